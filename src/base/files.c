@@ -1,0 +1,226 @@
+#include "base/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/units.h"
+
+void qn_fd_close(QnFd *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+gboolean qn_file_fail(const char *verb, const char *path, GError **error)
+{
+    const int cause = errno;
+    const char *cure = "";
+    if (cause == ENOSPC || cause == EDQUOT)
+        cure = "; free some disk space and run the same command again";
+    else if (cause == EACCES || cause == EPERM || cause == EROFS)
+        cure = "; check the folder's permissions, or choose another with --dir";
+    return qn_fail(error, QN_ERROR_WRITE, "cannot %s %s: %s%s", verb, path, g_strerror(cause),
+                   cure);
+}
+
+/* Makes this write look like a full disk if QUERN_INJECT asks for it. */
+static gboolean injected(QnRuntime *rt, const char *path)
+{
+    if (!qn_faults_count(&rt->faults, QN_FAULT_WRITE))
+        return FALSE;
+    qn_log(rt, QN_LOG_WARNING, "injected fault: a write to %s fails", path);
+    errno = ENOSPC;
+    return TRUE;
+}
+
+static GBytes *read_failed(const char *path, GError **error)
+{
+    const int cause = errno;
+    qn_error_set(error, cause == ENOENT ? QN_ERROR_MISSING : QN_ERROR_INPUT, "cannot read %s: %s",
+                 path, g_strerror(cause));
+    return NULL;
+}
+
+GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error)
+{
+    /* Not blocking, or a named pipe in the file's place would hang the open. */
+    g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) != 0)
+        return read_failed(path, error);
+    const size_t size = (size_t)info.st_size;
+    if (!S_ISREG(info.st_mode)) {
+        qn_error_set(error, QN_ERROR_INPUT, "cannot read %s: it is not a plain file", path);
+        return NULL;
+    }
+    g_autofree char *data = size <= max_bytes ? g_try_malloc(size + 1) : NULL;
+    if (!data) {
+        qn_error_set(error, QN_ERROR_INPUT, "cannot read %s: %s is too large for such a file", path,
+                     qn_format_size(size).text);
+        return NULL;
+    }
+    size_t have = 0;
+    while (have < size) {
+        const ssize_t count = read(fd, data + have, size - have);
+        if (count == 0)
+            break;
+        if (count < 0 && errno != EINTR)
+            return read_failed(path, error);
+        have += (size_t)MAX(count, 0);
+    }
+    return g_bytes_new_take(g_steal_pointer(&data), have);
+}
+
+gboolean qn_folder_make(QnRuntime *rt, const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return TRUE;
+    if (injected(rt, path) || g_mkdir_with_parents(path, 0777) != 0)
+        return qn_file_fail("create the folder", path, error);
+    return TRUE;
+}
+
+/* Makes a change of the folder's entries durable, on file systems that can. */
+static void sync_folder_of(const char *path)
+{
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_auto(QnFd) fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0)
+        fsync(fd);
+}
+
+static gboolean write_and_sync(int fd, const char *data, size_t size)
+{
+    while (size > 0) {
+        const ssize_t count = write(fd, data, size);
+        if (count < 0 && errno != EINTR)
+            return FALSE;
+        data += MAX(count, 0);
+        size -= (size_t)MAX(count, 0);
+    }
+    return fsync(fd) == 0 || errno == EINVAL;
+}
+
+gboolean qn_file_write(QnRuntime *rt, const char *path, GBytes *content, GError **error)
+{
+    gsize size = 0;
+    const char *data = g_bytes_get_data(content, &size);
+    g_auto(QnFd) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return qn_file_fail("write", path, error);
+    if (injected(rt, path) || !write_and_sync(fd, data, size)) {
+        qn_file_fail("write", path, error);
+        unlink(path);
+        return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean qn_file_rename(QnRuntime *rt, const char *from, const char *to, GError **error)
+{
+    if (injected(rt, to) || rename(from, to) != 0)
+        return qn_file_fail("write", to, error);
+    sync_folder_of(to);
+    return TRUE;
+}
+
+/* Only root may give a file away, so for other users the owner is a best effort. */
+static void copy_permissions(const char *from, const char *to)
+{
+    struct stat info;
+    if (stat(from, &info) != 0)
+        return;
+    if (chown(to, info.st_uid, info.st_gid) != 0)
+        (void)!chown(to, (uid_t)-1, info.st_gid);
+    chmod(to, info.st_mode & 0777);
+}
+
+gboolean qn_file_replace(QnRuntime *rt, const char *path, GBytes *content, GError **error)
+{
+    g_autofree char *target =
+        g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? realpath(path, NULL) : NULL;
+    if (target)
+        path = target;
+    g_autofree char *fresh = g_strconcat(path, ".new", NULL);
+    if (!qn_file_write(rt, fresh, content, error))
+        return FALSE;
+    copy_permissions(path, fresh);
+    if (qn_file_rename(rt, fresh, path, error))
+        return TRUE;
+    unlink(fresh);
+    return FALSE;
+}
+
+/* *tail is how many bytes follow the last line ending. */
+static size_t count_whole_lines(GBytes *file, const char *line, size_t *tail)
+{
+    gsize size = 0;
+    const char *data = g_bytes_get_data(file, &size);
+    const size_t length = strlen(line);
+    size_t count = 0;
+    *tail = 0;
+    for (size_t i = 0; i < size; i++) {
+        const gboolean ends = data[i] == '\n' || data[i] == '\r';
+        count += ends && *tail == length && memcmp(data + i - length, line, length) == 0;
+        *tail = ends ? 0 : *tail + 1;
+    }
+    return count;
+}
+
+size_t qn_file_count_line(const char *path, const char *line)
+{
+    g_autoptr(GBytes) file = qn_file_read(path, G_MAXSIZE / 2, NULL);
+    size_t tail = 0;
+    return file ? count_whole_lines(file, line, &tail) : 0;
+}
+
+/* What must be appended for the file to hold more than `known` copies of the line. */
+static char *missing_text(GBytes *file, const char *line, size_t known)
+{
+    size_t tail = 0;
+    if (count_whole_lines(file, line, &tail) > known)
+        return g_strdup("");
+    gsize size = 0;
+    const char *data = g_bytes_get_data(file, &size);
+    if (tail == 0 || (tail <= strlen(line) && memcmp(data + size - tail, line, tail) == 0))
+        return g_strconcat(line + tail, "\n", NULL);
+    return g_strconcat("\n", line, "\n", NULL);
+}
+
+gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line, size_t known,
+                             GError **error)
+{
+    g_auto(QnFd) fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (fd < 0)
+        return qn_file_fail("append to", path, error);
+    g_autoptr(GError) unread = NULL;
+    g_autoptr(GBytes) old = qn_file_read(path, G_MAXSIZE / 2, &unread);
+    if (!old)
+        return qn_fail(error, QN_ERROR_WRITE, "%s", unread->message);
+    const size_t size = g_bytes_get_size(old);
+    g_autofree char *text = missing_text(old, line, known);
+    if (injected(rt, path) || !write_and_sync(fd, text, strlen(text))) {
+        qn_file_fail("append to", path, error);
+        (void)!ftruncate(fd, (off_t)size);
+        return FALSE;
+    }
+    sync_folder_of(path);
+    return TRUE;
+}
+
+gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error)
+{
+    struct stat info;
+    if (lstat(path, &info) != 0 && errno == ENOENT)
+        return TRUE;
+    if (injected(rt, path) || unlink(path) != 0)
+        return qn_file_fail("remove", path, error);
+    sync_folder_of(path);
+    return TRUE;
+}

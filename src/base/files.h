@@ -1,0 +1,40 @@
+/* files.h: whole-file reads, and writes that survive a crash or a power cut.
+ * Each function that changes a file counts as one write of QUERN_INJECT=write:N (qn_file_replace as
+ * two), and fails with QN_ERROR_WRITE. */
+#pragma once
+
+#include "base/runtime.h"
+
+/* A file descriptor that closes itself: `g_auto(QnFd) fd = open(...)`. */
+typedef int QnFd;
+void qn_fd_close(QnFd *fd);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnFd, qn_fd_close)
+
+/* Fails with QN_ERROR_MISSING, or QN_ERROR_INPUT if it is unreadable or above `max_bytes`. */
+GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error);
+
+/* Creates the folder and its parents. */
+gboolean qn_folder_make(QnRuntime *rt, const char *path, GError **error);
+
+/* Creates or overwrites the file, and syncs it. A failure leaves no file. */
+gboolean qn_file_write(QnRuntime *rt, const char *path, GBytes *content, GError **error);
+
+gboolean qn_file_rename(QnRuntime *rt, const char *from, const char *to, GError **error);
+
+/* Swaps in new content at one stroke, by way of PATH.new. Keeps the file's mode and follows a
+ * symbolic link. Writers of one path must exclude each other, or checksum the content. */
+gboolean qn_file_replace(QnRuntime *rt, const char *path, GBytes *content, GError **error);
+
+/* How many whole lines of the file are `line`; 0 if it cannot be read. */
+size_t qn_file_count_line(const char *path, const char *line);
+
+/* Appends `line` and a newline, unless the file already has more than `known` copies of it.
+ * Completes a copy that a crash cut short. A failure leaves the file as it was. */
+gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line, size_t known,
+                             GError **error);
+
+/* A file that is not there counts as removed. */
+gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error);
+
+/* Sets QN_ERROR_WRITE from errno, with the likely cure, and returns FALSE. */
+gboolean qn_file_fail(const char *verb, const char *path, GError **error);

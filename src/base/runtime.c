@@ -1,0 +1,53 @@
+#include "base/runtime.h"
+
+#include "base/error.h"
+
+/* A stop takes at most 10 s. The rest of that time is for the checkpoint's write. */
+static const double STOP_GRACE_S = 7;
+
+void qn_log(const QnRuntime *rt, QnLogLevel level, const char *format, ...)
+{
+    if (!rt->log)
+        return;
+    va_list args;
+    va_start(args, format);
+    g_autofree char *message = g_strdup_vprintf(format, args);
+    va_end(args);
+    rt->log(rt->user, level, message);
+}
+
+double qn_now_s(void)
+{
+    return (double)g_get_monotonic_time() / G_USEC_PER_SEC;
+}
+
+void qn_stop_request(QnRuntime *rt)
+{
+    int64_t none = 0;
+    atomic_compare_exchange_strong(&rt->stop_wanted_us, &none, g_get_monotonic_time());
+}
+
+gboolean qn_stop_wanted(const QnRuntime *rt)
+{
+    return rt->stop_wanted_us != 0;
+}
+
+gboolean qn_pause(const QnRuntime *rt, double seconds, GError **error)
+{
+    const double end_s = qn_now_s() + seconds;
+    while (!qn_stop_wanted(rt)) {
+        const double left_s = end_s - qn_now_s();
+        if (left_s <= 0)
+            return TRUE;
+        g_usleep((gulong)(MIN(left_s, 0.05) * G_USEC_PER_SEC));
+    }
+    return qn_fail(error, QN_ERROR_STOPPED, "stopped");
+}
+
+gboolean qn_may_go_on(const QnRuntime *rt, GError **error)
+{
+    const double asked_s = (double)rt->stop_wanted_us / G_USEC_PER_SEC;
+    if (asked_s > 0 && qn_now_s() > asked_s + STOP_GRACE_S)
+        return qn_fail(error, QN_ERROR_STOPPED, "stopped");
+    return TRUE;
+}

@@ -1,0 +1,35 @@
+/* runtime.h: what every layer needs from the program around it, in place of globals. */
+#pragma once
+
+#include "base/faults.h"
+
+typedef enum {
+    QN_LOG_DETAIL, /* For the log file only. */
+    QN_LOG_INFO,
+    QN_LOG_WARNING,
+} QnLogLevel;
+
+typedef struct {
+    void (*log)(void *user, QnLogLevel level, const char *message); /* May be NULL. */
+    void *user;
+    const char *cache_dir; /* Built kernels and timings; NULL keeps none. */
+    QnFaults faults;
+    _Atomic int64_t stop_wanted_us; /* When a stop was asked for, by g_get_monotonic_time; or 0. */
+    _Atomic uint64_t driver_calls_begun; /* These two show a watchdog a call that never returns. */
+    _Atomic uint64_t driver_calls_ended;
+} QnRuntime;
+
+void qn_log(const QnRuntime *rt, QnLogLevel level, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Seconds on a clock that only goes forward. */
+double qn_now_s(void);
+
+/* Asks all work under `rt` to check its state, save it and return. Safe from any thread. */
+void qn_stop_request(QnRuntime *rt);
+gboolean qn_stop_wanted(const QnRuntime *rt);
+
+/* For waits with nothing to save: sleeps, but fails with QN_ERROR_STOPPED if a stop is wanted. */
+gboolean qn_pause(const QnRuntime *rt, double seconds, GError **error);
+
+/* Fails with QN_ERROR_STOPPED once a stop has had all its time: waits must then give up. */
+gboolean qn_may_go_on(const QnRuntime *rt, GError **error);

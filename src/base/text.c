@@ -1,0 +1,143 @@
+#include "base/text.h"
+
+#include "base/error.h"
+
+typedef struct {
+    size_t start, end; /* In the file, with the line ending. */
+    char *text;
+} Line;
+
+struct QnText {
+    GBytes *file;
+    GArray *lines;
+};
+
+typedef struct {
+    const char *mark;
+    const char *charset; /* NULL for UTF-8. */
+    size_t width;        /* Bytes in a code unit. */
+    size_t low_byte;     /* Which of them an ASCII character is in. */
+} Encoding;
+
+static const Encoding ENCODINGS[] = {
+    {"\xEF\xBB\xBF", NULL, 1, 0},
+    {"\xFF\xFE", "UTF-16LE", 2, 0},
+    {"\xFE\xFF", "UTF-16BE", 2, 1},
+    {"", NULL, 1, 0},
+};
+
+static const Encoding *encoding_of(const char *data, size_t size)
+{
+    const Encoding *encoding = ENCODINGS;
+    while (*encoding->mark && (size < strlen(encoding->mark) ||
+                               memcmp(data, encoding->mark, strlen(encoding->mark)) != 0))
+        encoding++;
+    return encoding;
+}
+
+static gboolean unit_is(const Encoding *encoding, const char *unit, const char *end, char ascii)
+{
+    return unit + encoding->width <= end && unit[encoding->low_byte] == ascii &&
+           (encoding->width == 1 || unit[1 - encoding->low_byte] == 0);
+}
+
+/* Byte order marks in mid-file come from joining files; Ctrl-Z ends those that DOS tools wrote. */
+static char *tidy_line(const char *utf8, size_t size)
+{
+    g_autofree char *valid = g_utf8_make_valid(utf8, (gssize)size);
+    GString *line = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        const gunichar c = g_utf8_get_char(at);
+        if (g_unichar_type(c) != G_UNICODE_FORMAT && c != 0x1A)
+            g_string_append_unichar(line, g_unichar_isspace(c) ? ' ' : c);
+    }
+    return g_strstrip(g_string_free(line, FALSE));
+}
+
+static char *decode_line(const Encoding *encoding, const char *data, size_t size)
+{
+    if (!encoding->charset)
+        return tidy_line(data, size);
+    gsize length = 0;
+    g_autofree char *utf8 =
+        g_convert(data, (gssize)size, "UTF-8", encoding->charset, NULL, &length, NULL);
+    return utf8 ? tidy_line(utf8, length) : NULL;
+}
+
+static void line_clear(void *line)
+{
+    g_free(((Line *)line)->text);
+}
+
+QnText *qn_text_new(GBytes *file, const char *name, GError **error)
+{
+    g_autoptr(QnText) text = g_new0(QnText, 1);
+    text->file = g_bytes_ref(file);
+    text->lines = g_array_new(FALSE, FALSE, sizeof(Line));
+    g_array_set_clear_func(text->lines, line_clear);
+    gsize size = 0;
+    const char *data = g_bytes_get_data(file, &size);
+    if (size == 0)
+        return g_steal_pointer(&text);
+    const char *end = data + size;
+    const Encoding *encoding = encoding_of(data, size);
+    for (const char *at = data + strlen(encoding->mark); at < end;) {
+        const char *start = at;
+        while (at < end && !unit_is(encoding, at, end, '\r') && !unit_is(encoding, at, end, '\n'))
+            at += MIN(encoding->width, (size_t)(end - at));
+        char *decoded = decode_line(encoding, start, (size_t)(at - start));
+        if (!decoded) {
+            qn_error_set(error, QN_ERROR_INPUT,
+                         "%s:%u: this is not valid %s; save the file as UTF-8", name,
+                         text->lines->len + 1, encoding->charset);
+            return NULL;
+        }
+        at += unit_is(encoding, at, end, '\r') ? encoding->width : 0;
+        at += unit_is(encoding, at, end, '\n') ? encoding->width : 0;
+        const Line line = {(size_t)(start - data), (size_t)(at - data), decoded};
+        g_array_append_val(text->lines, line);
+    }
+    return g_steal_pointer(&text);
+}
+
+void qn_text_free(QnText *text)
+{
+    if (!text)
+        return;
+    g_bytes_unref(text->file);
+    g_array_unref(text->lines);
+    g_free(text);
+}
+
+size_t qn_text_lines(const QnText *text)
+{
+    return text->lines->len;
+}
+
+const char *qn_text_line(const QnText *text, size_t index)
+{
+    g_assert(index < text->lines->len);
+    return g_array_index(text->lines, Line, index).text;
+}
+
+GBytes *qn_text_without_line(const QnText *text, size_t index)
+{
+    g_assert(index < text->lines->len);
+    const Line *line = &g_array_index(text->lines, Line, index);
+    gsize size = 0;
+    const char *data = g_bytes_get_data(text->file, &size);
+    GString *rest = g_string_new_len(data, (gssize)size);
+    g_string_erase(rest, (gssize)line->start, (gssize)(line->end - line->start));
+    return g_string_free_to_bytes(rest);
+}
+
+char *qn_text_printable(const char *text)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *safe = g_string_new(NULL);
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        const gunichar c = g_utf8_get_char(at);
+        g_string_append_unichar(safe, g_unichar_iscntrl(c) ? '?' : c);
+    }
+    return g_string_free(safe, FALSE);
+}

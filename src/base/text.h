@@ -1,0 +1,24 @@
+/* text.h: line-based text files as people save them: UTF-8 or UTF-16, with or without a byte order
+ * mark, with any kind of line ending. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct QnText QnText;
+
+/* `name` is for messages. Fails with QN_ERROR_INPUT. */
+QnText *qn_text_new(GBytes *file, const char *name, GError **error);
+void qn_text_free(QnText *text);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnText, qn_text_free)
+
+size_t qn_text_lines(const QnText *text);
+
+/* Line `index`, from 0, as valid UTF-8 with plain spaces for unusual ones and none at either end.
+ */
+const char *qn_text_line(const QnText *text, size_t index);
+
+/* The file without that line, and with every other byte as it was. */
+GBytes *qn_text_without_line(const QnText *text, size_t index);
+
+/* A copy that is safe on a terminal and in a log: one line, with no control character. */
+char *qn_text_printable(const char *text);
