@@ -1,0 +1,96 @@
+#include "base/units.h"
+#include "device/queue_private.h"
+
+QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error)
+{
+    QnDevice *device = queue->device;
+    if (bytes > qn_queue_room_bytes(queue)) {
+        qn_error_set(error, QN_ERROR_NO_FIT,
+                     "a buffer of %s does not fit: %s of the %s granted is left",
+                     qn_format_size(bytes).text, qn_format_size(qn_queue_room_bytes(queue)).text,
+                     qn_format_size(queue->options.grant_bytes).text);
+        return NULL;
+    }
+    if (bytes > device->info->max_buffer_bytes) {
+        qn_error_set(error, QN_ERROR_NO_FIT,
+                     "the job needs a buffer of %s, and %s allows %s in one",
+                     qn_format_size(bytes).text, device->info->name,
+                     qn_format_size(device->info->max_buffer_bytes).text);
+        return NULL;
+    }
+    g_autoptr(QnBuffer) buffer = g_new0(QnBuffer, 1);
+    *buffer = (QnBuffer){.queue = queue, .bytes = bytes, .serial = ++device->buffers_made};
+    queue->used_bytes += bytes;
+    queue->peak_bytes = MAX(queue->peak_bytes, queue->used_bytes);
+    cl_int status = 0;
+    if (!QN_CL_NEW(device->rt, error, buffer->memory, status, clCreateBuffer, device->context,
+                   CL_MEM_READ_WRITE, bytes, NULL) ||
+        !qn_buffer_fill(buffer, 0xFF, error) || !qn_queue_finish(queue, error)) {
+        g_prefix_error(error, "allocating %s: ", qn_format_size(bytes).text);
+        return NULL;
+    }
+    return g_steal_pointer(&buffer);
+}
+
+QnBuffer *qn_buffer_new_from(QnQueue *queue, GBytes *content, GError **error)
+{
+    gsize bytes = 0;
+    const void *data = g_bytes_get_data(content, &bytes);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(queue, bytes, error);
+    if (!buffer || !qn_buffer_write(buffer, 0, data, bytes, error))
+        return NULL;
+    return g_steal_pointer(&buffer);
+}
+
+void qn_buffer_free(QnBuffer *buffer)
+{
+    if (!buffer)
+        return;
+    /* The memory comes back only when the work that uses it is over. */
+    if (buffer->queue->gathered || buffer->queue->in_flight)
+        qn_queue_finish(buffer->queue, NULL);
+    QN_CL_RELEASE(buffer->queue->device, clReleaseMemObject, buffer->memory);
+    buffer->queue->used_bytes -= buffer->bytes;
+    g_free(buffer);
+}
+
+/* Transfers start on an empty queue: drivers may block inside the call, where no deadline holds. */
+gboolean qn_buffer_write(QnBuffer *buffer, size_t offset, const void *data, size_t bytes,
+                         GError **error)
+{
+    QnQueue *queue = buffer->queue;
+    cl_event event = NULL;
+    return qn_queue_finish(queue, error) &&
+           QN_CL(queue->device->rt, error, clEnqueueWriteBuffer, queue->commands, buffer->memory,
+                 CL_FALSE, offset, bytes, data, 0, NULL, &event) &&
+           qn_queue_await_transfer(queue, event, error);
+}
+
+gboolean qn_buffer_read(QnBuffer *buffer, size_t offset, void *data, size_t bytes, GError **error)
+{
+    QnQueue *queue = buffer->queue;
+    cl_event event = NULL;
+    return qn_queue_finish(queue, error) &&
+           QN_CL(queue->device->rt, error, clEnqueueReadBuffer, queue->commands, buffer->memory,
+                 CL_FALSE, offset, bytes, data, 0, NULL, &event) &&
+           qn_queue_await_transfer(queue, event, error);
+}
+
+gboolean qn_buffer_fill(QnBuffer *buffer, uint8_t byte, GError **error)
+{
+    QnQueue *queue = buffer->queue;
+    const uint8_t pattern[4] = {byte, byte, byte, byte};
+    const size_t width = buffer->bytes % sizeof pattern ? 1 : sizeof pattern;
+    queue->gathered++;
+    return QN_CL(queue->device->rt, error, clEnqueueFillBuffer, queue->commands, buffer->memory,
+                 pattern, width, 0, buffer->bytes, 0, NULL, NULL);
+}
+
+gboolean qn_buffer_copy(QnBuffer *to, const QnBuffer *from, GError **error)
+{
+    g_assert(to->bytes == from->bytes);
+    QnQueue *queue = to->queue;
+    queue->gathered++;
+    return QN_CL(queue->device->rt, error, clEnqueueCopyBuffer, queue->commands, from->memory,
+                 to->memory, 0, 0, to->bytes, 0, NULL, NULL);
+}

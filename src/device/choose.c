@@ -1,0 +1,65 @@
+/* choose.c: from what the user typed after --device to a device. */
+#include "base/error.h"
+#include "device/info.h"
+
+const char *qn_device_type_name(QnDeviceType type)
+{
+    static const char *const names[] = {"gpu", "cpu", "other"};
+    return names[type];
+}
+
+/* Takes an address as lspci, sysfs or nvidia-smi print it: the domain has 0, 4 or 8 digits. */
+static gboolean is_pci_address(const char *pci, const char *wanted)
+{
+    const size_t length = strlen(wanted);
+    if (length == strlen("00:00.0"))
+        return g_str_has_prefix(pci, "0000:") && g_str_has_suffix(pci, wanted);
+    if (length == strlen("00000000:00:00.0") && g_str_has_prefix(wanted, "0000"))
+        wanted += 4;
+    return g_str_equal(pci, wanted);
+}
+
+/* `wanted` is in lower case. */
+static gboolean is_identified_by(const QnDeviceInfo *info, const char *wanted)
+{
+    guint64 index = 0;
+    if (g_ascii_string_to_unsigned(wanted, 10, 0, G_MAXUINT, &index, NULL))
+        return index == info->index;
+    const char *uuid = g_str_has_prefix(wanted, "gpu-") ? wanted + strlen("gpu-") : wanted;
+    return g_str_equal(wanted, qn_device_type_name(info->type)) ||
+           g_ascii_strcasecmp(wanted, info->id) == 0 || g_strcmp0(uuid, info->uuid) == 0 ||
+           (info->pci && is_pci_address(info->pci, wanted));
+}
+
+/* "4090" is part of a name, but a mistaken index such as "1" must not pick an H100, nor "gpu" a CPU
+ * with those letters in its name. */
+static gboolean is_named_by(const QnDeviceInfo *info, const char *wanted)
+{
+    const gboolean index = strlen(wanted) < 3 && !wanted[strspn(wanted, "0123456789")];
+    if (index || g_str_equal(wanted, "gpu") || g_str_equal(wanted, "cpu"))
+        return FALSE;
+    g_autofree char *name = g_ascii_strdown(info->name, -1);
+    return strstr(name, wanted) != NULL;
+}
+
+const QnDeviceInfo *qn_devices_choose(const GPtrArray *devices, const char *wanted, GError **error)
+{
+    if (!wanted)
+        return devices->pdata[0];
+    g_autofree char *lower = g_ascii_strdown(wanted, -1);
+    for (guint i = 0; i < devices->len; i++) {
+        if (is_identified_by(devices->pdata[i], lower))
+            return devices->pdata[i];
+    }
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (guint i = 0; i < devices->len; i++) {
+        const QnDeviceInfo *info = devices->pdata[i];
+        if (is_named_by(info, lower))
+            return info;
+        g_string_append_printf(known, "%s%u (%s, %s)", i ? ", " : "", info->index,
+                               qn_device_type_name(info->type), info->name);
+    }
+    qn_error_set(error, QN_ERROR_NO_DEVICE, "--device: no device matches '%s'; this host has %s",
+                 wanted, known->str);
+    return NULL;
+}

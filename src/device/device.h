@@ -1,0 +1,50 @@
+/* device.h: one OpenCL context and the kernels built for it. One thread per object.
+ * Work goes through a QnQueue (queue.h). */
+#pragma once
+
+#include "device/info.h"
+
+typedef struct QnDevice QnDevice;
+typedef struct QnKernel QnKernel;
+typedef struct QnBuffer QnBuffer;
+
+/* Borrows both arguments, which must outlive the result. The context is made on first use. */
+QnDevice *qn_device_new(QnRuntime *rt, const QnDeviceInfo *info);
+void qn_device_free(QnDevice *device);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnDevice, qn_device_free)
+
+const QnDeviceInfo *qn_device_info(const QnDevice *device);
+QnRuntime *qn_device_runtime(const QnDevice *device);
+
+/* Memory that buffers can take now: what is free beside the context, less a reserve. */
+gboolean qn_device_room(QnDevice *device, uint64_t *bytes, GError **error);
+
+/* Whether a wait for it has been given up. It then takes no more work, and nothing of it is
+ * released. */
+gboolean qn_device_is_hung(const QnDevice *device);
+
+/* Drops the context, which a fault may have spoilt. Free its queues and kernels first. */
+void qn_device_reset(QnDevice *device);
+
+/* An embedded .cl file. */
+typedef struct {
+    const char *name;
+    const char *text;
+} QnSource;
+
+typedef struct {
+    const QnSource *const *sources; /* Compiled as one text, in this order; ends with NULL. */
+    const char *options;            /* -D flags. */
+    unsigned max_registers;         /* A hint, for drivers that take one; or 0. */
+} QnProgram;
+
+enum {
+    QN_KERNEL_MAX_ARGS = 16,
+};
+
+/* The kernel `name`, a static string, for work-groups of `items`. Its program is built once and
+ * then comes from memory or the cache. */
+QnKernel *qn_kernel_new(QnDevice *device, const QnProgram *program, const char *name, size_t items,
+                        GError **error);
+void qn_kernel_free(QnKernel *kernel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnKernel, qn_kernel_free)

@@ -1,0 +1,46 @@
+/* info.h: the OpenCL devices of this host, their stable names, and choosing one. */
+#pragma once
+
+#include "base/runtime.h"
+
+typedef enum {
+    QN_DEVICE_GPU,
+    QN_DEVICE_CPU,
+    QN_DEVICE_OTHER,
+} QnDeviceType;
+
+typedef enum {
+    QN_VENDOR_OTHER,
+    QN_VENDOR_NVIDIA,
+    QN_VENDOR_AMD,
+} QnVendor;
+
+typedef struct {
+    unsigned index; /* GPUs come first, best first. */
+    QnDeviceType type;
+    QnVendor vendor; /* Of a GPU. */
+    char *name;
+    char *platform;
+    char *driver;
+    char *uuid; /* 8-4-4-4-12 hex digits, or NULL. */
+    char *pci;  /* DDDD:BB:DD.F, or NULL. */
+    char *id;   /* The same across restarts: the UUID, else the address, else PLATFORM/NAME/N. */
+    uint64_t vram_bytes;
+    uint64_t max_buffer_bytes;
+    uint64_t local_bytes;
+    uint32_t max_items; /* In a work-group. */
+    uint32_t compute_units;
+    uint32_t clock_mhz;
+    gboolean fp64;
+    gboolean shares_host_memory;
+    void *handle; /* The cl_device_id. */
+} QnDeviceInfo;
+
+/* Every device, as QnDeviceInfo. Never empty: with none, it fails with QN_ERROR_NO_DEVICE and says
+ * what to install. */
+GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error);
+
+/* Picks by index, "gpu", "cpu", UUID, PCI address, id or part of a name. NULL picks the best. */
+const QnDeviceInfo *qn_devices_choose(const GPtrArray *devices, const char *wanted, GError **error);
+
+const char *qn_device_type_name(QnDeviceType type);

@@ -1,0 +1,150 @@
+/* kernel.c: builds programs, and keeps them in memory and in the cache. */
+#include "base/cache.h"
+#include "device/opencl.h"
+
+extern const QnSource qn_cl_prelude; /* Made from prelude.cl by cmake/embed.cmake. */
+
+static const char CACHE_KIND[] = "kernels";
+
+static char *full_source(const QnProgram *program)
+{
+    GString *text = g_string_new(qn_cl_prelude.text);
+    for (const QnSource *const *source = program->sources; *source; source++)
+        g_string_append_printf(text, "#line 1 \"%s\"\n%s\n", (*source)->name, (*source)->text);
+    return g_string_free(text, FALSE);
+}
+
+static char *full_options(const QnDeviceInfo *info, const QnProgram *program)
+{
+    GString *options = g_string_new("-cl-std=CL1.2 -w ");
+    g_string_append(options, program->options);
+    if (info->vendor == QN_VENDOR_NVIDIA)
+        g_string_append(options, " -DQN_NVIDIA");
+    if (info->vendor == QN_VENDOR_NVIDIA && program->max_registers)
+        g_string_append_printf(options, " -cl-nv-maxrregcount=%u", program->max_registers);
+    return g_string_free(options, FALSE);
+}
+
+/* A build may take minutes on a slow host, so the watchdog is told that no call is under way. */
+static cl_int build_unwatched(QnDevice *device, cl_program program, const char *options)
+{
+    cl_device_id id = device->info->handle;
+    device->rt->driver_calls_ended++;
+    const cl_int status = clBuildProgram(program, 1, &id, options, NULL, NULL);
+    device->rt->driver_calls_begun++;
+    return status;
+}
+
+static void log_build(QnDevice *device, cl_program program)
+{
+    size_t size = 0;
+    cl_device_id id = device->info->handle;
+    if (!QN_CL(device->rt, NULL, clGetProgramBuildInfo, program, id, CL_PROGRAM_BUILD_LOG, 0, NULL,
+               &size))
+        return;
+    g_autofree char *text = g_malloc0(size + 1);
+    if (!QN_CL(device->rt, NULL, clGetProgramBuildInfo, program, id, CL_PROGRAM_BUILD_LOG, size,
+               text, NULL))
+        return;
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        if (**line)
+            qn_log(device->rt, QN_LOG_WARNING, "compiler: %s", *line);
+    }
+}
+
+static cl_program from_source(QnDevice *device, const char *source, const char *options,
+                              GError **error)
+{
+    cl_program program = NULL;
+    cl_int status = 0;
+    if (!QN_CL_NEW(device->rt, error, program, status, clCreateProgramWithSource, device->context,
+                   1, &source, NULL))
+        return NULL;
+    if (!QN_CL(device->rt, error, build_unwatched, device, program, options)) {
+        log_build(device, program);
+        QN_CL_RELEASE(device, clReleaseProgram, program);
+    }
+    return program;
+}
+
+/* The cache has verified the binary's checksum: some drivers abort on a damaged one. */
+static cl_program from_cache(QnDevice *device, const char *key, const char *options)
+{
+    g_autoptr(GBytes) binary = qn_cache_get(device->rt, CACHE_KIND, key);
+    if (!binary)
+        return NULL;
+    gsize size = 0;
+    const unsigned char *data = g_bytes_get_data(binary, &size);
+    cl_device_id id = device->info->handle;
+    cl_program program = NULL;
+    cl_int status = 0;
+    if (QN_CL_NEW(device->rt, NULL, program, status, clCreateProgramWithBinary, device->context, 1,
+                  &id, &size, &data, NULL) &&
+        !QN_CL(device->rt, NULL, build_unwatched, device, program, options))
+        QN_CL_RELEASE(device, clReleaseProgram, program);
+    return program;
+}
+
+static void to_cache(QnDevice *device, const char *key, cl_program program)
+{
+    size_t size = 0;
+    if (!QN_CL(device->rt, NULL, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof size,
+               &size, NULL) ||
+        size == 0)
+        return;
+    unsigned char *data = g_malloc(size);
+    g_autoptr(GBytes) binary = g_bytes_new_take(data, size);
+    if (QN_CL(device->rt, NULL, clGetProgramInfo, program, CL_PROGRAM_BINARIES, sizeof data, &data,
+              NULL))
+        qn_cache_put(device->rt, CACHE_KIND, key, binary);
+}
+
+/* Owned by the device. */
+static cl_program get_program(QnDevice *device, const QnProgram *recipe, GError **error)
+{
+    const QnDeviceInfo *info = device->info;
+    g_autofree char *source = full_source(recipe);
+    g_autofree char *options = full_options(info, recipe);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, source, -1);
+    g_autofree char *key =
+        g_strjoin("\n", info->platform, info->name, info->driver, options, hash, NULL);
+    cl_program program = g_hash_table_lookup(device->programs, key);
+    if (program)
+        return program;
+    program = from_cache(device, key, options);
+    if (!program) {
+        program = from_source(device, source, options, error);
+        if (!program)
+            return NULL;
+        if (device->rt->cache_dir)
+            to_cache(device, key, program);
+    }
+    g_hash_table_insert(device->programs, g_steal_pointer(&key), program);
+    return program;
+}
+
+QnKernel *qn_kernel_new(QnDevice *device, const QnProgram *program, const char *name, size_t items,
+                        GError **error)
+{
+    if (!qn_pause(device->rt, 0, error) || !qn_device_connect(device, error))
+        return NULL;
+    g_autoptr(QnKernel) kernel = g_new0(QnKernel, 1);
+    *kernel = (QnKernel){.device = device, .name = name, .items = items};
+    cl_program built = get_program(device, program, error);
+    cl_int status = 0;
+    if (!built ||
+        !QN_CL_NEW(device->rt, error, kernel->kernel, status, clCreateKernel, built, name)) {
+        g_prefix_error(error, "building %s: ", name);
+        return NULL;
+    }
+    return g_steal_pointer(&kernel);
+}
+
+void qn_kernel_free(QnKernel *kernel)
+{
+    if (!kernel)
+        return;
+    QN_CL_RELEASE(kernel->device, clReleaseKernel, kernel->kernel);
+    g_free(kernel);
+}

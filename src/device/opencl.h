@@ -1,0 +1,64 @@
+/* opencl.h: private to device/. Every OpenCL call goes through QN_CL or QN_CL_NEW, which check it,
+ * count it for QUERN_INJECT=device:N, and show it to the watchdog. */
+#pragma once
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
+#include "base/error.h"
+#include "device/device.h"
+
+/* FALSE if this call is to fail instead of being made. */
+gboolean qn_cl_begin(QnRuntime *rt, const char *function, const char *site, GError **error);
+gboolean qn_cl_end(QnRuntime *rt, const char *function, cl_int status, GError **error);
+
+/* Calls a function that returns a status. True on success. */
+#define QN_CL(rt, error, function, ...)                                                            \
+    (qn_cl_begin(rt, #function, G_STRLOC, error) &&                                                \
+     qn_cl_end(rt, #function, function(__VA_ARGS__), error))
+
+/* Calls a function that returns an object, into `object`, and a status, into the cl_int `status`.
+ */
+#define QN_CL_NEW(rt, error, object, status, function, ...)                                        \
+    (qn_cl_begin(rt, #function, G_STRLOC, error) &&                                                \
+     ((object) = function(__VA_ARGS__, &(status)), qn_cl_end(rt, #function, status, error)))
+
+/* Releases an object, if there is one. Nothing can be done about a failure. A release may wait for
+ * the device, so after a hang objects are abandoned instead. */
+#define QN_CL_RELEASE(device, function, object)                                                    \
+    do {                                                                                           \
+        if ((object) && !(device)->hung) {                                                         \
+            (device)->rt->driver_calls_begun++;                                                    \
+            function(object);                                                                      \
+            (device)->rt->driver_calls_ended++;                                                    \
+        }                                                                                          \
+        (object) = NULL;                                                                           \
+    } while (0)
+
+struct QnDevice {
+    QnRuntime *rt;
+    const QnDeviceInfo *info;
+    struct QnTelemetry *telemetry;
+    cl_context context;   /* NULL until it is needed. */
+    GHashTable *programs; /* Cache key to cl_program. */
+    uint64_t buffers_made;
+    gboolean hung;
+};
+
+struct QnBuffer {
+    struct QnQueue *queue;
+    cl_mem memory;
+    size_t bytes;
+    uint64_t serial; /* Unlike the handle, never used again for another buffer. */
+};
+
+struct QnKernel {
+    QnDevice *device;
+    cl_kernel kernel;
+    const char *name;
+    size_t items;
+    uint64_t args[QN_KERNEL_MAX_ARGS]; /* What each argument was last set to, or 0. */
+};
+
+/* Creates the context if there is none. */
+gboolean qn_device_connect(QnDevice *device, GError **error);

@@ -1,0 +1,16 @@
+/* What every kernel source may use, and the differences between compilers. */
+
+#define INLINE static inline __attribute__((always_inline))
+
+#ifdef QN_NVIDIA
+/* A required size makes NVIDIA's compiler ignore the register limit that the host asks for. */
+#define KERNEL_OF(items) kernel
+#define UNROLL _Pragma("unroll")
+#else
+#define KERNEL_OF(items) kernel __attribute__((reqd_work_group_size(items, 1, 1)))
+/* On a plain "unroll", Clang unrolls in part before inlining shows the count, and never in full. */
+#define UNROLL _Pragma("clang loop unroll(full)")
+#endif
+
+/* A loop whose count is a constant after inlining, so that the arrays it indexes are registers. */
+#define FOR_UNROLLED(i, from, to) UNROLL for (int i = (from); i < (to); i++)

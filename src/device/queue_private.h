@@ -1,0 +1,24 @@
+/* queue_private.h: what queue.c and buffer.c share. */
+#pragma once
+
+#include "device/opencl.h"
+#include "device/queue.h"
+
+struct QnQueue {
+    QnDevice *device;
+    QnQueueOptions options;
+    cl_command_queue commands;
+    uint64_t used_bytes;
+    uint64_t peak_bytes;
+    cl_event in_flight;      /* Ends the batch before the one being gathered; or NULL. */
+    unsigned gathered;       /* Launches in the batch being gathered. */
+    unsigned batch_launches; /* How many make a slice. */
+    double batch_end_s;      /* When a batch was last seen to end; 0 if the device has idled. */
+    double batch_s;          /* How long that one took. */
+    gboolean stalled;
+    GArray *profile;
+};
+
+/* Waits for a command that reads or writes host memory, and releases its event. A stop does not cut
+ * this short, since the caller is about to free that memory. */
+gboolean qn_queue_await_transfer(QnQueue *queue, cl_event event, GError **error);

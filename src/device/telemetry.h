@@ -1,0 +1,22 @@
+/* telemetry.h: what a card's own driver says about it, which OpenCL does not or gets wrong. */
+#pragma once
+
+#include "device/info.h"
+
+typedef struct QnTelemetry QnTelemetry;
+
+typedef struct {
+    uint64_t total_bytes; /* That programs can use. */
+    uint64_t free_bytes;  /* Equal to the total where the source does not know. */
+    const char *source;   /* "nvml", "sysfs" or "opencl". */
+} QnMemory;
+
+/* Borrows `info`. Never fails: with no better source it repeats OpenCL's figure. */
+QnTelemetry *qn_telemetry_new(const QnDeviceInfo *info);
+/* The same, with another folder in the place of /sys/bus/pci/devices. */
+QnTelemetry *qn_telemetry_new_at(const QnDeviceInfo *info, const char *pci_folder);
+void qn_telemetry_free(QnTelemetry *telemetry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTelemetry, qn_telemetry_free)
+
+/* A fresh reading, other programs' use included. */
+QnMemory qn_telemetry_memory(const QnTelemetry *telemetry);
