@@ -1,0 +1,131 @@
+#include "residue/gerbicz.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/sealed.h"
+
+enum {
+    X,
+    PRODUCT,
+    POWER,
+};
+
+/* What one update of the product costs, in squarings. */
+static const double UPDATE_COST = 2.3;
+
+struct QnGerbicz {
+    QnRing *ring;
+    mpz_t checked;
+    uint64_t unchecked; /* Squarings since. */
+    uint64_t block;
+};
+
+QnGerbicz *qn_gerbicz_new(QnRing *ring, const mpz_t start, GError **error)
+{
+    g_autoptr(QnGerbicz) chain = g_new0(QnGerbicz, 1);
+    chain->ring = ring;
+    mpz_init_set(chain->checked, start);
+    return qn_ring_write(ring, X, start, error) ? g_steal_pointer(&chain) : NULL;
+}
+
+void qn_gerbicz_free(QnGerbicz *chain)
+{
+    if (!chain)
+        return;
+    mpz_clear(chain->checked);
+    g_free(chain);
+}
+
+uint64_t qn_gerbicz_best_block(double squarings, double longest)
+{
+    return (uint64_t)fmax(1, fmin(sqrt(UPDATE_COST * squarings), fmin(squarings / 2, longest)));
+}
+
+gboolean qn_gerbicz_square(QnGerbicz *chain, uint64_t times, uint64_t block, GError **error)
+{
+    QnRing *ring = chain->ring;
+    if (chain->unchecked == 0)
+        chain->block = block;
+    while (times > 0) {
+        const uint64_t into_block = chain->unchecked % chain->block;
+        const uint64_t count = MIN(times, chain->block - into_block);
+        if (into_block == 0 &&
+            !(chain->unchecked ? qn_ring_multiply : qn_ring_copy)(ring, PRODUCT, X, error))
+            return FALSE;
+        if (!qn_ring_square(ring, X, count, error))
+            return FALSE;
+        chain->unchecked += count;
+        times -= count;
+    }
+    return TRUE;
+}
+
+/* A check needs two blocks. With one, both sides would be the same computation on the same data,
+ * and an error that repeats, such as round-off, would pass. */
+uint64_t qn_gerbicz_slack(const QnGerbicz *chain)
+{
+    if (chain->unchecked == 0)
+        return 0;
+    const uint64_t blocks = MAX(2, (chain->unchecked + chain->block - 1) / chain->block);
+    return blocks * chain->block - chain->unchecked;
+}
+
+/* At the end of a block: whether d x = b d^(2^L), and is not zero. */
+static gboolean sides_agree(QnGerbicz *chain, gboolean *agree, GError **error)
+{
+    QnRing *ring = chain->ring;
+    g_auto(QnInt) left;
+    g_auto(QnInt) right;
+    mpz_inits(left, right, NULL);
+    if (!qn_ring_copy(ring, POWER, PRODUCT, error) || !qn_ring_multiply(ring, PRODUCT, X, error) ||
+        !qn_ring_read(ring, PRODUCT, left, error) ||
+        !qn_ring_write(ring, PRODUCT, chain->checked, error) ||
+        !qn_ring_square(ring, POWER, chain->block, error) ||
+        !qn_ring_multiply(ring, POWER, PRODUCT, error) || !qn_ring_read(ring, POWER, right, error))
+        return FALSE;
+    *agree = mpz_cmp(left, right) == 0 && mpz_sgn(left) != 0;
+    return TRUE;
+}
+
+static uint32_t checksum(const mpz_t value)
+{
+    return qn_crc32(mpz_limbs_read(value), mpz_size(value) * sizeof(mp_limb_t));
+}
+
+gboolean qn_gerbicz_check(QnGerbicz *chain, QnHealth *health, GError **error)
+{
+    QnRing *ring = chain->ring;
+    *health = (QnHealth){0};
+    if (chain->unchecked == 0)
+        return TRUE;
+    g_auto(QnInt) candidate;
+    mpz_init(candidate);
+    if (!qn_ring_read(ring, X, candidate, error))
+        return FALSE;
+    const uint32_t sum = checksum(candidate); /* Covers the host's memory while the check runs. */
+    const uint64_t slack = qn_gerbicz_slack(chain);
+    gboolean agree = FALSE;
+    if (!qn_ring_write(ring, X, candidate, error) || !qn_gerbicz_square(chain, slack, 0, error) ||
+        !sides_agree(chain, &agree, error) || !qn_ring_health(ring, health, error))
+        return FALSE;
+    if (health->wait_failed)
+        return qn_fail(error, QN_ERROR_CHECK, "a work-group waited in vain for its carries");
+    /* A NaN turns both sides into the same garbage, but shows as the worst round-off. */
+    if (!agree || health->roundoff >= 0.5 || checksum(candidate) != sum)
+        return qn_fail(error, QN_ERROR_CHECK, "the Gerbicz check failed (round-off %.3f)",
+                       health->roundoff);
+    mpz_swap(chain->checked, candidate);
+    chain->unchecked = 0;
+    return slack == 0 || qn_ring_write(ring, X, chain->checked, error);
+}
+
+mpz_srcptr qn_gerbicz_checked(const QnGerbicz *chain)
+{
+    return chain->checked;
+}
+
+gboolean qn_gerbicz_damage(QnGerbicz *chain, GError **error)
+{
+    return qn_ring_damage(chain->ring, X, error);
+}

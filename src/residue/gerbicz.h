@@ -1,0 +1,38 @@
+/* gerbicz.h: a chain of squarings under Gerbicz's check.
+ *
+ * From a checked value b, let d be the product of x at the start of each block of L squarings. At
+ * the end of a block, d x = b d^(2^L). The chain starts anew after every check, so L may change,
+ * and one residue is all there is to save. Both b and the value being checked are the host's
+ * copies, so the check covers the transfers too. */
+#pragma once
+
+#include "residue/ring.h"
+
+enum {
+    QN_GERBICZ_REGISTERS = 3,
+};
+
+typedef struct QnGerbicz QnGerbicz;
+
+/* Borrows `ring`, and takes over its first registers. `start` is trusted. */
+QnGerbicz *qn_gerbicz_new(QnRing *ring, const mpz_t start, GError **error);
+void qn_gerbicz_free(QnGerbicz *chain);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnGerbicz, qn_gerbicz_free)
+
+/* The cheapest block for a check after `squarings`, but at most `longest`. */
+uint64_t qn_gerbicz_best_block(double squarings, double longest);
+
+/* `block` counts only for the first squarings after a check. */
+gboolean qn_gerbicz_square(QnGerbicz *chain, uint64_t times, uint64_t block, GError **error);
+
+/* How many squarings a check now would have to do and then throw away. */
+uint64_t qn_gerbicz_slack(const QnGerbicz *chain);
+
+/* Checks the squarings since the last check, and fails with QN_ERROR_CHECK if one went wrong; the
+ * chain is then of no more use. *health is set in both cases. */
+gboolean qn_gerbicz_check(QnGerbicz *chain, QnHealth *health, GError **error);
+
+/* The last value that passed. */
+mpz_srcptr qn_gerbicz_checked(const QnGerbicz *chain);
+
+gboolean qn_gerbicz_damage(QnGerbicz *chain, GError **error);

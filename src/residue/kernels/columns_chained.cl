@@ -1,0 +1,74 @@
+/* columns_out and columns_in as one kernel, so that words never reach memory. Not portable: a group
+ * waits for the carries of the group before it, so groups must start in order and volatile accesses
+ * must reach other groups. The wait is bounded; running out sets health[0], which fails the check.
+ *
+ * There is one group more than tiles. Group 0 works out the last tile's carries, for the first
+ * tile, and stores nothing else; group g then does tile g - 1. A carry is an integer far below
+ * 2^44, so the low byte of its double is free to hold `tag`, which differs from one launch to the
+ * next. Data and flag are thus one word, and no fence is needed. */
+
+#define TAG_MASK 0xFFul
+
+INLINE bool may_wait_longer(uint *polls, volatile global uint *health)
+{
+    if (++*polls < MAX_POLLS && (*polls % 64 != 0 || !health[0]))
+        return true;
+    health[0] = 1;
+    return false;
+}
+
+INLINE void receive_carries(local Cell *cells, volatile global const ulong *owed, uint tag,
+                            volatile global uint *health)
+{
+    ulong letters[SHARES];
+    uint polls = 0, stale;
+    do {
+        stale = 0;
+        FOR_UNROLLED (s, 0, SHARES)
+            letters[s] = owed[min(butterfly(s), LENGTH - 1u)];
+        FOR_UNROLLED (s, 0, SHARES)
+            stale |= (uint)letters[s] ^ tag;
+    } while ((stale & TAG_MASK) && may_wait_longer(&polls, health));
+    FOR_EACH_SHARE (s)
+        *edge_carry(cells, s) = as_double(letters[s] & ~TAG_MASK);
+}
+
+KERNEL_OF(ITEMS)
+void columns_chained(COLUMNS_ARGS, volatile global ulong *mail, global uint *health, uint tag)
+{
+    local Cell cells[CELLS];
+    const uint group = get_group_id(0), tile = (group ? group : tiles) - 1;
+    Elem v[HELD];
+    Words words[FIRST_ROUNDS];
+    load_and_invert(v, cells, data, pitch, tile, twiddles);
+    find_words(words, DIGITS, tile, zero);
+    round_and_carry(v, cells, DIGITS, words, health);
+
+    if (group < tiles) {
+        FOR_EACH_SHARE (s)
+            mail[carry_index(tile, tiles, butterfly(s))] =
+                (as_ulong(*edge_carry(cells, s)) & ~TAG_MASK) | tag;
+    }
+    if (group > 0)
+        receive_carries(cells, mail + tile * LENGTH, tag, health);
+    /* The last group overwrites what group 0 reads. Any carry from there shows that it has. */
+    if (group == tiles && get_local_id(0) == 0) {
+        uint polls = 0;
+        while ((mail[0] & TAG_MASK) != tag && may_wait_longer(&polls, health))
+            continue;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    FOR_EACH_ROUND (r, 0) {
+        const Words again = afresh(words[r], zero);
+        FOR_UNROLLED (leg, 0, RADIX0) {
+            const Elem point = carry_in(v[r * RADIX0 + leg], carry_from_neighbour(cells, r, leg),
+                                        DIGITS, again, leg);
+            v[r * RADIX0 + leg] = weigh(point, DIGITS, again, leg);
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    tile_forward(v, cells, twiddles + zero);
+    if (group > 0)
+        store_last_stage(v, data, pitch + zero, tile);
+}

@@ -1,0 +1,160 @@
+/* The row pass: the rest of the forward transform, the products, and the first half of the inverse,
+ * in one read and one write of the data.
+ *
+ * The points are z = e + i o, for the even and odd words e and o. A group takes row k as lane 0 and
+ * the conjugate of its mirror, row -k, as lane 1; after the same twist and FFT they are A = E + i O
+ * and B = E - i O at the same root y. The product modulo x^2 - y of two such pairs is
+ *     A A' + D,  B B' + D,  with D = -(1 + y) / 4 * (A - B) (A' - B'),
+ * so nothing is ever reversed, and a row that is its own mirror needs no code of its own.
+ *
+ * For each pair of rows, `starts` has their offsets, and `twists` the powers of the row's root for
+ * the first leg's points and then for each leg. The twiddles end with y / twist for the first leg
+ * of each last-stage butterfly. RUN and WEAVE give the layout (columns.cl). One group a pair. */
+
+#define ROWS_ARGS                                                                                  \
+    global Elem *restrict data, global const uint2 *restrict starts,                               \
+        global const Elem *restrict twists, global const Elem *restrict twiddles, uint zero
+#define HALF (BLOCK / 2)
+
+INLINE bool is_mirror(int round)
+{
+    return butterfly(round) % 2;
+}
+
+INLINE global Elem *stored_point(global Elem *data, uint2 start, int round, int leg)
+{
+    const uint column = butterfly(round) / 2;
+    const uint offset = column / RUN * RUN * WEAVE + column % RUN;
+    return data + ((is_mirror(round) ? start.y : start.x) + offset) + leg * span(0) * WEAVE;
+}
+
+INLINE global const Elem *twists_of_pair(global const Elem *twists)
+{
+    return twists + (uint)get_group_id(0) * (span(0) + RADIX0);
+}
+
+INLINE Elem twist(global const Elem *restrict twists, int round, int leg)
+{
+    const Elem first = twists_of_pair(twists)[butterfly(round) / 2];
+    return leg ? mul(first, twists_of_pair(twists)[span(0) + leg]) : first;
+}
+
+INLINE void load_and_transform(Elem *v, local Cell *cells, global Elem *data, uint2 start,
+                               global const Elem *restrict twists,
+                               global const Elem *restrict twiddles)
+{
+    tile_clear(v);
+    FOR_EACH_ROUND (r, 0)
+        FOR_UNROLLED (leg, 0, RADIX0)
+            v[r * RADIX0 + leg] = *stored_point(data, start, r, leg);
+    FOR_EACH_ROUND (r, 0) {
+        FOR_UNROLLED (leg, 0, RADIX0) {
+            const Elem point = v[r * RADIX0 + leg];
+            v[r * RADIX0 + leg] =
+                mul(is_mirror(r) ? conjugate(point) : point, twist(twists, r, leg));
+        }
+    }
+    tile_forward(v, cells, twiddles);
+}
+
+INLINE void invert_and_store(Elem *v, local Cell *cells, global Elem *data, uint2 start,
+                             global const Elem *restrict twists,
+                             global const Elem *restrict twiddles)
+{
+    tile_inverse(v, cells, twiddles);
+    FOR_EACH_ROUND (r, 0) {
+        if (is_mirror(r) && start.x == start.y)
+            continue;
+        FOR_UNROLLED (leg, 0, RADIX0) {
+            const Elem point = mul(v[r * RADIX0 + leg], conjugate(twist(twists, r, leg)));
+            *stored_point(data, start, r, leg) = is_mirror(r) ? conjugate(point) : point;
+        }
+    }
+}
+
+/* The last stage of both lanes, from a butterfly's interleaved points. */
+INLINE void last_forward(const Elem *points, Elem *a, Elem *b)
+{
+    FOR_UNROLLED (k, 0, HALF) {
+        a[k] = points[2 * k];
+        b[k] = points[2 * k + 1];
+    }
+    dft(a, HALF);
+    dft(b, HALF);
+}
+
+INLINE void last_inverse(Elem *points, Elem *a, Elem *b)
+{
+    dft_inverse(a, HALF);
+    dft_inverse(b, HALF);
+    FOR_UNROLLED (k, 0, HALF) {
+        points[2 * k] = a[k];
+        points[2 * k + 1] = b[k];
+    }
+}
+
+INLINE Elem first_root(global const Elem *restrict twists, global const Elem *restrict twiddles,
+                       int round)
+{
+    return mul(twists_of_pair(twists)[1], twiddles[LENGTH - HALF + butterfly(round)]);
+}
+
+INLINE void multiply_pair(Elem *a, Elem *b, Elem other_a, Elem other_b, Elem root)
+{
+    const Elem d = mul(minus_quarter_of_successor(root), mul(sub(*a, *b), sub(other_a, other_b)));
+    *a = mul_add(*a, other_a, d);
+    *b = mul_add(*b, other_b, d);
+}
+
+/* Where a kept transform has leg k of a lane of a last-stage butterfly. */
+INLINE global Elem *kept(global Elem *spectrum, int round, int k, int lane)
+{
+    return spectrum + ((uint)get_group_id(0) * POINTS + butterfly(round)) +
+           (2 * k + lane) * butterflies(LAST);
+}
+
+/* Multiplies by the transform in `spectrum`, or squares. */
+INLINE void convolve(ROWS_ARGS, local Cell *cells, global Elem *spectrum, bool square)
+{
+    const uint2 start = starts[get_group_id(0)];
+    Elem v[HELD];
+    load_and_transform(v, cells, data, start, twists, twiddles);
+    FOR_EACH_ROUND (r, LAST) {
+        Elem a[HALF], b[HALF];
+        const Elem root = first_root(twists, twiddles, r);
+        last_forward(v + r * BLOCK, a, b);
+        FOR_UNROLLED (k, 0, HALF)
+            multiply_pair(a + k, b + k, square ? a[k] : *kept(spectrum, r, k, 0),
+                          square ? b[k] : *kept(spectrum, r, k, 1), turn(root, 16 / HALF * k));
+        last_inverse(v + r * BLOCK, a, b);
+    }
+    invert_and_store(v, cells, data + zero, start, twists + zero, twiddles + zero);
+}
+
+KERNEL_OF(ITEMS) void rows_square(ROWS_ARGS)
+{
+    local Cell cells[CELLS];
+    convolve(data, starts, twists, twiddles, zero, cells, 0, true);
+}
+
+KERNEL_OF(ITEMS) void rows_multiply(ROWS_ARGS, global Elem *restrict spectrum)
+{
+    local Cell cells[CELLS];
+    convolve(data, starts, twists, twiddles, zero, cells, spectrum, false);
+}
+
+/* Finishes the forward transform, and keeps it for rows_multiply. */
+KERNEL_OF(ITEMS) void rows_keep(ROWS_ARGS, global Elem *restrict spectrum)
+{
+    local Cell cells[CELLS];
+    Elem v[HELD];
+    load_and_transform(v, cells, data, starts[get_group_id(0)], twists, twiddles);
+    FOR_EACH_ROUND (r, LAST) {
+        Elem a[HALF], b[HALF];
+        last_forward(v + r * BLOCK, a, b);
+        FOR_UNROLLED (k, 0, HALF) {
+            *kept(spectrum, r, k, 0) = a[k];
+            *kept(spectrum, r, k, 1) = b[k];
+        }
+    }
+}

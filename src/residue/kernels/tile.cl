@@ -1,0 +1,190 @@
+/* A work-group's FFT of a tile: LANES interleaved lines of LENGTH points, held in registers.
+ *
+ * Point i of lane b has position i * LANES + b. Each stage does butterflies of one radix in place,
+ * so the forward FFT leaves frequencies in digit-reversed order and the inverse takes them so.
+ * A work-item does one butterfly a round, and keeps round r's legs in v[r * legs ...]. Between
+ * stages the points change hands through local memory.
+ *
+ * Defined by the host (shape.c):
+ *   RADIX0..3  the stages' radices, 1 beyond STAGES     ITEMS   work-items in the group
+ *   LANES      lines in the tile                        HELD    most points in a work-item
+ *   PAIRED     a last-stage butterfly spans both lanes  WHOLE   local memory holds whole points,
+ *                                                               not one part of each at a time
+ *
+ * Tile kernels take an argument `zero`, and add it to what their second half has in common with
+ * their first. Compilers otherwise keep every twiddle and address in registers, and spill. And no
+ * barrier stands in a branch, even one that all work-items take: PoCL 3.1 miscompiles that. */
+
+#define LENGTH (RADIX0 * RADIX1 * RADIX2 * RADIX3)
+#define POINTS (LENGTH * LANES)
+#define LAST (STAGES - 1)
+
+/* Local memory has a gap after each block of the last stage, which spreads blocks over the banks.
+ */
+#define BLOCK ((STAGES == 2 ? RADIX1 : STAGES == 3 ? RADIX2 : RADIX3) * LANES)
+#define GAP (PAIRED ? 1 : LANES % 16)
+#define CELLS (POINTS + POINTS / BLOCK * GAP)
+
+#if WHOLE
+typedef Elem Cell;
+#else
+typedef Scalar Cell;
+#endif
+
+INLINE int radix(int stage)
+{
+    return stage == 0 ? RADIX0 : stage == 1 ? RADIX1 : stage == 2 ? RADIX2 : RADIX3;
+}
+
+/* Points of one lane from one leg of a butterfly to the next. */
+INLINE int span(int stage)
+{
+    return (stage < 1 ? RADIX1 : 1) * (stage < 2 ? RADIX2 : 1) * (stage < 3 ? RADIX3 : 1);
+}
+
+INLINE int legs(int stage)
+{
+    return PAIRED && stage == LAST ? BLOCK : radix(stage);
+}
+
+/* Positions from one leg to the next. */
+INLINE int stride(int stage)
+{
+    return PAIRED && stage == LAST ? 1 : span(stage) * LANES;
+}
+
+INLINE int butterflies(int stage)
+{
+    return POINTS / legs(stage);
+}
+
+INLINE uint butterfly(int round)
+{
+    return (uint)get_local_id(0) + round * ITEMS;
+}
+
+/* Only a stage's last round can leave work-items idle. */
+INLINE bool is_busy(int stage, int round)
+{
+    return (round + 1) * ITEMS <= butterflies(stage) || butterfly(round) < butterflies(stage);
+}
+
+#define FOR_EACH_ROUND(round, stage)                                                               \
+    FOR_UNROLLED (round, 0, (butterflies(stage) + ITEMS - 1) / ITEMS)                              \
+        if (is_busy(stage, round))
+
+INLINE uint cell_at(uint position)
+{
+    return position + position / BLOCK * GAP;
+}
+
+/* Where a leg lives in local memory. Legs differ by a constant, which folds into the access. */
+INLINE uint cell(int stage, int round, int leg)
+{
+    const uint b = butterfly(round), step = stride(stage);
+    return cell_at(b / step * step * legs(stage) + b % step) + leg * cell_at(step);
+}
+
+/* A cell as a place for one scalar. */
+INLINE local Scalar *scalar_at(local Cell *cells, uint index)
+{
+    return (local Scalar *)(cells + index);
+}
+
+/* Hands the points from their holders in one stage to their holders in another. A work-item writes
+ * only cells that it was the last to read, so no barrier is needed before or after. */
+INLINE void exchange(Elem *v, local Cell *cells, int from, int to)
+{
+    /* Paired lanes may have loaded the same points, which one of them is soon to overwrite. */
+    const cl_mem_fence_flags fence =
+        CLK_LOCAL_MEM_FENCE | (PAIRED && to == 0 ? CLK_GLOBAL_MEM_FENCE : 0);
+#if WHOLE
+    FOR_EACH_ROUND (r, from)
+        FOR_UNROLLED (leg, 0, legs(from))
+            cells[cell(from, r, leg)] = v[r * legs(from) + leg];
+    barrier(fence);
+    FOR_EACH_ROUND (r, to)
+        FOR_UNROLLED (leg, 0, legs(to))
+            v[r * legs(to) + leg] = cells[cell(to, r, leg)];
+#else
+    Scalar first[HELD];
+    FOR_UNROLLED (i, 0, HELD)
+        first[i] = 0;
+    FOR_EACH_ROUND (r, from)
+        FOR_UNROLLED (leg, 0, legs(from))
+            cells[cell(from, r, leg)] = v[r * legs(from) + leg].x;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_EACH_ROUND (r, to)
+        FOR_UNROLLED (leg, 0, legs(to))
+            first[r * legs(to) + leg] = cells[cell(to, r, leg)];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_EACH_ROUND (r, from)
+        FOR_UNROLLED (leg, 0, legs(from))
+            cells[cell(from, r, leg)] = v[r * legs(from) + leg].y;
+    barrier(fence);
+    FOR_UNROLLED (i, 0, HELD)
+        v[i] = elem(first[i], 0);
+    FOR_EACH_ROUND (r, to)
+        FOR_UNROLLED (leg, 0, legs(to))
+            v[r * legs(to) + leg].y = cells[cell(to, r, leg)];
+#endif
+}
+
+/* The table holds, for each stage but the last, (radix - 1) * span twiddles, leg by leg. The
+ * stages before `stage` add up to the difference below. */
+INLINE Elem twiddle(global const Elem *restrict twiddles, int stage, int round, int leg)
+{
+    const int start = LENGTH - radix(stage) * span(stage);
+    return (twiddles + butterfly(round) / LANES % span(stage))[start + (leg - 1) * span(stage)];
+}
+
+INLINE void stage_forward(Elem *v, local Cell *cells, global const Elem *restrict twiddles,
+                          int stage)
+{
+    FOR_EACH_ROUND (r, stage) {
+        Elem *points = v + r * radix(stage);
+        dft(points, radix(stage));
+        FOR_UNROLLED (leg, 1, radix(stage))
+            points[leg] = mul(points[leg], twiddle(twiddles, stage, r, leg));
+    }
+    exchange(v, cells, stage, stage + 1);
+}
+
+INLINE void stage_inverse(Elem *v, local Cell *cells, global const Elem *restrict twiddles,
+                          int stage)
+{
+    exchange(v, cells, stage + 1, stage);
+    FOR_EACH_ROUND (r, stage) {
+        Elem *points = v + r * radix(stage);
+        FOR_UNROLLED (leg, 1, radix(stage))
+            points[leg] = mul(points[leg], conjugate(twiddle(twiddles, stage, r, leg)));
+        dft_inverse(points, radix(stage));
+    }
+}
+
+/* All stages but the last, whose butterflies have no twiddles and are left to the caller. */
+INLINE void tile_forward(Elem *v, local Cell *cells, global const Elem *restrict twiddles)
+{
+    stage_forward(v, cells, twiddles, 0);
+    if (STAGES > 2)
+        stage_forward(v, cells, twiddles, 1);
+    if (STAGES > 3)
+        stage_forward(v, cells, twiddles, 2);
+}
+
+/* Undoes tile_forward, but for a factor. */
+INLINE void tile_inverse(Elem *v, local Cell *cells, global const Elem *restrict twiddles)
+{
+    if (STAGES > 3)
+        stage_inverse(v, cells, twiddles, 2);
+    if (STAGES > 2)
+        stage_inverse(v, cells, twiddles, 1);
+    stage_inverse(v, cells, twiddles, 0);
+}
+
+/* Idle work-items take part in the arithmetic's data flow, so their points must be defined. */
+INLINE void tile_clear(Elem *v)
+{
+    FOR_UNROLLED (i, 0, HELD)
+        v[i] = elem(0, 0);
+}

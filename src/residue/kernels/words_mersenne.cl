@@ -1,0 +1,63 @@
+/* Between a register (columns.cl) and what the host sends and fetches, modulo 2^p - 1.
+ * One work-item a point, in the register's order, in groups of 128. Shapes are arguments, so this
+ * is compiled once; it runs only at checks. */
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+
+typedef struct {
+    uint index;   /* Of the point in the number. */
+    uint owed;    /* Where the register has the carry owed to this point's row of its tile. */
+    bool is_owed; /* Only a tile's first lane is. */
+    uint bit[3];  /* Where its two words, and the next point, start. */
+} Place;
+
+static Place place_of(uint id, uint p, uint rows, uint lanes, uint tiles)
+{
+    const uint tile = id / lanes / rows, row = id / lanes % rows, points = rows * lanes * tiles;
+    Place place = {(row * tiles + tile) * lanes + id % lanes, points + id / lanes, id % lanes == 0};
+    for (int i = 0; i < 3; i++)
+        place.bit[i] = ((ulong)p * (2 * place.index + i) + 2 * points - 1) / (2 * points);
+    return place;
+}
+
+static uint bits_at(global const uint *number, uint start, uint count)
+{
+    const ulong window = upsample(number[start / 32 + 1], number[start / 32]);
+    return (uint)(window >> start % 32) & ((1u << count) - 1);
+}
+
+/* A word with its top bit set goes negative, and the next word makes that good. */
+static int balanced_word(global const uint *number, uint p, uint start, uint end)
+{
+    const uint word = bits_at(number, start, end - start);
+    return word - (bits_at(number, end - 1, 1) << (end - start)) +
+           bits_at(number, (start ? start : p) - 1, 1);
+}
+
+/* `number` is p bits, little-endian, followed by at least 32 more. */
+KERNEL_OF(128)
+void words_import(global int2 *reg, global const uint *number, uint p, uint rows, uint lanes,
+                  uint tiles)
+{
+    const uint id = get_global_id(0);
+    if (id >= rows * lanes * tiles)
+        return;
+    const Place place = place_of(id, p, rows, lanes, tiles);
+    reg[id] = (int2)(balanced_word(number, p, place.bit[0], place.bit[1]),
+                     balanced_word(number, p, place.bit[1], place.bit[2]));
+    if (place.is_owed)
+        reg[place.owed] = (int2)(0, 0);
+}
+
+/* Writes the signed words in natural order, with the carries owed added in. */
+KERNEL_OF(128)
+void words_export(global const int2 *reg, global int2 *words, uint p, uint rows, uint lanes,
+                  uint tiles)
+{
+    const uint id = get_global_id(0);
+    if (id >= rows * lanes * tiles)
+        return;
+    const Place place = place_of(id, p, rows, lanes, tiles);
+    const uint bits = place.bit[1] - place.bit[0];
+    const long low = reg[id].x + (place.is_owed ? (long)as_double(reg[place.owed]) : 0);
+    words[place.index] = (int2)((int)low & ((1 << bits) - 1), reg[id].y + (int)(low >> bits));
+}

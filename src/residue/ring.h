@@ -1,0 +1,43 @@
+/* ring.h: numbered registers of big residues on the device. Checks are written against this alone.
+ *
+ * The modulus is 2^p - 1, or for a p too small for the transform a multiple of that (digits.h), so
+ * a caller reduces what it reads. Arithmetic is queued; reading waits. One thread per object. */
+#pragma once
+
+#include "residue/digits.h"
+#include "residue/transform.h"
+
+typedef struct QnRing QnRing;
+
+uint64_t qn_ring_bytes(const QnShape *shape, unsigned n_registers);
+
+/* Borrows `queue`. The shape must take p (qn_digits_exponent). Registers start undefined. */
+QnRing *qn_ring_new(QnQueue *queue, const QnShape *shape, uint32_t p, unsigned n_registers,
+                    GError **error);
+void qn_ring_free(QnRing *ring);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnRing, qn_ring_free)
+
+const QnShape *qn_ring_shape(const QnRing *ring);
+uint32_t qn_ring_exponent(const QnRing *ring); /* The modulus is 2^this - 1. */
+
+/* Values are at least 0 and below the modulus. */
+gboolean qn_ring_write(QnRing *ring, unsigned reg, const mpz_t value, GError **error);
+gboolean qn_ring_read(QnRing *ring, unsigned reg, mpz_t value, GError **error);
+
+gboolean qn_ring_copy(QnRing *ring, unsigned to, unsigned from, GError **error);
+/* Calls in a row on one register cost no more than one call. */
+gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **error);
+gboolean qn_ring_multiply(QnRing *ring, unsigned reg, unsigned by, GError **error);
+
+/* What the kernels have reported since the last call. */
+gboolean qn_ring_health(QnRing *ring, QnHealth *health, GError **error);
+
+/* Flips one bit of a register in the device's memory (QUERN_INJECT=corrupt:N). */
+gboolean qn_ring_damage(QnRing *ring, unsigned reg, GError **error);
+
+/* Runs every kernel on a product whose answer is known, in registers 0 and 1, at a cost to the host
+ * that is linear in p. Fails with QN_ERROR_CHECK. */
+gboolean qn_ring_self_test(QnRing *ring, GError **error);
+
+/* A value below 2^bits that looks random, and is the same for the same seed. */
+void qn_ring_sample(mpz_t value, uint32_t bits, uint32_t seed);

@@ -1,0 +1,85 @@
+#include "residue/ring_variants.h"
+
+#include "base/error.h"
+#include "residue/programs.h"
+
+typedef struct {
+    uint32_t p;
+    unsigned n_registers;
+    uint32_t answer_exponent; /* The ring that `answer` is for, or 0. */
+    mpz_t answer;             /* Kept, since GMP takes seconds over it at large sizes. */
+} Problem;
+
+static void *open_ring(void *data, QnQueue *queue, const char *variant, GError **error)
+{
+    const Problem *problem = data;
+    QnShape shape;
+    if (!qn_shape_parse(variant, &shape, error))
+        return NULL;
+    g_autoptr(QnRing) ring = qn_ring_new(queue, &shape, problem->p, problem->n_registers, error);
+    return ring && qn_ring_self_test(ring, error) ? g_steal_pointer(&ring) : NULL;
+}
+
+/* x^4 y for full-size x and y takes every kernel, with carries at their usual size. */
+static gboolean verify_ring(void *data, void *ring, GError **error)
+{
+    Problem *problem = data;
+    const uint32_t exponent = qn_ring_exponent(ring);
+    g_auto(QnInt) x;
+    g_auto(QnInt) y;
+    mpz_inits(x, y, NULL);
+    qn_ring_sample(x, exponent, 3);
+    qn_ring_sample(y, exponent, 4);
+    if (problem->answer_exponent != exponent) {
+        mpz_set(problem->answer, x);
+        for (int i = 0; i < 3; i++) {
+            mpz_mul(problem->answer, problem->answer, i < 2 ? problem->answer : y);
+            qn_mersenne_reduce(problem->answer, exponent);
+        }
+        problem->answer_exponent = exponent;
+    }
+    if (!qn_ring_write(ring, 0, x, error) || !qn_ring_write(ring, 1, y, error) ||
+        !qn_ring_square(ring, 0, 2, error) || !qn_ring_multiply(ring, 0, 1, error) ||
+        !qn_ring_read(ring, 0, x, error))
+        return FALSE;
+    if (mpz_cmp(x, problem->answer) != 0)
+        return qn_fail(error, QN_ERROR_CHECK, "transform %s disagrees with GMP",
+                       qn_shape_name(qn_ring_shape(ring)).text);
+    return TRUE;
+}
+
+static gboolean run_ring(void *ring, uint64_t units, GError **error)
+{
+    return qn_ring_square(ring, 0, units, error);
+}
+
+static void close_ring(void *ring)
+{
+    qn_ring_free(ring);
+}
+
+static void free_problem(void *data)
+{
+    Problem *problem = data;
+    mpz_clear(problem->answer);
+    g_free(problem);
+}
+
+static const QnFamily FAMILY = {open_ring, verify_ring, run_ring, close_ring, free_problem};
+
+QnVariants qn_ring_variants(const GArray *shapes, uint32_t p, unsigned n_registers,
+                            uint64_t room_bytes)
+{
+    g_assert(n_registers >= 2);
+    Problem *problem = g_new0(Problem, 1);
+    problem->p = p;
+    problem->n_registers = n_registers;
+    mpz_init(problem->answer);
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    for (guint i = 0; i < shapes->len; i++) {
+        const QnShape *shape = &g_array_index(shapes, QnShape, i);
+        if (qn_ring_bytes(shape, n_registers) <= room_bytes)
+            g_ptr_array_add(names, g_strdup(qn_shape_name(shape).text));
+    }
+    return (QnVariants){&FAMILY, problem, names, qn_passes_fingerprint()};
+}

@@ -1,0 +1,10 @@
+/* ring_variants.h: the shapes of a ring as a family for the harness of device/variants.h.
+ * An instance is a QnRing, and a unit of work is one squaring. */
+#pragma once
+
+#include "device/variants.h"
+#include "residue/ring.h"
+
+/* Those of the QnShape in `shapes` that fit in `room_bytes`; there may be none. */
+QnVariants qn_ring_variants(const GArray *shapes, uint32_t p, unsigned n_registers,
+                            uint64_t room_bytes);

@@ -1,0 +1,191 @@
+#include "residue/shape.h"
+
+#include "base/error.h"
+
+enum {
+    MAX_LANES = 64,
+    MAX_WORDS = 1 << 28,
+};
+
+uint32_t qn_tile_length(const QnTile *tile)
+{
+    uint32_t length = 1;
+    for (uint32_t stage = 0; stage < tile->stages; stage++)
+        length *= tile->radix[stage];
+    return length;
+}
+
+uint32_t qn_tile_points(const QnTile *tile)
+{
+    return qn_tile_length(tile) * tile->lanes;
+}
+
+uint32_t qn_tile_legs(const QnTile *tile, uint32_t stage)
+{
+    return tile->radix[stage] * (tile->paired && stage + 1 == tile->stages ? 2 : 1);
+}
+
+uint32_t qn_tile_held(const QnTile *tile)
+{
+    uint32_t held = 1;
+    for (uint32_t stage = 0; stage < tile->stages; stage++)
+        held = MAX(held, qn_tile_legs(tile, stage));
+    /* Room for two butterflies of radix 8 costs little more than room for one of 13 to 15. */
+    return held > 12 ? 16 : held;
+}
+
+uint32_t qn_tile_items(const QnTile *tile)
+{
+    const uint32_t points = qn_tile_points(tile);
+    const uint32_t held = qn_tile_held(tile);
+    uint32_t items = 1;
+    for (uint32_t stage = 0; stage < tile->stages; stage++) {
+        const uint32_t legs = qn_tile_legs(tile, stage);
+        const uint32_t rounds = MAX(held / legs, 1);
+        items = MAX(items, (points / legs + rounds - 1) / rounds);
+    }
+    return items;
+}
+
+uint32_t qn_tile_cells(const QnTile *tile)
+{
+    const uint32_t points = qn_tile_points(tile);
+    const uint32_t blocks = points / (tile->radix[tile->stages - 1] * tile->lanes);
+    return points + blocks * (tile->paired ? 1 : tile->lanes % 16);
+}
+
+uint32_t qn_tile_frequency(const QnTile *tile, uint32_t butterfly)
+{
+    uint32_t frequency = 0;
+    for (uint32_t stage = tile->stages - 1; stage-- > 0;) {
+        frequency = frequency * tile->radix[stage] + butterfly % tile->radix[stage];
+        butterfly /= tile->radix[stage];
+    }
+    return frequency;
+}
+
+gboolean qn_tile_fits(const QnTile *tile, uint32_t max_items, uint64_t local_bytes)
+{
+    return qn_tile_items(tile) <= max_items && qn_tile_cells(tile) * sizeof(double) <= local_bytes;
+}
+
+uint32_t qn_shape_words(const QnShape *shape)
+{
+    return 2 * qn_tile_length(&shape->columns) * shape->middle * qn_tile_length(&shape->rows);
+}
+
+uint32_t qn_shape_tiles(const QnShape *shape)
+{
+    return shape->middle * qn_tile_length(&shape->rows) / shape->columns.lanes;
+}
+
+uint32_t qn_shape_row_pairs(const QnShape *shape)
+{
+    return qn_tile_length(&shape->columns) * shape->middle / 2 + 1;
+}
+
+uint32_t qn_shape_pitch(const QnShape *shape)
+{
+    return shape->middle * qn_tile_length(&shape->rows) * shape->weave;
+}
+
+gboolean qn_device_may_chain(const QnDeviceInfo *device)
+{
+    return device->vendor == QN_VENDOR_NVIDIA || device->vendor == QN_VENDOR_AMD;
+}
+
+static gboolean in_range(uint32_t value, uint32_t min, uint32_t max)
+{
+    return value >= min && value <= max;
+}
+
+static gboolean tile_is_valid(const QnTile *tile)
+{
+    if (!in_range(tile->stages, 2, QN_MAX_STAGES) || !in_range(tile->lanes, 1, MAX_LANES))
+        return FALSE;
+    for (uint32_t stage = 0; stage < tile->stages; stage++) {
+        if (!in_range(tile->radix[stage], 2, QN_MAX_RADIX))
+            return FALSE;
+    }
+    return !tile->paired || QN_MAX_RADIX % qn_tile_legs(tile, tile->stages - 1) == 0;
+}
+
+gboolean qn_shape_is_valid(const QnShape *shape)
+{
+    const QnTile *columns = &shape->columns;
+    if (!tile_is_valid(columns) || !tile_is_valid(&shape->rows) ||
+        !in_range(shape->middle, 1, QN_MAX_RADIX) || !in_range(shape->weave, 1, MAX_LANES))
+        return FALSE;
+    const uint32_t height = qn_tile_length(columns);
+    const uint32_t width = qn_tile_length(&shape->rows);
+    const uint32_t run_divides = shape->weave > 1 ? width / shape->rows.radix[0] : width;
+    return UINT64_C(2) * height * shape->middle * width <= MAX_WORDS &&
+           height / columns->radix[columns->stages - 1] % shape->weave == 0 &&
+           run_divides % columns->lanes == 0;
+}
+
+/* Skips `prefix` and reads a number. Leaves the text as it is if they are not there. */
+static gboolean read_number(const char **text, const char *prefix, uint32_t *number)
+{
+    if (!g_str_has_prefix(*text, prefix) || !g_ascii_isdigit((*text)[strlen(prefix)]))
+        return FALSE;
+    char *end = NULL;
+    const guint64 value = g_ascii_strtoull(*text + strlen(prefix), &end, 10);
+    *number = (uint32_t)MIN(value, UINT32_MAX);
+    *text = end;
+    return TRUE;
+}
+
+static void read_radices(const char **text, const char *prefix, QnTile *tile)
+{
+    while (tile->stages < QN_MAX_STAGES &&
+           read_number(text, tile->stages ? "." : prefix, &tile->radix[tile->stages]))
+        tile->stages++;
+}
+
+gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
+{
+    *shape = (QnShape){.weave = 1, .rows = {.lanes = 2, .paired = TRUE}};
+    const char *rest = text;
+    read_radices(&rest, "", &shape->columns);
+    read_number(&rest, "x", &shape->columns.lanes);
+    read_number(&rest, "w", &shape->weave);
+    read_number(&rest, ":", &shape->middle);
+    read_radices(&rest, ":", &shape->rows);
+    shape->chained = g_str_equal(rest, ":chained");
+    if ((!shape->chained && !g_str_equal(rest, ":split")) || !qn_shape_is_valid(shape))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "'%s' is not a transform shape; `quern bench` prints some, such as "
+                       "8.8x4:1:8.4:split",
+                       text);
+    return TRUE;
+}
+
+static void append_radices(GString *name, const QnTile *tile)
+{
+    for (uint32_t stage = 0; stage < tile->stages; stage++)
+        g_string_append_printf(name, "%s%u", stage ? "." : "", tile->radix[stage]);
+}
+
+QnShapeName qn_shape_name(const QnShape *shape)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    append_radices(text, &shape->columns);
+    g_string_append_printf(text, "x%u", shape->columns.lanes);
+    if (shape->weave > 1)
+        g_string_append_printf(text, "w%u", shape->weave);
+    g_string_append_printf(text, ":%u:", shape->middle);
+    append_radices(text, &shape->rows);
+    QnShapeName name;
+    g_snprintf(name.text, sizeof name.text, "%s:%s", text->str,
+               shape->chained ? "chained" : "split");
+    return name;
+}
+
+QnShapeName qn_length_name(uint32_t words)
+{
+    QnShapeName name;
+    const gboolean round = words % 1024 == 0;
+    g_snprintf(name.text, sizeof name.text, "%u%s", round ? words / 1024 : words, round ? "K" : "");
+    return name;
+}

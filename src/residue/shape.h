@@ -1,0 +1,62 @@
+/* shape.h: how a transform of N words is cut into passes. See docs/architecture.md.
+ *
+ * N / 2 points = column length x middle x row length. Written `15.8.16x2w2:1:16.16.8:chained`: the
+ * columns' radices, lanes and weave; the middle; the rows' radices; and the variant of the carry.
+ */
+#pragma once
+
+#include "device/info.h"
+
+enum {
+    QN_MAX_STAGES = 4,
+    QN_MAX_RADIX = 16,
+    QN_PORTABLE_ITEMS = 256,
+    QN_PORTABLE_LOCAL_BYTES = 32 << 10,
+};
+
+/* What one work-group transforms (kernels/tile.cl). */
+typedef struct {
+    uint32_t stages;
+    uint32_t radix[QN_MAX_STAGES];
+    uint32_t lanes;
+    gboolean paired; /* The two lanes are a row and its mirror. */
+} QnTile;
+
+typedef struct {
+    QnTile columns;
+    uint32_t weave; /* Rows interleaved in memory. */
+    uint32_t middle;
+    QnTile rows;
+    gboolean chained; /* One kernel carries, with groups that wait for each other. */
+} QnShape;
+
+typedef struct {
+    char text[64];
+} QnShapeName;
+
+uint32_t qn_tile_length(const QnTile *tile);
+uint32_t qn_tile_points(const QnTile *tile);
+uint32_t qn_tile_legs(const QnTile *tile, uint32_t stage);
+uint32_t qn_tile_held(const QnTile *tile);  /* Most points in one work-item. */
+uint32_t qn_tile_items(const QnTile *tile); /* The fewest work-items that hold no more. */
+uint32_t qn_tile_cells(const QnTile *tile); /* Of local memory, each a point or half of one. */
+
+/* The frequency, below length / last radix, of the first leg of a lane's last-stage butterfly. */
+uint32_t qn_tile_frequency(const QnTile *tile, uint32_t butterfly);
+
+uint32_t qn_shape_words(const QnShape *shape);
+uint32_t qn_shape_tiles(const QnShape *shape);     /* Work-groups of the column pass. */
+uint32_t qn_shape_row_pairs(const QnShape *shape); /* Work-groups of the row pass. */
+uint32_t qn_shape_pitch(const QnShape *shape);     /* Points from one band of rows to the next. */
+
+/* Whether the kernels are written for such a shape. */
+gboolean qn_shape_is_valid(const QnShape *shape);
+gboolean qn_tile_fits(const QnTile *tile, uint32_t max_items, uint64_t local_bytes);
+
+/* Whether the device starts work-groups in order and keeps volatile accesses coherent. */
+gboolean qn_device_may_chain(const QnDeviceInfo *device);
+
+/* Fails with QN_ERROR_INPUT. */
+gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error);
+QnShapeName qn_shape_name(const QnShape *shape);
+QnShapeName qn_length_name(uint32_t words); /* "7680K", or "960" if it is no multiple of 1024. */

@@ -1,0 +1,17 @@
+/* tables.h: the roots of unity that the passes read, rounded from long doubles. The layouts are
+ * described where the kernels read them. */
+#pragma once
+
+#include "residue/shape.h"
+
+typedef enum {
+    QN_TABLE_COLUMN_TWIDDLES,
+    QN_TABLE_MIDDLE_TWISTS,
+    QN_TABLE_ROW_STARTS,
+    QN_TABLE_ROW_TWISTS,
+    QN_TABLE_ROW_TWIDDLES,
+    QN_TABLES,
+} QnTable;
+
+size_t qn_table_bytes(const QnShape *shape, QnTable table);
+GBytes *qn_table_make(const QnShape *shape, QnTable table);

@@ -1,0 +1,302 @@
+#include "residue/transform.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "residue/digits.h"
+#include "residue/programs.h"
+#include "residue/tables.h"
+
+/* The buffers, after those that hold the tables of tables.h. */
+enum {
+    WEIGHTS = QN_TABLES,
+    PHASES,
+    DATA,
+    SPECTRUM,
+    MAIL,
+    HEALTH,
+    BUFFERS,
+};
+
+enum {
+    POINT_BYTES = 2 * sizeof(double),
+    TAGS = 0xFF, /* The mail starts out with tag 0xFF, which no launch uses. */
+};
+
+struct QnTransform {
+    QnQueue *queue;
+    QnShape shape;
+    uint32_t p;
+    uint32_t words, height, tiles, pitch;
+    uint32_t tag;
+    QnKernel *kernels[QN_PASSES];
+    QnBuffer *buffers[BUFFERS];
+};
+
+static size_t carries_bytes(const QnShape *shape)
+{
+    return sizeof(double) * qn_shape_tiles(shape) * qn_tile_length(&shape->columns);
+}
+
+static size_t buffer_bytes(const QnShape *shape, int buffer)
+{
+    switch (buffer) {
+    case WEIGHTS:
+        return 2 * sizeof(double) * qn_digits_table_entries(shape);
+    case PHASES:
+        return sizeof(uint32_t) * qn_digits_table_entries(shape);
+    case DATA:
+        return (size_t)POINT_BYTES * qn_shape_pitch(shape) *
+               (qn_tile_length(&shape->columns) / shape->weave);
+    case SPECTRUM:
+        return (size_t)POINT_BYTES * qn_shape_row_pairs(shape) * qn_tile_points(&shape->rows);
+    case MAIL:
+        return shape->chained ? carries_bytes(shape) : 0;
+    case HEALTH:
+        return sizeof(uint32_t) *
+               (1 + (qn_shape_tiles(shape) + 1) * qn_tile_items(&shape->columns));
+    default:
+        return qn_table_bytes(shape, (QnTable)buffer);
+    }
+}
+
+size_t qn_transform_bytes(const QnShape *shape)
+{
+    size_t bytes = 0;
+    for (int buffer = 0; buffer < BUFFERS; buffer++)
+        bytes += buffer_bytes(shape, buffer);
+    return bytes;
+}
+
+size_t qn_transform_register_bytes(const QnShape *shape)
+{
+    return sizeof(int32_t) * qn_shape_words(shape) + carries_bytes(shape);
+}
+
+static QnBuffer *make_buffer(const QnTransform *t, int buffer, GError **error)
+{
+    if (buffer >= DATA)
+        return qn_buffer_new(t->queue, buffer_bytes(&t->shape, buffer), error);
+    g_autoptr(GBytes) table = NULL;
+    if (buffer == WEIGHTS)
+        table = qn_digits_weights(&t->shape, t->p);
+    else if (buffer == PHASES)
+        table = qn_digits_phases(&t->shape, t->p);
+    else
+        table = qn_table_make(&t->shape, (QnTable)buffer);
+    return qn_buffer_new_from(t->queue, table, error);
+}
+
+static gboolean set_up(QnTransform *t, GError **error)
+{
+    for (int pass = 0; pass < QN_PASSES; pass++) {
+        if (!qn_pass_is_used(&t->shape, pass))
+            continue;
+        t->kernels[pass] = qn_pass_build(qn_queue_device(t->queue), &t->shape, pass, error);
+        if (!t->kernels[pass])
+            return FALSE;
+    }
+    for (int buffer = 0; buffer < BUFFERS; buffer++) {
+        if (buffer_bytes(&t->shape, buffer) == 0)
+            continue;
+        t->buffers[buffer] = make_buffer(t, buffer, error);
+        if (!t->buffers[buffer])
+            return FALSE;
+    }
+    return qn_buffer_fill(t->buffers[HEALTH], 0, error);
+}
+
+QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, uint32_t p, GError **error)
+{
+    QnTransform *t = g_new(QnTransform, 1);
+    *t = (QnTransform){
+        .queue = queue,
+        .shape = *shape,
+        .p = p,
+        .words = qn_shape_words(shape),
+        .height = qn_tile_length(&shape->columns),
+        .tiles = qn_shape_tiles(shape),
+        .pitch = qn_shape_pitch(shape),
+    };
+    if (!set_up(t, error))
+        g_clear_pointer(&t, qn_transform_free);
+    return t;
+}
+
+void qn_transform_free(QnTransform *t)
+{
+    if (!t)
+        return;
+    for (int buffer = 0; buffer < BUFFERS; buffer++)
+        qn_buffer_free(t->buffers[buffer]);
+    for (int pass = 0; pass < QN_PASSES; pass++)
+        qn_kernel_free(t->kernels[pass]);
+    g_free(t);
+}
+
+static QnArg arg(const QnTransform *t, int buffer)
+{
+    return QN_BUFFER(t->buffers[buffer]);
+}
+
+static size_t plain_groups(uint32_t items)
+{
+    return (items + QN_PLAIN_ITEMS - 1) / QN_PLAIN_ITEMS;
+}
+
+/* `more` is what the kernel takes after COLUMNS_ARGS. */
+static gboolean run_columns(QnTransform *t, QnPass pass, const QnArg *more, size_t n_more,
+                            GError **error)
+{
+    enum {
+        COMMON = 9,
+    };
+    QnArg args[QN_KERNEL_MAX_ARGS] = {
+        arg(t, DATA),
+        QN_NUMBER(t->pitch),
+        QN_NUMBER(t->tiles),
+        arg(t, QN_TABLE_COLUMN_TWIDDLES),
+        arg(t, WEIGHTS),
+        arg(t, PHASES),
+        QN_NUMBER(t->p / t->words),
+        QN_NUMBER(t->p % t->words),
+        QN_NUMBER(0),
+    };
+    memcpy(args + COMMON, more, n_more * sizeof *more);
+    const size_t groups = t->tiles + (pass == QN_PASS_COLUMNS_CHAINED);
+    return qn_queue_launch(t->queue, t->kernels[pass], groups, args, COMMON + n_more, error);
+}
+
+static gboolean run_middle(QnTransform *t, QnPass pass, GError **error)
+{
+    if (t->shape.middle == 1)
+        return TRUE;
+    const uint32_t width = qn_tile_length(&t->shape.rows);
+    const QnArg args[] = {arg(t, DATA), arg(t, QN_TABLE_MIDDLE_TWISTS), QN_NUMBER(t->pitch),
+                          QN_NUMBER(width * t->shape.weave), QN_NUMBER(width * t->height)};
+    return qn_queue_launch(t->queue, t->kernels[pass], plain_groups(width * t->height), args,
+                           G_N_ELEMENTS(args), error);
+}
+
+static gboolean run_rows(QnTransform *t, QnPass pass, GError **error)
+{
+    const QnArg args[] = {
+        arg(t, DATA),
+        arg(t, QN_TABLE_ROW_STARTS),
+        arg(t, QN_TABLE_ROW_TWISTS),
+        arg(t, QN_TABLE_ROW_TWIDDLES),
+        QN_NUMBER(0),
+        arg(t, SPECTRUM), /* Not for rows_square. */
+    };
+    const size_t n_args = G_N_ELEMENTS(args) - (pass == QN_PASS_ROWS_SQUARE);
+    return run_middle(t, QN_PASS_MIDDLE_FORWARD, error) &&
+           qn_queue_launch(t->queue, t->kernels[pass], qn_shape_row_pairs(&t->shape), args, n_args,
+                           error) &&
+           (pass == QN_PASS_ROWS_KEEP || run_middle(t, QN_PASS_MIDDLE_INVERSE, error));
+}
+
+static gboolean run_words(QnTransform *t, QnPass pass, const QnBuffer *reg, GError **error)
+{
+    const QnArg args[] = {QN_BUFFER(reg),
+                          arg(t, DATA),
+                          QN_NUMBER(t->p),
+                          QN_NUMBER(t->height),
+                          QN_NUMBER(t->shape.columns.lanes),
+                          QN_NUMBER(t->tiles)};
+    return qn_queue_launch(t->queue, t->kernels[pass], plain_groups(t->words / 2), args,
+                           G_N_ELEMENTS(args), error);
+}
+
+gboolean qn_transform_enter(QnTransform *t, const QnBuffer *reg, GError **error)
+{
+    return run_columns(t, QN_PASS_COLUMNS_IN, &QN_BUFFER(reg), 1, error);
+}
+
+gboolean qn_transform_square(QnTransform *t, GError **error)
+{
+    return run_rows(t, QN_PASS_ROWS_SQUARE, error);
+}
+
+gboolean qn_transform_keep(QnTransform *t, GError **error)
+{
+    return run_rows(t, QN_PASS_ROWS_KEEP, error);
+}
+
+gboolean qn_transform_multiply(QnTransform *t, GError **error)
+{
+    return run_rows(t, QN_PASS_ROWS_MULTIPLY, error);
+}
+
+gboolean qn_transform_leave(QnTransform *t, QnBuffer *reg, GError **error)
+{
+    const QnArg more[] = {QN_BUFFER(reg), arg(t, HEALTH)};
+    return run_columns(t, QN_PASS_COLUMNS_OUT, more, G_N_ELEMENTS(more), error);
+}
+
+gboolean qn_transform_recycle(QnTransform *t, QnBuffer *scratch, GError **error)
+{
+    if (!t->shape.chained)
+        return qn_transform_leave(t, scratch, error) && qn_transform_enter(t, scratch, error);
+    t->tag = (t->tag + 1) % TAGS;
+    const QnArg more[] = {arg(t, MAIL), arg(t, HEALTH), QN_NUMBER(t->tag)};
+    return run_columns(t, QN_PASS_COLUMNS_CHAINED, more, G_N_ELEMENTS(more), error);
+}
+
+static void *host_buffer(size_t bytes, GError **error)
+{
+    void *memory = g_try_malloc0(bytes);
+    if (!memory)
+        qn_error_set(error, QN_ERROR_NO_FIT, "the host has no %s of memory to spare",
+                     qn_format_size(bytes).text);
+    return memory;
+}
+
+gboolean qn_transform_write(QnTransform *t, QnBuffer *reg, const mpz_t value, GError **error)
+{
+    g_assert(mpz_sgn(value) >= 0 && mpz_sizeinbase(value, 2) <= t->p);
+    const size_t bytes = sizeof(uint64_t) * (t->p / 64 + 2);
+    g_autofree uint64_t *number = host_buffer(bytes, error);
+    if (!number)
+        return FALSE;
+    mpz_export(number, NULL, -1, sizeof *number, 0, 0, value);
+    return qn_buffer_write(t->buffers[DATA], 0, number, bytes, error) &&
+           run_words(t, QN_PASS_IMPORT, reg, error);
+}
+
+gboolean qn_transform_read(QnTransform *t, const QnBuffer *reg, mpz_t value, GError **error)
+{
+    const size_t bytes = sizeof(int32_t) * t->words;
+    g_autofree int32_t *words = host_buffer(bytes, error);
+    if (!words || !run_words(t, QN_PASS_EXPORT, reg, error) ||
+        !qn_buffer_read(t->buffers[DATA], 0, words, bytes, error))
+        return FALSE;
+    qn_digits_to_int(value, words, t->words, t->p);
+    return TRUE;
+}
+
+/* A slot holds the high half of a double. */
+static double roundoff_in_slot(uint32_t slot)
+{
+    const uint64_t bits = (uint64_t)slot << 32;
+    double roundoff = 0;
+    memcpy(&roundoff, &bits, sizeof roundoff);
+    return roundoff < 0.5 ? roundoff : 0.5;
+}
+
+gboolean qn_transform_health(QnTransform *t, QnHealth *health, GError **error)
+{
+    const size_t bytes = buffer_bytes(&t->shape, HEALTH);
+    g_autofree uint32_t *slots = host_buffer(bytes, error);
+    if (!slots || !qn_buffer_read(t->buffers[HEALTH], 0, slots, bytes, error))
+        return FALSE;
+    *health = (QnHealth){.wait_failed = slots[0] != 0};
+    double used = 0;
+    for (size_t i = 1; i < bytes / sizeof *slots; i++) {
+        health->roundoff = fmax(health->roundoff, roundoff_in_slot(slots[i]));
+        health->mean_roundoff += roundoff_in_slot(slots[i]);
+        used += slots[i] != 0;
+    }
+    health->mean_roundoff /= fmax(used, 1);
+    return qn_buffer_fill(t->buffers[HEALTH], 0, error);
+}
