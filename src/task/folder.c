@@ -1,0 +1,43 @@
+#include "task/folder.h"
+
+#include "base/files.h"
+
+QnFolder *qn_folder_new(QnRuntime *rt, const char *path, GError **error)
+{
+    g_autoptr(QnFolder) folder = g_new0(QnFolder, 1);
+    folder->rt = rt;
+    folder->path = g_strdup(path);
+    folder->state_path = qn_folder_file(folder, "checkpoints");
+    return qn_folder_make(rt, folder->state_path, error) ? g_steal_pointer(&folder) : NULL;
+}
+
+void qn_folder_free(QnFolder *folder)
+{
+    if (!folder)
+        return;
+    g_free(folder->path);
+    g_free(folder->state_path);
+    g_free(folder);
+}
+
+char *qn_folder_file(const QnFolder *folder, const char *name)
+{
+    return g_str_equal(folder->path, ".") ? g_strdup(name)
+                                          : g_build_filename(folder->path, name, NULL);
+}
+
+char *qn_folder_job_file(const QnFolder *folder, const char *id, const char *suffix)
+{
+    return g_strdup_printf("%s/%s.%s", folder->state_path, id, suffix);
+}
+
+GPtrArray *qn_folder_list_state(const QnFolder *folder, const char *prefix, const char *suffix)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GDir) dir = g_dir_open(folder->state_path, 0, NULL);
+    for (const char *name = dir ? g_dir_read_name(dir) : NULL; name; name = g_dir_read_name(dir)) {
+        if (g_str_has_prefix(name, prefix) && g_str_has_suffix(name, suffix))
+            g_ptr_array_add(names, g_strdup(name));
+    }
+    return names;
+}

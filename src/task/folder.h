@@ -1,0 +1,37 @@
+/* folder.h: the work folder, and the locks that let several programs share it. */
+#pragma once
+
+#include "base/runtime.h"
+
+#define QN_WORK_FILE "worktodo.txt"
+#define QN_RESULTS_FILE "results.txt"
+#define QN_LOG_FILE "quern.log"
+
+typedef struct {
+    QnRuntime *rt;
+    char *path;
+    char *state_path; /* The subfolder for checkpoints, journals and locks. */
+} QnFolder;
+
+/* Creates what is missing. Borrows `rt`. */
+QnFolder *qn_folder_new(QnRuntime *rt, const char *path, GError **error);
+void qn_folder_free(QnFolder *folder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFolder, qn_folder_free)
+
+char *qn_folder_file(const QnFolder *folder, const char *name);
+/* The path of ID.SUFFIX in the state folder. */
+char *qn_folder_job_file(const QnFolder *folder, const char *id, const char *suffix);
+/* The names in the state folder that start and end so. */
+GPtrArray *qn_folder_list_state(const QnFolder *folder, const char *prefix, const char *suffix);
+
+/* Freeing a lock releases it; so does the death of its holder. */
+typedef struct QnLock QnLock;
+void qn_lock_free(QnLock *lock);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnLock, qn_lock_free)
+
+/* The right to a job's files. Fails with QN_ERROR_BUSY rather than wait. */
+QnLock *qn_lock_job(const QnFolder *folder, const char *id, GError **error);
+
+/* AutoPrimeNet's lock on a file in the folder, which is that NAME.lck exists. Waits for another
+ * program's for as long as it takes, or until a stop; clears one left by a killed quern. */
+QnLock *qn_lock_shared_file(const QnFolder *folder, const char *name, GError **error);

@@ -1,0 +1,157 @@
+/* locks.c: the locks of folder.h.
+ *
+ * Both rest on flock of a guard file, which the kernel releases when its holder dies. AutoPrimeNet
+ * knows only the NAME.lck that it creates with O_EXCL. quern makes its own as a hard link to the
+ * guard, so that it carries quern's mark from the first instant; whoever holds the guard and finds
+ * a marked NAME.lck knows that its maker is dead. */
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "task/folder.h"
+
+static const char MARK[] = "quern lock\n";
+static const double POLL_S = 0.02;
+static const double SPEAK_UP_S = 2;
+
+struct QnLock {
+    QnFd guard;
+    char *guard_path;
+    char *lck_path; /* Set once it is ours. */
+};
+
+void qn_lock_free(QnLock *lock)
+{
+    if (!lock)
+        return;
+    if (lock->lck_path)
+        unlink(lock->lck_path);
+    unlink(lock->guard_path);
+    qn_fd_close(&lock->guard);
+    g_free(lock->lck_path);
+    g_free(lock->guard_path);
+    g_free(lock);
+}
+
+/* A holder unlinks the guard as it leaves, so the file just locked may no longer be the guard. */
+static gboolean is_at(int fd, const char *path)
+{
+    struct stat held;
+    struct stat named;
+    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino &&
+           held.st_dev == named.st_dev;
+}
+
+static QnLock *take_guard(const QnFolder *folder, const char *name, GError **error)
+{
+    g_autofree char *path = qn_folder_job_file(folder, name, "lock");
+    for (;;) {
+        g_auto(QnFd) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+        if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0) {
+            if (fd >= 0 && errno == EWOULDBLOCK)
+                qn_error_set(error, QN_ERROR_BUSY,
+                             "another quern is running %s in this folder; stop it first, or choose "
+                             "another folder with --dir",
+                             name);
+            else
+                qn_file_fail("lock", path, error);
+            return NULL;
+        }
+        if (is_at(fd, path)) {
+            QnLock *lock = g_new0(QnLock, 1);
+            lock->guard = g_steal_fd(&fd);
+            lock->guard_path = g_steal_pointer(&path);
+            return lock;
+        }
+    }
+}
+
+QnLock *qn_lock_job(const QnFolder *folder, const char *id, GError **error)
+{
+    return take_guard(folder, id, error);
+}
+
+static gboolean write_mark(int fd)
+{
+    return pwrite(fd, MARK, strlen(MARK), 0) == (ssize_t)strlen(MARK);
+}
+
+static gboolean is_marked(const char *path)
+{
+    g_autoptr(GBytes) content = qn_file_read(path, strlen(MARK), NULL);
+    g_autoptr(GBytes) mark = g_bytes_new_static(MARK, strlen(MARK));
+    return content && g_bytes_equal(content, mark);
+}
+
+/* Sets errno on failure. The mark is synced first, so that it also outlives a power cut. */
+static gboolean create_lck(const QnLock *lock, const char *path)
+{
+    if (!write_mark(lock->guard) || (fdatasync(lock->guard) != 0 && errno != EINVAL))
+        return FALSE;
+    if (link(lock->guard_path, path) == 0)
+        return TRUE;
+    if (errno == EEXIST)
+        return FALSE;
+    /* The file system has no hard links. */
+    g_auto(QnFd) fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0 || write_mark(fd))
+        return fd >= 0;
+    const int cause = errno;
+    unlink(path);
+    errno = cause;
+    return FALSE;
+}
+
+/* Fails with QN_ERROR_BUSY if another program has the lock. */
+static QnLock *try_shared_file(const QnFolder *folder, const char *name, const char *lck_path,
+                               GError **error)
+{
+    g_autoptr(QnLock) lock = take_guard(folder, name, error);
+    if (!lock)
+        return NULL;
+    if (is_marked(lck_path)) {
+        qn_log(folder->rt, QN_LOG_INFO, "clearing %s, which a killed quern left", lck_path);
+        if (!qn_file_remove(folder->rt, lck_path, error))
+            return NULL;
+    }
+    if (!create_lck(lock, lck_path)) {
+        if (errno == EEXIST)
+            qn_error_set(error, QN_ERROR_BUSY, "%s exists", lck_path);
+        else
+            qn_file_fail("create", lck_path, error);
+        return NULL;
+    }
+    lock->lck_path = g_strdup(lck_path);
+    return g_steal_pointer(&lock);
+}
+
+QnLock *qn_lock_shared_file(const QnFolder *folder, const char *name, GError **error)
+{
+    g_autofree char *path = qn_folder_file(folder, name);
+    g_autofree char *lck_path = g_strconcat(path, ".lck", NULL);
+    const double start_s = qn_now_s();
+    gboolean waited_long = FALSE;
+    for (;;) {
+        g_autoptr(GError) refusal = NULL;
+        QnLock *lock = try_shared_file(folder, name, lck_path, &refusal);
+        if (lock)
+            return lock;
+        if (!qn_error_is(refusal, QN_ERROR_BUSY)) {
+            qn_fail_with(error, &refusal);
+            return NULL;
+        }
+        if (!waited_long && qn_now_s() - start_s > SPEAK_UP_S) {
+            waited_long = TRUE;
+            qn_log(folder->rt, QN_LOG_WARNING,
+                   "waiting for %s, which another program holds; if AutoPrimeNet is not running, "
+                   "delete that file",
+                   lck_path);
+        }
+        if (!qn_pause(folder->rt, waited_long ? 25 * POLL_S : POLL_S, error))
+            return NULL;
+    }
+}

@@ -1,0 +1,133 @@
+/* workload.h: what a kind of job must supply for the driver to run it. See docs/architecture.md.
+ *
+ * A job is a series of phases. A phase is a count of units of work that can be stepped through,
+ * checked and saved. The driver owns the loop, and answers any failure by closing the phase and
+ * opening it again from the last state that passed its check. */
+#pragma once
+
+#include "base/json.h"
+#include "device/variants.h"
+
+typedef struct QnWorkload QnWorkload;
+
+typedef struct {
+    const QnWorkload *workload;
+    char *id;        /* Names the job's files: lower-case letters, digits and '-'. */
+    json_t *inputs;  /* All that the result depends on. A checkpoint with others is foreign. */
+    json_t *labels;  /* Keys to add to the result, such as whose it is. */
+    void *params;    /* The workload's own. */
+    gboolean pauses; /* It ends at a plan's pause_at, with no result for the results file. */
+} QnJob;
+
+/* Takes `inputs` and `params`. */
+QnJob *qn_job_new(const QnWorkload *workload, const char *id, json_t *inputs, void *params);
+void qn_job_free(QnJob *job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnJob, qn_job_free)
+
+/* What the driver shows a phase. It outlives the phase's state. */
+typedef struct {
+    QnRuntime *rt;
+    const QnJob *job;
+    const QnDeviceInfo *device;
+    GBytes *input;          /* The output of the phase before; NULL for the first. */
+    QnQueue *queue;         /* From open to close, if the plan asked for device memory. */
+    json_t *notes;          /* The phase's own, to remember things across a reopening. Not saved. */
+    unsigned failures;      /* In a row, just now. */
+    uint64_t failed_checks; /* In the whole job. */
+    char *side_prefix;
+    json_t *side_files;
+} QnPhaseContext;
+
+/* The path for a file that the job keeps beside its checkpoints. They name it from now on, and it
+ * is deleted with them. */
+char *qn_side_file(QnPhaseContext *ctx, const char *name);
+
+typedef struct {
+    uint64_t units;
+    uint64_t pause_at;    /* If not 0, the task ends here for now and keeps its checkpoint. */
+    uint64_t least_vram;  /* 0 for a phase that needs no device. */
+    uint64_t useful_vram; /* More would not make it faster. */
+    uint64_t host_bytes;
+} QnPlan;
+
+typedef struct {
+    uint64_t units; /* To do now. */
+    /* For a phase that sizes its check by how much it will cover: */
+    uint64_t units_left;
+    double check_after_s;
+    double unit_s; /* 0 until it has been measured. */
+} QnStep;
+
+typedef struct {
+    gboolean reopen; /* The phase has changed its notes, and wants to be planned afresh. */
+    char remark[96]; /* For the log. */
+} QnChecked;
+
+typedef struct QnPhase QnPhase;
+
+/* Either `next` or `result` is set. The driver frees the members. */
+typedef struct {
+    const QnPhase *next;
+    GBytes *output;
+    json_t *result;
+    char *summary; /* The result as one line for people. */
+} QnOutcome;
+
+struct QnPhase {
+    const char *name; /* Stored in checkpoints. */
+    const char *unit; /* In the singular. */
+    /* Makes no device call. */
+    gboolean (*plan)(QnPhaseContext *ctx, QnPlan *plan, GError **error);
+    /* Allocates, builds kernels and tests those very kernels on a known answer. */
+    void *(*open)(QnPhaseContext *ctx, GError **error);
+    /* Called once after open. `saved` is NULL at the start; it may come from any device. */
+    gboolean (*load)(void *state, GBytes *saved, uint64_t done, GError **error);
+    /* May return before the device has finished. */
+    gboolean (*step)(void *state, const QnStep *step, GError **error);
+    /* Optional: how many more units would make a check cheapest. Any point must do, though. */
+    uint64_t (*slack)(void *state);
+    /* Covers all units since the last check. Fails with QN_ERROR_CHECK if they are wrong. */
+    gboolean (*check)(void *state, QnChecked *checked, GError **error);
+    /* The state that has just passed. */
+    GBytes *(*save)(void *state);
+    /* Spoils the state in a way that the check covers (QUERN_INJECT=corrupt:N). */
+    gboolean (*damage)(void *state, GError **error);
+    void (*close)(void *state);
+    /* Called on the closed phase's saved state, with `done` at the plan's end or pause. */
+    gboolean (*finish)(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
+                       GError **error);
+};
+
+typedef struct {
+    const char *name;  /* Without the dashes. NULL ends a list. */
+    const char *value; /* Its placeholder in the help; NULL if the option takes none. */
+    const char *help;
+} QnOption;
+
+typedef struct {
+    const char *const *operands; /* Ends with NULL. */
+    GHashTable *options;         /* Name to value, which is "" for an option that takes none. */
+} QnArgs;
+
+const char *qn_args_get(const QnArgs *args, const char *name); /* NULL if it was not given. */
+
+struct QnWorkload {
+    const char *name; /* The command. */
+    const char *operands;
+    const char *summary;
+    const char *example;
+    const QnOption *options;      /* For the command alone. */
+    const QnOption *line_options; /* For `quern run` too. */
+    /* These two touch no device. They fail with QN_ERROR_INPUT, or with QN_ERROR_UNSUPPORTED for
+     * work that is valid but beyond this version. */
+    QnJob *(*parse)(const QnArgs *args, GError **error);
+    /* Optional. Returns NULL and sets no error for a work line of another workload. */
+    QnJob *(*parse_line)(const char *line, const QnArgs *args, GError **error);
+    void (*free_params)(void *params);
+    const QnPhase *const *phases; /* A job starts with the first. Ends with NULL. */
+    /* For `quern bench`: the job's kernel variants, and each default job's one operand. */
+    gboolean (*variants)(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
+                         GError **error);
+    const char *const *bench_on_gpu;
+    const char *const *bench_on_cpu;
+};
