@@ -1,0 +1,61 @@
+cmake_minimum_required(VERSION 3.18)
+project(quern C)
+
+option(QUERN_WERROR "Treat warnings as errors" OFF)
+option(QUERN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wno-sign-conversion -Wformat=2
+                    -Wmissing-prototypes -Wstrict-prototypes -Wno-format-nonliteral)
+if(QUERN_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(QUERN_SANITIZE)
+  set(sanitize -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_options(${sanitize})
+  add_link_options(${sanitize})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 jansson>=2.13 gmp zlib OpenCL)
+
+# Every .cl file becomes a C string in the program, so an installed quern needs no other file.
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*.cl)
+foreach(kernel ${kernels})
+  get_filename_component(name ${kernel} NAME_WE)
+  set(output ${CMAKE_BINARY_DIR}/kernels/${name}.c)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DINPUT=${kernel} -DOUTPUT=${output}
+            -P ${CMAKE_SOURCE_DIR}/cmake/embed.cmake
+    DEPENDS ${kernel} cmake/embed.cmake
+    COMMENT "Embedding ${name}.cl")
+  list(APPEND embedded ${output})
+endforeach()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+list(REMOVE_ITEM core_sources ${cli_sources})
+
+add_library(quern_core STATIC ${core_sources} ${embedded})
+target_include_directories(quern_core PUBLIC src)
+target_link_libraries(quern_core PUBLIC PkgConfig::DEPS Threads::Threads ${CMAKE_DL_LIBS} m)
+
+add_executable(quern ${cli_sources})
+target_link_libraries(quern PRIVATE quern_core)
+
+include(GNUInstallDirs)
+install(TARGETS quern)
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC)
+
+enable_testing()
+add_subdirectory(tests)

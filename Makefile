@@ -1,0 +1,47 @@
+# A front for CMake. Targets: all, demo, test, test-long, lint, format, install, clean.
+BUILD ?= build
+PREFIX ?= /usr/local
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+MAKEFLAGS += --no-print-directory
+
+CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
+
+.PHONY: all deps demo test test-long lint format install clean
+.NOTPARALLEL:
+
+all:
+	@scripts/packages --check build
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) -j $(JOBS) --target quern
+
+deps:
+	@scripts/packages build run
+
+demo: deps all
+	rm -rf $(BUILD)/demo
+	cp -r examples/demo $(BUILD)/demo
+	$(BUILD)/quern run --dir $(BUILD)/demo
+	@echo "The result lines for PrimeNet are in $(BUILD)/demo/results.txt."
+
+test: deps all
+	cmake --build $(BUILD) -j $(JOBS)
+	cd $(BUILD) && $(CTEST)
+
+test-long:
+	@scripts/packages build run long
+	JOBS=$(JOBS) scripts/test-long $(BUILD)
+
+lint:
+	@scripts/packages build lint
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	JOBS=$(JOBS) scripts/lint $(BUILD)
+
+format:
+	find src tests -name '*.[ch]' -o -name '*.cl' | xargs clang-format -i
+
+install: all
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+clean:
+	rm -rf $(BUILD)

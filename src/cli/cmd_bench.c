@@ -1,0 +1,169 @@
+/* cmd_bench.c: `quern bench` checks every kernel variant of a job against plain C, and times it. */
+#include "base/units.h"
+#include "cli/session.h"
+#include "task/grant.h"
+#include "workloads/workloads.h"
+
+static const QnOption OPTIONS[] = {
+    {"seconds", "S", "time each variant for about S seconds (default: 1)"},
+    {"profile", NULL, "also time each kernel on its own"},
+    {NULL, NULL, NULL},
+};
+
+typedef struct {
+    Session *session;
+    double seconds;
+    json_t *rows;
+    unsigned failed;
+} Bench;
+
+/* Adds the microseconds of each kernel to `kernels`, if that is not NULL. */
+static gboolean trial(const Bench *bench, const QnVariants *variants, const char *name,
+                      double *unit_s, json_t *kernels, GError **error)
+{
+    const QnHost *host = &bench->session->host;
+    QnDevice *device = bench->session->device;
+    QnQueueOptions options = {0, host->slice_s, host->stall_timeout_s, kernels != NULL};
+    if (!qn_pause(&bench->session->rt, 0, error) ||
+        !qn_grant_room(device, host, &options.grant_bytes, error))
+        return FALSE;
+    g_autoptr(QnQueue) queue = qn_queue_new(device, &options, error);
+    if (!queue || !qn_variant_trial(queue, variants, name, !kernels, bench->seconds, unit_s, error))
+        return FALSE;
+    g_autoptr(GArray) profile = qn_queue_take_profile(queue);
+    for (guint i = 0; i < profile->len; i++) {
+        const QnKernelTime *time = &g_array_index(profile, QnKernelTime, i);
+        if (time->launches > 1) /* Not those that only set the run up. */
+            json_object_set_new(kernels, time->kernel,
+                                json_real(1e6 * time->seconds / (double)time->launches));
+    }
+    return TRUE;
+}
+
+static void print_row(Console *console, json_t *row, const char *unit)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%-14s %-34s", qn_json_get_text(row, "job"),
+                    qn_json_get_text(row, "variant"));
+    if (qn_json_get_text(row, "error"))
+        g_string_append_printf(line, " FAILED: %s", qn_json_get_text(row, "error"));
+    else
+        g_string_append_printf(line, " correct %9.1f us/%s",
+                               json_real_value(json_object_get(row, "microseconds")), unit);
+    const char *kernel = NULL;
+    json_t *microseconds = NULL;
+    json_object_foreach(json_object_get(row, "kernels"), kernel, microseconds)
+        g_string_append_printf(line, "\n%15s%-42s %9.1f us", "", kernel,
+                               json_real_value(microseconds));
+    console_print(console, "%s", line->str);
+}
+
+static gboolean bench_variant(Bench *bench, const QnJob *job, const QnVariants *variants,
+                              const char *name, GError **error)
+{
+    Session *session = bench->session;
+    g_autoptr(json_t) kernels = qn_args_get(session->args, "profile") ? json_object() : NULL;
+    g_autoptr(GError) failure = NULL;
+    double unit_s = 0;
+    double profiled_s = 0;
+    const gboolean ok = trial(bench, variants, name, &unit_s, NULL, &failure) &&
+                        (!kernels || trial(bench, variants, name, &profiled_s, kernels, &failure));
+    if (!ok && !qn_error_is(failure, QN_ERROR_CHECK) && !qn_error_is(failure, QN_ERROR_DEVICE))
+        return qn_fail_with(error, &failure);
+    json_t *row = json_pack("{ss ss sb}", "job", job->id, "variant", name, "ok", ok);
+    if (ok)
+        json_object_update_new(
+            row, json_pack("{sf sO*}", "microseconds", 1e6 * unit_s, "kernels", kernels));
+    else
+        json_object_set_new(row, "error", qn_json_text(failure->message));
+    bench->failed += !ok;
+    json_array_append_new(bench->rows, row);
+    if (!session->json)
+        print_row(&session->console, row, job->workload->phases[0]->unit);
+    return TRUE;
+}
+
+static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *const *operands,
+                          GError **error)
+{
+    const QnArgs args = {operands, bench->session->args->options};
+    g_autoptr(QnJob) job = workload->parse(&args, error);
+    const QnDevice *device = job ? session_device(bench->session, error) : NULL;
+    g_auto(QnVariants) variants = {0};
+    if (!device || !workload->variants(job, qn_device_info(device), &variants, error))
+        return FALSE;
+    json_object_set_new(bench->session->output, "device",
+                        json_string(qn_device_info(device)->name));
+    for (guint i = 0; i < variants.names->len; i++) {
+        if (!bench_variant(bench, job, &variants, variants.names->pdata[i], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean bench_defaults(Bench *bench, const QnWorkload *workload, GError **error)
+{
+    const QnDevice *device = session_device(bench->session, error);
+    if (!device)
+        return FALSE;
+    const gboolean gpu = qn_device_info(device)->type == QN_DEVICE_GPU;
+    for (const char *const *operand = gpu ? workload->bench_on_gpu : workload->bench_on_cpu;
+         *operand; operand++) {
+        if (!bench_job(bench, workload, (const char *const[]){*operand, NULL}, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean bench_chosen(Bench *bench, const char *const *operands, GError **error)
+{
+    if (operands[0]) {
+        const QnWorkload *workload = qn_workload_named(operands[0]);
+        if (!workload)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "'%s' is not a workload; name one first, as in: %s", operands[0],
+                           bench_command.example);
+        return operands[1] ? bench_job(bench, workload, operands + 1, error)
+                           : bench_defaults(bench, workload, error);
+    }
+    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
+        if (!bench_defaults(bench, *workload, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean run_bench(const Command *command, Session *session, GError **error)
+{
+    (void)command;
+    Bench bench = {.session = session, .seconds = 1};
+    const char *seconds = qn_args_get(session->args, "seconds");
+    if (seconds && !qn_parse_real("--seconds", seconds, 0, 3600, &bench.seconds, error))
+        return FALSE;
+    bench.rows = json_array();
+    json_object_set_new(session->output, "variants", bench.rows);
+    if (!bench_chosen(&bench, session->args->operands, error))
+        return FALSE;
+    if (bench.failed == 0)
+        return TRUE;
+    session->status = QN_STATUS_FAILED;
+    return qn_fail(error, QN_ERROR_CHECK, "%u of %zu variants failed", bench.failed,
+                   json_array_size(bench.rows));
+}
+
+static void add_options(const Command *command, GPtrArray *lists)
+{
+    (void)command;
+    g_ptr_array_add(lists, (void *)OPTIONS);
+    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++)
+        g_ptr_array_add(lists, (void *)(*workload)->line_options);
+}
+
+const Command bench_command = {
+    .name = "bench",
+    .operands = "[WORKLOAD [P]]",
+    .summary = "Check every kernel variant against the host's arithmetic, and time it",
+    .example = "quern bench prp 136279841",
+    .add_options = add_options,
+    .run = run_bench,
+};

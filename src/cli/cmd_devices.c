@@ -1,0 +1,63 @@
+/* cmd_devices.c: `quern devices` lists what --device can name. */
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/session.h"
+#include "device/telemetry.h"
+
+static json_t *describe(const QnDeviceInfo *info, const QnMemory *memory)
+{
+    json_t *device =
+        json_pack("{si ss ss ss sI sI}", "index", (int)info->index, "name", info->name, "type",
+                  qn_device_type_name(info->type), "id", info->id, "vram_bytes",
+                  (json_int_t)memory->total_bytes, "free_bytes", (json_int_t)memory->free_bytes);
+    json_object_update_new(device, json_pack("{ss ss ss ss? sb}", "memory_source", memory->source,
+                                             "platform", info->platform, "driver", info->driver,
+                                             "pci", info->pci, "fp64", info->fp64));
+    return device;
+}
+
+static void print(Console *console, const QnDeviceInfo *info, const QnMemory *memory)
+{
+    g_autofree char *name = qn_text_printable(info->name);
+    g_autofree char *details =
+        g_strdup_printf("id %s%s%s, driver %s", info->id, info->pci ? ", PCI " : "",
+                        info->pci ? info->pci : "", info->driver);
+    g_autofree char *safe_details = qn_text_printable(details);
+    g_autofree char *free =
+        g_str_equal(memory->source, "opencl")
+            ? g_strdup("use not reported")
+            : g_strconcat(qn_format_size(memory->free_bytes).text, " free", NULL);
+    console_print(console, "%u  %s  %s, %s (%s)%s\n        %s", info->index,
+                  qn_device_type_name(info->type), name, qn_format_size(memory->total_bytes).text,
+                  free, info->fp64 ? "" : ", no double precision", safe_details);
+}
+
+static gboolean list_devices(const Command *command, Session *session, GError **error)
+{
+    (void)command;
+    const GPtrArray *devices = session_devices(session, error);
+    const char *wanted = qn_args_get(session->args, "device");
+    const QnDeviceInfo *chosen = devices ? qn_devices_choose(devices, wanted, error) : NULL;
+    if (!chosen)
+        return FALSE;
+    json_t *list = json_array();
+    json_object_set_new(session->output, "devices", list);
+    for (guint i = 0; i < devices->len; i++) {
+        const QnDeviceInfo *info = devices->pdata[i];
+        if (wanted && info != chosen)
+            continue;
+        g_autoptr(QnTelemetry) telemetry = qn_telemetry_new(info);
+        const QnMemory memory = qn_telemetry_memory(telemetry);
+        json_array_append_new(list, describe(info, &memory));
+        if (!session->json)
+            print(&session->console, info, &memory);
+    }
+    return TRUE;
+}
+
+const Command devices_command = {
+    .name = "devices",
+    .summary = "List the OpenCL devices; the first is the default",
+    .example = "quern devices --json",
+    .run = list_devices,
+};

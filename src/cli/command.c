@@ -1,0 +1,199 @@
+#include "cli/command.h"
+
+#include <getopt.h>
+
+#include "base/error.h"
+#include "workloads/workloads.h"
+
+static const QnOption COMMON_OPTIONS[] = {
+    {"dir", "DIR", "the work folder, for checkpoints, results and the log (default: .)"},
+    {"device", "WHICH", "an index, gpu, cpu, part of a name, a PCI address or a UUID"},
+    {"vram", "SIZE", "use at most this much device memory, such as 512M or 8G"},
+    {"json", NULL, "print one JSON object on stdout, also on failure"},
+    {"quiet", NULL, "print only results, warnings and errors"},
+    {"help", NULL, "show this help"},
+    {"version", NULL, "show the version"},
+    {NULL, NULL, NULL},
+};
+
+static const QnOption TASK_OPTIONS[] = {
+    {"checkpoint-every", "S", "check and save the work every S seconds (default: 300)"},
+    {"stall-timeout", "S", "give up on a device that is silent for S seconds (default: 120)"},
+    {"gentle", NULL, "queue less work at a time, to keep a desktop smooth"},
+    {NULL, NULL, NULL},
+};
+
+enum {
+    OPERAND = 1, /* What getopt_long returns for one, and for a long option plus its index. */
+    FIRST_OPTION = 256,
+};
+
+void add_task_options(GPtrArray *lists)
+{
+    g_ptr_array_add(lists, (void *)TASK_OPTIONS);
+}
+
+static GArray *all_commands(void)
+{
+    GArray *commands = g_array_new(FALSE, FALSE, sizeof(Command));
+    g_array_append_vals(commands, &run_command, 1);
+    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
+        const Command command = workload_command(*workload);
+        g_array_append_val(commands, command);
+    }
+    g_array_append_vals(commands, &devices_command, 1);
+    g_array_append_vals(commands, &bench_command, 1);
+    return commands;
+}
+
+/* The QnOption that the line may have, the command's own first. */
+static GArray *options_of(const CommandLine *line)
+{
+    g_autoptr(GPtrArray) lists = g_ptr_array_new();
+    if (line->has_command && line->command.add_options)
+        line->command.add_options(&line->command, lists);
+    g_ptr_array_add(lists, (void *)COMMON_OPTIONS);
+    GArray *options = g_array_new(FALSE, FALSE, sizeof(QnOption));
+    for (guint i = 0; i < lists->len; i++) {
+        for (const QnOption *option = lists->pdata[i]; option && option->name; option++)
+            g_array_append_vals(options, option, 1);
+    }
+    return options;
+}
+
+static gboolean set_command(CommandLine *line, const char *name, GError **error)
+{
+    if (g_str_equal(name, "help")) {
+        g_hash_table_insert(line->args.options, (void *)"help", (void *)"");
+        return TRUE;
+    }
+    g_autoptr(GArray) commands = all_commands();
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (guint i = 0; i < commands->len; i++) {
+        const Command *command = &g_array_index(commands, Command, i);
+        if (g_str_equal(command->name, name)) {
+            line->command = *command;
+            line->has_command = TRUE;
+            return TRUE;
+        }
+        g_string_append_printf(known, "%s%s", i ? ", " : "", command->name);
+    }
+    return qn_fail(error, QN_ERROR_INPUT, "'%s' is not a command; there are %s", name, known->str);
+}
+
+static gboolean refuse_option(const CommandLine *line, const char *word, GError **error)
+{
+    return qn_fail(error, QN_ERROR_INPUT, "'%s' is not an option here; see `quern %s%s--help`",
+                   word, line->has_command ? line->command.name : "", line->has_command ? " " : "");
+}
+
+/* `word` is what was typed. getopt_long takes abbreviations, but a later option could break them.
+ */
+static gboolean set_option(CommandLine *line, const QnOption *option, const char *word,
+                           const char *value, GError **error)
+{
+    if (strcspn(word + 2, "=") != strlen(option->name))
+        return refuse_option(line, word, error);
+    if (option->value &&
+        (!value || !*value || (g_str_has_prefix(value, "--") && !strchr(word, '='))))
+        return qn_fail(error, QN_ERROR_INPUT, "--%s needs a value, as in --%s %s", option->name,
+                       option->name, option->value);
+    if (!option->value && strchr(word, '='))
+        return qn_fail(error, QN_ERROR_INPUT, "--%s takes no value", option->name);
+    g_hash_table_insert(line->args.options, (void *)option->name, (void *)(value ? value : ""));
+    return TRUE;
+}
+
+/* Reads on from optind, to the end or until the command has been named. */
+static gboolean read_words(CommandLine *line, int argc, char **argv, GError **error)
+{
+    g_autoptr(GArray) options = options_of(line);
+    g_autofree struct option *table = g_new0(struct option, options->len + 1);
+    for (guint i = 0; i < options->len; i++) {
+        const QnOption *option = &g_array_index(options, QnOption, i);
+        table[i] = (struct option){option->name, option->value ? required_argument : no_argument,
+                                   NULL, FIRST_OPTION + (int)i};
+    }
+    for (;;) {
+        const char *word = argv[optind];
+        int found = getopt_long(argc, argv, "-:h", table, NULL);
+        if (found == -1)
+            return TRUE;
+        if (found == 'h' || (found == OPERAND && !line->has_command))
+            return set_command(line, found == 'h' ? "help" : optarg, error) &&
+                   read_words(line, argc, argv, error);
+        if (found == OPERAND) {
+            g_ptr_array_add(line->operands, optarg);
+            continue;
+        }
+        const char *value = found >= FIRST_OPTION ? optarg : NULL;
+        found = found >= FIRST_OPTION ? found : optopt; /* A known option, misused. */
+        if (found < FIRST_OPTION)
+            return refuse_option(line, word, error);
+        if (!set_option(line, &g_array_index(options, QnOption, found - FIRST_OPTION), word, value,
+                        error))
+            return FALSE;
+    }
+}
+
+gboolean command_line_parse(CommandLine *line, int argc, char **argv, GError **error)
+{
+    *line = (CommandLine){.operands = g_ptr_array_new()};
+    line->args.options = g_hash_table_new(g_str_hash, g_str_equal);
+    if (!read_words(line, argc, argv, error)) {
+        /* The error must come as JSON even if the parser never got as far as that option. */
+        if (g_strv_contains((const char *const *)argv, "--json"))
+            g_hash_table_insert(line->args.options, (void *)"json", (void *)"");
+        return FALSE;
+    }
+    for (int i = optind; i < argc; i++) /* After "--". */
+        g_ptr_array_add(line->operands, argv[i]);
+    g_ptr_array_add(line->operands, NULL);
+    line->args.operands = (const char *const *)line->operands->pdata;
+    if (line->has_command && !line->command.operands && line->args.operands[0])
+        return qn_fail(error, QN_ERROR_INPUT, "%s takes no '%s'; see `quern %s --help`",
+                       line->command.name, line->args.operands[0], line->command.name);
+    return TRUE;
+}
+
+void command_line_clear(CommandLine *line)
+{
+    g_ptr_array_unref(line->operands);
+    g_hash_table_unref(line->args.options);
+}
+
+static void append_entry(GString *help, const char *dashes, const char *name, const char *value,
+                         const char *text)
+{
+    g_autofree char *term = g_strconcat(dashes, name, value ? " " : NULL, value, NULL);
+    g_string_append_printf(help, "  %-22s %s\n", term, text);
+}
+
+char *command_line_help(const CommandLine *line)
+{
+    GString *help = g_string_new(NULL);
+    const Command *command = &line->command;
+    if (line->has_command) {
+        g_string_printf(help, "Usage: quern %s [OPTION...]%s%s\n%s.\n", command->name,
+                        command->operands ? " " : "", command->operands ? command->operands : "",
+                        command->summary);
+    } else {
+        g_string_assign(help, "Usage: quern COMMAND [OPTION...]\n"
+                              "Runs long science jobs on a GPU, checked and resumable.\n\n"
+                              "Commands (each has its own --help):\n");
+        g_autoptr(GArray) commands = all_commands();
+        for (guint i = 0; i < commands->len; i++) {
+            const Command *each = &g_array_index(commands, Command, i);
+            append_entry(help, "", each->name, each->operands, each->summary);
+        }
+    }
+    g_string_append(help, "\nOptions:\n");
+    g_autoptr(GArray) options = options_of(line);
+    for (guint i = 0; i < options->len; i++) {
+        const QnOption *option = &g_array_index(options, QnOption, i);
+        append_entry(help, "--", option->name, option->value, option->help);
+    }
+    g_string_append_printf(help, "\nExample:\n  %s\n",
+                           line->has_command ? command->example : qn_workloads[0]->example);
+    return g_string_free(help, FALSE);
+}

@@ -1,0 +1,129 @@
+#include "cli/console.h"
+
+#include <inttypes.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "base/units.h"
+
+static const double BAR_EVERY_S = 0.25;
+static const double LINE_EVERY_S = 30;
+
+enum {
+    BAR_WIDTH = 30,
+};
+
+void console_init(Console *console, gboolean quiet)
+{
+    *console = (Console){
+        .quiet = quiet,
+        .terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+        .last_progress_s = qn_now_s(),
+    };
+    g_mutex_init(&console->mutex);
+}
+
+static void erase_bar(Console *console)
+{
+    if (console->bar_shown)
+        fputs("\r\033[K", stderr);
+    console->bar_shown = FALSE;
+}
+
+void console_clear(Console *console)
+{
+    erase_bar(console);
+    if (console->file)
+        fclose(console->file);
+    g_mutex_clear(&console->mutex);
+}
+
+void console_log_to(Console *console, const char *path)
+{
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    console->file = fopen(path, "ae");
+}
+
+static void say(Console *console, gboolean on_stderr, const char *prefix, const char *message)
+{
+    g_autofree char *safe = qn_text_printable(message);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    if (on_stderr) {
+        erase_bar(console);
+        fprintf(stderr, "%s%s\n", prefix, safe);
+    }
+    if (console->file) {
+        g_autoptr(GDateTime) now = g_date_time_new_now_local();
+        g_autofree char *time = g_date_time_format(now, "%Y-%m-%d %H:%M:%S");
+        fprintf(console->file, "%s %s%s\n", time, prefix, safe);
+        fflush(console->file);
+    }
+}
+
+void console_log(void *console, QnLogLevel level, const char *message)
+{
+    const QnLogLevel least = ((Console *)console)->quiet ? QN_LOG_WARNING : QN_LOG_INFO;
+    say(console, level >= least, level == QN_LOG_WARNING ? "warning: " : "", message);
+}
+
+void console_error(Console *console, const char *message)
+{
+    say(console, TRUE, "quern: ", message);
+}
+
+void console_print(Console *console, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *line = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    erase_bar(console);
+    puts(line);
+    fflush(stdout);
+}
+
+static int terminal_columns(void)
+{
+    struct winsize size = {0};
+    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
+}
+
+/* The bar takes what room the text leaves: a line that wraps cannot be redrawn. */
+static void draw_bar(const char *job, double fraction, const char *figures)
+{
+    const int columns = terminal_columns() - 1;
+    const int width = MIN(BAR_WIDTH, columns - (int)(strlen(job) + strlen(figures)) - 4);
+    g_autoptr(GString) line = g_string_new(job);
+    if (width >= BAR_WIDTH / 4) {
+        g_string_append(line, " [");
+        for (int i = 0; i < width; i++)
+            g_string_append_c(line, i < (int)(fraction * width) ? '#' : '.');
+        g_string_append_c(line, ']');
+    }
+    g_string_append_printf(line, " %s", figures);
+    fprintf(stderr, "\r%.*s\033[K", columns, line->str);
+}
+
+void console_progress(void *user, const QnProgress *progress)
+{
+    Console *console = user;
+    const double now_s = qn_now_s();
+    if (console->quiet || progress->unit_s == 0 ||
+        now_s - console->last_progress_s < (console->terminal ? BAR_EVERY_S : LINE_EVERY_S))
+        return;
+    console->last_progress_s = now_s;
+    const double fraction = (double)progress->done / (double)progress->total;
+    const double left_s = (double)(progress->total - progress->done) * progress->unit_s;
+    g_autofree char *figures = g_strdup_printf(
+        "%.2f%%, %s/%s, %s left", 100 * fraction, qn_format_duration(progress->unit_s).text,
+        progress->unit, qn_format_duration(left_s < 1 ? 1 : (double)(uint64_t)left_s).text);
+    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    if (console->terminal)
+        draw_bar(progress->job, fraction, figures);
+    else
+        fprintf(stderr, "%s: %s %" PRIu64 " of %" PRIu64 ", %s\n", progress->job, progress->unit,
+                progress->done, progress->total, figures);
+    console->bar_shown = console->terminal;
+}

@@ -1,0 +1,106 @@
+#include "cli/guard.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+static const double TICK_S = 0.5;
+static const double STOP_LIMIT_S = 9;
+
+enum {
+    NO_STATUS = -1,
+    WAKE_UP = SIGURG, /* Harmless if it comes from elsewhere. */
+};
+
+struct Guard {
+    Session *session;
+    sigset_t signals;
+    pthread_t thread;
+    _Atomic int status;
+    _Atomic gboolean leaving;
+};
+
+/* Takes nothing from the session's output, which the main thread may be changing. */
+static void end_process(Guard *guard, int status, const char *message)
+{
+    Session *session = guard->session;
+    if (guard->status != NO_STATUS)
+        _exit(guard->status);
+    console_error(&session->console, message);
+    if (session->json) {
+        g_autoptr(json_t) output = json_pack("{ss si}", "error", message, "status", status);
+        g_autofree char *line = qn_json_line(output);
+        console_print(&session->console, "%s", line);
+    }
+    _exit(status);
+}
+
+/* Time is counted in ticks, so a process that was suspended is not taken to have hung. */
+static void *watch(void *data)
+{
+    Guard *guard = data;
+    Session *session = guard->session;
+    QnRuntime *rt = &session->rt;
+    uint64_t calls_seen = 0;
+    double in_call_s = 0;
+    double stopping_s = 0;
+    while (!guard->leaving) {
+        const struct timespec tick = {.tv_nsec = (long)(TICK_S * 1e9)};
+        const int signal = sigtimedwait(&guard->signals, NULL, &tick);
+        if (signal > 0 && signal != WAKE_UP && !session->signal) {
+            session->signal = signal;
+            qn_stop_request(rt);
+            qn_log(rt, QN_LOG_INFO, "stopping: checking and saving the work");
+        }
+        if (signal > 0)
+            continue;
+        const uint64_t ended = rt->driver_calls_ended;
+        in_call_s = rt->driver_calls_begun != ended && ended == calls_seen ? in_call_s + TICK_S : 0;
+        calls_seen = ended;
+        stopping_s += session->signal ? TICK_S : 0;
+        if (stopping_s >= STOP_LIMIT_S)
+            end_process(guard, QN_STATUS_SIGNAL + session->signal,
+                        "stopped; the same command goes on from the last checkpoint");
+        if (in_call_s > session->host.stall_timeout_s + STOP_LIMIT_S)
+            end_process(guard, QN_STATUS_DEVICE,
+                        "the device's driver has stopped answering. Look for its errors in dmesg; "
+                        "the same command goes on from the last checkpoint");
+    }
+    return NULL;
+}
+
+Guard *guard_start(Session *session)
+{
+    Guard *guard = g_new0(Guard, 1);
+    guard->session = session;
+    guard->status = NO_STATUS;
+    sigemptyset(&guard->signals);
+    sigaddset(&guard->signals, SIGINT);
+    sigaddset(&guard->signals, SIGTERM);
+    sigaddset(&guard->signals, WAKE_UP);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* Not by nohup. */
+        sigaddset(&guard->signals, SIGHUP);
+
+    /* Blocked and never taken, these two leave the write that caused them to fail as any other. */
+    sigset_t blocked = guard->signals;
+    sigaddset(&blocked, SIGPIPE);
+    sigaddset(&blocked, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &blocked, NULL);
+    if (pthread_create(&guard->thread, NULL, watch, guard) != 0)
+        end_process(guard, QN_STATUS_NO_DEVICE, "cannot start a thread; check `ulimit -u`");
+    return guard;
+}
+
+void guard_set_status(Guard *guard, int status)
+{
+    guard->status = status;
+}
+
+void guard_stop(Guard *guard)
+{
+    guard->leaving = TRUE;
+    pthread_kill(guard->thread, WAKE_UP);
+    pthread_join(guard->thread, NULL);
+    g_free(guard);
+}

@@ -1,0 +1,53 @@
+/* main.c: from the command line to a command, and from its outcome to the exit status. */
+#include <unistd.h>
+
+#include "base/version.h"
+#include "cli/guard.h"
+
+static int run_guarded(const Command *command, Session *session)
+{
+    g_autoptr(GError) error = NULL;
+    Guard *guard = guard_start(session);
+    command->run(command, session, &error);
+    const int status = session_conclude(session, error);
+    guard_set_status(guard, status);
+    /* A driver's exit handlers may wait for work that was given up on. */
+    if (session->device && qn_device_is_hung(session->device))
+        _exit(status);
+    g_clear_pointer(&session->device, qn_device_free);
+    guard_stop(guard);
+    return status;
+}
+
+static int run(CommandLine *line, Session *session, GError **error)
+{
+    if (*error)
+        return session_conclude(session, *error);
+    const gboolean help = qn_args_get(&line->args, "help") != NULL;
+    if (help || qn_args_get(&line->args, "version")) {
+        g_autofree char *text = help ? command_line_help(line) : g_strdup("quern " QN_VERSION);
+        console_print(&session->console, "%s", g_strchomp(text));
+        return QN_STATUS_DONE;
+    }
+    if (!line->has_command) {
+        g_autofree char *text = command_line_help(line);
+        fprintf(stderr, "%s\n", text);
+        qn_error_set(error, QN_ERROR_INPUT, "name a command");
+    }
+    if (*error || !session_configure(session, error))
+        return session_conclude(session, *error);
+    return run_guarded(&line->command, session);
+}
+
+int main(int argc, char **argv)
+{
+    g_autoptr(GError) error = NULL;
+    CommandLine line;
+    command_line_parse(&line, argc, argv, &error);
+    Session session;
+    session_init(&session, &line.args);
+    const int status = run(&line, &session, &error);
+    session_clear(&session);
+    command_line_clear(&line);
+    return status;
+}

@@ -1,0 +1,152 @@
+#include "cli/session.h"
+
+#include "base/units.h"
+
+void session_init(Session *session, const QnArgs *args)
+{
+    const char *cache = g_getenv("QUERN_CACHE_DIR");
+    *session = (Session){
+        .args = args,
+        .json = qn_args_get(args, "json") != NULL,
+        .cache_dir =
+            cache ? g_strdup(cache) : g_build_filename(g_get_user_cache_dir(), "quern", NULL),
+        .output = json_object(),
+    };
+    console_init(&session->console, qn_args_get(args, "quiet") != NULL);
+    session->rt.log = console_log;
+    session->rt.user = &session->console;
+    session->rt.cache_dir = *session->cache_dir ? session->cache_dir : NULL;
+    session->host = (QnHost){
+        .progress = console_progress,
+        .user = &session->console,
+        .checkpoint_s = 300,
+        .slice_s = qn_args_get(args, "gentle") ? 0.015 : 0.05,
+        .stall_timeout_s = 120,
+    };
+}
+
+void session_clear(Session *session)
+{
+    qn_device_free(session->device);
+    g_clear_pointer(&session->devices, g_ptr_array_unref);
+    qn_folder_free(session->folder);
+    json_decref(session->output);
+    g_free(session->cache_dir);
+    console_clear(&session->console);
+}
+
+static gboolean lower_vram_limit(QnHost *host, const char *name, const char *text, GError **error)
+{
+    uint64_t bytes = 0;
+    if (!text || !*text)
+        return TRUE;
+    if (!qn_parse_size(name, text, &bytes, error))
+        return FALSE;
+    if (!host->max_vram || bytes < host->max_vram) {
+        host->max_vram = bytes;
+        host->max_vram_name = name;
+    }
+    return TRUE;
+}
+
+static gboolean read_seconds(const Session *session, const char *option, double min, double max,
+                             double *seconds, GError **error)
+{
+    const char *text = qn_args_get(session->args, option + strlen("--"));
+    return !text || qn_parse_real(option, text, min, max, seconds, error);
+}
+
+gboolean session_configure(Session *session, GError **error)
+{
+    QnHost *host = &session->host;
+    if (!lower_vram_limit(host, "--vram", qn_args_get(session->args, "vram"), error) ||
+        !lower_vram_limit(host, "QUERN_VRAM_BUDGET", g_getenv("QUERN_VRAM_BUDGET"), error) ||
+        !read_seconds(session, "--checkpoint-every", 0.01, 600, &host->checkpoint_s, error) ||
+        !read_seconds(session, "--stall-timeout", 1, 86400, &host->stall_timeout_s, error))
+        return FALSE;
+    const char *inject = g_getenv("QUERN_INJECT");
+    if (!inject || !*inject)
+        return TRUE;
+    if (!qn_faults_parse(&session->rt.faults, inject, error))
+        return FALSE;
+    qn_log(&session->rt, QN_LOG_WARNING, "QUERN_INJECT=%s: faults will be provoked on purpose",
+           inject);
+    return TRUE;
+}
+
+const char *session_dir(const Session *session)
+{
+    const char *dir = qn_args_get(session->args, "dir");
+    return dir ? dir : ".";
+}
+
+QnFolder *session_folder(Session *session, GError **error)
+{
+    if (session->folder)
+        return session->folder;
+    session->folder = qn_folder_new(&session->rt, session_dir(session), error);
+    if (session->folder) {
+        g_autofree char *log = qn_folder_file(session->folder, QN_LOG_FILE);
+        console_log_to(&session->console, log);
+    }
+    return session->folder;
+}
+
+const GPtrArray *session_devices(Session *session, GError **error)
+{
+    if (!session->devices)
+        session->devices = qn_devices_discover(&session->rt, error);
+    return session->devices;
+}
+
+QnDevice *session_device(Session *session, GError **error)
+{
+    if (session->device)
+        return session->device;
+    const char *wanted = qn_args_get(session->args, "device");
+    const GPtrArray *devices = session_devices(session, error);
+    const QnDeviceInfo *info = devices ? qn_devices_choose(devices, wanted, error) : NULL;
+    if (!info)
+        return NULL;
+    if (!wanted && info->type == QN_DEVICE_CPU)
+        qn_log(&session->rt, QN_LOG_INFO,
+               "no GPU was found, so this runs on the CPU (%s), which is far slower", info->name);
+    else
+        qn_log(&session->rt, QN_LOG_INFO, "device %u: %s, driver %s", info->index, info->name,
+               info->driver);
+    session->device = qn_device_new(&session->rt, info);
+    return session->device;
+}
+
+json_t *session_show_report(Session *session, const QnReport *report)
+{
+    qn_log(&session->rt, QN_LOG_DETAIL, "%s", report->summary);
+    if (!session->json) {
+        console_print(&session->console, "%s", report->summary);
+        return NULL;
+    }
+    json_t *object = json_copy(report->result);
+    json_object_update(object, report->usage);
+    return object;
+}
+
+int session_conclude(Session *session, const GError *error)
+{
+    int status = QN_STATUS_DONE;
+    if (error) {
+        status = (int)(session->status ? session->status : qn_error_status(error));
+        status += status == QN_STATUS_SIGNAL ? session->signal : 0;
+        console_error(&session->console, error->message);
+        json_object_set_new(session->output, "error", qn_json_text(error->message));
+        json_object_set_new(session->output, "status", json_integer(status));
+    }
+    if (session->json) {
+        g_autofree char *line = qn_json_line(session->output);
+        console_print(&session->console, "%s", line);
+    }
+    if (ferror(stdout) && status == QN_STATUS_DONE) {
+        console_error(&session->console, "cannot write to standard output");
+        status = QN_STATUS_WRITE;
+    }
+    return status;
+}

@@ -1,0 +1,41 @@
+/* session.h: what the commands of one run of the program share, set up from the common options. */
+#pragma once
+
+#include "base/error.h"
+#include "cli/command.h"
+#include "cli/console.h"
+
+struct Session {
+    const QnArgs *args;
+    gboolean json;
+    QnRuntime rt;
+    Console console;
+    QnHost host;
+    char *cache_dir;
+    _Atomic int signal; /* The one that asked for a stop, or 0. */
+
+    QnFolder *folder; /* These are made when first asked for. */
+    GPtrArray *devices;
+    QnDevice *device;
+
+    json_t *output;  /* The object that --json prints. */
+    QnStatus status; /* Of a command that fails, if not what its error stands for. */
+};
+
+void session_init(Session *session, const QnArgs *args);
+/* Reads the common options and the environment. */
+gboolean session_configure(Session *session, GError **error);
+void session_clear(Session *session);
+
+const char *session_dir(const Session *session);
+/* Creates the work folder if need be, and starts the log in it. */
+QnFolder *session_folder(Session *session, GError **error);
+const GPtrArray *session_devices(Session *session, GError **error);
+/* The one that --device names, or the best. */
+QnDevice *session_device(Session *session, GError **error);
+
+/* Prints a job's summary, or under --json returns its object instead. */
+json_t *session_show_report(Session *session, const QnReport *report);
+
+/* Prints the error, if any, and the JSON object. Returns the exit status. */
+int session_conclude(Session *session, const GError *error);

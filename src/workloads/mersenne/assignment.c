@@ -1,0 +1,186 @@
+#include "workloads/mersenne/assignment.h"
+
+#include "base/error.h"
+#include "base/units.h"
+
+#define DIGITS "0123456789"
+
+static const struct {
+    const char *keyword;
+    const char *unsupported; /* What the line asks for, if this version cannot do it. */
+} KINDS[] = {
+    {"PRP", NULL},
+    {"PRPDC", NULL},
+    {"Test", "Lucas-Lehmer tests"},
+    {"DoubleCheck", "Lucas-Lehmer tests"},
+    {"Pfactor", "P-1 factoring"},
+    {"Pminus1", "P-1 factoring"},
+    {"Cert", "proof certification"},
+    {"Factor", "trial factoring"},
+    {"Pplus1", "P+1 factoring"},
+    {"ECM", "elliptic curve factoring"},
+    {"ECM2", "elliptic curve factoring"},
+};
+
+static uint32_t smallest_factor(uint32_t n)
+{
+    for (uint32_t divisor = 2; divisor * divisor <= n; divisor += 1 + divisor % 2) {
+        if (n % divisor == 0)
+            return divisor;
+    }
+    return n;
+}
+
+gboolean qn_exponent_parse(const char *text, uint32_t *p, GError **error)
+{
+    uint64_t value = 0;
+    if (!qn_parse_uint("exponent", text, 3, QN_MAX_EXPONENT, &value, error))
+        return FALSE;
+    *p = (uint32_t)value;
+    const uint32_t factor = smallest_factor(*p);
+    if (factor != *p)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "exponent: %u is divisible by %u, so 2^%u - 1 is composite with no test; "
+                       "check it for a typing error",
+                       *p, factor, *p);
+    return TRUE;
+}
+
+static gboolean unsupported(const char *what, const char *cure, GError **error)
+{
+    return qn_fail(error, QN_ERROR_UNSUPPORTED, "this version does no %s%s", what, cure);
+}
+
+static gboolean is_number(const char *text)
+{
+    return *text && !text[strspn(text, DIGITS)];
+}
+
+/* Steps over the assignment ID, if the fields start with one. */
+static gboolean read_aid(char ***fields, QnAssignment *assignment, GError **error)
+{
+    const char *first = **fields;
+    const size_t length = strlen(first);
+    if (length == QN_AID_DIGITS && !first[strspn(first, DIGITS "abcdefABCDEF")]) {
+        for (size_t i = 0; i < length; i++)
+            assignment->aid[i] = g_ascii_toupper(first[i]);
+    } else if (g_ascii_strcasecmp(first, "N/A") != 0 && !g_str_equal(first, "0")) {
+        if (!(*fields)[1] || (is_number(first) && length < QN_AID_DIGITS / 2))
+            return TRUE;
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "'%s' is not an assignment ID, which is 32 hexadecimal digits or N/A",
+                       first);
+    }
+    (*fields)++;
+    return TRUE;
+}
+
+/* k,b,n,c for k b^n + c. */
+static gboolean read_number(char **fields, QnAssignment *assignment, GError **error)
+{
+    const char *k = fields[0];
+    const char *b = fields[1];
+    const char *c = fields[3];
+    if (!is_number(k) || !is_number(b) || !is_number(fields[2]) ||
+        !is_number(c + (*c == '-' || *c == '+')))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "'%s,%s,%s,%s' is not four whole numbers; 2^P - 1 is written 1,2,P,-1", k, b,
+                       fields[2], c);
+    if (!g_str_equal(k, "1") || !g_str_equal(b, "2") || !g_str_equal(c, "-1"))
+        return unsupported("PRP test of numbers other than 2^P - 1", ", written 1,2,P,-1", error);
+    return qn_exponent_parse(fields[2], &assignment->p, error);
+}
+
+/* [tf_bits[,tests_saved[,base[,residue_type]]]]. A base or type of 0 means the default. */
+static gboolean read_details(char **fields, GError **error)
+{
+    static const char *const names[] = {"bits factored", "tests saved", "base", "residue type"};
+    double values[G_N_ELEMENTS(names)] = {0};
+    for (size_t i = 0; fields[i]; i++) {
+        if (i == G_N_ELEMENTS(names))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "'%s' is one field too many; known factors go in double quotes",
+                           fields[i]);
+        if (!qn_parse_real(names[i], fields[i], 0, 255, &values[i], error))
+            return FALSE;
+    }
+    if (values[1] > 0)
+        return unsupported("P-1 factoring",
+                           ", which this line owes before its test; to test without it, set the "
+                           "tests saved (the second field after -1) to 0",
+                           error);
+    if (values[2] != 0 && values[2] != 3)
+        return unsupported("PRP test to a base other than 3", "", error);
+    if (values[3] != 0 && values[3] != 1)
+        return unsupported("PRP test with a residue type other than 1", "", error);
+    return TRUE;
+}
+
+/* Without the empty ones at the end that a spreadsheet adds. */
+static GStrv split_fields(const char *text)
+{
+    GStrv fields = g_strsplit(text, ",", -1);
+    guint count = g_strv_length(fields);
+    for (guint i = 0; i < count; i++)
+        g_strstrip(fields[i]);
+    while (count > 0 && !*fields[count - 1]) {
+        g_free(fields[--count]);
+        fields[count] = NULL;
+    }
+    return fields;
+}
+
+static gboolean read_prp(char *text, QnAssignment *assignment, GError **error)
+{
+    char *factors = strchr(text, '"');
+    if (factors)
+        *factors++ = '\0';
+    g_auto(GStrv) all = split_fields(text);
+    char **fields = all;
+    if (*fields && !read_aid(&fields, assignment, error))
+        return FALSE;
+    const guint count = g_strv_length(fields);
+    if (count != 1 && count < 4)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "the line is incomplete; write PRP=[AID,]1,2,P,-1 or just PRP=P");
+    if (count == 1 ? !qn_exponent_parse(fields[0], &assignment->p, error)
+                   : !read_number(fields, assignment, error))
+        return FALSE;
+    if (factors && factors[strspn(factors, "\", ")])
+        return unsupported("PRP test of a cofactor", ", which the known factors ask for", error);
+    return count == 1 || read_details(fields + 4, error);
+}
+
+/* Drops a trailing comment, the quotes that Windows' echo keeps, and bounds before the keyword,
+ * which matter only to a line that owes P-1. */
+static char *bare_line(char *line)
+{
+    line[strcspn(line, "#")] = '\0';
+    g_strstrip(line);
+    const size_t length = strlen(line);
+    if (length >= 2 && strchr("\"'", line[0]) && line[length - 1] == line[0]) {
+        line[length - 1] = '\0';
+        line++;
+    }
+    while (g_ascii_toupper(line[0]) == 'B' && g_ascii_isdigit(line[1]) && strchr(line, ';'))
+        line = g_strchug(strchr(line, ';') + 1);
+    return line;
+}
+
+gboolean qn_assignment_parse(const char *line, QnAssignment *assignment, GError **error)
+{
+    *assignment = (QnAssignment){0};
+    g_autofree char *copy = g_strdup(line);
+    char *keyword = bare_line(copy);
+    char *fields = strchr(keyword, '=');
+    if (!fields)
+        return TRUE;
+    *fields++ = '\0';
+    g_strstrip(keyword);
+    for (size_t i = 0; i < G_N_ELEMENTS(KINDS); i++) {
+        if (g_ascii_strcasecmp(keyword, KINDS[i].keyword) == 0)
+            return KINDS[i].unsupported ? unsupported(KINDS[i].unsupported, "", error)
+                                        : read_prp(fields, assignment, error);
+    }
+    return TRUE;
+}

@@ -1,0 +1,34 @@
+#include "workloads/workloads.h"
+
+#include "base/error.h"
+#include "workloads/mersenne/prp.h"
+
+const QnWorkload *const qn_workloads[] = {
+    &qn_prp_workload,
+    NULL,
+};
+
+const QnWorkload *qn_workload_named(const char *name)
+{
+    const QnWorkload *const *workload = qn_workloads;
+    while (*workload && !g_str_equal((*workload)->name, name))
+        workload++;
+    return *workload;
+}
+
+QnJob *qn_workloads_parse_line(const char *line, const QnArgs *args, GError **error)
+{
+    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
+        g_autoptr(GError) refusal = NULL;
+        QnJob *job = (*workload)->parse_line ? (*workload)->parse_line(line, args, &refusal) : NULL;
+        if (job)
+            return job;
+        if (refusal) {
+            qn_fail_with(error, &refusal);
+            return NULL;
+        }
+    }
+    qn_error_set(error, QN_ERROR_INPUT,
+                 "this is not a work line, such as PRP=1,2,136279841,-1; start a comment with #");
+    return NULL;
+}
