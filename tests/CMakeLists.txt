@@ -1,0 +1,37 @@
+set(QUERN_TEST_CACHE ${CMAKE_BINARY_DIR}/test-cache CACHE PATH "Where tests keep built kernels")
+option(QUERN_FUZZ "Link the fuzzer with libFuzzer (needs Clang)" OFF)
+
+add_library(test_support STATIC support.c program.c)
+target_link_libraries(test_support PUBLIC quern_core)
+
+set(environment
+    "PATH=${CMAKE_BINARY_DIR}:$ENV{PATH}" G_SLICE=always-malloc
+    POCL_CACHE_DIR=${QUERN_TEST_CACHE}/pocl QUERN_CACHE_DIR=${QUERN_TEST_CACHE}/quern)
+
+# Compiles the smallest kernels once, not in several tests at the same time.
+add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
+set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
+
+# The slowest first, so that they start first.
+foreach(name kernels residues faults recovery run cli ring driver device assignment shapes base)
+  add_executable(test_${name} test_${name}.c)
+  target_link_libraries(test_${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND test_${name})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED warm TIMEOUT 900
+                                          ENVIRONMENT "${environment}")
+endforeach()
+target_sources(test_driver PRIVATE three_phases.c)
+
+add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.sh
+                             ${CMAKE_SOURCE_DIR}/scripts/check-layers)
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${CMAKE_BINARY_DIR})
+set_tests_properties(install PROPERTIES FIXTURES_REQUIRED warm ENVIRONMENT "${environment}")
+
+if(QUERN_FUZZ)
+  target_compile_options(quern_core PRIVATE -fsanitize=fuzzer-no-link)
+  add_executable(fuzz_readers fuzz_readers.c)
+  target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
+else()
+  add_library(fuzz_readers OBJECT fuzz_readers.c) # So that it is always compiled and linted.
+endif()
+target_link_libraries(fuzz_readers PRIVATE quern_core)

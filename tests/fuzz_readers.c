@@ -1,0 +1,50 @@
+/* A libFuzzer target for all that reads what users write: work files, options and checkpoints. */
+#include "base/sealed.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "residue/ring.h"
+#include "task/checkpoint.h"
+#include "task/workfile.h"
+#include "workloads/workloads.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void read_line(const char *line)
+{
+    g_assert(g_utf8_validate(line, -1, NULL));
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnJob) job = qn_workloads_parse_line(line, &(QnArgs){0}, &error);
+    g_assert((job != NULL) != (error != NULL));
+    qn_workfile_is_work(line);
+    uint64_t bytes = 0;
+    qn_parse_size("size", line, &bytes, NULL);
+    qn_faults_parse(&(QnFaults){0}, line, NULL);
+    QnShape shape;
+    if (qn_shape_parse(line, &shape, NULL))
+        g_assert(qn_ring_bytes(&shape, 1) > qn_shape_words(&shape));
+}
+
+/* With a true checksum, or no input would get past it. */
+static void read_checkpoint(const uint8_t *data, size_t size)
+{
+    g_autoptr(QnJob) job = qn_workloads_parse_line("PRP=7", &(QnArgs){0}, NULL);
+    GString *text = g_string_new_len((const char *)data, (gssize)size);
+    const uint32_t crc = qn_crc32(text->str, text->len);
+    g_autoptr(GBytes) file =
+        g_string_free_to_bytes(g_string_append_len(text, (const char *)&crc, sizeof crc));
+    g_auto(QnCheckpoint) checkpoint = {0};
+    qn_checkpoint_decode(job, file, &checkpoint, NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    g_autoptr(GBytes) file = g_bytes_new(data, size);
+    g_autoptr(QnText) text = qn_text_new(file, "input", NULL);
+    for (size_t i = 0; text && i < qn_text_lines(text); i++) {
+        read_line(qn_text_line(text, i));
+        g_autoptr(GBytes) rest = qn_text_without_line(text, i);
+        g_assert(g_bytes_get_size(rest) < size);
+    }
+    read_checkpoint(data, size);
+    return 0;
+}

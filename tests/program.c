@@ -1,0 +1,163 @@
+#include "program.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/files.h"
+
+/* A failed test must not leave its quern running. Few descriptors make a leak of them show. */
+static void set_up_child(void *unused)
+{
+    (void)unused;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){128, 128});
+}
+
+static QnFd create_stream(const Quern *quern, const char *name)
+{
+    g_autofree char *path = g_build_filename(quern->streams, name, NULL);
+    return open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+}
+
+static Quern *start(const char *dir, const char *format, va_list args)
+{
+    g_autofree char *line = g_strdup_vprintf(format, args);
+    g_auto(GStrv) words = NULL;
+    g_assert_true(g_shell_parse_argv(line, NULL, &words, NULL));
+    g_auto(GStrv) environment = g_get_environ();
+    char **word = words;
+    for (; *word && g_ascii_isupper(**word) && strchr(*word, '='); word++) {
+        g_auto(GStrv) setting = g_strsplit(*word, "=", 2);
+        environment = g_environ_setenv(environment, setting[0], setting[1], TRUE);
+    }
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    g_strv_builder_add(builder, "quern");
+    g_strv_builder_addv(builder, (const char **)word);
+    g_auto(GStrv) argv = g_strv_builder_end(builder);
+
+    Quern *quern = g_new0(Quern, 1);
+    quern->streams = scratch_new();
+    g_auto(QnFd) out = create_stream(quern, "out");
+    g_auto(QnFd) err = create_stream(quern, "err");
+    g_autoptr(GError) error = NULL;
+    g_spawn_async_with_fds(dir, argv, environment, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+                           set_up_child, NULL, &quern->pid, -1, out, err, &error);
+    g_assert_no_error(error);
+    return quern;
+}
+
+Quern *quern_start(const char *dir, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    Quern *quern = start(dir, format, args);
+    va_end(args);
+    return quern;
+}
+
+Quern *quern_run(const char *dir, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    Quern *quern = start(dir, format, args);
+    va_end(args);
+    quern_wait(quern);
+    return quern;
+}
+
+void quern_wait(Quern *quern)
+{
+    int status = 0;
+    struct rusage usage;
+    g_assert_cmpint(wait4(quern->pid, &status, 0, &usage), ==, quern->pid);
+    quern->status = WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
+    quern->peak_kib = usage.ru_maxrss;
+    quern->out = read_file(quern->streams, "out", NULL);
+    quern->err = read_file(quern->streams, "err", NULL);
+    quern->json = json_loads(quern->out, JSON_REJECT_DUPLICATES, NULL);
+    if (strstr(quern->err, "Sanitizer") || strstr(quern->err, "runtime error") ||
+        strstr(quern->err, "GLib-"))
+        g_error("quern reported a bug:\n%s", quern->err);
+}
+
+void quern_await(const Quern *quern, const char *text)
+{
+    for (;; g_usleep(2000)) {
+        siginfo_t ended = {0};
+        g_assert_no_errno(waitid(P_PID, quern->pid, &ended, WEXITED | WNOHANG | WNOWAIT));
+        g_autofree char *said = read_file(quern->streams, "err", NULL);
+        if (strstr(said, text))
+            return;
+        if (ended.si_pid)
+            g_error("quern ended without saying '%s':\n%s", text, said);
+    }
+}
+
+void quern_free(Quern *quern)
+{
+    scratch_free(quern->streams);
+    json_decref(quern->json);
+    g_free(quern->out);
+    g_free(quern->err);
+    g_free(quern);
+}
+
+void assert_status_at(const char *where, const Quern *quern, int want)
+{
+    if (quern->status != want)
+        g_error("%s: status %d, not %d:\n%s%s", where, quern->status, want, quern->err, quern->out);
+}
+
+json_int_t get_int(const json_t *object, const char *key)
+{
+    g_assert_true(json_is_integer(json_object_get(object, key)));
+    return json_integer_value(json_object_get(object, key));
+}
+
+json_t *read_results(const char *dir)
+{
+    json_t *results = json_array();
+    g_autofree char *text = read_file(dir, "results.txt", NULL);
+    for (const char *line = text; line && *line; line = strchr(line, '\n') + 1) {
+        g_assert_nonnull(strchr(line, '\n'));
+        json_t *result = json_loadb(line, strcspn(line, "\n"), JSON_REJECT_DUPLICATES, NULL);
+        g_assert_nonnull(result);
+        json_array_append_new(results, result);
+    }
+    return results;
+}
+
+static void assert_verdict(const json_t *result, uint32_t p)
+{
+    g_autofree char *want = oracle_res64(p, 0);
+    g_assert_cmpint(get_int(result, "exponent"), ==, p);
+    g_assert_cmpstr(qn_json_get_text(result, "res64"), ==, want);
+    g_assert_cmpstr(qn_json_get_text(result, "status"), ==,
+                    g_str_equal(want, "0000000000000001") ? "P" : "C");
+}
+
+void assert_results(const char *dir, const uint32_t *exponents)
+{
+    g_autoptr(json_t) results = read_results(dir);
+    size_t count = 0;
+    while (exponents[count])
+        count++;
+    g_assert_cmpuint(json_array_size(results), ==, count);
+    for (size_t i = 0; i < count; i++)
+        assert_verdict(json_array_get(results, i), exponents[i]);
+}
+
+void assert_res64(const Quern *quern, uint32_t p, uint64_t iterations)
+{
+    assert_status(quern, 0);
+    if (iterations == 0) {
+        assert_verdict(quern->json, p);
+        return;
+    }
+    g_autofree char *want = oracle_res64(p, iterations);
+    g_assert_cmpuint(get_int(quern->json, "iterations"), ==, iterations);
+    g_assert_cmpstr(qn_json_get_text(quern->json, "res64"), ==, want);
+}

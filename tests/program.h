@@ -1,0 +1,39 @@
+/* program.h: runs the `quern` on the PATH as a user would, and reads what it leaves behind. */
+#pragma once
+
+#include "support.h"
+
+typedef struct {
+    GPid pid;
+    Scratch *streams;
+    int status; /* The exit status, or minus the signal that killed it. */
+    char *out;
+    char *err;
+    json_t *json; /* `out`, if that is one JSON object. */
+    long peak_kib;
+} Quern;
+
+/* `format` gives the arguments as a shell would split them, after any NAME=VALUE settings. */
+Quern *quern_start(const char *dir, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void quern_wait(Quern *quern);
+/* Waits until the running program has said `text` on stderr. */
+void quern_await(const Quern *quern, const char *text);
+/* Both start and wait. */
+Quern *quern_run(const char *dir, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void quern_free(Quern *quern);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Quern, quern_free)
+
+#define assert_status(quern, want) assert_status_at(G_STRLOC, quern, want)
+void assert_status_at(const char *where, const Quern *quern, int want);
+
+json_int_t get_int(const json_t *object, const char *key);
+
+/* The objects in results.txt, which must all be whole lines. */
+json_t *read_results(const char *dir);
+
+/* The file holds the right result of each exponent, once and in order. The list ends with 0. */
+void assert_results(const char *dir, const uint32_t *exponents);
+#define EXPONENTS(...) ((const uint32_t[]){__VA_ARGS__, 0})
+
+/* The run succeeded and printed the right res64 of a whole test (0 iterations) or a paused one. */
+void assert_res64(const Quern *quern, uint32_t p, uint64_t iterations);

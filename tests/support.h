@@ -1,0 +1,57 @@
+/* support.h: scratch folders, files and a device for tests. Every function asserts that it works.
+ */
+#pragma once
+
+#include <gmp.h>
+
+#include "base/error.h"
+#include "base/json.h"
+#include "device/queue.h"
+
+#define assert_error_code(error, code)                                                             \
+    G_STMT_START                                                                                   \
+    {                                                                                              \
+        if (!qn_error_is(error, code))                                                             \
+            g_error("%s: wanted %s, got: %s", G_STRLOC, #code,                                     \
+                    (error) ? (error)->message : "no error");                                      \
+    }                                                                                              \
+    G_STMT_END
+
+#define assert_contains(text, part) assert_contains_at(G_STRLOC, text, part)
+void assert_contains_at(const char *where, const char *text, const char *part);
+
+/* A new folder, removed with all in it when it goes out of scope. */
+typedef char Scratch;
+Scratch *scratch_new(void);
+void scratch_free(Scratch *dir);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)
+
+/* `size` may be -1 for a string. */
+void write_file(const char *dir, const char *name, const char *data, gssize size);
+/* NULL if there is no such file. `size` may be NULL. */
+char *read_file(const char *dir, const char *name, gsize *size);
+gboolean file_exists(const char *dir, const char *name);
+void remove_file(const char *dir, const char *name);
+void flip_bit(const char *dir, const char *name, size_t bit);
+/* `want` is the names in a subfolder, sorted, with spaces between. */
+void assert_listing(const char *dir, const char *name, const char *want);
+/* `want` is NULL for a file that must not exist. */
+void assert_file(const char *dir, const char *name, const char *want);
+
+/* The best device, with a queue, and a runtime that collects its log. */
+typedef struct {
+    QnRuntime rt;
+    GString *log;
+    GPtrArray *devices;
+    QnDevice *device;
+    QnQueue *queue;
+} Rig;
+
+Rig *rig_new(void);
+void rig_free(Rig *rig);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
+
+/* x^(2^squarings) mod 2^p - 1, by GMP's general routines alone. */
+void oracle_power(mpz_t x, uint32_t p, uint64_t squarings);
+/* The res64 of 3^(2^iterations), or with 0 iterations of 3^(2^p - 2), mod 2^p - 1. */
+char *oracle_res64(uint32_t p, uint64_t iterations);

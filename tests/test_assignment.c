@@ -1,0 +1,104 @@
+/* Work lines: each is taken as written, or refused with its reason. */
+#include "support.h"
+#include "workloads/mersenne/assignment.h"
+
+#define AID "0123456789ABCDEF0123456789ABCDEF"
+
+static void test_accepted(void)
+{
+    static const char *const cases[][2] = {
+        {"PRP=" AID ",1,2,124647911,-1,77,0", AID},
+        {"PRPDC=" AID ",1,2,124647911,-1,77,0,3,1", AID},
+        {"prp=0123456789abcdef0123456789abcdef,1,2,124647911,-1,77.5,0.0", AID},
+        {"PRP=11111111111111111111111111111111,1,2,124647911,-1",
+         "11111111111111111111111111111111"},
+        {"B1=1000000,B2=30000000;PRP=" AID ",1,2,124647911,-1,77,0", AID},
+        {"PRP=" AID ",124647911", AID},
+        {"PRP=N/A,1,2,124647911,-1,77,0", ""},
+        {"PRP=n/a,1,2,124647911,-1", ""},
+        {"PRP=0,1,2,124647911,-1", ""},
+        {"PRP = 1, 2, 124647911, -1,,", ""},
+        {"PRP=1,2,124647911,-1,77,0,\"\"", ""},
+        {"\"PRP=1,2,124647911,-1\"", ""},
+        {"PRP=124647911 # for the weekend", ""},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        QnAssignment assignment;
+        g_autoptr(GError) error = NULL;
+        qn_assignment_parse(cases[i][0], &assignment, &error);
+        g_assert_no_error(error);
+        g_assert_cmpuint(assignment.p, ==, 124647911);
+        g_assert_cmpstr(assignment.aid, ==, cases[i][1]);
+    }
+}
+
+static void assert_refused(const char *const (*cases)[2], size_t count, QnErrorCode code)
+{
+    for (size_t i = 0; i < count; i++) {
+        QnAssignment assignment;
+        g_autoptr(GError) error = NULL;
+        g_test_message("%s", cases[i][0]);
+        g_assert_false(qn_assignment_parse(cases[i][0], &assignment, &error));
+        assert_error_code(error, code);
+        assert_contains(error->message, cases[i][1]);
+    }
+}
+
+static void test_unsupported(void)
+{
+    static const char *const cases[][2] = {
+        {"PRP=" AID ",1,2,124647911,-1,77,1.3", "P-1"},
+        {"B1=1000000;PRP=" AID ",1,2,105809299,-1,76,1", "P-1"},
+        {"PRP=" AID ",1,2,1362763,-1,99,0,3,5,\"46333943,282345414919\"", "cofactor"},
+        {"PRP=1,2,1362763,-1,\"46333943\"", "cofactor"},
+        {"PRP=" AID ",1,2,124647911,-1,77,0,5,1", "base"},
+        {"PRPDC=" AID ",1,2,124647911,-1,77,0,3,4", "residue type"},
+        {"PRP=N/A,3,2,1257787,+1", "other than 2^P - 1"},
+        {"Test=" AID ",57600769,74,1", "Lucas-Lehmer"},
+        {"DoubleCheck=70198703", "Lucas-Lehmer"},
+        {"B1=1000000,B2=30000000;PFactor=" AID ",1,2,105809299,-1,76,2", "P-1"},
+        {"Pminus1=1,2,86014009,-1,50000,1000000", "P-1"},
+        {"Cert=" AID ",1,2,82997591,-1,162105", "certification"},
+        {"Factor=" AID ",124647911,76,77", "trial factoring"},
+    };
+    assert_refused(cases, G_N_ELEMENTS(cases), QN_ERROR_UNSUPPORTED);
+}
+
+static void test_bad(void)
+{
+    static const char *const cases[][2] = {
+        {"PRP=1,2,124647913,-1", "divisible by"},
+        {"PRP=994009", "divisible by 997"},
+        {"PRP=4", "divisible by 2"},
+        {"PRP=1,2,4296225083,-1", "4296225083 is out of range"},
+        {"PRP=1000000007", "out of range"},
+        {"PRP=2", "out of range"},
+        {"PRP=", "incomplete"},
+        {"PRP=" AID, "incomplete"},
+        {"PRP=1,2,124647911", "incomplete"},
+        {"PRP=124,647,911", "incomplete"},
+        {"PRP=0123456789ABCDEF0123456789ABCDE,1,2,124647911,-1", "assignment ID"},
+        {"PRP=1,2,1.24647911E8,-1", "whole numbers"},
+        {"PRP=1,2,124647911,-1,77,none", "tests saved"},
+        {"PRP=1,2,1362763,-1,46333943", "bits factored"},
+        {"PRP=1,2,1362763,-1,99,0,3,5,46333943", "double quotes"},
+    };
+    assert_refused(cases, G_N_ELEMENTS(cases), QN_ERROR_INPUT);
+}
+
+static void test_other_lines(void)
+{
+    QnAssignment assignment;
+    g_assert_true(qn_assignment_parse("PRPX=127", &assignment, NULL) && assignment.p == 0);
+    g_assert_true(qn_assignment_parse("hello", &assignment, NULL) && assignment.p == 0);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/assignment/accepted", test_accepted);
+    g_test_add_func("/assignment/unsupported", test_unsupported);
+    g_test_add_func("/assignment/bad", test_bad);
+    g_test_add_func("/assignment/other-lines", test_other_lines);
+    return g_test_run();
+}

@@ -1,0 +1,196 @@
+/* Parsing, text, and files that must survive a crash. */
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/sealed.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "support.h"
+
+static void test_numbers(void)
+{
+    uint64_t value = 0;
+    g_assert_true(qn_parse_uint("n", "010", 1, 99, &value, NULL));
+    g_assert_cmpuint(value, ==, 10);
+    static const char *const bad[] = {
+        "", "0", "100", "-1", "+5", "5 ", "1e1", "0x9", "18446744073709551621"};
+    for (size_t i = 0; i < G_N_ELEMENTS(bad); i++)
+        g_assert_false(qn_parse_uint("n", bad[i], 1, 99, &value, NULL));
+
+    double real = 0;
+    g_assert_true(qn_parse_real("x", "1.25", 0, 2, &real, NULL));
+    g_assert_cmpfloat(real, ==, 1.25);
+    static const char *const unreal[] = {"", ".", "nan", "inf", "1,5", "0x1", "-0", "1.2.3", "3"};
+    for (size_t i = 0; i < G_N_ELEMENTS(unreal); i++)
+        g_assert_false(qn_parse_real("x", unreal[i], 0, 2, &real, NULL));
+}
+
+static void test_sizes(void)
+{
+    static const struct {
+        const char *text;
+        uint64_t bytes; /* 0 if it is refused. */
+    } cases[] = {
+        {"512M", 512 << 20},
+        {"1.5 GiB", 1536 << 20},
+        {"80gb", UINT64_C(80) << 30},
+        {"7k", 7168},
+        {"100B", 100},
+        {"4096", 0},
+        {"0G", 0},
+        {"G", 0},
+        {"-1G", 0},
+        {"1,5G", 0},
+        {"2Gx", 0},
+        {"1BB", 0},
+        {"99999999T", 0},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        uint64_t bytes = 0;
+        g_assert_cmpint(qn_parse_size("s", cases[i].text, &bytes, NULL), ==, cases[i].bytes != 0);
+        g_assert_cmpuint(bytes, ==, cases[i].bytes);
+    }
+    g_assert_cmpstr(qn_format_size(1536).text, ==, "1.50 KiB");
+    g_assert_cmpstr(qn_format_size(UINT64_C(8) << 30).text, ==, "8 GiB");
+    g_assert_cmpstr(qn_format_duration(171.4e-6).text, ==, "171 us");
+    g_assert_cmpstr(qn_format_duration(3 * 3600 + 7 * 60).text, ==, "3h 07m");
+    g_assert_cmpstr(qn_format_duration(50 * 3600).text, ==, "2d 02h");
+}
+
+static void test_faults(void)
+{
+    QnFaults faults = {0};
+    g_assert_true(qn_faults_parse(&faults, "write:2, corrupt:7,device:always", NULL));
+    for (int n = 1; n <= 3; n++) {
+        g_assert_cmpint(qn_faults_count(&faults, QN_FAULT_WRITE), ==, n == 2);
+        g_assert_true(qn_faults_count(&faults, QN_FAULT_DEVICE));
+        g_assert_cmpint(qn_faults_reached(&faults, QN_FAULT_CORRUPT, 5 + n), ==, n == 2);
+        g_assert_false(qn_faults_reached(&faults, QN_FAULT_STALL, 5 + n));
+    }
+    g_assert_false(qn_faults_parse(&faults, "write:0", NULL));
+    g_assert_false(qn_faults_parse(&faults, "melt:1", NULL));
+}
+
+static void test_text_encodings(void)
+{
+#define BYTES(text) text, sizeof(text) - 1
+    static const struct {
+        const char *file;
+        size_t size;
+        const char *rest; /* Without its first line. */
+        size_t rest_size;
+    } cases[] = {
+        {BYTES("a\nb\n"), BYTES("b\n")},
+        {BYTES("\xEF\xBB\xBF a\t\r\nb"), BYTES("\xEF\xBB\xBF"
+                                               "b")},
+        {BYTES("a\xC2\xA0\r\xEF\xBB\xBF"
+               "b\x1A"),
+         BYTES("\xEF\xBB\xBF"
+               "b\x1A")},
+        {BYTES("\xFF\xFE"
+               "a\0\r\0\n\0b\0"),
+         BYTES("\xFF\xFE"
+               "b\0")},
+        {BYTES("\xFE\xFF\0a\0\n\0b\0\n"), BYTES("\xFE\xFF\0b\0\n")},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GBytes) file = g_bytes_new(cases[i].file, cases[i].size);
+        g_autoptr(QnText) text = qn_text_new(file, "f", NULL);
+        g_assert_cmpuint(qn_text_lines(text), ==, 2);
+        g_assert_cmpstr(qn_text_line(text, 0), ==, "a");
+        g_assert_cmpstr(qn_text_line(text, 1), ==, "b");
+        g_autoptr(GBytes) rest = qn_text_without_line(text, 0);
+        g_autoptr(GBytes) want = g_bytes_new(cases[i].rest, cases[i].rest_size);
+        g_assert_true(g_bytes_equal(rest, want));
+    }
+    g_autofree char *safe = qn_text_printable("a\033[2J\n\xFF");
+    g_assert_cmpstr(safe, ==, "a?[2J?\xEF\xBF\xBD");
+}
+
+static void assert_unseal_fails(const QnSealFormat *format, const char *data, size_t size,
+                                QnErrorCode code)
+{
+    g_autoptr(GBytes) file = g_bytes_new(data, size);
+    g_auto(QnSealed) sealed = {0};
+    g_autoptr(GError) error = NULL;
+    g_assert_false(qn_unseal(format, file, &sealed, &error));
+    assert_error_code(error, code);
+}
+
+static void test_sealed(void)
+{
+    const QnSealFormat format = {"thing", 2};
+    g_autoptr(json_t) header = json_pack("{si}", "n", 1);
+    g_autoptr(GBytes) body = g_bytes_new("a\n\0b", 4);
+    g_autoptr(GBytes) file = qn_seal(&format, header, (GBytes *[]){NULL, body}, 2);
+    g_auto(QnSealed) sealed = {0};
+    g_assert_true(qn_unseal(&format, file, &sealed, NULL));
+    g_assert_true(json_equal(sealed.header, header) && g_bytes_equal(sealed.body, body));
+    g_assert_cmphex(qn_crc32("123456789", 9), ==, 0xCBF43926);
+
+    const size_t size = g_bytes_get_size(file);
+    g_autofree char *data = g_memdup2(g_bytes_get_data(file, NULL), size);
+    assert_unseal_fails(&(QnSealFormat){"thing", 1}, data, size, QN_ERROR_UNSUPPORTED);
+    assert_unseal_fails(&(QnSealFormat){"other", 2}, data, size, QN_ERROR_DAMAGED);
+    for (size_t bit = 0; bit < 8 * size; bit++) {
+        assert_unseal_fails(&format, data, bit / 8, QN_ERROR_DAMAGED);
+        data[bit / 8] = (char)(data[bit / 8] ^ 1 << bit % 8);
+        assert_unseal_fails(&format, data, size, QN_ERROR_DAMAGED);
+        data[bit / 8] = (char)(data[bit / 8] ^ 1 << bit % 8);
+    }
+}
+
+static void test_append_once(void)
+{
+    static const char *const cases[][2] = {
+        {"", "new\n"},          {"old\n", "old\nnew\n"},     {"new\nold\n", "new\nold\n"},
+        {"new\r\n", "new\r\n"}, {"old\nne", "old\nnew\n"},   {"old\nnew", "old\nnew\n"},
+        {"old", "old\nnew\n"},  {"newer\n", "newer\nnew\n"},
+    };
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *path = g_build_filename(dir, "f", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        write_file(dir, "f", cases[i][0], -1);
+        g_assert_true(qn_file_append_once(&(QnRuntime){0}, path, "new", 0, NULL));
+        assert_file(dir, "f", cases[i][1]);
+        g_assert_cmpuint(qn_file_count_line(path, "new"), ==, 1);
+    }
+    for (int i = 0; i < 2; i++)
+        g_assert_true(qn_file_append_once(&(QnRuntime){0}, path, "new", 1, NULL));
+    assert_file(dir, "f", "newer\nnew\nnew\n");
+}
+
+static void test_replace(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *target = g_build_filename(dir, "target", NULL);
+    g_autofree char *link = g_build_filename(dir, "link", NULL);
+    g_autoptr(GBytes) content = g_bytes_new("new", 3);
+    write_file(dir, "target", "old", -1);
+    g_assert_no_errno(chmod(target, 0640));
+    g_assert_no_errno(symlink("target", link));
+    for (uint64_t failing = 1; failing <= 3; failing++) {
+        QnRuntime rt = {.faults.at[QN_FAULT_WRITE] = failing};
+        g_assert_cmpint(qn_file_replace(&rt, link, content, NULL), ==, failing == 3);
+        assert_file(dir, "target", failing == 3 ? "new" : "old");
+        assert_listing(dir, ".", "link target");
+    }
+    struct stat info;
+    g_assert_no_errno(stat(target, &info));
+    g_assert_cmpuint(info.st_mode & 0777, ==, 0640);
+    g_assert_true(g_file_test(link, G_FILE_TEST_IS_SYMLINK));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/base/numbers", test_numbers);
+    g_test_add_func("/base/sizes", test_sizes);
+    g_test_add_func("/base/faults", test_faults);
+    g_test_add_func("/base/text-encodings", test_text_encodings);
+    g_test_add_func("/base/sealed", test_sealed);
+    g_test_add_func("/base/append-once", test_append_once);
+    g_test_add_func("/base/replace", test_replace);
+    return g_test_run();
+}

@@ -1,0 +1,209 @@
+/* Choosing devices, grants, the queue, the kernel cache and the choice among variants. */
+#include "device/telemetry.h"
+#include "device/variants.h"
+#include "support.h"
+
+static const QnSource COUNTING = {"counting.cl",
+                                  "KERNEL_OF(8) void count(global uint *sums, uint step)\n"
+                                  "{ sums[get_global_id(0) / SHARING] += step; }"};
+
+static QnKernel *counting_kernel(QnDevice *device, const char *options, GError **error)
+{
+    const QnProgram program = {(const QnSource *const[]){&COUNTING, NULL}, options, 0};
+    return qn_kernel_new(device, &program, "count", 8, error);
+}
+
+/* Adds 1, 2, ... `launches` to 16 sums, and returns the last. */
+static uint32_t count_up(Rig *rig, const char *options, uint32_t launches)
+{
+    uint32_t sums[16];
+    g_autoptr(QnKernel) kernel = counting_kernel(rig->device, options, NULL);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(rig->queue, sizeof sums, NULL);
+    g_assert_true(kernel && buffer && qn_buffer_fill(buffer, 0, NULL));
+    for (uint32_t i = 1; i <= launches; i++)
+        g_assert_true(qn_queue_launch(rig->queue, kernel, 2,
+                                      (QnArg[]){QN_BUFFER(buffer), QN_NUMBER(i)}, 2, NULL));
+    g_assert_true(qn_buffer_read(buffer, 0, sums, sizeof sums, NULL));
+    return sums[15];
+}
+
+static void test_choose(void)
+{
+    QnDeviceInfo infos[] = {
+        {0, QN_DEVICE_GPU, .name = "NVIDIA H100", .pci = "0000:0a:00.0", .id = "a",
+         .uuid = "5f43175a-a97d-d417-eba6-d44d8c7caeae"},
+        {1, QN_DEVICE_GPU, .name = "Radeon RX 6700 XT (gfx1031)", .pci = "0000:2d:00.0", .id = "b"},
+        {2, QN_DEVICE_CPU, .name = "pthread", .id = "PoCL/pthread/0"},
+    };
+    g_autoptr(GPtrArray) devices = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(infos); i++)
+        g_ptr_array_add(devices, &infos[i]);
+    static const struct {
+        const char *wanted;
+        int index;
+    } cases[] = {
+        {NULL, 0},
+        {"1", 1},
+        {"GPU", 0},
+        {"cpu", 2},
+        {"radeon", 1},
+        {"6700", 1},
+        {"2D:00.0", 1},
+        {"0000:2d:00.0", 1},
+        {"00000000:2D:00.0", 1},
+        {"pocl/pthread/0", 2},
+        {"GPU-5F43175A-A97D-D417-EBA6-D44D8C7CAEAE", 0},
+        {"3", -1},
+        {"10", -1},
+        {"intel", -1},
+        {"0001:2d:00.0", -1},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const QnDeviceInfo *chosen = qn_devices_choose(devices, cases[i].wanted, NULL);
+        g_assert_cmpint(chosen ? (int)chosen->index : -1, ==, cases[i].index);
+    }
+}
+
+static void test_amd_memory(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    const QnDeviceInfo info = {.vendor = QN_VENDOR_AMD, .pci = "0000:2d:00.0", .vram_bytes = 4095};
+    g_autoptr(QnTelemetry) telemetry = qn_telemetry_new_at(&info, dir);
+    QnMemory memory = qn_telemetry_memory(telemetry);
+    g_assert_true(memory.total_bytes == 4095 && g_str_equal(memory.source, "opencl"));
+    write_file(dir, "0000:2d:00.0/mem_info_vram_total", "17163091968\n", -1);
+    write_file(dir, "0000:2d:00.0/mem_info_vram_used", "5000000000\n", -1);
+    memory = qn_telemetry_memory(telemetry);
+    g_assert_cmpuint(memory.total_bytes, ==, 17163091968);
+    g_assert_cmpuint(memory.free_bytes, ==, 12163091968);
+}
+
+static void test_grant(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(QnQueue) queue =
+        qn_queue_new(rig->device, &(QnQueueOptions){1000, 0.05, 60, FALSE}, NULL);
+    QnBuffer *first = qn_buffer_new(queue, 601, NULL);
+    uint8_t last = 0;
+    g_assert_true(first && qn_buffer_read(first, 600, &last, 1, NULL));
+    g_assert_cmphex(last, ==, 0xFF);
+    g_autoptr(GError) error = NULL;
+    g_assert_null(qn_buffer_new(queue, 400, &error));
+    assert_error_code(error, QN_ERROR_NO_FIT);
+    qn_buffer_free(first);
+    g_autoptr(QnBuffer) second = qn_buffer_new(queue, 400, NULL);
+    g_assert_nonnull(second);
+    g_assert_cmpuint(qn_queue_room_bytes(queue), ==, 600);
+    g_assert_cmpuint(qn_queue_peak_bytes(queue), ==, 601);
+}
+
+static void test_many_launches_keep_their_order(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_assert_cmpuint(count_up(rig, "-DSHARING=1", 5000), ==, 5000 * 5001 / 2);
+}
+
+static void test_race_for_oclgrind(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_assert_cmpuint(count_up(rig, "-DSHARING=2", 1), ==, 0);
+}
+
+static void test_compiler_errors_are_shown(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(GError) error = NULL;
+    g_assert_null(counting_kernel(rig->device, "-DSHARING=misspelt", &error));
+    assert_error_code(error, QN_ERROR_DEVICE);
+    assert_contains(rig->log->str, "misspelt");
+}
+
+/* Returns how many files that took. */
+static uint64_t build_with_cache(const char *dir)
+{
+    g_autoptr(Rig) rig = rig_new();
+    rig->rt.cache_dir = dir;
+    g_assert_cmpuint(count_up(rig, "-DSHARING=1", 3), ==, 6);
+    return rig->rt.faults.seen[QN_FAULT_WRITE];
+}
+
+static void test_kernel_cache(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_assert_cmpuint(build_with_cache(dir), >, 0);
+    g_assert_cmpuint(build_with_cache(dir), ==, 0);
+    g_autoptr(GDir) folder = g_dir_open(dir, 0, NULL);
+    const char *name = g_dir_read_name(folder);
+    flip_bit(dir, name, 4000);
+    g_assert_cmpuint(build_with_cache(dir), >, 0);
+    write_file(dir, name, "quern cache", -1);
+    g_assert_cmpuint(build_with_cache(dir), >, 0);
+    g_assert_cmpuint(build_with_cache(dir), ==, 0);
+    g_assert_cmpuint(build_with_cache("/dev/null/unwritable"), >, 0);
+}
+
+/* A family whose variants are named for the milliseconds that a unit takes, or "broken". */
+static void *open_sleeper(void *opened, QnQueue *queue, const char *variant, GError **error)
+{
+    (void)queue;
+    g_string_append_printf(opened, "%s ", variant);
+    if (!g_str_equal(variant, "broken"))
+        return (void *)variant;
+    qn_error_set(error, QN_ERROR_CHECK, "wrong answer");
+    return NULL;
+}
+
+static gboolean run_sleeper(void *variant, uint64_t units, GError **error)
+{
+    (void)error;
+    g_usleep(1000 * units * g_ascii_strtoull(variant, NULL, 10));
+    return TRUE;
+}
+
+static void close_sleeper(void *variant)
+{
+    (void)variant;
+}
+
+static void assert_opens(Rig *rig, const char *names, const char *want_opened)
+{
+    static const QnFamily family = {open_sleeper, NULL, run_sleeper, close_sleeper, NULL};
+    g_autoptr(GString) opened = g_string_new(NULL);
+    g_auto(GStrv) list = g_strsplit(names, " ", -1);
+    g_autoptr(GPtrArray) array = g_ptr_array_new();
+    for (char **name = list; *name; name++)
+        g_ptr_array_add(array, *name);
+    const QnVariants variants = {&family, opened, array, "sources"};
+    const gboolean works = qn_variants_open_best(rig->queue, &variants, NULL) != NULL;
+    g_assert_cmpint(works, ==, !g_str_has_suffix(want_opened, "broken"));
+    g_assert_cmpstr(g_strchomp(opened->str), ==, want_opened);
+}
+
+static void test_variant_choice(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    rig->rt.cache_dir = dir;
+    assert_opens(rig, "200 1 100", "200 1 100 1");
+    assert_opens(rig, "200 1 100", "1");
+    assert_opens(rig, "100", "100");
+    assert_opens(rig, "broken 100", "broken 100 100");
+    assert_opens(rig, "broken 100",
+                 "broken 100 100"); /* The failure may have been a passing one. */
+    assert_opens(rig, "broken broken", "broken broken");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/device/choose", test_choose);
+    g_test_add_func("/device/amd-memory", test_amd_memory);
+    g_test_add_func("/device/grant", test_grant);
+    g_test_add_func("/device/many-launches", test_many_launches_keep_their_order);
+    g_test_add_func("/device/compiler-errors", test_compiler_errors_are_shown);
+    g_test_add_func("/device/kernel-cache", test_kernel_cache);
+    g_test_add_func("/device/variant-choice", test_variant_choice);
+    if (g_test_slow())
+        g_test_add_func("/device/race-for-oclgrind", test_race_for_oclgrind);
+    return g_test_run();
+}

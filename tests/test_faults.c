@@ -1,0 +1,175 @@
+/* QUERN_INJECT on the real program: whatever fails, the right result is written exactly once. */
+#include "program.h"
+
+static void test_corrupt_once(void)
+{
+    static const uint32_t iterations[] = {1, 2, 1000, 2206, 2207};
+    for (size_t i = 0; i < G_N_ELEMENTS(iterations); i++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        g_autoptr(Quern) quern =
+            quern_run(dir, "QUERN_INJECT=corrupt:%u prp 2207 --json", iterations[i]);
+        assert_res64(quern, 2207, 0);
+        assert_contains(quern->err, "injected fault");
+        g_assert_cmpint(get_int(quern->json, "rollbacks"), ==, 1);
+        g_assert_cmpint(get_int(json_object_get(quern->json, "errors"), "gerbicz"), ==, 1);
+        assert_results(dir, EXPONENTS(2207));
+    }
+}
+
+static void test_errors_outlive_a_restart(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Quern) start = quern_run(dir, "prp 2207 --iters 300 --json");
+    assert_res64(start, 2207, 300);
+    g_autoptr(Quern) middle =
+        quern_run(dir, "QUERN_INJECT=corrupt:400 prp 2207 --iters 500 --json");
+    assert_res64(middle, 2207, 500);
+    assert_contains(middle->err, "going back to iteration 300");
+    g_autoptr(Quern) end = quern_run(dir, "prp 2207 --json");
+    assert_res64(end, 2207, 0);
+    g_assert_cmpint(get_int(json_object_get(end->json, "errors"), "gerbicz"), ==, 1);
+}
+
+static void test_corrupt_always(void)
+{
+    static const char *const commands[] = {"prp 1277", "run"};
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        write_file(dir, "worktodo.txt", "PRP=1277\n", -1);
+        g_autoptr(Quern) quern = quern_run(dir, "QUERN_INJECT=corrupt:always %s", commands[i]);
+        assert_status(quern, 4);
+        g_assert_cmpstr(quern->out, ==, "");
+        assert_file(dir, "results.txt", NULL);
+        assert_file(dir, "worktodo.txt", "PRP=1277\n");
+        assert_listing(dir, "checkpoints", "");
+    }
+}
+
+static void test_stall(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "PRP=2207\nPRP=127\n", -1);
+    g_autoptr(Quern) start = quern_run(dir, "prp 2207 --iters 300");
+    g_autoptr(Quern) stalled = quern_run(dir, "QUERN_INJECT=stall:400 run --stall-timeout 2");
+    assert_status(stalled, 4);
+    assert_contains(stalled->err, "stopped answering");
+    assert_file(dir, "results.txt", NULL);
+    g_autoptr(Quern) again = quern_run(dir, "run");
+    assert_contains(again->err, "resuming from iteration 300");
+    assert_results(dir, EXPONENTS(2207, 127));
+}
+
+/* The shape is up to a bit a word too full, so its round-off spoils the residue. */
+static void test_round_off_takes_a_longer_transform(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Quern) quern =
+        quern_run(dir, "prp 23209 --fft 8.8x4:1:4.2:split --iters 3000 --json");
+    assert_res64(quern, 23209, 3000);
+    assert_contains(quern->err, "taking a longer transform");
+    g_assert_cmpint(get_int(quern->json, "fft-length"), ==, 2048);
+}
+
+/* The line is there twice, so that retiring it twice would show. */
+static void test_each_write_fails(void)
+{
+    unsigned n = 1;
+    for (gboolean fired = TRUE; fired; n++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        write_file(dir, "worktodo.txt", "PRP=131\n# stays\nPRP=257\nPRP=131\n", -1);
+        g_autoptr(Quern) faulty = quern_run(dir, "QUERN_INJECT=write:%u run --user first", n);
+        fired = strstr(faulty->err, "injected fault") != NULL;
+        if (faulty->status != 0) {
+            assert_status(faulty, 5);
+            g_autoptr(Quern) again = quern_run(dir, "run");
+            assert_status(again, 0);
+        }
+        assert_results(dir, EXPONENTS(131, 257, 131));
+        assert_file(dir, "worktodo.txt", "# stays\n");
+        assert_listing(dir, "checkpoints", "");
+    }
+    g_assert_cmpuint(n, >, 25);
+}
+
+static void test_each_write_of_a_command_fails(void)
+{
+    unsigned n = 1;
+    for (gboolean fired = TRUE; fired; n++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        g_autoptr(Quern) faulty = quern_run(dir, "QUERN_INJECT=write:%u prp 131 --json", n);
+        fired = strstr(faulty->err, "injected fault") != NULL;
+        g_autoptr(Quern) again = faulty->status == 5 ? quern_run(dir, "prp 131 --json") : NULL;
+        assert_res64(again ? again : faulty, 131, 0);
+        assert_results(dir, EXPONENTS(131));
+    }
+    g_assert_cmpuint(n, >, 7);
+}
+
+/* Fails call n of a whole test, and adds the function's name to `failed`. FALSE if there is none.
+ */
+static gboolean fail_device_call(unsigned n, gboolean cold_cache, GString *failed)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Quern) faulty = quern_run(dir, "%s QUERN_INJECT=device:%u prp 11",
+                                        cold_cache ? "QUERN_CACHE_DIR=cache" : "", n);
+    const char *fault = strstr(faulty->err, "injected fault: ");
+    if (!fault)
+        return FALSE;
+    fault += strlen("injected fault: ");
+    g_string_append_len(failed, fault, (gssize)strcspn(fault, " ") + 1);
+    /* Only a device that could not even be listed may need a second run. */
+    g_autoptr(Quern) again =
+        faulty->status == 3 && !strstr(faulty->err, "prp-11") ? quern_run(dir, "prp 11") : NULL;
+    assert_status(again ? again : faulty, 0);
+    assert_results(dir, EXPONENTS(11));
+    return TRUE;
+}
+
+static void test_each_device_call_fails(void)
+{
+    g_autoptr(GString) failed = g_string_new(NULL);
+    unsigned n = 1;
+    while (!strstr(failed->str, "clCreateKernel"))
+        g_assert_true(fail_device_call(n++, TRUE, failed));
+    for (n = 1; fail_device_call(n, FALSE, failed); n++)
+        continue;
+    static const char *const functions[] = {
+        "clGetPlatformIDs",
+        "clGetPlatformInfo",
+        "list_devices",
+        "clGetDeviceInfo",
+        "clCreateContext",
+        "clCreateCommandQueue",
+        "clCreateProgramWithSource",
+        "clCreateProgramWithBinary",
+        "build_unwatched",
+        "clGetProgramInfo",
+        "clCreateBuffer",
+        "clEnqueueFillBuffer",
+        "clEnqueueCopyBuffer",
+        "clEnqueueWriteBuffer",
+        "clEnqueueReadBuffer",
+        "clSetKernelArg",
+        "clEnqueueNDRangeKernel",
+        "clEnqueueMarkerWithWaitList",
+        "clFlush",
+        "poll_event",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
+        assert_contains(failed->str, functions[i]);
+    g_test_message("%u calls failed in turn", n - 1);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/faults/corrupt-once", test_corrupt_once);
+    g_test_add_func("/faults/errors-outlive-a-restart", test_errors_outlive_a_restart);
+    g_test_add_func("/faults/corrupt-always", test_corrupt_always);
+    g_test_add_func("/faults/stall", test_stall);
+    g_test_add_func("/faults/round-off", test_round_off_takes_a_longer_transform);
+    g_test_add_func("/faults/each-write", test_each_write_fails);
+    g_test_add_func("/faults/each-write-of-a-command", test_each_write_of_a_command_fails);
+    g_test_add_func("/faults/each-device-call", test_each_device_call_fails);
+    return g_test_run();
+}

@@ -1,0 +1,10 @@
+#!/bin/bash
+# The installed program must work with no file of the source tree at hand.
+set -euo pipefail
+prefix=$(mktemp -d)
+trap 'rm -rf "$prefix"' EXIT
+
+cmake --install "$1" --prefix "$prefix" >/dev/null
+cd "$prefix"
+[[ $(bin/quern prp 521 --quiet) == '2^521 - 1 is a probable prime' ]]
+[[ -f share/doc/quern/examples/demo/worktodo.txt ]]

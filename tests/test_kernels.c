@@ -1,0 +1,87 @@
+/* Every kind of kernel variant against GMP, through the harness that `quern bench` uses, at the
+ * largest exponent that its length takes. `-m slow` adds production sizes, for a GPU. */
+#include "residue/planner.h"
+#include "residue/ring_variants.h"
+#include "support.h"
+
+/* Together: every radix, in first, inner and last stages; two to four stages; idle work-items;
+ * whole and half points in local memory; a weave; a middle pass; an odd number of rows. */
+static const char *const PORTABLE[] = {
+    "8.8x4:1:4.2:split",         "3.5x1:3:7.4:split",   "15.8.16x2w2:1:2.2:split",
+    "2.6.2.9x2w4:10:11.2:split", "13.4x16:1:2.8:split", "14.12x1:1:2.3.2.2:split",
+    "2.2x2:1:15.16.8:split",
+};
+
+static const char *const CHAINED[] = {"8.8x4:1:4.2:chained", "5.6.3x2w2:1:4.2:chained"};
+
+static void try_shape(Rig *rig, const QnShape *shape, uint32_t p, double seconds)
+{
+    g_autoptr(GArray) shapes = g_array_new(FALSE, FALSE, sizeof(QnShape));
+    g_array_append_vals(shapes, shape, 1);
+    g_auto(QnVariants) variants = qn_ring_variants(shapes, p, 2, UINT64_MAX);
+    g_autoptr(GError) error = NULL;
+    double unit_s = 0;
+    qn_variant_trial(rig->queue, &variants, variants.names->pdata[0], TRUE, seconds, &unit_s,
+                     &error);
+    g_assert_no_error(error);
+    g_assert_cmpfloat(unit_s, >, 0);
+}
+
+static void test_shape(const void *name)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(GError) error = NULL;
+    QnShape shape;
+    qn_shape_parse(name, &shape, &error);
+    g_assert_no_error(error);
+    g_assert_true(qn_tile_fits(&shape.columns, QN_PORTABLE_ITEMS, QN_PORTABLE_LOCAL_BYTES));
+    g_assert_true(qn_tile_fits(&shape.rows, QN_PORTABLE_ITEMS, QN_PORTABLE_LOCAL_BYTES));
+    try_shape(rig, &shape, (qn_digits_max_exponent(qn_shape_words(&shape)) - 1) | 1, 0);
+}
+
+/* The length that the planner gives an exponent, filled to its limit, must keep round-off clear of
+ * 0.5 by a margin that covers a whole test: see docs/performance.md. */
+static void test_limit(const void *exponent)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(GError) error = NULL;
+    const QnShapeRequest request = {.p = GPOINTER_TO_UINT(exponent)};
+    g_autoptr(GArray) shapes = qn_shapes_plan(qn_device_info(rig->device), &request, &error);
+    g_assert_no_error(error);
+    const QnShape *shape = &g_array_index(shapes, QnShape, 0);
+    const uint32_t p = (qn_digits_max_exponent(qn_shape_words(shape)) - 1) | 1;
+    try_shape(rig, shape, p, 0);
+
+    g_autoptr(QnRing) ring = qn_ring_new(rig->queue, shape, p, 2, &error);
+    QnHealth health = {0};
+    g_assert_true(ring && qn_ring_self_test(ring, &error) && qn_ring_square(ring, 0, 200, &error) &&
+                  qn_ring_health(ring, &health, &error));
+    g_test_message("%s at %u: round-off %.3f", qn_shape_name(shape).text, p, health.roundoff);
+    g_assert_cmpfloat(health.roundoff, >, 0.15);
+    g_assert_cmpfloat(health.roundoff, <, 0.4);
+}
+
+static void add_shapes(const char *group, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        g_autofree char *path = g_strdup_printf("/kernels/%s/%s", group, names[i]);
+        g_test_add_data_func(path, names[i], test_shape);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    /* On PoCL's threads, whether a waiting group's neighbour is running depends on the host's load.
+     */
+    g_setenv("POCL_MAX_PTHREAD_COUNT", "1", TRUE);
+    g_test_init(&argc, &argv, NULL);
+    add_shapes("portable", PORTABLE, G_N_ELEMENTS(PORTABLE));
+    add_shapes("chained", CHAINED, G_N_ELEMENTS(CHAINED));
+    static const uint32_t exponents[] = {20000,    80000,    1257787,   3021377,  13466917,
+                                         57885161, 82589933, 136279841, 199999991};
+    for (size_t i = 0; i < (g_test_slow() ? G_N_ELEMENTS(exponents) : 3); i++) {
+        g_autofree char *path = g_strdup_printf("/kernels/limit/%u", exponents[i]);
+        g_test_add_data_func(path, GUINT_TO_POINTER(exponents[i]), test_limit);
+    }
+    return g_test_run();
+}

@@ -1,0 +1,193 @@
+/* `quern run`: work files, the locks shared with other programs, and long lists. */
+#include <signal.h>
+
+#include "program.h"
+
+#define AID "0123456789ABCDEF0123456789ABCDEF"
+
+static void test_files_as_people_save_them(void)
+{
+    static const char *const cases[][2] = {
+        {"PRP=1,2,127,-1\nPRP=1,2,131,-1\n", ""},
+        {"PRP=1,2,127,-1\r\nPRP=1,2,131,-1\r\n", ""},
+        {"PRP=1,2,127,-1\rPRP=1,2,131,-1\r", ""},
+        {"\xEF\xBB\xBFPRP=1,2,127,-1\nPRP=1,2,131,-1", "\xEF\xBB\xBF"},
+        {"\n \t\r\n  PRP = 1, 2, 127, -1 \n\n\tprp=n/a,1,2,131,-1,60,0\t", "\n \t\r\n\n"},
+        {"[Worker #1]\n# caf\xE9\nPrp=127 # soon\n;PRP=521\nPRPDC=131\n",
+         "[Worker #1]\n# caf\xE9\n;PRP=521\n"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        write_file(dir, "worktodo.txt", cases[i][0], -1);
+        g_autoptr(Quern) quern = quern_run(dir, "run --quiet");
+        assert_status(quern, 0);
+        g_assert_cmpstr(quern->err, ==, "");
+        assert_results(dir, EXPONENTS(127, 131));
+        assert_file(dir, "worktodo.txt", cases[i][1]);
+        assert_listing(dir, ".", "checkpoints quern.log results.txt worktodo.txt");
+    }
+}
+
+static void test_lines_that_stay(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "Test=" AID ",57600769,74,1\nPRP=127\nPRP=1,2,521,-1,60,2\n",
+               -1);
+    g_autoptr(Quern) first = quern_run(dir, "run");
+    assert_status(first, 0);
+    assert_contains(first->err, "worktodo.txt:1: leaving 'Test=");
+    assert_contains(first->err,
+                    "worktodo.txt:3: leaving 'PRP=1,2,521,-1,60,2': this version does no P-1");
+    assert_file(dir, "worktodo.txt", "Test=" AID ",57600769,74,1\nPRP=1,2,521,-1,60,2\n");
+
+    write_file(dir, "worktodo.txt", "PRP=129\nPRP=131\nPRP=4296225083\n\033[2Jwhat\n", -1);
+    g_autoptr(Quern) second = quern_run(dir, "run --json");
+    assert_status(second, 2);
+    g_assert_cmpuint(json_array_size(json_object_get(second->json, "results")), ==, 1);
+    g_assert_cmpuint(json_array_size(json_object_get(second->json, "left")), ==, 3);
+    g_assert_null(strchr(second->err, '\033'));
+    assert_file(dir, "worktodo.txt", "PRP=129\nPRP=4296225083\n\033[2Jwhat\n");
+    assert_results(dir, EXPONENTS(127, 131));
+}
+
+static void test_failed_job_does_not_end_the_run(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "PRP=136279841\nPRP=127\n", -1);
+    g_autoptr(Quern) quern = quern_run(dir, "run --vram 1M");
+    assert_status(quern, 1);
+    assert_contains(quern->err, "--vram allows 1 MiB");
+    assert_results(dir, EXPONENTS(127));
+    assert_file(dir, "worktodo.txt", "PRP=136279841\n");
+}
+
+static void test_nothing_to_do(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Quern) quern = quern_run(dir, "run");
+    assert_status(quern, 0);
+    assert_contains(quern->err, "nothing to do");
+    assert_file(dir, "worktodo.txt", NULL);
+}
+
+static void test_waits_for_another_programs_lock(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "PRP=127\n", -1);
+    write_file(dir, "results.txt.lck", "", -1);
+    g_autoptr(Quern) quern = quern_start(dir, "run");
+    quern_await(quern, "waiting for results.txt.lck");
+    assert_file(dir, "results.txt", NULL);
+    write_file(dir, "worktodo.txt.lck", "", -1);
+    remove_file(dir, "results.txt.lck");
+    quern_await(quern, "waiting for worktodo.txt.lck");
+    write_file(dir, "worktodo.txt", "PRP=127\nPRP=131\n", -1);
+    remove_file(dir, "worktodo.txt.lck");
+    quern_wait(quern);
+    assert_status(quern, 0);
+    assert_results(dir, EXPONENTS(127, 131));
+}
+
+static void test_clears_its_own_stale_lock(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "PRP=127\n", -1);
+    write_file(dir, "worktodo.txt.lck", "quern lock\n", -1);
+    write_file(dir, "results.txt.lck", "quern lock\n", -1);
+    g_autoptr(Quern) quern = quern_run(dir, "run");
+    assert_status(quern, 0);
+    assert_results(dir, EXPONENTS(127));
+    assert_listing(dir, ".", "checkpoints quern.log results.txt worktodo.txt");
+}
+
+/* Returns with the program suspended in mid-job. */
+static Quern *start_and_suspend(const char *dir)
+{
+    Quern *quern = quern_start(dir, "run");
+    quern_await(quern, "transform of");
+    kill(quern->pid, SIGSTOP);
+    return quern;
+}
+
+static void resume_to_the_end(Quern *quern)
+{
+    kill(quern->pid, SIGCONT);
+    quern_wait(quern);
+    assert_status(quern, 0);
+}
+
+static void test_line_rewritten_meanwhile(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "PRP=19937\n", -1);
+    g_autoptr(Quern) quern = start_and_suspend(dir);
+    write_file(dir, "worktodo.txt", "PRP=127\nPRP=" AID ",1,2,19937,-1,60,0\n", -1);
+    resume_to_the_end(quern);
+    assert_results(dir, EXPONENTS(19937, 127));
+    g_autoptr(json_t) results = read_results(dir);
+    g_assert_cmpstr(qn_json_get_text(json_array_get(results, 0), "aid"), ==, AID);
+    assert_file(dir, "worktodo.txt", "");
+}
+
+static void test_one_job_runs_once_in_a_folder(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "PRP=19937\nPRP=127\n", -1);
+    g_autoptr(Quern) first = start_and_suspend(dir);
+    g_autoptr(Quern) same = quern_run(dir, "prp 19937");
+    assert_status(same, 2);
+    assert_contains(same->err, "another quern is running prp-19937");
+    g_autoptr(Quern) second = quern_run(dir, "run");
+    assert_status(second, 0);
+    resume_to_the_end(first);
+    assert_results(dir, EXPONENTS(127, 19937));
+    assert_file(dir, "worktodo.txt", "");
+}
+
+/* Runs the first `count` odd primes in one process, and returns its peak memory. */
+static long run_many(size_t count)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GString) lines = g_string_new(NULL);
+    g_autofree uint32_t *exponents = g_new0(uint32_t, count + 1);
+    mpz_t prime;
+    mpz_init_set_ui(prime, 2);
+    for (size_t i = 0; i < count; i++) {
+        mpz_nextprime(prime, prime);
+        exponents[i] = (uint32_t)mpz_get_ui(prime);
+        g_string_append_printf(lines, "PRP=%u\n", exponents[i]);
+    }
+    mpz_clear(prime);
+    write_file(dir, "worktodo.txt", lines->str, -1);
+    g_autoptr(Quern) quern = quern_run(dir, "run --quiet");
+    assert_status(quern, 0);
+    assert_results(dir, exponents);
+    return quern->peak_kib;
+}
+
+static void test_memory_stays_flat(void)
+{
+#ifdef __SANITIZE_ADDRESS__
+    run_many(200); /* Freed memory is held back here; the leak check takes the figure's place. */
+#else
+    const long few_kib = run_many(40);
+    const long many_kib = run_many(200);
+    g_test_message("peak memory: %ld KiB after 40 jobs, %ld KiB after 200", few_kib, many_kib);
+    g_assert_cmpint(many_kib - few_kib, <, 3000); /* One leaked ring a job would be 6000. */
+#endif
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/run/files-as-people-save-them", test_files_as_people_save_them);
+    g_test_add_func("/run/lines-that-stay", test_lines_that_stay);
+    g_test_add_func("/run/failed-job", test_failed_job_does_not_end_the_run);
+    g_test_add_func("/run/nothing-to-do", test_nothing_to_do);
+    g_test_add_func("/run/another-programs-lock", test_waits_for_another_programs_lock);
+    g_test_add_func("/run/stale-lock", test_clears_its_own_stale_lock);
+    g_test_add_func("/run/line-rewritten", test_line_rewritten_meanwhile);
+    g_test_add_func("/run/once-in-a-folder", test_one_job_runs_once_in_a_folder);
+    g_test_add_func("/run/memory-stays-flat", test_memory_stays_flat);
+    return g_test_run();
+}

@@ -1,0 +1,145 @@
+/* The planner and the host's side of the digits; no device is needed. */
+#include "residue/digits.h"
+#include "residue/planner.h"
+#include "residue/ring.h"
+#include "support.h"
+
+static const QnDeviceInfo BIG_CARD = {.name = "big",
+                                      .vendor = QN_VENDOR_NVIDIA,
+                                      .fp64 = TRUE,
+                                      .local_bytes = 48 << 10,
+                                      .max_items = 1024,
+                                      .compute_units = 132};
+static const QnDeviceInfo LEAST_CARD = {
+    .name = "least", .fp64 = TRUE, .local_bytes = 32 << 10, .max_items = 256, .compute_units = 4};
+
+static gboolean is_portable(const QnShape *shape)
+{
+    return !shape->chained && qn_tile_fits(&shape->columns, 256, 32 << 10) &&
+           qn_tile_fits(&shape->rows, 256, 32 << 10);
+}
+
+static void check_plan(const QnDeviceInfo *device, const QnShapeRequest *request)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) shapes = qn_shapes_plan(device, request, &error);
+    g_assert_no_error(error);
+    for (guint i = 0; i < shapes->len; i++) {
+        const QnShape *shape = &g_array_index(shapes, QnShape, i);
+        const uint32_t words = qn_shape_words(shape);
+        const uint32_t exponent = qn_digits_exponent(words, request->p);
+        g_assert_true(exponent > 0 && exponent % request->p == 0);
+        g_assert_cmpuint(exponent, <=, qn_digits_max_exponent(words));
+        g_assert_cmpuint(words, >=, request->min_words);
+        g_assert_true(is_portable(shape) || (device == &BIG_CARD && !request->portable));
+        if (i == 0 && request->p > 5000000 && request->min_words == 0)
+            g_assert_cmpfloat(qn_digits_max_exponent(words), <, 1.15 * request->p);
+        QnShape again;
+        g_assert_true(qn_shape_parse(qn_shape_name(shape).text, &again, NULL));
+        g_assert_cmpmem(&again.rows, sizeof again.rows, &shape->rows, sizeof again.rows);
+        g_assert_cmpstr(qn_shape_name(&again).text, ==, qn_shape_name(shape).text);
+    }
+}
+
+static void test_every_size_has_a_plan(void)
+{
+    for (uint32_t p = 1000000000; p >= 3; p -= p / 12 + 1) {
+        check_plan(&BIG_CARD, &(QnShapeRequest){.p = p});
+        check_plan(&BIG_CARD, &(QnShapeRequest){.p = p, .portable = TRUE});
+        check_plan(&LEAST_CARD, &(QnShapeRequest){.p = p});
+        check_plan(&LEAST_CARD, &(QnShapeRequest){.p = p, .min_words = p / 12});
+    }
+}
+
+static void test_lengths_are_not_only_powers_of_two(void)
+{
+    g_autoptr(GArray) shapes = qn_shapes_plan(&BIG_CARD, &(QnShapeRequest){.p = 136279841}, NULL);
+    const QnShape *best = &g_array_index(shapes, QnShape, 0);
+    g_assert_cmpuint(qn_shape_words(best), <=, 7680 << 10);
+    g_assert_true(best->middle == 1 && best->chained);
+}
+
+static void test_unfit_devices(void)
+{
+    QnDeviceInfo device = LEAST_CARD;
+    QnShape large;
+    g_assert_true(qn_shape_parse("16.16.16x2:1:4.4:split", &large, NULL));
+    g_autoptr(GError) too_large = NULL;
+    g_assert_null(
+        qn_shapes_plan(&device, &(QnShapeRequest){.p = 2000003, .shape = &large}, &too_large));
+    assert_error_code(too_large, QN_ERROR_INPUT);
+
+    device.fp64 = FALSE;
+    g_autoptr(GError) no_fp64 = NULL;
+    g_assert_null(qn_shapes_plan(&device, &(QnShapeRequest){.p = 127}, &no_fp64));
+    assert_error_code(no_fp64, QN_ERROR_NO_DEVICE);
+}
+
+static void test_bad_shapes(void)
+{
+    static const char *const bad[] = {
+        "",
+        ":",
+        "8.8x4:1:4.2",
+        "8x4:1:4.2:split",
+        "8.8:1:4.2:split",
+        "8.17x4:1:4.2:split",
+        "8.8x4:0:4.2:split",
+        "8.8x4:1:4.3:split",
+        "8.8x4:1:4.16:split",
+        "8.8x3:1:4.2:split",
+        "8.8x4w3:1:4.4:split",
+        "8.8x4w2:1:4.2:split",
+        "2.2.2.2.2x1:1:4.2:split",
+        "8.4294967304x4:1:4.2:split",
+        "16.16.16.16x1:16:16.16.16.8:split",
+        "8.8x4:1:4.2:splits",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
+        QnShape shape;
+        g_autoptr(GError) error = NULL;
+        g_assert_false(qn_shape_parse(bad[i], &shape, &error));
+        assert_error_code(error, QN_ERROR_INPUT);
+    }
+}
+
+/* Word j stands at bit ceil(p j / N), and any 32-bit value may be in it. */
+static void test_words_to_integer(void)
+{
+    enum {
+        WORDS = 60,
+    };
+    g_auto(QnInt) want;
+    g_auto(QnInt) got;
+    g_auto(QnInt) term;
+    mpz_inits(want, got, term, NULL);
+    for (uint32_t p = 4 * WORDS; p < 23 * WORDS; p++) {
+        const int32_t extremes[] = {0, -1, 1, INT32_MIN, INT32_MAX, g_test_rand_int()};
+        int32_t words[WORDS];
+        mpz_set_ui(want, 0);
+        for (uint32_t j = 0; j < WORDS; j++) {
+            words[j] = extremes[g_test_rand_int_range(0, (gint32)(p % G_N_ELEMENTS(extremes)) + 1)];
+            mpz_set_si(term, words[j]);
+            mpz_mul_2exp(term, term, (p * j + WORDS - 1) / WORDS);
+            mpz_add(want, want, term);
+        }
+        mpz_ui_pow_ui(term, 2, p);
+        mpz_sub_ui(term, term, 1);
+        mpz_mod(want, want, term);
+        qn_digits_to_int(got, words, WORDS, p);
+        g_assert_cmpint(mpz_cmp(got, want), ==, 0);
+        qn_mersenne_reduce(term, p);
+        g_assert_cmpint(mpz_sgn(term), ==, 0);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/planner/every-size-has-a-plan", test_every_size_has_a_plan);
+    g_test_add_func("/planner/not-only-powers-of-two", test_lengths_are_not_only_powers_of_two);
+    g_test_add_func("/planner/unfit-devices", test_unfit_devices);
+    g_test_add_func("/shape/bad", test_bad_shapes);
+    g_test_add_func("/digits/words-to-integer", test_words_to_integer);
+    return g_test_run();
+}
