@@ -21,6 +21,7 @@ foreach(name kernels residues faults recovery run cli ring driver device assignm
                                           ENVIRONMENT "${environment}")
 endforeach()
 target_sources(test_driver PRIVATE three_phases.c)
+add_library(stuck_driver MODULE stuck_driver.c)
 
 add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.sh
                              ${CMAKE_SOURCE_DIR}/scripts/check-layers)

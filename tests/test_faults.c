@@ -50,6 +50,7 @@ static void test_stall(void)
     g_autoptr(Scratch) dir = scratch_new();
     write_file(dir, "worktodo.txt", "PRP=2207\nPRP=127\n", -1);
     g_autoptr(Quern) start = quern_run(dir, "prp 2207 --iters 300");
+    assert_status(start, 0);
     g_autoptr(Quern) stalled = quern_run(dir, "QUERN_INJECT=stall:400 run --stall-timeout 2");
     assert_status(stalled, 4);
     assert_contains(stalled->err, "stopped answering");
@@ -57,6 +58,23 @@ static void test_stall(void)
     g_autoptr(Quern) again = quern_run(dir, "run");
     assert_contains(again->err, "resuming from iteration 300");
     assert_results(dir, EXPONENTS(2207, 127));
+}
+
+static void test_driver_call_never_returns(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Quern) start = quern_run(dir, "prp 2207 --iters 300");
+    assert_status(start, 0);
+    g_autofree char *shim = g_test_build_filename(G_TEST_BUILT, "libstuck_driver.so", NULL);
+    g_autofree char *path = g_canonicalize_filename(shim, NULL);
+    g_autoptr(Quern) stuck = quern_run(
+        dir,
+        "'LD_PRELOAD=%s' ASAN_OPTIONS=verify_asan_link_order=0 prp 2207 --stall-timeout 1 --json",
+        path);
+    assert_status(stuck, 4);
+    assert_contains(qn_json_get_text(stuck->json, "error"), "driver has stopped answering");
+    assert_file(dir, "results.txt", NULL);
+    g_assert_true(file_exists(dir, "checkpoints/prp-2207.ckpt"));
 }
 
 /* The shape is up to a bit a word too full, so its round-off spoils the residue. */
@@ -167,6 +185,7 @@ int main(int argc, char **argv)
     g_test_add_func("/faults/errors-outlive-a-restart", test_errors_outlive_a_restart);
     g_test_add_func("/faults/corrupt-always", test_corrupt_always);
     g_test_add_func("/faults/stall", test_stall);
+    g_test_add_func("/faults/driver-call-never-returns", test_driver_call_never_returns);
     g_test_add_func("/faults/round-off", test_round_off_takes_a_longer_transform);
     g_test_add_func("/faults/each-write", test_each_write_fails);
     g_test_add_func("/faults/each-write-of-a-command", test_each_write_of_a_command_fails);

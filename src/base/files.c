@@ -199,10 +199,10 @@ gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line, 
     g_auto(QnFd) fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
     if (fd < 0)
         return qn_file_fail("append to", path, error);
-    g_autoptr(GError) unread = NULL;
-    g_autoptr(GBytes) old = qn_file_read(path, G_MAXSIZE / 2, &unread);
+    g_autoptr(GBytes) old = qn_file_read(path, G_MAXSIZE / 2, NULL);
     if (!old)
-        return qn_fail(error, QN_ERROR_WRITE, "%s", unread->message);
+        return qn_fail(error, QN_ERROR_WRITE,
+                       "cannot append to %s: it is not a readable plain file", path);
     const size_t size = g_bytes_get_size(old);
     g_autofree char *text = missing_text(old, line, known);
     if (injected(rt, path) || !write_and_sync(fd, text, strlen(text))) {

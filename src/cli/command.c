@@ -104,8 +104,8 @@ static gboolean set_option(CommandLine *line, const QnOption *option, const char
     return TRUE;
 }
 
-/* Reads on from optind, to the end or until the command has been named. */
-static gboolean read_words(CommandLine *line, int argc, char **argv, GError **error)
+/* Reads the word at optind, and its value if it takes one. Sets *more while there are others. */
+static gboolean read_word(CommandLine *line, int argc, char **argv, gboolean *more, GError **error)
 {
     g_autoptr(GArray) options = options_of(line);
     g_autofree struct option *table = g_new0(struct option, options->len + 1);
@@ -114,33 +114,29 @@ static gboolean read_words(CommandLine *line, int argc, char **argv, GError **er
         table[i] = (struct option){option->name, option->value ? required_argument : no_argument,
                                    NULL, FIRST_OPTION + (int)i};
     }
-    for (;;) {
-        const char *word = argv[optind];
-        int found = getopt_long(argc, argv, "-:h", table, NULL);
-        if (found == -1)
-            return TRUE;
-        if (found == 'h' || (found == OPERAND && !line->has_command))
-            return set_command(line, found == 'h' ? "help" : optarg, error) &&
-                   read_words(line, argc, argv, error);
-        if (found == OPERAND) {
-            g_ptr_array_add(line->operands, optarg);
-            continue;
-        }
-        const char *value = found >= FIRST_OPTION ? optarg : NULL;
-        found = found >= FIRST_OPTION ? found : optopt; /* A known option, misused. */
-        if (found < FIRST_OPTION)
-            return refuse_option(line, word, error);
-        if (!set_option(line, &g_array_index(options, QnOption, found - FIRST_OPTION), word, value,
-                        error))
-            return FALSE;
-    }
+    const char *word = argv[optind];
+    const int found = getopt_long(argc, argv, "-:h", table, NULL);
+    *more = found != -1;
+    if (found == 'h' || (found == OPERAND && !line->has_command))
+        return set_command(line, found == 'h' ? "help" : optarg, error);
+    if (found == OPERAND)
+        g_ptr_array_add(line->operands, optarg);
+    if (found == OPERAND || found == -1)
+        return TRUE;
+    const int known = found >= FIRST_OPTION ? found : optopt; /* The latter if it was misused. */
+    if (known < FIRST_OPTION)
+        return refuse_option(line, word, error);
+    return set_option(line, &g_array_index(options, QnOption, known - FIRST_OPTION), word,
+                      found == known ? optarg : NULL, error);
 }
 
 gboolean command_line_parse(CommandLine *line, int argc, char **argv, GError **error)
 {
     *line = (CommandLine){.operands = g_ptr_array_new()};
     line->args.options = g_hash_table_new(g_str_hash, g_str_equal);
-    if (!read_words(line, argc, argv, error)) {
+    for (gboolean more = TRUE; more;) {
+        if (read_word(line, argc, argv, &more, error))
+            continue;
         /* The error must come as JSON even if the parser never got as far as that option. */
         if (g_strv_contains((const char *const *)argv, "--json"))
             g_hash_table_insert(line->args.options, (void *)"json", (void *)"");

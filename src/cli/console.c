@@ -41,14 +41,15 @@ void console_clear(Console *console)
 
 void console_log_to(Console *console, const char *path)
 {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    g_mutex_lock(&console->mutex);
     console->file = fopen(path, "ae");
+    g_mutex_unlock(&console->mutex);
 }
 
 static void say(Console *console, gboolean on_stderr, const char *prefix, const char *message)
 {
     g_autofree char *safe = qn_text_printable(message);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    g_mutex_lock(&console->mutex);
     if (on_stderr) {
         erase_bar(console);
         fprintf(stderr, "%s%s\n", prefix, safe);
@@ -59,11 +60,13 @@ static void say(Console *console, gboolean on_stderr, const char *prefix, const 
         fprintf(console->file, "%s %s%s\n", time, prefix, safe);
         fflush(console->file);
     }
+    g_mutex_unlock(&console->mutex);
 }
 
-void console_log(void *console, QnLogLevel level, const char *message)
+void console_log(void *user, QnLogLevel level, const char *message)
 {
-    const QnLogLevel least = ((Console *)console)->quiet ? QN_LOG_WARNING : QN_LOG_INFO;
+    Console *console = user;
+    const QnLogLevel least = console->quiet ? QN_LOG_WARNING : QN_LOG_INFO;
     say(console, level >= least, level == QN_LOG_WARNING ? "warning: " : "", message);
 }
 
@@ -78,10 +81,11 @@ void console_print(Console *console, const char *format, ...)
     va_start(args, format);
     g_autofree char *line = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    g_mutex_lock(&console->mutex);
     erase_bar(console);
     puts(line);
     fflush(stdout);
+    g_mutex_unlock(&console->mutex);
 }
 
 static int terminal_columns(void)
@@ -119,11 +123,12 @@ void console_progress(void *user, const QnProgress *progress)
     g_autofree char *figures = g_strdup_printf(
         "%.2f%%, %s/%s, %s left", 100 * fraction, qn_format_duration(progress->unit_s).text,
         progress->unit, qn_format_duration(left_s < 1 ? 1 : (double)(uint64_t)left_s).text);
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&console->mutex);
+    g_mutex_lock(&console->mutex);
     if (console->terminal)
         draw_bar(progress->job, fraction, figures);
     else
         fprintf(stderr, "%s: %s %" PRIu64 " of %" PRIu64 ", %s\n", progress->job, progress->unit,
                 progress->done, progress->total, figures);
     console->bar_shown = console->terminal;
+    g_mutex_unlock(&console->mutex);
 }

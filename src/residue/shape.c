@@ -41,7 +41,8 @@ uint32_t qn_tile_items(const QnTile *tile)
     uint32_t items = 1;
     for (uint32_t stage = 0; stage < tile->stages; stage++) {
         const uint32_t legs = qn_tile_legs(tile, stage);
-        const uint32_t rounds = MAX(held / legs, 1);
+        g_assert(legs > 0 && legs <= held);
+        const uint32_t rounds = held / legs;
         items = MAX(items, (points / legs + rounds - 1) / rounds);
     }
     return items;
