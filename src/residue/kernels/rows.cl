@@ -148,6 +148,7 @@ KERNEL_OF(ITEMS) void rows_keep(ROWS_ARGS, global Elem *restrict spectrum)
 {
     local Cell cells[CELLS];
     Elem v[HELD];
+    (void)zero; /* It has no second half. */
     load_and_transform(v, cells, data, starts[get_group_id(0)], twists, twiddles);
     FOR_EACH_ROUND (r, LAST) {
         Elem a[HALF], b[HALF];
