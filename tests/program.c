@@ -22,9 +22,12 @@ static QnFd create_stream(const Quern *quern, const char *name)
     return open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 }
 
-static Quern *start(const char *dir, const char *format, va_list args)
+Quern *quern_start(const char *dir, const char *format, ...)
 {
+    va_list args;
+    va_start(args, format);
     g_autofree char *line = g_strdup_vprintf(format, args);
+    va_end(args);
     g_auto(GStrv) words = NULL;
     g_assert_true(g_shell_parse_argv(line, NULL, &words, NULL));
     g_auto(GStrv) environment = g_get_environ();
@@ -49,26 +52,7 @@ static Quern *start(const char *dir, const char *format, va_list args)
     return quern;
 }
 
-Quern *quern_start(const char *dir, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    Quern *quern = start(dir, format, args);
-    va_end(args);
-    return quern;
-}
-
-Quern *quern_run(const char *dir, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    Quern *quern = start(dir, format, args);
-    va_end(args);
-    quern_wait(quern);
-    return quern;
-}
-
-void quern_wait(Quern *quern)
+Quern *quern_wait(Quern *quern)
 {
     int status = 0;
     struct rusage usage;
@@ -81,6 +65,7 @@ void quern_wait(Quern *quern)
     if (strstr(quern->err, "Sanitizer") || strstr(quern->err, "runtime error") ||
         strstr(quern->err, "GLib-"))
         g_error("quern reported a bug:\n%s", quern->err);
+    return quern;
 }
 
 void quern_await(const Quern *quern, const char *text)

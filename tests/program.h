@@ -15,11 +15,10 @@ typedef struct {
 
 /* `format` gives the arguments as a shell would split them, after any NAME=VALUE settings. */
 Quern *quern_start(const char *dir, const char *format, ...) G_GNUC_PRINTF(2, 3);
-void quern_wait(Quern *quern);
+Quern *quern_wait(Quern *quern); /* Returns its argument. */
+#define quern_run(...) quern_wait(quern_start(__VA_ARGS__))
 /* Waits until the running program has said `text` on stderr. */
 void quern_await(const Quern *quern, const char *text);
-/* Both start and wait. */
-Quern *quern_run(const char *dir, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void quern_free(Quern *quern);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Quern, quern_free)
 

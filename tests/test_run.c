@@ -12,6 +12,7 @@ static void test_files_as_people_save_them(void)
         {"PRP=1,2,127,-1\r\nPRP=1,2,131,-1\r\n", ""},
         {"PRP=1,2,127,-1\rPRP=1,2,131,-1\r", ""},
         {"\xEF\xBB\xBFPRP=1,2,127,-1\nPRP=1,2,131,-1", "\xEF\xBB\xBF"},
+        {"PRP=1,2,127,\u22121\nPRP=1,2,131,\u20131\u00A0\n", ""}, /* Pasted from a web page. */
         {"\n \t\r\n  PRP = 1, 2, 127, -1 \n\n\tprp=n/a,1,2,131,-1,60,0\t", "\n \t\r\n\n"},
         {"[Worker #1]\n# caf\xE9\nPrp=127 # soon\n;PRP=521\nPRPDC=131\n",
          "[Worker #1]\n# caf\xE9\n;PRP=521\n"},

@@ -41,6 +41,14 @@ static gboolean unit_is(const Encoding *encoding, const char *unit, const char *
            (encoding->width == 1 || unit[1 - encoding->low_byte] == 0);
 }
 
+static gunichar plain_form(gunichar c)
+{
+    const gunichar minus_sign = 0x2212;
+    if (c == minus_sign || g_unichar_type(c) == G_UNICODE_DASH_PUNCTUATION)
+        return '-';
+    return g_unichar_isspace(c) ? ' ' : c;
+}
+
 /* Byte order marks in mid-file come from joining files; Ctrl-Z ends those that DOS tools wrote. */
 static char *tidy_line(const char *utf8, size_t size)
 {
@@ -49,7 +57,7 @@ static char *tidy_line(const char *utf8, size_t size)
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         const gunichar c = g_utf8_get_char(at);
         if (g_unichar_type(c) != G_UNICODE_FORMAT && c != 0x1A)
-            g_string_append_unichar(line, g_unichar_isspace(c) ? ' ' : c);
+            g_string_append_unichar(line, plain_form(c));
     }
     return g_strstrip(g_string_free(line, FALSE));
 }

@@ -13,7 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnText, qn_text_free)
 
 size_t qn_text_lines(const QnText *text);
 
-/* Line `index`, from 0, as valid UTF-8 with plain spaces for unusual ones and none at either end.
+/* Line `index`, from 0, as valid UTF-8 with plain spaces and dashes, and no space at either end.
  */
 const char *qn_text_line(const QnText *text, size_t index);
 
