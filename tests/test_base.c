@@ -168,7 +168,6 @@ static void test_replace(void)
     g_autofree char *link = g_build_filename(dir, "link", NULL);
     g_autoptr(GBytes) content = g_bytes_new("new", 3);
     write_file(dir, "target", "old", -1);
-    g_assert_no_errno(chmod(target, 0640));
     g_assert_no_errno(symlink("target", link));
     for (uint64_t failing = 1; failing <= 3; failing++) {
         QnRuntime rt = {.faults.at[QN_FAULT_WRITE] = failing};
@@ -176,6 +175,12 @@ static void test_replace(void)
         assert_file(dir, "target", failing == 3 ? "new" : "old");
         assert_listing(dir, ".", "link target");
     }
+    write_file(dir, "target", "old and since", -1);
+    g_assert_true(qn_file_replace_start(&(QnRuntime){0}, link, strlen("old"), content, NULL));
+    assert_file(dir, "target", "new and since");
+    write_file(dir, "target", "old", -1);
+    g_assert_no_errno(chmod(target, 0640));
+    g_assert_true(qn_file_replace(&(QnRuntime){0}, link, content, NULL));
     struct stat info;
     g_assert_no_errno(stat(target, &info));
     g_assert_cmpuint(info.st_mode & 0777, ==, 0640);

@@ -35,6 +35,7 @@ static void test_bad_usage(void)
         {"prp 127 --checkpoint-every 601", "--checkpoint-every"},
         {"QUERN_INJECT=melt:1 prp 127", "QUERN_INJECT: 'melt:1'"},
         {"run --dir missing", "no folder 'missing'"},
+        {"run --fft 8X", "--fft: '8X'"},
         {"run extra", "takes no 'extra'"},
         {"devices --iters 5", "'--iters' is not an option"},
         {"bench 127", "not a workload"},
@@ -60,6 +61,7 @@ static void test_no_device_or_no_room(void)
     assert_failure(dir, "prp 127 --vram 10K", 3, "--vram allows 10 KiB");
     assert_failure(dir, "QUERN_VRAM_BUDGET=1G prp 999999937 --vram 2G", 3,
                    "QUERN_VRAM_BUDGET allows 1 GiB");
+    assert_failure(dir, "run --vram 10K", 3, "0 done, 1 failed");
     assert_failure(dir, "prp 127 --dir worktodo.txt/below", 5, "cannot create");
     assert_file(dir, "worktodo.txt", "PRP=127\n");
     assert_file(dir, "results.txt", NULL);

@@ -39,7 +39,7 @@ static void set_up(Fixture *f, const void *unused)
     f->rig = rig_new();
     g_clear_pointer(&f->rig->queue, qn_queue_free); /* The driver may reset the device. */
     f->dir = scratch_new();
-    f->folder = qn_folder_new(&f->rig->rt, f->dir, NULL);
+    f->folder = qn_folder_new(&f->rig->rt, f->dir, NULL, NULL);
     f->phases = g_string_new(NULL);
     f->host = (QnHost){on_progress, f, .checkpoint_s = 300, .slice_s = 0.05, .stall_timeout_s = 60};
 }
@@ -62,7 +62,8 @@ static json_int_t run(Fixture *f, uint32_t n, GError **error)
     f->rig->rt.stop_wanted_us = 0;
     if (!qn_task_run(f->folder, job, f->rig->device, &f->host, &report, error))
         return -1;
-    g_assert_true(qn_journal_commit(f->folder, job->id, &report, job->labels, NULL, NULL));
+    g_assert_true(
+        qn_journal_commit(f->folder, job->id, &report, job->labels, &(QnWorkOrigin){0}, NULL));
     assert_file(f->dir, "results.txt",
                 n == ODD_SUM ? "{\"product\": 520251, \"digits\": 5151}\n"
                              : "{\"product\": 505000, \"digits\": 0}\n");
@@ -139,7 +140,8 @@ static void test_only_failures_in_a_row_end_it(Fixture *f, const void *unused)
     f->host.progress = NULL;
     f->rig->rt.faults = (QnFaults){.always[QN_FAULT_CORRUPT] = TRUE};
     assert_run_fails(f, EVEN_SUM, QN_ERROR_CHECK, "3 times in a row");
-    assert_listing(f->dir, "checkpoints", "");
+    f->rig->rt.faults = (QnFaults){0};
+    g_assert_cmpint(run(f, EVEN_SUM, NULL), ==, 3);
 }
 
 static void test_each_phase_takes_its_own_grant(Fixture *f, const void *unused)

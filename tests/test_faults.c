@@ -41,7 +41,9 @@ static void test_corrupt_always(void)
         g_assert_cmpstr(quern->out, ==, "");
         assert_file(dir, "results.txt", NULL);
         assert_file(dir, "worktodo.txt", "PRP=1277\n");
-        assert_listing(dir, "checkpoints", "");
+        g_autoptr(Quern) sound = quern_run(dir, "prp 1277 --json");
+        assert_res64(sound, 1277, 0);
+        g_assert_cmpint(get_int(json_object_get(sound->json, "errors"), "gerbicz"), ==, 3);
     }
 }
 
@@ -95,7 +97,7 @@ static void test_each_write_fails(void)
     for (gboolean fired = TRUE; fired; n++) {
         g_autoptr(Scratch) dir = scratch_new();
         write_file(dir, "worktodo.txt", "PRP=131\n# stays\nPRP=257\nPRP=131\n", -1);
-        g_autoptr(Quern) faulty = quern_run(dir, "QUERN_INJECT=write:%u run --user first", n);
+        g_autoptr(Quern) faulty = quern_run(dir, "QUERN_INJECT=write:%u run", n);
         fired = strstr(faulty->err, "injected fault") != NULL;
         if (faulty->status != 0) {
             assert_status(faulty, 5);
@@ -107,6 +109,32 @@ static void test_each_write_fails(void)
         assert_listing(dir, "checkpoints", "");
     }
     g_assert_cmpuint(n, >, 25);
+}
+
+/* Between the two runs, AutoPrimeNet gives the line an ID and the user files the results away. */
+static void test_files_change_before_the_replay(void)
+{
+    unsigned replays = 0;
+    for (unsigned n = 1;; n++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        write_file(dir, "worktodo.txt", "PRP=131\n", -1);
+        g_autoptr(Quern) faulty = quern_run(dir, "QUERN_INJECT=write:%u run", n);
+        if (!strstr(faulty->err, "injected fault"))
+            break;
+        g_autofree char *work = read_file(dir, "worktodo.txt", NULL);
+        if (!strstr(faulty->err, "a write to worktodo.txt") || !file_exists(dir, "results.txt") ||
+            !*work)
+            continue;
+        assert_results(dir, EXPONENTS(131));
+        remove_file(dir, "results.txt");
+        write_file(dir, "worktodo.txt", "PRP=0123456789ABCDEF0123456789ABCDEF,1,2,131,-1\n", -1);
+        g_autoptr(Quern) again = quern_run(dir, "run --quiet");
+        g_assert_cmpstr(again->out, ==, "2^131 - 1 is composite, res64 f30bdfe9d9b2e2ea\n");
+        assert_file(dir, "results.txt", NULL);
+        assert_file(dir, "worktodo.txt", "");
+        replays++;
+    }
+    g_assert_cmpuint(replays, >=, 2);
 }
 
 static void test_each_write_of_a_command_fails(void)
@@ -146,11 +174,12 @@ static gboolean fail_device_call(unsigned n, gboolean cold_cache, GString *faile
 static void test_each_device_call_fails(void)
 {
     g_autoptr(GString) failed = g_string_new(NULL);
-    unsigned n = 1;
-    while (!strstr(failed->str, "clCreateKernel"))
-        g_assert_true(fail_device_call(n++, TRUE, failed));
-    for (n = 1; fail_device_call(n, FALSE, failed); n++)
-        continue;
+    for (unsigned call = 1; !strstr(failed->str, "clCreateKernel"); call++)
+        g_assert_true(fail_device_call(call, TRUE, failed));
+    /* The queue's pacing adds a few calls on a slow run, so one run that falls short is not the
+     * end. */
+    for (unsigned short_runs = 0, call = 1; short_runs < 3; call++)
+        short_runs = fail_device_call(call, FALSE, failed) ? 0 : short_runs + 1;
     static const char *const functions[] = {
         "clGetPlatformIDs",
         "clGetPlatformInfo",
@@ -160,7 +189,7 @@ static void test_each_device_call_fails(void)
         "clCreateCommandQueue",
         "clCreateProgramWithSource",
         "clCreateProgramWithBinary",
-        "build_unwatched",
+        "build_program",
         "clGetProgramInfo",
         "clCreateBuffer",
         "clEnqueueFillBuffer",
@@ -175,7 +204,6 @@ static void test_each_device_call_fails(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(functions); i++)
         assert_contains(failed->str, functions[i]);
-    g_test_message("%u calls failed in turn", n - 1);
 }
 
 int main(int argc, char **argv)
@@ -188,6 +216,7 @@ int main(int argc, char **argv)
     g_test_add_func("/faults/driver-call-never-returns", test_driver_call_never_returns);
     g_test_add_func("/faults/round-off", test_round_off_takes_a_longer_transform);
     g_test_add_func("/faults/each-write", test_each_write_fails);
+    g_test_add_func("/faults/files-change-before-the-replay", test_files_change_before_the_replay);
     g_test_add_func("/faults/each-write-of-a-command", test_each_write_of_a_command_fails);
     g_test_add_func("/faults/each-device-call", test_each_device_call_fails);
     return g_test_run();

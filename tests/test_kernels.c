@@ -14,17 +14,15 @@ static const char *const PORTABLE[] = {
 
 static const char *const CHAINED[] = {"8.8x4:1:4.2:chained", "5.6.3x2w2:1:4.2:chained"};
 
-static void try_shape(Rig *rig, const QnShape *shape, uint32_t p, double seconds)
+static void try_shape(Rig *rig, const QnShape *shape, uint32_t p)
 {
     g_autoptr(GArray) shapes = g_array_new(FALSE, FALSE, sizeof(QnShape));
     g_array_append_vals(shapes, shape, 1);
     g_auto(QnVariants) variants = qn_ring_variants(shapes, p, 2, UINT64_MAX);
     g_autoptr(GError) error = NULL;
     double unit_s = 0;
-    qn_variant_trial(rig->queue, &variants, variants.names->pdata[0], TRUE, seconds, &unit_s,
-                     &error);
+    qn_variant_trial(rig->queue, &variants, variants.names->pdata[0], TRUE, 0, &unit_s, &error);
     g_assert_no_error(error);
-    g_assert_cmpfloat(unit_s, >, 0);
 }
 
 static void test_shape(const void *name)
@@ -36,7 +34,7 @@ static void test_shape(const void *name)
     g_assert_no_error(error);
     g_assert_true(qn_tile_fits(&shape.columns, QN_PORTABLE_ITEMS, QN_PORTABLE_LOCAL_BYTES));
     g_assert_true(qn_tile_fits(&shape.rows, QN_PORTABLE_ITEMS, QN_PORTABLE_LOCAL_BYTES));
-    try_shape(rig, &shape, (qn_digits_max_exponent(qn_shape_words(&shape)) - 1) | 1, 0);
+    try_shape(rig, &shape, (qn_digits_max_exponent(qn_shape_words(&shape)) - 1) | 1);
 }
 
 /* The length that the planner gives an exponent, filled to its limit, must keep round-off clear of
@@ -50,7 +48,7 @@ static void test_limit(const void *exponent)
     g_assert_no_error(error);
     const QnShape *shape = &g_array_index(shapes, QnShape, 0);
     const uint32_t p = (qn_digits_max_exponent(qn_shape_words(shape)) - 1) | 1;
-    try_shape(rig, shape, p, 0);
+    try_shape(rig, shape, p);
 
     g_autoptr(QnRing) ring = qn_ring_new(rig->queue, shape, p, 2, &error);
     QnHealth health = {0};

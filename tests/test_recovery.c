@@ -1,6 +1,8 @@
 /* Stops, kills and spoilt checkpoints. */
 #include <signal.h>
+#include <sys/wait.h>
 
+#include "base/files.h"
 #include "base/sealed.h"
 #include "program.h"
 
@@ -13,13 +15,14 @@ static void test_stop_and_resume(void)
     g_autoptr(Scratch) dir = scratch_new();
     write_file(dir, "worktodo.txt", "PRP=44497\n", -1);
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++) {
-        g_autoptr(Quern) quern = quern_start(dir, "run --json --checkpoint-every 0.05");
-        quern_await(quern, "checked");
+        g_autoptr(Quern) quern = quern_start(dir, "run --json --checkpoint-every 600");
+        quern_await(quern, "transform of");
+        g_usleep(400000);
         kill(quern->pid, signals[i]);
         quern_wait(quern);
         assert_status(quern, 128 + signals[i]);
         g_assert_cmpint(get_int(quern->json, "status"), ==, 128 + signals[i]);
-        assert_contains(quern->err, i ? "resuming from" : "goes on from the checkpoint");
+        assert_contains(quern->err, "goes on from the checkpoint");
         assert_file(dir, "results.txt", NULL);
     }
     g_autoptr(Quern) last = quern_run(dir, "run");
@@ -36,6 +39,26 @@ static void test_stop_of_a_stalled_device(void)
     kill(quern->pid, SIGTERM);
     quern_wait(quern);
     assert_status(quern, 128 + SIGTERM);
+}
+
+/* As when a terminal is paused, or a pager waits for a key. */
+static void test_jammed_stderr_holds_nothing_up(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (int i = 0; i < 2000; i++) /* Their warnings are more than a pipe holds. */
+        g_string_append_printf(lines, "Test=%d\n", i);
+    write_file(dir, "worktodo.txt", g_string_append(lines, "PRP=131\n")->str, -1);
+    GPid pid = 0;
+    g_auto(QnFd) unread = -1;
+    g_assert_true(g_spawn_async_with_pipes(dir, (char *[]){"quern", "run", NULL}, NULL,
+                                           G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+                                               G_SPAWN_STDOUT_TO_DEV_NULL,
+                                           NULL, NULL, &pid, NULL, NULL, &unread, NULL));
+    int status = -1;
+    g_assert_cmpint(waitpid(pid, &status, 0), ==, pid);
+    g_assert_cmpint(status, ==, 0);
+    assert_results(dir, EXPONENTS(131));
 }
 
 /* Short jobs spend most of their time in ending, which is where a kill is most dangerous. */
@@ -190,6 +213,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/recovery/stop-and-resume", test_stop_and_resume);
     g_test_add_func("/recovery/stop-of-a-stalled-device", test_stop_of_a_stalled_device);
+    g_test_add_func("/recovery/jammed-stderr", test_jammed_stderr_holds_nothing_up);
     g_test_add_func("/recovery/killed-at-random", test_killed_at_random);
     g_test_add_func("/recovery/spoilt-checkpoints", test_spoilt_checkpoints);
     g_test_add_func("/recovery/checkpoint-format", test_checkpoint_format);

@@ -130,6 +130,33 @@ static void test_line_rewritten_meanwhile(void)
     assert_file(dir, "worktodo.txt", "");
 }
 
+static void test_command_completes_a_line(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "PRP=127\nPRP=" AID ",1,2,131,-1\n", -1);
+    g_autoptr(Quern) quern = quern_run(dir, "prp 131 --json");
+    assert_res64(quern, 131, 0);
+    g_assert_cmpstr(qn_json_get_text(quern->json, "aid"), ==, AID);
+    assert_file(dir, "worktodo.txt", "PRP=127\n");
+}
+
+static void test_result_is_shown_if_it_cannot_be_written(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "PRP=19949\n", -1);
+    g_autoptr(Quern) quern = start_and_suspend(dir);
+    remove_file(dir, "checkpoints/prp-19949.lock");
+    remove_file(dir, "checkpoints");
+    write_file(dir, "checkpoints", "nothing can be written below a file", -1);
+    kill(quern->pid, SIGCONT);
+    quern_wait(quern);
+    assert_status(quern, 5);
+    assert_contains(
+        quern->err,
+        "\"exponent\": 19949, \"worktype\": \"PRP-3\", \"res64\": \"318883dd60290bba\"");
+    assert_file(dir, "worktodo.txt", "PRP=19949\n");
+}
+
 static void test_one_job_runs_once_in_a_folder(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -140,6 +167,7 @@ static void test_one_job_runs_once_in_a_folder(void)
     assert_contains(same->err, "another quern is running prp-19937");
     g_autoptr(Quern) second = quern_run(dir, "run");
     assert_status(second, 0);
+    g_assert_null(strstr(second->err, "warning"));
     resume_to_the_end(first);
     assert_results(dir, EXPONENTS(127, 19937));
     assert_file(dir, "worktodo.txt", "");
@@ -188,6 +216,8 @@ int main(int argc, char **argv)
     g_test_add_func("/run/another-programs-lock", test_waits_for_another_programs_lock);
     g_test_add_func("/run/stale-lock", test_clears_its_own_stale_lock);
     g_test_add_func("/run/line-rewritten", test_line_rewritten_meanwhile);
+    g_test_add_func("/run/command-completes-a-line", test_command_completes_a_line);
+    g_test_add_func("/run/unwritable-result", test_result_is_shown_if_it_cannot_be_written);
     g_test_add_func("/run/once-in-a-folder", test_one_job_runs_once_in_a_folder);
     g_test_add_func("/run/memory-stays-flat", test_memory_stays_flat);
     return g_test_run();

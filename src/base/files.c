@@ -29,8 +29,7 @@ gboolean qn_file_fail(const char *verb, const char *path, GError **error)
                    cure);
 }
 
-/* Makes this write look like a full disk if QUERN_INJECT asks for it. */
-static gboolean injected(QnRuntime *rt, const char *path)
+gboolean qn_file_injected(QnRuntime *rt, const char *path)
 {
     if (!qn_faults_count(&rt->faults, QN_FAULT_WRITE))
         return FALSE;
@@ -81,7 +80,7 @@ gboolean qn_folder_make(QnRuntime *rt, const char *path, GError **error)
 {
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return TRUE;
-    if (injected(rt, path) || g_mkdir_with_parents(path, 0777) != 0)
+    if (qn_file_injected(rt, path) || g_mkdir_with_parents(path, 0777) != 0)
         return qn_file_fail("create the folder", path, error);
     return TRUE;
 }
@@ -114,7 +113,7 @@ gboolean qn_file_write(QnRuntime *rt, const char *path, GBytes *content, GError 
     g_auto(QnFd) fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0)
         return qn_file_fail("write", path, error);
-    if (injected(rt, path) || !write_and_sync(fd, data, size)) {
+    if (qn_file_injected(rt, path) || !write_and_sync(fd, data, size)) {
         qn_file_fail("write", path, error);
         unlink(path);
         return FALSE;
@@ -124,7 +123,7 @@ gboolean qn_file_write(QnRuntime *rt, const char *path, GBytes *content, GError 
 
 gboolean qn_file_rename(QnRuntime *rt, const char *from, const char *to, GError **error)
 {
-    if (injected(rt, to) || rename(from, to) != 0)
+    if (qn_file_injected(rt, to) || rename(from, to) != 0)
         return qn_file_fail("write", to, error);
     sync_folder_of(to);
     return TRUE;
@@ -155,6 +154,24 @@ gboolean qn_file_replace(QnRuntime *rt, const char *path, GBytes *content, GErro
         return TRUE;
     unlink(fresh);
     return FALSE;
+}
+
+gboolean qn_file_replace_start(QnRuntime *rt, const char *path, size_t bytes, GBytes *content,
+                               GError **error)
+{
+    g_auto(QnFd) old = open(path, O_RDONLY | O_CLOEXEC);
+    if (!qn_file_replace(rt, path, content, error))
+        return FALSE;
+    char added[4096];
+    for (off_t at = (off_t)bytes;;) {
+        const ssize_t count = pread(old, added, sizeof added, at);
+        if (count <= 0)
+            return TRUE;
+        g_auto(QnFd) fresh = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        if (fresh < 0 || !write_and_sync(fresh, added, (size_t)count))
+            return qn_file_fail("keep the lines just added to", path, error);
+        at += count;
+    }
 }
 
 /* *tail is how many bytes follow the last line ending. */
@@ -205,7 +222,7 @@ gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line, 
                        "cannot append to %s: it is not a readable plain file", path);
     const size_t size = g_bytes_get_size(old);
     g_autofree char *text = missing_text(old, line, known);
-    if (injected(rt, path) || !write_and_sync(fd, text, strlen(text))) {
+    if (qn_file_injected(rt, path) || !write_and_sync(fd, text, strlen(text))) {
         qn_file_fail("append to", path, error);
         (void)!ftruncate(fd, (off_t)size);
         return FALSE;
@@ -219,7 +236,7 @@ gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error)
     struct stat info;
     if (lstat(path, &info) != 0 && errno == ENOENT)
         return TRUE;
-    if (injected(rt, path) || unlink(path) != 0)
+    if (qn_file_injected(rt, path) || unlink(path) != 0)
         return qn_file_fail("remove", path, error);
     sync_folder_of(path);
     return TRUE;

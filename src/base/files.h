@@ -25,6 +25,10 @@ gboolean qn_file_rename(QnRuntime *rt, const char *from, const char *to, GError 
  * symbolic link. Writers of one path must exclude each other, or checksum the content. */
 gboolean qn_file_replace(QnRuntime *rt, const char *path, GBytes *content, GError **error);
 
+/* The same for the file's first `bytes`: what others have appended since it was read is kept. */
+gboolean qn_file_replace_start(QnRuntime *rt, const char *path, size_t bytes, GBytes *content,
+                               GError **error);
+
 /* How many whole lines of the file are `line`; 0 if it cannot be read. */
 size_t qn_file_count_line(const char *path, const char *line);
 
@@ -35,6 +39,9 @@ gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line, 
 
 /* A file that is not there counts as removed. */
 gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error);
+
+/* Counts a write. If it is the one to fail, announces that and sets errno as a full disk does. */
+gboolean qn_file_injected(QnRuntime *rt, const char *path);
 
 /* Sets QN_ERROR_WRITE from errno, with the likely cure, and returns FALSE. */
 gboolean qn_file_fail(const char *verb, const char *path, GError **error);

@@ -17,6 +17,7 @@ typedef struct {
     _Atomic int64_t stop_wanted_us; /* When a stop was asked for, by g_get_monotonic_time; or 0. */
     _Atomic uint64_t driver_calls_begun; /* These two show a watchdog a call that never returns. */
     _Atomic uint64_t driver_calls_ended;
+    _Atomic unsigned builds_under_way; /* Such calls may rightly take long. */
 } QnRuntime;
 
 void qn_log(const QnRuntime *rt, QnLogLevel level, const char *format, ...) G_GNUC_PRINTF(3, 4);

@@ -117,6 +117,11 @@ void qn_text_free(QnText *text)
     g_free(text);
 }
 
+size_t qn_text_bytes(const QnText *text)
+{
+    return g_bytes_get_size(text->file);
+}
+
 size_t qn_text_lines(const QnText *text)
 {
     return text->lines->len;

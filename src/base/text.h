@@ -11,6 +11,7 @@ QnText *qn_text_new(GBytes *file, const char *name, GError **error);
 void qn_text_free(QnText *text);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnText, qn_text_free)
 
+size_t qn_text_bytes(const QnText *text); /* Of the file. */
 size_t qn_text_lines(const QnText *text);
 
 /* Line `index`, from 0, as valid UTF-8 with plain spaces and dashes, and no space at either end.

@@ -156,7 +156,7 @@ static void add_options(const Command *command, GPtrArray *lists)
     (void)command;
     g_ptr_array_add(lists, (void *)OPTIONS);
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++)
-        g_ptr_array_add(lists, (void *)(*workload)->line_options);
+        g_ptr_array_add(lists, (void *)(*workload)->kernel_options);
 }
 
 const Command bench_command = {

@@ -1,7 +1,6 @@
 /* cmd_run.c: `quern run` works through the work file, which it reads again before every job. */
 #include "cli/session.h"
 #include "task/journal.h"
-#include "task/workfile.h"
 #include "workloads/workloads.h"
 
 enum {
@@ -16,7 +15,8 @@ typedef struct {
     GHashTable *left;  /* The lines that this run leaves in the file. */
     json_t *results;
     json_t *left_list;
-    unsigned done, bad, failed, failed_on_device;
+    unsigned done, bad, failed;
+    QnStatus failed_status; /* That all failed jobs had, else QN_STATUS_FAILED. */
 } Run;
 
 static void run_clear(Run *run)
@@ -43,8 +43,9 @@ static void leave_line(Run *run, const QnText *file, size_t index, const GError 
     const char *line = qn_text_line(file, index);
     g_autofree char *text = shortened(line, SHOWN_CHARACTERS);
     g_autofree char *reason = shortened(why->message, 3L * SHOWN_CHARACTERS);
-    qn_log(&run->session->rt, QN_LOG_WARNING, "%s:%zu: leaving '%s': %s", run->path, index + 1,
-           text, reason);
+    const QnLogLevel level = qn_error_is(why, QN_ERROR_BUSY) ? QN_LOG_INFO : QN_LOG_WARNING;
+    qn_log(&run->session->rt, level, "%s:%zu: leaving '%s': %s", run->path, index + 1, text,
+           reason);
     json_array_append_new(run->left_list, json_pack("{sI ss ss}", "line", (json_int_t)index + 1,
                                                     "text", text, "reason", reason));
     g_hash_table_remove(run->sound, line);
@@ -80,37 +81,6 @@ static gboolean find_work(Run *run, const QnText *file, size_t *first)
     return *first != SIZE_MAX;
 }
 
-/* AutoPrimeNet may have rewritten the line meanwhile, as it does to add an assignment ID. The job
- * of the line that now stands for the same work, or NULL. */
-static QnJob *find_successor(const Run *run, const QnText *file, const QnJob *job,
-                             const char **line)
-{
-    for (size_t i = 0; i < qn_text_lines(file); i++) {
-        const char *text = qn_text_line(file, i);
-        if (!qn_workfile_is_work(text) || g_hash_table_contains(run->sound, text))
-            continue;
-        g_autoptr(QnJob) other = job_of(run, text, NULL);
-        if (other && g_str_equal(other->id, job->id) && json_equal(other->inputs, job->inputs)) {
-            *line = text;
-            return g_steal_pointer(&other);
-        }
-    }
-    return NULL;
-}
-
-static gboolean commit(const Run *run, const char *line, const QnJob *job, QnReport *report,
-                       GError **error)
-{
-    g_autoptr(QnText) file = qn_workfile_read(run->folder, error);
-    if (!file)
-        return FALSE;
-    g_autoptr(QnJob) successor =
-        qn_workfile_count(file, line) ? NULL : find_successor(run, file, job, &line);
-    const QnWorkOrigin origin = {line, qn_workfile_count(file, line)};
-    return qn_journal_commit(run->folder, job->id, report, (successor ? successor : job)->labels,
-                             origin.copies ? &origin : NULL, error);
-}
-
 /* Leaves the report empty if another quern has just done the line. */
 static gboolean do_line(const Run *run, const char *line, QnReport *report, GError **error)
 {
@@ -119,11 +89,26 @@ static gboolean do_line(const Run *run, const char *line, QnReport *report, GErr
     if (!lock || !qn_journal_replay(run->folder, job->id, report, error))
         return FALSE;
     g_autoptr(QnText) file = qn_workfile_read(run->folder, error);
-    if (!file || report->result || qn_workfile_count(file, line) == 0)
+    if (!file || report->result || !qn_workfile_has(file, line))
         return file != NULL;
     return qn_task_run(run->folder, job, run->session->device, &run->session->host, report,
                        error) &&
-           commit(run, line, job, report, error);
+           session_commit(run->session, job, line, report, error);
+}
+
+static void count_done(Run *run, const QnReport *report)
+{
+    json_t *object = session_show_report(run->session, report);
+    if (object)
+        json_array_append_new(run->results, object);
+    run->done++;
+}
+
+static void count_failed(Run *run, QnStatus status)
+{
+    const gboolean of_device = status == QN_STATUS_DEVICE || status == QN_STATUS_NO_DEVICE;
+    const gboolean alike = run->failed++ == 0 || status == run->failed_status;
+    run->failed_status = of_device && alike ? status : QN_STATUS_FAILED;
 }
 
 /* A failure that may be this job's alone does not end the run. */
@@ -133,10 +118,8 @@ static gboolean try_line(Run *run, const QnText *file, size_t index, GError **er
     g_autoptr(GError) failure = NULL;
     const char *line = qn_text_line(file, index);
     if (do_line(run, line, &report, &failure)) {
-        json_t *object = report.result ? session_show_report(run->session, &report) : NULL;
-        if (object)
-            json_array_append_new(run->results, object);
-        run->done += report.result != NULL;
+        if (report.result)
+            count_done(run, &report);
         g_hash_table_remove(run->sound, line);
         return TRUE;
     }
@@ -144,15 +127,18 @@ static gboolean try_line(Run *run, const QnText *file, size_t index, GError **er
         qn_error_is(failure, QN_ERROR_WRITE))
         return qn_fail_with(error, &failure);
     leave_line(run, file, index, failure);
-    run->failed += !qn_error_is(failure, QN_ERROR_BUSY);
-    run->failed_on_device += qn_error_status(failure) == QN_STATUS_DEVICE;
+    if (!qn_error_is(failure, QN_ERROR_BUSY))
+        count_failed(run, qn_error_status(failure));
     return TRUE;
 }
 
 static gboolean drain(Run *run, GError **error)
 {
-    if (!qn_journal_replay_all(run->folder, error))
+    g_autoptr(GArray) replayed = qn_reports_new();
+    if (!qn_journal_replay_all(run->folder, replayed, error))
         return FALSE;
+    for (guint i = 0; i < replayed->len; i++)
+        count_done(run, &g_array_index(replayed, QnReport, i));
     for (;;) {
         size_t index = 0;
         g_autoptr(QnText) file = qn_workfile_read(run->folder, error);
@@ -168,15 +154,14 @@ static gboolean conclude(const Run *run, GError **error)
 {
     const guint left = g_hash_table_size(run->left);
     if (run->failed) {
-        const gboolean device = run->failed_on_device == run->failed && run->done == 0;
-        run->session->status = device ? QN_STATUS_DEVICE : QN_STATUS_FAILED;
+        run->session->status = run->done ? QN_STATUS_FAILED : run->failed_status;
         return qn_fail(error, QN_ERROR_CHECK, "%u done, %u failed; the failed lines stay in %s",
                        run->done, run->failed, run->path);
     }
     if (run->bad)
         return qn_fail(error, QN_ERROR_INPUT,
-                       "%u done, %u refused; correct or remove the refused lines of %s", run->done,
-                       run->bad, run->path);
+                       "%u done, %u refused for the reasons given; the refused lines stay in %s",
+                       run->done, run->bad, run->path);
     if (run->done || left)
         qn_log(&run->session->rt, QN_LOG_INFO, "%u done, %u left in %s", run->done, left,
                run->path);
@@ -192,6 +177,10 @@ static gboolean run_work_file(const Command *command, Session *session, GError *
     if (!g_file_test(session_dir(session), G_FILE_TEST_IS_DIR))
         return qn_fail(error, QN_ERROR_INPUT, "--dir: there is no folder '%s'",
                        session_dir(session));
+    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
+        if ((*workload)->check_options && !(*workload)->check_options(session->args, error))
+            return FALSE;
+    }
     const QnFolder *folder = session_folder(session, error);
     if (!folder)
         return FALSE;
@@ -212,8 +201,10 @@ static gboolean run_work_file(const Command *command, Session *session, GError *
 static void add_options(const Command *command, GPtrArray *lists)
 {
     (void)command;
-    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++)
+    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
         g_ptr_array_add(lists, (void *)(*workload)->line_options);
+        g_ptr_array_add(lists, (void *)(*workload)->kernel_options);
+    }
     add_task_options(lists);
 }
 

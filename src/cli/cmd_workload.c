@@ -6,6 +6,7 @@ static void add_options(const Command *command, GPtrArray *lists)
 {
     g_ptr_array_add(lists, (void *)command->workload->options);
     g_ptr_array_add(lists, (void *)command->workload->line_options);
+    g_ptr_array_add(lists, (void *)command->workload->kernel_options);
     add_task_options(lists);
 }
 
@@ -14,7 +15,8 @@ static gboolean run_job(Session *session, const QnJob *job, QnReport *report, GE
     const QnFolder *folder = session_folder(session, error);
     QnDevice *device = folder ? session_device(session, error) : NULL;
     g_autoptr(QnLock) lock = device ? qn_lock_job(folder, job->id, error) : NULL;
-    if (!lock || !qn_journal_replay_all(folder, error) ||
+    g_autoptr(GArray) other_jobs = qn_reports_new(); /* These are logged, but are not the answer. */
+    if (!lock || !qn_journal_replay_all(folder, other_jobs, error) ||
         !qn_journal_replay(folder, job->id, report, error))
         return FALSE;
     /* A run of this very job that was cut short at its end has now been completed. */
@@ -22,7 +24,7 @@ static gboolean run_job(Session *session, const QnJob *job, QnReport *report, GE
         return TRUE;
     qn_report_clear(report);
     return qn_task_run(folder, job, device, &session->host, report, error) &&
-           (job->pauses || qn_journal_commit(folder, job->id, report, job->labels, NULL, error));
+           (job->pauses || session_commit(session, job, NULL, report, error));
 }
 
 static gboolean run(const Command *command, Session *session, GError **error)

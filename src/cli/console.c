@@ -1,6 +1,7 @@
 #include "cli/console.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@ static const double LINE_EVERY_S = 30;
 
 enum {
     BAR_WIDTH = 30,
+    PATIENCE_MS = 500,
 };
 
 void console_init(Console *console, gboolean quiet)
@@ -24,9 +26,20 @@ void console_init(Console *console, gboolean quiet)
     g_mutex_init(&console->mutex);
 }
 
+gboolean console_has_room(int fd, int wait_ms)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, wait_ms) != 0;
+}
+
+static gboolean stderr_takes_text(Console *console)
+{
+    console->jammed = !console_has_room(STDERR_FILENO, console->jammed ? 0 : PATIENCE_MS);
+    return !console->jammed;
+}
+
 static void erase_bar(Console *console)
 {
-    if (console->bar_shown)
+    if (console->bar_shown && stderr_takes_text(console))
         fputs("\r\033[K", stderr);
     console->bar_shown = FALSE;
 }
@@ -50,7 +63,7 @@ static void say(Console *console, gboolean on_stderr, const char *prefix, const 
 {
     g_autofree char *safe = qn_text_printable(message);
     g_mutex_lock(&console->mutex);
-    if (on_stderr) {
+    if (on_stderr && stderr_takes_text(console)) {
         erase_bar(console);
         fprintf(stderr, "%s%s\n", prefix, safe);
     }
@@ -83,9 +96,9 @@ void console_print(Console *console, const char *format, ...)
     va_end(args);
     g_mutex_lock(&console->mutex);
     erase_bar(console);
+    g_mutex_unlock(&console->mutex);
     puts(line);
     fflush(stdout);
-    g_mutex_unlock(&console->mutex);
 }
 
 static int terminal_columns(void)
@@ -118,6 +131,8 @@ void console_progress(void *user, const QnProgress *progress)
         now_s - console->last_progress_s < (console->terminal ? BAR_EVERY_S : LINE_EVERY_S))
         return;
     console->last_progress_s = now_s;
+    if (!console_has_room(STDERR_FILENO, 0))
+        return;
     const double fraction = (double)progress->done / (double)progress->total;
     const double left_s = (double)(progress->total - progress->done) * progress->unit_s;
     g_autofree char *figures = g_strdup_printf(

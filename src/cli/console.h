@@ -1,4 +1,6 @@
-/* console.h: messages and progress on stderr, and the log file. Safe from several threads. */
+/* console.h: messages and progress on stderr, and the log file. Safe from several threads.
+ * A stderr that takes nothing, such as a paused terminal, costs messages but never holds up work.
+ */
 #pragma once
 
 #include <stdio.h>
@@ -10,6 +12,7 @@ typedef struct {
     gboolean quiet;
     gboolean terminal;
     gboolean bar_shown;
+    gboolean jammed; /* The last message found no room on stderr. */
     FILE *file;
     double last_progress_s;
 } Console;
@@ -26,5 +29,8 @@ void console_progress(void *user, const QnProgress *progress);
 
 void console_error(Console *console, const char *message);
 
-/* Prints a line on stdout at once. */
+/* Whether a short write to `fd` would go through within `wait_ms`. */
+gboolean console_has_room(int fd, int wait_ms);
+
+/* Prints a line on stdout at once. This does wait: results are never dropped. */
 void console_print(Console *console, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -4,8 +4,9 @@
 #include <signal.h>
 #include <unistd.h>
 
-static const double TICK_S = 0.5;
-static const double STOP_LIMIT_S = 9;
+static const double TICK_S = 0.25;
+static const double STOP_LIMIT_S = 8.5;
+static const double BUILD_TIMEOUTS = 5; /* Compiling may take minutes on a slow host. */
 
 enum {
     NO_STATUS = -1,
@@ -27,15 +28,30 @@ static void end_process(Guard *guard, int status, const char *message)
     if (guard->status != NO_STATUS)
         _exit(guard->status);
     console_error(&session->console, message);
-    if (session->json) {
+    if (session->json && console_has_room(STDOUT_FILENO, 0)) {
         g_autoptr(json_t) output = json_pack("{ss si}", "error", message, "status", status);
         g_autofree char *line = qn_json_line(output);
-        console_print(&session->console, "%s", line);
+        dprintf(STDOUT_FILENO, "%s\n", line);
     }
     _exit(status);
 }
 
-/* Time is counted in ticks, so a process that was suspended is not taken to have hung. */
+/* Waits a tick or for a signal, and returns the time passed. That is at most two ticks, so a
+ * process that was suspended is not taken to have hung. */
+static double take_signal(Guard *guard)
+{
+    Session *session = guard->session;
+    const double start_s = qn_now_s();
+    const struct timespec tick = {.tv_nsec = (long)(TICK_S * 1e9)};
+    const int signal = sigtimedwait(&guard->signals, NULL, &tick);
+    if (signal <= 0 || signal == WAKE_UP || session->signal)
+        return MIN(qn_now_s() - start_s, 2 * TICK_S);
+    session->signal = signal;
+    qn_stop_request(&session->rt);
+    qn_log(&session->rt, QN_LOG_INFO, "stopping: checking and saving the work");
+    return 0;
+}
+
 static void *watch(void *data)
 {
     Guard *guard = data;
@@ -45,23 +61,17 @@ static void *watch(void *data)
     double in_call_s = 0;
     double stopping_s = 0;
     while (!guard->leaving) {
-        const struct timespec tick = {.tv_nsec = (long)(TICK_S * 1e9)};
-        const int signal = sigtimedwait(&guard->signals, NULL, &tick);
-        if (signal > 0 && signal != WAKE_UP && !session->signal) {
-            session->signal = signal;
-            qn_stop_request(rt);
-            qn_log(rt, QN_LOG_INFO, "stopping: checking and saving the work");
-        }
-        if (signal > 0)
-            continue;
+        const double passed_s = take_signal(guard);
         const uint64_t ended = rt->driver_calls_ended;
-        in_call_s = rt->driver_calls_begun != ended && ended == calls_seen ? in_call_s + TICK_S : 0;
+        in_call_s =
+            rt->driver_calls_begun != ended && ended == calls_seen ? in_call_s + passed_s : 0;
         calls_seen = ended;
-        stopping_s += session->signal ? TICK_S : 0;
+        stopping_s += session->signal ? passed_s : 0;
         if (stopping_s >= STOP_LIMIT_S)
             end_process(guard, QN_STATUS_SIGNAL + session->signal,
                         "stopped; the same command goes on from the last checkpoint");
-        if (in_call_s > session->host.stall_timeout_s + STOP_LIMIT_S)
+        const double timeouts = rt->builds_under_way ? BUILD_TIMEOUTS : 1;
+        if (in_call_s > timeouts * session->host.stall_timeout_s + STOP_LIMIT_S)
             end_process(guard, QN_STATUS_DEVICE,
                         "the device's driver has stopped answering. Look for its errors in dmesg; "
                         "the same command goes on from the last checkpoint");

@@ -1,6 +1,8 @@
 #include "cli/session.h"
 
 #include "base/units.h"
+#include "task/journal.h"
+#include "workloads/workloads.h"
 
 void session_init(Session *session, const QnArgs *args)
 {
@@ -84,7 +86,8 @@ QnFolder *session_folder(Session *session, GError **error)
 {
     if (session->folder)
         return session->folder;
-    session->folder = qn_folder_new(&session->rt, session_dir(session), error);
+    session->folder =
+        qn_folder_new(&session->rt, session_dir(session), qn_workloads_job_of_line, error);
     if (session->folder) {
         g_autofree char *log = qn_folder_file(session->folder, QN_LOG_FILE);
         console_log_to(&session->console, log);
@@ -116,6 +119,19 @@ QnDevice *session_device(Session *session, GError **error)
                info->driver);
     session->device = qn_device_new(&session->rt, info);
     return session->device;
+}
+
+gboolean session_commit(Session *session, const QnJob *job, const char *line, QnReport *report,
+                        GError **error)
+{
+    const QnWorkOrigin origin = qn_workfile_find(session->folder, job->id, line);
+    g_autofree char *found = origin.line;
+    g_autoptr(QnJob) assigned = found ? qn_workloads_parse_line(found, session->args, NULL) : NULL;
+    if (found && g_strcmp0(found, line) != 0)
+        qn_log(&session->rt, QN_LOG_INFO, "%s: the result completes the line '%s' of " QN_WORK_FILE,
+               job->id, found);
+    return qn_journal_commit(session->folder, job->id, report, (assigned ? assigned : job)->labels,
+                             &origin, error);
 }
 
 json_t *session_show_report(Session *session, const QnReport *report)

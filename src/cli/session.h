@@ -34,6 +34,11 @@ const GPtrArray *session_devices(Session *session, GError **error);
 /* The one that --device names, or the best. */
 QnDevice *session_device(Session *session, GError **error);
 
+/* Records a job's result. A line of the work file for that job, `line` if it is still there, is
+ * retired and lends the result its labels. Hold the job's lock. */
+gboolean session_commit(Session *session, const QnJob *job, const char *line, QnReport *report,
+                        GError **error);
+
 /* Prints a job's summary, or under --json returns its object instead. */
 json_t *session_show_report(Session *session, const QnReport *report);
 

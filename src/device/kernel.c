@@ -25,13 +25,12 @@ static char *full_options(const QnDeviceInfo *info, const QnProgram *program)
     return g_string_free(options, FALSE);
 }
 
-/* A build may take minutes on a slow host, so the watchdog is told that no call is under way. */
-static cl_int build_unwatched(QnDevice *device, cl_program program, const char *options)
+static cl_int build_program(QnDevice *device, cl_program program, const char *options)
 {
     cl_device_id id = device->info->handle;
-    device->rt->driver_calls_ended++;
+    device->rt->builds_under_way++;
     const cl_int status = clBuildProgram(program, 1, &id, options, NULL, NULL);
-    device->rt->driver_calls_begun++;
+    device->rt->builds_under_way--;
     return status;
 }
 
@@ -61,7 +60,7 @@ static cl_program from_source(QnDevice *device, const char *source, const char *
     if (!QN_CL_NEW(device->rt, error, program, status, clCreateProgramWithSource, device->context,
                    1, &source, NULL))
         return NULL;
-    if (!QN_CL(device->rt, error, build_unwatched, device, program, options)) {
+    if (!QN_CL(device->rt, error, build_program, device, program, options)) {
         log_build(device, program);
         QN_CL_RELEASE(device, clReleaseProgram, program);
     }
@@ -81,7 +80,7 @@ static cl_program from_cache(QnDevice *device, const char *key, const char *opti
     cl_int status = 0;
     if (QN_CL_NEW(device->rt, NULL, program, status, clCreateProgramWithBinary, device->context, 1,
                   &id, &size, &data, NULL) &&
-        !QN_CL(device->rt, NULL, build_unwatched, device, program, options))
+        !QN_CL(device->rt, NULL, build_program, device, program, options))
         QN_CL_RELEASE(device, clReleaseProgram, program);
     return program;
 }

@@ -291,12 +291,7 @@ gboolean qn_transform_health(QnTransform *t, QnHealth *health, GError **error)
     if (!slots || !qn_buffer_read(t->buffers[HEALTH], 0, slots, bytes, error))
         return FALSE;
     *health = (QnHealth){.wait_failed = slots[0] != 0};
-    double used = 0;
-    for (size_t i = 1; i < bytes / sizeof *slots; i++) {
+    for (size_t i = 1; i < bytes / sizeof *slots; i++)
         health->roundoff = fmax(health->roundoff, roundoff_in_slot(slots[i]));
-        health->mean_roundoff += roundoff_in_slot(slots[i]);
-        used += slots[i] != 0;
-    }
-    health->mean_roundoff /= fmax(used, 1);
     return qn_buffer_fill(t->buffers[HEALTH], 0, error);
 }

@@ -13,7 +13,6 @@ typedef struct QnTransform QnTransform;
 /* What the kernels have reported since the last reading. */
 typedef struct {
     double roundoff;      /* The largest distance of a word from its integer; 0.5 is the worst. */
-    double mean_roundoff; /* The mean of each work-item's largest. */
     gboolean wait_failed; /* A chained group gave up waiting for its carries. */
 } QnHealth;
 

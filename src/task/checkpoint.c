@@ -101,6 +101,10 @@ gboolean qn_checkpoint_decode(const QnJob *job, GBytes *file, QnCheckpoint *chec
 gboolean qn_set_aside(const QnFolder *folder, const char *path, const char *reason, GError **error)
 {
     g_autofree char *aside = g_strconcat(path, ".bad", NULL);
+    for (unsigned n = 2; g_file_test(aside, G_FILE_TEST_EXISTS); n++) {
+        g_free(aside);
+        aside = g_strdup_printf("%s.%u.bad", path, n);
+    }
     qn_log(folder->rt, QN_LOG_WARNING, "not using %s: %s; it is kept as %s", path, reason, aside);
     return qn_file_rename(folder->rt, path, aside, error);
 }
@@ -135,7 +139,8 @@ gboolean qn_checkpoint_store(const QnFolder *folder, const QnJob *job, GBytes *f
     g_autofree char *unfinished = qn_folder_job_file(folder, job->id, UNFINISHED);
     g_autofree char *newest = qn_folder_job_file(folder, job->id, NEWEST);
     g_autofree char *older = qn_folder_job_file(folder, job->id, OLDER);
-    return qn_file_write(folder->rt, unfinished, file, error) &&
+    return qn_folder_make(folder->rt, folder->state_path, error) &&
+           qn_file_write(folder->rt, unfinished, file, error) &&
            (!g_file_test(newest, G_FILE_TEST_EXISTS) ||
             qn_file_rename(folder->rt, newest, older, error)) &&
            qn_file_rename(folder->rt, unfinished, newest, error);

@@ -48,6 +48,13 @@ void qn_report_clear(QnReport *report)
     *report = (QnReport){0};
 }
 
+GArray *qn_reports_new(void)
+{
+    GArray *reports = g_array_new(FALSE, FALSE, sizeof(QnReport));
+    g_array_set_clear_func(reports, (GDestroyNotify)qn_report_clear);
+    return reports;
+}
+
 static void outcome_clear(QnOutcome *outcome)
 {
     g_bytes_unref(outcome->output);
@@ -258,18 +265,23 @@ static gboolean roll_back(Task *task, GError **failure, GError **error)
         return qn_fail_with(error, failure);
     if (call_failed)
         qn_device_reset(task->device);
+    task->rollbacks++;
+    /* The counts are saved at once: a result must own to its errors even if this run ends here. */
+    const QnCheckpoint *checked = &task->checked;
+    if (!rewind_task(task, error) ||
+        !seal(task, checked->phase, checked->input, checked->state, checked->done, error))
+        return FALSE;
+    store_or_warn(task);
     if (++task->ctx.failures == MAX_FAILURES)
         return qn_fail(error, (QnErrorCode)(*failure)->code,
                        "%s failed %d times in a row; the last time, %s. Check its temperature, "
                        "clocks and driver",
                        task->ctx.device->name, MAX_FAILURES, (*failure)->message);
-    task->rollbacks++;
     qn_pace_failed(&task->pace);
     qn_log(task->rt, QN_LOG_WARNING, "%s: %s; going back to %s %" PRIu64, task->job->id,
            (*failure)->message, task->checked.phase->unit, task->checked.done);
     const gboolean last_try = task->ctx.failures == MAX_FAILURES - 1;
-    return rewind_task(task, error) &&
-           qn_pause(task->rt, call_failed && last_try ? RECOVERY_S : 0, error);
+    return qn_pause(task->rt, call_failed && last_try ? RECOVERY_S : 0, error);
 }
 
 /* Saves what is checked, and adds to the message where the job stands. */

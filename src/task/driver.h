@@ -33,6 +33,8 @@ typedef struct {
 void qn_report_clear(QnReport *report);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnReport, qn_report_clear)
 
+GArray *qn_reports_new(void); /* Of QnReport, which it clears. */
+
 /* Runs the job from its checkpoint, if any, to its result. Hold the job's lock, and hand the report
  * to qn_journal_commit. On any failure, QN_ERROR_STOPPED included, the checkpoint is kept. */
 gboolean qn_task_run(const QnFolder *folder, const QnJob *job, QnDevice *device, const QnHost *host,

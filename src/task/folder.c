@@ -2,10 +2,11 @@
 
 #include "base/files.h"
 
-QnFolder *qn_folder_new(QnRuntime *rt, const char *path, GError **error)
+QnFolder *qn_folder_new(QnRuntime *rt, const char *path, QnJobOfLine job_of_line, GError **error)
 {
     g_autoptr(QnFolder) folder = g_new0(QnFolder, 1);
     folder->rt = rt;
+    folder->job_of_line = job_of_line;
     folder->path = g_strdup(path);
     folder->state_path = qn_folder_file(folder, "checkpoints");
     return qn_folder_make(rt, folder->state_path, error) ? g_steal_pointer(&folder) : NULL;

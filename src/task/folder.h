@@ -7,14 +7,18 @@
 #define QN_RESULTS_FILE "results.txt"
 #define QN_LOG_FILE "quern.log"
 
+/* The id of the job that a line of the work file stands for, or NULL. Free with g_free. */
+typedef char *(*QnJobOfLine)(const char *line);
+
 typedef struct {
     QnRuntime *rt;
+    QnJobOfLine job_of_line;
     char *path;
     char *state_path; /* The subfolder for checkpoints, journals and locks. */
 } QnFolder;
 
 /* Creates what is missing. Borrows `rt`. */
-QnFolder *qn_folder_new(QnRuntime *rt, const char *path, GError **error);
+QnFolder *qn_folder_new(QnRuntime *rt, const char *path, QnJobOfLine job_of_line, GError **error);
 void qn_folder_free(QnFolder *folder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFolder, qn_folder_free)
 

@@ -5,14 +5,9 @@
 #pragma once
 
 #include "task/driver.h"
+#include "task/workfile.h"
 
-/* The line of the work file that a job came from, and how many copies of it there are. */
-typedef struct {
-    const char *line;
-    size_t copies;
-} QnWorkOrigin;
-
-/* Adds `labels` to the report's result and ends the job. `origin` may be NULL. Hold the job's lock.
+/* Adds `labels` to the report's result and ends the job. Hold the job's lock.
  */
 gboolean qn_journal_commit(const QnFolder *folder, const char *id, QnReport *report, json_t *labels,
                            const QnWorkOrigin *origin, GError **error);
@@ -21,5 +16,5 @@ gboolean qn_journal_commit(const QnFolder *folder, const char *id, QnReport *rep
 gboolean qn_journal_replay(const QnFolder *folder, const char *id, QnReport *report,
                            GError **error);
 
-/* Ends every job that has a journal and whose lock is free. */
-gboolean qn_journal_replay_all(const QnFolder *folder, GError **error);
+/* Ends every job that has a journal and whose lock is free, and adds its QnReport to `reports`. */
+gboolean qn_journal_replay_all(const QnFolder *folder, GArray *reports, GError **error);

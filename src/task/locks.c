@@ -50,12 +50,12 @@ static QnLock *take_guard(const QnFolder *folder, const char *name, GError **err
 {
     g_autofree char *path = qn_folder_job_file(folder, name, "lock");
     for (;;) {
-        g_auto(QnFd) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+        g_auto(QnFd) fd = qn_file_injected(folder->rt, path)
+                              ? -1
+                              : open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0666);
         if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0) {
             if (fd >= 0 && errno == EWOULDBLOCK)
-                qn_error_set(error, QN_ERROR_BUSY,
-                             "another quern is running %s in this folder; stop it first, or choose "
-                             "another folder with --dir",
+                qn_error_set(error, QN_ERROR_BUSY, "another quern is running %s in this folder",
                              name);
             else
                 qn_file_fail("lock", path, error);
@@ -118,7 +118,7 @@ static QnLock *try_shared_file(const QnFolder *folder, const char *name, const c
         if (!qn_file_remove(folder->rt, lck_path, error))
             return NULL;
     }
-    if (!create_lck(lock, lck_path)) {
+    if (qn_file_injected(folder->rt, lck_path) || !create_lck(lock, lck_path)) {
         if (errno == EEXIST)
             qn_error_set(error, QN_ERROR_BUSY, "%s exists", lck_path);
         else

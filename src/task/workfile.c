@@ -7,7 +7,7 @@ enum {
     MAX_FILE_BYTES = 4 << 20, /* Some 60,000 assignments. */
 };
 
-static QnText *read_locked(const char *path, GError **error)
+static QnText *read_text(const char *path, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_autoptr(GBytes) content = qn_file_read(path, MAX_FILE_BYTES, &failure);
@@ -22,7 +22,7 @@ QnText *qn_workfile_read(const QnFolder *folder, GError **error)
 {
     g_autofree char *path = qn_folder_file(folder, QN_WORK_FILE);
     g_autoptr(QnLock) lock = qn_lock_shared_file(folder, QN_WORK_FILE, error);
-    return lock ? read_locked(path, error) : NULL;
+    return lock ? read_text(path, error) : NULL;
 }
 
 gboolean qn_workfile_is_work(const char *line)
@@ -33,26 +33,57 @@ gboolean qn_workfile_is_work(const char *line)
            !g_str_has_prefix(line, "//");
 }
 
-size_t qn_workfile_count(const QnText *file, const char *line)
+gboolean qn_workfile_has(const QnText *file, const char *line)
+{
+    for (size_t i = 0; i < qn_text_lines(file); i++) {
+        if (g_str_equal(qn_text_line(file, i), line))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Returns how many lines the job has, and sets *index as qn_workfile_find chooses. */
+static size_t find_job(const QnFolder *folder, const QnText *file, const char *id,
+                       const char *preferred, size_t *index)
 {
     size_t count = 0;
-    for (size_t i = 0; i < qn_text_lines(file); i++)
-        count += g_str_equal(qn_text_line(file, i), line);
+    gboolean exact = FALSE;
+    for (size_t i = 0; i < qn_text_lines(file); i++) {
+        const char *line = qn_text_line(file, i);
+        g_autofree char *job = qn_workfile_is_work(line) ? folder->job_of_line(line) : NULL;
+        if (g_strcmp0(job, id) != 0)
+            continue;
+        const gboolean first_exact = !exact && g_strcmp0(line, preferred) == 0;
+        if (count++ == 0 || first_exact)
+            *index = i;
+        exact = exact || first_exact;
+    }
     return count;
 }
 
-gboolean qn_workfile_retire(const QnFolder *folder, const char *line, size_t copies, GError **error)
+QnWorkOrigin qn_workfile_find(const QnFolder *folder, const char *id, const char *preferred)
 {
     g_autofree char *path = qn_folder_file(folder, QN_WORK_FILE);
-    g_autoptr(QnLock) lock = qn_lock_shared_file(folder, QN_WORK_FILE, error);
-    g_autoptr(QnText) file = lock ? read_locked(path, error) : NULL;
+    g_autoptr(QnText) file = read_text(path, NULL);
     if (!file)
-        return FALSE;
-    if (qn_workfile_count(file, line) < MAX(copies, 1))
-        return TRUE;
+        return (QnWorkOrigin){g_strdup(preferred), preferred != NULL};
     size_t index = 0;
-    while (!g_str_equal(qn_text_line(file, index), line))
-        index++;
+    const size_t count = find_job(folder, file, id, preferred, &index);
+    return (QnWorkOrigin){count ? g_strdup(qn_text_line(file, index)) : NULL, count};
+}
+
+gboolean qn_workfile_retire(const QnFolder *folder, const char *id, const QnWorkOrigin *origin,
+                            GError **error)
+{
+    if (origin->job_lines == 0)
+        return TRUE;
+    g_autofree char *path = qn_folder_file(folder, QN_WORK_FILE);
+    g_autoptr(QnLock) lock = qn_lock_shared_file(folder, QN_WORK_FILE, error);
+    g_autoptr(QnText) file = lock ? read_text(path, error) : NULL;
+    size_t index = 0;
+    if (!file || find_job(folder, file, id, origin->line, &index) < origin->job_lines)
+        return file != NULL;
+    /* People append lines with no lock. */
     g_autoptr(GBytes) rest = qn_text_without_line(file, index);
-    return qn_file_replace(folder->rt, path, rest, error);
+    return qn_file_replace_start(folder->rt, path, qn_text_bytes(file), rest, error);
 }

@@ -10,9 +10,20 @@ QnText *qn_workfile_read(const QnFolder *folder, GError **error);
 /* Whether a line is neither blank, nor a comment, nor a [section] of Prime95's. */
 gboolean qn_workfile_is_work(const char *line);
 
-size_t qn_workfile_count(const QnText *file, const char *line);
+gboolean qn_workfile_has(const QnText *file, const char *line);
 
-/* Removes the first copy of `line` if there are still `copies` of it, so that doing it again after
- * a crash does not take a second copy. */
-gboolean qn_workfile_retire(const QnFolder *folder, const char *line, size_t copies,
+/* A job's place in the work file. Lines are known by their job, since AutoPrimeNet may rewrite one
+ * at any time, as it does to add an assignment ID. */
+typedef struct {
+    char *line;
+    size_t job_lines; /* How many lines stand for the job; 0 for none. */
+} QnWorkOrigin;
+
+/* The line `preferred` if it is there, else the job's first. It takes no lock, so that it works on
+ * a full disk. If the file cannot be read, it is taken to hold `preferred`, which may be NULL. */
+QnWorkOrigin qn_workfile_find(const QnFolder *folder, const char *id, const char *preferred);
+
+/* Removes that line, unless the job has fewer lines by now: doing it again after a crash must not
+ * take a second one. */
+gboolean qn_workfile_retire(const QnFolder *folder, const char *id, const QnWorkOrigin *origin,
                             GError **error);

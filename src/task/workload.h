@@ -116,8 +116,11 @@ struct QnWorkload {
     const char *operands;
     const char *summary;
     const char *example;
-    const QnOption *options;      /* For the command alone. */
-    const QnOption *line_options; /* For `quern run` too. */
+    const QnOption *options;        /* For the command alone. */
+    const QnOption *line_options;   /* For `quern run` too. */
+    const QnOption *kernel_options; /* For `quern run` and `quern bench` too. */
+    /* Optional: refuses what is wrong with those two whatever the job, before any line is read. */
+    gboolean (*check_options)(const QnArgs *args, GError **error);
     /* These two touch no device. They fail with QN_ERROR_INPUT, or with QN_ERROR_UNSUPPORTED for
      * work that is valid but beyond this version. */
     QnJob *(*parse)(const QnArgs *args, GError **error);

@@ -32,3 +32,9 @@ QnJob *qn_workloads_parse_line(const char *line, const QnArgs *args, GError **er
                  "this is not a work line, such as PRP=1,2,136279841,-1; start a comment with #");
     return NULL;
 }
+
+char *qn_workloads_job_of_line(const char *line)
+{
+    g_autoptr(QnJob) job = qn_workloads_parse_line(line, &(QnArgs){0}, NULL);
+    return job ? g_strdup(job->id) : NULL;
+}

@@ -10,19 +10,6 @@ enum {
     MAX_LENGTH = 96 << 20,
 };
 
-static gboolean parse_shape(const char *text, QnPrpParams *params, GError **error)
-{
-    if (!qn_shape_parse(text, &params->shape, error))
-        return FALSE;
-    const uint32_t words = qn_shape_words(&params->shape);
-    params->has_shape = TRUE;
-    if (!qn_digits_exponent(words, params->p))
-        return qn_fail(error, QN_ERROR_INPUT, "%s has %s words, too %s for the exponent %u", text,
-                       qn_length_name(words).text,
-                       params->p > qn_digits_max_exponent(words) ? "few" : "many", params->p);
-    return TRUE;
-}
-
 /* A length is written as a size is, but may be a bare number. */
 static gboolean parse_length(const char *text, QnPrpParams *params, GError **error)
 {
@@ -38,13 +25,37 @@ static gboolean parse_length(const char *text, QnPrpParams *params, GError **err
     return TRUE;
 }
 
-static QnJob *new_job(QnPrpParams params, const QnArgs *args, GError **error)
+static gboolean parse_fft(const QnArgs *args, QnPrpParams *params, GError **error)
 {
     const char *fft = qn_args_get(args, "fft");
-    if (fft && !(strchr(fft, ':') ? parse_shape : parse_length)(fft, &params, error)) {
-        g_prefix_error(error, "--fft: ");
+    params->has_shape = fft && strchr(fft, ':');
+    if (!fft || (params->has_shape ? qn_shape_parse(fft, &params->shape, error)
+                                   : parse_length(fft, params, error)))
+        return TRUE;
+    g_prefix_error(error, "--fft: ");
+    return FALSE;
+}
+
+static gboolean check_options(const QnArgs *args, GError **error)
+{
+    return parse_fft(args, &(QnPrpParams){0}, error);
+}
+
+static gboolean shape_takes_exponent(const QnPrpParams *params, GError **error)
+{
+    const uint32_t words = qn_shape_words(&params->shape);
+    if (!qn_digits_exponent(words, params->p))
+        return qn_fail(error, QN_ERROR_INPUT, "--fft: %s has %s words, too %s for the exponent %u",
+                       qn_shape_name(&params->shape).text, qn_length_name(words).text,
+                       params->p > qn_digits_max_exponent(words) ? "few" : "many", params->p);
+    return TRUE;
+}
+
+static QnJob *new_job(QnPrpParams params, const QnArgs *args, GError **error)
+{
+    if (!parse_fft(args, &params, error) ||
+        (params.has_shape && !shape_takes_exponent(&params, error)))
         return NULL;
-    }
     g_autofree char *id = g_strdup_printf("prp-%u", params.p);
     json_t *inputs = json_pack("{sI si}", "exponent", (json_int_t)params.p, "base", 3);
     QnJob *job = qn_job_new(&qn_prp_workload, id, inputs, g_memdup2(&params, sizeof params));
@@ -96,11 +107,16 @@ const QnWorkload qn_prp_workload = {
         },
     .line_options =
         (const QnOption[]){
-            {"fft", "LENGTH", "use at least this many words (8M), or a shape from `quern bench`"},
             {"user", "NAME", "your PrimeNet user name, for the result"},
             {"computer", "NAME", "this computer's PrimeNet name, for the result"},
             {NULL, NULL, NULL},
         },
+    .kernel_options =
+        (const QnOption[]){
+            {"fft", "LENGTH", "use at least this many words (8M), or a shape from `quern bench`"},
+            {NULL, NULL, NULL},
+        },
+    .check_options = check_options,
     .parse = parse,
     .parse_line = parse_line,
     .free_params = g_free,

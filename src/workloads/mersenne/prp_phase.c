@@ -21,7 +21,7 @@ typedef struct {
     uint32_t p;
     QnRing *ring;
     QnGerbicz *chain;
-    double unit_s; /* A first estimate. */
+    double unit_s; /* A first estimate, from two squarings. */
     GBytes *saved;
 } Test;
 
@@ -39,11 +39,15 @@ static GArray *plan_shapes(const QnJob *job, const QnDeviceInfo *device, uint32_
 }
 
 /* The last try before giving up is on the portable kernels. */
+static gboolean must_be_portable(const QnPhaseContext *ctx)
+{
+    return ctx->failures >= 2 || json_object_get(ctx->notes, PORTABLE);
+}
+
 static GArray *shapes_now(const QnPhaseContext *ctx, GError **error)
 {
     const uint32_t min_words = (uint32_t)json_integer_value(json_object_get(ctx->notes, MIN_WORDS));
-    const gboolean portable = ctx->failures >= 2 || json_object_get(ctx->notes, PORTABLE);
-    return plan_shapes(ctx->job, ctx->device, min_words, portable, error);
+    return plan_shapes(ctx->job, ctx->device, min_words, must_be_portable(ctx), error);
 }
 
 gboolean qn_prp_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
@@ -93,6 +97,11 @@ static void *open_test(QnPhaseContext *ctx, GError **error)
     g_autoptr(GArray) shapes = shapes_now(ctx, error);
     if (!shapes)
         return NULL;
+    if (must_be_portable(ctx) && qn_device_may_chain(ctx->device))
+        qn_log(ctx->rt, QN_LOG_WARNING,
+               "%s: changing to the portable kernels, which are a little slower; a restart tries "
+               "the others again",
+               ctx->job->id);
     Test *test = g_new0(Test, 1);
     test->ctx = ctx;
     test->p = ((const QnPrpParams *)ctx->job->params)->p;
@@ -100,7 +109,7 @@ static void *open_test(QnPhaseContext *ctx, GError **error)
         qn_ring_variants(shapes, test->p, QN_GERBICZ_REGISTERS, qn_queue_room_bytes(ctx->queue));
     test->ring = qn_variants_open_best(ctx->queue, &variants, error);
     if (!test->ring ||
-        !qn_variant_time(ctx->queue, variants.family, test->ring, 2e-3, &test->unit_s, error)) {
+        !qn_variant_time(ctx->queue, variants.family, test->ring, 0, &test->unit_s, error)) {
         close_test(test);
         return NULL;
     }
