@@ -27,6 +27,7 @@ demo: deps all
 test: deps all
 	cmake --build $(BUILD) -j $(JOBS)
 	cd $(BUILD) && $(CTEST)
+	@touch $(BUILD)/test-cache/warm
 
 test-long:
 	@scripts/packages build run long

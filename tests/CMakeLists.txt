@@ -4,7 +4,10 @@ option(QUERN_FUZZ "Link the fuzzer with libFuzzer (needs Clang)" OFF)
 add_library(test_support STATIC support.c program.c)
 target_link_libraries(test_support PUBLIC quern_core)
 
+# The sanitizers of GCC 12 can crash on the thread-local storage of a library loaded late, and
+# object to a preloaded one.
 set(environment
+    ASAN_OPTIONS=intercept_tls_get_addr=0:verify_asan_link_order=0
     "PATH=${CMAKE_BINARY_DIR}:$ENV{PATH}" G_SLICE=always-malloc
     POCL_CACHE_DIR=${QUERN_TEST_CACHE}/pocl QUERN_CACHE_DIR=${QUERN_TEST_CACHE}/quern)
 

@@ -69,10 +69,8 @@ static void test_driver_call_never_returns(void)
     assert_status(start, 0);
     g_autofree char *shim = g_test_build_filename(G_TEST_BUILT, "libstuck_driver.so", NULL);
     g_autofree char *path = g_canonicalize_filename(shim, NULL);
-    g_autoptr(Quern) stuck = quern_run(
-        dir,
-        "'LD_PRELOAD=%s' ASAN_OPTIONS=verify_asan_link_order=0 prp 2207 --stall-timeout 1 --json",
-        path);
+    g_autoptr(Quern) stuck =
+        quern_run(dir, "'LD_PRELOAD=%s' prp 2207 --stall-timeout 1 --json", path);
     assert_status(stuck, 4);
     assert_contains(qn_json_get_text(stuck->json, "error"), "driver has stopped answering");
     assert_file(dir, "results.txt", NULL);
