@@ -1,5 +1,7 @@
 /* What every kernel source may use, and the differences between compilers. */
 
+/* Such functions take no restrict pointers: inlined, those leave markers that Oclgrind cannot run.
+ */
 #define INLINE static inline __attribute__((always_inline))
 
 #ifdef QN_NVIDIA

@@ -6,8 +6,8 @@
  * in doubles, which hold these integers exactly. A point is two neighbouring words. */
 
 typedef struct {
-    global const double *restrict weights; /* Each followed by its inverse. */
-    global const uint *restrict phases;
+    global const double *weights; /* Each followed by its inverse. */
+    global const uint *phases;
     uint words;      /* N */
     uint small_bits; /* p / N */
     uint big_words;  /* p mod N */

@@ -67,7 +67,7 @@ INLINE void find_words(Words *words, Digits digits, uint tile, uint zero)
 }
 
 INLINE void load_and_invert(Elem *v, local Cell *cells, global Elem *data, uint pitch, uint tile,
-                            global const Elem *restrict twiddles)
+                            global const Elem *twiddles)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, LAST)

@@ -8,7 +8,8 @@
     global Elem *restrict data, global const Elem *restrict twists, uint pitch, uint part,         \
         uint count
 
-INLINE void middle_pass(MIDDLE_ARGS, bool forward)
+INLINE void middle_pass(global Elem *data, global const Elem *twists, uint pitch, uint part,
+                        uint count, bool forward)
 {
     const uint id = get_global_id(0), band = id / part, offset = id % part;
     if (id >= count)

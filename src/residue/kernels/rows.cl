@@ -33,15 +33,14 @@ INLINE global const Elem *twists_of_pair(global const Elem *twists)
     return twists + (uint)get_group_id(0) * (span(0) + RADIX0);
 }
 
-INLINE Elem twist(global const Elem *restrict twists, int round, int leg)
+INLINE Elem twist(global const Elem *twists, int round, int leg)
 {
     const Elem first = twists_of_pair(twists)[butterfly(round) / 2];
     return leg ? mul(first, twists_of_pair(twists)[span(0) + leg]) : first;
 }
 
 INLINE void load_and_transform(Elem *v, local Cell *cells, global Elem *data, uint2 start,
-                               global const Elem *restrict twists,
-                               global const Elem *restrict twiddles)
+                               global const Elem *twists, global const Elem *twiddles)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, 0)
@@ -58,8 +57,7 @@ INLINE void load_and_transform(Elem *v, local Cell *cells, global Elem *data, ui
 }
 
 INLINE void invert_and_store(Elem *v, local Cell *cells, global Elem *data, uint2 start,
-                             global const Elem *restrict twists,
-                             global const Elem *restrict twiddles)
+                             global const Elem *twists, global const Elem *twiddles)
 {
     tile_inverse(v, cells, twiddles);
     FOR_EACH_ROUND (r, 0) {
@@ -93,8 +91,7 @@ INLINE void last_inverse(Elem *points, Elem *a, Elem *b)
     }
 }
 
-INLINE Elem first_root(global const Elem *restrict twists, global const Elem *restrict twiddles,
-                       int round)
+INLINE Elem first_root(global const Elem *twists, global const Elem *twiddles, int round)
 {
     return mul(twists_of_pair(twists)[1], twiddles[LENGTH - HALF + butterfly(round)]);
 }
@@ -114,7 +111,9 @@ INLINE global Elem *kept(global Elem *spectrum, int round, int k, int lane)
 }
 
 /* Multiplies by the transform in `spectrum`, or squares. */
-INLINE void convolve(ROWS_ARGS, local Cell *cells, global Elem *spectrum, bool square)
+INLINE void convolve(global Elem *data, global const uint2 *starts, global const Elem *twists,
+                     global const Elem *twiddles, uint zero, local Cell *cells,
+                     global Elem *spectrum, bool square)
 {
     const uint2 start = starts[get_group_id(0)];
     Elem v[HELD];

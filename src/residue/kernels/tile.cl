@@ -132,14 +132,13 @@ INLINE void exchange(Elem *v, local Cell *cells, int from, int to)
 
 /* The table holds, for each stage but the last, (radix - 1) * span twiddles, leg by leg. The
  * stages before `stage` add up to the difference below. */
-INLINE Elem twiddle(global const Elem *restrict twiddles, int stage, int round, int leg)
+INLINE Elem twiddle(global const Elem *twiddles, int stage, int round, int leg)
 {
     const int start = LENGTH - radix(stage) * span(stage);
     return (twiddles + butterfly(round) / LANES % span(stage))[start + (leg - 1) * span(stage)];
 }
 
-INLINE void stage_forward(Elem *v, local Cell *cells, global const Elem *restrict twiddles,
-                          int stage)
+INLINE void stage_forward(Elem *v, local Cell *cells, global const Elem *twiddles, int stage)
 {
     FOR_EACH_ROUND (r, stage) {
         Elem *points = v + r * radix(stage);
@@ -150,8 +149,7 @@ INLINE void stage_forward(Elem *v, local Cell *cells, global const Elem *restric
     exchange(v, cells, stage, stage + 1);
 }
 
-INLINE void stage_inverse(Elem *v, local Cell *cells, global const Elem *restrict twiddles,
-                          int stage)
+INLINE void stage_inverse(Elem *v, local Cell *cells, global const Elem *twiddles, int stage)
 {
     exchange(v, cells, stage + 1, stage);
     FOR_EACH_ROUND (r, stage) {
@@ -163,7 +161,7 @@ INLINE void stage_inverse(Elem *v, local Cell *cells, global const Elem *restric
 }
 
 /* All stages but the last, whose butterflies have no twiddles and are left to the caller. */
-INLINE void tile_forward(Elem *v, local Cell *cells, global const Elem *restrict twiddles)
+INLINE void tile_forward(Elem *v, local Cell *cells, global const Elem *twiddles)
 {
     stage_forward(v, cells, twiddles, 0);
     if (STAGES > 2)
@@ -173,7 +171,7 @@ INLINE void tile_forward(Elem *v, local Cell *cells, global const Elem *restrict
 }
 
 /* Undoes tile_forward, but for a factor. */
-INLINE void tile_inverse(Elem *v, local Cell *cells, global const Elem *restrict twiddles)
+INLINE void tile_inverse(Elem *v, local Cell *cells, global const Elem *twiddles)
 {
     if (STAGES > 3)
         stage_inverse(v, cells, twiddles, 2);
