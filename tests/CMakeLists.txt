@@ -25,6 +25,8 @@ foreach(name faults kernels residues recovery run cli ring driver device assignm
 endforeach()
 target_sources(test_driver PRIVATE three_phases.c)
 add_library(stuck_driver MODULE stuck_driver.c)
+add_library(backward_driver MODULE backward_driver.c)
+target_link_libraries(backward_driver PRIVATE ${CMAKE_DL_LIBS})
 
 add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.sh
                              ${CMAKE_SOURCE_DIR}/scripts/check-layers)

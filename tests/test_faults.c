@@ -62,13 +62,31 @@ static void test_stall(void)
     assert_results(dir, EXPONENTS(2207, 127));
 }
 
+static char *built_library(const char *name)
+{
+    return g_canonicalize_filename(g_test_get_filename(G_TEST_BUILT, name, NULL), NULL);
+}
+
+/* On PoCL's one thread, the group that a chained group waits for then never runs. */
+static void test_wait_for_carries_is_bounded(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *path = built_library("libbackward_driver.so");
+    g_autoptr(Quern) quern = quern_run(dir,
+                                       "'LD_PRELOAD=%s' QUERN_CACHE_DIR= POCL_MAX_PTHREAD_COUNT=1 "
+                                       "prp 1277 --device cpu --fft 8.8x4:1:4.2:chained --json",
+                                       path);
+    assert_res64(quern, 1277, 0);
+    assert_contains(quern->err, "waited in vain");
+    assert_contains(quern->err, "(8.8x4:1:4.2:split)");
+}
+
 static void test_driver_call_never_returns(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(Quern) start = quern_run(dir, "prp 2207 --iters 300");
     assert_status(start, 0);
-    g_autofree char *shim = g_test_build_filename(G_TEST_BUILT, "libstuck_driver.so", NULL);
-    g_autofree char *path = g_canonicalize_filename(shim, NULL);
+    g_autofree char *path = built_library("libstuck_driver.so");
     g_autoptr(Quern) stuck =
         quern_run(dir, "'LD_PRELOAD=%s' prp 2207 --stall-timeout 1 --json", path);
     assert_status(stuck, 4);
@@ -212,6 +230,7 @@ int main(int argc, char **argv)
     g_test_add_func("/faults/corrupt-always", test_corrupt_always);
     g_test_add_func("/faults/stall", test_stall);
     g_test_add_func("/faults/driver-call-never-returns", test_driver_call_never_returns);
+    g_test_add_func("/faults/wait-for-carries-is-bounded", test_wait_for_carries_is_bounded);
     g_test_add_func("/faults/round-off", test_round_off_takes_a_longer_transform);
     g_test_add_func("/faults/each-write", test_each_write_fails);
     g_test_add_func("/faults/files-change-before-the-replay", test_files_change_before_the_replay);

@@ -17,6 +17,7 @@ typedef struct {
     QnPhaseContext *ctx;
     QnKernel *kernel;
     QnBuffer *buffer;
+    gboolean wants_reopening;
     uint64_t done;
     uint64_t total; /* As last read; on the host, the bits copied so far. */
 } State;
@@ -109,6 +110,7 @@ static gboolean plan_adding(QnPhaseContext *ctx, QnPlan *plan, GError **error)
 static gboolean step_adding(void *data, const QnStep *step, GError **error)
 {
     State *state = data;
+    g_assert_false(state->wants_reopening);
     const uint64_t first = state->ctx->input ? number_in(state->ctx->input) : state->done + 1;
     const QnArg args[] = {QN_BUFFER(state->buffer), QN_NUMBER((uint32_t)first),
                           QN_NUMBER(!state->ctx->input), QN_NUMBER((uint32_t)step->units)};
@@ -118,8 +120,8 @@ static gboolean step_adding(void *data, const QnStep *step, GError **error)
 
 static gboolean check_adding(void *data, QnChecked *checked, GError **error)
 {
-    (void)checked;
     State *state = data;
+    checked->reopen = state->wants_reopening = state->done == 50;
     GBytes *input = state->ctx->input;
     return expect(
         state, input ? number_in(input) * state->done : state->done * (state->done + 1) / 2, error);
