@@ -11,6 +11,13 @@ set(environment
     "PATH=${CMAKE_BINARY_DIR}:$ENV{PATH}" G_SLICE=always-malloc
     POCL_CACHE_DIR=${QUERN_TEST_CACHE}/pocl QUERN_CACHE_DIR=${QUERN_TEST_CACHE}/quern)
 
+# The suite is paced for PoCL, and leaves a GPU to its work; scripts/gpu-check is for that.
+set(pocl_icd /etc/OpenCL/vendors/pocl.icd)
+if(EXISTS ${pocl_icd})
+  file(COPY ${pocl_icd} DESTINATION vendors FOLLOW_SYMLINK_CHAIN)
+  list(APPEND environment OCL_ICD_VENDORS=${CMAKE_CURRENT_BINARY_DIR}/vendors/)
+endif()
+
 # Compiles the smallest kernels once, not in several tests at the same time.
 add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
