@@ -11,8 +11,7 @@ typedef struct {
     Session *session;
     const QnFolder *folder;
     char *path;
-    GHashTable *sound; /* The lines that have been parsed and are still to do. */
-    GHashTable *left;  /* The lines that this run leaves in the file. */
+    GHashTable *left; /* The lines that this run leaves in the file. */
     json_t *results;
     json_t *left_list;
     unsigned done, bad, failed;
@@ -22,7 +21,6 @@ typedef struct {
 static void run_clear(Run *run)
 {
     g_free(run->path);
-    g_hash_table_unref(run->sound);
     g_hash_table_unref(run->left);
     json_decref(run->results);
     json_decref(run->left_list);
@@ -48,7 +46,6 @@ static void leave_line(Run *run, const QnText *file, size_t index, const GError 
            reason);
     json_array_append_new(run->left_list, json_pack("{sI ss ss}", "line", (json_int_t)index + 1,
                                                     "text", text, "reason", reason));
-    g_hash_table_remove(run->sound, line);
     g_hash_table_add(run->left, g_strdup(line));
 }
 
@@ -66,17 +63,14 @@ static gboolean find_work(Run *run, const QnText *file, size_t *first)
         const char *line = qn_text_line(file, i);
         if (!qn_workfile_is_work(line) || g_hash_table_contains(run->left, line))
             continue;
-        if (!g_hash_table_contains(run->sound, line)) {
-            g_autoptr(GError) refusal = NULL;
-            g_autoptr(QnJob) job = job_of(run, line, &refusal);
-            if (!job) {
-                run->bad += !qn_error_is(refusal, QN_ERROR_UNSUPPORTED);
-                leave_line(run, file, i, refusal);
-                continue;
-            }
-            g_hash_table_add(run->sound, g_strdup(line));
+        g_autoptr(GError) refusal = NULL;
+        g_autoptr(QnJob) job = job_of(run, line, &refusal);
+        if (job) {
+            *first = MIN(*first, i);
+        } else {
+            run->bad += !qn_error_is(refusal, QN_ERROR_UNSUPPORTED);
+            leave_line(run, file, i, refusal);
         }
-        *first = MIN(*first, i);
     }
     return *first != SIZE_MAX;
 }
@@ -120,7 +114,6 @@ static gboolean try_line(Run *run, const QnText *file, size_t index, GError **er
     if (do_line(run, line, &report, &failure)) {
         if (report.result)
             count_done(run, &report);
-        g_hash_table_remove(run->sound, line);
         return TRUE;
     }
     if (qn_error_is(failure, QN_ERROR_STOPPED) || qn_error_is(failure, QN_ERROR_HUNG) ||
@@ -188,7 +181,6 @@ static gboolean run_work_file(const Command *command, Session *session, GError *
         .session = session,
         .folder = folder,
         .path = qn_folder_file(folder, QN_WORK_FILE),
-        .sound = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .left = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .results = json_array(),
         .left_list = json_array(),
