@@ -29,7 +29,7 @@ static const struct {
     [QN_PASS_EXPORT] = {"words_export", WORDS},
 };
 
-/* About a quarter of a second either way: a CPU polls its own cache, a GPU its memory. */
+/* Meant as a fraction of a second either way: a CPU polls its own cache, a GPU its memory. */
 enum {
     GPU_POLLS = 1 << 18,
     CPU_POLLS = 1 << 26,

@@ -5,7 +5,7 @@
  * A work-item does one butterfly a round, and keeps round r's legs in v[r * legs ...]. Between
  * stages the points change hands through local memory.
  *
- * Defined by the host (shape.c):
+ * Defined by the host (programs.c):
  *   RADIX0..3  the stages' radices, 1 beyond STAGES     ITEMS   work-items in the group
  *   LANES      lines in the tile                        HELD    most points in a work-item
  *   PAIRED     a last-stage butterfly spans both lanes  WHOLE   local memory holds whole points,

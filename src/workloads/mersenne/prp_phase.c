@@ -6,7 +6,7 @@
 #include "residue/ring_variants.h"
 #include "workloads/mersenne/prp.h"
 
-/* A word is rounded wrongly at 0.5. The largest exponents of a length stay below this. */
+/* A word is rounded wrongly at 0.5. The lengths are chosen to stay below this. */
 static const double HIGH_ROUNDOFF = 0.46;
 /* A stop takes up to three blocks, and must be over in seven seconds. */
 static const double LONGEST_BLOCK_S = 2;
