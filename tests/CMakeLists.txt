@@ -1,14 +1,15 @@
 set(QUERN_TEST_CACHE ${CMAKE_BINARY_DIR}/test-cache CACHE PATH "Where tests keep built kernels")
+set(QUERN_TEST_DATA ${CMAKE_SOURCE_DIR}/../shared/data CACHE PATH "The peers' files, if any")
 option(QUERN_FUZZ "Link the fuzzer with libFuzzer (needs Clang)" OFF)
 
-add_library(test_support STATIC support.c program.c)
+add_library(test_support STATIC support.c program.c surveys.c)
 target_link_libraries(test_support PUBLIC quern_core)
 
 # The sanitizers of GCC 12 can crash on the thread-local storage of a library loaded late, and
 # object to a preloaded one.
 set(environment
     ASAN_OPTIONS=intercept_tls_get_addr=0:verify_asan_link_order=0
-    "PATH=${CMAKE_BINARY_DIR}:$ENV{PATH}" G_SLICE=always-malloc
+    "PATH=${CMAKE_BINARY_DIR}:$ENV{PATH}" G_SLICE=always-malloc QUERN_TEST_DATA=${QUERN_TEST_DATA}
     POCL_CACHE_DIR=${QUERN_TEST_CACHE}/pocl QUERN_CACHE_DIR=${QUERN_TEST_CACHE}/quern)
 
 # The suite is paced for PoCL, and leaves a GPU to its work; scripts/gpu-check is for that.
@@ -23,7 +24,8 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # The slowest first, so that they start first.
-foreach(name faults kernels residues recovery run cli ring driver device assignment shapes base)
+foreach(name faults kernels pair_kernels pair_peers residues recovery run cli ring driver device
+             assignment shapes base)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
@@ -31,6 +33,7 @@ foreach(name faults kernels residues recovery run cli ring driver device assignm
                                           ENVIRONMENT "${environment}")
 endforeach()
 target_sources(test_driver PRIVATE three_phases.c)
+set_tests_properties(pair_peers PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the peers")
 add_library(stuck_driver MODULE stuck_driver.c)
 add_library(backward_driver MODULE backward_driver.c)
 target_link_libraries(backward_driver PRIVATE ${CMAKE_DL_LIBS})

@@ -1,6 +1,7 @@
 #include "program.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -100,6 +101,14 @@ json_int_t get_int(const json_t *object, const char *key)
 {
     g_assert_true(json_is_integer(json_object_get(object, key)));
     return json_integer_value(json_object_get(object, key));
+}
+
+double bin_value(const Quern *quern, size_t bin, const char *key)
+{
+    const json_t *value =
+        json_object_get(json_array_get(json_object_get(quern->json, "bins"), bin), key);
+    g_assert_true(json_is_number(value) || json_is_null(value));
+    return json_is_null(value) ? NAN : json_number_value(value);
 }
 
 json_t *read_results(const char *dir)

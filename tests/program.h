@@ -27,6 +27,9 @@ void assert_status_at(const char *where, const Quern *quern, int want);
 
 json_int_t get_int(const json_t *object, const char *key);
 
+/* Of a bin in the object that `quern pairs` printed. A null is NaN. */
+double bin_value(const Quern *quern, size_t bin, const char *key);
+
 /* The objects in results.txt, which must all be whole lines. */
 json_t *read_results(const char *dir);
 

@@ -2,12 +2,19 @@
 
 #include <ftw.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 void assert_contains_at(const char *where, const char *text, const char *part)
 {
     if (!text || !strstr(text, part))
         g_error("%s: '%s' is not in: %s", where, part, text ? text : "(nothing)");
+}
+
+void assert_close_at(const char *where, double got, double want, double tolerance)
+{
+    if (!(fabs(got - want) <= tolerance * fabs(want)))
+        g_error("%s: %.17g is not within %g of %.17g", where, got, tolerance, want);
 }
 
 Scratch *scratch_new(void)

@@ -20,6 +20,10 @@
 #define assert_contains(text, part) assert_contains_at(G_STRLOC, text, part)
 void assert_contains_at(const char *where, const char *text, const char *part);
 
+/* To within `tolerance` times the value wanted. */
+#define assert_close(got, want, tolerance) assert_close_at(G_STRLOC, got, want, tolerance)
+void assert_close_at(const char *where, double got, double want, double tolerance);
+
 /* A new folder, removed with all in it when it goes out of scope. */
 typedef char Scratch;
 Scratch *scratch_new(void);

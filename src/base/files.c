@@ -94,7 +94,7 @@ static void sync_folder_of(const char *path)
         fsync(fd);
 }
 
-static gboolean write_and_sync(int fd, const char *data, size_t size)
+gboolean qn_fd_write(int fd, const char *data, size_t size)
 {
     while (size > 0) {
         const ssize_t count = write(fd, data, size);
@@ -103,7 +103,12 @@ static gboolean write_and_sync(int fd, const char *data, size_t size)
         data += MAX(count, 0);
         size -= (size_t)MAX(count, 0);
     }
-    return fsync(fd) == 0 || errno == EINVAL;
+    return TRUE;
+}
+
+static gboolean write_and_sync(int fd, const char *data, size_t size)
+{
+    return qn_fd_write(fd, data, size) && (fsync(fd) == 0 || errno == EINVAL);
 }
 
 gboolean qn_file_write(QnRuntime *rt, const char *path, GBytes *content, GError **error)
@@ -129,8 +134,7 @@ gboolean qn_file_rename(QnRuntime *rt, const char *from, const char *to, GError 
     return TRUE;
 }
 
-/* Only root may give a file away, so for other users the owner is a best effort. */
-static void copy_permissions(const char *from, const char *to)
+void qn_file_copy_permissions(const char *from, const char *to)
 {
     struct stat info;
     if (stat(from, &info) != 0)
@@ -149,7 +153,7 @@ gboolean qn_file_replace(QnRuntime *rt, const char *path, GBytes *content, GErro
     g_autofree char *fresh = g_strconcat(path, ".new", NULL);
     if (!qn_file_write(rt, fresh, content, error))
         return FALSE;
-    copy_permissions(path, fresh);
+    qn_file_copy_permissions(path, fresh);
     if (qn_file_rename(rt, fresh, path, error))
         return TRUE;
     unlink(fresh);

@@ -10,6 +10,9 @@ typedef int QnFd;
 void qn_fd_close(QnFd *fd);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnFd, qn_fd_close)
 
+/* Writes all of it, or leaves the cause in errno. */
+gboolean qn_fd_write(int fd, const char *data, size_t size);
+
 /* Fails with QN_ERROR_MISSING, or QN_ERROR_INPUT if it is unreadable or above `max_bytes`. */
 GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error);
 
@@ -20,6 +23,9 @@ gboolean qn_folder_make(QnRuntime *rt, const char *path, GError **error);
 gboolean qn_file_write(QnRuntime *rt, const char *path, GBytes *content, GError **error);
 
 gboolean qn_file_rename(QnRuntime *rt, const char *from, const char *to, GError **error);
+
+/* Only root may give a file away, so for other users the owner is a best effort. */
+void qn_file_copy_permissions(const char *from, const char *to);
 
 /* Swaps in new content at one stroke, by way of PATH.new. Keeps the file's mode and follows a
  * symbolic link. Writers of one path must exclude each other, or checksum the content. */

@@ -35,6 +35,13 @@ static const Encoding *encoding_of(const char *data, size_t size)
     return encoding;
 }
 
+const char *qn_text_charset(const char *data, size_t size, size_t *mark_bytes)
+{
+    const Encoding *encoding = encoding_of(data, size);
+    *mark_bytes = strlen(encoding->mark);
+    return encoding->charset;
+}
+
 static gboolean unit_is(const Encoding *encoding, const char *unit, const char *end, char ascii)
 {
     return unit + encoding->width <= end && unit[encoding->low_byte] == ascii &&
@@ -46,11 +53,11 @@ static gunichar plain_form(gunichar c)
     const gunichar minus_sign = 0x2212;
     if (c == minus_sign || g_unichar_type(c) == G_UNICODE_DASH_PUNCTUATION)
         return '-';
-    return g_unichar_isspace(c) ? ' ' : c;
+    return g_unichar_isspace(c) && c != '\t' ? ' ' : c;
 }
 
 /* Byte order marks in mid-file come from joining files; Ctrl-Z ends those that DOS tools wrote. */
-static char *tidy_line(const char *utf8, size_t size)
+char *qn_text_tidy(const char *utf8, size_t size)
 {
     g_autofree char *valid = g_utf8_make_valid(utf8, (gssize)size);
     GString *line = g_string_new(NULL);
@@ -59,17 +66,17 @@ static char *tidy_line(const char *utf8, size_t size)
         if (g_unichar_type(c) != G_UNICODE_FORMAT && c != 0x1A)
             g_string_append_unichar(line, plain_form(c));
     }
-    return g_strstrip(g_string_free(line, FALSE));
+    return g_string_free(line, FALSE);
 }
 
 static char *decode_line(const Encoding *encoding, const char *data, size_t size)
 {
     if (!encoding->charset)
-        return tidy_line(data, size);
+        return qn_text_tidy(data, size);
     gsize length = 0;
     g_autofree char *utf8 =
         g_convert(data, (gssize)size, "UTF-8", encoding->charset, NULL, &length, NULL);
-    return utf8 ? tidy_line(utf8, length) : NULL;
+    return utf8 ? qn_text_tidy(utf8, length) : NULL;
 }
 
 static void line_clear(void *line)
@@ -102,7 +109,8 @@ QnText *qn_text_new(GBytes *file, const char *name, GError **error)
         }
         at += unit_is(encoding, at, end, '\r') ? encoding->width : 0;
         at += unit_is(encoding, at, end, '\n') ? encoding->width : 0;
-        const Line line = {(size_t)(start - data), (size_t)(at - data), decoded};
+        const Line line = {(size_t)(start - data), (size_t)(at - data),
+                           g_strstrip(g_strdelimit(decoded, "\t", ' '))};
         g_array_append_val(text->lines, line);
     }
     return g_steal_pointer(&text);

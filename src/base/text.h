@@ -21,5 +21,11 @@ const char *qn_text_line(const QnText *text, size_t index);
 /* The file without that line, and with every other byte as it was. */
 GBytes *qn_text_without_line(const QnText *text, size_t index);
 
+/* What a file that starts with `data` is in, for iconv; NULL for UTF-8. */
+const char *qn_text_charset(const char *data, size_t size, size_t *mark_bytes);
+
+/* A line as valid UTF-8 with plain spaces and dashes, and no invisible marks. Tabs stay. */
+char *qn_text_tidy(const char *utf8, size_t size);
+
 /* A copy that is safe on a terminal and in a log: one line, with no control character. */
 char *qn_text_printable(const char *text);

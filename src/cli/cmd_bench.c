@@ -79,7 +79,9 @@ static gboolean bench_variant(Bench *bench, const QnJob *job, const QnVariants *
     bench->failed += !ok;
     json_array_append_new(bench->rows, row);
     if (!session->json)
-        print_row(&session->console, row, job->workload->phases[0]->unit);
+        print_row(&session->console, row,
+                  job->workload->bench_unit ? job->workload->bench_unit
+                                            : job->workload->phases[0]->unit);
     return TRUE;
 }
 
@@ -87,7 +89,8 @@ static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *
                           GError **error)
 {
     const QnArgs args = {operands, bench->session->args->options};
-    g_autoptr(QnJob) job = workload->parse(&args, error);
+    g_autoptr(QnJob) job =
+        (workload->parse_bench ? workload->parse_bench : workload->parse)(&args, error);
     const QnDevice *device = job ? session_device(bench->session, error) : NULL;
     g_auto(QnVariants) variants = {0};
     if (!device || !workload->variants(job, qn_device_info(device), &variants, error))
@@ -155,13 +158,14 @@ static void add_options(const Command *command, GPtrArray *lists)
 {
     (void)command;
     g_ptr_array_add(lists, (void *)OPTIONS);
+    g_ptr_array_add(lists, (void *)slice_options);
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++)
         g_ptr_array_add(lists, (void *)(*workload)->kernel_options);
 }
 
 const Command bench_command = {
     .name = "bench",
-    .operands = "[WORKLOAD [P]]",
+    .operands = "[WORKLOAD [JOB]]",
     .summary = "Check every kernel variant against the host's arithmetic, and time it",
     .example = "quern bench prp 136279841",
     .add_options = add_options,

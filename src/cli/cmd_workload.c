@@ -1,6 +1,10 @@
-/* cmd_workload.c: `quern WORKLOAD ...` runs one job. */
+/* cmd_workload.c: `quern WORKLOAD ...` runs one job, alone or with a crew. */
+#include "base/output.h"
 #include "cli/session.h"
+#include "hosts/crew.h"
+#include "task/checkpoint.h"
 #include "task/journal.h"
+#include "task/worker.h"
 
 static void add_options(const Command *command, GPtrArray *lists)
 {
@@ -10,30 +14,136 @@ static void add_options(const Command *command, GPtrArray *lists)
     add_task_options(lists);
 }
 
-static gboolean run_job(Session *session, const QnJob *job, QnReport *report, GError **error)
+typedef struct {
+    Session *session;
+    GError *error;
+} Start;
+
+/* A context that cannot be made now is the task's to try again. */
+static void *start_device(void *data)
 {
-    const QnFolder *folder = session_folder(session, error);
-    QnDevice *device = folder ? session_device(session, error) : NULL;
-    g_autoptr(QnLock) lock = device ? qn_lock_job(folder, job->id, error) : NULL;
+    Start *start = data;
+    QnDevice *device = session_device(start->session, &start->error);
+    if (device)
+        qn_device_room(device, &(uint64_t){0}, NULL);
+    return NULL;
+}
+
+/* A driver takes about as long to start as large inputs take to read, so both go on at once. */
+static gboolean get_ready(Session *session, QnJob *job, GError **error)
+{
+    if (!job->workload->prepare)
+        return session_device(session, error) != NULL;
+    Start start = {session, NULL};
+    GThread *thread = g_thread_try_new("quern-start", start_device, &start, NULL);
+    const gboolean prepared = job->workload->prepare(job, &session->rt, error);
+    if (thread)
+        g_thread_join(thread);
+    else
+        start_device(&start);
+    g_autoptr(GError) failure = start.error;
+    return prepared && (!failure || qn_fail_with(error, &failure));
+}
+
+/* Takes *crew, which has the other ranks. This process's devices join it if there is company. */
+static gboolean run_task(Session *session, const QnJob *job, QnCrew **crew, QnReport *report,
+                         GError **error)
+{
+    g_autoptr(QnCrew) own = g_steal_pointer(crew);
+    QnHost host = session->host;
+    if (session->cluster || session->opened->len > 1)
+        host.crew = qn_crew_links(own);
+    for (guint i = 0; host.crew && i < session->opened->len; i++) {
+        QnDevice *device = session->opened->pdata[i];
+        g_autofree char *name = session->cluster
+                                    ? g_strdup("rank 0")
+                                    : g_strdup_printf("device %u", qn_device_info(device)->index);
+        if (!qn_crew_add_thread(own, name, job, device, &host, error))
+            return FALSE;
+    }
+    return qn_task_run(session->folder, job, session->device, &host, report, error);
+}
+
+/* The checkpoint stays until all is written, so that the same command can do only this again. */
+static gboolean deliver(Session *session, const QnJob *job, const QnReport *report, GError **error)
+{
+    gboolean printed = FALSE;
+    for (guint i = 0; i < report->products->len; i++) {
+        const QnProduct *product = &g_array_index(report->products, QnProduct, i);
+        if (!product->path && session->json)
+            continue;
+        console_make_way(&session->console);
+        printed = printed || !product->path;
+        if (!qn_output_write(&session->rt, product->path, product->content, error)) {
+            g_prefix_error(error, "%s is done and safe in its checkpoint, but: ", job->id);
+            return FALSE;
+        }
+    }
+    if (printed)
+        qn_log(&session->rt, QN_LOG_INFO, "%s", report->summary);
+    else
+        json_object_update_new(session->output, session_show_report(session, report));
+    g_autoptr(GError) failure = NULL;
+    if (session_print_json(session) && !qn_checkpoint_delete(session->folder, job->id, &failure))
+        qn_log(&session->rt, QN_LOG_WARNING, "%s", failure->message);
+    return TRUE;
+}
+
+static gboolean run_job(Session *session, const QnJob *job, QnCrew **crew, GError **error)
+{
+    const QnFolder *folder = session->folder;
+    g_auto(QnReport) report = {0};
+    g_autoptr(QnLock) lock = qn_lock_job(folder, job->id, error);
     g_autoptr(GArray) other_jobs = qn_reports_new(); /* These are logged, but are not the answer. */
     if (!lock || !qn_journal_replay_all(folder, other_jobs, error) ||
-        !qn_journal_replay(folder, job->id, report, error))
+        !qn_journal_replay(folder, job->id, &report, error))
         return FALSE;
-    /* A run of this very job that was cut short at its end has now been completed. */
-    if (report->result && !job->pauses)
-        return TRUE;
-    qn_report_clear(report);
-    return qn_task_run(folder, job, device, &session->host, report, error) &&
-           (job->pauses || session_commit(session, job, NULL, report, error));
+    /* Unless a run of this very job that was cut short at its end has now been completed. */
+    if (!report.result || job->pauses) {
+        qn_report_clear(&report);
+        if (!run_task(session, job, crew, &report, error))
+            return FALSE;
+        if (report.products)
+            return deliver(session, job, &report, error);
+        if (!job->pauses && !session_commit(session, job, NULL, &report, error))
+            return FALSE;
+    }
+    json_object_update_new(session->output, session_show_report(session, &report));
+    return TRUE;
+}
+
+static gboolean lead(const QnWorkload *workload, Session *session, GError **error)
+{
+    g_autoptr(QnCrew) crew = qn_crew_new();
+    for (unsigned rank = 1; rank < session->rank.ranks; rank++)
+        qn_crew_add_link(crew, qn_cluster_link(session->cluster, rank));
+    g_autoptr(QnJob) job = workload->parse(session->args, error);
+    return job && session_folder(session, error) && get_ready(session, job, error) &&
+           run_job(session, job, &crew, error);
+}
+
+/* A rank other than the first writes no file, and leaves the result and any error to that one. */
+static void follow(const QnWorkload *workload, Session *session)
+{
+    session->json = FALSE;
+    session->console.quiet = TRUE;
+    const QnLink link = qn_cluster_link(session->cluster, 0);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnJob) job = workload->parse(session->args, &error);
+    if (job && get_ready(session, job, &error))
+        qn_worker_serve(&link, job, session->device, &session->host);
+    else
+        qn_worker_decline(&link, error);
 }
 
 static gboolean run(const Command *command, Session *session, GError **error)
 {
-    g_autoptr(QnJob) job = command->workload->parse(session->args, error);
-    g_auto(QnReport) report = {0};
-    if (!job || !run_job(session, job, &report, error))
+    session->divides = qn_workload_divides(command->workload);
+    if (session->divides && !qn_cluster_join(&session->cluster, &session->rank, error))
         return FALSE;
-    json_object_update_new(session->output, session_show_report(session, &report));
+    if (session->rank.rank == 0)
+        return lead(command->workload, session, error);
+    follow(command->workload, session);
     return TRUE;
 }
 

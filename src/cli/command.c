@@ -7,7 +7,7 @@
 
 static const QnOption COMMON_OPTIONS[] = {
     {"dir", "DIR", "the work folder, for checkpoints, results and the log (default: .)"},
-    {"device", "WHICH", "an index, gpu, cpu, part of a name, a PCI address or a UUID"},
+    {"device", "WHICH", "an index, gpu, cpu, all, part of a name, a PCI address or a UUID"},
     {"vram", "SIZE", "use at most this much device memory, such as 512M or 8G"},
     {"json", NULL, "print one JSON object on stdout, also on failure"},
     {"quiet", NULL, "print only results, warnings and errors"},
@@ -19,7 +19,12 @@ static const QnOption COMMON_OPTIONS[] = {
 static const QnOption TASK_OPTIONS[] = {
     {"checkpoint-every", "S", "check and save the work every S seconds (default: 300)"},
     {"stall-timeout", "S", "give up on a device that is silent for S seconds (default: 120)"},
+    {NULL, NULL, NULL},
+};
+
+const QnOption slice_options[] = {
     {"gentle", NULL, "queue less work at a time, to keep a desktop smooth"},
+    {"slice", "S", "queue S seconds of work at a time (default: 0.05, or 0.015 if gentle)"},
     {NULL, NULL, NULL},
 };
 
@@ -31,6 +36,7 @@ enum {
 void add_task_options(GPtrArray *lists)
 {
     g_ptr_array_add(lists, (void *)TASK_OPTIONS);
+    g_ptr_array_add(lists, (void *)slice_options);
 }
 
 static GArray *all_commands(void)
@@ -41,6 +47,7 @@ static GArray *all_commands(void)
         const Command command = workload_command(*workload);
         g_array_append_val(commands, command);
     }
+    g_array_append_vals(commands, &mock_command, 1);
     g_array_append_vals(commands, &devices_command, 1);
     g_array_append_vals(commands, &bench_command, 1);
     return commands;
@@ -92,7 +99,7 @@ static gboolean refuse_option(const CommandLine *line, const char *word, GError 
 static gboolean set_option(CommandLine *line, const QnOption *option, const char *word,
                            const char *value, GError **error)
 {
-    if (strcspn(word + 2, "=") != strlen(option->name))
+    if (word[1] == '-' && strcspn(word + 2, "=") != strlen(option->name))
         return refuse_option(line, word, error);
     if (option->value &&
         (!value || !*value || (g_str_has_prefix(value, "--") && !strchr(word, '='))))
@@ -115,7 +122,7 @@ static gboolean read_word(CommandLine *line, int argc, char **argv, gboolean *mo
                                    NULL, FIRST_OPTION + (int)i};
     }
     const char *word = argv[optind];
-    const int found = getopt_long(argc, argv, "-:h", table, NULL);
+    const int found = getopt_long(argc, argv, "-:ho:", table, NULL);
     *more = found != -1;
     if (found == 'h' || (found == OPERAND && !line->has_command))
         return set_command(line, found == 'h' ? "help" : optarg, error);
@@ -123,11 +130,14 @@ static gboolean read_word(CommandLine *line, int argc, char **argv, gboolean *mo
         g_ptr_array_add(line->operands, optarg);
     if (found == OPERAND || found == -1)
         return TRUE;
-    const int known = found >= FIRST_OPTION ? found : optopt; /* The latter if it was misused. */
+    const gboolean misused = found == ':' || found == '?';
+    int known = misused ? optopt : found;
+    for (guint i = 0; known == 'o' && i < options->len; i++)
+        known = g_str_equal(table[i].name, "output") ? table[i].val : known;
     if (known < FIRST_OPTION)
         return refuse_option(line, word, error);
     return set_option(line, &g_array_index(options, QnOption, known - FIRST_OPTION), word,
-                      found == known ? optarg : NULL, error);
+                      misused ? NULL : optarg, error);
 }
 
 gboolean command_line_parse(CommandLine *line, int argc, char **argv, GError **error)
@@ -187,7 +197,8 @@ char *command_line_help(const CommandLine *line)
     g_autoptr(GArray) options = options_of(line);
     for (guint i = 0; i < options->len; i++) {
         const QnOption *option = &g_array_index(options, QnOption, i);
-        append_entry(help, "--", option->name, option->value, option->help);
+        if (option->help)
+            append_entry(help, "--", option->name, option->value, option->help);
     }
     g_string_append_printf(help, "\nExample:\n  %s\n",
                            line->has_command ? command->example : qn_workloads[0]->example);

@@ -20,8 +20,12 @@ struct Command {
 
 extern const Command bench_command;
 extern const Command devices_command;
+extern const Command mock_command;
 extern const Command run_command;
 Command workload_command(const QnWorkload *workload);
+
+/* Of the commands that launch kernels. */
+extern const QnOption slice_options[];
 
 /* Adds the options of the commands that run tasks. */
 void add_task_options(GPtrArray *lists);

@@ -88,15 +88,20 @@ void console_error(Console *console, const char *message)
     say(console, TRUE, "quern: ", message);
 }
 
+void console_make_way(Console *console)
+{
+    g_mutex_lock(&console->mutex);
+    erase_bar(console);
+    g_mutex_unlock(&console->mutex);
+}
+
 void console_print(Console *console, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     g_autofree char *line = g_strdup_vprintf(format, args);
     va_end(args);
-    g_mutex_lock(&console->mutex);
-    erase_bar(console);
-    g_mutex_unlock(&console->mutex);
+    console_make_way(console);
     puts(line);
     fflush(stdout);
 }

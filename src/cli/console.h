@@ -32,5 +32,8 @@ void console_error(Console *console, const char *message);
 /* Whether a short write to `fd` would go through within `wait_ms`. */
 gboolean console_has_room(int fd, int wait_ms);
 
+/* Takes the progress bar off the terminal, before something is written to stdout. */
+void console_make_way(Console *console);
+
 /* Prints a line on stdout at once. This does wait: results are never dropped. */
 void console_print(Console *console, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -1,8 +1,11 @@
 /* main.c: from the command line to a command, and from its outcome to the exit status. */
+#include <math.h>
 #include <unistd.h>
 
 #include "base/version.h"
 #include "cli/guard.h"
+
+static const double LEAVING_S = 10;
 
 static int run_guarded(const Command *command, Session *session)
 {
@@ -11,10 +14,14 @@ static int run_guarded(const Command *command, Session *session)
     command->run(command, session, &error);
     const int status = session_conclude(session, error);
     guard_set_status(guard, status);
+    /* Only the first rank knows the status with which to end the others. */
+    qn_cluster_leave(session->cluster, status, session->rank.rank ? INFINITY : LEAVING_S);
     /* A driver's exit handlers may wait for work that was given up on. */
-    if (session->device && qn_device_is_hung(session->device))
-        _exit(status);
-    g_clear_pointer(&session->device, qn_device_free);
+    for (guint i = 0; i < session->opened->len; i++) {
+        if (qn_device_is_hung(session->opened->pdata[i]))
+            _exit(status);
+    }
+    g_ptr_array_set_size(session->opened, 0);
     guard_stop(guard);
     return status;
 }

@@ -1,5 +1,7 @@
 #include "cli/session.h"
 
+#include <signal.h>
+
 #include "base/units.h"
 #include "task/journal.h"
 #include "workloads/workloads.h"
@@ -12,6 +14,7 @@ void session_init(Session *session, const QnArgs *args)
         .json = qn_args_get(args, "json") != NULL,
         .cache_dir =
             cache ? g_strdup(cache) : g_build_filename(g_get_user_cache_dir(), "quern", NULL),
+        .opened = g_ptr_array_new_with_free_func((GDestroyNotify)qn_device_free),
         .output = json_object(),
     };
     console_init(&session->console, qn_args_get(args, "quiet") != NULL);
@@ -29,7 +32,7 @@ void session_init(Session *session, const QnArgs *args)
 
 void session_clear(Session *session)
 {
-    qn_device_free(session->device);
+    g_ptr_array_unref(session->opened);
     g_clear_pointer(&session->devices, g_ptr_array_unref);
     qn_folder_free(session->folder);
     json_decref(session->output);
@@ -64,7 +67,8 @@ gboolean session_configure(Session *session, GError **error)
     if (!lower_vram_limit(host, "--vram", qn_args_get(session->args, "vram"), error) ||
         !lower_vram_limit(host, "QUERN_VRAM_BUDGET", g_getenv("QUERN_VRAM_BUDGET"), error) ||
         !read_seconds(session, "--checkpoint-every", 0.01, 600, &host->checkpoint_s, error) ||
-        !read_seconds(session, "--stall-timeout", 1, 86400, &host->stall_timeout_s, error))
+        !read_seconds(session, "--stall-timeout", 1, 86400, &host->stall_timeout_s, error) ||
+        !read_seconds(session, "--slice", 0.0001, 2, &host->slice_s, error))
         return FALSE;
     const char *inject = g_getenv("QUERN_INJECT");
     if (!inject || !*inject)
@@ -102,22 +106,36 @@ const GPtrArray *session_devices(Session *session, GError **error)
     return session->devices;
 }
 
-QnDevice *session_device(Session *session, GError **error)
+static void open_device(Session *session, const QnDeviceInfo *info, gboolean wanted)
 {
-    if (session->device)
-        return session->device;
-    const char *wanted = qn_args_get(session->args, "device");
-    const GPtrArray *devices = session_devices(session, error);
-    const QnDeviceInfo *info = devices ? qn_devices_choose(devices, wanted, error) : NULL;
-    if (!info)
-        return NULL;
     if (!wanted && info->type == QN_DEVICE_CPU)
         qn_log(&session->rt, QN_LOG_INFO,
                "no GPU was found, so this runs on the CPU (%s), which is far slower", info->name);
     else
         qn_log(&session->rt, QN_LOG_INFO, "device %u: %s, driver %s", info->index, info->name,
                info->driver);
-    session->device = qn_device_new(&session->rt, info);
+    g_ptr_array_add(session->opened, qn_device_new(&session->rt, info));
+}
+
+QnDevice *session_device(Session *session, GError **error)
+{
+    if (session->device)
+        return session->device;
+    const char *wanted = qn_args_get(session->args, "device");
+    const gboolean all = wanted && g_ascii_strcasecmp(wanted, "all") == 0;
+    if (all && !session->divides) {
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "--device all: this work does not divide; start one quern for each device");
+        return NULL;
+    }
+    const GPtrArray *devices = session_devices(session, error);
+    g_autoptr(GPtrArray) chosen = devices ? qn_devices_choose_all(devices, wanted, error) : NULL;
+    if (!chosen)
+        return NULL;
+    for (guint i = 0; i < (all && !session->cluster ? chosen->len : 1); i++)
+        open_device(session, chosen->pdata[(session->rank.local_rank + i) % chosen->len],
+                    wanted != NULL);
+    session->device = session->opened->pdata[0];
     return session->device;
 }
 
@@ -146,21 +164,28 @@ json_t *session_show_report(Session *session, const QnReport *report)
     return object;
 }
 
+gboolean session_print_json(Session *session)
+{
+    if (session->json && !session->output_printed) {
+        g_autofree char *line = qn_json_line(session->output);
+        console_print(&session->console, "%s", line);
+    }
+    session->output_printed = TRUE;
+    return !ferror(stdout);
+}
+
 int session_conclude(Session *session, const GError *error)
 {
     int status = QN_STATUS_DONE;
     if (error) {
         status = (int)(session->status ? session->status : qn_error_status(error));
-        status += status == QN_STATUS_SIGNAL ? session->signal : 0;
+        if (status == QN_STATUS_SIGNAL) /* With none here, another rank had it. */
+            status += session->signal ? session->signal : SIGTERM;
         console_error(&session->console, error->message);
         json_object_set_new(session->output, "error", qn_json_text(error->message));
         json_object_set_new(session->output, "status", json_integer(status));
     }
-    if (session->json) {
-        g_autofree char *line = qn_json_line(session->output);
-        console_print(&session->console, "%s", line);
-    }
-    if (ferror(stdout) && status == QN_STATUS_DONE) {
+    if (!session_print_json(session) && status == QN_STATUS_DONE) {
         console_error(&session->console, "cannot write to standard output");
         status = QN_STATUS_WRITE;
     }

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "hosts/cluster.h"
 
 struct Session {
     const QnArgs *args;
@@ -16,9 +17,15 @@ struct Session {
 
     QnFolder *folder; /* These are made when first asked for. */
     GPtrArray *devices;
-    QnDevice *device;
+    GPtrArray *opened; /* Of QnDevice: one, or more under --device all. */
+    QnDevice *device;  /* The first of them. */
 
-    json_t *output;  /* The object that --json prints. */
+    gboolean divides; /* The command can use several devices or ranks. */
+    QnCluster *cluster;
+    QnRank rank;
+
+    json_t *output; /* The object that --json prints. */
+    gboolean output_printed;
     QnStatus status; /* Of a command that fails, if not what its error stands for. */
 };
 
@@ -31,7 +38,7 @@ const char *session_dir(const Session *session);
 /* Creates the work folder if need be, and starts the log in it. */
 QnFolder *session_folder(Session *session, GError **error);
 const GPtrArray *session_devices(Session *session, GError **error);
-/* The one that --device names, or the best. */
+/* The one that --device names, or the best. The ranks of a host take those that match in turn. */
 QnDevice *session_device(Session *session, GError **error);
 
 /* Records a job's result. A line of the work file for that job, `line` if it is still there, is
@@ -41,6 +48,9 @@ gboolean session_commit(Session *session, const QnJob *job, const char *line, Qn
 
 /* Prints a job's summary, or under --json returns its object instead. */
 json_t *session_show_report(Session *session, const QnReport *report);
+
+/* Prints the object, under --json and only once. FALSE if stdout has failed at any time. */
+gboolean session_print_json(Session *session);
 
 /* Prints the error, if any, and the JSON object. Returns the exit status. */
 int session_conclude(Session *session, const GError *error);

@@ -70,10 +70,18 @@ gboolean qn_buffer_read(QnBuffer *buffer, size_t offset, void *data, size_t byte
 {
     QnQueue *queue = buffer->queue;
     cl_event event = NULL;
-    return qn_queue_finish(queue, error) &&
-           QN_CL(queue->device->rt, error, clEnqueueReadBuffer, queue->commands, buffer->memory,
-                 CL_FALSE, offset, bytes, data, 0, NULL, &event) &&
-           qn_queue_await_transfer(queue, event, error);
+    if (!qn_queue_finish(queue, error))
+        return FALSE;
+    /* A hung device may yet write here, while others go on working. So it is then never freed. */
+    void *landing = g_malloc(bytes);
+    const gboolean ok = QN_CL(queue->device->rt, error, clEnqueueReadBuffer, queue->commands,
+                              buffer->memory, CL_FALSE, offset, bytes, landing, 0, NULL, &event) &&
+                        qn_queue_await_transfer(queue, event, error);
+    if (ok)
+        memcpy(data, landing, bytes);
+    if (!queue->device->hung)
+        g_free(landing);
+    return ok;
 }
 
 gboolean qn_buffer_fill(QnBuffer *buffer, uint8_t byte, GError **error)

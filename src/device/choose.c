@@ -63,3 +63,32 @@ const QnDeviceInfo *qn_devices_choose(const GPtrArray *devices, const char *want
                  wanted, known->str);
     return NULL;
 }
+
+static gboolean is_listed(const GPtrArray *chosen, const QnDeviceInfo *info)
+{
+    for (guint i = 0; i < chosen->len; i++) {
+        const QnDeviceInfo *other = chosen->pdata[i];
+        if (info->pci && g_strcmp0(info->pci, other->pci) == 0 &&
+            !g_str_equal(info->platform, other->platform))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+GPtrArray *qn_devices_choose_all(const GPtrArray *devices, const char *wanted, GError **error)
+{
+    const gboolean all = !wanted || g_ascii_strcasecmp(wanted, "all") == 0;
+    const QnDeviceInfo *first = qn_devices_choose(devices, all ? NULL : wanted, error);
+    if (!first)
+        return NULL;
+    g_autofree char *lower = g_ascii_strdown(all ? qn_device_type_name(first->type) : wanted, -1);
+    const gboolean by_name = !is_identified_by(first, lower);
+    GPtrArray *chosen = g_ptr_array_new();
+    for (guint i = 0; i < devices->len; i++) {
+        const QnDeviceInfo *info = devices->pdata[i];
+        if ((by_name ? is_named_by(info, lower) : is_identified_by(info, lower)) &&
+            !is_listed(chosen, info))
+            g_ptr_array_add(chosen, (void *)info);
+    }
+    return chosen;
+}

@@ -43,4 +43,8 @@ GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error);
 /* Picks by index, "gpu", "cpu", UUID, PCI address, id or part of a name. NULL picks the best. */
 const QnDeviceInfo *qn_devices_choose(const GPtrArray *devices, const char *wanted, GError **error);
 
+/* Borrowed pointers to every device that `wanted` matches; for NULL or "all", to those of the best
+ * one's type. A card that two drivers offer is there once. */
+GPtrArray *qn_devices_choose_all(const GPtrArray *devices, const char *wanted, GError **error);
+
 const char *qn_device_type_name(QnDeviceType type);

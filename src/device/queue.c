@@ -45,6 +45,11 @@ QnDevice *qn_queue_device(const QnQueue *queue)
     return queue->device;
 }
 
+double qn_queue_slice_s(const QnQueue *queue)
+{
+    return queue->options.slice_s;
+}
+
 uint64_t qn_queue_room_bytes(const QnQueue *queue)
 {
     return queue->options.grant_bytes - queue->used_bytes;
@@ -153,6 +158,17 @@ static gboolean end_batch(QnQueue *queue, cl_event event, GError **error)
     QN_CL_RELEASE(device, clReleaseEvent, earlier);
     resize_batch(queue);
     return ok && qn_may_go_on(device->rt, error);
+}
+
+gboolean qn_queue_end_batch(QnQueue *queue, GError **error)
+{
+    cl_event marker = NULL;
+    const gboolean ok =
+        queue->gathered == 0 || (QN_CL(queue->device->rt, error, clEnqueueMarkerWithWaitList,
+                                       queue->commands, 0, NULL, &marker) &&
+                                 end_batch(queue, marker, error));
+    queue->batch_launches = MAX_BATCH;
+    return ok;
 }
 
 static void add_to_profile(GArray *profile, const char *kernel, double seconds)

@@ -22,6 +22,7 @@ void qn_queue_free(QnQueue *queue);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnQueue, qn_queue_free)
 
 QnDevice *qn_queue_device(const QnQueue *queue);
+double qn_queue_slice_s(const QnQueue *queue);
 uint64_t qn_queue_room_bytes(const QnQueue *queue); /* What is left of the grant. */
 uint64_t qn_queue_peak_bytes(const QnQueue *queue);
 
@@ -37,6 +38,10 @@ typedef struct {
 /* Queues `groups` work-groups. Returns at once, unless two batches are in flight. */
 gboolean qn_queue_launch(QnQueue *queue, QnKernel *kernel, size_t groups, const QnArg *args,
                          size_t n_args, GError **error);
+
+/* For launches that are each sized to a slice: sends off the batch as it is, and waits for the one
+ * before. */
+gboolean qn_queue_end_batch(QnQueue *queue, GError **error);
 
 /* Waits for everything queued. */
 gboolean qn_queue_finish(QnQueue *queue, GError **error);

@@ -101,7 +101,7 @@ static const char *recall(const QnRuntime *rt, const char *key, const GPtrArray 
     return NULL;
 }
 
-void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, GError **error)
+const char *qn_variants_choose(QnQueue *queue, const QnVariants *variants, GError **error)
 {
     const QnDevice *device = qn_queue_device(queue);
     QnRuntime *rt = qn_device_runtime(device);
@@ -118,5 +118,11 @@ void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, GError *
         if (complete)
             qn_cache_put(rt, CACHE_KIND, key, choice);
     }
-    return variants->family->open(variants->problem, queue, name, error);
+    return name;
+}
+
+void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, GError **error)
+{
+    const char *name = qn_variants_choose(queue, variants, error);
+    return name ? variants->family->open(variants->problem, queue, name, error) : NULL;
 }

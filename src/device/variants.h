@@ -35,6 +35,8 @@ gboolean qn_variant_time(QnQueue *queue, const QnFamily *family, void *instance,
 gboolean qn_variant_trial(QnQueue *queue, const QnVariants *variants, const char *name,
                           gboolean verify, double seconds, double *unit_s, GError **error);
 
-/* Opens the fastest variant that works. The first time, that takes some seconds of trials; the
- * choice is then remembered for this device, driver and list of names. */
+/* The name of the fastest variant that works. The first time, that takes some seconds of trials;
+ * the choice is then remembered for this device, driver and list of names. */
+const char *qn_variants_choose(QnQueue *queue, const QnVariants *variants, GError **error);
+
 void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, GError **error);

@@ -42,14 +42,6 @@ GBytes *qn_checkpoint_encode(const QnJob *job, const QnCheckpoint *checkpoint)
     return qn_seal(&FORMAT, header, parts, G_N_ELEMENTS(parts));
 }
 
-static const QnPhase *phase_named(const QnWorkload *workload, const char *name)
-{
-    const QnPhase *const *phase = workload->phases;
-    while (*phase && !g_str_equal((*phase)->name, name))
-        phase++;
-    return *phase;
-}
-
 static GBytes *part_or_null(GBytes *body, size_t start, size_t size)
 {
     return size ? g_bytes_new_from_bytes(body, start, size) : NULL;
@@ -81,7 +73,7 @@ gboolean qn_checkpoint_decode(const QnJob *job, GBytes *file, QnCheckpoint *chec
     if (!g_str_equal(id, job->id) || !json_equal(inputs, job->inputs))
         return qn_fail(error, QN_ERROR_DAMAGED, "it belongs to another job (%s%s)", id,
                        g_str_equal(id, job->id) ? " with other inputs" : "");
-    const QnPhase *phase = phase_named(job->workload, phase_name);
+    const QnPhase *phase = qn_phase_named(job->workload, phase_name);
     if (!phase)
         return qn_fail(error, QN_ERROR_UNSUPPORTED,
                        "a later quern wrote it (phase '%s'), so use that one", phase_name);

@@ -6,21 +6,11 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "task/checkpoint.h"
-#include "task/grant.h"
-#include "task/pace.h"
-
-enum {
-    MAX_FAILURES = 3,
-};
-
-/* Before the last try after failed device calls: a driver takes seconds to reset a card. */
-static const double RECOVERY_S = 5;
+#include "task/dealer.h"
 
 typedef struct {
     const QnFolder *folder;
     const QnJob *job;
-    const QnHost *host;
-    QnDevice *device;
     QnRuntime *rt;
 
     GBytes *sealed;       /* The last checked state. Its checksum guards it in memory too. */
@@ -28,14 +18,9 @@ typedef struct {
     gboolean unsaved;     /* It is newer than the file. */
     gboolean detached;    /* The files hold later work than this run is to reach; leave them. */
 
-    QnPhaseContext ctx;
-    QnPlan plan;
-    QnPace pace;
-    void *state; /* Of the open phase. */
-    uint64_t done;
+    QnStepper stepper;
+    QnDealer *dealer; /* If the host has a crew. */
 
-    uint64_t rollbacks;
-    uint64_t peak_vram;
     double start_s;
     double earlier_s; /* Spent in earlier runs. */
 } Task;
@@ -45,6 +30,7 @@ void qn_report_clear(QnReport *report)
     json_decref(report->result);
     json_decref(report->usage);
     g_free(report->summary);
+    g_clear_pointer(&report->products, g_array_unref);
     *report = (QnReport){0};
 }
 
@@ -60,6 +46,7 @@ static void outcome_clear(QnOutcome *outcome)
     g_bytes_unref(outcome->output);
     json_decref(outcome->result);
     g_free(outcome->summary);
+    g_clear_pointer(&outcome->products, g_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnOutcome, outcome_clear)
 
@@ -67,15 +54,14 @@ static void task_clear(Task *task)
 {
     g_bytes_unref(task->sealed);
     qn_checkpoint_clear(&task->checked);
-    json_decref(task->ctx.notes);
-    json_decref(task->ctx.side_files);
-    g_free(task->ctx.side_prefix);
+    qn_dealer_free(task->dealer);
+    qn_stepper_clear(&task->stepper);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Task, task_clear)
 
 static uint64_t last_unit(const Task *task)
 {
-    return task->plan.pause_at ? task->plan.pause_at : task->plan.units;
+    return task->stepper.plan.pause_at ? task->stepper.plan.pause_at : task->stepper.plan.units;
 }
 
 static double seconds_spent(const Task *task)
@@ -89,12 +75,12 @@ static double seconds_spent(const Task *task)
 static gboolean rewind_task(Task *task, GError **error)
 {
     qn_checkpoint_clear(&task->checked);
-    task->ctx.input = NULL;
+    task->stepper.ctx.input = NULL;
     if (!qn_checkpoint_decode(task->job, task->sealed, &task->checked, NULL))
         return qn_fail(error, QN_ERROR_CHECK,
                        "the checked state has changed in the host's memory; test that memory");
-    task->ctx.input = task->checked.input;
-    task->done = task->checked.done;
+    task->stepper.ctx.input = task->checked.input;
+    task->stepper.done = task->checked.done;
     return TRUE;
 }
 
@@ -107,9 +93,9 @@ static gboolean seal(Task *task, const QnPhase *phase, GBytes *input, GBytes *st
         .done = done,
         .input = input,
         .state = state,
-        .side_files = task->ctx.side_files,
-        .rollbacks = task->rollbacks,
-        .failed_checks = task->ctx.failed_checks,
+        .side_files = task->stepper.ctx.side_files,
+        .rollbacks = task->stepper.rollbacks,
+        .failed_checks = task->stepper.ctx.failed_checks,
         .seconds = seconds_spent(task),
     };
     GBytes *sealed = qn_checkpoint_encode(task->job, &checkpoint);
@@ -136,123 +122,68 @@ static void store_or_warn(Task *task)
                error->message);
 }
 
-/* The open phase */
-
-static gboolean inject_faults(Task *task, GError **error)
-{
-    const QnPhase *phase = task->checked.phase;
-    if (task->ctx.queue && qn_faults_reached(&task->rt->faults, QN_FAULT_STALL, task->done)) {
-        qn_log(task->rt, QN_LOG_WARNING, "injected fault: the device stalls after %s %" PRIu64,
-               phase->unit, task->done);
-        qn_queue_feign_stall(task->ctx.queue);
-    }
-    if (!qn_faults_reached(&task->rt->faults, QN_FAULT_CORRUPT, task->done))
-        return TRUE;
-    if (!task->rt->faults.always[QN_FAULT_CORRUPT])
-        qn_log(task->rt, QN_LOG_WARNING, "injected fault: damaging the state after %s %" PRIu64,
-               phase->unit, task->done);
-    return phase->damage(task->state, error);
-}
-
-static gboolean step(Task *task, uint64_t until, GError **error)
-{
-    for (QnFaultKind kind = QN_FAULT_CORRUPT; kind <= QN_FAULT_STALL; kind++) {
-        const uint64_t fault_at = qn_faults_pending(&task->rt->faults, kind);
-        until = fault_at > task->done ? MIN(until, fault_at) : until;
-    }
-    const QnPhase *phase = task->checked.phase;
-    const QnStep request = {
-        .units = MIN(task->pace.step_units, until - task->done),
-        .units_left = last_unit(task) - task->done,
-        .check_after_s = task->pace.check_after_s,
-        .unit_s = qn_pace_unit_s(&task->pace),
-    };
-    if (!phase->step(task->state, &request, error))
-        return FALSE;
-    task->done += request.units;
-    qn_pace_stepped(&task->pace, request.units, qn_now_s());
-    if (task->host->progress) {
-        const QnProgress progress = {task->job->id, phase->name,     phase->unit,
-                                     task->done,    last_unit(task), qn_pace_unit_s(&task->pace)};
-        task->host->progress(task->host->user, &progress);
-    }
-    return inject_faults(task, error) && qn_may_go_on(task->rt, error);
-}
-
-/* Steps until a check is due and cheap, and waits for the device. */
-static gboolean advance(Task *task, GError **error)
-{
-    const QnPhase *phase = task->checked.phase;
-    qn_pace_resume(&task->pace, qn_now_s());
-    uint64_t until = last_unit(task);
-    while (task->done < until) {
-        if (!step(task, until, error))
-            return FALSE;
-        if (qn_stop_wanted(task->rt) || qn_pace_check_is_due(&task->pace, qn_now_s()))
-            until = MIN(until, task->done + (phase->slack ? phase->slack(task->state) : 0));
-    }
-    if (task->ctx.queue && !qn_queue_finish(task->ctx.queue, error))
-        return FALSE;
-    qn_pace_stepped(&task->pace, 0, qn_now_s());
-    return TRUE;
-}
+/* Working through a phase */
 
 /* From one checked state to the next. */
 static gboolean run_stretch(Task *task, gboolean *reopen, GError **error)
 {
-    const QnPhase *phase = task->checked.phase;
-    const uint64_t first = task->done;
+    QnStepper *stepper = &task->stepper;
+    const QnPhase *phase = stepper->phase;
+    const uint64_t first = stepper->done;
     const double start_s = qn_now_s();
-    if (!advance(task, error))
-        return FALSE;
-    const double check_s = qn_now_s();
+    double stepping_s = 0;
     QnChecked checked = {0};
-    if (!phase->check(task->state, &checked, error)) {
-        task->ctx.failed_checks += qn_error_is(*error, QN_ERROR_CHECK);
+    if (!qn_stepper_stretch(stepper, last_unit(task), &checked, &stepping_s, error))
         return FALSE;
-    }
-    g_autoptr(GBytes) saved = phase->save(task->state);
-    if (!seal(task, phase, task->checked.input, saved, task->done, error))
+    g_autoptr(GBytes) saved = phase->save(stepper->state);
+    if (!seal(task, phase, task->checked.input, saved, stepper->done, error))
         return FALSE;
     store_or_warn(task);
-    task->ctx.failures = 0;
-    qn_pace_passed(&task->pace);
     *reopen = checked.reopen;
     qn_log(task->rt, QN_LOG_INFO, "%s: %s %" PRIu64 " checked: %s%s%s each, %s to check and save",
-           task->job->id, phase->unit, task->done, checked.remark, *checked.remark ? ", " : "",
-           qn_format_duration((check_s - start_s) / (double)(task->done - first)).text,
-           qn_format_duration(qn_now_s() - check_s).text);
+           task->job->id, phase->unit, stepper->done, checked.remark, *checked.remark ? ", " : "",
+           qn_format_duration(stepping_s / (double)(stepper->done - first)).text,
+           qn_format_duration(qn_now_s() - start_s - stepping_s).text);
     return TRUE;
 }
 
 static gboolean open_and_run(Task *task, GError **error)
 {
-    const QnPhase *phase = task->checked.phase;
-    if (!qn_grant_host_memory(&task->plan, error))
-        return FALSE;
-    if (task->plan.least_vram) {
-        task->ctx.queue = qn_grant_queue(task->device, task->host, &task->plan, error);
-        if (!task->ctx.queue)
-            return FALSE;
-    }
-    task->state = phase->open(&task->ctx, error);
-    if (!task->state || !phase->load(task->state, task->checked.state, task->done, error))
+    QnStepper *stepper = &task->stepper;
+    if (!qn_stepper_open(stepper, error) ||
+        !stepper->phase->load(stepper->state, task->checked.state, stepper->done, error))
         return FALSE;
     gboolean reopen = FALSE;
-    while (task->done < last_unit(task) && !reopen) {
-        if (!qn_pause(task->rt, 0, error) || !run_stretch(task, &reopen, error))
+    while (stepper->done < last_unit(task) && !reopen) {
+        if (!run_stretch(task, &reopen, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static void close_phase(Task *task, const QnPhase *phase)
+/* The workers check and roll back their own parts. */
+static gboolean deal_out(Task *task, GError **error)
 {
-    if (task->state)
-        phase->close(g_steal_pointer(&task->state));
-    if (task->ctx.queue)
-        task->peak_vram = MAX(task->peak_vram, qn_queue_peak_bytes(task->ctx.queue));
-    g_clear_pointer(&task->ctx.queue, qn_queue_free);
+    QnStepper *stepper = &task->stepper;
+    const QnPhase *phase = stepper->phase;
+    qn_dealer_begin(task->dealer, task->checked.state, last_unit(task));
+    while (stepper->done < last_unit(task)) {
+        g_autoptr(GError) failure = NULL;
+        const gboolean ok = qn_dealer_run(task->dealer, stepper->pace.check_after_s, &failure);
+        const gboolean further = stepper->done > task->checked.done;
+        if (further && !seal(task, phase, task->checked.input, qn_dealer_state(task->dealer),
+                             stepper->done, error))
+            return FALSE;
+        if (!ok)
+            return qn_fail_with(error, &failure);
+        if (!further)
+            continue;
+        store_or_warn(task);
+        qn_pace_passed(&stepper->pace);
+        qn_log(task->rt, QN_LOG_INFO, "%s: %s %" PRIu64 " checked by the workers", task->job->id,
+               phase->unit, stepper->done);
+    }
+    return TRUE;
 }
 
 /* Failures */
@@ -260,28 +191,15 @@ static void close_phase(Task *task, const QnPhase *phase)
 /* Takes *failure. TRUE if the phase is to be tried again. */
 static gboolean roll_back(Task *task, GError **failure, GError **error)
 {
-    const gboolean call_failed = qn_error_is(*failure, QN_ERROR_DEVICE);
-    if ((!call_failed && !qn_error_is(*failure, QN_ERROR_CHECK)) || !task->checked.phase)
+    if (!task->checked.phase || !qn_stepper_count_failure(&task->stepper, *failure))
         return qn_fail_with(error, failure);
-    if (call_failed)
-        qn_device_reset(task->device);
-    task->rollbacks++;
     /* The counts are saved at once: a result must own to its errors even if this run ends here. */
     const QnCheckpoint *checked = &task->checked;
     if (!rewind_task(task, error) ||
         !seal(task, checked->phase, checked->input, checked->state, checked->done, error))
         return FALSE;
     store_or_warn(task);
-    if (++task->ctx.failures == MAX_FAILURES)
-        return qn_fail(error, (QnErrorCode)(*failure)->code,
-                       "%s failed %d times in a row; the last time, %s. Check its temperature, "
-                       "clocks and driver",
-                       task->ctx.device->name, MAX_FAILURES, (*failure)->message);
-    qn_pace_failed(&task->pace);
-    qn_log(task->rt, QN_LOG_WARNING, "%s: %s; going back to %s %" PRIu64, task->job->id,
-           (*failure)->message, task->checked.phase->unit, task->checked.done);
-    const gboolean last_try = task->ctx.failures == MAX_FAILURES - 1;
-    return qn_pause(task->rt, call_failed && last_try ? RECOVERY_S : 0, error);
+    return qn_stepper_may_retry(&task->stepper, *failure, error);
 }
 
 /* Saves what is checked, and adds to the message where the job stands. */
@@ -301,27 +219,21 @@ static gboolean give_up(Task *task, GError **failure, GError **error)
 
 /* Phases */
 
-static gboolean plan_phase(Task *task, GError **error)
-{
-    task->plan = (QnPlan){0};
-    return task->checked.phase->plan(&task->ctx, &task->plan, error);
-}
-
 static gboolean run_phase(Task *task, GError **error)
 {
-    const QnPhase *phase = task->checked.phase;
-    task->pace = qn_pace_new(task->host->slice_s, task->host->checkpoint_s);
-    json_object_clear(task->ctx.notes);
+    qn_stepper_begin(&task->stepper, task->checked.phase);
     for (;;) {
-        if (!plan_phase(task, error))
+        if (!qn_stepper_plan(&task->stepper, error))
             return FALSE;
-        if (task->done > last_unit(task))
+        if (task->stepper.done > last_unit(task))
             return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint lies beyond the job's end");
-        if (task->done == last_unit(task))
+        if (task->stepper.done == last_unit(task))
             return TRUE;
+        if (task->dealer)
+            return deal_out(task, error);
         g_autoptr(GError) failure = NULL;
         const gboolean ok = open_and_run(task, &failure);
-        close_phase(task, phase);
+        qn_stepper_close(&task->stepper);
         if (!ok && !roll_back(task, &failure, error))
             return FALSE;
     }
@@ -331,21 +243,25 @@ static void fill_report(const Task *task, QnOutcome *outcome, QnReport *report)
 {
     report->result = g_steal_pointer(&outcome->result);
     report->summary = g_steal_pointer(&outcome->summary);
-    report->usage =
-        json_pack("{ss sf sI sI}", "device", task->ctx.device->name, "seconds",
-                  round(seconds_spent(task) * 1e3) / 1e3, "peak_vram_bytes",
-                  (json_int_t)task->peak_vram, "rollbacks", (json_int_t)task->rollbacks);
+    report->products = g_steal_pointer(&outcome->products);
+    report->usage = json_pack("{ss sf sI sI}", "device", task->stepper.ctx.device->name, "seconds",
+                              round(seconds_spent(task) * 1e3) / 1e3, "peak_vram_bytes",
+                              (json_int_t)task->stepper.peak_vram, "rollbacks",
+                              (json_int_t)task->stepper.rollbacks);
+    if (task->dealer)
+        json_object_set_new(report->usage, "workers", qn_dealer_usage(task->dealer));
 }
 
 static gboolean run_phases(Task *task, QnReport *report, GError **error)
 {
     for (;;) {
         g_auto(QnOutcome) outcome = {0};
-        if (!run_phase(task, error) || !task->checked.phase->finish(&task->ctx, task->checked.state,
-                                                                    task->done, &outcome, error))
+        if (!run_phase(task, error) ||
+            !task->checked.phase->finish(&task->stepper.ctx, task->checked.state,
+                                         task->stepper.done, &outcome, error))
             return FALSE;
         if (!outcome.next) {
-            if (task->plan.pause_at && !store(task, error))
+            if (task->stepper.plan.pause_at && !store(task, error))
                 return FALSE;
             fill_report(task, &outcome, report);
             return TRUE;
@@ -361,23 +277,24 @@ static gboolean resume(Task *task, GError **error)
     task->sealed = qn_checkpoint_load(task->folder, task->job, error);
     if (!task->sealed || !rewind_task(task, error))
         return FALSE;
-    json_object_update(task->ctx.side_files, task->checked.side_files);
-    if (!plan_phase(task, error))
-        return FALSE;
+    json_object_update(task->stepper.ctx.side_files, task->checked.side_files);
     const QnPhase *phase = task->checked.phase;
-    if (task->plan.pause_at && task->done > task->plan.pause_at) {
+    qn_stepper_begin(&task->stepper, phase);
+    if (!qn_stepper_plan(&task->stepper, error))
+        return FALSE;
+    if (task->stepper.plan.pause_at && task->stepper.done > task->stepper.plan.pause_at) {
         qn_log(task->rt, QN_LOG_INFO,
                "%s: the checkpoint is already at %s %" PRIu64 "; starting afresh and leaving it be",
-               task->job->id, phase->unit, task->done);
+               task->job->id, phase->unit, task->stepper.done);
         task->detached = TRUE;
         return seal(task, task->job->workload->phases[0], NULL, NULL, 0, error);
     }
-    task->rollbacks = task->checked.rollbacks;
-    task->ctx.failed_checks = task->checked.failed_checks;
+    task->stepper.rollbacks = task->checked.rollbacks;
+    task->stepper.ctx.failed_checks = task->checked.failed_checks;
     task->earlier_s = task->checked.seconds;
-    if (task->done > 0 || phase != task->job->workload->phases[0])
+    if (task->stepper.done > 0 || phase != task->job->workload->phases[0])
         qn_log(task->rt, QN_LOG_INFO, "%s: resuming from %s %" PRIu64 " of %" PRIu64, task->job->id,
-               phase->unit, task->done, task->plan.units);
+               phase->unit, task->stepper.done, task->stepper.plan.units);
     return TRUE;
 }
 
@@ -387,19 +304,12 @@ gboolean qn_task_run(const QnFolder *folder, const QnJob *job, QnDevice *device,
     g_auto(Task) task = {
         .folder = folder,
         .job = job,
-        .host = host,
-        .device = device,
         .rt = folder->rt,
+        .stepper = qn_stepper_new(job, device, host, qn_checkpoint_side_prefix(folder, job->id)),
         .start_s = qn_now_s(),
     };
-    task.ctx = (QnPhaseContext){
-        .rt = folder->rt,
-        .job = job,
-        .device = qn_device_info(device),
-        .notes = json_object(),
-        .side_prefix = qn_checkpoint_side_prefix(folder, job->id),
-        .side_files = json_object(),
-    };
+    g_assert(!host->crew || qn_workload_divides(job->workload));
+    task.dealer = host->crew ? qn_dealer_new(&task.stepper) : NULL;
     g_autoptr(GError) failure = NULL;
     if (resume(&task, &failure) && run_phases(&task, report, &failure))
         return TRUE;

@@ -1,7 +1,8 @@
 /* grant.h: how much device memory a phase may take. */
 #pragma once
 
-#include "task/driver.h"
+#include "task/host.h"
+#include "task/workload.h"
 
 /* A queue whose grant is between the plan's least and useful memory. Fails with QN_ERROR_NO_FIT,
  * giving both numbers, if the least is more than the host allows or the device has free. */

@@ -28,3 +28,35 @@ const char *qn_args_get(const QnArgs *args, const char *name)
 {
     return args->options ? g_hash_table_lookup(args->options, name) : NULL;
 }
+
+const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name)
+{
+    const QnPhase *const *phase = workload->phases;
+    while (*phase && !g_str_equal((*phase)->name, name))
+        phase++;
+    return *phase;
+}
+
+gboolean qn_workload_divides(const QnWorkload *workload)
+{
+    const QnPhase *const *phase = workload->phases;
+    while (*phase && (*phase)->split)
+        phase++;
+    return *phase == NULL;
+}
+
+static void product_clear(void *data)
+{
+    QnProduct *product = data;
+    g_free(product->path);
+    g_bytes_unref(product->content);
+}
+
+void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content)
+{
+    if (!outcome->products) {
+        outcome->products = g_array_new(FALSE, FALSE, sizeof(QnProduct));
+        g_array_set_clear_func(outcome->products, product_clear);
+    }
+    g_array_append_vals(outcome->products, &(QnProduct){g_strdup(path), content}, 1);
+}

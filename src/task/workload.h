@@ -65,13 +65,23 @@ typedef struct {
 
 typedef struct QnPhase QnPhase;
 
+/* A file that a job makes. */
+typedef struct {
+    char *path; /* NULL for stdout, where it takes the summary's place. */
+    GBytes *content;
+} QnProduct;
+
 /* Either `next` or `result` is set. The driver frees the members. */
 typedef struct {
     const QnPhase *next;
     GBytes *output;
     json_t *result;
-    char *summary; /* The result as one line for people. */
+    char *summary;    /* The result as one line for people. */
+    GArray *products; /* If there are any, they are the result's record, and no line is appended. */
 } QnOutcome;
+
+/* Takes `content`. */
+void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content);
 
 struct QnPhase {
     const char *name; /* Stored in checkpoints. */
@@ -96,12 +106,17 @@ struct QnPhase {
     /* Called on the closed phase's saved state, with `done` at the plan's end or pause. */
     gboolean (*finish)(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
                        GError **error);
+    /* These two are for work that divides, and such a phase has no side files and never reopens.
+     * In place of load, and again after each part: starts an empty state for units [first, end). */
+    gboolean (*split)(void *state, uint64_t first, uint64_t end, GError **error);
+    /* The saved state of two adjacent parts together. It must not depend on where they were cut. */
+    GBytes *(*merge)(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error);
 };
 
 typedef struct {
     const char *name;  /* Without the dashes. NULL ends a list. */
     const char *value; /* Its placeholder in the help; NULL if the option takes none. */
-    const char *help;
+    const char *help;  /* NULL leaves it to another option's. */
 } QnOption;
 
 typedef struct {
@@ -126,11 +141,21 @@ struct QnWorkload {
     QnJob *(*parse)(const QnArgs *args, GError **error);
     /* Optional. Returns NULL and sets no error for a work line of another workload. */
     QnJob *(*parse_line)(const char *line, const QnArgs *args, GError **error);
+    /* Optional: reads the job's input files, beside the device's start, and sets its id and inputs.
+     */
+    gboolean (*prepare)(QnJob *job, QnRuntime *rt, GError **error);
     void (*free_params)(void *params);
     const QnPhase *const *phases; /* A job starts with the first. Ends with NULL. */
     /* For `quern bench`: the job's kernel variants, and each default job's one operand. */
+    QnJob *(*parse_bench)(const QnArgs *args, GError **error); /* NULL if `parse` will do. */
+    const char *bench_unit;                                    /* NULL for the first phase's. */
     gboolean (*variants)(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
                          GError **error);
     const char *const *bench_on_gpu;
     const char *const *bench_on_cpu;
 };
+
+const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name); /* Or NULL. */
+
+/* Whether several devices can share a job: all its phases split and merge. */
+gboolean qn_workload_divides(const QnWorkload *workload);

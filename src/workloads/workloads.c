@@ -2,9 +2,11 @@
 
 #include "base/error.h"
 #include "workloads/mersenne/prp.h"
+#include "workloads/pairs/pairs.h"
 
 const QnWorkload *const qn_workloads[] = {
     &qn_prp_workload,
+    &qn_pairs_workload,
     NULL,
 };
 

@@ -1,0 +1,27 @@
+/* cells.h: one line of a text table, cut into cells. */
+#pragma once
+
+#include <glib.h>
+
+/* A line of nothing else is an empty row. */
+#define QN_CELL_FILLERS "\";\t|, "
+
+enum {
+    QN_MAX_CELLS = 1024,
+};
+
+typedef struct {
+    const char *start, *end; /* Without quotes, or blanks at either end. */
+} QnCell;
+
+typedef struct {
+    size_t count;  /* At most QN_MAX_CELLS: the rest of a longer line is in the last. */
+    size_t filled; /* Up to the last cell that is not empty. */
+    QnCell cells[QN_MAX_CELLS];
+} QnCells;
+
+/* A blank as `delimiter` stands for any run of blanks and tabs. A comment at the end is dropped. */
+void qn_cells_split(const char *start, const char *end, char delimiter, QnCells *row);
+
+/* Whether the line is a comment. A spreadsheet's #N/A in the first cell is not one. */
+gboolean qn_line_is_comment(const char *start, const char *end);

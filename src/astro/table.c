@@ -1,0 +1,154 @@
+#include <math.h>
+
+#include "astro/table_private.h"
+#include "base/error.h"
+
+enum {
+    SHOWN_COLUMNS = 30,
+};
+
+static void column_clear(void *data)
+{
+    QnColumn *column = data;
+    g_free(column->name);
+    g_free(column->unit);
+}
+
+QnTable *qn_table_open(const char *path, GError **error)
+{
+    g_autoptr(QnTable) table = g_new0(QnTable, 1);
+    table->path = g_strdup(path);
+    table->columns = g_array_new(FALSE, TRUE, sizeof(QnColumn));
+    g_array_set_clear_func(table->columns, column_clear);
+    g_autofree char *file = g_strdup(path);
+    char *extension = strrchr(file, '[');
+    if (extension && g_str_has_suffix(file, "]") && !g_file_test(path, G_FILE_TEST_EXISTS)) {
+        file[strlen(file) - 1] = '\0';
+        *extension++ = '\0';
+    } else {
+        extension = NULL;
+    }
+    g_autoptr(QnStream) stream = qn_stream_open(file, error);
+    if (!stream)
+        return NULL;
+    const gboolean ok = extension || qn_stream_starts_with(stream, "SIMPLE  =")
+                            ? qn_table_open_fits(table, file, extension, error)
+                            : qn_table_open_text(table, g_steal_pointer(&stream), error);
+    return ok ? g_steal_pointer(&table) : NULL;
+}
+
+void qn_table_free(QnTable *table)
+{
+    if (!table)
+        return;
+    if (table->source)
+        table->free_source(table->source);
+    g_array_unref(table->columns);
+    g_free(table->path);
+    g_free(table);
+}
+
+const char *qn_table_path(const QnTable *table)
+{
+    return table->path;
+}
+
+const GArray *qn_table_columns(const QnTable *table)
+{
+    return table->columns;
+}
+
+static const char *name_of(const QnTable *table, size_t column)
+{
+    return g_array_index(table->columns, QnColumn, column).name;
+}
+
+static int next_named(const QnTable *table, const char *name, guint from)
+{
+    for (guint i = from; i < table->columns->len; i++) {
+        if (name_of(table, i) && g_ascii_strcasecmp(name_of(table, i), name) == 0)
+            return (int)i;
+    }
+    return -1;
+}
+
+int qn_table_guess(const QnTable *table, const char *const *names)
+{
+    int column = -1;
+    for (; *names && column < 0; names++)
+        column = next_named(table, *names, 0);
+    return column;
+}
+
+char *qn_table_describe(const QnTable *table)
+{
+    const guint count = table->columns->len;
+    if (count == 0 || !name_of(table, 0))
+        return g_strdup_printf("it has %u columns and no header, so give their numbers", count);
+    GString *text = g_string_new("it has");
+    for (guint i = 0; i < MIN(count, SHOWN_COLUMNS); i++)
+        g_string_append_printf(text, "%s '%.40s'", i ? "," : "", name_of(table, i));
+    g_string_append(text, count > SHOWN_COLUMNS ? " and more" : "");
+    return g_string_free(text, FALSE);
+}
+
+gboolean qn_table_find(const QnTable *table, const char *wanted, size_t *column, GError **error)
+{
+    guint64 number = 0;
+    const int named = next_named(table, wanted, 0);
+    if (named >= 0 && next_named(table, wanted, (guint)named + 1) >= 0)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s has several columns named '%s'; give the number of the one you mean",
+                       table->path, wanted);
+    if (named >= 0 ||
+        (table->columns->len > 0 &&
+         g_ascii_string_to_unsigned(wanted, 10, 1, table->columns->len, &number, NULL))) {
+        *column = named >= 0 ? (size_t)named : number - 1;
+        return TRUE;
+    }
+    g_autofree char *known = qn_table_describe(table);
+    return qn_fail(error, QN_ERROR_INPUT, "%s has no column '%s'; %s", table->path, wanted, known);
+}
+
+char *qn_table_column_label(const QnTable *table, size_t column)
+{
+    const char *name = name_of(table, column);
+    return name && *name ? g_strdup_printf("column %zu (%.40s)", column + 1, name)
+                         : g_strdup_printf("column %zu", column + 1);
+}
+
+gboolean qn_table_convert(const QnTable *table, const QnRowReader *reader, const double *values,
+                          void *record, GError **error)
+{
+    for (size_t i = 0; i < reader->n_columns; i++) {
+        if (isfinite(values[i]))
+            continue;
+        g_autofree char *label = qn_table_column_label(table, reader->columns[i]);
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s is %s, which often marks a missing value; mend or remove the row", label,
+                       isnan(values[i]) ? "NaN" : "infinite");
+    }
+    return reader->convert(reader->user, values, record, error);
+}
+
+/* Pages that are never touched cost nothing, and realloc moves large blocks without copying. */
+gboolean qn_records_reserve(const QnTable *table, QnRecords *records, size_t more,
+                            size_t record_bytes, GError **error)
+{
+    if (more <= records->capacity - records->count)
+        return TRUE;
+    const size_t capacity = MAX(records->count + more, records->capacity + records->capacity / 4);
+    void *data = g_try_realloc_n(records->data, capacity, record_bytes);
+    if (!data)
+        return qn_fail(error, QN_ERROR_NO_FIT, "%s: the host has no memory for %zu rows",
+                       table->path, records->count + more);
+    records->data = data;
+    records->capacity = capacity;
+    return TRUE;
+}
+
+gboolean qn_table_read(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
+                       QnRecords *records, GError **error)
+{
+    return table->read(table, rt, reader, records, error);
+}

@@ -1,0 +1,56 @@
+/* table.h: numeric columns from a catalogue: text, CSV or TSV, perhaps gzipped, or a FITS table.
+ * docs/pairs.md lists the forms. Functions fail with QN_ERROR_INPUT, naming the file and line. */
+#pragma once
+
+#include "base/runtime.h"
+
+typedef struct QnTable QnTable;
+
+typedef struct {
+    char *name; /* NULL if the file names none. */
+    char *unit; /* As the file states it, or NULL. */
+    gboolean numeric;
+} QnColumn;
+
+enum {
+    QN_TABLE_MAX_READ = 16, /* Columns at once. */
+};
+
+/* Reads only as far as the first rows. FILE[N] or FILE[NAME] picks an extension of a FITS file. */
+QnTable *qn_table_open(const char *path, GError **error);
+void qn_table_free(QnTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTable, qn_table_free)
+
+const char *qn_table_path(const QnTable *table);
+/* Of QnColumn. A text file with neither header nor rows has none. */
+const GArray *qn_table_columns(const QnTable *table);
+
+/* The first of these names that a column has, in any case; or -1. `names` ends with NULL. */
+int qn_table_guess(const QnTable *table, const char *const *names);
+
+/* The column with this name or, from 1, this number. */
+gboolean qn_table_find(const QnTable *table, const char *wanted, size_t *column, GError **error);
+
+/* "it has ra, dec, z", for a message. */
+char *qn_table_describe(const QnTable *table);
+
+/* How the values of a row, which are finite, become a record. */
+typedef struct {
+    size_t columns[QN_TABLE_MAX_READ];
+    size_t n_columns;
+    size_t record_bytes;
+    /* Called on several threads at once. The reader adds the place to its error. */
+    gboolean (*convert)(const void *user, const double *values, void *record, GError **error);
+    const void *user;
+} QnRowReader;
+
+typedef struct {
+    void *data; /* Free with g_free, also after a failure. */
+    size_t count;
+    size_t capacity;
+} QnRecords;
+
+/* Appends every row, in order, on all cores. Call it once. Also fails with QN_ERROR_STOPPED and
+ * QN_ERROR_NO_FIT. */
+gboolean qn_table_read(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
+                       QnRecords *records, GError **error);

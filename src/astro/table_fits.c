@@ -1,0 +1,194 @@
+/* table_fits.c: the rows of a FITS table, through CFITSIO. */
+#include "astro/table_private.h"
+#include "base/error.h"
+
+#ifndef QN_HAVE_CFITSIO
+
+gboolean qn_table_open_fits(QnTable *table, const char *file, const char *extension, GError **error)
+{
+    (void)file, (void)extension;
+    return qn_fail(error, QN_ERROR_UNSUPPORTED,
+                   "%s: this quern was built without CFITSIO; install that and build it again, or "
+                   "save the table as CSV",
+                   table->path);
+}
+
+#else
+
+#include <fitsio.h>
+#include <math.h>
+
+#include "base/parallel.h"
+
+enum {
+    BATCH_ROWS = 1 << 17, /* Converted on all cores at once. */
+};
+
+typedef struct {
+    const QnTable *table;
+    const QnRowReader *reader;
+    double *values; /* BATCH_ROWS for each column. */
+    char *records;
+    _Atomic gboolean failed;
+} Batch;
+
+static void close_file(void *file)
+{
+    int status = 0;
+    fits_close_file(file, &status);
+}
+
+static gboolean fits_fail(const QnTable *table, int status, GError **error)
+{
+    char reason[FLEN_STATUS];
+    fits_get_errstatus(status, reason);
+    const gboolean cut = status == END_OF_FILE || status == READ_ERROR;
+    return qn_fail(error, QN_ERROR_INPUT, "%s: CFITSIO says: %s%s", table->path, reason,
+                   cut ? "; the file may have been cut short" : "");
+}
+
+static gboolean convert_row(const Batch *batch, size_t row, GError **error)
+{
+    const QnRowReader *reader = batch->reader;
+    double values[QN_TABLE_MAX_READ];
+    for (size_t i = 0; i < reader->n_columns; i++)
+        values[i] = batch->values[i * BATCH_ROWS + row];
+    return qn_table_convert(batch->table, reader, values,
+                            batch->records + row * reader->record_bytes, error);
+}
+
+static void convert_rows(void *data, size_t first, size_t end)
+{
+    Batch *batch = data;
+    for (size_t row = first; row < end; row++) {
+        if (!convert_row(batch, row, NULL))
+            batch->failed = TRUE;
+    }
+}
+
+/* All columns of a few rows at a time: so many stay in CFITSIO's buffers. */
+static gboolean fetch(const Batch *batch, size_t first, size_t rows, GError **error)
+{
+    fitsfile *file = batch->table->source;
+    int status = 0;
+    long step = 1;
+    fits_get_rowsize(file, &step, &status);
+    double undefined = NAN;
+    int any_undefined = 0;
+    for (size_t at = 0; at < rows && !status; at += (size_t)step) {
+        for (size_t i = 0; i < batch->reader->n_columns; i++)
+            fits_read_col(file, TDOUBLE, (int)batch->reader->columns[i] + 1,
+                          (LONGLONG)(first + at + 1), 1, (LONGLONG)MIN((size_t)step, rows - at),
+                          &undefined, batch->values + i * BATCH_ROWS + at, &any_undefined, &status);
+    }
+    return !status || fits_fail(batch->table, status, error);
+}
+
+static gboolean read_batch(Batch *batch, size_t rows, QnRecords *records, GError **error)
+{
+    const size_t bytes = batch->reader->record_bytes;
+    if (!fetch(batch, records->count, rows, error) ||
+        !qn_records_reserve(batch->table, records, rows, bytes, error))
+        return FALSE;
+    batch->records = (char *)records->data + records->count * bytes;
+    qn_parallel_runs(rows, convert_rows, batch);
+    for (size_t row = 0; batch->failed && row < rows; row++) {
+        if (!convert_row(batch, row, error)) {
+            g_prefix_error(error, "%s: row %zu: ", batch->table->path, records->count + row + 1);
+            return FALSE;
+        }
+    }
+    records->count += rows;
+    return TRUE;
+}
+
+static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
+                          QnRecords *records, GError **error)
+{
+    for (size_t i = 0; i < reader->n_columns; i++) {
+        g_autofree char *label = qn_table_column_label(table, reader->columns[i]);
+        if (!g_array_index(table->columns, QnColumn, reader->columns[i]).numeric)
+            return qn_fail(error, QN_ERROR_INPUT, "%s: %s does not hold one number a row",
+                           table->path, label);
+    }
+    int status = 0;
+    LONGLONG rows = 0;
+    if (fits_get_num_rowsll(table->source, &rows, &status))
+        return fits_fail(table, status, error);
+    g_autofree double *values = g_new(double, reader->n_columns *BATCH_ROWS);
+    Batch batch = {.table = table, .reader = reader, .values = values};
+    while (records->count < (size_t)rows) {
+        if (!qn_pause(rt, 0, error) ||
+            !read_batch(&batch, MIN((size_t)rows - records->count, BATCH_ROWS), records, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static char *column_key(fitsfile *file, const char *root, int column)
+{
+    g_autofree char *key = g_strdup_printf("%s%d", root, column);
+    char value[FLEN_VALUE] = "";
+    int status = 0;
+    fits_read_key(file, TSTRING, key, value, NULL, &status);
+    return g_strstrip(g_strdup(value));
+}
+
+static gboolean list_columns(QnTable *table, GError **error)
+{
+    int status = 0;
+    int count = 0;
+    fits_get_num_cols(table->source, &count, &status);
+    for (int i = 1; i <= count; i++) {
+        int type = 0;
+        long repeat = 0;
+        long width = 0;
+        fits_get_coltype(table->source, i, &type, &repeat, &width, &status);
+        const QnColumn column = {
+            column_key(table->source, "TTYPE", i),
+            column_key(table->source, "TUNIT", i),
+            repeat == 1 && type >= TBYTE && type <= TDOUBLE && type != TLOGICAL && type != TSTRING,
+        };
+        g_array_append_val(table->columns, column);
+    }
+    return !status || fits_fail(table, status, error);
+}
+
+/* To the first table, or to the one that `extension` names or numbers. */
+static gboolean move_to_table(QnTable *table, const char *extension, GError **error)
+{
+    int status = 0;
+    int type = IMAGE_HDU;
+    for (int number = 1; !fits_movrel_hdu(table->source, 1, &type, &status); number++) {
+        char name[FLEN_VALUE] = "";
+        int missing = 0;
+        fits_read_key(table->source, TSTRING, "EXTNAME", name, NULL, &missing);
+        g_autofree char *digits = g_strdup_printf("%d", number);
+        if (type != IMAGE_HDU && (!extension || g_str_equal(extension, digits) ||
+                                  g_ascii_strcasecmp(extension, name) == 0))
+            return TRUE;
+    }
+    if (status != END_OF_FILE)
+        return fits_fail(table, status, error);
+    return qn_fail(error, QN_ERROR_INPUT, "%s: the file has no %stable", table->path,
+                   extension ? "such " : "");
+}
+
+gboolean qn_table_open_fits(QnTable *table, const char *file, const char *extension, GError **error)
+{
+    if (!g_file_test(file, G_FILE_TEST_IS_REGULAR))
+        return qn_fail(error, QN_ERROR_INPUT, "%s: FITS cannot be read from a pipe; give the file",
+                       table->path);
+    /* CFITSIO gives names such as "-" and "http://..." a meaning, but not a plain path. */
+    g_autofree char *path = g_strconcat(g_path_is_absolute(file) ? "" : "./", file, NULL);
+    fitsfile *fits = NULL;
+    int status = 0;
+    if (fits_open_diskfile(&fits, path, READONLY, &status))
+        return fits_fail(table, status, error);
+    table->source = fits;
+    table->free_source = close_file;
+    table->read = read_rows;
+    return move_to_table(table, extension, error) && list_columns(table, error);
+}
+
+#endif

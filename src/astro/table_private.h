@@ -1,0 +1,30 @@
+/* table_private.h: what table.c and the readers of each format share. */
+#pragma once
+
+#include "astro/table.h"
+#include "base/stream.h"
+
+struct QnTable {
+    char *path;
+    GArray *columns;
+    void *source; /* The format's own. */
+    gboolean (*read)(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
+                     QnRecords *records, GError **error);
+    void (*free_source)(void *source);
+};
+
+/* These fill in all but the path. The first takes `stream`; `extension` may be NULL. */
+gboolean qn_table_open_text(QnTable *table, QnStream *stream, GError **error);
+gboolean qn_table_open_fits(QnTable *table, const char *file, const char *extension,
+                            GError **error);
+
+/* "column 2 (dec)". */
+char *qn_table_column_label(const QnTable *table, size_t column);
+
+/* Refuses values that are not finite, and converts the rest. */
+gboolean qn_table_convert(const QnTable *table, const QnRowReader *reader, const double *values,
+                          void *record, GError **error);
+
+/* Makes room for `more` records after those there. */
+gboolean qn_records_reserve(const QnTable *table, QnRecords *records, size_t more,
+                            size_t record_bytes, GError **error);

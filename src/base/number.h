@@ -1,0 +1,15 @@
+/* number.h: real numbers in data files, read fast and written without loss. */
+#pragma once
+
+#include "base/units.h"
+
+/* Reads all of [start, end) as a number with the decimal mark `mark`, correctly rounded. It may
+ * have a sign and an exponent, also Fortran's with D. NaN and Inf count as numbers. */
+gboolean qn_number_read(const char *start, const char *end, char mark, double *value);
+
+/* An option's or a field's value, which must be finite and within the bounds. */
+gboolean qn_parse_number(const char *what, const char *text, double min, double max, double *value,
+                         GError **error);
+
+/* With the fewest digits, from 15, that read back as the same number. */
+QnFigure qn_format_number(double value);

@@ -1,0 +1,113 @@
+#include "base/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+
+static gboolean refuse(const char *path, GError **error)
+{
+    const char *cure = errno == ENOENT ? "; make its folder first" : "";
+    return qn_fail(error, QN_ERROR_WRITE, "cannot write %s: %s%s", path, g_strerror(errno),
+                   errno == ENOSPC ? "; free some disk space and run the same command again"
+                                   : cure);
+}
+
+/* /dev/stdout may lead to a plain file, which the shell holds open. */
+static gboolean is_special(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 &&
+           (!S_ISREG(info.st_mode) || g_str_has_prefix(path, "/dev/std") ||
+            g_str_has_prefix(path, "/dev/fd/"));
+}
+
+/* With links followed, as far as the path exists. */
+static char *resolved(const char *path)
+{
+    char *whole = realpath(path, NULL);
+    if (whole)
+        return whole;
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *real_folder = realpath(folder, NULL);
+    return g_build_filename(real_folder ? real_folder : folder, name, NULL);
+}
+
+gboolean qn_output_check(const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR) || g_str_has_suffix(path, "/")) {
+        errno = EISDIR;
+        return refuse(path, error);
+    }
+    g_autofree char *target = resolved(path);
+    g_autofree char *parent = g_path_get_dirname(target);
+    g_autofree char *folder = g_strconcat(parent, "/.", NULL);
+    if (access(path, F_OK) == 0 && access(path, W_OK) != 0)
+        return refuse(path, error);
+    return is_special(path) || access(folder, W_OK) == 0 || refuse(path, error);
+}
+
+gboolean qn_output_is_same(const char *path, const char *other)
+{
+    g_autofree char *first = resolved(path);
+    g_autofree char *second = resolved(other);
+    return !is_special(path) && g_str_equal(first, second);
+}
+
+static gboolean pour(QnRuntime *rt, int fd, const char *name, QnProducer produce, void *user,
+                     GError **error)
+{
+    if (qn_file_injected(rt, name))
+        return refuse(name, error);
+    g_autoptr(GString) piece = g_string_new(NULL);
+    for (;;) {
+        const gboolean more = produce(user, g_string_truncate(piece, 0));
+        if (!qn_fd_write(fd, piece->str, piece->len))
+            return refuse(name, error);
+        if (!more)
+            return TRUE;
+        if (!qn_pause(rt, 0, error))
+            return FALSE;
+    }
+}
+
+gboolean qn_output_stream(QnRuntime *rt, const char *path, QnProducer produce, void *user,
+                          GError **error)
+{
+    if (!path)
+        return pour(rt, STDOUT_FILENO, "to standard output", produce, user, error);
+    if (is_special(path)) {
+        g_auto(QnFd) fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        return fd < 0 ? refuse(path, error) : pour(rt, fd, path, produce, user, error);
+    }
+    g_autofree char *target = resolved(path);
+    g_autofree char *fresh = g_strconcat(target, ".XXXXXX", NULL);
+    g_auto(QnFd) fd = g_mkstemp_full(fresh, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return refuse(path, error);
+    qn_file_copy_permissions(target, fresh);
+    if (pour(rt, fd, path, produce, user, error) &&
+        (fsync(fd) == 0 || errno == EINVAL || refuse(path, error)) &&
+        qn_file_rename(rt, fresh, target, error))
+        return TRUE;
+    unlink(fresh);
+    return FALSE;
+}
+
+static gboolean all_at_once(void *content, GString *piece)
+{
+    gsize size = 0;
+    const char *data = g_bytes_get_data(content, &size);
+    g_string_append_len(piece, data, (gssize)size);
+    return FALSE;
+}
+
+gboolean qn_output_write(QnRuntime *rt, const char *path, GBytes *content, GError **error)
+{
+    return qn_output_stream(rt, path, all_at_once, content, error);
+}

@@ -1,0 +1,54 @@
+/* cmd_mock.c: `quern mock` writes a catalogue of uniform random points. */
+#include <inttypes.h>
+
+#include "base/output.h"
+#include "base/units.h"
+#include "cli/session.h"
+#include "workloads/pairs/mock.h"
+
+static const QnOption OPTIONS[] = {
+    {"region", "WHERE", "octant (default), sphere, or RA0:RA1,DEC0:DEC1 in degrees"},
+    {"distance", "LO:HI", "add a third column of distances, uniform in volume"},
+    {"box", "L", "x, y and z in a box of this side, or LX,LY,LZ, in place of the sky"},
+    {"seed", "S", "the generator's seed (default: 1)"},
+    {"output", "FILE", "write here and not to stdout; also -o"},
+    {NULL, NULL, NULL},
+};
+
+static gboolean run_mock(const Command *command, Session *session, GError **error)
+{
+    const QnArgs *args = session->args;
+    const char *path = qn_args_get(args, "output");
+    if (!args->operands[0] || args->operands[1])
+        return qn_fail(error, QN_ERROR_INPUT, "mock takes the number of points, as in: %s",
+                       command->example);
+    if (session->json && !path)
+        return qn_fail(error, QN_ERROR_INPUT, "--json takes stdout, so name a file with -o");
+    QnMock mock;
+    if (!qn_mock_parse(args, &mock, error) || (path && !qn_output_check(path, error)))
+        return FALSE;
+    const uint64_t points = mock.count;
+    if (!qn_output_stream(&session->rt, path, qn_mock_write, &mock, error))
+        return FALSE;
+    json_object_set_new(session->output, "points", json_integer((json_int_t)points));
+    if (path) {
+        json_object_set_new(session->output, "file", qn_json_text(path));
+        qn_log(&session->rt, QN_LOG_INFO, "%" PRIu64 " points are in %s", points, path);
+    }
+    return TRUE;
+}
+
+static void add_options(const Command *command, GPtrArray *lists)
+{
+    (void)command;
+    g_ptr_array_add(lists, (void *)OPTIONS);
+}
+
+const Command mock_command = {
+    .name = "mock",
+    .operands = "N",
+    .summary = "Write N uniform random points, as a catalogue for `quern pairs`",
+    .example = "quern mock 100000 --region 120:180,0:45 --seed 2 -o random.txt",
+    .add_options = add_options,
+    .run = run_mock,
+};

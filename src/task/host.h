@@ -1,0 +1,35 @@
+/* host.h: what the program that hosts a task decides for it. A stop comes through the QnRuntime. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef struct {
+    const char *job;
+    const char *phase;
+    const char *unit;
+    uint64_t done;
+    uint64_t total;
+    double unit_s; /* 0 until it has been measured. */
+} QnProgress;
+
+/* One end of a line between the task and a worker. Messages arrive whole and in order, and neither
+ * function waits. */
+typedef struct {
+    void (*send)(void *end, GBytes *message);
+    GBytes *(*receive)(void *end); /* NULL if there is none yet. */
+    void *end;
+    char name[32]; /* Of the other end, such as "rank 2". */
+} QnLink;
+
+typedef struct {
+    void (*progress)(void *user, const QnProgress *progress); /* After each step; may be NULL. */
+    void *user;
+    double checkpoint_s;
+    double slice_s;
+    double stall_timeout_s;
+    uint64_t max_vram;         /* 0 for no limit but the device's. */
+    const char *max_vram_name; /* The setting that it came from. */
+    /* If not NULL, a QnLink to each worker (worker.h). They do the work, which must divide. */
+    const GArray *crew;
+} QnHost;

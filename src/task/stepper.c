@@ -1,0 +1,176 @@
+#include "task/stepper.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "task/grant.h"
+
+enum {
+    MAX_FAILURES = 3,
+};
+
+/* Before the last try after failed device calls: a driver takes seconds to reset a card. */
+static const double RECOVERY_S = 5;
+
+QnStepper qn_stepper_new(const QnJob *job, QnDevice *device, const QnHost *host, char *side_prefix)
+{
+    QnStepper stepper = {.host = host, .device = device};
+    stepper.ctx = (QnPhaseContext){
+        .rt = qn_device_runtime(device),
+        .job = job,
+        .device = qn_device_info(device),
+        .notes = json_object(),
+        .side_files = json_object(),
+    };
+    stepper.ctx.side_prefix = side_prefix;
+    return stepper;
+}
+
+void qn_stepper_clear(QnStepper *stepper)
+{
+    qn_stepper_close(stepper);
+    json_decref(stepper->ctx.notes);
+    json_decref(stepper->ctx.side_files);
+    g_free(stepper->ctx.side_prefix);
+}
+
+void qn_stepper_begin(QnStepper *stepper, const QnPhase *phase)
+{
+    qn_stepper_close(stepper);
+    stepper->phase = phase;
+    stepper->pace = qn_pace_new(stepper->host->slice_s, stepper->host->checkpoint_s);
+    json_object_clear(stepper->ctx.notes);
+}
+
+gboolean qn_stepper_plan(QnStepper *stepper, GError **error)
+{
+    stepper->plan = (QnPlan){0};
+    return stepper->phase->plan(&stepper->ctx, &stepper->plan, error);
+}
+
+gboolean qn_stepper_open(QnStepper *stepper, GError **error)
+{
+    if (!qn_grant_host_memory(&stepper->plan, error))
+        return FALSE;
+    if (stepper->plan.least_vram) {
+        stepper->ctx.queue = qn_grant_queue(stepper->device, stepper->host, &stepper->plan, error);
+        if (!stepper->ctx.queue)
+            return FALSE;
+    }
+    stepper->state = stepper->phase->open(&stepper->ctx, error);
+    return stepper->state != NULL;
+}
+
+void qn_stepper_close(QnStepper *stepper)
+{
+    if (stepper->state)
+        stepper->phase->close(g_steal_pointer(&stepper->state));
+    if (stepper->ctx.queue)
+        stepper->peak_vram = MAX(stepper->peak_vram, qn_queue_peak_bytes(stepper->ctx.queue));
+    g_clear_pointer(&stepper->ctx.queue, qn_queue_free);
+}
+
+static gboolean inject_faults(QnStepper *stepper, GError **error)
+{
+    const QnPhase *phase = stepper->phase;
+    QnRuntime *rt = stepper->ctx.rt;
+    if (stepper->ctx.queue && qn_faults_reached(&rt->faults, QN_FAULT_STALL, stepper->done)) {
+        qn_log(rt, QN_LOG_WARNING, "injected fault: the device stalls after %s %" PRIu64,
+               phase->unit, stepper->done);
+        qn_queue_feign_stall(stepper->ctx.queue);
+    }
+    if (!qn_faults_reached(&rt->faults, QN_FAULT_CORRUPT, stepper->done))
+        return TRUE;
+    if (!rt->faults.always[QN_FAULT_CORRUPT])
+        qn_log(rt, QN_LOG_WARNING, "injected fault: damaging the state after %s %" PRIu64,
+               phase->unit, stepper->done);
+    return phase->damage(stepper->state, error);
+}
+
+static gboolean step(QnStepper *stepper, uint64_t until, uint64_t end, GError **error)
+{
+    for (QnFaultKind kind = QN_FAULT_CORRUPT; kind <= QN_FAULT_STALL; kind++) {
+        const uint64_t fault_at = qn_faults_pending(&stepper->ctx.rt->faults, kind);
+        until = fault_at > stepper->done ? MIN(until, fault_at) : until;
+    }
+    const QnPhase *phase = stepper->phase;
+    const QnStep request = {
+        .units = MIN(stepper->pace.step_units, until - stepper->done),
+        .units_left = end - stepper->done,
+        .check_after_s = stepper->pace.check_after_s,
+        .unit_s = qn_pace_unit_s(&stepper->pace),
+    };
+    if (!phase->step(stepper->state, &request, error))
+        return FALSE;
+    stepper->done += request.units;
+    qn_pace_stepped(&stepper->pace, request.units, qn_now_s());
+    if (stepper->host->progress) {
+        const QnProgress progress = {
+            stepper->ctx.job->id, phase->name, phase->unit,
+            stepper->done,        end,         qn_pace_unit_s(&stepper->pace)};
+        stepper->host->progress(stepper->host->user, &progress);
+    }
+    return inject_faults(stepper, error) && qn_may_go_on(stepper->ctx.rt, error);
+}
+
+/* Steps until a check is due and cheap, and waits for the device. */
+static gboolean advance(QnStepper *stepper, uint64_t end, GError **error)
+{
+    const QnPhase *phase = stepper->phase;
+    qn_pace_resume(&stepper->pace, qn_now_s());
+    uint64_t until = end;
+    while (stepper->done < until) {
+        if (!step(stepper, until, end, error))
+            return FALSE;
+        if (qn_stop_wanted(stepper->ctx.rt) || qn_pace_check_is_due(&stepper->pace, qn_now_s()))
+            until = MIN(until, stepper->done + (phase->slack ? phase->slack(stepper->state) : 0));
+    }
+    if (stepper->ctx.queue && !qn_queue_finish(stepper->ctx.queue, error))
+        return FALSE;
+    qn_pace_stepped(&stepper->pace, 0, qn_now_s());
+    return TRUE;
+}
+
+gboolean qn_stepper_stretch(QnStepper *stepper, uint64_t end, QnChecked *checked,
+                            double *stepping_s, GError **error)
+{
+    const double start_s = qn_now_s();
+    if (!qn_pause(stepper->ctx.rt, 0, error) || !advance(stepper, end, error))
+        return FALSE;
+    *stepping_s = qn_now_s() - start_s;
+    if (!stepper->phase->check(stepper->state, checked, error)) {
+        stepper->ctx.failed_checks += qn_error_is(*error, QN_ERROR_CHECK);
+        return FALSE;
+    }
+    stepper->ctx.failures = 0;
+    qn_pace_passed(&stepper->pace);
+    return TRUE;
+}
+
+gboolean qn_stepper_count_failure(QnStepper *stepper, const GError *failure)
+{
+    const gboolean call_failed = qn_error_is(failure, QN_ERROR_DEVICE);
+    if (!call_failed && !qn_error_is(failure, QN_ERROR_CHECK))
+        return FALSE;
+    if (call_failed)
+        qn_device_reset(stepper->device);
+    stepper->rollbacks++;
+    stepper->ctx.failures++;
+    return TRUE;
+}
+
+gboolean qn_stepper_may_retry(QnStepper *stepper, const GError *failure, GError **error)
+{
+    const QnPhaseContext *ctx = &stepper->ctx;
+    if (ctx->failures == MAX_FAILURES)
+        return qn_fail(error, (QnErrorCode)failure->code,
+                       "%s failed %d times in a row; the last time, %s. Check its temperature, "
+                       "clocks and driver",
+                       ctx->device->name, MAX_FAILURES, failure->message);
+    qn_pace_failed(&stepper->pace);
+    qn_log(ctx->rt, QN_LOG_WARNING, "%s: %s; going back to %s %" PRIu64, ctx->job->id,
+           failure->message, stepper->phase->unit, stepper->done);
+    const gboolean last_try = ctx->failures == MAX_FAILURES - 1;
+    return qn_pause(ctx->rt, qn_error_is(failure, QN_ERROR_DEVICE) && last_try ? RECOVERY_S : 0,
+                    error);
+}

@@ -1,0 +1,42 @@
+/* stepper.h: one phase, open on one device, taken from one checked state to the next. The driver
+ * and a crew's workers both work through it. */
+#pragma once
+
+#include "task/host.h"
+#include "task/pace.h"
+#include "task/workload.h"
+
+typedef struct {
+    const QnHost *host;
+    QnDevice *device;
+    QnPhaseContext ctx;
+    const QnPhase *phase;
+    QnPlan plan;
+    QnPace pace;
+    void *state; /* While the phase is open. */
+    uint64_t done;
+    uint64_t rollbacks;
+    uint64_t peak_vram;
+} QnStepper;
+
+/* Borrows all but `side_prefix`. */
+QnStepper qn_stepper_new(const QnJob *job, QnDevice *device, const QnHost *host, char *side_prefix);
+void qn_stepper_clear(QnStepper *stepper);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnStepper, qn_stepper_clear)
+
+/* Closes the phase before, and forgets its pace and notes. */
+void qn_stepper_begin(QnStepper *stepper, const QnPhase *phase);
+gboolean qn_stepper_plan(QnStepper *stepper, GError **error);
+/* Takes the plan's grant and opens the phase, for the caller to load or split. */
+gboolean qn_stepper_open(QnStepper *stepper, GError **error);
+void qn_stepper_close(QnStepper *stepper);
+
+/* Steps toward `end` until a check is due and cheap, and checks. *stepping_s leaves that out. */
+gboolean qn_stepper_stretch(QnStepper *stepper, uint64_t end, QnChecked *checked,
+                            double *stepping_s, GError **error);
+
+/* Counts a failure of the closed phase. FALSE if it is of a kind that no new try can mend. */
+gboolean qn_stepper_count_failure(QnStepper *stepper, const GError *failure);
+
+/* After a counted failure, and with `done` set back: TRUE if the phase is to be tried again. */
+gboolean qn_stepper_may_retry(QnStepper *stepper, const GError *failure, GError **error);

@@ -1,0 +1,275 @@
+#include "workloads/pairs/bins.h"
+
+#include <math.h>
+
+#include "astro/cells.h"
+#include "astro/table.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/number.h"
+#include "base/text.h"
+
+enum {
+    MAX_SIGHT_BINS = 1000,
+    MAX_CELLS = 1 << 18,
+    DEFAULT_MU_BINS = 20,
+    MAX_FILE_BYTES = 1 << 20,
+};
+
+/* Of an edge that is not 0, in degrees or units of length. */
+static const double LEAST = 1e-9;
+static const double MOST = 1e12;
+
+/* So that a computed edge is 0.3, not 0.30000000000000004, and the same on every host. */
+static double to_15_digits(double value)
+{
+    char text[G_ASCII_DTOSTR_BUF_SIZE];
+    return g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", value), NULL);
+}
+
+static gboolean parse_series(char **parts, GArray *edges, GError **error)
+{
+    const gboolean log = g_str_equal(parts[0], "log");
+    double low = 0;
+    double high = 0;
+    uint64_t count = 0;
+    if (g_strv_length(parts) != 4)
+        return qn_fail(error, QN_ERROR_INPUT, "give %s:LO:HI:N, as in %s", parts[0],
+                       log ? "log:0.01:10:20" : "lin:0:64:256");
+    if (!qn_parse_number("LO", parts[1], 0, MOST, &low, error) ||
+        !qn_parse_number("HI", parts[2], 0, MOST, &high, error) ||
+        !qn_parse_uint("N", parts[3], 1, QN_MAX_BINS, &count, error))
+        return FALSE;
+    if (high <= low || (log && low == 0))
+        return qn_fail(error, QN_ERROR_INPUT, "%s",
+                       high <= low ? "HI must be above LO"
+                                   : "logarithmic bins cannot start at 0; LO is an edge, not its "
+                                     "logarithm");
+    for (uint64_t k = 0; k <= count; k++) {
+        const double share = (double)k / (double)count;
+        const double inner = log ? low * pow(high / low, share) : low + (high - low) * share;
+        const double edge = k == 0 ? low : k == count ? high : to_15_digits(inner);
+        g_array_append_val(edges, edge);
+    }
+    return TRUE;
+}
+
+static gboolean parse_list(const char *text, GArray *edges)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ",", -1);
+    for (char **part = parts; *part; part++) {
+        double edge = 0;
+        if (!qn_parse_number("", g_strstrip(*part), -INFINITY, INFINITY, &edge, NULL))
+            return FALSE;
+        g_array_append_val(edges, edge);
+    }
+    return TRUE;
+}
+
+/* One edge a line, under any lines of text. */
+static gboolean read_edge_lines(const char *path, GArray *edges, GError **error)
+{
+    g_autoptr(GBytes) file = qn_file_read(path, MAX_FILE_BYTES, error);
+    g_autoptr(QnText) text = file ? qn_text_new(file, path, error) : NULL;
+    for (size_t i = 0; text && i < qn_text_lines(text); i++) {
+        const char *line = qn_text_line(text, i);
+        g_autofree char *bare = g_strndup(line, strcspn(line, "#"));
+        g_strstrip(g_strdelimit(bare, "\";", ' '));
+        double edge = 0;
+        if (qn_parse_number("", bare, -INFINITY, INFINITY, &edge, NULL))
+            g_array_append_val(edges, edge);
+        else if (bare[strspn(bare, QN_CELL_FILLERS)] && (edges->len > 0 || !g_ascii_isalpha(*bare)))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "%s:%zu: '%.60s' is not an edge; give one a line, or LO HI for each bin",
+                           path, i + 1, line);
+    }
+    return text != NULL;
+}
+
+static gboolean copy_pair(const void *user, const double *values, void *record, GError **error)
+{
+    (void)user, (void)error;
+    memcpy(record, values, 2 * sizeof *values);
+    return TRUE;
+}
+
+static gboolean read_edge_pairs(QnTable *table, GArray *edges, GError **error)
+{
+    const char *path = qn_table_path(table);
+    QnRowReader reader = {{0, 1}, 2, 2 * sizeof(double), copy_pair, NULL};
+    if ((qn_table_columns(table)->len > 2 ||
+         qn_table_guess(table, (const char *const[]){"hi", NULL}) >= 0) &&
+        (!qn_table_find(table, "lo", &reader.columns[0], NULL) ||
+         !qn_table_find(table, "hi", &reader.columns[1], NULL)))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s: give one edge a line, LO HI for each bin, or columns named lo and hi",
+                       path);
+    QnRecords bins = {0};
+    const gboolean ok = qn_table_read(table, &(QnRuntime){0}, &reader, &bins, error);
+    g_autofree double *pairs = bins.data;
+    for (size_t k = 0; ok && k < bins.count; k++) {
+        if (k > 0 && fabs(pairs[2 * k] - pairs[2 * k - 1]) > 1e-9 * pairs[2 * k])
+            return qn_fail(
+                error, QN_ERROR_INPUT,
+                "%s: bin %zu starts at %g, and the one before ends at %g; bins must adjoin", path,
+                k + 1, pairs[2 * k], pairs[2 * k - 1]);
+        g_array_append_vals(edges, pairs + 2 * k, k + 1 < bins.count ? 1 : 2);
+    }
+    return ok;
+}
+
+static gboolean parse_edges(const char *text, GArray *edges, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text, ":", -1);
+    if (parts[1] && (g_str_equal(parts[0], "lin") || g_str_equal(parts[0], "log")))
+        return parse_series(parts, edges, error);
+    if (!g_file_test(text, G_FILE_TEST_EXISTS))
+        return parse_list(text, edges) ||
+               qn_fail(error, QN_ERROR_INPUT,
+                       "'%s' is neither lin:LO:HI:N, log:LO:HI:N, a list such as 1,2,5, nor a file",
+                       text);
+    g_autoptr(QnTable) table = qn_table_open(text, NULL);
+    return table && qn_table_columns(table)->len >= 2 ? read_edge_pairs(table, edges, error)
+                                                      : read_edge_lines(text, edges, error);
+}
+
+static gboolean check_edges(const QnRule *rule, const GArray *edges, GError **error)
+{
+    if (edges->len < 2 || edges->len > QN_MAX_BINS + 1)
+        return qn_fail(error, QN_ERROR_INPUT, "there are %u edges; give 2 to %d", edges->len,
+                       QN_MAX_BINS + 1);
+    const gboolean angles = rule->mode == QN_PAIRS_THETA;
+    for (guint k = 0; k < edges->len; k++) {
+        const double edge = g_array_index(edges, double, k);
+        const double size = angles ? qn_angle_to_degrees(edge, rule->unit) : edge;
+        if (k > 0 && edge <= g_array_index(edges, double, k - 1))
+            return qn_fail(error, QN_ERROR_INPUT, "edges must rise, and %g follows %g", edge,
+                           g_array_index(edges, double, k - 1));
+        if (angles && size > 180 + 1e-12)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "the edge %g %s is above 180 degrees; --bin-units sets the unit of the "
+                           "bins, and --units that of the catalogues",
+                           edge, qn_angle_unit_name(rule->unit));
+        if (size != 0 && (size < LEAST || size > MOST))
+            return qn_fail(error, QN_ERROR_INPUT, "the edge %g is out of range; use 0, or %g to %g",
+                           edge, LEAST, angles ? 180 : MOST);
+    }
+    return TRUE;
+}
+
+gboolean qn_unit_parse(const char *what, const char *text, QnAngleUnit *unit, GError **error)
+{
+    *unit = qn_angle_unit_named(text);
+    if (*unit == QN_ANGLE_UNKNOWN || *unit == QN_ANGLE_HOUR)
+        return qn_fail(error, QN_ERROR_INPUT, "%s: '%s' is not deg, arcmin, arcsec or rad", what,
+                       text);
+    return TRUE;
+}
+
+gboolean qn_box_parse(const char *text, double box[3], GError **error)
+{
+    g_auto(GStrv) sides = g_strsplit(text, ",", -1);
+    const guint count = g_strv_length(sides);
+    if (count != 1 && count != 3)
+        return qn_fail(error, QN_ERROR_INPUT, "--box: '%s' is neither L nor LX,LY,LZ", text);
+    for (guint axis = 0; axis < 3; axis++) {
+        if (!qn_parse_number("--box", sides[axis % count], 1e-6, 1e9, &box[axis], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean parse_mode(const QnArgs *args, QnRule *rule, GError **error)
+{
+    const char *box = qn_args_get(args, "box");
+    const char *mode = qn_args_get(args, "mode");
+    const char *unit = qn_args_get(args, "bin-units");
+    mode = mode ? mode : qn_pairs_mode_name(box ? QN_PAIRS_R : QN_PAIRS_THETA);
+    while (!g_str_equal(mode, qn_pairs_mode_name(rule->mode))) {
+        if (rule->mode++ == QN_PAIRS_RPPI)
+            return qn_fail(error, QN_ERROR_INPUT, "--mode: '%s' is not theta, r, smu or rppi",
+                           mode);
+    }
+    const struct {
+        const char *option, *modes;
+        gboolean fits;
+    } restricted[] = {
+        {"box", "r, smu or rppi", rule->mode != QN_PAIRS_THETA},
+        {"omega-m", "r, smu or rppi", rule->mode != QN_PAIRS_THETA},
+        {"distance-scale", "r, smu or rppi", rule->mode != QN_PAIRS_THETA},
+        {"bin-units", "theta", rule->mode == QN_PAIRS_THETA},
+        {"mu-bins", "smu", rule->mode == QN_PAIRS_SMU},
+        {"pi-max", "rppi", rule->mode == QN_PAIRS_RPPI},
+        {"pi-bins", "rppi", rule->mode == QN_PAIRS_RPPI},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(restricted); i++) {
+        if (qn_args_get(args, restricted[i].option) && !restricted[i].fits)
+            return qn_fail(error, QN_ERROR_INPUT, "--%s needs --mode %s", restricted[i].option,
+                           restricted[i].modes);
+    }
+    return (!box || qn_box_parse(box, rule->box, error)) &&
+           (!unit || qn_unit_parse("--bin-units", unit, &rule->unit, error));
+}
+
+static gboolean parse_sight(const QnArgs *args, QnRule *rule, GError **error)
+{
+    const gboolean of_mu = rule->mode == QN_PAIRS_SMU;
+    const char *option = of_mu ? "--mu-bins" : "--pi-bins";
+    const char *bins = qn_args_get(args, option + 2);
+    const char *depth = qn_args_get(args, "pi-max");
+    if (!of_mu && !depth)
+        return qn_fail(error, QN_ERROR_INPUT, "--mode rppi needs --pi-max, such as --pi-max 40");
+    if (depth && !qn_parse_number("--pi-max", depth, 1e-6, MOST, &rule->sight_max, error))
+        return FALSE;
+    uint64_t count =
+        of_mu ? DEFAULT_MU_BINS : (uint64_t)fmin(ceil(rule->sight_max), MAX_SIGHT_BINS);
+    if (bins && !qn_parse_uint(option, bins, 1, MAX_SIGHT_BINS, &count, error))
+        return FALSE;
+    rule->n_sight = (uint32_t)count;
+    if (rule->n_bins * count > MAX_CELLS)
+        return qn_fail(error, QN_ERROR_INPUT, "%u by %u bins are more than %d; lower %s",
+                       rule->n_bins, rule->n_sight, MAX_CELLS, option);
+    return TRUE;
+}
+
+/* Beyond half the box, a point has more than one image in range. */
+static gboolean check_box(const QnRule *rule, GError **error)
+{
+    for (int axis = 0; axis < 3 && qn_rule_is_periodic(rule); axis++) {
+        const gboolean depth = axis == 2 && rule->mode == QN_PAIRS_RPPI;
+        const double reach = depth ? rule->sight_max : rule->edges[rule->n_bins];
+        if (reach > rule->box[axis] / 2)
+            return qn_fail(error, QN_ERROR_INPUT, "%s: %g is more than half the box, %g",
+                           depth ? "--pi-max" : "--bins", reach, rule->box[axis] / 2);
+    }
+    return TRUE;
+}
+
+gboolean qn_rule_parse(const char *bins, const QnArgs *args, QnRule *rule, GError **error)
+{
+    *rule = (QnRule){.unit = QN_ANGLE_DEG, .n_sight = 1, .sight_max = 1};
+    g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(double));
+    if (!parse_mode(args, rule, error))
+        return FALSE;
+    if (!parse_edges(bins, edges, error) || !check_edges(rule, edges, error)) {
+        g_prefix_error(error, "--bins: ");
+        return FALSE;
+    }
+    rule->n_bins = edges->len - 1;
+    rule->edges = g_array_steal(edges, NULL);
+    rule->edges[0] = fabs(rule->edges[0]); /* Not -0. */
+    if ((qn_rule_has_sight(rule) && !parse_sight(args, rule, error)) || !check_box(rule, error))
+        return FALSE;
+    qn_rule_prepare(rule);
+    return TRUE;
+}
+
+json_t *qn_rule_to_json(const QnRule *rule)
+{
+    g_autofree char *hash =
+        g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)rule->thresholds,
+                                    sizeof(double) * (rule->n_bins + rule->n_sight + 2));
+    return json_pack("{ss si si ss s[fff]}", "mode", qn_pairs_mode_name(rule->mode), "bins",
+                     rule->n_bins, "sight_bins", rule->n_sight, "thresholds", hash, "box",
+                     rule->box[0], rule->box[1], rule->box[2]);
+}

@@ -1,0 +1,35 @@
+/* catalogue.h: from a table's columns to points. */
+#pragma once
+
+#include "astro/angles.h"
+#include "base/runtime.h"
+#include "workloads/pairs/points.h"
+
+typedef enum {
+    QN_ON_SKY,      /* RA and Dec. */
+    QN_AT_REDSHIFT, /* And a redshift. */
+    QN_AT_DISTANCE, /* And a distance. */
+    QN_IN_BOX,      /* x, y and z. */
+} QnCoordinates;
+
+typedef struct {
+    QnCoordinates coordinates;
+    QnAngleUnit unit; /* Unknown leaves it to the file, and else to degrees. */
+    double omega_m;
+    double distance_scale; /* Multiplies the third column. */
+    double box[3];
+} QnGeometry;
+
+/* Columns are names, or numbers from 1. */
+typedef struct {
+    char *path;
+    char *columns; /* With commas between; NULL to go by their names. */
+    char *weights; /* With '*' between; or NULL. */
+    char *patch;   /* Or NULL. */
+    /* For messages: "--random-" and "2" make --random-weights2. */
+    const char *prefix, *suffix;
+} QnOrigin;
+
+/* Free the points also after a failure. */
+gboolean qn_catalogue_read(const QnRuntime *rt, const QnOrigin *origin, const QnGeometry *geometry,
+                           QnCatalogue *catalogue, GError **error);

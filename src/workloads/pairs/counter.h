@@ -1,0 +1,40 @@
+/* counter.h: counts a schedule's tasks on a device, and checks the counts.
+ *
+ * The device holds a window of the tasks, with their blocks. A small grant only makes the windows
+ * short. After any failure, the counter can only be freed. */
+#pragma once
+
+#include "device/queue.h"
+#include "workloads/pairs/program.h"
+#include "workloads/pairs/tally.h"
+
+typedef struct QnCounter QnCounter;
+
+/* The least device memory that will do, and the most that helps. */
+void qn_counter_memory(const QnSchedule *schedule, const QnDeviceInfo *device,
+                       const QnCountShape *shape, uint64_t *least, uint64_t *useful);
+
+/* Takes what is left of the queue's grant, up to the useful amount, and tests the kernel on a tile
+ * that the host recounts. With `twice`, every task is counted again with its blocks swapped.
+ * Borrows `schedule`, which must have a task. */
+QnCounter *qn_counter_new(QnQueue *queue, const QnSchedule *schedule, const QnCountShape *shape,
+                          gboolean twice, GError **error);
+void qn_counter_free(QnCounter *counter);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCounter, qn_counter_free)
+
+/* Prepares to count the units [first, end). What was counted before stays for the next check. */
+gboolean qn_counter_seek(QnCounter *counter, uint64_t first, uint64_t end, GError **error);
+
+/* Queues the next units, as one launch unless a window ends within them. */
+gboolean qn_counter_count(QnCounter *counter, uint64_t units, GError **error);
+
+/* Checks all that was counted since the last call, and adds it to `tally`. Fails with
+ * QN_ERROR_CHECK. */
+gboolean qn_counter_collect(QnCounter *counter, QnTally *tally, GError **error);
+
+/* How many tiles the host has recounted so far. */
+uint64_t qn_counter_recounted(const QnCounter *counter);
+
+/* Flips a bit on the device. As `choice` is 0, 1 or 2 modulo 3, it is in one tally, in both, or in
+ * a point. */
+gboolean qn_counter_damage(QnCounter *counter, uint64_t choice, GError **error);

@@ -1,0 +1,237 @@
+/* options.c: the command line of `quern pairs`. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/output.h"
+#include "workloads/pairs/bins.h"
+#include "workloads/pairs/pairs.h"
+#include "workloads/pairs/patches.h"
+
+enum {
+    MAX_JACKKNIFE_BINS = 1000, /* The covariance has their square. */
+};
+
+/* An option that each catalogue may have its own value of. */
+#define FOR_EACH_CATALOGUE(name, value, help)                                                      \
+    {name, value, help}, {"random-" name, value, NULL}, {name "2", value, NULL},                   \
+    {                                                                                              \
+        "random-" name "2", value, NULL                                                            \
+    }
+
+const QnOption qn_pairs_options[] = {
+    {"bins", "BINS", "lin:LO:HI:N, log:LO:HI:N, edges such as 1,2,5, or a file of them"},
+    {"units", "UNIT", "of the catalogues' angles: deg (default), arcmin, arcsec or rad"},
+    {"bin-units", "UNIT", "of the bins (default: deg, whatever --units is)"},
+    FOR_EACH_CATALOGUE("columns", "A,B[,C]", "the coordinates, by name or by number from 1"),
+    FOR_EACH_CATALOGUE("weights", "A[*B...]",
+                       "weigh each point by this column or product, or 'none'"),
+    FOR_EACH_CATALOGUE("patch-column", "A",
+                       "jackknife over these labels. Each of these three options\n"
+                       "                         also comes as --random-NAME, --NAME2 and "
+                       "--random-NAME2, for that catalogue"),
+    {"jackknife", "K", "jackknife over K patches that are fitted to the randoms"},
+    {"data2", "FILE", "cross-correlate with this catalogue"},
+    {"random2", "FILE", "and its randoms (default: RANDOM)"},
+    {"mode", "MODE", "theta (default), or in 3-D: r, smu (with multipoles) or rppi (with wp)"},
+    {"mu-bins", "N", "for smu (default: 20)"},
+    {"pi-max", "X", "for rppi: the depth along the line of sight"},
+    {"pi-bins", "N", "for rppi (default: one for each unit of length)"},
+    {"omega-m", "X", "the third column is a redshift, in flat LCDM; lengths are Mpc/h"},
+    {"distance-scale", "X", "multiply the third column by X, as in 0.01 for cz"},
+    {"box", "L", "x, y, z in a periodic box of side L or LX,LY,LZ; it needs no randoms"},
+    {"convention", "galaxyz", "GalaXYZ's bins, doubled counts and overflow bin"},
+    {"save-rr", "FILE", "keep the random-random counts"},
+    {"load-rr", "FILE", "take them from such a file"},
+    {"recheck", "WHAT", "sample (default): the host recounts some tiles; all: count all twice too"},
+    {"output", "FILE", "write the table here and not to stdout; also -o"},
+    {"plot", "FILE", "draw the result, with error bars, as SVG"},
+    {"covariance", "FILE", "write the jackknife's covariance matrix"},
+    {NULL, NULL, NULL},
+};
+
+static const char *const FILE_OPTIONS[QN_FILES] = {"output", "plot", "covariance", "save-rr"};
+
+/* The most specific that was given: --random-NAME2, --random-NAME, --NAME2, --NAME. */
+static char *option_for(const QnArgs *args, const char *name, QnRole role)
+{
+    for (int random = role == QN_RANDOM || role == QN_RANDOM2; random >= 0; random--) {
+        for (int second = role >= QN_DATA2; second >= 0; second--) {
+            g_autofree char *option =
+                g_strconcat(random ? "random-" : "", name, second ? "2" : "", NULL);
+            if (qn_args_get(args, option))
+                return g_strdup(qn_args_get(args, option));
+        }
+    }
+    return NULL;
+}
+
+static gboolean parse_origin(const QnArgs *args, QnRole role, const char *path, QnOrigin *origin,
+                             GError **error)
+{
+    origin->prefix = role == QN_RANDOM || role == QN_RANDOM2 ? "--random-" : "--";
+    origin->suffix = role >= QN_DATA2 ? "2" : "";
+    static const char *const names[] = {"columns", "weights", "patch-column"};
+    char **const values[] = {&origin->columns, &origin->weights, &origin->patch};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_autofree char *own = g_strconcat(origin->prefix, names[i], origin->suffix, NULL);
+        if (!path && qn_args_get(args, own + 2))
+            return qn_fail(error, QN_ERROR_INPUT, "%s is for a catalogue that is not given", own);
+        *values[i] = path ? option_for(args, names[i], role) : NULL;
+    }
+    if (origin->weights && g_ascii_strcasecmp(origin->weights, "none") == 0)
+        g_clear_pointer(&origin->weights, g_free);
+    origin->path = g_strdup(path);
+    if (path && access(path, R_OK) != 0 && !g_str_has_suffix(path, "]"))
+        return qn_fail(error, QN_ERROR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
+    return TRUE;
+}
+
+static gboolean parse_origins(const QnArgs *args, QnPairsParams *params, GError **error)
+{
+    const char *const *operands = args->operands;
+    if (!operands[0] || (operands[1] && operands[2]))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "pairs takes a catalogue and its randoms, and -o for the table, as in: %s",
+                       qn_pairs_workload.example);
+    const char *paths[] = {operands[0], operands[1], qn_args_get(args, "data2"),
+                           qn_args_get(args, "random2")};
+    if (paths[QN_RANDOM2] && (!paths[QN_DATA2] || !paths[QN_RANDOM]))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--random2 needs --data2, and randoms for the first data");
+    for (QnRole role = 0; role < QN_ROLES; role++) {
+        if (!parse_origin(args, role, paths[role], &params->origins[role], error))
+            return FALSE;
+        if (paths[role] && !params->origins[role].patch != !params->origins[QN_DATA].patch)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "every catalogue needs patches: give --patch-column");
+    }
+    return TRUE;
+}
+
+static gboolean parse_geometry(const QnArgs *args, const QnRule *rule, QnGeometry *geometry,
+                               GError **error)
+{
+    const char *unit = qn_args_get(args, "units");
+    const char *omega_m = qn_args_get(args, "omega-m");
+    const char *scale = qn_args_get(args, "distance-scale");
+    *geometry = (QnGeometry){.distance_scale = 1};
+    if (qn_rule_is_periodic(rule)) {
+        geometry->coordinates = QN_IN_BOX;
+        memcpy(geometry->box, rule->box, sizeof rule->box);
+        if (unit || omega_m || scale)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--box takes x, y and z as they are, with no --units, --omega-m or "
+                           "--distance-scale");
+    } else if (rule->mode != QN_PAIRS_THETA) {
+        geometry->coordinates = omega_m ? QN_AT_REDSHIFT : QN_AT_DISTANCE;
+    }
+    return (!unit || qn_unit_parse("--units", unit, &geometry->unit, error)) &&
+           (!omega_m ||
+            qn_parse_number("--omega-m", omega_m, 0.05, 1, &geometry->omega_m, error)) &&
+           (!scale || qn_parse_number("--distance-scale", scale, 1e-30, 1e30,
+                                      &geometry->distance_scale, error));
+}
+
+static gboolean parse_jackknife(const QnArgs *args, QnPairsParams *params, GError **error)
+{
+    const char *text = qn_args_get(args, "jackknife");
+    const gboolean by_column = params->origins[QN_DATA].patch != NULL;
+    uint64_t count = 0;
+    if (text && !qn_parse_uint("--jackknife", text, 2, QN_MAX_PATCHES, &count, error))
+        return FALSE;
+    params->made_patches = (uint32_t)count;
+    if (text && by_column)
+        return qn_fail(error, QN_ERROR_INPUT, "give either --jackknife K or --patch-column");
+    if (!text && !by_column)
+        return !qn_args_get(args, "covariance") ||
+               qn_fail(error, QN_ERROR_INPUT, "--covariance needs --jackknife K or --patch-column");
+    if (!params->origins[QN_RANDOM].path)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "a jackknife needs randoms, also in a box; `quern mock` makes some");
+    if (params->survey->rule.n_bins > MAX_JACKKNIFE_BINS)
+        return qn_fail(error, QN_ERROR_INPUT, "a jackknife takes at most %d bins",
+                       MAX_JACKKNIFE_BINS);
+    return TRUE;
+}
+
+static gboolean check_convention(const QnPairsParams *params, GError **error)
+{
+    const QnOrigin *origins = params->origins;
+    if (params->galaxyz && (params->survey->rule.mode != QN_PAIRS_THETA || origins[QN_DATA2].path ||
+                            origins[QN_DATA].weights || origins[QN_RANDOM].weights ||
+                            origins[QN_DATA].patch || params->made_patches))
+        return qn_fail(
+            error, QN_ERROR_INPUT,
+            "--convention galaxyz is for plain angular counts, with no weights, patches or "
+            "second catalogue");
+    return TRUE;
+}
+
+static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **error)
+{
+    g_autoptr(GPtrArray) taken = g_ptr_array_new();
+    params->rr_path = g_strdup(qn_args_get(args, "load-rr"));
+    for (QnRole role = 0; role < QN_ROLES; role++)
+        g_ptr_array_add(taken, params->origins[role].path);
+    g_ptr_array_add(taken, params->rr_path);
+    g_ptr_array_add(taken, (void *)qn_args_get(args, "bins"));
+    for (QnPairsFile file = 0; file < QN_FILES; file++) {
+        const char *path = qn_args_get(args, FILE_OPTIONS[file]);
+        if (!path || (file == QN_FILE_TABLE && g_str_equal(path, "-")))
+            continue;
+        for (guint i = 0; i < taken->len; i++) {
+            if (taken->pdata[i] && qn_output_is_same(path, taken->pdata[i]))
+                return qn_fail(error, QN_ERROR_INPUT,
+                               "--%s would overwrite %s, which this command also reads or writes",
+                               FILE_OPTIONS[file], path);
+        }
+        params->outputs[file] = g_strdup(path);
+        g_ptr_array_add(taken, params->outputs[file]);
+    }
+    const gboolean has_randoms = params->origins[QN_RANDOM].path != NULL;
+    if (!has_randoms && (params->rr_path || params->outputs[QN_FILE_RR]))
+        return qn_fail(error, QN_ERROR_INPUT, "--save-rr and --load-rr need the randoms, for DR");
+    if (!has_randoms && !qn_rule_is_periodic(&params->survey->rule) &&
+        params->outputs[QN_FILE_PLOT])
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--plot: with no randoms there is no correlation to draw");
+    for (QnPairsFile file = 0; file < QN_FILES; file++) {
+        if (params->outputs[file] && !qn_output_check(params->outputs[file], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean qn_pairs_parse_kernel(const QnArgs *args, QnPairsParams *params, GError **error)
+{
+    const char *shape = qn_args_get(args, "pair-kernel");
+    params->has_shape = shape != NULL;
+    return !shape || qn_count_shape_parse(shape, &params->shape) ||
+           qn_fail(error, QN_ERROR_INPUT, "--pair-kernel: '%s' is not a variant from `quern bench`",
+                   shape);
+}
+
+gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GError **error)
+{
+    const char *convention = qn_args_get(args, "convention");
+    const char *recheck = qn_args_get(args, "recheck");
+    const char *bins = qn_args_get(args, "bins");
+    params->galaxyz = convention != NULL;
+    params->twice = g_strcmp0(recheck, "all") == 0;
+    if (convention && g_ascii_strcasecmp(convention, "galaxyz") != 0)
+        return qn_fail(error, QN_ERROR_INPUT, "--convention: '%s' is not galaxyz", convention);
+    if (recheck && !params->twice && !g_str_equal(recheck, "sample"))
+        return qn_fail(error, QN_ERROR_INPUT, "--recheck: '%s' is neither sample nor all", recheck);
+    if (!parse_origins(args, params, error))
+        return FALSE;
+    if (!bins && (!convention || qn_args_get(args, "bin-units")))
+        return qn_fail(error, QN_ERROR_INPUT, "pairs needs --bins, as in: %s",
+                       qn_pairs_workload.example);
+    QnRule *rule = &params->survey->rule;
+    return qn_rule_parse(bins ? bins : "lin:0:64:256", args, rule, error) &&
+           parse_geometry(args, rule, &params->geometry, error) &&
+           parse_jackknife(args, params, error) && check_convention(params, error) &&
+           qn_pairs_parse_kernel(args, params, error) && parse_files(args, params, error);
+}

@@ -1,0 +1,167 @@
+/* pairs.c: the workload's table, and its jobs. */
+#include "workloads/pairs/pairs.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "base/units.h"
+#include "workloads/pairs/bins.h"
+#include "workloads/pairs/saved_rr.h"
+
+enum {
+    ID_DIGITS = 12,
+};
+
+QnPairsParams *qn_pairs_params_new(void)
+{
+    QnPairsParams *params = g_new0(QnPairsParams, 1);
+    params->survey = qn_survey_new();
+    return params;
+}
+
+void qn_pairs_params_free(QnPairsParams *params)
+{
+    if (!params)
+        return;
+    for (QnOrigin *origin = params->origins; origin < params->origins + QN_ROLES; origin++) {
+        g_free(origin->path);
+        g_free(origin->columns);
+        g_free(origin->weights);
+        g_free(origin->patch);
+    }
+    for (QnPairsFile file = 0; file < QN_FILES; file++)
+        g_free(params->outputs[file]);
+    g_free(params->rr_path);
+    qn_tally_free(params->loaded);
+    qn_schedule_free(params->schedule);
+    qn_survey_free(params->survey);
+    g_free(params);
+}
+
+static gboolean check_options(const QnArgs *args, GError **error)
+{
+    return qn_pairs_parse_kernel(args, &(QnPairsParams){0}, error);
+}
+
+static QnJob *parse(const QnArgs *args, GError **error)
+{
+    g_autoptr(QnPairsParams) params = qn_pairs_params_new();
+    if (!qn_pairs_parse_options(args, params, error))
+        return NULL;
+    return qn_job_new(&qn_pairs_workload, "pairs", json_object(), g_steal_pointer(&params));
+}
+
+typedef struct {
+    QnPairsParams *params;
+    const QnRuntime *rt;
+    GError *errors[QN_ROLES];
+} Reading;
+
+static void read_member(void *data, size_t role)
+{
+    Reading *reading = data;
+    const QnPairsParams *params = reading->params;
+    QnMember *member = &params->survey->members[role];
+    member->present = params->origins[role].path != NULL;
+    if (member->present)
+        qn_catalogue_read(reading->rt, &params->origins[role], &params->geometry,
+                          &member->catalogue, &reading->errors[role]);
+}
+
+/* Side by side, since unzipping a file keeps only one core busy. */
+static gboolean read_members(QnPairsParams *params, const QnRuntime *rt, GError **error)
+{
+    Reading reading = {.params = params, .rt = rt};
+    qn_parallel_for(QN_ROLES, read_member, &reading);
+    gboolean ok = TRUE;
+    for (QnRole role = 0; role < QN_ROLES; role++) {
+        g_autoptr(GError) failure = reading.errors[role];
+        ok = ok && (!failure || qn_fail_with(error, &failure));
+    }
+    return ok;
+}
+
+/* By content, so that a checkpoint outlives a renamed file but not a changed one. */
+static void name_job(QnJob *job)
+{
+    const QnPairsParams *params = job->params;
+    const QnSurvey *survey = params->survey;
+    json_object_update_new(job->inputs,
+                           json_pack("{si so sb sb sb sb}", "schedule", QN_SCHEDULE_VERSION, "rule",
+                                     qn_rule_to_json(&survey->rule), "weighted", survey->weighted,
+                                     "by_patch", survey->by_patch, "rr_given",
+                                     params->loaded != NULL, "twice", params->twice));
+    for (QnRole role = 0; role < QN_ROLES; role++) {
+        if (survey->members[role].present)
+            json_object_set_new(job->inputs, qn_role_name(role),
+                                json_string(survey->members[role].fingerprint));
+    }
+    g_autofree char *line = qn_json_line(job->inputs);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, line, -1);
+    g_free(job->id);
+    job->id = g_strdup_printf("pairs-%.*s", ID_DIGITS, hash);
+}
+
+static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
+{
+    QnPairsParams *params = job->params;
+    QnSurvey *survey = params->survey;
+    const double start_s = qn_now_s();
+    if (!read_members(params, rt, error))
+        return FALSE;
+    const double read_s = qn_now_s();
+    survey->by_patch = params->origins[QN_DATA].patch != NULL;
+    if (params->made_patches)
+        qn_survey_make_patches(survey, params->made_patches);
+    if (!qn_pause(rt, 0, error) || !qn_survey_arrange(survey, error))
+        return FALSE;
+    if (params->rr_path) {
+        params->loaded = qn_rr_load(params->rr_path, survey, error);
+        if (!params->loaded)
+            return FALSE;
+        survey->terms[qn_survey_term(survey, "rr")].given = TRUE;
+    }
+    params->schedule = qn_schedule_new(survey);
+    name_job(job);
+    size_t points = 0;
+    for (QnRole role = 0; role < QN_ROLES; role++)
+        points += survey->members[role].catalogue.count;
+    qn_log(rt, QN_LOG_INFO,
+           "%s: %zu points, read in %s and sorted in %s, make %" PRIu64 " units of work", job->id,
+           points, qn_format_duration(read_s - start_s).text,
+           qn_format_duration(qn_now_s() - read_s).text, params->schedule->units);
+    return TRUE;
+}
+
+static gboolean bench_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
+                               GError **error)
+{
+    (void)error;
+    const QnPairsParams *params = job->params;
+    *variants = qn_count_variants(params, device, params->schedule->units);
+    return TRUE;
+}
+
+const QnWorkload qn_pairs_workload = {
+    .name = "pairs",
+    .operands = "DATA [RANDOM]",
+    .summary = "Count pairs of galaxies by separation, exactly, and give their correlation",
+    .example = "quern pairs galaxies.csv randoms.csv --bins log:0.01:10:20 --jackknife 64 -o w.txt",
+    .options = qn_pairs_options,
+    .kernel_options =
+        (const QnOption[]){
+            {"pair-kernel", "NAME", "count pairs with this variant from `quern bench`"},
+            {NULL, NULL, NULL},
+        },
+    .check_options = check_options,
+    .parse = parse,
+    .prepare = prepare,
+    .free_params = (void (*)(void *))qn_pairs_params_free,
+    .phases = (const QnPhase *const[]){&qn_count_phase, NULL},
+    .parse_bench = qn_pairs_parse_bench,
+    .bench_unit = "count",
+    .variants = bench_variants,
+    .bench_on_gpu = (const char *const[]){"W1", "W2", "W2-jackknife", NULL},
+    .bench_on_cpu = (const char *const[]){"small", NULL},
+};

@@ -1,0 +1,50 @@
+/* pairs.h: the workload of pair counts and correlation functions. See docs/pairs.md. */
+#pragma once
+
+#include "task/workload.h"
+#include "workloads/pairs/catalogue.h"
+#include "workloads/pairs/program.h"
+#include "workloads/pairs/tally.h"
+
+extern const QnWorkload qn_pairs_workload;
+extern const QnPhase qn_count_phase;
+
+typedef enum {
+    QN_FILE_TABLE,
+    QN_FILE_PLOT,
+    QN_FILE_COVARIANCE,
+    QN_FILE_RR,
+    QN_FILES,
+} QnPairsFile;
+
+typedef struct {
+    QnOrigin origins[QN_ROLES]; /* No path for a role that is not given. */
+    QnGeometry geometry;
+    uint32_t made_patches; /* --jackknife, or 0. */
+    gboolean galaxyz;
+    gboolean twice;
+    gboolean has_shape;
+    QnCountShape shape;
+    char *outputs[QN_FILES]; /* NULL for those not asked for. */
+    char *rr_path;           /* To load. */
+
+    QnSurvey *survey; /* Only its rule, until the job is prepared. */
+    QnSchedule *schedule;
+    QnTally *loaded; /* The counts of rr_path. */
+} QnPairsParams;
+
+QnPairsParams *qn_pairs_params_new(void);
+void qn_pairs_params_free(QnPairsParams *params);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPairsParams, qn_pairs_params_free)
+
+/* options.c: reads no catalogue. */
+extern const QnOption qn_pairs_options[];
+gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GError **error);
+gboolean qn_pairs_parse_kernel(const QnArgs *args, QnPairsParams *params, GError **error);
+
+/* variants.c: the shapes of the job's kernel. A unit of work is its first `units`. */
+QnVariants qn_count_variants(const QnPairsParams *params, const QnDeviceInfo *device,
+                             uint64_t units);
+
+/* bench.c: W1, W2, W2-jackknife, W3 or small. */
+QnJob *qn_pairs_parse_bench(const QnArgs *args, GError **error);

@@ -1,0 +1,54 @@
+/* points.h: a catalogue in memory, and weights as integers, whose sums do not depend on order. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef struct {
+    double at[3]; /* A unit vector, or a position. */
+    double weight;
+    int32_t patch; /* Its label. */
+} QnPoint;
+
+typedef struct {
+    QnPoint *points; /* Owned. */
+    size_t count;
+    gboolean weighted; /* If not, every weight is 1. */
+} QnCatalogue;
+
+/* Sets what is closer to 0 than 2^-100 to 0, so that the rule never meets a subnormal number. */
+void qn_point_flush(QnPoint *point);
+
+/* Well mixed bits of the position; `lane` picks one of many independent hashes. */
+uint64_t qn_point_hash(const QnPoint *point, uint64_t lane);
+uint64_t qn_mix(uint64_t bits);
+
+/* A total order, so that sorting gives the same whatever the order of the rows. */
+int qn_point_compare(const void *first, const void *second);
+
+/* 128 bits that stand for the points and not their order, as hex digits. */
+char *qn_catalogue_fingerprint(const QnCatalogue *catalogue);
+
+typedef __int128 QnWide;
+
+enum {
+    QN_WEIGHT_BITS = 56, /* Kept below the catalogue's largest weight. */
+};
+
+/* high * 2^28 + low: small halves make a product three 32-bit multiplications. */
+typedef struct {
+    int32_t high, low;
+} QnWeight;
+
+/* The power of two that turns the catalogue's weights into integers. */
+double qn_catalogue_weight_scale(const QnCatalogue *catalogue);
+QnWeight qn_weight_of(const QnPoint *point, double scale);
+int64_t qn_weight_value(QnWeight weight);
+
+/* a * b / 2^QN_WEIGHT_BITS, to within 1. */
+static inline int64_t qn_weight_product(QnWeight a, QnWeight b)
+{
+    const int half = QN_WEIGHT_BITS / 2;
+    const int64_t middle = (int64_t)a.high * b.low + (int64_t)a.low * b.high + (1 << (half - 1));
+    return (int64_t)a.high * b.high + (middle >> half);
+}

@@ -1,0 +1,224 @@
+#include "workloads/pairs/pool.h"
+
+#include <math.h>
+
+#include "base/parallel.h"
+
+enum {
+    STAGED_BLOCKS = 32, /* Packed side by side, and sent in one transfer. */
+};
+
+static const uint32_t NONE = UINT32_MAX;
+
+/* As in pair_data.cl. Without weights, it ends before them. */
+typedef struct {
+    float centre[3];
+    float radius;
+    float extent[3];
+    uint32_t count;
+    float offset[3][QN_TILE_POINTS];
+    double exact[3][QN_TILE_POINTS];
+    QnWeight weight[];
+} Tile;
+
+typedef struct {
+    uint32_t block; /* Or NONE. */
+    uint32_t sum;
+} Place;
+
+typedef struct {
+    uint32_t place; /* Or NONE. */
+    uint64_t set;   /* The last that it was in. */
+} Whereabouts;
+
+struct QnPool {
+    const QnSurvey *survey;
+    QnBuffer *buffer;
+    uint32_t n_places;
+    Place *places;
+    Whereabouts *blocks;
+    uint64_t set;
+    GArray *members; /* Of the set. */
+    char *staging;
+    uint32_t first_staged; /* The place that `staging` starts at. */
+};
+
+static size_t tile_bytes(const QnSurvey *survey)
+{
+    return sizeof(Tile) + (survey->weighted ? QN_TILE_POINTS * sizeof(QnWeight) : 0);
+}
+
+size_t qn_pool_block_bytes(const QnSurvey *survey)
+{
+    return QN_BLOCK_TILES * tile_bytes(survey);
+}
+
+QnPool *qn_pool_new(QnQueue *queue, const QnSurvey *survey, uint32_t places, GError **error)
+{
+    QnBuffer *buffer = qn_buffer_new(queue, places * qn_pool_block_bytes(survey), error);
+    if (!buffer)
+        return NULL;
+    QnPool *pool = g_new(QnPool, 1);
+    *pool = (QnPool){
+        .survey = survey,
+        .buffer = buffer,
+        .n_places = places,
+        .places = g_new(Place, places),
+        .blocks = g_new(Whereabouts, survey->blocks->len),
+        .members = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
+        .staging = g_malloc_n(MIN(places, STAGED_BLOCKS), qn_pool_block_bytes(survey)),
+    };
+    for (uint32_t place = 0; place < places; place++)
+        pool->places[place] = (Place){NONE, 0};
+    for (guint block = 0; block < survey->blocks->len; block++)
+        pool->blocks[block] = (Whereabouts){NONE, 0};
+    return pool;
+}
+
+void qn_pool_free(QnPool *pool)
+{
+    if (!pool)
+        return;
+    qn_buffer_free(pool->buffer);
+    g_free(pool->places);
+    g_free(pool->blocks);
+    g_array_unref(pool->members);
+    g_free(pool->staging);
+    g_free(pool);
+}
+
+void qn_pool_begin(QnPool *pool)
+{
+    pool->set++;
+    g_array_set_size(pool->members, 0);
+}
+
+static gboolean is_member(const QnPool *pool, uint32_t block)
+{
+    return block != NONE && pool->blocks[block].set == pool->set;
+}
+
+gboolean qn_pool_admit(QnPool *pool, uint32_t a, uint32_t b)
+{
+    if (pool->members->len + !is_member(pool, a) + (b != a && !is_member(pool, b)) > pool->n_places)
+        return FALSE;
+    const uint32_t both[] = {a, b};
+    for (size_t i = 0; i < 2; i++) {
+        if (!is_member(pool, both[i]))
+            g_array_append_val(pool->members, both[i]);
+        pool->blocks[both[i]].set = pool->set;
+    }
+    return TRUE;
+}
+
+uint32_t qn_sum_words(const void *words, size_t bytes)
+{
+    uint32_t sum = 0;
+    for (size_t at = 0; at < bytes; at += sizeof sum) {
+        uint32_t word = 0;
+        memcpy(&word, (const char *)words + at, sizeof word);
+        sum += word;
+    }
+    return sum;
+}
+
+static float at_least(double value)
+{
+    return nextafterf((float)value, INFINITY);
+}
+
+static void pack_tile(const QnBlock *block, uint32_t index, gboolean weighted, Tile *tile)
+{
+    const QnBounds *bounds = &block->tiles[index];
+    const QnPoint *points = block->points + index * QN_TILE_POINTS;
+    tile->count = qn_points_in_tile(block, index);
+    for (int axis = 0; axis < 3; axis++) {
+        tile->centre[axis] = (float)((bounds->low[axis] + bounds->high[axis]) / 2);
+        tile->extent[axis] = at_least(
+            MAX(bounds->high[axis] - tile->centre[axis], tile->centre[axis] - bounds->low[axis]));
+    }
+    double radius2 = 0;
+    for (uint32_t i = 0; i < tile->count; i++) {
+        double length2 = 0;
+        for (int axis = 0; axis < 3; axis++) {
+            const double offset = points[i].at[axis] - tile->centre[axis];
+            tile->offset[axis][i] = (float)offset;
+            tile->exact[axis][i] = points[i].at[axis];
+            length2 += offset * offset;
+        }
+        radius2 = MAX(radius2, length2);
+        if (weighted)
+            tile->weight[i] = qn_weight_of(&points[i], block->weight_scale);
+    }
+    tile->radius = at_least(sqrt(radius2));
+}
+
+static void pack_block(void *data, size_t index)
+{
+    const QnPool *pool = data;
+    const QnSurvey *survey = pool->survey;
+    Place *place = &pool->places[pool->first_staged + index];
+    const QnBlock *block = qn_survey_block(survey, place->block);
+    char *packed = pool->staging + index * qn_pool_block_bytes(survey);
+    memset(packed, 0, qn_pool_block_bytes(survey));
+    for (uint32_t tile = 0; tile < qn_block_tiles(block); tile++)
+        pack_tile(block, tile, survey->weighted,
+                  (Tile *)(void *)(packed + tile * tile_bytes(survey)));
+    place->sum = qn_sum_words(packed, qn_pool_block_bytes(survey));
+}
+
+static gboolean upload(QnPool *pool, uint32_t count, GError **error)
+{
+    const size_t bytes = qn_pool_block_bytes(pool->survey);
+    qn_parallel_for(count, pack_block, pool);
+    return count == 0 || qn_buffer_write(pool->buffer, pool->first_staged * bytes, pool->staging,
+                                         count * bytes, error);
+}
+
+/* Places are taken in order, so those in use are always the first ones. */
+gboolean qn_pool_fill(QnPool *pool, GError **error)
+{
+    uint32_t missing = 0;
+    for (guint i = 0; i < pool->members->len; i++)
+        missing += pool->blocks[g_array_index(pool->members, uint32_t, i)].place == NONE;
+    const uint32_t used = qn_pool_used(pool, &(uint32_t){0});
+    uint32_t place = used + missing <= pool->n_places ? used : 0;
+    uint32_t staged = 0;
+    for (guint i = 0; i < pool->members->len; i++) {
+        const uint32_t block = g_array_index(pool->members, uint32_t, i);
+        if (pool->blocks[block].place != NONE)
+            continue;
+        while (is_member(pool, pool->places[place].block))
+            place++;
+        if (staged == STAGED_BLOCKS || place != pool->first_staged + staged) {
+            if (!upload(pool, staged, error))
+                return FALSE;
+            pool->first_staged = place;
+            staged = 0;
+        }
+        if (pool->places[place].block != NONE)
+            pool->blocks[pool->places[place].block].place = NONE;
+        pool->places[place].block = block;
+        pool->blocks[block].place = place;
+        staged++;
+    }
+    return upload(pool, staged, error);
+}
+
+uint32_t qn_pool_place(const QnPool *pool, uint32_t block)
+{
+    return pool->blocks[block].place;
+}
+
+QnBuffer *qn_pool_buffer(const QnPool *pool)
+{
+    return pool->buffer;
+}
+
+uint32_t qn_pool_used(const QnPool *pool, uint32_t *sum)
+{
+    uint32_t used = 0;
+    for (; used < pool->n_places && pool->places[used].block != NONE; used++)
+        *sum += pool->places[used].sum;
+    return used;
+}

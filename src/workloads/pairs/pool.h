@@ -1,0 +1,27 @@
+/* pool.h: the blocks that the device holds, which may be as few as two of them. */
+#pragma once
+
+#include "device/queue.h"
+#include "workloads/pairs/survey.h"
+
+typedef struct QnPool QnPool;
+
+size_t qn_pool_block_bytes(const QnSurvey *survey);
+
+/* With room for `places` blocks. Borrows `survey`. */
+QnPool *qn_pool_new(QnQueue *queue, const QnSurvey *survey, uint32_t places, GError **error);
+void qn_pool_free(QnPool *pool);
+
+/* Starts a new set of blocks that are to be on the device together. */
+void qn_pool_begin(QnPool *pool);
+/* Adds both to the set, unless they do not fit. */
+gboolean qn_pool_admit(QnPool *pool, uint32_t a, uint32_t b);
+/* Uploads what is missing of the set, in the place of blocks outside it. */
+gboolean qn_pool_fill(QnPool *pool, GError **error);
+uint32_t qn_pool_place(const QnPool *pool, uint32_t block);
+
+QnBuffer *qn_pool_buffer(const QnPool *pool);
+/* How many places from the first hold a block. Adds the 32-bit words of those to *sum. */
+uint32_t qn_pool_used(const QnPool *pool, uint32_t *sum);
+
+uint32_t qn_sum_words(const void *words, size_t bytes);

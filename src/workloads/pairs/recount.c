@@ -1,0 +1,77 @@
+#include "workloads/pairs/recount.h"
+
+#include "base/parallel.h"
+
+/* A QnCount for each slot. */
+static QnCount *recount_tile(const QnSurvey *survey, const QnTask *task, uint32_t tile)
+{
+    const QnBlock *a = qn_survey_block(survey, task->a);
+    const QnBlock *b = qn_survey_block(survey, task->b);
+    const uint32_t slots = qn_rule_slots(&survey->rule);
+    QnCount *counts = g_new0(QnCount, slots);
+    g_autofree QnWeight *weights = g_new(QnWeight, b->count);
+    for (uint32_t j = 0; j < b->count; j++)
+        weights[j] = qn_weight_of(&b->points[j], b->weight_scale);
+    const uint32_t first = tile * QN_TILE_POINTS;
+    for (uint32_t i = first; i < first + qn_points_in_tile(a, tile); i++) {
+        const QnWeight weight = qn_weight_of(&a->points[i], a->weight_scale);
+        for (uint32_t j = a == b ? i + 1 : 0; j < b->count; j++) {
+            const uint32_t slot = qn_rule_slot(&survey->rule, a->points[i].at, b->points[j].at);
+            counts[slot].count++;
+            if (survey->weighted && slot > 0 && slot < slots - 1)
+                counts[slot].sum += qn_weight_product(weight, weights[j]);
+        }
+    }
+    return counts;
+}
+
+/* As in count_pairs.cl. */
+static uint32_t stir(uint32_t hash, uint32_t word)
+{
+    hash = (hash ^ word) * 0x9E3779B1U;
+    return hash ^ hash >> 15;
+}
+
+uint32_t qn_recount_digest(const QnSurvey *survey, const QnTask *task, uint32_t tile)
+{
+    g_autofree QnCount *counts = recount_tile(survey, task, tile);
+    uint32_t digest = 0;
+    for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++) {
+        uint32_t hash = stir(stir(1, slot), (uint32_t)counts[slot].count);
+        for (int shift = 0; shift < 96; shift += 32)
+            hash = stir(hash, (uint32_t)(counts[slot].sum >> shift));
+        digest += counts[slot].count ? hash : 0;
+    }
+    return digest;
+}
+
+typedef struct {
+    QnTally *tally;
+    QnTask task;
+    GMutex mutex;
+} Recount;
+
+static void add_tile(void *data, size_t tile)
+{
+    Recount *recount = data;
+    const QnSurvey *survey = recount->tally->survey;
+    g_autofree QnCount *counts = recount_tile(survey, &recount->task, (uint32_t)tile);
+    const QnRows rows = qn_task_rows(survey, &recount->task);
+    g_mutex_lock(&recount->mutex);
+    for (uint32_t k = 0; k < rows.count; k++) {
+        for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++)
+            qn_tally_add(recount->tally, rows.rows[k], slot, counts[slot]);
+    }
+    g_mutex_unlock(&recount->mutex);
+}
+
+void qn_recount_units(const QnSchedule *schedule, uint64_t first, uint64_t end, QnTally *tally)
+{
+    Recount recount = {.tally = tally};
+    g_mutex_init(&recount.mutex);
+    QnCursor cursor = qn_schedule_seek(schedule, first);
+    while (qn_cursor_next(&cursor, &recount.task) && recount.task.unit < end)
+        qn_parallel_for(qn_block_tiles(qn_survey_block(schedule->survey, recount.task.a)), add_tile,
+                        &recount);
+    g_mutex_clear(&recount.mutex);
+}

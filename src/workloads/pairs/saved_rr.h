@@ -1,0 +1,11 @@
+/* saved_rr.h: the random-random counts as a file, for reuse with other data. See docs/formats.md.
+ */
+#pragma once
+
+#include "workloads/pairs/tally.h"
+
+GBytes *qn_rr_save(const QnTally *tally);
+
+/* A tally with only those counts. Fails with QN_ERROR_INPUT unless the file is sound, and was made
+ * from the survey's randoms, weights, patches and bins. */
+QnTally *qn_rr_load(const char *path, const QnSurvey *survey, GError **error);

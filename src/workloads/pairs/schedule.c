@@ -1,0 +1,156 @@
+/* The list of tasks is never stored, since it grows as the square of the catalogues. */
+#include "workloads/pairs/schedule.h"
+
+#include "base/parallel.h"
+
+enum {
+    /* A band is so many blocks against all others. Each of those is then used this often in a row,
+     * which spares transfers when the device holds only a part of the catalogues. */
+    BAND_BLOCKS = 16,
+    PROBES = 32, /* Pairs of tiles that a task's cost is judged by. */
+    UNIT_PAIRS = 1 << 21,
+};
+
+typedef struct {
+    uint32_t term;
+    uint32_t first_a, n_a;
+    uint32_t first_b, n_b;
+    uint64_t first_unit;
+    uint64_t units, tasks, pruned;
+} Band;
+
+static gboolean in_reach(const QnRule *rule, const QnBounds *a, const QnBounds *b)
+{
+    return qn_bounds_gap2(a, b, rule->box) <= rule->limit * rule->limit;
+}
+
+gboolean qn_tile_reaches(const QnSurvey *survey, const QnTask *task, uint32_t tile)
+{
+    return in_reach(&survey->rule, &qn_survey_block(survey, task->a)->tiles[tile],
+                    &qn_survey_block(survey, task->b)->bounds);
+}
+
+/* 0 if the blocks are too far apart. */
+static uint64_t units_of(const QnRule *rule, const QnBlock *a, const QnBlock *b)
+{
+    if (!in_reach(rule, &a->bounds, &b->bounds))
+        return 0;
+    uint64_t near = 0;
+    for (uint32_t probe = 0; probe < PROBES; probe++)
+        near += in_reach(rule, &a->tiles[probe * qn_block_tiles(a) / PROBES],
+                         &b->tiles[(probe * 13 + 5) % PROBES * qn_block_tiles(b) / PROBES]);
+    return 1 + qn_block_pairs(a, b) * near / PROBES / UNIT_PAIRS;
+}
+
+/* Moves on to the band's next task, and returns its units; 0 at the band's end. Adds the pairs that
+ * it passes over to *pruned. */
+static uint64_t next_in_band(const QnSurvey *survey, const Band *band, uint64_t *index,
+                             QnTask *task, uint64_t *pruned)
+{
+    const QnTerm *term = &survey->terms[band->term];
+    while (*index < (uint64_t)band->n_b * BAND_BLOCKS) {
+        const uint32_t a = band->first_a + (uint32_t)(*index % BAND_BLOCKS);
+        const uint32_t b = band->first_b + (uint32_t)(*index / BAND_BLOCKS);
+        ++*index;
+        if (a >= band->first_a + band->n_a || (term->first == term->second && a > b))
+            continue;
+        const QnBlock *first = qn_survey_block(survey, a);
+        const QnBlock *second = qn_survey_block(survey, b);
+        const uint64_t units = units_of(&survey->rule, first, second);
+        *task = (QnTask){0, band->term, a, b};
+        if (units)
+            return units;
+        *pruned += qn_block_pairs(first, second);
+    }
+    return 0;
+}
+
+static void measure_band(void *data, size_t number)
+{
+    const QnSchedule *schedule = data;
+    Band band = g_array_index(schedule->bands, Band, number);
+    QnTask task;
+    uint64_t index = 0;
+    for (uint64_t units = 0;
+         (units = next_in_band(schedule->survey, &band, &index, &task, &band.pruned));) {
+        band.units += units;
+        band.tasks++;
+    }
+    g_array_index(schedule->bands, Band, number) = band;
+}
+
+static void add_bands(QnSchedule *schedule, uint32_t term)
+{
+    const QnSurvey *survey = schedule->survey;
+    const QnMember *first = &survey->members[survey->terms[term].first];
+    const QnMember *second = &survey->members[survey->terms[term].second];
+    for (uint32_t at = 0; at < first->n_blocks; at += BAND_BLOCKS) {
+        const uint32_t skipped = first == second ? at : 0;
+        const Band band = {
+            .term = term,
+            .first_a = first->first_block + at,
+            .n_a = MIN(BAND_BLOCKS, first->n_blocks - at),
+            .first_b = second->first_block + skipped,
+            .n_b = second->n_blocks - skipped,
+        };
+        g_array_append_val(schedule->bands, band);
+    }
+}
+
+QnSchedule *qn_schedule_new(const QnSurvey *survey)
+{
+    QnSchedule *schedule = g_new0(QnSchedule, 1);
+    schedule->survey = survey;
+    schedule->bands = g_array_new(FALSE, FALSE, sizeof(Band));
+    for (uint32_t term = 0; term < survey->n_terms; term++) {
+        if (!survey->terms[term].given)
+            add_bands(schedule, term);
+    }
+    qn_parallel_for(schedule->bands->len, measure_band, schedule);
+    for (guint i = 0; i < schedule->bands->len; i++) {
+        Band *band = &g_array_index(schedule->bands, Band, i);
+        band->first_unit = schedule->units;
+        schedule->units += band->units;
+        schedule->tasks += band->tasks;
+        schedule->pruned[band->term] += band->pruned;
+    }
+    return schedule;
+}
+
+void qn_schedule_free(QnSchedule *schedule)
+{
+    if (!schedule)
+        return;
+    g_array_unref(schedule->bands);
+    g_free(schedule);
+}
+
+gboolean qn_cursor_next(QnCursor *cursor, QnTask *task)
+{
+    const QnSchedule *schedule = cursor->schedule;
+    for (; cursor->band < schedule->bands->len; cursor->band++, cursor->index = 0) {
+        uint64_t pruned = 0;
+        const uint64_t units =
+            next_in_band(schedule->survey, &g_array_index(schedule->bands, Band, cursor->band),
+                         &cursor->index, task, &pruned);
+        task->unit = cursor->unit;
+        cursor->unit += units;
+        if (units)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+QnCursor qn_schedule_seek(const QnSchedule *schedule, uint64_t unit)
+{
+    QnCursor cursor = {.schedule = schedule};
+    for (guint i = 0; i < schedule->bands->len; i++) {
+        const Band *band = &g_array_index(schedule->bands, Band, i);
+        if (band->first_unit <= unit)
+            cursor = (QnCursor){schedule, i, 0, band->first_unit};
+    }
+    QnTask task;
+    while (cursor.unit < unit && qn_cursor_next(&cursor, &task))
+        continue;
+    return cursor;
+}

@@ -1,0 +1,47 @@
+/* schedule.h: the pairs of blocks that are near enough to need counting, in a fixed order.
+ *
+ * Each such task is worth a number of units that follows its cost, at about 2 million pairs a unit,
+ * so that steps of equal length take equal times. A task is done in the step that covers its first
+ * unit. Checkpoints rely on this order: a change needs a new QN_SCHEDULE_VERSION. */
+#pragma once
+
+#include "workloads/pairs/survey.h"
+
+enum {
+    QN_SCHEDULE_VERSION = 1,
+};
+
+typedef struct {
+    uint64_t unit; /* Its first. */
+    uint32_t term;
+    uint32_t a, b; /* Blocks of the survey. */
+} QnTask;
+
+typedef struct {
+    const QnSurvey *survey;
+    GArray *bands;
+    uint64_t units;
+    uint64_t tasks;
+    uint64_t pruned[4]; /* For each term, the pairs of the blocks that are too far apart. */
+} QnSchedule;
+
+/* Borrows `survey`. */
+QnSchedule *qn_schedule_new(const QnSurvey *survey);
+void qn_schedule_free(QnSchedule *schedule);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSchedule, qn_schedule_free)
+
+typedef struct {
+    const QnSchedule *schedule;
+    uint32_t band;
+    uint64_t index; /* In the band. */
+    uint64_t unit;
+} QnCursor;
+
+/* Before the first task that starts at `unit` or later. */
+QnCursor qn_schedule_seek(const QnSchedule *schedule, uint64_t unit);
+
+/* FALSE at the end. */
+gboolean qn_cursor_next(QnCursor *cursor, QnTask *task);
+
+/* Whether a tile of `a` may have a pair in range with some tile of `b`. */
+gboolean qn_tile_reaches(const QnSurvey *survey, const QnTask *task, uint32_t tile);

@@ -1,0 +1,146 @@
+#include "workloads/pairs/survey.h"
+
+#include "base/error.h"
+#include "base/parallel.h"
+#include "workloads/pairs/patches.h"
+
+enum {
+    MAX_COUNTERS = 1 << 24, /* Over all terms, patches and bins. */
+};
+
+static const uint64_t MAX_POINTS = 3000000000; /* Any count of pairs then fits in 63 bits. */
+
+QnSurvey *qn_survey_new(void)
+{
+    QnSurvey *survey = g_new0(QnSurvey, 1);
+    survey->labels = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    survey->blocks = g_array_new(FALSE, FALSE, sizeof(QnBlock));
+    return survey;
+}
+
+void qn_survey_free(QnSurvey *survey)
+{
+    if (!survey)
+        return;
+    qn_rule_clear(&survey->rule);
+    for (QnRole role = 0; role < QN_ROLES; role++) {
+        g_free(survey->members[role].catalogue.points);
+        g_free(survey->members[role].fingerprint);
+    }
+    g_array_unref(survey->labels);
+    g_array_unref(survey->blocks);
+    g_free(survey);
+}
+
+const char *qn_role_name(QnRole role)
+{
+    static const char *const names[] = {"data", "random", "data2", "random2"};
+    return names[role];
+}
+
+const QnBlock *qn_survey_block(const QnSurvey *survey, uint32_t index)
+{
+    return &g_array_index(survey->blocks, QnBlock, index);
+}
+
+int qn_survey_term(const QnSurvey *survey, const char *name)
+{
+    for (uint32_t term = 0; term < survey->n_terms; term++) {
+        if (g_str_equal(survey->terms[term].name, name))
+            return (int)term;
+    }
+    return -1;
+}
+
+gboolean qn_term_is_weighted(const QnSurvey *survey, const QnTerm *term)
+{
+    return survey->members[term->first].catalogue.weighted ||
+           survey->members[term->second].catalogue.weighted;
+}
+
+static uint64_t pairs_among(uint64_t first, uint64_t second, gboolean same)
+{
+    return same ? first * (first - MIN(first, 1)) / 2 : first * second;
+}
+
+uint64_t qn_term_pairs(const QnSurvey *survey, const QnTerm *term)
+{
+    return pairs_among(survey->members[term->first].catalogue.count,
+                       survey->members[term->second].catalogue.count, term->first == term->second);
+}
+
+uint64_t qn_block_pairs(const QnBlock *a, const QnBlock *b)
+{
+    return pairs_among(a->count, b->count, a == b);
+}
+
+void qn_survey_make_patches(QnSurvey *survey, uint32_t count)
+{
+    const gboolean on_sky = !qn_rule_is_periodic(&survey->rule);
+    const QnRole model = survey->members[QN_RANDOM].catalogue.count > 0 ? QN_RANDOM : QN_DATA;
+    g_autoptr(GArray) centres = qn_patches_find(&survey->members[model].catalogue, count, on_sky);
+    for (QnRole role = 0; role < QN_ROLES; role++)
+        qn_patches_assign(&survey->members[role].catalogue, centres, on_sky);
+    survey->by_patch = TRUE;
+}
+
+static void list_terms(QnSurvey *survey)
+{
+    const gboolean cross = survey->members[QN_DATA2].present;
+    const QnRole data2 = cross ? QN_DATA2 : QN_DATA;
+    const QnRole random2 = survey->members[QN_RANDOM2].present ? QN_RANDOM2 : QN_RANDOM;
+    survey->terms[survey->n_terms++] = (QnTerm){"dd", QN_DATA, data2, FALSE};
+    if (!survey->members[QN_RANDOM].present)
+        return;
+    survey->terms[survey->n_terms++] = (QnTerm){"dr", QN_DATA, random2, FALSE};
+    if (cross)
+        survey->terms[survey->n_terms++] = (QnTerm){"rd", QN_RANDOM, data2, FALSE};
+    survey->terms[survey->n_terms++] = (QnTerm){"rr", QN_RANDOM, random2, FALSE};
+}
+
+typedef struct {
+    QnSurvey *survey;
+    GArray *blocks[QN_ROLES];
+} Sorting;
+
+/* The first cuts of a catalogue keep few cores busy, so the catalogues go side by side. */
+static void sort_member(void *data, size_t role)
+{
+    Sorting *sorting = data;
+    QnMember *member = &sorting->survey->members[role];
+    sorting->blocks[role] = g_array_new(FALSE, FALSE, sizeof(QnBlock));
+    qn_catalogue_tile(&member->catalogue, sorting->survey->labels, sorting->blocks[role]);
+    member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
+}
+
+gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
+{
+    list_terms(survey);
+    for (QnRole role = 0; role < QN_ROLES; role++) {
+        const QnCatalogue *catalogue = &survey->members[role].catalogue;
+        survey->weighted |= catalogue->weighted;
+        if (catalogue->count > MAX_POINTS)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "%s: %zu points are more than the 3 * 10^9 allowed", qn_role_name(role),
+                           catalogue->count);
+        if (survey->by_patch && !qn_patches_collect(catalogue, survey->labels))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "the patch columns hold more than %d different labels; check that they "
+                           "are the right columns",
+                           QN_MAX_PATCHES);
+    }
+    if ((uint64_t)survey->n_terms * (survey->labels->len + 1) * qn_rule_slots(&survey->rule) >
+        MAX_COUNTERS)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%u bins in %u patches are more than %d counters; use fewer of either",
+                       qn_rule_slots(&survey->rule) - 2, survey->labels->len, MAX_COUNTERS);
+    Sorting sorting = {.survey = survey};
+    qn_parallel_for(QN_ROLES, sort_member, &sorting);
+    for (QnRole role = 0; role < QN_ROLES; role++) {
+        g_autoptr(GArray) blocks = sorting.blocks[role];
+        survey->members[role].first_block = survey->blocks->len;
+        survey->members[role].n_blocks = blocks->len;
+        g_array_append_vals(survey->blocks, blocks->data, blocks->len);
+    }
+    return TRUE;
+}

@@ -1,0 +1,59 @@
+/* survey.h: all that a count is made from: the rule, the catalogues in blocks, and the histograms
+ * that are wanted of them. It does not change once arranged, so threads may share it. */
+#pragma once
+
+#include "workloads/pairs/rule.h"
+#include "workloads/pairs/tiles.h"
+
+typedef enum {
+    QN_DATA,
+    QN_RANDOM,
+    QN_DATA2,
+    QN_RANDOM2,
+    QN_ROLES,
+} QnRole;
+
+typedef struct {
+    gboolean present;
+    QnCatalogue catalogue;
+    /* Set by qn_survey_arrange. */
+    uint32_t first_block, n_blocks;
+    char *fingerprint;
+} QnMember;
+
+/* One histogram. If the two are the same, each pair counts once, and no point pairs with itself. */
+typedef struct {
+    const char *name; /* dd, dr, rd or rr. */
+    QnRole first, second;
+    gboolean given; /* It comes from a file, and is not counted. */
+} QnTerm;
+
+typedef struct {
+    QnRule rule;
+    QnMember members[QN_ROLES];
+    gboolean by_patch; /* The points' labels matter. */
+    /* Set by qn_survey_arrange. */
+    GArray *labels; /* Of the patches that have a point, as ascending int32_t. */
+    GArray *blocks; /* Of QnBlock. */
+    QnTerm terms[4];
+    uint32_t n_terms;
+    gboolean weighted;
+} QnSurvey;
+
+QnSurvey *qn_survey_new(void);
+void qn_survey_free(QnSurvey *survey);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSurvey, qn_survey_free)
+
+/* Labels all points with `count` patches, fitted to the randoms if there are any. */
+void qn_survey_make_patches(QnSurvey *survey, uint32_t count);
+
+/* Call once the rule is prepared and the catalogues are in. Fails with QN_ERROR_INPUT. */
+gboolean qn_survey_arrange(QnSurvey *survey, GError **error);
+
+const char *qn_role_name(QnRole role);
+const QnBlock *qn_survey_block(const QnSurvey *survey, uint32_t index);
+/* The index of the term of that name, or -1. */
+int qn_survey_term(const QnSurvey *survey, const char *name);
+gboolean qn_term_is_weighted(const QnSurvey *survey, const QnTerm *term);
+uint64_t qn_term_pairs(const QnSurvey *survey, const QnTerm *term);
+uint64_t qn_block_pairs(const QnBlock *a, const QnBlock *b);

@@ -1,0 +1,121 @@
+#include "workloads/pairs/tally.h"
+
+#include "base/error.h"
+
+G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN); /* The words are stored and sent as they are. */
+
+static size_t cell_words(const QnSurvey *survey)
+{
+    return survey->weighted ? 3 : 1;
+}
+
+uint32_t qn_tally_total_row(const QnSurvey *survey, uint32_t term)
+{
+    return term * (survey->labels->len + 1);
+}
+
+uint32_t qn_tally_patch_row(const QnSurvey *survey, uint32_t term, uint32_t patch)
+{
+    return qn_tally_total_row(survey, term) + 1 + patch;
+}
+
+uint32_t qn_tally_rows(const QnSurvey *survey)
+{
+    return qn_tally_total_row(survey, survey->n_terms);
+}
+
+size_t qn_tally_bytes(const QnSurvey *survey)
+{
+    return sizeof(uint64_t) * cell_words(survey) * qn_rule_slots(&survey->rule) *
+           qn_tally_rows(survey);
+}
+
+QnRows qn_task_rows(const QnSurvey *survey, const QnTask *task)
+{
+    const uint32_t a = qn_survey_block(survey, task->a)->patch;
+    const uint32_t b = qn_survey_block(survey, task->b)->patch;
+    return (QnRows){
+        .count = !survey->by_patch ? 1 : 2 + (a != b),
+        .rows = {qn_tally_total_row(survey, task->term), qn_tally_patch_row(survey, task->term, a),
+                 qn_tally_patch_row(survey, task->term, b)},
+    };
+}
+
+QnTally *qn_tally_new(const QnSurvey *survey)
+{
+    QnTally *tally = g_new(QnTally, 1);
+    const size_t bytes = qn_tally_bytes(survey);
+    *tally = (QnTally){survey, bytes / sizeof(uint64_t), g_malloc0(bytes)};
+    return tally;
+}
+
+void qn_tally_free(QnTally *tally)
+{
+    if (!tally)
+        return;
+    g_free(tally->words);
+    g_free(tally);
+}
+
+QnTally *qn_tally_from_bytes(const QnSurvey *survey, GBytes *bytes, GError **error)
+{
+    if (bytes && g_bytes_get_size(bytes) != qn_tally_bytes(survey)) {
+        qn_error_set(error, QN_ERROR_DAMAGED, "the saved counts are of another size");
+        return NULL;
+    }
+    QnTally *tally = qn_tally_new(survey);
+    if (bytes)
+        memcpy(tally->words, g_bytes_get_data(bytes, NULL), g_bytes_get_size(bytes));
+    return tally;
+}
+
+GBytes *qn_tally_to_bytes(const QnTally *tally)
+{
+    return g_bytes_new(tally->words, tally->n_words * sizeof(uint64_t));
+}
+
+static uint64_t *cell_at(const QnTally *tally, uint32_t row, uint32_t slot)
+{
+    const QnSurvey *survey = tally->survey;
+    return tally->words + ((size_t)row * qn_rule_slots(&survey->rule) + slot) * cell_words(survey);
+}
+
+QnCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot)
+{
+    const uint64_t *cell = cell_at(tally, row, slot);
+    QnCount value = {cell[0], 0};
+    if (tally->survey->weighted)
+        memcpy(&value.sum, cell + 1, sizeof value.sum);
+    return value;
+}
+
+/* Unsigned, so that even damaged cells cannot overflow. */
+static void add_cell(uint64_t *cell, const uint64_t *more, size_t words)
+{
+    cell[0] += more[0];
+    if (words > 1) {
+        cell[1] += more[1];
+        cell[2] += more[2] + (cell[1] < more[1]);
+    }
+}
+
+void qn_tally_add(QnTally *tally, uint32_t row, uint32_t slot, QnCount more)
+{
+    const uint64_t words[] = {more.count, (uint64_t)more.sum, (uint64_t)(more.sum >> 64)};
+    add_cell(cell_at(tally, row, slot), words, cell_words(tally->survey));
+}
+
+void qn_tally_merge(QnTally *tally, const QnTally *other)
+{
+    const size_t words = cell_words(tally->survey);
+    for (size_t at = 0; at < tally->n_words; at += words)
+        add_cell(tally->words + at, other->words + at, words);
+}
+
+uint64_t qn_tally_row_pairs(const QnTally *tally, uint32_t row)
+{
+    uint64_t pairs = 0;
+    for (uint32_t slot = 0; slot < qn_rule_slots(&tally->survey->rule); slot++)
+        pairs += *cell_at(tally, row, slot);
+    return pairs;
+}

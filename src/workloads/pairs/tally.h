@@ -1,0 +1,45 @@
+/* tally.h: the histograms, as integers. Each term has a row for all its pairs, and then one for
+ * each patch, of the pairs with a point in it. A row has a cell for each slot of the rule. */
+#pragma once
+
+#include "workloads/pairs/schedule.h"
+
+typedef struct {
+    const QnSurvey *survey;
+    size_t n_words;
+    /* For each cell its count, and in a weighted survey the low and high half of its sum of
+     * qn_weight_product. The first and last slot have no sum. */
+    uint64_t *words;
+} QnTally;
+
+/* Zeros. Borrows `survey`. */
+QnTally *qn_tally_new(const QnSurvey *survey);
+void qn_tally_free(QnTally *tally);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTally, qn_tally_free)
+
+/* NULL gives zeros. Fails with QN_ERROR_DAMAGED. */
+QnTally *qn_tally_from_bytes(const QnSurvey *survey, GBytes *bytes, GError **error);
+GBytes *qn_tally_to_bytes(const QnTally *tally);
+
+size_t qn_tally_bytes(const QnSurvey *survey);
+uint32_t qn_tally_rows(const QnSurvey *survey);
+uint32_t qn_tally_total_row(const QnSurvey *survey, uint32_t term);
+uint32_t qn_tally_patch_row(const QnSurvey *survey, uint32_t term, uint32_t patch);
+
+typedef struct {
+    uint32_t count;
+    uint32_t rows[3];
+} QnRows;
+
+/* Those that a task's pairs go to. */
+QnRows qn_task_rows(const QnSurvey *survey, const QnTask *task);
+
+typedef struct {
+    uint64_t count;
+    QnWide sum;
+} QnCount;
+
+QnCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot);
+void qn_tally_add(QnTally *tally, uint32_t row, uint32_t slot, QnCount more);
+void qn_tally_merge(QnTally *tally, const QnTally *other);
+uint64_t qn_tally_row_pairs(const QnTally *tally, uint32_t row);
