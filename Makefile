@@ -23,6 +23,11 @@ demo: deps all
 	cp -r examples/demo $(BUILD)/demo
 	$(BUILD)/quern run --dir $(BUILD)/demo
 	@echo "The result lines for PrimeNet are in $(BUILD)/demo/results.txt."
+	cd $(BUILD)/demo && ../quern mock 20000 --region 0:30,0:30 --seed 1 -o data.txt
+	cd $(BUILD)/demo && ../quern mock 100000 --region 0:30,0:30 --seed 2 -o random.txt
+	cd $(BUILD)/demo && ../quern pairs data.txt random.txt --bins log:0.02:2:10 --jackknife 16 \
+	    --plot w.svg
+	@echo "Uniform points do not cluster, so w is 0 within its errors: see $(BUILD)/demo/w.svg."
 
 test: deps all
 	cmake --build $(BUILD) -j $(JOBS)

@@ -24,8 +24,8 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # The slowest first, so that they start first.
-foreach(name faults kernels pair_kernels pair_peers residues recovery run cli ring driver device
-             assignment shapes base)
+foreach(name faults kernels pair_kernels pair_peers pair_runs pairs residues recovery run cli ring driver device
+             crew tables astro assignment shapes base)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})

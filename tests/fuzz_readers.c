@@ -1,10 +1,18 @@
-/* A libFuzzer target for all that reads what users write: work files, options and checkpoints. */
+/* A libFuzzer target for all that reads what users write: work files, options, checkpoints,
+ * catalogues and bins. */
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/files.h"
 #include "base/sealed.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "residue/ring.h"
 #include "task/checkpoint.h"
 #include "task/workfile.h"
+#include "workloads/pairs/bins.h"
+#include "workloads/pairs/catalogue.h"
+#include "workloads/pairs/guess.h"
 #include "workloads/workloads.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -36,6 +44,25 @@ static void read_checkpoint(const uint8_t *data, size_t size)
     qn_checkpoint_decode(job, file, &checkpoint, NULL);
 }
 
+static void read_table(const uint8_t *data, size_t size)
+{
+    g_auto(QnFd) fd = memfd_create("table", 0);
+    if (!qn_fd_write(fd, (const char *)data, size))
+        return;
+    g_autofree char *path = g_strdup_printf("/dev/fd/%d", fd);
+    const QnOrigin origin = {
+        .path = path, .weights = size % 2 ? "3" : NULL, .prefix = "", .suffix = ""};
+    g_autoptr(GError) error = NULL;
+    QnCatalogue catalogue;
+    const gboolean ok =
+        qn_catalogue_read(&(QnRuntime){0}, &origin, &(QnGeometry){QN_ON_SKY}, &catalogue, &error);
+    g_assert(ok == (error == NULL));
+    g_free(catalogue.points);
+    g_auto(QnRule) rule = {0};
+    if (qn_rule_parse(path, &(QnArgs){0}, &rule, NULL))
+        g_assert(qn_guess_fit(&rule).spread >= 1);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GBytes) file = g_bytes_new(data, size);
@@ -46,5 +73,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_assert(g_bytes_get_size(rest) < size);
     }
     read_checkpoint(data, size);
+    read_table(data, size);
     return 0;
 }

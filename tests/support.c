@@ -99,8 +99,11 @@ void assert_file(const char *dir, const char *name, const char *want)
 static void collect(void *log, QnLogLevel level, const char *message)
 {
     (void)level;
+    static GMutex mutex;
+    g_mutex_lock(&mutex);
     g_string_append_printf(log, "%s\n", message);
     g_test_message("%s", message);
+    g_mutex_unlock(&mutex);
 }
 
 Rig *rig_new(void)

@@ -65,6 +65,8 @@ static QnCell trimmed(const char *start, const char *end)
 void qn_cells_split(const char *start, const char *end, char delimiter, QnCells *row)
 {
     row->count = row->filled = 0;
+    if (delimiter == '\t' && !memchr(start, '\t', (size_t)(end - start)))
+        delimiter = ' ';
     for (const char *at = start; row->count < QN_MAX_CELLS; at++) {
         at = skip_blanks(at, end, delimiter);
         if (delimiter == ' ' && (at == end || starts_remark(at, end)))

@@ -20,7 +20,8 @@ typedef struct {
     QnCell cells[QN_MAX_CELLS];
 } QnCells;
 
-/* A blank as `delimiter` stands for any run of blanks and tabs. A comment at the end is dropped. */
+/* A blank as `delimiter` stands for any run of blanks and tabs, and so does a tab in a line that
+ * has none. A comment at the end is dropped. */
 void qn_cells_split(const char *start, const char *end, char delimiter, QnCells *row);
 
 /* Whether the line is a comment. A spreadsheet's #N/A in the first cell is not one. */

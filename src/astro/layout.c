@@ -1,4 +1,4 @@
-/* The rows decide: their delimiter is the one that yields the most numbers, and their commonest
+/* The rows decide: their delimiter is one that yields numbers, and their commonest
  * pattern of numbers is the model. What stands above the first such row is a header, a count or a
  * title only if it cannot be a faulty row, since those must be refused and not skipped. */
 #include "astro/layout.h"
@@ -13,13 +13,12 @@ enum {
     SAMPLE_LINES = 200, /* Not counting comments. */
 };
 
-static const char DELIMITERS[] = ";\t|, "; /* In a tie, the earlier. */
-
 typedef struct {
     size_t index, start; /* In the file. */
     gboolean comment;
-    char *text;    /* Of a comment, without its sign. */
-    char *pattern; /* For each cell: 'n' for a number, 't' for other text, '-' if it is empty. */
+    char *text; /* Of a comment, without its sign. */
+    char *
+        pattern; /* For each cell: 'n' for a number, 's' for several, 't' for text, '-' for none. */
 } Line;
 
 typedef struct {
@@ -83,89 +82,6 @@ static void take_lines(Sample *sample, const char *text, size_t size)
     }
 }
 
-/* Gives each line its pattern under the layout's delimiter, and returns a score for that. */
-static int64_t find_patterns(Sample *sample)
-{
-    int64_t numbers = 0;
-    int64_t oddities = 0;
-    size_t points = 0;
-    size_t commas = 0;
-    size_t width = 0;
-    for (guint i = 0; i < sample->lines->len; i++) {
-        Line *line = line_at(sample, i);
-        split(sample, line);
-        g_free(line->pattern);
-        line->pattern = g_strnfill(sample->row.filled, '-');
-        for (size_t k = 0; k < sample->row.filled; k++) {
-            const QnCell cell = sample->row.cells[k];
-            const gboolean point = is_number(cell, '.');
-            const gboolean comma = is_number(cell, ',');
-            if (cell.end > cell.start)
-                line->pattern[k] = point || comma ? 'n' : 't';
-            points += point && !comma && !line->comment;
-            commas += comma && !point && !line->comment;
-        }
-        if (line->comment)
-            continue;
-        numbers += (int64_t)count_of(line->pattern, 'n');
-        oddities += (int64_t)count_of(line->pattern, 't') + (sample->row.count != width);
-        width = sample->row.count;
-    }
-    sample->layout->mark = commas > points ? ',' : '.';
-    return numbers * SAMPLE_LINES * QN_MAX_CELLS - oddities;
-}
-
-static void choose_delimiter(Sample *sample)
-{
-    char best = 0;
-    int64_t best_score = INT64_MIN;
-    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
-        gboolean occurs = *delimiter == ' ';
-        for (guint i = 0; i < sample->lines->len; i++)
-            occurs |= !line_at(sample, i)->comment && strchr(line_at(sample, i)->text, *delimiter);
-        sample->layout->delimiter = *delimiter;
-        const int64_t score = occurs ? find_patterns(sample) : INT64_MIN;
-        const gboolean no_rows_yet = best && best_score <= 0 && score <= 0;
-        if (score > best_score && !no_rows_yet) {
-            best = *delimiter;
-            best_score = score;
-        }
-    }
-    sample->layout->delimiter = best;
-    find_patterns(sample);
-}
-
-/* The commonest pattern with two numbers or more; in a tie, the one with most numbers, then the
- * last. NULL if there is none. */
-static const char *find_model(const Sample *sample)
-{
-    const char *model = NULL;
-    size_t best = 0;
-    for (guint i = 0; i < sample->lines->len; i++) {
-        const Line *line = line_at(sample, i);
-        size_t score = count_of(line->pattern, 'n');
-        if (line->comment || score < 2)
-            continue;
-        for (guint k = 0; k < sample->lines->len; k++) {
-            const Line *other = line_at(sample, k);
-            score +=
-                !other->comment && g_str_equal(other->pattern, line->pattern) ? QN_MAX_CELLS : 0;
-        }
-        model = score >= best ? line->pattern : model;
-        best = MAX(score, best);
-    }
-    return model;
-}
-
-/* How many of the model's numbers the line has too. */
-static size_t shared_numbers(const Sample *sample, const Line *line)
-{
-    size_t count = 0;
-    for (size_t k = 0; sample->model[k] && line->pattern[k]; k++)
-        count += sample->model[k] == 'n' && line->pattern[k] == 'n';
-    return count;
-}
-
 /* Takes "RA (deg)", "ra[deg]" and "ra_deg" apart. The last keeps its name. */
 static QnColumn column_from(QnCell cell)
 {
@@ -202,11 +118,130 @@ static void read_names(Sample *sample, const Line *line, GArray *columns)
 static gboolean names_a_coordinate(const GArray *columns)
 {
     for (guint k = 0; k < columns->len; k++) {
-        if (g_regex_match_simple("^_?(ra|dec?|alpha|delta|x|y|lo|hi)((j|_j?)2000|_.*)?$",
-                                 g_array_index(columns, QnColumn, k).name, G_REGEX_CASELESS, 0))
+        if (g_regex_match_simple(
+                "^_?(ra|de|dec|declination|lon|lat|alpha|delta|x|y|lo|hi)((j|_j?)2000|_.*)?$",
+                g_array_index(columns, QnColumn, k).name, G_REGEX_CASELESS, 0))
             return TRUE;
     }
     return FALSE;
+}
+
+static char kind_of(QnCell cell)
+{
+    if (cell.end == cell.start)
+        return '-';
+    if (is_number(cell, '.') || is_number(cell, ','))
+        return 'n';
+    for (const char *at = cell.start; at < cell.end; at++) {
+        if (!strchr("0123456789+-.,eE \t", *at))
+            return 't';
+    }
+    return memchr(cell.start, ' ', (size_t)(cell.end - cell.start)) ? 's' : 't';
+}
+
+/* Gives each line its pattern under the delimiter, and finds the decimal mark that goes with it. */
+static void find_patterns(Sample *sample, char delimiter)
+{
+    int commas = 0;
+    sample->layout->delimiter = delimiter;
+    for (guint i = 0; i < sample->lines->len; i++) {
+        Line *line = line_at(sample, i);
+        split(sample, line);
+        g_free(line->pattern);
+        line->pattern = g_strnfill(sample->row.filled, '-');
+        for (size_t k = 0; k < sample->row.filled; k++) {
+            const QnCell cell = sample->row.cells[k];
+            line->pattern[k] = kind_of(cell);
+            commas += line->comment ? 0 : is_number(cell, ',') - is_number(cell, '.');
+        }
+    }
+    sample->layout->mark = commas > 0 ? ',' : '.';
+}
+
+typedef struct {
+    guint lines, delimited; /* Not counting comments. */
+    guint rows;             /* With two numbers, and no cell of several. */
+    gboolean named;         /* A header proves the delimiter. */
+    gboolean padded;        /* It is repeated only to line columns up. */
+} Evidence;
+
+static Evidence weigh(Sample *sample, char delimiter, GArray *columns)
+{
+    Evidence evidence = {0};
+    gboolean ragged = FALSE;
+    gboolean gaps = FALSE;
+    const char *last = NULL;
+    find_patterns(sample, delimiter);
+    for (guint i = 0; i < sample->lines->len; i++) {
+        const Line *line = line_at(sample, i);
+        const char *pattern = line->pattern;
+        if (line->comment)
+            continue;
+        read_names(sample, line, columns);
+        const gboolean header =
+            !strchr(pattern, 'n') && columns->len > 1 && names_a_coordinate(columns);
+        const gboolean row = count_of(pattern, 'n') >= 2 && !strchr(pattern, 's');
+        evidence.lines++;
+        evidence.delimited += strchr(line->text, delimiter) != NULL;
+        evidence.rows += row;
+        evidence.named |= header;
+        if ((row || header) && last) {
+            ragged |= strlen(pattern) != strlen(last);
+            gaps |= strlen(pattern) - count_of(pattern, '-') != strlen(last) - count_of(last, '-');
+        }
+        last = row || header ? pattern : last;
+    }
+    evidence.padded = delimiter == '\t' && ragged && !gaps;
+    return evidence;
+}
+
+/* Blanks come last, since they also stand inside names and sexagesimal angles. */
+static void choose_delimiter(Sample *sample, GArray *columns)
+{
+    const Evidence blanks = weigh(sample, ' ', columns);
+    const char *delimiter = ";\t|,";
+    for (; *delimiter; delimiter++) {
+        const Evidence evidence = weigh(sample, *delimiter, columns);
+        const gboolean common = 2 * evidence.delimited > evidence.lines;
+        const gboolean telling = strchr(";|", *delimiter) || (evidence.named && *delimiter == ',');
+        const gboolean has_rows =
+            evidence.delimited > 0 && 2 * evidence.rows > blanks.rows && !evidence.padded;
+        if (has_rows || (blanks.rows == 0 && evidence.named) ||
+            (common && telling && weigh(sample, ',', columns).rows <= evidence.rows))
+            break;
+    }
+    find_patterns(sample, (char)(*delimiter ? *delimiter : ' '));
+}
+
+/* The commonest pattern with two numbers or more; in a tie, the one with most numbers, then the
+ * last. NULL if there is none. */
+static const char *find_model(const Sample *sample)
+{
+    const char *model = NULL;
+    size_t best = 0;
+    for (guint i = 0; i < sample->lines->len; i++) {
+        const Line *line = line_at(sample, i);
+        size_t score = count_of(line->pattern, 'n');
+        if (line->comment || score < 2)
+            continue;
+        for (guint k = 0; k < sample->lines->len; k++) {
+            const Line *other = line_at(sample, k);
+            score +=
+                !other->comment && g_str_equal(other->pattern, line->pattern) ? QN_MAX_CELLS : 0;
+        }
+        model = score >= best ? line->pattern : model;
+        best = MAX(score, best);
+    }
+    return model;
+}
+
+/* How many of the model's numbers the line has too. */
+static size_t shared_numbers(const Sample *sample, const Line *line)
+{
+    size_t count = 0;
+    for (size_t k = 0; sample->model[k] && line->pattern[k]; k++)
+        count += sample->model[k] == 'n' && line->pattern[k] == 'n';
+    return count;
 }
 
 /* A row of units or of dashes, as many catalogue servers put under the header. */
@@ -226,6 +261,21 @@ static gboolean is_underline(Sample *sample, const Line *line, GArray *columns)
     return found;
 }
 
+/* Whether a line with no number is still a row: "NA NA", or numbers with something stuck to them.
+ */
+static gboolean marks_missing(Sample *sample, const Line *line)
+{
+    split(sample, line);
+    for (size_t k = 0; k < sample->row.filled; k++) {
+        const QnCell cell = sample->row.cells[k];
+        g_autofree char *text = g_strndup(cell.start, (gsize)(cell.end - cell.start));
+        if (!g_regex_match_simple("^([-+]?\\.?[0-9].*|#.*|n/?a|null|none|[-?.]*)$", text,
+                                  G_REGEX_CASELESS, 0))
+            return FALSE;
+    }
+    return strlen(line->pattern) > 1;
+}
+
 /* The likeliest header among the lines before `end`, or -1. A comment must prove itself. */
 static int find_header(Sample *sample, size_t end, GArray *columns)
 {
@@ -241,7 +291,7 @@ static int find_header(Sample *sample, size_t end, GArray *columns)
         const gboolean plain = !line->comment && sample->model;
         const int score = 2 * known + fits + plain;
         if (score >= MAX(best, line->comment || !sample->model ? 3 : 2) &&
-            (known || !is_underline(sample, line, NULL))) {
+            (known || (!is_underline(sample, line, NULL) && !marks_missing(sample, line)))) {
             header = (int)i;
             best = score;
         }
@@ -252,10 +302,12 @@ static int find_header(Sample *sample, size_t end, GArray *columns)
     return header;
 }
 
-static gboolean take_count(Sample *sample, const Line *line)
+/* Below a header, "12," is a row that lacks a value. */
+static gboolean take_count(Sample *sample, const Line *line, gboolean below_header)
 {
     QnLayout *layout = sample->layout;
-    if (layout->count_line || !g_str_equal(line->pattern, "n"))
+    if (layout->count_line || !g_str_equal(line->pattern, "n") ||
+        (below_header && line->text[strspn(line->text, "0123456789 ")]))
         return FALSE;
     split(sample, line);
     const QnCell cell = sample->row.cells[0];
@@ -273,11 +325,12 @@ static size_t find_body(Sample *sample, size_t first_sound, int header, GArray *
         const Line *line = line_at(sample, i);
         const gboolean below_header = header >= 0 && (int)i > header;
         if ((int)i == header || (below_header && is_underline(sample, line, columns)) ||
-            line->comment || take_count(sample, line))
+            line->comment || take_count(sample, line, below_header))
             continue;
         const gboolean like_a_row =
-            !sample->model || (shared_numbers(sample, line) > 0 &&
-                               count_of(line->pattern, 't') <= count_of(sample->model, 't') + 1);
+            !sample->model || marks_missing(sample, line) ||
+            (shared_numbers(sample, line) > 0 &&
+             count_of(line->pattern, 't') <= count_of(sample->model, 't') + 1);
         if (below_header || (header < 0 && like_a_row))
             return i;
     }
@@ -301,7 +354,7 @@ static void settle_columns(Sample *sample, GArray *columns)
 static gboolean analyse(Sample *sample, const char *path, GArray *columns, GError **error)
 {
     QnLayout *layout = sample->layout;
-    choose_delimiter(sample);
+    choose_delimiter(sample, columns);
     sample->model = find_model(sample);
     size_t sound = 0;
     while (sound < sample->lines->len &&

@@ -63,8 +63,9 @@ static gboolean refuse_cell(const Reading *reading, size_t column, QnCell cell, 
     if (memchr(cell.start, mark == '.' ? ',' : '.', length))
         cure = mark == '.' ? "this file has decimal points, and thousands must not be grouped"
                            : "this file has decimal commas, and thousands must not be grouped";
-    else if (memchr(cell.start, ':', length))
-        cure = "convert sexagesimal angles to degrees";
+    else if (g_ascii_isdigit(cell.end[-1]) &&
+             (memchr(cell.start, ':', length) || memchr(cell.start, ' ', length)))
+        cure = "convert sexagesimal angles to degrees, and do not group digits";
     return qn_fail(error, QN_ERROR_INPUT, "%s is '%.*s', which is not a number; %s", label,
                    shown(cell.start, cell.end), cell.start, cure);
 }
@@ -90,8 +91,6 @@ static gboolean read_line(const Reading *reading, const char *start, const char 
     const QnRowReader *reader = reading->reader;
     QnCells row;
     qn_cells_split(start, end, layout->delimiter, &row);
-    if (row.count == 1 && layout->delimiter == '\t') /* Joined from a file with blanks. */
-        qn_cells_split(start, end, ' ', &row);
     *is_row = row.filled > 0 && !qn_line_is_comment(start, end);
     if (!*is_row)
         return TRUE;

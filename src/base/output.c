@@ -17,13 +17,18 @@ static gboolean refuse(const char *path, GError **error)
                                    : cure);
 }
 
-/* /dev/stdout may lead to a plain file, which the shell holds open. */
+gboolean qn_output_is_stdout(const char *path)
+{
+    struct stat named;
+    struct stat held;
+    return g_str_equal(path, "-") || (stat(path, &named) == 0 && fstat(STDOUT_FILENO, &held) == 0 &&
+                                      named.st_dev == held.st_dev && named.st_ino == held.st_ino);
+}
+
 static gboolean is_special(const char *path)
 {
     struct stat info;
-    return stat(path, &info) == 0 &&
-           (!S_ISREG(info.st_mode) || g_str_has_prefix(path, "/dev/std") ||
-            g_str_has_prefix(path, "/dev/fd/"));
+    return qn_output_is_stdout(path) || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
 }
 
 /* With links followed, as far as the path exists. */
@@ -79,7 +84,7 @@ static gboolean pour(QnRuntime *rt, int fd, const char *name, QnProducer produce
 gboolean qn_output_stream(QnRuntime *rt, const char *path, QnProducer produce, void *user,
                           GError **error)
 {
-    if (!path)
+    if (!path || qn_output_is_stdout(path))
         return pour(rt, STDOUT_FILENO, "to standard output", produce, user, error);
     if (is_special(path)) {
         g_auto(QnFd) fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);

@@ -7,6 +7,9 @@
 /* Finds out before a long job what would keep its result from being written. */
 gboolean qn_output_check(const char *path, GError **error);
 
+/* "-", or the file that stdout already leads to. */
+gboolean qn_output_is_stdout(const char *path);
+
 /* Whether the two paths lead to one plain file, which need not exist yet. */
 gboolean qn_output_is_same(const char *path, const char *other);
 

@@ -20,7 +20,7 @@ struct QnStream {
     GIConv converter; /* NULL for UTF-8. */
     char raw[RAW_BYTES];
     size_t raw_size;
-    char text[RUN_BYTES + 1];
+    char *text; /* Room for RUN_BYTES, and a last newline. */
     size_t size;
     size_t given; /* The start of `text` that the last run was. */
 };
@@ -33,6 +33,7 @@ void qn_stream_free(QnStream *stream)
         gzclose(stream->file);
     if (stream->converter)
         g_iconv_close(stream->converter);
+    g_free(stream->text);
     g_free(stream->path);
     g_free(stream);
 }
@@ -85,6 +86,7 @@ QnStream *qn_stream_open(const char *path, GError **error)
 {
     g_autoptr(QnStream) stream = g_new0(QnStream, 1);
     stream->path = g_strdup(path);
+    stream->text = g_malloc(RUN_BYTES + 1);
     stream->file = gzopen(path, "rbe");
     if (!stream->file) {
         qn_error_set(error, errno == ENOENT ? QN_ERROR_MISSING : QN_ERROR_INPUT,

@@ -22,7 +22,7 @@ static gboolean run_mock(const Command *command, Session *session, GError **erro
     if (!args->operands[0] || args->operands[1])
         return qn_fail(error, QN_ERROR_INPUT, "mock takes the number of points, as in: %s",
                        command->example);
-    if (session->json && !path)
+    if (session->json && (!path || qn_output_is_stdout(path)))
         return qn_fail(error, QN_ERROR_INPUT, "--json takes stdout, so name a file with -o");
     QnMock mock;
     if (!qn_mock_parse(args, &mock, error) || (path && !qn_output_check(path, error)))

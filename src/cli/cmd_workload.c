@@ -130,6 +130,8 @@ static void follow(const QnWorkload *workload, Session *session)
     const QnLink link = qn_cluster_link(session->cluster, 0);
     g_autoptr(GError) error = NULL;
     g_autoptr(QnJob) job = workload->parse(session->args, &error);
+    if (job)
+        job->is_copy = TRUE;
     if (job && get_ready(session, job, &error))
         qn_worker_serve(&link, job, session->device, &session->host);
     else

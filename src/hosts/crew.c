@@ -80,7 +80,7 @@ gboolean qn_crew_add_thread(QnCrew *crew, const char *name, const QnJob *job, Qn
         return qn_fail(error, QN_ERROR_NO_DEVICE, "cannot start a thread; check `ulimit -u`");
     QnLink link = {put, take, &thread->task_end, ""};
     g_strlcpy(link.name, name, sizeof link.name);
-    qn_crew_add_link(crew, link);
+    g_array_insert_val(crew->links, crew->threads->len - 1, link);
     return TRUE;
 }
 

@@ -18,5 +18,5 @@ gboolean qn_crew_add_thread(QnCrew *crew, const char *name, const QnJob *job, Qn
 
 void qn_crew_add_link(QnCrew *crew, QnLink link);
 
-/* For QnHost.crew. */
+/* For QnHost.crew: those of the threads first. */
 const GArray *qn_crew_links(const QnCrew *crew);

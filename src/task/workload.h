@@ -12,11 +12,12 @@ typedef struct QnWorkload QnWorkload;
 
 typedef struct {
     const QnWorkload *workload;
-    char *id;        /* Names the job's files: lower-case letters, digits and '-'. */
-    json_t *inputs;  /* All that the result depends on. A checkpoint with others is foreign. */
-    json_t *labels;  /* Keys to add to the result, such as whose it is. */
-    void *params;    /* The workload's own. */
-    gboolean pauses; /* It ends at a plan's pause_at, with no result for the results file. */
+    char *id;         /* Names the job's files: lower-case letters, digits and '-'. */
+    json_t *inputs;   /* All that the result depends on. A checkpoint with others is foreign. */
+    json_t *labels;   /* Keys to add to the result, such as whose it is. */
+    void *params;     /* The workload's own. */
+    gboolean pauses;  /* It ends at a plan's pause_at, with no result for the results file. */
+    gboolean is_copy; /* For a worker in another process, which writes no file. */
 } QnJob;
 
 /* Takes `inputs` and `params`. */

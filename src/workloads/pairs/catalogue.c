@@ -115,11 +115,11 @@ static gboolean convert(const void *user, const double *values, void *record, GE
 
 static const char *const *usual_names(QnCoordinates coordinates, size_t axis)
 {
-    static const char *const names[][12] = {
+    static const char *const names[][15] = {
         {"ra", "ra_deg", "ra_rad", "ra_arcmin", "ra_arcsec", "raj2000", "_raj2000", "ra_j2000",
-         "ra_icrs", "alpha_j2000"},
+         "ra_icrs", "alpha_j2000", "right_ascension", "lon"},
         {"dec", "dec_deg", "dec_rad", "dec_arcmin", "dec_arcsec", "dej2000", "_dej2000", "decj2000",
-         "dec_j2000", "de_icrs", "delta_j2000"},
+         "dec_j2000", "de_icrs", "delta_j2000", "declination", "lat"},
         {"z", "redshift"},
         {"distance", "dist", "chi"},
         {"x"},
@@ -142,7 +142,7 @@ static const QnColumn *column_at(const QnTable *table, size_t index)
     return &g_array_index(qn_table_columns(table), QnColumn, index);
 }
 
-/* By the usual names; without a header, the first columns of numbers. */
+/* By the usual names; else the first columns of numbers, unless a header offers a choice. */
 static gboolean guess_coordinates(const QnTable *table, QnCoordinates coordinates, size_t wanted,
                                   QnRowReader *reader)
 {
@@ -154,7 +154,8 @@ static gboolean guess_coordinates(const QnTable *table, QnCoordinates coordinate
             reader->n_columns++;
     }
     /* A third column with no name is more often a redshift than a distance. */
-    if (column_at(table, 0)->name || coordinates == QN_AT_DISTANCE)
+    if (reader->n_columns > 0 || coordinates == QN_AT_DISTANCE ||
+        (column_at(table, 0)->name && count != wanted))
         return reader->n_columns == wanted;
     for (guint i = 0; i < count && reader->n_columns < wanted; i++) {
         if (column_at(table, i)->numeric)
@@ -244,8 +245,10 @@ gboolean qn_catalogue_read(const QnRuntime *rt, const QnOrigin *origin, const Qn
         if (!choose_columns(table, origin, &conversion, &reader, error))
             return FALSE;
         choose_units(rt, table, &reader, &conversion);
-        if (!origin->columns && !column_at(table, 0)->name && width > reader.n_columns)
-            qn_log(rt, QN_LOG_INFO, "%s has no header: taking its first numbers as %s",
+        const gboolean plain = !column_at(table, 0)->name && width == reader.n_columns;
+        if (!origin->columns && !plain &&
+            qn_table_guess(table, usual_names(geometry->coordinates, 0)) < 0)
+            qn_log(rt, QN_LOG_INFO, "%s has no usual column names: taking its first numbers as %s",
                    origin->path, coordinate_names(geometry->coordinates));
     }
     QnRecords records = {0};

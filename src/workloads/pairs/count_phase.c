@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/units.h"
 #include "workloads/pairs/counter.h"
 #include "workloads/pairs/report.h"
 
@@ -42,8 +41,12 @@ static GArray *shapes_for(const QnPhaseContext *ctx)
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *plan, GError **error)
 {
-    (void)error;
     const QnPairsParams *params = ctx->job->params;
+    if (params->has_shape && !qn_count_shape_fits(params->survey, &params->shape, ctx->device))
+        return qn_fail(
+            error, QN_ERROR_INPUT,
+            "--pair-kernel: %s cannot run that variant on these bins; leave the option out",
+            ctx->device->name);
     plan->units = params->schedule->units;
     plan->host_bytes = 8 * qn_tally_bytes(params->survey);
     g_autoptr(GArray) shapes = shapes_for(ctx);

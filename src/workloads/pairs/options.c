@@ -179,7 +179,7 @@ static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **
     g_ptr_array_add(taken, (void *)qn_args_get(args, "bins"));
     for (QnPairsFile file = 0; file < QN_FILES; file++) {
         const char *path = qn_args_get(args, FILE_OPTIONS[file]);
-        if (!path || (file == QN_FILE_TABLE && g_str_equal(path, "-")))
+        if (!path || (file == QN_FILE_TABLE && qn_output_is_stdout(path)))
             continue;
         for (guint i = 0; i < taken->len; i++) {
             if (taken->pdata[i] && qn_output_is_same(path, taken->pdata[i]))
@@ -197,10 +197,6 @@ static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **
         params->outputs[QN_FILE_PLOT])
         return qn_fail(error, QN_ERROR_INPUT,
                        "--plot: with no randoms there is no correlation to draw");
-    for (QnPairsFile file = 0; file < QN_FILES; file++) {
-        if (params->outputs[file] && !qn_output_check(params->outputs[file], error))
-            return FALSE;
-    }
     return TRUE;
 }
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/output.h"
 #include "base/parallel.h"
 #include "base/units.h"
 #include "workloads/pairs/bins.h"
@@ -108,6 +109,10 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnPairsParams *params = job->params;
     QnSurvey *survey = params->survey;
     const double start_s = qn_now_s();
+    for (QnPairsFile file = 0; file < QN_FILES && !job->is_copy; file++) {
+        if (params->outputs[file] && !qn_output_check(params->outputs[file], error))
+            return FALSE;
+    }
     if (!read_members(params, rt, error))
         return FALSE;
     const double read_s = qn_now_s();

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/parallel.h"
-#include "workloads/pairs/tiles.h"
+#include "workloads/pairs/bounds.h"
 
 enum {
     SAMPLE_POINTS = 1 << 16, /* That the centres are fitted to. */
@@ -13,8 +13,11 @@ enum {
 uint32_t qn_patch_index(const GArray *labels, int32_t label)
 {
     const int32_t *sorted = (const int32_t *)(const void *)labels->data;
-    uint32_t first = 0;
     uint32_t count = labels->len;
+    uint32_t first = count ? (uint32_t)label - (uint32_t)sorted[0] : 0;
+    if (first < count && sorted[first] == label) /* Labels mostly have no gaps. */
+        return first;
+    first = 0;
     for (; count > 1; count -= count / 2)
         first += sorted[first + count / 2 - 1] < label ? count / 2 : 0;
     return first + (count == 1 && sorted[first] < label);

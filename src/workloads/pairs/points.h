@@ -16,6 +16,13 @@ typedef struct {
     gboolean weighted; /* If not, every weight is 1. */
 } QnCatalogue;
 
+static inline void qn_points_swap(QnPoint *a, QnPoint *b)
+{
+    const QnPoint held = *a;
+    *a = *b;
+    *b = held;
+}
+
 /* Sets what is closer to 0 than 2^-100 to 0, so that the rule never meets a subnormal number. */
 void qn_point_flush(QnPoint *point);
 

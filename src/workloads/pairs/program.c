@@ -1,7 +1,5 @@
 #include "workloads/pairs/program.h"
 
-#include <stdio.h>
-
 #include "workloads/pairs/guess.h"
 #include "workloads/pairs/tally.h"
 
@@ -22,6 +20,7 @@ enum {
     PORTABLE_LOCAL_BYTES = 32 << 10,
     TILE_LOCAL_BYTES = 7 << 10, /* The kernel's Shared, without the edges. */
     COPIES_BYTES = 24 << 10,    /* Copies beyond this would keep other groups off the unit. */
+    SMALL_GROUP_BYTES = 12 << 10,
     MAX_COPIES = 32,
 };
 
@@ -43,10 +42,31 @@ static uint32_t rounded_up(uint32_t count)
     return (count + step - 1) / step * step;
 }
 
+/* With room for an infinite edge after the last. */
+static uint32_t edge_places(const QnRule *rule)
+{
+    const uint32_t least = qn_guess_fit(rule).kind == QN_GUESS_NONE ? 16 : 32;
+    return MAX(least, 1U << g_bit_storage(rule->n_bins + 1));
+}
+
 size_t qn_count_histogram_bytes(const QnSurvey *survey, const QnCountShape *shape)
 {
     return sizeof(uint32_t) * (survey->weighted ? 4 : 1) * shape->copies *
            rounded_up(qn_rule_slots(&survey->rule));
+}
+
+/* The kernel's Shared. */
+static size_t fixed_local_bytes(const QnSurvey *survey)
+{
+    return TILE_LOCAL_BYTES + sizeof(float) * edge_places(&survey->rule);
+}
+
+gboolean qn_count_shape_fits(const QnSurvey *survey, const QnCountShape *shape,
+                             const QnDeviceInfo *device)
+{
+    const size_t histogram = shape->in_local ? qn_count_histogram_bytes(survey, shape) : 0;
+    return fixed_local_bytes(survey) + histogram <= device->local_bytes &&
+           shape->items <= device->max_items && (device->fp64 || !shape->fp64);
 }
 
 static void add_shape(GArray *shapes, QnCountShape shape, uint32_t held, uint32_t copies)
@@ -63,7 +83,7 @@ static void add_shape(GArray *shapes, QnCountShape shape, uint32_t held, uint32_
 GArray *qn_count_shapes(const QnSurvey *survey, const QnDeviceInfo *device, gboolean portable)
 {
     const size_t local = MIN(device->local_bytes, portable ? PORTABLE_LOCAL_BYTES : SIZE_MAX);
-    const size_t fixed = TILE_LOCAL_BYTES + sizeof(float) * rounded_up(survey->rule.n_bins + 1);
+    const size_t fixed = fixed_local_bytes(survey);
     const size_t room = local - MIN(local, fixed);
     QnCountShape shape = {.items = 256, .copies = 1, .fp64 = device->fp64};
     const size_t bytes = qn_count_histogram_bytes(survey, &shape);
@@ -82,11 +102,15 @@ GArray *qn_count_shapes(const QnSurvey *survey, const QnDeviceInfo *device, gboo
         copies *= 2;
     /* NVIDIA's cards merge the increments that a warp makes to one address. */
     const gboolean merges = device->vendor == QN_VENDOR_NVIDIA && !survey->weighted;
-    const gboolean roomy = !survey->weighted && !qn_rule_has_sight(&survey->rule);
-    add_shape(shapes, shape, roomy ? 8 : 4, merges ? 1 : copies);
+    /* Small groups wait less at barriers, if each can have its own local memory. */
+    if (shape.in_local && (merges ? 1 : copies) * bytes + fixed <= SMALL_GROUP_BYTES)
+        shape.items = MIN(shape.items, 128);
+    const uint32_t held = qn_rule_has_sight(&survey->rule) ? 2 : 4;
+    add_shape(shapes, shape, held, merges ? 1 : copies);
     if (!portable) {
-        add_shape(shapes, shape, roomy ? 4 : 2, merges ? 1 : copies);
-        add_shape(shapes, shape, roomy ? 8 : 4, merges ? copies : MAX(copies / 4, 1));
+        add_shape(shapes, shape, held, merges ? copies : MAX(copies / 4, 1));
+        shape.items = MIN(shape.items, 128);
+        add_shape(shapes, shape, 2 * held, merges ? 1 : MAX(copies / 2, 1));
     }
     return shapes;
 }
@@ -134,7 +158,8 @@ GBytes *qn_count_setup(const QnSurvey *survey)
     setup.sight_scale = (float)(rule->n_sight / rule->sight_max);
     setup.scale = guess.scale;
     setup.offset = guess.offset;
-    memcpy(setup.terms, guess.terms, sizeof setup.terms);
+    for (int i = 0; i < guess.degree; i++)
+        setup.terms[i] = guess.terms[i] * 0x1p-22F; /* See ROUNDER in pair_slots.cl. */
     setup.margin = guess.margin;
     setup.spread = guess.spread;
     setup.tally_words = (uint32_t)(qn_tally_bytes(survey) / sizeof(uint32_t));
@@ -156,7 +181,7 @@ static char *survey_options(const QnSurvey *survey)
                            "-DMAX_EDGES=%u -DMAX_SLOTS=%u",
                            qn_rule_has_sight(rule) ? (int)rule->mode - QN_PAIRS_R : 0,
                            qn_rule_is_periodic(rule), survey->weighted, guess.kind, guess.degree,
-                           rounded_up(rule->n_bins + 1), rounded_up(qn_rule_slots(rule)));
+                           edge_places(rule), rounded_up(qn_rule_slots(rule)));
 }
 
 QnKernel *qn_count_kernel_new(QnDevice *device, const QnSurvey *survey, const QnCountShape *shape,
@@ -166,7 +191,10 @@ QnKernel *qn_count_kernel_new(QnDevice *device, const QnSurvey *survey, const Qn
     g_autofree char *options = g_strdup_printf(
         "%s -DITEMS=%u -DHELD=%u -DCOPIES=%u -DIN_LOCAL=%d -DHAS_FP64=%d", of_survey, shape->items,
         shape->held, shape->copies, shape->in_local, shape->fp64);
-    return qn_kernel_new(device, &(QnProgram){SOURCES, options, 0}, name, shape->items, error);
+    /* More groups at once gain more than a few spills lose. */
+    const unsigned registers = shape->held < 8 ? 64 : 80;
+    return qn_kernel_new(device, &(QnProgram){SOURCES, options, registers}, name, shape->items,
+                         error);
 }
 
 char *qn_count_fingerprint(const QnSurvey *survey)

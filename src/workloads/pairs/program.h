@@ -20,6 +20,9 @@ GArray *qn_count_shapes(const QnSurvey *survey, const QnDeviceInfo *device, gboo
 char *qn_count_shape_name(const QnCountShape *shape);
 gboolean qn_count_shape_parse(const char *name, QnCountShape *shape);
 
+gboolean qn_count_shape_fits(const QnSurvey *survey, const QnCountShape *shape,
+                             const QnDeviceInfo *device);
+
 size_t qn_count_histogram_bytes(const QnSurvey *survey, const QnCountShape *shape);
 
 /* The kernel's Setup, with the tables that follow it. A whole number of 32-bit words. */

@@ -109,7 +109,8 @@ static void sort_member(void *data, size_t role)
     Sorting *sorting = data;
     QnMember *member = &sorting->survey->members[role];
     sorting->blocks[role] = g_array_new(FALSE, FALSE, sizeof(QnBlock));
-    qn_catalogue_tile(&member->catalogue, sorting->survey->labels, sorting->blocks[role]);
+    qn_catalogue_tile(&member->catalogue, sorting->survey->labels, sorting->survey->weighted,
+                      sorting->blocks[role]);
     member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
 }
 

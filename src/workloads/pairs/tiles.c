@@ -1,14 +1,14 @@
 /* A k-d tree that is never stored: ranges are halved at the median, a level at a time. */
 #include "workloads/pairs/tiles.h"
 
-#include <math.h>
-
 #include "base/parallel.h"
 #include "workloads/pairs/patches.h"
 
 enum {
-    SAMPLE = 31, /* Points that a pivot is chosen from. */
-    FEW = 512,   /* Among fewer, it is just any point. */
+    /* With weights, a pair in range costs far more than one beyond. So the points that a card takes
+     * together are made neighbours too, and are then often all beyond. */
+    WEIGHTED_LEAF = 32,
+    PREFETCH_POINTS = 8,
 };
 
 typedef struct {
@@ -25,102 +25,6 @@ uint32_t qn_block_tiles(const QnBlock *block)
 uint32_t qn_points_in_tile(const QnBlock *block, uint32_t tile)
 {
     return MIN(QN_TILE_POINTS, block->count - tile * QN_TILE_POINTS);
-}
-
-double qn_bounds_gap2(const QnBounds *a, const QnBounds *b, const double periods[3])
-{
-    double sum = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        const double up = b->low[axis] - a->high[axis];
-        const double down = a->low[axis] - b->high[axis];
-        double gap = MAX(up, down);
-        if (periods[axis] > 0) /* The other way round, less what that may be off by. */
-            gap = MIN(gap, periods[axis] * (1 - 1e-15) + MIN(up, down));
-        sum += gap > 0 ? gap * gap : 0;
-    }
-    return sum;
-}
-
-static QnBounds bounds_of(const QnPoint *points, size_t count)
-{
-    QnBounds bounds = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
-    for (size_t i = 0; i < count; i++) {
-        for (int axis = 0; axis < 3; axis++) {
-            bounds.low[axis] = MIN(bounds.low[axis], points[i].at[axis]);
-            bounds.high[axis] = MAX(bounds.high[axis], points[i].at[axis]);
-        }
-    }
-    return bounds;
-}
-
-static inline gboolean precedes(const QnPoint *a, const QnPoint *b, int axis)
-{
-    if (G_UNLIKELY(a->at[axis] == b->at[axis]))
-        return qn_point_compare(a, b) < 0;
-    return a->at[axis] < b->at[axis];
-}
-
-static inline void swap(QnPoint *a, QnPoint *b)
-{
-    const QnPoint held = *a;
-    *a = *b;
-    *b = held;
-}
-
-/* A point whose rank is likely to be near `wanted`. */
-static QnPoint choose_pivot(const QnPoint *points, size_t count, size_t wanted, int axis)
-{
-    const QnPoint *sample[SAMPLE];
-    const size_t size = count < FEW ? 1 : SAMPLE;
-    for (size_t i = 0; i < size; i++) {
-        const QnPoint *point = points + qn_mix(count * SAMPLE + i) % count;
-        size_t at = i;
-        for (; at > 0 && precedes(point, sample[at - 1], axis); at--)
-            sample[at] = sample[at - 1];
-        sample[at] = point;
-    }
-    return *sample[wanted * size / count];
-}
-
-/* Moves the points below the pivot, or `with_equal` those not above it, to the front, and returns
- * how many they are. It swaps every point, since a branch would be mispredicted half the time. */
-static size_t partition(QnPoint *points, size_t count, const QnPoint *pivot, int axis,
-                        gboolean with_equal)
-{
-    size_t front = 0;
-    for (size_t i = 0; i < count; i++) {
-        const gboolean goes =
-            with_equal ? !precedes(pivot, &points[i], axis) : precedes(&points[i], pivot, axis);
-        swap(&points[front], &points[i]);
-        front += goes;
-    }
-    return front;
-}
-
-void qn_points_divide(QnPoint *points, size_t count, size_t left)
-{
-    const QnBounds bounds = bounds_of(points, count);
-    int axis = 0;
-    for (int other = 1; other < 3; other++) {
-        if (bounds.high[other] - bounds.low[other] > bounds.high[axis] - bounds.low[axis])
-            axis = other;
-    }
-    while (left > 0 && left < count) {
-        const QnPoint pivot = choose_pivot(points, count, left, axis);
-        size_t front = partition(points, count, &pivot, axis, FALSE);
-        if (front == 0) { /* The pivot is the least, and may have many copies. */
-            front = partition(points, count, &pivot, axis, TRUE);
-            if (front >= left)
-                return;
-        }
-        if (front > left) {
-            count = front;
-        } else {
-            points += front;
-            count -= front;
-            left -= front;
-        }
-    }
 }
 
 /* The first half of a range, in whole pieces of `size`; 0 if it is one piece. */
@@ -160,6 +64,7 @@ typedef struct {
     const GArray *ranges;
     QnBlock *blocks;
     double weight_scale;
+    size_t leaf;
 } Tiling;
 
 static void tile_block(void *data, size_t index)
@@ -169,7 +74,8 @@ static void tile_block(void *data, size_t index)
     Range pending[QN_BLOCK_TILES] = {whole};
     for (size_t n = 1; n > 0;) {
         const Range range = pending[--n];
-        const size_t left = half_of(range.count, QN_TILE_POINTS);
+        const size_t left =
+            half_of(range.count, range.count > QN_TILE_POINTS ? QN_TILE_POINTS : tiling->leaf);
         if (left == 0)
             continue;
         qn_points_divide(range.points, range.count, left);
@@ -182,11 +88,11 @@ static void tile_block(void *data, size_t index)
         .count = (uint32_t)whole.count,
         .patch = whole.patch,
         .weight_scale = tiling->weight_scale,
-        .bounds = bounds_of(whole.points, whole.count),
+        .bounds = qn_bounds_of(whole.points, whole.count),
     };
     for (uint32_t tile = 0; tile < qn_block_tiles(block); tile++)
         block->tiles[tile] =
-            bounds_of(whole.points + tile * QN_TILE_POINTS, qn_points_in_tile(block, tile));
+            qn_bounds_of(whole.points + tile * QN_TILE_POINTS, qn_points_in_tile(block, tile));
 }
 
 /* Sorts by patch in place, and returns a Range for each patch that has points. */
@@ -209,13 +115,16 @@ static GArray *group_by_patch(QnCatalogue *catalogue, const GArray *labels)
     for (guint patch = 0; patch + 1 < n; patch++) {
         while (next[patch] < end[patch]) {
             QnPoint *point = &points[next[patch]];
-            swap(point, &points[next[qn_patch_index(labels, point->patch)]++]);
+            const size_t home = next[qn_patch_index(labels, point->patch)]++;
+            __builtin_prefetch(&points[MIN(home + PREFETCH_POINTS, catalogue->count - 1)]);
+            qn_points_swap(point, &points[home]);
         }
     }
     return ranges;
 }
 
-void qn_catalogue_tile(QnCatalogue *catalogue, const GArray *labels, GArray *blocks)
+void qn_catalogue_tile(QnCatalogue *catalogue, const GArray *labels, gboolean weighted,
+                       GArray *blocks)
 {
     g_autoptr(GArray) ranges = cut_blocks(group_by_patch(catalogue, labels));
     if (ranges->len == 0)
@@ -223,6 +132,7 @@ void qn_catalogue_tile(QnCatalogue *catalogue, const GArray *labels, GArray *blo
     const guint first = blocks->len;
     g_array_set_size(blocks, first + ranges->len);
     Tiling tiling = {ranges, &g_array_index(blocks, QnBlock, first),
-                     qn_catalogue_weight_scale(catalogue)};
+                     qn_catalogue_weight_scale(catalogue),
+                     weighted ? WEIGHTED_LEAF : QN_TILE_POINTS};
     qn_parallel_for(ranges->len, tile_block, &tiling);
 }

@@ -2,17 +2,13 @@
  * depends on the points alone: not on their order, the host or its number of cores. */
 #pragma once
 
-#include "workloads/pairs/points.h"
+#include "workloads/pairs/bounds.h"
 
 enum {
     QN_TILE_POINTS = 256,
     QN_BLOCK_TILES = 32,
     QN_BLOCK_POINTS = QN_TILE_POINTS * QN_BLOCK_TILES,
 };
-
-typedef struct {
-    double low[3], high[3];
-} QnBounds;
 
 /* Points of one patch. All its tiles but the last are full. */
 typedef struct {
@@ -27,11 +23,7 @@ typedef struct {
 uint32_t qn_block_tiles(const QnBlock *block);
 uint32_t qn_points_in_tile(const QnBlock *block, uint32_t tile);
 
-/* Reorders the points, and appends their QnBlock. `labels` is every patch label, ascending. */
-void qn_catalogue_tile(QnCatalogue *catalogue, const GArray *labels, GArray *blocks);
-
-/* Moves the `left` lowest points, along the longest side of their box, to the front. */
-void qn_points_divide(QnPoint *points, size_t count, size_t left);
-
-/* The squared least distance between two boxes. `periods` may be zeros. */
-double qn_bounds_gap2(const QnBounds *a, const QnBounds *b, const double periods[3]);
+/* Reorders the points, and appends their QnBlock. `labels` is every patch label, ascending, and
+ * `weighted` is whether any catalogue of the job is. */
+void qn_catalogue_tile(QnCatalogue *catalogue, const GArray *labels, gboolean weighted,
+                       GArray *blocks);

@@ -48,34 +48,38 @@ INLINE void count_points(const Setup *setup, local const Shared *shared, SHARED 
                          const Held *held, global const Tile *other, uint n_points, bool ragged)
 {
     const Errors errors = errors_of(setup, held->tile, other);
-    const uint last_bin = setup->n_bins * setup->n_sight;
+    const uint beyond = SLOT_BYTES * (setup->n_bins * setup->n_sight + 1);
     for (uint k = get_local_id(0) / LANES; k < n_points; k += SLICES) {
         const float4 point = shared->points[k];
+#if WEIGHTED
+        const int2 weight = shared->weights[k];
+#endif
         const uint end = !ragged               ? TILE_POINTS
                          : other == held->tile ? shared->indices[k]
                                                : count_of(held->tile);
-        uint slots[HELD];
+        uint places[HELD];
         float clearances[HELD];
         float least = INFINITY;
         FOR_UNROLLED (h, 0, HELD) {
-            slots[h] =
-                slot_of(setup, shared->edges, &errors, held->points[h], point, &clearances[h]);
+            places[h] = SLOT_BYTES * slot_of(setup, shared->edges, &errors, held->points[h], point,
+                                             &clearances[h]);
             least = min(least, clearances[h]);
         }
         if (least <= errors.square) {
             FOR_UNROLLED (h, 0, HELD) {
                 if (clearances[h] <= errors.square && held->first + h * LANES < end)
-                    slots[h] = exact_slot(held->exact, held->tile, held->first + h * LANES, other,
-                                          shared->indices[k]);
+                    places[h] =
+                        SLOT_BYTES * exact_slot(held->exact, held->tile, held->first + h * LANES,
+                                                other, shared->indices[k]);
             }
         }
         FOR_UNROLLED (h, 0, HELD) {
             if (ragged && held->first + h * LANES >= end)
                 continue;
-            INCREMENT(copy + slots[h] * WORDS * COPIES);
+            INCREMENT(count_at(copy, places[h]));
 #if WEIGHTED
-            if (slots[h] - 1 < last_bin)
-                add_weight(copy, slots[h], weight_product(held->weights[h], shared->weights[k]));
+            if (places[h] != beyond)
+                add_weight(count_at(copy, places[h]), weight_product(held->weights[h], weight));
 #endif
         }
     }
@@ -172,8 +176,8 @@ void count_pairs(global const Tile *pool, global const Setup *exact, global cons
     const Setup setup = *exact;
     const uint item = get_local_id(0);
     const uint beyond = setup.n_bins * setup.n_sight + 1;
-    for (uint k = item; k <= setup.n_bins; k += ITEMS)
-        shared.edges[k] = edges_of(exact)[k];
+    for (uint k = item; k < MAX_EDGES; k += ITEMS)
+        shared.edges[k] = k <= setup.n_bins ? edges_of(exact)[k] : INFINITY;
 
     for (uint work = get_group_id(0); work < n_tasks * BLOCK_TILES; work += get_num_groups(0)) {
         global const Task *task = tasks + first_task + work / BLOCK_TILES;
@@ -199,7 +203,7 @@ void count_pairs(global const Tile *pool, global const Setup *exact, global cons
         SHARED uint *copy = histogram + item % COPIES;
         dropped += count_tiles(&setup, &shared, copy, &held, block);
         if (dropped)
-            ADD(copy + beyond * WORDS * COPIES, dropped * count_of(held.tile));
+            ADD(count_at(copy, beyond * SLOT_BYTES), dropped * count_of(held.tile));
         barrier(FENCES);
 
         uint digest = 0;

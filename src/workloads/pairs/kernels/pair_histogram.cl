@@ -5,6 +5,7 @@
  * many neighbouring work-items, since atomics on one address take turns. */
 
 #define WORDS (WEIGHTED ? 4 : 1)
+#define SLOT_BYTES (4U * WORDS * COPIES)
 #define HISTOGRAM_WORDS (MAX_SLOTS * WORDS * COPIES)
 #define CELL_WORDS (WEIGHTED ? 6 : 2) /* In the tally: a 64-bit count and a 128-bit sum. */
 
@@ -24,16 +25,32 @@
 #define INCREMENT atomic_inc
 #endif
 
+/* a * b + c. NVIDIA's compiler would widen `a` before the loop, and then multiply 64 bits by 64. */
+INLINE long wide_mad(int a, int b, long c)
+{
+#ifdef QN_NVIDIA
+    asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(c) : "r"(a), "r"(b));
+    return c;
+#else
+    return (long)a * b + c;
+#endif
+}
+
 /* As qn_weight_product. */
 INLINE long weight_product(int2 a, int2 b)
 {
-    return (long)a.x * b.x + (((long)a.x * b.y + ((long)a.y * b.x + (1 << 27))) >> 28);
+    return wide_mad(a.x, b.x, wide_mad(a.x, b.y, wide_mad(a.y, b.x, 1 << 27)) >> 28);
 }
 
-/* `copy` points to the work-item's copy of the first word. */
-INLINE void add_weight(SHARED uint *copy, uint slot, long product)
+/* `copy` is the work-item's copy of the first word, and `place` is a slot times SLOT_BYTES. */
+INLINE SHARED uint *count_at(SHARED uint *copy, uint place)
 {
-    SHARED uint *sum = copy + (slot * WORDS + 1) * COPIES;
+    return (SHARED uint *)((SHARED char *)copy + place);
+}
+
+INLINE void add_weight(SHARED uint *count, long product)
+{
+    SHARED uint *sum = count + COPIES;
     const uint low = (uint)product;
     const int high = (int)(product >> 32) + (ADD(sum, low) > ~low);
     const int top = (high >> 31) + (ADD(sum + COPIES, (uint)high) > ~(uint)high);
@@ -52,7 +69,7 @@ INLINE void add_number(volatile global uint *to, const uint *value, int words)
     }
 }
 
-/* The sum over the copies, with the weights' sign extended to a fourth word. */
+/* The sum over the copies, with the weights' sign extended to a fourth word. Slot 0 keeps none. */
 INLINE void gather(SHARED const uint *histogram, uint slot, uint count[2], uint sum[4])
 {
     ulong totals[4] = {0, 0, 0, 0};
@@ -66,7 +83,7 @@ INLINE void gather(SHARED const uint *histogram, uint slot, uint count[2], uint 
     count[0] = (uint)totals[0];
     count[1] = 0;
     FOR_UNROLLED (word, 0, 3) {
-        sum[word] = (uint)totals[word + 1];
+        sum[word] = slot ? (uint)totals[word + 1] : 0;
     }
     sum[3] = (uint)((int)sum[2] >> 31);
 }

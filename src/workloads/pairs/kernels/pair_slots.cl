@@ -41,8 +41,10 @@ INLINE float saturate(float x)
 }
 #endif
 
-/* Added to a small number, this leaves the nearest integer in the low bits. */
-#define ROUNDER 0x1.8p23f
+/* The host scales the guess to units of this number's last place, so that adding it leaves the
+ * nearest integer in the low bits. Its own one bit overflows away in an offset in bytes, at no
+ * cost. */
+#define ROUNDER 2.0f
 
 /* Bounds on the errors for one pair of tiles. */
 typedef struct {
@@ -78,11 +80,13 @@ INLINE Errors errors_of(const Setup *setup, global const Tile *a, global const T
 INLINE uint rank_of(const Setup *setup, local const float *edges, float q, float *clearance)
 {
     if (GUESS == NO_GUESS) {
-        uint bin = 0;
-        for (uint count = setup->n_bins; count > 1; count -= count / 2)
-            bin += edges[bin + count / 2] <= q ? count / 2 : 0;
+        uint bin = 0; /* MAX_EDGES is a power of two, and those left over are infinite. */
+        UNROLL for (uint step = MAX_EDGES / 2; step > 0; step /= 2)
+        {
+            bin += edges[bin + step] < q ? step : 0;
+        }
         *clearance = min(fabs(q - edges[bin]), fabs(q - edges[bin + 1]));
-        return bin + (edges[bin] <= q) + (edges[bin + 1] <= q);
+        return bin + (edges[0] < q);
     }
     /* Rounding may take q just outside the domain. At the low end, the NaN gives the first edge. */
     const float x = GUESS == LOG    ? rough_log2(q)
@@ -94,7 +98,7 @@ INLINE uint rank_of(const Setup *setup, local const float *edges, float q, float
         sum = sum * t + setup->terms[DEGREE - i];
     }
     const uint edge = as_uint(sum * t + ROUNDER) - as_uint(ROUNDER);
-    const float beyond = q - edges[edge];
+    const float beyond = q - *(local const float *)((local const char *)edges + edge * 4U);
     *clearance = fabs(beyond);
     return edge + 1 - (as_uint(beyond) >> 31);
 }

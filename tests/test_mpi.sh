@@ -1,0 +1,78 @@
+#!/bin/bash
+# `quern pairs` under Open MPI: the same bytes from any number of ranks, after kills and faults too.
+# It takes quern from the PATH. MPIRUN replaces the launcher's command line.
+set -euo pipefail
+
+# mpirun listens on every address, so it gets a network of its own that has only the loopback.
+if [[ ${1-} != --inside ]]; then
+    as_root=()
+    ((EUID == 0)) || as_root=(--map-root-user)
+    exec unshare "${as_root[@]}" --net "$0" --inside
+fi
+ip link set lo up
+
+read -ra mpirun <<<"${MPIRUN:-mpirun --allow-run-as-root --oversubscribe --bind-to none \
+--mca pml ob1 --mca btl self,vader}"
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+job=(pairs d r --bins log:0.01:1:20 --weights 1 --jackknife 3)
+
+fail() {
+    echo "FAILED: $*" >&2
+    cat log >&2
+    exit 1
+}
+
+said() {
+    grep -q -- "$1" log || fail "nothing said '$1'"
+}
+
+# Runs mpirun with these arguments, and wants the table of a lone process.
+same() {
+    "${mpirun[@]}" "$@" >got 2>log </dev/null || fail "status $? from $*"
+    cmp -s got want || fail "another table from $*"
+}
+
+quern mock 9000 --region 0:30,0:30 -o d --quiet
+quern mock 70000 --region 0:30,0:30 --seed 2 -o r --quiet
+quern "${job[@]}" >want 2>log
+
+for ranks in 1 2 3; do
+    same -n $ranks quern "${job[@]}"
+done
+
+echo "Each rank works, and takes the next device"
+POCL_DEVICES="basic pthread" "${mpirun[@]}" -n 3 quern "${job[@]}" --json -o got >json 2>log </dev/null
+cmp got want
+[[ $(wc -l <json) == 1 && $(grep -oE '"rank [0-2]", ?"device": ?"[a-z]+[^"]*", ?"units": ?[1-9]' json |
+    cut -d '"' -f 6 | uniq | wc -l) == 3 ]] || fail "$(cat json)"
+
+# The stall holds the run at a known place for the signal.
+for signal in KILL TERM; do
+    echo "After SIG$signal, other numbers of ranks resume"
+    QUERN_INJECT=stall:60 "${mpirun[@]}" -n 2 sh -c 'echo $$ >>ranks; exec "$@"' rank \
+        quern "${job[@]}" --checkpoint-every 0.01 >got 2>log </dev/null &
+    until grep -q 'stalls after' log && grep -q 'checked by' log; do
+        kill -0 $! || fail "it did not stall"
+        sleep 0.05
+    done
+    xargs kill -$signal <ranks 2>/dev/null || true # mpirun may have ended the second already.
+    rm ranks
+    ! wait $! || fail "a killed run ended with status 0"
+    same -n "$([[ $signal == KILL ]] && echo 3 || echo 1)" quern "${job[@]}"
+    said "resuming from unit"
+done
+
+echo "A rank that errs rolls back, and one that keeps failing is left out"
+same -n 1 quern "${job[@]}" : -n 1 env QUERN_INJECT=corrupt:1 quern "${job[@]}"
+said "going back to unit"
+same -n 1 quern "${job[@]}" : -n 1 env QUERN_INJECT=corrupt:always quern "${job[@]}"
+said "going on without rank 1: .* failed 3 times"
+same -n 2 quern "${job[@]}" : -n 1 quern "${job[@]/#r/d}"
+said "going on without rank 2: its input files"
+
+echo "Bad input is reported once"
+status=0
+"${mpirun[@]}" -n 3 quern pairs d gone --bins lin:0:1:5 >got 2>log </dev/null || status=$?
+[[ $status == 2 && $(grep -c 'cannot read gone' log) == 1 ]] || fail "status $status"

@@ -1,0 +1,278 @@
+/* Catalogues as people save them, and as they go wrong. */
+#include <math.h>
+#include <zlib.h>
+
+#include "base/number.h"
+#include "support.h"
+#include "workloads/pairs/catalogue.h"
+
+static QnCatalogue read_with(const char *dir, QnOrigin origin, GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, origin.path, NULL);
+    origin.path = path;
+    origin.prefix = "--";
+    origin.suffix = "";
+    QnCatalogue catalogue;
+    qn_catalogue_read(&(QnRuntime){0}, &origin, &(QnGeometry){QN_ON_SKY}, &catalogue, error);
+    return catalogue;
+}
+
+static const double CLEAN[][2] = {{10.5, -20.25}, {200, 30.125}, {0.5, 7}};
+
+static void assert_clean(const char *dir, const char *name, const char *what)
+{
+    g_autoptr(GError) error = NULL;
+    const QnCatalogue catalogue = read_with(dir, (QnOrigin){.path = (char *)name}, &error);
+    g_autofree QnPoint *points = catalogue.points;
+    if (error || catalogue.count != G_N_ELEMENTS(CLEAN))
+        g_error("%zu rows from '%s': %s", catalogue.count, what, error ? error->message : "");
+    for (size_t i = 0; i < catalogue.count; i++) {
+        double want[3];
+        qn_unit_vector(CLEAN[i][0], CLEAN[i][1], want);
+        if (points[i].at[0] != want[0] || points[i].at[1] != want[1] || points[i].at[2] != want[2])
+            g_error("row %zu of '%s' is misread", i + 1, what);
+    }
+}
+
+static const char *const FORMS[] = {
+    "10.5 -20.25\n200 30.125\n0.5 7\n",
+    "3\r\n10.5\t-20.25\r\n200\t30.125\r\n0.5\t7",
+    "3\r10.5 -20.25\r200 30.125\r0.5 7\r",
+    "\xEF\xBB\xBFra,dec\r\n10.5,-20.25\r\n200,30.125\r\n0.5,7\r\n",
+    "RA;DEC\n10,5;-20,25\n200;30,125\n0,5;7\n",
+    "10,5 -20,25\n200 30,125\n0,5 7\n",
+    "\"Ra\",\"Dec\"\n\"10,5\",\"-20,25\"\n\"200\",\"30,125\"\n\"0,5\",\"7\"\n",
+    "Survey 2, release 2024\n\nid,Dec,RA\n,,\na,-20.25,10.5\n\n\"b, c\",30.125,200\n,7,0.5\n,,\n",
+    "My galaxies;;\n;;\nra;dec;\n10.5;-20.25;\n200;30.125;\n0.5;7;\n",
+    "Galaxies of 2024\n10.5 -20.25\n200 30.125\n0.5 7\n",
+    "sep=;\nra;dec\n10.5;-20.25\n200;30.125\n0.5;7\n",
+    "# made in 2020 from 3 fields\n# dec ra\n# a remark\n-20.25 10.5\n30.125 200 # odd\n# more\n7 "
+    "0.5\n",
+    "  1.05E+01   -2.025D1  \n\t2e2 \t +30.125\n.5\t\t7.\n\x1A",
+    "10.5\xC2\xA0\xE2\x88\x92"
+    "20.25\n200 30.125\n0.5 7\n",
+    "name\tra\tnote\tdec\nNGC 1\t10.5\t\t-20.25\nNGC 2\t200\tfar off\t30.125\n\t0.5\t\t7\n",
+    "RAJ2000|DEJ2000\ndeg|deg\n-------|-------\n10.5|-20.25\n200|30.125\n0.5|7\n",
+    "Dec (arcmin) RA (arcmin)\n-1215 630\n1807.5 12000\n420 30\n",
+    "ra_arcmin,dec_arcmin\n630,-1215\n12000,1807.5\n30,420\n",
+    ",ra,dec,z\n0,10.5,-20.25,nan\n1,200,30.125,\n2,0.5,7,#N/A\n",
+    "ra,dec\n10.5,-20.25\n\xEF\xBB\xBFra,dec\n200,30.125\n0.5,7\n",
+    "3\nra dec\n10.5 -20.25\n200 30.125\n0.5 7\n",
+    "ra\t\tdec\n10.5\t-20.25\n200\t\t30.125\n0.5 7\n",
+    "ra,dec,flags\n10.5,-20.25,a|b\n200,30.125,a|c\n0.5,7,d|e\n",
+    "My galaxies\n10.5 -20.25\n200 30.125\n0.5 7\n",
+    "a 10.5 -20.25\nb 200 30.125\nc 0.5 7\n",
+    "10.5, -20.25\n200, 30.125\n0.5, 7\n",
+};
+
+static void write_gzipped(const char *dir, const char *name, const char *text, size_t size)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    gzFile file = gzopen(path, "wb1");
+    g_assert_cmpint(gzwrite(file, text, (unsigned)size), ==, size);
+    g_assert_cmpint(gzclose(file), ==, Z_OK);
+}
+
+static void test_forms(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(FORMS); i++) {
+        write_file(dir, "plain", FORMS[i], -1);
+        assert_clean(dir, "plain", FORMS[i]);
+        write_gzipped(dir, "zipped", FORMS[i], strlen(FORMS[i]));
+        assert_clean(dir, "zipped", FORMS[i]);
+        gsize size = 0;
+        g_autofree char *wide = g_convert(FORMS[i], -1, "UTF-16", "UTF-8", NULL, &size, NULL);
+        write_file(dir, "wide", wide, (gssize)size);
+        assert_clean(dir, "wide", FORMS[i]);
+    }
+}
+
+static void assert_refused(const char *dir, QnOrigin origin, const char *place, const char *cause)
+{
+    g_autoptr(GError) error = NULL;
+    g_free(read_with(dir, origin, &error).points);
+    assert_contains(error ? error->message : NULL, place);
+    assert_error_code(error, QN_ERROR_INPUT);
+    assert_contains(error->message, cause);
+}
+
+static void test_refusals(void)
+{
+    static const char *const cases[][3] = {
+        {"3\n1 2\n3 4\n", "f:1:", "says 3 rows, and there are 2; the file may have been cut short"},
+        {"1\n1 2\n3 4\n", "f:1:", "says 1 rows"},
+        {"5\n", "f:1:", "says 5 rows"},
+        {"1 2\n3 nan\n5 6\n", "f:2:", "column 2 is NaN"},
+        {"NaN NaN\n3 4\n5 6\n", "f:1:", "column 1 is NaN"},
+        {"ra,dec\n1,2\n-inf,4\n", "f:3:", "column 1 (ra) is infinite"},
+        {"1 2\n3 1e999\n", "f:2:", "infinite"},
+        {"1 2\n\n3\n5 6\n", "f:3:", "too short"},
+        {"1.5\n3 4\n5 6\n", "f:1:", "too short"},
+        {"ra,dec,z\n1,2,3\n4,5,6\n7,8.", "f:4:", "cut short"},
+        {"ra,dec\n1,\n3,4\n5,6\n", "f:2:", "(dec) is empty"},
+        {"ra,dec\nNA,NA\n3,4\n5,6\n", "f:2:", "'NA', which is not a number"},
+        {"NA NA\n3 4\n5 6\n", "f:1:", "'NA'"},
+        {"1 x\n3 4\n5 6\n", "f:1:", "'x'"},
+        {"1.2x 3.4x\n3 4\n5 6\n", "f:1:", "'1.2x'"},
+        {"ra,dec\n#N/A,2\n3,4\n5,6\n", "f:2:", "'#N/A'"},
+        {"1 2\n3 4\n5 6 7 8\n", "f:3:", "run together"},
+        {"ra,dec\n1,5,2,5\n3,5,4,5\n", "f:2:", "decimal commas"},
+        {"ra;dec\n1,5;2,5\n1.234;4,5\n", "f:3:", "decimal commas"},
+        {"1 2\n3 4\nTotal 2\n", "f:3:", "'Total'"},
+        {"2\n4646.98 3749.51\n4644.35 3749.52\n", "f:2:", "--units arcmin"},
+        {"10 20\n30 200\n", "f:2:", "swapped"},
+        {"10 20\n30 -90.0001\n", "f:2:", "beyond the pole"},
+        {"12:30:45 +10:20:30\n", "f:1:", "sexagesimal"},
+        {"ra,dec\n12 30 45,10 20 30\n12 31 45,11 20 30\n", "f:2:", "sexagesimal"},
+        {"12 30 45;+10 20 30\n", "f:1:", "not a row"},
+        {"just some prose\n", "f:1:", "not a row"},
+        {"a,b,c\n1,2,3\n", "f: name its columns with --columns RA,DEC", "'a', 'b', 'c'"},
+        {"ra,dec,ra\n1,2,3\n", "f: name its columns", "'ra', 'dec', 'ra'"},
+    };
+    g_autoptr(Scratch) dir = scratch_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_test_message("case %zu", i);
+        write_file(dir, "f", cases[i][0], -1);
+        assert_refused(dir, (QnOrigin){.path = "f"}, cases[i][1], cases[i][2]);
+    }
+    write_file(dir, "f", "PK\3\4\0\0", 6);
+    assert_refused(dir, (QnOrigin){.path = "f"}, "f is neither", "CSV");
+    write_file(dir, "f", "ra,dec,p\n1,2,0.5\n", -1);
+    assert_refused(dir, (QnOrigin){.path = "f", .patch = "P"}, "f:2:", "whole number");
+    assert_refused(dir, (QnOrigin){.path = "f", .weights = "p*w"}, "no column 'w'", "'none'");
+    assert_refused(dir, (QnOrigin){.path = "f", .columns = "1,4"}, "no column '4'", "'p'");
+}
+
+static void test_empty(void)
+{
+    static const char *const forms[] = {"",         "\n\n",        "0\n",
+                                        "ra,dec\n", "# nothing\n", "RA DEC\n0\n"};
+    g_autoptr(Scratch) dir = scratch_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
+        g_autoptr(GError) error = NULL;
+        write_file(dir, "f", forms[i], -1);
+        const QnCatalogue catalogue = read_with(dir, (QnOrigin){.path = "f"}, &error);
+        g_assert_no_error(error);
+        g_assert_cmpuint(catalogue.count, ==, 0);
+        g_free(catalogue.points);
+    }
+}
+
+/* Longer than a run of the stream, so rows and line numbers must carry over runs and pieces. */
+static void test_long_file(void)
+{
+    const unsigned rows = 450000;
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GString) text = g_string_new("ra dec w\r\n");
+    for (unsigned i = 0; i < rows; i++)
+        g_string_append_printf(text, "1.000000 2.000000 %u\r\n%s", i, i % 1000 ? "" : "\r\n");
+    write_gzipped(dir, "f", text->str, text->len);
+    g_autoptr(GError) error = NULL;
+    const QnCatalogue catalogue =
+        read_with(dir, (QnOrigin){.path = "f", .weights = "w*DEC"}, &error);
+    g_autofree QnPoint *points = catalogue.points;
+    g_assert_no_error(error);
+    g_assert_cmpuint(catalogue.count, ==, rows);
+    for (unsigned i = 0; i < rows; i++)
+        g_assert_cmpfloat(points[i].weight, ==, 2.0 * i);
+
+    gsize size = 0;
+    g_autofree char *zipped = read_file(dir, "f", &size);
+    write_file(dir, "f", zipped, (gssize)size - 100);
+    assert_refused(dir, (QnOrigin){.path = "f"}, "f: the gzip data", "cut short");
+    write_file(dir, "f", g_string_append(text, "1 91 1\r\n1 nan 1\r\n")->str, -1);
+    assert_refused(dir, (QnOrigin){.path = "f"}, "f:450452:", "beyond the pole");
+}
+
+static void append_header(GString *file, const char *const *cards)
+{
+    for (; *cards; cards++)
+        g_string_append_printf(file, "%-80s", *cards);
+    while (file->len % 2880)
+        g_string_append_c(file, ' ');
+}
+
+/* Written by hand from the standard: Dec is scaled integers in arcminutes, before RA. */
+static GString *fits_file(double last_ra)
+{
+    GString *file = g_string_new(NULL);
+    append_header(file, (const char *const[]){"SIMPLE  =                    T",
+                                              "BITPIX  =                    8",
+                                              "NAXIS   =                    0", "END", NULL});
+    append_header(file,
+                  (const char *const[]){
+                      "XTENSION= 'BINTABLE'", "BITPIX  =                    8",
+                      "NAXIS   =                    2", "NAXIS1  =                   14",
+                      "NAXIS2  =                    3", "PCOUNT  =                    0",
+                      "GCOUNT  =                    1", "TFIELDS =                    3",
+                      "TTYPE1  = 'NAME'", "TFORM1  = '2A'", "TTYPE2  = 'Dec'", "TFORM2  = 'J'",
+                      "TSCAL2  = 0.5", "TUNIT2  = 'arcmin'", "TTYPE3  = 'RA'", "TFORM3  = 'D'",
+                      "EXTNAME = 'GALAXIES'", "END", NULL});
+    for (size_t i = 0; i < G_N_ELEMENTS(CLEAN); i++) {
+        const uint32_t dec = GUINT32_TO_BE((uint32_t)(int32_t)(CLEAN[i][1] * 120));
+        uint64_t ra = 0;
+        memcpy(&ra, i == 2 ? &last_ra : &CLEAN[i][0], sizeof ra);
+        ra = GUINT64_TO_BE(ra);
+        g_string_append_len(g_string_append(file, "ab"), (const char *)&dec, sizeof dec);
+        g_string_append_len(file, (const char *)&ra, sizeof ra);
+    }
+    while (file->len % 2880)
+        g_string_append_c(file, '\0');
+    return file;
+}
+
+static void test_fits(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GString) file = fits_file(CLEAN[2][0]);
+    write_file(dir, "f", file->str, (gssize)file->len);
+    g_autoptr(GError) error = NULL;
+    g_free(read_with(dir, (QnOrigin){.path = "f"}, &error).points);
+    if (qn_error_is(error, QN_ERROR_UNSUPPORTED)) {
+        g_test_skip("built without CFITSIO");
+        return;
+    }
+    assert_clean(dir, "f", "FITS");
+    assert_clean(dir, "f[1]", "FITS by number");
+    assert_clean(dir, "f[galaxies]", "FITS by name");
+    write_gzipped(dir, "f.gz", file->str, file->len);
+    assert_clean(dir, "f.gz", "gzipped FITS");
+    assert_refused(dir, (QnOrigin){.path = "f[2]"}, "f[2]", "no such table");
+    assert_refused(dir, (QnOrigin){.path = "f", .weights = "name"}, "(NAME)", "one number a row");
+    write_file(dir, "f", file->str, 2 * 2880 + 20);
+    assert_refused(dir, (QnOrigin){.path = "f"}, "f: ", "cut short");
+    g_autoptr(GString) with_nan = fits_file(NAN);
+    write_file(dir, "f", with_nan->str, (gssize)with_nan->len);
+    assert_refused(dir, (QnOrigin){.path = "f"}, "f: row 3:", "(RA) is NaN");
+}
+
+static void test_numbers(void)
+{
+    for (int i = 0; i < 200000; i++) {
+        char text[80];
+        const double value =
+            g_test_rand_double_range(-1, 1) * pow(10, g_test_rand_int_range(-30, 30));
+        g_snprintf(text, sizeof text, i % 2 ? "%.*f" : "%.*e", g_test_rand_int_range(0, 22), value);
+        double got = 0;
+        g_assert_true(qn_number_read(text, text + strlen(text), '.', &got));
+        g_assert_cmpfloat(got, ==, strtod(text, NULL));
+        g_assert_cmpfloat(strtod(qn_format_number(value).text, NULL), ==, value);
+    }
+    static const char *const others[] = {"",      "-",    ".",  "1e",  "1e+", "e5",
+                                         "1.2.3", "0x10", "1 ", "1,5", "--1", "nano"};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        g_assert_false(qn_number_read(others[i], others[i] + strlen(others[i]), '.', &(double){0}));
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/tables/forms", test_forms);
+    g_test_add_func("/tables/refusals", test_refusals);
+    g_test_add_func("/tables/empty", test_empty);
+    g_test_add_func("/tables/long-file", test_long_file);
+    g_test_add_func("/tables/fits", test_fits);
+    g_test_add_func("/tables/numbers", test_numbers);
+    return g_test_run();
+}
