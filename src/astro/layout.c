@@ -184,7 +184,7 @@ static Evidence weigh(Sample *sample, char delimiter, GArray *columns)
         evidence.lines++;
         evidence.delimited += strchr(line->text, delimiter) != NULL;
         evidence.rows += row;
-        evidence.named |= header;
+        evidence.named |= header && strchr(line->text, delimiter);
         if ((row || header) && last) {
             ragged |= strlen(pattern) != strlen(last);
             gaps |= strlen(pattern) - count_of(pattern, '-') != strlen(last) - count_of(last, '-');
@@ -203,7 +203,7 @@ static void choose_delimiter(Sample *sample, GArray *columns)
     for (; *delimiter; delimiter++) {
         const Evidence evidence = weigh(sample, *delimiter, columns);
         const gboolean common = 2 * evidence.delimited > evidence.lines;
-        const gboolean telling = strchr(";|", *delimiter) || (evidence.named && *delimiter == ',');
+        const gboolean telling = strchr(";|", *delimiter) || (evidence.named && !evidence.padded);
         const gboolean has_rows =
             evidence.delimited > 0 && 2 * evidence.rows > blanks.rows && !evidence.padded;
         if (has_rows || (blanks.rows == 0 && evidence.named) ||

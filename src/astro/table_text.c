@@ -59,13 +59,13 @@ static gboolean refuse_cell(const Reading *reading, size_t column, QnCell cell, 
     const size_t length = (size_t)(cell.end - cell.start);
     if (length == 0)
         return qn_fail(error, QN_ERROR_INPUT, "%s is empty; mend or remove the row", label);
+    g_autofree char *text = g_strndup(cell.start, length);
     const char *cure = "mend or remove the row";
-    if (memchr(cell.start, mark == '.' ? ',' : '.', length))
+    if (g_regex_match_simple("^[-+]?[0-9]+[:hd ] ?[0-9]{1,2}[:m ]", text, G_REGEX_RAW, 0))
+        cure = "convert sexagesimal angles to degrees";
+    else if (g_regex_match_simple("^[-+]?[0-9][0-9.,' ]*$", text, G_REGEX_RAW, 0))
         cure = mark == '.' ? "this file has decimal points, and thousands must not be grouped"
                            : "this file has decimal commas, and thousands must not be grouped";
-    else if (g_ascii_isdigit(cell.end[-1]) &&
-             (memchr(cell.start, ':', length) || memchr(cell.start, ' ', length)))
-        cure = "convert sexagesimal angles to degrees, and do not group digits";
     return qn_fail(error, QN_ERROR_INPUT, "%s is '%.*s', which is not a number; %s", label,
                    shown(cell.start, cell.end), cell.start, cure);
 }

@@ -136,8 +136,10 @@ static void draw_series(GString *svg, const QnSeries *series, const Axis *x, con
             const double ends[] = {pixel(y, point->y - point->error),
                                    pixel(y, point->y + point->error)};
             draw_line(svg, at, ends[0], at, ends[1], colour);
-            for (size_t end = 0; end < 2 && series->count <= CROWDED; end++)
-                draw_line(svg, at - radius, ends[end], at + radius, ends[end], colour);
+            for (size_t end = 0; end < 2 && series->count <= CROWDED; end++) {
+                if (ends[end] < BOTTOM) /* A bar that runs off the chart has no cap. */
+                    draw_line(svg, at - radius, ends[end], at + radius, ends[end], colour);
+            }
         }
         g_string_append_printf(svg, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%.1f\" fill=\"%s\"/>\n",
                                at, pixel(y, point->y), radius, colour);
