@@ -54,8 +54,8 @@ static void read_table(const uint8_t *data, size_t size)
         .path = path, .weights = size % 2 ? "3" : NULL, .prefix = "", .suffix = ""};
     g_autoptr(GError) error = NULL;
     QnCatalogue catalogue;
-    const gboolean ok =
-        qn_catalogue_read(&(QnRuntime){0}, &origin, &(QnGeometry){QN_ON_SKY}, &catalogue, &error);
+    const gboolean ok = qn_catalogue_read(
+        &(QnRuntime){0}, &origin, &(QnGeometry){.coordinates = QN_ON_SKY}, &catalogue, &error);
     g_assert(ok == (error == NULL));
     g_free(catalogue.points);
     g_auto(QnRule) rule = {0};

@@ -52,13 +52,13 @@ static QnCountShape shape_of(const Rig *rig, const QnSurvey *survey, const char 
 static QnTally *count(Rig *rig, const QnSchedule *schedule, const QnCountShape *shape,
                       gboolean cramped, gboolean twice, GError **error)
 {
-    uint64_t grants[2];
-    qn_counter_memory(schedule, qn_device_info(rig->device), shape, &grants[1], &grants[0]);
+    const QnBudget budget = qn_budget_for(schedule, qn_device_info(rig->device), shape, 0);
+    const uint64_t grant = cramped ? budget.least_bytes : budget.useful_bytes;
     g_autoptr(QnTally) tally = qn_tally_new(schedule->survey);
     if (schedule->units == 0)
         return g_steal_pointer(&tally);
     g_autoptr(QnQueue) queue =
-        qn_queue_new(rig->device, &(QnQueueOptions){grants[cramped], 0.05, 600, FALSE}, error);
+        qn_queue_new(rig->device, &(QnQueueOptions){grant, 0.05, 600, FALSE}, error);
     g_autoptr(QnCounter) counter =
         queue ? qn_counter_new(queue, schedule, shape, twice, error) : NULL;
     gboolean ok = counter && qn_counter_seek(counter, 0, schedule->units, error);
@@ -243,6 +243,25 @@ static void test_twice_launches_twice(void)
     }
 }
 
+/* Whatever the job, a modest card is offered only what it can run. */
+static void test_modest_card(void)
+{
+    const QnDeviceInfo card = {
+        .type = QN_DEVICE_GPU, .local_bytes = 32 << 10, .max_items = 256, .fp64 = FALSE};
+    for (size_t i = 0; i < G_N_ELEMENTS(CASES) + G_N_ELEMENTS(SLOW_CASES); i++) {
+        const Case *test =
+            i < G_N_ELEMENTS(CASES) ? &CASES[i] : &SLOW_CASES[i - G_N_ELEMENTS(CASES)];
+        g_autoptr(QnSurvey) survey = survey_with_rule(test->bins, test->options);
+        survey->weighted = test->weighted;
+        g_autoptr(GArray) shapes = qn_count_shapes(survey, &card, FALSE);
+        for (guint k = 0; k < shapes->len; k++) {
+            g_assert_false(g_array_index(shapes, QnCountShape, k).fp64);
+            g_assert_true(
+                qn_count_shape_fits(survey, &g_array_index(shapes, QnCountShape, k), &card));
+        }
+    }
+}
+
 static void add_case(const char *group, const Case *test, GTestDataFunc function)
 {
     g_autofree char *path = g_strdup_printf("/pair-kernels/%s/%s", group, test->name);
@@ -264,5 +283,6 @@ int main(int argc, char **argv)
     g_test_add_func("/pair-kernels/soft-double", test_soft_double);
     g_test_add_func("/pair-kernels/recount", test_recount_catches_a_wrong_bin);
     g_test_add_func("/pair-kernels/twice", test_twice_launches_twice);
+    g_test_add_func("/pair-kernels/modest-card", test_modest_card);
     return g_test_run();
 }

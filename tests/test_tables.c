@@ -13,7 +13,8 @@ static QnCatalogue read_with(const char *dir, QnOrigin origin, GError **error)
     origin.prefix = "--";
     origin.suffix = "";
     QnCatalogue catalogue;
-    qn_catalogue_read(&(QnRuntime){0}, &origin, &(QnGeometry){QN_ON_SKY}, &catalogue, error);
+    qn_catalogue_read(&(QnRuntime){0}, &origin, &(QnGeometry){.coordinates = QN_ON_SKY}, &catalogue,
+                      error);
     return catalogue;
 }
 
@@ -49,8 +50,7 @@ static const char *const FORMS[] = {
     "# made in 2020 from 3 fields\n# dec ra\n# a remark\n-20.25 10.5\n30.125 200 # odd\n# more\n7 "
     "0.5\n",
     "  1.05E+01   -2.025D1  \n\t2e2 \t +30.125\n.5\t\t7.\n\x1A",
-    "10.5\xC2\xA0\xE2\x88\x92"
-    "20.25\n200 30.125\n0.5 7\n",
+    "10.5\u00A0\u221220.25\n200 30.125\n0.5 7\n",
     "name\tra\tnote\tdec\nNGC 1\t10.5\t\t-20.25\nNGC 2\t200\tfar off\t30.125\n\t0.5\t\t7\n",
     "RAJ2000|DEJ2000\ndeg|deg\n-------|-------\n10.5|-20.25\n200|30.125\n0.5|7\n",
     "Dec (arcmin) RA (arcmin)\n-1215 630\n1807.5 12000\n420 30\n",
@@ -94,8 +94,8 @@ static void assert_refused(const char *dir, QnOrigin origin, const char *place, 
 {
     g_autoptr(GError) error = NULL;
     g_free(read_with(dir, origin, &error).points);
-    assert_contains(error ? error->message : NULL, place);
     assert_error_code(error, QN_ERROR_INPUT);
+    assert_contains(error->message, place);
     assert_contains(error->message, cause);
 }
 

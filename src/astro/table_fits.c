@@ -78,8 +78,9 @@ static gboolean fetch(const Batch *batch, size_t first, size_t rows, GError **er
     for (size_t at = 0; at < rows && !status; at += (size_t)step) {
         for (size_t i = 0; i < batch->reader->n_columns; i++)
             fits_read_col(file, TDOUBLE, (int)batch->reader->columns[i] + 1,
-                          (LONGLONG)(first + at + 1), 1, (LONGLONG)MIN((size_t)step, rows - at),
-                          &undefined, batch->values + i * BATCH_ROWS + at, &any_undefined, &status);
+                          (LONGLONG)first + (LONGLONG)at + 1, 1,
+                          (LONGLONG)MIN((size_t)step, rows - at), &undefined,
+                          batch->values + i * BATCH_ROWS + at, &any_undefined, &status);
     }
     return !status || fits_fail(batch->table, status, error);
 }

@@ -84,8 +84,6 @@ static void retire_sent(Peer *peer)
     }
 }
 
-/* The requests of these two are completed by later calls, which the analyser cannot follow. */
-/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker) */
 static void send_to(void *end, GBytes *message)
 {
     Peer *peer = end;
@@ -118,7 +116,6 @@ static GBytes *receive_from(void *end)
     }
     return has_ended(&transfer->request) ? g_steal_pointer(&transfer->message) : NULL;
 }
-/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 gboolean qn_cluster_join(QnCluster **cluster, QnRank *rank, GError **error)
 {

@@ -52,18 +52,18 @@ static inline gboolean goes_first(const QnPoint *point, const Cut *cut)
  * short. */
 static Cut choose_cut(const QnPoint *points, size_t count, size_t wanted, int axis)
 {
-    const QnPoint *sample[MAX_SAMPLE];
+    size_t sample[MAX_SAMPLE] = {0};
     const size_t size = MIN((size_t)sqrt((double)count) / 4 | 1, MAX_SAMPLE);
     for (size_t i = 0; i < size; i++) {
-        const QnPoint *point = points + qn_mix(count * MAX_SAMPLE + i) % count;
+        const size_t index = qn_mix(count * MAX_SAMPLE + i) % count;
         size_t at = i;
-        for (; at > 0 && point->at[axis] < sample[at - 1]->at[axis]; at--)
+        for (; at > 0 && points[index].at[axis] < points[sample[at - 1]].at[axis]; at--)
             sample[at] = sample[at - 1];
-        sample[at] = point;
+        sample[at] = index;
     }
     const size_t from_end = MIN(wanted, count - wanted) * size / count;
     const size_t rank = MIN(from_end + 1 + (size_t)sqrt((double)from_end), size / 2);
-    return (Cut){*sample[2 * wanted < count ? rank : size - 1 - rank], axis, FALSE};
+    return (Cut){points[sample[2 * wanted < count ? rank : size - 1 - rank]], axis, FALSE};
 }
 
 static uint64_t mask_of(const QnPoint *points, const Cut *cut)

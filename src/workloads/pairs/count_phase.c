@@ -51,12 +51,10 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *plan, GError **error)
     plan->host_bytes = 8 * qn_tally_bytes(params->survey);
     g_autoptr(GArray) shapes = shapes_for(ctx);
     for (guint i = 0; i < shapes->len; i++) {
-        uint64_t least = 0;
-        uint64_t useful = 0;
-        qn_counter_memory(params->schedule, ctx->device, &g_array_index(shapes, QnCountShape, i),
-                          &least, &useful);
-        plan->least_vram = MAX(plan->least_vram, least);
-        plan->useful_vram = MAX(plan->useful_vram, useful);
+        const QnBudget budget = qn_budget_for(params->schedule, ctx->device,
+                                              &g_array_index(shapes, QnCountShape, i), 0);
+        plan->least_vram = MAX(plan->least_vram, budget.least_bytes);
+        plan->useful_vram = MAX(plan->useful_vram, budget.useful_bytes);
     }
     return TRUE;
 }

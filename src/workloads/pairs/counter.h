@@ -5,14 +5,9 @@
 #pragma once
 
 #include "device/queue.h"
-#include "workloads/pairs/program.h"
-#include "workloads/pairs/tally.h"
+#include "workloads/pairs/budget.h"
 
 typedef struct QnCounter QnCounter;
-
-/* The least device memory that will do, and the most that helps. */
-void qn_counter_memory(const QnSchedule *schedule, const QnDeviceInfo *device,
-                       const QnCountShape *shape, uint64_t *least, uint64_t *useful);
 
 /* Takes what is left of the queue's grant, up to the useful amount, and tests the kernel on a tile
  * that the host recounts. With `twice`, every task is counted again with its blocks swapped.

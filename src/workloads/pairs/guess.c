@@ -42,10 +42,10 @@ static double extreme(const QnGuess *guess, double q, double sign)
     const double x = x_of(guess->kind, q);
     const double size = guess->kind == QN_GUESS_ROOT ? x : fabs(x) + 2;
     const double t = (x + sign * NATIVE_ERROR * size) * guess->scale + guess->offset +
-                     sign * FLT_EPSILON * (fabs(guess->offset) + 1);
+                     sign * FLT_EPSILON * (fabsf(guess->offset) + 1);
     double magnitude = 0;
     for (int i = 0; i < guess->degree; i++)
-        magnitude += fabs(guess->terms[i]);
+        magnitude += fabsf(guess->terms[i]);
     return polynomial(guess, CLAMP(t, 0, 1)) + sign * 8 * FLT_EPSILON * magnitude;
 }
 

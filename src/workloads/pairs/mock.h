@@ -24,5 +24,5 @@ void qn_mock_draw(QnMock *mock, double *ra, double *dec);
 /* In [0, 1). */
 double qn_mock_uniform(QnMock *mock);
 
-/* A QnProducer of the catalogue's text. */
-gboolean qn_mock_write(void *mock, GString *piece);
+/* A QnProducer of the catalogue's text; `data` is a QnMock. */
+gboolean qn_mock_write(void *data, GString *piece);

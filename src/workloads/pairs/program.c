@@ -1,7 +1,6 @@
 #include "workloads/pairs/program.h"
 
 #include "workloads/pairs/guess.h"
-#include "workloads/pairs/tally.h"
 
 extern const QnSource qn_cl_pair_data, qn_cl_soft_double, qn_cl_pair_rule, qn_cl_pair_slots,
     qn_cl_pair_histogram, qn_cl_count_pairs;

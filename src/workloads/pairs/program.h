@@ -2,7 +2,23 @@
 #pragma once
 
 #include "device/device.h"
-#include "workloads/pairs/survey.h"
+#include "workloads/pairs/tally.h"
+
+/* As Task in pair_data.cl. */
+typedef struct {
+    uint32_t a, b;
+    QnRows rows;
+} QnDeviceTask;
+
+enum {
+    QN_MAX_SAMPLES = 255, /* Between two audits. */
+};
+
+/* What the kernels tell the host for an audit. */
+typedef struct {
+    uint32_t sum; /* Of all the words that the device was sent. */
+    uint32_t digests[QN_MAX_SAMPLES];
+} QnCountReport;
 
 typedef struct {
     uint32_t items;    /* In a work-group. */
