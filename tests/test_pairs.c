@@ -208,7 +208,7 @@ static void test_box(void)
 static void test_redshifts(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    write_file(dir, "z", "redshift,ra,dec\n3,10,20\n8,10,20\n", -1);
+    write_file(dir, "z", "z,redshift,ra,dec\n15,3,10,20\n17,8,10,20\n", -1);
     g_autoptr(Quern) quern =
         quern_run(dir, "pairs z --mode rppi --omega-m 1 --bins 0,1e-3,1,5 --pi-max 999.3083 "
                        "--pi-bins 1 --weights redshift --json");
@@ -355,6 +355,9 @@ static void test_refusals(void)
         {"pairs d r " WIDE_BINS " -o ./r", "would overwrite"},
         {"pairs d r " WIDE_BINS " -o same --plot same", "would overwrite"},
         {"pairs d r " WIDE_BINS " -o", "needs a value"},
+        {"pairs 'd[1]' " WIDE_BINS " -o d", "would overwrite"},
+        {"pairs d r " WIDE_BINS " --plot -", "needs a file"},
+        {"pairs d " WIDE_BINS " --mode r --columns 1,2,2", "name its columns"},
         {"prp 127 -o x", "not an option"},
         {"prp 127 --device all", "does not divide"},
         {"mock", "number of points"},

@@ -63,6 +63,27 @@ static const char *const FORMS[] = {
     "My galaxies\n10.5 -20.25\n200 30.125\n0.5 7\n",
     " ra , dec \n10.5,-20.25\n200,30.125\n0.5,7\n",
     "hms\tra\tdec\n00 42 00\t10.5\t-20.25\n13 20 00\t200\t30.125\n00 02 00\t0.5\t7\n",
+    "# dec,ra\n-20.25 10.5\n30.125 200\n7 0.5\n",
+    "# dec, ra\n-20.25 10.5\n30.125 200\n7 0.5\n",
+    "# Columns: dec ra\n-20.25 10.5\n30.125 200\n7 0.5\n",
+    "# z TARGET_RA TARGET_DEC\n1,10.5,-20.25\n2,200,30.125\n3,0.5,7\n",
+    "# ra dec\n# units: arcmin\n# h removed\n10.5 -20.25\n200 30.125\n0.5 7\n",
+    "# n ra dec size\n#   deg deg arcsec\n1 10.5 -20.25 1\n2 200 30.125 1\n3 0.5 7 1\n",
+    "Obj #,ra,dec,3.6,4.5\n1,10.5,-20.25,1,1\n2,200,30.125,1,1\n3,0.5,7,1,1\n",
+    "DEdeg,RAdeg\n-20.25,10.5\n30.125,200\n7,0.5\n",
+    "RA,DE,lon,lat\n10.5,-20.25,1,2\n200,30.125,1,2\n0.5,7,1,2\n",
+    "RAJ2000;DEJ2000;_RAJ2000;_DEJ2000\n00 42 00;-20 15 00;10.5;-20.25\n13 20 00;+30 07 "
+    "30;200;30.125\n00 02 00;+07 00 00;0.5;7\n",
+    "#  1 NUMBER Running\n#  2 ALPHA_J2000 RA [deg]\n#  3 DELTA_J2000 Dec [arcmin]\n1 10.5 "
+    "-1215\n2 200 1807.5\n3 0.5 420\n",
+    "# %ECSV 1.0\n# ---\n# datatype:\n# - {name: ra, datatype: float64}\n# - {name: dec, unit: "
+    "arcmin, datatype: float64}\nra dec\n10.5 -1215\n200 1807.5\n0.5 420\n",
+    "\\fixlen = T\n|  ra|   dec|\n|double|double|\n| deg|arcmin|\n|null|  null|\n 10.5 -1215\n 200 "
+    "1807.5\n 0.5 420\n",
+    "==== ======\nra dec\n==== ======\n10.5 -20.25\n200 30.125\n0.5 7\n==== ======\n",
+    "RA(J2000)[deg],Dec/arcmin\n10.5,-1215\n200,1807.5\n0.5,420\n",
+    "\"ra\" \"dec\"\n\"1\" 10.5 -20.25\n\"2\" 200 30.125\n\"3\" 0.5 7\n",
+    "a,10.5,-20.25,NA,NA\nb,200,30.125,20.1,0.3\nc,0.5,7,20.2,0.4\n",
     "a 10.5 -20.25\nb 200 30.125\nc 0.5 7\n",
     "10.5, -20.25\n200, 30.125\n0.5, 7\n",
 };
@@ -128,6 +149,16 @@ static void test_refusals(void)
         {"12:30:45 +10:20:30\n", "f:1:", "sexagesimal"},
         {"ra,dec\n12 30 45,10 20 30\n12 31 45,11 20 30\n", "f:2:", "sexagesimal"},
         {"12 30 45;+10 20 30\n", "f:1:", "not a row"},
+        {"g1,NA,NA\ng2,1,2\ng3,3,4\n", "f:1:", "'NA'"},
+        {"M31 00:42:44 +41:16:09\ng2 1 2\ng3 3 4\n", "f:1:", "sexagesimal"},
+        {"g0,,\ng2,1,2\ng3,3,4\n", "f:1:", "is empty"},
+        {"12.5 3.5\n1,2\n3,4\n5,6\n", "f:1:", "too short"},
+        {"12.5,3.5\n1 2\n3 4\n5 6\n", "f:1:", "too short"},
+        {"****** ******\n1 2\n3 4\n", "f:1:", "'******'"},
+        {"ra dec\n-- --\n1 2\n3 4\n", "f:2:", "'--'"},
+        {"ra;dec\n1;2\n#WERT!;4\n3;4\n", "f:3:", "'#WERT!'"},
+        {"ra,dec\n1,2\n######,4\n3,4\n", "f:3:", "'######'"},
+        {"ra (mas),dec (mas)\n1,2\n", "f: ra is in 'mas'", "--units"},
         {"just some prose\n", "f:1:", "not a row"},
         {"a,b,c\n1,2,3\n", "f: name its columns with --columns RA,DEC", "'a', 'b', 'c'"},
         {"ra,dec,ra\n1,2,3\n", "f: name its columns", "'ra', 'dec', 'ra'"},
@@ -138,6 +169,8 @@ static void test_refusals(void)
         write_file(dir, "f", cases[i][0], -1);
         assert_refused(dir, (QnOrigin){.path = "f"}, cases[i][1], cases[i][2]);
     }
+    write_file(dir, "f", "1 2\n", -1);
+    assert_refused(dir, (QnOrigin){.path = "f[1]"}, "f is not a FITS file", "[1]");
     write_file(dir, "f", "PK\3\4\0\0", 6);
     assert_refused(dir, (QnOrigin){.path = "f"}, "f is neither", "CSV");
     write_file(dir, "f", "ra,dec,p\n1,2,0.5\n", -1);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 static const struct {
-    const char *names[5];
+    const char *names[7];
     double per_degree;
 } UNITS[] = {
     [QN_ANGLE_UNKNOWN] = {{"unknown"}, NAN},
@@ -11,7 +11,7 @@ static const struct {
     [QN_ANGLE_ARCMIN] = {{"arcmin", "arcminute", "arcminutes", "amin"}, 60},
     [QN_ANGLE_ARCSEC] = {{"arcsec", "arcsecond", "arcseconds", "asec"}, 3600},
     [QN_ANGLE_RAD] = {{"rad", "radian", "radians"}, G_PI / 180},
-    [QN_ANGLE_HOUR] = {{"hour", "hours", "h", "hr"}, 1.0 / 15},
+    [QN_ANGLE_HOUR] = {{"hour", "hours", "h", "hr", "hrs", "hourangle"}, 1.0 / 15},
 };
 
 QnAngleUnit qn_angle_unit_named(const char *name)

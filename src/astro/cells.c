@@ -12,17 +12,30 @@ static const char *skip_blanks(const char *at, const char *end, char delimiter)
     return at;
 }
 
+/* A spreadsheet's #N/A, #VALUE!, #NAME? or ##### fills a whole cell, in whatever language. */
+static gboolean is_error_value(const char *at, const char *end)
+{
+    const char *stop = at + 1;
+    while (stop < end && *stop != '"' && !strchr(";\t|, ", *stop))
+        stop++;
+    const size_t length = (size_t)(stop - at);
+    const char *next = skip_blanks(stop, end, '\t');
+    if (length >= 3 && at[1] == '#' && stop[-1] == '#')
+        return next < end && *next == *stop && strchr(";\t|,", *stop);
+    if (length < 3 || length > 12 || g_ascii_islower(at[1]) || g_ascii_islower(at[2]))
+        return FALSE;
+    return strchr("!?", stop[-1]) || (at[1] == 'N' && length <= 4 && strchr("/V", at[2]));
+}
+
 static gboolean starts_remark(const char *at, const char *end)
 {
-    static const char *const errors[] = {"#N/A",   "#VALUE!", "#DIV/0!", "#REF!",
-                                         "#NAME?", "#NUM!",   "#NULL!",  "#NV"};
-    if (*at != '#')
-        return FALSE;
-    for (size_t i = 0; i < G_N_ELEMENTS(errors); i++) {
-        if ((size_t)(end - at) >= strlen(errors[i]) && !memcmp(at, errors[i], strlen(errors[i])))
-            return FALSE;
-    }
-    return TRUE;
+    return *at == '#' && !is_error_value(at, end);
+}
+
+gboolean qn_line_is_rule(const char *line)
+{
+    return !line[strspn(line, "-=+" QN_CELL_FILLERS)] &&
+           (strstr(line, "---") || strstr(line, "==="));
 }
 
 gboolean qn_line_is_comment(const char *start, const char *end)
@@ -49,7 +62,8 @@ static const char *cell_end(const char *at, const char *end, char delimiter)
             at++;
         return at;
     }
-    while (at < end && *at != delimiter && !(*at == ' ' && at + 1 < end && at[1] == '#'))
+    while (at < end && *at != delimiter &&
+           !(*at == ' ' && end - at > 2 && at[1] == '#' && at[2] == ' '))
         at++;
     return at;
 }

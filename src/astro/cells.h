@@ -24,5 +24,8 @@ typedef struct {
  * has none. A comment at the end is dropped. */
 void qn_cells_split(const char *start, const char *end, char delimiter, QnCells *row);
 
+/* Whether the line is drawn across the table, as in "-----+----". */
+gboolean qn_line_is_rule(const char *line);
+
 /* Whether the line is a comment. A spreadsheet's #N/A in the first cell is not one. */
 gboolean qn_line_is_comment(const char *start, const char *end);

@@ -12,6 +12,7 @@ typedef struct {
     size_t body_start; /* Its offset. */
     size_t count_line; /* From 1, the line that states the number of rows; or 0. */
     uint64_t count;
+    gboolean doubtful_start; /* The first row may be a header of column numbers. */
 } QnLayout;
 
 /* `text` is whole lines. Appends a QnColumn to `columns` for each. Free layout->header. */

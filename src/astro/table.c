@@ -14,26 +14,40 @@ static void column_clear(void *data)
     g_free(column->unit);
 }
 
+GArray *qn_columns_new(void)
+{
+    GArray *columns = g_array_new(FALSE, TRUE, sizeof(QnColumn));
+    g_array_set_clear_func(columns, column_clear);
+    return columns;
+}
+
+char *qn_table_file(const char *path)
+{
+    const char *bracket = strrchr(path, '[');
+    const gboolean extended =
+        bracket && g_str_has_suffix(path, "]") && !g_file_test(path, G_FILE_TEST_EXISTS);
+    return extended ? g_strndup(path, (gsize)(bracket - path)) : g_strdup(path);
+}
+
 QnTable *qn_table_open(const char *path, GError **error)
 {
     g_autoptr(QnTable) table = g_new0(QnTable, 1);
     table->path = g_strdup(path);
-    table->columns = g_array_new(FALSE, TRUE, sizeof(QnColumn));
-    g_array_set_clear_func(table->columns, column_clear);
-    g_autofree char *file = g_strdup(path);
-    char *extension = strrchr(file, '[');
-    if (extension && g_str_has_suffix(file, "]") && !g_file_test(path, G_FILE_TEST_EXISTS)) {
-        file[strlen(file) - 1] = '\0';
-        *extension++ = '\0';
-    } else {
-        extension = NULL;
-    }
+    table->columns = qn_columns_new();
+    g_autofree char *file = qn_table_file(path);
+    const char *rest = path + strlen(file);
+    g_autofree char *extension = *rest ? g_strndup(rest + 1, strlen(rest) - 2) : NULL;
     g_autoptr(QnStream) stream = qn_stream_open(file, error);
     if (!stream)
         return NULL;
-    const gboolean ok = extension || qn_stream_starts_with(stream, "SIMPLE  =")
-                            ? qn_table_open_fits(table, file, extension, error)
-                            : qn_table_open_text(table, g_steal_pointer(&stream), error);
+    const gboolean fits = qn_stream_starts_with(stream, "SIMPLE  =");
+    if (extension && !fits) {
+        qn_error_set(error, QN_ERROR_INPUT, "%s is not a FITS file, so it has no extension %s",
+                     file, rest);
+        return NULL;
+    }
+    const gboolean ok = fits ? qn_table_open_fits(table, file, extension, error)
+                             : qn_table_open_text(table, g_steal_pointer(&stream), error);
     return ok ? g_steal_pointer(&table) : NULL;
 }
 
@@ -72,12 +86,19 @@ static int next_named(const QnTable *table, const char *name, guint from)
     return -1;
 }
 
-int qn_table_guess(const QnTable *table, const char *const *names)
+int qn_table_guess(const QnTable *table, const char *pattern)
 {
-    int column = -1;
-    for (; *names && column < 0; names++)
-        column = next_named(table, *names, 0);
-    return column;
+    g_autofree char *whole = g_strdup_printf("^(%s)$", pattern);
+    int found = -1;
+    for (guint i = table->columns->len; i-- > 0;) {
+        const QnColumn *column = &g_array_index(table->columns, QnColumn, i);
+        const gboolean worse = found >= 0 && !column->numeric &&
+                               g_array_index(table->columns, QnColumn, found).numeric;
+        if (column->name && !worse &&
+            g_regex_match_simple(whole, column->name, G_REGEX_CASELESS | G_REGEX_RAW, 0))
+            found = (int)i;
+    }
+    return found;
 }
 
 char *qn_table_describe(const QnTable *table)

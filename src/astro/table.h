@@ -16,6 +16,12 @@ enum {
     QN_TABLE_MAX_READ = 16, /* Columns at once. */
 };
 
+/* An empty array of QnColumn, which frees their texts. */
+GArray *qn_columns_new(void);
+
+/* The path without a FITS extension in brackets. */
+char *qn_table_file(const char *path);
+
 /* Reads only as far as the first rows. FILE[N] or FILE[NAME] picks an extension of a FITS file. */
 QnTable *qn_table_open(const char *path, GError **error);
 void qn_table_free(QnTable *table);
@@ -25,13 +31,14 @@ const char *qn_table_path(const QnTable *table);
 /* Of QnColumn. A text file with neither header nor rows has none. */
 const GArray *qn_table_columns(const QnTable *table);
 
-/* The first of these names that a column has, in any case; or -1. `names` ends with NULL. */
-int qn_table_guess(const QnTable *table, const char *const *names);
+/* The first column whose whole name, in any case, matches the regular expression; one of numbers if
+ * there is a choice. Else -1. */
+int qn_table_guess(const QnTable *table, const char *pattern);
 
 /* The column with this name or, from 1, this number. */
 gboolean qn_table_find(const QnTable *table, const char *wanted, size_t *column, GError **error);
 
-/* "it has ra, dec, z", for a message. */
+/* "it has 'ra', 'dec'", for a message. */
 char *qn_table_describe(const QnTable *table);
 
 /* How the values of a row, which are finite, become a record. */

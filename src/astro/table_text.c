@@ -60,7 +60,7 @@ static gboolean refuse_cell(const Reading *reading, size_t column, QnCell cell, 
     if (length == 0)
         return qn_fail(error, QN_ERROR_INPUT, "%s is empty; mend or remove the row", label);
     g_autofree char *text = g_strndup(cell.start, length);
-    const char *cure = "mend or remove the row";
+    const char *cure = "mend or remove the row, or make it a comment with #";
     if (g_regex_match_simple("^[-+]?[0-9]+[:hd ] ?[0-9]{1,2}[:m ]", text, G_REGEX_RAW, 0))
         cure = "convert sexagesimal angles to degrees";
     else if (g_regex_match_simple("^[-+]?[0-9][0-9.,' ]*$", text, G_REGEX_RAW, 0))
@@ -112,7 +112,8 @@ static gboolean read_odd_line(const Reading *reading, const char *start, const c
                               void *record, gboolean *is_row, GError **error)
 {
     g_autofree char *tidy = qn_text_tidy(start, (size_t)(end - start));
-    if (!tidy[strspn(tidy, QN_CELL_FILLERS)] || g_strcmp0(tidy, reading->layout->header) == 0) {
+    if (!tidy[strspn(tidy, QN_CELL_FILLERS)] || qn_line_is_rule(tidy) ||
+        g_strcmp0(tidy, reading->layout->header) == 0) {
         *is_row = FALSE;
         return TRUE;
     }
@@ -196,6 +197,10 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
     Source *source = table->source;
     const QnLayout *layout = &source->layout;
     Reading reading = {table, layout, reader, .lines = layout->body_line};
+    if (layout->doubtful_start)
+        qn_log(rt, QN_LOG_WARNING,
+               "%s:%zu: taking this line as a row; delete it if it is a header of column numbers",
+               table->path, layout->body_line + 1);
     const char *text = source->text + layout->body_start;
     size_t size = source->size - layout->body_start;
     do {

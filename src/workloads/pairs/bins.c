@@ -66,7 +66,7 @@ static gboolean parse_list(const char *text, GArray *edges)
     return TRUE;
 }
 
-/* One edge a line, under any lines of text. */
+/* One edge a line, under any lines of words. */
 static gboolean read_edge_lines(const char *path, GArray *edges, GError **error)
 {
     g_autoptr(GBytes) file = qn_file_read(path, MAX_FILE_BYTES, error);
@@ -76,9 +76,12 @@ static gboolean read_edge_lines(const char *path, GArray *edges, GError **error)
         g_autofree char *bare = g_strndup(line, strcspn(line, "#"));
         g_strstrip(g_strdelimit(bare, "\";", ' '));
         double edge = 0;
-        if (qn_parse_number("", bare, -INFINITY, INFINITY, &edge, NULL))
+        const gboolean number = qn_number_read(bare, bare + strlen(bare), '.', &edge);
+        const gboolean words = edges->len == 0 && !number && g_ascii_isalpha(bare[0]) &&
+                               !g_ascii_isdigit(bare[1]) && bare[1] != '.';
+        if (number && isfinite(edge))
             g_array_append_val(edges, edge);
-        else if (bare[strspn(bare, QN_CELL_FILLERS)] && (edges->len > 0 || !g_ascii_isalpha(*bare)))
+        else if (!words && bare[strspn(bare, QN_CELL_FILLERS)])
             return qn_fail(error, QN_ERROR_INPUT,
                            "%s:%zu: '%.60s' is not an edge; give one a line, or LO HI for each bin",
                            path, i + 1, line);
@@ -97,8 +100,7 @@ static gboolean read_edge_pairs(QnTable *table, GArray *edges, GError **error)
 {
     const char *path = qn_table_path(table);
     QnRowReader reader = {{0, 1}, 2, 2 * sizeof(double), copy_pair, NULL};
-    if ((qn_table_columns(table)->len > 2 ||
-         qn_table_guess(table, (const char *const[]){"hi", NULL}) >= 0) &&
+    if ((qn_table_columns(table)->len > 2 || qn_table_guess(table, "hi") >= 0) &&
         (!qn_table_find(table, "lo", &reader.columns[0], NULL) ||
          !qn_table_find(table, "hi", &reader.columns[1], NULL)))
         return qn_fail(error, QN_ERROR_INPUT,

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "astro/table.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/output.h"
@@ -83,7 +84,8 @@ static gboolean parse_origin(const QnArgs *args, QnRole role, const char *path, 
     if (origin->weights && g_ascii_strcasecmp(origin->weights, "none") == 0)
         g_clear_pointer(&origin->weights, g_free);
     origin->path = g_strdup(path);
-    if (path && access(path, R_OK) != 0 && !g_str_has_suffix(path, "]"))
+    g_autofree char *file = path ? qn_table_file(path) : NULL;
+    if (file && access(file, R_OK) != 0)
         return qn_fail(error, QN_ERROR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
     return TRUE;
 }
@@ -171,24 +173,31 @@ static gboolean check_convention(const QnPairsParams *params, GError **error)
 
 static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **error)
 {
-    g_autoptr(GPtrArray) taken = g_ptr_array_new();
     params->rr_path = g_strdup(qn_args_get(args, "load-rr"));
+    const char *inputs[QN_ROLES + 2] = {params->rr_path, qn_args_get(args, "bins")};
     for (QnRole role = 0; role < QN_ROLES; role++)
-        g_ptr_array_add(taken, params->origins[role].path);
-    g_ptr_array_add(taken, params->rr_path);
-    g_ptr_array_add(taken, (void *)qn_args_get(args, "bins"));
+        inputs[2 + role] = params->origins[role].path;
+    g_autoptr(GPtrArray) taken = g_ptr_array_new_with_free_func(g_free);
+    for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++) {
+        if (inputs[i])
+            g_ptr_array_add(taken, qn_table_file(inputs[i]));
+    }
     for (QnPairsFile file = 0; file < QN_FILES; file++) {
         const char *path = qn_args_get(args, FILE_OPTIONS[file]);
         if (!path || (file == QN_FILE_TABLE && qn_output_is_stdout(path)))
             continue;
+        if (qn_output_is_stdout(path) && !g_str_equal(path, "/dev/null"))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--%s needs a file: stdout is for the table or the JSON",
+                           FILE_OPTIONS[file]);
         for (guint i = 0; i < taken->len; i++) {
-            if (taken->pdata[i] && qn_output_is_same(path, taken->pdata[i]))
+            if (qn_output_is_same(path, taken->pdata[i]))
                 return qn_fail(error, QN_ERROR_INPUT,
                                "--%s would overwrite %s, which this command also reads or writes",
                                FILE_OPTIONS[file], path);
         }
         params->outputs[file] = g_strdup(path);
-        g_ptr_array_add(taken, params->outputs[file]);
+        g_ptr_array_add(taken, g_strdup(path));
     }
     const gboolean has_randoms = params->origins[QN_RANDOM].path != NULL;
     if (!has_randoms && (params->rr_path || params->outputs[QN_FILE_RR]))

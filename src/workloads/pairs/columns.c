@@ -1,0 +1,178 @@
+#include "workloads/pairs/columns.h"
+
+#include "base/error.h"
+
+#define QUALIFIED "([_ ]?(deg|rad|arcmin|arcsec|j?2000|icrs))*"
+
+static const char *const COORDINATE_NAMES[] = {"RA,DEC", "RA,DEC,REDSHIFT", "RA,DEC,DISTANCE",
+                                               "X,Y,Z"};
+
+static const QnColumn *column_at(const QnTable *table, size_t index)
+{
+    return &g_array_index(qn_table_columns(table), QnColumn, index);
+}
+
+/* Names count in pairs, so that RA is never taken with a galactic latitude. The last pair could be
+ * proper motions or errors, and is only for tables with room for nothing else. */
+static void guess_angles(const QnTable *table, int found[2])
+{
+    static const char *const pairs[][2] = {
+        {"ra", "dec"},
+        {"_?(ra|alpha|right[_ ]?ascension)" QUALIFIED, "_?(dec?|delta|declination)" QUALIFIED},
+        {"g?lon", "g?lat"},
+        {"\\w+_ra|ra_\\w+", "\\w+_dec|dec_\\w+"},
+    };
+    const size_t count = G_N_ELEMENTS(pairs) - (qn_table_columns(table)->len > 3);
+    for (size_t i = 0; i < count; i++) {
+        const int both[] = {qn_table_guess(table, pairs[i][0]), qn_table_guess(table, pairs[i][1])};
+        const gboolean whole = both[0] >= 0 && both[1] >= 0;
+        const gboolean numeric =
+            whole && column_at(table, both[0])->numeric && column_at(table, both[1])->numeric;
+        if (numeric || (whole && MIN(found[0], found[1]) < 0) || MAX(found[0], found[1]) < 0)
+            memcpy(found, both, sizeof both);
+        if (numeric)
+            return;
+    }
+}
+
+/* Beside g, r and i, z is a magnitude. */
+static int guess_depth(const QnTable *table, QnCoordinates coordinates)
+{
+    if (coordinates == QN_AT_DISTANCE)
+        return qn_table_guess(table, "distance|dist|chi");
+    const int redshift = qn_table_guess(table, "redshift");
+    const gboolean bands = qn_table_guess(table, "g") >= 0 && qn_table_guess(table, "i") >= 0;
+    return redshift >= 0 || bands ? redshift : qn_table_guess(table, "z");
+}
+
+/* By the usual names; else the first columns of numbers, unless a header offers a choice. */
+static gboolean guess_coordinates(const QnTable *table, QnCoordinates coordinates, size_t wanted,
+                                  QnRowReader *reader, gboolean *by_name)
+{
+    int found[3] = {-1, -1, -1};
+    for (size_t axis = 0; axis < 3 && coordinates == QN_IN_BOX; axis++)
+        found[axis] = qn_table_guess(table, (char[]){"xyz"[axis], '\0'});
+    if (coordinates != QN_IN_BOX) {
+        guess_angles(table, found);
+        found[2] = wanted == 3 ? guess_depth(table, coordinates) : -1;
+    }
+    for (size_t axis = 0; axis < wanted; axis++) {
+        *by_name |= found[axis] >= 0;
+        if (found[axis] >= 0 &&
+            qn_table_find(table, column_at(table, found[axis])->name, &reader->columns[axis], NULL))
+            reader->n_columns++;
+    }
+    const guint count = qn_table_columns(table)->len;
+    /* A third column with no name is more often a redshift than a distance. */
+    if (*by_name || coordinates == QN_AT_DISTANCE || (column_at(table, 0)->name && count != wanted))
+        return reader->n_columns == wanted;
+    for (guint i = 0; i < count && reader->n_columns < wanted; i++) {
+        if (column_at(table, i)->numeric)
+            reader->columns[reader->n_columns++] = i;
+    }
+    return reader->n_columns == wanted;
+}
+
+static gboolean add_columns(const QnTable *table, const char *list, const char *separator,
+                            QnRowReader *reader, GError **error)
+{
+    g_auto(GStrv) names = g_strsplit(list, separator, -1);
+    for (char **name = names; *name; name++) {
+        if (reader->n_columns == QN_TABLE_MAX_READ)
+            return qn_fail(error, QN_ERROR_INPUT, "at most %d columns can be read",
+                           QN_TABLE_MAX_READ);
+        if (!qn_table_find(table, g_strstrip(*name), &reader->columns[reader->n_columns++], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean are_distinct(const size_t *columns, size_t count)
+{
+    return columns[0] != columns[1] &&
+           (count < 3 || (columns[2] != columns[0] && columns[2] != columns[1]));
+}
+
+/* A guess by place among more columns than are needed may well be wrong. */
+static void own_to_guess(const QnRuntime *rt, const QnTable *table, const QnOrigin *origin,
+                         QnCoordinates coordinates, const QnRowReader *reader, gboolean by_name)
+{
+    const gboolean spare = qn_table_columns(table)->len > reader->n_columns;
+    if (!spare && (by_name || !column_at(table, 0)->name))
+        return;
+    g_autoptr(GString) list = g_string_new(NULL);
+    for (size_t i = 0; i < reader->n_columns; i++) {
+        const char *name = column_at(table, reader->columns[i])->name;
+        g_string_append(list, i ? "," : "");
+        if (name)
+            g_string_append(list, name);
+        else
+            g_string_append_printf(list, "%zu", reader->columns[i] + 1);
+    }
+    qn_log(rt, by_name ? QN_LOG_INFO : QN_LOG_WARNING,
+           "%s: taking the columns %s as %s; %scolumns%s sets them", origin->path, list->str,
+           COORDINATE_NAMES[coordinates], origin->prefix, origin->suffix);
+}
+
+static gboolean choose_coordinates(const QnRuntime *rt, const QnTable *table,
+                                   const QnOrigin *origin, QnCoordinates coordinates,
+                                   QnRowReader *reader, GError **error)
+{
+    const size_t wanted = coordinates == QN_ON_SKY ? 2 : 3;
+    gboolean by_name = FALSE;
+    if (origin->columns && !add_columns(table, origin->columns, ",", reader, error))
+        return FALSE;
+    if (origin->columns && reader->n_columns == wanted && are_distinct(reader->columns, wanted))
+        return TRUE;
+    if (!origin->columns && guess_coordinates(table, coordinates, wanted, reader, &by_name)) {
+        own_to_guess(rt, table, origin, coordinates, reader, by_name);
+        return TRUE;
+    }
+    g_autofree char *known = qn_table_describe(table);
+    return qn_fail(error, QN_ERROR_INPUT, "%s: name its columns with %scolumns%s %s%s; %s",
+                   origin->path, origin->prefix, origin->suffix, COORDINATE_NAMES[coordinates],
+                   coordinates == QN_AT_DISTANCE ? ", or give --omega-m for redshifts" : "", known);
+}
+
+/* What a file says of a column's unit holds for that file, since --units is for all of them. */
+static gboolean choose_unit(const QnRuntime *rt, const char *path, const QnColumn *column,
+                            QnAngleUnit asked, QnAngleUnit *unit, GError **error)
+{
+    const QnAngleUnit stated = qn_angle_unit_named(column->unit);
+    const QnAngleUnit otherwise = asked ? asked : QN_ANGLE_DEG;
+    *unit = stated ? stated : otherwise;
+    if (*unit != otherwise)
+        qn_log(rt, asked ? QN_LOG_WARNING : QN_LOG_INFO, "%s: reading %s in %s, as the file says",
+               path, column->name, qn_angle_unit_name(stated));
+    /* An epoch or a frame often stands where a unit would. */
+    if (stated || asked || !column->unit || !column->numeric ||
+        g_regex_match_simple("^([jb]?(19|20)[0-9.]+|icrs|fk[45]|.*deg.*|-*)$", column->unit,
+                             G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return TRUE;
+    return qn_fail(error, QN_ERROR_INPUT,
+                   "%s: %s is in '%.40s', which is not a known unit; say what it is with --units",
+                   path, column->name, column->unit);
+}
+
+gboolean qn_columns_choose(const QnRuntime *rt, const QnTable *table, const QnOrigin *origin,
+                           const QnGeometry *geometry, QnChoice *choice, QnRowReader *reader,
+                           GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    if (!choose_coordinates(rt, table, origin, geometry->coordinates, reader, error))
+        return FALSE;
+    *choice = (QnChoice){.n_coordinates = reader->n_columns, .has_patch = origin->patch != NULL};
+    if (origin->weights && !add_columns(table, origin->weights, "*", reader, &failure))
+        return qn_fail(error, QN_ERROR_INPUT, "%s. %sweights%s sets its weights, and takes 'none'",
+                       failure->message, origin->prefix, origin->suffix);
+    choice->n_weights = reader->n_columns - choice->n_coordinates;
+    if (origin->patch && !add_columns(table, origin->patch, "\n", reader, &failure))
+        return qn_fail(error, QN_ERROR_INPUT, "%s. %spatch-column%s sets its patches",
+                       failure->message, origin->prefix, origin->suffix);
+    for (size_t axis = 0; axis < 2 && geometry->coordinates != QN_IN_BOX; axis++) {
+        if (!choose_unit(rt, origin->path, column_at(table, reader->columns[axis]), geometry->unit,
+                         &choice->units[axis], error))
+            return FALSE;
+    }
+    return TRUE;
+}

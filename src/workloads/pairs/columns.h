@@ -1,0 +1,17 @@
+/* columns.h: which columns of a table make a catalogue, and in what units. */
+#pragma once
+
+#include "astro/table.h"
+#include "workloads/pairs/catalogue.h"
+
+/* A row's values are the coordinates, the factors of the weight, and the patch. */
+typedef struct {
+    size_t n_coordinates, n_weights;
+    gboolean has_patch;
+    QnAngleUnit units[2];
+} QnChoice;
+
+/* Fills in the reader's columns. Logs any choice that it had to make. */
+gboolean qn_columns_choose(const QnRuntime *rt, const QnTable *table, const QnOrigin *origin,
+                           const QnGeometry *geometry, QnChoice *choice, QnRowReader *reader,
+                           GError **error);
