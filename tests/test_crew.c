@@ -66,6 +66,9 @@ static gboolean step(void *data, const QnStep *step, GError **error)
 {
     (void)error;
     State *state = data;
+    const json_t *delays = state->ctx->job->labels; /* By phase, before its first unit. */
+    const json_t *delay = json_object_get(delays, state->ctx->input ? "upper" : "lower");
+    g_usleep(state->done == 0 ? (gulong)json_integer_value(delay) : 0);
     g_usleep((gulong)g_random_int_range(0, 2000));
     for (uint64_t i = 0; i < step->units; i++) {
         g_string_append_c(state->letters, letter(state->ctx, state->done++));
@@ -151,24 +154,31 @@ static GBytes *babble(void *end)
     return g_bytes_new_static("quern message 1\n{}\nnonsense", 27);
 }
 
-/* A letter for each worker: 'w' works, 'f' has foreign inputs, 's' is silent and 'b' babbles. */
+/* A letter for each worker: 'w' works, 'l' starts late, 'f' has foreign inputs, 's' is silent and
+ * 'b' babbles. */
 static void spell(Rig *rig, const char *dir, const char *workers, uint64_t stop_at,
                   QnReport *report, GError **error)
 {
     g_autoptr(QnFolder) folder = qn_folder_new(&rig->rt, dir, NULL, NULL);
     g_autoptr(QnJob) job = new_job(1, stop_at);
     g_autoptr(QnJob) foreign = new_job(2, 0);
+    g_autoptr(QnJob) late = new_job(1, 0);
+    json_object_set_new(late->labels, "lower", json_integer(700000));
+    json_object_set_new(job->labels, "upper", json_integer(strchr(workers, 'l') ? 400000 : 0));
     g_autoptr(QnCrew) crew = qn_crew_new();
     const QnHost host = {.checkpoint_s = 0.02,
                          .slice_s = 0.05,
-                         .stall_timeout_s = strchr(workers, 's') ? 0.5 : 100,
+                         .stall_timeout_s = strpbrk(workers, "sl") ? 0.25 : 100,
                          .crew = *workers ? qn_crew_links(crew) : NULL};
     for (const char *kind = workers; *kind; kind++) {
         if (*kind == 's' || *kind == 'b')
             qn_crew_add_link(
                 crew, (QnLink){ignore, *kind == 's' ? say_nothing : babble, NULL, "the stranger"});
         else
-            g_assert_true(qn_crew_add_thread(crew, "a thread", *kind == 'w' ? job : foreign,
+            g_assert_true(qn_crew_add_thread(crew, "a thread",
+                                             *kind == 'w'   ? job
+                                             : *kind == 'l' ? late
+                                                            : foreign,
                                              rig->device, &host, NULL));
     }
     qn_task_run(folder, job, rig->device, &host, report, error);
@@ -186,8 +196,8 @@ static void assert_spelt(Rig *rig, const char *dir, const char *workers, json_in
     g_assert_cmpint(json_integer_value(json_object_get(report.usage, "rollbacks")), ==, rollbacks);
     for (size_t i = 0; workers[i]; i++) {
         const json_t *worker = json_array_get(json_object_get(report.usage, "workers"), i);
-        g_assert_cmpint(json_integer_value(json_object_get(worker, "units")) > 0, ==,
-                        workers[i] == 'w');
+        const gboolean worked = json_integer_value(json_object_get(worker, "units")) > 0;
+        g_assert_true(workers[i] == 'l' || worked == (workers[i] == 'w'));
     }
 }
 
@@ -197,8 +207,8 @@ static void test_crews(void)
         {"w", "checked by the workers"},
         {"wwwww", "checked by the workers"},
         {"fww", "going on without a thread: its input files"},
-        {"wbw", "going on without the stranger: a message from"},
-        {"sww", "going on without the stranger: the stranger has not answered"},
+        {"wwb", "going on without the stranger: a message from"},
+        {"wws", "the stranger is late, so its part goes to another"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(crews); i++) {
         g_autoptr(Rig) rig = rig_new();
@@ -206,6 +216,15 @@ static void test_crews(void)
         assert_spelt(rig, dir, crews[i][0], 0);
         assert_contains(rig->log->str, crews[i][1]);
     }
+}
+
+/* Its answer comes after its part was done by another, and must not count again. */
+static void test_late_answer(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(Scratch) dir = scratch_new();
+    assert_spelt(rig, dir, "lw", 0);
+    assert_contains(rig->log->str, "is late");
 }
 
 static void test_resume(void)
@@ -236,12 +255,18 @@ static void test_faults(void)
     spell(rig, other, "ww", 0, &(QnReport){0}, &error);
     assert_error_code(error, QN_ERROR_CHECK);
     assert_contains(error->message, "failed 3 times in a row");
+
+    g_clear_error(&error);
+    spell(rig, other, "s", 0, &(QnReport){0}, &error);
+    assert_error_code(error, QN_ERROR_HUNG);
+    assert_contains(error->message, "the stranger has not answered");
 }
 
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/crew/crews", test_crews);
+    g_test_add_func("/crew/late-answer", test_late_answer);
     g_test_add_func("/crew/resume", test_resume);
     g_test_add_func("/crew/faults", test_faults);
     return g_test_run();

@@ -51,7 +51,7 @@ cmp got want
 # The stall holds the run at a known place for the signal.
 for signal in KILL TERM; do
     echo "After SIG$signal, other numbers of ranks resume"
-    QUERN_INJECT=stall:60 "${mpirun[@]}" -n 2 sh -c 'echo $$ >>ranks; exec "$@"' rank \
+    QUERN_INJECT=stall:8000 "${mpirun[@]}" -n 2 sh -c 'echo $$ >>ranks; exec "$@"' rank \
         quern "${job[@]}" --checkpoint-every 0.01 >got 2>log </dev/null &
     until grep -q 'stalls after' log && grep -q 'checked by' log; do
         kill -0 $! || fail "it did not stall"

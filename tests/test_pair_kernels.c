@@ -262,6 +262,25 @@ static void test_modest_card(void)
     }
 }
 
+/* Launches are sized in units, so a unit of tiny tasks must not be far cheaper than one of large.
+ */
+static void test_units_follow_cost(void)
+{
+    g_autoptr(QnSurvey) survey = survey_with_rule("lin:0:180:720", "");
+    add_points(survey, QN_DATA, SPREAD, 200, FALSE);
+    add_points(survey, QN_RANDOM, SPREAD, 3 * QN_BLOCK_POINTS, FALSE);
+    g_assert_true(qn_survey_arrange(survey, NULL));
+    g_autoptr(QnSchedule) schedule = qn_schedule_new(survey);
+    QnCursor cursor = qn_schedule_seek(schedule, 0);
+    const double each = (double)QN_BLOCK_POINTS * QN_BLOCK_POINTS / 4096;
+    for (QnTask task; qn_cursor_next(&cursor, &task);) {
+        const uint64_t pairs =
+            qn_block_pairs(qn_survey_block(survey, task.a), qn_survey_block(survey, task.b));
+        assert_close((double)pairs / (double)(cursor.unit - task.unit), each, 0.5);
+    }
+    g_assert_cmpuint(schedule->tasks, ==, 1 + 3 + 6);
+}
+
 static void add_case(const char *group, const Case *test, GTestDataFunc function)
 {
     g_autofree char *path = g_strdup_printf("/pair-kernels/%s/%s", group, test->name);
@@ -284,5 +303,6 @@ int main(int argc, char **argv)
     g_test_add_func("/pair-kernels/recount", test_recount_catches_a_wrong_bin);
     g_test_add_func("/pair-kernels/twice", test_twice_launches_twice);
     g_test_add_func("/pair-kernels/modest-card", test_modest_card);
+    g_test_add_func("/pair-kernels/units", test_units_follow_cost);
     return g_test_run();
 }

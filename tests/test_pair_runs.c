@@ -92,7 +92,7 @@ static void test_resume(Fixture *fixture, const void *unused)
 {
     (void)unused;
     g_autoptr(Quern) killed =
-        quern_start(fixture->dir, "QUERN_INJECT=stall:60 " JOB SHORT_STRETCHES);
+        quern_start(fixture->dir, "QUERN_INJECT=stall:8000 " JOB SHORT_STRETCHES);
     quern_await(killed, "stalls after");
     kill(killed->pid, SIGKILL);
     assert_status(quern_wait(killed), -SIGKILL);
@@ -105,10 +105,10 @@ static void test_resume(Fixture *fixture, const void *unused)
 static void test_corruption(Fixture *fixture, const void *unused)
 {
     (void)unused;
-    assert_same(fixture, "QUERN_INJECT=corrupt:30 " JOB, "the two copies of the counts differ");
-    assert_same(fixture, "QUERN_INJECT=corrupt:31 " JOB, "pairs and should have");
-    assert_same(fixture, "QUERN_INJECT=corrupt:32 " JOB, "changed in the device's memory");
-    assert_same(fixture, "QUERN_INJECT=corrupt:32 " JOB " --vram 760K",
+    assert_same(fixture, "QUERN_INJECT=corrupt:3000 " JOB, "the two copies of the counts differ");
+    assert_same(fixture, "QUERN_INJECT=corrupt:3001 " JOB, "pairs and should have");
+    assert_same(fixture, "QUERN_INJECT=corrupt:3002 " JOB, "changed in the device's memory");
+    assert_same(fixture, "QUERN_INJECT=corrupt:3002 " JOB " --vram 760K",
                 "changed in the device's memory");
     assert_same(fixture, "QUERN_INJECT=corrupt:3 " JOB " --recheck all",
                 "the two counts of the same tiles differ");

@@ -203,6 +203,28 @@ static void test_box(void)
     assert_close(bin_value(rppi, 0, "wp"), 2 * 1.5 * (2000 / rr - 1 + 4000 / rr - 1), 1e-13);
 }
 
+/* Half the weights are 0, so only a quarter of the pairs tell anything. The side has 17 digits. */
+static void test_poisson_errors(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GString) text = g_string_new("x y z w\n");
+    for (int i = 0; i < 1000; i++)
+        g_string_append_printf(text, "%d %d %d %d\n", i % 10, i / 10 % 10, i / 100, i % 2 * 7);
+    write_file(dir, "box", text->str, -1);
+    const char *job =
+        "pairs box --box 11.071744917330977 --bins lin:2:2.5:1 --mode smu --mu-bins 2 --json";
+    g_autoptr(Quern) quern = quern_run(dir, "%s --weights w", job);
+    assert_status(quern, 0);
+    const double expected =
+        1000 * 999 / 2.0 * 2 / 3 * G_PI * (pow(2.5, 3) - 8) / pow(11.071744917330977, 3);
+    assert_close(bin_value(quern, 0, "w_err"), 2 * sqrt(bin_value(quern, 0, "dd")) / expected,
+                 1e-12);
+    write_file(dir, "box", g_string_append(text, "1 1 1 1e9\n")->str, -1);
+    g_autoptr(Quern) outlier = quern_run(dir, "%s --weights w", job);
+    assert_status(outlier, 2);
+    assert_contains(outlier->err, "would be rounded away");
+}
+
 /* With Omega_m = 1 the distance is 2c/H0 (1 - 1/sqrt(1 + z)): 2997.92458 at z = 3, and 4/3 of it
  * at 8. */
 static void test_redshifts(void)
@@ -408,6 +430,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pairs/ladders", test_ladders);
     g_test_add_func("/pairs/few-points", test_few_points);
     g_test_add_func("/pairs/box", test_box);
+    g_test_add_func("/pairs/poisson-errors", test_poisson_errors);
     g_test_add_func("/pairs/redshifts", test_redshifts);
     g_test_add_func("/pairs/bins-files", test_bins_files);
     g_test_add_func("/pairs/files", test_files);

@@ -1,6 +1,5 @@
 #include "task/dealer.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/error.h"
@@ -11,6 +10,8 @@
 static const double PART_S = 2;
 static const double LAST_PARTS_S = 0.1;
 static const double GROWTH = 16;
+/* One slow worker must not hold up the checkpoint, which cannot pass its part. */
+static const double OVERDUE_S = 10;
 /* In stall timeouts. A worker's own watchdog allows five while it compiles. */
 static const double SILENCE = 6;
 
@@ -22,11 +23,12 @@ typedef struct {
 typedef struct {
     const QnLink *link;
     gboolean gone;
-    Part part; /* Empty while it is free. */
+    Part part;     /* Empty while it is free. */
+    gboolean late; /* Its part has been dealt again, and its answer will be dropped. */
     double silent_s;
     uint64_t last_units;
-    double rate; /* Units a second, in its last part. */
-    char *device;
+    double rate;  /* Units a second, in its last part. */
+    char *device; /* NULL until it has answered. */
     uint64_t units;
 } Worker;
 
@@ -38,6 +40,7 @@ struct QnDealer {
     GArray *undealt; /* Of Part, in order. */
     GArray *done;    /* Of Part, in order, and no two adjacent. The first starts at 0. */
     uint64_t units_done;
+    int retakes; /* Of late parts, since the last answer. Each doubles the patience. */
 };
 
 static void part_clear(void *part)
@@ -48,6 +51,11 @@ static void part_clear(void *part)
 static Part *part_at(const GArray *parts, guint index)
 {
     return &g_array_index(parts, Part, index);
+}
+
+static gboolean is_busy(const Worker *worker)
+{
+    return worker->part.end > worker->part.first;
 }
 
 QnDealer *qn_dealer_new(QnStepper *stepper)
@@ -183,7 +191,7 @@ static gboolean lose(QnDealer *dealer, Worker *worker, GError **why, GError **er
     if (qn_error_is(*why, QN_ERROR_STOPPED) || --dealer->n_left == 0)
         return qn_fail_with(error, why);
     worker->gone = TRUE;
-    if (worker->part.end > worker->part.first)
+    if (is_busy(worker) && !worker->late)
         insert_in_order(dealer->undealt, worker->part);
     qn_log(ctx->rt, QN_LOG_WARNING, "%s: going on without %s: %s", ctx->job->id, worker->link->name,
            (*why)->message);
@@ -200,7 +208,7 @@ static gboolean read_answer(QnDealer *dealer, Worker *worker, json_t *header, GE
     json_int_t counts[3] = {0};
     if (json_unpack(header, "{ss sF sI sI sI}", "device", &text, "seconds", &seconds, "rollbacks",
                     &counts[0], "failed_checks", &counts[1], "peak_vram", &counts[2]) != 0 ||
-        worker->part.end == worker->part.first)
+        !is_busy(worker))
         return qn_fail(error, QN_ERROR_DAMAGED, "its message makes no sense");
     QnStepper *stepper = dealer->stepper;
     stepper->rollbacks += (uint64_t)counts[0];
@@ -210,9 +218,42 @@ static gboolean read_answer(QnDealer *dealer, Worker *worker, json_t *header, GE
     worker->device = g_strdup(text);
     worker->last_units = worker->part.end - worker->part.first;
     worker->rate = (double)worker->last_units / fmax(seconds, 1e-6);
-    worker->units += worker->last_units;
-    dealer->units_done += worker->last_units;
     return TRUE;
+}
+
+static gboolean take_part(QnDealer *dealer, Worker *worker, GBytes *state, GError **error)
+{
+    const Part part = {worker->part.first, worker->part.end, state};
+    const gboolean late = worker->late;
+    worker->part = (Part){0};
+    worker->late = FALSE;
+    worker->silent_s = 0;
+    if (late)
+        return TRUE;
+    worker->units += part.end - part.first;
+    dealer->units_done += part.end - part.first;
+    dealer->retakes = 0;
+    g_bytes_ref(state);
+    const guint index = insert_in_order(dealer->done, part);
+    return join_if_adjacent(dealer, index, error) && join_if_adjacent(dealer, index - 1, error);
+}
+
+static void retake_if_overdue(QnDealer *dealer, Worker *worker)
+{
+    const QnStepper *stepper = dealer->stepper;
+    const double patience_s =
+        ldexp(fmin(OVERDUE_S, 2 * stepper->host->stall_timeout_s), dealer->retakes);
+    if (worker->late || worker->silent_s <= patience_s)
+        return;
+    for (const Worker *other = dealer->workers; other < dealer->workers + dealer->n_workers;
+         other++)
+        worker->late |= other != worker && !other->gone && !other->late && other->device;
+    if (!worker->late)
+        return;
+    dealer->retakes++;
+    insert_in_order(dealer->undealt, worker->part);
+    qn_log(stepper->ctx.rt, QN_LOG_INFO, "%s: %s is late, so its part goes to another",
+           stepper->ctx.job->id, worker->link->name);
 }
 
 static gboolean tend(QnDealer *dealer, Worker *worker, double passed_s, GError **error)
@@ -220,24 +261,19 @@ static gboolean tend(QnDealer *dealer, Worker *worker, double passed_s, GError *
     g_autoptr(GError) why = NULL;
     g_auto(QnSealed) message = {0};
     const double patience_s = SILENCE * dealer->stepper->host->stall_timeout_s;
-    worker->silent_s += worker->part.end > worker->part.first ? passed_s : 0;
+    worker->silent_s += is_busy(worker) ? passed_s : 0;
     if (!qn_message_receive(worker->link, &message, &why) ||
         (message.header && !read_answer(dealer, worker, message.header, &why)))
         return lose(dealer, worker, &why, error);
-    if (message.header) {
-        worker->part.state = g_bytes_ref(message.body);
-        const guint index = insert_in_order(dealer->done, worker->part);
-        worker->part = (Part){0};
-        worker->silent_s = 0;
-        if (!join_if_adjacent(dealer, index, error) || !join_if_adjacent(dealer, index - 1, error))
-            return FALSE;
-    }
+    if (message.header && !take_part(dealer, worker, message.body, error))
+        return FALSE;
     if (worker->silent_s > patience_s) {
         qn_error_set(&why, QN_ERROR_HUNG, "%s has not answered for %s", worker->link->name,
                      qn_format_duration(patience_s).text);
         return lose(dealer, worker, &why, error);
     }
-    if (worker->part.end == worker->part.first && dealer->undealt->len > 0)
+    retake_if_overdue(dealer, worker);
+    if (!is_busy(worker) && dealer->undealt->len > 0)
         deal(dealer, worker);
     return TRUE;
 }

@@ -12,8 +12,10 @@ typedef struct QnWorkload QnWorkload;
 
 typedef struct {
     const QnWorkload *workload;
-    char *id;         /* Names the job's files: lower-case letters, digits and '-'. */
-    json_t *inputs;   /* All that the result depends on. A checkpoint with others is foreign. */
+    char *id; /* Names the job's files: lower-case letters, digits and '-'. */
+    /* All that the result depends on. A checkpoint with others is foreign. It holds no real
+     * numbers, which are stored rounded. */
+    json_t *inputs;
     json_t *labels;   /* Keys to add to the result, such as whose it is. */
     void *params;     /* The workload's own. */
     gboolean pauses;  /* It ends at a plan's pause_at, with no result for the results file. */

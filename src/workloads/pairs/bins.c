@@ -268,10 +268,10 @@ gboolean qn_rule_parse(const char *bins, const QnArgs *args, QnRule *rule, GErro
 
 json_t *qn_rule_to_json(const QnRule *rule)
 {
-    g_autofree char *hash =
-        g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)rule->thresholds,
-                                    sizeof(double) * (rule->n_bins + rule->n_sight + 2));
-    return json_pack("{ss si si ss s[fff]}", "mode", qn_pairs_mode_name(rule->mode), "bins",
-                     rule->n_bins, "sight_bins", rule->n_sight, "thresholds", hash, "box",
-                     rule->box[0], rule->box[1], rule->box[2]);
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(hash, (const guchar *)rule->thresholds,
+                      (gssize)sizeof(double) * (rule->n_bins + rule->n_sight + 2));
+    g_checksum_update(hash, (const guchar *)rule->box, sizeof rule->box);
+    return json_pack("{ss si si ss}", "mode", qn_pairs_mode_name(rule->mode), "bins", rule->n_bins,
+                     "sight_bins", rule->n_sight, "hash", g_checksum_get_string(hash));
 }

@@ -109,6 +109,25 @@ static gboolean convert(const void *user, const double *values, void *record, GE
     return TRUE;
 }
 
+/* Products of weights are rounded relative to the largest, and most must keep six digits. */
+static gboolean check_weights(const char *path, const QnCatalogue *catalogue, GError **error)
+{
+    const double largest = ldexp(1, QN_WEIGHT_BITS) / qn_catalogue_weight_scale(catalogue);
+    size_t small = 0;
+    size_t zero = 0;
+    for (size_t i = 0; i < catalogue->count && catalogue->weighted; i++) {
+        zero += catalogue->points[i].weight == 0;
+        small += fabs(catalogue->points[i].weight) < largest * 0x1p-18;
+    }
+    if (2 * (small - zero) <= catalogue->count - zero)
+        return TRUE;
+    return qn_fail(
+        error, QN_ERROR_INPUT,
+        "%s: some weight is above %.2g, over 10^5 times most others, which would be rounded "
+        "away; it may mark a missing value",
+        path, largest / 2);
+}
+
 gboolean qn_catalogue_read(const QnRuntime *rt, const QnOrigin *origin, const QnGeometry *geometry,
                            QnCatalogue *catalogue, GError **error)
 {
@@ -128,5 +147,5 @@ gboolean qn_catalogue_read(const QnRuntime *rt, const QnOrigin *origin, const Qn
     catalogue->count = records.count;
     if (ok && records.count == 0)
         qn_log(rt, QN_LOG_WARNING, "%s has no rows", origin->path);
-    return ok;
+    return ok && check_weights(origin->path, catalogue, error);
 }

@@ -8,8 +8,8 @@
 enum {
     /* Timing the variants takes some seconds, so a job of less than that on a fast card does not.
      */
-    WORTH_TIMING_UNITS = 1 << 22,
-    TRIAL_UNITS = 1 << 13,
+    WORTH_TIMING_UNITS = 1 << 29,
+    TRIAL_UNITS = 1 << 20,
 };
 
 typedef struct {

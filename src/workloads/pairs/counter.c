@@ -243,22 +243,23 @@ uint64_t qn_counter_recounted(const QnCounter *counter)
     return qn_sampler_recounted(counter->sampler);
 }
 
-static gboolean flip_bit(QnBuffer *buffer, size_t offset, GError **error)
+/* Not a flip, which a second one would undo. */
+static gboolean add_one(QnBuffer *buffer, size_t offset, GError **error)
 {
-    uint8_t byte = 0;
-    if (!qn_buffer_read(buffer, offset, &byte, 1, error))
+    uint32_t word = 0;
+    if (!qn_buffer_read(buffer, offset, &word, sizeof word, error))
         return FALSE;
-    byte ^= 1;
-    return qn_buffer_write(buffer, offset, &byte, 1, error);
+    word++;
+    return qn_buffer_write(buffer, offset, &word, sizeof word, error);
 }
 
 gboolean qn_counter_damage(QnCounter *counter, uint64_t choice, GError **error)
 {
     counter->unaudited = TRUE;
     if (choice % 3 == 2)
-        return flip_bit(qn_pool_buffer(counter->pool), 100, error);
-    return flip_bit(counter->tallies, 0, error) &&
-           (choice % 3 == 0 || flip_bit(counter->tallies, qn_tally_bytes(counter->survey), error));
+        return add_one(qn_pool_buffer(counter->pool), 100, error);
+    return add_one(counter->tallies, 0, error) &&
+           (choice % 3 == 0 || add_one(counter->tallies, qn_tally_bytes(counter->survey), error));
 }
 
 /* Life */

@@ -214,6 +214,16 @@ static void jackknife(const Work *work)
     }
 }
 
+/* The root mean square of the weights over their mean: uneven ones make a count noisier. */
+static double unevenness(const Work *work, QnRole role)
+{
+    const Moments all = work->moments[role][0];
+    if (!work->survey->members[role].catalogue.weighted)
+        return 1;
+    return sqrt(ldexp((double)all.squares, QN_WEIGHT_BITS) * (double)all.count) /
+           fabs((double)all.sum);
+}
+
 /* The scatter of DD, as a share of what it would be with no clustering. An empty bin counts as one.
  */
 static void poisson(const Work *work)
@@ -222,13 +232,16 @@ static void poisson(const Work *work)
     QnEstimate *estimate = work->estimate;
     const uint32_t last = survey->n_terms - 1;
     const double pairs = (double)qn_term_pairs(survey, &survey->terms[0]);
+    const double factor =
+        unevenness(work, survey->terms[0].first) * unevenness(work, survey->terms[0].second);
     for (uint32_t cell = 0; cell < estimate->n_cells; cell++) {
         const double share = estimate->analytic_rr
                                  ? estimate->analytic_rr[cell] / estimate->totals[0]
                                  : estimate->weights[last][cell] / estimate->totals[last];
         const uint64_t count = qn_tally_get(work->tally, 0, cell + 1).count;
-        estimate->xi_error[cell] =
-            isnan(estimate->xi[cell]) ? NAN : sqrt((double)MAX(count, 1)) / fabs(pairs * share);
+        estimate->xi_error[cell] = isnan(estimate->xi[cell])
+                                       ? NAN
+                                       : factor * sqrt((double)MAX(count, 1)) / fabs(pairs * share);
     }
     summarise(work, estimate->xi_error, TRUE, estimate->errors);
 }

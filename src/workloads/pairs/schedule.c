@@ -7,8 +7,8 @@ enum {
     /* A band is so many blocks against all others. Each of those is then used this often in a row,
      * which spares transfers when the device holds only a part of the catalogues. */
     BAND_BLOCKS = 16,
-    PROBES = 32, /* Pairs of tiles that a task's cost is judged by. */
-    UNIT_PAIRS = 1 << 21,
+    PROBES = 32,          /* Pairs of tiles that a task's cost is judged by. */
+    UNIT_PAIRS = 1 << 14, /* About what even the smallest task costs. */
 };
 
 typedef struct {
@@ -39,7 +39,8 @@ static uint64_t units_of(const QnRule *rule, const QnBlock *a, const QnBlock *b)
     for (uint32_t probe = 0; probe < PROBES; probe++)
         near += in_reach(rule, &a->tiles[probe * qn_block_tiles(a) / PROBES],
                          &b->tiles[(probe * 13 + 5) % PROBES * qn_block_tiles(b) / PROBES]);
-    return 1 + qn_block_pairs(a, b) * near / PROBES / UNIT_PAIRS;
+    /* Half a probe more, for the tiles that all of them missed. */
+    return 1 + qn_block_pairs(a, b) * (2 * near + 1) / (2 * PROBES + 1) / UNIT_PAIRS;
 }
 
 /* Moves on to the band's next task, and returns its units; 0 at the band's end. Adds the pairs that

@@ -6,7 +6,7 @@
 #include "workloads/pairs/recount.h"
 
 enum {
-    VERIFIED_UNITS = 64,
+    VERIFIED_UNITS = 1 << 13,
 };
 
 typedef struct {
