@@ -47,8 +47,8 @@ static const char *const FORMS[] = {
     "My galaxies;;\n;;\nra;dec;\n10.5;-20.25;\n200;30.125;\n0.5;7;\n",
     "Galaxies of 2024\n10.5 -20.25\n200 30.125\n0.5 7\n",
     "sep=;\nra;dec\n10.5;-20.25\n200;30.125\n0.5;7\n",
-    "# made in 2020 from 3 fields\n# dec ra\n# a remark\n-20.25 10.5\n30.125 200 # odd\n# more\n7 "
-    "0.5\n",
+    ("# made in 2020 from 3 fields\n# dec ra\n# a remark\n-20.25 10.5\n30.125 200 # odd\n# more\n7 "
+     "0.5\n"),
     "  1.05E+01   -2.025D1  \n\t2e2 \t +30.125\n.5\t\t7.\n\x1A",
     "10.5\u00A0\u221220.25\n200 30.125\n0.5 7\n",
     "name\tra\tnote\tdec\nNGC 1\t10.5\t\t-20.25\nNGC 2\t200\tfar off\t30.125\n\t0.5\t\t7\n",
@@ -72,14 +72,15 @@ static const char *const FORMS[] = {
     "Obj #,ra,dec,3.6,4.5\n1,10.5,-20.25,1,1\n2,200,30.125,1,1\n3,0.5,7,1,1\n",
     "DEdeg,RAdeg\n-20.25,10.5\n30.125,200\n7,0.5\n",
     "RA,DE,lon,lat\n10.5,-20.25,1,2\n200,30.125,1,2\n0.5,7,1,2\n",
-    "RAJ2000;DEJ2000;_RAJ2000;_DEJ2000\n00 42 00;-20 15 00;10.5;-20.25\n13 20 00;+30 07 "
-    "30;200;30.125\n00 02 00;+07 00 00;0.5;7\n",
-    "#  1 NUMBER Running\n#  2 ALPHA_J2000 RA [deg]\n#  3 DELTA_J2000 Dec [arcmin]\n1 10.5 "
-    "-1215\n2 200 1807.5\n3 0.5 420\n",
-    "# %ECSV 1.0\n# ---\n# datatype:\n# - {name: ra, datatype: float64}\n# - {name: dec, unit: "
-    "arcmin, datatype: float64}\nra dec\n10.5 -1215\n200 1807.5\n0.5 420\n",
-    "\\fixlen = T\n|  ra|   dec|\n|double|double|\n| deg|arcmin|\n|null|  null|\n 10.5 -1215\n 200 "
-    "1807.5\n 0.5 420\n",
+    ("RAJ2000;DEJ2000;_RAJ2000;_DEJ2000\n00 42 00;-20 15 00;10.5;-20.25\n13 20 00;+30 07 "
+     "30;200;30.125\n00 02 00;+07 00 00;0.5;7\n"),
+    ("#  1 NUMBER Running\n#  2 ALPHA_J2000 RA [deg]\n#  3 DELTA_J2000 Dec [arcmin]\n1 10.5 "
+     "-1215\n2 200 1807.5\n3 0.5 420\n"),
+    ("# %ECSV 1.0\n# ---\n# datatype:\n# - {name: ra, datatype: float64}\n# - {name: dec, unit: "
+     "arcmin, datatype: float64}\nra dec\n10.5 -1215\n200 1807.5\n0.5 420\n"),
+    ("\\fixlen = T\n|  ra|   dec|\n|double|double|\n| deg|arcmin|\n|null|  null|\n 10.5 -1215\n "
+     "200 "
+     "1807.5\n 0.5 420\n"),
     "==== ======\nra dec\n==== ======\n10.5 -20.25\n200 30.125\n0.5 7\n==== ======\n",
     "RA(J2000)[deg],Dec/arcmin\n10.5,-1215\n200,1807.5\n0.5,420\n",
     "\"ra\" \"dec\"\n\"1\" 10.5 -20.25\n\"2\" 200 30.125\n\"3\" 0.5 7\n",
