@@ -48,7 +48,9 @@ INLINE void count_points(const Setup *setup, local const Shared *shared, SHARED 
                          const Held *held, global const Tile *other, uint n_points, bool ragged)
 {
     const Errors errors = errors_of(setup, held->tile, other);
+#if WEIGHTED
     const uint beyond = SLOT_BYTES * (setup->n_bins * setup->n_sight + 1);
+#endif
     for (uint k = get_local_id(0) / LANES; k < n_points; k += SLICES) {
         const float4 point = shared->points[k];
 #if WEIGHTED
