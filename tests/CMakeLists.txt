@@ -10,6 +10,7 @@ target_link_libraries(test_support PUBLIC quern_core)
 set(environment
     ASAN_OPTIONS=intercept_tls_get_addr=0:verify_asan_link_order=0
     "PATH=${CMAKE_BINARY_DIR}:$ENV{PATH}" G_SLICE=always-malloc QUERN_TEST_DATA=${QUERN_TEST_DATA}
+    QUERN_LEDGER_DIR=${CMAKE_BINARY_DIR}/test-ledger
     POCL_CACHE_DIR=${QUERN_TEST_CACHE}/pocl QUERN_CACHE_DIR=${QUERN_TEST_CACHE}/quern)
 
 # The suite is paced for PoCL, and leaves a GPU to its work; scripts/gpu-check is for that.
@@ -24,8 +25,8 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # The slowest first, so that they start first.
-foreach(name faults kernels pair_kernels pair_peers pair_runs pairs residues recovery run cli ring driver device
-             crew tables astro assignment shapes base)
+foreach(name faults kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
+             crew tables astro shares assignment shapes base)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
@@ -35,6 +36,8 @@ endforeach()
 target_sources(test_driver PRIVATE three_phases.c)
 set_tests_properties(pair_peers PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the peers")
 add_library(stuck_driver MODULE stuck_driver.c)
+add_library(counting_driver MODULE counting_driver.c)
+target_link_libraries(counting_driver PRIVATE PkgConfig::DEPS ${CMAKE_DL_LIBS})
 add_library(backward_driver MODULE backward_driver.c)
 target_link_libraries(backward_driver PRIVATE ${CMAKE_DL_LIBS})
 

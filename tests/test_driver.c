@@ -148,7 +148,6 @@ static void test_each_phase_takes_its_own_grant(Fixture *f, const void *unused)
 {
     (void)unused;
     f->host.max_vram = 1500;
-    f->host.max_vram_name = "--vram";
     assert_run_fails(f, ODD_SUM, QN_ERROR_NO_FIT,
                      "needs 2 KiB of device memory, and --vram allows 1.46 KiB");
     g_assert_cmpstr(f->phases->str, ==, " sum digits");

@@ -16,6 +16,7 @@ read -ra mpirun <<<"${MPIRUN:-mpirun --allow-run-as-root --oversubscribe --bind-
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+export QUERN_LEDGER_DIR=$work/ledger
 job=(pairs d r --bins log:0.01:1:20 --weights 1 --jackknife 3)
 
 fail() {

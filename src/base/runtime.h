@@ -12,7 +12,10 @@ typedef enum {
 typedef struct {
     void (*log)(void *user, QnLogLevel level, const char *message); /* May be NULL. */
     void *user;
-    const char *cache_dir; /* Built kernels and timings; NULL keeps none. */
+    const char *cache_dir;  /* Built kernels and timings; NULL keeps none. */
+    const char *ledger_dir; /* Where processes state their claims on cards; NULL for nowhere. */
+    uint64_t vram_budget;   /* For all claims on a card together; 0 for no limit. */
+    _Atomic gboolean ledger_missed; /* It has been warned of. */
     QnFaults faults;
     _Atomic int64_t stop_wanted_us; /* When a stop was asked for, by g_get_monotonic_time; or 0. */
     _Atomic uint64_t driver_calls_begun; /* These two show a watchdog a call that never returns. */

@@ -15,6 +15,7 @@ typedef struct {
     double seconds;
     json_t *rows;
     unsigned failed;
+    QnPlan plan; /* Of the job at hand. */
 } Bench;
 
 /* Adds the microseconds of each kernel to `kernels`, if that is not NULL. */
@@ -24,8 +25,9 @@ static gboolean trial(const Bench *bench, const QnVariants *variants, const char
     const QnHost *host = &bench->session->host;
     QnDevice *device = bench->session->device;
     QnQueueOptions options = {0, host->slice_s, host->stall_timeout_s, kernels != NULL};
+    g_autoptr(QnGrant) grant = qn_grant_new(device, host, "bench");
     if (!qn_pause(&bench->session->rt, 0, error) ||
-        !qn_grant_room(device, host, &options.grant_bytes, error))
+        !qn_grant_take(grant, &bench->plan, &options.grant_bytes, error))
         return FALSE;
     g_autoptr(QnQueue) queue = qn_queue_new(device, &options, error);
     if (!queue || !qn_variant_trial(queue, variants, name, !kernels, bench->seconds, unit_s, error))
@@ -95,6 +97,14 @@ static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *
     g_auto(QnVariants) variants = {0};
     if (!device || !workload->variants(job, qn_device_info(device), &variants, error))
         return FALSE;
+    /* A trial cannot give back a loan, and each variant must fit. */
+    g_autoptr(json_t) notes = json_object();
+    QnPhaseContext ctx = {
+        .rt = &bench->session->rt, .job = job, .device = qn_device_info(device), .notes = notes};
+    bench->plan = (QnPlan){0};
+    if (!workload->phases[0]->plan(&ctx, &bench->plan, error))
+        return FALSE;
+    bench->plan.least_vram = bench->plan.useful_vram;
     json_object_set_new(bench->session->output, "device",
                         json_string(qn_device_info(device)->name));
     for (guint i = 0; i < variants.names->len; i++) {

@@ -2,6 +2,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/session.h"
+#include "device/ledger.h"
 #include "device/telemetry.h"
 
 static json_t *describe(const QnDeviceInfo *info, const QnMemory *memory)
@@ -32,6 +33,26 @@ static void print(Console *console, const QnDeviceInfo *info, const QnMemory *me
                   free, info->fp64 ? "" : ", no double precision", safe_details);
 }
 
+static json_t *list_claims(Session *session, const QnDeviceInfo *info)
+{
+    unsigned unreadable = 0;
+    g_autoptr(QnLedger) ledger = qn_ledger_new(session->rt.ledger_dir, info->id);
+    g_autoptr(GArray) claims = qn_ledger_read(ledger, &unreadable);
+    json_t *list = json_array();
+    for (guint i = 0; i < claims->len; i++) {
+        const QnClaim *claim = &g_array_index(claims, QnClaim, i);
+        json_array_append_new(list, json_pack("{ss sI sI sI}", "name", claim->name, "pid",
+                                              (json_int_t)claim->pid, "granted_bytes",
+                                              (json_int_t)claim->granted, "least_bytes",
+                                              (json_int_t)claim->least));
+        if (!session->json)
+            console_print(&session->console, "        %s (pid %u) %s %s", claim->name, claim->pid,
+                          claim->granted ? "holds" : "waits for",
+                          qn_format_size(MAX(claim->granted, claim->least)).text);
+    }
+    return list;
+}
+
 static gboolean list_devices(const Command *command, Session *session, GError **error)
 {
     (void)command;
@@ -48,9 +69,11 @@ static gboolean list_devices(const Command *command, Session *session, GError **
             continue;
         g_autoptr(QnTelemetry) telemetry = qn_telemetry_new(info);
         const QnMemory memory = qn_telemetry_memory(telemetry);
-        json_array_append_new(list, describe(info, &memory));
+        json_t *device = describe(info, &memory);
+        json_array_append_new(list, device);
         if (!session->json)
             print(&session->console, info, &memory);
+        json_object_set_new(device, "claims", list_claims(session, info));
     }
     return TRUE;
 }

@@ -19,13 +19,12 @@ typedef struct {
     GError *error;
 } Start;
 
-/* A context that cannot be made now is the task's to try again. */
 static void *start_device(void *data)
 {
     Start *start = data;
     QnDevice *device = session_device(start->session, &start->error);
     if (device)
-        qn_device_room(device, &(uint64_t){0}, NULL);
+        qn_device_start_early(device);
     return NULL;
 }
 

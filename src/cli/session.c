@@ -21,6 +21,8 @@ void session_init(Session *session, const QnArgs *args)
     session->rt.log = console_log;
     session->rt.user = &session->console;
     session->rt.cache_dir = *session->cache_dir ? session->cache_dir : NULL;
+    const char *ledger = g_getenv("QUERN_LEDGER_DIR");
+    session->rt.ledger_dir = ledger && *ledger ? ledger : "/run/lock";
     session->host = (QnHost){
         .progress = console_progress,
         .user = &session->console,
@@ -40,18 +42,9 @@ void session_clear(Session *session)
     console_clear(&session->console);
 }
 
-static gboolean lower_vram_limit(QnHost *host, const char *name, const char *text, GError **error)
+static gboolean read_size(const char *name, const char *text, uint64_t *bytes, GError **error)
 {
-    uint64_t bytes = 0;
-    if (!text || !*text)
-        return TRUE;
-    if (!qn_parse_size(name, text, &bytes, error))
-        return FALSE;
-    if (!host->max_vram || bytes < host->max_vram) {
-        host->max_vram = bytes;
-        host->max_vram_name = name;
-    }
-    return TRUE;
+    return !text || !*text || qn_parse_size(name, text, bytes, error);
 }
 
 static gboolean read_seconds(const Session *session, const char *option, double min, double max,
@@ -64,8 +57,9 @@ static gboolean read_seconds(const Session *session, const char *option, double 
 gboolean session_configure(Session *session, GError **error)
 {
     QnHost *host = &session->host;
-    if (!lower_vram_limit(host, "--vram", qn_args_get(session->args, "vram"), error) ||
-        !lower_vram_limit(host, "QUERN_VRAM_BUDGET", g_getenv("QUERN_VRAM_BUDGET"), error) ||
+    if (!read_size("--vram", qn_args_get(session->args, "vram"), &host->max_vram, error) ||
+        !read_size("QUERN_VRAM_BUDGET", g_getenv("QUERN_VRAM_BUDGET"), &session->rt.vram_budget,
+                   error) ||
         !read_seconds(session, "--checkpoint-every", 0.01, 600, &host->checkpoint_s, error) ||
         !read_seconds(session, "--stall-timeout", 1, 86400, &host->stall_timeout_s, error) ||
         !read_seconds(session, "--slice", 0.0001, 2, &host->slice_s, error))

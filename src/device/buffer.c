@@ -21,6 +21,7 @@ QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error)
     g_autoptr(QnBuffer) buffer = g_new0(QnBuffer, 1);
     *buffer = (QnBuffer){.queue = queue, .bytes = bytes, .serial = ++device->buffers_made};
     queue->used_bytes += bytes;
+    device->buffer_bytes += bytes;
     queue->peak_bytes = MAX(queue->peak_bytes, queue->used_bytes);
     cl_int status = 0;
     if (!QN_CL_NEW(device->rt, error, buffer->memory, status, clCreateBuffer, device->context,
@@ -51,6 +52,7 @@ void qn_buffer_free(QnBuffer *buffer)
         qn_queue_finish(buffer->queue, NULL);
     QN_CL_RELEASE(buffer->queue->device, clReleaseMemObject, buffer->memory);
     buffer->queue->used_bytes -= buffer->bytes;
+    buffer->queue->device->buffer_bytes -= buffer->bytes;
     g_free(buffer);
 }
 

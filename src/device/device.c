@@ -1,9 +1,6 @@
 #include "device/opencl.h"
 #include "device/telemetry.h"
 
-/* Left to the desktop, to the driver's own needs and to its rounding of buffers. */
-static const uint64_t RESERVE_BYTES = 64 << 20;
-
 QnDevice *qn_device_new(QnRuntime *rt, const QnDeviceInfo *info)
 {
     QnDevice *device = g_new0(QnDevice, 1);
@@ -22,7 +19,10 @@ void qn_device_reset(QnDevice *device)
     while (g_hash_table_iter_next(&iter, NULL, &program))
         QN_CL_RELEASE(device, clReleaseProgram, program);
     g_hash_table_remove_all(device->programs);
+    if (device->seat)
+        qn_seat_set_used(device->seat, 0);
     QN_CL_RELEASE(device, clReleaseContext, device->context);
+    g_clear_pointer(&device->seat, qn_seat_free);
 }
 
 void qn_device_free(QnDevice *device)
@@ -55,18 +55,9 @@ gboolean qn_device_connect(QnDevice *device, GError **error)
 {
     if (device->hung)
         return qn_fail(error, QN_ERROR_HUNG, "%s has stopped answering", device->info->name);
+    qn_device_claim_context(device);
     cl_device_id id = device->info->handle;
     cl_int status = 0;
     return device->context || QN_CL_NEW(device->rt, error, device->context, status, clCreateContext,
                                         NULL, 1, &id, NULL, NULL);
-}
-
-gboolean qn_device_room(QnDevice *device, uint64_t *bytes, GError **error)
-{
-    if (!qn_device_connect(device, error))
-        return FALSE;
-    const QnMemory memory = qn_telemetry_memory(device->telemetry);
-    *bytes =
-        memory.free_bytes - MIN(memory.free_bytes, MIN(RESERVE_BYTES, memory.total_bytes / 16));
-    return TRUE;
 }

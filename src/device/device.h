@@ -2,7 +2,7 @@
  * Work goes through a QnQueue (queue.h). */
 #pragma once
 
-#include "device/info.h"
+#include "device/seat.h"
 
 typedef struct QnDevice QnDevice;
 typedef struct QnKernel QnKernel;
@@ -16,14 +16,25 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnDevice, qn_device_free)
 const QnDeviceInfo *qn_device_info(const QnDevice *device);
 QnRuntime *qn_device_runtime(const QnDevice *device);
 
-/* Memory that buffers can take now: what is free beside the context, less a reserve. */
-gboolean qn_device_room(QnDevice *device, uint64_t *bytes, GError **error);
+/* A claim on this device's memory. Free it before the device. */
+QnSeat *qn_device_seat_new(QnDevice *device, const char *name);
+
+/* What the context takes beside the buffers, or is likely to. */
+uint64_t qn_device_context_bytes(const QnDevice *device);
+gboolean qn_device_has_context_claim(const QnDevice *device);
+/* States that claim, without asking. Making the context does so too. */
+void qn_device_claim_context(QnDevice *device);
+/* Makes the context now if there is room for it. If that fails, its first use tries again. */
+void qn_device_start_early(QnDevice *device);
+/* Brings the claim up to date with what the driver reports. */
+void qn_device_measure_context(QnDevice *device);
 
 /* Whether a wait for it has been given up. It then takes no more work, and nothing of it is
  * released. */
 gboolean qn_device_is_hung(const QnDevice *device);
 
-/* Drops the context, which a fault may have spoilt. Free its queues and kernels first. */
+/* Drops the context, which a fault may have spoilt, and its claim. Free its queues and kernels
+ * first. */
 void qn_device_reset(QnDevice *device);
 
 /* An embedded .cl file. */

@@ -41,6 +41,8 @@ struct QnDevice {
     struct QnTelemetry *telemetry;
     cl_context context;   /* NULL until it is needed. */
     GHashTable *programs; /* Cache key to cl_program. */
+    QnSeat *seat;         /* The context's claim; NULL on a CPU. */
+    uint64_t buffer_bytes;
     uint64_t buffers_made;
     gboolean hung;
 };

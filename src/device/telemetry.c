@@ -1,6 +1,7 @@
 #include "device/telemetry.h"
 
 #include <dlfcn.h>
+#include <unistd.h>
 
 /* NVML is loaded at run time and declared here, so neither building nor running needs it. */
 typedef struct {
@@ -8,7 +9,14 @@ typedef struct {
     uint64_t total, reserved, free, used;
 } NvmlMemory;
 
+typedef struct {
+    uint32_t pid;
+    uint64_t bytes;
+    uint32_t gpu_instance, compute_instance;
+} NvmlProcess;
+
 enum {
+    MAX_PROCESSES = 512,
     NVML_SUCCESS = 0,
     NVML_MEMORY_V2 = 0x02000000 | sizeof(NvmlMemory),
 };
@@ -21,6 +29,7 @@ typedef struct {
     int (*by_uuid)(const char *uuid, void **card);
     int (*by_pci)(const char *address, void **card);
     int (*memory)(void *card, NvmlMemory *memory);
+    int (*processes)(void *card, uint32_t *count, NvmlProcess *processes); /* May be NULL. */
 } Nvml;
 
 struct QnTelemetry {
@@ -51,6 +60,7 @@ static void nvml_open(Nvml *nvml, const QnDeviceInfo *info)
         return;
     }
     nvml->library = library;
+    bind_symbol(library, "nvmlDeviceGetComputeRunningProcesses_v3", &nvml->processes);
     g_autofree char *uuid = info->uuid ? g_strconcat("GPU-", info->uuid, NULL) : NULL;
     if (!(uuid && nvml->by_uuid(uuid, &nvml->card) == NVML_SUCCESS) &&
         !(info->pci && nvml->by_pci(info->pci, &nvml->card) == NVML_SUCCESS))
@@ -106,4 +116,21 @@ QnMemory qn_telemetry_memory(const QnTelemetry *telemetry)
         read_sysfs(telemetry, "mem_info_vram_used", &used))
         return (QnMemory){total, total - MIN(used, total), "sysfs"};
     return (QnMemory){telemetry->info->vram_bytes, telemetry->info->vram_bytes, "opencl"};
+}
+
+/* In a container, the driver may know this process by another id. */
+gboolean qn_telemetry_own_memory(const QnTelemetry *telemetry, uint64_t *bytes)
+{
+    const Nvml *nvml = &telemetry->nvml;
+    NvmlProcess processes[MAX_PROCESSES];
+    uint32_t count = MAX_PROCESSES;
+    if (!nvml->card || !nvml->processes ||
+        nvml->processes(nvml->card, &count, processes) != NVML_SUCCESS)
+        return FALSE;
+    for (uint32_t i = 0; i < MIN(count, MAX_PROCESSES); i++) {
+        *bytes = processes[i].bytes;
+        if (processes[i].pid == (uint32_t)getpid())
+            return *bytes <= telemetry->info->vram_bytes; /* All ones stands for unknown. */
+    }
+    return FALSE;
 }

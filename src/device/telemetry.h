@@ -20,3 +20,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTelemetry, qn_telemetry_free)
 
 /* A fresh reading, other programs' use included. */
 QnMemory qn_telemetry_memory(const QnTelemetry *telemetry);
+
+/* All that this process takes of the card. FALSE if the driver does not say. */
+gboolean qn_telemetry_own_memory(const QnTelemetry *telemetry, uint64_t *bytes);

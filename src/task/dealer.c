@@ -25,7 +25,7 @@ typedef struct {
     gboolean gone;
     Part part;     /* Empty while it is free. */
     gboolean late; /* Its part has been dealt again, and its answer will be dropped. */
-    double silent_s;
+    double busy_s, silent_s;
     uint64_t last_units;
     double rate;  /* Units a second, in its last part. */
     char *device; /* NULL until it has answered. */
@@ -146,7 +146,7 @@ static void deal(QnDealer *dealer, Worker *worker)
     Part *next = part_at(dealer->undealt, 0);
     worker->part =
         (Part){next->first, MIN(next->first + part_units(dealer, worker), next->end), NULL};
-    worker->silent_s = 0;
+    worker->busy_s = worker->silent_s = 0;
     next->first = worker->part.end;
     if (next->first == next->end)
         g_array_remove_index(dealer->undealt, 0);
@@ -227,7 +227,6 @@ static gboolean take_part(QnDealer *dealer, Worker *worker, GBytes *state, GErro
     const gboolean late = worker->late;
     worker->part = (Part){0};
     worker->late = FALSE;
-    worker->silent_s = 0;
     if (late)
         return TRUE;
     worker->units += part.end - part.first;
@@ -243,7 +242,7 @@ static void retake_if_overdue(QnDealer *dealer, Worker *worker)
     const QnStepper *stepper = dealer->stepper;
     const double patience_s =
         ldexp(fmin(OVERDUE_S, 2 * stepper->host->stall_timeout_s), dealer->retakes);
-    if (worker->late || worker->silent_s <= patience_s)
+    if (!is_busy(worker) || worker->late || worker->busy_s <= patience_s)
         return;
     for (const Worker *other = dealer->workers; other < dealer->workers + dealer->n_workers;
          other++)
@@ -261,12 +260,16 @@ static gboolean tend(QnDealer *dealer, Worker *worker, double passed_s, GError *
     g_autoptr(GError) why = NULL;
     g_auto(QnSealed) message = {0};
     const double patience_s = SILENCE * dealer->stepper->host->stall_timeout_s;
-    worker->silent_s += is_busy(worker) ? passed_s : 0;
-    if (!qn_message_receive(worker->link, &message, &why) ||
-        (message.header && !read_answer(dealer, worker, message.header, &why)))
+    if (!qn_message_receive(worker->link, &message, &why))
         return lose(dealer, worker, &why, error);
-    if (message.header && !take_part(dealer, worker, message.body, error))
-        return FALSE;
+    worker->busy_s += passed_s;
+    worker->silent_s = is_busy(worker) && !message.header ? worker->silent_s + passed_s : 0;
+    if (message.header && !json_object_get(message.header, "waiting")) {
+        if (!read_answer(dealer, worker, message.header, &why))
+            return lose(dealer, worker, &why, error);
+        if (!take_part(dealer, worker, message.body, error))
+            return FALSE;
+    }
     if (worker->silent_s > patience_s) {
         qn_error_set(&why, QN_ERROR_HUNG, "%s has not answered for %s", worker->link->name,
                      qn_format_duration(patience_s).text);

@@ -139,7 +139,7 @@ static gboolean run_stretch(Task *task, gboolean *reopen, GError **error)
     if (!seal(task, phase, task->checked.input, saved, stepper->done, error))
         return FALSE;
     store_or_warn(task);
-    *reopen = checked.reopen;
+    *reopen = checked.reopen || stepper->must_move;
     qn_log(task->rt, QN_LOG_INFO, "%s: %s %" PRIu64 " checked: %s%s%s each, %s to check and save",
            task->job->id, phase->unit, stepper->done, checked.remark, *checked.remark ? ", " : "",
            qn_format_duration(stepping_s / (double)(stepper->done - first)).text,

@@ -5,38 +5,131 @@
 #include "base/error.h"
 #include "base/units.h"
 
-gboolean qn_grant_room(QnDevice *device, const QnHost *host, uint64_t *bytes, GError **error)
+static const double POLL_S = 0.05;
+static const double REVIEW_S = 0.5;
+static const double PATIENCE_S = 0.3; /* A shorter wait is not worth a word, or the context. */
+static const double REMINDER_S = 600;
+
+struct QnGrant {
+    QnDevice *device;
+    const QnHost *host;
+    QnSeat *seat;
+    double review_s; /* When the next is due. */
+};
+
+QnGrant *qn_grant_new(QnDevice *device, const QnHost *host, const char *job)
 {
-    if (!qn_device_room(device, bytes, error))
-        return FALSE;
-    *bytes = MIN(*bytes, host->max_vram ? host->max_vram : UINT64_MAX);
+    QnGrant *grant = g_new(QnGrant, 1);
+    *grant = (QnGrant){device, host, qn_device_seat_new(device, job), 0};
+    return grant;
+}
+
+void qn_grant_free(QnGrant *grant)
+{
+    if (!grant)
+        return;
+    qn_seat_free(grant->seat);
+    g_free(grant);
+}
+
+static char *need_in_words(const QnGrant *grant, const QnPlan *plan)
+{
+    const uint64_t context = qn_device_context_bytes(grant->device);
+    g_autofree char *beside =
+        g_strdup_printf(", beside %s for the driver's context", qn_format_size(context).text);
+    return g_strdup_printf("%s of device memory%s", qn_format_size(plan->least_vram).text,
+                           context ? beside : "");
+}
+
+static gboolean could_ever_fit(const QnGrant *grant, const QnPlan *plan, GError **error)
+{
+    const uint64_t limit = grant->host->max_vram;
+    if (limit && plan->least_vram > limit)
+        return qn_fail(error, QN_ERROR_NO_FIT,
+                       "the job needs %s of device memory, and --vram allows %s; raise that limit",
+                       qn_format_size(plan->least_vram).text, qn_format_size(limit).text);
+    const uint64_t bytes = plan->least_vram + qn_device_context_bytes(grant->device);
+    const uint64_t budget = qn_seat_claim(grant->seat)->budget;
+    const uint64_t capacity = qn_seat_capacity(grant->seat);
+    g_autofree char *need = need_in_words(grant, plan);
+    if (bytes > capacity)
+        return qn_fail(error, QN_ERROR_NO_FIT,
+                       "the job needs %s, and %s has %s to give; choose another with --device",
+                       need, qn_device_info(grant->device)->name, qn_format_size(capacity).text);
+    if (bytes > budget)
+        return qn_fail(error, QN_ERROR_NO_FIT,
+                       "the job needs %s, and QUERN_VRAM_BUDGET allows %s; raise that limit", need,
+                       qn_format_size(budget).text);
     return TRUE;
 }
 
-QnQueue *qn_grant_queue(QnDevice *device, const QnHost *host, const QnPlan *plan, GError **error)
+/* The context is asked for with the buffers, so that tasks cannot fill the card with contexts
+ * alone. */
+static QnAnswer ask(QnGrant *grant, uint64_t least, uint64_t useful)
 {
-    uint64_t room = 0;
-    if (!qn_grant_room(device, host, &room, error))
-        return NULL;
-    const QnFigure least = qn_format_size(plan->least_vram);
-    if (room >= plan->least_vram) {
-        const QnQueueOptions options = {
-            .grant_bytes = MIN(room, plan->useful_vram),
-            .slice_s = host->slice_s,
-            .timeout_s = host->stall_timeout_s,
-        };
-        return qn_queue_new(device, &options, error);
+    QnDevice *device = grant->device;
+    const uint64_t context =
+        qn_device_has_context_claim(device) ? 0 : qn_device_context_bytes(device);
+    const QnAnswer answer = qn_seat_ask(grant->seat, least + context, useful + context);
+    if (answer.state == QN_SHARE_READY) {
+        qn_device_claim_context(device);
+        qn_seat_hold(grant->seat, least, useful, qn_seat_claim(grant->seat)->granted - context);
     }
-    if (host->max_vram && room == host->max_vram)
-        qn_error_set(error, QN_ERROR_NO_FIT,
-                     "the job needs %s of device memory, and %s allows %s; raise that limit",
-                     least.text, host->max_vram_name, qn_format_size(room).text);
-    else
-        qn_error_set(error, QN_ERROR_NO_FIT,
-                     "the job needs %s of device memory, and %s has %s free; close other programs "
-                     "that use it, or choose another with --device",
-                     least.text, qn_device_info(device)->name, qn_format_size(room).text);
-    return NULL;
+    return answer;
+}
+
+gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, uint64_t *bytes, GError **error)
+{
+    const QnHost *host = grant->host;
+    const QnRuntime *rt = qn_device_runtime(grant->device);
+    const char *job = qn_seat_claim(grant->seat)->name;
+    const uint64_t useful = MIN(plan->useful_vram, host->max_vram ? host->max_vram : UINT64_MAX);
+    if (!could_ever_fit(grant, plan, error))
+        return FALSE;
+    const double start_s = qn_now_s();
+    QnShareState told = QN_SHARE_READY;
+    for (double told_s = start_s;;) {
+        const QnAnswer answer = ask(grant, plan->least_vram, MAX(useful, plan->least_vram));
+        g_autofree char *reason = answer.reason;
+        if (answer.state == QN_SHARE_READY)
+            break;
+        if (qn_now_s() - start_s > PATIENCE_S &&
+            (answer.state != told || qn_now_s() - told_s > REMINDER_S)) {
+            qn_device_reset(grant->device);
+            g_autofree char *need = need_in_words(grant, plan);
+            qn_log(rt, answer.state == QN_SHARE_LOANS ? QN_LOG_INFO : QN_LOG_WARNING,
+                   "%s: waiting for %s, on %s: %s", job, need, qn_device_info(grant->device)->name,
+                   reason);
+            told = answer.state;
+            told_s = qn_now_s();
+        }
+        if (host->may_wait && !host->may_wait(host->user))
+            return qn_fail(error, QN_ERROR_STOPPED, "stopped");
+        /* At uneven times, so that two that keep colliding part. */
+        if (!qn_pause(rt, POLL_S * g_random_double_range(0.5, 1.5), error))
+            return FALSE;
+    }
+    *bytes = qn_seat_claim(grant->seat)->granted;
+    grant->review_s = 0;
+    if (told != QN_SHARE_READY)
+        qn_log(rt, QN_LOG_INFO, "%s: got %s after %s", job, qn_format_size(*bytes).text,
+               qn_format_duration(qn_now_s() - start_s).text);
+    return TRUE;
+}
+
+gboolean qn_grant_review(QnGrant *grant, const QnQueue *queue)
+{
+    if (qn_now_s() < grant->review_s)
+        return FALSE;
+    grant->review_s = qn_now_s() + REVIEW_S;
+    qn_device_measure_context(grant->device);
+    qn_seat_set_used(grant->seat, qn_seat_claim(grant->seat)->granted - qn_queue_room_bytes(queue));
+    return qn_seat_should_move(grant->seat);
+}
+
+void qn_grant_vacate(QnGrant *grant)
+{
+    qn_seat_set_used(grant->seat, 0);
 }
 
 gboolean qn_grant_host_memory(const QnPlan *plan, GError **error)

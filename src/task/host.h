@@ -25,11 +25,11 @@ typedef struct {
 typedef struct {
     void (*progress)(void *user, const QnProgress *progress); /* After each step; may be NULL. */
     void *user;
+    gboolean (*may_wait)(void *user); /* Asked often while waiting for memory; may be NULL. */
     double checkpoint_s;
     double slice_s;
     double stall_timeout_s;
-    uint64_t max_vram;         /* 0 for no limit but the device's. */
-    const char *max_vram_name; /* The setting that it came from. */
+    uint64_t max_vram; /* For the task's buffers; 0 for no limit but the device's. */
     /* If not NULL, a QnLink to each worker (worker.h). They do the work, which must divide. */
     const GArray *crew;
 } QnHost;

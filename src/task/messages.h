@@ -3,6 +3,7 @@
  *     order      job, inputs, phase, first, end; the body is the phase's input
  *     dismissal  nothing
  *     answer     device, seconds, rollbacks, failed_checks, peak_vram; the body is the saved state
+ *     waiting    waiting; while there is no memory for its part
  *     refusal    error, code
  */
 #pragma once

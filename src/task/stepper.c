@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "task/grant.h"
+#include "base/units.h"
 
 enum {
     MAX_FAILURES = 3,
@@ -29,6 +29,7 @@ QnStepper qn_stepper_new(const QnJob *job, QnDevice *device, const QnHost *host,
 void qn_stepper_clear(QnStepper *stepper)
 {
     qn_stepper_close(stepper);
+    qn_grant_free(stepper->grant);
     json_decref(stepper->ctx.notes);
     json_decref(stepper->ctx.side_files);
     g_free(stepper->ctx.side_prefix);
@@ -37,6 +38,8 @@ void qn_stepper_clear(QnStepper *stepper)
 void qn_stepper_begin(QnStepper *stepper, const QnPhase *phase)
 {
     qn_stepper_close(stepper);
+    g_clear_pointer(&stepper->grant, qn_grant_free);
+    stepper->must_move = FALSE;
     stepper->phase = phase;
     stepper->pace = qn_pace_new(stepper->host->slice_s, stepper->host->checkpoint_s);
     json_object_clear(stepper->ctx.notes);
@@ -48,21 +51,36 @@ gboolean qn_stepper_plan(QnStepper *stepper, GError **error)
     return stepper->phase->plan(&stepper->ctx, &stepper->plan, error);
 }
 
+static gboolean open_queue(QnStepper *stepper, GError **error)
+{
+    const QnHost *host = stepper->host;
+    QnQueueOptions options = {.slice_s = host->slice_s, .timeout_s = host->stall_timeout_s};
+    if (!stepper->grant)
+        stepper->grant = qn_grant_new(stepper->device, host, stepper->ctx.job->id);
+    if (!qn_grant_take(stepper->grant, &stepper->plan, &options.grant_bytes, error))
+        return FALSE;
+    if (stepper->must_move)
+        qn_log(stepper->ctx.rt, QN_LOG_INFO,
+               "%s: going on with %s of device memory, as its share has changed",
+               stepper->ctx.job->id, qn_format_size(options.grant_bytes).text);
+    stepper->must_move = FALSE;
+    stepper->ctx.queue = qn_queue_new(stepper->device, &options, error);
+    return stepper->ctx.queue != NULL;
+}
+
 gboolean qn_stepper_open(QnStepper *stepper, GError **error)
 {
-    if (!qn_grant_host_memory(&stepper->plan, error))
+    if (!qn_grant_host_memory(&stepper->plan, error) ||
+        (stepper->plan.least_vram && !open_queue(stepper, error)))
         return FALSE;
-    if (stepper->plan.least_vram) {
-        stepper->ctx.queue = qn_grant_queue(stepper->device, stepper->host, &stepper->plan, error);
-        if (!stepper->ctx.queue)
-            return FALSE;
-    }
     stepper->state = stepper->phase->open(&stepper->ctx, error);
     return stepper->state != NULL;
 }
 
 void qn_stepper_close(QnStepper *stepper)
 {
+    if (stepper->ctx.queue)
+        qn_grant_vacate(stepper->grant);
     if (stepper->state)
         stepper->phase->close(g_steal_pointer(&stepper->state));
     if (stepper->ctx.queue)
@@ -122,7 +140,12 @@ static gboolean advance(QnStepper *stepper, uint64_t end, GError **error)
     while (stepper->done < until) {
         if (!step(stepper, until, end, error))
             return FALSE;
-        if (qn_stop_wanted(stepper->ctx.rt) || qn_pace_check_is_due(&stepper->pace, qn_now_s()))
+        const gboolean moved = stepper->ctx.queue &&
+                               qn_grant_review(stepper->grant, stepper->ctx.queue) &&
+                               !stepper->must_move;
+        stepper->must_move |= moved;
+        if (moved || qn_stop_wanted(stepper->ctx.rt) ||
+            qn_pace_check_is_due(&stepper->pace, qn_now_s()))
             until = MIN(until, stepper->done + (phase->slack ? phase->slack(stepper->state) : 0));
     }
     if (stepper->ctx.queue && !qn_queue_finish(stepper->ctx.queue, error))

@@ -2,9 +2,8 @@
  * and a crew's workers both work through it. */
 #pragma once
 
-#include "task/host.h"
+#include "task/grant.h"
 #include "task/pace.h"
-#include "task/workload.h"
 
 typedef struct {
     const QnHost *host;
@@ -13,7 +12,9 @@ typedef struct {
     const QnPhase *phase;
     QnPlan plan;
     QnPace pace;
-    void *state; /* While the phase is open. */
+    QnGrant *grant;     /* From the first opening of a phase to the next phase. */
+    gboolean must_move; /* The phase is to be closed and opened again, with a new grant. */
+    void *state;        /* While the phase is open. */
     uint64_t done;
     uint64_t rollbacks;
     uint64_t peak_vram;
@@ -24,14 +25,15 @@ QnStepper qn_stepper_new(const QnJob *job, QnDevice *device, const QnHost *host,
 void qn_stepper_clear(QnStepper *stepper);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnStepper, qn_stepper_clear)
 
-/* Closes the phase before, and forgets its pace and notes. */
+/* Closes the phase before, and forgets its pace, notes and grant. */
 void qn_stepper_begin(QnStepper *stepper, const QnPhase *phase);
 gboolean qn_stepper_plan(QnStepper *stepper, GError **error);
 /* Takes the plan's grant and opens the phase, for the caller to load or split. */
 gboolean qn_stepper_open(QnStepper *stepper, GError **error);
 void qn_stepper_close(QnStepper *stepper);
 
-/* Steps toward `end` until a check is due and cheap, and checks. *stepping_s leaves that out. */
+/* Steps toward `end` until a check is due or it must move, and checks where that is cheap.
+ * *stepping_s leaves that out. */
 gboolean qn_stepper_stretch(QnStepper *stepper, uint64_t end, QnChecked *checked,
                             double *stepping_s, GError **error);
 

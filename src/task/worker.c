@@ -89,6 +89,8 @@ static gboolean do_part(const QnLink *link, QnStepper *stepper, const Order *ord
                               (json_int_t)(ctx->queue ? qn_queue_peak_bytes(ctx->queue) : 0)),
                     saved);
     stepper->rollbacks = ctx->failed_checks = 0;
+    if (stepper->must_move)
+        qn_stepper_close(stepper);
     return TRUE;
 }
 
@@ -116,12 +118,34 @@ static gboolean obey(const QnLink *link, const QnJob *job, QnDevice *device, con
     }
 }
 
+typedef struct {
+    const QnLink *link;
+    gboolean dismissed;
+    double told_s;
+} Waiting;
+
+/* A worker with a part gets no other order, so any message is its dismissal. */
+static gboolean may_wait(void *data)
+{
+    Waiting *waiting = data;
+    g_autoptr(GBytes) message = waiting->link->receive(waiting->link->end);
+    waiting->dismissed = message != NULL;
+    if (!message && qn_now_s() > waiting->told_s + 1) {
+        qn_message_send(waiting->link, json_pack("{sb}", "waiting", TRUE), NULL);
+        waiting->told_s = qn_now_s();
+    }
+    return !waiting->dismissed;
+}
+
 void qn_worker_serve(const QnLink *link, const QnJob *job, QnDevice *device, const QnHost *host)
 {
+    Waiting waiting = {.link = link};
     QnHost alone = *host;
     alone.progress = NULL;
+    alone.may_wait = may_wait;
+    alone.user = &waiting;
     alone.crew = NULL;
     g_autoptr(GError) error = NULL;
-    if (!obey(link, job, device, &alone, &error))
+    if (!obey(link, job, device, &alone, &error) && !waiting.dismissed)
         qn_worker_decline(link, error);
 }

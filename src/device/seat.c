@@ -1,0 +1,198 @@
+#include "device/seat.h"
+
+#include <unistd.h>
+
+#include "base/units.h"
+#include "device/ledger.h"
+
+/* Left to the desktop, to the driver's own needs and to its rounding of buffers. */
+static const uint64_t RESERVE_BYTES = 64 << 20;
+/* For makers to mend their claims in a damaged ledger. Those at work do so twice a second. */
+static const double MENDING_S = 3;
+
+struct QnSeat {
+    QnRuntime *rt;
+    const QnDeviceInfo *info;
+    const QnTelemetry *telemetry;
+    QnLedger *ledger; /* NULL if there is to be none. */
+    QnClaim claim;
+    double unreadable_since_s; /* Or 0. */
+};
+
+typedef struct {
+    GArray *claims; /* This seat's is the last. */
+    unsigned unreadable;
+    uint64_t foreign; /* What other programs take. */
+    uint64_t room;
+    QnShare share;
+} View;
+
+static void view_clear(View *view)
+{
+    g_array_unref(view->claims);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
+
+QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *telemetry,
+                    const char *name)
+{
+    QnSeat *seat = g_new(QnSeat, 1);
+    *seat = (QnSeat){rt,        info,
+                     telemetry, rt->ledger_dir ? qn_ledger_new(rt->ledger_dir, info->id) : NULL,
+                     {0},       0};
+    seat->claim.ticket = (uint64_t)g_get_monotonic_time();
+    seat->claim.pid = (uint32_t)getpid();
+    seat->claim.budget = rt->vram_budget ? rt->vram_budget : UINT64_MAX;
+    g_strlcpy(seat->claim.name, name, sizeof seat->claim.name);
+    return seat;
+}
+
+void qn_seat_free(QnSeat *seat)
+{
+    if (!seat)
+        return;
+    qn_ledger_free(seat->ledger);
+    g_free(seat);
+}
+
+static uint64_t capacity_of(const QnMemory *memory)
+{
+    return memory->total_bytes - MIN(RESERVE_BYTES, memory->total_bytes / 16);
+}
+
+uint64_t qn_seat_capacity(const QnSeat *seat)
+{
+    const QnMemory memory = qn_telemetry_memory(seat->telemetry);
+    return capacity_of(&memory);
+}
+
+const QnClaim *qn_seat_claim(const QnSeat *seat)
+{
+    return &seat->claim;
+}
+
+static void publish(QnSeat *seat)
+{
+    g_autoptr(GError) error = NULL;
+    if (seat->ledger && !qn_ledger_write(seat->ledger, &seat->claim, &error) &&
+        !atomic_exchange(&seat->rt->ledger_missed, TRUE))
+        qn_log(seat->rt, QN_LOG_WARNING,
+               "%s; going by the driver's readings alone, so jobs that start together may overfill "
+               "the "
+               "card. QUERN_LEDGER_DIR names another folder, and a service needs "
+               "ReadWritePaths=/run/lock",
+               error->message);
+}
+
+static View look(const QnSeat *seat)
+{
+    View view = {0};
+    view.claims = seat->ledger ? qn_ledger_read(seat->ledger, &view.unreadable)
+                               : g_array_new(FALSE, FALSE, sizeof(QnClaim));
+    g_array_append_val(view.claims, seat->claim);
+    const QnClaim *claims = &g_array_index(view.claims, QnClaim, 0);
+    const QnMemory memory = qn_telemetry_memory(seat->telemetry);
+    view.foreign = memory.total_bytes - MIN(memory.free_bytes, memory.total_bytes);
+    for (guint i = 0; i < view.claims->len; i++)
+        view.foreign -= MIN(claims[i].used, view.foreign);
+    view.room = capacity_of(&memory) - MIN(view.foreign, capacity_of(&memory));
+    view.share = qn_share_of(claims, view.claims->len, view.claims->len - 1, view.room);
+    return view;
+}
+
+static gboolean is_overfull(const View *view, uint64_t budget)
+{
+    uint64_t granted = 0;
+    for (guint i = 0; i < view->claims->len; i++)
+        granted += g_array_index(view->claims, QnClaim, i).granted;
+    return granted > MIN(view->room, budget);
+}
+
+/* A claim is also unreadable for the instant in which it is written. */
+static gboolean awaits_mending(QnSeat *seat, const View *view)
+{
+    if (view->unreadable == 0 || seat->unreadable_since_s == 0)
+        seat->unreadable_since_s = view->unreadable ? qn_now_s() : 0;
+    if (view->unreadable == 0 || qn_now_s() - seat->unreadable_since_s < MENDING_S)
+        return view->unreadable > 0;
+    if (!atomic_exchange(&seat->rt->ledger_missed, TRUE))
+        qn_log(seat->rt, QN_LOG_WARNING,
+               "%u claims in %s are damaged; going by the driver's readings for those",
+               view->unreadable, qn_ledger_path(seat->ledger));
+    return FALSE;
+}
+
+static char *reason_for(const View *view)
+{
+    const QnShare *share = &view->share;
+    const QnClaim *other = share->blocker;
+    GString *reason = g_string_new(NULL);
+    g_string_printf(reason, "%s is free", qn_format_size(share->free_bytes).text);
+    if (other && share->state == QN_SHARE_RESERVED)
+        g_string_append_printf(
+            reason, ", but it is reserved for %s (pid %u), which has waited longer for %s",
+            other->name, other->pid, qn_format_size(other->least).text);
+    else if (other && share->state == QN_SHARE_LOANS)
+        g_string_append_printf(reason, ", and %s (pid %u) is to give back some of its %s",
+                               other->name, other->pid, qn_format_size(other->granted).text);
+    else if (other)
+        g_string_append_printf(reason, ", and the most is held by %s (pid %u), with %s",
+                               other->name, other->pid, qn_format_size(other->granted).text);
+    if (view->foreign > RESERVE_BYTES || share->state == QN_SHARE_FOREIGN)
+        g_string_append_printf(reason, "; other programs hold %s",
+                               qn_format_size(view->foreign).text);
+    return g_string_free(reason, FALSE);
+}
+
+/* Takes the share, unless it then turns out that another took the same memory meanwhile. */
+static gboolean take(QnSeat *seat, uint64_t bytes)
+{
+    const uint64_t before = seat->claim.granted;
+    seat->claim.granted = bytes;
+    publish(seat);
+    if (bytes <= before)
+        return TRUE;
+    g_auto(View) after = look(seat);
+    if (!is_overfull(&after, seat->claim.budget) && !awaits_mending(seat, &after))
+        return TRUE;
+    seat->claim.granted = before;
+    publish(seat);
+    return FALSE;
+}
+
+QnAnswer qn_seat_ask(QnSeat *seat, uint64_t least, uint64_t useful)
+{
+    const uint64_t kept = seat->claim.granted >= least ? MIN(seat->claim.granted, useful) : 0;
+    seat->claim.used = 0;
+    qn_seat_hold(seat, least, useful, kept);
+    g_auto(View) view = look(seat);
+    if (view.share.state != QN_SHARE_READY)
+        return (QnAnswer){view.share.state, reason_for(&view)};
+    if ((!awaits_mending(seat, &view) && take(seat, view.share.bytes)) || kept)
+        return (QnAnswer){QN_SHARE_READY, NULL};
+    return (QnAnswer){QN_SHARE_LOANS, g_strdup("the ledger is changing")};
+}
+
+void qn_seat_hold(QnSeat *seat, uint64_t least, uint64_t useful, uint64_t granted)
+{
+    seat->claim.least = least;
+    seat->claim.useful = useful;
+    seat->claim.granted = granted;
+    qn_seat_set_used(seat, seat->claim.used);
+}
+
+void qn_seat_set_used(QnSeat *seat, uint64_t used)
+{
+    seat->claim.used = MIN(used, seat->claim.granted);
+    publish(seat);
+}
+
+gboolean qn_seat_should_move(QnSeat *seat)
+{
+    const QnClaim *claim = &seat->claim;
+    if (claim->least == claim->useful)
+        return FALSE;
+    g_auto(View) view = look(seat);
+    return view.unreadable == 0 &&
+           (view.share.recalled || view.share.bytes >= claim->granted + claim->granted / 2);
+}

@@ -1,0 +1,37 @@
+/* seat.h: one claim on a card's memory, kept in its ledger and weighed against the driver's
+ * readings. Where there is no ledger, those readings alone decide. One thread per object. */
+#pragma once
+
+#include "device/shares.h"
+#include "device/telemetry.h"
+
+typedef struct QnSeat QnSeat;
+
+/* Claims nothing yet. Borrows all but `name`. */
+QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *telemetry,
+                    const char *name);
+void qn_seat_free(QnSeat *seat);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSeat, qn_seat_free)
+
+/* The most that all claims can add up to, whatever the budget: the card less its reserve. */
+uint64_t qn_seat_capacity(const QnSeat *seat);
+
+const QnClaim *qn_seat_claim(const QnSeat *seat);
+
+typedef struct {
+    QnShareState state;
+    char *reason; /* For people, with numbers; NULL if ready. Free with g_free. */
+} QnAnswer;
+
+/* One try for a fair share between the two. A seat that holds `least` or more keeps at least that;
+ * any other gives up what it holds, and is in line until it asks again or is freed. */
+QnAnswer qn_seat_ask(QnSeat *seat, uint64_t least, uint64_t useful);
+
+/* States the claim without asking: to lower it, or for memory that is taken already. */
+void qn_seat_hold(QnSeat *seat, uint64_t least, uint64_t useful, uint64_t granted);
+
+/* Raise it after allocating, and lower it before freeing. */
+void qn_seat_set_used(QnSeat *seat, uint64_t used);
+
+/* Whether a holder should ask again: its loan is wanted, or it could have much more. */
+gboolean qn_seat_should_move(QnSeat *seat);

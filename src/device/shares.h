@@ -1,0 +1,40 @@
+/* shares.h: who gets how much of a card. A pure function of the claims on it, so that every process
+ * comes to the same answer with no one in charge.
+ *
+ * Claims are served by age. A task's least is its own for as long as it runs, and what it holds
+ * beyond that is a loan. A younger task may pass one that waits only if that cannot delay it. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t ticket; /* When it was first made, in microseconds of the host's monotonic clock. */
+    uint32_t place;  /* In the ledger. It settles ties. */
+    uint32_t pid;
+    uint64_t least, useful;
+    uint64_t granted; /* 0 while it waits. */
+    uint64_t
+        used; /* So much of that is allocated for certain, and shows in the driver's readings. */
+    uint64_t budget; /* The most that its maker lets all claims add up to. */
+    char name[40];
+} QnClaim;
+
+typedef enum {
+    QN_SHARE_READY,
+    QN_SHARE_LOANS,    /* It fits once others have given back their loans. */
+    QN_SHARE_FULL,     /* It fits once other tasks have ended. */
+    QN_SHARE_FOREIGN,  /* It fits only once other programs have freed memory. */
+    QN_SHARE_RESERVED, /* It would delay an older task that waits. */
+} QnShareState;
+
+typedef struct {
+    QnShareState state;
+    uint64_t bytes;         /* If ready: what it may hold now. */
+    gboolean recalled;      /* It holds more than that, and a task waits for the rest. */
+    uint64_t free_bytes;    /* That no claim holds. */
+    const QnClaim *blocker; /* If not ready, the one most in its way; or NULL. */
+} QnShare;
+
+/* For claims[self]. `room` is the card's memory, less the reserve and what other programs take. */
+QnShare qn_share_of(const QnClaim *claims, size_t count, size_t self, uint64_t room);
