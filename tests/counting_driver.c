@@ -15,7 +15,7 @@ static void add(int64_t bytes)
     const int fd = open(getenv("COUNTING_FILE"), O_RDWR | O_CLOEXEC);
     _Atomic int64_t *totals =
         mmap(NULL, 2 * sizeof *totals, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    const int64_t now = totals[0] += bytes;
+    const int64_t now = atomic_fetch_add(&totals[0], bytes) + bytes;
     for (int64_t most = totals[1];
          now > most && !atomic_compare_exchange_weak(&totals[1], &most, now);)
         continue;

@@ -82,7 +82,7 @@ static void test_grant(void)
 {
     g_autoptr(Rig) rig = rig_new();
     g_autoptr(QnQueue) queue =
-        qn_queue_new(rig->device, &(QnQueueOptions){1000, 0.05, 60, FALSE}, NULL);
+        qn_queue_new(rig->device, &(QnQueueOptions){1000, 0.05, 60, FALSE, NULL}, NULL);
     QnBuffer *first = qn_buffer_new(queue, 601, NULL);
     uint8_t last = 0;
     g_assert_true(first && qn_buffer_read(first, 600, &last, 1, NULL));

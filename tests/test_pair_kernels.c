@@ -58,7 +58,7 @@ static QnTally *count(Rig *rig, const QnSchedule *schedule, const QnCountShape *
     if (schedule->units == 0)
         return g_steal_pointer(&tally);
     g_autoptr(QnQueue) queue =
-        qn_queue_new(rig->device, &(QnQueueOptions){grant, 0.05, 600, FALSE}, error);
+        qn_queue_new(rig->device, &(QnQueueOptions){grant, 0.05, 600, FALSE, NULL}, error);
     g_autoptr(QnCounter) counter =
         queue ? qn_counter_new(queue, schedule, shape, twice, error) : NULL;
     gboolean ok = counter && qn_counter_seek(counter, 0, schedule->units, error);
@@ -234,7 +234,7 @@ static void test_twice_launches_twice(void)
     const QnCountShape shape = shape_of(rig, survey, NULL);
     for (gboolean twice = FALSE; twice <= TRUE; twice++) {
         g_autoptr(QnQueue) queue =
-            qn_queue_new(rig->device, &(QnQueueOptions){1 << 24, 0.05, 600, TRUE}, NULL);
+            qn_queue_new(rig->device, &(QnQueueOptions){1 << 24, 0.05, 600, TRUE, NULL}, NULL);
         g_autoptr(QnCounter) counter = qn_counter_new(queue, schedule, &shape, twice, NULL);
         g_assert_nonnull(counter);
         g_autoptr(GArray) profile = qn_queue_take_profile(queue);

@@ -22,14 +22,10 @@ typedef struct {
 static gboolean trial(const Bench *bench, const QnVariants *variants, const char *name,
                       double *unit_s, json_t *kernels, GError **error)
 {
-    const QnHost *host = &bench->session->host;
-    QnDevice *device = bench->session->device;
-    QnQueueOptions options = {0, host->slice_s, host->stall_timeout_s, kernels != NULL};
-    g_autoptr(QnGrant) grant = qn_grant_new(device, host, "bench");
-    if (!qn_pause(&bench->session->rt, 0, error) ||
-        !qn_grant_take(grant, &bench->plan, &options.grant_bytes, error))
+    if (!qn_pause(&bench->session->rt, 0, error))
         return FALSE;
-    g_autoptr(QnQueue) queue = qn_queue_new(device, &options, error);
+    g_autoptr(QnGrant) grant = qn_grant_new(bench->session->device, &bench->session->host, "bench");
+    g_autoptr(QnQueue) queue = qn_grant_queue(grant, &bench->plan, kernels != NULL, error);
     if (!queue || !qn_variant_trial(queue, variants, name, !kernels, bench->seconds, unit_s, error))
         return FALSE;
     g_autoptr(GArray) profile = qn_queue_take_profile(queue);

@@ -1,6 +1,12 @@
 #include "base/units.h"
 #include "device/queue_private.h"
 
+static void report_use(const QnQueue *queue, uint64_t bytes)
+{
+    if (queue->options.seat)
+        qn_seat_set_used(queue->options.seat, bytes);
+}
+
 QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error)
 {
     QnDevice *device = queue->device;
@@ -30,6 +36,7 @@ QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error)
         g_prefix_error(error, "allocating %s: ", qn_format_size(bytes).text);
         return NULL;
     }
+    report_use(queue, queue->used_bytes);
     return g_steal_pointer(&buffer);
 }
 
@@ -50,6 +57,7 @@ void qn_buffer_free(QnBuffer *buffer)
     /* The memory comes back only when the work that uses it is over. */
     if (buffer->queue->gathered || buffer->queue->in_flight)
         qn_queue_finish(buffer->queue, NULL);
+    report_use(buffer->queue, buffer->queue->used_bytes - buffer->bytes);
     QN_CL_RELEASE(buffer->queue->device, clReleaseMemObject, buffer->memory);
     buffer->queue->used_bytes -= buffer->bytes;
     buffer->queue->device->buffer_bytes -= buffer->bytes;

@@ -33,7 +33,7 @@ void qn_device_claim_context(QnDevice *device)
     const uint64_t bytes = estimate(device->info);
     if (device->seat || bytes == 0)
         return;
-    device->seat = qn_device_seat_new(device, "a context");
+    device->seat = qn_device_seat_new(device, QN_CONTEXT_CLAIM);
     qn_seat_hold(device->seat, bytes, bytes, bytes);
 }
 
@@ -41,7 +41,7 @@ void qn_device_start_early(QnDevice *device)
 {
     const uint64_t bytes = estimate(device->info);
     if (bytes > 0 && !device->seat) {
-        g_autoptr(QnSeat) seat = qn_device_seat_new(device, "a context");
+        g_autoptr(QnSeat) seat = qn_device_seat_new(device, QN_CONTEXT_CLAIM);
         const QnAnswer answer = qn_seat_ask(seat, bytes, bytes);
         g_free(answer.reason);
         if (answer.state != QN_SHARE_READY)

@@ -55,9 +55,14 @@ gboolean qn_device_connect(QnDevice *device, GError **error)
 {
     if (device->hung)
         return qn_fail(error, QN_ERROR_HUNG, "%s has stopped answering", device->info->name);
+    if (device->context)
+        return TRUE;
     qn_device_claim_context(device);
     cl_device_id id = device->info->handle;
     cl_int status = 0;
-    return device->context || QN_CL_NEW(device->rt, error, device->context, status, clCreateContext,
-                                        NULL, 1, &id, NULL, NULL);
+    if (!QN_CL_NEW(device->rt, error, device->context, status, clCreateContext, NULL, 1, &id, NULL,
+                   NULL))
+        return FALSE;
+    qn_device_measure_context(device);
+    return TRUE;
 }

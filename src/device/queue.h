@@ -14,6 +14,7 @@ typedef struct {
     double slice_s;
     double timeout_s; /* A batch that takes longer means that the device has hung. */
     gboolean profile; /* Time every launch; slow. */
+    QnSeat *seat;     /* The grant's, which is told what is allocated; or NULL. */
 } QnQueueOptions;
 
 /* Borrows `device`. Free the queue's buffers before the queue. */

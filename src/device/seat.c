@@ -122,10 +122,28 @@ static gboolean awaits_mending(QnSeat *seat, const View *view)
     return FALSE;
 }
 
+/* The process that holds most, as one claim: its contexts and jobs together, by a job's name. */
+static QnClaim largest_process(const View *view)
+{
+    const QnClaim *claims = &g_array_index(view->claims, QnClaim, 0);
+    QnClaim largest = {0};
+    for (guint i = 0; i < view->claims->len; i++) {
+        QnClaim whole = claims[i];
+        for (guint k = 0; k < view->claims->len; k++)
+            whole.granted += k != i && claims[k].pid == whole.pid &&
+                                     g_str_equal(claims[k].name, QN_CONTEXT_CLAIM)
+                                 ? claims[k].granted
+                                 : 0;
+        largest = claims[i].granted && whole.granted > largest.granted ? whole : largest;
+    }
+    return largest;
+}
+
 static char *reason_for(const View *view)
 {
     const QnShare *share = &view->share;
-    const QnClaim *other = share->blocker;
+    const QnClaim largest = largest_process(view);
+    const QnClaim *other = share->blocker ? share->blocker : largest.granted ? &largest : NULL;
     GString *reason = g_string_new(NULL);
     g_string_printf(reason, "%s is free", qn_format_size(share->free_bytes).text);
     if (other && share->state == QN_SHARE_RESERVED)

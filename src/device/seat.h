@@ -7,6 +7,8 @@
 
 typedef struct QnSeat QnSeat;
 
+#define QN_CONTEXT_CLAIM "a context" /* The name of a claim that is no job's. */
+
 /* Claims nothing yet. Borrows all but `name`. */
 QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *telemetry,
                     const char *name);

@@ -106,15 +106,14 @@ static gboolean loans_are_wanted(const Card *card)
     return FALSE;
 }
 
-/* The largest holder, or the one with the largest loan. */
-static const QnClaim *largest(const Card *card, gboolean loan)
+static const QnClaim *largest_borrower(const Card *card)
 {
     const QnClaim *found = NULL;
     uint64_t most = 0;
     for (const Entry *entry = card->entries; entry < card->entries + card->count; entry++) {
-        const uint64_t bytes = less(entry->claim->granted, loan ? entry->claim->least : 0);
-        found = bytes > most ? entry->claim : found;
-        most = MAX(bytes, most);
+        const uint64_t loan = less(entry->claim->granted, entry->claim->least);
+        found = loan > most ? entry->claim : found;
+        most = MAX(loan, most);
     }
     return found;
 }
@@ -129,8 +128,7 @@ static QnShare verdict(const Card *card, const Entry *self)
     if (self->state == QN_SHARE_READY && !claim->granted && reach < claim->least)
         share.state = QN_SHARE_LOANS;
     if (share.state != QN_SHARE_READY) {
-        share.blocker =
-            self->reserver ? self->reserver : largest(card, share.state == QN_SHARE_LOANS);
+        share.blocker = share.state == QN_SHARE_LOANS ? largest_borrower(card) : self->reserver;
         return share;
     }
     /* A holder need not go below its fair share for a waiter: another holder is then above its own.

@@ -33,7 +33,7 @@ typedef struct {
     uint64_t bytes;         /* If ready: what it may hold now. */
     gboolean recalled;      /* It holds more than that, and a task waits for the rest. */
     uint64_t free_bytes;    /* That no claim holds. */
-    const QnClaim *blocker; /* If not ready, the one most in its way; or NULL. */
+    const QnClaim *blocker; /* The largest borrower, or the older task; else NULL. */
 } QnShare;
 
 /* For claims[self]. `room` is the card's memory, less the reserve and what other programs take. */

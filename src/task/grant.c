@@ -78,7 +78,7 @@ static QnAnswer ask(QnGrant *grant, uint64_t least, uint64_t useful)
     return answer;
 }
 
-gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, uint64_t *bytes, GError **error)
+static gboolean take(QnGrant *grant, const QnPlan *plan, GError **error)
 {
     const QnHost *host = grant->host;
     const QnRuntime *rt = qn_device_runtime(grant->device);
@@ -109,27 +109,30 @@ gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, uint64_t *bytes, GErr
         if (!qn_pause(rt, POLL_S * g_random_double_range(0.5, 1.5), error))
             return FALSE;
     }
-    *bytes = qn_seat_claim(grant->seat)->granted;
-    grant->review_s = 0;
     if (told != QN_SHARE_READY)
-        qn_log(rt, QN_LOG_INFO, "%s: got %s after %s", job, qn_format_size(*bytes).text,
+        qn_log(rt, QN_LOG_INFO, "%s: got %s after %s", job,
+               qn_format_size(qn_seat_claim(grant->seat)->granted).text,
                qn_format_duration(qn_now_s() - start_s).text);
     return TRUE;
 }
 
-gboolean qn_grant_review(QnGrant *grant, const QnQueue *queue)
+QnQueue *qn_grant_queue(QnGrant *grant, const QnPlan *plan, gboolean profile, GError **error)
+{
+    if (!take(grant, plan, error))
+        return NULL;
+    const QnQueueOptions options = {qn_seat_claim(grant->seat)->granted, grant->host->slice_s,
+                                    grant->host->stall_timeout_s, profile, grant->seat};
+    return qn_queue_new(grant->device, &options, error);
+}
+
+gboolean qn_grant_review(QnGrant *grant)
 {
     if (qn_now_s() < grant->review_s)
         return FALSE;
     grant->review_s = qn_now_s() + REVIEW_S;
     qn_device_measure_context(grant->device);
-    qn_seat_set_used(grant->seat, qn_seat_claim(grant->seat)->granted - qn_queue_room_bytes(queue));
+    qn_seat_set_used(grant->seat, qn_seat_claim(grant->seat)->used); /* It mends the ledger. */
     return qn_seat_should_move(grant->seat);
-}
-
-void qn_grant_vacate(QnGrant *grant)
-{
-    qn_seat_set_used(grant->seat, 0);
 }
 
 gboolean qn_grant_host_memory(const QnPlan *plan, GError **error)

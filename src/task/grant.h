@@ -12,17 +12,13 @@ QnGrant *qn_grant_new(QnDevice *device, const QnHost *host, const char *job);
 void qn_grant_free(QnGrant *grant);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnGrant, qn_grant_free)
 
-/* Sets *bytes to between the plan's least and useful memory. It waits, and says for what, until the
- * least is to be had; the device then has no context. Fails with QN_ERROR_NO_FIT, giving both
+/* A queue with between the plan's least and useful memory. It waits, and says for what, until the
+ * least is to be had; the device has no context meanwhile. Fails with QN_ERROR_NO_FIT, giving both
  * numbers, if it never can be, and with QN_ERROR_STOPPED. */
-gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, uint64_t *bytes, GError **error);
+QnQueue *qn_grant_queue(QnGrant *grant, const QnPlan *plan, gboolean profile, GError **error);
 
-/* Call it often while `queue` works. TRUE if the task should save, close, and take its grant
- * afresh. */
-gboolean qn_grant_review(QnGrant *grant, const QnQueue *queue);
-
-/* Call it before freeing the buffers. */
-void qn_grant_vacate(QnGrant *grant);
+/* Call it often while the queue works. TRUE if the task should save, close, and get a new queue. */
+gboolean qn_grant_review(QnGrant *grant);
 
 /* Fails with QN_ERROR_NO_FIT if the machine has less memory than the plan needs. */
 gboolean qn_grant_host_memory(const QnPlan *plan, GError **error);

@@ -53,19 +53,16 @@ gboolean qn_stepper_plan(QnStepper *stepper, GError **error)
 
 static gboolean open_queue(QnStepper *stepper, GError **error)
 {
-    const QnHost *host = stepper->host;
-    QnQueueOptions options = {.slice_s = host->slice_s, .timeout_s = host->stall_timeout_s};
+    QnPhaseContext *ctx = &stepper->ctx;
     if (!stepper->grant)
-        stepper->grant = qn_grant_new(stepper->device, host, stepper->ctx.job->id);
-    if (!qn_grant_take(stepper->grant, &stepper->plan, &options.grant_bytes, error))
-        return FALSE;
-    if (stepper->must_move)
-        qn_log(stepper->ctx.rt, QN_LOG_INFO,
-               "%s: going on with %s of device memory, as its share has changed",
-               stepper->ctx.job->id, qn_format_size(options.grant_bytes).text);
+        stepper->grant = qn_grant_new(stepper->device, stepper->host, ctx->job->id);
+    ctx->queue = qn_grant_queue(stepper->grant, &stepper->plan, FALSE, error);
+    if (ctx->queue && stepper->must_move)
+        qn_log(ctx->rt, QN_LOG_INFO,
+               "%s: going on with %s of device memory, as its share has changed", ctx->job->id,
+               qn_format_size(qn_queue_room_bytes(ctx->queue)).text);
     stepper->must_move = FALSE;
-    stepper->ctx.queue = qn_queue_new(stepper->device, &options, error);
-    return stepper->ctx.queue != NULL;
+    return ctx->queue != NULL;
 }
 
 gboolean qn_stepper_open(QnStepper *stepper, GError **error)
@@ -79,8 +76,6 @@ gboolean qn_stepper_open(QnStepper *stepper, GError **error)
 
 void qn_stepper_close(QnStepper *stepper)
 {
-    if (stepper->ctx.queue)
-        qn_grant_vacate(stepper->grant);
     if (stepper->state)
         stepper->phase->close(g_steal_pointer(&stepper->state));
     if (stepper->ctx.queue)
@@ -140,9 +135,8 @@ static gboolean advance(QnStepper *stepper, uint64_t end, GError **error)
     while (stepper->done < until) {
         if (!step(stepper, until, end, error))
             return FALSE;
-        const gboolean moved = stepper->ctx.queue &&
-                               qn_grant_review(stepper->grant, stepper->ctx.queue) &&
-                               !stepper->must_move;
+        const gboolean moved =
+            stepper->ctx.queue && qn_grant_review(stepper->grant) && !stepper->must_move;
         stepper->must_move |= moved;
         if (moved || qn_stop_wanted(stepper->ctx.rt) ||
             qn_pace_check_is_due(&stepper->pace, qn_now_s()))
