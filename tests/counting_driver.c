@@ -1,18 +1,18 @@
 /* Preloaded into quern, this adds up the buffers of all processes, since PoCL lets them exceed the
- * device. COUNTING_FILE holds two 64-bit numbers: the bytes now, and the most there have been. */
+ * device. The file "totals" holds two 64-bit numbers: the bytes now, and the most there have been.
+ */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 static void add(int64_t bytes)
 {
-    const int fd = open(getenv("COUNTING_FILE"), O_RDWR | O_CLOEXEC);
+    const int fd = open("totals", O_RDWR | O_CLOEXEC);
     _Atomic int64_t *totals =
         mmap(NULL, 2 * sizeof *totals, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     const int64_t now = atomic_fetch_add(&totals[0], bytes) + bytes;

@@ -215,9 +215,8 @@ static void test_sixteen(void)
     g_autofree char *whole = g_canonicalize_filename(shim, NULL);
     Quern *racers[RACERS];
     for (int i = 0; i < RACERS; i++)
-        racers[i] = quern_start(
-            dir, "LD_PRELOAD=%s COUNTING_FILE=totals " ONE_GIB PAIRS " --jackknife 400 --dir %d",
-            whole, i);
+        racers[i] =
+            quern_start(dir, "LD_PRELOAD=%s " ONE_GIB PAIRS " --jackknife 400 --dir %d", whole, i);
     for (int i = 0; i < RACERS; i++) {
         g_autoptr(Quern) racer = quern_wait(racers[i]);
         assert_status(racer, 0);
