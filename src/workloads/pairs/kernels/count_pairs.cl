@@ -172,6 +172,7 @@ void count_pairs(global const Tile *pool, global const Setup *exact, global cons
     local Shared shared;
 #if IN_LOCAL
     local uint histogram[HISTOGRAM_WORDS];
+    (void)scratch;
 #else
     global uint *histogram = scratch + get_group_id(0) * HISTOGRAM_WORDS;
 #endif
