@@ -86,9 +86,44 @@ static void test_other_programs(Card *card, const void *unused)
     assert_answer(second, 100, 999, 160, NULL);
     g_assert_false(qn_seat_should_move(second));
     set_used(card, 300);
-    g_assert_true(qn_seat_should_move(second));
+    g_assert_false(qn_seat_should_move(second)); /* Not until the room has lasted. */
     assert_answer(second, 100, 999, 660, NULL);
     g_assert_cmpstr(card->log->str, ==, "");
+}
+
+/* A suspended process mends nothing, and that must not keep a loan from coming back. */
+static void test_recall_despite_damage(Card *card, const void *unused)
+{
+    (void)unused;
+    g_autoptr(QnSeat) suspended = new_seat(card, "suspended");
+    g_autoptr(QnSeat) borrower = new_seat(card, "borrower");
+    g_autoptr(QnSeat) waiter = new_seat(card, "waiter");
+    assert_answer(suspended, 10, 10, 10, NULL);
+    assert_answer(borrower, 10, 2000, 950, NULL);
+    assert_answer(waiter, 100, 100, 0, "borrower (pid");
+    g_autoptr(QnLedger) ledger = qn_ledger_new(card->dir, card->info.id);
+    g_auto(QnFd) fd = open(qn_ledger_path(ledger), O_RDWR);
+    g_assert_cmpint(write(fd, "blot", 4), ==, 4);
+    g_assert_true(qn_seat_should_move(borrower));
+}
+
+/* A context of 128 MiB outlives each small task. It must not keep a large one out for ever. */
+static void test_lasting_context(Card *card, const void *unused)
+{
+    (void)unused;
+    card->info.vram_bytes = 1024 * MIB;
+    g_autoptr(QnDevice) device = qn_device_new(&card->rt, &card->info);
+    qn_device_claim_context(device);
+    g_usleep(10);
+    g_autoptr(QnSeat) large = new_seat(card, "large");
+    assert_answer(large, 900, 900, 0, "held by a context");
+    g_usleep(10);
+    g_autoptr(QnSeat) small = qn_device_seat_new(device, "small");
+    assert_answer(small, 10, 10, 0, "reserved for large");
+    qn_device_reset(device);
+    assert_answer(large, 900, 900, 0, NULL);
+    qn_device_withdraw(device);
+    assert_answer(large, 900, 900, 900, NULL);
 }
 
 static char *ledger_path(const Card *card)
@@ -117,6 +152,7 @@ static void test_damage(Card *card, const void *unused)
         assert_answer(asker, 100, 100, 0, NULL);
         if (round % 3 == 2)
             g_assert_no_errno(unlink(path));
+        assert_answer(asker, 100, 100, 0, NULL);
         qn_seat_set_used(holder, 0);
         assert_answer(asker, 100, 100, 0, "held by holder?[2J");
     }
@@ -290,13 +326,12 @@ static void test_recall(const void *options)
 static void test_waiting_worker(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    quern_free(quern_run(dir, "mock 9000 --region 0:30,0:30 -o d"));
+    quern_free(quern_run(dir, "mock 50 --region 0:3,0:3 -o d"));
     g_autoptr(Quern) alone = quern_run(dir, PAIRS);
     g_autoptr(Quern) holder = start_holder(dir);
     kill(holder->pid, SIGSTOP);
-    g_autoptr(Quern) both =
-        quern_run(dir, "POCL_DEVICES='pthread pthread' " SMALL "QUERN_VRAM_BUDGET=2400K " PAIRS
-                       " --device all --stall-timeout 1");
+    g_autoptr(Quern) both = quern_run(dir, "POCL_DEVICES='pthread pthread' " SMALL
+                                           "QUERN_VRAM_BUDGET=2400K " PAIRS " --device all");
     assert_status(both, 0);
     g_assert_cmpstr(both->out, ==, alone->out);
     assert_contains(both->err, "waiting for");
@@ -308,6 +343,9 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add("/ledger/other-programs", Card, NULL, set_up, test_other_programs, tear_down);
+    g_test_add("/ledger/recall-despite-damage", Card, NULL, set_up, test_recall_despite_damage,
+               tear_down);
+    g_test_add("/ledger/lasting-context", Card, NULL, set_up, test_lasting_context, tear_down);
     g_test_add("/ledger/damage", Card, NULL, set_up, test_damage, tear_down);
     g_test_add("/ledger/unusable", Card, NULL, set_up, test_unusable, tear_down);
     g_test_add("/ledger/race", Card, NULL, set_up, test_race, tear_down);

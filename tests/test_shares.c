@@ -67,6 +67,8 @@ static void test_reservation(void)
     /* What only other programs keep out reserves nothing. */
     g_assert_cmpint(qn_share_of(card.claims, 3, 1, 899).state, ==, QN_SHARE_FOREIGN);
     g_assert_cmpint(qn_share_of(card.claims, 3, 2, 899).state, ==, QN_SHARE_READY);
+    card.claims[1].reserves = TRUE;
+    g_assert_cmpint(qn_share_of(card.claims, 3, 2, 899).state, ==, QN_SHARE_RESERVED);
 }
 
 static void test_budget(void)
@@ -79,6 +81,12 @@ static void test_budget(void)
     g_assert_cmpint(share_of(&card, 1).state, ==, QN_SHARE_LOANS);
     g_assert_true(share_of(&card, 0).recalled);
     g_assert_cmpuint(share_of(&card, 0).bytes, ==, 400);
+
+    /* One that waits on its own small budget holds up no other. */
+    card.claims[1].budget = 150;
+    arrive(&card, 150, 150, 0);
+    g_assert_cmpint(share_of(&card, 1).state, ==, QN_SHARE_FULL);
+    g_assert_cmpint(share_of(&card, 2).state, ==, QN_SHARE_READY);
 }
 
 /* One claim acts as a task would. TRUE if that changed anything. */

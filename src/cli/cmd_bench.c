@@ -93,14 +93,17 @@ static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *
     g_auto(QnVariants) variants = {0};
     if (!device || !workload->variants(job, qn_device_info(device), &variants, error))
         return FALSE;
-    /* A trial cannot give back a loan, and each variant must fit. */
+    /* A trial cannot give back a loan, so it takes all that it may as its least. */
     g_autoptr(json_t) notes = json_object();
     QnPhaseContext ctx = {
         .rt = &bench->session->rt, .job = job, .device = qn_device_info(device), .notes = notes};
     bench->plan = (QnPlan){0};
     if (!workload->phases[0]->plan(&ctx, &bench->plan, error))
         return FALSE;
-    bench->plan.least_vram = bench->plan.useful_vram;
+    const uint64_t limit = bench->session->host.max_vram;
+    bench->plan.least_vram =
+        CLAMP(limit ? limit : UINT64_MAX, bench->plan.least_vram, bench->plan.useful_vram);
+    bench->plan.useful_vram = bench->plan.least_vram;
     json_object_set_new(bench->session->output, "device",
                         json_string(qn_device_info(device)->name));
     for (guint i = 0; i < variants.names->len; i++) {

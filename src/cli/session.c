@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include <signal.h>
+#include <sys/stat.h>
 
 #include "base/units.h"
 #include "task/journal.h"
@@ -23,6 +24,8 @@ void session_init(Session *session, const QnArgs *args)
     session->rt.cache_dir = *session->cache_dir ? session->cache_dir : NULL;
     const char *ledger = g_getenv("QUERN_LEDGER_DIR");
     session->rt.ledger_dir = ledger && *ledger ? ledger : "/run/lock";
+    if (ledger && mkdir(ledger, 0777) == 0)
+        chmod(ledger, 01777);
     session->host = (QnHost){
         .progress = console_progress,
         .user = &session->console,

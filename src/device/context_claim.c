@@ -13,14 +13,23 @@ static uint64_t estimate(const QnDeviceInfo *info)
                : 128 << 20;
 }
 
-QnSeat *qn_device_seat_new(QnDevice *device, const char *name)
+static QnSeat *new_seat(QnDevice *device, const char *name)
 {
     return qn_seat_new(device->rt, device->info, device->telemetry, name);
 }
 
+QnSeat *qn_device_seat_new(QnDevice *device, const char *name)
+{
+    if (device->seat) {
+        qn_seat_renew(device->seat);
+        qn_seat_set_used(device->seat, qn_seat_claim(device->seat)->used);
+    }
+    return new_seat(device, name);
+}
+
 uint64_t qn_device_context_bytes(const QnDevice *device)
 {
-    return device->seat ? qn_seat_claim(device->seat)->granted : estimate(device->info);
+    return device->context_bytes ? device->context_bytes : estimate(device->info);
 }
 
 gboolean qn_device_has_context_claim(const QnDevice *device)
@@ -30,18 +39,18 @@ gboolean qn_device_has_context_claim(const QnDevice *device)
 
 void qn_device_claim_context(QnDevice *device)
 {
-    const uint64_t bytes = estimate(device->info);
+    const uint64_t bytes = qn_device_context_bytes(device);
     if (device->seat || bytes == 0)
         return;
-    device->seat = qn_device_seat_new(device, QN_CONTEXT_CLAIM);
+    device->seat = new_seat(device, QN_CONTEXT_CLAIM);
     qn_seat_hold(device->seat, bytes, bytes, bytes);
 }
 
 void qn_device_start_early(QnDevice *device)
 {
-    const uint64_t bytes = estimate(device->info);
+    const uint64_t bytes = qn_device_context_bytes(device);
     if (bytes > 0 && !device->seat) {
-        g_autoptr(QnSeat) seat = qn_device_seat_new(device, QN_CONTEXT_CLAIM);
+        g_autoptr(QnSeat) seat = new_seat(device, QN_CONTEXT_CLAIM);
         const QnAnswer answer = qn_seat_ask(seat, bytes, bytes);
         g_free(answer.reason);
         if (answer.state != QN_SHARE_READY)
@@ -55,10 +64,10 @@ void qn_device_measure_context(QnDevice *device)
 {
     if (!device->seat)
         return;
-    uint64_t bytes = qn_seat_claim(device->seat)->granted;
     uint64_t own = 0;
     if (qn_telemetry_own_memory(device->telemetry, &own) && own > device->buffer_bytes)
-        bytes = own - device->buffer_bytes;
+        device->context_bytes = own - device->buffer_bytes;
+    const uint64_t bytes = qn_device_context_bytes(device);
     qn_seat_hold(device->seat, bytes, bytes, bytes);
     qn_seat_set_used(device->seat, bytes);
 }

@@ -22,6 +22,11 @@ void qn_device_reset(QnDevice *device)
     if (device->seat)
         qn_seat_set_used(device->seat, 0);
     QN_CL_RELEASE(device, clReleaseContext, device->context);
+}
+
+void qn_device_withdraw(QnDevice *device)
+{
+    qn_device_reset(device);
     g_clear_pointer(&device->seat, qn_seat_free);
 }
 
@@ -29,7 +34,7 @@ void qn_device_free(QnDevice *device)
 {
     if (!device)
         return;
-    qn_device_reset(device);
+    qn_device_withdraw(device);
     g_hash_table_unref(device->programs);
     if (!device->hung)
         qn_telemetry_free(device->telemetry);

@@ -16,7 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnDevice, qn_device_free)
 const QnDeviceInfo *qn_device_info(const QnDevice *device);
 QnRuntime *qn_device_runtime(const QnDevice *device);
 
-/* A claim on this device's memory. Free it before the device. */
+/* A task's claim on this device's memory. A context that outlives its tasks is as young as the
+ * last, so that it cannot keep an older task waiting for ever. Free the claim before the device. */
 QnSeat *qn_device_seat_new(QnDevice *device, const char *name);
 
 /* What the context takes beside the buffers, or is likely to. */
@@ -33,9 +34,11 @@ void qn_device_measure_context(QnDevice *device);
  * released. */
 gboolean qn_device_is_hung(const QnDevice *device);
 
-/* Drops the context, which a fault may have spoilt, and its claim. Free its queues and kernels
+/* Drops the context, which a fault may have spoilt. Free its queues and kernels
  * first. */
 void qn_device_reset(QnDevice *device);
+/* The same, and gives up the context's claim. */
+void qn_device_withdraw(QnDevice *device);
 
 /* An embedded .cl file. */
 typedef struct {

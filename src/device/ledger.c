@@ -14,6 +14,7 @@ enum {
     PLACES = 512,
     NO_PLACE = -1,
     EVERYONE = 0666,
+    FOLLOWING_US = 2 * G_USEC_PER_SEC,
     LAPSE_US = 5 * G_USEC_PER_SEC,
 };
 
@@ -32,14 +33,15 @@ struct QnLedger {
     char *path;
     QnFd fd;
     int place;
+    int64_t settled_us; /* By when the others will have followed to a file that was replaced. */
 };
 
 QnLedger *qn_ledger_new(const char *folder, const char *card_id)
 {
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, card_id, -1);
     QnLedger *ledger = g_new(QnLedger, 1);
-    *ledger =
-        (QnLedger){g_strdup_printf("%s/quern-%.16s.ledger%d", folder, hash, VERSION), -1, NO_PLACE};
+    *ledger = (QnLedger){g_strdup_printf("%s/quern-%.16s.ledger%d", folder, hash, VERSION), -1,
+                         NO_PLACE, 0};
     return ledger;
 }
 
@@ -61,9 +63,7 @@ const char *qn_ledger_path(const QnLedger *ledger)
  * refused on another user's file in a folder such as /run/lock. */
 static void create(const char *path)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
-    g_mkdir_with_parents(folder, 0777);
     g_auto(QnFd) fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, 0600);
     if (fd < 0)
         return;
@@ -81,6 +81,8 @@ static gboolean connect_file(QnLedger *ledger, gboolean may_create)
     if (ledger->fd >= 0 && lstat(ledger->path, &named) == 0 && fstat(ledger->fd, &held) == 0 &&
         named.st_ino == held.st_ino && named.st_dev == held.st_dev)
         return TRUE;
+    if (ledger->fd >= 0)
+        ledger->settled_us = g_get_monotonic_time() + FOLLOWING_US;
     qn_fd_close(&ledger->fd);
     ledger->place = NO_PLACE;
     if (may_create && lstat(ledger->path, &named) != 0) {
@@ -159,7 +161,7 @@ static gboolean read_record(const QnLedger *ledger, int place, Record *record)
 GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable)
 {
     GArray *claims = g_array_new(FALSE, FALSE, sizeof(QnClaim));
-    *unreadable = 0;
+    *unreadable = g_get_monotonic_time() < ledger->settled_us;
     if (ledger->fd < 0 && !connect_file(ledger, FALSE))
         return claims;
     for (int place = 0; place < PLACES; place++) {

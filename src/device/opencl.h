@@ -39,9 +39,10 @@ struct QnDevice {
     QnRuntime *rt;
     const QnDeviceInfo *info;
     struct QnTelemetry *telemetry;
-    cl_context context;   /* NULL until it is needed. */
-    GHashTable *programs; /* Cache key to cl_program. */
-    QnSeat *seat;         /* The context's claim; NULL on a CPU. */
+    cl_context context;     /* NULL until it is needed. */
+    GHashTable *programs;   /* Cache key to cl_program. */
+    QnSeat *seat;           /* The context's claim; NULL on a CPU. */
+    uint64_t context_bytes; /* As last measured; or 0. */
     uint64_t buffer_bytes;
     uint64_t buffers_made;
     gboolean hung;

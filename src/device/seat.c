@@ -9,6 +9,11 @@
 static const uint64_t RESERVE_BYTES = 64 << 20;
 /* For makers to mend their claims in a damaged ledger. Those at work do so twice a second. */
 static const double MENDING_S = 3;
+/* For a driver to free the memory of a process that has ended. */
+static const double FREEING_S = 5;
+/* Room must have been free so long before a task reopens to use it. Each time doubles that. */
+static const double FIRST_CALM_S = 3;
+static const double MOST_CALM_S = 600;
 
 struct QnSeat {
     QnRuntime *rt;
@@ -16,7 +21,9 @@ struct QnSeat {
     const QnTelemetry *telemetry;
     QnLedger *ledger; /* NULL if there is to be none. */
     QnClaim claim;
-    double unreadable_since_s; /* Or 0. */
+    double unreadable_since_s, roomy_since_s; /* Or 0. */
+    double hopeful_until_s;
+    double calm_s;
 };
 
 typedef struct {
@@ -37,14 +44,18 @@ QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *
                     const char *name)
 {
     QnSeat *seat = g_new(QnSeat, 1);
-    *seat = (QnSeat){rt,        info,
-                     telemetry, rt->ledger_dir ? qn_ledger_new(rt->ledger_dir, info->id) : NULL,
-                     {0},       0};
-    seat->claim.ticket = (uint64_t)g_get_monotonic_time();
+    *seat = (QnSeat){.rt = rt, .info = info, .telemetry = telemetry, .calm_s = FIRST_CALM_S};
+    seat->ledger = rt->ledger_dir ? qn_ledger_new(rt->ledger_dir, info->id) : NULL;
+    qn_seat_renew(seat);
     seat->claim.pid = (uint32_t)getpid();
     seat->claim.budget = rt->vram_budget ? rt->vram_budget : UINT64_MAX;
     g_strlcpy(seat->claim.name, name, sizeof seat->claim.name);
     return seat;
+}
+
+void qn_seat_renew(QnSeat *seat)
+{
+    seat->claim.ticket = (uint64_t)g_get_monotonic_time();
 }
 
 void qn_seat_free(QnSeat *seat)
@@ -182,8 +193,12 @@ QnAnswer qn_seat_ask(QnSeat *seat, uint64_t least, uint64_t useful)
 {
     const uint64_t kept = seat->claim.granted >= least ? MIN(seat->claim.granted, useful) : 0;
     seat->claim.used = 0;
+    seat->claim.reserves = qn_now_s() < seat->hopeful_until_s;
+    seat->roomy_since_s = 0;
     qn_seat_hold(seat, least, useful, kept);
     g_auto(View) view = look(seat);
+    if (view.share.state != QN_SHARE_FOREIGN)
+        seat->hopeful_until_s = qn_now_s() + FREEING_S;
     if (view.share.state != QN_SHARE_READY)
         return (QnAnswer){view.share.state, reason_for(&view)};
     if ((!awaits_mending(seat, &view) && take(seat, view.share.bytes)) || kept)
@@ -211,6 +226,12 @@ gboolean qn_seat_should_move(QnSeat *seat)
     if (claim->least == claim->useful)
         return FALSE;
     g_auto(View) view = look(seat);
-    return view.unreadable == 0 &&
-           (view.share.recalled || view.share.bytes >= claim->granted + claim->granted / 2);
+    const gboolean roomy =
+        view.unreadable == 0 && view.share.bytes >= claim->granted + claim->granted / 2;
+    if (!roomy || seat->roomy_since_s == 0)
+        seat->roomy_since_s = roomy ? qn_now_s() : 0;
+    const gboolean calm = roomy && qn_now_s() - seat->roomy_since_s >= seat->calm_s;
+    if (calm)
+        seat->calm_s = MIN(2 * seat->calm_s, MOST_CALM_S);
+    return view.share.recalled || calm;
 }

@@ -15,6 +15,9 @@ QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *
 void qn_seat_free(QnSeat *seat);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSeat, qn_seat_free)
 
+/* Makes it as young as a new claim, from its next entry on. */
+void qn_seat_renew(QnSeat *seat);
+
 /* The most that all claims can add up to, whatever the budget: the card less its reserve. */
 uint64_t qn_seat_capacity(const QnSeat *seat);
 
@@ -35,5 +38,6 @@ void qn_seat_hold(QnSeat *seat, uint64_t least, uint64_t useful, uint64_t grante
 /* Raise it after allocating, and lower it before freeing. */
 void qn_seat_set_used(QnSeat *seat, uint64_t used);
 
-/* Whether a holder should ask again: its loan is wanted, or it could have much more. */
+/* Whether a holder should ask again: its loan is wanted, or it could have had much more for a
+ * while. */
 gboolean qn_seat_should_move(QnSeat *seat);

@@ -45,7 +45,8 @@ static uint64_t sum_of_leasts(const Card *card, const Entry *first)
     return sum;
 }
 
-/* An older waiter must still fit once the tasks that were there before it have ended. */
+/* An older waiter must still fit once the tasks that were there before it have ended. Its own
+ * budget is no reason to hold back a task that has a larger one. */
 static void admit(const Card *card, Entry *waiter)
 {
     const uint64_t least = waiter->claim->least;
@@ -56,8 +57,10 @@ static void admit(const Card *card, Entry *waiter)
     if (sum_of_leasts(card, card->entries) + least > room_for(card, waiter))
         return;
     for (const Entry *older = card->entries; older < waiter; older++) {
-        if (older->state == QN_SHARE_FULL &&
-            older->claim->least + sum_of_leasts(card, older) + least > room_for(card, older)) {
+        const gboolean reserves = older->state == QN_SHARE_FULL ||
+                                  (older->state == QN_SHARE_FOREIGN && older->claim->reserves);
+        const uint64_t room = MAX(room_for(card, older), room_for(card, waiter));
+        if (reserves && older->claim->least + sum_of_leasts(card, older) + least > room) {
             *waiter = (Entry){waiter->claim, QN_SHARE_RESERVED, older->claim};
             return;
         }

@@ -16,8 +16,11 @@ typedef struct {
     uint64_t granted; /* 0 while it waits. */
     uint64_t
         used; /* So much of that is allocated for certain, and shows in the driver's readings. */
-    uint64_t budget; /* The most that its maker lets all claims add up to. */
-    char name[40];
+    uint64_t budget; /* It takes nothing that would bring all claims together above this. */
+    char name[36];
+    /* It could lately have fitted but for other tasks. The memory of one that has just ended looks
+     * like another program's for a moment, and must not go to a younger task. */
+    uint32_t reserves;
 } QnClaim;
 
 typedef enum {

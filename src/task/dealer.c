@@ -237,16 +237,17 @@ static gboolean take_part(QnDealer *dealer, Worker *worker, GBytes *state, GErro
     return join_if_adjacent(dealer, index, error) && join_if_adjacent(dealer, index - 1, error);
 }
 
-static void retake_if_overdue(QnDealer *dealer, Worker *worker)
+static void retake_if_overdue(QnDealer *dealer, Worker *worker, gboolean waiting)
 {
     const QnStepper *stepper = dealer->stepper;
     const double patience_s =
         ldexp(fmin(OVERDUE_S, 2 * stepper->host->stall_timeout_s), dealer->retakes);
-    if (!is_busy(worker) || worker->late || worker->busy_s <= patience_s)
+    if (!is_busy(worker) || worker->late || (!waiting && worker->busy_s <= patience_s))
         return;
     for (const Worker *other = dealer->workers; other < dealer->workers + dealer->n_workers;
          other++)
-        worker->late |= other != worker && !other->gone && !other->late && other->device;
+        worker->late |=
+            other != worker && !other->gone && !other->late && (other->device || !is_busy(other));
     if (!worker->late)
         return;
     dealer->retakes++;
@@ -264,7 +265,8 @@ static gboolean tend(QnDealer *dealer, Worker *worker, double passed_s, GError *
         return lose(dealer, worker, &why, error);
     worker->busy_s += passed_s;
     worker->silent_s = is_busy(worker) && !message.header ? worker->silent_s + passed_s : 0;
-    if (message.header && !json_object_get(message.header, "waiting")) {
+    const gboolean waiting = json_object_get(message.header, "waiting") != NULL;
+    if (message.header && !waiting) {
         if (!read_answer(dealer, worker, message.header, &why))
             return lose(dealer, worker, &why, error);
         if (!take_part(dealer, worker, message.body, error))
@@ -275,7 +277,7 @@ static gboolean tend(QnDealer *dealer, Worker *worker, double passed_s, GError *
                      qn_format_duration(patience_s).text);
         return lose(dealer, worker, &why, error);
     }
-    retake_if_overdue(dealer, worker);
+    retake_if_overdue(dealer, worker, waiting);
     if (!is_busy(worker) && dealer->undealt->len > 0)
         deal(dealer, worker);
     return TRUE;

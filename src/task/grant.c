@@ -8,6 +8,7 @@
 static const double POLL_S = 0.05;
 static const double REVIEW_S = 0.5;
 static const double PATIENCE_S = 0.3; /* A shorter wait is not worth a word, or the context. */
+static const double RECALL_S = 5;     /* A loan is mostly back by then. */
 static const double REMINDER_S = 600;
 
 struct QnGrant {
@@ -84,7 +85,9 @@ static gboolean take(QnGrant *grant, const QnPlan *plan, GError **error)
     const QnRuntime *rt = qn_device_runtime(grant->device);
     const char *job = qn_seat_claim(grant->seat)->name;
     const uint64_t useful = MIN(plan->useful_vram, host->max_vram ? host->max_vram : UINT64_MAX);
-    if (!could_ever_fit(grant, plan, error))
+    /* A task that already holds its least goes on, even if its context has grown since. */
+    if (qn_seat_claim(grant->seat)->granted < plan->least_vram &&
+        !could_ever_fit(grant, plan, error))
         return FALSE;
     const double start_s = qn_now_s();
     QnShareState told = QN_SHARE_READY;
@@ -93,9 +96,10 @@ static gboolean take(QnGrant *grant, const QnPlan *plan, GError **error)
         g_autofree char *reason = answer.reason;
         if (answer.state == QN_SHARE_READY)
             break;
+        if (qn_now_s() - start_s > (answer.state == QN_SHARE_LOANS ? RECALL_S : PATIENCE_S))
+            qn_device_withdraw(grant->device);
         if (qn_now_s() - start_s > PATIENCE_S &&
             (answer.state != told || qn_now_s() - told_s > REMINDER_S)) {
-            qn_device_reset(grant->device);
             g_autofree char *need = need_in_words(grant, plan);
             qn_log(rt, answer.state == QN_SHARE_LOANS ? QN_LOG_INFO : QN_LOG_WARNING,
                    "%s: waiting for %s, on %s: %s", job, need, qn_device_info(grant->device)->name,

@@ -4,6 +4,10 @@
 #include "task/messages.h"
 #include "task/stepper.h"
 
+enum {
+    POLLS_A_MESSAGE = 16, /* While waiting for memory: about one a second. */
+};
+
 typedef struct {
     const QnPhase *phase;
     uint64_t first, end;
@@ -121,7 +125,7 @@ static gboolean obey(const QnLink *link, const QnJob *job, QnDevice *device, con
 typedef struct {
     const QnLink *link;
     gboolean dismissed;
-    double told_s;
+    unsigned polls;
 } Waiting;
 
 /* A worker with a part gets no other order, so any message is its dismissal. */
@@ -130,10 +134,9 @@ static gboolean may_wait(void *data)
     Waiting *waiting = data;
     g_autoptr(GBytes) message = waiting->link->receive(waiting->link->end);
     waiting->dismissed = message != NULL;
-    if (!message && qn_now_s() > waiting->told_s + 1) {
+    waiting->polls++;
+    if (!message && waiting->polls % POLLS_A_MESSAGE == 0)
         qn_message_send(waiting->link, json_pack("{sb}", "waiting", TRUE), NULL);
-        waiting->told_s = qn_now_s();
-    }
     return !waiting->dismissed;
 }
 
