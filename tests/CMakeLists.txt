@@ -10,7 +10,6 @@ target_link_libraries(test_support PUBLIC quern_core)
 set(environment
     ASAN_OPTIONS=intercept_tls_get_addr=0:verify_asan_link_order=0
     "PATH=${CMAKE_BINARY_DIR}:$ENV{PATH}" G_SLICE=always-malloc QUERN_TEST_DATA=${QUERN_TEST_DATA}
-    QUERN_LEDGER_DIR=${CMAKE_BINARY_DIR}/test-ledger
     POCL_CACHE_DIR=${QUERN_TEST_CACHE}/pocl QUERN_CACHE_DIR=${QUERN_TEST_CACHE}/quern)
 
 # The suite is paced for PoCL, and leaves a GPU to its work; scripts/gpu-check is for that.
@@ -30,8 +29,9 @@ foreach(name faults kernels pair_kernels pair_peers pair_runs pairs ledger resid
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED warm TIMEOUT 900
-                                          ENVIRONMENT "${environment}")
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED warm TIMEOUT 900 ENVIRONMENT
+                       "${environment};QUERN_LEDGER_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name}.ledgers")
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name}.ledgers)
 endforeach()
 target_sources(test_driver PRIVATE three_phases.c)
 set_tests_properties(pair_peers PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the peers")

@@ -15,33 +15,37 @@ static void add_options(const Command *command, GPtrArray *lists)
 }
 
 typedef struct {
-    Session *session;
+    QnJob *job;
+    QnRuntime *rt;
     GError *error;
-} Start;
+} Preparation;
 
-static void *start_device(void *data)
+static void *prepare(void *data)
 {
-    Start *start = data;
-    QnDevice *device = session_device(start->session, &start->error);
-    if (device)
-        qn_device_start_early(device);
+    Preparation *preparation = data;
+    preparation->job->workload->prepare(preparation->job, preparation->rt, &preparation->error);
     return NULL;
 }
 
-/* A driver takes about as long to start as large inputs take to read, so both go on at once. */
+/* A driver takes about as long to start as large inputs take to read, so both go on at once. The
+ * driver gets the thread that lasts: PoCL gives its first caller a signal stack. */
 static gboolean get_ready(Session *session, QnJob *job, GError **error)
 {
     if (!job->workload->prepare)
         return session_device(session, error) != NULL;
-    Start start = {session, NULL};
-    GThread *thread = g_thread_try_new("quern-start", start_device, &start, NULL);
-    const gboolean prepared = job->workload->prepare(job, &session->rt, error);
+    Preparation preparation = {job, &session->rt, NULL};
+    GThread *thread = g_thread_try_new("quern-inputs", prepare, &preparation, NULL);
+    g_autoptr(GError) no_device = NULL;
+    QnDevice *device = session_device(session, &no_device);
+    if (device)
+        qn_device_start_early(device);
     if (thread)
         g_thread_join(thread);
     else
-        start_device(&start);
-    g_autoptr(GError) failure = start.error;
-    return prepared && (!failure || qn_fail_with(error, &failure));
+        prepare(&preparation);
+    if (preparation.error)
+        return qn_fail_with(error, &preparation.error);
+    return device || qn_fail_with(error, &no_device);
 }
 
 /* Takes *crew, which has the other ranks. This process's devices join it if there is company. */

@@ -7,10 +7,10 @@
  * instructions; about one in 10^4 is too near an edge for those, and is decided in double
  * precision. */
 
-#define LANES                                                                                      \
-    (ITEMS < TILE_POINTS / HELD ? ITEMS : TILE_POINTS / HELD) /* Hold different points.            \
-                                                               */
-#define SLICES (ITEMS / LANES) /* Hold the same, and share out the second tile. */
+/* The work-items of a slice hold different points. Slices hold the same, and share out the second
+ * tile. */
+#define LANES (ITEMS < TILE_POINTS / HELD ? ITEMS : TILE_POINTS / HELD)
+#define SLICES (ITEMS / LANES)
 
 typedef struct {
     float edges[MAX_EDGES];
