@@ -44,6 +44,7 @@ for ranks in 1 2 3; do
 done
 
 echo "Each rank works, and takes the next device"
+POCL_DEVICES=basic quern "${job[@]}" >got 2>log # Compiles, or its rank would be late.
 POCL_DEVICES="basic pthread" "${mpirun[@]}" -n 3 quern "${job[@]}" --json -o got >json 2>log </dev/null
 cmp got want
 [[ $(wc -l <json) == 1 && $(grep -oE '"rank [0-2]", ?"device": ?"[a-z]+[^"]*", ?"units": ?[1-9]' json |

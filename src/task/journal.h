@@ -7,8 +7,7 @@
 #include "task/driver.h"
 #include "task/workfile.h"
 
-/* Adds `labels` to the report's result and ends the job. Hold the job's lock.
- */
+/* Adds `labels` to the report's result and ends the job. Hold the job's lock. */
 gboolean qn_journal_commit(const QnFolder *folder, const char *id, QnReport *report, json_t *labels,
                            const QnWorkOrigin *origin, GError **error);
 

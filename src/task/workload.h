@@ -144,8 +144,7 @@ struct QnWorkload {
     QnJob *(*parse)(const QnArgs *args, GError **error);
     /* Optional. Returns NULL and sets no error for a work line of another workload. */
     QnJob *(*parse_line)(const char *line, const QnArgs *args, GError **error);
-    /* Optional: reads the job's input files, beside the device's start, and sets its id and inputs.
-     */
+    /* Optional: reads input files while the device starts, and sets the job's id and inputs. */
     gboolean (*prepare)(QnJob *job, QnRuntime *rt, GError **error);
     void (*free_params)(void *params);
     const QnPhase *const *phases; /* A job starts with the first. Ends with NULL. */

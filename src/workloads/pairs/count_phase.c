@@ -6,8 +6,7 @@
 #include "workloads/pairs/report.h"
 
 enum {
-    /* Timing the variants takes some seconds, so a job of less than that on a fast card does not.
-     */
+    /* Timing the variants takes some seconds, so a shorter job takes the first. */
     WORTH_TIMING_UNITS = 1 << 29,
     TRIAL_UNITS = 1 << 20,
 };

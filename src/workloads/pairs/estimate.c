@@ -224,8 +224,7 @@ static double unevenness(const Work *work, QnRole role)
            fabs((double)all.sum);
 }
 
-/* The scatter of DD, as a share of what it would be with no clustering. An empty bin counts as one.
- */
+/* The scatter of DD, over what DD would be with no clustering. An empty bin counts as one. */
 static void poisson(const Work *work)
 {
     const QnSurvey *survey = work->survey;

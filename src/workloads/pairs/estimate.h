@@ -12,8 +12,7 @@ typedef struct {
     double *analytic_rr; /* In a box with no randoms; else NULL. */
     double *xi, *xi_error;
 
-    /* What the job is for: xi itself, the multipoles 0, 2 and 4 in turn, or wp; each over n_bins.
-     */
+    /* The result: xi itself, the multipoles 0, 2 and 4 in turn, or wp; each over n_bins. */
     uint32_t n_series;
     double *values, *errors;
     double *covariance; /* Of the values, from the jackknife; NULL leaves the errors to Poisson. */

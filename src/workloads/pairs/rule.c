@@ -3,8 +3,7 @@
 #include <math.h>
 
 /* Catalogues rounded to decimals have pairs exactly on an edge, which rounding would scatter over
- * both bins. Edges are lowered by this much, in degrees or else as a fraction, so that they go up.
- */
+ * both bins. Edges are lowered by this much, in degrees or else as a fraction, to send them up. */
 static const double TIE = 1e-12;
 
 static const double CLOSED = 1e30; /* A top edge that nothing reaches. */

@@ -1,5 +1,4 @@
-/* sampler.h: picks tiles of the launches at random, and recounts them on a small share of a core.
- */
+/* sampler.h: picks tiles of the launches at random, and recounts them on the host. */
 #pragma once
 
 #include "workloads/pairs/program.h"

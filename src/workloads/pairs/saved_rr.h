@@ -1,5 +1,4 @@
-/* saved_rr.h: the random-random counts as a file, for reuse with other data. See docs/formats.md.
- */
+/* saved_rr.h: the random-random counts as a file, for reuse. See docs/formats.md. */
 #pragma once
 
 #include "workloads/pairs/tally.h"

@@ -1,5 +1,4 @@
-/* What the host gives the pair counter. program.h, program.c and pool.c have the same layouts in C.
- */
+/* What the host gives the pair counter. program.h, program.c and pool.c mirror it in C. */
 
 #define TILE_POINTS 256
 #define BLOCK_TILES 32
