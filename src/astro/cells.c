@@ -98,3 +98,8 @@ void qn_cells_split(const char *start, const char *end, char delimiter, QnCells 
             return;
     }
 }
+
+char *qn_cell_text(QnCell cell)
+{
+    return g_strndup(cell.start, (gsize)(cell.end - cell.start));
+}

@@ -20,6 +20,9 @@ typedef struct {
     QnCell cells[QN_MAX_CELLS];
 } QnCells;
 
+/* A copy, for the caller to free. */
+char *qn_cell_text(QnCell cell);
+
 /* A blank as `delimiter` stands for any run of blanks and tabs, and so does a tab in a line that
  * has none. A comment at the end is dropped. */
 void qn_cells_split(const char *start, const char *end, char delimiter, QnCells *row);

@@ -34,8 +34,7 @@ static gboolean has_values(const QnSample *sample, const QnSampleLine *line)
     QnCells row;
     qn_sample_split(sample, line, &row);
     for (size_t k = 0; k < MIN(row.count, width_of(sample)); k++) {
-        g_autofree char *text =
-            g_strndup(row.cells[k].start, (gsize)(row.cells[k].end - row.cells[k].start));
+        g_autofree char *text = qn_cell_text(row.cells[k]);
         if (sample->model[k] == 'n' &&
             !g_regex_match_simple("^([-+]?\\.?[0-9].*|#.*|n/?a|null|none|[-+]?(nan|inf)|[-?.*]*)$",
                                   text, G_REGEX_CASELESS | G_REGEX_RAW, 0))
@@ -121,8 +120,7 @@ static gboolean take_count(const QnSample *sample, const QnSampleLine *line, gbo
         return FALSE;
     QnCells row;
     qn_sample_split(sample, line, &row);
-    g_autofree char *digits =
-        g_strndup(row.cells[0].start, (gsize)(row.cells[0].end - row.cells[0].start));
+    g_autofree char *digits = qn_cell_text(row.cells[0]);
     if (!qn_parse_uint("", digits, 0, UINT64_MAX, &layout->count, NULL))
         return FALSE;
     layout->count_line = line->index + 1;

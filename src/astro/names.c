@@ -25,7 +25,7 @@ static void replace(char **field, const char *text)
 /* Takes "RA (deg)", "RA(J2000)[rad]", "RA/rad" and "ra_deg" apart. The last keeps its name. */
 static QnColumn column_from(QnCell cell)
 {
-    QnColumn column = {g_strndup(cell.start, (gsize)(cell.end - cell.start)), NULL, FALSE};
+    QnColumn column = {qn_cell_text(cell), NULL, FALSE};
     char *name = column.name;
     g_strstrip(g_strdelimit(name, "'", ' '));
     const char *last = name + strlen(name);
@@ -97,8 +97,7 @@ unsigned qn_names_known(const GArray *columns)
 
 static char *unit_in(QnCell cell)
 {
-    return g_strstrip(
-        g_strdelimit(g_strndup(cell.start, (gsize)(cell.end - cell.start)), "()[]", ' '));
+    return g_strstrip(g_strdelimit(qn_cell_text(cell), "()[]", ' '));
 }
 
 /* One word such as "h" may be prose, so two must be units of angle. */

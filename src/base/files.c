@@ -38,7 +38,7 @@ gboolean qn_file_injected(QnRuntime *rt, const char *path)
     return TRUE;
 }
 
-static GBytes *read_failed(const char *path, GError **error)
+void *qn_file_read_failed(const char *path, GError **error)
 {
     const int cause = errno;
     qn_error_set(error, cause == ENOENT ? QN_ERROR_MISSING : QN_ERROR_INPUT, "cannot read %s: %s",
@@ -52,7 +52,7 @@ GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error)
     g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat info;
     if (fd < 0 || fstat(fd, &info) != 0)
-        return read_failed(path, error);
+        return qn_file_read_failed(path, error);
     const size_t size = (size_t)info.st_size;
     if (!S_ISREG(info.st_mode)) {
         qn_error_set(error, QN_ERROR_INPUT, "cannot read %s: it is not a plain file", path);
@@ -70,7 +70,7 @@ GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error)
         if (count == 0)
             break;
         if (count < 0 && errno != EINTR)
-            return read_failed(path, error);
+            return qn_file_read_failed(path, error);
         have += (size_t)MAX(count, 0);
     }
     return g_bytes_new_take(g_steal_pointer(&data), have);

@@ -16,6 +16,9 @@ gboolean qn_fd_write(int fd, const char *data, size_t size);
 /* Fails with QN_ERROR_MISSING, or QN_ERROR_INPUT if it is unreadable or above `max_bytes`. */
 GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error);
 
+/* Sets one of those errors from errno, and returns NULL. */
+void *qn_file_read_failed(const char *path, GError **error);
+
 /* Creates the folder and its parents. */
 gboolean qn_folder_make(QnRuntime *rt, const char *path, GError **error);
 

@@ -5,6 +5,7 @@
 #include <zlib.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/text.h"
 
 enum {
@@ -88,11 +89,8 @@ QnStream *qn_stream_open(const char *path, GError **error)
     stream->path = g_strdup(path);
     stream->text = g_malloc(RUN_BYTES + 1);
     stream->file = gzopen(path, "rbe");
-    if (!stream->file) {
-        qn_error_set(error, errno == ENOENT ? QN_ERROR_MISSING : QN_ERROR_INPUT,
-                     "cannot read %s: %s", path, g_strerror(errno));
-        return NULL;
-    }
+    if (!stream->file)
+        return qn_file_read_failed(path, error);
     gzbuffer(stream->file, RAW_BYTES);
     if (!read_raw(stream, error))
         return NULL;
@@ -150,8 +148,7 @@ gboolean qn_stream_next(QnStream *stream, const char **lines, size_t *size, GErr
     const char *last = memrchr(stream->text, '\n', stream->size);
     if (!last)
         return qn_fail(error, QN_ERROR_INPUT,
-                       "%s: a line is millions of characters long, so this "
-                       "is not a table",
+                       "%s: a line is millions of characters long, so this is not a table",
                        stream->path);
     *size = stream->given = (size_t)(last + 1 - stream->text);
     return TRUE;

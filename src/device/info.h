@@ -3,6 +3,12 @@
 
 #include "base/runtime.h"
 
+/* The limits that the portable variant of each kernel keeps to. */
+enum {
+    QN_PORTABLE_ITEMS = 256,
+    QN_PORTABLE_LOCAL_BYTES = 32 << 10,
+};
+
 typedef enum {
     QN_DEVICE_GPU,
     QN_DEVICE_CPU,

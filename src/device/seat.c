@@ -89,8 +89,7 @@ static void publish(QnSeat *seat)
         !atomic_exchange(&seat->rt->ledger_missed, TRUE))
         qn_log(seat->rt, QN_LOG_WARNING,
                "%s; going by the driver's readings alone, so jobs that start together may overfill "
-               "the "
-               "card. QUERN_LEDGER_DIR names another folder, and a service needs "
+               "the card. QUERN_LEDGER_DIR names another folder, and a service needs "
                "ReadWritePaths=/run/lock",
                error->message);
 }

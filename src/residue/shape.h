@@ -10,8 +10,6 @@
 enum {
     QN_MAX_STAGES = 4,
     QN_MAX_RADIX = 16,
-    QN_PORTABLE_ITEMS = 256,
-    QN_PORTABLE_LOCAL_BYTES = 32 << 10,
 };
 
 /* What one work-group transforms (kernels/tile.cl). */

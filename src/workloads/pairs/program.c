@@ -16,7 +16,6 @@ static const QnSource *const SOURCES[] = {
 };
 
 enum {
-    PORTABLE_LOCAL_BYTES = 32 << 10,
     TILE_LOCAL_BYTES = 7 << 10, /* The kernel's Shared, without the edges. */
     COPIES_BYTES = 24 << 10,    /* Copies beyond this would keep other groups off the unit. */
     SMALL_GROUP_BYTES = 12 << 10,
@@ -42,9 +41,9 @@ static uint32_t rounded_up(uint32_t count)
 }
 
 /* With room for an infinite edge after the last. */
-static uint32_t edge_places(const QnRule *rule)
+static uint32_t edge_places(const QnRule *rule, const QnGuess *guess)
 {
-    const uint32_t least = qn_guess_fit(rule).kind == QN_GUESS_NONE ? 16 : 32;
+    const uint32_t least = guess->kind == QN_GUESS_NONE ? 16 : 32;
     return MAX(least, 1U << g_bit_storage(rule->n_bins + 1));
 }
 
@@ -57,7 +56,8 @@ size_t qn_count_histogram_bytes(const QnSurvey *survey, const QnCountShape *shap
 /* The kernel's Shared. */
 static size_t fixed_local_bytes(const QnSurvey *survey)
 {
-    return TILE_LOCAL_BYTES + sizeof(float) * edge_places(&survey->rule);
+    const QnGuess guess = qn_guess_fit(&survey->rule);
+    return TILE_LOCAL_BYTES + sizeof(float) * edge_places(&survey->rule, &guess);
 }
 
 gboolean qn_count_shape_fits(const QnSurvey *survey, const QnCountShape *shape,
@@ -81,7 +81,7 @@ static void add_shape(GArray *shapes, QnCountShape shape, uint32_t held, uint32_
 
 GArray *qn_count_shapes(const QnSurvey *survey, const QnDeviceInfo *device, gboolean portable)
 {
-    const size_t local = MIN(device->local_bytes, portable ? PORTABLE_LOCAL_BYTES : SIZE_MAX);
+    const size_t local = MIN(device->local_bytes, portable ? QN_PORTABLE_LOCAL_BYTES : SIZE_MAX);
     const size_t fixed = fixed_local_bytes(survey);
     const size_t room = local - MIN(local, fixed);
     QnCountShape shape = {.items = 256, .copies = 1, .fp64 = device->fp64};
@@ -180,7 +180,7 @@ static char *survey_options(const QnSurvey *survey)
                            "-DMAX_EDGES=%u -DMAX_SLOTS=%u",
                            qn_rule_has_sight(rule) ? (int)rule->mode - QN_PAIRS_R : 0,
                            qn_rule_is_periodic(rule), survey->weighted, guess.kind, guess.degree,
-                           edge_places(rule), rounded_up(qn_rule_slots(rule)));
+                           edge_places(rule, &guess), rounded_up(qn_rule_slots(rule)));
 }
 
 QnKernel *qn_count_kernel_new(QnDevice *device, const QnSurvey *survey, const QnCountShape *shape,

@@ -25,7 +25,7 @@ static QnCount *recount_tile(const QnSurvey *survey, const QnTask *task, uint32_
     return counts;
 }
 
-/* As in count_pairs.cl. */
+/* As in pair_histogram.cl. */
 static uint32_t stir(uint32_t hash, uint32_t word)
 {
     hash = (hash ^ word) * 0x9E3779B1U;
