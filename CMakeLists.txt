@@ -29,7 +29,9 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 jansson>=2.13 gmp zlib OpenCL)
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 jansson>=2.13 gmp zlib OpenCL
+                  sqlite3>=3.37 expat)
+pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
 
 # Every .cl file becomes a C string in the program, so an installed quern needs no other file.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*.cl)
@@ -74,7 +76,7 @@ elseif(QUERN_FITS AND NOT QUERN_FITS STREQUAL AUTO)
 endif()
 
 add_executable(quern ${cli_sources})
-target_link_libraries(quern PRIVATE quern_core)
+target_link_libraries(quern PRIVATE quern_core PkgConfig::CURSES)
 
 include(GNUInstallDirs)
 install(TARGETS quern)

@@ -86,7 +86,7 @@ static gboolean bench_variant(Bench *bench, const QnJob *job, const QnVariants *
 static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *const *operands,
                           GError **error)
 {
-    const QnArgs args = {operands, bench->session->args->options};
+    const QnArgs args = {.operands = operands, .options = bench->session->args->options};
     g_autoptr(QnJob) job =
         (workload->parse_bench ? workload->parse_bench : workload->parse)(&args, error);
     const QnDevice *device = job ? session_device(bench->session, error) : NULL;

@@ -107,7 +107,10 @@ static gboolean set_option(CommandLine *line, const QnOption *option, const char
                        option->name, option->value);
     if (!option->value && strchr(word, '='))
         return qn_fail(error, QN_ERROR_INPUT, "--%s takes no value", option->name);
-    g_hash_table_insert(line->args.options, (void *)option->name, (void *)(value ? value : ""));
+    value = value ? value : "";
+    g_hash_table_insert(line->args.options, (void *)option->name, (void *)value);
+    g_ptr_array_add(line->args.history, (void *)option->name);
+    g_ptr_array_add(line->args.history, (void *)value);
     return TRUE;
 }
 
@@ -144,6 +147,7 @@ gboolean command_line_parse(CommandLine *line, int argc, char **argv, GError **e
 {
     *line = (CommandLine){.operands = g_ptr_array_new()};
     line->args.options = g_hash_table_new(g_str_hash, g_str_equal);
+    line->args.history = g_ptr_array_new();
     for (gboolean more = TRUE; more;) {
         if (read_word(line, argc, argv, &more, error))
             continue;
@@ -166,6 +170,7 @@ void command_line_clear(CommandLine *line)
 {
     g_ptr_array_unref(line->operands);
     g_hash_table_unref(line->args.options);
+    g_ptr_array_unref(line->args.history);
 }
 
 static void append_entry(GString *help, const char *dashes, const char *name, const char *value,

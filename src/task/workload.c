@@ -29,6 +29,16 @@ const char *qn_args_get(const QnArgs *args, const char *name)
     return args->options ? g_hash_table_lookup(args->options, name) : NULL;
 }
 
+GPtrArray *qn_args_get_all(const QnArgs *args, const char *name)
+{
+    GPtrArray *values = g_ptr_array_new();
+    for (guint i = 0; args->history && i < args->history->len; i += 2) {
+        if (g_str_equal(args->history->pdata[i], name))
+            g_ptr_array_add(values, args->history->pdata[i + 1]);
+    }
+    return values;
+}
+
 const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name)
 {
     const QnPhase *const *phase = workload->phases;

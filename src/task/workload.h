@@ -125,9 +125,12 @@ typedef struct {
 typedef struct {
     const char *const *operands; /* Ends with NULL. */
     GHashTable *options;         /* Name to value, which is "" for an option that takes none. */
+    GPtrArray *history;          /* Name, value, name, ... of all that were given; or NULL. */
 } QnArgs;
 
 const char *qn_args_get(const QnArgs *args, const char *name); /* NULL if it was not given. */
+/* Borrowed pointers to each value of an option that may be repeated. */
+GPtrArray *qn_args_get_all(const QnArgs *args, const char *name);
 
 struct QnWorkload {
     const char *name; /* The command. */

@@ -1,0 +1,43 @@
+/* app_config.h: BOINC's app_config.xml, which also sets the shares of quern's own queue. */
+#pragma once
+
+#include <glib.h>
+
+#define QN_APP_CONFIG_FILE "app_config.xml"
+
+typedef enum {
+    QN_READ_AS_MEANT, /* Whatever has one clear meaning takes effect. */
+    QN_READ_AS_BOINC, /* What BOINC drops is dropped. */
+} QnConfigReading;
+
+typedef struct {
+    unsigned line;
+    char *problem; /* What is wrong, and what comes of it in this reading. */
+    char *cure;
+} QnConfigWarning;
+
+typedef struct {
+    unsigned max_concurrent; /* 0 for no limit. */
+    double gpus, cpus;       /* Negative if the file does not set them. */
+    const char *cmdline;     /* Or NULL. The configuration owns it. */
+} QnAppSettings;
+
+typedef struct QnAppConfig QnAppConfig;
+
+/* `name` is for messages. A NULL `file` sets nothing. Read as meant, it fails with QN_ERROR_INPUT,
+ * naming the line, if the file cannot be made out; read as BOINC does, it never fails. */
+QnAppConfig *qn_app_config_new(GBytes *file, const char *name, QnConfigReading reading,
+                               GError **error);
+void qn_app_config_free(QnAppConfig *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnAppConfig, qn_app_config_free)
+
+/* Of QnConfigWarning, by line. */
+const GArray *qn_app_config_warnings(const QnAppConfig *config);
+
+/* Adds a warning for each app that the file names and `known`, which ends with NULL, does not. */
+void qn_app_config_check_apps(QnAppConfig *config, const char *const *known);
+
+unsigned qn_app_config_max_tasks(const QnAppConfig *config); /* 0 for no limit. */
+
+/* For an app of quern's queue, which has one version, whatever plan class the file gives it. */
+QnAppSettings qn_app_config_settings(const QnAppConfig *config, const char *app);
