@@ -13,7 +13,7 @@ QnSurvey *survey_with_rule(const char *bins, const char *options)
         g_hash_table_insert(table, word[0], word[1]);
     QnSurvey *survey = qn_survey_new();
     g_autoptr(GError) error = NULL;
-    qn_rule_parse(bins, &(QnArgs){NULL, table}, &survey->rule, &error);
+    qn_rule_parse(bins, &(QnArgs){.options = table}, &survey->rule, &error);
     g_assert_no_error(error);
     return survey;
 }

@@ -25,6 +25,8 @@ static void on_progress(void *user, const QnProgress *progress)
     g_assert_cmpuint(progress->done, <=, progress->total);
     if (!g_str_has_suffix(f->phases->str, progress->phase))
         g_string_append_printf(f->phases, " %s", progress->phase);
+    if (progress->checking)
+        return;
     if (++f->steps == f->stop_after)
         qn_stop_request(&f->rig->rt);
     if (g_strcmp0(f->damage_in, progress->phase) == 0 && progress->done > 20) {
@@ -127,7 +129,7 @@ static void test_rollback_in_each_phase(Fixture *f, const void *unused)
 static void fail_every_fifth_step(void *user, const QnProgress *progress)
 {
     Fixture *f = user;
-    if (++f->steps % 5 == 0)
+    if (!progress->checking && ++f->steps % 5 == 0)
         f->rig->rt.faults = (QnFaults){.at[QN_FAULT_CORRUPT] = progress->done};
 }
 

@@ -119,7 +119,7 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
     g_autofree double *values = g_new(double, reader->n_columns *BATCH_ROWS);
     Batch batch = {.table = table, .reader = reader, .values = values};
     while (records->count < (size_t)rows) {
-        if (!qn_pause(rt, 0, error) ||
+        if (!qn_not_stopped(rt, error) ||
             !read_batch(&batch, MIN((size_t)rows - records->count, BATCH_ROWS), records, error))
             return FALSE;
     }

@@ -204,7 +204,7 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
     const char *text = source->text + layout->body_start;
     size_t size = source->size - layout->body_start;
     do {
-        if (!qn_pause(rt, 0, error) || !read_run(&reading, text, size, records, error) ||
+        if (!qn_not_stopped(rt, error) || !read_run(&reading, text, size, records, error) ||
             !qn_stream_next(source->stream, &text, &size, error))
             return FALSE;
     } while (size > 0);

@@ -76,7 +76,7 @@ static gboolean pour(QnRuntime *rt, int fd, const char *name, QnProducer produce
             return refuse(name, error);
         if (!more)
             return TRUE;
-        if (!qn_pause(rt, 0, error))
+        if (!qn_not_stopped(rt, error))
             return FALSE;
     }
 }

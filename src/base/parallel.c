@@ -15,12 +15,21 @@ typedef struct {
     _Atomic size_t next;
 } Loop;
 
-/* Unlike GLib's count, this heeds a batch system's binding. */
-static size_t usable_cores(void)
+size_t qn_usable_cores(void)
 {
     cpu_set_t cores;
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)
                                                            : g_get_num_processors();
+}
+
+gboolean qn_host_is_overloaded(void)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents("/proc/loadavg", &text, NULL, NULL))
+        return FALSE;
+    g_auto(GStrv) fields = g_strsplit(text, " ", -1);
+    const guint64 runnable = g_strv_length(fields) > 3 ? g_ascii_strtoull(fields[3], NULL, 10) : 0;
+    return runnable > g_get_num_processors() + 1; /* One of them is this thread. */
 }
 
 static void *take_indices(void *data)
@@ -35,7 +44,7 @@ void qn_parallel_for(size_t count, void (*work)(void *data, size_t index), void 
 {
     Loop loop = {work, data, count, 0};
     GThread *helpers[MAX_THREADS] = {NULL};
-    const size_t threads = MIN(MIN(count, usable_cores()), MAX_THREADS);
+    const size_t threads = MIN(MIN(count, qn_usable_cores()), MAX_THREADS);
     /* A thread that cannot be started only leaves more to the others. */
     for (size_t i = 1; i < threads && loop.next < count; i++)
         helpers[i] = g_thread_try_new("quern-loop", take_indices, &loop, NULL);

@@ -21,6 +21,11 @@ double qn_now_s(void)
     return (double)g_get_monotonic_time() / G_USEC_PER_SEC;
 }
 
+double qn_build_timeout_s(double stall_timeout_s)
+{
+    return MAX(stall_timeout_s, 600);
+}
+
 void qn_stop_request(QnRuntime *rt)
 {
     int64_t none = 0;
@@ -32,10 +37,16 @@ gboolean qn_stop_wanted(const QnRuntime *rt)
     return rt->stop_wanted_us != 0;
 }
 
-gboolean qn_pause(const QnRuntime *rt, double seconds, GError **error)
+gboolean qn_not_stopped(const QnRuntime *rt, GError **error)
+{
+    return !qn_stop_wanted(rt) || qn_fail(error, QN_ERROR_STOPPED, "stopped");
+}
+
+gboolean qn_pause(QnRuntime *rt, double seconds, GError **error)
 {
     const double end_s = qn_now_s() + seconds;
     while (!qn_stop_wanted(rt)) {
+        rt->signs_of_life++;
         const double left_s = end_s - qn_now_s();
         if (left_s <= 0)
             return TRUE;

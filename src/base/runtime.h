@@ -21,6 +21,8 @@ typedef struct {
     _Atomic uint64_t driver_calls_begun; /* These two show a watchdog a call that never returns. */
     _Atomic uint64_t driver_calls_ended;
     _Atomic unsigned builds_under_way; /* Such calls may rightly take long. */
+    _Atomic unsigned device_waits;     /* Under way. */
+    _Atomic uint64_t signs_of_life;    /* Steps, answers of the device, and pauses. */
 } QnRuntime;
 
 void qn_log(const QnRuntime *rt, QnLogLevel level, const char *format, ...) G_GNUC_PRINTF(3, 4);
@@ -28,12 +30,18 @@ void qn_log(const QnRuntime *rt, QnLogLevel level, const char *format, ...) G_GN
 /* Seconds on a clock that only goes forward. */
 double qn_now_s(void);
 
+/* What a compiler gets in the place of the stall timeout: it may take minutes on a slow host. */
+double qn_build_timeout_s(double stall_timeout_s);
+
 /* Asks all work under `rt` to check its state, save it and return. Safe from any thread. */
 void qn_stop_request(QnRuntime *rt);
 gboolean qn_stop_wanted(const QnRuntime *rt);
 
+/* Fails with QN_ERROR_STOPPED if a stop is wanted. */
+gboolean qn_not_stopped(const QnRuntime *rt, GError **error);
+
 /* For waits with nothing to save: sleeps, but fails with QN_ERROR_STOPPED if a stop is wanted. */
-gboolean qn_pause(const QnRuntime *rt, double seconds, GError **error);
+gboolean qn_pause(QnRuntime *rt, double seconds, GError **error);
 
 /* Fails with QN_ERROR_STOPPED once a stop has had all its time: waits must then give up. */
 gboolean qn_may_go_on(const QnRuntime *rt, GError **error);

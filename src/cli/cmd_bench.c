@@ -22,7 +22,7 @@ typedef struct {
 static gboolean trial(const Bench *bench, const QnVariants *variants, const char *name,
                       double *unit_s, json_t *kernels, GError **error)
 {
-    if (!qn_pause(&bench->session->rt, 0, error))
+    if (!qn_not_stopped(&bench->session->rt, error))
         return FALSE;
     g_autoptr(QnGrant) grant = qn_grant_new(bench->session->device, &bench->session->host, "bench");
     g_autoptr(QnQueue) queue = qn_grant_queue(grant, &bench->plan, kernels != NULL, error);

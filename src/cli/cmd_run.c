@@ -137,7 +137,7 @@ static gboolean drain(Run *run, GError **error)
         g_autoptr(QnText) file = qn_workfile_read(run->folder, error);
         if (!file || !find_work(run, file, &index))
             return file != NULL;
-        if (!qn_pause(&run->session->rt, 0, error) || !session_device(run->session, error) ||
+        if (!qn_not_stopped(&run->session->rt, error) || !session_device(run->session, error) ||
             !try_line(run, file, index, error))
             return FALSE;
     }

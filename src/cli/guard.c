@@ -6,7 +6,6 @@
 
 static const double TICK_S = 0.25;
 static const double STOP_LIMIT_S = 8.5;
-static const double BUILD_TIMEOUTS = 5; /* Compiling may take minutes on a slow host. */
 
 enum {
     NO_STATUS = -1,
@@ -70,8 +69,9 @@ static void *watch(void *data)
         if (stopping_s >= STOP_LIMIT_S)
             end_process(guard, QN_STATUS_SIGNAL + session->signal,
                         "stopped; the same command goes on from the last checkpoint");
-        const double timeouts = rt->builds_under_way ? BUILD_TIMEOUTS : 1;
-        if (in_call_s > timeouts * session->host.stall_timeout_s + STOP_LIMIT_S)
+        const double stall_s = session->host.stall_timeout_s;
+        if (in_call_s >
+            (rt->builds_under_way ? qn_build_timeout_s(stall_s) : stall_s) + STOP_LIMIT_S)
             end_process(guard, QN_STATUS_DEVICE,
                         "the device's driver has stopped answering. Look for its errors in dmesg; "
                         "the same command goes on from the last checkpoint");

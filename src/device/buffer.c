@@ -27,12 +27,14 @@ QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error)
     g_autoptr(QnBuffer) buffer = g_new0(QnBuffer, 1);
     *buffer = (QnBuffer){.queue = queue, .bytes = bytes, .serial = ++device->buffers_made};
     queue->used_bytes += bytes;
-    device->buffer_bytes += bytes;
     queue->peak_bytes = MAX(queue->peak_bytes, queue->used_bytes);
     cl_int status = 0;
-    if (!QN_CL_NEW(device->rt, error, buffer->memory, status, clCreateBuffer, device->context,
-                   CL_MEM_READ_WRITE, bytes, NULL) ||
-        !qn_buffer_fill(buffer, 0xFF, error) || !qn_queue_finish(queue, error)) {
+    qn_device_begin_change(device, (int64_t)bytes);
+    const gboolean ok = QN_CL_NEW(device->rt, error, buffer->memory, status, clCreateBuffer,
+                                  device->shared->context, CL_MEM_READ_WRITE, bytes, NULL) &&
+                        qn_buffer_fill(buffer, 0xFF, error) && qn_queue_finish(queue, error);
+    qn_device_end_change(device);
+    if (!ok) {
         g_prefix_error(error, "allocating %s: ", qn_format_size(bytes).text);
         return NULL;
     }
@@ -58,9 +60,11 @@ void qn_buffer_free(QnBuffer *buffer)
     if (buffer->queue->gathered || buffer->queue->in_flight)
         qn_queue_finish(buffer->queue, NULL);
     report_use(buffer->queue, buffer->queue->used_bytes - buffer->bytes);
-    QN_CL_RELEASE(buffer->queue->device, clReleaseMemObject, buffer->memory);
+    QnDevice *device = buffer->queue->device;
+    qn_device_begin_change(device, -(int64_t)buffer->bytes);
+    QN_CL_RELEASE(device, clReleaseMemObject, buffer->memory);
+    qn_device_end_change(device);
     buffer->queue->used_bytes -= buffer->bytes;
-    buffer->queue->device->buffer_bytes -= buffer->bytes;
     g_free(buffer);
 }
 

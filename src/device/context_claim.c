@@ -1,10 +1,12 @@
 /* context_claim.c: a context takes memory beside any buffer, and has a claim of its own for that.
  */
+#include <unistd.h>
+
 #include "device/opencl.h"
 
 /* Until it can be measured. NVIDIA's is mostly stacks for every thread that the card can hold: 518
  * MiB on the 132 units of an H100. The figure for other cards is a guess. */
-static uint64_t estimate(const QnDeviceInfo *info)
+uint64_t qn_context_estimate(const QnDeviceInfo *info)
 {
     if (info->type == QN_DEVICE_CPU)
         return 0;
@@ -13,61 +15,92 @@ static uint64_t estimate(const QnDeviceInfo *info)
                : 128 << 20;
 }
 
-static QnSeat *new_seat(QnDevice *device, const char *name)
+static GRecMutexLocker *lock(const QnDevice *device)
 {
-    return qn_seat_new(device->rt, device->info, device->telemetry, name);
+    return g_rec_mutex_locker_new(&device->shared->mutex);
+}
+
+static QnSeat *new_seat(const QnDevice *device, const char *name)
+{
+    return qn_seat_new(device->rt, device->info, device->shared->telemetry, name);
 }
 
 QnSeat *qn_device_seat_new(QnDevice *device, const char *name)
 {
-    if (device->seat) {
-        qn_seat_renew(device->seat);
-        qn_seat_set_used(device->seat, qn_seat_claim(device->seat)->used);
+    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QnSeat *context = device->shared->seat;
+    if (context) {
+        qn_seat_set_ticket(context, qn_ticket_now());
+        qn_seat_set_used(context, qn_seat_claim(context)->used);
     }
     return new_seat(device, name);
 }
 
 uint64_t qn_device_context_bytes(const QnDevice *device)
 {
-    return device->context_bytes ? device->context_bytes : estimate(device->info);
+    g_autoptr(GRecMutexLocker) locked = lock(device);
+    const uint64_t measured = device->shared->context_bytes;
+    return measured ? measured : qn_context_estimate(device->info);
 }
 
 gboolean qn_device_has_context_claim(const QnDevice *device)
 {
-    return device->seat != NULL;
+    g_autoptr(GRecMutexLocker) locked = lock(device);
+    return device->shared->seat != NULL;
 }
 
 void qn_device_claim_context(QnDevice *device)
 {
+    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QnContext *shared = device->shared;
+    shared->users += !device->is_user;
+    device->is_user = TRUE;
     const uint64_t bytes = qn_device_context_bytes(device);
-    if (device->seat || bytes == 0)
+    if (shared->seat || bytes == 0)
         return;
-    device->seat = new_seat(device, QN_CONTEXT_CLAIM);
-    qn_seat_hold(device->seat, bytes, bytes, bytes);
+    shared->seat = new_seat(shared->owner, QN_CONTEXT_CLAIM);
+    qn_seat_hold(shared->seat, bytes, bytes, bytes);
 }
 
 void qn_device_start_early(QnDevice *device)
 {
+    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QnContext *shared = device->shared;
     const uint64_t bytes = qn_device_context_bytes(device);
-    if (bytes > 0 && !device->seat) {
-        g_autoptr(QnSeat) seat = new_seat(device, QN_CONTEXT_CLAIM);
+    if (bytes > 0 && !shared->seat) {
+        g_autoptr(QnSeat) seat = new_seat(shared->owner, QN_CONTEXT_CLAIM);
         const QnAnswer answer = qn_seat_ask(seat, bytes, bytes);
         g_free(answer.reason);
         if (answer.state != QN_SHARE_READY)
             return;
-        device->seat = g_steal_pointer(&seat);
+        shared->seat = g_steal_pointer(&seat);
     }
     qn_device_connect(device, NULL);
 }
 
+void qn_device_begin_change(QnDevice *device, int64_t bytes)
+{
+    g_autoptr(GRecMutexLocker) locked = lock(device);
+    device->shared->buffers_changing++;
+    device->shared->buffer_bytes += (uint64_t)bytes;
+}
+
+void qn_device_end_change(QnDevice *device)
+{
+    g_autoptr(GRecMutexLocker) locked = lock(device);
+    device->shared->buffers_changing--;
+}
+
 void qn_device_measure_context(QnDevice *device)
 {
-    if (!device->seat)
+    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QnContext *shared = device->shared;
+    if (!shared->seat)
         return;
     uint64_t own = 0;
-    if (qn_telemetry_own_memory(device->telemetry, &own) && own > device->buffer_bytes)
-        device->context_bytes = own - device->buffer_bytes;
-    const uint64_t bytes = qn_device_context_bytes(device);
-    qn_seat_hold(device->seat, bytes, bytes, bytes);
-    qn_seat_set_used(device->seat, bytes);
+    if (!shared->buffers_changing &&
+        qn_telemetry_process_memory(shared->telemetry, getpid(), &own) &&
+        own > shared->buffer_bytes)
+        shared->context_bytes = own - shared->buffer_bytes;
+    qn_seat_occupy(shared->seat, qn_device_context_bytes(device));
 }

@@ -3,41 +3,80 @@
 
 QnDevice *qn_device_new(QnRuntime *rt, const QnDeviceInfo *info)
 {
-    QnDevice *device = g_new0(QnDevice, 1);
-    device->rt = rt;
-    device->info = info;
-    device->telemetry = qn_telemetry_new(info);
-    device->programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    QnDevice *device = g_new(QnDevice, 1);
+    QnContext *shared = g_new0(QnContext, 1);
+    *device = (QnDevice){.rt = rt, .info = info, .shared = shared};
+    shared->owner = device;
+    shared->telemetry = qn_telemetry_new(info);
+    shared->programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_mutex_init(&shared->building);
+    g_rec_mutex_init(&shared->mutex);
     return device;
+}
+
+QnDevice *qn_device_share(QnDevice *device, QnRuntime *rt)
+{
+    const QnDevice handle = {.rt = rt, .info = device->info, .shared = device->shared};
+    return g_memdup2(&handle, sizeof handle);
+}
+
+/* Work that has hung is never done with the context. TRUE if no one uses it now. */
+static gboolean leave(QnDevice *device)
+{
+    device->shared->users -= device->is_user && !device->hung;
+    device->is_user = FALSE;
+    return device->shared->users == 0;
 }
 
 void qn_device_reset(QnDevice *device)
 {
+    QnContext *shared = device->shared;
+    g_autoptr(GRecMutexLocker) locked = g_rec_mutex_locker_new(&shared->mutex);
+    if (!leave(device))
+        return;
     GHashTableIter iter;
     void *program = NULL;
-    g_hash_table_iter_init(&iter, device->programs);
+    g_hash_table_iter_init(&iter, shared->programs);
     while (g_hash_table_iter_next(&iter, NULL, &program))
         QN_CL_RELEASE(device, clReleaseProgram, program);
-    g_hash_table_remove_all(device->programs);
-    if (device->seat)
-        qn_seat_set_used(device->seat, 0);
-    QN_CL_RELEASE(device, clReleaseContext, device->context);
+    g_hash_table_remove_all(shared->programs);
+    if (shared->seat)
+        qn_seat_set_used(shared->seat, 0);
+    QN_CL_RELEASE(device, clReleaseContext, shared->context);
 }
 
 void qn_device_withdraw(QnDevice *device)
 {
+    QnContext *shared = device->shared;
+    g_autoptr(GRecMutexLocker) locked = g_rec_mutex_locker_new(&shared->mutex);
     qn_device_reset(device);
-    g_clear_pointer(&device->seat, qn_seat_free);
+    if (shared->users == 0)
+        g_clear_pointer(&shared->seat, qn_seat_free);
+}
+
+static void context_free(QnContext *shared)
+{
+    qn_seat_free(shared->seat);
+    if (shared->users == 0)
+        qn_telemetry_free(shared->telemetry);
+    g_hash_table_unref(shared->programs);
+    g_mutex_clear(&shared->building);
+    g_rec_mutex_clear(&shared->mutex);
+    g_free(shared);
 }
 
 void qn_device_free(QnDevice *device)
 {
     if (!device)
         return;
-    qn_device_withdraw(device);
-    g_hash_table_unref(device->programs);
-    if (!device->hung)
-        qn_telemetry_free(device->telemetry);
+    QnContext *shared = device->shared;
+    if (shared->owner == device) {
+        qn_device_reset(device);
+        context_free(shared);
+    } else {
+        g_autoptr(GRecMutexLocker) locked = g_rec_mutex_locker_new(&shared->mutex);
+        leave(device);
+    }
     g_free(device);
 }
 
@@ -60,12 +99,14 @@ gboolean qn_device_connect(QnDevice *device, GError **error)
 {
     if (device->hung)
         return qn_fail(error, QN_ERROR_HUNG, "%s has stopped answering", device->info->name);
-    if (device->context)
-        return TRUE;
+    QnContext *shared = device->shared;
+    g_autoptr(GRecMutexLocker) locked = g_rec_mutex_locker_new(&shared->mutex);
     qn_device_claim_context(device);
+    if (shared->context)
+        return TRUE;
     cl_device_id id = device->info->handle;
     cl_int status = 0;
-    if (!QN_CL_NEW(device->rt, error, device->context, status, clCreateContext, NULL, 1, &id, NULL,
+    if (!QN_CL_NEW(device->rt, error, shared->context, status, clCreateContext, NULL, 1, &id, NULL,
                    NULL))
         return FALSE;
     qn_device_measure_context(device);

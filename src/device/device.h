@@ -1,4 +1,4 @@
-/* device.h: one OpenCL context and the kernels built for it. One thread per object.
+/* device.h: a handle on one OpenCL context and the kernels built for it. One thread per handle.
  * Work goes through a QnQueue (queue.h). */
 #pragma once
 
@@ -10,6 +10,8 @@ typedef struct QnBuffer QnBuffer;
 
 /* Borrows both arguments, which must outlive the result. The context is made on first use. */
 QnDevice *qn_device_new(QnRuntime *rt, const QnDeviceInfo *info);
+/* Another handle on the same context, for a task in another thread. Free it before `device`. */
+QnDevice *qn_device_share(QnDevice *device, QnRuntime *rt);
 void qn_device_free(QnDevice *device);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnDevice, qn_device_free)
 
@@ -20,7 +22,8 @@ QnRuntime *qn_device_runtime(const QnDevice *device);
  * last, so that it cannot keep an older task waiting for ever. Free the claim before the device. */
 QnSeat *qn_device_seat_new(QnDevice *device, const char *name);
 
-/* What the context takes beside the buffers, or is likely to. */
+/* What a context takes beside the buffers: by a guess, and as measured once that can be done. */
+uint64_t qn_context_estimate(const QnDeviceInfo *info);
 uint64_t qn_device_context_bytes(const QnDevice *device);
 gboolean qn_device_has_context_claim(const QnDevice *device);
 /* States that claim, without asking. Making the context does so too. */
@@ -34,8 +37,8 @@ void qn_device_measure_context(QnDevice *device);
  * released. */
 gboolean qn_device_is_hung(const QnDevice *device);
 
-/* Drops the context, which a fault may have spoilt. Free its queues and kernels
- * first. */
+/* Drops the context, which a fault may have spoilt, unless another handle is using it. Free this
+ * one's queues and kernels first. */
 void qn_device_reset(QnDevice *device);
 /* The same, and gives up the context's claim. */
 void qn_device_withdraw(QnDevice *device);

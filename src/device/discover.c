@@ -217,6 +217,7 @@ static void add_platform(QnRuntime *rt, cl_platform_id platform, GPtrArray *foun
             g_clear_error(&error);
             continue;
         }
+        info->ordinal = i;
         info->id = stable_id(info, found);
         g_ptr_array_add(found, info);
     }

@@ -22,7 +22,7 @@ typedef enum {
 } QnVendor;
 
 typedef struct {
-    unsigned index; /* GPUs come first, best first. */
+    unsigned index;   /* GPUs come first, best first. */
     QnDeviceType type;
     QnVendor vendor; /* Of a GPU. */
     char *name;
@@ -39,6 +39,7 @@ typedef struct {
     uint32_t clock_mhz;
     gboolean fp64;
     gboolean shares_host_memory;
+    unsigned ordinal; /* In its driver's own list. */
     void *handle; /* The cl_device_id. */
 } QnDeviceInfo;
 

@@ -57,8 +57,8 @@ static cl_program from_source(QnDevice *device, const char *source, const char *
 {
     cl_program program = NULL;
     cl_int status = 0;
-    if (!QN_CL_NEW(device->rt, error, program, status, clCreateProgramWithSource, device->context,
-                   1, &source, NULL))
+    if (!QN_CL_NEW(device->rt, error, program, status, clCreateProgramWithSource,
+                   device->shared->context, 1, &source, NULL))
         return NULL;
     if (!QN_CL(device->rt, error, build_program, device, program, options)) {
         log_build(device, program);
@@ -78,8 +78,8 @@ static cl_program from_cache(QnDevice *device, const char *key, const char *opti
     cl_device_id id = device->info->handle;
     cl_program program = NULL;
     cl_int status = 0;
-    if (QN_CL_NEW(device->rt, NULL, program, status, clCreateProgramWithBinary, device->context, 1,
-                  &id, &size, &data, NULL) &&
+    if (QN_CL_NEW(device->rt, NULL, program, status, clCreateProgramWithBinary,
+                  device->shared->context, 1, &id, &size, &data, NULL) &&
         !QN_CL(device->rt, NULL, build_program, device, program, options))
         QN_CL_RELEASE(device, clReleaseProgram, program);
     return program;
@@ -88,9 +88,11 @@ static cl_program from_cache(QnDevice *device, const char *key, const char *opti
 static void to_cache(QnDevice *device, const char *key, cl_program program)
 {
     size_t size = 0;
-    if (!QN_CL(device->rt, NULL, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof size,
-               &size, NULL) ||
-        size == 0)
+    device->rt->builds_under_way++; /* PoCL compiles once more to answer this. */
+    const gboolean ok = QN_CL(device->rt, NULL, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES,
+                              sizeof size, &size, NULL);
+    device->rt->builds_under_way--;
+    if (!ok || size == 0)
         return;
     unsigned char *data = g_malloc(size);
     g_autoptr(GBytes) binary = g_bytes_new_take(data, size);
@@ -108,7 +110,8 @@ static cl_program get_program(QnDevice *device, const QnProgram *recipe, GError 
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, source, -1);
     g_autofree char *key =
         g_strjoin("\n", info->platform, info->name, info->driver, options, hash, NULL);
-    cl_program program = g_hash_table_lookup(device->programs, key);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&device->shared->building);
+    cl_program program = g_hash_table_lookup(device->shared->programs, key);
     if (program)
         return program;
     program = from_cache(device, key, options);
@@ -119,14 +122,14 @@ static cl_program get_program(QnDevice *device, const QnProgram *recipe, GError 
         if (device->rt->cache_dir)
             to_cache(device, key, program);
     }
-    g_hash_table_insert(device->programs, g_steal_pointer(&key), program);
+    g_hash_table_insert(device->shared->programs, g_steal_pointer(&key), program);
     return program;
 }
 
 QnKernel *qn_kernel_new(QnDevice *device, const QnProgram *program, const char *name, size_t items,
                         GError **error)
 {
-    if (!qn_pause(device->rt, 0, error) || !qn_device_connect(device, error))
+    if (!qn_not_stopped(device->rt, error) || !qn_device_connect(device, error))
         return NULL;
     g_autoptr(QnKernel) kernel = g_new0(QnKernel, 1);
     *kernel = (QnKernel){.device = device, .name = name, .items = items};

@@ -35,15 +35,26 @@ gboolean qn_cl_end(QnRuntime *rt, const char *function, cl_int status, GError **
         (object) = NULL;                                                                           \
     } while (0)
 
-struct QnDevice {
-    QnRuntime *rt;
-    const QnDeviceInfo *info;
+/* What the handles on a device have in common. */
+typedef struct {
+    QnDevice *owner;
     struct QnTelemetry *telemetry;
-    cl_context context;     /* NULL until it is needed. */
-    GHashTable *programs;   /* Cache key to cl_program. */
+    GMutex building;      /* Guards the next, which only a user touches. */
+    GHashTable *programs; /* Cache key to cl_program. */
+    GRecMutex mutex;      /* Guards the rest. */
+    cl_context context;   /* NULL until it is needed. It does not change while it has a user. */
+    unsigned users;
     QnSeat *seat;           /* The context's claim; NULL on a CPU. */
     uint64_t context_bytes; /* As last measured; or 0. */
     uint64_t buffer_bytes;
+    unsigned buffers_changing; /* The driver's readings may not agree with that sum meanwhile. */
+} QnContext;
+
+struct QnDevice {
+    QnRuntime *rt;
+    const QnDeviceInfo *info;
+    QnContext *shared;
+    gboolean is_user; /* From claiming the context to a reset. */
     uint64_t buffers_made;
     gboolean hung;
 };
@@ -60,8 +71,13 @@ struct QnKernel {
     cl_kernel kernel;
     const char *name;
     size_t items;
+    gboolean launched;
     uint64_t args[QN_KERNEL_MAX_ARGS]; /* What each argument was last set to, or 0. */
 };
 
 /* Creates the context if there is none. */
 gboolean qn_device_connect(QnDevice *device, GError **error);
+
+/* Call these around making a buffer, or with negative `bytes`, releasing one. */
+void qn_device_begin_change(QnDevice *device, int64_t bytes);
+void qn_device_end_change(QnDevice *device);

@@ -21,7 +21,7 @@ QnQueue *qn_queue_new(QnDevice *device, const QnQueueOptions *options, GError **
     cl_int status = 0;
     if (!qn_device_connect(device, error) ||
         !QN_CL_NEW(device->rt, error, queue->commands, status, clCreateCommandQueue,
-                   device->context, device->info->handle,
+                   device->shared->context, device->info->handle,
                    options->profile ? CL_QUEUE_PROFILING_ENABLE : 0))
         return NULL;
     return g_steal_pointer(&queue);
@@ -65,6 +65,17 @@ void qn_queue_feign_stall(QnQueue *queue)
     queue->stalled = TRUE;
 }
 
+static gboolean may_be_compiling(const QnQueue *queue)
+{
+    return queue->compiling_waits > 0 && !queue->stalled;
+}
+
+static double timeout_of(const QnQueue *queue)
+{
+    const double timeout_s = queue->options.timeout_s;
+    return may_be_compiling(queue) ? qn_build_timeout_s(timeout_s) : timeout_s;
+}
+
 /* Polls until the event is complete, the deadline has passed (*done stays FALSE) or the driver
  * reports a failure. Time is added up from the sleeps, so a suspended process is not taken for a
  * hung device. */
@@ -72,7 +83,7 @@ static cl_int poll_event(QnQueue *queue, cl_event event, double first_sleep_s, g
                          gboolean *done)
 {
     QnRuntime *rt = queue->device->rt;
-    for (double waited_s = 0; waited_s < queue->options.timeout_s;) {
+    for (double waited_s = 0; waited_s < timeout_of(queue);) {
         cl_int state = CL_QUEUED;
         const cl_int status =
             clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
@@ -95,17 +106,23 @@ static gboolean await(QnQueue *queue, cl_event event, double first_sleep_s, gboo
 {
     QnDevice *device = queue->device;
     gboolean done = FALSE;
-    if (!QN_CL(device->rt, error, clFlush, queue->commands) ||
-        !QN_CL(device->rt, error, poll_event, queue, event, first_sleep_s, stoppable, &done))
-        return FALSE;
-    if (done)
-        return TRUE;
+    device->rt->device_waits++;
+    device->rt->builds_under_way += may_be_compiling(queue);
+    const gboolean ok =
+        QN_CL(device->rt, error, clFlush, queue->commands) &&
+        QN_CL(device->rt, error, poll_event, queue, event, first_sleep_s, stoppable, &done);
+    device->rt->builds_under_way -= may_be_compiling(queue);
+    device->rt->device_waits--;
+    device->rt->signs_of_life += done;
+    queue->compiling_waits -= done && queue->compiling_waits;
+    if (done || !ok)
+        return ok;
     device->hung = TRUE;
     return qn_may_go_on(device->rt, error) &&
            qn_fail(error, QN_ERROR_HUNG,
                    "%s has stopped answering: nothing finished in %s. Look for driver errors in "
                    "dmesg; the card may need a reset or a reboot",
-                   device->info->name, qn_format_duration(queue->options.timeout_s).text);
+                   device->info->name, qn_format_duration(timeout_of(queue)).text);
 }
 
 gboolean qn_queue_await_transfer(QnQueue *queue, cl_event event, GError **error)
@@ -128,6 +145,7 @@ gboolean qn_queue_finish(QnQueue *queue, GError **error)
     QN_CL_RELEASE(device, clReleaseEvent, marker);
     QN_CL_RELEASE(device, clReleaseEvent, queue->in_flight);
     queue->gathered = 0;
+    queue->compiling_waits = 0;
     queue->batch_end_s = 0;
     return ok;
 }
@@ -228,6 +246,10 @@ gboolean qn_queue_launch(QnQueue *queue, QnKernel *kernel, size_t groups, const 
     const size_t items = groups * kernel->items;
     const gboolean watched = queue->options.profile || ++queue->gathered >= queue->batch_launches;
     cl_event event = NULL;
+    /* PoCL compiles a kernel for its group's size at the first launch. */
+    if (!kernel->launched && queue->device->info->type == QN_DEVICE_CPU)
+        queue->compiling_waits = 2;
+    kernel->launched = TRUE;
     if (!set_args(kernel, args, n_args, error) ||
         !QN_CL(queue->device->rt, error, clEnqueueNDRangeKernel, queue->commands, kernel->kernel, 1,
                NULL, &items, &kernel->items, 0, NULL, watched ? &event : NULL)) {

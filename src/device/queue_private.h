@@ -10,11 +10,12 @@ struct QnQueue {
     cl_command_queue commands;
     uint64_t used_bytes;
     uint64_t peak_bytes;
-    cl_event in_flight;      /* Ends the batch before the one being gathered; or NULL. */
-    unsigned gathered;       /* Launches in the batch being gathered. */
-    unsigned batch_launches; /* How many make a slice. */
-    double batch_end_s;      /* When a batch was last seen to end; 0 if the device has idled. */
-    double batch_s;          /* How long that one took. */
+    cl_event in_flight;       /* Ends the batch before the one being gathered; or NULL. */
+    unsigned gathered;        /* Launches in the batch being gathered. */
+    unsigned batch_launches;  /* How many make a slice. */
+    double batch_end_s;       /* When a batch was last seen to end; 0 if the device has idled. */
+    double batch_s;           /* How long that one took. */
+    unsigned compiling_waits; /* So many waits to come may be for the compiler too. */
     gboolean stalled;
     GArray *profile;
 };

@@ -30,7 +30,9 @@ typedef struct {
     GArray *claims; /* This seat's is the last. */
     unsigned unreadable;
     uint64_t foreign; /* What other programs take. */
+    uint64_t capacity;
     uint64_t room;
+    gboolean crammed;
     QnShare share;
 } View;
 
@@ -46,16 +48,21 @@ QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *
     QnSeat *seat = g_new(QnSeat, 1);
     *seat = (QnSeat){.rt = rt, .info = info, .telemetry = telemetry, .calm_s = FIRST_CALM_S};
     seat->ledger = rt->ledger_dir ? qn_ledger_new(rt->ledger_dir, info->id) : NULL;
-    qn_seat_renew(seat);
+    seat->claim.ticket = qn_ticket_now();
     seat->claim.pid = (uint32_t)getpid();
     seat->claim.budget = rt->vram_budget ? rt->vram_budget : UINT64_MAX;
     g_strlcpy(seat->claim.name, name, sizeof seat->claim.name);
     return seat;
 }
 
-void qn_seat_renew(QnSeat *seat)
+uint64_t qn_ticket_now(void)
 {
-    seat->claim.ticket = (uint64_t)g_get_monotonic_time();
+    return (uint64_t)g_get_monotonic_time();
+}
+
+void qn_seat_set_ticket(QnSeat *seat, uint64_t ticket)
+{
+    seat->claim.ticket = ticket;
 }
 
 void qn_seat_free(QnSeat *seat)
@@ -105,7 +112,9 @@ static View look(const QnSeat *seat)
     view.foreign = memory.total_bytes - MIN(memory.free_bytes, memory.total_bytes);
     for (guint i = 0; i < view.claims->len; i++)
         view.foreign -= MIN(claims[i].used, view.foreign);
-    view.room = capacity_of(&memory) - MIN(view.foreign, capacity_of(&memory));
+    view.capacity = capacity_of(&memory);
+    view.room = view.capacity - MIN(view.foreign, view.capacity);
+    view.crammed = memory.free_bytes < memory.total_bytes / 32;
     view.share = qn_share_of(claims, view.claims->len, view.claims->len - 1, view.room);
     return view;
 }
@@ -213,10 +222,27 @@ void qn_seat_hold(QnSeat *seat, uint64_t least, uint64_t useful, uint64_t grante
     qn_seat_set_used(seat, seat->claim.used);
 }
 
+void qn_seat_occupy(QnSeat *seat, uint64_t bytes)
+{
+    seat->claim.used = bytes;
+    qn_seat_hold(seat, bytes, bytes, bytes);
+}
+
 void qn_seat_set_used(QnSeat *seat, uint64_t used)
 {
     seat->claim.used = MIN(used, seat->claim.granted);
     publish(seat);
+}
+
+QnCompany qn_seat_company(const QnSeat *seat)
+{
+    g_auto(View) view = look(seat);
+    QnCompany company = {view.capacity, view.foreign, 0, view.crammed};
+    for (guint i = 0; i < view.claims->len; i++) {
+        const QnClaim *claim = &g_array_index(view.claims, QnClaim, i);
+        company.holders += claim->granted && !g_str_equal(claim->name, QN_CONTEXT_CLAIM);
+    }
+    return company;
 }
 
 gboolean qn_seat_should_move(QnSeat *seat)

@@ -15,8 +15,10 @@ QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *
 void qn_seat_free(QnSeat *seat);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSeat, qn_seat_free)
 
-/* Makes it as young as a new claim, from its next entry on. */
-void qn_seat_renew(QnSeat *seat);
+/* A claim's place in line; the lower is served first. A new seat has the present one. */
+uint64_t qn_ticket_now(void);
+/* It counts from the seat's next entry on. */
+void qn_seat_set_ticket(QnSeat *seat, uint64_t ticket);
 
 /* The most that all claims can add up to, whatever the budget: the card less its reserve. */
 uint64_t qn_seat_capacity(const QnSeat *seat);
@@ -35,8 +37,20 @@ QnAnswer qn_seat_ask(QnSeat *seat, uint64_t least, uint64_t useful);
 /* States the claim without asking: to lower it, or for memory that is taken already. */
 void qn_seat_hold(QnSeat *seat, uint64_t least, uint64_t useful, uint64_t granted);
 
+/* States a claim to so much, all of it allocated. */
+void qn_seat_occupy(QnSeat *seat, uint64_t bytes);
+
 /* Raise it after allocating, and lower it before freeing. */
 void qn_seat_set_used(QnSeat *seat, uint64_t used);
+
+typedef struct {
+    uint64_t capacity;
+    uint64_t foreign; /* What other programs take. */
+    unsigned holders; /* Tasks with a grant, this one too. */
+    gboolean crammed; /* The driver has next to nothing left, and may be spilling to the host. */
+} QnCompany;
+
+QnCompany qn_seat_company(const QnSeat *seat);
 
 /* Whether a holder should ask again: its loan is wanted, or it could have had much more for a
  * while. */

@@ -1,7 +1,7 @@
 #include "device/telemetry.h"
 
 #include <dlfcn.h>
-#include <unistd.h>
+#include <math.h>
 
 /* NVML is loaded at run time and declared here, so neither building nor running needs it. */
 typedef struct {
@@ -29,7 +29,11 @@ typedef struct {
     int (*by_uuid)(const char *uuid, void **card);
     int (*by_pci)(const char *address, void **card);
     int (*memory)(void *card, NvmlMemory *memory);
-    int (*processes)(void *card, uint32_t *count, NvmlProcess *processes); /* May be NULL. */
+    /* These may be NULL. */
+    int (*processes)(void *card, uint32_t *count, NvmlProcess *processes);
+    int (*load)(void *card, uint32_t percent[2]);
+    int (*power)(void *card, uint32_t *milliwatts);
+    int (*temperature)(void *card, int sensor, uint32_t *celsius);
 } Nvml;
 
 struct QnTelemetry {
@@ -61,6 +65,9 @@ static void nvml_open(Nvml *nvml, const QnDeviceInfo *info)
     }
     nvml->library = library;
     bind_symbol(library, "nvmlDeviceGetComputeRunningProcesses_v3", &nvml->processes);
+    bind_symbol(library, "nvmlDeviceGetUtilizationRates", &nvml->load);
+    bind_symbol(library, "nvmlDeviceGetPowerUsage", &nvml->power);
+    bind_symbol(library, "nvmlDeviceGetTemperature", &nvml->temperature);
     g_autofree char *uuid = info->uuid ? g_strconcat("GPU-", info->uuid, NULL) : NULL;
     if (!(uuid && nvml->by_uuid(uuid, &nvml->card) == NVML_SUCCESS) &&
         !(info->pci && nvml->by_pci(info->pci, &nvml->card) == NVML_SUCCESS))
@@ -118,8 +125,8 @@ QnMemory qn_telemetry_memory(const QnTelemetry *telemetry)
     return (QnMemory){telemetry->info->vram_bytes, telemetry->info->vram_bytes, "opencl"};
 }
 
-/* In a container, the driver may know this process by another id. */
-gboolean qn_telemetry_own_memory(const QnTelemetry *telemetry, uint64_t *bytes)
+/* In a container, the driver may know a process by another id. */
+gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, pid_t pid, uint64_t *bytes)
 {
     const Nvml *nvml = &telemetry->nvml;
     NvmlProcess processes[MAX_PROCESSES];
@@ -129,8 +136,46 @@ gboolean qn_telemetry_own_memory(const QnTelemetry *telemetry, uint64_t *bytes)
         return FALSE;
     for (uint32_t i = 0; i < MIN(count, MAX_PROCESSES); i++) {
         *bytes = processes[i].bytes;
-        if (processes[i].pid == (uint32_t)getpid())
+        if (processes[i].pid == (uint32_t)pid)
             return *bytes <= telemetry->info->vram_bytes; /* All ones stands for unknown. */
     }
     return FALSE;
+}
+
+/* A file of the card's hwmon folder, whose name varies. */
+static double read_hwmon(const QnTelemetry *telemetry, const char *name, double scale)
+{
+    g_autofree char *folders = g_build_filename(telemetry->sysfs, "hwmon", NULL);
+    g_autoptr(GDir) dir = g_dir_open(folders, 0, NULL);
+    const char *folder = dir ? g_dir_read_name(dir) : NULL;
+    g_autofree char *path = folder ? g_build_filename("hwmon", folder, name, NULL) : NULL;
+    guint64 value = 0;
+    return path && read_sysfs(telemetry, path, &value) ? (double)value * scale : NAN;
+}
+
+static QnSensors sysfs_sensors(const QnTelemetry *telemetry)
+{
+    guint64 busy = 0;
+    const double average_w = read_hwmon(telemetry, "power1_average", 1e-6);
+    return (QnSensors){
+        .load_percent = read_sysfs(telemetry, "gpu_busy_percent", &busy) ? (double)busy : NAN,
+        .power_w = isnan(average_w) ? read_hwmon(telemetry, "power1_input", 1e-6) : average_w,
+        .temperature_c = read_hwmon(telemetry, "temp1_input", 1e-3),
+    };
+}
+
+QnSensors qn_telemetry_sensors(const QnTelemetry *telemetry)
+{
+    if (telemetry->sysfs)
+        return sysfs_sensors(telemetry);
+    const Nvml *nvml = &telemetry->nvml;
+    QnSensors sensors = {NAN, NAN, NAN};
+    uint32_t value[2] = {0};
+    if (nvml->card && nvml->load && nvml->load(nvml->card, value) == NVML_SUCCESS)
+        sensors.load_percent = *value;
+    if (nvml->card && nvml->power && nvml->power(nvml->card, value) == NVML_SUCCESS)
+        sensors.power_w = *value * 1e-3;
+    if (nvml->card && nvml->temperature && nvml->temperature(nvml->card, 0, value) == NVML_SUCCESS)
+        sensors.temperature_c = *value;
+    return sensors;
 }

@@ -1,6 +1,8 @@
 /* telemetry.h: what a card's own driver says about it, which OpenCL does not or gets wrong. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "device/info.h"
 
 typedef struct QnTelemetry QnTelemetry;
@@ -21,5 +23,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTelemetry, qn_telemetry_free)
 /* A fresh reading, other programs' use included. */
 QnMemory qn_telemetry_memory(const QnTelemetry *telemetry);
 
-/* All that this process takes of the card. FALSE if the driver does not say. */
-gboolean qn_telemetry_own_memory(const QnTelemetry *telemetry, uint64_t *bytes);
+/* All that a process takes of the card. FALSE if the driver does not say. */
+gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, pid_t pid, uint64_t *bytes);
+
+/* Each is NaN if the driver does not say. */
+typedef struct {
+    double load_percent, power_w, temperature_c;
+} QnSensors;
+
+QnSensors qn_telemetry_sensors(const QnTelemetry *telemetry);

@@ -287,9 +287,9 @@ static void show_progress(const QnDealer *dealer)
 {
     const QnStepper *stepper = dealer->stepper;
     const double rate = crew_rate(dealer);
-    const QnProgress progress = {stepper->ctx.job->id, stepper->phase->name,
-                                 stepper->phase->unit, dealer->units_done,
-                                 dealer->end,          rate > 0 ? 1 / rate : 0};
+    QnProgress progress = qn_stepper_progress(stepper, dealer->end);
+    progress.done = dealer->units_done;
+    progress.unit_s = rate > 0 ? 1 / rate : 0;
     if (stepper->host->progress)
         stepper->host->progress(stepper->host->user, &progress);
 }
@@ -305,7 +305,7 @@ gboolean qn_dealer_run(QnDealer *dealer, double seconds, GError **error)
         /* Bounded, so that a suspended process does not take its workers for hung. */
         const double passed_s = fmin(qn_now_s() - last_s, 1);
         last_s = qn_now_s();
-        ok = qn_pause(stepper->ctx.rt, 0, error);
+        ok = qn_not_stopped(stepper->ctx.rt, error);
         for (guint i = 0; ok && i < dealer->n_workers; i++)
             ok = dealer->workers[i].gone || tend(dealer, &dealer->workers[i], passed_s, error);
         stepper->done = part_at(dealer->done, 0)->end;

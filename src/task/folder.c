@@ -2,13 +2,19 @@
 
 #include "base/files.h"
 
-QnFolder *qn_folder_new(QnRuntime *rt, const char *path, QnJobOfLine job_of_line, GError **error)
+QnFolder *qn_folder_at(QnRuntime *rt, const char *path, QnJobOfLine job_of_line)
 {
-    g_autoptr(QnFolder) folder = g_new0(QnFolder, 1);
+    QnFolder *folder = g_new0(QnFolder, 1);
     folder->rt = rt;
     folder->job_of_line = job_of_line;
     folder->path = g_strdup(path);
     folder->state_path = qn_folder_file(folder, "checkpoints");
+    return folder;
+}
+
+QnFolder *qn_folder_new(QnRuntime *rt, const char *path, QnJobOfLine job_of_line, GError **error)
+{
+    g_autoptr(QnFolder) folder = qn_folder_at(rt, path, job_of_line);
     return qn_folder_make(rt, folder->state_path, error) ? g_steal_pointer(&folder) : NULL;
 }
 
@@ -39,6 +45,17 @@ GPtrArray *qn_folder_list_state(const QnFolder *folder, const char *prefix, cons
     for (const char *name = dir ? g_dir_read_name(dir) : NULL; name; name = g_dir_read_name(dir)) {
         if (g_str_has_prefix(name, prefix) && g_str_has_suffix(name, suffix))
             g_ptr_array_add(names, g_strdup(name));
+    }
+    return names;
+}
+
+GPtrArray *qn_folder_list_stems(const QnFolder *folder, const char *suffix)
+{
+    g_autofree char *ending = g_strconcat(".", suffix, NULL);
+    GPtrArray *names = qn_folder_list_state(folder, "", ending);
+    for (guint i = 0; i < names->len; i++) {
+        char *name = names->pdata[i];
+        name[strlen(name) - strlen(ending)] = '\0';
     }
     return names;
 }

@@ -17,7 +17,8 @@ typedef struct {
     char *state_path; /* The subfolder for checkpoints, journals and locks. */
 } QnFolder;
 
-/* Creates what is missing. Borrows `rt`. */
+/* Both borrow `rt`. The first touches no file, and the second creates what is missing. */
+QnFolder *qn_folder_at(QnRuntime *rt, const char *path, QnJobOfLine job_of_line);
 QnFolder *qn_folder_new(QnRuntime *rt, const char *path, QnJobOfLine job_of_line, GError **error);
 void qn_folder_free(QnFolder *folder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFolder, qn_folder_free)
@@ -27,6 +28,8 @@ char *qn_folder_file(const QnFolder *folder, const char *name);
 char *qn_folder_job_file(const QnFolder *folder, const char *id, const char *suffix);
 /* The names in the state folder that start and end so. */
 GPtrArray *qn_folder_list_state(const QnFolder *folder, const char *prefix, const char *suffix);
+/* The ID of each ID.SUFFIX there. */
+GPtrArray *qn_folder_list_stems(const QnFolder *folder, const char *suffix);
 
 /* Freeing a lock releases it; so does the death of its holder. */
 typedef struct QnLock QnLock;
@@ -36,6 +39,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnLock, qn_lock_free)
 /* The right to a job's files. Fails with QN_ERROR_BUSY rather than wait. */
 QnLock *qn_lock_job(const QnFolder *folder, const char *id, GError **error);
 
+/* Takes that right from a holder that has been killed, but cannot end. */
+void qn_lock_break(const QnFolder *folder, const char *id);
+
 /* AutoPrimeNet's lock on a file in the folder, which is that NAME.lck exists. Waits for another
  * program's for as long as it takes, or until a stop; clears one left by a killed quern. */
 QnLock *qn_lock_shared_file(const QnFolder *folder, const char *name, GError **error);
+/* The same, but fails with QN_ERROR_BUSY rather than wait. */
+QnLock *qn_lock_shared_file_now(const QnFolder *folder, const char *name, GError **error);
+/* Warns that a wait for that lock is getting long. */
+void qn_lock_warn_of_wait(const QnFolder *folder, const char *name);

@@ -22,6 +22,8 @@ QnGrant *qn_grant_new(QnDevice *device, const QnHost *host, const char *job)
 {
     QnGrant *grant = g_new(QnGrant, 1);
     *grant = (QnGrant){device, host, qn_device_seat_new(device, job), 0};
+    if (host->ticket)
+        qn_seat_set_ticket(grant->seat, host->ticket);
     return grant;
 }
 
@@ -82,7 +84,7 @@ static QnAnswer ask(QnGrant *grant, uint64_t least, uint64_t useful)
 static gboolean take(QnGrant *grant, const QnPlan *plan, GError **error)
 {
     const QnHost *host = grant->host;
-    const QnRuntime *rt = qn_device_runtime(grant->device);
+    QnRuntime *rt = qn_device_runtime(grant->device);
     const char *job = qn_seat_claim(grant->seat)->name;
     const uint64_t useful = MIN(plan->useful_vram, host->max_vram ? host->max_vram : UINT64_MAX);
     /* A task that already holds its least goes on, even if its context has grown since. */
@@ -96,19 +98,21 @@ static gboolean take(QnGrant *grant, const QnPlan *plan, GError **error)
         g_autofree char *reason = answer.reason;
         if (answer.state == QN_SHARE_READY)
             break;
+        g_autofree char *need = need_in_words(grant, plan);
+        g_autofree char *words = g_strdup_printf("waiting for %s, on %s: %s", need,
+                                                 qn_device_info(grant->device)->name, reason);
+        const QnWait wait = {answer.state, plan->least_vram, words};
+        if (host->may_wait && !host->may_wait(host->user, &wait))
+            return qn_fail(error, QN_ERROR_STOPPED, "stopped");
         if (qn_now_s() - start_s > (answer.state == QN_SHARE_LOANS ? RECALL_S : PATIENCE_S))
             qn_device_withdraw(grant->device);
         if (qn_now_s() - start_s > PATIENCE_S &&
             (answer.state != told || qn_now_s() - told_s > REMINDER_S)) {
-            g_autofree char *need = need_in_words(grant, plan);
-            qn_log(rt, answer.state == QN_SHARE_LOANS ? QN_LOG_INFO : QN_LOG_WARNING,
-                   "%s: waiting for %s, on %s: %s", job, need, qn_device_info(grant->device)->name,
-                   reason);
+            qn_log(rt, answer.state == QN_SHARE_LOANS ? QN_LOG_INFO : QN_LOG_WARNING, "%s: %s", job,
+                   words);
             told = answer.state;
             told_s = qn_now_s();
         }
-        if (host->may_wait && !host->may_wait(host->user))
-            return qn_fail(error, QN_ERROR_STOPPED, "stopped");
         /* At uneven times, so that two that keep colliding part. */
         if (!qn_pause(rt, POLL_S * g_random_double_range(0.5, 1.5), error))
             return FALSE;
@@ -137,6 +141,11 @@ gboolean qn_grant_review(QnGrant *grant)
     qn_device_measure_context(grant->device);
     qn_seat_set_used(grant->seat, qn_seat_claim(grant->seat)->used); /* It mends the ledger. */
     return qn_seat_should_move(grant->seat);
+}
+
+const QnSeat *qn_grant_seat(const QnGrant *grant)
+{
+    return grant->seat;
 }
 
 gboolean qn_grant_host_memory(const QnPlan *plan, GError **error)

@@ -20,5 +20,7 @@ QnQueue *qn_grant_queue(QnGrant *grant, const QnPlan *plan, gboolean profile, GE
 /* Call it often while the queue works. TRUE if the task should save, close, and get a new queue. */
 gboolean qn_grant_review(QnGrant *grant);
 
+const QnSeat *qn_grant_seat(const QnGrant *grant);
+
 /* Fails with QN_ERROR_NO_FIT if the machine has less memory than the plan needs. */
 gboolean qn_grant_host_memory(const QnPlan *plan, GError **error);

@@ -1,8 +1,7 @@
 /* host.h: what the program that hosts a task decides for it. A stop comes through the QnRuntime. */
 #pragma once
 
-#include <glib.h>
-#include <stdint.h>
+#include "device/shares.h"
 
 typedef struct {
     const char *job;
@@ -10,8 +9,19 @@ typedef struct {
     const char *unit;
     uint64_t done;
     uint64_t total;
-    double unit_s; /* 0 until it has been measured. */
+    double unit_s;     /* 0 until it has been measured. */
+    gboolean checking; /* The steps have ended for now. */
+    double slowdown;   /* If not 0, it has long been so many times slower for no known reason. */
+    uint64_t rollbacks;
+    uint64_t least_vram, granted_vram, host_bytes;
 } QnProgress;
+
+/* A task's wait for device memory. */
+typedef struct {
+    QnShareState state;
+    uint64_t least_vram;
+    const char *reason; /* For people. */
+} QnWait;
 
 /* One end of a line between the task and a worker. Messages arrive whole and in order, and neither
  * function waits. */
@@ -23,9 +33,12 @@ typedef struct {
 } QnLink;
 
 typedef struct {
-    void (*progress)(void *user, const QnProgress *progress); /* After each step; may be NULL. */
+    void (*progress)(
+        void *user,
+        const QnProgress *progress); /* After each step, and before a check; may be NULL. */
     void *user;
-    gboolean (*may_wait)(void *user); /* Asked often while waiting for memory; may be NULL. */
+    gboolean (*may_wait)(void *user, const QnWait *wait); /* Asked often; may be NULL. */
+    uint64_t ticket; /* The place in line for memory, if not 0: the job has waited elsewhere. */
     double checkpoint_s;
     double slice_s;
     double stall_timeout_s;

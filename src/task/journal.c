@@ -8,10 +8,13 @@
 static const QnSealFormat FORMAT = {"journal", 1};
 
 #define SUFFIX "done"
+#define RECEIPT_SUFFIX "receipt"
 
 /* What a journal says. Everything in it is borrowed. */
 typedef struct {
+    const char *job;
     const char *line;
+    gboolean had_products;
     size_t known_copies; /* Of that line in the results: a job done twice in a second has two. */
     gboolean appended;   /* Then it is not looked for again: the results may have been moved. */
     const char *summary;
@@ -19,30 +22,32 @@ typedef struct {
     QnWorkOrigin origin;
 } Entry;
 
-static gboolean write_entry(const QnFolder *folder, const char *id, const Entry *entry,
-                            GError **error)
+static gboolean write_entry(const QnFolder *folder, const char *name, const char *suffix,
+                            const Entry *entry, GError **error)
 {
     g_autoptr(json_t) header =
-        json_pack("{ss ss sI sb ss sO ss* sI}", "job", id, "result", entry->line, "result_copies",
-                  (json_int_t)entry->known_copies, "appended", entry->appended, "summary",
-                  entry->summary, "usage", entry->usage, "work_line", entry->origin.line,
-                  "job_lines", (json_int_t)entry->origin.job_lines);
+        json_pack("{ss ss sI sb ss sO ss* sI ss* sb}", "job", entry->job, "result", entry->line,
+                  "result_copies", (json_int_t)entry->known_copies, "appended", entry->appended,
+                  "summary", entry->summary, "usage", entry->usage, "work_line", entry->origin.line,
+                  "job_lines", (json_int_t)entry->origin.job_lines, "token", entry->origin.token,
+                  "products", entry->had_products);
     g_autoptr(GBytes) file = qn_seal(&FORMAT, header, NULL, 0);
-    g_autofree char *path = qn_folder_job_file(folder, id, SUFFIX);
+    g_autofree char *path = qn_folder_job_file(folder, name, suffix);
     return qn_folder_make(folder->rt, folder->state_path, error) &&
            qn_file_replace(folder->rt, path, file, error);
 }
 
+/* `id` may be NULL for any job's. */
 static gboolean decode(json_t *header, const char *id, Entry *entry, GError **error)
 {
-    const char *job = NULL;
     json_int_t result_copies = 0;
     json_int_t job_lines = 0;
-    if (json_unpack(header, "{ss ss sI sb ss so s?s sI}", "job", &job, "result", &entry->line,
-                    "result_copies", &result_copies, "appended", &entry->appended, "summary",
-                    &entry->summary, "usage", &entry->usage, "work_line", &entry->origin.line,
-                    "job_lines", &job_lines) != 0 ||
-        !g_str_equal(job, id))
+    if (json_unpack(header, "{ss ss sI sb ss so s?s sI s?s s?b}", "job", &entry->job, "result",
+                    &entry->line, "result_copies", &result_copies, "appended", &entry->appended,
+                    "summary", &entry->summary, "usage", &entry->usage, "work_line",
+                    &entry->origin.line, "job_lines", &job_lines, "token", &entry->origin.token,
+                    "products", &entry->had_products) != 0 ||
+        (id && !g_str_equal(entry->job, id)))
         return qn_fail(error, QN_ERROR_DAMAGED, "it is not this job's journal");
     entry->known_copies = (size_t)result_copies;
     entry->origin.job_lines = (size_t)job_lines;
@@ -57,7 +62,26 @@ static gboolean append_result(const QnFolder *folder, const char *id, Entry *ent
     g_autoptr(QnLock) lock = qn_lock_shared_file(folder, QN_RESULTS_FILE, error);
     entry->appended =
         lock && qn_file_append_once(folder->rt, path, entry->line, entry->known_copies, error);
-    return entry->appended && write_entry(folder, id, entry, error);
+    return entry->appended && write_entry(folder, id, SUFFIX, entry, error);
+}
+
+static gboolean close_journal(const QnFolder *folder, const char *path, const char *token,
+                              GError **error)
+{
+    if (!token)
+        return qn_file_remove(folder->rt, path, error);
+    g_autofree char *receipt = qn_folder_job_file(folder, token, RECEIPT_SUFFIX);
+    return qn_file_rename(folder->rt, path, receipt, error);
+}
+
+static QnReport report_of(const Entry *entry)
+{
+    return (QnReport){
+        .result = json_loads(entry->line, 0, NULL),
+        .usage = json_incref(entry->usage),
+        .summary = g_strdup(entry->summary),
+        .has_receipt = entry->origin.token != NULL,
+    };
 }
 
 static gboolean carry_out(const QnFolder *folder, const char *id, Entry *entry, GError **error)
@@ -65,7 +89,8 @@ static gboolean carry_out(const QnFolder *folder, const char *id, Entry *entry, 
     g_autofree char *path = qn_folder_job_file(folder, id, SUFFIX);
     if (append_result(folder, id, entry, error) &&
         qn_workfile_retire(folder, id, &entry->origin, error) &&
-        qn_checkpoint_delete(folder, id, error) && qn_file_remove(folder->rt, path, error))
+        qn_checkpoint_delete(folder, id, error) &&
+        close_journal(folder, path, entry->origin.token, error))
         return TRUE;
     g_prefix_error(error, "%s is done and its result is safe in %s, but: ", id, path);
     return FALSE;
@@ -76,18 +101,23 @@ gboolean qn_journal_commit(const QnFolder *folder, const char *id, QnReport *rep
 {
     json_object_update(report->result, labels);
     g_autofree char *line = qn_json_line(report->result);
-    qn_log(folder->rt, QN_LOG_DETAIL, "%s: result %s", id, line);
+    const gboolean products = report->products != NULL;
+    const char *shown = products ? report->summary : line;
+    qn_log(folder->rt, QN_LOG_DETAIL, "%s: result %s", id, shown);
     g_autofree char *results = qn_folder_file(folder, QN_RESULTS_FILE);
     Entry entry = {
+        .job = id,
         .line = line,
-        .known_copies = qn_file_count_line(results, line),
+        .had_products = products,
+        .known_copies = products ? 0 : qn_file_count_line(results, line),
+        .appended = products,
         .summary = report->summary,
         .usage = report->usage,
         .origin = *origin,
     };
-    if (!write_entry(folder, id, &entry, error)) {
+    if (!write_entry(folder, id, SUFFIX, &entry, error)) {
         /* With the disk full, this message may be the only copy. */
-        g_prefix_error(error, "%s is done, with the result %s but: ", id, line);
+        g_prefix_error(error, "%s is done, with the result %s but: ", id, shown);
         return FALSE;
     }
     return carry_out(folder, id, &entry, error);
@@ -111,20 +141,16 @@ gboolean qn_journal_replay(const QnFolder *folder, const char *id, QnReport *rep
            entry.summary);
     if (!carry_out(folder, id, &entry, error))
         return FALSE;
-    *report = (QnReport){
-        .result = json_loads(entry.line, 0, NULL),
-        .usage = json_incref(entry.usage),
-        .summary = g_strdup(entry.summary),
-    };
+    if (!entry.had_products)
+        *report = report_of(&entry);
     return TRUE;
 }
 
 gboolean qn_journal_replay_all(const QnFolder *folder, GArray *reports, GError **error)
 {
-    g_autoptr(GPtrArray) names = qn_folder_list_state(folder, "", "." SUFFIX);
+    g_autoptr(GPtrArray) names = qn_folder_list_stems(folder, SUFFIX);
     for (guint i = 0; i < names->len; i++) {
-        char *id = names->pdata[i];
-        id[strlen(id) - strlen("." SUFFIX)] = '\0';
+        const char *id = names->pdata[i];
         g_autoptr(GError) refusal = NULL;
         g_autoptr(QnLock) lock = qn_lock_job(folder, id, &refusal);
         if (!lock && !qn_error_is(refusal, QN_ERROR_BUSY))
@@ -136,4 +162,45 @@ gboolean qn_journal_replay_all(const QnFolder *folder, GArray *reports, GError *
             g_array_append_val(reports, report);
     }
     return TRUE;
+}
+
+gboolean qn_journal_exists(const QnFolder *folder, const char *id)
+{
+    g_autofree char *path = qn_folder_job_file(folder, id, SUFFIX);
+    return g_file_test(path, G_FILE_TEST_EXISTS);
+}
+
+gboolean qn_receipt_write(const QnFolder *folder, const char *token, const char *id,
+                          const QnReport *report, GError **error)
+{
+    g_autofree char *line = qn_json_line(report->result);
+    const Entry entry = {.job = id,
+                         .line = line,
+                         .summary = report->summary,
+                         .usage = report->usage,
+                         .origin.token = token};
+    return write_entry(folder, token, RECEIPT_SUFFIX, &entry, error);
+}
+
+gboolean qn_receipt_read(const QnFolder *folder, const char *token, QnReport *report)
+{
+    g_autofree char *path = qn_folder_job_file(folder, token, RECEIPT_SUFFIX);
+    g_auto(QnSealed) receipt = {0};
+    Entry entry = {0};
+    if (!qn_unseal_file(&FORMAT, path, &receipt, NULL) ||
+        !decode(receipt.header, NULL, &entry, NULL))
+        return FALSE;
+    *report = report_of(&entry);
+    return TRUE;
+}
+
+gboolean qn_receipt_remove(const QnFolder *folder, const char *token, GError **error)
+{
+    g_autofree char *path = qn_folder_job_file(folder, token, RECEIPT_SUFFIX);
+    return qn_file_remove(folder->rt, path, error);
+}
+
+GPtrArray *qn_receipts_list(const QnFolder *folder)
+{
+    return qn_folder_list_stems(folder, RECEIPT_SUFFIX);
 }

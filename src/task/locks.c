@@ -75,6 +75,12 @@ QnLock *qn_lock_job(const QnFolder *folder, const char *id, GError **error)
     return take_guard(folder, id, error);
 }
 
+void qn_lock_break(const QnFolder *folder, const char *id)
+{
+    g_autofree char *path = qn_folder_job_file(folder, id, "lock");
+    unlink(path);
+}
+
 static gboolean write_mark(int fd)
 {
     return pwrite(fd, MARK, strlen(MARK), 0) == (ssize_t)strlen(MARK);
@@ -106,10 +112,15 @@ static gboolean create_lck(const QnLock *lock, const char *path)
     return FALSE;
 }
 
-/* Fails with QN_ERROR_BUSY if another program has the lock. */
-static QnLock *try_shared_file(const QnFolder *folder, const char *name, const char *lck_path,
-                               GError **error)
+static char *lck_path_of(const QnFolder *folder, const char *name)
 {
+    g_autofree char *path = qn_folder_file(folder, name);
+    return g_strconcat(path, ".lck", NULL);
+}
+
+QnLock *qn_lock_shared_file_now(const QnFolder *folder, const char *name, GError **error)
+{
+    g_autofree char *lck_path = lck_path_of(folder, name);
     g_autoptr(QnLock) lock = take_guard(folder, name, error);
     if (!lock)
         return NULL;
@@ -129,15 +140,22 @@ static QnLock *try_shared_file(const QnFolder *folder, const char *name, const c
     return g_steal_pointer(&lock);
 }
 
+void qn_lock_warn_of_wait(const QnFolder *folder, const char *name)
+{
+    g_autofree char *lck_path = lck_path_of(folder, name);
+    qn_log(folder->rt, QN_LOG_WARNING,
+           "waiting for %s, which another program holds; if AutoPrimeNet is not running, delete "
+           "that file",
+           lck_path);
+}
+
 QnLock *qn_lock_shared_file(const QnFolder *folder, const char *name, GError **error)
 {
-    g_autofree char *path = qn_folder_file(folder, name);
-    g_autofree char *lck_path = g_strconcat(path, ".lck", NULL);
     const double start_s = qn_now_s();
     gboolean waited_long = FALSE;
     for (;;) {
         g_autoptr(GError) refusal = NULL;
-        QnLock *lock = try_shared_file(folder, name, lck_path, &refusal);
+        QnLock *lock = qn_lock_shared_file_now(folder, name, &refusal);
         if (lock)
             return lock;
         if (!qn_error_is(refusal, QN_ERROR_BUSY)) {
@@ -146,10 +164,7 @@ QnLock *qn_lock_shared_file(const QnFolder *folder, const char *name, GError **e
         }
         if (!waited_long && qn_now_s() - start_s > SPEAK_UP_S) {
             waited_long = TRUE;
-            qn_log(folder->rt, QN_LOG_WARNING,
-                   "waiting for %s, which another program holds; if AutoPrimeNet is not running, "
-                   "delete that file",
-                   lck_path);
+            qn_lock_warn_of_wait(folder, name);
         }
         if (!qn_pause(folder->rt, waited_long ? 25 * POLL_S : POLL_S, error))
             return NULL;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/units.h"
 
 enum {
@@ -42,6 +43,7 @@ void qn_stepper_begin(QnStepper *stepper, const QnPhase *phase)
     stepper->must_move = FALSE;
     stepper->phase = phase;
     stepper->pace = qn_pace_new(stepper->host->slice_s, stepper->host->checkpoint_s);
+    stepper->ctx.portable = FALSE;
     json_object_clear(stepper->ctx.notes);
 }
 
@@ -70,6 +72,7 @@ gboolean qn_stepper_open(QnStepper *stepper, GError **error)
     if (!qn_grant_host_memory(&stepper->plan, error) ||
         (stepper->plan.least_vram && !open_queue(stepper, error)))
         return FALSE;
+    stepper->rate = qn_rate_new(stepper->host->stall_timeout_s);
     stepper->state = stepper->phase->open(&stepper->ctx, error);
     return stepper->state != NULL;
 }
@@ -100,6 +103,49 @@ static gboolean inject_faults(QnStepper *stepper, GError **error)
     return phase->damage(stepper->state, error);
 }
 
+QnProgress qn_stepper_progress(const QnStepper *stepper, uint64_t end)
+{
+    return (QnProgress){
+        .job = stepper->ctx.job->id,
+        .phase = stepper->phase->name,
+        .unit = stepper->phase->unit,
+        .done = stepper->done,
+        .total = end,
+        .unit_s = qn_pace_unit_s(&stepper->pace),
+        .slowdown = stepper->rate.slowdown,
+        .rollbacks = stepper->rollbacks,
+        .least_vram = stepper->plan.least_vram,
+        .granted_vram = stepper->grant ? qn_seat_claim(qn_grant_seat(stepper->grant))->granted : 0,
+        .host_bytes = stepper->plan.host_bytes,
+    };
+}
+
+static void show_progress(const QnStepper *stepper, uint64_t end, gboolean checking)
+{
+    stepper->ctx.rt->signs_of_life++;
+    QnProgress progress = qn_stepper_progress(stepper, end);
+    progress.checking = checking;
+    if (stepper->host->progress)
+        stepper->host->progress(stepper->host->user, &progress);
+}
+
+static void watch_rate(QnStepper *stepper, uint64_t units, double seconds)
+{
+    QnRate *rate = &stepper->rate;
+    if (!stepper->ctx.queue || !qn_rate_add(rate, units, seconds))
+        return;
+    const QnCompany company = qn_seat_company(qn_grant_seat(stepper->grant));
+    if (qn_rate_judge(rate, &company, qn_host_is_overloaded()))
+        qn_log(stepper->ctx.rt, QN_LOG_WARNING,
+               "%s: it has slowed down %.0f times, from %s to %s per %s. %s", stepper->ctx.job->id,
+               rate->slowdown, qn_format_duration(qn_rate_usual_unit_s(rate)).text,
+               qn_format_duration(qn_rate_usual_unit_s(rate) * rate->slowdown).text,
+               stepper->phase->unit,
+               company.crammed ? "The card's memory is full, and the driver may be using the "
+                                 "host's; end another program"
+                               : "Check the card's clocks and temperature, and dmesg");
+}
+
 static gboolean step(QnStepper *stepper, uint64_t until, uint64_t end, GError **error)
 {
     for (QnFaultKind kind = QN_FAULT_CORRUPT; kind <= QN_FAULT_STALL; kind++) {
@@ -116,13 +162,10 @@ static gboolean step(QnStepper *stepper, uint64_t until, uint64_t end, GError **
     if (!phase->step(stepper->state, &request, error))
         return FALSE;
     stepper->done += request.units;
-    qn_pace_stepped(&stepper->pace, request.units, qn_now_s());
-    if (stepper->host->progress) {
-        const QnProgress progress = {
-            stepper->ctx.job->id, phase->name, phase->unit,
-            stepper->done,        end,         qn_pace_unit_s(&stepper->pace)};
-        stepper->host->progress(stepper->host->user, &progress);
-    }
+    const double now_s = qn_now_s();
+    watch_rate(stepper, request.units, now_s - stepper->pace.last_step_s);
+    qn_pace_stepped(&stepper->pace, request.units, now_s);
+    show_progress(stepper, end, FALSE);
     return inject_faults(stepper, error) && qn_may_go_on(stepper->ctx.rt, error);
 }
 
@@ -142,6 +185,7 @@ static gboolean advance(QnStepper *stepper, uint64_t end, GError **error)
             qn_pace_check_is_due(&stepper->pace, qn_now_s()))
             until = MIN(until, stepper->done + (phase->slack ? phase->slack(stepper->state) : 0));
     }
+    show_progress(stepper, end, TRUE);
     if (stepper->ctx.queue && !qn_queue_finish(stepper->ctx.queue, error))
         return FALSE;
     qn_pace_stepped(&stepper->pace, 0, qn_now_s());
@@ -152,14 +196,14 @@ gboolean qn_stepper_stretch(QnStepper *stepper, uint64_t end, QnChecked *checked
                             double *stepping_s, GError **error)
 {
     const double start_s = qn_now_s();
-    if (!qn_pause(stepper->ctx.rt, 0, error) || !advance(stepper, end, error))
+    if (!qn_not_stopped(stepper->ctx.rt, error) || !advance(stepper, end, error))
         return FALSE;
     *stepping_s = qn_now_s() - start_s;
     if (!stepper->phase->check(stepper->state, checked, error)) {
         stepper->ctx.failed_checks += qn_error_is(*error, QN_ERROR_CHECK);
         return FALSE;
     }
-    stepper->ctx.failures = 0;
+    stepper->failures = 0;
     qn_pace_passed(&stepper->pace);
     return TRUE;
 }
@@ -172,14 +216,15 @@ gboolean qn_stepper_count_failure(QnStepper *stepper, const GError *failure)
     if (call_failed)
         qn_device_reset(stepper->device);
     stepper->rollbacks++;
-    stepper->ctx.failures++;
+    stepper->failures++;
+    stepper->ctx.portable |= stepper->failures == MAX_FAILURES - 1;
     return TRUE;
 }
 
 gboolean qn_stepper_may_retry(QnStepper *stepper, const GError *failure, GError **error)
 {
     const QnPhaseContext *ctx = &stepper->ctx;
-    if (ctx->failures == MAX_FAILURES)
+    if (stepper->failures == MAX_FAILURES)
         return qn_fail(error, (QnErrorCode)failure->code,
                        "%s failed %d times in a row; the last time, %s. Check its temperature, "
                        "clocks and driver",
@@ -187,7 +232,7 @@ gboolean qn_stepper_may_retry(QnStepper *stepper, const GError *failure, GError 
     qn_pace_failed(&stepper->pace);
     qn_log(ctx->rt, QN_LOG_WARNING, "%s: %s; going back to %s %" PRIu64, ctx->job->id,
            failure->message, stepper->phase->unit, stepper->done);
-    const gboolean last_try = ctx->failures == MAX_FAILURES - 1;
+    const gboolean last_try = stepper->failures == MAX_FAILURES - 1;
     return qn_pause(ctx->rt, qn_error_is(failure, QN_ERROR_DEVICE) && last_try ? RECOVERY_S : 0,
                     error);
 }

@@ -4,6 +4,7 @@
 
 #include "task/grant.h"
 #include "task/pace.h"
+#include "task/rate.h"
 
 typedef struct {
     const QnHost *host;
@@ -12,10 +13,12 @@ typedef struct {
     const QnPhase *phase;
     QnPlan plan;
     QnPace pace;
+    QnRate rate;        /* Since the phase was opened. */
     QnGrant *grant;     /* From the first opening of a phase to the next phase. */
     gboolean must_move; /* The phase is to be closed and opened again, with a new grant. */
     void *state;        /* While the phase is open. */
     uint64_t done;
+    unsigned failures; /* In a row, just now. */
     uint64_t rollbacks;
     uint64_t peak_vram;
 } QnStepper;
@@ -36,6 +39,8 @@ void qn_stepper_close(QnStepper *stepper);
  * *stepping_s leaves that out. */
 gboolean qn_stepper_stretch(QnStepper *stepper, uint64_t end, QnChecked *checked,
                             double *stepping_s, GError **error);
+
+QnProgress qn_stepper_progress(const QnStepper *stepper, uint64_t end);
 
 /* Counts a failure of the closed phase. FALSE if it is of a kind that no new try can mend. */
 gboolean qn_stepper_count_failure(QnStepper *stepper, const GError *failure);

@@ -129,8 +129,9 @@ typedef struct {
 } Waiting;
 
 /* A worker with a part gets no other order, so any message is its dismissal. */
-static gboolean may_wait(void *data)
+static gboolean may_wait(void *data, const QnWait *wait)
 {
+    (void)wait;
     Waiting *waiting = data;
     g_autoptr(GBytes) message = waiting->link->receive(waiting->link->end);
     waiting->dismissed = message != NULL;

@@ -7,8 +7,9 @@ enum {
     MAX_FILE_BYTES = 4 << 20, /* Some 60,000 assignments. */
 };
 
-static QnText *read_text(const char *path, GError **error)
+QnText *qn_workfile_peek(const QnFolder *folder, GError **error)
 {
+    g_autofree char *path = qn_folder_file(folder, QN_WORK_FILE);
     g_autoptr(GError) failure = NULL;
     g_autoptr(GBytes) content = qn_file_read(path, MAX_FILE_BYTES, &failure);
     if (qn_error_is(failure, QN_ERROR_MISSING))
@@ -20,9 +21,8 @@ static QnText *read_text(const char *path, GError **error)
 
 QnText *qn_workfile_read(const QnFolder *folder, GError **error)
 {
-    g_autofree char *path = qn_folder_file(folder, QN_WORK_FILE);
     g_autoptr(QnLock) lock = qn_lock_shared_file(folder, QN_WORK_FILE, error);
-    return lock ? read_text(path, error) : NULL;
+    return lock ? qn_workfile_peek(folder, error) : NULL;
 }
 
 gboolean qn_workfile_is_work(const char *line)
@@ -63,13 +63,12 @@ static size_t find_job(const QnFolder *folder, const QnText *file, const char *i
 
 QnWorkOrigin qn_workfile_find(const QnFolder *folder, const char *id, const char *preferred)
 {
-    g_autofree char *path = qn_folder_file(folder, QN_WORK_FILE);
-    g_autoptr(QnText) file = read_text(path, NULL);
+    g_autoptr(QnText) file = qn_workfile_peek(folder, NULL);
     if (!file)
-        return (QnWorkOrigin){g_strdup(preferred), preferred != NULL};
+        return (QnWorkOrigin){g_strdup(preferred), preferred != NULL, NULL};
     size_t index = 0;
     const size_t count = find_job(folder, file, id, preferred, &index);
-    return (QnWorkOrigin){count ? g_strdup(qn_text_line(file, index)) : NULL, count};
+    return (QnWorkOrigin){count ? g_strdup(qn_text_line(file, index)) : NULL, count, NULL};
 }
 
 gboolean qn_workfile_retire(const QnFolder *folder, const char *id, const QnWorkOrigin *origin,
@@ -79,7 +78,7 @@ gboolean qn_workfile_retire(const QnFolder *folder, const char *id, const QnWork
         return TRUE;
     g_autofree char *path = qn_folder_file(folder, QN_WORK_FILE);
     g_autoptr(QnLock) lock = qn_lock_shared_file(folder, QN_WORK_FILE, error);
-    g_autoptr(QnText) file = lock ? read_text(path, error) : NULL;
+    g_autoptr(QnText) file = lock ? qn_workfile_peek(folder, error) : NULL;
     size_t index = 0;
     if (!file || find_job(folder, file, id, origin->line, &index) < origin->job_lines)
         return file != NULL;

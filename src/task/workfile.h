@@ -6,6 +6,8 @@
 
 /* The file as it is now; one that does not exist reads as empty. */
 QnText *qn_workfile_read(const QnFolder *folder, GError **error);
+/* The same with no lock, for a reader that has it or that changes nothing. */
+QnText *qn_workfile_peek(const QnFolder *folder, GError **error);
 
 /* Whether a line is neither blank, nor a comment, nor a [section] of Prime95's. */
 gboolean qn_workfile_is_work(const char *line);
@@ -16,7 +18,8 @@ gboolean qn_workfile_has(const QnText *file, const char *line);
  * at any time, as it does to add an assignment ID. */
 typedef struct {
     char *line;
-    size_t job_lines; /* How many lines stand for the job; 0 for none. */
+    size_t job_lines;  /* How many lines stand for the job; 0 for none. */
+    const char *token; /* Of the queue's entry for the job, if it has one. */
 } QnWorkOrigin;
 
 /* The line `preferred` if it is there, else the job's first. It takes no lock, so that it works on

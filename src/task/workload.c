@@ -3,7 +3,11 @@
 QnJob *qn_job_new(const QnWorkload *workload, const char *id, json_t *inputs, void *params)
 {
     QnJob *job = g_new(QnJob, 1);
-    *job = (QnJob){workload, g_strdup(id), inputs, json_object(), params, FALSE, FALSE};
+    *job = (QnJob){.workload = workload,
+                   .id = g_strdup(id),
+                   .inputs = inputs,
+                   .labels = json_object(),
+                   .params = params};
     return job;
 }
 

@@ -10,16 +10,24 @@
 
 typedef struct QnWorkload QnWorkload;
 
+/* What a queue can know of a job before it has a device. */
+typedef struct {
+    double work;   /* Jobs of one workload and size take times in proportion to this. */
+    uint64_t size; /* What their speed, and their gain from sharing a card, depends on. */
+    uint64_t host_bytes;
+} QnForecast;
+
 typedef struct {
     const QnWorkload *workload;
     char *id; /* Names the job's files: lower-case letters, digits and '-'. */
     /* All that the result depends on. A checkpoint with others is foreign. It holds no real
      * numbers, which are stored rounded. */
     json_t *inputs;
-    json_t *labels;   /* Keys to add to the result, such as whose it is. */
-    void *params;     /* The workload's own. */
-    gboolean pauses;  /* It ends at a plan's pause_at, with no result for the results file. */
-    gboolean is_copy; /* For a worker in another process, which writes no file. */
+    json_t *labels;      /* Keys to add to the result, such as whose it is. */
+    void *params;        /* The workload's own. */
+    gboolean pauses;     /* It ends at a plan's pause_at, with no result for the results file. */
+    gboolean is_copy;    /* For a worker in another process, which writes no file. */
+    QnForecast forecast; /* Set by parse, or else by prepare. */
 } QnJob;
 
 /* Takes `inputs` and `params`. */
@@ -32,10 +40,10 @@ typedef struct {
     QnRuntime *rt;
     const QnJob *job;
     const QnDeviceInfo *device;
-    GBytes *input;          /* The output of the phase before; NULL for the first. */
-    QnQueue *queue;         /* From open to close, if the plan asked for device memory. */
-    json_t *notes;          /* The phase's own, to remember things across a reopening. Not saved. */
-    unsigned failures;      /* In a row, just now. */
+    GBytes *input;     /* The output of the phase before; NULL for the first. */
+    QnQueue *queue;    /* From open to close, if the plan asked for device memory. */
+    json_t *notes;     /* The phase's own, to remember things across a reopening. Not saved. */
+    gboolean portable; /* Only such kernels are to be used: from the last try on, or by its wish. */
     uint64_t failed_checks; /* In the whole job. */
     char *side_prefix;
     json_t *side_files;

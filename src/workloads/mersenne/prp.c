@@ -60,6 +60,8 @@ static QnJob *new_job(QnPrpParams params, const QnArgs *args, GError **error)
     json_t *inputs = json_pack("{sI si}", "exponent", (json_int_t)params.p, "base", 3);
     QnJob *job = qn_job_new(&qn_prp_workload, id, inputs, g_memdup2(&params, sizeof params));
     job->pauses = params.iterations != 0;
+    const double iterations = (double)(job->pauses ? params.iterations : params.p);
+    job->forecast = (QnForecast){iterations * params.p, params.p, params.p + params.p / 2};
     static const char *const labels[] = {"user", "computer"};
     for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
         if (qn_args_get(args, labels[i]))

@@ -13,7 +13,6 @@ static const double LONGEST_BLOCK_S = 2;
 
 /* The keys of the phase's notes. */
 static const char MIN_WORDS[] = "min_words";
-static const char PORTABLE[] = "portable";
 static const char ROUNDOFF_SEEN[] = "roundoff_seen";
 
 typedef struct {
@@ -38,16 +37,10 @@ static GArray *plan_shapes(const QnJob *job, const QnDeviceInfo *device, uint32_
     return qn_shapes_plan(device, &request, error);
 }
 
-/* The last try before giving up is on the portable kernels. */
-static gboolean must_be_portable(const QnPhaseContext *ctx)
-{
-    return ctx->failures >= 2 || json_object_get(ctx->notes, PORTABLE);
-}
-
 static GArray *shapes_now(const QnPhaseContext *ctx, GError **error)
 {
     const uint32_t min_words = (uint32_t)json_integer_value(json_object_get(ctx->notes, MIN_WORDS));
-    return plan_shapes(ctx->job, ctx->device, min_words, must_be_portable(ctx), error);
+    return plan_shapes(ctx->job, ctx->device, min_words, ctx->portable, error);
 }
 
 gboolean qn_prp_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
@@ -97,7 +90,7 @@ static void *open_test(QnPhaseContext *ctx, GError **error)
     g_autoptr(GArray) shapes = shapes_now(ctx, error);
     if (!shapes)
         return NULL;
-    if (must_be_portable(ctx) && qn_device_may_chain(ctx->device))
+    if (ctx->portable && qn_device_may_chain(ctx->device))
         qn_log(ctx->rt, QN_LOG_WARNING,
                "%s: changing to the portable kernels, which are a little slower; a restart tries "
                "the others again",
@@ -189,8 +182,7 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
     QnPhaseContext *ctx = test->ctx;
     QnHealth health;
     const gboolean passed = qn_gerbicz_check(test->chain, &health, error);
-    if (health.wait_failed)
-        json_object_set_new(ctx->notes, PORTABLE, json_true());
+    ctx->portable |= health.wait_failed;
     checked->reopen = needs_longer_transform(test, &health, passed);
     if (checked->reopen) {
         /* 2 % more words are a third of a bit fewer in each, and 0.6 of the round-off. */

@@ -19,18 +19,10 @@ typedef struct {
     double first_step_s; /* Of this stretch; 0 before it. */
 } State;
 
-/* Before the last try, the portable one takes over for good. */
-static gboolean must_be_portable(const QnPhaseContext *ctx)
-{
-    if (ctx->failures >= 2)
-        json_object_set_new(ctx->notes, "portable", json_true());
-    return json_object_get(ctx->notes, "portable") != NULL;
-}
-
 static GArray *shapes_for(const QnPhaseContext *ctx)
 {
     const QnPairsParams *params = ctx->job->params;
-    GArray *shapes = qn_count_shapes(params->survey, ctx->device, must_be_portable(ctx));
+    GArray *shapes = qn_count_shapes(params->survey, ctx->device, ctx->portable);
     if (params->has_shape)
         g_array_index(shapes, QnCountShape, 0) = params->shape;
     if (params->has_shape || params->schedule->units < WORTH_TIMING_UNITS)
@@ -47,7 +39,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *plan, GError **error)
             "--pair-kernel: %s cannot run that variant on these bins; leave the option out",
             ctx->device->name);
     plan->units = params->schedule->units;
-    plan->host_bytes = 8 * qn_tally_bytes(params->survey);
+    plan->host_bytes = ctx->job->forecast.host_bytes;
     g_autoptr(GArray) shapes = shapes_for(ctx);
     for (guint i = 0; i < shapes->len; i++) {
         const QnBudget budget = qn_budget_for(params->schedule, ctx->device,

@@ -12,6 +12,8 @@
 
 enum {
     ID_DIGITS = 12,
+    HOST_BYTES_A_POINT = 64,
+    HOST_TALLIES = 8, /* Held at a time by a check and its checkpoint. */
 };
 
 QnPairsParams *qn_pairs_params_new(void)
@@ -119,7 +121,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     survey->by_patch = params->origins[QN_DATA].patch != NULL;
     if (params->made_patches)
         qn_survey_make_patches(survey, params->made_patches);
-    if (!qn_pause(rt, 0, error) || !qn_survey_arrange(survey, error))
+    if (!qn_not_stopped(rt, error) || !qn_survey_arrange(survey, error))
         return FALSE;
     if (params->rr_path) {
         params->loaded = qn_rr_load(params->rr_path, survey, error);
@@ -132,6 +134,9 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     size_t points = 0;
     for (QnRole role = 0; role < QN_ROLES; role++)
         points += survey->members[role].catalogue.count;
+    job->forecast =
+        (QnForecast){(double)params->schedule->units, points,
+                     HOST_BYTES_A_POINT * points + HOST_TALLIES * qn_tally_bytes(survey)};
     qn_log(rt, QN_LOG_INFO,
            "%s: %zu points, read in %s and sorted in %s, make %" PRIu64 " units of work", job->id,
            points, qn_format_duration(read_s - start_s).text,
