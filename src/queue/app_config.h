@@ -41,3 +41,32 @@ unsigned qn_app_config_max_tasks(const QnAppConfig *config); /* 0 for no limit. 
 
 /* For an app of quern's queue, which has one version, whatever plan class the file gives it. */
 QnAppSettings qn_app_config_settings(const QnAppConfig *config, const char *app);
+
+/* For BOINC's apps, which have versions. */
+
+enum {
+    QN_APP_CONFIG_MAX_BYTES = 1 << 20,
+};
+
+typedef struct {
+    const char *app;
+    const char *plan_class; /* NULL if all that is known is that it has one. */
+    gboolean on_gpu;
+} QnAppVersion;
+
+typedef struct {
+    QnAppSettings values;
+    gboolean barred;                           /* By a negative max_concurrent. */
+    unsigned limit_line, gpus_line, cpus_line; /* Where the file sets them, or 0. */
+} QnVersionSettings;
+
+QnVersionSettings qn_app_config_version_settings(const QnAppConfig *config,
+                                                 const QnAppVersion *version);
+
+/* Adds a warning for each entry that misses these versions. Unless they are `all` that the project
+ * has, it does so only where the entry is plainly meant for one of them. */
+void qn_app_config_check_versions(QnAppConfig *config, const QnAppVersion *versions, size_t count,
+                                  gboolean all);
+
+/* Whether BOINC ignores the file for a fault in it. */
+gboolean qn_app_config_is_void(const QnAppConfig *config);

@@ -1,0 +1,37 @@
+/* xml.h: an XML file as people and BOINC write them, as a tree. It may be in UTF-16, and have stray
+ * bytes, a bare & or <, any comment, text around its root, and no end tag for the root. */
+#pragma once
+
+#include <glib.h>
+
+typedef struct QnElement QnElement;
+
+struct QnElement {
+    const char *tag;
+    const char *name; /* Its attribute of that name, or NULL. */
+    const char *text; /* Valid UTF-8 on one line, with no space at either end. */
+    unsigned line;
+    QnElement *child; /* The first. */
+    QnElement *next;
+};
+
+typedef struct QnXml QnXml;
+
+/* `name` is for messages. The content of the elements in `opaque`, which ends with NULL or is NULL,
+ * is passed over. Fails with QN_ERROR_INPUT. */
+QnXml *qn_xml_new(GBytes *file, const char *name, const char *const *opaque, GError **error);
+void qn_xml_free(QnXml *xml);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnXml, qn_xml_free)
+
+/* Fails only where qn_xml_new does for a file's depth, its size or its entities. */
+gboolean qn_xml_check_bounds(GBytes *file, const char *name, GError **error);
+
+/* Stands for the file: its children are the outermost elements. */
+const QnElement *qn_xml_top(const QnXml *xml);
+
+/* The last child with that tag, or NULL, and its text, or "". They accept a NULL `parent`. */
+const QnElement *qn_xml_child(const QnElement *parent, const char *tag);
+const char *qn_xml_text(const QnElement *parent, const char *tag);
+
+/* The file as valid UTF-8 with no byte order mark. Fails with QN_ERROR_INPUT. */
+char *qn_xml_decode(GBytes *file, const char *name, GError **error);
