@@ -48,6 +48,7 @@ static GArray *all_commands(void)
         g_array_append_val(commands, command);
     }
     g_array_append_vals(commands, &mock_command, 1);
+    g_array_append_vals(commands, &explain_command, 1);
     g_array_append_vals(commands, &devices_command, 1);
     g_array_append_vals(commands, &bench_command, 1);
     return commands;

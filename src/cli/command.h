@@ -20,6 +20,7 @@ struct Command {
 
 extern const Command bench_command;
 extern const Command devices_command;
+extern const Command explain_command;
 extern const Command mock_command;
 extern const Command run_command;
 Command workload_command(const QnWorkload *workload);

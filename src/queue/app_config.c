@@ -173,7 +173,7 @@ gboolean qn_app_config_is_void(const QnAppConfig *config)
 gboolean qn_entry_has_plan_class(const QnAppVersion *version, const QnEntry *entry)
 {
     if (!version->plan_class)
-        return entry->plan_class != NULL;
+        return entry->plan_class || !version->on_gpu;
     return g_str_equal(version->plan_class, entry->plan_class ? entry->plan_class : "");
 }
 

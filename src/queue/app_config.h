@@ -50,7 +50,7 @@ enum {
 
 typedef struct {
     const char *app;
-    const char *plan_class; /* NULL if all that is known is that it has one. */
+    const char *plan_class; /* NULL if unknown: then a GPU version has one, whichever. */
     gboolean on_gpu;
 } QnAppVersion;
 

@@ -65,6 +65,7 @@ static gboolean keep_positive(QnWalk *walk, const char *tag, QnSetting *setting)
 static gboolean read_gpu_versions(QnWalk *walk, const QnToken *start, QnEntry *app)
 {
     gboolean dropped = FALSE;
+    gboolean overrun = FALSE;
     for (const QnToken *token = NULL; (token = qn_walk_take(walk));) {
         const QnToken *next = qn_walk_peek(walk);
         if (is(token, "/gpu_versions"))
@@ -82,6 +83,9 @@ static gboolean read_gpu_versions(QnWalk *walk, const QnToken *start, QnEntry *a
                                "BOINC takes what follows as part of it\fclose it with "
                                "</gpu_versions>",
                                token->line);
+            overrun = TRUE;
+        } else if (overrun) {
+            continue;
         } else if (token->is_tag) {
             unknown_tag(walk, token, "gpu_versions");
             walk->next += next && !next->is_tag;

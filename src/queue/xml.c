@@ -192,7 +192,6 @@ static void add_text(void *user, const char *text, int size)
 
 static void end_element(void *user, const char *tag)
 {
-    (void)tag;
     Builder *builder = user;
     if (builder->excess)
         return;
@@ -200,6 +199,7 @@ static void end_element(void *user, const char *tag)
     g_autofree char *text = qn_text_tidy(builder->text->str + level->text_start,
                                          builder->text->len - level->text_start);
     level->element->text = g_string_chunk_insert(builder->xml->strings, g_strstrip(text));
+    level->element->closed = tag != NULL;
     g_string_truncate(builder->text, level->text_start);
 }
 

@@ -11,6 +11,7 @@ struct QnElement {
     const char *name; /* Its attribute of that name, or NULL. */
     const char *text; /* Valid UTF-8 on one line, with no space at either end. */
     unsigned line;
+    gboolean closed;  /* Only the root can be left open. */
     QnElement *child; /* The first. */
     QnElement *next;
 };
