@@ -25,6 +25,7 @@ set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environm
 
 # The slowest first, so that they start first.
 foreach(name faults kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
+             explain explain_peers app_config
              crew tables astro shares assignment shapes base)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
@@ -35,6 +36,7 @@ foreach(name faults kernels pair_kernels pair_peers pair_runs pairs ledger resid
 endforeach()
 target_sources(test_driver PRIVATE three_phases.c)
 set_tests_properties(pair_peers PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the peers")
+set_tests_properties(explain_peers PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the peers")
 add_library(stuck_driver MODULE stuck_driver.c)
 add_library(counting_driver MODULE counting_driver.c)
 target_link_libraries(counting_driver PRIVATE PkgConfig::DEPS ${CMAKE_DL_LIBS})

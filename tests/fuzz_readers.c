@@ -1,5 +1,5 @@
 /* A libFuzzer target for all that reads what users write: work files, options, checkpoints,
- * catalogues and bins. */
+ * catalogues, bins and BOINC's files. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,6 +7,8 @@
 #include "base/sealed.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "queue/boinc/forecast.h"
+#include "queue/boinc/options.h"
 #include "residue/ring.h"
 #include "task/checkpoint.h"
 #include "task/workfile.h"
@@ -63,6 +65,42 @@ static void read_table(const uint8_t *data, size_t size)
         g_assert(qn_guess_fit(&rule).spread >= 1);
 }
 
+static void explain(const char *file, const char *option, const char *value)
+{
+    g_autoptr(GHashTable) options = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_insert(options, (void *)option, (void *)value);
+    g_autoptr(GPtrArray) history = g_ptr_array_new();
+    g_ptr_array_add(history, (void *)option);
+    g_ptr_array_add(history, (void *)value);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnClient) client =
+        qn_client_from_args(&(QnArgs){(const char *[]){file, NULL}, options, history}, &error);
+    g_assert((client != NULL) != (error != NULL));
+    if (!client)
+        return;
+    g_autofree QnProspect *prospects = qn_forecast(client);
+    qn_forecast_advise(client, prospects);
+    for (guint i = 0; i < client->tasks->len; i++)
+        g_assert((prospects[i].fate == QN_FATE_RUNS) == (prospects[i].reason == NULL));
+}
+
+static void read_boinc_files(GBytes *file)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnAppConfig) config = qn_app_config_new(file, "input", QN_READ_AS_MEANT, &error);
+    g_assert((config != NULL) != (error != NULL));
+    g_autofree char *dir = g_dir_make_tmp("quern-fuzz-XXXXXX", NULL);
+    g_autofree char *path = g_build_filename(dir, "client_state.xml", NULL);
+    g_autoptr(GString) text =
+        g_string_new_len(g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
+    g_file_set_contents_full(path, text->str, (gssize)text->len, G_FILE_SET_CONTENTS_NONE, 0600,
+                             NULL);
+    explain(path, "queue", "a,a,b,a:cpu,a");
+    explain(NULL, "boinc-dir", dir);
+    unlink(path);
+    rmdir(dir);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GBytes) file = g_bytes_new(data, size);
@@ -74,5 +112,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     read_checkpoint(data, size);
     read_table(data, size);
+    read_boinc_files(file);
     return 0;
 }

@@ -2,6 +2,10 @@
 
 #define SPACE " \t\n\v\f\r"
 
+enum {
+    MAX_TAG_BYTES = 4096,
+};
+
 static void token_clear(void *token)
 {
     g_free(((QnToken *)token)->text);
@@ -11,7 +15,7 @@ static char *tag_of(const char *start, const char *end)
 {
     GString *tag = g_string_new(NULL);
     gboolean in_first_word = TRUE;
-    for (const char *at = start; at < end; at++) {
+    for (const char *at = start; at < end && tag->len < MAX_TAG_BYTES; at++) {
         in_first_word &= !strchr(SPACE, *at);
         if (in_first_word || *at == '/')
             g_string_append_c(tag, *at);
