@@ -192,7 +192,9 @@ static void write_as_windows(const char *dir, const char *name, const char *text
 
 static void test_data_folder(void)
 {
-    static const char *const cases[][5] = {
+    static const struct {
+        const char *file, *text, *options, *running, *warning;
+    } cases[] = {
         {"notes.txt", "", "", "01-0ccccc--", NULL},
         {"global_prefs.xml", PREFERENCES("<ram_max_used_busy_pct>10</ram_max_used_busy_pct>"), "",
          "01-0ccccc--", "computer is in use"},
@@ -221,13 +223,14 @@ static void test_data_folder(void)
     };
     g_autofree char *state = g_strjoinv("", (char **)STATE);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_test_message("%s: %s", cases[i][0], cases[i][1]);
+        g_test_message("%s: %s", cases[i].file, cases[i].text);
         g_autoptr(Scratch) dir = scratch_new();
         write_as_windows(dir, "client_state.xml", state);
-        write_as_windows(dir, cases[i][0], cases[i][1]);
-        g_autoptr(Quern) quern = quern_run(dir, "explain --json --boinc-dir . %s", cases[i][2]);
-        assert_running(quern, cases[i][3]);
-        assert_warned(quern, cases[i][4]);
+        write_as_windows(dir, cases[i].file, cases[i].text);
+        g_autoptr(Quern) quern =
+            quern_run(dir, "explain --json --boinc-dir . %s", cases[i].options);
+        assert_running(quern, cases[i].running);
+        assert_warned(quern, cases[i].warning);
     }
 }
 

@@ -26,11 +26,12 @@ static char *tag_of(const char *start, const char *end)
 /* Sets *c to what the reference at `at` stands for, and returns its length; 0 if there is none. */
 static size_t read_reference(const char *at, char *c)
 {
-    static const char *const names[] = {"<&lt;", ">&gt;", "\"&quot;", "'&apos;", "&&amp;"};
+    static const char *const names[] = {"&lt;", "&gt;", "&quot;", "&apos;", "&amp;"};
+    static const char meanings[] = "<>\"'&";
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        if (strncmp(at, names[i] + 1, strlen(names[i] + 1)) == 0) {
-            *c = names[i][0];
-            return strlen(names[i] + 1);
+        if (strncmp(at, names[i], strlen(names[i])) == 0) {
+            *c = meanings[i];
+            return strlen(names[i]);
         }
     }
     if (at[0] != '&' || at[1] != '#' || !g_ascii_isdigit(at[2]))
