@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "base/files.h"
+#include "queue/processes.h"
 
 /* A failed test must not leave its quern running. Few descriptors make a leak of them show. */
 static void set_up_child(void *unused)
@@ -82,6 +83,23 @@ void quern_await(const Quern *quern, const char *text)
     }
 }
 
+GArray *quern_descendants(const Quern *quern)
+{
+    g_autoptr(GArray) processes = qn_process_descendants(quern->pid);
+    GArray *pids = g_array_new(FALSE, FALSE, sizeof(GPid));
+    for (guint i = 0; i < processes->len; i++)
+        g_array_append_val(pids, g_array_index(processes, QnProcess, i).pid);
+    return pids;
+}
+
+void quern_signal_all(const Quern *quern, int signal)
+{
+    g_autoptr(GArray) pids = quern_descendants(quern);
+    g_array_append_val(pids, quern->pid);
+    for (guint i = 0; i < pids->len; i++)
+        kill(g_array_index(pids, GPid, i), signal);
+}
+
 void quern_free(Quern *quern)
 {
     scratch_free(quern->streams);
@@ -133,15 +151,35 @@ static void assert_verdict(const json_t *result, uint32_t p)
                     g_str_equal(want, "0000000000000001") ? "P" : "C");
 }
 
-void assert_results(const char *dir, const uint32_t *exponents)
+static int by_exponent(const void *first, const void *second)
+{
+    return (int)(get_int(*(json_t *const *)first, "exponent") -
+                 get_int(*(json_t *const *)second, "exponent"));
+}
+
+static void assert_verdicts(const char *dir, const uint32_t *exponents, gboolean sort)
 {
     g_autoptr(json_t) results = read_results(dir);
+    g_autoptr(GPtrArray) list = g_ptr_array_new();
+    for (size_t i = 0; i < json_array_size(results); i++)
+        g_ptr_array_add(list, json_array_get(results, i));
+    if (sort)
+        g_ptr_array_sort(list, by_exponent);
     size_t count = 0;
-    while (exponents[count])
-        count++;
-    g_assert_cmpuint(json_array_size(results), ==, count);
-    for (size_t i = 0; i < count; i++)
-        assert_verdict(json_array_get(results, i), exponents[i]);
+    for (; exponents[count] && count < list->len; count++)
+        assert_verdict(list->pdata[count], exponents[count]);
+    g_assert_cmpuint(exponents[count], ==, 0);
+    g_assert_cmpuint(list->len, ==, count);
+}
+
+void assert_results(const char *dir, const uint32_t *exponents)
+{
+    assert_verdicts(dir, exponents, FALSE);
+}
+
+void assert_results_in_any_order(const char *dir, const uint32_t *exponents)
+{
+    assert_verdicts(dir, exponents, TRUE);
 }
 
 void assert_res64(const Quern *quern, uint32_t p, uint64_t iterations)

@@ -19,6 +19,10 @@ Quern *quern_wait(Quern *quern); /* Returns its argument. */
 #define quern_run(...) quern_wait(quern_start(__VA_ARGS__))
 /* Waits until the running program has said `text` on stderr. */
 void quern_await(const Quern *quern, const char *text);
+/* The pids of all its descendants, as GPid. */
+GArray *quern_descendants(const Quern *quern);
+/* Signals the program and those. */
+void quern_signal_all(const Quern *quern, int signal);
 void quern_free(Quern *quern);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Quern, quern_free)
 
@@ -35,6 +39,8 @@ json_t *read_results(const char *dir);
 
 /* The file holds the right result of each exponent, once and in order. The list ends with 0. */
 void assert_results(const char *dir, const uint32_t *exponents);
+/* The same in any order; the exponents ascend. */
+void assert_results_in_any_order(const char *dir, const uint32_t *exponents);
 #define EXPONENTS(...) ((const uint32_t[]){__VA_ARGS__, 0})
 
 /* The run succeeded and printed the right res64 of a whole test (0 iterations) or a paused one. */

@@ -53,7 +53,7 @@ static void test_stall(void)
     write_file(dir, "worktodo.txt", "PRP=2207\nPRP=127\n", -1);
     g_autoptr(Quern) start = quern_run(dir, "prp 2207 --iters 300");
     assert_status(start, 0);
-    g_autoptr(Quern) stalled = quern_run(dir, "QUERN_INJECT=stall:400 run --stall-timeout 2");
+    g_autoptr(Quern) stalled = quern_run(dir, "QUERN_INJECT=stall:400 prp 2207 --stall-timeout 2");
     assert_status(stalled, 4);
     assert_contains(stalled->err, "stopped answering");
     assert_file(dir, "results.txt", NULL);

@@ -1,9 +1,11 @@
 /* `quern run`: work files, the locks shared with other programs, and long lists. */
 #include <signal.h>
+#include <stdio.h>
 
 #include "program.h"
 
 #define AID "0123456789ABCDEF0123456789ABCDEF"
+#define LISTING "checkpoints logs quern.log queue.db results.txt worktodo.txt"
 
 static void test_files_as_people_save_them(void)
 {
@@ -25,7 +27,7 @@ static void test_files_as_people_save_them(void)
         g_assert_cmpstr(quern->err, ==, "");
         assert_results(dir, EXPONENTS(127, 131));
         assert_file(dir, "worktodo.txt", cases[i][1]);
-        assert_listing(dir, ".", "checkpoints quern.log results.txt worktodo.txt");
+        assert_listing(dir, ".", LISTING);
     }
 }
 
@@ -98,7 +100,7 @@ static void test_clears_its_own_stale_lock(void)
     g_autoptr(Quern) quern = quern_run(dir, "run");
     assert_status(quern, 0);
     assert_results(dir, EXPONENTS(127));
-    assert_listing(dir, ".", "checkpoints quern.log results.txt worktodo.txt");
+    assert_listing(dir, ".", LISTING);
 }
 
 /* Returns with the program suspended in mid-job. */
@@ -106,13 +108,13 @@ static Quern *start_and_suspend(const char *dir)
 {
     Quern *quern = quern_start(dir, "run");
     quern_await(quern, "transform of");
-    kill(quern->pid, SIGSTOP);
+    quern_signal_all(quern, SIGSTOP);
     return quern;
 }
 
 static void resume_to_the_end(Quern *quern)
 {
-    kill(quern->pid, SIGCONT);
+    quern_signal_all(quern, SIGCONT);
     quern_wait(quern);
     assert_status(quern, 0);
 }
@@ -145,10 +147,11 @@ static void test_result_is_shown_if_it_cannot_be_written(void)
     g_autoptr(Scratch) dir = scratch_new();
     write_file(dir, "worktodo.txt", "PRP=19949\n", -1);
     g_autoptr(Quern) quern = start_and_suspend(dir);
-    remove_file(dir, "checkpoints/prp-19949.lock");
-    remove_file(dir, "checkpoints");
+    g_autofree char *checkpoints = g_build_filename(dir, "checkpoints", NULL);
+    g_autofree char *elsewhere = g_build_filename(dir, "elsewhere", NULL);
+    g_assert_no_errno(rename(checkpoints, elsewhere));
     write_file(dir, "checkpoints", "nothing can be written below a file", -1);
-    kill(quern->pid, SIGCONT);
+    quern_signal_all(quern, SIGCONT);
     quern_wait(quern);
     assert_status(quern, 5);
     assert_contains(
@@ -188,7 +191,7 @@ static long run_many(size_t count)
     }
     mpz_clear(prime);
     write_file(dir, "worktodo.txt", lines->str, -1);
-    g_autoptr(Quern) quern = quern_run(dir, "run --quiet");
+    g_autoptr(Quern) quern = quern_run(dir, "run --quiet --max-tasks 1");
     assert_status(quern, 0);
     assert_results(dir, exponents);
     return quern->peak_kib;

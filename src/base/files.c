@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -244,4 +245,17 @@ gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error)
         return qn_file_fail("remove", path, error);
     sync_folder_of(path);
     return TRUE;
+}
+
+gboolean qn_disk_is_full(const char *path)
+{
+    struct statvfs disk;
+    return statvfs(path, &disk) == 0 && disk.f_blocks > 0 &&
+           (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) == 0;
+}
+
+char *qn_path_absolute(const char *path)
+{
+    char *real = realpath(path, NULL);
+    return real ? real : g_canonicalize_filename(path, NULL);
 }

@@ -1,7 +1,8 @@
 #include "base/parallel.h"
 
-#include <sched.h>
 #include <stdatomic.h>
+
+#include "base/machine.h"
 
 enum {
     MAX_THREADS = 32, /* Beyond this, starting them costs more than they save. */
@@ -14,23 +15,6 @@ typedef struct {
     size_t count;
     _Atomic size_t next;
 } Loop;
-
-size_t qn_usable_cores(void)
-{
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)
-                                                           : g_get_num_processors();
-}
-
-gboolean qn_host_is_overloaded(void)
-{
-    g_autofree char *text = NULL;
-    if (!g_file_get_contents("/proc/loadavg", &text, NULL, NULL))
-        return FALSE;
-    g_auto(GStrv) fields = g_strsplit(text, " ", -1);
-    const guint64 runnable = g_strv_length(fields) > 3 ? g_ascii_strtoull(fields[3], NULL, 10) : 0;
-    return runnable > g_get_num_processors() + 1; /* One of them is this thread. */
-}
 
 static void *take_indices(void *data)
 {

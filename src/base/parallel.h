@@ -3,12 +3,6 @@
 
 #include <glib.h>
 
-/* Unlike GLib's count, this heeds a batch system's binding. */
-size_t qn_usable_cores(void);
-
-/* Whether more threads want a core just now than the machine has. */
-gboolean qn_host_is_overloaded(void);
-
 /* Calls `work` once for each index below `count`, in any order, and returns when all are done. */
 void qn_parallel_for(size_t count, void (*work)(void *data, size_t index), void *data);
 

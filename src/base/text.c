@@ -162,3 +162,11 @@ char *qn_text_printable(const char *text)
     }
     return g_string_free(safe, FALSE);
 }
+
+char *qn_log_line(const char *prefix, const char *message)
+{
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *time = g_date_time_format(now, "%Y-%m-%d %H:%M:%S");
+    g_autofree char *safe = qn_text_printable(message);
+    return g_strdup_printf("%s %s%s\n", time, prefix, safe);
+}

@@ -29,3 +29,6 @@ char *qn_text_tidy(const char *utf8, size_t size);
 
 /* A copy that is safe on a terminal and in a log: one line, with no control character. */
 char *qn_text_printable(const char *text);
+
+/* A line for a log file: the local time, then the prefix and the message, made printable. */
+char *qn_log_line(const char *prefix, const char *message);

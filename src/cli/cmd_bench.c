@@ -83,12 +83,17 @@ static gboolean bench_variant(Bench *bench, const QnJob *job, const QnVariants *
     return TRUE;
 }
 
+static QnJob *job_of(const QnWorkload *workload, const char *const *operands, const QnArgs *given,
+                     GError **error)
+{
+    const QnArgs args = {.operands = operands, .options = given->options};
+    return (workload->parse_bench ? workload->parse_bench : workload->parse)(&args, error);
+}
+
 static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *const *operands,
                           GError **error)
 {
-    const QnArgs args = {.operands = operands, .options = bench->session->args->options};
-    g_autoptr(QnJob) job =
-        (workload->parse_bench ? workload->parse_bench : workload->parse)(&args, error);
+    g_autoptr(QnJob) job = job_of(workload, operands, bench->session->args, error);
     const QnDevice *device = job ? session_device(bench->session, error) : NULL;
     g_auto(QnVariants) variants = {0};
     if (!device || !workload->variants(job, qn_device_info(device), &variants, error))
@@ -127,14 +132,35 @@ static gboolean bench_defaults(Bench *bench, const QnWorkload *workload, GError 
     return TRUE;
 }
 
+static const QnWorkload *workload_named(const char *name, GError **error)
+{
+    const QnWorkload *workload = qn_workload_named(name);
+    if (!workload)
+        qn_error_set(error, QN_ERROR_INPUT, "'%s' is not a workload; name one first, as in: %s",
+                     name, bench_command.example);
+    return workload;
+}
+
+static gboolean read_seconds(const QnArgs *args, double *seconds, GError **error)
+{
+    return option_real(args, "--seconds", 0, 3600, seconds, error);
+}
+
+static gboolean check(const QnArgs *args, GError **error)
+{
+    const char *const *operands = args->operands;
+    const QnWorkload *workload = operands[0] ? workload_named(operands[0], error) : NULL;
+    g_autoptr(QnJob) job =
+        workload && operands[1] ? job_of(workload, operands + 1, args, error) : NULL;
+    return !*error && read_seconds(args, &(double){0}, error);
+}
+
 static gboolean bench_chosen(Bench *bench, const char *const *operands, GError **error)
 {
     if (operands[0]) {
-        const QnWorkload *workload = qn_workload_named(operands[0]);
+        const QnWorkload *workload = workload_named(operands[0], error);
         if (!workload)
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "'%s' is not a workload; name one first, as in: %s", operands[0],
-                           bench_command.example);
+            return FALSE;
         return operands[1] ? bench_job(bench, workload, operands + 1, error)
                            : bench_defaults(bench, workload, error);
     }
@@ -149,8 +175,7 @@ static gboolean run_bench(const Command *command, Session *session, GError **err
 {
     (void)command;
     Bench bench = {.session = session, .seconds = 1};
-    const char *seconds = qn_args_get(session->args, "seconds");
-    if (seconds && !qn_parse_real("--seconds", seconds, 0, 3600, &bench.seconds, error))
+    if (!read_seconds(session->args, &bench.seconds, error))
         return FALSE;
     bench.rows = json_array();
     json_object_set_new(session->output, "variants", bench.rows);
@@ -177,6 +202,8 @@ const Command bench_command = {
     .operands = "[WORKLOAD [JOB]]",
     .summary = "Check every kernel variant against the host's arithmetic, and time it",
     .example = "quern bench prp 136279841",
+    .queued = QUEUED_ON_DEVICE,
+    .check = check,
     .add_options = add_options,
     .run = run_bench,
 };

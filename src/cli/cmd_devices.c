@@ -82,5 +82,6 @@ const Command devices_command = {
     .name = "devices",
     .summary = "List the OpenCL devices; the first is the default",
     .example = "quern devices --json",
+    .queued = QUEUED_ON_HOST,
     .run = list_devices,
 };

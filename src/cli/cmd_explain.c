@@ -255,6 +255,7 @@ const Command explain_command = {
     .summary = "Tell what BOINC would run under an app_config.xml, and why the rest would wait",
     .example = "quern explain app_config.xml --cpus 4 --cpu-percent 50 --gpus 1 --queue "
                "einstein_O2MDF,einstein_O2MDF",
+    .queued = QUEUED_ON_HOST,
     .add_options = add_options,
     .run = run_explain,
 };

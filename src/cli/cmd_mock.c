@@ -15,17 +15,28 @@ static const QnOption OPTIONS[] = {
     {NULL, NULL, NULL},
 };
 
-static gboolean run_mock(const Command *command, Session *session, GError **error)
+static gboolean parse(const QnArgs *args, QnMock *mock, GError **error)
 {
-    const QnArgs *args = session->args;
     const char *path = qn_args_get(args, "output");
     if (!args->operands[0] || args->operands[1])
         return qn_fail(error, QN_ERROR_INPUT, "mock takes the number of points, as in: %s",
-                       command->example);
-    if (session->json && (!path || qn_output_is_stdout(path)))
+                       mock_command.example);
+    if (qn_args_get(args, "json") && (!path || qn_output_is_stdout(path)))
         return qn_fail(error, QN_ERROR_INPUT, "--json takes stdout, so name a file with -o");
+    return qn_mock_parse(args, mock, error) && (!path || qn_output_check(path, error));
+}
+
+static gboolean check(const QnArgs *args, GError **error)
+{
+    return parse(args, &(QnMock){0}, error);
+}
+
+static gboolean run_mock(const Command *command, Session *session, GError **error)
+{
+    (void)command;
+    const char *path = qn_args_get(session->args, "output");
     QnMock mock;
-    if (!qn_mock_parse(args, &mock, error) || (path && !qn_output_check(path, error)))
+    if (!parse(session->args, &mock, error))
         return FALSE;
     const uint64_t points = mock.count;
     if (!qn_output_stream(&session->rt, path, qn_mock_write, &mock, error))
@@ -49,6 +60,8 @@ const Command mock_command = {
     .operands = "N",
     .summary = "Write N uniform random points, as a catalogue for `quern pairs`",
     .example = "quern mock 100000 --region 120:180,0:45 --seed 2 -o random.txt",
+    .queued = QUEUED_ON_HOST,
+    .check = check,
     .add_options = add_options,
     .run = run_mock,
 };

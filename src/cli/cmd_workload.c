@@ -5,6 +5,7 @@
 #include "task/checkpoint.h"
 #include "task/journal.h"
 #include "task/worker.h"
+#include "workloads/workloads.h"
 
 static void add_options(const Command *command, GPtrArray *lists)
 {
@@ -108,7 +109,8 @@ static gboolean run_job(Session *session, const QnJob *job, QnCrew **crew, GErro
             return FALSE;
         if (report.products)
             return deliver(session, job, &report, error);
-        if (!job->pauses && !session_commit(session, job, NULL, &report, error))
+        if (!job->pauses &&
+            !qn_workloads_commit(folder, job, session->args, NULL, NULL, &report, error))
             return FALSE;
     }
     json_object_update_new(session->output, session_show_report(session, &report));
@@ -160,6 +162,7 @@ Command workload_command(const QnWorkload *workload)
         .summary = workload->summary,
         .example = workload->example,
         .workload = workload,
+        .queued = QUEUED_ON_DEVICE,
         .add_options = add_options,
         .run = run,
     };

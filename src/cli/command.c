@@ -18,7 +18,7 @@ static const QnOption COMMON_OPTIONS[] = {
 
 static const QnOption TASK_OPTIONS[] = {
     {"checkpoint-every", "S", "check and save the work every S seconds (default: 300)"},
-    {"stall-timeout", "S", "give up on a device that is silent for S seconds (default: 120)"},
+    {"stall-timeout", "S", "a job that gets nowhere for S seconds has stalled (default: 120)"},
     {NULL, NULL, NULL},
 };
 
@@ -39,18 +39,29 @@ void add_task_options(GPtrArray *lists)
     g_ptr_array_add(lists, (void *)slice_options);
 }
 
+void add_job_options(GPtrArray *lists)
+{
+    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
+        g_ptr_array_add(lists, (void *)(*workload)->line_options);
+        g_ptr_array_add(lists, (void *)(*workload)->kernel_options);
+    }
+    add_task_options(lists);
+}
+
 static GArray *all_commands(void)
 {
+    static const Command *const others[] = {
+        &mock_command,   &run_command,     &add_command,     &status_command,
+        &top_command,    &log_command,     &cancel_command,  &retry_command,
+        &worker_command, &explain_command, &devices_command, &bench_command,
+    };
     GArray *commands = g_array_new(FALSE, FALSE, sizeof(Command));
-    g_array_append_vals(commands, &run_command, 1);
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
         const Command command = workload_command(*workload);
         g_array_append_val(commands, command);
     }
-    g_array_append_vals(commands, &mock_command, 1);
-    g_array_append_vals(commands, &explain_command, 1);
-    g_array_append_vals(commands, &devices_command, 1);
-    g_array_append_vals(commands, &bench_command, 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        g_array_append_vals(commands, others[i], 1);
     return commands;
 }
 
@@ -84,7 +95,8 @@ static gboolean set_command(CommandLine *line, const char *name, GError **error)
             line->has_command = TRUE;
             return TRUE;
         }
-        g_string_append_printf(known, "%s%s", i ? ", " : "", command->name);
+        if (!command->hidden)
+            g_string_append_printf(known, "%s%s", i ? ", " : "", command->name);
     }
     return qn_fail(error, QN_ERROR_INPUT, "'%s' is not a command; there are %s", name, known->str);
 }
@@ -125,9 +137,9 @@ static gboolean read_word(CommandLine *line, int argc, char **argv, gboolean *mo
         table[i] = (struct option){option->name, option->value ? required_argument : no_argument,
                                    NULL, FIRST_OPTION + (int)i};
     }
-    const char *word = argv[optind];
+    const char *word = argv[MAX(optind, 1)];
     const int found = getopt_long(argc, argv, "-:ho:", table, NULL);
-    *more = found != -1;
+    *more = found != -1 && !(found == OPERAND && line->command.takes_command);
     if (found == 'h' || (found == OPERAND && !line->has_command))
         return set_command(line, found == 'h' ? "help" : optarg, error);
     if (found == OPERAND)
@@ -149,6 +161,7 @@ gboolean command_line_parse(CommandLine *line, int argc, char **argv, GError **e
     *line = (CommandLine){.operands = g_ptr_array_new()};
     line->args.options = g_hash_table_new(g_str_hash, g_str_equal);
     line->args.history = g_ptr_array_new();
+    optind = 0; /* That has getopt forget any earlier line. */
     for (gboolean more = TRUE; more;) {
         if (read_word(line, argc, argv, &more, error))
             continue;
@@ -196,7 +209,8 @@ char *command_line_help(const CommandLine *line)
         g_autoptr(GArray) commands = all_commands();
         for (guint i = 0; i < commands->len; i++) {
             const Command *each = &g_array_index(commands, Command, i);
-            append_entry(help, "", each->name, each->operands, each->summary);
+            if (!each->hidden)
+                append_entry(help, "", each->name, each->operands, each->summary);
         }
     }
     g_string_append(help, "\nOptions:\n");

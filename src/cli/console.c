@@ -68,9 +68,8 @@ static void say(Console *console, gboolean on_stderr, const char *prefix, const 
         fprintf(stderr, "%s%s\n", prefix, safe);
     }
     if (console->file) {
-        g_autoptr(GDateTime) now = g_date_time_new_now_local();
-        g_autofree char *time = g_date_time_format(now, "%Y-%m-%d %H:%M:%S");
-        fprintf(console->file, "%s %s%s\n", time, prefix, safe);
+        g_autofree char *line = qn_log_line(prefix, message);
+        fputs(line, console->file);
         fflush(console->file);
     }
     g_mutex_unlock(&console->mutex);

@@ -14,6 +14,7 @@ enum {
 
 struct Guard {
     Session *session;
+    gboolean outlives_hangup;
     sigset_t signals;
     pthread_t thread;
     _Atomic int status;
@@ -43,7 +44,9 @@ static double take_signal(Guard *guard)
     const double start_s = qn_now_s();
     const struct timespec tick = {.tv_nsec = (long)(TICK_S * 1e9)};
     const int signal = sigtimedwait(&guard->signals, NULL, &tick);
-    if (signal <= 0 || signal == WAKE_UP || session->signal)
+    const gboolean counted = signal == SIGHUP && guard->outlives_hangup;
+    session->hangups += counted;
+    if (signal <= 0 || signal == WAKE_UP || counted || session->signal)
         return MIN(qn_now_s() - start_s, 2 * TICK_S);
     session->signal = signal;
     qn_stop_request(&session->rt);
@@ -79,17 +82,19 @@ static void *watch(void *data)
     return NULL;
 }
 
-Guard *guard_start(Session *session)
+Guard *guard_start(Session *session, gboolean outlives_hangup)
 {
     Guard *guard = g_new0(Guard, 1);
     guard->session = session;
+    guard->outlives_hangup = outlives_hangup;
     guard->status = NO_STATUS;
     sigemptyset(&guard->signals);
     sigaddset(&guard->signals, SIGINT);
     sigaddset(&guard->signals, SIGTERM);
     sigaddset(&guard->signals, WAKE_UP);
     struct sigaction hangup;
-    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* Not by nohup. */
+    const gboolean nohup = sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN;
+    if (outlives_hangup || !nohup)
         sigaddset(&guard->signals, SIGHUP);
 
     /* Blocked and never taken, these two leave the write that caused them to fail as any other. */

@@ -10,7 +10,7 @@ static const double LEAVING_S = 10;
 static int run_guarded(const Command *command, Session *session)
 {
     g_autoptr(GError) error = NULL;
-    Guard *guard = guard_start(session);
+    Guard *guard = guard_start(session, command->outlives_hangup);
     command->run(command, session, &error);
     const int status = session_conclude(session, error);
     guard_set_status(guard, status);

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "task/journal.h"
 #include "workloads/workloads.h"
 
 void session_init(Session *session, const QnArgs *args)
@@ -22,17 +21,7 @@ void session_init(Session *session, const QnArgs *args)
     session->rt.log = console_log;
     session->rt.user = &session->console;
     session->rt.cache_dir = *session->cache_dir ? session->cache_dir : NULL;
-    const char *ledger = g_getenv("QUERN_LEDGER_DIR");
-    session->rt.ledger_dir = ledger && *ledger ? ledger : "/run/lock";
-    if (ledger && mkdir(ledger, 0777) == 0)
-        chmod(ledger, 01777);
-    session->host = (QnHost){
-        .progress = console_progress,
-        .user = &session->console,
-        .checkpoint_s = 300,
-        .slice_s = qn_args_get(args, "gentle") ? 0.015 : 0.05,
-        .stall_timeout_s = 120,
-    };
+    session->host = (QnHost){.progress = console_progress, .user = &session->console};
 }
 
 void session_clear(Session *session)
@@ -45,27 +34,21 @@ void session_clear(Session *session)
     console_clear(&session->console);
 }
 
-static gboolean read_size(const char *name, const char *text, uint64_t *bytes, GError **error)
+static gboolean read_ledger_settings(QnRuntime *rt, GError **error)
 {
-    return !text || !*text || qn_parse_size(name, text, bytes, error);
-}
-
-static gboolean read_seconds(const Session *session, const char *option, double min, double max,
-                             double *seconds, GError **error)
-{
-    const char *text = qn_args_get(session->args, option + strlen("--"));
-    return !text || qn_parse_real(option, text, min, max, seconds, error);
+    const char *ledger = g_getenv("QUERN_LEDGER_DIR");
+    rt->ledger_dir = ledger && *ledger ? ledger : "/run/lock";
+    if (ledger && mkdir(ledger, 0777) == 0)
+        chmod(ledger, 01777);
+    const char *budget = g_getenv("QUERN_VRAM_BUDGET");
+    return !budget || !*budget ||
+           qn_parse_size("QUERN_VRAM_BUDGET", budget, &rt->vram_budget, error);
 }
 
 gboolean session_configure(Session *session, GError **error)
 {
-    QnHost *host = &session->host;
-    if (!read_size("--vram", qn_args_get(session->args, "vram"), &host->max_vram, error) ||
-        !read_size("QUERN_VRAM_BUDGET", g_getenv("QUERN_VRAM_BUDGET"), &session->rt.vram_budget,
-                   error) ||
-        !read_seconds(session, "--checkpoint-every", 0.01, 600, &host->checkpoint_s, error) ||
-        !read_seconds(session, "--stall-timeout", 1, 86400, &host->stall_timeout_s, error) ||
-        !read_seconds(session, "--slice", 0.0001, 2, &host->slice_s, error))
+    if (!read_task_options(session->args, &session->host, error) ||
+        !read_ledger_settings(&session->rt, error))
         return FALSE;
     const char *inject = g_getenv("QUERN_INJECT");
     if (!inject || !*inject)
@@ -96,6 +79,14 @@ QnFolder *session_folder(Session *session, GError **error)
     return session->folder;
 }
 
+QnFolder *session_old_folder(Session *session, GError **error)
+{
+    if (g_file_test(session_dir(session), G_FILE_TEST_IS_DIR))
+        return qn_folder_at(&session->rt, session_dir(session), qn_workloads_job_of_line);
+    qn_error_set(error, QN_ERROR_INPUT, "--dir: there is no folder '%s'", session_dir(session));
+    return NULL;
+}
+
 const GPtrArray *session_devices(Session *session, GError **error)
 {
     if (!session->devices)
@@ -103,22 +94,18 @@ const GPtrArray *session_devices(Session *session, GError **error)
     return session->devices;
 }
 
-static void open_device(Session *session, const QnDeviceInfo *info, gboolean wanted)
+const char *session_wanted_device(const Session *session)
 {
-    if (!wanted && info->type == QN_DEVICE_CPU)
-        qn_log(&session->rt, QN_LOG_INFO,
-               "no GPU was found, so this runs on the CPU (%s), which is far slower", info->name);
-    else
-        qn_log(&session->rt, QN_LOG_INFO, "device %u: %s, driver %s", info->index, info->name,
-               info->driver);
-    g_ptr_array_add(session->opened, qn_device_new(&session->rt, info));
+    const char *wanted = qn_args_get(session->args, "device");
+    wanted = wanted ? wanted : g_getenv("QUERN_DEVICE");
+    return wanted && *wanted ? wanted : NULL;
 }
 
 QnDevice *session_device(Session *session, GError **error)
 {
     if (session->device)
         return session->device;
-    const char *wanted = qn_args_get(session->args, "device");
+    const char *wanted = session_wanted_device(session);
     const gboolean all = wanted && g_ascii_strcasecmp(wanted, "all") == 0;
     if (all && !session->divides) {
         qn_error_set(error, QN_ERROR_INPUT,
@@ -129,24 +116,13 @@ QnDevice *session_device(Session *session, GError **error)
     g_autoptr(GPtrArray) chosen = devices ? qn_devices_choose_all(devices, wanted, error) : NULL;
     if (!chosen)
         return NULL;
-    for (guint i = 0; i < (all && !session->cluster ? chosen->len : 1); i++)
-        open_device(session, chosen->pdata[(session->rank.local_rank + i) % chosen->len],
-                    wanted != NULL);
+    for (guint i = 0; i < (all && !session->cluster ? chosen->len : 1); i++) {
+        const QnDeviceInfo *info = chosen->pdata[(session->rank.local_rank + i) % chosen->len];
+        qn_device_announce(&session->rt, info, wanted != NULL);
+        g_ptr_array_add(session->opened, qn_device_new(&session->rt, info));
+    }
     session->device = session->opened->pdata[0];
     return session->device;
-}
-
-gboolean session_commit(Session *session, const QnJob *job, const char *line, QnReport *report,
-                        GError **error)
-{
-    const QnWorkOrigin origin = qn_workfile_find(session->folder, job->id, line);
-    g_autofree char *found = origin.line;
-    g_autoptr(QnJob) assigned = found ? qn_workloads_parse_line(found, session->args, NULL) : NULL;
-    if (found && g_strcmp0(found, line) != 0)
-        qn_log(&session->rt, QN_LOG_INFO, "%s: the result completes the line '%s' of " QN_WORK_FILE,
-               job->id, found);
-    return qn_journal_commit(session->folder, job->id, report, (assigned ? assigned : job)->labels,
-                             &origin, error);
 }
 
 json_t *session_show_report(Session *session, const QnReport *report)
@@ -156,9 +132,7 @@ json_t *session_show_report(Session *session, const QnReport *report)
         console_print(&session->console, "%s", report->summary);
         return NULL;
     }
-    json_t *object = json_copy(report->result);
-    json_object_update(object, report->usage);
-    return object;
+    return qn_report_object(report);
 }
 
 gboolean session_print_json(Session *session)

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/console.h"
+#include "cli/options.h"
 #include "hosts/cluster.h"
 
 struct Session {
@@ -14,6 +15,7 @@ struct Session {
     QnHost host;
     char *cache_dir;
     _Atomic int signal; /* The one that asked for a stop, or 0. */
+    _Atomic unsigned hangups;
 
     QnFolder *folder; /* These are made when first asked for. */
     GPtrArray *devices;
@@ -37,14 +39,13 @@ void session_clear(Session *session);
 const char *session_dir(const Session *session);
 /* Creates the work folder if need be, and starts the log in it. */
 QnFolder *session_folder(Session *session, GError **error);
+/* For a command that is not to create it. The caller frees this one. */
+QnFolder *session_old_folder(Session *session, GError **error);
+/* The value of --device, else of QUERN_DEVICE; or NULL. */
+const char *session_wanted_device(const Session *session);
 const GPtrArray *session_devices(Session *session, GError **error);
 /* The one that --device names, or the best. The ranks of a host take those that match in turn. */
 QnDevice *session_device(Session *session, GError **error);
-
-/* Records a job's result. A line of the work file for that job, `line` if it is still there, is
- * retired and lends the result its labels. Hold the job's lock. */
-gboolean session_commit(Session *session, const QnJob *job, const char *line, QnReport *report,
-                        GError **error);
 
 /* Prints a job's summary, or under --json returns its object instead. */
 json_t *session_show_report(Session *session, const QnReport *report);

@@ -92,3 +92,12 @@ GPtrArray *qn_devices_choose_all(const GPtrArray *devices, const char *wanted, G
     }
     return chosen;
 }
+
+void qn_device_announce(const QnRuntime *rt, const QnDeviceInfo *info, gboolean wanted)
+{
+    if (!wanted && info->type == QN_DEVICE_CPU && info->index == 0)
+        qn_log(rt, QN_LOG_INFO,
+               "no GPU was found, so this runs on the CPU (%s), which is far slower", info->name);
+    else
+        qn_log(rt, QN_LOG_INFO, "device %u: %s, driver %s", info->index, info->name, info->driver);
+}

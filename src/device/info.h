@@ -22,7 +22,7 @@ typedef enum {
 } QnVendor;
 
 typedef struct {
-    unsigned index;   /* GPUs come first, best first. */
+    unsigned index; /* GPUs come first, best first. */
     QnDeviceType type;
     QnVendor vendor; /* Of a GPU. */
     char *name;
@@ -40,7 +40,7 @@ typedef struct {
     gboolean fp64;
     gboolean shares_host_memory;
     unsigned ordinal; /* In its driver's own list. */
-    void *handle; /* The cl_device_id. */
+    void *handle;     /* The cl_device_id. */
 } QnDeviceInfo;
 
 /* Every device, as QnDeviceInfo. Never empty: with none, it fails with QN_ERROR_NO_DEVICE and says
@@ -55,3 +55,6 @@ const QnDeviceInfo *qn_devices_choose(const GPtrArray *devices, const char *want
 GPtrArray *qn_devices_choose_all(const GPtrArray *devices, const char *wanted, GError **error);
 
 const char *qn_device_type_name(QnDeviceType type);
+
+/* Logs that the device is to be used; `wanted` says that the user chose it. */
+void qn_device_announce(const QnRuntime *rt, const QnDeviceInfo *info, gboolean wanted);

@@ -34,6 +34,14 @@ void qn_report_clear(QnReport *report)
     *report = (QnReport){0};
 }
 
+json_t *qn_report_object(const QnReport *report)
+{
+    json_t *object = json_object();
+    json_object_update(object, report->result);
+    json_object_update(object, report->usage);
+    return object;
+}
+
 GArray *qn_reports_new(void)
 {
     GArray *reports = g_array_new(FALSE, FALSE, sizeof(QnReport));

@@ -16,6 +16,9 @@ typedef struct {
 void qn_report_clear(QnReport *report);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnReport, qn_report_clear)
 
+/* The result and the usage together, as --json gives them. */
+json_t *qn_report_object(const QnReport *report);
+
 GArray *qn_reports_new(void); /* Of QnReport, which it clears. */
 
 /* Runs the job from its checkpoint, if any, to its result. Hold the job's lock, and hand the report

@@ -1,8 +1,7 @@
 #include "task/grant.h"
 
-#include <unistd.h>
-
 #include "base/error.h"
+#include "base/machine.h"
 #include "base/units.h"
 
 static const double POLL_S = 0.05;
@@ -150,7 +149,7 @@ const QnSeat *qn_grant_seat(const QnGrant *grant)
 
 gboolean qn_grant_host_memory(const QnPlan *plan, GError **error)
 {
-    const uint64_t installed = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    const uint64_t installed = qn_host_memory_bytes();
     if (plan->host_bytes > installed)
         return qn_fail(error, QN_ERROR_NO_FIT, "the job needs %s of host memory, and there is %s",
                        qn_format_size(plan->host_bytes).text, qn_format_size(installed).text);

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/parallel.h"
+#include "base/machine.h"
 #include "base/units.h"
 
 enum {

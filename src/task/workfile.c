@@ -33,15 +33,6 @@ gboolean qn_workfile_is_work(const char *line)
            !g_str_has_prefix(line, "//");
 }
 
-gboolean qn_workfile_has(const QnText *file, const char *line)
-{
-    for (size_t i = 0; i < qn_text_lines(file); i++) {
-        if (g_str_equal(qn_text_line(file, i), line))
-            return TRUE;
-    }
-    return FALSE;
-}
-
 /* Returns how many lines the job has, and sets *index as qn_workfile_find chooses. */
 static size_t find_job(const QnFolder *folder, const QnText *file, const char *id,
                        const char *preferred, size_t *index)
@@ -59,6 +50,11 @@ static size_t find_job(const QnFolder *folder, const QnText *file, const char *i
         exact = exact || first_exact;
     }
     return count;
+}
+
+gboolean qn_workfile_has_job(const QnFolder *folder, const QnText *file, const char *id)
+{
+    return find_job(folder, file, id, NULL, &(size_t){0}) > 0;
 }
 
 QnWorkOrigin qn_workfile_find(const QnFolder *folder, const char *id, const char *preferred)

@@ -12,7 +12,7 @@ QnText *qn_workfile_peek(const QnFolder *folder, GError **error);
 /* Whether a line is neither blank, nor a comment, nor a [section] of Prime95's. */
 gboolean qn_workfile_is_work(const char *line);
 
-gboolean qn_workfile_has(const QnText *file, const char *line);
+gboolean qn_workfile_has_job(const QnFolder *folder, const QnText *file, const char *id);
 
 /* A job's place in the work file. Lines are known by their job, since AutoPrimeNet may rewrite one
  * at any time, as it does to add an assignment ID. */

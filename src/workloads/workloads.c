@@ -1,6 +1,7 @@
 #include "workloads/workloads.h"
 
 #include "base/error.h"
+#include "task/journal.h"
 #include "workloads/mersenne/prp.h"
 #include "workloads/pairs/pairs.h"
 
@@ -39,4 +40,18 @@ char *qn_workloads_job_of_line(const char *line)
 {
     g_autoptr(QnJob) job = qn_workloads_parse_line(line, &(QnArgs){0}, NULL);
     return job ? g_strdup(job->id) : NULL;
+}
+
+gboolean qn_workloads_commit(const QnFolder *folder, const QnJob *job, const QnArgs *args,
+                             const char *line, const char *token, QnReport *report, GError **error)
+{
+    QnWorkOrigin origin = qn_workfile_find(folder, job->id, line);
+    origin.token = token;
+    g_autofree char *found = origin.line;
+    g_autoptr(QnJob) assigned = found ? qn_workloads_parse_line(found, args, NULL) : NULL;
+    if (found && g_strcmp0(found, line) != 0)
+        qn_log(folder->rt, QN_LOG_INFO, "%s: the result completes the line '%s' of " QN_WORK_FILE,
+               job->id, found);
+    return qn_journal_commit(folder, job->id, report, (assigned ? assigned : job)->labels, &origin,
+                             error);
 }

@@ -1,7 +1,7 @@
 /* workloads.h: every workload that quern has. */
 #pragma once
 
-#include "task/workload.h"
+#include "task/driver.h"
 
 /* Ends with NULL. */
 extern const QnWorkload *const qn_workloads[];
@@ -13,3 +13,8 @@ char *qn_workloads_job_of_line(const char *line);
 
 /* The job of a work line, from whichever workload knows it. Fails as QnWorkload.parse does. */
 QnJob *qn_workloads_parse_line(const char *line, const QnArgs *args, GError **error);
+
+/* Records a job's result. A line of the work file for that job, `line` if it is still there, is
+ * retired and lends the result its labels. `token` is a queued job's. Hold the job's lock. */
+gboolean qn_workloads_commit(const QnFolder *folder, const QnJob *job, const QnArgs *args,
+                             const char *line, const char *token, QnReport *report, GError **error);

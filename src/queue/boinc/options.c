@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/machine.h"
 #include "base/units.h"
 #include "queue/boinc/data_dir.h"
 
@@ -88,7 +89,7 @@ static gboolean read_ram(QnClient *client, const QnArgs *args, GError **error)
         qn_client_assume(client,
                          "The tasks fit in RAM; --task-ram and --ram put that to the test.");
     if (task_ram && !client->ram) {
-        client->ram = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE) / 10 * 9;
+        client->ram = qn_host_memory_bytes() / 10 * 9;
         qn_client_assume(client,
                          "BOINC may use 90 % of this computer's RAM; --ram says otherwise.");
     }

@@ -1,0 +1,243 @@
+/* cmd_add.c: `quern add` checks a command and puts it in the queue. */
+#include <inttypes.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "cli/session.h"
+#include "queue/placement.h"
+#include "queue/store.h"
+
+enum {
+    MAX_APP_BYTES = 255,
+    MAX_CPUS = 100000,
+};
+
+static const QnOption OPTIONS[] = {
+    {"app", "NAME", "its name in app_config.xml and in the figures (default: the command's)"},
+    {"exec", NULL, "it is another program, and --vram says how much it takes"},
+    {"gpus", "X", "its share of a GPU; with --exec also 0, or several (default: measured)"},
+    {"cpus", "X", "the CPUs that it keeps busy (default: 0.1, or 1 with no GPU)"},
+    {"ram", "SIZE", "with --exec: the host memory that it takes at most"},
+    {"stall-timeout", "S", "restart it if it is silent for S seconds"},
+    {NULL, NULL, NULL},
+};
+
+/* From the work folder if it lies within that, so that the folder can be moved. */
+static char *directory_here(const Session *session)
+{
+    g_autofree char *folder = qn_path_absolute(session_dir(session));
+    g_autofree char *here = qn_path_absolute(".");
+    const size_t length = strlen(folder);
+    if (g_str_has_prefix(here, folder) && (here[length] == '/' || !here[length]))
+        return g_strconcat(".", here + length, NULL);
+    return g_steal_pointer(&here);
+}
+
+static QnEntry *program_entry(const QnArgs *args, GError **error)
+{
+    const char *name = args->operands[0];
+    g_autofree char *path = g_find_program_in_path(name);
+    if (!path) {
+        qn_error_set(
+            error, QN_ERROR_INPUT,
+            "there is no program '%s' that may be run; give each argument as a word of its "
+            "own, or use sh -c",
+            name);
+        return NULL;
+    }
+    g_autofree char *app = g_path_get_basename(name);
+    g_autofree char *command = qn_command_quote(args->operands);
+    g_autoptr(QnEntry) entry = qn_entry_new(QN_KIND_PROGRAM, app, command);
+    entry->program = g_strdup(strchr(name, '/') ? name : path); /* A service has another PATH. */
+    uint64_t vram = 0;
+    if (!option_size(args, "--vram", &vram, error) ||
+        !option_real(args, "--stall-timeout", 1, 86400, &entry->silence_s, error))
+        return NULL;
+    entry->vram = (int64_t)vram;
+    return g_steal_pointer(&entry);
+}
+
+/* A quern command */
+
+/* "quern", the command's words, and the options of `add` that are meant for it. */
+static char **words_of(const QnArgs *args)
+{
+    static const char *const passed_on[] = {"--vram", "--stall-timeout"};
+    const char *const *operands = args->operands;
+    g_autofree char *first = g_path_get_basename(*operands);
+    operands += g_str_equal(first, "quern");
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add(words, "quern");
+    for (; *operands && !g_str_equal(*operands, "--"); operands++)
+        g_strv_builder_add(words, *operands);
+    for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++) {
+        const char *value = qn_args_get(args, passed_on[i] + strlen("--"));
+        if (value)
+            g_strv_builder_add_many(words, passed_on[i], value, NULL);
+    }
+    g_strv_builder_addv(words, (const char **)operands);
+    return g_strv_builder_end(words);
+}
+
+static gboolean may_be_queued(const Session *session, const CommandLine *line, GError **error)
+{
+    if (!line->has_command || qn_args_get(&line->args, "help") ||
+        qn_args_get(&line->args, "version"))
+        return qn_fail(error, QN_ERROR_INPUT, "add takes a command to run, as in: %s",
+                       add_command.example);
+    if (line->command.queued == QUEUED_NEVER)
+        return qn_fail(error, QN_ERROR_INPUT, "`quern %s` works on the queue, and cannot be in it",
+                       line->command.name);
+    const char *dir = qn_args_get(&line->args, "dir");
+    g_autofree char *its = dir ? qn_path_absolute(dir) : NULL;
+    g_autofree char *ours = qn_path_absolute(session_dir(session));
+    if (its && !g_str_equal(its, ours))
+        return qn_fail(
+            error, QN_ERROR_INPUT,
+            "a queued job works in its queue's folder; write `quern add --dir %s -- ...`", dir);
+    return read_task_options(&line->args, &(QnHost){0}, error) &&
+           (!line->command.check || line->command.check(&line->args, error));
+}
+
+/* The inputs are read now, so that a fault in them is not found only in the night. */
+static QnJob *checked_job(Session *session, const CommandLine *line, GError **error)
+{
+    const QnWorkload *workload = line->command.workload;
+    g_autoptr(QnJob) job = workload->parse(&line->args, error);
+    return job && (!workload->prepare || workload->prepare(job, &session->rt, error))
+               ? g_steal_pointer(&job)
+               : NULL;
+}
+
+/* As a process of its own, it is told its device by the environment, and may see no other. */
+static char *process_command(const Session *session, char **words, gboolean on_all)
+{
+    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+    g_autofree char *folder = qn_path_absolute(session_dir(session));
+    g_autofree char *here = qn_path_absolute(".");
+    g_strv_builder_add(kept, *words++);
+    if (!g_str_equal(folder, here))
+        g_strv_builder_add_many(kept, "--dir", folder, NULL);
+    if (on_all)
+        g_strv_builder_add_many(kept, "--device", "all", NULL);
+    for (; *words; words++) {
+        if (g_str_equal(*words, "--device") && words[1])
+            words++;
+        else if (!g_str_has_prefix(*words, "--device="))
+            g_strv_builder_add(kept, *words);
+    }
+    g_auto(GStrv) command = g_strv_builder_end(kept);
+    return qn_command_quote((const char *const *)command);
+}
+
+static QnEntry *entry_of(Session *session, const CommandLine *line, char **words, GError **error)
+{
+    const Command *command = &line->command;
+    const char *device = qn_args_get(&line->args, "device");
+    device = device ? device : qn_args_get(session->args, "device");
+    const gboolean on_all = device && g_ascii_strcasecmp(device, "all") == 0;
+    g_autoptr(QnJob) job = command->workload ? checked_job(session, line, error) : NULL;
+    if (command->workload && !job)
+        return NULL;
+    if (on_all && !(job && qn_workload_divides(job->workload))) {
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "--device all: this work does not divide; leave that out, and it goes to any");
+        return NULL;
+    }
+    const gboolean is_task = job && !on_all;
+    g_autofree char *text = is_task ? qn_command_quote((const char *const *)words + 1)
+                                    : process_command(session, words, on_all);
+    QnEntry *entry = qn_entry_new(is_task ? QN_KIND_COMMAND : QN_KIND_PROGRAM, command->name, text);
+    entry->wanted = on_all ? NULL : g_strdup(device);
+    if (is_task)
+        qn_entry_describe(entry, job);
+    else
+        entry->gpus = on_all ? QN_ALL_GPUS : command->queued == QUEUED_ON_DEVICE;
+    return entry;
+}
+
+static QnEntry *command_entry(Session *session, GError **error)
+{
+    g_auto(GStrv) words = words_of(session->args);
+    g_auto(CommandLine) line;
+    if (command_line_parse(&line, (int)g_strv_length(words), words, error))
+        return may_be_queued(session, &line, error) ? entry_of(session, &line, words, error) : NULL;
+    if (!line.has_command)
+        g_prefix_error(error, "another program needs `quern add --exec`: ");
+    return NULL;
+}
+
+/* Both kinds */
+
+static gboolean read_needs(const QnArgs *args, QnEntry *entry, GError **error)
+{
+    const gboolean is_program = entry->program != NULL;
+    const char *app = qn_args_get(args, "app");
+    g_autofree char *printable = app ? qn_text_printable(app) : NULL;
+    if (app && (!g_str_equal(app, printable) || strlen(app) > MAX_APP_BYTES))
+        return qn_fail(error, QN_ERROR_INPUT, "--app: give a name of at most %d printable bytes",
+                       MAX_APP_BYTES);
+    if (app)
+        qn_entry_set(&entry->app, app);
+    if (!is_program && qn_args_get(args, "ram"))
+        return qn_fail(error, QN_ERROR_INPUT, "--ram is for --exec: quern's jobs plan their own");
+    if (strlen(entry->command) > QN_MAX_COMMAND_BYTES)
+        return qn_fail(error, QN_ERROR_INPUT, "the command is longer than %s; put it in a script",
+                       qn_format_size(QN_MAX_COMMAND_BYTES).text);
+    const char *device = is_program ? qn_args_get(args, "device") : NULL;
+    if (device && g_ascii_strcasecmp(device, "all") == 0)
+        entry->gpus = QN_ALL_GPUS;
+    else if (device)
+        entry->wanted = g_strdup(device);
+    uint64_t ram = (uint64_t)entry->ram;
+    const gboolean ok = option_real(args, "--gpus", is_program ? 0 : 0.01,
+                                    is_program ? QN_MAX_CARDS : 1, &entry->gpus, error) &&
+                        option_real(args, "--cpus", 0, MAX_CPUS, &entry->cpus, error) &&
+                        option_size(args, "--ram", &ram, error);
+    entry->ram = (int64_t)ram;
+    if (ok && entry->gpus == 0 && entry->vram)
+        return qn_fail(error, QN_ERROR_INPUT, "--vram needs a GPU, and --gpus is 0");
+    return ok;
+}
+
+static gboolean add(const Command *command, Session *session, GError **error)
+{
+    const QnArgs *args = session->args;
+    if (!args->operands[0])
+        return qn_fail(error, QN_ERROR_INPUT, "add takes a command to run, as in: %s",
+                       command->example);
+    g_autoptr(QnEntry) entry =
+        qn_args_get(args, "exec") ? program_entry(args, error) : command_entry(session, error);
+    const QnFolder *folder =
+        entry && read_needs(args, entry, error) ? session_folder(session, error) : NULL;
+    g_autoptr(QnStore) store = folder ? qn_store_open(folder, TRUE, error) : NULL;
+    if (!store)
+        return FALSE;
+    entry->directory = directory_here(session);
+    if (!qn_store_add(store, entry, error))
+        return FALSE;
+    qn_log(&session->rt, QN_LOG_DETAIL, "job %" PRId64 ": added: %s", entry->id, entry->command);
+    json_object_update_new(session->output, json_pack("{sI so ss}", "id", (json_int_t)entry->id,
+                                                      "app", qn_json_text(entry->app), "state",
+                                                      qn_job_states[entry->state]));
+    if (!session->json)
+        console_print(&session->console, "%" PRId64, entry->id);
+    return TRUE;
+}
+
+static void add_options(const Command *command, GPtrArray *lists)
+{
+    (void)command;
+    g_ptr_array_add(lists, (void *)OPTIONS);
+}
+
+const Command add_command = {
+    .name = "add",
+    .operands = "-- COMMAND...",
+    .summary = "Check a command, put it in the queue for `quern run`, and print its id",
+    .example = "quern add -- prp 1257787; quern add --exec --vram 2G -- ./train.sh",
+    .takes_command = TRUE,
+    .add_options = add_options,
+    .run = add,
+};

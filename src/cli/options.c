@@ -1,0 +1,27 @@
+#include "cli/options.h"
+
+#include "base/units.h"
+
+gboolean option_real(const QnArgs *args, const char *option, double min, double max, double *value,
+                     GError **error)
+{
+    const char *text = qn_args_get(args, option + strlen("--"));
+    return !text || qn_parse_real(option, text, min, max, value, error);
+}
+
+gboolean option_size(const QnArgs *args, const char *option, uint64_t *bytes, GError **error)
+{
+    const char *text = qn_args_get(args, option + strlen("--"));
+    return !text || qn_parse_size(option, text, bytes, error);
+}
+
+gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error)
+{
+    host->checkpoint_s = 300;
+    host->slice_s = qn_args_get(args, "gentle") ? 0.015 : 0.05;
+    host->stall_timeout_s = 120;
+    return option_size(args, "--vram", &host->max_vram, error) &&
+           option_real(args, "--checkpoint-every", 0.01, 600, &host->checkpoint_s, error) &&
+           option_real(args, "--stall-timeout", 1, 86400, &host->stall_timeout_s, error) &&
+           option_real(args, "--slice", 0.0001, 2, &host->slice_s, error);
+}

@@ -1,0 +1,14 @@
+/* options.h: the values of options. `option` has its dashes. One that was not given changes
+ * nothing.
+ */
+#pragma once
+
+#include "task/host.h"
+#include "task/workload.h"
+
+gboolean option_real(const QnArgs *args, const char *option, double min, double max, double *value,
+                     GError **error);
+gboolean option_size(const QnArgs *args, const char *option, uint64_t *bytes, GError **error);
+
+/* --vram, and those of add_task_options. */
+gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error);

@@ -1,0 +1,259 @@
+#include "cli/overview.h"
+
+#include <math.h>
+
+#include "base/text.h"
+#include "base/units.h"
+#include "queue/entry.h"
+
+#define INDENT "       "
+
+enum {
+    BAR_WIDTH = 20,
+    FINISHED_SHOWN = 10,
+    APP_WIDTH = 16,
+};
+
+typedef struct {
+    GArray *rows;
+    int width;
+    int app_width;
+    const char *last_reason;
+} Page;
+
+static double number_in(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static const char *text_in(const json_t *object, const char *key)
+{
+    const char *text = qn_json_get_text(object, key);
+    return text ? text : "";
+}
+
+static QnFigure size_in(const json_t *object, const char *key)
+{
+    return qn_format_size((uint64_t)number_in(object, key));
+}
+
+static QnFigure whole_time(double seconds)
+{
+    return qn_format_duration(seconds < 10 ? seconds : round(seconds));
+}
+
+G_GNUC_PRINTF(3, 4) static void add_row(Page *page, Style style, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_array_append_vals(page->rows, &(Row){qn_text_printable(text), style}, 1);
+}
+
+/* Indented, and wrapped between words. */
+static void add_remark(Page *page, Style style, const char *text)
+{
+    const size_t room = page->width ? (size_t)MAX(page->width - (int)strlen(INDENT), 20) : SIZE_MAX;
+    for (const char *end = NULL; strlen(text) > room && (end = memrchr(text, ' ', room + 1));
+         text = end + 1)
+        add_row(page, style, INDENT "%.*s", (int)(end - text), text);
+    add_row(page, style, INDENT "%s", text);
+}
+
+static void append_bar(GString *line, double fraction)
+{
+    g_string_append_c(line, '[');
+    for (int i = 0; i < BAR_WIDTH; i++)
+        g_string_append_c(line, i + 0.5 < fraction * BAR_WIDTH ? '#' : '.');
+    g_string_append_c(line, ']');
+}
+
+/* The head */
+
+static size_t count_in_state(const json_t *jobs, QnJobState state)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        count += g_str_equal(text_in(json_array_get(jobs, i), "state"), qn_job_states[state]);
+    return count;
+}
+
+static void add_summary(Page *page, const json_t *view)
+{
+    static const QnJobState order[] = {QN_JOB_RUNNING, QN_JOB_WAITING, QN_JOB_DONE, QN_JOB_FAILED,
+                                       QN_JOB_CANCELLED};
+    const json_t *runs = json_object_get(view, "runs");
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
+        const size_t count = count_in_state(json_object_get(view, "jobs"), order[i]);
+        if (count)
+            g_string_append_printf(line, "%s%zu %s", line->len ? ", " : "", count,
+                                   qn_job_states[order[i]]);
+    }
+    if (!line->len)
+        g_string_append(line, "No jobs: see `quern add --help`");
+    g_string_append(line, json_array_size(runs) ? " (quern run, pid" : " (no quern run is at work");
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        g_string_append_printf(line, " %.0f", number_in(json_array_get(runs, i), "pid"));
+    add_row(page, STYLE_HEADING, "%s)", line->str);
+    for (size_t i = 0; i < json_array_size(runs); i++) {
+        if (*text_in(json_array_get(runs, i), "trouble"))
+            add_remark(page, STYLE_TROUBLE, text_in(json_array_get(runs, i), "trouble"));
+    }
+}
+
+static void append_sensor(GString *line, const json_t *card, const char *key, const char *format)
+{
+    if (json_is_number(json_object_get(card, key)))
+        g_string_append_printf(line, format, number_in(card, key));
+}
+
+static void add_card(Page *page, const json_t *card)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    append_sensor(line, card, "load_percent", "   load %.0f %%");
+    append_sensor(line, card, "power_w", "   %.0f W");
+    append_sensor(line, card, "temperature_c", "   %.0f C");
+    add_row(page, STYLE_PLAIN, "Device %.0f  %s%s", number_in(card, "index"), text_in(card, "name"),
+            line->str);
+    const double total = number_in(card, "vram_bytes");
+    const double used =
+        fmax(total - number_in(card, "free_bytes"), number_in(card, "granted_bytes"));
+    append_bar(g_string_truncate(line, 0), used / total);
+    g_string_append_printf(line, " VRAM %s of %s", qn_format_size((uint64_t)used).text,
+                           size_in(card, "vram_bytes").text);
+    if (number_in(card, "foreign_bytes") > total / 100)
+        g_string_append_printf(line, ", other programs %s", size_in(card, "foreign_bytes").text);
+    add_remark(page, STYLE_PLAIN, line->str);
+    g_autofree char *aside = g_strconcat("set aside, as ", text_in(card, "set_aside"), NULL);
+    if (*text_in(card, "set_aside"))
+        add_remark(page, STYLE_TROUBLE, aside);
+}
+
+/* The jobs */
+
+static void add_progress(Page *page, const json_t *job)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    const double fraction = number_in(job, "done") / number_in(job, "total");
+    if (number_in(job, "total") > 0) {
+        append_bar(line, fraction);
+        g_string_append_printf(line, " %.2f %%  ", floor(fraction * 1e4) / 100);
+    }
+    if (number_in(job, "seconds_per_unit") > 0)
+        g_string_append_printf(line, "%s/%s  ",
+                               qn_format_duration(number_in(job, "seconds_per_unit")).text,
+                               text_in(job, "unit"));
+    if (number_in(job, "total") > 0)
+        g_string_append_printf(line, "%.0f rollbacks  ", number_in(job, "rollbacks"));
+    else
+        g_string_append_printf(line, "for %s  ", whole_time(number_in(job, "seconds")).text);
+    if (number_in(job, "restarts") > 0)
+        g_string_append_printf(line, "%.0f restarts  ", number_in(job, "restarts"));
+    if (!g_str_equal(text_in(job, "activity"), "working"))
+        g_string_append(line, text_in(job, "activity"));
+    add_remark(page, STYLE_RUNNING, g_strchomp(line->str));
+}
+
+static QnFigure number_or_dash(const json_t *job, const char *key)
+{
+    QnFigure figure = {"-"};
+    if (json_is_number(json_object_get(job, key)))
+        g_snprintf(figure.text, sizeof figure.text, "%.0f", number_in(job, key));
+    return figure;
+}
+
+static void add_job(Page *page, const json_t *job, QnJobState state)
+{
+    static const Style styles[] = {STYLE_PLAIN, STYLE_RUNNING, STYLE_PLAIN, STYLE_TROUBLE,
+                                   STYLE_PLAIN};
+    const gboolean is_open = state == QN_JOB_WAITING || state == QN_JOB_RUNNING;
+    const double seconds = number_in(job, is_open ? "seconds_left" : "seconds");
+    g_autofree char *time =
+        seconds > 0 ? g_strconcat(whole_time(seconds).text, is_open ? " left" : "", NULL)
+                    : g_strdup("-");
+    add_row(page, styles[state], "%5s  %-*s  %-9s %3s  %-12s  %s", number_or_dash(job, "id").text,
+            page->app_width, text_in(job, "app"), qn_job_states[state],
+            number_or_dash(job, "device").text, time, text_in(job, "command"));
+    if (state == QN_JOB_RUNNING)
+        add_progress(page, job);
+    const char *reason = text_in(job, state == QN_JOB_DONE ? "summary" : "reason");
+    /* Waiting jobs with no reason of their own have that of the one above. */
+    if (*reason && (state != QN_JOB_WAITING || g_strcmp0(reason, page->last_reason) != 0))
+        add_remark(page, STYLE_REMARK, reason);
+    page->last_reason = reason;
+}
+
+static void add_jobs(Page *page, const json_t *jobs, QnJobState state, size_t most)
+{
+    const size_t count = count_in_state(jobs, state);
+    size_t skipped = 0;
+    page->last_reason = NULL;
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        if (!g_str_equal(text_in(job, "state"), qn_job_states[state]))
+            continue;
+        if (count - skipped > most)
+            skipped++;
+        else
+            add_job(page, job, state);
+    }
+    if (skipped)
+        add_row(page, STYLE_REMARK, INDENT "and %zu more %s, which --all shows", skipped,
+                qn_job_states[state]);
+}
+
+static void add_tuning(Page *page, const json_t *tuning)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    g_string_printf(line, "%s", text_in(tuning, "app"));
+    if (number_in(tuning, "size_from") > 0)
+        g_string_append_printf(line, " from size %.0f", number_in(tuning, "size_from"));
+    g_string_append_printf(line, ", device %.0f: %s", number_in(tuning, "device"),
+                           text_in(tuning, "figures"));
+    add_remark(page, STYLE_PLAIN, line->str);
+}
+
+static void row_clear(void *row)
+{
+    g_free(((Row *)row)->text);
+}
+
+Overview overview_new(const json_t *view, int width, gboolean all)
+{
+    Page page = {.rows = g_array_new(FALSE, FALSE, sizeof(Row)), .width = width, .app_width = 3};
+    g_array_set_clear_func(page.rows, row_clear);
+    const json_t *jobs = json_object_get(view, "jobs");
+    const json_t *cards = json_object_get(view, "devices");
+    const json_t *tuning = json_object_get(view, "tuning");
+    add_summary(&page, view);
+    for (size_t i = 0; i < json_array_size(cards); i++)
+        add_card(&page, json_array_get(cards, i));
+    for (size_t i = 0; i < json_array_size(jobs); i++)
+        page.app_width =
+            CLAMP((int)strlen(text_in(json_array_get(jobs, i), "app")), page.app_width, APP_WIDTH);
+    if (json_array_size(jobs)) {
+        add_row(&page, STYLE_PLAIN, "%s", "");
+        add_row(&page, STYLE_HEADING, "%5s  %-*s  %-9s %3s  %-12s  %s", "ID", page.app_width, "APP",
+                "STATE", "GPU", "TIME", "COMMAND");
+    }
+    const guint head = page.rows->len;
+    add_jobs(&page, jobs, QN_JOB_RUNNING, SIZE_MAX);
+    add_jobs(&page, jobs, QN_JOB_FAILED, SIZE_MAX);
+    add_jobs(&page, jobs, QN_JOB_WAITING, SIZE_MAX);
+    add_jobs(&page, jobs, QN_JOB_CANCELLED, all ? SIZE_MAX : FINISHED_SHOWN);
+    add_jobs(&page, jobs, QN_JOB_DONE, all ? SIZE_MAX : FINISHED_SHOWN);
+    if (json_array_size(tuning)) {
+        add_row(&page, STYLE_PLAIN, "%s", "");
+        add_row(&page, STYLE_HEADING, "Throughput by jobs on a card");
+    }
+    for (size_t i = 0; i < json_array_size(tuning); i++)
+        add_tuning(&page, json_array_get(tuning, i));
+    return (Overview){page.rows, head};
+}
+
+void overview_clear(Overview *overview)
+{
+    g_clear_pointer(&overview->rows, g_array_unref);
+}

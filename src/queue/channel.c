@@ -1,0 +1,122 @@
+#include "queue/channel.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include "base/files.h"
+
+enum {
+    MAX_MESSAGE_BYTES = 2 * QN_MAX_COMMAND_BYTES,
+};
+
+struct QnChannel {
+    QnFd fd;
+    GMutex mutex;
+    GQueue unsent; /* Of GBytes. */
+    gboolean closed;
+    char *landing;
+};
+
+QnChannel *qn_channel_new(int fd)
+{
+    QnChannel *channel = g_new0(QnChannel, 1);
+    channel->fd = fd;
+    channel->landing = g_malloc(MAX_MESSAGE_BYTES);
+    fcntl(fd, F_SETFD, FD_CLOEXEC);
+    g_mutex_init(&channel->mutex);
+    return channel;
+}
+
+void qn_channel_free(QnChannel *channel)
+{
+    if (!channel)
+        return;
+    qn_fd_close(&channel->fd);
+    g_queue_clear_full(&channel->unsent, (GDestroyNotify)g_bytes_unref);
+    g_mutex_clear(&channel->mutex);
+    g_free(channel->landing);
+    g_free(channel);
+}
+
+int qn_channel_fd(const QnChannel *channel)
+{
+    return channel->fd;
+}
+
+gboolean qn_channel_flush(QnChannel *channel)
+{
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&channel->mutex);
+    for (GBytes *next = NULL; (next = g_queue_peek_head(&channel->unsent));) {
+        if (send(channel->fd, g_bytes_get_data(next, NULL), g_bytes_get_size(next),
+                 MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
+            errno != EPIPE && errno != ECONNRESET)
+            return FALSE;
+        g_bytes_unref(g_queue_pop_head(&channel->unsent));
+    }
+    return TRUE;
+}
+
+void qn_channel_send(QnChannel *channel, const QnMessage *message)
+{
+    if (!qn_channel_flush(channel) && message->saying == QN_SAY_PULSE)
+        return;
+    GString *packet = g_string_new_len((const char *)message, sizeof *message);
+    for (size_t i = 0; i < QN_ORDER_TEXTS; i++) {
+        g_string_append(packet, message->texts[i] ? message->texts[i] : "");
+        g_string_truncate(packet, MIN(packet->len, MAX_MESSAGE_BYTES - QN_ORDER_TEXTS + i));
+        g_string_append_c(packet, '\0');
+    }
+    g_mutex_lock(&channel->mutex);
+    g_queue_push_tail(&channel->unsent, g_string_free_to_bytes(packet));
+    g_mutex_unlock(&channel->mutex);
+    qn_channel_flush(channel);
+}
+
+QnMessage *qn_channel_receive(QnChannel *channel)
+{
+    ssize_t size = recv(channel->fd, channel->landing, MAX_MESSAGE_BYTES, MSG_DONTWAIT);
+    if (size < 0 && errno == ECONNRESET) /* That comes once, before the last words. */
+        size = recv(channel->fd, channel->landing, MAX_MESSAGE_BYTES, MSG_DONTWAIT);
+    if (size < (ssize_t)sizeof(QnMessage)) {
+        channel->closed |= size >= 0 || (errno != EAGAIN && errno != EINTR);
+        return NULL;
+    }
+    QnMessage *message = g_malloc0((size_t)size + QN_ORDER_TEXTS);
+    memcpy(message, channel->landing, (size_t)size);
+    const char *text = (const char *)(message + 1);
+    for (size_t i = 0; i < QN_ORDER_TEXTS; i++, text += strlen(text) + 1)
+        message->texts[i] = text;
+    return message;
+}
+
+void qn_channel_await(const QnChannel *channel, double seconds)
+{
+    poll(&(struct pollfd){.fd = channel->closed ? -1 : channel->fd, .events = POLLIN}, 1,
+         (int)(seconds * 1000));
+}
+
+gboolean qn_channel_is_closed(const QnChannel *channel)
+{
+    return channel->closed;
+}
+
+void qn_channel_hang_up(QnChannel *channel)
+{
+    shutdown(channel->fd, SHUT_WR);
+}
+
+void qn_channel_send_end(QnChannel *channel, int64_t job, QnEndKind kind, const GError *error)
+{
+    qn_channel_send(channel, &(QnMessage){.saying = QN_SAY_END,
+                                          .job = job,
+                                          .end = {kind, error ? (QnErrorCode)error->code : 0},
+                                          .texts = {error ? error->message : NULL}});
+}
+
+void qn_channel_send_log(QnChannel *channel, int64_t job, QnLogLevel level, const char *text)
+{
+    qn_channel_send(
+        channel, &(QnMessage){.saying = QN_SAY_LOG, .job = job, .level = level, .texts = {text}});
+}

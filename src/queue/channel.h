@@ -1,0 +1,123 @@
+/* channel.h: what a supervisor and a worker say to each other, over a socket that keeps messages
+ * whole. Both are the same program, so a message is a struct, with some strings after it. */
+#pragma once
+
+#include "base/error.h"
+#include "base/runtime.h"
+#include "queue/entry.h"
+
+enum {
+    QN_CHANNEL_FD = 3, /* In a worker. */
+};
+
+#define QN_PULSE_S 0.25
+
+typedef struct {
+    QnJobKind kind;
+    uint64_t ticket;  /* Its place in line for memory, or 0. */
+    gboolean patient; /* It is to wait for a full disk to have room. */
+    uint64_t vram;    /* These two are for a program. */
+    double silence_s;
+} QnOrder;
+
+/* The strings of an order. */
+enum {
+    QN_ORDER_TOKEN,
+    QN_ORDER_COMMAND,
+    QN_ORDER_MORE_WORDS, /* From app_config.xml, quoted. */
+    QN_ORDER_PROGRAM,
+    QN_ORDER_CARDS, /* A program's, by id, one on each line. */
+    QN_ORDER_TEXTS,
+};
+
+typedef enum {
+    QN_STAGE_STARTING,
+    QN_STAGE_WAITING, /* For memory. */
+    QN_STAGE_STEPPING,
+    QN_STAGE_CHECKING,
+    QN_STAGE_RUNNING, /* A program, of which no more is known. */
+} QnStage;
+
+/* How a job stands. Its strings are its task's name, its unit, and what it waits for. */
+typedef struct {
+    QnStage stage;
+    gboolean compiling;   /* It, or another task that can hold it up. */
+    double idle_s;        /* Since its last sign of life. */
+    double timeout_s;     /* How long that may get. */
+    uint64_t first, done; /* Units when it began to step, and now. */
+    uint64_t total;
+    uint64_t stretches; /* Of steps, each of which ends in a check. */
+    double lead_in_s;   /* Before its first step. */
+    double stepped_at_s;
+    double unit_s, slowdown;
+    uint64_t rollbacks;
+    uint64_t least_vram, granted_vram;
+    uint64_t host_bytes; /* A task's plan, or a program's resident size. */
+} QnPulse;
+
+enum {
+    QN_PULSE_TASK,
+    QN_PULSE_UNIT,
+    QN_PULSE_WAIT,
+};
+
+typedef enum {
+    QN_END_DONE,    /* A task's receipt is there, unless its line has gone. */
+    QN_END_ERROR,   /* With a code. */
+    QN_END_NO_ROOM, /* It has not the memory just now. */
+    QN_END_FAILED,  /* For a reason of its own. */
+    QN_END_KILLED,  /* A program was, from outside. */
+} QnEndKind;
+
+/* Its string is the reason. */
+typedef struct {
+    QnEndKind kind;
+    QnErrorCode code;
+} QnEnd;
+
+typedef enum {
+    QN_SAY_START,
+    QN_SAY_STOP,
+    QN_SAY_PULSE,
+    QN_SAY_LOG,
+    QN_SAY_END,
+} QnSaying;
+
+typedef struct {
+    QnSaying saying;
+    int64_t job;
+    union {
+        QnOrder order;
+        QnPulse pulse;
+        QnLogLevel level;
+        QnEnd end;
+    };
+    const char *texts[QN_ORDER_TEXTS]; /* Those left NULL arrive empty. */
+} QnMessage;
+
+/* Messages that the other end has no room for yet are kept, but for pulses. Sending is safe from
+ * several threads, and nothing here waits. */
+typedef struct QnChannel QnChannel;
+
+QnChannel *qn_channel_new(int fd); /* Takes it. */
+void qn_channel_free(QnChannel *channel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnChannel, qn_channel_free)
+
+int qn_channel_fd(const QnChannel *channel);
+
+void qn_channel_send(QnChannel *channel, const QnMessage *message);
+/* Tries the kept messages again. TRUE if none is left. */
+gboolean qn_channel_flush(QnChannel *channel);
+
+/* NULL if there is none yet. Free it, strings and all, with g_free. */
+QnMessage *qn_channel_receive(QnChannel *channel);
+/* Sleeps until one is there, or for so long. */
+void qn_channel_await(const QnChannel *channel, double seconds);
+gboolean qn_channel_is_closed(const QnChannel *channel);
+
+/* Tells the other end that no more will come. */
+void qn_channel_hang_up(QnChannel *channel);
+
+/* A worker's word on how a job ended. `error` may be NULL. */
+void qn_channel_send_end(QnChannel *channel, int64_t job, QnEndKind kind, const GError *error);
+void qn_channel_send_log(QnChannel *channel, int64_t job, QnLogLevel level, const char *text);

@@ -1,0 +1,80 @@
+#include "queue/entry.h"
+
+#include <inttypes.h>
+
+const char *const qn_job_states[] = {"waiting", "running", "done", "failed", "cancelled", NULL};
+const char *const qn_job_kinds[] = {"command", "line", "program", NULL};
+
+QnEntry *qn_entry_new(QnJobKind kind, const char *app, const char *command)
+{
+    QnEntry *entry = g_new(QnEntry, 1);
+    *entry = (QnEntry){
+        .kind = kind,
+        .app = g_strdup(app),
+        .command = g_strdup(command),
+        .gpus = QN_NOT_SET,
+        .cpus = QN_NOT_SET,
+        .work = 1,
+        .device = QN_NOT_SET,
+    };
+    return entry;
+}
+
+void qn_entry_free(QnEntry *entry)
+{
+    if (!entry)
+        return;
+    char *const texts[] = {entry->token,   entry->app,       entry->command,
+                           entry->program, entry->directory, entry->wanted,
+                           entry->task,    entry->run,       entry->reason};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_free(entry);
+}
+
+void qn_entry_describe(QnEntry *entry, const QnJob *job)
+{
+    qn_entry_set(&entry->task, job->id);
+    entry->work = MAX(job->forecast.work, 1);
+    entry->size = (int64_t)job->forecast.size;
+    entry->ram = (int64_t)job->forecast.host_bytes;
+}
+
+void qn_entry_reopen(QnEntry *entry)
+{
+    entry->state = QN_JOB_WAITING;
+    entry->restarts = 0;
+    qn_entry_set(&entry->reason, NULL);
+    if (entry->kind != QN_KIND_PROGRAM)
+        entry->vram = 0; /* Its options, or the cards, may be others by now. */
+}
+
+int qn_entry_size_class(const QnEntry *entry)
+{
+    return entry->size > 0 ? (int)g_bit_storage((gulong)entry->size) : 0;
+}
+
+void qn_entry_set(char **member, const char *text)
+{
+    char *copy = g_strdup(text);
+    g_free(*member);
+    *member = copy;
+}
+
+char *qn_command_quote(const char *const *words)
+{
+    static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+=.,:/@%";
+    GString *command = g_string_new(NULL);
+    for (const char *const *word = words; *word; word++) {
+        const gboolean is_plain = **word && !(*word)[strspn(*word, plain)];
+        g_autofree char *quoted = is_plain ? g_strdup(*word) : g_shell_quote(*word);
+        g_string_append_printf(command, "%s%s", word == words ? "" : " ", quoted);
+    }
+    return g_string_free(command, FALSE);
+}
+
+char *qn_entry_file(const QnFolder *folder, int64_t id, const char *suffix)
+{
+    g_autofree char *name = g_strdup_printf("logs/%" PRId64 ".%s", id, suffix);
+    return qn_folder_file(folder, name);
+}

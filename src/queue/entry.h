@@ -1,0 +1,79 @@
+/* entry.h: a job as the queue's store holds it. */
+#pragma once
+
+#include "task/folder.h"
+#include "task/workload.h"
+
+typedef enum {
+    QN_JOB_WAITING,
+    QN_JOB_RUNNING,
+    QN_JOB_DONE,
+    QN_JOB_FAILED,
+    QN_JOB_CANCELLED,
+} QnJobState;
+
+typedef enum {
+    QN_KIND_COMMAND, /* A workload's, run as a task in a worker. */
+    QN_KIND_LINE,    /* The same, standing for a line of the work file. */
+    QN_KIND_PROGRAM, /* A process of its own. */
+} QnJobKind;
+
+/* By value, ending with NULL. */
+extern const char *const qn_job_states[];
+extern const char *const qn_job_kinds[];
+
+#define QN_NOT_SET (-1)
+#define QN_ALL_GPUS (-2)
+
+enum {
+    QN_MAX_COMMAND_BYTES = 64 << 10,
+};
+
+typedef struct {
+    int64_t id;
+    char *token; /* Names the job outside the store: unlike the id, it is never used again. */
+
+    /* What was asked for. */
+    QnJobKind kind;
+    char *app;
+    char *command;   /* Quoted as for a shell; or the line. */
+    char *program;   /* Its path; NULL for quern itself. */
+    char *directory; /* To run in, from the work folder; NULL for a line. */
+    char *wanted;    /* The value of --device, or NULL. */
+    double gpus, cpus;
+    double silence_s; /* A program that prints nothing for so long has stalled; or 0. */
+    double work;      /* These two are of its QnForecast. */
+    int64_t size;
+
+    /* How it stands. */
+    char *task;        /* The name of its checkpoints, if it has any. */
+    int64_t vram, ram; /* As declared or last planned; 0 if not known. */
+    QnJobState state;
+    char *run;      /* The board of the run that has it. */
+    int64_t device; /* The index of the last that it ran on, or QN_NOT_SET. */
+    char *reason;   /* Why it failed, or was left waiting; or its result in a line. */
+    int64_t restarts, rollbacks;
+    double seconds;
+} QnEntry;
+
+QnEntry *qn_entry_new(QnJobKind kind, const char *app, const char *command);
+void qn_entry_free(QnEntry *entry);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnEntry, qn_entry_free)
+
+/* Takes over the job's name and forecast. */
+void qn_entry_describe(QnEntry *entry, const QnJob *job);
+
+/* Makes a failed or cancelled job wait again, with a clean record. */
+void qn_entry_reopen(QnEntry *entry);
+
+/* Jobs within a factor of two in size are measured together. */
+int qn_entry_size_class(const QnEntry *entry);
+
+/* Replaces a string member with a copy of `text`, which may be NULL. */
+void qn_entry_set(char **member, const char *text);
+
+/* The words as one command, which g_shell_parse_argv takes apart again. */
+char *qn_command_quote(const char *const *words);
+
+/* Where a job's messages (suffix "log") and its stdout ("out") are kept. */
+char *qn_entry_file(const QnFolder *folder, int64_t id, const char *suffix);

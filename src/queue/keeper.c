@@ -1,0 +1,349 @@
+#include "queue/keeper.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/units.h"
+#include "device/seat.h"
+#include "queue/processes.h"
+
+static const double TERM_S = 5; /* From SIGTERM to SIGKILL. */
+static const double LOOK_S = 1;
+
+typedef struct {
+    QnTelemetry *telemetry;
+    QnSeat *seat;
+} Claim;
+
+typedef struct {
+    QnChannel *channel;
+    const QnFolder *folder;
+    QnMessage *order;
+    GPtrArray *devices, *cards; /* Of QnDeviceInfo: all, and the program's. */
+    GArray *claims;
+    QnFd out, log;
+    pid_t child;
+    QnPulse pulse;
+    double pulse_s; /* When the last was sent. */
+    gboolean suspended;
+    off_t printed;
+} Keeper;
+
+static void claim_clear(void *data)
+{
+    Claim *claim = data;
+    qn_seat_free(claim->seat);
+    qn_telemetry_free(claim->telemetry);
+}
+
+static void keeper_clear(Keeper *keeper)
+{
+    g_array_unref(keeper->claims);
+    g_ptr_array_unref(keeper->cards);
+    g_clear_pointer(&keeper->devices, g_ptr_array_unref);
+    qn_fd_close(&keeper->out);
+    qn_fd_close(&keeper->log);
+    g_free(keeper->order);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Keeper, keeper_clear)
+
+/* Waits a little, and keeps the supervisor informed. Any further message of its is a stop. */
+static gboolean tick(Keeper *keeper, double seconds, const char *wait, GError **error)
+{
+    if (qn_now_s() - keeper->pulse_s > QN_PULSE_S - seconds) {
+        keeper->pulse_s = qn_now_s();
+        qn_channel_send(keeper->channel, &(QnMessage){.saying = QN_SAY_PULSE,
+                                                      .job = keeper->order->job,
+                                                      .pulse = keeper->pulse,
+                                                      .texts[QN_PULSE_WAIT] = wait});
+    }
+    qn_channel_await(keeper->channel, seconds);
+    g_autofree QnMessage *message = qn_channel_receive(keeper->channel);
+    if (message || qn_channel_is_closed(keeper->channel))
+        qn_stop_request(keeper->folder->rt);
+    return qn_not_stopped(keeper->folder->rt, error);
+}
+
+/* Memory */
+
+static gboolean find_cards(Keeper *keeper, GError **error)
+{
+    g_auto(GStrv) ids = g_strsplit(keeper->order->texts[QN_ORDER_CARDS], "\n", -1);
+    if (*ids && !(keeper->devices = qn_devices_discover(keeper->folder->rt, error)))
+        return FALSE;
+    for (char **id = ids; *id; id++) {
+        const QnDeviceInfo *info = qn_devices_choose(keeper->devices, *id, error);
+        if (!info)
+            return FALSE;
+        g_ptr_array_add(keeper->cards, (void *)info);
+    }
+    return TRUE;
+}
+
+static QnEndKind claim_memory(Keeper *keeper, const QnDeviceInfo *info, GError **error)
+{
+    const QnOrder *order = &keeper->order->order;
+    g_autofree char *name = g_strdup_printf("job %" PRId64, keeper->order->job);
+    Claim claim = {qn_telemetry_new(info), NULL};
+    claim.seat = qn_seat_new(keeper->folder->rt, info, claim.telemetry, name);
+    g_array_append_val(keeper->claims, claim);
+    if (order->ticket)
+        qn_seat_set_ticket(claim.seat, order->ticket);
+    for (;;) {
+        const QnAnswer answer = qn_seat_ask(claim.seat, order->vram, order->vram);
+        g_autofree char *reason = answer.reason;
+        if (answer.state == QN_SHARE_READY)
+            return QN_END_DONE;
+        g_autofree char *wait =
+            g_strdup_printf("waiting for %s of device memory, on %s: %s",
+                            qn_format_size(order->vram).text, info->name, reason);
+        if (answer.state != QN_SHARE_LOANS) {
+            qn_error_set(error, QN_ERROR_NO_FIT, "%s", wait);
+            return QN_END_NO_ROOM;
+        }
+        keeper->pulse.stage = QN_STAGE_WAITING;
+        if (!tick(keeper, 0.05, wait, error))
+            return QN_END_ERROR;
+    }
+}
+
+/* What the driver cannot assign to the program counts twice: as its claim, and as another's. */
+static void renew_claims(const Keeper *keeper, const GArray *family)
+{
+    for (guint i = 0; i < keeper->claims->len; i++) {
+        const Claim *claim = &g_array_index(keeper->claims, Claim, i);
+        uint64_t used = 0;
+        for (guint k = 0; k < family->len; k++) {
+            uint64_t bytes = 0;
+            if (qn_telemetry_process_memory(claim->telemetry,
+                                            g_array_index(family, QnProcess, k).pid, &bytes))
+                used += bytes;
+        }
+        qn_seat_set_used(claim->seat, used);
+    }
+}
+
+/* Starting it */
+
+/* In a session of its own, a script's `kill 0` does not reach the queue. */
+static void set_up_child(void *unused)
+{
+    (void)unused;
+    setsid();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    signal(SIGHUP, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+static char **environment_of(const Keeper *keeper)
+{
+    char **environment = g_get_environ();
+    if (keeper->cards->len)
+        environment = qn_environment_for_cards(environment, keeper->cards, keeper->devices);
+    g_autofree char *id = g_strdup_printf("%" PRId64, keeper->order->job);
+    g_autofree char *mark = qn_process_mark(keeper->folder, keeper->order->texts[QN_ORDER_TOKEN]);
+    g_auto(GStrv) setting = g_strsplit(mark, "=", 2);
+    g_autofree char *directory = g_get_current_dir();
+    environment = g_environ_setenv(environment, "PWD", directory, TRUE);
+    environment = g_environ_setenv(environment, "QUERN_JOB", id, TRUE);
+    return g_environ_setenv(environment, setting[0], setting[1], TRUE);
+}
+
+static gboolean open_output(const Keeper *keeper, const char *suffix, int flags, QnFd *fd,
+                            GError **error)
+{
+    g_autofree char *path = qn_entry_file(keeper->folder, keeper->order->job, suffix);
+    *fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | flags, 0666);
+    return *fd >= 0 || qn_file_fail("write", path, error);
+}
+
+static gboolean spawn(Keeper *keeper, GError **error)
+{
+    const char *const *texts = keeper->order->texts;
+    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
+    const char *program = *texts[QN_ORDER_PROGRAM] ? texts[QN_ORDER_PROGRAM] : self;
+    g_autofree char *quoted = g_shell_quote(program ? program : "quern");
+    g_autofree char *line =
+        g_strjoin(" ", quoted, texts[QN_ORDER_COMMAND], texts[QN_ORDER_MORE_WORDS], NULL);
+    g_auto(GStrv) words = NULL;
+    g_auto(GStrv) environment = environment_of(keeper);
+    g_autoptr(GError) failure = NULL;
+    if (!g_shell_parse_argv(line, NULL, &words, &failure) ||
+        !g_spawn_async_with_fds(
+            NULL, words, environment, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO,
+            set_up_child, NULL, &keeper->child, -1, keeper->out, keeper->log, &failure))
+        return qn_fail(error, QN_ERROR_INPUT, "%s", failure->message);
+    keeper->pulse.stage = QN_STAGE_RUNNING;
+    return TRUE;
+}
+
+/* Watching it */
+
+static off_t size_of(int fd)
+{
+    struct stat info = {0};
+    fstat(fd, &info);
+    return info.st_size;
+}
+
+static void look(Keeper *keeper)
+{
+    g_autoptr(GArray) family = qn_process_descendants(getpid());
+    keeper->pulse.host_bytes = 0;
+    keeper->suspended = FALSE;
+    for (guint i = 0; i < family->len; i++) {
+        const QnProcess *process = &g_array_index(family, QnProcess, i);
+        keeper->pulse.host_bytes += process->resident_bytes;
+        keeper->suspended |= process->suspended && process->pid == keeper->child;
+    }
+    renew_claims(keeper, family);
+}
+
+/* A program shows no progress. It stalls by being suspended, or by a silence that was to count. */
+static void take_pulse(Keeper *keeper, double passed_s)
+{
+    const off_t printed = size_of(keeper->out) + size_of(keeper->log);
+    const gboolean silent = keeper->order->order.silence_s > 0 && printed == keeper->printed;
+    keeper->printed = printed;
+    keeper->pulse.idle_s = keeper->suspended || silent ? keeper->pulse.idle_s + passed_s : 0;
+}
+
+/* Its orphans become this process's children too. TRUE if the program itself has ended. */
+static gboolean reap(const Keeper *keeper, int *status)
+{
+    gboolean ended = FALSE;
+    int any = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &any, WNOHANG)) > 0;) {
+        ended |= pid == keeper->child;
+        *status = pid == keeper->child ? any : *status;
+    }
+    return ended;
+}
+
+static guint signal_family(int signal)
+{
+    g_autoptr(GArray) family = qn_process_descendants(getpid());
+    for (guint i = 0; i < family->len; i++)
+        kill(g_array_index(family, QnProcess, i).pid, signal);
+    return family->len;
+}
+
+static gboolean has_children(const Keeper *keeper)
+{
+    reap(keeper, &(int){0});
+    return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/* With no supervisor left there is no grace: the next may be about to start the job again. */
+static void end_family(Keeper *keeper)
+{
+    if (!has_children(keeper))
+        return;
+    signal_family(SIGTERM);
+    signal_family(SIGCONT);
+    const double start_s = qn_now_s();
+    while (has_children(keeper)) {
+        if (qn_now_s() - start_s > TERM_S || qn_channel_is_closed(keeper->channel))
+            signal_family(SIGKILL);
+        tick(keeper, 0.01, NULL, NULL);
+    }
+}
+
+static gboolean await_program(Keeper *keeper, int *status, GError **error)
+{
+    const double start_s = qn_now_s();
+    const double look_s = MIN(LOOK_S, keeper->pulse.timeout_s / 8);
+    for (double last_s = start_s, looked_s = start_s; !reap(keeper, status);) {
+        if (!tick(keeper, CLAMP((last_s - start_s) / 100, 0.002, 0.05), NULL, error))
+            return FALSE;
+        const double now_s = qn_now_s();
+        if (now_s - looked_s >= look_s) {
+            look(keeper);
+            looked_s = now_s;
+        }
+        take_pulse(keeper, MIN(now_s - last_s, QN_PULSE_S));
+        last_s = now_s;
+    }
+    return TRUE;
+}
+
+static QnEndKind judge(const Keeper *keeper, int status, GError **error)
+{
+    if (qn_disk_is_full(keeper->folder->path)) {
+        qn_error_set(error, QN_ERROR_WRITE,
+                     "the disk of %s is full, so what the program printed may be cut short; free "
+                     "some disk space, and it will run again",
+                     keeper->folder->path);
+        return QN_END_ERROR;
+    }
+    if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
+        return QN_END_DONE;
+    if (WIFEXITED(status)) {
+        qn_error_set(error, QN_ERROR_INPUT, "it ended with status %d", WEXITSTATUS(status));
+        return QN_END_FAILED;
+    }
+    const int signal = WTERMSIG(status);
+    qn_error_set(error, QN_ERROR_INPUT, "it was ended by signal %d (%s)", signal,
+                 g_strsignal(signal));
+    return signal == SIGKILL || signal == SIGTERM ? QN_END_KILLED : QN_END_FAILED;
+}
+
+static QnEndKind keep(Keeper *keeper, GError **error)
+{
+    if (!find_cards(keeper, error))
+        return QN_END_ERROR;
+    for (guint i = 0; keeper->order->order.vram && i < keeper->cards->len; i++) {
+        const QnEndKind kind = claim_memory(keeper, keeper->cards->pdata[i], error);
+        if (kind != QN_END_DONE)
+            return kind;
+    }
+    keeper->pulse.granted_vram = keeper->order->order.vram;
+    if (!open_output(keeper, "out", O_TRUNC, &keeper->out, error) ||
+        !open_output(keeper, "log", 0, &keeper->log, error))
+        return QN_END_ERROR;
+    if (!spawn(keeper, error))
+        return QN_END_FAILED;
+    int status = 0;
+    const gboolean ended = await_program(keeper, &status, error);
+    keeper->pulse.idle_s = 0;
+    end_family(keeper);
+    /* A service's stop sends its signal to the program too, whose end then says nothing. */
+    if (!ended || (status != 0 && !tick(keeper, 0.05, NULL, error)))
+        return QN_END_ERROR;
+    return judge(keeper, status, error);
+}
+
+void qn_keeper_run(QnChannel *channel, const QnFolder *folder, double stall_timeout_s)
+{
+    g_auto(Keeper) keeper = {
+        .channel = channel,
+        .folder = folder,
+        .cards = g_ptr_array_new(),
+        .claims = g_array_new(FALSE, FALSE, sizeof(Claim)),
+        .out = -1,
+        .log = -1,
+    };
+    g_array_set_clear_func(keeper.claims, claim_clear);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    while (!(keeper.order = qn_channel_receive(channel))) {
+        if (qn_channel_is_closed(channel))
+            return;
+        qn_channel_await(channel, QN_PULSE_S);
+    }
+    const double silence_s = keeper.order->order.silence_s;
+    keeper.pulse.timeout_s = silence_s > 0 ? silence_s : stall_timeout_s;
+    g_autoptr(GError) error = NULL;
+    const QnEndKind kind = keep(&keeper, &error);
+    g_array_set_size(keeper.claims, 0);
+    qn_channel_send_end(channel, keeper.order->job, kind, error);
+    while (!qn_channel_flush(channel))
+        g_usleep(G_USEC_PER_SEC / 20);
+}

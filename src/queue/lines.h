@@ -1,0 +1,22 @@
+/* lines.h: the lines of the work file as jobs of the queue. The file stays the master: its users
+ * and AutoPrimeNet may add, rewrite, reorder or remove a line at any time. */
+#pragma once
+
+#include "base/text.h"
+#include "queue/store.h"
+
+typedef struct {
+    size_t number; /* From 1. */
+    char *text;
+    QnEntry *entry; /* NULL if the line is refused. Its id is 0 until it is stored. */
+    gboolean reworded;
+    GError *refusal;
+} QnLine;
+
+/* A QnLine for each line of work. It takes the QnEntry that stand for them out of `entries`, which
+ * are those of QN_LIST_LINES, and leaves NULL in their places. */
+GArray *qn_lines_match(const QnText *file, GPtrArray *entries, const QnArgs *args);
+
+/* The same for the store's entries, which it brings into agreement with the file. */
+GArray *qn_lines_sync(const QnFolder *folder, const QnText *file, QnStore *store,
+                      const QnArgs *args, GError **error);

@@ -1,0 +1,105 @@
+#include "queue/processes.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    /* Fields of /proc/PID/stat, counted from the one after the name. */
+    STATE_FIELD = 0,
+    PARENT_FIELD = 1,
+    RESIDENT_FIELD = 21,
+    KILL_ROUNDS = 50,
+};
+
+static char *read_proc(pid_t pid, const char *name, gsize *size)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
+}
+
+gboolean qn_process_read(pid_t pid, QnProcess *process)
+{
+    g_autofree char *text = read_proc(pid, "stat", NULL);
+    const char *name_end = text ? g_strrstr(text, ") ") : NULL;
+    g_auto(GStrv) fields = name_end ? g_strsplit(name_end + 2, " ", RESIDENT_FIELD + 2) : NULL;
+    if (!fields || g_strv_length(fields) <= RESIDENT_FIELD)
+        return FALSE;
+    *process = (QnProcess){
+        .pid = pid,
+        .parent = (pid_t)g_ascii_strtoll(fields[PARENT_FIELD], NULL, 10),
+        .suspended = *fields[STATE_FIELD] == 'T',
+        .ended = *fields[STATE_FIELD] == 'Z',
+        .resident_bytes =
+            g_ascii_strtoull(fields[RESIDENT_FIELD], NULL, 10) * (uint64_t)sysconf(_SC_PAGESIZE),
+    };
+    return TRUE;
+}
+
+static GArray *living_processes(void)
+{
+    GArray *processes = g_array_new(FALSE, FALSE, sizeof(QnProcess));
+    g_autoptr(GDir) dir = g_dir_open("/proc", 0, NULL);
+    for (const char *name = dir ? g_dir_read_name(dir) : NULL; name; name = g_dir_read_name(dir)) {
+        QnProcess process;
+        if (g_ascii_isdigit(*name) &&
+            qn_process_read((pid_t)g_ascii_strtoll(name, NULL, 10), &process) && !process.ended)
+            g_array_append_val(processes, process);
+    }
+    return processes;
+}
+
+GArray *qn_process_descendants(pid_t root)
+{
+    g_autoptr(GArray) all = living_processes();
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(QnProcess));
+    for (guint next = 0; next <= found->len && next <= all->len; next++) {
+        const pid_t parent = next ? g_array_index(found, QnProcess, next - 1).pid : root;
+        for (guint i = 0; i < all->len; i++) {
+            if (g_array_index(all, QnProcess, i).parent == parent)
+                g_array_append_val(found, g_array_index(all, QnProcess, i));
+        }
+    }
+    return found;
+}
+
+/* A copy of the folder has the same tokens, but must not end this one's programs. */
+char *qn_process_mark(const QnFolder *folder, const char *token)
+{
+    struct stat info = {0};
+    stat(folder->state_path, &info);
+    return g_strdup_printf("QUERN_JOB_MARK=%s-%jx", token, (uintmax_t)info.st_ino);
+}
+
+static gboolean has_mark(pid_t pid, const char *mark)
+{
+    gsize size = 0;
+    g_autofree char *environment = read_proc(pid, "environ", &size);
+    return environment && memmem(environment, size, mark, strlen(mark) + 1);
+}
+
+/* One may start another just before it is killed, so this goes on until none is new. */
+void qn_process_kill_marked(const char *mark)
+{
+    g_autoptr(GHashTable) killed = g_hash_table_new(NULL, NULL);
+    gboolean any = TRUE;
+    for (int round = 0; any && round < KILL_ROUNDS; round++) {
+        g_autoptr(GArray) all = living_processes();
+        any = FALSE;
+        for (guint i = 0; i < all->len; i++) {
+            const pid_t pid = g_array_index(all, QnProcess, i).pid;
+            if (pid != getpid() && has_mark(pid, mark) && kill(pid, SIGKILL) == 0)
+                any |= g_hash_table_add(killed, GINT_TO_POINTER(pid));
+        }
+    }
+}
+
+uint64_t qn_process_oom_kills(void)
+{
+    static const char key[] = "\noom_kill ";
+    g_autofree char *text = NULL;
+    const char *line =
+        g_file_get_contents("/proc/vmstat", &text, NULL, NULL) ? strstr(text, key) : NULL;
+    return line ? g_ascii_strtoull(line + strlen(key), NULL, 10) : 0;
+}

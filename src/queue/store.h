@@ -1,0 +1,72 @@
+/* store.h: the queue, an SQLite file in the work folder. See docs/formats.md.
+ *
+ * Each change is durable when it returns. Functions fail with QN_ERROR_WRITE, with QN_ERROR_BUSY if
+ * another program keeps the file locked, or with QN_ERROR_DAMAGED. One thread per object. */
+#pragma once
+
+#include "queue/entry.h"
+#include "queue/tuner.h"
+
+#define QN_STORE_FILE "queue.db"
+
+typedef struct QnStore QnStore;
+
+/* Borrows `folder`. Fails with QN_ERROR_UNSUPPORTED for a later version, and unless it may create
+ * the store, with QN_ERROR_MISSING. */
+QnStore *qn_store_open(const QnFolder *folder, gboolean create, GError **error);
+void qn_store_free(QnStore *store);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnStore, qn_store_free)
+
+/* How long a call waits for another program's lock. */
+void qn_store_set_patience(QnStore *store, double seconds);
+
+/* Whether another program has changed it since the last call. */
+gboolean qn_store_has_changed(QnStore *store);
+
+/* The changes between these two are made together. With `ok` FALSE none is, and FALSE returns. */
+gboolean qn_store_begin(QnStore *store, GError **error);
+gboolean qn_store_end(QnStore *store, gboolean ok, GError **error);
+
+/* Gives it its id and token. */
+gboolean qn_store_add(QnStore *store, QnEntry *entry, GError **error);
+gboolean qn_store_remove(QnStore *store, int64_t id, GError **error);
+
+/* Saves how the job stands, if its stored state is still `from`, and says so in *saved. */
+gboolean qn_store_update(QnStore *store, const QnEntry *entry, QnJobState from, gboolean *saved,
+                         GError **error);
+/* Saves a line's new text. */
+gboolean qn_store_reword(QnStore *store, const QnEntry *entry, GError **error);
+/* Saves that the job is done, whatever its state was. `result` may be NULL. */
+gboolean qn_store_finish(QnStore *store, const QnEntry *entry, const json_t *result,
+                         GError **error);
+
+typedef enum {
+    QN_LIST_ALL,
+    QN_LIST_OPEN,  /* Waiting or running. */
+    QN_LIST_LINES, /* That are not done. */
+    QN_LIST_APPS,  /* One of each. */
+} QnListing;
+
+/* Of QnEntry, oldest first. */
+GPtrArray *qn_store_list(QnStore *store, QnListing which, GError **error);
+
+/* These two also fail with QN_ERROR_MISSING. */
+QnEntry *qn_store_get(QnStore *store, int64_t id, GError **error);
+QnEntry *qn_store_get_by_token(QnStore *store, const char *token, GError **error);
+
+json_t *qn_store_result(QnStore *store, int64_t id); /* Or NULL. */
+
+/* What has been measured of one app's jobs of one size on one device. */
+typedef struct {
+    char *app;
+    int size_class;
+    char *device_id, *driver;
+    int64_t device;      /* Its index at the time. */
+    int64_t measured_at; /* When the first rate was, in seconds since 1970. */
+    QnTuner tuner;
+} QnLesson;
+
+void qn_lesson_free(QnLesson *lesson);
+
+gboolean qn_store_save_lesson(QnStore *store, const QnLesson *lesson, GError **error);
+GPtrArray *qn_store_lessons(QnStore *store, GError **error); /* Of QnLesson. */

@@ -1,0 +1,43 @@
+/* supervisor.h: drains the queue and the work file over the cards. See docs/queue.md.
+ *
+ * It does no work itself and makes no context, so nothing that a job or a card does can hold it up.
+ * It may be killed at any moment: its workers end with it, and the next goes on from the store. */
+#pragma once
+
+#include "base/error.h"
+#include "task/driver.h"
+
+typedef struct {
+    const QnFolder *folder;
+    const QnArgs *args;              /* For the lines of the work file. */
+    const char *const *worker_words; /* Options for each `quern worker`. Ends with NULL. */
+    const char *devices;             /* As for --device; NULL for every GPU. */
+    const GPtrArray *exclusions;     /* Each is DEVICE or DEVICE:APP. */
+    unsigned cpus;
+    uint64_t ram;
+    unsigned max_tasks, max_per_card; /* 0 for no limit. */
+    double stall_timeout_s;
+    gboolean watch;                  /* It stays for more until it is stopped. */
+    gboolean retune;                 /* The measured counts are forgotten. */
+    const _Atomic unsigned *hangups; /* Each new one has the settings read again. */
+
+    /* `job` is 0 for a result that no queue was waiting for. */
+    void (*done)(void *user, int64_t job, const QnReport *report);
+    void (*line_left)(void *user, size_t number, const char *line, const char *reason);
+    void (*progress)(void *user, const QnProgress *progress);
+    void *user;
+} QnSupervision;
+
+typedef struct {
+    unsigned done, failed;
+    unsigned refused;  /* Lines that are bad input. */
+    unsigned left;     /* Lines beyond this version, and jobs that another quern is running. */
+    unsigned unplaced; /* Jobs that none of the cards may take. */
+    QnStatus
+        failure; /* Of a device, if all that failed were lines with that; else QN_STATUS_FAILED. */
+} QnTotals;
+
+/* A failed job is no error. Fails with QN_ERROR_STOPPED once the work is saved, with
+ * QN_ERROR_DEVICE if jobs are left for which every card is set aside, and if the folder cannot be
+ * used. */
+gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error);

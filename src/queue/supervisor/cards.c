@@ -1,0 +1,211 @@
+/* cards.c: the supervisor's cards: what they have to give, and which are set aside. */
+#include "device/device.h"
+#include "queue/supervisor/private.h"
+
+static const double SET_ASIDE_S = 3600;
+static const uint64_t NOTICEABLE_BYTES = 16 << 20;
+
+enum {
+    MAX_VICTIMS = 3,
+};
+
+gboolean qn_cards_open(Supervisor *sv, GError **error)
+{
+    if (sv->devices)
+        return TRUE;
+    sv->devices = qn_devices_discover(sv->rt, error);
+    g_autoptr(GPtrArray) chosen =
+        sv->devices ? qn_devices_choose_all(sv->devices, sv->how->devices, error) : NULL;
+    if (!chosen)
+        return FALSE;
+    QnMachine *machine = &sv->machine;
+    *machine =
+        (QnMachine){sv->shapes,         MIN(chosen->len, QN_MAX_CARDS), sv->how->cpus, sv->how->ram,
+                    machine->max_tasks, sv->how->max_per_card};
+    for (size_t i = 0; i < machine->n_cards; i++) {
+        const QnDeviceInfo *info = chosen->pdata[i];
+        qn_device_announce(sv->rt, info, sv->how->devices != NULL);
+        sv->cards[i] = (Card){.info = info,
+                              .gauge = qn_gauge_new(sv->rt, info),
+                              .victims = g_hash_table_new(NULL, NULL)};
+        sv->shapes[i] = (QnCard){.number = info->index, .context = qn_context_estimate(info)};
+    }
+    qn_settings_check_apps(sv);
+    return qn_settings_parse_exclusions(sv, error);
+}
+
+void qn_cards_close(Supervisor *sv)
+{
+    for (size_t i = 0; i < sv->machine.n_cards; i++) {
+        Card *card = &sv->cards[i];
+        qn_seat_free(card->place_in_line);
+        qn_gauge_free(card->gauge);
+        g_hash_table_unref(card->victims);
+        g_free(card->set_aside);
+    }
+    g_clear_pointer(&sv->devices, g_ptr_array_unref);
+}
+
+gboolean qn_cards_matching(const Supervisor *sv, const char *wanted, QnCardSet *cards,
+                           GError **error)
+{
+    *cards = 0;
+    g_autoptr(GPtrArray) chosen = qn_devices_choose_all(sv->devices, wanted, error);
+    for (size_t i = 0; chosen && i < sv->machine.n_cards; i++)
+        *cards |= g_ptr_array_find(chosen, sv->cards[i].info, NULL) ? QN_CARD(i) : 0;
+    return chosen != NULL;
+}
+
+QnCardSet qn_cards_usable(const Supervisor *sv)
+{
+    QnCardSet cards = 0;
+    for (size_t i = 0; i < sv->machine.n_cards; i++)
+        cards |= sv->cards[i].set_aside ? 0 : QN_CARD(i);
+    return cards;
+}
+
+size_t qn_first_card(QnCardSet cards)
+{
+    g_assert(cards);
+    return (size_t)__builtin_ctzll(cards);
+}
+
+/* Memory */
+
+static gboolean is_ours(const Supervisor *sv, const QnClaim *claim)
+{
+    for (guint i = 0; i < sv->children->len; i++) {
+        if (((const Child *)sv->children->pdata[i])->pid == (pid_t)claim->pid)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Loans count as free: a job that starts has them called back. */
+static uint64_t claimed_elsewhere(const Supervisor *sv, const Card *card)
+{
+    g_autoptr(GArray) claims = qn_gauge_claims(card->gauge);
+    uint64_t bytes = 0;
+    for (guint i = 0; i < claims->len; i++) {
+        const QnClaim *claim = &g_array_index(claims, QnClaim, i);
+        bytes += claim->granted && !is_ours(sv, claim) ? claim->least : 0;
+    }
+    return bytes;
+}
+
+gboolean qn_cards_refresh(Supervisor *sv)
+{
+    gboolean changed = FALSE;
+    for (size_t i = 0; i < sv->machine.n_cards; i++) {
+        QnCard *shape = &sv->shapes[i];
+        const QnReading reading = qn_gauge_read(sv->cards[i].gauge);
+        const uint64_t room = reading.capacity - MIN(reading.foreign, reading.capacity);
+        const uint64_t budget = sv->rt->vram_budget ? sv->rt->vram_budget : UINT64_MAX;
+        shape->capacity = MIN(reading.capacity, budget);
+        const uint64_t foreign = shape->capacity - MIN(room, shape->capacity);
+        const uint64_t claimed = claimed_elsewhere(sv, &sv->cards[i]);
+        /* A desktop's use flickers, and the driver has a little of its own. */
+        if (MAX(foreign, shape->foreign) - MIN(foreign, shape->foreign) > NOTICEABLE_BYTES) {
+            shape->foreign = foreign;
+            changed = TRUE;
+        }
+        changed |= claimed != shape->claimed;
+        shape->claimed = claimed;
+        sv->cards[i].has_company = claimed > 0;
+    }
+    return changed;
+}
+
+/* The bytes for which the job waits on that card, or is about to ask; or 0. */
+static uint64_t awaited_bytes(const Supervisor *sv, const Item *item, size_t card)
+{
+    const QnVerdict *verdict = &item->verdict;
+    if (item->place == SIZE_MAX || item->entry->vram == 0)
+        return 0;
+    if (verdict->limit == QN_LIMIT_VRAM)
+        return verdict->card == card && !verdict->for_good ? (uint64_t)verdict->need : 0;
+    if (!item->ticket || !(verdict->cards & QN_CARD(card)) || item->stint.pulse.granted_vram)
+        return 0;
+    return (uint64_t)item->entry->vram +
+           (item->entry->kind == QN_KIND_PROGRAM ? 0 : sv->shapes[card].context);
+}
+
+/* Jobs from elsewhere must not starve one of these either. So the oldest that they keep waiting has
+ * a claim in the ledger, just behind the ticket with which its worker will ask. */
+void qn_cards_keep_places(Supervisor *sv)
+{
+    for (size_t i = 0; i < sv->machine.n_cards; i++) {
+        Card *card = &sv->cards[i];
+        Item *oldest = NULL;
+        uint64_t bytes = 0;
+        for (guint k = 0;
+             (card->has_company || card->place_in_line) && !bytes && k < sv->items->len; k++) {
+            oldest = sv->items->pdata[k];
+            bytes = awaited_bytes(sv, oldest, i);
+        }
+        if (!bytes) {
+            g_clear_pointer(&card->place_in_line, qn_seat_free);
+            continue;
+        }
+        oldest->ticket = oldest->ticket ? oldest->ticket : qn_ticket_now();
+        if (card->place_in_line &&
+            !g_str_equal(qn_seat_claim(card->place_in_line)->name, oldest->name))
+            g_clear_pointer(&card->place_in_line, qn_seat_free);
+        if (!card->place_in_line)
+            card->place_in_line = qn_seat_new(sv->rt, card->info, NULL, oldest->name);
+        qn_seat_set_ticket(card->place_in_line, oldest->ticket + 1);
+        qn_seat_hold(card->place_in_line, bytes, bytes, 0);
+    }
+}
+
+/* Setting aside */
+
+void qn_cards_set_aside(Supervisor *sv, QnCardSet cards, const char *why)
+{
+    for (size_t i = 0; i < sv->machine.n_cards; i++) {
+        Card *card = &sv->cards[i];
+        if (!(cards & QN_CARD(i)) || card->set_aside)
+            continue;
+        card->set_aside = g_strdup(why);
+        card->set_aside_s = qn_now_s();
+        sv->shapes[i].set_aside = TRUE;
+        qn_log(sv->rt, QN_LOG_WARNING,
+               "device %u (%s) is set aside, as %s. Look for driver errors in dmesg; it is tried "
+               "again in an hour, or on SIGHUP",
+               card->info->index, card->info->name, why);
+    }
+    for (guint i = 0; i < sv->children->len; i++) {
+        Child *child = sv->children->pdata[i];
+        if (child->cards & cards)
+            qn_child_retire(sv, child);
+    }
+    sv->changed = TRUE;
+}
+
+void qn_card_count_victim(Supervisor *sv, size_t card, const Item *item)
+{
+    GHashTable *victims = sv->cards[card].victims;
+    g_hash_table_add(victims, GSIZE_TO_POINTER(item->entry->id));
+    if (g_hash_table_size(victims) >= MAX_VICTIMS)
+        qn_cards_set_aside(sv, QN_CARD(card), "three jobs in a row have failed on it");
+}
+
+void qn_cards_restore(Supervisor *sv, gboolean all)
+{
+    QnCardSet haunted = 0;
+    for (guint i = 0; i < sv->children->len; i++) {
+        const Child *child = sv->children->pdata[i];
+        haunted |= child->given_up ? child->cards : 0;
+    }
+    for (size_t i = 0; i < sv->machine.n_cards; i++) {
+        Card *card = &sv->cards[i];
+        if (!card->set_aside || haunted & QN_CARD(i) ||
+            (!all && qn_now_s() - card->set_aside_s < SET_ASIDE_S))
+            continue;
+        g_clear_pointer(&card->set_aside, g_free);
+        g_hash_table_remove_all(card->victims);
+        sv->shapes[i].set_aside = FALSE;
+        sv->changed = TRUE;
+        qn_log(sv->rt, QN_LOG_INFO, "device %u is tried again", card->info->index);
+    }
+}

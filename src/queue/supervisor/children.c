@@ -1,0 +1,252 @@
+/* children.c: the worker processes: starting them, talking to them and burying them. */
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/files.h"
+#include "queue/processes.h"
+#include "queue/supervisor/private.h"
+
+static const double EXIT_POLL_S = 0.005;
+
+void qn_child_free(Child *child)
+{
+    qn_channel_free(child->channel);
+    g_free(child->directory);
+    g_free(child->mark);
+    g_free(child);
+}
+
+/* Starting */
+
+/* A worker dies with its supervisor. A keeper has a program to end first, and is only woken. */
+static void set_up_child(void *child)
+{
+    prctl(PR_SET_PDEATHSIG, ((const Child *)child)->is_keeper ? SIGCONT : SIGKILL);
+    signal(SIGHUP, SIG_IGN);
+}
+
+/* Where the job was added from, or NULL if this process is there too. */
+static char *directory_of(const Supervisor *sv, const QnEntry *entry)
+{
+    if (!entry->directory)
+        return NULL;
+    g_autofree char *folder = qn_path_absolute(sv->folder->path);
+    g_autofree char *directory = g_canonicalize_filename(entry->directory, folder);
+    g_autofree char *own = qn_path_absolute(".");
+    return g_str_equal(directory, own) ? NULL : g_steal_pointer(&directory);
+}
+
+static char **command_of(const Supervisor *sv, const Child *child)
+{
+    g_autofree char *folder =
+        child->directory ? qn_path_absolute(sv->folder->path) : g_strdup(sv->folder->path);
+    g_autofree char *dir = g_strconcat("--dir=", folder, NULL);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    /* By that path it is this very program, even after an upgrade. */
+    g_strv_builder_add_many(words, "/proc/self/exe", "quern", "worker", dir, NULL);
+    if (child->is_keeper)
+        g_strv_builder_add(words, "--keep");
+    else
+        g_strv_builder_add_many(words, "--device", sv->cards[qn_first_card(child->cards)].info->id,
+                                NULL);
+    g_strv_builder_addv(words, (const char **)sv->how->worker_words);
+    return g_strv_builder_end(words);
+}
+
+static char **with_absolute(char **environment, const char *variable)
+{
+    const char *value = g_environ_getenv(environment, variable);
+    g_autofree char *path = value && *value ? qn_path_absolute(value) : NULL;
+    return path ? g_environ_setenv(environment, variable, path, TRUE) : environment;
+}
+
+static gboolean spawn(Supervisor *sv, Child *child, GError **error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return qn_fail(error, QN_ERROR_NO_DEVICE, "cannot start a worker: %s; check `ulimit -n`",
+                       g_strerror(errno));
+    child->channel = qn_channel_new(ends[0]);
+    g_auto(QnFd) far_end = ends[1];
+    g_auto(GStrv) words = command_of(sv, child);
+    g_auto(GStrv) environment =
+        with_absolute(with_absolute(g_get_environ(), "QUERN_LEDGER_DIR"), "QUERN_CACHE_DIR");
+    g_autoptr(GError) failure = NULL;
+    if (g_spawn_async_with_pipes_and_fds(
+            child->directory, (const char *const *)words, (const char *const *)environment,
+            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL,
+            set_up_child, child, -1, -1, -1, &far_end, &(int){QN_CHANNEL_FD}, 1, &child->pid, NULL,
+            NULL, NULL, &failure))
+        return TRUE;
+    if (g_error_matches(failure, G_SPAWN_ERROR, G_SPAWN_ERROR_CHDIR))
+        return qn_fail(error, QN_ERROR_INPUT, "cannot enter %s, from where it was added",
+                       child->directory);
+    return qn_fail(error, QN_ERROR_NO_DEVICE, "cannot start a worker: %s", failure->message);
+}
+
+/* Threads share their working directory, so tasks added from elsewhere cannot share a worker. */
+static Child *child_for(Supervisor *sv, const Item *item, QnCardSet cards, GError **error)
+{
+    const Child wanted = {.is_keeper = item->entry->kind == QN_KIND_PROGRAM,
+                          .is_private = item->alone,
+                          .cards = cards};
+    g_autofree char *directory = directory_of(sv, item->entry);
+    for (guint i = 0; !wanted.is_keeper && !wanted.is_private && i < sv->children->len; i++) {
+        Child *child = sv->children->pdata[i];
+        if (!child->is_keeper && !child->is_private && !child->retiring && child->cards == cards &&
+            !qn_channel_is_closed(child->channel) && g_strcmp0(child->directory, directory) == 0)
+            return child;
+    }
+    Child *child = g_memdup2(&wanted, sizeof wanted);
+    child->directory = g_steal_pointer(&directory);
+    child->mark = wanted.is_keeper ? qn_process_mark(sv->folder, item->entry->token) : NULL;
+    if (!spawn(sv, child, error)) {
+        qn_child_free(child);
+        return NULL;
+    }
+    g_ptr_array_add(sv->children, child);
+    return child;
+}
+
+gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **error)
+{
+    Child *child = child_for(sv, item, cards, error);
+    if (!child)
+        return FALSE;
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (size_t i = 0; i < sv->machine.n_cards; i++) {
+        if (cards & QN_CARD(i))
+            g_string_append_printf(ids, "%s%s", ids->len ? "\n" : "", sv->cards[i].info->id);
+    }
+    const QnEntry *entry = item->entry;
+    const QnMessage order = {
+        .saying = QN_SAY_START,
+        .job = entry->id,
+        .order = {entry->kind, item->ticket, sv->how->watch, (uint64_t)entry->vram,
+                  entry->silence_s},
+        .texts = {entry->token, entry->command, item->profile->settings.cmdline, entry->program,
+                  ids->str},
+    };
+    qn_channel_send(child->channel, &order);
+    /* A worker's first task also pays for its context. */
+    item->stint = (Stint){.child = child,
+                          .pulse.timeout_s = sv->how->stall_timeout_s,
+                          .unusual = !child->is_keeper && !child->heard};
+    g_ptr_array_add(sv->running, item);
+    child->waited_s = 0;
+    child->usual_resident = 0;
+    return TRUE;
+}
+
+/* Stopping */
+
+void qn_child_stop_item(Item *item, Stop stop, const char *why)
+{
+    Stint *stint = &item->stint;
+    if (!stint->stop)
+        qn_channel_send(stint->child->channel,
+                        &(QnMessage){.saying = QN_SAY_STOP, .job = item->entry->id});
+    if (stop <= stint->stop)
+        return;
+    stint->stop = stop;
+    qn_entry_set(&stint->why, why);
+}
+
+void qn_child_retire(Supervisor *sv, Child *child)
+{
+    if (!child->retiring && !child->killed)
+        child->waited_s = 0;
+    child->retiring = TRUE;
+    for (guint i = 0; i < sv->running->len; i++) {
+        Item *item = sv->running->pdata[i];
+        if (item->stint.child == child)
+            qn_child_stop_item(item, STOP_TO_WAIT, NULL);
+    }
+}
+
+void qn_child_kill(Child *child)
+{
+    kill(child->pid, SIGKILL);
+    child->retiring = child->killed = TRUE;
+    child->waited_s = 0;
+}
+
+/* Listening */
+
+static void take_pulse(Supervisor *sv, Item *item, const QnMessage *message)
+{
+    Stint *stint = &item->stint;
+    QnEntry *entry = item->entry;
+    const QnPulse *pulse = &message->pulse;
+    if (pulse->least_vram && (int64_t)pulse->least_vram != entry->vram) {
+        entry->vram = (int64_t)pulse->least_vram;
+        sv->changed = TRUE;
+    }
+    /* By an eighth, so that a program's every allocation is not a new pass. */
+    sv->changed |=
+        item->place != SIZE_MAX && pulse->host_bytes - pulse->host_bytes / 8 >
+                                       g_array_index(sv->demands, QnDemand, item->place).ram;
+    sv->changed |= item->ticket && pulse->granted_vram && !stint->pulse.granted_vram;
+    stint->pulse = *pulse;
+    stint->unusual |= pulse->compiling || pulse->first > 0;
+    if (*message->texts[QN_PULSE_TASK])
+        qn_entry_set(&entry->task, message->texts[QN_PULSE_TASK]);
+    qn_entry_set(&stint->unit, message->texts[QN_PULSE_UNIT]);
+    qn_entry_set(&stint->wait, message->texts[QN_PULSE_WAIT]);
+}
+
+static void hear(Supervisor *sv, Child *child)
+{
+    qn_channel_flush(child->channel);
+    for (QnMessage *next = NULL; (next = qn_channel_receive(child->channel));) {
+        g_autofree QnMessage *message = next;
+        child->heard = child->just_heard = TRUE;
+        Item *item = NULL;
+        for (guint i = 0; i < sv->running->len; i++) {
+            Item *each = sv->running->pdata[i];
+            item = each->stint.child == child && each->entry->id == message->job ? each : item;
+        }
+        if (item && message->saying == QN_SAY_PULSE)
+            take_pulse(sv, item, message);
+        else if (item && message->saying == QN_SAY_LOG)
+            qn_item_write_log(sv, item, message->level, message->texts[0]);
+        else if (item && message->saying == QN_SAY_END)
+            qn_ending_report(sv, item, &message->end, message->texts[0]);
+    }
+}
+
+static void bury(Supervisor *sv)
+{
+    int status = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+        for (guint i = 0; i < sv->children->len; i++) {
+            Child *child = sv->children->pdata[i];
+            if (child->pid != pid)
+                continue;
+            hear(sv, child);
+            qn_ending_of_child(sv, child, status);
+            g_ptr_array_remove_index(sv->children, i);
+            sv->changed = TRUE;
+            break;
+        }
+    }
+}
+
+void qn_children_listen(Supervisor *sv, double seconds)
+{
+    g_autofree struct pollfd *fds = g_new(struct pollfd, sv->children->len + 1);
+    for (guint i = 0; i < sv->children->len; i++) {
+        const Child *child = sv->children->pdata[i];
+        const gboolean closed = qn_channel_is_closed(child->channel);
+        fds[i] = (struct pollfd){closed ? -1 : qn_channel_fd(child->channel), POLLIN, 0};
+        seconds = closed && !child->given_up ? MIN(seconds, EXIT_POLL_S) : seconds;
+    }
+    poll(fds, sv->children->len, (int)(seconds * 1000));
+    for (guint i = 0; i < sv->children->len; i++)
+        hear(sv, sv->children->pdata[i]);
+    bury(sv);
+}

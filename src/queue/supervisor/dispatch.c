@@ -1,0 +1,237 @@
+/* dispatch.c: puts the jobs to placement.h, and carries out its verdicts. */
+#include "base/files.h"
+#include "queue/supervisor/private.h"
+
+static const double CPUS_BESIDE_A_GPU = 0.1; /* A task sleeps while it waits for its card. */
+
+/* The file can be changed while the job waits, so it has the last word. */
+static double gpus_of(const Item *item)
+{
+    const double own = item->entry->gpus;
+    const double set = item->profile->settings.gpus;
+    const gboolean is_task = item->entry->kind != QN_KIND_PROGRAM;
+    if (set < 0 || own == 0 || own == QN_ALL_GPUS)
+        return own;
+    return is_task ? (set > 0 ? MIN(set, 1) : own) : set;
+}
+
+/* A program that declares no memory cannot be kept from overfilling a card that it shares. */
+gboolean qn_item_is_tuned(const Supervisor *sv, const Item *item)
+{
+    const QnEntry *entry = item->entry;
+    return gpus_of(item) == QN_NOT_SET && (entry->kind != QN_KIND_PROGRAM || entry->vram > 0 ||
+                                           sv->cards[0].info->type == QN_DEVICE_CPU);
+}
+
+QnCardSet qn_item_allowed(const Item *item)
+{
+    return item->wanted & ~item->profile->excluded;
+}
+
+static QnDemand demand_of(const Supervisor *sv, const Item *item)
+{
+    const QnEntry *entry = item->entry;
+    const QnAppSettings *settings = &item->profile->settings;
+    const QnCardSet allowed = qn_item_allowed(item);
+    const QnCardSet usable = allowed & qn_cards_usable(sv);
+    double gpus = gpus_of(item);
+    if (gpus < 0)
+        gpus = gpus == QN_ALL_GPUS ? MAX(__builtin_popcountll(usable), 1) : 1;
+    const double cpus = settings->cpus >= 0 ? settings->cpus : entry->cpus;
+    return (QnDemand){
+        .name = item->name,
+        .app = entry->app,
+        .max_concurrent = settings->max_concurrent,
+        .gpus = gpus,
+        .tuned = qn_item_is_tuned(sv, item) ? item->profile->counts : NULL,
+        .cpus = cpus >= 0  ? cpus
+                : gpus > 0 ? CPUS_BESIDE_A_GPU
+                           : 1,
+        .vram = (uint64_t)entry->vram,
+        .needs_context = entry->kind != QN_KIND_PROGRAM,
+        .ram = MAX((uint64_t)entry->ram, item->stint.pulse.host_bytes),
+        .allowed = usable & ~item->avoided ? allowed & ~item->avoided : allowed,
+        .running = item->stint.child != NULL,
+        .running_on = item->stint.child ? item->stint.child->cards : 0,
+    };
+}
+
+/* Two runs of one task would share their checkpoints. */
+static const Item *running_twin(const Supervisor *sv, const Item *item)
+{
+    for (guint i = 0; item->entry->task && i < sv->running->len; i++) {
+        const Item *other = sv->running->pdata[i];
+        if (other != item && g_strcmp0(other->entry->task, item->entry->task) == 0)
+            return other;
+    }
+    return NULL;
+}
+
+static gboolean takes_part(const Supervisor *sv, const Item *item, double now_s)
+{
+    return item->stint.child || (qn_item_is_waiting(item) && !running_twin(sv, item) &&
+                                 !(item->busy && now_s < item->retry_s));
+}
+
+static int by_line(const void *first, const void *second)
+{
+    const size_t a = (*(Item *const *)first)->line;
+    const size_t b = (*(Item *const *)second)->line;
+    return (a > b) - (a < b);
+}
+
+/* By arrival, but the lines go in the work file's order. */
+static GPtrArray *items_in_turn(Supervisor *sv)
+{
+    GPtrArray *turns = g_ptr_array_new();
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    const double now_s = qn_now_s();
+    for (guint i = 0; i < sv->items->len; i++) {
+        Item *item = sv->items->pdata[i];
+        qn_settings_apply(sv, item);
+        item->place = SIZE_MAX;
+        item->verdict = (QnVerdict){0};
+        if (!takes_part(sv, item, now_s))
+            continue;
+        g_ptr_array_add(turns, item);
+        if (item->line)
+            g_ptr_array_add(lines, item);
+    }
+    g_ptr_array_sort(lines, by_line);
+    for (guint i = 0, next = 0; i < turns->len; i++) {
+        if (((const Item *)turns->pdata[i])->line)
+            turns->pdata[i] = lines->pdata[next++];
+    }
+    return turns;
+}
+
+char *qn_item_reason(const Supervisor *sv, const Item *item)
+{
+    if (sv->trouble)
+        return g_strdup(sv->trouble->message);
+    const Item *twin = running_twin(sv, item);
+    if (twin)
+        return g_strdup_printf("%s is doing the same work, %s", twin->name, item->entry->task);
+    if (item->place == SIZE_MAX || (!item->verdict.limit && item->excuse))
+        return g_strdup(item->excuse ? item->excuse : "it is about to start");
+    if (!item->wanted)
+        return g_strdup_printf("GPUs: it is for --device %s, which is none of this run's %zu",
+                               item->entry->wanted, sv->machine.n_cards);
+    return qn_verdict_reason(&sv->machine, &g_array_index(sv->demands, QnDemand, 0), item->place,
+                             &item->verdict);
+}
+
+/* The store decides between two runs that want one job, and between a start and a cancelling. */
+static gboolean claim(Supervisor *sv, Item *item, QnCardSet cards, GError **error)
+{
+    QnEntry claimed = *item->entry;
+    claimed.state = QN_JOB_RUNNING;
+    claimed.run = (char *)qn_board_name(sv->board);
+    claimed.reason = NULL;
+    claimed.device = cards ? (int64_t)sv->cards[qn_first_card(cards)].info->index : QN_NOT_SET;
+    g_autofree char *log = qn_entry_file(sv->folder, claimed.id, "log");
+    g_autofree char *logs = g_path_get_dirname(log);
+    gboolean saved = FALSE;
+    if (!qn_folder_make(sv->rt, logs, error) ||
+        !qn_store_update(sv->store, &claimed, QN_JOB_WAITING, &saved, error) || !saved)
+        return FALSE;
+    item->entry->state = claimed.state;
+    item->entry->device = claimed.device;
+    qn_entry_set(&item->entry->run, claimed.run);
+    qn_entry_set(&item->entry->reason, NULL);
+    return TRUE;
+}
+
+static void start(Supervisor *sv, Item *item, QnCardSet cards)
+{
+    g_autoptr(GError) error = NULL;
+    if (!claim(sv, item, cards, &error)) {
+        sv->items_stale = sv->changed = TRUE;
+        if (error)
+            qn_note_trouble(sv, &error);
+    } else if (qn_child_start(sv, item, cards, &error)) {
+        g_autofree char *where =
+            cards ? g_strdup_printf(" on device %d", (int)item->entry->device) : g_strdup("");
+        qn_item_log(sv, item, item->tries ? QN_LOG_DETAIL : QN_LOG_INFO, "starting%s: %s", where,
+                    item->entry->command);
+    } else if (qn_error_is(error, QN_ERROR_INPUT)) {
+        qn_ending_fail(sv, item, QN_STATUS_INPUT, error->message);
+    } else {
+        qn_ending_requeue(sv, item);
+        qn_note_trouble(sv, &error);
+    }
+}
+
+static void fail_for_size(Supervisor *sv, Item *item)
+{
+    g_autofree char *reason = qn_item_reason(sv, item);
+    qn_ending_fail(sv, item, QN_STATUS_NO_DEVICE, reason);
+}
+
+/* A program cannot be saved, so it keeps its place to its end. */
+static void make_way(Supervisor *sv, Item *item)
+{
+    if (item->entry->kind == QN_KIND_PROGRAM || item->stint.stop)
+        return;
+    g_autofree char *reason = qn_item_reason(sv, item);
+    qn_item_log(sv, item, QN_LOG_INFO, "saving its work to wait; %s", reason);
+    qn_child_stop_item(item, STOP_TO_WAIT, NULL);
+}
+
+/* It is no news that jobs wait for their turn, but a card left idle needs a word. */
+static void tell_of_wait(Supervisor *sv, Item *item)
+{
+    const QnLimit limit = item->verdict.limit;
+    if (limit == item->told || (limit != QN_LIMIT_VRAM && !(sv->how->watch && !sv->running->len)))
+        return;
+    item->told = limit;
+    g_autofree char *reason = qn_item_reason(sv, item);
+    qn_log(sv->rt, sv->running->len ? QN_LOG_INFO : QN_LOG_WARNING, "%s is waiting for %s",
+           item->name, reason);
+}
+
+static void carry_out(Supervisor *sv, const GPtrArray *turns)
+{
+    Item *first_waiting = NULL;
+    for (guint i = 0; i < turns->len && !sv->trouble; i++) {
+        Item *item = turns->pdata[i];
+        const QnVerdict *verdict = &item->verdict;
+        if (item->stint.child && verdict->limit)
+            make_way(sv, item);
+        else if (item->stint.child)
+            continue;
+        else if (verdict->for_good && verdict->limit != QN_LIMIT_CARDS)
+            fail_for_size(sv, item);
+        else if (verdict->limit)
+            first_waiting = first_waiting ? first_waiting : item;
+        else if (running_twin(sv, item))
+            sv->changed = TRUE;
+        else if (qn_now_s() >= item->retry_s)
+            start(sv, item, verdict->cards);
+    }
+    if (first_waiting)
+        tell_of_wait(sv, first_waiting);
+}
+
+void qn_dispatch(Supervisor *sv)
+{
+    if (!sv->changed)
+        return;
+    sv->changed = FALSE;
+    g_clear_pointer(&sv->reasons, g_bytes_unref);
+    qn_cards_refresh(sv);
+    g_autoptr(GPtrArray) turns = items_in_turn(sv);
+    g_array_set_size(sv->demands, turns->len);
+    QnDemand *demands = (QnDemand *)(void *)sv->demands->data;
+    for (guint i = 0; i < turns->len; i++)
+        demands[i] = demand_of(sv, turns->pdata[i]);
+    g_autofree QnVerdict *verdicts = g_new(QnVerdict, turns->len);
+    qn_place(&sv->machine, demands, turns->len, verdicts);
+    for (guint i = 0; i < turns->len; i++) {
+        Item *item = turns->pdata[i];
+        item->place = i;
+        item->verdict = verdicts[i];
+    }
+    carry_out(sv, turns);
+    qn_cards_keep_places(sv);
+}

@@ -1,0 +1,237 @@
+/* intake.c: keeps the supervisor's jobs in step with the store and the work file, which other
+ * programs change. */
+#include "base/files.h"
+#include "queue/lines.h"
+#include "queue/processes.h"
+#include "queue/supervisor/private.h"
+#include "task/journal.h"
+
+static const double SPEAK_UP_S = 2;
+
+enum {
+    SHOWN_CHARACTERS = 200, /* Of a line or a reason: a work file may hold anything. */
+};
+
+/* What earlier runs left */
+
+/* A receipt whose job is open is collected when that is next looked at. */
+static gboolean remove_stale_receipts(Supervisor *sv, GError **error)
+{
+    g_autoptr(GPtrArray) tokens = qn_receipts_list(sv->folder);
+    for (guint i = 0; i < tokens->len; i++) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(QnEntry) entry = qn_store_get_by_token(sv->store, tokens->pdata[i], &failure);
+        if (!entry && !qn_error_is(failure, QN_ERROR_MISSING))
+            return qn_fail_with(error, &failure);
+        if (!entry || entry->state == QN_JOB_DONE) {
+            if (!qn_receipt_remove(sv->folder, tokens->pdata[i], error))
+                return FALSE;
+        } else if (entry->state != QN_JOB_RUNNING || !qn_board_is_live(sv->folder, entry->run)) {
+            Item *item = qn_item_new(g_steal_pointer(&entry));
+            g_ptr_array_add(sv->items, item);
+            qn_ending_requeue(sv, item);
+        }
+    }
+    return TRUE;
+}
+
+/* A line that failed is still in the work file, and so is still wanted. */
+static gboolean revive_lines(Supervisor *sv, GError **error)
+{
+    g_autoptr(GPtrArray) lines = qn_store_list(sv->store, QN_LIST_LINES, error);
+    for (guint i = 0; lines && i < lines->len; i++) {
+        QnEntry *entry = lines->pdata[i];
+        if (entry->state != QN_JOB_FAILED)
+            continue;
+        qn_entry_reopen(entry);
+        if (!qn_store_update(sv->store, entry, QN_JOB_FAILED, NULL, error))
+            return FALSE;
+    }
+    return lines != NULL;
+}
+
+gboolean qn_intake_begin(Supervisor *sv, GError **error)
+{
+    g_autoptr(GArray) replayed = qn_reports_new();
+    const gboolean ok = qn_journal_replay_all(sv->folder, replayed, error);
+    for (guint i = 0; i < replayed->len; i++) {
+        const QnReport *report = &g_array_index(replayed, QnReport, i);
+        if (report->has_receipt)
+            continue;
+        sv->how->done(sv->how->user, 0, report);
+        sv->totals->done++;
+    }
+    sv->lines_stale = sv->items_stale = TRUE;
+    return ok && remove_stale_receipts(sv, error) && revive_lines(sv, error) &&
+           (sv->lessons = qn_store_lessons(sv->store, error));
+}
+
+void qn_intake_adopt_orphans(Supervisor *sv)
+{
+    for (guint i = 0; i < sv->items->len; i++) {
+        Item *item = sv->items->pdata[i];
+        const QnEntry *entry = item->entry;
+        if (entry->state != QN_JOB_RUNNING || item->stint.child || item->unrecorded ||
+            qn_board_is_live(sv->folder, entry->run))
+            continue;
+        g_autofree char *mark = qn_process_mark(sv->folder, entry->token);
+        if (entry->kind == QN_KIND_PROGRAM)
+            qn_process_kill_marked(mark);
+        qn_item_log(sv, item, QN_LOG_INFO, "the run that had it was killed");
+        qn_ending_requeue(sv, item);
+    }
+}
+
+/* The work file */
+
+static char *shortened(const char *text, glong characters)
+{
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    if (g_utf8_strlen(valid, -1) <= characters)
+        return g_steal_pointer(&valid);
+    g_autofree char *start = g_utf8_substring(valid, 0, characters);
+    return g_strconcat(start, "...", NULL);
+}
+
+void qn_intake_leave_line(Supervisor *sv, size_t number, const char *line, QnLogLevel level,
+                          const char *reason)
+{
+    g_autofree char *path = qn_folder_file(sv->folder, QN_WORK_FILE);
+    g_autofree char *text = shortened(line, SHOWN_CHARACTERS);
+    g_autofree char *why = shortened(reason, 3L * SHOWN_CHARACTERS);
+    qn_log(sv->rt, level, "%s:%zu: leaving '%s': %s", path, number, text, why);
+    sv->how->line_left(sv->how->user, number, text, why);
+}
+
+/* Names every line that cannot be done, now rather than after days. */
+static void note_lines(Supervisor *sv, const GArray *lines)
+{
+    g_hash_table_remove_all(sv->line_of);
+    for (guint i = 0; i < lines->len; i++) {
+        const QnLine *line = &g_array_index(lines, QnLine, i);
+        if (line->entry)
+            g_hash_table_insert(sv->line_of, GSIZE_TO_POINTER(line->entry->id),
+                                GSIZE_TO_POINTER(line->number));
+        if ((line->entry && line->entry->state != QN_JOB_CANCELLED) ||
+            !g_hash_table_add(sv->left_lines, g_strdup(line->text)))
+            continue;
+        const gboolean is_bad = line->refusal && !qn_error_is(line->refusal, QN_ERROR_UNSUPPORTED);
+        *(is_bad ? &sv->totals->refused : &sv->totals->left) += 1;
+        qn_intake_leave_line(sv, line->number, line->text, QN_LOG_WARNING,
+                             line->refusal ? line->refusal->message
+                                           : "its job was cancelled; see `quern retry --help`");
+    }
+}
+
+static gboolean work_file_has_changed(Supervisor *sv)
+{
+    g_autofree char *path = qn_folder_file(sv->folder, QN_WORK_FILE);
+    const struct stat before = sv->work_file;
+    if (stat(path, &sv->work_file) != 0)
+        sv->work_file = (struct stat){0};
+    const struct stat *now = &sv->work_file;
+    return now->st_ino != before.st_ino || now->st_size != before.st_size ||
+           now->st_ctim.tv_sec != before.st_ctim.tv_sec ||
+           now->st_ctim.tv_nsec != before.st_ctim.tv_nsec;
+}
+
+static void sync_lines(Supervisor *sv, double passed_s)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnLock) lock = qn_lock_shared_file_now(sv->folder, QN_WORK_FILE, &error);
+    if (qn_error_is(error, QN_ERROR_BUSY)) {
+        if (sv->lines_locked_s <= SPEAK_UP_S && sv->lines_locked_s + passed_s > SPEAK_UP_S)
+            qn_lock_warn_of_wait(sv->folder, QN_WORK_FILE);
+        sv->lines_locked_s += passed_s;
+        return;
+    }
+    sv->lines_locked_s = 0;
+    g_autoptr(QnText) file = lock ? qn_workfile_peek(sv->folder, &error) : NULL;
+    g_clear_pointer(&lock, qn_lock_free);
+    g_autoptr(GArray) lines =
+        file ? qn_lines_sync(sv->folder, file, sv->store, sv->how->args, &error) : NULL;
+    if (error && !qn_error_is(error, QN_ERROR_INPUT)) {
+        qn_note_trouble(sv, &error);
+        return;
+    }
+    g_clear_error(&sv->bad_work_file);
+    sv->bad_work_file = g_steal_pointer(&error);
+    if (lines)
+        note_lines(sv, lines);
+    else if (sv->how->watch)
+        qn_log(sv->rt, QN_LOG_WARNING, "%s", sv->bad_work_file->message);
+    sv->lines_stale = FALSE;
+    sv->items_stale = TRUE;
+}
+
+/* The store */
+
+static int by_id(const void *first, const void *second)
+{
+    const int64_t a = (*(Item *const *)first)->entry->id;
+    const int64_t b = (*(Item *const *)second)->entry->id;
+    return (a > b) - (a < b);
+}
+
+/* Takes `stored`, which is NULL if the job is no longer open. FALSE if the item is over. */
+static gboolean update_item(Supervisor *sv, Item *item, QnEntry *stored)
+{
+    g_autoptr(QnEntry) entry = stored;
+    const gboolean is_ours = entry && g_strcmp0(entry->run, qn_board_name(sv->board)) == 0;
+    if (item->stint.child && !is_ours && item->entry->state == QN_JOB_RUNNING) {
+        qn_item_log(sv, item, QN_LOG_INFO, "cancelled");
+        item->entry->state = QN_JOB_CANCELLED;
+        qn_child_stop_item(item, STOP_TO_WAIT, NULL);
+    }
+    if (item->stint.child || item->unrecorded)
+        return TRUE;
+    if (!entry)
+        return FALSE;
+    qn_entry_free(item->entry);
+    item->entry = g_steal_pointer(&entry);
+    return TRUE;
+}
+
+static void reload_items(Supervisor *sv)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) entries = qn_store_list(sv->store, QN_LIST_OPEN, &error);
+    if (!entries) {
+        qn_note_trouble(sv, &error);
+        return;
+    }
+    g_autoptr(GPtrArray) old = g_steal_pointer(&sv->items);
+    g_ptr_array_sort(old, by_id);
+    sv->items = g_ptr_array_new_with_free_func((GDestroyNotify)qn_item_free);
+    for (guint i = 0, k = 0; i < old->len || k < entries->len;) {
+        Item *item = i < old->len ? old->pdata[i] : NULL;
+        const QnEntry *entry = k < entries->len ? entries->pdata[k] : NULL;
+        if (entry && (!item || entry->id < item->entry->id)) {
+            g_ptr_array_add(sv->items, qn_item_new(g_steal_pointer(&entries->pdata[k++])));
+            continue;
+        }
+        const gboolean is_open = entry && entry->id == item->entry->id;
+        if (update_item(sv, item, is_open ? g_steal_pointer(&entries->pdata[k++]) : NULL))
+            g_ptr_array_add(sv->items, g_steal_pointer(&old->pdata[i]));
+        i++;
+    }
+    for (guint i = 0; i < sv->items->len; i++) {
+        Item *item = sv->items->pdata[i];
+        item->line =
+            GPOINTER_TO_SIZE(g_hash_table_lookup(sv->line_of, GSIZE_TO_POINTER(item->entry->id)));
+    }
+    sv->items_stale = FALSE;
+    sv->changed = TRUE;
+    qn_intake_adopt_orphans(sv);
+}
+
+void qn_intake_update(Supervisor *sv, double passed_s)
+{
+    sv->lines_stale |= work_file_has_changed(sv);
+    if (sv->lines_stale && !sv->trouble)
+        sync_lines(sv, passed_s);
+    sv->items_stale |= qn_store_has_changed(sv->store);
+    if (sv->items_stale)
+        reload_items(sv);
+    qn_endings_record(sv);
+}

@@ -1,0 +1,247 @@
+/* loop.c: the supervisor from its start to its end. */
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "queue/processes.h"
+#include "queue/supervisor/private.h"
+
+static const double TICK_S = 0.25;
+static const double SLOW_TICK_S = 1;
+static const double STORE_PATIENCE_S = 1;
+static const double TROUBLE_S = 2;
+
+enum {
+    BUSY_TRIES = 3, /* A killed run's worker holds its job for a moment longer. */
+};
+
+gboolean qn_note_trouble(Supervisor *sv, GError **error)
+{
+    if (g_strcmp0(sv->last_trouble, (*error)->message) != 0 &&
+        (sv->how->watch || sv->running->len > 0 || qn_error_is(*error, QN_ERROR_BUSY)))
+        qn_log(sv->rt, QN_LOG_WARNING, "%s; no job starts until that is mended", (*error)->message);
+    qn_entry_set(&sv->last_trouble, (*error)->message);
+    /* The first may hold the only copy of a result. */
+    if (!sv->trouble || qn_error_is(sv->trouble, QN_ERROR_BUSY)) {
+        g_clear_error(&sv->trouble);
+        sv->trouble = g_steal_pointer(error);
+    }
+    g_clear_error(error);
+    sv->trouble_s = qn_now_s();
+    g_clear_pointer(&sv->reasons, g_bytes_unref);
+    return FALSE;
+}
+
+static gboolean is_left_to_another(const Item *item)
+{
+    return item->busy && item->entry->kind == QN_KIND_LINE && item->tries >= BUSY_TRIES;
+}
+
+static gboolean has_no_card(const Item *item)
+{
+    return !item->busy && (item->verdict.for_good || item->verdict.limit == QN_LIMIT_CARDS);
+}
+
+static gboolean has_work(const Supervisor *sv)
+{
+    for (guint i = 0; i < sv->items->len; i++) {
+        const Item *item = sv->items->pdata[i];
+        if (item->unrecorded ||
+            (qn_item_is_waiting(item) && !is_left_to_another(item) && !has_no_card(item)))
+            return TRUE;
+    }
+    return sv->lines_stale || sv->items_stale;
+}
+
+static gboolean is_over(const Supervisor *sv)
+{
+    if (sv->running->len > 0)
+        return FALSE;
+    if (qn_stop_wanted(sv->rt))
+        return TRUE;
+    if (sv->how->watch)
+        return FALSE;
+    return sv->trouble ? !qn_error_is(sv->trouble, QN_ERROR_BUSY) : !sv->changed && !has_work(sv);
+}
+
+static void heed_signals(Supervisor *sv)
+{
+    for (guint i = 0; qn_stop_wanted(sv->rt) && i < sv->children->len; i++)
+        qn_child_retire(sv, sv->children->pdata[i]);
+    if (*sv->how->hangups == sv->hangups_seen)
+        return;
+    sv->hangups_seen = *sv->how->hangups;
+    g_autoptr(GError) error = NULL;
+    if (qn_settings_read(sv, &error)) {
+        qn_log(sv->rt, QN_LOG_INFO, "read " QN_APP_CONFIG_FILE " again");
+        qn_settings_check_apps(sv);
+    } else {
+        qn_log(sv->rt, QN_LOG_WARNING, "%s; the settings stay as they were", error->message);
+    }
+    qn_cards_restore(sv, TRUE);
+}
+
+static void tick_slowly(Supervisor *sv, double passed_s)
+{
+    qn_intake_adopt_orphans(sv);
+    qn_cards_restore(sv, FALSE);
+    if (sv->items->len > 0 && qn_cards_refresh(sv))
+        sv->changed = TRUE;
+    qn_cards_keep_places(sv);
+    qn_learning_measure(sv, passed_s);
+}
+
+static gboolean retry_is_due(const Supervisor *sv, double from_s, double to_s)
+{
+    for (guint i = 0; i < sv->items->len; i++) {
+        const Item *item = sv->items->pdata[i];
+        if (item->retry_s > from_s && item->retry_s <= to_s)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Time is added up from short ticks, so that a suspended machine is not taken for a stall. */
+static gboolean loop(Supervisor *sv, GError **error)
+{
+    double slow_s = 0;
+    for (double last_s = qn_now_s();;) {
+        const double now_s = qn_now_s();
+        const double passed_s = MIN(now_s - last_s, 2 * TICK_S);
+        sv->changed |= retry_is_due(sv, last_s, now_s);
+        last_s = now_s;
+        heed_signals(sv);
+        qn_watchdog_tick(sv, passed_s);
+        qn_learning_tick(sv, passed_s);
+        if ((slow_s += passed_s) >= SLOW_TICK_S) {
+            tick_slowly(sv, slow_s);
+            slow_s = 0;
+        }
+        if (sv->trouble && now_s - sv->trouble_s > TROUBLE_S) {
+            g_clear_error(&sv->trouble);
+            sv->changed = TRUE;
+        }
+        qn_endings_record(sv);
+        if (!qn_stop_wanted(sv->rt)) {
+            qn_intake_update(sv, passed_s);
+            if ((sv->items->len > 0 || sv->how->watch) && !qn_cards_open(sv, error))
+                return FALSE;
+            qn_dispatch(sv);
+        }
+        qn_publish(sv);
+        if (is_over(sv))
+            return TRUE;
+        qn_children_listen(sv, sv->changed && !sv->trouble && !qn_stop_wanted(sv->rt) ? 0 : TICK_S);
+    }
+}
+
+static void dismiss_children(Supervisor *sv)
+{
+    for (gboolean any = TRUE; any;) {
+        any = FALSE;
+        for (guint i = 0; i < sv->children->len; i++) {
+            Child *child = sv->children->pdata[i];
+            qn_child_retire(sv, child);
+            any |= !child->given_up;
+        }
+        const double start_s = qn_now_s();
+        qn_watchdog_tick(sv, 0);
+        qn_children_listen(sv, any ? TICK_S : 0);
+        qn_watchdog_tick(sv, MIN(qn_now_s() - start_s, 2 * TICK_S));
+    }
+}
+
+/* Says why the waiting jobs are left, also to a later `quern status`. */
+static gboolean count_what_is_left(Supervisor *sv, GError **error)
+{
+    unsigned for_want_of_cards = 0;
+    const gboolean storing = qn_store_begin(sv->store, NULL);
+    for (guint i = 0; i < sv->items->len; i++) {
+        Item *item = sv->items->pdata[i];
+        if (!qn_item_is_waiting(item)) {
+            sv->totals->left++;
+            continue;
+        }
+        g_autofree char *reason = qn_item_reason(sv, item);
+        qn_entry_set(&item->entry->reason, reason);
+        if (storing)
+            qn_store_update(sv->store, item->entry, QN_JOB_WAITING, NULL, NULL);
+        if (item->line)
+            qn_intake_leave_line(sv, item->line, item->entry->command,
+                                 item->busy ? QN_LOG_INFO : QN_LOG_WARNING, reason);
+        else
+            qn_log(sv->rt, QN_LOG_WARNING, "%s is left waiting: %s", item->name, reason);
+        *(item->busy ? &sv->totals->left : &sv->totals->unplaced) += 1;
+        for_want_of_cards += !item->busy && !item->verdict.for_good;
+    }
+    if (storing)
+        qn_store_end(sv->store, TRUE, NULL);
+    if (for_want_of_cards)
+        return qn_fail(error, QN_ERROR_DEVICE,
+                       "%u done, %u failed, and %u left waiting for a device that is set aside; "
+                       "check its temperature, clocks and driver",
+                       sv->totals->done, sv->totals->failed, for_want_of_cards);
+    return TRUE;
+}
+
+static gboolean conclude(Supervisor *sv, GError **error)
+{
+    if (sv->trouble && !qn_error_is(sv->trouble, QN_ERROR_BUSY))
+        return qn_fail_with(error, &sv->trouble);
+    if (qn_stop_wanted(sv->rt))
+        return qn_fail(error, QN_ERROR_STOPPED,
+                       "stopped after %u done; `quern run` goes on from here", sv->totals->done);
+    return count_what_is_left(sv, error) &&
+           (!sv->bad_work_file || qn_fail_with(error, &sv->bad_work_file));
+}
+
+static void supervisor_clear(Supervisor *sv)
+{
+    g_ptr_array_unref(sv->children);
+    g_ptr_array_unref(sv->running);
+    g_ptr_array_unref(sv->items);
+    g_hash_table_unref(sv->profiles);
+    g_clear_pointer(&sv->lessons, g_ptr_array_unref);
+    g_clear_pointer(&sv->exclusions, g_array_unref);
+    qn_cards_close(sv);
+    g_hash_table_unref(sv->line_of);
+    g_hash_table_unref(sv->left_lines);
+    g_array_unref(sv->demands);
+    g_bytes_unref(sv->reasons);
+    g_clear_error(&sv->bad_work_file);
+    g_clear_error(&sv->trouble);
+    g_free(sv->last_trouble);
+    qn_app_config_free(sv->config);
+    qn_board_free(sv->board);
+    qn_store_free(sv->store);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Supervisor, supervisor_clear)
+
+gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error)
+{
+    *totals = (QnTotals){0};
+    g_auto(Supervisor) sv = {
+        .how = how,
+        .folder = how->folder,
+        .rt = how->folder->rt,
+        .totals = totals,
+        .line_of = g_hash_table_new(NULL, NULL),
+        .left_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .profiles =
+            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)qn_profile_free),
+        .items = g_ptr_array_new_with_free_func((GDestroyNotify)qn_item_free),
+        .running = g_ptr_array_new(),
+        .children = g_ptr_array_new_with_free_func((GDestroyNotify)qn_child_free),
+        .oom_kills = qn_process_oom_kills(),
+        .demands = g_array_new(FALSE, FALSE, sizeof(QnDemand)),
+    };
+    signal(SIGCHLD, SIG_DFL);         /* If it came ignored, no child's end could be waited for. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* A killed worker's processes are this one's to bury. */
+    if (!qn_settings_read(&sv, error) || !(sv.store = qn_store_open(sv.folder, TRUE, error)) ||
+        !(sv.board = qn_board_new(sv.folder, error)) || !qn_intake_begin(&sv, error))
+        return FALSE;
+    qn_store_set_patience(sv.store, STORE_PATIENCE_S);
+    if (!loop(&sv, error))
+        return FALSE;
+    dismiss_children(&sv);
+    return conclude(&sv, error);
+}

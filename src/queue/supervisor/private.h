@@ -1,0 +1,230 @@
+/* private.h: the supervisor's state, and what its files do for each other. It has one thread. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "queue/app_config.h"
+#include "queue/board.h"
+#include "queue/channel.h"
+#include "queue/gauge.h"
+#include "queue/placement.h"
+#include "queue/store.h"
+#include "queue/supervisor.h"
+
+typedef struct {
+    const QnDeviceInfo *info;
+    QnGauge *gauge;
+    gboolean has_company;  /* Quern jobs from elsewhere. */
+    QnSeat *place_in_line; /* In the ledger, for a job that they keep waiting; or NULL. */
+    char *set_aside;       /* Why; or NULL. */
+    double set_aside_s;
+    GHashTable *victims; /* The ids of the jobs that have failed on it since one succeeded. */
+} Card;
+
+/* What the jobs of one app and size have in common. */
+typedef struct {
+    char *app;
+    int size_class;
+    QnAppSettings settings;
+    QnCardSet excluded;
+    QnLesson *lessons[QN_MAX_CARDS];
+    uint8_t counts[QN_MAX_CARDS]; /* As their tuners have it. */
+} Profile;
+
+/* A worker process. */
+typedef struct {
+    pid_t pid;
+    QnChannel *channel;
+    gboolean is_keeper, is_private; /* Either way, it takes only one job. */
+    QnCardSet cards;
+    char *directory; /* Or NULL for this process's. */
+    char *mark;      /* Of a keeper's program. */
+    gboolean heard, just_heard;
+    double silent_s;
+    gboolean retiring, killed, given_up;
+    double waited_s;         /* Since it fell idle, began to retire, or was killed. */
+    uint64_t usual_resident; /* While its tasks and kernels stay the same; or 0. */
+} Child;
+
+/* Why a job has been told to stop. */
+typedef enum {
+    STOP_NONE,
+    STOP_TO_WAIT,
+    STOP_TO_RESTART,
+    STOP_TO_FAIL,
+} Stop;
+
+/* One run of a job, in a worker. */
+typedef struct {
+    Child *child; /* NULL if there is none. */
+    QnPulse pulse;
+    char *unit, *wait;
+    double seconds;
+    Stop stop;
+    char *why;
+    gboolean stuck; /* It will not stop by itself. */
+    double stopping_s;
+    double card_s;    /* Its part of the card's time. */
+    gboolean unusual; /* Its time says nothing of its kind's. */
+    gboolean in_mixed_company;
+    QnPulse mark; /* At the last measurement, when so many jobs were on its card. */
+    unsigned mark_company;
+    double relearn_s;
+} Stint;
+
+/* A job that is waiting or running. */
+typedef struct {
+    QnEntry *entry;
+    char name[32];
+    size_t line; /* In the work file; or 0. */
+    Profile *profile;
+    QnCardSet wanted, avoided;
+    gboolean alone;  /* It gets a worker of its own, so that a fault is known to be its. */
+    unsigned kills;  /* Of its workers, since it last got anywhere. */
+    uint64_t ticket; /* Its place in the ledger's line, or 0. */
+    char *excuse;    /* Why its last start came to nothing; or NULL. */
+    gboolean busy;   /* That was another quern's running it. */
+    unsigned tries;  /* That came to nothing, in a row. */
+    double retry_s;
+    gboolean unrecorded; /* The store has yet to learn how its run ended, and has this state. */
+    QnJobState stored_state;
+    QnVerdict verdict;
+    size_t place; /* Among the demands, or SIZE_MAX. */
+    QnLimit told; /* The last that was logged. */
+    Stint stint;
+} Item;
+
+typedef struct {
+    const QnSupervision *how;
+    const QnFolder *folder;
+    QnRuntime *rt;
+    QnTotals *totals;
+    QnStore *store;
+    QnBoard *board;
+
+    QnAppConfig *config;
+    unsigned hangups_seen;
+    struct stat work_file;
+    gboolean lines_stale, items_stale;
+    double lines_locked_s;  /* How long another program has had their lock. */
+    GHashTable *line_of;    /* From a job's id to its line's number. */
+    GHashTable *left_lines; /* Their texts. */
+    GError *bad_work_file;
+
+    GPtrArray *devices; /* NULL until there is work. */
+    Card cards[QN_MAX_CARDS];
+    QnCard shapes[QN_MAX_CARDS];
+    QnMachine machine;
+    GArray *exclusions;
+    GHashTable *profiles;
+    GPtrArray *lessons;
+
+    GPtrArray *items;   /* By id. */
+    GPtrArray *running; /* Those of them that have a child. */
+    gboolean has_unrecorded;
+    GPtrArray *children;
+    uint64_t oom_kills;
+
+    gboolean changed; /* Placement is due. */
+    GArray *demands;
+    GBytes *reasons; /* For the board; NULL if they have changed. */
+    double published_s;
+
+    GError *trouble; /* With the folder. Nothing starts meanwhile. */
+    double trouble_s;
+    char *last_trouble;
+} Supervisor;
+
+/* loop.c */
+
+/* Takes *error. Returns FALSE. */
+gboolean qn_note_trouble(Supervisor *sv, GError **error);
+
+/* items.c */
+
+Item *qn_item_new(QnEntry *entry); /* Takes it. */
+void qn_item_free(Item *item);
+void qn_stint_clear(Stint *stint);
+gboolean qn_item_is_waiting(const Item *item);
+/* To the job's log, and to the supervisor's. */
+void qn_item_write_log(const Supervisor *sv, const Item *item, QnLogLevel level, const char *text);
+void qn_item_log(const Supervisor *sv, const Item *item, QnLogLevel level, const char *format, ...)
+    G_GNUC_PRINTF(4, 5);
+
+/* intake.c: from the folder's files. */
+
+gboolean qn_intake_begin(Supervisor *sv, GError **error);
+void qn_intake_update(Supervisor *sv, double passed_s);
+void qn_intake_adopt_orphans(Supervisor *sv);
+void qn_intake_leave_line(Supervisor *sv, size_t number, const char *line, QnLogLevel level,
+                          const char *reason);
+
+/* settings.c */
+
+gboolean qn_settings_read(Supervisor *sv, GError **error);
+gboolean qn_settings_parse_exclusions(Supervisor *sv, GError **error);
+void qn_settings_check_apps(Supervisor *sv);
+/* Gives the item its profile and its wanted cards, if it has none. */
+void qn_settings_apply(Supervisor *sv, Item *item);
+void qn_profile_free(Profile *profile);
+
+/* cards.c */
+
+gboolean qn_cards_open(Supervisor *sv, GError **error);
+void qn_cards_close(Supervisor *sv);
+gboolean qn_cards_matching(const Supervisor *sv, const char *wanted, QnCardSet *cards,
+                           GError **error);
+QnCardSet qn_cards_usable(const Supervisor *sv);
+size_t qn_first_card(QnCardSet cards);
+/* TRUE if their free memory has changed. */
+gboolean qn_cards_refresh(Supervisor *sv);
+void qn_cards_keep_places(Supervisor *sv);
+void qn_cards_set_aside(Supervisor *sv, QnCardSet cards, const char *why);
+/* Those whose time is up, or all. */
+void qn_cards_restore(Supervisor *sv, gboolean all);
+void qn_card_count_victim(Supervisor *sv, size_t card, const Item *item);
+
+/* dispatch.c */
+
+void qn_dispatch(Supervisor *sv);
+gboolean qn_item_is_tuned(const Supervisor *sv, const Item *item);
+QnCardSet qn_item_allowed(const Item *item);
+char *qn_item_reason(const Supervisor *sv, const Item *item);
+
+/* children.c */
+
+/* Hands the job to a worker, which it starts if need be. */
+gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **error);
+void qn_child_free(Child *child);
+void qn_child_stop_item(Item *item, Stop stop, const char *why);
+/* Has its jobs saved and stopped, and then ends it. */
+void qn_child_retire(Supervisor *sv, Child *child);
+void qn_child_kill(Child *child);
+/* Waits for so long at most, and deals with their messages and deaths. */
+void qn_children_listen(Supervisor *sv, double seconds);
+
+/* endings.c */
+
+void qn_ending_report(Supervisor *sv, Item *item, const QnEnd *end, const char *reason);
+/* For the jobs of a worker that has gone with that wait status, or has been given up. */
+void qn_ending_of_child(Supervisor *sv, Child *child, int status);
+/* For a job that did not reach a worker, or whose run was killed. */
+void qn_ending_fail(Supervisor *sv, Item *item, QnStatus status, const char *reason);
+void qn_ending_requeue(Supervisor *sv, Item *item);
+/* Stores how the jobs have ended, and forgets those that are over. */
+void qn_endings_record(Supervisor *sv);
+
+/* watchdog.c */
+
+void qn_watchdog_tick(Supervisor *sv, double passed_s);
+
+/* learning.c */
+
+void qn_learning_prepare(Supervisor *sv, Profile *profile);
+void qn_learning_tick(Supervisor *sv, double passed_s);
+void qn_learning_measure(Supervisor *sv, double passed_s); /* About once a second. */
+void qn_learning_from_job(Supervisor *sv, const Item *item);
+
+/* publish.c */
+
+void qn_publish(Supervisor *sv);

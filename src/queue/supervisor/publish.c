@@ -1,0 +1,111 @@
+/* publish.c: what the supervisor shows on its board, and to its own terminal. */
+#include <unistd.h>
+
+#include "queue/supervisor/private.h"
+
+static const double PUBLISH_S = 1;
+static const double AFTER_CHANGE_S = 0.2;
+static const double TURN_S = 3; /* Of each running job on the one progress bar. */
+
+static gboolean wait_alike(const Item *a, const Item *b)
+{
+    const QnVerdict *x = &a->verdict;
+    const QnVerdict *y = &b->verdict;
+    return x->limit && x->limit == y->limit && x->card == y->card && x->need == y->need &&
+           x->used == y->used && x->most == y->most && x->older == y->older &&
+           a->profile == b->profile && a->wanted == b->wanted && a->wanted;
+}
+
+/* [first id, last id, reason] for each run of waiting jobs with one reason. */
+static GBytes *list_reasons(const Supervisor *sv)
+{
+    g_autoptr(json_t) runs = json_array();
+    json_t *run = NULL;
+    const Item *last = NULL;
+    for (guint i = 0; i < sv->items->len; i++) {
+        const Item *item = sv->items->pdata[i];
+        if (item->entry->state != QN_JOB_WAITING)
+            continue;
+        const json_int_t id = item->entry->id;
+        g_autofree char *reason = last && wait_alike(last, item) ? NULL : qn_item_reason(sv, item);
+        if (reason && g_strcmp0(reason, json_string_value(json_array_get(run, 2))) != 0) {
+            run = json_pack("[I I o]", id, id, qn_json_text(reason));
+            json_array_append_new(runs, run);
+        }
+        json_integer_set(json_array_get(run, 1), id);
+        last = item;
+    }
+    char *text = qn_json_line(runs);
+    return g_bytes_new_take(text, strlen(text));
+}
+
+static const char *activity_of(const Stint *stint)
+{
+    static const char *const stages[] = {"starting", "waiting", "working", "checking", "working"};
+    if (stint->stop)
+        return "stopping";
+    return stint->pulse.compiling ? "compiling" : stages[stint->pulse.stage];
+}
+
+static json_t *describe_stint(const Stint *stint)
+{
+    const QnPulse *pulse = &stint->pulse;
+    json_t *job =
+        json_pack("{ss si sf sI sI}", "activity", activity_of(stint), "pid", stint->child->pid,
+                  "seconds", stint->seconds, "rollbacks", (json_int_t)pulse->rollbacks,
+                  "vram_bytes", (json_int_t)pulse->granted_vram);
+    if (pulse->total)
+        json_object_update_new(job, json_pack("{sI sI ss sf}", "done", (json_int_t)pulse->done,
+                                              "total", (json_int_t)pulse->total, "unit",
+                                              stint->unit, "seconds_per_unit", pulse->unit_s));
+    const char *reason = pulse->stage == QN_STAGE_WAITING ? stint->wait : stint->why;
+    if (reason)
+        json_object_set_new(job, "reason", qn_json_text(reason));
+    return job;
+}
+
+static json_t *describe_run(const Supervisor *sv)
+{
+    json_t *cards = json_array();
+    for (size_t i = 0; i < sv->machine.n_cards; i++) {
+        json_t *card = qn_gauge_describe(sv->cards[i].gauge);
+        json_object_set_new(card, "set_aside",
+                            sv->cards[i].set_aside ? json_string(sv->cards[i].set_aside)
+                                                   : json_null());
+        json_array_append_new(cards, card);
+    }
+    json_t *jobs = json_object();
+    for (guint i = 0; i < sv->running->len; i++) {
+        const Item *item = sv->running->pdata[i];
+        json_object_set_new(jobs, item->entry->token, describe_stint(&item->stint));
+    }
+    return json_pack("{si so so so?}", "pid", getpid(), "devices", cards, "jobs", jobs, "trouble",
+                     sv->trouble ? qn_json_text(sv->trouble->message) : NULL);
+}
+
+static void show_progress(const Supervisor *sv)
+{
+    if (sv->running->len == 0)
+        return;
+    const Item *item = sv->running->pdata[(uint64_t)(qn_now_s() / TURN_S) % sv->running->len];
+    const QnPulse *pulse = &item->stint.pulse;
+    const QnProgress progress = {.job = item->entry->task,
+                                 .unit = item->stint.unit,
+                                 .done = pulse->done,
+                                 .total = pulse->total,
+                                 .unit_s = pulse->unit_s};
+    if (pulse->total)
+        sv->how->progress(sv->how->user, &progress);
+}
+
+void qn_publish(Supervisor *sv)
+{
+    show_progress(sv);
+    if (sv->changed || qn_now_s() - sv->published_s < (sv->reasons ? PUBLISH_S : AFTER_CHANGE_S))
+        return;
+    sv->published_s = qn_now_s();
+    if (!sv->reasons)
+        sv->reasons = list_reasons(sv);
+    g_autoptr(json_t) run = describe_run(sv);
+    qn_board_write(sv->board, run, sv->reasons);
+}

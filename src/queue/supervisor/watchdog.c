@@ -1,0 +1,174 @@
+/* watchdog.c: finds the jobs that have stalled, slowed down or outgrown their plan, and sees to it
+ * that workers which are to end do end. */
+#include <inttypes.h>
+
+#include "base/units.h"
+#include "queue/processes.h"
+#include "queue/supervisor/private.h"
+
+static const double LINGER_S = 3; /* An idle worker keeps its context for so long. */
+static const double STOP_S = 8;
+static const double DYING_S = 10;
+static const uint64_t SPARE_HOST_BYTES = 512 << 20;
+
+/* The fault may lie in the context, so the worker's other jobs are saved and get a new one too. */
+static void intervene(Supervisor *sv, Item *item, Stop stop, gboolean stuck, const char *why)
+{
+    qn_child_stop_item(item, stop, why);
+    item->stint.stuck |= stuck;
+    qn_child_retire(sv, item->stint.child);
+}
+
+static gboolean is_suspended(const Child *child)
+{
+    QnProcess process;
+    return qn_process_read(child->pid, &process) && process.suspended;
+}
+
+/* A driver may take long to start or to compile. It does not keep a worker from answering later. */
+static gboolean has_stalled(const Stint *stint)
+{
+    const Child *child = stint->child;
+    const double timeout_s = stint->pulse.timeout_s;
+    const double limit_s = timeout_s - QN_PULSE_S; /* To be within the timeout at the next tick. */
+    if (child->silent_s >= limit_s)
+        return child->heard || child->silent_s >= qn_build_timeout_s(timeout_s) ||
+               is_suspended(child);
+    return stint->pulse.idle_s > 0 &&
+           stint->pulse.idle_s + child->silent_s >=
+               (stint->pulse.compiling ? qn_build_timeout_s(timeout_s) : limit_s);
+}
+
+static char *stall_in_words(const Item *item)
+{
+    const Stint *stint = &item->stint;
+    const QnFigure time = qn_format_duration(stint->pulse.timeout_s);
+    if (stint->child->silent_s > stint->pulse.idle_s)
+        return g_strdup_printf("stalled: its worker has stopped answering for %s%s", time.text,
+                               is_suspended(stint->child) ? ", and is suspended" : "");
+    if (stint->child->is_keeper)
+        return g_strdup_printf("stalled: it has %s for %s",
+                               item->entry->silence_s > 0 ? "printed nothing" : "been suspended",
+                               time.text);
+    if (stint->pulse.total == 0)
+        return g_strdup_printf("stalled: no progress for %s as it started", time.text);
+    return g_strdup_printf("stalled: no progress for %s after %s %" PRIu64, time.text, stint->unit,
+                           stint->pulse.done);
+}
+
+static void watch_item(Supervisor *sv, Item *item, double passed_s)
+{
+    Stint *stint = &item->stint;
+    const uint64_t declared = (uint64_t)item->entry->ram;
+    g_autofree char *why = NULL;
+    stint->seconds += passed_s;
+    stint->stopping_s += stint->stop ? passed_s : 0;
+    if (stint->stuck || stint->child->killed)
+        return;
+    if (has_stalled(stint)) {
+        why = stall_in_words(item);
+        qn_item_log(sv, item, QN_LOG_DETAIL, "%s", why);
+        /* A keeper that answers can still end its program in good order. */
+        const gboolean stuck =
+            !stint->child->is_keeper || stint->child->silent_s > stint->pulse.idle_s;
+        intervene(sv, item, STOP_TO_RESTART, stuck, why);
+    } else if (stint->stopping_s > STOP_S && !stint->child->is_keeper) {
+        intervene(sv, item, stint->stop, TRUE, NULL);
+    } else if (stint->pulse.slowdown > 0) {
+        why = g_strdup_printf("it has slowed down %.0f times for no known reason",
+                              stint->pulse.slowdown);
+        intervene(sv, item, STOP_TO_RESTART, FALSE, why);
+    } else if (stint->child->is_keeper && declared && stint->pulse.host_bytes > declared) {
+        why = g_strdup_printf("it took %s of host RAM, and --ram declared %s",
+                              qn_format_size(stint->pulse.host_bytes).text,
+                              qn_format_size(declared).text);
+        intervene(sv, item, STOP_TO_FAIL, FALSE, why);
+    }
+}
+
+/* A driver's own needs are not known, so the plans limit what a worker adds once it is at work. */
+static void watch_memory(Supervisor *sv, Child *child, const GPtrArray *items)
+{
+    const gboolean on_host = sv->cards[qn_first_card(child->cards)].info->shares_host_memory;
+    uint64_t planned = 0;
+    for (guint i = 0; i < items->len; i++) {
+        const QnPulse *pulse = &((const Item *)items->pdata[i])->stint.pulse;
+        planned += pulse->host_bytes + (on_host ? pulse->granted_vram : 0);
+        if (pulse->total == 0 || pulse->compiling) {
+            child->usual_resident = 0;
+            return;
+        }
+    }
+    QnProcess process;
+    if (!qn_process_read(child->pid, &process))
+        return;
+    if (!child->usual_resident)
+        child->usual_resident = process.resident_bytes;
+    if (process.resident_bytes <= child->usual_resident + 2 * planned + SPARE_HOST_BYTES)
+        return;
+    g_autofree char *why =
+        g_strdup_printf("its worker has grown from %s to %s of host RAM, on a plan of %s",
+                        qn_format_size(child->usual_resident).text,
+                        qn_format_size(process.resident_bytes).text, qn_format_size(planned).text);
+    for (guint i = 0; i < items->len; i++)
+        intervene(sv, items->pdata[i], STOP_TO_RESTART, FALSE, why);
+}
+
+/* With SIGKILL pending it will never run again, so its jobs can go elsewhere. */
+static void give_up(Supervisor *sv, Child *child)
+{
+    child->given_up = TRUE;
+    g_autofree char *why = g_strdup_printf("its worker (pid %d) cannot be killed", child->pid);
+    qn_cards_set_aside(sv, child->cards, why);
+    qn_ending_of_child(sv, child, 0);
+}
+
+static void see_to_its_end(Supervisor *sv, Child *child, const GPtrArray *items)
+{
+    guint stuck = 0;
+    for (guint i = 0; i < items->len; i++)
+        stuck += ((const Item *)items->pdata[i])->stint.stuck;
+    if (items->len == 0)
+        qn_channel_hang_up(child->channel);
+    if (child->waited_s <= STOP_S && (items->len == 0 ? !is_suspended(child) : stuck < items->len))
+        return;
+    if (child->is_keeper && items->len > 0 && !stuck && child->silent_s < 4 * QN_PULSE_S)
+        qn_cards_set_aside(sv, child->cards, "a program on it cannot be killed");
+    qn_child_kill(child);
+}
+
+static void watch_child(Supervisor *sv, Child *child, double passed_s)
+{
+    g_autoptr(GPtrArray) items = g_ptr_array_new();
+    for (guint i = 0; i < sv->running->len; i++) {
+        Item *item = sv->running->pdata[i];
+        if (item->stint.child == child)
+            g_ptr_array_add(items, item);
+    }
+    child->silent_s = items->len ? child->silent_s : 0;
+    child->waited_s += child->retiring || items->len == 0 ? passed_s : 0;
+    for (guint i = 0; i < items->len; i++) {
+        Item *item = items->pdata[i];
+        watch_item(sv, item, passed_s);
+        if (child->is_keeper && item->stint.stop)
+            qn_child_retire(sv, child);
+    }
+    if (!child->retiring && items->len == 0 && child->waited_s > LINGER_S)
+        qn_child_retire(sv, child);
+    if (!child->retiring && items->len > 0 && !child->is_keeper)
+        watch_memory(sv, child, items);
+    if (child->killed && !child->given_up && child->waited_s > DYING_S)
+        give_up(sv, child);
+    else if (child->retiring && !child->killed)
+        see_to_its_end(sv, child, items);
+}
+
+void qn_watchdog_tick(Supervisor *sv, double passed_s)
+{
+    for (guint i = 0; i < sv->children->len; i++) {
+        Child *child = sv->children->pdata[i];
+        child->silent_s = child->just_heard ? 0 : child->silent_s + passed_s;
+        child->just_heard = FALSE;
+        watch_child(sv, child, passed_s);
+    }
+}

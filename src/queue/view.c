@@ -1,0 +1,252 @@
+#include "queue/view.h"
+
+#include "base/error.h"
+#include "queue/board.h"
+#include "queue/lines.h"
+#include "task/journal.h"
+
+static const char NO_RUN[] = "no `quern run` is working in this folder";
+
+typedef struct {
+    const QnFolder *folder;
+    json_t *boards;
+    GPtrArray *lessons;
+    GPtrArray *receipts;
+    json_t *last_reason; /* Thousands of jobs may have the same. */
+} Sources;
+
+static void sources_clear(Sources *sources)
+{
+    json_decref(sources->boards);
+    json_decref(sources->last_reason);
+    g_clear_pointer(&sources->lessons, g_ptr_array_unref);
+    g_ptr_array_unref(sources->receipts);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sources, sources_clear)
+
+static const char *reason_on(const json_t *board, int64_t id)
+{
+    const json_t *runs = json_object_get(board, "reasons");
+    for (size_t low = 0, high = json_array_size(runs); low < high;) {
+        const size_t middle = (low + high) / 2;
+        const json_t *run = json_array_get(runs, middle);
+        if (id < json_integer_value(json_array_get(run, 0)))
+            high = middle;
+        else if (id > json_integer_value(json_array_get(run, 1)))
+            low = middle + 1;
+        else
+            return json_string_value(json_array_get(run, 2));
+    }
+    return qn_json_get_text(board, "trouble");
+}
+
+static const char *waiting_reason(const Sources *sources, const QnEntry *entry)
+{
+    const char *name = NULL;
+    json_t *board = NULL;
+    json_object_foreach(sources->boards, name, board)
+    {
+        if (reason_on(board, entry->id))
+            return reason_on(board, entry->id);
+    }
+    if (json_object_size(sources->boards) > 0)
+        return "`quern run` is about to look at it";
+    return entry->reason ? entry->reason : NO_RUN;
+}
+
+/* On its own device if it is running, else on the fastest. 0 if no such job has been timed. */
+static double expected_seconds(const Sources *sources, const QnEntry *entry)
+{
+    double seconds = 0;
+    for (guint i = 0; sources->lessons && i < sources->lessons->len; i++) {
+        const QnLesson *lesson = sources->lessons->pdata[i];
+        const double here = lesson->tuner.seconds_per_work * entry->work;
+        if (here <= 0 || lesson->size_class != qn_entry_size_class(entry) ||
+            !g_str_equal(lesson->app, entry->app))
+            continue;
+        if (entry->state == QN_JOB_RUNNING && lesson->device == entry->device)
+            return here;
+        seconds = seconds > 0 ? MIN(seconds, here) : here;
+    }
+    return seconds;
+}
+
+static json_t *shared_text(Sources *sources, const char *text)
+{
+    if (!text)
+        return json_null();
+    if (g_strcmp0(text, json_string_value(sources->last_reason)) != 0) {
+        json_decref(sources->last_reason);
+        sources->last_reason = qn_json_text(text);
+    }
+    return json_incref(sources->last_reason);
+}
+
+static void set(json_t *job, const char *key, json_t *value)
+{
+    json_object_set_new_nocheck(job, key, value);
+}
+
+static json_t *describe(Sources *sources, const QnEntry *entry, QnJobState state,
+                        const char *reason)
+{
+    const gboolean has_device = entry->device >= 0 && state != QN_JOB_WAITING;
+    json_t *job = json_object();
+    set(job, "id", entry->id ? json_integer(entry->id) : json_null());
+    set(job, "app", qn_json_text(entry->app));
+    set(job, "state", json_string(qn_job_states[state]));
+    set(job, "device", has_device ? json_integer(entry->device) : json_null());
+    set(job, "reason", shared_text(sources, reason));
+    set(job, "command", qn_json_text(entry->command));
+    set(job, "restarts", json_integer(entry->restarts));
+    set(job, "rollbacks", json_integer(entry->rollbacks));
+    set(job, "seconds", json_real(entry->seconds));
+    return job;
+}
+
+static double number_in(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}
+
+static json_t *describe_running(Sources *sources, const QnEntry *entry, json_t *board)
+{
+    json_t *live = json_object_get(json_object_get(board, "jobs"), entry->token);
+    const gboolean waits = g_strcmp0(qn_json_get_text(live, "activity"), "waiting") == 0;
+    json_t *job = describe(sources, entry, waits ? QN_JOB_WAITING : QN_JOB_RUNNING, NULL);
+    json_object_update(job, live);
+    const double run_s = number_in(live, "seconds");
+    const double unit_s = number_in(live, "seconds_per_unit");
+    const double left_s = unit_s > 0 ? unit_s * (number_in(live, "total") - number_in(live, "done"))
+                                     : expected_seconds(sources, entry) - run_s;
+    set(job, "seconds", json_real(entry->seconds + run_s));
+    if (left_s > 0)
+        set(job, "seconds_left", json_real(left_s));
+    return job;
+}
+
+static json_t *describe_entry(Sources *sources, const QnEntry *entry)
+{
+    json_t *board = entry->run ? json_object_get(sources->boards, entry->run) : NULL;
+    if (entry->state == QN_JOB_RUNNING && board)
+        return describe_running(sources, entry, board);
+    if (entry->state == QN_JOB_DONE ||
+        (entry->token &&
+         g_ptr_array_find_with_equal_func(sources->receipts, entry->token, g_str_equal, NULL))) {
+        json_t *job = describe(sources, entry, QN_JOB_DONE, NULL);
+        if (entry->state == QN_JOB_DONE && entry->reason)
+            set(job, "summary", qn_json_text(entry->reason));
+        return job;
+    }
+    if (entry->state == QN_JOB_FAILED || entry->state == QN_JOB_CANCELLED)
+        return describe(sources, entry, entry->state, entry->reason);
+    json_t *job = describe(sources, entry, QN_JOB_WAITING,
+                           entry->state == QN_JOB_RUNNING
+                               ? "its `quern run` was killed; the next one takes it up"
+                               : waiting_reason(sources, entry));
+    /* How far an earlier run got is in its checkpoint, which is not read here. */
+    if (entry->seconds == 0 && expected_seconds(sources, entry) > 0)
+        set(job, "seconds_left", json_real(expected_seconds(sources, entry)));
+    return job;
+}
+
+/* The lines that have no entry yet, or never will. Takes the others' out of `entries`. */
+static void add_new_lines(Sources *sources, GPtrArray *entries, json_t *jobs)
+{
+    for (guint i = 0; i < entries->len; i++) {
+        const QnEntry *entry = entries->pdata[i];
+        if (entry->kind != QN_KIND_LINE || entry->state == QN_JOB_DONE)
+            g_clear_pointer(&entries->pdata[i], qn_entry_free);
+    }
+    g_autoptr(QnText) file = qn_workfile_peek(sources->folder, NULL);
+    g_autoptr(GArray) lines = file ? qn_lines_match(file, entries, &(QnArgs){0}) : NULL;
+    for (guint i = 0; lines && i < lines->len; i++) {
+        const QnLine *line = &g_array_index(lines, QnLine, i);
+        if (line->entry && !line->entry->id)
+            json_array_append_new(jobs, describe_entry(sources, line->entry));
+        if (line->entry)
+            continue;
+        const gboolean is_sound = qn_error_is(line->refusal, QN_ERROR_UNSUPPORTED);
+        g_autoptr(QnEntry) refused = qn_entry_new(QN_KIND_LINE, "", line->text);
+        g_autofree char *reason =
+            g_strdup_printf(QN_WORK_FILE ":%zu: %s", line->number, line->refusal->message);
+        json_array_append_new(
+            jobs, describe(sources, refused, is_sound ? QN_JOB_WAITING : QN_JOB_FAILED, reason));
+    }
+}
+
+static json_t *describe_tuning(const GPtrArray *lessons)
+{
+    json_t *list = json_array();
+    for (guint i = 0; lessons && i < lessons->len; i++) {
+        const QnLesson *lesson = lessons->pdata[i];
+        const QnTuner *tuner = &lesson->tuner;
+        if (tuner->measured == 0)
+            continue;
+        json_t *rates = json_array();
+        for (unsigned k = 0; k < tuner->measured; k++)
+            json_array_append_new(rates, json_real(tuner->rates[k] / tuner->rates[0]));
+        const int size_class = CLAMP(lesson->size_class, 0, 62);
+        g_autofree char *figures = qn_tuner_figures(tuner);
+        json_array_append_new(list,
+                              json_pack("{so sI sI so si sb ss}", "app", qn_json_text(lesson->app),
+                                        "device", (json_int_t)lesson->device, "size_from",
+                                        (json_int_t)((UINT64_C(1) << size_class) / 2), "throughput",
+                                        rates, "tasks", (int)qn_tuner_count(tuner), "settled",
+                                        qn_tuner_is_settled(tuner), "figures", figures));
+    }
+    return list;
+}
+
+/* Adds each run's cards to `devices`, unless another has. */
+static json_t *describe_runs(json_t *boards, json_t *devices)
+{
+    json_t *runs = json_array();
+    g_autoptr(json_t) seen = json_object();
+    const char *name = NULL;
+    json_t *board = NULL;
+    json_object_foreach(boards, name, board)
+    {
+        json_array_append_new(runs, json_pack("{sO? ss?}", "pid", json_object_get(board, "pid"),
+                                              "trouble", qn_json_get_text(board, "trouble")));
+        size_t i = 0;
+        json_t *card = NULL;
+        json_array_foreach(json_object_get(board, "devices"), i, card)
+        {
+            if (!json_object_get(seen, qn_json_get_text(card, "id")))
+                json_array_append(devices, card);
+            json_object_set(seen, qn_json_get_text(card, "id"), card);
+        }
+    }
+    return runs;
+}
+
+static GPtrArray *read_store(Sources *sources, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(QnStore) store = qn_store_open(sources->folder, FALSE, &failure);
+    if (qn_error_is(failure, QN_ERROR_MISSING))
+        return g_ptr_array_new();
+    if (!store)
+        qn_fail_with(error, &failure);
+    sources->lessons = store ? qn_store_lessons(store, error) : NULL;
+    return sources->lessons ? qn_store_list(store, QN_LIST_ALL, error) : NULL;
+}
+
+/* The boards are read last: a job that the store shows as running has had one since before. */
+json_t *qn_view(const QnFolder *folder, GError **error)
+{
+    g_auto(Sources) sources = {.folder = folder, .receipts = qn_receipts_list(folder)};
+    g_autoptr(GPtrArray) entries = read_store(&sources, error);
+    if (!entries)
+        return NULL;
+    sources.boards = qn_boards_read(folder);
+    json_t *jobs = json_array();
+    for (guint i = 0; i < entries->len; i++)
+        json_array_append_new(jobs, describe_entry(&sources, entries->pdata[i]));
+    add_new_lines(&sources, entries, jobs);
+    json_t *devices = json_array();
+    json_t *runs = describe_runs(sources.boards, devices);
+    return json_pack("{so so so so}", "jobs", jobs, "runs", runs, "devices", devices, "tuning",
+                     describe_tuning(sources.lessons));
+}

@@ -1,0 +1,27 @@
+/* worker.h: a process that runs a supervisor's tasks, each in a thread, on one context. Only queues
+ * of one context overlap their kernels, and each further context would cost memory. */
+#pragma once
+
+#include "queue/channel.h"
+#include "task/host.h"
+
+/* One run of a job. */
+typedef struct {
+    const QnMessage *order;
+    QnRuntime *rt; /* Its own: it stops alone, and its messages are known as its. */
+    QnDevice *device;
+    QnHost host; /* With the worker's own settings, which the job's may replace. */
+    gboolean
+        own_fault; /* Set with an error for which the folder and the device are not to blame. */
+} QnStint;
+
+/* Call it once the job has its name, and `host` is as it will stay. */
+void qn_stint_introduce(QnStint *stint, const QnJob *job);
+
+/* Called in the task's thread. On success, the job has a receipt, unless its line has gone. */
+typedef gboolean (*QnStintRunner)(void *user, QnStint *stint, GError **error);
+
+/* Serves until the supervisor hangs up or the device's runtime is stopped, and then until the tasks
+ * have saved their work. FALSE if one has hung, so that the device must not be freed. */
+gboolean qn_worker_run(QnChannel *channel, QnDevice *device, const QnHost *host, QnStintRunner run,
+                       void *user);
