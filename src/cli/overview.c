@@ -133,6 +133,11 @@ static void add_card(Page *page, const json_t *card)
 
 /* The jobs */
 
+static void append_count(GString *line, double count, const char *noun)
+{
+    g_string_append_printf(line, "%.0f %s%s  ", count, noun, count == 1 ? "" : "s");
+}
+
 static void add_progress(Page *page, const json_t *job)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -146,11 +151,11 @@ static void add_progress(Page *page, const json_t *job)
                                qn_format_duration(number_in(job, "seconds_per_unit")).text,
                                text_in(job, "unit"));
     if (number_in(job, "total") > 0)
-        g_string_append_printf(line, "%.0f rollbacks  ", number_in(job, "rollbacks"));
+        append_count(line, number_in(job, "rollbacks"), "rollback");
     else
         g_string_append_printf(line, "for %s  ", whole_time(number_in(job, "seconds")).text);
     if (number_in(job, "restarts") > 0)
-        g_string_append_printf(line, "%.0f restarts  ", number_in(job, "restarts"));
+        append_count(line, number_in(job, "restarts"), "restart");
     if (!g_str_equal(text_in(job, "activity"), "working"))
         g_string_append(line, text_in(job, "activity"));
     add_remark(page, STYLE_RUNNING, g_strchomp(line->str));

@@ -207,7 +207,9 @@ static json_t *describe_runs(json_t *boards, json_t *devices)
     json_t *board = NULL;
     json_object_foreach(boards, name, board)
     {
-        json_array_append_new(runs, json_pack("{sO? ss?}", "pid", json_object_get(board, "pid"),
+        json_array_append_new(runs, json_pack("{sO? sO? ss?}", "pid", json_object_get(board, "pid"),
+                                              "placement_seconds",
+                                              json_object_get(board, "placement_seconds"),
                                               "trouble", qn_json_get_text(board, "trouble")));
         size_t i = 0;
         json_t *card = NULL;

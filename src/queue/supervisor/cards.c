@@ -30,6 +30,8 @@ gboolean qn_cards_open(Supervisor *sv, GError **error)
                               .victims = g_hash_table_new(NULL, NULL)};
         sv->shapes[i] = (QnCard){.number = info->index, .context = qn_context_estimate(info)};
     }
+    if (sv->bad_work_file) /* With no other work, it would be the error at once. */
+        qn_log(sv->rt, QN_LOG_WARNING, "%s", sv->bad_work_file->message);
     qn_settings_check_apps(sv);
     return qn_settings_parse_exclusions(sv, error);
 }

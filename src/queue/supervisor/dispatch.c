@@ -217,6 +217,7 @@ void qn_dispatch(Supervisor *sv)
 {
     if (!sv->changed)
         return;
+    const double start_s = qn_now_s();
     sv->changed = FALSE;
     g_clear_pointer(&sv->reasons, g_bytes_unref);
     qn_cards_refresh(sv);
@@ -232,6 +233,7 @@ void qn_dispatch(Supervisor *sv)
         item->place = i;
         item->verdict = verdicts[i];
     }
+    sv->placement_s = qn_now_s() - start_s;
     carry_out(sv, turns);
     qn_cards_keep_places(sv);
 }

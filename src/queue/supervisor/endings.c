@@ -71,20 +71,25 @@ static void postpone(Supervisor *sv, Item *item, gboolean busy, const char *excu
 }
 
 /* TRUE if the job has another card to go to. */
-static gboolean avoid_card(Supervisor *sv, Item *item, gboolean card_is_suspect)
+static gboolean avoid_card(const Supervisor *sv, Item *item)
 {
     const QnCardSet cards = item->stint.child->cards;
-    if (!cards)
-        return FALSE;
     item->avoided |= cards;
-    if (card_is_suspect && item->entry->kind != QN_KIND_PROGRAM)
-        qn_card_count_victim(sv, qn_first_card(cards), item);
-    return (qn_item_allowed(item) & qn_cards_usable(sv) & ~item->avoided) != 0;
+    return cards && (qn_item_allowed(item) & qn_cards_usable(sv) & ~item->avoided);
+}
+
+/* Nothing is known of why a program fails. */
+static void blame_card(Supervisor *sv, const Item *item)
+{
+    if (item->entry->kind != QN_KIND_PROGRAM)
+        qn_card_count_victim(sv, qn_first_card(item->stint.child->cards), item);
 }
 
 static void move_or_fail(Supervisor *sv, Item *item, QnStatus status, const char *reason)
 {
-    if (!avoid_card(sv, item, status == QN_STATUS_DEVICE)) {
+    if (status == QN_STATUS_DEVICE)
+        blame_card(sv, item);
+    if (!avoid_card(sv, item)) {
         qn_ending_fail(sv, item, status, reason);
         return;
     }
@@ -98,15 +103,14 @@ static void restart(Supervisor *sv, Item *item, const char *why)
     QnEntry *entry = item->entry;
     if (item->stint.seconds > FORGIVEN_S && item->stint.pulse.stretches > 1)
         entry->restarts = 0;
-    item->alone = TRUE;
     if (entry->restarts >= MAX_RESTARTS) {
         g_autofree char *reason = g_strdup_printf("%s, after %d restarts", why, MAX_RESTARTS);
-        avoid_card(sv, item, TRUE);
+        blame_card(sv, item);
         qn_ending_fail(sv, item, QN_STATUS_DEVICE, reason);
         return;
     }
-    if (++entry->restarts == MAX_RESTARTS)
-        avoid_card(sv, item, TRUE);
+    if (++entry->restarts == MAX_RESTARTS && avoid_card(sv, item))
+        blame_card(sv, item);
     qn_item_log(sv, item, QN_LOG_WARNING, "%s; restart %d of %d, from %s", why,
                 (int)entry->restarts, MAX_RESTARTS,
                 entry->task ? "its last checkpoint" : "the beginning");
@@ -240,6 +244,7 @@ void qn_ending_of_child(Supervisor *sv, Child *child, int status)
             qn_process_kill_marked(child->mark);
         if (child->given_up && item->entry->task)
             qn_lock_break(sv->folder, item->entry->task);
+        item->alone |= fault != NULL;
         if (item->stint.stop || child->killed)
             end_as_told(sv, item);
         else if (fault)

@@ -125,7 +125,8 @@ typedef struct {
     GPtrArray *children;
     uint64_t oom_kills;
 
-    gboolean changed; /* Placement is due. */
+    gboolean changed;   /* Placement is due. */
+    double placement_s; /* What the last pass took. */
     GArray *demands;
     GBytes *reasons; /* For the board; NULL if they have changed. */
     double published_s;

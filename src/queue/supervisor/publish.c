@@ -79,7 +79,8 @@ static json_t *describe_run(const Supervisor *sv)
         const Item *item = sv->running->pdata[i];
         json_object_set_new(jobs, item->entry->token, describe_stint(&item->stint));
     }
-    return json_pack("{si so so so?}", "pid", getpid(), "devices", cards, "jobs", jobs, "trouble",
+    return json_pack("{si sf so so so?}", "pid", getpid(), "placement_seconds", sv->placement_s,
+                     "devices", cards, "jobs", jobs, "trouble",
                      sv->trouble ? qn_json_text(sv->trouble->message) : NULL);
 }
 

@@ -110,8 +110,11 @@ static void watch_memory(Supervisor *sv, Child *child, const GPtrArray *items)
         g_strdup_printf("its worker has grown from %s to %s of host RAM, on a plan of %s",
                         qn_format_size(child->usual_resident).text,
                         qn_format_size(process.resident_bytes).text, qn_format_size(planned).text);
-    for (guint i = 0; i < items->len; i++)
-        intervene(sv, items->pdata[i], STOP_TO_RESTART, FALSE, why);
+    for (guint i = 0; i < items->len; i++) {
+        Item *item = items->pdata[i];
+        item->alone = TRUE;
+        intervene(sv, item, STOP_TO_RESTART, FALSE, why);
+    }
 }
 
 /* With SIGKILL pending it will never run again, so its jobs can go elsewhere. */
