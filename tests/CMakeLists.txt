@@ -2,7 +2,7 @@ set(QUERN_TEST_CACHE ${CMAKE_BINARY_DIR}/test-cache CACHE PATH "Where tests keep
 set(QUERN_TEST_DATA ${CMAKE_SOURCE_DIR}/../shared/data CACHE PATH "The peers' files, if any")
 option(QUERN_FUZZ "Link the fuzzer with libFuzzer (needs Clang)" OFF)
 
-add_library(test_support STATIC support.c program.c surveys.c)
+add_library(test_support STATIC support.c program.c queues.c surveys.c)
 target_link_libraries(test_support PUBLIC quern_core)
 
 # The sanitizers of GCC 12 can crash on the thread-local storage of a library loaded late, and
@@ -24,7 +24,7 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # The slowest first, so that they start first.
-foreach(name faults kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
+foreach(name watchdog faults kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
              explain explain_peers app_config
              crew tables astro shares assignment shapes base)
   add_executable(test_${name} test_${name}.c)
@@ -40,6 +40,8 @@ set_tests_properties(explain_peers PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the 
 add_library(stuck_driver MODULE stuck_driver.c)
 add_library(counting_driver MODULE counting_driver.c)
 target_link_libraries(counting_driver PRIVATE PkgConfig::DEPS ${CMAKE_DL_LIBS})
+add_library(ailing_driver MODULE ailing_driver.c)
+target_link_libraries(ailing_driver PRIVATE PkgConfig::DEPS ${CMAKE_DL_LIBS})
 add_library(backward_driver MODULE backward_driver.c)
 target_link_libraries(backward_driver PRIVATE ${CMAKE_DL_LIBS})
 

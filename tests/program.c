@@ -24,6 +24,11 @@ static QnFd create_stream(const Quern *quern, const char *name)
     return open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
 }
 
+char *built_library(const char *name)
+{
+    return g_canonicalize_filename(g_test_get_filename(G_TEST_BUILT, name, NULL), NULL);
+}
+
 Quern *quern_start(const char *dir, const char *format, ...)
 {
     va_list args;

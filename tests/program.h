@@ -13,6 +13,9 @@ typedef struct {
     long peak_kib;
 } Quern;
 
+/* The path of one of the tests' own libraries, for LD_PRELOAD. */
+char *built_library(const char *name);
+
 /* `format` gives the arguments as a shell would split them, after any NAME=VALUE settings. */
 Quern *quern_start(const char *dir, const char *format, ...) G_GNUC_PRINTF(2, 3);
 Quern *quern_wait(Quern *quern); /* Returns its argument. */

@@ -62,11 +62,6 @@ static void test_stall(void)
     assert_results(dir, EXPONENTS(2207, 127));
 }
 
-static char *built_library(const char *name)
-{
-    return g_canonicalize_filename(g_test_get_filename(G_TEST_BUILT, name, NULL), NULL);
-}
-
 /* On PoCL's one thread, the group that a chained group waits for then never runs. */
 static void test_wait_for_carries_is_bounded(void)
 {

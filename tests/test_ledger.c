@@ -247,7 +247,7 @@ static void test_sixteen(void)
         quern_run(dir, ONE_GIB PAIRS " --jackknife 400"); /* 236 MB is useful. */
     assert_status(alone, 0);
     write_file(dir, "totals", (const char *)(int64_t[2]){0}, 16);
-    g_autofree char *shim = g_test_build_filename(G_TEST_BUILT, "libcounting_driver.so", NULL);
+    g_autofree char *shim = built_library("libcounting_driver.so");
     g_autofree char *whole = g_canonicalize_filename(shim, NULL);
     Quern *racers[RACERS];
     for (int i = 0; i < RACERS; i++)

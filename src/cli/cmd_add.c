@@ -1,5 +1,6 @@
 /* cmd_add.c: `quern add` checks a command and puts it in the queue. */
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -80,6 +81,33 @@ static char **words_of(const QnArgs *args)
     return g_strv_builder_end(words);
 }
 
+/* What only this process can open is gone by the time the job runs, and would read as empty. */
+static gboolean outlasts_this(const char *word, GError **error)
+{
+    struct stat info;
+    const gboolean is_own = g_str_equal(word, "/dev/stdin") || g_str_has_prefix(word, "/dev/fd/") ||
+                            g_str_has_prefix(word, "/proc/self/");
+    if (is_own ||
+        (!g_str_equal(word, "/dev/stdout") && stat(word, &info) == 0 && S_ISFIFO(info.st_mode)))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s is a pipe or an open stream, which a queued job cannot use; name a file",
+                       word);
+    return TRUE;
+}
+
+static gboolean names_only_files(const QnArgs *args, GError **error)
+{
+    for (const char *const *operand = args->operands; *operand; operand++) {
+        if (!outlasts_this(*operand, error))
+            return FALSE;
+    }
+    for (guint i = 1; i < args->history->len; i += 2) {
+        if (!outlasts_this(args->history->pdata[i], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean may_be_queued(const Session *session, const CommandLine *line, GError **error)
 {
     if (!line->has_command || qn_args_get(&line->args, "help") ||
@@ -96,7 +124,8 @@ static gboolean may_be_queued(const Session *session, const CommandLine *line, G
         return qn_fail(
             error, QN_ERROR_INPUT,
             "a queued job works in its queue's folder; write `quern add --dir %s -- ...`", dir);
-    return read_task_options(&line->args, &(QnHost){0}, error) &&
+    return names_only_files(&line->args, error) &&
+           read_task_options(&line->args, &(QnHost){0}, error) &&
            (!line->command.check || line->command.check(&line->args, error));
 }
 
@@ -201,6 +230,12 @@ static gboolean read_needs(const QnArgs *args, QnEntry *entry, GError **error)
     return ok;
 }
 
+static gboolean has_device(Session *session, const QnEntry *entry, GError **error)
+{
+    const GPtrArray *devices = entry->wanted ? session_devices(session, error) : NULL;
+    return !entry->wanted || (devices && qn_devices_choose(devices, entry->wanted, error));
+}
+
 static gboolean add(const Command *command, Session *session, GError **error)
 {
     const QnArgs *args = session->args;
@@ -210,7 +245,9 @@ static gboolean add(const Command *command, Session *session, GError **error)
     g_autoptr(QnEntry) entry =
         qn_args_get(args, "exec") ? program_entry(args, error) : command_entry(session, error);
     const QnFolder *folder =
-        entry && read_needs(args, entry, error) ? session_folder(session, error) : NULL;
+        entry && read_needs(args, entry, error) && has_device(session, entry, error)
+            ? session_folder(session, error)
+            : NULL;
     g_autoptr(QnStore) store = folder ? qn_store_open(folder, TRUE, error) : NULL;
     if (!store)
         return FALSE;

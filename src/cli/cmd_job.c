@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/session.h"
+#include "queue/board.h"
+#include "queue/processes.h"
 #include "queue/store.h"
 
 enum {
@@ -54,7 +56,7 @@ static gboolean choose_jobs(const Session *session, Chosen *chosen, GError **err
 
 /* cancel and retry */
 
-static gboolean change_job(QnStore *store, QnEntry *entry, QnJobState to, GError **error)
+static gboolean change_job(const Chosen *chosen, QnEntry *entry, QnJobState to, GError **error)
 {
     const QnJobState from = entry->state;
     const gboolean is_open = from == QN_JOB_WAITING || from == QN_JOB_RUNNING;
@@ -63,12 +65,14 @@ static gboolean change_job(QnStore *store, QnEntry *entry, QnJobState to, GError
                        entry->id, qn_job_states[from],
                        to == QN_JOB_WAITING ? "retried" : "cancelled",
                        from == QN_JOB_DONE && to == QN_JOB_WAITING ? "; add it again" : "");
+    if (from == QN_JOB_RUNNING && !qn_board_is_live(chosen->folder, entry->run))
+        qn_process_kill_marked(chosen->folder, entry->token);
     qn_entry_set(&entry->run, NULL);
     qn_entry_set(&entry->reason, NULL);
     entry->state = to;
     if (to == QN_JOB_WAITING)
         qn_entry_reopen(entry);
-    return qn_store_update(store, entry, from, NULL, error);
+    return qn_store_update(chosen->store, entry, from, NULL, error);
 }
 
 /* All of them, or none. */
@@ -80,7 +84,7 @@ static gboolean change_jobs(const Command *command, Session *session, GError **e
         return FALSE;
     gboolean ok = choose_jobs(session, &chosen, error);
     for (guint i = 0; ok && i < chosen.entries->len; i++)
-        ok = change_job(chosen.store, chosen.entries->pdata[i], to, error);
+        ok = change_job(&chosen, chosen.entries->pdata[i], to, error);
     if (!qn_store_end(chosen.store, ok, error))
         return FALSE;
     json_t *jobs = json_array();

@@ -137,7 +137,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
     QnSupervision how = {
         .args = args,
         .worker_words = (const char *const *)words,
-        .devices = session_wanted_device(session),
+        .devices = qn_args_get(session->args, "device"),
         .exclusions = exclusions,
         .stall_timeout_s = session->host.stall_timeout_s,
         .watch = qn_args_get(args, "watch") != NULL,

@@ -57,7 +57,8 @@ static void open_gauges(Top *top)
     top->gauges = g_ptr_array_new_with_free_func((GDestroyNotify)qn_gauge_free);
     const GPtrArray *devices = session_devices(top->session, NULL);
     g_autoptr(GPtrArray) chosen =
-        devices ? qn_devices_choose_all(devices, session_wanted_device(top->session), NULL) : NULL;
+        devices ? qn_devices_choose_all(devices, qn_args_get(top->session->args, "device"), NULL)
+                : NULL;
     for (guint i = 0; chosen && i < chosen->len; i++)
         g_ptr_array_add(top->gauges, qn_gauge_new(&top->session->rt, chosen->pdata[i]));
 }

@@ -94,18 +94,11 @@ const GPtrArray *session_devices(Session *session, GError **error)
     return session->devices;
 }
 
-const char *session_wanted_device(const Session *session)
-{
-    const char *wanted = qn_args_get(session->args, "device");
-    wanted = wanted ? wanted : g_getenv("QUERN_DEVICE");
-    return wanted && *wanted ? wanted : NULL;
-}
-
 QnDevice *session_device(Session *session, GError **error)
 {
     if (session->device)
         return session->device;
-    const char *wanted = session_wanted_device(session);
+    const char *wanted = qn_args_get(session->args, "device");
     const gboolean all = wanted && g_ascii_strcasecmp(wanted, "all") == 0;
     if (all && !session->divides) {
         qn_error_set(error, QN_ERROR_INPUT,

@@ -41,8 +41,6 @@ const char *session_dir(const Session *session);
 QnFolder *session_folder(Session *session, GError **error);
 /* For a command that is not to create it. The caller frees this one. */
 QnFolder *session_old_folder(Session *session, GError **error);
-/* The value of --device, else of QUERN_DEVICE; or NULL. */
-const char *session_wanted_device(const Session *session);
 const GPtrArray *session_devices(Session *session, GError **error);
 /* The one that --device names, or the best. The ranks of a host take those that match in turn. */
 QnDevice *session_device(Session *session, GError **error);

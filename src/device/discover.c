@@ -237,6 +237,18 @@ static int best_first(const void *left, const void *right)
     return (rate_a < rate_b) - (rate_a > rate_b);
 }
 
+static gboolean keep_visible(GPtrArray *found, GError **error)
+{
+    const char *visible = g_getenv(QN_VISIBLE_DEVICES);
+    g_auto(GStrv) ids = g_strsplit(visible ? visible : "", ";", -1);
+    for (guint i = found->len; *ids && i-- > 0;) {
+        if (!g_strv_contains((const char *const *)ids, ((const QnDeviceInfo *)found->pdata[i])->id))
+            g_ptr_array_remove_index(found, i);
+    }
+    return found->len > 0 || qn_fail(error, QN_ERROR_NO_DEVICE,
+                                     QN_VISIBLE_DEVICES ": no device has an id in '%s'", visible);
+}
+
 GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error)
 {
     cl_platform_id platforms[MAX_PLATFORMS];
@@ -260,5 +272,5 @@ GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error)
     g_ptr_array_sort(found, best_first); /* Stable, so equal cards keep the driver's order. */
     for (guint i = 0; i < found->len; i++)
         ((QnDeviceInfo *)found->pdata[i])->index = i;
-    return g_steal_pointer(&found);
+    return keep_visible(found, error) ? g_steal_pointer(&found) : NULL;
 }

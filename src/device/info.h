@@ -43,6 +43,10 @@ typedef struct {
     void *handle;     /* The cl_device_id. */
 } QnDeviceInfo;
 
+/* If this variable is not empty, only the devices whose ids it lists, with ";" between, are found.
+ */
+#define QN_VISIBLE_DEVICES "QUERN_VISIBLE_DEVICES"
+
 /* Every device, as QnDeviceInfo. Never empty: with none, it fails with QN_ERROR_NO_DEVICE and says
  * what to install. */
 GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error);

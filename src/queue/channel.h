@@ -66,7 +66,7 @@ typedef enum {
     QN_END_ERROR,   /* With a code. */
     QN_END_NO_ROOM, /* It has not the memory just now. */
     QN_END_FAILED,  /* For a reason of its own. */
-    QN_END_KILLED,  /* A program was, from outside. */
+    QN_END_FAULT,   /* For one that a restart may mend. */
 } QnEndKind;
 
 /* Its string is the reason. */

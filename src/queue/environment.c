@@ -42,12 +42,13 @@ char **qn_environment_for_cards(char **environment, const GPtrArray *cards, cons
     environment = narrow(environment, "ROCR_VISIBLE_DEVICES", QN_VENDOR_AMD, cards, all);
     /* These two count within what ROCm has left, and HIP would else go by CUDA's variable. */
     g_autoptr(GString) within = g_string_new(NULL);
-    for (guint i = 0; i < cards->len; i++)
+    g_autoptr(GString) ids = g_string_new(NULL);
+    for (guint i = 0; i < cards->len; i++) {
         g_string_append_printf(within, "%s%u", i ? "," : "", i);
+        g_string_append_printf(ids, "%s%s", i ? ";" : "",
+                               ((const QnDeviceInfo *)cards->pdata[i])->id);
+    }
     environment = g_environ_setenv(environment, "HIP_VISIBLE_DEVICES", within->str, TRUE);
     environment = g_environ_setenv(environment, "GPU_DEVICE_ORDINAL", within->str, TRUE);
-    if (cards->len != 1)
-        return g_environ_unsetenv(environment, "QUERN_DEVICE");
-    return g_environ_setenv(environment, "QUERN_DEVICE", ((QnDeviceInfo *)cards->pdata[0])->id,
-                            TRUE);
+    return g_environ_setenv(environment, QN_VISIBLE_DEVICES, ids->str, TRUE);
 }

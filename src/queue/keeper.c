@@ -15,6 +15,7 @@
 
 static const double TERM_S = 5; /* From SIGTERM to SIGKILL. */
 static const double LOOK_S = 1;
+static const off_t KEPT_BYTES = 64 << 10; /* Of output that has filled the disk. */
 
 typedef struct {
     QnTelemetry *telemetry;
@@ -146,7 +147,7 @@ static void set_up_child(void *unused)
 static char **environment_of(const Keeper *keeper)
 {
     char **environment = g_get_environ();
-    if (keeper->cards->len)
+    if (keeper->cards->len || *keeper->order->texts[QN_ORDER_PROGRAM])
         environment = qn_environment_for_cards(environment, keeper->cards, keeper->devices);
     g_autofree char *id = g_strdup_printf("%" PRId64, keeper->order->job);
     g_autofree char *mark = qn_process_mark(keeper->folder, keeper->order->texts[QN_ORDER_TOKEN]);
@@ -168,9 +169,8 @@ static gboolean open_output(const Keeper *keeper, const char *suffix, int flags,
 static gboolean spawn(Keeper *keeper, GError **error)
 {
     const char *const *texts = keeper->order->texts;
-    g_autofree char *self = g_file_read_link("/proc/self/exe", NULL);
-    const char *program = *texts[QN_ORDER_PROGRAM] ? texts[QN_ORDER_PROGRAM] : self;
-    g_autofree char *quoted = g_shell_quote(program ? program : "quern");
+    g_autofree char *quoted =
+        g_shell_quote(*texts[QN_ORDER_PROGRAM] ? texts[QN_ORDER_PROGRAM] : "/proc/self/exe");
     g_autofree char *line =
         g_strjoin(" ", quoted, texts[QN_ORDER_COMMAND], texts[QN_ORDER_MORE_WORDS], NULL);
     g_auto(GStrv) words = NULL;
@@ -275,15 +275,30 @@ static gboolean await_program(Keeper *keeper, int *status, GError **error)
     return TRUE;
 }
 
-static QnEndKind judge(const Keeper *keeper, int status, GError **error)
+/* Its output is cut short, so it must run again. If that is what fills the disk, it must not keep
+ * the queue from going on. */
+static QnEndKind judge_on_full_disk(const Keeper *keeper, GError **error)
 {
-    if (qn_disk_is_full(keeper->folder->path)) {
+    g_autofree char *path = qn_entry_file(keeper->folder, keeper->order->job, "*");
+    const off_t printed = size_of(keeper->out) + size_of(keeper->log);
+    if (printed <= 4 * KEPT_BYTES) {
         qn_error_set(error, QN_ERROR_WRITE,
-                     "the disk of %s is full, so what the program printed may be cut short; free "
-                     "some disk space, and it will run again",
-                     keeper->folder->path);
+                     "the disk is full, so %s may be cut short; free some disk space, and the "
+                     "program will run again",
+                     path);
         return QN_END_ERROR;
     }
+    (void)!ftruncate(keeper->out, MIN(size_of(keeper->out), KEPT_BYTES));
+    (void)!ftruncate(keeper->log, MIN(size_of(keeper->log), KEPT_BYTES));
+    qn_error_set(error, QN_ERROR_WRITE, "the disk is full after it printed %s to %s",
+                 qn_format_size((uint64_t)printed).text, path);
+    return QN_END_FAULT;
+}
+
+static QnEndKind judge(const Keeper *keeper, int status, GError **error)
+{
+    if (qn_disk_is_full(keeper->folder->path))
+        return judge_on_full_disk(keeper, error);
     if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return QN_END_DONE;
     if (WIFEXITED(status)) {
@@ -293,12 +308,15 @@ static QnEndKind judge(const Keeper *keeper, int status, GError **error)
     const int signal = WTERMSIG(status);
     qn_error_set(error, QN_ERROR_INPUT, "it was ended by signal %d (%s)", signal,
                  g_strsignal(signal));
-    return signal == SIGKILL || signal == SIGTERM ? QN_END_KILLED : QN_END_FAILED;
+    return signal == SIGKILL || signal == SIGTERM ? QN_END_FAULT : QN_END_FAILED;
 }
 
 static QnEndKind keep(Keeper *keeper, GError **error)
 {
-    if (!find_cards(keeper, error))
+    /* Another run's keeper may still be stopping this job. */
+    g_autoptr(QnLock) lock =
+        qn_lock_job(keeper->folder, keeper->order->texts[QN_ORDER_TOKEN], error);
+    if (!lock || !find_cards(keeper, error))
         return QN_END_ERROR;
     for (guint i = 0; keeper->order->order.vram && i < keeper->cards->len; i++) {
         const QnEndKind kind = claim_memory(keeper, keeper->cards->pdata[i], error);

@@ -72,11 +72,13 @@ GArray *qn_lines_match(const QnText *file, GPtrArray *entries, const QnArgs *arg
     return lines;
 }
 
-/* A job's own end removes its line, and then its journal becomes its receipt. */
+/* A job's own end removes its line, and then its journal becomes its receipt. An editor may
+ * take the file away for a moment, which must not undo a cancelling. */
 static gboolean has_gone(const QnFolder *folder, const QnEntry *entry)
 {
     g_auto(QnReport) receipt = {0};
-    return entry->state != QN_JOB_RUNNING && !qn_journal_exists(folder, entry->task) &&
+    return entry->state != QN_JOB_RUNNING && entry->state != QN_JOB_CANCELLED &&
+           !qn_journal_exists(folder, entry->task) &&
            !qn_receipt_read(folder, entry->token, &receipt);
 }
 

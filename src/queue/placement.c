@@ -39,12 +39,10 @@ typedef struct {
     size_t n_reservations;
 } Pass;
 
-/* Whose memory is to be counted beside the jobs' own. */
 typedef enum {
-    NOBODY,
-    OTHER_PROGRAMS,
-    EVERYBODY,
-} Neighbours;
+    AT_BEST, /* With no one else on the cards, and none set aside. */
+    AS_IT_IS,
+} Outlook;
 
 unsigned qn_usable_cpus(unsigned cpus, double percent)
 {
@@ -107,29 +105,57 @@ static QnVerdict bound(QnLimit limit, size_t card, double need, double used, dou
 
 /* The limits */
 
-static QnVerdict count_limit(const Pass *pass, const Load *load, const QnDemand *job)
+static QnVerdict either(QnVerdict first, QnVerdict second)
+{
+    return first.limit ? first : second;
+}
+
+static QnVerdict app_limit(const Pass *pass, const Load *load, const QnDemand *job)
 {
     unsigned of_app = 0;
     for (guint i = 0; job->max_concurrent && i < load->jobs->len; i++)
         of_app += g_str_equal(pass->jobs[g_array_index(load->jobs, size_t, i)].app, job->app);
     if (job->max_concurrent && of_app >= job->max_concurrent)
         return bound(QN_LIMIT_APP_TASKS, 0, 1, of_app, job->max_concurrent);
+    return (QnVerdict){0};
+}
+
+static QnVerdict total_limit(const Pass *pass, const Load *load)
+{
     if (pass->machine->max_tasks && load->tasks >= pass->machine->max_tasks)
         return bound(QN_LIMIT_TASKS, 0, 1, load->tasks, pass->machine->max_tasks);
     return (QnVerdict){0};
 }
 
-/* A GPU is not left idle for want of a CPU: its tasks may go one over. */
+static QnVerdict count_limit(const Pass *pass, const Load *load, const QnDemand *job)
+{
+    return either(app_limit(pass, load, job), total_limit(pass, load));
+}
+
+/* A GPU is not left idle for want of a CPU: its tasks may go one over. BOINC lets the task that
+ * fills the CPUs go over by any number. */
+static QnVerdict cpu_limit(const Pass *pass, const Load *load, const QnDemand *job)
+{
+    const unsigned cpus = pass->machine->cpus;
+    const double slack = pass->as_boinc ? 0 : SLACK;
+    const gboolean full = load->cpus + slack >= cpus;
+    const gboolean far_over = load->cpus + job->cpus > cpus + 1 + slack;
+    if ((full && cards_needed(job) == 0) || (far_over && (pass->as_boinc ? full : load->cpus > 0)))
+        return bound(QN_LIMIT_CPUS, 0, job->cpus, load->cpus, cpus);
+    return (QnVerdict){0};
+}
+
+static QnVerdict ram_limit(const Pass *pass, const Load *load, const QnDemand *job)
+{
+    const uint64_t ram = pass->machine->ram;
+    if (ram && load->ram + job->ram > ram)
+        return bound(QN_LIMIT_RAM, 0, (double)job->ram, (double)load->ram, (double)ram);
+    return (QnVerdict){0};
+}
+
 static QnVerdict host_limit(const Pass *pass, const Load *load, const QnDemand *job)
 {
-    const QnMachine *machine = pass->machine;
-    const double slack = pass->as_boinc ? 0 : SLACK;
-    if (load->cpus + slack >= machine->cpus &&
-        (cards_needed(job) == 0 || load->cpus + job->cpus > machine->cpus + 1 + slack))
-        return bound(QN_LIMIT_CPUS, 0, job->cpus, load->cpus, machine->cpus);
-    if (machine->ram && load->ram + job->ram > machine->ram)
-        return bound(QN_LIMIT_RAM, 0, (double)job->ram, (double)load->ram, (double)machine->ram);
-    return (QnVerdict){0};
+    return either(cpu_limit(pass, load, job), ram_limit(pass, load, job));
 }
 
 static QnVerdict share_limit(const Pass *pass, const Load *load, const QnDemand *job, size_t i)
@@ -144,14 +170,13 @@ static QnVerdict share_limit(const Pass *pass, const Load *load, const QnDemand 
 }
 
 static QnVerdict card_limit(const Pass *pass, const Load *load, const QnDemand *job, size_t i,
-                            Neighbours neighbours)
+                            Outlook outlook)
 {
     const QnCard *card = &pass->machine->cards[i];
     const gboolean has_context = load->cards[i].has_context;
     const uint64_t need = job->vram + (job->needs_context && !has_context ? card->context : 0);
     const uint64_t used = load->cards[i].vram + (has_context ? card->context : 0) +
-                          (neighbours >= OTHER_PROGRAMS ? card->foreign : 0) +
-                          (neighbours == EVERYBODY ? card->claimed : 0);
+                          (outlook == AS_IT_IS ? card->foreign + card->claimed : 0);
     if (need > 0 && used + need > card->capacity)
         return bound(QN_LIMIT_VRAM, i, (double)need, (double)used, (double)card->capacity);
     return share_limit(pass, load, job, i);
@@ -189,7 +214,7 @@ static QnCardSet best_of(const Pass *pass, const Load *load, QnCardSet open, siz
 }
 
 static QnVerdict find_cards(const Pass *pass, const Load *load, const QnDemand *job,
-                            QnCardSet allowed, Neighbours neighbours)
+                            QnCardSet allowed, Outlook outlook)
 {
     const size_t needed = cards_needed(job);
     QnVerdict nearest = {0};
@@ -197,9 +222,9 @@ static QnVerdict find_cards(const Pass *pass, const Load *load, const QnDemand *
     size_t n_allowed = 0;
     size_t n_open = 0;
     for (size_t i = 0; needed && i < pass->machine->n_cards; i++) {
-        if (!(allowed & QN_CARD(i)) || (pass->machine->cards[i].set_aside && neighbours != NOBODY))
+        if (!(allowed & QN_CARD(i)) || (pass->machine->cards[i].set_aside && outlook == AS_IT_IS))
             continue;
-        const QnVerdict verdict = card_limit(pass, load, job, i, neighbours);
+        const QnVerdict verdict = card_limit(pass, load, job, i, outlook);
         n_allowed++;
         n_open += !verdict.limit;
         open |= verdict.limit ? 0 : QN_CARD(i);
@@ -216,46 +241,27 @@ static QnVerdict find_cards(const Pass *pass, const Load *load, const QnDemand *
 }
 
 static QnVerdict try_job(const Pass *pass, const Load *load, const QnDemand *job, QnCardSet allowed,
-                         Neighbours neighbours)
+                         Outlook outlook)
 {
     const QnVerdict counts = count_limit(pass, load, job);
     if (counts.limit)
         return counts;
-    const QnVerdict cards = find_cards(pass, load, job, allowed, neighbours);
+    const QnVerdict cards = find_cards(pass, load, job, allowed, outlook);
     const QnVerdict host = host_limit(pass, load, job);
     return cards.limit || !host.limit ? cards : host;
 }
 
-static QnVerdict try_alone(const Pass *pass, const QnDemand *job, Neighbours neighbours)
+static QnVerdict try_alone(const Pass *pass, const QnDemand *job, Outlook outlook)
 {
     GArray none = {0};
-    QnVerdict verdict = try_job(pass, &(Load){.jobs = &none}, job, job->allowed, neighbours);
+    QnVerdict verdict = try_job(pass, &(Load){.jobs = &none}, job, job->allowed, outlook);
     verdict.for_good = verdict.limit != QN_LIMIT_NONE;
     return verdict;
 }
 
 /* Reservations */
 
-/* Whether the job adds to what keeps the older one out. One that does not may pass it. */
-static gboolean adds_to(const QnVerdict *limit, const QnDemand *older, const QnDemand *job,
-                        QnCardSet cards)
-{
-    switch (limit->limit) {
-    case QN_LIMIT_NONE:
-        return FALSE;
-    case QN_LIMIT_APP_TASKS:
-        return g_str_equal(job->app, older->app);
-    case QN_LIMIT_TASKS:
-        return TRUE;
-    case QN_LIMIT_CPUS:
-        return job->cpus > 0;
-    case QN_LIMIT_RAM:
-        return job->ram > 0;
-    default:
-        return (cards & older->allowed) != 0;
-    }
-}
-
+/* A job that does not add to what keeps the older one out may pass it. */
 static gboolean would_delay(const Pass *pass, Reservation *reservation, size_t index,
                             QnCardSet cards)
 {
@@ -263,14 +269,14 @@ static gboolean would_delay(const Pass *pass, Reservation *reservation, size_t i
     const QnDemand *older = &pass->jobs[reservation->job];
     Load with = reservation->younger;
     add(pass, &with, index, cards);
-    const QnVerdict limits[] = {count_limit(pass, &with, older), host_limit(pass, &with, older),
-                                find_cards(pass, &with, older, older->allowed, OTHER_PROGRAMS)};
+    const gboolean delays =
+        total_limit(pass, &with).limit ||
+        (g_str_equal(job->app, older->app) && app_limit(pass, &with, older).limit) ||
+        (job->cpus > 0 && cpu_limit(pass, &with, older).limit) ||
+        (job->ram > 0 && ram_limit(pass, &with, older).limit) ||
+        (cards & older->allowed && find_cards(pass, &with, older, older->allowed, AS_IT_IS).limit);
     g_array_set_size(with.jobs, with.jobs->len - 1);
-    for (size_t i = 0; i < G_N_ELEMENTS(limits); i++) {
-        if (adds_to(&limits[i], older, job, cards))
-            return TRUE;
-    }
-    return FALSE;
+    return delays;
 }
 
 static QnVerdict try_in_turn(Pass *pass, size_t index)
@@ -278,7 +284,7 @@ static QnVerdict try_in_turn(Pass *pass, size_t index)
     const QnDemand *job = &pass->jobs[index];
     QnVerdict reserved = {0};
     for (QnCardSet allowed = job->allowed;;) {
-        const QnVerdict verdict = try_job(pass, &pass->load, job, allowed, EVERYBODY);
+        const QnVerdict verdict = try_job(pass, &pass->load, job, allowed, AS_IT_IS);
         if (verdict.limit)
             return reserved.limit ? reserved : verdict;
         size_t i = 0;
@@ -297,10 +303,11 @@ static QnVerdict try_in_turn(Pass *pass, size_t index)
 static gboolean are_alike(const QnDemand *a, const QnDemand *b)
 {
     return a->vram == b->vram && a->ram == b->ram && a->gpus == b->gpus && a->tuned == b->tuned &&
-           a->cpus == b->cpus && a->allowed == b->allowed && g_str_equal(a->app, b->app);
+           a->cpus == b->cpus && a->needs_context == b->needs_context && a->allowed == b->allowed &&
+           g_str_equal(a->app, b->app);
 }
 
-/* Nothing is kept for a job that only another program's end would let in. */
+/* Nothing is kept for a job that only the end of some other process would let in. */
 static void reserve(Pass *pass, size_t index, const QnVerdict *verdicts)
 {
     for (size_t i = 0; i < pass->n_reservations; i++) {
@@ -308,7 +315,7 @@ static void reserve(Pass *pass, size_t index, const QnVerdict *verdicts)
             return;
     }
     if (pass->n_reservations == MAX_RESERVATIONS ||
-        try_alone(pass, &pass->jobs[index], OTHER_PROGRAMS).limit)
+        try_alone(pass, &pass->jobs[index], AS_IT_IS).limit)
         return;
     Reservation *reservation = &pass->reservations[pass->n_reservations++];
     *reservation = (Reservation){index, load_new()};
@@ -345,7 +352,7 @@ void qn_place(const QnMachine *machine, const QnDemand *jobs, size_t count, QnVe
     for (size_t i = 0; i < count; i++) {
         if (jobs[i].running)
             continue;
-        verdicts[i] = try_alone(&pass, &jobs[i], NOBODY);
+        verdicts[i] = try_alone(&pass, &jobs[i], AT_BEST);
         if (!verdicts[i].limit)
             verdicts[i] = try_in_turn(&pass, i);
         if (verdicts[i].limit) {
@@ -380,7 +387,7 @@ void qn_place_as_boinc(const QnMachine *machine, const QnDemand *jobs, size_t co
     g_auto(Pass) pass = {.machine = machine, .jobs = jobs, .as_boinc = TRUE, .load = load_new()};
     g_auto(Load) handed_out = load_new();
     for (size_t i = 0; i < count; i++) {
-        verdicts[i] = find_cards(&pass, &handed_out, &jobs[i], jobs[i].allowed, NOBODY);
+        verdicts[i] = find_cards(&pass, &handed_out, &jobs[i], jobs[i].allowed, AT_BEST);
         verdicts[i].for_good = verdicts[i].limit == QN_LIMIT_CARDS;
         add_to_cards(&pass, &handed_out, &jobs[i], verdicts[i].cards);
     }
@@ -388,7 +395,7 @@ void qn_place_as_boinc(const QnMachine *machine, const QnDemand *jobs, size_t co
     start_as_boinc(&pass, count, FALSE, verdicts);
     for (size_t i = 0; i < count; i++) {
         if (verdicts[i].limit != QN_LIMIT_SHARE ||
-            find_cards(&pass, &pass.load, &jobs[i], jobs[i].allowed, NOBODY).limit)
+            find_cards(&pass, &pass.load, &jobs[i], jobs[i].allowed, AT_BEST).limit)
             continue;
         for (size_t k = 0; k < machine->n_cards; k++)
             verdicts[i].wasted += handed_out.cards[k].share - pass.load.cards[k].share;

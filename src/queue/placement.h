@@ -29,6 +29,7 @@ typedef struct {
     uint64_t ram; /* These three are 0 for no limit. */
     unsigned max_tasks;
     unsigned max_per_card;
+    const char *max_tasks_name; /* Of the setting, if it is not project_max_concurrent. */
 } QnMachine;
 
 typedef struct {

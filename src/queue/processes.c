@@ -50,18 +50,47 @@ static GArray *living_processes(void)
     return processes;
 }
 
-GArray *qn_process_descendants(pid_t root)
+static void add_descendants(const GArray *all, pid_t root, GArray *found)
 {
-    g_autoptr(GArray) all = living_processes();
-    GArray *found = g_array_new(FALSE, FALSE, sizeof(QnProcess));
-    for (guint next = 0; next <= found->len && next <= all->len; next++) {
-        const pid_t parent = next ? g_array_index(found, QnProcess, next - 1).pid : root;
+    const guint first = found->len;
+    for (guint next = 0; next <= found->len - first && next <= all->len; next++) {
+        const pid_t parent = next ? g_array_index(found, QnProcess, first + next - 1).pid : root;
         for (guint i = 0; i < all->len; i++) {
             if (g_array_index(all, QnProcess, i).parent == parent)
                 g_array_append_val(found, g_array_index(all, QnProcess, i));
         }
     }
+}
+
+GArray *qn_process_descendants(pid_t root)
+{
+    g_autoptr(GArray) all = living_processes();
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(QnProcess));
+    add_descendants(all, root, found);
     return found;
+}
+
+/* One may start another just before it is killed, so this goes on until none is new. */
+void qn_process_kill_all(gboolean (*chosen)(const QnProcess *process, const void *user),
+                         const void *user)
+{
+    g_autoptr(GHashTable) killed = g_hash_table_new(NULL, NULL);
+    gboolean any = TRUE;
+    for (int round = 0; any && round < KILL_ROUNDS; round++) {
+        g_autoptr(GArray) all = living_processes();
+        g_autoptr(GArray) found = g_array_new(FALSE, FALSE, sizeof(QnProcess));
+        for (guint i = 0; i < all->len; i++) {
+            const QnProcess *process = &g_array_index(all, QnProcess, i);
+            if (chosen(process, user))
+                add_descendants(all, process->pid, g_array_append_vals(found, process, 1));
+        }
+        any = FALSE;
+        for (guint i = 0; i < found->len; i++) {
+            const pid_t pid = g_array_index(found, QnProcess, i).pid;
+            if (pid != getpid() && kill(pid, SIGKILL) == 0)
+                any |= g_hash_table_add(killed, GINT_TO_POINTER(pid));
+        }
+    }
 }
 
 /* A copy of the folder has the same tokens, but must not end this one's programs. */
@@ -72,27 +101,17 @@ char *qn_process_mark(const QnFolder *folder, const char *token)
     return g_strdup_printf("QUERN_JOB_MARK=%s-%jx", token, (uintmax_t)info.st_ino);
 }
 
-static gboolean has_mark(pid_t pid, const char *mark)
+static gboolean has_mark(const QnProcess *process, const void *mark)
 {
     gsize size = 0;
-    g_autofree char *environment = read_proc(pid, "environ", &size);
+    g_autofree char *environment = read_proc(process->pid, "environ", &size);
     return environment && memmem(environment, size, mark, strlen(mark) + 1);
 }
 
-/* One may start another just before it is killed, so this goes on until none is new. */
-void qn_process_kill_marked(const char *mark)
+void qn_process_kill_marked(const QnFolder *folder, const char *token)
 {
-    g_autoptr(GHashTable) killed = g_hash_table_new(NULL, NULL);
-    gboolean any = TRUE;
-    for (int round = 0; any && round < KILL_ROUNDS; round++) {
-        g_autoptr(GArray) all = living_processes();
-        any = FALSE;
-        for (guint i = 0; i < all->len; i++) {
-            const pid_t pid = g_array_index(all, QnProcess, i).pid;
-            if (pid != getpid() && has_mark(pid, mark) && kill(pid, SIGKILL) == 0)
-                any |= g_hash_table_add(killed, GINT_TO_POINTER(pid));
-        }
-    }
+    g_autofree char *mark = qn_process_mark(folder, token);
+    qn_process_kill_all(has_mark, mark);
 }
 
 uint64_t qn_process_oom_kills(void)

@@ -85,7 +85,9 @@ char *qn_verdict_reason(const QnMachine *machine, const QnDemand *jobs, size_t i
         return g_strdup_printf("max_concurrent: %s runs %g, and its limit is %g", job->app,
                                verdict->used, verdict->most);
     case QN_LIMIT_TASKS:
-        return g_strdup_printf("project_max_concurrent: %g run in all, and the limit is %g",
+        return g_strdup_printf("%s: %g run in all, and the limit is %g",
+                               machine->max_tasks_name ? machine->max_tasks_name
+                                                       : "project_max_concurrent",
                                verdict->used, verdict->most);
     case QN_LIMIT_CPUS:
         return g_strdup_printf("CPUs: it needs %.3g, with %.3g in use and a limit of %g%s",

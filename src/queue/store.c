@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "queue/store_private.h"
 
-#define APPLICATION_ID 1903523182 /* "qurn" */
+#define APPLICATION_ID 1903522414 /* "qurn" */
 #define VERSION 1
 
 static const double PATIENCE_S = 30;
@@ -169,6 +169,16 @@ void qn_store_free(QnStore *store)
 void qn_store_set_patience(QnStore *store, double seconds)
 {
     sqlite3_busy_timeout(store->db, (int)(seconds * 1000));
+}
+
+gboolean qn_store_is_in_place(QnStore *store, GError **error)
+{
+    int moved = 0;
+    sqlite3_file_control(store->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved);
+    return !moved ||
+           qn_fail(error, QN_ERROR_WRITE,
+                   "%s has been moved or deleted; the work is saved, so start `quern run` again",
+                   store->path);
 }
 
 gboolean qn_store_has_changed(QnStore *store)

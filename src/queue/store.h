@@ -20,6 +20,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnStore, qn_store_free)
 /* How long a call waits for another program's lock. */
 void qn_store_set_patience(QnStore *store, double seconds);
 
+/* Fails with QN_ERROR_WRITE if its file has been moved, replaced or deleted. */
+gboolean qn_store_is_in_place(QnStore *store, GError **error);
+
 /* Whether another program has changed it since the last call. */
 gboolean qn_store_has_changed(QnStore *store);
 

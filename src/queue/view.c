@@ -24,7 +24,8 @@ static void sources_clear(Sources *sources)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sources, sources_clear)
 
-static const char *reason_on(const json_t *board, int64_t id)
+/* The run of jobs in the board's reasons that has this one, or NULL. */
+static const json_t *reason_on(const json_t *board, int64_t id)
 {
     const json_t *runs = json_object_get(board, "reasons");
     for (size_t low = 0, high = json_array_size(runs); low < high;) {
@@ -35,20 +36,24 @@ static const char *reason_on(const json_t *board, int64_t id)
         else if (id > json_integer_value(json_array_get(run, 1)))
             low = middle + 1;
         else
-            return json_string_value(json_array_get(run, 2));
+            return run;
     }
-    return qn_json_get_text(board, "trouble");
+    return NULL;
 }
 
+/* Of several runs, one that could take the job knows best. */
 static const char *waiting_reason(const Sources *sources, const QnEntry *entry)
 {
+    const json_t *best = NULL;
     const char *name = NULL;
     json_t *board = NULL;
     json_object_foreach(sources->boards, name, board)
     {
-        if (reason_on(board, entry->id))
-            return reason_on(board, entry->id);
+        const json_t *run = reason_on(board, entry->id);
+        best = run && (!best || json_is_true(json_array_get(best, 3))) ? run : best;
     }
+    if (best)
+        return json_string_value(json_array_get(best, 2));
     if (json_object_size(sources->boards) > 0)
         return "`quern run` is about to look at it";
     return entry->reason ? entry->reason : NO_RUN;
@@ -142,7 +147,7 @@ static json_t *describe_entry(Sources *sources, const QnEntry *entry)
         return describe(sources, entry, entry->state, entry->reason);
     json_t *job = describe(sources, entry, QN_JOB_WAITING,
                            entry->state == QN_JOB_RUNNING
-                               ? "its `quern run` was killed; the next one takes it up"
+                               ? "its `quern run` has ended; the next one takes it up"
                                : waiting_reason(sources, entry));
     /* How far an earlier run got is in its checkpoint, which is not read here. */
     if (entry->seconds == 0 && expected_seconds(sources, entry) > 0)
@@ -150,8 +155,9 @@ static json_t *describe_entry(Sources *sources, const QnEntry *entry)
     return job;
 }
 
-/* The lines that have no entry yet, or never will. Takes the others' out of `entries`. */
-static void add_new_lines(Sources *sources, GPtrArray *entries, json_t *jobs)
+/* Adds the lines that have no entry yet, or never will, and drops the waiting jobs whose lines have
+ * gone. `jobs` describes `entries`, which are used up. */
+static void follow_work_file(Sources *sources, GPtrArray *entries, json_t *jobs)
 {
     for (guint i = 0; i < entries->len; i++) {
         const QnEntry *entry = entries->pdata[i];
@@ -160,6 +166,11 @@ static void add_new_lines(Sources *sources, GPtrArray *entries, json_t *jobs)
     }
     g_autoptr(QnText) file = qn_workfile_peek(sources->folder, NULL);
     g_autoptr(GArray) lines = file ? qn_lines_match(file, entries, &(QnArgs){0}) : NULL;
+    for (guint i = entries->len; lines && i-- > 0;) {
+        if (entries->pdata[i] &&
+            g_str_equal(qn_json_get_text(json_array_get(jobs, i), "state"), "waiting"))
+            json_array_remove(jobs, i);
+    }
     for (guint i = 0; lines && i < lines->len; i++) {
         const QnLine *line = &g_array_index(lines, QnLine, i);
         if (line->entry && !line->entry->id)
@@ -246,7 +257,7 @@ json_t *qn_view(const QnFolder *folder, GError **error)
     json_t *jobs = json_array();
     for (guint i = 0; i < entries->len; i++)
         json_array_append_new(jobs, describe_entry(&sources, entries->pdata[i]));
-    add_new_lines(&sources, entries, jobs);
+    follow_work_file(&sources, entries, jobs);
     json_t *devices = json_array();
     json_t *runs = describe_runs(sources.boards, devices);
     return json_pack("{so so so so}", "jobs", jobs, "runs", runs, "devices", devices, "tuning",

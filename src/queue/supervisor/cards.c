@@ -19,9 +19,14 @@ gboolean qn_cards_open(Supervisor *sv, GError **error)
     if (!chosen)
         return FALSE;
     QnMachine *machine = &sv->machine;
-    *machine =
-        (QnMachine){sv->shapes,         MIN(chosen->len, QN_MAX_CARDS), sv->how->cpus, sv->how->ram,
-                    machine->max_tasks, sv->how->max_per_card};
+    machine->cards = sv->shapes;
+    machine->n_cards = MIN(chosen->len, QN_MAX_CARDS);
+    machine->cpus = sv->how->cpus;
+    machine->ram = sv->how->ram;
+    machine->max_per_card = sv->how->max_per_card;
+    g_autoptr(GPtrArray) every = qn_devices_choose_all(sv->devices, NULL, NULL);
+    for (guint i = 0; i < every->len; i++)
+        sv->leaves_cards_out |= !g_ptr_array_find(chosen, every->pdata[i], NULL);
     for (size_t i = 0; i < machine->n_cards; i++) {
         const QnDeviceInfo *info = chosen->pdata[i];
         qn_device_announce(sv->rt, info, sv->how->devices != NULL);
@@ -32,8 +37,10 @@ gboolean qn_cards_open(Supervisor *sv, GError **error)
     }
     if (sv->bad_work_file) /* With no other work, it would be the error at once. */
         qn_log(sv->rt, QN_LOG_WARNING, "%s", sv->bad_work_file->message);
+    if (!qn_settings_parse_exclusions(sv, error))
+        return FALSE;
     qn_settings_check_apps(sv);
-    return qn_settings_parse_exclusions(sv, error);
+    return TRUE;
 }
 
 void qn_cards_close(Supervisor *sv)
@@ -126,7 +133,10 @@ static uint64_t awaited_bytes(const Supervisor *sv, const Item *item, size_t car
         return 0;
     if (verdict->limit == QN_LIMIT_VRAM)
         return verdict->card == card && !verdict->for_good ? (uint64_t)verdict->need : 0;
-    if (!item->ticket || !(verdict->cards & QN_CARD(card)) || item->stint.pulse.granted_vram)
+    const gboolean is_its = verdict->limit == QN_LIMIT_SHARE
+                                ? verdict->card == card
+                                : (verdict->cards & QN_CARD(card)) != 0;
+    if (!item->ticket || !is_its || item->stint.pulse.granted_vram)
         return 0;
     return (uint64_t)item->entry->vram +
            (item->entry->kind == QN_KIND_PROGRAM ? 0 : sv->shapes[card].context);

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/files.h"
 #include "queue/processes.h"
@@ -16,16 +17,19 @@ void qn_child_free(Child *child)
 {
     qn_channel_free(child->channel);
     g_free(child->directory);
-    g_free(child->mark);
     g_free(child);
 }
 
 /* Starting */
 
-/* A worker dies with its supervisor. A keeper has a program to end first, and is only woken. */
-static void set_up_child(void *child)
+/* A worker dies with its supervisor. A keeper has a program to end first, so it is only woken, and
+ * stands outside the process group. */
+static void set_up_child(void *data)
 {
-    prctl(PR_SET_PDEATHSIG, ((const Child *)child)->is_keeper ? SIGCONT : SIGKILL);
+    const Child *child = data;
+    prctl(PR_SET_PDEATHSIG, child->is_keeper ? SIGCONT : SIGKILL);
+    if (child->is_keeper)
+        setpgid(0, 0);
     signal(SIGHUP, SIG_IGN);
 }
 
@@ -103,7 +107,6 @@ static Child *child_for(Supervisor *sv, const Item *item, QnCardSet cards, GErro
     }
     Child *child = g_memdup2(&wanted, sizeof wanted);
     child->directory = g_steal_pointer(&directory);
-    child->mark = wanted.is_keeper ? qn_process_mark(sv->folder, item->entry->token) : NULL;
     if (!spawn(sv, child, error)) {
         qn_child_free(child);
         return NULL;
@@ -173,6 +176,22 @@ void qn_child_kill(Child *child)
     kill(child->pid, SIGKILL);
     child->retiring = child->killed = TRUE;
     child->waited_s = 0;
+}
+
+static gboolean is_stray(const QnProcess *process, const void *data)
+{
+    const Supervisor *sv = data;
+    gboolean known = process->parent != getpid();
+    for (guint i = 0; i < sv->children->len; i++)
+        known |= ((const Child *)sv->children->pdata[i])->pid == process->pid;
+    for (guint i = 0; i < sv->inherited->len; i++)
+        known |= g_array_index(sv->inherited, QnProcess, i).pid == process->pid;
+    return !known;
+}
+
+void qn_children_kill_strays(const Supervisor *sv)
+{
+    qn_process_kill_all(is_stray, sv);
 }
 
 /* Listening */

@@ -25,7 +25,12 @@ gboolean qn_item_is_tuned(const Supervisor *sv, const Item *item)
 
 QnCardSet qn_item_allowed(const Item *item)
 {
-    return item->wanted & ~item->profile->excluded;
+    return item->wanted & ~item->profile->excluded & ~item->unfit;
+}
+
+gboolean qn_item_has_prospects(const Supervisor *sv, const Item *item)
+{
+    return (sv->leaves_cards_out && !item->entry->wanted) || item->wanted & item->profile->excluded;
 }
 
 static QnDemand demand_of(const Supervisor *sv, const Item *item)
@@ -112,7 +117,8 @@ char *qn_item_reason(const Supervisor *sv, const Item *item)
     const Item *twin = running_twin(sv, item);
     if (twin)
         return g_strdup_printf("%s is doing the same work, %s", twin->name, item->entry->task);
-    if (item->place == SIZE_MAX || (!item->verdict.limit && item->excuse))
+    if (item->place == SIZE_MAX ||
+        (item->excuse && (!item->verdict.limit || (item->unfit && item->verdict.for_good))))
         return g_strdup(item->excuse ? item->excuse : "it is about to start");
     if (!item->wanted)
         return g_strdup_printf("GPUs: it is for --device %s, which is none of this run's %zu",
@@ -162,6 +168,12 @@ static void start(Supervisor *sv, Item *item, QnCardSet cards)
     }
 }
 
+static gboolean is_too_large(const Supervisor *sv, const Item *item)
+{
+    const QnLimit limit = item->verdict.for_good ? item->verdict.limit : QN_LIMIT_NONE;
+    return limit == QN_LIMIT_RAM || (limit == QN_LIMIT_VRAM && !qn_item_has_prospects(sv, item));
+}
+
 static void fail_for_size(Supervisor *sv, Item *item)
 {
     g_autofree char *reason = qn_item_reason(sv, item);
@@ -200,7 +212,7 @@ static void carry_out(Supervisor *sv, const GPtrArray *turns)
             make_way(sv, item);
         else if (item->stint.child)
             continue;
-        else if (verdict->for_good && verdict->limit != QN_LIMIT_CARDS)
+        else if (is_too_large(sv, item))
             fail_for_size(sv, item);
         else if (verdict->limit)
             first_waiting = first_waiting ? first_waiting : item;

@@ -87,13 +87,17 @@ static void blame_card(Supervisor *sv, const Item *item)
 
 static void move_or_fail(Supervisor *sv, Item *item, QnStatus status, const char *reason)
 {
-    if (status == QN_STATUS_DEVICE)
+    if (status == QN_STATUS_DEVICE) {
         blame_card(sv, item);
-    if (!avoid_card(sv, item)) {
+    } else {
+        item->unfit |= item->stint.child->cards;
+        qn_entry_set(&item->excuse, reason);
+    }
+    if (!avoid_card(sv, item) && !(status != QN_STATUS_DEVICE && qn_item_has_prospects(sv, item))) {
         qn_ending_fail(sv, item, status, reason);
         return;
     }
-    qn_item_log(sv, item, QN_LOG_WARNING, "%s; trying another device", reason);
+    qn_item_log(sv, item, QN_LOG_WARNING, "%s; it is left to another device", reason);
     qn_ending_requeue(sv, item);
 }
 
@@ -146,6 +150,8 @@ static void end_in_error(Supervisor *sv, Item *item, GError **error)
     const char *message = (*error)->message;
     switch ((QnErrorCode)(*error)->code) {
     case QN_ERROR_STOPPED:
+        if (!item->stint.stop) /* Its worker has had a signal, and is leaving. */
+            qn_child_retire(sv, item->stint.child);
         if (item->entry->task)
             qn_item_write_log(sv, item, QN_LOG_INFO, message);
         end_as_told(sv, item);
@@ -154,7 +160,9 @@ static void end_in_error(Supervisor *sv, Item *item, GError **error)
         postpone(sv, item, TRUE, message);
         return;
     case QN_ERROR_WRITE:
-        qn_item_log(sv, item, QN_LOG_DETAIL, "%s", message);
+        /* It may be the only copy of a result. */
+        qn_item_log(sv, item, QN_LOG_WARNING, "%s", message);
+        qn_entry_set(&sv->last_trouble, message);
         qn_ending_requeue(sv, item);
         qn_note_trouble(sv, error);
         return;
@@ -195,7 +203,7 @@ void qn_ending_report(Supervisor *sv, Item *item, const QnEnd *end, const char *
     case QN_END_FAILED:
         qn_ending_fail(sv, item, QN_STATUS_FAILED, reason);
         return;
-    case QN_END_KILLED:
+    case QN_END_FAULT:
         restart(sv, item, reason);
         return;
     case QN_END_ERROR:
@@ -240,10 +248,10 @@ void qn_ending_of_child(Supervisor *sv, Child *child, int status)
         Item *item = sv->running->pdata[i];
         if (item->stint.child != child)
             continue;
-        if (child->mark)
-            qn_process_kill_marked(child->mark);
-        if (child->given_up && item->entry->task)
-            qn_lock_break(sv->folder, item->entry->task);
+        if (child->is_keeper)
+            qn_children_kill_strays(sv);
+        if (child->given_up)
+            qn_lock_break(sv->folder, item->entry->task ? item->entry->task : item->entry->token);
         item->alone |= fault != NULL;
         if (item->stint.stop || child->killed)
             end_as_told(sv, item);

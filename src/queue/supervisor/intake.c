@@ -74,10 +74,9 @@ void qn_intake_adopt_orphans(Supervisor *sv)
         if (entry->state != QN_JOB_RUNNING || item->stint.child || item->unrecorded ||
             qn_board_is_live(sv->folder, entry->run))
             continue;
-        g_autofree char *mark = qn_process_mark(sv->folder, entry->token);
         if (entry->kind == QN_KIND_PROGRAM)
-            qn_process_kill_marked(mark);
-        qn_item_log(sv, item, QN_LOG_INFO, "the run that had it was killed");
+            qn_process_kill_marked(sv->folder, entry->token);
+        qn_item_log(sv, item, QN_LOG_INFO, "the run that had it has ended");
         qn_ending_requeue(sv, item);
     }
 }

@@ -95,13 +95,15 @@ void qn_learning_from_job(Supervisor *sv, const Item *item)
     const size_t card = stint->child->cards ? qn_first_card(stint->child->cards) : 0;
     QnTuner *tuner = &item->profile->lessons[card]->tuner;
     const double estimate = tuner->seconds_per_work;
-    if (!stint->unusual || estimate == 0)
+    /* A task of a few steps shows only what it costs to start one. */
+    const gboolean is_timed = stint->child->is_keeper || stint->pulse.unit_s > 0;
+    if (is_timed && (!stint->unusual || estimate == 0))
         qn_tuner_learn_time(tuner, item->entry->work, stint->seconds);
     const gboolean trial_is_over =
         !stint->unusual && !stint->in_mixed_company &&
         qn_tuner_add_job(tuner, item->entry->work, stint->seconds, stint->card_s);
     /* Short jobs are not to be slowed by a write each. */
-    if (trial_is_over || estimate == 0 || stint->seconds > 1)
+    if (trial_is_over || (is_timed && (estimate == 0 || stint->seconds > 1)))
         keep_lesson(sv, item->profile, card, trial_is_over);
 }
 

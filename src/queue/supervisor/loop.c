@@ -1,6 +1,7 @@
 /* loop.c: the supervisor from its start to its end. */
 #include <signal.h>
 #include <sys/prctl.h>
+#include <unistd.h>
 
 #include "queue/processes.h"
 #include "queue/supervisor/private.h"
@@ -20,7 +21,6 @@ gboolean qn_note_trouble(Supervisor *sv, GError **error)
         (sv->how->watch || sv->running->len > 0 || qn_error_is(*error, QN_ERROR_BUSY)))
         qn_log(sv->rt, QN_LOG_WARNING, "%s; no job starts until that is mended", (*error)->message);
     qn_entry_set(&sv->last_trouble, (*error)->message);
-    /* The first may hold the only copy of a result. */
     if (!sv->trouble || qn_error_is(sv->trouble, QN_ERROR_BUSY)) {
         g_clear_error(&sv->trouble);
         sv->trouble = g_steal_pointer(error);
@@ -82,6 +82,8 @@ static void heed_signals(Supervisor *sv)
 
 static void tick_slowly(Supervisor *sv, double passed_s)
 {
+    if (!sv->fatal && !qn_store_is_in_place(sv->store, &sv->fatal))
+        qn_stop_request(sv->rt);
     qn_intake_adopt_orphans(sv);
     qn_cards_restore(sv, FALSE);
     if (sv->items->len > 0 && qn_cards_refresh(sv))
@@ -185,6 +187,8 @@ static gboolean count_what_is_left(Supervisor *sv, GError **error)
 
 static gboolean conclude(Supervisor *sv, GError **error)
 {
+    if (sv->fatal)
+        return qn_fail_with(error, &sv->fatal);
     if (sv->trouble && !qn_error_is(sv->trouble, QN_ERROR_BUSY))
         return qn_fail_with(error, &sv->trouble);
     if (qn_stop_wanted(sv->rt))
@@ -197,6 +201,7 @@ static gboolean conclude(Supervisor *sv, GError **error)
 static void supervisor_clear(Supervisor *sv)
 {
     g_ptr_array_unref(sv->children);
+    g_array_unref(sv->inherited);
     g_ptr_array_unref(sv->running);
     g_ptr_array_unref(sv->items);
     g_hash_table_unref(sv->profiles);
@@ -209,6 +214,7 @@ static void supervisor_clear(Supervisor *sv)
     g_bytes_unref(sv->reasons);
     g_clear_error(&sv->bad_work_file);
     g_clear_error(&sv->trouble);
+    g_clear_error(&sv->fatal);
     g_free(sv->last_trouble);
     qn_app_config_free(sv->config);
     qn_board_free(sv->board);
@@ -231,6 +237,7 @@ gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error
         .items = g_ptr_array_new_with_free_func((GDestroyNotify)qn_item_free),
         .running = g_ptr_array_new(),
         .children = g_ptr_array_new_with_free_func((GDestroyNotify)qn_child_free),
+        .inherited = qn_process_descendants(getpid()),
         .oom_kills = qn_process_oom_kills(),
         .demands = g_array_new(FALSE, FALSE, sizeof(QnDemand)),
     };

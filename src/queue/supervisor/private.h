@@ -38,7 +38,6 @@ typedef struct {
     gboolean is_keeper, is_private; /* Either way, it takes only one job. */
     QnCardSet cards;
     char *directory; /* Or NULL for this process's. */
-    char *mark;      /* Of a keeper's program. */
     gboolean heard, just_heard;
     double silent_s;
     gboolean retiring, killed, given_up;
@@ -78,7 +77,9 @@ typedef struct {
     char name[32];
     size_t line; /* In the work file; or 0. */
     Profile *profile;
-    QnCardSet wanted, avoided;
+    QnCardSet wanted;
+    QnCardSet avoided; /* While there are others. */
+    QnCardSet unfit;
     gboolean alone;  /* It gets a worker of its own, so that a fault is known to be its. */
     unsigned kills;  /* Of its workers, since it last got anywhere. */
     uint64_t ticket; /* Its place in the ledger's line, or 0. */
@@ -112,6 +113,7 @@ typedef struct {
     GError *bad_work_file;
 
     GPtrArray *devices; /* NULL until there is work. */
+    gboolean leaves_cards_out;
     Card cards[QN_MAX_CARDS];
     QnCard shapes[QN_MAX_CARDS];
     QnMachine machine;
@@ -123,6 +125,7 @@ typedef struct {
     GPtrArray *running; /* Those of them that have a child. */
     gboolean has_unrecorded;
     GPtrArray *children;
+    GArray *inherited; /* The QnProcess that were its children from the start. */
     uint64_t oom_kills;
 
     gboolean changed;   /* Placement is due. */
@@ -134,6 +137,7 @@ typedef struct {
     GError *trouble; /* With the folder. Nothing starts meanwhile. */
     double trouble_s;
     char *last_trouble;
+    GError *fatal;
 } Supervisor;
 
 /* loop.c */
@@ -190,6 +194,8 @@ void qn_card_count_victim(Supervisor *sv, size_t card, const Item *item);
 void qn_dispatch(Supervisor *sv);
 gboolean qn_item_is_tuned(const Supervisor *sv, const Item *item);
 QnCardSet qn_item_allowed(const Item *item);
+/* Whether a run with other options could have a card for it that this one has not. */
+gboolean qn_item_has_prospects(const Supervisor *sv, const Item *item);
 char *qn_item_reason(const Supervisor *sv, const Item *item);
 
 /* children.c */
@@ -201,6 +207,8 @@ void qn_child_stop_item(Item *item, Stop stop, const char *why);
 /* Has its jobs saved and stopped, and then ends it. */
 void qn_child_retire(Supervisor *sv, Child *child);
 void qn_child_kill(Child *child);
+/* Kills what has been left to this process by a keeper that was killed. */
+void qn_children_kill_strays(const Supervisor *sv);
 /* Waits for so long at most, and deals with their messages and deaths. */
 void qn_children_listen(Supervisor *sv, double seconds);
 

@@ -13,10 +13,12 @@ static gboolean wait_alike(const Item *a, const Item *b)
     const QnVerdict *y = &b->verdict;
     return x->limit && x->limit == y->limit && x->card == y->card && x->need == y->need &&
            x->used == y->used && x->most == y->most && x->older == y->older &&
-           a->profile == b->profile && a->wanted == b->wanted && a->wanted;
+           a->profile == b->profile && a->wanted == b->wanted && a->wanted && !a->unfit &&
+           !b->unfit;
 }
 
-/* [first id, last id, reason] for each run of waiting jobs with one reason. */
+/* [first id, last id, reason, whether that is for good] for each run of waiting jobs with one
+ * reason. */
 static GBytes *list_reasons(const Supervisor *sv)
 {
     g_autoptr(json_t) runs = json_array();
@@ -29,7 +31,7 @@ static GBytes *list_reasons(const Supervisor *sv)
         const json_int_t id = item->entry->id;
         g_autofree char *reason = last && wait_alike(last, item) ? NULL : qn_item_reason(sv, item);
         if (reason && g_strcmp0(reason, json_string_value(json_array_get(run, 2))) != 0) {
-            run = json_pack("[I I o]", id, id, qn_json_text(reason));
+            run = json_pack("[I I o b]", id, id, qn_json_text(reason), item->verdict.for_good);
             json_array_append_new(runs, run);
         }
         json_integer_set(json_array_get(run, 1), id);

@@ -33,8 +33,9 @@ gboolean qn_settings_read(Supervisor *sv, GError **error)
         ((Profile *)profile)->settings = qn_app_config_settings(config, ((Profile *)profile)->app);
     const unsigned in_file = qn_app_config_max_tasks(config);
     const unsigned in_option = sv->how->max_tasks;
-    sv->machine.max_tasks =
-        in_file && in_option ? MIN(in_file, in_option) : MAX(in_file, in_option);
+    const gboolean by_option = in_option && (!in_file || in_option < in_file);
+    sv->machine.max_tasks = by_option ? in_option : in_file;
+    sv->machine.max_tasks_name = by_option ? "--max-tasks" : NULL;
     sv->changed = TRUE;
     return TRUE;
 }
@@ -47,6 +48,11 @@ void qn_settings_check_apps(Supervisor *sv)
     g_autoptr(GPtrArray) entries = qn_store_list(sv->store, QN_LIST_APPS, NULL);
     for (guint i = 0; entries && i < entries->len; i++)
         g_hash_table_add(apps, ((QnEntry *)entries->pdata[i])->app);
+    for (guint i = 0; sv->exclusions && i < sv->exclusions->len; i++) {
+        const char *app = g_array_index(sv->exclusions, Exclusion, i).app;
+        if (app && !g_hash_table_contains(apps, app))
+            qn_log(sv->rt, QN_LOG_WARNING, "--exclude: no job so far is of the app '%s'", app);
+    }
     g_autofree const char **known = (const char **)g_hash_table_get_keys_as_array(apps, NULL);
     qn_app_config_check_apps(sv->config, known);
     g_autofree char *path = qn_folder_file(sv->folder, QN_APP_CONFIG_FILE);

@@ -1,0 +1,79 @@
+/* Preloaded into quern, this gives it an ailment. The first process to find a file of that name in
+ * its directory takes the file, and suffers until it ends:
+ *
+ *     slow     each launch takes long        leak       launches use up host memory
+ *     crash    a launch aborts               compile    a build takes three seconds
+ *     think    so does some host arithmetic
+ *
+ * With a file "bad-device", each worker for device 0 computes wrongly. */
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <time.h>
+#include <unistd.h>
+
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+#include <gmp.h>
+
+#define CALL_NEXT(function, name, ...)                                                             \
+    __typeof__(&(function)) next = NULL;                                                           \
+    void *symbol = dlsym(RTLD_NEXT, name);                                                         \
+    memcpy(&next, &symbol, sizeof next);                                                           \
+    return next(__VA_ARGS__)
+
+enum {
+    LONG_S = 3,
+    LEAK_BYTES = 700 << 20,
+};
+
+static int catches(const char *ailment)
+{
+    return unlink(ailment) == 0;
+}
+
+__attribute__((constructor)) static void spoil_device(int argc, char **argv)
+{
+    for (int i = 1; i + 1 < argc && access("bad-device", F_OK) == 0; i++) {
+        const char *ordinal = strrchr(argv[i + 1], '/');
+        if (strcmp(argv[i], "--device") == 0 && ordinal && strcmp(ordinal, "/0") == 0)
+            setenv("QUERN_INJECT", "corrupt:always", 1);
+    }
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
+                              const size_t *offset, const size_t *items, const size_t *group,
+                              cl_uint n_awaited, const cl_event *awaited, cl_event *event)
+{
+    static _Atomic int slow;
+    slow = slow || catches("slow");
+    if (slow)
+        usleep(3000);
+    if (catches("leak"))
+        (void)!mmap(NULL, LEAK_BYTES, PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (catches("crash")) {
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        abort();
+    }
+    CALL_NEXT(clEnqueueNDRangeKernel, "clEnqueueNDRangeKernel", queue, kernel, dimensions, offset,
+              items, group, n_awaited, awaited, event);
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint n_devices, const cl_device_id *devices,
+                      const char *options, void (*notify)(cl_program, void *), void *user)
+{
+    if (catches("compile"))
+        sleep(LONG_S);
+    CALL_NEXT(clBuildProgram, "clBuildProgram", program, n_devices, devices, options, notify, user);
+}
+
+void mpz_import(mpz_ptr x, size_t count, int order, size_t size, int endian, size_t nails,
+                const void *data)
+{
+    for (const time_t end = catches("think") ? time(NULL) + LONG_S : 0; time(NULL) <= end;)
+        continue;
+    CALL_NEXT(mpz_import, "__gmpz_import", x, count, order, size, endian, nails, data);
+}
