@@ -43,9 +43,10 @@ __attribute__((constructor)) static void spoil_device(int argc, char **argv)
     }
 }
 
-cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint dimensions,
-                              const size_t *offset, const size_t *items, const size_t *group,
-                              cl_uint n_awaited, const cl_event *awaited, cl_event *event)
+cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,
+                              const size_t *global_work_offset, const size_t *global_work_size,
+                              const size_t *local_work_size, cl_uint num_events_in_wait_list,
+                              const cl_event *event_wait_list, cl_event *event)
 {
     static _Atomic int slow;
     slow = slow || catches("slow");
@@ -58,16 +59,18 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel kernel, cl_uint 
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         abort();
     }
-    CALL_NEXT(clEnqueueNDRangeKernel, "clEnqueueNDRangeKernel", queue, kernel, dimensions, offset,
-              items, group, n_awaited, awaited, event);
+    CALL_NEXT(clEnqueueNDRangeKernel, "clEnqueueNDRangeKernel", command_queue, kernel, work_dim,
+              global_work_offset, global_work_size, local_work_size, num_events_in_wait_list,
+              event_wait_list, event);
 }
 
-cl_int clBuildProgram(cl_program program, cl_uint n_devices, const cl_device_id *devices,
-                      const char *options, void (*notify)(cl_program, void *), void *user)
+cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
+                      const char *options, void (*pfn_notify)(cl_program, void *), void *user_data)
 {
     if (catches("compile"))
         sleep(LONG_S);
-    CALL_NEXT(clBuildProgram, "clBuildProgram", program, n_devices, devices, options, notify, user);
+    CALL_NEXT(clBuildProgram, "clBuildProgram", program, num_devices, device_list, options,
+              pfn_notify, user_data);
 }
 
 void mpz_import(mpz_ptr x, size_t count, int order, size_t size, int endian, size_t nails,

@@ -120,6 +120,12 @@ void assert_status_at(const char *where, const Quern *quern, int want)
         g_error("%s: status %d, not %d:\n%s%s", where, quern->status, want, quern->err, quern->out);
 }
 
+void quern_done_at(const char *where, Quern *quern)
+{
+    assert_status_at(where, quern, 0);
+    quern_free(quern);
+}
+
 json_int_t get_int(const json_t *object, const char *key)
 {
     g_assert_true(json_is_integer(json_object_get(object, key)));

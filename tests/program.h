@@ -20,6 +20,9 @@ char *built_library(const char *name);
 Quern *quern_start(const char *dir, const char *format, ...) G_GNUC_PRINTF(2, 3);
 Quern *quern_wait(Quern *quern); /* Returns its argument. */
 #define quern_run(...) quern_wait(quern_start(__VA_ARGS__))
+/* For a step that only has to succeed. */
+#define quern_do(...) quern_done_at(G_STRLOC, quern_run(__VA_ARGS__))
+void quern_done_at(const char *where, Quern *quern);
 /* Waits until the running program has said `text` on stderr. */
 void quern_await(const Quern *quern, const char *text);
 /* The pids of all its descendants, as GPid. */

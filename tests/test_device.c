@@ -1,4 +1,6 @@
 /* Choosing devices, grants, the queue, the kernel cache and the choice among variants. */
+#include <math.h>
+
 #include "device/telemetry.h"
 #include "device/variants.h"
 #include "support.h"
@@ -76,6 +78,13 @@ static void test_amd_memory(void)
     memory = qn_telemetry_memory(telemetry);
     g_assert_cmpuint(memory.total_bytes, ==, 17163091968);
     g_assert_cmpuint(memory.free_bytes, ==, 12163091968);
+
+    write_file(dir, "0000:2d:00.0/gpu_busy_percent", "97\n", -1);
+    write_file(dir, "0000:2d:00.0/hwmon/hwmon3/power1_input", "162000000\n", -1);
+    const QnSensors sensors = qn_telemetry_sensors(telemetry);
+    g_assert_cmpfloat(sensors.load_percent, ==, 97);
+    assert_close(sensors.power_w, 162, 1e-9);
+    g_assert_true(isnan(sensors.temperature_c));
 }
 
 static void test_grant(void)

@@ -74,7 +74,7 @@ static void test_job_with_no_device_is_left(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     add_job(dir, "--exec --gpus 2 -- true");
-    g_autoptr(Quern) pinned = quern_run(dir, TWO_DEVICES "add -- prp 127 --device 1");
+    quern_do(dir, TWO_DEVICES "add -- prp 127 --device 1");
     add_job(dir, "--exec -- true");
     add_job(dir, "--exec --vram 600M -- true");
     add_job(dir, "-- prp 9689");
@@ -100,7 +100,7 @@ static void test_large_job_does_not_starve(void)
     await_states(dir, "rwrw");
     await_reason(dir, 2, "VRAM: it needs 800 MiB, and device 0 has 560 MiB of 960 MiB left");
     await_reason(dir, 4, "would delay job 2");
-    g_autoptr(Quern) cancel = quern_run(dir, "cancel 1");
+    quern_do(dir, "cancel 1");
     await_states(dir, "crrw");
     let_them_go(dir, run);
 }
@@ -122,7 +122,7 @@ static void test_two_folders_share_a_card(void)
     g_autoptr(Quern) devices = quern_run(second, ONE_DEVICE "devices");
     g_autofree char *claim = g_strdup_printf("job 1 (pid %d) waits for", waiter->pid);
     assert_contains(devices->out, claim);
-    g_autoptr(Quern) cancel = quern_run(second, "cancel 1");
+    quern_do(second, "cancel 1");
     assert_status(quern_wait(waiter), 0);
     let_them_go(first, holder);
 }
@@ -174,7 +174,7 @@ static void test_variables_for_mixed_vendors(void)
     g_ptr_array_add(all, &nvidia);
     g_ptr_array_add(all, &amd);
     static const char *const want[][2] = {{"GPU-0a-1b", ""}, {"", "5"}};
-    for (guint i = 0; i < all->len; i++) {
+    for (guint i = 0; i < G_N_ELEMENTS(want); i++) {
         g_autoptr(GPtrArray) cards = g_ptr_array_new();
         g_ptr_array_add(cards, all->pdata[i]);
         g_auto(GStrv) set = qn_environment_for_cards(

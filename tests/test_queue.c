@@ -145,7 +145,7 @@ static void test_failures_and_retry(void)
     assert_states(dir, "fffd");
     write_file(dir, "go", "", -1);
     write_file(dir, "points.txt", POINTS, -1);
-    g_autoptr(Quern) retry = quern_run(dir, "retry 1 2");
+    quern_do(dir, "retry 1 2");
     g_autoptr(Quern) second = quern_run(dir, ONE_DEVICE "run");
     assert_status(second, 0);
     assert_states(dir, "ddfd");
@@ -162,12 +162,11 @@ static void test_cancel(void)
     add_job(dir, "-- prp 131");
     await_key(dir, 1, "done");
     await_file(dir, "begun");
-    g_autoptr(Quern) cancel = quern_run(dir, "cancel 3 1 2");
-    assert_status(cancel, 0);
+    quern_do(dir, "cancel 3 1 2");
     await_states(dir, "cccd");
     await_file(dir, "ended");
     quern_await(run, "goes on from the checkpoint");
-    g_autoptr(Quern) retry = quern_run(dir, "retry 1");
+    quern_do(dir, "retry 1");
     quern_await(run, "prp-216091: resuming from");
     stop_run(run);
     assert_states(dir, "wccd");
@@ -181,13 +180,13 @@ static void test_cancelled_line_stays(void)
     write_file(dir, "worktodo.txt", "PRP=216091\nPRP=127\n", -1);
     g_autoptr(Quern) run = quern_start(dir, ONE_DEVICE "run");
     quern_await(run, "transform of");
-    g_autoptr(Quern) cancel = quern_run(dir, "cancel 1");
+    quern_do(dir, "cancel 1");
     assert_status(quern_wait(run), 0);
     assert_contains(run->err, "its job was cancelled");
     assert_states(dir, "cd");
     assert_file(dir, "worktodo.txt", "PRP=216091\n");
     remove_file(dir, "worktodo.txt"); /* As an editor may, for a moment. */
-    g_autoptr(Quern) without = quern_run(dir, "run");
+    quern_do(dir, "run");
     write_file(dir, "worktodo.txt", "PRP=216091\n", -1);
     assert_states(dir, "cd");
 }

@@ -19,7 +19,7 @@ static const double CURVES[][QN_MAX_TUNED + 1] = {
 
 static double throughput(const double *curve, unsigned count)
 {
-    while (curve[count - 1] == 0)
+    while (count > 1 && curve[count - 1] == 0)
         count--;
     return curve[count - 1];
 }

@@ -18,7 +18,7 @@ static Quern *start_ailing(const char *dir, const char *words)
 static void test_stall_fails_after_three_restarts(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    g_autoptr(Quern) start = quern_run(dir, "prp 2207 --iters 300");
+    quern_do(dir, "prp 2207 --iters 300");
     add_job(dir, "-- prp 2207");
     add_job(dir, "-- prp 127");
     g_autoptr(Quern) run = quern_run(dir, "QUERN_INJECT=stall:400 " ONE_DEVICE WATCHFUL);
@@ -26,8 +26,8 @@ static void test_stall_fails_after_three_restarts(void)
     assert_contains(strstr(run->err, "restart 3 of 3"), "resuming from iteration 300");
     assert_states(dir, "fd");
     await_reason(dir, 1, "after 3 restarts");
-    g_autoptr(Quern) retry = quern_run(dir, "retry 1");
-    g_autoptr(Quern) again = quern_run(dir, "run");
+    quern_do(dir, "retry 1");
+    quern_do(dir, "run");
     assert_results(dir, EXPONENTS(127, 2207));
     assert_no_process_is_left();
 }
@@ -129,7 +129,7 @@ static void test_bad_card_is_set_aside(void)
 {
     static const uint32_t exponents[] = {1277, 1279, 1283, 1289, 1291, 1297, 1301, 1303, 0};
     g_autoptr(Scratch) dir = scratch_new();
-    g_autoptr(Quern) pinned = quern_run(dir, TWO_DEVICES "add --exec --device 1 -- " UNTIL_GO);
+    quern_do(dir, TWO_DEVICES "add --exec --device 1 -- " UNTIL_GO);
     for (const uint32_t *p = exponents; *p; p++)
         add_job(dir, "-- prp %u", *p);
     write_file(dir, "bad-device", "", -1);

@@ -150,8 +150,8 @@ static gboolean check(const QnArgs *args, GError **error)
 {
     const char *const *operands = args->operands;
     const QnWorkload *workload = operands[0] ? workload_named(operands[0], error) : NULL;
-    g_autoptr(QnJob) job =
-        workload && operands[1] ? job_of(workload, operands + 1, args, error) : NULL;
+    if (workload && operands[1])
+        qn_job_free(job_of(workload, operands + 1, args, error));
     return !*error && read_seconds(args, &(double){0}, error);
 }
 

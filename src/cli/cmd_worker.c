@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/holding.h"
 #include "base/output.h"
 #include "cli/session.h"
 #include "queue/keeper.h"
@@ -47,7 +48,7 @@ static gboolean parse_words(Shared *shared, Run *run, GError **error)
     int count = 0;
     if (!g_shell_parse_argv(text, &count, &run->words, NULL))
         return qn_fail(error, QN_ERROR_INPUT, "a quote is not closed in: %s", text);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&shared->parsing);
+    QN_HOLD(&shared->parsing);
     if (!command_line_parse(&run->command_line, count, run->words, error))
         return FALSE;
     GHashTable *options = run->command_line.args.options;

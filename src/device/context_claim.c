@@ -2,6 +2,7 @@
  */
 #include <unistd.h>
 
+#include "base/holding.h"
 #include "device/opencl.h"
 
 /* Until it can be measured. NVIDIA's is mostly stacks for every thread that the card can hold: 518
@@ -15,11 +16,6 @@ uint64_t qn_context_estimate(const QnDeviceInfo *info)
                : 128 << 20;
 }
 
-static GRecMutexLocker *lock(const QnDevice *device)
-{
-    return g_rec_mutex_locker_new(&device->shared->mutex);
-}
-
 static QnSeat *new_seat(const QnDevice *device, const char *name)
 {
     return qn_seat_new(device->rt, device->info, device->shared->telemetry, name);
@@ -27,7 +23,7 @@ static QnSeat *new_seat(const QnDevice *device, const char *name)
 
 QnSeat *qn_device_seat_new(QnDevice *device, const char *name)
 {
-    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QN_HOLD_RECURSIVE(&device->shared->mutex);
     QnSeat *context = device->shared->seat;
     if (context) {
         qn_seat_set_ticket(context, qn_ticket_now());
@@ -38,20 +34,20 @@ QnSeat *qn_device_seat_new(QnDevice *device, const char *name)
 
 uint64_t qn_device_context_bytes(const QnDevice *device)
 {
-    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QN_HOLD_RECURSIVE(&device->shared->mutex);
     const uint64_t measured = device->shared->context_bytes;
     return measured ? measured : qn_context_estimate(device->info);
 }
 
 gboolean qn_device_has_context_claim(const QnDevice *device)
 {
-    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QN_HOLD_RECURSIVE(&device->shared->mutex);
     return device->shared->seat != NULL;
 }
 
 void qn_device_claim_context(QnDevice *device)
 {
-    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QN_HOLD_RECURSIVE(&device->shared->mutex);
     QnContext *shared = device->shared;
     shared->users += !device->is_user;
     device->is_user = TRUE;
@@ -64,7 +60,7 @@ void qn_device_claim_context(QnDevice *device)
 
 void qn_device_start_early(QnDevice *device)
 {
-    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QN_HOLD_RECURSIVE(&device->shared->mutex);
     QnContext *shared = device->shared;
     const uint64_t bytes = qn_device_context_bytes(device);
     if (bytes > 0 && !shared->seat) {
@@ -80,20 +76,20 @@ void qn_device_start_early(QnDevice *device)
 
 void qn_device_begin_change(QnDevice *device, int64_t bytes)
 {
-    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QN_HOLD_RECURSIVE(&device->shared->mutex);
     device->shared->buffers_changing++;
     device->shared->buffer_bytes += (uint64_t)bytes;
 }
 
 void qn_device_end_change(QnDevice *device)
 {
-    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QN_HOLD_RECURSIVE(&device->shared->mutex);
     device->shared->buffers_changing--;
 }
 
 void qn_device_measure_context(QnDevice *device)
 {
-    g_autoptr(GRecMutexLocker) locked = lock(device);
+    QN_HOLD_RECURSIVE(&device->shared->mutex);
     QnContext *shared = device->shared;
     if (!shared->seat)
         return;

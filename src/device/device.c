@@ -1,3 +1,4 @@
+#include "base/holding.h"
 #include "device/opencl.h"
 #include "device/telemetry.h"
 
@@ -31,7 +32,7 @@ static gboolean leave(QnDevice *device)
 void qn_device_reset(QnDevice *device)
 {
     QnContext *shared = device->shared;
-    g_autoptr(GRecMutexLocker) locked = g_rec_mutex_locker_new(&shared->mutex);
+    QN_HOLD_RECURSIVE(&shared->mutex);
     if (!leave(device))
         return;
     GHashTableIter iter;
@@ -48,7 +49,7 @@ void qn_device_reset(QnDevice *device)
 void qn_device_withdraw(QnDevice *device)
 {
     QnContext *shared = device->shared;
-    g_autoptr(GRecMutexLocker) locked = g_rec_mutex_locker_new(&shared->mutex);
+    QN_HOLD_RECURSIVE(&shared->mutex);
     qn_device_reset(device);
     if (shared->users == 0)
         g_clear_pointer(&shared->seat, qn_seat_free);
@@ -74,7 +75,7 @@ void qn_device_free(QnDevice *device)
         qn_device_reset(device);
         context_free(shared);
     } else {
-        g_autoptr(GRecMutexLocker) locked = g_rec_mutex_locker_new(&shared->mutex);
+        QN_HOLD_RECURSIVE(&shared->mutex);
         leave(device);
     }
     g_free(device);
@@ -100,7 +101,7 @@ gboolean qn_device_connect(QnDevice *device, GError **error)
     if (device->hung)
         return qn_fail(error, QN_ERROR_HUNG, "%s has stopped answering", device->info->name);
     QnContext *shared = device->shared;
-    g_autoptr(GRecMutexLocker) locked = g_rec_mutex_locker_new(&shared->mutex);
+    QN_HOLD_RECURSIVE(&shared->mutex);
     qn_device_claim_context(device);
     if (shared->context)
         return TRUE;

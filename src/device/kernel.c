@@ -1,5 +1,6 @@
 /* kernel.c: builds programs, and keeps them in memory and in the cache. */
 #include "base/cache.h"
+#include "base/holding.h"
 #include "device/opencl.h"
 
 extern const QnSource qn_cl_prelude; /* Made from prelude.cl by cmake/embed.cmake. */
@@ -110,7 +111,7 @@ static cl_program get_program(QnDevice *device, const QnProgram *recipe, GError 
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, source, -1);
     g_autofree char *key =
         g_strjoin("\n", info->platform, info->name, info->driver, options, hash, NULL);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&device->shared->building);
+    QN_HOLD(&device->shared->building);
     cl_program program = g_hash_table_lookup(device->shared->programs, key);
     if (program)
         return program;

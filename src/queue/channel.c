@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/files.h"
+#include "base/holding.h"
 
 enum {
     MAX_MESSAGE_BYTES = 2 * QN_MAX_COMMAND_BYTES,
@@ -47,7 +48,7 @@ int qn_channel_fd(const QnChannel *channel)
 
 gboolean qn_channel_flush(QnChannel *channel)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&channel->mutex);
+    QN_HOLD(&channel->mutex);
     for (GBytes *next = NULL; (next = g_queue_peek_head(&channel->unsent));) {
         if (send(channel->fd, g_bytes_get_data(next, NULL), g_bytes_get_size(next),
                  MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/holding.h"
 #include "device/ledger.h"
 
 enum {
@@ -46,7 +47,7 @@ static gboolean await_flag(QnGauge *gauge, const gboolean *flag)
 static void *keep_reading(void *data)
 {
     QnGauge *gauge = data;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&gauge->mutex);
+    QN_HOLD(&gauge->mutex);
     while (!await_flag(gauge, &gauge->leaving)) {
         g_mutex_unlock(&gauge->mutex);
         const QnReading reading = take_reading(gauge);
@@ -93,7 +94,7 @@ void qn_gauge_free(QnGauge *gauge)
 
 QnReading qn_gauge_read(QnGauge *gauge)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&gauge->mutex);
+    QN_HOLD(&gauge->mutex);
     return gauge->reading;
 }
 

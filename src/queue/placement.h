@@ -40,9 +40,9 @@ typedef struct {
     const uint8_t *tuned;    /* If not NULL, its share of cards[i] is 1 / tuned[i] instead. */
     double cpus;
     uint64_t vram;
-    gboolean needs_context;
     uint64_t ram;
     QnCardSet allowed;
+    gboolean needs_context;
     gboolean running;
     QnCardSet running_on;
 } QnDemand;

@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <time.h>
 
+#include "base/holding.h"
+
 static const double TICK_S = 0.05;
 static const double BUSY_CORES = 0.5;
 
@@ -50,7 +52,7 @@ static void task_free(void *data)
 
 static void send_pulse(Task *task)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&task->mutex);
+    QN_HOLD(&task->mutex);
     if (!task->ended)
         qn_channel_send(task->worker->channel,
                         &(QnMessage){.saying = QN_SAY_PULSE,
@@ -70,7 +72,7 @@ static void on_log(void *data, QnLogLevel level, const char *text)
 static void on_progress(void *data, const QnProgress *progress)
 {
     Task *task = data;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&task->mutex);
+    QN_HOLD(&task->mutex);
     QnPulse *pulse = &task->pulse;
     pulse->stepped_at_s = qn_now_s();
     if (!task->unit) {
@@ -94,7 +96,7 @@ static void on_progress(void *data, const QnProgress *progress)
 static gboolean on_wait(void *data, const QnWait *wait)
 {
     Task *task = data;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&task->mutex);
+    QN_HOLD(&task->mutex);
     task->pulse.stage = QN_STAGE_WAITING;
     task->pulse.least_vram = wait->least_vram;
     qn_entry_set(&task->wait, wait->reason);
@@ -202,7 +204,7 @@ static double cpu_seconds(clockid_t clock)
 /* Away from the device, using a core is a sign of life: a gcd may take minutes. */
 static void take_pulse(Task *task, double passed_s, gboolean compiling, gboolean process_is_busy)
 {
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&task->mutex);
+    QN_HOLD(&task->mutex);
     const QnRuntime *rt = &task->rt;
     const gboolean on_device = rt->device_waits || rt->driver_calls_begun != rt->driver_calls_ended;
     const double cpu_s = task->has_clock ? cpu_seconds(task->clock) : 0;

@@ -157,7 +157,7 @@ static void sync_lines(Supervisor *sv, double passed_s)
     sv->bad_work_file = g_steal_pointer(&error);
     if (lines)
         note_lines(sv, lines);
-    else if (sv->devices)
+    else if (sv->devices && sv->bad_work_file)
         qn_log(sv->rt, QN_LOG_WARNING, "%s", sv->bad_work_file->message);
     sv->lines_stale = FALSE;
     sv->items_stale = TRUE;
