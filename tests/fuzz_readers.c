@@ -12,6 +12,7 @@
 #include "residue/ring.h"
 #include "task/checkpoint.h"
 #include "task/workfile.h"
+#include "workloads/mersenne/proof.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/catalogue.h"
 #include "workloads/pairs/guess.h"
@@ -110,6 +111,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_autoptr(GBytes) rest = qn_text_without_line(text, i);
         g_assert(g_bytes_get_size(rest) < size);
     }
+    QnProof proof;
+    g_auto(GStrv) factors = NULL;
+    if (qn_proof_decode(file, &proof, &factors, NULL))
+        g_assert(qn_proof_value(&proof, proof.power + 1) ==
+                 (const char *)g_bytes_get_data(file, NULL) + size);
     read_checkpoint(data, size);
     read_table(data, size);
     read_boinc_files(file);

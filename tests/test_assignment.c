@@ -23,7 +23,7 @@ static void test_accepted(void)
         {"PRP=124647911 # for the weekend", ""},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        QnAssignment assignment;
+        g_auto(QnAssignment) assignment;
         g_autoptr(GError) error = NULL;
         qn_assignment_parse(cases[i][0], &assignment, &error);
         g_assert_no_error(error);
@@ -32,10 +32,32 @@ static void test_accepted(void)
     }
 }
 
+static void test_other_work(void)
+{
+    static const char *const cases[][2] = {
+        {"PRP=" AID ",1,2,1362763,-1,99,0,3,5,\"46333943,282345414919\"",
+         "PRP 1362763, type 5, 46333943/282345414919, 0"},
+        {"PRP=1,2,1362763,-1,\"046333943\"", "PRP 1362763, type 5, 46333943, 0"},
+        {"PRPDC=" AID ",1,2,124647911,-1,77,0,3,4", "PRP 124647911, type 4, -, 0"},
+        {"PRP=1,2,124647911,-1,77,0,3,5", "PRP 124647911, type 1, -, 0"},
+        {"Cert=" AID ",1,2,82997591,-1,162105", "Cert 82997591, type 0, -, 162105"},
+        {"CERT=N/A,1,2,82997591,-1,162105", "Cert 82997591, type 0, -, 162105"},
+    };
+    static const char *const works[] = {[QN_WORK_PRP] = "PRP", [QN_WORK_CERT] = "Cert"};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(QnAssignment) got;
+        g_assert_true(qn_assignment_parse(cases[i][0], &got, NULL));
+        g_autofree char *factors = got.factors ? g_strjoinv("/", got.factors) : g_strdup("-");
+        g_autofree char *text = g_strdup_printf("%s %u, type %d, %s, %u", works[got.work], got.p,
+                                                got.residue_type, factors, got.squarings);
+        g_assert_cmpstr(text, ==, cases[i][1]);
+    }
+}
+
 static void assert_refused(const char *const (*cases)[2], size_t count, QnErrorCode code)
 {
     for (size_t i = 0; i < count; i++) {
-        QnAssignment assignment;
+        g_auto(QnAssignment) assignment;
         g_autoptr(GError) error = NULL;
         g_test_message("%s", cases[i][0]);
         g_assert_false(qn_assignment_parse(cases[i][0], &assignment, &error));
@@ -49,16 +71,13 @@ static void test_unsupported(void)
     static const char *const cases[][2] = {
         {"PRP=" AID ",1,2,124647911,-1,77,1.3", "P-1"},
         {"B1=1000000;PRP=" AID ",1,2,105809299,-1,76,1", "P-1"},
-        {"PRP=" AID ",1,2,1362763,-1,99,0,3,5,\"46333943,282345414919\"", "cofactor"},
-        {"PRP=1,2,1362763,-1,\"46333943\"", "cofactor"},
+        {"PRP=1,2,1362763,-1,99,0,3,1,\"46333943\"", "type other than 5"},
         {"PRP=" AID ",1,2,124647911,-1,77,0,5,1", "base"},
-        {"PRPDC=" AID ",1,2,124647911,-1,77,0,3,4", "residue type"},
         {"PRP=N/A,3,2,1257787,+1", "other than 2^P - 1"},
         {"Test=" AID ",57600769,74,1", "Lucas-Lehmer"},
         {"DoubleCheck=70198703", "Lucas-Lehmer"},
         {"B1=1000000,B2=30000000;PFactor=" AID ",1,2,105809299,-1,76,2", "P-1"},
         {"Pminus1=1,2,86014009,-1,50000,1000000", "P-1"},
-        {"Cert=" AID ",1,2,82997591,-1,162105", "certification"},
         {"Factor=" AID ",124647911,76,77", "trial factoring"},
     };
     assert_refused(cases, G_N_ELEMENTS(cases), QN_ERROR_UNSUPPORTED);
@@ -82,6 +101,14 @@ static void test_bad(void)
         {"PRP=1,2,124647911,-1,77,none", "tests saved"},
         {"PRP=1,2,1362763,-1,46333943", "bits factored"},
         {"PRP=1,2,1362763,-1,99,0,3,5,46333943", "double quotes"},
+        {"PRP=1,2,1362763,-1,99,0,3,6", "none of 1 to 5"},
+        {"PRP=1,2,1362763,-1,\"46333944\"", "46333944 does not divide"},
+        {"PRP=1,2,1362763,-1,\"46333943,46333943\"", "with those before it"},
+        {"PRP=1,2,1362763,-1,\"4.6E7\"", "not a whole number"},
+        {"PRP=1,2,1362763,-1,\"0\"", "not a whole number"},
+        {"PRP=1,2,11,-1,\"23,89\"", "nothing is left"},
+        {"Cert=" AID ",1,2,82997591,-1", "SQUARINGS"},
+        {"Cert=1,2,82997591,-1,0", "squarings"},
     };
     assert_refused(cases, G_N_ELEMENTS(cases), QN_ERROR_INPUT);
 }
@@ -97,6 +124,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/assignment/accepted", test_accepted);
+    g_test_add_func("/assignment/other-work", test_other_work);
     g_test_add_func("/assignment/unsupported", test_unsupported);
     g_test_add_func("/assignment/bad", test_bad);
     g_test_add_func("/assignment/other-lines", test_other_lines);

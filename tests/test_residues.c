@@ -71,7 +71,7 @@ static void test_result_line(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     write_file(dir, "worktodo.txt", "PRP=0123456789abcdef0123456789ABCDEF,1,2,4441,-1,77,0\n", -1);
-    g_autoptr(Quern) quern = quern_run(dir, "run --user 'Ann \"A\"' --computer box");
+    g_autoptr(Quern) quern = quern_run(dir, "run --user 'Ann \"A\"' --computer box --no-proof");
     assert_status(quern, 0);
     g_assert_cmpstr(quern->out, ==, "2^4441 - 1 is composite, res64 e276c52c93309180\n");
     g_autoptr(json_t) results = read_results(dir);
@@ -98,7 +98,7 @@ static void test_long_run(void)
     g_autoptr(Scratch) dir = scratch_new();
     write_file(dir, "worktodo.txt", "PRP=1,2,1257787,-1\nPRP=1,2,3021377,-1\nPRP=1,2,800011,-1\n",
                -1);
-    g_autoptr(Quern) quern = quern_run(dir, "run");
+    g_autoptr(Quern) quern = quern_run(dir, "run --max-tasks 1");
     g_test_message("%s", quern->err);
     assert_status(quern, 0);
     g_assert_cmpstr(quern->out, ==,

@@ -247,11 +247,12 @@ gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error)
     return TRUE;
 }
 
-gboolean qn_disk_is_full(const char *path)
+uint64_t qn_disk_free_bytes(const char *path)
 {
     struct statvfs disk;
-    return statvfs(path, &disk) == 0 && disk.f_blocks > 0 &&
-           (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) == 0;
+    if (statvfs(path, &disk) != 0 || disk.f_blocks == 0)
+        return UINT64_MAX;
+    return (uint64_t)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize;
 }
 
 char *qn_path_absolute(const char *path)

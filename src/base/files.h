@@ -55,8 +55,8 @@ gboolean qn_file_injected(QnRuntime *rt, const char *path);
 /* Sets QN_ERROR_WRITE from errno, with the likely cure, and returns FALSE. */
 gboolean qn_file_fail(const char *verb, const char *path, GError **error);
 
-/* Whether the file system of `path` has no block left for this user. */
-gboolean qn_disk_is_full(const char *path);
+/* What the file system of `path` has left for this user; all ones if it does not say. */
+uint64_t qn_disk_free_bytes(const char *path);
 
 /* Absolute, and with links followed if it exists. */
 char *qn_path_absolute(const char *path);

@@ -135,10 +135,12 @@ static gboolean bench_defaults(Bench *bench, const QnWorkload *workload, GError 
 static const QnWorkload *workload_named(const char *name, GError **error)
 {
     const QnWorkload *workload = qn_workload_named(name);
-    if (!workload)
-        qn_error_set(error, QN_ERROR_INPUT, "'%s' is not a workload; name one first, as in: %s",
-                     name, bench_command.example);
-    return workload;
+    if (workload && workload->variants)
+        return workload;
+    qn_error_set(error, QN_ERROR_INPUT,
+                 "'%s' is not a workload with kernels of its own; name one first, as in: %s", name,
+                 bench_command.example);
+    return NULL;
 }
 
 static gboolean read_seconds(const QnArgs *args, double *seconds, GError **error)
@@ -165,7 +167,7 @@ static gboolean bench_chosen(Bench *bench, const char *const *operands, GError *
                            : bench_defaults(bench, workload, error);
     }
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
-        if (!bench_defaults(bench, *workload, error))
+        if ((*workload)->variants && !bench_defaults(bench, *workload, error))
             return FALSE;
     }
     return TRUE;

@@ -1,6 +1,5 @@
 /* cmd_run.c: `quern run` works through the queue and the work file, on every GPU. */
 #include "base/machine.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/session.h"
 #include "queue/placement.h"
@@ -80,9 +79,7 @@ static gboolean read_limits(const QnArgs *args, QnSupervision *how, GError **err
 static void on_done(void *user, int64_t job, const QnReport *report)
 {
     Session *session = user;
-    g_autofree char *summary = qn_text_printable(report->summary);
-    const QnReport shown = {.result = report->result, .usage = report->usage, .summary = summary};
-    json_t *object = session_show_report(session, &shown);
+    json_t *object = session_show_report(session, report);
     if (object && job)
         json_object_set_new(object, "job", json_integer(job));
     if (object)

@@ -9,6 +9,7 @@
 #include "cli/session.h"
 #include "queue/keeper.h"
 #include "queue/worker.h"
+#include "task/checkpoint.h"
 #include "task/journal.h"
 #include "workloads/workloads.h"
 
@@ -110,10 +111,14 @@ static gboolean deliver(Run *run, QnReport *report, GError **error)
         const QnProduct *product = &g_array_index(report->products, QnProduct, i);
         if (product->path && !qn_output_write(rt, product->path, product->content, error)) {
             g_prefix_error(error, "%s is done and safe in its checkpoint, but: ", job->id);
-            run->stint->own_fault = !qn_disk_is_full(run->folder->state_path);
+            run->stint->own_fault = qn_disk_free_bytes(run->folder->state_path) > 0;
             return FALSE;
         }
     }
+    run->stint->own_fault = report->rejects;
+    if (report->rejects)
+        return qn_checkpoint_delete(run->folder, job->id, error) &&
+               qn_fail(error, QN_ERROR_INPUT, "%s", report->summary);
     if (job->pauses)
         return qn_receipt_write(run->folder, run->token, job->id, report, error);
     return qn_workloads_commit(run->folder, job, &run->command_line.args, run->line, run->token,

@@ -87,6 +87,11 @@ static gboolean deliver(Session *session, const QnJob *job, const QnReport *repo
         qn_log(&session->rt, QN_LOG_INFO, "%s", report->summary);
     else
         json_object_update_new(session->output, session_show_report(session, report));
+    if (report->rejects) {
+        session->status = QN_STATUS_FAILED;
+        json_object_set_new(session->output, "error", json_string(report->summary));
+        json_object_set_new(session->output, "status", json_integer(session->status));
+    }
     g_autoptr(GError) failure = NULL;
     if (session_print_json(session) && !qn_checkpoint_delete(session->folder, job->id, &failure))
         qn_log(&session->rt, QN_LOG_WARNING, "%s", failure->message);

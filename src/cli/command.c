@@ -58,7 +58,8 @@ static GArray *all_commands(void)
     GArray *commands = g_array_new(FALSE, FALSE, sizeof(Command));
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
         const Command command = workload_command(*workload);
-        g_array_append_val(commands, command);
+        if ((*workload)->parse)
+            g_array_append_val(commands, command);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
         g_array_append_vals(commands, others[i], 1);
@@ -73,8 +74,10 @@ static GArray *options_of(const CommandLine *line)
         line->command.add_options(&line->command, lists);
     g_ptr_array_add(lists, (void *)COMMON_OPTIONS);
     GArray *options = g_array_new(FALSE, FALSE, sizeof(QnOption));
-    for (guint i = 0; i < lists->len; i++) {
-        for (const QnOption *option = lists->pdata[i]; option && option->name; option++)
+    for (guint i = 0, first = 0; i < lists->len; i++) {
+        g_ptr_array_find(lists, lists->pdata[i], &first); /* Workloads may share a list. */
+        for (const QnOption *option = lists->pdata[i]; first == i && option && option->name;
+             option++)
             g_array_append_vals(options, option, 1);
     }
     return options;

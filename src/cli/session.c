@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
 #include "base/units.h"
 #include "workloads/workloads.h"
 
@@ -122,7 +123,8 @@ json_t *session_show_report(Session *session, const QnReport *report)
 {
     qn_log(&session->rt, QN_LOG_DETAIL, "%s", report->summary);
     if (!session->json) {
-        console_print(&session->console, "%s", report->summary);
+        g_autofree char *summary = qn_text_printable(report->summary);
+        console_print(&session->console, "%s", summary);
         return NULL;
     }
     return qn_report_object(report);
@@ -140,7 +142,7 @@ gboolean session_print_json(Session *session)
 
 int session_conclude(Session *session, const GError *error)
 {
-    int status = QN_STATUS_DONE;
+    int status = (int)session->status;
     if (error) {
         status = (int)(session->status ? session->status : qn_error_status(error));
         if (status == QN_STATUS_SIGNAL) /* With none here, another rank had it. */

@@ -28,7 +28,7 @@ struct Session {
 
     json_t *output; /* The object that --json prints. */
     gboolean output_printed;
-    QnStatus status; /* Of a command that fails, if not what its error stands for. */
+    QnStatus status; /* Of a command that fails, with no error or not as that stands for. */
 };
 
 void session_init(Session *session, const QnArgs *args);

@@ -297,7 +297,7 @@ static QnEndKind judge_on_full_disk(const Keeper *keeper, GError **error)
 
 static QnEndKind judge(const Keeper *keeper, int status, GError **error)
 {
-    if (qn_disk_is_full(keeper->folder->path))
+    if (qn_disk_free_bytes(keeper->folder->path) == 0)
         return judge_on_full_disk(keeper, error);
     if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return QN_END_DONE;

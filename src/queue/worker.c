@@ -76,7 +76,7 @@ static void on_progress(void *data, const QnProgress *progress)
     QnPulse *pulse = &task->pulse;
     pulse->stepped_at_s = qn_now_s();
     if (!task->unit) {
-        pulse->first = progress->done - 1; /* A first step is of one unit. */
+        pulse->first = progress->first_unit + progress->done - 1; /* A first step is of one unit. */
         pulse->lead_in_s = pulse->stepped_at_s - task->start_s;
     }
     task->unit = progress->unit;
@@ -84,6 +84,7 @@ static void on_progress(void *data, const QnProgress *progress)
     pulse->stretches += progress->checking;
     pulse->done = progress->done;
     pulse->total = progress->total;
+    pulse->is_epilogue = progress->first_unit > 0;
     pulse->unit_s = progress->unit_s;
     pulse->slowdown = progress->slowdown;
     pulse->rollbacks = progress->rollbacks;

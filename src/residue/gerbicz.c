@@ -61,6 +61,12 @@ gboolean qn_gerbicz_square(QnGerbicz *chain, uint64_t times, uint64_t block, GEr
     return TRUE;
 }
 
+gboolean qn_gerbicz_peek(QnGerbicz *chain, mpz_t value, GError **error)
+{
+    return qn_ring_read(chain->ring, X, value, error) &&
+           qn_ring_write(chain->ring, X, value, error);
+}
+
 /* A check needs two blocks. With one, both sides would be the same computation on the same data,
  * and an error that repeats, such as round-off, would pass. */
 uint64_t qn_gerbicz_slack(const QnGerbicz *chain)

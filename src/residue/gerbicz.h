@@ -25,6 +25,9 @@ uint64_t qn_gerbicz_best_block(double squarings, double longest);
 /* `block` counts only for the first squarings after a check. */
 gboolean qn_gerbicz_square(QnGerbicz *chain, uint64_t times, uint64_t block, GError **error);
 
+/* The present value. The chain goes on from the host's copy, so the next check covers that. */
+gboolean qn_gerbicz_peek(QnGerbicz *chain, mpz_t value, GError **error);
+
 /* How many squarings a check now would have to do and then throw away. */
 uint64_t qn_gerbicz_slack(const QnGerbicz *chain);
 

@@ -105,11 +105,40 @@ gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **err
     return TRUE;
 }
 
+static gboolean keep_factor(QnRing *ring, unsigned reg, GError **error)
+{
+    return settle(ring, error) &&
+           qn_transform_enter(ring->transform, buffer_of(ring, reg), error) &&
+           qn_transform_keep(ring->transform, error);
+}
+
+static gboolean multiply_by_factor(QnRing *ring, unsigned reg, GError **error)
+{
+    return enter(ring, buffer_of(ring, reg), error) &&
+           qn_transform_multiply(ring->transform, error);
+}
+
 gboolean qn_ring_multiply(QnRing *ring, unsigned reg, unsigned by, GError **error)
 {
-    return settle(ring, error) && qn_transform_enter(ring->transform, buffer_of(ring, by), error) &&
-           qn_transform_keep(ring->transform, error) && enter(ring, buffer_of(ring, reg), error) &&
-           qn_transform_multiply(ring->transform, error);
+    return keep_factor(ring, by, error) && multiply_by_factor(ring, reg, error);
+}
+
+/* The base is transformed once, and stays in the buffer for factors. */
+gboolean qn_ring_raise(QnRing *ring, unsigned reg, uint64_t exponent, GError **error)
+{
+    if (exponent == 0) {
+        g_auto(QnInt) one;
+        mpz_init_set_ui(one, 1);
+        return qn_ring_write(ring, reg, one, error);
+    }
+    if (!keep_factor(ring, reg, error))
+        return FALSE;
+    for (unsigned bit = g_bit_storage(exponent) - 1; bit-- > 0;) {
+        if (!qn_ring_square(ring, reg, 1, error) ||
+            (exponent >> bit & 1 && !multiply_by_factor(ring, reg, error)))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 gboolean qn_ring_health(QnRing *ring, QnHealth *health, GError **error)

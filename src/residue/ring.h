@@ -29,6 +29,8 @@ gboolean qn_ring_copy(QnRing *ring, unsigned to, unsigned from, GError **error);
 gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **error);
 gboolean qn_ring_multiply(QnRing *ring, unsigned reg, unsigned by, GError **error);
 
+gboolean qn_ring_raise(QnRing *ring, unsigned reg, uint64_t exponent, GError **error);
+
 /* What the kernels have reported since the last call. */
 gboolean qn_ring_health(QnRing *ring, QnHealth *health, GError **error);
 

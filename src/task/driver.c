@@ -252,6 +252,7 @@ static void fill_report(const Task *task, QnOutcome *outcome, QnReport *report)
     report->result = g_steal_pointer(&outcome->result);
     report->summary = g_steal_pointer(&outcome->summary);
     report->products = g_steal_pointer(&outcome->products);
+    report->rejects = outcome->rejects;
     report->usage = json_pack("{ss sf sI sI}", "device", task->stepper.ctx.device->name, "seconds",
                               round(seconds_spent(task) * 1e3) / 1e3, "peak_vram_bytes",
                               (json_int_t)task->stepper.peak_vram, "rollbacks",
@@ -274,6 +275,7 @@ static gboolean run_phases(Task *task, QnReport *report, GError **error)
             fill_report(task, &outcome, report);
             return TRUE;
         }
+        task->stepper.rollbacks += outcome.goes_back;
         if (!seal(task, outcome.next, outcome.output, NULL, 0, error))
             return FALSE;
         store_or_warn(task);
@@ -316,6 +318,7 @@ gboolean qn_task_run(const QnFolder *folder, const QnJob *job, QnDevice *device,
         .stepper = qn_stepper_new(job, device, host, qn_checkpoint_side_prefix(folder, job->id)),
         .start_s = qn_now_s(),
     };
+    task.stepper.ctx.folder = folder;
     g_assert(!host->crew || qn_workload_divides(job->workload));
     task.dealer = host->crew ? qn_dealer_new(&task.stepper) : NULL;
     g_autoptr(GError) failure = NULL;

@@ -10,6 +10,7 @@ typedef struct {
     json_t *usage; /* device, seconds, peak_vram_bytes and rollbacks. */
     char *summary;
     GArray *products;
+    gboolean rejects;
     gboolean has_receipt; /* A queue will report it. */
 } QnReport;
 

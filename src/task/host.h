@@ -9,9 +9,10 @@ typedef struct {
     const char *unit;
     uint64_t done;
     uint64_t total;
-    double unit_s;     /* 0 until it has been measured. */
-    gboolean checking; /* The steps have ended for now. */
-    double slowdown;   /* If not 0, it has long been so many times slower for no known reason. */
+    uint64_t first_unit; /* Not 0 once the job's main work is over. */
+    double unit_s;       /* 0 until it has been measured. */
+    gboolean checking;   /* The steps have ended for now. */
+    double slowdown;     /* If not 0, it has long been so many times slower for no known reason. */
     uint64_t rollbacks;
     uint64_t least_vram, granted_vram, host_bytes;
 } QnProgress;

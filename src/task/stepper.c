@@ -90,12 +90,13 @@ static gboolean inject_faults(QnStepper *stepper, GError **error)
 {
     const QnPhase *phase = stepper->phase;
     QnRuntime *rt = stepper->ctx.rt;
-    if (stepper->ctx.queue && qn_faults_reached(&rt->faults, QN_FAULT_STALL, stepper->done)) {
+    const uint64_t unit = stepper->plan.first_unit + stepper->done;
+    if (stepper->ctx.queue && qn_faults_reached(&rt->faults, QN_FAULT_STALL, unit)) {
         qn_log(rt, QN_LOG_WARNING, "injected fault: the device stalls after %s %" PRIu64,
                phase->unit, stepper->done);
         qn_queue_feign_stall(stepper->ctx.queue);
     }
-    if (!qn_faults_reached(&rt->faults, QN_FAULT_CORRUPT, stepper->done))
+    if (!qn_faults_reached(&rt->faults, QN_FAULT_CORRUPT, unit))
         return TRUE;
     if (!rt->faults.always[QN_FAULT_CORRUPT])
         qn_log(rt, QN_LOG_WARNING, "injected fault: damaging the state after %s %" PRIu64,
@@ -111,6 +112,7 @@ QnProgress qn_stepper_progress(const QnStepper *stepper, uint64_t end)
         .unit = stepper->phase->unit,
         .done = stepper->done,
         .total = end,
+        .first_unit = stepper->plan.first_unit,
         .unit_s = qn_pace_unit_s(&stepper->pace),
         .slowdown = stepper->rate.slowdown,
         .rollbacks = stepper->rollbacks,
@@ -150,7 +152,8 @@ static gboolean step(QnStepper *stepper, uint64_t until, uint64_t end, GError **
 {
     for (QnFaultKind kind = QN_FAULT_CORRUPT; kind <= QN_FAULT_STALL; kind++) {
         const uint64_t fault_at = qn_faults_pending(&stepper->ctx.rt->faults, kind);
-        until = fault_at > stepper->done ? MIN(until, fault_at) : until;
+        const uint64_t first = stepper->plan.first_unit;
+        until = fault_at > first + stepper->done ? MIN(until, fault_at - first) : until;
     }
     const QnPhase *phase = stepper->phase;
     const QnStep request = {

@@ -66,11 +66,15 @@ static void product_clear(void *data)
     g_bytes_unref(product->content);
 }
 
+void qn_outcome_leave_no_record(QnOutcome *outcome)
+{
+    outcome->products = g_array_new(FALSE, FALSE, sizeof(QnProduct));
+    g_array_set_clear_func(outcome->products, product_clear);
+}
+
 void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content)
 {
-    if (!outcome->products) {
-        outcome->products = g_array_new(FALSE, FALSE, sizeof(QnProduct));
-        g_array_set_clear_func(outcome->products, product_clear);
-    }
+    if (!outcome->products)
+        qn_outcome_leave_no_record(outcome);
     g_array_append_vals(outcome->products, &(QnProduct){g_strdup(path), content}, 1);
 }

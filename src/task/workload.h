@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "device/variants.h"
+#include "task/folder.h"
 
 typedef struct QnWorkload QnWorkload;
 
@@ -40,9 +41,10 @@ typedef struct {
     QnRuntime *rt;
     const QnJob *job;
     const QnDeviceInfo *device;
-    GBytes *input;     /* The output of the phase before; NULL for the first. */
-    QnQueue *queue;    /* From open to close, if the plan asked for device memory. */
-    json_t *notes;     /* The phase's own, to remember things across a reopening. Not saved. */
+    const QnFolder *folder; /* NULL for a crew's worker. */
+    GBytes *input;          /* The output of the phase before; NULL for the first. */
+    QnQueue *queue;         /* From open to close, if the plan asked for device memory. */
+    json_t *notes;          /* The phase's own, to remember things across a reopening. Not saved. */
     gboolean portable; /* Only such kernels are to be used: from the last try on, or by its wish. */
     uint64_t failed_checks; /* In the whole job. */
     char *side_prefix;
@@ -55,8 +57,9 @@ char *qn_side_file(QnPhaseContext *ctx, const char *name);
 
 typedef struct {
     uint64_t units;
-    uint64_t pause_at;    /* If not 0, the task ends here for now and keeps its checkpoint. */
-    uint64_t least_vram;  /* 0 for a phase that needs no device. */
+    uint64_t first_unit; /* If it follows the job's main work: where QUERN_INJECT counts on from. */
+    uint64_t pause_at;   /* If not 0, the task ends here for now and keeps its checkpoint. */
+    uint64_t least_vram; /* 0 for a phase that needs no device. */
     uint64_t useful_vram; /* More would not make it faster. */
     uint64_t host_bytes;
 } QnPlan;
@@ -86,10 +89,15 @@ typedef struct {
 typedef struct {
     const QnPhase *next;
     GBytes *output;
+    gboolean goes_back; /* That phase is to be done again, which counts as a rollback. */
     json_t *result;
     char *summary;    /* The result as one line for people. */
     GArray *products; /* If there are any, they are the result's record, and no line is appended. */
+    gboolean rejects; /* With products: it is a verdict of failure. */
 } QnOutcome;
+
+/* For a result that is only shown: it has products, but none. */
+void qn_outcome_leave_no_record(QnOutcome *outcome);
 
 /* Takes `content`. */
 void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content);
@@ -141,10 +149,11 @@ const char *qn_args_get(const QnArgs *args, const char *name); /* NULL if it was
 GPtrArray *qn_args_get_all(const QnArgs *args, const char *name);
 
 struct QnWorkload {
-    const char *name; /* The command. */
+    const char *name; /* The command, unless `parse` is NULL. */
     const char *operands;
     const char *summary;
     const char *example;
+    gboolean goes_first;            /* Among work lines, as its work has a deadline. */
     const QnOption *options;        /* For the command alone. */
     const QnOption *line_options;   /* For `quern run` too. */
     const QnOption *kernel_options; /* For `quern run` and `quern bench` too. */
@@ -159,7 +168,8 @@ struct QnWorkload {
     gboolean (*prepare)(QnJob *job, QnRuntime *rt, GError **error);
     void (*free_params)(void *params);
     const QnPhase *const *phases; /* A job starts with the first. Ends with NULL. */
-    /* For `quern bench`: the job's kernel variants, and each default job's one operand. */
+    /* For `quern bench`, if it has kernels of its own: the job's variants, and each default job's
+     * one operand. */
     QnJob *(*parse_bench)(const QnArgs *args, GError **error); /* NULL if `parse` will do. */
     const char *bench_unit;                                    /* NULL for the first phase's. */
     gboolean (*variants)(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,

@@ -6,9 +6,7 @@
 #include "workloads/pairs/pairs.h"
 
 const QnWorkload *const qn_workloads[] = {
-    &qn_prp_workload,
-    &qn_pairs_workload,
-    NULL,
+    &qn_prp_workload, &qn_cert_workload, &qn_verify_workload, &qn_pairs_workload, NULL,
 };
 
 const QnWorkload *qn_workload_named(const char *name)

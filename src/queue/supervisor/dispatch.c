@@ -78,14 +78,19 @@ static gboolean takes_part(const Supervisor *sv, const Item *item, double now_s)
                                  !(item->busy && now_s < item->retry_s));
 }
 
+static size_t rank_of(const Item *line)
+{
+    return line->line + (line->profile->goes_first ? 0 : SIZE_MAX / 2);
+}
+
 static int by_line(const void *first, const void *second)
 {
-    const size_t a = (*(Item *const *)first)->line;
-    const size_t b = (*(Item *const *)second)->line;
+    const size_t a = rank_of(*(Item *const *)first);
+    const size_t b = rank_of(*(Item *const *)second);
     return (a > b) - (a < b);
 }
 
-/* By arrival, but the lines go in the work file's order. */
+/* By arrival, but the lines go in the work file's order, those with a deadline first. */
 static GPtrArray *items_in_turn(Supervisor *sv)
 {
     GPtrArray *turns = g_ptr_array_new();

@@ -96,7 +96,8 @@ void qn_learning_from_job(Supervisor *sv, const Item *item)
     QnTuner *tuner = &item->profile->lessons[card]->tuner;
     const double estimate = tuner->seconds_per_work;
     /* A task of a few steps shows only what it costs to start one. */
-    const gboolean is_timed = stint->child->is_keeper || stint->pulse.unit_s > 0;
+    const gboolean is_timed =
+        stint->child->is_keeper || stint->pulse.unit_s > 0 || stint->pulse.is_epilogue;
     if (is_timed && (!stint->unusual || estimate == 0))
         qn_tuner_learn_time(tuner, item->entry->work, stint->seconds);
     const gboolean trial_is_over =
@@ -109,7 +110,7 @@ void qn_learning_from_job(Supervisor *sv, const Item *item)
 
 static gboolean is_in_full_swing(const QnPulse *pulse)
 {
-    return pulse->stage == QN_STAGE_STEPPING && pulse->unit_s > 0 &&
+    return pulse->stage == QN_STAGE_STEPPING && !pulse->is_epilogue && pulse->unit_s > 0 &&
            (double)pulse->total * pulse->unit_s >= MOSTLY_STEPS * pulse->lead_in_s;
 }
 

@@ -25,6 +25,7 @@ typedef struct {
 typedef struct {
     char *app;
     int size_class;
+    gboolean goes_first;
     QnAppSettings settings;
     QnCardSet excluded;
     QnLesson *lessons[QN_MAX_CARDS];

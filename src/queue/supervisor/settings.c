@@ -87,10 +87,12 @@ gboolean qn_settings_parse_exclusions(Supervisor *sv, GError **error)
 
 static Profile *new_profile(Supervisor *sv, const QnEntry *entry)
 {
+    const QnWorkload *workload = qn_workload_named(entry->app);
     Profile *profile = g_new(Profile, 1);
     *profile = (Profile){
         .app = g_strdup(entry->app),
         .size_class = qn_entry_size_class(entry),
+        .goes_first = workload && workload->goes_first,
         .settings = qn_app_config_settings(sv->config, entry->app),
     };
     for (guint i = 0; i < sv->exclusions->len; i++) {

@@ -2,25 +2,36 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "residue/digits.h"
 
 #define DIGITS "0123456789"
 
+enum {
+    MAX_FACTORS_BYTES = 4096,
+};
+
 static const struct {
     const char *keyword;
+    QnWork work;
     const char *unsupported; /* What the line asks for, if this version cannot do it. */
 } KINDS[] = {
-    {"PRP", NULL},
-    {"PRPDC", NULL},
-    {"Test", "Lucas-Lehmer tests"},
-    {"DoubleCheck", "Lucas-Lehmer tests"},
-    {"Pfactor", "P-1 factoring"},
-    {"Pminus1", "P-1 factoring"},
-    {"Cert", "proof certification"},
-    {"Factor", "trial factoring"},
-    {"Pplus1", "P+1 factoring"},
-    {"ECM", "elliptic curve factoring"},
-    {"ECM2", "elliptic curve factoring"},
+    {"PRP", QN_WORK_PRP, NULL},
+    {"PRPDC", QN_WORK_PRP, NULL},
+    {"Cert", QN_WORK_CERT, NULL},
+    {"Test", QN_WORK_NONE, "Lucas-Lehmer tests"},
+    {"DoubleCheck", QN_WORK_NONE, "Lucas-Lehmer tests"},
+    {"Pfactor", QN_WORK_NONE, "P-1 factoring"},
+    {"Pminus1", QN_WORK_NONE, "P-1 factoring"},
+    {"Factor", QN_WORK_NONE, "trial factoring"},
+    {"Pplus1", QN_WORK_NONE, "P+1 factoring"},
+    {"ECM", QN_WORK_NONE, "elliptic curve factoring"},
+    {"ECM2", QN_WORK_NONE, "elliptic curve factoring"},
 };
+
+void qn_assignment_clear(QnAssignment *assignment)
+{
+    g_clear_pointer(&assignment->factors, g_strfreev);
+}
 
 static uint32_t smallest_factor(uint32_t n)
 {
@@ -87,12 +98,12 @@ static gboolean read_number(char **fields, QnAssignment *assignment, GError **er
                        "'%s,%s,%s,%s' is not four whole numbers; 2^P - 1 is written 1,2,P,-1", k, b,
                        fields[2], c);
     if (!g_str_equal(k, "1") || !g_str_equal(b, "2") || !g_str_equal(c, "-1"))
-        return unsupported("PRP test of numbers other than 2^P - 1", ", written 1,2,P,-1", error);
+        return unsupported("work on numbers other than 2^P - 1", ", written 1,2,P,-1", error);
     return qn_exponent_parse(fields[2], &assignment->p, error);
 }
 
 /* [tf_bits[,tests_saved[,base[,residue_type]]]]. A base or type of 0 means the default. */
-static gboolean read_details(char **fields, GError **error)
+static gboolean read_details(char **fields, QnAssignment *assignment, GError **error)
 {
     static const char *const names[] = {"bits factored", "tests saved", "base", "residue type"};
     double values[G_N_ELEMENTS(names)] = {0};
@@ -111,9 +122,9 @@ static gboolean read_details(char **fields, GError **error)
                            error);
     if (values[2] != 0 && values[2] != 3)
         return unsupported("PRP test to a base other than 3", "", error);
-    if (values[3] != 0 && values[3] != 1)
-        return unsupported("PRP test with a residue type other than 1", "", error);
-    return TRUE;
+    if (values[3] != (unsigned)values[3] || values[3] > QN_RESIDUE_COFACTOR)
+        return qn_fail(error, QN_ERROR_INPUT, "residue type: %g is none of 1 to 5", values[3]);
+    return qn_assignment_set_type(assignment, (unsigned)values[3], error);
 }
 
 /* Without the empty ones at the end that a spreadsheet adds. */
@@ -128,6 +139,69 @@ static GStrv split_fields(const char *text)
         fields[count] = NULL;
     }
     return fields;
+}
+
+void qn_factors_product(mpz_t product, char *const *factors)
+{
+    g_auto(QnInt) factor;
+    mpz_init(factor);
+    mpz_set_ui(product, 1);
+    for (char *const *text = factors; text && *text; text++) {
+        mpz_set_str(factor, *text, 10);
+        mpz_mul(product, product, factor);
+    }
+}
+
+/* `factors` ends with the one that is new. */
+static gboolean divides_what_is_left(char *const *factors, const char *last, uint32_t p,
+                                     GError **error)
+{
+    g_auto(QnInt) product;
+    g_auto(QnInt) power;
+    mpz_init(product);
+    mpz_init_set_ui(power, 2);
+    qn_factors_product(product, factors);
+    mpz_powm_ui(power, power, p, product);
+    if (mpz_cmp_ui(power, 1) != 0)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "known factors: %s does not divide 2^%u - 1%s; check it for a typing error",
+                       last, p, factors[1] ? " together with those before it" : "");
+    if (mpz_popcount(product) == p && mpz_sizeinbase(product, 2) == p)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "known factors: together they are 2^%u - 1, so nothing is left to test", p);
+    return TRUE;
+}
+
+gboolean qn_factors_parse(const char *text, uint32_t p, char ***factors, GError **error)
+{
+    if (strlen(text) > MAX_FACTORS_BYTES)
+        return qn_fail(error, QN_ERROR_INPUT, "known factors: they may have %d digits in all",
+                       MAX_FACTORS_BYTES);
+    g_auto(GStrv) fields = split_fields(text);
+    g_auto(GStrv) known = g_new0(char *, g_strv_length(fields) + 1);
+    for (size_t i = 0; fields[i]; i++) {
+        known[i] = g_strdup(fields[i] + strspn(fields[i], "0"));
+        if (!is_number(known[i]) || g_str_equal(known[i], "1"))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "known factors: '%s' is not a whole number above 1, in digits",
+                           fields[i]);
+        if (!divides_what_is_left(known, known[i], p, error))
+            return FALSE;
+    }
+    *factors = *known ? g_steal_pointer(&known) : NULL;
+    return TRUE;
+}
+
+/* The other types of a cofactor are powers by the cofactor itself, which no run of squarings is. */
+gboolean qn_assignment_set_type(QnAssignment *assignment, unsigned type, GError **error)
+{
+    const gboolean is_usual = type == 0 || type == QN_RESIDUE_COFACTOR;
+    if (assignment->factors && !is_usual)
+        return unsupported("cofactor test with a residue type other than 5", "", error);
+    assignment->residue_type = assignment->factors ? QN_RESIDUE_COFACTOR
+                               : is_usual          ? QN_RESIDUE_FERMAT
+                                                   : (QnResidueType)type;
+    return TRUE;
 }
 
 static gboolean read_prp(char *text, QnAssignment *assignment, GError **error)
@@ -146,9 +220,24 @@ static gboolean read_prp(char *text, QnAssignment *assignment, GError **error)
     if (count == 1 ? !qn_exponent_parse(fields[0], &assignment->p, error)
                    : !read_number(fields, assignment, error))
         return FALSE;
-    if (factors && factors[strspn(factors, "\", ")])
-        return unsupported("PRP test of a cofactor", ", which the known factors ask for", error);
-    return count == 1 || read_details(fields + 4, error);
+    return (!factors || qn_factors_parse(g_strdelimit(factors, "\"", ' '), assignment->p,
+                                         &assignment->factors, error)) &&
+           read_details(fields + MIN(count, 4), assignment, error);
+}
+
+static gboolean read_cert(const char *text, QnAssignment *assignment, GError **error)
+{
+    g_auto(GStrv) all = split_fields(text);
+    char **fields = all;
+    if (*fields && !read_aid(&fields, assignment, error))
+        return FALSE;
+    if (g_strv_length(fields) != 5)
+        return qn_fail(error, QN_ERROR_INPUT, "write it as Cert=[AID,]1,2,P,-1,SQUARINGS");
+    uint64_t squarings = 0;
+    const gboolean ok = read_number(fields, assignment, error) &&
+                        qn_parse_uint("squarings", fields[4], 1, assignment->p, &squarings, error);
+    assignment->squarings = (uint32_t)squarings;
+    return ok;
 }
 
 /* Drops a trailing comment, the quotes that Windows' echo keeps, and bounds before the keyword,
@@ -178,9 +267,13 @@ gboolean qn_assignment_parse(const char *line, QnAssignment *assignment, GError 
     *fields++ = '\0';
     g_strstrip(keyword);
     for (size_t i = 0; i < G_N_ELEMENTS(KINDS); i++) {
-        if (g_ascii_strcasecmp(keyword, KINDS[i].keyword) == 0)
-            return KINDS[i].unsupported ? unsupported(KINDS[i].unsupported, "", error)
-                                        : read_prp(fields, assignment, error);
+        if (g_ascii_strcasecmp(keyword, KINDS[i].keyword) != 0)
+            continue;
+        if (KINDS[i].unsupported)
+            return unsupported(KINDS[i].unsupported, "", error);
+        assignment->work = KINDS[i].work;
+        return assignment->work == QN_WORK_CERT ? read_cert(fields, assignment, error)
+                                                : read_prp(fields, assignment, error);
     }
     return TRUE;
 }

@@ -3,71 +3,81 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "residue/digits.h"
 #include "workloads/mersenne/assignment.h"
+#include "workloads/mersenne/engine.h"
 
 enum {
-    MAX_LENGTH = 96 << 20,
+    ID_DIGITS = 8,
 };
 
-/* A length is written as a size is, but may be a bare number. */
-static gboolean parse_length(const char *text, QnPrpParams *params, GError **error)
+/* Of the options about the proof, the last that was given; or else one that the job inherits. */
+static const char *proof_option(const QnArgs *args)
 {
-    uint64_t words = 0;
-    if ((!qn_parse_uint("", text, 1, MAX_LENGTH, &words, NULL) &&
-         !qn_parse_size("", text, &words, NULL)) ||
-        words > MAX_LENGTH)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "'%s' is neither a length up to %dM, such as 7680K, nor a shape from `quern "
-                       "bench`",
-                       text, MAX_LENGTH >> 20);
-    params->min_words = (uint32_t)words;
-    return TRUE;
+    static const char *const names[] = {"no-proof", "proof-power", "proof", NULL};
+    for (guint i = args->history ? args->history->len : 0; i > 0; i -= 2) {
+        if (g_strv_contains(names, args->history->pdata[i - 2]))
+            return args->history->pdata[i - 2];
+    }
+    const char *const *name = names;
+    while (*name && !qn_args_get(args, *name))
+        name++;
+    return *name;
 }
 
-static gboolean parse_fft(const QnArgs *args, QnPrpParams *params, GError **error)
+static gboolean parse_proof_power(const QnArgs *args, QnMersenneParams *params, GError **error)
 {
-    const char *fft = qn_args_get(args, "fft");
-    params->has_shape = fft && strchr(fft, ':');
-    if (!fft || (params->has_shape ? qn_shape_parse(fft, &params->shape, error)
-                                   : parse_length(fft, params, error)))
-        return TRUE;
-    g_prefix_error(error, "--fft: ");
-    return FALSE;
+    const char *option = proof_option(args);
+    const char *text = qn_args_get(args, "proof-power");
+    uint64_t power = MAX(qn_proof_default_power(params->p), option != NULL);
+    if (text && !qn_parse_uint("--proof-power", text, 0, QN_MAX_PROOF_POWER, &power, error))
+        return FALSE;
+    params->proof_power = g_strcmp0(option, "no-proof") == 0
+                              ? 0
+                              : MIN((unsigned)power, qn_proof_max_power(params->p));
+    return TRUE;
 }
 
 static gboolean check_options(const QnArgs *args, GError **error)
 {
-    return parse_fft(args, &(QnPrpParams){0}, error);
+    return qn_fft_option_check(args, error) &&
+           parse_proof_power(args, &(QnMersenneParams){.p = 3}, error);
 }
 
-static gboolean shape_takes_exponent(const QnPrpParams *params, GError **error)
+/* The squarings are the same whatever is made of them, but a work line is known by its job's name.
+ */
+static void name_job(QnJob *job)
 {
-    const uint32_t words = qn_shape_words(&params->shape);
-    if (!qn_digits_exponent(words, params->p))
-        return qn_fail(error, QN_ERROR_INPUT, "--fft: %s has %s words, too %s for the exponent %u",
-                       qn_shape_name(&params->shape).text, qn_length_name(words).text,
-                       params->p > qn_digits_max_exponent(words) ? "few" : "many", params->p);
-    return TRUE;
-}
-
-static QnJob *new_job(QnPrpParams params, const QnArgs *args, GError **error)
-{
-    if (!parse_fft(args, &params, error) ||
-        (params.has_shape && !shape_takes_exponent(&params, error)))
-        return NULL;
-    g_autofree char *id = g_strdup_printf("prp-%u", params.p);
-    json_t *inputs = json_pack("{sI si}", "exponent", (json_int_t)params.p, "base", 3);
-    QnJob *job = qn_job_new(&qn_prp_workload, id, inputs, g_memdup2(&params, sizeof params));
-    job->pauses = params.iterations != 0;
-    const double iterations = (double)(job->pauses ? params.iterations : params.p);
-    job->forecast = (QnForecast){iterations * params.p, params.p, params.p + params.p / 2};
-    static const char *const labels[] = {"user", "computer"};
-    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
-        if (qn_args_get(args, labels[i]))
-            json_object_set_new(job->labels, labels[i], qn_json_text(qn_args_get(args, labels[i])));
+    const QnMersenneParams *params = job->params;
+    g_autoptr(GString) id = g_string_new(NULL);
+    g_string_printf(id, "prp-%u", params->p);
+    if (params->factors) {
+        g_autofree char *list = g_strjoinv(",", params->factors);
+        g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, list, -1);
+        g_string_append_printf(id, "-cofactor-%.*s", ID_DIGITS, hash);
+    } else if (params->residue_type != QN_RESIDUE_FERMAT) {
+        g_string_append_printf(id, "-type%d", params->residue_type);
     }
-    return job;
+    job->id = g_string_free(g_steal_pointer(&id), FALSE);
+}
+
+static QnJob *new_job(QnAssignment *assignment, uint64_t iterations, const QnArgs *args,
+                      GError **error)
+{
+    const uint32_t p = assignment->p;
+    QnMersenneParams *params = g_new(QnMersenneParams, 1);
+    *params = (QnMersenneParams){.p = p,
+                                 .iterations = iterations,
+                                 .residue_type = assignment->residue_type,
+                                 .factors = g_steal_pointer(&assignment->factors)};
+    g_autoptr(QnJob) job = qn_job_new(
+        &qn_prp_workload, NULL, json_pack("{sI si}", "exponent", (json_int_t)p, "base", 3), params);
+    if (!qn_fft_option_parse(args, params, error) || !parse_proof_power(args, params, error))
+        return NULL;
+    name_job(job);
+    job->pauses = iterations != 0;
+    job->forecast = (QnForecast){(double)(iterations ? iterations : p) * p, p, p + p / 2};
+    qn_job_label(job, args, assignment->aid);
+    return g_steal_pointer(&job);
 }
 
 static QnJob *parse(const QnArgs *args, GError **error)
@@ -78,23 +88,28 @@ static QnJob *parse(const QnArgs *args, GError **error)
                      qn_prp_workload.example);
         return NULL;
     }
-    QnPrpParams params = {0};
+    g_auto(QnAssignment) asked = {0};
+    uint64_t iterations = 0;
+    uint64_t type = 0;
     const char *iters = qn_args_get(args, "iters");
-    if (!qn_exponent_parse(exponent + (g_ascii_toupper(*exponent) == 'M'), &params.p, error) ||
-        (iters && !qn_parse_uint("--iters", iters, 1, params.p, &params.iterations, error)))
+    const char *factors = qn_args_get(args, "factors");
+    const char *type_text = qn_args_get(args, "residue-type");
+    if (!qn_exponent_parse(exponent + (g_ascii_toupper(*exponent) == 'M'), &asked.p, error) ||
+        (iters && !qn_parse_uint("--iters", iters, 1, asked.p, &iterations, error)) ||
+        (type_text &&
+         !qn_parse_uint("--residue-type", type_text, 1, QN_RESIDUE_COFACTOR, &type, error)) ||
+        (factors && !qn_factors_parse(factors, asked.p, &asked.factors, error)) ||
+        !qn_assignment_set_type(&asked, (unsigned)type, error))
         return NULL;
-    return new_job(params, args, error);
+    return new_job(&asked, iterations, args, error);
 }
 
 static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
 {
-    QnAssignment assignment;
-    if (!qn_assignment_parse(line, &assignment, error) || !assignment.p)
+    g_auto(QnAssignment) assignment;
+    if (!qn_assignment_parse(line, &assignment, error) || assignment.work != QN_WORK_PRP)
         return NULL;
-    QnJob *job = new_job((QnPrpParams){.p = assignment.p}, args, error);
-    if (job && *assignment.aid)
-        json_object_set_new(job->labels, "aid", json_string(assignment.aid));
-    return job;
+    return new_job(&assignment, 0, args, error);
 }
 
 const QnWorkload qn_prp_workload = {
@@ -105,25 +120,27 @@ const QnWorkload qn_prp_workload = {
     .options =
         (const QnOption[]){
             {"iters", "K", "stop at iteration K, print its residue and keep the checkpoint"},
+            {"factors", "F1,F2", "test what is left of it without these known factors"},
+            {"residue-type", "T",
+             "report this type of residue, as PrimeNet numbers them (default: 1)"},
             {NULL, NULL, NULL},
         },
     .line_options =
         (const QnOption[]){
-            {"user", "NAME", "your PrimeNet user name, for the result"},
-            {"computer", "NAME", "this computer's PrimeNet name, for the result"},
+            {"proof-power", "N",
+             "keep 2^N residues for the proof (default: 10 from P = 60,000,000)"},
+            {"no-proof", NULL, "make no proof, so that GIMPS must repeat the test"},
+            {"proof", NULL, "make one, which is the default from P = 229"},
+            QN_LABEL_OPTIONS,
             {NULL, NULL, NULL},
         },
-    .kernel_options =
-        (const QnOption[]){
-            {"fft", "LENGTH", "use at least this many words (8M), or a shape from `quern bench`"},
-            {NULL, NULL, NULL},
-        },
+    .kernel_options = qn_fft_options,
     .check_options = check_options,
     .parse = parse,
     .parse_line = parse_line,
-    .free_params = g_free,
-    .phases = (const QnPhase *const[]){&qn_prp_phase, NULL},
-    .variants = qn_prp_variants,
+    .free_params = qn_mersenne_params_free,
+    .phases = (const QnPhase *const[]){&qn_prp_phase, &qn_build_phase, &qn_verify_phase, NULL},
+    .variants = qn_engine_variants,
     .bench_on_gpu =
         (const char *const[]){"1257787", "13466917", "57885161", "136279841", "332192831", NULL},
     .bench_on_cpu = (const char *const[]){"19937", "86243", "1257787", NULL},

@@ -1,37 +1,58 @@
-/* prp.h: the Fermat test to base 3 of 2^p - 1, under Gerbicz's check. */
+/* prp.h: the Fermat test to base 3 of 2^p - 1, its proof, and the work on others' proofs. */
 #pragma once
 
-#include <gmp.h>
-
-#include "residue/planner.h"
-#include "task/workload.h"
+#include "base/sealed.h"
+#include "workloads/mersenne/job.h"
+#include "workloads/mersenne/proof.h"
 
 extern const QnWorkload qn_prp_workload;
+extern const QnWorkload qn_verify_workload;
+extern const QnWorkload qn_cert_workload;
 
-/* The rest is shared by this workload's own files. */
-
-typedef struct {
-    uint32_t p;
-    uint64_t iterations; /* Where to pause; 0 for a whole test. */
-    uint32_t min_words;
-    gboolean has_shape;
-    QnShape shape;
-} QnPrpParams;
+/* The rest is shared by these workloads' own files. */
 
 extern const QnPhase qn_prp_phase;
+extern const QnPhase qn_build_phase;
+extern const QnPhase qn_verify_phase;
 
-gboolean qn_prp_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
-                         GError **error);
+/* prp_result.c */
 
-/* The low 64 bits as 16 hexadecimal digits. */
-typedef struct {
-    char text[17];
-} QnRes64;
-
-QnRes64 qn_res64(const mpz_t value);
-
-/* The outcome after `iterations` of 3^(2^iterations) mod 2^p - 1, which is `x`. */
 void qn_prp_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t words,
                    QnOutcome *outcome);
-void qn_prp_result(uint32_t p, const mpz_t x, uint32_t words, uint64_t failed_checks,
-                   QnOutcome *outcome);
+
+/* Sets the result, unsigned, and its summary. `last` is the residue of iteration p, and `before`
+ * that of the one before, if the residue type needs it. Fails only with QN_ERROR_STOPPED. */
+gboolean qn_prp_verdict(const QnPhaseContext *ctx, const void *last, const void *before,
+                        QnOutcome *outcome, GError **error);
+
+/* handover.c: what passes from a test to the making of its proof, and on to the verifying. */
+
+typedef struct {
+    json_t *result;
+    const char *summary;
+    uint32_t words;
+    unsigned failures; /* Of proofs of this power. */
+    QnProof proof;     /* For the making, it has only its first value. */
+    QnSealed sealed;   /* It owns all that, if it was read. */
+} QnHandover;
+
+void qn_handover_clear(QnHandover *handover);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnHandover, qn_handover_clear)
+
+/* From the input of `phase`. */
+gboolean qn_handover_read(const QnPhaseContext *ctx, const QnPhase *phase, QnHandover *handover,
+                          GError **error);
+
+/* Goes on with `phase`; or at a power of 0, ends the job without a proof. */
+void qn_handover_pass(const QnHandover *handover, const QnPhase *phase, QnOutcome *outcome);
+
+/* Puts the verified proof where AutoPrimeNet finds it, and ends the job. */
+gboolean qn_handover_release(QnPhaseContext *ctx, const QnHandover *handover, QnOutcome *outcome,
+                             GError **error);
+
+/* verify.c: the outcome of `quern verify`. */
+gboolean qn_verify_report(const QnPhaseContext *ctx, const QnProof *proof, gboolean valid,
+                          QnOutcome *outcome, GError **error);
+
+/* The proof in the job's file. */
+QnProof qn_verify_proof(const QnJob *job);

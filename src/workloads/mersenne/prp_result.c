@@ -1,21 +1,8 @@
 /* prp_result.c: from the last residue to the result that PrimeNet takes. */
 #include <inttypes.h>
-#include <sys/utsname.h>
 
-#include "base/version.h"
-#include "residue/digits.h"
+#include "workloads/mersenne/assignment.h"
 #include "workloads/mersenne/prp.h"
-
-enum {
-    PORT_LINUX_64 = 8, /* PrimeNet's number for the platform. */
-};
-
-QnRes64 qn_res64(const mpz_t value)
-{
-    QnRes64 res64;
-    g_snprintf(res64.text, sizeof res64.text, "%016" PRIx64, (uint64_t)mpz_getlimbn(value, 0));
-    return res64;
-}
 
 static json_t *res2048(const mpz_t value)
 {
@@ -25,53 +12,82 @@ static json_t *res2048(const mpz_t value)
     return json_string(text->str);
 }
 
-/* The residue of type 1, 3^(M-1), is 3^(M+1) / 9: add the multiple of M that lets 9 divide it. */
-static void fermat_residue(mpz_t residue, const mpz_t x, uint32_t p)
+/* By adding the multiple of M that lets the divisor divide it. */
+static void read_divided(mpz_t x, const void *residue, unsigned divisor, uint32_t p)
 {
     g_auto(QnInt) modulus;
     mpz_init(modulus);
     qn_mersenne_number(modulus, p);
-    mpz_set(residue, x);
-    while (!mpz_divisible_ui_p(residue, 9))
-        mpz_add(residue, residue, modulus);
-    mpz_divexact_ui(residue, residue, 9);
+    qn_residue_read(x, residue, p);
+    while (!mpz_divisible_ui_p(x, divisor))
+        mpz_add(x, x, modulus);
+    mpz_divexact_ui(x, x, divisor);
 }
 
-static json_t *program(void)
+/* With F the known factors, M / F is a probable prime if 3^(M-1) = 3^(F-1) modulo that. Times F,
+ * the same holds modulo M, where reducing costs nothing. */
+static gboolean is_probable_prime(const QnPhaseContext *ctx, const void *last, gboolean *prime,
+                                  GError **error)
 {
-    struct utsname system = {0};
-    uname(&system);
-    return json_pack("{ss ss si s{ss so}}", "name", "quern", "version", QN_VERSION, "port",
-                     PORT_LINUX_64, "os", "os", "Linux", "architecture",
-                     qn_json_text(system.machine));
+    const QnMersenneParams *params = ctx->job->params;
+    g_auto(QnInt) known;
+    g_auto(QnInt) power;
+    g_auto(QnInt) fermat;
+    mpz_inits(known, power, fermat, NULL);
+    qn_factors_product(known, params->factors);
+    mpz_set_ui(power, 1);
+    for (size_t bit = mpz_sizeinbase(known, 2); bit-- > 0;) {
+        mpz_mul(power, power, power);
+        mpz_mul_ui(power, power, bit > 0 && mpz_tstbit(known, bit) ? 3 : 1); /* F is odd. */
+        qn_mersenne_reduce(power, params->p);
+        if (bit > 0 && !qn_not_stopped(ctx->rt, error))
+            return FALSE;
+    }
+    read_divided(fermat, last, 9, params->p);
+    mpz_sub(fermat, fermat, power);
+    mpz_mul(fermat, fermat, known);
+    qn_mersenne_reduce(fermat, params->p);
+    *prime = mpz_sgn(fermat) == 0;
+    return TRUE;
 }
 
-void qn_prp_result(uint32_t p, const mpz_t x, uint32_t words, uint64_t failed_checks,
-                   QnOutcome *outcome)
+static char *summary_of(const QnMersenneParams *params, gboolean prime, const char *res64)
 {
+    g_autofree char *factors = params->factors ? g_strjoinv(" / ", params->factors) : NULL;
+    g_autofree char *number = factors ? g_strdup_printf("(2^%u - 1) / %s", params->p, factors)
+                                      : g_strdup_printf("2^%u - 1", params->p);
+    return prime ? g_strdup_printf("%s is a probable prime", number)
+                 : g_strdup_printf("%s is composite, res64 %s", number, res64);
+}
+
+gboolean qn_prp_verdict(const QnPhaseContext *ctx, const void *last, const void *before,
+                        QnOutcome *outcome, GError **error)
+{
+    static const unsigned divisors[] = {[QN_RESIDUE_FERMAT] = 9,
+                                        [QN_RESIDUE_EULER] = 3,
+                                        [QN_RESIDUE_LAST] = 1,
+                                        [QN_RESIDUE_BEFORE] = 1,
+                                        [QN_RESIDUE_COFACTOR] = 9};
+    const QnMersenneParams *params = ctx->job->params;
+    const QnResidueType type = params->residue_type;
+    gboolean prime = FALSE;
+    if (!is_probable_prime(ctx, last, &prime, error))
+        return FALSE;
     g_auto(QnInt) residue;
     mpz_init(residue);
-    fermat_residue(residue, x, p);
-    const gboolean prime = mpz_cmp_ui(residue, 1) == 0;
+    read_divided(residue, qn_residue_is_of_half_power(type) ? before : last, divisors[type],
+                 params->p);
     const QnRes64 res64 = qn_res64(residue);
-    g_autoptr(GDateTime) now = g_date_time_new_now_utc();
-    g_autofree char *timestamp = g_date_time_format(now, "%Y-%m-%d %H:%M:%S");
-
-    json_t *result = json_object();
-    json_object_set_new(result, "status", json_string(prime ? "P" : "C"));
-    json_object_set_new(result, "exponent", json_integer(p));
-    json_object_set_new(result, "worktype", json_string("PRP-3"));
-    json_object_set_new(result, "res64", json_string(res64.text));
-    json_object_set_new(result, "res2048", res2048(residue));
-    json_object_set_new(result, "residue-type", json_integer(1));
-    json_object_set_new(result, "errors", json_pack("{sI}", "gerbicz", (json_int_t)failed_checks));
-    json_object_set_new(result, "fft-type", json_string("FP64"));
-    json_object_set_new(result, "fft-length", json_integer(words));
-    json_object_set_new(result, "program", program());
-    json_object_set_new(result, "timestamp", json_string(timestamp));
-    outcome->result = result;
-    outcome->summary = prime ? g_strdup_printf("2^%u - 1 is a probable prime", p)
-                             : g_strdup_printf("2^%u - 1 is composite, res64 %s", p, res64.text);
+    outcome->result = json_pack("{ss sI ss ss so si}", "status", prime ? "P" : "C", "exponent",
+                                (json_int_t)params->p, "worktype", "PRP-3", "res64", res64.text,
+                                "res2048", res2048(residue), "residue-type", type);
+    json_t *factors = params->factors ? json_array() : NULL;
+    for (char **factor = params->factors; factor && *factor; factor++)
+        json_array_append_new(factors, json_string(*factor));
+    if (factors)
+        json_object_set_new(outcome->result, "known-factors", factors);
+    outcome->summary = summary_of(params, prime, res64.text);
+    return TRUE;
 }
 
 void qn_prp_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t words,

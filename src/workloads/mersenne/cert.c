@@ -1,0 +1,178 @@
+/* cert.c: PrimeNet's certifying of another's proof: so many squarings of a value that it sends.
+ * The saved state is the transform's length, the residue, and the value that it started from. */
+#include "base/error.h"
+#include "base/files.h"
+#include "workloads/mersenne/assignment.h"
+#include "workloads/mersenne/engine.h"
+#include "workloads/mersenne/prp.h"
+
+enum {
+    NOW,
+    START,
+    RESIDUES,
+};
+
+typedef struct {
+    QnEngine engine;
+    GBytes *residues[RESIDUES];
+} Cert;
+
+static char *start_path(const QnPhaseContext *ctx)
+{
+    g_autofree char *name =
+        g_strdup_printf("M%u.cert", ((const QnMersenneParams *)ctx->job->params)->p);
+    return qn_folder_file(ctx->folder, name);
+}
+
+static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
+{
+    out->units = ((const QnMersenneParams *)ctx->job->params)->iterations;
+    return qn_engine_plan(ctx, 4, out, error);
+}
+
+static void close_cert(void *state)
+{
+    Cert *cert = state;
+    qn_engine_clear(&cert->engine);
+    g_bytes_unref(cert->residues[NOW]);
+    g_bytes_unref(cert->residues[START]);
+    g_free(cert);
+}
+
+static void *open_cert(QnPhaseContext *ctx, GError **error)
+{
+    Cert *cert = g_new0(Cert, 1);
+    if (qn_engine_open(&cert->engine, ctx, error))
+        return cert;
+    close_cert(cert);
+    return NULL;
+}
+
+static GBytes *read_start(const QnPhaseContext *ctx, uint32_t p, GError **error)
+{
+    g_autofree char *path = start_path(ctx);
+    g_autoptr(GBytes) start = qn_file_read(path, 2 * qn_residue_size(p), error);
+    if (!start)
+        g_prefix_error(error, "its start value, which AutoPrimeNet fetches, is not there: ");
+    else if (g_bytes_get_size(start) != qn_residue_size(p))
+        qn_error_set(error, QN_ERROR_INPUT, "%s has %zu bytes and should have %zu; fetch it again",
+                     path, g_bytes_get_size(start), qn_residue_size(p));
+    return *error ? NULL : g_steal_pointer(&start);
+}
+
+/* Another certificate of the same number would have the same name. */
+static gboolean split_state(const QnPhaseContext *ctx, GBytes *saved, QnState *state,
+                            GError **error)
+{
+    const uint32_t p = ((const QnMersenneParams *)ctx->job->params)->p;
+    g_autoptr(GError) absent = NULL;
+    g_autoptr(GBytes) start = read_start(ctx, p, &absent);
+    if (!qn_state_split(saved, p, RESIDUES, RESIDUES, state, error))
+        return FALSE;
+    if (start && memcmp(g_bytes_get_data(start, NULL), state->residues + qn_residue_size(p),
+                        qn_residue_size(p)) != 0)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "its checkpoint is of another start value than M%u.cert; delete %s/%s.ckpt*",
+                       p, ctx->folder->state_path, ctx->job->id);
+    return TRUE;
+}
+
+static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
+{
+    Cert *cert = data;
+    const uint32_t p = cert->engine.p;
+    QnState state;
+    if (done > 0 && !split_state(cert->engine.ctx, saved, &state, error))
+        return FALSE;
+    cert->residues[START] =
+        done > 0 ? g_bytes_new(state.residues + qn_residue_size(p), qn_residue_size(p))
+                 : read_start(cert->engine.ctx, p, error);
+    if (!cert->residues[START])
+        return FALSE;
+    g_auto(QnInt) x;
+    mpz_init(x);
+    qn_residue_read(x, done > 0 ? state.residues : g_bytes_get_data(cert->residues[START], NULL),
+                    p);
+    if (mpz_sgn(x) == 0)
+        return qn_fail(error, QN_ERROR_INPUT, "M%u.cert holds zero; fetch it again", p);
+    return qn_engine_start(&cert->engine, x, error);
+}
+
+static gboolean step(void *state, const QnStep *request, GError **error)
+{
+    return qn_engine_square(state, request, request->units, error);
+}
+
+static gboolean check(void *state, QnChecked *checked, GError **error)
+{
+    Cert *cert = state;
+    g_bytes_unref(cert->residues[NOW]);
+    cert->residues[NOW] = qn_engine_check(&cert->engine, checked, error);
+    return cert->residues[NOW] != NULL;
+}
+
+static GBytes *save(void *state)
+{
+    const Cert *cert = state;
+    return qn_state_join(qn_engine_words(&cert->engine), cert->residues, RESIDUES);
+}
+
+/* The start value goes, as it does with PRPLL: it must not be taken for a later certificate's. */
+static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
+                       GError **error)
+{
+    const uint32_t p = ((const QnMersenneParams *)ctx->job->params)->p;
+    g_autofree char *path = start_path(ctx);
+    QnState state;
+    if (!split_state(ctx, saved, &state, error) || !qn_file_remove(ctx->rt, path, error))
+        return FALSE;
+    const QnDigest digest = qn_residue_hash(NULL, state.residues, p);
+    g_autoptr(GString) hash = g_string_new(NULL);
+    for (size_t i = sizeof digest.bytes; i-- > 0;)
+        g_string_append_printf(hash, "%02x", digest.bytes[i]);
+    outcome->result = json_pack("{ss sI ss sI si ss}", "worktype", "Cert", "exponent",
+                                (json_int_t)p, "sha3-hash", hash->str, "squarings",
+                                (json_int_t)done, "shift-count", 0, "error-code", "00000000");
+    qn_result_sign(outcome->result, state.number);
+    outcome->summary = g_strdup_printf("the certificate of 2^%u - 1 has the hash %s", p, hash->str);
+    return TRUE;
+}
+
+static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
+{
+    g_auto(QnAssignment) assignment;
+    if (!qn_assignment_parse(line, &assignment, error) || assignment.work != QN_WORK_CERT)
+        return NULL;
+    const uint32_t p = assignment.p;
+    QnMersenneParams *params = g_new(QnMersenneParams, 1);
+    *params = (QnMersenneParams){.p = p, .iterations = assignment.squarings};
+    g_autofree char *id = g_strdup_printf("cert-%u-%u", p, assignment.squarings);
+    g_autoptr(QnJob) job =
+        qn_job_new(&qn_cert_workload, id, json_pack("{sI}", "exponent", (json_int_t)p), params);
+    job->forecast = (QnForecast){(double)assignment.squarings * p, p, 2 * (uint64_t)p};
+    qn_job_label(job, args, assignment.aid);
+    return qn_fft_option_parse(args, params, error) ? g_steal_pointer(&job) : NULL;
+}
+
+static const QnPhase PHASE = {
+    .name = "cert",
+    .unit = "iteration",
+    .plan = plan,
+    .open = open_cert,
+    .load = load,
+    .step = step,
+    .slack = qn_engine_slack,
+    .check = check,
+    .save = save,
+    .damage = qn_engine_damage,
+    .close = close_cert,
+    .finish = finish,
+};
+
+const QnWorkload qn_cert_workload = {
+    .name = "cert",
+    .goes_first = TRUE,
+    .parse_line = parse_line,
+    .free_params = qn_mersenne_params_free,
+    .phases = (const QnPhase *const[]){&PHASE, NULL},
+};

@@ -1,0 +1,223 @@
+#include "workloads/mersenne/engine.h"
+
+#include "base/error.h"
+#include "base/units.h"
+#include "residue/ring_variants.h"
+
+/* A word is rounded wrongly at 0.5. The lengths are chosen to stay below this. */
+static const double HIGH_ROUNDOFF = 0.46;
+/* A stop takes up to three blocks, and must be over in seven seconds. */
+static const double LONGEST_BLOCK_S = 2;
+
+/* The keys of the phase's notes. */
+static const char MIN_WORDS[] = "min_words";
+static const char ROUNDOFF_SEEN[] = "roundoff_seen";
+
+enum {
+    RESIDUES_OF_A_CHECK = 8, /* With its checkpoint. */
+};
+
+static GArray *plan_shapes(const QnJob *job, const QnDeviceInfo *device, uint32_t min_words,
+                           gboolean portable, GError **error)
+{
+    const QnMersenneParams *params = job->params;
+    const QnShapeRequest request = {
+        .p = params->p,
+        .min_words = MAX(params->min_words, min_words),
+        .shape = params->has_shape ? &params->shape : NULL,
+        .portable = portable,
+    };
+    return qn_shapes_plan(device, &request, error);
+}
+
+static GArray *shapes_now(const QnPhaseContext *ctx, GError **error)
+{
+    const uint32_t min_words = (uint32_t)json_integer_value(json_object_get(ctx->notes, MIN_WORDS));
+    return plan_shapes(ctx->job, ctx->device, min_words, ctx->portable, error);
+}
+
+gboolean qn_engine_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
+                            GError **error)
+{
+    const QnMersenneParams *params = job->params;
+    g_autoptr(GArray) shapes = plan_shapes(job, device, 0, FALSE, error);
+    if (shapes)
+        *variants = qn_ring_variants(shapes, params->p, QN_GERBICZ_REGISTERS, UINT64_MAX);
+    return shapes != NULL;
+}
+
+gboolean qn_engine_plan(const QnPhaseContext *ctx, unsigned residues, QnPlan *plan, GError **error)
+{
+    const QnMersenneParams *params = ctx->job->params;
+    g_autoptr(GArray) shapes = shapes_now(ctx, error);
+    const uint64_t held = (RESIDUES_OF_A_CHECK + residues) * qn_residue_size(params->p);
+    plan->least_vram = UINT64_MAX;
+    for (guint i = 0; shapes && i < shapes->len; i++) {
+        const QnShape *shape = &g_array_index(shapes, QnShape, i);
+        const uint64_t bytes = qn_ring_bytes(shape, QN_GERBICZ_REGISTERS);
+        plan->least_vram = MIN(plan->least_vram, bytes);
+        plan->useful_vram = MAX(plan->useful_vram, bytes);
+        plan->host_bytes = MAX(plan->host_bytes, qn_transform_register_bytes(shape) + held);
+    }
+    return shapes != NULL;
+}
+
+uint32_t qn_engine_words(const QnEngine *engine)
+{
+    return qn_shape_words(qn_ring_shape(engine->ring));
+}
+
+gboolean qn_engine_open(QnEngine *engine, QnPhaseContext *ctx, GError **error)
+{
+    *engine = (QnEngine){.ctx = ctx, .p = ((const QnMersenneParams *)ctx->job->params)->p};
+    g_autoptr(GArray) shapes = shapes_now(ctx, error);
+    if (!shapes)
+        return FALSE;
+    if (ctx->portable && qn_device_may_chain(ctx->device))
+        qn_log(ctx->rt, QN_LOG_WARNING,
+               "%s: changing to the portable kernels, which are a little slower; a restart tries "
+               "the others again",
+               ctx->job->id);
+    g_auto(QnVariants) variants =
+        qn_ring_variants(shapes, engine->p, QN_GERBICZ_REGISTERS, qn_queue_room_bytes(ctx->queue));
+    engine->ring = qn_variants_open_best(ctx->queue, &variants, error);
+    if (!engine->ring ||
+        !qn_variant_time(ctx->queue, variants.family, engine->ring, 0, &engine->unit_s, error))
+        return FALSE;
+    const QnShape *shape = qn_ring_shape(engine->ring);
+    qn_log(ctx->rt, ctx->input ? QN_LOG_DETAIL : QN_LOG_INFO,
+           "%s: transform of %s words (%s), %.2f bits a word, %s of memory", ctx->job->id,
+           qn_length_name(qn_shape_words(shape)).text, qn_shape_name(shape).text,
+           (double)qn_ring_exponent(engine->ring) / qn_shape_words(shape),
+           qn_format_size(qn_ring_bytes(shape, QN_GERBICZ_REGISTERS)).text);
+    return TRUE;
+}
+
+void qn_engine_clear(QnEngine *engine)
+{
+    qn_gerbicz_free(engine->chain);
+    qn_ring_free(engine->ring);
+}
+
+gboolean qn_engine_put(QnEngine *engine, unsigned reg, const void *residue, GError **error)
+{
+    g_auto(QnInt) x;
+    mpz_init(x);
+    qn_residue_read(x, residue, engine->p);
+    return qn_ring_write(engine->ring, reg, x, error);
+}
+
+GBytes *qn_engine_get(QnEngine *engine, unsigned reg, GError **error)
+{
+    g_auto(QnInt) x;
+    mpz_init(x);
+    return qn_ring_read(engine->ring, reg, x, error) ? qn_residue_bytes(x, engine->p) : NULL;
+}
+
+/* Checks */
+
+/* A hardware fault shows as high round-off too, and is no reason to run slower from then on. So one
+ * failed check on a transform that should be long enough is let pass. */
+static gboolean needs_longer_transform(const QnEngine *engine, const QnHealth *health,
+                                       gboolean passed)
+{
+    if (health->roundoff < HIGH_ROUNDOFF || health->wait_failed)
+        return FALSE;
+    const gboolean seen = json_object_get(engine->ctx->notes, ROUNDOFF_SEEN) != NULL;
+    json_object_set_new(engine->ctx->notes, ROUNDOFF_SEEN, json_true());
+    return passed || seen || engine->p > qn_digits_max_exponent(qn_engine_words(engine));
+}
+
+static void heed(QnEngine *engine, const QnHealth *health, gboolean passed, QnChecked *checked)
+{
+    QnPhaseContext *ctx = engine->ctx;
+    ctx->portable |= health->wait_failed;
+    checked->reopen = needs_longer_transform(engine, health, passed);
+    if (!checked->reopen)
+        return;
+    /* 2 % more words are a third of a bit fewer in each, and 0.6 of the round-off. */
+    const uint32_t words = qn_engine_words(engine);
+    json_object_set_new(ctx->notes, MIN_WORDS, json_integer(words + words / 50));
+    qn_log(ctx->rt, QN_LOG_INFO, "%s: round-off reached %.3f; taking a longer transform",
+           ctx->job->id, health->roundoff);
+}
+
+/* With nothing else to show a word that was rounded wrongly, coming near that must count. */
+gboolean qn_engine_check_health(QnEngine *engine, QnChecked *checked, GError **error)
+{
+    QnHealth health;
+    if (!qn_ring_health(engine->ring, &health, error))
+        return FALSE;
+    const gboolean passed = !health.wait_failed && health.roundoff < HIGH_ROUNDOFF;
+    heed(engine, &health, passed, checked);
+    g_snprintf(checked->remark, sizeof checked->remark, "round-off %.3f", health.roundoff);
+    return passed || qn_fail(error, QN_ERROR_CHECK, "%s",
+                             health.wait_failed ? "a work-group waited in vain for its carries"
+                                                : "the round-off was too high");
+}
+
+gboolean qn_engine_start(QnEngine *engine, const mpz_t x, GError **error)
+{
+    engine->chain = qn_gerbicz_new(engine->ring, x, error);
+    return engine->chain != NULL;
+}
+
+gboolean qn_engine_square(QnEngine *engine, const QnStep *step, uint64_t times, GError **error)
+{
+    const double unit_s = step->unit_s > 0 ? step->unit_s : engine->unit_s;
+    const double stretch = MIN((double)step->units_left, step->check_after_s / unit_s);
+    const uint64_t block = qn_gerbicz_best_block(stretch, LONGEST_BLOCK_S / unit_s);
+    return qn_gerbicz_square(engine->chain, times, block, error);
+}
+
+GBytes *qn_engine_check(QnEngine *engine, QnChecked *checked, GError **error)
+{
+    QnHealth health;
+    const gboolean passed = qn_gerbicz_check(engine->chain, &health, error);
+    heed(engine, &health, passed, checked);
+    if (!passed)
+        return NULL;
+    g_auto(QnInt) x;
+    mpz_init_set(x, qn_gerbicz_checked(engine->chain));
+    GBytes *residue = qn_residue_bytes(x, engine->p);
+    g_snprintf(checked->remark, sizeof checked->remark, "res64 %s, round-off %.3f",
+               qn_res64(x).text, health.roundoff);
+    return residue;
+}
+
+uint64_t qn_engine_slack(void *engine)
+{
+    const QnGerbicz *chain = ((const QnEngine *)engine)->chain;
+    return chain ? qn_gerbicz_slack(chain) : 0;
+}
+
+gboolean qn_engine_damage(void *engine, GError **error)
+{
+    return qn_gerbicz_damage(((QnEngine *)engine)->chain, error);
+}
+
+/* Saved states */
+
+GBytes *qn_state_join(uint32_t number, GBytes *const *residues, size_t count)
+{
+    const size_t size = count ? g_bytes_get_size(residues[0]) : 0;
+    char *data = g_malloc(sizeof number + count * size);
+    memcpy(data, &number, sizeof number);
+    for (size_t i = 0; i < count; i++)
+        memcpy(data + sizeof number + i * size, g_bytes_get_data(residues[i], NULL), size);
+    return g_bytes_new_take(data, sizeof number + count * size);
+}
+
+gboolean qn_state_split(GBytes *saved, uint32_t p, size_t least, size_t most, QnState *state,
+                        GError **error)
+{
+    gsize size = 0;
+    const char *data = saved ? g_bytes_get_data(saved, &size) : NULL;
+    const size_t count = (size - MIN(size, sizeof state->number)) / qn_residue_size(p);
+    if (!data || size != sizeof state->number + count * qn_residue_size(p) || count < least ||
+        count > most)
+        return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's residues have the wrong size");
+    *state = (QnState){.residues = data + sizeof state->number, .count = count};
+    memcpy(&state->number, data, sizeof state->number);
+    return TRUE;
+}

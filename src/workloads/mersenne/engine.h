@@ -1,0 +1,55 @@
+/* engine.h: the ring of a job's exponent, as each of its phases plans, opens and checks it. */
+#pragma once
+
+#include "residue/gerbicz.h"
+#include "workloads/mersenne/job.h"
+#include "workloads/mersenne/residues.h"
+
+/* A phase's state starts with one, so that the last two functions serve as the phase's own. */
+typedef struct {
+    QnPhaseContext *ctx;
+    uint32_t p;
+    QnRing *ring;
+    QnGerbicz *chain; /* Or NULL. */
+    double unit_s;    /* A first estimate, from two squarings. */
+} QnEngine;
+
+gboolean qn_engine_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
+                            GError **error);
+
+/* Sets the plan's memory. The phase keeps so many `residues` on the host, beyond a check's own. */
+gboolean qn_engine_plan(const QnPhaseContext *ctx, unsigned residues, QnPlan *plan, GError **error);
+
+gboolean qn_engine_open(QnEngine *engine, QnPhaseContext *ctx, GError **error);
+void qn_engine_clear(QnEngine *engine);
+
+uint32_t qn_engine_words(const QnEngine *engine);
+
+/* Writes a residue's bytes to a register, and reads one as such. */
+gboolean qn_engine_put(QnEngine *engine, unsigned reg, const void *residue, GError **error);
+GBytes *qn_engine_get(QnEngine *engine, unsigned reg, GError **error);
+
+/* For work outside a chain: fails with QN_ERROR_CHECK if the kernels have reported trouble. */
+gboolean qn_engine_check_health(QnEngine *engine, QnChecked *checked, GError **error);
+
+/* A chain of squarings under Gerbicz's check. */
+gboolean qn_engine_start(QnEngine *engine, const mpz_t x, GError **error);
+gboolean qn_engine_square(QnEngine *engine, const QnStep *step, uint64_t times, GError **error);
+/* Returns the residue that has passed. */
+GBytes *qn_engine_check(QnEngine *engine, QnChecked *checked, GError **error);
+
+uint64_t qn_engine_slack(void *engine);
+gboolean qn_engine_damage(void *engine, GError **error);
+
+/* A saved state: a 32-bit number, little-endian, and then `count` residues. */
+GBytes *qn_state_join(uint32_t number, GBytes *const *residues, size_t count);
+
+typedef struct {
+    uint32_t number;
+    const char *residues;
+    size_t count;
+} QnState;
+
+/* Fails with QN_ERROR_DAMAGED unless it has from `least` to `most` of them. */
+gboolean qn_state_split(GBytes *saved, uint32_t p, size_t least, size_t most, QnState *state,
+                        GError **error);

@@ -1,0 +1,83 @@
+/* handover.c: a finished test's result, on its way through the phases of its proof. */
+#include "base/error.h"
+#include "base/files.h"
+#include "workloads/mersenne/prp.h"
+
+static const QnSealFormat FORMAT = {"finished test", 1};
+
+#define PROOF_FOLDER "proof"
+
+void qn_handover_clear(QnHandover *handover)
+{
+    qn_sealed_clear(&handover->sealed);
+}
+
+static size_t values_bytes(const QnProof *proof, const QnPhase *phase)
+{
+    return (phase == &qn_build_phase ? 1 : proof->power + 1) * qn_residue_size(proof->p);
+}
+
+gboolean qn_handover_read(const QnPhaseContext *ctx, const QnPhase *phase, QnHandover *handover,
+                          GError **error)
+{
+    QnProof *proof = &handover->proof;
+    proof->p = ((const QnMersenneParams *)ctx->job->params)->p;
+    if (!ctx->input || !qn_unseal(&FORMAT, ctx->input, &handover->sealed, NULL) ||
+        json_unpack(handover->sealed.header, "{so ss si si si}", "result", &handover->result,
+                    "summary", &handover->summary, "words", &handover->words, "failures",
+                    &handover->failures, "power", &proof->power) != 0 ||
+        !json_is_object(handover->result) || proof->power < 1 ||
+        proof->power > qn_proof_max_power(proof->p) ||
+        g_bytes_get_size(handover->sealed.body) != values_bytes(proof, phase))
+        return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint lacks the finished test");
+    proof->values = g_bytes_get_data(handover->sealed.body, NULL);
+    return TRUE;
+}
+
+/* Takes `proof`, which may be NULL. */
+static void conclude(const QnHandover *handover, json_t *proof, QnOutcome *outcome)
+{
+    outcome->result = json_copy(handover->result);
+    if (proof)
+        json_object_set_new(outcome->result, "proof", proof);
+    qn_result_sign(outcome->result, handover->words);
+    outcome->summary = g_strdup(handover->summary);
+}
+
+void qn_handover_pass(const QnHandover *handover, const QnPhase *phase, QnOutcome *outcome)
+{
+    const QnProof *proof = &handover->proof;
+    if (proof->power == 0) {
+        conclude(handover, NULL, outcome);
+        return;
+    }
+    g_autoptr(json_t) header =
+        json_pack("{sO ss si si si}", "result", handover->result, "summary", handover->summary,
+                  "words", handover->words, "failures", handover->failures, "power", proof->power);
+    g_autoptr(GBytes) values = g_bytes_new_static(proof->values, values_bytes(proof, phase));
+    outcome->next = phase;
+    outcome->output = qn_seal(&FORMAT, header, &values, 1);
+}
+
+/* AutoPrimeNet uploads any *.proof that it sees, so the file gets that name only once it is whole.
+ */
+gboolean qn_handover_release(QnPhaseContext *ctx, const QnHandover *handover, QnOutcome *outcome,
+                             GError **error)
+{
+    const QnProof *proof = &handover->proof;
+    g_autoptr(GBytes) file =
+        qn_proof_encode(proof, ((const QnMersenneParams *)ctx->job->params)->factors);
+    g_autofree char *folder = qn_folder_file(ctx->folder, PROOF_FOLDER);
+    g_autofree char *path = g_strdup_printf("%s/%u-%u.proof", folder, proof->p, proof->power);
+    if (!qn_folder_make(ctx->rt, folder, error) || !qn_file_replace(ctx->rt, path, file, error)) {
+        g_prefix_error(error, "%s, but: ", handover->summary);
+        return FALSE;
+    }
+    qn_log(ctx->rt, QN_LOG_INFO, "%s: its proof is verified, and in %s", ctx->job->id, path);
+    g_autofree char *md5 = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, file);
+    conclude(
+        handover,
+        json_pack("{si si si ss}", "version", 1, "power", proof->power, "hashsize", 64, "md5", md5),
+        outcome);
+    return TRUE;
+}

@@ -1,0 +1,209 @@
+#include "workloads/mersenne/points.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/sealed.h"
+#include "base/units.h"
+
+static const QnSealFormat FORMAT = {"proof residue", 1};
+
+static const char STATED[] = "proof_stated"; /* In the phase's notes. */
+
+struct QnPoints {
+    QnPhaseContext *ctx;
+    uint32_t p;
+    unsigned power;
+
+    /* The one that is being written. */
+    GThread *thread;
+    uint32_t iteration;
+    GBytes *residue;
+    GError *failure;
+};
+
+static const QnMersenneParams *params_of(const QnPhaseContext *ctx)
+{
+    return ctx->job->params;
+}
+
+static char *name_of(uint32_t iteration)
+{
+    return g_strdup_printf("proof-%u", iteration);
+}
+
+static char *path_of(const QnPhaseContext *ctx, uint32_t iteration)
+{
+    g_autofree char *name = name_of(iteration);
+    return g_strconcat(ctx->side_prefix, name, NULL);
+}
+
+static uint32_t leaves_up_to(uint32_t p, unsigned level, uint64_t done)
+{
+    uint32_t count = 0;
+    for (uint32_t stride = 1U << level; stride > 0; stride /= 2) {
+        if (count + stride <= 1U << level && qn_proof_point(p, level, count + stride - 1) <= done)
+            count += stride;
+    }
+    return count;
+}
+
+unsigned qn_points_power(const QnPhaseContext *ctx, uint64_t done)
+{
+    const QnMersenneParams *params = params_of(ctx);
+    for (unsigned level = 0; level < params->proof_power; level++) {
+        for (uint32_t leaf = leaves_up_to(params->p, level, done); leaf-- > 0;) {
+            g_autofree char *path = path_of(ctx, qn_proof_point(params->p, level, leaf));
+            if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+                return level;
+        }
+    }
+    return params->proof_power;
+}
+
+GBytes *qn_point_read(const QnPhaseContext *ctx, uint32_t iteration, GError **error)
+{
+    const uint32_t p = params_of(ctx)->p;
+    g_autofree char *path = path_of(ctx, iteration);
+    g_auto(QnSealed) file = {0};
+    if (qn_unseal_file(&FORMAT, path, &file, error) &&
+        (json_integer_value(json_object_get(file.header, "exponent")) != p ||
+         json_integer_value(json_object_get(file.header, "iteration")) != iteration ||
+         g_bytes_get_size(file.body) != qn_residue_size(p)))
+        qn_error_set(error, QN_ERROR_DAMAGED, "it holds another residue");
+    g_prefix_error(error, "%s: ", path);
+    return *error ? NULL : g_bytes_ref(file.body);
+}
+
+/* Room on the disk */
+
+/* The points to come, and then the proof with the three checkpoints that hold its making. */
+static uint64_t bytes_to_come(const QnPoints *points, uint64_t done)
+{
+    uint64_t residues = 7 * (points->power + 1);
+    for (unsigned level = 0; level < points->power; level++)
+        residues += (1U << level) - leaves_up_to(points->p, level, done);
+    return residues * qn_residue_size(points->p);
+}
+
+static void drop_level(QnPoints *points)
+{
+    const unsigned level = --points->power;
+    for (uint32_t leaf = 0; leaf < 1U << level; leaf++) {
+        g_autofree char *path = path_of(points->ctx, qn_proof_point(points->p, level, leaf));
+        qn_file_remove(points->ctx->rt, path, NULL);
+    }
+}
+
+static void warn_of_power(const QnPoints *points, const char *why)
+{
+    g_autofree char *outcome = points->power
+                                   ? g_strdup_printf("the proof will be of power %u", points->power)
+                                   : g_strdup("there will be no proof");
+    qn_log(points->ctx->rt, QN_LOG_WARNING, "%s: %s, so %s", points->ctx->job->id, why, outcome);
+}
+
+static uint64_t free_bytes(const QnPoints *points)
+{
+    return qn_disk_free_bytes(points->ctx->folder->state_path);
+}
+
+/* Other jobs may be filling the same disk, so this is looked at again and again. */
+static void fit_to_disk(QnPoints *points, uint64_t done)
+{
+    if (points->power == 0 || bytes_to_come(points, done) <= free_bytes(points))
+        return;
+    g_autofree char *why = g_strdup_printf(
+        "a proof of power %u needs %s more of the disk, and %s is free", points->power,
+        qn_format_size(bytes_to_come(points, done)).text, qn_format_size(free_bytes(points)).text);
+    while (points->power > 0 && bytes_to_come(points, done) > free_bytes(points))
+        drop_level(points);
+    warn_of_power(points, why);
+}
+
+QnPoints *qn_points_new(QnPhaseContext *ctx, uint64_t done)
+{
+    const QnMersenneParams *params = params_of(ctx);
+    QnPoints *points = g_new(QnPoints, 1);
+    *points = (QnPoints){.ctx = ctx, .p = params->p, .power = qn_points_power(ctx, done)};
+    const gboolean keeps_any =
+        !params->iterations || qn_points_next(points, done) <= params->iterations;
+    if (!keeps_any || json_object_get(ctx->notes, STATED))
+        return points;
+    json_object_set_new(ctx->notes, STATED, json_true());
+    if (points->power < params->proof_power)
+        warn_of_power(points, "residues of earlier iterations were not kept");
+    fit_to_disk(points, done);
+    if (points->power > 0)
+        qn_log(ctx->rt, QN_LOG_INFO,
+               "%s: its proof, of power %u, needs %s %sof the disk, and %s is free", ctx->job->id,
+               points->power, qn_format_size(bytes_to_come(points, done)).text, done ? "more " : "",
+               qn_format_size(free_bytes(points)).text);
+    return points;
+}
+
+void qn_points_free(QnPoints *points)
+{
+    if (points)
+        qn_points_flush(points);
+    g_free(points);
+}
+
+/* Writing */
+
+uint64_t qn_points_next(const QnPoints *points, uint64_t done)
+{
+    uint64_t next = UINT64_MAX;
+    for (unsigned level = 0; level < points->power; level++) {
+        const uint32_t leaf = leaves_up_to(points->p, level, done);
+        next = leaf < 1U << level ? MIN(next, qn_proof_point(points->p, level, leaf)) : next;
+    }
+    return next;
+}
+
+static void *write_point(void *data)
+{
+    QnPoints *points = data;
+    g_autoptr(json_t) header = json_pack("{sI sI}", "exponent", (json_int_t)points->p, "iteration",
+                                         (json_int_t)points->iteration);
+    g_autoptr(GBytes) file = qn_seal(&FORMAT, header, &points->residue, 1);
+    g_autofree char *path = path_of(points->ctx, points->iteration);
+    qn_file_write(points->ctx->rt, path, file, &points->failure);
+    return NULL;
+}
+
+static gboolean is_wanted(const QnPoints *points)
+{
+    return qn_points_next(points, points->iteration - 1) == points->iteration;
+}
+
+/* The highest level is half of all the files, so dropping it makes room for a second try. */
+void qn_points_flush(QnPoints *points)
+{
+    if (points->thread)
+        g_thread_join(g_steal_pointer(&points->thread));
+    g_autoptr(GError) first = points->failure ? g_error_copy(points->failure) : NULL;
+    while (points->failure) {
+        g_clear_error(&points->failure);
+        drop_level(points);
+        if (is_wanted(points))
+            write_point(points);
+    }
+    if (first)
+        warn_of_power(points, first->message);
+    g_clear_pointer(&points->residue, g_bytes_unref);
+}
+
+void qn_points_keep(QnPoints *points, uint32_t iteration, GBytes *residue)
+{
+    qn_points_flush(points);
+    fit_to_disk(points, iteration - 1);
+    points->iteration = iteration;
+    points->residue = residue;
+    if (!is_wanted(points))
+        return;
+    g_autofree char *name = name_of(iteration);
+    g_free(qn_side_file(points->ctx, name));
+    points->thread = g_thread_try_new("quern-proof", write_point, points, NULL);
+    if (!points->thread)
+        write_point(points);
+}

@@ -1,0 +1,27 @@
+/* points.h: the residues that a test keeps for its proof, each in a side file of its own.
+ *
+ * No trouble with them ever stops the test. The proof's power is lowered instead, to the highest
+ * for which all are there and the disk has room. */
+#pragma once
+
+#include "workloads/mersenne/job.h"
+#include "workloads/mersenne/proof.h"
+
+typedef struct QnPoints QnPoints;
+
+/* For a test that has got to iteration `done`. Says what the proof will take of the disk. */
+QnPoints *qn_points_new(QnPhaseContext *ctx, uint64_t done);
+void qn_points_free(QnPoints *points);
+
+/* The first iteration after `done` that is to be kept, or UINT64_MAX. */
+uint64_t qn_points_next(const QnPoints *points, uint64_t done);
+
+/* Takes `residue`, and writes it in another thread. */
+void qn_points_keep(QnPoints *points, uint32_t iteration, GBytes *residue);
+/* Waits until all that were to be kept are on the disk. */
+void qn_points_flush(QnPoints *points);
+
+/* The highest power, up to the job's, for which the files up to iteration `done` exist. */
+unsigned qn_points_power(const QnPhaseContext *ctx, uint64_t done);
+
+GBytes *qn_point_read(const QnPhaseContext *ctx, uint32_t iteration, GError **error);

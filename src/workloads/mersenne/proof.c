@@ -1,0 +1,140 @@
+#include "workloads/mersenne/proof.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "workloads/mersenne/assignment.h"
+
+#define TITLE "PRP PROOF\n"
+
+enum {
+    MAX_LINE_BYTES = 64 << 10,
+    MAX_READ_POWER = 24,
+};
+
+const char *qn_proof_value(const QnProof *proof, unsigned index)
+{
+    return proof->values + index * qn_residue_size(proof->p);
+}
+
+uint64_t qn_proof_hash(QnDigest *chain, gboolean is_first, const void *value, uint32_t p)
+{
+    *chain = qn_residue_hash(is_first ? NULL : chain, value, p);
+    uint64_t multiplier = 0;
+    memcpy(&multiplier, chain->bytes, sizeof multiplier);
+    return multiplier;
+}
+
+uint32_t qn_proof_span(uint32_t p, unsigned levels)
+{
+    return ((p - 1) >> levels) + 1;
+}
+
+uint32_t qn_proof_point(uint32_t p, unsigned level, uint32_t leaf)
+{
+    uint32_t point = qn_proof_span(p, level + 1);
+    for (unsigned above = 0; above < level; above++)
+        point += (leaf >> (level - 1 - above) & 1) * qn_proof_span(p, above + 1);
+    return point;
+}
+
+/* Each half is rounded up, so the points of a level that is too fine would overtake each other. */
+static gboolean points_ascend(uint32_t p, unsigned power)
+{
+    uint64_t finer = 0;
+    for (unsigned levels = power; levels > 0; levels--) {
+        finer += qn_proof_span(p, levels);
+        if (finer >= qn_proof_span(p, levels - 1))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+unsigned qn_proof_max_power(uint32_t p)
+{
+    unsigned power = 1;
+    while (power < QN_MAX_PROOF_POWER && points_ascend(p, power + 1))
+        power++;
+    return power;
+}
+
+unsigned qn_proof_default_power(uint32_t p)
+{
+    return (unsigned)fmax(0, 10 + floor(log2(p / 60e6) / 2));
+}
+
+GBytes *qn_proof_encode(const QnProof *proof, char *const *factors)
+{
+    GString *file = g_string_new(NULL);
+    g_string_printf(file, TITLE "VERSION=2\nHASHSIZE=64\nPOWER=%u\nNUMBER=M%u", proof->power,
+                    proof->p);
+    for (char *const *factor = factors; factor && *factor; factor++)
+        g_string_append_printf(file, "/%s", *factor);
+    g_string_append_c(file, '\n');
+    g_string_append_len(file, proof->values,
+                        (gssize)((proof->power + 1) * qn_residue_size(proof->p)));
+    return g_string_free_to_bytes(file);
+}
+
+typedef struct {
+    const char *at, *end;
+} Reader;
+
+/* The rest of the next line, if that starts with `key`; else NULL. */
+static char *take_line(Reader *reader, const char *key)
+{
+    const size_t left = (size_t)(reader->end - reader->at);
+    const char *newline = left ? memchr(reader->at, '\n', MIN(left, MAX_LINE_BYTES)) : NULL;
+    if (!newline || newline < reader->at + strlen(key) || memcmp(reader->at, key, strlen(key)) != 0)
+        return NULL;
+    char *value = g_strndup(reader->at + strlen(key), (size_t)(newline - reader->at) - strlen(key));
+    reader->at = newline + 1;
+    return value;
+}
+
+static gboolean read_number(const char *number, QnProof *proof, char ***factors, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(number, "/", 2);
+    if (*number != 'M')
+        return qn_fail(error, QN_ERROR_UNSUPPORTED,
+                       "it is for %.40s, and this version verifies Mersenne numbers only", number);
+    return qn_exponent_parse(parts[0] + 1, &proof->p, error) &&
+           (!parts[1] ||
+            qn_factors_parse(g_strdelimit(parts[1], "/", ','), proof->p, factors, error));
+}
+
+gboolean qn_proof_decode(GBytes *file, QnProof *proof, char ***factors, GError **error)
+{
+    gsize size = 0;
+    const char *data = g_bytes_get_data(file, &size);
+    Reader reader = {data, size ? data + size : data};
+    g_autofree char *title = take_line(&reader, "PRP PROOF");
+    g_autofree char *version = take_line(&reader, "VERSION=");
+    g_autofree char *hash_bits = take_line(&reader, "HASHSIZE=");
+    g_autofree char *power = take_line(&reader, "POWER=");
+    g_autofree char *base = take_line(&reader, "BASE=");
+    g_autofree char *number = take_line(&reader, "NUMBER=");
+    if (title && *title == '\r')
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "its line endings have been converted; copy it again, as a binary file");
+    if (!title || *title || !version || !hash_bits || !power || !number)
+        return qn_fail(error, QN_ERROR_INPUT, "it does not start as a PRP proof does");
+    if (!g_str_equal(version, "2") || !g_str_equal(hash_bits, "64") || strchr(power, 'x') ||
+        (base && !g_str_equal(base, "3")))
+        return qn_fail(
+            error, QN_ERROR_UNSUPPORTED,
+            "this version verifies only VERSION=2 with HASHSIZE=64, base 3 and one part");
+    uint64_t levels = 0;
+    if (!qn_parse_uint("POWER", power, 1, MAX_READ_POWER, &levels, error) ||
+        !read_number(number, proof, factors, error))
+        return FALSE;
+    proof->power = (unsigned)levels;
+    proof->values = reader.at;
+    const size_t want = (levels + 1) * qn_residue_size(proof->p);
+    if ((size_t)(reader.end - reader.at) != want)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "it has %zu bytes after its header and should have %zu; copy it again",
+                       (size_t)(reader.end - reader.at), want);
+    return TRUE;
+}

@@ -1,0 +1,44 @@
+#include "workloads/mersenne/residues.h"
+
+#include <inttypes.h>
+#include <openssl/evp.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
+
+/* Whole limbs are copied as they lie, which is many times faster than GMP's import and export. */
+GBytes *qn_residue_bytes(mpz_t x, uint32_t p)
+{
+    qn_mersenne_reduce(x, p);
+    char *data = g_malloc0(qn_residue_size(p));
+    memcpy(data, mpz_limbs_read(x), mpz_sgn(x) ? mpz_sizeinbase(x, 256) : 0);
+    return g_bytes_new_take(data, qn_residue_size(p));
+}
+
+void qn_residue_read(mpz_t x, const void *bytes, uint32_t p)
+{
+    const mp_size_t size = p / GMP_NUMB_BITS + 1;
+    mp_limb_t *limbs = mpz_limbs_write(x, size);
+    limbs[size - 1] = 0;
+    memcpy(limbs, bytes, qn_residue_size(p));
+    mpz_limbs_finish(x, size);
+    qn_mersenne_reduce(x, p);
+}
+
+QnRes64 qn_res64(const mpz_t value)
+{
+    QnRes64 res64;
+    g_snprintf(res64.text, sizeof res64.text, "%016" PRIx64, (uint64_t)mpz_getlimbn(value, 0));
+    return res64;
+}
+
+QnDigest qn_residue_hash(const QnDigest *before, const void *bytes, uint32_t p)
+{
+    QnDigest digest = {{0}};
+    g_autoptr(EVP_MD_CTX) context = EVP_MD_CTX_new();
+    if (!context || !EVP_DigestInit_ex(context, EVP_sha3_256(), NULL) ||
+        (before && !EVP_DigestUpdate(context, before->bytes, sizeof before->bytes)) ||
+        !EVP_DigestUpdate(context, bytes, qn_residue_size(p)) ||
+        !EVP_DigestFinal_ex(context, digest.bytes, NULL))
+        g_error("OpenSSL has no SHA3-256");
+    return digest;
+}

@@ -1,0 +1,27 @@
+/* residues.h: residues modulo 2^p - 1 as GIMPS stores, shows and hashes them. */
+#pragma once
+
+#include "residue/digits.h"
+
+static inline size_t qn_residue_size(uint32_t p)
+{
+    return ((size_t)p + 7) / 8;
+}
+
+/* Reduces `x`, and returns it as that many bytes, little-endian. */
+GBytes *qn_residue_bytes(mpz_t x, uint32_t p);
+void qn_residue_read(mpz_t x, const void *bytes, uint32_t p);
+
+/* The low 64 bits as 16 hexadecimal digits. */
+typedef struct {
+    char text[17];
+} QnRes64;
+
+QnRes64 qn_res64(const mpz_t value);
+
+typedef struct {
+    uint8_t bytes[32];
+} QnDigest;
+
+/* SHA3-256 of `before`, if that is not NULL, and then of the residue. */
+QnDigest qn_residue_hash(const QnDigest *before, const void *bytes, uint32_t p);
