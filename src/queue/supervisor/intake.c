@@ -191,6 +191,18 @@ static gboolean update_item(Supervisor *sv, Item *item, QnEntry *stored)
     return TRUE;
 }
 
+/* Makes items of the entries before the one with that id, and takes that out if it is there. */
+static QnEntry *advance_to(Supervisor *sv, GPtrArray *entries, guint *next, int64_t id)
+{
+    while (*next < entries->len && ((const QnEntry *)entries->pdata[*next])->id <= id) {
+        QnEntry *entry = g_steal_pointer(&entries->pdata[(*next)++]);
+        if (entry->id == id)
+            return entry;
+        g_ptr_array_add(sv->items, qn_item_new(entry));
+    }
+    return NULL;
+}
+
 static void reload_items(Supervisor *sv)
 {
     g_autoptr(GError) error = NULL;
@@ -202,18 +214,13 @@ static void reload_items(Supervisor *sv)
     g_autoptr(GPtrArray) old = g_steal_pointer(&sv->items);
     g_ptr_array_sort(old, by_id);
     sv->items = g_ptr_array_new_with_free_func((GDestroyNotify)qn_item_free);
-    for (guint i = 0, k = 0; i < old->len || k < entries->len;) {
-        Item *item = i < old->len ? old->pdata[i] : NULL;
-        const QnEntry *entry = k < entries->len ? entries->pdata[k] : NULL;
-        if (entry && (!item || entry->id < item->entry->id)) {
-            g_ptr_array_add(sv->items, qn_item_new(g_steal_pointer(&entries->pdata[k++])));
-            continue;
-        }
-        const gboolean is_open = entry && entry->id == item->entry->id;
-        if (update_item(sv, item, is_open ? g_steal_pointer(&entries->pdata[k++]) : NULL))
+    guint next = 0;
+    for (guint i = 0; i < old->len; i++) {
+        Item *item = old->pdata[i];
+        if (update_item(sv, item, advance_to(sv, entries, &next, item->entry->id)))
             g_ptr_array_add(sv->items, g_steal_pointer(&old->pdata[i]));
-        i++;
     }
+    advance_to(sv, entries, &next, G_MAXINT64);
     for (guint i = 0; i < sv->items->len; i++) {
         Item *item = sv->items->pdata[i];
         item->line =
