@@ -283,7 +283,9 @@ static gboolean record_done(Supervisor *sv, Item *item, QnReport *report, GError
     sv->how->done(sv->how->user, entry->id, report);
     sv->totals->done++;
     g_clear_pointer(&sv->last_trouble, g_free);
-    qn_receipt_remove(sv->folder, entry->token, NULL); /* Else the next run will. */
+    g_autoptr(GError) failure = NULL;
+    if (!qn_receipt_remove(sv->folder, entry->token, &failure)) /* The next run will. */
+        qn_note_trouble(sv, &failure);
     return TRUE;
 }
 
