@@ -24,9 +24,9 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # The slowest first, so that they start first.
-foreach(name watchdog faults proofs kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
+foreach(name watchdog faults proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
              explain explain_peers app_config
-             crew tables astro shares assignment shapes base)
+             crew late_checks tables astro shares assignment shapes base)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})

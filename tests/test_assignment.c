@@ -40,10 +40,14 @@ static void test_other_work(void)
         {"PRP=1,2,1362763,-1,\"046333943\"", "PRP 1362763, type 5, 46333943, 0"},
         {"PRPDC=" AID ",1,2,124647911,-1,77,0,3,4", "PRP 124647911, type 4, -, 0"},
         {"PRP=1,2,124647911,-1,77,0,3,5", "PRP 124647911, type 1, -, 0"},
+        {"Test=" AID ",57600769,74,1", "LL 57600769, type 0, -, 0"},
+        {"Test=" AID ",57600769,74", "LL 57600769, type 0, -, 0"},
+        {"DoubleCheck=70198703", "LL 70198703, type 0, -, 0"},
         {"Cert=" AID ",1,2,82997591,-1,162105", "Cert 82997591, type 0, -, 162105"},
         {"CERT=N/A,1,2,82997591,-1,162105", "Cert 82997591, type 0, -, 162105"},
     };
-    static const char *const works[] = {[QN_WORK_PRP] = "PRP", [QN_WORK_CERT] = "Cert"};
+    static const char *const works[] = {
+        [QN_WORK_PRP] = "PRP", [QN_WORK_LL] = "LL", [QN_WORK_CERT] = "Cert"};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_auto(QnAssignment) got;
         g_assert_true(qn_assignment_parse(cases[i][0], &got, NULL));
@@ -74,8 +78,7 @@ static void test_unsupported(void)
         {"PRP=1,2,1362763,-1,99,0,3,1,\"46333943\"", "type other than 5"},
         {"PRP=" AID ",1,2,124647911,-1,77,0,5,1", "base"},
         {"PRP=N/A,3,2,1257787,+1", "other than 2^P - 1"},
-        {"Test=" AID ",57600769,74,1", "Lucas-Lehmer"},
-        {"DoubleCheck=70198703", "Lucas-Lehmer"},
+        {"Test=N/A,70198703,75,0", "P-1"},
         {"B1=1000000,B2=30000000;PFactor=" AID ",1,2,105809299,-1,76,2", "P-1"},
         {"Pminus1=1,2,86014009,-1,50000,1000000", "P-1"},
         {"Factor=" AID ",124647911,76,77", "trial factoring"},
@@ -108,6 +111,8 @@ static void test_bad(void)
         {"PRP=1,2,1362763,-1,\"0\"", "not a whole number"},
         {"PRP=1,2,11,-1,\"23,89\"", "nothing is left"},
         {"Cert=" AID ",1,2,82997591,-1", "SQUARINGS"},
+        {"Test=1,2,57600769,-1", "Test=[AID,]P"},
+        {"DoubleCheck=70198703,75,yes", "P-1 done"},
         {"Cert=1,2,82997591,-1,0", "squarings"},
     };
     assert_refused(cases, G_N_ELEMENTS(cases), QN_ERROR_INPUT);

@@ -119,8 +119,8 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
 
 #define PHASE(name)                                                                                \
     {                                                                                              \
-        name, "letter", plan, open_state, load, step, NULL, check, save, damage, close_state,      \
-            finish, split, merge                                                                   \
+        name, "letter", plan, open_state, load, step, NULL, check, NULL, save, damage,             \
+            close_state, finish, split, merge                                                      \
     }
 static const QnPhase LOWER = PHASE("lower");
 static const QnPhase UPPER = PHASE("upper");

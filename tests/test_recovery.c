@@ -47,7 +47,7 @@ static void test_jammed_stderr_holds_nothing_up(void)
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(GString) lines = g_string_new(NULL);
     for (int i = 0; i < 2000; i++) /* Their warnings are more than a pipe holds. */
-        g_string_append_printf(lines, "Test=%d\n", i);
+        g_string_append_printf(lines, "Factor=%d\n", i);
     write_file(dir, "worktodo.txt", g_string_append(lines, "PRP=131\n")->str, -1);
     GPid pid = 0;
     g_auto(QnFd) unread = -1;

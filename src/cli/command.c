@@ -74,11 +74,12 @@ static GArray *options_of(const CommandLine *line)
         line->command.add_options(&line->command, lists);
     g_ptr_array_add(lists, (void *)COMMON_OPTIONS);
     GArray *options = g_array_new(FALSE, FALSE, sizeof(QnOption));
-    for (guint i = 0, first = 0; i < lists->len; i++) {
-        g_ptr_array_find(lists, lists->pdata[i], &first); /* Workloads may share a list. */
-        for (const QnOption *option = lists->pdata[i]; first == i && option && option->name;
-             option++)
-            g_array_append_vals(options, option, 1);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    for (guint i = 0; i < lists->len; i++) {
+        for (const QnOption *option = lists->pdata[i]; option && option->name; option++) {
+            if (g_hash_table_add(names, (void *)option->name)) /* Workloads may share one. */
+                g_array_append_vals(options, option, 1);
+        }
     }
     return options;
 }

@@ -95,14 +95,20 @@ gboolean qn_ring_copy(QnRing *ring, unsigned to, unsigned from, GError **error)
            (to == from || qn_buffer_copy(buffer_of(ring, to), buffer_of(ring, from), error));
 }
 
-gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **error)
+gboolean qn_ring_square_less(QnRing *ring, unsigned reg, uint32_t less, uint64_t times,
+                             GError **error)
 {
     for (uint64_t i = 0; i < times; i++) {
         if (!enter(ring, buffer_of(ring, reg), error) ||
-            !qn_transform_square(ring->transform, error))
+            !qn_transform_square(ring->transform, less, error))
             return FALSE;
     }
     return TRUE;
+}
+
+gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **error)
+{
+    return qn_ring_square_less(ring, reg, 0, times, error);
 }
 
 static gboolean keep_factor(QnRing *ring, unsigned reg, GError **error)

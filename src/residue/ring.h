@@ -27,6 +27,9 @@ gboolean qn_ring_read(QnRing *ring, unsigned reg, mpz_t value, GError **error);
 gboolean qn_ring_copy(QnRing *ring, unsigned to, unsigned from, GError **error);
 /* Calls in a row on one register cost no more than one call. */
 gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **error);
+/* Each time, takes a small number from the square. */
+gboolean qn_ring_square_less(QnRing *ring, unsigned reg, uint32_t less, uint64_t times,
+                             GError **error);
 gboolean qn_ring_multiply(QnRing *ring, unsigned reg, unsigned by, GError **error);
 
 gboolean qn_ring_raise(QnRing *ring, unsigned reg, uint64_t exponent, GError **error);

@@ -20,7 +20,8 @@ static void *open_ring(void *data, QnQueue *queue, const char *variant, GError *
     return ring && qn_ring_self_test(ring, error) ? g_steal_pointer(&ring) : NULL;
 }
 
-/* x^4 y for full-size x and y takes every kernel, with carries at their usual size. */
+/* ((x^2 - 2)^2 - 2) y for full-size x and y takes every kernel, with carries at their usual size.
+ */
 static gboolean verify_ring(void *data, void *ring, GError **error)
 {
     Problem *problem = data;
@@ -34,12 +35,13 @@ static gboolean verify_ring(void *data, void *ring, GError **error)
         mpz_set(problem->answer, x);
         for (int i = 0; i < 3; i++) {
             mpz_mul(problem->answer, problem->answer, i < 2 ? problem->answer : y);
+            mpz_sub_ui(problem->answer, problem->answer, i < 2 ? 2 : 0);
             qn_mersenne_reduce(problem->answer, exponent);
         }
         problem->answer_exponent = exponent;
     }
     if (!qn_ring_write(ring, 0, x, error) || !qn_ring_write(ring, 1, y, error) ||
-        !qn_ring_square(ring, 0, 2, error) || !qn_ring_multiply(ring, 0, 1, error) ||
+        !qn_ring_square_less(ring, 0, 2, 2, error) || !qn_ring_multiply(ring, 0, 1, error) ||
         !qn_ring_read(ring, 0, x, error))
         return FALSE;
     if (mpz_cmp(x, problem->answer) != 0)

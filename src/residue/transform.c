@@ -30,6 +30,7 @@ struct QnTransform {
     uint32_t p;
     uint32_t words, height, tiles, pitch;
     uint32_t tag;
+    uint32_t less; /* To be taken from the product that is in the working buffer. */
     QnKernel *kernels[QN_PASSES];
     QnBuffer *buffers[BUFFERS];
 };
@@ -213,8 +214,9 @@ gboolean qn_transform_enter(QnTransform *t, const QnBuffer *reg, GError **error)
     return run_columns(t, QN_PASS_COLUMNS_IN, &QN_BUFFER(reg), 1, error);
 }
 
-gboolean qn_transform_square(QnTransform *t, GError **error)
+gboolean qn_transform_square(QnTransform *t, uint32_t less, GError **error)
 {
+    t->less = less;
     return run_rows(t, QN_PASS_ROWS_SQUARE, error);
 }
 
@@ -225,12 +227,13 @@ gboolean qn_transform_keep(QnTransform *t, GError **error)
 
 gboolean qn_transform_multiply(QnTransform *t, GError **error)
 {
+    t->less = 0;
     return run_rows(t, QN_PASS_ROWS_MULTIPLY, error);
 }
 
 gboolean qn_transform_leave(QnTransform *t, QnBuffer *reg, GError **error)
 {
-    const QnArg more[] = {QN_BUFFER(reg), arg(t, HEALTH)};
+    const QnArg more[] = {QN_BUFFER(reg), arg(t, HEALTH), QN_NUMBER(t->less)};
     return run_columns(t, QN_PASS_COLUMNS_OUT, more, G_N_ELEMENTS(more), error);
 }
 
@@ -239,7 +242,7 @@ gboolean qn_transform_recycle(QnTransform *t, QnBuffer *scratch, GError **error)
     if (!t->shape.chained)
         return qn_transform_leave(t, scratch, error) && qn_transform_enter(t, scratch, error);
     t->tag = (t->tag + 1) % TAGS;
-    const QnArg more[] = {arg(t, MAIL), arg(t, HEALTH), QN_NUMBER(t->tag)};
+    const QnArg more[] = {arg(t, MAIL), arg(t, HEALTH), QN_NUMBER(t->tag), QN_NUMBER(t->less)};
     return run_columns(t, QN_PASS_COLUMNS_CHAINED, more, G_N_ELEMENTS(more), error);
 }
 

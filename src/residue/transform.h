@@ -24,7 +24,8 @@ QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, uint32_t p, 
 void qn_transform_free(QnTransform *transform);
 
 gboolean qn_transform_enter(QnTransform *transform, const QnBuffer *reg, GError **error);
-gboolean qn_transform_square(QnTransform *transform, GError **error);
+/* The result is to be the square minus `less`, which is small. */
+gboolean qn_transform_square(QnTransform *transform, uint32_t less, GError **error);
 /* Keeps what has entered as the factor for the next multiply. */
 gboolean qn_transform_keep(QnTransform *transform, GError **error);
 gboolean qn_transform_multiply(QnTransform *transform, GError **error);

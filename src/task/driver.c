@@ -143,13 +143,18 @@ static gboolean run_stretch(Task *task, gboolean *reopen, GError **error)
     QnChecked checked = {0};
     if (!qn_stepper_stretch(stepper, last_unit(task), &checked, &stepping_s, error))
         return FALSE;
+    if (checked.is_pending)
+        return TRUE;
+    const uint64_t reached = stepper->done;
     g_autoptr(GBytes) saved = phase->save(stepper->state);
-    if (!seal(task, phase, task->checked.input, saved, stepper->done, error))
+    if (!seal(task, phase, task->checked.input, saved, reached - checked.behind, error))
         return FALSE;
+    stepper->done = reached;
     store_or_warn(task);
     *reopen = checked.reopen || stepper->must_move;
     qn_log(task->rt, QN_LOG_INFO, "%s: %s %" PRIu64 " checked: %s%s%s each, %s to check and save",
-           task->job->id, phase->unit, stepper->done, checked.remark, *checked.remark ? ", " : "",
+           task->job->id, phase->unit, task->checked.done, checked.remark,
+           *checked.remark ? ", " : "",
            qn_format_duration(stepping_s / (double)(stepper->done - first)).text,
            qn_format_duration(qn_now_s() - start_s - stepping_s).text);
     return TRUE;
@@ -166,7 +171,10 @@ static gboolean open_and_run(Task *task, GError **error)
         if (!run_stretch(task, &reopen, error))
             return FALSE;
     }
-    return TRUE;
+    if (task->checked.done == stepper->done)
+        return TRUE;
+    g_assert(qn_stop_wanted(task->rt)); /* Nothing else keeps the last check from being awaited. */
+    return qn_not_stopped(task->rt, error);
 }
 
 /* The workers check and roll back their own parts. */

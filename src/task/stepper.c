@@ -184,7 +184,8 @@ static gboolean advance(QnStepper *stepper, uint64_t end, GError **error)
         const gboolean moved =
             stepper->ctx.queue && qn_grant_review(stepper->grant) && !stepper->must_move;
         stepper->must_move |= moved;
-        if (moved || qn_stop_wanted(stepper->ctx.rt) ||
+        const gboolean has_verdict = phase->check_is_over && phase->check_is_over(stepper->state);
+        if (moved || has_verdict || qn_stop_wanted(stepper->ctx.rt) ||
             qn_pace_check_is_due(&stepper->pace, qn_now_s()))
             until = MIN(until, stepper->done + (phase->slack ? phase->slack(stepper->state) : 0));
     }
@@ -202,10 +203,13 @@ gboolean qn_stepper_stretch(QnStepper *stepper, uint64_t end, QnChecked *checked
     if (!qn_not_stopped(stepper->ctx.rt, error) || !advance(stepper, end, error))
         return FALSE;
     *stepping_s = qn_now_s() - start_s;
+    checked->is_last = stepper->done == end || stepper->must_move;
     if (!stepper->phase->check(stepper->state, checked, error)) {
         stepper->ctx.failed_checks += qn_error_is(*error, QN_ERROR_CHECK);
         return FALSE;
     }
+    if (checked->is_pending)
+        return TRUE;
     stepper->failures = 0;
     qn_pace_passed(&stepper->pace);
     return TRUE;

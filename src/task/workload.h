@@ -73,6 +73,12 @@ typedef struct {
 } QnStep;
 
 typedef struct {
+    /* For a check that runs on beside the steps: */
+    gboolean
+        is_last; /* Given to it: the phase is about to close, so it is to wait, but for a stop. */
+    gboolean is_pending; /* Nothing new has passed, and there is nothing to save. */
+    uint64_t behind;     /* What has passed is so many units old. */
+
     gboolean reopen; /* The phase has changed its notes, and wants to be planned afresh. */
     char remark[96]; /* For the log. */
 } QnChecked;
@@ -117,6 +123,8 @@ struct QnPhase {
     uint64_t (*slack)(void *state);
     /* Covers all units since the last check. Fails with QN_ERROR_CHECK if they are wrong. */
     gboolean (*check)(void *state, QnChecked *checked, GError **error);
+    /* Optional: whether a pending check has its verdict, which `check` is then called for. */
+    gboolean (*check_is_over)(void *state);
     /* The state that has just passed. */
     GBytes *(*save)(void *state);
     /* Spoils the state in a way that the check covers (QUERN_INJECT=corrupt:N). */

@@ -2,11 +2,13 @@
 
 #include "base/error.h"
 #include "task/journal.h"
+#include "workloads/mersenne/ll.h"
 #include "workloads/mersenne/prp.h"
 #include "workloads/pairs/pairs.h"
 
 const QnWorkload *const qn_workloads[] = {
-    &qn_prp_workload, &qn_cert_workload, &qn_verify_workload, &qn_pairs_workload, NULL,
+    &qn_prp_workload,    &qn_ll_workload,    &qn_cert_workload,
+    &qn_verify_workload, &qn_pairs_workload, NULL,
 };
 
 const QnWorkload *qn_workload_named(const char *name)

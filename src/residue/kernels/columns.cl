@@ -87,10 +87,11 @@ INLINE void store_last_stage(Elem *v, global Elem *data, uint pitch, uint tile)
     }
 }
 
-/* Rounds the points to words, and leaves each one's carry in its cell. Every work-item has a slot
- * of its own in `health`, after slot 0, so that watching round-off takes no atomics. */
+/* Rounds the points to words, takes `less` from the tile's first, and leaves each one's carry in
+ * its cell. Every work-item has a slot of its own in `health`, after slot 0, so that watching
+ * round-off takes no atomics. */
 INLINE void round_and_carry(Elem *v, local Cell *cells, Digits digits, const Words *words,
-                            global uint *health)
+                            uint less, global uint *health)
 {
     global uint *slot = health + 1 + get_global_id(0);
     const uint known = *slot;
@@ -100,6 +101,7 @@ INLINE void round_and_carry(Elem *v, local Cell *cells, Digits digits, const Wor
             *scalar_at(cells, cell(0, r, leg)) =
                 carry_out(v + r * RADIX0 + leg, digits, words[r], leg, &roundoff);
     }
+    v[0].x -= butterfly(0) ? 0 : less;
     if (roundoff > known)
         *slot = roundoff;
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -134,9 +136,9 @@ KERNEL_OF(ITEMS) void columns_in(COLUMNS_ARGS, global int2 *restrict reg)
     store_last_stage(v, data, pitch, tile);
 }
 
-/* Transform to register. One group a tile. */
+/* Transform to register, less a small number. One group a tile. */
 KERNEL_OF(ITEMS)
-void columns_out(COLUMNS_ARGS, global int2 *restrict reg, global uint *restrict health)
+void columns_out(COLUMNS_ARGS, global int2 *restrict reg, global uint *restrict health, uint less)
 {
     local Cell cells[CELLS];
     const uint tile = get_group_id(0);
@@ -144,7 +146,7 @@ void columns_out(COLUMNS_ARGS, global int2 *restrict reg, global uint *restrict 
     Words words[FIRST_ROUNDS];
     load_and_invert(v, cells, data, pitch, tile, twiddles);
     find_words(words, DIGITS, tile, zero);
-    round_and_carry(v, cells, DIGITS, words, health);
+    round_and_carry(v, cells, DIGITS, words, tile ? 0 : less, health);
     FOR_EACH_SHARE (s) {
         reg[tiles * POINTS + carry_index(tile, tiles, butterfly(s))] =
             as_int2(*edge_carry(cells, s));

@@ -34,7 +34,8 @@ INLINE void receive_carries(local Cell *cells, volatile global const ulong *owed
 }
 
 KERNEL_OF(ITEMS)
-void columns_chained(COLUMNS_ARGS, volatile global ulong *mail, global uint *health, uint tag)
+void columns_chained(COLUMNS_ARGS, volatile global ulong *mail, global uint *health, uint tag,
+                     uint less)
 {
     local Cell cells[CELLS];
     const uint group = get_group_id(0), tile = (group ? group : tiles) - 1;
@@ -42,7 +43,7 @@ void columns_chained(COLUMNS_ARGS, volatile global ulong *mail, global uint *hea
     Words words[FIRST_ROUNDS];
     load_and_invert(v, cells, data, pitch, tile, twiddles);
     find_words(words, DIGITS, tile, zero);
-    round_and_carry(v, cells, DIGITS, words, health);
+    round_and_carry(v, cells, DIGITS, words, tile ? 0 : less, health);
 
     if (group < tiles) {
         FOR_EACH_SHARE (s)

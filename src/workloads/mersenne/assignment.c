@@ -18,8 +18,8 @@ static const struct {
     {"PRP", QN_WORK_PRP, NULL},
     {"PRPDC", QN_WORK_PRP, NULL},
     {"Cert", QN_WORK_CERT, NULL},
-    {"Test", QN_WORK_NONE, "Lucas-Lehmer tests"},
-    {"DoubleCheck", QN_WORK_NONE, "Lucas-Lehmer tests"},
+    {"Test", QN_WORK_LL, NULL},
+    {"DoubleCheck", QN_WORK_LL, NULL},
     {"Pfactor", QN_WORK_NONE, "P-1 factoring"},
     {"Pminus1", QN_WORK_NONE, "P-1 factoring"},
     {"Factor", QN_WORK_NONE, "trial factoring"},
@@ -225,6 +225,27 @@ static gboolean read_prp(char *text, QnAssignment *assignment, GError **error)
            read_details(fields + MIN(count, 4), assignment, error);
 }
 
+static gboolean read_ll(const char *text, QnAssignment *assignment, GError **error)
+{
+    g_auto(GStrv) all = split_fields(text);
+    char **fields = all;
+    if (*fields && !read_aid(&fields, assignment, error))
+        return FALSE;
+    const guint count = g_strv_length(fields);
+    if (count < 1 || count > 3)
+        return qn_fail(error, QN_ERROR_INPUT, "write it as Test=[AID,]P[,BITS_FACTORED[,P1_DONE]]");
+    uint64_t pm1_done = 1;
+    if (!qn_exponent_parse(fields[0], &assignment->p, error) ||
+        (count > 1 && !qn_parse_real("bits factored", fields[1], 0, 255, &(double){0}, error)) ||
+        (count > 2 && !qn_parse_uint("P-1 done", fields[2], 0, 1, &pm1_done, error)))
+        return FALSE;
+    return pm1_done ||
+           unsupported("P-1 factoring",
+                       ", which this line owes before its test; to test without it, set "
+                       "its last field to 1",
+                       error);
+}
+
 static gboolean read_cert(const char *text, QnAssignment *assignment, GError **error)
 {
     g_auto(GStrv) all = split_fields(text);
@@ -272,6 +293,8 @@ gboolean qn_assignment_parse(const char *line, QnAssignment *assignment, GError 
         if (KINDS[i].unsupported)
             return unsupported(KINDS[i].unsupported, "", error);
         assignment->work = KINDS[i].work;
+        if (assignment->work == QN_WORK_LL)
+            return read_ll(fields, assignment, error);
         return assignment->work == QN_WORK_CERT ? read_cert(fields, assignment, error)
                                                 : read_prp(fields, assignment, error);
     }

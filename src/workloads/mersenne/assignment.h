@@ -13,6 +13,7 @@ enum {
 typedef enum {
     QN_WORK_NONE, /* The line is not a GIMPS one. */
     QN_WORK_PRP,
+    QN_WORK_LL,
     QN_WORK_CERT,
 } QnWork;
 

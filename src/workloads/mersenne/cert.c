@@ -143,15 +143,9 @@ static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
     g_auto(QnAssignment) assignment;
     if (!qn_assignment_parse(line, &assignment, error) || assignment.work != QN_WORK_CERT)
         return NULL;
-    const uint32_t p = assignment.p;
-    QnMersenneParams *params = g_new(QnMersenneParams, 1);
-    *params = (QnMersenneParams){.p = p, .iterations = assignment.squarings};
-    g_autofree char *id = g_strdup_printf("cert-%u-%u", p, assignment.squarings);
-    g_autoptr(QnJob) job =
-        qn_job_new(&qn_cert_workload, id, json_pack("{sI}", "exponent", (json_int_t)p), params);
-    job->forecast = (QnForecast){(double)assignment.squarings * p, p, 2 * (uint64_t)p};
-    qn_job_label(job, args, assignment.aid);
-    return qn_fft_option_parse(args, params, error) ? g_steal_pointer(&job) : NULL;
+    const QnMersenneParams params = {.p = assignment.p, .iterations = assignment.squarings};
+    g_autofree char *id = g_strdup_printf("cert-%u-%u", assignment.p, assignment.squarings);
+    return qn_mersenne_job_new(&qn_cert_workload, id, &params, args, assignment.aid, error);
 }
 
 static const QnPhase PHASE = {

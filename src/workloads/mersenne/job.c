@@ -1,5 +1,6 @@
 #include "workloads/mersenne/job.h"
 
+#include <inttypes.h>
 #include <sys/utsname.h>
 
 #include "base/error.h"
@@ -74,8 +75,27 @@ gboolean qn_shape_takes_exponent(const QnMersenneParams *params, GError **error)
     return TRUE;
 }
 
-void qn_job_label(QnJob *job, const QnArgs *args, const char *aid)
+gboolean qn_exponent_operand(const QnWorkload *workload, const QnArgs *args, unsigned fewer,
+                             uint32_t *p, uint64_t *iterations, GError **error)
 {
+    const char *exponent = args->operands[0];
+    const char *iters = qn_args_get(args, "iters");
+    if (!exponent || args->operands[1])
+        return qn_fail(error, QN_ERROR_INPUT, "%s takes one exponent, as in: %s", workload->name,
+                       workload->example);
+    return qn_exponent_parse(exponent + (g_ascii_toupper(*exponent) == 'M'), p, error) &&
+           (!iters || qn_parse_uint("--iters", iters, 1, *p - fewer, iterations, error));
+}
+
+QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
+                           const QnMersenneParams *params, const QnArgs *args, const char *aid,
+                           GError **error)
+{
+    const uint32_t p = params->p;
+    g_autoptr(QnJob) job = qn_job_new(workload, id, json_pack("{sI}", "exponent", (json_int_t)p),
+                                      g_memdup2(params, sizeof *params));
+    job->forecast =
+        (QnForecast){(double)(params->iterations ? params->iterations : p) * p, p, p + p / 2};
     for (const QnOption *option = LABELS; option->name; option++) {
         if (qn_args_get(args, option->name))
             json_object_set_new(job->labels, option->name,
@@ -83,6 +103,18 @@ void qn_job_label(QnJob *job, const QnArgs *args, const char *aid)
     }
     if (*aid)
         json_object_set_new(job->labels, "aid", json_string(aid));
+    return qn_fft_option_parse(args, job->params, error) ? g_steal_pointer(&job) : NULL;
+}
+
+void qn_result_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t words,
+                      QnOutcome *outcome)
+{
+    const QnRes64 res64 = qn_res64(x);
+    outcome->result =
+        json_pack("{sI sI ss sI}", "exponent", (json_int_t)p, "iterations", (json_int_t)iterations,
+                  "res64", res64.text, "fft-length", (json_int_t)words);
+    outcome->summary =
+        g_strdup_printf("2^%u - 1 at iteration %" PRIu64 ": res64 %s", p, iterations, res64.text);
 }
 
 void qn_result_sign(json_t *result, uint32_t words)

@@ -4,6 +4,7 @@
 #include "residue/planner.h"
 #include "task/workload.h"
 #include "workloads/mersenne/assignment.h"
+#include "workloads/mersenne/residues.h"
 
 typedef struct {
     uint32_t p;
@@ -22,6 +23,11 @@ typedef struct {
 
 void qn_mersenne_params_free(void *params);
 
+#define QN_ITERS_OPTION                                                                            \
+    {                                                                                              \
+        "iters", "K", "stop at iteration K, print its residue and keep the checkpoint"             \
+    }
+
 #define QN_LABEL_OPTIONS                                                                           \
     {"user", "NAME", "your PrimeNet user name, for the result"},                                   \
     {                                                                                              \
@@ -35,8 +41,20 @@ gboolean qn_fft_option_check(const QnArgs *args, GError **error);
 gboolean qn_fft_option_parse(const QnArgs *args, QnMersenneParams *params, GError **error);
 gboolean qn_shape_takes_exponent(const QnMersenneParams *params, GError **error);
 
-/* From --user and --computer, and `aid` unless that is empty. */
-void qn_job_label(QnJob *job, const QnArgs *args, const char *aid);
+/* The command's one operand, and its --iters, which is at most p - `fewer`. */
+gboolean qn_exponent_operand(const QnWorkload *workload, const QnArgs *args, unsigned fewer,
+                             uint32_t *p, uint64_t *iterations, GError **error);
+
+/* A job of p squarings, or of the parameters' iterations, with --fft and with labels from --user,
+ * --computer and `aid`, unless that is empty. It takes what `params` points to, also if it fails.
+ */
+QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
+                           const QnMersenneParams *params, const QnArgs *args, const char *aid,
+                           GError **error);
+
+/* The outcome of a test that has got to `x` and pauses. */
+void qn_result_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t words,
+                      QnOutcome *outcome);
 
 /* Adds the keys that end every result line. */
 void qn_result_sign(json_t *result, uint32_t words);

@@ -45,57 +45,41 @@ static gboolean check_options(const QnArgs *args, GError **error)
 
 /* The squarings are the same whatever is made of them, but a work line is known by its job's name.
  */
-static void name_job(QnJob *job)
+static char *name_of(const QnAssignment *test)
 {
-    const QnMersenneParams *params = job->params;
-    g_autoptr(GString) id = g_string_new(NULL);
-    g_string_printf(id, "prp-%u", params->p);
-    if (params->factors) {
-        g_autofree char *list = g_strjoinv(",", params->factors);
-        g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, list, -1);
-        g_string_append_printf(id, "-cofactor-%.*s", ID_DIGITS, hash);
-    } else if (params->residue_type != QN_RESIDUE_FERMAT) {
-        g_string_append_printf(id, "-type%d", params->residue_type);
-    }
-    job->id = g_string_free(g_steal_pointer(&id), FALSE);
+    if (!test->factors)
+        return test->residue_type == QN_RESIDUE_FERMAT
+                   ? g_strdup_printf("prp-%u", test->p)
+                   : g_strdup_printf("prp-%u-type%d", test->p, test->residue_type);
+    g_autofree char *list = g_strjoinv(",", test->factors);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, list, -1);
+    return g_strdup_printf("prp-%u-cofactor-%.*s", test->p, ID_DIGITS, hash);
 }
 
-static QnJob *new_job(QnAssignment *assignment, uint64_t iterations, const QnArgs *args,
-                      GError **error)
+static QnJob *new_job(QnAssignment *test, uint64_t iterations, const QnArgs *args, GError **error)
 {
-    const uint32_t p = assignment->p;
-    QnMersenneParams *params = g_new(QnMersenneParams, 1);
-    *params = (QnMersenneParams){.p = p,
-                                 .iterations = iterations,
-                                 .residue_type = assignment->residue_type,
-                                 .factors = g_steal_pointer(&assignment->factors)};
-    g_autoptr(QnJob) job = qn_job_new(
-        &qn_prp_workload, NULL, json_pack("{sI si}", "exponent", (json_int_t)p, "base", 3), params);
-    if (!qn_fft_option_parse(args, params, error) || !parse_proof_power(args, params, error))
+    g_autofree char *id = name_of(test);
+    const QnMersenneParams params = {.p = test->p,
+                                     .iterations = iterations,
+                                     .residue_type = test->residue_type,
+                                     .factors = g_steal_pointer(&test->factors)};
+    g_autoptr(QnJob) job =
+        qn_mersenne_job_new(&qn_prp_workload, id, &params, args, test->aid, error);
+    if (!job || !parse_proof_power(args, job->params, error))
         return NULL;
-    name_job(job);
+    json_object_set_new(job->inputs, "base", json_integer(3));
     job->pauses = iterations != 0;
-    job->forecast = (QnForecast){(double)(iterations ? iterations : p) * p, p, p + p / 2};
-    qn_job_label(job, args, assignment->aid);
     return g_steal_pointer(&job);
 }
 
 static QnJob *parse(const QnArgs *args, GError **error)
 {
-    const char *exponent = args->operands[0];
-    if (!exponent || args->operands[1]) {
-        qn_error_set(error, QN_ERROR_INPUT, "prp takes one exponent, as in: %s",
-                     qn_prp_workload.example);
-        return NULL;
-    }
     g_auto(QnAssignment) asked = {0};
     uint64_t iterations = 0;
     uint64_t type = 0;
-    const char *iters = qn_args_get(args, "iters");
     const char *factors = qn_args_get(args, "factors");
     const char *type_text = qn_args_get(args, "residue-type");
-    if (!qn_exponent_parse(exponent + (g_ascii_toupper(*exponent) == 'M'), &asked.p, error) ||
-        (iters && !qn_parse_uint("--iters", iters, 1, asked.p, &iterations, error)) ||
+    if (!qn_exponent_operand(&qn_prp_workload, args, 0, &asked.p, &iterations, error) ||
         (type_text &&
          !qn_parse_uint("--residue-type", type_text, 1, QN_RESIDUE_COFACTOR, &type, error)) ||
         (factors && !qn_factors_parse(factors, asked.p, &asked.factors, error)) ||
@@ -119,7 +103,7 @@ const QnWorkload qn_prp_workload = {
     .example = "quern prp 1257787",
     .options =
         (const QnOption[]){
-            {"iters", "K", "stop at iteration K, print its residue and keep the checkpoint"},
+            QN_ITERS_OPTION,
             {"factors", "F1,F2", "test what is left of it without these known factors"},
             {"residue-type", "T",
              "report this type of residue, as PrimeNet numbers them (default: 1)"},

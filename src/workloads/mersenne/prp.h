@@ -17,9 +17,6 @@ extern const QnPhase qn_verify_phase;
 
 /* prp_result.c */
 
-void qn_prp_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t words,
-                   QnOutcome *outcome);
-
 /* Sets the result, unsigned, and its summary. `last` is the residue of iteration p, and `before`
  * that of the one before, if the residue type needs it. Fails only with QN_ERROR_STOPPED. */
 gboolean qn_prp_verdict(const QnPhaseContext *ctx, const void *last, const void *before,

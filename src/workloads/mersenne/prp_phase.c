@@ -124,7 +124,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
         g_auto(QnInt) x;
         mpz_init(x);
         qn_residue_read(x, state.residues, p);
-        qn_prp_paused(p, done, x, state.number, outcome);
+        qn_result_paused(p, done, x, state.number, outcome);
         return TRUE;
     }
     QnOutcome verdict = {0};

@@ -89,14 +89,3 @@ gboolean qn_prp_verdict(const QnPhaseContext *ctx, const void *last, const void 
     outcome->summary = summary_of(params, prime, res64.text);
     return TRUE;
 }
-
-void qn_prp_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t words,
-                   QnOutcome *outcome)
-{
-    const QnRes64 res64 = qn_res64(x);
-    outcome->result =
-        json_pack("{sI sI ss sI}", "exponent", (json_int_t)p, "iterations", (json_int_t)iterations,
-                  "res64", res64.text, "fft-length", (json_int_t)words);
-    outcome->summary =
-        g_strdup_printf("2^%u - 1 at iteration %" PRIu64 ": res64 %s", p, iterations, res64.text);
-}

@@ -1,0 +1,20 @@
+/* jacobi.h: the check of a Lucas-Lehmer residue, in a thread of its own.
+ *
+ * The Jacobi symbol of s^2 - 4 modulo M is -1 at the start, and no iteration changes it. An error
+ * leaves it to chance, so half of all errors show. The symbol of s - 2 alone would pass a quarter
+ * of them now and fail them ever after, which no rollback could mend. */
+#pragma once
+
+#include "workloads/mersenne/residues.h"
+
+gboolean qn_jacobi_holds(GBytes *residue, uint32_t p);
+
+typedef struct QnJacobi QnJacobi;
+
+QnJacobi *qn_jacobi_start(GBytes *residue, uint32_t p);
+/* GMP cannot be interrupted, so a check that is not over goes on unheard. */
+void qn_jacobi_free(QnJacobi *check);
+
+gboolean qn_jacobi_is_over(const QnJacobi *check);
+/* Once it is over: the residue if it has passed, else NULL. */
+GBytes *qn_jacobi_passed(const QnJacobi *check);

@@ -1,0 +1,46 @@
+/* ll.c: the workload's table, and its jobs from a command or a work line. */
+#include "workloads/mersenne/ll.h"
+
+#include "workloads/mersenne/job.h"
+
+static QnJob *new_job(const QnAssignment *assignment, uint64_t iterations, const QnArgs *args,
+                      GError **error)
+{
+    g_autofree char *id = g_strdup_printf("ll-%u", assignment->p);
+    const QnMersenneParams params = {.p = assignment->p, .iterations = iterations};
+    QnJob *job = qn_mersenne_job_new(&qn_ll_workload, id, &params, args, assignment->aid, error);
+    if (job)
+        job->pauses = iterations != 0;
+    return job;
+}
+
+static QnJob *parse(const QnArgs *args, GError **error)
+{
+    QnAssignment asked = {0};
+    uint64_t iterations = 0;
+    return qn_exponent_operand(&qn_ll_workload, args, 2, &asked.p, &iterations, error)
+               ? new_job(&asked, iterations, args, error)
+               : NULL;
+}
+
+static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
+{
+    g_auto(QnAssignment) assignment;
+    if (!qn_assignment_parse(line, &assignment, error) || assignment.work != QN_WORK_LL)
+        return NULL;
+    return new_job(&assignment, 0, args, error);
+}
+
+const QnWorkload qn_ll_workload = {
+    .name = "ll",
+    .operands = "P",
+    .summary = "Prove 2^P - 1 prime or composite by Lucas and Lehmer; `prp` is better checked",
+    .example = "quern ll 1257787",
+    .options = (const QnOption[]){QN_ITERS_OPTION, {NULL, NULL, NULL}},
+    .line_options = (const QnOption[]){QN_LABEL_OPTIONS, {NULL, NULL, NULL}},
+    .kernel_options = qn_fft_options,
+    .parse = parse,
+    .parse_line = parse_line,
+    .free_params = qn_mersenne_params_free,
+    .phases = (const QnPhase *const[]){&qn_ll_phase, NULL},
+};
