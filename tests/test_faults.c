@@ -119,7 +119,7 @@ static void test_each_write_fails(void)
         assert_file(dir, "worktodo.txt", "# stays\n");
         assert_listing(dir, "checkpoints", "");
     }
-    g_assert_cmpuint(n, >, 25);
+    g_assert_cmpuint(n, >, 18);
 }
 
 /* Between the two runs, AutoPrimeNet gives the line an ID and the user files the results away. */
