@@ -109,6 +109,8 @@ static void test_bad(void)
         {"PRP=1,2,1362763,-1,\"46333943,46333943\"", "with those before it"},
         {"PRP=1,2,1362763,-1,\"4.6E7\"", "not a whole number"},
         {"PRP=1,2,1362763,-1,\"0\"", "not a whole number"},
+        {"PRP=1,2,11,-1,\"23\",0,0,3,1", "go last"},
+        {"PRP=1,2,11,-1,70,0,\"23", "go last"},
         {"PRP=1,2,11,-1,\"23,89\"", "nothing is left"},
         {"Cert=" AID ",1,2,82997591,-1", "SQUARINGS"},
         {"Test=1,2,57600769,-1", "Test=[AID,]P"},

@@ -117,6 +117,7 @@ static void test_injected_errors(void)
         assert_status(quern, 0);
         assert_ll(quern->json, p);
         g_assert_cmpint(get_int(json_object_get(quern->json, "errors"), "jacobi"), ==, 1);
+        g_assert_cmpstr(qn_json_get_text(quern->json, "error-code"), ==, "00000010");
     }
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(Quern) always =
@@ -139,6 +140,16 @@ static void test_stopped_and_killed(void)
     assert_contains(last->err, "resuming from");
     g_autofree char *want = oracle_ll(132049, 6000);
     g_assert_cmpstr(qn_json_get_text(last->json, "res64"), ==, want);
+}
+
+/* Its factor 1310719 divides s after 16 steps, so the symbol is 0 from then on. */
+static void test_symbol_of_zero(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Quern) quern = quern_run(dir, "ll 218453 --iters 40 --json");
+    assert_status(quern, 0);
+    g_autofree char *want = oracle_ll(218453, 40);
+    g_assert_cmpstr(qn_json_get_text(quern->json, "res64"), ==, want);
 }
 
 static gboolean holds(mpz_t s, uint32_t p)
@@ -181,6 +192,7 @@ int main(int argc, char **argv)
     g_test_add_func("/ll/lines", test_lines);
     g_test_add_func("/ll/injected-errors", test_injected_errors);
     g_test_add_func("/ll/stopped-and-killed", test_stopped_and_killed);
+    g_test_add_func("/ll/symbol-of-zero", test_symbol_of_zero);
     g_test_add_func("/ll/share-of-errors-missed", test_share_of_errors_missed);
     return g_test_run();
 }

@@ -194,6 +194,53 @@ static void test_begun_without_a_proof(void)
     g_assert_null(json_object_get(quern->json, "proof"));
 }
 
+/* Neither an error in such a run nor its end may touch what the later checkpoint needs. */
+static void test_earlier_iteration_leaves_the_proof_be(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    quern_do(dir, "prp 4423 --proof-power 4 --iters 3000");
+    g_autoptr(Quern) faulty = quern_run(dir, "QUERN_INJECT=corrupt:always prp 4423 --iters 2500");
+    assert_status(faulty, 4);
+    write_file(dir, "proof", "nothing can be written below a file", -1);
+    g_autoptr(Quern) blocked = quern_run(dir, "prp 4423 --proof-power 4");
+    assert_status(blocked, 5);
+    remove_file(dir, "proof");
+    g_autoptr(Quern) early = quern_run(dir, "prp 4423 --iters 100 --json");
+    assert_res64(early, 4423, 100);
+    g_assert_false(file_exists(dir, "proof"));
+    g_autoptr(Quern) whole = quern_run(dir, "prp 4423 --json");
+    assert_known_proof(dir, whole->json, OF_4423);
+}
+
+static void test_proof_can_be_given_up(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "proof", "nothing can be written below a file", -1);
+    g_autoptr(Quern) blocked = quern_run(dir, "prp 1277");
+    assert_contains(blocked->err, "--no-proof");
+    quern_do(dir, "prp 1277 --no-proof");
+    assert_results(dir, EXPONENTS(1277));
+}
+
+/* M11 is 23 * 89. This middle is right modulo 23 and zero modulo 89, and B is wrong modulo 89. */
+static void test_forgery(void)
+{
+    uint16_t values[2] = {0};
+    for (uint16_t x = 0, middle = 3, last = 3; x < 2047; x++) {
+        for (int i = 0; x == 0 && i < 11; i++) {
+            last = (uint16_t)(last * last % 2047);
+            middle = i < 6 ? last : middle;
+        }
+        values[0] = x % 23 == last % 23 && x % 89 == (last + 1) % 89 ? x : values[0];
+        values[1] = x % 23 == middle % 23 && x % 89 == 0 ? x : values[1];
+    }
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GBytes) file = qn_proof_encode(&(QnProof){11, 1, (const char *)values}, NULL);
+    write_file(dir, "a.proof", g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
+    g_autoptr(Quern) quern = quern_run(dir, "verify a.proof");
+    assert_status(quern, 1);
+}
+
 static void test_each_write_fails(void)
 {
     unsigned n = 1;
@@ -319,6 +366,8 @@ static void test_cofactors(void)
             json_string_value(json_array_get(json_object_get(quern->json, "known-factors"), 0))));
     }
     assert_file(dir, "worktodo.txt", "PRP=2239\n"); /* That asks for another result. */
+    quern_do(dir, "prp 3041");
+    g_assert_true(file_exists(dir, "proof/3041-2-2.proof"));
     g_autofree char *proof = read_file(dir, "proof/3041-2.proof", NULL);
     assert_contains(proof, "\nNUMBER=M3041/24329/5565031\n");
     g_autoptr(Quern) verify = quern_run(dir, "verify proof/3041-2.proof");
@@ -388,6 +437,7 @@ static void test_certificate(void)
     assert_contains(line, "\"user\": \"ann\", \"aid\": \"" AID);
     assert_file(dir, "worktodo.txt", "");
     assert_file(dir, "M1257787.cert", NULL);
+    assert_listing(dir, "checkpoints", "");
 }
 
 int main(int argc, char **argv)
@@ -403,6 +453,9 @@ int main(int argc, char **argv)
     g_test_add_func("/proofs/injected-errors", test_injected_errors);
     g_test_add_func("/proofs/spoilt-residue", test_spoilt_residue_lowers_the_power);
     g_test_add_func("/proofs/begun-without", test_begun_without_a_proof);
+    g_test_add_func("/proofs/earlier-iteration", test_earlier_iteration_leaves_the_proof_be);
+    g_test_add_func("/proofs/given-up", test_proof_can_be_given_up);
+    g_test_add_func("/proofs/forgery", test_forgery);
     g_test_add_func("/proofs/each-write", test_each_write_fails);
     g_test_add_func("/proofs/killed-at-random", test_killed_at_random);
     g_test_add_func("/proofs/resumes-in-each-phase", test_resumes_in_each_phase);

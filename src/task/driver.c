@@ -16,7 +16,6 @@ typedef struct {
     GBytes *sealed;       /* The last checked state. Its checksum guards it in memory too. */
     QnCheckpoint checked; /* The same, decoded. */
     gboolean unsaved;     /* It is newer than the file. */
-    gboolean detached;    /* The files hold later work than this run is to reach; leave them. */
 
     QnStepper stepper;
     QnDealer *dealer; /* If the host has a crew. */
@@ -109,7 +108,7 @@ static gboolean seal(Task *task, const QnPhase *phase, GBytes *input, GBytes *st
     GBytes *sealed = qn_checkpoint_encode(task->job, &checkpoint);
     g_bytes_unref(task->sealed);
     task->sealed = sealed;
-    task->unsaved = !task->detached;
+    task->unsaved = !task->stepper.ctx.detached;
     return rewind_task(task, error);
 }
 
@@ -226,7 +225,7 @@ static gboolean give_up(Task *task, GError **failure, GError **error)
     const gboolean stopped = qn_error_is(*failure, QN_ERROR_STOPPED);
     if (!store(task, stopped ? error : NULL) && stopped)
         return FALSE;
-    if (task->checked.done == 0 || task->detached || task->unsaved)
+    if (task->checked.done == 0 || task->stepper.ctx.detached || task->unsaved)
         return qn_fail_with(error, failure);
     return qn_fail(error, (QnErrorCode)(*failure)->code,
                    "%s; the same command goes on from the checkpoint at %s %" PRIu64,
@@ -300,11 +299,12 @@ static gboolean resume(Task *task, GError **error)
     qn_stepper_begin(&task->stepper, phase);
     if (!qn_stepper_plan(&task->stepper, error))
         return FALSE;
-    if (task->stepper.plan.pause_at && task->stepper.done > task->stepper.plan.pause_at) {
+    const QnPlan *plan = &task->stepper.plan;
+    if (task->job->pauses && (plan->first_unit > 0 || task->stepper.done > plan->pause_at)) {
         qn_log(task->rt, QN_LOG_INFO,
                "%s: the checkpoint is already at %s %" PRIu64 "; starting afresh and leaving it be",
                task->job->id, phase->unit, task->stepper.done);
-        task->detached = TRUE;
+        task->stepper.ctx.detached = TRUE;
         return seal(task, task->job->workload->phases[0], NULL, NULL, 0, error);
     }
     task->stepper.rollbacks = task->checked.rollbacks;

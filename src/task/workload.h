@@ -47,6 +47,7 @@ typedef struct {
     json_t *notes;          /* The phase's own, to remember things across a reopening. Not saved. */
     gboolean portable; /* Only such kernels are to be used: from the last try on, or by its wish. */
     uint64_t failed_checks; /* In the whole job. */
+    gboolean detached; /* The job's files hold later work than this run is to reach; leave them. */
     char *side_prefix;
     json_t *side_files;
 } QnPhaseContext;

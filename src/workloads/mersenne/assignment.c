@@ -209,6 +209,9 @@ static gboolean read_prp(char *text, QnAssignment *assignment, GError **error)
     char *factors = strchr(text, '"');
     if (factors)
         *factors++ = '\0';
+    const char *closing = factors ? strchr(factors, '"') : "\"";
+    if (!closing || closing[1 + strspn(closing + 1, ", ")])
+        return qn_fail(error, QN_ERROR_INPUT, "known factors go last, within double quotes");
     g_auto(GStrv) all = split_fields(text);
     char **fields = all;
     if (*fields && !read_aid(&fields, assignment, error))

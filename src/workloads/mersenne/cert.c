@@ -12,6 +12,8 @@ enum {
     RESIDUES,
 };
 
+static const char USED[] = "start"; /* The side file that the start value becomes at the end. */
+
 typedef struct {
     QnEngine engine;
     GBytes *residues[RESIDUES];
@@ -50,7 +52,9 @@ static void *open_cert(QnPhaseContext *ctx, GError **error)
 
 static GBytes *read_start(const QnPhaseContext *ctx, uint32_t p, GError **error)
 {
-    g_autofree char *path = start_path(ctx);
+    g_autofree char *used = g_strconcat(ctx->side_prefix, USED, NULL);
+    g_autofree char *path =
+        g_file_test(used, G_FILE_TEST_EXISTS) ? g_strdup(used) : start_path(ctx);
     g_autoptr(GBytes) start = qn_file_read(path, 2 * qn_residue_size(p), error);
     if (!start)
         g_prefix_error(error, "its start value, which AutoPrimeNet fetches, is not there: ");
@@ -60,13 +64,15 @@ static GBytes *read_start(const QnPhaseContext *ctx, uint32_t p, GError **error)
     return *error ? NULL : g_steal_pointer(&start);
 }
 
-/* Another certificate of the same number would have the same name. */
+/* Another certificate with no assignment ID could have the same name. */
 static gboolean split_state(const QnPhaseContext *ctx, GBytes *saved, QnState *state,
                             GError **error)
 {
     const uint32_t p = ((const QnMersenneParams *)ctx->job->params)->p;
     g_autoptr(GError) absent = NULL;
     g_autoptr(GBytes) start = read_start(ctx, p, &absent);
+    if (!start && !qn_error_is(absent, QN_ERROR_MISSING))
+        return qn_fail_with(error, &absent);
     if (!qn_state_split(saved, p, RESIDUES, RESIDUES, state, error))
         return FALSE;
     if (start && memcmp(g_bytes_get_data(start, NULL), state->residues + qn_residue_size(p),
@@ -117,22 +123,27 @@ static GBytes *save(void *state)
     return qn_state_join(qn_engine_words(&cert->engine), cert->residues, RESIDUES);
 }
 
-/* The start value goes, as it does with PRPLL: it must not be taken for a later certificate's. */
+/* The start value goes with the checkpoints: it must not be taken for a later certificate's. */
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
                        GError **error)
 {
     const uint32_t p = ((const QnMersenneParams *)ctx->job->params)->p;
     g_autofree char *path = start_path(ctx);
+    g_autofree char *used = qn_side_file(ctx, USED);
+    const gboolean is_to_move =
+        g_file_test(path, G_FILE_TEST_EXISTS) && !g_file_test(used, G_FILE_TEST_EXISTS);
     QnState state;
-    if (!split_state(ctx, saved, &state, error) || !qn_file_remove(ctx->rt, path, error))
+    if (!split_state(ctx, saved, &state, error) ||
+        (is_to_move && !qn_file_rename(ctx->rt, path, used, error)))
         return FALSE;
     const QnDigest digest = qn_residue_hash(NULL, state.residues, p);
     g_autoptr(GString) hash = g_string_new(NULL);
     for (size_t i = sizeof digest.bytes; i-- > 0;)
         g_string_append_printf(hash, "%02x", digest.bytes[i]);
-    outcome->result = json_pack("{ss sI ss sI si ss}", "worktype", "Cert", "exponent",
-                                (json_int_t)p, "sha3-hash", hash->str, "squarings",
-                                (json_int_t)done, "shift-count", 0, "error-code", "00000000");
+    outcome->result =
+        json_pack("{ss sI ss sI si ss s{sI}}", "worktype", "Cert", "exponent", (json_int_t)p,
+                  "sha3-hash", hash->str, "squarings", (json_int_t)done, "shift-count", 0,
+                  "error-code", "00000000", "errors", "gerbicz", (json_int_t)ctx->failed_checks);
     qn_result_sign(outcome->result, state.number);
     outcome->summary = g_strdup_printf("the certificate of 2^%u - 1 has the hash %s", p, hash->str);
     return TRUE;
@@ -144,7 +155,9 @@ static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
     if (!qn_assignment_parse(line, &assignment, error) || assignment.work != QN_WORK_CERT)
         return NULL;
     const QnMersenneParams params = {.p = assignment.p, .iterations = assignment.squarings};
-    g_autofree char *id = g_strdup_printf("cert-%u-%u", assignment.p, assignment.squarings);
+    g_autofree char *aid = g_ascii_strdown(assignment.aid, -1);
+    g_autofree char *id = g_strdup_printf("cert-%u-%u%s%.8s", assignment.p, assignment.squarings,
+                                          *aid ? "-" : "", aid);
     return qn_mersenne_job_new(&qn_cert_workload, id, &params, args, assignment.aid, error);
 }
 

@@ -1,6 +1,7 @@
 /* handover.c: a finished test's result, on its way through the phases of its proof. */
 #include "base/error.h"
 #include "base/files.h"
+#include "workloads/mersenne/points.h"
 #include "workloads/mersenne/prp.h"
 
 static const QnSealFormat FORMAT = {"finished test", 1};
@@ -59,19 +60,40 @@ void qn_handover_pass(const QnHandover *handover, const QnPhase *phase, QnOutcom
     outcome->output = qn_seal(&FORMAT, header, &values, 1);
 }
 
+/* A test of the number and one of its cofactor have different proofs of one name. */
+static char *path_for(const char *folder, const QnProof *proof, GBytes *file)
+{
+    char *path = g_strdup_printf("%s/%u-%u.proof", folder, proof->p, proof->power);
+    for (unsigned n = 2;; n++) {
+        g_autoptr(GBytes) there = qn_file_read(path, G_MAXSIZE / 2, NULL);
+        if (!there || g_bytes_equal(there, file))
+            return path;
+        g_free(path);
+        path = g_strdup_printf("%s/%u-%u-%u.proof", folder, proof->p, proof->power, n);
+    }
+}
+
 /* AutoPrimeNet uploads any *.proof that it sees, so the file gets that name only once it is whole.
  */
 gboolean qn_handover_release(QnPhaseContext *ctx, const QnHandover *handover, QnOutcome *outcome,
                              GError **error)
 {
+    const QnMersenneParams *params = ctx->job->params;
     const QnProof *proof = &handover->proof;
-    g_autoptr(GBytes) file =
-        qn_proof_encode(proof, ((const QnMersenneParams *)ctx->job->params)->factors);
+    g_autoptr(GBytes) file = qn_proof_encode(proof, params->factors);
     g_autofree char *folder = qn_folder_file(ctx->folder, PROOF_FOLDER);
-    g_autofree char *path = g_strdup_printf("%s/%u-%u.proof", folder, proof->p, proof->power);
-    if (!qn_folder_make(ctx->rt, folder, error) || !qn_file_replace(ctx->rt, path, file, error)) {
-        g_prefix_error(error, "%s, but: ", handover->summary);
-        return FALSE;
+    g_autofree char *path = path_for(folder, proof, file);
+    if (qn_disk_free_bytes(ctx->folder->path) < 2 * g_bytes_get_size(file))
+        qn_points_delete_level(ctx, proof->power - 1);
+    g_autoptr(GError) failure = NULL;
+    if (!qn_folder_make(ctx->rt, folder, &failure) ||
+        !qn_file_replace(ctx->rt, path, file, &failure)) {
+        if (params->proof_power > 0)
+            return qn_fail(error, QN_ERROR_WRITE,
+                           "%s, but: %s; or give up its proof with --no-proof", handover->summary,
+                           failure->message);
+        conclude(handover, NULL, outcome);
+        return TRUE;
     }
     qn_log(ctx->rt, QN_LOG_INFO, "%s: its proof is verified, and in %s", ctx->job->id, path);
     g_autofree char *md5 = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, file);

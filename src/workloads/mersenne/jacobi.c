@@ -21,7 +21,8 @@ gboolean qn_jacobi_holds(GBytes *residue, uint32_t p)
     mpz_mul(x, x, x);
     mpz_sub_ui(x, x, 4);
     qn_mersenne_reduce(x, p);
-    return mpz_jacobi(x, modulus) == -1;
+    /* It is 0 for good once some s has been a multiple of a factor, as for p = 218453. */
+    return mpz_sgn(x) != 0 && mpz_jacobi(x, modulus) != 1;
 }
 
 static void check_clear(void *check)

@@ -85,13 +85,17 @@ static uint64_t bytes_to_come(const QnPoints *points, uint64_t done)
     return residues * qn_residue_size(points->p);
 }
 
+void qn_points_delete_level(const QnPhaseContext *ctx, unsigned level)
+{
+    for (uint32_t leaf = 0; leaf < 1U << level; leaf++) {
+        g_autofree char *path = path_of(ctx, qn_proof_point(params_of(ctx)->p, level, leaf));
+        qn_file_remove(ctx->rt, path, NULL);
+    }
+}
+
 static void drop_level(QnPoints *points)
 {
-    const unsigned level = --points->power;
-    for (uint32_t leaf = 0; leaf < 1U << level; leaf++) {
-        g_autofree char *path = path_of(points->ctx, qn_proof_point(points->p, level, leaf));
-        qn_file_remove(points->ctx->rt, path, NULL);
-    }
+    qn_points_delete_level(points->ctx, --points->power);
 }
 
 static void warn_of_power(const QnPoints *points, const char *why)
@@ -124,7 +128,8 @@ QnPoints *qn_points_new(QnPhaseContext *ctx, uint64_t done)
 {
     const QnMersenneParams *params = params_of(ctx);
     QnPoints *points = g_new(QnPoints, 1);
-    *points = (QnPoints){.ctx = ctx, .p = params->p, .power = qn_points_power(ctx, done)};
+    *points = (QnPoints){
+        .ctx = ctx, .p = params->p, .power = ctx->detached ? 0 : qn_points_power(ctx, done)};
     const gboolean keeps_any =
         !params->iterations || qn_points_next(points, done) <= params->iterations;
     if (!keeps_any || json_object_get(ctx->notes, STATED))

@@ -24,4 +24,6 @@ void qn_points_flush(QnPoints *points);
 /* The highest power, up to the job's, for which the files up to iteration `done` exist. */
 unsigned qn_points_power(const QnPhaseContext *ctx, uint64_t done);
 
+void qn_points_delete_level(const QnPhaseContext *ctx, unsigned level);
+
 GBytes *qn_point_read(const QnPhaseContext *ctx, uint32_t iteration, GError **error);

@@ -204,6 +204,16 @@ static void make_again(const QnPhaseContext *ctx, QnHandover *handover, QnOutcom
     qn_handover_pass(handover, &qn_build_phase, outcome);
 }
 
+/* Modulo a factor that a forger has made A a multiple of, any B would pass. */
+static gboolean is_unit(const mpz_t a, uint32_t p)
+{
+    g_auto(QnInt) common;
+    mpz_init(common);
+    qn_mersenne_number(common, p);
+    mpz_gcd(common, common, a);
+    return mpz_cmp_ui(common, 1) == 0;
+}
+
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
                        GError **error)
 {
@@ -221,7 +231,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     const gboolean valid =
         mpz_sgn(a) != 0 && memcmp(state.residues, state.residues + size, size) == 0;
     if (ctx->job->workload == &qn_verify_workload)
-        return qn_verify_report(ctx, proof, valid, outcome, error);
+        return qn_verify_report(ctx, proof, valid && is_unit(a, proof->p), outcome, error);
     if (valid)
         return qn_handover_release(ctx, &handover, outcome, error);
     make_again(ctx, &handover, outcome);
