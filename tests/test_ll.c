@@ -8,7 +8,9 @@
 
 #define AID "0123456789ABCDEF0123456789ABCDEF"
 
-/* The low 64 bits of s after so many iterations, sorted by p and then by those. */
+/* The low 64 bits of s after so many iterations, sorted by p and then by those. The last two of
+ * 800011 are from a separate program on FFTW: PRPLL's unchecked run, which ends in
+ * 61473be0049c4594, went wrong somewhere after iteration 100,000. */
 static const struct {
     uint32_t p, iterations;
     const char *res64;
@@ -22,8 +24,8 @@ static const struct {
     {216091, 100, "f568fa6a1aac6069"},     {216091, 1000, "d2a2ff6c0686733e"},
     {310019, 100, "54ef222119a5f89a"},     {310019, 1000, "314a09184557fc2c"},
     {756839, 100, "e3459590c6b5f203"},     {756839, 1000, "fadd28bdf6848f32"},
-    {800011, 100000, "ff42c040adc2ef26"},  {800011, 800000, "dce6f93bee060a4e"},
-    {800011, 800009, "61473be0049c4594"},  {1257787, 100, "dafe0c2f9978d9c6"},
+    {800011, 100000, "ff42c040adc2ef26"},  {800011, 800000, "4695fad40ed9d2a0"},
+    {800011, 800009, "62d0274abcba9e0d"},  {1257787, 100, "dafe0c2f9978d9c6"},
     {2976221, 100, "9e569d55b10652d9"},    {6972593, 100, "912e11a823267a74"},
     {57885161, 100, "a05de0c51918377f"},   {57885161, 1000, "0874811c47aa9071"},
     {57885161, 10000, "76c27556683cd84d"}, {136279841, 100, "794255049e80e55e"},

@@ -21,7 +21,7 @@ typedef struct {
     GBytes *file;
 } QnMersenneParams;
 
-void qn_mersenne_params_free(void *params);
+void qn_mersenne_params_free(void *data);
 
 #define QN_ITERS_OPTION                                                                            \
     {                                                                                              \
