@@ -73,10 +73,10 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
               pfn_notify, user_data);
 }
 
-void mpz_import(mpz_ptr x, size_t count, int order, size_t size, int endian, size_t nails,
-                const void *data)
+void *mpz_export(void *data, size_t *count, int order, size_t size, int endian, size_t nails,
+                 mpz_srcptr x)
 {
     for (const time_t end = catches("think") ? time(NULL) + LONG_S : 0; time(NULL) <= end;)
         continue;
-    CALL_NEXT(mpz_import, "__gmpz_import", x, count, order, size, endian, nails, data);
+    CALL_NEXT(mpz_export, "__gmpz_export", data, count, order, size, endian, nails, x);
 }

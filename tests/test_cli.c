@@ -92,7 +92,7 @@ static void test_json_and_quiet(void)
     g_assert_cmpint(get_int(quern->json, "rollbacks"), ==, 0);
     g_assert_cmpint(get_int(quern->json, "peak_vram_bytes"), >, 0);
     g_assert_cmpint(get_int(quern->json, "peak_vram_bytes"), <=, 1 << 20);
-    assert_listing(dir, "new/folder", "checkpoints quern.log results.txt");
+    assert_listing(dir, "new/folder", "checkpoints proof quern.log results.txt");
     g_autofree char *log = read_file(dir, "new/folder/quern.log", NULL);
     assert_contains(log, "iteration 1277 checked");
 }

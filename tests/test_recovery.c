@@ -97,7 +97,7 @@ static void make_two_checkpoints(const char *dir)
         g_autoptr(Quern) quern = quern_run(dir, "prp 2207 --iters %u", iterations);
         assert_status(quern, 0);
     }
-    assert_listing(dir, "checkpoints", "prp-2207.ckpt prp-2207.ckpt.old");
+    assert_listing(dir, "checkpoints", "prp-2207.ckpt prp-2207.ckpt.old prp-2207.side.proof-552");
 }
 
 typedef enum {
