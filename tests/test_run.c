@@ -64,6 +64,24 @@ static void test_failed_job_does_not_end_the_run(void)
     assert_file(dir, "worktodo.txt", "PRP=136279841\n");
 }
 
+static void test_notice_for_assignments(void)
+{
+    static const char notice[] = "must list the program name 'quern'";
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "PRP=N/A,1,2,113,-1\n", -1);
+    g_autoptr(Quern) unassigned = quern_run(dir, "run");
+    assert_status(unassigned, 0);
+    g_assert_null(strstr(unassigned->err, notice));
+
+    write_file(dir, "worktodo.txt", "PRP=" AID ",1,2,127,-1\nTest=" AID ",131,60,1\n", -1);
+    g_autoptr(Quern) assigned = quern_run(dir, "run");
+    assert_status(assigned, 0);
+    assert_contains(assigned->err, notice);
+    const char *said = strstr(assigned->err, notice);
+    g_assert_null(strstr(said + 1, notice));
+    g_assert_true(said < strstr(assigned->err, "transform of"));
+}
+
 static void test_nothing_to_do(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -215,6 +233,7 @@ int main(int argc, char **argv)
     g_test_add_func("/run/files-as-people-save-them", test_files_as_people_save_them);
     g_test_add_func("/run/lines-that-stay", test_lines_that_stay);
     g_test_add_func("/run/failed-job", test_failed_job_does_not_end_the_run);
+    g_test_add_func("/run/notice-for-assignments", test_notice_for_assignments);
     g_test_add_func("/run/nothing-to-do", test_nothing_to_do);
     g_test_add_func("/run/another-programs-lock", test_waits_for_another_programs_lock);
     g_test_add_func("/run/stale-lock", test_clears_its_own_stale_lock);

@@ -41,6 +41,7 @@ static void parse_line(QnLine *line, GHashTable *by_task, const QnArgs *args)
     g_autoptr(QnJob) job = qn_workloads_parse_line(line->text, args, &line->refusal);
     if (!job)
         return;
+    line->notice = job->notice;
     line->entry = take(by_task, job->id);
     line->reworded = line->entry != NULL;
     if (line->reworded) {

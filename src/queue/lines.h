@@ -10,6 +10,7 @@ typedef struct {
     char *text;
     QnEntry *entry; /* NULL if the line is refused. Its id is 0 until it is stored. */
     gboolean reworded;
+    const char *notice; /* Its job's, if the line is new or reworded. */
     GError *refusal;
 } QnLine;
 

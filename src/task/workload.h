@@ -24,10 +24,11 @@ typedef struct {
     /* All that the result depends on. A checkpoint with others is foreign. It holds no real
      * numbers, which are stored rounded. */
     json_t *inputs;
-    json_t *labels;      /* Keys to add to the result, such as whose it is. */
-    void *params;        /* The workload's own. */
-    gboolean pauses;     /* It ends at a plan's pause_at, with no result for the results file. */
-    gboolean is_copy;    /* For a worker in another process, which writes no file. */
+    json_t *labels;     /* Keys to add to the result, such as whose it is. */
+    const char *notice; /* Static: what its user should know before its line is started. Or NULL. */
+    void *params;       /* The workload's own. */
+    gboolean pauses;    /* It ends at a plan's pause_at, with no result for the results file. */
+    gboolean is_copy;   /* For a worker in another process, which writes no file. */
     QnForecast forecast; /* Set by parse, or else by prepare. */
 } QnJob;
 

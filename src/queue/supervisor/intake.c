@@ -108,6 +108,10 @@ static void note_lines(Supervisor *sv, const GArray *lines)
     g_hash_table_remove_all(sv->line_of);
     for (guint i = 0; i < lines->len; i++) {
         const QnLine *line = &g_array_index(lines, QnLine, i);
+        if (line->notice && line->notice != sv->notice) {
+            sv->notice = line->notice;
+            qn_log(sv->rt, QN_LOG_WARNING, "%s", line->notice);
+        }
         if (line->entry)
             g_hash_table_insert(sv->line_of, GSIZE_TO_POINTER(line->entry->id),
                                 GSIZE_TO_POINTER(line->number));

@@ -111,6 +111,7 @@ typedef struct {
     double lines_locked_s;  /* How long another program has had their lock. */
     GHashTable *line_of;    /* From a job's id to its line's number. */
     GHashTable *left_lines; /* Their texts. */
+    const char *notice;     /* The last that a line has given. */
     GError *bad_work_file;
 
     GPtrArray *devices; /* NULL until there is work. */

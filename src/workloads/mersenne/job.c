@@ -101,8 +101,12 @@ QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
             json_object_set_new(job->labels, option->name,
                                 qn_json_text(qn_args_get(args, option->name)));
     }
-    if (*aid)
+    if (*aid) {
         json_object_set_new(job->labels, "aid", json_string(aid));
+        job->notice = "a work line has an assignment ID, but AutoPrimeNet and PrimeNet must list "
+                      "the program name 'quern' before they accept its results, and do not yet; "
+                      "keep results.txt and proof/ until they do";
+    }
     return qn_fft_option_parse(args, job->params, error) ? g_steal_pointer(&job) : NULL;
 }
 
