@@ -1,4 +1,5 @@
 /* cmd_worker.c: `quern worker`, which only `quern run` starts, and one queued job within it. */
+#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -196,6 +197,9 @@ static gboolean serve(const Command *command, Session *session, GError **error)
         g_autoptr(QnFolder) folder = session_old_folder(session, error);
         if (folder)
             qn_keeper_run(channel, folder, session->host.stall_timeout_s);
+        /* With no program left to end, it dies with its supervisor as a worker does. The SIGCONT
+         * that it had asked for could hang LeakSanitizer, by undoing its stop of a thread. */
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
         return folder != NULL;
     }
     if (!session_device(session, error))
