@@ -86,7 +86,7 @@ quern run --watch --max-tasks 1 >>"$log" 2>&1 &
 fill_under_run
 await 'waiting until it can be written'
 rm filler
-await '2^521 - 1 is a probable prime'
+await '^2^521 - 1 is a probable prime'
 (($(grep -c 'prp-44501: transform' "$log") == 1)) || fail "the work was done again"
 expect_results 44497 127 44501 521
 
@@ -94,5 +94,5 @@ expect_results 44497 127 44501 521
 quern add --exec -- head -c 5M /dev/zero >/dev/null
 await 'failed: the disk is full after it printed'
 quern add -- prp 607 >/dev/null
-await '2^607 - 1 is a probable prime'
+await '^2^607 - 1 is a probable prime'
 echo "the queue outlasts a full disk"
