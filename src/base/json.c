@@ -24,3 +24,8 @@ const char *qn_json_get_text(const json_t *object, const char *key)
 {
     return json_string_value(json_object_get(object, key));
 }
+
+double qn_json_get_number(const json_t *object, const char *key)
+{
+    return json_number_value(json_object_get(object, key));
+}

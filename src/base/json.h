@@ -14,3 +14,6 @@ json_t *qn_json_text(const char *text);
 
 /* The string under `key`, or NULL. */
 const char *qn_json_get_text(const json_t *object, const char *key);
+
+/* 0 if there is no such number. */
+double qn_json_get_number(const json_t *object, const char *key);

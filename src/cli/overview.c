@@ -21,11 +21,6 @@ typedef struct {
     const char *last_reason;
 } Page;
 
-static double number_in(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 static const char *text_in(const json_t *object, const char *key)
 {
     const char *text = qn_json_get_text(object, key);
@@ -34,7 +29,7 @@ static const char *text_in(const json_t *object, const char *key)
 
 static QnFigure size_in(const json_t *object, const char *key)
 {
-    return qn_format_size((uint64_t)number_in(object, key));
+    return qn_format_size((uint64_t)qn_json_get_number(object, key));
 }
 
 static QnFigure whole_time(double seconds)
@@ -95,7 +90,7 @@ static void add_summary(Page *page, const json_t *view)
         g_string_append(line, "No jobs: see `quern add --help`");
     g_string_append(line, json_array_size(runs) ? " (quern run, pid" : " (no quern run is at work");
     for (size_t i = 0; i < json_array_size(runs); i++)
-        g_string_append_printf(line, " %.0f", number_in(json_array_get(runs, i), "pid"));
+        g_string_append_printf(line, " %.0f", qn_json_get_number(json_array_get(runs, i), "pid"));
     add_row(page, STYLE_HEADING, "%s)", line->str);
     for (size_t i = 0; i < json_array_size(runs); i++) {
         if (*text_in(json_array_get(runs, i), "trouble"))
@@ -106,7 +101,7 @@ static void add_summary(Page *page, const json_t *view)
 static void append_sensor(GString *line, const json_t *card, const char *key, const char *format)
 {
     if (json_is_number(json_object_get(card, key)))
-        g_string_append_printf(line, format, number_in(card, key));
+        g_string_append_printf(line, format, qn_json_get_number(card, key));
 }
 
 static void add_card(Page *page, const json_t *card)
@@ -115,15 +110,15 @@ static void add_card(Page *page, const json_t *card)
     append_sensor(line, card, "load_percent", "   load %.0f %%");
     append_sensor(line, card, "power_w", "   %.0f W");
     append_sensor(line, card, "temperature_c", "   %.0f C");
-    add_row(page, STYLE_PLAIN, "Device %.0f  %s%s", number_in(card, "index"), text_in(card, "name"),
-            line->str);
-    const double total = number_in(card, "vram_bytes");
-    const double used =
-        fmax(total - number_in(card, "free_bytes"), number_in(card, "granted_bytes"));
+    add_row(page, STYLE_PLAIN, "Device %.0f  %s%s", qn_json_get_number(card, "index"),
+            text_in(card, "name"), line->str);
+    const double total = qn_json_get_number(card, "vram_bytes");
+    const double used = fmax(total - qn_json_get_number(card, "free_bytes"),
+                             qn_json_get_number(card, "granted_bytes"));
     append_bar(g_string_truncate(line, 0), used / total);
     g_string_append_printf(line, " VRAM %s of %s", qn_format_size((uint64_t)used).text,
                            size_in(card, "vram_bytes").text);
-    if (number_in(card, "foreign_bytes") > total / 100)
+    if (qn_json_get_number(card, "foreign_bytes") > total / 100)
         g_string_append_printf(line, ", other programs %s", size_in(card, "foreign_bytes").text);
     add_remark(page, STYLE_PLAIN, line->str);
     g_autofree char *aside = g_strconcat("set aside, as ", text_in(card, "set_aside"), NULL);
@@ -141,21 +136,22 @@ static void append_count(GString *line, double count, const char *noun)
 static void add_progress(Page *page, const json_t *job)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    const double fraction = number_in(job, "done") / number_in(job, "total");
-    if (number_in(job, "total") > 0) {
+    const double fraction = qn_json_get_number(job, "done") / qn_json_get_number(job, "total");
+    if (qn_json_get_number(job, "total") > 0) {
         append_bar(line, fraction);
         g_string_append_printf(line, " %.2f %%  ", floor(fraction * 1e4) / 100);
     }
-    if (number_in(job, "seconds_per_unit") > 0)
+    if (qn_json_get_number(job, "seconds_per_unit") > 0)
         g_string_append_printf(line, "%s/%s  ",
-                               qn_format_duration(number_in(job, "seconds_per_unit")).text,
+                               qn_format_duration(qn_json_get_number(job, "seconds_per_unit")).text,
                                text_in(job, "unit"));
-    if (number_in(job, "total") > 0)
-        append_count(line, number_in(job, "rollbacks"), "rollback");
+    if (qn_json_get_number(job, "total") > 0)
+        append_count(line, qn_json_get_number(job, "rollbacks"), "rollback");
     else
-        g_string_append_printf(line, "for %s  ", whole_time(number_in(job, "seconds")).text);
-    if (number_in(job, "restarts") > 0)
-        append_count(line, number_in(job, "restarts"), "restart");
+        g_string_append_printf(line, "for %s  ",
+                               whole_time(qn_json_get_number(job, "seconds")).text);
+    if (qn_json_get_number(job, "restarts") > 0)
+        append_count(line, qn_json_get_number(job, "restarts"), "restart");
     if (!g_str_equal(text_in(job, "activity"), "working"))
         g_string_append(line, text_in(job, "activity"));
     add_remark(page, STYLE_RUNNING, g_strchomp(line->str));
@@ -165,7 +161,7 @@ static QnFigure number_or_dash(const json_t *job, const char *key)
 {
     QnFigure figure = {"-"};
     if (json_is_number(json_object_get(job, key)))
-        g_snprintf(figure.text, sizeof figure.text, "%.0f", number_in(job, key));
+        g_snprintf(figure.text, sizeof figure.text, "%.0f", qn_json_get_number(job, key));
     return figure;
 }
 
@@ -174,7 +170,7 @@ static void add_job(Page *page, const json_t *job, QnJobState state)
     static const Style styles[] = {STYLE_PLAIN, STYLE_RUNNING, STYLE_PLAIN, STYLE_TROUBLE,
                                    STYLE_PLAIN};
     const gboolean is_open = state == QN_JOB_WAITING || state == QN_JOB_RUNNING;
-    const double seconds = number_in(job, is_open ? "seconds_left" : "seconds");
+    const double seconds = qn_json_get_number(job, is_open ? "seconds_left" : "seconds");
     g_autofree char *time =
         seconds > 0 ? g_strconcat(whole_time(seconds).text, is_open ? " left" : "", NULL)
                     : g_strdup("-");
@@ -213,9 +209,9 @@ static void add_tuning(Page *page, const json_t *tuning)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "%s", text_in(tuning, "app"));
-    if (number_in(tuning, "size_from") > 0)
-        g_string_append_printf(line, " from size %.0f", number_in(tuning, "size_from"));
-    g_string_append_printf(line, ", device %.0f: %s", number_in(tuning, "device"),
+    if (qn_json_get_number(tuning, "size_from") > 0)
+        g_string_append_printf(line, " from size %.0f", qn_json_get_number(tuning, "size_from"));
+    g_string_append_printf(line, ", device %.0f: %s", qn_json_get_number(tuning, "device"),
                            text_in(tuning, "figures"));
     add_remark(page, STYLE_PLAIN, line->str);
 }

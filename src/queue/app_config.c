@@ -9,7 +9,7 @@ enum {
 
 static void entry_free(void *data)
 {
-    QnEntry *entry = data;
+    QnConfigEntry *entry = data;
     g_free(entry->app);
     g_free(entry->plan_class);
     g_free(entry->cmdline);
@@ -41,10 +41,10 @@ void qn_app_config_free(QnAppConfig *config)
     g_free(config);
 }
 
-QnEntry *qn_app_config_add_entry(QnAppConfig *config, gboolean is_version, unsigned line)
+QnConfigEntry *qn_app_config_add_entry(QnAppConfig *config, gboolean is_version, unsigned line)
 {
-    QnEntry *entry = g_new(QnEntry, 1);
-    *entry = (QnEntry){.is_version = is_version, .line = line};
+    QnConfigEntry *entry = g_new(QnConfigEntry, 1);
+    *entry = (QnConfigEntry){.is_version = is_version, .line = line};
     g_ptr_array_add(config->entries, entry);
     return entry;
 }
@@ -96,14 +96,14 @@ static void check_entries(QnAppConfig *config)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (guint i = 0; i < config->entries->len; i++) {
-        QnEntry *entry = config->entries->pdata[i];
+        QnConfigEntry *entry = config->entries->pdata[i];
         if (!entry->app) {
             qn_app_config_warn(config, entry->line,
                                "this entry names no app, so it is ignored\fadd <%s> with the app's "
                                "short name",
                                entry->is_version ? "app_name" : "name");
         } else if (!entry->is_version) {
-            const QnEntry *earlier = g_hash_table_lookup(seen, entry->app);
+            const QnConfigEntry *earlier = g_hash_table_lookup(seen, entry->app);
             if (earlier)
                 qn_app_config_warn(config, entry->line,
                                    "this second <app> for %.60s replaces the one of line %u%s"
@@ -170,14 +170,14 @@ gboolean qn_app_config_is_void(const QnAppConfig *config)
 
 /* Settings */
 
-gboolean qn_entry_has_plan_class(const QnAppVersion *version, const QnEntry *entry)
+gboolean qn_config_entry_has_plan_class(const QnAppVersion *version, const QnConfigEntry *entry)
 {
     if (!version->plan_class)
         return entry->plan_class || !version->on_gpu;
     return g_str_equal(version->plan_class, entry->plan_class ? entry->plan_class : "");
 }
 
-static void apply(QnVersionSettings *settings, const QnEntry *entry, gboolean on_gpu)
+static void apply(QnVersionSettings *settings, const QnConfigEntry *entry, gboolean on_gpu)
 {
     if (!entry->is_version || entry->max_concurrent.line) {
         settings->values.max_concurrent = (unsigned)MAX(entry->max_concurrent.value, 0);
@@ -203,9 +203,9 @@ static QnVersionSettings settings_of(const QnAppConfig *config, const QnAppVersi
     QnVersionSettings settings = {.values = {.gpus = -1, .cpus = -1}};
     for (gboolean versions = FALSE; versions <= TRUE; versions++) {
         for (guint i = 0; i < config->entries->len; i++) {
-            const QnEntry *entry = config->entries->pdata[i];
+            const QnConfigEntry *entry = config->entries->pdata[i];
             if (entry->is_version == versions && g_strcmp0(entry->app, version->app) == 0 &&
-                (!versions || any_plan_class || qn_entry_has_plan_class(version, entry)))
+                (!versions || any_plan_class || qn_config_entry_has_plan_class(version, entry)))
                 apply(&settings, entry, version->on_gpu);
         }
     }

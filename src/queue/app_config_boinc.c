@@ -62,7 +62,7 @@ static gboolean keep_positive(QnWalk *walk, const char *tag, QnSetting *setting)
 }
 
 /* Returns whether a value was dropped. Nothing is skipped in here, and only its own end ends it. */
-static gboolean read_gpu_versions(QnWalk *walk, const QnToken *start, QnEntry *app)
+static gboolean read_gpu_versions(QnWalk *walk, const QnToken *start, QnConfigEntry *app)
 {
     gboolean dropped = FALSE;
     gboolean overrun = FALSE;
@@ -97,7 +97,7 @@ static gboolean read_gpu_versions(QnWalk *walk, const QnToken *start, QnEntry *a
     return TRUE;
 }
 
-static void require_both_usages(QnWalk *walk, QnEntry *app, gboolean explained)
+static void require_both_usages(QnWalk *walk, QnConfigEntry *app, gboolean explained)
 {
     if (!app->gpus.line == !app->cpus.line)
         return;
@@ -111,7 +111,7 @@ static void require_both_usages(QnWalk *walk, QnEntry *app, gboolean explained)
 }
 
 /* These two return FALSE if BOINC goes on by skipping the element. */
-static gboolean read_app_field(QnWalk *walk, const QnToken *token, QnEntry *app)
+static gboolean read_app_field(QnWalk *walk, const QnToken *token, QnConfigEntry *app)
 {
     if (is(token, "name")) {
         app->app_line = token->line;
@@ -126,7 +126,7 @@ static gboolean read_app_field(QnWalk *walk, const QnToken *token, QnEntry *app)
     return FALSE;
 }
 
-static gboolean read_version_field(QnWalk *walk, const QnToken *token, QnEntry *version)
+static gboolean read_version_field(QnWalk *walk, const QnToken *token, QnConfigEntry *version)
 {
     if (is(token, "app_name")) {
         version->app_line = token->line;
@@ -149,7 +149,7 @@ static gboolean read_version_field(QnWalk *walk, const QnToken *token, QnEntry *
 static void read_entry(QnWalk *walk, const QnToken *start)
 {
     const gboolean is_version = is(start, "app_version");
-    QnEntry *entry = qn_app_config_add_entry(walk->config, is_version, start->line);
+    QnConfigEntry *entry = qn_app_config_add_entry(walk->config, is_version, start->line);
     gboolean explained = FALSE;
     const QnToken *token = NULL;
     while ((token = qn_walk_take(walk)) && !qn_token_is(token, "/", start->text, "")) {

@@ -14,14 +14,10 @@ typedef enum {
 
 static const double MAX_VALUE = 1e9;
 
-static gboolean is(const QnElement *element, const char *tag)
-{
-    return g_str_equal(element->tag, tag);
-}
-
 static void ignore(QnAppConfig *config, const QnElement *element)
 {
-    if (is(element, "fraction_done_exact") || is(element, "report_results_immediately"))
+    if (qn_xml_is(element, "fraction_done_exact") ||
+        qn_xml_is(element, "report_results_immediately"))
         return;
     qn_app_config_warn(config, element->line, "<%.60s> means nothing here, and is ignored\f%s",
                        element->tag, qn_app_config_place_of(element->tag));
@@ -54,20 +50,20 @@ static void read_text(const QnElement *element, char **text)
 }
 
 /* A field has one meaning wherever it stands in its entry. */
-static void read_field(QnAppConfig *config, QnEntry *entry, const QnElement *field)
+static void read_field(QnAppConfig *config, QnConfigEntry *entry, const QnElement *field)
 {
-    if (is(field, "name") || is(field, "app_name")) {
+    if (qn_xml_is(field, "name") || qn_xml_is(field, "app_name")) {
         read_text(field, &entry->app);
         entry->app_line = field->line;
-    } else if (is(field, "max_concurrent")) {
+    } else if (qn_xml_is(field, "max_concurrent")) {
         read_setting(config, field, COUNT, &entry->max_concurrent);
-    } else if (is(field, "gpu_usage") || is(field, "ngpus")) {
+    } else if (qn_xml_is(field, "gpu_usage") || qn_xml_is(field, "ngpus")) {
         read_setting(config, field, GPUS, &entry->gpus);
-    } else if (is(field, "cpu_usage") || is(field, "avg_ncpus")) {
+    } else if (qn_xml_is(field, "cpu_usage") || qn_xml_is(field, "avg_ncpus")) {
         read_setting(config, field, CPUS, &entry->cpus);
-    } else if (is(field, "cmdline")) {
+    } else if (qn_xml_is(field, "cmdline")) {
         read_text(field, &entry->cmdline);
-    } else if (is(field, "plan_class")) {
+    } else if (qn_xml_is(field, "plan_class")) {
         read_text(field, &entry->plan_class);
         entry->plan_class_line = field->line;
     } else {
@@ -80,9 +76,10 @@ static void read_field(QnAppConfig *config, QnEntry *entry, const QnElement *fie
 
 static void read_entry(QnAppConfig *config, const QnElement *element)
 {
-    QnEntry *entry = qn_app_config_add_entry(config, is(element, "app_version"), element->line);
+    QnConfigEntry *entry =
+        qn_app_config_add_entry(config, qn_xml_is(element, "app_version"), element->line);
     for (const QnElement *field = element->child; field; field = field->next) {
-        if (!is(field, "gpu_versions")) {
+        if (!qn_xml_is(field, "gpu_versions")) {
             read_field(config, entry, field);
             continue;
         }
@@ -93,9 +90,9 @@ static void read_entry(QnAppConfig *config, const QnElement *element)
 
 static void read_part(QnAppConfig *config, const QnElement *part)
 {
-    if (is(part, "app") || is(part, "app_version")) {
+    if (qn_xml_is(part, "app") || qn_xml_is(part, "app_version")) {
         read_entry(config, part);
-    } else if (is(part, "project_max_concurrent")) {
+    } else if (qn_xml_is(part, "project_max_concurrent")) {
         QnSetting limit = {.value = config->max_tasks};
         read_setting(config, part, COUNT, &limit);
         config->max_tasks = (unsigned)limit.value;
@@ -120,7 +117,7 @@ gboolean qn_app_config_read_as_meant(QnAppConfig *config, GBytes *file, const ch
                        "</app_config>",
                        name, top->child ? top->child->line : 1);
     for (const QnElement *root = top->child; root; root = root->next) {
-        if (!is(root, "app_config")) {
+        if (!qn_xml_is(root, "app_config")) {
             read_part(config, root);
             continue;
         }

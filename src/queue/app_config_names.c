@@ -20,8 +20,8 @@ static char *join(GPtrArray *names)
     return g_strjoinv(", ", (char **)names->pdata);
 }
 
-static gboolean check_app(QnAppConfig *config, const QnEntry *entry, const QnAppVersion *versions,
-                          size_t count, gboolean all)
+static gboolean check_app(QnAppConfig *config, const QnConfigEntry *entry,
+                          const QnAppVersion *versions, size_t count, gboolean all)
 {
     const char *alike = NULL;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -45,8 +45,8 @@ static gboolean check_app(QnAppConfig *config, const QnEntry *entry, const QnApp
     return FALSE;
 }
 
-static void check_version(QnAppConfig *config, const QnEntry *entry, const QnAppVersion *versions,
-                          size_t count)
+static void check_version(QnAppConfig *config, const QnConfigEntry *entry,
+                          const QnAppVersion *versions, size_t count)
 {
     gboolean matched = FALSE;
     gboolean on_gpu = FALSE;
@@ -54,7 +54,8 @@ static void check_version(QnAppConfig *config, const QnEntry *entry, const QnApp
     for (size_t i = 0; i < count; i++) {
         if (!g_str_equal(versions[i].app, entry->app))
             continue;
-        const gboolean matches = !entry->is_version || qn_entry_has_plan_class(&versions[i], entry);
+        const gboolean matches =
+            !entry->is_version || qn_config_entry_has_plan_class(&versions[i], entry);
         matched |= matches;
         on_gpu |= matches && versions[i].on_gpu;
         const char *name = versions[i].plan_class;
@@ -87,7 +88,7 @@ void qn_app_config_check_apps(QnAppConfig *config, const char *const *known)
     for (size_t i = 0; i < count; i++)
         versions[i].app = known[i];
     for (guint i = 0; i < config->entries->len; i++) {
-        const QnEntry *entry = config->entries->pdata[i];
+        const QnConfigEntry *entry = config->entries->pdata[i];
         if (entry->app)
             check_app(config, entry, versions, count, TRUE);
     }
@@ -97,7 +98,7 @@ void qn_app_config_check_versions(QnAppConfig *config, const QnAppVersion *versi
                                   gboolean all)
 {
     for (guint i = 0; i < config->entries->len; i++) {
-        const QnEntry *entry = config->entries->pdata[i];
+        const QnConfigEntry *entry = config->entries->pdata[i];
         if (entry->app && check_app(config, entry, versions, count, all))
             check_version(config, entry, versions, count);
     }

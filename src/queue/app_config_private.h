@@ -14,7 +14,7 @@ typedef struct {
     unsigned line, app_line, plan_class_line;
     char *app, *plan_class, *cmdline; /* Each may be NULL. */
     QnSetting max_concurrent, gpus, cpus;
-} QnEntry;
+} QnConfigEntry;
 
 struct QnAppConfig {
     GPtrArray *entries;
@@ -24,9 +24,9 @@ struct QnAppConfig {
 };
 
 /* The configuration owns the result. */
-QnEntry *qn_app_config_add_entry(QnAppConfig *config, gboolean is_version, unsigned line);
+QnConfigEntry *qn_app_config_add_entry(QnAppConfig *config, gboolean is_version, unsigned line);
 
-gboolean qn_entry_has_plan_class(const QnAppVersion *version, const QnEntry *entry);
+gboolean qn_config_entry_has_plan_class(const QnAppVersion *version, const QnConfigEntry *entry);
 
 /* `format` gives the problem, a '\f' and the cure. */
 void qn_app_config_warn(QnAppConfig *config, unsigned line, const char *format, ...)

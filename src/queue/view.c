@@ -109,21 +109,17 @@ static json_t *describe(Sources *sources, const QnEntry *entry, QnJobState state
     return job;
 }
 
-static double number_in(const json_t *object, const char *key)
-{
-    return json_number_value(json_object_get(object, key));
-}
-
 static json_t *describe_running(Sources *sources, const QnEntry *entry, json_t *board)
 {
     json_t *live = json_object_get(json_object_get(board, "jobs"), entry->token);
     const gboolean waits = g_strcmp0(qn_json_get_text(live, "activity"), "waiting") == 0;
     json_t *job = describe(sources, entry, waits ? QN_JOB_WAITING : QN_JOB_RUNNING, NULL);
     json_object_update(job, live);
-    const double run_s = number_in(live, "seconds");
-    const double unit_s = number_in(live, "seconds_per_unit");
-    const double left_s = unit_s > 0 ? unit_s * (number_in(live, "total") - number_in(live, "done"))
-                                     : expected_seconds(sources, entry) - run_s;
+    const double run_s = qn_json_get_number(live, "seconds");
+    const double unit_s = qn_json_get_number(live, "seconds_per_unit");
+    const double left_s =
+        unit_s > 0 ? unit_s * (qn_json_get_number(live, "total") - qn_json_get_number(live, "done"))
+                   : expected_seconds(sources, entry) - run_s;
     set(job, "seconds", json_real(entry->seconds + run_s));
     if (left_s > 0)
         set(job, "seconds_left", json_real(left_s));

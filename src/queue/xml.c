@@ -276,11 +276,16 @@ const QnElement *qn_xml_top(const QnXml *xml)
     return xml->elements->pdata[0];
 }
 
+gboolean qn_xml_is(const QnElement *element, const char *tag)
+{
+    return g_str_equal(element->tag, tag);
+}
+
 const QnElement *qn_xml_child(const QnElement *parent, const char *tag)
 {
     const QnElement *found = NULL;
     for (const QnElement *child = parent ? parent->child : NULL; child; child = child->next)
-        found = g_str_equal(child->tag, tag) ? child : found;
+        found = qn_xml_is(child, tag) ? child : found;
     return found;
 }
 

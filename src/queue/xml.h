@@ -30,6 +30,8 @@ gboolean qn_xml_check_bounds(GBytes *file, const char *name, GError **error);
 /* Stands for the file: its children are the outermost elements. */
 const QnElement *qn_xml_top(const QnXml *xml);
 
+gboolean qn_xml_is(const QnElement *element, const char *tag);
+
 /* The last child with that tag, or NULL, and its text, or "". They accept a NULL `parent`. */
 const QnElement *qn_xml_child(const QnElement *parent, const char *tag);
 const char *qn_xml_text(const QnElement *parent, const char *tag);

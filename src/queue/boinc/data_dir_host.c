@@ -54,7 +54,7 @@ static void add_detected_gpus(QnDataDir *dir, const QnElement *coprocs, const Qn
 static void add_declared_gpus(QnDataDir *dir, QnDataFile *file, const QnElement *parent)
 {
     for (const QnElement *each = parent ? parent->child : NULL; each; each = each->next) {
-        if (!g_str_equal(each->tag, "coproc"))
+        if (!qn_xml_is(each, "coproc"))
             continue;
         const size_t count = (size_t)qn_data_file_number(file, each, "count", 0, QN_MAX_CARDS, 0);
         unsigned numbers[QN_MAX_CARDS];
@@ -109,7 +109,7 @@ static gboolean read_cc_config(QnDataDir *dir, const QnElement *host, GError **e
                        "<no_gpus> turns off every GPU\fremove it to use them, and restart BOINC");
     }
     for (const QnElement *each = options ? options->child : NULL; each; each = each->next) {
-        if (g_str_equal(each->tag, "exclude_gpu"))
+        if (qn_xml_is(each, "exclude_gpu"))
             add_exclusion(dir, &file, each);
     }
     return qn_data_file_check(&file, error);
@@ -130,7 +130,7 @@ static gboolean read_preferences(QnDataFile *file, const QnElement *set, Prefere
 static const QnElement *set_for(const QnElement *preferences, const char *venue)
 {
     for (const QnElement *each = preferences ? preferences->child : NULL; each; each = each->next) {
-        if (g_str_equal(each->tag, "venue") && g_strcmp0(each->name, venue) == 0)
+        if (qn_xml_is(each, "venue") && g_strcmp0(each->name, venue) == 0)
             return each;
     }
     return preferences;

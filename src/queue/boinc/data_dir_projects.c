@@ -22,11 +22,6 @@ typedef struct {
     GHashTable *apps, *workunits; /* By name. */
 } Reader;
 
-static gboolean is(const QnElement *element, const char *tag)
-{
-    return g_str_equal(element->tag, tag);
-}
-
 static const char *keep(const Reader *reader, const QnElement *parent, const char *tag)
 {
     return qn_client_text(reader->dir->client, "%s", qn_xml_text(parent, tag));
@@ -34,8 +29,8 @@ static const char *keep(const Reader *reader, const QnElement *parent, const cha
 
 static void index_by(GHashTable *table, const QnElement *first, const char *tag, const char *key)
 {
-    for (const QnElement *each = first; each && !is(each, "project"); each = each->next) {
-        if (is(each, tag))
+    for (const QnElement *each = first; each && !qn_xml_is(each, "project"); each = each->next) {
+        if (qn_xml_is(each, tag))
             g_hash_table_insert(table, (void *)qn_xml_text(each, key), (void *)each);
     }
 }
@@ -43,8 +38,8 @@ static void index_by(GHashTable *table, const QnElement *first, const char *tag,
 static void add_versions(Reader *reader, QnDataFile *file, const QnElement *first)
 {
     QnClient *client = reader->dir->client;
-    for (const QnElement *each = first; each && !is(each, "project"); each = each->next) {
-        if (!is(each, "app_version") || client->versions->len == MAX_VERSIONS)
+    for (const QnElement *each = first; each && !qn_xml_is(each, "project"); each = each->next) {
+        if (!qn_xml_is(each, "app_version") || client->versions->len == MAX_VERSIONS)
             continue;
         const QnElement *coproc = qn_xml_child(each, "coproc");
         const QnElement *app = g_hash_table_lookup(reader->apps, qn_xml_text(each, "app_name"));
@@ -175,8 +170,8 @@ static gboolean read_project(Reader *reader, const char *projects, GError **erro
     const QnElement *first = reader->header->next;
     g_hash_table_remove_all(reader->workunits);
     index_by(reader->workunits, first, "workunit", "name");
-    for (const QnElement *each = first; each && !is(each, "project"); each = each->next) {
-        if (is(each, "result"))
+    for (const QnElement *each = first; each && !qn_xml_is(each, "project"); each = each->next) {
+        if (qn_xml_is(each, "result"))
             add_task(reader, each);
     }
     return TRUE;
@@ -206,7 +201,7 @@ gboolean qn_data_dir_read_projects(QnDataDir *dir, GError **error)
     g_autofree char *projects = qn_data_dir_find(dir, dir->path, "projects");
     for (reader.header = dir->state.root->child; reader.header;
          reader.header = reader.header->next) {
-        if (is(reader.header, "project") && !read_project(&reader, projects, error))
+        if (qn_xml_is(reader.header, "project") && !read_project(&reader, projects, error))
             return FALSE;
     }
     QnClient *client = dir->client;
