@@ -30,7 +30,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 jansson>=2.13 gmp zlib OpenCL
-                  sqlite3>=3.37 expat libcrypto)
+                  sqlite3>=3.37 expat libcrypto primesieve>=11)
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
 
 # Every .cl file becomes a C string in the program, so an installed quern needs no other file.

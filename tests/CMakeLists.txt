@@ -24,7 +24,7 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # The slowest first, so that they start first.
-foreach(name watchdog faults proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
+foreach(name watchdog faults gimps pm1 pm1_parts proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
              explain explain_peers app_config
              crew late_checks tables astro shares assignment shapes base)
   add_executable(test_${name} test_${name}.c)
@@ -42,6 +42,8 @@ add_library(counting_driver MODULE counting_driver.c)
 target_link_libraries(counting_driver PRIVATE PkgConfig::DEPS ${CMAKE_DL_LIBS})
 add_library(ailing_driver MODULE ailing_driver.c)
 target_link_libraries(ailing_driver PRIVATE PkgConfig::DEPS ${CMAKE_DL_LIBS})
+add_library(fatal_disk MODULE fatal_disk.c)
+target_link_libraries(fatal_disk PRIVATE ${CMAKE_DL_LIBS})
 add_library(backward_driver MODULE backward_driver.c)
 target_link_libraries(backward_driver PRIVATE ${CMAKE_DL_LIBS})
 

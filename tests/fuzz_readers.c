@@ -13,6 +13,7 @@
 #include "task/checkpoint.h"
 #include "task/workfile.h"
 #include "workloads/mersenne/proof.h"
+#include "workloads/mersenne/prpll.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/catalogue.h"
 #include "workloads/pairs/guess.h"
@@ -27,6 +28,9 @@ static void read_line(const char *line)
     g_autoptr(QnJob) job = qn_workloads_parse_line(line, &(QnArgs){0}, &error);
     g_assert((job != NULL) != (error != NULL));
     qn_workfile_is_work(line);
+    g_autofree char *rest = qn_workloads_lines.rest_of(line);
+    g_autofree char *next = rest ? qn_workloads_lines.job_of(rest) : NULL;
+    g_assert(!rest || (next && !g_str_has_prefix(next, "pm1")));
     uint64_t bytes = 0;
     qn_parse_size("size", line, &bytes, NULL);
     qn_faults_parse(&(QnFaults){0}, line, NULL);
@@ -108,7 +112,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     g_autoptr(QnText) text = qn_text_new(file, "input", NULL);
     for (size_t i = 0; text && i < qn_text_lines(text); i++) {
         read_line(qn_text_line(text, i));
-        g_autoptr(GBytes) rest = qn_text_without_line(text, i);
+        g_autoptr(GBytes) rest = qn_text_replace_line(text, i, NULL);
         g_assert(g_bytes_get_size(rest) < size);
     }
     QnProof proof;
@@ -116,6 +120,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (qn_proof_decode(file, &proof, &factors, NULL))
         g_assert(qn_proof_value(&proof, proof.power + 1) ==
                  (const char *)g_bytes_get_data(file, NULL) + size);
+    g_auto(QnOwlSave) save = {0};
+    qn_owl_save_parse(file, size % 2 ? "PRP" : "LL", 127, &save, NULL);
     read_checkpoint(data, size);
     read_table(data, size);
     read_boinc_files(file);

@@ -58,6 +58,35 @@ static void test_other_work(void)
     }
 }
 
+/* B1, B2, its start, bits factored and tests saved; and what is left of the line after P-1. */
+static void test_factoring(void)
+{
+    static const char *const cases[][3] = {
+        {"PRP=" AID ",1,2,124647911,-1,77,1.3", "0 0 0 77 1.3",
+         "PRP=" AID ",1,2,124647911,-1,77,0"},
+        {"B1=1000000;PRP=1,2,11,-1,76,1,3,5,\"23\"", "1e+06 0 0 76 1",
+         "B1=1000000;PRP=1,2,11,-1,76,0,3,5,\"23\""},
+        {"\"Test=N/A,70198703,75,0\" # 1,2", "0 0 0 75 2", "\"Test=N/A,70198703,75,1\" # 1,2"},
+        {"DoubleCheck=70198703,75,0", "0 0 0 75 0", "DoubleCheck=70198703,75,1"},
+        {"B1=1000000,B2=30000000;PFactor=" AID ",1,2,105809299,-1,76,2", "1e+06 3e+07 0 76 2",
+         NULL},
+        {"b1=0; B2=1.5M; PFactor=94020917", "0 1.5e+06 0 0 0", NULL},
+        {"Pminus1=1,2,86014009,-1,50000,1000000", "50000 1e+06 0 0 0", NULL},
+        {"PMinus1=" AID ",1,2,1362763,-1,50000,7000000,70,60000,\"46333943\"",
+         "50000 7e+06 60000 70 0", NULL},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(QnAssignment) got;
+        g_assert_true(qn_assignment_parse(cases[i][0], &got, NULL) && got.work == QN_WORK_PM1);
+        g_autofree char *text =
+            g_strdup_printf("%g %g %g %g %g", (double)got.pm1.bounds.b1, (double)got.pm1.bounds.b2,
+                            (double)got.pm1.b2_start, got.pm1.bits_factored, got.pm1.tests_saved);
+        g_assert_cmpstr(text, ==, cases[i][1]);
+        g_autofree char *rest = qn_assignment_settle_debt(cases[i][0]);
+        g_assert_cmpstr(rest, ==, cases[i][2]);
+    }
+}
+
 static void assert_refused(const char *const (*cases)[2], size_t count, QnErrorCode code)
 {
     for (size_t i = 0; i < count; i++) {
@@ -73,14 +102,10 @@ static void assert_refused(const char *const (*cases)[2], size_t count, QnErrorC
 static void test_unsupported(void)
 {
     static const char *const cases[][2] = {
-        {"PRP=" AID ",1,2,124647911,-1,77,1.3", "P-1"},
-        {"B1=1000000;PRP=" AID ",1,2,105809299,-1,76,1", "P-1"},
+        {"PRP=1,2,124647911,-1,77,1,5", "base"},
         {"PRP=1,2,1362763,-1,99,0,3,1,\"46333943\"", "type other than 5"},
         {"PRP=" AID ",1,2,124647911,-1,77,0,5,1", "base"},
         {"PRP=N/A,3,2,1257787,+1", "other than 2^P - 1"},
-        {"Test=N/A,70198703,75,0", "P-1"},
-        {"B1=1000000,B2=30000000;PFactor=" AID ",1,2,105809299,-1,76,2", "P-1"},
-        {"Pminus1=1,2,86014009,-1,50000,1000000", "P-1"},
         {"Factor=" AID ",124647911,76,77", "trial factoring"},
     };
     assert_refused(cases, G_N_ELEMENTS(cases), QN_ERROR_UNSUPPORTED);
@@ -116,6 +141,13 @@ static void test_bad(void)
         {"Test=1,2,57600769,-1", "Test=[AID,]P"},
         {"DoubleCheck=70198703,75,yes", "P-1 done"},
         {"Cert=1,2,82997591,-1,0", "squarings"},
+        {"Pminus1=1,2,86014009,-1,50000", "B1,B2"},
+        {"B1=9;Pminus1=1,2,86014009,-1,50000,60000", "B1,B2"},
+        {"Pminus1=1,2,86014009,-1,50000,60000,70,70000", "B2 start"},
+        {"Pfactor=1,2,86014009,-1,76,2,3", "too many"},
+        {"B1=lots;Pfactor=86014009", "not a bound"},
+        {"Pminus1=1,2,86014009,-1,50000,5000000000", "B2: 5000000000 is out of range"},
+        {"B3=5;Pfactor=86014009", "'B3' is no bound"},
     };
     assert_refused(cases, G_N_ELEMENTS(cases), QN_ERROR_INPUT);
 }
@@ -132,6 +164,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/assignment/accepted", test_accepted);
     g_test_add_func("/assignment/other-work", test_other_work);
+    g_test_add_func("/assignment/factoring", test_factoring);
     g_test_add_func("/assignment/unsupported", test_unsupported);
     g_test_add_func("/assignment/bad", test_bad);
     g_test_add_func("/assignment/other-lines", test_other_lines);

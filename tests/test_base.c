@@ -100,7 +100,7 @@ static void test_text_encodings(void)
         g_assert_cmpuint(qn_text_lines(text), ==, 2);
         g_assert_cmpstr(qn_text_line(text, 0), ==, "a");
         g_assert_cmpstr(qn_text_line(text, 1), ==, "b");
-        g_autoptr(GBytes) rest = qn_text_without_line(text, 0);
+        g_autoptr(GBytes) rest = qn_text_replace_line(text, 0, NULL);
         g_autoptr(GBytes) want = g_bytes_new(cases[i].rest, cases[i].rest_size);
         g_assert_true(g_bytes_equal(rest, want));
     }

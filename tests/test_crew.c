@@ -119,7 +119,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
 
 #define PHASE(name)                                                                                \
     {                                                                                              \
-        name, "letter", plan, open_state, load, step, NULL, check, NULL, save, damage,             \
+        name, "letter", plan, open_state, NULL, load, step, NULL, check, NULL, save, damage,       \
             close_state, finish, split, merge                                                      \
     }
 static const QnPhase LOWER = PHASE("lower");

@@ -18,7 +18,7 @@ static void try_shape(Rig *rig, const QnShape *shape, uint32_t p)
 {
     g_autoptr(GArray) shapes = g_array_new(FALSE, FALSE, sizeof(QnShape));
     g_array_append_vals(shapes, shape, 1);
-    g_auto(QnVariants) variants = qn_ring_variants(shapes, p, 2, UINT64_MAX);
+    g_auto(QnVariants) variants = qn_ring_variants(shapes, p, 2);
     g_autoptr(GError) error = NULL;
     double unit_s = 0;
     qn_variant_trial(rig->queue, &variants, variants.names->pdata[0], TRUE, 0, &unit_s, &error);
@@ -35,6 +35,13 @@ static void test_shape(const void *name)
     g_assert_true(qn_tile_fits(&shape.columns, QN_PORTABLE_ITEMS, QN_PORTABLE_LOCAL_BYTES));
     g_assert_true(qn_tile_fits(&shape.rows, QN_PORTABLE_ITEMS, QN_PORTABLE_LOCAL_BYTES));
     try_shape(rig, &shape, (qn_digits_max_exponent(qn_shape_words(&shape)) - 1) | 1);
+    if (!strstr(name, "8.8x4") && !strstr(name, "3.5x1") && !strstr(name, "w2") && !g_test_slow())
+        return;
+    /* P-1's kernels differ from the others in little, and take as long again to compile. */
+    g_autoptr(QnRing) ring =
+        qn_ring_new(rig->queue, &shape, qn_digits_max_exponent(qn_shape_words(&shape)), 2, &error);
+    g_assert_true(ring && qn_ring_add_slots(ring, 2, NULL) && qn_ring_test_slots(ring, NULL) &&
+                  qn_ring_test_tripling(ring, NULL));
 }
 
 /* The length that the planner gives an exponent, filled to its limit, must keep round-off clear of

@@ -92,14 +92,13 @@ static void test_whole(void)
 static void test_lines(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    write_file(dir, "worktodo.txt",
-               "Test=" AID ",11,74,1\nTest=N/A,131,75,0\nDoubleCheck=127\nPRP=11\n", -1);
+    write_file(dir, "worktodo.txt", "Test=" AID ",11,74,1\nDoubleCheck=127\nPRP=11\n", -1);
     g_autoptr(Quern) run = quern_run(dir, "run --max-tasks 1 --user ann");
     assert_status(run, 0);
     g_assert_cmpstr(run->out, ==,
                     "2^11 - 1 is composite, res64 00000000000006c8\n2^127 - 1 is prime\n"
                     "2^11 - 1 is composite, res64 00000000000003f5\n");
-    assert_file(dir, "worktodo.txt", "Test=N/A,131,75,0\n");
+    assert_file(dir, "worktodo.txt", "");
     g_autofree char *results = read_file(dir, "results.txt", NULL);
     assert_contains(results,
                     "{\"status\": \"C\", \"exponent\": 11, \"worktype\": \"LL\", \"res64\": "

@@ -169,6 +169,64 @@ static void test_catches_round_off(void)
     assert_check_fails(chain, 3);
 }
 
+/* All ones make the largest carries, and p = 3 the narrowest words. */
+static void test_follows_bits(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(QnRing) ring = ring_new(rig, 3);
+    g_auto(QnInt) bits;
+    g_auto(QnInt) want;
+    g_auto(QnInt) modulus;
+    mpz_inits(bits, want, modulus, NULL);
+    mpz_ui_pow_ui(modulus, 2, qn_ring_exponent(ring));
+    mpz_sub_ui(modulus, modulus, 1);
+    for (int round = 0; round < 3; round++) {
+        if (round == 0)
+            mpz_fdiv_r_2exp(bits, modulus, 900);
+        else
+            qn_ring_sample(bits, 900, round);
+        g_autoptr(QnGerbicz) chain = chain_from(ring, 1);
+        qn_gerbicz_follow(chain, bits, 900);
+        for (gint32 left = 900; left > 0;) {
+            const gint32 count = g_test_rand_int_range(1, MIN(left, 200) + 1);
+            QnHealth health;
+            g_assert_true(qn_gerbicz_square(chain, count, g_test_rand_int_range(1, 30), NULL));
+            g_assert_true(qn_gerbicz_check(chain, &health, NULL) && !health.damaged);
+            left -= count;
+        }
+        mpz_set_ui(want, 3);
+        mpz_powm(want, want, bits, modulus);
+        g_assert_cmpint(mpz_cmp(qn_gerbicz_checked(chain), want), ==, 0);
+    }
+}
+
+static QnHealth health_of(QnRing *ring)
+{
+    QnHealth health;
+    g_assert_true(qn_ring_health(ring, &health, NULL));
+    return health;
+}
+
+static void test_flipped_bits_show(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(QnRing) ring = ring_new(rig, 19937);
+    g_auto(QnInt) x;
+    mpz_init(x);
+    g_assert_true(qn_ring_add_slots(ring, 2, NULL) && qn_ring_test_slots(ring, NULL));
+    g_assert_true(qn_ring_multiply_kept(ring, 0, 1, NULL) && health_of(ring).roundoff < 0.1);
+    g_assert_true(qn_ring_flip_slot(ring, 1, NULL) && qn_ring_multiply_kept(ring, 0, 1, NULL));
+    g_assert_cmpfloat(health_of(ring).roundoff, >, 0.46);
+    for (int read = 0; read < 2; read++) {
+        mpz_set_ui(x, 5);
+        g_assert_true(qn_ring_write(ring, 0, x, NULL) && qn_ring_square(ring, 0, 20, NULL));
+        g_assert_false(health_of(ring).damaged);
+        g_assert_true(qn_ring_flip_register(ring, 0, NULL));
+        g_assert_true(read ? qn_ring_read(ring, 0, x, NULL) : qn_ring_square(ring, 0, 1, NULL));
+        g_assert_true(health_of(ring).damaged);
+    }
+}
+
 static void test_best_block(void)
 {
     g_assert_cmpuint(qn_gerbicz_best_block(1, 1000), ==, 1);
@@ -186,6 +244,8 @@ int main(int argc, char **argv)
     g_test_add_func("/gerbicz/catches-damage-anywhere", test_catches_damage_anywhere);
     g_test_add_func("/gerbicz/refuses-zero", test_refuses_zero);
     g_test_add_func("/gerbicz/catches-round-off", test_catches_round_off);
+    g_test_add_func("/gerbicz/follows-bits", test_follows_bits);
+    g_test_add_func("/ring/flipped-bits-show", test_flipped_bits_show);
     g_test_add_func("/gerbicz/best-block", test_best_block);
     return g_test_run();
 }

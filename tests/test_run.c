@@ -34,14 +34,14 @@ static void test_files_as_people_save_them(void)
 static void test_lines_that_stay(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    write_file(dir, "worktodo.txt", "Factor=" AID ",57600769,74,75\nPRP=127\nPRP=1,2,521,-1,60,2\n",
-               -1);
+    write_file(dir, "worktodo.txt",
+               "Factor=" AID ",57600769,74,75\nPRP=127\nPRP=1,2,521,-1,60,0,5\n", -1);
     g_autoptr(Quern) first = quern_run(dir, "run");
     assert_status(first, 0);
     assert_contains(first->err, "worktodo.txt:1: leaving 'Factor=");
     assert_contains(first->err,
-                    "worktodo.txt:3: leaving 'PRP=1,2,521,-1,60,2': this version does no P-1");
-    assert_file(dir, "worktodo.txt", "Factor=" AID ",57600769,74,75\nPRP=1,2,521,-1,60,2\n");
+                    "worktodo.txt:3: leaving 'PRP=1,2,521,-1,60,0,5': this version does no PRP");
+    assert_file(dir, "worktodo.txt", "Factor=" AID ",57600769,74,75\nPRP=1,2,521,-1,60,0,5\n");
 
     write_file(dir, "worktodo.txt", "PRP=129\nPRP=131\nPRP=4296225083\n\033[2Jwhat\n", -1);
     g_autoptr(Quern) second = quern_run(dir, "run --json");

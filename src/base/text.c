@@ -3,7 +3,7 @@
 #include "base/error.h"
 
 typedef struct {
-    size_t start, end; /* In the file, with the line ending. */
+    size_t start, ending, end; /* In the file. */
     char *text;
 } Line;
 
@@ -107,9 +107,10 @@ QnText *qn_text_new(GBytes *file, const char *name, GError **error)
                          text->lines->len + 1, encoding->charset);
             return NULL;
         }
+        const size_t ending = (size_t)(at - data);
         at += unit_is(encoding, at, end, '\r') ? encoding->width : 0;
         at += unit_is(encoding, at, end, '\n') ? encoding->width : 0;
-        const Line line = {(size_t)(start - data), (size_t)(at - data),
+        const Line line = {(size_t)(start - data), ending, (size_t)(at - data),
                            g_strstrip(g_strdelimit(decoded, "\t", ' '))};
         g_array_append_val(text->lines, line);
     }
@@ -141,14 +142,20 @@ const char *qn_text_line(const QnText *text, size_t index)
     return g_array_index(text->lines, Line, index).text;
 }
 
-GBytes *qn_text_without_line(const QnText *text, size_t index)
+GBytes *qn_text_replace_line(const QnText *text, size_t index, const char *line)
 {
     g_assert(index < text->lines->len);
-    const Line *line = &g_array_index(text->lines, Line, index);
+    const Line *old = &g_array_index(text->lines, Line, index);
     gsize size = 0;
     const char *data = g_bytes_get_data(text->file, &size);
+    const char *charset = encoding_of(data, size)->charset;
+    gsize bytes = 0;
+    g_autofree char *encoded =
+        line ? g_convert(line, -1, charset ? charset : "UTF-8", "UTF-8", NULL, &bytes, NULL) : NULL;
     GString *rest = g_string_new_len(data, (gssize)size);
-    g_string_erase(rest, (gssize)line->start, (gssize)(line->end - line->start));
+    g_string_erase(rest, (gssize)old->start,
+                   (gssize)((line ? old->ending : old->end) - old->start));
+    g_string_insert_len(rest, (gssize)old->start, encoded, (gssize)bytes);
     return g_string_free_to_bytes(rest);
 }
 

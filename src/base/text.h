@@ -18,8 +18,9 @@ size_t qn_text_lines(const QnText *text);
  */
 const char *qn_text_line(const QnText *text, size_t index);
 
-/* The file without that line, and with every other byte as it was. */
-GBytes *qn_text_without_line(const QnText *text, size_t index);
+/* The file with `line` in that one's place, or for NULL without it. Every other byte is as it was.
+ */
+GBytes *qn_text_replace_line(const QnText *text, size_t index, const char *line);
 
 /* What a file that starts with `data` is in, for iconv; NULL for UTF-8. */
 const char *qn_text_charset(const char *data, size_t size, size_t *mark_bytes);

@@ -4,6 +4,7 @@
 #include "cli/session.h"
 #include "queue/placement.h"
 #include "queue/supervisor.h"
+#include "task/workfile.h"
 #include "workloads/workloads.h"
 
 enum {
@@ -86,12 +87,13 @@ static void on_done(void *user, int64_t job, const QnReport *report)
         json_array_append_new(json_object_get(session->output, "results"), object);
 }
 
-static void on_line_left(void *user, size_t number, const char *line, const char *reason)
+static void on_line_left(void *user, const char *file, size_t number, const char *line,
+                         const char *reason)
 {
     const Session *session = user;
-    json_array_append_new(
-        json_object_get(session->output, "left"),
-        json_pack("{sI ss ss}", "line", (json_int_t)number, "text", line, "reason", reason));
+    json_array_append_new(json_object_get(session->output, "left"),
+                          json_pack("{ss sI ss ss}", "file", file, "line", (json_int_t)number,
+                                    "text", line, "reason", reason));
 }
 
 static void on_progress(void *user, const QnProgress *progress)
@@ -114,7 +116,8 @@ static gboolean conclude(Session *session, const QnTotals *totals, GError **erro
     if (totals->refused)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%u done, %u refused for the reasons given; the refused lines stay in %s",
-                       totals->done, totals->refused, path);
+                       totals->done, totals->refused,
+                       qn_work_file_after(session->folder, 0) ? "their files" : path);
     if (totals->done || totals->left)
         qn_log(&session->rt, QN_LOG_INFO, "%u done, %u left", totals->done, totals->left);
     else

@@ -152,11 +152,7 @@ static gboolean find_work_to_do(const Run *run, gboolean *needed, GError **error
     if (!qn_journal_replay(run->folder, run->job->id, &replayed, error))
         return FALSE;
     *needed = !qn_receipt_read(run->folder, run->token, &receipt);
-    if (!*needed || !run->line)
-        return TRUE;
-    g_autoptr(QnText) file = qn_workfile_read(run->folder, error);
-    *needed = file && qn_workfile_has_job(run->folder, file, run->job->id);
-    return file != NULL;
+    return !*needed || !run->line || qn_workfile_has_job(run->folder, run->job->id, needed, error);
 }
 
 static gboolean run_stint(void *user, QnStint *stint, GError **error)
@@ -167,7 +163,7 @@ static gboolean run_stint(void *user, QnStint *stint, GError **error)
         .stint = stint,
         .token = order->texts[QN_ORDER_TOKEN],
         .line = order->order.kind == QN_KIND_LINE ? order->texts[QN_ORDER_COMMAND] : NULL,
-        .folder = qn_folder_at(stint->rt, session_dir(shared->session), qn_workloads_job_of_line),
+        .folder = qn_folder_at(stint->rt, session_dir(shared->session), &qn_workloads_lines),
     };
     if (!make_job(shared, &run, error)) {
         stint->own_fault = !qn_error_is(*error, QN_ERROR_STOPPED);

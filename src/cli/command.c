@@ -3,6 +3,7 @@
 #include <getopt.h>
 
 #include "base/error.h"
+#include "cli/front.h"
 #include "workloads/workloads.h"
 
 static const QnOption COMMON_OPTIONS[] = {
@@ -216,6 +217,8 @@ char *command_line_help(const CommandLine *line)
             if (!each->hidden)
                 append_entry(help, "", each->name, each->operands, each->summary);
         }
+        for (const Front *const *front = fronts; *front; front++)
+            append_entry(help, "", (*front)->names[0], "FLAG...", (*front)->summary);
     }
     g_string_append(help, "\nOptions:\n");
     g_autoptr(GArray) options = options_of(line);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/version.h"
+#include "cli/front.h"
 #include "cli/guard.h"
 
 static const double LEAVING_S = 10;
@@ -26,10 +27,14 @@ static int run_guarded(const Command *command, Session *session)
     return status;
 }
 
-static int run(CommandLine *line, Session *session, GError **error)
+static int run(CommandLine *line, const Translation *translation, Session *session, GError **error)
 {
     if (*error)
         return session_conclude(session, *error);
+    if (translation->help) {
+        console_print(&session->console, "%s", translation->help);
+        return QN_STATUS_DONE;
+    }
     const gboolean help = qn_args_get(&line->args, "help") != NULL;
     if (help || qn_args_get(&line->args, "version")) {
         g_autofree char *text = help ? command_line_help(line) : g_strdup("quern " QN_VERSION);
@@ -43,17 +48,23 @@ static int run(CommandLine *line, Session *session, GError **error)
     }
     if (*error || !session_configure(session, error))
         return session_conclude(session, *error);
+    for (guint i = 0; i < translation->remarks->len; i++)
+        qn_log(&session->rt, QN_LOG_WARNING, "%s", (const char *)translation->remarks->pdata[i]);
     return run_guarded(&line->command, session);
 }
 
 int main(int argc, char **argv)
 {
     g_autoptr(GError) error = NULL;
+    (void)argc;
+    g_auto(Translation) translation;
+    const gboolean translated = front_translate(argv, &translation, &error);
     CommandLine line;
-    command_line_parse(&line, argc, argv, &error);
+    command_line_parse(&line, (int)translation.words->len - 1, (char **)translation.words->pdata,
+                       translated ? &error : NULL);
     Session session;
     session_init(&session, &line.args);
-    const int status = run(&line, &session, &error);
+    const int status = run(&line, &translation, &session, &error);
     session_clear(&session);
     command_line_clear(&line);
     return status;

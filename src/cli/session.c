@@ -71,8 +71,7 @@ QnFolder *session_folder(Session *session, GError **error)
 {
     if (session->folder)
         return session->folder;
-    session->folder =
-        qn_folder_new(&session->rt, session_dir(session), qn_workloads_job_of_line, error);
+    session->folder = qn_folder_new(&session->rt, session_dir(session), &qn_workloads_lines, error);
     if (session->folder) {
         g_autofree char *log = qn_folder_file(session->folder, QN_LOG_FILE);
         console_log_to(&session->console, log);
@@ -83,7 +82,7 @@ QnFolder *session_folder(Session *session, GError **error)
 QnFolder *session_old_folder(Session *session, GError **error)
 {
     if (g_file_test(session_dir(session), G_FILE_TEST_IS_DIR))
-        return qn_folder_at(&session->rt, session_dir(session), qn_workloads_job_of_line);
+        return qn_folder_at(&session->rt, session_dir(session), &qn_workloads_lines);
     qn_error_set(error, QN_ERROR_INPUT, "--dir: there is no folder '%s'", session_dir(session));
     return NULL;
 }

@@ -103,7 +103,12 @@ static uint64_t within_reach(const Card *card, const Entry *self)
 static gboolean loans_are_wanted(const Card *card)
 {
     for (const Entry *entry = card->entries; entry < card->entries + card->count; entry++) {
-        if (is_admitted_waiter(entry) && within_reach(card, entry) < entry->claim->least)
+        const QnClaim *claim = entry->claim;
+        if (is_admitted_waiter(entry) && within_reach(card, entry) < claim->least)
+            return TRUE;
+        /* A holder that came late, and got by on what was left. */
+        if (claim->granted && claim->granted < claim->useful / 2 &&
+            MAX(claim->granted, within_reach(card, entry)) < fair_share(card, entry) / 2)
             return TRUE;
     }
     return FALSE;

@@ -34,7 +34,7 @@ typedef enum {
 typedef struct {
     QnShareState state;
     uint64_t bytes;         /* If ready: what it may hold now. */
-    gboolean recalled;      /* It holds more than that, and a task waits for the rest. */
+    gboolean recalled;      /* It holds more than that, and another task wants the rest. */
     uint64_t free_bytes;    /* That no claim holds. */
     const QnClaim *blocker; /* The largest borrower, or the older task; else NULL. */
 } QnShare;

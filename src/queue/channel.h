@@ -46,6 +46,7 @@ typedef struct {
     double timeout_s;     /* How long that may get. */
     uint64_t first, done; /* Units when it began to step, and now. */
     uint64_t total;
+    gboolean is_off_card; /* What is left of it needs no device. */
     gboolean is_epilogue; /* These units are not those of the job's work. */
     uint64_t stretches;   /* Of steps, each of which ends in a check. */
     double lead_in_s;     /* Before its first step. */

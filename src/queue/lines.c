@@ -52,18 +52,16 @@ static void parse_line(QnLine *line, GHashTable *by_task, const QnArgs *args)
     }
 }
 
-GArray *qn_lines_match(const QnText *file, GPtrArray *entries, const QnArgs *args)
+GArray *qn_lines_match(const GArray *work, GPtrArray *entries, const QnArgs *args)
 {
     GArray *lines = g_array_new(FALSE, FALSE, sizeof(QnLine));
     g_array_set_clear_func(lines, line_clear);
     g_autoptr(GHashTable) by_text = index_by(entries, FALSE);
-    for (size_t i = 0; i < qn_text_lines(file); i++) {
-        const char *text = qn_text_line(file, i);
-        if (qn_workfile_is_work(text))
-            g_array_append_vals(
-                lines,
-                &(QnLine){.number = i + 1, .text = g_strdup(text), .entry = take(by_text, text)},
-                1);
+    for (guint i = 0; i < work->len; i++) {
+        const QnWorkLine *read = &g_array_index(work, QnWorkLine, i);
+        const QnLine line = {
+            .place = read->place, .text = g_strdup(read->text), .entry = take(by_text, read->text)};
+        g_array_append_val(lines, line);
     }
     g_autoptr(GHashTable) by_task = index_by(entries, TRUE);
     for (guint i = 0; i < lines->len; i++) {
@@ -100,13 +98,13 @@ static gboolean store_changes(const QnFolder *folder, QnStore *store, const GArr
     return TRUE;
 }
 
-GArray *qn_lines_sync(const QnFolder *folder, const QnText *file, QnStore *store,
+GArray *qn_lines_sync(const QnFolder *folder, const GArray *work, QnStore *store,
                       const QnArgs *args, GError **error)
 {
     if (!qn_store_begin(store, error))
         return NULL;
     g_autoptr(GPtrArray) entries = qn_store_list(store, QN_LIST_LINES, error);
-    g_autoptr(GArray) lines = entries ? qn_lines_match(file, entries, args) : NULL;
+    g_autoptr(GArray) lines = entries ? qn_lines_match(work, entries, args) : NULL;
     return qn_store_end(store, lines && store_changes(folder, store, lines, entries, error), error)
                ? g_steal_pointer(&lines)
                : NULL;

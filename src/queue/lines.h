@@ -2,11 +2,11 @@
  * and AutoPrimeNet may add, rewrite, reorder or remove a line at any time. */
 #pragma once
 
-#include "base/text.h"
 #include "queue/store.h"
+#include "task/workfile.h"
 
 typedef struct {
-    size_t number; /* From 1. */
+    QnLinePlace place;
     char *text;
     QnEntry *entry; /* NULL if the line is refused. Its id is 0 until it is stored. */
     gboolean reworded;
@@ -14,10 +14,10 @@ typedef struct {
     GError *refusal;
 } QnLine;
 
-/* A QnLine for each line of work. It takes the QnEntry that stand for them out of `entries`, which
+/* A QnLine for each QnWorkLine. It takes the QnEntry that stand for them out of `entries`, which
  * are those of QN_LIST_LINES, and leaves NULL in their places. */
-GArray *qn_lines_match(const QnText *file, GPtrArray *entries, const QnArgs *args);
+GArray *qn_lines_match(const GArray *work, GPtrArray *entries, const QnArgs *args);
 
 /* The same for the store's entries, which it brings into agreement with the file. */
-GArray *qn_lines_sync(const QnFolder *folder, const QnText *file, QnStore *store,
+GArray *qn_lines_sync(const QnFolder *folder, const GArray *work, QnStore *store,
                       const QnArgs *args, GError **error);

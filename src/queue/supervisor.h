@@ -23,7 +23,8 @@ typedef struct {
 
     /* `job` is 0 for a result that no queue was waiting for. */
     void (*done)(void *user, int64_t job, const QnReport *report);
-    void (*line_left)(void *user, size_t number, const char *line, const char *reason);
+    void (*line_left)(void *user, const char *file, size_t number, const char *line,
+                      const char *reason);
     void (*progress)(void *user, const QnProgress *progress);
     void *user;
 } QnSupervision;

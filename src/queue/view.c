@@ -160,8 +160,8 @@ static void follow_work_file(Sources *sources, GPtrArray *entries, json_t *jobs)
         if (entry->kind != QN_KIND_LINE || entry->state == QN_JOB_DONE)
             g_clear_pointer(&entries->pdata[i], qn_entry_free);
     }
-    g_autoptr(QnText) file = qn_workfile_peek(sources->folder, NULL);
-    g_autoptr(GArray) lines = file ? qn_lines_match(file, entries, &(QnArgs){0}) : NULL;
+    g_autoptr(GArray) work = qn_work_lines_peek(sources->folder, NULL);
+    g_autoptr(GArray) lines = work ? qn_lines_match(work, entries, &(QnArgs){0}) : NULL;
     for (guint i = entries->len; lines && i-- > 0;) {
         if (entries->pdata[i] &&
             g_str_equal(qn_json_get_text(json_array_get(jobs, i), "state"), "waiting"))
@@ -176,7 +176,8 @@ static void follow_work_file(Sources *sources, GPtrArray *entries, json_t *jobs)
         const gboolean is_sound = qn_error_is(line->refusal, QN_ERROR_UNSUPPORTED);
         g_autoptr(QnEntry) refused = qn_entry_new(QN_KIND_LINE, "", line->text);
         g_autofree char *reason =
-            g_strdup_printf(QN_WORK_FILE ":%zu: %s", line->number, line->refusal->message);
+            g_strdup_printf("%s:%zu: %s", qn_work_file_name(line->place.file).text,
+                            line->place.number, line->refusal->message);
         json_array_append_new(
             jobs, describe(sources, refused, is_sound ? QN_JOB_WAITING : QN_JOB_FAILED, reason));
     }

@@ -85,6 +85,7 @@ static void on_progress(void *data, const QnProgress *progress)
     pulse->done = progress->done;
     pulse->total = progress->total;
     pulse->is_epilogue = progress->first_unit > 0;
+    pulse->is_off_card = progress->least_vram == 0;
     pulse->unit_s = progress->unit_s;
     pulse->slowdown = progress->slowdown;
     pulse->rollbacks = progress->rollbacks;

@@ -10,10 +10,11 @@ static double max_bits(uint32_t words)
     return 24.45 - 0.27 * log2(words);
 }
 
-/* A carry stops in the second word that it reaches, by when it is down to about sqrt(N). */
+/* A carry stops in the second word that it reaches, by when it is down to about sqrt(N), or three
+ * times that. */
 static double min_bits(uint32_t words)
 {
-    return log2(words) / 2 + 1;
+    return log2(words) / 2 + 2;
 }
 
 uint32_t qn_digits_max_exponent(uint32_t words)

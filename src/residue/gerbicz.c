@@ -19,6 +19,8 @@ struct QnGerbicz {
     mpz_t checked;
     uint64_t unchecked; /* Squarings since. */
     uint64_t block;
+    mpz_srcptr bits; /* Or NULL. */
+    int64_t end;     /* Of the bits that were left at the last check. */
 };
 
 QnGerbicz *qn_gerbicz_new(QnRing *ring, const mpz_t start, GError **error)
@@ -37,6 +39,12 @@ void qn_gerbicz_free(QnGerbicz *chain)
     g_free(chain);
 }
 
+void qn_gerbicz_follow(QnGerbicz *chain, mpz_srcptr bits, uint64_t end)
+{
+    chain->bits = bits;
+    chain->end = (int64_t)end;
+}
+
 uint64_t qn_gerbicz_best_block(double squarings, double longest)
 {
     return (uint64_t)fmax(1, fmin(sqrt(UPDATE_COST * squarings), fmin(squarings / 2, longest)));
@@ -53,7 +61,8 @@ gboolean qn_gerbicz_square(QnGerbicz *chain, uint64_t times, uint64_t block, GEr
         if (into_block == 0 &&
             !(chain->unchecked ? qn_ring_multiply : qn_ring_copy)(ring, PRODUCT, X, error))
             return FALSE;
-        if (!qn_ring_square(ring, X, count, error))
+        if (!qn_ring_square_by_bits(ring, X, chain->bits, chain->end - (int64_t)chain->unchecked,
+                                    count, error))
             return FALSE;
         chain->unchecked += count;
         times -= count;
@@ -77,7 +86,42 @@ uint64_t qn_gerbicz_slack(const QnGerbicz *chain)
     return blocks * chain->block - chain->unchecked;
 }
 
-/* At the end of a block: whether d x = b d^(2^L), and is not zero. */
+static void sum_blocks(const QnGerbicz *chain, mpz_t sum)
+{
+    g_auto(QnInt) number;
+    mpz_init(number);
+    for (uint64_t i = 0; chain->bits && i < chain->unchecked; i++) {
+        const int64_t bit = chain->end - 1 - (int64_t)i;
+        const uint64_t place = chain->block - 1 - i % chain->block;
+        if (bit >= 0 && mpz_tstbit(chain->bits, bit))
+            mpz_setbit(number, place);
+        if (place > 0)
+            continue;
+        mpz_add(sum, sum, number);
+        mpz_set_ui(number, 0);
+    }
+}
+
+/* From d to d^(2^L) 3^s, with PRODUCT to spare. What s has beyond L bits is small. */
+static gboolean raise_product(QnGerbicz *chain, GError **error)
+{
+    QnRing *ring = chain->ring;
+    g_auto(QnInt) sum;
+    g_auto(QnInt) head;
+    mpz_inits(sum, head, NULL);
+    sum_blocks(chain, sum);
+    mpz_fdiv_q_2exp(head, sum, chain->block);
+    if (mpz_sgn(head) > 0) {
+        mpz_ui_pow_ui(head, 3, mpz_get_ui(head));
+        qn_mersenne_reduce(head, qn_ring_exponent(ring));
+        if (!qn_ring_write(ring, PRODUCT, head, error) ||
+            !qn_ring_multiply(ring, POWER, PRODUCT, error))
+            return FALSE;
+    }
+    return qn_ring_square_by_bits(ring, POWER, sum, (int64_t)chain->block, chain->block, error);
+}
+
+/* At the end of a block: whether d x = b d^(2^L) 3^s, and is not zero. */
 static gboolean sides_agree(QnGerbicz *chain, gboolean *agree, GError **error)
 {
     QnRing *ring = chain->ring;
@@ -85,9 +129,8 @@ static gboolean sides_agree(QnGerbicz *chain, gboolean *agree, GError **error)
     g_auto(QnInt) right;
     mpz_inits(left, right, NULL);
     if (!qn_ring_copy(ring, POWER, PRODUCT, error) || !qn_ring_multiply(ring, PRODUCT, X, error) ||
-        !qn_ring_read(ring, PRODUCT, left, error) ||
+        !qn_ring_read(ring, PRODUCT, left, error) || !raise_product(chain, error) ||
         !qn_ring_write(ring, PRODUCT, chain->checked, error) ||
-        !qn_ring_square(ring, POWER, chain->block, error) ||
         !qn_ring_multiply(ring, POWER, PRODUCT, error) || !qn_ring_read(ring, POWER, right, error))
         return FALSE;
     *agree = mpz_cmp(left, right) == 0 && mpz_sgn(left) != 0;
@@ -122,8 +165,29 @@ gboolean qn_gerbicz_check(QnGerbicz *chain, QnHealth *health, GError **error)
         return qn_fail(error, QN_ERROR_CHECK, "the Gerbicz check failed (round-off %.3f)",
                        health->roundoff);
     mpz_swap(chain->checked, candidate);
+    chain->end -= (int64_t)(chain->unchecked - slack);
     chain->unchecked = 0;
     return slack == 0 || qn_ring_write(ring, X, chain->checked, error);
+}
+
+gboolean qn_gerbicz_recover(QnRing *ring, const mpz_t d, uint32_t block, mpz_t x, gboolean *agree,
+                            GError **error)
+{
+    g_auto(QnInt) three;
+    mpz_init_set_ui(three, 3);
+    mpz_set_ui(x, 0);
+    mpz_setbit(x, block);
+    mpz_sub_ui(x, x, 1); /* x = 3 d^(2^L - 1) */
+    if (!qn_ring_write(ring, X, d, error) || !qn_ring_raise_far(ring, X, x, error) ||
+        !qn_ring_write(ring, POWER, three, error) || !qn_ring_multiply(ring, X, POWER, error) ||
+        !qn_ring_read(ring, X, x, error) || !qn_ring_write(ring, PRODUCT, d, error))
+        return FALSE;
+    g_autoptr(QnGerbicz) chain = qn_gerbicz_new(ring, x, error);
+    if (!chain)
+        return FALSE;
+    mpz_set(chain->checked, three);
+    chain->block = block;
+    return sides_agree(chain, agree, error);
 }
 
 mpz_srcptr qn_gerbicz_checked(const QnGerbicz *chain)

@@ -3,7 +3,10 @@
  * From a checked value b, let d be the product of x at the start of each block of L squarings. At
  * the end of a block, d x = b d^(2^L). The chain starts anew after every check, so L may change,
  * and one residue is all there is to save. Both b and the value being checked are the host's
- * copies, so the check covers the transfers too. */
+ * copies, so the check covers the transfers too.
+ *
+ * Li's form allows a factor of 3 after any squaring: with each block's factors as the bits of a
+ * number, and s the sum of those, the right side gains 3^s. */
 #pragma once
 
 #include "residue/ring.h"
@@ -18,6 +21,10 @@ typedef struct QnGerbicz QnGerbicz;
 QnGerbicz *qn_gerbicz_new(QnRing *ring, const mpz_t start, GError **error);
 void qn_gerbicz_free(QnGerbicz *chain);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnGerbicz, qn_gerbicz_free)
+
+/* From now on each squaring takes the next bit of `bits`, from the one below `end` down, and is
+ * tripled if that is set. Borrows `bits`. Call it before any squaring. */
+void qn_gerbicz_follow(QnGerbicz *chain, mpz_srcptr bits, uint64_t end);
 
 /* The cheapest block for a check after `squarings`, but at most `longest`. */
 uint64_t qn_gerbicz_best_block(double squarings, double longest);
@@ -34,6 +41,11 @@ uint64_t qn_gerbicz_slack(const QnGerbicz *chain);
 /* Checks the squarings since the last check, and fails with QN_ERROR_CHECK if one went wrong; the
  * chain is then of no more use. *health is set in both cases. */
 gboolean qn_gerbicz_check(QnGerbicz *chain, QnHealth *health, GError **error);
+
+/* Finds x from the product d of a chain that started from 3, in blocks of `block`, and checks it.
+ * It uses the first registers, so no chain may be open. */
+gboolean qn_gerbicz_recover(QnRing *ring, const mpz_t d, uint32_t block, mpz_t x, gboolean *agree,
+                            GError **error);
 
 /* The last value that passed. */
 mpz_srcptr qn_gerbicz_checked(const QnGerbicz *chain);

@@ -1,17 +1,20 @@
 #include "residue/programs.h"
 
 /* Made from kernels/NAME.cl by cmake/embed.cmake. */
-extern const QnSource qn_cl_field_fp64, qn_cl_tile, qn_cl_carry_mersenne, qn_cl_columns,
-    qn_cl_columns_chained, qn_cl_rows, qn_cl_middle, qn_cl_words_mersenne;
+extern const QnSource qn_cl_field_fp64, qn_cl_tile, qn_cl_guard, qn_cl_carry_mersenne,
+    qn_cl_columns, qn_cl_columns_chained, qn_cl_rows, qn_cl_rows_kept, qn_cl_middle,
+    qn_cl_words_mersenne;
 
-static const QnSource *const COLUMNS[] = {&qn_cl_field_fp64, &qn_cl_tile, &qn_cl_carry_mersenne,
-                                          &qn_cl_columns, NULL};
-static const QnSource *const CHAINED[] = {&qn_cl_field_fp64,      &qn_cl_tile,
-                                          &qn_cl_carry_mersenne,  &qn_cl_columns,
-                                          &qn_cl_columns_chained, NULL};
+static const QnSource *const COLUMNS[] = {&qn_cl_field_fp64,     &qn_cl_tile,    &qn_cl_guard,
+                                          &qn_cl_carry_mersenne, &qn_cl_columns, NULL};
+static const QnSource *const CHAINED[] = {
+    &qn_cl_field_fp64,      &qn_cl_tile, &qn_cl_guard, &qn_cl_carry_mersenne, &qn_cl_columns,
+    &qn_cl_columns_chained, NULL};
 static const QnSource *const ROWS[] = {&qn_cl_field_fp64, &qn_cl_tile, &qn_cl_rows, NULL};
+static const QnSource *const KEPT[] = {&qn_cl_field_fp64, &qn_cl_tile, &qn_cl_rows,
+                                       &qn_cl_rows_kept, NULL};
 static const QnSource *const MIDDLE[] = {&qn_cl_field_fp64, &qn_cl_middle, NULL};
-static const QnSource *const WORDS[] = {&qn_cl_words_mersenne, NULL};
+static const QnSource *const WORDS[] = {&qn_cl_guard, &qn_cl_words_mersenne, NULL};
 
 static const struct {
     const char *kernel;
@@ -27,6 +30,10 @@ static const struct {
     [QN_PASS_MIDDLE_INVERSE] = {"middle_inverse", MIDDLE},
     [QN_PASS_IMPORT] = {"words_import", WORDS},
     [QN_PASS_EXPORT] = {"words_export", WORDS},
+    [QN_PASS_TRIPLED_OUT] = {"columns_out", COLUMNS},
+    [QN_PASS_TRIPLED_CHAINED] = {"columns_chained", CHAINED},
+    [QN_PASS_ROWS_DIFFERENCE] = {"rows_difference", KEPT},
+    [QN_PASS_ROWS_PRODUCT] = {"rows_product", KEPT},
 };
 
 /* Meant as a fraction of a second either way: a CPU polls its own cache, a GPU its memory. */
@@ -34,13 +41,6 @@ enum {
     GPU_POLLS = 1 << 18,
     CPU_POLLS = 1 << 26,
 };
-
-gboolean qn_pass_is_used(const QnShape *shape, QnPass pass)
-{
-    if (PASSES[pass].sources == CHAINED)
-        return shape->chained;
-    return PASSES[pass].sources != MIDDLE || shape->middle > 1;
-}
 
 static void define_tile(GString *options, const QnTile *tile)
 {
@@ -59,10 +59,12 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
     const QnSource *const *sources = PASSES[pass].sources;
     if (sources == COLUMNS && (shape->chained || qn_device_may_chain(info)))
         sources = CHAINED; /* It has the same kernels, so one build serves both variants. */
-    const QnTile *tile = sources == ROWS ? &shape->rows : NULL;
+    const QnTile *tile = sources == ROWS || sources == KEPT ? &shape->rows : NULL;
     g_autoptr(GString) options = g_string_new(NULL);
     if (sources == COLUMNS || sources == CHAINED) {
-        g_string_append_printf(options, "-DWEAVE=%u -DMAX_POLLS=%d", shape->weave,
+        g_string_append_printf(options, "-DWEAVE=%u -DTIMES=%d -DMAX_POLLS=%d", shape->weave,
+                               pass == QN_PASS_TRIPLED_OUT || pass == QN_PASS_TRIPLED_CHAINED ? 3
+                                                                                              : 1,
                                info->type == QN_DEVICE_GPU ? GPU_POLLS : CPU_POLLS);
         tile = &shape->columns;
     } else if (sources != WORDS) {

@@ -16,6 +16,11 @@ typedef enum {
     QN_PASS_MIDDLE_INVERSE,
     QN_PASS_IMPORT,
     QN_PASS_EXPORT,
+    /* Few jobs need these. */
+    QN_PASS_TRIPLED_OUT,
+    QN_PASS_TRIPLED_CHAINED,
+    QN_PASS_ROWS_DIFFERENCE,
+    QN_PASS_ROWS_PRODUCT,
     QN_PASSES,
 } QnPass;
 
@@ -23,7 +28,6 @@ enum {
     QN_PLAIN_ITEMS = 128, /* The work-group of the kernels that have no tile. */
 };
 
-gboolean qn_pass_is_used(const QnShape *shape, QnPass pass);
 QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GError **error);
 
 /* A hash of all the sources, for what is remembered about their speed. */

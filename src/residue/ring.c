@@ -1,29 +1,36 @@
 #include "residue/ring.h"
 
 struct QnRing {
+    QnQueue *queue;
     QnTransform *transform;
     QnShape shape;
     uint32_t exponent;
-    QnBuffer *away; /* The register whose value is in the transform's buffer instead; or NULL. */
+    QnBuffer *away;   /* The register whose value is in the transform's buffer instead; or NULL. */
+    QnBuffer *factor; /* A slot of its own. */
+    GPtrArray *slots;
     unsigned n_registers;
     QnBuffer *registers[];
 };
 
 uint64_t qn_ring_bytes(const QnShape *shape, unsigned n_registers)
 {
-    return qn_transform_bytes(shape) + n_registers * qn_transform_register_bytes(shape);
+    return qn_transform_bytes(shape) + qn_ring_slot_bytes(shape) +
+           n_registers * qn_transform_register_bytes(shape);
 }
 
 QnRing *qn_ring_new(QnQueue *queue, const QnShape *shape, uint32_t p, unsigned n_registers,
                     GError **error)
 {
     g_autoptr(QnRing) ring = g_malloc0(sizeof(QnRing) + n_registers * sizeof(QnBuffer *));
+    ring->queue = queue;
     ring->shape = *shape;
+    ring->slots = g_ptr_array_new_with_free_func((GDestroyNotify)qn_buffer_free);
     ring->n_registers = n_registers;
     ring->exponent = qn_digits_exponent(qn_shape_words(shape), p);
     g_assert(ring->exponent != 0);
     ring->transform = qn_transform_new(queue, shape, ring->exponent, error);
-    if (!ring->transform)
+    ring->factor = ring->transform ? qn_buffer_new(queue, qn_ring_slot_bytes(shape), error) : NULL;
+    if (!ring->factor)
         return NULL;
     for (unsigned reg = 0; reg < n_registers; reg++) {
         ring->registers[reg] = qn_buffer_new(queue, qn_transform_register_bytes(shape), error);
@@ -39,6 +46,8 @@ void qn_ring_free(QnRing *ring)
         return;
     for (unsigned reg = 0; reg < ring->n_registers; reg++)
         qn_buffer_free(ring->registers[reg]);
+    g_ptr_array_unref(ring->slots);
+    qn_buffer_free(ring->factor);
     qn_transform_free(ring->transform);
     g_free(ring);
 }
@@ -95,12 +104,17 @@ gboolean qn_ring_copy(QnRing *ring, unsigned to, unsigned from, GError **error)
            (to == from || qn_buffer_copy(buffer_of(ring, to), buffer_of(ring, from), error));
 }
 
+static gboolean square_once(QnRing *ring, unsigned reg, QnTweak tweak, GError **error)
+{
+    return enter(ring, buffer_of(ring, reg), error) &&
+           qn_transform_square(ring->transform, tweak, error);
+}
+
 gboolean qn_ring_square_less(QnRing *ring, unsigned reg, uint32_t less, uint64_t times,
                              GError **error)
 {
     for (uint64_t i = 0; i < times; i++) {
-        if (!enter(ring, buffer_of(ring, reg), error) ||
-            !qn_transform_square(ring->transform, less, error))
+        if (!square_once(ring, reg, (QnTweak){.less = less}, error))
             return FALSE;
     }
     return TRUE;
@@ -111,41 +125,113 @@ gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **err
     return qn_ring_square_less(ring, reg, 0, times, error);
 }
 
-static gboolean keep_factor(QnRing *ring, unsigned reg, GError **error)
+gboolean qn_ring_square_by_bits(QnRing *ring, unsigned reg, mpz_srcptr bits, int64_t end,
+                                uint64_t count, GError **error)
 {
-    return settle(ring, error) &&
-           qn_transform_enter(ring->transform, buffer_of(ring, reg), error) &&
-           qn_transform_keep(ring->transform, error);
-}
-
-static gboolean multiply_by_factor(QnRing *ring, unsigned reg, GError **error)
-{
-    return enter(ring, buffer_of(ring, reg), error) &&
-           qn_transform_multiply(ring->transform, error);
-}
-
-gboolean qn_ring_multiply(QnRing *ring, unsigned reg, unsigned by, GError **error)
-{
-    return keep_factor(ring, by, error) && multiply_by_factor(ring, reg, error);
-}
-
-/* The base is transformed once, and stays in the buffer for factors. */
-gboolean qn_ring_raise(QnRing *ring, unsigned reg, uint64_t exponent, GError **error)
-{
-    if (exponent == 0) {
-        g_auto(QnInt) one;
-        mpz_init_set_ui(one, 1);
-        return qn_ring_write(ring, reg, one, error);
-    }
-    if (!keep_factor(ring, reg, error))
-        return FALSE;
-    for (unsigned bit = g_bit_storage(exponent) - 1; bit-- > 0;) {
-        if (!qn_ring_square(ring, reg, 1, error) ||
-            (exponent >> bit & 1 && !multiply_by_factor(ring, reg, error)))
+    for (int64_t bit = end - 1; bit >= end - (int64_t)count; bit--) {
+        if (!square_once(ring, reg, (QnTweak){.tripled = bits && bit >= 0 && mpz_tstbit(bits, bit)},
+                         error))
             return FALSE;
     }
     return TRUE;
 }
+
+static gboolean keep_in(QnRing *ring, QnBuffer *kept, unsigned reg, GError **error)
+{
+    return settle(ring, error) &&
+           qn_transform_enter(ring->transform, buffer_of(ring, reg), error) &&
+           qn_transform_keep(ring->transform, kept, error);
+}
+
+static gboolean multiply_by(QnRing *ring, unsigned reg, const QnBuffer *kept, const QnBuffer *less,
+                            GError **error)
+{
+    return enter(ring, buffer_of(ring, reg), error) &&
+           qn_transform_multiply(ring->transform, kept, less, error);
+}
+
+gboolean qn_ring_multiply(QnRing *ring, unsigned reg, unsigned by, GError **error)
+{
+    return keep_in(ring, ring->factor, by, error) &&
+           multiply_by(ring, reg, ring->factor, NULL, error);
+}
+
+/* The base is transformed once, and stays in the slot for factors. */
+gboolean qn_ring_raise_far(QnRing *ring, unsigned reg, const mpz_t exponent, GError **error)
+{
+    if (mpz_sgn(exponent) == 0) {
+        g_auto(QnInt) one;
+        mpz_init_set_ui(one, 1);
+        return qn_ring_write(ring, reg, one, error);
+    }
+    if (!keep_in(ring, ring->factor, reg, error))
+        return FALSE;
+    for (size_t bit = mpz_sizeinbase(exponent, 2) - 1; bit-- > 0;) {
+        if (!qn_ring_square(ring, reg, 1, error) ||
+            (mpz_tstbit(exponent, bit) && !multiply_by(ring, reg, ring->factor, NULL, error)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean qn_ring_raise(QnRing *ring, unsigned reg, uint64_t exponent, GError **error)
+{
+    g_auto(QnInt) wide;
+    mpz_init_set_ui(wide, exponent);
+    return qn_ring_raise_far(ring, reg, wide, error);
+}
+
+/* Slots */
+
+uint64_t qn_ring_slot_bytes(const QnShape *shape)
+{
+    return qn_transform_kept_bytes(shape);
+}
+
+gboolean qn_ring_add_slots(QnRing *ring, unsigned count, GError **error)
+{
+    for (unsigned i = 0; i < count; i++) {
+        QnBuffer *slot = qn_buffer_new(ring->queue, qn_ring_slot_bytes(&ring->shape), error);
+        if (!slot)
+            return FALSE;
+        g_ptr_array_add(ring->slots, slot);
+    }
+    return TRUE;
+}
+
+static QnBuffer *slot_at(const QnRing *ring, unsigned slot)
+{
+    g_assert(slot < ring->slots->len);
+    return ring->slots->pdata[slot];
+}
+
+gboolean qn_ring_keep(QnRing *ring, unsigned slot, unsigned reg, GError **error)
+{
+    return keep_in(ring, slot_at(ring, slot), reg, error);
+}
+
+gboolean qn_ring_keep_product(QnRing *ring, unsigned slot, unsigned first, unsigned second,
+                              unsigned scratch, GError **error)
+{
+    return settle(ring, error) &&
+           qn_transform_product(ring->transform, slot_at(ring, first), slot_at(ring, second),
+                                error) &&
+           qn_transform_recycle(ring->transform, buffer_of(ring, scratch), error) &&
+           qn_transform_keep(ring->transform, slot_at(ring, slot), error);
+}
+
+gboolean qn_ring_multiply_kept(QnRing *ring, unsigned reg, unsigned slot, GError **error)
+{
+    return multiply_by(ring, reg, slot_at(ring, slot), NULL, error);
+}
+
+gboolean qn_ring_multiply_difference(QnRing *ring, unsigned reg, unsigned slot, unsigned less_slot,
+                                     GError **error)
+{
+    return multiply_by(ring, reg, slot_at(ring, slot), slot_at(ring, less_slot), error);
+}
+
+/* Trouble */
 
 gboolean qn_ring_health(QnRing *ring, QnHealth *health, GError **error)
 {
@@ -154,11 +240,26 @@ gboolean qn_ring_health(QnRing *ring, QnHealth *health, GError **error)
 
 gboolean qn_ring_damage(QnRing *ring, unsigned reg, GError **error)
 {
-    const size_t offset = sizeof(int32_t) * (qn_shape_words(&ring->shape) / 3);
-    int32_t word = 0;
-    if (!settle(ring, error) ||
-        !qn_buffer_read(buffer_of(ring, reg), offset, &word, sizeof word, error))
+    return settle(ring, error) && qn_transform_alter(ring->transform, buffer_of(ring, reg), error);
+}
+
+/* In a slot it is the highest bit of a mantissa, as the lowest ones do no harm. */
+static gboolean flip(QnRing *ring, QnBuffer *buffer, GError **error)
+{
+    const size_t offset = sizeof(uint64_t) * (qn_shape_words(&ring->shape) / 7);
+    uint64_t word = 0;
+    if (!settle(ring, error) || !qn_buffer_read(buffer, offset, &word, sizeof word, error))
         return FALSE;
-    word ^= 4;
-    return qn_buffer_write(buffer_of(ring, reg), offset, &word, sizeof word, error);
+    word ^= UINT64_C(1) << 51;
+    return qn_buffer_write(buffer, offset, &word, sizeof word, error);
+}
+
+gboolean qn_ring_flip_register(QnRing *ring, unsigned reg, GError **error)
+{
+    return flip(ring, buffer_of(ring, reg), error);
+}
+
+gboolean qn_ring_flip_slot(QnRing *ring, unsigned slot, GError **error)
+{
+    return flip(ring, slot_at(ring, slot), error);
 }

@@ -30,19 +30,43 @@ gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **err
 /* Each time, takes a small number from the square. */
 gboolean qn_ring_square_less(QnRing *ring, unsigned reg, uint32_t less, uint64_t times,
                              GError **error);
+/* For each of `count` bits of `bits`, from the one below `end` down: squares, and triples if it is
+ * set. `bits` may be NULL for zero, and is zero below bit 0 too. */
+gboolean qn_ring_square_by_bits(QnRing *ring, unsigned reg, mpz_srcptr bits, int64_t end,
+                                uint64_t count, GError **error);
 gboolean qn_ring_multiply(QnRing *ring, unsigned reg, unsigned by, GError **error);
 
 gboolean qn_ring_raise(QnRing *ring, unsigned reg, uint64_t exponent, GError **error);
+gboolean qn_ring_raise_far(QnRing *ring, unsigned reg, const mpz_t exponent, GError **error);
+
+/* Slots keep values transformed, which takes twice a register's memory and makes them cheap to
+ * multiply by. They are numbered from 0, and start undefined. */
+uint64_t qn_ring_slot_bytes(const QnShape *shape);
+gboolean qn_ring_add_slots(QnRing *ring, unsigned count, GError **error);
+gboolean qn_ring_keep(QnRing *ring, unsigned slot, unsigned reg, GError **error);
+/* Spoils the register `scratch`. */
+gboolean qn_ring_keep_product(QnRing *ring, unsigned slot, unsigned first, unsigned second,
+                              unsigned scratch, GError **error);
+gboolean qn_ring_multiply_kept(QnRing *ring, unsigned reg, unsigned slot, GError **error);
+gboolean qn_ring_multiply_difference(QnRing *ring, unsigned reg, unsigned slot, unsigned less_slot,
+                                     GError **error);
 
 /* What the kernels have reported since the last call. */
 gboolean qn_ring_health(QnRing *ring, QnHealth *health, GError **error);
 
-/* Flips one bit of a register in the device's memory (QUERN_INJECT=corrupt:N). */
+/* For QUERN_INJECT=corrupt:N. The first changes a value as a wrong computation would. The others
+ * flip one bit in the device's memory, which shows in the health once that is used. */
 gboolean qn_ring_damage(QnRing *ring, unsigned reg, GError **error);
+gboolean qn_ring_flip_register(QnRing *ring, unsigned reg, GError **error);
+gboolean qn_ring_flip_slot(QnRing *ring, unsigned slot, GError **error);
 
-/* Runs every kernel on a product whose answer is known, in registers 0 and 1, at a cost to the host
- * that is linear in p. Fails with QN_ERROR_CHECK. */
+/* These run kernels on products whose answers are known, in registers 0 and 1, at a cost to the
+ * host that is linear in p. They fail with QN_ERROR_CHECK. The first has the kernels that every job
+ * uses; the others subtract, triple, and use slots 0 and 1. */
 gboolean qn_ring_self_test(QnRing *ring, GError **error);
+gboolean qn_ring_test_subtracting(QnRing *ring, GError **error);
+gboolean qn_ring_test_tripling(QnRing *ring, GError **error);
+gboolean qn_ring_test_slots(QnRing *ring, GError **error);
 
 /* A value below 2^bits that looks random, and is the same for the same seed. */
 void qn_ring_sample(mpz_t value, uint32_t bits, uint32_t seed);

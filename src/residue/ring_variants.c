@@ -69,8 +69,7 @@ static void free_problem(void *data)
 
 static const QnFamily FAMILY = {open_ring, verify_ring, run_ring, close_ring, free_problem};
 
-QnVariants qn_ring_variants(const GArray *shapes, uint32_t p, unsigned n_registers,
-                            uint64_t room_bytes)
+QnVariants qn_ring_variants(const GArray *shapes, uint32_t p, unsigned n_registers)
 {
     g_assert(n_registers >= 2);
     Problem *problem = g_new0(Problem, 1);
@@ -78,10 +77,7 @@ QnVariants qn_ring_variants(const GArray *shapes, uint32_t p, unsigned n_registe
     problem->n_registers = n_registers;
     mpz_init(problem->answer);
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < shapes->len; i++) {
-        const QnShape *shape = &g_array_index(shapes, QnShape, i);
-        if (qn_ring_bytes(shape, n_registers) <= room_bytes)
-            g_ptr_array_add(names, g_strdup(qn_shape_name(shape).text));
-    }
+    for (guint i = 0; i < shapes->len; i++)
+        g_ptr_array_add(names, g_strdup(qn_shape_name(&g_array_index(shapes, QnShape, i)).text));
     return (QnVariants){&FAMILY, problem, names, qn_passes_fingerprint()};
 }

@@ -5,6 +5,5 @@
 #include "device/variants.h"
 #include "residue/ring.h"
 
-/* Those of the QnShape in `shapes` that fit in `room_bytes`; there may be none. */
-QnVariants qn_ring_variants(const GArray *shapes, uint32_t p, unsigned n_registers,
-                            uint64_t room_bytes);
+/* `shapes` are QnShape. */
+QnVariants qn_ring_variants(const GArray *shapes, uint32_t p, unsigned n_registers);

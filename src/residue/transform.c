@@ -13,7 +13,6 @@ enum {
     WEIGHTS = QN_TABLES,
     PHASES,
     DATA,
-    SPECTRUM,
     MAIL,
     HEALTH,
     BUFFERS,
@@ -24,13 +23,21 @@ enum {
     TAGS = 0xFF, /* The mail starts out with tag 0xFF, which no launch uses. */
 };
 
+/* As in kernels/guard.cl. */
+enum {
+    HEALTH_WAIT,
+    HEALTH_GUARD,
+    HEALTH_ROUNDOFF,
+};
+static const uint32_t GUARD_FACTOR = 0x9E3779B1;
+
 struct QnTransform {
     QnQueue *queue;
     QnShape shape;
     uint32_t p;
     uint32_t words, height, tiles, pitch;
     uint32_t tag;
-    uint32_t less; /* To be taken from the product that is in the working buffer. */
+    QnTweak tweak; /* Of the product that is in the working buffer. */
     QnKernel *kernels[QN_PASSES];
     QnBuffer *buffers[BUFFERS];
 };
@@ -50,13 +57,11 @@ static size_t buffer_bytes(const QnShape *shape, int buffer)
     case DATA:
         return (size_t)POINT_BYTES * qn_shape_pitch(shape) *
                (qn_tile_length(&shape->columns) / shape->weave);
-    case SPECTRUM:
-        return (size_t)POINT_BYTES * qn_shape_row_pairs(shape) * qn_tile_points(&shape->rows);
     case MAIL:
         return shape->chained ? carries_bytes(shape) : 0;
     case HEALTH:
         return sizeof(uint32_t) *
-               (1 + (qn_shape_tiles(shape) + 1) * qn_tile_items(&shape->columns));
+               (HEALTH_ROUNDOFF + (qn_shape_tiles(shape) + 1) * qn_tile_items(&shape->columns));
     default:
         return qn_table_bytes(shape, (QnTable)buffer);
     }
@@ -75,6 +80,11 @@ size_t qn_transform_register_bytes(const QnShape *shape)
     return sizeof(int32_t) * qn_shape_words(shape) + carries_bytes(shape);
 }
 
+size_t qn_transform_kept_bytes(const QnShape *shape)
+{
+    return (size_t)POINT_BYTES * qn_shape_row_pairs(shape) * qn_tile_points(&shape->rows);
+}
+
 static QnBuffer *make_buffer(const QnTransform *t, int buffer, GError **error)
 {
     if (buffer >= DATA)
@@ -91,13 +101,6 @@ static QnBuffer *make_buffer(const QnTransform *t, int buffer, GError **error)
 
 static gboolean set_up(QnTransform *t, GError **error)
 {
-    for (int pass = 0; pass < QN_PASSES; pass++) {
-        if (!qn_pass_is_used(&t->shape, pass))
-            continue;
-        t->kernels[pass] = qn_pass_build(qn_queue_device(t->queue), &t->shape, pass, error);
-        if (!t->kernels[pass])
-            return FALSE;
-    }
     for (int buffer = 0; buffer < BUFFERS; buffer++) {
         if (buffer_bytes(&t->shape, buffer) == 0)
             continue;
@@ -146,6 +149,15 @@ static size_t plain_groups(uint32_t items)
     return (items + QN_PLAIN_ITEMS - 1) / QN_PLAIN_ITEMS;
 }
 
+static gboolean launch(QnTransform *t, QnPass pass, size_t groups, const QnArg *args, size_t n_args,
+                       GError **error)
+{
+    if (!t->kernels[pass])
+        t->kernels[pass] = qn_pass_build(qn_queue_device(t->queue), &t->shape, pass, error);
+    return t->kernels[pass] &&
+           qn_queue_launch(t->queue, t->kernels[pass], groups, args, n_args, error);
+}
+
 /* `more` is what the kernel takes after COLUMNS_ARGS. */
 static gboolean run_columns(QnTransform *t, QnPass pass, const QnArg *more, size_t n_more,
                             GError **error)
@@ -165,8 +177,9 @@ static gboolean run_columns(QnTransform *t, QnPass pass, const QnArg *more, size
         QN_NUMBER(0),
     };
     memcpy(args + COMMON, more, n_more * sizeof *more);
-    const size_t groups = t->tiles + (pass == QN_PASS_COLUMNS_CHAINED);
-    return qn_queue_launch(t->queue, t->kernels[pass], groups, args, COMMON + n_more, error);
+    const size_t groups =
+        t->tiles + (pass == QN_PASS_COLUMNS_CHAINED || pass == QN_PASS_TRIPLED_CHAINED);
+    return launch(t, pass, groups, args, COMMON + n_more, error);
 }
 
 static gboolean run_middle(QnTransform *t, QnPass pass, GError **error)
@@ -176,11 +189,12 @@ static gboolean run_middle(QnTransform *t, QnPass pass, GError **error)
     const uint32_t width = qn_tile_length(&t->shape.rows);
     const QnArg args[] = {arg(t, DATA), arg(t, QN_TABLE_MIDDLE_TWISTS), QN_NUMBER(t->pitch),
                           QN_NUMBER(width * t->shape.weave), QN_NUMBER(width * t->height)};
-    return qn_queue_launch(t->queue, t->kernels[pass], plain_groups(width * t->height), args,
-                           G_N_ELEMENTS(args), error);
+    return launch(t, pass, plain_groups(width * t->height), args, G_N_ELEMENTS(args), error);
 }
 
-static gboolean run_rows(QnTransform *t, QnPass pass, GError **error)
+/* The pass takes as many kept transforms as are not NULL. */
+static gboolean run_rows(QnTransform *t, QnPass pass, const QnBuffer *first, const QnBuffer *second,
+                         GError **error)
 {
     const QnArg args[] = {
         arg(t, DATA),
@@ -188,12 +202,12 @@ static gboolean run_rows(QnTransform *t, QnPass pass, GError **error)
         arg(t, QN_TABLE_ROW_TWISTS),
         arg(t, QN_TABLE_ROW_TWIDDLES),
         QN_NUMBER(0),
-        arg(t, SPECTRUM), /* Not for rows_square. */
+        QN_BUFFER(first),
+        QN_BUFFER(second),
     };
-    const size_t n_args = G_N_ELEMENTS(args) - (pass == QN_PASS_ROWS_SQUARE);
-    return run_middle(t, QN_PASS_MIDDLE_FORWARD, error) &&
-           qn_queue_launch(t->queue, t->kernels[pass], qn_shape_row_pairs(&t->shape), args, n_args,
-                           error) &&
+    return (pass == QN_PASS_ROWS_PRODUCT || run_middle(t, QN_PASS_MIDDLE_FORWARD, error)) &&
+           launch(t, pass, qn_shape_row_pairs(&t->shape), args,
+                  G_N_ELEMENTS(args) - !first - !second, error) &&
            (pass == QN_PASS_ROWS_KEEP || run_middle(t, QN_PASS_MIDDLE_INVERSE, error));
 }
 
@@ -204,37 +218,48 @@ static gboolean run_words(QnTransform *t, QnPass pass, const QnBuffer *reg, GErr
                           QN_NUMBER(t->p),
                           QN_NUMBER(t->height),
                           QN_NUMBER(t->shape.columns.lanes),
-                          QN_NUMBER(t->tiles)};
-    return qn_queue_launch(t->queue, t->kernels[pass], plain_groups(t->words / 2), args,
-                           G_N_ELEMENTS(args), error);
+                          QN_NUMBER(t->tiles),
+                          arg(t, HEALTH)};
+    return launch(t, pass, plain_groups(t->words / 2), args,
+                  G_N_ELEMENTS(args) - (pass == QN_PASS_IMPORT), error);
 }
 
 gboolean qn_transform_enter(QnTransform *t, const QnBuffer *reg, GError **error)
 {
-    return run_columns(t, QN_PASS_COLUMNS_IN, &QN_BUFFER(reg), 1, error);
+    const QnArg more[] = {QN_BUFFER(reg), arg(t, HEALTH)};
+    return run_columns(t, QN_PASS_COLUMNS_IN, more, G_N_ELEMENTS(more), error);
 }
 
-gboolean qn_transform_square(QnTransform *t, uint32_t less, GError **error)
+gboolean qn_transform_square(QnTransform *t, QnTweak tweak, GError **error)
 {
-    t->less = less;
-    return run_rows(t, QN_PASS_ROWS_SQUARE, error);
+    t->tweak = tweak;
+    return run_rows(t, QN_PASS_ROWS_SQUARE, NULL, NULL, error);
 }
 
-gboolean qn_transform_keep(QnTransform *t, GError **error)
+gboolean qn_transform_keep(QnTransform *t, QnBuffer *kept, GError **error)
 {
-    return run_rows(t, QN_PASS_ROWS_KEEP, error);
+    return run_rows(t, QN_PASS_ROWS_KEEP, kept, NULL, error);
 }
 
-gboolean qn_transform_multiply(QnTransform *t, GError **error)
+gboolean qn_transform_multiply(QnTransform *t, const QnBuffer *kept, const QnBuffer *other,
+                               GError **error)
 {
-    t->less = 0;
-    return run_rows(t, QN_PASS_ROWS_MULTIPLY, error);
+    t->tweak = (QnTweak){0};
+    return run_rows(t, other ? QN_PASS_ROWS_DIFFERENCE : QN_PASS_ROWS_MULTIPLY, kept, other, error);
+}
+
+gboolean qn_transform_product(QnTransform *t, const QnBuffer *kept, const QnBuffer *other,
+                              GError **error)
+{
+    t->tweak = (QnTweak){0};
+    return run_rows(t, QN_PASS_ROWS_PRODUCT, kept, other, error);
 }
 
 gboolean qn_transform_leave(QnTransform *t, QnBuffer *reg, GError **error)
 {
-    const QnArg more[] = {QN_BUFFER(reg), arg(t, HEALTH), QN_NUMBER(t->less)};
-    return run_columns(t, QN_PASS_COLUMNS_OUT, more, G_N_ELEMENTS(more), error);
+    const QnArg more[] = {QN_BUFFER(reg), arg(t, HEALTH), QN_NUMBER(t->tweak.less)};
+    return run_columns(t, t->tweak.tripled ? QN_PASS_TRIPLED_OUT : QN_PASS_COLUMNS_OUT, more,
+                       G_N_ELEMENTS(more), error);
 }
 
 gboolean qn_transform_recycle(QnTransform *t, QnBuffer *scratch, GError **error)
@@ -242,8 +267,10 @@ gboolean qn_transform_recycle(QnTransform *t, QnBuffer *scratch, GError **error)
     if (!t->shape.chained)
         return qn_transform_leave(t, scratch, error) && qn_transform_enter(t, scratch, error);
     t->tag = (t->tag + 1) % TAGS;
-    const QnArg more[] = {arg(t, MAIL), arg(t, HEALTH), QN_NUMBER(t->tag), QN_NUMBER(t->less)};
-    return run_columns(t, QN_PASS_COLUMNS_CHAINED, more, G_N_ELEMENTS(more), error);
+    const QnArg more[] = {arg(t, MAIL), arg(t, HEALTH), QN_NUMBER(t->tag),
+                          QN_NUMBER(t->tweak.less)};
+    return run_columns(t, t->tweak.tripled ? QN_PASS_TRIPLED_CHAINED : QN_PASS_COLUMNS_CHAINED,
+                       more, G_N_ELEMENTS(more), error);
 }
 
 static void *host_buffer(size_t bytes, GError **error)
@@ -293,8 +320,19 @@ gboolean qn_transform_health(QnTransform *t, QnHealth *health, GError **error)
     g_autofree uint32_t *slots = host_buffer(bytes, error);
     if (!slots || !qn_buffer_read(t->buffers[HEALTH], 0, slots, bytes, error))
         return FALSE;
-    *health = (QnHealth){.wait_failed = slots[0] != 0};
-    for (size_t i = 1; i < bytes / sizeof *slots; i++)
+    *health =
+        (QnHealth){.wait_failed = slots[HEALTH_WAIT] != 0, .damaged = slots[HEALTH_GUARD] != 0};
+    for (size_t i = HEALTH_ROUNDOFF; i < bytes / sizeof *slots; i++)
         health->roundoff = fmax(health->roundoff, roundoff_in_slot(slots[i]));
     return qn_buffer_fill(t->buffers[HEALTH], 0, error);
+}
+
+gboolean qn_transform_alter(QnTransform *t, QnBuffer *reg, GError **error)
+{
+    const size_t offset = sizeof(uint32_t) * (t->words / 3);
+    uint32_t word = 0;
+    if (!qn_buffer_read(reg, offset, &word, sizeof word, error))
+        return FALSE;
+    word += 4 * GUARD_FACTOR;
+    return qn_buffer_write(reg, offset, &word, sizeof word, error);
 }

@@ -14,21 +14,33 @@ typedef struct QnTransform QnTransform;
 typedef struct {
     double roundoff;      /* The largest distance of a word from its integer; 0.5 is the worst. */
     gboolean wait_failed; /* A chained group gave up waiting for its carries. */
+    gboolean damaged;     /* A register's words had changed in memory. */
 } QnHealth;
+
+/* What becomes of a product as it is carried. */
+typedef struct {
+    gboolean tripled;
+    uint32_t less; /* Small. */
+} QnTweak;
 
 size_t qn_transform_bytes(const QnShape *shape);
 size_t qn_transform_register_bytes(const QnShape *shape);
+size_t qn_transform_kept_bytes(const QnShape *shape);
 
-/* Borrows `queue`. */
+/* Borrows `queue`. Each kernel is built when it is first used. */
 QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, uint32_t p, GError **error);
 void qn_transform_free(QnTransform *transform);
 
 gboolean qn_transform_enter(QnTransform *transform, const QnBuffer *reg, GError **error);
-/* The result is to be the square minus `less`, which is small. */
-gboolean qn_transform_square(QnTransform *transform, uint32_t less, GError **error);
-/* Keeps what has entered as the factor for the next multiply. */
-gboolean qn_transform_keep(QnTransform *transform, GError **error);
-gboolean qn_transform_multiply(QnTransform *transform, GError **error);
+gboolean qn_transform_square(QnTransform *transform, QnTweak tweak, GError **error);
+/* Finishes the transform of what has entered, into `kept`. */
+gboolean qn_transform_keep(QnTransform *transform, QnBuffer *kept, GError **error);
+/* By `kept`, less `other` unless that is NULL. */
+gboolean qn_transform_multiply(QnTransform *transform, const QnBuffer *kept, const QnBuffer *other,
+                               GError **error);
+/* In the place of entering the one and multiplying by the other. */
+gboolean qn_transform_product(QnTransform *transform, const QnBuffer *kept, const QnBuffer *other,
+                              GError **error);
 /* May overwrite `scratch`, a register. */
 gboolean qn_transform_recycle(QnTransform *transform, QnBuffer *scratch, GError **error);
 gboolean qn_transform_leave(QnTransform *transform, QnBuffer *reg, GError **error);
@@ -40,3 +52,6 @@ gboolean qn_transform_read(QnTransform *transform, const QnBuffer *reg, mpz_t va
                            GError **error);
 
 gboolean qn_transform_health(QnTransform *transform, QnHealth *health, GError **error);
+
+/* Changes a word of a register in a way that its guard lets pass. */
+gboolean qn_transform_alter(QnTransform *transform, QnBuffer *reg, GError **error);

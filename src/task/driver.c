@@ -144,7 +144,8 @@ static gboolean run_stretch(Task *task, gboolean *reopen, GError **error)
         return FALSE;
     if (checked.is_pending)
         return TRUE;
-    const uint64_t reached = stepper->done;
+    const uint64_t stepped = stepper->done - first;
+    const uint64_t reached = checked.is_enough ? last_unit(task) : stepper->done;
     g_autoptr(GBytes) saved = phase->save(stepper->state);
     if (!seal(task, phase, task->checked.input, saved, reached - checked.behind, error))
         return FALSE;
@@ -152,17 +153,32 @@ static gboolean run_stretch(Task *task, gboolean *reopen, GError **error)
     store_or_warn(task);
     *reopen = checked.reopen || stepper->must_move;
     qn_log(task->rt, QN_LOG_INFO, "%s: %s %" PRIu64 " checked: %s%s%s each, %s to check and save",
-           task->job->id, phase->unit, task->checked.done, checked.remark,
-           *checked.remark ? ", " : "",
-           qn_format_duration(stepping_s / (double)(stepper->done - first)).text,
+           task->job->id, phase->unit, first + stepped - checked.behind, checked.remark,
+           *checked.remark ? ", " : "", qn_format_duration(stepping_s / (double)stepped).text,
            qn_format_duration(qn_now_s() - start_s - stepping_s).text);
+    return TRUE;
+}
+
+static gboolean adopt(Task *task, GError **error)
+{
+    QnStepper *stepper = &task->stepper;
+    const QnPhase *phase = stepper->phase;
+    g_autoptr(GBytes) saved = NULL;
+    uint64_t done = stepper->done;
+    if (!phase->adopt || stepper->ctx.detached)
+        return TRUE;
+    if (!phase->adopt(stepper->state, last_unit(task), &done, &saved, error) ||
+        (saved && !seal(task, phase, task->checked.input, saved, done, error)))
+        return FALSE;
+    if (saved)
+        store_or_warn(task);
     return TRUE;
 }
 
 static gboolean open_and_run(Task *task, GError **error)
 {
     QnStepper *stepper = &task->stepper;
-    if (!qn_stepper_open(stepper, error) ||
+    if (!qn_stepper_open(stepper, error) || !adopt(task, error) ||
         !stepper->phase->load(stepper->state, task->checked.state, stepper->done, error))
         return FALSE;
     gboolean reopen = FALSE;
@@ -260,6 +276,7 @@ static void fill_report(const Task *task, QnOutcome *outcome, QnReport *report)
     report->summary = g_steal_pointer(&outcome->summary);
     report->products = g_steal_pointer(&outcome->products);
     report->rejects = outcome->rejects;
+    report->line_goes_on = outcome->line_goes_on;
     report->usage = json_pack("{ss sf sI sI}", "device", task->stepper.ctx.device->name, "seconds",
                               round(seconds_spent(task) * 1e3) / 1e3, "peak_vram_bytes",
                               (json_int_t)task->stepper.peak_vram, "rollbacks",

@@ -11,6 +11,7 @@ typedef struct {
     char *summary;
     GArray *products;
     gboolean rejects;
+    gboolean line_goes_on;
     gboolean has_receipt; /* A queue will report it. */
 } QnReport;
 

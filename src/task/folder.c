@@ -2,19 +2,19 @@
 
 #include "base/files.h"
 
-QnFolder *qn_folder_at(QnRuntime *rt, const char *path, QnJobOfLine job_of_line)
+QnFolder *qn_folder_at(QnRuntime *rt, const char *path, const QnLineRules *rules)
 {
     QnFolder *folder = g_new0(QnFolder, 1);
     folder->rt = rt;
-    folder->job_of_line = job_of_line;
+    folder->rules = rules;
     folder->path = g_strdup(path);
     folder->state_path = qn_folder_file(folder, "checkpoints");
     return folder;
 }
 
-QnFolder *qn_folder_new(QnRuntime *rt, const char *path, QnJobOfLine job_of_line, GError **error)
+QnFolder *qn_folder_new(QnRuntime *rt, const char *path, const QnLineRules *rules, GError **error)
 {
-    g_autoptr(QnFolder) folder = qn_folder_at(rt, path, job_of_line);
+    g_autoptr(QnFolder) folder = qn_folder_at(rt, path, rules);
     return qn_folder_make(rt, folder->state_path, error) ? g_steal_pointer(&folder) : NULL;
 }
 

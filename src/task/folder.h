@@ -4,22 +4,24 @@
 #include "base/runtime.h"
 
 #define QN_WORK_FILE "worktodo.txt"
-#define QN_RESULTS_FILE "results.txt"
 #define QN_LOG_FILE "quern.log"
 
-/* The id of the job that a line of the work file stands for, or NULL. Free with g_free. */
-typedef char *(*QnJobOfLine)(const char *line);
+/* What the lines of a work file mean. Free what these return with g_free. */
+typedef struct {
+    char *(*job_of)(const char *line);  /* The id of its job, or NULL. */
+    char *(*rest_of)(const char *line); /* The line for what it asks after that job, or NULL. */
+} QnLineRules;
 
 typedef struct {
     QnRuntime *rt;
-    QnJobOfLine job_of_line;
+    const QnLineRules *rules;
     char *path;
     char *state_path; /* The subfolder for checkpoints, journals and locks. */
 } QnFolder;
 
 /* Both borrow `rt`. The first touches no file, and the second creates what is missing. */
-QnFolder *qn_folder_at(QnRuntime *rt, const char *path, QnJobOfLine job_of_line);
-QnFolder *qn_folder_new(QnRuntime *rt, const char *path, QnJobOfLine job_of_line, GError **error);
+QnFolder *qn_folder_at(QnRuntime *rt, const char *path, const QnLineRules *rules);
+QnFolder *qn_folder_new(QnRuntime *rt, const char *path, const QnLineRules *rules, GError **error);
 void qn_folder_free(QnFolder *folder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFolder, qn_folder_free)
 

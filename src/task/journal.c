@@ -25,12 +25,12 @@ typedef struct {
 static gboolean write_entry(const QnFolder *folder, const char *name, const char *suffix,
                             const Entry *entry, GError **error)
 {
-    g_autoptr(json_t) header =
-        json_pack("{ss ss sI sb ss sO ss* sI ss* sb}", "job", entry->job, "result", entry->line,
-                  "result_copies", (json_int_t)entry->known_copies, "appended", entry->appended,
-                  "summary", entry->summary, "usage", entry->usage, "work_line", entry->origin.line,
-                  "job_lines", (json_int_t)entry->origin.job_lines, "token", entry->origin.token,
-                  "products", entry->had_products);
+    g_autoptr(json_t) header = json_pack(
+        "{ss ss sI sb ss sO ss* si sI sb ss* sb}", "job", entry->job, "result", entry->line,
+        "result_copies", (json_int_t)entry->known_copies, "appended", entry->appended, "summary",
+        entry->summary, "usage", entry->usage, "work_line", entry->origin.line, "work_file",
+        entry->origin.file, "job_lines", (json_int_t)entry->origin.job_lines, "line_goes_on",
+        entry->origin.goes_on, "token", entry->origin.token, "products", entry->had_products);
     g_autoptr(GBytes) file = qn_seal(&FORMAT, header, NULL, 0);
     g_autofree char *path = qn_folder_job_file(folder, name, suffix);
     return qn_folder_make(folder->rt, folder->state_path, error) &&
@@ -42,11 +42,12 @@ static gboolean decode(json_t *header, const char *id, Entry *entry, GError **er
 {
     json_int_t result_copies = 0;
     json_int_t job_lines = 0;
-    if (json_unpack(header, "{ss ss sI sb ss so s?s sI s?s s?b}", "job", &entry->job, "result",
-                    &entry->line, "result_copies", &result_copies, "appended", &entry->appended,
-                    "summary", &entry->summary, "usage", &entry->usage, "work_line",
-                    &entry->origin.line, "job_lines", &job_lines, "token", &entry->origin.token,
-                    "products", &entry->had_products) != 0 ||
+    if (json_unpack(header, "{ss ss sI sb ss so s?s s?i sI s?b s?s s?b}", "job", &entry->job,
+                    "result", &entry->line, "result_copies", &result_copies, "appended",
+                    &entry->appended, "summary", &entry->summary, "usage", &entry->usage,
+                    "work_line", &entry->origin.line, "work_file", &entry->origin.file, "job_lines",
+                    &job_lines, "line_goes_on", &entry->origin.goes_on, "token",
+                    &entry->origin.token, "products", &entry->had_products) != 0 ||
         (id && !g_str_equal(entry->job, id)))
         return qn_fail(error, QN_ERROR_DAMAGED, "it is not this job's journal");
     entry->known_copies = (size_t)result_copies;
@@ -58,8 +59,9 @@ static gboolean append_result(const QnFolder *folder, const char *id, Entry *ent
 {
     if (entry->appended)
         return TRUE;
-    g_autofree char *path = qn_folder_file(folder, QN_RESULTS_FILE);
-    g_autoptr(QnLock) lock = qn_lock_shared_file(folder, QN_RESULTS_FILE, error);
+    const QnFileName name = qn_results_file_name(entry->origin.file);
+    g_autofree char *path = qn_folder_file(folder, name.text);
+    g_autoptr(QnLock) lock = qn_lock_shared_file(folder, name.text, error);
     entry->appended =
         lock && qn_file_append_once(folder->rt, path, entry->line, entry->known_copies, error);
     return entry->appended && write_entry(folder, id, SUFFIX, entry, error);
@@ -104,7 +106,7 @@ gboolean qn_journal_commit(const QnFolder *folder, const char *id, QnReport *rep
     const gboolean products = report->products != NULL;
     const char *shown = products ? report->summary : line;
     qn_log(folder->rt, QN_LOG_DETAIL, "%s: result %s", id, shown);
-    g_autofree char *results = qn_folder_file(folder, QN_RESULTS_FILE);
+    g_autofree char *results = qn_folder_file(folder, qn_results_file_name(origin->file).text);
     Entry entry = {
         .job = id,
         .line = line,
@@ -139,6 +141,10 @@ gboolean qn_journal_replay(const QnFolder *folder, const char *id, QnReport *rep
     }
     qn_log(folder->rt, QN_LOG_INFO, "%s: recording the result of an earlier run: %s", id,
            entry.summary);
+    /* A kill may have left the lock, which AutoPrimeNet would wait for until the next result. */
+    if (entry.appended && !entry.had_products)
+        qn_lock_free(
+            qn_lock_shared_file_now(folder, qn_results_file_name(entry.origin.file).text, NULL));
     if (!carry_out(folder, id, &entry, error))
         return FALSE;
     if (!entry.had_products)

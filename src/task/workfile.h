@@ -1,32 +1,60 @@
-/* workfile.h: worktodo.txt, read and changed under AutoPrimeNet's lock. */
+/* workfile.h: the work files, read and changed under AutoPrimeNet's locks.
+ *
+ * File 0 is worktodo.txt. File N + 1 is worktodo-N.txt, which AutoPrimeNet keeps for worker N of
+ * PRPLL. Each has its own file of results. */
 #pragma once
 
-#include "base/text.h"
 #include "task/folder.h"
 
-/* The file as it is now; one that does not exist reads as empty. */
-QnText *qn_workfile_read(const QnFolder *folder, GError **error);
-/* The same with no lock, for a reader that has it or that changes nothing. */
-QnText *qn_workfile_peek(const QnFolder *folder, GError **error);
+typedef struct {
+    char text[32];
+} QnFileName;
+
+QnFileName qn_work_file_name(unsigned file);
+QnFileName qn_results_file_name(unsigned file);
+
+/* The first file after that one which exists, or 0 if there is none. */
+unsigned qn_work_file_after(const QnFolder *folder, unsigned file);
+
+typedef struct {
+    unsigned file;
+    size_t number; /* From 1; 0 for no line. */
+    size_t turn;   /* How many lines of work the file has before it. */
+} QnLinePlace;
+
+typedef struct {
+    QnLinePlace place;
+    char *text;
+} QnWorkLine;
 
 /* Whether a line is neither blank, nor a comment, nor a [section] of Prime95's. */
 gboolean qn_workfile_is_work(const char *line);
 
-gboolean qn_workfile_has_job(const QnFolder *folder, const QnText *file, const char *id);
+GArray *qn_work_lines_new(void);
+/* Adds those of a file as it is now, with no lock, and sorts all by their turns.
+ * One that does not exist has none. */
+gboolean qn_work_lines_add(const QnFolder *folder, unsigned file, GArray *lines, GError **error);
+/* Those of all the files. */
+GArray *qn_work_lines_peek(const QnFolder *folder, GError **error);
 
-/* A job's place in the work file. Lines are known by their job, since AutoPrimeNet may rewrite one
+/* It waits for each file's lock. */
+gboolean qn_workfile_has_job(const QnFolder *folder, const char *id, gboolean *has, GError **error);
+
+/* A job's place in the work files. Lines are known by their job, since AutoPrimeNet may rewrite one
  * at any time, as it does to add an assignment ID. */
 typedef struct {
     char *line;
-    size_t job_lines;  /* How many lines stand for the job; 0 for none. */
+    unsigned file;
+    size_t job_lines;  /* How many lines of that file stand for the job; 0 for none. */
+    gboolean goes_on;  /* What else the line asks for is still wanted. */
     const char *token; /* Of the queue's entry for the job, if it has one. */
 } QnWorkOrigin;
 
 /* The line `preferred` if it is there, else the job's first. It takes no lock, so that it works on
- * a full disk. If the file cannot be read, it is taken to hold `preferred`, which may be NULL. */
+ * a full disk. A file that cannot be read is taken to hold `preferred`, if no other has the job. */
 QnWorkOrigin qn_workfile_find(const QnFolder *folder, const char *id, const char *preferred);
 
-/* Removes that line, unless the job has fewer lines by now: doing it again after a crash must not
- * take a second one. */
+/* Removes that line, or leaves the rest of it, unless the job has fewer lines by now: doing it
+ * again after a crash must not take a second one. */
 gboolean qn_workfile_retire(const QnFolder *folder, const char *id, const QnWorkOrigin *origin,
                             GError **error);

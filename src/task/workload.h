@@ -28,7 +28,8 @@ typedef struct {
     const char *notice; /* Static: what its user should know before its line is started. Or NULL. */
     void *params;       /* The workload's own. */
     gboolean pauses;    /* It ends at a plan's pause_at, with no result for the results file. */
-    gboolean is_copy;   /* For a worker in another process, which writes no file. */
+    gboolean is_of_line; /* Of a work file. */
+    gboolean is_copy;    /* For a worker in another process, which writes no file. */
     QnForecast forecast; /* Set by parse, or else by prepare. */
 } QnJob;
 
@@ -81,8 +82,9 @@ typedef struct {
     gboolean is_pending; /* Nothing new has passed, and there is nothing to save. */
     uint64_t behind;     /* What has passed is so many units old. */
 
-    gboolean reopen; /* The phase has changed its notes, and wants to be planned afresh. */
-    char remark[96]; /* For the log. */
+    gboolean is_enough; /* The state that has passed makes the remaining units needless. */
+    gboolean reopen;    /* The phase has changed its notes, and wants to be planned afresh. */
+    char remark[96];    /* For the log. */
 } QnChecked;
 
 typedef struct QnPhase QnPhase;
@@ -102,6 +104,7 @@ typedef struct {
     char *summary;    /* The result as one line for people. */
     GArray *products; /* If there are any, they are the result's record, and no line is appended. */
     gboolean rejects; /* With products: it is a verdict of failure. */
+    gboolean line_goes_on; /* What else its work line asks for is still wanted. */
 } QnOutcome;
 
 /* For a result that is only shown: it has products, but none. */
@@ -117,6 +120,9 @@ struct QnPhase {
     gboolean (*plan)(QnPhaseContext *ctx, QnPlan *plan, GError **error);
     /* Allocates, builds kernels and tests those very kernels on a known answer. */
     void *(*open)(QnPhaseContext *ctx, GError **error);
+    /* Optional, between open and load: may set *saved to a checked state from another program's
+     * files, and raise *done to match, up to `last`. */
+    gboolean (*adopt)(void *state, uint64_t last, uint64_t *done, GBytes **saved, GError **error);
     /* Called once after open. `saved` is NULL at the start; it may come from any device. */
     gboolean (*load)(void *state, GBytes *saved, uint64_t done, GError **error);
     /* May return before the device has finished. */
@@ -174,6 +180,8 @@ struct QnWorkload {
     QnJob *(*parse)(const QnArgs *args, GError **error);
     /* Optional. Returns NULL and sets no error for a work line of another workload. */
     QnJob *(*parse_line)(const char *line, const QnArgs *args, GError **error);
+    /* Optional: the line that is left once its job is done and has not settled it; or NULL. */
+    char *(*rest_of_line)(const char *line);
     /* Optional: reads input files while the device starts, and sets the job's id and inputs. */
     gboolean (*prepare)(QnJob *job, QnRuntime *rt, GError **error);
     void (*free_params)(void *params);

@@ -3,12 +3,18 @@
 #include "base/error.h"
 #include "task/journal.h"
 #include "workloads/mersenne/ll.h"
+#include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/prp.h"
 #include "workloads/pairs/pairs.h"
 
 const QnWorkload *const qn_workloads[] = {
-    &qn_prp_workload,    &qn_ll_workload,    &qn_cert_workload,
-    &qn_verify_workload, &qn_pairs_workload, NULL,
+    &qn_prp_workload,
+    &qn_ll_workload,
+    &qn_pm1_workload,
+    &qn_cert_workload,
+    &qn_verify_workload,
+    &qn_pairs_workload,
+    NULL,
 };
 
 const QnWorkload *qn_workload_named(const char *name)
@@ -24,8 +30,10 @@ QnJob *qn_workloads_parse_line(const char *line, const QnArgs *args, GError **er
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
         g_autoptr(GError) refusal = NULL;
         QnJob *job = (*workload)->parse_line ? (*workload)->parse_line(line, args, &refusal) : NULL;
-        if (job)
+        if (job) {
+            job->is_of_line = TRUE;
             return job;
+        }
         if (refusal) {
             qn_fail_with(error, &refusal);
             return NULL;
@@ -36,22 +44,31 @@ QnJob *qn_workloads_parse_line(const char *line, const QnArgs *args, GError **er
     return NULL;
 }
 
-char *qn_workloads_job_of_line(const char *line)
+static char *job_of(const char *line)
 {
     g_autoptr(QnJob) job = qn_workloads_parse_line(line, &(QnArgs){0}, NULL);
     return job ? g_strdup(job->id) : NULL;
 }
+
+static char *rest_of(const char *line)
+{
+    g_autoptr(QnJob) job = qn_workloads_parse_line(line, &(QnArgs){0}, NULL);
+    return job && job->workload->rest_of_line ? job->workload->rest_of_line(line) : NULL;
+}
+
+const QnLineRules qn_workloads_lines = {job_of, rest_of};
 
 gboolean qn_workloads_commit(const QnFolder *folder, const QnJob *job, const QnArgs *args,
                              const char *line, const char *token, QnReport *report, GError **error)
 {
     QnWorkOrigin origin = qn_workfile_find(folder, job->id, line);
     origin.token = token;
+    origin.goes_on = report->line_goes_on;
     g_autofree char *found = origin.line;
     g_autoptr(QnJob) assigned = found ? qn_workloads_parse_line(found, args, NULL) : NULL;
     if (found && g_strcmp0(found, line) != 0)
-        qn_log(folder->rt, QN_LOG_INFO, "%s: the result completes the line '%s' of " QN_WORK_FILE,
-               job->id, found);
+        qn_log(folder->rt, QN_LOG_INFO, "%s: the result completes the line '%s' of %s", job->id,
+               found, qn_work_file_name(origin.file).text);
     return qn_journal_commit(folder, job->id, report, (assigned ? assigned : job)->labels, &origin,
                              error);
 }

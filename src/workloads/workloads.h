@@ -8,8 +8,7 @@ extern const QnWorkload *const qn_workloads[];
 
 const QnWorkload *qn_workload_named(const char *name); /* Or NULL. */
 
-/* A QnJobOfLine. */
-char *qn_workloads_job_of_line(const char *line);
+extern const QnLineRules qn_workloads_lines;
 
 /* The job of a work line, from whichever workload knows it. Fails as QnWorkload.parse does. */
 QnJob *qn_workloads_parse_line(const char *line, const QnArgs *args, GError **error);

@@ -210,6 +210,7 @@ static void take_pulse(Supervisor *sv, Item *item, const QnMessage *message)
         item->place != SIZE_MAX && pulse->host_bytes - pulse->host_bytes / 8 >
                                        g_array_index(sv->demands, QnDemand, item->place).ram;
     sv->changed |= item->ticket && pulse->granted_vram && !stint->pulse.granted_vram;
+    sv->changed |= pulse->is_off_card != stint->pulse.is_off_card;
     stint->pulse = *pulse;
     stint->unusual |= pulse->compiling || pulse->first > 0;
     if (*message->texts[QN_PULSE_TASK])

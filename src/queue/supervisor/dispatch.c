@@ -39,6 +39,7 @@ static QnDemand demand_of(const Supervisor *sv, const Item *item)
     const QnAppSettings *settings = &item->profile->settings;
     const QnCardSet allowed = qn_item_allowed(item);
     const QnCardSet usable = allowed & qn_cards_usable(sv);
+    const gboolean on_card = !item->stint.pulse.is_off_card;
     double gpus = gpus_of(item);
     if (gpus < 0)
         gpus = gpus == QN_ALL_GPUS ? MAX(__builtin_popcountll(usable), 1) : 1;
@@ -47,17 +48,17 @@ static QnDemand demand_of(const Supervisor *sv, const Item *item)
         .name = item->name,
         .app = entry->app,
         .max_concurrent = settings->max_concurrent,
-        .gpus = gpus,
-        .tuned = qn_item_is_tuned(sv, item) ? item->profile->counts : NULL,
+        .gpus = on_card ? gpus : 0,
+        .tuned = on_card && qn_item_is_tuned(sv, item) ? item->profile->counts : NULL,
         .cpus = cpus >= 0  ? cpus
                 : gpus > 0 ? CPUS_BESIDE_A_GPU
                            : 1,
-        .vram = (uint64_t)entry->vram,
+        .vram = on_card ? (uint64_t)entry->vram : 0,
         .needs_context = entry->kind != QN_KIND_PROGRAM,
         .ram = MAX((uint64_t)entry->ram, item->stint.pulse.host_bytes),
         .allowed = usable & ~item->avoided ? allowed & ~item->avoided : allowed,
         .running = item->stint.child != NULL,
-        .running_on = item->stint.child ? item->stint.child->cards : 0,
+        .running_on = item->stint.child && on_card ? item->stint.child->cards : 0,
     };
 }
 
@@ -80,7 +81,7 @@ static gboolean takes_part(const Supervisor *sv, const Item *item, double now_s)
 
 static size_t rank_of(const Item *line)
 {
-    return line->line + (line->profile->goes_first ? 0 : SIZE_MAX / 2);
+    return line->line.turn + (line->profile->goes_first ? 0 : SIZE_MAX / 2);
 }
 
 static int by_line(const void *first, const void *second)
@@ -90,7 +91,7 @@ static int by_line(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* By arrival, but the lines go in the work file's order, those with a deadline first. */
+/* By arrival, but the lines go in their files' order, those with a deadline first. */
 static GPtrArray *items_in_turn(Supervisor *sv)
 {
     GPtrArray *turns = g_ptr_array_new();
@@ -104,12 +105,12 @@ static GPtrArray *items_in_turn(Supervisor *sv)
         if (!takes_part(sv, item, now_s))
             continue;
         g_ptr_array_add(turns, item);
-        if (item->line)
+        if (item->line.number)
             g_ptr_array_add(lines, item);
     }
     g_ptr_array_sort(lines, by_line);
     for (guint i = 0, next = 0; i < turns->len; i++) {
-        if (((const Item *)turns->pdata[i])->line)
+        if (((const Item *)turns->pdata[i])->line.number)
             turns->pdata[i] = lines->pdata[next++];
     }
     return turns;

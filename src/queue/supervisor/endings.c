@@ -48,9 +48,10 @@ void qn_ending_fail(Supervisor *sv, Item *item, QnStatus status, const char *rea
     if (item->entry->state != QN_JOB_CANCELLED) {
         const gboolean of_device = status == QN_STATUS_DEVICE || status == QN_STATUS_NO_DEVICE;
         const gboolean alike = totals->failed++ == 0 || status == totals->failure;
-        totals->failure = item->line && of_device && alike ? status : QN_STATUS_FAILED;
-        qn_item_log(sv, item, item->line ? QN_LOG_DETAIL : QN_LOG_WARNING, "failed: %s", reason);
-        if (item->line)
+        totals->failure = item->line.number && of_device && alike ? status : QN_STATUS_FAILED;
+        qn_item_log(sv, item, item->line.number ? QN_LOG_DETAIL : QN_LOG_WARNING, "failed: %s",
+                    reason);
+        if (item->line.number)
             qn_intake_leave_line(sv, item->line, item->entry->command, QN_LOG_WARNING, reason);
     }
     settle(sv, item, QN_JOB_FAILED, reason);

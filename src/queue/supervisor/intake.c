@@ -92,14 +92,15 @@ static char *shortened(const char *text, glong characters)
     return g_strconcat(start, "...", NULL);
 }
 
-void qn_intake_leave_line(Supervisor *sv, size_t number, const char *line, QnLogLevel level,
+void qn_intake_leave_line(Supervisor *sv, QnLinePlace place, const char *line, QnLogLevel level,
                           const char *reason)
 {
-    g_autofree char *path = qn_folder_file(sv->folder, QN_WORK_FILE);
+    const QnFileName file = qn_work_file_name(place.file);
+    g_autofree char *path = qn_folder_file(sv->folder, file.text);
     g_autofree char *text = shortened(line, SHOWN_CHARACTERS);
     g_autofree char *why = shortened(reason, 3L * SHOWN_CHARACTERS);
-    qn_log(sv->rt, level, "%s:%zu: leaving '%s': %s", path, number, text, why);
-    sv->how->line_left(sv->how->user, number, text, why);
+    qn_log(sv->rt, level, "%s:%zu: leaving '%s': %s", path, place.number, text, why);
+    sv->how->line_left(sv->how->user, file.text, place.number, text, why);
 }
 
 /* Names every line that cannot be done, now rather than after days. */
@@ -114,13 +115,13 @@ static void note_lines(Supervisor *sv, const GArray *lines)
         }
         if (line->entry)
             g_hash_table_insert(sv->line_of, GSIZE_TO_POINTER(line->entry->id),
-                                GSIZE_TO_POINTER(line->number));
+                                g_memdup2(&line->place, sizeof line->place));
         if ((line->entry && line->entry->state != QN_JOB_CANCELLED) ||
             !g_hash_table_add(sv->left_lines, g_strdup(line->text)))
             continue;
         const gboolean is_bad = line->refusal && !qn_error_is(line->refusal, QN_ERROR_UNSUPPORTED);
         *(is_bad ? &sv->totals->refused : &sv->totals->left) += 1;
-        qn_intake_leave_line(sv, line->number, line->text, QN_LOG_WARNING,
+        qn_intake_leave_line(sv, line->place, line->text, QN_LOG_WARNING,
                              line->refusal ? line->refusal->message
                                            : "its job was cancelled; see `quern retry --help`");
     }
@@ -128,31 +129,48 @@ static void note_lines(Supervisor *sv, const GArray *lines)
 
 static gboolean work_file_has_changed(Supervisor *sv)
 {
-    g_autofree char *path = qn_folder_file(sv->folder, QN_WORK_FILE);
-    const struct stat before = sv->work_file;
-    if (stat(path, &sv->work_file) != 0)
-        sv->work_file = (struct stat){0};
-    const struct stat *now = &sv->work_file;
-    return now->st_ino != before.st_ino || now->st_size != before.st_size ||
-           now->st_ctim.tv_sec != before.st_ctim.tv_sec ||
-           now->st_ctim.tv_nsec != before.st_ctim.tv_nsec;
+    const uint64_t before = sv->work_stamp;
+    sv->work_stamp = 0;
+    unsigned file = 0;
+    do {
+        g_autofree char *path = qn_folder_file(sv->folder, qn_work_file_name(file).text);
+        struct stat now = {0};
+        stat(path, &now);
+        const uint64_t facts[] = {now.st_ino, now.st_size, now.st_ctim.tv_sec, now.st_ctim.tv_nsec};
+        for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
+            sv->work_stamp = (sv->work_stamp + facts[i]) * UINT64_C(0x9E3779B97F4A7C15);
+    } while ((file = qn_work_file_after(sv->folder, file)));
+    return sv->work_stamp != before;
+}
+
+/* Fails with QN_ERROR_BUSY rather than wait for a lock. */
+static GArray *read_lines(Supervisor *sv, double passed_s, GError **error)
+{
+    g_autoptr(GArray) work = qn_work_lines_new();
+    unsigned file = 0;
+    do {
+        const QnFileName name = qn_work_file_name(file);
+        g_autoptr(QnLock) lock = qn_lock_shared_file_now(sv->folder, name.text, error);
+        if (qn_error_is(*error, QN_ERROR_BUSY) && sv->lines_locked_s <= SPEAK_UP_S &&
+            sv->lines_locked_s + passed_s > SPEAK_UP_S)
+            qn_lock_warn_of_wait(sv->folder, name.text);
+        if (!lock || !qn_work_lines_add(sv->folder, file, work, error))
+            return NULL;
+    } while ((file = qn_work_file_after(sv->folder, file)));
+    return g_steal_pointer(&work);
 }
 
 static void sync_lines(Supervisor *sv, double passed_s)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(QnLock) lock = qn_lock_shared_file_now(sv->folder, QN_WORK_FILE, &error);
+    g_autoptr(GArray) work = read_lines(sv, passed_s, &error);
     if (qn_error_is(error, QN_ERROR_BUSY)) {
-        if (sv->lines_locked_s <= SPEAK_UP_S && sv->lines_locked_s + passed_s > SPEAK_UP_S)
-            qn_lock_warn_of_wait(sv->folder, QN_WORK_FILE);
         sv->lines_locked_s += passed_s;
         return;
     }
     sv->lines_locked_s = 0;
-    g_autoptr(QnText) file = lock ? qn_workfile_peek(sv->folder, &error) : NULL;
-    g_clear_pointer(&lock, qn_lock_free);
     g_autoptr(GArray) lines =
-        file ? qn_lines_sync(sv->folder, file, sv->store, sv->how->args, &error) : NULL;
+        work ? qn_lines_sync(sv->folder, work, sv->store, sv->how->args, &error) : NULL;
     if (error && !qn_error_is(error, QN_ERROR_INPUT)) {
         qn_note_trouble(sv, &error);
         return;
@@ -227,8 +245,9 @@ static void reload_items(Supervisor *sv)
     advance_to(sv, entries, &next, G_MAXINT64);
     for (guint i = 0; i < sv->items->len; i++) {
         Item *item = sv->items->pdata[i];
-        item->line =
-            GPOINTER_TO_SIZE(g_hash_table_lookup(sv->line_of, GSIZE_TO_POINTER(item->entry->id)));
+        const QnLinePlace *place =
+            g_hash_table_lookup(sv->line_of, GSIZE_TO_POINTER(item->entry->id));
+        item->line = place ? *place : (QnLinePlace){0};
     }
     sv->items_stale = FALSE;
     sv->changed = TRUE;

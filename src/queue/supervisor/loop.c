@@ -167,7 +167,7 @@ static gboolean count_what_is_left(Supervisor *sv, GError **error)
         qn_entry_set(&item->entry->reason, reason);
         if (storing)
             qn_store_update(sv->store, item->entry, QN_JOB_WAITING, NULL, NULL);
-        if (item->line)
+        if (item->line.number)
             qn_intake_leave_line(sv, item->line, item->entry->command,
                                  item->busy ? QN_LOG_INFO : QN_LOG_WARNING, reason);
         else
@@ -230,7 +230,7 @@ gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error
         .folder = how->folder,
         .rt = how->folder->rt,
         .totals = totals,
-        .line_of = g_hash_table_new(NULL, NULL),
+        .line_of = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .left_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .profiles =
             g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)qn_profile_free),

@@ -10,6 +10,7 @@
 #include "queue/placement.h"
 #include "queue/store.h"
 #include "queue/supervisor.h"
+#include "task/workfile.h"
 
 typedef struct {
     const QnDeviceInfo *info;
@@ -76,7 +77,7 @@ typedef struct {
 typedef struct {
     QnEntry *entry;
     char name[32];
-    size_t line; /* In the work file; or 0. */
+    QnLinePlace line;
     Profile *profile;
     QnCardSet wanted;
     QnCardSet avoided; /* While there are others. */
@@ -106,10 +107,10 @@ typedef struct {
 
     QnAppConfig *config;
     unsigned hangups_seen;
-    struct stat work_file;
+    uint64_t work_stamp; /* Changes with any work file. */
     gboolean lines_stale, items_stale;
     double lines_locked_s;  /* How long another program has had their lock. */
-    GHashTable *line_of;    /* From a job's id to its line's number. */
+    GHashTable *line_of;    /* From a job's id to its QnLinePlace. */
     GHashTable *left_lines; /* Their texts. */
     const char *notice;     /* The last that a line has given. */
     GError *bad_work_file;
@@ -163,7 +164,7 @@ void qn_item_log(const Supervisor *sv, const Item *item, QnLogLevel level, const
 gboolean qn_intake_begin(Supervisor *sv, GError **error);
 void qn_intake_update(Supervisor *sv, double passed_s);
 void qn_intake_adopt_orphans(Supervisor *sv);
-void qn_intake_leave_line(Supervisor *sv, size_t number, const char *line, QnLogLevel level,
+void qn_intake_leave_line(Supervisor *sv, QnLinePlace place, const char *line, QnLogLevel level,
                           const char *reason);
 
 /* settings.c */

@@ -87,11 +87,11 @@ INLINE double round_word(double x, Digits digits, Words words, int leg, int word
     return integer;
 }
 
-/* Turns a point of the convolution into two words, and returns the carry for the next point. */
+/* Turns TIMES a point of the convolution into two words, and returns the carry for the next. */
 INLINE Scalar carry_out(Elem *point, Digits digits, Words words, int leg, uint *roundoff)
 {
-    double low = round_word(point->x, digits, words, leg, 0, roundoff);
-    double high = round_word(point->y, digits, words, leg, 1, roundoff);
+    double low = TIMES * round_word(point->x, digits, words, leg, 0, roundoff);
+    double high = TIMES * round_word(point->y, digits, words, leg, 1, roundoff);
     high += split(&low, digits.small_bits + flag(words.big, leg, 0));
     const double carry = split(&high, digits.small_bits + flag(words.big, leg, 1));
     *point = elem(low, high);
@@ -105,6 +105,29 @@ INLINE Elem carry_in(Elem point, Scalar carry, Digits digits, Words words, int l
     double low = point.x + carry;
     const double high = point.y + split(&low, digits.small_bits + flag(words.big, leg, 0));
     return elem(low, high);
+}
+
+INLINE int2 guard_point(Elem point)
+{
+    return guard((int2)((int)point.x, (int)point.y));
+}
+
+INLINE Elem unguard_point(int2 stored, uint *seen)
+{
+    const int2 words = unguard(stored, seen);
+    return elem(words.x, words.y);
+}
+
+INLINE int2 guard_carry(Scalar carry)
+{
+    const double high = split(&carry, CARRY_LOW_BITS);
+    return guard_point(elem(carry, high));
+}
+
+INLINE Scalar unguard_carry(int2 stored, uint *seen)
+{
+    const Elem words = unguard_point(stored, seen);
+    return fma(words.y, scale(1.0, CARRY_LOW_BITS), words.x);
 }
 
 INLINE Elem weigh(Elem point, Digits digits, Words words, int leg)

@@ -5,7 +5,8 @@
  * tile those of the last one's previous row. They pass through global memory, either from one
  * kernel to the next (columns_out, columns_in) or within one (columns_chained).
  *
- * A register holds each tile's words by position, then the carries still owed to each tile by row.
+ * A register holds each tile's words by position, then the carries still owed to each tile by row,
+ * all guarded.
  * The transform holds WEAVE rows interleaved, LANES points at a time, so that this pass reads runs
  * of WEAVE * LANES points; such bands are `pitch` points apart. */
 
@@ -88,12 +89,12 @@ INLINE void store_last_stage(Elem *v, global Elem *data, uint pitch, uint tile)
 }
 
 /* Rounds the points to words, takes `less` from the tile's first, and leaves each one's carry in
- * its cell. Every work-item has a slot of its own in `health`, after slot 0, so that watching
+ * its cell. Every work-item has a slot of its own in `health`, so that watching
  * round-off takes no atomics. */
 INLINE void round_and_carry(Elem *v, local Cell *cells, Digits digits, const Words *words,
                             uint less, global uint *health)
 {
-    global uint *slot = health + 1 + get_global_id(0);
+    global uint *slot = health + HEALTH_ROUNDOFF + get_global_id(0);
     const uint known = *slot;
     uint roundoff = 0;
     FOR_EACH_ROUND (r, 0) {
@@ -114,24 +115,26 @@ INLINE Scalar carry_from_neighbour(local Cell *cells, int round, int leg)
 }
 
 /* Register to transform. One group a tile. */
-KERNEL_OF(ITEMS) void columns_in(COLUMNS_ARGS, global int2 *restrict reg)
+KERNEL_OF(ITEMS)
+void columns_in(COLUMNS_ARGS, global int2 *restrict reg, global uint *restrict health)
 {
     local Cell cells[CELLS];
     const uint tile = get_group_id(0);
     global const int2 *owed = reg + tiles * POINTS + tile * LENGTH;
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
+    uint seen = 0;
     tile_clear(v);
     find_words(words, DIGITS, tile, zero);
     FOR_EACH_ROUND (r, 0) {
         FOR_UNROLLED (leg, 0, RADIX0) {
-            const int2 stored = *stored_words(reg, tile, r, leg);
-            const Scalar carry = as_double((owed + row(r, 0))[leg * span(0)]);
-            const Elem point =
-                carry_in(elem(stored.x, stored.y), lane(r) ? 0 : carry, DIGITS, words[r], leg);
+            const Elem stored = unguard_point(*stored_words(reg, tile, r, leg), &seen);
+            const Scalar carry = unguard_carry((owed + row(r, 0))[leg * span(0)], &seen);
+            const Elem point = carry_in(stored, lane(r) ? 0 : carry, DIGITS, words[r], leg);
             v[r * RADIX0 + leg] = weigh(point, DIGITS, words[r], leg);
         }
     }
+    report_damage(seen, health);
     tile_forward(v, cells, twiddles);
     store_last_stage(v, data, pitch, tile);
 }
@@ -149,7 +152,7 @@ void columns_out(COLUMNS_ARGS, global int2 *restrict reg, global uint *restrict 
     round_and_carry(v, cells, DIGITS, words, tile ? 0 : less, health);
     FOR_EACH_SHARE (s) {
         reg[tiles * POINTS + carry_index(tile, tiles, butterfly(s))] =
-            as_int2(*edge_carry(cells, s));
+            guard_carry(*edge_carry(cells, s));
         *edge_carry(cells, s) = 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -157,7 +160,7 @@ void columns_out(COLUMNS_ARGS, global int2 *restrict reg, global uint *restrict 
         FOR_UNROLLED (leg, 0, RADIX0) {
             const Elem point = carry_in(v[r * RADIX0 + leg], carry_from_neighbour(cells, r, leg),
                                         DIGITS, afresh(words[r], zero), leg);
-            *stored_words(reg, tile, r, leg) = (int2)((int)point.x, (int)point.y);
+            *stored_words(reg, tile, r, leg) = guard_point(point);
         }
     }
 }

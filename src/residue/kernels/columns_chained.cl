@@ -1,6 +1,6 @@
 /* columns_out and columns_in as one kernel, so that words never reach memory. Not portable: a group
  * waits for the carries of the group before it, so groups must start in order and volatile accesses
- * must reach other groups. The wait is bounded; running out sets health[0], which fails the check.
+ * must reach other groups. The wait is bounded; running out is reported, and fails the check.
  *
  * There is one group more than tiles. Group 0 works out the last tile's carries, for the first
  * tile, and stores nothing else; group g then does tile g - 1. A carry is an integer far below
@@ -11,9 +11,9 @@
 
 INLINE bool may_wait_longer(uint *polls, volatile global uint *health)
 {
-    if (++*polls < MAX_POLLS && (*polls % 64 != 0 || !health[0]))
+    if (++*polls < MAX_POLLS && (*polls % 64 != 0 || !health[HEALTH_WAIT]))
         return true;
-    health[0] = 1;
+    health[HEALTH_WAIT] = 1;
     return false;
 }
 

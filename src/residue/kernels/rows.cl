@@ -110,10 +110,20 @@ INLINE global Elem *kept(global Elem *spectrum, int round, int k, int lane)
            (2 * k + lane) * butterflies(LAST);
 }
 
-/* Multiplies by the transform in `spectrum`, or squares. */
+INLINE Elem factor(Elem own, int count, global Elem *first, global Elem *second, int round, int k,
+                   int lane)
+{
+    if (count == 0)
+        return own;
+    const Elem point = *kept(first, round, k, lane);
+    return count == 1 ? point : sub(point, *kept(second, round, k, lane));
+}
+
+/* By the `count` of kept transforms: squares, multiplies by the first, or by that less the second.
+ */
 INLINE void convolve(global Elem *data, global const uint2 *starts, global const Elem *twists,
-                     global const Elem *twiddles, uint zero, local Cell *cells,
-                     global Elem *spectrum, bool square)
+                     global const Elem *twiddles, uint zero, local Cell *cells, int count,
+                     global Elem *first, global Elem *second)
 {
     const uint2 start = starts[get_group_id(0)];
     Elem v[HELD];
@@ -123,8 +133,8 @@ INLINE void convolve(global Elem *data, global const uint2 *starts, global const
         const Elem root = first_root(twists, twiddles, r);
         last_forward(v + r * BLOCK, a, b);
         FOR_UNROLLED (k, 0, HALF)
-            multiply_pair(a + k, b + k, square ? a[k] : *kept(spectrum, r, k, 0),
-                          square ? b[k] : *kept(spectrum, r, k, 1), turn(root, 16 / HALF * k));
+            multiply_pair(a + k, b + k, factor(a[k], count, first, second, r, k, 0),
+                          factor(b[k], count, first, second, r, k, 1), turn(root, 16 / HALF * k));
         last_inverse(v + r * BLOCK, a, b);
     }
     invert_and_store(v, cells, data + zero, start, twists + zero, twiddles + zero);
@@ -133,13 +143,13 @@ INLINE void convolve(global Elem *data, global const uint2 *starts, global const
 KERNEL_OF(ITEMS) void rows_square(ROWS_ARGS)
 {
     local Cell cells[CELLS];
-    convolve(data, starts, twists, twiddles, zero, cells, 0, true);
+    convolve(data, starts, twists, twiddles, zero, cells, 0, 0, 0);
 }
 
 KERNEL_OF(ITEMS) void rows_multiply(ROWS_ARGS, global Elem *restrict spectrum)
 {
     local Cell cells[CELLS];
-    convolve(data, starts, twists, twiddles, zero, cells, spectrum, false);
+    convolve(data, starts, twists, twiddles, zero, cells, 1, spectrum, 0);
 }
 
 /* Finishes the forward transform, and keeps it for rows_multiply. */

@@ -1,7 +1,6 @@
 /* Between a register (columns.cl) and what the host sends and fetches, modulo 2^p - 1.
  * One work-item a point, in the register's order, in groups of 128. Shapes are arguments, so this
  * is compiled once; it runs only at checks. */
-#pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
 typedef struct {
     uint index;   /* Of the point in the number. */
@@ -42,22 +41,26 @@ void words_import(global int2 *reg, global const uint *number, uint p, uint rows
     if (id >= rows * lanes * tiles)
         return;
     const Place place = place_of(id, p, rows, lanes, tiles);
-    reg[id] = (int2)(balanced_word(number, p, place.bit[0], place.bit[1]),
-                     balanced_word(number, p, place.bit[1], place.bit[2]));
+    reg[id] = guard((int2)(balanced_word(number, p, place.bit[0], place.bit[1]),
+                           balanced_word(number, p, place.bit[1], place.bit[2])));
     if (place.is_owed)
-        reg[place.owed] = (int2)(0, 0);
+        reg[place.owed] = guard((int2)(0, 0));
 }
 
 /* Writes the signed words in natural order, with the carries owed added in. */
 KERNEL_OF(128)
 void words_export(global const int2 *reg, global int2 *words, uint p, uint rows, uint lanes,
-                  uint tiles)
+                  uint tiles, global uint *health)
 {
     const uint id = get_global_id(0);
     if (id >= rows * lanes * tiles)
         return;
     const Place place = place_of(id, p, rows, lanes, tiles);
     const uint bits = place.bit[1] - place.bit[0];
-    const long low = reg[id].x + (place.is_owed ? (long)as_double(reg[place.owed]) : 0);
-    words[place.index] = (int2)((int)low & ((1 << bits) - 1), reg[id].y + (int)(low >> bits));
+    uint seen = 0;
+    const int2 point = unguard(reg[id], &seen);
+    const int2 owed = place.is_owed ? unguard(reg[place.owed], &seen) : (int2)(0, 0);
+    report_damage(seen, health);
+    const long low = point.x + owed.x + owed.y * (1L << CARRY_LOW_BITS);
+    words[place.index] = (int2)((int)low & ((1 << bits) - 1), point.y + (int)(low >> bits));
 }

@@ -1,5 +1,8 @@
 #include "workloads/mersenne/assignment.h"
 
+#include <inttypes.h>
+#include <math.h>
+
 #include "base/error.h"
 #include "base/units.h"
 #include "residue/digits.h"
@@ -8,24 +11,6 @@
 
 enum {
     MAX_FACTORS_BYTES = 4096,
-};
-
-static const struct {
-    const char *keyword;
-    QnWork work;
-    const char *unsupported; /* What the line asks for, if this version cannot do it. */
-} KINDS[] = {
-    {"PRP", QN_WORK_PRP, NULL},
-    {"PRPDC", QN_WORK_PRP, NULL},
-    {"Cert", QN_WORK_CERT, NULL},
-    {"Test", QN_WORK_LL, NULL},
-    {"DoubleCheck", QN_WORK_LL, NULL},
-    {"Pfactor", QN_WORK_NONE, "P-1 factoring"},
-    {"Pminus1", QN_WORK_NONE, "P-1 factoring"},
-    {"Factor", QN_WORK_NONE, "trial factoring"},
-    {"Pplus1", QN_WORK_NONE, "P+1 factoring"},
-    {"ECM", QN_WORK_NONE, "elliptic curve factoring"},
-    {"ECM2", QN_WORK_NONE, "elliptic curve factoring"},
 };
 
 void qn_assignment_clear(QnAssignment *assignment)
@@ -54,6 +39,25 @@ gboolean qn_exponent_parse(const char *text, uint32_t *p, GError **error)
                        "exponent: %u is divisible by %u, so 2^%u - 1 is composite with no test; "
                        "check it for a typing error",
                        *p, factor, *p);
+    return TRUE;
+}
+
+gboolean qn_bound_parse(const char *what, const char *text, uint64_t min, uint64_t max,
+                        uint64_t *bound, GError **error)
+{
+    if (!g_regex_match_simple("^\\d+((\\.\\d+)?([kmg]|e\\+?\\d\\d?))?$", text,
+                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
+        return qn_fail(error, QN_ERROR_INPUT, "%s: '%s' is not a bound such as 500000, 5e5 or 500K",
+                       what, text);
+    char *unit = NULL;
+    double value = g_ascii_strtod(text, &unit);
+    value = round(
+        value *
+        pow(1000, *unit ? 1 + (double)strcspn("kmg", (char[]){g_ascii_tolower(*unit), 0}) : 0));
+    if (value < (double)min || value > (double)max)
+        return qn_fail(error, QN_ERROR_INPUT, "%s: %s is out of range; use %" PRIu64 " to %" PRIu64,
+                       what, text, min, max);
+    *bound = (uint64_t)value;
     return TRUE;
 }
 
@@ -115,11 +119,8 @@ static gboolean read_details(char **fields, QnAssignment *assignment, GError **e
         if (!qn_parse_real(names[i], fields[i], 0, 255, &values[i], error))
             return FALSE;
     }
-    if (values[1] > 0)
-        return unsupported("P-1 factoring",
-                           ", which this line owes before its test; to test without it, set the "
-                           "tests saved (the second field after -1) to 0",
-                           error);
+    assignment->pm1.bits_factored = values[0];
+    assignment->pm1.tests_saved = values[1];
     if (values[2] != 0 && values[2] != 3)
         return unsupported("PRP test to a base other than 3", "", error);
     if (values[3] != (unsigned)values[3] || values[3] > QN_RESIDUE_COFACTOR)
@@ -204,7 +205,142 @@ gboolean qn_assignment_set_type(QnAssignment *assignment, unsigned type, GError 
     return TRUE;
 }
 
-static gboolean read_prp(char *text, QnAssignment *assignment, GError **error)
+/* A line's fields after its assignment ID. */
+typedef struct {
+    char **fields;
+    guint count;
+    guint skipped;
+    const char *factors; /* What stood in double quotes; or NULL. */
+} Fields;
+
+/* 1,2,P,-1 or, as people type, just P. Sets *rest to the fields after that. */
+static gboolean read_subject(const Fields *line, const char *form, QnAssignment *assignment,
+                             char ***rest, GError **error)
+{
+    if (line->count != 1 && line->count < 4)
+        return qn_fail(error, QN_ERROR_INPUT, "the line is incomplete; write %s", form);
+    *rest = line->fields + MIN(line->count, 4);
+    return (line->count == 1 ? qn_exponent_parse(line->fields[0], &assignment->p, error)
+                             : read_number(line->fields, assignment, error)) &&
+           (!line->factors ||
+            qn_factors_parse(line->factors, assignment->p, &assignment->factors, error));
+}
+
+static void owe_pm1(QnAssignment *assignment, unsigned field, const char *paid)
+{
+    assignment->work = QN_WORK_PM1;
+    assignment->debt_field = field;
+    assignment->debt_paid = paid;
+}
+
+static gboolean read_prp(const Fields *line, QnAssignment *assignment, GError **error)
+{
+    char **rest = NULL;
+    if (!read_subject(line, "PRP=[AID,]1,2,P,-1 or just PRP=P", assignment, &rest, error) ||
+        !read_details(rest, assignment, error))
+        return FALSE;
+    if (assignment->pm1.tests_saved > 0)
+        owe_pm1(assignment, line->skipped + 5, "0");
+    return TRUE;
+}
+
+static gboolean read_bits(const char *text, QnAssignment *assignment, GError **error)
+{
+    return qn_parse_real("bits factored", text, 0, 255, &assignment->pm1.bits_factored, error);
+}
+
+static gboolean read_ll(const Fields *line, QnAssignment *assignment, GError **error)
+{
+    char **fields = line->fields;
+    if (line->count < 1 || line->count > 3 || line->factors)
+        return qn_fail(error, QN_ERROR_INPUT, "write it as Test=[AID,]P[,BITS_FACTORED[,P1_DONE]]");
+    uint64_t pm1_done = 1;
+    if (!qn_exponent_parse(fields[0], &assignment->p, error) ||
+        (line->count > 1 && !read_bits(fields[1], assignment, error)) ||
+        (line->count > 2 && !qn_parse_uint("P-1 done", fields[2], 0, 1, &pm1_done, error)))
+        return FALSE;
+    if (!pm1_done)
+        owe_pm1(assignment, line->skipped + 2, "1");
+    return TRUE;
+}
+
+/* A first LL test will have to be repeated, so a factor saves two. */
+static gboolean read_first_ll(const Fields *line, QnAssignment *assignment, GError **error)
+{
+    assignment->pm1.tests_saved = 2;
+    return read_ll(line, assignment, error);
+}
+
+static gboolean read_cert(const Fields *line, QnAssignment *assignment, GError **error)
+{
+    if (line->count != 5 || line->factors)
+        return qn_fail(error, QN_ERROR_INPUT, "write it as Cert=[AID,]1,2,P,-1,SQUARINGS");
+    uint64_t squarings = 0;
+    const gboolean ok =
+        read_number(line->fields, assignment, error) &&
+        qn_parse_uint("squarings", line->fields[4], 1, assignment->p, &squarings, error);
+    assignment->squarings = (uint32_t)squarings;
+    return ok;
+}
+
+static gboolean read_pfactor(const Fields *line, QnAssignment *assignment, GError **error)
+{
+    static const char form[] = "Pfactor=[AID,]1,2,P,-1,BITS_FACTORED,TESTS_SAVED or just Pfactor=P";
+    char **rest = NULL;
+    if (line->count > 6)
+        return qn_fail(error, QN_ERROR_INPUT, "the line has too many fields; write %s", form);
+    return read_subject(line, form, assignment, &rest, error) &&
+           read_details(rest, assignment, error);
+}
+
+static gboolean read_b1(const char *text, QnAssignment *assignment, GError **error)
+{
+    return g_str_equal(text, "0") ||
+           qn_bound_parse("B1", text, QN_MIN_B1, QN_MAX_B1, &assignment->pm1.bounds.b1, error);
+}
+
+static gboolean read_b2(const char *text, QnAssignment *assignment, GError **error)
+{
+    return qn_bound_parse("B2", text, 0, QN_MAX_B2, &assignment->pm1.bounds.b2, error);
+}
+
+static gboolean read_pminus1(const Fields *line, QnAssignment *assignment, GError **error)
+{
+    static const char form[] = "Pminus1=[AID,]1,2,P,-1,B1,B2[,BITS_FACTORED[,B2_START]]";
+    QnFactoring *pm1 = &assignment->pm1;
+    char **rest = NULL;
+    if (line->count < 6 || line->count > 8 || pm1->bounds.b1 || pm1->bounds.b2)
+        return qn_fail(error, QN_ERROR_INPUT, "write it as %s", form);
+    pm1->exhaustive = TRUE;
+    return read_subject(line, form, assignment, &rest, error) &&
+           read_b1(rest[0], assignment, error) && read_b2(rest[1], assignment, error) &&
+           (line->count < 7 || read_bits(rest[2], assignment, error)) &&
+           (line->count < 8 ||
+            qn_bound_parse("B2 start", rest[3], 0, pm1->bounds.b2, &pm1->b2_start, error));
+}
+
+typedef struct {
+    const char *keyword;
+    QnWork work;
+    gboolean (*read)(const Fields *line, QnAssignment *assignment, GError **error);
+    const char *unsupported; /* What the line asks for, if this version cannot do it. */
+} Kind;
+
+static const Kind KINDS[] = {
+    {"PRP", QN_WORK_PRP, read_prp, NULL},
+    {"PRPDC", QN_WORK_PRP, read_prp, NULL},
+    {"Cert", QN_WORK_CERT, read_cert, NULL},
+    {"Test", QN_WORK_LL, read_first_ll, NULL},
+    {"DoubleCheck", QN_WORK_LL, read_ll, NULL},
+    {"Pfactor", QN_WORK_PM1, read_pfactor, NULL},
+    {"Pminus1", QN_WORK_PM1, read_pminus1, NULL},
+    {"Factor", QN_WORK_NONE, NULL, "trial factoring"},
+    {"Pplus1", QN_WORK_NONE, NULL, "P+1 factoring"},
+    {"ECM", QN_WORK_NONE, NULL, "elliptic curve factoring"},
+    {"ECM2", QN_WORK_NONE, NULL, "elliptic curve factoring"},
+};
+
+static gboolean read_fields(const Kind *kind, char *text, QnAssignment *assignment, GError **error)
 {
     char *factors = strchr(text, '"');
     if (factors)
@@ -216,90 +352,89 @@ static gboolean read_prp(char *text, QnAssignment *assignment, GError **error)
     char **fields = all;
     if (*fields && !read_aid(&fields, assignment, error))
         return FALSE;
-    const guint count = g_strv_length(fields);
-    if (count != 1 && count < 4)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "the line is incomplete; write PRP=[AID,]1,2,P,-1 or just PRP=P");
-    if (count == 1 ? !qn_exponent_parse(fields[0], &assignment->p, error)
-                   : !read_number(fields, assignment, error))
-        return FALSE;
-    return (!factors || qn_factors_parse(g_strdelimit(factors, "\"", ' '), assignment->p,
-                                         &assignment->factors, error)) &&
-           read_details(fields + MIN(count, 4), assignment, error);
+    const Fields line = {fields, g_strv_length(fields), (guint)(fields - all),
+                         factors ? g_strdelimit(factors, "\"", ' ') : NULL};
+    assignment->work = kind->work;
+    return kind->read(&line, assignment, error);
 }
 
-static gboolean read_ll(const char *text, QnAssignment *assignment, GError **error)
+/* B1=N,B2=N; before the keyword. */
+static gboolean read_prefix(const char *text, QnAssignment *assignment, GError **error)
 {
-    g_auto(GStrv) all = split_fields(text);
-    char **fields = all;
-    if (*fields && !read_aid(&fields, assignment, error))
-        return FALSE;
-    const guint count = g_strv_length(fields);
-    if (count < 1 || count > 3)
-        return qn_fail(error, QN_ERROR_INPUT, "write it as Test=[AID,]P[,BITS_FACTORED[,P1_DONE]]");
-    uint64_t pm1_done = 1;
-    if (!qn_exponent_parse(fields[0], &assignment->p, error) ||
-        (count > 1 && !qn_parse_real("bits factored", fields[1], 0, 255, &(double){0}, error)) ||
-        (count > 2 && !qn_parse_uint("P-1 done", fields[2], 0, 1, &pm1_done, error)))
-        return FALSE;
-    return pm1_done ||
-           unsupported("P-1 factoring",
-                       ", which this line owes before its test; to test without it, set "
-                       "its last field to 1",
-                       error);
-}
-
-static gboolean read_cert(const char *text, QnAssignment *assignment, GError **error)
-{
-    g_auto(GStrv) all = split_fields(text);
-    char **fields = all;
-    if (*fields && !read_aid(&fields, assignment, error))
-        return FALSE;
-    if (g_strv_length(fields) != 5)
-        return qn_fail(error, QN_ERROR_INPUT, "write it as Cert=[AID,]1,2,P,-1,SQUARINGS");
-    uint64_t squarings = 0;
-    const gboolean ok = read_number(fields, assignment, error) &&
-                        qn_parse_uint("squarings", fields[4], 1, assignment->p, &squarings, error);
-    assignment->squarings = (uint32_t)squarings;
-    return ok;
-}
-
-/* Drops a trailing comment, the quotes that Windows' echo keeps, and bounds before the keyword,
- * which matter only to a line that owes P-1. */
-static char *bare_line(char *line)
-{
-    line[strcspn(line, "#")] = '\0';
-    g_strstrip(line);
-    const size_t length = strlen(line);
-    if (length >= 2 && strchr("\"'", line[0]) && line[length - 1] == line[0]) {
-        line[length - 1] = '\0';
-        line++;
+    g_auto(GStrv) settings = g_strsplit_set(text, ",;", -1);
+    for (char **setting = settings; *setting; setting++) {
+        char *value = strchr(*setting, '=');
+        if (value)
+            *value++ = '\0';
+        const char *name = g_strstrip(*setting);
+        const gboolean is_b1 = g_ascii_strcasecmp(name, "B1") == 0;
+        if (!value && !*name)
+            continue;
+        if (!value || (!is_b1 && g_ascii_strcasecmp(name, "B2") != 0))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "'%s' is no bound; those go first, as in B1=500000,B2=15000000;", name);
+        if (!(is_b1 ? read_b1 : read_b2)(g_strstrip(value), assignment, error))
+            return FALSE;
     }
-    while (g_ascii_toupper(line[0]) == 'B' && g_ascii_isdigit(line[1]) && strchr(line, ';'))
-        line = g_strchug(strchr(line, ';') + 1);
-    return line;
+    return TRUE;
+}
+
+/* The parts of a line, as offsets. It may have a trailing comment, and the quotes that Windows'
+ * echo keeps. */
+typedef struct {
+    size_t prefix, keyword, fields, end;
+} Parts;
+
+static Parts parts_of(const char *line)
+{
+    Parts parts = {.prefix = strspn(line, " \t"), .end = strcspn(line, "#")};
+    while (parts.end > parts.prefix && g_ascii_isspace(line[parts.end - 1]))
+        parts.end--;
+    if (parts.end >= parts.prefix + 2 && strchr("\"'", line[parts.prefix]) &&
+        line[parts.end - 1] == line[parts.prefix]) {
+        parts.prefix++;
+        parts.end--;
+    }
+    const char *at = line + parts.prefix;
+    while (g_ascii_toupper(at[0]) == 'B' && g_ascii_isdigit(at[1]) &&
+           at + strcspn(at, ";") < line + parts.end) {
+        at += strcspn(at, ";") + 1;
+        at += strspn(at, " ");
+    }
+    parts.keyword = (size_t)(at - line);
+    parts.fields = parts.keyword + strcspn(at, "=") + 1;
+    return parts;
 }
 
 gboolean qn_assignment_parse(const char *line, QnAssignment *assignment, GError **error)
 {
     *assignment = (QnAssignment){0};
-    g_autofree char *copy = g_strdup(line);
-    char *keyword = bare_line(copy);
-    char *fields = strchr(keyword, '=');
-    if (!fields)
+    const Parts parts = parts_of(line);
+    if (parts.fields > parts.end)
         return TRUE;
-    *fields++ = '\0';
-    g_strstrip(keyword);
-    for (size_t i = 0; i < G_N_ELEMENTS(KINDS); i++) {
-        if (g_ascii_strcasecmp(keyword, KINDS[i].keyword) != 0)
+    g_autofree char *prefix = g_strndup(line + parts.prefix, parts.keyword - parts.prefix);
+    g_autofree char *keyword =
+        g_strstrip(g_strndup(line + parts.keyword, parts.fields - 1 - parts.keyword));
+    g_autofree char *fields = g_strndup(line + parts.fields, parts.end - parts.fields);
+    for (const Kind *kind = KINDS; kind < KINDS + G_N_ELEMENTS(KINDS); kind++) {
+        if (g_ascii_strcasecmp(keyword, kind->keyword) != 0)
             continue;
-        if (KINDS[i].unsupported)
-            return unsupported(KINDS[i].unsupported, "", error);
-        assignment->work = KINDS[i].work;
-        if (assignment->work == QN_WORK_LL)
-            return read_ll(fields, assignment, error);
-        return assignment->work == QN_WORK_CERT ? read_cert(fields, assignment, error)
-                                                : read_prp(fields, assignment, error);
+        return kind->read ? read_prefix(prefix, assignment, error) &&
+                                read_fields(kind, fields, assignment, error)
+                          : unsupported(kind->unsupported, "", error);
     }
     return TRUE;
+}
+
+char *qn_assignment_settle_debt(const char *line)
+{
+    g_auto(QnAssignment) assignment;
+    if (!qn_assignment_parse(line, &assignment, NULL) || !assignment.debt_paid)
+        return NULL;
+    const char *field = line + parts_of(line).fields;
+    for (unsigned i = 0; i < assignment.debt_field; i++)
+        field += strcspn(field, ",") + 1;
+    field += strcspn(field, DIGITS ".");
+    return g_strdup_printf("%.*s%s%s", (int)(field - line), line, assignment.debt_paid,
+                           field + strspn(field, DIGITS "."));
 }

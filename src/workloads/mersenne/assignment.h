@@ -5,6 +5,8 @@
 #include <gmp.h>
 #include <stdint.h>
 
+#include "workloads/mersenne/pm1/bounds.h"
+
 enum {
     QN_MAX_EXPONENT = 1000000000,
     QN_AID_DIGITS = 32,
@@ -15,6 +17,7 @@ typedef enum {
     QN_WORK_PRP,
     QN_WORK_LL,
     QN_WORK_CERT,
+    QN_WORK_PM1, /* Also for a test that owes it. */
 } QnWork;
 
 typedef enum {
@@ -31,6 +34,14 @@ static inline gboolean qn_residue_is_of_half_power(QnResidueType type)
     return type == QN_RESIDUE_EULER || type == QN_RESIDUE_BEFORE;
 }
 
+/* What is asked of P-1. Whatever is 0 is left to quern. */
+typedef struct {
+    QnPm1Bounds bounds;
+    uint64_t b2_start;
+    double bits_factored, tests_saved;
+    gboolean exhaustive; /* A factor from stage 1 is not the end. */
+} QnFactoring;
+
 typedef struct {
     QnWork work;
     uint32_t p;
@@ -38,6 +49,11 @@ typedef struct {
     QnResidueType residue_type;
     char **factors; /* Or NULL. */
     uint32_t squarings;
+    QnFactoring pm1;
+    /* For a test that owes P-1: the field that says so, from 0, and what it says once that is done.
+     */
+    unsigned debt_field;
+    const char *debt_paid;
 } QnAssignment;
 
 void qn_assignment_clear(QnAssignment *assignment);
@@ -45,6 +61,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnAssignment, qn_assignment_clear)
 
 /* A prime from 3 to QN_MAX_EXPONENT. */
 gboolean qn_exponent_parse(const char *text, uint32_t *p, GError **error);
+
+/* A bound of P-1, in digits or as 5e5, 500K or 1.5M. */
+gboolean qn_bound_parse(const char *what, const char *text, uint64_t min, uint64_t max,
+                        uint64_t *bound, GError **error);
 
 /* Numbers with commas between, whose product divides 2^p - 1 and leaves something of it. *factors
  * stays NULL if there are none. */
@@ -57,3 +77,6 @@ gboolean qn_assignment_set_type(QnAssignment *assignment, unsigned type, GError 
 /* Fails with QN_ERROR_INPUT, or with QN_ERROR_UNSUPPORTED for a line that asks for more than this
  * version can do: no part of a line is ever dropped. Clear *assignment either way. */
 gboolean qn_assignment_parse(const char *line, QnAssignment *assignment, GError **error);
+
+/* The line of a test that owes P-1, as it is once that is done. NULL for any other line. */
+char *qn_assignment_settle_debt(const char *line);

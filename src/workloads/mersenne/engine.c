@@ -42,11 +42,17 @@ gboolean qn_engine_variants(const QnJob *job, const QnDeviceInfo *device, QnVari
     const QnMersenneParams *params = job->params;
     g_autoptr(GArray) shapes = plan_shapes(job, device, 0, FALSE, error);
     if (shapes)
-        *variants = qn_ring_variants(shapes, params->p, QN_GERBICZ_REGISTERS, UINT64_MAX);
+        *variants = qn_ring_variants(shapes, params->p, QN_GERBICZ_REGISTERS);
     return shapes != NULL;
 }
 
-gboolean qn_engine_plan(const QnPhaseContext *ctx, unsigned residues, QnPlan *plan, GError **error)
+static uint64_t bytes_with(const QnShape *shape, unsigned slots)
+{
+    return qn_ring_bytes(shape, QN_GERBICZ_REGISTERS) + slots * qn_ring_slot_bytes(shape);
+}
+
+gboolean qn_engine_plan_slots(const QnPhaseContext *ctx, unsigned residues, QnSlots slots,
+                              QnPlan *plan, GError **error)
 {
     const QnMersenneParams *params = ctx->job->params;
     g_autoptr(GArray) shapes = shapes_now(ctx, error);
@@ -54,12 +60,16 @@ gboolean qn_engine_plan(const QnPhaseContext *ctx, unsigned residues, QnPlan *pl
     plan->least_vram = UINT64_MAX;
     for (guint i = 0; shapes && i < shapes->len; i++) {
         const QnShape *shape = &g_array_index(shapes, QnShape, i);
-        const uint64_t bytes = qn_ring_bytes(shape, QN_GERBICZ_REGISTERS);
-        plan->least_vram = MIN(plan->least_vram, bytes);
-        plan->useful_vram = MAX(plan->useful_vram, bytes);
+        plan->least_vram = MIN(plan->least_vram, bytes_with(shape, slots.least));
+        plan->useful_vram = MAX(plan->useful_vram, bytes_with(shape, slots.useful));
         plan->host_bytes = MAX(plan->host_bytes, qn_transform_register_bytes(shape) + held);
     }
     return shapes != NULL;
+}
+
+gboolean qn_engine_plan(const QnPhaseContext *ctx, unsigned residues, QnPlan *plan, GError **error)
+{
+    return qn_engine_plan_slots(ctx, residues, (QnSlots){0}, plan, error);
 }
 
 uint32_t qn_engine_words(const QnEngine *engine)
@@ -67,7 +77,19 @@ uint32_t qn_engine_words(const QnEngine *engine)
     return qn_shape_words(qn_ring_shape(engine->ring));
 }
 
-gboolean qn_engine_open(QnEngine *engine, QnPhaseContext *ctx, GError **error)
+QnEngineName qn_engine_describe(const QnEngine *engine)
+{
+    const QnShape *shape = qn_ring_shape(engine->ring);
+    QnEngineName name;
+    g_snprintf(name.text, sizeof name.text,
+               "transform of %s words (%s), %.2f bits a word, %s of memory",
+               qn_length_name(qn_shape_words(shape)).text, qn_shape_name(shape).text,
+               (double)qn_ring_exponent(engine->ring) / qn_shape_words(shape),
+               qn_format_size(bytes_with(shape, engine->slots)).text);
+    return name;
+}
+
+gboolean qn_engine_open_slots(QnEngine *engine, QnPhaseContext *ctx, QnSlots slots, GError **error)
 {
     *engine = (QnEngine){.ctx = ctx, .p = ((const QnMersenneParams *)ctx->job->params)->p};
     g_autoptr(GArray) shapes = shapes_now(ctx, error);
@@ -78,19 +100,32 @@ gboolean qn_engine_open(QnEngine *engine, QnPhaseContext *ctx, GError **error)
                "%s: changing to the portable kernels, which are a little slower; a restart tries "
                "the others again",
                ctx->job->id);
-    g_auto(QnVariants) variants =
-        qn_ring_variants(shapes, engine->p, QN_GERBICZ_REGISTERS, qn_queue_room_bytes(ctx->queue));
+    for (guint i = shapes->len; i-- > 0;) {
+        if (bytes_with(&g_array_index(shapes, QnShape, i), slots.least) >
+            qn_queue_room_bytes(ctx->queue))
+            g_array_remove_index(shapes, i);
+    }
+    g_auto(QnVariants) variants = qn_ring_variants(shapes, engine->p, QN_GERBICZ_REGISTERS);
     engine->ring = qn_variants_open_best(ctx->queue, &variants, error);
     if (!engine->ring ||
         !qn_variant_time(ctx->queue, variants.family, engine->ring, 0, &engine->unit_s, error))
         return FALSE;
-    const QnShape *shape = qn_ring_shape(engine->ring);
-    qn_log(ctx->rt, ctx->input ? QN_LOG_DETAIL : QN_LOG_INFO,
-           "%s: transform of %s words (%s), %.2f bits a word, %s of memory", ctx->job->id,
-           qn_length_name(qn_shape_words(shape)).text, qn_shape_name(shape).text,
-           (double)qn_ring_exponent(engine->ring) / qn_shape_words(shape),
-           qn_format_size(qn_ring_bytes(shape, QN_GERBICZ_REGISTERS)).text);
-    return TRUE;
+    engine->slots =
+        (unsigned)MIN(slots.useful, qn_queue_room_bytes(ctx->queue) /
+                                        qn_ring_slot_bytes(qn_ring_shape(engine->ring)));
+    qn_log(ctx->rt, ctx->input ? QN_LOG_DETAIL : QN_LOG_INFO, "%s: %s", ctx->job->id,
+           qn_engine_describe(engine).text);
+    return qn_ring_add_slots(engine->ring, engine->slots, error);
+}
+
+gboolean qn_engine_open(QnEngine *engine, QnPhaseContext *ctx, GError **error)
+{
+    return qn_engine_open_slots(engine, ctx, (QnSlots){0}, error);
+}
+
+void qn_engine_note_pace(QnEngine *engine, const QnStep *step)
+{
+    engine->unit_s = step->unit_s > 0 ? step->unit_s : engine->unit_s;
 }
 
 void qn_engine_clear(QnEngine *engine)
@@ -121,7 +156,7 @@ GBytes *qn_engine_get(QnEngine *engine, unsigned reg, GError **error)
 static gboolean needs_longer_transform(const QnEngine *engine, const QnHealth *health,
                                        gboolean passed)
 {
-    if (health->roundoff < HIGH_ROUNDOFF || health->wait_failed)
+    if (health->roundoff < HIGH_ROUNDOFF || health->wait_failed || health->damaged)
         return FALSE;
     const gboolean seen = json_object_get(engine->ctx->notes, ROUNDOFF_SEEN) != NULL;
     json_object_set_new(engine->ctx->notes, ROUNDOFF_SEEN, json_true());
@@ -148,11 +183,13 @@ gboolean qn_engine_check_health(QnEngine *engine, QnChecked *checked, GError **e
     QnHealth health;
     if (!qn_ring_health(engine->ring, &health, error))
         return FALSE;
-    const gboolean passed = !health.wait_failed && health.roundoff < HIGH_ROUNDOFF;
+    const gboolean passed =
+        !health.wait_failed && !health.damaged && health.roundoff < HIGH_ROUNDOFF;
     heed(engine, &health, passed, checked);
     g_snprintf(checked->remark, sizeof checked->remark, "round-off %.3f", health.roundoff);
     return passed || qn_fail(error, QN_ERROR_CHECK, "%s",
                              health.wait_failed ? "a work-group waited in vain for its carries"
+                             : health.damaged   ? "a residue has changed in the device's memory"
                                                 : "the round-off was too high");
 }
 
@@ -164,7 +201,8 @@ gboolean qn_engine_start(QnEngine *engine, const mpz_t x, GError **error)
 
 gboolean qn_engine_square(QnEngine *engine, const QnStep *step, uint64_t times, GError **error)
 {
-    const double unit_s = step->unit_s > 0 ? step->unit_s : engine->unit_s;
+    qn_engine_note_pace(engine, step);
+    const double unit_s = engine->unit_s;
     const double stretch = MIN((double)step->units_left, step->check_after_s / unit_s);
     const uint64_t block = qn_gerbicz_best_block(stretch, LONGEST_BLOCK_S / unit_s);
     return qn_gerbicz_square(engine->chain, times, block, error);
@@ -219,5 +257,14 @@ gboolean qn_state_split(GBytes *saved, uint32_t p, size_t least, size_t most, Qn
         return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's residues have the wrong size");
     *state = (QnState){.residues = data + sizeof state->number, .count = count};
     memcpy(&state->number, data, sizeof state->number);
+    return TRUE;
+}
+
+gboolean qn_state_read(GBytes *saved, uint32_t p, mpz_t x, GError **error)
+{
+    QnState state;
+    if (!qn_state_split(saved, p, 1, 1, &state, error))
+        return FALSE;
+    qn_residue_read(x, state.residues, p);
     return TRUE;
 }

@@ -5,13 +5,18 @@
 #include "workloads/mersenne/job.h"
 #include "workloads/mersenne/residues.h"
 
+enum {
+    QN_RESIDUES_OF_A_GCD = 20, /* GMP's memory for that or a Jacobi symbol. */
+};
+
 /* A phase's state starts with one, so that the last two functions serve as the phase's own. */
 typedef struct {
     QnPhaseContext *ctx;
     uint32_t p;
     QnRing *ring;
     QnGerbicz *chain; /* Or NULL. */
-    double unit_s;    /* A first estimate, from two squarings. */
+    unsigned slots;
+    double unit_s; /* As last measured; at first from two squarings. */
 } QnEngine;
 
 gboolean qn_engine_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
@@ -23,7 +28,25 @@ gboolean qn_engine_plan(const QnPhaseContext *ctx, unsigned residues, QnPlan *pl
 gboolean qn_engine_open(QnEngine *engine, QnPhaseContext *ctx, GError **error);
 void qn_engine_clear(QnEngine *engine);
 
+/* The same for a phase that needs slots (ring.h). It gets as many as the grant has room for. */
+typedef struct {
+    unsigned least, useful;
+} QnSlots;
+
+gboolean qn_engine_plan_slots(const QnPhaseContext *ctx, unsigned residues, QnSlots slots,
+                              QnPlan *plan, GError **error);
+gboolean qn_engine_open_slots(QnEngine *engine, QnPhaseContext *ctx, QnSlots slots, GError **error);
+
 uint32_t qn_engine_words(const QnEngine *engine);
+
+typedef struct {
+    char text[160];
+} QnEngineName;
+
+/* Its transform and its memory, for the log. */
+QnEngineName qn_engine_describe(const QnEngine *engine);
+
+void qn_engine_note_pace(QnEngine *engine, const QnStep *step);
 
 /* Writes a residue's bytes to a register, and reads one as such. */
 gboolean qn_engine_put(QnEngine *engine, unsigned reg, const void *residue, GError **error);
@@ -53,3 +76,5 @@ typedef struct {
 /* Fails with QN_ERROR_DAMAGED unless it has from `least` to `most` of them. */
 gboolean qn_state_split(GBytes *saved, uint32_t p, size_t least, size_t most, QnState *state,
                         GError **error);
+/* Of a state with one. */
+gboolean qn_state_read(GBytes *saved, uint32_t p, mpz_t x, GError **error);

@@ -1,15 +1,6 @@
 #include "workloads/mersenne/jacobi.h"
 
-#include <stdatomic.h>
-
 #include "base/sealed.h"
-
-struct QnJacobi {
-    GBytes *residue;
-    uint32_t p;
-    gboolean passed;
-    _Atomic gboolean over;
-};
 
 gboolean qn_jacobi_holds(GBytes *residue, uint32_t p)
 {
@@ -25,15 +16,10 @@ gboolean qn_jacobi_holds(GBytes *residue, uint32_t p)
     return mpz_sgn(x) != 0 && mpz_jacobi(x, modulus) != 1;
 }
 
-static void check_clear(void *check)
+static void check_free(void *check)
 {
     g_bytes_unref(((QnJacobi *)check)->residue);
-}
-
-void qn_jacobi_free(QnJacobi *check)
-{
-    if (check)
-        g_atomic_rc_box_release_full(check, check_clear);
+    g_free(check);
 }
 
 static uint32_t checksum(GBytes *residue)
@@ -41,36 +27,15 @@ static uint32_t checksum(GBytes *residue)
     return qn_crc32(g_bytes_get_data(residue, NULL), g_bytes_get_size(residue));
 }
 
-static void *run_check(void *data)
+static void run_check(void *data)
 {
     QnJacobi *check = data;
     const uint32_t sum = checksum(check->residue); /* Covers the host's memory meanwhile. */
     check->passed = qn_jacobi_holds(check->residue, check->p) && checksum(check->residue) == sum;
-    check->over = TRUE;
-    qn_jacobi_free(check);
-    return NULL;
 }
 
-QnJacobi *qn_jacobi_start(GBytes *residue, uint32_t p)
+QnErrand *qn_jacobi_start(GBytes *residue, uint32_t p)
 {
-    QnJacobi *check = g_atomic_rc_box_new0(QnJacobi);
-    check->residue = g_bytes_ref(residue);
-    check->p = p;
-    GThread *thread =
-        g_thread_try_new("quern-jacobi", run_check, g_atomic_rc_box_acquire(check), NULL);
-    if (thread)
-        g_thread_unref(thread);
-    else
-        run_check(check);
-    return check;
-}
-
-gboolean qn_jacobi_is_over(const QnJacobi *check)
-{
-    return check->over;
-}
-
-GBytes *qn_jacobi_passed(const QnJacobi *check)
-{
-    return check->passed ? check->residue : NULL;
+    const QnJacobi check = {g_bytes_ref(residue), p, FALSE};
+    return qn_errand_start(run_check, g_memdup2(&check, sizeof check), check_free);
 }

@@ -5,16 +5,16 @@
  * of them now and fail them ever after, which no rollback could mend. */
 #pragma once
 
+#include "base/errand.h"
 #include "workloads/mersenne/residues.h"
 
 gboolean qn_jacobi_holds(GBytes *residue, uint32_t p);
 
-typedef struct QnJacobi QnJacobi;
+typedef struct {
+    GBytes *residue;
+    uint32_t p;
+    gboolean passed;
+} QnJacobi;
 
-QnJacobi *qn_jacobi_start(GBytes *residue, uint32_t p);
-/* GMP cannot be interrupted, so a check that is not over goes on unheard. */
-void qn_jacobi_free(QnJacobi *check);
-
-gboolean qn_jacobi_is_over(const QnJacobi *check);
-/* Once it is over: the residue if it has passed, else NULL. */
-GBytes *qn_jacobi_passed(const QnJacobi *check);
+/* Its result is a QnJacobi. */
+QnErrand *qn_jacobi_start(GBytes *residue, uint32_t p);

@@ -10,6 +10,7 @@
 
 enum {
     MAX_LENGTH = 96 << 20,
+    NAME_DIGITS = 8,
     PORT_LINUX_64 = 8, /* PrimeNet's number for the platform. */
 };
 
@@ -105,9 +106,26 @@ QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
         json_object_set_new(job->labels, "aid", json_string(aid));
         job->notice = "a work line has an assignment ID, but AutoPrimeNet and PrimeNet must list "
                       "the program name 'quern' before they accept its results, and do not yet; "
-                      "keep results.txt and proof/ until they do";
+                      "keep the results and proof/ until they do";
     }
     return qn_fft_option_parse(args, job->params, error) ? g_steal_pointer(&job) : NULL;
+}
+
+void qn_name_add_factors(GString *name, char **factors)
+{
+    if (!factors)
+        return;
+    g_autofree char *list = g_strjoinv(",", factors);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, list, -1);
+    g_string_append_printf(name, "-cofactor-%.*s", NAME_DIGITS, hash);
+}
+
+json_t *qn_known_factors(const QnMersenneParams *params)
+{
+    json_t *factors = params->factors ? json_array() : NULL;
+    for (char **factor = params->factors; factor && *factor; factor++)
+        json_array_append_new(factors, json_string(*factor));
+    return factors;
 }
 
 void qn_result_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t words,

@@ -16,6 +16,7 @@ typedef struct {
     QnResidueType residue_type;
     char **factors; /* Known ones, in decimal; or NULL. */
     unsigned proof_power;
+    QnFactoring pm1;
 
     char *path; /* Of a proof to verify, and its content. */
     GBytes *file;
@@ -51,6 +52,12 @@ gboolean qn_exponent_operand(const QnWorkload *workload, const QnArgs *args, uns
 QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
                            const QnMersenneParams *params, const QnArgs *args, const char *aid,
                            GError **error);
+
+/* Adds to a job's name what tells a cofactor from the number itself, if there are factors. */
+void qn_name_add_factors(GString *name, char **factors);
+
+/* For a result: the known factors as an array, or NULL if there are none. */
+json_t *qn_known_factors(const QnMersenneParams *params);
 
 /* The outcome of a test that has got to `x` and pauses. */
 void qn_result_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t words,

@@ -6,6 +6,8 @@
 #include "workloads/mersenne/engine.h"
 #include "workloads/mersenne/jacobi.h"
 #include "workloads/mersenne/ll.h"
+#include "workloads/mersenne/progress.h"
+#include "workloads/mersenne/prpll.h"
 
 enum {
     S,
@@ -21,7 +23,7 @@ typedef struct {
     QnEngine engine;
     uint64_t done;
     gboolean may_end_at_zero;
-    QnJacobi *pending;
+    QnErrand *pending;
     uint64_t pending_done;
     GBytes *saved;
 } Test;
@@ -30,34 +32,23 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
     const QnMersenneParams *params = ctx->job->params;
     *out = (QnPlan){.units = params->p - 2, .pause_at = params->iterations};
-    return qn_engine_plan(ctx, 24, out, error); /* Most of those are GMP's. */
+    return qn_engine_plan(ctx, 4 + QN_RESIDUES_OF_A_GCD, out, error);
 }
 
 static void close_test(void *state)
 {
     Test *test = state;
-    qn_jacobi_free(test->pending);
+    qn_errand_free(test->pending);
     qn_engine_clear(&test->engine);
     g_bytes_unref(test->saved);
     g_free(test);
 }
 
-/* The ring's own known answer has no subtraction in it. */
-static gboolean subtracts_rightly(QnRing *ring, GError **error)
-{
-    g_auto(QnInt) s;
-    mpz_init_set_ui(s, 4);
-    return qn_ring_write(ring, S, s, error) && qn_ring_square_less(ring, S, 2, 3, error) &&
-           qn_ring_read(ring, S, s, error) &&
-           (mpz_cmp_ui(s, 37634) == 0 ||
-            qn_fail(error, QN_ERROR_CHECK, "transform %s failed its known-answer test",
-                    qn_shape_name(qn_ring_shape(ring)).text));
-}
-
 static void *open_test(QnPhaseContext *ctx, GError **error)
 {
     Test *test = g_new0(Test, 1);
-    if (qn_engine_open(&test->engine, ctx, error) && subtracts_rightly(test->engine.ring, error))
+    if (qn_engine_open(&test->engine, ctx, error) &&
+        qn_ring_test_subtracting(test->engine.ring, error))
         return test;
     close_test(test);
     return NULL;
@@ -73,16 +64,38 @@ static void note_last_but_one(Test *test, mpz_t s)
                             (mpz_popcount(s) == p - 1 && !mpz_tstbit(s, (p + 1) / 2));
 }
 
+static GBytes *check_prpll(void *state, const QnOwlSave *save, GError **error)
+{
+    const QnEngine *engine = state;
+    g_autoptr(QnErrand) errand = qn_jacobi_start(save->residue, engine->p);
+    const QnJacobi *verdict = NULL;
+    while (!(verdict = qn_errand_result(errand))) {
+        if (!qn_pause(engine->ctx->rt, 1e-6 * POLL_US, error))
+            return NULL;
+    }
+    if (!verdict->passed)
+        qn_error_set(error, QN_ERROR_DAMAGED, "it fails the Jacobi check");
+    return verdict->passed ? g_bytes_ref(save->residue) : NULL;
+}
+
+/* The last step is always quern's own, for the check of a zero. */
+static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved, GError **error)
+{
+    const QnEngine *engine = state;
+    g_autoptr(GBytes) residue = NULL;
+    const gboolean ok = qn_owl_take_over(engine->ctx, "LL", check_prpll, state,
+                                         MIN(last, engine->p - 3), done, &residue, error);
+    *saved = residue ? qn_state_join(qn_engine_words(engine), &residue, 1) : NULL;
+    return ok;
+}
+
 static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
 {
     Test *test = data;
     g_auto(QnInt) s;
     mpz_init_set_ui(s, 4);
-    QnState state;
-    if (done > 0 && !qn_state_split(saved, test->engine.p, 1, 1, &state, error))
+    if (done > 0 && !qn_state_read(saved, test->engine.p, s, error))
         return FALSE;
-    if (done > 0)
-        qn_residue_read(s, state.residues, test->engine.p);
     test->done = done;
     if (done == test->engine.p - 3)
         note_last_but_one(test, s);
@@ -93,6 +106,7 @@ static gboolean step(void *state, const QnStep *request, GError **error)
 {
     Test *test = state;
     const uint64_t last_but_one = test->engine.p - 3;
+    qn_engine_note_pace(&test->engine, request);
     for (const uint64_t end = test->done + request->units; test->done < end;) {
         const uint64_t until = test->done < last_but_one ? MIN(end, last_but_one) : end;
         if (!qn_ring_square_less(test->engine.ring, S, 2, until - test->done, error))
@@ -117,18 +131,18 @@ static gboolean is_zero(GBytes *residue)
 }
 
 /* It is read twice, as an error in the one transfer would else have an even chance to be saved. */
-static gboolean start_check(Test *test, GError **error)
+static gboolean start_check(Test *test, QnChecked *checked, GError **error)
 {
     g_autoptr(GBytes) residue = qn_engine_get(&test->engine, S, error);
     g_autoptr(GBytes) again = residue ? qn_engine_get(&test->engine, S, error) : NULL;
-    if (!again)
+    if (!again || !qn_engine_check_health(&test->engine, checked, error))
         return FALSE;
     if (!g_bytes_equal(residue, again))
         return qn_fail(error, QN_ERROR_CHECK, "the residue was read in two ways");
     if (is_zero(residue) != (test->done == test->engine.p - 2 && test->may_end_at_zero))
         return qn_fail(error, QN_ERROR_CHECK, "the residue %s zero, against the one before",
                        is_zero(residue) ? "is" : "is not");
-    qn_jacobi_free(test->pending);
+    qn_errand_free(test->pending);
     test->pending = qn_jacobi_start(residue, test->engine.p);
     test->pending_done = test->done;
     return TRUE;
@@ -137,22 +151,23 @@ static gboolean start_check(Test *test, GError **error)
 static gboolean check_is_over(void *state)
 {
     const Test *test = state;
-    return test->pending && qn_jacobi_is_over(test->pending);
+    return qn_errand_result(test->pending) != NULL;
 }
 
 static gboolean collect_check(Test *test, QnChecked *checked, GError **error)
 {
-    GBytes *residue = qn_jacobi_passed(test->pending);
-    if (!residue)
+    const QnJacobi *verdict = qn_errand_result(test->pending);
+    GBytes *residue = verdict->residue;
+    if (!verdict->passed)
         return qn_fail(error, QN_ERROR_CHECK, "the Jacobi check failed at iteration %" PRIu64,
                        test->pending_done);
-    uint64_t low = 0;
-    memcpy(&low, g_bytes_get_data(residue, NULL), MIN(sizeof low, g_bytes_get_size(residue)));
+    qn_progress_of_test(&test->engine, "LL", test->pending_done, residue);
     g_autofree char *health = g_strdup(checked->remark);
-    g_snprintf(checked->remark, sizeof checked->remark, "res64 %016" PRIx64 ", %s", low, health);
+    g_snprintf(checked->remark, sizeof checked->remark, "res64 %s, %s",
+               qn_res64_of_bytes(residue).text, health);
     checked->behind = test->done - test->pending_done;
     test->saved = qn_state_join(qn_engine_words(&test->engine), &residue, 1);
-    qn_jacobi_free(g_steal_pointer(&test->pending));
+    qn_errand_free(g_steal_pointer(&test->pending));
     return TRUE;
 }
 
@@ -160,11 +175,11 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
 {
     Test *test = state;
     const QnRuntime *rt = test->engine.ctx->rt;
-    if (!qn_engine_check_health(&test->engine, checked, error))
-        return FALSE;
     const gboolean stopping = qn_stop_wanted(rt);
     const gboolean awaited = stopping ? test->engine.p <= LARGEST_QUICK_EXPONENT : checked->is_last;
-    if ((awaited || !(test->pending || stopping)) && !start_check(test, error))
+    const gboolean starts = awaited || !(test->pending || stopping);
+    if (starts ? !start_check(test, checked, error)
+               : !qn_engine_check_health(&test->engine, checked, error))
         return FALSE;
     while (awaited && !check_is_over(test)) {
         if (!qn_may_go_on(rt, error))
@@ -211,6 +226,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
         qn_result_paused(p, done, s, state.number, outcome);
         return TRUE;
     }
+    qn_progress_remove(ctx);
     const gboolean prime = mpz_sgn(s) == 0;
     const QnRes64 res64 = qn_res64(s);
     /* PrimeNet takes the second digit from the right for the count of failed Jacobi checks. */
@@ -230,6 +246,7 @@ const QnPhase qn_ll_phase = {
     .unit = "iteration",
     .plan = plan,
     .open = open_test,
+    .adopt = adopt,
     .load = load,
     .step = step,
     .check = check,

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/sealed.h"
 #include "base/units.h"
+#include "workloads/mersenne/prpll.h"
 
 static const QnSealFormat FORMAT = {"proof residue", 1};
 
@@ -37,6 +38,23 @@ static char *path_of(const QnPhaseContext *ctx, uint32_t iteration)
     return g_strconcat(ctx->side_prefix, name, NULL);
 }
 
+/* Of a test that was taken over: PRPLL's file, if it stands in for ours. Else NULL. */
+static char *stand_in_for(const QnPhaseContext *ctx, uint32_t iteration)
+{
+    g_autofree char *ours = path_of(ctx, iteration);
+    g_autofree char *theirs = qn_owl_point_path(ctx, iteration);
+    return !g_file_test(ours, G_FILE_TEST_EXISTS) && g_file_test(theirs, G_FILE_TEST_IS_REGULAR)
+               ? g_steal_pointer(&theirs)
+               : NULL;
+}
+
+static gboolean is_kept(const QnPhaseContext *ctx, uint32_t iteration)
+{
+    g_autofree char *theirs = stand_in_for(ctx, iteration);
+    g_autofree char *ours = path_of(ctx, iteration);
+    return theirs || g_file_test(ours, G_FILE_TEST_IS_REGULAR);
+}
+
 static uint32_t leaves_up_to(uint32_t p, unsigned level, uint64_t done)
 {
     uint32_t count = 0;
@@ -52,8 +70,7 @@ unsigned qn_points_power(const QnPhaseContext *ctx, uint64_t done)
     const QnMersenneParams *params = params_of(ctx);
     for (unsigned level = 0; level < params->proof_power; level++) {
         for (uint32_t leaf = leaves_up_to(params->p, level, done); leaf-- > 0;) {
-            g_autofree char *path = path_of(ctx, qn_proof_point(params->p, level, leaf));
-            if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            if (!is_kept(ctx, qn_proof_point(params->p, level, leaf)))
                 return level;
         }
     }
@@ -63,6 +80,12 @@ unsigned qn_points_power(const QnPhaseContext *ctx, uint64_t done)
 GBytes *qn_point_read(const QnPhaseContext *ctx, uint32_t iteration, GError **error)
 {
     const uint32_t p = params_of(ctx)->p;
+    g_autofree char *theirs = stand_in_for(ctx, iteration);
+    if (theirs) {
+        GBytes *residue = qn_owl_point_read(theirs, p, error);
+        g_prefix_error(error, "%s: ", theirs);
+        return residue;
+    }
     g_autofree char *path = path_of(ctx, iteration);
     g_auto(QnSealed) file = {0};
     if (qn_unseal_file(&FORMAT, path, &file, error) &&

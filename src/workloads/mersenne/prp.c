@@ -6,10 +6,6 @@
 #include "workloads/mersenne/assignment.h"
 #include "workloads/mersenne/engine.h"
 
-enum {
-    ID_DIGITS = 8,
-};
-
 /* Of the options about the proof, the last that was given; or else one that the job inherits. */
 static const char *proof_option(const QnArgs *args)
 {
@@ -47,13 +43,12 @@ static gboolean check_options(const QnArgs *args, GError **error)
  */
 static char *name_of(const QnAssignment *test)
 {
-    if (!test->factors)
-        return test->residue_type == QN_RESIDUE_FERMAT
-                   ? g_strdup_printf("prp-%u", test->p)
-                   : g_strdup_printf("prp-%u-type%d", test->p, test->residue_type);
-    g_autofree char *list = g_strjoinv(",", test->factors);
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, list, -1);
-    return g_strdup_printf("prp-%u-cofactor-%.*s", test->p, ID_DIGITS, hash);
+    GString *name = g_string_new(NULL);
+    g_string_printf(name, "prp-%u", test->p);
+    if (!test->factors && test->residue_type != QN_RESIDUE_FERMAT)
+        g_string_append_printf(name, "-type%d", test->residue_type);
+    qn_name_add_factors(name, test->factors);
+    return g_string_free(name, FALSE);
 }
 
 static QnJob *new_job(QnAssignment *test, uint64_t iterations, const QnArgs *args, GError **error)

@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "workloads/mersenne/engine.h"
 #include "workloads/mersenne/points.h"
+#include "workloads/mersenne/progress.h"
 #include "workloads/mersenne/prp.h"
+#include "workloads/mersenne/prpll.h"
 
 typedef struct {
     QnEngine engine;
@@ -44,17 +46,43 @@ static void *open_test(QnPhaseContext *ctx, GError **error)
     return NULL;
 }
 
+/* PRPLL stores the check's product, from which the residue follows, and the residue's low bits. */
+static GBytes *check_prpll(void *state, const QnOwlSave *save, GError **error)
+{
+    const QnEngine *engine = state;
+    g_auto(QnInt) product;
+    g_auto(QnInt) x;
+    mpz_inits(product, x, NULL);
+    qn_residue_read(product, g_bytes_get_data(save->residue, NULL), engine->p);
+    gboolean agree = mpz_sgn(product) == 0;
+    if (!agree && !qn_gerbicz_recover(engine->ring, product, save->block, x, &agree, error))
+        return NULL;
+    g_autoptr(GBytes) residue = qn_residue_bytes(x, engine->p);
+    if (!agree)
+        qn_error_set(error, QN_ERROR_CHECK, "the Gerbicz check failed on a checkpoint of PRPLL's");
+    else if (mpz_sgn(x) == 0 || mpz_getlimbn(x, 0) != save->res64)
+        qn_error_set(error, QN_ERROR_DAMAGED, "it fails the Gerbicz check");
+    return *error ? NULL : g_steal_pointer(&residue);
+}
+
+static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved, GError **error)
+{
+    const QnEngine *engine = state;
+    g_autoptr(GBytes) residue = NULL;
+    const gboolean ok = qn_owl_take_over(engine->ctx, "PRP", check_prpll, state,
+                                         MIN(last, engine->p - 1), done, &residue, error);
+    *saved = residue ? qn_state_join(qn_engine_words(engine), &residue, 1) : NULL;
+    return ok;
+}
+
 static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
     Test *test = state;
     const uint32_t p = test->engine.p;
     g_auto(QnInt) x;
     mpz_init_set_ui(x, 3);
-    QnState stored;
-    if (done > 0 && !qn_state_split(saved, p, 1, 1, &stored, error))
+    if (done > 0 && !qn_state_read(saved, p, x, error))
         return FALSE;
-    if (done > 0)
-        qn_residue_read(x, stored.residues, p);
     test->done = done;
     test->before_last = done == p - 1 ? qn_residue_bytes(x, p) : NULL;
     test->points = qn_points_new(test->engine.ctx, done);
@@ -100,6 +128,7 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
     if (!residue)
         return FALSE;
     qn_points_flush(test->points);
+    qn_progress_of_test(&test->engine, "PRP", test->done, residue);
     const gboolean both = test->done == test->engine.p && needs_before_last(test->engine.ctx);
     test->saved = qn_state_join(qn_engine_words(&test->engine),
                                 (GBytes *[]){residue, test->before_last}, 1 + both);
@@ -127,6 +156,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
         qn_result_paused(p, done, x, state.number, outcome);
         return TRUE;
     }
+    qn_progress_remove(ctx);
     QnOutcome verdict = {0};
     if (!qn_prp_verdict(ctx, state.residues, state.residues + qn_residue_size(p), &verdict, error))
         return FALSE;
@@ -149,6 +179,7 @@ const QnPhase qn_prp_phase = {
     .unit = "iteration",
     .plan = plan,
     .open = open_test,
+    .adopt = adopt,
     .load = load,
     .step = step,
     .slack = qn_engine_slack,

@@ -81,11 +81,8 @@ gboolean qn_prp_verdict(const QnPhaseContext *ctx, const void *last, const void 
     outcome->result = json_pack("{ss sI ss ss so si}", "status", prime ? "P" : "C", "exponent",
                                 (json_int_t)params->p, "worktype", "PRP-3", "res64", res64.text,
                                 "res2048", res2048(residue), "residue-type", type);
-    json_t *factors = params->factors ? json_array() : NULL;
-    for (char **factor = params->factors; factor && *factor; factor++)
-        json_array_append_new(factors, json_string(*factor));
-    if (factors)
-        json_object_set_new(outcome->result, "known-factors", factors);
+    if (params->factors)
+        json_object_set_new(outcome->result, "known-factors", qn_known_factors(params));
     outcome->summary = summary_of(params, prime, res64.text);
     return TRUE;
 }

@@ -31,6 +31,14 @@ QnRes64 qn_res64(const mpz_t value)
     return res64;
 }
 
+QnRes64 qn_res64_of_bytes(GBytes *residue)
+{
+    mp_limb_t low = 0;
+    memcpy(&low, g_bytes_get_data(residue, NULL), MIN(sizeof low, g_bytes_get_size(residue)));
+    const mpz_t value = MPZ_ROINIT_N(&low, 1);
+    return qn_res64(value);
+}
+
 QnDigest qn_residue_hash(const QnDigest *before, const void *bytes, uint32_t p)
 {
     QnDigest digest = {{0}};

@@ -18,6 +18,7 @@ typedef struct {
 } QnRes64;
 
 QnRes64 qn_res64(const mpz_t value);
+QnRes64 qn_res64_of_bytes(GBytes *residue);
 
 typedef struct {
     uint8_t bytes[32];

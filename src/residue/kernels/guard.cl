@@ -1,0 +1,33 @@
+/* How a register holds its words, so that damage to them shows.
+ *
+ * A word has at most 25 bits with its sign, and is stored as a multiple of an odd number modulo
+ * 2^32. One flipped bit, or a wiped buffer, always decodes to a wider word; other damage does 127
+ * times in 128. Transformed data needs no guard, as damage to it shows as round-off. */
+
+#define HEALTH_WAIT 0     /* The slots of `health`: a group has given up waiting, */
+#define HEALTH_GUARD 1    /* a stored word was damaged, */
+#define HEALTH_ROUNDOFF 2 /* and from here on, one for each work-item. */
+
+#define GUARD_FACTOR 0x9E3779B1u
+#define GUARD_INVERSE 0x0E8B2F51u
+#define GUARD_OFFSET (1u << 30)
+#define CARRY_LOW_BITS 23 /* A carry is stored as two words. */
+
+INLINE int2 guard(int2 words)
+{
+    return as_int2((as_uint2(words) - GUARD_OFFSET) * GUARD_FACTOR);
+}
+
+/* Gathers in *seen what report_damage needs. */
+INLINE int2 unguard(int2 stored, uint *seen)
+{
+    const uint2 words = as_uint2(stored) * GUARD_INVERSE + GUARD_OFFSET;
+    *seen |= (words.x + (1u << 24)) | (words.y + (1u << 24));
+    return as_int2(words);
+}
+
+INLINE void report_damage(uint seen, global uint *health)
+{
+    if (seen >> 25)
+        atomic_or(health + HEALTH_GUARD, 1);
+}

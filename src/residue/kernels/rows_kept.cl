@@ -1,0 +1,30 @@
+/* More row passes over kept transforms (rows.cl), for work that keeps many. One group a pair. */
+
+/* Multiplies by the difference of two. That of two numbers has no more round-off than a square. */
+KERNEL_OF(ITEMS)
+void rows_difference(ROWS_ARGS, global Elem *restrict first, global Elem *restrict second)
+{
+    local Cell cells[CELLS];
+    convolve(data, starts, twists, twiddles, zero, cells, 2, first, second);
+}
+
+/* Starts the inverse transform of the product of two, which may be the same. */
+KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Elem *first, global Elem *second)
+{
+    local Cell cells[CELLS];
+    Elem v[HELD];
+    (void)zero; /* It has no first half. */
+    tile_clear(v);
+    FOR_EACH_ROUND (r, LAST) {
+        Elem a[HALF], b[HALF];
+        const Elem root = first_root(twists, twiddles, r);
+        FOR_UNROLLED (k, 0, HALF) {
+            a[k] = *kept(first, r, k, 0);
+            b[k] = *kept(first, r, k, 1);
+            multiply_pair(a + k, b + k, *kept(second, r, k, 0), *kept(second, r, k, 1),
+                          turn(root, 16 / HALF * k));
+        }
+        last_inverse(v + r * BLOCK, a, b);
+    }
+    invert_and_store(v, cells, data, starts[get_group_id(0)], twists, twiddles);
+}

@@ -1,0 +1,39 @@
+/* pairing.h: which multiplications stage 2 makes.
+ *
+ * Take a span D that 6 divides. A number with no factor in common with D is b D + j or b D - j for
+ * just one block b and one baby j, which is below D and 1 modulo 6. A factor whose order divides
+ * either number divides x^((bD)^2) - x^(j^2). So one pair serves two primes if both are, and a
+ * small prime is served by the pair of any multiple. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+enum {
+    QN_BABY_STRIDE = 6,
+};
+
+typedef struct {
+    uint32_t span;
+    uint32_t first_block, blocks;
+    uint32_t n_babies;
+    uint32_t *babies; /* Ascending. */
+    uint64_t pairs;
+    uint8_t *bits;
+} QnPairing;
+
+/* The cheapest span with no prime factor above b1. */
+uint32_t qn_pairing_span(uint64_t b1, uint64_t low, uint64_t high);
+
+/* For the primes above `low` and up to `high`. The same arguments must always give the same pairs,
+ * as checkpoints count on it. */
+QnPairing *qn_pairing_new(uint32_t span, uint64_t low, uint64_t high);
+void qn_pairing_free(QnPairing *pairing);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPairing, qn_pairing_free)
+
+/* Both count from 0. */
+gboolean qn_pairing_has(const QnPairing *pairing, uint32_t block, uint32_t baby);
+
+/* Each batch of babies that is held at once takes a pass over the blocks. With this many in a
+ * batch, twice the passes would cost under 2 % more. */
+uint32_t qn_useful_batch(uint32_t span, uint64_t low, uint64_t high, uint64_t pairs);

@@ -1,0 +1,158 @@
+/* pm1.c: the workload's table, its jobs from a command or a work line, and the choice of bounds. */
+#include "workloads/mersenne/pm1/pm1.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "workloads/mersenne/pm1/pairing.h"
+
+/* Of a test's squarings, which is about what the usual bounds cost. */
+static const double USUAL_SHARE = 0.012;
+
+static gboolean plan_nothing(QnPhaseContext *ctx, QnPlan *plan, GError **error)
+{
+    (void)ctx, (void)plan, (void)error;
+    return TRUE;
+}
+
+static gboolean choose_bounds(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
+                              GError **error)
+{
+    (void)saved, (void)done, (void)error;
+    const QnMersenneParams *params = ctx->job->params;
+    const QnFactoring *asked = &params->pm1;
+    const QnProspect prospect = {
+        params->p,
+        asked->bits_factored > 0 ? asked->bits_factored : qn_usual_bits_factored(params->p),
+        asked->tests_saved > 0 ? asked->tests_saved : 1,
+    };
+    const QnPm1Bounds bounds = qn_pm1_choose_bounds(&prospect, asked->bounds);
+    QnBaton baton = {.bounds = bounds, .b2_start = CLAMP(asked->b2_start, bounds.b1, bounds.b2)};
+    baton.span = qn_pairing_span(bounds.b1, baton.b2_start, bounds.b2);
+    g_autoptr(QnPairing) pairing = qn_pairing_new(baton.span, baton.b2_start, bounds.b2);
+    baton.pairs = pairing->pairs;
+    g_auto(QnInt) exponent;
+    mpz_init(exponent);
+    qn_stage1_exponent(exponent, params->p, bounds.b1);
+    baton.squarings = mpz_sizeinbase(exponent, 2) - 1;
+    qn_log(ctx->rt, QN_LOG_INFO,
+           "%s: B1 = %" PRIu64 " and B2 = %" PRIu64 " take %" PRIu64 " squarings and %" PRIu64
+           " multiplications; the chance of a factor is %.2f %% if there is none below 2^%g",
+           ctx->job->id, bounds.b1, bounds.b2, baton.squarings, baton.pairs,
+           100 * qn_pm1_chance(&prospect, bounds), prospect.bits_factored);
+    qn_baton_pass(&baton, &qn_stage1_phase, outcome);
+    return TRUE;
+}
+
+static const QnPhase BOUNDS_PHASE = {
+    .name = "bounds", .unit = "step", .plan = plan_nothing, .finish = choose_bounds};
+
+static gboolean read_bounds(const QnArgs *args, QnPm1Bounds *bounds, GError **error)
+{
+    const char *b1 = qn_args_get(args, "b1");
+    const char *b2 = qn_args_get(args, "b2");
+    if ((b1 && !qn_bound_parse("--b1", b1, QN_MIN_B1, QN_MAX_B1, &bounds->b1, error)) ||
+        (b2 && !qn_bound_parse("--b2", b2, 0, QN_MAX_B2, &bounds->b2, error)))
+        return FALSE;
+    if (b2 && bounds->b2 == 0)
+        bounds->b2 = bounds->b1;
+    if (b2 && bounds->b2 < MAX(bounds->b1, QN_MIN_B1))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--b2: %s is below B1; for stage 1 alone, give --b1 and --b2 the same", b2);
+    return TRUE;
+}
+
+static gboolean check_options(const QnArgs *args, GError **error)
+{
+    return read_bounds(args, &(QnPm1Bounds){0}, error);
+}
+
+/* It has only what was asked for: AutoPrimeNet may change what a line says of trial factoring. */
+static GString *name_of(const QnAssignment *asked)
+{
+    const QnFactoring *pm1 = &asked->pm1;
+    GString *name = g_string_new(NULL);
+    g_string_printf(name, "pm1-%u", asked->p);
+    if (pm1->bounds.b1 || pm1->bounds.b2)
+        g_string_append_printf(name, "-%" PRIu64 "-%" PRIu64, pm1->bounds.b1, pm1->bounds.b2);
+    if (pm1->b2_start)
+        g_string_append_printf(name, "-from-%" PRIu64, pm1->b2_start);
+    qn_name_add_factors(name, asked->factors);
+    return name;
+}
+
+static QnJob *new_job(const char *id, QnAssignment *asked, const QnArgs *args, GError **error)
+{
+    const QnMersenneParams params = {
+        .p = asked->p, .factors = g_steal_pointer(&asked->factors), .pm1 = asked->pm1};
+    QnJob *job = qn_mersenne_job_new(&qn_pm1_workload, id, &params, args, asked->aid, error);
+    const QnPm1Bounds bounds = params.pm1.bounds;
+    if (job && bounds.b1 && bounds.b2)
+        job->forecast.work = (1.4 * (double)bounds.b1 + 0.065 * (double)bounds.b2) * params.p;
+    else if (job)
+        job->forecast.work *= USUAL_SHARE;
+    return job;
+}
+
+static QnJob *parse(const QnArgs *args, GError **error)
+{
+    g_auto(QnAssignment) asked = {0};
+    QnFactoring *pm1 = &asked.pm1;
+    const char *factors = qn_args_get(args, "factors");
+    const char *bits = qn_args_get(args, "factored");
+    const char *tests = qn_args_get(args, "tests-saved");
+    if (!qn_exponent_operand(&qn_pm1_workload, args, 0, &asked.p, &(uint64_t){0}, error) ||
+        !read_bounds(args, &pm1->bounds, error) ||
+        (bits && !qn_parse_real("--factored", bits, 1, 255, &pm1->bits_factored, error)) ||
+        (tests && !qn_parse_real("--tests-saved", tests, 0.01, 255, &pm1->tests_saved, error)) ||
+        (factors && !qn_factors_parse(factors, asked.p, &asked.factors, error)))
+        return NULL;
+    pm1->exhaustive = pm1->bounds.b2 != 0;
+    g_autoptr(GString) id = name_of(&asked);
+    if ((bits || tests) && !(pm1->bounds.b1 && pm1->bounds.b2))
+        g_string_append_printf(id, "-for-%.0f-%.0f", 100 * pm1->bits_factored,
+                               100 * pm1->tests_saved);
+    return new_job(id->str, &asked, args, error);
+}
+
+static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
+{
+    g_auto(QnAssignment) asked;
+    if (!qn_assignment_parse(line, &asked, error) || asked.work != QN_WORK_PM1)
+        return NULL;
+    g_autoptr(GString) id = name_of(&asked);
+    QnPm1Bounds *bounds = &asked.pm1.bounds;
+    if (!bounds->b1 && !bounds->b2 && !read_bounds(args, bounds, error))
+        return NULL;
+    return new_job(id->str, &asked, args, error);
+}
+
+const QnWorkload qn_pm1_workload = {
+    .name = "pm1",
+    .operands = "P",
+    .summary = "Look for a factor of 2^P - 1 by the P-1 method",
+    .example = "quern pm1 1362763 --b1 1000 --b2 30000",
+    .options =
+        (const QnOption[]){
+            {"factored", "BITS", "it has no factor below 2^BITS (default: as is usual in GIMPS)"},
+            {"tests-saved", "N", "a factor would save N primality tests (default: 1)"},
+            {"factors", "F1,F2", "leave out these known factors"},
+            {NULL, NULL, NULL},
+        },
+    .line_options =
+        (const QnOption[]){
+            {"b1", "N", "the bound of P-1's stage 1 (default: the one that pays best)"},
+            {"b2", "N", "the bound of its stage 2 (default: the one that pays best)"},
+            QN_LABEL_OPTIONS,
+            {NULL, NULL, NULL},
+        },
+    .kernel_options = qn_fft_options,
+    .check_options = check_options,
+    .parse = parse,
+    .parse_line = parse_line,
+    .rest_of_line = qn_assignment_settle_debt,
+    .free_params = qn_mersenne_params_free,
+    .phases = (const QnPhase *const[]){&BOUNDS_PHASE, &qn_stage1_phase, &qn_stage2_phase,
+                                       &qn_gcd_phase, NULL},
+};

@@ -1,0 +1,41 @@
+/* pm1.h: Pollard's P-1 factoring of 2^p - 1. docs/pm1.md has the method and its checks. */
+#pragma once
+
+#include "base/sealed.h"
+#include "workloads/mersenne/job.h"
+
+extern const QnWorkload qn_pm1_workload;
+
+/* The rest is shared by this workload's own files. */
+
+extern const QnPhase qn_stage1_phase;
+extern const QnPhase qn_stage2_phase;
+extern const QnPhase qn_gcd_phase;
+
+/* The input of each phase. The bounds are in it so that a job keeps those that it started with. */
+typedef struct {
+    QnPm1Bounds bounds;
+    uint64_t b2_start; /* At least b1. */
+    uint32_t span;
+    uint64_t squarings; /* Of stage 1, and the multiplications of stage 2. */
+    uint64_t pairs;
+    uint32_t words;  /* Of the last transform. */
+    GBytes *residue; /* What the phase before made; NULL for stage 1. */
+} QnBaton;
+
+void qn_baton_clear(QnBaton *baton);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnBaton, qn_baton_clear)
+
+gboolean qn_baton_take(const QnPhaseContext *ctx, const QnPhase *phase, QnBaton *baton,
+                       GError **error);
+void qn_baton_pass(const QnBaton *baton, const QnPhase *phase, QnOutcome *outcome);
+
+/* 2 p times the highest power of each prime that is at most b1. */
+void qn_stage1_exponent(mpz_t exponent, uint32_t p, uint64_t b1);
+
+/* One less than the residue. */
+GBytes *qn_residue_less_one(GBytes *residue, uint32_t p);
+
+/* Ends the job with the factors of a QnSearch. */
+gboolean qn_pm1_conclude(const QnPhaseContext *ctx, const QnBaton *baton, const json_t *found,
+                         QnOutcome *outcome, GError **error);

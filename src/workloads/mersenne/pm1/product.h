@@ -1,0 +1,32 @@
+/* product.h: the product of stage 2 on the device, over the pairs of a pairing (pairing.h).
+ *
+ * A batch of babies x^(j^2) is kept transformed, and the giant x^((bD)^2) walks over the blocks. So
+ * the batch's size changes the order of the pairs, and never their product. Each baby and each
+ * last giant also goes into an audit, which must come to a known power of x. */
+#pragma once
+
+#include "residue/ring.h"
+#include "workloads/mersenne/pm1/pairing.h"
+
+enum {
+    QN_PRODUCT_OWN_SLOTS = 4, /* Beside the babies'. */
+};
+
+typedef struct QnPairProduct QnPairProduct;
+
+/* Borrows `ring`, which has three registers and slots for `batch` babies, and `pairing`. It goes on
+ * from `product`, for which so many blocks of each baby are done, and keeps that count up. */
+QnPairProduct *qn_product_new(QnRing *ring, const QnPairing *pairing, uint32_t batch,
+                              uint32_t *blocks_done, const mpz_t x, const mpz_t product,
+                              GError **error);
+void qn_product_free(QnPairProduct *product);
+
+/* There must be so many left. */
+gboolean qn_product_advance(QnPairProduct *product, uint64_t pairs, GError **error);
+
+/* Reads the product. *sound tells whether the audit and the transfer were right. The ring's health
+ * covers the multiplications themselves. */
+gboolean qn_product_read(QnPairProduct *product, mpz_t value, gboolean *sound, GError **error);
+
+/* By `choice`: the product, a baby or the giant. */
+gboolean qn_product_damage(QnPairProduct *product, uint64_t choice, GError **error);

@@ -1,0 +1,141 @@
+/* stage1.c: x = 3^E, one bit of E at a time from the top, under the check of Gerbicz and Li. The
+ * saved state is the transform's length and the residue. */
+#include <inttypes.h>
+
+#include "workloads/mersenne/engine.h"
+#include "workloads/mersenne/pm1/pm1.h"
+#include "workloads/mersenne/progress.h"
+
+typedef struct {
+    QnEngine engine;
+    QnBaton baton;
+    mpz_t exponent;
+    uint64_t done;
+    GBytes *residue;
+} Stage;
+
+void qn_stage1_exponent(mpz_t exponent, uint32_t p, uint64_t b1)
+{
+    g_auto(QnInt) part;
+    mpz_init(part);
+    mpz_set_ui(exponent, 2 * (uint64_t)p);
+    for (unsigned power = g_bit_storage(b1) - 1; power > 0; power--) {
+        mpz_set_ui(part, b1);
+        mpz_root(part, part, power);
+        mpz_primorial_ui(part, mpz_get_ui(part));
+        mpz_mul(exponent, exponent, part);
+    }
+}
+
+GBytes *qn_residue_less_one(GBytes *residue, uint32_t p)
+{
+    g_auto(QnInt) x;
+    mpz_init(x);
+    qn_residue_read(x, g_bytes_get_data(residue, NULL), p);
+    mpz_sub_ui(x, x, 1);
+    return qn_residue_bytes(x, p);
+}
+
+static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
+{
+    g_auto(QnBaton) baton = {0};
+    if (!qn_baton_take(ctx, &qn_stage1_phase, &baton, error) || !qn_engine_plan(ctx, 2, out, error))
+        return FALSE;
+    out->units = baton.squarings;
+    out->host_bytes += baton.squarings; /* E, and eight times that while it is made. */
+    return TRUE;
+}
+
+static void close_stage(void *state)
+{
+    Stage *stage = state;
+    qn_engine_clear(&stage->engine);
+    qn_baton_clear(&stage->baton);
+    mpz_clear(stage->exponent);
+    g_bytes_unref(stage->residue);
+    g_free(stage);
+}
+
+static void *open_stage(QnPhaseContext *ctx, GError **error)
+{
+    Stage *stage = g_new0(Stage, 1);
+    mpz_init(stage->exponent);
+    if (qn_baton_take(ctx, &qn_stage1_phase, &stage->baton, error) &&
+        qn_engine_open(&stage->engine, ctx, error) &&
+        qn_ring_test_tripling(stage->engine.ring, error))
+        return stage;
+    close_stage(stage);
+    return NULL;
+}
+
+static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
+{
+    Stage *stage = data;
+    QnEngine *engine = &stage->engine;
+    g_auto(QnInt) x;
+    mpz_init_set_ui(x, 3);
+    if ((done > 0 && !qn_state_read(saved, engine->p, x, error)) ||
+        !qn_engine_start(engine, x, error))
+        return FALSE;
+    qn_log(engine->ctx->rt, QN_LOG_INFO, "%s: stage 1, to B1 = %" PRIu64 ", on %s",
+           engine->ctx->job->id, stage->baton.bounds.b1, qn_engine_describe(engine).text);
+    qn_stage1_exponent(stage->exponent, engine->p, stage->baton.bounds.b1);
+    qn_gerbicz_follow(engine->chain, stage->exponent, stage->baton.squarings - done);
+    stage->done = done;
+    return TRUE;
+}
+
+static gboolean step(void *state, const QnStep *request, GError **error)
+{
+    ((Stage *)state)->done += request->units;
+    return qn_engine_square(state, request, request->units, error);
+}
+
+static gboolean check(void *state, QnChecked *checked, GError **error)
+{
+    Stage *stage = state;
+    g_bytes_unref(stage->residue);
+    stage->residue = qn_engine_check(&stage->engine, checked, error);
+    if (stage->residue)
+        qn_progress_of_pm1(&stage->engine, 1, stage->baton.bounds, stage->done,
+                           stage->baton.squarings);
+    return stage->residue != NULL;
+}
+
+static GBytes *save(void *state)
+{
+    const Stage *stage = state;
+    return qn_state_join(qn_engine_words(&stage->engine), &stage->residue, 1);
+}
+
+static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
+                       GError **error)
+{
+    (void)done;
+    const uint32_t p = ((const QnMersenneParams *)ctx->job->params)->p;
+    g_auto(QnBaton) baton = {0};
+    QnState state;
+    if (!qn_baton_take(ctx, &qn_stage1_phase, &baton, error) ||
+        !qn_state_split(saved, p, 1, 1, &state, error))
+        return FALSE;
+    g_autoptr(GBytes) x = g_bytes_new_static(state.residues, qn_residue_size(p));
+    baton.words = state.number;
+    baton.residue = baton.pairs ? g_bytes_ref(x) : qn_residue_less_one(x, p);
+    qn_baton_pass(&baton, baton.pairs ? &qn_stage2_phase : &qn_gcd_phase, outcome);
+    return TRUE;
+}
+
+const QnPhase qn_stage1_phase = {
+    .name = "stage 1",
+    .unit = "iteration",
+    .plan = plan,
+    .open = open_stage,
+    .load = load,
+    .step = step,
+    .slack = qn_engine_slack,
+    .check = check,
+    .save = save,
+    .damage = qn_engine_damage,
+    .close = close_stage,
+    .finish = finish,
+};

@@ -1,0 +1,113 @@
+#include "workloads/mersenne/progress.h"
+
+#include <fcntl.h>
+#include <glib/gstdio.h>
+#include <inttypes.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+enum {
+    OWL_VALUES = 2880, /* gpuOwl counts stage 2 in so many parts. */
+};
+
+static uint32_t exponent_of(const QnPhaseContext *ctx)
+{
+    return ((const QnMersenneParams *)ctx->job->params)->p;
+}
+
+static char *folder_of(const QnPhaseContext *ctx)
+{
+    g_autofree char *name = g_strdup_printf("quern-%u", exponent_of(ctx));
+    return qn_folder_file(ctx->folder, name);
+}
+
+/* All that this file could have written, but for the names in `kept`. */
+static void clear_out(const QnPhaseContext *ctx, const char *const *kept)
+{
+    g_autofree char *folder = folder_of(ctx);
+    g_autofree char *ours = g_strdup_printf(
+        "^%u(-\\d+\\.(prp|ll)|(\\.ll|\\.p[12])?\\.owl)(\\.\\w{6})?$", exponent_of(ctx));
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    for (const char *name = dir ? g_dir_read_name(dir) : NULL; name; name = g_dir_read_name(dir)) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (g_regex_match_simple(ours, name, 0, 0) && !g_strv_contains(kept, name))
+            g_unlink(path);
+    }
+}
+
+static void put(const QnPhaseContext *ctx, const char *name, const char *line)
+{
+    g_autofree char *folder = folder_of(ctx);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_mkdir(folder, 0777);
+    g_file_set_contents_full(path, line, -1,
+                             G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
+                             0666, NULL);
+}
+
+/* For gpuOwl it takes the rate from the log, where an old line would also outweigh the checkpoint.
+ */
+static void add_to_log(const QnEngine *engine, const char *text)
+{
+    if (!json_object_get(engine->ctx->job->labels, "aid"))
+        return;
+    g_autofree char *path = qn_folder_file(engine->ctx->folder, "gpuowl.log");
+    g_autofree char *prefix = g_strdup_printf("quern %u ", engine->p);
+    g_autofree char *line = qn_log_line(prefix, text);
+    g_auto(QnFd) fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
+    if (fd >= 0)
+        qn_fd_write(fd, line, strlen(line));
+}
+
+void qn_progress_of_test(const QnEngine *engine, const char *kind, uint64_t iteration,
+                         GBytes *residue)
+{
+    const QnPhaseContext *ctx = engine->ctx;
+    if (!ctx->job->is_of_line)
+        return;
+    const uint32_t p = engine->p;
+    const gboolean is_ll = g_str_equal(kind, "LL");
+    const QnRes64 res64 = qn_res64_of_bytes(residue);
+    g_autofree char *details =
+        g_strdup_printf(" block=1000 res64=%s err=%" PRIu64, res64.text, ctx->failed_checks);
+    g_autofree char *for_prpll =
+        g_strdup_printf("OWL %s 13 N=1*2^%u-1 k=%" PRIu64 "%s time=%.6f\n", kind, p, iteration,
+                        is_ll ? "" : details, (double)iteration * engine->unit_s);
+    g_autofree char *for_gpuowl =
+        is_ll ? g_strdup_printf("OWL LL 1 %u %" PRIu64 " 0 0\n", p, iteration)
+              : g_strdup_printf("OWL PRP 9 %u %" PRIu64 " 1000 %s\n", p, iteration, res64.text);
+    g_autofree char *prpll_name =
+        g_strdup_printf("%u-%09" PRIu64 ".%s", p, iteration, is_ll ? "ll" : "prp");
+    g_autofree char *gpuowl_name = g_strdup_printf("%u.%sowl", p, is_ll ? "ll." : "");
+    put(ctx, prpll_name, for_prpll);
+    put(ctx, gpuowl_name, for_gpuowl);
+    clear_out(ctx, (const char *const[]){prpll_name, gpuowl_name, NULL});
+    g_autofree char *text = g_strdup_printf("%s %04" PRIu64 " %.0f us/it", is_ll ? "LL" : "OK",
+                                            iteration, 1e6 * engine->unit_s);
+    add_to_log(engine, text);
+}
+
+void qn_progress_of_pm1(const QnEngine *engine, int stage, QnPm1Bounds bounds, uint64_t done,
+                        uint64_t total)
+{
+    const QnPhaseContext *ctx = engine->ctx;
+    if (!ctx->job->is_of_line)
+        return;
+    g_autofree char *name = g_strdup_printf("%u.p%d.owl", engine->p, stage);
+    g_autofree char *line =
+        stage == 1 ? g_strdup_printf("OWL PM1 1 %u %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
+                                     engine->p, bounds.b1, done, total)
+                   : g_strdup_printf("OWL P2 1 %u %" PRIu64 " %" PRIu64 " %u %d %" PRIu64 "\n",
+                                     engine->p, bounds.b1, bounds.b2, qn_engine_words(engine),
+                                     OWL_VALUES, OWL_VALUES * done / total);
+    put(ctx, name, line);
+    clear_out(ctx, (const char *const[]){name, NULL});
+}
+
+void qn_progress_remove(const QnPhaseContext *ctx)
+{
+    g_autofree char *folder = folder_of(ctx);
+    clear_out(ctx, (const char *const[]){NULL});
+    g_rmdir(folder);
+}

@@ -1,0 +1,32 @@
+/* prpll.h: reading the files of a test that PRPLL has begun in the work folder. None is changed. */
+#pragma once
+
+#include "task/workload.h"
+
+typedef struct {
+    char *path;
+    uint64_t iteration;
+    uint32_t block; /* These three are of a PRP test. */
+    uint64_t res64;
+    uint64_t errors;
+    GBytes *residue; /* Of an LL test; of a PRP test, the product of Gerbicz's check. */
+} QnOwlSave;
+
+void qn_owl_save_clear(QnOwlSave *save);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnOwlSave, qn_owl_save_clear)
+
+/* `kind` is "PRP" or "LL". Fails with QN_ERROR_DAMAGED. It leaves the path. */
+gboolean qn_owl_save_parse(GBytes *file, const char *kind, uint32_t p, QnOwlSave *save,
+                           GError **error);
+
+/* Works out the test's residue from a checkpoint. Fails with QN_ERROR_DAMAGED if that is wrong. */
+typedef GBytes *(*QnOwlCheck)(void *state, const QnOwlSave *save, GError **error);
+
+/* For QnPhase.adopt: the residue of the furthest checkpoint that passes, after *done and at most at
+ * `last`. If there is none, *residue stays NULL. */
+gboolean qn_owl_take_over(QnPhaseContext *ctx, const char *kind, QnOwlCheck check, void *state,
+                          uint64_t last, uint64_t *done, GBytes **residue, GError **error);
+
+/* Where PRPLL keeps a residue for its proof, and reading that. */
+char *qn_owl_point_path(const QnPhaseContext *ctx, uint32_t iteration);
+GBytes *qn_owl_point_read(const char *path, uint32_t p, GError **error);
