@@ -176,7 +176,7 @@ static void close_sleeper(void *variant)
 
 static void assert_opens(Rig *rig, const char *names, const char *want_opened)
 {
-    static const QnFamily family = {open_sleeper, NULL, run_sleeper, close_sleeper, NULL};
+    static const QnFamily family = {open_sleeper, NULL, run_sleeper, close_sleeper, NULL, NULL};
     g_autoptr(GString) opened = g_string_new(NULL);
     g_auto(GStrv) list = g_strsplit(names, " ", -1);
     g_autoptr(GPtrArray) array = g_ptr_array_new();

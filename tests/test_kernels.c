@@ -14,15 +14,24 @@ static const char *const PORTABLE[] = {
 
 static const char *const CHAINED[] = {"8.8x4:1:4.2:chained", "5.6.3x2w2:1:4.2:chained"};
 
-static void try_shape(Rig *rig, const QnShape *shape, uint32_t p)
+static const char *const INTEGER[] = {"4.4.4x4:1:4.2:split:m61", "4.4.4x4:1:4.2:split:m61m31",
+                                      "8.2x2w2:16:4.2:split:m61m31"};
+static const char *const CHAINED_INTEGER[] = {"4.4.4x4:1:4.2:chained:m61"};
+
+static void try_shape(Rig *rig, const QnShape *shape, QnModulus modulus)
 {
     g_autoptr(GArray) shapes = g_array_new(FALSE, FALSE, sizeof(QnShape));
     g_array_append_vals(shapes, shape, 1);
-    g_auto(QnVariants) variants = qn_ring_variants(shapes, p, 2);
+    g_auto(QnVariants) variants = qn_ring_variants(shapes, &modulus, 2);
     g_autoptr(GError) error = NULL;
     double unit_s = 0;
     qn_variant_trial(rig->queue, &variants, variants.names->pdata[0], TRUE, 0, &unit_s, &error);
     g_assert_no_error(error);
+}
+
+static QnModulus largest_mersenne(const QnShape *shape)
+{
+    return qn_mersenne((qn_shape_max_exponent(shape) - 1) | 1);
 }
 
 static void test_shape(const void *name)
@@ -34,30 +43,36 @@ static void test_shape(const void *name)
     g_assert_no_error(error);
     g_assert_true(qn_tile_fits(&shape.columns, QN_PORTABLE_ITEMS, QN_PORTABLE_LOCAL_BYTES));
     g_assert_true(qn_tile_fits(&shape.rows, QN_PORTABLE_ITEMS, QN_PORTABLE_LOCAL_BYTES));
-    try_shape(rig, &shape, (qn_digits_max_exponent(qn_shape_words(&shape)) - 1) | 1);
+    const QnModulus mersenne = largest_mersenne(&shape);
+    try_shape(rig, &shape, mersenne);
+    const uint32_t n = g_bit_storage(qn_shape_words(&shape)) - 1;
+    if (shape.field != QN_FIELD_FP64) { /* Negacyclic with one digit a word and with two; cyclic. */
+        try_shape(rig, &shape, (QnModulus){0, n, 60000000, 2});
+        try_shape(rig, &shape, (QnModulus){0, n + 1, 7000, 2});
+        try_shape(rig, &shape, (QnModulus){0, 5, 6, 2});
+    }
     if (!strstr(name, "8.8x4") && !strstr(name, "3.5x1") && !strstr(name, "w2") && !g_test_slow())
         return;
     /* P-1's kernels differ from the others in little, and take as long again to compile. */
-    g_autoptr(QnRing) ring =
-        qn_ring_new(rig->queue, &shape, qn_digits_max_exponent(qn_shape_words(&shape)), 2, &error);
+    g_autoptr(QnRing) ring = qn_ring_new(rig->queue, &shape, &mersenne, 2, &error);
     g_assert_true(ring && qn_ring_add_slots(ring, 2, NULL) && qn_ring_test_slots(ring, NULL) &&
-                  qn_ring_test_tripling(ring, NULL));
+                  qn_ring_test_scaling(ring, NULL));
 }
 
 /* The length that the planner gives an exponent, filled to its limit, must keep round-off clear of
  * 0.5 by a margin that covers a whole test: see docs/performance.md. */
-static void test_limit(const void *exponent)
+static void test_limit(const void *row)
 {
     g_autoptr(Rig) rig = rig_new();
     g_autoptr(GError) error = NULL;
-    const QnShapeRequest request = {.p = GPOINTER_TO_UINT(exponent)};
-    g_autoptr(GArray) shapes = qn_shapes_plan(qn_device_info(rig->device), &request, &error);
+    g_autoptr(GArray) shapes = qn_shapes_plan(qn_device_info(rig->device), row, &error);
     g_assert_no_error(error);
     const QnShape *shape = &g_array_index(shapes, QnShape, 0);
-    const uint32_t p = (qn_digits_max_exponent(qn_shape_words(shape)) - 1) | 1;
-    try_shape(rig, shape, p);
+    const QnModulus modulus = largest_mersenne(shape);
+    const uint32_t p = modulus.p;
+    try_shape(rig, shape, modulus);
 
-    g_autoptr(QnRing) ring = qn_ring_new(rig->queue, shape, p, 2, &error);
+    g_autoptr(QnRing) ring = qn_ring_new(rig->queue, shape, &modulus, 2, &error);
     QnHealth health = {0};
     g_assert_true(ring && qn_ring_self_test(ring, &error) && qn_ring_square(ring, 0, 200, &error) &&
                   qn_ring_health(ring, &health, &error));
@@ -82,11 +97,16 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     add_shapes("portable", PORTABLE, G_N_ELEMENTS(PORTABLE));
     add_shapes("chained", CHAINED, G_N_ELEMENTS(CHAINED));
+    add_shapes("portable", INTEGER, G_N_ELEMENTS(INTEGER));
+    add_shapes("chained", CHAINED_INTEGER, G_N_ELEMENTS(CHAINED_INTEGER));
     static const uint32_t exponents[] = {20000,    80000,    1257787,   3021377,  13466917,
                                          57885161, 82589933, 136279841, 199999991};
-    for (size_t i = 0; i < (g_test_slow() ? G_N_ELEMENTS(exponents) : 3); i++) {
-        g_autofree char *path = g_strdup_printf("/kernels/limit/%u", exponents[i]);
-        g_test_add_data_func(path, GUINT_TO_POINTER(exponents[i]), test_limit);
+    static QnShapeRequest requests[2 * G_N_ELEMENTS(exponents)];
+    for (size_t i = 0; i < (g_test_slow() ? G_N_ELEMENTS(requests) : 5); i++) {
+        requests[i] = (QnShapeRequest){.modulus = qn_mersenne(exponents[i / 2]), .integer = i % 2};
+        g_autofree char *path =
+            g_strdup_printf("/kernels/limit/%u%s", exponents[i / 2], i % 2 ? "-integer" : "");
+        g_test_add_data_func(path, &requests[i], test_limit);
     }
     return g_test_run();
 }

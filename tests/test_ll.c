@@ -170,7 +170,7 @@ static void test_share_of_errors_missed(void)
     mpz_init(s);
     unsigned missed = 0;
     for (uint32_t seed = 0; seed < ERRORS; seed++) {
-        qn_ring_sample(s, P, seed);
+        qn_value_sample((QnModulus[]){qn_mersenne(127)}, s, P, seed);
         const gboolean passes = holds(s, P);
         missed += passes;
         mpz_mul(s, s, s);

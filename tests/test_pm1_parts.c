@@ -122,7 +122,8 @@ static void test_product(void)
     g_autoptr(Rig) rig = rig_new();
     QnShape shape;
     g_assert_true(qn_shape_parse("8.8x4:1:4.2:split", &shape, NULL));
-    g_autoptr(QnRing) ring = qn_ring_new(rig->queue, &shape, 7177, 3, NULL);
+    g_autoptr(QnRing) ring =
+        qn_ring_new(rig->queue, &shape, (QnModulus[]){qn_mersenne(7177)}, 3, NULL);
     g_autoptr(QnPairing) pairing = qn_pairing_new(210, 50, 9000);
     g_assert_true(qn_ring_add_slots(ring, QN_PRODUCT_OWN_SLOTS + 30, NULL));
     g_autofree uint32_t *blocks_done = g_new0(uint32_t, pairing->n_babies);
@@ -131,10 +132,10 @@ static void test_product(void)
     g_auto(QnInt) want;
     g_auto(QnInt) modulus;
     mpz_inits(x, got, want, modulus, NULL);
-    mpz_ui_pow_ui(modulus, 2, qn_ring_exponent(ring));
+    mpz_ui_pow_ui(modulus, 2, qn_ring_layout(ring)->modulus.p);
     mpz_sub_ui(modulus, modulus, 1);
-    qn_ring_sample(x, 7000, 1);
-    qn_ring_sample(got, 7000, 2);
+    qn_value_sample(&qn_ring_layout(ring)->modulus, x, 7000, 1);
+    qn_value_sample(&qn_ring_layout(ring)->modulus, got, 7000, 2);
     mpz_set(want, got);
     multiply_all_pairs(want, pairing, x, modulus);
     for (gint32 left = (gint32)pairing->pairs; left > 0;) {

@@ -7,7 +7,8 @@ static QnRing *ring_new(Rig *rig, uint32_t p)
     QnShape shape;
     g_assert_true(qn_shape_parse("8.8x4:1:4.2:split", &shape, NULL));
     g_autoptr(GError) error = NULL;
-    QnRing *ring = qn_ring_new(rig->queue, &shape, p, QN_GERBICZ_REGISTERS, &error);
+    QnRing *ring = qn_ring_new(rig->queue, &shape, (QnModulus[]){qn_mersenne(p)},
+                               QN_GERBICZ_REGISTERS, &error);
     g_assert_no_error(error);
     g_assert_cmpuint(qn_queue_peak_bytes(rig->queue), ==,
                      qn_ring_bytes(&shape, QN_GERBICZ_REGISTERS));
@@ -51,7 +52,7 @@ static void random_operation(QnRing *ring, QnInt *model, const mpz_t modulus,
         mpz_set(model[a], model[b]);
         g_assert_true(qn_ring_copy(ring, a, b, NULL));
     } else if (operation == 2) {
-        oracle_power(model[a], qn_ring_exponent(ring), b);
+        oracle_power(model[a], qn_ring_layout(ring)->modulus.p, b);
         g_assert_true(qn_ring_square(ring, a, b, NULL));
     } else if (operation == 3) {
         mpz_mul(model[a], model[a], model[b]);
@@ -71,10 +72,10 @@ static void test_random_programs(void)
     for (size_t i = 0; i < G_N_ELEMENTS(exponents); i++) {
         g_autoptr(Rig) rig = rig_new();
         g_autoptr(QnRing) ring = ring_new(rig, exponents[i]);
-        g_assert_cmpuint(qn_ring_exponent(ring) % exponents[i], ==, 0);
+        g_assert_cmpuint(qn_ring_layout(ring)->modulus.p % exponents[i], ==, 0);
         g_auto(QnInt) modulus;
         mpz_init(modulus);
-        mpz_ui_pow_ui(modulus, 2, qn_ring_exponent(ring));
+        mpz_ui_pow_ui(modulus, 2, qn_ring_layout(ring)->modulus.p);
         mpz_sub_ui(modulus, modulus, 1);
         QnInt model[QN_GERBICZ_REGISTERS];
         for (unsigned reg = 0; reg < QN_GERBICZ_REGISTERS; reg++) {
@@ -163,7 +164,7 @@ static void test_refuses_zero(void)
 static void test_catches_round_off(void)
 {
     g_autoptr(Rig) rig = rig_new();
-    g_autoptr(QnRing) ring = ring_new(rig, qn_digits_max_exponent(1024) + 1000);
+    g_autoptr(QnRing) ring = ring_new(rig, (uint32_t)(22.73 * 1024));
     g_autoptr(QnGerbicz) chain = chain_from(ring, 3);
     g_assert_true(qn_gerbicz_square(chain, 500, 500, NULL));
     assert_check_fails(chain, 3);
@@ -178,13 +179,13 @@ static void test_follows_bits(void)
     g_auto(QnInt) want;
     g_auto(QnInt) modulus;
     mpz_inits(bits, want, modulus, NULL);
-    mpz_ui_pow_ui(modulus, 2, qn_ring_exponent(ring));
+    mpz_ui_pow_ui(modulus, 2, qn_ring_layout(ring)->modulus.p);
     mpz_sub_ui(modulus, modulus, 1);
     for (int round = 0; round < 3; round++) {
         if (round == 0)
             mpz_fdiv_r_2exp(bits, modulus, 900);
         else
-            qn_ring_sample(bits, 900, round);
+            qn_value_sample(&qn_ring_layout(ring)->modulus, bits, 900, round);
         g_autoptr(QnGerbicz) chain = chain_from(ring, 1);
         qn_gerbicz_follow(chain, bits, 900);
         for (gint32 left = 900; left > 0;) {

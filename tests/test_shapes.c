@@ -27,13 +27,16 @@ static void check_plan(const QnDeviceInfo *device, const QnShapeRequest *request
     for (guint i = 0; i < shapes->len; i++) {
         const QnShape *shape = &g_array_index(shapes, QnShape, i);
         const uint32_t words = qn_shape_words(shape);
-        const uint32_t exponent = qn_digits_exponent(words, request->p);
-        g_assert_true(exponent > 0 && exponent % request->p == 0);
-        g_assert_cmpuint(exponent, <=, qn_digits_max_exponent(words));
+        const uint32_t p = request->modulus.p;
+        QnLayout layout;
+        g_assert_true(qn_layout_fit(&request->modulus, shape, &layout) && layout.is_safe);
+        g_assert_true(p ? layout.modulus.p % p == 0
+                        : (uint64_t)layout.digits * words % (1U << request->modulus.n) == 0);
+        g_assert_true(shape->field != QN_FIELD_FP64 || (p && device->fp64 && !request->integer));
         g_assert_cmpuint(words, >=, request->min_words);
         g_assert_true(is_portable(shape) || (device == &BIG_CARD && !request->portable));
-        if (i == 0 && request->p > 5000000 && request->min_words == 0)
-            g_assert_cmpfloat(qn_digits_max_exponent(words), <, 1.15 * request->p);
+        if (i == 0 && p > 5000000 && request->min_words == 0 && !request->integer)
+            g_assert_cmpfloat(qn_shape_max_exponent(shape), <, 1.15 * p);
         QnShape again;
         g_assert_true(qn_shape_parse(qn_shape_name(shape).text, &again, NULL));
         g_assert_cmpmem(&again.rows, sizeof again.rows, &shape->rows, sizeof again.rows);
@@ -44,16 +47,25 @@ static void check_plan(const QnDeviceInfo *device, const QnShapeRequest *request
 static void test_every_size_has_a_plan(void)
 {
     for (uint32_t p = 1000000000; p >= 3; p -= p / 12 + 1) {
-        check_plan(&BIG_CARD, &(QnShapeRequest){.p = p});
-        check_plan(&BIG_CARD, &(QnShapeRequest){.p = p, .portable = TRUE});
-        check_plan(&LEAST_CARD, &(QnShapeRequest){.p = p});
-        check_plan(&LEAST_CARD, &(QnShapeRequest){.p = p, .min_words = p / 12});
+        check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p)});
+        check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .portable = TRUE});
+        check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p)});
+        check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .min_words = p / 12});
+        check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .integer = TRUE});
+        check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .integer = TRUE});
+    }
+    for (uint32_t n = 5; n <= 23; n++) {
+        for (uint32_t half = 1000000000; half >= 3; half -= half / 8 + 1) {
+            check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = {0, n, 2 * half, 2}});
+            check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = {0, n, 2 * half, 63}});
+        }
     }
 }
 
 static void test_lengths_are_not_only_powers_of_two(void)
 {
-    g_autoptr(GArray) shapes = qn_shapes_plan(&BIG_CARD, &(QnShapeRequest){.p = 136279841}, NULL);
+    g_autoptr(GArray) shapes =
+        qn_shapes_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(136279841)}, NULL);
     const QnShape *best = &g_array_index(shapes, QnShape, 0);
     g_assert_cmpuint(qn_shape_words(best), <=, 7680 << 10);
     g_assert_true(best->middle == 1 && best->chained);
@@ -65,14 +77,17 @@ static void test_unfit_devices(void)
     QnShape large;
     g_assert_true(qn_shape_parse("16.16.16x2:1:4.4:split", &large, NULL));
     g_autoptr(GError) too_large = NULL;
-    g_assert_null(
-        qn_shapes_plan(&device, &(QnShapeRequest){.p = 2000003, .shape = &large}, &too_large));
+    g_assert_null(qn_shapes_plan(
+        &device, &(QnShapeRequest){.modulus = qn_mersenne(2000003), .shape = &large}, &too_large));
     assert_error_code(too_large, QN_ERROR_INPUT);
 
     device.fp64 = FALSE;
     g_autoptr(GError) no_fp64 = NULL;
-    g_assert_null(qn_shapes_plan(&device, &(QnShapeRequest){.p = 127}, &no_fp64));
-    assert_error_code(no_fp64, QN_ERROR_NO_DEVICE);
+    check_plan(&device, &(QnShapeRequest){.modulus = qn_mersenne(127)});
+    g_assert_true(qn_shape_parse("8.8x4:1:4.2:split", &large, NULL));
+    g_assert_null(qn_shapes_plan(
+        &device, &(QnShapeRequest){.modulus = qn_mersenne(127), .shape = &large}, &no_fp64));
+    assert_error_code(no_fp64, QN_ERROR_INPUT);
 }
 
 static void test_bad_shapes(void)
@@ -94,6 +109,8 @@ static void test_bad_shapes(void)
         "8.4294967304x4:1:4.2:split",
         "16.16.16.16x1:16:16.16.16.8:split",
         "8.8x4:1:4.2:splits",
+        "8.8x4:1:4.2:split:m31",
+        "8.8x4:3:4.2:split:m61",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
         QnShape shape;
@@ -126,7 +143,7 @@ static void test_words_to_integer(void)
         mpz_ui_pow_ui(term, 2, p);
         mpz_sub_ui(term, term, 1);
         mpz_mod(want, want, term);
-        qn_digits_to_int(got, words, WORDS, p);
+        qn_digits_to_int(got, words, sizeof *words, WORDS, p);
         g_assert_cmpint(mpz_cmp(got, want), ==, 0);
         qn_mersenne_reduce(term, p);
         g_assert_cmpint(mpz_sgn(term), ==, 0);

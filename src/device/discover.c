@@ -165,7 +165,8 @@ static QnDeviceInfo *read_device(QnRuntime *rt, cl_device_id device, const char 
     info->compute_units = ask_uint(&probe, CL_DEVICE_MAX_COMPUTE_UNITS);
     info->clock_mhz = ask_uint(&probe, CL_DEVICE_MAX_CLOCK_FREQUENCY);
     info->shares_host_memory = ask_uint(&probe, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
-    info->fp64 = strstr(extensions, "cl_khr_fp64") != NULL;
+    info->fp64 =
+        strstr(extensions, "cl_khr_fp64") && g_strcmp0(g_getenv("QUERN_HIDE_FP64"), "1") != 0;
     if (probe.error) {
         g_propagate_error(error, probe.error);
         info_free(info);

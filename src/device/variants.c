@@ -8,8 +8,14 @@
 
 static const char CACHE_KIND[] = "choice";
 static const double TRIAL_S = 0.1;
-/* No trial starts after this long, if some variant works. Most of the time goes on compiling. */
+/* Once a variant of some kind works, no other of that kind is tried after this long, or if that was
+ * so many times slower than the best. Most of the time goes on compiling. */
 static const double TRIALS_S = 9;
+static const double HOPELESS = 1.3;
+
+enum {
+    KINDS = 8,
+};
 
 void qn_variants_clear(QnVariants *variants)
 {
@@ -55,19 +61,27 @@ static const char *find_fastest(QnQueue *queue, const QnVariants *variants, gboo
                                 GError **error)
 {
     const QnRuntime *rt = qn_device_runtime(qn_queue_device(queue));
-    const double start_s = qn_now_s();
+    double spent_s = 0;
+    double kind_s[KINDS] = {0};
     const char *best = NULL;
     double best_s = INFINITY;
     g_autoptr(GError) failure = NULL;
     qn_log(rt, QN_LOG_INFO, "first use of this size on this device: timing its kernels");
-    for (guint i = 0; i < variants->names->len && !(best && qn_now_s() - start_s > TRIALS_S); i++) {
+    for (guint i = 0; i < variants->names->len; i++) {
         const char *name = variants->names->pdata[i];
+        double *of_kind_s =
+            &kind_s[variants->family->kind_of ? variants->family->kind_of(name) : 0];
+        if (*of_kind_s > 0 && (spent_s > TRIALS_S || *of_kind_s > HOPELESS * best_s))
+            continue;
+        const double start_s = qn_now_s();
         double unit_s = 0;
         g_clear_error(&failure);
         if (qn_variant_trial(queue, variants, name, FALSE, TRIAL_S, &unit_s, &failure)) {
             qn_log(rt, QN_LOG_DETAIL, "%s takes %s", name, qn_format_duration(unit_s).text);
             best = unit_s < best_s ? name : best;
             best_s = fmin(unit_s, best_s);
+            spent_s += *of_kind_s > 0 || i == 0 ? qn_now_s() - start_s : 0;
+            *of_kind_s = *of_kind_s > 0 ? fmin(unit_s, *of_kind_s) : unit_s;
         } else if (qn_error_is(failure, QN_ERROR_HUNG) || qn_error_is(failure, QN_ERROR_STOPPED)) {
             best = NULL;
             break;

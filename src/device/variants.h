@@ -14,6 +14,8 @@ typedef struct {
     gboolean (*run)(void *instance, uint64_t units, GError **error);
     void (*close)(void *instance);
     void (*free_problem)(void *problem);
+    /* Optional: variants of one kind, a number below 8, are about as fast as each other. */
+    int (*kind_of)(const char *variant);
 } QnFamily;
 
 typedef struct {

@@ -102,7 +102,7 @@ static void sum_blocks(const QnGerbicz *chain, mpz_t sum)
     }
 }
 
-/* From d to d^(2^L) 3^s, with PRODUCT to spare. What s has beyond L bits is small. */
+/* From d to d^(2^L) a^s, with PRODUCT to spare. What s has beyond L bits is small. */
 static gboolean raise_product(QnGerbicz *chain, GError **error)
 {
     QnRing *ring = chain->ring;
@@ -111,17 +111,16 @@ static gboolean raise_product(QnGerbicz *chain, GError **error)
     mpz_inits(sum, head, NULL);
     sum_blocks(chain, sum);
     mpz_fdiv_q_2exp(head, sum, chain->block);
-    if (mpz_sgn(head) > 0) {
-        mpz_ui_pow_ui(head, 3, mpz_get_ui(head));
-        qn_mersenne_reduce(head, qn_ring_exponent(ring));
-        if (!qn_ring_write(ring, PRODUCT, head, error) ||
-            !qn_ring_multiply(ring, POWER, PRODUCT, error))
-            return FALSE;
-    }
+    const uint64_t power = mpz_get_ui(head);
+    mpz_set_ui(head, qn_ring_layout(ring)->modulus.base);
+    if (power > 0 && (!qn_ring_write(ring, PRODUCT, head, error) ||
+                      !qn_ring_raise(ring, PRODUCT, power, error) ||
+                      !qn_ring_multiply(ring, POWER, PRODUCT, error)))
+        return FALSE;
     return qn_ring_square_by_bits(ring, POWER, sum, (int64_t)chain->block, chain->block, error);
 }
 
-/* At the end of a block: whether d x = b d^(2^L) 3^s, and is not zero. */
+/* At the end of a block: whether d x = b d^(2^L) a^s, and is not zero. */
 static gboolean sides_agree(QnGerbicz *chain, gboolean *agree, GError **error)
 {
     QnRing *ring = chain->ring;

@@ -5,8 +5,8 @@
  * and one residue is all there is to save. Both b and the value being checked are the host's
  * copies, so the check covers the transfers too.
  *
- * Li's form allows a factor of 3 after any squaring: with each block's factors as the bits of a
- * number, and s the sum of those, the right side gains 3^s. */
+ * Li's form allows the modulus's base a as a factor after any squaring: with each block's factors
+ * as the bits of a number, and s the sum of those, the right side gains a^s. */
 #pragma once
 
 #include "residue/ring.h"
@@ -23,7 +23,7 @@ void qn_gerbicz_free(QnGerbicz *chain);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnGerbicz, qn_gerbicz_free)
 
 /* From now on each squaring takes the next bit of `bits`, from the one below `end` down, and is
- * tripled if that is set. Borrows `bits`. Call it before any squaring. */
+ * multiplied by the base if that is set. Borrows `bits`. Call it before any squaring. */
 void qn_gerbicz_follow(QnGerbicz *chain, mpz_srcptr bits, uint64_t end);
 
 /* The cheapest block for a check after `squarings`, but at most `longest`. */

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "residue/digits.h"
 
 /* Up to 64K words a squaring is bound by its launches, so powers of two will do. They share tiles,
  * and with them compiled programs. */
@@ -34,11 +33,24 @@ static const Part ROWS[] = {
     {{3, {16, 16, 8}, 2, TRUE}, 0, 9.0},
 };
 
+/* For both integer fields, by rising length, and the fastest of a length first. The last of each
+ * length is portable. */
+static const char *const INTEGER_SHAPES[] = {
+    "4.4.4x4:1:4.2",          "4.4.4x4:1:4.2.2",     "4.4.4x4:1:4.4.2",     "4.4.4x4:1:4.4.2.2",
+    "4.4.4x4:1:4.4.4.2",      "4.4.4.2x2:1:4.4.4.2", "4.4.4.4x2:1:4.4.4.2", "4.4.4.4x2:1:8.8.4",
+    "8.8.8x2w2:1:8.8.4",      "8.8.8x4:1:8.4.4.4",   "8.8.8x4:1:8.8.4.4",   "8.8.4.4x2w2:1:8.8.4.4",
+    "8.8.4.4x2w2:1:8.8.8.4",  "8.8.8x4:4:8.8.4.4",   "8.8.8x4:8:8.8.4.4",   "8.8.4.4x2w2:8:8.8.4.4",
+    "8.8.4.4x2w2:16:8.8.4.4",
+};
+/* Of a word, against one modulo 2^61 - 1 alone. */
+static const double SECOND_PRIME_COST = 1.55;
+
 static const double MIDDLE_COST = 11.4;
 static const double IDLE_COST = 0.14; /* For each step of a first radix below 16. */
 
 enum {
     FIRST_RADICES = 8,
+    SMALL_WORDS = 64 << 10,
     GPU_TRIALS = 3, /* Shapes, each in every variant. */
 };
 
@@ -60,8 +72,9 @@ static gboolean suits(const QnDeviceInfo *device, const QnShapeRequest *request,
                       const QnShape *shape)
 {
     const uint32_t words = qn_shape_words(shape);
-    return words >= request->min_words && request->p <= qn_digits_max_exponent(words) &&
-           qn_digits_exponent(words, request->p) != 0 && qn_shape_is_valid(shape) &&
+    QnLayout layout;
+    return words >= request->min_words && qn_shape_is_valid(shape) &&
+           qn_layout_fit(&request->modulus, shape, &layout) && layout.is_safe &&
            device_runs(device, shape, request->portable || !qn_device_may_chain(device));
 }
 
@@ -100,7 +113,25 @@ static int cheapest_first(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static GArray *rank_shapes(const QnDeviceInfo *device, const QnShapeRequest *request)
+/* Those of the shortest length that will do, in the field in which that costs least. */
+static GArray *rank_integer_shapes(const QnDeviceInfo *device, const QnShapeRequest *request)
+{
+    GArray *found = g_array_new(FALSE, FALSE, sizeof(Candidate));
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(INTEGER_SHAPES); i++) {
+        g_autofree char *name =
+            g_strconcat(INTEGER_SHAPES[i / 2], i % 2 ? ":split:m61m31" : ":split:m61", NULL);
+        Candidate candidate = {0};
+        if (!qn_shape_parse(name, &candidate.shape, NULL) ||
+            !suits(device, request, &candidate.shape))
+            continue;
+        candidate.cost = qn_shape_words(&candidate.shape) * (i % 2 ? SECOND_PRIME_COST : 1);
+        if (found->len == 0 || candidate.cost == g_array_index(found, Candidate, 0).cost)
+            g_array_append_val(found, candidate);
+    }
+    return found;
+}
+
+static GArray *rank_real_shapes(const QnDeviceInfo *device, const QnShapeRequest *request)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(Candidate));
     for (size_t i = 0; i < G_N_ELEMENTS(SMALL_SHAPES); i++) {
@@ -122,6 +153,10 @@ static gboolean add_users_shape(const QnDeviceInfo *device, const QnShapeRequest
 {
     QnShape shape = *request->shape;
     shape.chained = shape.chained && !request->portable;
+    if (shape.field == QN_FIELD_FP64 && !device->fp64)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "transform %s needs double precision, which %s has not",
+                       qn_shape_name(&shape).text, device->name);
     if (!device_runs(device, &shape, FALSE))
         return qn_fail(error, QN_ERROR_INPUT,
                        "transform %s needs more work-items or local memory than %s has",
@@ -130,35 +165,42 @@ static gboolean add_users_shape(const QnDeviceInfo *device, const QnShapeRequest
     return TRUE;
 }
 
+static void add_variants(const QnDeviceInfo *device, const QnShapeRequest *request,
+                         const GArray *ranked, guint index, GArray *shapes)
+{
+    if (index >= ranked->len)
+        return;
+    QnShape shape = g_array_index(ranked, Candidate, index).shape;
+    shape.chained = qn_device_may_chain(device) && !request->portable;
+    if (shape.chained)
+        g_array_append_val(shapes, shape);
+    shape.chained = FALSE;
+    g_array_append_val(shapes, shape);
+}
+
 static gboolean add_best_shapes(const QnDeviceInfo *device, const QnShapeRequest *request,
                                 GArray *shapes, GError **error)
 {
-    g_autoptr(GArray) ranked = rank_shapes(device, request);
-    if (ranked->len == 0)
-        return qn_fail(error, QN_ERROR_NO_DEVICE, "%s can run no transform long enough for %u",
-                       device->name, request->p);
-    /* On a CPU, compiling more shapes would take longer than the jobs it is fit for. */
-    const guint count = MIN(ranked->len, device->type == QN_DEVICE_GPU ? GPU_TRIALS : 1);
-    for (guint i = 0; i < count; i++) {
-        QnShape shape = g_array_index(ranked, Candidate, i).shape;
-        shape.chained = qn_device_may_chain(device) && !request->portable;
-        if (shape.chained)
-            g_array_append_val(shapes, shape);
-        shape.chained = FALSE;
-        g_array_append_val(shapes, shape);
+    const gboolean may_be_real = device->fp64 && request->modulus.p && !request->integer;
+    g_autoptr(GArray) real = may_be_real ? rank_real_shapes(device, request)
+                                         : g_array_new(FALSE, FALSE, sizeof(Candidate));
+    g_autoptr(GArray) integer = rank_integer_shapes(device, request);
+    /* On a CPU, compiling more shapes would take longer than the jobs it is fit for. And a length
+     * that is bound by its launches is no faster in integers. */
+    const gboolean is_gpu = device->type == QN_DEVICE_GPU;
+    const gboolean is_settled =
+        real->len > 0 &&
+        (!is_gpu || qn_shape_words(&g_array_index(real, Candidate, 0).shape) <= SMALL_WORDS);
+    for (guint i = 0; i < (is_gpu ? GPU_TRIALS : 1); i++) {
+        add_variants(device, request, real, i, shapes);
+        add_variants(device, request, integer, is_settled ? G_MAXUINT : i, shapes);
     }
-    return TRUE;
+    return shapes->len > 0 || qn_fail(error, QN_ERROR_NO_DEVICE,
+                                      "%s can run no transform that is long enough", device->name);
 }
 
 GArray *qn_shapes_plan(const QnDeviceInfo *device, const QnShapeRequest *request, GError **error)
 {
-    if (!device->fp64) {
-        qn_error_set(error, QN_ERROR_NO_DEVICE,
-                     "%s has no double precision, which this job needs; choose another device with "
-                     "--device",
-                     device->name);
-        return NULL;
-    }
     g_autoptr(GArray) shapes = g_array_new(FALSE, FALSE, sizeof(QnShape));
     const gboolean chosen = request->shape && qn_shape_words(request->shape) >= request->min_words;
     if (!(chosen ? add_users_shape : add_best_shapes)(device, request, shapes, error))

@@ -1,10 +1,11 @@
-/* planner.h: which shapes are worth trying for an exponent on a device. Needs no OpenCL call. */
+/* planner.h: which shapes are worth trying for a number on a device. Needs no OpenCL call. */
 #pragma once
 
-#include "residue/shape.h"
+#include "residue/layout.h"
 
 typedef struct {
-    uint32_t p;
+    QnModulus modulus;
+    gboolean integer; /* Not FP64, even if the device has it. */
     uint32_t min_words;
     const QnShape *shape; /* The user's own choice, or NULL. Void if below min_words. */
     gboolean portable;    /* Only variants that assume nothing of the device. */

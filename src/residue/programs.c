@@ -1,24 +1,23 @@
 #include "residue/programs.h"
 
 /* Made from kernels/NAME.cl by cmake/embed.cmake. */
-extern const QnSource qn_cl_field_fp64, qn_cl_tile, qn_cl_guard, qn_cl_carry_mersenne,
-    qn_cl_columns, qn_cl_columns_chained, qn_cl_rows, qn_cl_rows_kept, qn_cl_middle,
-    qn_cl_words_mersenne;
+extern const QnSource qn_cl_field_fp64, qn_cl_prime_m61, qn_cl_prime_m31, qn_cl_field_integer,
+    qn_cl_tile, qn_cl_guard, qn_cl_carry_mersenne, qn_cl_radix_mersenne, qn_cl_radix_fermat,
+    qn_cl_carry_integer, qn_cl_columns, qn_cl_columns_chained, qn_cl_rows, qn_cl_rows_kept,
+    qn_cl_middle, qn_cl_words_mersenne, qn_cl_words_integer;
 
-static const QnSource *const COLUMNS[] = {&qn_cl_field_fp64,     &qn_cl_tile,    &qn_cl_guard,
-                                          &qn_cl_carry_mersenne, &qn_cl_columns, NULL};
-static const QnSource *const CHAINED[] = {
-    &qn_cl_field_fp64,      &qn_cl_tile, &qn_cl_guard, &qn_cl_carry_mersenne, &qn_cl_columns,
-    &qn_cl_columns_chained, NULL};
-static const QnSource *const ROWS[] = {&qn_cl_field_fp64, &qn_cl_tile, &qn_cl_rows, NULL};
-static const QnSource *const KEPT[] = {&qn_cl_field_fp64, &qn_cl_tile, &qn_cl_rows,
-                                       &qn_cl_rows_kept, NULL};
-static const QnSource *const MIDDLE[] = {&qn_cl_field_fp64, &qn_cl_middle, NULL};
-static const QnSource *const WORDS[] = {&qn_cl_guard, &qn_cl_words_mersenne, NULL};
+typedef enum {
+    COLUMNS,
+    CHAINED,
+    ROWS,
+    KEPT,
+    MIDDLE,
+    WORDS,
+} Kind;
 
 static const struct {
     const char *kernel;
-    const QnSource *const *sources;
+    Kind kind;
 } PASSES[QN_PASSES] = {
     [QN_PASS_COLUMNS_IN] = {"columns_in", COLUMNS},
     [QN_PASS_COLUMNS_OUT] = {"columns_out", COLUMNS},
@@ -42,54 +41,100 @@ enum {
     CPU_POLLS = 1 << 26,
 };
 
-static void define_tile(GString *options, const QnTile *tile)
+static void add(GPtrArray *sources, gboolean wanted, const QnSource *source)
+{
+    if (wanted)
+        g_ptr_array_add(sources, (void *)source);
+}
+
+/* Ends with NULL. */
+static GPtrArray *sources_of(Kind kind, QnField field, gboolean is_mersenne)
+{
+    const gboolean real = field == QN_FIELD_FP64;
+    const gboolean carries = kind == COLUMNS || kind == CHAINED;
+    GPtrArray *sources = g_ptr_array_new();
+    add(sources, kind != WORDS && !real, &qn_cl_prime_m61);
+    add(sources, kind != WORDS && !real, &qn_cl_prime_m31);
+    add(sources, kind != WORDS, real ? &qn_cl_field_fp64 : &qn_cl_field_integer);
+    add(sources, kind != WORDS && kind != MIDDLE, &qn_cl_tile);
+    add(sources, carries || kind == WORDS, &qn_cl_guard);
+    add(sources, carries && !real, is_mersenne ? &qn_cl_radix_mersenne : &qn_cl_radix_fermat);
+    add(sources, carries, real ? &qn_cl_carry_mersenne : &qn_cl_carry_integer);
+    add(sources, carries, &qn_cl_columns);
+    add(sources, kind == CHAINED, &qn_cl_columns_chained);
+    add(sources, kind == ROWS || kind == KEPT, &qn_cl_rows);
+    add(sources, kind == KEPT, &qn_cl_rows_kept);
+    add(sources, kind == MIDDLE, &qn_cl_middle);
+    add(sources, kind == WORDS, real ? &qn_cl_words_mersenne : &qn_cl_words_integer);
+    add(sources, TRUE, NULL);
+    return sources;
+}
+
+static void define_tile(GString *options, const QnTile *tile, QnField field)
 {
     for (uint32_t stage = 0; stage < QN_MAX_STAGES; stage++)
         g_string_append_printf(options, " -DRADIX%u=%u", stage,
                                stage < tile->stages ? tile->radix[stage] : 1);
-    const gboolean whole = sizeof(double) * 2 * qn_tile_cells(tile) <= QN_PORTABLE_LOCAL_BYTES;
+    const gboolean whole = qn_point_bytes(field) * qn_tile_cells(tile) <= QN_PORTABLE_LOCAL_BYTES;
     g_string_append_printf(options, " -DSTAGES=%u -DLANES=%u -DITEMS=%u -DHELD=%u", tile->stages,
                            tile->lanes, qn_tile_items(tile), qn_tile_held(tile));
     g_string_append_printf(options, " -DPAIRED=%d -DWHOLE=%d", tile->paired, whole);
 }
 
-QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GError **error)
+/* Twice the points' own registers leaves room for two large groups. Integer products need more. */
+static unsigned registers_for(const QnTile *tile, QnField field)
+{
+    const unsigned own = (unsigned)qn_point_bytes(field) / 4 * qn_tile_held(tile);
+    const unsigned wanted = field == QN_FIELD_FP64 ? MAX(2 * own, 80)
+                            : own > 64             ? 255
+                            : own > 32             ? 128
+                                                   : 80;
+    return MIN(wanted, (1U << 16) / qn_tile_items(tile) / 8 * 8);
+}
+
+QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, const QnModulus *modulus,
+                        QnPass pass, GError **error)
 {
     const QnDeviceInfo *info = qn_device_info(device);
-    const QnSource *const *sources = PASSES[pass].sources;
-    if (sources == COLUMNS && (shape->chained || qn_device_may_chain(info)))
-        sources = CHAINED; /* It has the same kernels, so one build serves both variants. */
-    const QnTile *tile = sources == ROWS || sources == KEPT ? &shape->rows : NULL;
+    Kind kind = PASSES[pass].kind;
+    if (kind == COLUMNS && (shape->chained || qn_device_may_chain(info)))
+        kind = CHAINED; /* It has the same kernels, so one build serves both variants. */
+    const QnTile *tile = kind == ROWS || kind == KEPT ? &shape->rows : NULL;
     g_autoptr(GString) options = g_string_new(NULL);
-    if (sources == COLUMNS || sources == CHAINED) {
+    if (kind == COLUMNS || kind == CHAINED) {
         g_string_append_printf(options, "-DWEAVE=%u -DTIMES=%d -DMAX_POLLS=%d", shape->weave,
                                pass == QN_PASS_TRIPLED_OUT || pass == QN_PASS_TRIPLED_CHAINED ? 3
                                                                                               : 1,
                                info->type == QN_DEVICE_GPU ? GPU_POLLS : CPU_POLLS);
         tile = &shape->columns;
-    } else if (sources != WORDS) {
+    } else if (kind != WORDS) {
         g_string_append_printf(options, "-DWEAVE=%u -DRUN=%u", shape->weave,
                                shape->weave > 1 ? shape->columns.lanes : 1);
     }
-    if (sources == MIDDLE)
+    if (kind != WORDS && shape->field != QN_FIELD_FP64)
+        g_string_append_printf(options, " -DPRIMES=%d", shape->field == QN_FIELD_M61 ? 1 : 2);
+    if (kind == MIDDLE)
         g_string_append_printf(options, " -DMIDDLE=%u", shape->middle);
-    QnProgram program = {.sources = sources};
+    g_autoptr(GPtrArray) sources = sources_of(kind, shape->field, modulus->p != 0);
+    QnProgram program = {.sources = (const QnSource *const *)sources->pdata};
     if (tile) {
-        define_tile(options, tile);
-        /* A point takes four registers. Twice the points' own leaves room for two large groups. */
-        program.max_registers = MAX(8 * qn_tile_held(tile), 80);
+        define_tile(options, tile, shape->field);
+        program.max_registers = registers_for(tile, shape->field);
     }
     program.options = options->str;
     return qn_kernel_new(device, &program, PASSES[pass].kernel,
                          tile ? qn_tile_items(tile) : QN_PLAIN_ITEMS, error);
 }
 
-char *qn_passes_fingerprint(void)
+char *qn_passes_fingerprint(const QnModulus *modulus)
 {
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
-    for (int pass = 0; pass < QN_PASSES; pass++) {
-        for (const QnSource *const *source = PASSES[pass].sources; *source; source++)
-            g_checksum_update(hash, (const guchar *)(*source)->text, -1);
+    for (int i = 0; i < 2 * QN_PASSES; i++) {
+        g_autoptr(GPtrArray) sources =
+            sources_of(PASSES[i / 2].kind, i % 2 ? QN_FIELD_M61 : QN_FIELD_FP64, modulus->p != 0);
+        for (guint j = 0; sources->pdata[j]; j++)
+            g_checksum_update(hash, (const guchar *)((const QnSource *)sources->pdata[j])->text,
+                              -1);
     }
     return g_strdup(g_checksum_get_string(hash));
 }

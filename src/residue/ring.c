@@ -4,7 +4,7 @@ struct QnRing {
     QnQueue *queue;
     QnTransform *transform;
     QnShape shape;
-    uint32_t exponent;
+    QnLayout layout;
     QnBuffer *away;   /* The register whose value is in the transform's buffer instead; or NULL. */
     QnBuffer *factor; /* A slot of its own. */
     GPtrArray *slots;
@@ -18,17 +18,17 @@ uint64_t qn_ring_bytes(const QnShape *shape, unsigned n_registers)
            n_registers * qn_transform_register_bytes(shape);
 }
 
-QnRing *qn_ring_new(QnQueue *queue, const QnShape *shape, uint32_t p, unsigned n_registers,
-                    GError **error)
+QnRing *qn_ring_new(QnQueue *queue, const QnShape *shape, const QnModulus *modulus,
+                    unsigned n_registers, GError **error)
 {
     g_autoptr(QnRing) ring = g_malloc0(sizeof(QnRing) + n_registers * sizeof(QnBuffer *));
     ring->queue = queue;
     ring->shape = *shape;
     ring->slots = g_ptr_array_new_with_free_func((GDestroyNotify)qn_buffer_free);
     ring->n_registers = n_registers;
-    ring->exponent = qn_digits_exponent(qn_shape_words(shape), p);
-    g_assert(ring->exponent != 0);
-    ring->transform = qn_transform_new(queue, shape, ring->exponent, error);
+    const gboolean fits = qn_layout_fit(modulus, shape, &ring->layout);
+    g_assert(fits);
+    ring->transform = qn_transform_new(queue, shape, &ring->layout, error);
     ring->factor = ring->transform ? qn_buffer_new(queue, qn_ring_slot_bytes(shape), error) : NULL;
     if (!ring->factor)
         return NULL;
@@ -57,9 +57,9 @@ const QnShape *qn_ring_shape(const QnRing *ring)
     return &ring->shape;
 }
 
-uint32_t qn_ring_exponent(const QnRing *ring)
+const QnLayout *qn_ring_layout(const QnRing *ring)
 {
-    return ring->exponent;
+    return &ring->layout;
 }
 
 static QnBuffer *buffer_of(const QnRing *ring, unsigned reg)
@@ -129,7 +129,7 @@ gboolean qn_ring_square_by_bits(QnRing *ring, unsigned reg, mpz_srcptr bits, int
                                 uint64_t count, GError **error)
 {
     for (int64_t bit = end - 1; bit >= end - (int64_t)count; bit--) {
-        if (!square_once(ring, reg, (QnTweak){.tripled = bits && bit >= 0 && mpz_tstbit(bits, bit)},
+        if (!square_once(ring, reg, (QnTweak){.scaled = bits && bit >= 0 && mpz_tstbit(bits, bit)},
                          error))
             return FALSE;
     }
@@ -243,7 +243,7 @@ gboolean qn_ring_damage(QnRing *ring, unsigned reg, GError **error)
     return settle(ring, error) && qn_transform_alter(ring->transform, buffer_of(ring, reg), error);
 }
 
-/* In a slot it is the highest bit of a mantissa, as the lowest ones do no harm. */
+/* In a slot of doubles it is the highest bit of a mantissa, as the lowest ones do no harm. */
 static gboolean flip(QnRing *ring, QnBuffer *buffer, GError **error)
 {
     const size_t offset = sizeof(uint64_t) * (qn_shape_words(&ring->shape) / 7);

@@ -1,26 +1,25 @@
 /* ring.h: numbered registers of big residues on the device. Checks are written against this alone.
  *
- * The modulus is 2^p - 1, or for a p too small for the transform a multiple of that (digits.h), so
- * a caller reduces what it reads. Arithmetic is queued; reading waits. One thread per object. */
+ * For a p too small for the transform, the modulus is a multiple of 2^p - 1 (layout.h), so a caller
+ * reduces what it reads. Arithmetic is queued; reading waits. One thread per object. */
 #pragma once
 
-#include "residue/digits.h"
 #include "residue/transform.h"
 
 typedef struct QnRing QnRing;
 
 uint64_t qn_ring_bytes(const QnShape *shape, unsigned n_registers);
 
-/* Borrows `queue`. The shape must take p (qn_digits_exponent). Registers start undefined. */
-QnRing *qn_ring_new(QnQueue *queue, const QnShape *shape, uint32_t p, unsigned n_registers,
-                    GError **error);
+/* Borrows `queue`. The modulus must fit the shape (qn_layout_fit). Registers start undefined. */
+QnRing *qn_ring_new(QnQueue *queue, const QnShape *shape, const QnModulus *modulus,
+                    unsigned n_registers, GError **error);
 void qn_ring_free(QnRing *ring);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnRing, qn_ring_free)
 
 const QnShape *qn_ring_shape(const QnRing *ring);
-uint32_t qn_ring_exponent(const QnRing *ring); /* The modulus is 2^this - 1. */
+const QnLayout *qn_ring_layout(const QnRing *ring);
 
-/* Values are at least 0 and below the modulus. */
+/* Values are as modulus.h has them. */
 gboolean qn_ring_write(QnRing *ring, unsigned reg, const mpz_t value, GError **error);
 gboolean qn_ring_read(QnRing *ring, unsigned reg, mpz_t value, GError **error);
 
@@ -30,8 +29,8 @@ gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **err
 /* Each time, takes a small number from the square. */
 gboolean qn_ring_square_less(QnRing *ring, unsigned reg, uint32_t less, uint64_t times,
                              GError **error);
-/* For each of `count` bits of `bits`, from the one below `end` down: squares, and triples if it is
- * set. `bits` may be NULL for zero, and is zero below bit 0 too. */
+/* For each of `count` bits of `bits`, from the one below `end` down: squares, and multiplies by the
+ * base if it is set. `bits` may be NULL for zero, and is zero below bit 0 too. */
 gboolean qn_ring_square_by_bits(QnRing *ring, unsigned reg, mpz_srcptr bits, int64_t end,
                                 uint64_t count, GError **error);
 gboolean qn_ring_multiply(QnRing *ring, unsigned reg, unsigned by, GError **error);
@@ -62,11 +61,8 @@ gboolean qn_ring_flip_slot(QnRing *ring, unsigned slot, GError **error);
 
 /* These run kernels on products whose answers are known, in registers 0 and 1, at a cost to the
  * host that is linear in p. They fail with QN_ERROR_CHECK. The first has the kernels that every job
- * uses; the others subtract, triple, and use slots 0 and 1. */
+ * uses; the others subtract, scale by the base, and use slots 0 and 1. */
 gboolean qn_ring_self_test(QnRing *ring, GError **error);
 gboolean qn_ring_test_subtracting(QnRing *ring, GError **error);
-gboolean qn_ring_test_tripling(QnRing *ring, GError **error);
+gboolean qn_ring_test_scaling(QnRing *ring, GError **error);
 gboolean qn_ring_test_slots(QnRing *ring, GError **error);
-
-/* A value below 2^bits that looks random, and is the same for the same seed. */
-void qn_ring_sample(mpz_t value, uint32_t bits, uint32_t seed);

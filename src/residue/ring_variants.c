@@ -4,10 +4,10 @@
 #include "residue/programs.h"
 
 typedef struct {
-    uint32_t p;
+    QnModulus modulus;
     unsigned n_registers;
-    uint32_t answer_exponent; /* The ring that `answer` is for, or 0. */
-    mpz_t answer;             /* Kept, since GMP takes seconds over it at large sizes. */
+    uint32_t answer_places; /* Of the ring that `answer` is for, or 0. */
+    mpz_t answer;           /* Kept, since GMP takes seconds over it at large sizes. */
 } Problem;
 
 static void *open_ring(void *data, QnQueue *queue, const char *variant, GError **error)
@@ -16,7 +16,8 @@ static void *open_ring(void *data, QnQueue *queue, const char *variant, GError *
     QnShape shape;
     if (!qn_shape_parse(variant, &shape, error))
         return NULL;
-    g_autoptr(QnRing) ring = qn_ring_new(queue, &shape, problem->p, problem->n_registers, error);
+    g_autoptr(QnRing) ring =
+        qn_ring_new(queue, &shape, &problem->modulus, problem->n_registers, error);
     return ring && qn_ring_self_test(ring, error) ? g_steal_pointer(&ring) : NULL;
 }
 
@@ -25,20 +26,18 @@ static void *open_ring(void *data, QnQueue *queue, const char *variant, GError *
 static gboolean verify_ring(void *data, void *ring, GError **error)
 {
     Problem *problem = data;
-    const uint32_t exponent = qn_ring_exponent(ring);
+    const QnModulus *modulus = &qn_ring_layout(ring)->modulus;
+    const uint32_t places = qn_modulus_places(modulus);
     g_auto(QnInt) x;
     g_auto(QnInt) y;
     mpz_inits(x, y, NULL);
-    qn_ring_sample(x, exponent, 3);
-    qn_ring_sample(y, exponent, 4);
-    if (problem->answer_exponent != exponent) {
+    qn_value_sample(modulus, x, places, 3);
+    qn_value_sample(modulus, y, places, 4);
+    if (problem->answer_places != places) {
         mpz_set(problem->answer, x);
-        for (int i = 0; i < 3; i++) {
-            mpz_mul(problem->answer, problem->answer, i < 2 ? problem->answer : y);
-            mpz_sub_ui(problem->answer, problem->answer, i < 2 ? 2 : 0);
-            qn_mersenne_reduce(problem->answer, exponent);
-        }
-        problem->answer_exponent = exponent;
+        for (int i = 0; i < 3; i++)
+            qn_value_multiply(modulus, problem->answer, i < 2 ? problem->answer : y, i < 2 ? 2 : 0);
+        problem->answer_places = places;
     }
     if (!qn_ring_write(ring, 0, x, error) || !qn_ring_write(ring, 1, y, error) ||
         !qn_ring_square_less(ring, 0, 2, 2, error) || !qn_ring_multiply(ring, 0, 1, error) ||
@@ -67,17 +66,24 @@ static void free_problem(void *data)
     g_free(problem);
 }
 
-static const QnFamily FAMILY = {open_ring, verify_ring, run_ring, close_ring, free_problem};
+static int field_of(const char *variant)
+{
+    QnShape shape;
+    return qn_shape_parse(variant, &shape, NULL) ? (int)shape.field : 0;
+}
 
-QnVariants qn_ring_variants(const GArray *shapes, uint32_t p, unsigned n_registers)
+static const QnFamily FAMILY = {open_ring,  verify_ring,  run_ring,
+                                close_ring, free_problem, field_of};
+
+QnVariants qn_ring_variants(const GArray *shapes, const QnModulus *modulus, unsigned n_registers)
 {
     g_assert(n_registers >= 2);
     Problem *problem = g_new0(Problem, 1);
-    problem->p = p;
+    problem->modulus = *modulus;
     problem->n_registers = n_registers;
     mpz_init(problem->answer);
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < shapes->len; i++)
         g_ptr_array_add(names, g_strdup(qn_shape_name(&g_array_index(shapes, QnShape, i)).text));
-    return (QnVariants){&FAMILY, problem, names, qn_passes_fingerprint()};
+    return (QnVariants){&FAMILY, problem, names, qn_passes_fingerprint(modulus)};
 }

@@ -6,4 +6,4 @@
 #include "residue/ring.h"
 
 /* `shapes` are QnShape. */
-QnVariants qn_ring_variants(const GArray *shapes, uint32_t p, unsigned n_registers);
+QnVariants qn_ring_variants(const GArray *shapes, const QnModulus *modulus, unsigned n_registers);

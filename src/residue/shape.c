@@ -5,7 +5,16 @@
 enum {
     MAX_LANES = 64,
     MAX_WORDS = 1 << 28,
+    MIN_INTEGER_WORDS = 1 << 10,
+    MAX_INTEGER_WORDS = 1 << 26, /* A phase times a shift must fit 32 bits. */
 };
+
+static const char *const FIELD_ENDINGS[QN_FIELDS] = {"", ":m61", ":m61m31"};
+
+size_t qn_point_bytes(QnField field)
+{
+    return field == QN_FIELD_M61_M31 ? 24 : 16;
+}
 
 uint32_t qn_tile_length(const QnTile *tile)
 {
@@ -120,8 +129,12 @@ gboolean qn_shape_is_valid(const QnShape *shape)
     const uint32_t height = qn_tile_length(columns);
     const uint32_t width = qn_tile_length(&shape->rows);
     const uint32_t run_divides = shape->weave > 1 ? width / shape->rows.radix[0] : width;
-    return UINT64_C(2) * height * shape->middle * width <= MAX_WORDS &&
-           height / columns->radix[columns->stages - 1] % shape->weave == 0 &&
+    const uint64_t words = UINT64_C(2) * height * shape->middle * width;
+    if (shape->field != QN_FIELD_FP64 &&
+        (words & (words - 1) ||
+         !in_range((uint32_t)MIN(words, MAX_WORDS), MIN_INTEGER_WORDS, MAX_INTEGER_WORDS)))
+        return FALSE;
+    return words < MAX_WORDS && height / columns->radix[columns->stages - 1] % shape->weave == 0 &&
            run_divides % columns->lanes == 0;
 }
 
@@ -153,8 +166,12 @@ gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
     read_number(&rest, "w", &shape->weave);
     read_number(&rest, ":", &shape->middle);
     read_radices(&rest, ":", &shape->rows);
-    shape->chained = g_str_equal(rest, ":chained");
-    if ((!shape->chained && !g_str_equal(rest, ":split")) || !qn_shape_is_valid(shape))
+    shape->chained = g_str_has_prefix(rest, ":chained");
+    const char *carry = shape->chained ? ":chained" : ":split";
+    rest = g_str_has_prefix(rest, carry) ? rest + strlen(carry) : "?";
+    while (shape->field < QN_FIELDS && !g_str_equal(rest, FIELD_ENDINGS[shape->field]))
+        shape->field++;
+    if (shape->field == QN_FIELDS || !qn_shape_is_valid(shape))
         return qn_fail(error, QN_ERROR_INPUT,
                        "'%s' is not a transform shape; `quern bench` prints some, such as "
                        "8.8x4:1:8.4:split",
@@ -178,8 +195,8 @@ QnShapeName qn_shape_name(const QnShape *shape)
     g_string_append_printf(text, ":%u:", shape->middle);
     append_radices(text, &shape->rows);
     QnShapeName name;
-    g_snprintf(name.text, sizeof name.text, "%s:%s", text->str,
-               shape->chained ? "chained" : "split");
+    g_snprintf(name.text, sizeof name.text, "%s:%s%s", text->str,
+               shape->chained ? "chained" : "split", FIELD_ENDINGS[shape->field]);
     return name;
 }
 

@@ -1,8 +1,8 @@
 /* shape.h: how a transform of N words is cut into passes. See docs/architecture.md.
  *
  * N / 2 points = column length x middle x row length. Written `15.8.16x2w2:1:16.16.8:chained`: the
- * columns' radices, lanes and weave; the middle; the rows' radices; and the variant of the carry.
- */
+ * columns' radices, lanes and weave; the middle; the rows' radices; the variant of the carry; and
+ * the field, as `:m61` or `:m61m31`, unless it is FP64. */
 #pragma once
 
 #include "device/info.h"
@@ -11,6 +11,15 @@ enum {
     QN_MAX_STAGES = 4,
     QN_MAX_RADIX = 16,
 };
+
+typedef enum {
+    QN_FIELD_FP64,
+    QN_FIELD_M61,     /* Gaussian integers modulo 2^61 - 1, */
+    QN_FIELD_M61_M31, /* and also modulo 2^31 - 1. */
+    QN_FIELDS,
+} QnField;
+
+size_t qn_point_bytes(QnField field);
 
 /* What one work-group transforms (kernels/tile.cl). */
 typedef struct {
@@ -26,6 +35,7 @@ typedef struct {
     uint32_t middle;
     QnTile rows;
     gboolean chained; /* One kernel carries, with groups that wait for each other. */
+    QnField field;
 } QnShape;
 
 typedef struct {
@@ -43,9 +53,10 @@ uint32_t qn_tile_cells(const QnTile *tile); /* Of local memory, each a point or 
 uint32_t qn_tile_frequency(const QnTile *tile, uint32_t butterfly);
 
 uint32_t qn_shape_words(const QnShape *shape);
-uint32_t qn_shape_tiles(const QnShape *shape);     /* Work-groups of the column pass. */
-uint32_t qn_shape_row_pairs(const QnShape *shape); /* Work-groups of the row pass. */
-uint32_t qn_shape_pitch(const QnShape *shape);     /* Points from one band of rows to the next. */
+uint32_t qn_shape_tiles(const QnShape *shape); /* Work-groups of the column pass. */
+uint32_t qn_shape_row_pairs(
+    const QnShape *shape); /* Work-groups of the row pass; if negacyclic, one fewer. */
+uint32_t qn_shape_pitch(const QnShape *shape); /* Points from one band of rows to the next. */
 
 /* Whether the kernels are written for such a shape. */
 gboolean qn_shape_is_valid(const QnShape *shape);

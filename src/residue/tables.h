@@ -1,4 +1,4 @@
-/* tables.h: the roots of unity that the passes read, rounded from long doubles. The layouts are
+/* tables.h: the roots of unity that the passes read. The layouts are
  * described where the kernels read them. */
 #pragma once
 
@@ -14,4 +14,4 @@ typedef enum {
 } QnTable;
 
 size_t qn_table_bytes(const QnShape *shape, QnTable table);
-GBytes *qn_table_make(const QnShape *shape, QnTable table);
+GBytes *qn_table_make(const QnShape *shape, gboolean negacyclic, QnTable table);

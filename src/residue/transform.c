@@ -4,22 +4,19 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "residue/digits.h"
 #include "residue/programs.h"
 #include "residue/tables.h"
+#include "residue/weights.h"
 
 /* The buffers, after those that hold the tables of tables.h. */
 enum {
-    WEIGHTS = QN_TABLES,
-    PHASES,
-    DATA,
+    DATA = QN_TABLES,
     MAIL,
     HEALTH,
     BUFFERS,
 };
 
 enum {
-    POINT_BYTES = 2 * sizeof(double),
     TAGS = 0xFF, /* The mail starts out with tag 0xFF, which no launch uses. */
 };
 
@@ -29,18 +26,36 @@ enum {
     HEALTH_GUARD,
     HEALTH_ROUNDOFF,
 };
-static const uint32_t GUARD_FACTOR = 0x9E3779B1;
+static const uint64_t GUARD_FACTORS[] = {0x9E3779B1, 0x9E3779B97F4A7C15};
 
 struct QnTransform {
     QnQueue *queue;
     QnShape shape;
-    uint32_t p;
-    uint32_t words, height, tiles, pitch;
+    QnLayout layout;
+    uint32_t weight_numbers[2];
+    QnBuffer *weights[2];
+    uint32_t words, height, tiles, pitch, plane;
     uint32_t tag;
     QnTweak tweak; /* Of the product that is in the working buffer. */
     QnKernel *kernels[QN_PASSES];
     QnBuffer *buffers[BUFFERS];
 };
+
+static gboolean is_real(const QnShape *shape)
+{
+    return shape->field == QN_FIELD_FP64;
+}
+
+static size_t word_bytes(const QnShape *shape)
+{
+    return is_real(shape) ? sizeof(int32_t) : sizeof(int64_t);
+}
+
+/* Of a kept transform, which has the rows that are their own mirrors twice. */
+static uint32_t plane_points(const QnShape *shape)
+{
+    return qn_shape_row_pairs(shape) * qn_tile_points(&shape->rows);
+}
 
 static size_t carries_bytes(const QnShape *shape)
 {
@@ -50,13 +65,8 @@ static size_t carries_bytes(const QnShape *shape)
 static size_t buffer_bytes(const QnShape *shape, int buffer)
 {
     switch (buffer) {
-    case WEIGHTS:
-        return 2 * sizeof(double) * qn_digits_table_entries(shape);
-    case PHASES:
-        return sizeof(uint32_t) * qn_digits_table_entries(shape);
     case DATA:
-        return (size_t)POINT_BYTES * qn_shape_pitch(shape) *
-               (qn_tile_length(&shape->columns) / shape->weave);
+        return qn_transform_kept_bytes(shape);
     case MAIL:
         return shape->chained ? carries_bytes(shape) : 0;
     case HEALTH:
@@ -69,7 +79,7 @@ static size_t buffer_bytes(const QnShape *shape, int buffer)
 
 size_t qn_transform_bytes(const QnShape *shape)
 {
-    size_t bytes = 0;
+    size_t bytes = qn_weights_bytes(shape);
     for (int buffer = 0; buffer < BUFFERS; buffer++)
         bytes += buffer_bytes(shape, buffer);
     return bytes;
@@ -77,30 +87,31 @@ size_t qn_transform_bytes(const QnShape *shape)
 
 size_t qn_transform_register_bytes(const QnShape *shape)
 {
-    return sizeof(int32_t) * qn_shape_words(shape) + carries_bytes(shape);
+    return word_bytes(shape) * qn_shape_words(shape) + carries_bytes(shape);
 }
 
 size_t qn_transform_kept_bytes(const QnShape *shape)
 {
-    return (size_t)POINT_BYTES * qn_shape_row_pairs(shape) * qn_tile_points(&shape->rows);
+    return qn_point_bytes(shape->field) * plane_points(shape);
 }
 
 static QnBuffer *make_buffer(const QnTransform *t, int buffer, GError **error)
 {
     if (buffer >= DATA)
         return qn_buffer_new(t->queue, buffer_bytes(&t->shape, buffer), error);
-    g_autoptr(GBytes) table = NULL;
-    if (buffer == WEIGHTS)
-        table = qn_digits_weights(&t->shape, t->p);
-    else if (buffer == PHASES)
-        table = qn_digits_phases(&t->shape, t->p);
-    else
-        table = qn_table_make(&t->shape, (QnTable)buffer);
+    g_autoptr(GBytes) table = qn_table_make(&t->shape, t->layout.negacyclic, (QnTable)buffer);
     return qn_buffer_new_from(t->queue, table, error);
 }
 
 static gboolean set_up(QnTransform *t, GError **error)
 {
+    g_auto(QnWeights) weights = qn_weights_make(&t->shape, &t->layout);
+    for (int i = 0; i < 2; i++) {
+        t->weight_numbers[i] = weights.numbers[i];
+        t->weights[i] = qn_buffer_new_from(t->queue, weights.tables[i], error);
+        if (!t->weights[i])
+            return FALSE;
+    }
     for (int buffer = 0; buffer < BUFFERS; buffer++) {
         if (buffer_bytes(&t->shape, buffer) == 0)
             continue;
@@ -111,13 +122,15 @@ static gboolean set_up(QnTransform *t, GError **error)
     return qn_buffer_fill(t->buffers[HEALTH], 0, error);
 }
 
-QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, uint32_t p, GError **error)
+QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, const QnLayout *layout,
+                              GError **error)
 {
     QnTransform *t = g_new(QnTransform, 1);
     *t = (QnTransform){
         .queue = queue,
         .shape = *shape,
-        .p = p,
+        .layout = *layout,
+        .plane = plane_points(shape),
         .words = qn_shape_words(shape),
         .height = qn_tile_length(&shape->columns),
         .tiles = qn_shape_tiles(shape),
@@ -134,6 +147,8 @@ void qn_transform_free(QnTransform *t)
         return;
     for (int buffer = 0; buffer < BUFFERS; buffer++)
         qn_buffer_free(t->buffers[buffer]);
+    qn_buffer_free(t->weights[0]);
+    qn_buffer_free(t->weights[1]);
     for (int pass = 0; pass < QN_PASSES; pass++)
         qn_kernel_free(t->kernels[pass]);
     g_free(t);
@@ -153,7 +168,8 @@ static gboolean launch(QnTransform *t, QnPass pass, size_t groups, const QnArg *
                        GError **error)
 {
     if (!t->kernels[pass])
-        t->kernels[pass] = qn_pass_build(qn_queue_device(t->queue), &t->shape, pass, error);
+        t->kernels[pass] =
+            qn_pass_build(qn_queue_device(t->queue), &t->shape, &t->layout.modulus, pass, error);
     return t->kernels[pass] &&
            qn_queue_launch(t->queue, t->kernels[pass], groups, args, n_args, error);
 }
@@ -163,17 +179,18 @@ static gboolean run_columns(QnTransform *t, QnPass pass, const QnArg *more, size
                             GError **error)
 {
     enum {
-        COMMON = 9,
+        COMMON = 10,
     };
     QnArg args[QN_KERNEL_MAX_ARGS] = {
         arg(t, DATA),
+        QN_NUMBER(t->plane),
         QN_NUMBER(t->pitch),
         QN_NUMBER(t->tiles),
         arg(t, QN_TABLE_COLUMN_TWIDDLES),
-        arg(t, WEIGHTS),
-        arg(t, PHASES),
-        QN_NUMBER(t->p / t->words),
-        QN_NUMBER(t->p % t->words),
+        QN_BUFFER(t->weights[0]),
+        QN_BUFFER(t->weights[1]),
+        QN_NUMBER(t->weight_numbers[0]),
+        QN_NUMBER(t->weight_numbers[1]),
         QN_NUMBER(0),
     };
     memcpy(args + COMMON, more, n_more * sizeof *more);
@@ -187,8 +204,12 @@ static gboolean run_middle(QnTransform *t, QnPass pass, GError **error)
     if (t->shape.middle == 1)
         return TRUE;
     const uint32_t width = qn_tile_length(&t->shape.rows);
-    const QnArg args[] = {arg(t, DATA), arg(t, QN_TABLE_MIDDLE_TWISTS), QN_NUMBER(t->pitch),
-                          QN_NUMBER(width * t->shape.weave), QN_NUMBER(width * t->height)};
+    const QnArg args[] = {arg(t, DATA),
+                          QN_NUMBER(t->plane),
+                          arg(t, QN_TABLE_MIDDLE_TWISTS),
+                          QN_NUMBER(t->pitch),
+                          QN_NUMBER(width * t->shape.weave),
+                          QN_NUMBER(width * t->height)};
     return launch(t, pass, plain_groups(width * t->height), args, G_N_ELEMENTS(args), error);
 }
 
@@ -198,6 +219,7 @@ static gboolean run_rows(QnTransform *t, QnPass pass, const QnBuffer *first, con
 {
     const QnArg args[] = {
         arg(t, DATA),
+        QN_NUMBER(t->plane),
         arg(t, QN_TABLE_ROW_STARTS),
         arg(t, QN_TABLE_ROW_TWISTS),
         arg(t, QN_TABLE_ROW_TWIDDLES),
@@ -206,7 +228,7 @@ static gboolean run_rows(QnTransform *t, QnPass pass, const QnBuffer *first, con
         QN_BUFFER(second),
     };
     return (pass == QN_PASS_ROWS_PRODUCT || run_middle(t, QN_PASS_MIDDLE_FORWARD, error)) &&
-           launch(t, pass, qn_shape_row_pairs(&t->shape), args,
+           launch(t, pass, qn_shape_row_pairs(&t->shape) - t->layout.negacyclic, args,
                   G_N_ELEMENTS(args) - !first - !second, error) &&
            (pass == QN_PASS_ROWS_KEEP || run_middle(t, QN_PASS_MIDDLE_INVERSE, error));
 }
@@ -215,7 +237,7 @@ static gboolean run_words(QnTransform *t, QnPass pass, const QnBuffer *reg, GErr
 {
     const QnArg args[] = {QN_BUFFER(reg),
                           arg(t, DATA),
-                          QN_NUMBER(t->p),
+                          QN_NUMBER(t->layout.modulus.p),
                           QN_NUMBER(t->height),
                           QN_NUMBER(t->shape.columns.lanes),
                           QN_NUMBER(t->tiles),
@@ -255,10 +277,20 @@ gboolean qn_transform_product(QnTransform *t, const QnBuffer *kept, const QnBuff
     return run_rows(t, QN_PASS_ROWS_PRODUCT, kept, other, error);
 }
 
+static QnArg times(const QnTransform *t)
+{
+    return QN_NUMBER(t->tweak.scaled ? t->layout.modulus.base : 1);
+}
+
+static gboolean needs_tripled_build(const QnTransform *t)
+{
+    return t->tweak.scaled && is_real(&t->shape);
+}
+
 gboolean qn_transform_leave(QnTransform *t, QnBuffer *reg, GError **error)
 {
-    const QnArg more[] = {QN_BUFFER(reg), arg(t, HEALTH), QN_NUMBER(t->tweak.less)};
-    return run_columns(t, t->tweak.tripled ? QN_PASS_TRIPLED_OUT : QN_PASS_COLUMNS_OUT, more,
+    const QnArg more[] = {QN_BUFFER(reg), arg(t, HEALTH), times(t), QN_NUMBER(t->tweak.less)};
+    return run_columns(t, needs_tripled_build(t) ? QN_PASS_TRIPLED_OUT : QN_PASS_COLUMNS_OUT, more,
                        G_N_ELEMENTS(more), error);
 }
 
@@ -267,9 +299,10 @@ gboolean qn_transform_recycle(QnTransform *t, QnBuffer *scratch, GError **error)
     if (!t->shape.chained)
         return qn_transform_leave(t, scratch, error) && qn_transform_enter(t, scratch, error);
     t->tag = (t->tag + 1) % TAGS;
-    const QnArg more[] = {arg(t, MAIL), arg(t, HEALTH), QN_NUMBER(t->tag),
+    const QnArg more[] = {arg(t, MAIL), arg(t, HEALTH), QN_NUMBER(t->tag), times(t),
                           QN_NUMBER(t->tweak.less)};
-    return run_columns(t, t->tweak.tripled ? QN_PASS_TRIPLED_CHAINED : QN_PASS_COLUMNS_CHAINED,
+    return run_columns(t,
+                       needs_tripled_build(t) ? QN_PASS_TRIPLED_CHAINED : QN_PASS_COLUMNS_CHAINED,
                        more, G_N_ELEMENTS(more), error);
 }
 
@@ -282,35 +315,48 @@ static void *host_buffer(size_t bytes, GError **error)
     return memory;
 }
 
+/* The device cuts a number into words itself for FP64, where they are many. */
 gboolean qn_transform_write(QnTransform *t, QnBuffer *reg, const mpz_t value, GError **error)
 {
-    g_assert(mpz_sgn(value) >= 0 && mpz_sizeinbase(value, 2) <= t->p);
-    const size_t bytes = sizeof(uint64_t) * (t->p / 64 + 2);
-    g_autofree uint64_t *number = host_buffer(bytes, error);
+    g_assert(mpz_sgn(value) >= 0 &&
+             mpz_sizeinbase(value, 256) <= qn_value_size(&t->layout.modulus));
+    const size_t bytes =
+        sizeof(int64_t) * (is_real(&t->shape) ? t->layout.modulus.p / 64 + 2 : t->words);
+    g_autofree int64_t *number = host_buffer(bytes, error);
     if (!number)
         return FALSE;
-    mpz_export(number, NULL, -1, sizeof *number, 0, 0, value);
+    if (is_real(&t->shape))
+        mpz_export(number, NULL, -1, sizeof *number, 0, 0, value);
+    else
+        qn_layout_to_words(&t->layout, value, number);
     return qn_buffer_write(t->buffers[DATA], 0, number, bytes, error) &&
            run_words(t, QN_PASS_IMPORT, reg, error);
 }
 
 gboolean qn_transform_read(QnTransform *t, const QnBuffer *reg, mpz_t value, GError **error)
 {
-    const size_t bytes = sizeof(int32_t) * t->words;
-    g_autofree int32_t *words = host_buffer(bytes, error);
+    const size_t bytes = word_bytes(&t->shape) * t->words;
+    g_autofree int64_t *words = host_buffer(bytes, error);
     if (!words || !run_words(t, QN_PASS_EXPORT, reg, error) ||
         !qn_buffer_read(t->buffers[DATA], 0, words, bytes, error))
         return FALSE;
-    qn_digits_to_int(value, words, t->words, t->p);
+    if (is_real(&t->shape)) {
+        qn_digits_to_int(value, words, sizeof(int32_t), t->words, t->layout.modulus.p);
+        return TRUE;
+    }
+    for (size_t j = 0; j < t->words; j++) /* Damaged ones could overflow. */
+        words[j] %= INT64_C(1) << 60;
+    qn_layout_from_words(&t->layout, value, words);
     return TRUE;
 }
 
-/* A slot holds the high half of a double. */
-static double roundoff_in_slot(uint32_t slot)
+/* A slot holds the high half of a double, or a share in units of 2^-32. */
+static double roundoff_in_slot(const QnTransform *t, uint32_t slot)
 {
     const uint64_t bits = (uint64_t)slot << 32;
-    double roundoff = 0;
-    memcpy(&roundoff, &bits, sizeof roundoff);
+    double roundoff = ldexp(slot, -32);
+    if (is_real(&t->shape))
+        memcpy(&roundoff, &bits, sizeof roundoff);
     return roundoff < 0.5 ? roundoff : 0.5;
 }
 
@@ -323,16 +369,17 @@ gboolean qn_transform_health(QnTransform *t, QnHealth *health, GError **error)
     *health =
         (QnHealth){.wait_failed = slots[HEALTH_WAIT] != 0, .damaged = slots[HEALTH_GUARD] != 0};
     for (size_t i = HEALTH_ROUNDOFF; i < bytes / sizeof *slots; i++)
-        health->roundoff = fmax(health->roundoff, roundoff_in_slot(slots[i]));
+        health->roundoff = fmax(health->roundoff, roundoff_in_slot(t, slots[i]));
     return qn_buffer_fill(t->buffers[HEALTH], 0, error);
 }
 
 gboolean qn_transform_alter(QnTransform *t, QnBuffer *reg, GError **error)
 {
-    const size_t offset = sizeof(uint32_t) * (t->words / 3);
-    uint32_t word = 0;
-    if (!qn_buffer_read(reg, offset, &word, sizeof word, error))
+    const size_t bytes = word_bytes(&t->shape);
+    const size_t offset = bytes * (t->words / 3);
+    uint64_t word = 0;
+    if (!qn_buffer_read(reg, offset, &word, bytes, error))
         return FALSE;
-    word += 4 * GUARD_FACTOR;
-    return qn_buffer_write(reg, offset, &word, sizeof word, error);
+    word += 4 * GUARD_FACTORS[!is_real(&t->shape)];
+    return qn_buffer_write(reg, offset, &word, bytes, error);
 }

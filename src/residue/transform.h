@@ -1,4 +1,4 @@
-/* transform.h: the passes of one shape modulo 2^p - 1, over one working buffer. Private to
+/* transform.h: the passes of one shape, over one working buffer. Private to
  * residue/. A squaring is enter, square, leave; between two squarings, recycle replaces leave and
  * enter. */
 #pragma once
@@ -6,21 +6,22 @@
 #include <gmp.h>
 
 #include "device/queue.h"
-#include "residue/shape.h"
+#include "residue/layout.h"
 
 typedef struct QnTransform QnTransform;
 
 /* What the kernels have reported since the last reading. */
 typedef struct {
-    double roundoff;      /* The largest distance of a word from its integer; 0.5 is the worst. */
+    double roundoff; /* The largest distance of a word from its integer, or its share of the primes'
+                        product; 0.5 is the worst. */
     gboolean wait_failed; /* A chained group gave up waiting for its carries. */
     gboolean damaged;     /* A register's words had changed in memory. */
 } QnHealth;
 
 /* What becomes of a product as it is carried. */
 typedef struct {
-    gboolean tripled;
-    uint32_t less; /* Small. */
+    gboolean scaled; /* By the modulus's base. */
+    uint32_t less;   /* Small. */
 } QnTweak;
 
 size_t qn_transform_bytes(const QnShape *shape);
@@ -28,7 +29,8 @@ size_t qn_transform_register_bytes(const QnShape *shape);
 size_t qn_transform_kept_bytes(const QnShape *shape);
 
 /* Borrows `queue`. Each kernel is built when it is first used. */
-QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, uint32_t p, GError **error);
+QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, const QnLayout *layout,
+                              GError **error);
 void qn_transform_free(QnTransform *transform);
 
 gboolean qn_transform_enter(QnTransform *transform, const QnBuffer *reg, GError **error);
@@ -45,7 +47,7 @@ gboolean qn_transform_product(QnTransform *transform, const QnBuffer *kept, cons
 gboolean qn_transform_recycle(QnTransform *transform, QnBuffer *scratch, GError **error);
 gboolean qn_transform_leave(QnTransform *transform, QnBuffer *reg, GError **error);
 
-/* These two go through the working buffer. Values are in [0, 2^p - 1). */
+/* These two go through the working buffer. */
 gboolean qn_transform_write(QnTransform *transform, QnBuffer *reg, const mpz_t value,
                             GError **error);
 gboolean qn_transform_read(QnTransform *transform, const QnBuffer *reg, mpz_t value,

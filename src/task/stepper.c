@@ -177,7 +177,8 @@ static gboolean advance(QnStepper *stepper, uint64_t end, GError **error)
 {
     const QnPhase *phase = stepper->phase;
     qn_pace_resume(&stepper->pace, qn_now_s());
-    if (!stepper->ctx.queue) /* A queue is to hear at once that the card is free. */
+    /* A queue is to hear at once that the card has become free. */
+    if (!stepper->ctx.queue && stepper->plan.first_unit > 0)
         show_progress(stepper, end, FALSE);
     uint64_t until = end;
     while (stepper->done < until) {

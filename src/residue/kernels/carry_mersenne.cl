@@ -5,6 +5,14 @@
  * the first leg's row, and by word within a row. Words are balanced, and all arithmetic on them is
  * in doubles, which hold these integers exactly. A point is two neighbouring words. */
 
+#define DIGITS_ARGS                                                                                \
+    global const double *restrict weights, global const uint *restrict phases, uint small_bits,    \
+        uint big_words
+#define DIGITS ((Digits){weights, phases, 2 * POINTS * tiles, small_bits, big_words})
+
+typedef int2 StoredPoint;
+typedef int2 StoredCarry;
+
 typedef struct {
     global const double *weights; /* Each followed by its inverse. */
     global const uint *phases;
@@ -87,9 +95,12 @@ INLINE double round_word(double x, Digits digits, Words words, int leg, int word
     return integer;
 }
 
-/* Turns TIMES a point of the convolution into two words, and returns the carry for the next. */
-INLINE Scalar carry_out(Elem *point, Digits digits, Words words, int leg, uint *roundoff)
+/* Turns TIMES a point of the convolution into two words, and returns the carry for the next.
+ * A constant costs nothing where it is 1, so this carry is built once for each `times`. */
+INLINE Scalar carry_out(Elem *point, Digits digits, Words words, int leg, uint times,
+                        uint *roundoff)
 {
+    (void)times;
     double low = TIMES * round_word(point->x, digits, words, leg, 0, roundoff);
     double high = TIMES * round_word(point->y, digits, words, leg, 1, roundoff);
     high += split(&low, digits.small_bits + flag(words.big, leg, 0));
@@ -128,6 +139,24 @@ INLINE Scalar unguard_carry(int2 stored, uint *seen)
 {
     const Elem words = unguard_point(stored, seen);
     return fma(words.y, scale(1.0, CARRY_LOW_BITS), words.x);
+}
+
+/* The carry from the last word to the first. */
+INLINE Scalar wrapped(Scalar carry, Digits digits)
+{
+    (void)digits;
+    return carry;
+}
+
+/* A carry is an integer far below 2^44, so the low byte of its double is zero. */
+INLINE ulong letter_of(Scalar carry)
+{
+    return as_ulong(carry);
+}
+
+INLINE Scalar carry_of(ulong letter)
+{
+    return as_double(letter);
 }
 
 INLINE Elem weigh(Elem point, Digits digits, Words words, int leg)

@@ -11,18 +11,17 @@
  * of WEAVE * LANES points; such bands are `pitch` points apart. */
 
 #define COLUMNS_ARGS                                                                               \
-    global Elem *restrict data, uint pitch, uint tiles, global const Elem *restrict twiddles,      \
-        global const double *restrict weights, global const uint *restrict phases,                 \
-        uint small_bits, uint big_words, uint zero
-#define DIGITS ((Digits){weights, phases, 2 * POINTS * tiles, small_bits, big_words})
+    global Stored *restrict buffer, uint plane, uint pitch, uint tiles,                            \
+        global const Root *restrict twiddles, DIGITS_ARGS, uint zero
+#define DATA place_of(buffer, plane)
 #define FIRST_ROUNDS ((POINTS / RADIX0 + ITEMS - 1) / ITEMS)
 
 /* Leg k of last-stage butterfly b is kept in row k * (LENGTH / radix) + b / LANES. */
-INLINE global Elem *stored_point(global Elem *data, uint pitch, uint tile, int round, int leg)
+INLINE Place stored_point(Place data, uint pitch, uint tile, int round, int leg)
 {
     const uint b = butterfly(round), run = WEAVE * LANES;
-    return data +
-           (b / run * pitch + tile * run + b % run + leg * (butterflies(LAST) / run) * pitch);
+    return moved(data,
+                 b / run * pitch + tile * run + b % run + leg * (butterflies(LAST) / run) * pitch);
 }
 
 INLINE uint lane(int round)
@@ -35,9 +34,14 @@ INLINE uint row(int round, int leg)
     return butterfly(round) / LANES + leg * span(0);
 }
 
-INLINE global int2 *stored_words(global int2 *reg, uint tile, int round, int leg)
+INLINE global StoredPoint *stored_words(global StoredPoint *reg, uint tile, int round, int leg)
 {
     return reg + (tile * POINTS + butterfly(round)) + leg * stride(0);
+}
+
+INLINE global StoredCarry *owed_carries(global StoredPoint *reg, uint tiles)
+{
+    return (global StoredCarry *)(reg + tiles * POINTS);
 }
 
 /* Where the carry out of a tile's row goes, among the carries owed. */
@@ -59,6 +63,12 @@ INLINE local Scalar *edge_carry(local Cell *cells, int share)
     return scalar_at(cells, cell_at(butterfly(share) * LANES + LANES - 1));
 }
 
+INLINE Scalar outgoing_carry(local Cell *cells, Digits digits, uint tile, uint tiles, int share)
+{
+    const Scalar carry = *edge_carry(cells, share);
+    return carry_index(tile, tiles, butterfly(share)) ? carry : wrapped(carry, digits);
+}
+
 INLINE void find_words(Words *words, Digits digits, uint tile, uint zero)
 {
     FOR_UNROLLED (r, 0, FIRST_ROUNDS) {
@@ -67,32 +77,32 @@ INLINE void find_words(Words *words, Digits digits, uint tile, uint zero)
     }
 }
 
-INLINE void load_and_invert(Elem *v, local Cell *cells, global Elem *data, uint pitch, uint tile,
-                            global const Elem *twiddles)
+INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, uint tile,
+                            global const Root *twiddles)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, LAST)
         FOR_UNROLLED (leg, 0, radix(LAST))
-            v[r * radix(LAST) + leg] = *stored_point(data, pitch, tile, r, leg);
+            v[r * radix(LAST) + leg] = get(stored_point(data, pitch, tile, r, leg));
     FOR_EACH_ROUND (r, LAST)
         dft_inverse(v + r * radix(LAST), radix(LAST));
     tile_inverse(v, cells, twiddles);
 }
 
-INLINE void store_last_stage(Elem *v, global Elem *data, uint pitch, uint tile)
+INLINE void store_last_stage(Elem *v, Place data, uint pitch, uint tile)
 {
     FOR_EACH_ROUND (r, LAST) {
         dft(v + r * radix(LAST), radix(LAST));
         FOR_UNROLLED (leg, 0, radix(LAST))
-            *stored_point(data, pitch, tile, r, leg) = v[r * radix(LAST) + leg];
+            put(stored_point(data, pitch, tile, r, leg), v[r * radix(LAST) + leg]);
     }
 }
 
-/* Rounds the points to words, takes `less` from the tile's first, and leaves each one's carry in
- * its cell. Every work-item has a slot of its own in `health`, so that watching
- * round-off takes no atomics. */
+/* Turns `times` the points into words, takes `less` from the tile's first, and leaves each one's
+ * carry in its cell. Every work-item has a slot of its own in `health`, so that watching round-off
+ * takes no atomics. */
 INLINE void round_and_carry(Elem *v, local Cell *cells, Digits digits, const Words *words,
-                            uint less, global uint *health)
+                            uint times, uint less, global uint *health)
 {
     global uint *slot = health + HEALTH_ROUNDOFF + get_global_id(0);
     const uint known = *slot;
@@ -100,7 +110,7 @@ INLINE void round_and_carry(Elem *v, local Cell *cells, Digits digits, const Wor
     FOR_EACH_ROUND (r, 0) {
         FOR_UNROLLED (leg, 0, RADIX0)
             *scalar_at(cells, cell(0, r, leg)) =
-                carry_out(v + r * RADIX0 + leg, digits, words[r], leg, &roundoff);
+                carry_out(v + r * RADIX0 + leg, digits, words[r], leg, times, &roundoff);
     }
     v[0].x -= butterfly(0) ? 0 : less;
     if (roundoff > known)
@@ -116,11 +126,11 @@ INLINE Scalar carry_from_neighbour(local Cell *cells, int round, int leg)
 
 /* Register to transform. One group a tile. */
 KERNEL_OF(ITEMS)
-void columns_in(COLUMNS_ARGS, global int2 *restrict reg, global uint *restrict health)
+void columns_in(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *restrict health)
 {
     local Cell cells[CELLS];
     const uint tile = get_group_id(0);
-    global const int2 *owed = reg + tiles * POINTS + tile * LENGTH;
+    global const StoredCarry *owed = owed_carries(reg, tiles) + tile * LENGTH;
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
     uint seen = 0;
@@ -136,23 +146,24 @@ void columns_in(COLUMNS_ARGS, global int2 *restrict reg, global uint *restrict h
     }
     report_damage(seen, health);
     tile_forward(v, cells, twiddles);
-    store_last_stage(v, data, pitch, tile);
+    store_last_stage(v, DATA, pitch, tile);
 }
 
-/* Transform to register, less a small number. One group a tile. */
+/* Transform to register, times and less small numbers. One group a tile. */
 KERNEL_OF(ITEMS)
-void columns_out(COLUMNS_ARGS, global int2 *restrict reg, global uint *restrict health, uint less)
+void columns_out(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *restrict health,
+                 uint times, uint less)
 {
     local Cell cells[CELLS];
     const uint tile = get_group_id(0);
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
-    load_and_invert(v, cells, data, pitch, tile, twiddles);
+    load_and_invert(v, cells, DATA, pitch, tile, twiddles);
     find_words(words, DIGITS, tile, zero);
-    round_and_carry(v, cells, DIGITS, words, tile ? 0 : less, health);
+    round_and_carry(v, cells, DIGITS, words, times, tile ? 0 : less, health);
     FOR_EACH_SHARE (s) {
-        reg[tiles * POINTS + carry_index(tile, tiles, butterfly(s))] =
-            guard_carry(*edge_carry(cells, s));
+        owed_carries(reg, tiles)[carry_index(tile, tiles, butterfly(s))] =
+            guard_carry(outgoing_carry(cells, DIGITS, tile, tiles, s));
         *edge_carry(cells, s) = 0;
     }
     barrier(CLK_LOCAL_MEM_FENCE);

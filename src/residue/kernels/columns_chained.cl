@@ -3,9 +3,9 @@
  * must reach other groups. The wait is bounded; running out is reported, and fails the check.
  *
  * There is one group more than tiles. Group 0 works out the last tile's carries, for the first
- * tile, and stores nothing else; group g then does tile g - 1. A carry is an integer far below
- * 2^44, so the low byte of its double is free to hold `tag`, which differs from one launch to the
- * next. Data and flag are thus one word, and no fence is needed. */
+ * tile, and stores nothing else; group g then does tile g - 1. The low byte of the letter that
+ * holds a carry is free for `tag`, which differs from one launch to the next. Data and flag are
+ * thus one word, and no fence is needed. */
 
 #define TAG_MASK 0xFFul
 
@@ -30,25 +30,25 @@ INLINE void receive_carries(local Cell *cells, volatile global const ulong *owed
             stale |= (uint)letters[s] ^ tag;
     } while ((stale & TAG_MASK) && may_wait_longer(&polls, health));
     FOR_EACH_SHARE (s)
-        *edge_carry(cells, s) = as_double(letters[s] & ~TAG_MASK);
+        *edge_carry(cells, s) = carry_of(letters[s] & ~TAG_MASK);
 }
 
 KERNEL_OF(ITEMS)
 void columns_chained(COLUMNS_ARGS, volatile global ulong *mail, global uint *health, uint tag,
-                     uint less)
+                     uint times, uint less)
 {
     local Cell cells[CELLS];
     const uint group = get_group_id(0), tile = (group ? group : tiles) - 1;
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
-    load_and_invert(v, cells, data, pitch, tile, twiddles);
+    load_and_invert(v, cells, DATA, pitch, tile, twiddles);
     find_words(words, DIGITS, tile, zero);
-    round_and_carry(v, cells, DIGITS, words, tile ? 0 : less, health);
+    round_and_carry(v, cells, DIGITS, words, times, tile ? 0 : less, health);
 
     if (group < tiles) {
         FOR_EACH_SHARE (s)
             mail[carry_index(tile, tiles, butterfly(s))] =
-                (as_ulong(*edge_carry(cells, s)) & ~TAG_MASK) | tag;
+                (letter_of(outgoing_carry(cells, DIGITS, tile, tiles, s)) & ~TAG_MASK) | tag;
     }
     if (group > 0)
         receive_carries(cells, mail + tile * LENGTH, tag, health);
@@ -71,5 +71,5 @@ void columns_chained(COLUMNS_ARGS, volatile global ulong *mail, global uint *hea
     barrier(CLK_LOCAL_MEM_FENCE);
     tile_forward(v, cells, twiddles + zero);
     if (group > 0)
-        store_last_stage(v, data, pitch + zero, tile);
+        store_last_stage(v, DATA, pitch + zero, tile);
 }

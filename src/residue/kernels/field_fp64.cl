@@ -6,10 +6,58 @@
 
 typedef double Scalar;
 typedef double2 Elem;
+typedef Elem Root; /* A factor from a table. */
+#define PARTS 2
 
 INLINE Elem elem(Scalar x, Scalar y)
 {
     return (Elem)(x, y);
+}
+
+INLINE Elem nothing(void)
+{
+    return elem(0, 0);
+}
+
+INLINE Scalar part_of(Elem a, int part)
+{
+    return part ? a.y : a.x;
+}
+
+INLINE Elem from_parts(const Scalar *parts)
+{
+    return elem(parts[0], parts[1]);
+}
+
+/* Where a point is in a buffer that has room for `plane` of them. */
+typedef Elem Stored;
+typedef global Elem *Place;
+
+INLINE Place place_of(global Stored *buffer, uint plane)
+{
+    (void)plane;
+    return buffer;
+}
+
+INLINE Place moved(Place place, uint points)
+{
+    return place + points;
+}
+
+INLINE Elem get(Place place)
+{
+    return *place;
+}
+
+INLINE void put(Place place, Elem a)
+{
+    *place = a;
+}
+
+/* What the integer field must do to a sum before it is added to again. */
+INLINE Elem tidy(Elem a)
+{
+    return a;
 }
 
 INLINE Elem add(Elem a, Elem b)
@@ -30,6 +78,27 @@ INLINE Elem conjugate(Elem a)
 INLINE Elem mul(Elem a, Elem b)
 {
     return elem(fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x));
+}
+
+INLINE Elem mul_root(Elem a, Root root)
+{
+    return mul(a, root);
+}
+
+INLINE Root inverse_root(Root root)
+{
+    return conjugate(root);
+}
+
+INLINE Elem product_of_roots(Root a, Root b)
+{
+    return mul(a, b);
+}
+
+/* By the product of both, or its inverse. */
+INLINE Elem mul_roots(Elem a, Root first, Root second, bool inverse)
+{
+    return mul(a, inverse ? conjugate(mul(first, second)) : mul(first, second));
 }
 
 /* a * b + c */

@@ -26,6 +26,19 @@ INLINE int2 unguard(int2 stored, uint *seen)
     return as_int2(words);
 }
 
+/* The same for the integer transform, whose words have at most 57 bits. */
+INLINE long guard_long(long word)
+{
+    return (long)(((ulong)word - (1ul << 62)) * 0x9E3779B97F4A7C15ul);
+}
+
+INLINE long unguard_long(long stored, uint *seen)
+{
+    const ulong word = (ulong)stored * 0xF1DE83E19937733Dul + (1ul << 62);
+    *seen |= (uint)(word >> 32) + (1u << 24);
+    return (long)word;
+}
+
 INLINE void report_damage(uint seen, global uint *health)
 {
     if (seen >> 25)

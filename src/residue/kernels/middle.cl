@@ -5,36 +5,37 @@
  * `part` is the points of one short row times WEAVE. `twists` has MIDDLE powers for each row. */
 
 #define MIDDLE_ARGS                                                                                \
-    global Elem *restrict data, global const Elem *restrict twists, uint pitch, uint part,         \
-        uint count
+    global Stored *restrict data, uint plane, global const Root *restrict twists, uint pitch,      \
+        uint part, uint count
 
-INLINE void middle_pass(global Elem *data, global const Elem *twists, uint pitch, uint part,
-                        uint count, bool forward)
+INLINE void middle_pass(Place data, global const Root *twists, uint pitch, uint part, uint count,
+                        bool forward)
 {
     const uint id = get_global_id(0), band = id / part, offset = id % part;
     if (id >= count)
         return;
-    data += band * pitch + offset;
+    data = moved(data, band * pitch + offset);
     twists += (band * WEAVE + offset / RUN % WEAVE) * MIDDLE;
     Elem v[MIDDLE];
     FOR_UNROLLED (leg, 0, MIDDLE)
-        v[leg] = data[leg * part];
+        v[leg] = get(moved(data, leg * part));
     if (!forward)
         dft_inverse(v, MIDDLE);
+    v[0] = tidy(v[0]);
     FOR_UNROLLED (leg, 1, MIDDLE)
-        v[leg] = mul(v[leg], forward ? twists[leg] : conjugate(twists[leg]));
+        v[leg] = mul_root(v[leg], forward ? twists[leg] : inverse_root(twists[leg]));
     if (forward)
         dft(v, MIDDLE);
     FOR_UNROLLED (leg, 0, MIDDLE)
-        data[leg * part] = v[leg];
+        put(moved(data, leg * part), v[leg]);
 }
 
 KERNEL_OF(128) void middle_forward(MIDDLE_ARGS)
 {
-    middle_pass(data, twists, pitch, part, count, true);
+    middle_pass(place_of(data, plane), twists, pitch, part, count, true);
 }
 
 KERNEL_OF(128) void middle_inverse(MIDDLE_ARGS)
 {
-    middle_pass(data, twists, pitch, part, count, false);
+    middle_pass(place_of(data, plane), twists, pitch, part, count, false);
 }

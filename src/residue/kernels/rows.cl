@@ -5,15 +5,17 @@
  * the conjugate of its mirror, row -k, as lane 1; after the same twist and FFT they are A = E + i O
  * and B = E - i O at the same root y. The product modulo x^2 - y of two such pairs is
  *     A A' + D,  B B' + D,  with D = -(1 + y) / 4 * (A - B) (A' - B'),
- * so nothing is ever reversed, and a row that is its own mirror needs no code of its own.
+ * so nothing is ever reversed, and a row that is its own mirror needs no code of its own. In a
+ * negacyclic convolution, k is half an odd number.
  *
  * For each pair of rows, `starts` has their offsets, and `twists` the powers of the row's root for
  * the first leg's points and then for each leg. The twiddles end with y / twist for the first leg
  * of each last-stage butterfly. RUN and WEAVE give the layout (columns.cl). One group a pair. */
 
 #define ROWS_ARGS                                                                                  \
-    global Elem *restrict data, global const uint2 *restrict starts,                               \
-        global const Elem *restrict twists, global const Elem *restrict twiddles, uint zero
+    global Stored *restrict buffer, uint plane, global const uint2 *restrict starts,               \
+        global const Root *restrict twists, global const Root *restrict twiddles, uint zero
+#define DATA place_of(buffer, plane)
 #define HALF (BLOCK / 2)
 
 INLINE bool is_mirror(int round)
@@ -21,51 +23,53 @@ INLINE bool is_mirror(int round)
     return butterfly(round) % 2;
 }
 
-INLINE global Elem *stored_point(global Elem *data, uint2 start, int round, int leg)
+INLINE Place stored_point(Place data, uint2 start, int round, int leg)
 {
     const uint column = butterfly(round) / 2;
     const uint offset = column / RUN * RUN * WEAVE + column % RUN;
-    return data + ((is_mirror(round) ? start.y : start.x) + offset) + leg * span(0) * WEAVE;
+    return moved(moved(data, (is_mirror(round) ? start.y : start.x) + offset),
+                 leg * span(0) * WEAVE);
 }
 
-INLINE global const Elem *twists_of_pair(global const Elem *twists)
+INLINE global const Root *twists_of_pair(global const Root *twists)
 {
     return twists + (uint)get_group_id(0) * (span(0) + RADIX0);
 }
 
-INLINE Elem twist(global const Elem *twists, int round, int leg)
+INLINE Elem twist(Elem point, global const Root *twists, int round, int leg, bool inverse)
 {
-    const Elem first = twists_of_pair(twists)[butterfly(round) / 2];
-    return leg ? mul(first, twists_of_pair(twists)[span(0) + leg]) : first;
+    const Root first = twists_of_pair(twists)[butterfly(round) / 2];
+    return leg ? mul_roots(point, first, twists_of_pair(twists)[span(0) + leg], inverse)
+               : mul_root(point, inverse ? inverse_root(first) : first);
 }
 
-INLINE void load_and_transform(Elem *v, local Cell *cells, global Elem *data, uint2 start,
-                               global const Elem *twists, global const Elem *twiddles)
+INLINE void load_and_transform(Elem *v, local Cell *cells, Place data, uint2 start,
+                               global const Root *twists, global const Root *twiddles)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, 0)
         FOR_UNROLLED (leg, 0, RADIX0)
-            v[r * RADIX0 + leg] = *stored_point(data, start, r, leg);
+            v[r * RADIX0 + leg] = get(stored_point(data, start, r, leg));
     FOR_EACH_ROUND (r, 0) {
         FOR_UNROLLED (leg, 0, RADIX0) {
             const Elem point = v[r * RADIX0 + leg];
             v[r * RADIX0 + leg] =
-                mul(is_mirror(r) ? conjugate(point) : point, twist(twists, r, leg));
+                twist(is_mirror(r) ? conjugate(point) : point, twists, r, leg, false);
         }
     }
     tile_forward(v, cells, twiddles);
 }
 
-INLINE void invert_and_store(Elem *v, local Cell *cells, global Elem *data, uint2 start,
-                             global const Elem *twists, global const Elem *twiddles)
+INLINE void invert_and_store(Elem *v, local Cell *cells, Place data, uint2 start,
+                             global const Root *twists, global const Root *twiddles)
 {
     tile_inverse(v, cells, twiddles);
     FOR_EACH_ROUND (r, 0) {
         if (is_mirror(r) && start.x == start.y)
             continue;
         FOR_UNROLLED (leg, 0, RADIX0) {
-            const Elem point = mul(v[r * RADIX0 + leg], conjugate(twist(twists, r, leg)));
-            *stored_point(data, start, r, leg) = is_mirror(r) ? conjugate(point) : point;
+            const Elem point = twist(v[r * RADIX0 + leg], twists, r, leg, true);
+            put(stored_point(data, start, r, leg), is_mirror(r) ? conjugate(point) : point);
         }
     }
 }
@@ -91,39 +95,39 @@ INLINE void last_inverse(Elem *points, Elem *a, Elem *b)
     }
 }
 
-INLINE Elem first_root(global const Elem *twists, global const Elem *twiddles, int round)
+INLINE Elem first_root(global const Root *twists, global const Root *twiddles, int round)
 {
-    return mul(twists_of_pair(twists)[1], twiddles[LENGTH - HALF + butterfly(round)]);
+    return product_of_roots(twists_of_pair(twists)[1], twiddles[LENGTH - HALF + butterfly(round)]);
 }
 
 INLINE void multiply_pair(Elem *a, Elem *b, Elem other_a, Elem other_b, Elem root)
 {
-    const Elem d = mul(minus_quarter_of_successor(root), mul(sub(*a, *b), sub(other_a, other_b)));
+    const Elem d =
+        mul(minus_quarter_of_successor(root), mul(tidy(sub(*a, *b)), sub(other_a, other_b)));
     *a = mul_add(*a, other_a, d);
     *b = mul_add(*b, other_b, d);
 }
 
 /* Where a kept transform has leg k of a lane of a last-stage butterfly. */
-INLINE global Elem *kept(global Elem *spectrum, int round, int k, int lane)
+INLINE Place kept(Place spectrum, int round, int k, int lane)
 {
-    return spectrum + ((uint)get_group_id(0) * POINTS + butterfly(round)) +
-           (2 * k + lane) * butterflies(LAST);
+    return moved(moved(spectrum, (uint)get_group_id(0) * POINTS + butterfly(round)),
+                 (2 * k + lane) * butterflies(LAST));
 }
 
-INLINE Elem factor(Elem own, int count, global Elem *first, global Elem *second, int round, int k,
-                   int lane)
+INLINE Elem factor(Elem own, int count, Place first, Place second, int round, int k, int lane)
 {
     if (count == 0)
         return own;
-    const Elem point = *kept(first, round, k, lane);
-    return count == 1 ? point : sub(point, *kept(second, round, k, lane));
+    const Elem point = get(kept(first, round, k, lane));
+    return count == 1 ? point : sub(point, get(kept(second, round, k, lane)));
 }
 
 /* By the `count` of kept transforms: squares, multiplies by the first, or by that less the second.
  */
-INLINE void convolve(global Elem *data, global const uint2 *starts, global const Elem *twists,
-                     global const Elem *twiddles, uint zero, local Cell *cells, int count,
-                     global Elem *first, global Elem *second)
+INLINE void convolve(Place data, global const uint2 *starts, global const Root *twists,
+                     global const Root *twiddles, uint zero, local Cell *cells, int count,
+                     Place first, Place second)
 {
     const uint2 start = starts[get_group_id(0)];
     Elem v[HELD];
@@ -137,34 +141,34 @@ INLINE void convolve(global Elem *data, global const uint2 *starts, global const
                           factor(b[k], count, first, second, r, k, 1), turn(root, 16 / HALF * k));
         last_inverse(v + r * BLOCK, a, b);
     }
-    invert_and_store(v, cells, data + zero, start, twists + zero, twiddles + zero);
+    invert_and_store(v, cells, moved(data, zero), start, twists + zero, twiddles + zero);
 }
 
 KERNEL_OF(ITEMS) void rows_square(ROWS_ARGS)
 {
     local Cell cells[CELLS];
-    convolve(data, starts, twists, twiddles, zero, cells, 0, 0, 0);
+    convolve(DATA, starts, twists, twiddles, zero, cells, 0, DATA, DATA);
 }
 
-KERNEL_OF(ITEMS) void rows_multiply(ROWS_ARGS, global Elem *restrict spectrum)
+KERNEL_OF(ITEMS) void rows_multiply(ROWS_ARGS, global Stored *restrict spectrum)
 {
     local Cell cells[CELLS];
-    convolve(data, starts, twists, twiddles, zero, cells, 1, spectrum, 0);
+    convolve(DATA, starts, twists, twiddles, zero, cells, 1, place_of(spectrum, plane), DATA);
 }
 
 /* Finishes the forward transform, and keeps it for rows_multiply. */
-KERNEL_OF(ITEMS) void rows_keep(ROWS_ARGS, global Elem *restrict spectrum)
+KERNEL_OF(ITEMS) void rows_keep(ROWS_ARGS, global Stored *restrict spectrum)
 {
     local Cell cells[CELLS];
     Elem v[HELD];
     (void)zero; /* It has no second half. */
-    load_and_transform(v, cells, data, starts[get_group_id(0)], twists, twiddles);
+    load_and_transform(v, cells, DATA, starts[get_group_id(0)], twists, twiddles);
     FOR_EACH_ROUND (r, LAST) {
         Elem a[HALF], b[HALF];
         last_forward(v + r * BLOCK, a, b);
         FOR_UNROLLED (k, 0, HALF) {
-            *kept(spectrum, r, k, 0) = a[k];
-            *kept(spectrum, r, k, 1) = b[k];
+            put(kept(place_of(spectrum, plane), r, k, 0), tidy(a[k]));
+            put(kept(place_of(spectrum, plane), r, k, 1), tidy(b[k]));
         }
     }
 }

@@ -2,15 +2,17 @@
 
 /* Multiplies by the difference of two. That of two numbers has no more round-off than a square. */
 KERNEL_OF(ITEMS)
-void rows_difference(ROWS_ARGS, global Elem *restrict first, global Elem *restrict second)
+void rows_difference(ROWS_ARGS, global Stored *restrict first, global Stored *restrict second)
 {
     local Cell cells[CELLS];
-    convolve(data, starts, twists, twiddles, zero, cells, 2, first, second);
+    convolve(DATA, starts, twists, twiddles, zero, cells, 2, place_of(first, plane),
+             place_of(second, plane));
 }
 
 /* Starts the inverse transform of the product of two, which may be the same. */
-KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Elem *first, global Elem *second)
+KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Stored *one, global Stored *other)
 {
+    const Place first = place_of(one, plane), second = place_of(other, plane);
     local Cell cells[CELLS];
     Elem v[HELD];
     (void)zero; /* It has no first half. */
@@ -19,12 +21,12 @@ KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Elem *first, global Elem *s
         Elem a[HALF], b[HALF];
         const Elem root = first_root(twists, twiddles, r);
         FOR_UNROLLED (k, 0, HALF) {
-            a[k] = *kept(first, r, k, 0);
-            b[k] = *kept(first, r, k, 1);
-            multiply_pair(a + k, b + k, *kept(second, r, k, 0), *kept(second, r, k, 1),
+            a[k] = get(kept(first, r, k, 0));
+            b[k] = get(kept(first, r, k, 1));
+            multiply_pair(a + k, b + k, get(kept(second, r, k, 0)), get(kept(second, r, k, 1)),
                           turn(root, 16 / HALF * k));
         }
         last_inverse(v + r * BLOCK, a, b);
     }
-    invert_and_store(v, cells, data, starts[get_group_id(0)], twists, twiddles);
+    invert_and_store(v, cells, DATA, starts[get_group_id(0)], twists, twiddles);
 }

@@ -107,61 +107,59 @@ INLINE void exchange(Elem *v, local Cell *cells, int from, int to)
         FOR_UNROLLED (leg, 0, legs(to))
             v[r * legs(to) + leg] = cells[cell(to, r, leg)];
 #else
-    Scalar first[HELD];
+    Scalar parts[HELD][PARTS];
+    FOR_UNROLLED (part, 0, PARTS) {
+        FOR_UNROLLED (i, 0, HELD)
+            parts[i][part] = 0;
+        FOR_EACH_ROUND (r, from)
+            FOR_UNROLLED (leg, 0, legs(from))
+                cells[cell(from, r, leg)] = part_of(v[r * legs(from) + leg], part);
+        barrier(part == PARTS - 1 ? fence : CLK_LOCAL_MEM_FENCE);
+        FOR_EACH_ROUND (r, to)
+            FOR_UNROLLED (leg, 0, legs(to))
+                parts[r * legs(to) + leg][part] = cells[cell(to, r, leg)];
+        if (part < PARTS - 1)
+            barrier(CLK_LOCAL_MEM_FENCE);
+    }
     FOR_UNROLLED (i, 0, HELD)
-        first[i] = 0;
-    FOR_EACH_ROUND (r, from)
-        FOR_UNROLLED (leg, 0, legs(from))
-            cells[cell(from, r, leg)] = v[r * legs(from) + leg].x;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_EACH_ROUND (r, to)
-        FOR_UNROLLED (leg, 0, legs(to))
-            first[r * legs(to) + leg] = cells[cell(to, r, leg)];
-    barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_EACH_ROUND (r, from)
-        FOR_UNROLLED (leg, 0, legs(from))
-            cells[cell(from, r, leg)] = v[r * legs(from) + leg].y;
-    barrier(fence);
-    FOR_UNROLLED (i, 0, HELD)
-        v[i] = elem(first[i], 0);
-    FOR_EACH_ROUND (r, to)
-        FOR_UNROLLED (leg, 0, legs(to))
-            v[r * legs(to) + leg].y = cells[cell(to, r, leg)];
+        v[i] = from_parts(parts[i]);
 #endif
 }
 
 /* The table holds, for each stage but the last, (radix - 1) * span twiddles, leg by leg. The
  * stages before `stage` add up to the difference below. */
-INLINE Elem twiddle(global const Elem *twiddles, int stage, int round, int leg)
+INLINE Root twiddle(global const Root *twiddles, int stage, int round, int leg)
 {
     const int start = LENGTH - radix(stage) * span(stage);
     return (twiddles + butterfly(round) / LANES % span(stage))[start + (leg - 1) * span(stage)];
 }
 
-INLINE void stage_forward(Elem *v, local Cell *cells, global const Elem *twiddles, int stage)
+INLINE void stage_forward(Elem *v, local Cell *cells, global const Root *twiddles, int stage)
 {
     FOR_EACH_ROUND (r, stage) {
         Elem *points = v + r * radix(stage);
         dft(points, radix(stage));
+        points[0] = tidy(points[0]);
         FOR_UNROLLED (leg, 1, radix(stage))
-            points[leg] = mul(points[leg], twiddle(twiddles, stage, r, leg));
+            points[leg] = mul_root(points[leg], twiddle(twiddles, stage, r, leg));
     }
     exchange(v, cells, stage, stage + 1);
 }
 
-INLINE void stage_inverse(Elem *v, local Cell *cells, global const Elem *twiddles, int stage)
+INLINE void stage_inverse(Elem *v, local Cell *cells, global const Root *twiddles, int stage)
 {
     exchange(v, cells, stage + 1, stage);
     FOR_EACH_ROUND (r, stage) {
         Elem *points = v + r * radix(stage);
+        points[0] = tidy(points[0]);
         FOR_UNROLLED (leg, 1, radix(stage))
-            points[leg] = mul(points[leg], conjugate(twiddle(twiddles, stage, r, leg)));
+            points[leg] = mul_root(points[leg], inverse_root(twiddle(twiddles, stage, r, leg)));
         dft_inverse(points, radix(stage));
     }
 }
 
 /* All stages but the last, whose butterflies have no twiddles and are left to the caller. */
-INLINE void tile_forward(Elem *v, local Cell *cells, global const Elem *twiddles)
+INLINE void tile_forward(Elem *v, local Cell *cells, global const Root *twiddles)
 {
     stage_forward(v, cells, twiddles, 0);
     if (STAGES > 2)
@@ -171,7 +169,7 @@ INLINE void tile_forward(Elem *v, local Cell *cells, global const Elem *twiddles
 }
 
 /* Undoes tile_forward, but for a factor. */
-INLINE void tile_inverse(Elem *v, local Cell *cells, global const Elem *twiddles)
+INLINE void tile_inverse(Elem *v, local Cell *cells, global const Root *twiddles)
 {
     if (STAGES > 3)
         stage_inverse(v, cells, twiddles, 2);
@@ -184,5 +182,5 @@ INLINE void tile_inverse(Elem *v, local Cell *cells, global const Elem *twiddles
 INLINE void tile_clear(Elem *v)
 {
     FOR_UNROLLED (i, 0, HELD)
-        v[i] = elem(0, 0);
+        v[i] = nothing();
 }

@@ -5,7 +5,7 @@
  * be had, the middles so far, and the left^h that wait for their right. Only the verifying that
  * follows shows whether they are right; no result depends on them. */
 #include "base/error.h"
-#include "workloads/mersenne/engine.h"
+#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/points.h"
 #include "workloads/mersenne/prp.h"
 
@@ -67,14 +67,15 @@ static void *open_build(QnPhaseContext *ctx, GError **error)
 
 static void hash_middle(Build *build, unsigned level)
 {
-    build->multipliers[level] = qn_proof_hash(
-        &build->chain, FALSE, g_bytes_get_data(build->values->pdata[level], NULL), build->engine.p);
+    build->multipliers[level] =
+        qn_proof_hash(&build->chain, FALSE, g_bytes_get_data(build->values->pdata[level], NULL),
+                      build->engine.modulus.p);
 }
 
 static gboolean split_state(GBytes *saved, const QnProof *proof, uint64_t done, QnState *state,
                             GError **error)
 {
-    if (!qn_state_split(saved, proof->p, 0, SIZE_MAX, state, error))
+    if (!qn_state_split(saved, qn_mersenne(proof->p), 0, SIZE_MAX, state, error))
         return FALSE;
     const size_t count = level_of(done) < state->number
                              ? level_of(done) + (size_t)__builtin_popcount(pair_of(done))
@@ -106,7 +107,8 @@ static GBytes *read_leaf(Build *build, unsigned level, uint32_t leaf)
 {
     const QnPhaseContext *ctx = build->engine.ctx;
     g_autoptr(GError) error = NULL;
-    GBytes *residue = qn_point_read(ctx, qn_proof_point(build->engine.p, level, leaf), &error);
+    GBytes *residue =
+        qn_point_read(ctx, qn_proof_point(build->engine.modulus.p, level, leaf), &error);
     if (residue)
         return residue;
     qn_log(ctx->rt, QN_LOG_WARNING, "%s: %s; lowering the proof's power to %u", ctx->job->id,

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "workloads/mersenne/assignment.h"
-#include "workloads/mersenne/engine.h"
+#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/prp.h"
 
 enum {
@@ -73,7 +73,7 @@ static gboolean split_state(const QnPhaseContext *ctx, GBytes *saved, QnState *s
     g_autoptr(GBytes) start = read_start(ctx, p, &absent);
     if (!start && !qn_error_is(absent, QN_ERROR_MISSING))
         return qn_fail_with(error, &absent);
-    if (!qn_state_split(saved, p, RESIDUES, RESIDUES, state, error))
+    if (!qn_state_split(saved, qn_mersenne(p), RESIDUES, RESIDUES, state, error))
         return FALSE;
     if (start && memcmp(g_bytes_get_data(start, NULL), state->residues + qn_residue_size(p),
                         qn_residue_size(p)) != 0)
@@ -86,7 +86,7 @@ static gboolean split_state(const QnPhaseContext *ctx, GBytes *saved, QnState *s
 static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
 {
     Cert *cert = data;
-    const uint32_t p = cert->engine.p;
+    const uint32_t p = cert->engine.modulus.p;
     QnState state;
     if (done > 0 && !split_state(cert->engine.ctx, saved, &state, error))
         return FALSE;
@@ -120,7 +120,7 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
 static GBytes *save(void *state)
 {
     const Cert *cert = state;
-    return qn_state_join(qn_engine_words(&cert->engine), cert->residues, RESIDUES);
+    return qn_state_join(qn_engine_stamp(&cert->engine), cert->residues, RESIDUES);
 }
 
 /* The start value goes with the checkpoints: it must not be taken for a later certificate's. */

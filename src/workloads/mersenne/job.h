@@ -1,16 +1,13 @@
 /* job.h: what the GIMPS workloads share: a job's parameters, and the options for them. */
 #pragma once
 
-#include "residue/planner.h"
-#include "task/workload.h"
+#include "residue/engine.h"
 #include "workloads/mersenne/assignment.h"
 #include "workloads/mersenne/residues.h"
 
 typedef struct {
+    QnRingChoice ring;
     uint32_t p;
-    uint32_t min_words;
-    gboolean has_shape;
-    QnShape shape;
 
     uint64_t iterations; /* Where a test is to pause, or 0; a certificate's squarings. */
     QnResidueType residue_type;
@@ -21,6 +18,10 @@ typedef struct {
     char *path; /* Of a proof to verify, and its content. */
     GBytes *file;
 } QnMersenneParams;
+
+enum {
+    QN_RESIDUES_OF_A_GCD = 20, /* GMP's memory for that or a Jacobi symbol. */
+};
 
 void qn_mersenne_params_free(void *data);
 
@@ -34,13 +35,6 @@ void qn_mersenne_params_free(void *data);
     {                                                                                              \
         "computer", "NAME", "this computer's PrimeNet name, for the result"                        \
     }
-
-extern const QnOption qn_fft_options[];
-
-gboolean qn_fft_option_check(const QnArgs *args, GError **error);
-/* Reads --fft, and holds it against the exponent if that is known. The second is for when it is. */
-gboolean qn_fft_option_parse(const QnArgs *args, QnMersenneParams *params, GError **error);
-gboolean qn_shape_takes_exponent(const QnMersenneParams *params, GError **error);
 
 /* The command's one operand, and its --iters, which is at most p - `fewer`. */
 gboolean qn_exponent_operand(const QnWorkload *workload, const QnArgs *args, unsigned fewer,
@@ -60,8 +54,8 @@ void qn_name_add_factors(GString *name, char **factors);
 json_t *qn_known_factors(const QnMersenneParams *params);
 
 /* The outcome of a test that has got to `x` and pauses. */
-void qn_result_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t words,
+void qn_result_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t stamp,
                       QnOutcome *outcome);
 
 /* Adds the keys that end every result line. */
-void qn_result_sign(json_t *result, uint32_t words);
+void qn_result_sign(json_t *result, uint32_t stamp);

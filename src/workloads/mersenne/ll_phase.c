@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "workloads/mersenne/engine.h"
 #include "workloads/mersenne/jacobi.h"
+#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/ll.h"
 #include "workloads/mersenne/progress.h"
 #include "workloads/mersenne/prpll.h"
@@ -58,7 +58,7 @@ static void *open_test(QnPhaseContext *ctx, GError **error)
  * comes only from a square root of 2, and modulo a prime those are 2^((p+1)/2) and its negative. */
 static void note_last_but_one(Test *test, mpz_t s)
 {
-    const uint32_t p = test->engine.p;
+    const uint32_t p = test->engine.modulus.p;
     qn_mersenne_reduce(s, p);
     test->may_end_at_zero = (mpz_popcount(s) == 1 && mpz_tstbit(s, (p + 1) / 2)) ||
                             (mpz_popcount(s) == p - 1 && !mpz_tstbit(s, (p + 1) / 2));
@@ -67,7 +67,7 @@ static void note_last_but_one(Test *test, mpz_t s)
 static GBytes *check_prpll(void *state, const QnOwlSave *save, GError **error)
 {
     const QnEngine *engine = state;
-    g_autoptr(QnErrand) errand = qn_jacobi_start(save->residue, engine->p);
+    g_autoptr(QnErrand) errand = qn_jacobi_start(save->residue, engine->modulus.p);
     const QnJacobi *verdict = NULL;
     while (!(verdict = qn_errand_result(errand))) {
         if (!qn_pause(engine->ctx->rt, 1e-6 * POLL_US, error))
@@ -84,8 +84,8 @@ static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved
     const QnEngine *engine = state;
     g_autoptr(GBytes) residue = NULL;
     const gboolean ok = qn_owl_take_over(engine->ctx, "LL", check_prpll, state,
-                                         MIN(last, engine->p - 3), done, &residue, error);
-    *saved = residue ? qn_state_join(qn_engine_words(engine), &residue, 1) : NULL;
+                                         MIN(last, engine->modulus.p - 3), done, &residue, error);
+    *saved = residue ? qn_state_join(qn_engine_stamp(engine), &residue, 1) : NULL;
     return ok;
 }
 
@@ -94,10 +94,10 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     Test *test = data;
     g_auto(QnInt) s;
     mpz_init_set_ui(s, 4);
-    if (done > 0 && !qn_state_read(saved, test->engine.p, s, error))
+    if (done > 0 && !qn_state_read(saved, qn_mersenne(test->engine.modulus.p), s, error))
         return FALSE;
     test->done = done;
-    if (done == test->engine.p - 3)
+    if (done == test->engine.modulus.p - 3)
         note_last_but_one(test, s);
     return qn_ring_write(test->engine.ring, S, s, error);
 }
@@ -105,7 +105,7 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
 static gboolean step(void *state, const QnStep *request, GError **error)
 {
     Test *test = state;
-    const uint64_t last_but_one = test->engine.p - 3;
+    const uint64_t last_but_one = test->engine.modulus.p - 3;
     qn_engine_note_pace(&test->engine, request);
     for (const uint64_t end = test->done + request->units; test->done < end;) {
         const uint64_t until = test->done < last_but_one ? MIN(end, last_but_one) : end;
@@ -139,11 +139,11 @@ static gboolean start_check(Test *test, QnChecked *checked, GError **error)
         return FALSE;
     if (!g_bytes_equal(residue, again))
         return qn_fail(error, QN_ERROR_CHECK, "the residue was read in two ways");
-    if (is_zero(residue) != (test->done == test->engine.p - 2 && test->may_end_at_zero))
+    if (is_zero(residue) != (test->done == test->engine.modulus.p - 2 && test->may_end_at_zero))
         return qn_fail(error, QN_ERROR_CHECK, "the residue %s zero, against the one before",
                        is_zero(residue) ? "is" : "is not");
     qn_errand_free(test->pending);
-    test->pending = qn_jacobi_start(residue, test->engine.p);
+    test->pending = qn_jacobi_start(residue, test->engine.modulus.p);
     test->pending_done = test->done;
     return TRUE;
 }
@@ -166,7 +166,7 @@ static gboolean collect_check(Test *test, QnChecked *checked, GError **error)
     g_snprintf(checked->remark, sizeof checked->remark, "res64 %s, %s",
                qn_res64_of_bytes(residue).text, health);
     checked->behind = test->done - test->pending_done;
-    test->saved = qn_state_join(qn_engine_words(&test->engine), &residue, 1);
+    test->saved = qn_state_join(qn_engine_stamp(&test->engine), &residue, 1);
     qn_errand_free(g_steal_pointer(&test->pending));
     return TRUE;
 }
@@ -176,7 +176,8 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
     Test *test = state;
     const QnRuntime *rt = test->engine.ctx->rt;
     const gboolean stopping = qn_stop_wanted(rt);
-    const gboolean awaited = stopping ? test->engine.p <= LARGEST_QUICK_EXPONENT : checked->is_last;
+    const gboolean awaited =
+        stopping ? test->engine.modulus.p <= LARGEST_QUICK_EXPONENT : checked->is_last;
     const gboolean starts = awaited || !(test->pending || stopping);
     if (starts ? !start_check(test, checked, error)
                : !qn_engine_check_health(&test->engine, checked, error))
@@ -205,8 +206,8 @@ static gboolean damage(void *state, GError **error)
         return FALSE;
     for (;;) {
         mpz_add_ui(s, s, 1);
-        g_autoptr(GBytes) spoilt = qn_residue_bytes(s, engine->p);
-        if (!qn_jacobi_holds(spoilt, engine->p))
+        g_autoptr(GBytes) spoilt = qn_residue_bytes(s, engine->modulus.p);
+        if (!qn_jacobi_holds(spoilt, engine->modulus.p))
             return qn_ring_write(engine->ring, S, s, error);
     }
 }
@@ -217,7 +218,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     const QnMersenneParams *params = ctx->job->params;
     const uint32_t p = params->p;
     QnState state;
-    if (!qn_state_split(saved, p, 1, 1, &state, error))
+    if (!qn_state_split(saved, qn_mersenne(p), 1, 1, &state, error))
         return FALSE;
     g_auto(QnInt) s;
     mpz_init(s);

@@ -53,7 +53,7 @@ static void add_to_log(const QnEngine *engine, const char *text)
     if (!json_object_get(engine->ctx->job->labels, "aid"))
         return;
     g_autofree char *path = qn_folder_file(engine->ctx->folder, "gpuowl.log");
-    g_autofree char *prefix = g_strdup_printf("quern %u ", engine->p);
+    g_autofree char *prefix = g_strdup_printf("quern %u ", engine->modulus.p);
     g_autofree char *line = qn_log_line(prefix, text);
     g_auto(QnFd) fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
     if (fd >= 0)
@@ -66,7 +66,7 @@ void qn_progress_of_test(const QnEngine *engine, const char *kind, uint64_t iter
     const QnPhaseContext *ctx = engine->ctx;
     if (!ctx->job->is_of_line)
         return;
-    const uint32_t p = engine->p;
+    const uint32_t p = engine->modulus.p;
     const gboolean is_ll = g_str_equal(kind, "LL");
     const QnRes64 res64 = qn_res64_of_bytes(residue);
     g_autofree char *details =
@@ -94,13 +94,14 @@ void qn_progress_of_pm1(const QnEngine *engine, int stage, QnPm1Bounds bounds, u
     const QnPhaseContext *ctx = engine->ctx;
     if (!ctx->job->is_of_line)
         return;
-    g_autofree char *name = g_strdup_printf("%u.p%d.owl", engine->p, stage);
+    g_autofree char *name = g_strdup_printf("%u.p%d.owl", engine->modulus.p, stage);
     g_autofree char *line =
-        stage == 1 ? g_strdup_printf("OWL PM1 1 %u %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
-                                     engine->p, bounds.b1, done, total)
-                   : g_strdup_printf("OWL P2 1 %u %" PRIu64 " %" PRIu64 " %u %d %" PRIu64 "\n",
-                                     engine->p, bounds.b1, bounds.b2, qn_engine_words(engine),
-                                     OWL_VALUES, OWL_VALUES * done / total);
+        stage == 1
+            ? g_strdup_printf("OWL PM1 1 %u %" PRIu64 " %" PRIu64 " %" PRIu64 "\n",
+                              engine->modulus.p, bounds.b1, done, total)
+            : g_strdup_printf("OWL P2 1 %u %" PRIu64 " %" PRIu64 " %u %d %" PRIu64 "\n",
+                              engine->modulus.p, bounds.b1, bounds.b2, qn_engine_words(engine),
+                              OWL_VALUES, OWL_VALUES * done / total);
     put(ctx, name, line);
     clear_out(ctx, (const char *const[]){name, NULL});
 }

@@ -5,7 +5,7 @@
  * hints, so a failure to write them is not reported. */
 #pragma once
 
-#include "workloads/mersenne/engine.h"
+#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/pm1/bounds.h"
 
 /* `kind` is "PRP" or "LL". */

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "workloads/mersenne/assignment.h"
-#include "workloads/mersenne/engine.h"
+#include "workloads/mersenne/job.h"
 
 /* Of the options about the proof, the last that was given; or else one that the job inherits. */
 static const char *proof_option(const QnArgs *args)

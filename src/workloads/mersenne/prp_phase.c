@@ -1,7 +1,7 @@
 /* prp_phase.c: p squarings of 3, as a phase for the driver. The saved state is the transform's
  * length and the residue; at the end, also the one before if the residue type needs that. */
 #include "base/error.h"
-#include "workloads/mersenne/engine.h"
+#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/points.h"
 #include "workloads/mersenne/progress.h"
 #include "workloads/mersenne/prp.h"
@@ -53,11 +53,11 @@ static GBytes *check_prpll(void *state, const QnOwlSave *save, GError **error)
     g_auto(QnInt) product;
     g_auto(QnInt) x;
     mpz_inits(product, x, NULL);
-    qn_residue_read(product, g_bytes_get_data(save->residue, NULL), engine->p);
+    qn_residue_read(product, g_bytes_get_data(save->residue, NULL), engine->modulus.p);
     gboolean agree = mpz_sgn(product) == 0;
     if (!agree && !qn_gerbicz_recover(engine->ring, product, save->block, x, &agree, error))
         return NULL;
-    g_autoptr(GBytes) residue = qn_residue_bytes(x, engine->p);
+    g_autoptr(GBytes) residue = qn_residue_bytes(x, engine->modulus.p);
     if (!agree)
         qn_error_set(error, QN_ERROR_CHECK, "the Gerbicz check failed on a checkpoint of PRPLL's");
     else if (mpz_sgn(x) == 0 || mpz_getlimbn(x, 0) != save->res64)
@@ -70,18 +70,18 @@ static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved
     const QnEngine *engine = state;
     g_autoptr(GBytes) residue = NULL;
     const gboolean ok = qn_owl_take_over(engine->ctx, "PRP", check_prpll, state,
-                                         MIN(last, engine->p - 1), done, &residue, error);
-    *saved = residue ? qn_state_join(qn_engine_words(engine), &residue, 1) : NULL;
+                                         MIN(last, engine->modulus.p - 1), done, &residue, error);
+    *saved = residue ? qn_state_join(qn_engine_stamp(engine), &residue, 1) : NULL;
     return ok;
 }
 
 static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
     Test *test = state;
-    const uint32_t p = test->engine.p;
+    const uint32_t p = test->engine.modulus.p;
     g_auto(QnInt) x;
     mpz_init_set_ui(x, 3);
-    if (done > 0 && !qn_state_read(saved, p, x, error))
+    if (done > 0 && !qn_state_read(saved, qn_mersenne(p), x, error))
         return FALSE;
     test->done = done;
     test->before_last = done == p - 1 ? qn_residue_bytes(x, p) : NULL;
@@ -93,15 +93,16 @@ static GBytes *peek(Test *test, GError **error)
 {
     g_auto(QnInt) x;
     mpz_init(x);
-    return qn_gerbicz_peek(test->engine.chain, x, error) ? qn_residue_bytes(x, test->engine.p)
-                                                         : NULL;
+    return qn_gerbicz_peek(test->engine.chain, x, error)
+               ? qn_residue_bytes(x, test->engine.modulus.p)
+               : NULL;
 }
 
 /* What is kept here is not checked yet. If the check fails, it is kept again on the way back. */
 static gboolean step(void *state, const QnStep *request, GError **error)
 {
     Test *test = state;
-    const uint64_t wanted = needs_before_last(test->engine.ctx) ? test->engine.p - 1 : 0;
+    const uint64_t wanted = needs_before_last(test->engine.ctx) ? test->engine.modulus.p - 1 : 0;
     for (const uint64_t end = test->done + request->units; test->done < end;) {
         const uint64_t point = qn_points_next(test->points, test->done);
         const uint64_t until = MIN(MIN(end, point), wanted > test->done ? wanted : end);
@@ -129,8 +130,9 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
         return FALSE;
     qn_points_flush(test->points);
     qn_progress_of_test(&test->engine, "PRP", test->done, residue);
-    const gboolean both = test->done == test->engine.p && needs_before_last(test->engine.ctx);
-    test->saved = qn_state_join(qn_engine_words(&test->engine),
+    const gboolean both =
+        test->done == test->engine.modulus.p && needs_before_last(test->engine.ctx);
+    test->saved = qn_state_join(qn_engine_stamp(&test->engine),
                                 (GBytes *[]){residue, test->before_last}, 1 + both);
     return TRUE;
 }
@@ -147,7 +149,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     const uint32_t p = params->p;
     const size_t count = 1 + (done == p && needs_before_last(ctx));
     QnState state;
-    if (!qn_state_split(saved, p, count, count, &state, error))
+    if (!qn_state_split(saved, qn_mersenne(p), count, count, &state, error))
         return FALSE;
     if (params->iterations) {
         g_auto(QnInt) x;

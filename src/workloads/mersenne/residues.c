@@ -5,23 +5,16 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(EVP_MD_CTX, EVP_MD_CTX_free)
 
-/* Whole limbs are copied as they lie, which is many times faster than GMP's import and export. */
 GBytes *qn_residue_bytes(mpz_t x, uint32_t p)
 {
-    qn_mersenne_reduce(x, p);
-    char *data = g_malloc0(qn_residue_size(p));
-    memcpy(data, mpz_limbs_read(x), mpz_sgn(x) ? mpz_sizeinbase(x, 256) : 0);
-    return g_bytes_new_take(data, qn_residue_size(p));
+    const QnModulus modulus = qn_mersenne(p);
+    return qn_value_bytes(&modulus, x);
 }
 
 void qn_residue_read(mpz_t x, const void *bytes, uint32_t p)
 {
-    const mp_size_t size = p / GMP_NUMB_BITS + 1;
-    mp_limb_t *limbs = mpz_limbs_write(x, size);
-    limbs[size - 1] = 0;
-    memcpy(limbs, bytes, qn_residue_size(p));
-    mpz_limbs_finish(x, size);
-    qn_mersenne_reduce(x, p);
+    const QnModulus modulus = qn_mersenne(p);
+    qn_value_read(&modulus, x, bytes);
 }
 
 QnRes64 qn_res64(const mpz_t value)

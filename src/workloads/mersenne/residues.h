@@ -1,7 +1,7 @@
 /* residues.h: residues modulo 2^p - 1 as GIMPS stores, shows and hashes them. */
 #pragma once
 
-#include "residue/digits.h"
+#include "residue/modulus.h"
 
 static inline size_t qn_residue_size(uint32_t p)
 {

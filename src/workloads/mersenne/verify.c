@@ -19,7 +19,7 @@ static QnJob *parse(const QnArgs *args, GError **error)
     QnMersenneParams *params = g_new0(QnMersenneParams, 1);
     params->path = g_strdup(args->operands[0]);
     g_autoptr(QnJob) job = qn_job_new(&qn_verify_workload, "verify", json_object(), params);
-    return qn_fft_option_parse(args, params, error) ? g_steal_pointer(&job) : NULL;
+    return qn_fft_option_parse(args, &params->ring, error) ? g_steal_pointer(&job) : NULL;
 }
 
 static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
@@ -35,6 +35,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
         return FALSE;
     }
     params->p = proof.p;
+    params->ring.modulus = qn_mersenne(proof.p);
     params->proof_power = proof.power;
     params->residue_type = params->factors ? QN_RESIDUE_COFACTOR : QN_RESIDUE_FERMAT;
     g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, params->file);
@@ -43,7 +44,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     job->id = g_strdup_printf("verify-%u-%.*s", proof.p, ID_DIGITS, hash);
     job->forecast = (QnForecast){(double)qn_proof_span(proof.p, proof.power) * proof.p, proof.p,
                                  g_bytes_get_size(params->file) + proof.p};
-    return qn_shape_takes_exponent(params, error);
+    return qn_ring_choice_is_sound(&params->ring, error);
 }
 
 QnProof qn_verify_proof(const QnJob *job)

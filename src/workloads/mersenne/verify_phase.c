@@ -5,7 +5,7 @@
  * halving is done twice, and the squarings are under Gerbicz's check. The saved state is A and B.
  */
 #include "base/error.h"
-#include "workloads/mersenne/engine.h"
+#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/prp.h"
 
 enum {
@@ -73,7 +73,7 @@ static gboolean start_squaring(Verifier *verifier, GError **error)
 {
     g_auto(QnInt) a;
     mpz_init(a);
-    qn_residue_read(a, g_bytes_get_data(verifier->claim[A], NULL), verifier->engine.p);
+    qn_residue_read(a, g_bytes_get_data(verifier->claim[A], NULL), verifier->engine.modulus.p);
     return mpz_sgn(a) == 0 || qn_engine_start(&verifier->engine, a, error);
 }
 
@@ -83,7 +83,7 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     const QnProof *proof = &verifier->handover.proof;
     const size_t size = qn_residue_size(proof->p);
     QnState state;
-    if (done > 0 && !qn_state_split(saved, proof->p, CLAIM, CLAIM, &state, error))
+    if (done > 0 && !qn_state_split(saved, qn_mersenne(proof->p), CLAIM, CLAIM, &state, error))
         return FALSE;
     g_auto(QnInt) three;
     mpz_init_set_ui(three, 3);
@@ -177,7 +177,7 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
 static GBytes *save(void *state)
 {
     const Verifier *verifier = state;
-    return qn_state_join(qn_engine_words(&verifier->engine), verifier->claim, CLAIM);
+    return qn_state_join(qn_engine_stamp(&verifier->engine), verifier->claim, CLAIM);
 }
 
 static gboolean damage(void *state, GError **error)
@@ -222,7 +222,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     const QnProof *proof = &handover.proof;
     QnState state;
     if (!find_proof(ctx, &handover, error) ||
-        !qn_state_split(saved, proof->p, CLAIM, CLAIM, &state, error))
+        !qn_state_split(saved, qn_mersenne(proof->p), CLAIM, CLAIM, &state, error))
         return FALSE;
     g_auto(QnInt) a;
     mpz_init(a);

@@ -2,7 +2,7 @@
  * saved state is the transform's length and the residue. */
 #include <inttypes.h>
 
-#include "workloads/mersenne/engine.h"
+#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/progress.h"
 
@@ -62,7 +62,7 @@ static void *open_stage(QnPhaseContext *ctx, GError **error)
     mpz_init(stage->exponent);
     if (qn_baton_take(ctx, &qn_stage1_phase, &stage->baton, error) &&
         qn_engine_open(&stage->engine, ctx, error) &&
-        qn_ring_test_tripling(stage->engine.ring, error))
+        qn_ring_test_scaling(stage->engine.ring, error))
         return stage;
     close_stage(stage);
     return NULL;
@@ -74,12 +74,12 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     QnEngine *engine = &stage->engine;
     g_auto(QnInt) x;
     mpz_init_set_ui(x, 3);
-    if ((done > 0 && !qn_state_read(saved, engine->p, x, error)) ||
+    if ((done > 0 && !qn_state_read(saved, qn_mersenne(engine->modulus.p), x, error)) ||
         !qn_engine_start(engine, x, error))
         return FALSE;
     qn_log(engine->ctx->rt, QN_LOG_INFO, "%s: stage 1, to B1 = %" PRIu64 ", on %s",
            engine->ctx->job->id, stage->baton.bounds.b1, qn_engine_describe(engine).text);
-    qn_stage1_exponent(stage->exponent, engine->p, stage->baton.bounds.b1);
+    qn_stage1_exponent(stage->exponent, engine->modulus.p, stage->baton.bounds.b1);
     qn_gerbicz_follow(engine->chain, stage->exponent, stage->baton.squarings - done);
     stage->done = done;
     return TRUE;
@@ -105,7 +105,7 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
 static GBytes *save(void *state)
 {
     const Stage *stage = state;
-    return qn_state_join(qn_engine_words(&stage->engine), &stage->residue, 1);
+    return qn_state_join(qn_engine_stamp(&stage->engine), &stage->residue, 1);
 }
 
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
@@ -116,7 +116,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     g_auto(QnBaton) baton = {0};
     QnState state;
     if (!qn_baton_take(ctx, &qn_stage1_phase, &baton, error) ||
-        !qn_state_split(saved, p, 1, 1, &state, error))
+        !qn_state_split(saved, qn_mersenne(p), 1, 1, &state, error))
         return FALSE;
     g_autoptr(GBytes) x = g_bytes_new_static(state.residues, qn_residue_size(p));
     baton.words = state.number;

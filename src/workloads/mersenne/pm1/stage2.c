@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "workloads/mersenne/engine.h"
+#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/pm1/factors.h"
 #include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/pm1/product.h"
@@ -114,7 +114,7 @@ static gboolean counts_agree(const Stage *stage)
 
 static gboolean restore(Stage *stage, GBytes *saved, mpz_t product, GError **error)
 {
-    const uint32_t p = stage->engine.p;
+    const uint32_t p = stage->engine.modulus.p;
     const size_t bytes = stage->pairing->n_babies * sizeof *stage->blocks_done;
     g_auto(QnSealed) state = {0};
     if (!unseal(saved, p, &state, error))
@@ -182,7 +182,7 @@ static void collect_search(Stage *stage, QnChecked *checked)
 static gboolean check(void *state, QnChecked *checked, GError **error)
 {
     Stage *stage = state;
-    const uint32_t p = stage->engine.p;
+    const uint32_t p = stage->engine.modulus.p;
     g_auto(QnInt) product;
     mpz_init(product);
     gboolean sound = FALSE;
@@ -203,7 +203,7 @@ static GBytes *save(void *state)
 {
     const Stage *stage = state;
     g_autoptr(json_t) header =
-        json_pack("{si sO*}", "words", qn_engine_words(&stage->engine), "stage_1", stage->found);
+        json_pack("{si sO*}", "words", qn_engine_stamp(&stage->engine), "stage_1", stage->found);
     g_autoptr(GBytes) counts = g_bytes_new_static(
         stage->blocks_done, stage->pairing->n_babies * sizeof *stage->blocks_done);
     return qn_seal(&FORMAT, header, (GBytes *[]){stage->residue, counts}, 2);

@@ -1,23 +1,22 @@
-/* engine.h: the ring of a job's exponent, as each of its phases plans, opens and checks it. */
+/* engine.h: the ring of a job, as each of its phases plans, opens and checks it. The job's
+ * parameters start with a QnRingChoice. */
 #pragma once
 
+#include "residue/choice.h"
 #include "residue/gerbicz.h"
-#include "workloads/mersenne/job.h"
-#include "workloads/mersenne/residues.h"
-
-enum {
-    QN_RESIDUES_OF_A_GCD = 20, /* GMP's memory for that or a Jacobi symbol. */
-};
 
 /* A phase's state starts with one, so that the last two functions serve as the phase's own. */
 typedef struct {
     QnPhaseContext *ctx;
-    uint32_t p;
+    QnModulus modulus;
     QnRing *ring;
     QnGerbicz *chain; /* Or NULL. */
     unsigned slots;
     double unit_s; /* As last measured; at first from two squarings. */
 } QnEngine;
+
+/* For a phase that takes another base than its job's: call it before planning. */
+void qn_engine_set_base(QnPhaseContext *ctx, uint32_t base);
 
 gboolean qn_engine_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
                             GError **error);
@@ -38,6 +37,11 @@ gboolean qn_engine_plan_slots(const QnPhaseContext *ctx, unsigned residues, QnSl
 gboolean qn_engine_open_slots(QnEngine *engine, QnPhaseContext *ctx, QnSlots slots, GError **error);
 
 uint32_t qn_engine_words(const QnEngine *engine);
+
+/* Its length and field in one number, for saved states and results. */
+uint32_t qn_engine_stamp(const QnEngine *engine);
+uint32_t qn_stamp_words(uint32_t stamp);
+const char *qn_stamp_field(uint32_t stamp);
 
 typedef struct {
     char text[160];
@@ -74,7 +78,7 @@ typedef struct {
 } QnState;
 
 /* Fails with QN_ERROR_DAMAGED unless it has from `least` to `most` of them. */
-gboolean qn_state_split(GBytes *saved, uint32_t p, size_t least, size_t most, QnState *state,
+gboolean qn_state_split(GBytes *saved, QnModulus modulus, size_t least, size_t most, QnState *state,
                         GError **error);
 /* Of a state with one. */
-gboolean qn_state_read(GBytes *saved, uint32_t p, mpz_t x, GError **error);
+gboolean qn_state_read(GBytes *saved, QnModulus modulus, mpz_t x, GError **error);

@@ -1,7 +1,10 @@
-#include "workloads/mersenne/engine.h"
+#include "residue/engine.h"
+
+#include <inttypes.h>
 
 #include "base/error.h"
 #include "base/units.h"
+#include "residue/planner.h"
 #include "residue/ring_variants.h"
 
 /* A word is rounded wrongly at 0.5. The lengths are chosen to stay below this. */
@@ -10,39 +13,53 @@ static const double HIGH_ROUNDOFF = 0.46;
 static const double LONGEST_BLOCK_S = 2;
 
 /* The keys of the phase's notes. */
+static const char BASE[] = "base";
 static const char MIN_WORDS[] = "min_words";
 static const char ROUNDOFF_SEEN[] = "roundoff_seen";
 
 enum {
+    STAMP_FIELD_BIT = 28,
     RESIDUES_OF_A_CHECK = 8, /* With its checkpoint. */
 };
 
-static GArray *plan_shapes(const QnJob *job, const QnDeviceInfo *device, uint32_t min_words,
-                           gboolean portable, GError **error)
+static QnModulus modulus_now(const QnPhaseContext *ctx)
 {
-    const QnMersenneParams *params = job->params;
-    const QnShapeRequest request = {
-        .p = params->p,
-        .min_words = MAX(params->min_words, min_words),
-        .shape = params->has_shape ? &params->shape : NULL,
-        .portable = portable,
-    };
-    return qn_shapes_plan(device, &request, error);
+    QnModulus modulus = ((const QnRingChoice *)ctx->job->params)->modulus;
+    const json_t *base = json_object_get(ctx->notes, BASE);
+    modulus.base = base ? (uint32_t)json_integer_value(base) : modulus.base;
+    return modulus;
+}
+
+void qn_engine_set_base(QnPhaseContext *ctx, uint32_t base)
+{
+    json_object_set_new(ctx->notes, BASE, json_integer(base));
 }
 
 static GArray *shapes_now(const QnPhaseContext *ctx, GError **error)
 {
-    const uint32_t min_words = (uint32_t)json_integer_value(json_object_get(ctx->notes, MIN_WORDS));
-    return plan_shapes(ctx->job, ctx->device, min_words, ctx->portable, error);
+    const QnRingChoice *choice = ctx->job->params;
+    const QnModulus modulus = modulus_now(ctx);
+    const QnShapeRequest request = {
+        .modulus = modulus,
+        .integer = choice->integer,
+        .min_words = MAX(choice->min_words,
+                         (uint32_t)json_integer_value(json_object_get(ctx->notes, MIN_WORDS))),
+        .shape =
+            choice->has_shape && qn_layout_fit(&modulus, &choice->shape, &(QnLayout){.words = 0})
+                ? &choice->shape
+                : NULL,
+        .portable = ctx->portable,
+    };
+    return qn_shapes_plan(ctx->device, &request, error);
 }
 
 gboolean qn_engine_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
                             GError **error)
 {
-    const QnMersenneParams *params = job->params;
-    g_autoptr(GArray) shapes = plan_shapes(job, device, 0, FALSE, error);
+    g_autoptr(GArray) shapes = shapes_now(&(QnPhaseContext){.job = job, .device = device}, error);
     if (shapes)
-        *variants = qn_ring_variants(shapes, params->p, QN_GERBICZ_REGISTERS);
+        *variants = qn_ring_variants(shapes, &((const QnRingChoice *)job->params)->modulus,
+                                     QN_GERBICZ_REGISTERS);
     return shapes != NULL;
 }
 
@@ -54,9 +71,9 @@ static uint64_t bytes_with(const QnShape *shape, unsigned slots)
 gboolean qn_engine_plan_slots(const QnPhaseContext *ctx, unsigned residues, QnSlots slots,
                               QnPlan *plan, GError **error)
 {
-    const QnMersenneParams *params = ctx->job->params;
+    const QnModulus modulus = modulus_now(ctx);
     g_autoptr(GArray) shapes = shapes_now(ctx, error);
-    const uint64_t held = (RESIDUES_OF_A_CHECK + residues) * qn_residue_size(params->p);
+    const uint64_t held = (RESIDUES_OF_A_CHECK + residues) * qn_value_size(&modulus);
     plan->least_vram = UINT64_MAX;
     for (guint i = 0; shapes && i < shapes->len; i++) {
         const QnShape *shape = &g_array_index(shapes, QnShape, i);
@@ -77,6 +94,23 @@ uint32_t qn_engine_words(const QnEngine *engine)
     return qn_shape_words(qn_ring_shape(engine->ring));
 }
 
+uint32_t qn_engine_stamp(const QnEngine *engine)
+{
+    return qn_engine_words(engine) | (uint32_t)qn_ring_shape(engine->ring)->field
+                                         << STAMP_FIELD_BIT;
+}
+
+uint32_t qn_stamp_words(uint32_t stamp)
+{
+    return stamp % (1U << STAMP_FIELD_BIT);
+}
+
+const char *qn_stamp_field(uint32_t stamp)
+{
+    static const char *const names[QN_FIELDS] = {"FP64", "M61", "M31+M61"};
+    return names[(stamp >> STAMP_FIELD_BIT) % QN_FIELDS];
+}
+
 QnEngineName qn_engine_describe(const QnEngine *engine)
 {
     const QnShape *shape = qn_ring_shape(engine->ring);
@@ -84,14 +118,14 @@ QnEngineName qn_engine_describe(const QnEngine *engine)
     g_snprintf(name.text, sizeof name.text,
                "transform of %s words (%s), %.2f bits a word, %s of memory",
                qn_length_name(qn_shape_words(shape)).text, qn_shape_name(shape).text,
-               (double)qn_ring_exponent(engine->ring) / qn_shape_words(shape),
+               qn_layout_bits(qn_ring_layout(engine->ring)),
                qn_format_size(bytes_with(shape, engine->slots)).text);
     return name;
 }
 
 gboolean qn_engine_open_slots(QnEngine *engine, QnPhaseContext *ctx, QnSlots slots, GError **error)
 {
-    *engine = (QnEngine){.ctx = ctx, .p = ((const QnMersenneParams *)ctx->job->params)->p};
+    *engine = (QnEngine){.ctx = ctx, .modulus = modulus_now(ctx)};
     g_autoptr(GArray) shapes = shapes_now(ctx, error);
     if (!shapes)
         return FALSE;
@@ -105,7 +139,7 @@ gboolean qn_engine_open_slots(QnEngine *engine, QnPhaseContext *ctx, QnSlots slo
             qn_queue_room_bytes(ctx->queue))
             g_array_remove_index(shapes, i);
     }
-    g_auto(QnVariants) variants = qn_ring_variants(shapes, engine->p, QN_GERBICZ_REGISTERS);
+    g_auto(QnVariants) variants = qn_ring_variants(shapes, &engine->modulus, QN_GERBICZ_REGISTERS);
     engine->ring = qn_variants_open_best(ctx->queue, &variants, error);
     if (!engine->ring ||
         !qn_variant_time(ctx->queue, variants.family, engine->ring, 0, &engine->unit_s, error))
@@ -138,7 +172,7 @@ gboolean qn_engine_put(QnEngine *engine, unsigned reg, const void *residue, GErr
 {
     g_auto(QnInt) x;
     mpz_init(x);
-    qn_residue_read(x, residue, engine->p);
+    qn_value_read(&engine->modulus, x, residue);
     return qn_ring_write(engine->ring, reg, x, error);
 }
 
@@ -146,7 +180,7 @@ GBytes *qn_engine_get(QnEngine *engine, unsigned reg, GError **error)
 {
     g_auto(QnInt) x;
     mpz_init(x);
-    return qn_ring_read(engine->ring, reg, x, error) ? qn_residue_bytes(x, engine->p) : NULL;
+    return qn_ring_read(engine->ring, reg, x, error) ? qn_value_bytes(&engine->modulus, x) : NULL;
 }
 
 /* Checks */
@@ -160,7 +194,7 @@ static gboolean needs_longer_transform(const QnEngine *engine, const QnHealth *h
         return FALSE;
     const gboolean seen = json_object_get(engine->ctx->notes, ROUNDOFF_SEEN) != NULL;
     json_object_set_new(engine->ctx->notes, ROUNDOFF_SEEN, json_true());
-    return passed || seen || engine->p > qn_digits_max_exponent(qn_engine_words(engine));
+    return passed || seen || !qn_ring_layout(engine->ring)->is_safe;
 }
 
 static void heed(QnEngine *engine, const QnHealth *health, gboolean passed, QnChecked *checked)
@@ -217,9 +251,9 @@ GBytes *qn_engine_check(QnEngine *engine, QnChecked *checked, GError **error)
         return NULL;
     g_auto(QnInt) x;
     mpz_init_set(x, qn_gerbicz_checked(engine->chain));
-    GBytes *residue = qn_residue_bytes(x, engine->p);
-    g_snprintf(checked->remark, sizeof checked->remark, "res64 %s, round-off %.3f",
-               qn_res64(x).text, health.roundoff);
+    GBytes *residue = qn_value_bytes(&engine->modulus, x);
+    g_snprintf(checked->remark, sizeof checked->remark, "res64 %016" PRIx64 ", round-off %.3f",
+               qn_value_remainder(&engine->modulus, x, 0), health.roundoff);
     return residue;
 }
 
@@ -246,13 +280,13 @@ GBytes *qn_state_join(uint32_t number, GBytes *const *residues, size_t count)
     return g_bytes_new_take(data, sizeof number + count * size);
 }
 
-gboolean qn_state_split(GBytes *saved, uint32_t p, size_t least, size_t most, QnState *state,
+gboolean qn_state_split(GBytes *saved, QnModulus modulus, size_t least, size_t most, QnState *state,
                         GError **error)
 {
     gsize size = 0;
     const char *data = saved ? g_bytes_get_data(saved, &size) : NULL;
-    const size_t count = (size - MIN(size, sizeof state->number)) / qn_residue_size(p);
-    if (!data || size != sizeof state->number + count * qn_residue_size(p) || count < least ||
+    const size_t count = (size - MIN(size, sizeof state->number)) / qn_value_size(&modulus);
+    if (!data || size != sizeof state->number + count * qn_value_size(&modulus) || count < least ||
         count > most)
         return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's residues have the wrong size");
     *state = (QnState){.residues = data + sizeof state->number, .count = count};
@@ -260,11 +294,11 @@ gboolean qn_state_split(GBytes *saved, uint32_t p, size_t least, size_t most, Qn
     return TRUE;
 }
 
-gboolean qn_state_read(GBytes *saved, uint32_t p, mpz_t x, GError **error)
+gboolean qn_state_read(GBytes *saved, QnModulus modulus, mpz_t x, GError **error)
 {
     QnState state;
-    if (!qn_state_split(saved, p, 1, 1, &state, error))
+    if (!qn_state_split(saved, modulus, 1, 1, &state, error))
         return FALSE;
-    qn_residue_read(x, state.residues, p);
+    qn_value_read(&modulus, x, state.residues);
     return TRUE;
 }

@@ -1,0 +1,204 @@
+/* The field of the integer transform: Gaussian integers modulo 2^61 - 1 and, if PRIMES is 2, also
+ * modulo 2^31 - 1. It offers what field_fp64.cl does. Roots of unity of order 2^k have norm 1 there
+ * too, so their inverse is their conjugate, and those of order 8 are shifts.
+ *
+ * In the units of prime_m61.cl, products and `tidy` give one; a DFT takes one and gives two; and
+ * products take two. */
+
+#if PRIMES == 2
+#define NARROW(...) __VA_ARGS__
+#define ALIGNMENT 8
+#else
+#define NARROW(...)
+#define ALIGNMENT 16
+#endif
+#define PARTS (PRIMES + 1)
+
+typedef long Scalar;
+
+typedef struct __attribute__((aligned(ALIGNMENT))) {
+    long x, y;
+    NARROW(uint u, v;)
+} Elem;
+
+/* A factor from a table, with x and y already in limbs. */
+typedef struct {
+    int4 limbs;
+    NARROW(uint2 narrow;)
+} Root;
+
+INLINE Elem nothing(void)
+{
+    return (Elem){0, 0, NARROW(0, 0)};
+}
+
+INLINE Scalar part_of(Elem a, int part)
+{
+    NARROW(if (part == 2) return (long)upsample(a.v, a.u);)
+    return part ? a.y : a.x;
+}
+
+INLINE Elem from_parts(const Scalar *parts)
+{
+    return (Elem){parts[0], parts[1], NARROW((uint)parts[2], (uint)(parts[2] >> 32))};
+}
+
+/* In memory each prime has a plane of its own, so that accesses are whole and aligned. */
+typedef long2 Stored;
+
+typedef struct {
+    global long2 *wide;
+    NARROW(global uint2 *narrow;)
+} Place;
+
+INLINE Place place_of(global Stored *buffer, uint plane)
+{
+    (void)plane;
+    return (Place){buffer, NARROW((global uint2 *)(buffer + plane))};
+}
+
+INLINE Place moved(Place place, uint points)
+{
+    return (Place){place.wide + points, NARROW(place.narrow + points)};
+}
+
+INLINE Elem get(Place place)
+{
+    const long2 wide = *place.wide;
+    NARROW(const uint2 narrow = *place.narrow;)
+    return (Elem){wide.x, wide.y, NARROW(narrow.x, narrow.y)};
+}
+
+INLINE void put(Place place, Elem a)
+{
+    *place.wide = (long2)(a.x, a.y);
+    NARROW(*place.narrow = (uint2)(a.u, a.v);)
+}
+
+INLINE Elem add(Elem a, Elem b)
+{
+    return (Elem){a.x + b.x, a.y + b.y, NARROW(add_31(a.u, b.u), add_31(a.v, b.v))};
+}
+
+INLINE Elem sub(Elem a, Elem b)
+{
+    return (Elem){a.x - b.x, a.y - b.y, NARROW(sub_31(a.u, b.u), sub_31(a.v, b.v))};
+}
+
+INLINE Elem conjugate(Elem a)
+{
+    return (Elem){a.x, -a.y, NARROW(a.u, a.v ^ M31)};
+}
+
+INLINE Elem tidy(Elem a)
+{
+    return (Elem){tidy_61(a.x), tidy_61(a.y), NARROW(a.u, a.v)};
+}
+
+INLINE Elem mul_root(Elem a, Root root)
+{
+    const int2 c = root.limbs.lo, d = root.limbs.hi;
+    NARROW(const uint2 n = root.narrow;)
+    return (Elem){dot_61(a.x, c, a.y, -d), dot_61(a.x, d, a.y, c),
+                  NARROW(dot_31(a.u, n.x, a.v, n.y ^ M31), dot_31(a.u, n.y, a.v, n.x))};
+}
+
+INLINE Root inverse_root(Root root)
+{
+    root.limbs.hi = -root.limbs.hi;
+    NARROW(root.narrow.y ^= M31;)
+    return root;
+}
+
+INLINE Elem mul_roots(Elem a, Root first, Root second, bool inverse)
+{
+    return mul_root(mul_root(a, inverse ? inverse_root(first) : first),
+                    inverse ? inverse_root(second) : second);
+}
+
+INLINE Elem product_of_roots(Root a, Root b)
+{
+    const int4 limbs = a.limbs;
+    return mul_root((Elem){limbs.x + limbs.y * (1L << 31), limbs.z + limbs.w * (1L << 31),
+                           NARROW(a.narrow.x, a.narrow.y)},
+                    b);
+}
+
+INLINE Elem mul(Elem a, Elem b)
+{
+    b = tidy(b);
+    return mul_root(a, (Root){(int4)(limbs_61(b.x), limbs_61(b.y)), NARROW((uint2)(b.u, b.v))});
+}
+
+INLINE Elem mul_add(Elem a, Elem b, Elem c)
+{
+    return tidy(add(mul(a, b), c));
+}
+
+/* -(1 + a) / 4 */
+INLINE Elem minus_quarter_of_successor(Elem a)
+{
+    return (Elem){rotate_61(-1 - a.x, 59), rotate_61(-a.y, 59),
+                  NARROW(rotate_31(add_31(a.u, 1) ^ M31, 29), rotate_31(a.v ^ M31, 29))};
+}
+
+/* a w^k, for k < 16 and the root w of order 16 that roots.c has too. w^4 is -i. Unless 4 divides k,
+ * it takes and gives one unit. */
+INLINE Elem turn(Elem a, int k)
+{
+    const Root sixteenth = {(int4)(295486578, 285229300, -274972022, -10257278),
+                            NARROW((uint2)(1556715293, 1168891274))};
+    if (k & 2)
+        a = (Elem){over_root2_61(a.x + a.y), over_root2_61(a.y - a.x),
+                   NARROW(rotate_31(add_31(a.u, a.v), 15), rotate_31(sub_31(a.v, a.u), 15))};
+    if (k & 1)
+        a = mul_root(a, sixteenth);
+    if (k & 4)
+        a = (Elem){a.y, -a.x, NARROW(a.v, a.u ^ M31)};
+    return k & 8 ? (Elem){-a.x, -a.y, NARROW(a.u ^ M31, a.v ^ M31)} : a;
+}
+
+/* Of n points that lie `step` apart, for n up to 4. Those of 4 are tidied. */
+INLINE void dft_simple(Elem *v, int n, int step)
+{
+    if (n == 2) {
+        const Elem a = v[0];
+        v[0] = add(a, v[step]);
+        v[step] = sub(a, v[step]);
+    } else if (n == 4) {
+        const Elem a = add(v[0], v[2 * step]), b = sub(v[0], v[2 * step]);
+        const Elem c = add(v[step], v[3 * step]), d = sub(v[step], v[3 * step]);
+        v[0] = tidy(add(a, c));
+        v[step] = tidy((Elem){b.x + d.y, b.y - d.x, NARROW(add_31(b.u, d.v), sub_31(b.v, d.u))});
+        v[2 * step] = tidy(sub(a, c));
+        v[3 * step] =
+            tidy((Elem){b.x - d.y, b.y + d.x, NARROW(sub_31(b.u, d.v), add_31(b.v, d.u))});
+    }
+}
+
+/* The DFT of v[0..n), in natural order, for a power of two up to 16. */
+INLINE void dft(Elem *v, int n)
+{
+    const int a = n < 4 ? n : 4, b = n / a;
+    Elem grid[16];
+    FOR_UNROLLED (j, 0, b) {
+        dft_simple(v + j, a, b);
+        FOR_UNROLLED (i, 0, a)
+            grid[b * i + j] = turn(v[b * i + j], 16 / n * i * j);
+    }
+    FOR_UNROLLED (i, 0, a)
+        dft_simple(grid + b * i, b, 1);
+    FOR_UNROLLED (k, 0, n)
+        v[k] = grid[b * (k % a) + k / a];
+}
+
+/* n times the inverse of dft, which is that with the frequencies negated. */
+INLINE void dft_inverse(Elem *v, int n)
+{
+    dft(v, n);
+    FOR_UNROLLED (k, 1, n / 2) {
+        const Elem point = v[k];
+        v[k] = v[n - k];
+        v[n - k] = point;
+    }
+}

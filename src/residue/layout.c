@@ -1,0 +1,144 @@
+#include "residue/layout.h"
+
+#include <math.h>
+
+/* A word of the integer convolution is about normal. At this many deviations from the primes'
+ * limit, it passes the 0.46 that counts as trouble once in 10^17 words. */
+static const double DEVIATIONS = 9.5;
+static const double CARRY_BITS = 55; /* kernels/carry_integer.cl */
+
+/* Of a word of the square of a number whose words are uniform in a radix of 1. */
+static double spread_bits(uint32_t words)
+{
+    return log2(DEVIATIONS * sqrt(2.0 * words) / 12);
+}
+
+static double max_bits(const QnShape *shape, gboolean weighted)
+{
+    const uint32_t words = qn_shape_words(shape);
+    /* A fit to measured round-off; docs/performance.md has the method. */
+    if (shape->field == QN_FIELD_FP64)
+        return 24.45 - 0.27 * log2(words);
+    /* The weights of 2^p - 1 double the spread. */
+    return ((shape->field == QN_FIELD_M61 ? 60 : 91) - spread_bits(words) - weighted) / 2;
+}
+
+/* A carry stops in the second word that it reaches, by when it is down to about sqrt(N) times the
+ * base. */
+static double min_bits(uint32_t words, uint32_t base)
+{
+    return log2(words) / 2 + log2(base + 1);
+}
+
+uint32_t qn_shape_max_exponent(const QnShape *shape)
+{
+    return (uint32_t)fmin(max_bits(shape, TRUE) * qn_shape_words(shape), INT32_MAX);
+}
+
+static gboolean fit_mersenne(const QnShape *shape, QnLayout *layout)
+{
+    const uint32_t p = layout->modulus.p;
+    const double multiple = ceil(min_bits(layout->words, layout->modulus.base) * layout->words / p);
+    const double limit = qn_shape_max_exponent(shape) + (multiple > 1 ? 0.0 : layout->words);
+    layout->modulus.p = (uint32_t)multiple * p;
+    layout->is_safe = multiple * p <= qn_shape_max_exponent(shape);
+    return multiple * p <= limit;
+}
+
+static gboolean fit_fermat(const QnShape *shape, QnLayout *layout)
+{
+    const QnModulus *modulus = &layout->modulus;
+    const uint32_t count = qn_modulus_places(modulus);
+    const uint32_t least = MAX(1, count / layout->words);
+    const double digit_bits = log2(modulus->b);
+    layout->digits =
+        least * (uint32_t)ceil((min_bits(layout->words, modulus->base) + 1) / (least * digit_bits));
+    const double bits = layout->digits * digit_bits;
+    if (shape->field == QN_FIELD_FP64 || bits > max_bits(shape, FALSE) ||
+        bits + spread_bits(layout->words) + log2(modulus->base) > CARRY_BITS)
+        return FALSE;
+    layout->radix = 1;
+    for (uint32_t i = 0; i < layout->digits; i++)
+        layout->radix *= modulus->b;
+    layout->negacyclic = (uint64_t)layout->digits * layout->words / count % 2 == 1;
+    layout->is_safe = TRUE;
+    return TRUE;
+}
+
+gboolean qn_layout_fit(const QnModulus *modulus, const QnShape *shape, QnLayout *layout)
+{
+    *layout = (QnLayout){.modulus = *modulus, .words = qn_shape_words(shape)};
+    return (modulus->p ? fit_mersenne : fit_fermat)(shape, layout);
+}
+
+double qn_layout_bits(const QnLayout *layout)
+{
+    return layout->modulus.p ? (double)layout->modulus.p / layout->words
+                             : log2((double)layout->radix);
+}
+
+/* Word j of 2^p - 1 starts at this bit. */
+static uint64_t first_bit(const QnLayout *layout, uint64_t j)
+{
+    return (j * layout->modulus.p + layout->words - 1) >> g_bit_nth_lsf(layout->words, -1);
+}
+
+static int64_t bits_at(const mpz_t value, uint64_t start, uint64_t count)
+{
+    const mp_size_t limb = (mp_size_t)(start / 64);
+    const unsigned __int128 window =
+        (unsigned __int128)mpz_getlimbn(value, limb + 1) << 64 | mpz_getlimbn(value, limb);
+    return (int64_t)((uint64_t)(window >> start % 64) & ((UINT64_C(1) << count) - 1));
+}
+
+static int64_t digits_at(const QnLayout *layout, const mpz_t value, size_t first)
+{
+    int64_t word = 0;
+    for (size_t i = layout->digits; i-- > 0;)
+        word = word * layout->modulus.b + qn_value_digit(value, first + i);
+    return word;
+}
+
+void qn_layout_to_words(const QnLayout *layout, const mpz_t value, int64_t *words)
+{
+    int64_t carry = 0;
+    for (uint64_t j = 0, start = 0; j < layout->words; j++) {
+        const uint64_t end = layout->modulus.p ? first_bit(layout, j + 1) : 0;
+        const int64_t radix =
+            layout->modulus.p ? INT64_C(1) << (end - start) : (int64_t)layout->radix;
+        const int64_t word =
+            carry + (layout->modulus.p ? bits_at(value, start, end - start)
+                                       : digits_at(layout, value, j * layout->digits));
+        carry = word >= radix / 2;
+        words[j] = word - carry * radix;
+        start = end;
+    }
+    words[0] += layout->negacyclic ? -carry : carry;
+}
+
+static void fermat_from_words(const QnLayout *layout, mpz_t value, const int64_t *words)
+{
+    const size_t count = qn_modulus_places(&layout->modulus);
+    const int64_t b = layout->modulus.b;
+    g_autofree int64_t *digits = g_new0(int64_t, count);
+    int64_t carry = 0;
+    for (size_t j = 0, place = 0; j < layout->words; j++) {
+        carry += words[j];
+        for (uint32_t i = 0; i < layout->digits; i++, place++) {
+            const int64_t below = carry % b < 0;
+            const int64_t digit = carry % b + below * b;
+            digits[place & (count - 1)] += place & count ? -digit : digit;
+            carry = carry / b - below;
+        }
+    }
+    digits[0] += layout->negacyclic ? -carry : carry;
+    qn_value_from_digits(&layout->modulus, value, digits);
+}
+
+void qn_layout_from_words(const QnLayout *layout, mpz_t value, const int64_t *words)
+{
+    if (layout->modulus.p)
+        qn_digits_to_int(value, words, sizeof *words, layout->words, layout->modulus.p);
+    else
+        fermat_from_words(layout, value, words);
+}

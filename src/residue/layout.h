@@ -1,0 +1,30 @@
+/* layout.h: how a number lies in the words of a shape, and whether it fits them.
+ *
+ * Words that are too narrow cannot absorb a carry, so a small number is worked within a multiple of
+ * itself. 2^p - 1 divides 2^(mp) - 1; and b^N + 1 divides b^(mN) + 1 for odd m, and b^(mN) - 1 for
+ * even. */
+#pragma once
+
+#include "residue/modulus.h"
+
+typedef struct {
+    QnModulus modulus; /* Of the values that go in and out: for 2^p - 1, the multiple. */
+    uint32_t words;
+    gboolean is_safe; /* Its words have the margin that a whole test needs. */
+    /* These are for b^N + 1. */
+    uint32_t digits; /* In a word. */
+    uint64_t radix;
+    gboolean negacyclic;
+} QnLayout;
+
+/* FALSE if there is none. That of 2^p - 1 may have up to a bit a word more than is safe. */
+gboolean qn_layout_fit(const QnModulus *modulus, const QnShape *shape, QnLayout *layout);
+
+/* The largest exponent that a shape takes safely. */
+uint32_t qn_shape_max_exponent(const QnShape *shape);
+
+double qn_layout_bits(const QnLayout *layout); /* In a word. */
+
+/* For the integer transform: a value as balanced words, and that of any words below 2^60. */
+void qn_layout_to_words(const QnLayout *layout, const mpz_t value, int64_t *words);
+void qn_layout_from_words(const QnLayout *layout, mpz_t value, const int64_t *words);

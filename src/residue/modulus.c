@@ -1,0 +1,152 @@
+#include "residue/modulus.h"
+
+uint32_t qn_modulus_places(const QnModulus *modulus)
+{
+    return modulus->p ? modulus->p : 1U << modulus->n;
+}
+
+size_t qn_value_size(const QnModulus *modulus)
+{
+    return modulus->p ? ((size_t)modulus->p + 7) / 8 : sizeof(int32_t) << modulus->n;
+}
+
+/* Whole limbs are copied as they lie, which is many times faster than GMP's import and export. */
+GBytes *qn_value_bytes(const QnModulus *modulus, mpz_t value)
+{
+    if (modulus->p)
+        qn_mersenne_reduce(value, modulus->p);
+    char *data = g_malloc0(qn_value_size(modulus));
+    memcpy(data, mpz_limbs_read(value), mpz_sgn(value) ? mpz_sizeinbase(value, 256) : 0);
+    return g_bytes_new_take(data, qn_value_size(modulus));
+}
+
+void qn_value_read(const QnModulus *modulus, mpz_t value, const void *bytes)
+{
+    const mp_size_t size = (mp_size_t)(qn_value_size(modulus) / sizeof(mp_limb_t)) + 1;
+    mp_limb_t *limbs = mpz_limbs_write(value, size);
+    limbs[size - 1] = 0;
+    memcpy(limbs, bytes, qn_value_size(modulus));
+    mpz_limbs_finish(value, size);
+    if (modulus->p)
+        qn_mersenne_reduce(value, modulus->p);
+}
+
+int32_t qn_value_digit(const mpz_t value, size_t place)
+{
+    return (int32_t)(mpz_getlimbn(value, (mp_size_t)(place / 2)) >> 32 * (place % 2));
+}
+
+static gboolean is_minus_one(const mpz_t value)
+{
+    return qn_value_digit(value, 0) == -1;
+}
+
+/* Returns the carry out of the last. */
+static int64_t carry_through(int64_t *digits, size_t count, int64_t b, int64_t carry)
+{
+    for (size_t i = 0; i < count; i++) {
+        const int64_t sum = digits[i] + carry;
+        carry = sum >= 0 && sum < b ? 0 : sum / b - (sum % b < 0);
+        digits[i] = sum - carry * b;
+    }
+    return carry;
+}
+
+void qn_value_from_digits(const QnModulus *modulus, mpz_t value, int64_t *digits)
+{
+    const size_t count = qn_modulus_places(modulus);
+    int64_t carry = carry_through(digits, count, modulus->b, 0);
+    /* Only -1 keeps a carry going round: it is b^N, or all digits b - 1 less b^N. */
+    for (int turns = 0; carry != 0 && turns < 3; turns++)
+        carry = carry_through(digits, count, modulus->b, -carry);
+    if (carry != 0) {
+        mpz_set_ui(value, UINT32_MAX);
+        return;
+    }
+    mp_limb_t *limbs = mpz_limbs_write(value, (mp_size_t)count / 2);
+    for (size_t i = 0; i < count / 2; i++)
+        limbs[i] = (mp_limb_t)digits[2 * i] | (mp_limb_t)digits[2 * i + 1] << 32;
+    mpz_limbs_finish(value, (mp_size_t)count / 2);
+}
+
+uint64_t qn_value_remainder(const QnModulus *modulus, const mpz_t value, uint64_t divisor)
+{
+    if (modulus->p)
+        return divisor ? mpz_fdiv_ui(value, divisor) : mpz_getlimbn(value, 0);
+    const gboolean is_top = is_minus_one(value);
+    uint64_t rest = is_top;
+    for (size_t i = qn_modulus_places(modulus); i-- > 0;) {
+        const unsigned __int128 next = (unsigned __int128)rest * modulus->b +
+                                       (is_top ? 0 : (uint32_t)qn_value_digit(value, i));
+        rest = (uint64_t)(divisor ? next % divisor : next);
+    }
+    return rest;
+}
+
+void qn_value_sample(const QnModulus *modulus, mpz_t value, uint32_t places, uint32_t seed)
+{
+    const uint64_t bits = (uint64_t)places * (modulus->p ? 1 : 32);
+    const uint64_t radix = modulus->p ? UINT64_C(1) << 32 : modulus->b;
+    const mp_size_t size = (mp_size_t)(bits / 64) + 1;
+    mp_limb_t *limbs = mpz_limbs_write(value, size);
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    for (mp_size_t i = 0; i < size; i++) {
+        limbs[i] = g_rand_int(random) * radix >> 32;
+        limbs[i] = limbs[i] << 32 | g_rand_int(random) * radix >> 32;
+    }
+    mpz_limbs_finish(value, size);
+    mpz_fdiv_r_2exp(value, value, bits);
+}
+
+void qn_value_rotate(const QnModulus *modulus, mpz_t value, int64_t places)
+{
+    const int64_t count = qn_modulus_places(modulus);
+    const int64_t by = (places % (2 * count) + 2 * count) % (2 * count);
+    if (modulus->p) {
+        mpz_mul_2exp(value, value, by % count);
+        qn_mersenne_reduce(value, modulus->p);
+        return;
+    }
+    g_autofree int64_t *digits = g_new(int64_t, count);
+    for (int64_t i = 0; i < count; i++)
+        digits[(i + by) & (count - 1)] =
+            (int64_t)qn_value_digit(value, i) * ((i + by) & count ? -1 : 1);
+    qn_value_from_digits(modulus, value, digits);
+}
+
+/* With two limbs for each digit, a product of such numbers has their convolution in its own. */
+static void spread(mpz_t wide, const mpz_t value, size_t count)
+{
+    mp_limb_t *limbs = mpz_limbs_write(wide, 2 * (mp_size_t)count + 1);
+    for (size_t i = 0; i < 2 * count; i++)
+        limbs[i] = i % 2 || is_minus_one(value) ? 0 : (mp_limb_t)qn_value_digit(value, i / 2);
+    limbs[2 * count] = is_minus_one(value);
+    mpz_limbs_finish(wide, 2 * (mp_size_t)count + 1);
+}
+
+void qn_value_multiply(const QnModulus *modulus, mpz_t x, const mpz_t y, uint32_t less)
+{
+    if (modulus->p) {
+        mpz_mul(x, x, y);
+        mpz_sub_ui(x, x, less);
+        qn_mersenne_reduce(x, modulus->p);
+        return;
+    }
+    const size_t count = qn_modulus_places(modulus);
+    g_auto(QnInt) product;
+    g_auto(QnInt) factor;
+    mpz_inits(product, factor, NULL);
+    spread(product, x, count);
+    spread(factor, y, count);
+    mpz_mul(product, product, factor);
+    g_autofree int64_t *digits = g_new0(int64_t, count);
+    digits[0] = -(int64_t)less;
+    unsigned __int128 carry = 0;
+    for (size_t i = 0; i <= 2 * count; i++) {
+        carry += (unsigned __int128)mpz_getlimbn(product, 2 * (mp_size_t)i + 1) << 64 |
+                 mpz_getlimbn(product, 2 * (mp_size_t)i);
+        digits[i & (count - 1)] += (int64_t)(carry % modulus->b) * (i & count ? -1 : 1);
+        carry /= modulus->b;
+    }
+    qn_value_from_digits(modulus, x, digits);
+}
