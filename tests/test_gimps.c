@@ -174,7 +174,8 @@ static void test_flags(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     write_file(dir, "config.txt",
-               "\uFEFF# mine\r\n-user ann -cpu box  -maxAlloc 1\r\n\r\n! 1K:13:256 TAIL=1\r\n-use "
+               "\uFEFF# mine\r\n-user ann -cpu \"Al's box\"  -maxAlloc 1\r\n\r\n! 1K:13:256 "
+               "TAIL=1\r\n-use "
                "INPLACE=1 -proof 3 # why\r\n",
                -1);
     write_file(dir, "worktodo-0.txt", "PRP=4423\n", -1);
@@ -184,8 +185,8 @@ static void test_flags(void)
     assert_contains(run->err, "config.txt:5: -use INPLACE=1 has no meaning here");
     assert_contains(run->err, "-fft 1K:13:256 has no meaning here");
     assert_contains(run->err, "-yield has no meaning here");
-    g_assert_cmpuint(count_in(dir, "results-0.txt", "\"user\": \"bob\", \"computer\": \"box\""), ==,
-                     1);
+    g_assert_cmpuint(
+        count_in(dir, "results-0.txt", "\"user\": \"bob\", \"computer\": \"Al's box\""), ==, 1);
     assert_listing(dir, "proof", "4423-3.proof");
 
     quern_do(dir, "gpuowl -verify proof/4423-3.proof");
@@ -202,6 +203,7 @@ static void test_flags(void)
         {"-prp 136279841", 3, "--vram allows 1 MiB"},
         {"-prp 136279841 -maxAlloc 0.01G", 3, "--vram allows 10.2 MiB"},
         {"-maxAlloc lots", 2, "-maxAlloc: 'lots'"},
+        {"-D 1", 2, "'-D' is no flag"},
         {"-frob 3", 2, "'-frob' is no flag"},
         {"-user", 2, "-user needs a value"},
         {"-prp 127 -ll 127", 2, "two jobs"},

@@ -137,6 +137,7 @@ static void test_edges(void)
         {"67 --b1 3000 --b2 10000", "193707721:1 761838257287:2"},
         {"2309 --b1 1483 --b2 0", "61636447:1"},
         {"2309 --b1 1482 --b2 1482", ""},
+        {"2131 --b2 0", "3273217:1"},
         {"2309 --b1 1482 --b2 1483", "61636447:2"},
         {"2131 --b1 3 --b2 4073", "17359127:2"},
         {"2131 " BOUNDS " --factors 3273217", "17359127:2"},
@@ -240,8 +241,25 @@ static void test_lines(void)
     assert_factors(json_array_get(results, 5), "3273217:1");
     g_assert_null(json_object_get(json_array_get(results, 5), "b2"));
     assert_factors(json_array_get(results, 6), "152924392897:2");
+    g_assert_cmpint(get_int(json_array_get(results, 6), "b2-start"), ==, 20000);
     g_assert_cmpuint(json_array_size(json_object_get(json_array_get(results, 6), "known-factors")),
                      ==, 1);
+}
+
+static void test_owing_lines(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt",
+               "PRP=" AID ",1,2,1277,-1,60,1\nB1=16,B2=20000;PRP=1,2,967,-1,10,1\n", -1);
+    g_autoptr(Quern) test = quern_run(dir, "prp 1277 --json");
+    g_assert_cmpstr(qn_json_get_text(test->json, "aid"), ==, AID);
+    g_autoptr(Quern) cramped = quern_run(dir, "run --vram 80K");
+    assert_status(cramped, 3);
+    g_assert_null(strstr(cramped->err, "checked"));
+    quern_do(dir, "prp 967 --iters 500");
+    g_autoptr(Quern) run = quern_run(dir, "run");
+    assert_contains(run->err, "prp-967 is no longer needed");
+    assert_file(dir, "worktodo.txt", "");
 }
 
 static void test_debt_is_paid_in_place(void)
@@ -270,6 +288,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pm1/stopped-and-killed", test_stopped_and_killed);
     g_test_add_func("/pm1/two-share-a-budget", test_two_share_a_budget);
     g_test_add_func("/pm1/lines", test_lines);
+    g_test_add_func("/pm1/owing-lines", test_owing_lines);
     g_test_add_func("/pm1/debt-is-paid-in-place", test_debt_is_paid_in_place);
     for (size_t i = 0; g_test_slow() && i < G_N_ELEMENTS(LARGE); i++) {
         g_autofree char *path =

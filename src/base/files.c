@@ -189,7 +189,10 @@ static size_t count_whole_lines(GBytes *file, const char *line, size_t *tail)
     *tail = 0;
     for (size_t i = 0; i < size; i++) {
         const gboolean ends = data[i] == '\n' || data[i] == '\r';
-        count += ends && *tail == length && memcmp(data + i - length, line, length) == 0;
+        const gboolean starts =
+            i == length ||
+            (i > length && (data[i - length - 1] == '\n' || data[i - length - 1] == '\r'));
+        count += ends && starts && memcmp(data + i - length, line, length) == 0;
         *tail = ends ? 0 : *tail + 1;
     }
     return count;

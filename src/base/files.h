@@ -38,7 +38,7 @@ gboolean qn_file_replace(QnRuntime *rt, const char *path, GBytes *content, GErro
 gboolean qn_file_replace_start(QnRuntime *rt, const char *path, size_t bytes, GBytes *content,
                                GError **error);
 
-/* How many whole lines of the file are `line`; 0 if it cannot be read. */
+/* How often the file has `line`, which may be several, as whole lines; 0 if it cannot be read. */
 size_t qn_file_count_line(const char *path, const char *line);
 
 /* Appends `line` and a newline, unless the file already has more than `known` copies of it.

@@ -62,3 +62,8 @@ gboolean qn_may_go_on(const QnRuntime *rt, GError **error)
         return qn_fail(error, QN_ERROR_STOPPED, "stopped");
     return TRUE;
 }
+
+char *qn_path_resolve(const QnRuntime *rt, char *path)
+{
+    return rt && rt->resolve ? rt->resolve(path) : path;
+}

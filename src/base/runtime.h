@@ -12,6 +12,8 @@ typedef enum {
 typedef struct {
     void (*log)(void *user, QnLogLevel level, const char *message); /* May be NULL. */
     void *user;
+    /* Takes a path, and returns the one that it stands for. May be NULL. */
+    char *(*resolve)(char *path);
     const char *cache_dir;  /* Built kernels and timings; NULL keeps none. */
     const char *ledger_dir; /* Where processes state their claims on cards; NULL for nowhere. */
     uint64_t vram_budget;   /* For all claims on a card together; 0 for no limit. */
@@ -26,6 +28,9 @@ typedef struct {
 } QnRuntime;
 
 void qn_log(const QnRuntime *rt, QnLogLevel level, const char *format, ...) G_GNUC_PRINTF(3, 4);
+
+/* Takes `path`. */
+char *qn_path_resolve(const QnRuntime *rt, char *path);
 
 /* Seconds on a clock that only goes forward. */
 double qn_now_s(void);

@@ -134,7 +134,7 @@ static QnJob *checked_job(Session *session, const CommandLine *line, GError **er
 {
     const QnWorkload *workload = line->command.workload;
     g_autoptr(QnJob) job = workload->parse(&line->args, error);
-    return job && (!workload->prepare || workload->prepare(job, &session->rt, error))
+    return job && (!job->workload->prepare || job->workload->prepare(job, &session->rt, error))
                ? g_steal_pointer(&job)
                : NULL;
 }

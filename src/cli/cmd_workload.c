@@ -7,12 +7,18 @@
 #include "task/worker.h"
 #include "workloads/workloads.h"
 
+static const QnOption BOINC_OPTIONS[] = {
+    {"boinc", NULL, "be a task of BOINC's, which in a slot of its client goes without saying"},
+    {NULL, NULL, NULL},
+};
+
 static void add_options(const Command *command, GPtrArray *lists)
 {
     g_ptr_array_add(lists, (void *)command->workload->options);
     g_ptr_array_add(lists, (void *)command->workload->line_options);
     g_ptr_array_add(lists, (void *)command->workload->kernel_options);
     add_task_options(lists);
+    g_ptr_array_add(lists, (void *)BOINC_OPTIONS);
 }
 
 typedef struct {
@@ -122,6 +128,29 @@ static gboolean run_job(Session *session, const QnJob *job, QnCrew **crew, GErro
     return TRUE;
 }
 
+/* The whole list is read first, so that a bad line is named before any work. */
+static gboolean run_list(const QnWorkload *workload, Session *session, GError **error)
+{
+    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)qn_job_free);
+    g_autoptr(GArray) replayed = qn_reports_new();
+    if (!session_folder(session, error) ||
+        !qn_journal_replay_all(session->folder, replayed, error) ||
+        !workload->parse_list(session->args, session->folder, jobs, error))
+        return FALSE;
+    json_t *results = json_array();
+    gboolean ok = TRUE;
+    for (guint i = 0; ok && i < jobs->len; i++) {
+        g_autoptr(QnJob) job = g_steal_pointer(&jobs->pdata[i]);
+        g_autoptr(QnCrew) crew = qn_crew_new();
+        ok = get_ready(session, job, error) && run_job(session, job, &crew, error);
+        if (ok)
+            json_array_append_new(results, json_copy(session->output));
+        json_object_clear(session->output);
+    }
+    json_object_set_new(session->output, "results", results);
+    return ok;
+}
+
 static gboolean lead(const QnWorkload *workload, Session *session, GError **error)
 {
     g_autoptr(QnCrew) crew = qn_crew_new();
@@ -150,6 +179,8 @@ static void follow(const QnWorkload *workload, Session *session)
 
 static gboolean run(const Command *command, Session *session, GError **error)
 {
+    if (command->workload->parse_list && qn_args_get(session->args, "list"))
+        return run_list(command->workload, session, error);
     session->divides = qn_workload_divides(command->workload);
     if (session->divides && !qn_cluster_join(&session->cluster, &session->rank, error))
         return FALSE;

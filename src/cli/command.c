@@ -143,7 +143,7 @@ static gboolean read_word(CommandLine *line, int argc, char **argv, gboolean *mo
                                    NULL, FIRST_OPTION + (int)i};
     }
     const char *word = argv[MAX(optind, 1)];
-    const int found = getopt_long(argc, argv, "-:ho:", table, NULL);
+    const int found = getopt_long(argc, argv, "-:ho:n:b:", table, NULL);
     *more = found != -1 && !(found == OPERAND && line->command.takes_command);
     if (found == 'h' || (found == OPERAND && !line->has_command))
         return set_command(line, found == 'h' ? "help" : optarg, error);
@@ -153,8 +153,9 @@ static gboolean read_word(CommandLine *line, int argc, char **argv, gboolean *mo
         return TRUE;
     const gboolean misused = found == ':' || found == '?';
     int known = misused ? optopt : found;
-    for (guint i = 0; known == 'o' && i < options->len; i++)
-        known = g_str_equal(table[i].name, "output") ? table[i].val : known;
+    const char letter[] = {(char)known, '\0'};
+    for (guint i = 0; known < FIRST_OPTION && i < options->len; i++)
+        known = g_str_equal(table[i].name, known == 'o' ? "output" : letter) ? table[i].val : known;
     if (known < FIRST_OPTION)
         return refuse_option(line, word, error);
     return set_option(line, &g_array_index(options, QnOption, known - FIRST_OPTION), word,
@@ -225,7 +226,8 @@ char *command_line_help(const CommandLine *line)
     for (guint i = 0; i < options->len; i++) {
         const QnOption *option = &g_array_index(options, QnOption, i);
         if (option->help)
-            append_entry(help, "--", option->name, option->value, option->help);
+            append_entry(help, option->name[1] ? "--" : "-", option->name, option->value,
+                         option->help);
     }
     g_string_append_printf(help, "\nExample:\n  %s\n",
                            line->has_command ? command->example : qn_workloads[0]->example);

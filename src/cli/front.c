@@ -1,6 +1,6 @@
 #include "cli/front.h"
 
-const Front *const fronts[] = {&gpuowl_front, NULL};
+const Front *const fronts[] = {&gpuowl_front, &genefer_front, NULL};
 
 void translation_clear(Translation *translation)
 {

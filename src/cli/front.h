@@ -24,6 +24,7 @@ typedef struct {
 } Front;
 
 extern const Front gpuowl_front;
+extern const Front genefer_front;
 extern const Front *const fronts[]; /* Ends with NULL. */
 
 /* A command line that is for no front is copied. The words end with NULL, also on failure. */

@@ -82,7 +82,8 @@ static const Flag *flag_named(const char *name)
     for (const Flag *flag = FLAGS; flag < FLAGS + G_N_ELEMENTS(FLAGS); flag++) {
         g_auto(GStrv) names = g_strsplit(flag->names, " ", -1);
         for (char **each = names; *each; each++) {
-            if (g_ascii_strcasecmp(*each, name) == 0)
+            if (g_str_equal(*each, name) ||
+                (strlen(name) > 1 && g_ascii_strcasecmp(*each, name) == 0))
                 return flag;
         }
     }
@@ -136,6 +137,19 @@ static gboolean read_words(char **words, const char *place, GPtrArray *givens, G
     return TRUE;
 }
 
+/* At spaces outside double quotes, up to a word that starts with #. */
+static GStrv split_words(const char *line)
+{
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (const char *at = line; *at && *at != '#'; at += strspn(at, " ")) {
+        const gboolean quoted = *at == '"' && strchr(at + 1, '"');
+        g_autofree char *word = g_strndup(at + quoted, strcspn(at + quoted, quoted ? "\"" : " "));
+        g_strv_builder_add(words, word);
+        at += strlen(word) + (quoted ? 2 : 0);
+    }
+    return g_strv_builder_end(words);
+}
+
 /* What the file says counts for less than what has been read so far. */
 static gboolean read_config(const char *folder, GPtrArray **givens, GPtrArray **own,
                             Translation *translation, GError **error)
@@ -155,8 +169,8 @@ static gboolean read_config(const char *folder, GPtrArray **givens, GPtrArray **
         if (*line == '!')
             translation_remark(translation, "%ssettings for one FFT have no meaning here: %s",
                                place, SELF_TUNED);
-        else if (*line && *line != '#' && !g_shell_parse_argv(line, NULL, &words, NULL))
-            return qn_fail(error, QN_ERROR_INPUT, "%sa quote is not closed", place);
+        else
+            words = split_words(line);
         if (words && !read_words(words, place, flags, options, error))
             return FALSE;
     }

@@ -33,7 +33,7 @@ static void end_process(Guard *guard, int status, const char *message)
         g_autofree char *line = qn_json_line(output);
         dprintf(STDOUT_FILENO, "%s\n", line);
     }
-    _exit(status);
+    _exit(session->boinc ? qn_boinc_conclude(session->boinc, status, message) : status);
 }
 
 /* Waits a tick or for a signal, and returns the time passed. That is at most two ticks, so a

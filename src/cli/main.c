@@ -8,12 +8,17 @@
 
 static const double LEAVING_S = 10;
 
-static int run_guarded(const Command *command, Session *session)
+static int run_guarded(const Command *command, Session *session, gboolean *stopped)
 {
     g_autoptr(GError) error = NULL;
     Guard *guard = guard_start(session, command->outlives_hangup);
+    if (session->boinc)
+        qn_boinc_start(session->boinc);
     command->run(command, session, &error);
-    const int status = session_conclude(session, error);
+    int status = session_conclude(session, error);
+    *stopped = status >= QN_STATUS_SIGNAL;
+    if (session->boinc)
+        status = qn_boinc_conclude(session->boinc, status, error ? error->message : NULL);
     guard_set_status(guard, status);
     /* Only the first rank knows the status with which to end the others. */
     qn_cluster_leave(session->cluster, status, session->rank.rank ? INFINITY : LEAVING_S);
@@ -27,45 +32,71 @@ static int run_guarded(const Command *command, Session *session)
     return status;
 }
 
-static int run(CommandLine *line, const Translation *translation, Session *session, GError **error)
+/* Sets *again if BOINC has suspended the task and then resumed it. */
+static int run(CommandLine *line, const Translation *translation, Session *session, gboolean *again,
+               GError **error)
 {
-    if (*error)
-        return session_conclude(session, *error);
-    if (translation->help) {
-        console_print(&session->console, "%s", translation->help);
-        return QN_STATUS_DONE;
-    }
     const gboolean help = qn_args_get(&line->args, "help") != NULL;
-    if (help || qn_args_get(&line->args, "version")) {
-        g_autofree char *text = help ? command_line_help(line) : g_strdup("quern " QN_VERSION);
+    if (!*error && (translation->help || help || qn_args_get(&line->args, "version"))) {
+        g_autofree char *text = translation->help ? g_strdup(translation->help)
+                                : help            ? command_line_help(line)
+                                                  : g_strdup("quern " QN_VERSION);
         console_print(&session->console, "%s", g_strchomp(text));
         return QN_STATUS_DONE;
     }
-    if (!line->has_command) {
+    if (!*error && !line->has_command) {
         g_autofree char *text = command_line_help(line);
         fprintf(stderr, "%s\n", text);
         qn_error_set(error, QN_ERROR_INPUT, "name a command");
     }
-    if (*error || !session_configure(session, error))
+    const gboolean is_boincs =
+        line->command.workload && qn_boinc_is_slot(qn_args_get(&line->args, "boinc") != NULL);
+    if (*error || !session_configure(session, error) ||
+        (is_boincs && !session_join_boinc(session, error)))
         return session_conclude(session, *error);
     for (guint i = 0; i < translation->remarks->len; i++)
         qn_log(&session->rt, QN_LOG_WARNING, "%s", (const char *)translation->remarks->pdata[i]);
-    return run_guarded(&line->command, session);
+    gboolean stopped = FALSE;
+    const int status = run_guarded(&line->command, session, &stopped);
+    *again = stopped && session->boinc && qn_boinc_await_resume(session->boinc);
+    return status;
 }
 
-int main(int argc, char **argv)
+/* In a slot, a word may name a soft link to the file that is meant. */
+static void resolve_links(GPtrArray *words)
+{
+    for (guint i = 1; words->pdata[i] && qn_boinc_is_slot(TRUE); i++) {
+        g_autofree char *word = words->pdata[i];
+        const int start =
+            g_str_has_prefix(word, "--") && strchr(word, '=') ? (int)strcspn(word, "=") + 1 : 0;
+        g_autofree char *path = qn_boinc_resolve(g_strdup(word + start));
+        words->pdata[i] = g_strdup_printf("%.*s%s", start, word, path);
+    }
+}
+
+static int run_once(char **argv, gboolean *again)
 {
     g_autoptr(GError) error = NULL;
-    (void)argc;
     g_auto(Translation) translation;
     const gboolean translated = front_translate(argv, &translation, &error);
-    CommandLine line;
+    resolve_links(translation.words);
+    g_auto(CommandLine) line;
     command_line_parse(&line, (int)translation.words->len - 1, (char **)translation.words->pdata,
                        translated ? &error : NULL);
     Session session;
     session_init(&session, &line.args);
-    const int status = run(&line, &translation, &session, &error);
+    const int status = run(&line, &translation, &session, again, &error);
     session_clear(&session);
-    command_line_clear(&line);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    (void)argc;
+    int status = 0;
+    for (gboolean again = TRUE; again;) {
+        again = FALSE;
+        status = run_once(argv, &again);
+    }
     return status;
 }

@@ -27,6 +27,7 @@ void session_init(Session *session, const QnArgs *args)
 
 void session_clear(Session *session)
 {
+    qn_boinc_free(session->boinc);
     g_ptr_array_unref(session->opened);
     g_clear_pointer(&session->devices, g_ptr_array_unref);
     qn_folder_free(session->folder);
@@ -58,6 +59,26 @@ gboolean session_configure(Session *session, GError **error)
         return FALSE;
     qn_log(&session->rt, QN_LOG_WARNING, "QUERN_INJECT=%s: faults will be provoked on purpose",
            inject);
+    return TRUE;
+}
+
+static void tell_boinc(void *user, const QnProgress *progress)
+{
+    qn_boinc_progress(user, progress);
+}
+
+gboolean session_join_boinc(Session *session, GError **error)
+{
+    session->boinc = qn_boinc_new(&session->rt, error);
+    if (!session->boinc)
+        return FALSE;
+    session->rt.resolve = qn_boinc_resolve;
+    session->host.progress =
+        tell_boinc; /* Its stderr goes into the report, which is to be short. */
+    session->host.user = session->boinc;
+    const double period_s = qn_boinc_checkpoint_s(session->boinc);
+    if (period_s > 0 && !qn_args_get(session->args, "checkpoint-every"))
+        session->host.checkpoint_s = CLAMP(period_s, 1, 600);
     return TRUE;
 }
 
@@ -94,10 +115,25 @@ const GPtrArray *session_devices(Session *session, GError **error)
     return session->devices;
 }
 
+/* The client may append a --device of its own, in another numbering. */
+static QnDevice *boincs_device(Session *session, GError **error)
+{
+    const GPtrArray *devices = session_devices(session, error);
+    const QnDeviceInfo *info = devices ? qn_boinc_device(session->boinc, devices, error) : NULL;
+    if (!info)
+        return NULL;
+    qn_device_announce(&session->rt, info, TRUE);
+    session->device = qn_device_new(&session->rt, info);
+    g_ptr_array_add(session->opened, session->device);
+    return session->device;
+}
+
 QnDevice *session_device(Session *session, GError **error)
 {
     if (session->device)
         return session->device;
+    if (session->boinc)
+        return boincs_device(session, error);
     const char *wanted = qn_args_get(session->args, "device");
     const gboolean all = wanted && g_ascii_strcasecmp(wanted, "all") == 0;
     if (all && !session->divides) {

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/options.h"
+#include "hosts/boinc.h"
 #include "hosts/cluster.h"
 
 struct Session {
@@ -23,6 +24,7 @@ struct Session {
     QnDevice *device;  /* The first of them. */
 
     gboolean divides; /* The command can use several devices or ranks. */
+    QnBoinc *boinc;   /* If a BOINC client has started it. */
     QnCluster *cluster;
     QnRank rank;
 
@@ -34,6 +36,8 @@ struct Session {
 void session_init(Session *session, const QnArgs *args);
 /* Reads the common options and the environment. */
 gboolean session_configure(Session *session, GError **error);
+/* For a command that runs a task, after that: makes it one of BOINC's. */
+gboolean session_join_boinc(Session *session, GError **error);
 void session_clear(Session *session);
 
 const char *session_dir(const Session *session);

@@ -29,6 +29,7 @@ void qn_report_clear(QnReport *report)
     json_decref(report->result);
     json_decref(report->usage);
     g_free(report->summary);
+    g_free(report->record);
     g_clear_pointer(&report->products, g_array_unref);
     *report = (QnReport){0};
 }
@@ -53,6 +54,7 @@ static void outcome_clear(QnOutcome *outcome)
     g_bytes_unref(outcome->output);
     json_decref(outcome->result);
     g_free(outcome->summary);
+    g_free(outcome->record);
     g_clear_pointer(&outcome->products, g_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnOutcome, outcome_clear)
@@ -274,6 +276,7 @@ static void fill_report(const Task *task, QnOutcome *outcome, QnReport *report)
 {
     report->result = g_steal_pointer(&outcome->result);
     report->summary = g_steal_pointer(&outcome->summary);
+    report->record = g_steal_pointer(&outcome->record);
     report->products = g_steal_pointer(&outcome->products);
     report->rejects = outcome->rejects;
     report->line_goes_on = outcome->line_goes_on;
@@ -289,8 +292,10 @@ static gboolean run_phases(Task *task, QnReport *report, GError **error)
 {
     for (;;) {
         g_auto(QnOutcome) outcome = {0};
-        if (!run_phase(task, error) ||
-            !task->checked.phase->finish(&task->stepper.ctx, task->checked.state,
+        if (!run_phase(task, error))
+            return FALSE;
+        task->stepper.ctx.seconds = seconds_spent(task);
+        if (!task->checked.phase->finish(&task->stepper.ctx, task->checked.state,
                                          task->stepper.done, &outcome, error))
             return FALSE;
         if (!outcome.next) {

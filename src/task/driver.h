@@ -9,6 +9,7 @@ typedef struct {
     json_t *result;
     json_t *usage; /* device, seconds, peak_vram_bytes and rollbacks. */
     char *summary;
+    char *record;
     GArray *products;
     gboolean rejects;
     gboolean line_goes_on;

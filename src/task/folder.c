@@ -29,8 +29,9 @@ void qn_folder_free(QnFolder *folder)
 
 char *qn_folder_file(const QnFolder *folder, const char *name)
 {
-    return g_str_equal(folder->path, ".") ? g_strdup(name)
-                                          : g_build_filename(folder->path, name, NULL);
+    return qn_path_resolve(folder->rt, g_str_equal(folder->path, ".")
+                                           ? g_strdup(name)
+                                           : g_build_filename(folder->path, name, NULL));
 }
 
 char *qn_folder_job_file(const QnFolder *folder, const char *id, const char *suffix)

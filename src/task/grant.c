@@ -88,7 +88,8 @@ static gboolean take(QnGrant *grant, const QnPlan *plan, GError **error)
     const uint64_t useful = MIN(plan->useful_vram, host->max_vram ? host->max_vram : UINT64_MAX);
     /* A task that already holds its least goes on, even if its context has grown since. */
     if (qn_seat_claim(grant->seat)->granted < plan->least_vram &&
-        !could_ever_fit(grant, plan, error))
+        !could_ever_fit(grant, &(QnPlan){.least_vram = MAX(plan->least_vram, plan->later_vram)},
+                        error))
         return FALSE;
     const double start_s = qn_now_s();
     QnShareState told = QN_SHARE_READY;

@@ -14,6 +14,7 @@ static const QnSealFormat FORMAT = {"journal", 1};
 typedef struct {
     const char *job;
     const char *line;
+    const char *record; /* What is appended in its place, if anything. */
     gboolean had_products;
     size_t known_copies; /* Of that line in the results: a job done twice in a second has two. */
     gboolean appended;   /* Then it is not looked for again: the results may have been moved. */
@@ -26,11 +27,12 @@ static gboolean write_entry(const QnFolder *folder, const char *name, const char
                             const Entry *entry, GError **error)
 {
     g_autoptr(json_t) header = json_pack(
-        "{ss ss sI sb ss sO ss* si sI sb ss* sb}", "job", entry->job, "result", entry->line,
-        "result_copies", (json_int_t)entry->known_copies, "appended", entry->appended, "summary",
-        entry->summary, "usage", entry->usage, "work_line", entry->origin.line, "work_file",
-        entry->origin.file, "job_lines", (json_int_t)entry->origin.job_lines, "line_goes_on",
-        entry->origin.goes_on, "token", entry->origin.token, "products", entry->had_products);
+        "{ss ss ss* sI sb ss sO ss* si sI sb ss* sb}", "job", entry->job, "result", entry->line,
+        "record", entry->record, "result_copies", (json_int_t)entry->known_copies, "appended",
+        entry->appended, "summary", entry->summary, "usage", entry->usage, "work_line",
+        entry->origin.line, "work_file", entry->origin.file, "job_lines",
+        (json_int_t)entry->origin.job_lines, "line_goes_on", entry->origin.goes_on, "token",
+        entry->origin.token, "products", entry->had_products);
     g_autoptr(GBytes) file = qn_seal(&FORMAT, header, NULL, 0);
     g_autofree char *path = qn_folder_job_file(folder, name, suffix);
     return qn_folder_make(folder->rt, folder->state_path, error) &&
@@ -42,12 +44,13 @@ static gboolean decode(json_t *header, const char *id, Entry *entry, GError **er
 {
     json_int_t result_copies = 0;
     json_int_t job_lines = 0;
-    if (json_unpack(header, "{ss ss sI sb ss so s?s s?i sI s?b s?s s?b}", "job", &entry->job,
-                    "result", &entry->line, "result_copies", &result_copies, "appended",
-                    &entry->appended, "summary", &entry->summary, "usage", &entry->usage,
-                    "work_line", &entry->origin.line, "work_file", &entry->origin.file, "job_lines",
-                    &job_lines, "line_goes_on", &entry->origin.goes_on, "token",
-                    &entry->origin.token, "products", &entry->had_products) != 0 ||
+    if (json_unpack(header, "{ss ss s?s sI sb ss so s?s s?i sI s?b s?s s?b}", "job", &entry->job,
+                    "result", &entry->line, "record", &entry->record, "result_copies",
+                    &result_copies, "appended", &entry->appended, "summary", &entry->summary,
+                    "usage", &entry->usage, "work_line", &entry->origin.line, "work_file",
+                    &entry->origin.file, "job_lines", &job_lines, "line_goes_on",
+                    &entry->origin.goes_on, "token", &entry->origin.token, "products",
+                    &entry->had_products) != 0 ||
         (id && !g_str_equal(entry->job, id)))
         return qn_fail(error, QN_ERROR_DAMAGED, "it is not this job's journal");
     entry->known_copies = (size_t)result_copies;
@@ -63,7 +66,8 @@ static gboolean append_result(const QnFolder *folder, const char *id, Entry *ent
     g_autofree char *path = qn_folder_file(folder, name.text);
     g_autoptr(QnLock) lock = qn_lock_shared_file(folder, name.text, error);
     entry->appended =
-        lock && qn_file_append_once(folder->rt, path, entry->line, entry->known_copies, error);
+        lock && qn_file_append_once(folder->rt, path, entry->record ? entry->record : entry->line,
+                                    entry->known_copies, error);
     return entry->appended && write_entry(folder, id, SUFFIX, entry, error);
 }
 
@@ -110,8 +114,10 @@ gboolean qn_journal_commit(const QnFolder *folder, const char *id, QnReport *rep
     Entry entry = {
         .job = id,
         .line = line,
+        .record = report->record,
         .had_products = products,
-        .known_copies = products ? 0 : qn_file_count_line(results, line),
+        .known_copies =
+            products ? 0 : qn_file_count_line(results, report->record ? report->record : line),
         .appended = products,
         .summary = report->summary,
         .usage = report->usage,

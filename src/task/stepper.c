@@ -27,9 +27,16 @@ QnStepper qn_stepper_new(const QnJob *job, QnDevice *device, const QnHost *host,
     return stepper;
 }
 
+static void drop_keepsake(QnPhaseContext *ctx)
+{
+    if (ctx->keepsake)
+        ctx->free_keepsake(g_steal_pointer(&ctx->keepsake));
+}
+
 void qn_stepper_clear(QnStepper *stepper)
 {
     qn_stepper_close(stepper);
+    drop_keepsake(&stepper->ctx);
     qn_grant_free(stepper->grant);
     json_decref(stepper->ctx.notes);
     json_decref(stepper->ctx.side_files);
@@ -45,6 +52,7 @@ void qn_stepper_begin(QnStepper *stepper, const QnPhase *phase)
     stepper->pace = qn_pace_new(stepper->host->slice_s, stepper->host->checkpoint_s);
     stepper->ctx.portable = FALSE;
     json_object_clear(stepper->ctx.notes);
+    drop_keepsake(&stepper->ctx);
 }
 
 gboolean qn_stepper_plan(QnStepper *stepper, GError **error)

@@ -54,9 +54,9 @@ const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name)
 gboolean qn_workload_divides(const QnWorkload *workload)
 {
     const QnPhase *const *phase = workload->phases;
-    while (*phase && (*phase)->split)
+    while (phase && *phase && (*phase)->split)
         phase++;
-    return *phase == NULL;
+    return phase && *phase == NULL;
 }
 
 static void product_clear(void *data)

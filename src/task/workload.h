@@ -47,8 +47,12 @@ typedef struct {
     GBytes *input;          /* The output of the phase before; NULL for the first. */
     QnQueue *queue;         /* From open to close, if the plan asked for device memory. */
     json_t *notes;          /* The phase's own, to remember things across a reopening. Not saved. */
+    /* Likewise, for what is no JSON. It is freed with the notes. */
+    void *keepsake;
+    GDestroyNotify free_keepsake;
     gboolean portable; /* Only such kernels are to be used: from the last try on, or by its wish. */
     uint64_t failed_checks; /* In the whole job. */
+    double seconds;         /* Likewise, for `finish`. */
     gboolean detached; /* The job's files hold later work than this run is to reach; leave them. */
     char *side_prefix;
     json_t *side_files;
@@ -63,6 +67,8 @@ typedef struct {
     uint64_t first_unit; /* If it follows the job's main work: where QUERN_INJECT counts on from. */
     uint64_t pause_at;   /* If not 0, the task ends here for now and keeps its checkpoint. */
     uint64_t least_vram; /* 0 for a phase that needs no device. */
+    uint64_t later_vram; /* The least of a later phase, if a job that cannot have that should not
+                            start. */
     uint64_t useful_vram; /* More would not make it faster. */
     uint64_t host_bytes;
 } QnPlan;
@@ -101,6 +107,7 @@ typedef struct {
     GBytes *output;
     gboolean goes_back; /* That phase is to be done again, which counts as a rollback. */
     json_t *result;
+    char *record;     /* For the results file, if that is not to have the result as JSON. */
     char *summary;    /* The result as one line for people. */
     GArray *products; /* If there are any, they are the result's record, and no line is appended. */
     gboolean rejects; /* With products: it is a verdict of failure. */
@@ -149,7 +156,8 @@ struct QnPhase {
 };
 
 typedef struct {
-    const char *name;  /* Without the dashes. NULL ends a list. */
+    const char
+        *name; /* Without the dashes, of which one letter needs only one. NULL ends a list. */
     const char *value; /* Its placeholder in the help; NULL if the option takes none. */
     const char *help;  /* NULL leaves it to another option's. */
 } QnOption;
@@ -178,6 +186,9 @@ struct QnWorkload {
     /* These two touch no device. They fail with QN_ERROR_INPUT, or with QN_ERROR_UNSUPPORTED for
      * work that is valid but beyond this version. */
     QnJob *(*parse)(const QnArgs *args, GError **error);
+    /* Optional, for the option --list: adds the QnJob that the folder has no result for. */
+    gboolean (*parse_list)(const QnArgs *args, const QnFolder *folder, GPtrArray *jobs,
+                           GError **error);
     /* Optional. Returns NULL and sets no error for a work line of another workload. */
     QnJob *(*parse_line)(const char *line, const QnArgs *args, GError **error);
     /* Optional: the line that is left once its job is done and has not settled it; or NULL. */

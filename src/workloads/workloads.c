@@ -2,19 +2,15 @@
 
 #include "base/error.h"
 #include "task/journal.h"
+#include "workloads/fermat/fermat.h"
 #include "workloads/mersenne/ll.h"
 #include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/prp.h"
 #include "workloads/pairs/pairs.h"
 
 const QnWorkload *const qn_workloads[] = {
-    &qn_prp_workload,
-    &qn_ll_workload,
-    &qn_pm1_workload,
-    &qn_cert_workload,
-    &qn_verify_workload,
-    &qn_pairs_workload,
-    NULL,
+    &qn_prp_workload, &qn_ll_workload,     &qn_pm1_workload,   &qn_cert_workload,
+    &qn_gfn_workload, &qn_verify_workload, &qn_pairs_workload, NULL,
 };
 
 const QnWorkload *qn_workload_named(const char *name)
@@ -58,6 +54,17 @@ static char *rest_of(const char *line)
 
 const QnLineRules qn_workloads_lines = {job_of, rest_of};
 
+static void name_files_left(const QnFolder *folder, const QnJob *job, const char *line)
+{
+    g_autofree char *rest = rest_of(line);
+    g_autofree char *dropped = rest ? job_of(rest) : NULL;
+    g_autofree char *prefix = g_strconcat(dropped ? dropped : job->id, ".", NULL);
+    g_autoptr(GPtrArray) names = qn_folder_list_state(folder, prefix, "");
+    if (dropped && !g_str_equal(dropped, job->id) && names->len > 0)
+        qn_log(folder->rt, QN_LOG_WARNING, "%s is no longer needed; you may delete %s/%s*", dropped,
+               folder->state_path, prefix);
+}
+
 gboolean qn_workloads_commit(const QnFolder *folder, const QnJob *job, const QnArgs *args,
                              const char *line, const char *token, QnReport *report, GError **error)
 {
@@ -69,6 +76,8 @@ gboolean qn_workloads_commit(const QnFolder *folder, const QnJob *job, const QnA
     if (found && g_strcmp0(found, line) != 0)
         qn_log(folder->rt, QN_LOG_INFO, "%s: the result completes the line '%s' of %s", job->id,
                found, qn_work_file_name(origin.file).text);
+    if (found && !origin.goes_on)
+        name_files_left(folder, job, found);
     return qn_journal_commit(folder, job->id, report, (assigned ? assigned : job)->labels, &origin,
                              error);
 }

@@ -6,6 +6,9 @@
 /* Ends with NULL. */
 extern const QnWorkload *const qn_workloads[];
 
+/* Its jobs are those of other workloads. */
+extern const QnWorkload qn_verify_workload;
+
 const QnWorkload *qn_workload_named(const char *name); /* Or NULL. */
 
 extern const QnLineRules qn_workloads_lines;

@@ -104,6 +104,14 @@ void qn_progress_of_pm1(const QnEngine *engine, int stage, QnPm1Bounds bounds, u
                               OWL_VALUES, OWL_VALUES * done / total);
     put(ctx, name, line);
     clear_out(ctx, (const char *const[]){name, NULL});
+    g_autofree char *size = g_strdup_printf("P1 B1=%" PRIu64 ", B2=%" PRIu64 "; %" PRIu64 " bits",
+                                            bounds.b1, bounds.b2, total);
+    g_autofree char *text =
+        stage == 1 ? g_strdup_printf("P1 %04" PRIu64 " %.0f us/it", done, 1e6 * engine->unit_s)
+                   : g_strdup_printf("P2 %" PRIu64 "/%d:", OWL_VALUES * done / total, OWL_VALUES);
+    if (stage == 1)
+        add_to_log(engine, size);
+    add_to_log(engine, text);
 }
 
 void qn_progress_remove(const QnPhaseContext *ctx)

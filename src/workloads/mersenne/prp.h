@@ -6,8 +6,10 @@
 #include "workloads/mersenne/proof.h"
 
 extern const QnWorkload qn_prp_workload;
-extern const QnWorkload qn_verify_workload;
 extern const QnWorkload qn_cert_workload;
+
+/* The job of `quern verify`. */
+QnJob *qn_prp_verify_job(const char *path, const QnArgs *args, GError **error);
 
 /* The rest is shared by these workloads' own files. */
 

@@ -1,4 +1,4 @@
-/* verify.c: the workload that verifies a proof file. */
+/* verify.c: the job that verifies a proof file. */
 #include "base/error.h"
 #include "base/files.h"
 #include "workloads/mersenne/prp.h"
@@ -8,19 +8,6 @@ enum {
 };
 
 static const size_t MAX_FILE_BYTES = (size_t)4 << 30;
-
-static QnJob *parse(const QnArgs *args, GError **error)
-{
-    if (!args->operands[0] || args->operands[1]) {
-        qn_error_set(error, QN_ERROR_INPUT, "verify takes one file, as in: %s",
-                     qn_verify_workload.example);
-        return NULL;
-    }
-    QnMersenneParams *params = g_new0(QnMersenneParams, 1);
-    params->path = g_strdup(args->operands[0]);
-    g_autoptr(QnJob) job = qn_job_new(&qn_verify_workload, "verify", json_object(), params);
-    return qn_fft_option_parse(args, &params->ring, error) ? g_steal_pointer(&job) : NULL;
-}
 
 static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
 {
@@ -76,14 +63,17 @@ gboolean qn_verify_report(const QnPhaseContext *ctx, const QnProof *proof, gbool
     return TRUE;
 }
 
-const QnWorkload qn_verify_workload = {
+static const QnWorkload WORKLOAD = {
     .name = "verify",
-    .operands = "FILE",
-    .summary = "Verify the proof of a PRP test",
-    .example = "quern verify proof/1257787-7.proof",
-    .kernel_options = qn_fft_options,
-    .parse = parse,
     .prepare = prepare,
     .free_params = qn_mersenne_params_free,
     .phases = (const QnPhase *const[]){&qn_verify_phase, NULL},
 };
+
+QnJob *qn_prp_verify_job(const char *path, const QnArgs *args, GError **error)
+{
+    QnMersenneParams *params = g_new0(QnMersenneParams, 1);
+    params->path = g_strdup(path);
+    g_autoptr(QnJob) job = qn_job_new(&WORKLOAD, "verify", json_object(), params);
+    return qn_fft_option_parse(args, &params->ring, error) ? g_steal_pointer(&job) : NULL;
+}

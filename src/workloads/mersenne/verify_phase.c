@@ -31,7 +31,7 @@ typedef struct {
 /* A job that verifies a file has no handover, and only that proof. */
 static gboolean find_proof(const QnPhaseContext *ctx, QnHandover *handover, GError **error)
 {
-    if (ctx->job->workload != &qn_verify_workload)
+    if (ctx->job->workload == &qn_prp_workload)
         return qn_handover_read(ctx, &qn_verify_phase, handover, error);
     handover->proof = qn_verify_proof(ctx->job);
     return TRUE;
@@ -230,7 +230,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     qn_residue_read(a, state.residues, proof->p);
     const gboolean valid =
         mpz_sgn(a) != 0 && memcmp(state.residues, state.residues + size, size) == 0;
-    if (ctx->job->workload == &qn_verify_workload)
+    if (ctx->job->workload != &qn_prp_workload)
         return qn_verify_report(ctx, proof, valid && is_unit(a, proof->p), outcome, error);
     if (valid)
         return qn_handover_release(ctx, &handover, outcome, error);

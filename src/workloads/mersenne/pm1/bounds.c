@@ -115,8 +115,8 @@ QnPm1Bounds qn_pm1_choose_bounds(const QnProspect *prospect, QnPm1Bounds given)
     double most = -INFINITY;
     for (int i = 0; given.b1 ? i == 0 : round_number(i) <= QN_MAX_B1; i++) {
         QnPm1Bounds bounds = {given.b1 ? given.b1 : round_number(i), given.b2};
-        if (!given.b1 && given.b2)
-            bounds.b1 = MAX(MIN(bounds.b1, given.b2), QN_MIN_B1);
+        if (!given.b1 && given.b2 >= QN_MIN_B1)
+            bounds.b1 = MIN(bounds.b1, given.b2);
         double last = -INFINITY; /* The profit rises with B2, and then falls. */
         for (int j = 0; given.b2 ? j == 0 : round_number(j) <= QN_MAX_B2; j++) {
             if (!given.b2 && round_number(j + 1) <= bounds.b1)

@@ -161,6 +161,10 @@ gboolean qn_pm1_conclude(const QnPhaseContext *ctx, const QnBaton *baton, const 
     g_string_append_printf(list, " with B1 = %" PRIu64, baton->bounds.b1);
     if (last == 2)
         g_string_append_printf(list, " and B2 = %" PRIu64, baton->bounds.b2);
+    if (last == 2 && baton->b2_start > baton->bounds.b1) {
+        g_string_append_printf(list, ", stage 2 starting at %" PRIu64, baton->b2_start);
+        json_object_set_new(outcome->result, "b2-start", json_integer((json_int_t)baton->b2_start));
+    }
     outcome->summary = g_strdup_printf("2^%u - 1 %s%s", params->p,
                                        count > 1         ? "has the factors"
                                        : count           ? "has the factor"

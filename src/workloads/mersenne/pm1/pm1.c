@@ -36,11 +36,14 @@ static gboolean choose_bounds(QnPhaseContext *ctx, GBytes *saved, uint64_t done,
     mpz_init(exponent);
     qn_stage1_exponent(exponent, params->p, bounds.b1);
     baton.squarings = mpz_sizeinbase(exponent, 2) - 1;
+    const double chance = qn_pm1_chance(&prospect, bounds) -
+                          qn_pm1_chance(&prospect, (QnPm1Bounds){bounds.b1, baton.b2_start}) +
+                          qn_pm1_chance(&prospect, (QnPm1Bounds){bounds.b1, bounds.b1});
     qn_log(ctx->rt, QN_LOG_INFO,
            "%s: B1 = %" PRIu64 " and B2 = %" PRIu64 " take %" PRIu64 " squarings and %" PRIu64
            " multiplications; the chance of a factor is %.2f %% if there is none below 2^%g",
-           ctx->job->id, bounds.b1, bounds.b2, baton.squarings, baton.pairs,
-           100 * qn_pm1_chance(&prospect, bounds), prospect.bits_factored);
+           ctx->job->id, bounds.b1, bounds.b2, baton.squarings, baton.pairs, 100 * chance,
+           prospect.bits_factored);
     qn_baton_pass(&baton, &qn_stage1_phase, outcome);
     return TRUE;
 }
@@ -56,10 +59,10 @@ static gboolean read_bounds(const QnArgs *args, QnPm1Bounds *bounds, GError **er
         (b2 && !qn_bound_parse("--b2", b2, 0, QN_MAX_B2, &bounds->b2, error)))
         return FALSE;
     if (b2 && bounds->b2 == 0)
-        bounds->b2 = bounds->b1;
-    if (b2 && bounds->b2 < MAX(bounds->b1, QN_MIN_B1))
+        bounds->b2 = MAX(bounds->b1, 1);
+    if (b2 && bounds->b2 < bounds->b1)
         return qn_fail(error, QN_ERROR_INPUT,
-                       "--b2: %s is below B1; for stage 1 alone, give --b1 and --b2 the same", b2);
+                       "--b2: %s is below B1; for stage 1 alone, give --b2 0", b2);
     return TRUE;
 }
 

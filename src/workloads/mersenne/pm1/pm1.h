@@ -33,6 +33,8 @@ void qn_baton_pass(const QnBaton *baton, const QnPhase *phase, QnOutcome *outcom
 /* 2 p times the highest power of each prime that is at most b1. */
 void qn_stage1_exponent(mpz_t exponent, uint32_t p, uint64_t b1);
 
+QnSlots qn_stage2_slots(const QnBaton *baton);
+
 /* One less than the residue. */
 GBytes *qn_residue_less_one(GBytes *residue, uint32_t p);
 

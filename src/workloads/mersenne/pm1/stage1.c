@@ -41,6 +41,10 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
     g_auto(QnBaton) baton = {0};
     if (!qn_baton_take(ctx, &qn_stage1_phase, &baton, error) || !qn_engine_plan(ctx, 2, out, error))
         return FALSE;
+    QnPlan later = {0};
+    if (baton.pairs && !qn_engine_plan_slots(ctx, 0, qn_stage2_slots(&baton), &later, error))
+        return FALSE;
+    out->later_vram = later.least_vram;
     out->units = baton.squarings;
     out->host_bytes += baton.squarings; /* E, and eight times that while it is made. */
     return TRUE;

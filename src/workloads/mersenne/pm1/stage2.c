@@ -27,12 +27,11 @@ typedef struct {
     uint32_t *blocks_done;
     uint64_t done;
     QnPairProduct *product;
-    QnErrand *search;
     json_t *found; /* By stage 1, once that is known. */
     GBytes *residue;
 } Stage;
 
-static QnSlots slots_for(const QnBaton *baton)
+QnSlots qn_stage2_slots(const QnBaton *baton)
 {
     const uint32_t useful =
         qn_useful_batch(baton->span, baton->b2_start, baton->bounds.b2, baton->pairs);
@@ -44,7 +43,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
     g_auto(QnBaton) baton = {0};
     if (!qn_baton_take(ctx, &qn_stage2_phase, &baton, error) ||
-        !qn_engine_plan_slots(ctx, 8 + QN_RESIDUES_OF_A_GCD, slots_for(&baton), out, error))
+        !qn_engine_plan_slots(ctx, 8 + QN_RESIDUES_OF_A_GCD, qn_stage2_slots(&baton), out, error))
         return FALSE;
     out->units = baton.pairs;
     out->first_unit = baton.squarings;
@@ -59,7 +58,6 @@ static void close_stage(void *state)
     qn_engine_clear(&stage->engine);
     qn_baton_clear(&stage->baton);
     qn_pairing_free(stage->pairing);
-    qn_errand_free(stage->search);
     json_decref(stage->found);
     g_bytes_unref(stage->residue);
     g_free(stage->blocks_done);
@@ -70,7 +68,7 @@ static gboolean set_up(Stage *stage, QnPhaseContext *ctx, GError **error)
 {
     const QnBaton *baton = &stage->baton;
     if (!qn_baton_take(ctx, &qn_stage2_phase, &stage->baton, error) ||
-        !qn_engine_open_slots(&stage->engine, ctx, slots_for(baton), error) ||
+        !qn_engine_open_slots(&stage->engine, ctx, qn_stage2_slots(baton), error) ||
         !qn_ring_test_slots(stage->engine.ring, error))
         return FALSE;
     stage->batch = stage->engine.slots - QN_PRODUCT_OWN_SLOTS;
@@ -144,8 +142,10 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
         return qn_fail(error, QN_ERROR_DAMAGED,
                        "the checkpoint is of another pairing of the primes");
     const uint64_t b1 = stage->baton.bounds.b1;
-    if (!stage->found && !params->pm1.exhaustive)
-        stage->search =
+    QnPhaseContext *ctx = stage->engine.ctx; /* The search outlasts a change of the grant. */
+    ctx->free_keepsake = (GDestroyNotify)qn_errand_free;
+    if (!stage->found && !params->pm1.exhaustive && !ctx->keepsake)
+        ctx->keepsake =
             qn_search_start(&(QnSearch){params->p, {b1, b1}, params->factors, start, NULL});
     stage->product = qn_product_new(stage->engine.ring, stage->pairing, stage->batch,
                                     stage->blocks_done, x, product, error);
@@ -162,17 +162,17 @@ static gboolean step(void *state, const QnStep *request, GError **error)
 
 static gboolean check_is_over(void *state)
 {
-    return qn_errand_result(((const Stage *)state)->search) != NULL;
+    return qn_errand_result(((const Stage *)state)->engine.ctx->keepsake) != NULL;
 }
 
 /* If the search has failed, the last one makes up for it. */
 static void collect_search(Stage *stage, QnChecked *checked)
 {
-    const QnSearch *search = qn_errand_result(stage->search);
+    const QnSearch *search = qn_errand_result(stage->engine.ctx->keepsake);
     if (!search)
         return;
     stage->found = json_incref(search->found);
-    qn_errand_free(g_steal_pointer(&stage->search));
+    qn_errand_free(g_steal_pointer(&stage->engine.ctx->keepsake));
     checked->is_enough = json_array_size(stage->found) > 0;
     if (stage->found && !checked->is_enough)
         qn_log(stage->engine.ctx->rt, QN_LOG_INFO, "%s: stage 1 has found no factor",

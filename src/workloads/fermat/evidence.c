@@ -1,0 +1,192 @@
+#include "workloads/fermat/evidence.h"
+
+#include "base/error.h"
+#include "base/sealed.h"
+
+enum {
+    VERSION = 1,
+    HEADER_BYTES = 8,
+    MAX_EXTRA_BITS = 1024, /* Of a power, beyond its span: 32 a level, and the blinding. */
+};
+
+static const uint32_t TRAILER_MASK = 0x5DC88853;
+
+void qn_gfn_proof_clear(QnGfnProof *proof)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(proof->values); i++)
+        g_bytes_unref(proof->values[i]);
+}
+
+void qn_gfn_cert_init(QnGfnCert *cert)
+{
+    *cert = (QnGfnCert){.value = NULL};
+    mpz_init(cert->power);
+}
+
+void qn_gfn_cert_clear(QnGfnCert *cert)
+{
+    g_bytes_unref(cert->value);
+    mpz_clear(cert->power);
+}
+
+uint64_t qn_gfn_span(const QnModulus *number, unsigned depth)
+{
+    return ((qn_gfn_bits(number) - 1) >> depth) + 1;
+}
+
+/* Folds the exponent in half once for each level, the upper half weighted by that level's hash. */
+void qn_gfn_proof_power(const QnGfnProof *proof, mpz_t power)
+{
+    const uint64_t span = qn_gfn_span(&proof->number, proof->depth);
+    const size_t count = (size_t)1 << proof->depth;
+    g_autofree QnInt *pieces = g_new(QnInt, count);
+    mpz_init(pieces[0]);
+    qn_gfn_exponent(&proof->number, pieces[0]);
+    for (size_t half = count / 2; half > 0; half /= 2) {
+        for (size_t i = 0; i < count; i += 2 * half) {
+            mpz_init(pieces[i + half]);
+            mpz_fdiv_q_2exp(pieces[i + half], pieces[i], half * span);
+            mpz_fdiv_r_2exp(pieces[i], pieces[i], half * span);
+            mpz_realloc2(pieces[i], half * span);
+        }
+    }
+    for (unsigned level = 1; level <= proof->depth; level++) {
+        const uint32_t hash =
+            qn_gfn_hash32(&proof->number, g_bytes_get_data(proof->values[level], NULL));
+        for (size_t i = 0, half = count >> level; i < half; i++) {
+            mpz_addmul_ui(pieces[i], pieces[i + half], hash);
+            mpz_clear(pieces[i + half]);
+        }
+    }
+    mpz_mul_ui(power, pieces[0],
+               qn_gfn_hash32(&proof->number, g_bytes_get_data(proof->values[0], NULL)));
+    mpz_clear(pieces[0]);
+}
+
+/* Writing */
+
+static void put_number(GByteArray *file, uint32_t number)
+{
+    g_byte_array_append(file, (const guint8 *)&number, sizeof number);
+}
+
+static void put_residue(GByteArray *file, const QnModulus *number, GBytes *residue)
+{
+    put_number(file, qn_modulus_places(number));
+    put_number(file, number->b);
+    g_byte_array_append(file, g_bytes_get_data(residue, NULL), (guint)qn_value_size(number));
+}
+
+GBytes *qn_gfn_proof_encode(const QnGfnProof *proof)
+{
+    GByteArray *file = g_byte_array_new();
+    put_number(file, VERSION);
+    put_number(file, proof->depth);
+    for (unsigned i = 0; i <= proof->depth; i++)
+        put_residue(file, &proof->number, proof->values[i]);
+    put_number(file, qn_crc32(file->data, file->len) ^ TRAILER_MASK);
+    return g_byte_array_free_to_bytes(file);
+}
+
+GBytes *qn_gfn_cert_encode(const QnGfnCert *cert)
+{
+    GByteArray *file = g_byte_array_new();
+    put_number(file, VERSION);
+    put_number(file, (uint32_t)cert->span);
+    put_residue(file, &cert->number, cert->value);
+    const uint32_t trailer = qn_crc32(file->data, file->len) ^ TRAILER_MASK;
+    size_t size = 0;
+    g_autofree guint8 *power = g_malloc(mpz_sizeinbase(cert->power, 256));
+    mpz_export(power, &size, 1, 1, 0, 0, cert->power);
+    put_number(file, GUINT32_TO_BE((uint32_t)size));
+    g_byte_array_append(file, power, (guint)size);
+    put_number(file, trailer);
+    return g_byte_array_free_to_bytes(file);
+}
+
+/* Reading */
+
+/* 0 beyond the end. */
+static uint32_t number_at(GBytes *file, size_t offset)
+{
+    uint32_t number = 0;
+    if (offset + sizeof number <= g_bytes_get_size(file))
+        memcpy(&number, (const char *)g_bytes_get_data(file, NULL) + offset, sizeof number);
+    return number;
+}
+
+gboolean qn_gfn_is_evidence(const void *start, size_t size)
+{
+    return size >= sizeof(uint32_t) && memcmp(start, &(uint32_t){VERSION}, sizeof(uint32_t)) == 0;
+}
+
+static gboolean read_number(GBytes *file, const char *kind, QnModulus *number, GError **error)
+{
+    const uint32_t count = number_at(file, HEADER_BYTES);
+    g_autofree char *n = g_strdup_printf("%u", g_bit_storage(count) - 1);
+    g_autofree char *b = g_strdup_printf("%u", number_at(file, HEADER_BYTES + 4));
+    return (number_at(file, 0) == VERSION && (count & (count - 1)) == 0 &&
+            qn_gfn_parse("", n, "", b, number, NULL)) ||
+           qn_fail(error, QN_ERROR_INPUT, "it does not start as a %s of genefer's does", kind);
+}
+
+/* The trailer covers the first `covered` bytes. */
+static gboolean is_whole(GBytes *file, const char *kind, size_t size, size_t covered,
+                         GError **error)
+{
+    if (g_bytes_get_size(file) != size)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "it has %zu bytes, and such a %s has %zu; it may have been cut short",
+                       g_bytes_get_size(file), kind, size);
+    return number_at(file, size - 4) ==
+               (qn_crc32(g_bytes_get_data(file, NULL), covered) ^ TRAILER_MASK) ||
+           qn_fail(error, QN_ERROR_INPUT, "its checksum is wrong; copy it again");
+}
+
+static GBytes *residue_at(GBytes *file, size_t offset, const QnModulus *number, GError **error)
+{
+    const char *digits = (const char *)g_bytes_get_data(file, NULL) + offset + HEADER_BYTES;
+    if (number_at(file, offset) == qn_modulus_places(number) &&
+        number_at(file, offset + 4) == number->b && qn_gfn_is_sound(number, digits))
+        return g_bytes_new_from_bytes(file, offset + HEADER_BYTES, qn_value_size(number));
+    qn_error_set(error, QN_ERROR_INPUT, "it holds something that is no residue of %s",
+                 qn_gfn_name(number).text);
+    return NULL;
+}
+
+gboolean qn_gfn_proof_decode(GBytes *file, QnGfnProof *proof, GError **error)
+{
+    if (!read_number(file, "proof", &proof->number, error))
+        return FALSE;
+    proof->depth = number_at(file, 4);
+    if (proof->depth < 1 || proof->depth > QN_GFN_MAX_DEPTH)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "it is no proof of a depth from 1 to %d; it may be a certificate",
+                       QN_GFN_MAX_DEPTH);
+    const size_t each = HEADER_BYTES + qn_value_size(&proof->number);
+    const size_t covered = HEADER_BYTES + (proof->depth + 1) * each;
+    gboolean ok = is_whole(file, "proof", covered + 4, covered, error);
+    for (unsigned i = 0; ok && i <= proof->depth; i++) {
+        proof->values[i] = residue_at(file, HEADER_BYTES + i * each, &proof->number, error);
+        ok = proof->values[i] != NULL;
+    }
+    return ok;
+}
+
+gboolean qn_gfn_cert_decode(GBytes *file, QnGfnCert *cert, GError **error)
+{
+    if (!read_number(file, "certificate", &cert->number, error))
+        return FALSE;
+    const size_t covered = 2 * (size_t)HEADER_BYTES + qn_value_size(&cert->number);
+    const size_t size = GUINT32_FROM_BE(number_at(file, covered));
+    cert->span = number_at(file, 4);
+    if (!is_whole(file, "certificate", covered + size + 8, covered, error))
+        return FALSE;
+    mpz_import(cert->power, size, 1, 1, 0, 0,
+               (const char *)g_bytes_get_data(file, NULL) + covered + 4);
+    if (cert->span < 1 || cert->span > qn_gfn_bits(&cert->number) ||
+        mpz_sizeinbase(cert->power, 2) > cert->span + MAX_EXTRA_BITS)
+        return qn_fail(error, QN_ERROR_INPUT, "it asks for a power that no proof leads to");
+    cert->value = residue_at(file, HEADER_BYTES, &cert->number, error);
+    return cert->value != NULL;
+}

@@ -1,0 +1,48 @@
+/* evidence.h: genefer's proofs and certificates, as files and as the claims that they make.
+ * docs/fermat.md has the formats. */
+#pragma once
+
+#include "workloads/fermat/numbers.h"
+
+enum {
+    QN_GFN_DEPTH = 7, /* Of the proofs that are made. */
+    QN_GFN_MAX_DEPTH = 12,
+};
+
+/* The result, and a middle for each level. */
+typedef struct {
+    QnModulus number;
+    unsigned depth;
+    GBytes *values[QN_GFN_MAX_DEPTH + 1];
+} QnGfnProof;
+
+void qn_gfn_proof_clear(QnGfnProof *proof);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnGfnProof, qn_gfn_proof_clear)
+
+/* The test keeps its residue wherever a multiple of so many bits of E is left. */
+uint64_t qn_gfn_span(const QnModulus *number, unsigned depth);
+
+/* P, for which an honest proof has v1 = v2^(2^span) 2^P. */
+void qn_gfn_proof_power(const QnGfnProof *proof, mpz_t power);
+
+/* Whether a file that starts so is meant as one of these two. */
+gboolean qn_gfn_is_evidence(const void *start, size_t size);
+
+GBytes *qn_gfn_proof_encode(const QnGfnProof *proof);
+/* Fails with QN_ERROR_INPUT. */
+gboolean qn_gfn_proof_decode(GBytes *file, QnGfnProof *proof, GError **error);
+
+/* Asks for value^(2^span) 2^power. */
+typedef struct {
+    QnModulus number;
+    uint64_t span;
+    GBytes *value;
+    mpz_t power;
+} QnGfnCert;
+
+void qn_gfn_cert_init(QnGfnCert *cert);
+void qn_gfn_cert_clear(QnGfnCert *cert);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnGfnCert, qn_gfn_cert_clear)
+
+GBytes *qn_gfn_cert_encode(const QnGfnCert *cert);
+gboolean qn_gfn_cert_decode(GBytes *file, QnGfnCert *cert, GError **error);

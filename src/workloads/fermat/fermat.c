@@ -1,0 +1,295 @@
+/* fermat.c: the workload's tables, and its jobs from a command, a list or a work line. */
+#include "workloads/fermat/fermat.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "task/workfile.h"
+
+enum {
+    ID_DIGITS = 12,
+    MAX_LIST_BYTES = 64 << 20,
+};
+
+static const size_t MAX_FILE_BYTES = (size_t)1 << 30;
+
+static const struct {
+    const char *option; /* That asks for it. */
+    const char *ending; /* Of its job's name. */
+} MODES[] = {
+    [QN_GFN_TEST] = {NULL, ""},
+    [QN_GFN_TEST_AND_PROVE] = {"proof", "-proof"},
+    [QN_GFN_PRIME] = {"prove-prime", "-prime"},
+    [QN_GFN_MAKE_CERT] = {"make-cert", "-make-cert"},
+    [QN_GFN_RUN_CERT] = {"run-cert", "-run-cert"},
+    [QN_GFN_VERIFY] = {NULL, "-verify"},
+};
+
+static void free_params(void *data)
+{
+    QnGfnParams *params = data;
+    g_free(params->stem);
+    qn_gfn_proof_clear(&params->proof);
+    qn_gfn_cert_clear(&params->cert);
+    g_free(params);
+}
+
+static void describe(QnJob *job)
+{
+    const QnGfnParams *params = job->params;
+    const QnModulus *number = &params->ring.modulus;
+    const uint64_t bits = qn_gfn_bits(number);
+    const uint64_t squarings = params->iterations                 ? params->iterations
+                               : params->mode >= QN_GFN_MAKE_CERT ? bits >> QN_GFN_DEPTH
+                                                                  : bits;
+    g_free(job->id);
+    job->id = g_strdup_printf("gfn-%u-%u%s", number->n, number->b, MODES[params->mode].ending);
+    json_object_update_new(job->inputs,
+                           json_pack("{si sI}", "n", number->n, "b", (json_int_t)number->b));
+    job->forecast = (QnForecast){(double)squarings * qn_modulus_places(number),
+                                 qn_modulus_places(number), 24 * qn_value_size(number)};
+}
+
+static gboolean decode(QnGfnParams *params, GBytes *file, GError **error)
+{
+    const gboolean is_cert = params->mode == QN_GFN_RUN_CERT;
+    if (is_cert ? !qn_gfn_cert_decode(file, &params->cert, error)
+                : !qn_gfn_proof_decode(file, &params->proof, error))
+        return FALSE;
+    const QnModulus *number = is_cert ? &params->cert.number : &params->proof.number;
+    QnModulus *wanted = &params->ring.modulus;
+    if (params->mode != QN_GFN_VERIFY && (number->n != wanted->n || number->b != wanted->b))
+        return qn_fail(error, QN_ERROR_INPUT, "it is for %s, not for %s", qn_gfn_name(number).text,
+                       qn_gfn_name(wanted).text);
+    *wanted = *number;
+    return TRUE;
+}
+
+static gboolean read_file(QnJob *job, QnRuntime *rt, GError **error)
+{
+    QnGfnParams *params = job->params;
+    g_autofree char *path =
+        qn_gfn_path(rt, params, params->mode == QN_GFN_RUN_CERT ? ".cert" : ".proof");
+    g_autoptr(GBytes) file = qn_file_read(path, MAX_FILE_BYTES, error);
+    if (!file)
+        return FALSE;
+    if (!decode(params, file, error)) {
+        g_prefix_error(error, "%s: ", path);
+        return FALSE;
+    }
+    describe(job);
+    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file);
+    g_autofree char *id = job->id;
+    job->id = g_strdup_printf("%s-%.*s", id, ID_DIGITS, hash);
+    json_object_set_new(job->inputs, "sha256", json_string(hash));
+    return qn_ring_choice_is_sound(&params->ring, error);
+}
+
+/* These two are the same command, with other phases. */
+static const QnWorkload PRIME_WORKLOAD = {
+    .name = "gfn",
+    .free_params = free_params,
+    .phases = (const QnPhase *const[]){&qn_gfn_prime_phase, NULL},
+};
+
+static const QnWorkload FILE_WORKLOAD = {
+    .name = "gfn",
+    .prepare = read_file,
+    .free_params = free_params,
+    .phases = (const QnPhase *const[]){&qn_gfn_keys_phase, &qn_gfn_chain_phase, NULL},
+};
+
+static QnJob *blank_job(QnGfnMode mode)
+{
+    QnGfnParams *params = g_new0(QnGfnParams, 1);
+    params->mode = mode;
+    qn_gfn_cert_init(&params->cert);
+    return qn_job_new(mode >= QN_GFN_MAKE_CERT ? &FILE_WORKLOAD
+                      : mode == QN_GFN_PRIME   ? &PRIME_WORKLOAD
+                                               : &qn_gfn_workload,
+                      "gfn", json_object(), params);
+}
+
+QnJob *qn_gfn_verify_job(const char *path, const QnArgs *args, GError **error)
+{
+    g_autoptr(QnJob) job = blank_job(QN_GFN_VERIFY);
+    QnGfnParams *params = job->params;
+    params->stem = g_strdup(path);
+    return qn_fft_option_parse(args, &params->ring, error) ? g_steal_pointer(&job) : NULL;
+}
+
+static QnJob *new_job(const QnModulus *number, QnGfnMode mode, const QnArgs *args, GError **error)
+{
+    g_autoptr(QnJob) job = blank_job(mode);
+    QnGfnParams *params = job->params;
+    const char *iters = qn_args_get(args, "iters");
+    const char *dir = qn_args_get(args, "dir");
+    g_autofree char *stem = qn_args_get(args, "stem")
+                                ? g_strdup(qn_args_get(args, "stem"))
+                                : g_strdup_printf("g%u_%u", number->n, number->b);
+    params->ring.modulus = *number;
+    params->hides_verdict = mode == QN_GFN_TEST_AND_PROVE && qn_args_get(args, "hide-verdict");
+    params->stem =
+        dir && !g_path_is_absolute(stem) ? g_build_filename(dir, stem, NULL) : g_strdup(stem);
+    if (iters && mode > QN_GFN_TEST_AND_PROVE) {
+        qn_error_set(error, QN_ERROR_INPUT, "--iters is for a test, not for --%s",
+                     MODES[mode].option);
+        return NULL;
+    }
+    if ((iters &&
+         !qn_parse_uint("--iters", iters, 1, qn_gfn_bits(number), &params->iterations, error)) ||
+        !qn_fft_option_parse(args, &params->ring, error))
+        return NULL;
+    job->pauses = iters != NULL;
+    describe(job);
+    return g_steal_pointer(&job);
+}
+
+static gboolean read_mode(const QnArgs *args, QnGfnMode *mode, GError **error)
+{
+    *mode = QN_GFN_TEST;
+    for (QnGfnMode each = QN_GFN_TEST_AND_PROVE; each < QN_GFN_VERIFY; each++) {
+        if (!qn_args_get(args, MODES[each].option) ||
+            (each == QN_GFN_TEST_AND_PROVE && qn_args_get(args, "no-proof")))
+            continue;
+        if (*mode != QN_GFN_TEST)
+            return qn_fail(error, QN_ERROR_INPUT, "--%s and --%s are two jobs; give one",
+                           MODES[*mode].option, MODES[each].option);
+        *mode = each;
+    }
+    return TRUE;
+}
+
+static QnJob *parse(const QnArgs *args, GError **error)
+{
+    const char *n = qn_args_get(args, "n");
+    const char *b = qn_args_get(args, "b");
+    QnModulus number;
+    QnGfnMode mode = QN_GFN_TEST;
+    if (qn_args_get(args, "list"))
+        qn_error_set(
+            error, QN_ERROR_INPUT,
+            "--list is many jobs; to queue them, put lines such as GFN=12,1534 in " QN_WORK_FILE);
+    else if (!n || !b)
+        qn_error_set(error, QN_ERROR_INPUT, "gfn needs -n and -b, or --list, as in: %s",
+                     qn_gfn_workload.example);
+    else if (qn_gfn_parse("-n", n, "-b", b, &number, error) && read_mode(args, &mode, error))
+        return new_job(&number, mode, args, error);
+    return NULL;
+}
+
+/* Lists */
+
+static QnText *read_text(const char *path, GError **error)
+{
+    g_autoptr(GBytes) file = qn_file_read(path, MAX_LIST_BYTES, error);
+    return file ? qn_text_new(file, path, error) : NULL;
+}
+
+/* The names of the numbers for which the results have a line of that mode. */
+static GHashTable *numbers_done(const QnFolder *folder, QnGfnMode mode)
+{
+    static const char *const marks[] = {
+        [QN_GFN_TEST] = " is (composite|a probable prime|prime),",
+        [QN_GFN_TEST_AND_PROVE] = " pkey = ",
+        [QN_GFN_PRIME] = " is (composite|prime),",
+        [QN_GFN_MAKE_CERT] = " pkey = \\w+, ckey = ",
+        [QN_GFN_RUN_CERT] = " is checked,",
+    };
+    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autofree char *path = qn_folder_file(folder, qn_results_file_name(0).text);
+    g_autoptr(QnText) results = read_text(path, NULL);
+    g_autoptr(GRegex) mark = g_regex_new(marks[mode], G_REGEX_RAW, 0, NULL);
+    for (size_t i = 0; results && i < qn_text_lines(results); i++) {
+        const char *line = qn_text_line(results, i);
+        if (strstr(line, " is ") && g_regex_match(mark, line, 0, NULL))
+            g_hash_table_add(names, g_strndup(line, (gsize)(strstr(line, " is ") - line)));
+    }
+    return names;
+}
+
+static gboolean parse_list(const QnArgs *args, const QnFolder *folder, GPtrArray *jobs,
+                           GError **error)
+{
+    const char *path = qn_args_get(args, "list");
+    QnGfnMode mode = QN_GFN_TEST;
+    if (qn_args_get(args, "b") || qn_args_get(args, "stem"))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--list names the numbers, so it goes with neither -b nor --stem");
+    g_autoptr(QnText) list = read_mode(args, &mode, error) ? read_text(path, error) : NULL;
+    g_autoptr(GHashTable) done = numbers_done(folder, mode);
+    size_t candidates = 0;
+    for (size_t i = 0; list && i < qn_text_lines(list); i++) {
+        QnModulus number;
+        if (!qn_workfile_is_work(qn_text_line(list, i)))
+            continue;
+        const gboolean is_sound =
+            qn_gfn_parse_line(qn_text_line(list, i), qn_args_get(args, "n"), &number, error);
+        const gboolean is_new =
+            is_sound && g_hash_table_add(done, g_strdup(qn_gfn_name(&number).text));
+        QnJob *job = is_new ? new_job(&number, mode, args, error) : NULL;
+        g_prefix_error(error, "%s:%zu: ", path, i + 1);
+        if (*error)
+            return FALSE;
+        if (job)
+            g_ptr_array_add(jobs, job);
+        candidates++;
+    }
+    if (list)
+        qn_log(folder->rt, QN_LOG_INFO, "%s has %zu candidates, of which %u have no result yet",
+               path, candidates, jobs->len);
+    return list != NULL;
+}
+
+static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
+{
+    QnModulus number;
+    const char *fields = strchr(line, '=');
+    if (!fields || !g_regex_match_simple("^GFN *=", line, G_REGEX_CASELESS | G_REGEX_RAW, 0) ||
+        !qn_gfn_parse_line(fields + 1, NULL, &number, error))
+        return NULL;
+    return new_job(&number, QN_GFN_TEST, args, error);
+}
+
+static QnJob *parse_bench(const QnArgs *args, GError **error)
+{
+    QnModulus number;
+    return qn_gfn_parse_line(args->operands[0], NULL, &number, error)
+               ? new_job(&number, QN_GFN_TEST, args, error)
+               : NULL;
+}
+
+const QnWorkload qn_gfn_workload = {
+    .name = "gfn",
+    .summary = "Test whether the generalized Fermat number B^(2^N) + 1 is a probable prime",
+    .example = "quern gfn -n 12 -b 1534 --proof",
+    .options =
+        (const QnOption[]){
+            {"n", "N", "from 5 to 23"},
+            {"b", "B", "even, up to 2000000000"},
+            {"list", "FILE", "take each candidate of this file that has no result yet"},
+            {"iters", "K", "stop at iteration K, print its residue and keep the checkpoint"},
+            {"proof", NULL, "also make and verify STEM.proof, which shows that the test was done"},
+            {"no-proof", NULL, "make none, which is the default"},
+            {"stem", "STEM", "the name of its proof and certificate (default: gN_B)"},
+            {"hide-verdict", NULL, "with --proof, give the verdict only in results.txt"},
+            {"make-cert", NULL, "turn STEM.proof into STEM.cert, as a server does"},
+            {"run-cert", NULL, "work out the key of STEM.cert"},
+            {"prove-prime", NULL, "prove it prime or composite, which takes a few tests' time"},
+            {NULL, NULL, NULL},
+        },
+    .kernel_options = qn_fft_options,
+    .parse = parse,
+    .parse_list = parse_list,
+    .parse_line = parse_line,
+    .free_params = free_params,
+    .phases = (const QnPhase *const[]){&qn_gfn_test_phase, &qn_gfn_middles_phase,
+                                       &qn_gfn_keys_phase, &qn_gfn_chain_phase, NULL},
+    .parse_bench = parse_bench,
+    .variants = qn_engine_variants,
+    .bench_on_gpu =
+        (const char *const[]){"16,550000000", "17,400000000", "18,80000000", "19,20000000",
+                              "20,6000000", "21,3000000", "22,550000", "23,150000", NULL},
+    .bench_on_cpu = (const char *const[]){"12,1534", "13,1000000000", NULL},
+};

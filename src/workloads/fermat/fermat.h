@@ -1,0 +1,115 @@
+/* fermat.h: tests of generalized Fermat numbers, and the work on their proofs. See docs/fermat.md.
+ */
+#pragma once
+
+#include "residue/engine.h"
+#include "workloads/fermat/evidence.h"
+
+extern const QnWorkload qn_gfn_workload;
+
+/* The job of `quern verify` for a proof of genefer's. */
+QnJob *qn_gfn_verify_job(const char *path, const QnArgs *args, GError **error);
+
+/* The rest is shared by this workload's own files. */
+
+typedef enum {
+    QN_GFN_TEST,
+    QN_GFN_TEST_AND_PROVE, /* The test, the proof's middles, its keys, and the chain that verifies
+                              it. */
+    QN_GFN_PRIME,
+    QN_GFN_MAKE_CERT, /* These three start from a file, at the keys. */
+    QN_GFN_RUN_CERT,
+    QN_GFN_VERIFY,
+} QnGfnMode;
+
+typedef struct {
+    QnRingChoice ring;
+    QnGfnMode mode;
+    uint64_t iterations; /* Where a test is to pause, or 0. */
+    gboolean hides_verdict;
+    char *stem;       /* Of its files' paths; to verify, the whole path. */
+    QnGfnProof proof; /* Read from a file, as is the next. */
+    QnGfnCert cert;
+} QnGfnParams;
+
+static inline const QnGfnParams *qn_gfn_params(const QnPhaseContext *ctx)
+{
+    return ctx->job->params;
+}
+
+static inline const QnModulus *qn_gfn_number(const QnPhaseContext *ctx)
+{
+    return &qn_gfn_params(ctx)->ring.modulus;
+}
+
+extern const QnPhase qn_gfn_test_phase;
+extern const QnPhase qn_gfn_middles_phase;
+extern const QnPhase qn_gfn_keys_phase;
+extern const QnPhase qn_gfn_chain_phase;
+extern const QnPhase qn_gfn_prime_phase;
+
+/* parcel.c: the input of a phase, or its saved state. */
+
+enum {
+    QN_PARCEL_RESIDUES = QN_GFN_MAX_DEPTH + 4,
+};
+
+typedef struct {
+    json_t *facts;
+    unsigned count;
+    GBytes *residues[QN_PARCEL_RESIDUES];
+} QnParcel;
+
+void qn_parcel_clear(QnParcel *parcel);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnParcel, qn_parcel_clear)
+
+/* NULL reads as an empty one. Fails with QN_ERROR_DAMAGED if it has fewer than `least` residues. */
+gboolean qn_parcel_read(const QnPhaseContext *ctx, GBytes *sealed, unsigned least, QnParcel *parcel,
+                        GError **error);
+GBytes *qn_parcel_seal(const QnParcel *parcel);
+void qn_parcel_add(QnParcel *parcel, GBytes *residue);           /* Takes it. */
+uint64_t qn_parcel_get(const QnParcel *parcel, const char *key); /* 0 if it has none. */
+void qn_parcel_set(QnParcel *parcel, const char *key, uint64_t value);
+const void *qn_parcel_data(const QnParcel *parcel, unsigned index);
+
+/* power.c: a start value squared and scaled by the bits of an exponent, under Gerbicz and Li's
+ * check. The state of a phase that does so starts with one, so that these serve as the phase's own
+ * functions. Its saved state is the transform's stamp and the residue. */
+
+typedef struct {
+    QnEngine engine;
+    mpz_t exponent;
+    uint64_t units, done;
+    GBytes *residue; /* The last to pass. */
+} QnGfnPower;
+
+/* The state has `bytes`, and is zero beyond its QnGfnPower. */
+void *qn_gfn_power_open(QnPhaseContext *ctx, size_t bytes, GError **error);
+/* Once the exponent is set: its low `units` bits are to be followed. A NULL `start` is 1. */
+gboolean qn_gfn_power_load(QnGfnPower *power, const void *start, uint64_t units, GBytes *saved,
+                           uint64_t done, GError **error);
+gboolean qn_gfn_power_step(void *state, const QnStep *step, GError **error);
+gboolean qn_gfn_power_check(void *state, QnChecked *checked, GError **error);
+GBytes *qn_gfn_power_save(void *state);
+void qn_gfn_power_close(void *state);
+
+/* test_phase.c: the residue from which `index` spans are left. Fails with QN_ERROR_DAMAGED or
+ * MISSING. */
+GBytes *qn_gfn_point_read(const QnPhaseContext *ctx, unsigned index, GError **error);
+
+/* Sends the job back to its test, from that point or an earlier one. */
+void qn_gfn_repeat_test(unsigned index, QnOutcome *outcome);
+
+/* report.c */
+
+/* Ends the job with a line of genefer's: the number, `verdict`, `keys` and the time. It takes
+ * `result`. */
+void qn_gfn_report(const QnPhaseContext *ctx, const char *verdict, const char *keys, json_t *result,
+                   uint32_t stamp, QnOutcome *outcome);
+
+/* The same for a test that ended in `residue`. `result` has its keys so far. */
+void qn_gfn_report_test(const QnPhaseContext *ctx, const void *residue, json_t *result,
+                        uint32_t stamp, QnOutcome *outcome);
+
+/* The job's file with that ending. */
+char *qn_gfn_path(const QnRuntime *rt, const QnGfnParams *params, const char *ending);

@@ -1,0 +1,235 @@
+/* test_phase.c: 2^E, one bit of E at a time from the top. For a proof, it keeps a residue after
+ * each span, in a side file that is written while the device goes on. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/sealed.h"
+#include "base/units.h"
+#include "workloads/fermat/fermat.h"
+
+static const QnSealFormat FORMAT = {"Fermat residue", 1};
+
+static const char FROM[] = "from_point"; /* In the input of a test that is repeated. */
+
+enum {
+    POINTS = 1 << QN_GFN_DEPTH,
+};
+
+typedef struct {
+    QnGfnPower power;
+    uint64_t span;   /* 0 if no residue is kept. */
+    GThread *writer; /* Of the next two. */
+    char *path;
+    GBytes *file;
+    GError *failure;
+} Test;
+
+static char *name_of(unsigned index)
+{
+    return g_strdup_printf("point-%u", index);
+}
+
+static json_t *header_of(const QnPhaseContext *ctx, unsigned index)
+{
+    return json_pack("{sO si}", "inputs", ctx->job->inputs, "index", index);
+}
+
+GBytes *qn_gfn_point_read(const QnPhaseContext *ctx, unsigned index, GError **error)
+{
+    const QnModulus *number = qn_gfn_number(ctx);
+    g_auto(QnInt) one;
+    mpz_init_set_ui(one, 1);
+    if (index * qn_gfn_span(number, QN_GFN_DEPTH) >= qn_gfn_bits(number))
+        return qn_value_bytes(number, one);
+    g_autofree char *name = name_of(index);
+    g_autofree char *path = g_strconcat(ctx->side_prefix, name, NULL);
+    g_autoptr(json_t) header = header_of(ctx, index);
+    g_auto(QnSealed) file = {0};
+    if (qn_unseal_file(&FORMAT, path, &file, error) &&
+        (!json_equal(file.header, header) || g_bytes_get_size(file.body) != qn_value_size(number)))
+        qn_error_set(error, QN_ERROR_DAMAGED, "it holds another residue");
+    g_prefix_error(error, "%s: ", path);
+    return *error ? NULL : g_bytes_ref(file.body);
+}
+
+void qn_gfn_repeat_test(unsigned index, QnOutcome *outcome)
+{
+    g_auto(QnParcel) parcel = {0};
+    qn_parcel_set(&parcel, FROM, index);
+    *outcome = (QnOutcome){
+        .next = &qn_gfn_test_phase, .output = qn_parcel_seal(&parcel), .goes_back = TRUE};
+}
+
+static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
+{
+    *out = (QnPlan){.units = qn_gfn_bits(qn_gfn_number(ctx)),
+                    .pause_at = qn_gfn_params(ctx)->iterations};
+    return qn_engine_plan(ctx, 12, out, error);
+}
+
+static void *write_point(void *data)
+{
+    Test *test = data;
+    qn_file_write(test->power.engine.ctx->rt, test->path, test->file, &test->failure);
+    return NULL;
+}
+
+/* Waits for the last write. */
+static gboolean flush(Test *test, GError **error)
+{
+    if (test->writer)
+        g_thread_join(g_steal_pointer(&test->writer));
+    g_clear_pointer(&test->path, g_free);
+    g_clear_pointer(&test->file, g_bytes_unref);
+    return !test->failure || qn_fail_with(error, &test->failure);
+}
+
+static void close_test(void *state)
+{
+    flush(state, NULL);
+    qn_gfn_power_close(state);
+}
+
+static void *open_test(QnPhaseContext *ctx, GError **error)
+{
+    return qn_gfn_power_open(ctx, sizeof(Test), error);
+}
+
+/* A test that is repeated starts from the latest residue that is still sound. */
+static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved, GError **error)
+{
+    const QnEngine *engine = state;
+    const uint64_t span = qn_gfn_span(&engine->modulus, QN_GFN_DEPTH);
+    g_auto(QnParcel) input = {0};
+    if (!qn_parcel_read(engine->ctx, engine->ctx->input, 0, &input, error))
+        return FALSE;
+    for (uint64_t index = qn_parcel_get(&input, FROM);
+         *done == 0 && index > 0 && index < POINTS && index * span < last; index++) {
+        g_autoptr(GError) unsound = NULL;
+        g_autoptr(GBytes) residue = qn_gfn_point_read(engine->ctx, (unsigned)index, &unsound);
+        *saved = residue ? qn_state_join(qn_engine_stamp(engine), &residue, 1) : NULL;
+        *done = residue ? last - index * span : 0;
+    }
+    return TRUE;
+}
+
+/* Better now than after hours. */
+static gboolean has_room(const Test *test, GError **error)
+{
+    const QnPhaseContext *ctx = test->power.engine.ctx;
+    const uint64_t bytes =
+        ((test->power.units - test->power.done) / test->span + 4 * (uint64_t)QN_PARCEL_RESIDUES) *
+        qn_value_size(qn_gfn_number(ctx));
+    const uint64_t room = qn_disk_free_bytes(ctx->folder->state_path);
+    return bytes <= room || qn_fail(error, QN_ERROR_WRITE,
+                                    "its proof needs %s more of the disk, and %s is free; make "
+                                    "room, or test with no proof",
+                                    qn_format_size(bytes).text, qn_format_size(room).text);
+}
+
+static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
+{
+    Test *test = state;
+    const QnPhaseContext *ctx = test->power.engine.ctx;
+    const QnModulus *number = qn_gfn_number(ctx);
+    qn_gfn_exponent(number, test->power.exponent);
+    g_assert(mpz_sizeinbase(test->power.exponent, 2) == qn_gfn_bits(number));
+    test->span = qn_gfn_params(ctx)->mode == QN_GFN_TEST_AND_PROVE && !ctx->detached
+                     ? qn_gfn_span(number, QN_GFN_DEPTH)
+                     : 0;
+    return qn_gfn_power_load(&test->power, NULL, qn_gfn_bits(number), saved, done, error) &&
+           (!test->span || has_room(test, error));
+}
+
+/* It is not checked yet. If the check fails, it is kept again on the way back. */
+static gboolean keep_point(Test *test, unsigned index, GError **error)
+{
+    QnEngine *engine = &test->power.engine;
+    g_auto(QnInt) x;
+    mpz_init(x);
+    if (!qn_gerbicz_peek(engine->chain, x, error) || !flush(test, error))
+        return FALSE;
+    g_autofree char *name = name_of(index);
+    g_autoptr(json_t) header = header_of(engine->ctx, index);
+    g_autoptr(GBytes) residue = qn_value_bytes(&engine->modulus, x);
+    test->path = qn_side_file(engine->ctx, name);
+    test->file = qn_seal(&FORMAT, header, &residue, 1);
+    test->writer = g_thread_try_new("quern-proof", write_point, test, NULL);
+    if (!test->writer)
+        write_point(test);
+    return TRUE;
+}
+
+static gboolean step(void *state, const QnStep *request, GError **error)
+{
+    Test *test = state;
+    QnGfnPower *power = &test->power;
+    for (const uint64_t end = power->done + request->units; power->done < end;) {
+        const uint64_t index = test->span ? (power->units - power->done - 1) / test->span : 0;
+        const uint64_t point = power->units - index * test->span;
+        const uint64_t count = MIN(end, point) - power->done;
+        power->done += count;
+        if (!qn_engine_square(&power->engine, request, count, error) ||
+            (index > 0 && power->done == point && !keep_point(test, (unsigned)index, error)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean check(void *state, QnChecked *checked, GError **error)
+{
+    return qn_gfn_power_check(state, checked, error) && flush(state, error);
+}
+
+static void report_pause(const QnPhaseContext *ctx, const QnState *state, uint64_t done,
+                         QnOutcome *outcome)
+{
+    const QnModulus *number = qn_gfn_number(ctx);
+    const QnHex64 res64 = qn_hex64(qn_gfn_res64(number, state->residues));
+    const QnHex64 old64 = qn_hex64(qn_gfn_old64(number, state->residues));
+    qn_gfn_report(ctx, "paused", "",
+                  json_pack("{sI ss ss ss}", "iterations", (json_int_t)done, "res64", res64.text,
+                            "old64", old64.text, "hash64",
+                            qn_hex64(qn_gfn_hash64(number, state->residues)).text),
+                  state->number, outcome);
+    g_free(outcome->summary);
+    outcome->summary = g_strdup_printf("%s at iteration %" PRIu64 ": res64 = %s, old64 = %s",
+                                       qn_gfn_name(number).text, done, res64.text, old64.text);
+}
+
+static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
+                       GError **error)
+{
+    const QnGfnParams *params = qn_gfn_params(ctx);
+    QnState state;
+    if (!qn_state_split(saved, params->ring.modulus, 1, 1, &state, error))
+        return FALSE;
+    if (params->iterations) {
+        report_pause(ctx, &state, done, outcome);
+    } else if (params->mode == QN_GFN_TEST) {
+        qn_gfn_report_test(ctx, state.residues, json_object(), state.number, outcome);
+    } else {
+        g_auto(QnParcel) parcel = {0};
+        qn_parcel_add(&parcel,
+                      g_bytes_new_static(state.residues, qn_value_size(qn_gfn_number(ctx))));
+        *outcome = (QnOutcome){.next = &qn_gfn_middles_phase, .output = qn_parcel_seal(&parcel)};
+    }
+    return TRUE;
+}
+
+const QnPhase qn_gfn_test_phase = {
+    .name = "test",
+    .unit = "iteration",
+    .plan = plan,
+    .open = open_test,
+    .adopt = adopt,
+    .load = load,
+    .step = step,
+    .slack = qn_engine_slack,
+    .check = check,
+    .save = qn_gfn_power_save,
+    .damage = qn_engine_damage,
+    .close = close_test,
+    .finish = finish,
+};
