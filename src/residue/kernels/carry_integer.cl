@@ -45,9 +45,9 @@ INLINE Elem carry_in(Elem point, Scalar carry, Digits digits, Words words, int l
 
 INLINE Elem weigh(Elem point, Digits digits, Words words, int leg)
 {
-    return apply_weights(
-        (Elem){point.x, point.y, NARROW(reduce_signed_31(point.x), reduce_signed_31(point.y))},
-        digits, words, leg, false);
+    return apply_weights((Elem){point.x, point.y,
+                                NARROW_PARTS(reduce_signed_31(point.x), reduce_signed_31(point.y))},
+                         digits, words, leg, false);
 }
 
 INLINE StoredPoint guard_point(Elem point)
@@ -57,7 +57,7 @@ INLINE StoredPoint guard_point(Elem point)
 
 INLINE Elem unguard_point(StoredPoint stored, uint *seen)
 {
-    return (Elem){unguard_long(stored.x, seen), unguard_long(stored.y, seen), NARROW(0, 0)};
+    return (Elem){unguard_long(stored.x, seen), unguard_long(stored.y, seen), NARROW_PARTS(0, 0)};
 }
 
 INLINE StoredCarry guard_carry(Scalar carry)

@@ -6,10 +6,12 @@
  * products take two. */
 
 #if PRIMES == 2
-#define NARROW(...) __VA_ARGS__
+#define NARROW(code) code
+#define NARROW_PARTS(u, v) u, v
 #define ALIGNMENT 8
 #else
-#define NARROW(...)
+#define NARROW(code)
+#define NARROW_PARTS(u, v)
 #define ALIGNMENT 16
 #endif
 #define PARTS (PRIMES + 1)
@@ -18,7 +20,7 @@ typedef long Scalar;
 
 typedef struct __attribute__((aligned(ALIGNMENT))) {
     long x, y;
-    NARROW(uint u, v;)
+    NARROW(uint u; uint v;)
 } Elem;
 
 /* A factor from a table, with x and y already in limbs. */
@@ -29,7 +31,7 @@ typedef struct {
 
 INLINE Elem nothing(void)
 {
-    return (Elem){0, 0, NARROW(0, 0)};
+    return (Elem){0, 0, NARROW_PARTS(0, 0)};
 }
 
 INLINE Scalar part_of(Elem a, int part)
@@ -40,7 +42,7 @@ INLINE Scalar part_of(Elem a, int part)
 
 INLINE Elem from_parts(const Scalar *parts)
 {
-    return (Elem){parts[0], parts[1], NARROW((uint)parts[2], (uint)(parts[2] >> 32))};
+    return (Elem){parts[0], parts[1], NARROW_PARTS((uint)parts[2], (uint)(parts[2] >> 32))};
 }
 
 /* In memory each prime has a plane of its own, so that accesses are whole and aligned. */
@@ -66,7 +68,7 @@ INLINE Elem get(Place place)
 {
     const long2 wide = *place.wide;
     NARROW(const uint2 narrow = *place.narrow;)
-    return (Elem){wide.x, wide.y, NARROW(narrow.x, narrow.y)};
+    return (Elem){wide.x, wide.y, NARROW_PARTS(narrow.x, narrow.y)};
 }
 
 INLINE void put(Place place, Elem a)
@@ -77,22 +79,22 @@ INLINE void put(Place place, Elem a)
 
 INLINE Elem add(Elem a, Elem b)
 {
-    return (Elem){a.x + b.x, a.y + b.y, NARROW(add_31(a.u, b.u), add_31(a.v, b.v))};
+    return (Elem){a.x + b.x, a.y + b.y, NARROW_PARTS(add_31(a.u, b.u), add_31(a.v, b.v))};
 }
 
 INLINE Elem sub(Elem a, Elem b)
 {
-    return (Elem){a.x - b.x, a.y - b.y, NARROW(sub_31(a.u, b.u), sub_31(a.v, b.v))};
+    return (Elem){a.x - b.x, a.y - b.y, NARROW_PARTS(sub_31(a.u, b.u), sub_31(a.v, b.v))};
 }
 
 INLINE Elem conjugate(Elem a)
 {
-    return (Elem){a.x, -a.y, NARROW(a.u, a.v ^ M31)};
+    return (Elem){a.x, -a.y, NARROW_PARTS(a.u, a.v ^ M31)};
 }
 
 INLINE Elem tidy(Elem a)
 {
-    return (Elem){tidy_61(a.x), tidy_61(a.y), NARROW(a.u, a.v)};
+    return (Elem){tidy_61(a.x), tidy_61(a.y), NARROW_PARTS(a.u, a.v)};
 }
 
 INLINE Elem mul_root(Elem a, Root root)
@@ -100,7 +102,7 @@ INLINE Elem mul_root(Elem a, Root root)
     const int2 c = root.limbs.lo, d = root.limbs.hi;
     NARROW(const uint2 n = root.narrow;)
     return (Elem){dot_61(a.x, c, a.y, -d), dot_61(a.x, d, a.y, c),
-                  NARROW(dot_31(a.u, n.x, a.v, n.y ^ M31), dot_31(a.u, n.y, a.v, n.x))};
+                  NARROW_PARTS(dot_31(a.u, n.x, a.v, n.y ^ M31), dot_31(a.u, n.y, a.v, n.x))};
 }
 
 INLINE Root inverse_root(Root root)
@@ -120,7 +122,7 @@ INLINE Elem product_of_roots(Root a, Root b)
 {
     const int4 limbs = a.limbs;
     return mul_root((Elem){limbs.x + limbs.y * (1L << 31), limbs.z + limbs.w * (1L << 31),
-                           NARROW(a.narrow.x, a.narrow.y)},
+                           NARROW_PARTS(a.narrow.x, a.narrow.y)},
                     b);
 }
 
@@ -139,7 +141,7 @@ INLINE Elem mul_add(Elem a, Elem b, Elem c)
 INLINE Elem minus_quarter_of_successor(Elem a)
 {
     return (Elem){rotate_61(-1 - a.x, 59), rotate_61(-a.y, 59),
-                  NARROW(rotate_31(add_31(a.u, 1) ^ M31, 29), rotate_31(a.v ^ M31, 29))};
+                  NARROW_PARTS(rotate_31(add_31(a.u, 1) ^ M31, 29), rotate_31(a.v ^ M31, 29))};
 }
 
 /* a w^k, for k < 16 and the root w of order 16 that roots.c has too. w^4 is -i. Unless 4 divides k,
@@ -150,12 +152,12 @@ INLINE Elem turn(Elem a, int k)
                             NARROW((uint2)(1556715293, 1168891274))};
     if (k & 2)
         a = (Elem){over_root2_61(a.x + a.y), over_root2_61(a.y - a.x),
-                   NARROW(rotate_31(add_31(a.u, a.v), 15), rotate_31(sub_31(a.v, a.u), 15))};
+                   NARROW_PARTS(rotate_31(add_31(a.u, a.v), 15), rotate_31(sub_31(a.v, a.u), 15))};
     if (k & 1)
         a = mul_root(a, sixteenth);
     if (k & 4)
-        a = (Elem){a.y, -a.x, NARROW(a.v, a.u ^ M31)};
-    return k & 8 ? (Elem){-a.x, -a.y, NARROW(a.u ^ M31, a.v ^ M31)} : a;
+        a = (Elem){a.y, -a.x, NARROW_PARTS(a.v, a.u ^ M31)};
+    return k & 8 ? (Elem){-a.x, -a.y, NARROW_PARTS(a.u ^ M31, a.v ^ M31)} : a;
 }
 
 /* Of n points that lie `step` apart, for n up to 4. Those of 4 are tidied. */
@@ -169,10 +171,11 @@ INLINE void dft_simple(Elem *v, int n, int step)
         const Elem a = add(v[0], v[2 * step]), b = sub(v[0], v[2 * step]);
         const Elem c = add(v[step], v[3 * step]), d = sub(v[step], v[3 * step]);
         v[0] = tidy(add(a, c));
-        v[step] = tidy((Elem){b.x + d.y, b.y - d.x, NARROW(add_31(b.u, d.v), sub_31(b.v, d.u))});
+        v[step] =
+            tidy((Elem){b.x + d.y, b.y - d.x, NARROW_PARTS(add_31(b.u, d.v), sub_31(b.v, d.u))});
         v[2 * step] = tidy(sub(a, c));
         v[3 * step] =
-            tidy((Elem){b.x - d.y, b.y + d.x, NARROW(sub_31(b.u, d.v), add_31(b.v, d.u))});
+            tidy((Elem){b.x - d.y, b.y + d.x, NARROW_PARTS(sub_31(b.u, d.v), add_31(b.v, d.u))});
     }
 }
 

@@ -48,11 +48,12 @@ INLINE Elem apply_weights(Elem point, Digits digits, Words words, int leg, bool 
     global const uint *shifts = digits.shifts;
     const uint low = phase_of(digits, words, leg, 0), high = phase_of(digits, words, leg, 1);
     const uint step = shifts[inverse], start = inverse ? shifts[2] : 0;
-    NARROW(const uint narrow_step = shifts[3 + inverse], narrow_start = inverse ? shifts[5] : 0;)
+    NARROW(const uint narrow_step = shifts[3 + inverse];)
+    NARROW(const uint narrow_start = inverse ? shifts[5] : 0;)
     return (Elem){rotate_61(point.x, (low * step + start) % 61),
                   rotate_61(point.y, (high * step + start) % 61),
-                  NARROW(rotate_31(point.u, (low * narrow_step + narrow_start) % 31),
-                         rotate_31(point.v, (high * narrow_step + narrow_start) % 31))};
+                  NARROW_PARTS(rotate_31(point.u, (low * narrow_step + narrow_start) % 31),
+                               rotate_31(point.v, (high * narrow_step + narrow_start) % 31))};
 }
 
 /* Leaves in *x the balanced word of 2^61 top + *x, and returns the carry. */
