@@ -105,7 +105,7 @@ static void test_bad_shapes(void)
         "8.8x3:1:4.2:split",
         "8.8x4w3:1:4.4:split",
         "8.8x4w2:1:4.2:split",
-        "2.2.2.2.2x1:1:4.2:split",
+        "2.2.2.2.2.2.2x1:1:4.2:split",
         "8.4294967304x4:1:4.2:split",
         "16.16.16.16x1:16:16.16.16.8:split",
         "8.8x4:1:4.2:splits",

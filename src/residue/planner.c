@@ -33,17 +33,18 @@ static const Part ROWS[] = {
     {{3, {16, 16, 8}, 2, TRUE}, 0, 9.0},
 };
 
-/* For both integer fields, by rising length, and the fastest of a length first. The last of each
- * length is portable. */
+/* For both integer fields, by rising length, and the fastest of a length on an H100 first. All are
+ * portable. Integer kernels are long, and a group that holds few points has less code to fetch. */
 static const char *const INTEGER_SHAPES[] = {
-    "4.4.4x4:1:4.2",          "4.4.4x4:1:4.2.2",     "4.4.4x4:1:4.4.2",     "4.4.4x4:1:4.4.2.2",
-    "4.4.4x4:1:4.4.4.2",      "4.4.4.2x2:1:4.4.4.2", "4.4.4.4x2:1:4.4.4.2", "4.4.4.4x2:1:8.8.4",
-    "8.8.8x2w2:1:8.8.4",      "8.8.8x4:1:8.4.4.4",   "8.8.8x4:1:8.8.4.4",   "8.8.4.4x2w2:1:8.8.4.4",
-    "8.8.4.4x2w2:1:8.8.8.4",  "8.8.8x4:4:8.8.4.4",   "8.8.8x4:8:8.8.4.4",   "8.8.4.4x2w2:8:8.8.4.4",
-    "8.8.4.4x2w2:16:8.8.4.4",
+    "4.4.4x4:1:4.2",         "4.4.4x4:1:4.2.2",        "4.4.4x4:1:4.4.2",
+    "4.4.4x4:1:4.4.2.2",     "4.4.4x4:1:4.4.4.2",      "4.4.4.2x2:1:4.4.4.2",
+    "4.4.4.4x2:1:4.4.4.2",   "4.4.4.4x2:1:4.4.4.2.2",  "4.4.4.4x2:1:4.4.4.4.2",
+    "8.8.8x2w2:1:4.4.4.4.2", "8.8.8x4:1:8.4.4.4",      "8.8.8x4:1:8.8.4.4",
+    "8.8.4.4x2w2:1:8.8.4.4", "4.4.4.4x4:16:4.4.4.4.2", "8.8.8x4:8:4.4.4.4.2",
+    "8.8.8x4:16:4.4.4.4.2",  "8.8.8x4:16:8.8.4.4",     "8.8.4.4x2w2:16:8.8.4.4",
 };
 /* Of a word, against one modulo 2^61 - 1 alone. */
-static const double SECOND_PRIME_COST = 1.55;
+static const double SECOND_PRIME_COST = 1.35;
 
 static const double MIDDLE_COST = 11.4;
 static const double IDLE_COST = 0.14; /* For each step of a first radix below 16. */

@@ -81,14 +81,15 @@ static void define_tile(GString *options, const QnTile *tile, QnField field)
     g_string_append_printf(options, " -DPAIRED=%d -DWHOLE=%d", tile->paired, whole);
 }
 
-/* Twice the points' own registers leaves room for two large groups. Integer products need more. */
+/* Twice the points' own registers leaves room for two large groups. Integer products take four
+ * times a point of one prime. */
 static unsigned registers_for(const QnTile *tile, QnField field)
 {
     const unsigned own = (unsigned)qn_point_bytes(field) / 4 * qn_tile_held(tile);
-    const unsigned wanted = field == QN_FIELD_FP64 ? MAX(2 * own, 80)
-                            : own > 64             ? 255
-                            : own > 32             ? 128
-                                                   : 80;
+    const unsigned wanted =
+        field == QN_FIELD_FP64
+            ? MAX(2 * own, 80)
+            : MIN(255, MAX(16 * qn_tile_held(tile), qn_tile_items(tile) < 256 ? 80 : 64));
     return MIN(wanted, (1U << 16) / qn_tile_items(tile) / 8 * 8);
 }
 

@@ -8,7 +8,7 @@
 #include "device/info.h"
 
 enum {
-    QN_MAX_STAGES = 4,
+    QN_MAX_STAGES = 6,
     QN_MAX_RADIX = 16,
 };
 

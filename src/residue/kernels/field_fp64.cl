@@ -60,6 +60,12 @@ INLINE Elem tidy(Elem a)
     return a;
 }
 
+INLINE Elem tidy_after(Elem a, int n)
+{
+    (void)n;
+    return a;
+}
+
 INLINE Elem add(Elem a, Elem b)
 {
     return elem(a.x + b.x, a.y + b.y);

@@ -97,6 +97,12 @@ INLINE Elem tidy(Elem a)
     return (Elem){tidy_61(a.x), tidy_61(a.y), NARROW_PARTS(a.u, a.v)};
 }
 
+/* For a result of a DFT of n points. */
+INLINE Elem tidy_after(Elem a, int n)
+{
+    return n % 3 == 1 ? a : tidy(a); /* Those of 4 and 16 are tidy. */
+}
+
 INLINE Elem mul_root(Elem a, Root root)
 {
     const int2 c = root.limbs.lo, d = root.limbs.hi;

@@ -26,7 +26,7 @@ INLINE uint reduce_signed_31(long x)
 
 INLINE uint dot_31(uint a, uint c, uint b, uint d)
 {
-    return reduce_31((ulong)a * c + (ulong)b * d);
+    return reduce_31(add_unsigned_product(a, c, (ulong)b * d));
 }
 
 /* 2^shift x, for a shift below 31. */

@@ -6,7 +6,7 @@
  * stages the points change hands through local memory.
  *
  * Defined by the host (programs.c):
- *   RADIX0..3  the stages' radices, 1 beyond STAGES     ITEMS   work-items in the group
+ *   RADIX0..5  the stages' radices, 1 beyond STAGES     ITEMS   work-items in the group
  *   LANES      lines in the tile                        HELD    most points in a work-item
  *   PAIRED     a last-stage butterfly spans both lanes  WHOLE   local memory holds whole points,
  *                                                               not one part of each at a time
@@ -15,13 +15,20 @@
  * their first. Compilers otherwise keep every twiddle and address in registers, and spill. And no
  * barrier stands in a branch, even one that all work-items take: PoCL 3.1 miscompiles that. */
 
-#define LENGTH (RADIX0 * RADIX1 * RADIX2 * RADIX3)
+#define LENGTH (RADIX0 * RADIX1 * RADIX2 * RADIX3 * RADIX4 * RADIX5)
 #define POINTS (LENGTH * LANES)
 #define LAST (STAGES - 1)
+#define RADIX_OF(s)                                                                                \
+    ((s) == 0   ? RADIX0                                                                           \
+     : (s) == 1 ? RADIX1                                                                           \
+     : (s) == 2 ? RADIX2                                                                           \
+     : (s) == 3 ? RADIX3                                                                           \
+     : (s) == 4 ? RADIX4                                                                           \
+                : RADIX5)
 
 /* Local memory has a gap after each block of the last stage, which spreads blocks over the banks.
  */
-#define BLOCK ((STAGES == 2 ? RADIX1 : STAGES == 3 ? RADIX2 : RADIX3) * LANES)
+#define BLOCK (RADIX_OF(LAST) * LANES)
 #define GAP (PAIRED ? 1 : LANES % 16)
 #define CELLS (POINTS + POINTS / BLOCK * GAP)
 
@@ -33,13 +40,14 @@ typedef Scalar Cell;
 
 INLINE int radix(int stage)
 {
-    return stage == 0 ? RADIX0 : stage == 1 ? RADIX1 : stage == 2 ? RADIX2 : RADIX3;
+    return RADIX_OF(stage);
 }
 
 /* Points of one lane from one leg of a butterfly to the next. */
 INLINE int span(int stage)
 {
-    return (stage < 1 ? RADIX1 : 1) * (stage < 2 ? RADIX2 : 1) * (stage < 3 ? RADIX3 : 1);
+    return (stage < 1 ? RADIX1 : 1) * (stage < 2 ? RADIX2 : 1) * (stage < 3 ? RADIX3 : 1) *
+           (stage < 4 ? RADIX4 : 1) * (stage < 5 ? RADIX5 : 1);
 }
 
 INLINE int legs(int stage)
@@ -139,7 +147,7 @@ INLINE void stage_forward(Elem *v, local Cell *cells, global const Root *twiddle
     FOR_EACH_ROUND (r, stage) {
         Elem *points = v + r * radix(stage);
         dft(points, radix(stage));
-        points[0] = tidy(points[0]);
+        points[0] = tidy_after(points[0], radix(stage));
         FOR_UNROLLED (leg, 1, radix(stage))
             points[leg] = mul_root(points[leg], twiddle(twiddles, stage, r, leg));
     }
@@ -151,7 +159,7 @@ INLINE void stage_inverse(Elem *v, local Cell *cells, global const Root *twiddle
     exchange(v, cells, stage + 1, stage);
     FOR_EACH_ROUND (r, stage) {
         Elem *points = v + r * radix(stage);
-        points[0] = tidy(points[0]);
+        points[0] = tidy_after(points[0], radix(stage + 1));
         FOR_UNROLLED (leg, 1, radix(stage))
             points[leg] = mul_root(points[leg], inverse_root(twiddle(twiddles, stage, r, leg)));
         dft_inverse(points, radix(stage));
@@ -166,11 +174,19 @@ INLINE void tile_forward(Elem *v, local Cell *cells, global const Root *twiddles
         stage_forward(v, cells, twiddles, 1);
     if (STAGES > 3)
         stage_forward(v, cells, twiddles, 2);
+    if (STAGES > 4)
+        stage_forward(v, cells, twiddles, 3);
+    if (STAGES > 5)
+        stage_forward(v, cells, twiddles, 4);
 }
 
 /* Undoes tile_forward, but for a factor. */
 INLINE void tile_inverse(Elem *v, local Cell *cells, global const Root *twiddles)
 {
+    if (STAGES > 5)
+        stage_inverse(v, cells, twiddles, 4);
+    if (STAGES > 4)
+        stage_inverse(v, cells, twiddles, 3);
     if (STAGES > 3)
         stage_inverse(v, cells, twiddles, 2);
     if (STAGES > 2)
