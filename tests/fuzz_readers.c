@@ -12,6 +12,7 @@
 #include "residue/ring.h"
 #include "task/checkpoint.h"
 #include "task/workfile.h"
+#include "workloads/fermat/evidence.h"
 #include "workloads/mersenne/proof.h"
 #include "workloads/mersenne/prpll.h"
 #include "workloads/pairs/bins.h"
@@ -122,6 +123,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
                  (const char *)g_bytes_get_data(file, NULL) + size);
     g_auto(QnOwlSave) save = {0};
     qn_owl_save_parse(file, size % 2 ? "PRP" : "LL", 127, &save, NULL);
+    g_auto(QnGfnProof) fermat_proof = {.depth = 0};
+    g_auto(QnGfnCert) cert;
+    qn_gfn_cert_init(&cert);
+    qn_gfn_proof_decode(file, &fermat_proof, NULL);
+    qn_gfn_cert_decode(file, &cert, NULL);
     read_checkpoint(data, size);
     read_table(data, size);
     read_boinc_files(file);

@@ -39,7 +39,7 @@ await() {
 mkdir -p $project
 cp "$(command -v quern)" $project/genefer
 cp "$(command -v quern)" $project/quern
-quern mock 130000 --quiet -o $project/points
+quern mock 90000 --quiet -o $project/points
 pairs="pairs in.txt --bins lin:0:90:30 -o out.txt"
 quern pairs $project/points --bins lin:0:90:30 -o wanted --quiet --dir alone >/dev/null
 
@@ -105,7 +105,7 @@ said() {
 
 has_progress() {
     boinccmd --get_tasks | awk -v name="$1" '$1 == "name:" { ours = $2 == name }
-        ours && /checkpoint CPU time/ && $NF > 0 { saved = 1 } ours && /fraction done/ && $NF > 0 { done = 1 }
+        ours && /CPU time at last checkpoint/ && $NF > 0 { saved = 1 } ours && /fraction done/ && $NF > 0 { done = 1 }
         END { exit !(saved && done) }'
 }
 

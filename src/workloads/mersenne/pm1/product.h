@@ -19,14 +19,14 @@ typedef struct QnPairProduct QnPairProduct;
 QnPairProduct *qn_product_new(QnRing *ring, const QnPairing *pairing, uint32_t batch,
                               uint32_t *blocks_done, const mpz_t x, const mpz_t product,
                               GError **error);
-void qn_product_free(QnPairProduct *product);
+void qn_product_free(QnPairProduct *self);
 
 /* There must be so many left. */
-gboolean qn_product_advance(QnPairProduct *product, uint64_t pairs, GError **error);
+gboolean qn_product_advance(QnPairProduct *self, uint64_t pairs, GError **error);
 
 /* Reads the product. *sound tells whether the audit and the transfer were right. The ring's health
  * covers the multiplications themselves. */
-gboolean qn_product_read(QnPairProduct *product, mpz_t value, gboolean *sound, GError **error);
+gboolean qn_product_read(QnPairProduct *self, mpz_t value, gboolean *sound, GError **error);
 
 /* By `choice`: the product, a baby or the giant. */
-gboolean qn_product_damage(QnPairProduct *product, uint64_t choice, GError **error);
+gboolean qn_product_damage(QnPairProduct *self, uint64_t choice, GError **error);
