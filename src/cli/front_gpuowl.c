@@ -117,7 +117,8 @@ static gboolean read_words(char **words, const char *place, GPtrArray *givens, G
     while (*words) {
         const char *word = *words++;
         const char *value = is_value(*words) ? *words : NULL;
-        if (g_str_has_prefix(word, "--") && !g_str_equal(word, "--help")) {
+        if (g_str_has_prefix(word, "--") && !g_str_equal(word, "--help") &&
+            !g_str_equal(word, "--dir")) {
             g_ptr_array_add(own, g_strdup(word));
             if (value)
                 g_ptr_array_add(own, g_strdup(*words++));

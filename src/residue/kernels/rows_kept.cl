@@ -12,7 +12,7 @@ void rows_difference(ROWS_ARGS, global Stored *restrict first, global Stored *re
 /* Starts the inverse transform of the product of two, which may be the same. */
 KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Stored *one, global Stored *other)
 {
-    const Place first = place_of(one, plane), second = place_of(other, plane);
+    Place first = place_of(one, plane), second = place_of(other, plane);
     local Cell cells[CELLS];
     Elem v[HELD];
     (void)zero; /* It has no first half. */
