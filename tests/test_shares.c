@@ -52,6 +52,19 @@ static void test_loans(void)
     g_assert_false(share_of(&card, 0).recalled);
 }
 
+/* It has its least, so it does not wait; but it must not stay on crumbs. */
+static void test_latecomer(void)
+{
+    Card card = {0};
+    arrive(&card, 100, 5000, 800);
+    arrive(&card, 100, 5000, 200);
+    g_assert_true(share_of(&card, 0).recalled);
+    g_assert_cmpuint(share_of(&card, 0).bytes, ==, ROOM / 2);
+    card.claims[0].granted = 700;
+    card.claims[1].granted = 300;
+    g_assert_false(share_of(&card, 0).recalled);
+}
+
 static void test_reservation(void)
 {
     Card card = {0};
@@ -175,6 +188,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/shares/loans", test_loans);
+    g_test_add_func("/shares/latecomer", test_latecomer);
     g_test_add_func("/shares/reservation", test_reservation);
     g_test_add_func("/shares/budget", test_budget);
     g_test_add_func("/shares/histories", test_histories);

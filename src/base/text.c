@@ -177,3 +177,17 @@ char *qn_log_line(const char *prefix, const char *message)
     g_autofree char *safe = qn_text_printable(message);
     return g_strdup_printf("%s %s%s\n", time, prefix, safe);
 }
+
+GStrv qn_text_wrap(const char *text, size_t columns)
+{
+    g_autoptr(GStrvBuilder) lines = g_strv_builder_new();
+    while (*text) {
+        size_t length = strcspn(text, " ");
+        while (text[length] && length + 1 + strcspn(text + length + 1, " ") <= columns)
+            length += 1 + strcspn(text + length + 1, " ");
+        g_autofree char *line = g_strndup(text, length);
+        g_strv_builder_add(lines, line);
+        text += length + (text[length] != '\0');
+    }
+    return g_strv_builder_end(lines);
+}

@@ -33,3 +33,6 @@ char *qn_text_printable(const char *text);
 
 /* A line for a log file: the local time, then the prefix and the message, made printable. */
 char *qn_log_line(const char *prefix, const char *message);
+
+/* Breaks at spaces. A word that is longer than a line stays whole. */
+GStrv qn_text_wrap(const char *text, size_t columns);

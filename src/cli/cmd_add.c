@@ -53,7 +53,7 @@ static QnEntry *program_entry(const QnArgs *args, GError **error)
     entry->program = g_strdup(strchr(name, '/') ? name : path); /* A service has another PATH. */
     uint64_t vram = 0;
     if (!option_size(args, "--vram", &vram, error) ||
-        !option_real(args, "--stall-timeout", 1, 86400, &entry->silence_s, error))
+        !option_stall_timeout(args, &entry->silence_s, error))
         return NULL;
     entry->vram = (int64_t)vram;
     return g_steal_pointer(&entry);

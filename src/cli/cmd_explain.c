@@ -5,7 +5,6 @@
 #include "queue/boinc/options.h"
 
 enum {
-    COLUMNS = 100,
     MAX_ID_COLUMNS = 40,
 };
 
@@ -77,18 +76,6 @@ static const char *plural(double count)
 }
 
 /* `lead` starts the first line, and as many spaces the others. */
-static void print_wrapped(Console *console, const char *lead, const char *text)
-{
-    const int indent = (int)strlen(lead);
-    for (; *text; lead = "") {
-        size_t length = strcspn(text, " ");
-        while (text[length] && indent + length + 1 + strcspn(text + length + 1, " ") <= COLUMNS)
-            length += 1 + strcspn(text + length + 1, " ");
-        console_print(console, "%-*s%.*s", indent, lead, (int)length, text);
-        text += length + (text[length] != '\0');
-    }
-}
-
 static void print_host(Console *console, const QnClient *client)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -179,7 +166,7 @@ static void print_tasks(Console *console, const QnClient *client, const QnProspe
         append_usage(line, client, version, cards_of(&prospects[i]));
         console_print(console, "  %s", line->str);
         if (!running)
-            print_wrapped(console, "      ", prospects[i].reason);
+            console_print_wrapped(console, "      ", prospects[i].reason);
         else if (version->cmdline)
             console_print(console, "      command line: %s", version->cmdline);
     }
@@ -196,8 +183,8 @@ static void print_warnings(Console *console, const GArray *warnings)
         else
             console_print(console, "\nWarning:%s%s", advice->file ? " " : "",
                           advice->file ? advice->file : "");
-        print_wrapped(console, "  Problem: ", advice->problem);
-        print_wrapped(console, "  Cure:    ", advice->cure);
+        console_print_wrapped(console, "  Problem: ", advice->problem);
+        console_print_wrapped(console, "  Cure:    ", advice->cure);
     }
 }
 
@@ -214,7 +201,7 @@ static void print(Console *console, const QnClient *client, const QnProspect *pr
     print_warnings(console, client->warnings);
     console_print(console, "\nAssumed:");
     for (guint i = 0; i < client->assumptions->len; i++)
-        print_wrapped(console, "  - ", client->assumptions->pdata[i]);
+        console_print_wrapped(console, "  - ", client->assumptions->pdata[i]);
 }
 
 static gboolean run_explain(const Command *command, Session *session, GError **error)

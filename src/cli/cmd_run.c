@@ -1,15 +1,10 @@
 /* cmd_run.c: `quern run` works through the queue and the work file, on every GPU. */
 #include "base/machine.h"
-#include "base/units.h"
 #include "cli/session.h"
 #include "queue/placement.h"
 #include "queue/supervisor.h"
 #include "task/workfile.h"
 #include "workloads/workloads.h"
-
-enum {
-    MAX_COUNT = 100000,
-};
 
 static const QnOption OPTIONS[] = {
     {"watch", NULL, "stay for more work until stopped"},
@@ -49,23 +44,14 @@ static char **worker_words(const QnArgs *args)
     return g_strv_builder_end(words);
 }
 
-static gboolean read_count(const QnArgs *args, const char *option, unsigned *count, GError **error)
-{
-    const char *text = qn_args_get(args, option + strlen("--"));
-    uint64_t value = *count;
-    const gboolean ok = !text || qn_parse_uint(option, text, 1, MAX_COUNT, &value, error);
-    *count = (unsigned)value;
-    return ok;
-}
-
 static gboolean read_limits(const QnArgs *args, QnSupervision *how, GError **error)
 {
     double percent = 100;
     how->cpus = (unsigned)qn_usable_cores();
     how->ram = qn_host_memory_bytes() / 10 * 9;
-    if (!read_count(args, "--max-tasks", &how->max_tasks, error) ||
-        !read_count(args, "--max-per-gpu", &how->max_per_card, error) ||
-        !read_count(args, "--cpus", &how->cpus, error) ||
+    if (!option_count(args, "--max-tasks", &how->max_tasks, error) ||
+        !option_count(args, "--max-per-gpu", &how->max_per_card, error) ||
+        !option_count(args, "--cpus", &how->cpus, error) ||
         !option_real(args, "--cpu-percent", 1, 100, &percent, error) ||
         !option_size(args, "--ram", &how->ram, error))
         return FALSE;

@@ -12,6 +12,7 @@ static const double BAR_EVERY_S = 0.25;
 static const double LINE_EVERY_S = 30;
 
 enum {
+    COLUMNS = 100,
     BAR_WIDTH = 30,
     PATIENCE_MS = 500,
 };
@@ -103,6 +104,14 @@ void console_print(Console *console, const char *format, ...)
     console_make_way(console);
     puts(line);
     fflush(stdout);
+}
+
+void console_print_wrapped(Console *console, const char *lead, const char *text)
+{
+    const int indent = (int)strlen(lead);
+    g_auto(GStrv) lines = qn_text_wrap(text, COLUMNS - indent);
+    for (char **line = lines; *line; line++)
+        console_print(console, "%-*s%s", indent, line == lines ? lead : "", *line);
 }
 
 static int terminal_columns(void)

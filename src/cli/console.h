@@ -37,3 +37,5 @@ void console_make_way(Console *console);
 
 /* Prints a line on stdout at once. This does wait: results are never dropped. */
 void console_print(Console *console, const char *format, ...) G_GNUC_PRINTF(2, 3);
+/* The same for a paragraph, which stands to the right of `lead`. */
+void console_print_wrapped(Console *console, const char *lead, const char *text);

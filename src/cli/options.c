@@ -2,6 +2,10 @@
 
 #include "base/units.h"
 
+enum {
+    MAX_COUNT = 100000,
+};
+
 gboolean option_real(const QnArgs *args, const char *option, double min, double max, double *value,
                      GError **error)
 {
@@ -15,6 +19,20 @@ gboolean option_size(const QnArgs *args, const char *option, uint64_t *bytes, GE
     return !text || qn_parse_size(option, text, bytes, error);
 }
 
+gboolean option_count(const QnArgs *args, const char *option, unsigned *count, GError **error)
+{
+    const char *text = qn_args_get(args, option + strlen("--"));
+    uint64_t value = *count;
+    const gboolean ok = !text || qn_parse_uint(option, text, 1, MAX_COUNT, &value, error);
+    *count = (unsigned)value;
+    return ok;
+}
+
+gboolean option_stall_timeout(const QnArgs *args, double *seconds, GError **error)
+{
+    return option_real(args, "--stall-timeout", 1, 86400, seconds, error);
+}
+
 gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error)
 {
     host->checkpoint_s = 300;
@@ -22,6 +40,6 @@ gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error)
     host->stall_timeout_s = 120;
     return option_size(args, "--vram", &host->max_vram, error) &&
            option_real(args, "--checkpoint-every", 0.01, 600, &host->checkpoint_s, error) &&
-           option_real(args, "--stall-timeout", 1, 86400, &host->stall_timeout_s, error) &&
+           option_stall_timeout(args, &host->stall_timeout_s, error) &&
            option_real(args, "--slice", 0.0001, 2, &host->slice_s, error);
 }

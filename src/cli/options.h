@@ -9,6 +9,8 @@
 gboolean option_real(const QnArgs *args, const char *option, double min, double max, double *value,
                      GError **error);
 gboolean option_size(const QnArgs *args, const char *option, uint64_t *bytes, GError **error);
+gboolean option_count(const QnArgs *args, const char *option, unsigned *count, GError **error);
+gboolean option_stall_timeout(const QnArgs *args, double *seconds, GError **error);
 
 /* --vram, and those of add_task_options. */
 gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error);

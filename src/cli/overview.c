@@ -50,10 +50,9 @@ G_GNUC_PRINTF(3, 4) static void add_row(Page *page, Style style, const char *for
 static void add_remark(Page *page, Style style, const char *text)
 {
     const size_t room = page->width ? (size_t)MAX(page->width - (int)strlen(INDENT), 20) : SIZE_MAX;
-    for (const char *end = NULL; strlen(text) > room && (end = memrchr(text, ' ', room + 1));
-         text = end + 1)
-        add_row(page, style, INDENT "%.*s", (int)(end - text), text);
-    add_row(page, style, INDENT "%s", text);
+    g_auto(GStrv) lines = qn_text_wrap(text, room);
+    for (char **line = lines; *line; line++)
+        add_row(page, style, INDENT "%s", *line);
 }
 
 static void append_bar(GString *line, double fraction)

@@ -393,11 +393,4 @@ void qn_place_as_boinc(const QnMachine *machine, const QnDemand *jobs, size_t co
     }
     start_as_boinc(&pass, count, TRUE, verdicts);
     start_as_boinc(&pass, count, FALSE, verdicts);
-    for (size_t i = 0; i < count; i++) {
-        if (verdicts[i].limit != QN_LIMIT_SHARE ||
-            find_cards(&pass, &pass.load, &jobs[i], jobs[i].allowed, AT_BEST).limit)
-            continue;
-        for (size_t k = 0; k < machine->n_cards; k++)
-            verdicts[i].wasted += handed_out.cards[k].share - pass.load.cards[k].share;
-    }
 }

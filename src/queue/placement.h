@@ -67,8 +67,6 @@ typedef struct {
     size_t card;       /* For a limit of one card: the one that comes nearest. */
     double need, used, most; /* In that limit's unit. */
     size_t older;            /* The job that it is reserved for. */
-    double
-        wasted; /* BOINC only: it would fit, but for so many GPUs given to tasks that do not run. */
 } QnVerdict;
 
 /* `jobs` are oldest first. One that fits starts, on the emptiest card, unless an older one would

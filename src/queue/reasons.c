@@ -59,9 +59,6 @@ static char *too_small_a_share(const QnMachine *machine, const QnDemand *job,
     if (job->tuned)
         g_string_append_printf(text, " (%s runs %u at a time there)", job->app,
                                job->tuned[verdict->card]);
-    if (verdict->wasted > 0)
-        g_string_append_printf(text, "; %.3g of the GPUs went to tasks that do not run",
-                               verdict->wasted);
     return g_string_free(text, FALSE);
 }
 

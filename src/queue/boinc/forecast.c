@@ -120,7 +120,6 @@ static const char *limit_reason(const Forecast *forecast, const QnBoincTask *tas
     machine.cards += first;
     machine.n_cards = (size_t)__builtin_popcountll(cards);
     verdict.card -= MIN(first, verdict.card);
-    verdict.wasted = 0;
     QnDemand demand = demand_of(forecast, task);
     demand.app = task->version->app;
     demand.allowed >>= first;

@@ -15,7 +15,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 
 static void *open_chain(QnPhaseContext *ctx, GError **error)
 {
-    return qn_gfn_power_open(ctx, sizeof(QnGfnPower), error);
+    return qn_power_open(ctx, sizeof(QnPower), error);
 }
 
 static const void *claimed(const QnParcel *input, unsigned which)
@@ -25,14 +25,14 @@ static const void *claimed(const QnParcel *input, unsigned which)
 
 static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
-    QnGfnPower *power = state;
+    QnPower *power = state;
     const QnPhaseContext *ctx = power->engine.ctx;
     g_auto(QnParcel) input = {0};
     if (!qn_claim_input(ctx, QN_CLAIM_RESIDUES, &input, error))
         return FALSE;
     qn_claim_power(ctx, &input, power->exponent);
-    return qn_gfn_power_load(power, claimed(&input, QN_CLAIM_START), qn_claim_span(ctx), saved,
-                             done, error);
+    return qn_power_load(power, claimed(&input, QN_CLAIM_START), qn_claim_span(ctx), saved, done,
+                         error);
 }
 
 /* The test's own residues have passed its check, so it is repeated only if making the proof again
@@ -121,11 +121,11 @@ const QnPhase qn_gfn_chain_phase = {
     .plan = plan,
     .open = open_chain,
     .load = load,
-    .step = qn_gfn_power_step,
+    .step = qn_power_step,
     .slack = qn_engine_slack,
-    .check = qn_gfn_power_check,
-    .save = qn_gfn_power_save,
+    .check = qn_power_check,
+    .save = qn_power_save,
     .damage = qn_engine_damage,
-    .close = qn_gfn_power_close,
+    .close = qn_power_close,
     .finish = finish,
 };

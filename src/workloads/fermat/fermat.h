@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "residue/engine.h"
+#include "residue/power.h"
 #include "workloads/fermat/evidence.h"
 
 extern const QnWorkload qn_gfn_workload;
@@ -71,27 +71,6 @@ void qn_parcel_add(QnParcel *parcel, GBytes *residue);           /* Takes it. */
 uint64_t qn_parcel_get(const QnParcel *parcel, const char *key); /* 0 if it has none. */
 void qn_parcel_set(QnParcel *parcel, const char *key, uint64_t value);
 const void *qn_parcel_data(const QnParcel *parcel, unsigned index);
-
-/* power.c: a start value squared and scaled by the bits of an exponent, under Gerbicz and Li's
- * check. The state of a phase that does so starts with one, so that these serve as the phase's own
- * functions. Its saved state is the transform's stamp and the residue. */
-
-typedef struct {
-    QnEngine engine;
-    mpz_t exponent;
-    uint64_t units, done;
-    GBytes *residue; /* The last to pass. */
-} QnGfnPower;
-
-/* The state has `bytes`, and is zero beyond its QnGfnPower. */
-void *qn_gfn_power_open(QnPhaseContext *ctx, size_t bytes, GError **error);
-/* Once the exponent is set: its low `units` bits are to be followed. A NULL `start` is 1. */
-gboolean qn_gfn_power_load(QnGfnPower *power, const void *start, uint64_t units, GBytes *saved,
-                           uint64_t done, GError **error);
-gboolean qn_gfn_power_step(void *state, const QnStep *step, GError **error);
-gboolean qn_gfn_power_check(void *state, QnChecked *checked, GError **error);
-GBytes *qn_gfn_power_save(void *state);
-void qn_gfn_power_close(void *state);
 
 /* test_phase.c: the residue from which `index` spans are left. Fails with QN_ERROR_DAMAGED or
  * MISSING. */

@@ -20,7 +20,7 @@ typedef struct {
 } Radical;
 
 typedef struct {
-    QnGfnPower power;
+    QnPower power;
     uint32_t findings;
 } Trial;
 
@@ -84,16 +84,16 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 
 static void *open_trial(QnPhaseContext *ctx, GError **error)
 {
-    return qn_gfn_power_open(ctx, sizeof(Trial), error);
+    return qn_power_open(ctx, sizeof(Trial), error);
 }
 
 static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
-    QnGfnPower *power = state;
+    QnPower *power = state;
     const QnModulus *number = &power->engine.modulus;
     qn_gfn_exponent(number, power->exponent);
     mpz_divexact_ui(power->exponent, power->exponent, radical_of(number->b).product);
-    return qn_gfn_power_load(power, NULL, qn_gfn_bits(number), saved, done, error);
+    return qn_power_load(power, NULL, qn_gfn_bits(number), saved, done, error);
 }
 
 /* Each power a^(E/p) goes on to a^E from the host's copy. That all agree checks them. */
@@ -128,7 +128,7 @@ static gboolean examine(Trial *trial, GError **error)
 static gboolean check(void *state, QnChecked *checked, GError **error)
 {
     Trial *trial = state;
-    return qn_gfn_power_check(state, checked, error) &&
+    return qn_power_check(state, checked, error) &&
            (trial->power.done < trial->power.units || examine(trial, error));
 }
 
@@ -136,7 +136,7 @@ static GBytes *save(void *state)
 {
     const Trial *trial = state;
     if (trial->power.done < trial->power.units)
-        return qn_gfn_power_save(state);
+        return qn_power_save(state);
     g_auto(QnParcel) end = {0};
     qn_parcel_set(&end, "findings", trial->findings);
     qn_parcel_set(&end, "stamp", qn_engine_stamp(&trial->power.engine));
@@ -188,11 +188,11 @@ const QnPhase qn_gfn_prime_phase = {
     .plan = plan,
     .open = open_trial,
     .load = load,
-    .step = qn_gfn_power_step,
+    .step = qn_power_step,
     .slack = qn_engine_slack,
     .check = check,
     .save = save,
     .damage = qn_engine_damage,
-    .close = qn_gfn_power_close,
+    .close = qn_power_close,
     .finish = finish,
 };

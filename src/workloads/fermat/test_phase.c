@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    QnGfnPower power;
+    QnPower power;
     uint64_t span;   /* 0 if no residue is kept. */
     GThread *writer; /* Of the next two. */
     char *path;
@@ -88,12 +88,12 @@ static gboolean flush(Test *test, GError **error)
 static void close_test(void *state)
 {
     flush(state, NULL);
-    qn_gfn_power_close(state);
+    qn_power_close(state);
 }
 
 static void *open_test(QnPhaseContext *ctx, GError **error)
 {
-    return qn_gfn_power_open(ctx, sizeof(Test), error);
+    return qn_power_open(ctx, sizeof(Test), error);
 }
 
 /* A test that is repeated starts from the latest residue that is still sound. */
@@ -138,7 +138,7 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
     test->span = qn_gfn_params(ctx)->mode == QN_GFN_TEST_AND_PROVE && !ctx->detached
                      ? qn_gfn_span(number, QN_GFN_DEPTH)
                      : 0;
-    return qn_gfn_power_load(&test->power, NULL, qn_gfn_bits(number), saved, done, error) &&
+    return qn_power_load(&test->power, NULL, qn_gfn_bits(number), saved, done, error) &&
            (!test->span || has_room(test, error));
 }
 
@@ -164,7 +164,7 @@ static gboolean keep_point(Test *test, unsigned index, GError **error)
 static gboolean step(void *state, const QnStep *request, GError **error)
 {
     Test *test = state;
-    QnGfnPower *power = &test->power;
+    QnPower *power = &test->power;
     for (const uint64_t end = power->done + request->units; power->done < end;) {
         const uint64_t index = test->span ? (power->units - power->done - 1) / test->span : 0;
         const uint64_t point = power->units - index * test->span;
@@ -179,7 +179,7 @@ static gboolean step(void *state, const QnStep *request, GError **error)
 
 static gboolean check(void *state, QnChecked *checked, GError **error)
 {
-    return qn_gfn_power_check(state, checked, error) && flush(state, error);
+    return qn_power_check(state, checked, error) && flush(state, error);
 }
 
 static void report_pause(const QnPhaseContext *ctx, const QnState *state, uint64_t done,
@@ -228,7 +228,7 @@ const QnPhase qn_gfn_test_phase = {
     .step = step,
     .slack = qn_engine_slack,
     .check = check,
-    .save = qn_gfn_power_save,
+    .save = qn_power_save,
     .damage = qn_engine_damage,
     .close = close_test,
     .finish = finish,

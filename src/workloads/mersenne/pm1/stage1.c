@@ -1,17 +1,14 @@
-/* stage1.c: x = 3^E, one bit of E at a time from the top, under the check of Gerbicz and Li. The
- * saved state is the transform's length and the residue. */
+/* stage1.c: x = 3^E, one bit of E at a time from the top, under the check of Gerbicz and Li. */
 #include <inttypes.h>
 
+#include "residue/power.h"
 #include "workloads/mersenne/job.h"
 #include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/progress.h"
 
 typedef struct {
-    QnEngine engine;
+    QnPower power;
     QnBaton baton;
-    mpz_t exponent;
-    uint64_t done;
-    GBytes *residue;
 } Stage;
 
 void qn_stage1_exponent(mpz_t exponent, uint32_t p, uint64_t b1)
@@ -52,64 +49,40 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 
 static void close_stage(void *state)
 {
-    Stage *stage = state;
-    qn_engine_clear(&stage->engine);
-    qn_baton_clear(&stage->baton);
-    mpz_clear(stage->exponent);
-    g_bytes_unref(stage->residue);
-    g_free(stage);
+    qn_baton_clear(&((Stage *)state)->baton);
+    qn_power_close(state);
 }
 
 static void *open_stage(QnPhaseContext *ctx, GError **error)
 {
-    Stage *stage = g_new0(Stage, 1);
-    mpz_init(stage->exponent);
-    if (qn_baton_take(ctx, &qn_stage1_phase, &stage->baton, error) &&
-        qn_engine_open(&stage->engine, ctx, error) &&
-        qn_ring_test_scaling(stage->engine.ring, error))
-        return stage;
-    close_stage(stage);
-    return NULL;
+    return qn_power_open(ctx, sizeof(Stage), error);
 }
 
-static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
+/* The top bit of E makes the start 3. */
+static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
-    Stage *stage = data;
-    QnEngine *engine = &stage->engine;
-    g_auto(QnInt) x;
-    mpz_init_set_ui(x, 3);
-    if ((done > 0 && !qn_state_read(saved, qn_mersenne(engine->modulus.p), x, error)) ||
-        !qn_engine_start(engine, x, error))
+    Stage *stage = state;
+    const QnEngine *engine = state;
+    if (!qn_baton_take(engine->ctx, &qn_stage1_phase, &stage->baton, error))
         return FALSE;
     qn_log(engine->ctx->rt, QN_LOG_INFO, "%s: stage 1, to B1 = %" PRIu64 ", on %s",
            engine->ctx->job->id, stage->baton.bounds.b1, qn_engine_describe(engine).text);
-    qn_stage1_exponent(stage->exponent, engine->modulus.p, stage->baton.bounds.b1);
-    qn_gerbicz_follow(engine->chain, stage->exponent, stage->baton.squarings - done);
-    stage->done = done;
-    return TRUE;
-}
-
-static gboolean step(void *state, const QnStep *request, GError **error)
-{
-    ((Stage *)state)->done += request->units;
-    return qn_engine_square(state, request, request->units, error);
+    qn_stage1_exponent(stage->power.exponent, engine->modulus.p, stage->baton.bounds.b1);
+    g_auto(QnInt) three;
+    mpz_init_set_ui(three, 3);
+    g_autoptr(GBytes) start = qn_value_bytes(&engine->modulus, three);
+    return qn_power_load(&stage->power, g_bytes_get_data(start, NULL), stage->baton.squarings,
+                         saved, done, error);
 }
 
 static gboolean check(void *state, QnChecked *checked, GError **error)
 {
     Stage *stage = state;
-    g_bytes_unref(stage->residue);
-    stage->residue = qn_engine_check(&stage->engine, checked, error);
-    if (stage->residue)
-        qn_progress_of_pm1(&stage->engine, 1, stage->baton.bounds, stage->done,
-                           stage->baton.squarings);
-    return stage->residue != NULL;
-}
-
-static GBytes *save(void *state)
-{
-    const Stage *stage = state;
-    return qn_state_join(qn_engine_stamp(&stage->engine), &stage->residue, 1);
+    if (!qn_power_check(state, checked, error))
+        return FALSE;
+    qn_progress_of_pm1(&stage->power.engine, 1, stage->baton.bounds, stage->power.done,
+                       stage->power.units);
+    return TRUE;
 }
 
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
@@ -135,10 +108,10 @@ const QnPhase qn_stage1_phase = {
     .plan = plan,
     .open = open_stage,
     .load = load,
-    .step = step,
+    .step = qn_power_step,
     .slack = qn_engine_slack,
     .check = check,
-    .save = save,
+    .save = qn_power_save,
     .damage = qn_engine_damage,
     .close = close_stage,
     .finish = finish,

@@ -1,27 +1,27 @@
-#include "workloads/fermat/fermat.h"
+#include "residue/power.h"
 
-void qn_gfn_power_close(void *state)
+void qn_power_close(void *state)
 {
-    QnGfnPower *power = state;
+    QnPower *power = state;
     qn_engine_clear(&power->engine);
     mpz_clear(power->exponent);
     g_bytes_unref(power->residue);
     g_free(power);
 }
 
-void *qn_gfn_power_open(QnPhaseContext *ctx, size_t bytes, GError **error)
+void *qn_power_open(QnPhaseContext *ctx, size_t bytes, GError **error)
 {
-    QnGfnPower *power = g_malloc0(bytes);
+    QnPower *power = g_malloc0(bytes);
     mpz_init(power->exponent);
     if (qn_engine_open(&power->engine, ctx, error) &&
         qn_ring_test_scaling(power->engine.ring, error))
         return power;
-    qn_gfn_power_close(power);
+    qn_power_close(power);
     return NULL;
 }
 
-gboolean qn_gfn_power_load(QnGfnPower *power, const void *start, uint64_t units, GBytes *saved,
-                           uint64_t done, GError **error)
+gboolean qn_power_load(QnPower *power, const void *start, uint64_t units, GBytes *saved,
+                       uint64_t done, GError **error)
 {
     QnEngine *engine = &power->engine;
     g_auto(QnInt) x;
@@ -37,22 +37,22 @@ gboolean qn_gfn_power_load(QnGfnPower *power, const void *start, uint64_t units,
     return TRUE;
 }
 
-gboolean qn_gfn_power_step(void *state, const QnStep *step, GError **error)
+gboolean qn_power_step(void *state, const QnStep *step, GError **error)
 {
-    ((QnGfnPower *)state)->done += step->units;
+    ((QnPower *)state)->done += step->units;
     return qn_engine_square(state, step, step->units, error);
 }
 
-gboolean qn_gfn_power_check(void *state, QnChecked *checked, GError **error)
+gboolean qn_power_check(void *state, QnChecked *checked, GError **error)
 {
-    QnGfnPower *power = state;
+    QnPower *power = state;
     g_bytes_unref(power->residue);
     power->residue = qn_engine_check(&power->engine, checked, error);
     return power->residue != NULL;
 }
 
-GBytes *qn_gfn_power_save(void *state)
+GBytes *qn_power_save(void *state)
 {
-    const QnGfnPower *power = state;
+    const QnPower *power = state;
     return qn_state_join(qn_engine_stamp(&power->engine), &power->residue, 1);
 }

@@ -1,0 +1,23 @@
+/* power.h: a start value squared and scaled by the bits of an exponent, under Gerbicz and Li's
+ * check. The state of a phase that does so starts with one, so that these serve as the phase's own
+ * functions. Its saved state is the transform's stamp and the residue. */
+#pragma once
+
+#include "residue/engine.h"
+
+typedef struct {
+    QnEngine engine;
+    mpz_t exponent;
+    uint64_t units, done;
+    GBytes *residue; /* The last to pass. */
+} QnPower;
+
+/* The state has `bytes`, and is zero beyond its QnPower. */
+void *qn_power_open(QnPhaseContext *ctx, size_t bytes, GError **error);
+/* Once the exponent is set: its low `units` bits are to be followed. A NULL `start` is 1. */
+gboolean qn_power_load(QnPower *power, const void *start, uint64_t units, GBytes *saved,
+                       uint64_t done, GError **error);
+gboolean qn_power_step(void *state, const QnStep *step, GError **error);
+gboolean qn_power_check(void *state, QnChecked *checked, GError **error);
+GBytes *qn_power_save(void *state);
+void qn_power_close(void *state);
