@@ -200,6 +200,15 @@ static void test_pace(void)
         g_assert_cmpfloat(pace.check_after_s, ==, after_a_failure[i]);
 }
 
+static void test_endless_repeats(Fixture *f, const void *unused)
+{
+    (void)unused;
+    g_autoptr(GError) error = NULL;
+    g_assert_cmpint(run(f, NEVER_RIGHT, &error), ==, -1);
+    assert_error_code(error, QN_ERROR_CHECK);
+    g_assert_cmpstr(f->phases->str, ==, " sum product sum product sum product");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -208,6 +217,7 @@ int main(int argc, char **argv)
     ADD("stop-after-every-step", test_stop_after_every_step);
     ADD("rollback-in-each-phase", test_rollback_in_each_phase);
     ADD("failures-in-a-row", test_only_failures_in_a_row_end_it);
+    ADD("endless-repeats", test_endless_repeats);
     ADD("own-grant", test_each_phase_takes_its_own_grant);
     ADD("other-inputs", test_other_inputs_are_foreign);
     ADD("full-disk", test_full_disk);

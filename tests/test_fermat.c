@@ -223,8 +223,22 @@ static void test_primality(void)
     quern_do(dir, "genefer -e -n 5 -b 34");
     /* As plain powers modulo the numbers give them. */
     assert_lines(dir, "7^{(N - 1)/2} != 1.\n7^{(N - 1)/5} != 1.\n7^{N - 1} = 1.\n2^{(N - 1)/3} != "
-                      "1.\n2^{N - 1} = 1.\n30^{2^5} + 1 is prime\n3^{(N - 1)/2} != 1.\n3^{(N - "
-                      "1)/17} != 1.\n3^{N - 1} != 1.\n34^{2^5} + 1 is composite\n");
+                      "1.\n2^{N - 1} = 1.\n30^{2^5} + 1 is prime\n3^{(N - 1)/2} != 1.\n3^{N - 1} "
+                      "!= 1.\n34^{2^5} + 1 is composite\n");
+    /* Every prime up to 63 is a square modulo this one. */
+    g_autoptr(Quern) quern = quern_run(dir, "gfn -n 5 -b 227892720 --prove-prime --json");
+    assert_text(quern->json, "verdict", "prime");
+}
+
+static void test_old_form(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Quern) quern = quern_run(dir, "genefer -q278^256+1");
+    assert_contains(quern->out, "278^256+1 is complete, time = 00:");
+    quern_do(dir, "genefer -q 10^32+1");
+    g_autofree char *out = read_file(dir, "out", NULL);
+    assert_contains(out, "278^256+1 is a probable prime. (626 digits) (err = 0.0000) (time = 00:");
+    assert_contains(out, "\n10^32+1 is composite. (RES=0306080608000007) (33 digits) (err");
 }
 
 static void test_list(void)
@@ -246,6 +260,17 @@ static void test_list(void)
     assert_status(bad, 2);
     assert_contains(bad->err, "list:2: b: 97 is odd");
     g_assert_cmpstr(bad->out, ==, "");
+    write_file(dir, "list", "b\n96\n#N/A\n", -1);
+    g_autoptr(Quern) lost = quern_run(dir, "gfn -n 5 --list list");
+    assert_status(lost, 2);
+    assert_contains(lost->err, "list:3: ");
+
+    /* What a certificate's maker has copied from a proof is no answer. */
+    write_file(dir, "results.txt", "30^{2^5} + 1 is composite, pkey = 1, ckey = 2, time = 0.\n",
+               -1);
+    write_file(dir, "list", "ABC $a^32+1 // Sieved to 1000\n30\n", -1);
+    g_autoptr(Quern) sieved = quern_run(dir, "gfn --list list");
+    assert_contains(sieved->out, "30^{2^5} + 1 is a probable prime");
 }
 
 static void test_refusals(void)
@@ -271,6 +296,7 @@ static void test_refusals(void)
         {"genefer -q -p -n 12 -b 1026", 2, "two modes"},
         {"genefer -q -n 12 -b 1026 -d 99", 3, "no device matches '99'"},
         {"genefer -s -n 6 -b 102 -f cut", 2, "cut short"},
+        {"genefer -p -n 6 -b 106 -f nowhere/p", 5, "nowhere"},
         {"verify cut.proof", 2, "cut short"},
         {"verify bad.proof", 2, "checksum"},
         {"genefer -s -n 6 -b 104 -f p", 2, "is for 102^{2^6} + 1, not for 104^{2^6} + 1"},
@@ -361,6 +387,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fermat/injected-errors", test_injected_errors);
     g_test_add_func("/fermat/genefer", test_genefer);
     g_test_add_func("/fermat/primality", test_primality);
+    g_test_add_func("/fermat/old-form", test_old_form);
     g_test_add_func("/fermat/list", test_list);
     g_test_add_func("/fermat/refusals", test_refusals);
     static const char *const files[][4] = {

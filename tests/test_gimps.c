@@ -194,6 +194,9 @@ static void test_flags(void)
     assert_res64(paused, 9973, 100);
     g_autoptr(Quern) pm1 = quern_run(dir, "gpuowl -pm1 2239 -B1 1000 -rB2 30");
     assert_contains(pm1->out, "4183719099359 (stage 2) with B1 = 1000 and B2 = 30000");
+    write_file(dir, "sub/config.txt", "-B1 1000 -B2 2000\n", -1);
+    g_autoptr(Quern) later = quern_run(dir, "gpuowl --dir=sub -pm1 2239 -rB2 30");
+    assert_contains(later->out, "with B1 = 1000 and B2 = 30000");
 
     static const struct {
         const char *flags;
@@ -205,6 +208,7 @@ static void test_flags(void)
         {"-maxAlloc lots", 2, "-maxAlloc: 'lots'"},
         {"-D 1", 2, "'-D' is no flag"},
         {"-frob 3", 2, "'-frob' is no flag"},
+        {"-pm1 1277 -B2 2", 2, "--b2: 2 is below B1"},
         {"-user", 2, "-user needs a value"},
         {"-prp 127 -ll 127", 2, "two jobs"},
         {"-iters 10000", 2, "needs -prp or -ll"},

@@ -50,6 +50,25 @@ static void test_endings(void)
     assert_file(dir, "boinc_finish_called", "2\n");
 }
 
+/* The client starts a task again if it has missed its end. */
+static void test_restart_after_the_end(void)
+{
+    g_autoptr(Scratch) dir = slot_new("");
+    g_autoptr(Quern) first = quern_run(dir, "genefer -boinc -p -n 8 -b 278 --nthreads 2");
+    assert_status(first, 0);
+    g_assert_null(strstr(first->err, "res64"));
+    g_autofree char *results = read_file(dir, "results.txt", NULL);
+    remove_file(dir, "boinc_finish_called");
+    g_autoptr(Quern) again = quern_run(dir, "genefer -boinc -p -n 8 -b 278");
+    g_assert_cmpstr(again->out, ==, first->out);
+    g_assert_null(strstr(again->err, "checked"));
+    assert_file(dir, "results.txt", results);
+    assert_file(dir, "boinc_finish_called", "0\n");
+    remove_file(dir, "boinc_finish_called");
+    quern_do(dir, "genefer -boinc -v");
+    assert_file(dir, "boinc_finish_called", "0\n");
+}
+
 static void test_missing_device(void)
 {
     g_autoptr(Scratch) dir =
@@ -96,6 +115,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/slots/endings", test_endings);
+    g_test_add_func("/slots/restart-after-the-end", test_restart_after_the_end);
     g_test_add_func("/slots/missing-device", test_missing_device);
     g_test_add_func("/slots/numbering", test_numbering);
     return g_test_run();

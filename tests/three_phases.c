@@ -139,7 +139,11 @@ static gboolean finish_sum(QnPhaseContext *ctx, GBytes *saved, uint64_t done, Qn
 static gboolean finish_product(QnPhaseContext *ctx, GBytes *saved, uint64_t done,
                                QnOutcome *outcome, GError **error)
 {
-    (void)done, (void)error;
+    (void)error;
+    if (done == NEVER_RIGHT) {
+        *outcome = (QnOutcome){.next = &SUM, .goes_back = TRUE};
+        return TRUE;
+    }
     g_autofree char *path = qn_side_file(ctx, "digits");
     g_autoptr(GBytes) digits = qn_file_read(path, sizeof(uint64_t), NULL);
     outcome->result = json_pack("{sI sI}", "product", (json_int_t)number_in(saved), "digits",

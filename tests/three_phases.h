@@ -7,4 +7,8 @@
 
 #include "task/workload.h"
 
+enum {
+    NEVER_RIGHT = 7, /* With this n, the last phase always sends the job back to the first. */
+};
+
 QnJob *three_phases_job(uint32_t n);

@@ -74,7 +74,8 @@ static gboolean run_task(Session *session, const QnJob *job, QnCrew **crew, QnRe
     return qn_task_run(session->folder, job, session->device, &host, report, error);
 }
 
-/* The checkpoint stays until all is written, so that the same command can do only this again. */
+/* The checkpoint stays until all is written, so that the same command can do only this again. BOINC
+ * may start a task again that has ended, and clears the slot itself. */
 static gboolean deliver(Session *session, const QnJob *job, const QnReport *report, GError **error)
 {
     gboolean printed = FALSE;
@@ -99,7 +100,8 @@ static gboolean deliver(Session *session, const QnJob *job, const QnReport *repo
         json_object_set_new(session->output, "status", json_integer(session->status));
     }
     g_autoptr(GError) failure = NULL;
-    if (session_print_json(session) && !qn_checkpoint_delete(session->folder, job->id, &failure))
+    if (session_print_json(session) && !session->boinc &&
+        !qn_checkpoint_delete(session->folder, job->id, &failure))
         qn_log(&session->rt, QN_LOG_WARNING, "%s", failure->message);
     return TRUE;
 }
@@ -113,6 +115,9 @@ static gboolean run_job(Session *session, const QnJob *job, QnCrew **crew, GErro
     if (!lock || !qn_journal_replay_all(folder, other_jobs, error) ||
         !qn_journal_replay(folder, job->id, &report, error))
         return FALSE;
+    g_autofree char *token = session->boinc ? g_strconcat("boinc-", job->id, NULL) : NULL;
+    if (token && !report.result)
+        qn_receipt_read(folder, token, &report);
     /* Unless a run of this very job that was cut short at its end has now been completed. */
     if (!report.result || job->pauses) {
         qn_report_clear(&report);
@@ -121,7 +126,7 @@ static gboolean run_job(Session *session, const QnJob *job, QnCrew **crew, GErro
         if (report.products)
             return deliver(session, job, &report, error);
         if (!job->pauses &&
-            !qn_workloads_commit(folder, job, session->args, NULL, NULL, &report, error))
+            !qn_workloads_commit(folder, job, session->args, NULL, token, &report, error))
             return FALSE;
     }
     json_object_update_new(session->output, session_show_report(session, &report));

@@ -41,6 +41,7 @@ static gboolean add_expression(const char *text, Translation *translation, GErro
         return FALSE;
     translation_add(translation, "--n=%u", number.n);
     translation_add(translation, "--b=%u", number.b);
+    translation_add(translation, "--old-form");
     return TRUE;
 }
 
@@ -60,6 +61,10 @@ static gboolean read_flag(char ***words, char *mode, Translation *translation, G
 {
     const char *word = *(*words)++;
     const char *next = **words && ***words != '-' ? **words : NULL;
+    word = g_str_equal(word, "--nthreads") ? "-t" : word; /* BOINC may append it. */
+    if (g_str_has_prefix(word, "-q") && word[2])
+        return set_mode('q', 0, mode, translation, error) &&
+               add_expression(word + 2, translation, error);
     if (g_str_has_prefix(word, "--") || g_str_equal(word, "-boinc")) {
         translation_add(translation, "--%s", word + strspn(word, "-"));
         if (next && word[1] == '-')
@@ -112,6 +117,10 @@ static gboolean translate(char **words, Translation *translation, GError **error
         return TRUE;
     g_ptr_array_insert(translation->words, 1, g_strdup("bench"));
     for (guint i = translation->words->len; i-- > 0;) {
+        if (g_str_equal(translation->words->pdata[i], "--boinc")) {
+            g_ptr_array_remove_index(translation->words, i);
+            continue;
+        }
         if (!g_regex_match_simple("^--(n|b|stem)=", translation->words->pdata[i], G_REGEX_RAW, 0))
             continue;
         translation_remark(translation,

@@ -110,6 +110,14 @@ static gboolean is_value(const char *word)
     return word && (word[0] != '-' || g_ascii_isdigit(word[1]));
 }
 
+static void add_given(GPtrArray *givens, const Flag *flag, const char *value, const char *place,
+                      const char *word)
+{
+    Given *given = g_new(Given, 1);
+    *given = (Given){flag, g_strdup(value), g_strconcat(place, word, NULL)};
+    g_ptr_array_add(givens, given);
+}
+
 /* Options of quern's own, with two dashes, go to `own`. */
 static gboolean read_words(char **words, const char *place, GPtrArray *givens, GPtrArray *own,
                            GError **error)
@@ -117,6 +125,10 @@ static gboolean read_words(char **words, const char *place, GPtrArray *givens, G
     while (*words) {
         const char *word = *words++;
         const char *value = is_value(*words) ? *words : NULL;
+        if (g_str_has_prefix(word, "--dir=")) {
+            add_given(givens, flag_named("dir"), word + strlen("--dir="), place, "--dir");
+            continue;
+        }
         if (g_str_has_prefix(word, "--") && !g_str_equal(word, "--help") &&
             !g_str_equal(word, "--dir")) {
             g_ptr_array_add(own, g_strdup(word));
@@ -130,10 +142,7 @@ static gboolean read_words(char **words, const char *place, GPtrArray *givens, G
                            "%s'%s' is no flag of gpuOwl's; see `quern gpuowl -h`", place, word);
         if (flag->takes == VALUE && !value)
             return qn_fail(error, QN_ERROR_INPUT, "%s%s needs a value", place, word);
-        Given *given = g_new(Given, 1);
-        *given = (Given){flag, g_strdup(value && flag->takes != NO_VALUE ? *words++ : NULL),
-                         g_strconcat(place, word, NULL)};
-        g_ptr_array_add(givens, given);
+        add_given(givens, flag, value && flag->takes != NO_VALUE ? *words++ : NULL, place, word);
     }
     return TRUE;
 }
@@ -246,8 +255,12 @@ static gboolean add_ratio(const GPtrArray *givens, const char *command, Translat
     const Given *given = find(givens, "rB2");
     if (!given)
         return TRUE;
-    if (!find(givens, "B1") || find(givens, "B2") || !strstr("run pm1", command)) {
-        leave_out(translation, given, "it is for P-1 with -B1 and no -B2");
+    guint place = 0;
+    guint place_of_b2 = 0; /* The later of the two counts. */
+    g_ptr_array_find((GPtrArray *)givens, given, &place);
+    g_ptr_array_find((GPtrArray *)givens, find(givens, "B2"), &place_of_b2);
+    if (!find(givens, "B1") || place_of_b2 > place || !strstr("run pm1", command)) {
+        leave_out(translation, given, "it is for P-1 with -B1 and no later -B2");
         return TRUE;
     }
     uint64_t b1 = 0;

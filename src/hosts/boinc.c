@@ -57,7 +57,8 @@ struct QnBoinc {
     _Atomic gboolean leaving;
     _Atomic Wish wish;
     _Atomic gboolean was_suspended;
-    _Atomic double fraction, saved_cpu_s;
+    _Atomic double fraction; /* Negative until it is known. */
+    _Atomic double saved_cpu_s;
     gboolean checking;
 };
 
@@ -117,6 +118,7 @@ QnBoinc *qn_boinc_new(QnRuntime *rt, GError **error)
     boinc->checkpoint_s = number_in(root, "checkpoint_period", 0);
     boinc->saved_cpu_s = boinc->earlier_cpu_s = number_in(root, "wu_cpu_time", 0);
     boinc->client = (pid_t)number_in(root, "client_pid", 0);
+    boinc->fraction = -1;
     boinc->shared = map_channels();
     return boinc;
 }
@@ -201,7 +203,7 @@ static double cpu_s(const QnBoinc *boinc)
 static void report(const QnBoinc *boinc)
 {
     _Atomic char *flag = boinc->shared + (size_t)STATUS * CHANNEL_BYTES;
-    if (*flag)
+    if (*flag || boinc->fraction < 0)
         return;
     g_snprintf((char *)flag + 1, CHANNEL_BYTES - 1,
                "<current_cpu_time>%e</current_cpu_time>\n<checkpoint_cpu_time>%e</"
@@ -280,9 +282,10 @@ gboolean qn_boinc_await_resume(QnBoinc *boinc)
     return boinc->was_suspended && boinc->wish == RUNNING;
 }
 
-static void leave_note(const char *name, const char *text)
+void qn_boinc_note_finish(int status)
 {
-    g_file_set_contents(name, text, -1, NULL);
+    g_autofree char *note = g_strdup_printf("%d\n", status);
+    g_file_set_contents("boinc_finish_called", note, -1, NULL);
 }
 
 /* With status 0 and no note, the client starts the task again. */
@@ -290,10 +293,12 @@ int qn_boinc_conclude(QnBoinc *boinc, int status, const char *message)
 {
     if (status >= QN_STATUS_SIGNAL)
         return boinc->wish == ABORTED ? EXIT_ABORTED : 0;
+    if (status != QN_STATUS_NO_DEVICE) {
+        qn_boinc_note_finish(status);
+        return status;
+    }
     /* A card that is missing would else fail every task that the client has, in seconds. */
-    const gboolean postpones = status == QN_STATUS_NO_DEVICE;
-    g_autofree char *note = postpones ? g_strdup_printf("%d\n%s\n", RETRY_S, message ? message : "")
-                                      : g_strdup_printf("%d\n", status);
-    leave_note(postpones ? "boinc_temporary_exit" : "boinc_finish_called", note);
-    return postpones ? 0 : status;
+    g_autofree char *note = g_strdup_printf("%d\n%s\n", RETRY_S, message ? message : "");
+    g_file_set_contents("boinc_temporary_exit", note, -1, NULL);
+    return 0;
 }

@@ -35,3 +35,6 @@ gboolean qn_boinc_await_resume(QnBoinc *boinc);
 /* Tells the client how the task has ended, given quern's status, and returns the one to exit with.
  */
 int qn_boinc_conclude(QnBoinc *boinc, int status, const char *message);
+
+/* The same for a command that runs no task. */
+void qn_boinc_note_finish(int status);

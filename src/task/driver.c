@@ -8,6 +8,10 @@
 #include "task/checkpoint.h"
 #include "task/dealer.h"
 
+enum {
+    MAX_REPEATS = 2,
+};
+
 typedef struct {
     const QnFolder *folder;
     const QnJob *job;
@@ -20,6 +24,7 @@ typedef struct {
     QnStepper stepper;
     QnDealer *dealer; /* If the host has a crew. */
 
+    unsigned repeats; /* Of its first phase, in this run. */
     double start_s;
     double earlier_s; /* Spent in earlier runs. */
 } Task;
@@ -153,6 +158,8 @@ static gboolean run_stretch(Task *task, gboolean *reopen, GError **error)
         return FALSE;
     stepper->done = reached;
     store_or_warn(task);
+    if (task->job->is_discreet)
+        *checked.remark = '\0';
     *reopen = checked.reopen || stepper->must_move;
     qn_log(task->rt, QN_LOG_INFO, "%s: %s %" PRIu64 " checked: %s%s%s each, %s to check and save",
            task->job->id, phase->unit, first + stepped - checked.behind, checked.remark,
@@ -308,6 +315,13 @@ static gboolean run_phases(Task *task, QnReport *report, GError **error)
         if (!seal(task, outcome.next, outcome.output, NULL, 0, error))
             return FALSE;
         store_or_warn(task);
+        task->repeats += outcome.goes_back && outcome.next == task->job->workload->phases[0];
+        if (task->repeats > MAX_REPEATS)
+            return qn_fail(
+                error, QN_ERROR_CHECK,
+                "its work has been redone %d times, and still does not hold up. Test the "
+                "device with `quern stress`, and check the disk",
+                MAX_REPEATS);
     }
 }
 

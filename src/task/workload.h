@@ -28,9 +28,10 @@ typedef struct {
     const char *notice; /* Static: what its user should know before its line is started. Or NULL. */
     void *params;       /* The workload's own. */
     gboolean pauses;    /* It ends at a plan's pause_at, with no result for the results file. */
-    gboolean is_of_line; /* Of a work file. */
-    gboolean is_copy;    /* For a worker in another process, which writes no file. */
-    QnForecast forecast; /* Set by parse, or else by prepare. */
+    gboolean is_of_line;  /* Of a work file. */
+    gboolean is_discreet; /* What its checks remark on would give its result away. */
+    gboolean is_copy;     /* For a worker in another process, which writes no file. */
+    QnForecast forecast;  /* Set by parse, or else by prepare. */
 } QnJob;
 
 /* Takes `inputs` and `params`. */

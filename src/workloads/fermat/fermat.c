@@ -142,6 +142,8 @@ static QnJob *new_job(const QnModulus *number, QnGfnMode mode, const QnArgs *arg
         !qn_fft_option_parse(args, &params->ring, error))
         return NULL;
     job->pauses = iters != NULL;
+    job->is_discreet = params->hides_verdict;
+    params->has_old_form = qn_args_get(args, "old-form") != NULL;
     describe(job);
     return g_steal_pointer(&job);
 }
@@ -187,13 +189,14 @@ static QnText *read_text(const char *path, GError **error)
     return file ? qn_text_new(file, path, error) : NULL;
 }
 
-/* The names of the numbers for which the results have a line of that mode. */
+/* The names of the numbers for which the results have a line of that mode. The line of a
+ * certificate's making only repeats what its proof claims. */
 static GHashTable *numbers_done(const QnFolder *folder, QnGfnMode mode)
 {
     static const char *const marks[] = {
-        [QN_GFN_TEST] = " is (composite|a probable prime|prime),",
-        [QN_GFN_TEST_AND_PROVE] = " pkey = ",
-        [QN_GFN_PRIME] = " is (composite|prime),",
+        [QN_GFN_TEST] = " is (composite|a probable prime|prime),(?!.* ckey = )",
+        [QN_GFN_TEST_AND_PROVE] = " pkey = (?!.* ckey = )",
+        [QN_GFN_PRIME] = " is (composite|prime),(?!.* ckey = )",
         [QN_GFN_MAKE_CERT] = " pkey = \\w+, ckey = ",
         [QN_GFN_RUN_CERT] = " is checked,",
     };
@@ -209,6 +212,28 @@ static GHashTable *numbers_done(const QnFolder *folder, QnGfnMode mode)
     return names;
 }
 
+/* A spreadsheet's error, such as #N/A, stands for a candidate that was lost. */
+static gboolean is_no_candidate(const char *line)
+{
+    return !qn_workfile_is_work(line) &&
+           !g_regex_match_simple("^#(N/A|[A-Z/0]+[!?])[ ,;]*$", line, G_REGEX_RAW, 0);
+}
+
+/* The columns' names, or a sieve's first line, which gives N. */
+static gboolean read_heading(const char *line, char **n)
+{
+    QnModulus number;
+    if (g_ascii_strncasecmp(line, "ABC $a", strlen("ABC $a")) != 0)
+        return g_regex_match_simple("^\\W*(n\\W+)?b\\W*$", line, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    g_autofree char *example = g_strconcat("6", line + strlen("ABC $a"), NULL);
+    example[strcspn(example, "/")] = '\0'; /* A comment of the sieve's. */
+    if (!qn_gfn_parse_line(example, NULL, &number, NULL))
+        return FALSE;
+    g_free(*n);
+    *n = g_strdup_printf("%u", number.n);
+    return TRUE;
+}
+
 static gboolean parse_list(const QnArgs *args, const QnFolder *folder, GPtrArray *jobs,
                            GError **error)
 {
@@ -219,13 +244,14 @@ static gboolean parse_list(const QnArgs *args, const QnFolder *folder, GPtrArray
                        "--list names the numbers, so it goes with neither -b nor --stem");
     g_autoptr(QnText) list = read_mode(args, &mode, error) ? read_text(path, error) : NULL;
     g_autoptr(GHashTable) done = numbers_done(folder, mode);
+    g_autofree char *n = g_strdup(qn_args_get(args, "n"));
     size_t candidates = 0;
     for (size_t i = 0; list && i < qn_text_lines(list); i++) {
+        const char *line = qn_text_line(list, i);
         QnModulus number;
-        if (!qn_workfile_is_work(qn_text_line(list, i)))
+        if (is_no_candidate(line) || (candidates == 0 && read_heading(line, &n)))
             continue;
-        const gboolean is_sound =
-            qn_gfn_parse_line(qn_text_line(list, i), qn_args_get(args, "n"), &number, error);
+        const gboolean is_sound = qn_gfn_parse_line(line, n, &number, error);
         const gboolean is_new =
             is_sound && g_hash_table_add(done, g_strdup(qn_gfn_name(&number).text));
         QnJob *job = is_new ? new_job(&number, mode, args, error) : NULL;
@@ -273,10 +299,12 @@ const QnWorkload qn_gfn_workload = {
             {"proof", NULL, "also make and verify STEM.proof, which shows that the test was done"},
             {"no-proof", NULL, "make none, which is the default"},
             {"stem", "STEM", "the name of its proof and certificate (default: gN_B)"},
-            {"hide-verdict", NULL, "with --proof, give the verdict only in results.txt"},
+            {"hide-verdict", NULL,
+             "with --proof, keep the verdict out of what is printed, but for --json"},
             {"make-cert", NULL, "turn STEM.proof into STEM.cert, as a server does"},
             {"run-cert", NULL, "work out the key of STEM.cert"},
             {"prove-prime", NULL, "prove it prime or composite, which takes a few tests' time"},
+            {"old-form", NULL, "also write the result to the file `out`, as genefer 3 did"},
             {NULL, NULL, NULL},
         },
     .kernel_options = qn_fft_options,

@@ -26,7 +26,7 @@ typedef struct {
     QnRingChoice ring;
     QnGfnMode mode;
     uint64_t iterations; /* Where a test is to pause, or 0. */
-    gboolean hides_verdict;
+    gboolean hides_verdict, has_old_form;
     char *stem;       /* Of its files' paths; to verify, the whole path. */
     QnGfnProof proof; /* Read from a file, as is the next. */
     QnGfnCert cert;
@@ -89,6 +89,10 @@ void qn_gfn_report(const QnPhaseContext *ctx, const char *verdict, const char *k
 /* The same for a test that ended in `residue`. `result` has its keys so far. */
 void qn_gfn_report_test(const QnPhaseContext *ctx, const void *residue, json_t *result,
                         uint32_t stamp, QnOutcome *outcome);
+
+/* After that, for --old-form: appends to `out`, and changes the summary. */
+gboolean qn_gfn_report_in_old_form(const QnPhaseContext *ctx, const void *residue,
+                                   QnOutcome *outcome, GError **error);
 
 /* The job's file with that ending. */
 char *qn_gfn_path(const QnRuntime *rt, const QnGfnParams *params, const char *ending);

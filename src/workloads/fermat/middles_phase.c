@@ -35,7 +35,8 @@ static void close_maker(void *state)
 static void *open_maker(QnPhaseContext *ctx, GError **error)
 {
     Maker *maker = g_new0(Maker, 1);
-    if (qn_engine_open_slots(&maker->engine, ctx, SLOTS, error))
+    if (qn_engine_open_slots(&maker->engine, ctx, SLOTS, error) &&
+        qn_ring_test_slots(maker->engine.ring, error))
         return maker;
     close_maker(maker);
     return NULL;

@@ -52,7 +52,7 @@ gboolean qn_gfn_parse_line(const char *line, const char *n, QnModulus *number, G
     if (alone && n)
         return qn_gfn_parse("-n", n, "b", alone[1], number, error);
     return qn_fail(error, QN_ERROR_INPUT, "'%.60s' is not a candidate such as 1534^4096+1, or %s",
-                   text, n ? "1534" : "12,1534");
+                   *text ? text : line, n ? "1534" : "12,1534");
 }
 
 QnGfnName qn_gfn_name(const QnModulus *number)

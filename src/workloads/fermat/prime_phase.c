@@ -7,7 +7,7 @@
 
 enum {
     MAX_PRIMES = 9, /* Of a b below 2^32. */
-    MAX_BASE = 63,
+    MAX_BASE = 255,
     VALUE = 1, /* The first register is the chain's own. */
     /* In the number of the last saved state, beside a bit for each prime whose power is not 1. */
     IS_COMPOSITE = 1 << MAX_PRIMES,
@@ -159,7 +159,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     const uint64_t settled = qn_parcel_get(&input, "done") | fresh;
     const gboolean composite = (fresh & IS_COMPOSITE) != 0;
     g_autoptr(GString) lines = g_string_new(qn_json_get_text(input.facts, "lines"));
-    for (unsigned i = 0; i < radical.count; i++) {
+    for (unsigned i = 0; i < (composite ? 1 : radical.count); i++) {
         if (fresh >> i & 1)
             g_string_append_printf(lines, "%u^{(N - 1)/%u} != 1.\n", base, radical.primes[i]);
     }

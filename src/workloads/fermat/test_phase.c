@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/output.h"
 #include "base/sealed.h"
 #include "base/units.h"
 #include "workloads/fermat/fermat.h"
@@ -122,6 +123,9 @@ static gboolean has_room(const Test *test, GError **error)
         ((test->power.units - test->power.done) / test->span + 4 * (uint64_t)QN_PARCEL_RESIDUES) *
         qn_value_size(qn_gfn_number(ctx));
     const uint64_t room = qn_disk_free_bytes(ctx->folder->state_path);
+    g_autofree char *path = qn_gfn_path(ctx->rt, qn_gfn_params(ctx), ".proof");
+    if (!qn_output_check(path, error))
+        return FALSE;
     return bytes <= room || qn_fail(error, QN_ERROR_WRITE,
                                     "its proof needs %s more of the disk, and %s is free; make "
                                     "room, or test with no proof",
@@ -209,6 +213,8 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
         report_pause(ctx, &state, done, outcome);
     } else if (params->mode == QN_GFN_TEST) {
         qn_gfn_report_test(ctx, state.residues, json_object(), state.number, outcome);
+        return !params->has_old_form ||
+               qn_gfn_report_in_old_form(ctx, state.residues, outcome, error);
     } else {
         g_auto(QnParcel) parcel = {0};
         qn_parcel_add(&parcel,

@@ -60,7 +60,7 @@ static gboolean read_bounds(const QnArgs *args, QnPm1Bounds *bounds, GError **er
         return FALSE;
     if (b2 && bounds->b2 == 0)
         bounds->b2 = MAX(bounds->b1, 1);
-    if (b2 && bounds->b2 < bounds->b1)
+    else if (b2 && bounds->b2 < MAX(bounds->b1, QN_MIN_B1))
         return qn_fail(error, QN_ERROR_INPUT,
                        "--b2: %s is below B1; for stage 1 alone, give --b2 0", b2);
     return TRUE;
