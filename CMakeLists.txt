@@ -49,7 +49,8 @@ endforeach()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-list(REMOVE_ITEM core_sources ${cli_sources})
+file(GLOB cap_sources CONFIGURE_DEPENDS src/cap/*.c)
+list(REMOVE_ITEM core_sources ${cli_sources} ${cap_sources})
 
 add_library(quern_core STATIC ${core_sources} ${embedded})
 target_include_directories(quern_core PUBLIC src)
@@ -78,8 +79,26 @@ endif()
 add_executable(quern ${cli_sources})
 target_link_libraries(quern PRIVATE quern_core PkgConfig::CURSES)
 
+# It goes into other programs, so it needs only the C library. routes.c says why it is optimised.
+add_library(quern-cap MODULE ${cap_sources})
+target_include_directories(quern-cap PRIVATE src ${DEPS_INCLUDE_DIRS})
+target_compile_options(quern-cap PRIVATE -O2 -fvisibility=hidden -fno-sanitize=all)
+target_link_options(quern-cap PRIVATE -fno-sanitize=all LINKER:-Bsymbolic,-z,nodelete,-z,defs)
+target_link_libraries(quern-cap PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+add_dependencies(quern quern-cap)
+
 include(GNUInstallDirs)
+file(RELATIVE_PATH bin_to_cap ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/quern)
+set_property(SOURCE src/queue/cap.c PROPERTY COMPILE_DEFINITIONS QN_BIN_TO_CAP="${bin_to_cap}")
 install(TARGETS quern)
+install(TARGETS quern-cap DESTINATION ${CMAKE_INSTALL_LIBDIR}/quern)
+# The unit names the program where it is installed, which --prefix may yet change.
+install(CODE "
+  set(bindir ${CMAKE_INSTALL_BINDIR})
+  get_filename_component(bindir \${bindir} ABSOLUTE BASE_DIR \${CMAKE_INSTALL_PREFIX})
+  configure_file(${CMAKE_SOURCE_DIR}/packaging/quern.service.in ${CMAKE_BINARY_DIR}/quern.service @ONLY)")
+install(FILES ${CMAKE_BINARY_DIR}/quern.service DESTINATION lib/systemd/system)
+install(FILES packaging/quern.sysusers DESTINATION lib/sysusers.d RENAME quern.conf)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)
 

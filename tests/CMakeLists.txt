@@ -25,7 +25,7 @@ set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environm
 
 # The slowest first, so that they start first.
 foreach(name fermat watchdog faults gimps pm1 pm1_parts proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
-             explain explain_peers app_config
+             doctor stress cap units explain explain_peers app_config
              crew slots late_checks tables astro shares assignment shapes base)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
@@ -46,6 +46,15 @@ add_library(fatal_disk MODULE fatal_disk.c)
 target_link_libraries(fatal_disk PRIVATE ${CMAKE_DL_LIBS})
 add_library(backward_driver MODULE backward_driver.c)
 target_link_libraries(backward_driver PRIVATE ${CMAKE_DL_LIBS})
+add_library(mock_driver MODULE mock_driver.c)
+target_include_directories(mock_driver PRIVATE ${DEPS_INCLUDE_DIRS})
+add_library(mock_nvml MODULE mock_nvml.c)
+set_target_properties(mock_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY nvml)
+add_executable(greedy_linked greedy.c)
+target_link_libraries(greedy_linked PRIVATE OpenCL)
+add_executable(greedy_dlopen greedy.c)
+target_compile_definitions(greedy_dlopen PRIVATE BY_DLOPEN)
+target_link_libraries(greedy_dlopen PRIVATE ${CMAKE_DL_LIBS})
 
 add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.sh
                              ${CMAKE_SOURCE_DIR}/scripts/check-layers)

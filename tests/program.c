@@ -204,3 +204,25 @@ void assert_res64(const Quern *quern, uint32_t p, uint64_t iterations)
     g_assert_cmpuint(get_int(quern->json, "iterations"), ==, iterations);
     g_assert_cmpstr(qn_json_get_text(quern->json, "res64"), ==, want);
 }
+
+const json_t *assert_findings(const Quern *quern, const char *want)
+{
+    const json_t *findings = json_object_get(quern->json, "findings");
+    const json_t *last = NULL;
+    g_autoptr(GString) got = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        const json_t *finding = json_array_get(findings, i);
+        if (g_str_equal(qn_json_get_text(finding, "status"), "ok"))
+            continue;
+        g_string_append_printf(got, "%s%s %s", got->len ? ", " : "",
+                               qn_json_get_text(finding, "check"),
+                               qn_json_get_text(finding, "status"));
+        g_assert_cmpstr(qn_json_get_text(finding, "fix"), !=, "");
+        last = finding;
+    }
+    if (!findings || !g_str_equal(got->str, want))
+        g_error("found '%s', not '%s':\n%s%s", got->str, want, quern->out, quern->err);
+    assert_status(quern, strstr(want, "failed") != NULL);
+    g_assert_cmpint(json_is_true(json_object_get(quern->json, "ok")), ==, quern->status == 0);
+    return last;
+}

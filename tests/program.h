@@ -13,7 +13,7 @@ typedef struct {
     long peak_kib;
 } Quern;
 
-/* The path of one of the tests' own libraries, for LD_PRELOAD. */
+/* The path of one of the tests' own libraries or programs. */
 char *built_library(const char *name);
 
 /* `format` gives the arguments as a shell would split them, after any NAME=VALUE settings. */
@@ -51,3 +51,7 @@ void assert_results_in_any_order(const char *dir, const uint32_t *exponents);
 
 /* The run succeeded and printed the right res64 of a whole test (0 iterations) or a paused one. */
 void assert_res64(const Quern *quern, uint32_t p, uint64_t iterations);
+
+/* Of `quern doctor --json`: all that are not ok, such as "tmp failed, cache warning". Returns the
+ * last. */
+const json_t *assert_findings(const Quern *quern, const char *want);

@@ -66,6 +66,8 @@ static void test_choose(void)
     }
 }
 
+#define CARD "sys/bus/pci/devices/0000:2d:00.0/"
+
 static void test_amd_memory(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -73,18 +75,51 @@ static void test_amd_memory(void)
     g_autoptr(QnTelemetry) telemetry = qn_telemetry_new_at(&info, dir);
     QnMemory memory = qn_telemetry_memory(telemetry);
     g_assert_true(memory.total_bytes == 4095 && g_str_equal(memory.source, "opencl"));
-    write_file(dir, "0000:2d:00.0/mem_info_vram_total", "17163091968\n", -1);
-    write_file(dir, "0000:2d:00.0/mem_info_vram_used", "5000000000\n", -1);
+    write_file(dir, CARD "mem_info_vram_total", "17163091968\n", -1);
+    write_file(dir, CARD "mem_info_vram_used", "5000000000\n", -1);
     memory = qn_telemetry_memory(telemetry);
     g_assert_cmpuint(memory.total_bytes, ==, 17163091968);
     g_assert_cmpuint(memory.free_bytes, ==, 12163091968);
 
-    write_file(dir, "0000:2d:00.0/gpu_busy_percent", "97\n", -1);
-    write_file(dir, "0000:2d:00.0/hwmon/hwmon3/power1_input", "162000000\n", -1);
+    write_file(dir, CARD "gpu_busy_percent", "97\n", -1);
+    write_file(dir, CARD "hwmon/hwmon3/power1_input", "162000000\n", -1);
     const QnSensors sensors = qn_telemetry_sensors(telemetry);
     g_assert_cmpfloat(sensors.load_percent, ==, 97);
     assert_close(sensors.power_w, 162, 1e-9);
     g_assert_true(isnan(sensors.temperature_c));
+}
+
+static void write_client(const char *dir, int fd, const char *pci, int client, const char *keys)
+{
+    g_autofree char *name = g_strdup_printf("proc/77/fdinfo/%d", fd);
+    g_autofree char *text =
+        g_strdup_printf("pos:\t0\ndrm-pdev:\t%s\ndrm-client-id:\t%d\n%s", pci, client, keys);
+    write_file(dir, name, text, -1);
+}
+
+static void test_memory_by_process(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    const QnDeviceInfo info = {.pci = "0000:2d:00.0"};
+    g_autoptr(QnTelemetry) telemetry = qn_telemetry_new_at(&info, dir);
+    uint64_t bytes = 0;
+    write_file(dir, "proc/77/fdinfo/0", "pos:\t0\n", -1);
+    write_client(dir, 3, "0000:2e:00.0", 1, "drm-memory-vram:\t999 KiB\n");
+    g_assert_false(qn_telemetry_process_memory(telemetry, 77, &bytes));
+    write_client(dir, 4, info.pci, 2, "drm-total-vram:\t2 MiB\ndrm-memory-vram:\t2048 KiB\n");
+    write_client(dir, 5, info.pci, 2, "drm-memory-vram:\t2048 KiB\n");
+    write_client(dir, 6, info.pci, 3, "drm-total-gtt:\t9 MiB\ndrm-total-vram0:\t3 MiB\n");
+    write_client(dir, 7, info.pci, 4, "drm-total-local0:\t4096\n");
+    g_assert_true(qn_telemetry_process_memory(telemetry, 77, &bytes));
+    g_assert_cmpuint(bytes, ==, (5 << 20) + 4096);
+
+    write_file(dir, "sys/class/kfd/kfd/topology/nodes/1/properties",
+               "simd_count 80\nlocation_id 11520\ndomain 0\n", -1);
+    write_file(dir, "sys/class/kfd/kfd/topology/nodes/1/gpu_id", "4242\n", -1);
+    write_file(dir, "sys/class/kfd/kfd/proc/77/vram_4242", "6000000000\n", -1);
+    g_assert_true(qn_telemetry_process_memory(telemetry, 77, &bytes));
+    g_assert_cmpuint(bytes, ==, 6000000000);
+    g_assert_false(qn_telemetry_process_memory(telemetry, 78, &bytes));
 }
 
 static void test_grant(void)
@@ -207,6 +242,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/device/choose", test_choose);
     g_test_add_func("/device/amd-memory", test_amd_memory);
+    g_test_add_func("/device/memory-by-process", test_memory_by_process);
     g_test_add_func("/device/grant", test_grant);
     g_test_add_func("/device/many-launches", test_many_launches_keep_their_order);
     g_test_add_func("/device/compiler-errors", test_compiler_errors_are_shown);

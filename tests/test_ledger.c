@@ -33,7 +33,7 @@ static void collect(void *log, QnLogLevel level, const char *message)
 static void set_used(const Card *card, int mib)
 {
     g_autofree char *bytes = g_strdup_printf("%d", mib * MIB);
-    write_file(card->dir, "pci/mem_info_vram_used", bytes, -1);
+    write_file(card->dir, "sys/bus/pci/devices/pci/mem_info_vram_used", bytes, -1);
 }
 
 static void set_up(Card *card, const void *unused)
@@ -44,7 +44,7 @@ static void set_up(Card *card, const void *unused)
     card->rt = (QnRuntime){.log = collect, .user = card->log, .ledger_dir = card->dir};
     card->info = (QnDeviceInfo){.vendor = QN_VENDOR_AMD, .id = "card", .pci = "pci"};
     card->telemetry = qn_telemetry_new_at(&card->info, card->dir);
-    write_file(card->dir, "pci/mem_info_vram_total", "1073741824", -1);
+    write_file(card->dir, "sys/bus/pci/devices/pci/mem_info_vram_total", "1073741824", -1);
     set_used(card, 0);
 }
 

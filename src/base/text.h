@@ -36,3 +36,6 @@ char *qn_log_line(const char *prefix, const char *message);
 
 /* Breaks at spaces. A word that is longer than a line stays whole. */
 GStrv qn_text_wrap(const char *text, size_t columns);
+
+/* Quoted for a shell, if it needs to be. */
+char *qn_shell_word(const char *word);

@@ -16,7 +16,7 @@ enum {
 
 static const QnOption OPTIONS[] = {
     {"app", "NAME", "its name in app_config.xml and in the figures (default: the command's)"},
-    {"exec", NULL, "it is another program, and --vram says how much it takes"},
+    {"exec", NULL, "it is another program, which --vram holds to so much of a card"},
     {"gpus", "X", "its share of a GPU; with --exec also 0, or several (default: measured)"},
     {"cpus", "X", "the CPUs that it keeps busy (default: 0.1, or 1 with no GPU)"},
     {"ram", "SIZE", "with --exec: the host memory that it takes at most"},
@@ -38,15 +38,9 @@ static char *directory_here(const Session *session)
 static QnEntry *program_entry(const QnArgs *args, GError **error)
 {
     const char *name = args->operands[0];
-    g_autofree char *path = g_find_program_in_path(name);
-    if (!path) {
-        qn_error_set(
-            error, QN_ERROR_INPUT,
-            "there is no program '%s' that may be run; give each argument as a word of its "
-            "own, or use sh -c",
-            name);
+    g_autofree char *path = program_path(name, error);
+    if (!path)
         return NULL;
-    }
     g_autofree char *app = g_path_get_basename(name);
     g_autofree char *command = qn_command_quote(args->operands);
     g_autoptr(QnEntry) entry = qn_entry_new(QN_KIND_PROGRAM, app, command);
@@ -115,8 +109,9 @@ static gboolean may_be_queued(const Session *session, const CommandLine *line, G
         return qn_fail(error, QN_ERROR_INPUT, "add takes a command to run, as in: %s",
                        add_command.example);
     if (line->command.queued == QUEUED_NEVER)
-        return qn_fail(error, QN_ERROR_INPUT, "`quern %s` works on the queue, and cannot be in it",
-                       line->command.name);
+        return qn_fail(error, QN_ERROR_INPUT, "`quern %s` %s", line->command.name,
+                       line->command.has_ward ? "is `quern add --exec --vram SIZE` in the queue"
+                                              : "works on the queue, and cannot be in it");
     const char *dir = qn_args_get(&line->args, "dir");
     g_autofree char *its = dir ? qn_path_absolute(dir) : NULL;
     g_autofree char *ours = qn_path_absolute(session_dir(session));

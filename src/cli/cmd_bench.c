@@ -83,17 +83,10 @@ static gboolean bench_variant(Bench *bench, const QnJob *job, const QnVariants *
     return TRUE;
 }
 
-static QnJob *job_of(const QnWorkload *workload, const char *const *operands, const QnArgs *given,
-                     GError **error)
-{
-    const QnArgs args = {.operands = operands, .options = given->options};
-    return (workload->parse_bench ? workload->parse_bench : workload->parse)(&args, error);
-}
-
 static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *const *operands,
                           GError **error)
 {
-    g_autoptr(QnJob) job = job_of(workload, operands, bench->session->args, error);
+    g_autoptr(QnJob) job = qn_workload_bench_job(workload, operands, bench->session->args, error);
     const QnDevice *device = job ? session_device(bench->session, error) : NULL;
     g_auto(QnVariants) variants = {0};
     if (!device || !workload->variants(job, qn_device_info(device), &variants, error))
@@ -153,7 +146,7 @@ static gboolean check(const QnArgs *args, GError **error)
     const char *const *operands = args->operands;
     const QnWorkload *workload = operands[0] ? workload_named(operands[0], error) : NULL;
     if (workload && operands[1])
-        qn_job_free(job_of(workload, operands + 1, args, error));
+        qn_job_free(qn_workload_bench_job(workload, operands + 1, args, error));
     return !*error && read_seconds(args, &(double){0}, error);
 }
 

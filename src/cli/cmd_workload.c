@@ -94,11 +94,8 @@ static gboolean deliver(Session *session, const QnJob *job, const QnReport *repo
         qn_log(&session->rt, QN_LOG_INFO, "%s", report->summary);
     else
         json_object_update_new(session->output, session_show_report(session, report));
-    if (report->rejects) {
-        session->status = QN_STATUS_FAILED;
-        json_object_set_new(session->output, "error", json_string(report->summary));
-        json_object_set_new(session->output, "status", json_integer(session->status));
-    }
+    if (report->rejects)
+        session_reject(session, report->summary);
     g_autoptr(GError) failure = NULL;
     if (session_print_json(session) && !session->boinc &&
         !qn_checkpoint_delete(session->folder, job->id, &failure))

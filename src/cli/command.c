@@ -55,6 +55,7 @@ static GArray *all_commands(void)
         &mock_command,   &run_command,     &add_command,     &status_command,
         &top_command,    &log_command,     &cancel_command,  &retry_command,
         &worker_command, &explain_command, &devices_command, &bench_command,
+        &doctor_command, &probe_command,   &stress_command,  &cap_command,
     };
     GArray *commands = g_array_new(FALSE, FALSE, sizeof(Command));
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
@@ -144,7 +145,8 @@ static gboolean read_word(CommandLine *line, int argc, char **argv, gboolean *mo
     }
     const char *word = argv[MAX(optind, 1)];
     const int found = getopt_long(argc, argv, "-:ho:n:b:", table, NULL);
-    *more = found != -1 && !(found == OPERAND && line->command.takes_command);
+    *more = found != -1 && !(found == OPERAND && line->command.takes_command &&
+                             line->operands->len >= line->command.own_operands);
     if (found == 'h' || (found == OPERAND && !line->has_command))
         return set_command(line, found == 'h' ? "help" : optarg, error);
     if (found == OPERAND)

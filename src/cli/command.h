@@ -21,7 +21,9 @@ struct Command {
     const QnWorkload *workload; /* If the command is one. */
     Queued queued;
     gboolean hidden;          /* From the help. */
-    gboolean takes_command;   /* So its own options end at its first operand. */
+    gboolean takes_command;   /* So its own options end at that command's first word. */
+    unsigned own_operands;    /* Before that. */
+    gboolean has_ward;        /* It stands in for another program, and passes more signals on. */
     gboolean outlives_hangup; /* SIGHUP is counted in the session, and is no stop. */
     /* Refuses what it can without doing anything, for `quern add`. May be NULL. */
     gboolean (*check)(const QnArgs *args, GError **error);
@@ -34,13 +36,17 @@ struct Command {
 extern const Command add_command;
 extern const Command bench_command;
 extern const Command cancel_command;
+extern const Command cap_command;
 extern const Command devices_command;
+extern const Command doctor_command;
 extern const Command explain_command;
 extern const Command log_command;
 extern const Command mock_command;
+extern const Command probe_command;
 extern const Command retry_command;
 extern const Command run_command;
 extern const Command status_command;
+extern const Command stress_command;
 extern const Command top_command;
 extern const Command worker_command;
 Command workload_command(const QnWorkload *workload);

@@ -43,10 +43,15 @@ static double take_signal(Guard *guard)
     Session *session = guard->session;
     const double start_s = qn_now_s();
     const struct timespec tick = {.tv_nsec = (long)(TICK_S * 1e9)};
-    const int signal = sigtimedwait(&guard->signals, NULL, &tick);
+    siginfo_t sent;
+    const int signal = sigtimedwait(&guard->signals, &sent, &tick);
     const gboolean counted = signal == SIGHUP && guard->outlives_hangup;
     session->hangups += counted;
-    if (signal <= 0 || signal == WAKE_UP || counted || session->signal)
+    /* What the terminal sends has reached it already, and a second might cut its saving short. */
+    const pid_t ward = session->ward;
+    if (ward && signal > 0 && signal != WAKE_UP && sent.si_code != SI_KERNEL)
+        kill(ward, signal);
+    if (signal <= 0 || signal == WAKE_UP || counted || ward || session->signal)
         return MIN(qn_now_s() - start_s, 2 * TICK_S);
     session->signal = signal;
     qn_stop_request(&session->rt);
@@ -76,17 +81,18 @@ static void *watch(void *data)
         if (in_call_s >
             (rt->builds_under_way ? qn_build_timeout_s(stall_s) : stall_s) + STOP_LIMIT_S)
             end_process(guard, QN_STATUS_DEVICE,
-                        "the device's driver has stopped answering. Look for its errors in dmesg; "
+                        "the device's driver has stopped answering. Look for its errors in dmesg, "
+                        "or run `quern doctor`; "
                         "the same command goes on from the last checkpoint");
     }
     return NULL;
 }
 
-Guard *guard_start(Session *session, gboolean outlives_hangup)
+Guard *guard_start(Session *session, const Command *command)
 {
     Guard *guard = g_new0(Guard, 1);
     guard->session = session;
-    guard->outlives_hangup = outlives_hangup;
+    guard->outlives_hangup = command->outlives_hangup;
     guard->status = NO_STATUS;
     sigemptyset(&guard->signals);
     sigaddset(&guard->signals, SIGINT);
@@ -94,8 +100,11 @@ Guard *guard_start(Session *session, gboolean outlives_hangup)
     sigaddset(&guard->signals, WAKE_UP);
     struct sigaction hangup;
     const gboolean nohup = sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN;
-    if (outlives_hangup || !nohup)
+    if (command->outlives_hangup || !nohup)
         sigaddset(&guard->signals, SIGHUP);
+    static const int passed_on[] = {SIGQUIT, SIGUSR1, SIGUSR2};
+    for (size_t i = 0; command->has_ward && i < G_N_ELEMENTS(passed_on); i++)
+        sigaddset(&guard->signals, passed_on[i]);
 
     /* Blocked and never taken, these two leave the write that caused them to fail as any other. */
     sigset_t blocked = guard->signals;

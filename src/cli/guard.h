@@ -8,7 +8,7 @@
 typedef struct Guard Guard;
 
 /* Call before any other thread exists, so that all inherit the blocked signals. */
-Guard *guard_start(Session *session, gboolean outlives_hangup);
+Guard *guard_start(Session *session, const Command *command);
 
 /* The outcome has been printed: from now on, a forced end is silent and has this status. */
 void guard_set_status(Guard *guard, int status);

@@ -11,7 +11,7 @@ static const double LEAVING_S = 10;
 static int run_guarded(const Command *command, Session *session, gboolean *stopped)
 {
     g_autoptr(GError) error = NULL;
-    Guard *guard = guard_start(session, command->outlives_hangup);
+    Guard *guard = guard_start(session, command);
     if (session->boinc)
         qn_boinc_start(session->boinc);
     command->run(command, session, &error);

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include "base/error.h"
 #include "base/units.h"
 
 enum {
@@ -42,4 +43,15 @@ gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error)
            option_real(args, "--checkpoint-every", 0.01, 600, &host->checkpoint_s, error) &&
            option_stall_timeout(args, &host->stall_timeout_s, error) &&
            option_real(args, "--slice", 0.0001, 2, &host->slice_s, error);
+}
+
+char *program_path(const char *name, GError **error)
+{
+    char *path = g_find_program_in_path(name);
+    if (!path)
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "there is no program '%s' that may be run; give each argument as a word of "
+                     "its own, or use sh -c",
+                     name);
+    return path;
 }

@@ -14,3 +14,6 @@ gboolean option_stall_timeout(const QnArgs *args, double *seconds, GError **erro
 
 /* --vram, and those of add_task_options. */
 gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error);
+
+/* Of an operand that names a program. */
+char *program_path(const char *name, GError **error);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
+#include "queue/cap.h"
 #include "workloads/workloads.h"
 
 void session_init(Session *session, const QnArgs *args)
@@ -28,6 +29,7 @@ void session_init(Session *session, const QnArgs *args)
 void session_clear(Session *session)
 {
     qn_boinc_free(session->boinc);
+    qn_service_free(session->service);
     g_ptr_array_unref(session->opened);
     g_clear_pointer(&session->devices, g_ptr_array_unref);
     qn_folder_free(session->folder);
@@ -52,6 +54,12 @@ gboolean session_configure(Session *session, GError **error)
     if (!read_task_options(session->args, &session->host, error) ||
         !read_ledger_settings(&session->rt, error))
         return FALSE;
+    /* The cap's holder has made the claim, and a second might wait for that one for ever. */
+    const uint64_t cap = qn_cap_on_self();
+    if (cap) {
+        session->rt.ledger_dir = NULL;
+        session->host.max_vram = MIN(session->host.max_vram ? session->host.max_vram : cap, cap);
+    }
     const char *inject = g_getenv("QUERN_INJECT");
     if (!inject || !*inject)
         return TRUE;
@@ -163,6 +171,13 @@ json_t *session_show_report(Session *session, const QnReport *report)
         return NULL;
     }
     return qn_report_object(report);
+}
+
+void session_reject(Session *session, const char *verdict)
+{
+    session->status = QN_STATUS_FAILED;
+    json_object_set_new(session->output, "error", qn_json_text(verdict));
+    json_object_set_new(session->output, "status", json_integer(session->status));
 }
 
 gboolean session_print_json(Session *session)

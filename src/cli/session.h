@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "hosts/boinc.h"
 #include "hosts/cluster.h"
+#include "hosts/service.h"
 
 struct Session {
     const QnArgs *args;
@@ -17,14 +18,16 @@ struct Session {
     char *cache_dir;
     _Atomic int signal; /* The one that asked for a stop, or 0. */
     _Atomic unsigned hangups;
+    _Atomic pid_t ward; /* While it is not 0, signals are for that process. */
 
     QnFolder *folder; /* These are made when first asked for. */
     GPtrArray *devices;
     GPtrArray *opened; /* Of QnDevice: one, or more under --device all. */
     QnDevice *device;  /* The first of them. */
 
-    gboolean divides; /* The command can use several devices or ranks. */
-    QnBoinc *boinc;   /* If a BOINC client has started it. */
+    gboolean divides;   /* The command can use several devices or ranks. */
+    QnBoinc *boinc;     /* If a BOINC client has started it. */
+    QnService *service; /* If systemd waits to hear from it. */
     QnCluster *cluster;
     QnRank rank;
 
@@ -51,6 +54,9 @@ QnDevice *session_device(Session *session, GError **error);
 
 /* Prints a job's summary, or under --json returns its object instead. */
 json_t *session_show_report(Session *session, const QnReport *report);
+
+/* For a verdict of failure that has been printed as the result. */
+void session_reject(Session *session, const char *verdict);
 
 /* Prints the object, under --json and only once. FALSE if stdout has failed at any time. */
 gboolean session_print_json(Session *session);

@@ -59,7 +59,9 @@ const QnDeviceInfo *qn_devices_choose(const GPtrArray *devices, const char *want
         g_string_append_printf(known, "%s%u (%s, %s)", i ? ", " : "", info->index,
                                qn_device_type_name(info->type), info->name);
     }
-    qn_error_set(error, QN_ERROR_NO_DEVICE, "--device: no device matches '%s'; this host has %s",
+    qn_error_set(error, QN_ERROR_NO_DEVICE,
+                 "--device: no device matches '%s'; this host has %s. If one is missing, `quern "
+                 "doctor` finds the cause",
                  wanted, known->str);
     return NULL;
 }
@@ -97,7 +99,9 @@ void qn_device_announce(const QnRuntime *rt, const QnDeviceInfo *info, gboolean 
 {
     if (!wanted && info->type == QN_DEVICE_CPU && info->index == 0)
         qn_log(rt, QN_LOG_INFO,
-               "no GPU was found, so this runs on the CPU (%s), which is far slower", info->name);
+               "no GPU was found, so this runs on the CPU (%s), which is far slower; if there is "
+               "one, `quern doctor` tells why",
+               info->name);
     else
         qn_log(rt, QN_LOG_INFO, "device %u: %s, driver %s", info->index, info->name, info->driver);
 }

@@ -28,6 +28,8 @@ uint64_t qn_device_context_bytes(const QnDevice *device);
 gboolean qn_device_has_context_claim(const QnDevice *device);
 /* States that claim, without asking. Making the context does so too. */
 void qn_device_claim_context(QnDevice *device);
+/* Creates the context if there is none. */
+gboolean qn_device_connect(QnDevice *device, GError **error);
 /* Makes the context now if there is room for it. If that fails, its first use tries again. */
 void qn_device_start_early(QnDevice *device);
 /* Brings the claim up to date with what the driver reports. */

@@ -250,6 +250,12 @@ static gboolean keep_visible(GPtrArray *found, GError **error)
                                      QN_VISIBLE_DEVICES ": no device has an id in '%s'", visible);
 }
 
+unsigned qn_platforms_count(QnRuntime *rt)
+{
+    cl_uint count = 0;
+    return QN_CL(rt, NULL, clGetPlatformIDs, 0, NULL, &count) ? count : 0;
+}
+
 GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error)
 {
     cl_platform_id platforms[MAX_PLATFORMS];
@@ -263,7 +269,7 @@ GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error)
         qn_error_set(error, QN_ERROR_NO_DEVICE,
                      "%s. Install your GPU's OpenCL driver (on Debian and Ubuntu: "
                      "nvidia-opencl-icd, rocm-opencl-icd or intel-opencl-icd), or pocl-opencl-icd "
-                     "to run on the CPU%s",
+                     "to run on the CPU%s. `quern doctor` finds the cause",
                      count ? "OpenCL offers no device" : "no OpenCL platform was found",
                      count ? ". If it is installed, check that this user may open the card (groups "
                              "render and video) and write to its home folder"

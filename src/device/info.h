@@ -47,6 +47,8 @@ typedef struct {
  */
 #define QN_VISIBLE_DEVICES "QUERN_VISIBLE_DEVICES"
 
+unsigned qn_platforms_count(QnRuntime *rt);
+
 /* Every device, as QnDeviceInfo. Never empty: with none, it fails with QN_ERROR_NO_DEVICE and says
  * what to install. */
 GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error);

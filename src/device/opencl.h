@@ -75,9 +75,6 @@ struct QnKernel {
     uint64_t args[QN_KERNEL_MAX_ARGS]; /* What each argument was last set to, or 0. */
 };
 
-/* Creates the context if there is none. */
-gboolean qn_device_connect(QnDevice *device, GError **error);
-
 /* Call these around making a buffer, or with negative `bytes`, releasing one. */
 void qn_device_begin_change(QnDevice *device, int64_t bytes);
 void qn_device_end_change(QnDevice *device);

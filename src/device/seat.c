@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/units.h"
 #include "device/ledger.h"
 
@@ -82,6 +83,36 @@ uint64_t qn_seat_capacity(const QnSeat *seat)
 {
     const QnMemory memory = qn_telemetry_memory(seat->telemetry);
     return capacity_of(&memory);
+}
+
+static char *need_in_words(uint64_t bytes, uint64_t context)
+{
+    g_autofree char *beside =
+        g_strdup_printf(", beside %s for the driver's context", qn_format_size(context).text);
+    return g_strdup_printf("%s of device memory%s", qn_format_size(bytes).text,
+                           context ? beside : "");
+}
+
+gboolean qn_seat_could_hold(const QnSeat *seat, uint64_t bytes, uint64_t context, GError **error)
+{
+    const uint64_t capacity = qn_seat_capacity(seat);
+    g_autofree char *need = need_in_words(bytes, context);
+    if (bytes + context > capacity)
+        return qn_fail(error, QN_ERROR_NO_FIT,
+                       "the job needs %s, and %s has %s to give; choose another with --device",
+                       need, seat->info->name, qn_format_size(capacity).text);
+    if (bytes + context > seat->claim.budget)
+        return qn_fail(error, QN_ERROR_NO_FIT,
+                       "the job needs %s, and QUERN_VRAM_BUDGET allows %s; raise that limit", need,
+                       qn_format_size(seat->claim.budget).text);
+    return TRUE;
+}
+
+char *qn_seat_describe_wait(const QnSeat *seat, uint64_t bytes, uint64_t context,
+                            const char *reason)
+{
+    g_autofree char *need = need_in_words(bytes, context);
+    return g_strdup_printf("waiting for %s, on %s: %s", need, seat->info->name, reason);
 }
 
 const QnClaim *qn_seat_claim(const QnSeat *seat)

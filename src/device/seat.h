@@ -23,6 +23,13 @@ void qn_seat_set_ticket(QnSeat *seat, uint64_t ticket);
 /* The most that all claims can add up to, whatever the budget: the card less its reserve. */
 uint64_t qn_seat_capacity(const QnSeat *seat);
 
+/* Fails with QN_ERROR_NO_FIT, giving both numbers, if the card or the budget is too small for ever.
+ */
+gboolean qn_seat_could_hold(const QnSeat *seat, uint64_t bytes, uint64_t context, GError **error);
+/* `reason` is an answer's. */
+char *qn_seat_describe_wait(const QnSeat *seat, uint64_t bytes, uint64_t context,
+                            const char *reason);
+
 const QnClaim *qn_seat_claim(const QnSeat *seat);
 
 typedef struct {

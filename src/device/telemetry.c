@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <math.h>
 
+#include "device/drm_usage.h"
+
 /* NVML is loaded at run time and declared here, so neither building nor running needs it. */
 typedef struct {
     uint32_t version;
@@ -39,6 +41,7 @@ typedef struct {
 struct QnTelemetry {
     const QnDeviceInfo *info;
     Nvml nvml;
+    char *root;
     char *sysfs; /* The card's folder, for AMD. */
 };
 
@@ -74,21 +77,22 @@ static void nvml_open(Nvml *nvml, const QnDeviceInfo *info)
         nvml->card = NULL;
 }
 
-QnTelemetry *qn_telemetry_new_at(const QnDeviceInfo *info, const char *pci_folder)
+QnTelemetry *qn_telemetry_new_at(const QnDeviceInfo *info, const char *root)
 {
     QnTelemetry *telemetry = g_new0(QnTelemetry, 1);
     telemetry->info = info;
+    telemetry->root = g_strdup(root);
     if (info->vendor == QN_VENDOR_NVIDIA)
         nvml_open(&telemetry->nvml, info);
     /* An integrated GPU's "VRAM" is a small reserve, not what it can allocate. */
     if (info->vendor == QN_VENDOR_AMD && info->pci && !info->shares_host_memory)
-        telemetry->sysfs = g_build_filename(pci_folder, info->pci, NULL);
+        telemetry->sysfs = g_build_filename(root, "sys/bus/pci/devices", info->pci, NULL);
     return telemetry;
 }
 
 QnTelemetry *qn_telemetry_new(const QnDeviceInfo *info)
 {
-    return qn_telemetry_new_at(info, "/sys/bus/pci/devices");
+    return qn_telemetry_new_at(info, "/");
 }
 
 void qn_telemetry_free(QnTelemetry *telemetry)
@@ -99,6 +103,7 @@ void qn_telemetry_free(QnTelemetry *telemetry)
         telemetry->nvml.shutdown();
         dlclose(telemetry->nvml.library);
     }
+    g_free(telemetry->root);
     g_free(telemetry->sysfs);
     g_free(telemetry);
 }
@@ -128,6 +133,9 @@ QnMemory qn_telemetry_memory(const QnTelemetry *telemetry)
 /* In a container, the driver may know a process by another id. */
 gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, pid_t pid, uint64_t *bytes)
 {
+    const QnDeviceInfo *info = telemetry->info;
+    if (info->vendor != QN_VENDOR_NVIDIA && info->pci && !info->shares_host_memory)
+        return qn_drm_process_memory(telemetry->root, info->pci, pid, bytes);
     const Nvml *nvml = &telemetry->nvml;
     NvmlProcess processes[MAX_PROCESSES];
     uint32_t count = MAX_PROCESSES;
@@ -137,7 +145,7 @@ gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, pid_t pid, ui
     for (uint32_t i = 0; i < MIN(count, MAX_PROCESSES); i++) {
         *bytes = processes[i].bytes;
         if (processes[i].pid == (uint32_t)pid)
-            return *bytes <= telemetry->info->vram_bytes; /* All ones stands for unknown. */
+            return *bytes <= info->vram_bytes; /* All ones stands for unknown. */
     }
     return FALSE;
 }

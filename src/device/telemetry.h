@@ -15,8 +15,8 @@ typedef struct {
 
 /* Borrows `info`. Never fails: with no better source it repeats OpenCL's figure. */
 QnTelemetry *qn_telemetry_new(const QnDeviceInfo *info);
-/* The same, with another folder in the place of /sys/bus/pci/devices. */
-QnTelemetry *qn_telemetry_new_at(const QnDeviceInfo *info, const char *pci_folder);
+/* The same, with sys/ and proc/ in another folder. */
+QnTelemetry *qn_telemetry_new_at(const QnDeviceInfo *info, const char *root);
 void qn_telemetry_free(QnTelemetry *telemetry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTelemetry, qn_telemetry_free)
 

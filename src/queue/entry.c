@@ -1,5 +1,7 @@
 #include "queue/entry.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 
 const char *const qn_job_states[] = {"waiting", "running", "done", "failed", "cancelled", NULL};
@@ -63,11 +65,9 @@ void qn_entry_set(char **member, const char *text)
 
 char *qn_command_quote(const char *const *words)
 {
-    static const char plain[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-+=.,:/@%";
     GString *command = g_string_new(NULL);
     for (const char *const *word = words; *word; word++) {
-        const gboolean is_plain = **word && !(*word)[strspn(*word, plain)];
-        g_autofree char *quoted = is_plain ? g_strdup(*word) : g_shell_quote(*word);
+        g_autofree char *quoted = qn_shell_word(*word);
         g_string_append_printf(command, "%s%s", word == words ? "" : " ", quoted);
     }
     return g_string_free(command, FALSE);

@@ -10,24 +10,19 @@
 
 #include "base/files.h"
 #include "base/units.h"
-#include "device/seat.h"
+#include "queue/cap.h"
 #include "queue/processes.h"
 
-static const double TERM_S = 5; /* From SIGTERM to SIGKILL. */
 static const double LOOK_S = 1;
 static const off_t KEPT_BYTES = 64 << 10; /* Of output that has filled the disk. */
-
-typedef struct {
-    QnTelemetry *telemetry;
-    QnSeat *seat;
-} Claim;
 
 typedef struct {
     QnChannel *channel;
     const QnFolder *folder;
     QnMessage *order;
     GPtrArray *devices, *cards; /* Of QnDeviceInfo: all, and the program's. */
-    GArray *claims;
+    QnRuntime cap_rt;           /* What the cap says goes to the job's log. */
+    QnCap *cap;                 /* If it has declared its memory. */
     QnFd out, log;
     pid_t child;
     QnPulse pulse;
@@ -36,16 +31,8 @@ typedef struct {
     off_t printed;
 } Keeper;
 
-static void claim_clear(void *data)
-{
-    Claim *claim = data;
-    qn_seat_free(claim->seat);
-    qn_telemetry_free(claim->telemetry);
-}
-
 static void keeper_clear(Keeper *keeper)
 {
-    g_array_unref(keeper->claims);
     g_ptr_array_unref(keeper->cards);
     g_clear_pointer(&keeper->devices, g_ptr_array_unref);
     qn_fd_close(&keeper->out);
@@ -53,6 +40,13 @@ static void keeper_clear(Keeper *keeper)
     g_free(keeper->order);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Keeper, keeper_clear)
+
+static void on_log(void *data, QnLogLevel level, const char *text)
+{
+    const Keeper *keeper = data;
+    g_autofree char *line = g_strdup_printf("job %" PRId64 ": %s", keeper->order->job, text);
+    qn_channel_send_log(keeper->channel, keeper->order->job, level, line);
+}
 
 /* Waits a little, and keeps the supervisor informed. Any further message of its is a stop. */
 static gboolean tick(Keeper *keeper, double seconds, const char *wait, GError **error)
@@ -87,47 +81,33 @@ static gboolean find_cards(Keeper *keeper, GError **error)
     return TRUE;
 }
 
-static QnEndKind claim_memory(Keeper *keeper, const QnDeviceInfo *info, GError **error)
+static QnEndKind claim_memory(Keeper *keeper, GError **error)
 {
     const QnOrder *order = &keeper->order->order;
+    if (!order->vram || keeper->cards->len == 0)
+        return QN_END_DONE;
     g_autofree char *name = g_strdup_printf("job %" PRId64, keeper->order->job);
-    Claim claim = {qn_telemetry_new(info), NULL};
-    claim.seat = qn_seat_new(keeper->folder->rt, info, claim.telemetry, name);
-    g_array_append_val(keeper->claims, claim);
-    if (order->ticket)
-        qn_seat_set_ticket(claim.seat, order->ticket);
-    for (;;) {
-        const QnAnswer answer = qn_seat_ask(claim.seat, order->vram, order->vram);
-        g_autofree char *reason = answer.reason;
+    const QnRuntime *rt = keeper->folder->rt;
+    keeper->cap_rt = (QnRuntime){.log = on_log,
+                                 .user = keeper,
+                                 .ledger_dir = rt->ledger_dir,
+                                 .vram_budget = rt->vram_budget};
+    keeper->cap =
+        qn_cap_new(&keeper->cap_rt, keeper->cards, order->vram, name, order->ticket, error);
+    while (keeper->cap) {
+        const QnAnswer answer = qn_cap_ask(keeper->cap);
+        g_autofree char *wait = answer.reason;
         if (answer.state == QN_SHARE_READY)
             return QN_END_DONE;
-        g_autofree char *wait =
-            g_strdup_printf("waiting for %s of device memory, on %s: %s",
-                            qn_format_size(order->vram).text, info->name, reason);
         if (answer.state != QN_SHARE_LOANS) {
             qn_error_set(error, QN_ERROR_NO_FIT, "%s", wait);
             return QN_END_NO_ROOM;
         }
         keeper->pulse.stage = QN_STAGE_WAITING;
         if (!tick(keeper, 0.05, wait, error))
-            return QN_END_ERROR;
+            break;
     }
-}
-
-/* What the driver cannot assign to the program counts twice: as its claim, and as another's. */
-static void renew_claims(const Keeper *keeper, const GArray *family)
-{
-    for (guint i = 0; i < keeper->claims->len; i++) {
-        const Claim *claim = &g_array_index(keeper->claims, Claim, i);
-        uint64_t used = 0;
-        for (guint k = 0; k < family->len; k++) {
-            uint64_t bytes = 0;
-            if (qn_telemetry_process_memory(claim->telemetry,
-                                            g_array_index(family, QnProcess, k).pid, &bytes))
-                used += bytes;
-        }
-        qn_seat_set_used(claim->seat, used);
-    }
+    return QN_END_ERROR;
 }
 
 /* Starting it */
@@ -137,11 +117,8 @@ static void set_up_child(void *unused)
 {
     (void)unused;
     setsid();
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
     signal(SIGHUP, SIG_DFL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    qn_process_follow_parent();
 }
 
 static char **environment_of(const Keeper *keeper)
@@ -149,6 +126,8 @@ static char **environment_of(const Keeper *keeper)
     char **environment = g_get_environ();
     if (keeper->cards->len || *keeper->order->texts[QN_ORDER_PROGRAM])
         environment = qn_environment_for_cards(environment, keeper->cards, keeper->devices);
+    if (keeper->cap)
+        environment = qn_cap_environment(keeper->cap, environment);
     g_autofree char *id = g_strdup_printf("%" PRId64, keeper->order->job);
     g_autofree char *mark = qn_process_mark(keeper->folder, keeper->order->texts[QN_ORDER_TOKEN]);
     g_auto(GStrv) setting = g_strsplit(mark, "=", 2);
@@ -194,7 +173,7 @@ static off_t size_of(int fd)
     return info.st_size;
 }
 
-static void look(Keeper *keeper)
+static gboolean look(Keeper *keeper, GError **error)
 {
     g_autoptr(GArray) family = qn_process_descendants(getpid());
     keeper->pulse.host_bytes = 0;
@@ -204,7 +183,7 @@ static void look(Keeper *keeper)
         keeper->pulse.host_bytes += process->resident_bytes;
         keeper->suspended |= process->suspended && process->pid == keeper->child;
     }
-    renew_claims(keeper, family);
+    return !keeper->cap || qn_cap_watch(keeper->cap, family, error);
 }
 
 /* A program shows no progress. It stalls by being suspended, or by a silence that was to count. */
@@ -216,57 +195,25 @@ static void take_pulse(Keeper *keeper, double passed_s)
     keeper->pulse.idle_s = keeper->suspended || silent ? keeper->pulse.idle_s + passed_s : 0;
 }
 
-/* Its orphans become this process's children too. TRUE if the program itself has ended. */
-static gboolean reap(const Keeper *keeper, int *status)
-{
-    gboolean ended = FALSE;
-    int any = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &any, WNOHANG)) > 0;) {
-        ended |= pid == keeper->child;
-        *status = pid == keeper->child ? any : *status;
-    }
-    return ended;
-}
-
-static guint signal_family(int signal)
-{
-    g_autoptr(GArray) family = qn_process_descendants(getpid());
-    for (guint i = 0; i < family->len; i++)
-        kill(g_array_index(family, QnProcess, i).pid, signal);
-    return family->len;
-}
-
-static gboolean has_children(const Keeper *keeper)
-{
-    reap(keeper, &(int){0});
-    return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
-}
-
 /* With no supervisor left there is no grace: the next may be about to start the job again. */
-static void end_family(Keeper *keeper)
+static gboolean allow_grace(void *data)
 {
-    if (!has_children(keeper))
-        return;
-    signal_family(SIGTERM);
-    signal_family(SIGCONT);
-    const double start_s = qn_now_s();
-    while (has_children(keeper)) {
-        if (qn_now_s() - start_s > TERM_S || qn_channel_is_closed(keeper->channel))
-            signal_family(SIGKILL);
-        tick(keeper, 0.01, NULL, NULL);
-    }
+    Keeper *keeper = data;
+    tick(keeper, 0.01, NULL, NULL);
+    return !qn_channel_is_closed(keeper->channel);
 }
 
 static gboolean await_program(Keeper *keeper, int *status, GError **error)
 {
     const double start_s = qn_now_s();
     const double look_s = MIN(LOOK_S, keeper->pulse.timeout_s / 8);
-    for (double last_s = start_s, looked_s = start_s; !reap(keeper, status);) {
+    for (double last_s = start_s, looked_s = start_s; !qn_process_reap(keeper->child, status);) {
         if (!tick(keeper, CLAMP((last_s - start_s) / 100, 0.002, 0.05), NULL, error))
             return FALSE;
         const double now_s = qn_now_s();
         if (now_s - looked_s >= look_s) {
-            look(keeper);
+            if (!look(keeper, error))
+                return FALSE;
             looked_s = now_s;
         }
         take_pulse(keeper, MIN(now_s - last_s, QN_PULSE_S));
@@ -318,11 +265,9 @@ static QnEndKind keep(Keeper *keeper, GError **error)
         qn_lock_job(keeper->folder, keeper->order->texts[QN_ORDER_TOKEN], error);
     if (!lock || !find_cards(keeper, error))
         return QN_END_ERROR;
-    for (guint i = 0; keeper->order->order.vram && i < keeper->cards->len; i++) {
-        const QnEndKind kind = claim_memory(keeper, keeper->cards->pdata[i], error);
-        if (kind != QN_END_DONE)
-            return kind;
-    }
+    const QnEndKind kind = claim_memory(keeper, error);
+    if (kind != QN_END_DONE)
+        return kind;
     keeper->pulse.granted_vram = keeper->order->order.vram;
     if (!open_output(keeper, "out", O_TRUNC, &keeper->out, error) ||
         !open_output(keeper, "log", 0, &keeper->log, error))
@@ -332,10 +277,14 @@ static QnEndKind keep(Keeper *keeper, GError **error)
     int status = 0;
     const gboolean ended = await_program(keeper, &status, error);
     keeper->pulse.idle_s = 0;
-    end_family(keeper);
+    qn_process_end_family(allow_grace, keeper);
+    if (qn_error_is(*error, QN_ERROR_NO_FIT))
+        return QN_END_FAILED;
     /* A service's stop sends its signal to the program too, whose end then says nothing. */
     if (!ended || (status != 0 && !tick(keeper, 0.05, NULL, error)))
         return QN_END_ERROR;
+    if (keeper->cap)
+        qn_cap_conclude(keeper->cap);
     return judge(keeper, status, error);
 }
 
@@ -345,11 +294,9 @@ void qn_keeper_run(QnChannel *channel, const QnFolder *folder, double stall_time
         .channel = channel,
         .folder = folder,
         .cards = g_ptr_array_new(),
-        .claims = g_array_new(FALSE, FALSE, sizeof(Claim)),
         .out = -1,
         .log = -1,
     };
-    g_array_set_clear_func(keeper.claims, claim_clear);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     while (!(keeper.order = qn_channel_receive(channel))) {
         if (qn_channel_is_closed(channel))
@@ -360,7 +307,7 @@ void qn_keeper_run(QnChannel *channel, const QnFolder *folder, double stall_time
     keeper.pulse.timeout_s = silence_s > 0 ? silence_s : stall_timeout_s;
     g_autoptr(GError) error = NULL;
     const QnEndKind kind = keep(&keeper, &error);
-    g_array_set_size(keeper.claims, 0);
+    qn_cap_free(keeper.cap);
     qn_channel_send_end(channel, keeper.order->job, kind, error);
     while (!qn_channel_flush(channel))
         g_usleep(G_USEC_PER_SEC / 20);

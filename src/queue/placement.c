@@ -78,12 +78,18 @@ static size_t cards_needed(const QnDemand *job)
     return job->tuned ? 1 : (size_t)ceil(fmin(job->gpus, 1e6));
 }
 
+static uint64_t own_vram(const QnDemand *job, const QnCard *card)
+{
+    return job->vram + (job->has_own_context ? card->context : 0);
+}
+
 static void add_to_cards(const Pass *pass, Load *load, const QnDemand *job, QnCardSet cards)
 {
     for (size_t i = 0; i < pass->machine->n_cards; i++) {
         CardLoad *card = &load->cards[i];
         if (cards & QN_CARD(i))
-            *card = (CardLoad){card->share + share_on(job, i), card->vram + job->vram,
+            *card = (CardLoad){card->share + share_on(job, i),
+                               card->vram + own_vram(job, &pass->machine->cards[i]),
                                card->tasks + 1, card->has_context || job->needs_context};
     }
 }
@@ -174,7 +180,8 @@ static QnVerdict card_limit(const Pass *pass, const Load *load, const QnDemand *
 {
     const QnCard *card = &pass->machine->cards[i];
     const gboolean has_context = load->cards[i].has_context;
-    const uint64_t need = job->vram + (job->needs_context && !has_context ? card->context : 0);
+    const uint64_t need =
+        own_vram(job, card) + (job->needs_context && !has_context ? card->context : 0);
     const uint64_t used = load->cards[i].vram + (has_context ? card->context : 0) +
                           (outlook == AS_IT_IS ? card->foreign + card->claimed : 0);
     if (need > 0 && used + need > card->capacity)
@@ -303,7 +310,8 @@ static QnVerdict try_in_turn(Pass *pass, size_t index)
 static gboolean are_alike(const QnDemand *a, const QnDemand *b)
 {
     return a->vram == b->vram && a->ram == b->ram && a->gpus == b->gpus && a->tuned == b->tuned &&
-           a->cpus == b->cpus && a->needs_context == b->needs_context && a->allowed == b->allowed &&
+           a->cpus == b->cpus && a->needs_context == b->needs_context &&
+           a->has_own_context == b->has_own_context && a->allowed == b->allowed &&
            g_str_equal(a->app, b->app);
 }
 

@@ -42,7 +42,8 @@ typedef struct {
     uint64_t vram;
     uint64_t ram;
     QnCardSet allowed;
-    gboolean needs_context;
+    gboolean needs_context; /* The one that the tasks on a card share. */
+    gboolean has_own_context;
     gboolean running;
     QnCardSet running_on;
 } QnDemand;

@@ -1,8 +1,12 @@
 #include "queue/processes.h"
 
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
+
+static const double TERM_S = 5; /* From SIGTERM to SIGKILL. */
 
 enum {
     /* Fields of /proc/PID/stat, counted from the one after the name. */
@@ -12,7 +16,7 @@ enum {
     KILL_ROUNDS = 50,
 };
 
-static char *read_proc(pid_t pid, const char *name, gsize *size)
+char *qn_process_file(pid_t pid, const char *name, gsize *size)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     char *text = NULL;
@@ -21,7 +25,7 @@ static char *read_proc(pid_t pid, const char *name, gsize *size)
 
 gboolean qn_process_read(pid_t pid, QnProcess *process)
 {
-    g_autofree char *text = read_proc(pid, "stat", NULL);
+    g_autofree char *text = qn_process_file(pid, "stat", NULL);
     const char *name_end = text ? g_strrstr(text, ") ") : NULL;
     g_auto(GStrv) fields = name_end ? g_strsplit(name_end + 2, " ", RESIDENT_FIELD + 2) : NULL;
     if (!fields || g_strv_length(fields) <= RESIDENT_FIELD)
@@ -104,7 +108,7 @@ char *qn_process_mark(const QnFolder *folder, const char *token)
 static gboolean has_mark(const QnProcess *process, const void *mark)
 {
     gsize size = 0;
-    g_autofree char *environment = read_proc(process->pid, "environ", &size);
+    g_autofree char *environment = qn_process_file(process->pid, "environ", &size);
     return environment && memmem(environment, size, mark, strlen(mark) + 1);
 }
 
@@ -121,4 +125,50 @@ uint64_t qn_process_oom_kills(void)
     const char *line =
         g_file_get_contents("/proc/vmstat", &text, NULL, NULL) ? strstr(text, key) : NULL;
     return line ? g_ascii_strtoull(line + strlen(key), NULL, 10) : 0;
+}
+
+/* This process's own family */
+
+void qn_process_follow_parent(void)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+gboolean qn_process_reap(pid_t child, int *status)
+{
+    gboolean ended = FALSE;
+    int any = 0;
+    for (pid_t pid = 0; (pid = waitpid(-1, &any, WNOHANG)) > 0;) {
+        ended |= pid == child;
+        *status = pid == child ? any : *status;
+    }
+    return ended;
+}
+
+static void signal_family(int signal)
+{
+    g_autoptr(GArray) family = qn_process_descendants(getpid());
+    for (guint i = 0; i < family->len; i++)
+        kill(g_array_index(family, QnProcess, i).pid, signal);
+}
+
+static gboolean has_children(void)
+{
+    qn_process_reap(0, &(int){0});
+    return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+void qn_process_end_family(gboolean (*pause)(void *user), void *user)
+{
+    if (!has_children())
+        return;
+    signal_family(SIGTERM);
+    signal_family(SIGCONT);
+    for (const double start_s = qn_now_s(); has_children();) {
+        if (!pause(user) || qn_now_s() - start_s > TERM_S)
+            signal_family(SIGKILL);
+    }
 }

@@ -1,6 +1,7 @@
 #include "residue/ring_variants.h"
 
 #include "base/error.h"
+#include "residue/planner.h"
 #include "residue/programs.h"
 
 typedef struct {
@@ -86,4 +87,24 @@ QnVariants qn_ring_variants(const GArray *shapes, const QnModulus *modulus, unsi
     for (guint i = 0; i < shapes->len; i++)
         g_ptr_array_add(names, g_strdup(qn_shape_name(&g_array_index(shapes, QnShape, i)).text));
     return (QnVariants){&FAMILY, problem, names, qn_passes_fingerprint(modulus)};
+}
+
+gboolean qn_plain_shape(const QnDeviceInfo *device, const QnModulus *modulus, gboolean integer,
+                        QnShape *shape, GError **error)
+{
+    const QnShapeRequest request = {.modulus = *modulus, .integer = integer, .portable = TRUE};
+    g_autoptr(GArray) shapes = qn_shapes_plan(device, &request, error);
+    if (shapes)
+        *shape = g_array_index(shapes, QnShape, 0);
+    return shapes != NULL;
+}
+
+gboolean qn_ring_try(QnQueue *queue, const QnModulus *modulus,
+                     gboolean (*test)(QnRing *ring, GError **error), GError **error)
+{
+    QnShape shape;
+    if (!qn_plain_shape(qn_device_info(qn_queue_device(queue)), modulus, FALSE, &shape, error))
+        return FALSE;
+    g_autoptr(QnRing) ring = qn_ring_new(queue, &shape, modulus, 2, error);
+    return ring && qn_ring_add_slots(ring, 2, error) && test(ring, error);
 }

@@ -7,3 +7,11 @@
 
 /* `shapes` are QnShape. */
 QnVariants qn_ring_variants(const GArray *shapes, const QnModulus *modulus, unsigned n_registers);
+
+/* The likeliest portable shape, for tests of the device that have no time for trials. */
+gboolean qn_plain_shape(const QnDeviceInfo *device, const QnModulus *modulus, gboolean integer,
+                        QnShape *shape, GError **error);
+
+/* Opens a small ring of that shape with two slots, and runs one of the tests of ring.h on it. */
+gboolean qn_ring_try(QnQueue *queue, const QnModulus *modulus,
+                     gboolean (*test)(QnRing *ring, GError **error), GError **error);

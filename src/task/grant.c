@@ -34,15 +34,6 @@ void qn_grant_free(QnGrant *grant)
     g_free(grant);
 }
 
-static char *need_in_words(const QnGrant *grant, const QnPlan *plan)
-{
-    const uint64_t context = qn_device_context_bytes(grant->device);
-    g_autofree char *beside =
-        g_strdup_printf(", beside %s for the driver's context", qn_format_size(context).text);
-    return g_strdup_printf("%s of device memory%s", qn_format_size(plan->least_vram).text,
-                           context ? beside : "");
-}
-
 static gboolean could_ever_fit(const QnGrant *grant, const QnPlan *plan, GError **error)
 {
     const uint64_t limit = grant->host->max_vram;
@@ -50,19 +41,8 @@ static gboolean could_ever_fit(const QnGrant *grant, const QnPlan *plan, GError 
         return qn_fail(error, QN_ERROR_NO_FIT,
                        "the job needs %s of device memory, and --vram allows %s; raise that limit",
                        qn_format_size(plan->least_vram).text, qn_format_size(limit).text);
-    const uint64_t bytes = plan->least_vram + qn_device_context_bytes(grant->device);
-    const uint64_t budget = qn_seat_claim(grant->seat)->budget;
-    const uint64_t capacity = qn_seat_capacity(grant->seat);
-    g_autofree char *need = need_in_words(grant, plan);
-    if (bytes > capacity)
-        return qn_fail(error, QN_ERROR_NO_FIT,
-                       "the job needs %s, and %s has %s to give; choose another with --device",
-                       need, qn_device_info(grant->device)->name, qn_format_size(capacity).text);
-    if (bytes > budget)
-        return qn_fail(error, QN_ERROR_NO_FIT,
-                       "the job needs %s, and QUERN_VRAM_BUDGET allows %s; raise that limit", need,
-                       qn_format_size(budget).text);
-    return TRUE;
+    return qn_seat_could_hold(grant->seat, plan->least_vram, qn_device_context_bytes(grant->device),
+                              error);
 }
 
 /* The context is asked for with the buffers, so that tasks cannot fill the card with contexts
@@ -80,7 +60,7 @@ static QnAnswer ask(QnGrant *grant, uint64_t least, uint64_t useful)
     return answer;
 }
 
-static gboolean take(QnGrant *grant, const QnPlan *plan, GError **error)
+gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, GError **error)
 {
     const QnHost *host = grant->host;
     QnRuntime *rt = qn_device_runtime(grant->device);
@@ -98,9 +78,8 @@ static gboolean take(QnGrant *grant, const QnPlan *plan, GError **error)
         g_autofree char *reason = answer.reason;
         if (answer.state == QN_SHARE_READY)
             break;
-        g_autofree char *need = need_in_words(grant, plan);
-        g_autofree char *words = g_strdup_printf("waiting for %s, on %s: %s", need,
-                                                 qn_device_info(grant->device)->name, reason);
+        g_autofree char *words = qn_seat_describe_wait(
+            grant->seat, plan->least_vram, qn_device_context_bytes(grant->device), reason);
         const QnWait wait = {answer.state, plan->least_vram, words};
         if (host->may_wait && !host->may_wait(host->user, &wait))
             return qn_fail(error, QN_ERROR_STOPPED, "stopped");
@@ -126,7 +105,7 @@ static gboolean take(QnGrant *grant, const QnPlan *plan, GError **error)
 
 QnQueue *qn_grant_queue(QnGrant *grant, const QnPlan *plan, gboolean profile, GError **error)
 {
-    if (!take(grant, plan, error))
+    if (!qn_grant_take(grant, plan, error))
         return NULL;
     const QnQueueOptions options = {qn_seat_claim(grant->seat)->granted, grant->host->slice_s,
                                     grant->host->stall_timeout_s, profile, grant->seat};

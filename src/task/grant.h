@@ -16,6 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnGrant, qn_grant_free)
  * least is to be had; the device has no context meanwhile. Fails with QN_ERROR_NO_FIT, giving both
  * numbers, if it never can be, and with QN_ERROR_STOPPED. */
 QnQueue *qn_grant_queue(QnGrant *grant, const QnPlan *plan, gboolean profile, GError **error);
+/* The same without the queue. */
+gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, GError **error);
 
 /* Call it often while the queue works. TRUE if the task should save, close, and get a new queue. */
 gboolean qn_grant_review(QnGrant *grant);

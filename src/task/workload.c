@@ -78,3 +78,10 @@ void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content)
         qn_outcome_leave_no_record(outcome);
     g_array_append_vals(outcome->products, &(QnProduct){g_strdup(path), content}, 1);
 }
+
+QnJob *qn_workload_bench_job(const QnWorkload *workload, const char *const *operands,
+                             const QnArgs *given, GError **error)
+{
+    const QnArgs args = {.operands = operands, .options = given->options};
+    return (workload->parse_bench ? workload->parse_bench : workload->parse)(&args, error);
+}

@@ -205,10 +205,16 @@ struct QnWorkload {
     gboolean (*variants)(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
                          GError **error);
     const char *const *bench_on_gpu;
-    const char *const *bench_on_cpu;
+    const char *const *bench_on_cpu; /* The first is small, and `quern doctor` verifies it. */
+    /* For `quern doctor`, if it has no variants but runs another's kernels in ways of its own. */
+    gboolean (*known_answer)(QnQueue *queue, GError **error);
 };
 
 const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name); /* Or NULL. */
 
 /* Whether several devices can share a job: all its phases split and merge. */
 gboolean qn_workload_divides(const QnWorkload *workload);
+
+/* The job that `quern bench` has for these operands, with the options of `given`. */
+QnJob *qn_workload_bench_job(const QnWorkload *workload, const char *const *operands,
+                             const QnArgs *given, GError **error);

@@ -138,8 +138,7 @@ static uint64_t awaited_bytes(const Supervisor *sv, const Item *item, size_t car
                                 : (verdict->cards & QN_CARD(card)) != 0;
     if (!item->ticket || !is_its || item->stint.pulse.granted_vram)
         return 0;
-    return (uint64_t)item->entry->vram +
-           (item->entry->kind == QN_KIND_PROGRAM ? 0 : sv->shapes[card].context);
+    return (uint64_t)item->entry->vram + sv->shapes[card].context;
 }
 
 /* Jobs from elsewhere must not starve one of these either. So the oldest that they keep waiting has

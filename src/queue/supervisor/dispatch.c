@@ -55,6 +55,7 @@ static QnDemand demand_of(const Supervisor *sv, const Item *item)
                            : 1,
         .vram = on_card ? (uint64_t)entry->vram : 0,
         .needs_context = entry->kind != QN_KIND_PROGRAM,
+        .has_own_context = entry->kind == QN_KIND_PROGRAM && entry->vram > 0,
         .ram = MAX((uint64_t)entry->ram, item->stint.pulse.host_bytes),
         .allowed = usable & ~item->avoided ? allowed & ~item->avoided : allowed,
         .running = item->stint.child != NULL,

@@ -130,6 +130,8 @@ static gboolean loop(Supervisor *sv, GError **error)
             qn_dispatch(sv);
         }
         qn_publish(sv);
+        sv->how->turn(sv->how->user, sv->running->len,
+                      sv->items->len - MIN(sv->running->len, sv->items->len));
         if (is_over(sv))
             return TRUE;
         qn_children_listen(sv, sv->changed && !sv->trouble && !qn_stop_wanted(sv->rt) ? 0 : TICK_S);

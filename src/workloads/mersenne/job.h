@@ -59,3 +59,5 @@ void qn_result_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t s
 
 /* Adds the keys that end every result line. */
 void qn_result_sign(json_t *result, uint32_t stamp);
+
+#define QN_SAMPLE_EXPONENT 19937 /* For known answers: it fills the shortest transform. */

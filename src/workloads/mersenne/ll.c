@@ -1,6 +1,7 @@
 /* ll.c: the workload's table, and its jobs from a command or a work line. */
 #include "workloads/mersenne/ll.h"
 
+#include "residue/ring_variants.h"
 #include "workloads/mersenne/job.h"
 
 static QnJob *new_job(const QnAssignment *assignment, uint64_t iterations, const QnArgs *args,
@@ -31,6 +32,12 @@ static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
     return new_job(&assignment, 0, args, error);
 }
 
+static gboolean known_answer(QnQueue *queue, GError **error)
+{
+    const QnModulus modulus = qn_mersenne(QN_SAMPLE_EXPONENT);
+    return qn_ring_try(queue, &modulus, qn_ring_test_subtracting, error);
+}
+
 const QnWorkload qn_ll_workload = {
     .name = "ll",
     .operands = "P",
@@ -43,4 +50,5 @@ const QnWorkload qn_ll_workload = {
     .parse_line = parse_line,
     .free_params = qn_mersenne_params_free,
     .phases = (const QnPhase *const[]){&qn_ll_phase, NULL},
+    .known_answer = known_answer,
 };

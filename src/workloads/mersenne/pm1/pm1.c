@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "residue/ring_variants.h"
 #include "workloads/mersenne/pm1/pairing.h"
 
 /* Of a test's squarings, which is about what the usual bounds cost. */
@@ -131,6 +132,13 @@ static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
     return new_job(id->str, &asked, args, error);
 }
 
+static gboolean known_answer(QnQueue *queue, GError **error)
+{
+    const QnModulus modulus = qn_mersenne(QN_SAMPLE_EXPONENT);
+    return qn_ring_try(queue, &modulus, qn_ring_test_scaling, error) &&
+           qn_ring_try(queue, &modulus, qn_ring_test_slots, error);
+}
+
 const QnWorkload qn_pm1_workload = {
     .name = "pm1",
     .operands = "P",
@@ -158,4 +166,5 @@ const QnWorkload qn_pm1_workload = {
     .free_params = qn_mersenne_params_free,
     .phases = (const QnPhase *const[]){&BOUNDS_PHASE, &qn_stage1_phase, &qn_stage2_phase,
                                        &qn_gcd_phase, NULL},
+    .known_answer = known_answer,
 };

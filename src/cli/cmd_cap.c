@@ -1,0 +1,153 @@
+/* cmd_cap.c: `quern cap` runs another program within a grant, in the place of a shell's command. */
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "cli/session.h"
+#include "queue/cap.h"
+#include "queue/keeper.h"
+#include "queue/processes.h"
+
+static const double POLL_S = 0.05;
+static const double LOOK_S = 0.5;
+static const double PATIENCE_S = 0.3; /* A shorter wait is not worth a word. */
+
+static gboolean read_operands(const Session *session, uint64_t *bytes, const char *const **words,
+                              GError **error)
+{
+    const char *const *operands = session->args->operands;
+    *words = operands + (operands[0] != NULL);
+    if (operands[0] && !qn_parse_size("cap", operands[0], bytes, error))
+        return FALSE;
+    if (!**words)
+        return qn_fail(error, QN_ERROR_INPUT, "cap takes a size and a program, as in: %s",
+                       cap_command.example);
+    if (session->host.max_vram && *bytes > session->host.max_vram)
+        return qn_fail(error, QN_ERROR_NO_FIT,
+                       "cap: %s is more than the %s that --vram or an outer cap allows",
+                       operands[0], qn_format_size(session->host.max_vram).text);
+    g_autofree char *path = program_path(**words, error);
+    return path != NULL;
+}
+
+static gboolean await_grant(QnRuntime *rt, QnCap *cap, GError **error)
+{
+    const double start_s = qn_now_s();
+    for (QnShareState told = QN_SHARE_READY;;) {
+        const QnAnswer answer = qn_cap_ask(cap);
+        g_autofree char *reason = answer.reason;
+        if (answer.state == QN_SHARE_READY)
+            return qn_not_stopped(rt, error);
+        if (answer.state != told && qn_now_s() - start_s > PATIENCE_S) {
+            qn_log(rt, answer.state == QN_SHARE_LOANS ? QN_LOG_INFO : QN_LOG_WARNING, "%s", reason);
+            told = answer.state;
+        }
+        if (!qn_pause(rt, POLL_S * g_random_double_range(0.5, 1.5), error))
+            return FALSE;
+    }
+}
+
+/* It stays in this process's group, and keeps the terminal. */
+static void set_up_child(void *session)
+{
+    qn_process_follow_parent();
+    if (((const Session *)session)->json)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+}
+
+static gboolean spawn(Session *session, const char *const *words, char **environment,
+                      GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    GPid child = 0;
+    signal(SIGCHLD, SIG_DFL);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    if (!g_spawn_async(NULL, (char **)words, environment,
+                       G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+                           G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+                       set_up_child, session, &child, &failure))
+        return qn_fail(error, QN_ERROR_INPUT, "%s", failure->message);
+    session->ward = child;
+    return TRUE;
+}
+
+/* The grant also stays for a process that the program has left behind on the card. */
+static gboolean await_program(Session *session, QnCap *cap, int *status, GError **error)
+{
+    const double start_s = qn_now_s();
+    for (double looked_s = start_s; session->ward || qn_cap_has_users(cap);) {
+        if (!qn_pause(&session->rt, CLAMP((qn_now_s() - start_s) / 100, 0.002, POLL_S), error))
+            return FALSE;
+        if (qn_process_reap(session->ward, status))
+            session->ward = 0;
+        if (qn_now_s() - looked_s < LOOK_S)
+            continue;
+        looked_s = qn_now_s();
+        g_autoptr(GArray) family = qn_process_descendants(getpid());
+        if (!qn_cap_watch(cap, family, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean allow_grace(void *unused)
+{
+    (void)unused;
+    g_usleep(G_USEC_PER_SEC / 100);
+    return TRUE;
+}
+
+static gboolean run(const Command *command, Session *session, GError **error)
+{
+    (void)command;
+    uint64_t bytes = 0;
+    const char *const *words = NULL;
+    /* Before OpenCL starts: some loaders cut up the variables that they read. */
+    g_auto(GStrv) environment = g_get_environ();
+    const GPtrArray *devices =
+        read_operands(session, &bytes, &words, error) ? session_devices(session, error) : NULL;
+    const char *wanted = qn_args_get(session->args, "device");
+    g_autoptr(GPtrArray) cards = devices ? qn_devices_choose_all(devices, wanted, error) : NULL;
+    if (!cards)
+        return FALSE;
+    if (!wanted || g_ascii_strcasecmp(wanted, "all") != 0)
+        g_ptr_array_set_size(cards, 1);
+    g_autofree char *name = g_path_get_basename(*words);
+    g_autoptr(QnCap) cap = qn_cap_new(&session->rt, cards, bytes, name, 0, error);
+    if (!cap || !await_grant(&session->rt, cap, error))
+        return FALSE;
+    environment = qn_cap_environment(cap, qn_environment_for_cards(environment, cards, devices));
+    if (!spawn(session, words, environment, error))
+        return FALSE;
+    int status = 0;
+    const gboolean ended = await_program(session, cap, &status, error);
+    session->ward = 0;
+    if (!ended)
+        qn_process_end_family(allow_grace, NULL);
+    const QnCapOutcome outcome = qn_cap_conclude(cap);
+    json_object_update_new(
+        session->output,
+        json_pack("{ss sI sb sI sI}", "device", ((const QnDeviceInfo *)cards->pdata[0])->name,
+                  "cap_bytes", (json_int_t)bytes, "in_force", outcome.in_force, "peak_vram_bytes",
+                  (json_int_t)outcome.peak_bytes, "refusals", (json_int_t)outcome.refusals));
+    if (!ended) {
+        g_prefix_error(error, "%s: ", name);
+        return FALSE;
+    }
+    session->status = WIFEXITED(status) ? WEXITSTATUS(status) : QN_STATUS_SIGNAL + WTERMSIG(status);
+    json_object_set_new(session->output, "status", json_integer(session->status));
+    return TRUE;
+}
+
+const Command cap_command = {
+    .name = "cap",
+    .operands = "SIZE -- PROGRAM...",
+    .summary = "Run an OpenCL program as if its card had SIZE of memory, which is kept for it",
+    .example = "quern cap 4G -- clinfo",
+    .own_operands = 1,
+    .takes_command = TRUE,
+    .has_ward = TRUE,
+    .run = run,
+};

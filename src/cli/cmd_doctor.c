@@ -1,0 +1,218 @@
+/* cmd_doctor.c: `quern doctor` says why OpenCL does not work, and `quern probe` is its child. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/output.h"
+#include "base/text.h"
+#include "cli/session.h"
+#include "health/doctor/doctor.h"
+#include "health/doctor/probe.h"
+
+enum {
+    MAX_SAVED_BYTES = 4 << 20,
+};
+
+static const QnOption OPTIONS[] = {
+    {"unit", "NAME", "examine the settings of a systemd service instead; NAME may be its file"},
+    {"save", "FILE", "also write the findings there, as --json prints them"},
+    {"compare", "FILE", "also list where the findings in that file differ from these"},
+    {"timeout", "S",
+     "a driver that takes S seconds to answer hangs (default: 15; ten times that to compile)"},
+    {NULL, NULL, NULL},
+};
+
+static char *safe_text(const json_t *object, const char *key)
+{
+    return qn_text_printable(qn_json_get_text(object, key) ? qn_json_get_text(object, key) : "-");
+}
+
+/* A cure is not wrapped, so that it can be pasted. */
+static void print_finding(Console *console, const json_t *finding, gboolean quiet)
+{
+    g_autofree char *status = safe_text(finding, "status");
+    g_autofree char *check = safe_text(finding, "check");
+    g_autofree char *detail = safe_text(finding, "detail");
+    const gboolean is_ok = g_str_equal(status, "ok");
+    if (is_ok && quiet)
+        return;
+    g_autofree char *label = is_ok ? g_strdup(status) : g_ascii_strup(status, -1);
+    g_autofree char *lead = g_strdup_printf("%-7.7s %-10.20s ", label, check);
+    console_print_wrapped(console, lead, detail);
+    g_auto(GStrv) lines = g_strsplit(
+        qn_json_get_text(finding, "fix") ? qn_json_get_text(finding, "fix") : "", "\n", -1);
+    if (*lines)
+        console_print(console, "%19sTo mend it:", "");
+    for (char **line = lines; *line; line++) {
+        g_autofree char *safe = qn_text_printable(*line);
+        console_print(console, "%21s%s", "", safe);
+    }
+}
+
+static void print_findings(Console *console, const json_t *report, gboolean quiet)
+{
+    const json_t *findings = json_object_get(report, "findings");
+    for (size_t i = 0; i < json_array_size(findings); i++)
+        print_finding(console, json_array_get(findings, i), quiet);
+}
+
+static void print_differences(Console *console, const char *path, const json_t *saved,
+                              const json_t *differences)
+{
+    g_autofree char *name = qn_text_printable(path);
+    console_print(console,
+                  json_array_size(differences) ? "\nWhere %s differs from here:"
+                                               : "\nNothing in %s differs from here.",
+                  name);
+    for (size_t i = 0; i < json_array_size(differences); i++) {
+        const json_t *difference = json_array_get(differences, i);
+        g_autofree char *fact = safe_text(difference, "fact");
+        g_autofree char *theirs = safe_text(difference, "saved");
+        g_autofree char *ours = safe_text(difference, "here");
+        console_print(console, "  %-22s there: %s\n%25shere:  %s", fact, theirs, "", ours);
+    }
+    if (!json_is_false(json_object_get(saved, "ok")))
+        return;
+    console_print(console, "\nWhat failed there:");
+    print_findings(console, saved, TRUE);
+}
+
+static char *verdict_of(const json_t *report, gboolean is_of_unit)
+{
+    const json_t *findings = json_object_get(report, "findings");
+    size_t warnings = 0;
+    size_t failures = 0;
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        warnings += g_str_equal(qn_json_get_text(json_array_get(findings, i), "status"), "warning");
+        failures += g_str_equal(qn_json_get_text(json_array_get(findings, i), "status"), "failed");
+    }
+    const char *good =
+        is_of_unit ? "None of its settings is known to break OpenCL" : "OpenCL works here";
+    if (failures)
+        return g_strdup_printf("%zu check%s failed", failures, failures > 1 ? "s have" : " has");
+    return warnings ? g_strdup_printf("%s, but see the warning%s", good, warnings > 1 ? "s" : "")
+                    : g_strdup(good);
+}
+
+static void print_trial(Console *console, const char *command)
+{
+    g_autofree char *safe = qn_text_printable(command);
+    console_print(
+        console,
+        "\nTo examine the host as that service sees it, and set that beside this shell's view:\n"
+        "  %s --json > service.json\n  quern doctor --compare service.json",
+        safe);
+    if (g_regex_match_simple(" '?/(home|root|tmp)/[^=]* doctor$", command, G_REGEX_RAW, 0))
+        console_print(console, "The service may not see this copy of quern; `sudo make install` "
+                               "puts one where it does.");
+}
+
+/* As an editor or a redirection may have saved it. */
+static json_t *read_saved(const char *path, GError **error)
+{
+    g_autoptr(GBytes) file = qn_file_read(path, MAX_SAVED_BYTES, error);
+    g_autoptr(QnText) text = file ? qn_text_new(file, path, error) : NULL;
+    g_autoptr(GString) all = g_string_new(NULL);
+    for (size_t i = 0; text && i < qn_text_lines(text); i++) {
+        if (all->len || *qn_text_line(text, i) == '{')
+            g_string_append(all, qn_text_line(text, i));
+    }
+    g_autoptr(json_t) saved = json_loads(all->str, JSON_DISABLE_EOF_CHECK, NULL);
+    if (json_is_object(json_object_get(saved, "view")))
+        return g_steal_pointer(&saved);
+    if (text)
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "--compare: %s is not what `quern doctor --save` or `--json` writes", path);
+    return NULL;
+}
+
+static gboolean save(Session *session, const char *path, GError **error)
+{
+    g_autofree char *line = qn_json_line(session->output);
+    char *text = g_strconcat(line, "\n", NULL);
+    g_autoptr(GBytes) content = g_bytes_new_take(text, strlen(text));
+    return qn_output_write(&session->rt, path, content, error);
+}
+
+static gboolean conclude(Session *session, const json_t *saved, const char *trial, GError **error)
+{
+    const QnArgs *args = session->args;
+    g_autofree char *verdict = verdict_of(session->output, trial != NULL);
+    g_autoptr(json_t) differences = saved ? qn_reports_compare(saved, session->output) : NULL;
+    if (!session->json) {
+        print_findings(&session->console, session->output, session->console.quiet);
+        console_print(&session->console, "%s%s.", session->console.quiet ? "" : "\n", verdict);
+        if (trial)
+            print_trial(&session->console, trial);
+        if (saved)
+            print_differences(&session->console, qn_args_get(args, "compare"), saved, differences);
+    }
+    if (qn_args_get(args, "save") && !save(session, qn_args_get(args, "save"), error))
+        return FALSE;
+    json_object_update_new(session->output,
+                           json_pack("{so* sO*}", "command", trial ? qn_json_text(trial) : NULL,
+                                     "differences", differences));
+    if (!json_is_true(json_object_get(session->output, "ok")))
+        session_reject(session, verdict);
+    return TRUE;
+}
+
+static gboolean run(const Command *command, Session *session, GError **error)
+{
+    (void)command;
+    const QnArgs *args = session->args;
+    const char *unit = qn_args_get(args, "unit");
+    QnExamination how = {&session->rt, qn_args_get(args, "device"), 15};
+    if (unit && qn_args_get(args, "compare"))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--unit reads settings, and --compare needs a whole examination; --unit "
+                       "alone prints the commands for that");
+    g_autoptr(json_t) saved =
+        qn_args_get(args, "compare") ? read_saved(qn_args_get(args, "compare"), error) : NULL;
+    if (*error || !option_real(args, "--timeout", 1, 3600, &how.limit_s, error) ||
+        (qn_args_get(args, "save") && !qn_output_check(qn_args_get(args, "save"), error)))
+        return FALSE;
+    g_auto(QnFindings) findings = qn_findings_new();
+    g_autofree char *trial = NULL;
+    if (!(unit ? qn_examine_unit(&how, unit, &findings, &trial, error)
+               : qn_examine_host(&how, &findings, error)))
+        return FALSE;
+    json_object_update_new(session->output, qn_findings_report(&findings));
+    return conclude(session, saved, trial, error);
+}
+
+static void add_options(const Command *command, GPtrArray *lists)
+{
+    (void)command;
+    g_ptr_array_add(lists, (void *)OPTIONS);
+}
+
+const Command doctor_command = {
+    .name = "doctor",
+    .summary = "Find out whether OpenCL works, why not, and how to mend it; it changes nothing",
+    .example = "quern doctor; quern doctor --unit boinc-client",
+    .queued = QUEUED_ON_DEVICE,
+    .add_options = add_options,
+    .run = run,
+};
+
+/* What a driver prints must not get between the messages. */
+static gboolean serve(const Command *command, Session *session, GError **error)
+{
+    (void)command, (void)error;
+    g_auto(QnFd) messages = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    session->rt.cache_dir = NULL; /* The compiler is under test. */
+    session->rt.ledger_missed = TRUE;
+    qn_probe_serve(&session->rt, &session->host, session->args->operands, messages);
+    return TRUE;
+}
+
+const Command probe_command = {
+    .name = QN_PROBE_COMMAND,
+    .operands = "WHAT [WHICH]",
+    .summary = "Call a driver for `quern doctor`",
+    .example = "quern " QN_PROBE_COMMAND " all",
+    .hidden = TRUE,
+    .run = serve,
+};

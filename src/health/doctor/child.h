@@ -1,0 +1,26 @@
+/* child.h: runs a program that may crash or hang, and collects what it prints. */
+#pragma once
+
+#include "base/runtime.h"
+
+typedef struct {
+    GString *out, *err;
+    gboolean hung; /* It was killed for its silence. */
+    double silent_s;
+    int status; /* As from waitpid. */
+} QnChildRun;
+
+void qn_child_run_clear(QnChildRun *run);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnChildRun, qn_child_run_clear)
+
+typedef struct {
+    const char *program;      /* Looked for on the PATH. */
+    const char *const *words; /* From its name on. */
+    char **environment;
+    double limit_s; /* For each silence on stdout. */
+    /* Optional: the limit in the place of that, from what it has printed so far. */
+    double (*limit_after)(const char *out, double limit_s);
+} QnChildOrder;
+
+/* Fails with QN_ERROR_STOPPED, or with QN_ERROR_MISSING if it cannot be started. */
+gboolean qn_child_run(QnRuntime *rt, const QnChildOrder *order, QnChildRun *run, GError **error);
