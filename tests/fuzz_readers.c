@@ -1,5 +1,5 @@
 /* A libFuzzer target for all that reads what users write: work files, options, checkpoints,
- * catalogues, bins and BOINC's files. */
+ * catalogues, bins, BOINC's files and systemd's. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,6 +7,7 @@
 #include "base/sealed.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "health/doctor/unit.h"
 #include "queue/boinc/forecast.h"
 #include "queue/boinc/options.h"
 #include "residue/ring.h"
@@ -107,6 +108,15 @@ static void read_boinc_files(GBytes *file)
     rmdir(dir);
 }
 
+static void read_unit(GBytes *file)
+{
+    g_autoptr(QnUnit) unit = qn_unit_new("input");
+    qn_unit_add(unit, file, "input", g_bytes_get_size(file) % 2 == 1, NULL);
+    qn_unit_limit(unit, "LimitAS");
+    g_free(qn_unit_variable(unit, "HOME"));
+    g_free(qn_unit_trial_command(unit, "quern"));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autoptr(GBytes) file = g_bytes_new(data, size);
@@ -131,5 +141,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_checkpoint(data, size);
     read_table(data, size);
     read_boinc_files(file);
+    read_unit(file);
     return 0;
 }
