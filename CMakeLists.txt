@@ -92,12 +92,13 @@ file(RELATIVE_PATH bin_to_cap ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_
 set_property(SOURCE src/queue/cap.c PROPERTY COMPILE_DEFINITIONS QN_BIN_TO_CAP="${bin_to_cap}")
 install(TARGETS quern)
 install(TARGETS quern-cap DESTINATION ${CMAKE_INSTALL_LIBDIR}/quern)
-# The unit names the program where it is installed, which --prefix may yet change.
-install(CODE "
-  set(bindir ${CMAKE_INSTALL_BINDIR})
-  get_filename_component(bindir \${bindir} ABSOLUTE BASE_DIR \${CMAKE_INSTALL_PREFIX})
-  configure_file(${CMAKE_SOURCE_DIR}/packaging/quern.service.in ${CMAKE_BINARY_DIR}/quern.service @ONLY)")
-install(FILES ${CMAKE_BINARY_DIR}/quern.service DESTINATION lib/systemd/system)
+# The units name the program where it is installed, which --prefix may yet change.
+foreach(unit quern.service quern-nvidia.service)
+  install(CODE "
+    get_filename_component(bindir ${CMAKE_INSTALL_BINDIR} ABSOLUTE BASE_DIR \${CMAKE_INSTALL_PREFIX})
+    configure_file(${CMAKE_SOURCE_DIR}/packaging/${unit}.in ${CMAKE_BINARY_DIR}/${unit} @ONLY)")
+  install(FILES ${CMAKE_BINARY_DIR}/${unit} DESTINATION lib/systemd/system)
+endforeach()
 install(FILES packaging/quern.sysusers DESTINATION lib/sysusers.d RENAME quern.conf)
 install(FILES README.md LICENSE TYPE DOC)
 install(DIRECTORY docs examples TYPE DOC)

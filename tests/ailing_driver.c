@@ -3,7 +3,8 @@
  *
  *     slow     each launch takes long        leak       launches use up host memory
  *     crash    a launch aborts               compile    a build takes three seconds
- *     think    so does some host arithmetic
+ *     think    so does some host arithmetic    fault      a launch fails
+ *     cramp    buffers are refused beyond 100 MiB
  *
  * With a file "bad-device", each worker for device 0 computes wrongly. */
 #include <dlfcn.h>
@@ -26,6 +27,7 @@
 
 enum {
     LONG_S = 3,
+    CRAMPED_BYTES = 100 << 20,
     LEAK_BYTES = 700 << 20,
 };
 
@@ -55,6 +57,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
     if (catches("leak"))
         (void)!mmap(NULL, LEAK_BYTES, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    if (catches("fault"))
+        return CL_OUT_OF_RESOURCES;
     if (catches("crash")) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         abort();
@@ -62,6 +66,40 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
     CALL_NEXT(clEnqueueNDRangeKernel, "clEnqueueNDRangeKernel", command_queue, kernel, work_dim,
               global_work_offset, global_work_size, local_work_size, num_events_in_wait_list,
               event_wait_list, event);
+}
+
+static _Atomic size_t taken;
+
+static void give_back(cl_mem memory, void *unused)
+{
+    (void)unused;
+    size_t size = 0;
+    clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof size, &size, NULL);
+    taken -= size;
+}
+
+static cl_mem make_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
+                          cl_int *status)
+{
+    CALL_NEXT(clCreateBuffer, "clCreateBuffer", context, flags, size, host, status);
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
+                      cl_int *errcode_ret)
+{
+    static _Atomic int cramped;
+    cramped = cramped || catches("cramp");
+    /* Small ones come free, until the large have taken all. */
+    if (cramped &&
+        (taken >= CRAMPED_BYTES || (size > CRAMPED_BYTES / 100 && taken + size > CRAMPED_BYTES))) {
+        *errcode_ret = CL_MEM_OBJECT_ALLOCATION_FAILURE;
+        return NULL;
+    }
+    cl_mem memory = make_buffer(context, flags, size, host_ptr, errcode_ret);
+    if (cramped && memory && size > CRAMPED_BYTES / 100 &&
+        clSetMemObjectDestructorCallback(memory, give_back, NULL) == CL_SUCCESS)
+        taken += size;
+    return memory;
 }
 
 cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,

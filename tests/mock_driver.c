@@ -22,7 +22,8 @@ static const Object OBJECT;
 
 static int is(const char *mode)
 {
-    return getenv("MOCK_DRIVER") && strcmp(getenv("MOCK_DRIVER"), mode) == 0;
+    const char *wanted = getenv("MOCK_DRIVER");
+    return wanted && strcmp(wanted, mode) == 0;
 }
 
 static cl_int answer(const void *value, size_t bytes, size_t size, void *to, size_t *size_ret)
@@ -47,13 +48,15 @@ static cl_int list_one(int count, void *to, cl_uint *count_ret, cl_int none)
 static cl_int list_platforms(cl_uint room, cl_platform_id *platforms, cl_uint *count)
 {
     (void)room;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     if (is("crash")) {
         fputs("mock driver: out of luck\n", stderr);
         abort();
     }
     while (is("hang"))
         pause();
-    return list_one(!is("none"), platforms, count, CL_PLATFORM_NOT_FOUND_KHR);
+    return list_one(!is("none") && (!visible || *visible), platforms, count,
+                    CL_PLATFORM_NOT_FOUND_KHR);
 }
 
 static cl_int platform_info(cl_platform_id platform, cl_platform_info name, size_t size, void *to,

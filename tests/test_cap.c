@@ -60,6 +60,9 @@ static void test_processes(void)
                                        "$0; kill -9 $!; wait; $0' %s",
                                        program);
     g_assert_cmpstr(quern->out, ==, "0 0 of 256\n" FIVE);
+    g_autoptr(Quern) launcher =
+        quern_run(dir, "cap 256M --json -- sh -c '(sleep 0.3; $0) &' %s", program);
+    g_assert_cmpint(get_int(launcher->json, "refusals"), ==, 2);
 }
 
 static void test_grant(void)
@@ -102,6 +105,8 @@ static void test_refusals(void)
         {"add -- cap 64M true", 2, "--exec --vram"},
         {"cap 64M sh -c 'exit 7' --json", 7, ""},
         {"cap 64M -- sh -c 'kill -9 $$'", 128 + SIGKILL, ""},
+        {"cap 64M -- sh -c 'kill -INT $$'", -SIGINT, ""},
+        {"cap 64M -- nohup quern cap 32M -- sh -c 'kill -HUP $$; exit 6'", 6, ""},
     };
     g_autoptr(Scratch) dir = scratch_new();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
@@ -128,6 +133,28 @@ static void test_signals(void)
     }
 }
 
+static void test_signal_comes_once(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "count",
+               "trap 'echo INT' INT; trap 'echo USR1; exit' USR1; sleep 0.1; echo ready >&2\n"
+               "while :; do sleep 0.005; done\n",
+               -1);
+    g_autoptr(Quern) quern = quern_start(dir, "cap 64M -- sh count");
+    quern_await(quern, "ready");
+    quern_signal_all(quern, SIGINT);
+    g_usleep(G_USEC_PER_SEC);
+    kill(quern->pid, SIGUSR1);
+    g_assert_cmpstr(quern_wait(quern)->out, ==, "INT\nUSR1\n");
+
+    /* The shell dies of it, and its command must hear of it too. */
+    g_autoptr(Quern) script =
+        quern_start(dir, "cap 64M -- sh -c '(sleep 0.1; echo ready >&2; exec sleep 600); echo'");
+    quern_await(script, "ready");
+    kill(script->pid, SIGTERM);
+    assert_status(quern_wait(script), 128 + SIGTERM);
+}
+
 static char *on_mock_card(const char *dir)
 {
     g_autofree char *driver = built_library("libmock_driver.so");
@@ -146,6 +173,7 @@ static void test_backstop(void)
     g_autoptr(Quern) over =
         quern_run(dir, "%s cap 256M -- sh -c 'echo $$ 600 >taken; sleep 600'", card);
     assert_status(over, 3);
+    assert_contains(over->err, "the cap is not in force for sh");
     assert_contains(over->err, "ended for taking 600 MiB of Mock card");
     add_job(dir, "--exec --vram 256M -- sh -c 'echo $$ 600 >taken; sleep 600'");
     add_job(dir, "--exec --vram 8100M -- true");
@@ -176,6 +204,7 @@ int main(int argc, char **argv)
     g_test_add_func("/cap/refusals", test_refusals);
     g_test_add_func("/cap/backstop", test_backstop);
     g_test_add_func("/cap/queue", test_queue);
+    g_test_add_func("/cap/signal-comes-once", test_signal_comes_once);
     g_test_add_func("/cap/signals", test_signals);
     return g_test_run();
 }

@@ -78,12 +78,21 @@ radeon() {
     driver libamdocl64.so "$1"
 }
 
+# A second GPU, which nobody has set up.
+integrated() {
+    local folder=/sys/bus/pci/devices/0000:00:02.0
+    mkdir $folder
+    echo 0x8086 >$folder/vendor
+    echo 0x030000 >$folder/class
+    ln -s ../../drivers/i915 $folder/driver
+}
+
 # The limits are those of a parent of this process's own group.
 cgroup() {
     mount -t tmpfs -o mode=755 tmpfs /sys/fs/cgroup
     echo "$2" >"/sys/fs/cgroup/$1"
 }
-export -f card nodes driver nvidia radeon cgroup
+export -f card nodes driver nvidia radeon integrated cgroup
 export work
 
 # After the commands $1, doctor must have the one finding $2 with the words $3, or with $2 empty, none.
@@ -110,8 +119,8 @@ expect 'cgroup memory.max 100000000' 'WARNING cgroup' 'MemoryMax=infinity'
 expect 'nvidia nvidiactl nvidia0' 'FAILED nodes' 'needs /dev/nvidia-uvm, which is not there'
 expect 'nvidia' 'FAILED nodes' 'PrivateDevices='
 expect 'nvidia nvidiactl nvidia0 nvidia-uvm; ulimit -v 4194304' 'FAILED rlimits' 'LimitAS=) is 4 GiB'
-expect 'nvidia nvidiactl nvidia0 nvidia-uvm; export CUDA_VISIBLE_DEVICES=' 'FAILED variable' 'unset CUDA_VISIBLE_DEVICES'
-expect 'nvidia nvidiactl nvidia0 nvidia-uvm' 'FAILED driver' 'nvidia-smi'
+expect 'nvidia nvidiactl nvidia0 nvidia-uvm; export MOCK_DRIVER=gpu CUDA_VISIBLE_DEVICES=' 'FAILED variable' 'unset CUDA_VISIBLE_DEVICES'
+expect 'nvidia nvidiactl nvidia0 nvidia-uvm; export CUDA_VISIBLE_DEVICES=0' 'FAILED driver' 'nvidia-smi'
 expect 'nvidia; card 0x10de nouveau' 'FAILED kernel-module' 'nouveau'
 expect 'radeon empty; nodes 660 kfd dri/renderD129' 'FAILED nodes' 'sudo usermod -aG video nobody'
 expect 'radeon empty; nodes 666 kfd; nodes 660 dri/renderD129' 'FAILED nodes' 'may not open /dev/dri/renderD129'
@@ -120,6 +129,7 @@ expect 'radeon empty; nodes 666 dri/renderD129; mount -t tmpfs -o nodev tmpfs /d
 expect 'radeon rocm; mount -t tmpfs -o ro tmpfs /tmp' 'FAILED tmp' 'clCreateCommandQueue failed with OpenCL error -6'
 expect 'card 0x1002 amdgpu; mount -t tmpfs tmpfs /opt; mkdir -p /opt/rocm/lib; touch /opt/rocm/lib/libamdocl64.so' \
     'FAILED icd' 'echo /opt/rocm/lib/libamdocl64.so | sudo tee'
+expect "export MOCK_DRIVER=gpu OCL_ICD_FILENAMES=$work/lib/libnvidia-opencl.so.1" 'FAILED loader' 'do not get Mock card'
 expect 'card 0x8086 i915' 'WARNING gpu' 'apt install intel-opencl-icd'
 
 expect : 'FAILED tmp' 'ProtectSystem=strict leaves it without a writable /tmp' --unit ./boinc-client.service
@@ -127,9 +137,11 @@ expect 'mount -t tmpfs tmpfs /etc/systemd/system; cp boinc-client.service /etc/s
     'FAILED tmp' 'from /etc/systemd/system/boinc-client.service' --unit boinc-client
 printf '[Service]\nUser=daemon\n' >plain.service
 expect 'radeon empty; nodes 660 kfd' 'FAILED groups' 'SupplementaryGroups=video' --unit ./plain.service
+printf '[Service]\nUser=daemon\nDeviceAllow=char-drm rw\n' >drm.service
+expect 'nvidia; integrated; nodes 660 dri/renderD128' 'FAILED devices' /dev/nvidiactl --unit ./drm.service
 
 unit=$work/usr/lib/systemd/system/quern.service
-systemd-analyze verify --recursive-errors=no $unit >log 2>&1 || fail "systemd does not accept our unit"
+systemd-analyze verify --recursive-errors=no $unit "${unit%.*}-nvidia.service" >log 2>&1 || fail "systemd does not accept our unit"
 [[ ! -s log ]] || fail "systemd has remarks on our unit"
 expect 'nvidia nvidiactl nvidia0' '' 'None of its settings' --unit $unit
 expect 'radeon empty; nodes 660 kfd dri/renderD129' '' 'None of its settings' --unit $unit

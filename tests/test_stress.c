@@ -44,7 +44,7 @@ static void test_kernels(void)
     g_autoptr(Rig) rig = rig_new();
     QnScoreKeeper keeper = {0};
     g_assert_true(qn_score_open(&keeper, rig->queue, NULL));
-    g_autoptr(QnBuffer) buffer = keeper.buffer;
+    G_GNUC_UNUSED g_autoptr(QnBuffer) buffer = keeper.buffer;
     g_autoptr(QnArena) arena = qn_arena_new(rig->queue, &keeper, NULL);
     g_assert_true(qn_arena_grow(arena, (uint64_t)TILES * QN_TILE_BYTES, NULL));
     static const uint64_t addresses[] = {0, TILES * QN_TILE_BYTES - 4, 2 * QN_TILE_BYTES + 4104,
@@ -126,6 +126,15 @@ static void test_device_gives_out(void)
              " --stall-timeout 1");
     assert_status(quern, 1);
     assert_contains(qn_json_get_text(test_at(quern, 1), "crash"), "stopped answering");
+    g_autofree char *ailing = built_library("libailing_driver.so");
+    write_file(dir, "fault", "", -1);
+    g_autoptr(Quern) faulty = quern_run(dir, "LD_PRELOAD=%s " BRIEF, ailing);
+    assert_status(faulty, 1);
+    assert_contains(qn_json_get_text(test_at(faulty, 0), "crash"), "error -5");
+    write_file(dir, "cramp", "", -1);
+    g_autoptr(Quern) cramped = quern_run(dir, "LD_PRELOAD=%s " BRIEF " --vram 256M", ailing);
+    assert_status(cramped, 0);
+    assert_contains(cramped->err, "testing only 75 MiB");
 }
 
 /* All but its least is a loan, and a signal ends it with what it has seen. */

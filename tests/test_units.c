@@ -26,7 +26,7 @@ static const struct {
     {"DevicePolicy=closed", "devices failed", "DevicePolicy=closed"},
     {"DeviceAllow=/dev/null rw", "devices failed", "DeviceAllow=/dev/null"},
     {"DevicePolicy=closed\nDeviceAllow=char-drm r", "devices failed", "DevicePolicy=closed"},
-    {"ProtectClock=yes", "devices failed", "ProtectClock"},
+    {"ProtectClock=yes", "devices warning", "ProtectClock"},
     {"LimitAS=4G:infinity", "LimitAS failed", "LimitAS=4 GiB"},
     {"LimitAS=16G\nMemoryMax=50%\nTasksMax=infinity", "", NULL},
     {"MemoryMax=100M", "MemoryMax warning", "100 MiB"},

@@ -28,7 +28,7 @@ static struct {
 static int take_slot(int fd)
 {
     for (int slot = 0; slot < QN_CAP_SLOTS; slot++) {
-        struct flock lock = qn_cap_slot_lock(slot, 1);
+        struct flock lock = qn_cap_slot_lock(slot);
         if (fcntl(fd, F_SETLK, &lock) == 0)
             return slot;
     }
@@ -85,7 +85,7 @@ static uint64_t taken_by_all(void)
     uint64_t sum = 0;
     for (int slot = 0; slot < QN_CAP_SLOTS; slot++) {
         const uint64_t bytes = account.page->bytes[slot];
-        if (bytes && (slot == account.slot || qn_cap_slots_are_held(account.fd, slot, 1)))
+        if (bytes && (slot == account.slot || qn_cap_slot_holder(account.fd, slot) >= 0))
             sum += bytes;
     }
     return sum;

@@ -8,7 +8,6 @@
 
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdint.h>
 
 #define QN_CAP_BYTES "QUERN_CAP_BYTES" /* The variable with each card's size, in decimal. */
@@ -28,14 +27,14 @@ typedef struct {
     _Atomic uint64_t bytes[QN_CAP_SLOTS];
 } QnCapPage;
 
-static inline struct flock qn_cap_slot_lock(int slot, int count)
+static inline struct flock qn_cap_slot_lock(int slot)
 {
-    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = slot, .l_len = count};
+    return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = slot, .l_len = 1};
 }
 
-/* Whether another process holds one of these slots. */
-static inline bool qn_cap_slots_are_held(int fd, int slot, int count)
+/* The other process that holds it, or -1. It is 0 for one in an outer namespace. */
+static inline pid_t qn_cap_slot_holder(int fd, int slot)
 {
-    struct flock lock = qn_cap_slot_lock(slot, count);
-    return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    struct flock lock = qn_cap_slot_lock(slot);
+    return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK ? lock.l_pid : -1;
 }

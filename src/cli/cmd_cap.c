@@ -1,11 +1,10 @@
 /* cmd_cap.c: `quern cap` runs another program within a grant, in the place of a shell's command. */
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/units.h"
-#include "cli/session.h"
+#include "cli/ward.h"
 #include "queue/cap.h"
 #include "queue/keeper.h"
 #include "queue/processes.h"
@@ -49,53 +48,25 @@ static gboolean await_grant(QnRuntime *rt, QnCap *cap, GError **error)
     }
 }
 
-/* It stays in this process's group, and keeps the terminal. */
-static void set_up_child(void *session)
-{
-    qn_process_follow_parent();
-    if (((const Session *)session)->json)
-        dup2(STDERR_FILENO, STDOUT_FILENO);
-}
-
-static gboolean spawn(Session *session, const char *const *words, char **environment,
-                      GError **error)
-{
-    g_autoptr(GError) failure = NULL;
-    GPid child = 0;
-    signal(SIGCHLD, SIG_DFL);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
-    if (!g_spawn_async(NULL, (char **)words, environment,
-                       G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
-                           G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
-                       set_up_child, session, &child, &failure))
-        return qn_fail(error, QN_ERROR_INPUT, "%s", failure->message);
-    session->ward = child;
-    return TRUE;
-}
-
-/* The grant also stays for a process that the program has left behind on the card. */
-static gboolean await_program(Session *session, QnCap *cap, int *status, GError **error)
+static gboolean await_program(Ward *ward, QnCap *cap, GError **error)
 {
     const double start_s = qn_now_s();
-    for (double looked_s = start_s; session->ward || qn_cap_has_users(cap);) {
-        if (!qn_pause(&session->rt, CLAMP((qn_now_s() - start_s) / 100, 0.002, POLL_S), error))
+    gboolean told = FALSE;
+    for (double looked_s = start_s; ward_tend(ward);) {
+        if (!qn_pause(&ward->session->rt, CLAMP((qn_now_s() - start_s) / 100, 0.002, POLL_S),
+                      error))
             return FALSE;
-        if (qn_process_reap(session->ward, status))
-            session->ward = 0;
         if (qn_now_s() - looked_s < LOOK_S)
             continue;
         looked_s = qn_now_s();
+        if (!ward->program && !told)
+            qn_log(&ward->session->rt, QN_LOG_INFO,
+                   "the program has ended; the cap stays until what it has started ends too");
+        told = !ward->program;
         g_autoptr(GArray) family = qn_process_descendants(getpid());
         if (!qn_cap_watch(cap, family, error))
             return FALSE;
     }
-    return TRUE;
-}
-
-static gboolean allow_grace(void *unused)
-{
-    (void)unused;
-    g_usleep(G_USEC_PER_SEC / 100);
     return TRUE;
 }
 
@@ -106,6 +77,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
     const char *const *words = NULL;
     /* Before OpenCL starts: some loaders cut up the variables that they read. */
     g_auto(GStrv) environment = g_get_environ();
+    Ward ward = ward_new(session);
     const GPtrArray *devices =
         read_operands(session, &bytes, &words, error) ? session_devices(session, error) : NULL;
     const char *wanted = qn_args_get(session->args, "device");
@@ -119,13 +91,11 @@ static gboolean run(const Command *command, Session *session, GError **error)
     if (!cap || !await_grant(&session->rt, cap, error))
         return FALSE;
     environment = qn_cap_environment(cap, qn_environment_for_cards(environment, cards, devices));
-    if (!spawn(session, words, environment, error))
+    if (!ward_start(&ward, words, environment, error))
         return FALSE;
-    int status = 0;
-    const gboolean ended = await_program(session, cap, &status, error);
-    session->ward = 0;
-    if (!ended)
-        qn_process_end_family(allow_grace, NULL);
+    const gboolean ended = await_program(&ward, cap, error);
+    const int status = ward.status;
+    ward_end(&ward);
     const QnCapOutcome outcome = qn_cap_conclude(cap);
     json_object_update_new(
         session->output,
@@ -137,6 +107,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
         return FALSE;
     }
     session->status = WIFEXITED(status) ? WEXITSTATUS(status) : QN_STATUS_SIGNAL + WTERMSIG(status);
+    session->was_interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
     json_object_set_new(session->output, "status", json_integer(session->status));
     return TRUE;
 }

@@ -4,6 +4,11 @@
 #include <signal.h>
 #include <unistd.h>
 
+#define GOES_ON "; the same command goes on from the last checkpoint"
+#define NO_ANSWER                                                                                  \
+    "the device's driver has stopped answering. Look for its errors in dmesg, or run `quern "      \
+    "doctor`"
+
 static const double TICK_S = 0.25;
 static const double STOP_LIMIT_S = 8.5;
 
@@ -14,7 +19,7 @@ enum {
 
 struct Guard {
     Session *session;
-    gboolean outlives_hangup;
+    gboolean outlives_hangup, saves_work;
     sigset_t signals;
     pthread_t thread;
     _Atomic int status;
@@ -43,19 +48,18 @@ static double take_signal(Guard *guard)
     Session *session = guard->session;
     const double start_s = qn_now_s();
     const struct timespec tick = {.tv_nsec = (long)(TICK_S * 1e9)};
-    siginfo_t sent;
-    const int signal = sigtimedwait(&guard->signals, &sent, &tick);
+    const int signal = sigtimedwait(&guard->signals, NULL, &tick);
     const gboolean counted = signal == SIGHUP && guard->outlives_hangup;
     session->hangups += counted;
-    /* What the terminal sends has reached it already, and a second might cut its saving short. */
-    const pid_t ward = session->ward;
-    if (ward && signal > 0 && signal != WAKE_UP && sent.si_code != SI_KERNEL)
-        kill(ward, signal);
-    if (signal <= 0 || signal == WAKE_UP || counted || ward || session->signal)
+    const gboolean is_wards = session->has_ward;
+    if (is_wards && signal > 0 && signal != WAKE_UP)
+        session->ward_signals |= 1U << signal;
+    if (signal <= 0 || signal == WAKE_UP || counted || is_wards || session->signal)
         return MIN(qn_now_s() - start_s, 2 * TICK_S);
     session->signal = signal;
     qn_stop_request(&session->rt);
-    qn_log(&session->rt, QN_LOG_INFO, "stopping: checking and saving the work");
+    qn_log(&session->rt, QN_LOG_INFO, "stopping%s",
+           guard->saves_work ? ": checking and saving the work" : "");
     return 0;
 }
 
@@ -76,14 +80,11 @@ static void *watch(void *data)
         stopping_s += session->signal ? passed_s : 0;
         if (stopping_s >= STOP_LIMIT_S)
             end_process(guard, QN_STATUS_SIGNAL + session->signal,
-                        "stopped; the same command goes on from the last checkpoint");
+                        guard->saves_work ? "stopped" GOES_ON : "stopped");
         const double stall_s = session->host.stall_timeout_s;
         if (in_call_s >
             (rt->builds_under_way ? qn_build_timeout_s(stall_s) : stall_s) + STOP_LIMIT_S)
-            end_process(guard, QN_STATUS_DEVICE,
-                        "the device's driver has stopped answering. Look for its errors in dmesg, "
-                        "or run `quern doctor`; "
-                        "the same command goes on from the last checkpoint");
+            end_process(guard, QN_STATUS_DEVICE, guard->saves_work ? NO_ANSWER GOES_ON : NO_ANSWER);
     }
     return NULL;
 }
@@ -93,6 +94,7 @@ Guard *guard_start(Session *session, const Command *command)
     Guard *guard = g_new0(Guard, 1);
     guard->session = session;
     guard->outlives_hangup = command->outlives_hangup;
+    guard->saves_work = command->workload || command == &run_command || command == &worker_command;
     guard->status = NO_STATUS;
     sigemptyset(&guard->signals);
     sigaddset(&guard->signals, SIGINT);

@@ -1,5 +1,6 @@
 /* main.c: from the command line to a command, and from its outcome to the exit status. */
 #include <math.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/version.h"
@@ -7,6 +8,17 @@
 #include "cli/guard.h"
 
 static const double LEAVING_S = 10;
+
+/* A shell leaves its loop or script only if its command has died of the signal. */
+static void die_of_interrupt(void)
+{
+    sigset_t interrupt;
+    sigemptyset(&interrupt);
+    sigaddset(&interrupt, SIGINT);
+    signal(SIGINT, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
+    raise(SIGINT);
+}
 
 static int run_guarded(const Command *command, Session *session, gboolean *stopped)
 {
@@ -29,6 +41,8 @@ static int run_guarded(const Command *command, Session *session, gboolean *stopp
     }
     g_ptr_array_set_size(session->opened, 0);
     guard_stop(guard);
+    if (session->was_interrupted)
+        die_of_interrupt();
     return status;
 }
 

@@ -18,7 +18,9 @@ struct Session {
     char *cache_dir;
     _Atomic int signal; /* The one that asked for a stop, or 0. */
     _Atomic unsigned hangups;
-    _Atomic pid_t ward; /* While it is not 0, signals are for that process. */
+    _Atomic gboolean has_ward; /* Signals are then no stop, but bits of the next (ward.h). */
+    _Atomic unsigned ward_signals;
+    gboolean was_interrupted; /* The ward has died of SIGINT, and so must this. */
 
     QnFolder *folder; /* These are made when first asked for. */
     GPtrArray *devices;

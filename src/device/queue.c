@@ -60,6 +60,11 @@ uint64_t qn_queue_peak_bytes(const QnQueue *queue)
     return queue->peak_bytes;
 }
 
+void qn_queue_pace_anew(QnQueue *queue)
+{
+    queue->batch_launches = FIRST_BATCH;
+}
+
 void qn_queue_feign_stall(QnQueue *queue)
 {
     queue->stalled = TRUE;

@@ -44,6 +44,9 @@ gboolean qn_queue_launch(QnQueue *queue, QnKernel *kernel, size_t groups, const 
  * before. */
 gboolean qn_queue_end_batch(QnQueue *queue, GError **error);
 
+/* For when launches are about to get much longer: batches start small again. */
+void qn_queue_pace_anew(QnQueue *queue);
+
 /* Waits for everything queued. */
 gboolean qn_queue_finish(QnQueue *queue, GError **error);
 

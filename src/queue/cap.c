@@ -30,7 +30,7 @@ struct QnCap {
     char *library; /* NULL if there is none. */
     QnFd library_fd, page_fd;
     QnCapPage *page;
-    GHashTable *seen; /* The pids that are known to be capped, or have been warned of. */
+    GHashTable *seen; /* How often each pid has been seen to escape. */
     gboolean escaped;
 };
 
@@ -168,45 +168,58 @@ uint64_t qn_cap_on_self(void)
 
 /* Watching it */
 
-/* A layer comes a moment after its loader, so only a second sighting counts. */
-static void look_for_escape(QnCap *cap, pid_t pid)
+static gboolean has_shaken_hands(const QnCap *cap, pid_t pid)
 {
-    enum {
-        UNKNOWN,
-        SUSPECT,
-        SETTLED,
-    };
-    const int state = GPOINTER_TO_INT(g_hash_table_lookup(cap->seen, GINT_TO_POINTER(pid)));
-    g_autofree char *maps = state == SETTLED ? NULL : qn_process_file(pid, "maps", NULL);
-    if (!maps || !strstr(maps, "/libOpenCL"))
-        return;
-    const gboolean is_capped = strstr(maps, "/" QN_CAP_LIBRARY) != NULL;
-    g_hash_table_insert(cap->seen, GINT_TO_POINTER(pid),
-                        GINT_TO_POINTER(is_capped ? SETTLED : state + 1));
-    if (is_capped || state != SUSPECT)
+    for (int slot = 0; slot < (int)MIN(cap->page->handshakes, QN_CAP_SLOTS); slot++) {
+        if (qn_cap_slot_holder(cap->page_fd, slot) == pid)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A layer comes a moment after its loader, and a handshake after a context, so only a second
+ * sighting counts. */
+static void suspect(QnCap *cap, pid_t pid, const char *how)
+{
+    const int sightings = GPOINTER_TO_INT(g_hash_table_lookup(cap->seen, GINT_TO_POINTER(pid))) + 1;
+    g_hash_table_insert(cap->seen, GINT_TO_POINTER(pid), GINT_TO_POINTER(MIN(sightings, 3)));
+    if (sightings != 2)
         return;
     g_autofree char *name = qn_process_file(pid, "comm", NULL);
     cap->escaped = TRUE;
-    qn_log(
-        cap->rt, QN_LOG_WARNING,
-        "the cap is not in force for %s (pid %d), which has loaded OpenCL without it; what starts "
-        "it must keep LD_PRELOAD and OPENCL_LAYERS",
-        name ? g_strchomp(name) : "a process", pid);
+    qn_log(cap->rt, QN_LOG_WARNING, "the cap is not in force for %s (pid %d), which %s",
+           name ? g_strchomp(name) : "a process", pid, how);
 }
 
-/* Each process has a context, whose size is a guess, and drivers round buffers up. What the driver
- * cannot assign to the program counts twice: as its claim, and as another program's. */
-static gboolean read_card(const QnCap *cap, Card *card, const GArray *family, GError **error)
+static void look_for_escape(QnCap *cap, pid_t pid)
+{
+    g_autofree char *maps = has_shaken_hands(cap, pid) ? NULL : qn_process_file(pid, "maps", NULL);
+    if (maps && strstr(maps, "/libOpenCL") && !strstr(maps, "/" QN_CAP_LIBRARY))
+        suspect(
+            cap, pid,
+            "has loaded OpenCL without it; what starts it must keep LD_PRELOAD and OPENCL_LAYERS");
+}
+
+/* Each process has a context, whose size is a guess, and drivers round buffers up. One that keeps
+ * to the cap has no say in its kernels' private memory, which has been seen to take four contexts'
+ * worth. What the driver cannot assign to the program counts twice: as its claim, and as another
+ * program's. */
+static gboolean read_card(QnCap *cap, Card *card, const GArray *family, GError **error)
 {
     uint64_t used = 0;
     uint64_t allowed = cap->bytes + cap->bytes / 8;
     for (guint i = 0; i < family->len; i++) {
+        const pid_t pid = g_array_index(family, QnProcess, i).pid;
         uint64_t bytes = 0;
-        if (!qn_telemetry_process_memory(card->telemetry, g_array_index(family, QnProcess, i).pid,
-                                         &bytes))
+        if (!qn_telemetry_process_memory(card->telemetry, pid, &bytes) || bytes == 0)
             continue;
+        const gboolean is_capped = has_shaken_hands(cap, pid);
+        if (!is_capped)
+            suspect(cap, pid,
+                    "takes the card's memory past it, as by CUDA; it will be ended if it takes too "
+                    "much");
         used += bytes;
-        allowed += MIN(bytes, 2 * qn_context_estimate(card->info));
+        allowed += MIN(bytes, (is_capped ? 8 : 2) * qn_context_estimate(card->info));
     }
     qn_seat_set_used(card->seat, used);
     if (used <= allowed || card->over_since_s == 0)
@@ -228,11 +241,6 @@ gboolean qn_cap_watch(QnCap *cap, const GArray *family, GError **error)
             return FALSE;
     }
     return TRUE;
-}
-
-gboolean qn_cap_has_users(const QnCap *cap)
-{
-    return qn_cap_slots_are_held(cap->page_fd, 0, QN_CAP_SLOTS);
 }
 
 QnCapOutcome qn_cap_conclude(const QnCap *cap)

@@ -26,9 +26,6 @@ char **qn_cap_environment(const QnCap *cap, char **environment);
  * library, and fails with QN_ERROR_NO_FIT once they have taken too much for a while. */
 gboolean qn_cap_watch(QnCap *cap, const GArray *family, GError **error);
 
-/* Whether a process that has used OpenCL under it is still there. */
-gboolean qn_cap_has_users(const QnCap *cap);
-
 typedef struct {
     gboolean in_force; /* The library has answered, and no process was seen to escape it. */
     uint64_t peak_bytes, refusals;

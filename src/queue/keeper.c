@@ -23,6 +23,7 @@ typedef struct {
     GPtrArray *devices, *cards; /* Of QnDeviceInfo: all, and the program's. */
     QnRuntime cap_rt;           /* What the cap says goes to the job's log. */
     QnCap *cap;                 /* If it has declared its memory. */
+    char **environment;         /* From before OpenCL starts: some loaders cut up what they read. */
     QnFd out, log;
     pid_t child;
     QnPulse pulse;
@@ -37,6 +38,7 @@ static void keeper_clear(Keeper *keeper)
     g_clear_pointer(&keeper->devices, g_ptr_array_unref);
     qn_fd_close(&keeper->out);
     qn_fd_close(&keeper->log);
+    g_strfreev(keeper->environment);
     g_free(keeper->order);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Keeper, keeper_clear)
@@ -123,7 +125,7 @@ static void set_up_child(void *unused)
 
 static char **environment_of(const Keeper *keeper)
 {
-    char **environment = g_get_environ();
+    char **environment = g_strdupv(keeper->environment);
     if (keeper->cards->len || *keeper->order->texts[QN_ORDER_PROGRAM])
         environment = qn_environment_for_cards(environment, keeper->cards, keeper->devices);
     if (keeper->cap)
@@ -294,6 +296,7 @@ void qn_keeper_run(QnChannel *channel, const QnFolder *folder, double stall_time
         .channel = channel,
         .folder = folder,
         .cards = g_ptr_array_new(),
+        .environment = g_get_environ(),
         .out = -1,
         .log = -1,
     };

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "device/info.h"
 #include "health/doctor/drivers.h"
 #include "health/doctor/hardware.h"
 #include "health/doctor/surroundings.h"
@@ -42,7 +43,7 @@ static gboolean probe_drivers(Walk *walk, GError **error)
 {
     for (guint i = 0; i < walk->drivers->len; i++) {
         QnDriver *driver = walk->drivers->pdata[i];
-        if (!qn_probe_run(walk->how->rt, driver->library, "driver", driver->library,
+        if (!qn_probe_run(walk->how->rt, driver->library, NULL, "driver", driver->library,
                           walk->how->limit_s, &driver->probe, error))
             return FALSE;
         walk->registered |= driver->maker;
@@ -151,6 +152,32 @@ static void name_devices(Walk *walk, const QnDriver *driver)
             driver->origin, names->str);
 }
 
+/* One is to blame only if the driver works without it. */
+static gboolean find_harmful_variable(const Walk *walk, const QnDriver *driver, const char *symptom)
+{
+    static const char *const names[] = {"CUDA_VISIBLE_DEVICES",
+                                        "ROCR_VISIBLE_DEVICES",
+                                        "GPU_DEVICE_ORDINAL",
+                                        "HSA_OVERRIDE_GFX_VERSION",
+                                        "POCL_DEVICES",
+                                        "OPENCL_LAYERS",
+                                        "LD_PRELOAD"};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        g_auto(QnProbe) probe = {0};
+        if (!g_getenv(names[i]) ||
+            !qn_probe_run(walk->how->rt, driver->library, names[i], "driver", driver->library,
+                          walk->how->limit_s, &probe, NULL) ||
+            probe.step)
+            continue;
+        qn_finding_cure(qn_find(walk->findings, "variable", QN_FINDING_FAILED,
+                                "with %s='%s', %s; without, it works", names[i], g_getenv(names[i]),
+                                symptom),
+                        "unset %s", names[i]);
+        return TRUE;
+    }
+    return FALSE;
+}
+
 static void examine_driver(Walk *walk, const QnDriver *driver)
 {
     const QnProbe *probe = &driver->probe;
@@ -171,8 +198,9 @@ static void examine_driver(Walk *walk, const QnDriver *driver)
     qn_findings_note(walk->findings, driver->library, "no device");
     const gboolean is_missing = is_absent && strstr(probe->symptom, "No such file");
     if (!is_idle && !is_missing && !probe->hung &&
-        qn_findings_blame(walk->findings, driver->maker, is_absent ? QN_IN_LOADING : QN_IN_LISTING,
-                          symptom))
+        (find_harmful_variable(walk, driver, symptom) ||
+         qn_findings_blame(walk->findings, driver->maker, is_absent ? QN_IN_LOADING : QN_IN_LISTING,
+                           symptom)))
         return;
     const gboolean is_harmless =
         walk->devices > 0 && !(driver->maker & walk->present) && !probe->crashed && !probe->hung;
@@ -200,6 +228,8 @@ static void examine_order(const Walk *walk)
 /* An .icd file that is unsound may be all that is wrong. */
 static void explain_emptiness(const Walk *walk)
 {
+    if (qn_findings_have_failed(walk->findings))
+        return;
     for (guint i = 0; i < walk->findings->list->len; i++) {
         QnFinding *finding = walk->findings->list->pdata[i];
         if (finding->status &&
@@ -224,6 +254,8 @@ static void find_device_fault(const Walk *walk, const QnDriver *driver, const ch
                                 "not tried, for want of memory: %s", probe->symptom),
                         "quern devices  # shows who holds it");
     else if (probe->hung ||
+             (!probe->crashed &&
+              !strstr(probe->symptom, "OpenCL error")) || /* A wrong answer is the device's own. */
              !qn_findings_blame(walk->findings, driver->maker, QN_IN_WORKING, symptom))
         qn_finding_cure(qn_find(walk->findings, check, QN_FINDING_FAILED, "%s", symptom),
                         "sudo dmesg | tail -n 50  # then try stock clocks with `quern stress`, a "
@@ -237,8 +269,8 @@ static gboolean examine_device(const Walk *walk, const QnDriver *driver, const j
     g_auto(QnProbe) probe;
     qn_log(walk->how->rt, QN_LOG_INFO,
            "trying %s; the first time, its kernels take a while to compile", name);
-    if (!qn_probe_run(walk->how->rt, driver->library, "device", qn_json_get_text(device, "id"),
-                      walk->how->limit_s, &probe, error))
+    if (!qn_probe_run(walk->how->rt, driver->library, NULL, "device",
+                      qn_json_get_text(device, "id"), walk->how->limit_s, &probe, error))
         return FALSE;
     for (size_t i = 0; i < json_array_size(probe.passed); i++) {
         const json_t *step = json_array_get(probe.passed, i);
@@ -250,24 +282,45 @@ static gboolean examine_device(const Walk *walk, const QnDriver *driver, const j
     return TRUE;
 }
 
-/* With no choice to go by, each driver's best. */
-static gboolean is_chosen(const QnProbe *together, const json_t *device)
+static const json_t *twin_of(const QnProbe *together, const json_t *device)
 {
     for (size_t i = 0; i < json_array_size(together->devices); i++) {
         const json_t *other = json_array_get(together->devices, i);
         if (json_equal(json_object_get(other, "id"), json_object_get(device, "id")))
-            return json_is_true(json_object_get(other, "chosen"));
+            return other;
     }
-    return json_array_size(together->devices) == 0 &&
-           json_is_true(json_object_get(device, "chosen"));
+    return NULL;
+}
+
+/* With no choice to go by, each driver's best. */
+static gboolean is_chosen(const QnProbe *together, const json_t *device)
+{
+    return json_is_true(json_object_get(
+        json_array_size(together->devices) ? twin_of(together, device) : device, "chosen"));
+}
+
+static void find_drivers_left_out(const Walk *walk, const QnProbe *together)
+{
+    for (guint i = 0; i < walk->drivers->len && !g_getenv(QN_VISIBLE_DEVICES); i++) {
+        const QnDriver *driver = walk->drivers->pdata[i];
+        const json_t *device = json_array_get(driver->probe.devices, 0);
+        g_autofree char *quoted = qn_shell_word(driver->library);
+        if (device && !twin_of(together, device))
+            qn_finding_cure(qn_find(walk->findings, "loader", QN_FINDING_FAILED,
+                                    "%s works alone, but this loader does not take it from %s, so "
+                                    "programs do not get %s",
+                                    driver->library, driver->origin,
+                                    qn_json_get_text(device, "name")),
+                            "echo %s | sudo tee /etc/OpenCL/vendors/added.icd", quoted);
+    }
 }
 
 static gboolean examine_together(const Walk *walk, QnProbe *together, GError **error)
 {
     if (walk->any_fatal)
         return TRUE;
-    if (!qn_probe_run(walk->how->rt, NULL, "all", walk->how->wanted, walk->how->limit_s, together,
-                      error))
+    if (!qn_probe_run(walk->how->rt, NULL, NULL, "all", walk->how->wanted, walk->how->limit_s,
+                      together, error))
         return FALSE;
     if (g_strcmp0(together->step, "choice") == 0)
         qn_finding_cure(qn_find(walk->findings, "choice", QN_FINDING_FAILED,
@@ -279,6 +332,8 @@ static gboolean examine_together(const Walk *walk, QnProbe *together, GError **e
                                 together->symptom),
                         "unset OCL_ICD_VENDORS OCL_ICD_FILENAMES QUERN_VISIBLE_DEVICES  # or take "
                         ".icd files away one by one");
+    else
+        find_drivers_left_out(walk, together);
     return TRUE;
 }
 

@@ -132,7 +132,7 @@ static QnFinding *find_absent(QnFindings *findings, const QnGpu *gpu, const char
                     : "is not there");
     if (gpu->makers == QN_BY_NVIDIA)
         return qn_finding_cure(
-            finding, "sudo nvidia-modprobe -u -c 0%s",
+            finding, "sudo nvidia-smi -L && sudo nvidia-modprobe -u -c 0%s",
             all ? "  # for a container: --gpus all; for a service: quern doctor --unit NAME" : "");
     return qn_finding_cure(finding, all ? "quern doctor --unit NAME  # for a service; for a "
                                           "container: --device /dev/kfd --device /dev/dri"

@@ -31,9 +31,11 @@ static double limit_after(const char *out, double limit_s)
 }
 
 /* Debian's loader takes a library in the first variable, and Khronos' in the second. */
-static char **environment_for(const char *library)
+static char **environment_for(const char *library, const char *without)
 {
     char **environment = g_get_environ();
+    if (without)
+        environment = g_environ_unsetenv(environment, without);
     if (!library)
         return environment;
     environment = g_environ_setenv(environment, "OCL_ICD_VENDORS", library, TRUE);
@@ -85,11 +87,11 @@ static void quote_last_words(GString *err, char **symptom)
         *symptom = g_strdup_printf("%s, after printing \"%.*s\"", before, QUOTED_BYTES, last);
 }
 
-gboolean qn_probe_run(QnRuntime *rt, const char *library, const char *what, const char *operand,
-                      double limit_s, QnProbe *probe, GError **error)
+gboolean qn_probe_run(QnRuntime *rt, const char *library, const char *without, const char *what,
+                      const char *operand, double limit_s, QnProbe *probe, GError **error)
 {
     *probe = (QnProbe){.passed = json_array(), .devices = json_array(), .step = g_strdup("start")};
-    g_auto(GStrv) environment = environment_for(library);
+    g_auto(GStrv) environment = environment_for(library, without);
     const QnChildOrder order = {
         "/proc/self/exe",
         (const char *const[]){"quern", QN_PROBE_COMMAND, "--", what, operand, NULL}, environment,

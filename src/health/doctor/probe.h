@@ -24,7 +24,7 @@ typedef struct {
 void qn_probe_clear(QnProbe *probe);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnProbe, qn_probe_clear)
 
-/* The parent's side. Unless `library` is NULL, that is the only driver that the child has. Fails
- * only with QN_ERROR_STOPPED. */
-gboolean qn_probe_run(QnRuntime *rt, const char *library, const char *what, const char *operand,
-                      double limit_s, QnProbe *probe, GError **error);
+/* The parent's side. Unless `library` is NULL, that is the only driver that the child has.
+ * `without` is a variable that it is not to have, or NULL. Fails only with QN_ERROR_STOPPED. */
+gboolean qn_probe_run(QnRuntime *rt, const char *library, const char *without, const char *what,
+                      const char *operand, double limit_s, QnProbe *probe, GError **error);

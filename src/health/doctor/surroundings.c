@@ -13,31 +13,28 @@ enum {
     LEAST_FREE_BYTES = 16 << 20,
 };
 
-static const struct {
-    const char *name;
-    unsigned hides; /* The makers whose devices it can hide. */
-} VARIABLES[] = {
-    {"CUDA_VISIBLE_DEVICES", QN_BY_NVIDIA},
-    {"ROCR_VISIBLE_DEVICES", QN_BY_ROCM},
-    {"GPU_DEVICE_ORDINAL", QN_BY_ROCM},
-    {"POCL_DEVICES", QN_BY_POCL},
-    {"RUSTICL_ENABLE", 0},
-    {"HSA_OVERRIDE_GFX_VERSION", 0},
-    {"OCL_ICD_VENDORS", 0},
-    {"OCL_ICD_FILENAMES", 0},
-    {"OPENCL_VENDOR_PATH", 0},
-    {"OPENCL_LAYERS", 0},
-    {"LD_LIBRARY_PATH", 0},
-    {"LD_PRELOAD", 0},
-    {"HOME", 0},
-    {"TMPDIR", 0},
-    {"XDG_CACHE_HOME", 0},
-    {"POCL_CACHE_DIR", 0},
-    {"CUDA_CACHE_PATH", 0},
-    {"QUERN_CACHE_DIR", 0},
-    {"QUERN_LEDGER_DIR", 0},
-    {"QUERN_VISIBLE_DEVICES", 0},
-    {"QUERN_VRAM_BUDGET", 0},
+static const char *const VARIABLES[] = {
+    "CUDA_VISIBLE_DEVICES",
+    "ROCR_VISIBLE_DEVICES",
+    "GPU_DEVICE_ORDINAL",
+    "POCL_DEVICES",
+    "RUSTICL_ENABLE",
+    "HSA_OVERRIDE_GFX_VERSION",
+    "OCL_ICD_VENDORS",
+    "OCL_ICD_FILENAMES",
+    "OPENCL_VENDOR_PATH",
+    "OPENCL_LAYERS",
+    "LD_LIBRARY_PATH",
+    "LD_PRELOAD",
+    "HOME",
+    "TMPDIR",
+    "XDG_CACHE_HOME",
+    "POCL_CACHE_DIR",
+    "CUDA_CACHE_PATH",
+    "QUERN_CACHE_DIR",
+    "QUERN_LEDGER_DIR",
+    "QUERN_VISIBLE_DEVICES",
+    "QUERN_VRAM_BUDGET",
 };
 
 void qn_examine_identity(QnFindings *findings)
@@ -56,15 +53,8 @@ void qn_examine_identity(QnFindings *findings)
     qn_findings_note(findings, "groups", "%s", names->str);
     qn_find(findings, "user", QN_FINDING_OK, "%s, in the groups %s", user, names->str);
     for (size_t i = 0; i < G_N_ELEMENTS(VARIABLES); i++) {
-        const char *name = VARIABLES[i].name;
-        if (g_getenv(name))
-            qn_findings_note(findings, name, "%s", g_getenv(name));
-        if (g_getenv(name) && VARIABLES[i].hides)
-            qn_finding_explains(
-                qn_finding_cure(qn_find(findings, "variable", QN_FINDING_OK,
-                                        "%s='%s' limits the devices", name, g_getenv(name)),
-                                "unset %s", name),
-                VARIABLES[i].hides, QN_IN_LISTING);
+        if (g_getenv(VARIABLES[i]))
+            qn_findings_note(findings, VARIABLES[i], "%s", g_getenv(VARIABLES[i]));
     }
 }
 
@@ -116,7 +106,7 @@ static void examine_temporary(QnFindings *findings)
                                         "ROCm and other drivers compile there");
     if (!finding->status)
         return;
-    qn_finding_explains(finding, QN_BY_ANY, QN_IN_WORKING);
+    qn_finding_explains(finding, QN_BY_ANY & ~QN_BY_NVIDIA, QN_IN_WORKING);
     g_autofree char *usual = obstacle_in("/tmp", FALSE);
     qn_finding_cure(finding, usual ? "export TMPDIR=$PWD  # for a service, add ReadWritePaths=/tmp "
                                      "/var/tmp: quern doctor --unit NAME"

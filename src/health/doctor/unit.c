@@ -87,7 +87,7 @@ gboolean qn_unit_add(QnUnit *unit, GBytes *file, const char *path, gboolean is_s
             continue;
         if (*line->str == '[')
             is_of_service = g_str_equal(line->str, "[Service]");
-        else if (is_of_service)
+        else if (is_of_service || g_str_has_prefix(line->str, "Wants="))
             assign(unit, line->str, is_shown);
         g_string_truncate(line, 0);
     }
@@ -184,7 +184,7 @@ QnUnit *qn_unit_read(QnRuntime *rt, const char *name, double limit_s, GError **e
     if (!add_file(unit, path, error) ||
         !add_drop_ins(unit, is_installed ? FOLDERS : (const char *const[]){folder, NULL}, error))
         return NULL;
-    if (g_hash_table_size(unit->settings) > 0)
+    if (g_hash_table_size(unit->settings) > (qn_unit_values(unit, "Wants") != NULL))
         return g_steal_pointer(&unit);
     qn_error_set(error, QN_ERROR_INPUT,
                  "--unit: %s has no settings under [Service]; it may be masked, or no service",

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "health/doctor/doctor.h"
+#include "health/doctor/drivers.h"
 #include "health/doctor/hardware.h"
 #include "health/doctor/surroundings.h"
 #include "health/doctor/unit.h"
@@ -228,19 +229,17 @@ static char *first_denied(const QnUnit *unit, const QnGpu *gpu)
     return g_strdup(*node);
 }
 
-/* NULL if it may open some GPU: one of this host's, or with none here, of any kind. */
+/* With no GPU here, it will do if the service may open those of any one kind. */
 static char *denied_node(const Review *review)
 {
-    const QnGpu any[] = {{.pci = "", .makers = QN_BY_NVIDIA}, {.pci = "", .makers = QN_BY_MESA}};
-    const QnGpu *gpus = review->gpus->len ? (const QnGpu *)review->gpus->data : any;
     char *denied = NULL;
-    for (size_t i = 0;
-         i < (review->gpus->len ? review->gpus->len : G_N_ELEMENTS(any)) && (denied || i == 0);
-         i++) {
-        g_free(denied);
-        denied = first_denied(review->unit, &gpus[i]);
-    }
-    return denied;
+    for (guint i = 0; i < review->gpus->len && !denied; i++)
+        denied = first_denied(review->unit, &g_array_index(review->gpus, QnGpu, i));
+    if (review->gpus->len > 0)
+        return denied;
+    g_autofree char *of_nvidia =
+        first_denied(review->unit, &(QnGpu){.pci = "", .makers = QN_BY_NVIDIA});
+    return of_nvidia ? first_denied(review->unit, &(QnGpu){.pci = "", .makers = QN_BY_MESA}) : NULL;
 }
 
 static void review_devices(const Review *review)
@@ -256,12 +255,14 @@ static void review_devices(const Review *review)
         fault(review, "devices", QN_FINDING_FAILED,
               "PrivateDevices=no\nDevicePolicy=closed\n" GPU_DEVICES,
               "PrivateDevices=yes gives it a /dev with no GPU in it");
-    else if (denied && is_clocks)
-        fault(review, "devices", QN_FINDING_FAILED, GPU_DEVICES,
-              "ProtectClock=yes implies a DeviceAllow= list in systemd 252, and that lacks the "
-              "GPU's nodes, such as %s",
-              denied);
-    else if (denied)
+    /* Later releases of 252 have stopped doing so, and `systemctl show` tells which this is. */
+    else if (denied && is_clocks && (*allowed || !qn_unit_values(unit, "LoadState")))
+        fault(review, "devices", *allowed ? QN_FINDING_FAILED : QN_FINDING_WARNING,
+              "ProtectClock=no",
+              "ProtectClock=yes implies a DeviceAllow= list%s, and that lacks the GPU's nodes, "
+              "such as %s",
+              *allowed ? "" : " in some releases of systemd", denied);
+    else if (denied && !is_clocks)
         fault(review, "devices", QN_FINDING_FAILED, GPU_DEVICES,
               "%s=%s denies it the GPU's nodes, such as %s",
               is_closed ? "DevicePolicy" : "DeviceAllow", is_closed ? policy : allowed, denied);
@@ -288,10 +289,13 @@ static gboolean review_node(const Review *review, const char *node)
     struct stat file;
     if (stat(node, &file) != 0) {
         if (!g_str_equal(node, "/dev/nvidia-uvm") || !qn_unit_is_on(unit, "NoNewPrivileges") ||
-            strstr(qn_unit_text(unit, "ExecStartPre"), "nvidia-modprobe"))
+            strstr(qn_unit_text(unit, "ExecStartPre"), "nvidia") ||
+            strstr(qn_unit_text(unit, "Wants"), "nvidia"))
             return TRUE;
-        fault(review, "nodes", QN_FINDING_FAILED, "ExecStartPre=+/usr/bin/nvidia-modprobe -u -c 0",
-              "%s is not there, and NoNewPrivileges=yes keeps the driver from making it", node);
+        fault(
+            review, "nodes", QN_FINDING_FAILED,
+            "ExecStartPre=+/usr/bin/nvidia-smi -L\nExecStartPre=+/usr/bin/nvidia-modprobe -u -c 0",
+            "%s is not there, and NoNewPrivileges=yes keeps the driver from making it", node);
         return FALSE;
     }
     if ((file.st_mode & 6) == 6 || has_group(unit, file.st_gid))
@@ -369,13 +373,34 @@ static void review_sandbox(const Review *review)
     }
 }
 
+/* Those with their maker's driver, or with none such, those that Mesa's could serve. */
+static GArray *gpus_in_use(void)
+{
+    g_auto(QnFindings) unheeded = qn_findings_new();
+    g_autoptr(GPtrArray) drivers = qn_drivers_list(&unheeded);
+    GArray *gpus = qn_gpus_list();
+    unsigned registered = 0;
+    unsigned present = 0;
+    for (guint i = 0; i < drivers->len; i++)
+        registered |= ((const QnDriver *)drivers->pdata[i])->maker;
+    for (guint i = 0; i < gpus->len; i++)
+        present |= g_array_index(gpus, QnGpu, i).makers;
+    const unsigned makers =
+        registered & present & ~QN_BY_MESA ? registered & ~QN_BY_MESA : registered;
+    for (guint i = gpus->len; i-- > 0;) {
+        if (!(g_array_index(gpus, QnGpu, i).makers & makers))
+            g_array_remove_index(gpus, i);
+    }
+    return gpus;
+}
+
 gboolean qn_examine_unit(const QnExamination *how, const char *name, QnFindings *findings,
                          char **command, GError **error)
 {
     g_autoptr(QnUnit) unit = qn_unit_read(how->rt, name, how->limit_s, error);
     if (!unit)
         return FALSE;
-    g_autoptr(GArray) gpus = qn_gpus_list();
+    g_autoptr(GArray) gpus = gpus_in_use();
     const Review review = {unit, findings, gpus};
     qn_find(findings, "unit", QN_FINDING_OK, "%s, from %s", unit->name, unit->source);
     review_temporary(&review);

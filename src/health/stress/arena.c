@@ -10,6 +10,7 @@ enum {
     MOST_TILES = 1 << 16, /* In a buffer: the kernel multiplies two such numbers. */
     PAGE_TILES = 128,     /* NVIDIA rounds buffers up to that. */
     FIRST_SPAN = 256,
+    SPARE_TILES = 4096, /* Left to the other tests by a driver that has run out. */
     /* As the kernel has them. */
     CHECKS = 1,
     WRITES = 2,
@@ -67,11 +68,17 @@ uint64_t qn_arena_bytes(const QnArena *arena)
     return (uint64_t)arena->tiles * QN_TILE_BYTES;
 }
 
+static void drop_chunk(QnArena *arena)
+{
+    arena->tiles -= g_array_index(arena->chunks, Chunk, arena->chunks->len - 1).tiles;
+    g_array_set_size(arena->chunks, arena->chunks->len - 1);
+}
+
 /* No buffer is more than a quarter of it, so that making room leaves most. */
 gboolean qn_arena_grow(QnArena *arena, uint64_t bytes, GError **error)
 {
     const QnDevice *device = qn_queue_device(arena->queue);
-    const uint32_t goal =
+    uint32_t goal =
         (uint32_t)MIN(arena->most_tiles,
                       arena->tiles + MIN(bytes, qn_queue_room_bytes(arena->queue)) / QN_TILE_BYTES);
     const uint32_t grain = goal < 4 * PAGE_TILES ? 1 : PAGE_TILES;
@@ -91,10 +98,13 @@ gboolean qn_arena_grow(QnArena *arena, uint64_t bytes, GError **error)
         tiles /= 2;
         if (tiles >= grain)
             continue;
-        arena->most_tiles = arena->tiles;
+        goal = arena->most_tiles = arena->tiles - MIN(SPARE_TILES, arena->tiles / 4);
+        while (arena->tiles > goal)
+            drop_chunk(arena);
+        tiles = goal - arena->tiles;
         qn_log(qn_device_runtime(device), QN_LOG_WARNING,
                "testing only %s, as the driver gives no more: %s",
-               qn_format_size(qn_arena_bytes(arena)).text, failure->message);
+               qn_format_size((uint64_t)goal * QN_TILE_BYTES).text, failure->message);
     }
     return TRUE;
 }
@@ -103,10 +113,8 @@ void qn_arena_make_room(QnArena *arena, uint64_t bytes)
 {
     const uint64_t refused =
         arena->most_tiles == UINT32_MAX ? 0 : qn_queue_room_bytes(arena->queue);
-    while (arena->chunks->len > 0 && qn_queue_room_bytes(arena->queue) < refused + bytes) {
-        arena->tiles -= g_array_index(arena->chunks, Chunk, arena->chunks->len - 1).tiles;
-        g_array_set_size(arena->chunks, arena->chunks->len - 1);
-    }
+    while (arena->chunks->len > 0 && qn_queue_room_bytes(arena->queue) < refused + bytes)
+        drop_chunk(arena);
 }
 
 static gboolean sweep_chunk(QnArena *arena, const Chunk *chunk, const QnSweep *sweep,
@@ -154,6 +162,7 @@ gboolean qn_arena_sweep(QnArena *arena, const QnSweep *sweep, GError **error)
         return FALSE;
     const double tiles =
         arena->tiles * qn_queue_slice_s(arena->queue) / 4 / (qn_now_s() - start_s + 1e-6);
+    qn_queue_pace_anew(arena->queue);
     if (arena->sweeps == 2)
         arena->span = (uint32_t)CLAMP(tiles, 1, MOST_TILES);
     return TRUE;

@@ -11,6 +11,7 @@
 static const double LONGEST_TRIAL_S = 3;
 static const double SAMPLE_S = 0.25;
 static const uint64_t LEAST_BYTES = 4 << 20;
+static const uint64_t DESKTOP_BYTES = 256 << 20;
 static const uint64_t CPU_BYTES = 1 << 30;
 
 typedef struct {
@@ -51,9 +52,16 @@ static uint64_t useful_bytes(const Run *run)
 {
     const QnDeviceInfo *info = qn_device_info(run->how->device);
     const gboolean is_cpu = info->type == QN_DEVICE_CPU;
-    if (run->how->host->max_vram || !(is_cpu || info->shares_host_memory))
+    if (run->how->host->max_vram)
         return info->vram_bytes;
-    return MIN(is_cpu ? CPU_BYTES : info->vram_bytes, qn_host_memory_bytes() / 4);
+    if (is_cpu || info->shares_host_memory)
+        return MIN(is_cpu ? CPU_BYTES : info->vram_bytes, qn_host_memory_bytes() / 4);
+    /* Another program on the card is mostly a desktop, whose next window must still open. */
+    const QnCompany company = qn_seat_company(qn_grant_seat(run->grant));
+    const uint64_t left =
+        company.foreign + qn_device_context_bytes(run->how->device) + DESKTOP_BYTES;
+    return company.foreign < DESKTOP_BYTES / 8 ? info->vram_bytes
+                                               : company.capacity - MIN(left, company.capacity);
 }
 
 static gboolean open_queue(Run *run, GError **error)
@@ -157,11 +165,14 @@ static gboolean run_test(Run *run, const QnStressTest *test, unsigned round, jso
     if (qn_faults_reached(&run->rt->faults, QN_FAULT_STALL, run->trials))
         qn_queue_feign_stall(run->queue);
     run->trial_end_s = 0;
+    qn_queue_pace_anew(run->queue);
     g_autoptr(GError) failure = NULL;
     const gboolean ok = test->run(&trial, test->variant, &failure);
     /* A kernel that does not compile, or a buffer that is refused, says nothing of the clocks. */
-    run->gave_out = qn_error_is(failure, QN_ERROR_HUNG) ||
-                    (qn_error_is(failure, QN_ERROR_DEVICE) && run->trial_end_s > 0);
+    run->gave_out =
+        qn_error_is(failure, QN_ERROR_HUNG) || (qn_error_is(failure, QN_ERROR_DEVICE) &&
+                                                !g_str_has_prefix(failure->message, "building ") &&
+                                                !g_str_has_prefix(failure->message, "allocating "));
     if (qn_error_is(failure, QN_ERROR_DEVICE) && !run->gave_out)
         return qn_fail(error, QN_ERROR_DEVICE, "the test %s cannot start: %s; see `quern doctor`",
                        test->name, failure->message);
@@ -257,7 +268,8 @@ gboolean qn_stress_run(const QnStress *how, json_t *report, GError **error)
                                              "tested_bytes", 0, "tests", "rounds"));
     qn_log(run.rt, QN_LOG_INFO, "testing %s of the %s that are free, for %s",
            qn_format_size(qn_seat_claim(qn_grant_seat(run.grant))->granted).text,
-           qn_format_size(memory.free_bytes).text, qn_format_duration(how->seconds).text);
+           qn_format_size(memory.free_bytes).text,
+           how->seconds > 0 ? qn_format_duration(how->seconds).text : "one round");
     run.start_s = qn_now_s();
     const gboolean ok = run_rounds(&run, error);
     json_object_set_new(report, "seconds", json_real(qn_now_s() - run.start_s));

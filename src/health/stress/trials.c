@@ -106,7 +106,6 @@ static gboolean test_retention(QnTrial *trial, int variant, GError **error)
 {
     (void)variant;
     const QnSweep how = {QN_PATTERN_RANDOM, QN_UPWARD, TRUE, FALSE, trial->round, 0};
-    trial->goes_on(trial);
     return flip_if_asked(trial, error) && qn_arena_sweep(trial->arena, &how, error) &&
            qn_score_take(trial->score, &trial->found, error);
 }

@@ -29,47 +29,43 @@ INLINE uint4 pattern_at(uint pattern, uint seed, uint tile, uint word)
     return (mixed ^ mixed >> 15) * 0x85EBCA6Bu;
 }
 
+INLINE void report_vector(global Score *score, uint tile, uint word, uint4 expected, uint4 found)
+{
+    const uint4 wrong = expected ^ found;
+    const uint4 ones = min(wrong, (uint4)1);
+    const uint first = wrong.x ? 0 : wrong.y ? 1 : wrong.z ? 2 : 3;
+    if (ones.x | ones.y | ones.z | ones.w)
+        report(score, ones.x + ones.y + ones.z + ones.w, wrong.x | wrong.y | wrong.z | wrong.w,
+               tile, word + first, shuffle(expected, (uint4)first).x,
+               shuffle(found, (uint4)first).x);
+}
+
 KERNEL_OF(256)
 void sweep(global uint4 *restrict memory, global Score *restrict score, uint first_tile, uint tiles,
            uint start, uint stride, uint duties, uint pattern, uint old_seed, uint new_seed)
 {
-    const uint tile = (start + (uint)get_group_id(0) * stride) % tiles;
+    const uint place = (start + (uint)get_group_id(0) * stride) % tiles;
+    const uint tile = first_tile + place;
     const uint lane = get_local_id(0);
-    global uint4 *own = memory + (size_t)tile * TILE_VECTORS + lane;
+    global uint4 *own = memory + (size_t)place * TILE_VECTORS + lane;
     if (duties & CHECKS) {
         uint4 found[HELD];
-        FOR_UNROLLED (i, 0, HELD)
-            found[i] = own[256 * i];
+        uint4 expected[HELD];
         uint4 wrong = 0;
         FOR_UNROLLED (i, 0, HELD)
-            wrong |=
-                found[i] ^ pattern_at(pattern, old_seed, first_tile + tile, 4 * (256 * i + lane));
-        const uint bits = wrong.x | wrong.y | wrong.z | wrong.w;
-        if (bits) {
-            uint count = 0;
-            uint4 first = 0;
-            FOR_UNROLLED (i, 0, HELD) {
-                const uint word = 4 * (256 * i + lane);
-                const uint4 expected = pattern_at(pattern, old_seed, first_tile + tile, word);
-                first = expected.x != found[i].x && !count++
-                            ? (uint4)(word, expected.x, found[i].x, 0)
-                            : first;
-                first = expected.y != found[i].y && !count++
-                            ? (uint4)(word + 1, expected.y, found[i].y, 0)
-                            : first;
-                first = expected.z != found[i].z && !count++
-                            ? (uint4)(word + 2, expected.z, found[i].z, 0)
-                            : first;
-                first = expected.w != found[i].w && !count++
-                            ? (uint4)(word + 3, expected.w, found[i].w, 0)
-                            : first;
-            }
-            report(score, count, bits, first_tile + tile, first.x, first.y, first.z);
+            found[i] = own[256 * i];
+        FOR_UNROLLED (i, 0, HELD) {
+            expected[i] = pattern_at(pattern, old_seed, tile, 4 * (256 * i + lane));
+            wrong |= found[i] ^ expected[i];
+        }
+        if (wrong.x | wrong.y | wrong.z | wrong.w) {
+            FOR_UNROLLED (i, 0, HELD)
+                report_vector(score, tile, 4 * (256 * i + lane), expected[i], found[i]);
         }
     }
     if (duties & WRITES) {
         FOR_UNROLLED (i, 0, HELD)
-            own[256 * i] = pattern_at(pattern, new_seed, first_tile + tile, 4 * (256 * i + lane));
+            own[256 * i] = pattern_at(pattern, new_seed, tile, 4 * (256 * i + lane));
     }
     count_group(score);
 }
