@@ -35,17 +35,16 @@ typedef struct {
 typedef struct {
     const char *name; /* For reasons, such as "job 12". */
     const char *app;
-    unsigned max_concurrent; /* Of its app; 0 for no limit. */
-    double gpus;             /* A share of one card, a number of whole ones, or 0. */
-    const uint8_t *tuned;    /* If not NULL, its share of cards[i] is 1 / tuned[i] instead. */
+    double gpus;          /* A share of one card, a number of whole ones, or 0. */
+    const uint8_t *tuned; /* If not NULL, its share of cards[i] is 1 / tuned[i] instead. */
     double cpus;
     uint64_t vram;
     uint64_t ram;
-    QnCardSet allowed;
+    QnCardSet allowed, running_on;
     gboolean needs_context; /* The one that the tasks on a card share. */
     gboolean has_own_context;
     gboolean running;
-    QnCardSet running_on;
+    unsigned max_concurrent; /* Of its app; 0 for no limit. */
 } QnDemand;
 
 typedef enum {
