@@ -1,6 +1,7 @@
 /* Choosing devices, grants, the queue, the kernel cache and the choice among variants. */
 #include <math.h>
 
+#include "device/queue_private.h"
 #include "device/telemetry.h"
 #include "device/variants.h"
 #include "support.h"
@@ -147,6 +148,24 @@ static void test_many_launches_keep_their_order(void)
     g_assert_cmpuint(count_up(rig, "-DSHARING=1", 5000), ==, 5000 * 5001 / 2);
 }
 
+/* A new kernel's launches may be of any length, and a large launch takes longer than a small one.
+ */
+static void test_batches_are_cautious(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    QnQueue *queue = rig->queue;
+    g_autoptr(QnBuffer) sums = qn_buffer_new(queue, 8 * 400 * sizeof(uint32_t), NULL);
+    const QnArg args[] = {QN_BUFFER(sums), QN_NUMBER(1)};
+    g_autoptr(QnKernel) kernel = counting_kernel(rig->device, "-DSHARING=1", NULL);
+    g_assert_true(qn_queue_end_batch(queue, NULL));
+    for (unsigned launch = 1; launch <= 4; launch++) {
+        g_assert_true(qn_queue_launch(queue, kernel, 2, args, 2, NULL));
+        g_assert_cmpuint(queue->gathered, ==, launch % 4);
+    }
+    g_assert_true(qn_queue_launch(queue, kernel, 400, args, 2, NULL));
+    g_assert_cmpuint(queue->gathered, ==, 0);
+}
+
 static void test_race_for_oclgrind(void)
 {
     g_autoptr(Rig) rig = rig_new();
@@ -159,6 +178,7 @@ static void test_compiler_errors_are_shown(void)
     g_autoptr(GError) error = NULL;
     g_assert_null(counting_kernel(rig->device, "-DSHARING=misspelt", &error));
     assert_error_code(error, QN_ERROR_DEVICE);
+    assert_error_code(error, QN_ERROR_REFUSED);
     assert_contains(rig->log->str, "misspelt");
 }
 
@@ -211,7 +231,8 @@ static void close_sleeper(void *variant)
 
 static void assert_opens(Rig *rig, const char *names, const char *want_opened)
 {
-    static const QnFamily family = {open_sleeper, NULL, run_sleeper, close_sleeper, NULL, NULL};
+    static const QnFamily family = {open_sleeper, NULL, run_sleeper, close_sleeper,
+                                    NULL,         NULL, NULL};
     g_autoptr(GString) opened = g_string_new(NULL);
     g_auto(GStrv) list = g_strsplit(names, " ", -1);
     g_autoptr(GPtrArray) array = g_ptr_array_new();
@@ -245,6 +266,7 @@ int main(int argc, char **argv)
     g_test_add_func("/device/memory-by-process", test_memory_by_process);
     g_test_add_func("/device/grant", test_grant);
     g_test_add_func("/device/many-launches", test_many_launches_keep_their_order);
+    g_test_add_func("/device/batches", test_batches_are_cautious);
     g_test_add_func("/device/compiler-errors", test_compiler_errors_are_shown);
     g_test_add_func("/device/kernel-cache", test_kernel_cache);
     g_test_add_func("/device/variant-choice", test_variant_choice);

@@ -32,8 +32,10 @@ static void test_healthy(void)
                                          "read-back", "allocation", "prp",   "ll",      "pm1",
                                          "gfn",       "pairs"};
     g_autoptr(Scratch) dir = scratch_new();
-    g_autoptr(Quern) quern = quern_run(dir, "QUERN_CACHE_DIR=%s/cache doctor --json", dir);
+    g_autoptr(Quern) quern =
+        quern_run(dir, "QUERN_CACHE_DIR=%s/cache doctor --json --vram 32M", dir);
     assert_findings(quern, "");
+    assert_contains(quern->out, "32.0 MiB of its");
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
         g_assert_true(has_passed(quern, checks[i]));
     assert_listing(dir, ".", "");

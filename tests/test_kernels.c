@@ -18,6 +18,10 @@ static const char *const INTEGER[] = {"4.4.4x4:1:4.2:split:m61", "4.4.4x4:1:4.2:
                                       "8.2x2w2:16:4.2:split:m61m31"};
 static const char *const CHAINED_INTEGER[] = {"4.4.4x4:1:4.2:chained:m61"};
 
+/* Either pass with fewer work-items than the other, and with more. */
+static const char *const FUSED[] = {"8.8x4:1:4.2:fused", "4.4x2:1:4.4.4:fused",
+                                    "4.4.4x4:1:4.2:fused:m61"};
+
 static void try_shape(Rig *rig, const QnShape *shape, QnModulus modulus)
 {
     g_autoptr(GArray) shapes = g_array_new(FALSE, FALSE, sizeof(QnShape));
@@ -59,6 +63,48 @@ static void test_shape(const void *name)
                   qn_ring_test_scaling(ring, NULL));
 }
 
+/* Over several launches, of which the first goes on from another tweak. */
+static void try_laps(Rig *rig, const QnShape *shape, QnModulus modulus)
+{
+    const gboolean scales = shape->field != QN_FIELD_FP64;
+    const int count = qn_device_info(rig->device)->type == QN_DEVICE_GPU ? 700 : scales ? 34 : 2;
+    g_auto(QnInt) x;
+    g_auto(QnInt) want;
+    g_auto(QnInt) bits;
+    g_auto(QnInt) base;
+    mpz_inits(x, want, bits, NULL);
+    mpz_init_set_ui(base, modulus.base);
+    mpz_ui_pow_ui(bits, 7, count);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnRing) ring = qn_ring_new(rig->queue, shape, &modulus, 1, &error);
+    g_assert_no_error(error);
+    qn_value_sample(&modulus, x, qn_modulus_places(&modulus) - 1, 5);
+    mpz_set(want, x);
+    for (int i = count + 3; i-- > 0;) {
+        qn_value_multiply(&modulus, want, want, i < 3 ? 2 : 0);
+        if (scales && i >= 3 && mpz_tstbit(bits, i - 3))
+            qn_value_multiply(&modulus, want, base, 0);
+    }
+    g_assert_true(qn_ring_write(ring, 0, x, NULL) &&
+                  qn_ring_square_by_bits(ring, 0, scales ? bits : NULL, count, count, NULL) &&
+                  qn_ring_square_less(ring, 0, 2, 3, NULL) && qn_ring_read(ring, 0, x, NULL));
+    g_assert_cmpint(mpz_cmp(x, want), ==, 0);
+}
+
+static void test_fused(const void *name)
+{
+    g_autoptr(Rig) rig = rig_new();
+    const QnDeviceInfo *device = qn_device_info(rig->device);
+    if (!qn_device_may_fuse(device) && !strstr(device->platform, "Oclgrind")) {
+        g_test_skip("it needs NVIDIA's fences, or Oclgrind");
+        return;
+    }
+    QnShape shape;
+    g_assert_true(qn_shape_parse(name, &shape, NULL));
+    try_laps(rig, &shape,
+             shape.field == QN_FIELD_FP64 ? largest_mersenne(&shape) : (QnModulus){0, 11, 7000, 2});
+}
+
 /* The length that the planner gives an exponent, filled to its limit, must keep round-off clear of
  * 0.5 by a margin that covers a whole test: see docs/performance.md. */
 static void test_limit(const void *row)
@@ -81,11 +127,12 @@ static void test_limit(const void *row)
     g_assert_cmpfloat(health.roundoff, <, 0.4);
 }
 
-static void add_shapes(const char *group, const char *const *names, size_t count)
+static void add_shapes(const char *group, const char *const *names, size_t count,
+                       GTestDataFunc test)
 {
     for (size_t i = 0; i < count; i++) {
         g_autofree char *path = g_strdup_printf("/kernels/%s/%s", group, names[i]);
-        g_test_add_data_func(path, names[i], test_shape);
+        g_test_add_data_func(path, names[i], test);
     }
 }
 
@@ -95,10 +142,11 @@ int main(int argc, char **argv)
      */
     g_setenv("POCL_MAX_PTHREAD_COUNT", "1", TRUE);
     g_test_init(&argc, &argv, NULL);
-    add_shapes("portable", PORTABLE, G_N_ELEMENTS(PORTABLE));
-    add_shapes("chained", CHAINED, G_N_ELEMENTS(CHAINED));
-    add_shapes("portable", INTEGER, G_N_ELEMENTS(INTEGER));
-    add_shapes("chained", CHAINED_INTEGER, G_N_ELEMENTS(CHAINED_INTEGER));
+    add_shapes("portable", PORTABLE, G_N_ELEMENTS(PORTABLE), test_shape);
+    add_shapes("chained", CHAINED, G_N_ELEMENTS(CHAINED), test_shape);
+    add_shapes("portable", INTEGER, G_N_ELEMENTS(INTEGER), test_shape);
+    add_shapes("chained", CHAINED_INTEGER, G_N_ELEMENTS(CHAINED_INTEGER), test_shape);
+    add_shapes("fused", FUSED, G_N_ELEMENTS(FUSED), test_fused);
     static const uint32_t exponents[] = {20000,    80000,    1257787,   3021377,  13466917,
                                          57885161, 82589933, 136279841, 199999991};
     static QnShapeRequest requests[2 * G_N_ELEMENTS(exponents)];

@@ -9,7 +9,8 @@ static const QnDeviceInfo BIG_CARD = {.name = "big",
                                       .fp64 = TRUE,
                                       .local_bytes = 48 << 10,
                                       .max_items = 1024,
-                                      .compute_units = 132};
+                                      .compute_units = 132,
+                                      .nvidia_generation = 9};
 static const QnDeviceInfo LEAST_CARD = {
     .name = "least", .fp64 = TRUE, .local_bytes = 32 << 10, .max_items = 256, .compute_units = 4};
 
@@ -69,6 +70,36 @@ static void test_lengths_are_not_only_powers_of_two(void)
     const QnShape *best = &g_array_index(shapes, QnShape, 0);
     g_assert_cmpuint(qn_shape_words(best), <=, 7680 << 10);
     g_assert_true(best->middle == 1 && best->chained);
+}
+
+static unsigned count_fused(const QnDeviceInfo *device, QnShapeRequest request)
+{
+    g_autoptr(GArray) shapes = qn_shapes_plan(device, &request, NULL);
+    unsigned count = 0;
+    for (guint i = 0; shapes && i < shapes->len; i++)
+        count += g_array_index(shapes, QnShape, i).fused;
+    return count;
+}
+
+static void test_fusing(void)
+{
+    const QnModulus fermat = {0, 21, 910000, 2};
+    QnDeviceInfo older = BIG_CARD;
+    older.type = QN_DEVICE_GPU;
+    older.nvidia_generation = 6;
+    QnShape shape;
+    g_assert_true(qn_shape_parse("8.8.8x4:1:8.8.4.4:fused:m61m31", &shape, NULL));
+    g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = fermat}), ==, 1);
+    g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = qn_mersenne(136279841)}),
+                     ==, 0);
+    g_assert_cmpuint(
+        count_fused(&BIG_CARD,
+                    (QnShapeRequest){.modulus = fermat, .shape = &shape, .portable = TRUE}),
+        ==, 0);
+    g_assert_cmpuint(count_fused(&older, (QnShapeRequest){.modulus = fermat}), ==, 0);
+    g_assert_null(
+        qn_shapes_plan(&older, &(QnShapeRequest){.modulus = fermat, .shape = &shape}, NULL));
+    g_assert_false(qn_shape_parse("8.8.8x4:2:8.8.4.4:fused", &shape, NULL));
 }
 
 static void test_unfit_devices(void)
@@ -158,5 +189,6 @@ int main(int argc, char **argv)
     g_test_add_func("/planner/unfit-devices", test_unfit_devices);
     g_test_add_func("/shape/bad", test_bad_shapes);
     g_test_add_func("/digits/words-to-integer", test_words_to_integer);
+    g_test_add_func("/shapes/fusing", test_fusing);
     return g_test_run();
 }

@@ -15,7 +15,14 @@ void qn_error_set(GError **error, QnErrorCode code, const char *format, ...)
 
 gboolean qn_error_is(const GError *error, QnErrorCode code)
 {
-    return g_error_matches(error, domain(), (int)code);
+    return g_error_matches(error, domain(), (int)code) ||
+           (code == QN_ERROR_DEVICE && g_error_matches(error, domain(), QN_ERROR_REFUSED));
+}
+
+void qn_error_mark_refused(GError **error)
+{
+    if (error && qn_error_is(*error, QN_ERROR_DEVICE))
+        (*error)->code = QN_ERROR_REFUSED;
 }
 
 QnStatus qn_error_status(const GError *error)
@@ -32,6 +39,7 @@ QnStatus qn_error_status(const GError *error)
     case QN_ERROR_NO_FIT:
         return QN_STATUS_NO_DEVICE;
     case QN_ERROR_DEVICE:
+    case QN_ERROR_REFUSED:
     case QN_ERROR_CHECK:
     case QN_ERROR_HUNG:
         return QN_STATUS_DEVICE;

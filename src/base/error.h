@@ -16,6 +16,7 @@ typedef enum {
     QN_ERROR_HUNG,   /* The device stopped answering; it must not be used again. */
     QN_ERROR_WRITE,
     QN_ERROR_STOPPED, /* A stop was asked for. */
+    QN_ERROR_REFUSED, /* A kind of QN_ERROR_DEVICE: the driver gave no kernel, or no buffer. */
 } QnErrorCode;
 
 typedef enum {
@@ -40,6 +41,9 @@ static inline gboolean qn_fail_with(GError **error, GError **cause)
     g_propagate_error(error, g_steal_pointer(cause));
     return FALSE;
 }
+
+/* Makes a QN_ERROR_DEVICE a QN_ERROR_REFUSED. Accepts NULL. */
+void qn_error_mark_refused(GError **error);
 
 /* Accepts NULL. */
 gboolean qn_error_is(const GError *error, QnErrorCode code);

@@ -162,7 +162,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
     (void)command;
     const QnArgs *args = session->args;
     const char *unit = qn_args_get(args, "unit");
-    QnExamination how = {&session->rt, qn_args_get(args, "device"), 15};
+    QnExamination how = {&session->rt, qn_args_get(args, "device"), 15, session->host.max_vram};
     if (unit && qn_args_get(args, "compare"))
         return qn_fail(error, QN_ERROR_INPUT,
                        "--unit reads settings, and --compare needs a whole examination; --unit "

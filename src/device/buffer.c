@@ -35,6 +35,7 @@ QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error)
                         qn_buffer_fill(buffer, 0xFF, error) && qn_queue_finish(queue, error);
     qn_device_end_change(device);
     if (!ok) {
+        qn_error_mark_refused(error);
         g_prefix_error(error, "allocating %s: ", qn_format_size(bytes).text);
         return NULL;
     }

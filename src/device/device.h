@@ -58,7 +58,7 @@ typedef struct {
 } QnProgram;
 
 enum {
-    QN_KERNEL_MAX_ARGS = 16,
+    QN_KERNEL_MAX_ARGS = 24,
 };
 
 /* The kernel `name`, a static string, for work-groups of `items`. Its program is built once and

@@ -7,6 +7,7 @@
 enum {
     QUERY_UUID = 0x106A,
     QUERY_PCI = 0x410F,
+    QUERY_NVIDIA_GENERATION = 0x4000,
     QUERY_NVIDIA_BUS = 0x4008,
     QUERY_NVIDIA_SLOT = 0x4009,
     QUERY_NVIDIA_DOMAIN = 0x400A,
@@ -129,6 +130,9 @@ static void read_kind(Probe *probe, QnDeviceInfo *info)
         info->vendor = QN_VENDOR_NVIDIA;
     else if (info->type == QN_DEVICE_GPU && vendor == PCI_VENDOR_AMD)
         info->vendor = QN_VENDOR_AMD;
+    if (info->vendor == QN_VENDOR_NVIDIA)
+        try_ask(probe, QUERY_NVIDIA_GENERATION, &info->nvidia_generation,
+                sizeof info->nvidia_generation);
 }
 
 static void info_free(void *data)

@@ -37,6 +37,7 @@ typedef struct {
     uint32_t max_items; /* In a work-group. */
     uint32_t compute_units;
     uint32_t clock_mhz;
+    uint32_t nvidia_generation; /* The major compute capability, or 0. */
     gboolean fp64;
     gboolean shares_host_memory;
     unsigned ordinal; /* In its driver's own list. */

@@ -138,6 +138,7 @@ QnKernel *qn_kernel_new(QnDevice *device, const QnProgram *program, const char *
     cl_int status = 0;
     if (!built ||
         !QN_CL_NEW(device->rt, error, kernel->kernel, status, clCreateKernel, built, name)) {
+        qn_error_mark_refused(error);
         g_prefix_error(error, "building %s: ", name);
         return NULL;
     }

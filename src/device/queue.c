@@ -16,7 +16,7 @@ QnQueue *qn_queue_new(QnDevice *device, const QnQueueOptions *options, GError **
     g_autoptr(QnQueue) queue = g_new0(QnQueue, 1);
     queue->device = device;
     queue->options = *options;
-    queue->batch_launches = FIRST_BATCH;
+    queue->batch_groups = UINT64_MAX;
     queue->profile = g_array_new(FALSE, FALSE, sizeof(QnKernelTime));
     cl_int status = 0;
     if (!qn_device_connect(device, error) ||
@@ -58,11 +58,6 @@ uint64_t qn_queue_room_bytes(const QnQueue *queue)
 uint64_t qn_queue_peak_bytes(const QnQueue *queue)
 {
     return queue->peak_bytes;
-}
-
-void qn_queue_pace_anew(QnQueue *queue)
-{
-    queue->batch_launches = FIRST_BATCH;
 }
 
 void qn_queue_feign_stall(QnQueue *queue)
@@ -150,20 +145,21 @@ gboolean qn_queue_finish(QnQueue *queue, GError **error)
     QN_CL_RELEASE(device, clReleaseEvent, marker);
     QN_CL_RELEASE(device, clReleaseEvent, queue->in_flight);
     queue->gathered = 0;
+    queue->gathered_groups = 0;
     queue->compiling_waits = 0;
     queue->batch_end_s = 0;
     return ok;
 }
 
 /* Steers the batch toward one slice, gently, since the time measured is two batches old. */
-static void resize_batch(QnQueue *queue)
+static void resize_batch(QnQueue *queue, uint64_t last_groups)
 {
     const double now_s = qn_now_s();
     if (queue->batch_end_s > 0) {
         queue->batch_s = now_s - queue->batch_end_s;
         const double factor = sqrt(queue->options.slice_s / fmax(queue->batch_s, 1e-6));
-        const double launches = round(queue->batch_launches * CLAMP(factor, 0.25, 2));
-        queue->batch_launches = (unsigned)CLAMP(launches, 1, MAX_BATCH);
+        const double groups = (double)MIN(queue->batch_groups, last_groups);
+        queue->batch_groups = (uint64_t)fmax(1, round(groups * CLAMP(factor, 0.25, 2)));
     }
     queue->batch_end_s = now_s;
 }
@@ -173,13 +169,15 @@ static gboolean end_batch(QnQueue *queue, cl_event event, GError **error)
 {
     QnDevice *device = queue->device;
     cl_event earlier = queue->in_flight;
+    const uint64_t groups = queue->gathered_groups;
     queue->in_flight = event;
     queue->gathered = 0;
+    queue->gathered_groups = 0;
     if (!earlier)
         return QN_CL(device->rt, error, clFlush, queue->commands);
     const gboolean ok = await(queue, earlier, queue->batch_s / 4, TRUE, error);
     QN_CL_RELEASE(device, clReleaseEvent, earlier);
-    resize_batch(queue);
+    resize_batch(queue, groups);
     return ok && qn_may_go_on(device->rt, error);
 }
 
@@ -190,7 +188,7 @@ gboolean qn_queue_end_batch(QnQueue *queue, GError **error)
         queue->gathered == 0 || (QN_CL(queue->device->rt, error, clEnqueueMarkerWithWaitList,
                                        queue->commands, 0, NULL, &marker) &&
                                  end_batch(queue, marker, error));
-    queue->batch_launches = MAX_BATCH;
+    queue->batch_groups = UINT64_MAX;
     return ok;
 }
 
@@ -249,7 +247,11 @@ gboolean qn_queue_launch(QnQueue *queue, QnKernel *kernel, size_t groups, const 
                          size_t n_args, GError **error)
 {
     const size_t items = groups * kernel->items;
-    const gboolean watched = queue->options.profile || ++queue->gathered >= queue->batch_launches;
+    if (!kernel->launched)
+        queue->batch_groups = MIN(queue->batch_groups, FIRST_BATCH * groups);
+    queue->gathered_groups += groups;
+    const gboolean watched = queue->options.profile || ++queue->gathered >= MAX_BATCH ||
+                             queue->gathered_groups >= queue->batch_groups;
     cl_event event = NULL;
     /* PoCL compiles a kernel for its group's size at the first launch. */
     if (!kernel->launched && queue->device->info->type == QN_DEVICE_CPU)

@@ -1,6 +1,7 @@
 /* queue.h: a task's hold on a device: its memory grant, and an in-order queue that paces itself.
  *
- * Launches are gathered into batches of about `slice_s`, two of which are in flight. Waiting is by
+ * Launches are gathered into batches of about `slice_s`, two of which are in flight. A batch is
+ * measured in work-groups, and starts small again with each new kernel. Waiting is by
  * sleeping and polling, since NVIDIA's blocking calls spin a core, and always has a deadline.
  * Calls fail with QN_ERROR_DEVICE, QN_ERROR_HUNG or QN_ERROR_STOPPED. One thread per object. */
 #pragma once
@@ -43,9 +44,6 @@ gboolean qn_queue_launch(QnQueue *queue, QnKernel *kernel, size_t groups, const 
 /* For launches that are each sized to a slice: sends off the batch as it is, and waits for the one
  * before. */
 gboolean qn_queue_end_batch(QnQueue *queue, GError **error);
-
-/* For when launches are about to get much longer: batches start small again. */
-void qn_queue_pace_anew(QnQueue *queue);
 
 /* Waits for everything queued. */
 gboolean qn_queue_finish(QnQueue *queue, GError **error);

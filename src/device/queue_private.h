@@ -11,8 +11,9 @@ struct QnQueue {
     uint64_t used_bytes;
     uint64_t peak_bytes;
     cl_event in_flight;       /* Ends the batch before the one being gathered; or NULL. */
-    unsigned gathered;        /* Launches in the batch being gathered. */
-    unsigned batch_launches;  /* How many make a slice. */
+    unsigned gathered;        /* Commands in the batch being gathered, */
+    uint64_t gathered_groups; /* and their work-groups. */
+    uint64_t batch_groups;    /* How many of those make a slice. */
     double batch_end_s;       /* When a batch was last seen to end; 0 if the device has idled. */
     double batch_s;           /* How long that one took. */
     unsigned compiling_waits; /* So many waits to come may be for the compiler too. */

@@ -1,6 +1,5 @@
 #include "queue/cap.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/mman.h>

@@ -117,7 +117,8 @@ static gboolean raise_product(QnGerbicz *chain, GError **error)
                       !qn_ring_raise(ring, PRODUCT, power, error) ||
                       !qn_ring_multiply(ring, POWER, PRODUCT, error)))
         return FALSE;
-    return qn_ring_square_by_bits(ring, POWER, sum, (int64_t)chain->block, chain->block, error);
+    return qn_ring_square_by_bits(ring, POWER, chain->bits ? sum : NULL, (int64_t)chain->block,
+                                  chain->block, error);
 }
 
 /* At the end of a block: whether d x = b d^(2^L) a^s, and is not zero. */

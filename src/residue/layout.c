@@ -121,17 +121,14 @@ static void fermat_from_words(const QnLayout *layout, mpz_t value, const int64_t
     const size_t count = qn_modulus_places(&layout->modulus);
     const int64_t b = layout->modulus.b;
     g_autofree int64_t *digits = g_new0(int64_t, count);
-    int64_t carry = 0;
     for (size_t j = 0, place = 0; j < layout->words; j++) {
-        carry += words[j];
-        for (uint32_t i = 0; i < layout->digits; i++, place++) {
-            const int64_t below = carry % b < 0;
-            const int64_t digit = carry % b + below * b;
+        int64_t rest = words[j];
+        for (uint32_t left = layout->digits; left-- > 0; place++) {
+            const int64_t digit = left ? rest % b : rest;
+            rest = left ? rest / b : 0;
             digits[place & (count - 1)] += place & count ? -digit : digit;
-            carry = carry / b - below;
         }
     }
-    digits[0] += layout->negacyclic ? -carry : carry;
     qn_value_from_digits(&layout->modulus, value, digits);
 }
 

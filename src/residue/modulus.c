@@ -46,7 +46,7 @@ static int64_t carry_through(int64_t *digits, size_t count, int64_t b, int64_t c
 {
     for (size_t i = 0; i < count; i++) {
         const int64_t sum = digits[i] + carry;
-        carry = sum >= 0 && sum < b ? 0 : sum / b - (sum % b < 0);
+        carry = sum >= -b && sum < b ? -(sum < 0) : sum / b - (sum % b < 0);
         digits[i] = sum - carry * b;
     }
     return carry;

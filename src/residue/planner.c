@@ -52,7 +52,8 @@ static const double IDLE_COST = 0.14; /* For each step of a first radix below 16
 enum {
     FIRST_RADICES = 8,
     SMALL_WORDS = 64 << 10,
-    GPU_TRIALS = 3, /* Shapes, each in every variant. */
+    FUSED_WORDS = 1 << 20, /* Beyond that, launches cost little, and fusing more. */
+    GPU_TRIALS = 3,        /* Shapes, each in every variant. */
 };
 
 typedef struct {
@@ -154,10 +155,15 @@ static gboolean add_users_shape(const QnDeviceInfo *device, const QnShapeRequest
 {
     QnShape shape = *request->shape;
     shape.chained = shape.chained && !request->portable;
+    shape.fused = shape.fused && shape.chained;
     if (shape.field == QN_FIELD_FP64 && !device->fp64)
         return qn_fail(error, QN_ERROR_INPUT,
                        "transform %s needs double precision, which %s has not",
                        qn_shape_name(&shape).text, device->name);
+    if (shape.fused && device->type == QN_DEVICE_GPU && !qn_device_may_fuse(device))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "transform %s needs an NVIDIA card from Volta on; try it as `chained`",
+                       qn_shape_name(&shape).text);
     if (!device_runs(device, &shape, FALSE))
         return qn_fail(error, QN_ERROR_INPUT,
                        "transform %s needs more work-items or local memory than %s has",
@@ -167,7 +173,7 @@ static gboolean add_users_shape(const QnDeviceInfo *device, const QnShapeRequest
 }
 
 static void add_variants(const QnDeviceInfo *device, const QnShapeRequest *request,
-                         const GArray *ranked, guint index, GArray *shapes)
+                         const GArray *ranked, guint index, gboolean fuse, GArray *shapes)
 {
     if (index >= ranked->len)
         return;
@@ -175,7 +181,11 @@ static void add_variants(const QnDeviceInfo *device, const QnShapeRequest *reque
     shape.chained = qn_device_may_chain(device) && !request->portable;
     if (shape.chained)
         g_array_append_val(shapes, shape);
-    shape.chained = FALSE;
+    shape.fused = fuse && shape.chained && qn_device_may_fuse(device) && shape.middle == 1 &&
+                  qn_shape_words(&shape) <= FUSED_WORDS;
+    if (shape.fused)
+        g_array_append_val(shapes, shape);
+    shape.chained = shape.fused = FALSE;
     g_array_append_val(shapes, shape);
 }
 
@@ -193,8 +203,9 @@ static gboolean add_best_shapes(const QnDeviceInfo *device, const QnShapeRequest
         real->len > 0 &&
         (!is_gpu || qn_shape_words(&g_array_index(real, Candidate, 0).shape) <= SMALL_WORDS);
     for (guint i = 0; i < (is_gpu ? GPU_TRIALS : 1); i++) {
-        add_variants(device, request, real, i, shapes);
-        add_variants(device, request, integer, is_settled ? G_MAXUINT : i, shapes);
+        add_variants(device, request, real, i, i == 0, shapes);
+        add_variants(device, request, integer, is_settled ? G_MAXUINT : i, i == 0 && real->len == 0,
+                     shapes);
     }
     return shapes->len > 0 || qn_fail(error, QN_ERROR_NO_DEVICE,
                                       "%s can run no transform that is long enough", device->name);

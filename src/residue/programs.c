@@ -4,13 +4,14 @@
 extern const QnSource qn_cl_field_fp64, qn_cl_prime_m61, qn_cl_prime_m31, qn_cl_field_integer,
     qn_cl_tile, qn_cl_guard, qn_cl_carry_mersenne, qn_cl_radix_mersenne, qn_cl_radix_fermat,
     qn_cl_carry_integer, qn_cl_columns, qn_cl_columns_chained, qn_cl_rows, qn_cl_rows_kept,
-    qn_cl_middle, qn_cl_words_mersenne, qn_cl_words_integer;
+    qn_cl_second_tile, qn_cl_fused, qn_cl_middle, qn_cl_words_mersenne, qn_cl_words_integer;
 
 typedef enum {
     COLUMNS,
     CHAINED,
     ROWS,
     KEPT,
+    FUSED,
     MIDDLE,
     WORDS,
 } Kind;
@@ -25,6 +26,7 @@ static const struct {
     [QN_PASS_ROWS_SQUARE] = {"rows_square", ROWS},
     [QN_PASS_ROWS_MULTIPLY] = {"rows_multiply", ROWS},
     [QN_PASS_ROWS_KEEP] = {"rows_keep", ROWS},
+    [QN_PASS_LAPS] = {"laps", FUSED},
     [QN_PASS_MIDDLE_FORWARD] = {"middle_forward", MIDDLE},
     [QN_PASS_MIDDLE_INVERSE] = {"middle_inverse", MIDDLE},
     [QN_PASS_IMPORT] = {"words_import", WORDS},
@@ -51,18 +53,21 @@ static void add(GPtrArray *sources, gboolean wanted, const QnSource *source)
 static GPtrArray *sources_of(Kind kind, QnField field, gboolean is_mersenne)
 {
     const gboolean real = field == QN_FIELD_FP64;
-    const gboolean carries = kind == COLUMNS || kind == CHAINED;
+    const gboolean carries = kind == COLUMNS || kind == CHAINED || kind == FUSED;
     GPtrArray *sources = g_ptr_array_new();
     add(sources, kind != WORDS && !real, &qn_cl_prime_m61);
     add(sources, kind != WORDS && !real, &qn_cl_prime_m31);
     add(sources, kind != WORDS, real ? &qn_cl_field_fp64 : &qn_cl_field_integer);
     add(sources, kind != WORDS && kind != MIDDLE, &qn_cl_tile);
+    add(sources, kind == ROWS || kind == KEPT || kind == FUSED, &qn_cl_rows);
+    add(sources, kind == FUSED, &qn_cl_second_tile);
+    add(sources, kind == FUSED, &qn_cl_tile);
     add(sources, carries || kind == WORDS, &qn_cl_guard);
     add(sources, carries && !real, is_mersenne ? &qn_cl_radix_mersenne : &qn_cl_radix_fermat);
     add(sources, carries, real ? &qn_cl_carry_mersenne : &qn_cl_carry_integer);
     add(sources, carries, &qn_cl_columns);
-    add(sources, kind == CHAINED, &qn_cl_columns_chained);
-    add(sources, kind == ROWS || kind == KEPT, &qn_cl_rows);
+    add(sources, kind == CHAINED || kind == FUSED, &qn_cl_columns_chained);
+    add(sources, kind == FUSED, &qn_cl_fused);
     add(sources, kind == KEPT, &qn_cl_rows_kept);
     add(sources, kind == MIDDLE, &qn_cl_middle);
     add(sources, kind == WORDS, real ? &qn_cl_words_mersenne : &qn_cl_words_integer);
@@ -70,27 +75,30 @@ static GPtrArray *sources_of(Kind kind, QnField field, gboolean is_mersenne)
     return sources;
 }
 
-static void define_tile(GString *options, const QnTile *tile, QnField field)
-{
-    for (uint32_t stage = 0; stage < QN_MAX_STAGES; stage++)
-        g_string_append_printf(options, " -DRADIX%u=%u", stage,
-                               stage < tile->stages ? tile->radix[stage] : 1);
-    const gboolean whole = qn_point_bytes(field) * qn_tile_cells(tile) <= QN_PORTABLE_LOCAL_BYTES;
-    g_string_append_printf(options, " -DSTAGES=%u -DLANES=%u -DITEMS=%u -DHELD=%u", tile->stages,
-                           tile->lanes, qn_tile_items(tile), qn_tile_held(tile));
-    g_string_append_printf(options, " -DPAIRED=%d -DWHOLE=%d", tile->paired, whole);
-}
-
 /* Twice the points' own registers leaves room for two large groups. Integer products take four
  * times a point of one prime. */
-static unsigned registers_for(const QnTile *tile, QnField field)
+static unsigned registers_for(uint32_t held, uint32_t items, QnField field)
 {
-    const unsigned own = (unsigned)qn_point_bytes(field) / 4 * qn_tile_held(tile);
+    const unsigned own = (unsigned)qn_point_bytes(field) / 4 * held;
     const unsigned wanted =
-        field == QN_FIELD_FP64
-            ? MAX(2 * own, 80)
-            : MIN(255, MAX(16 * qn_tile_held(tile), qn_tile_items(tile) < 256 ? 80 : 64));
-    return MIN(wanted, (1U << 16) / qn_tile_items(tile) / 8 * 8);
+        field == QN_FIELD_FP64 ? MAX(2 * own, 80) : MAX(16 * held, items < 256 ? 80 : 64);
+    return MIN(MIN(wanted, 255), (1U << 16) / items / 8 * 8);
+}
+
+/* Returns the registers that it wants. */
+static unsigned define_tile(GString *options, const char *prefix, const QnTile *tile,
+                            uint32_t items, QnField field)
+{
+    for (uint32_t stage = 0; stage < QN_MAX_STAGES; stage++)
+        g_string_append_printf(options, " -D%sRADIX%u=%u", prefix, stage,
+                               stage < tile->stages ? tile->radix[stage] : 1);
+    const gboolean whole = qn_point_bytes(field) * qn_tile_cells(tile) <= QN_PORTABLE_LOCAL_BYTES;
+    const uint32_t held = MAX(qn_tile_held(tile), qn_tile_held_by(tile, items));
+    g_string_append_printf(options, " -D%sSTAGES=%u -D%sLANES=%u -D%sHELD=%u", prefix, tile->stages,
+                           prefix, tile->lanes, prefix, held);
+    g_string_append_printf(options, " -D%sPAIRED=%d -D%sWHOLE=%d", prefix, tile->paired, prefix,
+                           whole);
+    return registers_for(held, items, field);
 }
 
 QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, const QnModulus *modulus,
@@ -100,31 +108,39 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, const QnModulus 
     Kind kind = PASSES[pass].kind;
     if (kind == COLUMNS && (shape->chained || qn_device_may_chain(info)))
         kind = CHAINED; /* It has the same kernels, so one build serves both variants. */
-    const QnTile *tile = kind == ROWS || kind == KEPT ? &shape->rows : NULL;
-    g_autoptr(GString) options = g_string_new(NULL);
-    if (kind == COLUMNS || kind == CHAINED) {
-        g_string_append_printf(options, "-DWEAVE=%u -DTIMES=%d -DMAX_POLLS=%d", shape->weave,
-                               pass == QN_PASS_TRIPLED_OUT || pass == QN_PASS_TRIPLED_CHAINED ? 3
-                                                                                              : 1,
-                               info->type == QN_DEVICE_GPU ? GPU_POLLS : CPU_POLLS);
-        tile = &shape->columns;
-    } else if (kind != WORDS) {
-        g_string_append_printf(options, "-DWEAVE=%u -DRUN=%u", shape->weave,
-                               shape->weave > 1 ? shape->columns.lanes : 1);
-    }
-    if (kind != WORDS && shape->field != QN_FIELD_FP64)
-        g_string_append_printf(options, " -DPRIMES=%d", shape->field == QN_FIELD_M61 ? 1 : 2);
-    if (kind == MIDDLE)
-        g_string_append_printf(options, " -DMIDDLE=%u", shape->middle);
+    const gboolean has_columns = kind == COLUMNS || kind == CHAINED || kind == FUSED;
+    const gboolean has_rows = kind == ROWS || kind == KEPT || kind == FUSED;
+    const gboolean triples = pass == QN_PASS_TRIPLED_OUT || pass == QN_PASS_TRIPLED_CHAINED;
+    const uint32_t items = kind == FUSED ? qn_shape_fused_items(shape)
+                           : has_columns ? qn_tile_items(&shape->columns)
+                           : has_rows    ? qn_tile_items(&shape->rows)
+                                         : QN_PLAIN_ITEMS;
     g_autoptr(GPtrArray) sources = sources_of(kind, shape->field, modulus->p != 0);
     QnProgram program = {.sources = (const QnSource *const *)sources->pdata};
-    if (tile) {
-        define_tile(options, tile, shape->field);
-        program.max_registers = registers_for(tile, shape->field);
+    g_autoptr(GString) options = g_string_new(NULL);
+    if (kind != WORDS)
+        g_string_append_printf(options, "-DITEMS=%u -DWEAVE=%u", items, shape->weave);
+    if (kind != WORDS && shape->field != QN_FIELD_FP64)
+        g_string_append_printf(options, " -DPRIMES=%d", shape->field == QN_FIELD_M61 ? 1 : 2);
+    if (has_rows || kind == MIDDLE)
+        g_string_append_printf(options, " -DRUN=%u", shape->weave > 1 ? shape->columns.lanes : 1);
+    if (kind == MIDDLE)
+        g_string_append_printf(options, " -DMIDDLE=%u", shape->middle);
+    if (has_rows)
+        program.max_registers = define_tile(options, "", &shape->rows, items, shape->field);
+    if (has_columns) {
+        const unsigned registers =
+            define_tile(options, has_rows ? "COLUMN_" : "", &shape->columns, items, shape->field);
+        program.max_registers = MAX(program.max_registers, registers);
+        g_string_append_printf(options, " -DTIMES=%d -DMAX_POLLS=%d", triples ? 3 : 1,
+                               info->type == QN_DEVICE_GPU ? GPU_POLLS : CPU_POLLS);
+    }
+    if (kind == FUSED) {
+        g_string_append(options, " -DFUSED");
+        program.max_registers = MAX(program.max_registers, registers_for(8, items, shape->field));
     }
     program.options = options->str;
-    return qn_kernel_new(device, &program, PASSES[pass].kernel,
-                         tile ? qn_tile_items(tile) : QN_PLAIN_ITEMS, error);
+    return qn_kernel_new(device, &program, PASSES[pass].kernel, items, error);
 }
 
 char *qn_passes_fingerprint(const QnModulus *modulus)

@@ -104,20 +104,37 @@ gboolean qn_ring_copy(QnRing *ring, unsigned to, unsigned from, GError **error)
            (to == from || qn_buffer_copy(buffer_of(ring, to), buffer_of(ring, from), error));
 }
 
-static gboolean square_once(QnRing *ring, unsigned reg, QnTweak tweak, GError **error)
+/* `count` bits from below `end`, the highest first, as the bits 0, 1, ... */
+static uint32_t next_bits(mpz_srcptr bits, int64_t end, uint32_t count)
 {
-    return enter(ring, buffer_of(ring, reg), error) &&
-           qn_transform_square(ring->transform, tweak, error);
+    uint32_t taken = 0;
+    for (uint32_t i = 0; bits && i < count && end - i > 0; i++)
+        taken |= (uint32_t)mpz_tstbit(bits, end - 1 - i) << i;
+    return taken;
+}
+
+static gboolean square_many(QnRing *ring, QnBuffer *reg, uint32_t less, mpz_srcptr bits,
+                            int64_t end, uint64_t count, GError **error)
+{
+    QnTransform *transform = ring->transform;
+    for (uint64_t done = 0; done < count;) {
+        const uint32_t most =
+            ring->away == reg ? qn_transform_most_laps(transform, less, bits != NULL) : 0;
+        const uint32_t laps = (uint32_t)CLAMP(most, 1, count - done);
+        const uint32_t scaled = next_bits(bits, end - (int64_t)done, laps);
+        if (most ? !qn_transform_square_on(transform, laps, scaled, error)
+                 : !enter(ring, reg, error) ||
+                       !qn_transform_square(transform, (QnTweak){scaled != 0, less}, error))
+            return FALSE;
+        done += laps;
+    }
+    return TRUE;
 }
 
 gboolean qn_ring_square_less(QnRing *ring, unsigned reg, uint32_t less, uint64_t times,
                              GError **error)
 {
-    for (uint64_t i = 0; i < times; i++) {
-        if (!square_once(ring, reg, (QnTweak){.less = less}, error))
-            return FALSE;
-    }
-    return TRUE;
+    return square_many(ring, buffer_of(ring, reg), less, NULL, 0, times, error);
 }
 
 gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **error)
@@ -128,12 +145,7 @@ gboolean qn_ring_square(QnRing *ring, unsigned reg, uint64_t times, GError **err
 gboolean qn_ring_square_by_bits(QnRing *ring, unsigned reg, mpz_srcptr bits, int64_t end,
                                 uint64_t count, GError **error)
 {
-    for (int64_t bit = end - 1; bit >= end - (int64_t)count; bit--) {
-        if (!square_once(ring, reg, (QnTweak){.scaled = bits && bit >= 0 && mpz_tstbit(bits, bit)},
-                         error))
-            return FALSE;
-    }
-    return TRUE;
+    return square_many(ring, buffer_of(ring, reg), 0, bits, end, count, error);
 }
 
 static gboolean keep_in(QnRing *ring, QnBuffer *kept, unsigned reg, GError **error)

@@ -67,14 +67,20 @@ static void free_problem(void *data)
     g_free(problem);
 }
 
-static int field_of(const char *variant)
+static gboolean is_fused(const char *variant)
 {
     QnShape shape;
-    return qn_shape_parse(variant, &shape, NULL) ? (int)shape.field : 0;
+    return qn_shape_parse(variant, &shape, NULL) && shape.fused;
 }
 
-static const QnFamily FAMILY = {open_ring,  verify_ring,  run_ring,
-                                close_ring, free_problem, field_of};
+static int kind_of(const char *variant)
+{
+    QnShape shape;
+    return qn_shape_parse(variant, &shape, NULL) ? 2 * (int)shape.field + shape.fused : 0;
+}
+
+static const QnFamily FAMILY = {open_ring,    verify_ring, run_ring, close_ring,
+                                free_problem, kind_of,     is_fused};
 
 QnVariants qn_ring_variants(const GArray *shapes, const QnModulus *modulus, unsigned n_registers)
 {

@@ -57,6 +57,16 @@ uint32_t qn_tile_items(const QnTile *tile)
     return items;
 }
 
+uint32_t qn_tile_held_by(const QnTile *tile, uint32_t items)
+{
+    uint32_t held = 1;
+    for (uint32_t stage = 0; stage < tile->stages; stage++) {
+        const uint32_t legs = qn_tile_legs(tile, stage);
+        held = MAX(held, (qn_tile_points(tile) / legs + items - 1) / items * legs);
+    }
+    return held;
+}
+
 uint32_t qn_tile_cells(const QnTile *tile)
 {
     const uint32_t points = qn_tile_points(tile);
@@ -94,6 +104,14 @@ uint32_t qn_shape_row_pairs(const QnShape *shape)
     return qn_tile_length(&shape->columns) * shape->middle / 2 + 1;
 }
 
+uint32_t qn_shape_fused_items(const QnShape *shape)
+{
+    const uint32_t fewer = MIN(qn_tile_items(&shape->columns), qn_tile_items(&shape->rows));
+    const uint32_t more = MAX(qn_tile_items(&shape->columns), qn_tile_items(&shape->rows));
+    /* Twice the points in a work-item are better than idle ones, but not with long integer code. */
+    return shape->field == QN_FIELD_FP64 && more <= 2 * fewer ? fewer : more;
+}
+
 uint32_t qn_shape_pitch(const QnShape *shape)
 {
     return shape->middle * qn_tile_length(&shape->rows) * shape->weave;
@@ -102,6 +120,11 @@ uint32_t qn_shape_pitch(const QnShape *shape)
 gboolean qn_device_may_chain(const QnDeviceInfo *device)
 {
     return device->vendor == QN_VENDOR_NVIDIA || device->vendor == QN_VENDOR_AMD;
+}
+
+gboolean qn_device_may_fuse(const QnDeviceInfo *device)
+{
+    return device->nvidia_generation >= 7;
 }
 
 static gboolean in_range(uint32_t value, uint32_t min, uint32_t max)
@@ -124,7 +147,8 @@ gboolean qn_shape_is_valid(const QnShape *shape)
 {
     const QnTile *columns = &shape->columns;
     if (!tile_is_valid(columns) || !tile_is_valid(&shape->rows) ||
-        !in_range(shape->middle, 1, QN_MAX_RADIX) || !in_range(shape->weave, 1, MAX_LANES))
+        !in_range(shape->middle, 1, shape->fused ? 1 : QN_MAX_RADIX) ||
+        !in_range(shape->weave, 1, MAX_LANES))
         return FALSE;
     const uint32_t height = qn_tile_length(columns);
     const uint32_t width = qn_tile_length(&shape->rows);
@@ -157,6 +181,11 @@ static void read_radices(const char **text, const char *prefix, QnTile *tile)
         tile->stages++;
 }
 
+static const char *variant_of(const QnShape *shape)
+{
+    return shape->fused ? ":fused" : shape->chained ? ":chained" : ":split";
+}
+
 gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
 {
     *shape = (QnShape){.weave = 1, .rows = {.lanes = 2, .paired = TRUE}};
@@ -166,9 +195,9 @@ gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
     read_number(&rest, "w", &shape->weave);
     read_number(&rest, ":", &shape->middle);
     read_radices(&rest, ":", &shape->rows);
-    shape->chained = g_str_has_prefix(rest, ":chained");
-    const char *carry = shape->chained ? ":chained" : ":split";
-    rest = g_str_has_prefix(rest, carry) ? rest + strlen(carry) : "?";
+    shape->fused = g_str_has_prefix(rest, ":fused");
+    shape->chained = shape->fused || g_str_has_prefix(rest, ":chained");
+    rest = g_str_has_prefix(rest, variant_of(shape)) ? rest + strlen(variant_of(shape)) : "?";
     while (shape->field < QN_FIELDS && !g_str_equal(rest, FIELD_ENDINGS[shape->field]))
         shape->field++;
     if (shape->field == QN_FIELDS || !qn_shape_is_valid(shape))
@@ -195,8 +224,8 @@ QnShapeName qn_shape_name(const QnShape *shape)
     g_string_append_printf(text, ":%u:", shape->middle);
     append_radices(text, &shape->rows);
     QnShapeName name;
-    g_snprintf(name.text, sizeof name.text, "%s:%s%s", text->str,
-               shape->chained ? "chained" : "split", FIELD_ENDINGS[shape->field]);
+    g_snprintf(name.text, sizeof name.text, "%s%s%s", text->str, variant_of(shape),
+               FIELD_ENDINGS[shape->field]);
     return name;
 }
 

@@ -1,8 +1,8 @@
 /* shape.h: how a transform of N words is cut into passes. See docs/architecture.md.
  *
  * N / 2 points = column length x middle x row length. Written `15.8.16x2w2:1:16.16.8:chained`: the
- * columns' radices, lanes and weave; the middle; the rows' radices; the variant of the carry; and
- * the field, as `:m61` or `:m61m31`, unless it is FP64. */
+ * columns' radices, lanes and weave; the middle; the rows' radices; `split`, `chained` or `fused`;
+ * and the field, as `:m61` or `:m61m31`, unless it is FP64. */
 #pragma once
 
 #include "device/info.h"
@@ -35,6 +35,7 @@ typedef struct {
     uint32_t middle;
     QnTile rows;
     gboolean chained; /* One kernel carries, with groups that wait for each other. */
+    gboolean fused;   /* Also, one launch does many squarings. */
     QnField field;
 } QnShape;
 
@@ -47,6 +48,7 @@ uint32_t qn_tile_points(const QnTile *tile);
 uint32_t qn_tile_legs(const QnTile *tile, uint32_t stage);
 uint32_t qn_tile_held(const QnTile *tile);  /* Most points in one work-item. */
 uint32_t qn_tile_items(const QnTile *tile); /* The fewest work-items that hold no more. */
+uint32_t qn_tile_held_by(const QnTile *tile, uint32_t items); /* If there are so many. */
 uint32_t qn_tile_cells(const QnTile *tile); /* Of local memory, each a point or half of one. */
 
 /* The frequency, below length / last radix, of the first leg of a lane's last-stage butterfly. */
@@ -56,7 +58,8 @@ uint32_t qn_shape_words(const QnShape *shape);
 uint32_t qn_shape_tiles(const QnShape *shape); /* Work-groups of the column pass. */
 uint32_t qn_shape_row_pairs(
     const QnShape *shape); /* Work-groups of the row pass; if negacyclic, one fewer. */
-uint32_t qn_shape_pitch(const QnShape *shape); /* Points from one band of rows to the next. */
+uint32_t qn_shape_fused_items(const QnShape *shape); /* Of the groups that do either pass. */
+uint32_t qn_shape_pitch(const QnShape *shape);       /* Points from one band of rows to the next. */
 
 /* Whether the kernels are written for such a shape. */
 gboolean qn_shape_is_valid(const QnShape *shape);
@@ -64,6 +67,8 @@ gboolean qn_tile_fits(const QnTile *tile, uint32_t max_items, uint64_t local_byt
 
 /* Whether the device starts work-groups in order and keeps volatile accesses coherent. */
 gboolean qn_device_may_chain(const QnDeviceInfo *device);
+/* Whether it also has a fence between work-groups. */
+gboolean qn_device_may_fuse(const QnDeviceInfo *device);
 
 /* Fails with QN_ERROR_INPUT. */
 gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error);

@@ -17,14 +17,16 @@ enum {
 };
 
 enum {
-    TAGS = 0xFF, /* The mail starts out with tag 0xFF, which no launch uses. */
+    TAGS = 0xFF, /* The mail starts out with tag 0xFF, which no pass uses. */
+    MOST_LAPS = 32,
+    LAUNCH_WORDS = 1 << 24, /* Of all its laps: 20 ms on a weak card. */
 };
 
 /* As in kernels/guard.cl. */
 enum {
     HEALTH_WAIT,
     HEALTH_GUARD,
-    HEALTH_ROUNDOFF,
+    HEALTH_ROUNDOFF = 128,
 };
 static const uint64_t GUARD_FACTORS[] = {0x9E3779B1, 0x9E3779B97F4A7C15};
 
@@ -36,7 +38,8 @@ struct QnTransform {
     QnBuffer *weights[2];
     uint32_t words, height, tiles, pitch, plane;
     uint32_t tag;
-    QnTweak tweak; /* Of the product that is in the working buffer. */
+    uint32_t drawn, ended; /* The counts of kernels/fused.cl, once all launches have ended. */
+    QnTweak tweak;         /* Of the product that is in the working buffer. */
     QnKernel *kernels[QN_PASSES];
     QnBuffer *buffers[BUFFERS];
 };
@@ -71,7 +74,8 @@ static size_t buffer_bytes(const QnShape *shape, int buffer)
         return shape->chained ? carries_bytes(shape) : 0;
     case HEALTH:
         return sizeof(uint32_t) *
-               (HEALTH_ROUNDOFF + (qn_shape_tiles(shape) + 1) * qn_tile_items(&shape->columns));
+               (HEALTH_ROUNDOFF + (qn_shape_tiles(shape) + 1) * MAX(qn_tile_items(&shape->columns),
+                                                                    qn_tile_items(&shape->rows)));
     default:
         return qn_table_bytes(shape, (QnTable)buffer);
     }
@@ -175,8 +179,8 @@ static gboolean launch(QnTransform *t, QnPass pass, size_t groups, const QnArg *
 }
 
 /* `more` is what the kernel takes after COLUMNS_ARGS. */
-static gboolean run_columns(QnTransform *t, QnPass pass, const QnArg *more, size_t n_more,
-                            GError **error)
+static gboolean run_columns(QnTransform *t, QnPass pass, size_t groups, const QnArg *more,
+                            size_t n_more, GError **error)
 {
     enum {
         COMMON = 10,
@@ -194,8 +198,6 @@ static gboolean run_columns(QnTransform *t, QnPass pass, const QnArg *more, size
         QN_NUMBER(0),
     };
     memcpy(args + COMMON, more, n_more * sizeof *more);
-    const size_t groups =
-        t->tiles + (pass == QN_PASS_COLUMNS_CHAINED || pass == QN_PASS_TRIPLED_CHAINED);
     return launch(t, pass, groups, args, COMMON + n_more, error);
 }
 
@@ -213,6 +215,11 @@ static gboolean run_middle(QnTransform *t, QnPass pass, GError **error)
     return launch(t, pass, plain_groups(width * t->height), args, G_N_ELEMENTS(args), error);
 }
 
+static uint32_t row_groups(const QnTransform *t)
+{
+    return qn_shape_row_pairs(&t->shape) - t->layout.negacyclic;
+}
+
 /* The pass takes as many kept transforms as are not NULL. */
 static gboolean run_rows(QnTransform *t, QnPass pass, const QnBuffer *first, const QnBuffer *second,
                          GError **error)
@@ -228,8 +235,7 @@ static gboolean run_rows(QnTransform *t, QnPass pass, const QnBuffer *first, con
         QN_BUFFER(second),
     };
     return (pass == QN_PASS_ROWS_PRODUCT || run_middle(t, QN_PASS_MIDDLE_FORWARD, error)) &&
-           launch(t, pass, qn_shape_row_pairs(&t->shape) - t->layout.negacyclic, args,
-                  G_N_ELEMENTS(args) - !first - !second, error) &&
+           launch(t, pass, row_groups(t), args, G_N_ELEMENTS(args) - !first - !second, error) &&
            (pass == QN_PASS_ROWS_KEEP || run_middle(t, QN_PASS_MIDDLE_INVERSE, error));
 }
 
@@ -249,7 +255,7 @@ static gboolean run_words(QnTransform *t, QnPass pass, const QnBuffer *reg, GErr
 gboolean qn_transform_enter(QnTransform *t, const QnBuffer *reg, GError **error)
 {
     const QnArg more[] = {QN_BUFFER(reg), arg(t, HEALTH)};
-    return run_columns(t, QN_PASS_COLUMNS_IN, more, G_N_ELEMENTS(more), error);
+    return run_columns(t, QN_PASS_COLUMNS_IN, t->tiles, more, G_N_ELEMENTS(more), error);
 }
 
 gboolean qn_transform_square(QnTransform *t, QnTweak tweak, GError **error)
@@ -290,8 +296,8 @@ static gboolean needs_tripled_build(const QnTransform *t)
 gboolean qn_transform_leave(QnTransform *t, QnBuffer *reg, GError **error)
 {
     const QnArg more[] = {QN_BUFFER(reg), arg(t, HEALTH), times(t), QN_NUMBER(t->tweak.less)};
-    return run_columns(t, needs_tripled_build(t) ? QN_PASS_TRIPLED_OUT : QN_PASS_COLUMNS_OUT, more,
-                       G_N_ELEMENTS(more), error);
+    return run_columns(t, needs_tripled_build(t) ? QN_PASS_TRIPLED_OUT : QN_PASS_COLUMNS_OUT,
+                       t->tiles, more, G_N_ELEMENTS(more), error);
 }
 
 gboolean qn_transform_recycle(QnTransform *t, QnBuffer *scratch, GError **error)
@@ -303,7 +309,41 @@ gboolean qn_transform_recycle(QnTransform *t, QnBuffer *scratch, GError **error)
                           QN_NUMBER(t->tweak.less)};
     return run_columns(t,
                        needs_tripled_build(t) ? QN_PASS_TRIPLED_CHAINED : QN_PASS_COLUMNS_CHAINED,
-                       more, G_N_ELEMENTS(more), error);
+                       t->tiles + 1, more, G_N_ELEMENTS(more), error);
+}
+
+uint32_t qn_transform_most_laps(const QnTransform *t, uint32_t less, gboolean scales)
+{
+    if (!t->shape.fused || less != t->tweak.less ||
+        (is_real(&t->shape) && (scales || t->tweak.scaled)))
+        return 0;
+    return CLAMP(LAUNCH_WORDS / t->words, 1, MOST_LAPS);
+}
+
+gboolean qn_transform_square_on(QnTransform *t, uint32_t laps, uint32_t scaled, GError **error)
+{
+    const uint32_t turns = laps * (t->tiles + 1 + row_groups(t));
+    /* One for each turn of a pass, and as many on each compute unit. */
+    const uint32_t units = MAX(qn_device_info(qn_queue_device(t->queue))->compute_units, 1);
+    const uint32_t groups = (MAX(t->tiles + 1, row_groups(t)) + units - 1) / units * units;
+    const QnArg more[] = {arg(t, MAIL),
+                          arg(t, HEALTH),
+                          QN_NUMBER(t->tag + 1),
+                          QN_NUMBER(t->layout.modulus.base),
+                          QN_NUMBER(t->tweak.less),
+                          QN_NUMBER(scaled << 1 | t->tweak.scaled),
+                          QN_NUMBER(t->drawn),
+                          QN_NUMBER(t->ended),
+                          QN_NUMBER(turns),
+                          QN_NUMBER(row_groups(t)),
+                          arg(t, QN_TABLE_ROW_STARTS),
+                          arg(t, QN_TABLE_ROW_TWISTS),
+                          arg(t, QN_TABLE_ROW_TWIDDLES)};
+    t->tag = (t->tag + laps) % TAGS;
+    t->drawn += turns + groups;
+    t->ended += turns;
+    t->tweak.scaled = scaled >> (laps - 1) & 1;
+    return run_columns(t, QN_PASS_LAPS, groups, more, G_N_ELEMENTS(more), error);
 }
 
 static void *host_buffer(size_t bytes, GError **error)
@@ -345,7 +385,7 @@ gboolean qn_transform_read(QnTransform *t, const QnBuffer *reg, mpz_t value, GEr
         return TRUE;
     }
     for (size_t j = 0; j < t->words; j++) /* Damaged ones could overflow. */
-        words[j] %= INT64_C(1) << 60;
+        words[j] %= INT64_C(1) << 50;
     qn_layout_from_words(&t->layout, value, words);
     return TRUE;
 }
@@ -370,6 +410,7 @@ gboolean qn_transform_health(QnTransform *t, QnHealth *health, GError **error)
         (QnHealth){.wait_failed = slots[HEALTH_WAIT] != 0, .damaged = slots[HEALTH_GUARD] != 0};
     for (size_t i = HEALTH_ROUNDOFF; i < bytes / sizeof *slots; i++)
         health->roundoff = fmax(health->roundoff, roundoff_in_slot(t, slots[i]));
+    t->drawn = t->ended = 0;
     return qn_buffer_fill(t->buffers[HEALTH], 0, error);
 }
 

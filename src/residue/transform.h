@@ -35,6 +35,11 @@ void qn_transform_free(QnTransform *transform);
 
 gboolean qn_transform_enter(QnTransform *transform, const QnBuffer *reg, GError **error);
 gboolean qn_transform_square(QnTransform *transform, QnTweak tweak, GError **error);
+/* How many times qn_transform_square_on can go on from the product at hand; it may be 0. */
+uint32_t qn_transform_most_laps(const QnTransform *transform, uint32_t less, gboolean scales);
+/* Recycles and squares so many times. Bit i of `scaled` is the tweak of square i. */
+gboolean qn_transform_square_on(QnTransform *transform, uint32_t laps, uint32_t scaled,
+                                GError **error);
 /* Finishes the transform of what has entered, into `kept`. */
 gboolean qn_transform_keep(QnTransform *transform, QnBuffer *kept, GError **error);
 /* By `kept`, less `other` unless that is NULL. */

@@ -43,8 +43,8 @@ static gboolean probe_drivers(Walk *walk, GError **error)
 {
     for (guint i = 0; i < walk->drivers->len; i++) {
         QnDriver *driver = walk->drivers->pdata[i];
-        if (!qn_probe_run(walk->how->rt, driver->library, NULL, "driver", driver->library,
-                          walk->how->limit_s, &driver->probe, error))
+        if (!qn_probe_run(walk->how, driver->library, NULL, "driver", driver->library,
+                          &driver->probe, error))
             return FALSE;
         walk->registered |= driver->maker;
         walk->devices += (unsigned)json_array_size(driver->probe.devices);
@@ -165,8 +165,8 @@ static gboolean find_harmful_variable(const Walk *walk, const QnDriver *driver, 
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_auto(QnProbe) probe = {0};
         if (!g_getenv(names[i]) ||
-            !qn_probe_run(walk->how->rt, driver->library, names[i], "driver", driver->library,
-                          walk->how->limit_s, &probe, NULL) ||
+            !qn_probe_run(walk->how, driver->library, names[i], "driver", driver->library, &probe,
+                          NULL) ||
             probe.step)
             continue;
         qn_finding_cure(qn_find(walk->findings, "variable", QN_FINDING_FAILED,
@@ -254,8 +254,7 @@ static void find_device_fault(const Walk *walk, const QnDriver *driver, const ch
                                 "not tried, for want of memory: %s", probe->symptom),
                         "quern devices  # shows who holds it");
     else if (probe->hung ||
-             (!probe->crashed &&
-              !strstr(probe->symptom, "OpenCL error")) || /* A wrong answer is the device's own. */
+             (!probe->crashed && !probe->call_failed) || /* A wrong answer is the device's own. */
              !qn_findings_blame(walk->findings, driver->maker, QN_IN_WORKING, symptom))
         qn_finding_cure(qn_find(walk->findings, check, QN_FINDING_FAILED, "%s", symptom),
                         "sudo dmesg | tail -n 50  # then try stock clocks with `quern stress`, a "
@@ -269,8 +268,8 @@ static gboolean examine_device(const Walk *walk, const QnDriver *driver, const j
     g_auto(QnProbe) probe;
     qn_log(walk->how->rt, QN_LOG_INFO,
            "trying %s; the first time, its kernels take a while to compile", name);
-    if (!qn_probe_run(walk->how->rt, driver->library, NULL, "device",
-                      qn_json_get_text(device, "id"), walk->how->limit_s, &probe, error))
+    if (!qn_probe_run(walk->how, driver->library, NULL, "device", qn_json_get_text(device, "id"),
+                      &probe, error))
         return FALSE;
     for (size_t i = 0; i < json_array_size(probe.passed); i++) {
         const json_t *step = json_array_get(probe.passed, i);
@@ -319,8 +318,7 @@ static gboolean examine_together(const Walk *walk, QnProbe *together, GError **e
 {
     if (walk->any_fatal)
         return TRUE;
-    if (!qn_probe_run(walk->how->rt, NULL, NULL, "all", walk->how->wanted, walk->how->limit_s,
-                      together, error))
+    if (!qn_probe_run(walk->how, NULL, NULL, "all", walk->how->wanted, together, error))
         return FALSE;
     if (g_strcmp0(together->step, "choice") == 0)
         qn_finding_cure(qn_find(walk->findings, "choice", QN_FINDING_FAILED,

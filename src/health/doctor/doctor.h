@@ -1,14 +1,8 @@
 /* doctor.h: finds out why OpenCL does not work, and changes nothing. See docs/doctor.md. */
 #pragma once
 
-#include "base/runtime.h"
 #include "health/doctor/findings.h"
-
-typedef struct {
-    QnRuntime *rt;
-    const char *wanted; /* As for --device; NULL for every GPU. */
-    double limit_s;     /* For a driver's answer. */
-} QnExamination;
+#include "health/doctor/probe.h"
 
 /* The whole way from the loader to each workload. Fails only with QN_ERROR_STOPPED. */
 gboolean qn_examine_host(const QnExamination *how, QnFindings *findings, GError **error);

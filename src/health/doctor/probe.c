@@ -1,5 +1,6 @@
 #include "health/doctor/probe.h"
 
+#include <inttypes.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
@@ -61,6 +62,7 @@ static gboolean read_messages(const char *out, QnProbe *probe)
             probe->symptom = g_strdup(qn_json_get_text(message, "failed"));
         if (json_object_get(message, "device"))
             json_array_append(probe->devices, json_object_get(message, "device"));
+        probe->call_failed |= json_is_true(json_object_get(message, "call_failed"));
         over |= json_object_get(message, "over") != NULL;
     }
     return over;
@@ -87,20 +89,22 @@ static void quote_last_words(GString *err, char **symptom)
         *symptom = g_strdup_printf("%s, after printing \"%.*s\"", before, QUOTED_BYTES, last);
 }
 
-gboolean qn_probe_run(QnRuntime *rt, const char *library, const char *without, const char *what,
-                      const char *operand, double limit_s, QnProbe *probe, GError **error)
+gboolean qn_probe_run(const QnExamination *how, const char *library, const char *without,
+                      const char *what, const char *operand, QnProbe *probe, GError **error)
 {
     *probe = (QnProbe){.passed = json_array(), .devices = json_array(), .step = g_strdup("start")};
     g_auto(GStrv) environment = environment_for(library, without);
-    const QnChildOrder order = {
-        "/proc/self/exe",
-        (const char *const[]){"quern", QN_PROBE_COMMAND, "--", what, operand, NULL}, environment,
-        limit_s, limit_after};
+    g_autofree char *vram = g_strdup_printf("--vram=%" PRIu64 "K", (how->max_vram + 1023) / 1024);
+    const QnChildOrder order = {"/proc/self/exe",
+                                (const char *const[]){"quern", QN_PROBE_COMMAND,
+                                                      how->max_vram ? vram : "--quiet", "--", what,
+                                                      operand, NULL},
+                                environment, how->limit_s, limit_after};
     g_auto(QnChildRun) run;
     g_autoptr(GError) failure = NULL;
-    if (!qn_child_run(rt, &order, &run, &failure)) {
+    if (!qn_child_run(how->rt, &order, &run, &failure)) {
         probe->symptom = g_strdup(failure->message);
-        return qn_not_stopped(rt, error);
+        return qn_not_stopped(how->rt, error);
     }
     if (!read_messages(run.out->str, probe) && !probe->symptom) {
         probe->hung = run.hung;

@@ -48,8 +48,9 @@ static gboolean end(const Child *child, const char *format, ...)
     va_start(args, format);
     g_autofree char *detail = g_strdup_vprintf(format, args);
     va_end(args);
-    say(child, json_pack("{so}", child->error ? "failed" : "passed",
-                         qn_json_text(child->error ? child->error->message : detail)));
+    say(child, json_pack("{so sb}", child->error ? "failed" : "passed",
+                         qn_json_text(child->error ? child->error->message : detail), "call_failed",
+                         qn_error_is(child->error, QN_ERROR_DEVICE)));
     return !child->error;
 }
 

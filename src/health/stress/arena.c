@@ -162,7 +162,6 @@ gboolean qn_arena_sweep(QnArena *arena, const QnSweep *sweep, GError **error)
         return FALSE;
     const double tiles =
         arena->tiles * qn_queue_slice_s(arena->queue) / 4 / (qn_now_s() - start_s + 1e-6);
-    qn_queue_pace_anew(arena->queue);
     if (arena->sweeps == 2)
         arena->span = (uint32_t)CLAMP(tiles, 1, MOST_TILES);
     return TRUE;

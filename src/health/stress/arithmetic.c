@@ -18,7 +18,6 @@ struct QnChains {
     QnScoreKeeper *score;
     QnKernel *kernel;
     QnBuffer *starts, *ends;
-    QnChainKind kind;
     uint32_t laps;
 };
 
@@ -95,7 +94,7 @@ QnChains *qn_chains_new(QnQueue *queue, QnScoreKeeper *score, QnChainKind kind, 
     const QnProgram program = {
         (const QnSource *const[]){&qn_cl_stress_score, &qn_cl_stress_arithmetic, NULL}, options, 0};
     g_autoptr(QnChains) chains = g_new(QnChains, 1);
-    *chains = (QnChains){.queue = queue, .score = score, .kind = kind, .laps = laps};
+    *chains = (QnChains){.queue = queue, .score = score, .laps = laps};
     if (!(chains->kernel =
               qn_kernel_new(qn_queue_device(queue), &program, "chains", ITEMS, error)) ||
         !(chains->starts = qn_buffer_new_from(queue, starts, error)) ||

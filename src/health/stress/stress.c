@@ -165,17 +165,13 @@ static gboolean run_test(Run *run, const QnStressTest *test, unsigned round, jso
     if (qn_faults_reached(&run->rt->faults, QN_FAULT_STALL, run->trials))
         qn_queue_feign_stall(run->queue);
     run->trial_end_s = 0;
-    qn_queue_pace_anew(run->queue);
     g_autoptr(GError) failure = NULL;
     const gboolean ok = test->run(&trial, test->variant, &failure);
     /* A kernel that does not compile, or a buffer that is refused, says nothing of the clocks. */
-    run->gave_out =
-        qn_error_is(failure, QN_ERROR_HUNG) || (qn_error_is(failure, QN_ERROR_DEVICE) &&
-                                                !g_str_has_prefix(failure->message, "building ") &&
-                                                !g_str_has_prefix(failure->message, "allocating "));
-    if (qn_error_is(failure, QN_ERROR_DEVICE) && !run->gave_out)
+    if (qn_error_is(failure, QN_ERROR_REFUSED))
         return qn_fail(error, QN_ERROR_DEVICE, "the test %s cannot start: %s; see `quern doctor`",
                        test->name, failure->message);
+    run->gave_out = qn_error_is(failure, QN_ERROR_HUNG) || qn_error_is(failure, QN_ERROR_DEVICE);
     if (!ok && !run->gave_out && !qn_error_is(failure, QN_ERROR_CHECK))
         return qn_fail_with(error, &failure);
     json_t *entry = entry_of(run, test);

@@ -41,7 +41,7 @@ static gboolean flip_if_asked(QnTrial *trial, GError **error)
     return qn_arena_flip(trial->arena, address, bit, error);
 }
 
-/* Each odd step has the last one's bits inverted, but in the random pattern. */
+/* Each odd step has the seed of the one before, inverted. */
 static uint32_t seed_of(QnPattern pattern, unsigned round, unsigned step)
 {
     static const uint32_t solids[] = {0,          0x55555555, 0x33333333,

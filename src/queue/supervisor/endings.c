@@ -174,6 +174,7 @@ static void end_in_error(Supervisor *sv, Item *item, GError **error)
     case QN_ERROR_NO_DEVICE:
     case QN_ERROR_NO_FIT:
     case QN_ERROR_DEVICE:
+    case QN_ERROR_REFUSED:
     case QN_ERROR_CHECK:
         move_or_fail(sv, item, qn_error_status(*error), message);
         return;

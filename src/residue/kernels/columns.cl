@@ -102,9 +102,9 @@ INLINE void store_last_stage(Elem *v, Place data, uint pitch, uint tile)
  * carry in its cell. Every work-item has a slot of its own in `health`, so that watching round-off
  * takes no atomics. */
 INLINE void round_and_carry(Elem *v, local Cell *cells, Digits digits, const Words *words,
-                            uint times, uint less, global uint *health)
+                            uint times, uint less, uint group, global uint *health)
 {
-    global uint *slot = health + HEALTH_ROUNDOFF + get_global_id(0);
+    global uint *slot = health + HEALTH_ROUNDOFF + (group * ITEMS + (uint)get_local_id(0));
     const uint known = *slot;
     uint roundoff = 0;
     FOR_EACH_ROUND (r, 0) {
@@ -124,6 +124,7 @@ INLINE Scalar carry_from_neighbour(local Cell *cells, int round, int leg)
     return *scalar_at(cells, cell(0, round, leg) + (lane(round) ? -1 : LANES - 1));
 }
 
+#ifndef FUSED
 /* Register to transform. One group a tile. */
 KERNEL_OF(ITEMS)
 void columns_in(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *restrict health)
@@ -160,7 +161,7 @@ void columns_out(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *re
     Words words[FIRST_ROUNDS];
     load_and_invert(v, cells, DATA, pitch, tile, twiddles);
     find_words(words, DIGITS, tile, zero);
-    round_and_carry(v, cells, DIGITS, words, times, tile ? 0 : less, health);
+    round_and_carry(v, cells, DIGITS, words, times, tile ? 0 : less, tile, health);
     FOR_EACH_SHARE (s) {
         owed_carries(reg, tiles)[carry_index(tile, tiles, butterfly(s))] =
             guard_carry(outgoing_carry(cells, DIGITS, tile, tiles, s));
@@ -175,3 +176,4 @@ void columns_out(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *re
         }
     }
 }
+#endif

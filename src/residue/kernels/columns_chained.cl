@@ -4,10 +4,10 @@
  *
  * There is one group more than tiles. Group 0 works out the last tile's carries, for the first
  * tile, and stores nothing else; group g then does tile g - 1. The low byte of the letter that
- * holds a carry is free for `tag`, which differs from one launch to the next. Data and flag are
+ * holds a carry is free for `tag`, which differs from one pass to the next. Data and flag are
  * thus one word, and no fence is needed. */
 
-#define TAG_MASK 0xFFul
+#define TAG_MASK 0xFFu
 
 INLINE bool may_wait_longer(uint *polls, volatile global uint *health)
 {
@@ -30,25 +30,24 @@ INLINE void receive_carries(local Cell *cells, volatile global const ulong *owed
             stale |= (uint)letters[s] ^ tag;
     } while ((stale & TAG_MASK) && may_wait_longer(&polls, health));
     FOR_EACH_SHARE (s)
-        *edge_carry(cells, s) = carry_of(letters[s] & ~TAG_MASK);
+        *edge_carry(cells, s) = carry_of(letters[s] & ~(ulong)TAG_MASK);
 }
 
-KERNEL_OF(ITEMS)
-void columns_chained(COLUMNS_ARGS, volatile global ulong *mail, global uint *health, uint tag,
-                     uint times, uint less)
+INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles, global const Root *twiddles,
+                       Digits digits, uint zero, local Cell *cells, volatile global ulong *mail,
+                       global uint *health, uint tag, uint times, uint less)
 {
-    local Cell cells[CELLS];
-    const uint group = get_group_id(0), tile = (group ? group : tiles) - 1;
+    const uint tile = (group ? group : tiles) - 1;
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
-    load_and_invert(v, cells, DATA, pitch, tile, twiddles);
-    find_words(words, DIGITS, tile, zero);
-    round_and_carry(v, cells, DIGITS, words, times, tile ? 0 : less, health);
+    load_and_invert(v, cells, data, pitch, tile, twiddles);
+    find_words(words, digits, tile, zero);
+    round_and_carry(v, cells, digits, words, times, tile ? 0 : less, group, health);
 
     if (group < tiles) {
         FOR_EACH_SHARE (s)
             mail[carry_index(tile, tiles, butterfly(s))] =
-                (letter_of(outgoing_carry(cells, DIGITS, tile, tiles, s)) & ~TAG_MASK) | tag;
+                (letter_of(outgoing_carry(cells, digits, tile, tiles, s)) & ~(ulong)TAG_MASK) | tag;
     }
     if (group > 0)
         receive_carries(cells, mail + tile * LENGTH, tag, health);
@@ -64,12 +63,23 @@ void columns_chained(COLUMNS_ARGS, volatile global ulong *mail, global uint *hea
         const Words again = afresh(words[r], zero);
         FOR_UNROLLED (leg, 0, RADIX0) {
             const Elem point = carry_in(v[r * RADIX0 + leg], carry_from_neighbour(cells, r, leg),
-                                        DIGITS, again, leg);
-            v[r * RADIX0 + leg] = weigh(point, DIGITS, again, leg);
+                                        digits, again, leg);
+            v[r * RADIX0 + leg] = weigh(point, digits, again, leg);
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
     tile_forward(v, cells, twiddles + zero);
     if (group > 0)
-        store_last_stage(v, DATA, pitch + zero, tile);
+        store_last_stage(v, data, pitch + zero, tile);
 }
+
+#ifndef FUSED
+KERNEL_OF(ITEMS)
+void columns_chained(COLUMNS_ARGS, volatile global ulong *mail, global uint *health, uint tag,
+                     uint times, uint less)
+{
+    local Cell cells[CELLS];
+    chain_tile(DATA, pitch, get_group_id(0), tiles, twiddles, DIGITS, zero, cells, mail, health,
+               tag, times, less);
+}
+#endif

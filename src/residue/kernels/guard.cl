@@ -4,9 +4,11 @@
  * 2^32. One flipped bit, or a wiped buffer, always decodes to a wider word; other damage does 127
  * times in 128. Transformed data needs no guard, as damage to it shows as round-off. */
 
-#define HEALTH_WAIT 0     /* The slots of `health`: a group has given up waiting, */
-#define HEALTH_GUARD 1    /* a stored word was damaged, */
-#define HEALTH_ROUNDOFF 2 /* and from here on, one for each work-item. */
+#define HEALTH_WAIT 0       /* The slots of `health`: a group has given up waiting, */
+#define HEALTH_GUARD 1      /* a stored word was damaged, */
+#define HEALTH_DRAWN 2      /* so many turns of fused.cl were drawn, */
+#define HEALTH_ENDED 64     /* so many have ended (in a cache line of its own), */
+#define HEALTH_ROUNDOFF 128 /* and from here on, one for each work-item of the column pass. */
 
 #define GUARD_FACTOR 0x9E3779B1u
 #define GUARD_INVERSE 0x0E8B2F51u

@@ -31,15 +31,15 @@ INLINE Place stored_point(Place data, uint2 start, int round, int leg)
                  leg * span(0) * WEAVE);
 }
 
-INLINE global const Root *twists_of_pair(global const Root *twists)
+INLINE global const Root *twists_of_pair(global const Root *twists, uint pair)
 {
-    return twists + (uint)get_group_id(0) * (span(0) + RADIX0);
+    return twists + pair * (span(0) + RADIX0);
 }
 
 INLINE Elem twist(Elem point, global const Root *twists, int round, int leg, bool inverse)
 {
-    const Root first = twists_of_pair(twists)[butterfly(round) / 2];
-    return leg ? mul_roots(point, first, twists_of_pair(twists)[span(0) + leg], inverse)
+    const Root first = twists[butterfly(round) / 2];
+    return leg ? mul_roots(point, first, twists[span(0) + leg], inverse)
                : mul_root(point, inverse ? inverse_root(first) : first);
 }
 
@@ -97,7 +97,7 @@ INLINE void last_inverse(Elem *points, Elem *a, Elem *b)
 
 INLINE Elem first_root(global const Root *twists, global const Root *twiddles, int round)
 {
-    return product_of_roots(twists_of_pair(twists)[1], twiddles[LENGTH - HALF + butterfly(round)]);
+    return product_of_roots(twists[1], twiddles[LENGTH - HALF + butterfly(round)]);
 }
 
 INLINE void multiply_pair(Elem *a, Elem *b, Elem other_a, Elem other_b, Elem root)
@@ -125,11 +125,12 @@ INLINE Elem factor(Elem own, int count, Place first, Place second, int round, in
 
 /* By the `count` of kept transforms: squares, multiplies by the first, or by that less the second.
  */
-INLINE void convolve(Place data, global const uint2 *starts, global const Root *twists,
-                     global const Root *twiddles, uint zero, local Cell *cells, int count,
-                     Place first, Place second)
+INLINE void convolve(Place data, uint pair, global const uint2 *starts,
+                     global const Root *all_twists, global const Root *twiddles, uint zero,
+                     local Cell *cells, int count, Place first, Place second)
 {
-    const uint2 start = starts[get_group_id(0)];
+    const uint2 start = starts[pair];
+    global const Root *twists = twists_of_pair(all_twists, pair);
     Elem v[HELD];
     load_and_transform(v, cells, data, start, twists, twiddles);
     FOR_EACH_ROUND (r, LAST) {
@@ -141,19 +142,22 @@ INLINE void convolve(Place data, global const uint2 *starts, global const Root *
                           factor(b[k], count, first, second, r, k, 1), turn(root, 16 / HALF * k));
         last_inverse(v + r * BLOCK, a, b);
     }
-    invert_and_store(v, cells, moved(data, zero), start, twists + zero, twiddles + zero);
+    invert_and_store(v, cells, moved(data, zero), start, twists_of_pair(all_twists, pair + zero),
+                     twiddles + zero);
 }
 
+#ifndef FUSED
 KERNEL_OF(ITEMS) void rows_square(ROWS_ARGS)
 {
     local Cell cells[CELLS];
-    convolve(DATA, starts, twists, twiddles, zero, cells, 0, DATA, DATA);
+    convolve(DATA, get_group_id(0), starts, twists, twiddles, zero, cells, 0, DATA, DATA);
 }
 
 KERNEL_OF(ITEMS) void rows_multiply(ROWS_ARGS, global Stored *restrict spectrum)
 {
     local Cell cells[CELLS];
-    convolve(DATA, starts, twists, twiddles, zero, cells, 1, place_of(spectrum, plane), DATA);
+    convolve(DATA, get_group_id(0), starts, twists, twiddles, zero, cells, 1,
+             place_of(spectrum, plane), DATA);
 }
 
 /* Finishes the forward transform, and keeps it for rows_multiply. */
@@ -162,7 +166,8 @@ KERNEL_OF(ITEMS) void rows_keep(ROWS_ARGS, global Stored *restrict spectrum)
     local Cell cells[CELLS];
     Elem v[HELD];
     (void)zero; /* It has no second half. */
-    load_and_transform(v, cells, DATA, starts[get_group_id(0)], twists, twiddles);
+    load_and_transform(v, cells, DATA, starts[get_group_id(0)],
+                       twists_of_pair(twists, get_group_id(0)), twiddles);
     FOR_EACH_ROUND (r, LAST) {
         Elem a[HALF], b[HALF];
         last_forward(v + r * BLOCK, a, b);
@@ -172,3 +177,4 @@ KERNEL_OF(ITEMS) void rows_keep(ROWS_ARGS, global Stored *restrict spectrum)
         }
     }
 }
+#endif

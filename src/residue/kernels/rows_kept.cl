@@ -5,8 +5,8 @@ KERNEL_OF(ITEMS)
 void rows_difference(ROWS_ARGS, global Stored *restrict first, global Stored *restrict second)
 {
     local Cell cells[CELLS];
-    convolve(DATA, starts, twists, twiddles, zero, cells, 2, place_of(first, plane),
-             place_of(second, plane));
+    convolve(DATA, get_group_id(0), starts, twists, twiddles, zero, cells, 2,
+             place_of(first, plane), place_of(second, plane));
 }
 
 /* Starts the inverse transform of the product of two, which may be the same. */
@@ -14,12 +14,13 @@ KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Stored *one, global Stored 
 {
     Place first = place_of(one, plane), second = place_of(other, plane);
     local Cell cells[CELLS];
+    global const Root *own_twists = twists_of_pair(twists, get_group_id(0));
     Elem v[HELD];
     (void)zero; /* It has no first half. */
     tile_clear(v);
     FOR_EACH_ROUND (r, LAST) {
         Elem a[HALF], b[HALF];
-        const Elem root = first_root(twists, twiddles, r);
+        const Elem root = first_root(own_twists, twiddles, r);
         FOR_UNROLLED (k, 0, HALF) {
             a[k] = get(kept(first, r, k, 0));
             b[k] = get(kept(first, r, k, 1));
@@ -28,5 +29,5 @@ KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Stored *one, global Stored 
         }
         last_inverse(v + r * BLOCK, a, b);
     }
-    invert_and_store(v, cells, DATA, starts[get_group_id(0)], twists, twiddles);
+    invert_and_store(v, cells, DATA, starts[get_group_id(0)], own_twists, twiddles);
 }

@@ -81,7 +81,7 @@ static gboolean verify(void *problem, void *data, GError **error)
            qn_fail(error, QN_ERROR_CHECK, "its counts differ from the host's");
 }
 
-static const QnFamily FAMILY = {open_instance, verify, run, close_instance, g_free, NULL};
+static const QnFamily FAMILY = {open_instance, verify, run, close_instance, g_free, NULL, NULL};
 
 QnVariants qn_count_variants(const QnPairsParams *params, const QnDeviceInfo *device,
                              uint64_t units)

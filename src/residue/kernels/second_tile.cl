@@ -1,0 +1,52 @@
+/* Lets one program hold both passes. What precedes this file has the rows' tile; what follows it,
+ * tile.cl again included, has the columns', under names of its own. The host defines that tile with
+ * the prefix COLUMN_. Both have the same ITEMS. */
+
+typedef Cell RowCell;
+enum {
+    ROW_CELLS = CELLS,
+};
+
+#undef RADIX0
+#undef RADIX1
+#undef RADIX2
+#undef RADIX3
+#undef RADIX4
+#undef RADIX5
+#undef STAGES
+#undef LANES
+#undef HELD
+#undef PAIRED
+#undef WHOLE
+
+#define RADIX0 COLUMN_RADIX0
+#define RADIX1 COLUMN_RADIX1
+#define RADIX2 COLUMN_RADIX2
+#define RADIX3 COLUMN_RADIX3
+#define RADIX4 COLUMN_RADIX4
+#define RADIX5 COLUMN_RADIX5
+#define STAGES COLUMN_STAGES
+#define LANES COLUMN_LANES
+#define HELD COLUMN_HELD
+#define PAIRED COLUMN_PAIRED
+#define WHOLE COLUMN_WHOLE
+
+#define Cell ColumnCell
+#define radix column_radix
+#define span column_span
+#define legs column_legs
+#define stride column_stride
+#define butterflies column_butterflies
+#define butterfly column_butterfly
+#define is_busy column_is_busy
+#define cell_at column_cell_at
+#define cell column_cell
+#define scalar_at column_scalar_at
+#define exchange column_exchange
+#define twiddle column_twiddle
+#define stage_forward column_stage_forward
+#define stage_inverse column_stage_inverse
+#define tile_forward column_tile_forward
+#define tile_inverse column_tile_inverse
+#define tile_clear column_tile_clear
+#define stored_point column_stored_point
