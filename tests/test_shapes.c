@@ -181,6 +181,35 @@ static void test_words_to_integer(void)
     }
 }
 
+/* A word that is read has the carry owed to it added in, which takes up to 55 bits. */
+static void check_wide_words(QnModulus modulus, const char *shape_name, int bits)
+{
+    const uint64_t shift = modulus.p / 1024 + 1; /* Where the second word starts. */
+    QnShape shape;
+    QnLayout layout;
+    g_assert_true(qn_shape_parse(shape_name, &shape, NULL) &&
+                  qn_layout_fit(&modulus, &shape, &layout));
+    g_auto(QnInt) want;
+    g_auto(QnInt) got;
+    mpz_inits(want, got, NULL);
+    int64_t words[1024] = {-5, (INT64_C(1) << bits) + 3};
+    mpz_set_si(want, words[1]);
+    mpz_mul_ui(want, want, modulus.p ? UINT64_C(1) << shift : layout.radix);
+    mpz_sub_ui(want, want, 5);
+    qn_layout_from_words(&layout, got, words);
+    g_assert_cmpuint(qn_value_remainder(&modulus, got, 1000003), ==, mpz_fdiv_ui(want, 1000003));
+    for (size_t j = 0; j < G_N_ELEMENTS(words); j++) /* For the sanitizer. */
+        words[j] = j / 32 % 2 ? INT64_MIN : INT64_MAX;
+    qn_layout_from_words(&layout, got, words);
+}
+
+static void test_wide_words(void)
+{
+    check_wide_words(qn_mersenne(40009), "4.4.4x4:1:4.2:split:m61m31", 55);
+    check_wide_words((QnModulus){0, 11, 1000000, 2}, "4.4.4x4:1:4.2:split:m61m31", 55);
+    check_wide_words((QnModulus){0, 5, 2000000000, 2}, "4.4.4x4:1:4.2:split:m61m31", 40);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -189,6 +218,7 @@ int main(int argc, char **argv)
     g_test_add_func("/planner/unfit-devices", test_unfit_devices);
     g_test_add_func("/shape/bad", test_bad_shapes);
     g_test_add_func("/digits/words-to-integer", test_words_to_integer);
+    g_test_add_func("/digits/wide-words", test_wide_words);
     g_test_add_func("/shapes/fusing", test_fusing);
     return g_test_run();
 }

@@ -132,8 +132,14 @@ static void fermat_from_words(const QnLayout *layout, mpz_t value, const int64_t
     qn_value_from_digits(&layout->modulus, value, digits);
 }
 
-void qn_layout_from_words(const QnLayout *layout, mpz_t value, const int64_t *words)
+void qn_layout_from_words(const QnLayout *layout, mpz_t value, int64_t *words)
 {
+    /* Damaged ones could overflow, the sooner if the number is worked within a multiple. */
+    const int64_t multiple =
+        (int64_t)layout->digits * layout->words / qn_modulus_places(&layout->modulus);
+    const int64_t limit = (INT64_C(1) << 60) / MAX(multiple, 1);
+    for (size_t j = 0; j < layout->words; j++)
+        words[j] = CLAMP(words[j], -limit, limit);
     if (layout->modulus.p)
         qn_digits_to_int(value, words, sizeof *words, layout->words, layout->modulus.p);
     else

@@ -25,6 +25,7 @@ uint32_t qn_shape_max_exponent(const QnShape *shape);
 
 double qn_layout_bits(const QnLayout *layout); /* In a word. */
 
-/* For the integer transform: a value as balanced words, and that of any words below 2^60. */
+/* For the integer transform: a value as balanced words, and that of any words, which it may change.
+ */
 void qn_layout_to_words(const QnLayout *layout, const mpz_t value, int64_t *words);
-void qn_layout_from_words(const QnLayout *layout, mpz_t value, const int64_t *words);
+void qn_layout_from_words(const QnLayout *layout, mpz_t value, int64_t *words);

@@ -384,8 +384,6 @@ gboolean qn_transform_read(QnTransform *t, const QnBuffer *reg, mpz_t value, GEr
         qn_digits_to_int(value, words, sizeof(int32_t), t->words, t->layout.modulus.p);
         return TRUE;
     }
-    for (size_t j = 0; j < t->words; j++) /* Damaged ones could overflow. */
-        words[j] %= INT64_C(1) << 50;
     qn_layout_from_words(&t->layout, value, words);
     return TRUE;
 }
