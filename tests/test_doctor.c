@@ -35,7 +35,7 @@ static void test_healthy(void)
     g_autoptr(Quern) quern =
         quern_run(dir, "QUERN_CACHE_DIR=%s/cache doctor --json --vram 32M", dir);
     assert_findings(quern, "");
-    assert_contains(quern->out, "32.0 MiB of its");
+    assert_contains(quern->out, "32 MiB of its");
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
         g_assert_true(has_passed(quern, checks[i]));
     assert_listing(dir, ".", "");

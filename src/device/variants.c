@@ -12,7 +12,8 @@ static const double TRIAL_S = 0.1;
  * so many times slower than the best. Most of the time goes on compiling. */
 static const double TRIALS_S = 9;
 static const double HOPELESS = 1.3;
-static const double SPARING_HOST = 0.96; /* What such a variant's time counts as. */
+/* A launch takes a core about 7 us, of which so much counts as if the device had taken it. */
+static const double LAUNCH_S = 2.5e-6;
 
 enum {
     KINDS = 8,
@@ -79,8 +80,8 @@ static const char *find_fastest(QnQueue *queue, const QnVariants *variants, gboo
         g_clear_error(&failure);
         if (qn_variant_trial(queue, variants, name, FALSE, TRIAL_S, &unit_s, &failure)) {
             qn_log(rt, QN_LOG_DETAIL, "%s takes %s", name, qn_format_duration(unit_s).text);
-            if (variants->family->spares_host && variants->family->spares_host(name))
-                unit_s *= SPARING_HOST;
+            if (variants->family->launches_of)
+                unit_s += LAUNCH_S * variants->family->launches_of(name);
             best = unit_s < best_s ? name : best;
             best_s = fmin(unit_s, best_s);
             spent_s += *of_kind_s > 0 || i == 0 ? qn_now_s() - start_s : 0;

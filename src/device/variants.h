@@ -16,8 +16,8 @@ typedef struct {
     void (*free_problem)(void *problem);
     /* Optional: variants of one kind, a number below 8, are about as fast as each other. */
     int (*kind_of)(const char *variant);
-    /* Optional: whether it leaves the host idle, and so wins even if it is a little slower. */
-    gboolean (*spares_host)(const char *variant);
+    /* Optional: its launches in a unit of work, which keep the host busy and count against it. */
+    unsigned (*launches_of)(const char *variant);
 } QnFamily;
 
 typedef struct {

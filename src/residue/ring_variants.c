@@ -67,10 +67,12 @@ static void free_problem(void *data)
     g_free(problem);
 }
 
-static gboolean is_fused(const char *variant)
+static unsigned launches_of(const char *variant)
 {
     QnShape shape;
-    return qn_shape_parse(variant, &shape, NULL) && shape.fused;
+    if (!qn_shape_parse(variant, &shape, NULL) || shape.fused)
+        return 0;
+    return (shape.chained ? 2 : 3) + (shape.middle > 1 ? 2 : 0);
 }
 
 static int kind_of(const char *variant)
@@ -80,7 +82,7 @@ static int kind_of(const char *variant)
 }
 
 static const QnFamily FAMILY = {open_ring,    verify_ring, run_ring, close_ring,
-                                free_problem, kind_of,     is_fused};
+                                free_problem, kind_of,     launches_of};
 
 QnVariants qn_ring_variants(const GArray *shapes, const QnModulus *modulus, unsigned n_registers)
 {
