@@ -32,6 +32,7 @@ find_package(Threads REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 jansson>=2.13 gmp zlib OpenCL
                   sqlite3>=3.37 expat libcrypto primesieve>=11)
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
+find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES VkFFT vkFFT REQUIRED)
 
 # Every .cl file becomes a C string in the program, so an installed quern needs no other file.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*.cl)
@@ -55,6 +56,9 @@ list(REMOVE_ITEM core_sources ${cli_sources} ${cap_sources})
 add_library(quern_core STATIC ${core_sources} ${embedded})
 target_include_directories(quern_core PUBLIC src)
 target_link_libraries(quern_core PUBLIC PkgConfig::DEPS Threads::Threads ${CMAKE_DL_LIBS} m)
+# VkFFT is a very long header that writes kernels; its own speed does not matter.
+target_include_directories(quern_core SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
+set_property(SOURCE src/device/fft.c PROPERTY COMPILE_OPTIONS -O0 -fno-sanitize=all)
 
 if(QUERN_MPI)
   find_package(MPI COMPONENTS C)
@@ -70,7 +74,8 @@ if(QUERN_FITS)
   pkg_check_modules(CFITSIO IMPORTED_TARGET cfitsio)
 endif()
 if(QUERN_FITS AND CFITSIO_FOUND)
-  set_property(SOURCE src/astro/table_fits.c PROPERTY COMPILE_DEFINITIONS QN_HAVE_CFITSIO)
+  set_property(SOURCE src/astro/table_fits.c src/workloads/radio/files/psrfits.c
+               PROPERTY COMPILE_DEFINITIONS QN_HAVE_CFITSIO)
   target_link_libraries(quern_core PRIVATE PkgConfig::CFITSIO)
 elseif(QUERN_FITS AND NOT QUERN_FITS STREQUAL AUTO)
   message(FATAL_ERROR "QUERN_FITS is on, and CFITSIO was not found")

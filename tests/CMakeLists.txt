@@ -2,7 +2,7 @@ set(QUERN_TEST_CACHE ${CMAKE_BINARY_DIR}/test-cache CACHE PATH "Where tests keep
 set(QUERN_TEST_DATA ${CMAKE_SOURCE_DIR}/../shared/data CACHE PATH "The peers' files, if any")
 option(QUERN_FUZZ "Link the fuzzer with libFuzzer (needs Clang)" OFF)
 
-add_library(test_support STATIC support.c program.c queues.c surveys.c)
+add_library(test_support STATIC support.c program.c queues.c surveys.c signals.c)
 target_link_libraries(test_support PUBLIC quern_core)
 
 # The sanitizers of GCC 12 can crash on the thread-local storage of a library loaded late, and
@@ -24,7 +24,7 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # The slowest first, so that they start first.
-foreach(name fermat watchdog faults gimps pm1 pm1_parts proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
+foreach(name fermat watchdog faults bursts ffa radio_files gimps pm1 pm1_parts proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
              doctor stress cap units explain explain_peers app_config
              crew slots late_checks tables astro shares assignment shapes base)
   add_executable(test_${name} test_${name}.c)

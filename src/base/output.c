@@ -104,15 +104,25 @@ gboolean qn_output_stream(QnRuntime *rt, const char *path, QnProducer produce, v
     return FALSE;
 }
 
-static gboolean all_at_once(void *content, GString *piece)
+typedef struct {
+    const char *data;
+    gsize size;
+} Rest;
+
+/* The content may be a mapped file that is larger than the memory. */
+static gboolean next_piece(void *user, GString *piece)
 {
-    gsize size = 0;
-    const char *data = g_bytes_get_data(content, &size);
-    g_string_append_len(piece, data, (gssize)size);
-    return FALSE;
+    Rest *rest = user;
+    const gsize size = MIN(rest->size, 64 << 20);
+    g_string_append_len(piece, rest->data, (gssize)size);
+    rest->size -= size;
+    if (rest->size > 0)
+        rest->data += size;
+    return rest->size > 0;
 }
 
 gboolean qn_output_write(QnRuntime *rt, const char *path, GBytes *content, GError **error)
 {
-    return qn_output_stream(rt, path, all_at_once, content, error);
+    Rest rest = {g_bytes_get_data(content, NULL), g_bytes_get_size(content)};
+    return qn_output_stream(rt, path, next_piece, &rest, error);
 }

@@ -70,6 +70,10 @@ static void fit_axes(const QnPlot *plot, Axis *x, Axis *y)
     }
     add_margins(x);
     add_margins(y);
+    if (plot->image) {
+        *x = (Axis){FALSE, FALSE, plot->image->x[0], plot->image->x[1]};
+        *y = (Axis){FALSE, TRUE, plot->image->y[0], plot->image->y[1]};
+    }
 }
 
 static void draw_line(GString *svg, double x1, double y1, double x2, double y2, const char *colour)
@@ -91,7 +95,7 @@ static void draw_tick(GString *svg, const Axis *axis, double value, gboolean lab
         return;
     const double at = pixel(axis, value);
     const char *colour = value == 0 && axis->upright ? "#888" : labelled ? "#ddd" : "#f2f2f2";
-    g_autofree char *label = g_strdup_printf("%g", value);
+    g_autofree char *label = g_strdup_printf("%.10g", value);
     if (axis->upright)
         draw_line(svg, LEFT, at, RIGHT, at, colour);
     else
@@ -146,19 +150,41 @@ static void draw_series(GString *svg, const QnSeries *series, const Axis *x, con
     }
 }
 
-GBytes *qn_plot_svg(const QnPlot *plot)
+static void draw_curve(GString *svg, const QnSeries *series, const Axis *x, const Axis *y,
+                       const char *colour)
+{
+    g_string_append_printf(svg, "<path fill=\"none\" stroke=\"%s\" stroke-width=\"1.5\" d=\"",
+                           colour);
+    for (size_t i = 0; i < series->count; i++)
+        g_string_append_printf(svg, "%c%.1f %.1f", i ? 'L' : 'M', pixel(x, series->points[i].x),
+                               pixel(y, series->points[i].y));
+    g_string_append(svg, "\"/>\n");
+}
+
+/* From white at -1 deviation to black at 4. */
+static void draw_image(GString *svg, const QnImage *image)
+{
+    g_string_append_printf(
+        svg, "<g transform=\"translate(%d %d) scale(%.5f %.5f)\" shape-rendering=\"crispEdges\">\n",
+        LEFT, BOTTOM, (RIGHT - LEFT) / (double)image->columns,
+        (TOP - BOTTOM) / (double)image->rows);
+    for (size_t i = 0; i < image->columns * image->rows; i++) {
+        const int grey = (int)lround(15 * CLAMP((4 - image->values[i]) / 5, 0, 1));
+        g_string_append_printf(svg, "<path d=\"M%zu %zuh1v1h-1\" fill=\"#%03x\"/>\n",
+                               i % image->columns, i / image->columns, 0x111 * grey);
+    }
+    g_string_append(svg, "</g>\n");
+}
+
+static void draw_plot(GString *svg, const QnPlot *plot)
 {
     Axis x;
     Axis y;
     fit_axes(plot, &x, &y);
-    GString *svg = g_string_new(NULL);
-    g_string_printf(svg,
-                    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" "
-                    "viewBox=\"0 0 %d %d\" font-family=\"sans-serif\" font-size=\"14\">\n"
-                    "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
-                    WIDTH, HEIGHT, WIDTH, HEIGHT);
     draw_ticks(svg, &x);
     draw_ticks(svg, &y);
+    if (plot->image)
+        draw_image(svg, plot->image);
     g_string_append_printf(svg, "<path d=\"M%d %dH%dV%dH%dZ\" fill=\"none\" stroke=\"black\"/>\n",
                            LEFT, TOP, RIGHT, BOTTOM, LEFT);
     draw_text(svg, LEFT, TOP - 16, "font-size=\"15\"", plot->title);
@@ -167,11 +193,34 @@ GBytes *qn_plot_svg(const QnPlot *plot)
               plot->y_label);
     for (size_t i = 0; i < plot->n_series; i++) {
         const char *colour = COLOURS[i % G_N_ELEMENTS(COLOURS)];
-        draw_series(svg, &plot->series[i], &x, &y, colour);
+        (plot->series[i].joined ? draw_curve : draw_series)(svg, &plot->series[i], &x, &y, colour);
         g_autofree char *attributes = g_strdup_printf("text-anchor=\"end\" fill=\"%s\"", colour);
         if (plot->n_series > 1)
             draw_text(svg, RIGHT - 60.0 * (double)(plot->n_series - 1 - i), TOP - 16, attributes,
                       plot->series[i].label);
     }
+}
+
+GBytes *qn_plots_svg(const QnPlot *plots, size_t count)
+{
+    const size_t width = WIDTH * MIN(count, 2);
+    const size_t height = HEIGHT * ((count + 1) / 2);
+    GString *svg = g_string_new(NULL);
+    g_string_printf(svg,
+                    "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%zu\" height=\"%zu\" "
+                    "viewBox=\"0 0 %zu %zu\" font-family=\"sans-serif\" font-size=\"14\">\n"
+                    "<rect width=\"100%%\" height=\"100%%\" fill=\"white\"/>\n",
+                    width, height, width, height);
+    for (size_t i = 0; i < count; i++) {
+        g_string_append_printf(svg, "<g transform=\"translate(%zu %zu)\">\n", i % 2 * WIDTH,
+                               i / 2 * HEIGHT);
+        draw_plot(svg, &plots[i]);
+        g_string_append(svg, "</g>\n");
+    }
     return g_string_free_to_bytes(g_string_append(svg, "</svg>\n"));
+}
+
+GBytes *qn_plot_svg(const QnPlot *plot)
+{
+    return qn_plots_svg(plot, 1);
 }

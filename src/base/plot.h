@@ -1,4 +1,4 @@
-/* plot.h: a chart of points with error bars, as plain SVG. */
+/* plot.h: charts of points with error bars, of curves and of images, as plain SVG. */
 #pragma once
 
 #include <glib.h>
@@ -12,7 +12,14 @@ typedef struct {
     const char *label; /* For the legend, which a lone series does not have. */
     const QnPlotPoint *points;
     size_t count;
+    gboolean joined; /* A curve, in the place of the points. */
 } QnSeries;
+
+typedef struct {
+    const double *values; /* In deviations, with the bottom row first. */
+    size_t columns, rows;
+    double x[2], y[2]; /* Its edges. */
+} QnImage;
 
 typedef struct {
     const char *title;
@@ -21,6 +28,9 @@ typedef struct {
     gboolean log_y; /* Heeded only if every y is positive. */
     const QnSeries *series;
     size_t n_series;
+    const QnImage *image; /* In the place of any series; or NULL. */
 } QnPlot;
 
 GBytes *qn_plot_svg(const QnPlot *plot);
+/* Two to a row. */
+GBytes *qn_plots_svg(const QnPlot *plots, size_t count);

@@ -86,12 +86,15 @@ static GBytes *printout_of(const Run *run, const QnReport *report)
         g_autofree char *line = qn_json_line(object);
         return g_string_free_to_bytes(g_string_append_c(g_string_new(line), '\n'));
     }
+    GString *printed = NULL;
     for (guint i = 0; report->products && i < report->products->len; i++) {
         const QnProduct *product = &g_array_index(report->products, QnProduct, i);
         if (!product->path)
-            return g_bytes_ref(product->content);
+            printed = g_string_append_len(printed ? printed : g_string_new(NULL),
+                                          g_bytes_get_data(product->content, NULL),
+                                          (gssize)g_bytes_get_size(product->content));
     }
-    return NULL;
+    return printed ? g_string_free_to_bytes(printed) : NULL;
 }
 
 static gboolean deliver(Run *run, QnReport *report, GError **error)

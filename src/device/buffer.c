@@ -81,6 +81,21 @@ gboolean qn_buffer_write(QnBuffer *buffer, size_t offset, const void *data, size
            qn_queue_await_transfer(queue, event, error);
 }
 
+gboolean qn_buffer_write_rows(QnBuffer *buffer, size_t offset, size_t pitch, const void *data,
+                              size_t row_bytes, size_t rows, GError **error)
+{
+    QnQueue *queue = buffer->queue;
+    const size_t origin[3] = {offset};
+    const size_t start[3] = {0};
+    const size_t region[3] = {row_bytes, rows, 1};
+    cl_event event = NULL;
+    return qn_queue_finish(queue, error) &&
+           QN_CL(queue->device->rt, error, clEnqueueWriteBufferRect, queue->commands,
+                 buffer->memory, CL_FALSE, origin, start, region, pitch, 0, row_bytes, 0, data, 0,
+                 NULL, &event) &&
+           qn_queue_await_transfer(queue, event, error);
+}
+
 gboolean qn_buffer_read(QnBuffer *buffer, size_t offset, void *data, size_t bytes, GError **error)
 {
     QnQueue *queue = buffer->queue;

@@ -68,9 +68,12 @@ QnBuffer *qn_buffer_new_from(QnQueue *queue, GBytes *content, GError **error);
 void qn_buffer_free(QnBuffer *buffer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnBuffer, qn_buffer_free)
 
-/* These two wait for everything queued, and then for the transfer. */
+/* These three wait for everything queued, and then for the transfer. */
 gboolean qn_buffer_write(QnBuffer *buffer, size_t offset, const void *data, size_t bytes,
                          GError **error);
+/* `data` has the rows one after another; in the buffer they are `pitch` apart. */
+gboolean qn_buffer_write_rows(QnBuffer *buffer, size_t offset, size_t pitch, const void *data,
+                              size_t row_bytes, size_t rows, GError **error);
 gboolean qn_buffer_read(QnBuffer *buffer, size_t offset, void *data, size_t bytes, GError **error);
 
 /* These two are queued. Copying takes buffers of one size. */

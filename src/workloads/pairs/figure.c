@@ -23,7 +23,7 @@ GBytes *qn_pairs_figure(const QnPairsParams *params, const QnEstimate *estimate)
     g_autofree QnPlotPoint *points = g_new(QnPlotPoint, estimate->n_series * rule->n_bins);
     QnSeries series[G_N_ELEMENTS(multipoles)];
     for (uint32_t k = 0; k < MIN(estimate->n_series, G_N_ELEMENTS(series)); k++) {
-        series[k] = (QnSeries){multipoles[k], points + k * rule->n_bins, rule->n_bins};
+        series[k] = (QnSeries){multipoles[k], points + k * rule->n_bins, rule->n_bins, FALSE};
         for (uint32_t bin = 0; bin < rule->n_bins; bin++) {
             const double *edges = rule->edges + bin;
             const double x = log ? sqrt(edges[0] * edges[1]) : (edges[0] + edges[1]) / 2;
@@ -43,5 +43,6 @@ GBytes *qn_pairs_figure(const QnPairsParams *params, const QnEstimate *estimate)
     g_autofree char *title =
         g_strdup_printf("%zu points, %s", survey->members[QN_DATA].catalogue.count, errors);
     return qn_plot_svg(&(QnPlot){title, x_label, y_labels[rule->mode], log,
-                                 log && rule->mode != QN_PAIRS_SMU, series, estimate->n_series});
+                                 log && rule->mode != QN_PAIRS_SMU, series, estimate->n_series,
+                                 NULL});
 }

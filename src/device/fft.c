@@ -1,0 +1,99 @@
+#include "device/fft.h"
+
+#include "device/queue_private.h"
+
+#define VKFFT_BACKEND 3
+#include <vkFFT.h>
+
+enum {
+    POINT_BYTES = 2 * sizeof(float),
+    GROUP_POINTS = 2048, /* About; for the queue's pacing. */
+};
+
+/* VkFFT keeps pointers to the members. */
+struct QnFft {
+    QnBuffer *data, *scratch;
+    cl_device_id id;
+    cl_context context;
+    uint64_t bytes;
+    gboolean launched;
+    VkFFTApplication application;
+};
+
+/* On some devices VkFFT makes tables of roots, which are at most two lines. */
+uint64_t qn_fft_bytes(uint32_t length, uint32_t lines)
+{
+    return (uint64_t)POINT_BYTES * length * (lines + 2);
+}
+
+/* It does not pass on the driver's status. */
+static cl_int status_of(VkFFTResult result, cl_int failure)
+{
+    return result == VKFFT_SUCCESS ? CL_SUCCESS : failure;
+}
+
+static cl_int initialize_vkfft(QnFft *fft, uint32_t length, uint32_t lines)
+{
+    QnRuntime *rt = fft->data->queue->device->rt;
+    const VkFFTConfiguration configuration = {.FFTdim = 1,
+                                              .size = {length},
+                                              .numberBatches = lines,
+                                              .makeForwardPlanOnly = 1,
+                                              .device = &fft->id,
+                                              .context = &fft->context,
+                                              .buffer = &fft->data->memory,
+                                              .bufferSize = &fft->bytes,
+                                              .userTempBuffer = 1,
+                                              .tempBuffer = &fft->scratch->memory,
+                                              .tempBufferSize = &fft->bytes};
+    rt->builds_under_way++;
+    const VkFFTResult result = initializeVkFFT(&fft->application, configuration);
+    rt->builds_under_way--;
+    return status_of(result, CL_BUILD_PROGRAM_FAILURE);
+}
+
+QnFft *qn_fft_new(QnBuffer *data, uint32_t length, uint32_t lines, GError **error)
+{
+    QnDevice *device = data->queue->device;
+    QnFft *fft = g_new0(QnFft, 1);
+    fft->data = data;
+    fft->id = device->info->handle;
+    fft->context = device->shared->context;
+    fft->bytes = (uint64_t)POINT_BYTES * length * lines;
+    g_assert(fft->bytes <= data->bytes);
+    fft->scratch = qn_buffer_new(data->queue, fft->bytes, error);
+    if (fft->scratch && QN_CL(device->rt, error, initialize_vkfft, fft, length, lines))
+        return fft;
+    qn_error_mark_refused(error);
+    qn_buffer_free(fft->scratch);
+    g_free(fft);
+    return NULL;
+}
+
+void qn_fft_free(QnFft *fft)
+{
+    if (!fft)
+        return;
+    const QnDevice *device = fft->data->queue->device;
+    qn_buffer_free(fft->scratch);
+    VkFFTApplication *application = &fft->application;
+    QN_CL_RELEASE(device, deleteVkFFT, application);
+    g_free(fft);
+}
+
+static cl_int append_vkfft(QnFft *fft)
+{
+    VkFFTLaunchParams launch = {.commandQueue = &fft->data->queue->commands};
+    return status_of(VkFFTAppend(&fft->application, -1, &launch), CL_OUT_OF_RESOURCES);
+}
+
+gboolean qn_fft_run(QnFft *fft, GError **error)
+{
+    QnQueue *queue = fft->data->queue;
+    if (!fft->launched && queue->device->info->type == QN_DEVICE_CPU)
+        queue->compiling_waits = 2;
+    fft->launched = TRUE;
+    queue->gathered += 2;
+    queue->gathered_groups += fft->bytes / POINT_BYTES / GROUP_POINTS;
+    return QN_CL(queue->device->rt, error, append_vkfft, fft);
+}

@@ -1,0 +1,16 @@
+/* fft.h: forward FFTs of complex floats, in place and unnormalised, by VkFFT. */
+#pragma once
+
+#include "device/queue.h"
+
+typedef struct QnFft QnFft;
+
+/* What it takes beside the data, which is so many lines of `length` points. */
+uint64_t qn_fft_bytes(uint32_t length, uint32_t lines);
+
+/* Borrows `data`. The length is a power of two. */
+QnFft *qn_fft_new(QnBuffer *data, uint32_t length, uint32_t lines, GError **error);
+void qn_fft_free(QnFft *fft);
+
+/* Queued. */
+gboolean qn_fft_run(QnFft *fft, GError **error);

@@ -1,0 +1,140 @@
+/* bench.c: the radio jobs of `quern bench`, on made-up data. docs/performance.md describes them. */
+#include "base/error.h"
+#include "workloads/radio/files/made.h"
+#include "workloads/radio/radio.h"
+#include "workloads/radio/searcher.h"
+
+enum {
+    SERIES = 64,
+};
+
+static void add_range(QnSearch *search, double min_s, double max_s, uint32_t min_bins)
+{
+    g_array_append_vals(search->ranges, &(QnPeriodRange){min_s, max_s, min_bins, 0}, 1);
+}
+
+static gboolean make_series(QnSearch *search, const char *name)
+{
+    const gboolean is_small = g_str_equal(name, "small");
+    if (is_small) {
+        add_range(search, 1, 1.1, 240);
+    } else if (g_ascii_strcasecmp(name, "A") == 0) {
+        add_range(search, 0.5, 30, 240);
+    } else if (g_ascii_strcasecmp(name, "B") == 0) {
+        add_range(search, 0.2, 0.5, 240);
+        add_range(search, 0.5, 2, 480);
+        add_range(search, 2, 120, 960);
+    }
+    const QnRecipe pulsar = {1, is_small ? 4130000 : 222663, 85899346, is_small ? 200 : 8, 0};
+    for (int i = 0; i < (is_small ? 2 : SERIES); i++)
+        qn_observation_add(
+            search->observation,
+            qn_made_series(is_small ? 1 << 14 : 1 << 23, is_small ? 1e-3 : 64e-6, pulsar), NULL);
+    return search->ranges->len > 0;
+}
+
+static gboolean make_channels(QnRadioParams *params, const char *name)
+{
+    QnRecording *recording = NULL;
+    if (g_str_equal(name, "small")) {
+        recording = qn_made_filterbank(1 << 13, 32);
+        params->dms = (QnDmRequest){TRUE, 0, 7.5, 0.5, 0, 0};
+    } else if (g_str_equal(name, "filterbank")) {
+        recording = qn_made_filterbank(1 << 20, 1024);
+        params->dms = (QnDmRequest){TRUE, 0, 511.5, 0.5, 0, 0};
+    } else if (g_str_equal(name, "voltages")) {
+        recording = qn_made_voltages(1 << 25);
+        params->dms = (QnDmRequest){TRUE, 793.3, 799.99, 0.0525, 0, 0};
+    }
+    return recording && qn_observation_add(params->search.observation, recording, NULL);
+}
+
+QnJob *qn_radio_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error)
+{
+    g_autoptr(QnJob) job = qn_radio_job_new(workload);
+    QnRadioParams *params = job->params;
+    const char *name = args->operands[0];
+    const gboolean folds = workload == &qn_ffa_workload;
+    params->search.has_bursts = workload == &qn_bursts_workload;
+    if (args->operands[1] ||
+        !(folds ? make_series(&params->search, name) : make_channels(params, name))) {
+        qn_error_set(error, QN_ERROR_INPUT, "the benchmarks of %s are %s and small", workload->name,
+                     folds ? "A, B" : "filterbank, voltages");
+        return NULL;
+    }
+    g_free(job->id);
+    job->id = g_strdup_printf("%s-%s", workload->name, name);
+    return qn_search_settle(&params->search, NULL, params->dms, error) ? g_steal_pointer(&job)
+                                                                       : NULL;
+}
+
+typedef struct {
+    QnSearcher *searcher;
+    QnHaul haul;
+    uint32_t batch, next;
+} Instance;
+
+static void close_instance(void *data)
+{
+    Instance *instance = data;
+    qn_searcher_free(instance->searcher);
+    qn_haul_clear(&instance->haul);
+    g_free(instance);
+}
+
+static void *open_instance(void *problem, QnQueue *queue, const char *variant, GError **error)
+{
+    const QnSearch *search = problem;
+    search->observation->rt = qn_device_runtime(qn_queue_device(queue));
+    QnSearcher *searcher = qn_searcher_new(queue, search, error);
+    if (!searcher)
+        return NULL;
+    const Instance instance = {searcher, qn_haul_new(search),
+                               g_str_equal(variant, "single") ? 1 : searcher->sizes.feed.batch, 0};
+    return g_memdup2(&instance, sizeof instance);
+}
+
+/* With nothing to search for, a unit is all trials. */
+static gboolean run(void *data, uint64_t units, GError **error)
+{
+    Instance *instance = data;
+    const QnSearch *search = instance->searcher->search;
+    const uint32_t trials = search->observation->dms->len;
+    for (uint64_t left = units * (search->ffa || search->has_bursts ? 1 : trials); left > 0;) {
+        const uint32_t count = (uint32_t)MIN(MIN(left, instance->batch), trials - instance->next);
+        if (!qn_searcher_run(instance->searcher, instance->next, count, &instance->haul, error))
+            return FALSE;
+        instance->next = (instance->next + count) % trials;
+        left -= count;
+    }
+    return TRUE;
+}
+
+static gboolean verify(void *problem, void *data, GError **error)
+{
+    (void)problem;
+    Instance *instance = data;
+    QnSearcher *searcher = instance->searcher;
+    return qn_searcher_run(searcher, 0, instance->batch, &instance->haul, error) &&
+           qn_feed_compare(searcher->feed, instance->batch - 1, error) &&
+           qn_searcher_check(searcher, instance->batch / 2, &instance->haul, error);
+}
+
+static void keep_problem(void *problem)
+{
+    (void)problem;
+}
+
+gboolean qn_radio_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
+                           GError **error)
+{
+    (void)device, (void)error;
+    static const QnFamily family = {open_instance, verify, run, close_instance,
+                                    keep_problem,  NULL,   NULL};
+    QnSearch *search = &((QnRadioParams *)job->params)->search;
+    *variants = (QnVariants){&family, search, g_ptr_array_new(), NULL};
+    g_ptr_array_add(variants->names, "batch");
+    if (search->ffa)
+        g_ptr_array_add(variants->names, "single");
+    return TRUE;
+}

@@ -1,0 +1,96 @@
+#include "workloads/radio/boxcar_plan.h"
+
+#include <math.h>
+
+static const double CLIPPED_SIGMA = 0.9866;
+
+enum {
+    USUAL_WIDEST = 512,
+};
+
+void qn_boxcar_plan_settle(QnBoxcarPlan *plan, const QnRecording *recording)
+{
+    const gboolean is_power = recording->kind == QN_VOLTAGES;
+    const gboolean is_usual = plan->n_widths == 0;
+    for (uint32_t width = 1; is_usual && width <= USUAL_WIDEST; width *= 2) {
+        if (!is_power && width >= 4)
+            plan->widths[plan->n_widths++] = width / 4 * 3;
+        plan->widths[plan->n_widths++] = width;
+    }
+    plan->widest = plan->widths[plan->n_widths - 1];
+    plan->order = is_power ? recording->polarisations : 0;
+    plan->block = is_power ? 1 << 16 : MAX(4096, 8U << g_bit_storage(plan->widest - 1));
+    plan->cell = is_power ? 256 : 64;
+    plan->kept = is_power ? 4 : 64;
+}
+
+QnWindow qn_boxcar_window(const QnBoxcarPlan *plan, uint64_t start, uint64_t samples)
+{
+    const uint64_t length = plan->block + plan->widest;
+    const uint64_t end = MIN(start / plan->block * plan->block + length, samples);
+    return (QnWindow){end - MIN(end, length), MIN(end, length)};
+}
+
+static double from_middle(size_t index, size_t count)
+{
+    const size_t middle = count / 2;
+    return (double)index - (double)middle;
+}
+
+static double rest_at(const QnBaseline *line, const float *window, size_t count, size_t index)
+{
+    return window[index] - line->level - line->slope * from_middle(index, count);
+}
+
+QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t count)
+{
+    QnBaseline line = {.level = window[0]};
+    double sigma = INFINITY;
+    for (int round = 0; round < (plan->order ? 2 : 5); round++) {
+        double sums[6] = {0};
+        for (size_t i = 0; i < count; i++) {
+            const double u = from_middle(i, count);
+            const double rest = rest_at(&line, window, count, i);
+            const double terms[] = {1, rest, u, u * u, u * rest, rest * rest};
+            const gboolean is_padding = !plan->order && window[i] == window[i - (i > 0)] &&
+                                        window[i] == window[MIN(i + 1, count - 1)];
+            for (size_t k = 0; !is_padding && fabs(rest) <= (plan->order ? 12 : 3) * sigma && k < 6;
+                 k++)
+                sums[k] += terms[k];
+        }
+        const double n = fmax(sums[0], 1);
+        const double mean = sums[1] / n;
+        const double mean_u = sums[2] / n;
+        const double spread = sums[3] / n - mean_u * mean_u;
+        const double joint = sums[4] / n - mean_u * mean;
+        const double tilt = round > 0 && spread > 0 && 2 * n > (double)count ? joint / spread : 0;
+        line.level += mean - tilt * mean_u;
+        line.slope += tilt;
+        sigma = plan->order ? line.level / sqrt(plan->order)
+                            : sqrt(fmax(sums[5] / n - mean * mean - tilt * joint, 0)) /
+                                  (round ? CLIPPED_SIGMA : 1);
+        sigma = 8 * n > (double)count ? sigma : 0;
+    }
+    line.scale = sigma > 1e-6 * fabs(line.level) + 1e-18 ? 1 / sigma : 0;
+    line.rounding = 3e-7 * fabs(line.level) * line.scale;
+    for (size_t i = 0; i < count; i++)
+        line.rounding += 3e-6 * fabs(rest_at(&line, window, count, i)) * line.scale;
+    return line;
+}
+
+double qn_boxcar_snr(const QnBaseline *line, const float *window, size_t count, size_t start,
+                     uint32_t width)
+{
+    double sum = 0;
+    for (size_t i = start; i < MIN(start + width, count); i++)
+        sum += rest_at(line, window, count, i);
+    return sum * line->scale / sqrt(width);
+}
+
+double qn_boxcar_significance(const QnBoxcarPlan *plan, double snr, uint32_t width)
+{
+    const double order = plan->order * width;
+    return plan->order ? sqrt(2 * order * (snr / sqrt(order) - log1p(snr / sqrt(order)))) +
+                             1 / (3 * sqrt(order))
+                       : snr;
+}

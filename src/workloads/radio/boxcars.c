@@ -1,0 +1,143 @@
+#include "workloads/radio/boxcars.h"
+
+#include "base/error.h"
+
+extern const QnSource qn_cl_radio_boxcars;
+
+enum {
+    SHORTFALLS,
+    BASELINES,
+    CELLS,
+    BEST,
+    BUFFERS,
+};
+
+enum {
+    TILE = 2048, /* These two as the kernels have them. */
+    BASELINE_BYTES = 16,
+};
+
+struct QnBoxcars {
+    const QnTools *tools;
+    const QnBoxcarPlan *plan;
+    uint32_t segment, first_trial, count;
+    uint64_t longest;
+    uint64_t *samples;
+    QnKernel *fit, *find;
+    QnBuffer *buffers[BUFFERS];
+};
+
+uint32_t qn_boxcars_grain(const QnBoxcarPlan *plan)
+{
+    return QN_RADIO_ITEMS * plan->cell;
+}
+
+static void size_up(const QnBoxcarPlan *plan, uint64_t batch, uint32_t segment, uint64_t *bytes)
+{
+    bytes[SHORTFALLS] = sizeof(uint32_t) * batch;
+    bytes[BASELINES] = BASELINE_BYTES * batch * (segment / plan->block);
+    bytes[CELLS] = sizeof(QnDeviceFind) * batch * (segment / plan->cell);
+    bytes[BEST] = qn_best_bytes(batch * (segment / qn_boxcars_grain(plan)), plan->kept);
+}
+
+void qn_boxcars_need(const QnBoxcarPlan *plan, uint32_t batch, uint32_t segment, QnNeed *need)
+{
+    uint64_t bytes[BUFFERS];
+    size_up(plan, batch, segment, bytes);
+    qn_need_add(need, bytes, BUFFERS);
+}
+
+QnBoxcars *qn_boxcars_new(const QnTools *tools, const QnBoxcarPlan *plan, uint32_t batch,
+                          uint32_t segment, GError **error)
+{
+    QnBoxcars *boxcars = g_new(QnBoxcars, 1);
+    *boxcars = (QnBoxcars){
+        .tools = tools, .plan = plan, .segment = segment, .samples = g_new(uint64_t, batch)};
+    uint64_t bytes[BUFFERS];
+    size_up(plan, batch, segment, bytes);
+    g_autoptr(GString) options = g_string_new(NULL);
+    g_string_printf(options, "-DBLOCK=%u -DCELL=%u -DORDER=%u", plan->block, plan->cell,
+                    plan->order);
+    qn_define_widths(options, plan->widths, plan->n_widths);
+    QnQueue *queue = tools->queue;
+    if (!(boxcars->fit =
+              qn_radio_kernel(queue, &qn_cl_radio_boxcars, options->str, "fit_baselines", error)) ||
+        !(boxcars->find =
+              qn_radio_kernel(queue, &qn_cl_radio_boxcars, options->str, "find_boxcars", error)) ||
+        !qn_buffers_new(queue, bytes, BUFFERS, boxcars->buffers, error))
+        g_clear_pointer(&boxcars, qn_boxcars_free);
+    return boxcars;
+}
+
+void qn_boxcars_free(QnBoxcars *boxcars)
+{
+    if (!boxcars)
+        return;
+    qn_buffers_free(boxcars->buffers, BUFFERS);
+    qn_kernel_free(boxcars->fit);
+    qn_kernel_free(boxcars->find);
+    g_free(boxcars->samples);
+    g_free(boxcars);
+}
+
+gboolean qn_boxcars_choose(QnBoxcars *boxcars, uint32_t first_trial, const uint64_t *samples,
+                           uint32_t count, GError **error)
+{
+    g_autofree uint32_t *shortfalls = g_new(uint32_t, count);
+    boxcars->first_trial = first_trial;
+    boxcars->count = count;
+    boxcars->longest = 0;
+    memcpy(boxcars->samples, samples, count * sizeof *samples);
+    for (uint32_t i = 0; i < count; i++)
+        boxcars->longest = MAX(boxcars->longest, samples[i]);
+    for (uint32_t i = 0; i < count; i++)
+        shortfalls[i] = (uint32_t)MIN(boxcars->longest - samples[i], UINT32_MAX);
+    return qn_buffer_write(boxcars->buffers[SHORTFALLS], 0, shortfalls, count * sizeof *shortfalls,
+                           error);
+}
+
+static gboolean collect(const QnBoxcars *boxcars, uint64_t start, uint32_t strata, QnSink *sink,
+                        GError **error)
+{
+    const QnBoxcarPlan *plan = boxcars->plan;
+    g_autoptr(GArray) list =
+        qn_best_read(boxcars->buffers[BEST], boxcars->count * strata, plan->kept, sink, error);
+    for (guint i = 0; list && i < list->len; i++) {
+        const QnKept *kept = &g_array_index(list, QnKept, i);
+        const uint32_t row = kept->stratum / strata;
+        const QnDeviceFind find = kept->find;
+        if (find.detail >= plan->n_widths ||
+            start + find.place + plan->widths[find.detail] > boxcars->samples[row])
+            return qn_fail(error, QN_ERROR_CHECK, "it found a pulse beyond the end of the series");
+        sink->take(sink->user, (QnFind){find.score, find.snr, start + find.place,
+                                        boxcars->first_trial + row, 0, (uint16_t)find.detail});
+    }
+    return list != NULL;
+}
+
+gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSegment *segment, QnSink *sink,
+                           GError **error)
+{
+    if (segment->start >= boxcars->longest)
+        return TRUE;
+    const QnBoxcarPlan *plan = boxcars->plan;
+    QnBuffer *const *buffers = boxcars->buffers;
+    const uint32_t grain = qn_boxcars_grain(plan);
+    const uint32_t length =
+        (uint32_t)MIN(boxcars->segment, qn_round_up(boxcars->longest - segment->start, grain));
+    const QnArg left = QN_NUMBER((uint32_t)MIN(boxcars->longest - segment->origin, UINT32_MAX));
+    const QnArg skip = QN_NUMBER((uint32_t)(segment->start - segment->origin));
+    QnQueue *queue = boxcars->tools->queue;
+    return QN_LAUNCH(queue, boxcars->fit, (size_t)boxcars->count * (length / plan->block), error,
+                     QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
+                     QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / plan->block),
+                     QN_BUFFER(buffers[BASELINES])) &&
+           QN_LAUNCH(queue, boxcars->find, (size_t)boxcars->count * (length / TILE), error,
+                     QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
+                     QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / TILE),
+                     QN_BUFFER(buffers[BASELINES]), qn_float_arg(segment->least),
+                     QN_BUFFER(buffers[CELLS])) &&
+           qn_tools_keep_best(boxcars->tools, buffers[CELLS], boxcars->count * (length / grain),
+                              buffers[BEST], 0, plan->kept, error) &&
+           collect(boxcars, segment->start, length / grain, sink, error);
+}

@@ -1,0 +1,33 @@
+/* boxcars.h: the search for single pulses on the device. A find's place is its first sample, and
+ * its detail the number of its width. */
+#pragma once
+
+#include "workloads/radio/boxcar_plan.h"
+#include "workloads/radio/tools.h"
+
+typedef struct QnBoxcars QnBoxcars;
+
+/* A segment is a multiple of this, and starts at one. */
+uint32_t qn_boxcars_grain(const QnBoxcarPlan *plan);
+
+void qn_boxcars_need(const QnBoxcarPlan *plan, uint32_t batch, uint32_t segment, QnNeed *need);
+
+/* Borrows its arguments. */
+QnBoxcars *qn_boxcars_new(const QnTools *tools, const QnBoxcarPlan *plan, uint32_t batch,
+                          uint32_t segment, GError **error);
+void qn_boxcars_free(QnBoxcars *boxcars);
+
+/* The lengths of the series of the trials from `first_trial` on. */
+gboolean qn_boxcars_choose(QnBoxcars *boxcars, uint32_t first_trial, const uint64_t *samples,
+                           uint32_t count, GError **error);
+
+typedef struct {
+    QnBuffer *series;
+    uint32_t pitch;
+    uint64_t origin; /* The sample that the rows begin with: a window before the start, or 0. */
+    uint64_t start;
+    double least;
+} QnSegment;
+
+gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSegment *segment, QnSink *sink,
+                           GError **error);

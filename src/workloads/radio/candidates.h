@@ -1,0 +1,28 @@
+/* candidates.h: finds that are one signal, merged over time or period, width and DM. */
+#pragma once
+
+#include "workloads/radio/search.h"
+
+typedef struct {
+    QnFind best;
+    uint32_t width; /* In samples, or in bins. */
+    uint32_t members;
+    uint64_t first, last; /* The samples that a burst's members cover. */
+    double period_s;
+    uint32_t bins;
+    /* Its frequency is this fraction of that of the candidate `fundamental`; or they are 0. */
+    uint32_t numerator, denominator, fundamental;
+} QnCandidate;
+
+typedef struct {
+    GArray *list;   /* Of QnCandidate, with the best first. */
+    GArray *of_top; /* The QnFind that make up the first. */
+    uint64_t dropped;
+} QnCandidates;
+
+QnCandidates qn_candidates_of(const QnHaul *haul, QnSort sort);
+void qn_candidates_clear(QnCandidates *candidates);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnCandidates, qn_candidates_clear)
+
+/* harmonics.c */
+void qn_flag_harmonics(const QnSearch *search, GArray *list);

@@ -1,0 +1,32 @@
+/* cube.h: a pulsar folded on the host, by sub-integration, band and phase. */
+#pragma once
+
+#include "workloads/radio/observation.h"
+
+enum {
+    QN_CUBE_PIECE = 1 << 17, /* Samples that are folded at a time. Each piece loses its own mean. */
+};
+
+typedef struct {
+    QnObservation *observation;
+    uint32_t trial;
+    double period_s;
+    uint32_t parts, bands, bins;
+    size_t size;    /* Of `values`, which is all its state: */
+    double *values; /* the sum of squares, then the counts by part and bin, then the sums. */
+} QnCube;
+
+QnCube *qn_cube_new(QnObservation *observation, uint32_t trial, double period_s, uint32_t bins);
+void qn_cube_free(QnCube *cube);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCube, qn_cube_free)
+
+uint64_t qn_cube_pieces(const QnCube *cube);
+gboolean qn_cube_add_piece(QnCube *cube, uint64_t piece, GError **error);
+/* Whether the counts and sums are what so many pieces must leave. */
+gboolean qn_cube_adds_up(const QnCube *cube, uint64_t pieces);
+
+/* In deviations of a bin, for the parts [first, end), as if the DM were `more_dm` higher. */
+void qn_cube_profile(const QnCube *cube, uint32_t first, uint32_t end, double more_dm,
+                     double *profile);
+/* Of the best boxcar on the whole profile. */
+double qn_cube_snr(const QnCube *cube, double more_dm, uint32_t *width);

@@ -1,0 +1,123 @@
+/* feed_voltages.c: the feed of voltages, by coherent dedispersion in overlapping blocks. A
+ * segment's spectra serve all trials of a batch. */
+#include <math.h>
+
+#include "workloads/radio/feed_private.h"
+#include "workloads/radio/spectra.h"
+
+extern const QnSource qn_cl_radio_voltages;
+
+enum {
+    RAW,
+    LINES,
+    SPECTRA,
+    TURNS,
+};
+
+enum {
+    UNPACK,
+    CHIRP,
+    DETECT,
+};
+
+enum {
+    DM_BITS = 24, /* These two as the chirp's kernel has them. */
+    CHIRP_LINES = 8,
+};
+
+static uint32_t blocks_of(const QnObservation *observation, const QnFeedSizes *sizes)
+{
+    const uint64_t all = qn_round_up(observation->samples, QN_FEED_ALIGNMENT);
+    const uint64_t kept = observation->fft_kept;
+    return (uint32_t)(qn_round_up(MIN(sizes->pitch + kept - 1, all), kept) / kept);
+}
+
+static uint32_t lines_of(const QnObservation *observation, const QnFeedSizes *sizes)
+{
+    return blocks_of(observation, sizes) * observation->head->polarisations;
+}
+
+static uint32_t input_of(const QnObservation *observation, const QnFeedSizes *sizes)
+{
+    return (blocks_of(observation, sizes) - 1) * observation->fft_kept + observation->fft_length;
+}
+
+static uint64_t size_up(const QnObservation *observation, const QnFeedSizes *sizes, uint64_t *bytes)
+{
+    const uint64_t length = observation->fft_length;
+    bytes[RAW] = qn_voltage_bytes(observation->head, input_of(observation, sizes));
+    bytes[LINES] = bytes[SPECTRA] = 2 * sizeof(float) * length * lines_of(observation, sizes);
+    bytes[TURNS] = sizeof(uint64_t) * length;
+    return qn_fft_bytes(observation->fft_length, lines_of(observation, sizes));
+}
+
+static gboolean open_feed(QnFeed *feed, GError **error)
+{
+    static const char *const names[] = {"unpack_blocks", "apply_chirp", "detect_power"};
+    const QnObservation *observation = feed->observation;
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        feed->kernels[i] = qn_radio_kernel(feed->queue, &qn_cl_radio_voltages, "", names[i], error);
+        if (!feed->kernels[i])
+            return FALSE;
+    }
+    g_autofree uint64_t *turns = g_new(uint64_t, observation->fft_length);
+    for (uint32_t bin = 0; bin < observation->fft_length; bin++) {
+        const double each = ldexp(qn_chirp_turns(observation, bin), -DM_BITS);
+        turns[bin] = 2 * (uint64_t)llround(ldexp(each - round(each), 63));
+    }
+    feed->fft = qn_fft_new(feed->buffers[LINES], observation->fft_length,
+                           lines_of(observation, &feed->sizes), error);
+    return feed->fft && qn_buffer_write(feed->buffers[TURNS], 0, turns,
+                                        sizeof *turns * observation->fft_length, error);
+}
+
+static gboolean load(QnFeed *feed, uint64_t start, GError **error)
+{
+    QnObservation *observation = feed->observation;
+    const QnRecording *head = observation->head;
+    const uint64_t first = start - MIN(start, observation->fft_margin);
+    const uint32_t skipped = observation->fft_margin - (uint32_t)(start - first);
+    const uint32_t held =
+        (uint32_t)MIN(input_of(observation, &feed->sizes) - skipped, head->samples - first);
+    const uint64_t points = (uint64_t)lines_of(observation, &feed->sizes) * observation->fft_length;
+    g_autofree uint8_t *raw = g_malloc(qn_voltage_bytes(head, held));
+    feed->loaded = start;
+    return qn_voltages_read(observation, first, held, raw, error) &&
+           qn_buffer_write(feed->buffers[RAW], 0, raw, qn_voltage_bytes(head, held), error) &&
+           QN_LAUNCH(feed->queue, feed->kernels[UNPACK], qn_groups_for(points), error,
+                     QN_BUFFER(feed->buffers[RAW]), QN_BUFFER(feed->buffers[LINES]),
+                     QN_NUMBER(observation->fft_length), QN_NUMBER(observation->fft_kept),
+                     QN_NUMBER(head->polarisations), QN_NUMBER(head->bits), QN_NUMBER(skipped),
+                     QN_NUMBER(held)) &&
+           qn_fft_run(feed->fft, error) &&
+           qn_buffer_copy(feed->buffers[SPECTRA], feed->buffers[LINES], error);
+}
+
+static gboolean fill(QnFeed *feed, uint32_t samples, GError **error)
+{
+    const QnObservation *observation = feed->observation;
+    const uint32_t length = observation->fft_length;
+    const uint32_t lines = lines_of(observation, &feed->sizes);
+    const uint32_t into_block = (uint32_t)(feed->origin % observation->fft_kept);
+    if (feed->loaded != feed->origin - into_block && !load(feed, feed->origin - into_block, error))
+        return FALSE;
+    for (uint32_t row = 0; row < feed->count; row++) {
+        const uint64_t dm =
+            (uint64_t)llround(ldexp(qn_trial_dm(observation, feed->first_trial + row), DM_BITS));
+        if (!QN_LAUNCH(feed->queue, feed->kernels[CHIRP],
+                       qn_groups_for(qn_round_up(lines, CHIRP_LINES) / CHIRP_LINES * length), error,
+                       QN_BUFFER(feed->buffers[SPECTRA]), QN_BUFFER(feed->buffers[LINES]),
+                       QN_BUFFER(feed->buffers[TURNS]), QN_NUMBER(length), QN_NUMBER(lines),
+                       QN_NUMBER((uint32_t)(dm >> 32)), QN_NUMBER((uint32_t)dm)) ||
+            !qn_fft_run(feed->fft, error) ||
+            !QN_LAUNCH(feed->queue, feed->kernels[DETECT], qn_groups_for(samples), error,
+                       QN_BUFFER(feed->buffers[LINES]), QN_BUFFER(feed->series),
+                       QN_NUMBER(qn_feed_row(feed, row).offset), QN_NUMBER(length),
+                       QN_NUMBER(observation->fft_kept), QN_NUMBER(observation->fft_margin),
+                       QN_NUMBER(observation->head->polarisations), QN_NUMBER(into_block)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+const QnFeedKind qn_voltages_feed = {size_up, open_feed, NULL, fill};

@@ -1,0 +1,337 @@
+#include "workloads/radio/ffa/ffa.h"
+
+#include "base/error.h"
+#include "workloads/radio/ffa/tables.h"
+
+extern const QnSource qn_cl_ffa_flatten, qn_cl_ffa_fold, qn_cl_ffa_peaks;
+
+enum {
+    MEANS,
+    MEDIANS,
+    SUMS,
+    TOTALS,
+    BASES,
+    WORK,
+    LEVELS,
+    CELLS,
+    FINDS,
+    BEST,
+    BUFFERS,
+};
+
+enum {
+    AVERAGE,
+    MEDIAN,
+    FLATTEN,
+    SPANS,
+    DOWNSAMPLE,
+    LEVEL,
+    FIT,
+    SURVEY,
+    PICK,
+    KERNELS,
+};
+
+enum {
+    SPAN = 2048, /* These three as the kernels have them. */
+    AVERAGING_TEAM = 32,
+    CELL_BYTES = 16,
+    POLYNOMIAL_BYTES = 4 * sizeof(float),
+    KEPT_IN_ALL = 4096, /* Peaks of a series, unless that leaves a stratum very few. */
+};
+
+typedef struct {
+    const QnFfaRange *plan;
+    QnFfaShape shape;
+    uint32_t first_stratum;
+    GBytes *steps, *folds;
+    QnBuffer *tables[QN_FFA_TABLES], *snr, *polynomials;
+    QnKernel *merge, *score;
+} Range;
+
+struct QnFfa {
+    const QnTools *tools;
+    const QnFfaPlan *plan;
+    uint32_t area, strata, kept;
+    QnBuffer *buffers[BUFFERS];
+    QnKernel *kernels[KERNELS];
+    Range ranges[];
+};
+
+void qn_ffa_areas(const QnFfaPlan *plan, uint64_t *least, uint64_t *whole)
+{
+    *least = *whole = 0;
+    for (guint i = 0; i < plan->ranges->len; i++) {
+        const QnFfaShape shape = qn_ffa_shape(plan, i);
+        *least = MAX(*least, shape.least_area);
+        *whole = MAX(*whole, shape.whole_area);
+    }
+}
+
+static uint32_t spans_of(const QnFfaPlan *plan)
+{
+    return (plan->samples + SPAN - 1) / SPAN;
+}
+
+static uint32_t kept_of(uint32_t strata)
+{
+    return CLAMP(KEPT_IN_ALL / MAX(strata, 1), 4, 64);
+}
+
+static uint64_t snr_bytes(const QnFfaRange *range)
+{
+    return sizeof(float) * range->n_widths * range->trials;
+}
+
+/* Adds the ranges' own buffers to `need`. */
+static void size_up(const QnFfaPlan *plan, uint32_t slots, uint32_t area, uint64_t *bytes,
+                    QnNeed *need)
+{
+    uint32_t strata = 0;
+    for (guint i = 0; i < plan->ranges->len; i++) {
+        const QnFfaRange *range = &g_array_index(plan->ranges, QnFfaRange, i);
+        const QnFfaShape shape = qn_ffa_shape(plan, i);
+        qn_need_add(need, shape.bytes, QN_FFA_TABLES);
+        qn_need_add(
+            need, (uint64_t[]){snr_bytes(range), (uint64_t)POLYNOMIAL_BYTES * range->n_widths}, 2);
+        bytes[LEVELS] = MAX(bytes[LEVELS], sizeof(float) * range->n_widths * MAX(shape.runs, 1));
+        bytes[CELLS] = MAX(bytes[CELLS], (uint64_t)CELL_BYTES * range->n_widths * shape.cells);
+        bytes[FINDS] = MAX(bytes[FINDS], sizeof(QnDeviceFind) * shape.cells);
+        strata += shape.cells / QN_RADIO_ITEMS;
+    }
+    bytes[MEANS] = bytes[MEDIANS] = sizeof(float) * (plan->samples / plan->run);
+    bytes[SUMS] = sizeof(float) * SPAN * spans_of(plan);
+    bytes[TOTALS] = bytes[BASES] = sizeof(int64_t) * (spans_of(plan) + 1);
+    bytes[WORK] = 3 * sizeof(float) * area;
+    bytes[BEST] = qn_best_bytes((uint64_t)slots * strata, kept_of(strata));
+}
+
+void qn_ffa_need(const QnFfaPlan *plan, uint32_t slots, uint32_t area, QnNeed *need)
+{
+    uint64_t bytes[BUFFERS] = {0};
+    size_up(plan, slots, area, bytes, need);
+    qn_need_add(need, bytes, BUFFERS);
+}
+
+static gboolean open_range(QnFfa *ffa, uint32_t index, GError **error)
+{
+    QnQueue *queue = ffa->tools->queue;
+    Range *range = &ffa->ranges[index];
+    range->plan = &g_array_index(ffa->plan->ranges, QnFfaRange, index);
+    range->shape = qn_ffa_shape(ffa->plan, index);
+    range->first_stratum = ffa->strata;
+    ffa->strata += range->shape.cells / QN_RADIO_ITEMS;
+    range->steps = qn_ffa_table(ffa->plan, index, QN_FFA_STEPS);
+    range->folds = qn_ffa_table(ffa->plan, index, QN_FFA_FOLDS);
+    for (QnFfaTable table = 0; table < QN_FFA_TABLES; table++) {
+        g_autoptr(GBytes) content = qn_ffa_table(ffa->plan, index, table);
+        range->tables[table] = qn_buffer_new_from(queue, content, error);
+        if (!range->tables[table])
+            return FALSE;
+    }
+    g_autoptr(GString) options = g_string_new(NULL);
+    g_string_printf(options, "-DTEAM=%u -DMOST_BINS=%u", range->shape.team,
+                    range->plan->range.max_bins);
+    qn_define_widths(options, range->plan->widths, range->plan->n_widths);
+    return (range->snr = qn_buffer_new(queue, snr_bytes(range->plan), error)) &&
+           (range->polynomials =
+                qn_buffer_new(queue, (size_t)POLYNOMIAL_BYTES * range->plan->n_widths, error)) &&
+           qn_buffer_fill(range->polynomials, 0, error) &&
+           (range->merge =
+                qn_radio_kernel(queue, &qn_cl_ffa_fold, options->str, "merge_rows", error)) &&
+           (range->score =
+                qn_radio_kernel(queue, &qn_cl_ffa_fold, options->str, "score_rows", error));
+}
+
+QnFfa *qn_ffa_new(const QnTools *tools, const QnFfaPlan *plan, uint32_t slots, uint32_t area,
+                  GError **error)
+{
+    static const char *const names[KERNELS] = {"average_runs", "find_medians", "sum_flattened",
+                                               "sum_spans",    "downsample",   "level_runs",
+                                               "fit_levels",   "survey_cells", "pick_peaks"};
+    g_autoptr(QnFfa) ffa = g_malloc0(sizeof(QnFfa) + plan->ranges->len * sizeof(Range));
+    ffa->tools = tools;
+    ffa->plan = plan;
+    ffa->area = area;
+    for (int i = 0; i < KERNELS; i++) {
+        ffa->kernels[i] = qn_radio_kernel(
+            tools->queue, i < LEVEL ? &qn_cl_ffa_flatten : &qn_cl_ffa_peaks, "", names[i], error);
+        if (!ffa->kernels[i])
+            return NULL;
+    }
+    for (guint i = 0; i < plan->ranges->len; i++) {
+        if (!open_range(ffa, i, error))
+            return NULL;
+    }
+    ffa->kept = kept_of(ffa->strata);
+    uint64_t bytes[BUFFERS] = {0};
+    size_up(plan, slots, area, bytes, &(QnNeed){0});
+    return qn_buffers_new(tools->queue, bytes, BUFFERS, ffa->buffers, error) ? g_steal_pointer(&ffa)
+                                                                             : NULL;
+}
+
+void qn_ffa_free(QnFfa *ffa)
+{
+    if (!ffa)
+        return;
+    qn_buffers_free(ffa->buffers, BUFFERS);
+    for (int i = 0; i < KERNELS; i++)
+        qn_kernel_free(ffa->kernels[i]);
+    for (Range *range = ffa->ranges; range < ffa->ranges + ffa->plan->ranges->len; range++) {
+        qn_buffers_free(range->tables, QN_FFA_TABLES);
+        qn_buffer_free(range->snr);
+        qn_buffer_free(range->polynomials);
+        qn_kernel_free(range->merge);
+        qn_kernel_free(range->score);
+        g_bytes_unref(range->steps);
+        g_bytes_unref(range->folds);
+    }
+    g_free(ffa);
+}
+
+static QnArg arg(const QnFfa *ffa, int buffer)
+{
+    return QN_BUFFER(ffa->buffers[buffer]);
+}
+
+static gboolean flatten(const QnFfa *ffa, QnRow series, GError **error)
+{
+    const QnFfaPlan *plan = ffa->plan;
+    QnQueue *queue = ffa->tools->queue;
+    const uint32_t count = plan->samples / plan->run;
+    return QN_LAUNCH(queue, ffa->kernels[AVERAGE], qn_groups_for((uint64_t)count * AVERAGING_TEAM),
+                     error, QN_BUFFER(series.buffer), QN_NUMBER(series.offset),
+                     QN_NUMBER(plan->run), QN_NUMBER(count), arg(ffa, MEANS)) &&
+           QN_LAUNCH(queue, ffa->kernels[MEDIAN], count, error, arg(ffa, MEANS), QN_NUMBER(count),
+                     QN_NUMBER(plan->window), arg(ffa, MEDIANS)) &&
+           QN_LAUNCH(queue, ffa->kernels[FLATTEN], spans_of(plan), error, QN_BUFFER(series.buffer),
+                     QN_NUMBER(series.offset), QN_NUMBER(plan->samples), arg(ffa, MEDIANS),
+                     QN_NUMBER(plan->run), QN_NUMBER(count), arg(ffa, SUMS), arg(ffa, TOTALS)) &&
+           QN_LAUNCH(queue, ffa->kernels[SPANS], 1, error, arg(ffa, TOTALS),
+                     QN_NUMBER(spans_of(plan)), QN_NUMBER(plan->samples), arg(ffa, BASES));
+}
+
+/* Where the downsampled series of that fold ends. */
+static uint32_t series_end(const Range *range, guint fold)
+{
+    const QnDeviceStep *steps = g_bytes_get_data(range->steps, NULL);
+    return steps[g_array_index(range->plan->folds, QnFfaFold, fold).step + 1].start;
+}
+
+/* Later folds have no more rows than earlier ones, so those that need a pass come first. */
+static gboolean fold_together(const QnFfa *ffa, const Range *range, guint first, guint end,
+                              GError **error)
+{
+    QnQueue *queue = ffa->tools->queue;
+    const QnDeviceFold *folds = g_bytes_get_data(range->folds, NULL);
+    const QnDeviceFold *head = folds + first;
+    if (!QN_LAUNCH(
+            queue, ffa->kernels[DOWNSAMPLE],
+            qn_groups_for(series_end(range, end - 1) - head->series), error, arg(ffa, SUMS),
+            arg(ffa, BASES), QN_NUMBER(ffa->plan->samples), QN_BUFFER(range->tables[QN_FFA_STEPS]),
+            QN_NUMBER(g_array_index(range->plan->folds, QnFfaFold, first).step), arg(ffa, WORK)))
+        return FALSE;
+    guint reach = first;
+    for (uint32_t pass = head->passes; pass-- > 0;) {
+        while (reach < end && folds[reach].passes > pass)
+            reach++;
+        const QnArg args[] = {arg(ffa, WORK),
+                              QN_NUMBER(ffa->area),
+                              QN_BUFFER(range->tables[QN_FFA_FOLDS]),
+                              QN_BUFFER(range->tables[QN_FFA_TILES]),
+                              QN_NUMBER(head->first_tile),
+                              QN_NUMBER(head->series),
+                              QN_NUMBER(head->work),
+                              pass ? QN_NUMBER(pass) : QN_BUFFER(range->snr),
+                              QN_NUMBER(range->plan->trials)};
+        if (!qn_queue_launch(queue, pass ? range->merge : range->score,
+                             folds[reach].first_tile - head->first_tile, args,
+                             G_N_ELEMENTS(args) - (pass > 0), error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean fold_range(const QnFfa *ffa, const Range *range, GError **error)
+{
+    const QnDeviceFold *folds = g_bytes_get_data(range->folds, NULL);
+    const guint count = range->plan->folds->len;
+    for (guint first = 0, end = 1; first < count; first = end++) {
+        while (end < count && folds[end + 1].work - folds[first].work <= ffa->area &&
+               series_end(range, end) - folds[first].series <= ffa->area)
+            end++;
+        if (!fold_together(ffa, range, first, end, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean find_peaks(const QnFfa *ffa, const Range *range, double least_snr, uint32_t slot,
+                           GError **error)
+{
+    QnQueue *queue = ffa->tools->queue;
+    const QnFfaShape *shape = &range->shape;
+    const uint32_t widths = range->plan->n_widths;
+    const uint32_t trials = range->plan->trials;
+    const uint32_t strata = shape->cells / QN_RADIO_ITEMS;
+    if (shape->runs && (!QN_LAUNCH(queue, ffa->kernels[LEVEL], (size_t)widths * shape->runs, error,
+                                   QN_BUFFER(range->snr), QN_NUMBER(trials), QN_NUMBER(shape->runs),
+                                   QN_NUMBER(trials / shape->runs), arg(ffa, LEVELS)) ||
+                        !QN_LAUNCH(queue, ffa->kernels[FIT], widths, error, arg(ffa, LEVELS),
+                                   QN_NUMBER(shape->runs), QN_BUFFER(range->tables[QN_FFA_WEIGHTS]),
+                                   QN_BUFFER(range->polynomials))))
+        return FALSE;
+    return QN_LAUNCH(queue, ffa->kernels[SURVEY], (size_t)widths * strata, error,
+                     QN_BUFFER(range->snr), QN_NUMBER(trials),
+                     QN_BUFFER(range->tables[QN_FFA_TRIALS]),
+                     QN_BUFFER(range->tables[QN_FFA_CELL_STARTS]), QN_NUMBER(shape->cells),
+                     QN_BUFFER(range->polynomials), qn_float_arg(least_snr), arg(ffa, CELLS)) &&
+           QN_LAUNCH(queue, ffa->kernels[PICK], strata, error, arg(ffa, CELLS),
+                     QN_NUMBER(shape->cells), QN_NUMBER(widths), arg(ffa, FINDS)) &&
+           qn_tools_keep_best(ffa->tools, ffa->buffers[FINDS], strata, ffa->buffers[BEST],
+                              slot * ffa->strata + range->first_stratum, ffa->kept, error);
+}
+
+gboolean qn_ffa_search(QnFfa *ffa, QnRow series, double least_snr, uint32_t slot, GError **error)
+{
+    gboolean ok = flatten(ffa, series, error);
+    for (const Range *range = ffa->ranges; ok && range < ffa->ranges + ffa->plan->ranges->len;
+         range++)
+        ok = fold_range(ffa, range, error) && find_peaks(ffa, range, least_snr, slot, error);
+    return ok;
+}
+
+gboolean qn_ffa_collect(QnFfa *ffa, uint32_t count, uint32_t first, uint32_t stride, QnSink *sink,
+                        GError **error)
+{
+    g_autoptr(GArray) list =
+        qn_best_read(ffa->buffers[BEST], count * ffa->strata, ffa->kept, sink, error);
+    for (guint i = 0; list && i < list->len; i++) {
+        const QnKept *kept = &g_array_index(list, QnKept, i);
+        uint32_t range = ffa->plan->ranges->len - 1;
+        while (ffa->ranges[range].first_stratum > kept->stratum % ffa->strata)
+            range--;
+        const QnDeviceFind find = kept->find;
+        const uint64_t place = qn_ffa_place(range, find.place);
+        if (!qn_ffa_has(ffa->plan, place, find.detail % QN_PEAK_DETAIL))
+            return qn_fail(error, QN_ERROR_CHECK, "it found a period that it has not tried");
+        sink->take(sink->user, (QnFind){find.score, find.snr, place,
+                                        first + kept->stratum / ffa->strata * stride, 0,
+                                        (uint16_t)find.detail});
+    }
+    return list != NULL;
+}
+
+gboolean qn_ffa_peek(QnFfa *ffa, uint64_t place, uint32_t width, float *snr, float *threshold,
+                     GError **error)
+{
+    const Range *range = &ffa->ranges[place >> 32];
+    const size_t index = (size_t)width * range->plan->trials + (uint32_t)place;
+    const float x = qn_ffa_device_trial(ffa->plan, place).x;
+    float fit[4];
+    if (!qn_buffer_read(range->snr, sizeof *snr * index, snr, sizeof *snr, error) ||
+        !qn_buffer_read(range->polynomials, sizeof fit * width, fit, sizeof fit, error))
+        return FALSE;
+    *threshold = fit[0] + x * (fit[1] + x * fit[2]);
+    return TRUE;
+}

@@ -1,0 +1,69 @@
+/* plan.h: the trial periods of a search by fast folding, on riptide's grid (Morello et al. 2020).
+ *
+ * A range of periods is covered in steps, each a downsampling of the series. A step has a fold for
+ * each whole number of bins, whose rows are the trials between that period and the next. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+enum {
+    QN_FFA_LEAST_BINS = 5,
+    QN_FFA_MOST_BINS = 4096,
+    QN_FFA_MOST_WIDTHS = 24,
+    QN_FFA_MOST_SAMPLES = 1 << 28,
+};
+
+typedef struct {
+    double min_s, max_s;
+    uint32_t min_bins, max_bins;
+} QnPeriodRange;
+
+typedef struct {
+    double factor;
+    uint32_t samples;
+} QnFfaStep;
+
+typedef struct {
+    uint32_t step, bins, rows;
+    uint32_t kept; /* The first so many rows are trials. */
+    uint32_t first_trial;
+} QnFfaFold;
+
+typedef struct {
+    QnPeriodRange range;
+    GArray *steps, *folds;
+    uint32_t trials;
+    uint32_t widths[QN_FFA_MOST_WIDTHS], n_widths;
+} QnFfaRange;
+
+typedef struct {
+    uint32_t samples;
+    double sample_s;
+    uint32_t run, window; /* The running median is of `window` means of `run` samples. */
+    GArray *ranges;       /* Of QnFfaRange, by rising period. */
+} QnFfaPlan;
+
+/* `ranges` are QnPeriodRange. Fails with QN_ERROR_INPUT. */
+QnFfaPlan *qn_ffa_plan_new(const GArray *ranges, uint64_t samples, double sample_s, double median_s,
+                           double widest_share, GError **error);
+void qn_ffa_plan_free(QnFfaPlan *plan);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFfaPlan, qn_ffa_plan_free)
+
+double qn_ffa_duration_s(const QnFfaPlan *plan);
+
+/* A trial's place has its range's number in the high half. */
+typedef struct {
+    const QnFfaRange *range;
+    const QnFfaFold *fold;
+    const QnFfaStep *step;
+    uint32_t row;
+    double period_s;
+} QnFfaTrial;
+
+uint64_t qn_ffa_place(uint32_t range, uint32_t trial);
+gboolean qn_ffa_has(const QnFfaPlan *plan, uint64_t place, uint32_t width);
+QnFfaTrial qn_ffa_trial(const QnFfaPlan *plan, uint64_t place);
+
+/* What makes the variance of a bin of that fold 1. */
+double qn_ffa_scale(const QnFfaRange *range, const QnFfaFold *fold);

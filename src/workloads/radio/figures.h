@@ -1,0 +1,15 @@
+/* figures.h: a burst or a pulsar, as SVG. */
+#pragma once
+
+#include "workloads/radio/candidates.h"
+#include "workloads/radio/cube.h"
+
+/* Its pulse, waterfall and S/N against DM, from the file. Fails as qn_spectra_read does. */
+GBytes *qn_burst_figure(const QnSearch *search, const QnCandidates *bursts, const char *title,
+                        GError **error);
+
+/* Its profile, sub-integrations and S/N against DM. That is by turning the bands, or else from
+ * `finds`, which may be NULL. */
+GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *finds);
+
+GBytes *qn_empty_figure(const char *title);

@@ -1,0 +1,251 @@
+/* psrfits.c: PSRFITS in search mode. CFITSIO reads the headers. The rows are read directly, which
+ * many threads can do at once. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "workloads/radio/files/formats.h"
+
+/* A missing column leaves `out` as it is. One with a value for each channel serves each
+ * polarisation. */
+static gboolean read_column(const QnRecording *recording, uint64_t row, const QnFitsColumn *column,
+                            size_t count, double *out, GError **error)
+{
+    const size_t held = MIN(column->count, count);
+    g_autofree uint8_t *data = g_malloc(held * column->bytes + 1);
+    if (!qn_recording_bytes(recording,
+                            recording->data_start + row * recording->rows.bytes + column->offset,
+                            held * column->bytes, data, error))
+        return FALSE;
+    for (size_t i = 0; held && i < count; i++) {
+        const uint8_t *at = data + i % held * column->bytes;
+        float single = 0;
+        qn_unpack(at, 1, 32, FALSE, TRUE, &single);
+        out[i] = single;
+        if (column->bytes == sizeof(double)) {
+            uint64_t word = 0;
+            memcpy(&word, at, sizeof word);
+            word = GUINT64_FROM_BE(word);
+            memcpy(out + i, &word, sizeof word);
+        }
+    }
+    return TRUE;
+}
+
+static size_t spectrum_bytes(const QnRecording *recording)
+{
+    return (size_t)recording->channels * recording->polarisations * recording->bits / 8;
+}
+
+/* They lie in one row. */
+static gboolean read_raw(const QnRecording *recording, uint64_t first, size_t count, uint8_t *out,
+                         GError **error)
+{
+    const QnFitsRows *rows = &recording->rows;
+    return qn_recording_bytes(recording,
+                              recording->data_start + first / rows->spectra * rows->bytes +
+                                  rows->data_offset +
+                                  first % rows->spectra * spectrum_bytes(recording),
+                              count * spectrum_bytes(recording), out, error);
+}
+
+static gboolean read_in_row(const QnRecording *recording, uint64_t first, size_t count, float *out,
+                            GError **error)
+{
+    const QnFitsRows *rows = &recording->rows;
+    const size_t channels = recording->channels;
+    const size_t used = channels * recording->summed;
+    g_autofree double *weights = g_new0(double, 3 * used);
+    double *scales = weights + used;
+    double *offsets = scales + used;
+    for (size_t i = 0; i < 2 * used; i++)
+        weights[i] = 1;
+    g_autofree uint8_t *data = g_malloc(count * spectrum_bytes(recording));
+    g_autofree float *raw = g_new(float, used);
+    const uint64_t row = first / rows->spectra;
+    if (!read_column(recording, row, &rows->weights, channels, weights, error) ||
+        !read_column(recording, row, &rows->scales, used, scales, error) ||
+        !read_column(recording, row, &rows->offsets, used, offsets, error) ||
+        !read_raw(recording, first, count, data, error))
+        return FALSE;
+    for (size_t t = 0; t < count; t++) {
+        qn_unpack(data + t * spectrum_bytes(recording), used, recording->bits, recording->is_signed,
+                  TRUE, raw);
+        for (size_t c = 0; c < channels; c++) {
+            double sum = 0;
+            for (size_t i = c; i < used; i += channels)
+                sum += (raw[i] - rows->zero) * scales[i] + offsets[i];
+            out[t * channels + c] = weights[c] == 0 ? 0 : (float)(sum * weights[c]);
+        }
+    }
+    return TRUE;
+}
+
+gboolean qn_psrfits_spectra(const QnRecording *recording, uint64_t first, size_t count, float *out,
+                            GError **error)
+{
+    for (size_t done = 0; done < count;) {
+        const uint32_t spectra = recording->rows.spectra;
+        const size_t part = MIN(count - done, spectra - (first + done) % spectra);
+        if (!read_in_row(recording, first + done, part, out + done * recording->channels, error))
+            return FALSE;
+        done += part;
+    }
+    return TRUE;
+}
+
+gboolean qn_psrfits_trim(QnRecording *recording, GError **error)
+{
+    const size_t bytes = spectrum_bytes(recording);
+    g_autofree uint8_t *data = g_malloc(bytes);
+    do {
+        if (!read_raw(recording, recording->samples - 1, 1, data, error))
+            return FALSE;
+    } while (data[0] == 0 && memcmp(data, data + 1, bytes - 1) == 0 && recording->samples > 1 &&
+             --recording->samples % recording->rows.spectra > 0);
+    return TRUE;
+}
+
+#ifndef QN_HAVE_CFITSIO
+
+gboolean qn_psrfits_read(QnRecording *recording, GError **error)
+{
+    (void)recording;
+    return qn_fail(error, QN_ERROR_UNSUPPORTED,
+                   "this quern was built without CFITSIO; install that and build it again");
+}
+
+#else
+
+#include <fitsio.h>
+#include <math.h>
+
+static void close_fits(fitsfile *file)
+{
+    int status = 0;
+    fits_close_file(file, &status);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(fitsfile, close_fits)
+
+static double number_of(fitsfile *file, const char *key)
+{
+    double value = 0;
+    int status = 0;
+    return fits_read_key(file, TDOUBLE, key, &value, NULL, &status) || !isfinite(value) ? 0 : value;
+}
+
+static int32_t count_of(fitsfile *file, const char *key)
+{
+    return (int32_t)fmax(fmin(number_of(file, key), INT32_MAX), INT32_MIN);
+}
+
+static const char *text_of(fitsfile *file, const char *key, char text[FLEN_VALUE])
+{
+    int status = 0;
+    return fits_read_key(file, TSTRING, key, text, NULL, &status) ? "" : text;
+}
+
+static gboolean read_primary(fitsfile *file, QnRecording *recording, GError **error)
+{
+    char text[FLEN_VALUE];
+    const char *mode = text_of(file, "OBS_MODE", text);
+    if (*mode && !g_str_has_prefix(mode, "SEARCH") && !g_str_has_prefix(mode, "SRCH"))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "its OBS_MODE is not SEARCH; folded data cannot be searched");
+    qn_name_copy(recording->source, text_of(file, "SRC_NAME", text));
+    qn_name_copy(recording->telescope, text_of(file, "TELESCOP", text));
+    recording->ra = qn_sexagesimal_read(text_of(file, "RA", text));
+    recording->dec = qn_sexagesimal_read(text_of(file, "DEC", text));
+    recording->mjd_day = count_of(file, "STT_IMJD");
+    recording->mjd_fraction = (number_of(file, "STT_SMJD") + number_of(file, "STT_OFFS")) / 86400;
+    return TRUE;
+}
+
+/* Returns the bytes of DATA. */
+static uint64_t find_columns(fitsfile *file, QnFitsRows *rows, QnFitsColumn *frequencies)
+{
+    const char *const names[] = {"DAT_FREQ", "DAT_WTS", "DAT_SCL", "DAT_OFFS"};
+    QnFitsColumn *const columns[] = {frequencies, &rows->weights, &rows->scales, &rows->offsets};
+    uint64_t data_bytes = 0;
+    int status = 0;
+    for (int number = 1; number <= count_of(file, "TFIELDS"); number++) {
+        int type = 0;
+        LONGLONG repeat = 0;
+        LONGLONG width = 0;
+        char text[FLEN_VALUE];
+        g_autofree char *key = g_strdup_printf("TTYPE%d", number);
+        if (fits_get_coltypell(file, number, &type, &repeat, &width, &status) || repeat < 0 ||
+            repeat > UINT32_MAX || type < 0)
+            return 0;
+        const uint64_t bytes = type == TBIT      ? (repeat + 7) / 8
+                               : type == TSTRING ? repeat
+                                                 : repeat * width;
+        const char *name = text_of(file, key, text);
+        for (size_t i = 0; i < G_N_ELEMENTS(names) && (type == TFLOAT || type == TDOUBLE); i++) {
+            if (g_str_equal(name, names[i]))
+                *columns[i] = (QnFitsColumn){rows->bytes, (uint32_t)repeat, (uint32_t)width};
+        }
+        if (g_str_equal(name, "DATA")) {
+            rows->data_offset = rows->bytes;
+            data_bytes = bytes;
+        }
+        rows->bytes += bytes;
+    }
+    return data_bytes;
+}
+
+static gboolean read_table(fitsfile *file, QnRecording *recording, GError **error)
+{
+    char text[FLEN_VALUE];
+    QnFitsRows *rows = &recording->rows;
+    QnFitsColumn frequencies = {0};
+    const uint64_t data_bytes = find_columns(file, rows, &frequencies);
+    rows->spectra = (uint32_t)MAX(count_of(file, "NSBLK"), 0);
+    rows->zero = (float)number_of(file, "ZERO_OFF");
+    recording->kind = QN_FILTERBANK;
+    recording->sample_s = number_of(file, "TBIN");
+    recording->bits = (uint32_t)count_of(file, "NBITS");
+    recording->is_signed = recording->bits == 16 || count_of(file, "SIGNINT") == 1;
+    recording->polarisations = (uint32_t)count_of(file, "NPOL");
+    recording->summed =
+        *text_of(file, "POL_TYPE", text) == 'I' ? 1 : MIN(recording->polarisations, 2);
+    recording->samples = (uint64_t)MAX(count_of(file, "NAXIS2"), 0) * rows->spectra;
+    recording->mjd_fraction +=
+        number_of(file, "NSUBOFFS") * rows->spectra * recording->sample_s / 86400;
+    if (!qn_recording_set_channels(recording, count_of(file, "NCHAN"), error))
+        return FALSE;
+    const double bits = (double)recording->channels * recording->polarisations * recording->bits;
+    if (data_bytes == 0 || fmod(bits, 8) != 0 || bits * rows->spectra != 8.0 * (double)data_bytes ||
+        frequencies.count < recording->channels)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "its columns DATA and DAT_FREQ, of %" PRIu64 " bytes and %u values, do not "
+                       "go with its NSBLK, NPOL, NCHAN and NBITS",
+                       data_bytes, frequencies.count);
+    if (recording->data_start + rows->bytes > recording->file_bytes)
+        return qn_fail(error, QN_ERROR_INPUT, "it has no whole row; it may have been cut short");
+    return read_column(recording, 0, &frequencies, recording->channels, recording->mhz, error);
+}
+
+gboolean qn_psrfits_read(QnRecording *recording, GError **error)
+{
+    /* CFITSIO gives names such as "-" and "http://..." a meaning, but not a plain path. */
+    g_autofree char *path =
+        g_strconcat(g_path_is_absolute(recording->path) ? "" : "./", recording->path, NULL);
+    g_autoptr(fitsfile) file = NULL;
+    int status = 0;
+    LONGLONG start = 0;
+    if (!fits_open_diskfile(&file, path, READONLY, &status) &&
+        !read_primary(file, recording, error))
+        return FALSE;
+    if (status || fits_movnam_hdu(file, BINARY_TBL, "SUBINT", 0, &status) ||
+        fits_get_hduaddrll(file, NULL, &start, NULL, &status)) {
+        char reason[FLEN_STATUS];
+        fits_get_errstatus(status, reason);
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "it has no table SUBINT (%s), so it is not PSRFITS or has been cut short",
+                       reason);
+    }
+    recording->data_start = (uint64_t)start;
+    return read_table(file, recording, error);
+}
+
+#endif

@@ -1,0 +1,78 @@
+/* recording.h: one file of radio data, in any of the formats of docs/radio.md. It is read in
+ * pieces, from any thread, and holds no file open. Functions fail with QN_ERROR_INPUT. */
+#pragma once
+
+#include "base/runtime.h"
+
+typedef enum {
+    QN_SERIES, /* Already dedispersed. */
+    QN_FILTERBANK,
+    QN_VOLTAGES,
+} QnRecordingKind;
+
+/* Where a column of PSRFITS has its numbers in a row. */
+typedef struct {
+    uint64_t offset;
+    uint32_t count; /* 0 if it is missing. */
+    uint32_t bytes; /* Of each. */
+} QnFitsColumn;
+
+typedef struct {
+    uint32_t spectra; /* In a row; 0 for any other format. */
+    uint64_t bytes, data_offset;
+    QnFitsColumn weights, scales, offsets;
+    float zero;
+} QnFitsRows;
+
+/* Made-up data: see made.h. */
+typedef struct {
+    uint32_t seed, step, width;
+    float amplitude, level;
+} QnRecipe;
+
+typedef struct {
+    char *path; /* NULL if it is made up. */
+    QnRecordingKind kind;
+    uint64_t samples;
+    double sample_s;
+    uint32_t channels; /* 1 unless it is a filterbank. */
+    double *mhz;       /* The centre of each. */
+    /* The band, also of a series. All 0 if it is not known. */
+    double low_mhz, high_mhz; /* The outer channels' centres; for voltages, the edges. */
+    double channel_mhz;
+    gboolean is_lower_sideband;
+    double dm; /* Of a series. */
+
+    double mjd_day, mjd_fraction;
+    gboolean barycentric;
+    char source[64], telescope[64];
+    double ra, dec; /* As hhmmss.s and ddmmss.s. */
+    int32_t telescope_id, machine_id;
+
+    uint64_t file_bytes, data_start;
+    uint32_t bits;
+    uint32_t polarisations, summed; /* The power is the sum of the first so many. */
+    gboolean is_signed;
+    QnFitsRows rows;
+    QnRecipe recipe;
+} QnRecording;
+
+enum {
+    QN_MAX_CHANNELS = 1 << 16,
+};
+
+/* Warns of what it repairs. Also fails with QN_ERROR_MISSING and QN_ERROR_UNSUPPORTED. */
+QnRecording *qn_recording_open(const QnRuntime *rt, const char *path, GError **error);
+void qn_recording_free(QnRecording *recording);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnRecording, qn_recording_free)
+
+gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out,
+                            GError **error);
+
+/* Of a series or a filterbank: out[time][channel]. `first` is a multiple of 8. */
+gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size_t count,
+                              float *out, GError **error);
+
+/* Adds the header and so many pieces of the data, evenly spread. */
+gboolean qn_recording_hash(const QnRecording *recording, unsigned pieces, GChecksum *hash,
+                           GError **error);

@@ -1,0 +1,121 @@
+/* fold_phase.c: folds a known pulsar. That is one pass over the file, so the host does it. */
+#include "base/error.h"
+#include "workloads/radio/figures.h"
+#include "workloads/radio/radio.h"
+
+typedef struct {
+    QnCube *cube;
+    uint64_t done;
+} State;
+
+static QnCube *cube_for(const QnPhaseContext *ctx)
+{
+    const QnRadioParams *params = ctx->job->params;
+    return qn_cube_new(params->search.observation, 0, params->period_s, params->bins);
+}
+
+static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
+{
+    (void)error;
+    g_autoptr(QnCube) cube = cube_for(ctx);
+    *out = (QnPlan){.units = qn_cube_pieces(cube), .host_bytes = ctx->job->forecast.host_bytes};
+    return TRUE;
+}
+
+static void *open_state(QnPhaseContext *ctx, GError **error)
+{
+    (void)error;
+    return g_memdup2(&(State){cube_for(ctx), 0}, sizeof(State));
+}
+
+static void close_state(void *state)
+{
+    qn_cube_free(((State *)state)->cube);
+    g_free(state);
+}
+
+static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
+{
+    State *state = data;
+    const size_t size = state->cube->size * sizeof(double);
+    if (saved && g_bytes_get_size(saved) != size)
+        return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's profile has the wrong size");
+    if (saved)
+        memcpy(state->cube->values, g_bytes_get_data(saved, NULL), size);
+    state->done = done;
+    return TRUE;
+}
+
+static gboolean step(void *data, const QnStep *request, GError **error)
+{
+    State *state = data;
+    for (uint64_t i = 0; i < request->units; i++) {
+        if (!qn_cube_add_piece(state->cube, state->done++, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean check(void *data, QnChecked *checked, GError **error)
+{
+    (void)checked;
+    const State *state = data;
+    return qn_cube_adds_up(state->cube, state->done) ||
+           qn_fail(error, QN_ERROR_CHECK, "the folded samples do not add up");
+}
+
+static GBytes *save(void *data)
+{
+    const QnCube *cube = ((const State *)data)->cube;
+    return g_bytes_new(cube->values, cube->size * sizeof(double));
+}
+
+static gboolean damage(void *state, GError **error)
+{
+    (void)error;
+    ((State *)state)->cube->values[1]++;
+    return TRUE;
+}
+
+static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
+                       GError **error)
+{
+    const QnRadioParams *params = ctx->job->params;
+    g_autoptr(QnCube) cube = cube_for(ctx);
+    if (!load(&(State){cube, 0}, saved, done, error))
+        return FALSE;
+    g_autofree double *profile = g_new(double, cube->bins);
+    qn_cube_profile(cube, 0, cube->parts, 0, profile);
+    uint32_t width = 0;
+    const double snr = qn_cube_snr(cube, 0, &width);
+    const double dm = qn_trial_dm(cube->observation, 0);
+    GString *table = g_string_new("phase,deviations\n");
+    json_t *values = json_array();
+    for (uint32_t bin = 0; bin < cube->bins; bin++) {
+        g_string_append_printf(table, "%.6f,%.4f\n", (bin + 0.5) / cube->bins, profile[bin]);
+        json_array_append_new(values, json_real(profile[bin]));
+    }
+    outcome->result = json_pack("{sf sf sf si si so}", "period_s", cube->period_s, "dm", dm, "snr",
+                                snr, "width", width, "bins", cube->bins, "profile", values);
+    outcome->summary = g_strdup_printf("period %.9g s, DM %.6g: S/N %.1f, %u of %u bins wide",
+                                       cube->period_s, dm, snr, width, cube->bins);
+    qn_outcome_add(outcome, params->outputs[QN_RADIO_OUTPUT], g_string_free_to_bytes(table));
+    if (params->outputs[QN_RADIO_PLOT])
+        qn_outcome_add(outcome, params->outputs[QN_RADIO_PLOT],
+                       qn_pulsar_figure(cube, outcome->summary, NULL));
+    return TRUE;
+}
+
+const QnPhase qn_fold_phase = {
+    .name = "fold",
+    .unit = "piece",
+    .plan = plan,
+    .open = open_state,
+    .load = load,
+    .step = step,
+    .check = check,
+    .save = save,
+    .damage = damage,
+    .close = close_state,
+    .finish = finish,
+};

@@ -1,0 +1,70 @@
+/* harmonics.c: which periods are another candidate, folded at a fraction of its frequency.
+ *
+ * Folded at u / v of its frequency, a pulsar keeps at most 1 / sqrt(u v) of its S/N. A weaker
+ * candidate is flagged if it lies at such a fraction, at about the same DM, and is not much
+ * brighter than that. The margin grows with the S/N, as real pulses vary. */
+#include <math.h>
+
+#include "workloads/radio/candidates.h"
+
+static const double MARGIN = 3;
+static const double MOST_DRIFT = 6; /* In pulse widths, over the series. */
+static const double SIDELOBE_TURNS =
+    3; /* The same for the period itself, whose peak has sidelobes. */
+static const double BRIGHT_MARGIN = 1.25;
+
+enum {
+    MOST_DENOMINATOR = 100,
+    FUNDAMENTALS = 200, /* Only so many of the best are tried as such. */
+};
+
+static double duty_of(const QnCandidate *candidate)
+{
+    return (double)candidate->width / candidate->bins;
+}
+
+static gboolean shares_dm(const QnObservation *observation, const QnCandidate *strong,
+                          const QnCandidate *weak)
+{
+    const double apart = fabs(qn_trial_dm(observation, strong->best.trial) -
+                              qn_trial_dm(observation, weak->best.trial));
+    return apart * qn_sweep(observation) * observation->head->sample_s <=
+           3 * fmax(duty_of(strong) * strong->period_s, duty_of(weak) * weak->period_s);
+}
+
+static gboolean flag(const QnSearch *search, const QnCandidate *strong, QnCandidate *weak)
+{
+    const gboolean is_faster = weak->period_s < strong->period_s;
+    const QnCandidate *fast = is_faster ? weak : strong;
+    const QnCandidate *slow = is_faster ? strong : weak;
+    const double fast_turns = qn_ffa_duration_s(search->ffa) / fast->period_s;
+    const double slow_turns = qn_ffa_duration_s(search->ffa) / slow->period_s;
+    for (uint32_t v = 1; v <= MOST_DENOMINATOR && shares_dm(search->observation, strong, weak);
+         v++) {
+        const double u = round(v * fast_turns / slow_turns);
+        if (weak->best.snr > MARGIN + BRIGHT_MARGIN * strong->best.snr / sqrt(u * v))
+            break;
+        /* Pulses that drift by some of their widths are still found, but weaker. */
+        const double drift = fabs(slow_turns * u / v - fast_turns) / duty_of(fast);
+        if (drift <= 1 ||
+            (drift <= fmax(SIDELOBE_TURNS / (u * v * duty_of(fast)), MOST_DRIFT) &&
+             weak->best.snr <= BRIGHT_MARGIN * strong->best.snr / sqrt(u * v * drift))) {
+            weak->numerator = is_faster ? (uint32_t)u : v;
+            weak->denominator = is_faster ? v : (uint32_t)u;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+void qn_flag_harmonics(const QnSearch *search, GArray *list)
+{
+    QnCandidate *candidates = (QnCandidate *)list->data;
+    for (guint strong = 0, tried = 0; strong < list->len && tried < FUNDAMENTALS; strong++) {
+        tried += !candidates[strong].numerator;
+        for (guint weak = strong + 1; !candidates[strong].numerator && weak < list->len; weak++) {
+            if (!candidates[weak].numerator && flag(search, &candidates[strong], &candidates[weak]))
+                candidates[weak].fundamental = strong;
+        }
+    }
+}

@@ -1,0 +1,220 @@
+#include "workloads/radio/observation.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "workloads/radio/spectra.h"
+
+static const double DISPERSION = 1 / 2.41e-4; /* s MHz^2 for a unit of DM, as PRESTO has it. */
+static const double USUAL_TOP_DM = 1000;
+static const double PULSE_S = 40e-6; /* The narrowest that a filterbank's plan is made for. */
+
+enum {
+    MAX_TRIALS = 1 << 20,
+    MAX_SHORTFALL = 1 << 24,
+    LEAST_FFT = 1 << 12,
+};
+
+gboolean qn_spans_hold(const GArray *spans, double value)
+{
+    for (guint i = 0; spans && i < spans->len; i++) {
+        if (value >= g_array_index(spans, QnSpan, i).low &&
+            value <= g_array_index(spans, QnSpan, i).high)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+QnObservation *qn_observation_new(void)
+{
+    QnObservation *observation = g_new0(QnObservation, 1);
+    observation->recordings = g_ptr_array_new_with_free_func((GDestroyNotify)qn_recording_free);
+    observation->live = g_array_new(FALSE, FALSE, sizeof(uint32_t));
+    observation->dms = g_array_new(FALSE, FALSE, sizeof(double));
+    return observation;
+}
+
+void qn_observation_free(QnObservation *observation)
+{
+    if (!observation)
+        return;
+    g_ptr_array_unref(observation->recordings);
+    g_clear_pointer(&observation->cleaning.masked, g_array_unref);
+    g_clear_pointer(&observation->cleaning.ignored, g_array_unref);
+    g_array_unref(observation->live);
+    g_array_unref(observation->dms);
+    g_free(observation);
+}
+
+gboolean qn_observation_add(QnObservation *observation, QnRecording *recording, GError **error)
+{
+    const QnRecording *head = observation->head ? observation->head : recording;
+    g_ptr_array_add(observation->recordings, recording);
+    observation->head = head;
+    observation->samples = MAX(observation->samples, recording->samples);
+    if (head != recording && (head->kind != QN_SERIES || recording->kind != QN_SERIES))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s and %s: only time series are searched together; give each filterbank or "
+                       "voltage file a command of its own",
+                       head->path, recording->path);
+    if (fabs(recording->sample_s / head->sample_s - 1) > 1e-9)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s has a sample every %s, and %s every %s; search each kind on its own",
+                       head->path, qn_format_duration(head->sample_s).text, recording->path,
+                       qn_format_duration(recording->sample_s).text);
+    return TRUE;
+}
+
+double qn_trial_dm(const QnObservation *observation, uint32_t trial)
+{
+    return g_array_index(observation->dms, double, trial);
+}
+
+const QnRecording *qn_trial_recording(const QnObservation *observation, uint32_t trial)
+{
+    return observation->recordings->pdata[observation->recordings->len > 1 ? trial : 0];
+}
+
+uint64_t qn_trial_samples(const QnObservation *observation, uint32_t trial)
+{
+    return qn_trial_recording(observation, trial)->samples -
+           qn_shortfall(observation, qn_trial_dm(observation, trial));
+}
+
+double qn_lag(const QnObservation *observation, double dm, double mhz)
+{
+    const double top = observation->head->high_mhz;
+    return DISPERSION * dm * (1 / (mhz * mhz) - 1 / (top * top)) / observation->head->sample_s;
+}
+
+uint32_t qn_delay(const QnObservation *observation, double dm, double mhz)
+{
+    return (uint32_t)fmin(floor(qn_lag(observation, dm, mhz) + 0.5), UINT32_MAX);
+}
+
+double qn_sweep(const QnObservation *observation)
+{
+    return observation->head->low_mhz >= 1 ? qn_lag(observation, 1, observation->head->low_mhz) : 0;
+}
+
+uint32_t qn_shortfall(const QnObservation *observation, double dm)
+{
+    const QnRecording *head = observation->head;
+    return head->kind == QN_SERIES ? 0 : qn_delay(observation, dm, head->low_mhz);
+}
+
+/* The lag's integral over frequency. A lower sideband is the conjugate of the signal. */
+double qn_chirp_turns(const QnObservation *observation, uint32_t bin)
+{
+    const QnRecording *head = observation->head;
+    const double sign = head->is_lower_sideband ? -1 : 1;
+    const double share = (double)bin / observation->fft_length;
+    const double below = head->channel_mhz * (0.5 - sign * (share < 0.5 ? share : share - 1));
+    const double top = head->high_mhz;
+    return -sign * 1e6 * DISPERSION * below * below / (top * top * (top - below));
+}
+
+/* For a filterbank, the step at which all smearing grows by the tolerance (Levin 2012). */
+double qn_dm_step(const QnObservation *observation, const QnDmRequest *request, double dm)
+{
+    const QnRecording *head = observation->head;
+    const double blur = fmax(1, request->blur_s / head->sample_s);
+    if (head->kind == QN_VOLTAGES)
+        return blur * (request->tolerance - 1) * 10 / qn_sweep(observation);
+    const double a = qn_sweep(observation) / (head->channels - 1);
+    const double b = qn_sweep(observation) / 4;
+    const double pulse = PULSE_S / head->sample_s;
+    const double squared = request->tolerance * request->tolerance;
+    const double k = (blur * blur + pulse * pulse) * (squared - 1) + squared * a * a * dm * dm;
+    return (b * b * dm + sqrt((a * a + b * b) * k - a * a * b * b * dm * dm)) / (a * a + b * b) -
+           dm;
+}
+
+static gboolean plan_trials(QnObservation *observation, const QnDmRequest *request, GError **error)
+{
+    const QnRecording *head = observation->head;
+    const double room = fmin((double)head->samples - 1, MAX_SHORTFALL) / qn_sweep(observation);
+    const double high = request->is_given ? request->high : fmin(USUAL_TOP_DM, room / 2);
+    if (high > room)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--dm: at %g a pulse takes %s to cross the band, and %s has %s; it allows "
+                       "DMs up to %.4g",
+                       high, qn_format_duration(high * qn_sweep(observation) * head->sample_s).text,
+                       head->path, qn_format_duration((double)head->samples * head->sample_s).text,
+                       room);
+    GArray *dms = observation->dms;
+    for (double dm = request->low; dms->len <= MAX_TRIALS;) {
+        if (request->step > 0 && dm > high + request->step * 1e-6)
+            return TRUE;
+        dm = fmin(dm, high);
+        g_array_append_val(dms, dm);
+        if (dm == high)
+            return TRUE;
+        dm = request->step > 0 ? request->low + dms->len * request->step
+                               : dm + qn_dm_step(observation, request, dm);
+    }
+    return qn_fail(error, QN_ERROR_INPUT,
+                   "--dm: from %g to %g is over %d trials; give a narrower range, or a step as in "
+                   "LO:HI:STEP",
+                   request->low, high, MAX_TRIALS);
+}
+
+/* The filter rings beyond its sweep for about the square root of that. */
+static void plan_blocks(QnObservation *observation)
+{
+    const uint32_t sweep =
+        qn_shortfall(observation, qn_trial_dm(observation, observation->dms->len - 1));
+    observation->fft_margin = (64 + 4 * (uint32_t)sqrt(sweep)) / 8 * 8;
+    const uint32_t lost = (sweep + 2 * observation->fft_margin + 7) / 8 * 8;
+    const uint64_t wanted =
+        MIN((sweep < 1 << 20 ? 4 : 2) * (uint64_t)lost, observation->samples + lost);
+    observation->fft_length = MAX(LEAST_FFT, 1U << g_bit_storage(wanted - 1));
+    observation->fft_kept = observation->fft_length - lost;
+}
+
+static int by_dm(const void *left, const void *right)
+{
+    const double a = (*(const QnRecording *const *)left)->dm;
+    const double b = (*(const QnRecording *const *)right)->dm;
+    return (a > b) - (a < b);
+}
+
+static gboolean options_apply(const QnObservation *observation, const QnDmRequest *request,
+                              GError **error)
+{
+    const QnRecording *head = observation->head;
+    const QnCleaning *cleaning = &observation->cleaning;
+    if (head->kind == QN_SERIES && request->is_given &&
+        (observation->recordings->len > 1 || request->low != request->high ||
+         fabs(request->low - head->dm) > 0.1))
+        return qn_fail(error, QN_ERROR_INPUT, "%s is dedispersed already, at DM %g; leave out --dm",
+                       head->path, head->dm);
+    if (head->kind != QN_FILTERBANK &&
+        (cleaning->masked || cleaning->ignored || cleaning->masks_itself || cleaning->zero_dm))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--mask, --ignore and --zero-dm are for filterbanks, and %s has no channels",
+                       head->path);
+    if (head->kind == QN_VOLTAGES && cleaning->clip > 0)
+        return qn_fail(error, QN_ERROR_INPUT, "--clip is not for voltages, such as %s", head->path);
+    return TRUE;
+}
+
+gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
+                               const QnDmRequest *request, GError **error)
+{
+    observation->rt = rt;
+    g_ptr_array_sort(observation->recordings, by_dm);
+    observation->head = observation->recordings->pdata[0];
+    if (!options_apply(observation, request, error) ||
+        !qn_spectra_choose_channels(observation, error))
+        return FALSE;
+    for (guint i = 0; observation->head->kind == QN_SERIES && i < observation->recordings->len; i++)
+        g_array_append_vals(observation->dms, &qn_trial_recording(observation, i)->dm, 1);
+    if (observation->head->kind != QN_SERIES && !plan_trials(observation, request, error))
+        return FALSE;
+    if (observation->head->kind == QN_VOLTAGES)
+        plan_blocks(observation);
+    return TRUE;
+}

@@ -1,0 +1,69 @@
+/* observation.h: what a radio job works on: its recordings, how they are cleaned, and the trial
+ * DMs. A trial's series has the times of the top of the band, and ends where the bottom runs out.
+ */
+#pragma once
+
+#include "workloads/radio/files/recording.h"
+
+typedef struct {
+    double low, high;
+} QnSpan;
+
+gboolean qn_spans_hold(const GArray *spans, double value); /* Accepts NULL. */
+
+typedef struct {
+    GArray *masked, *ignored; /* QnSpan of channel numbers, and of MHz; or NULL. */
+    gboolean masks_itself;
+    gboolean zero_dm;
+    double clip; /* In deviations; or 0. */
+} QnCleaning;
+
+typedef struct {
+    gboolean is_given;
+    double low, high;
+    double step;      /* 0 to follow the smearing. */
+    double tolerance; /* By how much the steps may widen a pulse. */
+    double blur_s;    /* What the search cannot resolve anyway. */
+} QnDmRequest;
+
+typedef struct {
+    QnRuntime *rt;
+    GPtrArray *recordings;   /* Several only if they are series; then by DM. */
+    const QnRecording *head; /* The first. */
+    uint64_t samples;        /* Of the longest. */
+    QnCleaning cleaning;
+    GArray *live; /* The uint32_t numbers of the channels that count, from the top down. */
+    GArray *dms;  /* Rising. */
+    /* Voltages are transformed in blocks, of which the first `margin` and the last points are lost.
+     */
+    uint32_t fft_length, fft_kept, fft_margin;
+    _Atomic gboolean has_told_of_repairs;
+} QnObservation;
+
+QnObservation *qn_observation_new(void);
+void qn_observation_free(QnObservation *observation);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnObservation, qn_observation_free)
+
+/* Takes `recording`. These two fail with QN_ERROR_INPUT. */
+gboolean qn_observation_add(QnObservation *observation, QnRecording *recording, GError **error);
+/* Once all are added and the cleaning is set. */
+gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
+                               const QnDmRequest *request, GError **error);
+
+double qn_trial_dm(const QnObservation *observation, uint32_t trial);
+const QnRecording *qn_trial_recording(const QnObservation *observation, uint32_t trial);
+uint64_t qn_trial_samples(const QnObservation *observation, uint32_t trial);
+
+/* How much later than the top of the band, in samples. */
+double qn_lag(const QnObservation *observation, double dm, double mhz);
+uint32_t qn_delay(const QnObservation *observation, double dm, double mhz); /* Rounded. */
+/* The lag across the band for each unit of DM; 0 if the band is not known. */
+double qn_sweep(const QnObservation *observation);
+/* The samples that dedispersion costs a series. */
+uint32_t qn_shortfall(const QnObservation *observation, double dm);
+
+/* The turns for each unit of DM by which coherent dedispersion advances that bin of a block. */
+double qn_chirp_turns(const QnObservation *observation, uint32_t bin);
+
+/* The step that a plan would take from that DM. */
+double qn_dm_step(const QnObservation *observation, const QnDmRequest *request, double dm);

@@ -1,0 +1,296 @@
+/* options.c: the command lines of the radio workloads. */
+#include <math.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/output.h"
+#include "workloads/radio/files/formats.h"
+#include "workloads/radio/radio.h"
+
+static const char *const FILE_OPTIONS[QN_RADIO_FILES] = {"output", "plot", "bursts-output",
+                                                         "bursts-plot"};
+static const double ZAP_RADIUS = 1e-3;
+
+#define DM_OPTIONS                                                                                 \
+    {"dm", "LO:HI[:STEP]",                                                                         \
+     "the trial DMs, or one (default: 0:1000, in steps that follow the smearing)"},                \
+    {                                                                                              \
+        "dm-tolerance", "F", "by what factor those steps may widen a pulse (default: 1.1)"         \
+    }
+
+#define CLEANING_OPTIONS                                                                           \
+    {"mask", "CHANNELS",                                                                           \
+     "leave out these, counted from 0: a list such as 0-9,512, a file, or auto"},                  \
+        {"ignore", "MHZ",                                                                          \
+         "leave out the channels at these frequencies, such as 1400-1420, or a file"},             \
+        {"zero-dm", NULL, "subtract each spectrum's mean"},                                        \
+    {                                                                                              \
+        "clip", "SIGMA", "replace spectra whose mean is so many deviations off, such as 6"         \
+    }
+
+#define WIDTHS_OPTION                                                                              \
+    {                                                                                              \
+        "widths", "W,W...", "of the boxcars, in samples (default: from 1 to 512)"                  \
+    }
+
+const QnOption qn_dedisperse_options[] = {
+    DM_OPTIONS,
+    CLEANING_OPTIONS,
+    {"output", "FILE",
+     "(or -o) NAME.dat or NAME.tim; several DMs go to NAME_DM12.34.dat and so on"},
+    {NULL, NULL, NULL},
+};
+
+const QnOption qn_bursts_options[] = {
+    DM_OPTIONS,
+    WIDTHS_OPTION,
+    {"snr", "S", "the least significance (default: 6)"},
+    CLEANING_OPTIONS,
+    {"output", "FILE",
+     "(or -o) write the table there: CSV, or by its ending .singlepulse or .cand"},
+    {"plot", "FILE", "draw the best burst, as SVG"},
+    {NULL, NULL, NULL},
+};
+
+const QnOption qn_ffa_options[] = {
+    {"pmin", "S", "the shortest period"},
+    {"pmax", "S", "the longest period"},
+    {"bmin", "N", "the fewest bins of a profile (default: 240)"},
+    {"bmax", "N", "the most (default: a twelfth more)"},
+    {"range", "P:P[:B:B]", "those four in one; repeat it for several ranges of periods"},
+    {"snr", "S", "the least S/N (default: 6)"},
+    {"duty", "D", "the widest pulse, as a share of the period (default: 0.2)"},
+    {"median", "S", "the width of the running median that is taken off (default: 4)"},
+    {"zap", "HZ", "leave out candidates at these frequencies, such as 50,0.9-1.1, or a file"},
+    DM_OPTIONS,
+    CLEANING_OPTIONS,
+    {"output", "FILE", "(or -o) write the table there, as CSV"},
+    {"plot", "FILE", "draw the best candidate, as SVG"},
+    {"bursts", NULL, "also search for single pulses, from the same dedispersion"},
+    {"ffa-every", "N", "with that, fold every Nth trial DM (default: as many as the bins resolve)"},
+    WIDTHS_OPTION,
+    {"bursts-snr", "S", "as --snr of `quern bursts`"},
+    {"bursts-output", "FILE", "as its --output"},
+    {"bursts-plot", "FILE", "as its --plot"},
+    {NULL, NULL, NULL},
+};
+
+const QnOption qn_fold_options[] = {
+    {"period", "S", "the topocentric period"},
+    {"dm", "DM", "the pulsar's; a time series has its own"},
+    {"bins", "N", "of the profile (default: 256, or the samples in a period)"},
+    CLEANING_OPTIONS,
+    {"output", "FILE", "(or -o) write the profile there, as CSV"},
+    {"plot", "FILE", "draw the profile, the sub-integrations and S/N against DM, as SVG"},
+    {NULL, NULL, NULL},
+};
+
+/* These two leave the value as it is if the option was not given. */
+static gboolean read_real(const QnArgs *args, const char *option, double min, double max,
+                          double *value, GError **error)
+{
+    const char *text = qn_args_get(args, option + 2);
+    return !text || qn_parse_number(option, text, min, max, value, error);
+}
+
+static gboolean read_count(const char *option, const char *text, uint32_t min, uint32_t max,
+                           uint32_t *count, GError **error)
+{
+    uint64_t value = *count;
+    const gboolean ok = !text || qn_parse_uint(option, text, min, max, &value, error);
+    *count = (uint32_t)value;
+    return ok;
+}
+
+static gboolean parse_dms(const QnArgs *args, QnDmRequest *request, GError **error)
+{
+    const char *text = qn_args_get(args, "dm");
+    g_auto(GStrv) parts = g_strsplit(text ? text : "0", ":", -1);
+    const guint count = g_strv_length(parts);
+    *request = (QnDmRequest){.is_given = text != NULL, .tolerance = 1.1};
+    if (count > 3)
+        return qn_fail(error, QN_ERROR_INPUT, "--dm: '%s' is not DM, LO:HI or LO:HI:STEP", text);
+    if (!qn_parse_number("--dm", parts[0], 0, 1e5, &request->low, error) ||
+        !qn_parse_number("--dm", parts[count > 1], request->low, 1e5, &request->high, error))
+        return FALSE;
+    return (count < 3 ||
+            qn_parse_number("--dm's step", parts[2], 1e-6, 1e5, &request->step, error)) &&
+           read_real(args, "--dm-tolerance", 1.001, 10, &request->tolerance, error);
+}
+
+static gboolean parse_lists(const QnArgs *args, const char *option, double radius, GArray **spans,
+                            gboolean *automatic, GError **error)
+{
+    g_autoptr(GPtrArray) texts = qn_args_get_all(args, option + 2);
+    for (guint i = 0; i < texts->len; i++) {
+        if (automatic && g_ascii_strcasecmp(texts->pdata[i], "auto") == 0)
+            *automatic = TRUE;
+        else if (!qn_spans_parse(option, texts->pdata[i], radius, spans, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean parse_cleaning(const QnArgs *args, QnCleaning *cleaning, GError **error)
+{
+    cleaning->zero_dm = qn_args_get(args, "zero-dm") != NULL;
+    if (!parse_lists(args, "--mask", 0, &cleaning->masked, &cleaning->masks_itself, error))
+        return FALSE;
+    for (guint i = 0; cleaning->masked && i < cleaning->masked->len; i++) {
+        const QnSpan *span = &g_array_index(cleaning->masked, QnSpan, i);
+        if (span->low != floor(span->low) || span->high != floor(span->high))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--mask: %g is no channel's number; --ignore takes frequencies",
+                           span->low != floor(span->low) ? span->low : span->high);
+    }
+    return parse_lists(args, "--ignore", 0, &cleaning->ignored, NULL, error) &&
+           read_real(args, "--clip", 2, 1e6, &cleaning->clip, error);
+}
+
+static gboolean parse_widths(const char *text, QnBoxcarPlan *plan, GError **error)
+{
+    g_auto(GStrv) parts = g_strsplit(text ? text : "", ",", -1);
+    if (g_strv_length(parts) > QN_MAX_WIDTHS)
+        return qn_fail(error, QN_ERROR_INPUT, "--widths takes at most %d", QN_MAX_WIDTHS);
+    for (uint32_t *width = plan->widths; parts[plan->n_widths]; width++, plan->n_widths++) {
+        if (!read_count("--widths", g_strstrip(parts[plan->n_widths]), 1, QN_WIDEST_BOXCAR, width,
+                        error))
+            return FALSE;
+        if (plan->n_widths > 0 && width[0] <= width[-1])
+            return qn_fail(error, QN_ERROR_INPUT, "--widths must rise, and %u follows %u", width[0],
+                           width[-1]);
+    }
+    return TRUE;
+}
+
+/* The texts are those of pmin, pmax, bmin and bmax. */
+static gboolean add_range(GArray *ranges, const char *const *names, const char *const *texts,
+                          GError **error)
+{
+    QnPeriodRange range = {0};
+    if (!qn_parse_number(names[0], texts[0], 1e-7, 1e7, &range.min_s, error) ||
+        !qn_parse_number(names[1], texts[1], 1e-7, 1e7, &range.max_s, error) ||
+        !read_count(names[2], texts[2], QN_FFA_LEAST_BINS, QN_FFA_MOST_BINS, &range.min_bins,
+                    error) ||
+        !read_count(names[3], texts[3], MAX(range.min_bins, QN_FFA_LEAST_BINS), QN_FFA_MOST_BINS,
+                    &range.max_bins, error))
+        return FALSE;
+    if (range.max_s <= range.min_s)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s: the longest period, %g s, must be above the shortest", names[1],
+                       range.max_s);
+    if (ranges->len && range.min_s < g_array_index(ranges, QnPeriodRange, ranges->len - 1).max_s)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--range: the one from %g s must start where the one before ends, or later",
+                       range.min_s);
+    g_array_append_val(ranges, range);
+    return TRUE;
+}
+
+static gboolean parse_ranges(const QnArgs *args, GArray *ranges, GError **error)
+{
+    const char *const texts[] = {qn_args_get(args, "pmin"), qn_args_get(args, "pmax"),
+                                 qn_args_get(args, "bmin"), qn_args_get(args, "bmax")};
+    g_autoptr(GPtrArray) given = qn_args_get_all(args, "range");
+    if (given->len ? texts[0] || texts[1] || texts[2] || texts[3] : !texts[0] || !texts[1])
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "ffa needs either --pmin and --pmax, or --range, as in: %s",
+                       qn_ffa_workload.example);
+    for (guint i = 0; i < given->len; i++) {
+        g_auto(GStrv) parts = g_strsplit(given->pdata[i], ":", -1);
+        const guint count = g_strv_length(parts);
+        if (count != 2 && count != 4)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--range: '%s' is not PMIN:PMAX or PMIN:PMAX:BMIN:BMAX",
+                           (const char *)given->pdata[i]);
+        if (!add_range(
+                ranges,
+                (const char *const[]){"--range", "--range", "--range's bins", "--range's bins"},
+                (const char *const[]){parts[0], parts[1], parts[2], parts[count - count / 4]},
+                error))
+            return FALSE;
+    }
+    return given->len ||
+           add_range(ranges, (const char *const[]){"--pmin", "--pmax", "--bmin", "--bmax"}, texts,
+                     error);
+}
+
+static gboolean parse_ffa(const QnArgs *args, QnSearch *search, GError **error)
+{
+    static const char *const of_bursts[] = {"ffa-every", "widths", "bursts-snr", "bursts-output",
+                                            "bursts-plot"};
+    search->has_bursts = qn_args_get(args, "bursts") != NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(of_bursts); i++) {
+        if (!search->has_bursts && qn_args_get(args, of_bursts[i]))
+            return qn_fail(error, QN_ERROR_INPUT, "--%s needs --bursts", of_bursts[i]);
+    }
+    return parse_ranges(args, search->ranges, error) &&
+           read_real(args, "--snr", 1, 1e6, &search->least_snr, error) &&
+           read_real(args, "--bursts-snr", 1, 1e6, &search->boxcars.least, error) &&
+           read_real(args, "--duty", 1e-4, 0.5, &search->widest_share, error) &&
+           read_real(args, "--median", 1e-6, 1e7, &search->median_s, error) &&
+           read_count("--ffa-every", qn_args_get(args, "ffa-every"), 1, 1 << 20, &search->every,
+                      error) &&
+           parse_lists(args, "--zap", ZAP_RADIUS, &search->zapped, NULL, error);
+}
+
+static gboolean parse_fold(const QnArgs *args, QnRadioParams *params, GError **error)
+{
+    if (!qn_args_get(args, "period") || params->dms.low != params->dms.high)
+        return qn_fail(error, QN_ERROR_INPUT, "fold needs one period and one DM, as in: %s",
+                       qn_fold_workload.example);
+    return read_real(args, "--period", 1e-7, 1e7, &params->period_s, error) &&
+           read_count("--bins", qn_args_get(args, "bins"), 2, QN_FFA_MOST_BINS, &params->bins,
+                      error);
+}
+
+static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **error)
+{
+    g_autoptr(GPtrArray) taken = g_ptr_array_new();
+    for (char **path = params->paths; *path; path++)
+        g_ptr_array_add(taken, *path);
+    for (QnRadioFile file = 0; file < QN_RADIO_FILES; file++) {
+        const char *path = qn_args_get(args, FILE_OPTIONS[file]);
+        const gboolean is_table = file == QN_RADIO_OUTPUT || file == QN_RADIO_BURSTS_OUTPUT;
+        if (!path || (is_table && qn_output_is_stdout(path)))
+            continue;
+        if (qn_output_is_stdout(path) && !g_str_equal(path, "/dev/null"))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--%s needs a file: stdout is for the table or the JSON",
+                           FILE_OPTIONS[file]);
+        for (guint i = 0; i < taken->len; i++) {
+            if (qn_output_is_same(path, taken->pdata[i]))
+                return qn_fail(error, QN_ERROR_INPUT,
+                               "--%s would overwrite %s, which this command also reads or writes",
+                               FILE_OPTIONS[file], path);
+        }
+        params->outputs[file] = g_strdup(path);
+        g_ptr_array_add(taken, params->outputs[file]);
+    }
+    return TRUE;
+}
+
+gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
+                                QnRadioParams *params, GError **error)
+{
+    QnSearch *search = &params->search;
+    const gboolean searches = workload->phases[0] == &qn_search_phase;
+    if (!args->operands[0] || (args->operands[1] && !searches))
+        return qn_fail(error, QN_ERROR_INPUT, "%s takes %s, as in: %s", workload->name,
+                       searches ? "files" : "one file", workload->example);
+    params->paths = g_strdupv((char **)args->operands);
+    if (!parse_dms(args, &params->dms, error) ||
+        !parse_cleaning(args, &search->observation->cleaning, error) ||
+        !parse_widths(qn_args_get(args, "widths"), &search->boxcars, error) ||
+        !parse_files(args, params, error))
+        return FALSE;
+    search->has_bursts = workload == &qn_bursts_workload;
+    if (search->has_bursts)
+        return read_real(args, "--snr", 1, 1e6, &search->boxcars.least, error);
+    if (workload != &qn_dedisperse_workload)
+        return searches ? parse_ffa(args, search, error) : parse_fold(args, params, error);
+    const char *path = params->outputs[QN_RADIO_OUTPUT];
+    return (path && (g_str_has_suffix(path, ".dat") || g_str_has_suffix(path, ".tim"))) ||
+           qn_fail(error, QN_ERROR_INPUT, "dedisperse needs -o NAME.dat or -o NAME.tim, as in: %s",
+                   workload->example);
+}

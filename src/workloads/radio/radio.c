@@ -1,0 +1,223 @@
+/* radio.c: the workloads' tables, and their jobs. */
+#include "workloads/radio/radio.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/error.h"
+#include "base/output.h"
+#include "base/units.h"
+#include "workloads/radio/sizes.h"
+
+enum {
+    VERSION = 1, /* Of the searches' rules, which a checkpoint's finds depend on. */
+    ID_DIGITS = 12,
+    HASHED_PIECES = 256, /* Of all files together. */
+};
+
+static void free_params(void *data)
+{
+    QnRadioParams *params = data;
+    g_strfreev(params->paths);
+    qn_search_clear(&params->search);
+    for (QnRadioFile file = 0; file < QN_RADIO_FILES; file++)
+        g_free(params->outputs[file]);
+    g_free(params);
+}
+
+QnJob *qn_radio_job_new(const QnWorkload *workload)
+{
+    const QnRadioParams params = {.search = qn_search_new()};
+    return qn_job_new(workload, workload->name, json_object(), g_memdup2(&params, sizeof params));
+}
+
+static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
+{
+    g_autoptr(QnJob) job = qn_radio_job_new(workload);
+    return qn_radio_parse_options(args, workload, job->params, error) ? g_steal_pointer(&job)
+                                                                      : NULL;
+}
+
+static void hash_array(GChecksum *hash, GArray *array)
+{
+    g_checksum_update(hash, (const guchar *)&(guint){array ? array->len : 0}, sizeof(guint));
+    if (array && array->len)
+        g_checksum_update(hash, (const guchar *)array->data,
+                          (gssize)array->len * g_array_get_element_size(array));
+}
+
+/* By content, so that a checkpoint outlives a renamed file but not a replaced one. */
+static gboolean name_job(QnJob *job, GError **error)
+{
+    const QnRadioParams *params = job->params;
+    const QnSearch *search = &params->search;
+    const QnObservation *observation = search->observation;
+    const char *output =
+        job->workload == &qn_dedisperse_workload ? params->outputs[QN_RADIO_OUTPUT] : "";
+    const double settings[] = {observation->cleaning.zero_dm,
+                               observation->cleaning.clip,
+                               search->has_bursts,
+                               search->boxcars.least,
+                               search->least_snr,
+                               search->median_s,
+                               search->widest_share,
+                               search->every,
+                               params->period_s,
+                               params->bins,
+                               g_str_has_suffix(output, ".tim")};
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(hash, (const guchar *)settings, sizeof settings);
+    g_checksum_update(hash, (const guchar *)search->boxcars.widths, sizeof search->boxcars.widths);
+    GArray *const arrays[] = {observation->live, observation->dms, search->ranges, search->zapped};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        hash_array(hash, arrays[i]);
+    for (guint i = 0; i < observation->recordings->len; i++) {
+        if (!qn_recording_hash(observation->recordings->pdata[i],
+                               HASHED_PIECES / observation->recordings->len, hash, error))
+            return FALSE;
+    }
+    json_object_update_new(
+        job->inputs, json_pack("{si ss}", "version", VERSION, "hash", g_checksum_get_string(hash)));
+    g_free(job->id);
+    job->id =
+        g_strdup_printf("%s-%.*s", job->workload->name, ID_DIGITS, g_checksum_get_string(hash));
+    return TRUE;
+}
+
+static gboolean settle_fold(QnRadioParams *params, GError **error)
+{
+    const QnObservation *observation = params->search.observation;
+    const double samples = params->period_s / observation->head->sample_s;
+    if (samples < MAX(params->bins, 2))
+        return qn_fail(error, QN_ERROR_INPUT, "--period: %g s is %.4g samples, too few for %u bins",
+                       params->period_s, samples, MAX(params->bins, 2));
+    if (samples > (double)qn_trial_samples(observation, 0))
+        return qn_fail(error, QN_ERROR_INPUT, "--period: %g s is longer than the %s of %s",
+                       params->period_s,
+                       qn_format_duration((double)qn_trial_samples(observation, 0) *
+                                          observation->head->sample_s)
+                           .text,
+                       observation->head->path);
+    params->bins = params->bins ? params->bins : (uint32_t)fmin(samples, 256);
+    return TRUE;
+}
+
+static gboolean outputs_are_free(const QnJob *job, GError **error)
+{
+    const QnRadioParams *params = job->params;
+    if (job->workload == &qn_dedisperse_workload)
+        return qn_dedisperse_check_outputs(params, error);
+    for (QnRadioFile file = 0; file < QN_RADIO_FILES && !job->is_copy; file++) {
+        if (params->outputs[file] && !qn_output_check(params->outputs[file], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
+{
+    QnRadioParams *params = job->params;
+    QnSearch *search = &params->search;
+    QnObservation *observation = search->observation;
+    for (char **path = params->paths; *path; path++) {
+        QnRecording *recording = qn_recording_open(rt, *path, error);
+        if (!recording || !qn_observation_add(observation, recording, error) ||
+            !qn_not_stopped(rt, error))
+            return FALSE;
+    }
+    if (job->workload->phases[0] != &qn_search_phase && observation->head->kind != QN_SERIES &&
+        !params->dms.is_given)
+        return qn_fail(error, QN_ERROR_INPUT, "%s needs --dm, as in: %s", job->workload->name,
+                       job->workload->example);
+    if (!qn_search_settle(search, rt, params->dms, error) ||
+        (job->workload == &qn_fold_workload && !settle_fold(params, error)) ||
+        !outputs_are_free(job, error) || !name_job(job, error))
+        return FALSE;
+    const guint trials = observation->dms->len;
+    const uint64_t values = observation->samples * observation->live->len;
+    job->forecast = (QnForecast){(double)values * trials, values, qn_search_host_bytes(search)};
+    qn_log(rt, QN_LOG_INFO,
+           "%s: %" PRIu64 " samples of %s in %u channel%s, at %u DM%s from %.6g to %.6g", job->id,
+           observation->samples, qn_format_duration(observation->head->sample_s).text,
+           observation->live->len, observation->live->len > 1 ? "s" : "", trials,
+           trials > 1 ? "s" : "", qn_trial_dm(observation, 0),
+           qn_trial_dm(observation, trials - 1));
+    return TRUE;
+}
+
+/* The table's functions are not told whose they are. */
+#define PARSERS(name)                                                                              \
+    static QnJob *parse_##name(const QnArgs *args, GError **error)                                 \
+    {                                                                                              \
+        return parse(&qn_##name##_workload, args, error);                                          \
+    }                                                                                              \
+    G_GNUC_UNUSED static QnJob *parse_##name##_bench(const QnArgs *args, GError **error)           \
+    {                                                                                              \
+        return qn_radio_parse_bench(&qn_##name##_workload, args, error);                           \
+    }
+
+PARSERS(dedisperse)
+PARSERS(bursts)
+PARSERS(ffa)
+PARSERS(fold)
+
+const QnWorkload qn_dedisperse_workload = {
+    .name = "dedisperse",
+    .operands = "FILE",
+    .summary = "Make time series from a filterbank, exactly, or from voltages, coherently",
+    .example = "quern dedisperse crab.fil --dm 56.77 -o crab.dat",
+    .options = qn_dedisperse_options,
+    .parse = parse_dedisperse,
+    .prepare = prepare,
+    .free_params = free_params,
+    .phases = (const QnPhase *const[]){&qn_dedisperse_phase, NULL},
+    .parse_bench = parse_dedisperse_bench,
+    .bench_unit = "pass",
+    .variants = qn_radio_variants,
+    .bench_on_gpu = (const char *const[]){"filterbank", NULL},
+    .bench_on_cpu = (const char *const[]){"small", NULL},
+};
+
+const QnWorkload qn_bursts_workload = {
+    .name = "bursts",
+    .operands = "FILE...",
+    .summary = "Search a filterbank, voltages or time series for single pulses",
+    .example = "quern bursts beam.fil --dm 0:2000 --mask auto -o beam.cand --plot burst.svg",
+    .options = qn_bursts_options,
+    .parse = parse_bursts,
+    .prepare = prepare,
+    .free_params = free_params,
+    .phases = (const QnPhase *const[]){&qn_search_phase, NULL},
+    .parse_bench = parse_bursts_bench,
+    .variants = qn_radio_variants,
+    .bench_on_gpu = (const char *const[]){"filterbank", "voltages", NULL},
+    .bench_on_cpu = (const char *const[]){"small", NULL},
+};
+
+const QnWorkload qn_ffa_workload = {
+    .name = "ffa",
+    .operands = "FILE...",
+    .summary = "Search time series, a filterbank or voltages for pulsars, by fast folding",
+    .example = "quern ffa beam.fil --pmin 0.5 --pmax 30 --dm 0:300 -o found.csv --plot best.svg",
+    .options = qn_ffa_options,
+    .parse = parse_ffa,
+    .prepare = prepare,
+    .free_params = free_params,
+    .phases = (const QnPhase *const[]){&qn_search_phase, NULL},
+    .parse_bench = parse_ffa_bench,
+    .variants = qn_radio_variants,
+    .bench_on_gpu = (const char *const[]){"A", "B", NULL},
+    .bench_on_cpu = (const char *const[]){"small", NULL},
+};
+
+const QnWorkload qn_fold_workload = {
+    .name = "fold",
+    .operands = "FILE",
+    .summary = "Fold a known pulsar",
+    .example = "quern fold beam.fil --period 0.163714 --dm 112.38 --plot pulsar.svg",
+    .options = qn_fold_options,
+    .parse = parse_fold,
+    .prepare = prepare,
+    .free_params = free_params,
+    .phases = (const QnPhase *const[]){&qn_fold_phase, NULL},
+};

@@ -1,0 +1,51 @@
+/* radio.h: the workloads dedisperse, bursts, ffa and fold. See docs/radio.md. */
+#pragma once
+
+#include "task/workload.h"
+#include "workloads/radio/candidates.h"
+
+extern const QnWorkload qn_dedisperse_workload, qn_bursts_workload, qn_ffa_workload,
+    qn_fold_workload;
+extern const QnPhase qn_dedisperse_phase, qn_search_phase, qn_fold_phase;
+
+typedef enum {
+    QN_RADIO_OUTPUT,
+    QN_RADIO_PLOT,
+    QN_RADIO_BURSTS_OUTPUT, /* These two are of `ffa --bursts`. */
+    QN_RADIO_BURSTS_PLOT,
+    QN_RADIO_FILES,
+} QnRadioFile;
+
+typedef struct {
+    GStrv paths;
+    QnDmRequest dms;
+    QnSearch search; /* For dedisperse and fold, it looks for nothing. */
+    double period_s; /* These two are of a fold. */
+    uint32_t bins;
+    char *outputs[QN_RADIO_FILES]; /* NULL for those not asked for. */
+} QnRadioParams;
+
+QnJob *qn_radio_job_new(const QnWorkload *workload);
+
+/* options.c: reads no recording. */
+extern const QnOption qn_dedisperse_options[], qn_bursts_options[], qn_ffa_options[],
+    qn_fold_options[];
+gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
+                                QnRadioParams *params, GError **error);
+
+/* lists.c: "3,10-20" or "1400:1420", or a file of such items. It adds to *spans, which may be NULL.
+ * A lone number stands for that and the share `radius` of it on each side. */
+gboolean qn_spans_parse(const char *option, const char *text, double radius, GArray **spans,
+                        GError **error);
+
+/* dedisperse_phase.c: as qn_output_check, for all its files. */
+gboolean qn_dedisperse_check_outputs(const QnRadioParams *params, GError **error);
+
+/* report.c */
+gboolean qn_search_report(const QnRadioParams *params, const QnHaul *haul, QnOutcome *outcome,
+                          GError **error);
+
+/* bench.c */
+QnJob *qn_radio_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error);
+gboolean qn_radio_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
+                           GError **error);

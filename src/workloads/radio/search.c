@@ -1,0 +1,186 @@
+#include "workloads/radio/search.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "workloads/radio/ffa/ffa.h"
+
+static const uint32_t PARTS[QN_SORTS] = {32, 64}; /* Of the time, and of the periods. */
+static const uint32_t CAPACITIES[QN_SORTS] = {1 << 14, 1 << 16};
+
+enum {
+    USUAL_BINS = 240,
+    DM_ZONES = 16,
+    FRESH = 8,
+    MOST_SUMMED = 1 << 16, /* It divides a segment of voltages. */
+};
+
+QnSearch qn_search_new(void)
+{
+    return (QnSearch){.observation = qn_observation_new(),
+                      .boxcars.least = 6,
+                      .ranges = g_array_new(FALSE, FALSE, sizeof(QnPeriodRange)),
+                      .least_snr = 6,
+                      .median_s = 4,
+                      .widest_share = 0.2,
+                      .summed = 1};
+}
+
+void qn_search_clear(QnSearch *search)
+{
+    qn_observation_free(search->observation);
+    g_array_unref(search->ranges);
+    g_clear_pointer(&search->zapped, g_array_unref);
+    qn_ffa_plan_free(search->ffa);
+}
+
+/* Returns the time of the finest bin. */
+static double choose_bins(QnSearch *search)
+{
+    double finest_s = INFINITY;
+    for (guint i = 0; i < search->ranges->len; i++) {
+        QnPeriodRange *range = &g_array_index(search->ranges, QnPeriodRange, i);
+        const double samples = floor(range->min_s / search->observation->head->sample_s);
+        if (!range->min_bins)
+            range->min_bins = MAX(range->max_bins ? range->max_bins * 12 / 13
+                                                  : (uint32_t)fmin(samples, USUAL_BINS),
+                                  QN_FFA_LEAST_BINS);
+        if (!range->max_bins)
+            range->max_bins = MIN(range->min_bins * 13 / 12, QN_FFA_MOST_BINS);
+        finest_s = fmin(finest_s, range->min_s / range->min_bins);
+    }
+    return finest_s;
+}
+
+static gboolean plan_folding(QnSearch *search, QnDmRequest request, double finest_s, GError **error)
+{
+    const QnObservation *observation = search->observation;
+    const QnRecording *head = observation->head;
+    const guint trials = observation->dms->len;
+    if (!search->every && search->has_bursts && head->kind != QN_SERIES && trials > 1) {
+        request.blur_s = finest_s;
+        const double ratio =
+            qn_dm_step(observation, &request, qn_trial_dm(observation, trials - 2)) /
+            fmax(qn_trial_dm(observation, trials - 1) - qn_trial_dm(observation, trials - 2),
+                 trials > 2
+                     ? qn_trial_dm(observation, trials - 2) - qn_trial_dm(observation, trials - 3)
+                     : 0);
+        search->every = (uint32_t)fmin(ratio, trials);
+    }
+    search->every = MAX(search->every, 1);
+    while (head->kind == QN_VOLTAGES && search->summed < MOST_SUMMED &&
+           4 * search->summed * head->sample_s <= finest_s)
+        search->summed *= 2;
+    uint64_t shortest = UINT64_MAX;
+    for (uint32_t trial = 0; trial < trials; trial++)
+        shortest = MIN(shortest, qn_trial_samples(observation, trial));
+    if (head->kind == QN_SERIES && shortest < observation->samples / 10 * 9)
+        qn_log(observation->rt, QN_LOG_WARNING,
+               "the series differ in length; folding only the first %.4g s of each",
+               (double)shortest * head->sample_s);
+    search->ffa =
+        qn_ffa_plan_new(search->ranges, shortest / search->summed, head->sample_s * search->summed,
+                        search->median_s, search->widest_share, error);
+    return search->ffa != NULL;
+}
+
+gboolean qn_search_settle(QnSearch *search, QnRuntime *rt, QnDmRequest request, GError **error)
+{
+    const double finest_s = choose_bins(search);
+    request.blur_s = search->has_bursts || !search->ranges->len ? 0 : finest_s;
+    qn_boxcar_plan_settle(&search->boxcars, search->observation->head);
+    return qn_observation_settle(search->observation, rt, &request, error) &&
+           (!search->ranges->len || plan_folding(search, request, finest_s, error));
+}
+
+uint32_t qn_search_folded_before(const QnSearch *search, uint32_t trial)
+{
+    return search->ffa ? (trial + search->every - 1) / search->every : 0;
+}
+
+/* The haul */
+
+static uint32_t dm_zones(const QnSearch *search)
+{
+    return MIN(search->observation->dms->len, DM_ZONES);
+}
+
+QnHaul qn_haul_new(const QnSearch *search)
+{
+    QnHaul haul = {.search = search};
+    for (QnSort sort = 0; sort < QN_SORTS; sort++) {
+        haul.all[sort] = qn_top_new(dm_zones(search) * PARTS[sort], CAPACITIES[sort]);
+        haul.fresh[sort] = qn_top_new(1, FRESH);
+    }
+    return haul;
+}
+
+void qn_haul_clear(QnHaul *haul)
+{
+    for (QnSort sort = 0; sort < QN_SORTS; sort++) {
+        qn_top_free(haul->all[sort]);
+        qn_top_free(haul->fresh[sort]);
+    }
+}
+
+void qn_haul_add(QnHaul *haul, QnSort sort, QnFind find)
+{
+    const QnSearch *search = haul->search;
+    double share = (double)find.place / (double)search->observation->samples;
+    if (sort == QN_PERIODS) {
+        const double period_s = qn_ffa_trial(search->ffa, find.place).period_s;
+        const double min_s = g_array_index(search->ranges, QnPeriodRange, 0).min_s;
+        const double max_s =
+            g_array_index(search->ranges, QnPeriodRange, search->ranges->len - 1).max_s;
+        if (qn_spans_hold(search->zapped, 1 / period_s))
+            return;
+        share = log(period_s / min_s) / log(max_s / min_s);
+    }
+    qn_top_offer(haul->fresh[sort], &find);
+    find.zone =
+        (uint16_t)(find.trial * dm_zones(search) / search->observation->dms->len * PARTS[sort] +
+                   (uint32_t)CLAMP(share * PARTS[sort], 0, PARTS[sort] - 1));
+    qn_top_offer(haul->all[sort], &find);
+}
+
+GArray *qn_haul_take_fresh(QnHaul *haul, QnSort sort)
+{
+    g_autoptr(QnTop) fresh = haul->fresh[sort];
+    haul->fresh[sort] = qn_top_new(1, FRESH);
+    return qn_top_list(fresh);
+}
+
+GBytes *qn_haul_save(const QnHaul *haul)
+{
+    GByteArray *out = g_byte_array_new();
+    for (QnSort sort = 0; sort < QN_SORTS; sort++)
+        qn_top_save(haul->all[sort], out);
+    return g_byte_array_free_to_bytes(out);
+}
+
+static gboolean is_of_search(const QnHaul *haul, QnSort sort)
+{
+    const QnSearch *search = haul->search;
+    g_autoptr(GArray) finds = qn_top_list(haul->all[sort]);
+    for (guint i = 0; i < finds->len; i++) {
+        const QnFind *find = &g_array_index(finds, QnFind, i);
+        if (find->trial >= search->observation->dms->len ||
+            (sort == QN_BURSTS ? find->detail >= search->boxcars.n_widths ||
+                                     find->place >= search->observation->samples
+                               : !search->ffa || !qn_ffa_has(search->ffa, find->place,
+                                                             find->detail % QN_PEAK_DETAIL)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean qn_haul_load(QnHaul *haul, GBytes *saved, GError **error)
+{
+    size_t offset = 0;
+    for (QnSort sort = 0; saved && sort < QN_SORTS; sort++) {
+        if (!qn_top_load(haul->all[sort], saved, &offset) || !is_of_search(haul, sort))
+            return qn_fail(error, QN_ERROR_DAMAGED,
+                           "the checkpoint's candidates are not this search's");
+    }
+    return TRUE;
+}

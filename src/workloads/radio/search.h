@@ -1,0 +1,51 @@
+/* search.h: what a search looks for, and what it has found. */
+#pragma once
+
+#include "astro/top.h"
+#include "workloads/radio/boxcar_plan.h"
+#include "workloads/radio/ffa/plan.h"
+
+typedef struct {
+    QnObservation *observation;
+    gboolean has_bursts;
+    QnBoxcarPlan boxcars;
+
+    GArray *ranges; /* QnPeriodRange, with no bins if they are left to quern; empty for no FFA. */
+    GArray *zapped; /* QnSpan of Hz; or NULL. */
+    double least_snr, median_s, widest_share;
+    uint32_t every;  /* Of the trial DMs, every so many are folded; 0 until it is chosen. */
+    uint32_t summed; /* Samples for each one that is folded; a power of two. */
+    QnFfaPlan *ffa;
+} QnSearch;
+
+QnSearch qn_search_new(void);
+void qn_search_clear(QnSearch *search);
+
+/* Once the observation has its recordings. Fails with QN_ERROR_INPUT. */
+gboolean qn_search_settle(QnSearch *search, QnRuntime *rt, QnDmRequest request, GError **error);
+
+/* The number of trials before that one that are folded. */
+uint32_t qn_search_folded_before(const QnSearch *search, uint32_t trial);
+
+typedef enum {
+    QN_BURSTS,
+    QN_PERIODS,
+    QN_SORTS,
+} QnSort;
+
+typedef struct {
+    const QnSearch *search;
+    QnTop *all[QN_SORTS];
+    QnTop *fresh[QN_SORTS]; /* The best few since they were last taken. */
+} QnHaul;
+
+QnHaul qn_haul_new(const QnSearch *search);
+void qn_haul_clear(QnHaul *haul);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnHaul, qn_haul_clear)
+
+void qn_haul_add(QnHaul *haul, QnSort sort, QnFind find);
+GArray *qn_haul_take_fresh(QnHaul *haul, QnSort sort);
+
+GBytes *qn_haul_save(const QnHaul *haul);
+/* Adds to it. Accepts NULL. Fails with QN_ERROR_DAMAGED. */
+gboolean qn_haul_load(QnHaul *haul, GBytes *saved, GError **error);

@@ -1,0 +1,133 @@
+#include "workloads/radio/tools.h"
+
+#include <math.h>
+
+#include "base/error.h"
+
+extern const QnSource qn_cl_radio_group, qn_cl_radio_series;
+
+QnKernel *qn_radio_kernel(QnQueue *queue, const QnSource *source, const char *options,
+                          const char *name, GError **error)
+{
+    const QnProgram program = {(const QnSource *const[]){&qn_cl_radio_group, source, NULL}, options,
+                               0};
+    return qn_kernel_new(qn_queue_device(queue), &program, name, QN_RADIO_ITEMS, error);
+}
+
+QnArg qn_float_arg(double value)
+{
+    const float single = (float)value;
+    QnArg arg = {0};
+    memcpy(&arg.number, &single, sizeof single);
+    return arg;
+}
+
+uint64_t qn_round_up(uint64_t value, uint64_t multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+uint32_t qn_groups_for(uint64_t items)
+{
+    return (uint32_t)((items + QN_RADIO_ITEMS - 1) / QN_RADIO_ITEMS);
+}
+
+void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count)
+{
+    g_string_append_printf(options, " -DWIDEST=%u -DWIDTHS=", widths[count - 1]);
+    for (uint32_t i = 0; i < count; i++)
+        g_string_append_printf(options, "%s%u", i ? "," : "", widths[i]);
+}
+
+void qn_need_add(QnNeed *need, const uint64_t *sizes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        need->total += sizes[i];
+        need->largest = MAX(need->largest, sizes[i]);
+    }
+}
+
+gboolean qn_buffers_new(QnQueue *queue, const uint64_t *sizes, size_t count, QnBuffer **buffers,
+                        GError **error)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffers[i] = sizes[i] ? qn_buffer_new(queue, sizes[i], error) : NULL;
+        if (sizes[i] && !buffers[i])
+            return FALSE;
+    }
+    return TRUE;
+}
+
+void qn_buffers_free(QnBuffer **buffers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        qn_buffer_free(buffers[i]);
+}
+
+gboolean qn_tools_open(QnTools *tools, QnQueue *queue, GError **error)
+{
+    *tools = (QnTools){.queue = queue};
+    return (tools->make_series =
+                qn_radio_kernel(queue, &qn_cl_radio_series, "", "make_series", error)) &&
+           (tools->copy_summed =
+                qn_radio_kernel(queue, &qn_cl_radio_series, "", "copy_summed", error)) &&
+           (tools->keep_best = qn_radio_kernel(queue, &qn_cl_radio_series, "", "keep_best", error));
+}
+
+void qn_tools_clear(QnTools *tools)
+{
+    qn_kernel_free(tools->make_series);
+    qn_kernel_free(tools->copy_summed);
+    qn_kernel_free(tools->keep_best);
+}
+
+gboolean qn_tools_make(const QnTools *tools, const QnRecipe *recipe, uint32_t first, uint32_t count,
+                       QnRow to, GError **error)
+{
+    return QN_LAUNCH(tools->queue, tools->make_series, qn_groups_for(count), error,
+                     QN_BUFFER(to.buffer), QN_NUMBER(to.offset), QN_NUMBER(count), QN_NUMBER(first),
+                     QN_NUMBER(recipe->seed), QN_NUMBER(recipe->step), QN_NUMBER(recipe->width),
+                     qn_float_arg(recipe->amplitude), qn_float_arg(recipe->level));
+}
+
+gboolean qn_tools_copy(const QnTools *tools, QnRow from, QnRow to, uint32_t count, uint32_t summed,
+                       GError **error)
+{
+    return QN_LAUNCH(tools->queue, tools->copy_summed, qn_groups_for(count), error,
+                     QN_BUFFER(from.buffer), QN_NUMBER(from.offset), QN_BUFFER(to.buffer),
+                     QN_NUMBER(to.offset), QN_NUMBER(count), QN_NUMBER(summed));
+}
+
+uint64_t qn_best_bytes(uint64_t strata, uint32_t kept)
+{
+    return strata * (kept + 1) * sizeof(QnDeviceFind);
+}
+
+gboolean qn_tools_keep_best(const QnTools *tools, QnBuffer *cells, uint32_t strata, QnBuffer *best,
+                            uint32_t first_stratum, uint32_t kept, GError **error)
+{
+    return QN_LAUNCH(tools->queue, tools->keep_best, strata, error, QN_BUFFER(cells),
+                     QN_BUFFER(best), QN_NUMBER(first_stratum), QN_NUMBER(kept));
+}
+
+GArray *qn_best_read(QnBuffer *best, uint32_t strata, uint32_t kept, QnSink *sink, GError **error)
+{
+    g_autofree QnDeviceFind *all = g_malloc(qn_best_bytes(strata, kept));
+    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(QnKept));
+    if (!qn_buffer_read(best, 0, all, qn_best_bytes(strata, kept), error))
+        return NULL;
+    gboolean sound = TRUE;
+    for (uint32_t stratum = 0; stratum < strata; stratum++) {
+        const QnDeviceFind *finds = all + (size_t)stratum * (kept + 1);
+        const uint32_t count = finds->place;
+        sound = sound && count <= QN_RADIO_ITEMS;
+        sink->dropped += count - MIN(count, kept);
+        for (uint32_t i = 1; i <= MIN(count, kept); i++) {
+            sound = sound && finds[i].score > 0 && isfinite(finds[i].score + finds[i].snr);
+            g_array_append_vals(list, &(QnKept){finds[i], stratum}, 1);
+        }
+    }
+    if (!sound)
+        qn_error_set(error, QN_ERROR_CHECK, "its list of candidates makes no sense");
+    return sound ? g_steal_pointer(&list) : NULL;
+}

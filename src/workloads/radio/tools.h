@@ -1,0 +1,80 @@
+/* tools.h: what the radio code has in common on the device: kernels/radio_group.cl and
+ * radio_series.cl.
+ */
+#pragma once
+
+#include "astro/top.h"
+#include "device/queue.h"
+#include "workloads/radio/files/recording.h"
+
+enum {
+    QN_RADIO_ITEMS = 256, /* Also the cells of a stratum. */
+};
+
+typedef struct {
+    float score, snr;
+    uint32_t place, detail;
+} QnDeviceFind;
+
+/* A kernel of that source, and its launch. */
+QnKernel *qn_radio_kernel(QnQueue *queue, const QnSource *source, const char *options,
+                          const char *name, GError **error);
+#define QN_LAUNCH(queue, kernel, groups, error, ...)                                               \
+    qn_queue_launch(queue, kernel, groups, (const QnArg[]){__VA_ARGS__},                           \
+                    sizeof((const QnArg[]){__VA_ARGS__}) / sizeof(QnArg), error)
+
+QnArg qn_float_arg(double value);
+uint64_t qn_round_up(uint64_t value, uint64_t multiple);
+uint32_t qn_groups_for(uint64_t items);
+/* -DWIDTHS and -DWIDEST. */
+void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count);
+
+/* Buffers that are sized, made and freed together. */
+typedef struct {
+    uint64_t total, largest;
+} QnNeed;
+
+void qn_need_add(QnNeed *need, const uint64_t *sizes, size_t count);
+/* Leaves out those of size 0. */
+gboolean qn_buffers_new(QnQueue *queue, const uint64_t *sizes, size_t count, QnBuffer **buffers,
+                        GError **error);
+void qn_buffers_free(QnBuffer **buffers, size_t count);
+
+/* Floats of a buffer from `offset` on. */
+typedef struct {
+    QnBuffer *buffer;
+    uint32_t offset;
+} QnRow;
+
+typedef struct {
+    QnQueue *queue;
+    QnKernel *make_series, *copy_summed, *keep_best;
+} QnTools;
+
+gboolean qn_tools_open(QnTools *tools, QnQueue *queue, GError **error);
+void qn_tools_clear(QnTools *tools);
+
+gboolean qn_tools_make(const QnTools *tools, const QnRecipe *recipe, uint32_t first, uint32_t count,
+                       QnRow to, GError **error);
+gboolean qn_tools_copy(const QnTools *tools, QnRow from, QnRow to, uint32_t count, uint32_t summed,
+                       GError **error);
+
+/* A list of the best has, for each stratum, a count and then room for `kept`. */
+uint64_t qn_best_bytes(uint64_t strata, uint32_t kept);
+gboolean qn_tools_keep_best(const QnTools *tools, QnBuffer *cells, uint32_t strata, QnBuffer *best,
+                            uint32_t first_stratum, uint32_t kept, GError **error);
+
+/* Where finds go. */
+typedef struct {
+    void (*take)(void *user, QnFind find);
+    void *user;
+    uint64_t dropped;
+} QnSink;
+
+/* Reads such a list back into QnDeviceFind, each with its stratum. */
+typedef struct {
+    QnDeviceFind find;
+    uint32_t stratum;
+} QnKept;
+
+GArray *qn_best_read(QnBuffer *best, uint32_t strata, uint32_t kept, QnSink *sink, GError **error);
