@@ -63,9 +63,9 @@ set_tests_properties(install PROPERTIES FIXTURES_REQUIRED warm ENVIRONMENT "${en
 
 if(QUERN_FUZZ)
   target_compile_options(quern_core PRIVATE -fsanitize=fuzzer-no-link)
-  add_executable(fuzz_readers fuzz_readers.c)
+  add_executable(fuzz_readers fuzz_readers.c fuzz_radio.c)
   target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
 else()
-  add_library(fuzz_readers OBJECT fuzz_readers.c) # So that it is always compiled and linted.
+  add_library(fuzz_readers OBJECT fuzz_readers.c fuzz_radio.c) # So that it is always compiled and linted.
 endif()
 target_link_libraries(fuzz_readers PRIVATE quern_core)

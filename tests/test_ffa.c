@@ -6,6 +6,7 @@
 #include "workloads/radio/ffa/ffa.h"
 #include "workloads/radio/ffa/reference.h"
 #include "workloads/radio/files/made.h"
+#include "workloads/radio/searcher.h"
 
 static const double J1807_SAMPLE_S = 163.84e-6;
 
@@ -215,6 +216,29 @@ static void test_against_reference(void)
     assert_close(qn_ffa_scale(range, fold), 1 / sqrt(3 * 99), 1e-12);
 }
 
+/* All the radio kernels but VkFFT's and those around it, at sizes that a simulator can take. */
+static void test_kernels(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    QnSearch search = qn_search_new();
+    search.has_bursts = TRUE;
+    search.boxcars = (QnBoxcarPlan){.widths = {1, 5}, .n_widths = 2, .least = 2};
+    search.median_s = 0.03;
+    search.least_snr = 2;
+    g_array_append_vals(search.ranges, &(QnPeriodRange){0.0016, 0.0019, 10, 11}, 1);
+    g_assert_true(qn_observation_add(search.observation, qn_made_filterbank(1500, 3), NULL) &&
+                  qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, 1, 1, 0, 1.1, 0}, NULL));
+    g_autoptr(GError) error = NULL;
+    QnSearcher *searcher = qn_searcher_new(rig->queue, &search, &error);
+    g_assert_no_error(error);
+    g_auto(QnHaul) haul = qn_haul_new(&search);
+    g_assert_true(qn_searcher_run(searcher, 0, 1, &haul, NULL));
+    g_autoptr(GArray) bursts = qn_top_list(haul.all[QN_BURSTS]);
+    g_assert_cmpuint(bursts->len, >, 5);
+    qn_searcher_free(searcher);
+    qn_search_clear(&search);
+}
+
 static void test_real_pulsar(void)
 {
     g_autofree float *series = read_j1807();
@@ -323,6 +347,7 @@ int main(int argc, char **argv)
     g_test_add_data_func("/ffa/synthetic/small", &SYNTHETIC[0], test_synthetic);
     g_test_add_data_func("/ffa/spike/small", &SYNTHETIC[0], test_spike);
     if (g_test_slow()) {
+        g_test_add_func("/ffa/kernels", test_kernels);
         g_test_add_data_func("/ffa/synthetic/A", &SYNTHETIC[1], test_synthetic);
         g_test_add_data_func("/ffa/synthetic/long", &SYNTHETIC[2], test_synthetic);
         g_test_add_data_func("/ffa/spike/A", &SYNTHETIC[1], test_spike);

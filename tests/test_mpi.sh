@@ -1,5 +1,5 @@
 #!/bin/bash
-# `quern pairs` under Open MPI: the same bytes from any number of ranks, after kills and faults too.
+# `quern pairs` and `quern ffa` under Open MPI: the same bytes from any number of ranks, after kills and faults too.
 # It takes quern from the PATH. MPIRUN replaces the launcher's command line.
 set -euo pipefail
 
@@ -73,6 +73,15 @@ same -n 1 quern "${job[@]}" : -n 1 env QUERN_INJECT=corrupt:always quern "${job[
 said "going on without rank 1: .* failed 3 times"
 same -n 2 quern "${job[@]}" : -n 1 quern "${job[@]/#r/d}"
 said "going on without rank 2: its input files"
+
+echo "Trial DMs divide too"
+printf 'HDR_SIZE 4096\nFREQ 1420\nBW 2.5\nTSAMP 0.4\nNBIT 1\nNDIM 2\nNPOL 1\n' >v.dada
+truncate -s 4096 v.dada
+head -c 50000 /dev/urandom >>v.dada
+job=(ffa v.dada --dm 39:41:0.25 --pmin 0.001 --pmax 0.0011 --snr 3 --bursts --bursts-snr 3 --ffa-every 2)
+quern "${job[@]}" >want 2>log
+(($(wc -l <want) > 10)) || fail "it found too little to compare"
+same -n 2 quern "${job[@]}"
 
 echo "Bad input is reported once"
 status=0

@@ -14,6 +14,7 @@ static const double TRIALS_S = 9;
 static const double HOPELESS = 1.3;
 /* A launch takes a core about 7 us, of which so much counts as if the device had taken it. */
 static const double LAUNCH_S = 2.5e-6;
+static const double MOST_FOR_LAUNCHES = 0.08; /* Of the device's time. */
 
 enum {
     KINDS = 8,
@@ -81,7 +82,8 @@ static const char *find_fastest(QnQueue *queue, const QnVariants *variants, gboo
         if (qn_variant_trial(queue, variants, name, FALSE, TRIAL_S, &unit_s, &failure)) {
             qn_log(rt, QN_LOG_DETAIL, "%s takes %s", name, qn_format_duration(unit_s).text);
             if (variants->family->launches_of)
-                unit_s += LAUNCH_S * variants->family->launches_of(name);
+                unit_s += fmin(LAUNCH_S * variants->family->launches_of(name),
+                               MOST_FOR_LAUNCHES * unit_s);
             best = unit_s < best_s ? name : best;
             best_s = fmin(unit_s, best_s);
             spent_s += *of_kind_s > 0 || i == 0 ? qn_now_s() - start_s : 0;

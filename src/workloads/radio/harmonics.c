@@ -44,10 +44,12 @@ static gboolean flag(const QnSearch *search, const QnCandidate *strong, QnCandid
         const double u = round(v * fast_turns / slow_turns);
         if (weak->best.snr > MARGIN + BRIGHT_MARGIN * strong->best.snr / sqrt(u * v))
             break;
-        /* Pulses that drift by some of their widths are still found, but weaker. */
+        /* Pulses that drift by some of their widths are still found, but weaker and wider. */
         const double drift = fabs(slow_turns * u / v - fast_turns) / duty_of(fast);
+        const gboolean is_wider =
+            duty_of(weak) * weak->period_s > duty_of(strong) * strong->period_s;
         if (drift <= 1 ||
-            (drift <= fmax(SIDELOBE_TURNS / (u * v * duty_of(fast)), MOST_DRIFT) &&
+            (is_wider && drift <= fmax(SIDELOBE_TURNS / (u * v * duty_of(fast)), MOST_DRIFT) &&
              weak->best.snr <= BRIGHT_MARGIN * strong->best.snr / sqrt(u * v * drift))) {
             weak->numerator = is_faster ? (uint32_t)u : v;
             weak->denominator = is_faster ? v : (uint32_t)u;
