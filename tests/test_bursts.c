@@ -95,18 +95,26 @@ static void test_made_pulses(void)
     assert_status(failing, 4);
 }
 
-static void test_huge_spike_leaves_no_ghosts(void)
+/* After padding, a spike of each size, and then an ordinary pulse in the same block. */
+static void test_huge_spikes(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    float series[9000];
-    for (size_t i = 0; i < G_N_ELEMENTS(series); i++)
-        series[i] = (float)(i < 4096 ? 0 : normal_deviate(random) + (i / 64 == 100 ? 1e7 : 0));
-    write_series(dir, "a", series, G_N_ELEMENTS(series), 1e-3, 0);
-    g_autoptr(Quern) quern = quern_run(dir, "bursts a.dat --snr 20 --json");
-    assert_status(quern, 0);
-    g_assert_cmpfloat(candidate_value(quern->json, 0, "sample"), ==, 6432);
-    g_assert_true(isnan(candidate_value(quern->json, 1, "snr")));
+    float series[13000];
+    for (int power = 3; power <= 9; power += 2) {
+        for (size_t i = 0; i < G_N_ELEMENTS(series); i++)
+            series[i] =
+                (float)(i < 4096 ? 0
+                                 : normal_deviate(random) + (i / 256 == 25 ? pow(10, power) : 0) +
+                                       30 * (i == 5000));
+        write_series(dir, "a", series, G_N_ELEMENTS(series), 1e-3, 0);
+        g_autoptr(Quern) quern = quern_run(dir, "bursts a.dat --snr 10 --json");
+        assert_status(quern, 0);
+        g_assert_cmpfloat(candidate_value(quern->json, 0, "sample"), ==, 6400 + 128);
+        g_assert_cmpfloat(candidate_value(quern->json, 1, "sample"), ==, 5000);
+        assert_close(candidate_value(quern->json, 1, "snr"), 30, 0.15);
+        g_assert_true(isnan(candidate_value(quern->json, 2, "snr")));
+    }
 }
 
 enum {
@@ -184,6 +192,22 @@ static void test_one_bit_noise_is_quiet(void)
     g_assert_cmpuint(count, <=, 100); /* If all DMs and widths were independent, 60. */
 }
 
+static void test_dropouts(void)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    g_autofree float *parts = g_new0(float, 2 * (size_t)VOLTAGES);
+    for (size_t i = 0; i < 2 * (size_t)VOLTAGES; i++)
+        parts[i] =
+            i < 60000 || (i > 90000 && i < 130000) ? (float)(50 * normal_deviate(random)) : 0;
+    g_autoptr(Scratch) dir = scratch_new();
+    write_dada(dir, "a.dada", "FREQ 1420\nBW 2.5\nTSAMP 0.4\nNBIT 32\nNDIM 2\nNPOL 1\n", parts,
+               2 * sizeof(float) * VOLTAGES);
+    g_autoptr(Quern) quern = quern_run(dir, "bursts a.dada --dm 0:41:20.5 --snr 7 --json");
+    assert_status(quern, 0);
+    g_assert_cmpint(get_int(quern->json, "rollbacks"), ==, 0);
+    g_assert_true(isnan(candidate_value(quern->json, 0, "snr")));
+}
+
 static void test_top_list(void)
 {
     QnFind finds[500];
@@ -209,9 +233,10 @@ int main(int argc, char **argv)
     g_test_add_data_func("/bursts/upper-sideband", NULL, test_coherent);
     g_test_add_data_func("/bursts/lower-sideband", "", test_coherent);
     g_test_add_func("/bursts/one-bit-noise", test_one_bit_noise_is_quiet);
+    g_test_add_func("/bursts/dropouts", test_dropouts);
     g_test_add_func("/bursts/real-burst", test_real_burst);
     g_test_add_func("/bursts/real-pulses", test_real_pulses);
     g_test_add_func("/bursts/made-pulses", test_made_pulses);
-    g_test_add_func("/bursts/huge-spike", test_huge_spike_leaves_no_ghosts);
+    g_test_add_func("/bursts/huge-spike", test_huge_spikes);
     return g_test_run();
 }

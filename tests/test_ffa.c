@@ -239,6 +239,23 @@ static void test_kernels(void)
     qn_search_clear(&search);
 }
 
+static void test_short_periods_keep_their_few_bins(void)
+{
+    QnSearch search = qn_search_new();
+    g_array_append_vals(search.ranges, &(QnPeriodRange){0.0065, 3, 0, 0}, 1);
+    g_assert_true(
+        qn_observation_add(search.observation, qn_made_series(10000, 1e-3, (QnRecipe){0}), NULL) &&
+        qn_search_settle(&search, &(QnRuntime){0}, (QnDmRequest){0}, NULL));
+    const uint32_t bins[] = {6, 26, 104, 240};
+    g_assert_cmpuint(search.ranges->len, ==, G_N_ELEMENTS(bins));
+    for (guint i = 0; i < G_N_ELEMENTS(bins); i++) {
+        const QnPeriodRange *range = &g_array_index(search.ranges, QnPeriodRange, i);
+        g_assert_cmpuint(range->min_bins, ==, bins[i]);
+        g_assert_cmpfloat(range->max_s, ==, i < 3 ? range[1].min_s : 3);
+    }
+    qn_search_clear(&search);
+}
+
 static void test_real_pulsar(void)
 {
     g_autofree float *series = read_j1807();
@@ -340,6 +357,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/ffa/transform", test_transform);
+    g_test_add_func("/ffa/short-periods", test_short_periods_keep_their_few_bins);
     g_test_add_func("/ffa/reference", test_against_reference);
     g_test_add_func("/ffa/real-periodogram", test_real_periodogram);
     g_test_add_func("/ffa/real-pulsar", test_real_pulsar);

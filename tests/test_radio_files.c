@@ -279,6 +279,7 @@ static void test_refusals(void)
         {"", "bursts a.fil --mask 32", "has the channels 0 to 31"},
         {"", "bursts a.fil --mask 0-31", "leave no channel"},
         {"", "bursts a.fil -o a.fil", "would overwrite"},
+        {"", "bursts s.dat -o s.inf", "would overwrite"},
         {"", "dedisperse a.fil -o b.dat", "needs --dm"},
         {"", "dedisperse a.fil --dm 1 -o b.txt", "NAME.dat"},
         {"", "ffa s.dat", "--pmin and --pmax"},

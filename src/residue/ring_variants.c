@@ -81,7 +81,7 @@ static int kind_of(const char *variant)
     return qn_shape_parse(variant, &shape, NULL) ? 2 * (int)shape.field + shape.fused : 0;
 }
 
-static const QnFamily FAMILY = {open_ring,    verify_ring, run_ring, close_ring,
+static const QnFamily FAMILY = {open_ring,    verify_ring, run_ring,   close_ring,
                                 free_problem, kind_of,     launches_of};
 
 QnVariants qn_ring_variants(const GArray *shapes, const QnModulus *modulus, unsigned n_registers)

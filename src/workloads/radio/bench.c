@@ -64,8 +64,9 @@ QnJob *qn_radio_parse_bench(const QnWorkload *workload, const QnArgs *args, GErr
     }
     g_free(job->id);
     job->id = g_strdup_printf("%s-%s", workload->name, name);
-    return qn_search_settle(&params->search, NULL, params->dms, error) ? g_steal_pointer(&job)
-                                                                       : NULL;
+    return qn_search_settle(&params->search, &params->quiet, params->dms, error)
+               ? g_steal_pointer(&job)
+               : NULL;
 }
 
 typedef struct {

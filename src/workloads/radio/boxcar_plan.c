@@ -2,7 +2,11 @@
 
 #include <math.h>
 
+/* As kernels/radio_boxcars.cl has them. */
 static const double CLIPPED_SIGMA = 0.9866;
+static const double CANCELLED = 1e-6;
+static const double DROPOUT = 1e-3;
+static const double FADED = 0.7;
 
 enum {
     USUAL_WIDEST = 512,
@@ -52,8 +56,10 @@ QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t
             const double u = from_middle(i, count);
             const double rest = rest_at(&line, window, count, i);
             const double terms[] = {1, rest, u, u * u, u * rest, rest * rest};
-            const gboolean is_padding = !plan->order && window[i] == window[i - (i > 0)] &&
-                                        window[i] == window[MIN(i + 1, count - 1)];
+            const gboolean is_padding = plan->order
+                                            ? window[i] <= DROPOUT * plan->typical_power
+                                            : window[i] == window[i - (i > 0)] &&
+                                                  window[i] == window[MIN(i + 1, count - 1)];
             for (size_t k = 0; !is_padding && fabs(rest) <= (plan->order ? 12 : 3) * sigma && k < 6;
                  k++)
                 sums[k] += terms[k];
@@ -66,10 +72,17 @@ QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t
         const double tilt = round > 0 && spread > 0 && 2 * n > (double)count ? joint / spread : 0;
         line.level += mean - tilt * mean_u;
         line.slope += tilt;
-        sigma = plan->order ? line.level / sqrt(plan->order)
-                            : sqrt(fmax(sums[5] / n - mean * mean - tilt * joint, 0)) /
-                                  (round ? CLIPPED_SIGMA : 1);
+        sigma =
+            plan->order
+                ? line.level / sqrt(plan->order)
+                : sqrt(fmax(sums[5] / n - mean * mean - tilt * joint, CANCELLED * sums[5] / n)) /
+                      (round ? CLIPPED_SIGMA : 1);
         sigma = 8 * n > (double)count ? sigma : 0;
+    }
+    const double drop = fabs(line.slope * from_middle(0, count));
+    if (plan->order && (sigma <= 0 || line.level - drop < FADED * plan->typical_power)) {
+        line = (QnBaseline){.level = fmax(line.level + drop, plan->typical_power)};
+        sigma = line.level / sqrt(plan->order);
     }
     line.scale = sigma > 1e-6 * fabs(line.level) + 1e-18 ? 1 / sigma : 0;
     line.rounding = 3e-7 * fabs(line.level) * line.scale;

@@ -20,9 +20,10 @@ typedef struct {
     uint32_t n_widths;              /* 0 for the usual ones, until it is settled. */
     double least;                   /* Significance. */
     uint32_t widest, block;
-    uint32_t cell;  /* Only the best boxcar that starts in each is kept, */
-    uint32_t kept;  /* and of 256 cells only so many. */
-    uint32_t order; /* Of the noise's gamma distribution; 0 if it is normal. */
+    uint32_t cell;        /* Only the best boxcar that starts in each is kept, */
+    uint32_t kept;        /* and of 256 cells only so many. */
+    uint32_t order;       /* Of the noise's gamma distribution; 0 if it is normal. */
+    double typical_power; /* Of voltages. It stands in where they have dropped out. */
 } QnBoxcarPlan;
 
 void qn_boxcar_plan_settle(QnBoxcarPlan *plan, const QnRecording *recording);

@@ -131,7 +131,7 @@ gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSegment *segment, QnSink 
     return QN_LAUNCH(queue, boxcars->fit, (size_t)boxcars->count * (length / plan->block), error,
                      QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / plan->block),
-                     QN_BUFFER(buffers[BASELINES])) &&
+                     qn_float_arg(segment->typical_power), QN_BUFFER(buffers[BASELINES])) &&
            QN_LAUNCH(queue, boxcars->find, (size_t)boxcars->count * (length / TILE), error,
                      QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / TILE),

@@ -26,7 +26,7 @@ typedef struct {
     uint32_t pitch;
     uint64_t origin; /* The sample that the rows begin with: a window before the start, or 0. */
     uint64_t start;
-    double least;
+    double least, typical_power;
 } QnSegment;
 
 gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSegment *segment, QnSink *sink,

@@ -7,11 +7,20 @@
 
 enum {
     MOST_PARTS = 32,
+    PIECE = 1 << 17,
+    VOLTAGE_PIECE = 1 << 20,
 };
 
 static uint64_t samples_of(const QnCube *cube)
 {
     return qn_trial_samples(cube->observation, cube->trial);
+}
+
+/* Of voltages, whole blocks. */
+static uint64_t piece_of(const QnCube *cube)
+{
+    const uint64_t kept = cube->observation->fft_kept;
+    return kept ? (VOLTAGE_PIECE + kept - 1) / kept * kept : PIECE;
 }
 
 static double turns_a_sample(const QnCube *cube)
@@ -49,14 +58,14 @@ void qn_cube_free(QnCube *cube)
 
 uint64_t qn_cube_pieces(const QnCube *cube)
 {
-    return (samples_of(cube) + QN_CUBE_PIECE - 1) / QN_CUBE_PIECE;
+    return (samples_of(cube) + piece_of(cube) - 1) / piece_of(cube);
 }
 
 gboolean qn_cube_add_piece(QnCube *cube, uint64_t piece, GError **error)
 {
     const uint64_t samples = samples_of(cube);
-    QnExcerpt excerpt = qn_excerpt_of(cube->observation, cube->trial, piece * QN_CUBE_PIECE,
-                                      MIN(QN_CUBE_PIECE, samples - piece * QN_CUBE_PIECE));
+    QnExcerpt excerpt = qn_excerpt_of(cube->observation, cube->trial, piece * piece_of(cube),
+                                      MIN(piece_of(cube), samples - piece * piece_of(cube)));
     excerpt.bands = cube->bands;
     g_autofree float *series = qn_host_series(cube->observation, &excerpt, error);
     g_autofree double *means = g_new0(double, cube->bands);
@@ -91,7 +100,7 @@ gboolean qn_cube_adds_up(const QnCube *cube, uint64_t pieces)
         sum += *at;
         size += fabs(*at);
     }
-    return count == (double)MIN(pieces * QN_CUBE_PIECE, samples_of(cube)) &&
+    return count == (double)MIN(pieces * piece_of(cube), samples_of(cube)) &&
            fabs(sum) <= 1e-2 * size + 1e-3 * count;
 }
 

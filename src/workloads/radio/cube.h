@@ -3,10 +3,6 @@
 
 #include "workloads/radio/observation.h"
 
-enum {
-    QN_CUBE_PIECE = 1 << 17, /* Samples that are folded at a time. Each piece loses its own mean. */
-};
-
 typedef struct {
     QnObservation *observation;
     uint32_t trial;
@@ -20,6 +16,7 @@ QnCube *qn_cube_new(QnObservation *observation, uint32_t trial, double period_s,
 void qn_cube_free(QnCube *cube);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCube, qn_cube_free)
 
+/* It is folded in pieces, each of which loses its own mean. */
 uint64_t qn_cube_pieces(const QnCube *cube);
 gboolean qn_cube_add_piece(QnCube *cube, uint64_t piece, GError **error);
 /* Whether the counts and sums are what so many pieces must leave. */

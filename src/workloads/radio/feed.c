@@ -130,7 +130,7 @@ gboolean qn_feed_compare(QnFeed *feed, uint32_t row, GError **error)
     float tolerance = 1e-30F;
     for (size_t i = 0; excerpt.recording->kind == QN_VOLTAGES && i < count; i++)
         tolerance =
-            fmaxf(tolerance, fmaxf(2e-3F * want[i], excerpt.recording->bits < 32 ? 1e-3F : 1e-12F));
+            fmaxf(tolerance, 2e-3F * fmaxf(want[i], (float)feed->observation->typical_power));
     for (size_t i = 0; i < count; i++) {
         if (!(fabsf(got[i] - want[i]) <= tolerance))
             return qn_fail(error, QN_ERROR_CHECK,

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "workloads/radio/files/formats.h"
+
 #include "workloads/radio/spectra.h"
 
 enum {
@@ -23,10 +23,9 @@ QnExcerpt qn_excerpt_of(const QnObservation *observation, uint32_t trial, uint64
 uint32_t qn_bands_of(const QnObservation *observation)
 {
     const uint32_t channels = observation->head->channels;
-    return observation->head->kind == QN_VOLTAGES ? 8
-           : channels >= 64                       ? 32
-           : channels >= 16                       ? 8
-                                                  : channels;
+    if (observation->head->kind == QN_VOLTAGES)
+        return observation->fft_length > QN_LONG_FFT ? 4 : 8;
+    return channels >= 64 ? 32 : channels >= 16 ? 8 : channels;
 }
 
 static double edge_of(const QnRecording *head, double share)
@@ -69,7 +68,7 @@ static gboolean sum_channels(QnObservation *observation, const QnExcerpt *excerp
 
 /* Voltages */
 
-/* Forward. `roots` has the first half of the powers of exp(-2 pi i / length). */
+/* Forward. roots[h + k] is exp(-pi i k / h), for each power of two h. */
 static void transform(double complex *points, size_t length, const double complex *roots)
 {
     for (size_t i = 1, j = 0; i < length; i++) {
@@ -86,8 +85,7 @@ static void transform(double complex *points, size_t length, const double comple
     for (size_t half = 1; half < length; half *= 2) {
         for (size_t start = 0; start < length; start += 2 * half) {
             for (size_t k = 0; k < half; k++) {
-                const double complex turned =
-                    points[start + half + k] * roots[k * (length / 2 / half)];
+                const double complex turned = points[start + half + k] * roots[half + k];
                 points[start + half + k] = points[start + k] - turned;
                 points[start + k] += turned;
             }
@@ -156,15 +154,8 @@ static gboolean read_parts(QnObservation *observation, const Blocks *blocks, siz
     const uint64_t first = start - MIN(start, observation->fft_margin);
     const size_t skipped = observation->fft_margin - (start - first);
     const size_t held = MIN(count - skipped, head->samples - MIN(first, head->samples));
-    g_autofree uint8_t *data = g_malloc(qn_voltage_bytes(head, held) + 1);
-    float *parts = blocks->parts + each * skipped;
     memset(blocks->parts, 0, count * each * sizeof(float));
-    if (!qn_voltages_read(observation, first, held, data, error))
-        return FALSE;
-    qn_unpack(data, held * each, head->bits, head->is_signed, FALSE, parts);
-    for (size_t i = 0; head->bits == 1 && i < held * each; i++)
-        parts[i] = 2 * parts[i] - 1;
-    return TRUE;
+    return qn_voltages_unpack(observation, first, held, blocks->parts + each * skipped, error);
 }
 
 static gboolean filter_voltages(QnObservation *observation, const QnExcerpt *excerpt, float *out,
@@ -174,15 +165,16 @@ static gboolean filter_voltages(QnObservation *observation, const QnExcerpt *exc
     const size_t kept = observation->fft_kept;
     const uint64_t end = (excerpt->first + excerpt->count + kept - 1) / kept;
     const size_t most = MIN(MAX(BLOCK_POINTS / length, 1), end - excerpt->first / kept);
-    g_autofree double complex *roots = g_new(double complex, length / 2);
+    g_autofree double complex *roots = g_new(double complex, length);
     g_autofree double complex *chirp = g_new(double complex, length);
     g_autofree float *parts = g_new(float, 2 * most * length * observation->head->polarisations);
     for (uint32_t i = 0; i < length; i++) {
         const double turns = fmod(excerpt->dm * qn_chirp_turns(observation, i), 1);
         chirp[i] = cexp(2 * G_PI * I * turns) / (double)length;
-        if (i < length / 2)
-            roots[i] = cexp(-2 * G_PI * I * i / (double)length);
     }
+    for (size_t i = length; i-- > 1;)
+        roots[i] =
+            2 * i < length ? roots[2 * i] : -cexp(-2 * G_PI * I * (double)i / (double)length);
     Blocks blocks = {observation, excerpt, roots, chirp, excerpt->first / kept, parts, out};
     for (; blocks.first_block < end; blocks.first_block += most) {
         const size_t count = MIN(most, end - blocks.first_block);

@@ -3,6 +3,10 @@
 
 #include "workloads/radio/observation.h"
 
+enum {
+    QN_LONG_FFT = 1 << 19, /* Beyond that, the host takes seconds over a block of voltages. */
+};
+
 typedef struct {
     const QnRecording *recording;
     double dm;

@@ -216,5 +216,5 @@ gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
         return FALSE;
     if (observation->head->kind == QN_VOLTAGES)
         plan_blocks(observation);
-    return TRUE;
+    return observation->head->kind != QN_VOLTAGES || qn_voltages_find_power(observation, error);
 }

@@ -37,6 +37,7 @@ typedef struct {
     /* Voltages are transformed in blocks, of which the first `margin` and the last points are lost.
      */
     uint32_t fft_length, fft_kept, fft_margin;
+    double typical_power; /* Of voltages, where they are not zero. */
     _Atomic gboolean has_told_of_repairs;
 } QnObservation;
 

@@ -55,7 +55,8 @@ const QnOption qn_bursts_options[] = {
 const QnOption qn_ffa_options[] = {
     {"pmin", "S", "the shortest period"},
     {"pmax", "S", "the longest period"},
-    {"bmin", "N", "the fewest bins of a profile (default: 240)"},
+    {"bmin", "N",
+     "the fewest bins of a profile (default: 240, or fewer for periods that have fewer samples)"},
     {"bmax", "N", "the most (default: a twelfth more)"},
     {"range", "P:P[:B:B]", "those four in one; repeat it for several ranges of periods"},
     {"snr", "S", "the least S/N (default: 6)"},
@@ -246,9 +247,12 @@ static gboolean parse_fold(const QnArgs *args, QnRadioParams *params, GError **e
 
 static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **error)
 {
-    g_autoptr(GPtrArray) taken = g_ptr_array_new();
-    for (char **path = params->paths; *path; path++)
-        g_ptr_array_add(taken, *path);
+    g_autoptr(GPtrArray) taken = g_ptr_array_new_with_free_func(g_free);
+    for (char **path = params->paths; *path; path++) {
+        g_ptr_array_add(taken, g_strdup(*path));
+        if (qn_presto_is_dat(*path))
+            g_ptr_array_add(taken, qn_presto_inf_path(*path));
+    }
     for (QnRadioFile file = 0; file < QN_RADIO_FILES; file++) {
         const char *path = qn_args_get(args, FILE_OPTIONS[file]);
         const gboolean is_table = file == QN_RADIO_OUTPUT || file == QN_RADIO_BURSTS_OUTPUT;
@@ -265,7 +269,7 @@ static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **
                                FILE_OPTIONS[file], path);
         }
         params->outputs[file] = g_strdup(path);
-        g_ptr_array_add(taken, params->outputs[file]);
+        g_ptr_array_add(taken, g_strdup(path));
     }
     return TRUE;
 }

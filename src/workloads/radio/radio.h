@@ -23,6 +23,7 @@ typedef struct {
     double period_s; /* These two are of a fold. */
     uint32_t bins;
     char *outputs[QN_RADIO_FILES]; /* NULL for those not asked for. */
+    QnRuntime quiet;               /* A benchmark's, until it has a device. */
 } QnRadioParams;
 
 QnJob *qn_radio_job_new(const QnWorkload *workload);

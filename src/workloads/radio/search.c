@@ -10,6 +10,7 @@ static const uint32_t CAPACITIES[QN_SORTS] = {1 << 14, 1 << 16};
 
 enum {
     USUAL_BINS = 240,
+    FEW_BINS_SPAN = 4,
     DM_ZONES = 16,
     FRESH = 8,
     MOST_SUMMED = 1 << 16, /* It divides a segment of voltages. */
@@ -34,13 +35,24 @@ void qn_search_clear(QnSearch *search)
     qn_ffa_plan_free(search->ffa);
 }
 
-/* Returns the time of the finest bin. */
+/* Periods too short for the usual bins get ranges of their own. Returns the time of the finest bin.
+ */
 static double choose_bins(QnSearch *search)
 {
     double finest_s = INFINITY;
     for (guint i = 0; i < search->ranges->len; i++) {
         QnPeriodRange *range = &g_array_index(search->ranges, QnPeriodRange, i);
         const double samples = floor(range->min_s / search->observation->head->sample_s);
+        if (!range->min_bins && !range->max_bins && samples < USUAL_BINS) {
+            const QnPeriodRange rest = {range->min_s *
+                                            fmin(FEW_BINS_SPAN, (USUAL_BINS + 0.5) / samples),
+                                        range->max_s, 0, 0};
+            if (rest.min_s * (1 + 2 / fmax(samples, 1)) < rest.max_s) {
+                range->max_s = rest.min_s;
+                range = &g_array_index(g_array_insert_val(search->ranges, i + 1, rest),
+                                       QnPeriodRange, i);
+            }
+        }
         if (!range->min_bins)
             range->min_bins = MAX(range->max_bins ? range->max_bins * 12 / 13
                                                   : (uint32_t)fmin(samples, USUAL_BINS),
@@ -74,10 +86,12 @@ static gboolean plan_folding(QnSearch *search, QnDmRequest request, double fines
     uint64_t shortest = UINT64_MAX;
     for (uint32_t trial = 0; trial < trials; trial++)
         shortest = MIN(shortest, qn_trial_samples(observation, trial));
-    if (head->kind == QN_SERIES && shortest < observation->samples / 10 * 9)
+    if (shortest < observation->samples / 10 * 9)
         qn_log(observation->rt, QN_LOG_WARNING,
-               "the series differ in length; folding only the first %.4g s of each",
-               (double)shortest * head->sample_s);
+               "folding only the first %.4g s of %.4g at every DM, as %s",
+               (double)shortest * head->sample_s, (double)observation->samples * head->sample_s,
+               head->kind == QN_SERIES ? "the shortest series has no more"
+                                       : "the highest leaves no more; a lower --dm would");
     search->ffa =
         qn_ffa_plan_new(search->ranges, shortest / search->summed, head->sample_s * search->summed,
                         search->median_s, search->widest_share, error);
@@ -89,8 +103,10 @@ gboolean qn_search_settle(QnSearch *search, QnRuntime *rt, QnDmRequest request, 
     const double finest_s = choose_bins(search);
     request.blur_s = search->has_bursts || !search->ranges->len ? 0 : finest_s;
     qn_boxcar_plan_settle(&search->boxcars, search->observation->head);
-    return qn_observation_settle(search->observation, rt, &request, error) &&
-           (!search->ranges->len || plan_folding(search, request, finest_s, error));
+    if (!qn_observation_settle(search->observation, rt, &request, error))
+        return FALSE;
+    search->boxcars.typical_power = search->observation->typical_power;
+    return !search->ranges->len || plan_folding(search, request, finest_s, error);
 }
 
 uint32_t qn_search_folded_before(const QnSearch *search, uint32_t trial)

@@ -65,7 +65,7 @@ static gboolean search_made_bursts(QnSearcher *searcher, uint32_t trial, uint64_
     *recipe = pulses(PLANTED_PERIOD + 16.0 * width, width, snr * NOISE / sqrt(width));
     recipe->level = (float)round(NOISE * sqrt(plan->order));
     const QnRow row = qn_feed_row(searcher->feed, 0);
-    const QnSegment segment = {row.buffer, searcher->sizes.feed.pitch, 0, 0, LEAST_SCORE};
+    const QnSegment segment = {row.buffer, searcher->sizes.feed.pitch, 0, 0, LEAST_SCORE, 0};
     return qn_tools_make(&searcher->tools, recipe, 0, qn_boxcars_grain(plan), row, error) &&
            qn_boxcars_choose(searcher->boxcars, trial, &samples, 1, error) &&
            qn_boxcars_search(searcher->boxcars, &segment, sink, error);
@@ -85,12 +85,15 @@ static gboolean finds_planted_burst(QnSearcher *searcher, GError **error)
         return qn_fail(error, QN_ERROR_CHECK, "it missed a planted burst");
     const QnWindow window = qn_boxcar_window(plan, best.place, samples);
     g_autofree float *values = made_on_host(&recipe, window.first, window.count);
-    return burst_agrees(plan, &best, window, values, "planted burst", error);
+    QnBoxcarPlan plain = *plan;
+    plain.typical_power = 0;
+    return burst_agrees(&plain, &best, window, values, "planted burst", error);
 }
 
 static gboolean rescore_bursts(const QnSearch *search, const GArray *finds, GError **error)
 {
-    for (guint i = 0; i < finds->len; i++) {
+    const guint most = search->observation->fft_length > QN_LONG_FFT ? 1 : finds->len;
+    for (guint i = 0; i < MIN(most, finds->len); i++) {
         const QnFind *find = &g_array_index(finds, QnFind, i);
         const QnWindow window = qn_boxcar_window(
             &search->boxcars, find->place, qn_trial_samples(search->observation, find->trial));

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "workloads/radio/files/formats.h"
 
 static const float LARGEST = 1e12F; /* Squares of sums of such values stay finite. */
 static const double MAD_TO_SIGMA = 1.4826;
@@ -17,7 +18,8 @@ enum {
     PIECE_BYTES = 32 << 20,
     STRIP = 64, /* Spectra that are turned into rows together, in the cache. */
     SURVEYED_BLOCKS = 32,
-    NEIGHBOURS = 10, /* On each side. */
+    SURVEYED_VOLTAGES = 512, /* Blocks. */
+    NEIGHBOURS = 10,         /* On each side. */
 };
 
 static size_t block_of(const QnRecording *recording)
@@ -234,6 +236,40 @@ gboolean qn_voltages_read(QnObservation *observation, uint64_t first, size_t cou
     }
     observation->rt->signs_of_life++;
     return qn_may_go_on(observation->rt, error);
+}
+
+gboolean qn_voltages_unpack(QnObservation *observation, uint64_t first, size_t count, float *parts,
+                            GError **error)
+{
+    const QnRecording *head = observation->head;
+    const size_t values = 2 * count * head->polarisations;
+    g_autofree uint8_t *data = g_malloc(qn_voltage_bytes(head, count) + 1);
+    if (!qn_voltages_read(observation, first, count, data, error))
+        return FALSE;
+    qn_unpack(data, values, head->bits, head->is_signed, FALSE, parts);
+    for (size_t i = 0; head->bits == 1 && i < values; i++)
+        parts[i] = 2 * parts[i] - 1;
+    return TRUE;
+}
+
+gboolean qn_voltages_find_power(QnObservation *observation, GError **error)
+{
+    const size_t count = MIN(BLOCK, observation->samples);
+    const uint64_t blocks = observation->samples / count;
+    const uint64_t taken = MIN(blocks, SURVEYED_VOLTAGES);
+    double powers[SURVEYED_VOLTAGES];
+    size_t found = 0;
+    for (uint64_t i = 0; i < taken; i++) {
+        float parts[4 * BLOCK] = {0};
+        if (!qn_voltages_unpack(observation, i * blocks / taken * count, count, parts, error))
+            return FALSE;
+        powers[found] = 0;
+        for (size_t k = 0; k < G_N_ELEMENTS(parts); k++)
+            powers[found] += (double)parts[k] * parts[k] / (double)count;
+        found += powers[found] > 0;
+    }
+    observation->typical_power = found ? median_of(powers, found) : 1;
+    return TRUE;
 }
 
 /* Choosing channels */

@@ -38,6 +38,6 @@ typedef struct {
     uint64_t bytes[QN_FFA_TABLES];
 } QnFfaShape;
 
-QnFfaShape qn_ffa_shape(const QnFfaPlan *plan, uint32_t range);
-GBytes *qn_ffa_table(const QnFfaPlan *plan, uint32_t range, QnFfaTable table);
+QnFfaShape qn_ffa_shape(const QnFfaPlan *plan, uint32_t index);
+GBytes *qn_ffa_table(const QnFfaPlan *plan, uint32_t index, QnFfaTable table);
 QnDeviceTrial qn_ffa_device_trial(const QnFfaPlan *plan, uint64_t place);

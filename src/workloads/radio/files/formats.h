@@ -17,6 +17,7 @@ gboolean qn_psrfits_trim(QnRecording *recording, GError **error);
 /* For a series of floats that was made from `from`. */
 GBytes *qn_sigproc_header(const QnRecording *from, double dm);
 GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, double dm, uint64_t samples);
+gboolean qn_presto_is_dat(const char *path);
 char *qn_presto_inf_path(const char *dat_path);
 
 /* What the readers share. */

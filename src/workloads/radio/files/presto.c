@@ -13,6 +13,11 @@ enum {
     SUFFIX_LENGTH = 4,
 };
 
+gboolean qn_presto_is_dat(const char *path)
+{
+    return g_str_has_suffix(path, ".dat") || g_str_has_suffix(path, ".DAT");
+}
+
 char *qn_presto_inf_path(const char *dat_path)
 {
     return g_strdup_printf("%.*s.%s", (int)strlen(dat_path) - SUFFIX_LENGTH, dat_path,

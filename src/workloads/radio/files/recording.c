@@ -79,7 +79,7 @@ gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size
     const size_t stored = channels * recording->polarisations;
     const size_t bytes = (count * sample_bits(recording) + 7) / 8;
     g_autofree uint8_t *data = g_malloc(bytes);
-    g_autofree float *all = stored > channels ? g_new(float, stored *count) : NULL;
+    g_autofree float *all = stored > channels ? g_new0(float, stored *count) : NULL;
     if (!qn_recording_bytes(recording, recording->data_start + first / 8 * sample_bits(recording),
                             bytes, data, error))
         return FALSE;
@@ -164,7 +164,7 @@ static gboolean read_header(const QnRuntime *rt, QnRecording *recording, GError 
         return qn_psrfits_read(recording, error);
     if (strstr(start, "HDR_SIZE") || strstr(start, "HDR_VERSION"))
         return qn_dada_read(recording, error);
-    if (g_str_has_suffix(name, ".dat"))
+    if (qn_presto_is_dat(recording->path))
         return qn_presto_read(recording, error);
     return qn_fail(error, QN_ERROR_INPUT,
                    "it is no SIGPROC, PSRFITS, PSRDADA or PRESTO .dat file%s",

@@ -14,6 +14,10 @@
 #define CLIP (ORDER ? 12.0f : 3.0f)
 #define CLIPPED_SIGMA 0.9866f /* What is left of a normal deviation at 3. */
 
+#define CANCELLED 1e-6f /* While a spike keeps the level far off, rounding may take so much. */
+#define DROPOUT 1e-3f   /* These two are shares of the typical power of voltages. */
+#define FADED 0.7f
+
 typedef struct {
     float level, slope; /* At the window's middle. */
     float scale;        /* 1 / sigma, or 0. */
@@ -27,7 +31,8 @@ INLINE bool is_padding(global const float *values, uint at, uint first, uint end
 }
 
 /* A line and a deviation for each of `count` blocks of each series. One group for each. */
-KERNEL_OF(ITEMS) void fit_baselines(SEGMENT_ARGS, global Baseline *restrict baselines)
+KERNEL_OF(ITEMS)
+void fit_baselines(SEGMENT_ARGS, uint typical_bits, global Baseline *restrict baselines)
 {
     local float scratch[SCRATCH];
     const uint row = (uint)get_group_id(0) / count,
@@ -35,12 +40,14 @@ KERNEL_OF(ITEMS) void fit_baselines(SEGMENT_ARGS, global Baseline *restrict base
     const uint end = min(start + WINDOW, sub_sat(left, shortfalls[row]));
     const uint first = start < end ? sub_sat(end, (uint)WINDOW) : end, middle = (first + end) / 2;
     global const float *values = series + row * pitch;
+    const float typical = as_float(typical_bits);
     float level = first < end ? values[first] : 0, slope = 0, sigma = 0, limit = INFINITY;
     for (int round = 0; round < ROUNDS; round++) {
         float sums[6] = {0};
         for (uint i = first + item(); i < end; i += ITEMS) {
             const float u = (int)(i - middle), rest = values[i] - level - slope * u;
-            if (fabs(rest) <= limit && (ORDER || !is_padding(values, i, first, end))) {
+            if (fabs(rest) <= limit &&
+                (ORDER ? values[i] > DROPOUT * typical : !is_padding(values, i, first, end))) {
                 sums[0] += 1;
                 sums[1] += rest;
                 sums[2] += u;
@@ -56,11 +63,17 @@ KERNEL_OF(ITEMS) void fit_baselines(SEGMENT_ARGS, global Baseline *restrict base
         const float tilt = round > 0 && spread > 0 && 2 * n > end - first ? joint / spread : 0;
         level += mean - tilt * mean_u;
         slope += tilt;
-        sigma = ORDER ? level * rsqrt((float)ORDER)
-                      : sqrt(fmax(sums[5] / n - mean * mean - tilt * joint, 0)) /
-                            (round ? CLIPPED_SIGMA : 1);
+        sigma =
+            ORDER ? level * rsqrt((float)ORDER)
+                  : sqrt(fmax(sums[5] / n - mean * mean - tilt * joint, CANCELLED * sums[5] / n)) /
+                        (round ? CLIPPED_SIGMA : 1);
         sigma = 8 * n > end - first ? sigma : 0;
         limit = CLIP * sigma;
+    }
+    if (ORDER && (sigma <= 0 || level - fabs(slope) * (middle - first) < FADED * typical)) {
+        level = fmax(level + fabs(slope) * (middle - first), typical);
+        slope = 0;
+        sigma = level * rsqrt((float)ORDER);
     }
     if (item() == 0)
         baselines[get_group_id(0)] =
