@@ -64,6 +64,21 @@ gboolean qn_output_is_same(const char *path, const char *other)
     return !is_special(path) && g_str_equal(first, second);
 }
 
+gboolean qn_output_claim(const char *option, const char *path, GPtrArray *taken, GError **error)
+{
+    if (qn_output_is_stdout(path) && !g_str_equal(path, "/dev/null"))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--%s needs a file: stdout is for the table or the JSON", option);
+    for (guint i = 0; i < taken->len; i++) {
+        if (qn_output_is_same(path, taken->pdata[i]))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--%s would overwrite %s, which this command also reads or writes",
+                           option, path);
+    }
+    g_ptr_array_add(taken, g_strdup(path));
+    return TRUE;
+}
+
 static gboolean pour(QnRuntime *rt, int fd, const char *name, QnProducer produce, void *user,
                      GError **error)
 {

@@ -186,18 +186,9 @@ static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **
         const char *path = qn_args_get(args, FILE_OPTIONS[file]);
         if (!path || (file == QN_FILE_TABLE && qn_output_is_stdout(path)))
             continue;
-        if (qn_output_is_stdout(path) && !g_str_equal(path, "/dev/null"))
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "--%s needs a file: stdout is for the table or the JSON",
-                           FILE_OPTIONS[file]);
-        for (guint i = 0; i < taken->len; i++) {
-            if (qn_output_is_same(path, taken->pdata[i]))
-                return qn_fail(error, QN_ERROR_INPUT,
-                               "--%s would overwrite %s, which this command also reads or writes",
-                               FILE_OPTIONS[file], path);
-        }
+        if (!qn_output_claim(FILE_OPTIONS[file], path, taken, error))
+            return FALSE;
         params->outputs[file] = g_strdup(path);
-        g_ptr_array_add(taken, g_strdup(path));
     }
     const gboolean has_randoms = params->origins[QN_RANDOM].path != NULL;
     if (!has_randoms && (params->rr_path || params->outputs[QN_FILE_RR]))

@@ -258,18 +258,9 @@ static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **
         const gboolean is_table = file == QN_RADIO_OUTPUT || file == QN_RADIO_BURSTS_OUTPUT;
         if (!path || (is_table && qn_output_is_stdout(path)))
             continue;
-        if (qn_output_is_stdout(path) && !g_str_equal(path, "/dev/null"))
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "--%s needs a file: stdout is for the table or the JSON",
-                           FILE_OPTIONS[file]);
-        for (guint i = 0; i < taken->len; i++) {
-            if (qn_output_is_same(path, taken->pdata[i]))
-                return qn_fail(error, QN_ERROR_INPUT,
-                               "--%s would overwrite %s, which this command also reads or writes",
-                               FILE_OPTIONS[file], path);
-        }
+        if (!qn_output_claim(FILE_OPTIONS[file], path, taken, error))
+            return FALSE;
         params->outputs[file] = g_strdup(path);
-        g_ptr_array_add(taken, g_strdup(path));
     }
     return TRUE;
 }
