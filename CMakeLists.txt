@@ -30,7 +30,7 @@ endif()
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 jansson>=2.13 gmp zlib OpenCL
-                  sqlite3>=3.37 expat libcrypto primesieve>=11)
+                  sqlite3>=3.37 expat libcrypto primesieve>=11 erfa)
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES VkFFT vkFFT REQUIRED)
 

@@ -1,6 +1,11 @@
 #include "astro/angles.h"
 
+#include <erfa.h>
 #include <math.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/text.h"
 
 static const struct {
     const char *names[7];
@@ -33,6 +38,77 @@ const char *qn_angle_unit_name(QnAngleUnit unit)
 double qn_angle_to_degrees(double angle, QnAngleUnit unit)
 {
     return angle / UNITS[unit].per_degree;
+}
+
+static double number_at(const GMatchInfo *match, int group)
+{
+    g_autofree char *text = g_match_info_fetch(match, group);
+    double value = 0;
+    return !text || !*text || qn_number_read(text, text + strlen(text), '.', &value) ? value : NAN;
+}
+
+/* NaN if it is no angle. */
+static double degrees_in(const char *text, QnAngleKind kind)
+{
+    g_autoptr(GRegex) with_unit =
+        g_regex_new("^([-+]?[0-9.]+(?:e[-+]?[0-9]+)?) *([^0-9:]+)$", G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) sexagesimal =
+        g_regex_new("^([-+]?)([0-9]+)([:hd\xC2\xB0 ]) *([0-9]+(?:\\.[0-9]*(?![0-9:m' ]))?)(?:[:m' "
+                    "] *(?:([0-9.]+)[s\"]?)?)?$",
+                    G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GMatchInfo) plain = NULL;
+    g_autoptr(GMatchInfo) parts = NULL;
+    if (g_regex_match(with_unit, text, 0, &plain)) {
+        g_autofree char *unit = g_match_info_fetch(plain, 2);
+        return qn_angle_to_degrees(number_at(plain, 1), qn_angle_unit_named(unit));
+    }
+    if (!g_regex_match(sexagesimal, text, 0, &parts) ||
+        !(number_at(parts, 4) < 60 && number_at(parts, 5) < 60))
+        return NAN;
+    g_autofree char *mark = g_match_info_fetch(parts, 3);
+    const gboolean in_hours =
+        strchr("hH", *mark) || (kind == QN_RIGHT_ASCENSION && strchr(": ", *mark));
+    return (*text == '-' ? -1 : 1) * (in_hours ? 15 : 1) *
+           (number_at(parts, 2) + number_at(parts, 4) / 60 + number_at(parts, 5) / 3600);
+}
+
+gboolean qn_parse_angle(const char *what, const char *text, QnAngleKind kind, double *radians,
+                        GError **error)
+{
+    static const struct {
+        double least, most;
+        const char *examples;
+    } KINDS[] = {[QN_RIGHT_ASCENSION] = {0, 360, "00:30:27.4, 7.61deg or 0.1329rad"},
+                 [QN_DECLINATION] = {-90, 90, "-04:51:39.8, -4.86deg or -0.0848rad"},
+                 [QN_SEPARATION] = {0, 180, "3arcmin or 0.05deg"}};
+    g_autofree char *tidy = qn_text_tidy(text, strlen(text));
+    const double degrees = degrees_in(g_strstrip(tidy), kind);
+    if (isnan(degrees))
+        return qn_fail(error, QN_ERROR_INPUT, "%s: '%.60s' is not an angle such as %s", what, tidy,
+                       KINDS[kind].examples);
+    if (degrees < KINDS[kind].least - 1e-9 || degrees > KINDS[kind].most + 1e-9)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s: '%.60s' is %g degrees, and must be from %g to %g", what, tidy, degrees,
+                       KINDS[kind].least, KINDS[kind].most);
+    *radians = degrees * (G_PI / 180);
+    return TRUE;
+}
+
+QnFigure qn_format_angle(double radians, QnAngleKind kind)
+{
+    QnFigure figure;
+    char sign = '+';
+    int parts[4];
+    if (kind == QN_RIGHT_ASCENSION) {
+        eraA2tf(7, eraAnp(radians), &sign, parts);
+        g_snprintf(figure.text, sizeof figure.text, "%02d:%02d:%02d.%07d", parts[0] % 24, parts[1],
+                   parts[2], parts[3]);
+    } else {
+        eraA2af(6, radians, &sign, parts);
+        g_snprintf(figure.text, sizeof figure.text, "%c%02d:%02d:%02d.%06d", sign, parts[0],
+                   parts[1], parts[2], parts[3]);
+    }
+    return figure;
 }
 
 /* Taylor's series for |x| <= pi/4, where the terms left out are below 1e-19. */

@@ -1,7 +1,7 @@
 /* angles.h: units of angle, and trigonometry that gives the same bits on every host. */
 #pragma once
 
-#include <glib.h>
+#include "base/units.h"
 
 typedef enum {
     QN_ANGLE_UNKNOWN,
@@ -16,6 +16,19 @@ typedef enum {
 QnAngleUnit qn_angle_unit_named(const char *name);
 const char *qn_angle_unit_name(QnAngleUnit unit);
 double qn_angle_to_degrees(double angle, QnAngleUnit unit);
+
+/* What an angle is, which bounds it and says what 12:34:56 means. */
+typedef enum {
+    QN_RIGHT_ASCENSION,
+    QN_DECLINATION,
+    QN_SEPARATION,
+} QnAngleKind;
+
+/* Takes 12:34:56.7, 12h34m56.7s, -4d51m39s, or a number with its unit, such as 7.61deg. */
+gboolean qn_parse_angle(const char *what, const char *text, QnAngleKind kind, double *radians,
+                        GError **error);
+/* Sexagesimal, to about a microarcsecond. */
+QnFigure qn_format_angle(double radians, QnAngleKind kind);
 
 /* Within about an ulp, and exact at multiples of 90. The C library's last bit varies with the
  * processor, which would move a few of 10^13 pairs to another bin. */

@@ -89,7 +89,7 @@ static void allow_for_row_names(const QnSample *sample, size_t sound, GArray *co
 {
     if (columns->len > 0 && columns->len + 1 == width_of(sample) &&
         *qn_sample_line(sample, sound)->text == '"')
-        g_array_prepend_vals(columns, &(QnColumn){g_strdup(""), NULL, FALSE}, 1);
+        g_array_prepend_vals(columns, &(QnColumn){.name = g_strdup("")}, 1);
 }
 
 static void read_comments(const QnSample *sample, size_t end, GArray *columns)

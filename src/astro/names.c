@@ -25,7 +25,7 @@ static void replace(char **field, const char *text)
 /* Takes "RA (deg)", "RA(J2000)[rad]", "RA/rad" and "ra_deg" apart. The last keeps its name. */
 static QnColumn column_from(QnCell cell)
 {
-    QnColumn column = {qn_cell_text(cell), NULL, FALSE};
+    QnColumn column = {.name = qn_cell_text(cell)};
     char *name = column.name;
     g_strstrip(g_strdelimit(name, "'", ' '));
     const char *last = name + strlen(name);

@@ -51,6 +51,30 @@ QnTable *qn_table_open(const char *path, GError **error)
     return ok ? g_steal_pointer(&table) : NULL;
 }
 
+QnTable *qn_table_open_extension(const char *path, const char *name, GError **error)
+{
+    g_autofree char *file = qn_table_file(path);
+    g_autoptr(QnStream) stream = qn_stream_open(file, error);
+    if (!stream)
+        return NULL;
+    if (!qn_stream_starts_with(stream, "SIMPLE  =")) {
+        qn_error_set(error, QN_ERROR_INPUT, "%s is not a FITS file; one with a table %s is needed",
+                     file, name);
+        return NULL;
+    }
+    g_autofree char *named = g_strdup_printf("%s[%s]", path, name);
+    QnTable *table = g_str_equal(file, path) ? qn_table_open(named, NULL) : NULL;
+    if (!table)
+        return qn_table_open(path, error);
+    table->path[strlen(path)] = '\0';
+    return table;
+}
+
+char *qn_table_key(const QnTable *table, const char *key)
+{
+    return table->key ? table->key(table, key) : NULL;
+}
+
 void qn_table_free(QnTable *table)
 {
     if (!table)

@@ -10,6 +10,7 @@ typedef struct {
     char *name; /* NULL if the file names none. */
     char *unit; /* As the file states it, or NULL. */
     gboolean numeric;
+    size_t vector; /* How many numbers it has in a row, if several; else 0. */
 } QnColumn;
 
 enum {
@@ -24,12 +25,17 @@ char *qn_table_file(const char *path);
 
 /* Reads only as far as the first rows. FILE[N] or FILE[NAME] picks an extension of a FITS file. */
 QnTable *qn_table_open(const char *path, GError **error);
+/* The same, but without brackets it prefers the extension of that name. Refuses a text file. */
+QnTable *qn_table_open_extension(const char *path, const char *name, GError **error);
 void qn_table_free(QnTable *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTable, qn_table_free)
 
 const char *qn_table_path(const QnTable *table);
 /* Of QnColumn. A text file with neither header nor rows has none. */
 const GArray *qn_table_columns(const QnTable *table);
+
+/* The value of a key in a FITS table's header, without its quotes; or NULL. */
+char *qn_table_key(const QnTable *table, const char *key);
 
 /* The first column whose whole name, in any case, matches the regular expression; one of numbers if
  * there is a choice. Else -1. */
@@ -44,6 +50,7 @@ char *qn_table_describe(const QnTable *table);
 /* How the values of a row, which are finite, become a record. */
 typedef struct {
     size_t columns[QN_TABLE_MAX_READ];
+    size_t elements[QN_TABLE_MAX_READ]; /* Of a vector, from 1; else 0. */
     size_t n_columns;
     size_t record_bytes;
     /* Called on several threads at once. The reader adds the place to its error. */

@@ -66,21 +66,32 @@ static void convert_rows(void *data, size_t first, size_t end)
     }
 }
 
+static void fetch_column(const Batch *batch, size_t index, size_t first, size_t rows, double *out,
+                         int *status)
+{
+    const size_t column = batch->reader->columns[index];
+    const size_t element = batch->reader->elements[index];
+    const size_t each = element ? g_array_index(batch->table->columns, QnColumn, column).vector : 1;
+    g_autofree double *vectors = element ? g_new0(double, rows *each) : NULL;
+    double undefined = NAN;
+    int any_undefined = 0;
+    fits_read_col(batch->table->source, TDOUBLE, (int)column + 1, (LONGLONG)first + 1, 1,
+                  (LONGLONG)rows * (LONGLONG)each, &undefined, element ? vectors : out,
+                  &any_undefined, status);
+    for (size_t row = 0; element && row < rows; row++)
+        out[row] = vectors[row * each + element - 1];
+}
+
 /* All columns of a few rows at a time: so many stay in CFITSIO's buffers. */
 static gboolean fetch(const Batch *batch, size_t first, size_t rows, GError **error)
 {
-    fitsfile *file = batch->table->source;
     int status = 0;
     long step = 1;
-    fits_get_rowsize(file, &step, &status);
-    double undefined = NAN;
-    int any_undefined = 0;
+    fits_get_rowsize(batch->table->source, &step, &status);
     for (size_t at = 0; at < rows && !status; at += (size_t)step) {
         for (size_t i = 0; i < batch->reader->n_columns; i++)
-            fits_read_col(file, TDOUBLE, (int)batch->reader->columns[i] + 1,
-                          (LONGLONG)first + (LONGLONG)at + 1, 1,
-                          (LONGLONG)MIN((size_t)step, rows - at), &undefined,
-                          batch->values + i * BATCH_ROWS + at, &any_undefined, &status);
+            fetch_column(batch, i, first + at, MIN((size_t)step, rows - at),
+                         batch->values + i * BATCH_ROWS + at, &status);
     }
     return !status || fits_fail(batch->table, status, error);
 }
@@ -108,7 +119,9 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
 {
     for (size_t i = 0; i < reader->n_columns; i++) {
         g_autofree char *label = qn_table_column_label(table, reader->columns[i]);
-        if (!g_array_index(table->columns, QnColumn, reader->columns[i]).numeric)
+        const QnColumn *column = &g_array_index(table->columns, QnColumn, reader->columns[i]);
+        g_assert(reader->elements[i] <= column->vector);
+        if (!column->numeric && !reader->elements[i])
             return qn_fail(error, QN_ERROR_INPUT, "%s: %s does not hold one number a row",
                            table->path, label);
     }
@@ -126,13 +139,20 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
     return TRUE;
 }
 
-static char *column_key(fitsfile *file, const char *root, int column)
+static char *header_key(const QnTable *table, const char *key)
 {
-    g_autofree char *key = g_strdup_printf("%s%d", root, column);
     char value[FLEN_VALUE] = "";
     int status = 0;
-    fits_read_key(file, TSTRING, key, value, NULL, &status);
-    return g_strstrip(g_strdup(value));
+    return fits_read_key(table->source, TSTRING, key, value, NULL, &status)
+               ? NULL
+               : g_strstrip(g_strdup(value));
+}
+
+static char *column_key(const QnTable *table, const char *root, int column)
+{
+    g_autofree char *key = g_strdup_printf("%s%d", root, column);
+    char *value = header_key(table, key);
+    return value ? value : g_strdup("");
 }
 
 static gboolean list_columns(QnTable *table, GError **error)
@@ -145,10 +165,13 @@ static gboolean list_columns(QnTable *table, GError **error)
         long repeat = 0;
         long width = 0;
         fits_get_coltype(table->source, i, &type, &repeat, &width, &status);
+        const gboolean numbers =
+            type >= TBYTE && type <= TDOUBLE && type != TLOGICAL && type != TSTRING;
         const QnColumn column = {
-            column_key(table->source, "TTYPE", i),
-            column_key(table->source, "TUNIT", i),
-            repeat == 1 && type >= TBYTE && type <= TDOUBLE && type != TLOGICAL && type != TSTRING,
+            column_key(table, "TTYPE", i),
+            column_key(table, "TUNIT", i),
+            numbers && repeat == 1,
+            numbers && repeat > 1 ? (size_t)repeat : 0,
         };
         g_array_append_val(table->columns, column);
     }
@@ -189,6 +212,7 @@ gboolean qn_table_open_fits(QnTable *table, const char *file, const char *extens
     table->source = fits;
     table->free_source = close_file;
     table->read = read_rows;
+    table->key = header_key;
     return move_to_table(table, extension, error) && list_columns(table, error);
 }
 

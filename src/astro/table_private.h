@@ -10,6 +10,7 @@ struct QnTable {
     void *source; /* The format's own. */
     gboolean (*read)(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
                      QnRecords *records, GError **error);
+    char *(*key)(const QnTable *table, const char *key); /* NULL but for FITS. */
     void (*free_source)(void *source);
 };
 

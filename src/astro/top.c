@@ -69,6 +69,11 @@ void qn_top_count_dropped(QnTop *top, uint64_t count)
     top->dropped += count;
 }
 
+const QnFind *qn_top_bar(const QnTop *top, uint32_t zone)
+{
+    return top->counts[zone] == top->room ? top->finds + (size_t)zone * top->room : NULL;
+}
+
 uint64_t qn_top_dropped(const QnTop *top)
 {
     return top->dropped;

@@ -29,6 +29,9 @@ void qn_top_offer(QnTop *top, const QnFind *find);
 /* For finds that were dropped before they could be offered. */
 void qn_top_count_dropped(QnTop *top, uint64_t count);
 
+/* What an offer must beat: the worst find of a full zone, or else NULL. */
+const QnFind *qn_top_bar(const QnTop *top, uint32_t zone);
+
 uint64_t qn_top_dropped(const QnTop *top);
 GArray *qn_top_list(const QnTop *top); /* Of QnFind, with the best first. */
 

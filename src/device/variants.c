@@ -22,7 +22,7 @@ enum {
 
 void qn_variants_clear(QnVariants *variants)
 {
-    if (variants->problem)
+    if (variants->problem && variants->family->free_problem)
         variants->family->free_problem(variants->problem);
     g_clear_pointer(&variants->names, g_ptr_array_unref);
     g_free(variants->fingerprint);

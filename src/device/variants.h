@@ -13,7 +13,7 @@ typedef struct {
     /* Queues units of work on realistic data. */
     gboolean (*run)(void *instance, uint64_t units, GError **error);
     void (*close)(void *instance);
-    void (*free_problem)(void *problem);
+    void (*free_problem)(void *problem); /* NULL if it is the job's. */
     /* Optional: variants of one kind, a number below 8, are about as fast as each other. */
     int (*kind_of)(const char *variant);
     /* Optional: its launches in a unit of work, which keep the host busy and count against it. */

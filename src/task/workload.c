@@ -1,5 +1,8 @@
 #include "task/workload.h"
 
+#include "base/number.h"
+#include "base/output.h"
+
 QnJob *qn_job_new(const QnWorkload *workload, const char *id, json_t *inputs, void *params)
 {
     QnJob *job = g_new(QnJob, 1);
@@ -84,4 +87,48 @@ QnJob *qn_workload_bench_job(const QnWorkload *workload, const char *const *oper
 {
     const QnArgs args = {.operands = operands, .options = given->options};
     return (workload->parse_bench ? workload->parse_bench : workload->parse)(&args, error);
+}
+
+void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash)
+{
+    const char *digits = g_checksum_get_string(hash);
+    json_object_update_new(job->inputs, json_pack("{si ss}", "version", version, "hash", digits));
+    g_free(job->id);
+    job->id = g_strdup_printf("%s-%.12s", job->workload->name, digits);
+}
+
+gboolean qn_job_check_outputs(const QnJob *job, char *const *paths, size_t count, GError **error)
+{
+    for (size_t i = 0; i < count && !job->is_copy; i++) {
+        if (paths[i] && !qn_output_check(paths[i], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean qn_args_number(const QnArgs *args, const char *option, double min, double max,
+                        double *value, GError **error)
+{
+    const char *text = qn_args_get(args, option + 2);
+    return !text || qn_parse_number(option, text, min, max, value, error);
+}
+
+gboolean qn_args_count(const QnArgs *args, const char *option, uint32_t min, uint32_t max,
+                       uint32_t *count, GError **error)
+{
+    const char *text = qn_args_get(args, option + 2);
+    uint64_t value = *count;
+    const gboolean ok = !text || qn_parse_uint(option, text, min, max, &value, error);
+    *count = (uint32_t)value;
+    return ok;
+}
+
+gboolean qn_args_output(const QnArgs *args, const char *name, GPtrArray *taken, char **path,
+                        GError **error)
+{
+    const char *given = qn_args_get(args, name);
+    if (!given || (g_str_has_suffix(name, "output") && qn_output_is_stdout(given)))
+        return TRUE;
+    *path = g_strdup(given);
+    return qn_output_claim(name, given, taken, error);
 }

@@ -39,6 +39,12 @@ QnJob *qn_job_new(const QnWorkload *workload, const char *id, json_t *inputs, vo
 void qn_job_free(QnJob *job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnJob, qn_job_free)
 
+/* Names a job that reads files after a hash of all that its result depends on. `version` is that of
+ * the workload's rules. */
+void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash);
+/* qn_output_check of each path that is not NULL, unless the job is a copy. */
+gboolean qn_job_check_outputs(const QnJob *job, char *const *paths, size_t count, GError **error);
+
 /* What the driver shows a phase. It outlives the phase's state. */
 typedef struct {
     QnRuntime *rt;
@@ -172,6 +178,15 @@ typedef struct {
 const char *qn_args_get(const QnArgs *args, const char *name); /* NULL if it was not given. */
 /* Borrowed pointers to each value of an option that may be repeated. */
 GPtrArray *qn_args_get_all(const QnArgs *args, const char *name);
+/* These take the option with its dashes, and leave the value as it is if it was not given. */
+gboolean qn_args_number(const QnArgs *args, const char *option, double min, double max,
+                        double *value, GError **error);
+gboolean qn_args_count(const QnArgs *args, const char *option, uint32_t min, uint32_t max,
+                       uint32_t *count, GError **error);
+/* Copies the path that the option names for a result, after qn_output_claim. One that ends in
+ * "output" may name stdout, which gives NULL. */
+gboolean qn_args_output(const QnArgs *args, const char *name, GPtrArray *taken, char **path,
+                        GError **error);
 
 struct QnWorkload {
     const char *name; /* The command, unless `parse` is NULL. */

@@ -3,16 +3,22 @@
 #include "base/error.h"
 #include "task/journal.h"
 #include "workloads/fermat/fermat.h"
+#include "workloads/gamma/gamma.h"
 #include "workloads/mersenne/ll.h"
 #include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/prp.h"
 #include "workloads/pairs/pairs.h"
 #include "workloads/radio/radio.h"
+#include "workloads/waves/waves.h"
 
 const QnWorkload *const qn_workloads[] = {
-    &qn_prp_workload,    &qn_ll_workload,     &qn_pm1_workload,   &qn_cert_workload,
-    &qn_gfn_workload,    &qn_verify_workload, &qn_pairs_workload, &qn_dedisperse_workload,
-    &qn_bursts_workload, &qn_ffa_workload,    &qn_fold_workload,  NULL,
+    &qn_prp_workload,    &qn_ll_workload,
+    &qn_pm1_workload,    &qn_cert_workload,
+    &qn_gfn_workload,    &qn_verify_workload,
+    &qn_pairs_workload,  &qn_dedisperse_workload,
+    &qn_bursts_workload, &qn_ffa_workload,
+    &qn_fold_workload,   &qn_gamma_workload,
+    &qn_waves_workload,  NULL,
 };
 
 const QnWorkload *qn_workload_named(const char *name)

@@ -99,7 +99,10 @@ static gboolean copy_pair(const void *user, const double *values, void *record, 
 static gboolean read_edge_pairs(QnTable *table, GArray *edges, GError **error)
 {
     const char *path = qn_table_path(table);
-    QnRowReader reader = {{0, 1}, 2, 2 * sizeof(double), copy_pair, NULL};
+    QnRowReader reader = {.columns = {0, 1},
+                          .n_columns = 2,
+                          .record_bytes = 2 * sizeof(double),
+                          .convert = copy_pair};
     if ((qn_table_columns(table)->len > 2 || qn_table_guess(table, "hi") >= 0) &&
         (!qn_table_find(table, "lo", &reader.columns[0], NULL) ||
          !qn_table_find(table, "hi", &reader.columns[1], NULL)))

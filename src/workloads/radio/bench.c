@@ -121,17 +121,12 @@ static gboolean verify(void *problem, void *data, GError **error)
            qn_searcher_check(searcher, instance->batch / 2, &instance->haul, error);
 }
 
-static void keep_problem(void *problem)
-{
-    (void)problem;
-}
-
 gboolean qn_radio_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
                            GError **error)
 {
     (void)device, (void)error;
-    static const QnFamily family = {open_instance, verify, run, close_instance,
-                                    keep_problem,  NULL,   NULL};
+    static const QnFamily family = {
+        .open = open_instance, .verify = verify, .run = run, .close = close_instance};
     QnSearch *search = &((QnRadioParams *)job->params)->search;
     *variants = (QnVariants){&family, search, g_ptr_array_new(), NULL};
     g_ptr_array_add(variants->names, "batch");

@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "base/output.h"
 #include "workloads/radio/files/formats.h"
 #include "workloads/radio/radio.h"
 
@@ -86,14 +85,7 @@ const QnOption qn_fold_options[] = {
     {NULL, NULL, NULL},
 };
 
-/* These two leave the value as it is if the option was not given. */
-static gboolean read_real(const QnArgs *args, const char *option, double min, double max,
-                          double *value, GError **error)
-{
-    const char *text = qn_args_get(args, option + 2);
-    return !text || qn_parse_number(option, text, min, max, value, error);
-}
-
+/* Leaves the count as it is if there is no text. */
 static gboolean read_count(const char *option, const char *text, uint32_t min, uint32_t max,
                            uint32_t *count, GError **error)
 {
@@ -116,7 +108,7 @@ static gboolean parse_dms(const QnArgs *args, QnDmRequest *request, GError **err
         return FALSE;
     return (count < 3 ||
             qn_parse_number("--dm's step", parts[2], 1e-6, 1e5, &request->step, error)) &&
-           read_real(args, "--dm-tolerance", 1.001, 10, &request->tolerance, error);
+           qn_args_number(args, "--dm-tolerance", 1.001, 10, &request->tolerance, error);
 }
 
 static gboolean parse_lists(const QnArgs *args, const char *option, double radius, GArray **spans,
@@ -145,7 +137,7 @@ static gboolean parse_cleaning(const QnArgs *args, QnCleaning *cleaning, GError 
                            span->low != floor(span->low) ? span->low : span->high);
     }
     return parse_lists(args, "--ignore", 0, &cleaning->ignored, NULL, error) &&
-           read_real(args, "--clip", 2, 1e6, &cleaning->clip, error);
+           qn_args_number(args, "--clip", 2, 1e6, &cleaning->clip, error);
 }
 
 static gboolean parse_widths(const char *text, QnBoxcarPlan *plan, GError **error)
@@ -226,12 +218,11 @@ static gboolean parse_ffa(const QnArgs *args, QnSearch *search, GError **error)
             return qn_fail(error, QN_ERROR_INPUT, "--%s needs --bursts", of_bursts[i]);
     }
     return parse_ranges(args, search->ranges, error) &&
-           read_real(args, "--snr", 1, 1e6, &search->least_snr, error) &&
-           read_real(args, "--bursts-snr", 1, 1e6, &search->boxcars.least, error) &&
-           read_real(args, "--duty", 1e-4, 0.5, &search->widest_share, error) &&
-           read_real(args, "--median", 1e-6, 1e7, &search->median_s, error) &&
-           read_count("--ffa-every", qn_args_get(args, "ffa-every"), 1, 1 << 20, &search->every,
-                      error) &&
+           qn_args_number(args, "--snr", 1, 1e6, &search->least_snr, error) &&
+           qn_args_number(args, "--bursts-snr", 1, 1e6, &search->boxcars.least, error) &&
+           qn_args_number(args, "--duty", 1e-4, 0.5, &search->widest_share, error) &&
+           qn_args_number(args, "--median", 1e-6, 1e7, &search->median_s, error) &&
+           qn_args_count(args, "--ffa-every", 1, 1 << 20, &search->every, error) &&
            parse_lists(args, "--zap", ZAP_RADIUS, &search->zapped, NULL, error);
 }
 
@@ -240,9 +231,8 @@ static gboolean parse_fold(const QnArgs *args, QnRadioParams *params, GError **e
     if (!qn_args_get(args, "period") || params->dms.low != params->dms.high)
         return qn_fail(error, QN_ERROR_INPUT, "fold needs one period and one DM, as in: %s",
                        qn_fold_workload.example);
-    return read_real(args, "--period", 1e-7, 1e7, &params->period_s, error) &&
-           read_count("--bins", qn_args_get(args, "bins"), 2, QN_FFA_MOST_BINS, &params->bins,
-                      error);
+    return qn_args_number(args, "--period", 1e-7, 1e7, &params->period_s, error) &&
+           qn_args_count(args, "--bins", 2, QN_FFA_MOST_BINS, &params->bins, error);
 }
 
 static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **error)
@@ -254,13 +244,8 @@ static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **
             g_ptr_array_add(taken, qn_presto_inf_path(*path));
     }
     for (QnRadioFile file = 0; file < QN_RADIO_FILES; file++) {
-        const char *path = qn_args_get(args, FILE_OPTIONS[file]);
-        const gboolean is_table = file == QN_RADIO_OUTPUT || file == QN_RADIO_BURSTS_OUTPUT;
-        if (!path || (is_table && qn_output_is_stdout(path)))
-            continue;
-        if (!qn_output_claim(FILE_OPTIONS[file], path, taken, error))
+        if (!qn_args_output(args, FILE_OPTIONS[file], taken, &params->outputs[file], error))
             return FALSE;
-        params->outputs[file] = g_strdup(path);
     }
     return TRUE;
 }
@@ -281,7 +266,7 @@ gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
         return FALSE;
     search->has_bursts = workload == &qn_bursts_workload;
     if (search->has_bursts)
-        return read_real(args, "--snr", 1, 1e6, &search->boxcars.least, error);
+        return qn_args_number(args, "--snr", 1, 1e6, &search->boxcars.least, error);
     if (workload != &qn_dedisperse_workload)
         return searches ? parse_ffa(args, search, error) : parse_fold(args, params, error);
     const char *path = params->outputs[QN_RADIO_OUTPUT];

@@ -5,13 +5,11 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/output.h"
 #include "base/units.h"
 #include "workloads/radio/sizes.h"
 
 enum {
-    VERSION = 1, /* Of the searches' rules, which a checkpoint's finds depend on. */
-    ID_DIGITS = 12,
+    VERSION = 1,         /* Of the searches' rules, which a checkpoint's finds depend on. */
     HASHED_PIECES = 256, /* Of all files together. */
 };
 
@@ -76,11 +74,7 @@ static gboolean name_job(QnJob *job, GError **error)
                                HASHED_PIECES / observation->recordings->len, hash, error))
             return FALSE;
     }
-    json_object_update_new(
-        job->inputs, json_pack("{si ss}", "version", VERSION, "hash", g_checksum_get_string(hash)));
-    g_free(job->id);
-    job->id =
-        g_strdup_printf("%s-%.*s", job->workload->name, ID_DIGITS, g_checksum_get_string(hash));
+    qn_job_name_by_hash(job, VERSION, hash);
     return TRUE;
 }
 
@@ -105,13 +99,9 @@ static gboolean settle_fold(QnRadioParams *params, GError **error)
 static gboolean outputs_are_free(const QnJob *job, GError **error)
 {
     const QnRadioParams *params = job->params;
-    if (job->workload == &qn_dedisperse_workload)
-        return qn_dedisperse_check_outputs(params, error);
-    for (QnRadioFile file = 0; file < QN_RADIO_FILES && !job->is_copy; file++) {
-        if (params->outputs[file] && !qn_output_check(params->outputs[file], error))
-            return FALSE;
-    }
-    return TRUE;
+    return job->workload == &qn_dedisperse_workload
+               ? qn_dedisperse_check_outputs(params, error)
+               : qn_job_check_outputs(job, params->outputs, QN_RADIO_FILES, error);
 }
 
 static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)

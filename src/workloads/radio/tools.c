@@ -14,54 +14,11 @@ QnKernel *qn_radio_kernel(QnQueue *queue, const QnSource *source, const char *op
     return qn_kernel_new(qn_queue_device(queue), &program, name, QN_RADIO_ITEMS, error);
 }
 
-QnArg qn_float_arg(double value)
-{
-    const float single = (float)value;
-    QnArg arg = {0};
-    memcpy(&arg.number, &single, sizeof single);
-    return arg;
-}
-
-uint64_t qn_round_up(uint64_t value, uint64_t multiple)
-{
-    return (value + multiple - 1) / multiple * multiple;
-}
-
-uint32_t qn_groups_for(uint64_t items)
-{
-    return (uint32_t)((items + QN_RADIO_ITEMS - 1) / QN_RADIO_ITEMS);
-}
-
 void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count)
 {
     g_string_append_printf(options, " -DWIDEST=%u -DWIDTHS=", widths[count - 1]);
     for (uint32_t i = 0; i < count; i++)
         g_string_append_printf(options, "%s%u", i ? "," : "", widths[i]);
-}
-
-void qn_need_add(QnNeed *need, const uint64_t *sizes, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        need->total += sizes[i];
-        need->largest = MAX(need->largest, sizes[i]);
-    }
-}
-
-gboolean qn_buffers_new(QnQueue *queue, const uint64_t *sizes, size_t count, QnBuffer **buffers,
-                        GError **error)
-{
-    for (size_t i = 0; i < count; i++) {
-        buffers[i] = sizes[i] ? qn_buffer_new(queue, sizes[i], error) : NULL;
-        if (sizes[i] && !buffers[i])
-            return FALSE;
-    }
-    return TRUE;
-}
-
-void qn_buffers_free(QnBuffer **buffers, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        qn_buffer_free(buffers[i]);
 }
 
 gboolean qn_tools_open(QnTools *tools, QnQueue *queue, GError **error)

@@ -4,11 +4,11 @@
 #pragma once
 
 #include "astro/top.h"
-#include "device/queue.h"
+#include "device/launch.h"
 #include "workloads/radio/files/recording.h"
 
 enum {
-    QN_RADIO_ITEMS = 256, /* Also the cells of a stratum. */
+    QN_RADIO_ITEMS = QN_PORTABLE_ITEMS, /* Also the cells of a stratum. */
 };
 
 typedef struct {
@@ -16,29 +16,11 @@ typedef struct {
     uint32_t place, detail;
 } QnDeviceFind;
 
-/* A kernel of that source, and its launch. */
+/* A kernel of that source. */
 QnKernel *qn_radio_kernel(QnQueue *queue, const QnSource *source, const char *options,
                           const char *name, GError **error);
-#define QN_LAUNCH(queue, kernel, groups, error, ...)                                               \
-    qn_queue_launch(queue, kernel, groups, (const QnArg[]){__VA_ARGS__},                           \
-                    sizeof((const QnArg[]){__VA_ARGS__}) / sizeof(QnArg), error)
-
-QnArg qn_float_arg(double value);
-uint64_t qn_round_up(uint64_t value, uint64_t multiple);
-uint32_t qn_groups_for(uint64_t items);
 /* -DWIDTHS and -DWIDEST. */
 void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count);
-
-/* Buffers that are sized, made and freed together. */
-typedef struct {
-    uint64_t total, largest;
-} QnNeed;
-
-void qn_need_add(QnNeed *need, const uint64_t *sizes, size_t count);
-/* Leaves out those of size 0. */
-gboolean qn_buffers_new(QnQueue *queue, const uint64_t *sizes, size_t count, QnBuffer **buffers,
-                        GError **error);
-void qn_buffers_free(QnBuffer **buffers, size_t count);
 
 /* Floats of a buffer from `offset` on. */
 typedef struct {

@@ -1,0 +1,48 @@
+/* barycentre.h: time scales, and when a wavefront that reaches an observer passes the barycentre of
+ * the solar system. All is by ERFA, which needs no file and is good to about 30 us. Vectors are in
+ * the ICRS. */
+#pragma once
+
+#include <glib.h>
+
+enum {
+    QN_DAY_S = 86400,
+    QN_FIRST_MJD = 15020, /* ERFA's ephemeris is for the years 1900 to 2100. */
+    QN_LAST_MJD = 88069,
+};
+
+/* In two parts, for precision. */
+typedef struct {
+    double mjd, seconds;
+} QnTime;
+
+QnTime qn_tt_of_gps(double gps_s);
+
+typedef struct {
+    double place[3];    /* From the barycentre, in light-seconds. */
+    double from_sun[3]; /* Likewise. */
+    double einstein_s;  /* TDB - TT there. */
+} QnObserver;
+
+/* This takes about 50 us; a delay from it is then a dot product and a logarithm. */
+QnObserver qn_observer_at(QnTime tt, const double geocentric_m[3]);
+/* The same for a place that is given in the Earth's own frame. */
+QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3]);
+
+/* Greenwich mean sidereal time, in radians. */
+double qn_sidereal_angle(double gps_s);
+
+/* TDB at the barycentre less TT at the observer, for a source in that direction. */
+double qn_barycentre_delay(const QnObserver *observer, const double direction[3]);
+
+/* The unit vector to a point of the sky, and those that point east and north there. */
+typedef struct {
+    double out[3], east[3], north[3];
+} QnFrame;
+
+QnFrame qn_frame_at(double ra, double dec);
+
+static inline double qn_dot(const double a[3], const double b[3])
+{
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
+}

@@ -1,0 +1,31 @@
+/* turns.h: phases for kernels/turns.cl. They reach 10^11 cycles, which single precision cannot
+ * hold, so a device has their fractions as 64-bit integers, whose sums and multiples wrap as phases
+ * do. */
+#pragma once
+
+#include <complex.h>
+#include <math.h>
+
+#include "device/launch.h"
+
+static inline uint64_t qn_turns(double cycles)
+{
+    const double fraction = cycles - round(cycles);
+    return fabs(fraction) < 0.5 ? (uint64_t)llround(fraction * 0x1p64) : UINT64_C(1) << 63;
+}
+
+/* exp(2 pi i cycles). */
+static inline double complex qn_phasor(double cycles)
+{
+    const double angle = 2 * G_PI * (cycles - rint(cycles));
+    return cos(angle) + I * sin(angle);
+}
+
+static inline double qn_power(double complex z)
+{
+    return creal(z) * creal(z) + cimag(z) * cimag(z);
+}
+
+/* The kernels of those names, from a source that follows turns.cl. The names end with NULL. */
+gboolean qn_turns_kernels(QnQueue *queue, const QnSource *source, const char *options,
+                          const char *const *names, QnKernel **kernels, GError **error);

@@ -1,0 +1,50 @@
+#include "device/launch.h"
+
+QnArg qn_float_arg(double value)
+{
+    const float single = (float)value;
+    QnArg arg = {0};
+    memcpy(&arg.number, &single, sizeof single);
+    return arg;
+}
+
+uint64_t qn_round_up(uint64_t value, uint64_t multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}
+
+uint32_t qn_groups_for(uint64_t items)
+{
+    return (uint32_t)((items + QN_PORTABLE_ITEMS - 1) / QN_PORTABLE_ITEMS);
+}
+
+void qn_need_add(QnNeed *need, const uint64_t *sizes, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        need->total += sizes[i];
+        need->largest = MAX(need->largest, sizes[i]);
+    }
+}
+
+gboolean qn_buffers_new(QnQueue *queue, const uint64_t *sizes, size_t count, QnBuffer **buffers,
+                        GError **error)
+{
+    for (size_t i = 0; i < count; i++) {
+        buffers[i] = sizes[i] ? qn_buffer_new(queue, sizes[i], error) : NULL;
+        if (sizes[i] && !buffers[i])
+            return FALSE;
+    }
+    return TRUE;
+}
+
+void qn_buffers_free(QnBuffer **buffers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        qn_buffer_free(buffers[i]);
+}
+
+void qn_kernels_free(QnKernel **kernels, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        qn_kernel_free(kernels[i]);
+}

@@ -1,0 +1,28 @@
+/* launch.h: shorthand for workloads with many small kernels and buffers. */
+#pragma once
+
+#include "device/queue.h"
+
+#define QN_LAUNCH(queue, kernel, groups, error, ...)                                               \
+    qn_queue_launch(queue, kernel, groups, (const QnArg[]){__VA_ARGS__},                           \
+                    sizeof((const QnArg[]){__VA_ARGS__}) / sizeof(QnArg), error)
+
+QnArg qn_float_arg(double value);
+uint64_t qn_round_up(uint64_t value, uint64_t multiple);
+/* Groups of QN_PORTABLE_ITEMS. */
+uint32_t qn_groups_for(uint64_t items);
+
+/* Two arguments, the low half first. */
+#define QN_WIDE(n) QN_NUMBER((uint32_t)(n)), QN_NUMBER((uint32_t)((n) >> 32))
+
+/* Buffers that are sized, made and freed together. */
+typedef struct {
+    uint64_t total, largest;
+} QnNeed;
+
+void qn_need_add(QnNeed *need, const uint64_t *sizes, size_t count);
+/* Leaves out those of size 0. */
+gboolean qn_buffers_new(QnQueue *queue, const uint64_t *sizes, size_t count, QnBuffer **buffers,
+                        GError **error);
+void qn_buffers_free(QnBuffer **buffers, size_t count);
+void qn_kernels_free(QnKernel **kernels, size_t count);

@@ -1,0 +1,291 @@
+#include "workloads/gamma/engine.h"
+
+#include "astro/turns.h"
+#include "base/error.h"
+#include "device/fft.h"
+#include "workloads/gamma/gamma.h"
+
+extern const QnSource qn_cl_gamma_scan;
+
+enum {
+    GAINS = 1024,           /* Steps of their table, from the band's middle to the FFT's edge. */
+    HELD_TEMPLATES = 4096,  /* The device is waited for once in so many. */
+    LAUNCH_PAIRS = 1 << 21, /* About the most in one launch. */
+    GPU_POINTS = 1 << 22,   /* In a batch. With their scratch, more would spill a large cache. */
+    CPU_POINTS = 1 << 16,
+};
+
+/* Of the window exp(SHARPNESS (sqrt(1 - x^2) - 1)); the best for 6 taps and 3/4 of the band. */
+static const double SHARPNESS = 11.4;
+
+typedef struct {
+    int64_t time;
+    int32_t place[3];
+    float weight;
+    QnPartners partners;
+} Photon;
+
+typedef struct {
+    uint64_t half_f1dot, orbit_hz;
+    int64_t tasc;
+    int32_t offset[3];
+    float a1;
+} Template;
+
+enum {
+    PLACE_PHOTONS,
+    SPREAD_PAIRS,
+    TO_FLOATS,
+    KEEP_CELL_BEST,
+    KERNELS
+};
+enum {
+    PHOTONS,
+    TEMPLATES,
+    PLACED,
+    POINTS,
+    GAIN_TABLE,
+    BEST,
+    BUFFERS
+};
+
+typedef struct {
+    const QnGammaGrid *grid;
+    QnQueue *queue;
+    uint32_t lines, bits, count;
+    double scale; /* Of the integer sums. */
+    QnKernel *kernels[KERNELS];
+    QnBuffer *buffers[BUFFERS];
+    QnFft *fft;
+} Engine;
+
+static const QnGammaGrid *grid_of(const QnScan *scan)
+{
+    return &((const QnGammaParams *)scan)->grid;
+}
+
+static void size_buffers(const QnGammaGrid *grid, uint64_t lines, uint64_t *sizes)
+{
+    sizes[PHOTONS] = sizeof(Photon) * grid->pairs->photons->count;
+    sizes[TEMPLATES] = sizeof(Template) * HELD_TEMPLATES;
+    sizes[PLACED] = 16 * lines * grid->pairs->photons->count;
+    sizes[POINTS] = 2 * sizeof(float) * lines * grid->length;
+    sizes[GAIN_TABLE] = sizeof(float) * (GAINS + 1);
+    sizes[BEST] = sizeof(QnScanFind) * (grid->bins / grid->cell_bins);
+}
+
+uint64_t qn_gamma_bytes_for(const QnScan *scan, uint32_t lines, uint64_t *largest)
+{
+    uint64_t sizes[BUFFERS];
+    QnNeed need = {0};
+    size_buffers(grid_of(scan), lines, sizes);
+    qn_need_add(&need, sizes, BUFFERS);
+    *largest = need.largest;
+    return need.total + qn_fft_bytes(grid_of(scan)->length, lines);
+}
+
+uint32_t qn_gamma_useful_lines(const QnScan *scan, const QnDeviceInfo *device)
+{
+    const QnGammaGrid *grid = grid_of(scan);
+    const uint64_t work =
+        MAX(grid->length, MAX(2 * grid->pairs->count, grid->pairs->photons->count));
+    return (uint32_t)CLAMP((device->type == QN_DEVICE_GPU ? GPU_POINTS : CPU_POINTS) / work, 1,
+                           grid->rows_in_band);
+}
+
+/* With a model, each photon is moved to its nearest pulse. */
+static gboolean send_photons(const Engine *engine, const QnModel *planted, GError **error)
+{
+    const QnPhotonPairs *pairs = engine->grid->pairs;
+    g_autofree double *phases = g_new0(double, engine->count);
+    g_autofree Photon *photons = g_new(Photon, engine->count);
+    if (planted)
+        qn_model_phases(planted, pairs->photons, phases);
+    for (size_t i = 0; i < engine->count; i++) {
+        const QnPhoton *photon = &pairs->photons->list[i];
+        const double moved_s = planted ? (phases[i] - round(phases[i])) / planted->of[QN_FREQ] : 0;
+        photons[i] = (Photon){.time = llround((pairs->times_s[i] - moved_s) * 0x1p32),
+                              .weight = (float)(photon->weight * sqrt(engine->scale)),
+                              .partners = pairs->partners[i]};
+        for (int axis = 0; axis < 3; axis++)
+            photons[i].place[axis] = (int32_t)lround(photon->observer.place[axis] * 0x1p21);
+    }
+    return qn_buffer_write(engine->buffers[PHOTONS], 0, photons, engine->count * sizeof(Photon),
+                           error);
+}
+
+/* They turn the FFT's output into S. The window's transform is by the midpoint rule. */
+static gboolean send_gains(const Engine *engine, GError **error)
+{
+    enum {
+        NODES = 64
+    };
+    float gains[GAINS + 1];
+    for (int i = 0; i <= GAINS; i++) {
+        double transform = 0;
+        for (int node = 0; node < NODES; node++) {
+            const double x = (node + 0.5) / NODES;
+            transform += exp(SHARPNESS * (sqrt(1 - x * x) - 1)) *
+                         cos(G_PI * QN_GAMMA_TAPS * x * i / (2 * GAINS)) * QN_GAMMA_TAPS / NODES;
+        }
+        gains[i] = (float)(engine->grid->pairs->scale / (2 * engine->scale * transform));
+    }
+    return qn_buffer_write(engine->buffers[GAIN_TABLE], 0, gains, sizeof gains, error);
+}
+
+void qn_gamma_close(void *data)
+{
+    Engine *engine = data;
+    qn_fft_free(engine->fft);
+    qn_buffers_free(engine->buffers, BUFFERS);
+    qn_kernels_free(engine->kernels, KERNELS);
+    g_free(engine);
+}
+
+void *qn_gamma_open(const QnScan *scan, QnQueue *queue, uint32_t lines, GError **error)
+{
+    static const char *const names[] = {"place_photons", "spread_pairs", "to_floats",
+                                        "keep_cell_best", NULL};
+    const QnGammaGrid *grid = grid_of(scan);
+    Engine *engine = g_new(Engine, 1);
+    *engine = (Engine){.grid = grid,
+                       .queue = queue,
+                       .lines = lines,
+                       .bits = g_bit_storage(grid->length - 1),
+                       .count = (uint32_t)grid->pairs->photons->count,
+                       .scale = 0x1p30 / grid->heaviest_lag};
+    g_autofree char *options =
+        g_strdup_printf("-DTAPS=%d -DGAINS=%d -DSHARPNESS=%.1ff", QN_GAMMA_TAPS, GAINS, SHARPNESS);
+    uint64_t sizes[BUFFERS];
+    size_buffers(grid, lines, sizes);
+    if (qn_turns_kernels(queue, &qn_cl_gamma_scan, options, names, engine->kernels, error) &&
+        qn_buffers_new(queue, sizes, BUFFERS, engine->buffers, error))
+        engine->fft = qn_fft_new(engine->buffers[POINTS], grid->length, lines, error);
+    if (!engine->fft || !send_gains(engine, error) || !send_photons(engine, NULL, error))
+        g_clear_pointer(&engine, qn_gamma_close);
+    return engine;
+}
+
+static gboolean send_templates(const Engine *engine, uint64_t first, uint32_t count, GError **error)
+{
+    const QnGammaGrid *grid = engine->grid;
+    const QnFrame centre = qn_frame_at(grid->centre.of[QN_RA], grid->centre.of[QN_DEC]);
+    g_autofree Template *templates = g_new(Template, count);
+    for (uint32_t i = 0; i < count; i++) {
+        const QnModel model = qn_gamma_template(grid, first + i, 0);
+        const QnFrame frame = qn_frame_at(model.of[QN_RA], model.of[QN_DEC]);
+        const double orbit_hz = model.of[QN_ORBIT_HZ];
+        const double tasc_s = orbit_hz > 0 ? remainder(model.of[QN_TASC], 1 / orbit_hz) : 0;
+        templates[i] = (Template){.half_f1dot = qn_turns(model.of[QN_F1DOT] / 2),
+                                  .orbit_hz = qn_turns(orbit_hz),
+                                  .tasc = llround(tasc_s * 0x1p32),
+                                  .a1 = (float)model.of[QN_A1]};
+        for (int axis = 0; axis < 3; axis++)
+            templates[i].offset[axis] =
+                (int32_t)lround((frame.out[axis] - centre.out[axis]) * 0x1p30);
+    }
+    return qn_buffer_write(engine->buffers[TEMPLATES], 0, templates, count * sizeof(Template),
+                           error);
+}
+
+static gboolean spread_pairs(const Engine *engine, uint32_t lines, GError **error)
+{
+    const QnPhotonPairs *pairs = engine->grid->pairs;
+    const uint32_t team = 1U << MIN(g_bit_storage(pairs->count / engine->count), 8);
+    const uint32_t each = (uint32_t)CLAMP(
+        LAUNCH_PAIRS * (uint64_t)engine->count / (pairs->count * lines), 1, engine->count);
+    for (uint32_t first = 0; first < engine->count; first += each) {
+        const uint32_t some = MIN(each, engine->count - first);
+        if (!QN_LAUNCH(engine->queue, engine->kernels[SPREAD_PAIRS],
+                       qn_groups_for((uint64_t)lines * some * team), error,
+                       QN_BUFFER(engine->buffers[PHOTONS]), QN_NUMBER(engine->count),
+                       QN_NUMBER(first), QN_NUMBER(some), QN_NUMBER(team),
+                       QN_BUFFER(engine->buffers[PLACED]), QN_NUMBER(lines),
+                       QN_NUMBER(engine->bits), QN_BUFFER(engine->buffers[POINTS])))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Queues the held templates from `held` on. `row` is any of their band. */
+static gboolean run_batch(const Engine *engine, uint64_t row, uint32_t held, uint32_t lines,
+                          GError **error)
+{
+    const QnGammaGrid *grid = engine->grid;
+    QnBuffer *const *buffers = engine->buffers;
+    const uint32_t middle = grid->bins / 2;
+    const uint32_t bins = qn_gamma_bins_in(grid, row);
+    const uint64_t freq =
+        (uint64_t)llround(qn_gamma_template(grid, row, middle).of[QN_FREQ] * 0x1p32);
+    const uint64_t step = qn_turns(grid->freq.step);
+    return qn_buffer_fill(buffers[POINTS], 0, error) &&
+           QN_LAUNCH(engine->queue, engine->kernels[PLACE_PHOTONS],
+                     qn_groups_for((uint64_t)lines * engine->count), error,
+                     QN_BUFFER(buffers[PHOTONS]), QN_NUMBER(engine->count),
+                     QN_BUFFER(buffers[TEMPLATES]), QN_NUMBER(held), QN_NUMBER(lines),
+                     QN_WIDE(freq), QN_WIDE(step), QN_BUFFER(buffers[PLACED])) &&
+           spread_pairs(engine, lines, error) &&
+           QN_LAUNCH(engine->queue, engine->kernels[TO_FLOATS],
+                     qn_groups_for((uint64_t)lines * grid->length / 2), error,
+                     QN_BUFFER(buffers[POINTS])) &&
+           qn_fft_run(engine->fft, error) &&
+           QN_LAUNCH(engine->queue, engine->kernels[KEEP_CELL_BEST],
+                     (bins - 1) / grid->cell_bins + 1, error, QN_BUFFER(buffers[POINTS]),
+                     QN_NUMBER(lines), QN_NUMBER(engine->bits), QN_BUFFER(buffers[GAIN_TABLE]),
+                     QN_NUMBER(middle), QN_NUMBER(bins), QN_NUMBER(grid->cell_bins),
+                     QN_NUMBER(held), QN_BUFFER(buffers[BEST]));
+}
+
+/* The best of each cell, in some rows of one band. */
+static QnScanFind *best_of(const Engine *engine, uint64_t first, uint32_t count, uint32_t *cells,
+                           GError **error)
+{
+    const uint32_t bins = qn_gamma_bins_in(engine->grid, first);
+    gboolean ok = send_templates(engine, first, count, error);
+    for (uint32_t held = 0; ok && held < count; held += engine->lines)
+        ok = run_batch(engine, first, held, MIN(engine->lines, count - held), error);
+    *cells = (bins - 1) / engine->grid->cell_bins + 1;
+    g_autofree QnScanFind *best = g_new(QnScanFind, *cells);
+    ok = ok && qn_buffer_read(engine->buffers[BEST], 0, best, *cells * sizeof *best, error);
+    for (uint32_t cell = 0; ok && cell < *cells; cell++)
+        ok = qn_scan_find_is_sound(&best[cell], bins, count, error);
+    return ok ? g_steal_pointer(&best) : NULL;
+}
+
+gboolean qn_gamma_run(void *data, uint64_t first, uint64_t count, QnTop *top, GError **error)
+{
+    const Engine *engine = data;
+    const QnGammaGrid *grid = engine->grid;
+    for (const uint64_t end = first + count; first < end; first += count) {
+        count =
+            MIN(MIN(end - first, HELD_TEMPLATES), grid->rows_in_band - first % grid->rows_in_band);
+        uint32_t cells = 0;
+        g_autofree QnScanFind *best = best_of(engine, first, (uint32_t)count, &cells, error);
+        if (!best)
+            return FALSE;
+        const uint64_t before = first / grid->rows_in_band * (grid->bins / grid->cell_bins);
+        for (uint32_t cell = 0; cell < cells; cell++)
+            qn_top_offer(top, &(QnFind){.score = best[cell].score,
+                                        .place = first + best[cell].row,
+                                        .trial = best[cell].bin,
+                                        .zone = (uint16_t)(before + cell)});
+    }
+    return TRUE;
+}
+
+gboolean qn_gamma_find_planted(void *data, uint64_t row, GError **error)
+{
+    const Engine *engine = data;
+    const QnGammaGrid *grid = engine->grid;
+    const uint32_t bin = g_random_int() % qn_gamma_bins_in(grid, row);
+    const QnModel model = qn_gamma_template(grid, row, bin);
+    uint32_t cells = 0;
+    g_autofree QnScanFind *best =
+        send_photons(engine, &model, error) ? best_of(engine, row, 1, &cells, error) : NULL;
+    if (!best || !send_photons(engine, NULL, error))
+        return FALSE;
+    const double found = best[bin / grid->cell_bins].score;
+    return fabs(found / grid->pairs->greatest - 1) < 0.02 ||
+           qn_fail(error, QN_ERROR_CHECK, "a planted pulsar has S = %.4g, and should have %.4g",
+                   found, grid->pairs->greatest);
+}

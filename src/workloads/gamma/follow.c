@@ -1,0 +1,163 @@
+/* follow.c: climbs S in windows that double until they hold all pairs, and then H. Each climb is
+ * along axes that the metric makes independent and of one scale, so simple steps will do. */
+#include "workloads/gamma/follow.h"
+
+#include <math.h>
+
+enum {
+    MOST_SWEEPS = 60,
+};
+
+static const double FIRST_STEP = 0.4; /* Its square is the share of S that it would lose. */
+static const double LAST_STEP_OF_S = 0.1;
+static const double LAST_STEP_OF_H = 0.003;
+/* Noise exceeds this once in 20,000 tries. */
+static const double SIGNIFICANT_H = 25;
+/* The length of a unit step on the sky where the photons barely bound it, if the radius is less. */
+static const double LEAST_SKY_REACH = 3e-4;
+
+typedef struct {
+    const QnPhotons *photons;
+    const QnGammaBox *box;
+    QnRuntime *rt;
+    double axes[QN_PARAMETERS][QN_PARAMETERS];
+    int n_axes;
+} Climb;
+
+/* 0 for a parameter that stays as it is. */
+static double reach_of(const Climb *climb, const QnModel *model, QnParameter parameter)
+{
+    const double sky =
+        climb->photons->are_barycentred ? 0 : fmax(climb->box->radius, LEAST_SKY_REACH);
+    const gboolean orbits = model->of[QN_A1] != 0;
+    const double reaches[QN_PARAMETERS] = {
+        [QN_FREQ] = model->of[QN_FREQ] / 100,
+        [QN_F1DOT] = 1e-9,
+        [QN_RA] = sky / fmax(cos(model->of[QN_DEC]), 1e-3),
+        [QN_DEC] = sky,
+        [QN_A1] = fabs(model->of[QN_A1]) / 20,
+        [QN_TASC] = orbits ? 0.05 / model->of[QN_ORBIT_HZ] : 0,
+        [QN_ORBIT_HZ] = orbits ? model->of[QN_ORBIT_HZ] / 100 : 0,
+    };
+    return reaches[parameter];
+}
+
+static double product(const double *metric, const double *a, const double *b)
+{
+    double sum = 0;
+    for (int i = 0; i < QN_PARAMETERS * QN_PARAMETERS; i++)
+        sum += a[i / QN_PARAMETERS] * metric[i] * b[i % QN_PARAMETERS];
+    return sum;
+}
+
+/* By Gram and Schmidt. */
+static void choose_axes(Climb *climb, const QnPhotonPairs *pairs, const QnModel *model)
+{
+    g_autofree double *slopes = qn_model_slopes(model, climb->photons);
+    double metric[QN_PARAMETERS * QN_PARAMETERS];
+    qn_pairs_metric(pairs, slopes, QN_PARAMETERS, metric);
+    climb->n_axes = 0;
+    for (QnParameter parameter = 0; parameter < QN_PARAMETERS; parameter++) {
+        const double reach = reach_of(climb, model, parameter);
+        if (reach == 0)
+            continue;
+        double *own = &metric[parameter * (QN_PARAMETERS + 1)];
+        *own += 1e-12 * *own + 1 / (reach * reach);
+        double *axis = memset(climb->axes[climb->n_axes], 0, sizeof *climb->axes);
+        axis[parameter] = 1;
+        for (int other = 0; other < climb->n_axes; other++) {
+            const double overlap = product(metric, axis, climb->axes[other]);
+            for (int i = 0; i < QN_PARAMETERS; i++)
+                axis[i] -= overlap * climb->axes[other][i];
+        }
+        const double length = sqrt(product(metric, axis, axis));
+        for (int i = 0; i < QN_PARAMETERS; i++)
+            axis[i] /= length;
+        climb->n_axes += length > 0;
+    }
+}
+
+/* S, or without pairs H. */
+static double height(const Climb *climb, const QnPhotonPairs *pairs, const QnModel *model)
+{
+    climb->rt->signs_of_life++;
+    if (!qn_may_go_on(climb->rt, NULL) || !(model->of[QN_FREQ] > 0) || model->of[QN_A1] < 0 ||
+        fabs(model->of[QN_DEC]) > G_PI / 2)
+        return -INFINITY;
+    return pairs ? qn_semicoherent(pairs, model) : qn_pulsation_of(model, climb->photons).h;
+}
+
+static void ascend(const Climb *climb, const QnPhotonPairs *pairs, double step, double last_step,
+                   QnModel *model)
+{
+    double best = height(climb, pairs, model);
+    for (int sweep = 0; sweep < MOST_SWEEPS && step >= last_step; sweep++) {
+        gboolean moved = FALSE;
+        for (int move = 0; move < 2 * climb->n_axes; move++) {
+            QnModel tried = *model;
+            for (int i = 0; i < QN_PARAMETERS; i++)
+                tried.of[i] += (move % 2 ? -step : step) * climb->axes[move / 2][i];
+            const double there = height(climb, pairs, &tried);
+            if (there > best) {
+                best = there;
+                *model = tried;
+                moved = TRUE;
+                move |= 1; /* The way back is known to be worse. */
+            }
+        }
+        step /= moved ? 1 : 2;
+    }
+}
+
+/* As H, of the harmonics of 1/divisor of the frequency that it does not have itself. */
+static double h_between(const QnPhotons *photons, const QnModel *model, int divisor)
+{
+    const QnModel slower = qn_model_scaled(*model, 1.0 / divisor);
+    const QnPulsation pulsation = qn_pulsation_of(&slower, photons);
+    double sum = 4;
+    double best = 0;
+    for (int k = 1; k <= QN_HARMONICS; k++) {
+        sum += k % divisor ? pulsation.powers[k - 1] - 4 : 0;
+        best = fmax(best, sum);
+    }
+    return best;
+}
+
+/* Which harmonic of a pulsar the model is. */
+static int harmonic_number(const QnPhotons *photons, const QnModel *model)
+{
+    static const int primes[] = {2, 3, 5, 7};
+    int number = 1;
+    for (size_t i = 0; i < G_N_ELEMENTS(primes); i++) {
+        while (number * primes[i] <= QN_HARMONICS) {
+            const QnModel so_far = qn_model_scaled(*model, 1.0 / number);
+            if (h_between(photons, &so_far, primes[i]) < SIGNIFICANT_H)
+                break;
+            number *= primes[i];
+        }
+    }
+    return number;
+}
+
+QnPulsar qn_follow_up(const QnGammaGrid *grid, const QnGammaBox *box, QnModel model, QnRuntime *rt)
+{
+    const QnPhotons *photons = grid->pairs->photons;
+    const double span_s = photons->list[photons->count - 1].time_s - photons->list[0].time_s;
+    QnPulsar pulsar = {.s = qn_semicoherent(grid->pairs, &model)};
+    Climb climb = {.photons = photons, .box = box, .rt = rt};
+    for (int rung = 0; rung == 0 || ldexp(box->window_s, rung) < 4 * span_s; rung++) {
+        g_autoptr(QnPhotonPairs) pairs =
+            qn_photon_pairs_new(photons, &model, ldexp(box->window_s, rung));
+        choose_axes(&climb, pairs, &model);
+        ascend(&climb, pairs, FIRST_STEP, LAST_STEP_OF_S, &model);
+    }
+    pulsar.harmonic = harmonic_number(photons, &model);
+    model = qn_model_scaled(model, 1 / pulsar.harmonic);
+    g_autoptr(QnPhotonPairs) all = qn_photon_pairs_new(photons, &model, INFINITY);
+    choose_axes(&climb, all, &model);
+    ascend(&climb, NULL, LAST_STEP_OF_S / pulsar.harmonic, LAST_STEP_OF_H, &model);
+    model.of[QN_RA] -= 2 * G_PI * floor(model.of[QN_RA] / (2 * G_PI));
+    pulsar.model = model;
+    pulsar.h = qn_pulsation_of(&model, photons).h;
+    return pulsar;
+}

@@ -1,0 +1,153 @@
+/* gamma.c: the workload's table, and its job. */
+#include "workloads/gamma/gamma.h"
+
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/machine.h"
+#include "workloads/gamma/par.h"
+
+enum {
+    VERSION = 1, /* Of the grid and the follow-up, which a checkpoint's finds depend on. */
+    MOST_PAR_BYTES = 1 << 20,
+    HOST_BYTES = 256 << 20,
+    THREAD_BYTES_A_PHOTON = 128,
+};
+
+static void free_params(void *data)
+{
+    QnGammaParams *params = data;
+    qn_gamma_grid_clear(&params->grid);
+    g_free(params->source.events);
+    g_free(params->source.spacecraft);
+    g_free(params->source.weights);
+    g_free(params->photons.list);
+    for (QnGammaFile file = 0; file < QN_GAMMA_FILES; file++)
+        g_free(params->outputs[file]);
+    g_free(params->par_path);
+    g_strfreev(params->skipped_keys);
+    g_free(params);
+}
+
+QnJob *qn_gamma_job_new(void)
+{
+    const QnGammaParams params = {.scan.scanner = &qn_gamma_scanner,
+                                  .box = {.window_s = 0x1p19, .mismatch = 0.3},
+                                  .followed = 10};
+    return qn_job_new(&qn_gamma_workload, "gamma", json_object(),
+                      g_memdup2(&params, sizeof params));
+}
+
+static QnJob *parse(const QnArgs *args, GError **error)
+{
+    g_autoptr(QnJob) job = qn_gamma_job_new();
+    return qn_gamma_parse_options(args, job->params, error) ? g_steal_pointer(&job) : NULL;
+}
+
+gboolean qn_gamma_settle(QnGammaParams *params, uint32_t length, GError **error)
+{
+    QnGammaGrid *grid = &params->grid;
+    if (!qn_gamma_grid_init(grid, &params->photons, &params->box, length, error))
+        return FALSE;
+    QnScan *scan = &params->scan;
+    scan->rows = grid->bands * grid->rows_in_band;
+    scan->templates = (double)grid->freq.count * (double)grid->rows_in_band;
+    scan->zones = scan->capacity = grid->cells;
+    scan->host_bytes =
+        HOST_BYTES +
+        params->photons.count *
+            (sizeof(QnPhoton) + THREAD_BYTES_A_PHOTON * MIN(qn_usable_cores(), params->followed));
+    scan->bench_rows = 1;
+    return TRUE;
+}
+
+static gboolean prepare_fold(QnGammaParams *params, QnRuntime *rt, GChecksum *hash, GError **error)
+{
+    const char *path = params->par_path;
+    g_autoptr(GBytes) file = qn_file_read(path, MOST_PAR_BYTES, error);
+    g_autoptr(QnPar) par =
+        file ? qn_par_parse(file, path, (const char *const *)params->skipped_keys, error) : NULL;
+    if (!par || !qn_photons_read(rt, &params->source, &params->photons, hash, error))
+        return FALSE;
+    if (!qn_par_has_position(par) && !params->photons.are_barycentred)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s has no RAJ and DECJ, which these photons need to be barycentred", path);
+    params->model = qn_par_model(par, params->photons.epoch_mjd);
+    if (!qn_model_is_precise(&params->model, &params->photons))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s: the phase reaches over 10^13 cycles at these photons; check F0, its "
+                       "derivatives and PEPOCH",
+                       path);
+    if (*qn_par_unused(par))
+        qn_log(rt, QN_LOG_INFO, "%s: these keys are not used: %s", path, qn_par_unused(par));
+    g_checksum_update(hash, (const guchar *)&params->model, sizeof params->model);
+    return TRUE;
+}
+
+static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *hash,
+                               GError **error)
+{
+    const char *path = params->source.events;
+    if (!qn_photons_read(rt, &params->source, &params->photons, hash, error))
+        return FALSE;
+    if (params->photons.are_barycentred && params->box.radius > 0)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--radius: %s is already barycentred for one position, so no other can be "
+                       "tried",
+                       path);
+    if (!params->photons.are_barycentred && !params->has_position)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s is not barycentred, so a search needs --ra and --dec", path);
+    if (!params->has_position && params->outputs[QN_GAMMA_PAR_OUT])
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--par-out needs --ra and --dec: the position that %s was barycentred for",
+                       path);
+    g_checksum_update(hash, (const guchar *)&params->box, sizeof params->box);
+    g_checksum_update(hash, (const guchar *)&params->followed, sizeof params->followed);
+    return qn_gamma_settle(params, 0, error);
+}
+
+static void describe_search(const QnJob *job, const QnRuntime *rt)
+{
+    const QnGammaParams *params = job->params;
+    const QnGammaGrid *grid = &params->grid;
+    qn_log(rt, QN_LOG_INFO,
+           "%s: %zu photons in %" PRIu64 " pairs; %.4g templates, which are %" PRIu64
+           " in frequency x %" PRIu64 " in f1dot x %u on the sky x %" PRIu64 " in the orbit",
+           job->id, params->photons.count, grid->pairs->count, params->scan.templates,
+           grid->freq.count, grid->f1dot.count, grid->sky->len,
+           grid->a1.count * grid->tasc.count * grid->orbit_hz.count);
+}
+
+static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
+{
+    QnGammaParams *params = job->params;
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    if (!qn_job_check_outputs(job, params->outputs, QN_GAMMA_FILES, error) ||
+        !(params->par_path ? prepare_fold : prepare_search)(params, rt, hash, error))
+        return FALSE;
+    qn_scan_name_job(job, VERSION, hash, params->grid.length);
+    if (!params->source.weights)
+        qn_log(rt, QN_LOG_INFO, "%s: with no --weights, every photon counts as 1", job->id);
+    if (!params->par_path)
+        describe_search(job, rt);
+    return TRUE;
+}
+
+const QnWorkload qn_gamma_workload = {
+    .name = "gamma",
+    .operands = "EVENTS",
+    .summary = "Search gamma-ray photons for a pulsar, or fold them with its par file",
+    .example = "quern gamma events.fits --weights W --ra 00:30:27 --dec +04:51:40 --radius 1arcmin "
+               "--freq 100:400 --f1dot -1e-14:0 --par-out best.par --plot best.svg",
+    .options = qn_gamma_options,
+    .parse = parse,
+    .prepare = prepare,
+    .free_params = free_params,
+    .phases = (const QnPhase *const[]){&qn_scan_phase, &qn_refine_phase, NULL},
+    .parse_bench = qn_gamma_parse_bench,
+    .variants = qn_scan_variants,
+    .bench_on_gpu = (const char *const[]){"long", "usual", NULL},
+    .bench_on_cpu = (const char *const[]){"small", NULL},
+};

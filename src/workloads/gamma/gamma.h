@@ -1,0 +1,42 @@
+/* gamma.h: `quern gamma`, which folds photons or searches them for a pulsar. */
+#pragma once
+
+#include "astro/scan.h"
+#include "workloads/gamma/grid.h"
+
+typedef enum {
+    QN_GAMMA_OUTPUT,
+    QN_GAMMA_PLOT,
+    QN_GAMMA_PAR_OUT,
+    QN_GAMMA_FILES,
+} QnGammaFile;
+
+typedef struct {
+    QnScan scan;
+    QnPhotonSource source;
+    QnPhotons photons;
+    char *outputs[QN_GAMMA_FILES];
+
+    char *par_path; /* To fold; else NULL. */
+    GStrv skipped_keys;
+    gboolean wants_phases;
+    QnModel model;
+
+    QnGammaBox box;
+    gboolean has_position;
+    uint32_t followed;
+    QnGammaGrid grid;
+} QnGammaParams;
+
+extern const QnWorkload qn_gamma_workload;
+extern const QnOption qn_gamma_options[];
+extern const QnScanner qn_gamma_scanner;
+
+QnJob *qn_gamma_job_new(void);
+gboolean qn_gamma_parse_options(const QnArgs *args, QnGammaParams *params, GError **error);
+/* Lays the grid over the box. `length` is as for qn_gamma_grid_init. */
+gboolean qn_gamma_settle(QnGammaParams *params, uint32_t length, GError **error);
+QnJob *qn_gamma_parse_bench(const QnArgs *args, GError **error);
+
+/* Of QnPulsar; or NULL for a fold. */
+void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outcome);

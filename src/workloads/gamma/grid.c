@@ -1,0 +1,161 @@
+#include "workloads/gamma/grid.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/error.h"
+#include "device/launch.h"
+
+enum {
+    SHORTEST = 1 << 12,
+    LONGEST = 1 << 23,
+    POINTS_A_PAIR = 16, /* Then the FFT takes longer than the pairs do. */
+    LEAST_CELL_BINS = 256,
+    MOST_CELLS = 1 << 14,
+    MOST_PAIRS = 1 << 28,
+    LAG_CLASSES = 1 << 16,
+};
+
+static const double MOST_ROWS = 1e15;
+static const double EARTH_SPEED = 1.1e-4; /* And its satellite's, over a long lag. */
+
+/* A point of the FFT gives two frequencies. The outer quarter is left to the spreading's skirts. */
+static uint64_t bins_of(uint64_t length)
+{
+    return length * 3 / 2;
+}
+
+static uint32_t choose_length(uint64_t pairs, uint64_t frequencies, uint64_t cell_bins)
+{
+    uint64_t length = SHORTEST;
+    while (length < LONGEST &&
+           (length < pairs / 4 || bins_of(length) < 8 * cell_bins ||
+            (length < POINTS_A_PAIR * pairs && bins_of(length) < frequencies + cell_bins)))
+        length *= 2;
+    return (uint32_t)length;
+}
+
+static gboolean cut_into_bands(QnGammaGrid *grid, uint32_t length, GError **error)
+{
+    const uint64_t frequencies = grid->freq.count;
+    const uint64_t cell_bins = qn_round_up((frequencies - 1) / MOST_CELLS + 1, LEAST_CELL_BINS);
+    if (cell_bins > bins_of(LONGEST))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--freq: %.3g frequencies are too many for one job; cut the range up",
+                       (double)frequencies);
+    grid->length = length ? length : choose_length(grid->pairs->count, frequencies, cell_bins);
+    grid->cell_bins = (uint32_t)cell_bins;
+    grid->cells = (uint32_t)((frequencies - 1) / cell_bins + 1);
+    grid->bands = (grid->cells - 1) / (bins_of(grid->length) / cell_bins) + 1;
+    grid->bins = (uint32_t)(((grid->cells - 1) / grid->bands + 1) * cell_bins);
+    const double rows = (double)grid->f1dot.count * grid->sky->len * (double)grid->a1.count *
+                        (double)grid->tasc.count * (double)grid->orbit_hz.count;
+    if (rows * (double)grid->bands > MOST_ROWS)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "the box has %.3g templates, which no device would finish; narrow it",
+                       rows * (double)frequencies);
+    grid->rows_in_band = (uint64_t)rows;
+    return TRUE;
+}
+
+/* A template moves each lag a little, so the pairs on one point come from two neighbouring classes
+ * of lag at most, and from as many such places as the FFT folds together. */
+static double heaviest_lag(const QnGammaGrid *grid, const QnGammaBox *box)
+{
+    const QnPhotonPairs *pairs = grid->pairs;
+    const QnPhoton *list = pairs->photons->list;
+    const double moved_s = 2 * box->a1.high + 2 * box->radius * (EARTH_SPEED * box->window_s + 1);
+    const double class_s = fmax(2 * moved_s + QN_GAMMA_TAPS / (2 * grid->freq.step * grid->length),
+                                box->window_s / 2 / (LAG_CLASSES - 1));
+    g_autofree double *sums = g_new0(double, LAG_CLASSES);
+    double heaviest = 0;
+    for (size_t j = 0; j < pairs->photons->count; j++) {
+        for (size_t k = pairs->partners[j].first; k < pairs->partners[j].end; k++) {
+            const double class = (pairs->times_s[k] - pairs->times_s[j]) / class_s;
+            double *sum = &sums[(size_t)CLAMP(class, 0, LAG_CLASSES - 1)];
+            *sum += list[j].weight * list[k].weight;
+            heaviest = MAX(heaviest, *sum);
+        }
+    }
+    return 4 * heaviest * (ceil(2 * grid->freq.step * box->window_s) + 1);
+}
+
+static void lay_axes(QnGammaGrid *grid, const QnGammaBox *box)
+{
+    const double epoch = grid->pairs->photons->epoch_mjd;
+    const gboolean has_orbit = box->a1.high > 0;
+    const QnRange none = {0};
+    const QnRange tasc = {(box->tasc_mjd.low - epoch) * QN_DAY_S,
+                          (box->tasc_mjd.high - epoch) * QN_DAY_S, 0};
+    const QnRange orbit_hz = {1 / (box->pb_days.high * QN_DAY_S), 1 / (box->pb_days.low * QN_DAY_S),
+                              0};
+    QnModel keenest = grid->centre; /* Where the spacing must be finest. */
+    keenest.of[QN_FREQ] = box->freq.high;
+    keenest.of[QN_A1] = box->a1.high;
+    keenest.of[QN_TASC] = has_orbit ? (tasc.low + tasc.high) / 2 : 0;
+    keenest.of[QN_ORBIT_HZ] = has_orbit ? orbit_hz.high : 0;
+    g_autofree double *slopes = qn_model_slopes(&keenest, grid->pairs->photons);
+    double metric[QN_PARAMETERS * QN_PARAMETERS];
+    double steps[QN_PARAMETERS];
+    qn_pairs_metric(grid->pairs, slopes, QN_PARAMETERS, metric);
+    for (int i = 0; i < QN_PARAMETERS; i++)
+        steps[i] = 2 * sqrt(box->mismatch / fmax(metric[i * (QN_PARAMETERS + 1)], 1e-100));
+    steps[QN_FREQ] = fmin(steps[QN_FREQ], 0.25); /* The kernels take it as a fraction. */
+    grid->freq = qn_axis_over(box->freq, steps[QN_FREQ]);
+    grid->freq.step = grid->freq.count > 1 ? grid->freq.step : steps[QN_FREQ];
+    grid->f1dot = qn_axis_over(box->f1dot, steps[QN_F1DOT]);
+    grid->a1 = qn_axis_over(box->a1, steps[QN_A1]);
+    grid->tasc = qn_axis_over(has_orbit ? tasc : none, steps[QN_TASC]);
+    grid->orbit_hz = qn_axis_over(has_orbit ? orbit_hz : none, steps[QN_ORBIT_HZ]);
+}
+
+gboolean qn_gamma_grid_init(QnGammaGrid *grid, const QnPhotons *photons, const QnGammaBox *box,
+                            uint32_t length, GError **error)
+{
+    grid->centre = (QnModel){.of = {[QN_RA] = box->centre.ra, [QN_DEC] = box->centre.dec}};
+    if (photons->count > MOST_PAIRS)
+        return qn_fail(error, QN_ERROR_INPUT, "%zu events are too many to search", photons->count);
+    grid->pairs = qn_photon_pairs_new(photons, &grid->centre, box->window_s);
+    if (grid->pairs->count > MOST_PAIRS)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--window: %g s makes %" PRIu64 " pairs of photons, and the limit is %d; "
+                       "shorten it, or leave out faint photons with --min-weight",
+                       box->window_s, grid->pairs->count, MOST_PAIRS);
+    if (!(grid->pairs->greatest > 0))
+        return qn_fail(
+            error, QN_ERROR_INPUT,
+            "--window: no two photons with a weight are within half of %g s; lengthen it",
+            box->window_s);
+    lay_axes(grid, box);
+    grid->sky =
+        qn_sky_grid(grid->pairs, box->centre, box->radius, box->freq.high, box->mismatch, error);
+    if (!grid->sky || !cut_into_bands(grid, length, error))
+        return FALSE;
+    grid->heaviest_lag = heaviest_lag(grid, box);
+    return TRUE;
+}
+
+void qn_gamma_grid_clear(QnGammaGrid *grid)
+{
+    qn_photon_pairs_free(grid->pairs);
+    g_clear_pointer(&grid->sky, g_array_unref);
+}
+
+QnModel qn_gamma_template(const QnGammaGrid *grid, uint64_t row, uint32_t bin)
+{
+    QnModel model = {0};
+    model.of[QN_F1DOT] = qn_axis_at(&grid->f1dot, qn_axis_take(&grid->f1dot, &row));
+    model.of[QN_A1] = qn_axis_at(&grid->a1, qn_axis_take(&grid->a1, &row));
+    model.of[QN_TASC] = qn_axis_at(&grid->tasc, qn_axis_take(&grid->tasc, &row));
+    model.of[QN_ORBIT_HZ] = qn_axis_at(&grid->orbit_hz, qn_axis_take(&grid->orbit_hz, &row));
+    const QnSkyPoint point = g_array_index(grid->sky, QnSkyPoint, row % grid->sky->len);
+    model.of[QN_RA] = point.ra;
+    model.of[QN_DEC] = point.dec;
+    model.of[QN_FREQ] = qn_axis_at(&grid->freq, row / grid->sky->len * grid->bins + bin);
+    return model;
+}
+
+uint32_t qn_gamma_bins_in(const QnGammaGrid *grid, uint64_t row)
+{
+    return (uint32_t)MIN(grid->bins, grid->freq.count - row / grid->rows_in_band * grid->bins);
+}

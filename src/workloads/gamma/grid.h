@@ -1,0 +1,40 @@
+/* grid.h: the templates of a blind search, and how they are cut into rows and cells. */
+#pragma once
+
+#include "astro/axis.h"
+#include "workloads/gamma/sky.h"
+
+enum {
+    QN_GAMMA_TAPS = 6, /* The cells of lag that a pair is spread over. */
+};
+
+/* As the user gives it. */
+typedef struct {
+    QnRange freq, f1dot;
+    QnSkyPoint centre;
+    double radius;
+    QnRange a1, pb_days, tasc_mjd; /* All 0 for no orbit. */
+    double window_s, mismatch;
+} QnGammaBox;
+
+typedef struct {
+    QnPhotonPairs *pairs;
+    QnModel centre;
+    QnAxis freq, f1dot, a1, tasc, orbit_hz;
+    GArray *sky; /* Of QnSkyPoint. */
+    /* A row is one FFT of `length` points, which gives a band of `bins` frequencies. Its number is
+     * band * rows_in_band and the place in the other axes. */
+    uint32_t length, bins;
+    uint64_t bands, rows_in_band;
+    /* Each cell of frequencies keeps its best template. A band has a whole number. */
+    uint32_t cell_bins, cells;
+    double heaviest_lag; /* A bound on what the pairs add to one point of the FFT. */
+} QnGammaGrid;
+
+/* Borrows `photons`. `length` is 0 to choose one. Fails with QN_ERROR_INPUT. */
+gboolean qn_gamma_grid_init(QnGammaGrid *grid, const QnPhotons *photons, const QnGammaBox *box,
+                            uint32_t length, GError **error);
+void qn_gamma_grid_clear(QnGammaGrid *grid);
+
+QnModel qn_gamma_template(const QnGammaGrid *grid, uint64_t row, uint32_t bin);
+uint32_t qn_gamma_bins_in(const QnGammaGrid *grid, uint64_t row); /* The last band has fewer. */

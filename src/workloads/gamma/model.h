@@ -1,0 +1,46 @@
+/* model.h: a pulsar's timing model, and the phases that it gives to photons. Times are in seconds
+ * from the photons' epoch, and angles in radians. */
+#pragma once
+
+#include "workloads/gamma/photons.h"
+
+enum {
+    QN_SPIN_TERMS = 12,
+};
+
+/* Those that a search varies. */
+typedef enum {
+    QN_FREQ,
+    QN_F1DOT,
+    QN_RA,
+    QN_DEC,
+    QN_A1, /* In light-seconds; 0 for no orbit. */
+    QN_TASC,
+    QN_ORBIT_HZ,
+    QN_PARAMETERS,
+} QnParameter;
+
+typedef struct {
+    double of[QN_PARAMETERS];
+    double phase;                     /* At the epoch. */
+    double higher[QN_SPIN_TERMS - 2]; /* The frequency's second derivative, and so on. */
+    double motion[2];                 /* East and north, in a second. */
+    double position_s;                /* When it was at QN_RA and QN_DEC. */
+    double eps1, eps2;
+} QnModel;
+
+/* When a photon passed the barycentre, less its own time. `frame` is the model's. */
+double qn_model_delay(const QnModel *model, const QnFrame *frame, const QnPhotons *photons,
+                      size_t index);
+
+/* Of each photon, from 0 to 1. */
+void qn_model_phases(const QnModel *model, const QnPhotons *photons, double *phases);
+
+/* Whether doubles hold those phases to a thousandth of a cycle. */
+gboolean qn_model_is_precise(const QnModel *model, const QnPhotons *photons);
+
+/* For each photon in turn, the phase's derivative by each parameter. */
+double *qn_model_slopes(const QnModel *model, const QnPhotons *photons);
+
+/* The same pulses, counted `factor` times as fast. */
+QnModel qn_model_scaled(QnModel model, double factor);

@@ -1,0 +1,31 @@
+/* photons.h: the events of an FT1 file, ready for barycentring. */
+#pragma once
+
+#include "astro/barycentre.h"
+#include "base/runtime.h"
+
+typedef struct {
+    double time_s; /* From the epoch: TT, or TDB if they are barycentred. */
+    double weight;
+    size_t row; /* In the file, from 0. */
+    QnObserver observer;
+} QnPhoton;
+
+typedef struct {
+    QnPhoton *list; /* In order of time. */
+    size_t count;
+    double epoch_mjd;
+    gboolean are_barycentred; /* Then they have no observers. */
+} QnPhotons;
+
+typedef struct {
+    char *events;
+    char *spacecraft; /* These two may be NULL. */
+    char *weights;
+    double least_weight;
+    double epoch_mjd; /* 0 for the whole day nearest to their middle. */
+} QnPhotonSource;
+
+/* Adds what it reads to the hash. Fails with QN_ERROR_INPUT, and as qn_table_read does. */
+gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons *photons,
+                         GChecksum *hash, GError **error);

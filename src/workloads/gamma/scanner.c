@@ -1,0 +1,85 @@
+/* scanner.c: the blind search as a QnScanner, with the host's side of its check. */
+#include <math.h>
+
+#include "base/error.h"
+#include "workloads/gamma/engine.h"
+#include "workloads/gamma/follow.h"
+#include "workloads/gamma/gamma.h"
+
+enum {
+    RESCORED = 8, /* Of the best new finds at a check, and as many others. */
+};
+
+/* Fermi's orbit gives a pulsar sidebands at multiples of 1.75e-4 Hz. */
+static const double SIDEBANDS_HZ = 6e-4;
+
+static const QnGammaParams *params_of(const QnScan *scan)
+{
+    return (const QnGammaParams *)scan;
+}
+
+static QnModel template_of(const QnScan *scan, const QnFind *find)
+{
+    return qn_gamma_template(&params_of(scan)->grid, find->place, find->trial);
+}
+
+static gboolean rescore(const QnScan *scan, const GArray *finds, GError **error)
+{
+    const QnPhotonPairs *pairs = params_of(scan)->grid.pairs;
+    for (guint i = 0; i < MIN(finds->len, 2 * RESCORED); i++) {
+        const QnFind *find =
+            &g_array_index(finds, QnFind, i < RESCORED ? i : g_random_int() % finds->len);
+        const QnModel model = template_of(scan, find);
+        const double exact = qn_semicoherent(pairs, &model);
+        /* The spreading's error grows with the power at 0 Hz. */
+        if (!(fabs(find->score - exact) <= 0.05 + 0.005 * fabs(exact) + 1e-3 * pairs->greatest))
+            return qn_fail(error, QN_ERROR_CHECK, "it gives S = %.4g at %.9g Hz, and the host %.4g",
+                           find->score, model.of[QN_FREQ], exact);
+    }
+    return TRUE;
+}
+
+/* The best that are no sideband of a better one. */
+static void choose(const QnScan *scan, GArray *finds)
+{
+    const QnGammaParams *params = params_of(scan);
+    const double apart_hz = fmax(SIDEBANDS_HZ, 4 * params->grid.freq.step);
+    QnFind *list = (QnFind *)finds->data;
+    guint chosen = 0;
+    for (guint i = 0; i < finds->len && chosen < params->followed; i++) {
+        const double freq = template_of(scan, &list[i]).of[QN_FREQ];
+        guint other = 0;
+        while (other < chosen &&
+               fabs(template_of(scan, &list[other]).of[QN_FREQ] - freq) > apart_hz)
+            other++;
+        if (other == chosen)
+            list[chosen++] = list[i];
+    }
+    g_array_set_size(finds, chosen);
+}
+
+static void refine(const QnScan *scan, QnRuntime *rt, const QnFind *find, void *record)
+{
+    const QnGammaParams *params = params_of(scan);
+    *(QnPulsar *)record = qn_follow_up(&params->grid, &params->box, template_of(scan, find), rt);
+}
+
+static double score_again(const QnScan *scan, const void *record)
+{
+    return qn_pulsation_of(&((const QnPulsar *)record)->model, &params_of(scan)->photons).h;
+}
+
+const QnScanner qn_gamma_scanner = {
+    .bytes_for = qn_gamma_bytes_for,
+    .useful_lines = qn_gamma_useful_lines,
+    .open = qn_gamma_open,
+    .run = qn_gamma_run,
+    .close = qn_gamma_close,
+    .find_planted = qn_gamma_find_planted,
+    .rescore = rescore,
+    .choose = choose,
+    .record_bytes = sizeof(QnPulsar),
+    .refine = refine,
+    .score_again = score_again,
+    .report = qn_gamma_report,
+};

@@ -1,0 +1,110 @@
+/* sky.c: the observer moves mostly in the ecliptic, so what counts is a direction's projection on
+ * that plane. The points lie in rows of one latitude, which are far apart near the ecliptic. */
+#include "workloads/gamma/sky.h"
+
+#include <erfa.h>
+#include <erfam.h>
+#include <math.h>
+
+#include "astro/axis.h"
+#include "base/error.h"
+
+enum {
+    MOST_POINTS = 1 << 24,
+    STRIPS = 1024, /* Of latitude, over which the spacing is integrated. */
+};
+
+typedef struct {
+    double to_ecliptic[3][3];
+    double longitude, latitude, radius;
+    double in_plane, across; /* Rows for each unit that the projections change by. */
+} Circle;
+
+static void measure(Circle *circle, const QnPhotonPairs *pairs, double freq, double mismatch)
+{
+    const QnPhotons *photons = pairs->photons;
+    g_autofree double *slopes = g_new(double, 3 * photons->count);
+    for (size_t i = 0; i < 3 * photons->count; i++)
+        slopes[i] = freq * qn_dot(circle->to_ecliptic[i % 3], photons->list[i / 3].observer.place);
+    double metric[9];
+    qn_pairs_metric(pairs, slopes, 3, metric);
+    const double in_plane =
+        (metric[0] + metric[4]) / 2 + hypot((metric[0] - metric[4]) / 2, metric[1]);
+    circle->in_plane = sqrt(in_plane / mismatch) / 2;
+    circle->across = sqrt(metric[8] / mismatch) / 2;
+}
+
+static double half_width(const Circle *circle, double latitude)
+{
+    const double room =
+        pow(sin(circle->radius / 2), 2) - pow(sin((latitude - circle->latitude) / 2), 2);
+    const double share = fmax(room, 0) / (cos(latitude) * cos(circle->latitude));
+    return share < 1 ? 2 * asin(sqrt(share)) : G_PI;
+}
+
+static gboolean add_row(Circle *circle, double low, double middle, double high, GArray *points)
+{
+    const double widest_at = asin(CLAMP(sin(circle->latitude) / cos(circle->radius), -1, 1));
+    const double half = half_width(circle, CLAMP(widest_at, low, high));
+    const QnAxis row =
+        qn_axis_over((QnRange){circle->longitude - half, circle->longitude + half, 0},
+                     1 / (circle->in_plane * cos(CLAMP(0, low, high))));
+    if (points->len + row.count > MOST_POINTS)
+        return FALSE;
+    for (uint64_t i = 0; i < row.count; i++) {
+        double ecliptic[3];
+        double equatorial[3];
+        QnSkyPoint point;
+        eraS2c(qn_axis_at(&row, i), middle, ecliptic);
+        eraTrxp(circle->to_ecliptic, ecliptic, equatorial);
+        eraC2s(equatorial, &point.ra, &point.dec);
+        point.ra = eraAnp(point.ra);
+        g_array_append_val(points, point);
+    }
+    return TRUE;
+}
+
+static gboolean add_rows(Circle *circle, GArray *points)
+{
+    const double low = fmax(circle->latitude - circle->radius, -G_PI / 2);
+    const double strip = (fmin(circle->latitude + circle->radius, G_PI / 2) - low) / STRIPS;
+    double rows_below[STRIPS + 1] = {0};
+    for (int i = 0; i < STRIPS; i++) {
+        const double latitude = low + (i + 0.5) * strip;
+        rows_below[i + 1] = rows_below[i] + strip * (1e-6 + hypot(circle->in_plane * sin(latitude),
+                                                                  circle->across * cos(latitude)));
+    }
+    const uint64_t halves = 2 * (uint64_t)ceil(rows_below[STRIPS]);
+    double edges[3] = {0, 0, low};
+    int at = 0;
+    for (uint64_t half = 1; half <= halves; half++) {
+        const double wanted = rows_below[STRIPS] * (double)half / (double)halves;
+        while (at < STRIPS - 1 && rows_below[at + 1] < wanted)
+            at++;
+        edges[0] = edges[1];
+        edges[1] = edges[2];
+        edges[2] =
+            low + strip * (at + (wanted - rows_below[at]) / (rows_below[at + 1] - rows_below[at]));
+        if (half % 2 == 0 && !add_row(circle, edges[0], edges[1], edges[2], points))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+GArray *qn_sky_grid(const QnPhotonPairs *pairs, QnSkyPoint centre, double radius, double freq,
+                    double mismatch, GError **error)
+{
+    g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(QnSkyPoint));
+    if (radius < 1e-12)
+        return g_array_append_vals(g_steal_pointer(&points), &centre, 1);
+    Circle circle = {.radius = radius};
+    eraEcm06(ERFA_DJ00, 0, circle.to_ecliptic);
+    eraEqec06(ERFA_DJ00, 0, centre.ra, centre.dec, &circle.longitude, &circle.latitude);
+    measure(&circle, pairs, freq, mismatch);
+    if (add_rows(&circle, points))
+        return g_steal_pointer(&points);
+    qn_error_set(error, QN_ERROR_INPUT,
+                 "--radius: the circle needs over %d points; make it or --window smaller",
+                 MOST_POINTS);
+    return NULL;
+}

@@ -1,0 +1,132 @@
+#include "workloads/gamma/statistics.h"
+
+#include "astro/turns.h"
+
+enum {
+    SAMPLED_PARTNERS = 8,
+};
+
+QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons)
+{
+    g_autofree double *phases = g_new(double, photons->count);
+    qn_model_phases(model, photons, phases);
+    double complex sums[QN_HARMONICS] = {0};
+    double squares = 0;
+    for (size_t i = 0; i < photons->count; i++) {
+        const double complex once = qn_phasor(phases[i]);
+        double complex term = photons->list[i].weight;
+        squares += qn_power(term);
+        for (int k = 0; k < QN_HARMONICS; k++) {
+            term *= once;
+            sums[k] += term;
+        }
+    }
+    QnPulsation pulsation = {.h = -1};
+    double z2 = 0;
+    for (int k = 0; k < QN_HARMONICS; k++) {
+        pulsation.powers[k] = 2 * qn_power(sums[k]) / squares;
+        z2 += pulsation.powers[k];
+        if (z2 - 4 * k > pulsation.h) {
+            pulsation.h = z2 - 4 * k;
+            pulsation.harmonics = k + 1;
+        }
+    }
+    return pulsation;
+}
+
+/* The sum over the pairs of conj(earlier) * later. */
+static double pair_sum(const QnPhotonPairs *pairs, const double complex *values)
+{
+    const size_t count = pairs->photons->count;
+    g_autofree double complex *before = g_new(double complex, count + 1);
+    before[0] = 0;
+    for (size_t i = 0; i < count; i++)
+        before[i + 1] = before[i] + values[i];
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double complex later =
+            before[pairs->partners[i].end] - before[pairs->partners[i].first];
+        sum += creal(values[i]) * creal(later) + cimag(values[i]) * cimag(later);
+    }
+    return sum;
+}
+
+static double weight_sum(const QnPhotonPairs *pairs, int power)
+{
+    g_autofree double complex *values = g_new(double complex, pairs->photons->count);
+    for (size_t i = 0; i < pairs->photons->count; i++)
+        values[i] = pow(pairs->photons->list[i].weight, power);
+    return pair_sum(pairs, values);
+}
+
+QnPhotonPairs *qn_photon_pairs_new(const QnPhotons *photons, const QnModel *model, double window_s)
+{
+    const QnFrame frame = qn_frame_at(model->of[QN_RA], model->of[QN_DEC]);
+    const size_t count = photons->count;
+    QnPhotonPairs *pairs = g_new0(QnPhotonPairs, 1);
+    pairs->photons = photons;
+    pairs->partners = g_new(QnPartners, count);
+    double *times_s = pairs->times_s = g_new(double, count);
+    for (size_t i = 0; i < count; i++)
+        times_s[i] = photons->list[i].time_s + qn_model_delay(model, &frame, photons, i);
+    QnPartners partners = {0};
+    for (size_t i = 0; i < count; i++) {
+        while (partners.first < count &&
+               photons->list[partners.first].time_s <= photons->list[i].time_s)
+            partners.first++;
+        partners.end = MAX(partners.end, partners.first);
+        while (partners.end < count && times_s[partners.end] - times_s[i] <= window_s / 2)
+            partners.end++;
+        pairs->partners[i] = partners;
+        pairs->count += partners.end - partners.first;
+    }
+    const double squares = weight_sum(pairs, 2);
+    pairs->scale = squares > 0 ? sqrt(2 / squares) : 0;
+    pairs->greatest = pairs->scale * weight_sum(pairs, 1);
+    return pairs;
+}
+
+void qn_photon_pairs_free(QnPhotonPairs *pairs)
+{
+    if (!pairs)
+        return;
+    g_free(pairs->times_s);
+    g_free(pairs->partners);
+    g_free(pairs);
+}
+
+double qn_semicoherent(const QnPhotonPairs *pairs, const QnModel *model)
+{
+    const QnPhotons *photons = pairs->photons;
+    g_autofree double *phases = g_new(double, photons->count);
+    g_autofree double complex *values = g_new(double complex, photons->count);
+    qn_model_phases(model, photons, phases);
+    for (size_t i = 0; i < photons->count; i++)
+        values[i] = photons->list[i].weight * qn_phasor(phases[i]);
+    return pairs->scale * pair_sum(pairs, values);
+}
+
+void qn_pairs_metric(const QnPhotonPairs *pairs, const double *slopes, int size, double *metric)
+{
+    const QnPhoton *list = pairs->photons->list;
+    double total = 0;
+    memset(metric, 0, sizeof *metric * (size_t)size * (size_t)size);
+    for (size_t j = 0; j < pairs->photons->count; j++) {
+        const size_t count = pairs->partners[j].end - pairs->partners[j].first;
+        const size_t taken = MIN(count, SAMPLED_PARTNERS);
+        for (size_t i = 0; i < taken; i++) {
+            const size_t k = pairs->partners[j].first + (2 * i + 1) * count / (2 * taken);
+            const double weight = list[j].weight * list[k].weight * (double)count / (double)taken;
+            const double *earlier = slopes + j * size;
+            const double *later = slopes + k * size;
+            total += weight;
+            for (int a = 0; a < size; a++) {
+                for (int b = 0; b < size; b++)
+                    metric[a * size + b] +=
+                        weight * (later[a] - earlier[a]) * (later[b] - earlier[b]);
+            }
+        }
+    }
+    for (int i = 0; total > 0 && i < size * size; i++)
+        metric[i] *= 2 * G_PI * G_PI / total;
+}

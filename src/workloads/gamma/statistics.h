@@ -1,0 +1,42 @@
+/* statistics.h: the tests for pulsations, in plain C. docs/gamma.md defines them. */
+#pragma once
+
+#include "workloads/gamma/model.h"
+
+enum {
+    QN_HARMONICS = 20,
+};
+
+typedef struct {
+    double powers[QN_HARMONICS]; /* Q of each harmonic, from the first. */
+    double h;
+    int harmonics; /* That H takes. */
+} QnPulsation;
+
+QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons);
+
+/* The pairs of photons that are at most half a window apart. */
+typedef struct {
+    uint32_t first, end; /* A photon's later partners. */
+} QnPartners;
+
+typedef struct {
+    const QnPhotons *photons;
+    double *times_s; /* At the barycentre. */
+    QnPartners *partners;
+    uint64_t count;
+    double scale;    /* S over the weighted sum of cosines. */
+    double greatest; /* S if they were all in phase. */
+} QnPhotonPairs;
+
+/* Borrows `photons`. Only the model's position counts. */
+QnPhotonPairs *qn_photon_pairs_new(const QnPhotons *photons, const QnModel *model, double window_s);
+void qn_photon_pairs_free(QnPhotonPairs *pairs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPhotonPairs, qn_photon_pairs_free)
+
+/* S, exactly, in time that grows with the photons and not with the pairs. */
+double qn_semicoherent(const QnPhotonPairs *pairs, const QnModel *model);
+
+/* The share of S that is lost at an offset d from a signal is d' metric d. `slopes` has `size`
+ * derivatives of each photon's phase. This takes a sample of the pairs. */
+void qn_pairs_metric(const QnPhotonPairs *pairs, const double *slopes, int size, double *metric);

@@ -1,0 +1,82 @@
+/* data.h: a job's SFTs, whitened, in the band that it needs, and as its point of the sky sees them.
+ * Times are those at the barycentre, in seconds from the reference time. */
+#pragma once
+
+#include <complex.h>
+
+#include "astro/axis.h"
+#include "workloads/waves/detectors.h"
+
+enum {
+    QN_SPINS = 3,       /* The frequency and its derivatives. */
+    QN_SINC_TERMS = 8,  /* On each side, in demodulation. */
+    QN_BLIND_TWO_F = 4, /* The mean in noise. */
+};
+
+typedef enum {
+    QN_METHOD_AUTO,
+    QN_RESAMPLING,
+    QN_DEMODULATION,
+} QnWavesMethod;
+
+/* As the user gives it. */
+typedef struct {
+    double ra, dec, reference_gps_s;
+    QnRange spins[QN_SPINS];
+    double mismatch;
+    double segment_s; /* Or 0. */
+    double sqrt_sn[QN_DETECTORS];
+    uint32_t n_sqrt_sn; /* 0 to measure the noise. */
+    uint32_t method;
+} QnWavesBox;
+
+typedef struct {
+    double gps_s;  /* Of its start. */
+    double time_s; /* Of its middle. */
+    double rate;
+    double a, b; /* Times the root of its noise weight. */
+    /* Combinations of a and b with which its segment's 2F is the power of two sums. */
+    double filters[2];
+    uint32_t detector;
+    uint32_t segment;
+} QnSft;
+
+typedef struct {
+    size_t first, end; /* Its SFTs. */
+    double start_s, end_s;
+    gboolean is_blind; /* Its SFTs cannot tell a from b, and its 2F is QN_BLIND_TWO_F. */
+} QnSegment;
+
+typedef struct {
+    QnSft *sfts; /* By segment, detector and time. */
+    size_t count;
+    GArray *segments;
+    uint32_t blind_segments;
+    gboolean has_detector[QN_DETECTORS];
+    double duration_s; /* Of an SFT. */
+    uint32_t first_bin, width;
+    float complex *bins; /* `width` for each SFT. In noise, their mean power is 1. */
+    double loudest;      /* Of their magnitudes. */
+} QnWavesData;
+
+void qn_waves_data_clear(QnWavesData *data);
+
+/* A caller sets the SFTs' starts, detectors and segments, and the duration. This then makes the
+ * segments, views and band. Fails with QN_ERROR_INPUT or QN_ERROR_STOPPED. */
+gboolean qn_waves_data_lay_out(QnWavesData *data, const QnWavesBox *box, const QnRuntime *rt,
+                               GError **error);
+/* Makes room for the bins, or fails with QN_ERROR_NO_FIT. */
+gboolean qn_waves_data_reserve(QnWavesData *data, GError **error);
+/* The last step, once the bins are in. `weights` are in inverse proportion to each SFT's noise. */
+gboolean qn_waves_data_weigh(QnWavesData *data, const double *weights, GError **error);
+
+/* The least and greatest frequency that the box's derivatives add at that time. */
+QnRange qn_spin_drift(const QnWavesBox *box, double time_s);
+
+/* The sums of a^2, b^2 and ab. */
+typedef struct {
+    double aa, bb, ab;
+} QnAntenna;
+
+void qn_antenna_add(QnAntenna *antenna, const QnSft *sft);
+gboolean qn_antenna_is_blind(const QnAntenna *antenna);

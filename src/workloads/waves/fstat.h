@@ -1,0 +1,32 @@
+/* fstat.h: the F-statistic in plain C and double precision. docs/waves.md defines it. */
+#pragma once
+
+#include "workloads/waves/grid.h"
+
+/* Each is a sum over the segments. */
+typedef struct {
+    double joint;
+    double of_detector[QN_DETECTORS];
+} QnTwoF;
+
+/* By demodulation. */
+QnTwoF qn_two_f(const QnWavesData *data, const QnSpin *spin);
+
+/* The joint value by demodulation, at what the scan uses in the template's place. */
+double qn_two_f_as_scanned(const QnWavesGrid *grid, uint64_t row, uint32_t bin);
+
+/* The same from the samples that resampling makes. This takes about a thousand times as long. */
+double qn_two_f_resampled(const QnWavesGrid *grid, uint64_t row, uint32_t bin);
+
+/* What a signal of amplitude 1 puts into the nearest bins of an SFT. */
+void qn_signal_bins(const QnWavesData *data, const QnSft *sft, const QnSpin *spin,
+                    int64_t *first_bin, double complex values[2 * QN_SINC_TERMS]);
+
+/* The samples of its segment that lie within an SFT. */
+typedef struct {
+    uint32_t first, count;
+    double time_s;            /* Of the first. */
+    double share, share_step; /* Of the SFT that has passed by then, and between two samples. */
+} QnSamples;
+
+QnSamples qn_samples_in(const QnWavesGrid *grid, size_t sft);

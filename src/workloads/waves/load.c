@@ -1,0 +1,279 @@
+#include "workloads/waves/load.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+
+#include "astro/turns.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/parallel.h"
+#include "workloads/waves/noise.h"
+#include "workloads/waves/segments.h"
+#include "workloads/waves/sft.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+/* The blocks of one SFT, by rising frequency. */
+typedef struct {
+    const QnSftBlock *first, *end;
+    uint32_t segment;
+} Parts;
+
+typedef struct {
+    const QnRuntime *rt;
+    const QnWavesBox *box;
+    QnWavesData *data;
+    const Parts *parts; /* Of each SFT. */
+    double known_power[QN_DETECTORS];
+    uint32_t first_bin, bins; /* To read. */
+    double *weights;
+    _Atomic gboolean failed;
+} Loader;
+
+static gboolean index_file(const QnRuntime *rt, const char *path, GArray *blocks, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return qn_fail(error, QN_ERROR_INPUT, "%s is not a plain file; name each file of SFTs",
+                       path);
+    g_autoptr(FILE) file = fopen(path, "rbe");
+    return file ? qn_sft_index(rt, file, path, blocks, error) : !!qn_file_read_failed(path, error);
+}
+
+static int compare_blocks(const void *left, const void *right)
+{
+    const QnSftBlock *a = left;
+    const QnSftBlock *b = right;
+    const int by_detector = strcmp(a->detector, b->detector);
+    return by_detector            ? by_detector
+           : a->gps_s != b->gps_s ? (a->gps_s > b->gps_s) - (a->gps_s < b->gps_s)
+                                  : (a->first_bin > b->first_bin) - (a->first_bin < b->first_bin);
+}
+
+/* `before` is the block that is sorted before it, or NULL. */
+static gboolean fits_in(const QnSftBlock *block, const QnSftBlock *before, GError **error)
+{
+    if (qn_detector_named(block->detector) < 0)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "the detector %s is not implemented; H1, L1 and V1 are", block->detector);
+    if (before && before->duration_s != block->duration_s)
+        return qn_fail(error, QN_ERROR_INPUT, "it lasts %g s and those of %s %g s; all must agree",
+                       block->duration_s, before->path, before->duration_s);
+    if (!before || !g_str_equal(before->detector, block->detector))
+        return TRUE;
+    const gboolean is_same = before->gps_s == block->gps_s;
+    if (is_same && before->first_bin == block->first_bin)
+        return qn_fail(error, QN_ERROR_INPUT, "%s already has this SFT of %s at GPS %.15g",
+                       before->path, block->detector, block->gps_s);
+    return is_same || before->gps_s + before->duration_s < block->gps_s + 1e-3 ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "it starts at GPS %.15g, before block %u of %s has ended; SFTs that overlap are "
+                   "not implemented",
+                   block->gps_s, before->number, before->path);
+}
+
+/* -1 for none. */
+static int64_t segment_of(const QnWavesBox *box, const GArray *stretches, double gps_s,
+                          double start_s)
+{
+    if (!stretches)
+        return box->segment_s > 0 ? (int64_t)floor((gps_s - start_s) / box->segment_s) : 0;
+    guint low = 0;
+    for (guint high = stretches->len; high - low > 1;) {
+        const guint middle = (low + high) / 2;
+        *(g_array_index(stretches, QnStretch, middle).start_s <= gps_s ? &low : &high) = middle;
+    }
+    const QnStretch *stretch = &g_array_index(stretches, QnStretch, low);
+    return gps_s >= stretch->start_s && gps_s < stretch->end_s ? (int64_t)low : -1;
+}
+
+static int compare_segments(const void *left, const void *right)
+{
+    const Parts *a = left;
+    const Parts *b = right;
+    return (a->segment > b->segment) - (a->segment < b->segment);
+}
+
+/* Appends the Parts of each SFT that a segment has, in the order of QnWavesData. */
+static gboolean gather(GArray *blocks, const QnWavesBox *box, const GArray *stretches, GArray *all,
+                       GError **error)
+{
+    g_array_sort(blocks, compare_blocks);
+    const QnSftBlock *list = (const QnSftBlock *)blocks->data;
+    double start_s = INFINITY;
+    for (guint i = 0; i < blocks->len; i++) {
+        start_s = fmin(start_s, list[i].gps_s);
+        if (!fits_in(&list[i], i ? &list[i - 1] : NULL, error)) {
+            qn_sft_prefix_error(&list[i], error);
+            return FALSE;
+        }
+    }
+    for (guint first = 0, end = 0; first < blocks->len; first = end) {
+        while (end < blocks->len && list[end].gps_s == list[first].gps_s &&
+               g_str_equal(list[end].detector, list[first].detector))
+            end++;
+        const int64_t segment = segment_of(box, stretches, list[first].gps_s, start_s);
+        if (segment >= 0)
+            g_array_append_vals(all, &(Parts){list + first, list + end, (uint32_t)segment}, 1);
+    }
+    g_array_sort(all, compare_segments); /* It is stable. */
+    return all->len > 0 ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "--segments: no SFT starts in one; the first starts at GPS %.15g", start_s);
+}
+
+static gboolean covers_band(const Loader *loader, const Parts *parts, GError **error)
+{
+    const uint32_t end = loader->first_bin + loader->bins;
+    const double duration_s = loader->data->duration_s;
+    uint32_t reached = loader->first_bin;
+    g_autoptr(GString) present = g_string_new(NULL);
+    for (const QnSftBlock *block = parts->first; block < parts->end; block++) {
+        if (block->first_bin <= reached)
+            reached = MAX(reached, block->first_bin + block->bins);
+    }
+    if (reached >= end && loader->first_bin < end)
+        return TRUE;
+    for (const QnSftBlock *block = parts->first; block < parts->end && present->len < 200; block++)
+        g_string_append_printf(present, "%s%.9g to %.9g", present->len ? " and " : "",
+                               block->first_bin / duration_s,
+                               (block->first_bin + block->bins - 1) / duration_s);
+    return qn_fail(
+        error, QN_ERROR_INPUT,
+        "%s: the search needs %.9g to %.9g Hz, with the Doppler shift, the spin-down and "
+        "%d bins on each side, and the SFT of %s at GPS %.15g has %s Hz; narrow --freq, or "
+        "give wider SFTs",
+        parts->first->path, (int32_t)loader->first_bin / duration_s, (end - 1) / duration_s,
+        QN_SINC_TERMS + 1 + (loader->box->n_sqrt_sn ? 0 : QN_MEDIAN_WING), parts->first->detector,
+        parts->first->gps_s, present->str);
+}
+
+static gboolean load_sft(const Loader *loader, size_t index, GError **error)
+{
+    const Parts *parts = &loader->parts[index];
+    QnWavesData *data = loader->data;
+    g_autofree float complex *raw = g_new0(float complex, loader->bins);
+    const uint32_t end = loader->first_bin + loader->bins;
+    uint32_t reached = loader->first_bin;
+    for (const QnSftBlock *block = parts->first; block < parts->end; block++) {
+        const uint32_t until = MIN(end, block->first_bin + block->bins);
+        if (until <= reached)
+            continue;
+        g_autoptr(FILE) file = fopen(block->path, "rbe");
+        if (!file)
+            return !!qn_file_read_failed(block->path, error);
+        if (!qn_not_stopped(loader->rt, error) ||
+            !qn_sft_read(file, block, reached, until - reached,
+                         (float *)(raw + (reached - loader->first_bin)), error))
+            return FALSE;
+        reached = until;
+    }
+    const double power =
+        qn_whiten(raw, data->width, loader->known_power[data->sfts[index].detector],
+                  data->bins + index * data->width);
+    loader->weights[index] = 1 / power;
+    if (power > 0)
+        return TRUE;
+    qn_error_set(error, QN_ERROR_INPUT, "%s",
+                 loader->box->n_sqrt_sn ? "it is over 10^12 times as loud as --sqrt-sn says"
+                                        : "it has no noise to measure; give --sqrt-sn");
+    qn_sft_prefix_error(parts->first, error);
+    return FALSE;
+}
+
+static void load_one(void *user, size_t index)
+{
+    Loader *loader = user;
+    if (!loader->failed && !load_sft(loader, index, NULL))
+        loader->failed = TRUE;
+}
+
+static gboolean share_out_noise(Loader *loader, GError **error)
+{
+    const QnWavesBox *box = loader->box;
+    g_autoptr(GString) names = g_string_new(NULL);
+    uint32_t count = 0;
+    for (int detector = 0; detector < QN_DETECTORS; detector++) {
+        if (!loader->data->has_detector[detector])
+            continue;
+        g_string_append_printf(names, "%s%s", count ? "," : "", qn_detector_name(detector));
+        const double root = box->sqrt_sn[box->n_sqrt_sn > 1 ? count : 0];
+        loader->known_power[detector] = loader->data->duration_s * root * root / 2;
+        count++;
+    }
+    return box->n_sqrt_sn <= 1 || box->n_sqrt_sn == count ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "--sqrt-sn has %u values; give one, or one for each of %s", box->n_sqrt_sn,
+                   names->str);
+}
+
+static gboolean load_bins(Loader *loader, GError **error)
+{
+    QnWavesData *data = loader->data;
+    const uint32_t wing = loader->box->n_sqrt_sn ? 0 : QN_MEDIAN_WING;
+    loader->first_bin = data->first_bin - wing;
+    loader->bins = data->width + 2 * wing;
+    for (size_t i = 0; i < data->count; i++) {
+        if (!covers_band(loader, &loader->parts[i], error))
+            return FALSE;
+    }
+    g_autofree double *weights = loader->weights = g_new(double, data->count);
+    if (!share_out_noise(loader, error) || !qn_waves_data_reserve(data, error))
+        return FALSE;
+    qn_parallel_for(data->count, load_one, loader);
+    for (size_t i = 0; loader->failed && i < data->count; i++) {
+        if (!load_sft(loader, i, error))
+            return FALSE;
+    }
+    return qn_waves_data_weigh(data, weights, error);
+}
+
+static void warn_of_wrong_noise(const Loader *loader)
+{
+    const QnWavesData *data = loader->data;
+    double sums[QN_DETECTORS][2] = {0}; /* Of the bins below the median of noise, and of all. */
+    for (size_t i = 0; i < data->count * data->width; i++) {
+        double *sum = sums[data->sfts[i / data->width].detector];
+        sum[0] += qn_power(data->bins[i]) < G_LN2;
+        sum[1]++;
+    }
+    for (int detector = 0; detector < QN_DETECTORS; detector++) {
+        const double *sum = sums[detector];
+        if (sum[1] > 0 && fabs(sum[0] / sum[1] - 0.5) > 0.1 + 2 / sqrt(sum[1]))
+            qn_log(
+                loader->rt, QN_LOG_WARNING,
+                "the SFTs of %s are much %s than --sqrt-sn says, so 2F is not on its usual scale",
+                qn_detector_name(detector), 2 * sum[0] < sum[1] ? "louder" : "quieter");
+    }
+}
+
+gboolean qn_waves_load(const QnRuntime *rt, char *const *paths, const QnWavesBox *box,
+                       const GArray *stretches, QnWavesData *data, GChecksum *hash, GError **error)
+{
+    g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(QnSftBlock));
+    g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Parts));
+    for (char *const *path = paths; *path; path++) {
+        if (!index_file(rt, *path, blocks, error))
+            return FALSE;
+    }
+    if (!gather(blocks, box, stretches, all, error))
+        return FALSE;
+    Loader loader = {.rt = rt, .box = box, .data = data, .parts = (const Parts *)all->data};
+    data->count = all->len;
+    data->duration_s = loader.parts->first->duration_s;
+    data->sfts = g_new(QnSft, data->count);
+    for (size_t i = 0; i < data->count; i++) {
+        const Parts *parts = &loader.parts[i];
+        data->sfts[i] = (QnSft){.gps_s = parts->first->gps_s,
+                                .detector = (uint32_t)qn_detector_named(parts->first->detector),
+                                .segment = parts->segment};
+        g_checksum_update(hash, (const guchar *)&parts->segment, sizeof parts->segment);
+        for (const QnSftBlock *block = parts->first; block < parts->end; block++)
+            g_checksum_update(hash, (const guchar *)&block->crc, sizeof block->crc);
+    }
+    if (!qn_waves_data_lay_out(data, box, rt, error) || !load_bins(&loader, error))
+        return FALSE;
+    if (box->n_sqrt_sn)
+        warn_of_wrong_noise(&loader);
+    return TRUE;
+}

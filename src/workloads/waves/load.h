@@ -1,0 +1,9 @@
+/* load.h: from SFT files to a job's data. */
+#pragma once
+
+#include "workloads/waves/data.h"
+
+/* `stretches` is of QnStretch, or NULL. One SFT's band may come from several files. Adds what it
+ * reads to the hash. Fails with QN_ERROR_INPUT, and as the functions of data.h do. */
+gboolean qn_waves_load(const QnRuntime *rt, char *const *paths, const QnWavesBox *box,
+                       const GArray *stretches, QnWavesData *data, GChecksum *hash, GError **error);

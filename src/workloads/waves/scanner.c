@@ -1,0 +1,74 @@
+/* scanner.c: the search as a QnScanner, with the host's side of its check. */
+#include <math.h>
+
+#include "base/error.h"
+#include "workloads/waves/engine.h"
+#include "workloads/waves/waves.h"
+
+enum {
+    RESCORED_TERMS = 1 << 19, /* SFTs times finds, at a check. */
+    LEAST_RESCORED = 16,
+};
+
+static const QnWavesParams *params_of(const QnScan *scan)
+{
+    return (const QnWavesParams *)scan;
+}
+
+/* Errors add to the root of 2F, which is an amplitude. */
+static double discrepancy(const QnFind *find, double two_f)
+{
+    return fabs(sqrt(fmax(find->score, 0)) - sqrt(fmax(two_f, 0))) - 3e-3 * sqrt(fmax(two_f, 0));
+}
+
+/* Resampling differs from demodulation, and more so beside a loud line. So the find that differs
+ * most is held to the host's own resampling. */
+static gboolean rescore(const QnScan *scan, const GArray *finds, GError **error)
+{
+    const QnWavesGrid *grid = &params_of(scan)->grid;
+    const QnWavesData *data = grid->data;
+    const QnFind *worst = NULL;
+    double two_f = 0;
+    for (guint i = 0; i < MIN(finds->len, LEAST_RESCORED + RESCORED_TERMS / data->count); i++) {
+        const QnFind *find = &g_array_index(finds, QnFind, i);
+        const double own = qn_two_f_as_scanned(grid, find->place, find->trial);
+        if (!worst || discrepancy(find, own) > discrepancy(worst, two_f)) {
+            worst = find;
+            two_f = own;
+        }
+    }
+    if (!worst)
+        return TRUE;
+    if (grid->method == QN_RESAMPLING)
+        two_f = qn_two_f_resampled(grid, worst->place, worst->trial);
+    return discrepancy(worst, two_f) < 0.02 + 3e-4 * data->loudest * sqrt((double)data->count) ||
+           qn_fail(error, QN_ERROR_CHECK, "it gives 2F = %.6g at %.9g Hz, and the host %.6g",
+                   worst->score, qn_waves_template(grid, worst->place, worst->trial).of[0], two_f);
+}
+
+static void refine(const QnScan *scan, QnRuntime *rt, const QnFind *find, void *record)
+{
+    (void)rt;
+    const QnSpin spin = qn_waves_template(&params_of(scan)->grid, find->place, find->trial);
+    *(QnWavesCandidate *)record =
+        (QnWavesCandidate){qn_two_f(&params_of(scan)->data, &spin), spin, find->score};
+}
+
+static double score_again(const QnScan *scan, const void *record)
+{
+    return qn_two_f(&params_of(scan)->data, &((const QnWavesCandidate *)record)->spin).joint;
+}
+
+const QnScanner qn_waves_scanner = {
+    .bytes_for = qn_waves_bytes_for,
+    .useful_lines = qn_waves_useful_lines,
+    .open = qn_waves_open,
+    .run = qn_waves_run,
+    .close = qn_waves_close,
+    .find_planted = qn_waves_find_planted,
+    .rescore = rescore,
+    .record_bytes = sizeof(QnWavesCandidate),
+    .refine = refine,
+    .score_again = score_again,
+    .report = qn_waves_report,
+};
