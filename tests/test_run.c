@@ -194,16 +194,19 @@ static void test_one_job_runs_once_in_a_folder(void)
     assert_file(dir, "worktodo.txt", "");
 }
 
-/* Runs the first `count` odd primes in one process, and returns its peak memory. */
-static long run_many(size_t count)
+/* Runs every `stride`th of the first 200 odd primes in one process, and returns its peak memory.
+ * Each stride has jobs of all sizes, so each touches the same pages of the libraries. */
+static long run_many(size_t stride)
 {
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(GString) lines = g_string_new(NULL);
+    const size_t count = 200 / stride;
     g_autofree uint32_t *exponents = g_new0(uint32_t, count + 1);
     mpz_t prime;
     mpz_init_set_ui(prime, 2);
     for (size_t i = 0; i < count; i++) {
-        mpz_nextprime(prime, prime);
+        for (size_t step = 0; step < stride; step++)
+            mpz_nextprime(prime, prime);
         exponents[i] = (uint32_t)mpz_get_ui(prime);
         g_string_append_printf(lines, "PRP=%u\n", exponents[i]);
     }
@@ -218,10 +221,10 @@ static long run_many(size_t count)
 static void test_memory_stays_flat(void)
 {
 #ifdef __SANITIZE_ADDRESS__
-    run_many(200); /* Freed memory is held back here; the leak check takes the figure's place. */
+    run_many(1); /* Freed memory is held back here; the leak check takes the figure's place. */
 #else
-    const long few_kib = run_many(40);
-    const long many_kib = run_many(200);
+    const long few_kib = run_many(5);
+    const long many_kib = run_many(1);
     g_test_message("peak memory: %ld KiB after 40 jobs, %ld KiB after 200", few_kib, many_kib);
     g_assert_cmpint(many_kib - few_kib, <, 3000); /* One leaked ring a job would be 6000. */
 #endif

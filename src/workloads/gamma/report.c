@@ -38,7 +38,6 @@ static GBytes *figure(const QnPhotons *photons, const QnModel *model, const char
         for (int bin = (int)(phases[i] * PROFILE_BINS) % PROFILE_BINS; bin < COLUMNS;
              bin += PROFILE_BINS) {
             profile[bin].y += weight;
-            profile[bin].error = hypot(profile[bin].error, weight);
             image[row][bin] += weight;
         }
     }
@@ -88,9 +87,8 @@ static void add_pulsation(json_t *object, const QnPulsation *pulsation)
     double sum = 0;
     for (int k = 0; k < QN_HARMONICS; k++)
         json_array_append_new(z2, json_real(sum += pulsation->powers[k]));
-    json_object_update_new(object, json_pack("{sf si sf so}", "h", pulsation->h, "harmonics",
-                                             pulsation->harmonics, "log10_chance",
-                                             log10_chance(pulsation->h), "z2", z2));
+    json_object_update_new(object, json_pack("{sf si so}", "h", pulsation->h, "harmonics",
+                                             pulsation->harmonics, "z2", z2));
 }
 
 static int compare_rows(gconstpointer left, gconstpointer right)
@@ -124,7 +122,8 @@ static GBytes *phase_table(const QnPhotons *photons, const QnModel *model)
 static void report_fold(const QnGammaParams *params, QnOutcome *outcome)
 {
     const QnPulsation pulsation = qn_pulsation_of(&params->model, &params->photons);
-    outcome->result = json_pack("{sI}", "photons", (json_int_t)params->photons.count);
+    outcome->result = json_pack("{sI sf}", "photons", (json_int_t)params->photons.count,
+                                "log10_chance", log10_chance(pulsation.h));
     add_pulsation(outcome->result, &pulsation);
     outcome->summary =
         g_strdup_printf("H = %.2f with %d harmonic%s, a chance of 10^%.1f; Z2_1 = %.2f and Z2_2 = "
@@ -144,15 +143,19 @@ static void add_candidate(const QnGammaParams *params, const QnPulsar *pulsar, j
 {
     const double *of = pulsar->model.of;
     const QnPulsation pulsation = qn_pulsation_of(&pulsar->model, &params->photons);
-    json_t *object = json_pack("{sf sf sf sf sf si}", "freq", of[QN_FREQ], "f1dot", of[QN_F1DOT],
-                               "ra", of[QN_RA] * DEGREES, "dec", of[QN_DEC] * DEGREES, "s",
-                               pulsar->s, "found_at_harmonic", (int)pulsar->harmonic);
+    const gboolean is_placed = params->has_position;
+    const double ra = of[QN_RA] * DEGREES;
+    const double dec = of[QN_DEC] * DEGREES;
+    json_t *object =
+        json_pack("{sf sf so? so? sf si}", "freq", of[QN_FREQ], "f1dot", of[QN_F1DOT], "ra",
+                  is_placed ? json_real(ra) : NULL, "dec", is_placed ? json_real(dec) : NULL, "s",
+                  pulsar->s, "found_at_harmonic", (int)pulsar->harmonic);
     add_pulsation(object, &pulsation);
     json_array_append_new(list, object);
-    g_string_append_printf(table, "%zu,%.15g,%.6e,%.8f,%.8f,%.2f,%d,%.2f,%.2f,%.2f,%d",
-                           json_array_size(list), of[QN_FREQ], of[QN_F1DOT], of[QN_RA] * DEGREES,
-                           of[QN_DEC] * DEGREES, pulsar->h, pulsation.harmonics,
-                           pulsation.powers[0], pulsation.powers[1], pulsar->s,
+    g_autofree char *place = is_placed ? g_strdup_printf("%.8f,%.8f", ra, dec) : g_strdup(",");
+    g_string_append_printf(table, "%zu,%.15g,%.6e,%s,%.2f,%d,%.2f,%.2f,%.2f,%d",
+                           json_array_size(list), of[QN_FREQ], of[QN_F1DOT], place, pulsar->h,
+                           pulsation.harmonics, pulsation.powers[0], pulsation.powers[1], pulsar->s,
                            (int)pulsar->harmonic);
     if (params->box.a1.high > 0) {
         const double pb = 1 / of[QN_ORBIT_HZ] / QN_DAY_S;
@@ -175,6 +178,20 @@ static gboolean repeats_a_better(const QnGammaParams *params, const QnPulsar *pu
     return FALSE;
 }
 
+static char *summarise(const QnGammaParams *params, const QnPulsar *best)
+{
+    const double *of = best->model.of;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "the best candidate has H = %.1f: %.12g Hz and %.5g Hz/s at MJD %s",
+                    best->h, of[QN_FREQ], of[QN_F1DOT],
+                    qn_format_number(params->photons.epoch_mjd).text);
+    if (params->has_position)
+        g_string_append_printf(text, ", at %.12s %.12s",
+                               qn_format_angle(of[QN_RA], QN_RIGHT_ASCENSION).text,
+                               qn_format_angle(of[QN_DEC], QN_DECLINATION).text);
+    return g_string_free(text, FALSE);
+}
+
 void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outcome)
 {
     const QnGammaParams *params = (const QnGammaParams *)scan;
@@ -191,12 +208,7 @@ void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outco
         if (!repeats_a_better(params, best, i))
             add_candidate(params, &best[i], list, table);
     }
-    outcome->summary = g_strdup_printf(
-        "the best of %zu candidates has H = %.1f: %.12g Hz and %.5g Hz/s at MJD %s, at %.12s %.12s",
-        json_array_size(list), best->h, best->model.of[QN_FREQ], best->model.of[QN_F1DOT],
-        qn_format_number(params->photons.epoch_mjd).text,
-        qn_format_angle(best->model.of[QN_RA], QN_RIGHT_ASCENSION).text,
-        qn_format_angle(best->model.of[QN_DEC], QN_DECLINATION).text);
+    outcome->summary = summarise(params, best);
     outcome->result =
         json_pack("{sI sf sf so}", "photons", (json_int_t)params->photons.count, "epoch_mjd",
                   params->photons.epoch_mjd, "templates", scan->templates, "candidates", list);

@@ -1,6 +1,6 @@
 #include "workloads/waves/detectors.h"
 
-/* In the Earth's frame, from LIGO-T980044 and Anderson et al., Phys. Rev. D 63, 042003. */
+/* In the Earth's frame, with the values that LALSuite uses. */
 static const struct {
     const char *name;
     double vertex_m[3], arms[2][3];
