@@ -2,7 +2,7 @@ set(QUERN_TEST_CACHE ${CMAKE_BINARY_DIR}/test-cache CACHE PATH "Where tests keep
 set(QUERN_TEST_DATA ${CMAKE_SOURCE_DIR}/../shared/data CACHE PATH "The peers' files, if any")
 option(QUERN_FUZZ "Link the fuzzer with libFuzzer (needs Clang)" OFF)
 
-add_library(test_support STATIC support.c program.c queues.c surveys.c signals.c)
+add_library(test_support STATIC support.c program.c queues.c surveys.c signals.c scans.c)
 target_link_libraries(test_support PUBLIC quern_core)
 
 # The sanitizers of GCC 12 can crash on the thread-local storage of a library loaded late, and
@@ -24,7 +24,7 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # The slowest first, so that they start first.
-foreach(name fermat watchdog faults bursts ffa radio_files gimps pm1 pm1_parts proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
+foreach(name fermat watchdog faults bursts ffa radio_files gamma gamma_peers waves waves_peers gimps pm1 pm1_parts proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
              doctor stress cap units explain explain_peers app_config
              crew slots late_checks tables astro shares assignment shapes base)
   add_executable(test_${name} test_${name}.c)
@@ -35,8 +35,8 @@ foreach(name fermat watchdog faults bursts ffa radio_files gimps pm1 pm1_parts p
   file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name}.ledgers)
 endforeach()
 target_sources(test_driver PRIVATE three_phases.c)
-set_tests_properties(pair_peers PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the peers")
-set_tests_properties(explain_peers PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the peers")
+set_tests_properties(pair_peers explain_peers gamma_peers waves_peers
+                     PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the peers")
 add_library(stuck_driver MODULE stuck_driver.c)
 add_library(counting_driver MODULE counting_driver.c)
 target_link_libraries(counting_driver PRIVATE PkgConfig::DEPS ${CMAKE_DL_LIBS})
@@ -63,9 +63,9 @@ set_tests_properties(install PROPERTIES FIXTURES_REQUIRED warm ENVIRONMENT "${en
 
 if(QUERN_FUZZ)
   target_compile_options(quern_core PRIVATE -fsanitize=fuzzer-no-link)
-  add_executable(fuzz_readers fuzz_readers.c fuzz_radio.c)
+  add_executable(fuzz_readers fuzz_readers.c fuzz_radio.c fuzz_scans.c)
   target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
 else()
-  add_library(fuzz_readers OBJECT fuzz_readers.c fuzz_radio.c) # So that it is always compiled and linted.
+  add_library(fuzz_readers OBJECT fuzz_readers.c fuzz_radio.c fuzz_scans.c) # So that it is always compiled and linted.
 endif()
 target_link_libraries(fuzz_readers PRIVATE quern_core)

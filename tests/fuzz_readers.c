@@ -1,5 +1,5 @@
 /* A libFuzzer target for all that reads what users write: work files, options, checkpoints,
- * catalogues, bins, radio files, BOINC's files and systemd's. */
+ * catalogues, bins, radio files, par files, SFTs, BOINC's files and systemd's. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "fuzz_radio.h"
+#include "fuzz_scans.h"
 #include "health/doctor/unit.h"
 #include "queue/boinc/forecast.h"
 #include "queue/boinc/options.h"
@@ -144,5 +145,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     read_boinc_files(file);
     read_unit(file);
     fuzz_radio(data, size);
+    fuzz_scans(data, size);
     return 0;
 }

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-char *pulses_file(const char *name)
+char *peers_file(const char *name)
 {
     const char *data = g_getenv("QUERN_TEST_DATA");
-    g_autofree char *path = g_build_filename(data ? data : "/nowhere", "pulses", name, NULL);
+    g_autofree char *path = g_build_filename(data ? data : "/nowhere", name, NULL);
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return g_canonicalize_filename(path, NULL);
     g_test_skip("the peers' data is not here");
@@ -98,6 +98,13 @@ void add_pulse(uint8_t *spectra, size_t start, size_t width, double dm, int ampl
         for (size_t t = 0; t < width; t++)
             first[t * CHANNELS] = (uint8_t)MIN(first[t * CHANNELS] + amplitude, 255);
     }
+}
+
+void assert_same_candidates(const Quern *quern, const Quern *other)
+{
+    assert_status(other, 0);
+    g_assert_true(json_equal(json_object_get(quern->json, "candidates"),
+                             json_object_get(other->json, "candidates")));
 }
 
 double candidate_value(const json_t *result, size_t rank, const char *key)

@@ -4,7 +4,7 @@
 #include "program.h"
 
 /* A file of the peers' data; or NULL, and the test is skipped. */
-char *pulses_file(const char *name);
+char *peers_file(const char *name);
 
 double normal_deviate(GRand *random);
 
@@ -26,6 +26,8 @@ enum {
 size_t delay_of(double dm, size_t channel);
 uint8_t *noisy_spectra(size_t samples); /* About 100, with a deviation of 10. */
 void add_pulse(uint8_t *spectra, size_t start, size_t width, double dm, int amplitude);
+
+void assert_same_candidates(const Quern *quern, const Quern *other);
 
 /* Of the object that a search printed, or of its `bursts`. A missing one is NaN. */
 double candidate_value(const json_t *result, size_t rank, const char *key);

@@ -17,6 +17,12 @@ void assert_close_at(const char *where, double got, double want, double toleranc
         g_error("%s: %.17g is not within %g of %.17g", where, got, tolerance, want);
 }
 
+void assert_near_at(const char *where, double got, double want, double reach)
+{
+    if (!(fabs(got - want) <= reach))
+        g_error("%s: %.17g is more than %g from %.17g", where, got, reach, want);
+}
+
 Scratch *scratch_new(void)
 {
     char *dir = g_dir_make_tmp("quern-test-XXXXXX", NULL);

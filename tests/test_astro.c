@@ -1,6 +1,8 @@
 /* Angles and distances against long double arithmetic, and the pair rule against trigonometry. */
 #include <math.h>
 
+#include "astro/angles.h"
+#include "astro/axis.h"
 #include "astro/cosmology.h"
 #include "support.h"
 #include "surveys.h"
@@ -23,6 +25,44 @@ static void test_sincos(void)
         g_assert_cmpfloat(sine, ==, roundl(sinl(90 * quarter * DEGREE)));
         g_assert_cmpfloat(cosine, ==, roundl(cosl(90 * quarter * DEGREE)));
     }
+}
+
+static void test_angle_texts(void)
+{
+    static const struct {
+        const char *text;
+        QnAngleKind kind;
+        double degrees; /* NaN if it is refused. */
+    } cases[] = {
+        {"01:30:36", QN_RIGHT_ASCENSION, 22.65}, {"1h30m36s", QN_RIGHT_ASCENSION, 22.65},
+        {"22.65deg", QN_RIGHT_ASCENSION, 22.65}, {"-00:30:00", QN_DECLINATION, -0.5},
+        {"-4d30m36s", QN_DECLINATION, -4.51},    {"+1rad", QN_DECLINATION, 180 / G_PI},
+        {"3arcmin", QN_SEPARATION, 0.05},        {"22.65", QN_RIGHT_ASCENSION, NAN},
+        {"25:00:00", QN_RIGHT_ASCENSION, NAN},   {"01:61:00", QN_RIGHT_ASCENSION, NAN},
+        {"91deg", QN_DECLINATION, NAN},          {"-1arcsec", QN_SEPARATION, NAN},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        double radians = 0;
+        g_assert_cmpint(qn_parse_angle("angle", cases[i].text, cases[i].kind, &radians, NULL), ==,
+                        !isnan(cases[i].degrees));
+        if (!isnan(cases[i].degrees))
+            assert_close(radians * 180 / G_PI, cases[i].degrees, 1e-14);
+    }
+    g_assert_true(
+        g_str_has_prefix(qn_format_angle(-G_PI / 360, QN_DECLINATION).text, "-00:30:00.0"));
+    g_assert_true(
+        g_str_has_prefix(qn_format_angle(G_PI - 1e-15, QN_RIGHT_ASCENSION).text, "12:00:00.0"));
+}
+
+static void test_axes(void)
+{
+    g_assert_cmpuint(qn_axis_over((QnRange){148.1, 148.14, 1e-6}, 1).count, ==, 40001);
+    g_assert_cmpuint(qn_axis_over((QnRange){-2.2e-9, -1.8e-9, 2e-11}, 1).count, ==, 21);
+    g_assert_cmpuint(qn_axis_over((QnRange){0, 1, 0.3}, 1).count, ==, 4);
+    const QnAxis parts = qn_axis_over((QnRange){1, 2, 0}, 0.3);
+    g_assert_cmpuint(parts.count, ==, 4);
+    g_assert_cmpfloat(qn_axis_at(&parts, 3), ==, 1.875);
+    g_assert_cmpfloat(qn_axis_over((QnRange){5, 5, 0}, 0.3).first, ==, 5);
 }
 
 /* Simpson's rule on dz / E(z). */
@@ -133,6 +173,8 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/astro/sincos", test_sincos);
+    g_test_add_func("/astro/angle-texts", test_angle_texts);
+    g_test_add_func("/astro/axes", test_axes);
     g_test_add_func("/astro/distance", test_distance);
     g_test_add_data_func("/rule/theta", "", test_rule);
     g_test_add_data_func("/rule/r", "mode=r", test_rule);

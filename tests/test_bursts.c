@@ -17,9 +17,7 @@ static size_t rank_near(const Quern *quern, double sample, double reach)
 
 static void assert_same_finds(const Quern *quern, const Quern *other)
 {
-    assert_status(other, 0);
-    g_assert_true(json_equal(json_object_get(quern->json, "candidates"),
-                             json_object_get(other->json, "candidates")));
+    assert_same_candidates(quern, other);
     g_assert_cmpint(get_int(quern->json, "dropped"), ==, get_int(other->json, "dropped"));
 }
 
@@ -28,7 +26,8 @@ static void test_real_burst(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     for (int i = 0; i < 2; i++) {
-        g_autofree char *path = pulses_file(i ? "FRB180417_3rows.fits" : "FRB180417.fil");
+        g_autofree char *path =
+            peers_file(i ? "pulses/FRB180417_3rows.fits" : "pulses/FRB180417.fil");
         if (!path)
             return;
         g_autoptr(Quern) quern = quern_run(dir, "bursts %s --dm 0:520 --json", path);
@@ -43,7 +42,7 @@ static void test_real_burst(void)
 /* PRESTO's strongest, and one in the samples that it skips. */
 static void test_real_pulses(void)
 {
-    g_autofree char *path = pulses_file("GBT_J1807-0847.dat");
+    g_autofree char *path = peers_file("pulses/GBT_J1807-0847.dat");
     if (!path)
         return;
     g_autoptr(Scratch) dir = scratch_new();

@@ -166,7 +166,7 @@ static double snr_at(const Periodogram *periodogram, uint64_t trial, uint32_t wi
 
 static float *read_j1807(void)
 {
-    g_autofree char *path = pulses_file("GBT_J1807-0847.dat");
+    g_autofree char *path = peers_file("pulses/GBT_J1807-0847.dat");
     return path ? (float *)read_file("/", path, NULL) : NULL;
 }
 
@@ -178,7 +178,7 @@ static void test_real_periodogram(void)
     g_auto(Periodogram) periodogram;
     make_periodogram(&periodogram, series, 1 << 17, J1807_SAMPLE_S,
                      (QnPeriodRange){0.1, 2, 240, 260});
-    g_autofree char *path = pulses_file("expected/J1807_periodogram.csv");
+    g_autofree char *path = peers_file("pulses/expected/J1807_periodogram.csv");
     g_autofree char *table = read_file("/", path, NULL);
     g_auto(GStrv) lines = g_strsplit(g_strstrip(table), "\n", -1);
     double worst = 0;
@@ -261,7 +261,7 @@ static void test_real_pulsar(void)
     g_autofree float *series = read_j1807();
     if (!series)
         return;
-    g_autofree char *path = pulses_file("GBT_J1807-0847.dat");
+    g_autofree char *path = peers_file("pulses/GBT_J1807-0847.dat");
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(Quern) quern =
         quern_run(dir, "ffa %s --pmin 0.1 --pmax 2 --json -o a.csv --plot a.svg", path);

@@ -36,15 +36,15 @@ static float *as_floats(const uint8_t *spectra, size_t samples)
 
 static void test_peers(void)
 {
-    static const char *const rows[][3] = {{"FRB180417.fil", "0", "83bf366222c9394c"},
-                                          {"FRB180417.fil", "475.284", "1de8432dd71fbece"},
-                                          {"parkes_1bit.fil", "0", "7b035e66af67ccad"},
-                                          {"parkes_1bit.fil", "56.77", "affe1fd0b3373e9c"},
-                                          {"parkes_2bit.fil", "56.77", "45c604e677a40133"}};
+    static const char *const rows[][3] = {{"pulses/FRB180417.fil", "0", "83bf366222c9394c"},
+                                          {"pulses/FRB180417.fil", "475.284", "1de8432dd71fbece"},
+                                          {"pulses/parkes_1bit.fil", "0", "7b035e66af67ccad"},
+                                          {"pulses/parkes_1bit.fil", "56.77", "affe1fd0b3373e9c"},
+                                          {"pulses/parkes_2bit.fil", "56.77", "45c604e677a40133"}};
     g_autoptr(Scratch) dir = scratch_new();
-    g_autofree char *fits = pulses_file("FRB180417_3rows.fits");
+    g_autofree char *fits = peers_file("pulses/FRB180417_3rows.fits");
     for (size_t i = 0; fits && i < G_N_ELEMENTS(rows); i++) {
-        g_autofree char *path = pulses_file(rows[i][0]);
+        g_autofree char *path = peers_file(rows[i][0]);
         quern_do(dir, "dedisperse %s --dm %s -o a.dat", path, rows[i][1]);
         gsize size = 0;
         g_autofree char *series = read_file(dir, "a.dat", &size);
@@ -61,7 +61,7 @@ static void test_peers(void)
 
 static void test_dada(void)
 {
-    g_autofree char *path = pulses_file("B2016+28.dada");
+    g_autofree char *path = peers_file("pulses/B2016+28.dada");
     if (!path)
         return;
     g_autoptr(QnRecording) recording = qn_recording_open(&(QnRuntime){0}, path, NULL);

@@ -1,0 +1,290 @@
+/* `quern gamma` on photons that are made here. */
+#include <math.h>
+
+#include "scans.h"
+#include "workloads/gamma/gamma.h"
+
+#define CLOCK "EXTNAME='EVENTS' MJDREFI=56000 MJDREFF=0 "
+#define BARYCENTRED CLOCK "TIMEREF='SOLARSYSTEM' TIMESYS='TDB'"
+#define GEOCENTRIC CLOCK "TIMEREF='GEOCENTRIC' TIMESYS='TT'"
+
+typedef struct {
+    size_t photons;
+    double span_s, pulsed_share;
+    double freq, f1dot; /* At TIME 0. */
+    double a1, pb_s, tasc_s;
+} Source;
+
+/* In no order, and with two unequal peaks in a turn. */
+static void write_events(const char *dir, const char *keys, const Source *source)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autofree double *rows = g_new(double, 2 * source->photons);
+    for (size_t i = 0; i < source->photons; i++) {
+        long double t = g_rand_double_range(random, -0.5, 0.5) * source->span_s;
+        if (g_rand_double(random) < source->pulsed_share) {
+            const long double phase = t * (source->freq + t * source->f1dot / 2);
+            const double peak = (i % 3 ? 0.1 : 0.45) + 0.02 * normal_deviate(random);
+            t -= (phase - floorl(phase) - peak) / (source->freq + t * source->f1dot);
+        }
+        if (source->a1 > 0)
+            t += source->a1 * sinl(2 * G_PI * (t - source->tasc_s) / source->pb_s);
+        rows[2 * i] = (double)t;
+        rows[2 * i + 1] = g_rand_double_range(random, 0.3, 1);
+    }
+    write_table(dir, "a.fits", "TIME W", keys, rows, source->photons);
+}
+
+static const Source PULSAR = {600, 4e6, 0.7, 30.004321, -3.3e-12, 0, 0, 0};
+
+static void test_search(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_events(dir, BARYCENTRED, &PULSAR);
+    const char *command = "gamma a.fits --weights W --freq 30:30.05 --f1dot -1e-10:0 --window 1e5 "
+                          "--epoch 56000 --candidates 2 --json";
+    g_autoptr(Quern) quern = quern_run(
+        dir, "%s --ra 1:00:00 --dec -0:30:00 --par-out a.par --plot a.svg -o a.csv", command);
+    assert_status(quern, 0);
+    assert_contains(quern->err, " templates should take about ");
+    assert_near(candidate_value(quern->json, 0, "freq"), PULSAR.freq, 4e-9);
+    assert_near(candidate_value(quern->json, 0, "f1dot"), PULSAR.f1dot, 1e-14);
+    g_assert_cmpfloat(candidate_value(quern->json, 1, "h"), <, 60);
+    g_autoptr(GPtrArray) table = read_rows(dir, "a.csv");
+    assert_near(cell(table, 0, 4), -0.5, 1e-8);
+    g_autofree char *plot = read_file(dir, "a.svg", NULL);
+    assert_contains(plot, "30.00432");
+    g_autoptr(Quern) fold = quern_run(dir, "gamma a.fits --weights W --par a.par --json");
+    assert_close(qn_json_get_number(fold->json, "h"), candidate_value(quern->json, 0, "h"), 1e-6);
+
+    g_autoptr(Quern) plain = quern_run(dir, "%s", command);
+    g_autoptr(Quern) small = quern_run(dir, "%s --vram 600K", command);
+    assert_same_candidates(plain, small);
+    g_assert_cmpint(get_int(small->json, "peak_vram_bytes"), <,
+                    get_int(plain->json, "peak_vram_bytes"));
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(QnJob) job = prepared_job(
+        rig, &qn_gamma_workload, dir,
+        "a.fits --weights W --freq 30:30.05 --f1dot -1e-10:0 --window 1e5 --epoch 56000");
+    assert_recovers(dir, command, ((const QnScan *)job->params)->rows, plain);
+}
+
+static void test_harmonic_in_orbit(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    const Source source = {900, 1e6, 0.9, 30.004321, 0, 0.31, 0.25 * 86400, 0.1 * 86400};
+    write_events(dir, BARYCENTRED, &source);
+    g_autoptr(Quern) quern = quern_run(
+        dir, "gamma a.fits --weights W --freq 90.01:90.02 --window 3e4 --pb 0.24999:0.25002 "
+             "--a1 0.308:0.313 --tasc 56000.0998:56000.1003 --candidates 1 --json");
+    assert_status(quern, 0);
+    g_assert_cmpfloat(candidate_value(quern->json, 0, "found_at_harmonic"), ==, 3);
+    assert_near(candidate_value(quern->json, 0, "freq"), source.freq, 2e-8);
+    assert_near(candidate_value(quern->json, 0, "a1"), source.a1, 2e-4);
+    assert_near(candidate_value(quern->json, 0, "pb"), 0.25, 1e-5);
+    assert_near(candidate_value(quern->json, 0, "tasc"), 56000.1, 1e-4);
+}
+
+/* S by its definition. */
+static double sum_over_pairs(const QnGammaParams *params, const QnModel *model)
+{
+    const QnPhotons *photons = &params->photons;
+    const double *times_s = params->grid.pairs->times_s;
+    g_autofree double *phases = g_new(double, photons->count);
+    qn_model_phases(model, photons, phases);
+    double sum = 0;
+    double squares = 0;
+    for (size_t j = 0; j < photons->count; j++) {
+        for (size_t k = j + 1;
+             k < photons->count && times_s[k] - times_s[j] <= params->box.window_s / 2; k++) {
+            const double weight = photons->list[j].weight * photons->list[k].weight;
+            sum += weight * cos(2 * G_PI * (phases[k] - phases[j]));
+            squares += weight * weight;
+        }
+    }
+    return sum * sqrt(2 / squares);
+}
+
+/* Each cell has the best of all its templates, however the rows are cut. */
+static void test_kernels(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    write_events(dir, GEOCENTRIC, &(Source){.photons = 90, .span_s = 3e6});
+    g_autoptr(QnJob) job =
+        prepared_job(rig, &qn_gamma_workload, dir,
+                     "a.fits --weights W --ra 1rad --dec 1rad --radius 3arcmin --freq 100:100.003 "
+                     "--f1dot -1e-12:0 --window 2e5 --pb 0.2 --a1 0.5 --tasc 56100.3");
+    const QnGammaParams *params = job->params;
+    const QnGammaGrid *grid = &params->grid;
+    g_assert_cmpuint(grid->sky->len, >, 2);
+    g_autoptr(GArray) finds = scan_all(rig, &params->scan, 2, params->scan.rows);
+    g_autoptr(GArray) again = scan_all(rig, &params->scan, 1, 2);
+    assert_first_finds(again, finds, finds->len);
+    g_assert_cmpuint(finds->len, ==, grid->cells);
+    for (const QnFind *find = (QnFind *)finds->data; find < (QnFind *)finds->data + finds->len;
+         find++) {
+        const QnModel model = qn_gamma_template(grid, find->place, find->trial);
+        assert_near(find->score, sum_over_pairs(params, &model), 0.01);
+        for (uint64_t i = 0; i < params->scan.rows * grid->cell_bins; i++) {
+            const uint32_t bin = find->zone * grid->cell_bins + (uint32_t)(i % grid->cell_bins);
+            const QnModel other = qn_gamma_template(grid, i / grid->cell_bins,
+                                                    MIN(bin, (uint32_t)grid->freq.count - 1));
+            g_assert_cmpfloat(sum_over_pairs(params, &other), <, find->score + 0.01);
+        }
+    }
+}
+
+static void test_noise(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    write_events(dir, BARYCENTRED, &(Source){.photons = 500, .span_s = 4e6});
+    g_autoptr(QnJob) job =
+        prepared_job(rig, &qn_gamma_workload, dir, "a.fits --weights W --freq 1 --window 2e5");
+    const QnGammaParams *params = job->params;
+    Moments s = {0};
+    Moments q = {0};
+    double high = 0;
+    for (int i = 0; i < 5000; i++) {
+        const QnModel model = {.of = {1 + 0.0137 * i}};
+        const QnPulsation pulsation = qn_pulsation_of(&model, &params->photons);
+        moments_add(&s, qn_semicoherent(params->grid.pairs, &model));
+        moments_add(&q, pulsation.powers[i % QN_HARMONICS]);
+        high += pulsation.h > 8;
+    }
+    assert_moments(&s, 0, 1, 0.5);
+    assert_moments(&q, 2, 4, 6);
+    assert_close(high / s.count, exp(-0.4 * 8), 0.3);
+}
+
+/* The share of S that is left of a signal at another point of the sky. */
+static double kept_share(const QnGammaParams *params, QnSkyPoint signal, QnSkyPoint tried)
+{
+    const QnPhotonPairs *pairs = params->grid.pairs;
+    const QnFrame frames[] = {qn_frame_at(signal.ra, signal.dec), qn_frame_at(tried.ra, tried.dec)};
+    const QnPhoton *list = params->photons.list;
+    double sum = 0;
+    for (size_t j = 0; j < params->photons.count; j++) {
+        for (size_t k = pairs->partners[j].first; k < pairs->partners[j].end; k++) {
+            double apart_s = 0;
+            for (int i = 0; i < 3; i++)
+                apart_s += (list[k].observer.place[i] - list[j].observer.place[i]) *
+                           (frames[0].out[i] - frames[1].out[i]);
+            sum += cos(2 * G_PI * params->box.freq.high * apart_s);
+        }
+    }
+    return sum / (double)pairs->count;
+}
+
+/* On the ecliptic, at its pole, at the equator's pole, and across RA 0. */
+static void test_sky_is_covered(void)
+{
+    static const char *const circles[] = {
+        "12:00:00 --dec 0deg --radius 20arcmin", "18:00:00 --dec 66.56deg --radius 3arcmin",
+        "3:00:00 --dec 90deg --radius 3arcmin", "0:00:01 --dec -40deg --radius 3arcmin"};
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    write_events(dir, GEOCENTRIC, &(Source){.photons = 300, .span_s = 6e7});
+    for (size_t i = 0; i < G_N_ELEMENTS(circles); i++) {
+        g_autofree char *words =
+            g_strconcat("a.fits --freq 100 --mismatch 0.1 --ra ", circles[i], NULL);
+        g_autoptr(QnJob) job = prepared_job(rig, &qn_gamma_workload, dir, words);
+        const QnGammaParams *params = job->params;
+        const QnFrame centre = qn_frame_at(params->box.centre.ra, params->box.centre.dec);
+        double worst = 1;
+        for (int trial = 0; trial < 40; trial++) {
+            const double complex offset =
+                params->box.radius * fmin(trial / 20.0, 1) * cexp(I * 2.4 * trial);
+            double to[3];
+            for (int k = 0; k < 3; k++)
+                to[k] = centre.out[k] + creal(offset) * centre.east[k] +
+                        cimag(offset) * centre.north[k];
+            const QnSkyPoint signal = {atan2(to[1], to[0]), atan2(to[2], hypot(to[0], to[1]))};
+            double best = 0;
+            for (guint k = 0; k < params->grid.sky->len; k++)
+                best = fmax(best, kept_share(params, signal,
+                                             g_array_index(params->grid.sky, QnSkyPoint, k)));
+            worst = fmin(worst, best);
+        }
+        g_test_message("%u points keep %.3f", params->grid.sky->len, worst);
+        assert_near(worst, 0.87, 0.08);
+    }
+}
+
+static void test_par_dialects(void)
+{
+    static const char *const files[] = {"F0 30.004321\nF1 -3.3e-12\nPEPOCH 56000\n",
+                                        "# From a fit\r\nPSR J1\r\nC F2 1\r\nf0\t3.0004321D+01 1 "
+                                        "1e-9\r\nF1 -3.3D-12 0\r\nPEPOCH 56000.\r\n"
+                                        "DM 4.3\r\nJUMP -fe L 0.1\r\nPBDOT 0\r\nUNITS TDB",
+                                        "F0 30.00717220\nF1 -3.3e-12\nPEPOCH 46000\n"};
+    g_autoptr(Scratch) dir = scratch_new();
+    write_events(dir, BARYCENTRED, &PULSAR);
+    double first = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
+        write_file(dir, "a.par", files[i], -1);
+        g_autoptr(Quern) quern = quern_run(dir, "gamma a.fits --par a.par --json");
+        assert_status(quern, 0);
+        first = i ? first : qn_json_get_number(quern->json, "h");
+        assert_close(qn_json_get_number(quern->json, "h"), first, 1e-6);
+        if (i == 1)
+            assert_contains(quern->err, "not used: DM, JUMP, PBDOT");
+    }
+    g_assert_cmpfloat(first, >, 1000);
+}
+
+static void test_refusals(void)
+{
+    static const char *const cases[][3] = {
+        {"GLF0_1 1e-6\nWAVE1 0 2", "a.fits --par a.par", "--skip-keys GLF0_1,WAVE1"},
+        {"BINARY DD", "a.fits --par a.par", "a.par:3: BINARY DD is not implemented"},
+        {"UNITS TCB", "a.fits --par a.par", "UNITS TCB is not implemented"},
+        {"EPHVER 5", "a.fits --par a.par", "means TCB"},
+        {"A1 2\nBINARY ELL1\nPB 1", "a.fits --par a.par", "no line for TASC"},
+        {"F0 31", "a.fits --par a.par", "F0 is given again"},
+        {"F1 fast", "a.fits --par a.par", "a.par:3: F1"},
+        {"", "geo.fits --par a.par", "has no RAJ and DECJ"},
+        {"", "a.fits --par a.par -o a.par", "would overwrite"},
+        {"", "a.fits --par a.par --freq 1:2", "--freq is for a search"},
+        {"", "a.fits --par a.par --weights PSR", "TIME, W"},
+        {"", "a.fits --par a.par --weights TIME", "a weight is a probability"},
+        {"", "raw.fits --par a.par", "give its FT2 file with --ft2"},
+        {"", "raw.fits --par a.par --ft2 ft2.fits",
+         "no position at TIME 200.0; its rows run from 0 to 90"},
+        {"", "a.fits --par a.par --ft2 ft2.fits", "already those at the barycentre"},
+        {"", "a.fits", "needs --par or --freq"},
+        {"", "geo.fits --freq 1:2", "needs --ra and --dec"},
+        {"", "a.fits --freq 1:2 --ra 1deg --dec 1deg --radius 1arcmin", "already barycentred"},
+        {"", "a.fits --freq 2:1", "the lower end comes first"},
+        {"", "a.fits --freq 1:2 --pb 1", "needs all of --pb, --a1 and --tasc"},
+        {"", "a.fits --freq 1:2 --window 16", "no two photons"},
+    };
+    static const double events[] = {10, 0.5, 200, 1};
+    static const double orbit[] = {0, 30, 7e6, 0, 0, 30, 60, 7e6, 2e5, 0, 60, 90, 7e6, 4e5, 0};
+    g_autoptr(Scratch) dir = scratch_new();
+    write_table(dir, "a.fits", "TIME W", BARYCENTRED, events, 2);
+    write_table(dir, "geo.fits", "TIME W", GEOCENTRIC, events, 2);
+    write_table(dir, "raw.fits", "TIME W", CLOCK "TIMEREF='LOCAL' TIMESYS='TT'", events, 2);
+    write_table(dir, "ft2.fits", "START STOP SC_POSITION:3", "EXTNAME='SC_DATA'", orbit, 3);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *par = g_strconcat("F0 30\nPEPOCH 56000\n", cases[i][0], NULL);
+        write_file(dir, "a.par", par, -1);
+        g_autoptr(Quern) quern = quern_run(dir, "gamma %s", cases[i][1]);
+        assert_status(quern, 2);
+        assert_contains(quern->err, cases[i][2]);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/gamma/kernels", test_kernels);
+    g_test_add_func("/gamma/noise", test_noise);
+    g_test_add_func("/gamma/sky", test_sky_is_covered);
+    g_test_add_func("/gamma/search", test_search);
+    g_test_add_func("/gamma/harmonic-in-orbit", test_harmonic_in_orbit);
+    g_test_add_func("/gamma/par-dialects", test_par_dialects);
+    g_test_add_func("/gamma/refusals", test_refusals);
+    return g_test_run();
+}

@@ -1,0 +1,253 @@
+/* `quern waves` on SFTs that are made here. */
+#include <math.h>
+
+#include "scans.h"
+#include "workloads/waves/waves.h"
+
+#define PLACE " --ra 1rad --dec 0.5rad --ref-time 1000000000"
+
+enum {
+    START_GPS_S = 1000000000,
+    SFT_S = 1800,
+    SPACING_S = 3 * SFT_S,
+    FIRST_BIN = 100 * SFT_S - 100,
+    BINS = 256,
+};
+
+static const double SQRT_SN = 1e-23;
+static const QnSpin SIGNAL = {{100.01, -2e-9, 1e-15}};
+
+typedef struct {
+    const char *detector;
+    int sfts;
+    double noise, signal, line; /* Amplitudes, where the noise of SQRT_SN has 1. */
+    gboolean is_split;          /* Into two bands, in files of either byte order. */
+} Recipe;
+
+/* By a Fourier sum over the time series. Returns its power. */
+static double add_signal(const Recipe *recipe, int32_t gps_s, double complex *bins)
+{
+    const double middle_s = gps_s + SFT_S / 2.0;
+    const QnView view = qn_detector_view(qn_detector_named(recipe->detector), middle_s, 1, 0.5);
+    const double complex amplitude = recipe->signal * (view.a + 0.6 * I * view.b);
+    for (int n = 0; n < BINS && recipe->signal > 0; n++) {
+        const double share = (n + 0.5) / BINS;
+        const double t = middle_s - START_GPS_S + view.delay_s + (share - 0.5) * SFT_S * view.rate;
+        const double phase =
+            SIGNAL.of[0] * t + SIGNAL.of[1] * t * t / 2 + SIGNAL.of[2] * t * t * t / 6;
+        const double complex turn = cexp(-2 * G_PI * I * share);
+        double complex term = amplitude / BINS * cexp(2 * G_PI * I * (phase - FIRST_BIN * share));
+        for (int k = 0; k < BINS; k++, term *= turn)
+            bins[k] += term;
+    }
+    return pow(cabs(amplitude), 2);
+}
+
+/* Writes DETECTOR.sft, and perhaps DETECTOR-high.sft. Returns the signal's share of 2F. */
+static double write_sfts(const char *dir, Recipe recipe)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)*recipe.detector);
+    g_autoptr(GString) low = g_string_new(NULL);
+    g_autoptr(GString) high = g_string_new(NULL);
+    const int32_t cut = recipe.is_split ? 120 : BINS;
+    double power = 0;
+    for (int i = 0; i < recipe.sfts; i++) {
+        const int32_t gps_s = START_GPS_S + i * SPACING_S + *recipe.detector;
+        double complex white[BINS] = {[125] = recipe.line};
+        float complex bins[BINS];
+        power += add_signal(&recipe, gps_s, white);
+        for (int k = 0; k < BINS; k++) {
+            const double real = normal_deviate(random);
+            white[k] += recipe.noise * (real + I * normal_deviate(random)) / G_SQRT2;
+            bins[k] = (float complex)(white[k] * SQRT_SN * sqrt(SFT_S / 2.0));
+        }
+        append_sft(low, &(SftHead){recipe.detector, gps_s, SFT_S, FIRST_BIN, cut, FALSE}, bins);
+        append_sft(high,
+                   &(SftHead){recipe.detector, gps_s, SFT_S, FIRST_BIN + cut, BINS - cut, TRUE},
+                   bins + cut);
+    }
+    g_autofree char *name = g_strconcat(recipe.detector, ".sft", NULL);
+    g_autofree char *other = g_strconcat(recipe.detector, "-high.sft", NULL);
+    write_file(dir, name, low->str, (gssize)low->len);
+    if (recipe.is_split)
+        write_file(dir, other, high->str, (gssize)high->len);
+    return 2 * power;
+}
+
+/* With no noise, 2F is twice the signal's power, but for the bins that are left out. */
+static void test_clean_signal(void)
+{
+    static const char *const ways[] = {"demod", "resamp", "demod --segment 86400",
+                                       "resamp --segments list"};
+    g_autoptr(Scratch) dir = scratch_new();
+    double whole = write_sfts(dir, (Recipe){"H1", 32, 0, 5, 0, FALSE});
+    whole += write_sfts(dir, (Recipe){"L1", 28, 0, 5, 0, TRUE});
+    const double of_virgo = write_sfts(dir, (Recipe){"V1", 30, 0, 5, 0, FALSE});
+    write_file(dir, "list", "% start end\n1000086400 1000172800 24 16\n1000000000\t1000086400\n",
+               -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+        g_autoptr(Quern) quern = quern_run(dir,
+                                           "waves V1.sft L1-high.sft H1.sft L1.sft" PLACE
+                                           " --freq 100.0099:100.0101:1e-6 "
+                                           "--f1dot -2.1e-9:-1.9e-9:1e-11 --f2dot 0:2e-15:1e-15 "
+                                           "--sqrt-sn 1e-23 --top 1 --json --method %s",
+                                           ways[i]);
+        assert_status(quern, 0);
+        assert_contains(quern->err, "much quieter than --sqrt-sn");
+        assert_near(candidate_value(quern->json, 0, "freq"), SIGNAL.of[0], 1e-9);
+        assert_near(candidate_value(quern->json, 0, "f1dot"), SIGNAL.of[1], 1e-14);
+        assert_near(candidate_value(quern->json, 0, "f2dot"), SIGNAL.of[2], 1e-20);
+        assert_near(candidate_value(quern->json, 0, "two_f") / (whole + of_virgo), 0.975, 0.015);
+        assert_close(candidate_value(quern->json, 0, "scan_two_f"), whole + of_virgo, 0.05);
+        const json_t *best = json_array_get(json_object_get(quern->json, "candidates"), 0);
+        assert_close(qn_json_get_number(json_object_get(best, "detectors"), "V1"), of_virgo, 0.05);
+    }
+}
+
+#define SEARCH "H1.sft L1.sft" PLACE " --freq 99.995:100.025 --f1dot -3e-9:-1e-9 --top 30"
+
+static void test_search(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 16, 1, 4, 0, FALSE});
+    write_sfts(dir, (Recipe){"L1", 16, 1.5, 4, 0, FALSE});
+    g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " --json -o top --plot a.svg");
+    assert_status(quern, 0);
+    assert_contains(quern->err, " templates should take about ");
+    assert_near(candidate_value(quern->json, 0, "freq"), SIGNAL.of[0], 3e-5);
+    g_autofree char *list = read_file(dir, "top", NULL);
+    assert_contains(list, "%% freq alpha delta f1dot f2dot f3dot 2F 2F_H1 2F_L1\n100.0");
+    g_assert_true(g_str_has_suffix(list, "\n%DONE\n"));
+    g_autofree char *plot = read_file(dir, "a.svg", NULL);
+    assert_contains(plot, "The 1000 loudest templates");
+    g_autoptr(Quern) small = quern_run(dir, "waves " SEARCH " --json --vram 1500K");
+    assert_same_candidates(quern, small);
+    g_assert_cmpint(get_int(small->json, "peak_vram_bytes"), <,
+                    get_int(quern->json, "peak_vram_bytes"));
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, SEARCH);
+    assert_recovers(dir, "waves " SEARCH " --json", ((const QnScan *)job->params)->rows, quern);
+}
+
+static void test_loud_line(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 16, 1, 0, 1e5, FALSE});
+    write_sfts(dir, (Recipe){"L1", 16, 1, 0, 0, FALSE});
+    g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " -o top");
+    assert_status(quern, 0);
+    g_assert_null(strstr(quern->err, "going back"));
+    assert_contains(quern->out, "H1 alone gives");
+}
+
+/* The list has the best of all templates, by the host's own sums, however the rows are cut. */
+static void test_kernels(const void *method)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    write_sfts(dir, (Recipe){"H1", 7, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"L1", 6, 1, 0, 0, FALSE});
+    g_autofree char *words =
+        g_strconcat("H1.sft L1.sft" PLACE " --freq 100:100.0005:2e-5 --f1dot -4e-9:0:1e-9 "
+                    "--f2dot 0:1e-13:1e-13 --segment 16000 --method ",
+                    method, NULL);
+    g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, words);
+    QnWavesParams *params = job->params;
+    const QnWavesGrid *grid = &params->grid;
+    g_assert_cmpuint(params->data.blind_segments, ==, 1);
+    g_assert_cmpuint(grid->refinement > 1, ==, grid->method == QN_RESAMPLING);
+    g_autoptr(GArray) all = scan_all(rig, &params->scan, 2, params->scan.rows);
+    g_assert_cmpuint(all->len, ==, 26 * 5 * 2);
+    for (const QnFind *find = (QnFind *)all->data; find < (QnFind *)all->data + all->len; find++)
+        assert_near(find->score,
+                    (grid->method == QN_RESAMPLING ? qn_two_f_resampled : qn_two_f_as_scanned)(
+                        grid, find->place, find->trial),
+                    0.01);
+    params->scan.capacity = 2; /* So that the device's list overflows. */
+    g_autoptr(GArray) best = scan_all(rig, &params->scan, 1, 3);
+    assert_first_finds(best, all, 2);
+}
+
+static void test_noise(void)
+{
+    static const struct {
+        const char *words;
+        double degrees, lift;
+    } cases[] = {{"demod --sqrt-sn 1e-23,2e-23", 4, 0.975},
+                 {"resamp --sqrt-sn 1e-23,2e-23", 4, 1},
+                 {"resamp --segment 86400", 8, 1.02}};
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    write_sfts(dir, (Recipe){"H1", 32, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"L1", 32, 2, 0, 0, FALSE});
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *words = g_strconcat(
+            "H1.sft L1.sft" PLACE " --freq 99.995:100.04:2.3e-5 --method ", cases[i].words, NULL);
+        g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, words);
+        g_autoptr(GArray) finds = scan_all(rig, job->params, 1, 1);
+        g_assert_cmpuint(finds->len, ==, 1957);
+        Moments moments = {0};
+        for (guint k = 0; k < finds->len; k++)
+            moments_add(&moments, g_array_index(finds, QnFind, k).score / cases[i].lift);
+        assert_moments(&moments, cases[i].degrees, 2 * cases[i].degrees, 12 / cases[i].degrees);
+    }
+}
+
+static void write_bad_files(const char *dir)
+{
+    write_sfts(dir, (Recipe){"H1", 4, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"L1", 1, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"V1", 4, 0, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"G1", 4, 1, 0, 0, FALSE});
+    gsize size = 0;
+    g_autofree char *whole = read_file(dir, "H1.sft", &size);
+    write_file(dir, "cut.sft", whole, (gssize)size - 1);
+    write_file(dir, "bad.sft", whole, (gssize)size);
+    flip_bit(dir, "bad.sft", 8 * size * 5 / 8);
+    g_autoptr(GString) odd = g_string_new(NULL);
+    append_sft(odd, &(SftHead){"L1", START_GPS_S, SFT_S, FIRST_BIN, BINS, TRUE},
+               (float complex[BINS]){[100] = NAN});
+    write_file(dir, "nan.sft", odd->str, (gssize)odd->len);
+    write_file(dir, "list", "1000000000 1000009000\n1000005000 1000020000\n", -1);
+}
+
+static void test_refusals(void)
+{
+    static const char *const cases[][2] = {
+        {"bad.sft --freq 100", "bad.sft: block 3: its CRC is"},
+        {"cut.sft --freq 100", "cut.sft: block 4: the file has been cut short"},
+        {"list --freq 100", "not an SFT of version 2 or 3"},
+        {"H1.sft nan.sft --freq 100", "its bin at 100 Hz is not finite"},
+        {"H1.sft --freq 100:100.1", "needs 99.956"},
+        {"H1.sft --freq 100:100.1", "has 99.9444444 to 100.086111 Hz"},
+        {"H1.sft H1.sft --freq 100", "already has this SFT"},
+        {"G1.sft --freq 100", "the detector G1 is not implemented"},
+        {"L1.sft --freq 100", "to tell the two polarisations apart"},
+        {"V1.sft --freq 100", "no noise to measure"},
+        {"H1.sft --freq 100 --sqrt-sn 1e-23,1e-23", "one for each of H1"},
+        {"H1.sft --freq 100 --f1dot -1e-6", "within one SFT"},
+        {"H1.sft --freq 100 --segments list", "starts before the one from 1000000000 ends"},
+        {"H1.sft --freq 100 -o H1.sft", "would overwrite"},
+        {"H1.sft", "needs --freq"},
+    };
+    g_autoptr(Scratch) dir = scratch_new();
+    write_bad_files(dir);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Quern) quern = quern_run(dir, "waves %s" PLACE, cases[i][0]);
+        assert_status(quern, 2);
+        assert_contains(quern->err, cases[i][1]);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_data_func("/waves/kernels/demod", "demod", test_kernels);
+    g_test_add_data_func("/waves/kernels/resamp", "resamp", test_kernels);
+    g_test_add_func("/waves/noise", test_noise);
+    g_test_add_func("/waves/clean-signal", test_clean_signal);
+    g_test_add_func("/waves/search", test_search);
+    g_test_add_func("/waves/loud-line", test_loud_line);
+    g_test_add_func("/waves/refusals", test_refusals);
+    return g_test_run();
+}
