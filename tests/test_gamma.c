@@ -158,6 +158,28 @@ static void test_noise(void)
     assert_close(high / s.count, exp(-0.4 * 8), 0.3);
 }
 
+/* Sharp pulses must not pass for a harmonic of a slower pulsar. */
+static void test_fundamental(void)
+{
+    enum {
+        PHOTONS = 300,
+        TRIALS = 1000,
+    };
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autofree QnPhoton *list = g_new0(QnPhoton, PHOTONS);
+    const QnPhotons photons = {list, PHOTONS, 56000, TRUE};
+    double high = 0;
+    for (int trial = 0; trial < TRIALS; trial++) {
+        for (int i = 0; i < PHOTONS; i++) {
+            list[i].time_s = g_rand_int_range(random, 0, 1 << 20) + 0.03 * normal_deviate(random);
+            list[i].weight = g_rand_double_range(random, 0.3, 1);
+        }
+        high += qn_h_between(&(QnModel){.of = {1}}, &photons, 2 + trial % 2) > 8;
+    }
+    assert_near(high / TRIALS, exp(-0.4 * 8), 0.02);
+    g_assert_cmpfloat(qn_h_between(&(QnModel){.of = {2}}, &photons, 2), >, 200);
+}
+
 /* The share of S that is left of a signal at another point of the sky. */
 static double kept_share(const QnGammaParams *params, QnSkyPoint signal, QnSkyPoint tried)
 {
@@ -247,7 +269,7 @@ static void test_refusals(void)
         {"", "geo.fits --par a.par", "has no RAJ and DECJ"},
         {"", "a.fits --par a.par -o a.par", "would overwrite"},
         {"", "a.fits --par a.par --freq 1:2", "--freq is for a search"},
-        {"", "a.fits --par a.par --weights PSR", "TIME, W"},
+        {"", "a.fits --par a.par --weights PSR", "'TIME', 'W'"},
         {"", "a.fits --par a.par --weights TIME", "a weight is a probability"},
         {"", "raw.fits --par a.par", "give its FT2 file with --ft2"},
         {"", "raw.fits --par a.par --ft2 ft2.fits",
@@ -281,6 +303,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/gamma/kernels", test_kernels);
     g_test_add_func("/gamma/noise", test_noise);
+    g_test_add_func("/gamma/fundamental", test_fundamental);
     g_test_add_func("/gamma/sky", test_sky_is_covered);
     g_test_add_func("/gamma/search", test_search);
     g_test_add_func("/gamma/harmonic-in-orbit", test_harmonic_in_orbit);

@@ -104,7 +104,7 @@ static void test_clean_signal(void)
     }
 }
 
-#define SEARCH "H1.sft L1.sft" PLACE " --freq 99.995:100.025 --f1dot -3e-9:-1e-9 --top 30"
+#define SEARCH "H1.sft L1.sft" PLACE " --freq 99.995:100.025 --f1dot -3e-9:-1e-9:5e-11 --top 30"
 
 static void test_search(void)
 {

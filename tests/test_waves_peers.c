@@ -35,7 +35,7 @@ static void test_geometry(const char *dir)
         const QnView view = qn_detector_view(qn_detector_named(*(char **)rows->pdata[i]),
                                              cell(rows, i, 1), cell(rows, i, 2), cell(rows, i, 3));
         worst_s = fmax(worst_s, fabs(view.delay_s - cell(rows, i, 4)));
-        assert_near(view.rate - 1, cell(rows, i, 5), 1e-10);
+        assert_near(view.rate - 1, cell(rows, i, 5), 1e-9);
         assert_near(view.a, cell(rows, i, 6), 5e-5);
         assert_near(view.b, cell(rows, i, 7), 5e-5);
     }

@@ -109,20 +109,6 @@ static void ascend(const Climb *climb, const QnPhotonPairs *pairs, double step, 
     }
 }
 
-/* As H, of the harmonics of 1/divisor of the frequency that it does not have itself. */
-static double h_between(const QnPhotons *photons, const QnModel *model, int divisor)
-{
-    const QnModel slower = qn_model_scaled(*model, 1.0 / divisor);
-    const QnPulsation pulsation = qn_pulsation_of(&slower, photons);
-    double sum = 4;
-    double best = 0;
-    for (int k = 1; k <= QN_HARMONICS; k++) {
-        sum += k % divisor ? pulsation.powers[k - 1] - 4 : 0;
-        best = fmax(best, sum);
-    }
-    return best;
-}
-
 /* Which harmonic of a pulsar the model is. */
 static int harmonic_number(const QnPhotons *photons, const QnModel *model)
 {
@@ -131,7 +117,7 @@ static int harmonic_number(const QnPhotons *photons, const QnModel *model)
     for (size_t i = 0; i < G_N_ELEMENTS(primes); i++) {
         while (number * primes[i] <= QN_HARMONICS) {
             const QnModel so_far = qn_model_scaled(*model, 1.0 / number);
-            if (h_between(photons, &so_far, primes[i]) < SIGNIFICANT_H)
+            if (qn_h_between(&so_far, photons, primes[i]) < SIGNIFICANT_H)
                 break;
             number *= primes[i];
         }

@@ -4,6 +4,7 @@
 
 enum {
     SAMPLED_PARTNERS = 8,
+    TERMS = 2 * QN_HARMONICS, /* A cosine and a sine of each. */
 };
 
 QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons)
@@ -32,6 +33,60 @@ QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons)
         }
     }
     return pulsation;
+}
+
+/* Makes the sums independent and of deviation 1, each given those before it, by Cholesky's method.
+ * It takes and spoils the lower half of their covariance, to whose diagonal it adds `ridge`. */
+static void whiten(double *sums, double covariance[][TERMS], int count, double ridge)
+{
+    for (int i = 0; i < count; i++) {
+        const double deviation = sqrt(covariance[i][i] + ridge);
+        sums[i] /= deviation;
+        for (int j = i + 1; j < count; j++) {
+            covariance[j][i] /= deviation;
+            sums[j] -= covariance[j][i] * sums[i];
+            for (int k = i + 1; k <= j; k++)
+                covariance[j][k] -= covariance[j][i] * covariance[k][i];
+        }
+    }
+}
+
+/* A sharp pulse that has more photons in odd turns by chance shows that in every odd harmonic of
+ * half its frequency. So the powers may be added only after whitening. */
+double qn_h_between(const QnModel *model, const QnPhotons *photons, int divisor)
+{
+    const QnModel slower = qn_model_scaled(*model, 1.0 / divisor);
+    g_autofree double *phases = g_new(double, photons->count);
+    qn_model_phases(&slower, photons, phases);
+    double sums[TERMS] = {0};
+    double covariance[TERMS][TERMS] = {0};
+    int count = 0;
+    for (size_t i = 0; i < photons->count; i++) {
+        const double complex once = qn_phasor(phases[i]);
+        double complex term = photons->list[i].weight;
+        double terms[TERMS];
+        count = 0;
+        for (int k = 1; k <= QN_HARMONICS; k++) {
+            term *= once;
+            if (k % divisor) {
+                terms[count++] = creal(term);
+                terms[count++] = cimag(term);
+            }
+        }
+        for (int a = 0; a < count; a++) {
+            sums[a] += terms[a];
+            for (int b = 0; b <= a; b++)
+                covariance[a][b] += terms[a] * terms[b];
+        }
+    }
+    whiten(sums, covariance, count, 1e-6 * (covariance[0][0] + covariance[1][1]));
+    double sum = 4;
+    double best = 0;
+    for (int i = 0; i < count; i += 2) {
+        sum += sums[i] * sums[i] + sums[i + 1] * sums[i + 1] - 4;
+        best = fmax(best, sum);
+    }
+    return best;
 }
 
 /* The sum over the pairs of conj(earlier) * later. */

@@ -15,6 +15,10 @@ typedef struct {
 
 QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons);
 
+/* As H, of the harmonics of 1/divisor of the frequency that it does not have itself. If the model
+ * is a pulsar's fundamental, this is distributed as H is in noise, however sharp the pulses. */
+double qn_h_between(const QnModel *model, const QnPhotons *photons, int divisor);
+
 /* The pairs of photons that are at most half a window apart. */
 typedef struct {
     uint32_t first, end; /* A photon's later partners. */
