@@ -2,7 +2,7 @@ set(QUERN_TEST_CACHE ${CMAKE_BINARY_DIR}/test-cache CACHE PATH "Where tests keep
 set(QUERN_TEST_DATA ${CMAKE_SOURCE_DIR}/../shared/data CACHE PATH "The peers' files, if any")
 option(QUERN_FUZZ "Link the fuzzer with libFuzzer (needs Clang)" OFF)
 
-add_library(test_support STATIC support.c program.c queues.c surveys.c signals.c scans.c)
+add_library(test_support STATIC support.c program.c queues.c surveys.c signals.c scans.c sources.c)
 target_link_libraries(test_support PUBLIC quern_core)
 
 # The sanitizers of GCC 12 can crash on the thread-local storage of a library loaded late, and
@@ -50,6 +50,8 @@ add_library(mock_driver MODULE mock_driver.c)
 target_include_directories(mock_driver PRIVATE ${DEPS_INCLUDE_DIRS})
 add_library(mock_nvml MODULE mock_nvml.c)
 set_target_properties(mock_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY nvml)
+add_executable(write_sources write_sources.c)
+target_link_libraries(write_sources PRIVATE test_support)
 add_executable(greedy_linked greedy.c)
 target_link_libraries(greedy_linked PRIVATE OpenCL)
 add_executable(greedy_dlopen greedy.c)

@@ -1,10 +1,8 @@
-/* scans.h: what the tests of gamma and waves share. It writes files without quern's code. */
+/* scans.h: what the tests of gamma and waves share. */
 #pragma once
 
-#include <complex.h>
-
 #include "astro/scan.h"
-#include "signals.h"
+#include "sources.h"
 
 typedef struct {
     const char *folder;
@@ -17,21 +15,6 @@ void with_peers_files(const void *test);
 /* The rows of a table with tabs or commas, after its first line, as a GStrv each. */
 GPtrArray *read_rows(const char *dir, const char *name);
 double cell(const GPtrArray *rows, size_t row, size_t column);
-
-/* A FITS table of doubles. `columns` is like "TIME SC_POSITION:3", `keys` like "TIMEREF='LOCAL'
- * MJDREFI=51910", and `values` has row after row. */
-void write_table(const char *dir, const char *name, const char *columns, const char *keys,
-                 const double *values, size_t rows);
-
-typedef struct {
-    const char *detector;
-    int32_t gps_s;
-    double duration_s;
-    int32_t first_bin, bins;
-    gboolean is_big_endian;
-} SftHead;
-
-void append_sft(GString *file, const SftHead *head, const float complex *bins);
 
 /* The job of a command line, ready to run. A word that names a file of `dir` stands for it. */
 QnJob *prepared_job(Rig *rig, const QnWorkload *workload, const char *dir, const char *words);

@@ -4,37 +4,6 @@
 #include "scans.h"
 #include "workloads/gamma/gamma.h"
 
-#define CLOCK "EXTNAME='EVENTS' MJDREFI=56000 MJDREFF=0 "
-#define BARYCENTRED CLOCK "TIMEREF='SOLARSYSTEM' TIMESYS='TDB'"
-#define GEOCENTRIC CLOCK "TIMEREF='GEOCENTRIC' TIMESYS='TT'"
-
-typedef struct {
-    size_t photons;
-    double span_s, pulsed_share;
-    double freq, f1dot; /* At TIME 0. */
-    double a1, pb_s, tasc_s;
-} Source;
-
-/* In no order, and with two unequal peaks in a turn. */
-static void write_events(const char *dir, const char *keys, const Source *source)
-{
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    g_autofree double *rows = g_new(double, 2 * source->photons);
-    for (size_t i = 0; i < source->photons; i++) {
-        long double t = g_rand_double_range(random, -0.5, 0.5) * source->span_s;
-        if (g_rand_double(random) < source->pulsed_share) {
-            const long double phase = t * (source->freq + t * source->f1dot / 2);
-            const double peak = (i % 3 ? 0.1 : 0.45) + 0.02 * normal_deviate(random);
-            t -= (phase - floorl(phase) - peak) / (source->freq + t * source->f1dot);
-        }
-        if (source->a1 > 0)
-            t += source->a1 * sinl(2 * G_PI * (t - source->tasc_s) / source->pb_s);
-        rows[2 * i] = (double)t;
-        rows[2 * i + 1] = g_rand_double_range(random, 0.3, 1);
-    }
-    write_table(dir, "a.fits", "TIME W", keys, rows, source->photons);
-}
-
 static const Source PULSAR = {600, 4e6, 0.7, 30.004321, -3.3e-12, 0, 0, 0};
 
 static void test_search(void)

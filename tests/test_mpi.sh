@@ -1,6 +1,6 @@
 #!/bin/bash
-# `quern pairs` and `quern ffa` under Open MPI: the same bytes from any number of ranks, after kills and faults too.
-# It takes quern from the PATH. MPIRUN replaces the launcher's command line.
+# The jobs that divide, under Open MPI: the same bytes from any number of ranks, after kills and faults too.
+# It takes quern and write_sources from the PATH. MPIRUN replaces the launcher's command line.
 set -euo pipefail
 
 # mpirun listens on every address, so it gets a network of its own that has only the loopback.
@@ -82,6 +82,16 @@ job=(ffa v.dada --dm 39:41:0.25 --pmin 0.001 --pmax 0.0011 --snr 3 --bursts --bu
 quern "${job[@]}" >want 2>log
 (($(wc -l <want) > 10)) || fail "it found too little to compare"
 same -n 2 quern "${job[@]}"
+
+echo "So do the rows of a scan, and its candidates"
+write_sources
+for words in 'gamma a.fits --weights W --freq 205.432:205.433 --f1dot -3.5e-13:-2.5e-13 --candidates 1' \
+    'waves H1.sft L1.sft --ra 1rad --dec 0.5rad --ref-time 1e9 --freq 100.0099:100.0101:1e-6 --f1dot -2.01e-9:-1.99e-9:2e-12 --f2dot 1e-15'; do
+    read -ra job <<<"$words"
+    quern "${job[@]}" >want 2>log
+    grep -qE '^(1,205.432|100.01 )' want || fail "it missed the pulsar"
+    same -n 2 quern "${job[@]}"
+done
 
 echo "Bad input is reported once"
 status=0

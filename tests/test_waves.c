@@ -6,74 +6,6 @@
 
 #define PLACE " --ra 1rad --dec 0.5rad --ref-time 1000000000"
 
-enum {
-    START_GPS_S = 1000000000,
-    SFT_S = 1800,
-    SPACING_S = 3 * SFT_S,
-    FIRST_BIN = 100 * SFT_S - 100,
-    BINS = 256,
-};
-
-static const double SQRT_SN = 1e-23;
-static const QnSpin SIGNAL = {{100.01, -2e-9, 1e-15}};
-
-typedef struct {
-    const char *detector;
-    int sfts;
-    double noise, signal, line; /* Amplitudes, where the noise of SQRT_SN has 1. */
-    gboolean is_split;          /* Into two bands, in files of either byte order. */
-} Recipe;
-
-/* By a Fourier sum over the time series. Returns its power. */
-static double add_signal(const Recipe *recipe, int32_t gps_s, double complex *bins)
-{
-    const double middle_s = gps_s + SFT_S / 2.0;
-    const QnView view = qn_detector_view(qn_detector_named(recipe->detector), middle_s, 1, 0.5);
-    const double complex amplitude = recipe->signal * (view.a + 0.6 * I * view.b);
-    for (int n = 0; n < BINS && recipe->signal > 0; n++) {
-        const double share = (n + 0.5) / BINS;
-        const double t = middle_s - START_GPS_S + view.delay_s + (share - 0.5) * SFT_S * view.rate;
-        const double phase =
-            SIGNAL.of[0] * t + SIGNAL.of[1] * t * t / 2 + SIGNAL.of[2] * t * t * t / 6;
-        const double complex turn = cexp(-2 * G_PI * I * share);
-        double complex term = amplitude / BINS * cexp(2 * G_PI * I * (phase - FIRST_BIN * share));
-        for (int k = 0; k < BINS; k++, term *= turn)
-            bins[k] += term;
-    }
-    return pow(cabs(amplitude), 2);
-}
-
-/* Writes DETECTOR.sft, and perhaps DETECTOR-high.sft. Returns the signal's share of 2F. */
-static double write_sfts(const char *dir, Recipe recipe)
-{
-    g_autoptr(GRand) random = g_rand_new_with_seed((guint32)*recipe.detector);
-    g_autoptr(GString) low = g_string_new(NULL);
-    g_autoptr(GString) high = g_string_new(NULL);
-    const int32_t cut = recipe.is_split ? 120 : BINS;
-    double power = 0;
-    for (int i = 0; i < recipe.sfts; i++) {
-        const int32_t gps_s = START_GPS_S + i * SPACING_S + *recipe.detector;
-        double complex white[BINS] = {[125] = recipe.line};
-        float complex bins[BINS];
-        power += add_signal(&recipe, gps_s, white);
-        for (int k = 0; k < BINS; k++) {
-            const double real = normal_deviate(random);
-            white[k] += recipe.noise * (real + I * normal_deviate(random)) / G_SQRT2;
-            bins[k] = (float complex)(white[k] * SQRT_SN * sqrt(SFT_S / 2.0));
-        }
-        append_sft(low, &(SftHead){recipe.detector, gps_s, SFT_S, FIRST_BIN, cut, FALSE}, bins);
-        append_sft(high,
-                   &(SftHead){recipe.detector, gps_s, SFT_S, FIRST_BIN + cut, BINS - cut, TRUE},
-                   bins + cut);
-    }
-    g_autofree char *name = g_strconcat(recipe.detector, ".sft", NULL);
-    g_autofree char *other = g_strconcat(recipe.detector, "-high.sft", NULL);
-    write_file(dir, name, low->str, (gssize)low->len);
-    if (recipe.is_split)
-        write_file(dir, other, high->str, (gssize)high->len);
-    return 2 * power;
-}
-
 /* With no noise, 2F is twice the signal's power, but for the bins that are left out. */
 static void test_clean_signal(void)
 {
@@ -94,9 +26,9 @@ static void test_clean_signal(void)
                                            ways[i]);
         assert_status(quern, 0);
         assert_contains(quern->err, "much quieter than --sqrt-sn");
-        assert_near(candidate_value(quern->json, 0, "freq"), SIGNAL.of[0], 1e-9);
-        assert_near(candidate_value(quern->json, 0, "f1dot"), SIGNAL.of[1], 1e-14);
-        assert_near(candidate_value(quern->json, 0, "f2dot"), SIGNAL.of[2], 1e-20);
+        assert_near(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 1e-9);
+        assert_near(candidate_value(quern->json, 0, "f1dot"), SIGNAL[1], 1e-14);
+        assert_near(candidate_value(quern->json, 0, "f2dot"), SIGNAL[2], 1e-20);
         assert_near(candidate_value(quern->json, 0, "two_f") / (whole + of_virgo), 0.975, 0.015);
         assert_close(candidate_value(quern->json, 0, "scan_two_f"), whole + of_virgo, 0.05);
         const json_t *best = json_array_get(json_object_get(quern->json, "candidates"), 0);
@@ -114,7 +46,7 @@ static void test_search(void)
     g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " --json -o top --plot a.svg");
     assert_status(quern, 0);
     assert_contains(quern->err, " templates should take about ");
-    assert_near(candidate_value(quern->json, 0, "freq"), SIGNAL.of[0], 3e-5);
+    assert_near(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 3e-5);
     g_autofree char *list = read_file(dir, "top", NULL);
     assert_contains(list, "%% freq alpha delta f1dot f2dot f3dot 2F 2F_H1 2F_L1\n100.0");
     g_assert_true(g_str_has_suffix(list, "\n%DONE\n"));
