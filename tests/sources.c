@@ -90,13 +90,16 @@ void append_sft(GString *file, const SftHead *head, const float complex *bins)
 void write_events(const char *dir, const char *keys, const Source *source)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    g_autofree double *rows = g_new(double, 2 * source->photons);
+    g_autofree double *rows = g_new0(double, 2 * source->photons);
     for (size_t i = 0; i < source->photons; i++) {
         long double t = g_rand_double_range(random, -0.5, 0.5) * source->span_s;
         if (g_rand_double(random) < source->pulsed_share) {
             const long double phase = t * (source->freq + t * source->f1dot / 2);
             const double peak = (i % 3 ? 0.1 : 0.45) + 0.02 * normal_deviate(random);
             t -= (phase - floorl(phase) - peak) / (source->freq + t * source->f1dot);
+        } else if (source->other_freq > 0) {
+            t -= fmodl(t, 1 / source->other_freq) -
+                 0.1 * normal_deviate(random) / source->other_freq;
         }
         if (source->a1 > 0)
             t += source->a1 * sinl(2 * G_PI * (t - source->tasc_s) / source->pb_s);

@@ -29,6 +29,7 @@ typedef struct {
     double span_s, pulsed_share;
     double freq, f1dot; /* At TIME 0. */
     double a1, pb_s, tasc_s;
+    double other_freq; /* Of a second pulsar with broad pulses, which takes the other photons. */
 } Source;
 
 /* Writes a.fits. Its photons are in no order, and have two unequal peaks in a turn. */

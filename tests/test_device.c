@@ -1,6 +1,7 @@
 /* Choosing devices, grants, the queue, the kernel cache and the choice among variants. */
 #include <math.h>
 
+#include "device/fft.h"
 #include "device/queue_private.h"
 #include "device/telemetry.h"
 #include "device/variants.h"
@@ -142,6 +143,28 @@ static void test_grant(void)
     g_assert_cmpuint(qn_queue_peak_bytes(queue), ==, 601);
 }
 
+/* The longest line that PoCL's local memory holds. A spike in it becomes a wave. */
+static void test_long_fft(void)
+{
+    enum {
+        LENGTH = 1 << 17,
+        SPIKE = 12345,
+    };
+    g_autoptr(Rig) rig = rig_new();
+    g_autofree float(*points)[2] = g_malloc0_n(LENGTH, sizeof *points);
+    points[SPIKE][0] = 1;
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(rig->queue, LENGTH * sizeof *points, NULL);
+    QnFft *fft = qn_fft_new(buffer, LENGTH, 1, NULL);
+    g_assert_true(fft && qn_buffer_write(buffer, 0, points, LENGTH * sizeof *points, NULL) &&
+                  qn_fft_run(fft, NULL) &&
+                  qn_buffer_read(buffer, 0, points, LENGTH * sizeof *points, NULL));
+    qn_fft_free(fft);
+    for (int k = 0; k < LENGTH; k++) {
+        assert_near(points[k][0], cos(2 * G_PI * SPIKE * k / LENGTH), 1e-4);
+        assert_near(points[k][1], -sin(2 * G_PI * SPIKE * k / LENGTH), 1e-4);
+    }
+}
+
 static void test_many_launches_keep_their_order(void)
 {
     g_autoptr(Rig) rig = rig_new();
@@ -265,6 +288,7 @@ int main(int argc, char **argv)
     g_test_add_func("/device/amd-memory", test_amd_memory);
     g_test_add_func("/device/memory-by-process", test_memory_by_process);
     g_test_add_func("/device/grant", test_grant);
+    g_test_add_func("/device/long-fft", test_long_fft);
     g_test_add_func("/device/many-launches", test_many_launches_keep_their_order);
     g_test_add_func("/device/batches", test_batches_are_cautious);
     g_test_add_func("/device/compiler-errors", test_compiler_errors_are_shown);

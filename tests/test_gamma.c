@@ -4,7 +4,7 @@
 #include "scans.h"
 #include "workloads/gamma/gamma.h"
 
-static const Source PULSAR = {600, 4e6, 0.7, 30.004321, -3.3e-12, 0, 0, 0};
+static const Source PULSAR = {600, 4e6, 0.7, 30.004321, -3.3e-12, 0, 0, 0, 0};
 
 static void test_search(void)
 {
@@ -41,7 +41,7 @@ static void test_search(void)
 static void test_harmonic_in_orbit(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    const Source source = {900, 1e6, 0.9, 30.004321, 0, 0.31, 0.25 * 86400, 0.1 * 86400};
+    const Source source = {900, 1e6, 0.9, 30.004321, 0, 0.31, 0.25 * 86400, 0.1 * 86400, 0};
     write_events(dir, BARYCENTRED, &source);
     g_autoptr(Quern) quern = quern_run(
         dir, "gamma a.fits --weights W --freq 90.01:90.02 --window 3e4 --pb 0.24999:0.25002 "
@@ -52,6 +52,43 @@ static void test_harmonic_in_orbit(void)
     assert_near(candidate_value(quern->json, 0, "a1"), source.a1, 2e-4);
     assert_near(candidate_value(quern->json, 0, "pb"), 0.25, 1e-5);
     assert_near(candidate_value(quern->json, 0, "tasc"), 56000.1, 1e-4);
+}
+
+/* Many harmonics of the first are louder than the second. */
+static void test_two_pulsars(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    const Source source = {2000, 1e5, 0.85, 0.0312345, .other_freq = 0.4567};
+    write_events(dir, BARYCENTRED, &source);
+    g_autoptr(Quern) both =
+        quern_run(dir, "gamma a.fits --freq 0.02:0.6 --window 4096 --candidates 2 --json");
+    assert_status(both, 0);
+    assert_near(candidate_value(both->json, 0, "freq"), source.freq, 1e-6);
+    assert_near(candidate_value(both->json, 1, "freq"), source.other_freq, 3e-6);
+    g_autoptr(Quern) high =
+        quern_run(dir, "gamma a.fits --freq 0.34:0.35 --window 4096 --candidates 1 --json");
+    g_assert_cmpfloat(candidate_value(high->json, 0, "found_at_harmonic"), ==, 11);
+}
+
+/* A pulse of many photons, and a frequency that changes by a tenth. */
+static void test_slow_pulsars(void)
+{
+    static const struct {
+        Source source;
+        const char *words;
+    } cases[] = {{{8000, 8e3, 0.6, .freq = 0.013}, "0.01:0.02 --window 512"},
+                 {{900, 4e8, 0.7, 0.08, .f1dot = -2e-11}, "0.0799:0.0801 --f1dot -2e-11"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        write_events(dir, BARYCENTRED, &cases[i].source);
+        g_autoptr(Quern) quern = quern_run(
+            dir, "gamma a.fits --epoch 56000 --candidates 1 --json --freq %s", cases[i].words);
+        assert_status(quern, 0);
+        g_assert_cmpint(get_int(quern->json, "rollbacks"), ==, 0);
+        g_assert_cmpint(strstr(quern->err, "their steady rate") != NULL, ==, i == 0);
+        assert_near(candidate_value(quern->json, 0, "freq"), cases[i].source.freq,
+                    0.1 / cases[i].source.span_s);
+    }
 }
 
 /* S by its definition. */
@@ -142,6 +179,8 @@ static void test_fundamental(void)
         for (int i = 0; i < PHOTONS; i++) {
             list[i].time_s = g_rand_int_range(random, 0, 1 << 20) + 0.03 * normal_deviate(random);
             list[i].weight = g_rand_double_range(random, 0.3, 1);
+            if (trial % 4 < 2 && i % 2) /* As from files that overlap. */
+                list[i] = list[i - 1];
         }
         high += qn_h_between(&(QnModel){.of = {1}}, &photons, 2 + trial % 2) > 8;
     }
@@ -276,6 +315,8 @@ int main(int argc, char **argv)
     g_test_add_func("/gamma/sky", test_sky_is_covered);
     g_test_add_func("/gamma/search", test_search);
     g_test_add_func("/gamma/harmonic-in-orbit", test_harmonic_in_orbit);
+    g_test_add_func("/gamma/two-pulsars", test_two_pulsars);
+    g_test_add_func("/gamma/slow-pulsars", test_slow_pulsars);
     g_test_add_func("/gamma/par-dialects", test_par_dialects);
     g_test_add_func("/gamma/refusals", test_refusals);
     return g_test_run();

@@ -3,7 +3,7 @@
 
 int main(void)
 {
-    write_events(".", BARYCENTRED, &(Source){7000, 2e8, 0.5, 205.4321, -3e-13, 0, 0, 0});
+    write_events(".", BARYCENTRED, &(Source){7000, 2e8, 0.5, 205.4321, -3e-13, 0, 0, 0, 0});
     write_sfts(".", (Recipe){"H1", 240, 1, 1, 0, FALSE});
     write_sfts(".", (Recipe){"L1", 240, 1, 1, 0, FALSE});
     return 0;

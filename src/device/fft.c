@@ -2,8 +2,21 @@
 
 #include "device/queue_private.h"
 
+/* VkFFT gives a work-group as long a line as local memory holds, and has no setting for that. With
+ * PoCL's megabyte, the group's variables overflow its thread's stack. */
+static cl_int modest_device_info(cl_device_id id, cl_device_info name, size_t size, void *value,
+                                 size_t *size_out)
+{
+    const cl_int status = clGetDeviceInfo(id, name, size, value, size_out);
+    if (status == CL_SUCCESS && name == CL_DEVICE_LOCAL_MEM_SIZE)
+        *(cl_ulong *)value = MIN(*(cl_ulong *)value, 64 << 10);
+    return status;
+}
+
 #define VKFFT_BACKEND 3
+#define clGetDeviceInfo modest_device_info
 #include <vkFFT.h>
+#undef clGetDeviceInfo
 
 enum {
     POINT_BYTES = 2 * sizeof(float),

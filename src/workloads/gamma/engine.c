@@ -20,8 +20,8 @@ static const double SHARPNESS = 11.4;
 
 typedef struct {
     int64_t time;
+    float complex weight;
     int32_t place[3];
-    float weight;
     QnPartners partners;
 } Photon;
 
@@ -93,20 +93,20 @@ uint32_t qn_gamma_useful_lines(const QnScan *scan, const QnDeviceInfo *device)
                            grid->rows_in_band);
 }
 
-/* With a model, each photon is moved to its nearest pulse. */
+/* With a model, each weight is turned so that its photon is in phase with it. */
 static gboolean send_photons(const Engine *engine, const QnModel *planted, GError **error)
 {
     const QnPhotonPairs *pairs = engine->grid->pairs;
     g_autofree double *phases = g_new0(double, engine->count);
-    g_autofree Photon *photons = g_new(Photon, engine->count);
+    g_autofree Photon *photons = g_new0(Photon, engine->count);
     if (planted)
         qn_model_phases(planted, pairs->photons, phases);
     for (size_t i = 0; i < engine->count; i++) {
         const QnPhoton *photon = &pairs->photons->list[i];
-        const double moved_s = planted ? (phases[i] - round(phases[i])) / planted->of[QN_FREQ] : 0;
-        photons[i] = (Photon){.time = llround((pairs->times_s[i] - moved_s) * 0x1p32),
-                              .weight = (float)(photon->weight * sqrt(engine->scale)),
-                              .partners = pairs->partners[i]};
+        const double complex weight = photon->weight * sqrt(engine->scale) * qn_phasor(phases[i]);
+        photons[i].time = llround(pairs->times_s[i] * 0x1p32);
+        photons[i].weight = (float complex)weight;
+        photons[i].partners = pairs->partners[i];
         for (int axis = 0; axis < 3; axis++)
             photons[i].place[axis] = (int32_t)lround(photon->observer.place[axis] * 0x1p21);
     }

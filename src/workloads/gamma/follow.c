@@ -112,10 +112,11 @@ static void ascend(const Climb *climb, const QnPhotonPairs *pairs, double step, 
 /* Which harmonic of a pulsar the model is. */
 static int harmonic_number(const QnPhotons *photons, const QnModel *model)
 {
-    static const int primes[] = {2, 3, 5, 7};
+    static const int primes[] = {2, 3, 5, 7, 11, 13, 17, 19};
+    const double highest = fmin(QN_HARMONICS, model->of[QN_FREQ] / QN_GAMMA_LOWEST_HZ);
     int number = 1;
     for (size_t i = 0; i < G_N_ELEMENTS(primes); i++) {
-        while (number * primes[i] <= QN_HARMONICS) {
+        while (number * primes[i] <= highest) {
             const QnModel so_far = qn_model_scaled(*model, 1.0 / number);
             if (qn_h_between(&so_far, photons, primes[i]) < SIGNIFICANT_H)
                 break;

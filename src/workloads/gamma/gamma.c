@@ -54,10 +54,9 @@ gboolean qn_gamma_settle(QnGammaParams *params, uint32_t length, GError **error)
     scan->rows = grid->bands * grid->rows_in_band;
     scan->templates = (double)grid->freq.count * (double)grid->rows_in_band;
     scan->zones = scan->capacity = grid->cells;
+    const size_t threads = MIN(qn_usable_cores(), params->followed + QN_GAMMA_SPARES);
     scan->host_bytes =
-        HOST_BYTES +
-        params->photons.count *
-            (sizeof(QnPhoton) + THREAD_BYTES_A_PHOTON * MIN(qn_usable_cores(), params->followed));
+        HOST_BYTES + params->photons.count * (sizeof(QnPhoton) + THREAD_BYTES_A_PHOTON * threads);
     scan->bench_rows = 1;
     return TRUE;
 }
@@ -118,6 +117,12 @@ static void describe_search(const QnJob *job, const QnRuntime *rt)
            job->id, params->photons.count, grid->pairs->count, params->scan.templates,
            grid->freq.count, grid->f1dot.count, grid->sky->len,
            grid->a1.count * grid->tasc.count * grid->orbit_hz.count);
+    const double leaked = grid->pairs->greatest / (G_PI * params->box.window_s);
+    if (leaked > params->box.freq.low)
+        qn_log(rt, QN_LOG_WARNING,
+               "with so many photons in a window, their steady rate moves S by more than 1 below "
+               "%.2g Hz, and may hide a pulsar; lengthen --window, or start --freq there",
+               leaked);
 }
 
 static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)

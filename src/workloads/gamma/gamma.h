@@ -4,6 +4,10 @@
 #include "astro/scan.h"
 #include "workloads/gamma/grid.h"
 
+enum {
+    QN_GAMMA_SPARES = 40, /* Finds that are followed up beyond the number asked for, at most. */
+};
+
 typedef enum {
     QN_GAMMA_OUTPUT,
     QN_GAMMA_PLOT,

@@ -8,6 +8,9 @@ enum {
     QN_GAMMA_TAPS = 6, /* The cells of lag that a pair is spread over. */
 };
 
+/* Below it, the comings and goings of the exposure look like pulses. */
+#define QN_GAMMA_LOWEST_HZ 0.01
+
 /* As the user gives it. */
 typedef struct {
     QnRange freq, f1dot;

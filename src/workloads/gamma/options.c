@@ -97,7 +97,7 @@ static gboolean parse_search(const QnArgs *args, QnGammaParams *params, GError *
     if (qn_args_get(args, "skip-keys"))
         return qn_fail(error, QN_ERROR_INPUT, "--skip-keys needs --par");
     return parse_sky(args, params, error) && parse_orbit(args, box, error) &&
-           qn_args_range(args, "--freq", 0.01, 5000, FALSE, &box->freq, error) &&
+           qn_args_range(args, "--freq", QN_GAMMA_LOWEST_HZ, 5000, FALSE, &box->freq, error) &&
            qn_args_range(args, "--f1dot", -1e-8, 1e-8, FALSE, &box->f1dot, error) &&
            qn_args_number(args, "--epoch", QN_FIRST_MJD, QN_LAST_MJD, &params->source.epoch_mjd,
                           error) &&

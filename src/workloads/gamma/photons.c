@@ -130,6 +130,18 @@ static gboolean read_events(const QnRuntime *rt, QnTable *table, const QnPhotonS
     return TRUE;
 }
 
+static void warn_of_copies(const QnRuntime *rt, const char *path, const QnPhotons *photons)
+{
+    size_t copies = 0;
+    for (size_t i = 1; i < photons->count; i++)
+        copies += photons->list[i].time_s == photons->list[i - 1].time_s;
+    if (copies > 0)
+        qn_log(rt, QN_LOG_WARNING,
+               "%s: %zu of its events have the time of another. If they are copies, as from "
+               "merging files that overlap, they make H and S too high",
+               path, copies);
+}
+
 static gboolean choose_epoch(const QnPhotonSource *source, QnTime zero, QnPhotons *photons,
                              GError **error)
 {
@@ -183,6 +195,7 @@ gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons 
         !read_events(rt, table, source, photons, error) ||
         !choose_epoch(source, clock.zero, photons, error))
         return FALSE;
+    warn_of_copies(rt, source->events, photons);
     g_autoptr(QnSpacecraft) spacecraft =
         source->spacecraft ? qn_spacecraft_read(rt, source->spacecraft, error) : NULL;
     if (source->spacecraft && !spacecraft)

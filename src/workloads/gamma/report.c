@@ -167,12 +167,16 @@ static void add_candidate(const QnGammaParams *params, const QnPulsar *pulsar, j
     g_string_append_c(table, '\n');
 }
 
-/* Several harmonics of one pulsar may have been followed. */
+/* Several harmonics of one pulsar may have been followed, and some are beyond those of H. */
 static gboolean repeats_a_better(const QnGammaParams *params, const QnPulsar *pulsars, guint index)
 {
+    const QnPhotons *photons = &params->photons;
+    const double span_s = photons->list[photons->count - 1].time_s - photons->list[0].time_s;
+    const double freq = pulsars[index].model.of[QN_FREQ];
     for (guint i = 0; i < index; i++) {
-        if (fabs(pulsars[i].model.of[QN_FREQ] - pulsars[index].model.of[QN_FREQ]) <
-            params->grid.freq.step)
+        const double better = pulsars[i].model.of[QN_FREQ];
+        if (fabs(freq - better) < params->grid.freq.step ||
+            fabs(remainder(freq, better)) * span_s < 1)
             return TRUE;
     }
     return FALSE;
@@ -204,7 +208,7 @@ void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outco
     GString *table =
         g_string_new("rank,freq,f1dot,ra_deg,dec_deg,h,harmonics,q1,q2,s,found_at_harmonic");
     g_string_append(table, params->box.a1.high > 0 ? ",pb,a1,tasc\n" : "\n");
-    for (guint i = 0; i < pulsars->len; i++) {
+    for (guint i = 0; i < pulsars->len && json_array_size(list) < params->followed; i++) {
         if (!repeats_a_better(params, best, i))
             add_candidate(params, &best[i], list, table);
     }

@@ -39,21 +39,38 @@ static gboolean rescore(const QnScan *scan, const GArray *finds, GError **error)
     return TRUE;
 }
 
-/* The best that are no sideband of a better one. */
+static gboolean may_share_a_pulsar(double freq, double other, double step)
+{
+    for (int harmonic = 1; harmonic <= QN_HARMONICS; harmonic++) {
+        if (fabs(remainder(freq, other / harmonic)) < 2 * step * (1 + freq / other))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* The best that are no sideband of a better one. A sharp pulsar has harmonics enough to take every
+ * place, so a find that may be one is followed as a spare. */
 static void choose(const QnScan *scan, GArray *finds)
 {
     const QnGammaParams *params = params_of(scan);
-    const double apart_hz = fmax(SIDEBANDS_HZ, 4 * params->grid.freq.step);
+    const double step = params->grid.freq.step;
     QnFind *list = (QnFind *)finds->data;
     guint chosen = 0;
-    for (guint i = 0; i < finds->len && chosen < params->followed; i++) {
+    guint spares = 0;
+    for (guint i = 0; i < finds->len && chosen - spares < params->followed; i++) {
         const double freq = template_of(scan, &list[i]).of[QN_FREQ];
-        guint other = 0;
-        while (other < chosen &&
-               fabs(template_of(scan, &list[other]).of[QN_FREQ] - freq) > apart_hz)
-            other++;
-        if (other == chosen)
+        gboolean is_sideband = FALSE;
+        gboolean is_spare = FALSE;
+        for (guint better = 0; better < chosen && !is_sideband; better++) {
+            const double other = template_of(scan, &list[better]).of[QN_FREQ];
+            is_sideband = fabs(other - freq) <= fmax(SIDEBANDS_HZ, 4 * step);
+            is_spare =
+                is_spare || (spares < QN_GAMMA_SPARES && may_share_a_pulsar(freq, other, step));
+        }
+        if (!is_sideband) {
             list[chosen++] = list[i];
+            spares += is_spare;
+        }
     }
     g_array_set_size(finds, chosen);
 }

@@ -64,6 +64,8 @@ double qn_h_between(const QnModel *model, const QnPhotons *photons, int divisor)
     for (size_t i = 0; i < photons->count; i++) {
         const double complex once = qn_phasor(phases[i]);
         double complex term = photons->list[i].weight;
+        while (i + 1 < photons->count && photons->list[i + 1].time_s == photons->list[i].time_s)
+            term += photons->list[++i].weight; /* Copies of an event are not independent. */
         double terms[TERMS];
         count = 0;
         for (int k = 1; k <= QN_HARMONICS; k++) {

@@ -7,9 +7,9 @@
 
 /* These two are as in engine.c. */
 typedef struct {
-    long time;    /* At the barycentre, from the centre of the search. */
-    int place[3]; /* In 2^-21 light-seconds. */
-    float weight;
+    long time;       /* At the barycentre, from the centre of the search. */
+    float2 weight;   /* Real, unless a signal is planted. */
+    int place[3];    /* In 2^-21 light-seconds. */
     uint first, end; /* Its partners. */
 } Photon;
 
@@ -59,7 +59,7 @@ void place_photons(global const Photon *photons, uint count, global const Templa
         time -= orbit_delay(template, time);
     const ulong phase =
         (ulong)time * wide(freq_low, freq_high) + (ulong)mul_hi(time, time) * template.half_f1dot;
-    placed[i].value = photon->weight * phasor(-phase);
+    placed[i].value = times(photon->weight, phasor(-phase));
     placed[i].lag = turns_in(time, wide(step_low, step_high));
 }
 
