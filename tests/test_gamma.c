@@ -26,6 +26,10 @@ static void test_search(void)
     g_autoptr(Quern) fold = quern_run(dir, "gamma a.fits --weights W --par a.par --json");
     assert_close(qn_json_get_number(fold->json, "h"), candidate_value(quern->json, 0, "h"), 1e-6);
 
+    g_autoptr(Quern) in_orbit = quern_run(dir, "%s --a1 0:0.001 --pb 1 --tasc 56000", command);
+    assert_close(candidate_value(in_orbit->json, 0, "h"), candidate_value(quern->json, 0, "h"),
+                 0.015);
+
     g_autoptr(Quern) plain = quern_run(dir, "%s", command);
     g_autoptr(Quern) small = quern_run(dir, "%s --vram 600K", command);
     assert_same_candidates(plain, small);
@@ -70,14 +74,16 @@ static void test_two_pulsars(void)
     g_assert_cmpfloat(candidate_value(high->json, 0, "found_at_harmonic"), ==, 11);
 }
 
-/* A pulse of many photons, and a frequency that changes by a tenth. */
-static void test_slow_pulsars(void)
+/* Many photons in a pulse, a frequency that changes by a tenth, and the widest orbit. */
+static void test_extremes(void)
 {
     static const struct {
         Source source;
         const char *words;
     } cases[] = {{{8000, 8e3, 0.6, .freq = 0.013}, "0.01:0.02 --window 512"},
-                 {{900, 4e8, 0.7, 0.08, .f1dot = -2e-11}, "0.0799:0.0801 --f1dot -2e-11"}};
+                 {{900, 4e8, 0.7, 0.08, .f1dot = -2e-11}, "0.0799:0.0801 --f1dot -2e-11"},
+                 {{900, 1e7, 0.7, 4800.4, .a1 = 99, .pb_s = 864000},
+                  "4800.399:4800.401 --a1 99 --pb 10 --tasc 56000"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Scratch) dir = scratch_new();
         write_events(dir, BARYCENTRED, &cases[i].source);
@@ -316,7 +322,7 @@ int main(int argc, char **argv)
     g_test_add_func("/gamma/search", test_search);
     g_test_add_func("/gamma/harmonic-in-orbit", test_harmonic_in_orbit);
     g_test_add_func("/gamma/two-pulsars", test_two_pulsars);
-    g_test_add_func("/gamma/slow-pulsars", test_slow_pulsars);
+    g_test_add_func("/gamma/extremes", test_extremes);
     g_test_add_func("/gamma/par-dialects", test_par_dialects);
     g_test_add_func("/gamma/refusals", test_refusals);
     return g_test_run();

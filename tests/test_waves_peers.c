@@ -140,6 +140,18 @@ static void test_single_templates(const char *dir)
     assert_near(candidate_value(earlier->json, 0, "scan_two_f"), 137.295, 0.15);
 }
 
+/* A narrow range cannot make up for the step of a higher derivative, far from --ref-time. */
+static void test_default_steps(const char *dir)
+{
+    static const char *const boxes[] = {"148.14335:148.14345 --f1dot -2.15e-9:-1.9e-9",
+                                        "148.143:148.144 --f1dot -2e-9 --f2dot -1e-17:3e-17"};
+    for (size_t i = 0; i < G_N_ELEMENTS(boxes); i++) {
+        g_autoptr(Quern) quern =
+            quern_run(dir, SOURCE KNOWN_NOISE " --ref-time 1157782418 --json --freq %s", boxes[i]);
+        g_assert_cmpfloat(candidate_value(quern->json, 0, "two_f"), >, 0.8 * 0.8 * 137.295);
+    }
+}
+
 /* Two ranks may swap only if their values are within the tolerance. */
 static void assert_top_list(const char *dir, const char *words, const char *table)
 {
@@ -179,6 +191,7 @@ int main(int argc, char **argv)
     ADD("/waves-peers/demodulation", test_demodulation);
     ADD("/waves-peers/resampling", test_resampling);
     ADD("/waves-peers/single", test_single_templates);
+    ADD("/waves-peers/default-steps", test_default_steps);
     ADD("/waves-peers/top-lists", test_top_lists);
     return g_test_run();
 }

@@ -39,6 +39,7 @@ typedef struct {
 struct QnScan {
     const QnScanner *scanner;
     uint64_t rows; /* With none, the job only reports. */
+    uint64_t rows_in_band;
     double templates;
     uint32_t zones, capacity; /* Of its QnTop. */
     uint64_t host_bytes;

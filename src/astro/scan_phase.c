@@ -3,7 +3,8 @@
 #include "base/error.h"
 #include "base/units.h"
 
-static const double TIMING_S = 0.1;
+static const double LEAST_TIMING_S = 0.1;
+static const double MOST_TIMING_S = 3;
 
 typedef struct {
     const QnScan *scan;
@@ -27,25 +28,28 @@ static void close_state(void *data)
     g_free(state);
 }
 
-/* From the last of some ever longer runs, as the first also fills the list. */
+/* From some ever longer runs. The first row also pays for starting its band. */
 static gboolean announce_time(const State *state, QnPhaseContext *ctx, GError **error)
 {
     const QnScan *scan = state->scan;
     g_autoptr(QnTop) top = qn_top_new(scan->zones, scan->capacity);
-    uint64_t count = 0;
-    double took_s = 0;
-    for (uint64_t first = 0; first < scan->rows && took_s < TIMING_S; first += count) {
-        if (first > 0 && 2 * count > scan->rows - first)
-            break;
-        count = first ? 2 * count : 1;
-        const double start_s = qn_now_s();
-        if (!scan->scanner->run(state->engine, first, count, top, error))
+    const double start_s = qn_now_s();
+    if (!scan->scanner->run(state->engine, 0, 1, top, error))
+        return FALSE;
+    const double first_s = qn_now_s() - start_s;
+    double later_s = 0;
+    uint64_t done = 1;
+    for (; 4 * done <= scan->rows && later_s < CLAMP(2 * first_s, LEAST_TIMING_S, MOST_TIMING_S);
+         done *= 2) {
+        if (!scan->scanner->run(state->engine, done, done, top, error))
             return FALSE;
-        took_s = qn_now_s() - start_s;
+        later_s = qn_now_s() - start_s - first_s;
     }
+    const double row_s = done > 1 ? later_s / (double)(done - 1) : first_s;
+    const uint64_t bands = done > scan->rows_in_band ? 1 : scan->rows / scan->rows_in_band;
+    const double whole_s = first_s * (double)bands + row_s * (double)(scan->rows - bands);
     qn_log(ctx->rt, QN_LOG_INFO, "%s: the %.4g templates should take about %s on this device",
-           ctx->job->id, scan->templates,
-           qn_format_duration(took_s / (double)count * (double)scan->rows).text);
+           ctx->job->id, scan->templates, qn_format_duration(whole_s).text);
     json_object_set_new(ctx->notes, "timed", json_true());
     return TRUE;
 }

@@ -27,9 +27,8 @@ typedef struct {
 
 typedef struct {
     uint64_t half_f1dot, orbit_hz;
-    int64_t tasc;
+    int64_t tasc, a1;
     int32_t offset[3];
-    float a1;
 } Template;
 
 enum {
@@ -170,7 +169,7 @@ static gboolean send_templates(const Engine *engine, uint64_t first, uint32_t co
 {
     const QnGammaGrid *grid = engine->grid;
     const QnFrame centre = qn_frame_at(grid->centre.of[QN_RA], grid->centre.of[QN_DEC]);
-    g_autofree Template *templates = g_new(Template, count);
+    g_autofree Template *templates = g_new0(Template, count);
     for (uint32_t i = 0; i < count; i++) {
         const QnModel model = qn_gamma_template(grid, first + i, 0);
         const QnFrame frame = qn_frame_at(model.of[QN_RA], model.of[QN_DEC]);
@@ -179,7 +178,7 @@ static gboolean send_templates(const Engine *engine, uint64_t first, uint32_t co
         templates[i] = (Template){.half_f1dot = qn_turns(model.of[QN_F1DOT] / 2),
                                   .orbit_hz = qn_turns(orbit_hz),
                                   .tasc = llround(tasc_s * 0x1p32),
-                                  .a1 = (float)model.of[QN_A1]};
+                                  .a1 = llround(model.of[QN_A1] * 0x1p36)};
         for (int axis = 0; axis < 3; axis++)
             templates[i].offset[axis] =
                 (int32_t)lround((frame.out[axis] - centre.out[axis]) * 0x1p30);
@@ -190,12 +189,12 @@ static gboolean send_templates(const Engine *engine, uint64_t first, uint32_t co
 
 static gboolean spread_pairs(const Engine *engine, uint32_t lines, GError **error)
 {
-    const QnPhotonPairs *pairs = engine->grid->pairs;
-    const uint32_t team = 1U << MIN(g_bit_storage(pairs->count / engine->count), 8);
-    const uint32_t each = (uint32_t)CLAMP(
-        LAUNCH_PAIRS * (uint64_t)engine->count / (pairs->count * lines), 1, engine->count);
-    for (uint32_t first = 0; first < engine->count; first += each) {
-        const uint32_t some = MIN(each, engine->count - first);
+    const QnPartners *partners = engine->grid->pairs->partners;
+    for (uint32_t first = 0, some = 0; first < engine->count; first += some) {
+        uint64_t pairs = 0; /* They are counted, as a flare may have most of them. */
+        for (some = 0; first + some < engine->count && pairs * lines < LAUNCH_PAIRS; some++)
+            pairs += partners[first + some].end - partners[first + some].first;
+        const uint32_t team = 1U << MIN(g_bit_storage(pairs / MAX(some, 1)), 8);
         if (!QN_LAUNCH(engine->queue, engine->kernels[SPREAD_PAIRS],
                        qn_groups_for((uint64_t)lines * some * team), error,
                        QN_BUFFER(engine->buffers[PHOTONS]), QN_NUMBER(engine->count),

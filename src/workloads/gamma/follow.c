@@ -8,7 +8,8 @@ enum {
     MOST_SWEEPS = 60,
 };
 
-static const double FIRST_STEP = 0.4; /* Its square is the share of S that it would lose. */
+static const double FIRST_STEP = 0.4;  /* Its square is the share of S that it would lose. */
+static const double LEAST_GAIN = 0.05; /* Of that share, for a sweep to keep its step. */
 static const double LAST_STEP_OF_S = 0.1;
 static const double LAST_STEP_OF_H = 0.003;
 /* Noise exceeds this once in 20,000 tries. */
@@ -35,7 +36,7 @@ static double reach_of(const Climb *climb, const QnModel *model, QnParameter par
         [QN_F1DOT] = 1e-9,
         [QN_RA] = sky / fmax(cos(model->of[QN_DEC]), 1e-3),
         [QN_DEC] = sky,
-        [QN_A1] = fabs(model->of[QN_A1]) / 20,
+        [QN_A1] = fmax(model->of[QN_A1] / 20, climb->box->a1.high - climb->box->a1.low),
         [QN_TASC] = orbits ? 0.05 / model->of[QN_ORBIT_HZ] : 0,
         [QN_ORBIT_HZ] = orbits ? model->of[QN_ORBIT_HZ] / 100 : 0,
     };
@@ -92,7 +93,7 @@ static void ascend(const Climb *climb, const QnPhotonPairs *pairs, double step, 
 {
     double best = height(climb, pairs, model);
     for (int sweep = 0; sweep < MOST_SWEEPS && step >= last_step; sweep++) {
-        gboolean moved = FALSE;
+        const double before = best;
         for (int move = 0; move < 2 * climb->n_axes; move++) {
             QnModel tried = *model;
             for (int i = 0; i < QN_PARAMETERS; i++)
@@ -101,11 +102,11 @@ static void ascend(const Climb *climb, const QnPhotonPairs *pairs, double step, 
             if (there > best) {
                 best = there;
                 *model = tried;
-                moved = TRUE;
                 move |= 1; /* The way back is known to be worse. */
             }
         }
-        step /= moved ? 1 : 2;
+        /* An axis that hardly matters may gain a little for ever. */
+        step /= best - before > LEAST_GAIN * step * step * fabs(before) ? 1 : 2;
     }
 }
 

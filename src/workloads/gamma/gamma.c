@@ -52,6 +52,7 @@ gboolean qn_gamma_settle(QnGammaParams *params, uint32_t length, GError **error)
         return FALSE;
     QnScan *scan = &params->scan;
     scan->rows = grid->bands * grid->rows_in_band;
+    scan->rows_in_band = grid->rows_in_band;
     scan->templates = (double)grid->freq.count * (double)grid->rows_in_band;
     scan->zones = scan->capacity = grid->cells;
     const size_t threads = MIN(qn_usable_cores(), params->followed + QN_GAMMA_SPARES);

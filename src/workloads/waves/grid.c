@@ -21,6 +21,7 @@ enum {
 static const double POINT_COST = 4;
 static const double RESAMPLING_COST = 0.1;
 static const double DOPPLER_ROOM = 1.0003;
+static const double EDGE_SHARE = 0.01;
 static const double SHIFT_UNIT = 0x1p20;
 
 static const QnSegment *segment_at(const QnWavesGrid *grid, size_t index)
@@ -54,17 +55,37 @@ static void find_losses(const QnWavesGrid *grid, double loss[QN_SPINS], double *
               loss[0] * (moments[1] - moments[0] * moments[0]) / 4;
 }
 
+/* A lower derivative makes up for an offset by an offset of its own, which grows with the time from
+ * --ref-time to the data. That must be a small part of its range, or else too little to matter. */
+static void find_widest_steps(const QnWavesGrid *grid, const double loss[QN_SPINS],
+                              double widest[QN_SPINS])
+{
+    const double start_s = segment_at(grid, 0)->start_s;
+    const double end_s = segment_at(grid, grid->data->segments->len - 1)->end_s;
+    const double away_s = fabs(start_s + end_s) / 2;
+    const double levers[] = {away_s, away_s * away_s / 2 + pow(end_s - start_s, 2) / 24};
+    double room[QN_SPINS];
+    for (int k = 0; k < QN_SPINS; k++) {
+        const QnRange range = grid->box->spins[k];
+        widest[k] = 2 * sqrt(grid->box->mismatch / loss[k]);
+        room[k] = fmax(widest[k], 2 * EDGE_SHARE * (range.high - range.low));
+        for (int lower = 0; lower < k; lower++)
+            widest[k] = fmin(widest[k], room[lower] / fmax(levers[k - lower - 1], 1));
+    }
+}
+
 static gboolean lay_axes(QnWavesGrid *grid, GError **error)
 {
     const QnWavesBox *box = grid->box;
     double loss[QN_SPINS];
     double coarse_loss = 0;
     find_losses(grid, loss, &coarse_loss);
+    double widest[QN_SPINS];
+    find_widest_steps(grid, loss, widest);
     for (int k = 0; k < QN_SPINS; k++) {
-        const double widest = 2 * sqrt(box->mismatch / loss[k]);
         QnAxis *axis = &grid->axes[k];
-        *axis = qn_axis_over(box->spins[k], widest);
-        axis->step = axis->count > 1 ? axis->step : widest;
+        *axis = qn_axis_over(box->spins[k], widest[k]);
+        axis->step = axis->count > 1 ? axis->step : widest[k];
         if (k > 0 && axis->count > MOST_STEPS)
             return qn_fail(error, QN_ERROR_INPUT,
                            "--f%ddot: %.3g steps are too many; the limit is %d", k,
@@ -158,10 +179,11 @@ gboolean qn_waves_grid_init(QnWavesGrid *grid, const QnWavesData *data, const Qn
     grid->rows_in_band = grid->axes[1].count * grid->axes[2].count;
     const double overhead = overhead_of(grid);
     const double cost = plan_resampling(grid, overhead);
-    if (box->method == QN_RESAMPLING && isinf(cost))
+    grid->cannot_resample = isinf(cost);
+    if (box->method == QN_RESAMPLING && grid->cannot_resample)
         return qn_fail(error, QN_ERROR_INPUT,
                        "--method: resampling would need too long an FFT for a frequency step of %g "
-                       "Hz over these segments; use demod",
+                       "Hz over these segments; cut --f1dot into parts if it is wide, or use demod",
                        grid->axes[0].step);
     if (box->method == QN_DEMODULATION ||
         (box->method == QN_METHOD_AUTO &&

@@ -16,6 +16,7 @@ typedef struct {
     const QnWavesData *data;
     const QnWavesBox *box;
     QnWavesMethod method;
+    gboolean cannot_resample; /* Its FFTs would be too large. */
     QnAxis axes[QN_SPINS];
     uint32_t bins; /* Of a band. */
     uint64_t bands, rows_in_band;

@@ -50,6 +50,7 @@ gboolean qn_waves_settle(QnWavesParams *params, GError **error)
         return FALSE;
     QnScan *scan = &params->scan;
     scan->rows = grid->bands * grid->rows_in_band;
+    scan->rows_in_band = grid->rows_in_band;
     scan->templates = (double)grid->axes[0].count * (double)grid->rows_in_band;
     scan->zones = 1;
     scan->capacity = KEPT_FACTOR * params->listed + KEPT_BESIDE;
@@ -70,6 +71,11 @@ static void describe(const QnJob *job, const QnRuntime *rt)
            params->scan.templates,
            params->grid.method == QN_RESAMPLING ? "resampling" : "demodulation", axes[0].count,
            axes[1].count, axes[2].count);
+    if (params->grid.cannot_resample && params->box.method == QN_METHOD_AUTO)
+        qn_log(rt, QN_LOG_INFO,
+               "%s: resampling would need too long an FFT; if --f1dot is wide, parts of it may "
+               "be much faster",
+               job->id);
     if (data->blind_segments)
         qn_log(rt, QN_LOG_WARNING,
                "%s: %u of the segments cannot tell the polarisations apart, for want of SFTs; each "

@@ -16,8 +16,8 @@ typedef struct {
 typedef struct {
     ulong half_f1dot, orbit_hz; /* In turns. */
     long tasc;
+    long a1;       /* In 2^-36 s. */
     int offset[3]; /* Of its direction from the centre, in 2^-30. */
-    float a1;
 } Template;
 
 typedef struct {
@@ -30,14 +30,28 @@ INLINE ulong turns_in(long time, ulong hz)
     return (ulong)(time >> 32) * hz + mul_hi((ulong)time << 32, hz);
 }
 
+/* With 60 bits after the point, by Taylor's series. */
+INLINE long sine(ulong turns)
+{
+    const long one = 1L << 60, two_pi = 0x6487ED5110B4611AL;
+    const bool is_left = (turns + (1UL << 62)) >> 63;
+    const long angle = mul_hi((long)(is_left ? (1UL << 63) - turns : turns), two_pi);
+    const long square = 16 * mul_hi(angle, angle);
+    long sum = one;
+    FOR_UNROLLED (i, 0, 7)
+        sum = one - 16 * mul_hi(sum, square) / ((14 - 2 * i) * (15 - 2 * i));
+    return 16 * mul_hi(sum, angle);
+}
+
+/* The delay is that at the time of emission. A wide orbit is 10^5 turns of the pulsar across, which
+ * is too much for single precision in the last round. */
 INLINE long orbit_delay(Template template, long time)
 {
     const float angle = half_turns(turns_in(time - template.tasc, template.orbit_hz));
     const float rate = (float)template.orbit_hz * 0x1p-63f;
-    float delay = 0;
-    FOR_UNROLLED (round, 0, 3)
-        delay = template.a1 * sinpi(angle - rate * delay);
-    return (long)(delay * 0x1p32f);
+    const float a1 = (float)template.a1 * 0x1p-36f;
+    const long rough = (long)(a1 * sinpi(angle - rate * a1 * sinpi(angle)) * 0x1p32f);
+    return mul_hi(template.a1, sine(turns_in(time - rough - template.tasc, template.orbit_hz)));
 }
 
 /* One work-item for each photon of each line. `freq` is the band's middle. */
@@ -88,8 +102,7 @@ INLINE void spread(global int *line, uint bits, Placed earlier, Placed later)
     }
 }
 
-/* A team of work-items for each of `some` photons from `first` on, of each line of 2^bits points.
- */
+/* A team of work-items for each of `some` photons from `first` on, in each line of 2^bits. */
 KERNEL_OF(ITEMS)
 void spread_pairs(global const Photon *photons, uint count, uint first, uint some, uint team,
                   global const Placed *placed, uint lines, uint bits, global int *points)
