@@ -115,7 +115,7 @@ static double add_signal(const Recipe *recipe, int32_t gps_s, double complex *bi
     const double middle_s = gps_s + SFT_S / 2.0;
     const QnView view = qn_detector_view(qn_detector_named(recipe->detector), middle_s, 1, 0.5);
     const double complex amplitude = recipe->signal * (view.a + 0.6 * I * view.b);
-    for (int n = 0; n < BINS && recipe->signal > 0; n++) {
+    for (int n = 0; n < BINS; n++) {
         const double share = (n + 0.5) / BINS;
         const double t = middle_s - START_GPS_S + view.delay_s + (share - 0.5) * SFT_S * view.rate;
         const double phase = SIGNAL[0] * t + SIGNAL[1] * t * t / 2 + SIGNAL[2] * t * t * t / 6;
@@ -138,7 +138,7 @@ double write_sfts(const char *dir, Recipe recipe)
         const int32_t gps_s = START_GPS_S + i * SPACING_S + *recipe.detector;
         double complex white[BINS] = {[125] = recipe.line};
         float complex bins[BINS];
-        power += add_signal(&recipe, gps_s, white);
+        power += recipe.signal > 0 ? add_signal(&recipe, gps_s, white) : 0;
         for (int k = 0; k < BINS; k++) {
             const double real = normal_deviate(random);
             white[k] += recipe.noise * (real + I * normal_deviate(random)) / G_SQRT2;
