@@ -75,17 +75,22 @@ Quern *quern_wait(Quern *quern)
     return quern;
 }
 
-void quern_await(const Quern *quern, const char *text)
+gboolean quern_says(const Quern *quern, const char *text)
 {
     for (;; g_usleep(2000)) {
         siginfo_t ended = {0};
         g_assert_no_errno(waitid(P_PID, quern->pid, &ended, WEXITED | WNOHANG | WNOWAIT));
         g_autofree char *said = read_file(quern->streams, "err", NULL);
-        if (strstr(said, text))
-            return;
-        if (ended.si_pid)
-            g_error("quern ended without saying '%s':\n%s", text, said);
+        if (strstr(said, text) || ended.si_pid)
+            return strstr(said, text) != NULL;
     }
+}
+
+void quern_await(const Quern *quern, const char *text)
+{
+    if (!quern_says(quern, text))
+        g_error("quern ended without saying '%s':\n%s", text,
+                read_file(quern->streams, "err", NULL));
 }
 
 GArray *quern_descendants(const Quern *quern)

@@ -25,6 +25,8 @@ Quern *quern_wait(Quern *quern); /* Returns its argument. */
 void quern_done_at(const char *where, Quern *quern);
 /* Waits until the running program has said `text` on stderr. */
 void quern_await(const Quern *quern, const char *text);
+/* The same, but FALSE if it ends without. */
+gboolean quern_says(const Quern *quern, const char *text);
 /* The pids of all its descendants, as GPid. */
 GArray *quern_descendants(const Quern *quern);
 /* Signals the program and those. */

@@ -112,8 +112,9 @@ static void test_interrupted(void)
     for (;; stops++) {
         g_autoptr(Quern) quern =
             quern_start(dir, "gfn -n 12 -b 1026 --proof --json --checkpoint-every 0.05");
-        quern_await(quern, "checked");
-        g_usleep(g_test_rand_int_range(0, 900000));
+        /* A kill at the very end leaves the next run nothing to check. */
+        if (quern_says(quern, "checked"))
+            g_usleep(g_test_rand_int_range(0, 900000));
         kill(quern->pid, stops % 2 ? SIGKILL : SIGTERM);
         if (quern_wait(quern)->status == 0) {
             assert_whole(quern, dir, 0);
