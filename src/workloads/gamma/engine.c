@@ -31,6 +31,11 @@ typedef struct {
     int32_t offset[3];
 } Template;
 
+/* The photons of one launch of spread_pairs, and the work-items for each. */
+typedef struct {
+    uint32_t first, count, team;
+} Stretch;
+
 enum {
     PLACE_PHOTONS,
     SPREAD_PAIRS,
@@ -53,6 +58,7 @@ typedef struct {
     QnQueue *queue;
     uint32_t lines, bits, count;
     double scale; /* Of the integer sums. */
+    GArray *stretches;
     QnKernel *kernels[KERNELS];
     QnBuffer *buffers[BUFFERS];
     QnFft *fft;
@@ -138,7 +144,25 @@ void qn_gamma_close(void *data)
     qn_fft_free(engine->fft);
     qn_buffers_free(engine->buffers, BUFFERS);
     qn_kernels_free(engine->kernels, KERNELS);
+    g_array_unref(engine->stretches);
     g_free(engine);
+}
+
+/* The pairs are counted, as a flare may have most of them. */
+static GArray *cut_into_stretches(const QnPhotonPairs *pairs, uint32_t lines)
+{
+    GArray *stretches = g_array_new(FALSE, FALSE, sizeof(Stretch));
+    for (uint32_t next = 0; next < pairs->photons->count;) {
+        Stretch stretch = {.first = next};
+        uint64_t held = 0;
+        do {
+            held += pairs->partners[next].end - pairs->partners[next].first;
+            stretch.count++;
+        } while (++next < pairs->photons->count && held * lines < LAUNCH_PAIRS);
+        stretch.team = 1U << MIN(g_bit_storage(held / stretch.count), 8);
+        g_array_append_val(stretches, stretch);
+    }
+    return stretches;
 }
 
 void *qn_gamma_open(const QnScan *scan, QnQueue *queue, uint32_t lines, GError **error)
@@ -152,7 +176,8 @@ void *qn_gamma_open(const QnScan *scan, QnQueue *queue, uint32_t lines, GError *
                        .lines = lines,
                        .bits = g_bit_storage(grid->length - 1),
                        .count = (uint32_t)grid->pairs->photons->count,
-                       .scale = 0x1p30 / grid->heaviest_lag};
+                       .scale = 0x1p30 / grid->heaviest_lag,
+                       .stretches = cut_into_stretches(grid->pairs, lines)};
     g_autofree char *options =
         g_strdup_printf("-DTAPS=%d -DGAINS=%d -DSHARPNESS=%.1ff", QN_GAMMA_TAPS, GAINS, SHARPNESS);
     uint64_t sizes[BUFFERS];
@@ -189,16 +214,12 @@ static gboolean send_templates(const Engine *engine, uint64_t first, uint32_t co
 
 static gboolean spread_pairs(const Engine *engine, uint32_t lines, GError **error)
 {
-    const QnPartners *partners = engine->grid->pairs->partners;
-    for (uint32_t first = 0, some = 0; first < engine->count; first += some) {
-        uint64_t pairs = 0; /* They are counted, as a flare may have most of them. */
-        for (some = 0; first + some < engine->count && pairs * lines < LAUNCH_PAIRS; some++)
-            pairs += partners[first + some].end - partners[first + some].first;
-        const uint32_t team = 1U << MIN(g_bit_storage(pairs / MAX(some, 1)), 8);
+    for (guint i = 0; i < engine->stretches->len; i++) {
+        const Stretch stretch = g_array_index(engine->stretches, Stretch, i);
         if (!QN_LAUNCH(engine->queue, engine->kernels[SPREAD_PAIRS],
-                       qn_groups_for((uint64_t)lines * some * team), error,
+                       qn_groups_for((uint64_t)lines * stretch.count * stretch.team), error,
                        QN_BUFFER(engine->buffers[PHOTONS]), QN_NUMBER(engine->count),
-                       QN_NUMBER(first), QN_NUMBER(some), QN_NUMBER(team),
+                       QN_NUMBER(stretch.first), QN_NUMBER(stretch.count), QN_NUMBER(stretch.team),
                        QN_BUFFER(engine->buffers[PLACED]), QN_NUMBER(lines),
                        QN_NUMBER(engine->bits), QN_BUFFER(engine->buffers[POINTS])))
             return FALSE;

@@ -130,7 +130,7 @@ static int harmonic_number(const QnPhotons *photons, const QnModel *model)
 QnPulsar qn_follow_up(const QnGammaGrid *grid, const QnGammaBox *box, QnModel model, QnRuntime *rt)
 {
     const QnPhotons *photons = grid->pairs->photons;
-    const double span_s = photons->list[photons->count - 1].time_s - photons->list[0].time_s;
+    const double span_s = qn_photons_span_s(photons);
     QnPulsar pulsar = {.s = qn_semicoherent(grid->pairs, &model)};
     Climb climb = {.photons = photons, .box = box, .rt = rt};
     for (int rung = 0; rung == 0 || ldexp(box->window_s, rung) < 4 * span_s; rung++) {

@@ -18,6 +18,11 @@ typedef struct {
     gboolean are_barycentred; /* Then they have no observers. */
 } QnPhotons;
 
+static inline double qn_photons_span_s(const QnPhotons *photons)
+{
+    return photons->list[photons->count - 1].time_s - photons->list[0].time_s;
+}
+
 typedef struct {
     char *events;
     char *spacecraft; /* These two may be NULL. */

@@ -25,7 +25,7 @@ static GBytes *figure(const QnPhotons *photons, const QnModel *model, const char
     g_autofree double *phases = g_new(double, photons->count);
     qn_model_phases(model, photons, phases);
     const double first_s = photons->list[0].time_s;
-    const double span_s = fmax(photons->list[photons->count - 1].time_s - first_s, 1);
+    const double span_s = fmax(qn_photons_span_s(photons), 1);
     QnPlotPoint profile[COLUMNS] = {0};
     double image[IMAGE_ROWS][COLUMNS] = {0};
     double sums[IMAGE_ROWS][2] = {0}; /* Of a bin's mean weight and square. */
@@ -170,8 +170,7 @@ static void add_candidate(const QnGammaParams *params, const QnPulsar *pulsar, j
 /* Several harmonics of one pulsar may have been followed, and some are beyond those of H. */
 static gboolean repeats_a_better(const QnGammaParams *params, const QnPulsar *pulsars, guint index)
 {
-    const QnPhotons *photons = &params->photons;
-    const double span_s = photons->list[photons->count - 1].time_s - photons->list[0].time_s;
+    const double span_s = qn_photons_span_s(&params->photons);
     const double freq = pulsars[index].model.of[QN_FREQ];
     for (guint i = 0; i < index; i++) {
         const double better = pulsars[i].model.of[QN_FREQ];
