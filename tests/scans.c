@@ -123,6 +123,6 @@ void assert_moments(const Moments *moments, double mean, double variance, double
     const double found = moments->sum / count;
     const double spread = moments->squares / count - found * found;
     g_test_message("mean %.3f for %g, and variance %.3f for %g", found, mean, spread, variance);
-    assert_near(found, mean, 5 * sqrt(variance / count));
+    g_assert_cmpfloat_with_epsilon(found, mean, 5 * sqrt(variance / count));
     assert_close(spread, variance, 5 * sqrt((2 + kurtosis) / count));
 }

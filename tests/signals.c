@@ -2,16 +2,6 @@
 
 #include <math.h>
 
-char *peers_file(const char *name)
-{
-    const char *data = g_getenv("QUERN_TEST_DATA");
-    g_autofree char *path = g_build_filename(data ? data : "/nowhere", name, NULL);
-    if (g_file_test(path, G_FILE_TEST_EXISTS))
-        return g_canonicalize_filename(path, NULL);
-    g_test_skip("the peers' data is not here");
-    return NULL;
-}
-
 double normal_deviate(GRand *random)
 {
     const double radius = sqrt(-2 * log(1 - g_rand_double(random)));

@@ -3,9 +3,6 @@
 
 #include "program.h"
 
-/* A file of the peers' data; or NULL, and the test is skipped. */
-char *peers_file(const char *name);
-
 double normal_deviate(GRand *random);
 
 /* `keys` is like "nbits:i=8 tsamp:d=1e-3 signed:b=1 source_name:s=x FREQUENCY_START". */

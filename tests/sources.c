@@ -19,17 +19,6 @@ static void append_double(GString *file, double value, gboolean is_big_endian)
     append_number(file, bits, 8, is_big_endian);
 }
 
-static void append_cards(GString *file, const char *keys)
-{
-    g_auto(GStrv) words = g_strsplit_set(keys, " =", -1);
-    for (char **word = words; word[0] && word[1]; word += 2)
-        g_string_append_printf(file, *word[1] == '\'' ? "%-8s= %-70s" : "%-8s= %20s%50s", word[0],
-                               word[1], "");
-    g_string_append(file, "END");
-    while (file->len % 2880)
-        g_string_append_c(file, ' ');
-}
-
 void write_table(const char *dir, const char *name, const char *columns, const char *keys,
                  const double *values, size_t rows)
 {
@@ -39,17 +28,17 @@ void write_table(const char *dir, const char *name, const char *columns, const c
     for (int i = 0; names[i]; i++) {
         const int length = (int)strcspn(names[i], ":");
         const int count = names[i][length] ? atoi(names[i] + length + 1) : 1;
-        g_string_append_printf(fields, "TTYPE%d='%.*s' TFORM%d='%dD' ", i + 1, length, names[i],
+        g_string_append_printf(fields, "TTYPE%d='%.*s';TFORM%d='%dD';", i + 1, length, names[i],
                                i + 1, count);
         width += (size_t)count;
     }
     g_autofree char *header =
-        g_strdup_printf("XTENSION='BINTABLE' BITPIX=8 NAXIS=2 NAXIS1=%zu NAXIS2=%zu PCOUNT=0 "
-                        "GCOUNT=1 TFIELDS=%u %s%s",
+        g_strdup_printf("XTENSION='BINTABLE';BITPIX=8;NAXIS=2;NAXIS1=%zu;NAXIS2=%zu;PCOUNT=0;"
+                        "GCOUNT=1;TFIELDS=%u;%s%s",
                         8 * width, rows, g_strv_length(names), fields->str, keys);
     g_autoptr(GString) file = g_string_new(NULL);
-    append_cards(file, "SIMPLE=T BITPIX=8 NAXIS=0");
-    append_cards(file, header);
+    add_fits_header(file, "SIMPLE=T;BITPIX=8;NAXIS=0");
+    add_fits_header(file, header);
     for (size_t i = 0; i < rows * width; i++)
         append_double(file, values[i], TRUE);
     while (file->len % 2880)

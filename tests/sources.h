@@ -5,8 +5,8 @@
 
 #include "signals.h"
 
-/* A FITS table of doubles. `columns` is like "TIME SC_POSITION:3", `keys` like "TIMEREF='LOCAL'
- * MJDREFI=51910", and `values` has row after row. */
+/* A FITS table of doubles. `columns` is like "TIME SC_POSITION:3", `keys` as for add_fits_header,
+ * and `values` has row after row. */
 void write_table(const char *dir, const char *name, const char *columns, const char *keys,
                  const double *values, size_t rows);
 
@@ -20,9 +20,9 @@ typedef struct {
 
 void append_sft(GString *file, const SftHead *head, const float complex *bins);
 
-#define CLOCK "EXTNAME='EVENTS' MJDREFI=56000 MJDREFF=0 "
-#define BARYCENTRED CLOCK "TIMEREF='SOLARSYSTEM' TIMESYS='TDB'"
-#define GEOCENTRIC CLOCK "TIMEREF='GEOCENTRIC' TIMESYS='TT'"
+#define CLOCK "EXTNAME='EVENTS';MJDREFI=56000;MJDREFF=0;"
+#define BARYCENTRED CLOCK "TIMEREF='SOLARSYSTEM';TIMESYS='TDB'"
+#define GEOCENTRIC CLOCK "TIMEREF='GEOCENTRIC';TIMESYS='TT'"
 
 typedef struct {
     size_t photons;

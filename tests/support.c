@@ -17,10 +17,28 @@ void assert_close_at(const char *where, double got, double want, double toleranc
         g_error("%s: %.17g is not within %g of %.17g", where, got, tolerance, want);
 }
 
-void assert_near_at(const char *where, double got, double want, double reach)
+char *peers_file(const char *name)
 {
-    if (!(fabs(got - want) <= reach))
-        g_error("%s: %.17g is more than %g from %.17g", where, got, reach, want);
+    const char *data = g_getenv("QUERN_TEST_DATA");
+    g_autofree char *path = g_build_filename(data ? data : "/nowhere", name, NULL);
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        return g_canonicalize_filename(path, NULL);
+    g_test_skip("the peers' data is not here");
+    return NULL;
+}
+
+void add_fits_header(GString *file, const char *cards)
+{
+    g_auto(GStrv) list = g_strsplit(cards, ";", -1);
+    for (char **card = list; *card; card++) {
+        const int name = (int)strcspn(*card, "=");
+        g_string_append_printf(file,
+                               (*card)[name + 1] == '\'' ? "%-8.*s= %-70s" : "%-8.*s= %20s%50s",
+                               name, *card, *card + name + 1, "");
+    }
+    g_string_append(file, "END");
+    while (file->len % 2880)
+        g_string_append_c(file, ' ');
 }
 
 Scratch *scratch_new(void)

@@ -24,9 +24,11 @@ void assert_contains_at(const char *where, const char *text, const char *part);
 #define assert_close(got, want, tolerance) assert_close_at(G_STRLOC, got, want, tolerance)
 void assert_close_at(const char *where, double got, double want, double tolerance);
 
-/* To within `reach` of it. */
-#define assert_near(got, want, reach) assert_near_at(G_STRLOC, got, want, reach)
-void assert_near_at(const char *where, double got, double want, double reach);
+/* A file or folder of the peers' data; or NULL, and the test is skipped. */
+char *peers_file(const char *name);
+
+/* `cards` is like "NAXIS=2;EXTNAME='EVENTS'". */
+void add_fits_header(GString *file, const char *cards);
 
 /* A new folder, removed with all in it when it goes out of scope. */
 typedef char Scratch;

@@ -160,8 +160,8 @@ static void test_long_fft(void)
                   qn_buffer_read(buffer, 0, points, LENGTH * sizeof *points, NULL));
     qn_fft_free(fft);
     for (int k = 0; k < LENGTH; k++) {
-        assert_near(points[k][0], cos(2 * G_PI * SPIKE * k / LENGTH), 1e-4);
-        assert_near(points[k][1], -sin(2 * G_PI * SPIKE * k / LENGTH), 1e-4);
+        g_assert_cmpfloat_with_epsilon(points[k][0], cos(2 * G_PI * SPIKE * k / LENGTH), 1e-4);
+        g_assert_cmpfloat_with_epsilon(points[k][1], -sin(2 * G_PI * SPIKE * k / LENGTH), 1e-4);
     }
 }
 

@@ -100,13 +100,11 @@ static void check_warnings(const json_t *warnings, gint64 number)
 
 static void test_recorded_cases(void)
 {
-    const char *data = g_getenv("QUERN_TEST_DATA");
-    g_autofree char *folder = g_build_filename(data ? data : "", "host", NULL);
-    g_autofree char *table = data ? read_file(folder, "expected.tsv", NULL) : NULL;
-    if (!table) {
-        g_test_skip("the peers' files are not in $QUERN_TEST_DATA/host");
+    g_autofree char *folder = peers_file("host");
+    if (!folder)
         return;
-    }
+    g_autofree char *table = read_file(folder, "expected.tsv", NULL);
+    g_assert_nonnull(table);
     g_autoptr(Scratch) dir = scratch_new();
     g_auto(GStrv) lines = g_strsplit(g_strstrip(table), "\n", -1);
     g_assert_cmpuint(g_strv_length(lines), ==, 1 + 40);

@@ -205,12 +205,10 @@ static void test_genefer(void)
 static void test_peers_files(const void *row)
 {
     const char *const *job = row;
-    g_autofree char *path = g_strdup_printf("%s/fermat/%s", g_getenv("QUERN_TEST_DATA"), job[0]);
-    g_autofree char *folder = g_path_get_dirname(path);
-    if (!g_file_test(folder, G_FILE_TEST_IS_DIR)) {
-        g_test_skip("genefer's files are not here");
+    g_autofree char *folder = peers_file("fermat");
+    if (!folder)
         return;
-    }
+    g_autofree char *path = g_build_filename(folder, job[0], NULL);
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(Quern) quern = quern_run(dir, "%s %s --json", job[1], path);
     assert_status(quern, strstr(path, "altered") ? 1 : 0);

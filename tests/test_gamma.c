@@ -16,11 +16,11 @@ static void test_search(void)
         dir, "%s --ra 1:00:00 --dec -0:30:00 --par-out a.par --plot a.svg -o a.csv", command);
     assert_status(quern, 0);
     assert_contains(quern->err, " templates should take about ");
-    assert_near(candidate_value(quern->json, 0, "freq"), PULSAR.freq, 4e-9);
-    assert_near(candidate_value(quern->json, 0, "f1dot"), PULSAR.f1dot, 1e-14);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), PULSAR.freq, 4e-9);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "f1dot"), PULSAR.f1dot, 1e-14);
     g_assert_cmpfloat(candidate_value(quern->json, 1, "h"), <, 60);
     g_autoptr(GPtrArray) table = read_rows(dir, "a.csv");
-    assert_near(cell(table, 0, 4), -0.5, 1e-8);
+    g_assert_cmpfloat_with_epsilon(cell(table, 0, 4), -0.5, 1e-8);
     g_autofree char *plot = read_file(dir, "a.svg", NULL);
     assert_contains(plot, "30.00432");
     g_autoptr(Quern) fold = quern_run(dir, "gamma a.fits --weights W --par a.par --json");
@@ -52,10 +52,10 @@ static void test_harmonic_in_orbit(void)
              "--a1 0.308:0.313 --tasc 56000.0998:56000.1003 --candidates 1 --json");
     assert_status(quern, 0);
     g_assert_cmpfloat(candidate_value(quern->json, 0, "found_at_harmonic"), ==, 3);
-    assert_near(candidate_value(quern->json, 0, "freq"), source.freq, 2e-8);
-    assert_near(candidate_value(quern->json, 0, "a1"), source.a1, 2e-4);
-    assert_near(candidate_value(quern->json, 0, "pb"), 0.25, 1e-5);
-    assert_near(candidate_value(quern->json, 0, "tasc"), 56000.1, 1e-4);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), source.freq, 2e-8);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "a1"), source.a1, 2e-4);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "pb"), 0.25, 1e-5);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "tasc"), 56000.1, 1e-4);
 }
 
 /* Many harmonics of the first are louder than the second. */
@@ -67,8 +67,8 @@ static void test_two_pulsars(void)
     g_autoptr(Quern) both =
         quern_run(dir, "gamma a.fits --freq 0.02:0.6 --window 4096 --candidates 2 --json");
     assert_status(both, 0);
-    assert_near(candidate_value(both->json, 0, "freq"), source.freq, 1e-6);
-    assert_near(candidate_value(both->json, 1, "freq"), source.other_freq, 3e-6);
+    g_assert_cmpfloat_with_epsilon(candidate_value(both->json, 0, "freq"), source.freq, 1e-6);
+    g_assert_cmpfloat_with_epsilon(candidate_value(both->json, 1, "freq"), source.other_freq, 3e-6);
     g_autoptr(Quern) high =
         quern_run(dir, "gamma a.fits --freq 0.34:0.35 --window 4096 --candidates 1 --json");
     g_assert_cmpfloat(candidate_value(high->json, 0, "found_at_harmonic"), ==, 11);
@@ -92,8 +92,8 @@ static void test_extremes(void)
         assert_status(quern, 0);
         g_assert_cmpint(get_int(quern->json, "rollbacks"), ==, 0);
         g_assert_cmpint(strstr(quern->err, "their steady rate") != NULL, ==, i == 0);
-        assert_near(candidate_value(quern->json, 0, "freq"), cases[i].source.freq,
-                    0.1 / cases[i].source.span_s);
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"),
+                                       cases[i].source.freq, 0.1 / cases[i].source.span_s);
     }
 }
 
@@ -137,7 +137,7 @@ static void test_kernels(void)
     for (const QnFind *find = (QnFind *)finds->data; find < (QnFind *)finds->data + finds->len;
          find++) {
         const QnModel model = qn_gamma_template(grid, find->place, find->trial);
-        assert_near(find->score, sum_over_pairs(params, &model), 0.01);
+        g_assert_cmpfloat_with_epsilon(find->score, sum_over_pairs(params, &model), 0.01);
         for (uint64_t i = 0; i < params->scan.rows * grid->cell_bins; i++) {
             const uint32_t bin = find->zone * grid->cell_bins + (uint32_t)(i % grid->cell_bins);
             const QnModel other = qn_gamma_template(grid, i / grid->cell_bins,
@@ -190,7 +190,7 @@ static void test_fundamental(void)
         }
         high += qn_h_between(&(QnModel){.of = {1}}, &photons, 2 + trial % 2) > 8;
     }
-    assert_near(high / TRIALS, exp(-0.4 * 8), 0.02);
+    g_assert_cmpfloat_with_epsilon(high / TRIALS, exp(-0.4 * 8), 0.02);
     g_assert_cmpfloat(qn_h_between(&(QnModel){.of = {2}}, &photons, 2), >, 200);
 }
 
@@ -244,7 +244,7 @@ static void test_sky_is_covered(void)
             worst = fmin(worst, best);
         }
         g_test_message("%u points keep %.3f", params->grid.sky->len, worst);
-        assert_near(worst, 0.87, 0.08);
+        g_assert_cmpfloat_with_epsilon(worst, 0.87, 0.08);
     }
 }
 
@@ -301,7 +301,7 @@ static void test_refusals(void)
     g_autoptr(Scratch) dir = scratch_new();
     write_table(dir, "a.fits", "TIME W", BARYCENTRED, events, 2);
     write_table(dir, "geo.fits", "TIME W", GEOCENTRIC, events, 2);
-    write_table(dir, "raw.fits", "TIME W", CLOCK "TIMEREF='LOCAL' TIMESYS='TT'", events, 2);
+    write_table(dir, "raw.fits", "TIME W", CLOCK "TIMEREF='LOCAL';TIMESYS='TT'", events, 2);
     write_table(dir, "ft2.fits", "START STOP SC_POSITION:3", "EXTNAME='SC_DATA'", orbit, 3);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *par = g_strconcat("F0 30\nPEPOCH 56000\n", cases[i][0], NULL);

@@ -37,14 +37,16 @@ static double worst_in(const char *dir, size_t column, const char *table, size_t
 static void test_delays_and_phases(const char *dir)
 {
     assert_close(fold(dir, J0030 " --par J0030_refit.par", 0), 7834.056, 0.01);
-    assert_near(worst_in(dir, 2, "J0030_pint_photons.tsv", 1), 0, 20e-6);
-    assert_near(worst_in(dir, 3, "J0030_pint_photons.tsv", 2), 0, 20e-6 * J0030_HZ);
+    g_assert_cmpfloat_with_epsilon(worst_in(dir, 2, "J0030_pint_photons.tsv", 1), 0, 20e-6);
+    g_assert_cmpfloat_with_epsilon(worst_in(dir, 3, "J0030_pint_photons.tsv", 2), 0,
+                                   20e-6 * J0030_HZ);
     assert_close(fold(dir, J0030 " --par J0030_psrcat.par", 0), 3081.313, 0.01);
-    assert_near(worst_in(dir, 3, "J0030_pint_photons.tsv", 3), 0, 20e-6 * J0030_HZ);
+    g_assert_cmpfloat_with_epsilon(worst_in(dir, 3, "J0030_pint_photons.tsv", 3), 0,
+                                   20e-6 * J0030_HZ);
     fold(dir, "J0030_w323_raw.fits --ft2 ft2_w323_positions.fits --par J0030_refit.par", 0);
-    assert_near(worst_in(dir, 2, "J0030_w323_pint.tsv", 1), 0, 20e-6);
+    g_assert_cmpfloat_with_epsilon(worst_in(dir, 2, "J0030_w323_pint.tsv", 1), 0, 20e-6);
     assert_close(fold(dir, "J0218_nicer_bary.evt --par J0218.par", 0), 48.8825, 5e-4);
-    assert_near(worst_in(dir, 3, "J0218_pint_phases.tsv", 1), 0, 1e-4);
+    g_assert_cmpfloat_with_epsilon(worst_in(dir, 3, "J0218_pint_phases.tsv", 1), 0, 1e-4);
 }
 
 static void test_folds(const char *dir)
@@ -85,7 +87,8 @@ static void test_semicoherent(const char *dir)
         for (size_t i = 0; i < rows->len; i++) {
             model.of[QN_FREQ] = cell(rows, i, 0);
             model.of[QN_F1DOT] = cell(rows, i, 1);
-            assert_near(qn_semicoherent(pairs, &model), cell(rows, i, 4 + longer), 0.05);
+            g_assert_cmpfloat_with_epsilon(qn_semicoherent(pairs, &model),
+                                           cell(rows, i, 4 + longer), 0.05);
         }
     }
 }
@@ -97,7 +100,7 @@ static Quern *search(const char *dir, const char *words)
     g_test_message("H = %.1f at %.15g Hz, and then %.1f", candidate_value(quern->json, 0, "h"),
                    candidate_value(quern->json, 0, "freq"), candidate_value(quern->json, 1, "h"));
     g_assert_cmpfloat(candidate_value(quern->json, 0, "h"), >=, 7700);
-    assert_near(candidate_value(quern->json, 0, "freq"), J0030_HZ, 2e-10);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), J0030_HZ, 2e-10);
     return quern;
 }
 
@@ -106,7 +109,7 @@ static Quern *search(const char *dir, const char *words)
 static void test_blind(const char *dir)
 {
     g_autoptr(Quern) quern = search(dir, J0030 OFF_PLACE " --freq 192:224 --par-out best.par");
-    assert_near(candidate_value(quern->json, 0, "f1dot"), -4.2938e-16, 2e-18);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "f1dot"), -4.2938e-16, 2e-18);
     for (size_t rank = 1; !isnan(candidate_value(quern->json, rank, "h")); rank++) {
         g_assert_cmpfloat(candidate_value(quern->json, rank, "freq"), >, 192.001);
         g_assert_cmpfloat(candidate_value(quern->json, rank, "h"), <, 100);
@@ -125,8 +128,10 @@ static void test_from_afar(const char *dir)
 {
     g_autoptr(Quern) quern = search(dir, J0030 " --ra 00:30:33 --dec +04:50:30 --radius 2arcmin "
                                                "--epoch 55950 --freq 205.53:205.531");
-    assert_near(candidate_value(quern->json, 0, "ra"), 0.13289414490 * 180 / G_PI, 2e-4);
-    assert_near(candidate_value(quern->json, 0, "dec"), 0.08484125634 * 180 / G_PI, 2e-4);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "ra"),
+                                   0.13289414490 * 180 / G_PI, 2e-4);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "dec"),
+                                   0.08484125634 * 180 / G_PI, 2e-4);
 }
 
 static void test_orbit(const char *dir)
@@ -134,9 +139,9 @@ static void test_orbit(const char *dir)
     g_autoptr(Quern) quern = search(
         dir, "J0030_orbit_added.fits --weights WEIGHT --epoch 55950 --freq 205.53:205.531 --pb "
              "0.11529997:0.11530005 --a1 0.0615:0.063 --tasc 55950.0369:55950.0372");
-    assert_near(candidate_value(quern->json, 0, "pb"), 0.1153, 2e-10);
-    assert_near(candidate_value(quern->json, 0, "a1"), 0.0625, 2e-5);
-    assert_near(candidate_value(quern->json, 0, "tasc"), 55950.0371, 1e-5);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "pb"), 0.1153, 2e-10);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "a1"), 0.0625, 2e-5);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "tasc"), 55950.0371, 1e-5);
 }
 
 #define ADD(path, run)                                                                             \

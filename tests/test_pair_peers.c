@@ -274,11 +274,9 @@ typedef struct {
 
 static void run_test(const void *test)
 {
-    g_autofree char *folder = g_build_filename(data_dir() ? data_dir() : "", "pairs", NULL);
-    if (!data_dir() || !g_file_test(folder, G_FILE_TEST_IS_DIR)) {
-        g_test_skip("the peers' files are not in $QUERN_TEST_DATA/pairs");
+    g_autofree char *folder = peers_file("pairs");
+    if (!folder)
         return;
-    }
     g_autoptr(Scratch) dir = scratch_new();
     ((const Test *)test)->run(dir);
 }

@@ -112,20 +112,6 @@ static void test_depths(void)
     }
 }
 
-static void add_cards(GString *file, const char *cards)
-{
-    g_auto(GStrv) list = g_strsplit(cards, ";", -1);
-    for (char **card = list; *card; card++) {
-        const int name = (int)strcspn(*card, "=");
-        g_string_append_printf(file,
-                               (*card)[name + 1] == '\'' ? "%-8.*s= %-70s" : "%-8.*s= %20s%50s",
-                               name, *card, *card + name + 1, "");
-    }
-    g_string_append(file, "END");
-    while (file->len % 2880)
-        g_string_append_c(file, ' ');
-}
-
 static void add_floats(GString *file, size_t count, float first, float step)
 {
     for (size_t i = 0; i < count; i++) {
@@ -140,9 +126,9 @@ static void add_floats(GString *file, size_t count, float first, float step)
 static void test_psrfits(void)
 {
     g_autoptr(GString) file = g_string_new(NULL);
-    add_cards(file,
-              "SIMPLE=T;BITPIX=8;NAXIS=0;EXTEND=T;OBS_MODE='SEARCH';STT_IMJD=60000;STT_SMJD=43200");
-    add_cards(
+    add_fits_header(
+        file, "SIMPLE=T;BITPIX=8;NAXIS=0;EXTEND=T;OBS_MODE='SEARCH';STT_IMJD=60000;STT_SMJD=43200");
+    add_fits_header(
         file,
         "XTENSION='BINTABLE';BITPIX=8;NAXIS=2;NAXIS1=32768;NAXIS2=3;PCOUNT=0;GCOUNT=1;TFIELDS=5;"
         "TTYPE1='DAT_FREQ';TFORM1='32E';TTYPE2='DAT_WTS';TFORM2='32E';TTYPE3='DAT_OFFS';TFORM3='"

@@ -26,10 +26,11 @@ static void test_clean_signal(void)
                                            ways[i]);
         assert_status(quern, 0);
         assert_contains(quern->err, "much quieter than --sqrt-sn");
-        assert_near(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 1e-9);
-        assert_near(candidate_value(quern->json, 0, "f1dot"), SIGNAL[1], 1e-14);
-        assert_near(candidate_value(quern->json, 0, "f2dot"), SIGNAL[2], 1e-20);
-        assert_near(candidate_value(quern->json, 0, "two_f") / (whole + of_virgo), 0.975, 0.015);
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 1e-9);
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "f1dot"), SIGNAL[1], 1e-14);
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "f2dot"), SIGNAL[2], 1e-20);
+        g_assert_cmpfloat_with_epsilon(
+            candidate_value(quern->json, 0, "two_f") / (whole + of_virgo), 0.975, 0.015);
         assert_close(candidate_value(quern->json, 0, "scan_two_f"), whole + of_virgo, 0.05);
         const json_t *best = json_array_get(json_object_get(quern->json, "candidates"), 0);
         assert_close(qn_json_get_number(json_object_get(best, "detectors"), "V1"), of_virgo, 0.05);
@@ -46,7 +47,7 @@ static void test_search(void)
     g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " --json -o top --plot a.svg");
     assert_status(quern, 0);
     assert_contains(quern->err, " templates should take about ");
-    assert_near(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 3e-5);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 3e-5);
     g_autofree char *list = read_file(dir, "top", NULL);
     assert_contains(list, "%% freq alpha delta f1dot f2dot f3dot 2F 2F_H1 2F_L1\n100.0");
     g_assert_true(g_str_has_suffix(list, "\n%DONE\n"));
@@ -91,10 +92,11 @@ static void test_kernels(const void *method)
     g_autoptr(GArray) all = scan_all(rig, &params->scan, 2, params->scan.rows);
     g_assert_cmpuint(all->len, ==, 26 * 5 * 2);
     for (const QnFind *find = (QnFind *)all->data; find < (QnFind *)all->data + all->len; find++)
-        assert_near(find->score,
-                    (grid->method == QN_RESAMPLING ? qn_two_f_resampled : qn_two_f_as_scanned)(
-                        grid, find->place, find->trial),
-                    0.01);
+        g_assert_cmpfloat_with_epsilon(find->score,
+                                       (grid->method == QN_RESAMPLING
+                                            ? qn_two_f_resampled
+                                            : qn_two_f_as_scanned)(grid, find->place, find->trial),
+                                       0.01);
     params->scan.capacity = 2; /* So that the device's list overflows. */
     g_autoptr(GArray) best = scan_all(rig, &params->scan, 1, 3);
     assert_first_finds(best, all, 2);

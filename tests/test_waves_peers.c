@@ -35,12 +35,12 @@ static void test_geometry(const char *dir)
         const QnView view = qn_detector_view(qn_detector_named(*(char **)rows->pdata[i]),
                                              cell(rows, i, 1), cell(rows, i, 2), cell(rows, i, 3));
         worst_s = fmax(worst_s, fabs(view.delay_s - cell(rows, i, 4)));
-        assert_near(view.rate - 1, cell(rows, i, 5), 1e-9);
-        assert_near(view.a, cell(rows, i, 6), 5e-5);
-        assert_near(view.b, cell(rows, i, 7), 5e-5);
+        g_assert_cmpfloat_with_epsilon(view.rate - 1, cell(rows, i, 5), 1e-9);
+        g_assert_cmpfloat_with_epsilon(view.a, cell(rows, i, 6), 5e-5);
+        g_assert_cmpfloat_with_epsilon(view.b, cell(rows, i, 7), 5e-5);
     }
     g_test_message("at most %.3g s from LALSuite's delays", worst_s);
-    assert_near(worst_s, 0, 40e-6);
+    g_assert_cmpfloat_with_epsilon(worst_s, 0, 40e-6);
 }
 
 static void test_byte_orders(const char *dir)
@@ -111,33 +111,36 @@ static Quern *run_grid(const char *dir, const char *more)
 static void test_demodulation(const char *dir)
 {
     g_autoptr(Quern) known = run_grid(dir, " --method demod" KNOWN_NOISE);
-    assert_near(distance(dir, known, "scan_two_f", JOINT, 1).worst, 0, 0.15);
-    assert_near(distance(dir, known, "two_f", JOINT, 1).worst, 0, 0.15);
-    assert_near(distance(dir, known, "H1", OF_H1, 1).worst, 0, 0.15);
-    assert_near(distance(dir, known, "L1", OF_L1, 1).worst, 0, 0.15);
+    g_assert_cmpfloat_with_epsilon(distance(dir, known, "scan_two_f", JOINT, 1).worst, 0, 0.15);
+    g_assert_cmpfloat_with_epsilon(distance(dir, known, "two_f", JOINT, 1).worst, 0, 0.15);
+    g_assert_cmpfloat_with_epsilon(distance(dir, known, "H1", OF_H1, 1).worst, 0, 0.15);
+    g_assert_cmpfloat_with_epsilon(distance(dir, known, "L1", OF_L1, 1).worst, 0, 0.15);
     g_autoptr(Quern) measured = run_grid(dir, " --method demod");
-    assert_near(distance(dir, measured, "scan_two_f", BY_MEDIAN, 1).worst, 0, 0.15);
+    g_assert_cmpfloat_with_epsilon(distance(dir, measured, "scan_two_f", BY_MEDIAN, 1).worst, 0,
+                                   0.15);
     g_autoptr(Quern) summed = run_grid(dir, " --method demod --segment 86400" KNOWN_NOISE);
-    assert_near(distance(dir, summed, "scan_two_f", FIRST_SEGMENT, 4).worst, 0, 0.15);
-    assert_near(distance(dir, summed, "two_f", FIRST_SEGMENT, 4).worst, 0, 0.15);
+    g_assert_cmpfloat_with_epsilon(distance(dir, summed, "scan_two_f", FIRST_SEGMENT, 4).worst, 0,
+                                   0.15);
+    g_assert_cmpfloat_with_epsilon(distance(dir, summed, "two_f", FIRST_SEGMENT, 4).worst, 0, 0.15);
 }
 
 static void test_resampling(const char *dir)
 {
     g_autoptr(Quern) whole = run_grid(dir, " --method resamp" KNOWN_NOISE);
-    assert_near(distance(dir, whole, "scan_two_f", WITH_32_TERMS, 1).l2, 0, 0.1);
+    g_assert_cmpfloat_with_epsilon(distance(dir, whole, "scan_two_f", WITH_32_TERMS, 1).l2, 0, 0.1);
     g_autoptr(Quern) summed = run_grid(dir, " --method resamp --segment 86400" KNOWN_NOISE);
-    assert_near(distance(dir, summed, "scan_two_f", FIRST_SEGMENT, 4).l2, 0, 0.1);
+    g_assert_cmpfloat_with_epsilon(distance(dir, summed, "scan_two_f", FIRST_SEGMENT, 4).l2, 0,
+                                   0.1);
 }
 
 static void test_single_templates(const char *dir)
 {
     g_autoptr(Quern) bent = quern_run(dir, SOURCE REFERENCE KNOWN_NOISE
                                       " --freq 148.1234 --f1dot -2e-9 --f2dot 1e-15 --json");
-    assert_near(candidate_value(bent->json, 0, "scan_two_f"), 50.059, 0.15);
+    g_assert_cmpfloat_with_epsilon(candidate_value(bent->json, 0, "scan_two_f"), 50.059, 0.15);
     g_autoptr(Quern) earlier = quern_run(
         dir, SOURCE KNOWN_NOISE " --ref-time 1157782418 --freq 148.1434 --f1dot -2e-9 --json");
-    assert_near(candidate_value(earlier->json, 0, "scan_two_f"), 137.295, 0.15);
+    g_assert_cmpfloat_with_epsilon(candidate_value(earlier->json, 0, "scan_two_f"), 137.295, 0.15);
 }
 
 /* A narrow range cannot make up for the step of a higher derivative, far from --ref-time. */
@@ -167,8 +170,10 @@ static void assert_top_list(const char *dir, const char *words, const char *tabl
         while (fabs(candidate_value(quern->json, rank, "freq") - cell(rows, i, 0)) > 1e-8 ||
                fabs(candidate_value(quern->json, rank, "f1dot") - cell(rows, i, 1)) > 1e-13)
             rank++;
-        assert_near(candidate_value(quern->json, rank, "two_f"), cell(rows, i, 2), 0.15);
-        assert_near(candidate_value(quern->json, i, "two_f"), cell(rows, i, 2), 0.15);
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, rank, "two_f"),
+                                       cell(rows, i, 2), 0.15);
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, i, "two_f"), cell(rows, i, 2),
+                                       0.15);
         if (rank != i)
             g_test_message("%s: rank %zu is ours %zu", table, i + 1, rank + 1);
     }
