@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "scans.h"
+#include "workloads/gamma/engine.h"
 #include "workloads/gamma/gamma.h"
 
 static const Source PULSAR = {600, 4e6, 0.7, 30.004321, -3.3e-12, 0, 0, 0, 0};
@@ -145,6 +146,38 @@ static void test_kernels(void)
             g_assert_cmpfloat(sum_over_pairs(params, &other), <, find->score + 0.01);
         }
     }
+}
+
+/* Half the photons have nearly all the pairs. The launches stay short, and leave none out. */
+static void test_flare(void)
+{
+    enum {
+        PHOTONS = 6000
+    };
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    double times_s[PHOTONS];
+    for (int i = 0; i < PHOTONS; i++)
+        times_s[i] = g_rand_double_range(random, -1, 1) * (i % 2 ? 1e7 : 100);
+    write_table(dir, "a.fits", "TIME", BARYCENTRED, times_s, PHOTONS);
+    g_autoptr(QnJob) job =
+        prepared_job(rig, &qn_gamma_workload, dir, "a.fits --freq 100:100.01 --window 1024");
+    const QnGammaParams *params = job->params;
+    const QnPartners *partners = params->grid.pairs->partners;
+    g_autoptr(GArray) stretches = qn_gamma_stretches(params->grid.pairs, 1);
+    g_assert_cmpuint(stretches->len, ==, 3);
+    for (guint i = 0; i < stretches->len; i++) {
+        const QnStretch stretch = g_array_index(stretches, QnStretch, i);
+        uint64_t pairs = 0;
+        for (uint32_t k = stretch.first; k < stretch.first + stretch.count; k++)
+            pairs += partners[k].end - partners[k].first;
+        g_assert_cmpuint(pairs, <, (1 << 21) + PHOTONS);
+    }
+    g_autoptr(GArray) finds = scan_all(rig, &params->scan, 1, 1);
+    const QnFind best = g_array_index(finds, QnFind, 0);
+    const QnModel model = qn_gamma_template(&params->grid, best.place, best.trial);
+    g_assert_cmpfloat_with_epsilon(best.score, sum_over_pairs(params, &model), 0.01);
 }
 
 static void test_noise(void)
@@ -316,6 +349,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/gamma/kernels", test_kernels);
+    g_test_add_func("/gamma/flare", test_flare);
     g_test_add_func("/gamma/noise", test_noise);
     g_test_add_func("/gamma/fundamental", test_fundamental);
     g_test_add_func("/gamma/sky", test_sky_is_covered);

@@ -73,6 +73,21 @@ static void test_loud_line(void)
     assert_contains(quern->out, "H1 alone gives");
 }
 
+/* Such fine steps would need an FFT of 10^10 points. */
+static void test_falls_back(void)
+{
+    static const char fine[] = "waves H1.sft" PLACE " --freq 100:100.00000001:1e-12";
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 8, 1, 0, 0, FALSE});
+    g_autoptr(Quern) left_open = quern_run(dir, "%s", fine);
+    assert_status(left_open, 0);
+    assert_contains(left_open->err, "by demodulation");
+    assert_contains(left_open->err, "resampling would need too long an FFT");
+    g_autoptr(Quern) asked = quern_run(dir, "%s --method resamp", fine);
+    assert_status(asked, 2);
+    assert_contains(asked->err, "or use demod");
+}
+
 /* The list has the best of all templates, by the host's own sums, however the rows are cut. */
 static void test_kernels(const void *method)
 {
@@ -182,6 +197,7 @@ int main(int argc, char **argv)
     g_test_add_func("/waves/clean-signal", test_clean_signal);
     g_test_add_func("/waves/search", test_search);
     g_test_add_func("/waves/loud-line", test_loud_line);
+    g_test_add_func("/waves/falls-back", test_falls_back);
     g_test_add_func("/waves/refusals", test_refusals);
     return g_test_run();
 }

@@ -31,11 +31,6 @@ typedef struct {
     int32_t offset[3];
 } Template;
 
-/* The photons of one launch of spread_pairs, and the work-items for each. */
-typedef struct {
-    uint32_t first, count, team;
-} Stretch;
-
 enum {
     PLACE_PHOTONS,
     SPREAD_PAIRS,
@@ -148,12 +143,11 @@ void qn_gamma_close(void *data)
     g_free(engine);
 }
 
-/* The pairs are counted, as a flare may have most of them. */
-static GArray *cut_into_stretches(const QnPhotonPairs *pairs, uint32_t lines)
+GArray *qn_gamma_stretches(const QnPhotonPairs *pairs, uint32_t lines)
 {
-    GArray *stretches = g_array_new(FALSE, FALSE, sizeof(Stretch));
+    GArray *stretches = g_array_new(FALSE, FALSE, sizeof(QnStretch));
     for (uint32_t next = 0; next < pairs->photons->count;) {
-        Stretch stretch = {.first = next};
+        QnStretch stretch = {.first = next};
         uint64_t held = 0;
         do {
             held += pairs->partners[next].end - pairs->partners[next].first;
@@ -177,7 +171,7 @@ void *qn_gamma_open(const QnScan *scan, QnQueue *queue, uint32_t lines, GError *
                        .bits = g_bit_storage(grid->length - 1),
                        .count = (uint32_t)grid->pairs->photons->count,
                        .scale = 0x1p30 / grid->heaviest_lag,
-                       .stretches = cut_into_stretches(grid->pairs, lines)};
+                       .stretches = qn_gamma_stretches(grid->pairs, lines)};
     g_autofree char *options =
         g_strdup_printf("-DTAPS=%d -DGAINS=%d -DSHARPNESS=%.1ff", QN_GAMMA_TAPS, GAINS, SHARPNESS);
     uint64_t sizes[BUFFERS];
@@ -215,7 +209,7 @@ static gboolean send_templates(const Engine *engine, uint64_t first, uint32_t co
 static gboolean spread_pairs(const Engine *engine, uint32_t lines, GError **error)
 {
     for (guint i = 0; i < engine->stretches->len; i++) {
-        const Stretch stretch = g_array_index(engine->stretches, Stretch, i);
+        const QnStretch stretch = g_array_index(engine->stretches, QnStretch, i);
         if (!QN_LAUNCH(engine->queue, engine->kernels[SPREAD_PAIRS],
                        qn_groups_for((uint64_t)lines * stretch.count * stretch.team), error,
                        QN_BUFFER(engine->buffers[PHOTONS]), QN_NUMBER(engine->count),
