@@ -1,5 +1,6 @@
 /* Choosing devices, grants, the queue, the kernel cache and the choice among variants. */
 #include <math.h>
+#include <pthread.h>
 
 #include "device/fft.h"
 #include "device/queue_private.h"
@@ -143,26 +144,29 @@ static void test_grant(void)
     g_assert_cmpuint(qn_queue_peak_bytes(queue), ==, 601);
 }
 
-/* The longest line that PoCL's local memory holds. A spike in it becomes a wave. */
+static void assert_spike_becomes_wave(QnQueue *queue, uint32_t length)
+{
+    const int spike = 12345;
+    const size_t bytes = 2 * sizeof(float) * length;
+    g_autofree float(*points)[2] = g_malloc0(bytes);
+    points[spike][0] = 1;
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(queue, bytes, NULL);
+    QnFft *fft = qn_fft_new(buffer, length, 1, NULL);
+    g_assert_true(fft && qn_buffer_write(buffer, 0, points, bytes, NULL) && qn_fft_run(fft, NULL) &&
+                  qn_buffer_read(buffer, 0, points, bytes, NULL));
+    qn_fft_free(fft);
+    for (uint32_t k = 0; k < length; k++) {
+        g_assert_cmpfloat_with_epsilon(points[k][0], cos(2 * G_PI * spike * k / length), 1e-4);
+        g_assert_cmpfloat_with_epsilon(points[k][1], -sin(2 * G_PI * spike * k / length), 1e-4);
+    }
+}
+
+/* The longest lines that PoCL's local memory may hold, which depends on the processor. */
 static void test_long_fft(void)
 {
-    enum {
-        LENGTH = 1 << 17,
-        SPIKE = 12345,
-    };
     g_autoptr(Rig) rig = rig_new();
-    g_autofree float(*points)[2] = g_malloc0_n(LENGTH, sizeof *points);
-    points[SPIKE][0] = 1;
-    g_autoptr(QnBuffer) buffer = qn_buffer_new(rig->queue, LENGTH * sizeof *points, NULL);
-    QnFft *fft = qn_fft_new(buffer, LENGTH, 1, NULL);
-    g_assert_true(fft && qn_buffer_write(buffer, 0, points, LENGTH * sizeof *points, NULL) &&
-                  qn_fft_run(fft, NULL) &&
-                  qn_buffer_read(buffer, 0, points, LENGTH * sizeof *points, NULL));
-    qn_fft_free(fft);
-    for (int k = 0; k < LENGTH; k++) {
-        g_assert_cmpfloat_with_epsilon(points[k][0], cos(2 * G_PI * SPIKE * k / LENGTH), 1e-4);
-        g_assert_cmpfloat_with_epsilon(points[k][1], -sin(2 * G_PI * SPIKE * k / LENGTH), 1e-4);
-    }
+    for (int bits = 16; bits <= 18; bits++)
+        assert_spike_becomes_wave(rig->queue, 1U << bits);
 }
 
 static void test_many_launches_keep_their_order(void)
@@ -281,9 +285,20 @@ static void test_variant_choice(void)
     assert_opens(rig, "broken broken", "broken broken");
 }
 
+/* The driver's threads get the 2 MiB that they have under `ulimit -s unlimited`. */
+static void use_small_stacks(void)
+{
+    pthread_attr_t attributes;
+    g_assert_true(pthread_attr_init(&attributes) == 0 &&
+                  pthread_attr_setstacksize(&attributes, 2 << 20) == 0 &&
+                  pthread_setattr_default_np(&attributes) == 0);
+    pthread_attr_destroy(&attributes);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
+    use_small_stacks();
     g_test_add_func("/device/choose", test_choose);
     g_test_add_func("/device/amd-memory", test_amd_memory);
     g_test_add_func("/device/memory-by-process", test_memory_by_process);
