@@ -11,7 +11,7 @@ enum {
     GAINS = 1024,           /* Steps of their table, from the band's middle to the FFT's edge. */
     HELD_TEMPLATES = 4096,  /* The device is waited for once in so many. */
     LAUNCH_PAIRS = 1 << 21, /* About the most in one launch. */
-    GPU_POINTS = 1 << 22,   /* In a batch. With their scratch, more would spill a large cache. */
+    GPU_POINTS = 1 << 24,   /* In a batch. With fewer, its launches keep the host busy. */
     CPU_POINTS = 1 << 16,
 };
 

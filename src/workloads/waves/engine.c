@@ -9,8 +9,7 @@
 extern const QnSource qn_cl_waves_select;
 
 enum {
-    GPU_POINTS =
-        1 << 22, /* Of a batch's FFTs. With their scratch, more would spill a large cache. */
+    GPU_POINTS = 1 << 25, /* Of a batch's FFTs. With fewer, its launches keep the host busy. */
     CPU_POINTS = 1 << 16,
     TERMS_A_POINT = 64, /* SFTs times templates that take about as long. */
     LIST_FACTOR = 8,    /* The device's list over the top list. */
