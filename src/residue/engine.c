@@ -107,7 +107,7 @@ uint32_t qn_stamp_words(uint32_t stamp)
 
 const char *qn_stamp_field(uint32_t stamp)
 {
-    static const char *const names[QN_FIELDS] = {"FP64", "M61", "M31+M61"};
+    static const char *const names[QN_FIELDS] = {"FP64", "M61", "M31+M61", "2 primes", "3 primes"};
     return names[(stamp >> STAMP_FIELD_BIT) % QN_FIELDS];
 }
 

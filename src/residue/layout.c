@@ -2,10 +2,16 @@
 
 #include <math.h>
 
+#include "residue/roots.h"
+
 /* A word of the integer convolution is about normal. At this many deviations from the primes'
  * limit, it passes the 0.46 that counts as trouble once in 10^17 words. */
 static const double DEVIATIONS = 9.5;
-static const double CARRY_BITS = 55; /* kernels/carry_integer.cl */
+/* What kernels/carry_fermat.cl has room for, with the base: in a carry, in the carry out of that, and
+ * in a word for two primes. */
+static const double CARRY_BITS = 55;
+static const double SHORT_CARRY_BITS = 23;
+static const double SHORT_WORD_BITS = 31;
 
 /* Of a word of the square of a number whose words are uniform in a radix of 1. */
 static double spread_bits(uint32_t words)
@@ -13,14 +19,15 @@ static double spread_bits(uint32_t words)
     return log2(DEVIATIONS * sqrt(2.0 * words) / 12);
 }
 
-static double max_bits(const QnShape *shape, gboolean weighted)
+static double max_bits(const QnShape *shape)
 {
     const uint32_t words = qn_shape_words(shape);
     /* A fit to measured round-off; docs/performance.md has the method. */
     if (shape->field == QN_FIELD_FP64)
         return 24.45 - 0.27 * log2(words);
     /* The weights of 2^p - 1 double the spread. */
-    return ((shape->field == QN_FIELD_M61 ? 60 : 91) - spread_bits(words) - weighted) / 2;
+    const double weighted = !qn_field_is_fermats(shape->field);
+    return (qn_primes_bits(shape->field) - 1 - spread_bits(words) - weighted) / 2;
 }
 
 /* A carry stops in the second word that it reaches, by when it is down to about sqrt(N) times the
@@ -32,7 +39,7 @@ static double min_bits(uint32_t words, uint32_t base)
 
 uint32_t qn_shape_max_exponent(const QnShape *shape)
 {
-    return (uint32_t)fmin(max_bits(shape, TRUE) * qn_shape_words(shape), INT32_MAX);
+    return (uint32_t)fmin(max_bits(shape) * qn_shape_words(shape), INT32_MAX);
 }
 
 static gboolean fit_mersenne(const QnShape *shape, QnLayout *layout)
@@ -54,8 +61,12 @@ static gboolean fit_fermat(const QnShape *shape, QnLayout *layout)
     layout->digits =
         least * (uint32_t)ceil((min_bits(layout->words, modulus->base) + 1) / (least * digit_bits));
     const double bits = layout->digits * digit_bits;
-    if (shape->field == QN_FIELD_FP64 || bits > max_bits(shape, FALSE) ||
-        bits + spread_bits(layout->words) + log2(modulus->base) > CARRY_BITS)
+    const double base_bits = log2(modulus->base);
+    const double short_carry_bits = spread_bits(layout->words) + base_bits;
+    layout->spare_bits = max_bits(shape) - bits;
+    if (layout->spare_bits < 0 || bits + short_carry_bits > CARRY_BITS ||
+        short_carry_bits > SHORT_CARRY_BITS ||
+        (shape->field == QN_FIELD_TWO_PRIMES && bits + base_bits > SHORT_WORD_BITS))
         return FALSE;
     layout->radix = 1;
     for (uint32_t i = 0; i < layout->digits; i++)
@@ -68,7 +79,8 @@ static gboolean fit_fermat(const QnShape *shape, QnLayout *layout)
 gboolean qn_layout_fit(const QnModulus *modulus, const QnShape *shape, QnLayout *layout)
 {
     *layout = (QnLayout){.modulus = *modulus, .words = qn_shape_words(shape)};
-    return (modulus->p ? fit_mersenne : fit_fermat)(shape, layout);
+    return qn_field_is_fermats(shape->field) ? !modulus->p && fit_fermat(shape, layout)
+ : modulus->p && fit_mersenne(shape, layout);
 }
 
 double qn_layout_bits(const QnLayout *layout)

@@ -14,6 +14,7 @@ typedef struct {
     /* These are for b^N + 1. */
     uint32_t digits; /* In a word. */
     uint64_t radix;
+    double spare_bits; /* That a word could safely have more. */
     gboolean negacyclic;
 } QnLayout;
 

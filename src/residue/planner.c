@@ -101,7 +101,7 @@ static void add_large_shapes(const QnDeviceInfo *device, const QnShapeRequest *r
         if (shape.middle > QN_MAX_RADIX)
             continue;
         const double cost = pass_cost(device, columns, &shape.columns, qn_shape_tiles(&shape)) +
-                            pass_cost(device, rows, &shape.rows, qn_shape_row_pairs(&shape)) +
+                            pass_cost(device, rows, &shape.rows, qn_shape_row_groups(&shape)) +
                             (shape.middle > 1 ? MIDDLE_COST : 0);
         const Candidate candidate = {shape, cost * qn_shape_words(&shape)};
         g_array_append_val(found, candidate);

@@ -1,10 +1,11 @@
 #include "residue/programs.h"
 
 /* Made from kernels/NAME.cl by cmake/embed.cmake. */
-extern const QnSource qn_cl_field_fp64, qn_cl_prime_m61, qn_cl_prime_m31, qn_cl_field_integer,
-    qn_cl_tile, qn_cl_guard, qn_cl_carry_mersenne, qn_cl_radix_mersenne, qn_cl_radix_fermat,
-    qn_cl_carry_integer, qn_cl_columns, qn_cl_columns_chained, qn_cl_rows, qn_cl_rows_kept,
-    qn_cl_second_tile, qn_cl_fused, qn_cl_middle, qn_cl_words_mersenne, qn_cl_words_integer;
+extern const QnSource qn_cl_field_fp64, qn_cl_exact_steps, qn_cl_prime_m61, qn_cl_prime_m31, qn_cl_field_integer,
+    qn_cl_field_primes, qn_cl_tile, qn_cl_guard, qn_cl_stored_integer, qn_cl_carry_mersenne,
+    qn_cl_carry_integer, qn_cl_carry_fermat, qn_cl_columns, qn_cl_columns_chained,
+    qn_cl_products_paired, qn_cl_products_single, qn_cl_rows, qn_cl_rows_kept, qn_cl_second_tile,
+    qn_cl_fused, qn_cl_middle, qn_cl_words_mersenne, qn_cl_words_integer;
 
 typedef enum {
     COLUMNS,
@@ -50,21 +51,29 @@ static void add(GPtrArray *sources, gboolean wanted, const QnSource *source)
 }
 
 /* Ends with NULL. */
-static GPtrArray *sources_of(Kind kind, QnField field, gboolean is_mersenne)
+static GPtrArray *sources_of(Kind kind, QnField field)
 {
     const gboolean real = field == QN_FIELD_FP64;
+    const gboolean fermat = qn_field_is_fermats(field);
+    const gboolean gaussian = !real && !fermat;
     const gboolean carries = kind == COLUMNS || kind == CHAINED || kind == FUSED;
+    const gboolean multiplies = kind == ROWS || kind == KEPT || kind == FUSED;
     GPtrArray *sources = g_ptr_array_new();
-    add(sources, kind != WORDS && !real, &qn_cl_prime_m61);
-    add(sources, kind != WORDS && !real, &qn_cl_prime_m31);
-    add(sources, kind != WORDS, real ? &qn_cl_field_fp64 : &qn_cl_field_integer);
-    add(sources, kind != WORDS && kind != MIDDLE, &qn_cl_tile);
-    add(sources, kind == ROWS || kind == KEPT || kind == FUSED, &qn_cl_rows);
+    add(sources, kind != WORDS && real, &qn_cl_field_fp64);
+    add(sources, kind != WORDS && !real, &qn_cl_exact_steps);
+    add(sources, kind != WORDS && gaussian, &qn_cl_prime_m61);
+    add(sources, kind != WORDS && gaussian, &qn_cl_prime_m31);
+    add(sources, kind != WORDS && gaussian, &qn_cl_field_integer);
+    add(sources, kind != WORDS && fermat, &qn_cl_field_primes);
+    add(sources, carries || multiplies, &qn_cl_tile);
+    add(sources, multiplies, fermat ? &qn_cl_products_single : &qn_cl_products_paired);
+    add(sources, multiplies, &qn_cl_rows);
     add(sources, kind == FUSED, &qn_cl_second_tile);
     add(sources, kind == FUSED, &qn_cl_tile);
     add(sources, carries || kind == WORDS, &qn_cl_guard);
-    add(sources, carries && !real, is_mersenne ? &qn_cl_radix_mersenne : &qn_cl_radix_fermat);
-    add(sources, carries, real ? &qn_cl_carry_mersenne : &qn_cl_carry_integer);
+    add(sources, carries && real, &qn_cl_carry_mersenne);
+    add(sources, carries && !real, &qn_cl_stored_integer);
+    add(sources, carries && !real, fermat ? &qn_cl_carry_fermat : &qn_cl_carry_integer);
     add(sources, carries, &qn_cl_columns);
     add(sources, kind == CHAINED || kind == FUSED, &qn_cl_columns_chained);
     add(sources, kind == FUSED, &qn_cl_fused);
@@ -80,8 +89,9 @@ static GPtrArray *sources_of(Kind kind, QnField field, gboolean is_mersenne)
 static unsigned registers_for(uint32_t held, uint32_t items, QnField field)
 {
     const unsigned own = (unsigned)qn_point_bytes(field) / 4 * held;
-    const unsigned wanted =
-        field == QN_FIELD_FP64 ? MAX(2 * own, 80) : MAX(16 * held, items < 256 ? 80 : 64);
+    const unsigned wanted = field == QN_FIELD_FP64       ? MAX(2 * own, 80)
+                            : qn_field_is_fermats(field) ? MAX(2 * own, 64)
+                                                         : MAX(16 * held, items < 256 ? 80 : 64);
     return MIN(MIN(wanted, 255), (1U << 16) / items / 8 * 8);
 }
 
@@ -101,8 +111,7 @@ static unsigned define_tile(GString *options, const char *prefix, const QnTile *
     return registers_for(held, items, field);
 }
 
-QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, const QnModulus *modulus,
-                        QnPass pass, GError **error)
+QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GError **error)
 {
     const QnDeviceInfo *info = qn_device_info(device);
     Kind kind = PASSES[pass].kind;
@@ -115,13 +124,13 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, const QnModulus 
                            : has_columns ? qn_tile_items(&shape->columns)
                            : has_rows    ? qn_tile_items(&shape->rows)
                                          : QN_PLAIN_ITEMS;
-    g_autoptr(GPtrArray) sources = sources_of(kind, shape->field, modulus->p != 0);
+    g_autoptr(GPtrArray) sources = sources_of(kind, shape->field);
     QnProgram program = {.sources = (const QnSource *const *)sources->pdata};
     g_autoptr(GString) options = g_string_new(NULL);
     if (kind != WORDS)
         g_string_append_printf(options, "-DITEMS=%u -DWEAVE=%u", items, shape->weave);
     if (kind != WORDS && shape->field != QN_FIELD_FP64)
-        g_string_append_printf(options, " -DPRIMES=%d", shape->field == QN_FIELD_M61 ? 1 : 2);
+        g_string_append_printf(options, " -DPRIMES=%u", qn_field_primes(shape->field));
     if (has_rows || kind == MIDDLE)
         g_string_append_printf(options, " -DRUN=%u", shape->weave > 1 ? shape->columns.lanes : 1);
     if (kind == MIDDLE)
@@ -146,9 +155,10 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, const QnModulus 
 char *qn_passes_fingerprint(const QnModulus *modulus)
 {
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
-    for (int i = 0; i < 2 * QN_PASSES; i++) {
-        g_autoptr(GPtrArray) sources =
-            sources_of(PASSES[i / 2].kind, i % 2 ? QN_FIELD_M61 : QN_FIELD_FP64, modulus->p != 0);
+    for (int i = 0; i < QN_FIELDS * QN_PASSES; i++) {
+        if (qn_field_is_fermats(i % QN_FIELDS) != !modulus->p)
+            continue;
+        g_autoptr(GPtrArray) sources = sources_of(PASSES[i / QN_FIELDS].kind, i % QN_FIELDS);
         for (guint j = 0; sources->pdata[j]; j++)
             g_checksum_update(hash, (const guchar *)((const QnSource *)sources->pdata[j])->text,
                               -1);

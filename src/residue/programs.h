@@ -4,6 +4,7 @@
 
 #include "device/device.h"
 #include "residue/modulus.h"
+#include "residue/shape.h"
 
 typedef enum {
     QN_PASS_COLUMNS_IN,
@@ -17,7 +18,7 @@ typedef enum {
     QN_PASS_MIDDLE_INVERSE,
     QN_PASS_IMPORT,
     QN_PASS_EXPORT,
-    /* Few jobs need these. The first two are for FP64 alone. */
+    /* Few jobs need these. The first two are for 2^p - 1 alone. */
     QN_PASS_TRIPLED_OUT,
     QN_PASS_TRIPLED_CHAINED,
     QN_PASS_ROWS_DIFFERENCE,
@@ -29,8 +30,7 @@ enum {
     QN_PLAIN_ITEMS = 128, /* The work-group of the kernels that have no tile. */
 };
 
-QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, const QnModulus *modulus,
-                        QnPass pass, GError **error);
+QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GError **error);
 
 /* A hash of all the sources, for what is remembered about their speed. */
 char *qn_passes_fingerprint(const QnModulus *modulus);

@@ -6,14 +6,26 @@ enum {
     MAX_LANES = 64,
     MAX_WORDS = 1 << 28,
     MIN_INTEGER_WORDS = 1 << 10,
-    MAX_INTEGER_WORDS = 1 << 26, /* A phase times a shift must fit 32 bits. */
+    MAX_INTEGER_WORDS = 1 << 26,
+    MAX_FERMAT_WORDS = 1 << 23, /* The primes have roots of no higher order. */
 };
 
-static const char *const FIELD_ENDINGS[QN_FIELDS] = {"", ":m61", ":m61m31"};
+static const char *const FIELD_ENDINGS[QN_FIELDS] = {"", ":m61", ":m61m31", ":2p", ":3p"};
+
+gboolean qn_field_is_fermats(QnField field)
+{
+    return field == QN_FIELD_TWO_PRIMES || field == QN_FIELD_THREE_PRIMES;
+}
+
+unsigned qn_field_primes(QnField field)
+{
+    static const unsigned primes[QN_FIELDS] = {0, 1, 2, 2, 3};
+    return primes[field];
+}
 
 size_t qn_point_bytes(QnField field)
 {
-    return field == QN_FIELD_M61_M31 ? 24 : 16;
+    return field == QN_FIELD_M61_M31 || field == QN_FIELD_THREE_PRIMES ? 24 : 16;
 }
 
 uint32_t qn_tile_length(const QnTile *tile)
@@ -99,9 +111,10 @@ uint32_t qn_shape_tiles(const QnShape *shape)
     return shape->middle * qn_tile_length(&shape->rows) / shape->columns.lanes;
 }
 
-uint32_t qn_shape_row_pairs(const QnShape *shape)
+uint32_t qn_shape_row_groups(const QnShape *shape)
 {
-    return qn_tile_length(&shape->columns) * shape->middle / 2 + 1;
+    const uint32_t rows = qn_tile_length(&shape->columns) * shape->middle;
+    return shape->rows.paired ? rows / 2 + 1 : rows;
 }
 
 uint32_t qn_shape_fused_items(const QnShape *shape)
@@ -154,9 +167,9 @@ gboolean qn_shape_is_valid(const QnShape *shape)
     const uint32_t width = qn_tile_length(&shape->rows);
     const uint32_t run_divides = shape->weave > 1 ? width / shape->rows.radix[0] : width;
     const uint64_t words = UINT64_C(2) * height * shape->middle * width;
+    const uint32_t most = qn_field_is_fermats(shape->field) ? MAX_FERMAT_WORDS : MAX_INTEGER_WORDS;
     if (shape->field != QN_FIELD_FP64 &&
-        (words & (words - 1) ||
-         !in_range((uint32_t)MIN(words, MAX_WORDS), MIN_INTEGER_WORDS, MAX_INTEGER_WORDS)))
+        (words & (words - 1) || words < MIN_INTEGER_WORDS || words > most))
         return FALSE;
     return words < MAX_WORDS && height / columns->radix[columns->stages - 1] % shape->weave == 0 &&
            run_divides % columns->lanes == 0;
@@ -188,7 +201,7 @@ static const char *variant_of(const QnShape *shape)
 
 gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
 {
-    *shape = (QnShape){.weave = 1, .rows = {.lanes = 2, .paired = TRUE}};
+    *shape = (QnShape){.weave = 1};
     const char *rest = text;
     read_radices(&rest, "", &shape->columns);
     read_number(&rest, "x", &shape->columns.lanes);
@@ -200,6 +213,8 @@ gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
     rest = g_str_has_prefix(rest, variant_of(shape)) ? rest + strlen(variant_of(shape)) : "?";
     while (shape->field < QN_FIELDS && !g_str_equal(rest, FIELD_ENDINGS[shape->field]))
         shape->field++;
+    shape->rows.paired = !qn_field_is_fermats(shape->field);
+    shape->rows.lanes = shape->rows.paired ? 2 : 1;
     if (shape->field == QN_FIELDS || !qn_shape_is_valid(shape))
         return qn_fail(error, QN_ERROR_INPUT,
                        "'%s' is not a transform shape; `quern bench` prints some, such as "

@@ -2,7 +2,7 @@
  *
  * N / 2 points = column length x middle x row length. Written `15.8.16x2w2:1:16.16.8:chained`: the
  * columns' radices, lanes and weave; the middle; the rows' radices; `split`, `chained` or `fused`;
- * and the field, as `:m61` or `:m61m31`, unless it is FP64. */
+ * and the field, as `:m61`, `:m61m31`, `:2p` or `:3p`, unless it is FP64. */
 #pragma once
 
 #include "device/info.h"
@@ -16,9 +16,13 @@ typedef enum {
     QN_FIELD_FP64,
     QN_FIELD_M61,     /* Gaussian integers modulo 2^61 - 1, */
     QN_FIELD_M61_M31, /* and also modulo 2^31 - 1. */
+    QN_FIELD_TWO_PRIMES, /* Integers modulo primes below 2^30, for b^N + 1. */
+    QN_FIELD_THREE_PRIMES,
     QN_FIELDS,
 } QnField;
 
+gboolean qn_field_is_fermats(QnField field);
+unsigned qn_field_primes(QnField field);
 size_t qn_point_bytes(QnField field);
 
 /* What one work-group transforms (kernels/tile.cl). */
@@ -56,8 +60,7 @@ uint32_t qn_tile_frequency(const QnTile *tile, uint32_t butterfly);
 
 uint32_t qn_shape_words(const QnShape *shape);
 uint32_t qn_shape_tiles(const QnShape *shape); /* Work-groups of the column pass. */
-uint32_t qn_shape_row_pairs(
-    const QnShape *shape); /* Work-groups of the row pass; if negacyclic, one fewer. */
+uint32_t qn_shape_row_groups(const QnShape *shape); /* Those of the row pass. */
 uint32_t qn_shape_fused_items(const QnShape *shape); /* Of the groups that do either pass. */
 uint32_t qn_shape_pitch(const QnShape *shape);       /* Points from one band of rows to the next. */
 

@@ -10,12 +10,17 @@ static uint32_t last_butterflies(const QnTile *tile)
 
 static size_t twiddle_count(const QnTile *tile)
 {
-    return qn_tile_length(tile) - tile->radix[tile->stages - 1] +
-           (tile->paired ? last_butterflies(tile) : 0);
+    return (size_t)2 * qn_tile_length(tile);
 }
 
-static void fill_twiddles(QnField field, const QnTile *tile, char *out)
+static size_t twist_count(const QnTile *rows)
 {
+    return qn_tile_length(rows) / rows->radix[0] + rows->radix[0];
+}
+
+static void fill_twiddles(QnField field, const QnTile *tile, char *start)
+{
+    QnRootTable out = {start, twiddle_count(tile), 0};
     const uint32_t length = qn_tile_length(tile);
     g_autoptr(QnRoots) roots = qn_roots_new(field, length);
     uint64_t blocks = 1;
@@ -27,7 +32,8 @@ static void fill_twiddles(QnField field, const QnTile *tile, char *out)
         }
         blocks *= tile->radix[stage];
     }
-    for (uint32_t i = 0; tile->paired && i < last_butterflies(tile); i++)
+    out.filled = length;
+    for (uint32_t i = 0; i < last_butterflies(tile); i++)
         qn_roots_put(roots, qn_tile_frequency(tile, i), &out);
 }
 
@@ -39,8 +45,9 @@ static uint32_t frequency_in_row(const QnTile *columns, uint32_t row)
 }
 
 /* `odd` is 1 for a negacyclic convolution, whose frequencies are half more; else 0. */
-static void fill_middle_twists(const QnShape *shape, uint32_t odd, char *out)
+static void fill_middle_twists(const QnShape *shape, uint32_t odd, char *start)
 {
+    QnRootTable out = {start, shape->middle, 0};
     const uint32_t height = qn_tile_length(&shape->columns);
     g_autoptr(QnRoots) roots = qn_roots_new(shape->field, 2 * height * shape->middle);
     for (uint32_t row = 0; row < height; row++) {
@@ -52,10 +59,10 @@ static void fill_middle_twists(const QnShape *shape, uint32_t odd, char *out)
 typedef struct {
     uint32_t frequency;
     uint32_t start[2]; /* Of the row and of its mirror, in points. */
-} RowPair;
+} RowGroup;
 
 /* In the order of memory, so that groups which run together share cache lines and DRAM pages. */
-static RowPair *row_pairs(const QnShape *shape, uint32_t odd)
+static RowGroup *row_groups(const QnShape *shape)
 {
     const uint32_t height = qn_tile_length(&shape->columns);
     const uint32_t rows = height * shape->middle;
@@ -71,33 +78,34 @@ static RowPair *row_pairs(const QnShape *shape, uint32_t odd)
                                  part * qn_tile_length(&shape->rows) * weave +
                                  i % weave * shape->columns.lanes;
     }
-    RowPair *pairs = g_new0(RowPair, qn_shape_row_pairs(shape));
+    RowGroup *groups = g_new0(RowGroup, qn_shape_row_groups(shape));
     uint32_t count = 0;
     for (uint32_t i = 0; i < rows; i++) {
         const uint32_t k = frequencies[i];
-        const uint32_t mirror = (rows - k - odd) % rows;
+        const uint32_t mirror = shape->rows.paired ? (rows - k) % rows : k;
         if (starts[k] <= starts[mirror])
-            pairs[count++] = (RowPair){k, {starts[k], starts[mirror]}};
+            groups[count++] = (RowGroup){k, {starts[k], starts[mirror]}};
     }
-    g_assert(count == qn_shape_row_pairs(shape) - odd);
-    return pairs;
+    g_assert(count == qn_shape_row_groups(shape));
+    return groups;
 }
 
-static void fill_row_starts(const QnShape *shape, uint32_t odd, uint32_t *out)
+static void fill_row_starts(const QnShape *shape, uint32_t *out)
 {
-    g_autofree RowPair *pairs = row_pairs(shape, odd);
-    for (size_t i = 0; i < qn_shape_row_pairs(shape); i++)
-        memcpy(out + 2 * i, pairs[i].start, sizeof pairs[i].start);
+    g_autofree RowGroup *groups = row_groups(shape);
+    for (size_t i = 0; i < qn_shape_row_groups(shape); i++)
+        memcpy(out + 2 * i, groups[i].start, sizeof groups[i].start);
 }
 
-static void fill_row_twists(const QnShape *shape, uint32_t odd, char *out)
+static void fill_row_twists(const QnShape *shape, uint32_t odd, char *start)
 {
-    g_autofree RowPair *pairs = row_pairs(shape, odd);
+    QnRootTable out = {start, twist_count(&shape->rows), 0};
+    g_autofree RowGroup *groups = row_groups(shape);
     g_autoptr(QnRoots) roots = qn_roots_new(shape->field, qn_shape_words(shape));
     const uint32_t legs = shape->rows.radix[0];
     const uint32_t span = qn_tile_length(&shape->rows) / legs;
-    for (uint32_t pair = 0; pair < qn_shape_row_pairs(shape); pair++) {
-        const uint64_t k = 2 * pairs[pair].frequency + odd;
+    for (uint32_t group = 0; group < qn_shape_row_groups(shape); group++) {
+        const uint64_t k = 2 * groups[group].frequency + odd;
         for (uint32_t i = 0; i < span; i++)
             qn_roots_put(roots, k * i, &out);
         for (uint32_t leg = 0; leg < legs; leg++)
@@ -107,15 +115,14 @@ static void fill_row_twists(const QnShape *shape, uint32_t odd, char *out)
 
 size_t qn_table_bytes(const QnShape *shape, QnTable table)
 {
-    const size_t pairs = qn_shape_row_pairs(shape);
-    const uint32_t legs = shape->rows.radix[0];
+    const size_t groups = qn_shape_row_groups(shape);
     const size_t bytes[QN_TABLES] = {
         [QN_TABLE_COLUMN_TWIDDLES] = qn_root_bytes(shape->field) * twiddle_count(&shape->columns),
         [QN_TABLE_MIDDLE_TWISTS] =
             qn_root_bytes(shape->field) * qn_tile_length(&shape->columns) * shape->middle,
-        [QN_TABLE_ROW_STARTS] = sizeof(uint32_t) * 2 * pairs,
+        [QN_TABLE_ROW_STARTS] = sizeof(uint32_t) * 2 * groups,
         [QN_TABLE_ROW_TWISTS] =
-            qn_root_bytes(shape->field) * pairs * (qn_tile_length(&shape->rows) / legs + legs),
+            qn_root_bytes(shape->field) * groups * twist_count(&shape->rows),
         [QN_TABLE_ROW_TWIDDLES] = qn_root_bytes(shape->field) * twiddle_count(&shape->rows),
     };
     return bytes[table];
@@ -124,11 +131,11 @@ size_t qn_table_bytes(const QnShape *shape, QnTable table)
 GBytes *qn_table_make(const QnShape *shape, gboolean negacyclic, QnTable table)
 {
     const size_t bytes = qn_table_bytes(shape, table);
-    void *out = g_malloc(bytes);
+    void *out = g_malloc0(bytes);
     if (table == QN_TABLE_MIDDLE_TWISTS)
         fill_middle_twists(shape, negacyclic, out);
     else if (table == QN_TABLE_ROW_STARTS)
-        fill_row_starts(shape, negacyclic, out);
+        fill_row_starts(shape, out);
     else if (table == QN_TABLE_ROW_TWISTS)
         fill_row_twists(shape, negacyclic, out);
     else

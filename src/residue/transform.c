@@ -36,7 +36,7 @@ struct QnTransform {
     QnLayout layout;
     uint32_t weight_numbers[2];
     QnBuffer *weights[2];
-    uint32_t words, height, tiles, pitch, plane;
+    uint32_t words, height, tiles, row_groups, pitch, plane;
     uint32_t tag;
     uint32_t drawn, ended; /* The counts of kernels/fused.cl, once all launches have ended. */
     QnTweak tweak;         /* Of the product that is in the working buffer. */
@@ -57,7 +57,7 @@ static size_t word_bytes(const QnShape *shape)
 /* Of a kept transform, which has the rows that are their own mirrors twice. */
 static uint32_t plane_points(const QnShape *shape)
 {
-    return qn_shape_row_pairs(shape) * qn_tile_points(&shape->rows);
+    return qn_shape_row_groups(shape) * qn_tile_points(&shape->rows);
 }
 
 static size_t carries_bytes(const QnShape *shape)
@@ -138,6 +138,7 @@ QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, const QnLayo
         .words = qn_shape_words(shape),
         .height = qn_tile_length(&shape->columns),
         .tiles = qn_shape_tiles(shape),
+        .row_groups = qn_shape_row_groups(shape),
         .pitch = qn_shape_pitch(shape),
     };
     if (!set_up(t, error))
@@ -173,7 +174,7 @@ static gboolean launch(QnTransform *t, QnPass pass, size_t groups, const QnArg *
 {
     if (!t->kernels[pass])
         t->kernels[pass] =
-            qn_pass_build(qn_queue_device(t->queue), &t->shape, &t->layout.modulus, pass, error);
+            qn_pass_build(qn_queue_device(t->queue), &t->shape, pass, error);
     return t->kernels[pass] &&
            qn_queue_launch(t->queue, t->kernels[pass], groups, args, n_args, error);
 }
@@ -215,11 +216,6 @@ static gboolean run_middle(QnTransform *t, QnPass pass, GError **error)
     return launch(t, pass, plain_groups(width * t->height), args, G_N_ELEMENTS(args), error);
 }
 
-static uint32_t row_groups(const QnTransform *t)
-{
-    return qn_shape_row_pairs(&t->shape) - t->layout.negacyclic;
-}
-
 /* The pass takes as many kept transforms as are not NULL. */
 static gboolean run_rows(QnTransform *t, QnPass pass, const QnBuffer *first, const QnBuffer *second,
                          GError **error)
@@ -235,7 +231,7 @@ static gboolean run_rows(QnTransform *t, QnPass pass, const QnBuffer *first, con
         QN_BUFFER(second),
     };
     return (pass == QN_PASS_ROWS_PRODUCT || run_middle(t, QN_PASS_MIDDLE_FORWARD, error)) &&
-           launch(t, pass, row_groups(t), args, G_N_ELEMENTS(args) - !first - !second, error) &&
+           launch(t, pass, t->row_groups, args, G_N_ELEMENTS(args) - !first - !second, error) &&
            (pass == QN_PASS_ROWS_KEEP || run_middle(t, QN_PASS_MIDDLE_INVERSE, error));
 }
 
@@ -290,7 +286,7 @@ static QnArg times(const QnTransform *t)
 
 static gboolean needs_tripled_build(const QnTransform *t)
 {
-    return t->tweak.scaled && is_real(&t->shape);
+    return t->tweak.scaled && t->layout.modulus.p;
 }
 
 gboolean qn_transform_leave(QnTransform *t, QnBuffer *reg, GError **error)
@@ -315,17 +311,17 @@ gboolean qn_transform_recycle(QnTransform *t, QnBuffer *scratch, GError **error)
 uint32_t qn_transform_most_laps(const QnTransform *t, uint32_t less, gboolean scales)
 {
     if (!t->shape.fused || less != t->tweak.less ||
-        (is_real(&t->shape) && (scales || t->tweak.scaled)))
+        (t->layout.modulus.p && (scales || t->tweak.scaled)))
         return 0;
     return CLAMP(LAUNCH_WORDS / t->words, 1, MOST_LAPS);
 }
 
 gboolean qn_transform_square_on(QnTransform *t, uint32_t laps, uint32_t scaled, GError **error)
 {
-    const uint32_t turns = laps * (t->tiles + 1 + row_groups(t));
+    const uint32_t turns = laps * (t->tiles + 1 + t->row_groups);
     /* One for each turn of a pass, and as many on each compute unit. */
     const uint32_t units = MAX(qn_device_info(qn_queue_device(t->queue))->compute_units, 1);
-    const uint32_t groups = (MAX(t->tiles + 1, row_groups(t)) + units - 1) / units * units;
+    const uint32_t groups = (MAX(t->tiles + 1, t->row_groups) + units - 1) / units * units;
     const QnArg more[] = {arg(t, MAIL),
                           arg(t, HEALTH),
                           QN_NUMBER(t->tag + 1),
@@ -335,7 +331,7 @@ gboolean qn_transform_square_on(QnTransform *t, uint32_t laps, uint32_t scaled, 
                           QN_NUMBER(t->drawn),
                           QN_NUMBER(t->ended),
                           QN_NUMBER(turns),
-                          QN_NUMBER(row_groups(t)),
+                          QN_NUMBER(t->row_groups),
                           arg(t, QN_TABLE_ROW_STARTS),
                           arg(t, QN_TABLE_ROW_TWISTS),
                           arg(t, QN_TABLE_ROW_TWIDDLES)};

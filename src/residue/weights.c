@@ -20,14 +20,14 @@ static size_t count_entries(const QnShape *shape)
 
 static size_t row_weights_bytes(const QnShape *shape)
 {
-    return qn_root_bytes(shape->field) * 2 * qn_tile_length(&shape->columns);
+    return qn_root_bytes(shape->field) * qn_tile_length(&shape->columns);
 }
 
 size_t qn_weights_bytes(const QnShape *shape)
 {
-    return sizeof(uint32_t) * count_entries(shape) +
-           (shape->field == QN_FIELD_FP64 ? 2 * sizeof(double) * count_entries(shape)
-                                          : row_weights_bytes(shape));
+    if (qn_field_is_fermats(shape->field))
+        return row_weights_bytes(shape) + 2 * sizeof(uint64_t);
+    return (sizeof(uint32_t) + 2 * sizeof(double)) * count_entries(shape);
 }
 
 static uint32_t phase_of_entry(const QnShape *shape, uint32_t p, size_t i, gboolean *by_word)
@@ -66,42 +66,44 @@ static GBytes *make_real_weights(const QnShape *shape, uint32_t p)
     return g_bytes_new_take(weights, 2 * count * sizeof *weights);
 }
 
-static unsigned log2_of_points(uint32_t words)
+static QnWeights make_for_integers(const QnShape *shape, uint32_t p)
 {
-    return g_bit_storage(words) - 2;
-}
-
-static GBytes *make_shifts(uint32_t words)
-{
-    uint32_t shifts[2][3];
+    static const uint32_t orders[] = {61, 31}; /* Of 2, modulo each prime. */
+    const uint32_t words = qn_shape_words(shape);
+    const unsigned bits = g_bit_storage(words) - 1;
+    const size_t count = count_entries(shape);
+    uint32_t(*phases)[4] = g_malloc0_n(count, sizeof *phases);
+    uint32_t scale[2];
     for (int prime = 0; prime < 2; prime++) {
-        const uint32_t order = prime ? 31 : 61;
-        uint32_t root = 1;
+        const uint32_t order = orders[prime];
+        uint32_t root = 1; /* 2^root is the Nth root of 2. */
         while (root * (words % order) % order != 1)
             root++;
-        shifts[prime][0] = root;
-        shifts[prime][1] = order - root;
-        shifts[prime][2] = order - log2_of_points(words);
+        scale[prime] = order - (bits - 1);
+        for (size_t i = 0; i < count; i++) {
+            const uint32_t phase = phase_of_entry(shape, p, i, &(gboolean){FALSE});
+            phases[i][0] = phase << (32 - bits);
+            phases[i][1 + prime] = phase % order * (order - root) % order;
+        }
     }
-    return g_bytes_new(shifts, sizeof shifts);
+    return (QnWeights){
+        {g_bytes_new(scale, sizeof scale), g_bytes_new_take(phases, count * sizeof *phases)},
+        {p / words, p % words << (32 - bits)}};
 }
 
 static QnWeights make_for_fermat(const QnShape *shape, const QnLayout *layout)
 {
     const uint32_t height = qn_tile_length(&shape->columns);
     g_autoptr(QnRoots) roots = qn_roots_new(shape->field, 2 * height);
-    char *table = g_malloc(row_weights_bytes(shape));
-    char *out = table;
+    qn_roots_make_weights(roots, layout->words / 2);
+    QnRootTable table = {g_malloc(row_weights_bytes(shape)), height, 0};
     for (uint32_t row = 0; row < height; row++)
-        qn_roots_put(roots, layout->negacyclic ? row : 0, &out);
-    for (uint32_t row = 0; row < height; row++)
-        qn_roots_put_scaled(roots, layout->negacyclic ? 2 * height - row : 0,
-                            log2_of_points(layout->words), &out);
+        qn_roots_put(roots, layout->negacyclic ? row : 0, &table);
     const uint32_t shift = MAX(g_bit_storage(layout->radix), 7) - 7;
     const uint64_t divisor[] = {layout->radix,
                                 (uint64_t)(((unsigned __int128)1 << (shift + 68)) / layout->radix)};
     return (QnWeights){
-        {g_bytes_new_take(table, row_weights_bytes(shape)), g_bytes_new(divisor, sizeof divisor)},
+        {g_bytes_new_take(table.start, row_weights_bytes(shape)), g_bytes_new(divisor, sizeof divisor)},
         {shift, layout->negacyclic}};
 }
 
@@ -110,8 +112,9 @@ QnWeights qn_weights_make(const QnShape *shape, const QnLayout *layout)
     const uint32_t p = layout->modulus.p;
     if (!p)
         return make_for_fermat(shape, layout);
+    if (shape->field != QN_FIELD_FP64)
+        return make_for_integers(shape, p);
     return (QnWeights){
-        {shape->field == QN_FIELD_FP64 ? make_real_weights(shape, p) : make_shifts(layout->words),
-         make_phases(shape, p)},
+        {make_real_weights(shape, p), make_phases(shape, p)},
         {p / layout->words, p % layout->words}};
 }

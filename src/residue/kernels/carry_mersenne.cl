@@ -109,6 +109,11 @@ INLINE Scalar carry_out(Elem *point, Digits digits, Words words, int leg, uint t
     return carry;
 }
 
+INLINE Elem less_in_first(Elem point, uint less)
+{
+    return elem(point.x - less, point.y);
+}
+
 /* Adds the carry from the point before. What reaches the high word is about sqrt(N), far less than
  * that word holds, so it stops there: no point depends on more than its neighbour. */
 INLINE Elem carry_in(Elem point, Scalar carry, Digits digits, Words words, int leg)

@@ -12,7 +12,7 @@
 
 #define COLUMNS_ARGS                                                                               \
     global Stored *restrict buffer, uint plane, uint pitch, uint tiles,                            \
-        global const Root *restrict twiddles, DIGITS_ARGS, uint zero
+        global const RootPart *restrict twiddles, DIGITS_ARGS, uint zero
 #define DATA place_of(buffer, plane)
 #define FIRST_ROUNDS ((POINTS / RADIX0 + ITEMS - 1) / ITEMS)
 
@@ -78,7 +78,7 @@ INLINE void find_words(Words *words, Digits digits, uint tile, uint zero)
 }
 
 INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, uint tile,
-                            global const Root *twiddles)
+                            global const RootPart *twiddles)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, LAST)
@@ -112,7 +112,7 @@ INLINE void round_and_carry(Elem *v, local Cell *cells, Digits digits, const Wor
             *scalar_at(cells, cell(0, r, leg)) =
                 carry_out(v + r * RADIX0 + leg, digits, words[r], leg, times, &roundoff);
     }
-    v[0].x -= butterfly(0) ? 0 : less;
+    v[0] = less_in_first(v[0], butterfly(0) ? 0 : less);
     if (roundoff > known)
         *slot = roundoff;
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -33,7 +33,7 @@ INLINE void receive_carries(local Cell *cells, volatile global const ulong *owed
         *edge_carry(cells, s) = carry_of(letters[s] & ~(ulong)TAG_MASK);
 }
 
-INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles, global const Root *twiddles,
+INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles, global const RootPart *twiddles,
                        Digits digits, uint zero, local Cell *cells, volatile global ulong *mail,
                        global uint *health, uint tag, uint times, uint less)
 {

@@ -9,6 +9,16 @@ typedef double2 Elem;
 typedef Elem Root; /* A factor from a table. */
 #define PARTS 2
 
+/* A table has ROOT_PARTS planes of `step` entries, so that each load is contiguous. */
+typedef Root RootPart;
+#define ROOT_PARTS 1
+
+INLINE Root root_at(global const RootPart *first, uint step)
+{
+    (void)step;
+    return *first;
+}
+
 INLINE Elem elem(Scalar x, Scalar y)
 {
     return (Elem)(x, y);
@@ -111,6 +121,16 @@ INLINE Elem mul_roots(Elem a, Root first, Root second, bool inverse)
 INLINE Elem mul_add(Elem a, Elem b, Elem c)
 {
     return elem(fma(a.x, b.x, fma(-a.y, b.y, c.x)), fma(a.x, b.y, fma(a.y, b.x, c.y)));
+}
+
+INLINE Elem square(Elem a)
+{
+    return mul(a, a);
+}
+
+INLINE Elem square_add(Elem a, Elem c)
+{
+    return mul_add(a, a, c);
 }
 
 /* -(1 + a) / 4 */

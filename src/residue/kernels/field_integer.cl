@@ -23,11 +23,27 @@ typedef struct __attribute__((aligned(ALIGNMENT))) {
     NARROW(uint u; uint v;)
 } Elem;
 
-/* A factor from a table, with x and y already in limbs. */
+/* A factor from a table: x and y as factor_61 gives them, and twice u and v. */
 typedef struct {
-    int4 limbs;
-    NARROW(uint2 narrow;)
+    int3 x, y;
+    bool is_inverse; /* It stands for its conjugate. */
+    NARROW(uint u; uint v;)
 } Root;
+
+typedef int4 RootPart;
+#define ROOT_PARTS PRIMES
+
+INLINE Root root_at(global const RootPart *first, uint step)
+{
+    const int4 limbs = first[0];
+#if PRIMES == 2
+    const int4 rest = first[step];
+    return (Root){(int3)(limbs.lo, rest.x), (int3)(limbs.hi, rest.y), false, rest.z, rest.w};
+#else
+    (void)step;
+    return (Root){(int3)(limbs.lo, 2 * limbs.y), (int3)(limbs.hi, 2 * limbs.w), false};
+#endif
+}
 
 INLINE Elem nothing(void)
 {
@@ -103,18 +119,25 @@ INLINE Elem tidy_after(Elem a, int n)
     return n % 3 == 1 ? a : tidy(a); /* Those of 4 and 16 are tidy. */
 }
 
+/* Swapping the parts before and after conjugates the root, and costs nothing. */
+INLINE Elem swapped(Elem a, bool wanted)
+{
+    return wanted ? (Elem){a.y, a.x, NARROW_PARTS(a.v, a.u)} : a;
+}
+
 INLINE Elem mul_root(Elem a, Root root)
 {
-    const int2 c = root.limbs.lo, d = root.limbs.hi;
-    NARROW(const uint2 n = root.narrow;)
-    return (Elem){dot_61(a.x, c, a.y, -d), dot_61(a.x, d, a.y, c),
-                  NARROW_PARTS(dot_31(a.u, n.x, a.v, n.y ^ M31), dot_31(a.u, n.y, a.v, n.x))};
+    a = swapped(a, root.is_inverse);
+    const int2 x = plain_limbs_61(a.x), y = plain_limbs_61(a.y);
+    return swapped((Elem){dot_61(x, root.x, (int)hidden(0) - y, root.y), dot_61(x, root.y, y, root.x),
+                          NARROW_PARTS(dot_31(a.u, root.u, a.v ^ M31, root.v),
+                                       dot_31(a.u, root.v, a.v, root.u))},
+                   root.is_inverse);
 }
 
 INLINE Root inverse_root(Root root)
 {
-    root.limbs.hi = -root.limbs.hi;
-    NARROW(root.narrow.y ^= M31;)
+    root.is_inverse = true;
     return root;
 }
 
@@ -126,21 +149,34 @@ INLINE Elem mul_roots(Elem a, Root first, Root second, bool inverse)
 
 INLINE Elem product_of_roots(Root a, Root b)
 {
-    const int4 limbs = a.limbs;
-    return mul_root((Elem){limbs.x + limbs.y * (1L << 31), limbs.z + limbs.w * (1L << 31),
-                           NARROW_PARTS(a.narrow.x, a.narrow.y)},
+    return mul_root((Elem){a.x.x + a.x.y * (1L << 31), a.y.x + a.y.y * (1L << 31),
+                           NARROW_PARTS(a.u / 2, a.v / 2)},
                     b);
 }
 
 INLINE Elem mul(Elem a, Elem b)
 {
     b = tidy(b);
-    return mul_root(a, (Root){(int4)(limbs_61(b.x), limbs_61(b.y)), NARROW((uint2)(b.u, b.v))});
+    return mul_root(a, (Root){factor_61(b.x), factor_61(b.y), false, NARROW_PARTS(2 * b.u, 2 * b.v)});
 }
 
 INLINE Elem mul_add(Elem a, Elem b, Elem c)
 {
     return tidy(add(mul(a, b), c));
+}
+
+/* Of one unit. */
+INLINE Elem square(Elem a)
+{
+    return (Elem){mul_61(plain_limbs_61(a.x + a.y), factor_61(tidy_61(a.x - a.y))),
+                  mul_61(plain_limbs_61(2 * a.x), factor_61(a.y)),
+                  NARROW_PARTS(reduce_half_31((ulong)(a.u + a.v) * (2 * sub_31(a.u, a.v))),
+                               reduce_half_31((ulong)(2 * a.u) * (2 * a.v)))};
+}
+
+INLINE Elem square_add(Elem a, Elem c)
+{
+    return tidy(add(square(tidy(a)), c));
 }
 
 /* -(1 + a) / 4 */
@@ -154,8 +190,9 @@ INLINE Elem minus_quarter_of_successor(Elem a)
  * it takes and gives one unit. */
 INLINE Elem turn(Elem a, int k)
 {
-    const Root sixteenth = {(int4)(295486578, 285229300, -274972022, -10257278),
-                            NARROW((uint2)(1556715293, 1168891274))};
+    const Root sixteenth = {(int3)(295486578, 285229300, 2 * 285229300),
+                            (int3)(-274972022, -10257278, 2 * -10257278), false,
+                            NARROW_PARTS(2 * 1556715293u, 2 * 1168891274u)};
     if (k & 2)
         a = (Elem){over_root2_61(a.x + a.y), over_root2_61(a.y - a.x),
                    NARROW_PARTS(rotate_31(add_31(a.u, a.v), 15), rotate_31(sub_31(a.v, a.u), 15))};

@@ -1,6 +1,6 @@
 /* Up to 32 squarings in one launch, which spares the host and the device the cost of all but one.
  *
- * A lap is the chained column pass and then the row pass: `tiles` + 1 turns and then `pairs`, each
+ * A lap is the chained column pass and then the row pass: `tiles` + 1 turns and then `rows`, each
  * the work of one group. A group draws the next turn, waits until all turns of the passes before it
  * have ended, does it, and draws again. It thus waits only for turns that running groups hold, so
  * any count of groups will do, in any order. Turns drawn and ended are counted in `health`, from
@@ -44,16 +44,16 @@ INLINE uint take_turn(global uint *health, bool had_one, uint drawn, uint ended,
 
 KERNEL_OF(ITEMS)
 void laps(COLUMNS_ARGS, volatile global ulong *mail, global uint *health, uint tag, uint base,
-          uint less, uint scaled, uint drawn, uint ended, uint turns, uint pairs,
-          global const uint2 *restrict starts, global const Root *restrict twists,
-          global const Root *restrict row_twiddles)
+          uint less, uint scaled, uint drawn, uint ended, uint turns, uint rows,
+          global const uint2 *restrict starts, global const RootPart *restrict twists,
+          global const RootPart *restrict row_twiddles)
 {
     local union {
         Cell columns[CELLS];
         RowCell rows[ROW_CELLS];
     } cells;
     local uint next;
-    const uint lap_turns = tiles + 1 + pairs;
+    const uint lap_turns = tiles + 1 + rows;
     for (bool had_one = false;; had_one = true) {
         if (get_local_id(0) == 0)
             next = take_turn(health, had_one, drawn, ended, turns, tiles + 1, lap_turns);

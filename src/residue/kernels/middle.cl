@@ -5,25 +5,27 @@
  * `part` is the points of one short row times WEAVE. `twists` has MIDDLE powers for each row. */
 
 #define MIDDLE_ARGS                                                                                \
-    global Stored *restrict data, uint plane, global const Root *restrict twists, uint pitch,      \
+    global Stored *restrict data, uint plane, global const RootPart *restrict twists, uint pitch,      \
         uint part, uint count
 
-INLINE void middle_pass(Place data, global const Root *twists, uint pitch, uint part, uint count,
+INLINE void middle_pass(Place data, global const RootPart *twists, uint pitch, uint part, uint count,
                         bool forward)
 {
     const uint id = get_global_id(0), band = id / part, offset = id % part;
     if (id >= count)
         return;
     data = moved(data, band * pitch + offset);
-    twists += (band * WEAVE + offset / RUN % WEAVE) * MIDDLE;
+    twists += (band * WEAVE + offset / RUN % WEAVE) * MIDDLE * ROOT_PARTS;
     Elem v[MIDDLE];
     FOR_UNROLLED (leg, 0, MIDDLE)
         v[leg] = get(moved(data, leg * part));
     if (!forward)
         dft_inverse(v, MIDDLE);
     v[0] = tidy(v[0]);
-    FOR_UNROLLED (leg, 1, MIDDLE)
-        v[leg] = mul_root(v[leg], forward ? twists[leg] : inverse_root(twists[leg]));
+    FOR_UNROLLED (leg, 1, MIDDLE) {
+        const Root twist = root_at(twists + leg, MIDDLE);
+        v[leg] = mul_root(v[leg], forward ? twist : inverse_root(twist));
+    }
     if (forward)
         dft(v, MIDDLE);
     FOR_UNROLLED (leg, 0, MIDDLE)

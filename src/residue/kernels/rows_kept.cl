@@ -1,4 +1,4 @@
-/* More row passes over kept transforms (rows.cl), for work that keeps many. One group a pair. */
+/* More row passes over kept transforms (rows.cl), for work that keeps many. */
 
 /* Multiplies by the difference of two. That of two numbers has no more round-off than a square. */
 KERNEL_OF(ITEMS)
@@ -14,20 +14,17 @@ KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Stored *one, global Stored 
 {
     Place first = place_of(one, plane), second = place_of(other, plane);
     local Cell cells[CELLS];
-    global const Root *own_twists = twists_of_pair(twists, get_group_id(0));
+    global const RootPart *own_twists = twists_of_group(twists, get_group_id(0));
     Elem v[HELD];
     (void)zero; /* It has no first half. */
     tile_clear(v);
     FOR_EACH_ROUND (r, LAST) {
-        Elem a[HALF], b[HALF];
-        const Elem root = first_root(own_twists, twiddles, r);
-        FOR_UNROLLED (k, 0, HALF) {
-            a[k] = get(kept(first, r, k, 0));
-            b[k] = get(kept(first, r, k, 1));
-            multiply_pair(a + k, b + k, get(kept(second, r, k, 0)), get(kept(second, r, k, 1)),
-                          turn(root, 16 / HALF * k));
+        Elem others[BLOCK];
+        FOR_UNROLLED (leg, 0, BLOCK) {
+            v[r * BLOCK + leg] = get(kept(first, r, leg));
+            others[leg] = get(kept(second, r, leg));
         }
-        last_inverse(v + r * BLOCK, a, b);
+        multiply_and_return(v + r * BLOCK, others, false, own_twists, twiddles, r);
     }
     invert_and_store(v, cells, DATA, starts[get_group_id(0)], own_twists, twiddles);
 }

@@ -18,6 +18,7 @@
 #define LENGTH (RADIX0 * RADIX1 * RADIX2 * RADIX3 * RADIX4 * RADIX5)
 #define POINTS (LENGTH * LANES)
 #define LAST (STAGES - 1)
+#define TWIDDLES (2 * LENGTH) /* Entries in their table. */
 #define RADIX_OF(s)                                                                                \
     ((s) == 0   ? RADIX0                                                                           \
      : (s) == 1 ? RADIX1                                                                           \
@@ -136,13 +137,14 @@ INLINE void exchange(Elem *v, local Cell *cells, int from, int to)
 
 /* The table holds, for each stage but the last, (radix - 1) * span twiddles, leg by leg. The
  * stages before `stage` add up to the difference below. */
-INLINE Root twiddle(global const Root *twiddles, int stage, int round, int leg)
+INLINE Root twiddle(global const RootPart *twiddles, int stage, int round, int leg)
 {
     const int start = LENGTH - radix(stage) * span(stage);
-    return (twiddles + butterfly(round) / LANES % span(stage))[start + (leg - 1) * span(stage)];
+    return root_at(twiddles + butterfly(round) / LANES % span(stage) + (start + (leg - 1) * span(stage)),
+ TWIDDLES);
 }
 
-INLINE void stage_forward(Elem *v, local Cell *cells, global const Root *twiddles, int stage)
+INLINE void stage_forward(Elem *v, local Cell *cells, global const RootPart *twiddles, int stage)
 {
     FOR_EACH_ROUND (r, stage) {
         Elem *points = v + r * radix(stage);
@@ -154,7 +156,7 @@ INLINE void stage_forward(Elem *v, local Cell *cells, global const Root *twiddle
     exchange(v, cells, stage, stage + 1);
 }
 
-INLINE void stage_inverse(Elem *v, local Cell *cells, global const Root *twiddles, int stage)
+INLINE void stage_inverse(Elem *v, local Cell *cells, global const RootPart *twiddles, int stage)
 {
     exchange(v, cells, stage + 1, stage);
     FOR_EACH_ROUND (r, stage) {
@@ -167,7 +169,7 @@ INLINE void stage_inverse(Elem *v, local Cell *cells, global const Root *twiddle
 }
 
 /* All stages but the last, whose butterflies have no twiddles and are left to the caller. */
-INLINE void tile_forward(Elem *v, local Cell *cells, global const Root *twiddles)
+INLINE void tile_forward(Elem *v, local Cell *cells, global const RootPart *twiddles)
 {
     stage_forward(v, cells, twiddles, 0);
     if (STAGES > 2)
@@ -181,7 +183,7 @@ INLINE void tile_forward(Elem *v, local Cell *cells, global const Root *twiddles
 }
 
 /* Undoes tile_forward, but for a factor. */
-INLINE void tile_inverse(Elem *v, local Cell *cells, global const Root *twiddles)
+INLINE void tile_inverse(Elem *v, local Cell *cells, global const RootPart *twiddles)
 {
     if (STAGES > 5)
         stage_inverse(v, cells, twiddles, 4);
