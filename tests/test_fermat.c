@@ -272,6 +272,36 @@ static void test_list(void)
     assert_contains(sieved->out, "30^{2^5} + 1 is a probable prime");
 }
 
+/* The second has a hundred times the work of the others, which pass it. */
+static void test_list_abreast(void)
+{
+    static const uint32_t numbers[][2] = {{5, 30}, {10, 824}, {6, 104}, {5, 34}, {7, 120}};
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "list", "5,30\n10,824\n6,104\n5,34\n7,120\n", -1);
+    g_autoptr(Quern) quern = quern_run(dir, "gfn --list list --at-once 3 --proof --json");
+    assert_status(quern, 0);
+    const json_t *results = json_object_get(quern->json, "results");
+    g_assert_cmpuint(json_array_size(results), ==, G_N_ELEMENTS(numbers));
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        assert_as_gmp(json_array_get(results, i), numbers[i][0], numbers[i][1]);
+    g_autofree char *lines = read_file(dir, "results.txt", NULL);
+    assert_contains(strstr(lines, "104^{2^6}"), "824^{2^10}");
+    assert_listing(dir, "checkpoints", "");
+}
+
+/* A failure is the one reported, and the job beside it keeps its work. */
+static void test_list_failure(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "list", "13,30406\n5,30\n5,54\n", -1);
+    write_file(dir, "g5_30.proof/in-the-way", "", -1);
+    g_autoptr(Quern) quern = quern_run(dir, "gfn --list list --at-once 2 --proof --json");
+    assert_status(quern, 5);
+    assert_contains(qn_json_get_text(quern->json, "error"), "g5_30.proof");
+    g_assert_true(file_exists(dir, "checkpoints/gfn-13-30406-proof.ckpt"));
+    assert_file(dir, "results.txt", NULL);
+}
+
 static void test_refusals(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -291,6 +321,9 @@ static void test_refusals(void)
         {"genefer -q -n 12 -b 2000000002", 2, "out of range"},
         {"gfn -n 12 -b 1024", 2, "power of two"},
         {"gfn -n 24 -b 1026", 2, "-n: 24 is out of range"},
+        {"gfn -n 6 -b 102 --at-once 2", 2, "needs a --list"},
+        {"gfn --list none --at-once 0", 2, "--at-once"},
+        {"gfn -n 6 -b 102 --fft 4.4.4x4:1:4.2:split:m61", 2, "does not take this number"},
         {"gfn -n 12", 2, "needs -n and -b"},
         {"genefer -q -p -n 12 -b 1026", 2, "two modes"},
         {"genefer -q -n 12 -b 1026 -d 99", 3, "no device matches '99'"},
@@ -388,6 +421,8 @@ int main(int argc, char **argv)
     g_test_add_func("/fermat/primality", test_primality);
     g_test_add_func("/fermat/old-form", test_old_form);
     g_test_add_func("/fermat/list", test_list);
+    g_test_add_func("/fermat/list-abreast", test_list_abreast);
+    g_test_add_func("/fermat/list-failure", test_list_failure);
     g_test_add_func("/fermat/refusals", test_refusals);
     static const char *const files[][4] = {
         {"g12_1536", "genefer -c -n 12 -b 1536 -f", "ckey", "6B3631756D294E9F"},

@@ -15,12 +15,12 @@ static const char *const PORTABLE[] = {
 static const char *const CHAINED[] = {"8.8x4:1:4.2:chained", "5.6.3x2w2:1:4.2:chained"};
 
 static const char *const INTEGER[] = {"4.4.4x4:1:4.2:split:m61", "4.4.4x4:1:4.2:split:m61m31",
-                                      "8.2x2w2:16:4.2:split:m61m31"};
-static const char *const CHAINED_INTEGER[] = {"4.4.4x4:1:4.2:chained:m61"};
+                                      "8.2x2w2:16:4.2:split:m61m31", "4.4.4x4:1:4.2:split:2p", "4.4.4x4:1:4.2:split:3p", "2.8x2w2:2:2.16:split:2p"};
+static const char *const CHAINED_INTEGER[] = {"4.4.4x4:1:4.2:chained:m61", "4.4.4x4:1:4.2:chained:2p"};
 
 /* Either pass with fewer work-items than the other, and with more. */
 static const char *const FUSED[] = {"8.8x4:1:4.2:fused", "4.4x2:1:4.4.4:fused",
-                                    "4.4.4x4:1:4.2:fused:m61"};
+                                    "4.4.4x4:1:4.2:fused:2p"};
 
 static void try_shape(Rig *rig, const QnShape *shape, QnModulus modulus)
 {
@@ -47,14 +47,17 @@ static void test_shape(const void *name)
     g_assert_no_error(error);
     g_assert_true(qn_tile_fits(&shape.columns, QN_PORTABLE_ITEMS, QN_PORTABLE_LOCAL_BYTES));
     g_assert_true(qn_tile_fits(&shape.rows, QN_PORTABLE_ITEMS, QN_PORTABLE_LOCAL_BYTES));
+    const uint32_t n = g_bit_storage(qn_shape_words(&shape)) - 1;
+    if (qn_field_is_fermats(shape.field)) {
+        /* Negacyclic with one digit a word and with two, nearly full; and cyclic. */
+        const gboolean is_wide = shape.field == QN_FIELD_THREE_PRIMES;
+        try_shape(rig, &shape, (QnModulus){0, n, is_wide ? 2000000000 : 80000000, 2});
+        try_shape(rig, &shape, (QnModulus){0, n + 1, is_wide ? 1500000 : 9000, 2});
+        try_shape(rig, &shape, (QnModulus){0, 5, 6, 2});
+        return;
+    }
     const QnModulus mersenne = largest_mersenne(&shape);
     try_shape(rig, &shape, mersenne);
-    const uint32_t n = g_bit_storage(qn_shape_words(&shape)) - 1;
-    if (shape.field != QN_FIELD_FP64) { /* Negacyclic with one digit a word and with two; cyclic. */
-        try_shape(rig, &shape, (QnModulus){0, n, 60000000, 2});
-        try_shape(rig, &shape, (QnModulus){0, n + 1, 7000, 2});
-        try_shape(rig, &shape, (QnModulus){0, 5, 6, 2});
-    }
     if (!strstr(name, "8.8x4") && !strstr(name, "3.5x1") && !strstr(name, "w2") && !g_test_slow())
         return;
     /* P-1's kernels differ from the others in little, and take as long again to compile. */
@@ -66,7 +69,7 @@ static void test_shape(const void *name)
 /* Over several launches, of which the first goes on from another tweak. */
 static void try_laps(Rig *rig, const QnShape *shape, QnModulus modulus)
 {
-    const gboolean scales = shape->field != QN_FIELD_FP64;
+    const gboolean scales = !modulus.p;
     const int count = qn_device_info(rig->device)->type == QN_DEVICE_GPU ? 700 : scales ? 34 : 2;
     g_auto(QnInt) x;
     g_auto(QnInt) want;

@@ -34,6 +34,7 @@ static void check_plan(const QnDeviceInfo *device, const QnShapeRequest *request
         g_assert_true(p ? layout.modulus.p % p == 0
                         : (uint64_t)layout.digits * words % (1U << request->modulus.n) == 0);
         g_assert_true(shape->field != QN_FIELD_FP64 || (p && device->fp64 && !request->integer));
+        g_assert_true(qn_field_is_fermats(shape->field) == !p);
         g_assert_cmpuint(words, >=, request->min_words);
         g_assert_true(is_portable(shape) || (device == &BIG_CARD && !request->portable));
         if (i == 0 && p > 5000000 && request->min_words == 0 && !request->integer)
@@ -59,6 +60,8 @@ static void test_every_size_has_a_plan(void)
         for (uint32_t half = 1000000000; half >= 3; half -= half / 8 + 1) {
             check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = {0, n, 2 * half, 2}});
             check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = {0, n, 2 * half, 63}});
+            check_plan(&LEAST_CARD,
+                       &(QnShapeRequest){.modulus = {0, n, 2 * half, 63}, .spare_bits = 1});
         }
     }
 }
@@ -88,7 +91,7 @@ static void test_fusing(void)
     older.type = QN_DEVICE_GPU;
     older.nvidia_generation = 6;
     QnShape shape;
-    g_assert_true(qn_shape_parse("8.8.8x4:1:8.8.4.4:fused:m61m31", &shape, NULL));
+    g_assert_true(qn_shape_parse("8.8.8x4:1:8.8.8.4:fused:2p", &shape, NULL));
     g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = fermat}), ==, 1);
     g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = qn_mersenne(136279841)}),
                      ==, 0);
@@ -142,6 +145,7 @@ static void test_bad_shapes(void)
         "8.8x4:1:4.2:splits",
         "8.8x4:1:4.2:split:m31",
         "8.8x4:3:4.2:split:m61",
+        "8.8.8x4:16:8.8.4.4:split:2p",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
         QnShape shape;
@@ -206,8 +210,8 @@ static void check_wide_words(QnModulus modulus, const char *shape_name, int bits
 static void test_wide_words(void)
 {
     check_wide_words(qn_mersenne(40009), "4.4.4x4:1:4.2:split:m61m31", 55);
-    check_wide_words((QnModulus){0, 11, 1000000, 2}, "4.4.4x4:1:4.2:split:m61m31", 55);
-    check_wide_words((QnModulus){0, 5, 2000000000, 2}, "4.4.4x4:1:4.2:split:m61m31", 40);
+    check_wide_words((QnModulus){0, 11, 1000000, 2}, "4.4.4x4:1:4.2:split:3p", 55);
+    check_wide_words((QnModulus){0, 5, 2000000000, 2}, "4.4.4x4:1:4.2:split:3p", 40);
 }
 
 int main(int argc, char **argv)

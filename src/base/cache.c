@@ -1,5 +1,7 @@
 #include "base/cache.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "base/sealed.h"
@@ -39,7 +41,9 @@ void qn_cache_put(QnRuntime *rt, const char *kind, const char *key, GBytes *cont
     g_autoptr(json_t) header = json_pack("{ss}", "name", name);
     g_autoptr(GBytes) file = qn_seal(&FORMAT, header, &content, 1);
     g_autoptr(GError) error = NULL;
-    if (!qn_folder_make(rt, rt->cache_dir, &error) || !qn_file_replace(rt, path, file, &error))
+    /* If it is there all the same, another process has written it at the same time. */
+    if ((!qn_folder_make(rt, rt->cache_dir, &error) || !qn_file_replace(rt, path, file, &error)) &&
+        !(g_file_test(path, G_FILE_TEST_EXISTS) && access(rt->cache_dir, W_OK) == 0))
         qn_log(rt, QN_LOG_INFO,
                "the next start may be slow too, as QUERN_CACHE_DIR (%s) took no file",
                rt->cache_dir);

@@ -1,6 +1,7 @@
 /* cmd_workload.c: `quern WORKLOAD ...` runs one job, alone or with a crew. */
 #include "base/output.h"
-#include "cli/session.h"
+#include "base/units.h"
+#include "cli/abreast.h"
 #include "hosts/crew.h"
 #include "task/checkpoint.h"
 #include "task/journal.h"
@@ -12,9 +13,20 @@ static const QnOption BOINC_OPTIONS[] = {
     {NULL, NULL, NULL},
 };
 
+static const QnOption LIST_OPTIONS[] = {
+    {"at-once", "N", "with --list, run N jobs at a time (default: as many as fill the device)"},
+    {NULL, NULL, NULL},
+};
+
+enum {
+    MOST_AT_ONCE = 64,
+};
+
 static void add_options(const Command *command, GPtrArray *lists)
 {
     g_ptr_array_add(lists, (void *)command->workload->options);
+    if (command->workload->parse_list)
+        g_ptr_array_add(lists, (void *)LIST_OPTIONS);
     g_ptr_array_add(lists, (void *)command->workload->line_options);
     g_ptr_array_add(lists, (void *)command->workload->kernel_options);
     add_task_options(lists);
@@ -55,23 +67,30 @@ static gboolean get_ready(Session *session, QnJob *job, GError **error)
     return device || qn_fail_with(error, &no_device);
 }
 
-/* Takes *crew, which has the other ranks. This process's devices join it if there is company. */
-static gboolean run_task(Session *session, const QnJob *job, QnCrew **crew, QnReport *report,
+/* Where a job runs. */
+typedef struct {
+    QnDevice *device;
+    const QnHost *host;
+    QnCrew *crew; /* The other ranks; the task takes it. NULL if the job is one of a list. */
+} Venue;
+
+/* This process's devices join the crew if there is company. */
+static gboolean run_task(Session *session, const QnJob *job, Venue *venue, QnReport *report,
                          GError **error)
 {
-    g_autoptr(QnCrew) own = g_steal_pointer(crew);
-    QnHost host = session->host;
-    if (session->cluster || session->opened->len > 1)
-        host.crew = qn_crew_links(own);
+    g_autoptr(QnCrew) crew = g_steal_pointer(&venue->crew);
+    QnHost host = *venue->host;
+    if (crew && (session->cluster || session->opened->len > 1))
+        host.crew = qn_crew_links(crew);
     for (guint i = 0; host.crew && i < session->opened->len; i++) {
         QnDevice *device = session->opened->pdata[i];
         g_autofree char *name = session->cluster
                                     ? g_strdup("rank 0")
                                     : g_strdup_printf("device %u", qn_device_info(device)->index);
-        if (!qn_crew_add_thread(own, name, job, device, &host, error))
+        if (!qn_crew_add_thread(crew, name, job, device, &host, error))
             return FALSE;
     }
-    return qn_task_run(session->folder, job, session->device, &host, report, error);
+    return qn_task_run(session->folder, job, venue->device, &host, report, error);
 }
 
 /* The checkpoint stays until all is written, so that the same command can do only this again. BOINC
@@ -103,7 +122,7 @@ static gboolean deliver(Session *session, const QnJob *job, const QnReport *repo
     return TRUE;
 }
 
-static gboolean run_job(Session *session, const QnJob *job, QnCrew **crew, GError **error)
+static gboolean run_job(Session *session, const QnJob *job, Venue *venue, json_t *output, GError **error)
 {
     const QnFolder *folder = session->folder;
     g_auto(QnReport) report = {0};
@@ -118,7 +137,7 @@ static gboolean run_job(Session *session, const QnJob *job, QnCrew **crew, GErro
     /* Unless a run of this very job that was cut short at its end has now been completed. */
     if (!report.result || job->pauses) {
         qn_report_clear(&report);
-        if (!run_task(session, job, crew, &report, error))
+        if (!run_task(session, job, venue, &report, error))
             return FALSE;
         if (report.products)
             return deliver(session, job, &report, error);
@@ -126,8 +145,14 @@ static gboolean run_job(Session *session, const QnJob *job, QnCrew **crew, GErro
             !qn_workloads_commit(folder, job, session->args, NULL, token, &report, error))
             return FALSE;
     }
-    json_object_update_new(session->output, session_show_report(session, &report));
+    json_object_update_new(output, session_show_report(session, &report));
     return TRUE;
+}
+
+static gboolean run_listed(Session *session, const QnJob *job, QnDevice *device, const QnHost *host,
+                           json_t *output, GError **error)
+{
+    return run_job(session, job, &(Venue){device, host, NULL}, output, error);
 }
 
 /* The whole list is read first, so that a bad line is named before any work. */
@@ -135,20 +160,15 @@ static gboolean run_list(const QnWorkload *workload, Session *session, GError **
 {
     g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)qn_job_free);
     g_autoptr(GArray) replayed = qn_reports_new();
-    if (!session_folder(session, error) ||
+    const char *at_once = qn_args_get(session->args, "at-once");
+    uint64_t most = 0;
+    if ((at_once && !qn_parse_uint("--at-once", at_once, 1, MOST_AT_ONCE, &most, error)) ||
+        !session_folder(session, error) ||
         !qn_journal_replay_all(session->folder, replayed, error) ||
         !workload->parse_list(session->args, session->folder, jobs, error))
         return FALSE;
     json_t *results = json_array();
-    gboolean ok = TRUE;
-    for (guint i = 0; ok && i < jobs->len; i++) {
-        g_autoptr(QnJob) job = g_steal_pointer(&jobs->pdata[i]);
-        g_autoptr(QnCrew) crew = qn_crew_new();
-        ok = get_ready(session, job, error) && run_job(session, job, &crew, error);
-        if (ok)
-            json_array_append_new(results, json_copy(session->output));
-        json_object_clear(session->output);
-    }
+    const gboolean ok = run_abreast(session, jobs, (unsigned)most, run_listed, results, error);
     json_object_set_new(session->output, "results", results);
     return ok;
 }
@@ -159,8 +179,12 @@ static gboolean lead(const QnWorkload *workload, Session *session, GError **erro
     for (unsigned rank = 1; rank < session->rank.ranks; rank++)
         qn_crew_add_link(crew, qn_cluster_link(session->cluster, rank));
     g_autoptr(QnJob) job = workload->parse(session->args, error);
-    return job && session_folder(session, error) && get_ready(session, job, error) &&
-           run_job(session, job, &crew, error);
+    if (!job || !session_folder(session, error) || !get_ready(session, job, error))
+        return FALSE;
+    Venue venue = {session->device, &session->host, g_steal_pointer(&crew)};
+    const gboolean ok = run_job(session, job, &venue, session->output, error);
+    crew = venue.crew;
+    return ok;
 }
 
 /* A rank other than the first writes no file, and leaves the result and any error to that one. */
@@ -183,6 +207,8 @@ static gboolean run(const Command *command, Session *session, GError **error)
 {
     if (command->workload->parse_list && qn_args_get(session->args, "list"))
         return run_list(command->workload, session, error);
+    if (qn_args_get(session->args, "at-once"))
+        return qn_fail(error, QN_ERROR_INPUT, "--at-once needs a --list of jobs");
     session->divides = qn_workload_divides(command->workload);
     if (session->divides && !qn_cluster_join(&session->cluster, &session->rank, error))
         return FALSE;

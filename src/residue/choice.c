@@ -54,7 +54,7 @@ gboolean qn_ring_choice_is_sound(const QnRingChoice *choice, GError **error)
     if (!choice->has_shape || !modulus->base ||
         qn_layout_fit(modulus, shape, &(QnLayout){.words = 0}))
         return TRUE;
-    if (!modulus->p)
+    if (!modulus->p || qn_field_is_fermats(shape->field))
         return qn_fail(error, QN_ERROR_INPUT,
                        "--fft: %s does not take this number; `quern bench` prints shapes that do",
                        qn_shape_name(shape).text);

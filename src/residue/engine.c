@@ -9,12 +9,15 @@
 
 /* A word is rounded wrongly at 0.5. The lengths are chosen to stay below this. */
 static const double HIGH_ROUNDOFF = 0.46;
+/* That is a quarter of the share of the primes' product. */
+static const double SPARE_BITS = 1;
 /* A stop takes up to three blocks, and must be over in seven seconds. */
 static const double LONGEST_BLOCK_S = 2;
 
 /* The keys of the phase's notes. */
 static const char BASE[] = "base";
 static const char MIN_WORDS[] = "min_words";
+static const char WANTS_ROOM[] = "wants_room";
 static const char ROUNDOFF_SEEN[] = "roundoff_seen";
 
 enum {
@@ -39,13 +42,15 @@ static GArray *shapes_now(const QnPhaseContext *ctx, GError **error)
 {
     const QnRingChoice *choice = ctx->job->params;
     const QnModulus modulus = modulus_now(ctx);
+    const gboolean wants_room = json_object_get(ctx->notes, WANTS_ROOM) != NULL;
     const QnShapeRequest request = {
         .modulus = modulus,
         .integer = choice->integer,
         .min_words = MAX(choice->min_words,
                          (uint32_t)json_integer_value(json_object_get(ctx->notes, MIN_WORDS))),
+        .spare_bits = wants_room ? SPARE_BITS : 0,
         .shape =
-            choice->has_shape && qn_layout_fit(&modulus, &choice->shape, &(QnLayout){.words = 0})
+            choice->has_shape && !wants_room && qn_layout_fit(&modulus, &choice->shape, &(QnLayout){.words = 0})
                 ? &choice->shape
                 : NULL,
         .portable = ctx->portable,
@@ -190,7 +195,8 @@ GBytes *qn_engine_get(QnEngine *engine, unsigned reg, GError **error)
 static gboolean needs_longer_transform(const QnEngine *engine, const QnHealth *health,
                                        gboolean passed)
 {
-    if (health->roundoff < HIGH_ROUNDOFF || health->wait_failed || health->damaged)
+    if (health->roundoff < HIGH_ROUNDOFF || health->wait_failed || health->damaged ||
+        qn_ring_layout(engine->ring)->spare_bits >= SPARE_BITS)
         return FALSE;
     const gboolean seen = json_object_get(engine->ctx->notes, ROUNDOFF_SEEN) != NULL;
     json_object_set_new(engine->ctx->notes, ROUNDOFF_SEEN, json_true());
@@ -206,7 +212,10 @@ static void heed(QnEngine *engine, const QnHealth *health, gboolean passed, QnCh
         return;
     /* 2 % more words are a third of a bit fewer in each, and 0.6 of the round-off. */
     const uint32_t words = qn_engine_words(engine);
-    json_object_set_new(ctx->notes, MIN_WORDS, json_integer(words + words / 50));
+    if (engine->modulus.p)
+        json_object_set_new(ctx->notes, MIN_WORDS, json_integer(words + words / 50));
+    else
+        json_object_set_new(ctx->notes, WANTS_ROOM, json_true());
     qn_log(ctx->rt, QN_LOG_INFO, "%s: round-off reached %.3f; taking a longer transform",
            ctx->job->id, health->roundoff);
 }

@@ -33,18 +33,30 @@ static const Part ROWS[] = {
     {{3, {16, 16, 8}, 2, TRUE}, 0, 9.0},
 };
 
-/* For both integer fields, by rising length, and the fastest of a length on an H100 first. All are
- * portable. Integer kernels are long, and a group that holds few points has less code to fetch. */
-static const char *const INTEGER_SHAPES[] = {
+/* By rising length, and the fastest of a length on an H100 first. Each length has a portable one.
+ * Integer kernels are long, and a group that holds few points has less code to fetch. */
+static const char *const MERSENNE_SHAPES[] = {
     "4.4.4x4:1:4.2",         "4.4.4x4:1:4.2.2",        "4.4.4x4:1:4.4.2",
     "4.4.4x4:1:4.4.2.2",     "4.4.4x4:1:4.4.4.2",      "4.4.4.2x2:1:4.4.4.2",
     "4.4.4.4x2:1:4.4.4.2",   "4.4.4.4x2:1:4.4.4.2.2",  "4.4.4.4x2:1:4.4.4.4.2",
     "8.8.8x2w2:1:4.4.4.4.2", "8.8.8x4:1:8.4.4.4",      "8.8.8x4:1:8.8.4.4",
-    "8.8.4.4x2w2:1:8.8.4.4", "4.4.4.4x4:16:4.4.4.4.2", "8.8.8x4:8:4.4.4.4.2",
-    "8.8.8x4:16:4.4.4.4.2",  "8.8.8x4:16:8.8.4.4",     "8.8.4.4x2w2:16:8.8.4.4",
+    "8.8.4.4x2w2:1:8.8.4.4", "8.8.8x4:1:8.8.8.4", "8.8.4.4x2w2:1:8.8.8.4", "8.8.8x4:8:4.4.4.4.2",
+    "8.8.8x4:8:8.8.4.4",  "8.8.8x4:16:8.8.4.4",     "8.8.4.4x2w2:16:8.8.4.4", NULL,
 };
-/* Of a word, against one modulo 2^61 - 1 alone. */
-static const double SECOND_PRIME_COST = 1.35;
+
+/* Likewise. The first of a length has as many work-items in both passes, so that it can be fused. */
+static const char *const FERMAT_SHAPES[] = {
+    "4.4.4x4:1:4.2", "4.4.4x4:1:4.4", "4.4.4x4:1:4.4.2", "4.4.4x4:1:4.4.4", "4.4.4x2:1:4.4.4.2",
+    "4.4.4x4:1:4.4.4.4", "4.4.4.2x2:1:4.4.4.4", "4.4.4.2x4:1:4.4.4.4.2", "4.4.4.4x2:1:4.4.4.4.2",
+    "4.4.4.4x4:1:4.4.4.4.4", "8.8.8x2w2:1:8.8.4.4", "8.8.8x4:1:8.8.4.4", "8.8.8x4:1:8.8.8.4",
+    "8.8.4.4x2w2:1:8.8.8.4", "8.8.8x4:1:8.8.8.8", "8.8.4.4x2w2:1:8.8.8.8", "8.8.8x4:8:8.8.4.4", NULL,
+};
+
+/* Of a word, against one in the other field of the same numbers. */
+static const double FIELD_COSTS[QN_FIELDS] = {[QN_FIELD_M61] = 1,
+                                              [QN_FIELD_M61_M31] = 1.35,
+                                              [QN_FIELD_TWO_PRIMES] = 1,
+                                              [QN_FIELD_THREE_PRIMES] = 1.55};
 
 static const double MIDDLE_COST = 11.4;
 static const double IDLE_COST = 0.14; /* For each step of a first radix below 16. */
@@ -52,7 +64,8 @@ static const double IDLE_COST = 0.14; /* For each step of a first radix below 16
 enum {
     FIRST_RADICES = 8,
     SMALL_WORDS = 64 << 10,
-    FUSED_WORDS = 1 << 20, /* Beyond that, launches cost little, and fusing more. */
+    FUSED_WORDS = 1 << 20, /* Beyond these, launches cost little, and fusing more. */
+    FUSED_FERMAT_WORDS = 1 << 22,
     GPU_TRIALS = 3,        /* Shapes, each in every variant. */
 };
 
@@ -77,6 +90,7 @@ static gboolean suits(const QnDeviceInfo *device, const QnShapeRequest *request,
     QnLayout layout;
     return words >= request->min_words && qn_shape_is_valid(shape) &&
            qn_layout_fit(&request->modulus, shape, &layout) && layout.is_safe &&
+           layout.spare_bits >= request->spare_bits &&
            device_runs(device, shape, request->portable || !qn_device_may_chain(device));
 }
 
@@ -119,14 +133,16 @@ static int cheapest_first(const void *left, const void *right)
 static GArray *rank_integer_shapes(const QnDeviceInfo *device, const QnShapeRequest *request)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(Candidate));
-    for (size_t i = 0; i < 2 * G_N_ELEMENTS(INTEGER_SHAPES); i++) {
+    const char *const *names = request->modulus.p ? MERSENNE_SHAPES : FERMAT_SHAPES;
+    const QnField narrow = request->modulus.p ? QN_FIELD_M61 : QN_FIELD_TWO_PRIMES;
+    for (size_t i = 0; names[i / 2]; i++) {
         g_autofree char *name =
-            g_strconcat(INTEGER_SHAPES[i / 2], i % 2 ? ":split:m61m31" : ":split:m61", NULL);
+            g_strconcat(names[i / 2], ":split", qn_field_ending(narrow + i % 2), NULL);
         Candidate candidate = {0};
         if (!qn_shape_parse(name, &candidate.shape, NULL) ||
             !suits(device, request, &candidate.shape))
             continue;
-        candidate.cost = qn_shape_words(&candidate.shape) * (i % 2 ? SECOND_PRIME_COST : 1);
+        candidate.cost = qn_shape_words(&candidate.shape) * FIELD_COSTS[candidate.shape.field];
         if (found->len == 0 || candidate.cost == g_array_index(found, Candidate, 0).cost)
             g_array_append_val(found, candidate);
     }
@@ -182,7 +198,7 @@ static void add_variants(const QnDeviceInfo *device, const QnShapeRequest *reque
     if (shape.chained)
         g_array_append_val(shapes, shape);
     shape.fused = fuse && shape.chained && qn_device_may_fuse(device) && shape.middle == 1 &&
-                  qn_shape_words(&shape) <= FUSED_WORDS;
+                  qn_shape_words(&shape) <= (request->modulus.p ? FUSED_WORDS : FUSED_FERMAT_WORDS);
     if (shape.fused)
         g_array_append_val(shapes, shape);
     shape.chained = shape.fused = FALSE;

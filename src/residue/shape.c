@@ -10,7 +10,11 @@ enum {
     MAX_FERMAT_WORDS = 1 << 23, /* The primes have roots of no higher order. */
 };
 
-static const char *const FIELD_ENDINGS[QN_FIELDS] = {"", ":m61", ":m61m31", ":2p", ":3p"};
+const char *qn_field_ending(QnField field)
+{
+    static const char *const endings[QN_FIELDS] = {"", ":m61", ":m61m31", ":2p", ":3p"};
+    return endings[field];
+}
 
 gboolean qn_field_is_fermats(QnField field)
 {
@@ -211,7 +215,7 @@ gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
     shape->fused = g_str_has_prefix(rest, ":fused");
     shape->chained = shape->fused || g_str_has_prefix(rest, ":chained");
     rest = g_str_has_prefix(rest, variant_of(shape)) ? rest + strlen(variant_of(shape)) : "?";
-    while (shape->field < QN_FIELDS && !g_str_equal(rest, FIELD_ENDINGS[shape->field]))
+    while (shape->field < QN_FIELDS && !g_str_equal(rest, qn_field_ending(shape->field)))
         shape->field++;
     shape->rows.paired = !qn_field_is_fermats(shape->field);
     shape->rows.lanes = shape->rows.paired ? 2 : 1;
@@ -240,7 +244,7 @@ QnShapeName qn_shape_name(const QnShape *shape)
     append_radices(text, &shape->rows);
     QnShapeName name;
     g_snprintf(name.text, sizeof name.text, "%s%s%s", text->str, variant_of(shape),
-               FIELD_ENDINGS[shape->field]);
+               qn_field_ending(shape->field));
     return name;
 }
 

@@ -23,6 +23,7 @@ typedef enum {
 
 gboolean qn_field_is_fermats(QnField field);
 unsigned qn_field_primes(QnField field);
+const char *qn_field_ending(QnField field); /* Of a shape's name. */
 size_t qn_point_bytes(QnField field);
 
 /* What one work-group transforms (kernels/tile.cl). */

@@ -202,9 +202,11 @@ struct QnWorkload {
     /* These two touch no device. They fail with QN_ERROR_INPUT, or with QN_ERROR_UNSUPPORTED for
      * work that is valid but beyond this version. */
     QnJob *(*parse)(const QnArgs *args, GError **error);
-    /* Optional, for the option --list: adds the QnJob that the folder has no result for. */
+    /* Optional, for the option --list: adds the QnJob that the folder has no result for, which have
+     * no products and need no preparing; and says how many such jobs it takes to fill a device. */
     gboolean (*parse_list)(const QnArgs *args, const QnFolder *folder, GPtrArray *jobs,
                            GError **error);
+    unsigned (*jobs_abreast)(const QnJob *job, const QnDeviceInfo *device);
     /* Optional. Returns NULL and sets no error for a work line of another workload. */
     QnJob *(*parse_line)(const char *line, const QnArgs *args, GError **error);
     /* Optional: the line that is left once its job is done and has not settled it; or NULL. */

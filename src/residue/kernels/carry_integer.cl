@@ -94,25 +94,14 @@ INLINE int join_primes(long *x, uint narrow, Phase phase, uint *share)
 #endif
 }
 
-/* Leaves the low bits in *x, and returns the rest of 2^61 top + *x. */
-INLINE long cut(long *x, int top, uint bits)
-{
-    const long carry = (*x >> bits) + (long)((ulong)(long)top << (61 - bits));
-    *x &= (long)~(ULONG_MAX << bits);
-    return carry;
-}
-
-/* The same, but the word is balanced. */
+/* Leaves in *x the balanced word of 2^61 top + *x, and returns the carry. */
 INLINE long split(long *x, int top, uint bits)
 {
-    const long middle = 1L << (bits - 1);
-    *x += middle;
-    const long carry = cut(x, top, bits);
-    *x -= middle;
-    return carry;
+    const long above = *x >> bits;
+    *x = (long)((ulong)*x << -bits) >> -bits;
+    return above + (long)((ulong)*x >> 63) + (long)((ulong)(long)top << (61 - bits));
 }
 
-/* The low word is left for carry_in to balance. */
 INLINE Scalar carry_out(Elem *point, Digits digits, Words words, int leg, uint times, uint *share)
 {
     (void)times;
@@ -121,7 +110,7 @@ INLINE Scalar carry_out(Elem *point, Digits digits, Words words, int leg, uint t
     const Phase high = phase_of(digits, add_phases(words.phase[1], scale), leg);
     const int low_top = join_primes(&point->x, 0 NARROW(+point->u), low, share);
     const int high_top = join_primes(&point->y, 0 NARROW(+point->v), high, share);
-    point->y += cut(&point->x, low_top, bits_of(digits, low));
+    point->y += split(&point->x, low_top, bits_of(digits, low));
     const long carry = TIMES * split(&point->y, high_top, bits_of(digits, high));
     point->x *= TIMES;
     point->y *= TIMES;

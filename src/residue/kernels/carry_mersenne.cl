@@ -32,7 +32,7 @@ typedef struct {
 /* x * 2^n, for a weight x. */
 INLINE double scale(double x, int n)
 {
-    return as_double(as_ulong(x) + ((ulong)n << 52));
+    return as_double(as_uint2(x) + (uint2)(0, (uint)n << 20));
 }
 
 INLINE Words words_at(Digits digits, uint row, uint column)

@@ -10,6 +10,8 @@
 enum {
     ID_DIGITS = 12,
     MAX_LIST_BYTES = 64 << 20,
+    DIGITS_FOR_A_UNIT = 4096, /* With fewer, a compute unit mostly waits. */
+    MOST_ABREAST = 8,
 };
 
 static const size_t MAX_FILE_BYTES = (size_t)1 << 30;
@@ -268,6 +270,13 @@ static gboolean parse_list(const QnArgs *args, const QnFolder *folder, GPtrArray
     return list != NULL;
 }
 
+static unsigned jobs_abreast(const QnJob *job, const QnDeviceInfo *device)
+{
+    const uint32_t n = ((const QnRingChoice *)job->params)->modulus.n;
+    const uint32_t room = device->type == QN_DEVICE_GPU ? device->compute_units : 0;
+    return CLAMP(room * DIGITS_FOR_A_UNIT >> n, 1, MOST_ABREAST);
+}
+
 static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
 {
     QnModulus number;
@@ -310,6 +319,7 @@ const QnWorkload qn_gfn_workload = {
     .kernel_options = qn_fft_options,
     .parse = parse,
     .parse_list = parse_list,
+    .jobs_abreast = jobs_abreast,
     .parse_line = parse_line,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_gfn_test_phase, &qn_gfn_middles_phase,
