@@ -16,13 +16,3 @@
 
 /* A loop whose count is a constant after inlining, so that the arrays it indexes are registers. */
 #define FOR_UNROLLED(i, from, to) UNROLL for (int i = (from); i < (to); i++)
-
-/* Asks for the address to be brought into the cache that all groups share. */
-INLINE void fetch_soon(global const void *address)
-{
-#ifdef QN_NVIDIA
-    __asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
-#else
-    (void)address;
-#endif
-}

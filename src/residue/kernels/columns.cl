@@ -89,15 +89,6 @@ INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, 
     tile_inverse(v, cells, twiddles);
 }
 
-INLINE void fetch_for_later_tile(Place data, uint pitch, uint tile, uint tiles)
-{
-    if (AHEAD == 0 || tile + AHEAD >= tiles)
-        return;
-    FOR_EACH_ROUND (r, LAST)
-        FOR_UNROLLED (leg, 0, radix(LAST))
-            get_soon(stored_point(data, pitch, tile + AHEAD, r, leg));
-}
-
 INLINE void store_last_stage(Elem *v, Place data, uint pitch, uint tile)
 {
     FOR_EACH_ROUND (r, LAST) {

@@ -41,7 +41,6 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles, global co
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
     load_and_invert(v, cells, data, pitch, tile, twiddles);
-    if (WHEN == 1) fetch_for_later_tile(data, pitch + zero, group - 1, tiles);
     find_words(words, digits, tile, zero);
     round_and_carry(v, cells, digits, words, times, tile ? 0 : less, group, health);
 
@@ -69,7 +68,6 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles, global co
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (WHEN == 2) fetch_for_later_tile(data, pitch + zero, group - 1, tiles);
     tile_forward(v, cells, twiddles + zero);
     if (group > 0)
         store_last_stage(v, data, pitch + zero, tile);

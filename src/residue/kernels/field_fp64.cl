@@ -59,11 +59,6 @@ INLINE Elem get(Place place)
     return *place;
 }
 
-INLINE void get_soon(Place place)
-{
-    fetch_soon(place);
-}
-
 INLINE void put(Place place, Elem a)
 {
     *place = a;

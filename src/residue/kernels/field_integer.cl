@@ -87,12 +87,6 @@ INLINE Elem get(Place place)
     return (Elem){wide.x, wide.y, NARROW_PARTS(narrow.x, narrow.y)};
 }
 
-INLINE void get_soon(Place place)
-{
-    fetch_soon(place.wide);
-    NARROW(fetch_soon(place.narrow);)
-}
-
 INLINE void put(Place place, Elem a)
 {
     *place.wide = (long2)(a.x, a.y);

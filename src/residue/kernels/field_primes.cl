@@ -97,12 +97,6 @@ INLINE Elem get(Place place)
     return (Elem){{two.lo, two.hi, THIRD(*place.third)}};
 }
 
-INLINE void get_soon(Place place)
-{
-    fetch_soon(place.two);
-    THIRD(fetch_soon(place.third);)
-}
-
 INLINE void put(Place place, Elem a)
 {
     *place.two = (uint4)(a.words[0], a.words[1]);

@@ -52,19 +52,6 @@ INLINE void load_and_transform(Elem *v, local Cell *cells, Place data, uint2 sta
     tile_forward(v, cells, twiddles);
 }
 
-INLINE void fetch_for_later_group(Place data, uint group, global const uint2 *starts,
-                                  global const RootPart *twists)
-{
-    if (AHEAD == 0 || group + AHEAD >= get_num_groups(0))
-        return;
-    const uint2 start = starts[group + AHEAD];
-    FOR_EACH_ROUND (r, 0)
-        FOR_UNROLLED (leg, 0, RADIX0)
-            get_soon(stored_point(data, start, r, leg));
-    if (2 * butterfly(0) < TWISTS * ROOT_PARTS)
-        fetch_soon(twists_of_group(twists, group + AHEAD) + 2 * butterfly(0));
-}
-
 INLINE void invert_and_store(Elem *v, local Cell *cells, Place data, uint2 start,
                              global const RootPart *twists, global const RootPart *twiddles)
 {
@@ -113,7 +100,6 @@ INLINE void convolve(Place data, uint group, global const uint2 *starts,
     global const RootPart *twists = twists_of_group(all_twists, group);
     Elem v[HELD];
     load_and_transform(v, cells, data, start, twists, twiddles);
-    if (WHEN == 1) fetch_for_later_group(data, group, starts, all_twists);
     FOR_EACH_ROUND (r, LAST) {
         Elem others[BLOCK];
         last_forward(v + r * BLOCK);
@@ -121,7 +107,6 @@ INLINE void convolve(Place data, uint group, global const uint2 *starts,
             others[leg] = factor(v[r * BLOCK + leg], count, first, second, r, leg);
         multiply_and_return(v + r * BLOCK, others, count == 0, twists, twiddles, r);
     }
-    if (WHEN == 2) fetch_for_later_group(data, group, starts, all_twists);
     invert_and_store(v, cells, moved(data, zero), start, twists_of_group(all_twists, group + zero),
                      twiddles + zero);
 }

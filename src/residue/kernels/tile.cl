@@ -15,12 +15,6 @@
  * their first. Compilers otherwise keep every twiddle and address in registers, and spill. And no
  * barrier stands in a branch, even one that all work-items take: PoCL 3.1 miscompiles that. */
 
-#ifndef AHEAD
-#define AHEAD 0
-#endif
-#ifndef WHEN
-#define WHEN 1
-#endif
 #define LENGTH (RADIX0 * RADIX1 * RADIX2 * RADIX3 * RADIX4 * RADIX5)
 #define POINTS (LENGTH * LANES)
 #define LAST (STAGES - 1)
