@@ -14,9 +14,11 @@ static const char *const PORTABLE[] = {
 
 static const char *const CHAINED[] = {"8.8x4:1:4.2:chained", "5.6.3x2w2:1:4.2:chained"};
 
-static const char *const INTEGER[] = {"4.4.4x4:1:4.2:split:m61", "4.4.4x4:1:4.2:split:m61m31",
-                                      "8.2x2w2:16:4.2:split:m61m31", "4.4.4x4:1:4.2:split:2p", "4.4.4x4:1:4.2:split:3p", "2.8x2w2:2:2.16:split:2p"};
-static const char *const CHAINED_INTEGER[] = {"4.4.4x4:1:4.2:chained:m61", "4.4.4x4:1:4.2:chained:2p"};
+static const char *const INTEGER[] = {"4.4.4x4:1:4.2:split:m61",     "4.4.4x4:1:4.2:split:m61m31",
+                                      "8.2x2w2:16:4.2:split:m61m31", "4.4.4x4:1:4.2:split:2p",
+                                      "4.4.4x4:1:4.2:split:3p",      "2.8x2w2:2:2.16:split:2p"};
+static const char *const CHAINED_INTEGER[] = {"4.4.4x4:1:4.2:chained:m61",
+                                              "4.4.4x4:1:4.2:chained:2p"};
 
 /* Either pass with fewer work-items than the other, and with more. */
 static const char *const FUSED[] = {"8.8x4:1:4.2:fused", "4.4x2:1:4.4.4:fused",

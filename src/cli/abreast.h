@@ -1,5 +1,5 @@
-/* abreast.h: the jobs of a list, several at a time in one context, if they are too small to fill the
- * device alone. */
+/* abreast.h: the jobs of a list, several at a time in one context, if they are too small to fill
+ * the device alone. */
 #pragma once
 
 #include "cli/session.h"

@@ -122,7 +122,8 @@ static gboolean deliver(Session *session, const QnJob *job, const QnReport *repo
     return TRUE;
 }
 
-static gboolean run_job(Session *session, const QnJob *job, Venue *venue, json_t *output, GError **error)
+static gboolean run_job(Session *session, const QnJob *job, Venue *venue, json_t *output,
+                        GError **error)
 {
     const QnFolder *folder = session->folder;
     g_auto(QnReport) report = {0};

@@ -16,3 +16,13 @@
 
 /* A loop whose count is a constant after inlining, so that the arrays it indexes are registers. */
 #define FOR_UNROLLED(i, from, to) UNROLL for (int i = (from); i < (to); i++)
+
+/* Asks for the address to be brought into the cache. */
+INLINE void fetch_soon(global const void *address)
+{
+#ifdef QN_NVIDIA
+    __asm volatile("prefetch.global.L1 [%0];" : : "l"(address));
+#else
+    (void)address;
+#endif
+}

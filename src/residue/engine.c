@@ -49,10 +49,10 @@ static GArray *shapes_now(const QnPhaseContext *ctx, GError **error)
         .min_words = MAX(choice->min_words,
                          (uint32_t)json_integer_value(json_object_get(ctx->notes, MIN_WORDS))),
         .spare_bits = wants_room ? SPARE_BITS : 0,
-        .shape =
-            choice->has_shape && !wants_room && qn_layout_fit(&modulus, &choice->shape, &(QnLayout){.words = 0})
-                ? &choice->shape
-                : NULL,
+        .shape = choice->has_shape && !wants_room &&
+                         qn_layout_fit(&modulus, &choice->shape, &(QnLayout){.words = 0})
+                     ? &choice->shape
+                     : NULL,
         .portable = ctx->portable,
     };
     return qn_shapes_plan(ctx->device, &request, error);
@@ -216,8 +216,8 @@ static void heed(QnEngine *engine, const QnHealth *health, gboolean passed, QnCh
         json_object_set_new(ctx->notes, MIN_WORDS, json_integer(words + words / 50));
     else
         json_object_set_new(ctx->notes, WANTS_ROOM, json_true());
-    qn_log(ctx->rt, QN_LOG_INFO, "%s: round-off reached %.3f; taking a longer transform",
-           ctx->job->id, health->roundoff);
+    qn_log(ctx->rt, QN_LOG_INFO, "%s: round-off reached %.3f; taking a %s transform", ctx->job->id,
+           health->roundoff, engine->modulus.p ? "longer" : "roomier");
 }
 
 /* With nothing else to show a word that was rounded wrongly, coming near that must count. */

@@ -7,8 +7,8 @@
 /* A word of the integer convolution is about normal. At this many deviations from the primes'
  * limit, it passes the 0.46 that counts as trouble once in 10^17 words. */
 static const double DEVIATIONS = 9.5;
-/* What kernels/carry_fermat.cl has room for, with the base: in a carry, in the carry out of that, and
- * in a word for two primes. */
+/* What kernels/carry_fermat.cl has room for, with the base: in a carry, in the carry out of that,
+ * and in a word for two primes. */
 static const double CARRY_BITS = 55;
 static const double SHORT_CARRY_BITS = 23;
 static const double SHORT_WORD_BITS = 31;
@@ -80,7 +80,7 @@ gboolean qn_layout_fit(const QnModulus *modulus, const QnShape *shape, QnLayout 
 {
     *layout = (QnLayout){.modulus = *modulus, .words = qn_shape_words(shape)};
     return qn_field_is_fermats(shape->field) ? !modulus->p && fit_fermat(shape, layout)
- : modulus->p && fit_mersenne(shape, layout);
+                                             : modulus->p && fit_mersenne(shape, layout);
 }
 
 double qn_layout_bits(const QnLayout *layout)

@@ -1,11 +1,12 @@
 #include "residue/programs.h"
 
 /* Made from kernels/NAME.cl by cmake/embed.cmake. */
-extern const QnSource qn_cl_field_fp64, qn_cl_exact_steps, qn_cl_prime_m61, qn_cl_prime_m31, qn_cl_field_integer,
-    qn_cl_field_primes, qn_cl_tile, qn_cl_guard, qn_cl_stored_integer, qn_cl_carry_mersenne,
-    qn_cl_carry_integer, qn_cl_carry_fermat, qn_cl_columns, qn_cl_columns_chained,
-    qn_cl_products_paired, qn_cl_products_single, qn_cl_rows, qn_cl_rows_kept, qn_cl_second_tile,
-    qn_cl_fused, qn_cl_middle, qn_cl_words_mersenne, qn_cl_words_integer;
+extern const QnSource qn_cl_field_fp64, qn_cl_exact_steps, qn_cl_prime_m61, qn_cl_prime_m31,
+    qn_cl_field_integer, qn_cl_field_primes, qn_cl_tile, qn_cl_guard, qn_cl_stored_integer,
+    qn_cl_carry_mersenne, qn_cl_carry_integer, qn_cl_carry_fermat, qn_cl_columns,
+    qn_cl_columns_chained, qn_cl_products_paired, qn_cl_products_single, qn_cl_rows,
+    qn_cl_rows_kept, qn_cl_second_tile, qn_cl_fused, qn_cl_middle, qn_cl_words_mersenne,
+    qn_cl_words_integer;
 
 typedef enum {
     COLUMNS,
@@ -84,8 +85,8 @@ static GPtrArray *sources_of(Kind kind, QnField field)
     return sources;
 }
 
-/* Twice the points' own registers leaves room for two large groups. Integer products take four
- * times a point of one prime. */
+/* Twice the points' own registers leaves room for two large groups. Products modulo 2^61 - 1
+ * take 16 for each point. */
 static unsigned registers_for(uint32_t held, uint32_t items, QnField field)
 {
     const unsigned own = (unsigned)qn_point_bytes(field) / 4 * held;
@@ -95,14 +96,22 @@ static unsigned registers_for(uint32_t held, uint32_t items, QnField field)
     return MIN(MIN(wanted, 255), (1U << 16) / items / 8 * 8);
 }
 
+/* The local memory in which a group may exchange whole points, which takes fewer barriers. NVIDIA
+ * has several times as much for each compute unit as it lets a group have. */
+static size_t room_for_points(const QnDeviceInfo *device, const QnShape *shape)
+{
+    const gboolean gains = device->vendor == QN_VENDOR_NVIDIA && qn_field_is_fermats(shape->field);
+    return gains ? device->local_bytes - sizeof(double[2]) : QN_PORTABLE_LOCAL_BYTES;
+}
+
 /* Returns the registers that it wants. */
 static unsigned define_tile(GString *options, const char *prefix, const QnTile *tile,
-                            uint32_t items, QnField field)
+                            uint32_t items, QnField field, size_t room)
 {
     for (uint32_t stage = 0; stage < QN_MAX_STAGES; stage++)
         g_string_append_printf(options, " -D%sRADIX%u=%u", prefix, stage,
                                stage < tile->stages ? tile->radix[stage] : 1);
-    const gboolean whole = qn_point_bytes(field) * qn_tile_cells(tile) <= QN_PORTABLE_LOCAL_BYTES;
+    const gboolean whole = qn_point_bytes(field) * qn_tile_cells(tile) <= room;
     const uint32_t held = MAX(qn_tile_held(tile), qn_tile_held_by(tile, items));
     g_string_append_printf(options, " -D%sSTAGES=%u -D%sLANES=%u -D%sHELD=%u", prefix, tile->stages,
                            prefix, tile->lanes, prefix, held);
@@ -124,6 +133,7 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
                            : has_columns ? qn_tile_items(&shape->columns)
                            : has_rows    ? qn_tile_items(&shape->rows)
                                          : QN_PLAIN_ITEMS;
+    const size_t room = room_for_points(info, shape);
     g_autoptr(GPtrArray) sources = sources_of(kind, shape->field);
     QnProgram program = {.sources = (const QnSource *const *)sources->pdata};
     g_autoptr(GString) options = g_string_new(NULL);
@@ -135,11 +145,15 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
         g_string_append_printf(options, " -DRUN=%u", shape->weave > 1 ? shape->columns.lanes : 1);
     if (kind == MIDDLE)
         g_string_append_printf(options, " -DMIDDLE=%u", shape->middle);
-    if (has_rows)
-        program.max_registers = define_tile(options, "", &shape->rows, items, shape->field);
+    if (has_rows) {
+        program.max_registers = define_tile(options, "", &shape->rows, items, shape->field, room);
+        /* The integer fields have enough arithmetic to fill the wait. */
+        g_string_append_printf(options, " -DFETCH_TWISTS=%d",
+                               shape->field == QN_FIELD_FP64 && kind != FUSED);
+    }
     if (has_columns) {
-        const unsigned registers =
-            define_tile(options, has_rows ? "COLUMN_" : "", &shape->columns, items, shape->field);
+        const unsigned registers = define_tile(options, has_rows ? "COLUMN_" : "", &shape->columns,
+                                               items, shape->field, room);
         program.max_registers = MAX(program.max_registers, registers);
         g_string_append_printf(options, " -DTIMES=%d -DMAX_POLLS=%d", triples ? 3 : 1,
                                info->type == QN_DEVICE_GPU ? GPU_POLLS : CPU_POLLS);

@@ -78,7 +78,9 @@ static unsigned launches_of(const char *variant)
 static int kind_of(const char *variant)
 {
     QnShape shape;
-    return qn_shape_parse(variant, &shape, NULL) ? 2 * (int)qn_field_primes(shape.field) + shape.fused : 0;
+    return qn_shape_parse(variant, &shape, NULL)
+               ? 2 * (int)qn_field_primes(shape.field) + shape.fused
+               : 0;
 }
 
 static const QnFamily FAMILY = {open_ring,    verify_ring, run_ring,   close_ring,

@@ -26,7 +26,8 @@ static const Prime MERSENNE_PRIMES[] = {
     {(UINT64_C(1) << 31) - 1, {1632087572, 1460288879}, 1 << 30},
 };
 
-/* The largest below 2^30 with roots of that order. Those of order 16 are in kernels/field_primes.cl. */
+/* The largest below 2^30 with roots of that order. Those of order 16 are in
+ * kernels/field_primes.cl. */
 static const Prime SMALL_PRIMES[] = {
     {998244353, {15311432, 0}, 1 << 23},
     {897581057, {872686320, 0}, 1 << 23},
@@ -42,8 +43,8 @@ struct QnRoots {
     QnField field;
     uint32_t order;
     uint32_t step;
-    Power *fine;   /* Powers 0, 1, ... below `step`. */
-    Power *coarse; /* Powers 0, step, 2 step, ... */
+    Power *fine;                  /* Powers 0, 1, ... below `step`. */
+    Power *coarse;                /* Powers 0, step, 2 step, ... */
     uint64_t scales[MOST_PRIMES]; /* Of the inverses. */
 };
 

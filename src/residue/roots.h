@@ -15,8 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnRoots, qn_roots_free)
 /* Makes them the weights of kernels/carry_fermat.cl, for a transform of so many points. */
 void qn_roots_make_weights(QnRoots *roots, uint32_t points);
 
-/* A table that is being filled. It is cut into blocks of `entries` roots, and a block into planes that
- * have 16 bytes of each root. */
+/* A table that is being filled. It is cut into blocks of `entries` roots, and a block into planes
+ * that have 16 bytes of each root. */
 typedef struct {
     char *start;
     size_t entries, filled;

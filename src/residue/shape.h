@@ -14,8 +14,8 @@ enum {
 
 typedef enum {
     QN_FIELD_FP64,
-    QN_FIELD_M61,     /* Gaussian integers modulo 2^61 - 1, */
-    QN_FIELD_M61_M31, /* and also modulo 2^31 - 1. */
+    QN_FIELD_M61,        /* Gaussian integers modulo 2^61 - 1, */
+    QN_FIELD_M61_M31,    /* and also modulo 2^31 - 1. */
     QN_FIELD_TWO_PRIMES, /* Integers modulo primes below 2^30, for b^N + 1. */
     QN_FIELD_THREE_PRIMES,
     QN_FIELDS,
@@ -60,8 +60,8 @@ uint32_t qn_tile_cells(const QnTile *tile); /* Of local memory, each a point or 
 uint32_t qn_tile_frequency(const QnTile *tile, uint32_t butterfly);
 
 uint32_t qn_shape_words(const QnShape *shape);
-uint32_t qn_shape_tiles(const QnShape *shape); /* Work-groups of the column pass. */
-uint32_t qn_shape_row_groups(const QnShape *shape); /* Those of the row pass. */
+uint32_t qn_shape_tiles(const QnShape *shape);       /* Work-groups of the column pass. */
+uint32_t qn_shape_row_groups(const QnShape *shape);  /* Those of the row pass. */
 uint32_t qn_shape_fused_items(const QnShape *shape); /* Of the groups that do either pass. */
 uint32_t qn_shape_pitch(const QnShape *shape);       /* Points from one band of rows to the next. */
 

@@ -8,33 +8,31 @@ static uint32_t last_butterflies(const QnTile *tile)
     return qn_tile_length(tile) / tile->radix[tile->stages - 1];
 }
 
-static size_t twiddle_count(const QnTile *tile)
-{
-    return (size_t)2 * qn_tile_length(tile);
-}
-
 static size_t twist_count(const QnTile *rows)
 {
-    return qn_tile_length(rows) / rows->radix[0] + rows->radix[0];
+    return last_butterflies(rows) + rows->radix[rows->stages - 1];
+}
+
+/* Of a line's first stages. Its frequencies are the powers twist, twist + step, ... of the root. */
+static void put_twiddles(const QnRoots *roots, const QnTile *tile, uint32_t stages, uint64_t twist,
+                         uint64_t step, QnRootTable *out)
+{
+    QnTile so_far = *tile;
+    for (so_far.stages = 1; so_far.stages <= stages; so_far.stages++) {
+        const uint64_t span = qn_tile_length(tile) / qn_tile_length(&so_far);
+        const uint32_t blocks = last_butterflies(&so_far);
+        for (uint32_t leg = 1; leg < tile->radix[so_far.stages - 1]; leg++) {
+            for (uint32_t i = 0; i < blocks; i++)
+                qn_roots_put(roots, (twist + step * qn_tile_frequency(&so_far, i)) * leg * span,
+                             out);
+        }
+    }
 }
 
 static void fill_twiddles(QnField field, const QnTile *tile, char *start)
 {
-    QnRootTable out = {start, twiddle_count(tile), 0};
-    const uint32_t length = qn_tile_length(tile);
-    g_autoptr(QnRoots) roots = qn_roots_new(field, length);
-    uint64_t blocks = 1;
-    for (uint32_t stage = 0; stage + 1 < tile->stages; stage++) {
-        const uint64_t span = length / blocks / tile->radix[stage];
-        for (uint32_t leg = 1; leg < tile->radix[stage]; leg++) {
-            for (uint32_t i = 0; i < span; i++)
-                qn_roots_put(roots, blocks * leg * i, &out);
-        }
-        blocks *= tile->radix[stage];
-    }
-    out.filled = length;
-    for (uint32_t i = 0; i < last_butterflies(tile); i++)
-        qn_roots_put(roots, qn_tile_frequency(tile, i), &out);
+    g_autoptr(QnRoots) roots = qn_roots_new(field, qn_tile_length(tile));
+    put_twiddles(roots, tile, tile->stages, 0, 1, &(QnRootTable){start, qn_tile_length(tile), 0});
 }
 
 /* The frequency that the column pass leaves in a row of memory. */
@@ -102,14 +100,14 @@ static void fill_row_twists(const QnShape *shape, uint32_t odd, char *start)
     QnRootTable out = {start, twist_count(&shape->rows), 0};
     g_autofree RowGroup *groups = row_groups(shape);
     g_autoptr(QnRoots) roots = qn_roots_new(shape->field, qn_shape_words(shape));
-    const uint32_t legs = shape->rows.radix[0];
-    const uint32_t span = qn_tile_length(&shape->rows) / legs;
+    const QnTile *rows = &shape->rows;
     for (uint32_t group = 0; group < qn_shape_row_groups(shape); group++) {
-        const uint64_t k = 2 * groups[group].frequency + odd;
-        for (uint32_t i = 0; i < span; i++)
-            qn_roots_put(roots, k * i, &out);
-        for (uint32_t leg = 0; leg < legs; leg++)
-            qn_roots_put(roots, k * leg * span, &out);
+        const uint64_t twist = 2 * groups[group].frequency + odd;
+        put_twiddles(roots, rows, rows->stages - 1, twist,
+                     qn_shape_words(shape) / qn_tile_length(rows), &out);
+        out.filled++; /* That makes them one for each block. */
+        for (uint32_t leg = 0; leg < rows->radix[rows->stages - 1]; leg++)
+            qn_roots_put(roots, twist * leg, &out);
     }
 }
 
@@ -117,13 +115,12 @@ size_t qn_table_bytes(const QnShape *shape, QnTable table)
 {
     const size_t groups = qn_shape_row_groups(shape);
     const size_t bytes[QN_TABLES] = {
-        [QN_TABLE_COLUMN_TWIDDLES] = qn_root_bytes(shape->field) * twiddle_count(&shape->columns),
+        [QN_TABLE_COLUMN_TWIDDLES] = qn_root_bytes(shape->field) * qn_tile_length(&shape->columns),
         [QN_TABLE_MIDDLE_TWISTS] =
             qn_root_bytes(shape->field) * qn_tile_length(&shape->columns) * shape->middle,
         [QN_TABLE_ROW_STARTS] = sizeof(uint32_t) * 2 * groups,
-        [QN_TABLE_ROW_TWISTS] =
-            qn_root_bytes(shape->field) * groups * twist_count(&shape->rows),
-        [QN_TABLE_ROW_TWIDDLES] = qn_root_bytes(shape->field) * twiddle_count(&shape->rows),
+        [QN_TABLE_ROW_TWISTS] = qn_root_bytes(shape->field) * groups * twist_count(&shape->rows),
+        [QN_TABLE_ROW_TWIDDLES] = qn_root_bytes(shape->field) * qn_tile_length(&shape->rows),
     };
     return bytes[table];
 }

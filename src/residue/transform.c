@@ -173,8 +173,7 @@ static gboolean launch(QnTransform *t, QnPass pass, size_t groups, const QnArg *
                        GError **error)
 {
     if (!t->kernels[pass])
-        t->kernels[pass] =
-            qn_pass_build(qn_queue_device(t->queue), &t->shape, pass, error);
+        t->kernels[pass] = qn_pass_build(qn_queue_device(t->queue), &t->shape, pass, error);
     return t->kernels[pass] &&
            qn_queue_launch(t->queue, t->kernels[pass], groups, args, n_args, error);
 }

@@ -102,9 +102,9 @@ static QnWeights make_for_fermat(const QnShape *shape, const QnLayout *layout)
     const uint32_t shift = MAX(g_bit_storage(layout->radix), 7) - 7;
     const uint64_t divisor[] = {layout->radix,
                                 (uint64_t)(((unsigned __int128)1 << (shift + 68)) / layout->radix)};
-    return (QnWeights){
-        {g_bytes_new_take(table.start, row_weights_bytes(shape)), g_bytes_new(divisor, sizeof divisor)},
-        {shift, layout->negacyclic}};
+    return (QnWeights){{g_bytes_new_take(table.start, row_weights_bytes(shape)),
+                        g_bytes_new(divisor, sizeof divisor)},
+                       {shift, layout->negacyclic}};
 }
 
 QnWeights qn_weights_make(const QnShape *shape, const QnLayout *layout)
@@ -114,7 +114,6 @@ QnWeights qn_weights_make(const QnShape *shape, const QnLayout *layout)
         return make_for_fermat(shape, layout);
     if (shape->field != QN_FIELD_FP64)
         return make_for_integers(shape, p);
-    return (QnWeights){
-        {make_real_weights(shape, p), make_phases(shape, p)},
-        {p / layout->words, p % layout->words}};
+    return (QnWeights){{make_real_weights(shape, p), make_phases(shape, p)},
+                       {p / layout->words, p % layout->words}};
 }

@@ -63,13 +63,14 @@ INLINE Elem less_in_first(Elem point, uint less)
     return holding(word_of(point, 0) - (Word)less, word_of(point, 1));
 }
 
-/* The convolution is 2^61 *top plus what this returns. It is the sum of each residue times the other
- * primes, less a multiple of their product which the sum of residue / prime shows. */
+/* The convolution is 2^61 *top plus what this returns. It is the sum of each residue times the
+ * other primes, less a multiple of their product which the sum of residue / prime shows. */
 INLINE long join_primes(Elem point, int word, int *top, uint *share)
 {
     ulong sum = 0, product = 1;
     uint turns = 0; /* With 29 bits after the point. */
-    FOR_EACH_PRIME (i) {
+    FOR_EACH_PRIME(i)
+    {
         const uint residue = word ? point.words[i].y : point.words[i].x;
         const uint inverse = (uint)((1ul << 61) / prime(i));
         turns += PRIMES == 2 ? (residue >> 16) * (inverse >> 16) : mul_hi(residue, inverse) + 1;
@@ -83,8 +84,8 @@ INLINE long join_primes(Elem point, int word, int *top, uint *share)
     return (long)(sum - ((turns + (1 << 28)) >> 29) * product - ((ulong)(long)*top << 61));
 }
 
-/* Returns the carry out of 2^61 top + x, and leaves the rest in *word. The shift drops less than 1/64
- * of the radix, so the word is balanced but for that. */
+/* Returns the carry out of 2^61 top + x, and leaves the rest in *word. The shift drops less than
+ * 1/64 of the radix, so the word is balanced but for that. */
 INLINE long split_long(long x, int top, Digits digits, Word *word)
 {
     const ulong leading = ((ulong)(long)top << (61 - digits.shift)) + (ulong)(x >> digits.shift);
@@ -132,9 +133,9 @@ INLINE uint residue_of(Word word, uint p)
 INLINE Elem weigh(Elem point, Digits digits, Words words, int leg)
 {
     Elem residues;
-    FOR_EACH_PRIME (i)
-        residues.words[i] = (uint2)(residue_of(word_of(point, 0), prime(i)),
-                                    residue_of(word_of(point, 1), prime(i)));
+    FOR_EACH_PRIME(i)
+    residues.words[i] =
+        (uint2)(residue_of(word_of(point, 0), prime(i)), residue_of(word_of(point, 1), prime(i)));
     return mul_root(residues, weight(digits, words, leg));
 }
 

@@ -84,14 +84,18 @@ INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, 
     FOR_EACH_ROUND (r, LAST)
         FOR_UNROLLED (leg, 0, radix(LAST))
             v[r * radix(LAST) + leg] = get(stored_point(data, pitch, tile, r, leg));
-    FOR_EACH_ROUND (r, LAST)
+    FOR_EACH_ROUND (r, LAST) {
         dft_inverse(v + r * radix(LAST), radix(LAST));
-    tile_inverse(v, cells, twiddles);
+        turn_legs(v + r * radix(LAST), twiddles, LENGTH, LAST, r, true);
+    }
+    tile_inverse(v, cells, twiddles, LENGTH, false);
 }
 
-INLINE void store_last_stage(Elem *v, Place data, uint pitch, uint tile)
+INLINE void store_last_stage(Elem *v, Place data, uint pitch, uint tile,
+                             global const RootPart *twiddles)
 {
     FOR_EACH_ROUND (r, LAST) {
+        turn_legs(v + r * radix(LAST), twiddles, LENGTH, LAST, r, false);
         dft(v + r * radix(LAST), radix(LAST));
         FOR_UNROLLED (leg, 0, radix(LAST))
             put(stored_point(data, pitch, tile, r, leg), v[r * radix(LAST) + leg]);
@@ -146,8 +150,8 @@ void columns_in(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *res
         }
     }
     report_damage(seen, health);
-    tile_forward(v, cells, twiddles);
-    store_last_stage(v, DATA, pitch, tile);
+    tile_forward(v, cells, twiddles, LENGTH, false);
+    store_last_stage(v, DATA, pitch, tile, twiddles);
 }
 
 /* Transform to register, times and less small numbers. One group a tile. */

@@ -33,9 +33,10 @@ INLINE void receive_carries(local Cell *cells, volatile global const ulong *owed
         *edge_carry(cells, s) = carry_of(letters[s] & ~(ulong)TAG_MASK);
 }
 
-INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles, global const RootPart *twiddles,
-                       Digits digits, uint zero, local Cell *cells, volatile global ulong *mail,
-                       global uint *health, uint tag, uint times, uint less)
+INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
+                       global const RootPart *twiddles, Digits digits, uint zero, local Cell *cells,
+                       volatile global ulong *mail, global uint *health, uint tag, uint times,
+                       uint less)
 {
     const uint tile = (group ? group : tiles) - 1;
     Elem v[HELD];
@@ -68,9 +69,9 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles, global co
         }
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    tile_forward(v, cells, twiddles + zero);
+    tile_forward(v, cells, twiddles + zero, LENGTH, false);
     if (group > 0)
-        store_last_stage(v, data, pitch + zero, tile);
+        store_last_stage(v, data, pitch + zero, tile, twiddles + zero);
 }
 
 #ifndef FUSED

@@ -111,10 +111,9 @@ INLINE Elem product_of_roots(Root a, Root b)
     return mul(a, b);
 }
 
-/* By the product of both, or its inverse. */
-INLINE Elem mul_roots(Elem a, Root first, Root second, bool inverse)
+INLINE Root root_of(Elem a)
 {
-    return mul(a, inverse ? conjugate(mul(first, second)) : mul(first, second));
+    return a;
 }
 
 /* a * b + c */

@@ -129,7 +129,8 @@ INLINE Elem mul_root(Elem a, Root root)
 {
     a = swapped(a, root.is_inverse);
     const int2 x = plain_limbs_61(a.x), y = plain_limbs_61(a.y);
-    return swapped((Elem){dot_61(x, root.x, (int)hidden(0) - y, root.y), dot_61(x, root.y, y, root.x),
+    return swapped((Elem){dot_61(x, root.x, (int)hidden(0) - y, root.y),
+                          dot_61(x, root.y, y, root.x),
                           NARROW_PARTS(dot_31(a.u, root.u, a.v ^ M31, root.v),
                                        dot_31(a.u, root.v, a.v, root.u))},
                    root.is_inverse);
@@ -141,10 +142,10 @@ INLINE Root inverse_root(Root root)
     return root;
 }
 
-INLINE Elem mul_roots(Elem a, Root first, Root second, bool inverse)
+/* Of one unit. */
+INLINE Root root_of(Elem a)
 {
-    return mul_root(mul_root(a, inverse ? inverse_root(first) : first),
-                    inverse ? inverse_root(second) : second);
+    return (Root){factor_61(a.x), factor_61(a.y), false, NARROW_PARTS(2 * a.u, 2 * a.v)};
 }
 
 INLINE Elem product_of_roots(Root a, Root b)
@@ -156,8 +157,7 @@ INLINE Elem product_of_roots(Root a, Root b)
 
 INLINE Elem mul(Elem a, Elem b)
 {
-    b = tidy(b);
-    return mul_root(a, (Root){factor_61(b.x), factor_61(b.y), false, NARROW_PARTS(2 * b.u, 2 * b.v)});
+    return mul_root(a, root_of(tidy(b)));
 }
 
 INLINE Elem mul_add(Elem a, Elem b, Elem c)

@@ -1,10 +1,10 @@
 /* The field of the transform for b^N + 1: integers modulo PRIMES primes below 2^30, two or three.
  * It offers what field_fp64.cl does. A point is two words, each modulo every prime.
  *
- * Numbers are only nearly reduced (Harvey): a tidy one is below 2 p. A DFT takes tidy ones and gives
- * ones below 4 p. A product by a root takes any and gives a tidy one, in three multiplications,
- * since the root comes with its quotient by p (Shoup). That is half the work, for each bit of the
- * modulus, of field_integer.cl, which only the weights of 2^p - 1 call for. */
+ * Numbers are only nearly reduced (Harvey): a tidy one is below 2 p. A DFT takes tidy ones and
+ * gives ones below 4 p. A product by a root takes any and gives a tidy one, in three
+ * multiplications, since the root comes with its quotient by p (Shoup). That is half the work, for
+ * each bit of the modulus, of field_integer.cl, which only the weights of 2^p - 1 call for. */
 
 #if PRIMES == 3
 #define THIRD(code) code
@@ -54,8 +54,8 @@ INLINE Root root_at(global const RootPart *first, uint step)
 INLINE Elem nothing(void)
 {
     Elem a;
-    FOR_EACH_PRIME (i)
-        a.words[i] = 0;
+    FOR_EACH_PRIME(i)
+    a.words[i] = 0;
     return a;
 }
 
@@ -67,8 +67,8 @@ INLINE Scalar part_of(Elem a, int part)
 INLINE Elem from_parts(const Scalar *parts)
 {
     Elem a;
-    FOR_EACH_PRIME (i)
-        a.words[i] = as_uint2(parts[i]);
+    FOR_EACH_PRIME(i)
+    a.words[i] = as_uint2(parts[i]);
     return a;
 }
 
@@ -110,8 +110,8 @@ INLINE uint2 tidy_words(uint2 a, uint p)
 
 INLINE Elem tidy(Elem a)
 {
-    FOR_EACH_PRIME (i)
-        a.words[i] = tidy_words(a.words[i], prime(i));
+    FOR_EACH_PRIME(i)
+    a.words[i] = tidy_words(a.words[i], prime(i));
     return a;
 }
 
@@ -123,8 +123,8 @@ INLINE Elem tidy_after(Elem a, int n)
 
 INLINE Elem sub(Elem a, Elem b)
 {
-    FOR_EACH_PRIME (i)
-        a.words[i] = a.words[i] - b.words[i] + 2 * prime(i);
+    FOR_EACH_PRIME(i)
+    a.words[i] = a.words[i] - b.words[i] + 2 * prime(i);
     return a;
 }
 
@@ -135,28 +135,24 @@ INLINE uint2 times_factor(uint2 a, uint2 factor, uint p)
 
 INLINE Elem mul_root(Elem a, Root root)
 {
-    FOR_EACH_PRIME (i)
-        a.words[i] = times_factor(a.words[i], root.forward[i], prime(i));
+    FOR_EACH_PRIME(i)
+    a.words[i] = times_factor(a.words[i], root.forward[i], prime(i));
     return a;
 }
 
 INLINE Root inverse_root(Root root)
 {
     Root inverse;
-    FOR_EACH_PRIME (i) {
+    FOR_EACH_PRIME(i)
+    {
         inverse.forward[i] = root.inverse[i];
         inverse.inverse[i] = root.forward[i];
     }
     return inverse;
 }
 
-INLINE Elem mul_roots(Elem a, Root first, Root second, bool inverse)
-{
-    return mul_root(mul_root(a, inverse ? inverse_root(first) : first),
-                    inverse ? inverse_root(second) : second);
-}
-
-/* x / 2^32, from 0 to p more than that (Montgomery). Such a prime's inverse modulo 2^32 is 2 - p. */
+/* x / 2^32, from 0 to p more than that (Montgomery). Such a prime's inverse modulo 2^32 is 2 - p.
+ */
 INLINE uint reduce(ulong x, uint p)
 {
     return (uint)(add_unsigned_product((uint)x * (p - 2), p, x) >> 32);
@@ -175,7 +171,8 @@ INLINE uint2 turn(uint2 a, int k, int i)
 INLINE void dft_by(Elem *v, int n, int sign)
 {
     const int levels = n == 16 ? 4 : n == 8 ? 3 : n / 2;
-    FOR_EACH_PRIME (i) {
+    FOR_EACH_PRIME(i)
+    {
         const uint p = prime(i);
         uint2 x[16];
         FOR_UNROLLED (k, 0, n)

@@ -5,13 +5,22 @@
  * `part` is the points of one short row times WEAVE. `twists` has MIDDLE powers for each row. */
 
 #define MIDDLE_ARGS                                                                                \
-    global Stored *restrict data, uint plane, global const RootPart *restrict twists, uint pitch,      \
+    global Stored *restrict data, uint plane, global const RootPart *restrict twists, uint pitch,  \
         uint part, uint count
 
-INLINE void middle_pass(Place data, global const RootPart *twists, uint pitch, uint part, uint count,
-                        bool forward)
+/* The row pass goes from both ends to the centre, as it takes a row with its mirror. Going the
+ * other way, each pass starts with what the one before has left in the cache. */
+INLINE uint band_in_turn(uint turn, uint bands)
 {
-    const uint id = get_global_id(0), band = id / part, offset = id % part;
+    const uint from_end = bands - 1 - turn;
+    return from_end % 2 ? bands - 1 - from_end / 2 : from_end / 2;
+}
+
+INLINE void middle_pass(Place data, global const RootPart *twists, uint pitch, uint part,
+                        uint count, bool forward)
+{
+    const uint id = get_global_id(0), band = band_in_turn(id / part, count / part),
+               offset = id % part;
     if (id >= count)
         return;
     data = moved(data, band * pitch + offset);

@@ -52,7 +52,8 @@ INLINE long reduce_61(Sum61 sum)
 {
     const ulong biased = add_unsigned_product((uint)sum.middle << 2, 1 << 29, sum.low);
     const int high = (int)(sum.middle >> 32);
-    return unbias_61(add_halves(biased & M61, (uint)(high >> 30), (uint)(sum.middle >> 30)), biased);
+    return unbias_61(add_halves(biased & M61, (uint)(high >> 30), (uint)(sum.middle >> 30)),
+                     biased);
 }
 
 INLINE int3 factor_61(long x)

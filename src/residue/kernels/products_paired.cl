@@ -13,6 +13,14 @@ INLINE Elem in_lane(Elem point, int round)
     return butterfly(round) % 2 ? conjugate(point) : point;
 }
 
+/* A leg of both lanes, by the product of the roots or its inverse. */
+INLINE void turn_lanes(Elem *points, Root twist, Root rest, bool inverse)
+{
+    const Root root = root_of(product_of_roots(twist, rest));
+    FOR_UNROLLED (lane, 0, 2)
+        points[lane] = mul_root(points[lane], inverse ? inverse_root(root) : root);
+}
+
 /* Of both lanes, whose points alternate. */
 INLINE void last_stage(Elem *points, bool inverse)
 {
@@ -46,9 +54,9 @@ INLINE void multiply_block(Elem *points, const Elem *others, bool is_square, Roo
     FOR_UNROLLED (k, 0, HALF) {
         const Elem a = points[2 * k], b = points[2 * k + 1];
         const Elem other_a = others[2 * k], other_b = others[2 * k + 1];
-        const Elem d = mul(minus_quarter_of_successor(turn(root, 16 / HALF * k)),
-                           is_square ? square(tidy(sub(a, b)))
-                                     : mul(tidy(sub(a, b)), sub(other_a, other_b)));
+        const Elem d =
+            mul(minus_quarter_of_successor(turn(root, 16 / HALF * k)),
+                is_square ? square(tidy(sub(a, b))) : mul(tidy(sub(a, b)), sub(other_a, other_b)));
         points[2 * k] = is_square ? square_add(a, d) : mul_add(a, other_a, d);
         points[2 * k + 1] = is_square ? square_add(b, d) : mul_add(b, other_b, d);
     }

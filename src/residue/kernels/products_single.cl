@@ -7,6 +7,13 @@ INLINE Elem in_lane(Elem point, int round)
     return point;
 }
 
+/* By both roots or their inverses. */
+INLINE void turn_lanes(Elem *point, Root twist, Root rest, bool inverse)
+{
+    *point = mul_root(mul_root(*point, inverse ? inverse_root(twist) : twist),
+                      inverse ? inverse_root(rest) : rest);
+}
+
 INLINE void last_forward(Elem *points)
 {
     dft(points, BLOCK);
@@ -26,19 +33,22 @@ INLINE uint2 multiply_words(uint2 a, uint2 b, uint y, uint p, bool is_square)
     return tidy_words((uint2)(reduce(even, p), reduce(odd, p)), p);
 }
 
-/* The first point's y is the product of the two roots. Points half a block apart have opposite ones.
+/* The first point's y is the product of the two roots. Points half a block apart have opposite
+ * ones.
  */
 INLINE void multiply_block(Elem *points, const Elem *others, bool is_square, Root twist, Root rest)
 {
-    FOR_EACH_PRIME (i) {
+    FOR_EACH_PRIME(i)
+    {
         const uint p = prime(i);
         const uint2 unit = (uint)((1ul << 32) % p);
-        const uint2 first = times_factor(times_factor(unit, twist.forward[i], p), rest.forward[i], p);
+        const uint2 first =
+            times_factor(times_factor(unit, twist.forward[i], p), rest.forward[i], p);
         FOR_UNROLLED (k, 0, BLOCK) {
             const uint y = turn(first, 16 / BLOCK * (k % (BLOCK / 2)), i).x;
-            points[k].words[i] = multiply_words(tidy_words(points[k].words[i], p),
-                                                tidy_words(others[k].words[i], p),
-                                                k < BLOCK / 2 ? y : 2 * p - y, p, is_square);
+            points[k].words[i] =
+                multiply_words(tidy_words(points[k].words[i], p), tidy_words(others[k].words[i], p),
+                               k < BLOCK / 2 ? y : 2 * p - y, p, is_square);
         }
     }
 }

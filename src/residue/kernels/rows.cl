@@ -3,16 +3,17 @@
  * are those of products_single.cl or products_paired.cl. In a negacyclic convolution, a row's
  * frequency is half an odd number.
  *
- * For each group, `starts` has its lanes' offsets, and `twists` the powers of the row's root for
- * the first leg's points and then for each leg. The twiddles' second half has y / twist for the first
- * leg of each last-stage butterfly. RUN and WEAVE give the layout (columns.cl). */
+ * For each group, `starts` has its lanes' offsets, and `twists` the twiddles of its twisted line.
+ * Those of the last stage would be as many as the points, so it has only the first block's. Times
+ * the `twiddles` of a line with no twist, they give the rest. RUN and WEAVE give the layout
+ * (columns.cl). */
 
 #define ROWS_ARGS                                                                                  \
     global Stored *restrict buffer, uint plane, global const uint2 *restrict starts,               \
         global const RootPart *restrict twists, global const RootPart *restrict twiddles,          \
         uint zero
 #define DATA place_of(buffer, plane)
-#define TWISTS (span(0) + RADIX0)
+#define TWISTS (LENGTH / RADIX_OF(LAST) + RADIX_OF(LAST))
 
 INLINE bool is_mirror(int round)
 {
@@ -32,36 +33,49 @@ INLINE global const RootPart *twists_of_group(global const RootPart *twists, uin
     return twists + group * TWISTS * ROOT_PARTS;
 }
 
-INLINE Elem twist(Elem point, global const RootPart *twists, int round, int leg, bool inverse)
+/* The later stages would otherwise each wait for memory. A fetch brings two parts. */
+INLINE void fetch_twists(global const RootPart *twists)
 {
-    const Root first = root_at(twists + butterfly(round) / LANES, TWISTS);
-    return leg ? mul_roots(point, first, root_at(twists + span(0) + leg, TWISTS), inverse)
-               : mul_root(point, inverse ? inverse_root(first) : first);
+    FOR_UNROLLED (i, 0, (TWISTS * ROOT_PARTS / 2 + ITEMS - 1) / ITEMS)
+        fetch_soon(twists + min(2 * butterfly(i), TWISTS * ROOT_PARTS - 1u));
+}
+
+INLINE Root last_twist(global const RootPart *twists, int leg)
+{
+    return root_at(twists + LENGTH / radix(LAST) + leg, TWISTS);
+}
+
+INLINE void turn_last_legs(Elem *points, global const RootPart *twists,
+                           global const RootPart *twiddles, int round, bool inverse)
+{
+    FOR_UNROLLED (lane, 0, LANES)
+        points[lane] = tidy_after(points[lane], radix(inverse ? LAST : LAST - 1));
+    FOR_UNROLLED (leg, 1, radix(LAST))
+        turn_lanes(points + leg * LANES, last_twist(twists, leg),
+                   twiddle(twiddles, LENGTH, LAST, round, leg), inverse);
 }
 
 INLINE void load_and_transform(Elem *v, local Cell *cells, Place data, uint2 start,
-                               global const RootPart *twists, global const RootPart *twiddles)
+                               global const RootPart *twists)
 {
+    if (FETCH_TWISTS)
+        fetch_twists(twists);
     tile_clear(v);
     FOR_EACH_ROUND (r, 0)
         FOR_UNROLLED (leg, 0, RADIX0)
-            v[r * RADIX0 + leg] = get(stored_point(data, start, r, leg));
-    FOR_EACH_ROUND (r, 0)
-        FOR_UNROLLED (leg, 0, RADIX0)
-            v[r * RADIX0 + leg] = twist(in_lane(v[r * RADIX0 + leg], r), twists, r, leg, false);
-    tile_forward(v, cells, twiddles);
+            v[r * RADIX0 + leg] = in_lane(get(stored_point(data, start, r, leg)), r);
+    tile_forward(v, cells, twists, TWISTS, true);
 }
 
 INLINE void invert_and_store(Elem *v, local Cell *cells, Place data, uint2 start,
-                             global const RootPart *twists, global const RootPart *twiddles)
+                             global const RootPart *twists)
 {
-    tile_inverse(v, cells, twiddles);
+    tile_inverse(v, cells, twists, TWISTS, true);
     FOR_EACH_ROUND (r, 0) {
         if (is_mirror(r) && start.x == start.y)
             continue;
         FOR_UNROLLED (leg, 0, RADIX0)
-            put(stored_point(data, start, r, leg),
-                in_lane(twist(v[r * RADIX0 + leg], twists, r, leg, true), r));
+            put(stored_point(data, start, r, leg), in_lane(v[r * RADIX0 + leg], r));
     }
 }
 
@@ -70,9 +84,10 @@ INLINE void multiply_and_return(Elem *points, const Elem *others, bool is_square
                                 global const RootPart *twists, global const RootPart *twiddles,
                                 int round)
 {
-    multiply_block(points, others, is_square, root_at(twists + 1, TWISTS),
-                   root_at(twiddles + LENGTH + butterfly(round), TWIDDLES));
+    multiply_block(points, others, is_square, last_twist(twists, 1),
+                   twiddle(twiddles, LENGTH, LAST, round, 1));
     last_inverse(points);
+    turn_last_legs(points, twists, twiddles, round, true);
 }
 
 /* Where a kept transform has a leg of a last-stage butterfly. */
@@ -98,17 +113,21 @@ INLINE void convolve(Place data, uint group, global const uint2 *starts,
 {
     const uint2 start = starts[group];
     global const RootPart *twists = twists_of_group(all_twists, group);
+    /* The last stage's twiddles stay in registers for its inverse, unless they would spill: that
+     * is, if they are many and no branch for idle work-items keeps later loads from joining them.
+     */
+    const uint again = BLOCK > 8 && butterflies(LAST) % ITEMS == 0 ? zero : 0;
     Elem v[HELD];
-    load_and_transform(v, cells, data, start, twists, twiddles);
+    load_and_transform(v, cells, data, start, twists);
     FOR_EACH_ROUND (r, LAST) {
         Elem others[BLOCK];
+        turn_last_legs(v + r * BLOCK, twists, twiddles, r, false);
         last_forward(v + r * BLOCK);
         FOR_UNROLLED (leg, 0, BLOCK)
             others[leg] = factor(v[r * BLOCK + leg], count, first, second, r, leg);
-        multiply_and_return(v + r * BLOCK, others, count == 0, twists, twiddles, r);
+        multiply_and_return(v + r * BLOCK, others, count == 0, twists + again, twiddles + again, r);
     }
-    invert_and_store(v, cells, moved(data, zero), start, twists_of_group(all_twists, group + zero),
-                     twiddles + zero);
+    invert_and_store(v, cells, moved(data, zero), start, twists_of_group(all_twists, group + zero));
 }
 
 #ifndef FUSED
@@ -131,9 +150,10 @@ KERNEL_OF(ITEMS) void rows_keep(ROWS_ARGS, global Stored *restrict spectrum)
     local Cell cells[CELLS];
     Elem v[HELD];
     (void)zero; /* It has no second half. */
-    load_and_transform(v, cells, DATA, starts[get_group_id(0)],
-                       twists_of_group(twists, get_group_id(0)), twiddles);
+    twists = twists_of_group(twists, get_group_id(0));
+    load_and_transform(v, cells, DATA, starts[get_group_id(0)], twists);
     FOR_EACH_ROUND (r, LAST) {
+        turn_last_legs(v + r * BLOCK, twists, twiddles, r, false);
         last_forward(v + r * BLOCK);
         FOR_UNROLLED (leg, 0, BLOCK)
             put(kept(place_of(spectrum, plane), r, leg), tidy(v[r * BLOCK + leg]));

@@ -26,5 +26,5 @@ KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Stored *one, global Stored 
         }
         multiply_and_return(v + r * BLOCK, others, false, own_twists, twiddles, r);
     }
-    invert_and_store(v, cells, DATA, starts[get_group_id(0)], own_twists, twiddles);
+    invert_and_store(v, cells, DATA, starts[get_group_id(0)], own_twists);
 }

@@ -44,6 +44,7 @@ enum {
 #define scalar_at column_scalar_at
 #define exchange column_exchange
 #define twiddle column_twiddle
+#define turn_legs column_turn_legs
 #define stage_forward column_stage_forward
 #define stage_inverse column_stage_inverse
 #define tile_forward column_tile_forward

@@ -2,6 +2,10 @@
  *
  * Point i of lane b has position i * LANES + b. Each stage does butterflies of one radix in place,
  * so the forward FFT leaves frequencies in digit-reversed order and the inverse takes them so.
+ * A stage splits each block of the stage before, a polynomial modulo x^n - r^n, into blocks of its
+ * own: leg k is turned by r^(k n / radix), and then goes through a DFT. Twiddles thus depend on the
+ * block alone, and a twist of the line changes them but adds no work.
+ *
  * A work-item does one butterfly a round, and keeps round r's legs in v[r * legs ...]. Between
  * stages the points change hands through local memory.
  *
@@ -18,7 +22,6 @@
 #define LENGTH (RADIX0 * RADIX1 * RADIX2 * RADIX3 * RADIX4 * RADIX5)
 #define POINTS (LENGTH * LANES)
 #define LAST (STAGES - 1)
-#define TWIDDLES (2 * LENGTH) /* Entries in their table. */
 #define RADIX_OF(s)                                                                                \
     ((s) == 0   ? RADIX0                                                                           \
      : (s) == 1 ? RADIX1                                                                           \
@@ -135,65 +138,76 @@ INLINE void exchange(Elem *v, local Cell *cells, int from, int to)
 #endif
 }
 
-/* The table holds, for each stage but the last, (radix - 1) * span twiddles, leg by leg. The
- * stages before `stage` add up to the difference below. */
-INLINE Root twiddle(global const RootPart *twiddles, int stage, int round, int leg)
+/* A table of `entries` has, for each stage, (radix - 1) * blocks twiddles, leg by leg. The stages
+ * before add up to one less than `blocks`. */
+INLINE Root twiddle(global const RootPart *table, uint entries, int stage, int round, int leg)
 {
-    const int start = LENGTH - radix(stage) * span(stage);
-    return root_at(twiddles + butterfly(round) / LANES % span(stage) + (start + (leg - 1) * span(stage)),
- TWIDDLES);
+    const int blocks = LENGTH / radix(stage) / span(stage);
+    return root_at(table + butterfly(round) / stride(stage) + (leg * blocks - 1), entries);
 }
 
-INLINE void stage_forward(Elem *v, local Cell *cells, global const RootPart *twiddles, int stage)
+/* The points are results of a DFT: that of the stage before, or the inverse one of this stage. */
+INLINE void turn_legs(Elem *points, global const RootPart *table, uint entries, int stage,
+                      int round, bool inverse)
+{
+    points[0] = tidy_after(points[0], inverse ? radix(stage) : stage ? radix(stage - 1) : 2);
+    FOR_UNROLLED (leg, 1, radix(stage)) {
+        const Root root = twiddle(table, entries, stage, round, leg);
+        points[leg] = mul_root(points[leg], inverse ? inverse_root(root) : root);
+    }
+}
+
+INLINE void stage_forward(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
+                          int stage, bool turns)
 {
     FOR_EACH_ROUND (r, stage) {
-        Elem *points = v + r * radix(stage);
-        dft(points, radix(stage));
-        points[0] = tidy_after(points[0], radix(stage));
-        FOR_UNROLLED (leg, 1, radix(stage))
-            points[leg] = mul_root(points[leg], twiddle(twiddles, stage, r, leg));
+        if (turns)
+            turn_legs(v + r * radix(stage), table, entries, stage, r, false);
+        dft(v + r * radix(stage), radix(stage));
     }
     exchange(v, cells, stage, stage + 1);
 }
 
-INLINE void stage_inverse(Elem *v, local Cell *cells, global const RootPart *twiddles, int stage)
+INLINE void stage_inverse(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
+                          int stage, bool turns)
 {
     exchange(v, cells, stage + 1, stage);
     FOR_EACH_ROUND (r, stage) {
-        Elem *points = v + r * radix(stage);
-        points[0] = tidy_after(points[0], radix(stage + 1));
-        FOR_UNROLLED (leg, 1, radix(stage))
-            points[leg] = mul_root(points[leg], inverse_root(twiddle(twiddles, stage, r, leg)));
-        dft_inverse(points, radix(stage));
+        dft_inverse(v + r * radix(stage), radix(stage));
+        if (turns)
+            turn_legs(v + r * radix(stage), table, entries, stage, r, true);
     }
 }
 
-/* All stages but the last, whose butterflies have no twiddles and are left to the caller. */
-INLINE void tile_forward(Elem *v, local Cell *cells, global const RootPart *twiddles)
+/* All stages but the last, which is left to the caller. With no twist, the first has no twiddles.
+ */
+INLINE void tile_forward(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
+                         bool is_twisted)
 {
-    stage_forward(v, cells, twiddles, 0);
+    stage_forward(v, cells, table, entries, 0, is_twisted);
     if (STAGES > 2)
-        stage_forward(v, cells, twiddles, 1);
+        stage_forward(v, cells, table, entries, 1, true);
     if (STAGES > 3)
-        stage_forward(v, cells, twiddles, 2);
+        stage_forward(v, cells, table, entries, 2, true);
     if (STAGES > 4)
-        stage_forward(v, cells, twiddles, 3);
+        stage_forward(v, cells, table, entries, 3, true);
     if (STAGES > 5)
-        stage_forward(v, cells, twiddles, 4);
+        stage_forward(v, cells, table, entries, 4, true);
 }
 
 /* Undoes tile_forward, but for a factor. */
-INLINE void tile_inverse(Elem *v, local Cell *cells, global const RootPart *twiddles)
+INLINE void tile_inverse(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
+                         bool is_twisted)
 {
     if (STAGES > 5)
-        stage_inverse(v, cells, twiddles, 4);
+        stage_inverse(v, cells, table, entries, 4, true);
     if (STAGES > 4)
-        stage_inverse(v, cells, twiddles, 3);
+        stage_inverse(v, cells, table, entries, 3, true);
     if (STAGES > 3)
-        stage_inverse(v, cells, twiddles, 2);
+        stage_inverse(v, cells, table, entries, 2, true);
     if (STAGES > 2)
-        stage_inverse(v, cells, twiddles, 1);
-    stage_inverse(v, cells, twiddles, 0);
+        stage_inverse(v, cells, table, entries, 1, true);
+    stage_inverse(v, cells, table, entries, 0, is_twisted);
 }
 
 /* Idle work-items take part in the arithmetic's data flow, so their points must be defined. */
