@@ -302,6 +302,31 @@ static void test_list_failure(void)
     assert_file(dir, "results.txt", NULL);
 }
 
+/* Every digit of this certificate is nearly half the radix, so its square is far larger than the
+ * statistical limit allows for. The key is genefer's. */
+static void test_overflow(void)
+{
+    enum {
+        HEAD = 4,
+        DIGITS = 4096,
+    };
+    uint32_t words[HEAD + DIGITS] = {1, 20, DIGITS, 60000000};
+    for (size_t i = 0; i < DIGITS; i++)
+        words[HEAD + i] = 29999999;
+    const uint32_t trailer = qn_crc32(words, sizeof words) ^ 0x5DC88853;
+    g_autoptr(GString) cert = g_string_new_len((const char *)words, sizeof words);
+    g_string_append_len(cert, "\0\0\0\1\5", 5);
+    g_string_append_len(cert, (const char *)&trailer, sizeof trailer);
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "half.cert", cert->str, (gssize)cert->len);
+    g_autoptr(Quern) quern = quern_run(dir, "gfn -n 12 -b 60000000 --run-cert --stem half --json");
+    assert_status(quern, 0);
+    assert_contains(quern->err, ":2p)");
+    assert_contains(quern->err, "taking a roomier transform");
+    assert_text(quern->json, "fft-type", "3 primes");
+    assert_text(quern->json, "ckey", "9410519FBE58067E");
+}
+
 static void test_refusals(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -423,6 +448,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fermat/list", test_list);
     g_test_add_func("/fermat/list-abreast", test_list_abreast);
     g_test_add_func("/fermat/list-failure", test_list_failure);
+    g_test_add_func("/fermat/overflow", test_overflow);
     g_test_add_func("/fermat/refusals", test_refusals);
     static const char *const files[][4] = {
         {"g12_1536", "genefer -c -n 12 -b 1536 -f", "ckey", "6B3631756D294E9F"},
