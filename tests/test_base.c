@@ -1,4 +1,5 @@
 /* Parsing, text, and files that must survive a crash. */
+#include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -108,6 +109,51 @@ static void test_text_encodings(void)
     g_assert_cmpstr(safe, ==, "a?[2J?\xEF\xBF\xBD");
 }
 
+static void test_text_for_people(void)
+{
+    g_autofree char *turned = qn_text_printable("a\u202Eb\xC2\x9B\u00E9");
+    g_assert_cmpstr(turned, ==, "a?b?\u00E9");
+    static const char *const cut[] = {"", ".", "..", "...", "\u00E9...", "\u00E9bcde"};
+    for (size_t i = 0; i < G_N_ELEMENTS(cut); i++) {
+        g_autofree char *text = qn_text_shorten("\u00E9bcde", i);
+        g_assert_cmpstr(text, ==, cut[i]);
+    }
+}
+
+static void test_json_keeps_every_key(void)
+{
+    g_autoptr(json_t) shared = json_integer(7);
+    g_autoptr(json_t) object = json_pack(
+        "{ss ss? ss* s[i I f f b] s{so sO so* sO?}}", "name", "caf\xE9\x7F\xC2\x9B\033\u00A0",
+        "null", NULL, "absent", NULL, "list", -1, (json_int_t)1 << 40, 0.5, (double)NAN, TRUE,
+        "inner", "taken", json_string("\xFF"), "borrowed", shared, "absent", NULL, "null", NULL);
+    g_autofree char *line = qn_json_line(object);
+    g_assert_cmpstr(line, ==,
+                    "{\"name\": \"caf\uFFFD\\u007F\\u009B\\u001B\u00A0\", \"null\": null, "
+                    "\"list\": [-1, 1099511627776, 0.5, null, true], "
+                    "\"inner\": {\"taken\": \"\uFFFD\", \"borrowed\": 7, \"null\": null}}");
+    g_assert_null(json_pack("{ss sO}", "needed", NULL, "borrowed", shared));
+    g_assert_cmpuint(shared->refcount, ==, 2);
+}
+
+/* It is sparse, and no test machine has the memory to read it. */
+static void test_huge_file_is_not_read(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *path = g_build_filename(dir, "f", NULL);
+    write_file(dir, "f", "", -1);
+    g_assert_no_errno(truncate(path, (off_t)1 << 40));
+    g_autoptr(GError) error = NULL;
+    g_assert_null(qn_file_read(path, 1 << 20, &error));
+    assert_contains(error->message, "1 TiB is too large for such a file, whose limit is 1 MiB");
+    g_clear_error(&error);
+    g_assert_false(qn_unseal_file(&(QnSealFormat){"thing", 1}, path, &(QnSealed){0}, &error));
+    assert_error_code(error, QN_ERROR_DAMAGED);
+    g_clear_error(&error);
+    g_assert_false(qn_file_append_once(&(QnRuntime){0}, path, "new", 0, &error));
+    assert_contains(error->message, "at most 1 GiB");
+}
+
 static void assert_unseal_fails(const QnSealFormat *format, const char *data, size_t size,
                                 QnErrorCode code)
 {
@@ -194,6 +240,9 @@ int main(int argc, char **argv)
     g_test_add_func("/base/sizes", test_sizes);
     g_test_add_func("/base/faults", test_faults);
     g_test_add_func("/base/text-encodings", test_text_encodings);
+    g_test_add_func("/base/text-for-people", test_text_for_people);
+    g_test_add_func("/base/json-keeps-every-key", test_json_keeps_every_key);
+    g_test_add_func("/base/huge-file", test_huge_file_is_not_read);
     g_test_add_func("/base/sealed", test_sealed);
     g_test_add_func("/base/append-once", test_append_once);
     g_test_add_func("/base/replace", test_replace);

@@ -11,6 +11,10 @@
 #include "base/error.h"
 #include "base/units.h"
 
+enum {
+    MAX_APPENDED_BYTES = 1 << 30,
+};
+
 void qn_fd_close(QnFd *fd)
 {
     if (*fd >= 0)
@@ -56,12 +60,20 @@ GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error)
         return qn_file_read_failed(path, error);
     const size_t size = (size_t)info.st_size;
     if (!S_ISREG(info.st_mode)) {
-        qn_error_set(error, QN_ERROR_INPUT, "cannot read %s: it is not a plain file", path);
+        qn_error_set(error, QN_ERROR_INPUT, "cannot read %s: it is not a plain file%s", path,
+                     S_ISDIR(info.st_mode) ? ", but a folder" : "");
         return NULL;
     }
-    g_autofree char *data = size <= max_bytes ? g_try_malloc(size + 1) : NULL;
+    if (size > max_bytes) {
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "cannot read %s: %s is too large for such a file, whose limit is %s; is it "
+                     "the right one?",
+                     path, qn_format_size(size).text, qn_format_size(max_bytes).text);
+        return NULL;
+    }
+    g_autofree char *data = g_try_malloc(size + 1);
     if (!data) {
-        qn_error_set(error, QN_ERROR_INPUT, "cannot read %s: %s is too large for such a file", path,
+        qn_error_set(error, QN_ERROR_INPUT, "cannot read %s: %s is too large for the memory", path,
                      qn_format_size(size).text);
         return NULL;
     }
@@ -179,40 +191,43 @@ gboolean qn_file_replace_start(QnRuntime *rt, const char *path, size_t bytes, GB
     }
 }
 
-/* *tail is how many bytes follow the last line ending. */
-static size_t count_whole_lines(GBytes *file, const char *line, size_t *tail)
+static gboolean ends_line(char c)
+{
+    return c == '\n' || c == '\r';
+}
+
+static size_t count_whole_lines(GBytes *file, const char *line)
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(file, &size);
     const size_t length = strlen(line);
     size_t count = 0;
-    *tail = 0;
-    for (size_t i = 0; i < size; i++) {
-        const gboolean ends = data[i] == '\n' || data[i] == '\r';
-        const gboolean starts =
-            i == length ||
-            (i > length && (data[i - length - 1] == '\n' || data[i - length - 1] == '\r'));
-        count += ends && starts && memcmp(data + i - length, line, length) == 0;
-        *tail = ends ? 0 : *tail + 1;
+    for (size_t at = 0; at + length < size; at++) {
+        const char *found = memmem(data + at, size - at - 1, line, length);
+        if (!found)
+            break;
+        at = (size_t)(found - data);
+        count += (at == 0 || ends_line(found[-1])) && ends_line(found[length]);
     }
     return count;
 }
 
 size_t qn_file_count_line(const char *path, const char *line)
 {
-    g_autoptr(GBytes) file = qn_file_read(path, G_MAXSIZE / 2, NULL);
-    size_t tail = 0;
-    return file ? count_whole_lines(file, line, &tail) : 0;
+    g_autoptr(GBytes) file = qn_file_read(path, MAX_APPENDED_BYTES, NULL);
+    return file ? count_whole_lines(file, line) : 0;
 }
 
 /* What must be appended for the file to hold more than `known` copies of the line. */
 static char *missing_text(GBytes *file, const char *line, size_t known)
 {
-    size_t tail = 0;
-    if (count_whole_lines(file, line, &tail) > known)
+    if (count_whole_lines(file, line) > known)
         return g_strdup("");
     gsize size = 0;
     const char *data = g_bytes_get_data(file, &size);
+    size_t tail = 0; /* After the last line ending. */
+    while (tail < size && !ends_line(data[size - 1 - tail]))
+        tail++;
     if (tail == 0 || (tail <= strlen(line) && memcmp(data + size - tail, line, tail) == 0))
         return g_strconcat(line + tail, "\n", NULL);
     return g_strconcat("\n", line, "\n", NULL);
@@ -224,10 +239,12 @@ gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line, 
     g_auto(QnFd) fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
     if (fd < 0)
         return qn_file_fail("append to", path, error);
-    g_autoptr(GBytes) old = qn_file_read(path, G_MAXSIZE / 2, NULL);
+    g_autoptr(GBytes) old = qn_file_read(path, MAX_APPENDED_BYTES, NULL);
     if (!old)
-        return qn_fail(error, QN_ERROR_WRITE,
-                       "cannot append to %s: it is not a readable plain file", path);
+        return qn_fail(
+            error, QN_ERROR_WRITE,
+            "cannot append to %s: it is not a readable plain file of at most %s; move it away",
+            path, qn_format_size(MAX_APPENDED_BYTES).text);
     const size_t size = g_bytes_get_size(old);
     g_autofree char *text = missing_text(old, line, known);
     if (qn_file_injected(rt, path) || !write_and_sync(fd, text, strlen(text))) {

@@ -42,7 +42,8 @@ gboolean qn_file_replace_start(QnRuntime *rt, const char *path, size_t bytes, GB
 size_t qn_file_count_line(const char *path, const char *line);
 
 /* Appends `line` and a newline, unless the file already has more than `known` copies of it.
- * Completes a copy that a crash cut short. A failure leaves the file as it was. */
+ * Completes a copy that a crash cut short. A failure leaves the file as it was; one is a file
+ * above 1 GiB. */
 gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line, size_t known,
                              GError **error);
 

@@ -6,11 +6,20 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-/* One line with no newline, keys in the order they were set. Free with g_free. */
+/* One line with no control character, keys in the order they were set. Free with g_free. */
 char *qn_json_line(const json_t *value);
 
-/* A JSON string from any bytes: what is not UTF-8 becomes the replacement character. */
+/* A JSON string from any bytes: what is not UTF-8 becomes the replacement character. NULL for
+ * NULL. */
 json_t *qn_json_text(const char *text);
+
+/* As Jansson's json_pack for {}, [], s, b, i, I, f, o and O, and ? or * after s, o and O. A string
+ * is as from qn_json_text, and a real that is not finite is null. */
+json_t *qn_json_pack(const char *format, ...);
+
+/* Jansson's own give NULL for one stray byte in a name, which loses the key or the whole object. */
+#define json_string qn_json_text
+#define json_pack qn_json_pack
 
 /* The string under `key`, or NULL. */
 const char *qn_json_get_text(const json_t *object, const char *key);

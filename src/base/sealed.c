@@ -1,5 +1,8 @@
 #include "base/sealed.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "base/error.h"
@@ -7,6 +10,8 @@
 
 enum {
     TRAILER_BYTES = sizeof(uint32_t),
+    TITLE_BYTES = 64,
+    LARGE_BYTES = 16 << 20,
 };
 
 void qn_sealed_clear(QnSealed *sealed)
@@ -80,9 +85,23 @@ gboolean qn_unseal(const QnSealFormat *format, GBytes *file, QnSealed *sealed, G
     return TRUE;
 }
 
+GBytes *qn_sealed_read(const QnSealFormat *format, const char *path, GError **error)
+{
+    g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat info;
+    char title[TITLE_BYTES + 1] = "";
+    const gboolean is_large = fd >= 0 && fstat(fd, &info) == 0 && info.st_size > LARGE_BYTES &&
+                              read(fd, title, TITLE_BYTES) > 0;
+    title[strcspn(title, "\n")] = '\0';
+    /* Whether it is of a later version is not known before its checksum is. */
+    if (is_large && !check_title(&(QnSealFormat){format->kind, G_MAXUINT}, title, error))
+        return NULL;
+    return qn_file_read(path, G_MAXSIZE / 2, error);
+}
+
 gboolean qn_unseal_file(const QnSealFormat *format, const char *path, QnSealed *sealed,
                         GError **error)
 {
-    g_autoptr(GBytes) file = qn_file_read(path, G_MAXSIZE / 2, error);
+    g_autoptr(GBytes) file = qn_sealed_read(format, path, error);
     return file && qn_unseal(format, file, sealed, error);
 }

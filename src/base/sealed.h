@@ -30,6 +30,10 @@ GBytes *qn_seal(const QnSealFormat *format, const json_t *header, GBytes *const 
 /* Fails with QN_ERROR_DAMAGED, or with QN_ERROR_UNSUPPORTED for a sound file of a later version. */
 gboolean qn_unseal(const QnSealFormat *format, GBytes *file, QnSealed *sealed, GError **error);
 
-/* Reads and unseals a file. Also fails as qn_file_read does. */
+/* As qn_file_read with no limit, but a large file that does not start as that kind does is not
+ * read, and is QN_ERROR_DAMAGED. */
+GBytes *qn_sealed_read(const QnSealFormat *format, const char *path, GError **error);
+
+/* Those two in turn. */
 gboolean qn_unseal_file(const QnSealFormat *format, const char *path, QnSealed *sealed,
                         GError **error);

@@ -2,14 +2,19 @@
 
 #include "base/error.h"
 
+enum {
+    MAX_BYTES = 1 << 30, /* Tidying may triple it, and places have 32 bits. */
+};
+
 typedef struct {
-    size_t start, ending, end; /* In the file. */
-    char *text;
+    guint32 start, ending, end; /* In the file. */
+    guint32 text;               /* Where it starts among the texts. */
 } Line;
 
 struct QnText {
     GBytes *file;
     GArray *lines;
+    GString *texts;
 };
 
 typedef struct {
@@ -59,6 +64,11 @@ static gunichar plain_form(gunichar c)
 /* Byte order marks in mid-file come from joining files; Ctrl-Z ends those that DOS tools wrote. */
 char *qn_text_tidy(const char *utf8, size_t size)
 {
+    size_t plain = 0;
+    while (plain < size && (g_ascii_isprint(utf8[plain]) || utf8[plain] == '\t'))
+        plain++;
+    if (plain == size)
+        return g_strndup(size ? utf8 : "", size);
     g_autofree char *valid = g_utf8_make_valid(utf8, (gssize)size);
     GString *line = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
@@ -79,39 +89,37 @@ static char *decode_line(const Encoding *encoding, const char *data, size_t size
     return utf8 ? qn_text_tidy(utf8, length) : NULL;
 }
 
-static void line_clear(void *line)
-{
-    g_free(((Line *)line)->text);
-}
-
 QnText *qn_text_new(GBytes *file, const char *name, GError **error)
 {
     g_autoptr(QnText) text = g_new0(QnText, 1);
     text->file = g_bytes_ref(file);
     text->lines = g_array_new(FALSE, FALSE, sizeof(Line));
-    g_array_set_clear_func(text->lines, line_clear);
+    text->texts = g_string_new(NULL);
     gsize size = 0;
     const char *data = g_bytes_get_data(file, &size);
     if (size == 0)
         return g_steal_pointer(&text);
+    g_assert(size <= MAX_BYTES);
     const char *end = data + size;
     const Encoding *encoding = encoding_of(data, size);
     for (const char *at = data + strlen(encoding->mark); at < end;) {
         const char *start = at;
         while (at < end && !unit_is(encoding, at, end, '\r') && !unit_is(encoding, at, end, '\n'))
             at += MIN(encoding->width, (size_t)(end - at));
-        char *decoded = decode_line(encoding, start, (size_t)(at - start));
+        g_autofree char *decoded = decode_line(encoding, start, (size_t)(at - start));
         if (!decoded) {
             qn_error_set(error, QN_ERROR_INPUT,
                          "%s:%u: this is not valid %s; save the file as UTF-8", name,
                          text->lines->len + 1, encoding->charset);
             return NULL;
         }
-        const size_t ending = (size_t)(at - data);
+        const guint32 ending = (guint32)(at - data);
         at += unit_is(encoding, at, end, '\r') ? encoding->width : 0;
         at += unit_is(encoding, at, end, '\n') ? encoding->width : 0;
-        const Line line = {(size_t)(start - data), ending, (size_t)(at - data),
-                           g_strstrip(g_strdelimit(decoded, "\t", ' '))};
+        const Line line = {(guint32)(start - data), ending, (guint32)(at - data),
+                           (guint32)text->texts->len};
+        g_string_append(text->texts, g_strstrip(g_strdelimit(decoded, "\t", ' ')));
+        g_string_append_c(text->texts, '\0');
         g_array_append_val(text->lines, line);
     }
     return g_steal_pointer(&text);
@@ -123,6 +131,7 @@ void qn_text_free(QnText *text)
         return;
     g_bytes_unref(text->file);
     g_array_unref(text->lines);
+    g_string_free(text->texts, TRUE);
     g_free(text);
 }
 
@@ -139,7 +148,7 @@ size_t qn_text_lines(const QnText *text)
 const char *qn_text_line(const QnText *text, size_t index)
 {
     g_assert(index < text->lines->len);
-    return g_array_index(text->lines, Line, index).text;
+    return text->texts->str + g_array_index(text->lines, Line, index).text;
 }
 
 GBytes *qn_text_replace_line(const QnText *text, size_t index, const char *line)
@@ -159,15 +168,32 @@ GBytes *qn_text_replace_line(const QnText *text, size_t index, const char *line)
     return g_string_free_to_bytes(rest);
 }
 
+/* Unicode's own line breaks and its overrides of the direction are among them. */
+static gboolean is_control(gunichar c)
+{
+    return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
+}
+
 char *qn_text_printable(const char *text)
 {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *safe = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
         const gunichar c = g_utf8_get_char(at);
-        g_string_append_unichar(safe, g_unichar_iscntrl(c) ? '?' : c);
+        g_string_append_unichar(safe, is_control(c) ? '?' : c);
     }
     return g_string_free(safe, FALSE);
+}
+
+char *qn_text_shorten(const char *text, size_t characters)
+{
+    static const char dots[] = "...";
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    if ((size_t)g_utf8_strlen(valid, -1) <= characters)
+        return g_steal_pointer(&valid);
+    const size_t kept = characters - MIN(characters, strlen(dots));
+    *g_utf8_offset_to_pointer(valid, (glong)kept) = '\0';
+    return g_strdup_printf("%s%.*s", valid, (int)(characters - kept), dots);
 }
 
 char *qn_log_line(const char *prefix, const char *message)

@@ -195,11 +195,6 @@ static gboolean run_test(Run *run, const QnStressTest *test, unsigned round, jso
     return qn_not_stopped(run->rt, error);
 }
 
-static json_t *reading(double value)
-{
-    return isnan(value) ? json_null() : json_real(value);
-}
-
 /* A round that must move to another grant ends early: its tests build on each other's memory. */
 static gboolean run_round(Run *run, unsigned round, gboolean *whole, GError **error)
 {
@@ -214,10 +209,9 @@ static gboolean run_round(Run *run, unsigned round, gboolean *whole, GError **er
     }
     *whole = next == QN_STRESS_TESTS;
     const QnCompany company = qn_seat_company(qn_grant_seat(run->grant));
-    json_t *row =
-        json_pack("{sf so so sb sO}", "seconds", qn_now_s() - run->start_s, "temperature_c",
-                  reading(run->temperature_c), "power_w", reading(run->power_w), "shared",
-                  company.holders > 1 || run->must_move, "rates", rates);
+    json_t *row = json_pack("{sf sf sf sb sO}", "seconds", qn_now_s() - run->start_s,
+                            "temperature_c", run->temperature_c, "power_w", run->power_w, "shared",
+                            company.holders > 1 || run->must_move, "rates", rates);
     json_array_append_new(json_object_get(run->report, "rounds"), row);
     run->how->round_done(run->how->user, run->report, row);
     return TRUE;

@@ -1,6 +1,9 @@
 /* intake.c: keeps the supervisor's jobs in step with the store and the work file, which other
  * programs change. */
+#include <sys/stat.h>
+
 #include "base/files.h"
+#include "base/text.h"
 #include "queue/lines.h"
 #include "queue/processes.h"
 #include "queue/supervisor/private.h"
@@ -83,22 +86,13 @@ void qn_intake_adopt_orphans(Supervisor *sv)
 
 /* The work file */
 
-static char *shortened(const char *text, glong characters)
-{
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    if (g_utf8_strlen(valid, -1) <= characters)
-        return g_steal_pointer(&valid);
-    g_autofree char *start = g_utf8_substring(valid, 0, characters);
-    return g_strconcat(start, "...", NULL);
-}
-
 void qn_intake_leave_line(Supervisor *sv, QnLinePlace place, const char *line, QnLogLevel level,
                           const char *reason)
 {
     const QnFileName file = qn_work_file_name(place.file);
     g_autofree char *path = qn_folder_file(sv->folder, file.text);
-    g_autofree char *text = shortened(line, SHOWN_CHARACTERS);
-    g_autofree char *why = shortened(reason, 3L * SHOWN_CHARACTERS);
+    g_autofree char *text = qn_text_shorten(line, SHOWN_CHARACTERS);
+    g_autofree char *why = qn_text_shorten(reason, 3UL * SHOWN_CHARACTERS);
     qn_log(sv->rt, level, "%s:%zu: leaving '%s': %s", path, place.number, text, why);
     sv->how->line_left(sv->how->user, file.text, place.number, text, why);
 }

@@ -1,8 +1,6 @@
 /* private.h: the supervisor's state, and what its files do for each other. It has one thread. */
 #pragma once
 
-#include <sys/stat.h>
-
 #include "queue/app_config.h"
 #include "queue/board.h"
 #include "queue/channel.h"
