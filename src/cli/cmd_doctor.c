@@ -22,17 +22,17 @@ static const QnOption OPTIONS[] = {
     {NULL, NULL, NULL},
 };
 
-static char *safe_text(const json_t *object, const char *key)
+static const char *text_or_dash(const json_t *object, const char *key)
 {
-    return qn_text_printable(qn_json_get_text(object, key) ? qn_json_get_text(object, key) : "-");
+    return qn_json_get_text(object, key) ? qn_json_get_text(object, key) : "-";
 }
 
 /* A cure is not wrapped, so that it can be pasted. */
 static void print_finding(Console *console, const json_t *finding, gboolean quiet)
 {
-    g_autofree char *status = safe_text(finding, "status");
-    g_autofree char *check = safe_text(finding, "check");
-    g_autofree char *detail = safe_text(finding, "detail");
+    const char *status = text_or_dash(finding, "status");
+    const char *check = text_or_dash(finding, "check");
+    const char *detail = text_or_dash(finding, "detail");
     const gboolean is_ok = g_str_equal(status, "ok");
     if (is_ok && quiet)
         return;
@@ -43,10 +43,8 @@ static void print_finding(Console *console, const json_t *finding, gboolean quie
         qn_json_get_text(finding, "fix") ? qn_json_get_text(finding, "fix") : "", "\n", -1);
     if (*lines)
         console_print(console, "%19sTo mend it:", "");
-    for (char **line = lines; *line; line++) {
-        g_autofree char *safe = qn_text_printable(*line);
-        console_print(console, "%21s%s", "", safe);
-    }
+    for (char **line = lines; *line; line++)
+        console_print(console, "%21s%s", "", *line);
 }
 
 static void print_findings(Console *console, const json_t *report, gboolean quiet)
@@ -59,17 +57,17 @@ static void print_findings(Console *console, const json_t *report, gboolean quie
 static void print_differences(Console *console, const char *path, const json_t *saved,
                               const json_t *differences)
 {
-    g_autofree char *name = qn_text_printable(path);
     console_print(console,
                   json_array_size(differences) ? "\nWhere %s differs from here:"
                                                : "\nNothing in %s differs from here.",
-                  name);
+                  path);
     for (size_t i = 0; i < json_array_size(differences); i++) {
         const json_t *difference = json_array_get(differences, i);
-        g_autofree char *fact = safe_text(difference, "fact");
-        g_autofree char *theirs = safe_text(difference, "saved");
-        g_autofree char *ours = safe_text(difference, "here");
-        console_print(console, "  %-22s there: %s\n%25shere:  %s", fact, theirs, "", ours);
+        const char *fact = text_or_dash(difference, "fact");
+        const char *theirs = text_or_dash(difference, "saved");
+        const char *ours = text_or_dash(difference, "here");
+        console_print(console, "  %-22s there: %s", fact, theirs);
+        console_print(console, "%25shere:  %s", "", ours);
     }
     if (!json_is_false(json_object_get(saved, "ok")))
         return;
@@ -96,12 +94,11 @@ static char *verdict_of(const json_t *report, gboolean is_of_unit)
 
 static void print_trial(Console *console, const char *command)
 {
-    g_autofree char *safe = qn_text_printable(command);
     console_print(
         console,
         "\nTo examine the host as that service sees it, and set that beside this shell's view:\n"
         "  %s --json > service.json\n  quern doctor --compare service.json",
-        safe);
+        command);
     if (g_regex_match_simple(" '?/(home|root|tmp)/[^=]* doctor$", command, G_REGEX_RAW, 0))
         console_print(console, "The service may not see this copy of quern; `sudo make install` "
                                "puts one where it does.");

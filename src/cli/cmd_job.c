@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/session.h"
 #include "queue/board.h"
@@ -112,19 +111,6 @@ static json_t *end_of_file(const char *path)
     return json_string(text);
 }
 
-/* A program's output is passed on as it is, but not to a terminal, which would obey it. */
-static void print_file(const char *path)
-{
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return;
-    const gboolean terminal = isatty(STDOUT_FILENO);
-    for (int c = 0; (c = getc(file)) != EOF && !ferror(stdout);)
-        putchar(terminal && g_ascii_iscntrl(c) && !g_ascii_isspace(c) ? '?' : c);
-    fclose(file);
-    fflush(stdout);
-}
-
 static gboolean show_log(const Command *command, Session *session, GError **error)
 {
     g_auto(Chosen) chosen = {0};
@@ -146,8 +132,8 @@ static gboolean show_log(const Command *command, Session *session, GError **erro
     if (!g_file_test(log, G_FILE_TEST_EXISTS))
         qn_log(&session->rt, QN_LOG_INFO, "job %" PRId64 " is %s, and has no log", entry->id,
                qn_job_states[entry->state]);
-    print_file(log);
-    print_file(out);
+    console_print_file(&session->console, log);
+    console_print_file(&session->console, out);
     return TRUE;
 }
 

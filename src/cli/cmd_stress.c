@@ -1,5 +1,4 @@
 /* cmd_stress.c: `quern stress` tests a card's memory and arithmetic, and gives a verdict. */
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/session.h"
 #include "health/stress/stress.h"
@@ -65,9 +64,8 @@ static void print_errors(Console *console, const json_t *test)
     const char *said = qn_json_get_text(test, json_object_get(test, "crash") ? "crash" : "error");
     const double errors = qn_json_get_number(test, "errors");
     const json_t *faults = json_object_get(test, "faults");
-    g_autofree char *safe = qn_text_printable(said ? said : "");
     if (said)
-        console_print(console, "%s: %s", name, safe);
+        console_print(console, "%s: %s", name, said);
     else if (!faults)
         console_print(console, "%s: %.0f wrong result%s", name, errors, errors > 1 ? "s" : "");
     if (faults)

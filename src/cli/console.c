@@ -15,6 +15,8 @@ enum {
     COLUMNS = 100,
     BAR_WIDTH = 30,
     PATIENCE_MS = 500,
+    MESSAGE_END = 1000, /* Characters that are kept at each end of a longer message. */
+    PIECE_BYTES = 4096,
 };
 
 void console_init(Console *console, gboolean quiet)
@@ -60,16 +62,28 @@ void console_log_to(Console *console, const char *path)
     g_mutex_unlock(&console->mutex);
 }
 
-static void say(Console *console, gboolean on_stderr, const char *prefix, const char *message)
+/* It may quote a whole file as one word. The place is at its start, and the cure at its end. */
+static char *abridged(const char *message)
 {
     g_autofree char *safe = qn_text_printable(message);
+    const glong length = g_utf8_strlen(safe, -1);
+    if (length <= 3L * MESSAGE_END)
+        return g_steal_pointer(&safe);
+    return g_strdup_printf("%.*s [...] %s",
+                           (int)(g_utf8_offset_to_pointer(safe, MESSAGE_END) - safe), safe,
+                           g_utf8_offset_to_pointer(safe, length - MESSAGE_END));
+}
+
+static void say(Console *console, gboolean on_stderr, const char *prefix, const char *message)
+{
+    g_autofree char *safe = abridged(message);
     g_mutex_lock(&console->mutex);
     if (on_stderr && stderr_takes_text(console)) {
         erase_bar(console);
         fprintf(stderr, "%s%s\n", prefix, safe);
     }
     if (console->file) {
-        g_autofree char *line = qn_log_line(prefix, message);
+        g_autofree char *line = qn_log_line(prefix, safe);
         fputs(line, console->file);
         fflush(console->file);
     }
@@ -95,14 +109,79 @@ void console_make_way(Console *console)
     g_mutex_unlock(&console->mutex);
 }
 
+static size_t count_newlines(const char *text)
+{
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == '\n';
+    return count;
+}
+
+static void put_printable(const char *text, int end)
+{
+    g_autofree char *safe = qn_text_printable(text);
+    fputs(safe, stdout);
+    if (end != EOF)
+        putchar(end);
+}
+
+void console_print_text(Console *console, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    console_make_way(console);
+    for (char **line = lines; *line; line++)
+        put_printable(*line, line[1] ? '\n' : EOF);
+    putchar('\n');
+    fflush(stdout);
+}
+
 void console_print(Console *console, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    g_autofree char *line = g_strdup_vprintf(format, args);
+    g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
+    if (count_newlines(text) != count_newlines(format))
+        g_strdelimit(text + strspn(format, "\n"), "\n", '?');
+    console_print_text(console, text);
+}
+
+void console_print_json(Console *console, const json_t *object)
+{
+    g_autofree char *line = qn_json_line(object);
     console_make_way(console);
     puts(line);
+    fflush(stdout);
+}
+
+static void copy_printable(FILE *file)
+{
+    g_autoptr(GString) piece = g_string_new(NULL);
+    for (int c = 0; c != EOF && !ferror(stdout);) {
+        c = getc(file);
+        const gboolean ends = c == EOF || c == '\n' || c == '\r' || c == '\t';
+        const gboolean within_character = (c & 0xC0) == 0x80 && piece->len < PIECE_BYTES + 4;
+        if (ends || (piece->len >= PIECE_BYTES && !within_character)) {
+            put_printable(piece->str, ends ? c : EOF);
+            g_string_truncate(piece, 0);
+        }
+        if (!ends)
+            g_string_append_c(piece, (char)(c ? c : '?'));
+    }
+}
+
+void console_print_file(Console *console, const char *path)
+{
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return;
+    console_make_way(console);
+    if (isatty(STDOUT_FILENO))
+        copy_printable(file);
+    char piece[PIECE_BYTES];
+    while (!feof(file) && !ferror(file) && !ferror(stdout))
+        fwrite(piece, 1, fread(piece, 1, sizeof piece, file), stdout);
+    fclose(file);
     fflush(stdout);
 }
 
@@ -151,11 +230,12 @@ void console_progress(void *user, const QnProgress *progress)
     g_autofree char *figures = g_strdup_printf(
         "%.2f%%, %s/%s, %s left", 100 * fraction, qn_format_duration(progress->unit_s).text,
         progress->unit, qn_format_duration(left_s < 1 ? 1 : (double)(uint64_t)left_s).text);
+    g_autofree char *job = qn_text_printable(progress->job);
     g_mutex_lock(&console->mutex);
     if (console->terminal)
-        draw_bar(progress->job, fraction, figures);
+        draw_bar(job, fraction, figures);
     else
-        fprintf(stderr, "%s: %s %" PRIu64 " of %" PRIu64 ", %s\n", progress->job, progress->unit,
+        fprintf(stderr, "%s: %s %" PRIu64 " of %" PRIu64 ", %s\n", job, progress->unit,
                 progress->done, progress->total, figures);
     console->bar_shown = console->terminal;
     g_mutex_unlock(&console->mutex);

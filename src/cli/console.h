@@ -1,5 +1,7 @@
-/* console.h: messages and progress on stderr, and the log file. Safe from several threads.
- * A stderr that takes nothing, such as a paused terminal, costs messages but never holds up work.
+/* console.h: results on stdout, messages and progress on stderr, and the log file. Safe from
+ * several threads. A stderr that takes nothing, such as a paused terminal, costs messages but never
+ * holds up work. No control character in what it is given reaches the terminal, so callers need not
+ * clean names.
  */
 #pragma once
 
@@ -35,7 +37,13 @@ gboolean console_has_room(int fd, int wait_ms);
 /* Takes the progress bar off the terminal, before something is written to stdout. */
 void console_make_way(Console *console);
 
-/* Prints a line on stdout at once. This does wait: results are never dropped. */
+/* Prints a line on stdout at once. This does wait: results are never dropped. Only the format may
+ * have newlines; if a value brings one, it and all but the leading ones become "?". */
 void console_print(Console *console, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* The same for a paragraph, which stands to the right of `lead`. */
 void console_print_wrapped(Console *console, const char *lead, const char *text);
+/* The same for several lines, such as the help. */
+void console_print_text(Console *console, const char *text);
+void console_print_json(Console *console, const json_t *object);
+/* Copies a file, if it is there. Only a terminal gets it with its control characters replaced. */
+void console_print_file(Console *console, const char *path);

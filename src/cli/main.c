@@ -55,7 +55,7 @@ static int run(CommandLine *line, const Translation *translation, Session *sessi
         g_autofree char *text = translation->help ? g_strdup(translation->help)
                                 : help            ? command_line_help(line)
                                                   : g_strdup("quern " QN_VERSION);
-        console_print(&session->console, "%s", g_strchomp(text));
+        console_print_text(&session->console, g_strchomp(text));
         /* The client would else start it again and again. */
         if (qn_args_get(&line->args, "boinc") && qn_boinc_is_slot(TRUE))
             qn_boinc_note_finish(QN_STATUS_DONE);

@@ -3,7 +3,6 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-#include "base/text.h"
 #include "base/units.h"
 #include "queue/cap.h"
 #include "workloads/workloads.h"
@@ -166,8 +165,7 @@ json_t *session_show_report(Session *session, const QnReport *report)
 {
     qn_log(&session->rt, QN_LOG_DETAIL, "%s", report->summary);
     if (!session->json) {
-        g_autofree char *summary = qn_text_printable(report->summary);
-        console_print(&session->console, "%s", summary);
+        console_print(&session->console, "%s", report->summary);
         return NULL;
     }
     return qn_report_object(report);
@@ -182,10 +180,8 @@ void session_reject(Session *session, const char *verdict)
 
 gboolean session_print_json(Session *session)
 {
-    if (session->json && !session->output_printed) {
-        g_autofree char *line = qn_json_line(session->output);
-        console_print(&session->console, "%s", line);
-    }
+    if (session->json && !session->output_printed)
+        console_print_json(&session->console, session->output);
     session->output_printed = TRUE;
     return !ferror(stdout);
 }
