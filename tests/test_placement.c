@@ -64,7 +64,7 @@ static void test_no_share_is_wasted(void)
                   "01-2", NULL);
     const QnDemand n = job_of("N", 0.1111111111111111, 0);
     assert_placed(&(QnMachine){CARDS, 1, .cpus = 4}, (QnDemand[]){n, n, n, n, n, n, n, n, n, n},
-                  "000000000-", "needs 0.111, and 1 of device 0 is taken");
+                  "000000000-", "needs 0.111, and all of device 0 is taken");
 }
 
 static void test_cards_are_filled_evenly(void)
@@ -75,8 +75,7 @@ static void test_cards_are_filled_evenly(void)
     QnDemand tuned = job_of("A", 1, 0);
     tuned.tuned = (const uint8_t[]){1, 3};
     assert_placed(&(QnMachine){CARDS, 2, .cpus = 1},
-                  (QnDemand[]){tuned, tuned, tuned, tuned, tuned}, "0111-",
-                  "(A runs 1 at a time there)");
+                  (QnDemand[]){tuned, tuned, tuned, tuned, tuned}, "0111-", "(1 at a time)");
 }
 
 static void test_each_limit_is_named(void)

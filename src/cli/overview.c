@@ -7,6 +7,7 @@
 #include "queue/entry.h"
 
 #define INDENT "       "
+#define COLUMNS "%5s  %-*s  %-9s %3s  %-12s  %s"
 
 enum {
     BAR_WIDTH = 20,
@@ -34,7 +35,7 @@ static QnFigure size_in(const json_t *object, const char *key)
 
 static QnFigure whole_time(double seconds)
 {
-    return qn_format_duration(seconds < 10 ? seconds : round(seconds));
+    return qn_format_duration(seconds < 1 ? seconds : round(seconds));
 }
 
 G_GNUC_PRINTF(3, 4) static void add_row(Page *page, Style style, const char *format, ...)
@@ -132,28 +133,32 @@ static void append_count(GString *line, double count, const char *noun)
     g_string_append_printf(line, "%.0f %s%s  ", count, noun, count == 1 ? "" : "s");
 }
 
+/* One row, however narrow the screen, or the rows below would jump at every check. */
 static void add_progress(Page *page, const json_t *job)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    const double fraction = qn_json_get_number(job, "done") / qn_json_get_number(job, "total");
-    if (qn_json_get_number(job, "total") > 0) {
+    const double total = qn_json_get_number(job, "total");
+    const double unit_s = qn_json_get_number(job, "seconds_per_unit");
+    if (total > 0) {
+        const double fraction = qn_json_get_number(job, "done") / total;
         append_bar(line, fraction);
-        g_string_append_printf(line, " %.2f %%  ", floor(fraction * 1e4) / 100);
-    }
-    if (qn_json_get_number(job, "seconds_per_unit") > 0)
-        g_string_append_printf(line, "%s/%s  ",
-                               qn_format_duration(qn_json_get_number(job, "seconds_per_unit")).text,
-                               text_in(job, "unit"));
-    if (qn_json_get_number(job, "total") > 0)
-        append_count(line, qn_json_get_number(job, "rollbacks"), "rollback");
-    else
+        g_string_append_printf(line, " %5.2f %%  ", floor(fraction * 1e4) / 100);
+    } else {
         g_string_append_printf(line, "for %s  ",
                                whole_time(qn_json_get_number(job, "seconds")).text);
+    }
+    if (!g_str_equal(text_in(job, "activity"), "working"))
+        g_string_append_printf(line, "%s  ", text_in(job, "activity"));
+    else if (unit_s > 0)
+        g_string_append_printf(line, "%s/%s  ", qn_format_duration(unit_s).text,
+                               text_in(job, "unit"));
+    if (qn_json_get_number(job, "vram_bytes") > 0)
+        g_string_append_printf(line, "%s  ", size_in(job, "vram_bytes").text);
+    if (total > 0)
+        append_count(line, qn_json_get_number(job, "rollbacks"), "rollback");
     if (qn_json_get_number(job, "restarts") > 0)
         append_count(line, qn_json_get_number(job, "restarts"), "restart");
-    if (!g_str_equal(text_in(job, "activity"), "working"))
-        g_string_append(line, text_in(job, "activity"));
-    add_remark(page, STYLE_RUNNING, g_strchomp(line->str));
+    add_row(page, STYLE_RUNNING, INDENT "%s", g_strchomp(line->str));
 }
 
 static QnFigure number_or_dash(const json_t *job, const char *key)
@@ -173,9 +178,11 @@ static void add_job(Page *page, const json_t *job, QnJobState state)
     g_autofree char *time =
         seconds > 0 ? g_strconcat(whole_time(seconds).text, is_open ? " left" : "", NULL)
                     : g_strdup("-");
-    add_row(page, styles[state], "%5s  %-*s  %-9s %3s  %-12s  %s", number_or_dash(job, "id").text,
-            page->app_width, text_in(job, "app"), qn_job_states[state],
-            number_or_dash(job, "device").text, time, text_in(job, "command"));
+    g_autofree char *app = qn_text_shorten(text_in(job, "app"), APP_WIDTH);
+    const int app_bytes = page->app_width + (int)strlen(app) - (int)g_utf8_strlen(app, -1);
+    add_row(page, styles[state], COLUMNS, number_or_dash(job, "id").text, app_bytes, app,
+            qn_job_states[state], number_or_dash(job, "device").text, time,
+            text_in(job, "command"));
     if (state == QN_JOB_RUNNING)
         add_progress(page, job);
     const char *reason = text_in(job, state == QN_JOB_DONE ? "summary" : "reason");
@@ -231,12 +238,12 @@ Overview overview_new(const json_t *view, int width, gboolean all)
     for (size_t i = 0; i < json_array_size(cards); i++)
         add_card(&page, json_array_get(cards, i));
     for (size_t i = 0; i < json_array_size(jobs); i++)
-        page.app_width =
-            CLAMP((int)strlen(text_in(json_array_get(jobs, i), "app")), page.app_width, APP_WIDTH);
+        page.app_width = CLAMP((int)g_utf8_strlen(text_in(json_array_get(jobs, i), "app"), -1),
+                               page.app_width, APP_WIDTH);
     if (json_array_size(jobs)) {
         add_row(&page, STYLE_PLAIN, "%s", "");
-        add_row(&page, STYLE_HEADING, "%5s  %-*s  %-9s %3s  %-12s  %s", "ID", page.app_width, "APP",
-                "STATE", "GPU", "TIME", "COMMAND");
+        add_row(&page, STYLE_HEADING, COLUMNS, "ID", page.app_width, "APP", "STATE", "GPU", "TIME",
+                "COMMAND");
     }
     const guint head = page.rows->len;
     add_jobs(&page, jobs, QN_JOB_RUNNING, SIZE_MAX);
@@ -246,7 +253,7 @@ Overview overview_new(const json_t *view, int width, gboolean all)
     add_jobs(&page, jobs, QN_JOB_DONE, all ? SIZE_MAX : FINISHED_SHOWN);
     if (json_array_size(tuning)) {
         add_row(&page, STYLE_PLAIN, "%s", "");
-        add_row(&page, STYLE_HEADING, "Throughput by jobs on a card");
+        add_row(&page, STYLE_HEADING, "Throughput, by the number of jobs on a card");
     }
     for (size_t i = 0; i < json_array_size(tuning); i++)
         add_tuning(&page, json_array_get(tuning, i));

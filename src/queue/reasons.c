@@ -2,6 +2,8 @@
 #include "base/units.h"
 #include "queue/placement.h"
 
+static const double ALL_OF_A_CARD = 0.9995; /* To three digits. */
+
 static QnFigure size(double bytes)
 {
     return qn_format_size((uint64_t)MAX(bytes, 0));
@@ -46,19 +48,20 @@ static char *too_little_vram(const QnCard *card, const QnVerdict *verdict)
 static char *too_small_a_share(const QnMachine *machine, const QnDemand *job,
                                const QnVerdict *verdict)
 {
-    const unsigned number = machine->cards[verdict->card].number;
-    GString *text = g_string_new(NULL);
     if (verdict->need > 1)
-        g_string_printf(text, "GPU share: it needs %g whole GPUs, and %g of %g are in use",
-                        verdict->need, verdict->used, verdict->most);
+        return g_strdup_printf("GPU share: it needs %g whole GPUs, and %g of %g are in use",
+                               verdict->need, verdict->used, verdict->most);
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "GPU share: it needs %.3g", verdict->need);
+    if (job->tuned)
+        g_string_append_printf(text, " (%u at a time)", job->tuned[verdict->card]);
+    if (verdict->used < ALL_OF_A_CARD)
+        g_string_append_printf(text, ", and %.3g", verdict->used);
     else
-        g_string_printf(text, "GPU share: it needs %.3g, and %.3g of device %u is taken",
-                        verdict->need, verdict->used, number);
+        g_string_append(text, ", and all");
+    g_string_append_printf(text, " of device %u is taken", machine->cards[verdict->card].number);
     if (verdict->need < 1 && verdict->used + verdict->need < 1.0005)
         g_string_append_printf(text, ", which adds up to %.17g", verdict->used + verdict->need);
-    if (job->tuned)
-        g_string_append_printf(text, " (%s runs %u at a time there)", job->app,
-                               job->tuned[verdict->card]);
     return g_string_free(text, FALSE);
 }
 
