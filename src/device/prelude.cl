@@ -17,6 +17,14 @@
 /* A loop whose count is a constant after inlining, so that the arrays it indexes are registers. */
 #define FOR_UNROLLED(i, from, to) UNROLL for (int i = (from); i < (to); i++)
 
+/* The variable is worked out here. AMD's compiler may else put that off until its use, and keep all
+ * that it is made from in registers meanwhile. */
+#ifdef __AMDGCN__
+#define SETTLE(variable) __asm volatile("" : "+v"(variable))
+#else
+#define SETTLE(variable)
+#endif
+
 /* Asks for the address to be brought into the cache. */
 INLINE void fetch_soon(global const void *address)
 {

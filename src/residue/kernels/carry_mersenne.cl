@@ -105,6 +105,8 @@ INLINE Scalar carry_out(Elem *point, Digits digits, Words words, int leg, uint t
     double high = TIMES * round_word(point->y, digits, words, leg, 1, roundoff);
     high += split(&low, digits.small_bits + flag(words.big, leg, 0));
     const double carry = split(&high, digits.small_bits + flag(words.big, leg, 1));
+    SETTLE(low);
+    SETTLE(high);
     *point = elem(low, high);
     return carry;
 }
