@@ -51,14 +51,17 @@ void *qn_file_read_failed(const char *path, GError **error)
     return NULL;
 }
 
-GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error)
+/* Its first `wanted` bytes, which must not come to more than `max_bytes`. */
+static GBytes *read_part(const char *path, size_t wanted, size_t max_bytes, size_t *file_bytes,
+                         GError **error)
 {
     /* Not blocking, or a named pipe in the file's place would hang the open. */
     g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat info;
     if (fd < 0 || fstat(fd, &info) != 0)
         return qn_file_read_failed(path, error);
-    const size_t size = (size_t)info.st_size;
+    *file_bytes = (size_t)info.st_size;
+    const size_t size = MIN(*file_bytes, wanted);
     if (!S_ISREG(info.st_mode)) {
         qn_error_set(error, QN_ERROR_INPUT, "cannot read %s: it is not a plain file%s", path,
                      S_ISDIR(info.st_mode) ? ", but a folder" : "");
@@ -87,6 +90,16 @@ GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error)
         have += (size_t)MAX(count, 0);
     }
     return g_bytes_new_take(g_steal_pointer(&data), have);
+}
+
+GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error)
+{
+    return read_part(path, SIZE_MAX, max_bytes, &(size_t){0}, error);
+}
+
+GBytes *qn_file_read_start(const char *path, size_t bytes, size_t *file_bytes, GError **error)
+{
+    return read_part(path, bytes, bytes, file_bytes, error);
 }
 
 gboolean qn_folder_make(QnRuntime *rt, const char *path, GError **error)

@@ -16,6 +16,8 @@ gboolean qn_fd_write(int fd, const char *data, size_t size);
 /* Fails with QN_ERROR_MISSING, or QN_ERROR_INPUT if it is unreadable or above `max_bytes`. */
 GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error);
 
+/* The same for at most its first `bytes`, so that a header can be held against the file's size. */
+GBytes *qn_file_read_start(const char *path, size_t bytes, size_t *file_bytes, GError **error);
 /* Sets one of those errors from errno, and returns NULL. */
 void *qn_file_read_failed(const char *path, GError **error);
 

@@ -107,7 +107,7 @@ GBytes *qn_checkpoint_load(const QnFolder *folder, const QnJob *job, GError **er
     for (size_t i = 0; i < G_N_ELEMENTS(suffixes); i++) {
         g_autofree char *path = qn_folder_job_file(folder, job->id, suffixes[i]);
         g_autoptr(GError) failure = NULL;
-        g_autoptr(GBytes) file = qn_file_read(path, G_MAXSIZE / 2, &failure);
+        g_autoptr(GBytes) file = qn_sealed_read(&FORMAT, path, &failure);
         g_auto(QnCheckpoint) checkpoint = {0};
         if (file && qn_checkpoint_decode(job, file, &checkpoint, &failure))
             return g_steal_pointer(&file);
