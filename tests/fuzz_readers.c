@@ -33,8 +33,8 @@ static void read_line(const char *line)
     g_assert((job != NULL) != (error != NULL));
     qn_workfile_is_work(line);
     g_autofree char *rest = qn_workloads_lines.rest_of(line);
-    g_autofree char *next = rest ? qn_workloads_lines.job_of(rest) : NULL;
-    g_assert(!rest || (next && !g_str_has_prefix(next, "pm1")));
+    g_autoptr(QnJob) next = rest ? qn_workloads_parse_line(rest, &(QnArgs){0}, NULL) : NULL;
+    g_assert(!rest || (next && !g_str_has_prefix(next->id, "pm1")));
     uint64_t bytes = 0;
     qn_parse_size("size", line, &bytes, NULL);
     qn_faults_parse(&(QnFaults){0}, line, NULL);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <unistd.h>
 
 void assert_contains_at(const char *where, const char *text, const char *part)
 {
@@ -66,6 +67,14 @@ void write_file(const char *dir, const char *name, const char *data, gssize size
     g_autofree char *parent = g_path_get_dirname(path);
     g_assert_no_errno(g_mkdir_with_parents(parent, 0777));
     g_assert_true(g_file_set_contents(path, data, size, NULL));
+}
+
+void write_sparse_file(const char *dir, const char *name, const char *data, size_t size,
+                       size_t file_bytes)
+{
+    write_file(dir, name, data, (gssize)size);
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    g_assert_cmpint(truncate(path, (off_t)file_bytes), ==, 0);
 }
 
 char *read_file(const char *dir, const char *name, gsize *size)

@@ -38,6 +38,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Scratch, scratch_free)
 
 /* `size` may be -1 for a string. */
 void write_file(const char *dir, const char *name, const char *data, gssize size);
+/* Zeros that take no room follow the data, up to `file_bytes`. */
+void write_sparse_file(const char *dir, const char *name, const char *data, size_t size,
+                       size_t file_bytes);
 /* NULL if there is no such file. `size` may be NULL. */
 char *read_file(const char *dir, const char *name, gsize *size);
 gboolean file_exists(const char *dir, const char *name);

@@ -116,6 +116,10 @@ static void test_twin_devices(void)
                                          qn_json_get_text(device, "id"));
         g_assert_true(json_equal(json_array_get(json_object_get(one->json, "devices"), 0), device));
     }
+    g_autoptr(Quern) all = quern_run(NULL, "%s devices --json --device all", twins);
+    g_assert_cmpuint(json_array_size(json_object_get(all->json, "devices")), ==, count);
+    g_autoptr(Quern) cpus = quern_run(NULL, "%s devices --json --device cpu", twins);
+    g_assert_cmpuint(json_array_size(json_object_get(cpus->json, "devices")), >=, 2);
 }
 
 static void test_bench(void)

@@ -7,6 +7,7 @@
 #include "program.h"
 #include "residue/planner.h"
 #include "residue/ring.h"
+#include "workloads/fermat/numbers.h"
 
 static void assert_text(const json_t *result, const char *key, const char *want)
 {
@@ -272,6 +273,81 @@ static void test_list(void)
     assert_contains(sieved->out, "30^{2^5} + 1 is a probable prime");
 }
 
+static void test_candidates(void)
+{
+    static const char *const good[] = {
+        "1534^4096+1",   " 1534 ^ { 2 ^ 12 } + 1 ,;", "1534^(2^12)+1", "1534^2^12+1", "12,1534",
+        "12 1534 # why", "\"12\";\"1534\","};
+    static const char *const bad[] = {"",
+                                      "1534",
+                                      "1534,12",
+                                      "1534^4096",
+                                      "1534^4096+11",
+                                      "1534^4096-1",
+                                      "1534^4095+1",
+                                      "1534^{3^12}+1",
+                                      "1534^0+1",
+                                      "12,1534,2",
+                                      "12,15 34",
+                                      "12,-1534",
+                                      "12,100000000000000000000001534"};
+    QnModulus number;
+    for (size_t i = 0; i < G_N_ELEMENTS(good); i++) {
+        g_assert_true(qn_gfn_parse_line(good[i], NULL, &number, NULL));
+        g_assert_true(number.n == 12 && number.b == 1534);
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
+        g_autoptr(GError) error = NULL;
+        qn_gfn_parse_line(bad[i], NULL, &number, &error);
+        assert_error_code(error, QN_ERROR_INPUT);
+    }
+}
+
+/* Each mode passes over only what it has done itself. */
+static void test_list_of_certificates(void)
+{
+    static const char *const modes[] = {"--proof", "--make-cert", "--run-cert"};
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "list", "5,34\n", -1);
+    g_autoptr(json_t) results = json_array();
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(modes); i++) {
+        g_autoptr(Quern) quern = quern_run(dir, "gfn --list list %s --json", modes[i / 2]);
+        assert_status(quern, 0);
+        json_array_extend(results, json_object_get(quern->json, "results"));
+        g_assert_cmpuint(json_array_size(results), ==, i / 2 + 1);
+    }
+    assert_as_gmp(json_array_get(results, 1), 5, 34);
+    assert_text(json_array_get(results, 2), "ckey",
+                qn_json_get_text(json_array_get(results, 1), "ckey"));
+}
+
+static void test_list_limits(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *lines = g_strnfill(1000001, '\n');
+    write_file(dir, "many", lines, -1);
+    write_file(dir, "most", lines + 1, -1);
+    g_autofree char *digits = g_strnfill(4097, '2');
+    write_file(dir, "wide", digits, -1);
+    write_file(dir, "short", "30\n6\n", -1);
+    quern_do(dir, "gfn --list most");
+    static const char *const cases[][2] = {
+        {"many", "many:1000001: a list may have 1000000 lines"},
+        {"wide", "wide:1: the line has 4097 bytes"},
+        {"/dev/zero", "/dev/zero"},
+        {"short", "short:1: 30 is B alone, so give -n too"},
+        {"short -n 4096",
+         "quern: -n: 4096 is out of range; the number is B^(2^N) + 1, so for B^4096 + 1 give 12"},
+        {"short -n 5 --iters 100", "6^{2^5} + 1: --iters: 100 is out of range; use 1 to 83"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Quern) quern = quern_run(dir, "gfn --list %s", cases[i][0]);
+        assert_status(quern, 2);
+        assert_contains(quern->err, cases[i][1]);
+        g_assert_cmpstr(quern->out, ==, "");
+    }
+}
+
 /* The second has a hundred times the work of the others, which pass it. */
 static void test_list_abreast(void)
 {
@@ -336,6 +412,9 @@ static void test_refusals(void)
     write_file(dir, "cut.proof", proof, (gssize)size - 100);
     write_file(dir, "bad.proof", proof, (gssize)size);
     flip_bit(dir, "bad.proof", 900);
+    write_sparse_file(dir, "huge.proof", proof, size, (size_t)20 << 30);
+    write_sparse_file(dir, "huge.cert", proof, size, (size_t)20 << 30);
+    write_sparse_file(dir, "checkpoints/gfn-6-104.ckpt", "", 0, (size_t)20 << 30);
     remove_file(dir, "results.txt");
     static const struct {
         const char *command;
@@ -356,6 +435,9 @@ static void test_refusals(void)
         {"genefer -p -n 6 -b 106 -f nowhere/p", 5, "nowhere"},
         {"verify cut.proof", 2, "cut short"},
         {"verify bad.proof", 2, "checksum"},
+        {"verify huge.proof", 2, "such a proof has 2124"},
+        {"genefer -c -n 6 -b 102 -f huge", 2, "such a certificate has at most"},
+        {"bench gfn 6 102", 2, "one number as N,B"},
         {"genefer -s -n 6 -b 104 -f p", 2, "is for 102^{2^6} + 1, not for 104^{2^6} + 1"},
         {"genefer -c -n 6 -b 102 -f p", 2, "p.cert"},
     };
@@ -366,7 +448,8 @@ static void test_refusals(void)
     }
     assert_file(dir, "results.txt", NULL);
 
-    quern_do(dir, "gfn -n 6 -b 104 --iters 200");
+    g_autoptr(Quern) paused = quern_run(dir, "gfn -n 6 -b 104 --iters 200");
+    assert_contains(paused->err, "it is not a quern checkpoint");
     g_autofree char *checkpoint = read_file(dir, "checkpoints/gfn-6-104.ckpt", &size);
     write_file(dir, "checkpoints/gfn-6-102.ckpt", checkpoint, (gssize)size);
     g_autoptr(Quern) quern = quern_run(dir, "gfn -n 6 -b 102 --json");
@@ -446,6 +529,9 @@ int main(int argc, char **argv)
     g_test_add_func("/fermat/primality", test_primality);
     g_test_add_func("/fermat/old-form", test_old_form);
     g_test_add_func("/fermat/list", test_list);
+    g_test_add_func("/fermat/candidates", test_candidates);
+    g_test_add_func("/fermat/list-of-certificates", test_list_of_certificates);
+    g_test_add_func("/fermat/list-limits", test_list_limits);
     g_test_add_func("/fermat/list-abreast", test_list_abreast);
     g_test_add_func("/fermat/list-failure", test_list_failure);
     g_test_add_func("/fermat/overflow", test_overflow);

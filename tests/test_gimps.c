@@ -209,6 +209,7 @@ static void test_flags(void)
         {"-D 1", 2, "'-D' is no flag"},
         {"-frob 3", 2, "'-frob' is no flag"},
         {"-pm1 1277 -B2 2", 2, "--b2: 2 is below B1"},
+        {"-prp 2^127-1", 2, "the P of 2^P - 1"},
         {"-user", 2, "-user needs a value"},
         {"-prp 127 -ll 127", 2, "two jobs"},
         {"-iters 10000", 2, "needs -prp or -ll"},
@@ -218,6 +219,21 @@ static void test_flags(void)
         assert_status(quern, refused[i].status);
         assert_contains(qn_json_get_text(quern->json, "error"), refused[i].message);
     }
+}
+
+static void test_limits(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *long_name = g_strnfill(257, 'a');
+    g_autoptr(Quern) named = quern_run(dir, "run --computer %s", long_name);
+    assert_status(named, 2);
+    assert_contains(named->err, "--computer: the name has 257 bytes, and may have 256");
+    g_autofree char *commas = g_strnfill(8186, ',');
+    g_autofree char *line = g_strconcat("PRP=127", commas, NULL);
+    write_file(dir, "worktodo.txt", line, -1);
+    g_autoptr(Quern) run = quern_run(dir, "run");
+    assert_status(run, 2);
+    assert_contains(run->err, "it has 8193 bytes, and a work line may have 8192");
 }
 
 static void test_link(void)
@@ -273,6 +289,7 @@ int main(int argc, char **argv)
     g_test_add_func("/gimps/takeover", test_takeover);
     g_test_add_func("/gimps/takeover-of-ll", test_takeover_of_ll);
     g_test_add_func("/gimps/flags", test_flags);
+    g_test_add_func("/gimps/limits", test_limits);
     g_test_add_func("/gimps/link", test_link);
     static const char *const owed[] = {"pm1 127", "Test=N/A,127,30,0\n", "\"NF\"", "\"LL\"", NULL};
     static const char *const proved[] = {"prp 257", "PRP=257\n", "\"md5\"", NULL};

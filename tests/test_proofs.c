@@ -329,6 +329,10 @@ static void test_files_that_are_no_proofs(void)
         assert_contains(quern->err, "a.proof: ");
         assert_contains(quern->err, cases[i][1]);
     }
+    static const char start[] = HEAD "POWER=24\nNUMBER=M999999937\n";
+    write_sparse_file(dir, "a.proof", start, strlen(start), (size_t)20 << 30);
+    g_autoptr(Quern) huge = quern_run(dir, "verify a.proof");
+    assert_contains(huge->err, "should have 3124999825");
     /* Zero is its own square, and so meets every equation. */
     static const char zeros[] = HEAD "POWER=1\nNUMBER=M13\n\0\0\0\0";
     write_file(dir, "a.proof", zeros, sizeof zeros - 1);
@@ -339,6 +343,17 @@ static void test_files_that_are_no_proofs(void)
     g_autoptr(Quern) run = quern_run(dir, "run");
     assert_status(run, 1);
     await_reason(dir, 1, "is not valid");
+}
+
+static void test_verifying_needs_no_folder(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    quern_do(dir, "prp 1277");
+    write_file(dir, "locked/checkpoints", "nothing can be written below a file", -1);
+    g_autoptr(Quern) quern = quern_run(dir, "verify proof/1277-2.proof --dir locked --json");
+    assert_res64(quern, 1277, 0);
+    assert_contains(quern->err, "no checkpoint is kept");
+    assert_listing(dir, "locked", "checkpoints");
 }
 
 static void test_cofactors(void)
@@ -460,6 +475,7 @@ int main(int argc, char **argv)
     g_test_add_func("/proofs/killed-at-random", test_killed_at_random);
     g_test_add_func("/proofs/resumes-in-each-phase", test_resumes_in_each_phase);
     g_test_add_func("/proofs/files-that-are-none", test_files_that_are_no_proofs);
+    g_test_add_func("/proofs/no-folder", test_verifying_needs_no_folder);
     g_test_add_func("/proofs/cofactors", test_cofactors);
     g_test_add_func("/proofs/residue-types", test_residue_types);
     g_test_add_func("/proofs/certificate", test_certificate);

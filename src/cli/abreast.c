@@ -4,6 +4,9 @@
 
 typedef struct {
     Session *session;
+    const QnWorkload *workload;
+    const GArray *list;
+    unsigned most; /* At once; 0 leaves it to the workload. */
     JobRunner run;
     GMutex mutex; /* Guards the rest, and the flags of its lanes. */
     GCond changed;
@@ -16,7 +19,7 @@ typedef struct {
     QnJob *job;
     unsigned most;
     QnDevice *device;
-    json_t **output; /* Set if it succeeds. */
+    json_t **output; /* Set if it succeeds under --json. */
     GThread *thread;
     gboolean has_stepped, has_ended;
 } Lane;
@@ -34,17 +37,22 @@ static void on_progress(void *data, const QnProgress *progress)
         team->session->host.progress(team->session->host.user, progress);
 }
 
-/* Call it with the mutex held. Takes `error`. */
-static void end_lane(Lane *lane, GError *error)
+/* Call it with the mutex held. Takes `error`, which may be NULL. */
+static void note_failure(Team *team, GError *error)
 {
-    Team *team = lane->team;
     if (error && !team->error) {
         team->error = g_steal_pointer(&error);
         qn_stop_request(&team->session->rt);
     }
     g_clear_error(&error);
+}
+
+/* Likewise. */
+static void end_lane(Lane *lane, GError *error)
+{
+    note_failure(lane->team, error);
     lane->has_ended = TRUE;
-    g_cond_signal(&team->changed);
+    g_cond_signal(&lane->team->changed);
 }
 
 static void *run_lane(void *data)
@@ -56,7 +64,9 @@ static void *run_lane(void *data)
     host.user = lane;
     g_autoptr(json_t) output = json_object();
     GError *error = NULL;
-    if (team->run(team->session, lane->job, lane->device, &host, output, &error))
+    QnJob *job = lane->job;
+    if ((!job->workload->prepare || job->workload->prepare(job, &team->session->rt, &error)) &&
+        team->run(team->session, job, lane->device, &host, output, &error) && team->session->json)
         *lane->output = g_steal_pointer(&output);
     QN_HOLD(&team->mutex);
     end_lane(lane, error);
@@ -110,39 +120,60 @@ static gboolean has_room(const Team *team, unsigned most)
     return TRUE;
 }
 
-static void run_team(Team *team, GPtrArray *jobs, unsigned most, json_t **outputs)
+static QnJob *job_at(Team *team, guint index)
+{
+    GError *error = NULL;
+    QnJob *job = index < team->list->len
+                     ? team->workload->listed_job(team->session->args, team->list, index, &error)
+                     : NULL;
+    note_failure(team, error);
+    return job;
+}
+
+static void run_team(Team *team, json_t **outputs)
 {
     const QnDeviceInfo *device = qn_device_info(team->session->device);
     QN_HOLD(&team->mutex);
+    g_autoptr(QnJob) job = job_at(team, 0);
     for (guint next = 0;;) {
         remove_ended(team);
-        const QnJob *job = next < jobs->len && !team->error ? jobs->pdata[next] : NULL;
-        if (!job && team->lanes->len == 0)
+        const gboolean has_more = job && !team->error;
+        if (!has_more && team->lanes->len == 0)
             return;
-        const unsigned wanted = most || !job ? most : job->workload->jobs_abreast(job, device);
-        if (job && has_room(team, wanted)) {
-            start_lane(team, g_steal_pointer(&jobs->pdata[next]), wanted, &outputs[next]);
-            next++;
+        const unsigned most =
+            team->most || !has_more ? team->most : team->workload->jobs_abreast(job, device);
+        if (has_more && has_room(team, most)) {
+            start_lane(team, g_steal_pointer(&job), most, &outputs[next]);
+            job = job_at(team, ++next);
         } else {
             g_cond_wait(&team->changed, &team->mutex);
         }
     }
 }
 
-gboolean run_abreast(Session *session, GPtrArray *jobs, unsigned most, JobRunner run,
-                     json_t *results, GError **error)
+gboolean run_abreast(Session *session, const QnWorkload *workload, const GArray *list,
+                     unsigned most, JobRunner run, GError **error)
 {
-    if (jobs->len == 0)
+    json_t *results = json_array();
+    json_object_set_new(session->output, "results", results);
+    if (list->len == 0)
         return TRUE;
     if (!session_device(session, error))
         return FALSE;
     g_autoptr(GPtrArray) lanes = g_ptr_array_new();
-    g_autofree json_t **outputs = g_new0(json_t *, jobs->len);
-    Team team = {.session = session, .run = run, .lanes = lanes};
-    run_team(&team, jobs, most, outputs);
+    g_autofree json_t **outputs = g_new0(json_t *, list->len);
+    Team team = {.session = session,
+                 .workload = workload,
+                 .list = list,
+                 .most = most,
+                 .run = run,
+                 .lanes = lanes};
+    g_mutex_init(&team.mutex);
+    g_cond_init(&team.changed);
+    run_team(&team, outputs);
     g_cond_clear(&team.changed);
     g_mutex_clear(&team.mutex);
-    for (guint i = 0; i < jobs->len; i++) {
+    for (guint i = 0; i < list->len; i++) {
         if (outputs[i])
             json_array_append_new(results, outputs[i]);
     }

@@ -8,8 +8,8 @@
 typedef gboolean (*JobRunner)(Session *session, const QnJob *job, QnDevice *device,
                               const QnHost *host, json_t *output, GError **error);
 
-/* Starts the jobs in order, and frees each when it has ended. `most` run at once, or with 0 as many
- * as their workload says. The first failure stops the others at a checkpoint. `results` gets the
- * outputs of those that were done, in the list's order. */
-gboolean run_abreast(Session *session, GPtrArray *jobs, unsigned most, JobRunner run,
-                     json_t *results, GError **error);
+/* Starts the jobs of the workload's list in order. `most` run at once, or with 0 as many as the
+ * workload says. The first failure stops the others at a checkpoint. The session's output gets the
+ * `results` of those that were done, in the list's order. */
+gboolean run_abreast(Session *session, const QnWorkload *workload, const GArray *list,
+                     unsigned most, JobRunner run, GError **error);

@@ -130,9 +130,14 @@ static const QnWorkload *workload_named(const char *name, GError **error)
     const QnWorkload *workload = qn_workload_named(name);
     if (workload && workload->variants)
         return workload;
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (const QnWorkload *const *each = qn_workloads; *each; each++) {
+        if ((*each)->variants)
+            g_string_append_printf(known, "%s%s", known->len ? ", " : "", (*each)->name);
+    }
     qn_error_set(error, QN_ERROR_INPUT,
-                 "'%s' is not a workload with kernels of its own; name one first, as in: %s", name,
-                 bench_command.example);
+                 "'%s' is not a workload with kernels of its own; name one of %s first, as in: %s",
+                 name, known->str, bench_command.example);
     return NULL;
 }
 

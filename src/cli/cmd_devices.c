@@ -58,14 +58,15 @@ static gboolean list_devices(const Command *command, Session *session, GError **
     (void)command;
     const GPtrArray *devices = session_devices(session, error);
     const char *wanted = qn_args_get(session->args, "device");
-    const QnDeviceInfo *chosen = devices ? qn_devices_choose(devices, wanted, error) : NULL;
+    const gboolean all = !wanted || g_ascii_strcasecmp(wanted, "all") == 0;
+    g_autoptr(GPtrArray) chosen = devices ? qn_devices_choose_all(devices, wanted, error) : NULL;
     if (!chosen)
         return FALSE;
     json_t *list = json_array();
     json_object_set_new(session->output, "devices", list);
     for (guint i = 0; i < devices->len; i++) {
         const QnDeviceInfo *info = devices->pdata[i];
-        if (wanted && info != chosen)
+        if (!all && !g_ptr_array_find(chosen, info, NULL))
             continue;
         g_autoptr(QnTelemetry) telemetry = qn_telemetry_new(info);
         const QnMemory memory = qn_telemetry_memory(telemetry);
@@ -80,7 +81,8 @@ static gboolean list_devices(const Command *command, Session *session, GError **
 
 const Command devices_command = {
     .name = "devices",
-    .summary = "List the OpenCL devices; the first is the default",
+    .summary =
+        "List the OpenCL devices and the jobs that hold their memory; the first is the default",
     .example = "quern devices --json",
     .queued = QUEUED_ON_HOST,
     .run = list_devices,

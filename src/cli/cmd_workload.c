@@ -1,6 +1,7 @@
 /* cmd_workload.c: `quern WORKLOAD ...` runs one job, alone or with a crew. */
+#include <unistd.h>
+
 #include "base/output.h"
-#include "base/units.h"
 #include "cli/abreast.h"
 #include "hosts/crew.h"
 #include "task/checkpoint.h"
@@ -9,7 +10,7 @@
 #include "workloads/workloads.h"
 
 static const QnOption BOINC_OPTIONS[] = {
-    {"boinc", NULL, "be a task of BOINC's, which in a slot of its client goes without saying"},
+    {"boinc", NULL, "run as a BOINC task (default: only in a slot of BOINC's client)"},
     {NULL, NULL, NULL},
 };
 
@@ -116,7 +117,7 @@ static gboolean deliver(Session *session, const QnJob *job, const QnReport *repo
     if (report->rejects)
         session_reject(session, report->summary);
     g_autoptr(GError) failure = NULL;
-    if (session_print_json(session) && !session->boinc &&
+    if (session_print_json(session) && !session->boinc && !job->has_no_folder &&
         !qn_checkpoint_delete(session->folder, job->id, &failure))
         qn_log(&session->rt, QN_LOG_WARNING, "%s", failure->message);
     return TRUE;
@@ -127,6 +128,9 @@ static gboolean run_job(Session *session, const QnJob *job, Venue *venue, json_t
 {
     const QnFolder *folder = session->folder;
     g_auto(QnReport) report = {0};
+    if (job->has_no_folder)
+        return run_task(session, job, venue, &report, error) &&
+               deliver(session, job, &report, error);
     g_autoptr(QnLock) lock = qn_lock_job(folder, job->id, error);
     g_autoptr(GArray) other_jobs = qn_reports_new(); /* These are logged, but are not the answer. */
     if (!lock || !qn_journal_replay_all(folder, other_jobs, error) ||
@@ -159,19 +163,27 @@ static gboolean run_listed(Session *session, const QnJob *job, QnDevice *device,
 /* The whole list is read first, so that a bad line is named before any work. */
 static gboolean run_list(const QnWorkload *workload, Session *session, GError **error)
 {
-    g_autoptr(GPtrArray) jobs = g_ptr_array_new_with_free_func((GDestroyNotify)qn_job_free);
     g_autoptr(GArray) replayed = qn_reports_new();
-    const char *at_once = qn_args_get(session->args, "at-once");
-    uint64_t most = 0;
-    if ((at_once && !qn_parse_uint("--at-once", at_once, 1, MOST_AT_ONCE, &most, error)) ||
-        !session_folder(session, error) ||
-        !qn_journal_replay_all(session->folder, replayed, error) ||
-        !workload->parse_list(session->args, session->folder, jobs, error))
+    uint32_t most = 0;
+    if (!qn_args_count(session->args, "--at-once", 1, MOST_AT_ONCE, &most, error) ||
+        !session_folder(session, error) || !qn_journal_replay_all(session->folder, replayed, error))
         return FALSE;
-    json_t *results = json_array();
-    const gboolean ok = run_abreast(session, jobs, (unsigned)most, run_listed, results, error);
-    json_object_set_new(session->output, "results", results);
-    return ok;
+    g_autoptr(GArray) list = workload->parse_list(session->args, session->folder, error);
+    return list && run_abreast(session, workload, list, most, run_listed, error);
+}
+
+static gboolean find_folder(Session *session, QnJob *job, GError **error)
+{
+    const QnFolder *folder = session_folder(session, job->only_judges ? NULL : error);
+    if (!job->only_judges || (folder && access(folder->state_path, W_OK) == 0))
+        return folder != NULL;
+    job->has_no_folder = TRUE;
+    if (!folder)
+        session->folder = qn_folder_at(&session->rt, session_dir(session), &qn_workloads_lines);
+    qn_log(&session->rt, QN_LOG_INFO,
+           "%s cannot be written to, so no checkpoint is kept; --dir names another folder",
+           session->folder->state_path);
+    return TRUE;
 }
 
 static gboolean lead(const QnWorkload *workload, Session *session, GError **error)
@@ -180,7 +192,7 @@ static gboolean lead(const QnWorkload *workload, Session *session, GError **erro
     for (unsigned rank = 1; rank < session->rank.ranks; rank++)
         qn_crew_add_link(crew, qn_cluster_link(session->cluster, rank));
     g_autoptr(QnJob) job = workload->parse(session->args, error);
-    if (!job || !session_folder(session, error) || !get_ready(session, job, error))
+    if (!job || !find_folder(session, job, error) || !get_ready(session, job, error))
         return FALSE;
     Venue venue = {session->device, &session->host, g_steal_pointer(&crew)};
     const gboolean ok = run_job(session, job, &venue, session->output, error);

@@ -7,13 +7,19 @@ static const char HELP[] =
     "Usage: quern genefer -n N -b B MODE [-f STEM] [-d DEVICE] [-boinc] [--OPTION]...\n"
     "Takes genefer's flags for B^(2^N) + 1, and writes its files and lines of results.txt.\n\n"
     "Modes:\n"
-    "  -q    test it\n"
+    "  -q    test the number\n"
     "  -p    test it, and write STEM.proof\n"
     "  -s    turn STEM.proof into STEM.cert\n"
     "  -c    work out the key of STEM.cert\n"
     "  -e    prove it prime or composite\n"
     "  -h    check and time the kernels\n\n"
-    "`quern devices` lists the devices.\n\n"
+    "Flags:\n"
+    "  -n N       from 5 to 23\n"
+    "  -b B       even, and at most 2000000000\n"
+    "  -f STEM    the name of the proof and certificate (default: gN_B)\n"
+    "  -d DEVICE  as `quern devices` lists them (default: the first)\n"
+    "  -boinc     run as a BOINC task\n"
+    "Options with two dashes are those of `quern gfn`.\n\n"
     "Example:\n  quern genefer -p -n 12 -b 1534";
 
 static const struct {
@@ -106,13 +112,19 @@ static gboolean has_word(const Translation *translation, const char *word)
 static gboolean translate(char **words, Translation *translation, GError **error)
 {
     char mode = '\0';
+    const gboolean has_flags = *words != NULL;
     translation_add(translation, "gfn");
     while (*words) {
         if (!read_flag(&words, &mode, translation, error))
             return FALSE;
     }
     if (has_word(translation, "--help") || (!mode && !has_word(translation, "--version")))
-        translation->help = g_strdup(HELP);
+        translation->help =
+            g_strconcat(HELP,
+                        !mode && has_flags && !has_word(translation, "--help")
+                            ? "\n\nNothing was done, as no mode was given; -q tests the number."
+                            : NULL,
+                        NULL);
     if (mode != 'h')
         return TRUE;
     g_ptr_array_insert(translation->words, 1, g_strdup("bench"));

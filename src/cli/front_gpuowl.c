@@ -5,10 +5,11 @@
 #include "base/units.h"
 #include "cli/front.h"
 #include "task/workfile.h"
-#include "workloads/mersenne/assignment.h"
+#include "workloads/mersenne/fields.h"
+#include "workloads/mersenne/pm1/bounds.h"
 
 enum {
-    MAX_CONFIG_BYTES = 1 << 20,
+    MAX_CONFIG_BYTES = 64 << 10,
 };
 
 typedef enum {
@@ -20,8 +21,8 @@ typedef enum {
 typedef struct {
     const char *names; /* With spaces between. The first is its own. */
     Takes takes;
-    const char *becomes; /* For the help; NULL if it has no meaning here. */
-    const char *why_not;
+    const char *value; /* Its placeholder in the help; NULL if the flag has no meaning here. */
+    const char *words; /* For the help, or else why it has none. */
 } Flag;
 
 static const char SELF_TUNED[] = "quern times its kernels on first use, and takes the fastest";
@@ -29,26 +30,26 @@ static const char TIMED[] = "checks and progress go by time; see --checkpoint-ev
 static const char TIDY[] = "quern keeps two checkpoints, and deletes a job's files when it is done";
 
 static const Flag FLAGS[] = {
-    {"prp", VALUE, "quern prp", NULL},
-    {"ll", VALUE, "quern ll", NULL},
-    {"pm1", VALUE, "quern pm1", NULL},
-    {"verify", VALUE, "quern verify", NULL},
-    {"tune ctune ztune carryTune", MAYBE_VALUE, "quern bench prp", NULL},
-    {"dir", VALUE, "--dir", NULL},
-    {"pool", VALUE, "--dir, which several runs may share", NULL},
-    {"device d uid pci", VALUE, "--device (default: 0)", NULL},
-    {"maxAlloc", VALUE, "--vram; a bare number is in MB", NULL},
-    {"workers", VALUE, "--max-per-gpu", NULL},
-    {"user", VALUE, "--user", NULL},
-    {"cpu", VALUE, "--computer", NULL},
-    {"proof", MAYBE_VALUE, "--proof-power", NULL},
-    {"iters", VALUE, "--iters, with -prp or -ll", NULL},
-    {"B1", VALUE, "--b1", NULL},
-    {"B2", VALUE, "--b2", NULL},
-    {"rB2", VALUE, "--b2, as a multiple of -B1", NULL},
-    {"fft", VALUE, "--fft, if it is a length such as 8M", NULL},
-    {"version", NO_VALUE, "--version", NULL},
-    {"h help", NO_VALUE, "this help", NULL},
+    {"prp", VALUE, "P", "test 2^P - 1 (quern prp)"},
+    {"ll", VALUE, "P", "do a Lucas-Lehmer test of 2^P - 1 (quern ll)"},
+    {"pm1", VALUE, "P", "look for a factor of 2^P - 1 (quern pm1)"},
+    {"verify", VALUE, "FILE", "verify a proof (quern verify)"},
+    {"tune ctune ztune carryTune", MAYBE_VALUE, "", "check and time the kernels (quern bench prp)"},
+    {"dir", VALUE, "DIR", "the work folder (--dir)"},
+    {"pool", VALUE, "DIR", "a work folder that several runs share (--dir)"},
+    {"device d uid pci", VALUE, "WHICH", "as `quern devices` lists them; 0 by default (--device)"},
+    {"maxAlloc", VALUE, "SIZE", "at most this much device memory, as 4G or in MB (--vram)"},
+    {"workers", VALUE, "N", "run at most N work lines at a time (--max-per-gpu)"},
+    {"user", VALUE, "NAME", "your PrimeNet user name (--user)"},
+    {"cpu", VALUE, "NAME", "this computer's PrimeNet name (--computer)"},
+    {"proof", MAYBE_VALUE, "N", "the power of PRP proofs (--proof-power)"},
+    {"iters", VALUE, "K", "with -prp or -ll, stop at iteration K (--iters)"},
+    {"B1", VALUE, "N", "P-1's bound for stage 1 (--b1)"},
+    {"B2", VALUE, "N", "P-1's bound for stage 2 (--b2)"},
+    {"rB2", VALUE, "R", "P-1's bound for stage 2, as R times -B1"},
+    {"fft", VALUE, "LENGTH", "the least length of the transform, such as 8M (--fft)"},
+    {"version", NO_VALUE, "", "show the version"},
+    {"h help", NO_VALUE, "", "show this help"},
     {"use carry od info dump binary", VALUE, NULL, SELF_TUNED},
     {"unsafeMath safeMath cache", NO_VALUE, NULL, SELF_TUNED},
     {"block log jacobi", VALUE, NULL, TIMED},
@@ -93,8 +94,9 @@ static const Flag *flag_named(const char *name)
 /* The last time that it was given, or NULL. */
 static const Given *find(const GPtrArray *givens, const char *name)
 {
+    const Flag *flag = flag_named(name);
     for (guint i = givens->len; i-- > 0;) {
-        if (((const Given *)givens->pdata[i])->flag == flag_named(name))
+        if (((const Given *)givens->pdata[i])->flag == flag)
             return givens->pdata[i];
     }
     return NULL;
@@ -102,7 +104,8 @@ static const Given *find(const GPtrArray *givens, const char *name)
 
 static const char *value_of(const GPtrArray *givens, const char *name)
 {
-    return find(givens, name) ? find(givens, name)->value : NULL;
+    const Given *given = find(givens, name);
+    return given ? given->value : NULL;
 }
 
 static gboolean is_value(const char *word)
@@ -193,14 +196,16 @@ static gboolean read_config(const char *folder, GPtrArray **givens, GPtrArray **
 
 static char *help_text(void)
 {
-    GString *help = g_string_new(
-        "Usage: quern gpuowl [-FLAG [VALUE]]... [--OPTION]...\n"
-        "Takes the flags of gpuOwl and PRPLL, also from config.txt. With no job among them it is\n"
-        "`quern run` on one card. Any other flag of theirs is named in a warning.\n\nFlags:\n");
-    for (const Flag *flag = FLAGS; flag->becomes; flag++) {
+    GString *help = g_string_new("Usage: quern gpuowl [-FLAG [VALUE]]... [--OPTION]...\n"
+                                 "Takes the flags of gpuOwl and PRPLL, also from config.txt. With "
+                                 "no job among them, it works\n"
+                                 "through worktodo.txt on one card (quern run). Any other flag of "
+                                 "theirs is named in a warning.\n\nFlags:\n");
+    for (const Flag *flag = FLAGS; flag->value; flag++) {
         g_auto(GStrv) names = g_strsplit(flag->names, " ", -1);
         g_autofree char *list = g_strjoinv(" -", names);
-        g_string_append_printf(help, "  -%-30s %s\n", list, flag->becomes);
+        g_autofree char *term = g_strconcat(list, " ", flag->value, NULL);
+        g_string_append_printf(help, "  -%-30s %s\n", term, flag->words);
     }
     return g_string_free(
         g_string_append(help, "\nExample:\n  quern gpuowl -prp 1257787 -maxAlloc 4G"), FALSE);
@@ -298,8 +303,8 @@ static gboolean add_options(const GPtrArray *givens, const char *command, Transl
 {
     for (guint i = 0; i < givens->len; i++) {
         const Given *given = givens->pdata[i];
-        if (!given->flag->becomes)
-            leave_out(translation, given, given->flag->why_not);
+        if (!given->flag->value)
+            leave_out(translation, given, given->flag->words);
     }
     if (find(givens, "iters") && !strstr("prp ll", command))
         return qn_fail(error, QN_ERROR_INPUT,

@@ -79,12 +79,6 @@ static uint64_t capacity_of(const QnMemory *memory)
     return memory->total_bytes - MIN(RESERVE_BYTES, memory->total_bytes / 16);
 }
 
-uint64_t qn_seat_capacity(const QnSeat *seat)
-{
-    const QnMemory memory = qn_telemetry_memory(seat->telemetry);
-    return capacity_of(&memory);
-}
-
 static char *need_in_words(uint64_t bytes, uint64_t context)
 {
     g_autofree char *beside =
@@ -95,7 +89,8 @@ static char *need_in_words(uint64_t bytes, uint64_t context)
 
 gboolean qn_seat_could_hold(const QnSeat *seat, uint64_t bytes, uint64_t context, GError **error)
 {
-    const uint64_t capacity = qn_seat_capacity(seat);
+    const QnMemory memory = qn_telemetry_memory(seat->telemetry);
+    const uint64_t capacity = capacity_of(&memory);
     g_autofree char *need = need_in_words(bytes, context);
     if (bytes + context > capacity)
         return qn_fail(error, QN_ERROR_NO_FIT,

@@ -20,9 +20,6 @@ uint64_t qn_ticket_now(void);
 /* It counts from the seat's next entry on. */
 void qn_seat_set_ticket(QnSeat *seat, uint64_t ticket);
 
-/* The most that all claims can add up to, whatever the budget: the card less its reserve. */
-uint64_t qn_seat_capacity(const QnSeat *seat);
-
 /* Fails with QN_ERROR_NO_FIT, giving both numbers, if the card or the budget is too small for ever.
  */
 gboolean qn_seat_could_hold(const QnSeat *seat, uint64_t bytes, uint64_t context, GError **error);

@@ -9,7 +9,7 @@ enum {
 
 const QnOption qn_fft_options[] = {
     {"fft", "LENGTH",
-     "use at least this many words (8M), `integer`, or a shape from `quern bench`"},
+     "the transform: a least length such as 8M, `integer`, or a shape from `quern bench`"},
     {NULL, NULL, NULL},
 };
 
@@ -22,8 +22,7 @@ static gboolean parse_length(const char *text, QnRingChoice *choice, GError **er
         words > MAX_LENGTH)
         return qn_fail(error, QN_ERROR_INPUT,
                        "'%s' is neither a length up to %dM, such as 7680K, nor `integer`, nor a "
-                       "shape from `quern "
-                       "bench`",
+                       "shape from `quern bench`",
                        text, MAX_LENGTH >> 20);
     choice->min_words = (uint32_t)words;
     return TRUE;

@@ -12,6 +12,11 @@ typedef struct {
     QnShape shape;
 } QnRingChoice;
 
+#define QN_ITERS_OPTION                                                                            \
+    {                                                                                              \
+        "iters", "K", "stop at iteration K, print its residue and keep the checkpoint"             \
+    }
+
 extern const QnOption qn_fft_options[];
 
 gboolean qn_fft_option_check(const QnArgs *args, GError **error);

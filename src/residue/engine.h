@@ -4,6 +4,7 @@
 
 #include "residue/choice.h"
 #include "residue/gerbicz.h"
+#include "residue/state.h"
 
 /* A phase's state starts with one, so that the last two functions serve as the phase's own. */
 typedef struct {
@@ -67,18 +68,3 @@ GBytes *qn_engine_check(QnEngine *engine, QnChecked *checked, GError **error);
 
 uint64_t qn_engine_slack(void *engine);
 gboolean qn_engine_damage(void *engine, GError **error);
-
-/* A saved state: a 32-bit number, little-endian, and then `count` residues. */
-GBytes *qn_state_join(uint32_t number, GBytes *const *residues, size_t count);
-
-typedef struct {
-    uint32_t number;
-    const char *residues;
-    size_t count;
-} QnState;
-
-/* Fails with QN_ERROR_DAMAGED unless it has from `least` to `most` of them. */
-gboolean qn_state_split(GBytes *saved, QnModulus modulus, size_t least, size_t most, QnState *state,
-                        GError **error);
-/* Of a state with one. */
-gboolean qn_state_read(GBytes *saved, QnModulus modulus, mpz_t x, GError **error);

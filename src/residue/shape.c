@@ -45,7 +45,7 @@ uint32_t qn_tile_points(const QnTile *tile)
     return qn_tile_length(tile) * tile->lanes;
 }
 
-uint32_t qn_tile_legs(const QnTile *tile, uint32_t stage)
+static uint32_t legs_of(const QnTile *tile, uint32_t stage)
 {
     return tile->radix[stage] * (tile->paired && stage + 1 == tile->stages ? 2 : 1);
 }
@@ -54,7 +54,7 @@ uint32_t qn_tile_held(const QnTile *tile)
 {
     uint32_t held = 1;
     for (uint32_t stage = 0; stage < tile->stages; stage++)
-        held = MAX(held, qn_tile_legs(tile, stage));
+        held = MAX(held, legs_of(tile, stage));
     /* Room for two butterflies of radix 8 costs little more than room for one of 13 to 15. */
     return held > 12 ? 16 : held;
 }
@@ -65,7 +65,7 @@ uint32_t qn_tile_items(const QnTile *tile)
     const uint32_t held = qn_tile_held(tile);
     uint32_t items = 1;
     for (uint32_t stage = 0; stage < tile->stages; stage++) {
-        const uint32_t legs = qn_tile_legs(tile, stage);
+        const uint32_t legs = legs_of(tile, stage);
         g_assert(legs > 0 && legs <= held);
         const uint32_t rounds = held / legs;
         items = MAX(items, (points / legs + rounds - 1) / rounds);
@@ -77,7 +77,7 @@ uint32_t qn_tile_held_by(const QnTile *tile, uint32_t items)
 {
     uint32_t held = 1;
     for (uint32_t stage = 0; stage < tile->stages; stage++) {
-        const uint32_t legs = qn_tile_legs(tile, stage);
+        const uint32_t legs = legs_of(tile, stage);
         held = MAX(held, (qn_tile_points(tile) / legs + items - 1) / items * legs);
     }
     return held;
@@ -157,7 +157,7 @@ static gboolean tile_is_valid(const QnTile *tile)
         if (!in_range(tile->radix[stage], 2, QN_MAX_RADIX))
             return FALSE;
     }
-    return !tile->paired || QN_MAX_RADIX % qn_tile_legs(tile, tile->stages - 1) == 0;
+    return !tile->paired || QN_MAX_RADIX % legs_of(tile, tile->stages - 1) == 0;
 }
 
 gboolean qn_shape_is_valid(const QnShape *shape)

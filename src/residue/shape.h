@@ -50,7 +50,6 @@ typedef struct {
 
 uint32_t qn_tile_length(const QnTile *tile);
 uint32_t qn_tile_points(const QnTile *tile);
-uint32_t qn_tile_legs(const QnTile *tile, uint32_t stage);
 uint32_t qn_tile_held(const QnTile *tile);  /* Most points in one work-item. */
 uint32_t qn_tile_items(const QnTile *tile); /* The fewest work-items that hold no more. */
 uint32_t qn_tile_held_by(const QnTile *tile, uint32_t items); /* If there are so many. */

@@ -19,11 +19,6 @@ void qn_checkpoint_clear(QnCheckpoint *checkpoint)
     *checkpoint = (QnCheckpoint){0};
 }
 
-QnCheckpoint qn_checkpoint_at_start(const QnJob *job)
-{
-    return (QnCheckpoint){.phase = job->workload->phases[0], .side_files = json_object()};
-}
-
 GBytes *qn_checkpoint_encode(const QnJob *job, const QnCheckpoint *checkpoint)
 {
     GBytes *const parts[] = {checkpoint->input, checkpoint->state};
@@ -122,7 +117,7 @@ GBytes *qn_checkpoint_load(const QnFolder *folder, const QnJob *job, GError **er
             return NULL;
         }
     }
-    g_auto(QnCheckpoint) start = qn_checkpoint_at_start(job);
+    g_auto(QnCheckpoint) start = {.phase = job->workload->phases[0], .side_files = json_object()};
     return qn_checkpoint_encode(job, &start);
 }
 

@@ -18,8 +18,6 @@ typedef struct {
 void qn_checkpoint_clear(QnCheckpoint *checkpoint);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnCheckpoint, qn_checkpoint_clear)
 
-QnCheckpoint qn_checkpoint_at_start(const QnJob *job);
-
 GBytes *qn_checkpoint_encode(const QnJob *job, const QnCheckpoint *checkpoint);
 /* Fails as qn_unseal does; another job's counts as damaged. */
 gboolean qn_checkpoint_decode(const QnJob *job, GBytes *file, QnCheckpoint *checkpoint,

@@ -325,8 +325,17 @@ static gboolean run_phases(Task *task, QnReport *report, GError **error)
     }
 }
 
+/* Leaves the job's files as they are. */
+static gboolean start_detached(Task *task, GError **error)
+{
+    task->stepper.ctx.detached = TRUE;
+    return seal(task, task->job->workload->phases[0], NULL, NULL, 0, error);
+}
+
 static gboolean resume(Task *task, GError **error)
 {
+    if (task->job->has_no_folder)
+        return start_detached(task, error);
     task->sealed = qn_checkpoint_load(task->folder, task->job, error);
     if (!task->sealed || !rewind_task(task, error))
         return FALSE;
@@ -340,8 +349,7 @@ static gboolean resume(Task *task, GError **error)
         qn_log(task->rt, QN_LOG_INFO,
                "%s: the checkpoint is already at %s %" PRIu64 "; starting afresh and leaving it be",
                task->job->id, phase->unit, task->stepper.done);
-        task->stepper.ctx.detached = TRUE;
-        return seal(task, task->job->workload->phases[0], NULL, NULL, 0, error);
+        return start_detached(task, error);
     }
     task->stepper.rollbacks = task->checked.rollbacks;
     task->stepper.ctx.failed_checks = task->checked.failed_checks;

@@ -6,10 +6,11 @@
 #define QN_WORK_FILE "worktodo.txt"
 #define QN_LOG_FILE "quern.log"
 
-/* What the lines of a work file mean. Free what these return with g_free. */
+/* What the lines of a work file mean. */
 typedef struct {
-    char *(*job_of)(const char *line);  /* The id of its job, or NULL. */
-    char *(*rest_of)(const char *line); /* The line for what it asks after that job, or NULL. */
+    /* Whether the job of that id is the line's, or the one that it asks for after its own. */
+    gboolean (*stands_for)(const char *line, const char *id);
+    char *(*rest_of)(const char *line); /* A new line for that later job, or NULL. */
 } QnLineRules;
 
 typedef struct {

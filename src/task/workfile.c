@@ -100,15 +100,6 @@ GArray *qn_work_lines_peek(const QnFolder *folder, GError **error)
     return g_steal_pointer(&lines);
 }
 
-/* A job also completes a line that asks for it after another. */
-static gboolean stands_for(const QnFolder *folder, const char *line, const char *id)
-{
-    g_autofree char *job = folder->rules->job_of(line);
-    g_autofree char *rest = job && !g_str_equal(job, id) ? folder->rules->rest_of(line) : NULL;
-    g_autofree char *next = rest ? folder->rules->job_of(rest) : NULL;
-    return g_strcmp0(job, id) == 0 || g_strcmp0(next, id) == 0;
-}
-
 /* Returns how many lines the job has, and sets *index as qn_workfile_find chooses. */
 static size_t find_job(const QnFolder *folder, const QnText *text, const char *id,
                        const char *preferred, size_t *index)
@@ -117,7 +108,7 @@ static size_t find_job(const QnFolder *folder, const QnText *text, const char *i
     gboolean exact = FALSE;
     for (size_t i = 0; i < qn_text_lines(text); i++) {
         const char *line = qn_text_line(text, i);
-        if (!qn_workfile_is_work(line) || !stands_for(folder, line, id))
+        if (!qn_workfile_is_work(line) || !folder->rules->stands_for(line, id))
             continue;
         const gboolean first_exact = !exact && g_strcmp0(line, preferred) == 0;
         if (count++ == 0 || first_exact)

@@ -1,6 +1,5 @@
 #include "task/workload.h"
 
-#include "base/number.h"
 #include "base/output.h"
 
 QnJob *qn_job_new(const QnWorkload *workload, const char *id, json_t *inputs, void *params)
@@ -25,25 +24,15 @@ void qn_job_free(QnJob *job)
     g_free(job);
 }
 
-char *qn_side_file(QnPhaseContext *ctx, const char *name)
+char *qn_side_path(const QnPhaseContext *ctx, const char *name)
 {
-    json_object_set_new(ctx->side_files, name, json_true());
     return g_strconcat(ctx->side_prefix, name, NULL);
 }
 
-const char *qn_args_get(const QnArgs *args, const char *name)
+char *qn_side_file(QnPhaseContext *ctx, const char *name)
 {
-    return args->options ? g_hash_table_lookup(args->options, name) : NULL;
-}
-
-GPtrArray *qn_args_get_all(const QnArgs *args, const char *name)
-{
-    GPtrArray *values = g_ptr_array_new();
-    for (guint i = 0; args->history && i < args->history->len; i += 2) {
-        if (g_str_equal(args->history->pdata[i], name))
-            g_ptr_array_add(values, args->history->pdata[i + 1]);
-    }
-    return values;
+    json_object_set_new(ctx->side_files, name, json_true());
+    return qn_side_path(ctx, name);
 }
 
 const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name)
@@ -75,6 +64,16 @@ void qn_outcome_leave_no_record(QnOutcome *outcome)
     g_array_set_clear_func(outcome->products, product_clear);
 }
 
+void qn_outcome_judge_proof(QnOutcome *outcome, const char *path, gboolean valid)
+{
+    g_autofree char *finding = outcome->summary;
+
+    outcome->summary = valid ? g_strdup_printf("the proof is valid: %s", finding)
+                             : g_strdup_printf("the proof in %s is not valid", path);
+    outcome->rejects = !valid;
+    qn_outcome_leave_no_record(outcome);
+}
+
 void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content)
 {
     if (!outcome->products)
@@ -97,6 +96,14 @@ void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash)
     job->id = g_strdup_printf("%s-%.12s", job->workload->name, digits);
 }
 
+void qn_job_name_after_file(QnJob *job, const char *name, GBytes *file)
+{
+    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file);
+    g_autofree char *before = job->id; /* `name` may be that. */
+    job->id = g_strdup_printf("%s-%.12s", name, hash);
+    json_object_set_new(job->inputs, "sha256", json_string(hash));
+}
+
 gboolean qn_job_check_outputs(const QnJob *job, char *const *paths, size_t count, GError **error)
 {
     for (size_t i = 0; i < count && !job->is_copy; i++) {
@@ -104,31 +111,4 @@ gboolean qn_job_check_outputs(const QnJob *job, char *const *paths, size_t count
             return FALSE;
     }
     return TRUE;
-}
-
-gboolean qn_args_number(const QnArgs *args, const char *option, double min, double max,
-                        double *value, GError **error)
-{
-    const char *text = qn_args_get(args, option + 2);
-    return !text || qn_parse_number(option, text, min, max, value, error);
-}
-
-gboolean qn_args_count(const QnArgs *args, const char *option, uint32_t min, uint32_t max,
-                       uint32_t *count, GError **error)
-{
-    const char *text = qn_args_get(args, option + 2);
-    uint64_t value = *count;
-    const gboolean ok = !text || qn_parse_uint(option, text, min, max, &value, error);
-    *count = (uint32_t)value;
-    return ok;
-}
-
-gboolean qn_args_output(const QnArgs *args, const char *name, GPtrArray *taken, char **path,
-                        GError **error)
-{
-    const char *given = qn_args_get(args, name);
-    if (!given || (g_str_has_suffix(name, "output") && qn_output_is_stdout(given)))
-        return TRUE;
-    *path = g_strdup(given);
-    return qn_output_claim(name, given, taken, error);
 }

@@ -7,6 +7,7 @@
 
 #include "base/json.h"
 #include "device/variants.h"
+#include "task/args.h"
 #include "task/folder.h"
 
 typedef struct QnWorkload QnWorkload;
@@ -28,10 +29,12 @@ typedef struct {
     const char *notice; /* Static: what its user should know before its line is started. Or NULL. */
     void *params;       /* The workload's own. */
     gboolean pauses;    /* It ends at a plan's pause_at, with no result for the results file. */
-    gboolean is_of_line;  /* Of a work file. */
-    gboolean is_discreet; /* What its checks remark on would give its result away. */
-    gboolean is_copy;     /* For a worker in another process, which writes no file. */
-    QnForecast forecast;  /* Set by parse, or else by prepare. */
+    gboolean is_of_line;    /* Of a work file. */
+    gboolean is_discreet;   /* What its checks remark on would give its result away. */
+    gboolean is_copy;       /* For a worker in another process, which writes no file. */
+    gboolean only_judges;   /* It makes no file, and so can do without a work folder. */
+    gboolean has_no_folder; /* It then neither reads nor writes a checkpoint. */
+    QnForecast forecast;    /* Set by parse, or else by prepare. */
 } QnJob;
 
 /* Takes `inputs` and `params`. */
@@ -42,6 +45,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnJob, qn_job_free)
 /* Names a job that reads files after a hash of all that its result depends on. `version` is that of
  * the workload's rules. */
 void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash);
+/* Adds the hash of the file that a job is about to its name and inputs. */
+void qn_job_name_after_file(QnJob *job, const char *name, GBytes *file);
 /* qn_output_check of each path that is not NULL, unless the job is a copy. */
 gboolean qn_job_check_outputs(const QnJob *job, char *const *paths, size_t count, GError **error);
 
@@ -60,7 +65,7 @@ typedef struct {
     gboolean portable; /* Only such kernels are to be used: from the last try on, or by its wish. */
     uint64_t failed_checks; /* In the whole job. */
     double seconds;         /* Likewise, for `finish`. */
-    gboolean detached; /* The job's files hold later work than this run is to reach; leave them. */
+    gboolean detached;      /* Leave the job's files: they hold later work, or cannot be written. */
     char *side_prefix;
     json_t *side_files;
 } QnPhaseContext;
@@ -68,6 +73,7 @@ typedef struct {
 /* The path for a file that the job keeps beside its checkpoints. They name it from now on, and it
  * is deleted with them. */
 char *qn_side_file(QnPhaseContext *ctx, const char *name);
+char *qn_side_path(const QnPhaseContext *ctx, const char *name); /* Just the path. */
 
 typedef struct {
     uint64_t units;
@@ -124,6 +130,9 @@ typedef struct {
 /* For a result that is only shown: it has products, but none. */
 void qn_outcome_leave_no_record(QnOutcome *outcome);
 
+/* Makes it the outcome of verifying the proof at `path`. If that is valid, the outcome has the
+ * result and summary of the test that it proves. */
+void qn_outcome_judge_proof(QnOutcome *outcome, const char *path, gboolean valid);
 /* Takes `content`. */
 void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content);
 
@@ -162,32 +171,6 @@ struct QnPhase {
     GBytes *(*merge)(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error);
 };
 
-typedef struct {
-    const char
-        *name; /* Without the dashes, of which one letter needs only one. NULL ends a list. */
-    const char *value; /* Its placeholder in the help; NULL if the option takes none. */
-    const char *help;  /* NULL leaves it to another option's. */
-} QnOption;
-
-typedef struct {
-    const char *const *operands; /* Ends with NULL. */
-    GHashTable *options;         /* Name to value, which is "" for an option that takes none. */
-    GPtrArray *history;          /* Name, value, name, ... of all that were given; or NULL. */
-} QnArgs;
-
-const char *qn_args_get(const QnArgs *args, const char *name); /* NULL if it was not given. */
-/* Borrowed pointers to each value of an option that may be repeated. */
-GPtrArray *qn_args_get_all(const QnArgs *args, const char *name);
-/* These take the option with its dashes, and leave the value as it is if it was not given. */
-gboolean qn_args_number(const QnArgs *args, const char *option, double min, double max,
-                        double *value, GError **error);
-gboolean qn_args_count(const QnArgs *args, const char *option, uint32_t min, uint32_t max,
-                       uint32_t *count, GError **error);
-/* Copies the path that the option names for a result, after qn_output_claim. One that ends in
- * "output" may name stdout, which gives NULL. */
-gboolean qn_args_output(const QnArgs *args, const char *name, GPtrArray *taken, char **path,
-                        GError **error);
-
 struct QnWorkload {
     const char *name; /* The command, unless `parse` is NULL. */
     const char *operands;
@@ -202,10 +185,10 @@ struct QnWorkload {
     /* These two touch no device. They fail with QN_ERROR_INPUT, or with QN_ERROR_UNSUPPORTED for
      * work that is valid but beyond this version. */
     QnJob *(*parse)(const QnArgs *args, GError **error);
-    /* Optional, for the option --list: adds the QnJob that the folder has no result for, which have
-     * no products and need no preparing; and says how many such jobs it takes to fill a device. */
-    gboolean (*parse_list)(const QnArgs *args, const QnFolder *folder, GPtrArray *jobs,
-                           GError **error);
+    /* Optional, for the option --list: an entry for each job that the folder has no result for; the
+     * job of an entry, which has no products; and how many such jobs it takes to fill a device. */
+    GArray *(*parse_list)(const QnArgs *args, const QnFolder *folder, GError **error);
+    QnJob *(*listed_job)(const QnArgs *args, const GArray *list, guint index, GError **error);
     unsigned (*jobs_abreast)(const QnJob *job, const QnDeviceInfo *device);
     /* Optional. Returns NULL and sets no error for a work line of another workload. */
     QnJob *(*parse_line)(const char *line, const QnArgs *args, GError **error);

@@ -1,6 +1,4 @@
 /* verify.c: `quern verify` gives a proof to the workload whose format it is in. */
-#include <fcntl.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -16,18 +14,18 @@ static QnJob *parse(const QnArgs *args, GError **error)
                      qn_verify_workload.example);
         return NULL;
     }
-    char start[4];
-    g_auto(QnFd) fd =
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-    const ssize_t size = fd < 0 ? 0 : read(fd, start, sizeof start);
-    return (qn_gfn_is_evidence(start, (size_t)MAX(size, 0)) ? qn_gfn_verify_job
-                                                            : qn_prp_verify_job)(path, args, error);
+    g_autoptr(GBytes) start = qn_file_read_start(path, QN_GFN_START_BYTES, &(size_t){0}, NULL);
+    QnJob *job = (start && qn_gfn_is_evidence(start) ? qn_gfn_verify_job
+                                                     : qn_prp_verify_job)(path, args, error);
+    if (job)
+        job->only_judges = TRUE;
+    return job;
 }
 
 const QnWorkload qn_verify_workload = {
     .name = "verify",
     .operands = "FILE",
-    .summary = "Verify the proof of a Mersenne or Fermat test",
+    .summary = "Verify the proof of a Mersenne or Fermat test; the status is 1 if it is not valid",
     .example = "quern verify proof/1257787-7.proof",
     .kernel_options = qn_fft_options,
     .parse = parse,

@@ -11,6 +11,10 @@
 #include "workloads/radio/radio.h"
 #include "workloads/waves/waves.h"
 
+enum {
+    MAX_LINE_BYTES = 8192,
+};
+
 const QnWorkload *const qn_workloads[] = {
     &qn_prp_workload,    &qn_ll_workload,
     &qn_pm1_workload,    &qn_cert_workload,
@@ -31,6 +35,11 @@ const QnWorkload *qn_workload_named(const char *name)
 
 QnJob *qn_workloads_parse_line(const char *line, const QnArgs *args, GError **error)
 {
+    if (strlen(line) > MAX_LINE_BYTES) {
+        qn_error_set(error, QN_ERROR_INPUT, "it has %zu bytes, and a work line may have %d",
+                     strlen(line), MAX_LINE_BYTES);
+        return NULL;
+    }
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
         g_autoptr(GError) refusal = NULL;
         QnJob *job = (*workload)->parse_line ? (*workload)->parse_line(line, args, &refusal) : NULL;
@@ -48,29 +57,52 @@ QnJob *qn_workloads_parse_line(const char *line, const QnArgs *args, GError **er
     return NULL;
 }
 
-static char *job_of(const char *line)
+static QnJob *job_of(const char *line)
 {
-    g_autoptr(QnJob) job = qn_workloads_parse_line(line, &(QnArgs){0}, NULL);
-    return job ? g_strdup(job->id) : NULL;
+    return line ? qn_workloads_parse_line(line, &(QnArgs){0}, NULL) : NULL;
+}
+
+/* `job` is the line's, or NULL. */
+static char *rest_after(const QnJob *job, const char *line)
+{
+    return job && job->workload->rest_of_line ? job->workload->rest_of_line(line) : NULL;
+}
+
+static QnJob *job_after(const QnJob *job, const char *line)
+{
+    g_autofree char *rest = rest_after(job, line);
+    return job_of(rest);
+}
+
+static gboolean stands_for(const char *line, const char *id)
+{
+    g_autoptr(QnJob) job = job_of(line);
+    if (job && g_str_equal(job->id, id))
+        return TRUE;
+    g_autoptr(QnJob) later = job_after(job, line);
+    return later && g_str_equal(later->id, id);
 }
 
 static char *rest_of(const char *line)
 {
-    g_autoptr(QnJob) job = qn_workloads_parse_line(line, &(QnArgs){0}, NULL);
-    return job && job->workload->rest_of_line ? job->workload->rest_of_line(line) : NULL;
+    g_autoptr(QnJob) job = job_of(line);
+    return rest_after(job, line);
 }
 
-const QnLineRules qn_workloads_lines = {job_of, rest_of};
+const QnLineRules qn_workloads_lines = {stands_for, rest_of};
 
-static void name_files_left(const QnFolder *folder, const QnJob *job, const char *line)
+/* `done` has settled the line, so a later job that it asks for will not be resumed. */
+static void name_files_left(const QnFolder *folder, const QnJob *done, const QnJob *assigned,
+                            const char *line)
 {
-    g_autofree char *rest = rest_of(line);
-    g_autofree char *dropped = rest ? job_of(rest) : NULL;
-    g_autofree char *prefix = g_strconcat(dropped ? dropped : job->id, ".", NULL);
+    g_autoptr(QnJob) dropped = job_after(assigned, line);
+    if (!dropped || g_str_equal(dropped->id, done->id))
+        return;
+    g_autofree char *prefix = g_strconcat(dropped->id, ".", NULL);
     g_autoptr(GPtrArray) names = qn_folder_list_state(folder, prefix, "");
-    if (dropped && !g_str_equal(dropped, job->id) && names->len > 0)
-        qn_log(folder->rt, QN_LOG_WARNING, "%s is no longer needed; you may delete %s/%s*", dropped,
-               folder->state_path, prefix);
+    if (names->len > 0)
+        qn_log(folder->rt, QN_LOG_WARNING, "%s is no longer needed; you may delete %s/%s*",
+               dropped->id, folder->state_path, prefix);
 }
 
 gboolean qn_workloads_commit(const QnFolder *folder, const QnJob *job, const QnArgs *args,
@@ -85,7 +117,7 @@ gboolean qn_workloads_commit(const QnFolder *folder, const QnJob *job, const QnA
         qn_log(folder->rt, QN_LOG_INFO, "%s: the result completes the line '%s' of %s", job->id,
                found, qn_work_file_name(origin.file).text);
     if (found && !origin.goes_on)
-        name_files_left(folder, job, found);
+        name_files_left(folder, job, assigned, found);
     return qn_journal_commit(folder, job->id, report, (assigned ? assigned : job)->labels, &origin,
                              error);
 }

@@ -74,12 +74,7 @@ static void report_verdict(const QnPhaseContext *ctx, const QnGfnProof *proof, g
                            stamp, outcome);
     else
         qn_gfn_report(ctx, "", "", json_incref(result), stamp, outcome);
-    g_autofree char *path = g_utf8_make_valid(qn_gfn_params(ctx)->stem, -1);
-    g_free(outcome->summary);
-    outcome->summary = valid ? g_strdup_printf("the proof is valid: %s", outcome->record)
-                             : g_strdup_printf("the proof in %s is not valid", path);
-    outcome->rejects = !valid;
-    qn_outcome_leave_no_record(outcome);
+    qn_outcome_judge_proof(outcome, qn_gfn_params(ctx)->stem, valid);
 }
 
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,

@@ -115,9 +115,9 @@ static uint32_t number_at(GBytes *file, size_t offset)
     return number;
 }
 
-gboolean qn_gfn_is_evidence(const void *start, size_t size)
+gboolean qn_gfn_is_evidence(GBytes *start)
 {
-    return size >= sizeof(uint32_t) && memcmp(start, &(uint32_t){VERSION}, sizeof(uint32_t)) == 0;
+    return number_at(start, 0) == VERSION;
 }
 
 static gboolean read_number(GBytes *file, const char *kind, QnModulus *number, GError **error)
@@ -130,15 +130,17 @@ static gboolean read_number(GBytes *file, const char *kind, QnModulus *number, G
            qn_fail(error, QN_ERROR_INPUT, "it does not start as a %s of genefer's does", kind);
 }
 
-/* The trailer covers the first `covered` bytes. */
-static gboolean is_whole(GBytes *file, const char *kind, size_t size, size_t covered,
-                         GError **error)
+static gboolean has_size(size_t file_bytes, const char *kind, size_t size, GError **error)
 {
-    if (g_bytes_get_size(file) != size)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "it has %zu bytes, and such a %s has %zu; it may have been cut short",
-                       g_bytes_get_size(file), kind, size);
-    return number_at(file, size - 4) ==
+    return file_bytes == size ||
+           qn_fail(error, QN_ERROR_INPUT, "it has %zu bytes, and such a %s has %zu; %s", file_bytes,
+                   kind, size, file_bytes < size ? "it may have been cut short" : "copy it again");
+}
+
+/* The trailer covers the first `covered` bytes. */
+static gboolean checksum_holds(GBytes *file, size_t covered, GError **error)
+{
+    return number_at(file, g_bytes_get_size(file) - 4) ==
                (qn_crc32(g_bytes_get_data(file, NULL), covered) ^ TRAILER_MASK) ||
            qn_fail(error, QN_ERROR_INPUT, "its checksum is wrong; copy it again");
 }
@@ -154,18 +156,47 @@ static GBytes *residue_at(GBytes *file, size_t offset, const QnModulus *number, 
     return NULL;
 }
 
-gboolean qn_gfn_proof_decode(GBytes *file, QnGfnProof *proof, GError **error)
+static gboolean read_proof_start(GBytes *start, size_t file_bytes, QnGfnProof *proof,
+                                 GError **error)
 {
-    if (!read_number(file, "proof", &proof->number, error))
+    if (!read_number(start, "proof", &proof->number, error))
         return FALSE;
-    proof->depth = number_at(file, 4);
+    proof->depth = number_at(start, 4);
     if (proof->depth < 1 || proof->depth > QN_GFN_MAX_DEPTH)
         return qn_fail(error, QN_ERROR_INPUT,
-                       "it is no proof of a depth from 1 to %d; it may be a certificate",
+                       "it is no proof of a depth from 1 to %d; if it is a certificate, `quern gfn "
+                       "--run-cert` takes it",
                        QN_GFN_MAX_DEPTH);
     const size_t each = HEADER_BYTES + qn_value_size(&proof->number);
-    const size_t covered = HEADER_BYTES + (proof->depth + 1) * each;
-    gboolean ok = is_whole(file, "proof", covered + 4, covered, error);
+    return has_size(file_bytes, "proof", HEADER_BYTES + (proof->depth + 1) * each + 4, error);
+}
+
+static gboolean read_cert_start(GBytes *start, size_t file_bytes, QnModulus *number, GError **error)
+{
+    if (!read_number(start, "certificate", number, error))
+        return FALSE;
+    const size_t power_bytes =
+        (MIN(number_at(start, 4), qn_gfn_bits(number)) + MAX_EXTRA_BITS + 7) / 8;
+    const size_t most = 2 * (size_t)HEADER_BYTES + qn_value_size(number) + power_bytes + 8;
+    return file_bytes <= most ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "it has %zu bytes, and such a certificate has at most %zu; it may be a proof",
+                   file_bytes, most);
+}
+
+gboolean qn_gfn_may_have_size(GBytes *start, gboolean is_cert, size_t file_bytes, GError **error)
+{
+    QnGfnProof proof = {.depth = 0};
+    return is_cert ? read_cert_start(start, file_bytes, &proof.number, error)
+                   : read_proof_start(start, file_bytes, &proof, error);
+}
+
+gboolean qn_gfn_proof_decode(GBytes *file, QnGfnProof *proof, GError **error)
+{
+    if (!read_proof_start(file, g_bytes_get_size(file), proof, error))
+        return FALSE;
+    const size_t each = HEADER_BYTES + qn_value_size(&proof->number);
+    gboolean ok = checksum_holds(file, g_bytes_get_size(file) - 4, error);
     for (unsigned i = 0; ok && i <= proof->depth; i++) {
         proof->values[i] = residue_at(file, HEADER_BYTES + i * each, &proof->number, error);
         ok = proof->values[i] != NULL;
@@ -175,12 +206,13 @@ gboolean qn_gfn_proof_decode(GBytes *file, QnGfnProof *proof, GError **error)
 
 gboolean qn_gfn_cert_decode(GBytes *file, QnGfnCert *cert, GError **error)
 {
-    if (!read_number(file, "certificate", &cert->number, error))
+    if (!read_cert_start(file, g_bytes_get_size(file), &cert->number, error))
         return FALSE;
     const size_t covered = 2 * (size_t)HEADER_BYTES + qn_value_size(&cert->number);
     const size_t size = GUINT32_FROM_BE(number_at(file, covered));
     cert->span = number_at(file, 4);
-    if (!is_whole(file, "certificate", covered + size + 8, covered, error))
+    if (!has_size(g_bytes_get_size(file), "certificate", covered + size + 8, error) ||
+        !checksum_holds(file, covered, error))
         return FALSE;
     mpz_import(cert->power, size, 1, 1, 0, 0,
                (const char *)g_bytes_get_data(file, NULL) + covered + 4);

@@ -7,6 +7,7 @@
 enum {
     QN_GFN_DEPTH = 7, /* Of the proofs that are made. */
     QN_GFN_MAX_DEPTH = 12,
+    QN_GFN_START_BYTES = 16, /* So much of a file names its number. */
 };
 
 /* The result, and a middle for each level. */
@@ -26,7 +27,9 @@ uint64_t qn_gfn_span(const QnModulus *number, unsigned depth);
 void qn_gfn_proof_power(const QnGfnProof *proof, mpz_t power);
 
 /* Whether a file that starts so is meant as one of these two. */
-gboolean qn_gfn_is_evidence(const void *start, size_t size);
+gboolean qn_gfn_is_evidence(GBytes *start);
+/* Whether a file of that start may be so large. Fails with QN_ERROR_INPUT. */
+gboolean qn_gfn_may_have_size(GBytes *start, gboolean is_cert, size_t file_bytes, GError **error);
 
 GBytes *qn_gfn_proof_encode(const QnGfnProof *proof);
 /* Fails with QN_ERROR_INPUT. */

@@ -3,18 +3,13 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "task/workfile.h"
 
 enum {
-    ID_DIGITS = 12,
-    MAX_LIST_BYTES = 64 << 20,
     DIGITS_FOR_A_UNIT = 4096, /* With fewer, a compute unit mostly waits. */
     MOST_ABREAST = 8,
 };
-
-static const size_t MAX_FILE_BYTES = (size_t)1 << 30;
 
 static const struct {
     const char *option; /* That asks for it. */
@@ -71,20 +66,20 @@ static gboolean decode(QnGfnParams *params, GBytes *file, GError **error)
 static gboolean read_file(QnJob *job, QnRuntime *rt, GError **error)
 {
     QnGfnParams *params = job->params;
-    g_autofree char *path =
-        qn_gfn_path(rt, params, params->mode == QN_GFN_RUN_CERT ? ".cert" : ".proof");
-    g_autoptr(GBytes) file = qn_file_read(path, MAX_FILE_BYTES, error);
-    if (!file)
+    const gboolean is_cert = params->mode == QN_GFN_RUN_CERT;
+    g_autofree char *path = qn_gfn_path(rt, params, is_cert ? ".cert" : ".proof");
+    size_t size = 0;
+    g_autoptr(GBytes) start = qn_file_read_start(path, QN_GFN_START_BYTES, &size, error);
+    const gboolean may_be_sound = start && qn_gfn_may_have_size(start, is_cert, size, error);
+    g_autoptr(GBytes) file = may_be_sound ? qn_file_read(path, size, error) : NULL;
+    if (!start || (may_be_sound && !file))
         return FALSE;
-    if (!decode(params, file, error)) {
+    if (!file || !decode(params, file, error)) {
         g_prefix_error(error, "%s: ", path);
         return FALSE;
     }
     describe(job);
-    g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file);
-    g_autofree char *id = job->id;
-    job->id = g_strdup_printf("%s-%.*s", id, ID_DIGITS, hash);
-    json_object_set_new(job->inputs, "sha256", json_string(hash));
+    qn_job_name_after_file(job, job->id, file);
     return qn_ring_choice_is_sound(&params->ring, error);
 }
 
@@ -183,91 +178,35 @@ static QnJob *parse(const QnArgs *args, GError **error)
     return NULL;
 }
 
-/* Lists */
-
-static QnText *read_text(const char *path, GError **error)
+static QnJob *listed_job(const QnArgs *args, const GArray *list, guint index, GError **error)
 {
-    g_autoptr(GBytes) file = qn_file_read(path, MAX_LIST_BYTES, error);
-    return file ? qn_text_new(file, path, error) : NULL;
-}
-
-/* The names of the numbers for which the results have a line of that mode. The line of a
- * certificate's making only repeats what its proof claims. */
-static GHashTable *numbers_done(const QnFolder *folder, QnGfnMode mode)
-{
-    static const char *const marks[] = {
-        [QN_GFN_TEST] = " is (composite|a probable prime|prime),(?!.* ckey = )",
-        [QN_GFN_TEST_AND_PROVE] = " pkey = (?!.* ckey = )",
-        [QN_GFN_PRIME] = " is (composite|prime),(?!.* ckey = )",
-        [QN_GFN_MAKE_CERT] = " pkey = \\w+, ckey = ",
-        [QN_GFN_RUN_CERT] = " is checked,",
-    };
-    GHashTable *names = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    g_autofree char *path = qn_folder_file(folder, qn_results_file_name(0).text);
-    g_autoptr(QnText) results = read_text(path, NULL);
-    g_autoptr(GRegex) mark = g_regex_new(marks[mode], G_REGEX_RAW, 0, NULL);
-    for (size_t i = 0; results && i < qn_text_lines(results); i++) {
-        const char *line = qn_text_line(results, i);
-        if (strstr(line, " is ") && g_regex_match(mark, line, 0, NULL))
-            g_hash_table_add(names, g_strndup(line, (gsize)(strstr(line, " is ") - line)));
-    }
-    return names;
-}
-
-/* A spreadsheet's error, such as #N/A, stands for a candidate that was lost. */
-static gboolean is_no_candidate(const char *line)
-{
-    return !qn_workfile_is_work(line) &&
-           !g_regex_match_simple("^#(N/A|[A-Z/0]+[!?])[ ,;]*$", line, G_REGEX_RAW, 0);
-}
-
-/* The columns' names, or a sieve's first line, which gives N. */
-static gboolean read_heading(const char *line, char **n)
-{
-    QnModulus number;
-    if (g_ascii_strncasecmp(line, "ABC $a", strlen("ABC $a")) != 0)
-        return g_regex_match_simple("^\\W*(n\\W+)?b\\W*$", line, G_REGEX_CASELESS | G_REGEX_RAW, 0);
-    g_autofree char *example = g_strconcat("6", line + strlen("ABC $a"), NULL);
-    example[strcspn(example, "/")] = '\0'; /* A comment of the sieve's. */
-    if (!qn_gfn_parse_line(example, NULL, &number, NULL))
-        return FALSE;
-    g_free(*n);
-    *n = g_strdup_printf("%u", number.n);
-    return TRUE;
-}
-
-static gboolean parse_list(const QnArgs *args, const QnFolder *folder, GPtrArray *jobs,
-                           GError **error)
-{
-    const char *path = qn_args_get(args, "list");
     QnGfnMode mode = QN_GFN_TEST;
-    if (qn_args_get(args, "b") || qn_args_get(args, "stem"))
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "--list names the numbers, so it goes with neither -b nor --stem");
-    g_autoptr(QnText) list = read_mode(args, &mode, error) ? read_text(path, error) : NULL;
-    g_autoptr(GHashTable) done = numbers_done(folder, mode);
-    g_autofree char *n = g_strdup(qn_args_get(args, "n"));
-    size_t candidates = 0;
-    for (size_t i = 0; list && i < qn_text_lines(list); i++) {
-        const char *line = qn_text_line(list, i);
-        QnModulus number;
-        if (is_no_candidate(line) || (candidates == 0 && read_heading(line, &n)))
-            continue;
-        const gboolean is_sound = qn_gfn_parse_line(line, n, &number, error);
-        const gboolean is_new =
-            is_sound && g_hash_table_add(done, g_strdup(qn_gfn_name(&number).text));
-        QnJob *job = is_new ? new_job(&number, mode, args, error) : NULL;
-        g_prefix_error(error, "%s:%zu: ", path, i + 1);
-        if (*error)
-            return FALSE;
-        if (job)
-            g_ptr_array_add(jobs, job);
-        candidates++;
+    return read_mode(args, &mode, error)
+               ? new_job(&g_array_index(list, QnModulus, index), mode, args, error)
+               : NULL;
+}
+
+static GArray *parse_list(const QnArgs *args, const QnFolder *folder, GError **error)
+{
+    QnGfnMode mode = QN_GFN_TEST;
+    if (qn_args_get(args, "b") || qn_args_get(args, "stem")) {
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "--list names the numbers, so it goes with neither -b nor --stem");
+        return NULL;
     }
-    if (list)
-        qn_log(folder->rt, QN_LOG_INFO, "%s has %zu candidates, of which %u have no result yet",
-               path, candidates, jobs->len);
-    return list != NULL;
+    g_autoptr(GArray) list = read_mode(args, &mode, error)
+                                 ? qn_gfn_list_read(qn_args_get(args, "list"),
+                                                    qn_args_get(args, "n"), folder, mode, error)
+                                 : NULL;
+    /* These two may suit one number and not another. */
+    const gboolean may_misfit = qn_args_get(args, "iters") || qn_args_get(args, "fft");
+    for (guint i = 0; list && may_misfit && i < list->len; i++) {
+        qn_job_free(listed_job(args, list, i, error));
+        g_prefix_error(error, "%s: ", qn_gfn_name(&g_array_index(list, QnModulus, i)).text);
+        if (*error)
+            return NULL;
+    }
+    return g_steal_pointer(&list);
 }
 
 static unsigned jobs_abreast(const QnJob *job, const QnDeviceInfo *device)
@@ -280,15 +219,19 @@ static unsigned jobs_abreast(const QnJob *job, const QnDeviceInfo *device)
 static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
 {
     QnModulus number;
-    const char *fields = strchr(line, '=');
-    if (!fields || !g_regex_match_simple("^GFN *=", line, G_REGEX_CASELESS | G_REGEX_RAW, 0) ||
-        !qn_gfn_parse_line(fields + 1, NULL, &number, error))
+    const char *fields =
+        g_ascii_strncasecmp(line, "GFN", 3) == 0 ? line + 3 + strspn(line + 3, " ") : "";
+    if (*fields != '=' || !qn_gfn_parse_line(fields + 1, NULL, &number, error))
         return NULL;
     return new_job(&number, QN_GFN_TEST, args, error);
 }
 
 static QnJob *parse_bench(const QnArgs *args, GError **error)
 {
+    if (args->operands[1]) {
+        qn_error_set(error, QN_ERROR_INPUT, "bench gfn takes one number as N,B, such as 12,1534");
+        return NULL;
+    }
     QnModulus number;
     return qn_gfn_parse_line(args->operands[0], NULL, &number, error)
                ? new_job(&number, QN_GFN_TEST, args, error)
@@ -301,24 +244,28 @@ const QnWorkload qn_gfn_workload = {
     .example = "quern gfn -n 12 -b 1534 --proof",
     .options =
         (const QnOption[]){
-            {"n", "N", "from 5 to 23"},
-            {"b", "B", "even, up to 2000000000"},
-            {"list", "FILE", "take each candidate of this file that has no result yet"},
-            {"iters", "K", "stop at iteration K, print its residue and keep the checkpoint"},
+            {"n", "N", "the N of B^(2^N) + 1, from 5 to 23"},
+            {"b", "B", "the base B, which is even and at most 2000000000"},
+            {"list", "FILE",
+             "test each line, such as 1534^4096+1 or with -n just B, that has no result yet"},
+            QN_ITERS_OPTION,
             {"proof", NULL, "also make and verify STEM.proof, which shows that the test was done"},
-            {"no-proof", NULL, "make none, which is the default"},
-            {"stem", "STEM", "the name of its proof and certificate (default: gN_B)"},
-            {"hide-verdict", NULL,
-             "with --proof, keep the verdict out of what is printed, but for --json"},
-            {"make-cert", NULL, "turn STEM.proof into STEM.cert, as a server does"},
-            {"run-cert", NULL, "work out the key of STEM.cert"},
-            {"prove-prime", NULL, "prove it prime or composite, which takes a few tests' time"},
-            {"old-form", NULL, "also write the result to the file `out`, as genefer 3 did"},
+            {"no-proof", NULL, "make no proof, which is the default"},
+            {"stem", "STEM",
+             "name the proof STEM.proof and the certificate STEM.cert (default: gN_B)"},
+            {"hide-verdict", NULL, "with --proof, print the verdict only under --json"},
+            {"make-cert", NULL, "turn STEM.proof into the certificate STEM.cert, as a server does"},
+            {"run-cert", NULL, "work out the key of the certificate STEM.cert"},
+            {"prove-prime", NULL,
+             "prove the number prime or composite, which takes a few tests' time"},
+            {"old-form", NULL,
+             "also append a plain test's result to the file `out`, as genefer 3 did"},
             {NULL, NULL, NULL},
         },
     .kernel_options = qn_fft_options,
     .parse = parse,
     .parse_list = parse_list,
+    .listed_job = listed_job,
     .jobs_abreast = jobs_abreast,
     .parse_line = parse_line,
     .free_params = free_params,

@@ -79,6 +79,11 @@ GBytes *qn_gfn_point_read(const QnPhaseContext *ctx, unsigned index, GError **er
 /* Sends the job back to its test, from that point or an earlier one. */
 void qn_gfn_repeat_test(unsigned index, QnOutcome *outcome);
 
+/* list.c: a QnModulus for each candidate of the list, once, unless the folder has a result of that
+ * mode for it. `n` is the value of -n, or NULL. Fails with QN_ERROR_INPUT or MISSING. */
+GArray *qn_gfn_list_read(const char *path, const char *n, const QnFolder *folder, QnGfnMode mode,
+                         GError **error);
+
 /* report.c */
 
 /* Ends the job with a line of genefer's: the number, `verdict`, `keys` and the time. It takes

@@ -5,12 +5,30 @@
 #include "base/error.h"
 #include "base/units.h"
 
+enum {
+    MOST_DIGITS = 23,
+};
+
+gboolean qn_gfn_parse_n(const char *what, const char *text, uint32_t *n, GError **error)
+{
+    uint64_t value = 0;
+    const gboolean ok = qn_parse_uint(what, text, QN_GFN_MIN_N, QN_GFN_MAX_N, &value, error);
+    *n = (uint32_t)value;
+    if (ok || !qn_parse_uint(what, text, 1 << QN_GFN_MIN_N, 1 << QN_GFN_MAX_N, &value, NULL) ||
+        value & (value - 1))
+        return ok;
+    g_clear_error(error);
+    return qn_fail(error, QN_ERROR_INPUT,
+                   "%s: %s is out of range; the number is B^(2^N) + 1, so for B^%s + 1 give %u",
+                   what, text, text, g_bit_storage(value) - 1);
+}
+
 gboolean qn_gfn_parse(const char *n_what, const char *n, const char *b_what, const char *b,
                       QnModulus *number, GError **error)
 {
-    uint64_t power = 0;
+    uint32_t power = 0;
     uint64_t radix = 0;
-    if (!qn_parse_uint(n_what, n, QN_GFN_MIN_N, QN_GFN_MAX_N, &power, error) ||
+    if (!qn_gfn_parse_n(n_what, n, &power, error) ||
         !qn_parse_uint(b_what, b, 2, QN_GFN_MAX_B, &radix, error))
         return FALSE;
     if (radix % 2)
@@ -21,38 +39,59 @@ gboolean qn_gfn_parse(const char *n_what, const char *n, const char *b_what, con
             error, QN_ERROR_INPUT,
             "%s: %s is a power of two, for which a test to base 2 says nothing; choose another b",
             b_what, b);
-    *number = (QnModulus){.n = (uint32_t)power, .b = (uint32_t)radix, .base = 2};
+    *number = (QnModulus){.n = power, .b = (uint32_t)radix, .base = 2};
     return TRUE;
 }
 
-static GStrv match(const char *pattern, const char *text)
+typedef char Digits[MOST_DIGITS + 1];
+
+/* In a form, # is a number, _ what parts two cells, and a bracket one that may be left out. Spaces
+ * may stand anywhere between, and empty cells at the end. */
+static gboolean has_form(const char *form, const char *text, Digits *numbers)
 {
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) info = NULL;
-    return g_regex_match(regex, text, 0, &info) ? g_match_info_fetch_all(info) : NULL;
+    for (; *form; form++) {
+        text += *form == '_' ? 0 : strspn(text, " ");
+        size_t length = *text == *form;
+        if (*form == '(' || *form == ')') {
+            text += length || *text == (*form == '(' ? '{' : '}');
+            continue;
+        }
+        if (*form == '#' || *form == '_')
+            length = strspn(text, *form == '#' ? G_CSET_DIGITS : " ,;");
+        if (length == 0 || (*form == '#' && length > MOST_DIGITS))
+            return FALSE;
+        if (*form == '#')
+            *(char *)mempcpy(*numbers++, text, length) = '\0';
+        text += length;
+    }
+    return !text[strspn(text, " ,;")];
+}
+
+static gboolean parse_flat(const char *b, const char *exponent, QnModulus *number, GError **error)
+{
+    const uint64_t count = g_ascii_strtoull(exponent, NULL, 10);
+    if (count == 0 || count & (count - 1))
+        return qn_fail(error, QN_ERROR_INPUT, "the exponent %s is no power of two", exponent);
+    Digits n;
+    g_snprintf(n, sizeof n, "%u", g_bit_storage(count) - 1);
+    return qn_gfn_parse("n", n, "b", b, number, error);
 }
 
 gboolean qn_gfn_parse_line(const char *line, const char *n, QnModulus *number, GError **error)
 {
     g_autofree char *text =
         g_strstrip(g_strdelimit(g_strndup(line, strcspn(line, "#")), "\"'", ' '));
-    g_auto(GStrv) nested = match("^(\\d+) *\\^ *[{(]? *2 *\\^ *(\\d+) *[})]? *\\+ *1[ ,;]*$", text);
-    g_auto(GStrv) flat = match("^(\\d+) *\\^ *(\\d{1,9}) *\\+ *1[ ,;]*$", text);
-    g_auto(GStrv) pair = match("^(\\d{1,2})[ ,;]+(\\d+)[ ,;]*$", text);
-    g_auto(GStrv) alone = match("^(\\d+)[ ,;]*$", text);
-    const uint64_t count = flat ? g_ascii_strtoull(flat[2], NULL, 10) : 0;
-    if (flat && (count == 0 || count & (count - 1)))
-        return qn_fail(error, QN_ERROR_INPUT, "the exponent %s is no power of two", flat[2]);
-    g_autofree char *power = g_strdup_printf("%u", g_bit_storage(count) - 1);
-    if (nested || flat)
-        return qn_gfn_parse("n", nested ? nested[2] : power, "b", nested ? nested[1] : flat[1],
-                            number, error);
-    if (pair && !n)
-        return qn_gfn_parse("n", pair[1], "b", pair[2], number, error);
-    if (alone && n)
-        return qn_gfn_parse("-n", n, "b", alone[1], number, error);
+    Digits found[2];
+    if (n && has_form("#", text, found))
+        return qn_gfn_parse("-n", n, "b", found[0], number, error);
+    if (!n && has_form("#_#", text, found) && strlen(found[0]) <= 2)
+        return qn_gfn_parse("n", found[0], "b", found[1], number, error);
+    if (has_form("#^(2^#)+1", text, found))
+        return qn_gfn_parse("n", found[1], "b", found[0], number, error);
+    if (has_form("#^#+1", text, found))
+        return parse_flat(found[0], found[1], number, error);
     return qn_fail(error, QN_ERROR_INPUT, "'%.60s' is not a candidate such as 1534^4096+1, or %s",
-                   *text ? text : line, n ? "1534" : "12,1534");
+                   *text ? text : line, n ? "1534" : "12,1534 for N,B");
 }
 
 QnGfnName qn_gfn_name(const QnModulus *number)

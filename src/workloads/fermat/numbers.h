@@ -15,6 +15,7 @@ enum {
 gboolean qn_gfn_parse(const char *n_what, const char *n, const char *b_what, const char *b,
                       QnModulus *number, GError **error);
 
+gboolean qn_gfn_parse_n(const char *what, const char *text, uint32_t *n, GError **error);
 /* A line of a list: B^N+1 or B^{2^n}+1; `n,b` or `n b`; or, if `n` is not NULL, b alone. */
 gboolean qn_gfn_parse_line(const char *line, const char *n, QnModulus *number, GError **error);
 

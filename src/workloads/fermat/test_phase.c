@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/output.h"
-#include "base/sealed.h"
 #include "base/units.h"
+#include "residue/kept.h"
 #include "workloads/fermat/fermat.h"
 
 static const QnSealFormat FORMAT = {"Fermat residue", 1};
@@ -19,21 +19,17 @@ enum {
 
 typedef struct {
     QnPower power;
-    uint64_t span;   /* 0 if no residue is kept. */
-    GThread *writer; /* Of the next two. */
-    char *path;
-    GBytes *file;
-    GError *failure;
+    uint64_t span; /* 0 if no residue is kept. */
+    QnScribe scribe;
 } Test;
 
-static char *name_of(unsigned index)
+static QnKeptLabel label_of(const QnPhaseContext *ctx, unsigned index)
 {
-    return g_strdup_printf("point-%u", index);
-}
-
-static json_t *header_of(const QnPhaseContext *ctx, unsigned index)
-{
-    return json_pack("{sO si}", "inputs", ctx->job->inputs, "index", index);
+    QnKeptLabel label = {
+        .format = &FORMAT,
+        .header = json_pack("{so si}", "inputs", json_deep_copy(ctx->job->inputs), "index", index)};
+    g_snprintf(label.name, sizeof label.name, "point-%u", index);
+    return label;
 }
 
 GBytes *qn_gfn_point_read(const QnPhaseContext *ctx, unsigned index, GError **error)
@@ -43,15 +39,7 @@ GBytes *qn_gfn_point_read(const QnPhaseContext *ctx, unsigned index, GError **er
     mpz_init_set_ui(one, 1);
     if (index * qn_gfn_span(number, QN_GFN_DEPTH) >= qn_gfn_bits(number))
         return qn_value_bytes(number, one);
-    g_autofree char *name = name_of(index);
-    g_autofree char *path = g_strconcat(ctx->side_prefix, name, NULL);
-    g_autoptr(json_t) header = header_of(ctx, index);
-    g_auto(QnSealed) file = {0};
-    if (qn_unseal_file(&FORMAT, path, &file, error) &&
-        (!json_equal(file.header, header) || g_bytes_get_size(file.body) != qn_value_size(number)))
-        qn_error_set(error, QN_ERROR_DAMAGED, "it holds another residue");
-    g_prefix_error(error, "%s: ", path);
-    return *error ? NULL : g_bytes_ref(file.body);
+    return qn_kept_read(ctx, label_of(ctx, index), qn_value_size(number), error);
 }
 
 void qn_gfn_repeat_test(unsigned index, QnOutcome *outcome)
@@ -69,26 +57,9 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
     return qn_engine_plan(ctx, 12, out, error);
 }
 
-static void *write_point(void *data)
-{
-    Test *test = data;
-    qn_file_write(test->power.engine.ctx->rt, test->path, test->file, &test->failure);
-    return NULL;
-}
-
-/* Waits for the last write. */
-static gboolean flush(Test *test, GError **error)
-{
-    if (test->writer)
-        g_thread_join(g_steal_pointer(&test->writer));
-    g_clear_pointer(&test->path, g_free);
-    g_clear_pointer(&test->file, g_bytes_unref);
-    return !test->failure || qn_fail_with(error, &test->failure);
-}
-
 static void close_test(void *state)
 {
-    flush(state, NULL);
+    qn_scribe_wait(&((Test *)state)->scribe, NULL);
     qn_power_close(state);
 }
 
@@ -152,16 +123,10 @@ static gboolean keep_point(Test *test, unsigned index, GError **error)
     QnEngine *engine = &test->power.engine;
     g_auto(QnInt) x;
     mpz_init(x);
-    if (!qn_gerbicz_peek(engine->chain, x, error) || !flush(test, error))
+    if (!qn_gerbicz_peek(engine->chain, x, error) || !qn_scribe_wait(&test->scribe, error))
         return FALSE;
-    g_autofree char *name = name_of(index);
-    g_autoptr(json_t) header = header_of(engine->ctx, index);
     g_autoptr(GBytes) residue = qn_value_bytes(&engine->modulus, x);
-    test->path = qn_side_file(engine->ctx, name);
-    test->file = qn_seal(&FORMAT, header, &residue, 1);
-    test->writer = g_thread_try_new("quern-proof", write_point, test, NULL);
-    if (!test->writer)
-        write_point(test);
+    qn_scribe_start(&test->scribe, engine->ctx, label_of(engine->ctx, index), residue);
     return TRUE;
 }
 
@@ -183,7 +148,7 @@ static gboolean step(void *state, const QnStep *request, GError **error)
 
 static gboolean check(void *state, QnChecked *checked, GError **error)
 {
-    return qn_power_check(state, checked, error) && flush(state, error);
+    return qn_power_check(state, checked, error) && qn_scribe_wait(&((Test *)state)->scribe, error);
 }
 
 static void report_pause(const QnPhaseContext *ctx, const QnState *state, uint64_t done,

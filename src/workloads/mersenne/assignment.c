@@ -1,74 +1,18 @@
 #include "workloads/mersenne/assignment.h"
 
-#include <inttypes.h>
-#include <math.h>
-
 #include "base/error.h"
 #include "base/units.h"
-#include "residue/digits.h"
 
 #define DIGITS "0123456789"
-
-enum {
-    MAX_FACTORS_BYTES = 4096,
-};
 
 void qn_assignment_clear(QnAssignment *assignment)
 {
     g_clear_pointer(&assignment->factors, g_strfreev);
 }
 
-static uint32_t smallest_factor(uint32_t n)
-{
-    for (uint32_t divisor = 2; divisor * divisor <= n; divisor += 1 + divisor % 2) {
-        if (n % divisor == 0)
-            return divisor;
-    }
-    return n;
-}
-
-gboolean qn_exponent_parse(const char *text, uint32_t *p, GError **error)
-{
-    uint64_t value = 0;
-    if (!qn_parse_uint("exponent", text, 3, QN_MAX_EXPONENT, &value, error))
-        return FALSE;
-    *p = (uint32_t)value;
-    const uint32_t factor = smallest_factor(*p);
-    if (factor != *p)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "exponent: %u is divisible by %u, so 2^%u - 1 is composite with no test; "
-                       "check it for a typing error",
-                       *p, factor, *p);
-    return TRUE;
-}
-
-gboolean qn_bound_parse(const char *what, const char *text, uint64_t min, uint64_t max,
-                        uint64_t *bound, GError **error)
-{
-    if (!g_regex_match_simple("^\\d+((\\.\\d+)?([kmg]|e\\+?\\d\\d?))?$", text,
-                              G_REGEX_CASELESS | G_REGEX_RAW, 0))
-        return qn_fail(error, QN_ERROR_INPUT, "%s: '%s' is not a bound such as 500000, 5e5 or 500K",
-                       what, text);
-    char *unit = NULL;
-    double value = g_ascii_strtod(text, &unit);
-    value = round(
-        value *
-        pow(1000, *unit ? 1 + (double)strcspn("kmg", (char[]){g_ascii_tolower(*unit), 0}) : 0));
-    if (value < (double)min || value > (double)max)
-        return qn_fail(error, QN_ERROR_INPUT, "%s: %s is out of range; use %" PRIu64 " to %" PRIu64,
-                       what, text, min, max);
-    *bound = (uint64_t)value;
-    return TRUE;
-}
-
 static gboolean unsupported(const char *what, const char *cure, GError **error)
 {
     return qn_fail(error, QN_ERROR_UNSUPPORTED, "this version does no %s%s", what, cure);
-}
-
-static gboolean is_number(const char *text)
-{
-    return *text && !text[strspn(text, DIGITS)];
 }
 
 /* Steps over the assignment ID, if the fields start with one. */
@@ -80,7 +24,7 @@ static gboolean read_aid(char ***fields, QnAssignment *assignment, GError **erro
         for (size_t i = 0; i < length; i++)
             assignment->aid[i] = g_ascii_toupper(first[i]);
     } else if (g_ascii_strcasecmp(first, "N/A") != 0 && !g_str_equal(first, "0")) {
-        if (!(*fields)[1] || (is_number(first) && length < QN_AID_DIGITS / 2))
+        if (!(*fields)[1] || (qn_is_digits(first) && length < QN_AID_DIGITS / 2))
             return TRUE;
         return qn_fail(error, QN_ERROR_INPUT,
                        "'%s' is not an assignment ID, which is 32 hexadecimal digits or N/A",
@@ -96,8 +40,8 @@ static gboolean read_number(char **fields, QnAssignment *assignment, GError **er
     const char *k = fields[0];
     const char *b = fields[1];
     const char *c = fields[3];
-    if (!is_number(k) || !is_number(b) || !is_number(fields[2]) ||
-        !is_number(c + (*c == '-' || *c == '+')))
+    if (!qn_is_digits(k) || !qn_is_digits(b) || !qn_is_digits(fields[2]) ||
+        !qn_is_digits(c + (*c == '-' || *c == '+')))
         return qn_fail(error, QN_ERROR_INPUT,
                        "'%s,%s,%s,%s' is not four whole numbers; 2^P - 1 is written 1,2,P,-1", k, b,
                        fields[2], c);
@@ -126,71 +70,6 @@ static gboolean read_details(char **fields, QnAssignment *assignment, GError **e
     if (values[3] != (unsigned)values[3] || values[3] > QN_RESIDUE_COFACTOR)
         return qn_fail(error, QN_ERROR_INPUT, "residue type: %g is none of 1 to 5", values[3]);
     return qn_assignment_set_type(assignment, (unsigned)values[3], error);
-}
-
-/* Without the empty ones at the end that a spreadsheet adds. */
-static GStrv split_fields(const char *text)
-{
-    GStrv fields = g_strsplit(text, ",", -1);
-    guint count = g_strv_length(fields);
-    for (guint i = 0; i < count; i++)
-        g_strstrip(fields[i]);
-    while (count > 0 && !*fields[count - 1]) {
-        g_free(fields[--count]);
-        fields[count] = NULL;
-    }
-    return fields;
-}
-
-void qn_factors_product(mpz_t product, char *const *factors)
-{
-    g_auto(QnInt) factor;
-    mpz_init(factor);
-    mpz_set_ui(product, 1);
-    for (char *const *text = factors; text && *text; text++) {
-        mpz_set_str(factor, *text, 10);
-        mpz_mul(product, product, factor);
-    }
-}
-
-/* `factors` ends with the one that is new. */
-static gboolean divides_what_is_left(char *const *factors, const char *last, uint32_t p,
-                                     GError **error)
-{
-    g_auto(QnInt) product;
-    g_auto(QnInt) power;
-    mpz_init(product);
-    mpz_init_set_ui(power, 2);
-    qn_factors_product(product, factors);
-    mpz_powm_ui(power, power, p, product);
-    if (mpz_cmp_ui(power, 1) != 0)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "known factors: %s does not divide 2^%u - 1%s; check it for a typing error",
-                       last, p, factors[1] ? " together with those before it" : "");
-    if (mpz_popcount(product) == p && mpz_sizeinbase(product, 2) == p)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "known factors: together they are 2^%u - 1, so nothing is left to test", p);
-    return TRUE;
-}
-
-gboolean qn_factors_parse(const char *text, uint32_t p, char ***factors, GError **error)
-{
-    if (strlen(text) > MAX_FACTORS_BYTES)
-        return qn_fail(error, QN_ERROR_INPUT, "known factors: they may have %d digits in all",
-                       MAX_FACTORS_BYTES);
-    g_auto(GStrv) fields = split_fields(text);
-    g_auto(GStrv) known = g_new0(char *, g_strv_length(fields) + 1);
-    for (size_t i = 0; fields[i]; i++) {
-        known[i] = g_strdup(fields[i] + strspn(fields[i], "0"));
-        if (!is_number(known[i]) || g_str_equal(known[i], "1"))
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "known factors: '%s' is not a whole number above 1, in digits",
-                           fields[i]);
-        if (!divides_what_is_left(known, known[i], p, error))
-            return FALSE;
-    }
-    *factors = *known ? g_steal_pointer(&known) : NULL;
-    return TRUE;
 }
 
 /* The other types of a cofactor are powers by the cofactor itself, which no run of squarings is. */
@@ -348,7 +227,7 @@ static gboolean read_fields(const Kind *kind, char *text, QnAssignment *assignme
     const char *closing = factors ? strchr(factors, '"') : "\"";
     if (!closing || closing[1 + strspn(closing + 1, ", ")])
         return qn_fail(error, QN_ERROR_INPUT, "known factors go last, within double quotes");
-    g_auto(GStrv) all = split_fields(text);
+    g_auto(GStrv) all = qn_fields_split(text);
     char **fields = all;
     if (*fields && !read_aid(&fields, assignment, error))
         return FALSE;

@@ -1,14 +1,11 @@
-/* assignment.h: GIMPS exponents, known factors and work lines. docs/mersenne.md has the grammar. */
+/* assignment.h: GIMPS's work lines. docs/mersenne.md has the grammar. */
 #pragma once
 
-#include <glib.h>
-#include <gmp.h>
-#include <stdint.h>
-
+#include "workloads/mersenne/fields.h"
 #include "workloads/mersenne/pm1/bounds.h"
 
 enum {
-    QN_MAX_EXPONENT = 1000000000,
+
     QN_AID_DIGITS = 32,
 };
 
@@ -58,18 +55,6 @@ typedef struct {
 
 void qn_assignment_clear(QnAssignment *assignment);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnAssignment, qn_assignment_clear)
-
-/* A prime from 3 to QN_MAX_EXPONENT. */
-gboolean qn_exponent_parse(const char *text, uint32_t *p, GError **error);
-
-/* A bound of P-1, in digits or as 5e5, 500K or 1.5M. */
-gboolean qn_bound_parse(const char *what, const char *text, uint64_t min, uint64_t max,
-                        uint64_t *bound, GError **error);
-
-/* Numbers with commas between, whose product divides 2^p - 1 and leaves something of it. *factors
- * stays NULL if there are none. */
-gboolean qn_factors_parse(const char *text, uint32_t p, char ***factors, GError **error);
-void qn_factors_product(mpz_t product, char *const *factors); /* 1 for NULL. */
 
 /* Once it has its factors. A `type` of 0 stands for the usual one. */
 gboolean qn_assignment_set_type(QnAssignment *assignment, unsigned type, GError **error);

@@ -5,7 +5,6 @@
  * be had, the middles so far, and the left^h that wait for their right. Only the verifying that
  * follows shows whether they are right; no result depends on them. */
 #include "base/error.h"
-#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/points.h"
 #include "workloads/mersenne/prp.h"
 

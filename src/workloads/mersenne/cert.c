@@ -2,8 +2,6 @@
  * The saved state is the transform's length, the residue, and the value that it started from. */
 #include "base/error.h"
 #include "base/files.h"
-#include "workloads/mersenne/assignment.h"
-#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/prp.h"
 
 enum {
@@ -21,14 +19,13 @@ typedef struct {
 
 static char *start_path(const QnPhaseContext *ctx)
 {
-    g_autofree char *name =
-        g_strdup_printf("M%u.cert", ((const QnMersenneParams *)ctx->job->params)->p);
+    g_autofree char *name = g_strdup_printf("M%u.cert", qn_mersenne_params(ctx)->p);
     return qn_folder_file(ctx->folder, name);
 }
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
-    out->units = ((const QnMersenneParams *)ctx->job->params)->iterations;
+    out->units = qn_mersenne_params(ctx)->iterations;
     return qn_engine_plan(ctx, 4, out, error);
 }
 
@@ -52,12 +49,12 @@ static void *open_cert(QnPhaseContext *ctx, GError **error)
 
 static GBytes *read_start(const QnPhaseContext *ctx, uint32_t p, GError **error)
 {
-    g_autofree char *used = g_strconcat(ctx->side_prefix, USED, NULL);
+    g_autofree char *used = qn_side_path(ctx, USED);
     g_autofree char *path =
         g_file_test(used, G_FILE_TEST_EXISTS) ? g_strdup(used) : start_path(ctx);
     g_autoptr(GBytes) start = qn_file_read(path, 2 * qn_residue_size(p), error);
     if (!start)
-        g_prefix_error(error, "its start value, which AutoPrimeNet fetches, is not there: ");
+        g_prefix_error(error, "it needs its start value, which AutoPrimeNet fetches: ");
     else if (g_bytes_get_size(start) != qn_residue_size(p))
         qn_error_set(error, QN_ERROR_INPUT, "%s has %zu bytes and should have %zu; fetch it again",
                      path, g_bytes_get_size(start), qn_residue_size(p));
@@ -68,7 +65,7 @@ static GBytes *read_start(const QnPhaseContext *ctx, uint32_t p, GError **error)
 static gboolean split_state(const QnPhaseContext *ctx, GBytes *saved, QnState *state,
                             GError **error)
 {
-    const uint32_t p = ((const QnMersenneParams *)ctx->job->params)->p;
+    const uint32_t p = qn_mersenne_params(ctx)->p;
     g_autoptr(GError) absent = NULL;
     g_autoptr(GBytes) start = read_start(ctx, p, &absent);
     if (!start && !qn_error_is(absent, QN_ERROR_MISSING))
@@ -127,7 +124,7 @@ static GBytes *save(void *state)
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
                        GError **error)
 {
-    const uint32_t p = ((const QnMersenneParams *)ctx->job->params)->p;
+    const uint32_t p = qn_mersenne_params(ctx)->p;
     g_autofree char *path = start_path(ctx);
     g_autofree char *used = qn_side_file(ctx, USED);
     const gboolean is_to_move =

@@ -22,7 +22,7 @@ gboolean qn_handover_read(const QnPhaseContext *ctx, const QnPhase *phase, QnHan
                           GError **error)
 {
     QnProof *proof = &handover->proof;
-    proof->p = ((const QnMersenneParams *)ctx->job->params)->p;
+    proof->p = qn_mersenne_params(ctx)->p;
     if (!ctx->input || !qn_unseal(&FORMAT, ctx->input, &handover->sealed, NULL) ||
         json_unpack(handover->sealed.header, "{so ss si si si}", "result", &handover->result,
                     "summary", &handover->summary, "words", &handover->words, "failures",
@@ -65,8 +65,8 @@ static char *path_for(const char *folder, const QnProof *proof, GBytes *file)
 {
     char *path = g_strdup_printf("%s/%u-%u.proof", folder, proof->p, proof->power);
     for (unsigned n = 2;; n++) {
-        g_autoptr(GBytes) there = qn_file_read(path, G_MAXSIZE / 2, NULL);
-        if (!there || g_bytes_equal(there, file))
+        g_autoptr(GBytes) there = qn_file_read(path, g_bytes_get_size(file), NULL);
+        if (there ? g_bytes_equal(there, file) : !g_file_test(path, G_FILE_TEST_IS_REGULAR))
             return path;
         g_free(path);
         path = g_strdup_printf("%s/%u-%u-%u.proof", folder, proof->p, proof->power, n);

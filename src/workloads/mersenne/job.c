@@ -6,10 +6,10 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "base/version.h"
-#include "residue/digits.h"
 
 enum {
     NAME_DIGITS = 8,
+    MAX_LABEL_BYTES = 256,
     PORT_LINUX_64 = 8, /* PrimeNet's number for the platform. */
 };
 
@@ -29,11 +29,22 @@ gboolean qn_exponent_operand(const QnWorkload *workload, const QnArgs *args, uns
 {
     const char *exponent = args->operands[0];
     const char *iters = qn_args_get(args, "iters");
-    if (!exponent || args->operands[1])
-        return qn_fail(error, QN_ERROR_INPUT, "%s takes one exponent, as in: %s", workload->name,
-                       workload->example);
+    if (!exponent || args->operands[1] || strpbrk(exponent, "^="))
+        return qn_fail(error, QN_ERROR_INPUT, "%s takes one exponent, the P of 2^P - 1, as in: %s",
+                       workload->name, workload->example);
     return qn_exponent_parse(exponent + (g_ascii_toupper(*exponent) == 'M'), p, error) &&
            (!iters || qn_parse_uint("--iters", iters, 1, *p - fewer, iterations, error));
+}
+
+gboolean qn_labels_check(const QnArgs *args, GError **error)
+{
+    for (const QnOption *option = LABELS; option->name; option++) {
+        const char *label = qn_args_get(args, option->name);
+        if (label && strlen(label) > MAX_LABEL_BYTES)
+            return qn_fail(error, QN_ERROR_INPUT, "--%s: the name has %zu bytes, and may have %d",
+                           option->name, strlen(label), MAX_LABEL_BYTES);
+    }
+    return TRUE;
 }
 
 QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
@@ -58,7 +69,9 @@ QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
     }
     QnRingChoice *ring = job->params;
     ring->modulus = qn_mersenne(p);
-    return qn_fft_option_parse(args, ring, error) ? g_steal_pointer(&job) : NULL;
+    return qn_labels_check(args, error) && qn_fft_option_parse(args, ring, error)
+               ? g_steal_pointer(&job)
+               : NULL;
 }
 
 void qn_name_add_factors(GString *name, char **factors)

@@ -25,16 +25,18 @@ enum {
 
 void qn_mersenne_params_free(void *data);
 
-#define QN_ITERS_OPTION                                                                            \
-    {                                                                                              \
-        "iters", "K", "stop at iteration K, print its residue and keep the checkpoint"             \
-    }
+static inline const QnMersenneParams *qn_mersenne_params(const QnPhaseContext *ctx)
+{
+    return ctx->job->params;
+}
 
 #define QN_LABEL_OPTIONS                                                                           \
     {"user", "NAME", "your PrimeNet user name, for the result"},                                   \
     {                                                                                              \
         "computer", "NAME", "this computer's PrimeNet name, for the result"                        \
     }
+
+gboolean qn_labels_check(const QnArgs *args, GError **error);
 
 /* The command's one operand, and its --iters, which is at most p - `fewer`. */
 gboolean qn_exponent_operand(const QnWorkload *workload, const QnArgs *args, unsigned fewer,

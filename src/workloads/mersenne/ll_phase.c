@@ -64,9 +64,8 @@ static void note_last_but_one(Test *test, mpz_t s)
                             (mpz_popcount(s) == p - 1 && !mpz_tstbit(s, (p + 1) / 2));
 }
 
-static GBytes *check_prpll(void *state, const QnOwlSave *save, GError **error)
+static GBytes *check_prpll(const QnEngine *engine, const QnOwlSave *save, GError **error)
 {
-    const QnEngine *engine = state;
     g_autoptr(QnErrand) errand = qn_jacobi_start(save->residue, engine->modulus.p);
     const QnJacobi *verdict = NULL;
     while (!(verdict = qn_errand_result(errand))) {
@@ -82,11 +81,8 @@ static GBytes *check_prpll(void *state, const QnOwlSave *save, GError **error)
 static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved, GError **error)
 {
     const QnEngine *engine = state;
-    g_autoptr(GBytes) residue = NULL;
-    const gboolean ok = qn_owl_take_over(engine->ctx, "LL", check_prpll, state,
-                                         MIN(last, engine->modulus.p - 3), done, &residue, error);
-    *saved = residue ? qn_state_join(qn_engine_stamp(engine), &residue, 1) : NULL;
-    return ok;
+    return qn_owl_take_over(engine, "LL", check_prpll, MIN(last, engine->modulus.p - 3), done,
+                            saved, error);
 }
 
 static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)

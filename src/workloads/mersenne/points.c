@@ -1,9 +1,8 @@
 #include "workloads/mersenne/points.h"
 
-#include "base/error.h"
 #include "base/files.h"
-#include "base/sealed.h"
 #include "base/units.h"
+#include "residue/kept.h"
 #include "workloads/mersenne/prpll.h"
 
 static const QnSealFormat FORMAT = {"proof residue", 1};
@@ -16,26 +15,26 @@ struct QnPoints {
     unsigned power;
 
     /* The one that is being written. */
-    GThread *thread;
+    QnScribe scribe;
     uint32_t iteration;
     GBytes *residue;
-    GError *failure;
 };
 
-static const QnMersenneParams *params_of(const QnPhaseContext *ctx)
+static QnKeptLabel label_of(const QnPhaseContext *ctx, uint32_t iteration)
 {
-    return ctx->job->params;
-}
-
-static char *name_of(uint32_t iteration)
-{
-    return g_strdup_printf("proof-%u", iteration);
+    QnKeptLabel label = {.format = &FORMAT,
+                         .header = json_pack("{sI sI}", "exponent",
+                                             (json_int_t)qn_mersenne_params(ctx)->p, "iteration",
+                                             (json_int_t)iteration)};
+    g_snprintf(label.name, sizeof label.name, "proof-%u", iteration);
+    return label;
 }
 
 static char *path_of(const QnPhaseContext *ctx, uint32_t iteration)
 {
-    g_autofree char *name = name_of(iteration);
-    return g_strconcat(ctx->side_prefix, name, NULL);
+    const QnKeptLabel label = label_of(ctx, iteration);
+    json_decref(label.header);
+    return qn_side_path(ctx, label.name);
 }
 
 /* Of a test that was taken over: PRPLL's file, if it stands in for ours. Else NULL. */
@@ -67,7 +66,7 @@ static uint32_t leaves_up_to(uint32_t p, unsigned level, uint64_t done)
 
 unsigned qn_points_power(const QnPhaseContext *ctx, uint64_t done)
 {
-    const QnMersenneParams *params = params_of(ctx);
+    const QnMersenneParams *params = qn_mersenne_params(ctx);
     for (unsigned level = 0; level < params->proof_power; level++) {
         for (uint32_t leaf = leaves_up_to(params->p, level, done); leaf-- > 0;) {
             if (!is_kept(ctx, qn_proof_point(params->p, level, leaf)))
@@ -79,22 +78,13 @@ unsigned qn_points_power(const QnPhaseContext *ctx, uint64_t done)
 
 GBytes *qn_point_read(const QnPhaseContext *ctx, uint32_t iteration, GError **error)
 {
-    const uint32_t p = params_of(ctx)->p;
+    const uint32_t p = qn_mersenne_params(ctx)->p;
     g_autofree char *theirs = stand_in_for(ctx, iteration);
-    if (theirs) {
-        GBytes *residue = qn_owl_point_read(theirs, p, error);
-        g_prefix_error(error, "%s: ", theirs);
-        return residue;
-    }
-    g_autofree char *path = path_of(ctx, iteration);
-    g_auto(QnSealed) file = {0};
-    if (qn_unseal_file(&FORMAT, path, &file, error) &&
-        (json_integer_value(json_object_get(file.header, "exponent")) != p ||
-         json_integer_value(json_object_get(file.header, "iteration")) != iteration ||
-         g_bytes_get_size(file.body) != qn_residue_size(p)))
-        qn_error_set(error, QN_ERROR_DAMAGED, "it holds another residue");
-    g_prefix_error(error, "%s: ", path);
-    return *error ? NULL : g_bytes_ref(file.body);
+    if (!theirs)
+        return qn_kept_read(ctx, label_of(ctx, iteration), qn_residue_size(p), error);
+    GBytes *residue = qn_owl_point_read(theirs, p, error);
+    g_prefix_error(error, "%s: ", theirs);
+    return residue;
 }
 
 /* Room on the disk */
@@ -111,7 +101,8 @@ static uint64_t bytes_to_come(const QnPoints *points, uint64_t done)
 void qn_points_delete_level(const QnPhaseContext *ctx, unsigned level)
 {
     for (uint32_t leaf = 0; leaf < 1U << level; leaf++) {
-        g_autofree char *path = path_of(ctx, qn_proof_point(params_of(ctx)->p, level, leaf));
+        g_autofree char *path =
+            path_of(ctx, qn_proof_point(qn_mersenne_params(ctx)->p, level, leaf));
         qn_file_remove(ctx->rt, path, NULL);
     }
 }
@@ -149,7 +140,7 @@ static void fit_to_disk(QnPoints *points, uint64_t done)
 
 QnPoints *qn_points_new(QnPhaseContext *ctx, uint64_t done)
 {
-    const QnMersenneParams *params = params_of(ctx);
+    const QnMersenneParams *params = qn_mersenne_params(ctx);
     QnPoints *points = g_new(QnPoints, 1);
     *points = (QnPoints){
         .ctx = ctx, .p = params->p, .power = ctx->detached ? 0 : qn_points_power(ctx, done)};
@@ -188,33 +179,20 @@ uint64_t qn_points_next(const QnPoints *points, uint64_t done)
     return next;
 }
 
-static void *write_point(void *data)
+static void write_if_wanted(QnPoints *points)
 {
-    QnPoints *points = data;
-    g_autoptr(json_t) header = json_pack("{sI sI}", "exponent", (json_int_t)points->p, "iteration",
-                                         (json_int_t)points->iteration);
-    g_autoptr(GBytes) file = qn_seal(&FORMAT, header, &points->residue, 1);
-    g_autofree char *path = path_of(points->ctx, points->iteration);
-    qn_file_write(points->ctx->rt, path, file, &points->failure);
-    return NULL;
-}
-
-static gboolean is_wanted(const QnPoints *points)
-{
-    return qn_points_next(points, points->iteration - 1) == points->iteration;
+    if (qn_points_next(points, points->iteration - 1) == points->iteration)
+        qn_scribe_start(&points->scribe, points->ctx, label_of(points->ctx, points->iteration),
+                        points->residue);
 }
 
 /* The highest level is half of all the files, so dropping it makes room for a second try. */
 void qn_points_flush(QnPoints *points)
 {
-    if (points->thread)
-        g_thread_join(g_steal_pointer(&points->thread));
-    g_autoptr(GError) first = points->failure ? g_error_copy(points->failure) : NULL;
-    while (points->failure) {
-        g_clear_error(&points->failure);
+    g_autoptr(GError) first = NULL;
+    while (!qn_scribe_wait(&points->scribe, first ? NULL : &first)) {
         drop_level(points);
-        if (is_wanted(points))
-            write_point(points);
+        write_if_wanted(points);
     }
     if (first)
         warn_of_power(points, first->message);
@@ -227,11 +205,5 @@ void qn_points_keep(QnPoints *points, uint32_t iteration, GBytes *residue)
     fit_to_disk(points, iteration - 1);
     points->iteration = iteration;
     points->residue = residue;
-    if (!is_wanted(points))
-        return;
-    g_autofree char *name = name_of(iteration);
-    g_free(qn_side_file(points->ctx, name));
-    points->thread = g_thread_try_new("quern-proof", write_point, points, NULL);
-    if (!points->thread)
-        write_point(points);
+    write_if_wanted(points);
 }

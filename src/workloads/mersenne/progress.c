@@ -11,14 +11,9 @@ enum {
     OWL_VALUES = 2880, /* gpuOwl counts stage 2 in so many parts. */
 };
 
-static uint32_t exponent_of(const QnPhaseContext *ctx)
-{
-    return ((const QnMersenneParams *)ctx->job->params)->p;
-}
-
 static char *folder_of(const QnPhaseContext *ctx)
 {
-    g_autofree char *name = g_strdup_printf("quern-%u", exponent_of(ctx));
+    g_autofree char *name = g_strdup_printf("quern-%u", qn_mersenne_params(ctx)->p);
     return qn_folder_file(ctx->folder, name);
 }
 
@@ -27,7 +22,7 @@ static void clear_out(const QnPhaseContext *ctx, const char *const *kept)
 {
     g_autofree char *folder = folder_of(ctx);
     g_autofree char *ours = g_strdup_printf(
-        "^%u(-\\d+\\.(prp|ll)|(\\.ll|\\.p[12])?\\.owl)(\\.\\w{6})?$", exponent_of(ctx));
+        "^%u(-\\d+\\.(prp|ll)|(\\.ll|\\.p[12])?\\.owl)(\\.\\w{6})?$", qn_mersenne_params(ctx)->p);
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
     for (const char *name = dir ? g_dir_read_name(dir) : NULL; name; name = g_dir_read_name(dir)) {
         g_autofree char *path = g_build_filename(folder, name, NULL);

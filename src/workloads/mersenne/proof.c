@@ -3,13 +3,15 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/units.h"
-#include "workloads/mersenne/assignment.h"
+#include "workloads/mersenne/fields.h"
 
 #define TITLE "PRP PROOF\n"
 
 enum {
-    MAX_LINE_BYTES = 64 << 10,
+    MAX_LINE_BYTES = 8 << 10,
+    HEADER_LINES = 6,
     MAX_READ_POWER = 24,
 };
 
@@ -104,10 +106,12 @@ static gboolean read_number(const char *number, QnProof *proof, char ***factors,
             qn_factors_parse(g_strdelimit(parts[1], "/", ','), proof->p, factors, error));
 }
 
-gboolean qn_proof_decode(GBytes *file, QnProof *proof, char ***factors, GError **error)
+/* `start` may be only that of a file of `file_bytes`. */
+static gboolean decode_start(GBytes *start, size_t file_bytes, QnProof *proof, char ***factors,
+                             GError **error)
 {
     gsize size = 0;
-    const char *data = g_bytes_get_data(file, &size);
+    const char *data = g_bytes_get_data(start, &size);
     Reader reader = {data, size ? data + size : data};
     g_autofree char *title = take_line(&reader, "PRP PROOF");
     g_autofree char *version = take_line(&reader, "VERSION=");
@@ -119,7 +123,8 @@ gboolean qn_proof_decode(GBytes *file, QnProof *proof, char ***factors, GError *
         return qn_fail(error, QN_ERROR_INPUT,
                        "its line endings have been converted; copy it again, as a binary file");
     if (!title || *title || !version || !hash_bits || !power || !number)
-        return qn_fail(error, QN_ERROR_INPUT, "it does not start as a PRP proof does");
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "it does not start as a proof of GIMPS's or genefer's does");
     if (!g_str_equal(version, "2") || !g_str_equal(hash_bits, "64") || strchr(power, 'x') ||
         (base && !g_str_equal(base, "3")))
         return qn_fail(
@@ -132,9 +137,32 @@ gboolean qn_proof_decode(GBytes *file, QnProof *proof, char ***factors, GError *
     proof->power = (unsigned)levels;
     proof->values = reader.at;
     const size_t want = (levels + 1) * qn_residue_size(proof->p);
-    if ((size_t)(reader.end - reader.at) != want)
+    const size_t have = file_bytes - (size_t)(reader.at - data);
+    if (have != want)
         return qn_fail(error, QN_ERROR_INPUT,
-                       "it has %zu bytes after its header and should have %zu; copy it again",
-                       (size_t)(reader.end - reader.at), want);
+                       "it has %zu bytes after its header and should have %zu; copy it again", have,
+                       want);
     return TRUE;
+}
+
+gboolean qn_proof_decode(GBytes *file, QnProof *proof, char ***factors, GError **error)
+{
+    return decode_start(file, g_bytes_get_size(file), proof, factors, error);
+}
+
+GBytes *qn_proof_read(const char *path, QnProof *proof, char ***factors, GError **error)
+{
+    size_t size = 0;
+    g_autoptr(GBytes) start =
+        qn_file_read_start(path, (size_t)HEADER_LINES * MAX_LINE_BYTES, &size, error);
+    if (!start)
+        return NULL;
+    g_auto(GStrv) announced = NULL;
+    if (decode_start(start, size, proof, &announced, error)) {
+        g_autoptr(GBytes) file = qn_file_read(path, size, error);
+        if (!file || qn_proof_decode(file, proof, factors, error))
+            return g_steal_pointer(&file);
+    }
+    g_prefix_error(error, "%s: ", path);
+    return NULL;
 }

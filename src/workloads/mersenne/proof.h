@@ -35,3 +35,5 @@ GBytes *qn_proof_encode(const QnProof *proof, char *const *factors);
 
 /* Fails with QN_ERROR_INPUT or QN_ERROR_UNSUPPORTED. *factors is NULL if it names none. */
 gboolean qn_proof_decode(GBytes *file, QnProof *proof, char ***factors, GError **error);
+/* The same for a file, which it returns. Its size is held against its header before it is read. */
+GBytes *qn_proof_read(const char *path, QnProof *proof, char ***factors, GError **error);

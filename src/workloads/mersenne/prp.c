@@ -1,10 +1,7 @@
 /* prp.c: the workload's table, and its jobs from a command or a work line. */
 #include "workloads/mersenne/prp.h"
 
-#include "base/error.h"
 #include "base/units.h"
-#include "workloads/mersenne/assignment.h"
-#include "workloads/mersenne/job.h"
 
 /* Of the options about the proof, the last that was given; or else one that the job inherits. */
 static const char *proof_option(const QnArgs *args)
@@ -35,7 +32,7 @@ static gboolean parse_proof_power(const QnArgs *args, QnMersenneParams *params, 
 
 static gboolean check_options(const QnArgs *args, GError **error)
 {
-    return qn_fft_option_check(args, error) &&
+    return qn_fft_option_check(args, error) && qn_labels_check(args, error) &&
            parse_proof_power(args, &(QnMersenneParams){.p = 3}, error);
 }
 
@@ -99,17 +96,17 @@ const QnWorkload qn_prp_workload = {
     .options =
         (const QnOption[]){
             QN_ITERS_OPTION,
-            {"factors", "F1,F2", "test what is left of it without these known factors"},
+            {"factors", "F1,F2", "test the cofactor: 2^P - 1 divided by these known factors"},
             {"residue-type", "T",
-             "report this type of residue, as PrimeNet numbers them (default: 1)"},
+             "report PrimeNet's residue type T, from 1 to 5 (default: 1, or 5 for a cofactor)"},
             {NULL, NULL, NULL},
         },
     .line_options =
         (const QnOption[]){
             {"proof-power", "N",
-             "keep 2^N residues for the proof (default: 10 from P = 60,000,000)"},
-            {"no-proof", NULL, "make no proof, so that GIMPS must repeat the test"},
-            {"proof", NULL, "make one, which is the default from P = 229"},
+             "keep 2^N residues on disk for a PRP proof, up to 13 (default: by P, 10 at 100M)"},
+            {"no-proof", NULL, "make no PRP proof, so that GIMPS must repeat the test"},
+            {"proof", NULL, "make a PRP proof, which is the default from P = 229"},
             QN_LABEL_OPTIONS,
             {NULL, NULL, NULL},
         },

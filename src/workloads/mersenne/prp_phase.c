@@ -1,7 +1,6 @@
 /* prp_phase.c: p squarings of 3, as a phase for the driver. The saved state is the transform's
  * length and the residue; at the end, also the one before if the residue type needs that. */
 #include "base/error.h"
-#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/points.h"
 #include "workloads/mersenne/progress.h"
 #include "workloads/mersenne/prp.h"
@@ -17,7 +16,7 @@ typedef struct {
 
 static gboolean needs_before_last(const QnPhaseContext *ctx)
 {
-    return qn_residue_is_of_half_power(((const QnMersenneParams *)ctx->job->params)->residue_type);
+    return qn_residue_is_of_half_power(qn_mersenne_params(ctx)->residue_type);
 }
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
@@ -47,9 +46,8 @@ static void *open_test(QnPhaseContext *ctx, GError **error)
 }
 
 /* PRPLL stores the check's product, from which the residue follows, and the residue's low bits. */
-static GBytes *check_prpll(void *state, const QnOwlSave *save, GError **error)
+static GBytes *check_prpll(const QnEngine *engine, const QnOwlSave *save, GError **error)
 {
-    const QnEngine *engine = state;
     g_auto(QnInt) product;
     g_auto(QnInt) x;
     mpz_inits(product, x, NULL);
@@ -68,11 +66,8 @@ static GBytes *check_prpll(void *state, const QnOwlSave *save, GError **error)
 static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved, GError **error)
 {
     const QnEngine *engine = state;
-    g_autoptr(GBytes) residue = NULL;
-    const gboolean ok = qn_owl_take_over(engine->ctx, "PRP", check_prpll, state,
-                                         MIN(last, engine->modulus.p - 1), done, &residue, error);
-    *saved = residue ? qn_state_join(qn_engine_stamp(engine), &residue, 1) : NULL;
-    return ok;
+    return qn_owl_take_over(engine, "PRP", check_prpll, MIN(last, engine->modulus.p - 1), done,
+                            saved, error);
 }
 
 static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)

@@ -1,7 +1,6 @@
 /* prp_result.c: from the last residue to the result that PrimeNet takes. */
 #include <inttypes.h>
 
-#include "workloads/mersenne/assignment.h"
 #include "workloads/mersenne/prp.h"
 
 static json_t *res2048(const mpz_t value)

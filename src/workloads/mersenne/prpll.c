@@ -88,11 +88,6 @@ gboolean qn_owl_save_parse(GBytes *file, const char *kind, uint32_t p, QnOwlSave
     return qn_fail(error, QN_ERROR_DAMAGED, "its first line is not that of a %s checkpoint", kind);
 }
 
-static uint32_t exponent_of(const QnPhaseContext *ctx)
-{
-    return ((const QnMersenneParams *)ctx->job->params)->p;
-}
-
 static void warn_of(const QnPhaseContext *ctx, const char *path, const GError *failure)
 {
     qn_log(ctx->rt, QN_LOG_WARNING, "%s: not taking over %s: %s", ctx->job->id, path,
@@ -102,7 +97,7 @@ static void warn_of(const QnPhaseContext *ctx, const char *path, const GError *f
 static gboolean read_save(const QnPhaseContext *ctx, const char *kind, QnOwlSave *save,
                           GError **error)
 {
-    const uint32_t p = exponent_of(ctx);
+    const uint32_t p = qn_mersenne_params(ctx)->p;
     g_autoptr(GBytes) file = qn_file_read(save->path, MAX_HEADER + 2 * stored_size(p), error);
     return file && qn_owl_save_parse(file, kind, p, save, error);
 }
@@ -118,10 +113,10 @@ static int furthest_first(const void *first, const void *second)
 static GArray *list_saves(const QnPhaseContext *ctx, const char *kind)
 {
     const gboolean is_ll = g_str_equal(kind, "LL");
-    g_autofree char *name = g_strdup_printf("%s%u", is_ll ? "ll-" : "", exponent_of(ctx));
+    g_autofree char *name = g_strdup_printf("%s%u", is_ll ? "ll-" : "", qn_mersenne_params(ctx)->p);
     g_autofree char *folder = qn_folder_file(ctx->folder, name);
-    g_autofree char *pattern =
-        g_strdup_printf("^%u-(\\d+|unverified)\\.%s$", exponent_of(ctx), is_ll ? "ll" : "prp");
+    g_autofree char *pattern = g_strdup_printf("^%u-(\\d+|unverified)\\.%s$",
+                                               qn_mersenne_params(ctx)->p, is_ll ? "ll" : "prp");
     GArray *saves = g_array_new(FALSE, FALSE, sizeof(QnOwlSave));
     g_array_set_clear_func(saves, (GDestroyNotify)qn_owl_save_clear);
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
@@ -140,24 +135,26 @@ static GArray *list_saves(const QnPhaseContext *ctx, const char *kind)
     return saves;
 }
 
-gboolean qn_owl_take_over(QnPhaseContext *ctx, const char *kind, QnOwlCheck check, void *state,
-                          uint64_t last, uint64_t *done, GBytes **residue, GError **error)
+gboolean qn_owl_take_over(const QnEngine *engine, const char *kind, QnOwlCheck check, uint64_t last,
+                          uint64_t *done, GBytes **saved, GError **error)
 {
+    QnPhaseContext *ctx = engine->ctx;
     g_autoptr(GArray) saves = json_object_get(ctx->notes, LOOKED) ? NULL : list_saves(ctx, kind);
-    for (guint i = 0; saves && i < saves->len && !*residue; i++) {
+    for (guint i = 0; saves && i < saves->len && !*saved; i++) {
         QnOwlSave *save = &g_array_index(saves, QnOwlSave, i);
         g_autoptr(GError) failure = NULL;
         if (save->iteration > *done && !read_save(ctx, kind, save, &failure))
             warn_of(ctx, save->path, failure);
         if (failure || save->iteration <= *done || save->iteration > last)
             continue;
-        *residue = check(state, save, &failure);
-        if (!*residue && !qn_error_is(failure, QN_ERROR_DAMAGED))
+        g_autoptr(GBytes) residue = check(engine, save, &failure);
+        if (!residue && !qn_error_is(failure, QN_ERROR_DAMAGED))
             return qn_fail_with(error, &failure);
-        if (!*residue) {
+        if (!residue) {
             warn_of(ctx, save->path, failure);
             continue;
         }
+        *saved = qn_state_join(qn_engine_stamp(engine), &residue, 1);
         *done = save->iteration;
         ctx->failed_checks = MAX(ctx->failed_checks, save->errors);
         qn_log(ctx->rt, QN_LOG_INFO, "%s: taking over from %s, which has passed the check%s",
@@ -170,7 +167,7 @@ gboolean qn_owl_take_over(QnPhaseContext *ctx, const char *kind, QnOwlCheck chec
 
 char *qn_owl_point_path(const QnPhaseContext *ctx, uint32_t iteration)
 {
-    g_autofree char *name = g_strdup_printf("%u/proof/%u", exponent_of(ctx), iteration);
+    g_autofree char *name = g_strdup_printf("%u/proof/%u", qn_mersenne_params(ctx)->p, iteration);
     return qn_folder_file(ctx->folder, name);
 }
 

@@ -1,7 +1,7 @@
 /* prpll.h: reading the files of a test that PRPLL has begun in the work folder. None is changed. */
 #pragma once
 
-#include "task/workload.h"
+#include "residue/engine.h"
 
 typedef struct {
     char *path;
@@ -20,12 +20,12 @@ gboolean qn_owl_save_parse(GBytes *file, const char *kind, uint32_t p, QnOwlSave
                            GError **error);
 
 /* Works out the test's residue from a checkpoint. Fails with QN_ERROR_DAMAGED if that is wrong. */
-typedef GBytes *(*QnOwlCheck)(void *state, const QnOwlSave *save, GError **error);
+typedef GBytes *(*QnOwlCheck)(const QnEngine *engine, const QnOwlSave *save, GError **error);
 
-/* For QnPhase.adopt: the residue of the furthest checkpoint that passes, after *done and at most at
- * `last`. If there is none, *residue stays NULL. */
-gboolean qn_owl_take_over(QnPhaseContext *ctx, const char *kind, QnOwlCheck check, void *state,
-                          uint64_t last, uint64_t *done, GBytes **residue, GError **error);
+/* For QnPhase.adopt: the state of the furthest checkpoint that passes, after *done and at most at
+ * `last`. If there is none, *saved stays NULL. */
+gboolean qn_owl_take_over(const QnEngine *engine, const char *kind, QnOwlCheck check, uint64_t last,
+                          uint64_t *done, GBytes **saved, GError **error);
 
 /* Where PRPLL keeps a residue for its proof, and reading that. */
 char *qn_owl_point_path(const QnPhaseContext *ctx, uint32_t iteration);

@@ -5,7 +5,6 @@
  * halving is done twice, and the squarings are under Gerbicz's check. The saved state is A and B.
  */
 #include "base/error.h"
-#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/prp.h"
 
 enum {

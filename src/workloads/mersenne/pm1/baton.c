@@ -21,7 +21,7 @@ static gboolean is_sound(const QnBaton *baton)
 gboolean qn_baton_take(const QnPhaseContext *ctx, const QnPhase *phase, QnBaton *baton,
                        GError **error)
 {
-    const uint32_t p = ((const QnMersenneParams *)ctx->job->params)->p;
+    const uint32_t p = qn_mersenne_params(ctx)->p;
     const size_t bytes = phase == &qn_stage1_phase ? 0 : qn_residue_size(p);
     g_auto(QnSealed) sealed = {0};
     if (!ctx->input || !qn_unseal(&FORMAT, ctx->input, &sealed, NULL) ||

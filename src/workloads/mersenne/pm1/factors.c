@@ -1,6 +1,6 @@
 #include "workloads/mersenne/pm1/factors.h"
 
-#include "workloads/mersenne/assignment.h"
+#include "workloads/mersenne/fields.h"
 #include "workloads/mersenne/pm1/primes.h"
 #include "workloads/mersenne/residues.h"
 
@@ -131,8 +131,9 @@ static void list_factors(QnSearch *search, const mpz_t common, const mpz_t whole
 
 /* Both numbers are marked with a factor. A slip in any of the gcd's steps loses that, or else gives
  * a multiple of the answer, which does not divide M. */
-void qn_search_run(QnSearch *search)
+static void run(void *data)
 {
+    QnSearch *search = data;
     g_auto(QnInt) common;
     g_auto(QnInt) whole;
     g_auto(QnInt) known;
@@ -150,11 +151,6 @@ void qn_search_run(QnSearch *search)
     search->found = json_array();
     if (mpz_cmp_ui(common, 1) > 0)
         list_factors(search, common, whole);
-}
-
-static void run(void *search)
-{
-    qn_search_run(search);
 }
 
 static void search_free(void *data)

@@ -16,8 +16,6 @@ typedef struct {
     json_t *found;
 } QnSearch;
 
-void qn_search_run(QnSearch *search);
-
 /* Runs a copy of `search`, which is then the errand's result. */
 QnErrand *qn_search_start(const QnSearch *search);
 

@@ -146,15 +146,17 @@ const QnWorkload qn_pm1_workload = {
     .example = "quern pm1 1362763 --b1 1000 --b2 30000",
     .options =
         (const QnOption[]){
-            {"factored", "BITS", "it has no factor below 2^BITS (default: as is usual in GIMPS)"},
-            {"tests-saved", "N", "a factor would save N primality tests (default: 1)"},
-            {"factors", "F1,F2", "leave out these known factors"},
+            {"factored", "BITS",
+             "choose bounds for trial factoring done to 2^BITS (default: as in GIMPS)"},
+            {"tests-saved", "N",
+             "choose bounds for a factor that saves N primality tests (default: 1)"},
+            {"factors", "F1,F2", "do not report these known factors again"},
             {NULL, NULL, NULL},
         },
     .line_options =
         (const QnOption[]){
-            {"b1", "N", "the bound of P-1's stage 1 (default: the one that pays best)"},
-            {"b2", "N", "the bound of its stage 2 (default: the one that pays best)"},
+            {"b1", "N", "P-1's bound for stage 1, such as 500K (default: what pays best)"},
+            {"b2", "N", "P-1's bound for stage 2, or 0 for no stage 2 (default: what pays best)"},
             QN_LABEL_OPTIONS,
             {NULL, NULL, NULL},
         },

@@ -2,7 +2,6 @@
 #include <inttypes.h>
 
 #include "residue/power.h"
-#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/progress.h"
 
@@ -89,7 +88,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
                        GError **error)
 {
     (void)done;
-    const uint32_t p = ((const QnMersenneParams *)ctx->job->params)->p;
+    const uint32_t p = qn_mersenne_params(ctx)->p;
     g_auto(QnBaton) baton = {0};
     QnState state;
     if (!qn_baton_take(ctx, &qn_stage1_phase, &baton, error) ||

@@ -3,8 +3,6 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/units.h"
-#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/pm1/factors.h"
 #include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/pm1/product.h"
@@ -219,7 +217,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
                        GError **error)
 {
     (void)done;
-    const uint32_t p = ((const QnMersenneParams *)ctx->job->params)->p;
+    const uint32_t p = qn_mersenne_params(ctx)->p;
     g_auto(QnBaton) baton = {0};
     g_auto(QnSealed) state = {0};
     if (!qn_baton_take(ctx, &qn_stage2_phase, &baton, error) || !unseal(saved, p, &state, error))

@@ -1,0 +1,50 @@
+#include "residue/kept.h"
+
+#include "base/error.h"
+#include "base/files.h"
+
+static void *write_residue(void *data)
+{
+    QnScribe *scribe = data;
+    g_autoptr(GBytes) file =
+        qn_seal(scribe->label.format, scribe->label.header, &scribe->residue, 1);
+    qn_file_write(scribe->rt, scribe->path, file, &scribe->failure);
+    return NULL;
+}
+
+void qn_scribe_start(QnScribe *scribe, QnPhaseContext *ctx, QnKeptLabel label, GBytes *residue)
+{
+    g_assert(!scribe->path);
+    *scribe = (QnScribe){.rt = ctx->rt,
+                         .label = label,
+                         .path = qn_side_file(ctx, label.name),
+                         .residue = g_bytes_ref(residue)};
+    scribe->thread = g_thread_try_new("quern-proof", write_residue, scribe, NULL);
+    if (!scribe->thread)
+        write_residue(scribe);
+}
+
+gboolean qn_scribe_wait(QnScribe *scribe, GError **error)
+{
+    if (scribe->thread)
+        g_thread_join(scribe->thread);
+    json_decref(scribe->label.header);
+    g_free(scribe->path);
+    g_bytes_unref(scribe->residue);
+    GError *failure = scribe->failure;
+    *scribe = (QnScribe){0};
+    return !failure || qn_fail_with(error, &failure);
+}
+
+GBytes *qn_kept_read(const QnPhaseContext *ctx, QnKeptLabel label, size_t size, GError **error)
+{
+    g_autoptr(json_t) header = label.header;
+    g_autofree char *path = qn_side_path(ctx, label.name);
+    g_auto(QnSealed) file = {0};
+    if (qn_unseal_file(label.format, path, &file, error) &&
+        (!json_equal(file.header, header) || g_bytes_get_size(file.body) != size))
+        qn_error_set(error, QN_ERROR_DAMAGED, "it holds another residue");
+    if (qn_error_is(*error, QN_ERROR_DAMAGED) || qn_error_is(*error, QN_ERROR_UNSUPPORTED))
+        g_prefix_error(error, "%s: ", path);
+    return *error ? NULL : g_bytes_ref(file.body);
+}
