@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.18)
-project(quern C)
+file(STRINGS src/base/version.h version REGEX QN_VERSION)
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(quern VERSION ${version} LANGUAGES C)
 
 set(QUERN_MPI AUTO CACHE STRING "Run jobs over MPI ranks: ON, OFF, or AUTO if it is installed")
 set(QUERN_FITS AUTO CACHE STRING "Read FITS tables: ON, OFF, or AUTO if CFITSIO is installed")
@@ -92,21 +94,7 @@ target_link_options(quern-cap PRIVATE -fno-sanitize=all LINKER:-Bsymbolic,-z,nod
 target_link_libraries(quern-cap PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 add_dependencies(quern quern-cap)
 
-include(GNUInstallDirs)
-file(RELATIVE_PATH bin_to_cap ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/quern)
-set_property(SOURCE src/queue/cap.c PROPERTY COMPILE_DEFINITIONS QN_BIN_TO_CAP="${bin_to_cap}")
-install(TARGETS quern)
-install(TARGETS quern-cap DESTINATION ${CMAKE_INSTALL_LIBDIR}/quern)
-# The units name the program where it is installed, which --prefix may yet change.
-foreach(unit quern.service quern-nvidia.service)
-  install(CODE "
-    get_filename_component(bindir ${CMAKE_INSTALL_BINDIR} ABSOLUTE BASE_DIR \${CMAKE_INSTALL_PREFIX})
-    configure_file(${CMAKE_SOURCE_DIR}/packaging/${unit}.in ${CMAKE_BINARY_DIR}/${unit} @ONLY)")
-  install(FILES ${CMAKE_BINARY_DIR}/${unit} DESTINATION lib/systemd/system)
-endforeach()
-install(FILES packaging/quern.sysusers DESTINATION lib/sysusers.d RENAME quern.conf)
-install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs examples TYPE DOC)
+include(cmake/install.cmake)
 
 enable_testing()
 add_subdirectory(tests)

@@ -1,4 +1,4 @@
-# A front for CMake. Targets: all, demo, test, test-long, lint, format, install, clean.
+# A front for CMake. Targets: all, demo, test, test-long, lint, format, install, package, clean.
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
@@ -7,7 +7,7 @@ MAKEFLAGS += --no-print-directory
 
 CTEST = ctest --output-on-failure --no-tests=error -j $(JOBS)
 
-.PHONY: all deps demo test test-long lint format install clean
+.PHONY: all deps demo test test-long lint format install package clean
 .NOTPARALLEL:
 
 all:
@@ -35,7 +35,7 @@ test: deps all
 	@touch $(BUILD)/test-cache/warm
 
 test-long:
-	@scripts/packages build run long
+	@scripts/packages build run package long
 	JOBS=$(JOBS) scripts/test-long $(BUILD)
 
 lint:
@@ -48,6 +48,11 @@ format:
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
+
+package:
+	@scripts/packages build package
+	$(MAKE) all
+	cd $(BUILD) && cpack
 
 clean:
 	rm -rf $(BUILD)

@@ -3,7 +3,6 @@
 #include <getopt.h>
 
 #include "base/error.h"
-#include "cli/front.h"
 #include "workloads/workloads.h"
 
 static const QnOption COMMON_OPTIONS[] = {
@@ -49,13 +48,13 @@ void add_job_options(GPtrArray *lists)
     add_task_options(lists);
 }
 
-static GArray *all_commands(void)
+GArray *all_commands(void)
 {
     static const Command *const others[] = {
-        &mock_command,   &run_command,     &add_command,     &status_command,
-        &top_command,    &log_command,     &cancel_command,  &retry_command,
-        &worker_command, &explain_command, &devices_command, &bench_command,
-        &doctor_command, &probe_command,   &stress_command,  &cap_command,
+        &mock_command,    &run_command,    &add_command,    &status_command, &top_command,
+        &log_command,     &cancel_command, &retry_command,  &worker_command, &explain_command,
+        &devices_command, &bench_command,  &doctor_command, &probe_command,  &stress_command,
+        &cap_command,     &manual_command,
     };
     GArray *commands = g_array_new(FALSE, FALSE, sizeof(Command));
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
@@ -68,12 +67,11 @@ static GArray *all_commands(void)
     return commands;
 }
 
-/* The QnOption that the line may have, the command's own first. */
-static GArray *options_of(const CommandLine *line)
+GArray *command_options(const Command *command)
 {
     g_autoptr(GPtrArray) lists = g_ptr_array_new();
-    if (line->has_command && line->command.add_options)
-        line->command.add_options(&line->command, lists);
+    if (command && command->add_options)
+        command->add_options(command, lists);
     g_ptr_array_add(lists, (void *)COMMON_OPTIONS);
     GArray *options = g_array_new(FALSE, FALSE, sizeof(QnOption));
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
@@ -84,6 +82,11 @@ static GArray *options_of(const CommandLine *line)
         }
     }
     return options;
+}
+
+const Command *command_of(const CommandLine *line)
+{
+    return line->has_command ? &line->command : NULL;
 }
 
 static gboolean set_command(CommandLine *line, const char *name, GError **error)
@@ -136,7 +139,7 @@ static gboolean set_option(CommandLine *line, const QnOption *option, const char
 /* Reads the word at optind, and its value if it takes one. Sets *more while there are others. */
 static gboolean read_word(CommandLine *line, int argc, char **argv, gboolean *more, GError **error)
 {
-    g_autoptr(GArray) options = options_of(line);
+    g_autoptr(GArray) options = command_options(command_of(line));
     g_autofree struct option *table = g_new0(struct option, options->len + 1);
     for (guint i = 0; i < options->len; i++) {
         const QnOption *option = &g_array_index(options, QnOption, i);
@@ -193,45 +196,4 @@ void command_line_clear(CommandLine *line)
     g_ptr_array_unref(line->operands);
     g_hash_table_unref(line->args.options);
     g_ptr_array_unref(line->args.history);
-}
-
-static void append_entry(GString *help, const char *dashes, const char *name, const char *value,
-                         const char *text)
-{
-    g_autofree char *term = g_strconcat(dashes, name, value ? " " : NULL, value, NULL);
-    g_string_append_printf(help, "  %-22s %s\n", term, text);
-}
-
-char *command_line_help(const CommandLine *line)
-{
-    GString *help = g_string_new(NULL);
-    const Command *command = &line->command;
-    if (line->has_command) {
-        g_string_printf(help, "Usage: quern %s [OPTION...]%s%s\n%s.\n", command->name,
-                        command->operands ? " " : "", command->operands ? command->operands : "",
-                        command->summary);
-    } else {
-        g_string_assign(help, "Usage: quern COMMAND [OPTION...]\n"
-                              "Runs long science jobs on a GPU, checked and resumable.\n\n"
-                              "Commands (each has its own --help):\n");
-        g_autoptr(GArray) commands = all_commands();
-        for (guint i = 0; i < commands->len; i++) {
-            const Command *each = &g_array_index(commands, Command, i);
-            if (!each->hidden)
-                append_entry(help, "", each->name, each->operands, each->summary);
-        }
-        for (const Front *const *front = fronts; *front; front++)
-            append_entry(help, "", (*front)->names[0], "FLAG...", (*front)->summary);
-    }
-    g_string_append(help, "\nOptions:\n");
-    g_autoptr(GArray) options = options_of(line);
-    for (guint i = 0; i < options->len; i++) {
-        const QnOption *option = &g_array_index(options, QnOption, i);
-        if (option->help)
-            append_entry(help, option->name[1] ? "--" : "-", option->name, option->value,
-                         option->help);
-    }
-    g_string_append_printf(help, "\nExample:\n  %s\n",
-                           line->has_command ? command->example : qn_workloads[0]->example);
-    return g_string_free(help, FALSE);
 }

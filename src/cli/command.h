@@ -1,4 +1,4 @@
-/* command.h: a command of the program, its command line and its help. */
+/* command.h: a command of the program, and its command line. */
 #pragma once
 
 #include "task/workload.h"
@@ -41,6 +41,7 @@ extern const Command devices_command;
 extern const Command doctor_command;
 extern const Command explain_command;
 extern const Command log_command;
+extern const Command manual_command;
 extern const Command mock_command;
 extern const Command probe_command;
 extern const Command retry_command;
@@ -50,6 +51,11 @@ extern const Command stress_command;
 extern const Command top_command;
 extern const Command worker_command;
 Command workload_command(const QnWorkload *workload);
+
+/* Every Command, hidden ones too. */
+GArray *all_commands(void);
+/* Each QnOption that it takes, its own first. For NULL, the common ones. */
+GArray *command_options(const Command *command);
 
 /* Of the commands that launch kernels. */
 extern const QnOption slice_options[];
@@ -71,5 +77,4 @@ gboolean command_line_parse(CommandLine *line, int argc, char **argv, GError **e
 void command_line_clear(CommandLine *line);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandLine, command_line_clear)
 
-/* For the command, or for the program if there is none. */
-char *command_line_help(const CommandLine *line);
+const Command *command_of(const CommandLine *line); /* NULL if it has none. */

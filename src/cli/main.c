@@ -6,6 +6,7 @@
 #include "base/version.h"
 #include "cli/front.h"
 #include "cli/guard.h"
+#include "cli/help.h"
 
 static const double LEAVING_S = 10;
 
@@ -53,7 +54,7 @@ static int run(CommandLine *line, const Translation *translation, Session *sessi
     const gboolean help = qn_args_get(&line->args, "help") != NULL;
     if (!*error && (translation->help || help || qn_args_get(&line->args, "version"))) {
         g_autofree char *text = translation->help ? g_strdup(translation->help)
-                                : help            ? command_line_help(line)
+                                : help            ? help_text(command_of(line))
                                                   : g_strdup("quern " QN_VERSION);
         console_print_text(&session->console, g_strchomp(text));
         /* The client would else start it again and again. */
@@ -62,7 +63,7 @@ static int run(CommandLine *line, const Translation *translation, Session *sessi
         return QN_STATUS_DONE;
     }
     if (!*error && !line->has_command) {
-        g_autofree char *text = command_line_help(line);
+        g_autofree char *text = help_text(command_of(line));
         fprintf(stderr, "%s\n", text);
         qn_error_set(error, QN_ERROR_INPUT, "name a command");
     }
