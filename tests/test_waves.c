@@ -178,6 +178,8 @@ static void test_refusals(void)
         {"H1.sft --freq 100 --segments list", "starts before the one from 1000000000 ends"},
         {"H1.sft --freq 100 -o H1.sft", "would overwrite"},
         {"H1.sft", "needs --freq"},
+        {"H1.sft --freq 100 --method fast", "--method: 'fast' is not resamp or demod"},
+        {"H1.sft --freq 100 --candidates 0", "--candidates: 0 is out of range"},
     };
     g_autoptr(Scratch) dir = scratch_new();
     write_bad_files(dir);

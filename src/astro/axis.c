@@ -2,35 +2,7 @@
 
 #include <math.h>
 
-#include "base/error.h"
-#include "base/number.h"
-#include "base/text.h"
-
 static const double MOST_COUNT = 0x1p53;
-
-gboolean qn_args_range(const QnArgs *args, const char *option, double min, double max,
-                       gboolean has_step, QnRange *range, GError **error)
-{
-    const char *given = qn_args_get(args, option + 2);
-    if (!given)
-        return TRUE;
-    g_autofree char *text = qn_text_tidy(given, strlen(given));
-    g_auto(GStrv) parts = g_strsplit(text, ":", -1);
-    const guint count = g_strv_length(parts);
-    if (count == 0 || count > (has_step ? 3 : 2))
-        return qn_fail(error, QN_ERROR_INPUT, "%s: '%s' is not %s", option, text,
-                       has_step ? "a value, LO:HI or LO:HI:STEP"
-                                : "a value or LO:HI; the step follows from --mismatch");
-    *range = (QnRange){0};
-    if (!qn_parse_number(option, parts[0], min, max, &range->low, error) ||
-        !qn_parse_number(option, parts[count > 1], min, max, &range->high, error))
-        return FALSE;
-    if (range->high < range->low)
-        return qn_fail(error, QN_ERROR_INPUT, "%s: the lower end comes first, as in %s:%s", option,
-                       parts[1], parts[0]);
-    g_autofree char *of_step = g_strconcat(option, "'s step", NULL);
-    return count < 3 || qn_parse_number(of_step, parts[2], 1e-40, max - min, &range->step, error);
-}
 
 QnAxis qn_axis_over(QnRange range, double widest)
 {

@@ -1,17 +1,12 @@
 /* axis.h: the range of one parameter of a search, and the values that are tried in it. */
 #pragma once
 
-#include "task/workload.h"
+#include <stdint.h>
 
 typedef struct {
     double low, high;
     double step; /* 0 if none was given. */
 } QnRange;
-
-/* Reads VALUE, LO:HI or, if it `has_step`, LO:HI:STEP. The option has its dashes. If it was not
- * given, the range stays as it is. */
-gboolean qn_args_range(const QnArgs *args, const char *option, double min, double max,
-                       gboolean has_step, QnRange *range, GError **error);
 
 typedef struct {
     double first, step;

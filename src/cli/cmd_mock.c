@@ -2,16 +2,16 @@
 #include <inttypes.h>
 
 #include "base/output.h"
-#include "base/units.h"
 #include "cli/session.h"
 #include "workloads/pairs/mock.h"
 
 static const QnOption OPTIONS[] = {
-    {"region", "WHERE", "octant (default), sphere, or RA0:RA1,DEC0:DEC1 in degrees"},
+    {"region", "WHERE",
+     "the part of the sky: octant (default), sphere, or RA0:RA1,DEC0:DEC1 in degrees"},
     {"distance", "LO:HI", "add a third column of distances, uniform in volume"},
-    {"box", "L", "x, y and z in a box of this side, or LX,LY,LZ, in place of the sky"},
-    {"seed", "S", "the generator's seed (default: 1)"},
-    {"output", "FILE", "write here and not to stdout; also -o"},
+    {"box", "L", "write x, y and z in a box of side L or LX,LY,LZ, in place of the sky"},
+    {"seed", "N", "the generator's seed; data and randoms need different ones (default: 1)"},
+    {"output", "FILE", "write the points here and not to stdout; also -o"},
     {NULL, NULL, NULL},
 };
 

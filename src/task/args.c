@@ -1,7 +1,6 @@
 #include "task/args.h"
 
 #include "base/number.h"
-#include "base/output.h"
 
 const char *qn_args_get(const QnArgs *args, const char *name)
 {
@@ -33,14 +32,4 @@ gboolean qn_args_count(const QnArgs *args, const char *option, uint32_t min, uin
     const gboolean ok = !text || qn_parse_uint(option, text, min, max, &value, error);
     *count = (uint32_t)value;
     return ok;
-}
-
-gboolean qn_args_output(const QnArgs *args, const char *name, GPtrArray *taken, char **path,
-                        GError **error)
-{
-    const char *given = qn_args_get(args, name);
-    if (!given || (g_str_has_suffix(name, "output") && qn_output_is_stdout(given)))
-        return TRUE;
-    *path = g_strdup(given);
-    return qn_output_claim(name, given, taken, error);
 }

@@ -25,7 +25,3 @@ gboolean qn_args_number(const QnArgs *args, const char *option, double min, doub
                         double *value, GError **error);
 gboolean qn_args_count(const QnArgs *args, const char *option, uint32_t min, uint32_t max,
                        uint32_t *count, GError **error);
-/* Copies the path that the option names for a result, after qn_output_claim. One that ends in
- * "output" may name stdout, which gives NULL. */
-gboolean qn_args_output(const QnArgs *args, const char *name, GPtrArray *taken, char **path,
-                        GError **error);

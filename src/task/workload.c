@@ -1,7 +1,5 @@
 #include "task/workload.h"
 
-#include "base/output.h"
-
 QnJob *qn_job_new(const QnWorkload *workload, const char *id, json_t *inputs, void *params)
 {
     QnJob *job = g_new(QnJob, 1);
@@ -102,13 +100,4 @@ void qn_job_name_after_file(QnJob *job, const char *name, GBytes *file)
     g_autofree char *before = job->id; /* `name` may be that. */
     job->id = g_strdup_printf("%s-%.12s", name, hash);
     json_object_set_new(job->inputs, "sha256", json_string(hash));
-}
-
-gboolean qn_job_check_outputs(const QnJob *job, char *const *paths, size_t count, GError **error)
-{
-    for (size_t i = 0; i < count && !job->is_copy; i++) {
-        if (paths[i] && !qn_output_check(paths[i], error))
-            return FALSE;
-    }
-    return TRUE;
 }

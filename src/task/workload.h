@@ -47,8 +47,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnJob, qn_job_free)
 void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash);
 /* Adds the hash of the file that a job is about to its name and inputs. */
 void qn_job_name_after_file(QnJob *job, const char *name, GBytes *file);
-/* qn_output_check of each path that is not NULL, unless the job is a copy. */
-gboolean qn_job_check_outputs(const QnJob *job, char *const *paths, size_t count, GError **error);
 
 /* What the driver shows a phase. It outlives the phase's state. */
 typedef struct {

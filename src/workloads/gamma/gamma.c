@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "astro/outputs.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/machine.h"
@@ -23,8 +24,7 @@ static void free_params(void *data)
     g_free(params->source.spacecraft);
     g_free(params->source.weights);
     g_free(params->photons.list);
-    for (QnGammaFile file = 0; file < QN_GAMMA_FILES; file++)
-        g_free(params->outputs[file]);
+    qn_outputs_clear(params->outputs, QN_GAMMA_FILES);
     g_free(params->par_path);
     g_strfreev(params->skipped_keys);
     g_free(params);
@@ -130,7 +130,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
 {
     QnGammaParams *params = job->params;
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
-    if (!qn_job_check_outputs(job, params->outputs, QN_GAMMA_FILES, error) ||
+    if (!qn_outputs_check(job, rt, params->outputs, QN_GAMMA_FILES, error) ||
         !(params->par_path ? prepare_fold : prepare_search)(params, rt, hash, error))
         return FALSE;
     qn_scan_name_job(job, VERSION, hash, params->grid.length);

@@ -132,7 +132,7 @@ static void report_fold(const QnGammaParams *params, QnOutcome *outcome)
                         log10_chance(pulsation.h), pulsation.powers[0],
                         pulsation.powers[0] + pulsation.powers[1], params->photons.count);
     qn_outcome_leave_no_record(outcome);
-    if (params->outputs[QN_GAMMA_OUTPUT] || params->wants_phases)
+    if (params->wants_phases)
         qn_outcome_add(outcome, params->outputs[QN_GAMMA_OUTPUT],
                        phase_table(&params->photons, &params->model));
     add_figure(params, &params->model, pulsation.h, outcome);

@@ -42,7 +42,7 @@ QnJob *qn_pairs_parse_bench(const QnArgs *args, GError **error)
     while (g_ascii_strcasecmp(benchmark->name, args->operands[0]) != 0 || args->operands[1]) {
         if (++benchmark == BENCHMARKS + G_N_ELEMENTS(BENCHMARKS)) {
             qn_error_set(error, QN_ERROR_INPUT,
-                         "bench pairs takes one of W1, W2, W2-jackknife, W3 and small");
+                         "the benchmarks of pairs are W1, W2, W2-jackknife, W3 and small");
             return NULL;
         }
     }

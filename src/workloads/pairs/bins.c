@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "astro/cells.h"
+#include "astro/options.h"
 #include "astro/table.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -141,8 +142,9 @@ static gboolean parse_edges(const char *text, GArray *edges, GError **error)
 static gboolean check_edges(const QnRule *rule, const GArray *edges, GError **error)
 {
     if (edges->len < 2 || edges->len > QN_MAX_BINS + 1)
-        return qn_fail(error, QN_ERROR_INPUT, "there are %u edges; give 2 to %d", edges->len,
-                       QN_MAX_BINS + 1);
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "give 2 to %d edges and not %u, or a series such as log:0.01:10:20",
+                       QN_MAX_BINS + 1, edges->len);
     const gboolean angles = rule->mode == QN_PAIRS_THETA;
     for (guint k = 0; k < edges->len; k++) {
         const double edge = g_array_index(edges, double, k);
@@ -187,14 +189,11 @@ gboolean qn_box_parse(const char *text, double box[3], GError **error)
 static gboolean parse_mode(const QnArgs *args, QnRule *rule, GError **error)
 {
     const char *box = qn_args_get(args, "box");
-    const char *mode = qn_args_get(args, "mode");
     const char *unit = qn_args_get(args, "bin-units");
-    mode = mode ? mode : qn_pairs_mode_name(box ? QN_PAIRS_R : QN_PAIRS_THETA);
-    while (!g_str_equal(mode, qn_pairs_mode_name(rule->mode))) {
-        if (rule->mode++ == QN_PAIRS_RPPI)
-            return qn_fail(error, QN_ERROR_INPUT, "--mode: '%s' is not theta, r, smu or rppi",
-                           mode);
-    }
+    int mode = box ? QN_PAIRS_R : QN_PAIRS_THETA;
+    if (!qn_args_choice(args, "--mode", qn_pairs_modes, &mode, error))
+        return FALSE;
+    rule->mode = (QnPairsMode)mode;
     const struct {
         const char *option, *modes;
         gboolean fits;
@@ -220,18 +219,14 @@ static gboolean parse_sight(const QnArgs *args, QnRule *rule, GError **error)
 {
     const gboolean of_mu = rule->mode == QN_PAIRS_SMU;
     const char *option = of_mu ? "--mu-bins" : "--pi-bins";
-    const char *bins = qn_args_get(args, option + 2);
-    const char *depth = qn_args_get(args, "pi-max");
-    if (!of_mu && !depth)
+    if (!of_mu && !qn_args_get(args, "pi-max"))
         return qn_fail(error, QN_ERROR_INPUT, "--mode rppi needs --pi-max, such as --pi-max 40");
-    if (depth && !qn_parse_number("--pi-max", depth, 1e-6, MOST, &rule->sight_max, error))
+    if (!qn_args_number(args, "--pi-max", 1e-6, MOST, &rule->sight_max, error))
         return FALSE;
-    uint64_t count =
-        of_mu ? DEFAULT_MU_BINS : (uint64_t)fmin(ceil(rule->sight_max), MAX_SIGHT_BINS);
-    if (bins && !qn_parse_uint(option, bins, 1, MAX_SIGHT_BINS, &count, error))
+    rule->n_sight = of_mu ? DEFAULT_MU_BINS : (uint32_t)fmin(ceil(rule->sight_max), MAX_SIGHT_BINS);
+    if (!qn_args_count(args, option, 1, MAX_SIGHT_BINS, &rule->n_sight, error))
         return FALSE;
-    rule->n_sight = (uint32_t)count;
-    if (rule->n_bins * count > MAX_CELLS)
+    if (rule->n_bins * rule->n_sight > MAX_CELLS)
         return qn_fail(error, QN_ERROR_INPUT, "%u by %u bins are more than %d; lower %s",
                        rule->n_bins, rule->n_sight, MAX_CELLS, option);
     return TRUE;
@@ -275,6 +270,6 @@ json_t *qn_rule_to_json(const QnRule *rule)
     g_checksum_update(hash, (const guchar *)rule->thresholds,
                       (gssize)sizeof(double) * (rule->n_bins + rule->n_sight + 2));
     g_checksum_update(hash, (const guchar *)rule->box, sizeof rule->box);
-    return json_pack("{ss si si ss}", "mode", qn_pairs_mode_name(rule->mode), "bins", rule->n_bins,
+    return json_pack("{ss si si ss}", "mode", qn_pairs_modes[rule->mode], "bins", rule->n_bins,
                      "sight_bins", rule->n_sight, "hash", g_checksum_get_string(hash));
 }

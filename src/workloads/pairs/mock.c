@@ -159,6 +159,6 @@ gboolean qn_mock_parse(const QnArgs *args, QnMock *mock, GError **error)
         (distance && !parse_range("--distance", distance, 0, 1e9, mock->distances, error)))
         return FALSE;
     if (distance && mock->distances[1] < mock->distances[0] + 1e-6)
-        return qn_fail(error, QN_ERROR_INPUT, "--distance: HI must be above LO");
+        return qn_fail(error, QN_ERROR_INPUT, "--distance: in '%s', HI must be above LO", distance);
     return TRUE;
 }

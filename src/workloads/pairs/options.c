@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "astro/options.h"
+#include "astro/outputs.h"
 #include "astro/table.h"
 #include "base/error.h"
-#include "base/number.h"
-#include "base/output.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/pairs.h"
 #include "workloads/pairs/patches.h"
@@ -16,39 +16,41 @@ enum {
 
 /* An option that each catalogue may have its own value of. */
 #define FOR_EACH_CATALOGUE(name, value, help)                                                      \
-    {name, value, help}, {"random-" name, value, NULL}, {name "2", value, NULL},                   \
+    {name, value, help}, {"random-" name, value, "as --" name ", for the randoms alone"},          \
+        {name "2", value, "as --" name ", for --data2 and --random2"},                             \
     {                                                                                              \
-        "random-" name "2", value, NULL                                                            \
+        "random-" name "2", value, "as --" name ", for --random2 alone"                            \
     }
 
 const QnOption qn_pairs_options[] = {
-    {"bins", "BINS", "lin:LO:HI:N, log:LO:HI:N, edges such as 1,2,5, or a file of them"},
-    {"units", "UNIT", "of the catalogues' angles: deg (default), arcmin, arcsec or rad"},
-    {"bin-units", "UNIT", "of the bins (default: deg, whatever --units is)"},
-    FOR_EACH_CATALOGUE("columns", "A,B[,C]", "the coordinates, by name or by number from 1"),
-    FOR_EACH_CATALOGUE("weights", "A[*B...]",
-                       "weigh each point by this column or product, or 'none'"),
-    FOR_EACH_CATALOGUE("patch-column", "A",
-                       "jackknife over these labels. Each of these three options\n"
-                       "                         also comes as --random-NAME, --NAME2 and "
-                       "--random-NAME2, for that catalogue"),
+    {"bins", "BINS", "the bins: lin:LO:HI:N, log:LO:HI:N, edges such as 1,2,5, or a file of edges"},
+    {"units", "UNIT", "the unit of the catalogues' angles: deg (default), arcmin, arcsec or rad"},
+    {"bin-units", "UNIT", "the unit of angular bins (default: deg, whatever --units is)"},
     {"jackknife", "K", "jackknife over K patches that are fitted to the randoms"},
-    {"data2", "FILE", "cross-correlate with this catalogue"},
-    {"random2", "FILE", "and its randoms (default: RANDOM)"},
-    {"mode", "MODE", "theta (default), or in 3-D: r, smu (with multipoles) or rppi (with wp)"},
-    {"mu-bins", "N", "for smu (default: 20)"},
-    {"pi-max", "X", "for rppi: the depth along the line of sight"},
-    {"pi-bins", "N", "for rppi (default: one for each unit of length)"},
-    {"omega-m", "X", "the third column is a redshift, in flat LCDM; lengths are Mpc/h"},
-    {"distance-scale", "X", "multiply the third column by X, as in 0.01 for cz"},
-    {"box", "L", "x, y, z in a periodic box of side L or LX,LY,LZ; it needs no randoms"},
-    {"convention", "galaxyz", "GalaXYZ's bins, doubled counts and overflow bin"},
-    {"save-rr", "FILE", "keep the random-random counts"},
-    {"load-rr", "FILE", "take them from such a file"},
+    {"data2", "FILE", "cross-correlate DATA with this catalogue"},
+    {"random2", "FILE", "the randoms of --data2 (default: RANDOM)"},
+    {"mode", "MODE",
+     "bin by theta (default), or in 3-D by r, smu (with multipoles) or rppi (with wp)"},
+    {"mu-bins", "N", "the number of bins of mu, for --mode smu (default: 20)"},
+    {"pi-max", "X", "the depth along the line of sight, for --mode rppi"},
+    {"pi-bins", "N", "the number of bins up to --pi-max (default: one for each unit of length)"},
+    {"omega-m", "X",
+     "the third coordinate is a redshift in flat LCDM of this Omega_m; lengths are Mpc/h"},
+    {"distance-scale", "X", "multiply the third coordinate by X, such as 0.01 for cz"},
+    {"box", "L",
+     "the points are x, y, z in a periodic box of side L or LX,LY,LZ, and need no randoms"},
+    {"convention", "galaxyz", "use GalaXYZ's bins, doubled counts and overflow bin"},
+    FOR_EACH_CATALOGUE("columns", "A,B[,C]",
+                       "the columns of the coordinates, by name or by number from 1"),
+    FOR_EACH_CATALOGUE("weights", "A[*B...]",
+                       "weigh each point by this column or product of columns, or 'none'"),
+    FOR_EACH_CATALOGUE("patch-column", "A", "jackknife over the patches that this column numbers"),
+    {"save-rr", "FILE", "write the random-random counts here, for --load-rr"},
+    {"load-rr", "FILE", "take the random-random counts from a file that --save-rr wrote"},
     {"recheck", "WHAT", "sample (default): the host recounts some tiles; all: count all twice too"},
     {"output", "FILE", "write the table here and not to stdout; also -o"},
-    {"plot", "FILE", "draw the result, with error bars, as SVG"},
-    {"covariance", "FILE", "write the jackknife's covariance matrix"},
+    {"plot", "FILE", "draw the correlation, with error bars, as SVG"},
+    {"covariance", "FILE", "write the jackknife's covariance matrix here"},
     {NULL, NULL, NULL},
 };
 
@@ -130,20 +132,16 @@ static gboolean parse_geometry(const QnArgs *args, const QnRule *rule, QnGeometr
         geometry->coordinates = omega_m ? QN_AT_REDSHIFT : QN_AT_DISTANCE;
     }
     return (!unit || qn_unit_parse("--units", unit, &geometry->unit, error)) &&
-           (!omega_m ||
-            qn_parse_number("--omega-m", omega_m, 0.05, 1, &geometry->omega_m, error)) &&
-           (!scale || qn_parse_number("--distance-scale", scale, 1e-30, 1e30,
-                                      &geometry->distance_scale, error));
+           qn_args_number(args, "--omega-m", 0.05, 1, &geometry->omega_m, error) &&
+           qn_args_number(args, "--distance-scale", 1e-30, 1e30, &geometry->distance_scale, error);
 }
 
 static gboolean parse_jackknife(const QnArgs *args, QnPairsParams *params, GError **error)
 {
     const char *text = qn_args_get(args, "jackknife");
     const gboolean by_column = params->origins[QN_DATA].patch != NULL;
-    uint64_t count = 0;
-    if (text && !qn_parse_uint("--jackknife", text, 2, QN_MAX_PATCHES, &count, error))
+    if (!qn_args_count(args, "--jackknife", 2, QN_MAX_PATCHES, &params->made_patches, error))
         return FALSE;
-    params->made_patches = (uint32_t)count;
     if (text && by_column)
         return qn_fail(error, QN_ERROR_INPUT, "give either --jackknife K or --patch-column");
     if (!text && !by_column)
@@ -174,22 +172,11 @@ static gboolean check_convention(const QnPairsParams *params, GError **error)
 static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **error)
 {
     params->rr_path = g_strdup(qn_args_get(args, "load-rr"));
-    const char *inputs[QN_ROLES + 2] = {params->rr_path, qn_args_get(args, "bins")};
-    for (QnRole role = 0; role < QN_ROLES; role++)
-        inputs[2 + role] = params->origins[role].path;
-    g_autoptr(GPtrArray) taken = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < G_N_ELEMENTS(inputs); i++) {
-        if (inputs[i])
-            g_ptr_array_add(taken, qn_table_file(inputs[i]));
-    }
-    for (QnPairsFile file = 0; file < QN_FILES; file++) {
-        const char *path = qn_args_get(args, FILE_OPTIONS[file]);
-        if (!path || (file == QN_FILE_TABLE && qn_output_is_stdout(path)))
-            continue;
-        if (!qn_output_claim(FILE_OPTIONS[file], path, taken, error))
-            return FALSE;
-        params->outputs[file] = g_strdup(path);
-    }
+    const char *const inputs[] = {params->rr_path, qn_args_get(args, "bins"),
+                                  params->origins[QN_DATA2].path, params->origins[QN_RANDOM2].path};
+    if (!qn_outputs_parse(args, FILE_OPTIONS, params->outputs, QN_FILES, inputs,
+                          G_N_ELEMENTS(inputs), error))
+        return FALSE;
     const gboolean has_randoms = params->origins[QN_RANDOM].path != NULL;
     if (!has_randoms && (params->rr_path || params->outputs[QN_FILE_RR]))
         return qn_fail(error, QN_ERROR_INPUT, "--save-rr and --load-rr need the randoms, for DR");
@@ -211,18 +198,18 @@ gboolean qn_pairs_parse_kernel(const QnArgs *args, QnPairsParams *params, GError
 
 gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GError **error)
 {
-    const char *convention = qn_args_get(args, "convention");
-    const char *recheck = qn_args_get(args, "recheck");
     const char *bins = qn_args_get(args, "bins");
-    params->galaxyz = convention != NULL;
-    params->twice = g_strcmp0(recheck, "all") == 0;
-    if (convention && g_ascii_strcasecmp(convention, "galaxyz") != 0)
-        return qn_fail(error, QN_ERROR_INPUT, "--convention: '%s' is not galaxyz", convention);
-    if (recheck && !params->twice && !g_str_equal(recheck, "sample"))
-        return qn_fail(error, QN_ERROR_INPUT, "--recheck: '%s' is neither sample nor all", recheck);
-    if (!parse_origins(args, params, error))
+    int convention = -1;
+    int recheck = 0;
+    if (!qn_args_choice(args, "--convention", (const char *const[]){"galaxyz", NULL}, &convention,
+                        error) ||
+        !qn_args_choice(args, "--recheck", (const char *const[]){"sample", "all", NULL}, &recheck,
+                        error) ||
+        !parse_origins(args, params, error))
         return FALSE;
-    if (!bins && (!convention || qn_args_get(args, "bin-units")))
+    params->galaxyz = convention == 0;
+    params->twice = recheck == 1;
+    if (!bins && (!params->galaxyz || qn_args_get(args, "bin-units")))
         return qn_fail(error, QN_ERROR_INPUT, "pairs needs --bins, as in: %s",
                        qn_pairs_workload.example);
     QnRule *rule = &params->survey->rule;

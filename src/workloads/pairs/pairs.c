@@ -3,8 +3,8 @@
 
 #include <inttypes.h>
 
+#include "astro/outputs.h"
 #include "base/error.h"
-#include "base/output.h"
 #include "base/parallel.h"
 #include "base/units.h"
 #include "workloads/pairs/bins.h"
@@ -33,8 +33,7 @@ void qn_pairs_params_free(QnPairsParams *params)
         g_free(origin->weights);
         g_free(origin->patch);
     }
-    for (QnPairsFile file = 0; file < QN_FILES; file++)
-        g_free(params->outputs[file]);
+    qn_outputs_clear(params->outputs, QN_FILES);
     g_free(params->rr_path);
     qn_tally_free(params->loaded);
     qn_schedule_free(params->schedule);
@@ -111,11 +110,8 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnPairsParams *params = job->params;
     QnSurvey *survey = params->survey;
     const double start_s = qn_now_s();
-    for (QnPairsFile file = 0; file < QN_FILES && !job->is_copy; file++) {
-        if (params->outputs[file] && !qn_output_check(params->outputs[file], error))
-            return FALSE;
-    }
-    if (!read_members(params, rt, error))
+    if (!qn_outputs_check(job, rt, params->outputs, QN_FILES, error) ||
+        !read_members(params, rt, error))
         return FALSE;
     const double read_s = qn_now_s();
     survey->by_patch = params->origins[QN_DATA].patch != NULL;

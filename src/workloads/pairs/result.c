@@ -98,9 +98,9 @@ static json_t *settings_of(const QnPairsParams *params)
     const char *lengths =
         geometry->coordinates == QN_AT_REDSHIFT ? "Mpc/h" : "as in the catalogues";
     json_t *settings = json_pack(
-        "{ss ss ss ss ss ss}", "program", "quern " QN_VERSION, "mode",
-        qn_pairs_mode_name(rule->mode), "bin_units",
-        rule->mode == QN_PAIRS_THETA ? qn_angle_unit_name(rule->unit) : lengths, "convention",
+        "{ss ss ss ss ss ss}", "program", "quern " QN_VERSION, "mode", qn_pairs_modes[rule->mode],
+        "bin_units", rule->mode == QN_PAIRS_THETA ? qn_angle_unit_name(rule->unit) : lengths,
+        "convention",
         params->galaxyz
             ? "galaxyz: dd and rr are doubled and include self pairs; the last row is the "
               "overflow bin"

@@ -8,11 +8,7 @@ static const double TIE = 1e-12;
 
 static const double CLOSED = 1e30; /* A top edge that nothing reaches. */
 
-const char *qn_pairs_mode_name(QnPairsMode mode)
-{
-    static const char *const names[] = {"theta", "r", "smu", "rppi"};
-    return names[mode];
-}
+const char *const qn_pairs_modes[] = {"theta", "r", "smu", "rppi", NULL};
 
 gboolean qn_rule_has_sight(const QnRule *rule)
 {

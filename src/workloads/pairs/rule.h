@@ -14,6 +14,8 @@ typedef enum {
     QN_PAIRS_RPPI,
 } QnPairsMode;
 
+extern const char *const qn_pairs_modes[]; /* Their names, and NULL. */
+
 /* Slot 0 is for pairs below the first edge, and the last for all others that are in no bin. Between
  * them lie n_bins runs of n_sight. */
 typedef struct {
@@ -34,7 +36,6 @@ void qn_rule_prepare(QnRule *rule);
 void qn_rule_clear(QnRule *rule);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnRule, qn_rule_clear)
 
-const char *qn_pairs_mode_name(QnPairsMode mode);
 gboolean qn_rule_has_sight(const QnRule *rule);
 gboolean qn_rule_is_periodic(const QnRule *rule);
 uint32_t qn_rule_slots(const QnRule *rule);

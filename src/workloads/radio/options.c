@@ -1,6 +1,8 @@
 /* options.c: the command lines of the radio workloads. */
 #include <math.h>
 
+#include "astro/options.h"
+#include "astro/outputs.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "workloads/radio/files/formats.h"
@@ -10,77 +12,78 @@ static const char *const FILE_OPTIONS[QN_RADIO_FILES] = {"output", "plot", "burs
                                                          "bursts-plot"};
 static const double ZAP_RADIUS = 1e-3;
 
+enum {
+    MOST_RANGES = 32, /* Each has kernels of its own. */
+};
+
+/* clang-format off */
+#define TOLERANCE_OPTION                                                                           \
+    {"dm-tolerance", "F", "let the steps in DM widen a pulse by the factor F (default: 1.1)"}
+
 #define DM_OPTIONS                                                                                 \
-    {"dm", "LO:HI[:STEP]",                                                                         \
-     "the trial DMs, or one (default: 0:1000, in steps that follow the smearing)"},                \
-    {                                                                                              \
-        "dm-tolerance", "F", "by what factor those steps may widen a pulse (default: 1.1)"         \
-    }
+    {"dm", "LO:HI[:STEP]", "the DMs to search, in pc/cm^3 (default: 0:1000, in steps that suit)"}, \
+    TOLERANCE_OPTION
 
 #define CLEANING_OPTIONS                                                                           \
-    {"mask", "CHANNELS",                                                                           \
-     "leave out these, counted from 0: a list such as 0-9,512, a file, or auto"},                  \
-        {"ignore", "MHZ",                                                                          \
-         "leave out the channels at these frequencies, such as 1400-1420, or a file"},             \
-        {"zero-dm", NULL, "subtract each spectrum's mean"},                                        \
-    {                                                                                              \
-        "clip", "SIGMA", "replace spectra whose mean is so many deviations off, such as 6"         \
-    }
+    {"mask", "CHANNELS", "leave out channels, from 0: a list such as 0-9,512, a file, or auto"},   \
+    {"ignore", "MHZ", "leave out channels by frequency: a list such as 1400-1420, or a file"},     \
+    {"zero-dm", NULL, "subtract each spectrum's mean"},                                            \
+    {"clip", "SIGMA", "replace spectra whose mean is so many deviations off, such as 6"}
 
 #define WIDTHS_OPTION                                                                              \
-    {                                                                                              \
-        "widths", "W,W...", "of the boxcars, in samples (default: from 1 to 512)"                  \
-    }
+    {"widths", "W,W...", "the widths of burst to try, in samples (default: from 1 to 512)"}
+/* clang-format on */
 
 const QnOption qn_dedisperse_options[] = {
-    DM_OPTIONS,
+    {"dm", "LO:HI[:STEP]", "the DM or DMs, in pc/cm^3; a time series has its own"},
+    TOLERANCE_OPTION,
     CLEANING_OPTIONS,
     {"output", "FILE",
-     "(or -o) NAME.dat or NAME.tim; several DMs go to NAME_DM12.34.dat and so on"},
+     "write NAME.dat or NAME.tim, or for a range NAME_DM12.34.dat and so on; also -o"},
     {NULL, NULL, NULL},
 };
 
 const QnOption qn_bursts_options[] = {
     DM_OPTIONS,
     WIDTHS_OPTION,
-    {"snr", "S", "the least significance (default: 6)"},
+    {"snr", "X", "list bursts whose significance is at least X (default: 6)"},
     CLEANING_OPTIONS,
     {"output", "FILE",
-     "(or -o) write the table there: CSV, or by its ending .singlepulse or .cand"},
+     "write the candidates here as CSV, or as NAME.singlepulse or NAME.cand; also -o"},
     {"plot", "FILE", "draw the best burst, as SVG"},
     {NULL, NULL, NULL},
 };
 
 const QnOption qn_ffa_options[] = {
-    {"pmin", "S", "the shortest period"},
-    {"pmax", "S", "the longest period"},
-    {"bmin", "N",
-     "the fewest bins of a profile (default: 240, or fewer for periods that have fewer samples)"},
-    {"bmax", "N", "the most (default: a twelfth more)"},
-    {"range", "P:P[:B:B]", "those four in one; repeat it for several ranges of periods"},
-    {"snr", "S", "the least S/N (default: 6)"},
-    {"duty", "D", "the widest pulse, as a share of the period (default: 0.2)"},
-    {"median", "S", "the width of the running median that is taken off (default: 4)"},
-    {"zap", "HZ", "leave out candidates at these frequencies, such as 50,0.9-1.1, or a file"},
+    {"pmin", "S", "the shortest period to search, in seconds"},
+    {"pmax", "S", "the longest period to search, in seconds"},
+    {"bmin", "N", "the fewest bins of a profile (default: 240, or the samples in a short period)"},
+    {"bmax", "N", "the most bins of a profile (default: a twelfth more than --bmin)"},
+    {"range", "P:P[:B:B]",
+     "--pmin, --pmax, --bmin and --bmax in one; repeat it for several ranges"},
+    {"snr", "X", "list periods whose S/N is at least X (default: 6)"},
+    {"duty", "D", "the widest pulse to try, as a share of the period (default: 0.2)"},
+    {"median", "S", "take off a running median of S seconds (default: 4)"},
+    {"zap", "HZ", "leave out candidates by frequency: a list such as 50,0.9-1.1, or a file"},
     DM_OPTIONS,
     CLEANING_OPTIONS,
-    {"output", "FILE", "(or -o) write the table there, as CSV"},
+    {"output", "FILE", "write the candidates here as CSV, and not to stdout; also -o"},
     {"plot", "FILE", "draw the best candidate, as SVG"},
     {"bursts", NULL, "also search for single pulses, from the same dedispersion"},
-    {"ffa-every", "N", "with that, fold every Nth trial DM (default: as many as the bins resolve)"},
+    {"ffa-every", "N", "with --bursts, fold every Nth DM (default: as many as the bins resolve)"},
     WIDTHS_OPTION,
-    {"bursts-snr", "S", "as --snr of `quern bursts`"},
-    {"bursts-output", "FILE", "as its --output"},
-    {"bursts-plot", "FILE", "as its --plot"},
+    {"bursts-snr", "X", "with --bursts, list those whose significance is at least X (default: 6)"},
+    {"bursts-output", "FILE", "write the bursts here as CSV, or as NAME.singlepulse or NAME.cand"},
+    {"bursts-plot", "FILE", "with --bursts, draw the best burst, as SVG"},
     {NULL, NULL, NULL},
 };
 
 const QnOption qn_fold_options[] = {
-    {"period", "S", "the topocentric period"},
-    {"dm", "DM", "the pulsar's; a time series has its own"},
-    {"bins", "N", "of the profile (default: 256, or the samples in a period)"},
+    {"period", "S", "the pulsar's topocentric period, in seconds"},
+    {"dm", "DM", "the pulsar's DM, in pc/cm^3; a time series has its own"},
+    {"bins", "N", "the bins of the profile (default: 256, or the samples in a short period)"},
     CLEANING_OPTIONS,
-    {"output", "FILE", "(or -o) write the profile there, as CSV"},
+    {"output", "FILE", "write the profile here as CSV, and not to stdout; also -o"},
     {"plot", "FILE", "draw the profile, the sub-integrations and S/N against DM, as SVG"},
     {NULL, NULL, NULL},
 };
@@ -97,18 +100,12 @@ static gboolean read_count(const char *option, const char *text, uint32_t min, u
 
 static gboolean parse_dms(const QnArgs *args, QnDmRequest *request, GError **error)
 {
-    const char *text = qn_args_get(args, "dm");
-    g_auto(GStrv) parts = g_strsplit(text ? text : "0", ":", -1);
-    const guint count = g_strv_length(parts);
-    *request = (QnDmRequest){.is_given = text != NULL, .tolerance = 1.1};
-    if (count > 3)
-        return qn_fail(error, QN_ERROR_INPUT, "--dm: '%s' is not DM, LO:HI or LO:HI:STEP", text);
-    if (!qn_parse_number("--dm", parts[0], 0, 1e5, &request->low, error) ||
-        !qn_parse_number("--dm", parts[count > 1], request->low, 1e5, &request->high, error))
+    QnRange range = {0};
+    if (!qn_args_range(args, "--dm", 0, 1e5, 1e-6, &range, error))
         return FALSE;
-    return (count < 3 ||
-            qn_parse_number("--dm's step", parts[2], 1e-6, 1e5, &request->step, error)) &&
-           qn_args_number(args, "--dm-tolerance", 1.001, 10, &request->tolerance, error);
+    *request =
+        (QnDmRequest){qn_args_get(args, "dm") != NULL, range.low, range.high, range.step, 1.1, 0};
+    return qn_args_number(args, "--dm-tolerance", 1.001, 10, &request->tolerance, error);
 }
 
 static gboolean parse_lists(const QnArgs *args, const char *option, double radius, GArray **spans,
@@ -189,6 +186,10 @@ static gboolean parse_ranges(const QnArgs *args, GArray *ranges, GError **error)
         return qn_fail(error, QN_ERROR_INPUT,
                        "ffa needs either --pmin and --pmax, or --range, as in: %s",
                        qn_ffa_workload.example);
+    if (given->len > MOST_RANGES)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--range is given %u times, and the limit is %d; join some", given->len,
+                       MOST_RANGES);
     for (guint i = 0; i < given->len; i++) {
         g_auto(GStrv) parts = g_strsplit(given->pdata[i], ":", -1);
         const guint count = g_strv_length(parts);
@@ -229,7 +230,7 @@ static gboolean parse_ffa(const QnArgs *args, QnSearch *search, GError **error)
 static gboolean parse_fold(const QnArgs *args, QnRadioParams *params, GError **error)
 {
     if (!qn_args_get(args, "period") || params->dms.low != params->dms.high)
-        return qn_fail(error, QN_ERROR_INPUT, "fold needs one period and one DM, as in: %s",
+        return qn_fail(error, QN_ERROR_INPUT, "fold needs --period, and takes one DM, as in: %s",
                        qn_fold_workload.example);
     return qn_args_number(args, "--period", 1e-7, 1e7, &params->period_s, error) &&
            qn_args_count(args, "--bins", 2, QN_FFA_MOST_BINS, &params->bins, error);
@@ -237,17 +238,19 @@ static gboolean parse_fold(const QnArgs *args, QnRadioParams *params, GError **e
 
 static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **error)
 {
-    g_autoptr(GPtrArray) taken = g_ptr_array_new_with_free_func(g_free);
+    static const char *const lists[] = {"mask", "ignore", "zap"};
+    g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);
     for (char **path = params->paths; *path; path++) {
-        g_ptr_array_add(taken, g_strdup(*path));
         if (qn_presto_is_dat(*path))
-            g_ptr_array_add(taken, qn_presto_inf_path(*path));
+            g_ptr_array_add(inputs, qn_presto_inf_path(*path));
     }
-    for (QnRadioFile file = 0; file < QN_RADIO_FILES; file++) {
-        if (!qn_args_output(args, FILE_OPTIONS[file], taken, &params->outputs[file], error))
-            return FALSE;
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        g_autoptr(GPtrArray) texts = qn_args_get_all(args, lists[i]);
+        for (guint k = 0; k < texts->len; k++)
+            g_ptr_array_add(inputs, g_strdup(texts->pdata[k]));
     }
-    return TRUE;
+    return qn_outputs_parse(args, FILE_OPTIONS, params->outputs, QN_RADIO_FILES,
+                            (const char *const *)inputs->pdata, inputs->len, error);
 }
 
 gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "astro/outputs.h"
 #include "base/error.h"
 #include "base/units.h"
 #include "workloads/radio/sizes.h"
@@ -18,8 +19,7 @@ static void free_params(void *data)
     QnRadioParams *params = data;
     g_strfreev(params->paths);
     qn_search_clear(&params->search);
-    for (QnRadioFile file = 0; file < QN_RADIO_FILES; file++)
-        g_free(params->outputs[file]);
+    qn_outputs_clear(params->outputs, QN_RADIO_FILES);
     g_free(params);
 }
 
@@ -96,12 +96,12 @@ static gboolean settle_fold(QnRadioParams *params, GError **error)
     return TRUE;
 }
 
-static gboolean outputs_are_free(const QnJob *job, GError **error)
+static gboolean outputs_are_free(const QnJob *job, const QnRuntime *rt, GError **error)
 {
     const QnRadioParams *params = job->params;
     return job->workload == &qn_dedisperse_workload
                ? qn_dedisperse_check_outputs(params, error)
-               : qn_job_check_outputs(job, params->outputs, QN_RADIO_FILES, error);
+               : qn_outputs_check(job, rt, params->outputs, QN_RADIO_FILES, error);
 }
 
 static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
@@ -121,7 +121,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
                        job->workload->example);
     if (!qn_search_settle(search, rt, params->dms, error) ||
         (job->workload == &qn_fold_workload && !settle_fold(params, error)) ||
-        !outputs_are_free(job, error) || !name_job(job, error))
+        !outputs_are_free(job, rt, error) || !name_job(job, error))
         return FALSE;
     const guint trials = observation->dms->len;
     const uint64_t values = observation->samples * observation->live->len;

@@ -5,6 +5,7 @@
 #include <complex.h>
 
 #include "astro/axis.h"
+#include "base/runtime.h"
 #include "workloads/waves/detectors.h"
 
 enum {

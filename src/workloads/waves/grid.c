@@ -191,7 +191,8 @@ gboolean qn_waves_grid_init(QnWavesGrid *grid, const QnWavesData *data, const Qn
         plan_demodulation(grid, overhead);
     return (double)grid->bands * (double)grid->rows_in_band < UINT32_MAX ||
            qn_fail(error, QN_ERROR_INPUT,
-                   "%.3g templates are too many for one job; cut --freq into parts",
+                   "%.3g templates are too many for one job; cut --freq into parts, or take larger "
+                   "steps",
                    (double)grid->axes[0].count * (double)grid->rows_in_band);
 }
 

@@ -1,6 +1,5 @@
 #include "workloads/waves/load.h"
 
-#include <errno.h>
 #include <sys/stat.h>
 
 #include "astro/turns.h"
@@ -141,7 +140,8 @@ static gboolean covers_band(const Loader *loader, const Parts *parts, GError **e
     return qn_fail(
         error, QN_ERROR_INPUT,
         "%s: the search needs %.9g to %.9g Hz, with the Doppler shift, the spin-down and "
-        "%d bins on each side, and the SFT of %s at GPS %.15g has %s Hz; narrow --freq, or "
+        "%d bins on each side, and the SFT of %s at GPS %.15g has %s Hz; check --freq, --f1dot and "
+        "--ref-time, or "
         "give wider SFTs",
         parts->first->path, (int32_t)loader->first_bin / duration_s, (end - 1) / duration_s,
         QN_SINC_TERMS + 1 + (loader->box->n_sqrt_sn ? 0 : QN_MEDIAN_WING), parts->first->detector,

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "astro/outputs.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "workloads/waves/load.h"
@@ -22,8 +23,7 @@ static void free_params(void *data)
     QnWavesParams *params = data;
     g_strfreev(params->paths);
     g_free(params->segments_path);
-    for (QnWavesFile file = 0; file < QN_WAVES_FILES; file++)
-        g_free(params->outputs[file]);
+    qn_outputs_clear(params->outputs, QN_WAVES_FILES);
     qn_waves_data_clear(&params->data);
     g_free(params);
 }
@@ -91,7 +91,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     g_autoptr(GArray) stretches = list ? qn_stretches_parse(list, path, error) : NULL;
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     if ((path && !stretches) ||
-        !qn_job_check_outputs(job, params->outputs, QN_WAVES_FILES, error) ||
+        !qn_outputs_check(job, rt, params->outputs, QN_WAVES_FILES, error) ||
         !qn_waves_load(rt, params->paths, &params->box, stretches, &params->data, hash, error) ||
         !qn_waves_settle(params, error))
         return FALSE;
