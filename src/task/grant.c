@@ -60,6 +60,24 @@ static QnAnswer ask(QnGrant *grant, uint64_t least, uint64_t useful)
     return answer;
 }
 
+QnVigil qn_vigil_begin(QnRuntime *rt, const char *job)
+{
+    return (QnVigil){.rt = rt, .job = job, .start_s = qn_now_s(), .told = QN_SHARE_READY};
+}
+
+gboolean qn_vigil_pause(QnVigil *vigil, QnShareState state, const char *reason, GError **error)
+{
+    if (qn_now_s() - vigil->start_s > PATIENCE_S &&
+        (state != vigil->told || qn_now_s() - vigil->told_s > REMINDER_S)) {
+        qn_log(vigil->rt, state == QN_SHARE_LOANS ? QN_LOG_INFO : QN_LOG_WARNING, "%s: %s",
+               vigil->job, reason);
+        vigil->told = state;
+        vigil->told_s = qn_now_s();
+    }
+    /* At uneven times, so that two that keep colliding part. */
+    return qn_pause(vigil->rt, POLL_S * g_random_double_range(0.5, 1.5), error);
+}
+
 gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, GError **error)
 {
     const QnHost *host = grant->host;
@@ -71,9 +89,8 @@ gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, GError **error)
         !could_ever_fit(grant, &(QnPlan){.least_vram = MAX(plan->least_vram, plan->later_vram)},
                         error))
         return FALSE;
-    const double start_s = qn_now_s();
-    QnShareState told = QN_SHARE_READY;
-    for (double told_s = start_s;;) {
+    QnVigil vigil = qn_vigil_begin(rt, job);
+    for (;;) {
         const QnAnswer answer = ask(grant, plan->least_vram, MAX(useful, plan->least_vram));
         g_autofree char *reason = answer.reason;
         if (answer.state == QN_SHARE_READY)
@@ -83,23 +100,15 @@ gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, GError **error)
         const QnWait wait = {answer.state, plan->least_vram, words};
         if (host->may_wait && !host->may_wait(host->user, &wait))
             return qn_fail(error, QN_ERROR_STOPPED, "stopped");
-        if (qn_now_s() - start_s > (answer.state == QN_SHARE_LOANS ? RECALL_S : PATIENCE_S))
+        if (qn_now_s() - vigil.start_s > (answer.state == QN_SHARE_LOANS ? RECALL_S : PATIENCE_S))
             qn_device_withdraw(grant->device);
-        if (qn_now_s() - start_s > PATIENCE_S &&
-            (answer.state != told || qn_now_s() - told_s > REMINDER_S)) {
-            qn_log(rt, answer.state == QN_SHARE_LOANS ? QN_LOG_INFO : QN_LOG_WARNING, "%s: %s", job,
-                   words);
-            told = answer.state;
-            told_s = qn_now_s();
-        }
-        /* At uneven times, so that two that keep colliding part. */
-        if (!qn_pause(rt, POLL_S * g_random_double_range(0.5, 1.5), error))
+        if (!qn_vigil_pause(&vigil, answer.state, words, error))
             return FALSE;
     }
-    if (told != QN_SHARE_READY)
+    if (vigil.told != QN_SHARE_READY)
         qn_log(rt, QN_LOG_INFO, "%s: got %s after %s", job,
                qn_format_size(qn_seat_claim(grant->seat)->granted).text,
-               qn_format_duration(qn_now_s() - start_s).text);
+               qn_format_duration(qn_now_s() - vigil.start_s).text);
     return TRUE;
 }
 

@@ -24,5 +24,17 @@ gboolean qn_grant_review(QnGrant *grant);
 
 const QnSeat *qn_grant_seat(const QnGrant *grant);
 
+/* A wait for the ledger, for whatever claims memory. */
+typedef struct {
+    QnRuntime *rt;
+    const char *job;
+    double start_s, told_s;
+    QnShareState told; /* QN_SHARE_READY while nothing has been logged. */
+} QnVigil;
+
+QnVigil qn_vigil_begin(QnRuntime *rt, const char *job);
+/* Logs the reason if it is news, and sleeps until the next try. Fails with QN_ERROR_STOPPED. */
+gboolean qn_vigil_pause(QnVigil *vigil, QnShareState state, const char *reason, GError **error);
+
 /* Fails with QN_ERROR_NO_FIT if the machine has less memory than the plan needs. */
 gboolean qn_grant_host_memory(const QnPlan *plan, GError **error);
