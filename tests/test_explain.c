@@ -100,6 +100,25 @@ static void test_no_settings(void)
     }
 }
 
+static void write_repeated(const char *dir, const char *name, const char *element, int count)
+{
+    g_autofree char *folder = g_build_filename(dir, name, NULL);
+    g_autoptr(GString) state = g_string_new("<client_state><project/>");
+    for (int i = 0; i < count; i++)
+        g_string_append(state, element);
+    write_file(folder, "client_state.xml", g_string_append(state, "</client_state>")->str, -1);
+}
+
+static void test_like_tasks_are_listed_together(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Quern) quern = quern_run(dir, "explain --gpus 1 --queue a,a,a,b,a,'\033[2J\nc\xFF'");
+    assert_contains(quern->out, "Would run: 1 of 6 tasks\n  1 x a (task 1) on GPU 0");
+    assert_contains(quern->out, "Would wait: 5 of 6 tasks\n  3 x a (tasks 2-3, 5), at");
+    assert_contains(quern->out, "\n  1 x b (task 4), at");
+    assert_contains(quern->out, "\n  1 x ?[2J?c\uFFFD (task 6), at");
+}
+
 static void test_bad_input(void)
 {
     static const char *const cases[][2] = {
@@ -116,6 +135,8 @@ static void test_bad_input(void)
         {"entities.xml", "entities.xml:2: entities"},
         {"deep.xml", "deep.xml:1: the elements are nested too deeply"},
         {"huge.xml", "too large"},
+        {"--boinc-dir crowded", "over 2000000 elements"},
+        {"--boinc-dir versions", "over 2000 app versions"},
         {"--boinc-dir none", "no client_state.xml in none"},
         {"--boinc-dir .", "client_state.xml:2: <p_ncpus>: 'four'"},
     };
@@ -125,6 +146,8 @@ static void test_bad_input(void)
         g_string_append(deep, "<a>");
     write_file(dir, "deep.xml", deep->str, -1);
     write_file(dir, "huge.xml", g_string_append(deep, deep->str)->str, -1);
+    write_repeated(dir, "crowded", "<a/>", 2000000);
+    write_repeated(dir, "versions", "<app_version/>", 2001);
     write_file(dir, "entities.xml", "\n<!DOCTYPE a [<!ENTITY b '&b;&b;'>]>" ROOT("&b;"), -1);
     write_file(dir, "client_state.xml",
                "<client_state>\n<host_info><p_ncpus>four</p_ncpus></host_info></client_state>", -1);
@@ -260,6 +283,7 @@ int main(int argc, char **argv)
     g_test_add_func("/explain/what-runs", test_what_runs);
     g_test_add_func("/explain/text", test_text);
     g_test_add_func("/explain/no-settings", test_no_settings);
+    g_test_add_func("/explain/like-tasks", test_like_tasks_are_listed_together);
     g_test_add_func("/explain/bad-input", test_bad_input);
     g_test_add_func("/explain/data-folder", test_data_folder);
     g_test_add_func("/explain/started-task", test_started_task_comes_first);

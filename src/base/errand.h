@@ -1,5 +1,4 @@
-/* errand.h: a long computation that cannot be interrupted, such as GMP's, in a thread of its own.
- */
+/* errand.h: long work that cannot be interrupted, such as GMP's, in a thread of its own. */
 #pragma once
 
 #include <glib.h>

@@ -102,6 +102,13 @@ gboolean qn_parse_number(const char *what, const char *text, double min, double 
     return TRUE;
 }
 
+gboolean qn_parse_percent(const char *what, const char *text, double min, double *value,
+                          GError **error)
+{
+    g_autofree char *number = g_strndup(text, strlen(text) - g_str_has_suffix(text, "%"));
+    return qn_parse_number(what, g_strchomp(number), min, 100, value, error);
+}
+
 QnFigure qn_format_number(double value)
 {
     static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};

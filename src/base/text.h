@@ -6,7 +6,8 @@
 
 typedef struct QnText QnText;
 
-/* `name` is for messages. It takes 16 bytes a line, beside the text. Fails with QN_ERROR_INPUT. */
+/* `file` has at most 1 GiB, and `name` is for messages. It takes 16 bytes a line, beside the text.
+ * Fails with QN_ERROR_INPUT. */
 QnText *qn_text_new(GBytes *file, const char *name, GError **error);
 void qn_text_free(QnText *text);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnText, qn_text_free)

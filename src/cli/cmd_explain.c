@@ -1,4 +1,6 @@
 /* cmd_explain.c: `quern explain` tells what a BOINC client would run, and why not the rest. */
+#include <inttypes.h>
+
 #include "base/units.h"
 #include "cli/session.h"
 #include "queue/boinc/forecast.h"
@@ -75,7 +77,6 @@ static const char *plural(double count)
     return count > 1 || count == 0 ? "s" : "";
 }
 
-/* `lead` starts the first line, and as many spaces the others. */
 static void print_host(Console *console, const QnClient *client)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -95,32 +96,44 @@ static void print_host(Console *console, const QnClient *client)
     }
 }
 
-static gboolean are_alike(const QnClient *client, const QnProspect *prospects, guint a, guint b)
+/* The indices (guint) of the tasks that run, or that wait, in a GArray for those that are alike. */
+static GPtrArray *group_tasks(const QnClient *client, const QnProspect *prospects, gboolean running)
 {
-    return task_at(client, a)->version == task_at(client, b)->version &&
-           cards_of(&prospects[a]) == cards_of(&prospects[b]) &&
-           g_strcmp0(prospects[a].reason, prospects[b].reason) == 0;
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint i = 0; i < client->tasks->len; i++) {
+        if ((prospects[i].fate == QN_FATE_RUNS) != running)
+            continue;
+        g_autofree char *key =
+            g_strdup_printf("%p %" PRIx64 " %s", (const void *)task_at(client, i)->version,
+                            cards_of(&prospects[i]), running ? "" : prospects[i].reason);
+        GArray *group = g_hash_table_lookup(by_key, key);
+        if (!group) {
+            g_ptr_array_add(groups, group = g_array_new(FALSE, FALSE, sizeof(guint)));
+            g_hash_table_insert(by_key, g_steal_pointer(&key), group);
+        }
+        g_array_append_val(group, i);
+    }
+    return groups;
 }
 
-/* Marks the tasks like the one at `first`, and appends "3 x APP (tasks 1-2, 5)". */
-static void append_group(GString *line, const QnClient *client, const QnProspect *prospects,
-                         guint first, gboolean *shown)
+/* Appends "3 x APP (tasks 1-2, 5)". */
+static void append_group(GString *line, const QnVersion *version, const GArray *group)
 {
+    const guint *tasks = &g_array_index(group, guint, 0);
+    const guint count = group->len;
     g_autoptr(GString) ids = g_string_new(NULL);
-    unsigned count = 0;
-    for (guint start = first, end = first; start < client->tasks->len; start = ++end) {
-        for (; end < client->tasks->len && are_alike(client, prospects, first, end); end++)
-            shown[end] = TRUE;
-        count += end - start;
-        if (end == start || g_str_has_suffix(ids->str, "..."))
-            continue;
+    for (guint first = 0, last = 0; first < count; first = ++last) {
+        while (last + 1 < count && tasks[last + 1] == tasks[last] + 1)
+            last++;
         g_string_append(ids, ids->len ? ", " : "");
-        if (ids->len > MAX_ID_COLUMNS)
+        if (ids->len > MAX_ID_COLUMNS) {
             g_string_append(ids, "...");
-        else
-            g_string_append_printf(ids, end - start > 1 ? "%u-%u" : "%u", start + 1, end);
+            break;
+        }
+        g_string_append_printf(ids, last > first ? "%u-%u" : "%u", tasks[first] + 1,
+                               tasks[last] + 1);
     }
-    const QnVersion *version = task_at(client, first)->version;
     const gboolean has_class = version->plan_class && *version->plan_class;
     g_string_append_printf(line, "%u x %s%s%s (task%s %s)", count, version->app,
                            has_class ? ":" : "", has_class ? version->plan_class : "",
@@ -148,21 +161,19 @@ static void print_tasks(Console *console, const QnClient *client, const QnProspe
                         gboolean running)
 {
     const guint total = client->tasks->len;
-    g_autofree gboolean *shown = g_new0(gboolean, total + 1);
+    g_autoptr(GPtrArray) groups = group_tasks(client, prospects, running);
     unsigned count = 0;
-    for (guint i = 0; i < total; i++) {
-        shown[i] = (prospects[i].fate == QN_FATE_RUNS) != running;
-        count += !shown[i];
-    }
+    for (guint k = 0; k < groups->len; k++)
+        count += ((const GArray *)groups->pdata[k])->len;
     if (running || count > 0)
         console_print(console, "\nWould %s: %u of %u task%s", running ? "run" : "wait", count,
                       total, plural(total));
-    for (guint i = 0; i < total; i++) {
-        if (shown[i])
-            continue;
+    for (guint k = 0; k < groups->len; k++) {
+        const GArray *group = groups->pdata[k];
+        const guint i = g_array_index(group, guint, 0);
         const QnVersion *version = task_at(client, i)->version;
         g_autoptr(GString) line = g_string_new(NULL);
-        append_group(line, client, prospects, i, shown);
+        append_group(line, version, group);
         append_usage(line, client, version, cards_of(&prospects[i]));
         console_print(console, "  %s", line->str);
         if (!running)
@@ -240,8 +251,7 @@ const Command explain_command = {
     .name = "explain",
     .operands = "[FILE]",
     .summary = "Tell what BOINC would run under an app_config.xml, and why the rest would wait",
-    .example = "quern explain app_config.xml --cpus 4 --cpu-percent 50 --gpus 1 --queue "
-               "einstein_O2MDF,einstein_O2MDF",
+    .example = "quern explain app_config.xml --cpus 4 --queue einstein_O2MDF,einstein_O2MDF",
     .queued = QUEUED_ON_HOST,
     .add_options = add_options,
     .run = run_explain,

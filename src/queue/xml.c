@@ -7,7 +7,7 @@
 
 enum {
     MAX_DEPTH = 32,
-    MAX_ELEMENTS = 2000000,
+    MAX_MARKUP = 2000000,
 };
 
 struct QnXml {
@@ -27,7 +27,7 @@ typedef struct {
     Level levels[MAX_DEPTH];
     size_t depth;
     GString *text;      /* Of the open elements, one after another. */
-    const char *excess; /* The bound that the file breaks. */
+    gboolean in_excess; /* The file breaks a bound. */
 } Builder;
 
 char *qn_xml_decode(GBytes *file, const char *name, GError **error)
@@ -106,6 +106,10 @@ static void append_plain(GString *out, char c)
 /* Returns where the next piece starts, or NULL if this one has no end. */
 static const char *mend_piece(GString *out, const char *at, const char *const *opaque)
 {
+    if (*at != '<' && *at != '&' && *at != ']') {
+        append_plain(out, *at);
+        return at + 1;
+    }
     const gboolean verbatim = starts(at, "<![CDATA[");
     const char *end = verbatim ? strstr(at, "]]>") : *at == '<' ? end_of_gap(at, opaque) : at;
     if (!end)
@@ -146,7 +150,7 @@ static char *mend(Builder *builder, const char *text, const char *name, const ch
             return NULL;
         }
         if (starts(at, "<!DOCTYPE") && memchr(at, '[', (size_t)(next - at))) {
-            builder->excess = "entities";
+            builder->in_excess = TRUE;
             qn_error_set(error, QN_ERROR_INPUT,
                          "%s:%u: entities cannot be declared here; remove the <!DOCTYPE>", name,
                          line_at(text, at));
@@ -163,8 +167,8 @@ static void start_element(void *user, const char *tag, const char **attributes)
 {
     Builder *builder = user;
     QnXml *xml = builder->xml;
-    if (builder->depth == MAX_DEPTH || xml->elements->len == MAX_ELEMENTS) {
-        builder->excess = builder->depth == MAX_DEPTH ? "are nested too deeply" : "are too many";
+    if (builder->depth == MAX_DEPTH) {
+        builder->in_excess = TRUE;
         XML_StopParser(builder->parser, XML_FALSE);
         return;
     }
@@ -193,7 +197,7 @@ static void add_text(void *user, const char *text, int size)
 static void end_element(void *user, const char *tag)
 {
     Builder *builder = user;
-    if (builder->excess)
+    if (builder->in_excess)
         return;
     const Level *level = &builder->levels[--builder->depth];
     g_autofree char *text = qn_text_tidy(builder->text->str + level->text_start,
@@ -208,9 +212,11 @@ static gboolean judge_end(const Builder *builder, const char *name, GError **err
     const enum XML_Error code = XML_GetErrorCode(builder->parser);
     const unsigned line = (unsigned)XML_GetCurrentLineNumber(builder->parser);
     const QnElement *open = builder->depth > 1 ? builder->levels[builder->depth - 1].element : NULL;
-    if (builder->excess)
-        return qn_fail(error, QN_ERROR_INPUT, "%s:%u: the elements %s; is this the right file?",
-                       name, line, builder->excess);
+    if (builder->in_excess)
+        return qn_fail(
+            error, QN_ERROR_INPUT,
+            "%s:%u: the elements are nested too deeply, over %d; is this the right file?", name,
+            line, MAX_DEPTH - 1);
     if (code == XML_ERROR_NO_ELEMENTS && builder->depth <= 2)
         return TRUE;
     if (open && code == XML_ERROR_NO_ELEMENTS)
@@ -225,11 +231,28 @@ static gboolean judge_end(const Builder *builder, const char *name, GError **err
                    code ? XML_ErrorString(code) : "an end tag too many");
 }
 
+/* Each may become an element or be escaped, so they are counted before anything is made. */
+static gboolean check_markup(Builder *builder, GBytes *file, const char *name, GError **error)
+{
+    gsize size = 0;
+    const char *data = g_bytes_get_data(file, &size);
+    size_t count = 0;
+    for (size_t i = 0; i + 1 < size && count <= MAX_MARKUP; i++)
+        count += (data[i] == '<' && data[i + 1] != '/') || data[i] == '&' ||
+                 (data[i] == ']' && data[i + 1] == ']');
+    builder->in_excess = count > MAX_MARKUP;
+    return !builder->in_excess ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "%s:1: there are over %d elements and references; is this the right file?", name,
+                   MAX_MARKUP);
+}
+
 static QnXml *build(Builder *builder, GBytes *file, const char *name, const char *const *opaque,
                     GError **error)
 {
-    g_autofree char *text = qn_xml_decode(file, name, error);
+    char *text = check_markup(builder, file, name, error) ? qn_xml_decode(file, name, error) : NULL;
     g_autofree char *mended = text ? mend(builder, text, name, opaque, error) : NULL;
+    g_free(text);
     if (!mended)
         return NULL;
     g_autoptr(QnXml) xml = g_new(QnXml, 1);
@@ -259,7 +282,7 @@ gboolean qn_xml_check_bounds(GBytes *file, const char *name, GError **error)
     Builder builder = {0};
     g_autoptr(GError) cause = NULL;
     qn_xml_free(build(&builder, file, name, NULL, &cause));
-    return !builder.excess || qn_fail_with(error, &cause);
+    return !builder.in_excess || qn_fail_with(error, &cause);
 }
 
 void qn_xml_free(QnXml *xml)

@@ -7,7 +7,7 @@
 #include "health/doctor/child.h"
 
 enum {
-    MAX_FILE_BYTES = 1 << 20,
+    MAX_FILE_BYTES = 64 << 10,
 };
 
 /* The first to have a name wins. */
@@ -278,7 +278,9 @@ char *qn_unit_trial_command(const QnUnit *unit, const char *program)
     for (const GList *each = keys; each; each = each->next) {
         const char *key = each->data;
         const GPtrArray *values = qn_unit_values(unit, key);
-        for (guint i = 0; bears_on_opencl(key) && i < values->len; i++) {
+        if (!bears_on_opencl(key))
+            continue;
+        for (guint i = 0; i < values->len; i++) {
             const char *value = values->pdata[i];
             /* systemctl marks a folder that may be missing in its own way. */
             g_autofree char *setting =

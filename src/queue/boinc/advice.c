@@ -11,6 +11,7 @@ typedef struct {
     QnClient *client;
     const QnBoincTask *tasks;
     const QnProspect *prospects;
+    GArray *running; /* Their indices, as guint. */
 } Review;
 
 static const char *file_of(const QnVersion *version, unsigned line)
@@ -83,9 +84,9 @@ static void advise_on_too_few(const Review *review, const QnVersion *version)
 static const QnVersion *unlike_neighbour(const Review *review, const QnVersion *version,
                                          size_t card)
 {
-    for (guint i = 0; i < review->client->tasks->len; i++) {
-        const QnProspect *prospect = &review->prospects[i];
-        if (prospect->fate == QN_FATE_RUNS && prospect->verdict.cards & QN_CARD(card) &&
+    for (guint k = 0; k < review->running->len; k++) {
+        const guint i = g_array_index(review->running, guint, k);
+        if (review->prospects[i].verdict.cards & QN_CARD(card) &&
             review->tasks[i].version->gpus != version->gpus)
             return review->tasks[i].version;
     }
@@ -182,7 +183,12 @@ static void advise_on_host(const Review *review)
 
 void qn_forecast_advise(QnClient *client, const QnProspect *prospects)
 {
-    const Review review = {client, (const QnBoincTask *)client->tasks->data, prospects};
+    g_autoptr(GArray) running = g_array_new(FALSE, FALSE, sizeof(guint));
+    for (guint i = 0; i < client->tasks->len; i++) {
+        if (prospects[i].fate == QN_FATE_RUNS)
+            g_array_append_val(running, i);
+    }
+    const Review review = {client, (const QnBoincTask *)client->tasks->data, prospects, running};
     g_autoptr(GHashTable) advised = g_hash_table_new(NULL, NULL);
     for (guint i = 0; i < client->tasks->len; i++) {
         const QnVersion *version = review.tasks[i].version;

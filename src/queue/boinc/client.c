@@ -1,8 +1,13 @@
 #include "queue/boinc/client.h"
 
+#include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "queue/xml.h"
+
+enum {
+    MAX_VERSIONS = 2000,
+};
 
 static void project_free(void *project)
 {
@@ -83,8 +88,15 @@ QnProject *qn_client_add_project(QnClient *client, const char *name, const char 
     return project;
 }
 
-QnVersion *qn_client_add_version(QnClient *client, const QnVersion *version)
+QnVersion *qn_client_add_version(QnClient *client, const QnVersion *version, const char *where,
+                                 GError **error)
 {
+    if (client->versions->len == MAX_VERSIONS) {
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "%s: there are over %d app versions, which is more than quern explains", where,
+                     MAX_VERSIONS);
+        return NULL;
+    }
     QnVersion *copy = g_memdup2(version, sizeof *version);
     g_ptr_array_add(client->versions, copy);
     return copy;

@@ -87,7 +87,9 @@ void qn_client_warn(QnClient *client, const char *file, unsigned line, const cha
 void qn_client_assume(QnClient *client, const char *sentence);
 
 QnProject *qn_client_add_project(QnClient *client, const char *name, const char *folder);
-QnVersion *qn_client_add_version(QnClient *client, const QnVersion *version);
+/* `where` is for the message: it fails with QN_ERROR_INPUT beyond all that a real client has. */
+QnVersion *qn_client_add_version(QnClient *client, const QnVersion *version, const char *where,
+                                 GError **error);
 
 /* Replaces the GPUs of that type, up to QN_MAX_CARDS in all. NULL `numbers` counts from 0. */
 void qn_client_set_gpus(QnClient *client, const char *type, const unsigned *numbers, size_t count);

@@ -8,7 +8,7 @@ typedef struct {
     char *path;
     QnXml *xml;
     const QnElement *root; /* NULL if there is no such file. */
-    GError *error;         /* For the first number that could not be read. */
+    GError *error;         /* The first that its values have given. */
 } QnDataFile;
 
 void qn_data_file_clear(QnDataFile *file);
@@ -33,7 +33,7 @@ double qn_data_file_number(QnDataFile *file, const QnElement *parent, const char
                            double max, double otherwise);
 gboolean qn_data_file_flag(const QnElement *parent, const char *tag);
 
-/* Fails if a number could not be read. */
+/* Fails with file->error, if there is one. */
 gboolean qn_data_file_check(QnDataFile *file, GError **error);
 
 /* The client owns these: a URL as the name of a project's folder, and a GPU type's present name. */

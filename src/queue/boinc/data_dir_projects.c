@@ -7,7 +7,6 @@ enum {
     RESULT_READY = 2, /* Before that it is downloading, and after that it is over. */
     PROCESS_EXECUTING = 1,
     MAX_PROJECTS = 1000,
-    MAX_VERSIONS = 10000,
 };
 
 static const double MAX_BYTES = 1e18;
@@ -39,7 +38,7 @@ static void add_versions(Reader *reader, QnDataFile *file, const QnElement *firs
 {
     QnClient *client = reader->dir->client;
     for (const QnElement *each = first; each && !qn_xml_is(each, "project"); each = each->next) {
-        if (!qn_xml_is(each, "app_version") || client->versions->len == MAX_VERSIONS)
+        if (!qn_xml_is(each, "app_version"))
             continue;
         const QnElement *coproc = qn_xml_child(each, "coproc");
         const QnElement *app = g_hash_table_lookup(reader->apps, qn_xml_text(each, "app_name"));
@@ -57,7 +56,8 @@ static void add_versions(Reader *reader, QnDataFile *file, const QnElement *firs
         };
         if (version.gpus > 0)
             version.gpu_type = qn_data_dir_gpu_type(reader->dir, qn_xml_text(coproc, "type"));
-        qn_client_add_version(client, &version);
+        if (!file->error)
+            qn_client_add_version(client, &version, file->path, &file->error);
     }
 }
 

@@ -13,7 +13,8 @@ typedef struct {
     QnCard cards[QN_MAX_CARDS];
     QnMachine machine;
     QnProspect *prospects;
-    GArray *running; /* Of QnDemand, each tied to its cards. */
+    const GArray *listed; /* The shortlist: no other task starts or hoards. */
+    GArray *running;      /* Of QnDemand, each tied to its cards. */
 } Forecast;
 
 static gboolean is_broken_share(const QnVersion *version)
@@ -56,7 +57,7 @@ static gboolean bar_one_project(const Forecast *forecast, const GArray *list, Qn
 
 static void start_tasks(Forecast *forecast)
 {
-    g_autoptr(GArray) list = qn_shortlist(forecast->client);
+    const GArray *list = forecast->listed;
     const guint count = list->len;
     g_autofree QnDemand *demands = g_new(QnDemand, count);
     g_autofree QnVerdict *verdicts = g_new(QnVerdict, count);
@@ -85,9 +86,10 @@ static void start_tasks(Forecast *forecast)
 static QnVerdict project_limit(const Forecast *forecast, const QnVersion *version)
 {
     unsigned running = 0;
-    for (guint i = 0; i < forecast->client->tasks->len; i++) {
+    for (guint k = 0; k < forecast->listed->len; k++) {
+        const guint i = g_array_index(forecast->listed, guint, k);
         const QnVersion *other = forecast->tasks[i].version;
-        running += forecast->prospects[i].fate == QN_FATE_RUNS && !other->always_runs &&
+        running += forecast->prospects[i].fate == QN_FATE_RUNS &&
                    other->project == version->project && (other->gpu_type || !version->gpu_type);
     }
     const unsigned limit = qn_app_config_max_tasks(version->project->config);
@@ -130,7 +132,8 @@ static const char *limit_reason(const Forecast *forecast, const QnBoincTask *tas
 static double gpus_hoarded(const Forecast *forecast, const char *type)
 {
     double sum = 0;
-    for (guint i = 0; i < forecast->client->tasks->len; i++) {
+    for (guint k = 0; k < forecast->listed->len; k++) {
+        const guint i = g_array_index(forecast->listed, guint, k);
         const QnVersion *version = forecast->tasks[i].version;
         if (forecast->prospects[i].hoards && g_strcmp0(version->gpu_type, type) == 0)
             sum += version->gpus;
@@ -216,10 +219,12 @@ static void explain_waiting(const Forecast *forecast)
 QnProspect *qn_forecast(QnClient *client)
 {
     g_autoptr(GArray) running = g_array_new(FALSE, FALSE, sizeof(QnDemand));
+    g_autoptr(GArray) listed = qn_shortlist(client);
     Forecast forecast = {
         .client = client,
         .tasks = (const QnBoincTask *)client->tasks->data,
         .prospects = g_new0(QnProspect, client->tasks->len + 1),
+        .listed = listed,
         .running = running,
     };
     for (guint i = 0; i < client->gpus->len; i++)

@@ -1,24 +1,25 @@
 #include "queue/boinc/options.h"
 
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/machine.h"
-#include "base/units.h"
+#include "base/number.h"
 #include "queue/boinc/data_dir.h"
 
 #define ANY_GPU "GPU" /* The type, where no data folder gives one. */
 
 const QnOption qn_client_options[] = {
-    {"queue", "APP,APP,...", "the tasks, oldest first; also APP:cpu, APP:gpu, APP:PLAN_CLASS"},
-    {"cpus", "N", "the computer's CPUs (default: this one's)"},
+    {"queue", "APP,APP,...",
+     "BOINC's tasks, oldest first; also APP:cpu, APP:gpu or APP:PLAN_CLASS"},
+    {"cpus", "N", "the number of CPUs of BOINC's computer (default: this one's)"},
     {"cpu-percent", "P", "BOINC's \"use at most P % of the CPUs\" (default: 100)"},
-    {"gpus", "N", "the number of like GPUs (default: 1)"},
-    {"ram", "SIZE", "the RAM that BOINC may use, such as 8G"},
-    {"task-ram", "SIZE", "the RAM that each task needs"},
-    {"exclude", "DEVICE[:APP]", "keep an app, or all, off a GPU; may be repeated"},
-    {"boinc-dir", "DIR", "take all of these from a BOINC data folder, unless they are given"},
-    {"project", "NAME", "which of that folder's projects FILE is for: part of its name or URL"},
+    {"gpus", "N", "the number of GPUs of BOINC's computer, all alike (default: 1)"},
+    {"ram", "SIZE", "the RAM that BOINC may use, such as 8G (default: 90 % of this computer's)"},
+    {"task-ram", "SIZE", "the RAM that each task needs (default: RAM is no limit)"},
+    {"exclude", "DEVICE[:APP]",
+     "keep APP, or all apps, off the GPU of that number; may be repeated"},
+    {"boinc-dir", "DIR", "read the computer, tasks and settings from this BOINC data folder"},
+    {"project", "NAME",
+     "with --boinc-dir: the project that FILE is for, by part of its name or URL"},
     {NULL, NULL, NULL},
 };
 
@@ -51,8 +52,7 @@ static gboolean read_cpus(QnClient *client, const QnArgs *args, GError **error)
         qn_client_assume(client, "BOINC may use all CPUs; --cpu-percent says otherwise.");
     if (!percent)
         return TRUE;
-    g_autofree char *number = g_strndup(percent, strlen(percent) - g_str_has_suffix(percent, "%"));
-    if (!qn_parse_real("--cpu-percent", number, 0, 100, &client->cpu_percent, error))
+    if (!qn_parse_percent("--cpu-percent", percent, 0, &client->cpu_percent, error))
         return FALSE;
     if (client->cpu_percent == 0) {
         client->cpu_percent = 100;
@@ -144,7 +144,7 @@ static gboolean parse_task(QnClient *client, const char *text, Wanted *wanted, G
                    text);
 }
 
-static const QnVersion *invent_version(QnClient *client, const Wanted *wanted)
+static const QnVersion *invent_version(QnClient *client, const Wanted *wanted, GError **error)
 {
     const gboolean on_gpu =
         wanted->says_gpu || (!wanted->says_cpu && !g_strv_contains(CPU_APPS, wanted->app));
@@ -169,7 +169,7 @@ static const QnVersion *invent_version(QnClient *client, const Wanted *wanted)
     if (!wanted->says_cpu && !wanted->says_gpu && !wanted->plan_class)
         qn_client_assume(client, "App names are spelt as in --queue, where APP:cpu, APP:gpu and "
                                  "APP:PLAN_CLASS say more.");
-    return qn_client_add_version(client, &version);
+    return qn_client_add_version(client, &version, "--queue", error);
 }
 
 /* The last that matches, and one for a GPU if there is a choice. */
@@ -205,7 +205,7 @@ static gboolean read_queue(QnClient *client, const QnArgs *args, GError **error)
                 return FALSE;
             const QnBoincTask task = {.version = client->knows_all_apps
                                                      ? find_version(client, &wanted, error)
-                                                     : invent_version(client, &wanted)};
+                                                     : invent_version(client, &wanted, error)};
             if (!task.version)
                 return FALSE;
             g_array_append_vals(client->tasks, &task, 1);
