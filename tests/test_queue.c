@@ -66,6 +66,10 @@ static void test_refusals(void)
         {"add -- bench sieve", "not a workload"},
         {"add -- run", "cannot be in it"},
         {"add -- sleep 1", "--exec"},
+        {"add -- PRP=1,2,127,-1", "a work line goes into worktodo.txt"},
+        {"add prp 127 --app mine", "--app is an option of add; put it before"},
+        {"run --cpu-percent 150%", "150 is out of range"},
+        {"cap --vram 1G -- true", "takes a size and a program"},
         {"add --exec -- 'sleep 1'", "no program 'sleep 1'"},
         {"add --exec --vram 5 -- true", "--vram"},
         {"add --gpus 2 -- prp 127", "--gpus"},
@@ -100,6 +104,19 @@ static void test_words_arrive_as_given(void)
     g_assert_null(strchr(status->out, '\033'));
     g_assert_null(strchr(run->out, '\033'));
     assert_states(dir, "d");
+}
+
+static void test_names_and_long_words(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "a\033\n\xC2\x9B\xE9", "", -1);
+    g_autoptr(Quern) named = quern_run(dir, "explain 'a\033\n\xC2\x9B\xE9'");
+    assert_contains(named->out, "Settings: a???\uFFFD\n");
+    g_autofree char *word = g_strnfill(100000, 'x');
+    g_autoptr(Quern) refused = quern_run(dir, "add --cpus %s -- prp 127", word);
+    assert_contains(refused->err, "quern: --cpus: 'xxx");
+    assert_contains(refused->err, "xxx' is not a number");
+    g_assert_cmpuint(strlen(refused->err), <, 3000);
 }
 
 /* One job is added from within the folder, which is then moved, and one from outside. */
@@ -305,6 +322,7 @@ int main(int argc, char **argv)
     g_test_add_func("/queue/each-kind-of-job", test_each_kind_of_job);
     g_test_add_func("/queue/refusals", test_refusals);
     g_test_add_func("/queue/words-arrive-as-given", test_words_arrive_as_given);
+    g_test_add_func("/queue/names-and-long-words", test_names_and_long_words);
     g_test_add_func("/queue/directories", test_directories);
     g_test_add_func("/queue/failures-and-retry", test_failures_and_retry);
     g_test_add_func("/queue/cancel", test_cancel);

@@ -15,12 +15,13 @@ enum {
 };
 
 static const QnOption OPTIONS[] = {
-    {"app", "NAME", "its name in app_config.xml and in the figures (default: the command's)"},
-    {"exec", NULL, "it is another program, which --vram holds to so much of a card"},
-    {"gpus", "X", "its share of a GPU; with --exec also 0, or several (default: measured)"},
-    {"cpus", "X", "the CPUs that it keeps busy (default: 0.1, or 1 with no GPU)"},
-    {"ram", "SIZE", "with --exec: the host memory that it takes at most"},
-    {"stall-timeout", "S", "restart it if it is silent for S seconds"},
+    {"app", "NAME", "the job's app, as app_config.xml names it (default: the command's name)"},
+    {"exec", NULL, "COMMAND is another program, and --vram then caps its memory on the card"},
+    {"gpus", "X", "the job's share of a GPU; with --exec also 0, or several (default: measured)"},
+    {"cpus", "X", "the CPUs that the job keeps busy (default: 0.1, or 1 with no GPU)"},
+    {"ram", "SIZE", "with --exec: fail the job if it takes more host memory than this"},
+    {"stall-timeout", "S",
+     "restart the job after S seconds with no progress, or with --exec no output"},
     {NULL, NULL, NULL},
 };
 
@@ -181,14 +182,39 @@ static QnEntry *entry_of(Session *session, const CommandLine *line, char **words
     return entry;
 }
 
+/* For the likely mistakes, *error gets the cure in the place of the parser's message. */
+static void explain_refusal(const CommandLine *line, char **words, GError **error)
+{
+    const char *misplaced = NULL;
+    for (char **word = words; *word; word++) {
+        for (const QnOption *option = OPTIONS; option->name; option++) {
+            g_autofree char *name = g_strconcat("--", option->name, NULL);
+            if (g_str_equal(*word, name) && !g_str_equal(name, "--stall-timeout"))
+                misplaced = *word;
+        }
+    }
+    if (misplaced) {
+        g_clear_error(error);
+        qn_error_set(error, QN_ERROR_INPUT, "%s is an option of add; put it before the command",
+                     misplaced);
+    } else if (!line->has_command && words[1] && *words[1] != '-' && strchr(words[1], '=')) {
+        g_clear_error(error);
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "'%s' is not a command; a work line goes into " QN_WORK_FILE
+                     ", and a variable needs `quern add --exec -- env`",
+                     words[1]);
+    } else if (!line->has_command) {
+        g_prefix_error(error, "another program needs `quern add --exec`: ");
+    }
+}
+
 static QnEntry *command_entry(Session *session, GError **error)
 {
     g_auto(GStrv) words = words_of(session->args);
     g_auto(CommandLine) line;
     if (command_line_parse(&line, (int)g_strv_length(words), words, error))
         return may_be_queued(session, &line, error) ? entry_of(session, &line, words, error) : NULL;
-    if (!line.has_command)
-        g_prefix_error(error, "another program needs `quern add --exec`: ");
+    explain_refusal(&line, words, error);
     return NULL;
 }
 

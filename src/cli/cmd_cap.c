@@ -6,21 +6,23 @@
 #include "base/units.h"
 #include "cli/ward.h"
 #include "queue/cap.h"
-#include "queue/keeper.h"
+#include "queue/environment.h"
 #include "queue/processes.h"
+#include "task/grant.h"
 
 static const double POLL_S = 0.05;
 static const double LOOK_S = 0.5;
-static const double PATIENCE_S = 0.3; /* A shorter wait is not worth a word. */
 
 static gboolean read_operands(const Session *session, uint64_t *bytes, const char *const **words,
                               GError **error)
 {
     const char *const *operands = session->args->operands;
     *words = operands + (operands[0] != NULL);
-    if (operands[0] && !qn_parse_size("cap", operands[0], bytes, error))
+    const gboolean has_size =
+        operands[0] && g_ascii_isdigit(operands[0][strspn(operands[0], "-.")]);
+    if (has_size && !qn_parse_size("cap", operands[0], bytes, error))
         return FALSE;
-    if (!**words)
+    if (!has_size || !**words)
         return qn_fail(error, QN_ERROR_INPUT, "cap takes a size and a program, as in: %s",
                        cap_command.example);
     if (session->host.max_vram && *bytes > session->host.max_vram)
@@ -31,19 +33,14 @@ static gboolean read_operands(const Session *session, uint64_t *bytes, const cha
     return path != NULL;
 }
 
-static gboolean await_grant(QnRuntime *rt, QnCap *cap, GError **error)
+static gboolean await_grant(QnRuntime *rt, QnCap *cap, const char *name, GError **error)
 {
-    const double start_s = qn_now_s();
-    for (QnShareState told = QN_SHARE_READY;;) {
+    for (QnVigil vigil = qn_vigil_begin(rt, name);;) {
         const QnAnswer answer = qn_cap_ask(cap);
         g_autofree char *reason = answer.reason;
         if (answer.state == QN_SHARE_READY)
             return qn_not_stopped(rt, error);
-        if (answer.state != told && qn_now_s() - start_s > PATIENCE_S) {
-            qn_log(rt, answer.state == QN_SHARE_LOANS ? QN_LOG_INFO : QN_LOG_WARNING, "%s", reason);
-            told = answer.state;
-        }
-        if (!qn_pause(rt, POLL_S * g_random_double_range(0.5, 1.5), error))
+        if (!qn_vigil_pause(&vigil, answer.state, reason, error))
             return FALSE;
     }
 }
@@ -88,7 +85,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
         g_ptr_array_set_size(cards, 1);
     g_autofree char *name = g_path_get_basename(*words);
     g_autoptr(QnCap) cap = qn_cap_new(&session->rt, cards, bytes, name, 0, error);
-    if (!cap || !await_grant(&session->rt, cap, error))
+    if (!cap || !await_grant(&session->rt, cap, name, error))
         return FALSE;
     environment = qn_cap_environment(cap, qn_environment_for_cards(environment, cards, devices));
     if (!ward_start(&ward, words, environment, error))

@@ -14,11 +14,10 @@ enum {
 };
 
 static const QnOption OPTIONS[] = {
-    {"unit", "NAME", "examine the settings of a systemd service instead; NAME may be its file"},
-    {"save", "FILE", "also write the findings there, as --json prints them"},
-    {"compare", "FILE", "also list where the findings in that file differ from these"},
-    {"timeout", "S",
-     "a driver that takes S seconds to answer hangs (default: 15; ten times that to compile)"},
+    {"unit", "NAME", "examine a systemd service's settings, by its name or file, and not the host"},
+    {"save", "FILE", "also write the findings to FILE, as --json prints them"},
+    {"compare", "FILE", "also list how the findings that FILE has saved differ from these"},
+    {"timeout", "S", "a driver has hung after S seconds, or 10 S while it compiles (default: 15)"},
     {NULL, NULL, NULL},
 };
 

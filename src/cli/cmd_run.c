@@ -1,5 +1,6 @@
 /* cmd_run.c: `quern run` works through the queue and the work file, on every GPU. */
 #include "base/machine.h"
+#include "base/number.h"
 #include "cli/session.h"
 #include "queue/placement.h"
 #include "queue/supervisor.h"
@@ -7,13 +8,13 @@
 #include "workloads/workloads.h"
 
 static const QnOption OPTIONS[] = {
-    {"watch", NULL, "stay for more work until stopped"},
-    {"max-tasks", "N", "run at most N jobs at a time"},
-    {"max-per-gpu", "N", "and at most N on each GPU"},
-    {"cpus", "N", "the CPUs to plan for (default: all)"},
-    {"cpu-percent", "P", "use at most P % of them"},
-    {"ram", "SIZE", "the host memory to plan for (default: 90 % of it)"},
-    {"exclude", "DEVICE[:APP]", "keep that app, or all, off that device; may be repeated"},
+    {"watch", NULL, "when the queue is empty, wait for more work until stopped"},
+    {"max-tasks", "N", "run at most N jobs at a time in all"},
+    {"max-per-gpu", "N", "run at most N jobs at a time on each GPU"},
+    {"cpus", "N", "the number of CPUs that the jobs share (default: all)"},
+    {"cpu-percent", "P", "let the jobs use at most P % of the CPUs (default: 100)"},
+    {"ram", "SIZE", "the host memory that the jobs share (default: 90 % of it)"},
+    {"exclude", "DEVICE[:APP]", "keep APP, or all apps, off DEVICE; may be repeated"},
     {"retune", NULL, "measure again how many jobs a card should hold"},
     {NULL, NULL, NULL},
 };
@@ -46,13 +47,14 @@ static char **worker_words(const QnArgs *args)
 
 static gboolean read_limits(const QnArgs *args, QnSupervision *how, GError **error)
 {
+    const char *share = qn_args_get(args, "cpu-percent");
     double percent = 100;
     how->cpus = (unsigned)qn_usable_cores();
     how->ram = qn_host_memory_bytes() / 10 * 9;
     if (!option_count(args, "--max-tasks", &how->max_tasks, error) ||
         !option_count(args, "--max-per-gpu", &how->max_per_card, error) ||
         !option_count(args, "--cpus", &how->cpus, error) ||
-        !option_real(args, "--cpu-percent", 1, 100, &percent, error) ||
+        (share && !qn_parse_percent("--cpu-percent", share, 1, &percent, error)) ||
         !option_size(args, "--ram", &how->ram, error))
         return FALSE;
     how->cpus = qn_usable_cpus(how->cpus, percent);

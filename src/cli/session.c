@@ -80,8 +80,8 @@ gboolean session_join_boinc(Session *session, GError **error)
     if (!session->boinc)
         return FALSE;
     session->rt.resolve = qn_boinc_resolve;
-    session->host.progress =
-        tell_boinc; /* Its stderr goes into the report, which is to be short. */
+    /* Its stderr goes into the report, which is to be short. */
+    session->host.progress = tell_boinc;
     session->host.user = session->boinc;
     const double period_s = qn_boinc_checkpoint_s(session->boinc);
     if (period_s > 0 && !qn_args_get(session->args, "checkpoint-every"))

@@ -100,16 +100,26 @@ gboolean ward_start(Ward *ward, const char *const *words, char **environment, GE
     return TRUE;
 }
 
-/* To those that the program has left; signal 0 only counts them. */
-static guint signal_the_rest(const Ward *ward, int signal)
+/* To those that the program has left. Returns one of them, or 0; signal 0 does only that. */
+static GPid signal_the_rest(const Ward *ward, int signal)
 {
     g_autoptr(GArray) family = qn_process_descendants(getpid());
-    guint count = 0;
+    GPid first = 0;
     for (guint i = 0; i < family->len; i++) {
         const pid_t pid = g_array_index(family, QnProcess, i).pid;
-        count += pid != ward->witness && kill(pid, signal) == 0;
+        if (pid != ward->witness && kill(pid, signal) == 0 && !first)
+            first = pid;
     }
-    return count;
+    return first;
+}
+
+/* All of /proc is read only when the one last found has gone. */
+static gboolean has_survivor(Ward *ward)
+{
+    QnProcess process;
+    if (!ward->survivor || !qn_process_read(ward->survivor, &process) || process.ended)
+        ward->survivor = signal_the_rest(ward, 0);
+    return ward->survivor != 0;
 }
 
 static void pass_signals(Ward *ward)
@@ -137,7 +147,7 @@ gboolean ward_tend(Ward *ward)
         if (WIFSIGNALED(ward->status) && WTERMSIG(ward->status) == ward->last_passed)
             signal_the_rest(ward, ward->last_passed);
     }
-    return ward->program || signal_the_rest(ward, 0) > 0;
+    return ward->program || has_survivor(ward);
 }
 
 static gboolean allow_grace(void *unused)

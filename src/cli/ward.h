@@ -12,6 +12,7 @@ typedef struct {
     GPid witness;
     int witness_input;
     double witnessed_s; /* When it was last found dead; or 0. */
+    GPid survivor;      /* One that the program has left, as last seen; or 0. */
     int last_passed;    /* A signal that only the program has had so far; or 0. */
 } Ward;
 

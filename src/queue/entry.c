@@ -1,8 +1,8 @@
 #include "queue/entry.h"
 
-#include "base/text.h"
-
 #include <inttypes.h>
+
+#include "base/text.h"
 
 const char *const qn_job_states[] = {"waiting", "running", "done", "failed", "cancelled", NULL};
 const char *const qn_job_kinds[] = {"command", "line", "program", NULL};

@@ -1,5 +1,4 @@
-/* environment.c: the variables by which GPU programs are told their cards. */
-#include "queue/keeper.h"
+#include "queue/environment.h"
 
 static gboolean has_vendor(const GPtrArray *devices, QnVendor vendor)
 {

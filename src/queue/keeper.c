@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "queue/cap.h"
+#include "queue/environment.h"
 #include "queue/processes.h"
 
 static const double LOOK_S = 1;
@@ -251,7 +252,8 @@ static QnEndKind judge(const Keeper *keeper, int status, GError **error)
     if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return QN_END_DONE;
     if (WIFEXITED(status)) {
-        qn_error_set(error, QN_ERROR_INPUT, "it ended with status %d", WEXITSTATUS(status));
+        qn_error_set(error, QN_ERROR_INPUT, "it ended with status %d; see `quern log %" PRId64 "`",
+                     WEXITSTATUS(status), keeper->order->job);
         return QN_END_FAILED;
     }
     const int signal = WTERMSIG(status);

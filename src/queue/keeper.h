@@ -7,6 +7,3 @@
 
 /* Takes one order, and returns when it has said how that ended. */
 void qn_keeper_run(QnChannel *channel, const QnFolder *folder, double stall_timeout_s);
-
-/* The environment in which a program sees only these QnDeviceInfo of `all`. Takes `environment`. */
-char **qn_environment_for_cards(char **environment, const GPtrArray *cards, const GPtrArray *all);

@@ -1,9 +1,9 @@
 /* processes.h: what /proc says of other processes, and the ending of them. */
 #pragma once
 
-#include "task/folder.h"
-
 #include <sys/types.h>
+
+#include "task/folder.h"
 
 typedef struct {
     pid_t pid, parent;

@@ -8,6 +8,8 @@
 
 #define APPLICATION_ID 1903522414 /* "qurn" */
 #define VERSION 1
+#define PRAGMA(name, value) "PRAGMA " name " = " G_STRINGIFY(value) ";"
+#define SET_MARKS PRAGMA("application_id", APPLICATION_ID) PRAGMA("user_version", VERSION)
 
 static const double PATIENCE_S = 30;
 
@@ -22,10 +24,7 @@ static const char SCHEMA[] =
     "CREATE TABLE lessons (app TEXT NOT NULL, size_class INTEGER NOT NULL,"
     "  device_id TEXT NOT NULL, driver TEXT NOT NULL, device INTEGER NOT NULL,"
     "  measured_at INTEGER NOT NULL, seconds_per_work REAL NOT NULL, rates TEXT NOT NULL,"
-    "  PRIMARY KEY (app, size_class, device_id)) STRICT;"
-    "PRAGMA application_id = " G_STRINGIFY(APPLICATION_ID) ";"
-                                                           "PRAGMA user_version = " G_STRINGIFY(
-                                                               VERSION);
+    "  PRIMARY KEY (app, size_class, device_id)) STRICT;" SET_MARKS;
 
 static gboolean fail(const QnStore *store, GError **error)
 {

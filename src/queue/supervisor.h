@@ -35,8 +35,8 @@ typedef struct {
     unsigned refused;  /* Lines that are bad input. */
     unsigned left;     /* Lines beyond this version, and jobs that another quern is running. */
     unsigned unplaced; /* Jobs that none of the cards may take. */
-    QnStatus
-        failure; /* Of a device, if all that failed were lines with that; else QN_STATUS_FAILED. */
+    /* Of a device, if all that failed were lines with that; else QN_STATUS_FAILED. */
+    QnStatus failure;
 } QnTotals;
 
 /* A failed job is no error. Fails with QN_ERROR_STOPPED once the work is saved, with

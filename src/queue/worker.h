@@ -10,9 +10,8 @@ typedef struct {
     const QnMessage *order;
     QnRuntime *rt; /* Its own: it stops alone, and its messages are known as its. */
     QnDevice *device;
-    QnHost host; /* With the worker's own settings, which the job's may replace. */
-    gboolean
-        own_fault; /* Set with an error for which the folder and the device are not to blame. */
+    QnHost host;        /* With the worker's own settings, which the job's may replace. */
+    gboolean own_fault; /* Set with an error that is neither the folder's nor the device's. */
 } QnStint;
 
 /* Call it once the job has its name, and `host` is as it will stay. */

@@ -2,7 +2,6 @@
  * named, and does not hide the others. */
 #include "health/doctor/doctor.h"
 
-#include "base/error.h"
 #include "base/text.h"
 #include "device/info.h"
 #include "health/doctor/drivers.h"

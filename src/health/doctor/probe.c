@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <sys/wait.h>
 
-#include "base/error.h"
 #include "base/units.h"
 #include "device/info.h"
 #include "health/doctor/child.h"

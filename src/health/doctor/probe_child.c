@@ -1,8 +1,8 @@
 /* probe_child.c: the steps of a probe. */
 #include <dlfcn.h>
+#include <stdio.h>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/units.h"
 #include "health/doctor/probe.h"
 #include "task/grant.h"

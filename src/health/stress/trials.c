@@ -1,9 +1,7 @@
 #include "health/stress/trials.h"
 
 #include <inttypes.h>
-#include <math.h>
 
-#include "base/error.h"
 #include "health/stress/arithmetic.h"
 #include "residue/gerbicz.h"
 #include "residue/ring_variants.h"

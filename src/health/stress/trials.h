@@ -1,7 +1,6 @@
 /* trials.h: the tests of a round of stress, and what they run on. */
 #pragma once
 
-#include "base/json.h"
 #include "health/stress/arena.h"
 
 /* One run of one test. */

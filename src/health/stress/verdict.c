@@ -56,8 +56,8 @@ static void advise_on_pace(json_t *report)
         advise(
             report,
             "These ended over %.0f %% below their best rate: %s. The card may be at its limit of "
-            "heat "
-            "or power, or its memory may be repeating transfers; a lower clock can then be faster.",
+            "heat or power, or its memory may be repeating transfers; a lower clock can then be "
+            "faster.",
             100 * (1 - SLOWER), slowed->str);
     double hottest = 0;
     for (size_t i = 0; i < json_array_size(rounds); i++)
@@ -88,9 +88,9 @@ static void advise_on_failures(json_t *report, const Failures *failures)
         advise(report, "The device gave out. Go back to its stock clocks and voltage, and look for "
                        "its driver's errors in dmesg.");
     else if (failures->memory->len)
-        advise(report, "Lower the memory clock first: bad memory fails the other tests too. If "
-                       "errors stay at stock "
-                       "clocks, and in the same bits, the memory is defective.");
+        advise(report,
+               "Lower the memory clock first: bad memory fails the other tests too. If "
+               "errors stay at stock clocks, and in the same bits, the memory is defective.");
     else
         advise(report, "The memory held, so lower the core clock or raise the voltage, and check "
                        "the power supply.");

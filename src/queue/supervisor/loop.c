@@ -15,7 +15,7 @@ enum {
     BUSY_TRIES = 3, /* A killed run's worker holds its job for a moment longer. */
 };
 
-gboolean qn_note_trouble(Supervisor *sv, GError **error)
+void qn_note_trouble(Supervisor *sv, GError **error)
 {
     if (g_strcmp0(sv->last_trouble, (*error)->message) != 0 &&
         (sv->how->watch || sv->running->len > 0 || qn_error_is(*error, QN_ERROR_BUSY)))
@@ -28,7 +28,6 @@ gboolean qn_note_trouble(Supervisor *sv, GError **error)
     g_clear_error(error);
     sv->trouble_s = qn_now_s();
     g_clear_pointer(&sv->reasons, g_bytes_unref);
-    return FALSE;
 }
 
 static gboolean is_left_to_another(const Item *item)

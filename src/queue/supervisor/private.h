@@ -143,8 +143,8 @@ typedef struct {
 
 /* loop.c */
 
-/* Takes *error. Returns FALSE. */
-gboolean qn_note_trouble(Supervisor *sv, GError **error);
+/* Takes *error. */
+void qn_note_trouble(Supervisor *sv, GError **error);
 
 /* items.c */
 
