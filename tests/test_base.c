@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
+#include "base/number.h"
 #include "base/sealed.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "support.h"
 
 static void test_numbers(void)
@@ -20,11 +20,15 @@ static void test_numbers(void)
         g_assert_false(qn_parse_uint("n", bad[i], 1, 99, &value, NULL));
 
     double real = 0;
-    g_assert_true(qn_parse_real("x", "1.25", 0, 2, &real, NULL));
+    g_assert_true(qn_parse_number("x", "1.25", 0, 2, &real, NULL));
     g_assert_cmpfloat(real, ==, 1.25);
-    static const char *const unreal[] = {"", ".", "nan", "inf", "1,5", "0x1", "-0", "1.2.3", "3"};
+    g_assert_true(qn_parse_number("x", "5e-1", 0, 2, &real, NULL));
+    g_assert_cmpfloat(real, ==, 0.5);
+    g_assert_true(qn_parse_percent("x", "50 %", 1, &real, NULL));
+    g_assert_cmpfloat(real, ==, 50);
+    static const char *const unreal[] = {"", ".", "nan", "inf", "1,5", "0x1", "-1", "1.2.3", "3"};
     for (size_t i = 0; i < G_N_ELEMENTS(unreal); i++)
-        g_assert_false(qn_parse_real("x", unreal[i], 0, 2, &real, NULL));
+        g_assert_false(qn_parse_number("x", unreal[i], 0, 2, &real, NULL));
 }
 
 static void test_sizes(void)

@@ -1,4 +1,4 @@
-/* number.h: real numbers in data files, read fast and written without loss. */
+/* number.h: real numbers in options and data files, read fast and written without loss. */
 #pragma once
 
 #include "base/units.h"

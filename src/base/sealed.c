@@ -1,8 +1,5 @@
 #include "base/sealed.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "base/error.h"
@@ -87,11 +84,12 @@ gboolean qn_unseal(const QnSealFormat *format, GBytes *file, QnSealed *sealed, G
 
 GBytes *qn_sealed_read(const QnSealFormat *format, const char *path, GError **error)
 {
-    g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat info;
+    size_t bytes = 0;
+    g_autoptr(GBytes) start = qn_file_read_start(path, TITLE_BYTES, &bytes, NULL);
+    const gboolean is_large = start && bytes > LARGE_BYTES;
     char title[TITLE_BYTES + 1] = "";
-    const gboolean is_large = fd >= 0 && fstat(fd, &info) == 0 && info.st_size > LARGE_BYTES &&
-                              read(fd, title, TITLE_BYTES) > 0;
+    if (is_large)
+        memcpy(title, g_bytes_get_data(start, NULL), g_bytes_get_size(start));
     title[strcspn(title, "\n")] = '\0';
     /* Whether it is of a later version is not known before its checksum is. */
     if (is_large && !check_title(&(QnSealFormat){format->kind, G_MAXUINT}, title, error))

@@ -27,19 +27,6 @@ static const char *read_decimal(const char *text, double *value)
     return end > text && end == text + strspn(text, DIGITS ".") ? end : NULL;
 }
 
-gboolean qn_parse_real(const char *what, const char *text, double min, double max, double *value,
-                       GError **error)
-{
-    const char *rest = read_decimal(text, value);
-    if (!rest || *rest)
-        return qn_fail(error, QN_ERROR_INPUT, "%s: '%s' is not a number such as 2 or 1.5", what,
-                       text);
-    if (*value < min || *value > max)
-        return qn_fail(error, QN_ERROR_INPUT, "%s: %s is out of range; use %g to %g", what, text,
-                       min, max);
-    return TRUE;
-}
-
 /* The power of 1024 that a unit stands for, or -1. */
 static int unit_power(const char *unit)
 {

@@ -1,4 +1,4 @@
-/* units.h: numbers, sizes and times as people type and read them. Independent of the locale.
+/* units.h: counts, sizes and times as people type and read them. Independent of the locale.
  * A parser's `what` names the option or field in its error message. */
 #pragma once
 
@@ -8,8 +8,6 @@
 /* Decimal digits only; leading zeros do not mean octal. */
 gboolean qn_parse_uint(const char *what, const char *text, uint64_t min, uint64_t max,
                        uint64_t *value, GError **error);
-gboolean qn_parse_real(const char *what, const char *text, double min, double max, double *value,
-                       GError **error);
 /* "512M", "1.5 GiB", "8gb", "4096B": powers of 1024. The unit is required. */
 gboolean qn_parse_size(const char *what, const char *text, uint64_t *bytes, GError **error);
 

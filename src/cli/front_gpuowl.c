@@ -1,8 +1,8 @@
 /* front_gpuowl.c: the flags of gpuOwl and PRPLL, and their config.txt. See docs/gimps.md. */
 #include "base/error.h"
 #include "base/files.h"
+#include "base/number.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "cli/front.h"
 #include "task/workfile.h"
 #include "workloads/mersenne/fields.h"
@@ -272,7 +272,7 @@ static gboolean add_ratio(const GPtrArray *givens, const char *command, Translat
     double ratio = 0;
     if (!qn_bound_parse(find(givens, "B1")->where, value_of(givens, "B1"), QN_MIN_B1, QN_MAX_B1,
                         &b1, error) ||
-        !qn_parse_real(given->where, given->value, 1, 1e9, &ratio, error))
+        !qn_parse_number(given->where, given->value, 1, 1e9, &ratio, error))
         return FALSE;
     translation_add(translation, "--b2=%.0f", ratio * (double)b1);
     return TRUE;

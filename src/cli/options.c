@@ -1,7 +1,7 @@
 #include "cli/options.h"
 
 #include "base/error.h"
-#include "base/units.h"
+#include "base/number.h"
 
 enum {
     MAX_COUNT = 100000,
@@ -11,7 +11,7 @@ gboolean option_real(const QnArgs *args, const char *option, double min, double 
                      GError **error)
 {
     const char *text = qn_args_get(args, option + strlen("--"));
-    return !text || qn_parse_real(option, text, min, max, value, error);
+    return !text || qn_parse_number(option, text, min, max, value, error);
 }
 
 gboolean option_size(const QnArgs *args, const char *option, uint64_t *bytes, GError **error)

@@ -1,7 +1,7 @@
 #include "workloads/mersenne/assignment.h"
 
 #include "base/error.h"
-#include "base/units.h"
+#include "base/number.h"
 
 #define DIGITS "0123456789"
 
@@ -60,7 +60,7 @@ static gboolean read_details(char **fields, QnAssignment *assignment, GError **e
             return qn_fail(error, QN_ERROR_INPUT,
                            "'%s' is one field too many; known factors go in double quotes",
                            fields[i]);
-        if (!qn_parse_real(names[i], fields[i], 0, 255, &values[i], error))
+        if (!qn_parse_number(names[i], fields[i], 0, 255, &values[i], error))
             return FALSE;
     }
     assignment->pm1.bits_factored = values[0];
@@ -125,7 +125,7 @@ static gboolean read_prp(const Fields *line, QnAssignment *assignment, GError **
 
 static gboolean read_bits(const char *text, QnAssignment *assignment, GError **error)
 {
-    return qn_parse_real("bits factored", text, 0, 255, &assignment->pm1.bits_factored, error);
+    return qn_parse_number("bits factored", text, 0, 255, &assignment->pm1.bits_factored, error);
 }
 
 static gboolean read_ll(const Fields *line, QnAssignment *assignment, GError **error)

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/units.h"
+#include "base/number.h"
 #include "residue/ring_variants.h"
 #include "workloads/mersenne/pm1/pairing.h"
 
@@ -108,8 +108,8 @@ static QnJob *parse(const QnArgs *args, GError **error)
     const char *tests = qn_args_get(args, "tests-saved");
     if (!qn_exponent_operand(&qn_pm1_workload, args, 0, &asked.p, &(uint64_t){0}, error) ||
         !read_bounds(args, &pm1->bounds, error) ||
-        (bits && !qn_parse_real("--factored", bits, 1, 255, &pm1->bits_factored, error)) ||
-        (tests && !qn_parse_real("--tests-saved", tests, 0.01, 255, &pm1->tests_saved, error)) ||
+        (bits && !qn_parse_number("--factored", bits, 1, 255, &pm1->bits_factored, error)) ||
+        (tests && !qn_parse_number("--tests-saved", tests, 0.01, 255, &pm1->tests_saved, error)) ||
         (factors && !qn_factors_parse(factors, asked.p, &asked.factors, error)))
         return NULL;
     pm1->exhaustive = pm1->bounds.b2 != 0;
