@@ -46,7 +46,8 @@ QnLock *qn_lock_job(const QnFolder *folder, const char *id, GError **error);
 void qn_lock_break(const QnFolder *folder, const char *id);
 
 /* AutoPrimeNet's lock on a file in the folder, which is that NAME.lck exists. Waits for another
- * program's for as long as it takes, or until a stop; clears one left by a killed quern. */
+ * program's for as long as it takes, or until just after a stop; clears one left by a killed quern.
+ */
 QnLock *qn_lock_shared_file(const QnFolder *folder, const char *name, GError **error);
 /* The same, but fails with QN_ERROR_BUSY rather than wait. */
 QnLock *qn_lock_shared_file_now(const QnFolder *folder, const char *name, GError **error);

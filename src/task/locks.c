@@ -16,6 +16,9 @@
 
 static const char MARK[] = "quern lock\n";
 static const double POLL_S = 0.02;
+/* A stop waits so long, so that a result is not left in its journal because another job of the
+ * folder has ended at the same moment. */
+static const double GRACE_S = 1;
 static const double SPEAK_UP_S = 2;
 
 struct QnLock {
@@ -166,7 +169,9 @@ QnLock *qn_lock_shared_file(const QnFolder *folder, const char *name, GError **e
             waited_long = TRUE;
             qn_lock_warn_of_wait(folder, name);
         }
-        if (!qn_pause(folder->rt, waited_long ? 25 * POLL_S : POLL_S, error))
+        if (qn_now_s() - start_s < GRACE_S && qn_may_go_on(folder->rt, NULL))
+            g_usleep((gulong)(POLL_S * G_USEC_PER_SEC));
+        else if (!qn_pause(folder->rt, waited_long ? 25 * POLL_S : POLL_S, error))
             return NULL;
     }
 }

@@ -97,7 +97,8 @@ void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash)
 void qn_job_name_after_file(QnJob *job, const char *name, GBytes *file)
 {
     g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file);
-    g_autofree char *before = job->id; /* `name` may be that. */
-    job->id = g_strdup_printf("%s-%.12s", name, hash);
+    char *id = g_strdup_printf("%s-%.12s", name, hash); /* `name` may be the old one. */
+    g_free(job->id);
+    job->id = id;
     json_object_set_new(job->inputs, "sha256", json_string(hash));
 }

@@ -1,6 +1,5 @@
 /* chain_phase.c: the long power of a claim (claim.h). It runs a certificate, or verifies a proof.
  */
-#include "base/error.h"
 #include "base/files.h"
 #include "workloads/fermat/claim.h"
 

@@ -1,7 +1,6 @@
 /* middles_phase.c: makes a proof from the residues that the test kept, a level in each unit. The
  * verifying that follows is its check. Its input has the test's result, and its state the proof so
  * far. */
-#include "base/error.h"
 #include "workloads/fermat/fermat.h"
 
 static const char LOST[] = "lost_point"; /* The first of the test's that could not be read. */
