@@ -86,6 +86,8 @@ static void test_systemctl(void)
     g_autoptr(Quern) quern = quern_run(dir, "PATH=%s:/bin doctor --unit b --json", dir);
     assert_findings(quern, "devices failed, LimitAS failed");
     assert_contains(quern->out, "ProtectClock=yes implies");
+    g_autoptr(Quern) as_text = quern_run(dir, "PATH=%s:/bin doctor --unit b", dir);
+    assert_contains(as_text->out, "\n\n2 checks have failed.\n\nTo examine the host");
     assert_contains(
         qn_json_get_text(quern->json, "command"),
         "systemd-run --quiet --wait --pipe --collect -p 'DeviceAllow=char-rtc r' -p "

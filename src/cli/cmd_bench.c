@@ -53,7 +53,7 @@ static void print_row(Console *console, json_t *row, const char *unit)
     json_object_foreach(json_object_get(row, "kernels"), kernel, microseconds)
         g_string_append_printf(line, "\n%15s%-42s %9.1f us", "", kernel,
                                json_real_value(microseconds));
-    console_print(console, "%s", line->str);
+    console_print_text(console, line->str);
 }
 
 static gboolean bench_variant(Bench *bench, const QnJob *job, const QnVariants *variants,

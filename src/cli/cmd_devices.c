@@ -1,5 +1,4 @@
 /* cmd_devices.c: `quern devices` lists what --device can name. */
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/session.h"
 #include "device/ledger.h"
@@ -19,18 +18,17 @@ static json_t *describe(const QnDeviceInfo *info, const QnMemory *memory)
 
 static void print(Console *console, const QnDeviceInfo *info, const QnMemory *memory)
 {
-    g_autofree char *name = qn_text_printable(info->name);
     g_autofree char *details =
         g_strdup_printf("id %s%s%s, driver %s", info->id, info->pci ? ", PCI " : "",
                         info->pci ? info->pci : "", info->driver);
-    g_autofree char *safe_details = qn_text_printable(details);
     g_autofree char *free =
         g_str_equal(memory->source, "opencl")
             ? g_strdup("use not reported")
             : g_strconcat(qn_format_size(memory->free_bytes).text, " free", NULL);
     console_print(console, "%u  %s  %s, %s (%s)%s\n        %s", info->index,
-                  qn_device_type_name(info->type), name, qn_format_size(memory->total_bytes).text,
-                  free, info->fp64 ? "" : ", no double precision", safe_details);
+                  qn_device_type_name(info->type), info->name,
+                  qn_format_size(memory->total_bytes).text, free,
+                  info->fp64 ? "" : ", no double precision", details);
 }
 
 static json_t *list_claims(Session *session, const QnDeviceInfo *info)

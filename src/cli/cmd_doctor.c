@@ -137,7 +137,7 @@ static gboolean conclude(Session *session, const json_t *saved, const char *tria
     g_autoptr(json_t) differences = saved ? qn_reports_compare(saved, session->output) : NULL;
     if (!session->json) {
         print_findings(&session->console, session->output, session->console.quiet);
-        console_print(&session->console, "%s%s.", session->console.quiet ? "" : "\n", verdict);
+        console_print(&session->console, session->console.quiet ? "%s." : "\n%s.", verdict);
         if (trial)
             print_trial(&session->console, trial);
         if (saved)
