@@ -287,6 +287,15 @@ static void test_unusable_store_is_left_alone(void)
     assert_contains(foreign->err, "another program's database");
 }
 
+static void test_status_tells_of_unreadable_work_file(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "worktodo.txt", "\xFF\xFE\x01\xD8", -1); /* Half a character of UTF-16. */
+    g_autoptr(Quern) status = quern_run(dir, "status");
+    assert_contains(status->out, "1 failed");
+    assert_contains(status->out, "worktodo.txt:1: this is not valid UTF-16LE");
+}
+
 static void test_store_is_taken_away(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -330,6 +339,7 @@ int main(int argc, char **argv)
     g_test_add_func("/queue/each-write", test_each_write_fails);
     g_test_add_func("/queue/store-format", test_store_format);
     g_test_add_func("/queue/unusable-store", test_unusable_store_is_left_alone);
+    g_test_add_func("/queue/unreadable-work-file", test_status_tells_of_unreadable_work_file);
     g_test_add_func("/queue/store-is-taken-away", test_store_is_taken_away);
     g_test_add_func("/queue/adders-and-runs-together", test_adders_and_runs_together);
     return g_test_run();

@@ -2,27 +2,27 @@
 
 #include <math.h>
 
+/* Jansson leaves DEL and U+0080 to U+009F as they are, and a terminal would obey them. Its pieces
+ * are of whole characters. */
 static int append(const char *text, size_t size, void *line)
 {
-    g_string_append_len(line, text, (gssize)size);
-    return 0;
-}
-
-/* Jansson leaves DEL and U+0080 to U+009F as they are, and a terminal would obey them. */
-char *qn_json_line(const json_t *value)
-{
-    g_autoptr(GString) dumped = g_string_new(NULL);
-    const int failed = json_dump_callback(value, append, dumped, JSON_REAL_PRECISION(15));
-    g_assert(!failed);
-    GString *line = g_string_sized_new(dumped->len);
-    for (const guchar *at = (const guchar *)dumped->str; *at; at++) {
-        const gboolean is_c1 = at[0] == 0xC2 && at[1] < 0xA0;
+    const guchar *end = (const guchar *)text + size;
+    for (const guchar *at = (const guchar *)text; at < end; at++) {
+        const gboolean is_c1 = at + 1 < end && at[0] == 0xC2 && at[1] < 0xA0;
         at += is_c1;
         if (is_c1 || *at == 0x7F)
             g_string_append_printf(line, "\\u%04X", *at);
         else
             g_string_append_c(line, (char)*at);
     }
+    return 0;
+}
+
+char *qn_json_line(const json_t *value)
+{
+    GString *line = g_string_new(NULL);
+    const int failed = json_dump_callback(value, append, line, JSON_REAL_PRECISION(15));
+    g_assert(!failed);
     return g_string_free(line, FALSE);
 }
 

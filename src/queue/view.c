@@ -152,7 +152,8 @@ static json_t *describe_entry(Sources *sources, const QnEntry *entry)
 }
 
 /* Adds the lines that have no entry yet, or never will, and drops the waiting jobs whose lines have
- * gone. `jobs` describes `entries`, which are used up. */
+ * gone. A file that cannot be read shows as one failed line. `jobs` describes `entries`, which are
+ * used up. */
 static void follow_work_file(Sources *sources, GPtrArray *entries, json_t *jobs)
 {
     for (guint i = 0; i < entries->len; i++) {
@@ -160,7 +161,12 @@ static void follow_work_file(Sources *sources, GPtrArray *entries, json_t *jobs)
         if (entry->kind != QN_KIND_LINE || entry->state == QN_JOB_DONE)
             g_clear_pointer(&entries->pdata[i], qn_entry_free);
     }
-    g_autoptr(GArray) work = qn_work_lines_peek(sources->folder, NULL);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GArray) work = qn_work_lines_peek(sources->folder, &failure);
+    if (failure) {
+        g_autoptr(QnEntry) unread = qn_entry_new(QN_KIND_LINE, "", "");
+        json_array_append_new(jobs, describe(sources, unread, QN_JOB_FAILED, failure->message));
+    }
     g_autoptr(GArray) lines = work ? qn_lines_match(work, entries, &(QnArgs){0}) : NULL;
     for (guint i = entries->len; lines && i-- > 0;) {
         if (entries->pdata[i] &&

@@ -68,18 +68,19 @@ static void advise_on_pace(json_t *report)
 
 static void advise_on_coverage(json_t *report)
 {
-    const double share =
-        qn_json_get_number(report, "tested_bytes") / qn_json_get_number(report, "free_bytes");
+    const double tested = qn_json_get_number(report, "tested_bytes");
+    const double free_bytes = qn_json_get_number(report, "free_bytes");
     if (qn_json_get_number(report, "seconds") < 0.95 * WARM_S)
         advise(report,
                "A card takes about five minutes to get hot, so a shorter test says little.");
     else
         advise(report, "After a change of clocks, test for an hour, and then keep a step below the "
                        "highest that passed.");
-    if (share < 0.9)
-        advise(report,
-               "Only %.0f %% of the free memory was tested; --vram and other jobs decide that.",
-               100 * share);
+    if (tested < 0.9 * free_bytes)
+        advise(
+            report,
+            "Only %s of the %s that were free has been tested; --vram and other jobs decide that.",
+            qn_format_size((uint64_t)tested).text, qn_format_size((uint64_t)free_bytes).text);
 }
 
 static void advise_on_failures(json_t *report, const Failures *failures)
