@@ -4,6 +4,7 @@
 #include "astro/angles.h"
 #include "astro/axis.h"
 #include "astro/cosmology.h"
+#include "base/plot.h"
 #include "support.h"
 #include "surveys.h"
 
@@ -169,12 +170,21 @@ static void test_weight_product(void)
     }
 }
 
+static void test_plot_text(void)
+{
+    g_autoptr(GBytes) svg =
+        qn_plot_svg(&(QnPlot){.title = "</text>&\x1B\xFF", .x_label = "", .y_label = ""});
+    g_autofree char *text = g_strndup(g_bytes_get_data(svg, NULL), g_bytes_get_size(svg));
+    assert_contains(text, ">&lt;/text&gt;&amp;?\uFFFD</text>");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/astro/sincos", test_sincos);
     g_test_add_func("/astro/angle-texts", test_angle_texts);
     g_test_add_func("/astro/axes", test_axes);
+    g_test_add_func("/astro/plot-text", test_plot_text);
     g_test_add_func("/astro/distance", test_distance);
     g_test_add_data_func("/rule/theta", "", test_rule);
     g_test_add_data_func("/rule/r", "mode=r", test_rule);

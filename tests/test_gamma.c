@@ -165,12 +165,12 @@ static void test_flare(void)
         prepared_job(rig, &qn_gamma_workload, dir, "a.fits --freq 100:100.01 --window 1024");
     const QnGammaParams *params = job->params;
     const QnPartners *partners = params->grid.pairs->partners;
-    g_autoptr(GArray) stretches = qn_gamma_stretches(params->grid.pairs, 1);
-    g_assert_cmpuint(stretches->len, ==, 3);
-    for (guint i = 0; i < stretches->len; i++) {
-        const QnStretch stretch = g_array_index(stretches, QnStretch, i);
+    g_autoptr(GArray) runs = qn_gamma_runs(params->grid.pairs, 1);
+    g_assert_cmpuint(runs->len, ==, 3);
+    for (guint i = 0; i < runs->len; i++) {
+        const QnPhotonRun run = g_array_index(runs, QnPhotonRun, i);
         uint64_t pairs = 0;
-        for (uint32_t k = stretch.first; k < stretch.first + stretch.count; k++)
+        for (uint32_t k = run.first; k < run.first + run.count; k++)
             pairs += partners[k].end - partners[k].first;
         g_assert_cmpuint(pairs, <, (1 << 21) + PHOTONS);
     }
@@ -325,6 +325,8 @@ static void test_refusals(void)
         {"", "a.fits", "needs --par or --freq"},
         {"", "geo.fits --freq 1:2", "needs --ra and --dec"},
         {"", "a.fits --freq 1:2 --ra 1deg --dec 1deg --radius 1arcmin", "already barycentred"},
+        {"", "far.fits --freq 5000 --ra 1deg --dec 1deg --radius 5deg --window 4e6",
+         "needs over 16777216 points"},
         {"", "a.fits --freq 2:1", "the lower end comes first"},
         {"", "a.fits --freq 1:2 --pb 1", "needs all of --pb, --a1 and --tasc"},
         {"", "a.fits --freq 1:2 --window 16", "no two photons"},
@@ -334,6 +336,7 @@ static void test_refusals(void)
     g_autoptr(Scratch) dir = scratch_new();
     write_table(dir, "a.fits", "TIME W", BARYCENTRED, events, 2);
     write_table(dir, "geo.fits", "TIME W", GEOCENTRIC, events, 2);
+    write_table(dir, "far.fits", "TIME", GEOCENTRIC, (const double[]){0, 1e6}, 2);
     write_table(dir, "raw.fits", "TIME W", CLOCK "TIMEREF='LOCAL';TIMESYS='TT'", events, 2);
     write_table(dir, "ft2.fits", "START STOP SC_POSITION:3", "EXTNAME='SC_DATA'", orbit, 3);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {

@@ -361,6 +361,7 @@ static void test_refusals(void)
         {"pairs d --bins lin:0:5400:360 --units arcmin", "--bin-units"},
         {"pairs d --bins 1,3,2", "2 follows 3"},
         {"pairs d --bins gaps", "bins must adjoin"},
+        {"pairs d --bins many", "many has over 4000 rows"},
         {"pairs d --bins linear", "is neither"},
         {"pairs d " WIDE_BINS " --units parsec", "'parsec'"},
         {"pairs d " WIDE_BINS " --omega-m 0.3", "needs --mode"},
@@ -390,6 +391,7 @@ static void test_refusals(void)
     write_sample(dir, "d", FALSE);
     write_sample(dir, "r", TRUE);
     write_file(dir, "gaps", "1 2\n3 4\n", -1);
+    quern_do(dir, "mock 4001 -o many");
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         assert_refusal(dir, cases[i][0], 2, cases[i][1]);
     assert_refusal(dir, "pairs d r " WIDE_BINS " -o nowhere/t", 5, "make its folder");

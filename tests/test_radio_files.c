@@ -3,6 +3,7 @@
 
 #include "signals.h"
 #include "workloads/radio/files/formats.h"
+#include "workloads/radio/spans.h"
 
 enum {
     SAMPLES = 3000,
@@ -224,6 +225,41 @@ static void test_cleaning(void)
     assert_sums(dir, "a.dat", values, SAMPLES, 50, 0);
 }
 
+static void test_lists(void)
+{
+    g_autoptr(GArray) spans = NULL;
+    g_assert_true(qn_spans_parse("--zap", "40 - 30,5:7, 32-33,1e-1", 0, &spans, NULL));
+    g_assert_true(qn_spans_parse("--zap", "10,6-8", 0.1, &spans, NULL));
+    for (int value = 0; value < 50; value++)
+        g_assert_cmpint(qn_spans_meet(spans, value, value), ==,
+                        (value >= 5 && value <= 11) || (value >= 30 && value <= 40));
+    g_assert_true(qn_spans_meet(spans, 0, 0.2));
+    g_assert_false(qn_spans_meet(spans, 12, 29));
+
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *path = g_build_filename(dir, "list", NULL);
+    for (int by_line = 0; by_line < 2; by_line++) {
+        g_autoptr(GString) text = g_string_new(NULL);
+        g_autoptr(GError) error = NULL;
+        for (int i = 0; i <= 65536; i++)
+            g_string_append(text, by_line ? "\r\n" : "1,");
+        write_file(dir, "list", text->str, -1);
+        g_assert_false(qn_spans_parse("--zap", path, 0, &spans, &error));
+        assert_contains(error->message,
+                        by_line ? "over 65536 lines" : "list:1: --zap takes at most 65536");
+    }
+}
+
+/* PRESTO would take what follows a newline for the next field. */
+static void test_odd_name(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_series(dir, "a", (const float[]){1, 2, 3}, 3, 1e-3, 0);
+    quern_do(dir, "dedisperse a.dat -o 'b\n Number of bins = x\x1B.dat'");
+    g_autofree char *inf = read_file(dir, "b\n Number of bins = x\x1B.inf", NULL);
+    assert_contains(inf, "=  b? Number of bins = x?\n Telescope");
+}
+
 static void test_repairs(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -300,6 +336,8 @@ int main(int argc, char **argv)
     g_test_add_func("/radio-files/psrfits", test_psrfits);
     g_test_add_func("/radio-files/streaming", test_streaming);
     g_test_add_func("/radio-files/cleaning", test_cleaning);
+    g_test_add_func("/radio-files/lists", test_lists);
+    g_test_add_func("/radio-files/odd-name", test_odd_name);
     g_test_add_func("/radio-files/repairs", test_repairs);
     g_test_add_func("/radio-files/refusals", test_refusals);
     return g_test_run();

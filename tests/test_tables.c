@@ -1,5 +1,6 @@
 /* Catalogues as people save them, and as they go wrong. */
 #include <math.h>
+#include <unistd.h>
 #include <zlib.h>
 
 #include "base/number.h"
@@ -221,30 +222,17 @@ static void test_long_file(void)
     assert_refused(dir, (QnOrigin){.path = "f"}, "f:450452:", "beyond the pole");
 }
 
-static void append_header(GString *file, const char *const *cards)
-{
-    for (; *cards; cards++)
-        g_string_append_printf(file, "%-80s", *cards);
-    while (file->len % 2880)
-        g_string_append_c(file, ' ');
-}
-
-/* Written by hand from the standard: Dec is scaled integers in arcminutes, before RA. */
-static GString *fits_file(double last_ra)
+/* Dec is scaled integers in arcminutes, before RA. */
+static GString *fits_file(double last_ra, const char *rows)
 {
     GString *file = g_string_new(NULL);
-    append_header(file, (const char *const[]){"SIMPLE  =                    T",
-                                              "BITPIX  =                    8",
-                                              "NAXIS   =                    0", "END", NULL});
-    append_header(file,
-                  (const char *const[]){
-                      "XTENSION= 'BINTABLE'", "BITPIX  =                    8",
-                      "NAXIS   =                    2", "NAXIS1  =                   14",
-                      "NAXIS2  =                    3", "PCOUNT  =                    0",
-                      "GCOUNT  =                    1", "TFIELDS =                    3",
-                      "TTYPE1  = 'NAME'", "TFORM1  = '2A'", "TTYPE2  = 'Dec'", "TFORM2  = 'J'",
-                      "TSCAL2  = 0.5", "TUNIT2  = 'arcmin'", "TTYPE3  = 'RA'", "TFORM3  = 'D'",
-                      "EXTNAME = 'GALAXIES'", "END", NULL});
+    g_autofree char *cards = g_strdup_printf(
+        "XTENSION='BINTABLE';BITPIX=8;NAXIS=2;NAXIS1=14;NAXIS2=%s;PCOUNT=0;GCOUNT=1;TFIELDS=3;"
+        "TTYPE1='NAME';TFORM1='2A';TTYPE2='Dec';TFORM2='J';TSCAL2=0.5;TUNIT2='arcmin';"
+        "TTYPE3='RA';TFORM3='D';EXTNAME='GALAXIES'",
+        rows);
+    add_fits_header(file, "SIMPLE=T;BITPIX=8;NAXIS=0");
+    add_fits_header(file, cards);
     for (size_t i = 0; i < G_N_ELEMENTS(CLEAN); i++) {
         const uint32_t dec = GUINT32_TO_BE((uint32_t)(int32_t)(CLEAN[i][1] * 120));
         uint64_t ra = 0;
@@ -258,10 +246,31 @@ static GString *fits_file(double last_ra)
     return file;
 }
 
+static void lengthen(const char *dir, const char *name, off_t size)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    g_assert_no_errno(truncate(path, size));
+}
+
+static void assert_fits_limits(const char *dir)
+{
+    const QnOrigin origin = {.path = "f"};
+    g_autoptr(GString) file = fits_file(0, "3000000001");
+    write_file(dir, "f", file->str, (gssize)file->len);
+    assert_refused(dir, origin, "should have 3000000001 rows and has 205", "cut short");
+    lengthen(dir, "f", 43000000000);
+    assert_refused(dir, origin, "f has over 3000000000 rows", "limit");
+    for (gssize start = 0; start <= 2880; start += 2880) {
+        write_file(dir, "f", file->str, start + 240);
+        lengthen(dir, "f", 20000000000);
+        assert_refused(dir, origin, "f: a header has no END", "damaged");
+    }
+}
+
 static void test_fits(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    g_autoptr(GString) file = fits_file(CLEAN[2][0]);
+    g_autoptr(GString) file = fits_file(CLEAN[2][0], "3");
     write_file(dir, "f", file->str, (gssize)file->len);
     g_autoptr(GError) error = NULL;
     g_free(read_with(dir, (QnOrigin){.path = "f"}, &error).points);
@@ -278,9 +287,55 @@ static void test_fits(void)
     assert_refused(dir, (QnOrigin){.path = "f", .weights = "name"}, "(NAME)", "one number a row");
     write_file(dir, "f", file->str, 2 * 2880 + 20);
     assert_refused(dir, (QnOrigin){.path = "f"}, "f: ", "cut short");
-    g_autoptr(GString) with_nan = fits_file(NAN);
+    g_autoptr(GString) with_nan = fits_file(NAN, "3");
     write_file(dir, "f", with_nan->str, (gssize)with_nan->len);
     assert_refused(dir, (QnOrigin){.path = "f"}, "f: row 3:", "(RA) is NaN");
+    assert_fits_limits(dir);
+
+    /* An image before the table makes it longer than what is unpacked at a time. */
+    const size_t pixels = (size_t)3000 * 2880;
+    g_autoptr(GString) large = g_string_new(NULL);
+    add_fits_header(large, "SIMPLE=T;BITPIX=8;NAXIS=2;NAXIS1=3000;NAXIS2=2880");
+    memset(g_string_set_size(large, 2880 + pixels)->str + 2880, 0, pixels);
+    for (size_t i = 0; i < pixels; i += 100)
+        large->str[2880 + i] = (char)g_test_rand_int();
+    g_string_append_len(large, file->str + 2880, (gssize)file->len - 2880);
+    write_gzipped(dir, "f.gz", large->str, large->len);
+    assert_clean(dir, "f.gz", "long gzipped FITS");
+}
+
+static GString *repeated(const char *start, const char *unit, size_t count, const char *end)
+{
+    GString *text = g_string_new(start);
+    for (size_t i = 0; i < count; i++)
+        g_string_append(text, unit);
+    return g_string_append(text, end);
+}
+
+static void test_limits(void)
+{
+    static const struct {
+        const char *start, *unit;
+        size_t count;
+        const char *place, *cause;
+    } cases[] = {
+        {"", "\n", 10000, "f has no row", "first 10000 lines"},
+        {"", "# remark\n", 10000, "f has no row", "first 10000 lines"},
+        {"", "1 ", 600000, "f has no row", "1 MiB"},
+        {"1 2\n3 4\n", "1 ", 600000, "f:3:", "over 1 MiB long"},
+    };
+    g_autoptr(Scratch) dir = scratch_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(GString) text = repeated(cases[i].start, cases[i].unit, cases[i].count, "1 2\n");
+        write_file(dir, "f", text->str, -1);
+        assert_refused(dir, (QnOrigin){.path = "f"}, cases[i].place, cases[i].cause);
+    }
+    g_autoptr(GString) remarks = repeated("10.5 -20.25\n", "# 1 2\n", 20000, "200 30.125\n0.5 7\n");
+    write_file(dir, "f", remarks->str, -1);
+    assert_clean(dir, "f", "many comments among the rows");
+    g_autoptr(GString) same = repeated("", "1 2\n", 3 << 20, "");
+    write_gzipped(dir, "f", same->str, same->len);
+    assert_refused(dir, (QnOrigin){.path = "f"}, "f unpacks to over 200 times", "gunzip");
 }
 
 static void test_numbers(void)
@@ -309,6 +364,7 @@ int main(int argc, char **argv)
     g_test_add_func("/tables/empty", test_empty);
     g_test_add_func("/tables/long-file", test_long_file);
     g_test_add_func("/tables/fits", test_fits);
+    g_test_add_func("/tables/limits", test_limits);
     g_test_add_func("/tables/numbers", test_numbers);
     return g_test_run();
 }

@@ -153,6 +153,8 @@ static void write_bad_files(const char *dir)
     write_file(dir, "cut.sft", whole, (gssize)size - 1);
     write_file(dir, "bad.sft", whole, (gssize)size);
     flip_bit(dir, "bad.sft", 8 * size * 5 / 8);
+    memcpy(whole + 28, &(uint32_t){GUINT32_TO_LE(2000000000)}, sizeof(uint32_t));
+    write_file(dir, "wide.sft", whole, (gssize)size);
     g_autoptr(GString) odd = g_string_new(NULL);
     append_sft(odd, &(SftHead){"L1", START_GPS_S, SFT_S, FIRST_BIN, BINS, TRUE},
                (float complex[BINS]){[100] = NAN});
@@ -165,6 +167,7 @@ static void test_refusals(void)
     static const char *const cases[][2] = {
         {"bad.sft --freq 100", "bad.sft: block 3: its CRC is"},
         {"cut.sft --freq 100", "cut.sft: block 4: the file has been cut short"},
+        {"wide.sft --freq 100", "it has 2000000000 bins, and the limit is"},
         {"list --freq 100", "not an SFT of version 2 or 3"},
         {"H1.sft nan.sft --freq 100", "its bin at 100 Hz is not finite"},
         {"H1.sft --freq 100:100.1", "needs 99.956"},

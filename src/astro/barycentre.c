@@ -9,7 +9,7 @@ static const double TT_MINUS_GPS_S = 51.184;
 static const double SUN_MASS_S = 4.925490947e-6;
 static const double SUN_RADIUS_S = 2.32;
 
-QnTime qn_tt_of_gps(double gps_s)
+static QnTime tt_of_gps(double gps_s)
 {
     const double days = floor(gps_s / QN_DAY_S);
     return (QnTime){GPS_MJD + days, gps_s - days * QN_DAY_S + TT_MINUS_GPS_S};
@@ -41,7 +41,7 @@ static void universal_time(QnTime tt, double ut1[2])
 
 QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3])
 {
-    const QnTime tt = qn_tt_of_gps(gps_s);
+    const QnTime tt = tt_of_gps(gps_s);
     double ut1[2] = {0};
     double to_earth[3][3];
     double geocentric_m[3];
@@ -54,7 +54,7 @@ QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3])
 double qn_sidereal_angle(double gps_s)
 {
     double ut1[2] = {0};
-    universal_time(qn_tt_of_gps(gps_s), ut1);
+    universal_time(tt_of_gps(gps_s), ut1);
     return eraGmst82(ut1[0], ut1[1]);
 }
 

@@ -16,8 +16,6 @@ typedef struct {
     double mjd, seconds;
 } QnTime;
 
-QnTime qn_tt_of_gps(double gps_s);
-
 typedef struct {
     double place[3];    /* From the barycentre, in light-seconds. */
     double from_sun[3]; /* Likewise. */

@@ -165,6 +165,11 @@ gboolean qn_layout_detect(const char *path, const char *text, size_t size, QnLay
                        "%s is neither text nor FITS; save it as CSV in UTF-8, plain or gzipped",
                        path);
     g_auto(QnSample) sample = qn_sample_of(text, size);
+    if (sample.is_cut_short && !sample.model)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s has no row of two or more numbers within its first %d lines and %s; if "
+                       "it is a table, delete what stands above the rows",
+                       path, QN_SAMPLE_MOST_LINES, qn_format_size(QN_SAMPLE_MOST_BYTES).text);
     size_t sound = 0;
     while (sound < sample.lines->len && !is_sound_row(&sample, qn_sample_line(&sample, sound)))
         sound++;

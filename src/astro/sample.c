@@ -45,6 +45,9 @@ static void take_lines(QnSample *sample, const char *text, size_t size)
     size_t index = 0;
     for (const char *at = text; at < text + size && rows < SAMPLE_LINES; index++) {
         const char *end = memchr(at, '\n', (size_t)(text + size - at));
+        sample->is_cut_short = index == QN_SAMPLE_MOST_LINES || end - text > QN_SAMPLE_MOST_BYTES;
+        if (sample->is_cut_short)
+            return;
         QnSampleLine line = {index, (size_t)(at - text), FALSE,
                              qn_text_tidy(at, (size_t)(end - at)), NULL};
         line.comment = qn_line_is_comment(line.text, line.text + strlen(line.text));

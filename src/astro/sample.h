@@ -3,6 +3,11 @@
 
 #include "astro/cells.h"
 
+enum {
+    QN_SAMPLE_MOST_LINES = 10000, /* With comments and empty ones. */
+    QN_SAMPLE_MOST_BYTES = 1 << 20,
+};
+
 typedef struct {
     size_t index, start; /* In the file. */
     gboolean comment;
@@ -12,8 +17,9 @@ typedef struct {
 } QnSampleLine;
 
 typedef struct {
-    GArray *lines;    /* Of QnSampleLine: those that are not empty. */
-    QnSampleLine end; /* The place after them. */
+    GArray *lines;         /* Of QnSampleLine: those that are not empty. */
+    QnSampleLine end;      /* The place after them. */
+    gboolean is_cut_short; /* By those limits. */
     char delimiter;
     char mark;         /* The decimal one. */
     const char *model; /* The commonest pattern with two numbers or more; or NULL. */

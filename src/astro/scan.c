@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "astro/chance.h"
 #include "base/error.h"
 
 /* Kernels count the elements of a buffer in 32 bits. */
@@ -37,17 +38,12 @@ void qn_scan_plan(const QnScan *scan, const QnDeviceInfo *device, QnPlan *plan)
     plan->useful_vram = scan->scanner->bytes_for(scan, lines, &(uint64_t){0});
 }
 
-static uint64_t random_row(uint64_t first, uint64_t end)
-{
-    return first + ((uint64_t)g_random_int() << 32 | g_random_int()) % (end - first);
-}
-
 void *qn_scan_open(const QnScan *scan, QnQueue *queue, GError **error)
 {
     const uint32_t lines =
         lines_within(scan, qn_device_info(qn_queue_device(queue)), qn_queue_room_bytes(queue));
     void *engine = scan->scanner->open(scan, queue, lines, error);
-    if (engine && !scan->scanner->find_planted(engine, random_row(0, scan->rows), error))
+    if (engine && !scan->scanner->find_planted(engine, qn_random_below(scan->rows), error))
         g_clear_pointer(&engine, scan->scanner->close);
     return engine;
 }
@@ -64,7 +60,7 @@ gboolean qn_scan_check(const QnScan *scan, void *engine, const QnTop *top, uint6
     }
     g_array_set_size(finds, kept);
     return scan->scanner->rescore(scan, finds, error) &&
-           scan->scanner->find_planted(engine, random_row(first, end), error);
+           scan->scanner->find_planted(engine, first + qn_random_below(end - first), error);
 }
 
 gboolean qn_scan_find_is_sound(const QnScanFind *find, uint64_t bins, uint64_t rows, GError **error)

@@ -48,7 +48,7 @@ static gboolean announce_time(const State *state, QnPhaseContext *ctx, GError **
     const double row_s = done > 1 ? later_s / (double)(done - 1) : first_s;
     const uint64_t bands = done > scan->rows_in_band ? 1 : scan->rows / scan->rows_in_band;
     const double whole_s = first_s * (double)bands + row_s * (double)(scan->rows - bands);
-    qn_log(ctx->rt, QN_LOG_INFO, "%s: the %.4g templates should take about %s on this device",
+    qn_log(ctx->rt, QN_LOG_INFO, "%s: the %.0f templates should take about %s on this device",
            ctx->job->id, scan->templates, qn_format_duration(whole_s).text);
     json_object_set_new(ctx->notes, "timed", json_true());
     return TRUE;

@@ -1,7 +1,10 @@
+#include <inttypes.h>
 #include <math.h>
 
 #include "astro/table_private.h"
 #include "base/error.h"
+#include "base/machine.h"
+#include "base/units.h"
 
 enum {
     SHOWN_COLUMNS = 30,
@@ -29,7 +32,8 @@ char *qn_table_file(const char *path)
     return extended ? g_strndup(path, (gsize)(bracket - path)) : g_strdup(path);
 }
 
-QnTable *qn_table_open(const char *path, GError **error)
+/* With a `preferred` extension, it must be FITS. */
+static QnTable *open_table(const char *path, const char *preferred, GError **error)
 {
     g_autoptr(QnTable) table = g_new0(QnTable, 1);
     table->path = g_strdup(path);
@@ -40,34 +44,28 @@ QnTable *qn_table_open(const char *path, GError **error)
     g_autoptr(QnStream) stream = qn_stream_open(file, error);
     if (!stream)
         return NULL;
-    const gboolean fits = qn_stream_starts_with(stream, "SIMPLE  =");
-    if (extension && !fits) {
+    gboolean ok = FALSE;
+    if (qn_stream_starts_with(stream, "SIMPLE  ="))
+        ok = qn_table_open_fits(table, stream, extension, preferred, error);
+    else if (preferred)
+        qn_error_set(error, QN_ERROR_INPUT, "%s is not a FITS file; one with a table %s is needed",
+                     file, preferred);
+    else if (extension)
         qn_error_set(error, QN_ERROR_INPUT, "%s is not a FITS file, so it has no extension %s",
                      file, rest);
-        return NULL;
-    }
-    const gboolean ok = fits ? qn_table_open_fits(table, file, extension, error)
-                             : qn_table_open_text(table, g_steal_pointer(&stream), error);
+    else
+        ok = qn_table_open_text(table, g_steal_pointer(&stream), error);
     return ok ? g_steal_pointer(&table) : NULL;
+}
+
+QnTable *qn_table_open(const char *path, GError **error)
+{
+    return open_table(path, NULL, error);
 }
 
 QnTable *qn_table_open_extension(const char *path, const char *name, GError **error)
 {
-    g_autofree char *file = qn_table_file(path);
-    g_autoptr(QnStream) stream = qn_stream_open(file, error);
-    if (!stream)
-        return NULL;
-    if (!qn_stream_starts_with(stream, "SIMPLE  =")) {
-        qn_error_set(error, QN_ERROR_INPUT, "%s is not a FITS file; one with a table %s is needed",
-                     file, name);
-        return NULL;
-    }
-    g_autofree char *named = g_strdup_printf("%s[%s]", path, name);
-    QnTable *table = g_str_equal(file, path) ? qn_table_open(named, NULL) : NULL;
-    if (!table)
-        return qn_table_open(path, error);
-    table->path[strlen(path)] = '\0';
-    return table;
+    return open_table(path, name, error);
 }
 
 char *qn_table_key(const QnTable *table, const char *key)
@@ -174,6 +172,20 @@ gboolean qn_table_convert(const QnTable *table, const QnRowReader *reader, const
                        isnan(values[i]) ? "NaN" : "infinite");
     }
     return reader->convert(reader->user, values, record, error);
+}
+
+gboolean qn_table_may_hold(const QnTable *table, const QnRowReader *reader, uint64_t rows,
+                           GError **error)
+{
+    if (reader->most_rows && rows > reader->most_rows)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s has over %" PRIu64 " rows, which is the limit for such a table",
+                       table->path, reader->most_rows);
+    return rows <= qn_host_memory_bytes() / reader->record_bytes ||
+           qn_fail(error, QN_ERROR_NO_FIT,
+                   "%s: %" PRIu64 " rows of %zu bytes are more than the host's %s of memory",
+                   table->path, rows, reader->record_bytes,
+                   qn_format_size(qn_host_memory_bytes()).text);
 }
 
 /* Pages that are never touched cost nothing, and realloc moves large blocks without copying. */

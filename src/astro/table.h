@@ -53,6 +53,7 @@ typedef struct {
     size_t elements[QN_TABLE_MAX_READ]; /* Of a vector, from 1; else 0. */
     size_t n_columns;
     size_t record_bytes;
+    uint64_t most_rows; /* 0 leaves the limit to the host's memory. */
     /* Called on several threads at once. The reader adds the place to its error. */
     gboolean (*convert)(const void *user, const double *values, void *record, GError **error);
     const void *user;

@@ -4,9 +4,10 @@
 
 #ifndef QN_HAVE_CFITSIO
 
-gboolean qn_table_open_fits(QnTable *table, const char *file, const char *extension, GError **error)
+gboolean qn_table_open_fits(QnTable *table, QnStream *stream, const char *extension,
+                            const char *preferred, GError **error)
 {
-    (void)file, (void)extension;
+    (void)stream, (void)extension, (void)preferred;
     return qn_fail(error, QN_ERROR_UNSUPPORTED,
                    "%s: this quern was built without CFITSIO; install that and build it again, or "
                    "save the table as CSV",
@@ -15,9 +16,11 @@ gboolean qn_table_open_fits(QnTable *table, const char *file, const char *extens
 
 #else
 
-#include <fitsio.h>
+#include <inttypes.h>
 #include <math.h>
 
+#include "astro/fits.h"
+#include "base/machine.h"
 #include "base/parallel.h"
 
 enum {
@@ -32,19 +35,16 @@ typedef struct {
     _Atomic gboolean failed;
 } Batch;
 
-static void close_file(void *file)
+static fitsfile *file_of(const QnTable *table)
 {
-    int status = 0;
-    fits_close_file(file, &status);
+    return ((const QnFits *)table->source)->file;
 }
 
 static gboolean fits_fail(const QnTable *table, int status, GError **error)
 {
-    char reason[FLEN_STATUS];
-    fits_get_errstatus(status, reason);
-    const gboolean cut = status == END_OF_FILE || status == READ_ERROR;
-    return qn_fail(error, QN_ERROR_INPUT, "%s: CFITSIO says: %s%s", table->path, reason,
-                   cut ? "; the file may have been cut short" : "");
+    qn_fits_fail(status, error);
+    g_prefix_error(error, "%s: ", table->path);
+    return FALSE;
 }
 
 static gboolean convert_row(const Batch *batch, size_t row, GError **error)
@@ -75,7 +75,7 @@ static void fetch_column(const Batch *batch, size_t index, size_t first, size_t 
     g_autofree double *vectors = element ? g_new0(double, rows *each) : NULL;
     double undefined = NAN;
     int any_undefined = 0;
-    fits_read_col(batch->table->source, TDOUBLE, (int)column + 1, (LONGLONG)first + 1, 1,
+    fits_read_col(file_of(batch->table), TDOUBLE, (int)column + 1, (LONGLONG)first + 1, 1,
                   (LONGLONG)rows * (LONGLONG)each, &undefined, element ? vectors : out,
                   &any_undefined, status);
     for (size_t row = 0; element && row < rows; row++)
@@ -87,7 +87,7 @@ static gboolean fetch(const Batch *batch, size_t first, size_t rows, GError **er
 {
     int status = 0;
     long step = 1;
-    fits_get_rowsize(batch->table->source, &step, &status);
+    fits_get_rowsize(file_of(batch->table), &step, &status);
     for (size_t at = 0; at < rows && !status; at += (size_t)step) {
         for (size_t i = 0; i < batch->reader->n_columns; i++)
             fetch_column(batch, i, first + at, MIN((size_t)step, rows - at),
@@ -125,10 +125,22 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
             return qn_fail(error, QN_ERROR_INPUT, "%s: %s does not hold one number a row",
                            table->path, label);
     }
+    const QnFits *fits = table->source;
     int status = 0;
     LONGLONG rows = 0;
-    if (fits_get_num_rowsll(table->source, &rows, &status))
+    LONGLONG width = 0;
+    fits_get_num_rowsll(fits->file, &rows, &status);
+    if (fits_read_key(fits->file, TLONGLONG, "NAXIS1", &width, NULL, &status))
         return fits_fail(table, status, error);
+    const uint64_t held =
+        (fits->size - MIN(qn_fits_data_start(fits), fits->size)) / (uint64_t)MAX(width, 1);
+    if ((uint64_t)rows > held)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s: it should have %lld rows and has %" PRIu64
+                       "; the file may have been cut short",
+                       table->path, rows, held);
+    if (!qn_table_may_hold(table, reader, (uint64_t)rows, error))
+        return FALSE;
     g_autofree double *values = g_new(double, reader->n_columns *BATCH_ROWS);
     Batch batch = {.table = table, .reader = reader, .values = values};
     while (records->count < (size_t)rows) {
@@ -143,7 +155,7 @@ static char *header_key(const QnTable *table, const char *key)
 {
     char value[FLEN_VALUE] = "";
     int status = 0;
-    return fits_read_key(table->source, TSTRING, key, value, NULL, &status)
+    return fits_read_key(file_of(table), TSTRING, key, value, NULL, &status)
                ? NULL
                : g_strstrip(g_strdup(value));
 }
@@ -159,12 +171,12 @@ static gboolean list_columns(QnTable *table, GError **error)
 {
     int status = 0;
     int count = 0;
-    fits_get_num_cols(table->source, &count, &status);
+    fits_get_num_cols(file_of(table), &count, &status);
     for (int i = 1; i <= count; i++) {
         int type = 0;
         long repeat = 0;
         long width = 0;
-        fits_get_coltype(table->source, i, &type, &repeat, &width, &status);
+        fits_get_coltype(file_of(table), i, &type, &repeat, &width, &status);
         const gboolean numbers =
             type >= TBYTE && type <= TDOUBLE && type != TLOGICAL && type != TSTRING;
         const QnColumn column = {
@@ -178,42 +190,34 @@ static gboolean list_columns(QnTable *table, GError **error)
     return !status || fits_fail(table, status, error);
 }
 
-/* To the first table, or to the one that `extension` names or numbers. */
-static gboolean move_to_table(QnTable *table, const char *extension, GError **error)
+static gboolean go_to_table(QnFits *fits, const char *extension, const char *preferred,
+                            GError **error)
 {
-    int status = 0;
-    int type = IMAGE_HDU;
-    for (int number = 1; !fits_movrel_hdu(table->source, 1, &type, &status); number++) {
-        char name[FLEN_VALUE] = "";
-        int missing = 0;
-        fits_read_key(table->source, TSTRING, "EXTNAME", name, NULL, &missing);
-        g_autofree char *digits = g_strdup_printf("%d", number);
-        if (type != IMAGE_HDU && (!extension || g_str_equal(extension, digits) ||
-                                  g_ascii_strcasecmp(extension, name) == 0))
-            return TRUE;
-    }
-    if (status != END_OF_FILE)
-        return fits_fail(table, status, error);
-    return qn_fail(error, QN_ERROR_INPUT, "%s: the file has no %stable", table->path,
-                   extension ? "such " : "");
+    g_autoptr(GError) failure = NULL;
+    return (!extension && preferred && qn_fits_go_to_table(fits, preferred, NULL)) ||
+           qn_fits_go_to_table(fits, extension, &failure) ||
+           qn_fail(error, QN_ERROR_INPUT, "%s", failure->message);
 }
 
-gboolean qn_table_open_fits(QnTable *table, const char *file, const char *extension, GError **error)
+gboolean qn_table_open_fits(QnTable *table, QnStream *stream, const char *extension,
+                            const char *preferred, GError **error)
 {
+    g_autofree char *file = qn_table_file(table->path);
     if (!g_file_test(file, G_FILE_TEST_IS_REGULAR))
         return qn_fail(error, QN_ERROR_INPUT, "%s: FITS cannot be read from a pipe; give the file",
                        table->path);
-    /* CFITSIO gives names such as "-" and "http://..." a meaning, but not a plain path. */
-    g_autofree char *path = g_strconcat(g_path_is_absolute(file) ? "" : "./", file, NULL);
-    fitsfile *fits = NULL;
-    int status = 0;
-    if (fits_open_diskfile(&fits, path, READONLY, &status))
-        return fits_fail(table, status, error);
-    table->source = fits;
-    table->free_source = close_file;
+    GBytes *content = NULL;
+    if (qn_stream_is_gzipped(stream) &&
+        !(content = qn_stream_whole(stream, qn_host_memory_bytes(), error)))
+        return FALSE;
+    table->source = qn_fits_open(file, content, error);
+    table->free_source = (void (*)(void *))qn_fits_free;
     table->read = read_rows;
     table->key = header_key;
-    return move_to_table(table, extension, error) && list_columns(table, error);
+    if (table->source && go_to_table(table->source, extension, preferred, error))
+        return list_columns(table, error);
+    g_prefix_error(error, "%s: ", table->path);
+    return FALSE;
 }
 
 #endif

@@ -13,6 +13,7 @@ enum {
     PIECES = 64,
     LEAST_PIECE_BYTES = 32 << 10,
     SHOWN_CHARACTERS = 60,
+    MOST_LINE_BYTES = 1 << 20,
 };
 
 typedef struct {
@@ -129,6 +130,12 @@ static void read_piece(void *data, size_t index)
         const char *end = memchr(at, '\n', (size_t)(piece.end - at));
         void *record = piece.records + piece.rows * reading->reader->record_bytes;
         gboolean is_row = FALSE;
+        if (end - at > MOST_LINE_BYTES) {
+            qn_error_set(&piece.error, QN_ERROR_INPUT,
+                         "the line is over %s long; the file may be damaged",
+                         qn_format_size(MOST_LINE_BYTES).text);
+            break;
+        }
         if (!read_line(reading, at, end, record, &is_row, NULL) &&
             !read_odd_line(reading, at, end, record, &is_row, &piece.error))
             break;
@@ -205,6 +212,7 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
     size_t size = source->size - layout->body_start;
     do {
         if (!qn_not_stopped(rt, error) || !read_run(&reading, text, size, records, error) ||
+            !qn_table_may_hold(table, reader, records->count, error) ||
             !qn_stream_next(source->stream, &text, &size, error))
             return FALSE;
     } while (size > 0);

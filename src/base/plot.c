@@ -1,4 +1,5 @@
 #include "base/plot.h"
+#include "base/text.h"
 
 #include <math.h>
 
@@ -84,7 +85,8 @@ static void draw_line(GString *svg, double x1, double y1, double x2, double y2, 
 
 static void draw_text(GString *svg, double x, double y, const char *attributes, const char *text)
 {
-    g_autofree char *escaped = g_markup_escape_text(text, -1);
+    g_autofree char *printable = qn_text_printable(text);
+    g_autofree char *escaped = g_markup_escape_text(printable, -1);
     g_string_append_printf(svg, "<text x=\"%.1f\" y=\"%.1f\" %s>%s</text>\n", x, y, attributes,
                            escaped);
 }
@@ -127,15 +129,17 @@ static void draw_ticks(GString *svg, const Axis *axis)
         draw_tick(svg, axis, (double)k * step, TRUE);
 }
 
+/* Each series is moved aside by `lane` times a point's radius, so that bars do not hide each other.
+ */
 static void draw_series(GString *svg, const QnSeries *series, const Axis *x, const Axis *y,
-                        const char *colour)
+                        const char *colour, double lane)
 {
     const double radius = series->count > CROWDED ? 1.5 : 3.5;
     for (const QnPlotPoint *point = series->points; point < series->points + series->count;
          point++) {
         if (!isfinite(point->y))
             continue;
-        const double at = pixel(x, point->x);
+        const double at = pixel(x, point->x) + lane * radius;
         if (isfinite(point->error)) {
             const double ends[] = {pixel(y, point->y - point->error),
                                    pixel(y, point->y + point->error)};
@@ -193,7 +197,11 @@ static void draw_plot(GString *svg, const QnPlot *plot)
               plot->y_label);
     for (size_t i = 0; i < plot->n_series; i++) {
         const char *colour = COLOURS[i % G_N_ELEMENTS(COLOURS)];
-        (plot->series[i].joined ? draw_curve : draw_series)(svg, &plot->series[i], &x, &y, colour);
+        if (plot->series[i].joined)
+            draw_curve(svg, &plot->series[i], &x, &y, colour);
+        else
+            draw_series(svg, &plot->series[i], &x, &y, colour,
+                        (double)i - (double)(plot->n_series - 1) / 2);
         g_autofree char *attributes = g_strdup_printf("text-anchor=\"end\" fill=\"%s\"", colour);
         if (plot->n_series > 1)
             draw_text(svg, RIGHT - 60.0 * (double)(plot->n_series - 1 - i), TOP - 16, attributes,

@@ -1,16 +1,18 @@
 #include "base/stream.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <zlib.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/units.h"
 
 enum {
     RUN_BYTES = 8 << 20,
     RAW_BYTES = 64 << 10,
+    /* Catalogues shrink 3 to 20 times, and gzip at most 1032 times. */
+    MOST_RATIO = 200,
     GROWTH = 2, /* The most that conversion to UTF-8 multiplies a size by. */
 };
 
@@ -51,6 +53,12 @@ static gboolean read_bytes(QnStream *stream, char *to, size_t room, size_t *size
     if (status != Z_OK || count < 0)
         return qn_fail(error, QN_ERROR_INPUT, "%s: the gzip data is %s; copy or fetch it again",
                        stream->path, status == Z_BUF_ERROR ? "cut short" : "damaged");
+    const z_off_t packed = gzoffset(stream->file); /* -1 for a pipe. */
+    if (packed > 0 && gztell(stream->file) >= RUN_BYTES &&
+        gztell(stream->file) / packed > MOST_RATIO)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s unpacks to over %d times its size; if that is right, gunzip it first",
+                       stream->path, MOST_RATIO);
     *size += (size_t)count;
     stream->at_end = (size_t)count < room;
     return TRUE;
@@ -109,6 +117,30 @@ QnStream *qn_stream_open(const char *path, GError **error)
 gboolean qn_stream_starts_with(const QnStream *stream, const char *magic)
 {
     return stream->size >= strlen(magic) && memcmp(stream->text, magic, strlen(magic)) == 0;
+}
+
+gboolean qn_stream_is_gzipped(const QnStream *stream)
+{
+    return !gzdirect(stream->file);
+}
+
+GBytes *qn_stream_whole(QnStream *stream, size_t max_bytes, GError **error)
+{
+    size_t size = stream->size;
+    g_autofree char *whole = g_memdup2(stream->text, size);
+    while (!stream->at_end) {
+        char *larger = size < max_bytes ? g_try_realloc(whole, size + RUN_BYTES) : NULL;
+        if (!larger) {
+            qn_error_set(error, QN_ERROR_NO_FIT,
+                         "%s unpacks to over %s, which the host has no memory for; gunzip it first",
+                         stream->path, qn_format_size(size).text);
+            return NULL;
+        }
+        whole = larger;
+        if (!read_bytes(stream, whole + size, RUN_BYTES, &size, error))
+            return NULL;
+    }
+    return g_bytes_new_take(g_steal_pointer(&whole), size);
 }
 
 static gboolean fill(QnStream *stream, GError **error)

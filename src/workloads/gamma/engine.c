@@ -53,7 +53,7 @@ typedef struct {
     QnQueue *queue;
     uint32_t lines, bits, count;
     double scale; /* Of the integer sums. */
-    GArray *stretches;
+    GArray *runs;
     QnKernel *kernels[KERNELS];
     QnBuffer *buffers[BUFFERS];
     QnFft *fft;
@@ -139,24 +139,24 @@ void qn_gamma_close(void *data)
     qn_fft_free(engine->fft);
     qn_buffers_free(engine->buffers, BUFFERS);
     qn_kernels_free(engine->kernels, KERNELS);
-    g_array_unref(engine->stretches);
+    g_array_unref(engine->runs);
     g_free(engine);
 }
 
-GArray *qn_gamma_stretches(const QnPhotonPairs *pairs, uint32_t lines)
+GArray *qn_gamma_runs(const QnPhotonPairs *pairs, uint32_t lines)
 {
-    GArray *stretches = g_array_new(FALSE, FALSE, sizeof(QnStretch));
+    GArray *runs = g_array_new(FALSE, FALSE, sizeof(QnPhotonRun));
     for (uint32_t next = 0; next < pairs->photons->count;) {
-        QnStretch stretch = {.first = next};
+        QnPhotonRun run = {.first = next};
         uint64_t held = 0;
         do {
             held += pairs->partners[next].end - pairs->partners[next].first;
-            stretch.count++;
+            run.count++;
         } while (++next < pairs->photons->count && held * lines < LAUNCH_PAIRS);
-        stretch.team = 1U << MIN(g_bit_storage(held / stretch.count), 8);
-        g_array_append_val(stretches, stretch);
+        run.team = 1U << MIN(g_bit_storage(held / run.count), 8);
+        g_array_append_val(runs, run);
     }
-    return stretches;
+    return runs;
 }
 
 void *qn_gamma_open(const QnScan *scan, QnQueue *queue, uint32_t lines, GError **error)
@@ -171,7 +171,7 @@ void *qn_gamma_open(const QnScan *scan, QnQueue *queue, uint32_t lines, GError *
                        .bits = g_bit_storage(grid->length - 1),
                        .count = (uint32_t)grid->pairs->photons->count,
                        .scale = 0x1p30 / grid->heaviest_lag,
-                       .stretches = qn_gamma_stretches(grid->pairs, lines)};
+                       .runs = qn_gamma_runs(grid->pairs, lines)};
     g_autofree char *options =
         g_strdup_printf("-DTAPS=%d -DGAINS=%d -DSHARPNESS=%.1ff", QN_GAMMA_TAPS, GAINS, SHARPNESS);
     uint64_t sizes[BUFFERS];
@@ -208,12 +208,12 @@ static gboolean send_templates(const Engine *engine, uint64_t first, uint32_t co
 
 static gboolean spread_pairs(const Engine *engine, uint32_t lines, GError **error)
 {
-    for (guint i = 0; i < engine->stretches->len; i++) {
-        const QnStretch stretch = g_array_index(engine->stretches, QnStretch, i);
+    for (guint i = 0; i < engine->runs->len; i++) {
+        const QnPhotonRun run = g_array_index(engine->runs, QnPhotonRun, i);
         if (!QN_LAUNCH(engine->queue, engine->kernels[SPREAD_PAIRS],
-                       qn_groups_for((uint64_t)lines * stretch.count * stretch.team), error,
+                       qn_groups_for((uint64_t)lines * run.count * run.team), error,
                        QN_BUFFER(engine->buffers[PHOTONS]), QN_NUMBER(engine->count),
-                       QN_NUMBER(stretch.first), QN_NUMBER(stretch.count), QN_NUMBER(stretch.team),
+                       QN_NUMBER(run.first), QN_NUMBER(run.count), QN_NUMBER(run.team),
                        QN_BUFFER(engine->buffers[PLACED]), QN_NUMBER(lines),
                        QN_NUMBER(engine->bits), QN_BUFFER(engine->buffers[POINTS])))
             return FALSE;

@@ -15,7 +15,7 @@ void qn_gamma_close(void *data);
 /* The photons whose pairs one launch spreads, and the work-items for each. */
 typedef struct {
     uint32_t first, count, team;
-} QnStretch;
+} QnPhotonRun;
 
 /* They are cut by their pairs, as a flare may have most of those. */
-GArray *qn_gamma_stretches(const QnPhotonPairs *pairs, uint32_t lines);
+GArray *qn_gamma_runs(const QnPhotonPairs *pairs, uint32_t lines);

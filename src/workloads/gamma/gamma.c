@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "astro/lines.h"
 #include "astro/outputs.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -11,7 +12,6 @@
 
 enum {
     VERSION = 1, /* Of the grid and the follow-up, which a checkpoint's finds depend on. */
-    MOST_PAR_BYTES = 1 << 20,
     HOST_BYTES = 256 << 20,
     THREAD_BYTES_A_PHOTON = 128,
 };
@@ -65,7 +65,7 @@ gboolean qn_gamma_settle(QnGammaParams *params, uint32_t length, GError **error)
 static gboolean prepare_fold(QnGammaParams *params, QnRuntime *rt, GChecksum *hash, GError **error)
 {
     const char *path = params->par_path;
-    g_autoptr(GBytes) file = qn_file_read(path, MOST_PAR_BYTES, error);
+    g_autoptr(GBytes) file = qn_file_read(path, QN_LIST_BYTES, error);
     g_autoptr(QnPar) par =
         file ? qn_par_parse(file, path, (const char *const *)params->skipped_keys, error) : NULL;
     if (!par || !qn_photons_read(rt, &params->source, &params->photons, hash, error))
@@ -113,7 +113,7 @@ static void describe_search(const QnJob *job, const QnRuntime *rt)
     const QnGammaParams *params = job->params;
     const QnGammaGrid *grid = &params->grid;
     qn_log(rt, QN_LOG_INFO,
-           "%s: %zu photons in %" PRIu64 " pairs; %.4g templates, which are %" PRIu64
+           "%s: %zu photons in %" PRIu64 " pairs; %.0f templates, which are %" PRIu64
            " in frequency x %" PRIu64 " in f1dot x %u on the sky x %" PRIu64 " in the orbit",
            job->id, params->photons.count, grid->pairs->count, params->scan.templates,
            grid->freq.count, grid->f1dot.count, grid->sky->len,

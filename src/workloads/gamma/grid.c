@@ -113,8 +113,6 @@ gboolean qn_gamma_grid_init(QnGammaGrid *grid, const QnPhotons *photons, const Q
                             uint32_t length, GError **error)
 {
     grid->centre = (QnModel){.of = {[QN_RA] = box->centre.ra, [QN_DEC] = box->centre.dec}};
-    if (photons->count > MOST_PAIRS)
-        return qn_fail(error, QN_ERROR_INPUT, "%zu events are too many to search", photons->count);
     grid->pairs = qn_photon_pairs_new(photons, &grid->centre, box->window_s);
     if (grid->pairs->count > MOST_PAIRS)
         return qn_fail(error, QN_ERROR_INPUT,

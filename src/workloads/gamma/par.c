@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "astro/angles.h"
+#include "astro/lines.h"
 #include "base/error.h"
 #include "base/number.h"
-#include "base/text.h"
 
 static const double MAS_A_YEAR = G_PI / 180 / 3600e3 / (365.25 * QN_DAY_S);
 
@@ -135,23 +135,30 @@ static gboolean is_zero(const char *text)
     return text && qn_number_read(text, text + strlen(text), '.', &value) && value == 0;
 }
 
-static gboolean read_line(QnPar *par, const char *line, const char *const *skipped, GError **error)
+typedef struct {
+    QnPar *par;
+    const char *const *skipped;
+    const GRegex *harmless;
+} Reading;
+
+static gboolean read_line(void *user, char *line, GError **error)
 {
-    g_autofree char *copy = g_strndup(line, strcspn(line, "#"));
+    const Reading *reading = user;
+    QnPar *par = reading->par;
     char *rest = NULL;
-    const char *word = strtok_r(copy, " \t", &rest);
-    char *value = strtok_r(NULL, " \t", &rest);
-    g_autofree char *name = g_ascii_strup(word ? word : "C", -1);
-    if (g_str_equal(name, "C") || g_regex_match_simple("^PSR[JB]?$", name, 0, 0))
+    g_autofree char *name = g_ascii_strup(strtok_r(line, " ", &rest), -1);
+    char *value = strtok_r(NULL, " ", &rest);
+    if (g_strv_contains((const char *const[]){"C", "PSR", "PSRJ", "PSRB", NULL}, name))
         return TRUE;
-    const gboolean is_skipped = skipped && g_strv_contains(skipped, name);
+    const gboolean is_skipped = reading->skipped && g_strv_contains(reading->skipped, name);
     for (Key key = 0; key < KEYS && !is_skipped; key++) {
         if (g_str_equal(name, RULES[key].name))
             return read_value(par, key, value, error);
     }
-    const gboolean is_idle = is_zero(value) && is_zero(*rest ? strtok_r(NULL, " \t", &rest) : "0");
-    remember(is_skipped || is_idle || g_regex_match_simple(HARMLESS, name, 0, 0) ? par->unused
-                                                                                 : par->refused,
+    const gboolean is_idle = is_zero(value) && is_zero(*rest ? strtok_r(NULL, " ", &rest) : "0");
+    remember(is_skipped || is_idle || g_regex_match(reading->harmless, name, 0, NULL)
+                 ? par->unused
+                 : par->refused,
              name);
     return TRUE;
 }
@@ -197,18 +204,12 @@ static gboolean is_whole(const QnPar *par, GError **error)
 
 QnPar *qn_par_parse(GBytes *file, const char *name, const char *const *skipped, GError **error)
 {
-    g_autoptr(QnText) text = qn_text_new(file, name, error);
-    if (!text)
-        return NULL;
+    g_autoptr(GRegex) harmless = g_regex_new(HARMLESS, 0, 0, NULL);
     g_autoptr(QnPar) par = g_new0(QnPar, 1);
     par->unused = g_ptr_array_new_with_free_func(g_free);
     par->refused = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < qn_text_lines(text); i++) {
-        if (!read_line(par, qn_text_line(text, i), skipped, error)) {
-            g_prefix_error(error, "%s:%zu: ", name, i + 1);
-            return NULL;
-        }
-    }
+    if (!qn_lines_parse(file, name, "#", read_line, &(Reading){par, skipped, harmless}, error))
+        return NULL;
     if (!is_whole(par, error)) {
         g_prefix_error(error, "%s: ", name);
         return NULL;

@@ -11,6 +11,10 @@
 /* The kernels' times have 31 bits of seconds. */
 static const double FURTHEST_S = 1e9;
 
+enum {
+    MOST_EVENTS = 1 << 28,
+};
+
 typedef enum {
     AT_SPACECRAFT,
     AT_GEOCENTRE,
@@ -98,6 +102,7 @@ static gboolean read_events(const QnRuntime *rt, QnTable *table, const QnPhotonS
 {
     QnRowReader reader = {.n_columns = source->weights ? 2 : 1,
                           .record_bytes = sizeof(Event),
+                          .most_rows = MOST_EVENTS,
                           .convert = convert,
                           .user = source};
     QnRecords records = {0};

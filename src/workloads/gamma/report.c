@@ -50,13 +50,13 @@ static GBytes *figure(const QnPhotons *photons, const QnModel *model, const char
     const double first_mjd = photons->epoch_mjd + first_s / QN_DAY_S;
     const QnPlot plots[] = {
         {.title = title,
-         .x_label = "Phase",
-         .y_label = "Weighted counts",
+         .x_label = "phase",
+         .y_label = "weighted counts",
          .series = &(QnSeries){NULL, profile, COLUMNS, TRUE},
          .n_series = 1},
         {.title = "The profile over time",
-         .x_label = "Phase",
-         .y_label = "MJD",
+         .x_label = "phase",
+         .y_label = "time (MJD)",
          .image = &(QnImage){*image,
                              COLUMNS,
                              IMAGE_ROWS,

@@ -42,16 +42,15 @@ static double half_width(const Circle *circle, double latitude)
     return share < 1 ? 2 * asin(sqrt(share)) : G_PI;
 }
 
-static gboolean add_row(Circle *circle, double low, double middle, double high, GArray *points)
+/* Without `points`, it only counts them. */
+static uint64_t add_row(Circle *circle, double low, double middle, double high, GArray *points)
 {
     const double widest_at = asin(CLAMP(sin(circle->latitude) / cos(circle->radius), -1, 1));
     const double half = half_width(circle, CLAMP(widest_at, low, high));
     const QnAxis row =
         qn_axis_over((QnRange){circle->longitude - half, circle->longitude + half, 0},
                      1 / (circle->in_plane * cos(CLAMP(0, low, high))));
-    if (points->len + row.count > MOST_POINTS)
-        return FALSE;
-    for (uint64_t i = 0; i < row.count; i++) {
+    for (uint64_t i = 0; points && i < row.count; i++) {
         double ecliptic[3];
         double equatorial[3];
         QnSkyPoint point;
@@ -61,7 +60,7 @@ static gboolean add_row(Circle *circle, double low, double middle, double high, 
         point.ra = eraAnp(point.ra);
         g_array_append_val(points, point);
     }
-    return TRUE;
+    return row.count;
 }
 
 static gboolean add_rows(Circle *circle, GArray *points)
@@ -77,7 +76,8 @@ static gboolean add_rows(Circle *circle, GArray *points)
     const uint64_t halves = 2 * (uint64_t)ceil(rows_below[STRIPS]);
     double edges[3] = {0, 0, low};
     int at = 0;
-    for (uint64_t half = 1; half <= halves; half++) {
+    uint64_t count = 0;
+    for (uint64_t half = 1; half <= halves && count <= MOST_POINTS; half++) {
         const double wanted = rows_below[STRIPS] * (double)half / (double)halves;
         while (at < STRIPS - 1 && rows_below[at + 1] < wanted)
             at++;
@@ -85,10 +85,10 @@ static gboolean add_rows(Circle *circle, GArray *points)
         edges[1] = edges[2];
         edges[2] =
             low + strip * (at + (wanted - rows_below[at]) / (rows_below[at + 1] - rows_below[at]));
-        if (half % 2 == 0 && !add_row(circle, edges[0], edges[1], edges[2], points))
-            return FALSE;
+        if (half % 2 == 0)
+            count += add_row(circle, edges[0], edges[1], edges[2], points);
     }
-    return TRUE;
+    return count <= MOST_POINTS;
 }
 
 GArray *qn_sky_grid(const QnPhotonPairs *pairs, QnSkyPoint centre, double radius, double freq,
@@ -101,7 +101,7 @@ GArray *qn_sky_grid(const QnPhotonPairs *pairs, QnSkyPoint centre, double radius
     eraEcm06(ERFA_DJ00, 0, circle.to_ecliptic);
     eraEqec06(ERFA_DJ00, 0, centre.ra, centre.dec, &circle.longitude, &circle.latitude);
     measure(&circle, pairs, freq, mismatch);
-    if (add_rows(&circle, points))
+    if (add_rows(&circle, NULL) && add_rows(&circle, points))
         return g_steal_pointer(&points);
     qn_error_set(error, QN_ERROR_INPUT,
                  "--radius: the circle needs over %d points; make it or --window smaller",

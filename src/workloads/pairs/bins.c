@@ -3,18 +3,17 @@
 #include <math.h>
 
 #include "astro/cells.h"
+#include "astro/lines.h"
 #include "astro/options.h"
 #include "astro/table.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/number.h"
-#include "base/text.h"
 
 enum {
     MAX_SIGHT_BINS = 1000,
     MAX_CELLS = 1 << 18,
     DEFAULT_MU_BINS = 20,
-    MAX_FILE_BYTES = 1 << 20,
 };
 
 /* Of an edge that is not 0, in degrees or units of length. */
@@ -68,26 +67,26 @@ static gboolean parse_list(const char *text, GArray *edges)
 }
 
 /* One edge a line, under any lines of words. */
+static gboolean take_edge(void *user, char *line, GError **error)
+{
+    GArray *edges = user;
+    g_strstrip(g_strdelimit(line, "\";", ' '));
+    double edge = 0;
+    const gboolean number = qn_number_read(line, line + strlen(line), '.', &edge);
+    const gboolean words = edges->len == 0 && !number && g_ascii_isalpha(line[0]) &&
+                           !g_ascii_isdigit(line[1]) && line[1] != '.';
+    if (number && isfinite(edge))
+        g_array_append_val(edges, edge);
+    else if (!words && line[strspn(line, QN_CELL_FILLERS)])
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "'%.60s' is not an edge; give one a line, or LO HI for each bin", line);
+    return TRUE;
+}
+
 static gboolean read_edge_lines(const char *path, GArray *edges, GError **error)
 {
-    g_autoptr(GBytes) file = qn_file_read(path, MAX_FILE_BYTES, error);
-    g_autoptr(QnText) text = file ? qn_text_new(file, path, error) : NULL;
-    for (size_t i = 0; text && i < qn_text_lines(text); i++) {
-        const char *line = qn_text_line(text, i);
-        g_autofree char *bare = g_strndup(line, strcspn(line, "#"));
-        g_strstrip(g_strdelimit(bare, "\";", ' '));
-        double edge = 0;
-        const gboolean number = qn_number_read(bare, bare + strlen(bare), '.', &edge);
-        const gboolean words = edges->len == 0 && !number && g_ascii_isalpha(bare[0]) &&
-                               !g_ascii_isdigit(bare[1]) && bare[1] != '.';
-        if (number && isfinite(edge))
-            g_array_append_val(edges, edge);
-        else if (!words && bare[strspn(bare, QN_CELL_FILLERS)])
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "%s:%zu: '%.60s' is not an edge; give one a line, or LO HI for each bin",
-                           path, i + 1, line);
-    }
-    return text != NULL;
+    g_autoptr(GBytes) file = qn_file_read(path, QN_LIST_BYTES, error);
+    return file && qn_lines_parse(file, path, "#", take_edge, edges, error);
 }
 
 static gboolean copy_pair(const void *user, const double *values, void *record, GError **error)
@@ -103,6 +102,7 @@ static gboolean read_edge_pairs(QnTable *table, GArray *edges, GError **error)
     QnRowReader reader = {.columns = {0, 1},
                           .n_columns = 2,
                           .record_bytes = 2 * sizeof(double),
+                          .most_rows = QN_MAX_BINS,
                           .convert = copy_pair};
     if ((qn_table_columns(table)->len > 2 || qn_table_guess(table, "hi") >= 0) &&
         (!qn_table_find(table, "lo", &reader.columns[0], NULL) ||

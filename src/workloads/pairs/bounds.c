@@ -1,4 +1,5 @@
 #include "workloads/pairs/bounds.h"
+#include "astro/chance.h"
 
 #include <math.h>
 

@@ -136,7 +136,10 @@ gboolean qn_catalogue_read(const QnRuntime *rt, const QnOrigin *origin, const Qn
     if (!table)
         return FALSE;
     Conversion conversion = {.geometry = geometry};
-    QnRowReader reader = {.record_bytes = sizeof(QnPoint), .convert = convert, .user = &conversion};
+    QnRowReader reader = {.record_bytes = sizeof(QnPoint),
+                          .most_rows = QN_MAX_POINTS,
+                          .convert = convert,
+                          .user = &conversion};
     /* With no columns it has no rows, but may have a count line to answer for. */
     if (qn_table_columns(table)->len > 0 &&
         !qn_columns_choose(rt, table, origin, geometry, &conversion.choice, &reader, error))

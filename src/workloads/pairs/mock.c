@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "astro/chance.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "workloads/pairs/bins.h"
@@ -15,8 +16,7 @@ enum {
 
 static uint64_t next_bits(QnMock *mock)
 {
-    mock->state += 0x9E3779B97F4A7C15;
-    return qn_mix(mock->state);
+    return qn_splitmix(mock->seed, mock->drawn++);
 }
 
 double qn_mock_uniform(QnMock *mock)
@@ -53,7 +53,7 @@ void qn_mock_draw(QnMock *mock, double *ra, double *dec)
 
 QnMock qn_mock_octant(uint64_t seed)
 {
-    return (QnMock){.state = seed, .width = {90 * MILLION, 90 * MILLION}, .largest_cosine = 1};
+    return (QnMock){.seed = seed, .width = {90 * MILLION, 90 * MILLION}, .largest_cosine = 1};
 }
 
 /* As "%.6f" would, several times faster. */
@@ -152,8 +152,8 @@ gboolean qn_mock_parse(const QnArgs *args, QnMock *mock, GError **error)
     *mock = qn_mock_octant(1);
     if (box && (region || distance))
         return qn_fail(error, QN_ERROR_INPUT, "--box takes neither --region nor --distance");
-    if (!qn_parse_uint("N", args->operands[0], 0, 3000000000, &mock->count, error) ||
-        (seed && !qn_parse_uint("--seed", seed, 0, UINT64_MAX, &mock->state, error)) ||
+    if (!qn_parse_uint("N", args->operands[0], 0, QN_MAX_POINTS, &mock->count, error) ||
+        (seed && !qn_parse_uint("--seed", seed, 0, UINT64_MAX, &mock->seed, error)) ||
         (region && !parse_region(region, mock, error)) ||
         (box && !qn_box_parse(box, mock->box, error)) ||
         (distance && !parse_range("--distance", distance, 0, 1e9, mock->distances, error)))

@@ -6,7 +6,7 @@
 typedef struct {
     uint64_t count; /* Still to be written. */
     gboolean started;
-    uint64_t state;
+    uint64_t seed, drawn;
     int64_t low[2], width[2]; /* Of RA and Dec, in millionths of a degree. */
     double largest_cosine;    /* Of Dec, in the region. */
     double distances[2];      /* Zeros for none. */

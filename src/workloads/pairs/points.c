@@ -4,20 +4,13 @@
 #include <math.h>
 #include <stdatomic.h>
 
+#include "astro/chance.h"
 #include "base/parallel.h"
 
 void qn_point_flush(QnPoint *point)
 {
     for (int axis = 0; axis < 3; axis++)
         point->at[axis] = fabs(point->at[axis]) < 0x1p-100 ? 0 : point->at[axis];
-}
-
-/* The finaliser of splitmix64. */
-uint64_t qn_mix(uint64_t bits)
-{
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EB;
-    return bits ^ bits >> 31;
 }
 
 static uint64_t bits_of(double value)

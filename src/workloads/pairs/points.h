@@ -4,6 +4,8 @@
 #include <glib.h>
 #include <stdint.h>
 
+#define QN_MAX_POINTS UINT64_C(3000000000) /* Any count of pairs then fits in 63 bits. */
+
 typedef struct {
     double at[3]; /* A unit vector, or a position. */
     double weight;
@@ -28,7 +30,6 @@ void qn_point_flush(QnPoint *point);
 
 /* Well mixed bits of the position; `lane` picks one of many independent hashes. */
 uint64_t qn_point_hash(const QnPoint *point, uint64_t lane);
-uint64_t qn_mix(uint64_t bits);
 
 /* A total order, so that sorting gives the same whatever the order of the rows. */
 int qn_point_compare(const void *first, const void *second);

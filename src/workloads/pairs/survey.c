@@ -8,8 +8,6 @@ enum {
     MAX_COUNTERS = 1 << 24, /* Over all terms, patches and bins. */
 };
 
-static const uint64_t MAX_POINTS = 3000000000; /* Any count of pairs then fits in 63 bits. */
-
 QnSurvey *qn_survey_new(void)
 {
     QnSurvey *survey = g_new0(QnSurvey, 1);
@@ -120,10 +118,6 @@ gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
     for (QnRole role = 0; role < QN_ROLES; role++) {
         const QnCatalogue *catalogue = &survey->members[role].catalogue;
         survey->weighted |= catalogue->weighted;
-        if (catalogue->count > MAX_POINTS)
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "%s: %zu points are more than the 3 * 10^9 allowed", qn_role_name(role),
-                           catalogue->count);
         if (survey->by_patch && !qn_patches_collect(catalogue, survey->labels))
             return qn_fail(error, QN_ERROR_INPUT,
                            "the patch columns hold more than %d different labels; check that they "

@@ -115,7 +115,7 @@ static gboolean collect(const QnBoxcars *boxcars, uint64_t start, uint32_t strat
     return list != NULL;
 }
 
-gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSegment *segment, QnSink *sink,
+gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSeriesSegment *segment, QnSink *sink,
                            GError **error)
 {
     if (segment->start >= boxcars->longest)

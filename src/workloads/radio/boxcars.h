@@ -27,7 +27,7 @@ typedef struct {
     uint64_t origin; /* The sample that the rows begin with: a window before the start, or 0. */
     uint64_t start;
     double least, typical_power;
-} QnSegment;
+} QnSeriesSegment;
 
-gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSegment *segment, QnSink *sink,
+gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSeriesSegment *segment, QnSink *sink,
                            GError **error);

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "astro/chance.h"
 #include "base/error.h"
 #include "workloads/radio/feed_private.h"
 #include "workloads/radio/host_series.h"
@@ -78,8 +79,7 @@ void qn_feed_free(QnFeed *feed)
     qn_fft_free(feed->fft);
     qn_buffer_free(feed->series);
     qn_buffers_free(feed->buffers, QN_FEED_BUFFERS);
-    for (size_t i = 0; i < QN_FEED_KERNELS; i++)
-        qn_kernel_free(feed->kernels[i]);
+    qn_kernels_free(feed->kernels, QN_FEED_KERNELS);
     g_free(feed);
 }
 
@@ -104,11 +104,6 @@ QnRow qn_feed_row(const QnFeed *feed, uint32_t row)
     return (QnRow){feed->series, row * feed->sizes.pitch};
 }
 
-static uint64_t random_below(uint64_t end)
-{
-    return MIN((uint64_t)(g_random_double() * (double)end), end - 1);
-}
-
 /* Sums of channels are made in the same order on both sides, and so agree exactly. */
 gboolean qn_feed_compare(QnFeed *feed, uint32_t row, GError **error)
 {
@@ -118,7 +113,7 @@ gboolean qn_feed_compare(QnFeed *feed, uint32_t row, GError **error)
     if (end <= feed->origin)
         return TRUE;
     const size_t count = MIN(COMPARED, end - feed->origin);
-    const uint64_t skipped = random_below(end - feed->origin - count + 1);
+    const uint64_t skipped = qn_random_below(end - feed->origin - count + 1);
     const QnExcerpt excerpt =
         qn_excerpt_of(feed->observation, trial, feed->origin + skipped, count);
     g_autofree float *want = qn_host_series(feed->observation, &excerpt, error);
@@ -142,7 +137,7 @@ gboolean qn_feed_compare(QnFeed *feed, uint32_t row, GError **error)
 
 gboolean qn_feed_try(QnFeed *feed, uint32_t trial, GError **error)
 {
-    const uint64_t sample = random_below(qn_trial_samples(feed->observation, trial));
+    const uint64_t sample = qn_random_below(qn_trial_samples(feed->observation, trial));
     return qn_feed_choose(feed, trial, 1, error) &&
            qn_feed_fill(feed, sample / feed->sizes.pitch * feed->sizes.pitch, error) &&
            qn_feed_compare(feed, 0, error);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "workloads/radio/feed_private.h"
-#include "workloads/radio/spectra.h"
+#include "workloads/radio/voltages.h"
 
 extern const QnSource qn_cl_radio_voltages;
 

@@ -49,6 +49,16 @@ static double dm_at(const QnObservation *observation, double dm, double samples,
     return dm + (2.0 * index / (DM_POINTS - 1) - 1) * 10 * samples / qn_sweep(observation);
 }
 
+/* One or two plots, and then S/N against DM if there is more than one DM to show. */
+static GBytes *figure_of(const QnPlot *first, size_t count, const GArray *in_dm)
+{
+    QnSeries series;
+    QnPlot plots[3];
+    memcpy(plots, first, count * sizeof *first);
+    plots[count] = curve("S/N against DM", "DM (pc/cm³)", "S/N", &series, in_dm);
+    return qn_plots_svg(plots, count + (in_dm->len > 1));
+}
+
 GBytes *qn_empty_figure(const char *title)
 {
     return qn_plot_svg(&(QnPlot){.title = title, .x_label = "", .y_label = ""});
@@ -153,15 +163,14 @@ GBytes *qn_burst_figure(const QnSearch *search, const QnCandidates *bursts, cons
                            {start_ms, start_ms + (double)columns * column_ms},
                            {qn_band_mhz(observation, bands - 1, bands) - half_band,
                             qn_band_mhz(observation, 0, bands) + half_band}};
-    QnSeries series[2];
+    QnSeries series;
     const QnPlot plots[] = {
-        curve(title, "time from the burst (ms)", "relative power", &series[0], in_time),
-        curve("", "DM (pc/cm³)", "S/N", &series[1], in_dm),
+        curve(title, "time from the burst (ms)", "relative power", &series, in_time),
         {.title = "Dedispersed",
          .x_label = "time from the burst (ms)",
          .y_label = "frequency (MHz)",
          .image = &image}};
-    return qn_plots_svg(plots, G_N_ELEMENTS(plots) - (bands == 1));
+    return figure_of(plots, bands > 1 ? 2 : 1, in_dm);
 }
 
 /* Pulsars */
@@ -186,7 +195,7 @@ GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *fi
         add_point(in_phase, ((double)bin + 0.5) / (double)bins, profile[bin]);
     uint32_t width = 0;
     const double dm = qn_trial_dm(observation, cube->trial);
-    const double snr = qn_cube_snr(cube, 0, &width);
+    qn_cube_snr(cube, 0, &width);
     const double samples =
         cube->period_s / observation->head->sample_s * fmin((double)width / (double)bins, 0.1);
     for (int i = 0; cube->bands > 1 && i < DM_POINTS; i++) {
@@ -195,18 +204,15 @@ GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *fi
             add_point(in_dm, tried, qn_cube_snr(cube, tried - dm, &width));
     }
     add_finds(in_dm, observation, cube->bands > 1 ? NULL : finds);
-    if (in_dm->len == 0)
-        add_point(in_dm, dm, snr);
     const QnImage image = {
         parts,
         columns,
         cube->parts,
         {0, 1},
         {0, (double)qn_trial_samples(observation, cube->trial) * observation->head->sample_s}};
-    QnSeries series[2];
+    QnSeries series;
     const QnPlot plots[] = {
-        curve(title, "phase", "power (deviations)", &series[0], in_phase),
-        curve("", "DM (pc/cm³)", "S/N", &series[1], in_dm),
+        curve(title, "phase", "power (deviations)", &series, in_phase),
         {.title = "Sub-integrations", .x_label = "phase", .y_label = "time (s)", .image = &image}};
-    return qn_plots_svg(plots, G_N_ELEMENTS(plots));
+    return figure_of(plots, G_N_ELEMENTS(plots), in_dm);
 }

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-
 #include "workloads/radio/spectra.h"
+#include "workloads/radio/voltages.h"
 
 enum {
     PIECE = 1 << 21,

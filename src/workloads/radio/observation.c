@@ -1,11 +1,11 @@
 #include "workloads/radio/observation.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/error.h"
 #include "base/units.h"
-#include "workloads/radio/spectra.h"
+#include "workloads/radio/channels.h"
+#include "workloads/radio/voltages.h"
 
 static const double DISPERSION = 1 / 2.41e-4; /* s MHz^2 for a unit of DM, as PRESTO has it. */
 static const double USUAL_TOP_DM = 1000;
@@ -16,16 +16,6 @@ enum {
     MAX_SHORTFALL = 1 << 24,
     LEAST_FFT = 1 << 12,
 };
-
-gboolean qn_spans_hold(const GArray *spans, double value)
-{
-    for (guint i = 0; spans && i < spans->len; i++) {
-        if (value >= g_array_index(spans, QnSpan, i).low &&
-            value <= g_array_index(spans, QnSpan, i).high)
-            return TRUE;
-    }
-    return FALSE;
-}
 
 QnObservation *qn_observation_new(void)
 {
@@ -207,8 +197,7 @@ gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
     observation->rt = rt;
     g_ptr_array_sort(observation->recordings, by_dm);
     observation->head = observation->recordings->pdata[0];
-    if (!options_apply(observation, request, error) ||
-        !qn_spectra_choose_channels(observation, error))
+    if (!options_apply(observation, request, error) || !qn_channels_choose(observation, error))
         return FALSE;
     for (guint i = 0; observation->head->kind == QN_SERIES && i < observation->recordings->len; i++)
         g_array_append_vals(observation->dms, &qn_trial_recording(observation, i)->dm, 1);

@@ -4,12 +4,7 @@
 #pragma once
 
 #include "workloads/radio/files/recording.h"
-
-typedef struct {
-    double low, high;
-} QnSpan;
-
-gboolean qn_spans_hold(const GArray *spans, double value); /* Accepts NULL. */
+#include "workloads/radio/spans.h"
 
 typedef struct {
     GArray *masked, *ignored; /* QnSpan of channel numbers, and of MHz; or NULL. */

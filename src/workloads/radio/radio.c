@@ -126,30 +126,30 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     const guint trials = observation->dms->len;
     const uint64_t values = observation->samples * observation->live->len;
     job->forecast = (QnForecast){(double)values * trials, values, qn_search_host_bytes(search)};
-    qn_log(rt, QN_LOG_INFO,
-           "%s: %" PRIu64 " samples of %s in %u channel%s, at %u DM%s from %.6g to %.6g", job->id,
+    g_autofree char *dms = trials > 1 ? g_strdup_printf("%u DMs from %.6g to %.6g", trials,
+                                                        qn_trial_dm(observation, 0),
+                                                        qn_trial_dm(observation, trials - 1))
+                                      : g_strdup_printf("DM %.6g", qn_trial_dm(observation, 0));
+    qn_log(rt, QN_LOG_INFO, "%s: %" PRIu64 " samples of %s in %u channel%s, at %s", job->id,
            observation->samples, qn_format_duration(observation->head->sample_s).text,
-           observation->live->len, observation->live->len > 1 ? "s" : "", trials,
-           trials > 1 ? "s" : "", qn_trial_dm(observation, 0),
-           qn_trial_dm(observation, trials - 1));
+           observation->live->len, observation->live->len > 1 ? "s" : "", dms);
     return TRUE;
 }
 
 /* The table's functions are not told whose they are. */
-#define PARSERS(name)                                                                              \
-    static QnJob *parse_##name(const QnArgs *args, GError **error)                                 \
+#define FOR_WORKLOAD(name, function, workload)                                                     \
+    static QnJob *name(const QnArgs *args, GError **error)                                         \
     {                                                                                              \
-        return parse(&qn_##name##_workload, args, error);                                          \
-    }                                                                                              \
-    G_GNUC_UNUSED static QnJob *parse_##name##_bench(const QnArgs *args, GError **error)           \
-    {                                                                                              \
-        return qn_radio_parse_bench(&qn_##name##_workload, args, error);                           \
+        return function(&(workload), args, error);                                                 \
     }
 
-PARSERS(dedisperse)
-PARSERS(bursts)
-PARSERS(ffa)
-PARSERS(fold)
+FOR_WORKLOAD(parse_dedisperse, parse, qn_dedisperse_workload)
+FOR_WORKLOAD(parse_bursts, parse, qn_bursts_workload)
+FOR_WORKLOAD(parse_ffa, parse, qn_ffa_workload)
+FOR_WORKLOAD(parse_fold, parse, qn_fold_workload)
+FOR_WORKLOAD(parse_dedisperse_bench, qn_radio_parse_bench, qn_dedisperse_workload)
+FOR_WORKLOAD(parse_bursts_bench, qn_radio_parse_bench, qn_bursts_workload)
+FOR_WORKLOAD(parse_ffa_bench, qn_radio_parse_bench, qn_ffa_workload)
 
 const QnWorkload qn_dedisperse_workload = {
     .name = "dedisperse",
@@ -203,7 +203,7 @@ const QnWorkload qn_ffa_workload = {
 const QnWorkload qn_fold_workload = {
     .name = "fold",
     .operands = "FILE",
-    .summary = "Fold a known pulsar",
+    .summary = "Fold radio data at a known pulsar's period, and give its profile",
     .example = "quern fold beam.fil --period 0.163714 --dm 112.38 --plot pulsar.svg",
     .options = qn_fold_options,
     .parse = parse_fold,

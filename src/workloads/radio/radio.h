@@ -34,11 +34,6 @@ extern const QnOption qn_dedisperse_options[], qn_bursts_options[], qn_ffa_optio
 gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
                                 QnRadioParams *params, GError **error);
 
-/* lists.c: "3,10-20" or "1400:1420", or a file of such items. It adds to *spans, which may be NULL.
- * A lone number stands for that and the share `radius` of it on each side. */
-gboolean qn_spans_parse(const char *option, const char *text, double radius, GArray **spans,
-                        GError **error);
-
 /* dedisperse_phase.c: as qn_output_check, for all its files. */
 gboolean qn_dedisperse_check_outputs(const QnRadioParams *params, GError **error);
 

@@ -148,7 +148,7 @@ void qn_haul_add(QnHaul *haul, QnSort sort, QnFind find)
         const double min_s = g_array_index(search->ranges, QnPeriodRange, 0).min_s;
         const double max_s =
             g_array_index(search->ranges, QnPeriodRange, search->ranges->len - 1).max_s;
-        if (qn_spans_hold(search->zapped, 1 / period_s))
+        if (qn_spans_meet(search->zapped, 1 / period_s, 1 / period_s))
             return;
         share = log(period_s / min_s) / log(max_s / min_s);
     }

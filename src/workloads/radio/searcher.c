@@ -59,7 +59,7 @@ static QnRow slot_of(const QnSearcher *searcher, uint32_t slot, uint32_t sample)
 }
 
 /* Adds the segment to the series that are to be folded. */
-static gboolean gather(QnSearcher *searcher, const Batch *batch, const QnSegment *segment,
+static gboolean gather(QnSearcher *searcher, const Batch *batch, const QnSeriesSegment *segment,
                        GError **error)
 {
     const QnSearch *search = searcher->search;
@@ -91,12 +91,12 @@ static gboolean run_segments(QnSearcher *searcher, const Batch *batch, QnSink *s
          !qn_boxcars_choose(searcher->boxcars, batch->first, samples, batch->count, error)))
         return FALSE;
     for (uint64_t start = 0; start < longest; start += searcher->sizes.segment) {
-        const QnSegment segment = {qn_feed_row(searcher->feed, 0).buffer,
-                                   searcher->sizes.feed.pitch,
-                                   start - MIN(start, searcher->sizes.lead),
-                                   start,
-                                   search->boxcars.least,
-                                   search->boxcars.typical_power};
+        const QnSeriesSegment segment = {qn_feed_row(searcher->feed, 0).buffer,
+                                         searcher->sizes.feed.pitch,
+                                         start - MIN(start, searcher->sizes.lead),
+                                         start,
+                                         search->boxcars.least,
+                                         search->boxcars.typical_power};
         if (!qn_feed_fill(searcher->feed, segment.origin, error) ||
             !gather(searcher, batch, &segment, error) ||
             (searcher->boxcars && !qn_boxcars_search(searcher->boxcars, &segment, sink, error)))

@@ -65,7 +65,7 @@ static gboolean search_made_bursts(QnSearcher *searcher, uint32_t trial, uint64_
     *recipe = pulses(PLANTED_PERIOD + 16.0 * width, width, snr * NOISE / sqrt(width));
     recipe->level = (float)round(NOISE * sqrt(plan->order));
     const QnRow row = qn_feed_row(searcher->feed, 0);
-    const QnSegment segment = {row.buffer, searcher->sizes.feed.pitch, 0, 0, LEAST_SCORE, 0};
+    const QnSeriesSegment segment = {row.buffer, searcher->sizes.feed.pitch, 0, 0, LEAST_SCORE, 0};
     return qn_tools_make(&searcher->tools, recipe, 0, qn_boxcars_grain(plan), row, error) &&
            qn_boxcars_choose(searcher->boxcars, trial, &samples, 1, error) &&
            qn_boxcars_search(searcher->boxcars, &segment, sink, error);

@@ -1,141 +1,20 @@
 #include "workloads/radio/spectra.h"
 
-#include <math.h>
-
 #include "base/error.h"
 #include "base/parallel.h"
-#include "workloads/radio/files/formats.h"
-
-static const float LARGEST = 1e12F; /* Squares of sums of such values stay finite. */
-static const double MAD_TO_SIGMA = 1.4826;
-static const double ODD_CHANNEL = 6; /* Deviations from its neighbours. */
 
 enum {
-    BLOCK = 1024,
-    WIDE_BLOCK = 256, /* For more than WIDE channels. */
-    WIDE = 4096,
     JOB_VALUES = 1 << 18,
     PIECE_BYTES = 32 << 20,
     STRIP = 64, /* Spectra that are turned into rows together, in the cache. */
-    SURVEYED_BLOCKS = 32,
-    SURVEYED_VOLTAGES = 512, /* Blocks. */
-    NEIGHBOURS = 10,         /* On each side. */
 };
-
-static size_t block_of(const QnRecording *recording)
-{
-    return recording->channels > WIDE ? WIDE_BLOCK : BLOCK;
-}
-
-static int ascending(const void *left, const void *right)
-{
-    return (*(const double *)left > *(const double *)right) -
-           (*(const double *)left < *(const double *)right);
-}
-
-static double median_of(const double *values, size_t count)
-{
-    g_autofree double *sorted = g_memdup2(values, count * sizeof *values);
-    qsort(sorted, count, sizeof *sorted, ascending);
-    return sorted[count / 2];
-}
-
-/* Turns the values into their distances from `level`, and returns their robust deviation. */
-static double deviation_about(double *values, size_t count, double level)
-{
-    for (size_t i = 0; i < count; i++)
-        values[i] = fabs(values[i] - level);
-    return MAD_TO_SIGMA * median_of(values, count);
-}
-
-/* Cleaning a block */
-
-static gboolean is_sound(float value)
-{
-    return fabsf(value) <= LARGEST;
-}
-
-/* Puts the channel's mean in the place of each value that is no number. TRUE if there was one. */
-static gboolean repair(float *block, size_t count, size_t channels, gboolean whole)
-{
-    size_t first = 0;
-    while (first < count * channels && is_sound(block[first]))
-        first++;
-    for (size_t c = 0; first < count * channels && c < channels; c++) {
-        double sum = 0;
-        double sound = 0;
-        for (size_t i = c; i < count * channels; i += channels) {
-            sum += is_sound(block[i]) ? block[i] : 0;
-            sound += is_sound(block[i]);
-        }
-        const double mean = sum / fmax(sound, 1);
-        for (size_t i = c; i < count * channels; i += channels)
-            block[i] = is_sound(block[i]) ? block[i] : (float)(whole ? round(mean) : mean);
-    }
-    return first < count * channels;
-}
-
-static double mean_of_live(const GArray *live, const float *spectrum)
-{
-    double sum = 0;
-    for (guint i = 0; i < live->len; i++)
-        sum += spectrum[g_array_index(live, uint32_t, i)];
-    return sum / live->len;
-}
-
-static void clip(const QnObservation *observation, float *block, size_t count, size_t channels)
-{
-    double means[BLOCK];
-    for (size_t t = 0; t < count; t++)
-        means[t] = mean_of_live(observation->live, block + t * channels);
-    const double limit =
-        observation->cleaning.clip * deviation_about(means, count, median_of(means, count));
-    for (size_t t = 0; t < count; t++) {
-        for (size_t c = 0; limit > 0 && means[t] > limit && c < channels; c++)
-            block[t * channels + c] = NAN;
-    }
-    repair(block, count, channels, qn_spectra_are_bytes(observation));
-}
-
-static gboolean clean(const QnObservation *observation, const QnRecording *recording, float *block,
-                      size_t count)
-{
-    const size_t channels = recording->channels;
-    const gboolean repaired =
-        (recording->bits == 32 || recording->rows.spectra) && repair(block, count, channels, FALSE);
-    if (observation->cleaning.clip > 0)
-        clip(observation, block, count, channels);
-    for (size_t t = 0; observation->cleaning.zero_dm && t < count; t++) {
-        const float mean = (float)mean_of_live(observation->live, block + t * channels);
-        for (size_t c = 0; c < channels; c++)
-            block[t * channels + c] -= mean;
-    }
-    return repaired;
-}
-
-static void tell_of_repairs(QnObservation *observation, const QnRecording *recording,
-                            const char *by)
-{
-    if (!observation->has_told_of_repairs)
-        qn_log(observation->rt, QN_LOG_WARNING,
-               "%s has samples that are NaN, infinite or beyond %g; each is taken as %s",
-               recording->path, LARGEST, by);
-    observation->has_told_of_repairs = TRUE;
-}
-
-/* Reading */
-
-gboolean qn_spectra_are_bytes(const QnObservation *observation)
-{
-    const QnRecording *head = observation->head;
-    return head->kind == QN_FILTERBANK && head->bits + head->summed <= 9 && !head->is_signed &&
-           !head->rows.spectra && !observation->cleaning.zero_dm;
-}
 
 size_t qn_spectra_piece(const QnObservation *observation, gboolean as_bytes)
 {
-    return MAX(PIECE_BYTES / (as_bytes ? 1 : sizeof(float)) / observation->live->len / BLOCK, 1) *
-           BLOCK;
+    return MAX(PIECE_BYTES / (as_bytes ? 1 : sizeof(float)) / observation->live->len /
+                   QN_CLEANING_BLOCK,
+               1) *
+           QN_CLEANING_BLOCK;
 }
 
 typedef struct {
@@ -167,7 +46,7 @@ static void read_job(void *data, size_t index)
 {
     Reading *reading = data;
     const QnRecording *recording = reading->recording;
-    const size_t block = block_of(recording);
+    const size_t block = qn_block_spectra(recording);
     const uint64_t start = reading->first / block * block + index * reading->job_spectra;
     const uint64_t end = MIN(MIN(start + reading->job_spectra, recording->samples),
                              (reading->end + block - 1) / block * block);
@@ -179,8 +58,8 @@ static void read_job(void *data, size_t index)
         return;
     }
     for (uint64_t at = start; at < end; at += block) {
-        if (clean(reading->observation, recording, spectra + (at - start) * recording->channels,
-                  MIN(block, end - at)))
+        if (qn_block_clean(reading->observation, recording,
+                           spectra + (at - start) * recording->channels, MIN(block, end - at)))
             reading->repaired = TRUE;
     }
     const uint64_t last = MIN(end, reading->end);
@@ -192,7 +71,7 @@ static void read_job(void *data, size_t index)
 gboolean qn_spectra_read(QnObservation *observation, const QnRecording *recording, uint64_t first,
                          size_t count, gboolean as_bytes, void *rows, GError **error)
 {
-    const size_t block = block_of(recording);
+    const size_t block = qn_block_spectra(recording);
     Reading reading = {.observation = observation,
                        .recording = recording,
                        .first = first,
@@ -208,157 +87,7 @@ gboolean qn_spectra_read(QnObservation *observation, const QnRecording *recordin
                         read_job, &reading);
     observation->rt->signs_of_life++;
     if (reading.repaired)
-        tell_of_repairs(observation, recording, "the mean of its channel nearby");
+        qn_tell_of_repairs(observation, recording, "the mean of its channel nearby");
     return reading.error ? qn_fail_with(error, &reading.error)
                          : qn_may_go_on(observation->rt, error);
-}
-
-size_t qn_voltage_bytes(const QnRecording *recording, size_t count)
-{
-    return (count * 2 * recording->polarisations * recording->bits + 7) / 8;
-}
-
-gboolean qn_voltages_read(QnObservation *observation, uint64_t first, size_t count, uint8_t *out,
-                          GError **error)
-{
-    const QnRecording *head = observation->head;
-    const size_t bytes = qn_voltage_bytes(head, count);
-    if (!qn_recording_bytes(head, head->data_start + qn_voltage_bytes(head, first), bytes, out,
-                            error))
-        return FALSE;
-    for (size_t at = 0; head->bits == 32 && at < bytes; at += sizeof(float)) {
-        float value = 0;
-        memcpy(&value, out + at, sizeof value);
-        if (!is_sound(value)) {
-            memset(out + at, 0, sizeof value);
-            tell_of_repairs(observation, head, "0");
-        }
-    }
-    observation->rt->signs_of_life++;
-    return qn_may_go_on(observation->rt, error);
-}
-
-gboolean qn_voltages_unpack(QnObservation *observation, uint64_t first, size_t count, float *parts,
-                            GError **error)
-{
-    const QnRecording *head = observation->head;
-    const size_t values = 2 * count * head->polarisations;
-    g_autofree uint8_t *data = g_malloc(qn_voltage_bytes(head, count) + 1);
-    if (!qn_voltages_read(observation, first, count, data, error))
-        return FALSE;
-    qn_unpack(data, values, head->bits, head->is_signed, FALSE, parts);
-    for (size_t i = 0; head->bits == 1 && i < values; i++)
-        parts[i] = 2 * parts[i] - 1;
-    return TRUE;
-}
-
-gboolean qn_voltages_find_power(QnObservation *observation, GError **error)
-{
-    const size_t count = MIN(BLOCK, observation->samples);
-    const uint64_t blocks = observation->samples / count;
-    const uint64_t taken = MIN(blocks, SURVEYED_VOLTAGES);
-    double powers[SURVEYED_VOLTAGES];
-    size_t found = 0;
-    for (uint64_t i = 0; i < taken; i++) {
-        float parts[4 * BLOCK] = {0};
-        if (!qn_voltages_unpack(observation, i * blocks / taken * count, count, parts, error))
-            return FALSE;
-        powers[found] = 0;
-        for (size_t k = 0; k < G_N_ELEMENTS(parts); k++)
-            powers[found] += (double)parts[k] * parts[k] / (double)count;
-        found += powers[found] > 0;
-    }
-    observation->typical_power = found ? median_of(powers, found) : 1;
-    return TRUE;
-}
-
-/* Choosing channels */
-
-/* The logarithm of each one's deviation within blocks from all over the file. */
-static gboolean survey(const QnRecording *head, double *levels, GError **error)
-{
-    const size_t count = MIN(block_of(head), head->samples);
-    const uint64_t blocks = head->samples / count;
-    g_autofree float *block = g_new(float, count * head->channels);
-    for (uint64_t i = 0; i < MIN(blocks, SURVEYED_BLOCKS); i++) {
-        if (!qn_recording_spectra(head, i * blocks / MIN(blocks, SURVEYED_BLOCKS) * count, count,
-                                  block, error))
-            return FALSE;
-        repair(block, count, head->channels, FALSE);
-        for (size_t c = 0; c < head->channels; c++) {
-            double sum = 0;
-            double squares = 0;
-            for (size_t t = 0; t < count; t++) {
-                const double value = block[t * head->channels + c] - block[c];
-                sum += value;
-                squares += value * value;
-            }
-            levels[c] += fmax(squares - sum * sum / (double)count, 0);
-        }
-    }
-    for (size_t c = 0; c < head->channels; c++)
-        levels[c] = levels[c] > 0 ? log(levels[c]) / 2 : -1e3;
-    return TRUE;
-}
-
-/* Those that are dead, or far noisier or quieter than their neighbours, and by a tenth at least. */
-static gboolean find_odd(const QnRecording *head, gboolean *odd, GError **error)
-{
-    const size_t channels = head->channels;
-    g_autofree double *levels = g_new0(double, channels);
-    g_autofree double *excess = g_new(double, channels);
-    if (!survey(head, levels, error))
-        return FALSE;
-    for (size_t c = 0; c < channels; c++) {
-        size_t count = 0;
-        double near[2 * NEIGHBOURS + 1];
-        for (size_t k = c - MIN(c, NEIGHBOURS); k < MIN(c + NEIGHBOURS + 1, channels); k++) {
-            if (levels[k] > -1e3 || k == c)
-                near[count++] = levels[k];
-        }
-        excess[c] = levels[c] - median_of(near, count);
-    }
-    g_autofree double *spread = g_memdup2(excess, channels * sizeof *excess);
-    const double limit = fmax(ODD_CHANNEL * deviation_about(spread, channels, 0), 0.1);
-    for (size_t c = 0; c < channels; c++)
-        odd[c] = levels[c] <= -1e3 || fabs(excess[c]) > limit;
-    return TRUE;
-}
-
-static int from_the_top(const void *left, const void *right, void *mhz)
-{
-    return ascending((double *)mhz + *(const uint32_t *)right,
-                     (double *)mhz + *(const uint32_t *)left);
-}
-
-gboolean qn_spectra_choose_channels(QnObservation *observation, GError **error)
-{
-    const QnRecording *head = observation->head;
-    const QnCleaning *cleaning = &observation->cleaning;
-    g_autofree gboolean *odd = g_new0(gboolean, head->channels);
-    for (guint i = 0; cleaning->masked && i < cleaning->masked->len; i++) {
-        if (g_array_index(cleaning->masked, QnSpan, i).high >= head->channels)
-            return qn_fail(error, QN_ERROR_INPUT, "--mask: %s has the channels 0 to %u, and no %g",
-                           head->path, head->channels - 1,
-                           g_array_index(cleaning->masked, QnSpan, i).high);
-    }
-    if (cleaning->masks_itself && !find_odd(head, odd, error))
-        return FALSE;
-    for (uint32_t c = 0; c < head->channels; c++) {
-        for (guint i = 0; cleaning->ignored && i < cleaning->ignored->len; i++) {
-            const QnSpan *span = &g_array_index(cleaning->ignored, QnSpan, i);
-            odd[c] |= span->low < head->mhz[c] + head->channel_mhz / 2 &&
-                      span->high >= head->mhz[c] - head->channel_mhz / 2;
-        }
-        if (!odd[c] && !qn_spans_hold(cleaning->masked, c))
-            g_array_append_val(observation->live, c);
-    }
-    g_array_sort_with_data(observation->live, from_the_top, head->mhz);
-    if (observation->live->len == 0)
-        return qn_fail(error, QN_ERROR_INPUT, "--mask and --ignore leave no channel of %s",
-                       head->path);
-    if (cleaning->masked || cleaning->ignored || cleaning->masks_itself)
-        qn_log(observation->rt, QN_LOG_INFO, "leaving out %u of the %u channels",
-               head->channels - observation->live->len, head->channels);
-    return TRUE;
 }

@@ -66,10 +66,11 @@ static GBytes *figure(const QnWavesParams *params, const GArray *candidates)
     for (guint i = 0; i < count; i++)
         points[i] = (QnPlotPoint){list[i].spin.of[0] - low, list[i].two_f.joint, NAN};
     g_autofree char *title = g_strdup_printf("The %u loudest templates", count);
-    g_autofree char *x_label = g_strdup_printf("Frequency - %s (Hz)", qn_format_number(low).text);
+    g_autofree char *x_label =
+        g_strdup_printf("frequency above %s Hz (Hz)", qn_format_number(low).text);
     return qn_plot_svg(&(QnPlot){.title = title,
                                  .x_label = x_label,
-                                 .y_label = params->data.segments->len > 1 ? "Sum of 2F" : "2F",
+                                 .y_label = params->data.segments->len > 1 ? "sum of 2F" : "2F",
                                  .series = &(QnSeries){NULL, points, count, FALSE},
                                  .n_series = 1});
 }

@@ -1,15 +1,14 @@
 #include "workloads/waves/segments.h"
 
+#include "astro/lines.h"
 #include "base/error.h"
 #include "base/number.h"
-#include "base/text.h"
 
-static gboolean read_line(const char *line, GArray *stretches, GError **error)
+static gboolean read_line(void *stretches, char *line, GError **error)
 {
-    static const char between[] = " \t,;\"";
-    g_autofree char *copy = g_strndup(line, strcspn(line, "#%"));
+    static const char between[] = " ,;\"";
     char *rest = NULL;
-    const char *start = strtok_r(copy, between, &rest);
+    const char *start = strtok_r(line, between, &rest);
     const char *end = strtok_r(NULL, between, &rest);
     QnStretch stretch = {0};
     if (!start)
@@ -45,13 +44,9 @@ static gboolean put_in_order(GArray *stretches, const char *name, GError **error
 
 GArray *qn_stretches_parse(GBytes *file, const char *name, GError **error)
 {
-    g_autoptr(QnText) text = qn_text_new(file, name, error);
     g_autoptr(GArray) stretches = g_array_new(FALSE, FALSE, sizeof(QnStretch));
-    for (size_t i = 0; text && i < qn_text_lines(text); i++) {
-        if (!read_line(qn_text_line(text, i), stretches, error)) {
-            g_prefix_error(error, "%s:%zu: ", name, i + 1);
-            return NULL;
-        }
-    }
-    return text && put_in_order(stretches, name, error) ? g_steal_pointer(&stretches) : NULL;
+    return qn_lines_parse(file, name, "#%", read_line, stretches, error) &&
+                   put_in_order(stretches, name, error)
+               ? g_steal_pointer(&stretches)
+               : NULL;
 }

@@ -11,6 +11,8 @@ enum {
     CRC_AT = 32,
     BIN_BYTES = 8,
     PIECE_BYTES = 1 << 16,
+    MOST_BINS = 1 << 26, /* Over 8 kHz of an SFT of two hours. */
+    MOST_COMMENT_BYTES = 1 << 20,
 };
 
 /* CRC-64 with this reflected polynomial, from all ones, and with no final inversion. */
@@ -93,13 +95,18 @@ static gboolean parse_header(const uint8_t *header, QnSftBlock *block, uint32_t 
     for (int i = 0; i < 2; i++)
         block->detector[i] = (char)(g_ascii_isalnum(header[40 + i]) ? header[40 + i] : '?');
     *comment_bytes = (uint32_t)number_at(header + 44, 4, big);
-    const char *wrong = seconds > INT32_MAX || nanoseconds >= 1000000000        ? "start"
-                        : !(block->duration_s >= 1 && block->duration_s <= 1e6) ? "duration"
-                        : block->bins == 0 || (uint64_t)block->first_bin + block->bins > INT32_MAX
-                            ? "band"
-                        : *comment_bytes % 8 != 0 || *comment_bytes > INT32_MAX ? "comment's length"
-                                                                                : NULL;
-    return !wrong || qn_fail(error, QN_ERROR_INPUT, "the %s in its header makes no sense", wrong);
+    const char *wrong =
+        seconds > INT32_MAX || nanoseconds >= 1000000000                           ? "start"
+        : !(block->duration_s >= 1 && block->duration_s <= 1e6)                    ? "duration"
+        : block->bins == 0 || (uint64_t)block->first_bin + block->bins > INT32_MAX ? "band"
+        : *comment_bytes % 8 != 0 || *comment_bytes > MOST_COMMENT_BYTES ? "comment's length"
+                                                                         : NULL;
+    if (wrong)
+        return qn_fail(error, QN_ERROR_INPUT, "the %s in its header makes no sense", wrong);
+    return block->bins <= MOST_BINS ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "it has %u bins, and the limit is %d; cut its band into several files",
+                   block->bins, MOST_BINS);
 }
 
 static gboolean read_block(const QnRuntime *rt, Reader *reader, QnSftBlock *block, GError **error)

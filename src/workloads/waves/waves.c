@@ -11,7 +11,7 @@
 
 enum {
     VERSION = 1, /* Of the grid, which a checkpoint's finds depend on. */
-    MOST_LIST_BYTES = 16 << 20,
+    MOST_LIST_BYTES = 4 << 20,
     HOST_BYTES = 256 << 20,
     /* The scan keeps more than is listed, as the exact 2F puts them in another order. */
     KEPT_FACTOR = 4,
@@ -65,7 +65,7 @@ static void describe(const QnJob *job, const QnRuntime *rt)
     const QnWavesData *data = &params->data;
     const QnAxis *axes = params->grid.axes;
     qn_log(rt, QN_LOG_INFO,
-           "%s: %zu SFTs in %u segment%s; %.4g templates by %s, which are %" PRIu64
+           "%s: %zu SFTs in %u segment%s; %.0f templates by %s, which are %" PRIu64
            " in frequency x %" PRIu64 " in f1dot x %" PRIu64 " in f2dot",
            job->id, data->count, data->segments->len, data->segments->len > 1 ? "s" : "",
            params->scan.templates,
@@ -88,6 +88,8 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnWavesParams *params = job->params;
     const char *path = params->segments_path;
     g_autoptr(GBytes) list = path ? qn_file_read(path, MOST_LIST_BYTES, error) : NULL;
+    if (path && !list)
+        g_prefix_error(error, "--segments takes a file, and --segment a length: ");
     g_autoptr(GArray) stretches = list ? qn_stretches_parse(list, path, error) : NULL;
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     if ((path && !stretches) ||

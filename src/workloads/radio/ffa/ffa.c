@@ -175,8 +175,7 @@ void qn_ffa_free(QnFfa *ffa)
     if (!ffa)
         return;
     qn_buffers_free(ffa->buffers, BUFFERS);
-    for (int i = 0; i < KERNELS; i++)
-        qn_kernel_free(ffa->kernels[i]);
+    qn_kernels_free(ffa->kernels, KERNELS);
     for (Range *range = ffa->ranges; range < ffa->ranges + ffa->plan->ranges->len; range++) {
         qn_buffers_free(range->tables, QN_FFA_TABLES);
         qn_buffer_free(range->snr);

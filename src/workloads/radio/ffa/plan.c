@@ -56,8 +56,10 @@ static gboolean fill_range(const QnFfaPlan *plan, QnFfaRange *range, double wide
     if (first_factor < 1 - 1e-9)
         return qn_fail(error, QN_ERROR_INPUT,
                        "a period of %g s has %.4g samples, which is fewer than %u bins; raise "
-                       "--pmin or lower --bmin",
-                       asked->min_s, asked->min_s / plan->sample_s, asked->min_bins);
+                       "--pmin to %.4g%s",
+                       asked->min_s, asked->min_s / plan->sample_s, asked->min_bins,
+                       1.001 * asked->min_bins * plan->sample_s,
+                       asked->min_bins > QN_FFA_LEAST_BINS ? ", or lower --bmin" : "");
     if (asked->max_s > qn_ffa_duration_s(plan) / 2)
         return qn_fail(error, QN_ERROR_INPUT,
                        "the series lasts %.4g s, which is not two periods of %g s; lower --pmax",

@@ -2,30 +2,40 @@
 
 #include <math.h>
 
+#include "astro/lines.h"
 #include "base/error.h"
 #include "base/number.h"
-#include "base/text.h"
+
+typedef struct {
+    GHashTable *fields;
+    char separator;
+} Reading;
+
+static gboolean take_field(void *user, char *line, GError **error)
+{
+    (void)error;
+    const Reading *reading = user;
+    const char *mark = strchr(line, reading->separator);
+    if (!mark)
+        return TRUE;
+    /* Older .inf files explain a flag as (1=yes, 0=no). */
+    const char *bracket = strchr(mark, ')');
+    if (reading->separator == '=' && g_ascii_isalpha(mark[1]) && bracket && strchr(bracket, '='))
+        mark = strchr(bracket, '=');
+    g_autofree char *name = g_strstrip(g_ascii_strdown(line, mark - line));
+    if (!g_hash_table_contains(reading->fields, name))
+        g_hash_table_insert(reading->fields, g_steal_pointer(&name),
+                            g_strstrip(g_strdup(mark + 1)));
+    return TRUE;
+}
 
 GHashTable *qn_fields_read(GBytes *text, const char *path, char separator, GError **error)
 {
-    g_autoptr(QnText) lines = qn_text_new(text, path, error);
-    if (!lines)
-        return NULL;
-    GHashTable *fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    for (size_t i = qn_text_lines(lines); i-- > 0;) {
-        g_autofree char *line = g_strdelimit(g_strdup(qn_text_line(lines, i)), "\t", ' ');
-        line[strcspn(line, separator == ' ' ? "#" : "")] = '\0';
-        char *mark = strchr(line, separator);
-        if (!mark)
-            continue;
-        /* Older .inf files explain a flag as (1=yes, 0=no). */
-        const char *bracket = strchr(mark, ')');
-        if (separator == '=' && g_ascii_isalpha(mark[1]) && bracket && strchr(bracket, '='))
-            mark = strchr(bracket, '=');
-        g_hash_table_replace(fields, g_strstrip(g_ascii_strdown(line, mark - line)),
-                             g_strstrip(g_strdup(mark + 1)));
-    }
-    return fields;
+    g_autoptr(GHashTable) fields = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return qn_lines_parse(text, path, separator == ' ' ? "#" : "", take_field,
+                          &(Reading){fields, separator}, error)
+               ? g_steal_pointer(&fields)
+               : NULL;
 }
 
 const char *qn_fields_text(GHashTable *fields, const char *name)

@@ -25,6 +25,8 @@ char *qn_presto_inf_path(const char *dat_path);
 /* Numbers of that many bits, of which 32 are a float. PSRFITS has the highest bits first. */
 void qn_unpack(const uint8_t *data, size_t count, uint32_t bits, gboolean is_signed,
                gboolean highest_first, float *out);
+/* Of one time, over all channels and polarisations. */
+uint64_t qn_sample_bits(const QnRecording *recording);
 /* "hh:mm:ss.s" as one number; 0 if it is none. */
 double qn_sexagesimal_read(const char *text);
 void qn_mjd_read(const char *text, QnRecording *recording);

@@ -1,4 +1,5 @@
 #include "workloads/radio/files/made.h"
+#include "astro/chance.h"
 
 static QnRecording *made(QnRecording recording)
 {
@@ -46,18 +47,10 @@ QnRecording *qn_made_voltages(uint64_t samples)
                               .bits = 1});
 }
 
-static uint64_t word_at(uint32_t seed, uint64_t index)
-{
-    uint64_t z = seed + (index + 1) * UINT64_C(0x9E3779B97F4A7C15);
-    z = (z ^ z >> 30) * UINT64_C(0xBF58476D1CE4E5B9);
-    z = (z ^ z >> 27) * UINT64_C(0x94D049BB133111EB);
-    return z ^ z >> 31;
-}
-
 static float sample_at(const QnRecipe *recipe, uint64_t index)
 {
     int sum = -1020;
-    for (uint64_t word = word_at(recipe->seed, index); word; word >>= 8)
+    for (uint64_t word = qn_splitmix(recipe->seed, index); word; word >>= 8)
         sum += (int)(word & 0xFF);
     return (float)sum + recipe->level +
            ((uint32_t)index * recipe->step < recipe->width ? recipe->amplitude : 0);
@@ -75,7 +68,7 @@ void qn_made_bytes(const QnRecording *recording, uint64_t offset, size_t size, v
         if (recording->kind == QN_SERIES)
             value.sample = sample_at(&recording->recipe, at / unit);
         else
-            value.word = word_at(recording->recipe.seed, at / unit);
+            value.word = qn_splitmix(recording->recipe.seed, at / unit);
         memcpy((char *)out + (at - offset), value.bytes + at % unit,
                MIN(unit - at % unit, offset + size - at));
     }

@@ -1,15 +1,15 @@
 /* presto.c: the .inf file that describes the bare floats of a .dat file. */
-#include <inttypes.h>
 #include <math.h>
 
+#include "astro/lines.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/number.h"
+#include "base/text.h"
 #include "workloads/radio/files/fields.h"
 #include "workloads/radio/files/formats.h"
 
 enum {
-    MAX_INF_BYTES = 1 << 20,
     SUFFIX_LENGTH = 4,
 };
 
@@ -56,7 +56,7 @@ gboolean qn_presto_read(QnRecording *recording, GError **error)
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return qn_fail(error, QN_ERROR_MISSING,
                        "there is no %s, which gives the time of a sample; copy it there too", path);
-    g_autoptr(GBytes) file = qn_file_read(path, MAX_INF_BYTES, error);
+    g_autoptr(GBytes) file = qn_file_read(path, QN_LIST_BYTES, error);
     g_autoptr(GHashTable) fields = file ? qn_fields_read(file, path, '=', error) : NULL;
     if (!fields)
         return FALSE;
@@ -70,7 +70,8 @@ gboolean qn_presto_read(QnRecording *recording, GError **error)
 
 static void put_line(GString *out, const char *name, const char *value)
 {
-    g_string_append_printf(out, " %-39s=  %s\n", name, *value ? value : "unknown");
+    g_autofree char *safe = qn_text_printable(*value ? value : "unknown");
+    g_string_append_printf(out, " %-39s=  %s\n", name, safe);
 }
 
 static void put_angle(GString *out, const char *name, double packed)

@@ -116,15 +116,13 @@ gboolean qn_psrfits_read(QnRecording *recording, GError **error)
 
 #else
 
-#include <fitsio.h>
 #include <math.h>
 
-static void close_fits(fitsfile *file)
-{
-    int status = 0;
-    fits_close_file(file, &status);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(fitsfile, close_fits)
+#include "astro/fits.h"
+
+enum {
+    MOST_ROW_SPECTRA = 1 << 20,
+};
 
 static double number_of(fitsfile *file, const char *key)
 {
@@ -213,6 +211,9 @@ static gboolean read_table(fitsfile *file, QnRecording *recording, GError **erro
         number_of(file, "NSUBOFFS") * rows->spectra * recording->sample_s / 86400;
     if (!qn_recording_set_channels(recording, count_of(file, "NCHAN"), error))
         return FALSE;
+    if (rows->spectra > MOST_ROW_SPECTRA)
+        return qn_fail(error, QN_ERROR_INPUT, "its NSBLK is %u, and the limit is %d", rows->spectra,
+                       MOST_ROW_SPECTRA);
     const double bits = (double)recording->channels * recording->polarisations * recording->bits;
     if (data_bytes == 0 || fmod(bits, 8) != 0 || bits * rows->spectra != 8.0 * (double)data_bytes ||
         frequencies.count < recording->channels)
@@ -227,25 +228,17 @@ static gboolean read_table(fitsfile *file, QnRecording *recording, GError **erro
 
 gboolean qn_psrfits_read(QnRecording *recording, GError **error)
 {
-    /* CFITSIO gives names such as "-" and "http://..." a meaning, but not a plain path. */
-    g_autofree char *path =
-        g_strconcat(g_path_is_absolute(recording->path) ? "" : "./", recording->path, NULL);
-    g_autoptr(fitsfile) file = NULL;
-    int status = 0;
-    LONGLONG start = 0;
-    if (!fits_open_diskfile(&file, path, READONLY, &status) &&
-        !read_primary(file, recording, error))
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(QnFits) fits = qn_fits_open(recording->path, NULL, error);
+    if (!fits || !read_primary(fits->file, recording, error))
         return FALSE;
-    if (status || fits_movnam_hdu(file, BINARY_TBL, "SUBINT", 0, &status) ||
-        fits_get_hduaddrll(file, NULL, &start, NULL, &status)) {
-        char reason[FLEN_STATUS];
-        fits_get_errstatus(status, reason);
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "it has no table SUBINT (%s), so it is not PSRFITS or has been cut short",
-                       reason);
-    }
-    recording->data_start = (uint64_t)start;
-    return read_table(file, recording, error);
+    if (!qn_fits_go_to_table(fits, "SUBINT", &failure))
+        return qn_error_is(failure, QN_ERROR_MISSING)
+                   ? qn_fail(error, QN_ERROR_INPUT,
+                             "it has no table SUBINT, so it is not PSRFITS or has been cut short")
+                   : qn_fail_with(error, &failure);
+    recording->data_start = qn_fits_data_start(fits);
+    return read_table(fits->file, recording, error);
 }
 
 #endif

@@ -1,0 +1,34 @@
+/* fits.h: opens FITS files with CFITSIO, which on its own would search a file of any size for the
+ * end of a header. Only for builds that have it. Functions fail with QN_ERROR_INPUT, and leave it
+ * to the caller to name the file. */
+#pragma once
+
+#include <fitsio.h>
+#include <glib.h>
+#include <stdint.h>
+
+#include "base/files.h"
+
+typedef struct {
+    fitsfile *file;
+    size_t size;
+    QnFd fd;
+    GBytes *content; /* In the place of `fd`. */
+    void *memory;    /* Its data. CFITSIO keeps the addresses of this and of `size`. */
+} QnFits;
+
+/* At its primary header. Takes `content`, which is the file unpacked, or NULL to read a plain one.
+ */
+QnFits *qn_fits_open(const char *path, GBytes *content, GError **error);
+void qn_fits_free(QnFits *fits);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFits, qn_fits_free)
+
+/* To the table that `extension` names or numbers, or for NULL to the first. Fails with
+ * QN_ERROR_MISSING if there is none. */
+gboolean qn_fits_go_to_table(QnFits *fits, const char *extension, GError **error);
+
+/* The offset of the data that follows the present header. */
+uint64_t qn_fits_data_start(const QnFits *fits);
+
+/* Sets the error from a status of CFITSIO's, and returns FALSE. */
+gboolean qn_fits_fail(int status, GError **error);
