@@ -2,22 +2,6 @@
 
 #include <math.h>
 #include <signal.h>
-#include <unistd.h>
-
-void with_peers_files(const void *test)
-{
-    g_autofree char *folder = peers_file(((const PeersTest *)test)->folder);
-    if (!folder)
-        return;
-    g_autoptr(Scratch) dir = scratch_new();
-    g_autoptr(GDir) names = g_dir_open(folder, 0, NULL);
-    for (const char *name = NULL; (name = g_dir_read_name(names));) {
-        g_autofree char *target = g_build_filename(folder, name, NULL);
-        g_autofree char *link = g_build_filename(dir, name, NULL);
-        g_assert_no_errno(symlink(target, link));
-    }
-    ((const PeersTest *)test)->run(dir);
-}
 
 GPtrArray *read_rows(const char *dir, const char *name)
 {
@@ -47,19 +31,9 @@ QnJob *prepared_job(Rig *rig, const QnWorkload *workload, const char *dir, const
         g_autofree char *name = *word;
         *word = file_exists(dir, name) ? g_build_filename(dir, name, NULL) : g_strdup(name);
     }
-    g_autoptr(GPtrArray) operands = g_ptr_array_new();
-    g_autoptr(GHashTable) options = g_hash_table_new(g_str_hash, g_str_equal);
-    for (size_t i = 0; list[i]; i++) {
-        if (g_str_has_prefix(list[i], "--")) {
-            g_hash_table_insert(options, list[i] + 2, list[i + 1]);
-            i++;
-        } else {
-            g_ptr_array_add(operands, list[i]);
-        }
-    }
-    g_ptr_array_add(operands, NULL);
+    g_auto(Args) args = args_of(list);
     g_autoptr(GError) error = NULL;
-    QnJob *job = workload->parse(&(QnArgs){(const char **)operands->pdata, options, NULL}, &error);
+    QnJob *job = workload->parse(&args, &error);
     g_assert_no_error(error);
     workload->prepare(job, &rig->rt, &error);
     g_assert_no_error(error);

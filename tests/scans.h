@@ -4,14 +4,6 @@
 #include "astro/scan.h"
 #include "sources.h"
 
-typedef struct {
-    const char *folder;
-    void (*run)(const char *dir);
-} PeersTest;
-
-/* Runs a PeersTest in a scratch folder with links to the peers' files of its folder, if any. */
-void with_peers_files(const void *test);
-
 /* The rows of a table with tabs or commas, after its first line, as a GStrv each. */
 GPtrArray *read_rows(const char *dir, const char *name);
 double cell(const GPtrArray *rows, size_t row, size_t column);

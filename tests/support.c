@@ -28,6 +28,46 @@ char *peers_file(const char *name)
     return NULL;
 }
 
+void with_peers_files(const void *test)
+{
+    g_autofree char *folder = peers_file(((const PeersTest *)test)->folder);
+    if (!folder)
+        return;
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GDir) names = g_dir_open(folder, 0, NULL);
+    for (const char *name = NULL; (name = g_dir_read_name(names));) {
+        g_autofree char *target = g_build_filename(folder, name, NULL);
+        g_autofree char *link = g_build_filename(dir, name, NULL);
+        g_assert_no_errno(symlink(target, link));
+    }
+    ((const PeersTest *)test)->run(dir);
+}
+
+Args args_of(char *const *words)
+{
+    const char **operands = g_new0(const char *, g_strv_length((char **)words) + 1);
+    const Args args = {operands, g_hash_table_new(g_str_hash, g_str_equal), NULL};
+    for (; *words; words++) {
+        char *sign = strchr(*words, '=');
+        if (g_str_has_prefix(*words, "--") && words[1]) {
+            g_hash_table_insert(args.options, words[0] + 2, words[1]);
+            words++;
+        } else if (sign && **words != '/') {
+            *sign = '\0';
+            g_hash_table_insert(args.options, *words, sign + 1);
+        } else {
+            *operands++ = *words;
+        }
+    }
+    return args;
+}
+
+void args_clear(Args *args)
+{
+    g_free((void *)args->operands);
+    g_hash_table_unref(args->options);
+}
+
 void add_fits_header(GString *file, const char *cards)
 {
     g_auto(GStrv) list = g_strsplit(cards, ";", -1);

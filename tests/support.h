@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "device/queue.h"
+#include "task/args.h"
 
 #define assert_error_code(error, code)                                                             \
     G_STMT_START                                                                                   \
@@ -26,6 +27,20 @@ void assert_close_at(const char *where, double got, double want, double toleranc
 
 /* A file or folder of the peers' data; or NULL, and the test is skipped. */
 char *peers_file(const char *name);
+
+typedef struct {
+    const char *folder;
+    void (*run)(const char *dir);
+} PeersTest;
+
+/* Runs a PeersTest in a scratch folder with links to the peers' files of its folder, if any. */
+void with_peers_files(const void *test);
+
+/* From operands, and options as `--NAME VALUE` or `NAME=VALUE`. It cuts and borrows the words. */
+typedef QnArgs Args;
+Args args_of(char *const *words);
+void args_clear(Args *args);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Args, args_clear)
 
 /* `cards` is like "NAXIS=2;EXTNAME='EVENTS'". */
 void add_fits_header(GString *file, const char *cards);

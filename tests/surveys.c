@@ -2,18 +2,17 @@
 
 #include <math.h>
 
+#include "support.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/patches.h"
 
 QnSurvey *survey_with_rule(const char *bins, const char *options)
 {
-    g_autoptr(GHashTable) table = g_hash_table_new(g_str_hash, g_str_equal);
-    g_auto(GStrv) words = g_strsplit_set(options, " =", -1);
-    for (char **word = words; word[0] && word[1]; word += 2)
-        g_hash_table_insert(table, word[0], word[1]);
+    g_auto(GStrv) words = g_strsplit(options, " ", -1);
+    g_auto(Args) args = args_of(words);
     QnSurvey *survey = qn_survey_new();
     g_autoptr(GError) error = NULL;
-    qn_rule_parse(bins, &(QnArgs){.options = table}, &survey->rule, &error);
+    qn_rule_parse(bins, &args, &survey->rule, &error);
     g_assert_no_error(error);
     return survey;
 }

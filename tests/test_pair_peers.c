@@ -6,16 +6,11 @@
 
 #include "program.h"
 
-static const char *data_dir(void)
-{
-    return g_getenv("QUERN_TEST_DATA");
-}
+#define COURSE "data_100k_arcmin.txt.gz flat_100k_arcmin.txt.gz --units arcmin"
 
-#define COURSE "%s/pairs/data_100k_arcmin.txt.gz %s/pairs/flat_100k_arcmin.txt.gz --units arcmin"
-
-static char *read_data(const char *name)
+static char *read_data(const char *dir, const char *name)
 {
-    g_autofree char *path = g_build_filename(data_dir(), "pairs", name, NULL);
+    g_autofree char *path = g_build_filename(dir, name, NULL);
     gzFile file = gzopen(path, "rb");
     g_assert_nonnull(file);
     GString *text = g_string_new(NULL);
@@ -27,9 +22,9 @@ static char *read_data(const char *name)
 }
 
 /* The numbers of each line that starts with `prefix`, as arrays. With "", of those with no word. */
-static json_t *read_rows(const char *name, const char *prefix)
+static json_t *read_rows(const char *dir, const char *name, const char *prefix)
 {
-    g_autofree char *text = read_data(name);
+    g_autofree char *text = read_data(dir, name);
     json_t *rows = json_array();
     char *rest = NULL;
     for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
@@ -69,12 +64,13 @@ static void assert_column(const Quern *quern, const char *key, double factor, co
 }
 
 /* The files that start: bin lo hi DD DR RR. `moved` pairs of each term may be one bin off. */
-static void assert_counts(const Quern *quern, const char *name, const double moved[3])
+static void assert_counts(const char *dir, const Quern *quern, const char *name,
+                          const double moved[3])
 {
     static const char *const terms[] = {"dd", "dr", "rr"};
     static const char *const totals[] = {"below", "above", "total"};
     assert_status(quern, 0);
-    g_autoptr(json_t) rows = read_rows(name, "");
+    g_autoptr(json_t) rows = read_rows(dir, name, "");
     g_assert_cmpuint(json_array_size(json_object_get(quern->json, "bins")), ==,
                      json_array_size(rows));
     for (size_t term = 0; term < 3; term++) {
@@ -89,7 +85,7 @@ static void assert_counts(const Quern *quern, const char *name, const double mov
         g_assert_cmpfloat(crossings, <=, moved[term]);
         for (size_t i = 0; i < 3; i++) {
             g_autofree char *prefix = g_strconcat("# ", totals[i], NULL);
-            g_autoptr(json_t) want = read_rows(name, prefix);
+            g_autoptr(json_t) want = read_rows(dir, name, prefix);
             const json_t *got =
                 json_object_get(json_object_get(quern->json, "totals"), terms[term]);
             g_assert_cmpfloat((double)get_int(got, totals[i]), ==,
@@ -102,19 +98,17 @@ static const double EXACT[3] = {0};
 
 static void test_course_log(const char *dir)
 {
-    g_autoptr(Quern) quern =
-        quern_run(dir, "pairs " COURSE " --bins log:0.001:1:30 --json", data_dir(), data_dir());
-    assert_counts(quern, "abo_log.txt", EXACT);
-    g_autoptr(json_t) rows = read_rows("abo_log.txt", "");
+    g_autoptr(Quern) quern = quern_run(dir, "pairs " COURSE " --bins log:0.001:1:30 --json");
+    assert_counts(dir, quern, "abo_log.txt", EXACT);
+    g_autoptr(json_t) rows = read_rows(dir, "abo_log.txt", "");
     assert_column(quern, "w", 1, rows, 6, 1e-9);
 }
 
 static void test_course_linear(const char *dir)
 {
-    g_autoptr(Quern) quern =
-        quern_run(dir, "pairs " COURSE " --bins lin:0:90:360 --json", data_dir(), data_dir());
-    assert_counts(quern, "abo_lin.txt", EXACT);
-    g_autoptr(json_t) rows = read_rows("abo_lin.txt", "");
+    g_autoptr(Quern) quern = quern_run(dir, "pairs " COURSE " --bins lin:0:90:360 --json");
+    assert_counts(dir, quern, "abo_lin.txt", EXACT);
+    g_autoptr(json_t) rows = read_rows(dir, "abo_lin.txt", "");
     assert_column(quern, "w", 1, rows, 6, 1e-9);
 }
 
@@ -122,8 +116,7 @@ static void test_course_linear(const char *dir)
 static void test_course_convention(const char *dir)
 {
     g_autoptr(Quern) quern =
-        quern_run(dir, "pairs " COURSE " --convention galaxyz --bins lin:0:1.25:5 --json",
-                  data_dir(), data_dir());
+        quern_run(dir, "pairs " COURSE " --convention galaxyz --bins lin:0:1.25:5 --json");
     assert_status(quern, 0);
     g_assert_cmpfloat(bin_value(quern, 0, "dd"), ==, 2353476);
     g_assert_cmpfloat(bin_value(quern, 0, "dr"), ==, 397208);
@@ -135,7 +128,7 @@ static void test_course_convention(const char *dir)
 
 static void write_jackknife_subset(const char *dir, const char *from, const char *to)
 {
-    g_autoptr(json_t) rows = read_rows(from, "");
+    g_autoptr(json_t) rows = read_rows(dir, from, "");
     g_autoptr(GString) text = g_string_new("ra,dec,w,patch\n");
     for (size_t k = 0; k + 1 < json_array_size(rows); k += 4) {
         const double ra = at(rows, k + 1, 0);
@@ -153,11 +146,11 @@ static void test_jackknife(const char *dir)
     g_autoptr(Quern) quern =
         quern_run(dir, "pairs d.csv r.csv --units arcmin --bins log:0.03:3:8 --json "
                        "--weights w --random-weights none --patch-column patch");
-    g_autoptr(json_t) rows = read_rows("abo_jackknife.txt", "");
+    g_autoptr(json_t) rows = read_rows(dir, "abo_jackknife.txt", "");
     static const char *const keys[] = {"dd", "dr", "rr", "dd_weight", "dr_weight", "w"};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         assert_column(quern, keys[i], 1, rows, 3 + i, i < 5 ? 0 : 1e-11);
-    g_autoptr(json_t) covariance = read_rows("abo_jackknife.txt", "cov");
+    g_autoptr(json_t) covariance = read_rows(dir, "abo_jackknife.txt", "cov");
     for (size_t i = 0; i < 8; i++) {
         assert_close(bin_value(quern, i, "w_err"), sqrt(at(rows, i, 9)), 1e-11);
         for (size_t j = 0; j < 8; j++)
@@ -168,12 +161,9 @@ static void test_jackknife(const char *dir)
 
 static void test_corrfunc_angles(const char *dir)
 {
-    g_autoptr(Quern) quern =
-        quern_run(dir,
-                  "pairs %s/pairs/mr19_mock.csv.gz --bins %s/pairs/angular_bins "
-                  "--weights weight --json",
-                  data_dir(), data_dir());
-    g_autoptr(json_t) rows = read_rows("Mr19_mock_wtheta.DD", "");
+    g_autoptr(Quern) quern = quern_run(dir, "pairs mr19_mock.csv.gz --bins angular_bins "
+                                            "--weights weight --json");
+    g_autoptr(json_t) rows = read_rows(dir, "Mr19_mock_wtheta.DD", "");
     assert_column(quern, "dd", 2, rows, 0, 0);
     for (size_t bin = 0; bin < json_array_size(rows); bin++)
         assert_close(bin_value(quern, bin, "dd_weight") / bin_value(quern, bin, "dd"),
@@ -182,10 +172,8 @@ static void test_corrfunc_angles(const char *dir)
 
 static void test_fits(const char *dir)
 {
-    g_autoptr(json_t) rows = read_rows("mr19_every10.txt", "");
-    g_autofree char *common = g_strdup_printf(
-        "pairs %s/pairs/mr19_every10.fits --bins %s/pairs/angular_bins --weights weight --json",
-        data_dir(), data_dir());
+    g_autoptr(json_t) rows = read_rows(dir, "mr19_every10.txt", "");
+    const char *common = "pairs mr19_every10.fits --bins angular_bins --weights weight --json";
     g_autoptr(Quern) alone = quern_run(dir, "%s", common);
     if (strstr(alone->err, "without CFITSIO")) {
         g_test_skip("built without CFITSIO");
@@ -193,19 +181,18 @@ static void test_fits(const char *dir)
     }
     assert_column(alone, "dd", 1, rows, 1, 0);
     assert_column(alone, "dd_weight", 1, rows, 2, 1e-11);
-    g_autoptr(Quern) cross =
-        quern_run(dir, "%s --data2 %s/pairs/mr19_mock.csv.gz", common, data_dir());
+    g_autoptr(Quern) cross = quern_run(dir, "%s --data2 mr19_mock.csv.gz", common);
     assert_column(cross, "dd", 1, rows, 3, 0);
 }
 
 #define MR19_3D                                                                                    \
-    "pairs %s/pairs/mr19_mock.csv.gz --columns ra,dec,cz --distance-scale 0.01 --weights weight "  \
+    "pairs mr19_mock.csv.gz --columns ra,dec,cz --distance-scale 0.01 --weights weight "           \
     "--bins 0.5,1,2,3,5,8,12,16,20 --json"
 
 static void test_smu(const char *dir)
 {
-    g_autoptr(Quern) quern = quern_run(dir, MR19_3D " --mode smu --mu-bins 10", data_dir());
-    g_autoptr(json_t) rows = read_rows("mr19_3d.txt", "smu");
+    g_autoptr(Quern) quern = quern_run(dir, MR19_3D " --mode smu --mu-bins 10");
+    g_autoptr(json_t) rows = read_rows(dir, "mr19_3d.txt", "smu");
     static const char *const keys[] = {"lo", "hi", "mu_lo", "mu_hi", "dd", "dd_weight"};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
         assert_column(quern, keys[i], 1, rows, i, i < 5 ? 0 : 1e-11);
@@ -213,16 +200,16 @@ static void test_smu(const char *dir)
 
 static void test_rppi(const char *dir)
 {
-    g_autoptr(Quern) quern = quern_run(dir, MR19_3D " --mode rppi --pi-max 20", data_dir());
+    g_autoptr(Quern) quern = quern_run(dir, MR19_3D " --mode rppi --pi-max 20");
     assert_status(quern, 0);
-    g_autoptr(json_t) rows = read_rows("mr19_3d.txt", "rppi");
+    g_autoptr(json_t) rows = read_rows(dir, "mr19_3d.txt", "rppi");
     for (size_t cell = 0; cell < json_array_size(rows) * 20; cell++)
         g_assert_cmpfloat(bin_value(quern, cell, "dd"), ==, at(rows, cell / 20, 2 + cell % 20));
 }
 
 static void test_edge_cases(const char *dir)
 {
-    g_autofree char *text = read_data("edge_cases.txt");
+    g_autofree char *text = read_data(dir, "edge_cases.txt");
     g_auto(GStrv) cases = g_strsplit(text, "\npoints ", -1);
     g_assert_cmpuint(g_strv_length(cases), ==, 6);
     for (char **each = cases + 1; *each; each++) {
@@ -247,7 +234,7 @@ static void run_benchmark(const char *dir, size_t points, const char *bins, cons
         assert_status(mock, 0);
     }
     g_autoptr(Quern) quern = quern_run(dir, "pairs 1.txt 2.txt --bins %s --json", bins);
-    assert_counts(quern, name, moved);
+    assert_counts(dir, quern, name, moved);
 }
 
 static void test_w1(const char *dir)
@@ -266,41 +253,30 @@ static void test_w3(const char *dir)
     run_benchmark(dir, 4309320, "lin:0:64:256", "w3.txt", (const double[]){7, 11, 3});
 }
 
-typedef struct {
-    const char *path;
-    void (*run)(const char *dir);
-    gboolean slow;
-} Test;
-
-static void run_test(const void *test)
-{
-    g_autofree char *folder = peers_file("pairs");
-    if (!folder)
-        return;
-    g_autoptr(Scratch) dir = scratch_new();
-    ((const Test *)test)->run(dir);
-}
-
 int main(int argc, char **argv)
 {
-    static const Test TESTS[] = {
-        {"/pair-peers/course-log", test_course_log, FALSE},
-        {"/pair-peers/course-convention", test_course_convention, FALSE},
-        {"/pair-peers/jackknife", test_jackknife, FALSE},
-        {"/pair-peers/corrfunc-angles", test_corrfunc_angles, FALSE},
-        {"/pair-peers/fits", test_fits, FALSE},
-        {"/pair-peers/smu", test_smu, FALSE},
-        {"/pair-peers/rppi", test_rppi, FALSE},
-        {"/pair-peers/edge-cases", test_edge_cases, FALSE},
-        {"/pair-peers/course-linear", test_course_linear, TRUE},
-        {"/pair-peers/w1", test_w1, TRUE},
-        {"/pair-peers/w2", test_w2, TRUE},
-        {"/pair-peers/w3", test_w3, TRUE},
+    static const struct {
+        const char *path;
+        PeersTest test;
+        gboolean slow;
+    } TESTS[] = {
+        {"/pair-peers/course-log", {"pairs", test_course_log}, FALSE},
+        {"/pair-peers/course-convention", {"pairs", test_course_convention}, FALSE},
+        {"/pair-peers/jackknife", {"pairs", test_jackknife}, FALSE},
+        {"/pair-peers/corrfunc-angles", {"pairs", test_corrfunc_angles}, FALSE},
+        {"/pair-peers/fits", {"pairs", test_fits}, FALSE},
+        {"/pair-peers/smu", {"pairs", test_smu}, FALSE},
+        {"/pair-peers/rppi", {"pairs", test_rppi}, FALSE},
+        {"/pair-peers/edge-cases", {"pairs", test_edge_cases}, FALSE},
+        {"/pair-peers/course-linear", {"pairs", test_course_linear}, TRUE},
+        {"/pair-peers/w1", {"pairs", test_w1}, TRUE},
+        {"/pair-peers/w2", {"pairs", test_w2}, TRUE},
+        {"/pair-peers/w3", {"pairs", test_w3}, TRUE},
     };
     g_test_init(&argc, &argv, NULL);
-    for (const Test *test = TESTS; test < TESTS + G_N_ELEMENTS(TESTS); test++) {
-        if (!test->slow || g_test_slow())
-            g_test_add_data_func(test->path, test, run_test);
+    for (size_t i = 0; i < G_N_ELEMENTS(TESTS); i++) {
+        if (!TESTS[i].slow || g_test_slow())
+            g_test_add_data_func(TESTS[i].path, &TESTS[i].test, with_peers_files);
     }
     return g_test_run();
 }
