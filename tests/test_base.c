@@ -115,8 +115,8 @@ static void test_text_encodings(void)
 
 static void test_text_for_people(void)
 {
-    g_autofree char *turned = qn_text_printable("a\u202Eb\xC2\x9B\u00E9");
-    g_assert_cmpstr(turned, ==, "a?b?\u00E9");
+    g_autofree char *turned = qn_text_printable("a\u202Eb\u202C\xC2\x9B\u00E9");
+    g_assert_cmpstr(turned, ==, "a?b??\u00E9");
     static const char *const cut[] = {"", ".", "..", "...", "\u00E9...", "\u00E9bcde"};
     for (size_t i = 0; i < G_N_ELEMENTS(cut); i++) {
         g_autofree char *text = qn_text_shorten("\u00E9bcde", i);

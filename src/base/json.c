@@ -59,9 +59,10 @@ static json_t *pack_optional(Packing *packing, json_t *value)
     return value;
 }
 
+/* The depth is the format's, and the analyser does not follow a va_list into a struct.
+ * NOLINTBEGIN(misc-no-recursion, clang-analyzer-valist.Uninitialized) */
 static json_t *pack_value(Packing *packing);
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static json_t *pack_members(Packing *packing, json_t *container, char end)
 {
     while (!takes(packing, end)) {
@@ -75,7 +76,6 @@ static json_t *pack_members(Packing *packing, json_t *container, char end)
     return container;
 }
 
-/* NOLINTNEXTLINE(misc-no-recursion) */
 static json_t *pack_value(Packing *packing)
 {
     if (takes(packing, '{'))
@@ -99,6 +99,7 @@ static json_t *pack_value(Packing *packing)
     const double real = va_arg(packing->args, double);
     return isfinite(real) ? json_real(real) : json_null();
 }
+/* NOLINTEND(misc-no-recursion, clang-analyzer-valist.Uninitialized) */
 
 json_t *qn_json_pack(const char *format, ...)
 {
