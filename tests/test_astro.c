@@ -176,6 +176,7 @@ static void test_plot_text(void)
         qn_plot_svg(&(QnPlot){.title = "</text>&\x1B\xFF", .x_label = "", .y_label = ""});
     g_autofree char *text = g_strndup(g_bytes_get_data(svg, NULL), g_bytes_get_size(svg));
     assert_contains(text, ">&lt;/text&gt;&amp;?\uFFFD</text>");
+    g_assert_null(strstr(text, ">0.5<")); /* With nothing to show, it has no scale. */
 }
 
 int main(int argc, char **argv)

@@ -165,6 +165,20 @@ static void test_psrfits(void)
     g_autoptr(Quern) cut = quern_run(dir, "dedisperse a.fits --dm 100 -o a.dat");
     assert_contains(cut->err, "a.fits should have 3000 samples and has 2000");
     assert_sums(dir, "a.dat", values, 2000, 100, 0);
+
+    static const char *const odd[][3] = {{"TABLE", "F8.1", "SUBINT is not binary"},
+                                         {"BINTABLE", "8B", "NSBLK is 2000000"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(odd); i++) {
+        g_autofree char *cards = g_strdup_printf(
+            "XTENSION='%s';BITPIX=8;NAXIS=2;NAXIS1=8;NAXIS2=0;PCOUNT=0;GCOUNT=1;TFIELDS=1;"
+            "TTYPE1='DATA';TBCOL1=1;TFORM1='%s';EXTNAME='SUBINT';NCHAN=2;NSBLK=2000000",
+            odd[i][0], odd[i][1]);
+        add_fits_header(g_string_truncate(file, 2880), cards);
+        write_file(dir, "a.fits", file->str, (gssize)file->len);
+        g_autoptr(Quern) refused = quern_run(dir, "bursts a.fits");
+        assert_status(refused, 2);
+        assert_contains(refused->err, odd[i][2]);
+    }
 }
 
 static void test_streaming(void)

@@ -185,8 +185,10 @@ static void draw_plot(GString *svg, const QnPlot *plot)
     Axis x;
     Axis y;
     fit_axes(plot, &x, &y);
-    draw_ticks(svg, &x);
-    draw_ticks(svg, &y);
+    if (plot->n_series > 0 || plot->image) {
+        draw_ticks(svg, &x);
+        draw_ticks(svg, &y);
+    }
     if (plot->image)
         draw_image(svg, plot->image);
     g_string_append_printf(svg, "<path d=\"M%d %dH%dV%dH%dZ\" fill=\"none\" stroke=\"black\"/>\n",

@@ -196,6 +196,9 @@ static gboolean read_table(fitsfile *file, QnRecording *recording, GError **erro
     char text[FLEN_VALUE];
     QnFitsRows *rows = &recording->rows;
     QnFitsColumn frequencies = {0};
+    if (!g_str_equal(text_of(file, "XTENSION", text), "BINTABLE"))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "its table SUBINT is not binary, so it is not PSRFITS");
     const uint64_t data_bytes = find_columns(file, rows, &frequencies);
     rows->spectra = (uint32_t)MAX(count_of(file, "NSBLK"), 0);
     rows->zero = (float)number_of(file, "ZERO_OFF");
