@@ -374,8 +374,11 @@ static void test_list_failure(void)
     g_autoptr(Quern) quern = quern_run(dir, "gfn --list list --at-once 2 --proof --json");
     assert_status(quern, 5);
     assert_contains(qn_json_get_text(quern->json, "error"), "g5_30.proof");
-    g_assert_true(file_exists(dir, "checkpoints/gfn-13-30406-proof.ckpt"));
-    assert_file(dir, "results.txt", NULL);
+    /* A GPU may end it while the other's kernels compile. */
+    g_autofree char *lines = read_file(dir, "results.txt", NULL);
+    g_assert_true(file_exists(dir, "checkpoints/gfn-13-30406-proof.ckpt") == !lines);
+    if (lines)
+        g_assert_true(g_regex_match_simple("^30406.* probable prime.*\n$", lines, 0, 0));
 }
 
 /* Every digit of this certificate is nearly half the radix, so its square is far larger than the
