@@ -2,7 +2,10 @@ set(QUERN_TEST_CACHE ${CMAKE_BINARY_DIR}/test-cache CACHE PATH "Where tests keep
 set(QUERN_TEST_DATA ${CMAKE_SOURCE_DIR}/../shared/data CACHE PATH "The peers' files, if any")
 option(QUERN_FUZZ "Link the fuzzer with libFuzzer (needs Clang)" OFF)
 
-add_library(test_support STATIC support.c program.c queues.c surveys.c signals.c scans.c sources.c)
+add_library(test_support STATIC support.c program.c queues.c surveys.c signals.c scans.c sources.c
+            samples.c)
+set_property(SOURCE samples.c test_stored.c PROPERTY COMPILE_DEFINITIONS
+             FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(test_support PUBLIC quern_core)
 
 # The sanitizers of GCC 12 can crash on the thread-local storage of a library loaded late, and
@@ -24,9 +27,9 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # The slowest first, so that they start first.
-foreach(name fermat watchdog faults bursts ffa radio_files gamma gamma_peers waves waves_peers gimps pm1 pm1_parts proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
+foreach(name conformance fermat watchdog faults bursts ffa radio_files gamma gamma_peers waves waves_peers gimps pm1 pm1_parts proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
              doctor stress cap units explain explain_peers app_config
-             crew slots late_checks tables astro shares assignment shapes base)
+             stored crew slots late_checks tables astro shares assignment shapes base)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND test_${name})
@@ -40,6 +43,8 @@ set_tests_properties(pair_peers explain_peers gamma_peers waves_peers
 add_library(stuck_driver MODULE stuck_driver.c)
 add_library(counting_driver MODULE counting_driver.c)
 target_link_libraries(counting_driver PRIVATE PkgConfig::DEPS ${CMAKE_DL_LIBS})
+add_library(strict_driver MODULE strict_driver.c)
+target_link_libraries(strict_driver PRIVATE PkgConfig::DEPS ${CMAKE_DL_LIBS})
 add_library(ailing_driver MODULE ailing_driver.c)
 target_link_libraries(ailing_driver PRIVATE PkgConfig::DEPS ${CMAKE_DL_LIBS})
 add_library(fatal_disk MODULE fatal_disk.c)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/display.h"
 #include "base/files.h"
 #include "base/number.h"
 #include "base/sealed.h"

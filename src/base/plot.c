@@ -1,5 +1,5 @@
 #include "base/plot.h"
-#include "base/text.h"
+#include "base/display.h"
 
 #include <math.h>
 

@@ -28,19 +28,3 @@ const char *qn_text_charset(const char *data, size_t size, size_t *mark_bytes);
 
 /* A line as valid UTF-8 with plain spaces and dashes, and no invisible marks. Tabs stay. */
 char *qn_text_tidy(const char *utf8, size_t size);
-
-/* A copy that is safe on a terminal and in a log: one line, with no control character, nor one
- * that turns the direction of writing. */
-char *qn_text_printable(const char *text);
-
-/* A copy in valid UTF-8 of at most so many characters. It ends with "..." if it was cut. */
-char *qn_text_shorten(const char *text, size_t characters);
-
-/* A line for a log file: the local time, then the prefix and the message, made printable. */
-char *qn_log_line(const char *prefix, const char *message);
-
-/* Breaks at spaces. A word that is longer than a line stays whole. */
-GStrv qn_text_wrap(const char *text, size_t columns);
-
-/* Quoted for a shell, if it needs to be. */
-char *qn_shell_word(const char *word);

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <sys/stat.h>
 
+#include "base/display.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "cli/session.h"
 #include "queue/placement.h"
@@ -241,9 +241,9 @@ static gboolean read_needs(const QnArgs *args, QnEntry *entry, GError **error)
     else if (device)
         entry->wanted = g_strdup(device);
     uint64_t ram = (uint64_t)entry->ram;
-    const gboolean ok = option_real(args, "--gpus", is_program ? 0 : 0.01,
-                                    is_program ? QN_MAX_CARDS : 1, &entry->gpus, error) &&
-                        option_real(args, "--cpus", 0, MAX_CPUS, &entry->cpus, error) &&
+    const gboolean ok = qn_args_number(args, "--gpus", is_program ? 0 : 0.01,
+                                       is_program ? QN_MAX_CARDS : 1, &entry->gpus, error) &&
+                        qn_args_number(args, "--cpus", 0, MAX_CPUS, &entry->cpus, error) &&
                         option_size(args, "--ram", &ram, error);
     entry->ram = (int64_t)ram;
     if (ok && entry->gpus == 0 && entry->vram)
@@ -284,18 +284,12 @@ static gboolean add(const Command *command, Session *session, GError **error)
     return TRUE;
 }
 
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    (void)command;
-    g_ptr_array_add(lists, (void *)OPTIONS);
-}
-
 const Command add_command = {
     .name = "add",
     .operands = "-- COMMAND...",
     .summary = "Check a command, put it in the queue for `quern run`, and print its id",
     .example = "quern add -- prp 1257787; quern add --exec --vram 2G -- ./train.sh",
     .takes_command = TRUE,
-    .add_options = add_options,
+    .options = OPTIONS,
     .run = add,
 };

@@ -143,7 +143,7 @@ static const QnWorkload *workload_named(const char *name, GError **error)
 
 static gboolean read_seconds(const QnArgs *args, double *seconds, GError **error)
 {
-    return option_real(args, "--seconds", 0, 3600, seconds, error);
+    return qn_args_number(args, "--seconds", 0, 3600, seconds, error);
 }
 
 static gboolean check(const QnArgs *args, GError **error)
@@ -191,7 +191,6 @@ static gboolean run_bench(const Command *command, Session *session, GError **err
 static void add_options(const Command *command, GPtrArray *lists)
 {
     (void)command;
-    g_ptr_array_add(lists, (void *)OPTIONS);
     g_ptr_array_add(lists, (void *)slice_options);
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++)
         g_ptr_array_add(lists, (void *)(*workload)->kernel_options);
@@ -204,6 +203,7 @@ const Command bench_command = {
     .example = "quern bench prp 136279841",
     .queued = QUEUED_ON_DEVICE,
     .check = check,
+    .options = OPTIONS,
     .add_options = add_options,
     .run = run_bench,
 };

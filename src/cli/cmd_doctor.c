@@ -165,7 +165,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
                        "alone prints the commands for that");
     g_autoptr(json_t) saved =
         qn_args_get(args, "compare") ? read_saved(qn_args_get(args, "compare"), error) : NULL;
-    if (*error || !option_real(args, "--timeout", 1, 3600, &how.limit_s, error) ||
+    if (*error || !qn_args_number(args, "--timeout", 1, 3600, &how.limit_s, error) ||
         (qn_args_get(args, "save") && !qn_output_check(qn_args_get(args, "save"), error)))
         return FALSE;
     g_auto(QnFindings) findings = qn_findings_new();
@@ -177,18 +177,12 @@ static gboolean run(const Command *command, Session *session, GError **error)
     return conclude(session, saved, trial, error);
 }
 
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    (void)command;
-    g_ptr_array_add(lists, (void *)OPTIONS);
-}
-
 const Command doctor_command = {
     .name = "doctor",
     .summary = "Find out whether OpenCL works, why not, and how to mend it; it changes nothing",
     .example = "quern doctor; quern doctor --unit boinc-client",
     .queued = QUEUED_ON_DEVICE,
-    .add_options = add_options,
+    .options = OPTIONS,
     .run = run,
 };
 

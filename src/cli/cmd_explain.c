@@ -241,18 +241,12 @@ static gboolean run_explain(const Command *command, Session *session, GError **e
     return TRUE;
 }
 
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    (void)command;
-    g_ptr_array_add(lists, (void *)qn_client_options);
-}
-
 const Command explain_command = {
     .name = "explain",
     .operands = "[FILE]",
     .summary = "Tell what BOINC would run under an app_config.xml, and why the rest would wait",
     .example = "quern explain app_config.xml --cpus 4 --queue einstein_O2MDF,einstein_O2MDF",
     .queued = QUEUED_ON_HOST,
-    .add_options = add_options,
+    .options = qn_client_options,
     .run = run_explain,
 };

@@ -49,12 +49,6 @@ static gboolean run_mock(const Command *command, Session *session, GError **erro
     return TRUE;
 }
 
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    (void)command;
-    g_ptr_array_add(lists, (void *)OPTIONS);
-}
-
 const Command mock_command = {
     .name = "mock",
     .operands = "N",
@@ -62,6 +56,6 @@ const Command mock_command = {
     .example = "quern mock 100000 --region 120:180,0:45 --seed 2 -o random.txt",
     .queued = QUEUED_ON_HOST,
     .check = check,
-    .add_options = add_options,
+    .options = OPTIONS,
     .run = run_mock,
 };

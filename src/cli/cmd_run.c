@@ -22,7 +22,6 @@ static const QnOption OPTIONS[] = {
 static void add_options(const Command *command, GPtrArray *lists)
 {
     (void)command;
-    g_ptr_array_add(lists, (void *)OPTIONS);
     add_job_options(lists);
 }
 
@@ -160,6 +159,7 @@ const Command run_command = {
     .summary = "Work through the queue and " QN_WORK_FILE ", on every GPU",
     .example = "echo PRP=1,2,1257787,-1 >> " QN_WORK_FILE " && quern run",
     .outlives_hangup = TRUE,
+    .options = OPTIONS,
     .add_options = add_options,
     .run = run,
 };

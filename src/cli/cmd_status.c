@@ -19,19 +19,14 @@ static gboolean print_status(const Command *command, Session *session, GError **
     return TRUE;
 }
 
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    static const QnOption options[] = {
-        {"all", NULL, "list every done or cancelled job, and not only the last ten"},
-        {NULL, NULL, NULL}};
-    (void)command;
-    g_ptr_array_add(lists, (void *)options);
-}
+const QnOption status_options[] = {
+    {"all", NULL, "list every done or cancelled job, and not only the last ten"},
+    {NULL, NULL, NULL}};
 
 const Command status_command = {
     .name = "status",
     .summary = "List the queue's jobs, with their progress or why they wait",
     .example = "quern status --json",
-    .add_options = add_options,
+    .options = status_options,
     .run = print_status,
 };

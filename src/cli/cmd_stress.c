@@ -94,7 +94,7 @@ static void print_verdict(Console *console, const json_t *report)
 
 static gboolean read_minutes(const QnArgs *args, double *minutes, GError **error)
 {
-    return option_real(args, "--minutes", 0, MAX_MINUTES, minutes, error);
+    return qn_args_number(args, "--minutes", 0, MAX_MINUTES, minutes, error);
 }
 
 static gboolean check(const QnArgs *args, GError **error)
@@ -123,7 +123,6 @@ static gboolean run(const Command *command, Session *session, GError **error)
 static void add_options(const Command *command, GPtrArray *lists)
 {
     (void)command;
-    g_ptr_array_add(lists, (void *)OPTIONS);
     g_ptr_array_add(lists, (void *)slice_options);
 }
 
@@ -133,6 +132,7 @@ const Command stress_command = {
     .example = "quern stress --minutes 10",
     .queued = QUEUED_ON_DEVICE,
     .check = check,
+    .options = OPTIONS,
     .add_options = add_options,
     .run = run,
 };

@@ -5,7 +5,7 @@
 #define NCURSES_NOMACROS
 #include <curses.h>
 
-#include "base/text.h"
+#include "base/display.h"
 #include "cli/overview.h"
 #include "cli/session.h"
 #include "queue/gauge.h"
@@ -176,15 +176,10 @@ static gboolean show_top(const Command *command, Session *session, GError **erro
     return ok;
 }
 
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    status_command.add_options(command, lists);
-}
-
 const Command top_command = {
     .name = "top",
     .summary = "Keep the cards and the queue's jobs on the screen, until q is pressed",
     .example = "quern top --dir ~/gimps",
-    .add_options = add_options,
+    .options = status_options,
     .run = show_top,
 };

@@ -212,12 +212,11 @@ static gboolean serve(const Command *command, Session *session, GError **error)
     return TRUE;
 }
 
+static const QnOption OPTIONS[] = {{"keep", NULL, "run a program, not tasks"}, {NULL, NULL, NULL}};
+
 static void add_options(const Command *command, GPtrArray *lists)
 {
-    static const QnOption options[] = {{"keep", NULL, "run a program, not tasks"},
-                                       {NULL, NULL, NULL}};
     (void)command;
-    g_ptr_array_add(lists, (void *)options);
     add_job_options(lists);
 }
 
@@ -226,6 +225,7 @@ const Command worker_command = {
     .summary = "Run jobs for `quern run`, which starts this itself",
     .example = "quern run",
     .hidden = TRUE,
+    .options = OPTIONS,
     .add_options = add_options,
     .run = serve,
 };

@@ -25,7 +25,6 @@ enum {
 
 static void add_options(const Command *command, GPtrArray *lists)
 {
-    g_ptr_array_add(lists, (void *)command->workload->options);
     if (command->workload->parse_list)
         g_ptr_array_add(lists, (void *)LIST_OPTIONS);
     g_ptr_array_add(lists, (void *)command->workload->line_options);
@@ -240,6 +239,7 @@ Command workload_command(const QnWorkload *workload)
         .example = workload->example,
         .workload = workload,
         .queued = QUEUED_ON_DEVICE,
+        .options = workload->options,
         .add_options = add_options,
         .run = run,
     };

@@ -7,7 +7,8 @@
 
 static const QnOption COMMON_OPTIONS[] = {
     {"dir", "DIR", "the work folder, for checkpoints, results and the log (default: .)"},
-    {"device", "WHICH", "an index, gpu, cpu, all, part of a name, a PCI address or a UUID"},
+    {"device", "WHICH",
+     "an index, gpu, cpu, part of a name, a PCI address or a UUID; or all, for work that divides"},
     {"vram", "SIZE", "use at most this much device memory, such as 512M or 8G"},
     {"json", NULL, "print one JSON object on stdout, also on failure"},
     {"quiet", NULL, "print only results, warnings and errors"},
@@ -70,6 +71,7 @@ GArray *all_commands(void)
 GArray *command_options(const Command *command)
 {
     g_autoptr(GPtrArray) lists = g_ptr_array_new();
+    g_ptr_array_add(lists, command ? (void *)command->options : NULL);
     if (command && command->add_options)
         command->add_options(command, lists);
     g_ptr_array_add(lists, (void *)COMMON_OPTIONS);

@@ -27,7 +27,8 @@ struct Command {
     gboolean outlives_hangup; /* SIGHUP is counted in the session, and is no stop. */
     /* Refuses what it can without doing anything, for `quern add`. May be NULL. */
     gboolean (*check)(const QnArgs *args, GError **error);
-    /* Adds the lists of QnOption that it takes beyond the common ones. May be NULL. */
+    const QnOption *options; /* Its own, or NULL. */
+    /* Adds the lists of QnOption that it shares with some others. May be NULL. */
     void (*add_options)(const Command *command, GPtrArray *lists);
     /* May fail and still leave session->output. */
     gboolean (*run)(const Command *command, Session *session, GError **error);
@@ -59,6 +60,8 @@ GArray *command_options(const Command *command);
 
 /* Of the commands that launch kernels. */
 extern const QnOption slice_options[];
+/* Of those that list the queue. */
+extern const QnOption status_options[];
 
 /* Adds the options of the commands that run tasks. */
 void add_task_options(GPtrArray *lists);

@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "base/display.h"
 #include "base/units.h"
 
 static const double BAR_EVERY_S = 0.25;

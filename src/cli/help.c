@@ -1,6 +1,12 @@
 #include "cli/help.h"
 
+#include "base/display.h"
 #include "workloads/workloads.h"
+
+enum {
+    COLUMNS = 80,
+    TEXT_COLUMN = 25,
+};
 
 char *help_usage(const Command *command)
 {
@@ -39,7 +45,12 @@ GArray *help_commands(void)
 /* Takes `term`. */
 static void append_entry(GString *help, char *term, const char *text)
 {
-    g_string_append_printf(help, "  %-22s %s\n", term, text);
+    g_auto(GStrv) lines = qn_text_wrap(text, COLUMNS - TEXT_COLUMN);
+    const int gap = TEXT_COLUMN - 2 - (int)strlen(term);
+    g_string_append_printf(help, "  %s%s", term, gap < 1 ? "\n" : "");
+    for (char **line = lines; *line; line++)
+        g_string_append_printf(help, "%*s%s\n", line == lines && gap > 0 ? gap : TEXT_COLUMN, "",
+                               *line);
     g_free(term);
 }
 

@@ -1,18 +1,11 @@
 #include "cli/options.h"
 
 #include "base/error.h"
-#include "base/number.h"
+#include "base/units.h"
 
 enum {
     MAX_COUNT = 100000,
 };
-
-gboolean option_real(const QnArgs *args, const char *option, double min, double max, double *value,
-                     GError **error)
-{
-    const char *text = qn_args_get(args, option + strlen("--"));
-    return !text || qn_parse_number(option, text, min, max, value, error);
-}
 
 gboolean option_size(const QnArgs *args, const char *option, uint64_t *bytes, GError **error)
 {
@@ -22,16 +15,12 @@ gboolean option_size(const QnArgs *args, const char *option, uint64_t *bytes, GE
 
 gboolean option_count(const QnArgs *args, const char *option, unsigned *count, GError **error)
 {
-    const char *text = qn_args_get(args, option + strlen("--"));
-    uint64_t value = *count;
-    const gboolean ok = !text || qn_parse_uint(option, text, 1, MAX_COUNT, &value, error);
-    *count = (unsigned)value;
-    return ok;
+    return qn_args_count(args, option, 1, MAX_COUNT, count, error);
 }
 
 gboolean option_stall_timeout(const QnArgs *args, double *seconds, GError **error)
 {
-    return option_real(args, "--stall-timeout", 1, 86400, seconds, error);
+    return qn_args_number(args, "--stall-timeout", 1, 86400, seconds, error);
 }
 
 gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error)
@@ -40,15 +29,19 @@ gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error)
     host->slice_s = qn_args_get(args, "gentle") ? 0.015 : 0.05;
     host->stall_timeout_s = 120;
     return option_size(args, "--vram", &host->max_vram, error) &&
-           option_real(args, "--checkpoint-every", 0.01, 600, &host->checkpoint_s, error) &&
+           qn_args_number(args, "--checkpoint-every", 0.01, 600, &host->checkpoint_s, error) &&
            option_stall_timeout(args, &host->stall_timeout_s, error) &&
-           option_real(args, "--slice", 0.0001, 2, &host->slice_s, error);
+           qn_args_number(args, "--slice", 0.0001, 2, &host->slice_s, error);
 }
 
 char *program_path(const char *name, GError **error)
 {
     char *path = g_find_program_in_path(name);
-    if (!path)
+    if (!path && g_file_test(name, G_FILE_TEST_IS_REGULAR))
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "the file '%s' cannot be run; it needs `chmod +x`, and ./ if it is here",
+                     name);
+    else if (!path)
         qn_error_set(error, QN_ERROR_INPUT,
                      "there is no program '%s' that may be run; give each argument as a word of "
                      "its own, or use sh -c",

@@ -6,8 +6,6 @@
 #include "task/host.h"
 #include "task/workload.h"
 
-gboolean option_real(const QnArgs *args, const char *option, double min, double max, double *value,
-                     GError **error);
 gboolean option_size(const QnArgs *args, const char *option, uint64_t *bytes, GError **error);
 gboolean option_count(const QnArgs *args, const char *option, unsigned *count, GError **error);
 gboolean option_stall_timeout(const QnArgs *args, double *seconds, GError **error);

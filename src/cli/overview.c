@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/text.h"
+#include "base/display.h"
 #include "base/units.h"
 #include "queue/entry.h"
 

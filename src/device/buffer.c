@@ -27,7 +27,7 @@ QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error)
     g_autoptr(QnBuffer) buffer = g_new0(QnBuffer, 1);
     *buffer = (QnBuffer){.queue = queue, .bytes = bytes, .serial = ++device->buffers_made};
     queue->used_bytes += bytes;
-    queue->peak_bytes = MAX(queue->peak_bytes, queue->used_bytes);
+    queue->peak_bytes = MAX(queue->peak_bytes, queue->used_bytes + queue->library_bytes);
     cl_int status = 0;
     qn_device_begin_change(device, (int64_t)bytes);
     const gboolean ok = QN_CL_NEW(device->rt, error, buffer->memory, status, clCreateBuffer,

@@ -28,7 +28,7 @@ struct QnFft {
     QnBuffer *data, *scratch;
     cl_device_id id;
     cl_context context;
-    uint64_t bytes;
+    uint64_t bytes, table_bytes;
     gboolean launched;
     VkFFTApplication application;
 };
@@ -74,10 +74,13 @@ QnFft *qn_fft_new(QnBuffer *data, uint32_t length, uint32_t lines, GError **erro
     fft->context = device->shared->context;
     fft->bytes = (uint64_t)POINT_BYTES * length * lines;
     g_assert(fft->bytes <= data->bytes);
+    fft->table_bytes = qn_fft_bytes(length, 0);
+    data->queue->library_bytes += fft->table_bytes;
     fft->scratch = qn_buffer_new(data->queue, fft->bytes, error);
     if (fft->scratch && QN_CL(device->rt, error, initialize_vkfft, fft, length, lines))
         return fft;
     qn_error_mark_refused(error);
+    data->queue->library_bytes -= fft->table_bytes;
     qn_buffer_free(fft->scratch);
     g_free(fft);
     return NULL;
@@ -89,6 +92,7 @@ void qn_fft_free(QnFft *fft)
         return;
     const QnDevice *device = fft->data->queue->device;
     qn_buffer_free(fft->scratch);
+    fft->data->queue->library_bytes -= fft->table_bytes;
     VkFFTApplication *application = &fft->application;
     QN_CL_RELEASE(device, deleteVkFFT, application);
     g_free(fft);

@@ -1,4 +1,4 @@
-/* queue_private.h: what queue.c and buffer.c share. */
+/* queue_private.h: what queue.c, buffer.c and fft.c share. */
 #pragma once
 
 #include "device/opencl.h"
@@ -9,6 +9,7 @@ struct QnQueue {
     QnQueueOptions options;
     cl_command_queue commands;
     uint64_t used_bytes;
+    uint64_t library_bytes; /* The most that VkFFT holds beside that. */
     uint64_t peak_bytes;
     cl_event in_flight;       /* Ends the batch before the one being gathered; or NULL. */
     unsigned gathered;        /* Commands in the batch being gathered, */

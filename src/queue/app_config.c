@@ -1,6 +1,6 @@
 #include "queue/app_config.h"
 
-#include "base/text.h"
+#include "base/display.h"
 #include "queue/app_config_private.h"
 
 enum {

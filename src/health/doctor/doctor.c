@@ -2,7 +2,7 @@
  * named, and does not hide the others. */
 #include "health/doctor/doctor.h"
 
-#include "base/text.h"
+#include "base/display.h"
 #include "device/info.h"
 #include "health/doctor/drivers.h"
 #include "health/doctor/hardware.h"

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <glob.h>
 
+#include "base/display.h"
 #include "base/files.h"
 #include "base/text.h"
 

@@ -1,5 +1,6 @@
 #include "health/doctor/unit.h"
 
+#include "base/display.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"

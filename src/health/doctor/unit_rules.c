@@ -3,8 +3,8 @@
 #include <pwd.h>
 #include <sys/stat.h>
 
+#include "base/display.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "base/units.h"
 #include "health/doctor/doctor.h"
 #include "health/doctor/drivers.h"

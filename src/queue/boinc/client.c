@@ -1,8 +1,8 @@
 #include "queue/boinc/client.h"
 
+#include "base/display.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "queue/xml.h"
 
 enum {

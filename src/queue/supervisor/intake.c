@@ -2,8 +2,8 @@
  * programs change. */
 #include <sys/stat.h>
 
+#include "base/display.h"
 #include "base/files.h"
-#include "base/text.h"
 #include "queue/lines.h"
 #include "queue/processes.h"
 #include "queue/supervisor/private.h"

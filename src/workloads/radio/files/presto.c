@@ -2,10 +2,10 @@
 #include <math.h>
 
 #include "astro/lines.h"
+#include "base/display.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/number.h"
-#include "base/text.h"
 #include "workloads/radio/files/fields.h"
 #include "workloads/radio/files/formats.h"
 
