@@ -59,8 +59,8 @@ void unpack_fixture(const char *archive, const char *member, const char *dir)
     g_assert_cmpint(status, ==, 0);
 }
 
-/* A burst and a pulsar, both at DM 100. All is in integers, so each machine writes the same. */
-static void write_beam(const char *dir)
+/* All is in integers, so each machine writes the same. */
+void write_beam(const char *dir)
 {
     static const int delays[BEAM_CHANNELS] = {0, 27, 61, 104};
     g_autoptr(GRand) random = g_rand_new_with_seed(1);

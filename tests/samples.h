@@ -17,6 +17,9 @@ const Sample *sample_of(const char *workload);
 
 void assert_answer(const Sample *sample, const char *result);
 
+/* beam.fil: 300 s with a burst at sample 123456 and a pulsar of 0.25 s, both at DM 100. */
+void write_beam(const char *dir);
+
 /* A new folder with the input files of all samples. */
 Scratch *sample_folder(void);
 
