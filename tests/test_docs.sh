@@ -21,6 +21,7 @@ for name in galaxies.{fits,csv} randoms.{fits,csv}; do
 done
 printf '#!/bin/sh\n' | tee my-gpu-job >gpuowl
 chmod +x my-gpu-job gpuowl
+echo '<app_config/>' >app_config.xml
 
 quern_for_a_gpu() {
     case $1 in

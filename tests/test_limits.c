@@ -146,10 +146,10 @@ static void test_count_is_measured(void)
     g_autoptr(Quern) next = quern_start(dir, ONE_DEVICE "run");
     await_reason(dir, 60, "at a time)");
     g_autoptr(json_t) later = read_status(dir);
-    g_assert_null(strstr(qn_json_get_text(job_in(later, 60), "reason"), "runs 1 at a time"));
+    g_assert_null(strstr(qn_json_get_text(job_in(later, 60), "reason"), "(1 at a time)"));
     stop_run(next);
     g_autoptr(Quern) afresh = quern_start(dir, ONE_DEVICE "run --retune");
-    await_reason(dir, 60, "runs 1 at a time");
+    await_reason(dir, 60, "(1 at a time)");
     stop_run(afresh);
 }
 
