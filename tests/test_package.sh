@@ -22,7 +22,7 @@ run_example() {
 # The offers for the last word.
 offers() {
     local COMP_WORDS=(quern "$@") COMP_CWORD=$# COMPREPLY=()
-    _quern
+    _quern || true # Out of the reach of `set -e`, as in a user's shell.
     echo "${COMPREPLY[*]}"
 }
 
@@ -70,4 +70,4 @@ rm -rf "$work/clone"
 [[ $(ldd "$work/local/bin/quern") != *@(libmpi|libcfitsio)* ]]
 run_example "$work/local"
 (cd "$work" && "$build/tests/write_sources")
-[[ $("$work/local/bin/quern" gamma "$work/a.fits" --freq 100:101 --dir "$work" 2>&1) == *CFITSIO* ]]
+[[ $("$work/local/bin/quern" gamma "$work/a.fits" --freq 100:101 --dir "$work" 2>&1 || true) == *CFITSIO* ]]
