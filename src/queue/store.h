@@ -69,7 +69,6 @@ typedef struct {
     QnTuner tuner;
 } QnLesson;
 
-void qn_lesson_free(QnLesson *lesson);
 
 gboolean qn_store_save_lesson(QnStore *store, const QnLesson *lesson, GError **error);
 GPtrArray *qn_store_lessons(QnStore *store, GError **error); /* Of QnLesson. */

@@ -1,7 +1,7 @@
 /* store_lessons.c: the store's table of what has been measured. */
 #include "queue/store_private.h"
 
-void qn_lesson_free(QnLesson *lesson)
+static void lesson_free(QnLesson *lesson)
 {
     g_free(lesson->app);
     g_free(lesson->device_id);
@@ -53,7 +53,7 @@ GPtrArray *qn_store_lessons(QnStore *store, GError **error)
 {
     g_autoptr(sqlite3_stmt) statement =
         qn_store_prepare(store, "SELECT * FROM lessons ORDER BY app, size_class, device", error);
-    g_autoptr(GPtrArray) lessons = g_ptr_array_new_with_free_func((GDestroyNotify)qn_lesson_free);
+    g_autoptr(GPtrArray) lessons = g_ptr_array_new_with_free_func((GDestroyNotify)lesson_free);
     return statement && qn_store_collect(store, statement, read_lesson, lessons, error)
                ? g_steal_pointer(&lessons)
                : NULL;
