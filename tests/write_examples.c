@@ -39,8 +39,8 @@ static void write_noise_sfts(GRand *random, const char *detector)
         static float complex bins[SFT_BINS];
         for (size_t k = 0; k < 2 * SFT_BINS; k++)
             ((float *)bins)[k] = (float)(2e-22 * normal_deviate(random));
-        const SftHead head = {detector,    FIRST_GPS_S + 12 * i * SFT_S, SFT_S,
-                              147 * SFT_S, SFT_BINS,                     FALSE};
+        const SftHead head = {detector, FIRST_GPS_S + 12 * i * SFT_S, SFT_S, 147 * SFT_S, SFT_BINS,
+                              FALSE};
         append_sft(file, &head, bins);
     }
     g_autofree char *name = g_strconcat(detector, ".sft", NULL);

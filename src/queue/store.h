@@ -69,6 +69,5 @@ typedef struct {
     QnTuner tuner;
 } QnLesson;
 
-
 gboolean qn_store_save_lesson(QnStore *store, const QnLesson *lesson, GError **error);
 GPtrArray *qn_store_lessons(QnStore *store, GError **error); /* Of QnLesson. */
