@@ -1,5 +1,6 @@
 /* A crew on a workload that has nothing of pairs. Its two phases spell out a letter for each unit,
  * so a part that is lost, doubled or merged out of order shows. */
+#include "base/sealed.h"
 #include "hosts/crew.h"
 #include "support.h"
 #include "task/driver.h"
@@ -262,6 +263,49 @@ static void test_faults(void)
     assert_contains(error->message, "the stranger has not answered");
 }
 
+typedef struct {
+    const char *message; /* Its header. A dismissal follows it. */
+    GBytes *heard;
+} Script;
+
+static void note(void *end, GBytes *message)
+{
+    Script *script = end;
+    g_bytes_unref(script->heard);
+    script->heard = g_bytes_ref(message);
+}
+
+static GBytes *recite(void *end)
+{
+    Script *script = end;
+    g_autoptr(json_t) header = json_loads(script->message, 0, NULL);
+    script->message = "{}";
+    return qn_seal(&(QnSealFormat){"message", 1}, header, NULL, 0);
+}
+
+static void test_senseless_messages(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(QnJob) job = new_job(1, 0);
+    Script script = {"{\"job\": \"spell\", \"inputs\": {\"version\": 1}, \"phase\": \"lower\", "
+                     "\"first\": 0, \"end\": 3001}",
+                     NULL};
+    const QnLink link = {note, recite, &script, "the stranger"};
+    QnHost host = {.checkpoint_s = 1, .slice_s = 0.05, .stall_timeout_s = 100};
+    qn_worker_serve(&link, job, rig->device, &host);
+    assert_contains(g_bytes_get_data(script.heard, NULL), "work that the job does not have");
+
+    script.message = "{\"error\": \"no\", \"code\": 99}";
+    g_autoptr(GArray) crew = g_array_new(FALSE, FALSE, sizeof link);
+    host.crew = g_array_append_vals(crew, &link, 1);
+    g_autoptr(QnFolder) folder = qn_folder_new(&rig->rt, dir, NULL, NULL);
+    g_autoptr(GError) error = NULL;
+    qn_task_run(folder, job, rig->device, &host, &(QnReport){0}, &error);
+    assert_error_code(error, QN_ERROR_DAMAGED);
+    g_bytes_unref(script.heard);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -269,5 +313,6 @@ int main(int argc, char **argv)
     g_test_add_func("/crew/late-answer", test_late_answer);
     g_test_add_func("/crew/resume", test_resume);
     g_test_add_func("/crew/faults", test_faults);
+    g_test_add_func("/crew/senseless-messages", test_senseless_messages);
     return g_test_run();
 }

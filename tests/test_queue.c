@@ -269,6 +269,15 @@ static void test_store_format(void)
     assert_status(run, 0);
     assert_results(dir, EXPONENTS(127));
     g_assert_true(file_exists(dir, "ran"));
+
+    static const char *const losses[] = {"UPDATE jobs SET app = NULL",
+                                         "DELETE FROM jobs; UPDATE lessons SET app = NULL"};
+    for (size_t i = 0; i < G_N_ELEMENTS(losses); i++) {
+        run_sql(dir, losses[i]);
+        g_autoptr(Quern) damaged = quern_run(dir, "status");
+        assert_status(damaged, 2);
+        assert_contains(damaged->err, "queue.db is damaged (a row lacks a value)");
+    }
 }
 
 static void test_unusable_store_is_left_alone(void)

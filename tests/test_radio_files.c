@@ -302,6 +302,7 @@ static void test_refusals(void)
         {"nifs:i=-3", "bursts a.fil", "gives -3 polarisations"},
         {"tsamp:d=nan", "bursts a.fil", "as the time of a sample"},
         {"foff:d=-100", "bursts a.fil", "puts channel 15 at 0 MHz"},
+        {"foff:d=-1e-14", "bursts a.fil", "puts all channels at 1500 MHz"},
         {"nchans:i=65536 foff:d=1", "bursts a.fil", "it has no sample"},
         {"", "bursts cut.fil", "cut.fil: its header has no end"},
         {"", "bursts lone.dat", "there is no lone.inf"},

@@ -265,6 +265,17 @@ static void assert_fits_limits(const char *dir)
         lengthen(dir, "f", 20000000000);
         assert_refused(dir, origin, "f: a header has no END", "damaged");
     }
+    static const char *const rows[][2] = {{"3.x", "card 5 of a table's header should give NAXIS2"},
+                                          {"9000000000000000000", "an absurd size"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(GString) odd = fits_file(0, rows[i][0]);
+        odd->str[2880 + strlen("XTENSION")] = i ? '=' : '/';
+        write_file(dir, "f", odd->str, (gssize)odd->len);
+        assert_refused(dir, origin, rows[i][1], "damaged");
+    }
+    memset(strstr(file->str, "TTYPE1") + 9, 't', 71);
+    write_file(dir, "f", file->str, (gssize)file->len);
+    assert_refused(dir, origin, "name has no quotes", "damaged");
 }
 
 static void test_fits(void)
@@ -283,6 +294,8 @@ static void test_fits(void)
     assert_clean(dir, "f[galaxies]", "FITS by name");
     write_gzipped(dir, "f.gz", file->str, file->len);
     assert_clean(dir, "f.gz", "gzipped FITS");
+    write_gzipped(dir, "f.gz", file->str, 2 * 2880 + 3 * 14);
+    assert_clean(dir, "f.gz", "gzipped FITS whose last block is not filled");
     assert_refused(dir, (QnOrigin){.path = "f[2]"}, "f[2]", "no such table");
     assert_refused(dir, (QnOrigin){.path = "f", .weights = "name"}, "(NAME)", "one number a row");
     write_file(dir, "f", file->str, 2 * 2880 + 20);

@@ -13,8 +13,7 @@ typedef struct {
     fitsfile *file;
     size_t size;
     QnFd fd;
-    GBytes *content; /* In the place of `fd`. */
-    void *memory;    /* Its data. CFITSIO keeps the addresses of this and of `size`. */
+    void *memory; /* In the place of `fd`. CFITSIO keeps the addresses of this and of `size`. */
 } QnFits;
 
 /* At its primary header. Takes `content`, which is the file unpacked, or NULL to read a plain one.

@@ -18,10 +18,25 @@ typedef struct {
     _Atomic gboolean differs;
 } State;
 
+static gboolean are_of_grid(const QnScan *scan, GBytes *finds)
+{
+    gsize size = 0;
+    const char *data = finds ? g_bytes_get_data(finds, &size) : NULL;
+    for (size_t at = 0; at + sizeof(QnFind) <= size; at += sizeof(QnFind)) {
+        QnFind find;
+        memcpy(&find, data + at, sizeof find);
+        if (find.place >= scan->rows || find.trial >= scan->scanner->bins_in(scan, find.place))
+            return FALSE;
+    }
+    return size > 0 && size % sizeof(QnFind) == 0;
+}
+
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
-    (void)error;
     const QnScan *scan = ctx->job->params;
+    if (!are_of_grid(scan, ctx->input))
+        return qn_fail(error, QN_ERROR_DAMAGED,
+                       "the checkpoint's candidates are not this search's");
     *out = (QnPlan){.units = g_bytes_get_size(ctx->input) / sizeof(QnFind),
                     .first_unit = scan->rows,
                     .host_bytes = scan->host_bytes};
@@ -35,6 +50,12 @@ static GArray *records_of(const QnScan *scan, GBytes *saved)
     return saved ? g_array_append_vals(records, g_bytes_get_data(saved, NULL),
                                        (guint)(g_bytes_get_size(saved) / bytes))
                  : records;
+}
+
+static gboolean has_count(const GArray *records, uint64_t done, GError **error)
+{
+    return records->len == done ||
+           qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint has the wrong number of candidates");
 }
 
 static void *record_at(const State *state, size_t index)
@@ -68,8 +89,7 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     state->records = records_of(state->scan, saved);
     state->checked = state->wanted = state->records->len;
     state->first_find = done - state->records->len;
-    return !saved || state->records->len == done ||
-           qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint has the wrong number of candidates");
+    return !saved || has_count(state->records, done, error);
 }
 
 static gboolean split(void *state, uint64_t first, uint64_t end, GError **error)
@@ -158,9 +178,10 @@ static int compare_scores(const void *left, const void *right)
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
                        GError **error)
 {
-    (void)done, (void)error;
     const QnScan *scan = ctx->job->params;
     g_autoptr(GArray) records = records_of(scan, saved);
+    if (!has_count(records, done, error))
+        return FALSE;
     g_array_sort(records, compare_scores); /* It is stable. */
     scan->scanner->report(scan, records, outcome);
     return TRUE;

@@ -11,6 +11,7 @@
 typedef struct QnScan QnScan;
 
 typedef struct {
+    uint32_t (*bins_in)(const QnScan *scan, uint64_t row);
     /* The memory. `lines` is how many rows the engine takes at a time. */
     uint64_t (*bytes_for)(const QnScan *scan, uint32_t lines, uint64_t *largest);
     uint32_t (*useful_lines)(const QnScan *scan, const QnDeviceInfo *device);

@@ -19,6 +19,8 @@ typedef enum {
     QN_ERROR_REFUSED, /* A kind of QN_ERROR_DEVICE: the driver gave no kernel, or no buffer. */
 } QnErrorCode;
 
+#define QN_LAST_ERROR_CODE QN_ERROR_REFUSED
+
 typedef enum {
     QN_STATUS_DONE = 0,
     QN_STATUS_FAILED = 1,

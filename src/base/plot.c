@@ -55,11 +55,13 @@ static void fit_axes(const QnPlot *plot, Axis *x, Axis *y)
 {
     *x = (Axis){plot->log_x, FALSE, INFINITY, -INFINITY};
     *y = (Axis){plot->log_y, TRUE, INFINITY, -INFINITY};
-    for (const QnSeries *series = plot->series; series < plot->series + plot->n_series; series++) {
+    for (size_t k = 0; k < plot->n_series; k++) {
+        const QnSeries *series = &plot->series[k];
         for (size_t i = 0; i < series->count; i++)
             y->log = y->log && !(series->points[i].y <= 0);
     }
-    for (const QnSeries *series = plot->series; series < plot->series + plot->n_series; series++) {
+    for (size_t k = 0; k < plot->n_series; k++) {
+        const QnSeries *series = &plot->series[k];
         for (const QnPlotPoint *point = series->points; point < series->points + series->count;
              point++) {
             cover(x, point->x);
@@ -125,6 +127,8 @@ static void draw_ticks(GString *svg, const Axis *axis)
     const double unit = pow(10, floor(log10((high - low) / 4)));
     const double units = (high - low) / unit;
     const double step = unit * (units >= 20 ? 5 : units >= 8 ? 2 : 1);
+    if (!isnormal(step))
+        return;
     for (int64_t k = (int64_t)ceil(low / step); (double)k * step <= high; k++)
         draw_tick(svg, axis, (double)k * step, TRUE);
 }

@@ -28,9 +28,14 @@ static const char *text_in(const json_t *object, const char *key)
     return text ? text : "";
 }
 
+static QnFigure size_of(double bytes)
+{
+    return qn_format_size((uint64_t)CLAMP(bytes, 0, 0x1p63));
+}
+
 static QnFigure size_in(const json_t *object, const char *key)
 {
-    return qn_format_size((uint64_t)qn_json_get_number(object, key));
+    return size_of(qn_json_get_number(object, key));
 }
 
 static QnFigure whole_time(double seconds)
@@ -116,7 +121,7 @@ static void add_card(Page *page, const json_t *card)
     const double used = fmax(total - qn_json_get_number(card, "free_bytes"),
                              qn_json_get_number(card, "granted_bytes"));
     append_bar(g_string_truncate(line, 0), used / total);
-    g_string_append_printf(line, " VRAM %s of %s", qn_format_size((uint64_t)used).text,
+    g_string_append_printf(line, " VRAM %s of %s", size_of(used).text,
                            size_in(card, "vram_bytes").text);
     if (qn_json_get_number(card, "foreign_bytes") > total / 100)
         g_string_append_printf(line, ", other programs %s", size_in(card, "foreign_bytes").text);

@@ -26,6 +26,14 @@ static const char SCHEMA[] =
     "  measured_at INTEGER NOT NULL, seconds_per_work REAL NOT NULL, rates TEXT NOT NULL,"
     "  PRIMARY KEY (app, size_class, device_id)) STRICT;" SET_MARKS;
 
+static gboolean is_damaged(const QnStore *store, const char *sign, GError **error)
+{
+    return qn_fail(error, QN_ERROR_DAMAGED,
+                   "%s is damaged (%s); move it away and add its jobs again, which go on from "
+                   "their checkpoints",
+                   store->path, sign);
+}
+
 static gboolean fail(const QnStore *store, GError **error)
 {
     const char *said = sqlite3_errmsg(store->db);
@@ -37,10 +45,7 @@ static gboolean fail(const QnStore *store, GError **error)
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
     case SQLITE_ERROR:
-        return qn_fail(error, QN_ERROR_DAMAGED,
-                       "%s is damaged (%s); move it away and add its jobs again, which go on from "
-                       "their checkpoints",
-                       store->path, said);
+        return is_damaged(store, said, error);
     case SQLITE_FULL:
         return qn_fail(error, QN_ERROR_WRITE,
                        "cannot write %s: the disk is full; free some disk space and run the same "
@@ -77,8 +82,12 @@ gboolean qn_store_collect(QnStore *store, sqlite3_stmt *statement, void *(*read)
                           GPtrArray *rows, GError **error)
 {
     int status = 0;
-    while ((status = sqlite3_step(statement)) == SQLITE_ROW)
-        g_ptr_array_add(rows, read(statement));
+    while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
+        void *row = read(statement);
+        if (!row)
+            return is_damaged(store, "a row lacks a value", error);
+        g_ptr_array_add(rows, row);
+    }
     return status == SQLITE_DONE || fail(store, error);
 }
 

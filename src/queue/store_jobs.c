@@ -91,7 +91,7 @@ static int read_name(sqlite3_stmt *statement, int column, const char *const *nam
 
 static void *read_entry(sqlite3_stmt *statement)
 {
-    QnEntry *entry = g_new0(QnEntry, 1);
+    g_autoptr(QnEntry) entry = g_new0(QnEntry, 1);
     for (int i = 0; i < (int)G_N_ELEMENTS(COLUMNS); i++) {
         void *member = (char *)entry + COLUMNS[i].offset;
         if (COLUMNS[i].type == INTEGER)
@@ -105,7 +105,7 @@ static void *read_entry(sqlite3_stmt *statement)
         else
             entry->state = (QnJobState)read_name(statement, i, qn_job_states);
     }
-    return entry;
+    return entry->token && entry->app && entry->command ? g_steal_pointer(&entry) : NULL;
 }
 
 static gboolean change(QnStore *store, const char *sql, const QnEntry *entry, GError **error)

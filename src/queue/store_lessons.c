@@ -46,6 +46,8 @@ static void *read_lesson(sqlite3_stmt *statement)
     QnTuner *tuner = &lesson->tuner;
     for (size_t i = 0; i < QN_MAX_TUNED && json_number_value(json_array_get(rates, i)) > 0; i++)
         tuner->rates[tuner->measured++] = json_number_value(json_array_get(rates, i));
+    if (!lesson->app || !lesson->device_id || !lesson->driver)
+        g_clear_pointer(&lesson, lesson_free);
     return lesson;
 }
 

@@ -19,7 +19,8 @@ sqlite3_stmt *qn_store_prepare(QnStore *store, const char *sql, GError **error);
 /* Runs a statement that changes the store. It counts as one write of QUERN_INJECT=write:N. */
 gboolean qn_store_change(QnStore *store, sqlite3_stmt *statement, GError **error);
 
-/* Runs a query, and adds what `read` makes of each row to `rows`. */
+/* Runs a query, and adds what `read` makes of each row to `rows`. That is NULL for one that lacks a
+ * value: SQLite holds a column to NOT NULL only when it writes. */
 gboolean qn_store_collect(QnStore *store, sqlite3_stmt *statement, void *(*read)(sqlite3_stmt *),
                           GPtrArray *rows, GError **error);
 

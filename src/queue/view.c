@@ -170,7 +170,7 @@ static void follow_work_file(Sources *sources, GPtrArray *entries, json_t *jobs)
     g_autoptr(GArray) lines = work ? qn_lines_match(work, entries, &(QnArgs){0}) : NULL;
     for (guint i = entries->len; lines && i-- > 0;) {
         if (entries->pdata[i] &&
-            g_str_equal(qn_json_get_text(json_array_get(jobs, i), "state"), "waiting"))
+            g_strcmp0(qn_json_get_text(json_array_get(jobs, i), "state"), "waiting") == 0)
             json_array_remove(jobs, i);
     }
     for (guint i = 0; lines && i < lines->len; i++) {

@@ -202,7 +202,8 @@ static gboolean read_answer(QnDealer *dealer, Worker *worker, json_t *header, GE
 {
     const char *text = NULL;
     int code = 0;
-    if (json_unpack(header, "{ss si}", "error", &text, "code", &code) == 0)
+    if (json_unpack(header, "{ss si}", "error", &text, "code", &code) == 0 && code >= 0 &&
+        code <= QN_LAST_ERROR_CODE)
         return qn_fail(error, (QnErrorCode)code, "%s", text);
     double seconds = 0;
     json_int_t counts[3] = {0};

@@ -51,7 +51,8 @@ static gboolean decode(json_t *header, const char *id, Entry *entry, GError **er
                     &entry->origin.file, "job_lines", &job_lines, "line_goes_on",
                     &entry->origin.goes_on, "token", &entry->origin.token, "products",
                     &entry->had_products) != 0 ||
-        (id && !g_str_equal(entry->job, id)))
+        (id && !g_str_equal(entry->job, id)) ||
+        (entry->origin.token && strchr(entry->origin.token, '/')))
         return qn_fail(error, QN_ERROR_DAMAGED, "it is not this job's journal");
     entry->known_copies = (size_t)result_copies;
     entry->origin.job_lines = (size_t)job_lines;
@@ -172,6 +173,8 @@ gboolean qn_journal_replay_all(const QnFolder *folder, GArray *reports, GError *
             return FALSE;
         if (report.result)
             g_array_append_val(reports, report);
+        else
+            qn_report_clear(&report);
     }
     return TRUE;
 }

@@ -58,6 +58,8 @@ static gboolean try_part(QnStepper *stepper, const Order *order, double *seconds
 {
     if (!stepper->state && (!qn_stepper_plan(stepper, error) || !qn_stepper_open(stepper, error)))
         return FALSE;
+    if (order->first >= order->end || order->end > stepper->plan.units)
+        return qn_fail(error, QN_ERROR_DAMAGED, "its order is for work that the job does not have");
     const double start_s = qn_now_s();
     stepper->done = order->first;
     if (!order->phase->split(stepper->state, order->first, order->end, error))

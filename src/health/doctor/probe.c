@@ -43,6 +43,12 @@ static char **environment_for(const char *library, const char *without)
     return g_environ_unsetenv(environment, QN_VISIBLE_DEVICES);
 }
 
+static gboolean is_device(const json_t *device)
+{
+    return qn_json_get_text(device, "id") && qn_json_get_text(device, "name") &&
+           qn_json_get_text(device, "driver");
+}
+
 /* TRUE if the child has got to its end. */
 static gboolean read_messages(const char *out, QnProbe *probe)
 {
@@ -59,7 +65,7 @@ static gboolean read_messages(const char *out, QnProbe *probe)
                                                            qn_json_get_text(message, "passed")));
         if (!probe->symptom)
             probe->symptom = g_strdup(qn_json_get_text(message, "failed"));
-        if (json_object_get(message, "device"))
+        if (is_device(json_object_get(message, "device")))
             json_array_append(probe->devices, json_object_get(message, "device"));
         probe->call_failed |= json_is_true(json_object_get(message, "call_failed"));
         over |= json_object_get(message, "over") != NULL;

@@ -35,7 +35,7 @@ static GBytes *figure(const QnPhotons *photons, const QnModel *model, const char
             MIN((int)((photons->list[i].time_s - first_s) / span_s * IMAGE_ROWS), IMAGE_ROWS - 1);
         sums[row][0] += weight / PROFILE_BINS;
         sums[row][1] += weight * weight / PROFILE_BINS;
-        for (int bin = (int)(phases[i] * PROFILE_BINS) % PROFILE_BINS; bin < COLUMNS;
+        for (int bin = (int)(fmax(phases[i], 0) * PROFILE_BINS) % PROFILE_BINS; bin < COLUMNS;
              bin += PROFILE_BINS) {
             profile[bin].y += weight;
             image[row][bin] += weight;
@@ -143,20 +143,21 @@ static void add_candidate(const QnGammaParams *params, const QnPulsar *pulsar, j
 {
     const double *of = pulsar->model.of;
     const QnPulsation pulsation = qn_pulsation_of(&pulsar->model, &params->photons);
+    const int harmonic = (int)lround(pulsar->harmonic);
     const gboolean is_placed = params->has_position;
     const double ra = of[QN_RA] * DEGREES;
     const double dec = of[QN_DEC] * DEGREES;
     json_t *object =
         json_pack("{sf sf so? so? sf si}", "freq", of[QN_FREQ], "f1dot", of[QN_F1DOT], "ra",
                   is_placed ? json_real(ra) : NULL, "dec", is_placed ? json_real(dec) : NULL, "s",
-                  pulsar->s, "found_at_harmonic", (int)pulsar->harmonic);
+                  pulsar->s, "found_at_harmonic", harmonic);
     add_pulsation(object, &pulsation);
     json_array_append_new(list, object);
     g_autofree char *place = is_placed ? g_strdup_printf("%.8f,%.8f", ra, dec) : g_strdup(",");
     g_string_append_printf(table, "%zu,%.15g,%.6e,%s,%.2f,%d,%.2f,%.2f,%.2f,%d",
                            json_array_size(list), of[QN_FREQ], of[QN_F1DOT], place, pulsar->h,
                            pulsation.harmonics, pulsation.powers[0], pulsation.powers[1], pulsar->s,
-                           (int)pulsar->harmonic);
+                           harmonic);
     if (params->box.a1.high > 0) {
         const double pb = 1 / of[QN_ORBIT_HZ] / QN_DAY_S;
         const double tasc = params->photons.epoch_mjd + of[QN_TASC] / QN_DAY_S;

@@ -86,7 +86,13 @@ static double score_again(const QnScan *scan, const void *record)
     return qn_pulsation_of(&((const QnPulsar *)record)->model, &params_of(scan)->photons).h;
 }
 
+static uint32_t bins_in(const QnScan *scan, uint64_t row)
+{
+    return qn_gamma_bins_in(&params_of(scan)->grid, row);
+}
+
 const QnScanner qn_gamma_scanner = {
+    .bins_in = bins_in,
     .bytes_for = qn_gamma_bytes_for,
     .useful_lines = qn_gamma_useful_lines,
     .open = qn_gamma_open,

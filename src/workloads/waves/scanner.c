@@ -59,7 +59,13 @@ static double score_again(const QnScan *scan, const void *record)
     return qn_two_f(&params_of(scan)->data, &((const QnWavesCandidate *)record)->spin).joint;
 }
 
+static uint32_t bins_in(const QnScan *scan, uint64_t row)
+{
+    return qn_waves_bins_in(&params_of(scan)->grid, row);
+}
+
 const QnScanner qn_waves_scanner = {
+    .bins_in = bins_in,
     .bytes_for = qn_waves_bytes_for,
     .useful_lines = qn_waves_useful_lines,
     .open = qn_waves_open,

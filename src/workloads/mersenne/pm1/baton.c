@@ -15,7 +15,8 @@ static gboolean is_sound(const QnBaton *baton)
     const QnPm1Bounds bounds = baton->bounds;
     return bounds.b1 >= QN_MIN_B1 && bounds.b1 <= QN_MAX_B1 && bounds.b1 <= baton->b2_start &&
            baton->b2_start <= bounds.b2 && bounds.b2 <= QN_MAX_B2 && baton->span > 0 &&
-           baton->span % QN_BABY_STRIDE == 0;
+           baton->span <= QN_MAX_SPAN && baton->span % QN_BABY_STRIDE == 0 &&
+           baton->pairs <= bounds.b2;
 }
 
 gboolean qn_baton_take(const QnPhaseContext *ctx, const QnPhase *phase, QnBaton *baton,

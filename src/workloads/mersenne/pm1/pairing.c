@@ -48,7 +48,7 @@ uint32_t qn_pairing_span(uint64_t b1, uint64_t low, uint64_t high)
         uint32_t span, largest_prime;
     } spans[] = {{6, 3},     {48, 3},     {384, 3},    {30, 5},      {300, 5},
                  {210, 7},   {420, 7},    {1050, 7},   {2310, 11},   {4620, 11},
-                 {9240, 11}, {30030, 13}, {60060, 13}, {120120, 13}, {510510, 17}};
+                 {9240, 11}, {30030, 13}, {60060, 13}, {120120, 13}, {QN_MAX_SPAN, 17}};
     const double density = 1 / log((double)high);
     uint32_t best = spans[0].span;
     double least = INFINITY;

@@ -11,6 +11,7 @@
 
 enum {
     QN_BABY_STRIDE = 6,
+    QN_MAX_SPAN = 510510,
 };
 
 typedef struct {

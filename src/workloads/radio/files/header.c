@@ -94,7 +94,9 @@ static gboolean check_header(QnRecording *recording, GError **error)
         recording->low_mhz = c ? fmin(recording->low_mhz, mhz) : mhz;
         recording->high_mhz = fmax(recording->high_mhz, mhz);
     }
-    if (recording->kind == QN_FILTERBANK && recording->low_mhz == recording->high_mhz)
+    /* Half a channel must not be lost in rounding, as the band's edges lie that far out. */
+    if (recording->kind == QN_FILTERBANK && recording->high_mhz - recording->low_mhz <
+                                                1e-14 * recording->high_mhz * recording->channels)
         return qn_fail(error, QN_ERROR_INPUT, "its header puts all channels at %g MHz",
                        recording->low_mhz);
     if (recording->kind == QN_FILTERBANK)

@@ -1,0 +1,168 @@
+/* Stored files whose checksum holds, but whose content makes no sense. */
+#include <fcntl.h>
+#include <math.h>
+
+#include "astro/top.h"
+#include "base/files.h"
+#include "base/plot.h"
+#include "base/sealed.h"
+#include "samples.h"
+#include "workloads/gamma/follow.h"
+
+#define ARCHIVE "release-0.1.tar.gz"
+
+/* A stored checkpoint of a sample, in pieces that a test may change. */
+typedef struct {
+    const char *workload;
+    Scratch *dir;
+    char *path;
+    json_t *header;
+    GString *input, *state;
+} Forgery;
+
+static void forgery_clear(Forgery *forgery)
+{
+    scratch_free(forgery->dir);
+    g_free(forgery->path);
+    json_decref(forgery->header);
+    g_string_free(forgery->input, TRUE);
+    g_string_free(forgery->state, TRUE);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Forgery, forgery_clear)
+
+static const QnSealFormat CHECKPOINT = {"checkpoint", 1};
+
+static Forgery forgery_of(const char *workload, const char *phase)
+{
+    Forgery forgery = {.workload = workload, .dir = sample_folder()};
+    g_autofree char *member = g_strconcat(workload, ".", phase, NULL);
+    unpack_fixture(ARCHIVE, member, forgery.dir);
+    g_autofree char *folder = g_build_filename(forgery.dir, "checkpoints", NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    forgery.path = g_build_filename(folder, g_dir_read_name(listing), NULL);
+    g_auto(QnSealed) file = {0};
+    g_assert_true(qn_unseal_file(&CHECKPOINT, forgery.path, &file, NULL));
+    const char *body = g_bytes_get_data(file.body, NULL);
+    const gssize input_bytes = get_int(file.header, "input_bytes");
+    forgery.header = json_incref(file.header);
+    forgery.input = g_string_new_len(body, input_bytes);
+    forgery.state =
+        g_string_new_len(body + input_bytes, (gssize)g_bytes_get_size(file.body) - input_bytes);
+    return forgery;
+}
+
+static Quern *resume(const Forgery *forgery, const char *options)
+{
+    g_autoptr(GBytes) input = g_bytes_new(forgery->input->str, forgery->input->len);
+    g_autoptr(GBytes) state = g_bytes_new(forgery->state->str, forgery->state->len);
+    json_object_set_new(forgery->header, "input_bytes",
+                        json_integer((json_int_t)forgery->input->len));
+    g_autoptr(GBytes) file = qn_seal(&CHECKPOINT, forgery->header, (GBytes *[]){input, state}, 2);
+    write_file("/", forgery->path, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
+    return quern_run(forgery->dir, "%s %s %s", forgery->workload,
+                     sample_of(forgery->workload)->words, options);
+}
+
+static void assert_refused(const Forgery *forgery, const char *reason)
+{
+    g_autoptr(Quern) quern = resume(forgery, "");
+    assert_status(quern, 2);
+    assert_contains(quern->err, reason);
+}
+
+/* In a sealed file, whose checksum it mends. */
+static void replace(GString *file, const char *old, const char *fresh)
+{
+    const gssize at = strstr(file->str, old) - file->str;
+    g_string_insert(g_string_erase(file, at, (gssize)strlen(old)), at, fresh);
+    const uint32_t crc = qn_crc32(file->str, file->len - sizeof crc);
+    memcpy(file->str + file->len - sizeof crc, &crc, sizeof crc);
+}
+
+static void test_candidates(void)
+{
+    g_auto(Forgery) forgery = forgery_of("waves", "refine");
+    g_string_truncate(forgery.state, 0);
+    assert_refused(&forgery, "wrong number of candidates");
+    memset(forgery.input->str + offsetof(QnFind, trial), 0xFF, sizeof(uint32_t));
+    assert_refused(&forgery, "not this search's");
+    g_string_truncate(forgery.input, 0);
+    assert_refused(&forgery, "not this search's");
+}
+
+static void test_pulsar_without_phases(void)
+{
+    g_auto(Forgery) forgery = forgery_of("gamma", "refine");
+    const QnPulsar pulsar = {.h = 1e9, .model.of[QN_FREQ] = NAN, .harmonic = 1e99};
+    memcpy(forgery.state->str, &pulsar, sizeof pulsar);
+    g_autoptr(Quern) quern = resume(&forgery, "--plot p.svg");
+    assert_status(quern, 0);
+}
+
+static void test_plot_beyond_doubles(void)
+{
+    const QnPlotPoint points[] = {{0, -1e308, NAN}, {1e-323, 1e308, NAN}};
+    g_autoptr(GBytes) svg = qn_plot_svg(&(QnPlot){.title = "",
+                                                  .x_label = "",
+                                                  .y_label = "",
+                                                  .series = &(QnSeries){NULL, points, 2, FALSE},
+                                                  .n_series = 1});
+    g_assert_cmpuint(g_bytes_get_size(svg), <, 2000);
+}
+
+static void test_pairing(void)
+{
+    static const char *const changes[][2] = {{"\"span\": 420", "\"span\": -4"},
+                                             {"\"pairs\": 2295", "\"pairs\": -1"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
+        g_auto(Forgery) forgery = forgery_of("pm1", "stage-2");
+        replace(forgery.input, changes[i][0], changes[i][1]);
+        assert_refused(&forgery, "lacks the bounds");
+    }
+}
+
+static GString *unpacked(const char *dir, const char *member, const char *name)
+{
+    unpack_fixture(ARCHIVE, member, dir);
+    gsize size = 0;
+    g_autofree char *data = read_file(dir, name, &size);
+    return g_string_new_len(data, (gssize)size);
+}
+
+static void test_receipt_stays_in_its_folder(void)
+{
+    static const char name[] = "checkpoints/prp-4423.done";
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GString) journal = unpacked(dir, "journal", name);
+    replace(journal, "\"summary\"", "\"token\": \"../a\", \"summary\"");
+    write_file(dir, name, journal->str, (gssize)journal->len);
+    quern_do(dir, "prp 127");
+    g_assert_false(file_exists(dir, "a.receipt"));
+    g_assert_true(file_exists(dir, "checkpoints/prp-4423.done.bad"));
+}
+
+static void test_board(void)
+{
+    static const char name[] = "checkpoints/run-1fc9956d.board";
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GString) board = unpacked(dir, "queue", name);
+    replace(board, "\"vram_bytes\": ", "\"vram_bytes\": -");
+    write_file(dir, name, board->str, (gssize)board->len);
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    g_auto(QnFd) fd = open(path, O_RDWR | O_CLOEXEC);
+    g_assert_no_errno(fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}));
+    g_autoptr(Quern) status = quern_run(dir, "status");
+    assert_contains(status->out, " of 0 B");
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_func("/forged/candidates", test_candidates);
+    g_test_add_func("/forged/pulsar-without-phases", test_pulsar_without_phases);
+    g_test_add_func("/forged/plot-beyond-doubles", test_plot_beyond_doubles);
+    g_test_add_func("/forged/pairing", test_pairing);
+    g_test_add_func("/forged/receipt", test_receipt_stays_in_its_folder);
+    g_test_add_func("/forged/board", test_board);
+    return g_test_run();
+}
