@@ -70,11 +70,13 @@ add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.sh
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${CMAKE_BINARY_DIR})
 set_tests_properties(install PROPERTIES FIXTURES_REQUIRED warm ENVIRONMENT "${environment}")
 
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz_*.c)
 if(QUERN_FUZZ)
-  target_compile_options(quern_core PRIVATE -fsanitize=fuzzer-no-link)
-  add_executable(fuzz_readers fuzz_readers.c fuzz_radio.c fuzz_scans.c)
-  target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
+  list(FILTER cli_sources EXCLUDE REGEX /main.c$)
+  add_executable(fuzz_readers ${fuzz_sources} ${cli_sources})
+  target_compile_options(quern_core PUBLIC -fsanitize=fuzzer-no-link)
+  target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer LINKER:--wrap=qn_child_run)
 else()
-  add_library(fuzz_readers OBJECT fuzz_readers.c fuzz_radio.c fuzz_scans.c) # So that it is always compiled and linted.
+  add_library(fuzz_readers OBJECT ${fuzz_sources}) # So that it is always compiled and linted.
 endif()
-target_link_libraries(fuzz_readers PRIVATE quern_core)
+target_link_libraries(fuzz_readers PRIVATE test_support PkgConfig::CURSES)

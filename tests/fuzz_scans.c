@@ -1,20 +1,17 @@
-/* The part of the libFuzzer target that reads par files, segment lists and SFTs. */
-#include "fuzz_scans.h"
-
+/* Fuzzes the inputs of the template searches that are no tables: par files, segments and SFTs. */
 #include <math.h>
-#include <sys/mman.h>
 
-#include "base/files.h"
+#include "fuzz_input.h"
+#include "fuzz_readers.h"
 #include "workloads/gamma/par.h"
 #include "workloads/waves/load.h"
 #include "workloads/waves/segments.h"
 
-static void read_par(GBytes *file)
+void fuzz_par(GBytes *input)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(QnPar) par = qn_par_parse(file, "input", NULL, &error);
-    g_assert((par != NULL) != (error != NULL));
-    if (!par)
+    g_autoptr(QnPar) par = qn_par_parse(input, "input", NULL, &error);
+    if (!answered(par != NULL, &error))
         return;
     const QnModel model = qn_par_model(par, 55000);
     const QnPhotons photons = {&(QnPhoton){.time_s = 1e7, .weight = 1}, 1, 55000, TRUE};
@@ -43,31 +40,30 @@ static void seal_blocks(uint8_t *block, size_t size)
     }
 }
 
-static void read_sfts(const uint8_t *bytes, size_t size)
+/* SFTs, and perhaps a list of segments. */
+void fuzz_sfts(GBytes *input)
 {
-    g_autofree uint8_t *sealed = g_memdup2(bytes, size);
-    seal_blocks(sealed, size);
-    g_auto(QnFd) fd = memfd_create("sfts", 0);
-    if (!qn_fd_write(fd, (const char *)sealed, size))
-        return;
-    g_autofree char *path = g_strdup_printf("/dev/fd/%d", fd);
-    const QnWavesBox box = {
-        .dec = 1, .spins = {{64, 64, 0}}, .sqrt_sn = {1}, .n_sqrt_sn = size < 960};
-    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_MD5);
+    gsize size = 0;
+    uint8_t *blocks = g_bytes_unref_to_data(input_part(input, 0), &size);
+    seal_blocks(blocks, size);
+    put_file("a.sft", g_bytes_new_take(blocks, size));
+    g_autoptr(GBytes) list = input_part(input, 1);
     g_autoptr(GError) error = NULL;
+    g_autoptr(GArray) stretches = qn_stretches_parse(list, "input", &error);
+    if (answered(stretches != NULL, &error))
+        g_assert(stretches->len > 0);
+    /* The seeds are of these two bands. */
+    const double hz = size < 4096 ? 64 : 100.01;
+    const QnWavesBox box = {.dec = 1,
+                            .reference_gps_s = 1e9,
+                            .spins = {{hz, hz, 0}},
+                            .sqrt_sn = {1},
+                            .n_sqrt_sn = size < 960};
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_MD5);
     QnWavesData data = {0};
-    const gboolean ok =
-        qn_waves_load(&(QnRuntime){0}, (char *[]){path, NULL}, &box, NULL, &data, hash, &error);
-    g_assert(ok == (error == NULL));
-    g_assert(!ok || isfinite(data.loudest));
+    if (answered(qn_waves_load(&(QnRuntime){0}, (char *[]){"a.sft", NULL}, &box, stretches, &data,
+                               hash, &error),
+                 &error))
+        g_assert(isfinite(data.loudest));
     qn_waves_data_clear(&data);
-}
-
-void fuzz_scans(const uint8_t *data, size_t size)
-{
-    g_autoptr(GBytes) file = g_bytes_new(data, size);
-    read_par(file);
-    g_autoptr(GArray) stretches = qn_stretches_parse(file, "input", NULL);
-    g_assert(!stretches || stretches->len > 0);
-    read_sfts(data, size);
 }

@@ -1,0 +1,47 @@
+/* fuzz_readers.h: the readers that libFuzzer feeds. Each runs in an empty folder of its own, uses
+ * no device and starts no program. scripts/fuzz has a seed for each form that their inputs take. */
+#pragma once
+
+#include <glib.h>
+
+/* fuzz_commands.c */
+void fuzz_lines(GBytes *input);
+void fuzz_commands(GBytes *input);
+
+/* fuzz_primes.c */
+void fuzz_gimps(GBytes *input);
+void fuzz_genefer(GBytes *input);
+
+/* fuzz_stored.c */
+void fuzz_sealed_files(GBytes *input);
+void fuzz_states(GBytes *input);
+void fuzz_journals(GBytes *input);
+
+/* fuzz_crew.c */
+void fuzz_messages(GBytes *input);
+
+/* fuzz_queue.c */
+void fuzz_status(GBytes *input);
+
+/* fuzz_cards.c */
+void fuzz_cards(GBytes *input);
+
+/* fuzz_tables.c */
+void fuzz_tables(GBytes *input);
+void fuzz_fits(GBytes *input);
+
+/* fuzz_radio.c */
+void fuzz_radio(GBytes *input);
+void fuzz_psrfits(GBytes *input);
+
+/* fuzz_scans.c */
+void fuzz_par(GBytes *input);
+void fuzz_sfts(GBytes *input);
+
+/* fuzz_boinc.c */
+void fuzz_app_config(GBytes *input);
+void fuzz_boinc(GBytes *input);
+
+/* fuzz_doctor.c */
+void fuzz_units(GBytes *input);
+void fuzz_doctor(GBytes *input);
