@@ -69,8 +69,7 @@ INLINE long join_primes(Elem point, int word, int *top, uint *share)
 {
     ulong sum = 0, product = 1;
     uint turns = 0; /* With 29 bits after the point. */
-    FOR_EACH_PRIME(i)
-    {
+    FOR_EACH_PRIME (i) {
         const uint residue = word ? point.words[i].y : point.words[i].x;
         const uint inverse = (uint)((1ul << 61) / prime(i));
         turns += PRIMES == 2 ? (residue >> 16) * (inverse >> 16) : mul_hi(residue, inverse) + 1;
@@ -133,9 +132,9 @@ INLINE uint residue_of(Word word, uint p)
 INLINE Elem weigh(Elem point, Digits digits, Words words, int leg)
 {
     Elem residues;
-    FOR_EACH_PRIME(i)
-    residues.words[i] =
-        (uint2)(residue_of(word_of(point, 0), prime(i)), residue_of(word_of(point, 1), prime(i)));
+    FOR_EACH_PRIME (i)
+        residues.words[i] = (uint2)(residue_of(word_of(point, 0), prime(i)),
+                                    residue_of(word_of(point, 1), prime(i)));
     return mul_root(residues, weight(digits, words, leg));
 }
 

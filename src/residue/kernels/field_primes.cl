@@ -54,8 +54,8 @@ INLINE Root root_at(global const RootPart *first, uint step)
 INLINE Elem nothing(void)
 {
     Elem a;
-    FOR_EACH_PRIME(i)
-    a.words[i] = 0;
+    FOR_EACH_PRIME (i)
+        a.words[i] = 0;
     return a;
 }
 
@@ -67,8 +67,8 @@ INLINE Scalar part_of(Elem a, int part)
 INLINE Elem from_parts(const Scalar *parts)
 {
     Elem a;
-    FOR_EACH_PRIME(i)
-    a.words[i] = as_uint2(parts[i]);
+    FOR_EACH_PRIME (i)
+        a.words[i] = as_uint2(parts[i]);
     return a;
 }
 
@@ -110,8 +110,8 @@ INLINE uint2 tidy_words(uint2 a, uint p)
 
 INLINE Elem tidy(Elem a)
 {
-    FOR_EACH_PRIME(i)
-    a.words[i] = tidy_words(a.words[i], prime(i));
+    FOR_EACH_PRIME (i)
+        a.words[i] = tidy_words(a.words[i], prime(i));
     return a;
 }
 
@@ -123,8 +123,8 @@ INLINE Elem tidy_after(Elem a, int n)
 
 INLINE Elem sub(Elem a, Elem b)
 {
-    FOR_EACH_PRIME(i)
-    a.words[i] = a.words[i] - b.words[i] + 2 * prime(i);
+    FOR_EACH_PRIME (i)
+        a.words[i] = a.words[i] - b.words[i] + 2 * prime(i);
     return a;
 }
 
@@ -135,16 +135,15 @@ INLINE uint2 times_factor(uint2 a, uint2 factor, uint p)
 
 INLINE Elem mul_root(Elem a, Root root)
 {
-    FOR_EACH_PRIME(i)
-    a.words[i] = times_factor(a.words[i], root.forward[i], prime(i));
+    FOR_EACH_PRIME (i)
+        a.words[i] = times_factor(a.words[i], root.forward[i], prime(i));
     return a;
 }
 
 INLINE Root inverse_root(Root root)
 {
     Root inverse;
-    FOR_EACH_PRIME(i)
-    {
+    FOR_EACH_PRIME (i) {
         inverse.forward[i] = root.inverse[i];
         inverse.inverse[i] = root.forward[i];
     }
@@ -171,8 +170,7 @@ INLINE uint2 turn(uint2 a, int k, int i)
 INLINE void dft_by(Elem *v, int n, int sign)
 {
     const int levels = n == 16 ? 4 : n == 8 ? 3 : n / 2;
-    FOR_EACH_PRIME(i)
-    {
+    FOR_EACH_PRIME (i) {
         const uint p = prime(i);
         uint2 x[16];
         FOR_UNROLLED (k, 0, n)

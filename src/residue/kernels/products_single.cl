@@ -38,8 +38,7 @@ INLINE uint2 multiply_words(uint2 a, uint2 b, uint y, uint p, bool is_square)
  */
 INLINE void multiply_block(Elem *points, const Elem *others, bool is_square, Root twist, Root rest)
 {
-    FOR_EACH_PRIME(i)
-    {
+    FOR_EACH_PRIME (i) {
         const uint p = prime(i);
         const uint2 unit = (uint)((1ul << 32) % p);
         const uint2 first =
