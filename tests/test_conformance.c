@@ -88,6 +88,8 @@ static void check_answer(Subject *subject)
     g_assert_cmpint(get_int(quern->json, "rollbacks"), ==, 0);
     assert_held_at_most(dir, get_int(quern->json, "peak_vram_bytes"));
     g_free(read_file(dir, "launches", &subject->launches));
+    /* A job with no launch is spared some checks, so it must have taken no device memory. */
+    g_assert_true((subject->launches > 0) == (get_int(quern->json, "peak_vram_bytes") > 0));
 }
 
 static void check_options(const Subject *subject)
