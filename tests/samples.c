@@ -110,7 +110,7 @@ char *sample_result(const Quern *quern, const char *dir)
         const char *data = (char *)memmem(file, size, "HEADER_END", 10) + 10;
         g_autofree char *hash = g_compute_checksum_for_data(G_CHECKSUM_SHA256, (const guchar *)data,
                                                             size - (data - file));
-        json_object_set_new(result, "out.tim", json_string(hash));
+        json_object_set_new(result, "out.tim", qn_json_text(hash));
     }
     g_autofree char *text = json_dumps(result, JSON_SORT_KEYS | JSON_REAL_PRECISION(15));
     GString *bare = g_string_new(text);

@@ -128,16 +128,16 @@ static void test_text_for_people(void)
 static void test_json_keeps_every_key(void)
 {
     g_autoptr(json_t) shared = json_integer(7);
-    g_autoptr(json_t) object = json_pack(
+    g_autoptr(json_t) object = qn_json_pack(
         "{ss ss? ss* s[i I f f b] s{so sO so* sO?}}", "name", "caf\xE9\x7F\xC2\x9B\033\u00A0",
         "null", NULL, "absent", NULL, "list", -1, (json_int_t)1 << 40, 0.5, (double)NAN, TRUE,
-        "inner", "taken", json_string("\xFF"), "borrowed", shared, "absent", NULL, "null", NULL);
+        "inner", "taken", qn_json_text("\xFF"), "borrowed", shared, "absent", NULL, "null", NULL);
     g_autofree char *line = qn_json_line(object);
     g_assert_cmpstr(line, ==,
                     "{\"name\": \"caf\uFFFD\\u007F\\u009B\\u001B\u00A0\", \"null\": null, "
                     "\"list\": [-1, 1099511627776, 0.5, null, true], "
                     "\"inner\": {\"taken\": \"\uFFFD\", \"borrowed\": 7, \"null\": null}}");
-    g_assert_null(json_pack("{ss sO}", "needed", NULL, "borrowed", shared));
+    g_assert_null(qn_json_pack("{ss sO}", "needed", NULL, "borrowed", shared));
     g_assert_cmpuint(shared->refcount, ==, 2);
 }
 
@@ -172,7 +172,7 @@ static void assert_unseal_fails(const QnSealFormat *format, const char *data, si
 static void test_sealed(void)
 {
     const QnSealFormat format = {"thing", 2};
-    g_autoptr(json_t) header = json_pack("{si}", "n", 1);
+    g_autoptr(json_t) header = qn_json_pack("{si}", "n", 1);
     g_autoptr(GBytes) body = g_bytes_new("a\n\0b", 4);
     g_autoptr(GBytes) file = qn_seal(&format, header, (GBytes *[]){NULL, body}, 2);
     g_auto(QnSealed) sealed = {0};

@@ -134,7 +134,7 @@ static const QnWorkload WORKLOAD = {
 
 static QnJob *new_job(int version, uint64_t stop_at)
 {
-    return qn_job_new(&WORKLOAD, "spell", json_pack("{si}", "version", version),
+    return qn_job_new(&WORKLOAD, "spell", qn_json_pack("{si}", "version", version),
                       g_memdup2(&stop_at, sizeof stop_at));
 }
 

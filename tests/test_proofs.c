@@ -36,7 +36,7 @@ static char *released_proof(const char *dir, const json_t *result, unsigned powe
     g_assert_nonnull(file);
     char *md5 = g_compute_checksum_for_data(G_CHECKSUM_MD5, (const guchar *)file, size);
     g_autoptr(json_t) want =
-        json_pack("{si si si ss}", "version", 1, "power", power, "hashsize", 64, "md5", md5);
+        qn_json_pack("{si si si ss}", "version", 1, "power", power, "hashsize", 64, "md5", md5);
     g_assert_true(json_equal(json_object_get(result, "proof"), want));
     return md5;
 }

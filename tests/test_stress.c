@@ -159,11 +159,11 @@ static void test_advice(void)
     } cases[] = {{95, 70, FALSE, 1}, {80, 70, FALSE, 2}, {80, 70, TRUE, 1}, {80, 90, FALSE, 3}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(json_t) round =
-            json_pack("{sf sb s{sf}}", "temperature_c", cases[i].temperature, "shared",
-                      cases[i].shared, "rates", "fp32", cases[i].last_rate);
-        g_autoptr(json_t) report = json_pack("{si si si s[{ss sf}] s[{}OO]}", "seconds", 300,
-                                             "tested_bytes", 99, "free_bytes", 100, "tests", "name",
-                                             "fp32", "rate", 100.0, "rounds", round, round);
+            qn_json_pack("{sf sb s{sf}}", "temperature_c", cases[i].temperature, "shared",
+                         cases[i].shared, "rates", "fp32", cases[i].last_rate);
+        g_autoptr(json_t) report = qn_json_pack(
+            "{si si si s[{ss sf}] s[{}OO]}", "seconds", 300, "tested_bytes", 99, "free_bytes", 100,
+            "tests", "name", "fp32", "rate", 100.0, "rounds", round, round);
         qn_stress_judge(report, TRUE);
         g_assert_true(json_is_true(json_object_get(report, "ok")));
         g_assert_cmpuint(json_array_size(json_object_get(report, "advice")), ==, cases[i].advice);

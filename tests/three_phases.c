@@ -146,8 +146,8 @@ static gboolean finish_product(QnPhaseContext *ctx, GBytes *saved, uint64_t done
     }
     g_autofree char *path = qn_side_file(ctx, "digits");
     g_autoptr(GBytes) digits = qn_file_read(path, sizeof(uint64_t), NULL);
-    outcome->result = json_pack("{sI sI}", "product", (json_int_t)number_in(saved), "digits",
-                                (json_int_t)number_in(digits));
+    outcome->result = qn_json_pack("{sI sI}", "product", (json_int_t)number_in(saved), "digits",
+                                   (json_int_t)number_in(digits));
     outcome->summary = g_strdup("three phases done");
     return TRUE;
 }
@@ -217,5 +217,5 @@ static const QnWorkload WORKLOAD = {
 
 QnJob *three_phases_job(uint32_t n)
 {
-    return qn_job_new(&WORKLOAD, "three", json_pack("{si}", "n", n), g_memdup2(&n, sizeof n));
+    return qn_job_new(&WORKLOAD, "three", qn_json_pack("{si}", "n", n), g_memdup2(&n, sizeof n));
 }

@@ -38,7 +38,7 @@ void qn_cache_put(QnRuntime *rt, const char *kind, const char *key, GBytes *cont
         return;
     g_autofree char *name = entry_name(kind, key);
     g_autofree char *path = g_build_filename(rt->cache_dir, name, NULL);
-    g_autoptr(json_t) header = json_pack("{ss}", "name", name);
+    g_autoptr(json_t) header = qn_json_pack("{ss}", "name", name);
     g_autoptr(GBytes) file = qn_seal(&FORMAT, header, &content, 1);
     g_autoptr(GError) error = NULL;
     /* If it is there all the same, another process has written it at the same time. */

@@ -18,8 +18,7 @@ json_t *qn_json_text(const char *text);
 json_t *qn_json_pack(const char *format, ...);
 
 /* Jansson's own give NULL for one stray byte in a name, which loses the key or the whole object. */
-#define json_string qn_json_text
-#define json_pack qn_json_pack
+#pragma GCC poison json_string json_pack
 
 /* The string under `key`, or NULL. */
 const char *qn_json_get_text(const json_t *object, const char *key);

@@ -276,9 +276,9 @@ static gboolean add(const Command *command, Session *session, GError **error)
     if (!qn_store_add(store, entry, error))
         return FALSE;
     qn_log(&session->rt, QN_LOG_DETAIL, "job %" PRId64 ": added: %s", entry->id, entry->command);
-    json_object_update_new(session->output, json_pack("{sI so ss}", "id", (json_int_t)entry->id,
-                                                      "app", qn_json_text(entry->app), "state",
-                                                      qn_job_states[entry->state]));
+    json_object_update_new(session->output, qn_json_pack("{sI so ss}", "id", (json_int_t)entry->id,
+                                                         "app", qn_json_text(entry->app), "state",
+                                                         qn_job_states[entry->state]));
     if (!session->json)
         console_print(&session->console, "%" PRId64, entry->id);
     return TRUE;

@@ -68,10 +68,10 @@ static gboolean bench_variant(Bench *bench, const QnJob *job, const QnVariants *
                         (!kernels || trial(bench, variants, name, &profiled_s, kernels, &failure));
     if (!ok && !qn_error_is(failure, QN_ERROR_CHECK) && !qn_error_is(failure, QN_ERROR_DEVICE))
         return qn_fail_with(error, &failure);
-    json_t *row = json_pack("{ss ss sb}", "job", job->id, "variant", name, "ok", ok);
+    json_t *row = qn_json_pack("{ss ss sb}", "job", job->id, "variant", name, "ok", ok);
     if (ok)
         json_object_update_new(
-            row, json_pack("{sf sO*}", "microseconds", 1e6 * unit_s, "kernels", kernels));
+            row, qn_json_pack("{sf sO*}", "microseconds", 1e6 * unit_s, "kernels", kernels));
     else
         json_object_set_new(row, "error", qn_json_text(failure->message));
     bench->failed += !ok;
@@ -103,7 +103,7 @@ static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *
         CLAMP(limit ? limit : UINT64_MAX, bench->plan.least_vram, bench->plan.useful_vram);
     bench->plan.useful_vram = bench->plan.least_vram;
     json_object_set_new(bench->session->output, "device",
-                        json_string(qn_device_info(device)->name));
+                        qn_json_text(qn_device_info(device)->name));
     for (guint i = 0; i < variants.names->len; i++) {
         if (!bench_variant(bench, job, &variants, variants.names->pdata[i], error))
             return FALSE;

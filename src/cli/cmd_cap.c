@@ -94,11 +94,12 @@ static gboolean run(const Command *command, Session *session, GError **error)
     const int status = ward.status;
     ward_end(&ward);
     const QnCapOutcome outcome = qn_cap_conclude(cap);
-    json_object_update_new(
-        session->output,
-        json_pack("{ss sI sb sI sI}", "device", ((const QnDeviceInfo *)cards->pdata[0])->name,
-                  "cap_bytes", (json_int_t)bytes, "in_force", outcome.in_force, "peak_vram_bytes",
-                  (json_int_t)outcome.peak_bytes, "refusals", (json_int_t)outcome.refusals));
+    json_object_update_new(session->output,
+                           qn_json_pack("{ss sI sb sI sI}", "device",
+                                        ((const QnDeviceInfo *)cards->pdata[0])->name, "cap_bytes",
+                                        (json_int_t)bytes, "in_force", outcome.in_force,
+                                        "peak_vram_bytes", (json_int_t)outcome.peak_bytes,
+                                        "refusals", (json_int_t)outcome.refusals));
     if (!ended) {
         g_prefix_error(error, "%s: ", name);
         return FALSE;

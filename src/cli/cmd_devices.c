@@ -7,12 +7,13 @@
 static json_t *describe(const QnDeviceInfo *info, const QnMemory *memory)
 {
     json_t *device =
-        json_pack("{si ss ss ss sI sI}", "index", (int)info->index, "name", info->name, "type",
-                  qn_device_type_name(info->type), "id", info->id, "vram_bytes",
-                  (json_int_t)memory->total_bytes, "free_bytes", (json_int_t)memory->free_bytes);
-    json_object_update_new(device, json_pack("{ss ss ss ss? sb}", "memory_source", memory->source,
-                                             "platform", info->platform, "driver", info->driver,
-                                             "pci", info->pci, "fp64", info->fp64));
+        qn_json_pack("{si ss ss ss sI sI}", "index", (int)info->index, "name", info->name, "type",
+                     qn_device_type_name(info->type), "id", info->id, "vram_bytes",
+                     (json_int_t)memory->total_bytes, "free_bytes", (json_int_t)memory->free_bytes);
+    json_object_update_new(device,
+                           qn_json_pack("{ss ss ss ss? sb}", "memory_source", memory->source,
+                                        "platform", info->platform, "driver", info->driver, "pci",
+                                        info->pci, "fp64", info->fp64));
     return device;
 }
 
@@ -39,10 +40,10 @@ static json_t *list_claims(Session *session, const QnDeviceInfo *info)
     json_t *list = json_array();
     for (guint i = 0; i < claims->len; i++) {
         const QnClaim *claim = &g_array_index(claims, QnClaim, i);
-        json_array_append_new(list, json_pack("{ss sI sI sI}", "name", claim->name, "pid",
-                                              (json_int_t)claim->pid, "granted_bytes",
-                                              (json_int_t)claim->granted, "least_bytes",
-                                              (json_int_t)claim->least));
+        json_array_append_new(list, qn_json_pack("{ss sI sI sI}", "name", claim->name, "pid",
+                                                 (json_int_t)claim->pid, "granted_bytes",
+                                                 (json_int_t)claim->granted, "least_bytes",
+                                                 (json_int_t)claim->least));
         if (!session->json)
             console_print(&session->console, "        %s (pid %u) %s %s", claim->name, claim->pid,
                           claim->granted ? "holds" : "waits for",

@@ -146,8 +146,8 @@ static gboolean conclude(Session *session, const json_t *saved, const char *tria
     if (qn_args_get(args, "save") && !save(session, qn_args_get(args, "save"), error))
         return FALSE;
     json_object_update_new(session->output,
-                           json_pack("{so* sO*}", "command", trial ? qn_json_text(trial) : NULL,
-                                     "differences", differences));
+                           qn_json_pack("{so* sO*}", "command", trial ? qn_json_text(trial) : NULL,
+                                        "differences", differences));
     if (!json_is_true(json_object_get(session->output, "ok")))
         session_reject(session, verdict);
     return TRUE;

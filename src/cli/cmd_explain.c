@@ -32,16 +32,17 @@ static json_t *describe_task(const QnClient *client, guint index, const QnProspe
             json_array_append_new(devices,
                                   json_integer(g_array_index(client->gpus, QnGpu, i).number));
     }
-    json_t *job = json_pack("{sI ss ss sO? ss?}", "id", (json_int_t)index + 1, "app", version->app,
-                            "state", prospect->fate == QN_FATE_RUNS ? "running" : "waiting",
-                            "device", json_array_get(devices, 0), "reason", prospect->reason);
-    json_object_update_new(job, json_pack("{so sf sf ss? ss?}", "devices", devices, "gpu_usage",
-                                          version->gpus, "cpu_usage", version->cpus, "cmdline",
-                                          version->cmdline, "plan_class", version->plan_class));
+    json_t *job =
+        qn_json_pack("{sI ss ss sO? ss?}", "id", (json_int_t)index + 1, "app", version->app,
+                     "state", prospect->fate == QN_FATE_RUNS ? "running" : "waiting", "device",
+                     json_array_get(devices, 0), "reason", prospect->reason);
+    json_object_update_new(job, qn_json_pack("{so sf sf ss? ss?}", "devices", devices, "gpu_usage",
+                                             version->gpus, "cpu_usage", version->cpus, "cmdline",
+                                             version->cmdline, "plan_class", version->plan_class));
     if (client->knows_all_apps)
         json_object_update_new(job,
-                               json_pack("{ss? ss ss?}", "name", task->name, "project",
-                                         version->project->name, "gpu_type", version->gpu_type));
+                               qn_json_pack("{ss? ss ss?}", "name", task->name, "project",
+                                            version->project->name, "gpu_type", version->gpu_type));
     return job;
 }
 
@@ -54,20 +55,20 @@ static void describe(json_t *output, const QnClient *client, const QnProspect *p
     for (guint i = 0; i < client->warnings->len; i++) {
         const QnAdvice *advice = &g_array_index(client->warnings, QnAdvice, i);
         json_array_append_new(warnings,
-                              json_pack("{ss? so? ss ss}", "file", advice->file, "line",
-                                        advice->line ? json_integer(advice->line) : NULL, "problem",
-                                        advice->problem, "cure", advice->cure));
+                              qn_json_pack("{ss? so? ss ss}", "file", advice->file, "line",
+                                           advice->line ? json_integer(advice->line) : NULL,
+                                           "problem", advice->problem, "cure", advice->cure));
     }
     json_t *assumptions = json_array();
     for (guint i = 0; i < client->assumptions->len; i++)
-        json_array_append_new(assumptions, json_string(client->assumptions->pdata[i]));
-    json_t *host = json_pack("{si sf si si so?}", "cpus", (int)client->cpus, "cpu_percent",
-                             client->cpu_percent, "usable_cpus",
-                             (int)qn_usable_cpus(client->cpus, client->cpu_percent), "gpus",
-                             (int)client->gpus->len, "ram_bytes",
-                             client->ram ? json_integer((json_int_t)client->ram) : NULL);
-    json_object_update_new(output, json_pack("{so so so so}", "host", host, "jobs", jobs,
-                                             "warnings", warnings, "assumptions", assumptions));
+        json_array_append_new(assumptions, qn_json_text(client->assumptions->pdata[i]));
+    json_t *host = qn_json_pack("{si sf si si so?}", "cpus", (int)client->cpus, "cpu_percent",
+                                client->cpu_percent, "usable_cpus",
+                                (int)qn_usable_cpus(client->cpus, client->cpu_percent), "gpus",
+                                (int)client->gpus->len, "ram_bytes",
+                                client->ram ? json_integer((json_int_t)client->ram) : NULL);
+    json_object_update_new(output, qn_json_pack("{so so so so}", "host", host, "jobs", jobs,
+                                                "warnings", warnings, "assumptions", assumptions));
 }
 
 /* As text */

@@ -91,7 +91,7 @@ static gboolean change_jobs(const Command *command, Session *session, GError **e
     for (guint i = 0; i < chosen.entries->len; i++) {
         const QnEntry *entry = chosen.entries->pdata[i];
         json_array_append_new(
-            jobs, json_pack("{sI ss}", "id", (json_int_t)entry->id, "state", qn_job_states[to]));
+            jobs, qn_json_pack("{sI ss}", "id", (json_int_t)entry->id, "state", qn_job_states[to]));
         if (!session->json)
             console_print(&session->console, "job %" PRId64 " is %s", entry->id, qn_job_states[to]);
     }
@@ -108,7 +108,7 @@ static json_t *end_of_file(const char *path)
     g_autofree char *data = g_malloc(wanted + 1);
     const ssize_t count = wanted ? pread(fd, data, wanted, size - (off_t)wanted) : 0;
     g_autofree char *text = g_utf8_make_valid(data, MAX(count, 0));
-    return json_string(text);
+    return qn_json_text(text);
 }
 
 static gboolean show_log(const Command *command, Session *session, GError **error)
@@ -123,10 +123,10 @@ static gboolean show_log(const Command *command, Session *session, GError **erro
     g_autofree char *out = qn_entry_file(chosen.folder, entry->id, "out");
     if (session->json) {
         json_object_update_new(session->output,
-                               json_pack("{sI ss so so so?}", "id", (json_int_t)entry->id, "state",
-                                         qn_job_states[entry->state], "log", end_of_file(log),
-                                         "output", end_of_file(out), "result",
-                                         qn_store_result(chosen.store, entry->id)));
+                               qn_json_pack("{sI ss so so so?}", "id", (json_int_t)entry->id,
+                                            "state", qn_job_states[entry->state], "log",
+                                            end_of_file(log), "output", end_of_file(out), "result",
+                                            qn_store_result(chosen.store, entry->id)));
         return TRUE;
     }
     if (!g_file_test(log, G_FILE_TEST_EXISTS))

@@ -79,8 +79,8 @@ static void on_line_left(void *user, const char *file, size_t number, const char
 {
     const Session *session = user;
     json_array_append_new(json_object_get(session->output, "left"),
-                          json_pack("{ss sI ss ss}", "file", file, "line", (json_int_t)number,
-                                    "text", line, "reason", reason));
+                          qn_json_pack("{ss sI ss ss}", "file", file, "line", (json_int_t)number,
+                                       "text", line, "reason", reason));
 }
 
 static void on_progress(void *user, const QnProgress *progress)

@@ -34,7 +34,7 @@ static void end_process(Guard *guard, int status, const char *message)
         _exit(guard->status);
     console_error(&session->console, message);
     if (session->json && console_has_room(STDOUT_FILENO, 0)) {
-        g_autoptr(json_t) output = json_pack("{ss si}", "error", message, "status", status);
+        g_autoptr(json_t) output = qn_json_pack("{ss si}", "error", message, "status", status);
         g_autofree char *line = qn_json_line(output);
         dprintf(STDOUT_FILENO, "%s\n", line);
     }

@@ -115,7 +115,7 @@ json_t *qn_gauge_describe(QnGauge *gauge)
     uint64_t granted = 0;
     for (guint i = 0; i < claims->len; i++)
         granted += g_array_index(claims, QnClaim, i).granted;
-    return json_pack(
+    return qn_json_pack(
         "{si so so sI sI sI sI so so so}", "index", (int)gauge->info->index, "name",
         qn_json_text(gauge->info->name), "id", qn_json_text(gauge->info->id), "vram_bytes",
         (json_int_t)reading.memory.total_bytes, "free_bytes", (json_int_t)reading.memory.free_bytes,

@@ -99,7 +99,7 @@ static json_t *describe(Sources *sources, const QnEntry *entry, QnJobState state
     json_t *job = json_object();
     set(job, "id", entry->id ? json_integer(entry->id) : json_null());
     set(job, "app", qn_json_text(entry->app));
-    set(job, "state", json_string(qn_job_states[state]));
+    set(job, "state", qn_json_text(qn_job_states[state]));
     set(job, "device", has_device ? json_integer(entry->device) : json_null());
     set(job, "reason", shared_text(sources, reason));
     set(job, "command", qn_json_text(entry->command));
@@ -202,12 +202,12 @@ static json_t *describe_tuning(const GPtrArray *lessons)
             json_array_append_new(rates, json_real(tuner->rates[k] / tuner->rates[0]));
         const int size_class = CLAMP(lesson->size_class, 0, 62);
         g_autofree char *figures = qn_tuner_figures(tuner);
-        json_array_append_new(list,
-                              json_pack("{so sI sI so si sb ss}", "app", qn_json_text(lesson->app),
-                                        "device", (json_int_t)lesson->device, "size_from",
-                                        (json_int_t)((UINT64_C(1) << size_class) / 2), "throughput",
-                                        rates, "tasks", (int)qn_tuner_count(tuner), "settled",
-                                        qn_tuner_is_settled(tuner), "figures", figures));
+        json_array_append_new(
+            list, qn_json_pack("{so sI sI so si sb ss}", "app", qn_json_text(lesson->app), "device",
+                               (json_int_t)lesson->device, "size_from",
+                               (json_int_t)((UINT64_C(1) << size_class) / 2), "throughput", rates,
+                               "tasks", (int)qn_tuner_count(tuner), "settled",
+                               qn_tuner_is_settled(tuner), "figures", figures));
     }
     return list;
 }
@@ -221,10 +221,10 @@ static json_t *describe_runs(json_t *boards, json_t *devices)
     json_t *board = NULL;
     json_object_foreach(boards, name, board)
     {
-        json_array_append_new(runs, json_pack("{sO? sO? ss?}", "pid", json_object_get(board, "pid"),
-                                              "placement_seconds",
-                                              json_object_get(board, "placement_seconds"),
-                                              "trouble", qn_json_get_text(board, "trouble")));
+        json_array_append_new(runs, qn_json_pack("{sO? sO? ss?}", "pid",
+                                                 json_object_get(board, "pid"), "placement_seconds",
+                                                 json_object_get(board, "placement_seconds"),
+                                                 "trouble", qn_json_get_text(board, "trouble")));
         size_t i = 0;
         json_t *card = NULL;
         json_array_foreach(json_object_get(board, "devices"), i, card)
@@ -263,6 +263,6 @@ json_t *qn_view(const QnFolder *folder, GError **error)
     follow_work_file(&sources, entries, jobs);
     json_t *devices = json_array();
     json_t *runs = describe_runs(sources.boards, devices);
-    return json_pack("{so so so so}", "jobs", jobs, "runs", runs, "devices", devices, "tuning",
-                     describe_tuning(sources.lessons));
+    return qn_json_pack("{so so so so}", "jobs", jobs, "runs", runs, "devices", devices, "tuning",
+                        describe_tuning(sources.lessons));
 }

@@ -24,9 +24,9 @@ GBytes *qn_checkpoint_encode(const QnJob *job, const QnCheckpoint *checkpoint)
     GBytes *const parts[] = {checkpoint->input, checkpoint->state};
     const size_t input_bytes = checkpoint->input ? g_bytes_get_size(checkpoint->input) : 0;
     g_autoptr(json_t) header = json_object();
-    json_object_set_new(header, "job", json_string(job->id));
+    json_object_set_new(header, "job", qn_json_text(job->id));
     json_object_set(header, "inputs", job->inputs);
-    json_object_set_new(header, "phase", json_string(checkpoint->phase->name));
+    json_object_set_new(header, "phase", qn_json_text(checkpoint->phase->name));
     json_object_set_new(header, "done", json_integer((json_int_t)checkpoint->done));
     json_object_set(header, "side_files", checkpoint->side_files);
     json_object_set_new(header, "rollbacks", json_integer((json_int_t)checkpoint->rollbacks));

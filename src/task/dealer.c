@@ -112,8 +112,9 @@ json_t *qn_dealer_usage(const QnDealer *dealer)
     json_t *list = json_array();
     for (const Worker *worker = dealer->workers; worker < dealer->workers + dealer->n_workers;
          worker++)
-        json_array_append_new(list, json_pack("{ss ss? sI}", "name", worker->link->name, "device",
-                                              worker->device, "units", (json_int_t)worker->units));
+        json_array_append_new(list,
+                              qn_json_pack("{ss ss? sI}", "name", worker->link->name, "device",
+                                           worker->device, "units", (json_int_t)worker->units));
     return list;
 }
 
@@ -151,9 +152,10 @@ static void deal(QnDealer *dealer, Worker *worker)
     if (next->first == next->end)
         g_array_remove_index(dealer->undealt, 0);
     qn_message_send(worker->link,
-                    json_pack("{ss sO ss sI sI}", "job", ctx->job->id, "inputs", ctx->job->inputs,
-                              "phase", dealer->stepper->phase->name, "first",
-                              (json_int_t)worker->part.first, "end", (json_int_t)worker->part.end),
+                    qn_json_pack("{ss sO ss sI sI}", "job", ctx->job->id, "inputs",
+                                 ctx->job->inputs, "phase", dealer->stepper->phase->name, "first",
+                                 (json_int_t)worker->part.first, "end",
+                                 (json_int_t)worker->part.end),
                     ctx->input);
 }
 

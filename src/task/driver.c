@@ -287,10 +287,10 @@ static void fill_report(const Task *task, QnOutcome *outcome, QnReport *report)
     report->products = g_steal_pointer(&outcome->products);
     report->rejects = outcome->rejects;
     report->line_goes_on = outcome->line_goes_on;
-    report->usage = json_pack("{ss sf sI sI}", "device", task->stepper.ctx.device->name, "seconds",
-                              round(seconds_spent(task) * 1e3) / 1e3, "peak_vram_bytes",
-                              (json_int_t)task->stepper.peak_vram, "rollbacks",
-                              (json_int_t)task->stepper.rollbacks);
+    report->usage = qn_json_pack("{ss sf sI sI}", "device", task->stepper.ctx.device->name,
+                                 "seconds", round(seconds_spent(task) * 1e3) / 1e3,
+                                 "peak_vram_bytes", (json_int_t)task->stepper.peak_vram,
+                                 "rollbacks", (json_int_t)task->stepper.rollbacks);
     if (task->dealer)
         json_object_set_new(report->usage, "workers", qn_dealer_usage(task->dealer));
 }

@@ -26,7 +26,7 @@ typedef struct {
 static gboolean write_entry(const QnFolder *folder, const char *name, const char *suffix,
                             const Entry *entry, GError **error)
 {
-    g_autoptr(json_t) header = json_pack(
+    g_autoptr(json_t) header = qn_json_pack(
         "{ss ss ss* sI sb ss sO ss* si sI sb ss* sb}", "job", entry->job, "result", entry->line,
         "record", entry->record, "result_copies", (json_int_t)entry->known_copies, "appended",
         entry->appended, "summary", entry->summary, "usage", entry->usage, "work_line",

@@ -28,8 +28,9 @@ static gboolean await_order(const QnLink *link, QnSealed *message, GError **erro
 
 void qn_worker_decline(const QnLink *link, const GError *why)
 {
-    qn_message_send(
-        link, json_pack("{so si}", "error", qn_json_text(why->message), "code", why->code), NULL);
+    qn_message_send(link,
+                    qn_json_pack("{so si}", "error", qn_json_text(why->message), "code", why->code),
+                    NULL);
     for (gboolean ordered = TRUE; ordered;) {
         g_auto(QnSealed) message = {0};
         ordered = await_order(link, &message, NULL);
@@ -89,10 +90,10 @@ static gboolean do_part(const QnLink *link, QnStepper *stepper, const Order *ord
     QnPhaseContext *ctx = &stepper->ctx;
     g_autoptr(GBytes) saved = order->phase->save(stepper->state);
     qn_message_send(link,
-                    json_pack("{ss sf sI sI sI}", "device", ctx->device->name, "seconds", seconds,
-                              "rollbacks", (json_int_t)stepper->rollbacks, "failed_checks",
-                              (json_int_t)ctx->failed_checks, "peak_vram",
-                              (json_int_t)(ctx->queue ? qn_queue_peak_bytes(ctx->queue) : 0)),
+                    qn_json_pack("{ss sf sI sI sI}", "device", ctx->device->name, "seconds",
+                                 seconds, "rollbacks", (json_int_t)stepper->rollbacks,
+                                 "failed_checks", (json_int_t)ctx->failed_checks, "peak_vram",
+                                 (json_int_t)(ctx->queue ? qn_queue_peak_bytes(ctx->queue) : 0)),
                     saved);
     stepper->rollbacks = ctx->failed_checks = 0;
     if (stepper->must_move)
@@ -139,7 +140,7 @@ static gboolean may_wait(void *data, const QnWait *wait)
     waiting->dismissed = message != NULL;
     waiting->polls++;
     if (!message && waiting->polls % POLLS_A_MESSAGE == 0)
-        qn_message_send(waiting->link, json_pack("{sb}", "waiting", TRUE), NULL);
+        qn_message_send(waiting->link, qn_json_pack("{sb}", "waiting", TRUE), NULL);
     return !waiting->dismissed;
 }
 

@@ -89,7 +89,8 @@ QnJob *qn_workload_bench_job(const QnWorkload *workload, const char *const *oper
 void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash)
 {
     const char *digits = g_checksum_get_string(hash);
-    json_object_update_new(job->inputs, json_pack("{si ss}", "version", version, "hash", digits));
+    json_object_update_new(job->inputs,
+                           qn_json_pack("{si ss}", "version", version, "hash", digits));
     g_free(job->id);
     job->id = g_strdup_printf("%s-%.12s", job->workload->name, digits);
 }
@@ -100,5 +101,5 @@ void qn_job_name_after_file(QnJob *job, const char *name, GBytes *file)
     char *id = g_strdup_printf("%s-%.12s", name, hash); /* `name` may be the old one. */
     g_free(job->id);
     job->id = id;
-    json_object_set_new(job->inputs, "sha256", json_string(hash));
+    json_object_set_new(job->inputs, "sha256", qn_json_text(hash));
 }

@@ -103,16 +103,16 @@ json_t *qn_findings_report(const QnFindings *findings)
         const QnFinding *finding = findings->list->pdata[i];
         json_array_append_new(
             list,
-            json_pack("{ss ss so so}", "check", finding->check, "status",
-                      STATUS_NAMES[finding->status], "detail", qn_json_text(finding->detail), "fix",
-                      qn_json_text(finding->status && finding->fix ? finding->fix : "")));
+            qn_json_pack("{ss ss so so}", "check", finding->check, "status",
+                         STATUS_NAMES[finding->status], "detail", qn_json_text(finding->detail),
+                         "fix", qn_json_text(finding->status && finding->fix ? finding->fix : "")));
         g_autofree char *fact = g_strconcat("check ", finding->check, NULL);
         if (worst_of(findings, finding->check))
             json_object_set_new(view, fact,
-                                json_string(STATUS_NAMES[worst_of(findings, finding->check)]));
+                                qn_json_text(STATUS_NAMES[worst_of(findings, finding->check)]));
     }
-    return json_pack("{sb so so}", "ok", !qn_findings_have_failed(findings), "findings", list,
-                     "view", view);
+    return qn_json_pack("{sb so so}", "ok", !qn_findings_have_failed(findings), "findings", list,
+                        "view", view);
 }
 
 json_t *qn_reports_compare(const json_t *saved, const json_t *here)
@@ -125,9 +125,9 @@ json_t *qn_reports_compare(const json_t *saved, const json_t *here)
     for (void *each = json_object_iter(both); each; each = json_object_iter_next(both, each)) {
         const char *fact = json_object_iter_key(each);
         if (g_strcmp0(qn_json_get_text(theirs, fact), qn_json_get_text(ours, fact)) != 0)
-            json_array_append_new(differences, json_pack("{ss ss? ss?}", "fact", fact, "saved",
-                                                         qn_json_get_text(theirs, fact), "here",
-                                                         qn_json_get_text(ours, fact)));
+            json_array_append_new(differences, qn_json_pack("{ss ss? ss?}", "fact", fact, "saved",
+                                                            qn_json_get_text(theirs, fact), "here",
+                                                            qn_json_get_text(ours, fact)));
     }
     return differences;
 }

@@ -61,8 +61,9 @@ static gboolean read_messages(const char *out, QnProbe *probe)
             probe->step = g_strdup(qn_json_get_text(message, "step"));
         }
         if (qn_json_get_text(message, "passed"))
-            json_array_append_new(probe->passed, json_pack("{ss ss}", "step", probe->step, "detail",
-                                                           qn_json_get_text(message, "passed")));
+            json_array_append_new(probe->passed,
+                                  qn_json_pack("{ss ss}", "step", probe->step, "detail",
+                                               qn_json_get_text(message, "passed")));
         if (!probe->symptom)
             probe->symptom = g_strdup(qn_json_get_text(message, "failed"));
         if (is_device(json_object_get(message, "device")))

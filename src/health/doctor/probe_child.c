@@ -36,7 +36,7 @@ static void say(const Child *child, json_t *message)
 
 static void begin(const Child *child, const char *step, gboolean slow)
 {
-    say(child, json_pack("{ss sb}", "step", step, "slow", slow));
+    say(child, qn_json_pack("{ss sb}", "step", step, "slow", slow));
 }
 
 static gboolean end(const Child *child, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -48,9 +48,9 @@ static gboolean end(const Child *child, const char *format, ...)
     va_start(args, format);
     g_autofree char *detail = g_strdup_vprintf(format, args);
     va_end(args);
-    say(child, json_pack("{so sb}", child->error ? "failed" : "passed",
-                         qn_json_text(child->error ? child->error->message : detail), "call_failed",
-                         qn_error_is(child->error, QN_ERROR_DEVICE)));
+    say(child, qn_json_pack("{so sb}", child->error ? "failed" : "passed",
+                            qn_json_text(child->error ? child->error->message : detail),
+                            "call_failed", qn_error_is(child->error, QN_ERROR_DEVICE)));
     return !child->error;
 }
 
@@ -95,9 +95,9 @@ static void list(Child *child, const char *wanted)
     for (guint i = 0; i < devices->len; i++) {
         const QnDeviceInfo *info = devices->pdata[i];
         say(child,
-            json_pack("{s{ss ss sb ss* ss sb}}", "device", "id", info->id, "name", info->name,
-                      "gpu", info->type == QN_DEVICE_GPU, "pci", info->pci, "driver", info->driver,
-                      "chosen", chosen && g_ptr_array_find(chosen, info, NULL)));
+            qn_json_pack("{s{ss ss sb ss* ss sb}}", "device", "id", info->id, "name", info->name,
+                         "gpu", info->type == QN_DEVICE_GPU, "pci", info->pci, "driver",
+                         info->driver, "chosen", chosen && g_ptr_array_find(chosen, info, NULL)));
     }
     end(child, "it is there");
 }
@@ -236,6 +236,6 @@ void qn_probe_serve(QnRuntime *rt, const QnHost *host, const char *const *words,
         list(&child, NULL);
     else if (g_strcmp0(words[0], "device") == 0 && words[1])
         try_device(&child, host, words[1]);
-    say(&child, json_pack("{sb}", "over", TRUE));
+    say(&child, qn_json_pack("{sb}", "over", TRUE));
     g_clear_error(&child.error);
 }

@@ -100,7 +100,7 @@ static void add_to(json_t *object, const char *key, json_int_t more)
 static json_t *hex(uint64_t value, int digits)
 {
     g_autofree char *text = g_strdup_printf("0x%0*" G_GINT64_MODIFIER "x", digits, value);
-    return json_string(text);
+    return qn_json_text(text);
 }
 
 static void note_errors(json_t *entry, const QnStressTest *test, const QnScore *found)
@@ -115,14 +115,15 @@ static void note_errors(json_t *entry, const QnStressTest *test, const QnScore *
         const uint64_t address =
             (uint64_t)found->records[i].place * QN_TILE_BYTES + sizeof got * found->records[i].word;
         if (got != expected)
-            json_array_append_new(faults, json_pack("{so so so so}", "address", hex(address, 10),
-                                                    "expected", hex(expected, 8), "found",
-                                                    hex(got, 8), "bits", hex(expected ^ got, 8)));
+            json_array_append_new(faults,
+                                  qn_json_pack("{so so so so}", "address", hex(address, 10),
+                                               "expected", hex(expected, 8), "found", hex(got, 8),
+                                               "bits", hex(expected ^ got, 8)));
     }
     json_object_update_new(
-        entry, json_pack("{so so so so}", "faults", faults, "bits", hex(found->bits, 8), "from",
-                         hex((uint64_t)found->first_place * QN_TILE_BYTES, 10), "to",
-                         hex((found->last_place + UINT64_C(1)) * QN_TILE_BYTES - 1, 10)));
+        entry, qn_json_pack("{so so so so}", "faults", faults, "bits", hex(found->bits, 8), "from",
+                            hex((uint64_t)found->first_place * QN_TILE_BYTES, 10), "to",
+                            hex((found->last_place + UINT64_C(1)) * QN_TILE_BYTES - 1, 10)));
 }
 
 static json_t *entry_of(const Run *run, const QnStressTest *test)
@@ -132,16 +133,16 @@ static json_t *entry_of(const Run *run, const QnStressTest *test)
         if (g_str_equal(qn_json_get_text(json_array_get(tests, i), "name"), test->name))
             return json_array_get(tests, i);
     }
-    json_array_append_new(tests, json_pack("{ss sb si si ss*}", "name", test->name, "memory",
-                                           test->is_of_memory, "runs", 0, "errors", 0, "unit",
-                                           test->unit));
+    json_array_append_new(tests, qn_json_pack("{ss sb si si ss*}", "name", test->name, "memory",
+                                              test->is_of_memory, "runs", 0, "errors", 0, "unit",
+                                              test->unit));
     return json_array_get(tests, json_array_size(tests) - 1);
 }
 
 static void note_rate(json_t *entry, const QnStressTest *test, const QnTrial *trial, json_t *rates)
 {
     if (*trial->detail)
-        json_object_set_new(entry, "detail", json_string(trial->detail));
+        json_object_set_new(entry, "detail", qn_json_text(trial->detail));
     if (trial->seconds <= 0)
         return;
     const double rate = trial->work / trial->seconds / test->scale;
@@ -209,9 +210,9 @@ static gboolean run_round(Run *run, unsigned round, gboolean *whole, GError **er
     }
     *whole = next == QN_STRESS_TESTS;
     const QnCompany company = qn_seat_company(qn_grant_seat(run->grant));
-    json_t *row = json_pack("{sf sf sf sb sO}", "seconds", qn_now_s() - run->start_s,
-                            "temperature_c", run->temperature_c, "power_w", run->power_w, "shared",
-                            company.holders > 1 || run->must_move, "rates", rates);
+    json_t *row = qn_json_pack("{sf sf sf sb sO}", "seconds", qn_now_s() - run->start_s,
+                               "temperature_c", run->temperature_c, "power_w", run->power_w,
+                               "shared", company.holders > 1 || run->must_move, "rates", rates);
     json_array_append_new(json_object_get(run->report, "rounds"), row);
     run->how->round_done(run->how->user, run->report, row);
     return TRUE;
@@ -253,9 +254,9 @@ gboolean qn_stress_run(const QnStress *how, json_t *report, GError **error)
     const QnMemory memory = qn_telemetry_memory(run.telemetry);
     if (!open_queue(&run, error))
         return FALSE;
-    json_object_update_new(report, json_pack("{ss sI si s[] s[]}", "device", info->name,
-                                             "free_bytes", (json_int_t)memory.free_bytes,
-                                             "tested_bytes", 0, "tests", "rounds"));
+    json_object_update_new(report, qn_json_pack("{ss sI si s[] s[]}", "device", info->name,
+                                                "free_bytes", (json_int_t)memory.free_bytes,
+                                                "tested_bytes", 0, "tests", "rounds"));
     qn_log(run.rt, QN_LOG_INFO, "testing %s of the %s that are free, for %s",
            qn_format_size(qn_seat_claim(qn_grant_seat(run.grant))->granted).text,
            qn_format_size(memory.free_bytes).text,

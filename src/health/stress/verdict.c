@@ -119,8 +119,8 @@ void qn_stress_judge(json_t *report, gboolean complete)
                      "%s: no error in %s, over %s of memory", complete ? "STABLE" : "UNFINISHED",
                      time.text,
                      qn_format_size((uint64_t)qn_json_get_number(report, "tested_bytes")).text);
-    json_object_update_new(
-        report, json_pack("{sb so s[]}", "ok", complete && !failed, "verdict", verdict, "advice"));
+    json_object_update_new(report, qn_json_pack("{sb so s[]}", "ok", complete && !failed, "verdict",
+                                                verdict, "advice"));
     if (failed)
         advise_on_failures(report, &failures);
     else if (complete)

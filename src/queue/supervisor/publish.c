@@ -31,7 +31,7 @@ static GBytes *list_reasons(const Supervisor *sv)
         const json_int_t id = item->entry->id;
         g_autofree char *reason = last && wait_alike(last, item) ? NULL : qn_item_reason(sv, item);
         if (reason && g_strcmp0(reason, json_string_value(json_array_get(run, 2))) != 0) {
-            run = json_pack("[I I o b]", id, id, qn_json_text(reason), item->verdict.for_good);
+            run = qn_json_pack("[I I o b]", id, id, qn_json_text(reason), item->verdict.for_good);
             json_array_append_new(runs, run);
         }
         json_integer_set(json_array_get(run, 1), id);
@@ -53,13 +53,13 @@ static json_t *describe_stint(const Stint *stint)
 {
     const QnPulse *pulse = &stint->pulse;
     json_t *job =
-        json_pack("{ss si sf sI sI}", "activity", activity_of(stint), "pid", stint->child->pid,
-                  "seconds", stint->seconds, "rollbacks", (json_int_t)pulse->rollbacks,
-                  "vram_bytes", (json_int_t)pulse->granted_vram);
+        qn_json_pack("{ss si sf sI sI}", "activity", activity_of(stint), "pid", stint->child->pid,
+                     "seconds", stint->seconds, "rollbacks", (json_int_t)pulse->rollbacks,
+                     "vram_bytes", (json_int_t)pulse->granted_vram);
     if (pulse->total)
-        json_object_update_new(job, json_pack("{sI sI ss sf}", "done", (json_int_t)pulse->done,
-                                              "total", (json_int_t)pulse->total, "unit",
-                                              stint->unit, "seconds_per_unit", pulse->unit_s));
+        json_object_update_new(job, qn_json_pack("{sI sI ss sf}", "done", (json_int_t)pulse->done,
+                                                 "total", (json_int_t)pulse->total, "unit",
+                                                 stint->unit, "seconds_per_unit", pulse->unit_s));
     const char *reason = pulse->stage == QN_STAGE_WAITING ? stint->wait : stint->why;
     if (reason)
         json_object_set_new(job, "reason", qn_json_text(reason));
@@ -72,7 +72,7 @@ static json_t *describe_run(const Supervisor *sv)
     for (size_t i = 0; i < sv->machine.n_cards; i++) {
         json_t *card = qn_gauge_describe(sv->cards[i].gauge);
         json_object_set_new(card, "set_aside",
-                            sv->cards[i].set_aside ? json_string(sv->cards[i].set_aside)
+                            sv->cards[i].set_aside ? qn_json_text(sv->cards[i].set_aside)
                                                    : json_null());
         json_array_append_new(cards, card);
     }
@@ -81,9 +81,9 @@ static json_t *describe_run(const Supervisor *sv)
         const Item *item = sv->running->pdata[i];
         json_object_set_new(jobs, item->entry->token, describe_stint(&item->stint));
     }
-    return json_pack("{si sf so so so?}", "pid", getpid(), "placement_seconds", sv->placement_s,
-                     "devices", cards, "jobs", jobs, "trouble",
-                     sv->trouble ? qn_json_text(sv->trouble->message) : NULL);
+    return qn_json_pack("{si sf so so so?}", "pid", getpid(), "placement_seconds", sv->placement_s,
+                        "devices", cards, "jobs", jobs, "trouble",
+                        sv->trouble ? qn_json_text(sv->trouble->message) : NULL);
 }
 
 static void show_progress(const Supervisor *sv)

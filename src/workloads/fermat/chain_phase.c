@@ -90,13 +90,14 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     if (mode == QN_GFN_RUN_CERT) {
         const QnHex64 key = qn_hex64(qn_gfn_hash64(number, state.residues));
         g_autofree char *keys = g_strconcat(", ckey = ", key.text, NULL);
-        qn_gfn_report(ctx, "checked", keys, json_pack("{ss}", "ckey", key.text), state.number,
+        qn_gfn_report(ctx, "checked", keys, qn_json_pack("{ss}", "ckey", key.text), state.number,
                       outcome);
         return TRUE;
     }
     const void *v1 = claimed(&input, QN_CLAIM_V1);
     const gboolean valid = memcmp(v1, state.residues, qn_value_size(number)) == 0;
-    g_autoptr(json_t) result = json_pack("{ss}", "pkey", qn_hex64(qn_gfn_hash64(number, v1)).text);
+    g_autoptr(json_t) result =
+        qn_json_pack("{ss}", "pkey", qn_hex64(qn_gfn_hash64(number, v1)).text);
     g_auto(QnGfnProof) proof;
     qn_claim_proof(ctx, &input, &proof);
     if (mode == QN_GFN_VERIFY)

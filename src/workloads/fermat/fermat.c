@@ -43,7 +43,7 @@ static void describe(QnJob *job)
     g_free(job->id);
     job->id = g_strdup_printf("gfn-%u-%u%s", number->n, number->b, MODES[params->mode].ending);
     json_object_update_new(job->inputs,
-                           json_pack("{si sI}", "n", number->n, "b", (json_int_t)number->b));
+                           qn_json_pack("{si sI}", "n", number->n, "b", (json_int_t)number->b));
     job->forecast = (QnForecast){(double)squarings * qn_modulus_places(number),
                                  qn_modulus_places(number), 24 * qn_value_size(number)};
 }

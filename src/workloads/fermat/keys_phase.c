@@ -188,7 +188,7 @@ static gboolean write_cert(QnPhaseContext *ctx, const QnParcel *state, QnOutcome
     g_autofree char *path = qn_gfn_path(ctx->rt, params, ".cert");
     if (!qn_file_replace(ctx->rt, path, file, error))
         return FALSE;
-    json_t *result = json_pack(
+    json_t *result = qn_json_pack(
         "{ss ss so}", "pkey", qn_hex64(qn_gfn_hash64(number, qn_parcel_data(state, 0))).text,
         "ckey", qn_hex64(qn_gfn_hash64(number, qn_parcel_data(state, CERT_ANSWER))).text, "cert",
         qn_json_text(path));

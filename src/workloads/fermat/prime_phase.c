@@ -166,7 +166,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     g_string_append_printf(lines, "%u^{N - 1} %s 1.\n", base, composite ? "!=" : "=");
     if (composite || settled == (1U << radical.count) - 1) {
         const char *verdict = composite ? "composite" : "prime";
-        qn_gfn_report(ctx, verdict, "", json_pack("{ss}", "verdict", verdict),
+        qn_gfn_report(ctx, verdict, "", qn_json_pack("{ss}", "verdict", verdict),
                       (uint32_t)qn_parcel_get(&end, "stamp"), outcome);
         g_string_append(lines, outcome->record);
         g_free(outcome->record);
@@ -176,8 +176,8 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     if (next_base(number, base) > MAX_BASE)
         return qn_fail(error, QN_ERROR_UNSUPPORTED, "no base up to %d settles whether it is prime",
                        MAX_BASE);
-    g_auto(QnParcel) next = {.facts = json_pack("{si si ss}", "base", next_base(number, base),
-                                                "done", (int)settled, "lines", lines->str)};
+    g_auto(QnParcel) next = {.facts = qn_json_pack("{si si ss}", "base", next_base(number, base),
+                                                   "done", (int)settled, "lines", lines->str)};
     *outcome = (QnOutcome){.next = &qn_gfn_prime_phase, .output = qn_parcel_seal(&next)};
     return TRUE;
 }

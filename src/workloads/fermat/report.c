@@ -29,10 +29,11 @@ void qn_gfn_report(const QnPhaseContext *ctx, const char *verdict, const char *k
         qn_gfn_params(ctx)->hides_verdict
             ? g_strdup_printf("%s: proof file is generated%s", qn_gfn_name(number).text, time)
             : g_strdup(outcome->record);
-    outcome->result = json_pack("{si sI}", "n", number->n, "b", (json_int_t)number->b);
+    outcome->result = qn_json_pack("{si sI}", "n", number->n, "b", (json_int_t)number->b);
     json_object_update_new(outcome->result, result);
-    json_object_update_new(outcome->result, json_pack("{ss si}", "fft-type", qn_stamp_field(stamp),
-                                                      "fft-length", qn_stamp_words(stamp)));
+    json_object_update_new(outcome->result,
+                           qn_json_pack("{ss si}", "fft-type", qn_stamp_field(stamp), "fft-length",
+                                        qn_stamp_words(stamp)));
 }
 
 void qn_gfn_report_test(const QnPhaseContext *ctx, const void *residue, json_t *result,
@@ -41,9 +42,9 @@ void qn_gfn_report_test(const QnPhaseContext *ctx, const void *residue, json_t *
     static const char *const keys[] = {"res64", "old64", "pkey", "ckey"};
     const QnModulus *number = qn_gfn_number(ctx);
     const gboolean prime = qn_gfn_is_one(number, residue);
-    json_t *whole = json_pack("{ss ss ss}", "verdict", prime ? "prp" : "composite", "res64",
-                              qn_hex64(qn_gfn_res64(number, residue)).text, "old64",
-                              qn_hex64(qn_gfn_old64(number, residue)).text);
+    json_t *whole = qn_json_pack("{ss ss ss}", "verdict", prime ? "prp" : "composite", "res64",
+                                 qn_hex64(qn_gfn_res64(number, residue)).text, "old64",
+                                 qn_hex64(qn_gfn_old64(number, residue)).text);
     json_object_update_new(whole, result);
     g_autoptr(GString) text = g_string_new(NULL);
     for (size_t i = prime ? 2 : 0; i < G_N_ELEMENTS(keys); i++) {

@@ -25,9 +25,9 @@ typedef struct {
 
 static QnKeptLabel label_of(const QnPhaseContext *ctx, unsigned index)
 {
-    QnKeptLabel label = {
-        .format = &FORMAT,
-        .header = json_pack("{so si}", "inputs", json_deep_copy(ctx->job->inputs), "index", index)};
+    QnKeptLabel label = {.format = &FORMAT,
+                         .header = qn_json_pack("{so si}", "inputs",
+                                                json_deep_copy(ctx->job->inputs), "index", index)};
     g_snprintf(label.name, sizeof label.name, "point-%u", index);
     return label;
 }
@@ -158,9 +158,9 @@ static void report_pause(const QnPhaseContext *ctx, const QnState *state, uint64
     const QnHex64 res64 = qn_hex64(qn_gfn_res64(number, state->residues));
     const QnHex64 old64 = qn_hex64(qn_gfn_old64(number, state->residues));
     qn_gfn_report(ctx, "paused", "",
-                  json_pack("{sI ss ss ss}", "iterations", (json_int_t)done, "res64", res64.text,
-                            "old64", old64.text, "hash64",
-                            qn_hex64(qn_gfn_hash64(number, state->residues)).text),
+                  qn_json_pack("{sI ss ss ss}", "iterations", (json_int_t)done, "res64", res64.text,
+                               "old64", old64.text, "hash64",
+                               qn_hex64(qn_gfn_hash64(number, state->residues)).text),
                   state->number, outcome);
     g_free(outcome->summary);
     outcome->summary = g_strdup_printf("%s at iteration %" PRIu64 ": res64 = %s, old64 = %s",

@@ -87,8 +87,8 @@ static void add_pulsation(json_t *object, const QnPulsation *pulsation)
     double sum = 0;
     for (int k = 0; k < QN_HARMONICS; k++)
         json_array_append_new(z2, json_real(sum += pulsation->powers[k]));
-    json_object_update_new(object, json_pack("{sf si so}", "h", pulsation->h, "harmonics",
-                                             pulsation->harmonics, "z2", z2));
+    json_object_update_new(object, qn_json_pack("{sf si so}", "h", pulsation->h, "harmonics",
+                                                pulsation->harmonics, "z2", z2));
 }
 
 static int compare_rows(gconstpointer left, gconstpointer right)
@@ -122,8 +122,8 @@ static GBytes *phase_table(const QnPhotons *photons, const QnModel *model)
 static void report_fold(const QnGammaParams *params, QnOutcome *outcome)
 {
     const QnPulsation pulsation = qn_pulsation_of(&params->model, &params->photons);
-    outcome->result = json_pack("{sI sf}", "photons", (json_int_t)params->photons.count,
-                                "log10_chance", log10_chance(pulsation.h));
+    outcome->result = qn_json_pack("{sI sf}", "photons", (json_int_t)params->photons.count,
+                                   "log10_chance", log10_chance(pulsation.h));
     add_pulsation(outcome->result, &pulsation);
     outcome->summary =
         g_strdup_printf("H = %.2f with %d harmonic%s, a chance of 10^%.1f; Z2_1 = %.2f and Z2_2 = "
@@ -148,9 +148,9 @@ static void add_candidate(const QnGammaParams *params, const QnPulsar *pulsar, j
     const double ra = of[QN_RA] * DEGREES;
     const double dec = of[QN_DEC] * DEGREES;
     json_t *object =
-        json_pack("{sf sf so? so? sf si}", "freq", of[QN_FREQ], "f1dot", of[QN_F1DOT], "ra",
-                  is_placed ? json_real(ra) : NULL, "dec", is_placed ? json_real(dec) : NULL, "s",
-                  pulsar->s, "found_at_harmonic", harmonic);
+        qn_json_pack("{sf sf so? so? sf si}", "freq", of[QN_FREQ], "f1dot", of[QN_F1DOT], "ra",
+                     is_placed ? json_real(ra) : NULL, "dec", is_placed ? json_real(dec) : NULL,
+                     "s", pulsar->s, "found_at_harmonic", harmonic);
     add_pulsation(object, &pulsation);
     json_array_append_new(list, object);
     g_autofree char *place = is_placed ? g_strdup_printf("%.8f,%.8f", ra, dec) : g_strdup(",");
@@ -162,7 +162,7 @@ static void add_candidate(const QnGammaParams *params, const QnPulsar *pulsar, j
         const double pb = 1 / of[QN_ORBIT_HZ] / QN_DAY_S;
         const double tasc = params->photons.epoch_mjd + of[QN_TASC] / QN_DAY_S;
         json_object_update_new(object,
-                               json_pack("{sf sf sf}", "pb", pb, "a1", of[QN_A1], "tasc", tasc));
+                               qn_json_pack("{sf sf sf}", "pb", pb, "a1", of[QN_A1], "tasc", tasc));
         g_string_append_printf(table, ",%.13g,%.8g,%.9f", pb, of[QN_A1], tasc);
     }
     g_string_append_c(table, '\n');
@@ -214,8 +214,8 @@ void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outco
     }
     outcome->summary = summarise(params, best);
     outcome->result =
-        json_pack("{sI sf sf so}", "photons", (json_int_t)params->photons.count, "epoch_mjd",
-                  params->photons.epoch_mjd, "templates", scan->templates, "candidates", list);
+        qn_json_pack("{sI sf sf so}", "photons", (json_int_t)params->photons.count, "epoch_mjd",
+                     params->photons.epoch_mjd, "templates", scan->templates, "candidates", list);
     qn_outcome_add(outcome, params->outputs[QN_GAMMA_OUTPUT], g_string_free_to_bytes(table));
     if (params->outputs[QN_GAMMA_PAR_OUT])
         qn_outcome_add(outcome, params->outputs[QN_GAMMA_PAR_OUT],

@@ -138,9 +138,9 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     for (size_t i = sizeof digest.bytes; i-- > 0;)
         g_string_append_printf(hash, "%02x", digest.bytes[i]);
     outcome->result =
-        json_pack("{ss sI ss sI si ss s{sI}}", "worktype", "Cert", "exponent", (json_int_t)p,
-                  "sha3-hash", hash->str, "squarings", (json_int_t)done, "shift-count", 0,
-                  "error-code", "00000000", "errors", "gerbicz", (json_int_t)ctx->failed_checks);
+        qn_json_pack("{ss sI ss sI si ss s{sI}}", "worktype", "Cert", "exponent", (json_int_t)p,
+                     "sha3-hash", hash->str, "squarings", (json_int_t)done, "shift-count", 0,
+                     "error-code", "00000000", "errors", "gerbicz", (json_int_t)ctx->failed_checks);
     qn_result_sign(outcome->result, state.number);
     outcome->summary = g_strdup_printf("the certificate of 2^%u - 1 has the hash %s", p, hash->str);
     return TRUE;

@@ -52,9 +52,9 @@ void qn_handover_pass(const QnHandover *handover, const QnPhase *phase, QnOutcom
         conclude(handover, NULL, outcome);
         return;
     }
-    g_autoptr(json_t) header =
-        json_pack("{sO ss si si si}", "result", handover->result, "summary", handover->summary,
-                  "words", handover->words, "failures", handover->failures, "power", proof->power);
+    g_autoptr(json_t) header = qn_json_pack("{sO ss si si si}", "result", handover->result,
+                                            "summary", handover->summary, "words", handover->words,
+                                            "failures", handover->failures, "power", proof->power);
     g_autoptr(GBytes) values = g_bytes_new_static(proof->values, values_bytes(proof, phase));
     outcome->next = phase;
     outcome->output = qn_seal(&FORMAT, header, &values, 1);
@@ -97,9 +97,9 @@ gboolean qn_handover_release(QnPhaseContext *ctx, const QnHandover *handover, Qn
     }
     qn_log(ctx->rt, QN_LOG_INFO, "%s: its proof is verified, and in %s", ctx->job->id, path);
     g_autofree char *md5 = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, file);
-    conclude(
-        handover,
-        json_pack("{si si si ss}", "version", 1, "power", proof->power, "hashsize", 64, "md5", md5),
-        outcome);
+    conclude(handover,
+             qn_json_pack("{si si si ss}", "version", 1, "power", proof->power, "hashsize", 64,
+                          "md5", md5),
+             outcome);
     return TRUE;
 }

@@ -52,7 +52,7 @@ QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
                            GError **error)
 {
     const uint32_t p = params->p;
-    g_autoptr(QnJob) job = qn_job_new(workload, id, json_pack("{sI}", "exponent", (json_int_t)p),
+    g_autoptr(QnJob) job = qn_job_new(workload, id, qn_json_pack("{sI}", "exponent", (json_int_t)p),
                                       g_memdup2(params, sizeof *params));
     job->forecast =
         (QnForecast){(double)(params->iterations ? params->iterations : p) * p, p, p + p / 2};
@@ -62,7 +62,7 @@ QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
                                 qn_json_text(qn_args_get(args, option->name)));
     }
     if (*aid) {
-        json_object_set_new(job->labels, "aid", json_string(aid));
+        json_object_set_new(job->labels, "aid", qn_json_text(aid));
         job->notice = "a work line has an assignment ID, but AutoPrimeNet and PrimeNet must list "
                       "the program name 'quern' before they accept its results, and do not yet; "
                       "keep the results and proof/ until they do";
@@ -87,7 +87,7 @@ json_t *qn_known_factors(const QnMersenneParams *params)
 {
     json_t *factors = params->factors ? json_array() : NULL;
     for (char **factor = params->factors; factor && *factor; factor++)
-        json_array_append_new(factors, json_string(*factor));
+        json_array_append_new(factors, qn_json_text(*factor));
     return factors;
 }
 
@@ -95,9 +95,9 @@ void qn_result_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t s
                       QnOutcome *outcome)
 {
     const QnRes64 res64 = qn_res64(x);
-    outcome->result =
-        json_pack("{sI sI ss sI}", "exponent", (json_int_t)p, "iterations", (json_int_t)iterations,
-                  "res64", res64.text, "fft-length", (json_int_t)qn_stamp_words(stamp));
+    outcome->result = qn_json_pack("{sI sI ss sI}", "exponent", (json_int_t)p, "iterations",
+                                   (json_int_t)iterations, "res64", res64.text, "fft-length",
+                                   (json_int_t)qn_stamp_words(stamp));
     outcome->summary =
         g_strdup_printf("2^%u - 1 at iteration %" PRIu64 ": res64 %s", p, iterations, res64.text);
 }
@@ -108,11 +108,11 @@ void qn_result_sign(json_t *result, uint32_t stamp)
     uname(&system);
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *timestamp = g_date_time_format(now, "%Y-%m-%d %H:%M:%S");
-    json_object_set_new(result, "fft-type", json_string(qn_stamp_field(stamp)));
+    json_object_set_new(result, "fft-type", qn_json_text(qn_stamp_field(stamp)));
     json_object_set_new(result, "fft-length", json_integer(qn_stamp_words(stamp)));
     json_object_set_new(result, "program",
-                        json_pack("{ss ss si s{ss so}}", "name", "quern", "version", QN_VERSION,
-                                  "port", PORT_LINUX_64, "os", "os", "Linux", "architecture",
-                                  qn_json_text(system.machine)));
-    json_object_set_new(result, "timestamp", json_string(timestamp));
+                        qn_json_pack("{ss ss si s{ss so}}", "name", "quern", "version", QN_VERSION,
+                                     "port", PORT_LINUX_64, "os", "os", "Linux", "architecture",
+                                     qn_json_text(system.machine)));
+    json_object_set_new(result, "timestamp", qn_json_text(timestamp));
 }

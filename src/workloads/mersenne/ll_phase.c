@@ -229,9 +229,9 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     /* PrimeNet takes the second digit from the right for the count of failed Jacobi checks. */
     g_autofree char *code = g_strdup_printf("%07X0", (unsigned)MIN(ctx->failed_checks, 15));
     outcome->result =
-        json_pack("{ss sI ss ss si ss s{sI}}", "status", prime ? "P" : "C", "exponent",
-                  (json_int_t)p, "worktype", "LL", "res64", res64.text, "shift-count", 0,
-                  "error-code", code, "errors", "jacobi", (json_int_t)ctx->failed_checks);
+        qn_json_pack("{ss sI ss ss si ss s{sI}}", "status", prime ? "P" : "C", "exponent",
+                     (json_int_t)p, "worktype", "LL", "res64", res64.text, "shift-count", 0,
+                     "error-code", code, "errors", "jacobi", (json_int_t)ctx->failed_checks);
     qn_result_sign(outcome->result, state.number);
     outcome->summary = prime ? g_strdup_printf("2^%u - 1 is prime", p)
                              : g_strdup_printf("2^%u - 1 is composite, res64 %s", p, res64.text);

@@ -23,9 +23,9 @@ struct QnPoints {
 static QnKeptLabel label_of(const QnPhaseContext *ctx, uint32_t iteration)
 {
     QnKeptLabel label = {.format = &FORMAT,
-                         .header = json_pack("{sI sI}", "exponent",
-                                             (json_int_t)qn_mersenne_params(ctx)->p, "iteration",
-                                             (json_int_t)iteration)};
+                         .header = qn_json_pack("{sI sI}", "exponent",
+                                                (json_int_t)qn_mersenne_params(ctx)->p, "iteration",
+                                                (json_int_t)iteration)};
     g_snprintf(label.name, sizeof label.name, "proof-%u", iteration);
     return label;
 }

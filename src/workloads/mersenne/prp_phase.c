@@ -160,7 +160,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     g_autoptr(json_t) result = verdict.result;
     g_autofree char *summary = verdict.summary;
     json_object_set_new(result, "errors",
-                        json_pack("{sI}", "gerbicz", (json_int_t)ctx->failed_checks));
+                        qn_json_pack("{sI}", "gerbicz", (json_int_t)ctx->failed_checks));
     const QnHandover handover = {.result = result,
                                  .summary = summary,
                                  .words = state.number,

@@ -8,7 +8,7 @@ static json_t *res2048(const mpz_t value)
     g_autoptr(GString) text = g_string_new(NULL);
     for (mp_size_t limb = 2048 / GMP_NUMB_BITS - 1; limb >= 0; limb--)
         g_string_append_printf(text, "%016" PRIx64, (uint64_t)mpz_getlimbn(value, limb));
-    return json_string(text->str);
+    return qn_json_text(text->str);
 }
 
 /* By adding the multiple of M that lets the divisor divide it. */
@@ -77,9 +77,9 @@ gboolean qn_prp_verdict(const QnPhaseContext *ctx, const void *last, const void 
     read_divided(residue, qn_residue_is_of_half_power(type) ? before : last, divisors[type],
                  params->p);
     const QnRes64 res64 = qn_res64(residue);
-    outcome->result = json_pack("{ss sI ss ss so si}", "status", prime ? "P" : "C", "exponent",
-                                (json_int_t)params->p, "worktype", "PRP-3", "res64", res64.text,
-                                "res2048", res2048(residue), "residue-type", type);
+    outcome->result = qn_json_pack("{ss sI ss ss so si}", "status", prime ? "P" : "C", "exponent",
+                                   (json_int_t)params->p, "worktype", "PRP-3", "res64", res64.text,
+                                   "res2048", res2048(residue), "residue-type", type);
     if (params->factors)
         json_object_set_new(outcome->result, "known-factors", qn_known_factors(params));
     outcome->summary = summary_of(params, prime, res64.text);

@@ -37,9 +37,9 @@ gboolean qn_verify_report(const QnPhaseContext *ctx, const QnProof *proof, gbool
         return FALSE;
     g_autofree char *md5 = g_compute_checksum_for_bytes(G_CHECKSUM_MD5, params->file);
     if (!valid)
-        outcome->result = json_pack("{sI}", "exponent", (json_int_t)proof->p);
-    json_object_update_new(outcome->result, json_pack("{sb si ss}", "valid", valid, "power",
-                                                      proof->power, "md5", md5));
+        outcome->result = qn_json_pack("{sI}", "exponent", (json_int_t)proof->p);
+    json_object_update_new(outcome->result, qn_json_pack("{sb si ss}", "valid", valid, "power",
+                                                         proof->power, "md5", md5));
     qn_outcome_judge_proof(outcome, params->path, valid);
     return TRUE;
 }

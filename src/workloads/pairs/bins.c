@@ -270,6 +270,6 @@ json_t *qn_rule_to_json(const QnRule *rule)
     g_checksum_update(hash, (const guchar *)rule->thresholds,
                       (gssize)sizeof(double) * (rule->n_bins + rule->n_sight + 2));
     g_checksum_update(hash, (const guchar *)rule->box, sizeof rule->box);
-    return json_pack("{ss si si ss}", "mode", qn_pairs_modes[rule->mode], "bins", rule->n_bins,
-                     "sight_bins", rule->n_sight, "hash", g_checksum_get_string(hash));
+    return qn_json_pack("{ss si si ss}", "mode", qn_pairs_modes[rule->mode], "bins", rule->n_bins,
+                        "sight_bins", rule->n_sight, "hash", g_checksum_get_string(hash));
 }

@@ -90,14 +90,14 @@ static void name_job(QnJob *job)
     const QnPairsParams *params = job->params;
     const QnSurvey *survey = params->survey;
     json_object_update_new(job->inputs,
-                           json_pack("{si so sb sb sb sb}", "schedule", QN_SCHEDULE_VERSION, "rule",
-                                     qn_rule_to_json(&survey->rule), "weighted", survey->weighted,
-                                     "by_patch", survey->by_patch, "rr_given",
-                                     params->loaded != NULL, "twice", params->twice));
+                           qn_json_pack("{si so sb sb sb sb}", "schedule", QN_SCHEDULE_VERSION,
+                                        "rule", qn_rule_to_json(&survey->rule), "weighted",
+                                        survey->weighted, "by_patch", survey->by_patch, "rr_given",
+                                        params->loaded != NULL, "twice", params->twice));
     for (QnRole role = 0; role < QN_ROLES; role++) {
         if (survey->members[role].present)
             json_object_set_new(job->inputs, qn_role_name(role),
-                                json_string(survey->members[role].fingerprint));
+                                qn_json_text(survey->members[role].fingerprint));
     }
     g_autofree char *line = qn_json_line(job->inputs);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, line, -1);

@@ -69,9 +69,9 @@ static json_t *totals_of(const QnPairsParams *params, const QnTally *tally,
         const json_int_t below = (json_int_t)qn_tally_get(tally, row, 0).count;
         const json_int_t above =
             (json_int_t)qn_tally_get(tally, row, qn_rule_slots(&survey->rule) - 1).count;
-        json_t *total =
-            json_pack("{sI sI sI sI so}", "below", below, "in_bins", all - below - above, "above",
-                      above, "total", all, "normalisation", number(estimate->totals[term]));
+        json_t *total = qn_json_pack("{sI sI sI sI so}", "below", below, "in_bins",
+                                     all - below - above, "above", above, "total", all,
+                                     "normalisation", number(estimate->totals[term]));
         json_int_t shown = 0;
         for (uint32_t cell = 0; cell < survey->rule.n_bins && params->galaxyz; cell++)
             shown += (json_int_t)estimate->counts[term][cell];
@@ -97,7 +97,7 @@ static json_t *settings_of(const QnPairsParams *params)
     const QnGeometry *geometry = &params->geometry;
     const char *lengths =
         geometry->coordinates == QN_AT_REDSHIFT ? "Mpc/h" : "as in the catalogues";
-    json_t *settings = json_pack(
+    json_t *settings = qn_json_pack(
         "{ss ss ss ss ss ss}", "program", "quern " QN_VERSION, "mode", qn_pairs_modes[rule->mode],
         "bin_units", rule->mode == QN_PAIRS_THETA ? qn_angle_unit_name(rule->unit) : lengths,
         "convention",
@@ -115,10 +115,10 @@ static json_t *settings_of(const QnPairsParams *params)
     if (qn_rule_is_periodic(rule))
         json_object_set_new(
             settings, "box",
-            json_pack("{sf sf sf}", "x", rule->box[0], "y", rule->box[1], "z", rule->box[2]));
+            qn_json_pack("{sf sf sf}", "x", rule->box[0], "y", rule->box[1], "z", rule->box[2]));
     if (qn_rule_has_sight(rule))
         json_object_set_new(settings, "line_of_sight",
-                            json_string(qn_rule_is_periodic(rule) ? "z" : "midpoint"));
+                            qn_json_text(qn_rule_is_periodic(rule) ? "z" : "midpoint"));
     return settings;
 }
 
@@ -128,10 +128,11 @@ static json_t *catalogues_of(const QnSurvey *survey)
     for (QnRole role = 0; role < QN_ROLES; role++) {
         const QnMember *member = &survey->members[role];
         if (member->present)
-            json_object_set_new(
-                catalogues, qn_role_name(role),
-                json_pack("{sI sb ss}", "points", (json_int_t)member->catalogue.count, "weighted",
-                          member->catalogue.weighted, "fingerprint", member->fingerprint));
+            json_object_set_new(catalogues, qn_role_name(role),
+                                qn_json_pack("{sI sb ss}", "points",
+                                             (json_int_t)member->catalogue.count, "weighted",
+                                             member->catalogue.weighted, "fingerprint",
+                                             member->fingerprint));
     }
     return catalogues;
 }
@@ -143,9 +144,9 @@ json_t *qn_pairs_result(const QnPairsParams *params, const QnTally *tally,
     json_t *bins = json_array();
     for (uint32_t cell = 0; cell < estimate->n_cells; cell++)
         json_array_append_new(bins, bin_row(survey, estimate, cell));
-    json_t *result = json_pack("{so so so so}", "settings", settings_of(params), "catalogues",
-                               catalogues_of(survey), "totals", totals_of(params, tally, estimate),
-                               "bins", bins);
+    json_t *result = qn_json_pack("{so so so so}", "settings", settings_of(params), "catalogues",
+                                  catalogues_of(survey), "totals",
+                                  totals_of(params, tally, estimate), "bins", bins);
     if (!estimate->covariance)
         return result;
     const size_t size = (size_t)estimate->n_series * survey->rule.n_bins;

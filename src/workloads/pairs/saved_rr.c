@@ -16,9 +16,10 @@ static json_t *header_for(const QnSurvey *survey)
     const QnTerm *term = rr_term(survey);
     const char *second =
         term->second == term->first ? NULL : survey->members[term->second].fingerprint;
-    return json_pack("{so s{ss ss? sb sb}}", "rule", qn_rule_to_json(&survey->rule), "randoms",
-                     "first", survey->members[term->first].fingerprint, "second", second,
-                     "weighted", qn_term_is_weighted(survey, term), "by_patch", survey->by_patch);
+    return qn_json_pack("{so s{ss ss? sb sb}}", "rule", qn_rule_to_json(&survey->rule), "randoms",
+                        "first", survey->members[term->first].fingerprint, "second", second,
+                        "weighted", qn_term_is_weighted(survey, term), "by_patch",
+                        survey->by_patch);
 }
 
 /* The total's, and those of the patches that have a random point: other data may add patches. */

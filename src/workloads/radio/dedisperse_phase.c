@@ -293,15 +293,16 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
             g_bytes_new_from_bytes(all, offsets[trial], offsets[trial + 1] - offsets[trial]));
         if (!is_tim(params))
             qn_outcome_add(outcome, inf, qn_presto_inf(observation->head, path, dm, samples));
-        json_array_append_new(series, json_pack("{sf sI so}", "dm", dm, "samples",
-                                                (json_int_t)samples, "file", qn_json_text(path)));
+        json_array_append_new(series,
+                              qn_json_pack("{sf sI so}", "dm", dm, "samples", (json_int_t)samples,
+                                           "file", qn_json_text(path)));
     }
     outcome->summary = g_strdup_printf("%zu series, of %" PRIu64 " samples in %s%s",
                                        json_array_size(series), qn_trial_samples(observation, 0),
                                        qn_json_get_text(json_array_get(series, 0), "file"),
                                        json_array_size(series) > 1 ? " and so on" : "");
     outcome->result =
-        json_pack("{sf so}", "sample_s", observation->head->sample_s, "series", series);
+        qn_json_pack("{sf so}", "sample_s", observation->head->sample_s, "series", series);
     return TRUE;
 }
 

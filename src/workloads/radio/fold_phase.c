@@ -95,8 +95,9 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
         g_string_append_printf(table, "%.6f,%.4f\n", (bin + 0.5) / cube->bins, profile[bin]);
         json_array_append_new(values, json_real(profile[bin]));
     }
-    outcome->result = json_pack("{sf sf sf si si so}", "period_s", cube->period_s, "dm", dm, "snr",
-                                snr, "width", width, "bins", cube->bins, "profile", values);
+    outcome->result =
+        qn_json_pack("{sf sf sf si si so}", "period_s", cube->period_s, "dm", dm, "snr", snr,
+                     "width", width, "bins", cube->bins, "profile", values);
     outcome->summary = g_strdup_printf("period %.9g s, DM %.6g: S/N %.1f, %u of %u bins wide",
                                        cube->period_s, dm, snr, width, cube->bins);
     qn_outcome_add(outcome, params->outputs[QN_RADIO_OUTPUT], g_string_free_to_bytes(table));

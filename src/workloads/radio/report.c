@@ -36,10 +36,10 @@ static double sigma_of(const QnSearch *search, const QnCandidate *burst)
 
 static json_t *burst_object(const QnSearch *search, const QnCandidate *burst)
 {
-    return json_pack("{sI sf sf sf si sf si}", "sample", (json_int_t)sample_of(burst), "time_s",
-                     time_of(search, burst), "dm", dm_of(search, burst), "snr",
-                     rounded(burst->best.snr), "width", burst->width, "sigma",
-                     rounded((float)sigma_of(search, burst)), "members", burst->members);
+    return qn_json_pack("{sI sf sf sf si sf si}", "sample", (json_int_t)sample_of(burst), "time_s",
+                        time_of(search, burst), "dm", dm_of(search, burst), "snr",
+                        rounded(burst->best.snr), "width", burst->width, "sigma",
+                        rounded((float)sigma_of(search, burst)), "members", burst->members);
 }
 
 static int in_time(const void *left, const void *right)
@@ -82,13 +82,13 @@ static GBytes *burst_table(const QnSearch *search, GArray *best_first, const cha
 
 static json_t *period_object(const QnSearch *search, const QnCandidate *found)
 {
-    json_t *object = json_pack("{sf sf sf si si si}", "period_s", found->period_s, "dm",
-                               dm_of(search, found), "snr", rounded(found->best.snr), "width",
-                               found->width, "bins", found->bins, "peaks", found->members);
+    json_t *object = qn_json_pack("{sf sf sf si si si}", "period_s", found->period_s, "dm",
+                                  dm_of(search, found), "snr", rounded(found->best.snr), "width",
+                                  found->width, "bins", found->bins, "peaks", found->members);
     if (found->numerator)
         json_object_set_new(object, "harmonic",
-                            json_pack("{si si si}", "of", found->fundamental, "numerator",
-                                      found->numerator, "denominator", found->denominator));
+                            qn_json_pack("{si si si}", "of", found->fundamental, "numerator",
+                                         found->numerator, "denominator", found->denominator));
     return object;
 }
 
@@ -162,9 +162,9 @@ static json_t *report(const QnHaul *haul, QnSort sort, char *const *paths, GStri
         json_array_append_new(list, (sort == QN_BURSTS ? burst_object : period_object)(
                                         search, &g_array_index(found.list, QnCandidate, i)));
     const uint32_t dms = search->observation->dms->len;
-    return json_pack("{si sI so}", "dms",
-                     sort == QN_BURSTS ? dms : qn_search_folded_before(search, dms), "dropped",
-                     (json_int_t)found.dropped, "candidates", list);
+    return qn_json_pack("{si sI so}", "dms",
+                        sort == QN_BURSTS ? dms : qn_search_folded_before(search, dms), "dropped",
+                        (json_int_t)found.dropped, "candidates", list);
 }
 
 gboolean qn_search_report(const QnRadioParams *params, const QnHaul *haul, QnOutcome *outcome,

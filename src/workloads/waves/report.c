@@ -52,9 +52,9 @@ static json_t *object_of(const QnWavesData *data, const QnWavesCandidate *found)
             json_object_set_new(detectors, qn_detector_name(detector),
                                 json_real(found->two_f.of_detector[detector]));
     }
-    return json_pack("{sf sf sf sf sf so}", "freq", found->spin.of[0], "f1dot", found->spin.of[1],
-                     "f2dot", found->spin.of[2], "two_f", found->two_f.joint, "scan_two_f",
-                     found->scanned, "detectors", detectors);
+    return qn_json_pack("{sf sf sf sf sf so}", "freq", found->spin.of[0], "f1dot",
+                        found->spin.of[1], "f2dot", found->spin.of[2], "two_f", found->two_f.joint,
+                        "scan_two_f", found->scanned, "detectors", detectors);
 }
 
 static GBytes *figure(const QnWavesParams *params, const GArray *candidates)
@@ -96,10 +96,10 @@ void qn_waves_report(const QnScan *scan, const GArray *candidates, QnOutcome *ou
     json_t *objects = json_array();
     for (guint i = 0; i < count; i++)
         json_array_append_new(objects, object_of(&params->data, &list[i]));
-    outcome->result =
-        json_pack("{sI si sf ss so}", "sfts", (json_int_t)params->data.count, "segments",
-                  params->data.segments->len, "templates", scan->templates, "method",
-                  params->grid.method == QN_RESAMPLING ? "resamp" : "demod", "candidates", objects);
+    outcome->result = qn_json_pack(
+        "{sI si sf ss so}", "sfts", (json_int_t)params->data.count, "segments",
+        params->data.segments->len, "templates", scan->templates, "method",
+        params->grid.method == QN_RESAMPLING ? "resamp" : "demod", "candidates", objects);
     outcome->summary = summarise(&params->data, list);
     qn_outcome_add(outcome, params->outputs[QN_WAVES_OUTPUT], top_list(params, list, count));
     if (params->outputs[QN_WAVES_PLOT])

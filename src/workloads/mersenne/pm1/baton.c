@@ -39,10 +39,10 @@ gboolean qn_baton_take(const QnPhaseContext *ctx, const QnPhase *phase, QnBaton 
 void qn_baton_pass(const QnBaton *baton, const QnPhase *phase, QnOutcome *outcome)
 {
     g_autoptr(json_t) header =
-        json_pack("{sI sI sI si sI sI si}", "b1", (json_int_t)baton->bounds.b1, "b2",
-                  (json_int_t)baton->bounds.b2, "b2_start", (json_int_t)baton->b2_start, "span",
-                  baton->span, "squarings", (json_int_t)baton->squarings, "pairs",
-                  (json_int_t)baton->pairs, "words", baton->words);
+        qn_json_pack("{sI sI sI si sI sI si}", "b1", (json_int_t)baton->bounds.b1, "b2",
+                     (json_int_t)baton->bounds.b2, "b2_start", (json_int_t)baton->b2_start, "span",
+                     baton->span, "squarings", (json_int_t)baton->squarings, "pairs",
+                     (json_int_t)baton->pairs, "words", baton->words);
     outcome->next = phase;
     outcome->output = qn_seal(&FORMAT, header, &baton->residue, 1);
 }

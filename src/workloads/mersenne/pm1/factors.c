@@ -124,8 +124,8 @@ static void list_factors(QnSearch *search, const mpz_t common, const mpz_t whole
         g_autofree char *digits = g_malloc(mpz_sizeinbase(factor, 10) + 2);
         if (mpz_cmp(factor, whole) != 0)
             json_array_append_new(search->found,
-                                  json_pack("{ss si}", "factor", mpz_get_str(digits, 10, factor),
-                                            "stage", mpz_divisible_p(x, factor) ? 1 : 2));
+                                  qn_json_pack("{ss si}", "factor", mpz_get_str(digits, 10, factor),
+                                               "stage", mpz_divisible_p(x, factor) ? 1 : 2));
     }
 }
 

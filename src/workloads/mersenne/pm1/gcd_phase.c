@@ -83,7 +83,7 @@ static GBytes *save(void *state)
 static gboolean damage(void *state, GError **error)
 {
     (void)error;
-    json_array_append_new(((Gcd *)state)->found, json_pack("{ss}", "factor", "3"));
+    json_array_append_new(((Gcd *)state)->found, qn_json_pack("{ss}", "factor", "3"));
     return TRUE;
 }
 

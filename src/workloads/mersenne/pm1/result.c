@@ -34,18 +34,18 @@ gboolean qn_pm1_conclude(const QnPhaseContext *ctx, const QnBaton *baton, const 
         if (stage_at(found, i) > last)
             continue;
         const char *factor = qn_json_get_text(json_array_get(found, i), "factor");
-        json_array_append_new(factors, json_string(factor));
+        json_array_append_new(factors, qn_json_text(factor));
         json_array_append_new(stages, json_integer(stage_at(found, i)));
         g_string_append_printf(list, "%s %s (stage %d)", list->len ? "," : "", factor,
                                (int)stage_at(found, i));
     }
     const size_t count = json_array_size(factors);
-    outcome->result =
-        json_pack("{ss sI ss sO* sO* sI so* so* s{sI}}", "status", count ? "F" : "NF", "exponent",
-                  (json_int_t)params->p, "worktype", "P-1", "factors", count ? factors : NULL,
-                  "factor-stages", count ? stages : NULL, "b1", (json_int_t)baton->bounds.b1, "b2",
-                  last == 2 ? json_integer((json_int_t)baton->bounds.b2) : NULL, "known-factors",
-                  qn_known_factors(params), "errors", "gerbicz", (json_int_t)ctx->failed_checks);
+    outcome->result = qn_json_pack(
+        "{ss sI ss sO* sO* sI so* so* s{sI}}", "status", count ? "F" : "NF", "exponent",
+        (json_int_t)params->p, "worktype", "P-1", "factors", count ? factors : NULL,
+        "factor-stages", count ? stages : NULL, "b1", (json_int_t)baton->bounds.b1, "b2",
+        last == 2 ? json_integer((json_int_t)baton->bounds.b2) : NULL, "known-factors",
+        qn_known_factors(params), "errors", "gerbicz", (json_int_t)ctx->failed_checks);
     qn_result_sign(outcome->result, baton->words);
     g_string_append_printf(list, " with B1 = %" PRIu64, baton->bounds.b1);
     if (last == 2)

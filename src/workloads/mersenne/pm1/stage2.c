@@ -201,7 +201,7 @@ static GBytes *save(void *state)
 {
     const Stage *stage = state;
     g_autoptr(json_t) header =
-        json_pack("{si sO*}", "words", qn_engine_stamp(&stage->engine), "stage_1", stage->found);
+        qn_json_pack("{si sO*}", "words", qn_engine_stamp(&stage->engine), "stage_1", stage->found);
     g_autoptr(GBytes) counts = g_bytes_new_static(
         stage->blocks_done, stage->pairing->n_babies * sizeof *stage->blocks_done);
     return qn_seal(&FORMAT, header, (GBytes *[]){stage->residue, counts}, 2);
