@@ -7,7 +7,6 @@
  *     cramp    buffers are refused beyond 100 MiB
  *
  * With a file "bad-device", each worker for device 0 computes wrongly. */
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -19,11 +18,7 @@
 #include <CL/cl.h>
 #include <gmp.h>
 
-#define CALL_NEXT(function, name, ...)                                                             \
-    __typeof__(&(function)) next = NULL;                                                           \
-    void *symbol = dlsym(RTLD_NEXT, name);                                                         \
-    memcpy(&next, &symbol, sizeof next);                                                           \
-    return next(__VA_ARGS__)
+#include "preload.h"
 
 enum {
     LONG_S = 3,
@@ -63,9 +58,9 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
         abort();
     }
-    CALL_NEXT(clEnqueueNDRangeKernel, "clEnqueueNDRangeKernel", command_queue, kernel, work_dim,
-              global_work_offset, global_work_size, local_work_size, num_events_in_wait_list,
-              event_wait_list, event);
+    return NEXT(clEnqueueNDRangeKernel)(command_queue, kernel, work_dim, global_work_offset,
+                                        global_work_size, local_work_size, num_events_in_wait_list,
+                                        event_wait_list, event);
 }
 
 static _Atomic size_t taken;
@@ -76,12 +71,6 @@ static void give_back(cl_mem memory, void *unused)
     size_t size = 0;
     clGetMemObjectInfo(memory, CL_MEM_SIZE, sizeof size, &size, NULL);
     taken -= size;
-}
-
-static cl_mem make_buffer(cl_context context, cl_mem_flags flags, size_t size, void *host,
-                          cl_int *status)
-{
-    CALL_NEXT(clCreateBuffer, "clCreateBuffer", context, flags, size, host, status);
 }
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
@@ -95,7 +84,7 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
         *errcode_ret = CL_MEM_OBJECT_ALLOCATION_FAILURE;
         return NULL;
     }
-    cl_mem memory = make_buffer(context, flags, size, host_ptr, errcode_ret);
+    cl_mem memory = NEXT(clCreateBuffer)(context, flags, size, host_ptr, errcode_ret);
     if (cramped && memory && size > CRAMPED_BYTES / 100 &&
         clSetMemObjectDestructorCallback(memory, give_back, NULL) == CL_SUCCESS)
         taken += size;
@@ -107,8 +96,7 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
 {
     if (catches("compile"))
         sleep(LONG_S);
-    CALL_NEXT(clBuildProgram, "clBuildProgram", program, num_devices, device_list, options,
-              pfn_notify, user_data);
+    return NEXT(clBuildProgram)(program, num_devices, device_list, options, pfn_notify, user_data);
 }
 
 void *mpz_export(void *data, size_t *count, int order, size_t size, int endian, size_t nails,
@@ -116,5 +104,5 @@ void *mpz_export(void *data, size_t *count, int order, size_t size, int endian, 
 {
     for (const time_t end = catches("think") ? time(NULL) + LONG_S : 0; time(NULL) <= end;)
         continue;
-    CALL_NEXT(mpz_export, "__gmpz_export", data, count, order, size, endian, nails, x);
+    return NEXT(mpz_export)(data, count, order, size, endian, nails, x);
 }

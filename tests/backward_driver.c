@@ -1,9 +1,9 @@
 /* Preloaded into quern, this stands for a device that starts work-groups from the last to the
  * first. */
-#include <dlfcn.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <string.h>
+
+#include "preload.h"
 
 typedef void *CreateProgram(void *context, uint32_t count, const char **sources,
                             const size_t *lengths, int32_t *status);
@@ -13,10 +13,7 @@ CreateProgram clCreateProgramWithSource;
 void *clCreateProgramWithSource(void *context, uint32_t count, const char **sources,
                                 const size_t *lengths, int32_t *status)
 {
-    const void *symbol = dlsym(RTLD_NEXT, "clCreateProgramWithSource");
-    CreateProgram *create = NULL;
-    memcpy(&create, &symbol, sizeof create);
     const char *both[] = {"#define get_group_id(d) (get_num_groups(d) - 1 - get_group_id(d))\n",
                           sources[0]};
-    return create(context, count + 1, both, lengths, status);
+    return NEXT(clCreateProgramWithSource)(context, count + 1, both, lengths, status);
 }

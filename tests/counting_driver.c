@@ -3,12 +3,12 @@
  */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdatomic.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "preload.h"
 
 static void add(int64_t bytes)
 {
@@ -26,21 +26,15 @@ static void add(int64_t bytes)
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
                       cl_int *errcode_ret)
 {
-    const void *symbol = dlsym(RTLD_NEXT, "clCreateBuffer");
-    __typeof__(&clCreateBuffer) create = NULL;
-    memcpy(&create, &symbol, sizeof create);
     add((int64_t)size);
-    return create(context, flags, size, host_ptr, errcode_ret);
+    return NEXT(clCreateBuffer)(context, flags, size, host_ptr, errcode_ret);
 }
 
 cl_int clReleaseMemObject(cl_mem memobj)
 {
-    const void *symbol = dlsym(RTLD_NEXT, "clReleaseMemObject");
-    __typeof__(&clReleaseMemObject) release = NULL;
-    memcpy(&release, &symbol, sizeof release);
     size_t size = 0;
     clGetMemObjectInfo(memobj, CL_MEM_SIZE, sizeof size, &size, NULL);
-    const cl_int status = release(memobj);
+    const cl_int status = NEXT(clReleaseMemObject)(memobj);
     add(-(int64_t)size);
     return status;
 }

@@ -1,11 +1,12 @@
 /* Preloaded, it kills the program just before its Nth sync, rename or removal of a file, for the N
  * in KILL_AT. */
-#include <dlfcn.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+
+#include "preload.h"
 
 static void count_step(void)
 {
@@ -18,17 +19,17 @@ static void count_step(void)
 int fsync(int fd)
 {
     count_step();
-    return ((int (*)(int))dlsym(RTLD_NEXT, "fsync"))(fd);
+    return NEXT(fsync)(fd);
 }
 
 int rename(const char *old, const char *new)
 {
     count_step();
-    return ((int (*)(const char *, const char *))dlsym(RTLD_NEXT, "rename"))(old, new);
+    return NEXT(rename)(old, new);
 }
 
 int unlink(const char *name)
 {
     count_step();
-    return ((int (*)(const char *))dlsym(RTLD_NEXT, "unlink"))(name);
+    return NEXT(unlink)(name);
 }

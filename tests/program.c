@@ -29,6 +29,20 @@ char *built_library(const char *name)
     return g_canonicalize_filename(g_test_get_filename(G_TEST_BUILT, name, NULL), NULL);
 }
 
+const char *preload(const char *name)
+{
+    g_autofree char *file = g_strdup_printf("lib%s.so", name);
+    g_autofree char *path = built_library(file);
+    g_autofree char *setting = g_strdup_printf("'LD_PRELOAD=%s'", path);
+    return g_intern_string(setting);
+}
+
+void add_mock_card(const char *dir)
+{
+    g_autofree char *driver = built_library("libmock_driver.so");
+    write_file(dir, "vendors/mock.icd", driver, -1);
+}
+
 Quern *quern_start(const char *dir, const char *format, ...)
 {
     va_list args;
@@ -93,6 +107,13 @@ void quern_await(const Quern *quern, const char *text)
                 read_file(quern->streams, "err", NULL));
 }
 
+void quern_kill_after(Quern *quern, const char *text)
+{
+    quern_await(quern, text);
+    kill(quern->pid, SIGKILL);
+    assert_status(quern_wait(quern), -SIGKILL);
+}
+
 GArray *quern_descendants(const Quern *quern)
 {
     g_autoptr(GArray) processes = qn_process_descendants(quern->pid);
@@ -131,10 +152,31 @@ void quern_done_at(const char *where, Quern *quern)
     quern_free(quern);
 }
 
+void quern_failed_at(const char *where, Quern *quern, int status, const char *text)
+{
+    assert_status_at(where, quern, status);
+    assert_contains_at(where, quern->err, text);
+    if (*quern->out)
+        g_error("%s: it failed, yet printed:\n%s", where, quern->out);
+    quern_free(quern);
+}
+
 json_int_t get_int(const json_t *object, const char *key)
 {
     g_assert_true(json_is_integer(json_object_get(object, key)));
     return json_integer_value(json_object_get(object, key));
+}
+
+double get_number(const json_t *object, const char *key)
+{
+    g_assert_true(json_is_number(json_object_get(object, key)));
+    return qn_json_get_number(object, key);
+}
+
+const char *get_text(const json_t *object, const char *key)
+{
+    g_assert_cmpuint(json_string_length(json_object_get(object, key)), >, 0);
+    return qn_json_get_text(object, key);
 }
 
 double bin_value(const Quern *quern, size_t bin, const char *key)
@@ -222,7 +264,7 @@ const json_t *assert_findings(const Quern *quern, const char *want)
         g_string_append_printf(got, "%s%s %s", got->len ? ", " : "",
                                qn_json_get_text(finding, "check"),
                                qn_json_get_text(finding, "status"));
-        g_assert_cmpstr(qn_json_get_text(finding, "fix"), !=, "");
+        g_assert_nonnull(get_text(finding, "fix"));
         last = finding;
     }
     if (!findings || !g_str_equal(got->str, want))

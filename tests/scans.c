@@ -1,7 +1,6 @@
 #include "scans.h"
 
 #include <math.h>
-#include <signal.h>
 
 GPtrArray *read_rows(const char *dir, const char *name)
 {
@@ -70,9 +69,7 @@ void assert_recovers(const char *dir, const char *command, uint64_t rows, const 
     }
     g_autoptr(Quern) killed = quern_start(dir, "QUERN_INJECT=stall:%u %s --checkpoint-every 0.01",
                                           (unsigned)rows - 1, command);
-    quern_await(killed, "stalls after");
-    kill(killed->pid, SIGKILL);
-    assert_status(quern_wait(killed), -SIGKILL);
+    quern_kill_after(killed, "stalls after");
     g_autoptr(Quern) resumed = quern_run(dir, "%s", command);
     assert_same_candidates(want, resumed);
     if (strstr(killed->err, " checked: "))

@@ -3,32 +3,26 @@
  * launches in the size of the file "launches", and sends SIGTERM at the one that STOP_AT names. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
+
+#include "preload.h"
 
 enum {
     MOST_ITEMS = 256,
     MOST_LOCAL_BYTES = 32 << 10,
 };
 
-#define FIND_REAL(name)                                                                            \
-    const void *symbol = dlsym(RTLD_NEXT, #name);                                                  \
-    __typeof__(&(name)) real = NULL;                                                               \
-    memcpy(&real, &symbol, sizeof real)
-
 static _Atomic long launches;
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
                        void *param_value, size_t *param_value_size_ret)
 {
-    FIND_REAL(clGetDeviceInfo);
-    const cl_int status =
-        real(device, param_name, param_value_size, param_value, param_value_size_ret);
+    const cl_int status = NEXT(clGetDeviceInfo)(device, param_name, param_value_size, param_value,
+                                                param_value_size_ret);
     if (param_value && param_name == CL_DEVICE_LOCAL_MEM_SIZE)
         *(cl_ulong *)param_value = MOST_LOCAL_BYTES;
     if (param_value && param_name == CL_DEVICE_MAX_WORK_GROUP_SIZE)
@@ -41,7 +35,6 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
                               const size_t *local_work_size, cl_uint num_events_in_wait_list,
                               const cl_event *event_wait_list, cl_event *event)
 {
-    FIND_REAL(clEnqueueNDRangeKernel);
     cl_device_id device = NULL;
     cl_ulong local_bytes = CL_ULONG_MAX;
     clGetCommandQueueInfo(command_queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL);
@@ -57,8 +50,9 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
         kill(getpid(), SIGTERM);
         usleep(100000);
     }
-    return real(command_queue, kernel, work_dim, global_work_offset, global_work_size,
-                local_work_size, num_events_in_wait_list, event_wait_list, event);
+    return NEXT(clEnqueueNDRangeKernel)(command_queue, kernel, work_dim, global_work_offset,
+                                        global_work_size, local_work_size, num_events_in_wait_list,
+                                        event_wait_list, event);
 }
 
 __attribute__((destructor)) static void leave_count(void)

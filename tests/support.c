@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/sealed.h"
+
 void assert_contains_at(const char *where, const char *text, const char *part)
 {
     if (!text || !strstr(text, part))
@@ -16,6 +18,11 @@ void assert_close_at(const char *where, double got, double want, double toleranc
 {
     if (!(fabs(got - want) <= tolerance * fabs(want)))
         g_error("%s: %.17g is not within %g of %.17g", where, got, tolerance, want);
+}
+
+double larger(double a, double b)
+{
+    return isnan(a) || a > b ? a : b;
 }
 
 char *peers_file(const char *name)
@@ -145,6 +152,20 @@ void flip_bit(const char *dir, const char *name, size_t bit)
     write_file(dir, name, data, (gssize)size);
 }
 
+void mend_checksum(char *file, size_t size)
+{
+    const uint32_t crc = qn_crc32(file, size - sizeof crc);
+    memcpy(file + size - sizeof crc, &crc, sizeof crc);
+}
+
+char *sha256_of(const char *dir, const char *name)
+{
+    gsize size = 0;
+    g_autofree char *data = read_file(dir, name, &size);
+    g_assert_nonnull(data);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, data, (gssize)size);
+}
+
 static int by_name(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);
@@ -169,7 +190,7 @@ void assert_file(const char *dir, const char *name, const char *want)
     g_assert_cmpstr(content, ==, want);
 }
 
-static void collect(void *log, QnLogLevel level, const char *message)
+void collect_log(void *log, QnLogLevel level, const char *message)
 {
     (void)level;
     static GMutex mutex;
@@ -184,7 +205,7 @@ Rig *rig_new(void)
     g_autoptr(GError) error = NULL;
     Rig *rig = g_new0(Rig, 1);
     rig->log = g_string_new(NULL);
-    rig->rt.log = collect;
+    rig->rt.log = collect_log;
     rig->rt.user = rig->log;
     rig->devices = qn_devices_discover(&rig->rt, &error);
     g_assert_no_error(error);
@@ -205,13 +226,18 @@ void rig_free(Rig *rig)
     g_free(rig);
 }
 
+void oracle_mersenne(mpz_t x, uint64_t p)
+{
+    mpz_ui_pow_ui(x, 2, p);
+    mpz_sub_ui(x, x, 1);
+}
+
 static void power_mod_mersenne(mpz_t x, uint32_t p, uint64_t squarings, unsigned less)
 {
     mpz_t modulus;
     mpz_t exponent;
     mpz_inits(modulus, exponent, NULL);
-    mpz_ui_pow_ui(modulus, 2, p);
-    mpz_sub_ui(modulus, modulus, 1);
+    oracle_mersenne(modulus, p);
     mpz_ui_pow_ui(exponent, 2, squarings);
     mpz_sub_ui(exponent, exponent, less);
     mpz_powm(x, x, exponent, modulus);

@@ -9,6 +9,10 @@
 #include "device/queue.h"
 #include "task/args.h"
 
+#define MIB (UINT64_C(1) << 20)
+/* An assignment's id, as PrimeNet gives them. */
+#define AID "0123456789ABCDEF0123456789ABCDEF"
+
 #define assert_error_code(error, code)                                                             \
     G_STMT_START                                                                                   \
     {                                                                                              \
@@ -24,6 +28,9 @@ void assert_contains_at(const char *where, const char *text, const char *part);
 /* To within `tolerance` times the value wanted. */
 #define assert_close(got, want, tolerance) assert_close_at(G_STRLOC, got, want, tolerance)
 void assert_close_at(const char *where, double got, double want, double tolerance);
+
+/* Unlike fmax, it keeps a NaN. */
+double larger(double a, double b);
 
 /* A file or folder of the peers' data; or NULL, and the test is skipped. */
 char *peers_file(const char *name);
@@ -61,10 +68,16 @@ char *read_file(const char *dir, const char *name, gsize *size);
 gboolean file_exists(const char *dir, const char *name);
 void remove_file(const char *dir, const char *name);
 void flip_bit(const char *dir, const char *name, size_t bit);
+/* Gives the bytes of a sealed file the checksum that fits them. */
+void mend_checksum(char *file, size_t size);
+char *sha256_of(const char *dir, const char *name);
 /* `want` is the names in a subfolder, sorted, with spaces between. */
 void assert_listing(const char *dir, const char *name, const char *want);
 /* `want` is NULL for a file that must not exist. */
 void assert_file(const char *dir, const char *name, const char *want);
+
+/* The `log` of a runtime whose `user` is a GString. */
+void collect_log(void *log, QnLogLevel level, const char *message);
 
 /* The best device, with a queue, and a runtime that collects its log. */
 typedef struct {
@@ -79,6 +92,8 @@ Rig *rig_new(void);
 void rig_free(Rig *rig);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Rig, rig_free)
 
+/* Sets x to 2^p - 1. */
+void oracle_mersenne(mpz_t x, uint64_t p);
 /* x^(2^squarings) mod 2^p - 1, by GMP's general routines alone. */
 void oracle_power(mpz_t x, uint32_t p, uint64_t squarings);
 /* The res64 of 3^(2^iterations), or with 0 iterations of 3^(2^p - 2), mod 2^p - 1. */

@@ -42,7 +42,7 @@ static void assert_warning(const QnAppConfig *config, unsigned line, const char 
     const QnConfigWarning *warning = &g_array_index(warnings, QnConfigWarning, 0);
     g_assert_cmpuint(warning->line, ==, line);
     assert_contains(warning->problem, part);
-    g_assert_cmpstr(warning->cure, !=, "");
+    g_assert_true(warning->cure && *warning->cure);
 }
 
 static void test_one_meaning(void)

@@ -2,8 +2,6 @@
 #include "support.h"
 #include "workloads/mersenne/assignment.h"
 
-#define AID "0123456789ABCDEF0123456789ABCDEF"
-
 static void test_accepted(void)
 {
     static const char *const cases[][2] = {

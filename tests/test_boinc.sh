@@ -3,13 +3,11 @@
 #
 #     test_boinc.sh CLIENT_ROOT     the folder in which boinc-client is unpacked; quern is on the PATH
 set -euo pipefail
+# shellcheck source=tests/support.sh
+source "$(dirname "$0")/support.sh"
 
 # The client gets a network of its own that has only the loopback.
-if [[ ${1-} != --inside ]]; then
-    as_root=()
-    ((EUID == 0)) || as_root=(--map-root-user)
-    exec unshare "${as_root[@]}" --net "$0" --inside "$(realpath "$1")"
-fi
+[[ ${1-} == --inside ]] || restart_inside --net "$(realpath "$1")"
 ip link set lo up
 PATH=$2/usr/bin:$PATH
 sample=$(realpath "$(dirname "$0")/../examples/boinc/app_info.xml")
@@ -21,10 +19,8 @@ export QUERN_LEDGER_DIR=$work/ledger
 url=http://127.0.0.1:9/
 project=projects/127.0.0.1_9
 
-fail() {
-    echo "FAILED: $*" >&2
-    tail -n 30 log slots/*/stderr.txt >&2
-    exit 1
+show_logs() {
+    tail -n 30 log slots/*/stderr.txt
 }
 
 # Waits up to two minutes for the command to succeed.

@@ -109,12 +109,8 @@ static void test_refusals(void)
         {"cap 64M -- nohup quern cap 32M -- sh -c 'kill -HUP $$; exit 6'", 6, ""},
     };
     g_autoptr(Scratch) dir = scratch_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Quern) quern = quern_run(dir, ONE_DEVICE "%s", cases[i].words);
-        assert_status(quern, cases[i].status);
-        assert_contains(quern->err, cases[i].message);
-        g_assert_cmpstr(quern->out, ==, "");
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        quern_fails(cases[i].status, cases[i].message, dir, ONE_DEVICE "%s", cases[i].words);
 }
 
 static void test_signals(void)
@@ -157,9 +153,8 @@ static void test_signal_comes_once(void)
 
 static char *on_mock_card(const char *dir)
 {
-    g_autofree char *driver = built_library("libmock_driver.so");
     g_autofree char *nvml = built_library("nvml");
-    write_file(dir, "vendors/mock.icd", driver, -1);
+    add_mock_card(dir);
     return g_strdup_printf("MOCK_DRIVER=gpu OCL_ICD_VENDORS=%s/vendors/ LD_LIBRARY_PATH=%s", dir,
                            nvml);
 }

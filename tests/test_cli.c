@@ -4,10 +4,7 @@
 static void assert_failure(const char *dir, const char *words, int status, const char *text)
 {
     g_test_message("%s", words);
-    g_autoptr(Quern) plain = quern_run(dir, "%s", words);
-    assert_status(plain, status);
-    assert_contains(plain->err, text);
-    g_assert_cmpstr(plain->out, ==, "");
+    quern_fails(status, text, dir, "%s", words);
     g_autoptr(Quern) json = quern_run(dir, "%s --json", words);
     assert_status(json, status);
     assert_contains(qn_json_get_text(json->json, "error"), text);
@@ -30,6 +27,7 @@ static void test_bad_usage(void)
         {"prp 127 --iter 5", "'--iter' is not an option"},
         {"prp 127 --quiet=yes", "--quiet takes no value"},
         {"prp 127 --vram 4096", "--vram: '4096' is not a size"},
+        {"prp 127 --vram 1048577T", "a size may be up to 2^60 bytes"},
         {"prp 127 --fft lots", "--fft: 'lots'"},
         {"prp 86243 --fft 8.8x4:1:4.2:split", "too few"},
         {"prp 127 --checkpoint-every 601", "--checkpoint-every"},

@@ -57,12 +57,6 @@ static void assert_fails(const Subject *subject, const char *dir, const char *se
     assert_file(dir, "out.tim", NULL);
 }
 
-/* Such a job goes on where it can write nothing. */
-static gboolean only_judges(const Subject *subject)
-{
-    return g_str_equal(subject->workload->name, "verify");
-}
-
 static void assert_held_at_most(const char *dir, uint64_t bytes)
 {
     g_autofree uint64_t *totals = (uint64_t *)(void *)read_file(dir, "totals", NULL);
@@ -102,8 +96,7 @@ static void check_options(const Subject *subject)
     assert_fails(subject, dir, "", "--no-such-option", 2, "--no-such-option");
     assert_fails(subject, dir, "", "--vram lots", 2, "'lots'");
     assert_fails(subject, dir, "", "--device 99", 3, "'99'");
-    if (!only_judges(subject))
-        assert_fails(subject, dir, "", "--dir data.txt/below", 5, "data.txt/below");
+    assert_fails(subject, dir, "", "--dir data.txt/below", 5, "data.txt/below");
     remove_file(dir, "quern.log");
     g_autoptr(Quern) bare = quern_run(dir, "%s", subject->workload->name);
     assert_status(bare, 2);
@@ -184,13 +177,11 @@ static void check_it_is_checked(const Subject *subject)
 static void check_it_loses_nothing(const Subject *subject)
 {
     g_autoptr(Scratch) dir = sample_folder();
-    if (!only_judges(subject))
+    if (!g_str_equal(subject->workload->name, "verify")) /* It goes on without a folder. */
         assert_fails(subject, dir, "QUERN_INJECT=write:always", "", 5, "space");
     g_autofree char *stall = fault(subject, "stall");
     g_autoptr(Quern) killed = start(subject, dir, stall, "--checkpoint-every 0.01 --slice 0.0001");
-    quern_await(killed, "stalls after");
-    kill(killed->pid, SIGKILL);
-    quern_wait(killed);
+    quern_kill_after(killed, "stalls after");
     quern_free(assert_completes(subject, dir, "", ""));
 }
 

@@ -8,8 +8,7 @@
 static Scratch *with_mock(void)
 {
     Scratch *dir = scratch_new();
-    g_autofree char *driver = built_library("libmock_driver.so");
-    write_file(dir, "vendors/mock.icd", driver, -1);
+    add_mock_card(dir);
     return dir;
 }
 
@@ -157,9 +156,7 @@ static void test_compare(void)
         g_string_append_printf(facts, "%s; ",
                                qn_json_get_text(json_array_get(differences, i), "fact"));
     g_assert_cmpstr(facts->str, ==, "tmp; check queue; TMPDIR; check tmp; ");
-    g_autoptr(Quern) bad = quern_run(dir, "doctor --compare vendors/mock.icd");
-    assert_status(bad, 2);
-    assert_contains(bad->err, "is not what");
+    quern_fails(2, "is not what", dir, "doctor --compare vendors/mock.icd");
 }
 
 int main(int argc, char **argv)

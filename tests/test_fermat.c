@@ -43,14 +43,6 @@ static void assert_as_gmp(const json_t *result, uint32_t n, uint32_t b)
     g_assert_cmpstr(got, ==, want);
 }
 
-static char *sha256_of(const char *dir, const char *name)
-{
-    gsize size = 0;
-    g_autofree char *data = read_file(dir, name, &size);
-    g_assert_nonnull(data);
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, data, (gssize)size);
-}
-
 static void test_small(void)
 {
     static const uint32_t cases[][2] = {{5, 6},    {5, 30},  {5, 2000000000}, {6, 102},
@@ -199,8 +191,7 @@ static void test_genefer(void)
     assert_text(duped->json, "pkey", "1C473ED20E104663");
     g_autoptr(Quern) checker = quern_run(dir, "genefer -c -n 12 -b 1536 -f gproof --json");
     assert_status(checker, 0);
-    g_assert_cmpstr(qn_json_get_text(checker->json, "ckey"), !=,
-                    qn_json_get_text(duped->json, "ckey"));
+    g_assert_cmpstr(get_text(checker->json, "ckey"), !=, get_text(duped->json, "ckey"));
 }
 
 static void test_peers_files(const void *row)
@@ -256,14 +247,9 @@ static void test_list(void)
                       "prime\n102^{2^6} + 1 is a probable prime\n"
                       "120^{2^7} + 1 is a probable prime\n278^{2^8} + 1 is a probable prime\n");
     write_file(dir, "list", "96\n97\n", -1);
-    g_autoptr(Quern) bad = quern_run(dir, "gfn -n 5 --list list");
-    assert_status(bad, 2);
-    assert_contains(bad->err, "list:2: b: 97 is odd");
-    g_assert_cmpstr(bad->out, ==, "");
+    quern_fails(2, "list:2: b: 97 is odd", dir, "gfn -n 5 --list list");
     write_file(dir, "list", "b\n96\n#N/A\n", -1);
-    g_autoptr(Quern) lost = quern_run(dir, "gfn -n 5 --list list");
-    assert_status(lost, 2);
-    assert_contains(lost->err, "list:3: ");
+    quern_fails(2, "list:3: ", dir, "gfn -n 5 --list list");
 
     /* What a certificate's maker has copied from a proof is no answer. */
     write_file(dir, "results.txt", "30^{2^5} + 1 is composite, pkey = 1, ckey = 2, time = 0.\n",
@@ -324,9 +310,10 @@ static void test_list_of_certificates(void)
 static void test_list_limits(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    g_autofree char *lines = g_strnfill(1000001, '\n');
+    g_autofree char *lines = g_strnfill(1000002, '\n');
+    lines[0] = 'x'; /* Nothing is parsed before the limits are checked. */
     write_file(dir, "many", lines, -1);
-    write_file(dir, "most", lines + 1, -1);
+    write_file(dir, "most", lines + 2, -1);
     g_autofree char *digits = g_strnfill(4097, '2');
     write_file(dir, "wide", digits, -1);
     write_file(dir, "short", "30\n6\n", -1);
@@ -340,12 +327,8 @@ static void test_list_limits(void)
          "quern: -n: 4096 is out of range; the number is B^(2^N) + 1, so for B^4096 + 1 give 12"},
         {"short -n 5 --iters 100", "6^{2^5} + 1: --iters: 100 is out of range; use 1 to 83"},
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Quern) quern = quern_run(dir, "gfn --list %s", cases[i][0]);
-        assert_status(quern, 2);
-        assert_contains(quern->err, cases[i][1]);
-        g_assert_cmpstr(quern->out, ==, "");
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        quern_fails(2, cases[i][1], dir, "gfn --list %s", cases[i][0]);
 }
 
 /* The second has a hundred times the work of the others, which pass it. */

@@ -1,12 +1,10 @@
 #!/bin/bash
 # The queue on a disk that really fills up. It takes quern from the PATH.
 set -euo pipefail
+# shellcheck source=tests/support.sh
+source "$(dirname "$0")/support.sh"
 
-if [[ ${1-} != --inside ]]; then
-    as_root=()
-    ((EUID == 0)) || as_root=(--map-root-user)
-    exec unshare "${as_root[@]}" --mount "$0" --inside
-fi
+[[ ${1-} == --inside ]] || restart_inside --mount
 
 work=$(mktemp -d)
 trap 'cd /; kill $(jobs -p) 2>/dev/null || true; wait; umount "$work/disk"; rm -rf "$work"' EXIT
@@ -15,12 +13,6 @@ mount -t tmpfs -o size=2m none "$work/disk"
 cd "$work/disk"
 export QUERN_LEDGER_DIR=$work/ledger
 log=$work/log
-
-fail() {
-    echo "FAILED: $*" >&2
-    cat "$log" >&2
-    exit 1
-}
 
 fill() {
     ! cat /dev/zero >>filler 2>/dev/null

@@ -16,7 +16,7 @@ static double fold(const char *dir, const char *words, size_t harmonics)
     assert_status(quern, 0);
     return harmonics ? json_number_value(
                            json_array_get(json_object_get(quern->json, "z2"), harmonics - 1))
-                     : qn_json_get_number(quern->json, "h");
+                     : get_number(quern->json, "h");
 }
 
 /* The largest difference of phases.csv from a column of PINT's table, whole numbers aside. */
@@ -28,7 +28,7 @@ static double worst_in(const char *dir, size_t column, const char *table, size_t
     for (size_t i = 0; i < theirs->len; i++) {
         const double apart =
             cell(ours, (size_t)cell(theirs, i, 0) - 1, column) - cell(theirs, i, their_column);
-        worst = fmax(worst, fabs(column == 3 ? remainder(apart, 1) : apart));
+        worst = larger(worst, fabs(column == 3 ? remainder(apart, 1) : apart));
     }
     g_test_message("at most %.3g from column %zu of %s", worst, their_column, table);
     return worst;

@@ -6,8 +6,6 @@
 #include "program.h"
 #include "residue/digits.h"
 
-#define AID "0123456789ABCDEF0123456789ABCDEF"
-
 enum {
     P = 4423,
     BLOCK = 200,
@@ -31,7 +29,7 @@ static void test_worker_files(void)
     g_autoptr(Quern) quern = quern_run(dir, "run --max-tasks 1");
     assert_status(quern, 2);
     assert_contains(quern->err, "worktodo-2.txt:2: leaving 'what'");
-    g_assert_true(strstr(quern->out, "2^521") < strstr(quern->out, "2^131"));
+    assert_contains(strstr(quern->out, "2^521"), "2^131");
     assert_results(dir, EXPONENTS(11));
     g_assert_cmpuint(count_in(dir, "results-0.txt", "PRP-3"), ==, 2);
     g_assert_cmpuint(count_in(dir, "results-2.txt", "\"exponent\": 521"), ==, 2);
@@ -91,9 +89,6 @@ static void write_stored(const char *dir, const char *name, const char *header, 
     words[0] = qn_crc32(words + 1, sizeof words - sizeof *words);
     g_autoptr(GString) file =
         g_string_append_len(g_string_new(header), (char *)words, sizeof words);
-    g_autofree char *path = g_build_filename(dir, name, NULL);
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_assert_cmpint(g_mkdir_with_parents(folder, 0777), ==, 0);
     write_file(dir, name, file->str, (gssize)file->len);
 }
 
@@ -225,15 +220,12 @@ static void test_limits(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     g_autofree char *long_name = g_strnfill(257, 'a');
-    g_autoptr(Quern) named = quern_run(dir, "run --computer %s", long_name);
-    assert_status(named, 2);
-    assert_contains(named->err, "--computer: the name has 257 bytes, and may have 256");
+    quern_fails(2, "--computer: the name has 257 bytes, and may have 256", dir, "run --computer %s",
+                long_name);
     g_autofree char *commas = g_strnfill(8186, ',');
     g_autofree char *line = g_strconcat("PRP=127", commas, NULL);
     write_file(dir, "worktodo.txt", line, -1);
-    g_autoptr(Quern) run = quern_run(dir, "run");
-    assert_status(run, 2);
-    assert_contains(run->err, "it has 8193 bytes, and a work line may have 8192");
+    quern_fails(2, "it has 8193 bytes, and a work line may have 8192", dir, "run");
 }
 
 static void test_link(void)
@@ -258,13 +250,12 @@ static void test_link(void)
 static void test_killed_at_each_step(const void *row)
 {
     const char *const *job = row;
-    g_autofree char *library = built_library("libfatal_disk.so");
     unsigned step = 0;
     for (gboolean killed = TRUE; killed;) {
         g_autoptr(Scratch) dir = scratch_new();
         write_file(dir, "worktodo.txt", job[1], -1);
         g_autoptr(Quern) quern =
-            quern_run(dir, "LD_PRELOAD=%s KILL_AT=%u %s", library, ++step, job[0]);
+            quern_run(dir, "%s KILL_AT=%u %s", preload("fatal_disk"), ++step, job[0]);
         killed = quern->status == -SIGKILL;
         quern_do(dir, "run");
         for (const char *const *part = job + 2; *part; part++)

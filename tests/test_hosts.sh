@@ -5,6 +5,8 @@
 #     tests/test_hosts.sh BUILD      after test-long has unpacked BOINC's client there
 # shellcheck disable=SC2086 # The paths under $work have no spaces.
 set -euo pipefail
+# shellcheck source=tests/support.sh
+source "$(dirname "$0")/support.sh"
 ((EUID == 0)) || exec sudo "$0" "$@"
 
 if [[ $1 != --inside ]]; then
@@ -25,12 +27,6 @@ cp "$build/tests/libmock_driver.so" $work/lib/libamdocl64.so
 cd $work
 export PATH=$work/usr/bin:$PATH HOME=$work/home QUERN_LEDGER_DIR=$work/ledger
 unset POCL_CACHE_DIR QUERN_CACHE_DIR XDG_CACHE_HOME TMPDIR OCL_ICD_VENDORS OCL_ICD_FILENAMES
-
-fail() {
-    echo "FAILED: $*" >&2
-    cat $work/log >&2
-    exit 1
-}
 
 # The host's own GPUs and drivers play no part.
 mount -t tmpfs -o mode=755 tmpfs /sys/bus/pci/devices

@@ -11,7 +11,6 @@
 #include "program.h"
 
 enum {
-    MIB = 1 << 20,
     RACERS = 16,
 };
 
@@ -24,15 +23,9 @@ typedef struct {
     QnTelemetry *telemetry;
 } Card;
 
-static void collect(void *log, QnLogLevel level, const char *message)
-{
-    (void)level;
-    g_string_append_printf(log, "%s\n", message);
-}
-
 static void set_used(const Card *card, int mib)
 {
-    g_autofree char *bytes = g_strdup_printf("%d", mib * MIB);
+    g_autofree char *bytes = g_strdup_printf("%" G_GUINT64_FORMAT, mib * MIB);
     write_file(card->dir, "sys/bus/pci/devices/pci/mem_info_vram_used", bytes, -1);
 }
 
@@ -41,7 +34,7 @@ static void set_up(Card *card, const void *unused)
     (void)unused;
     card->dir = scratch_new();
     card->log = g_string_new(NULL);
-    card->rt = (QnRuntime){.log = collect, .user = card->log, .ledger_dir = card->dir};
+    card->rt = (QnRuntime){.log = collect_log, .user = card->log, .ledger_dir = card->dir};
     card->info = (QnDeviceInfo){.vendor = QN_VENDOR_AMD, .id = "card", .pci = "pci"};
     card->telemetry = qn_telemetry_new_at(&card->info, card->dir);
     write_file(card->dir, "sys/bus/pci/devices/pci/mem_info_vram_total", "1073741824", -1);
@@ -64,9 +57,9 @@ static QnSeat *new_seat(Card *card, const char *name)
 /* `want` is the MiB granted, or 0 and a part of the reason. */
 static void assert_answer(QnSeat *seat, int least, int useful, int want, const char *reason)
 {
-    const QnAnswer answer = qn_seat_ask(seat, (uint64_t)least * MIB, (uint64_t)useful * MIB);
+    const QnAnswer answer = qn_seat_ask(seat, least * MIB, useful * MIB);
     g_autofree char *text = answer.reason;
-    g_assert_cmpuint(qn_seat_claim(seat)->granted, ==, (uint64_t)want * MIB);
+    g_assert_cmpuint(qn_seat_claim(seat)->granted, ==, want * MIB);
     if (reason)
         assert_contains(text, reason);
 }
@@ -192,7 +185,7 @@ static void race(Card *card, _Atomic uint64_t *held, int self)
     g_autoptr(GRand) random = g_rand_new_with_seed(g_test_rand_int() + (guint32)self);
     for (int round = 0; round < 60; round++) {
         g_autoptr(QnSeat) seat = new_seat(card, "racer");
-        const uint64_t least = (uint64_t)g_rand_int_range(random, 1, 500) * MIB;
+        const uint64_t least = g_rand_int_range(random, 1, 500) * MIB;
         for (char *reason = NULL; (reason = qn_seat_ask(seat, least, least << round % 3).reason);
              g_free(reason))
             g_usleep((gulong)g_rand_int_range(random, 0, 2000));
@@ -242,17 +235,15 @@ static void test_race(Card *card, const void *unused)
 static void test_sixteen(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    quern_free(quern_run(dir, "mock 5000 --region sphere -o d"));
+    quern_do(dir, "mock 5000 --region sphere -o d");
     g_autoptr(Quern) alone =
         quern_run(dir, ONE_GIB PAIRS " --jackknife 400"); /* 236 MB is useful. */
     assert_status(alone, 0);
     write_file(dir, "totals", (const char *)(int64_t[2]){0}, 16);
-    g_autofree char *shim = built_library("libcounting_driver.so");
-    g_autofree char *whole = g_canonicalize_filename(shim, NULL);
     Quern *racers[RACERS];
     for (int i = 0; i < RACERS; i++)
-        racers[i] =
-            quern_start(dir, "LD_PRELOAD=%s " ONE_GIB PAIRS " --jackknife 400 --dir %d", whole, i);
+        racers[i] = quern_start(dir, "%s " ONE_GIB PAIRS " --jackknife 400 --dir %d",
+                                preload("counting_driver"), i);
     for (int i = 0; i < RACERS; i++) {
         g_autoptr(Quern) racer = quern_wait(racers[i]);
         assert_status(racer, 0);
@@ -303,7 +294,7 @@ static void test_waiting(void)
 static void test_recall(const void *options)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    quern_free(quern_run(dir, "mock 3000000 --region 0:3,0:3 -o d"));
+    quern_do(dir, "mock 3000000 --region 0:3,0:3 -o d");
     g_autoptr(Quern) borrower = quern_start(
         dir, "POCL_DEVICES='pthread pthread' " SMALL PAIRS " %s", (const char *)options);
     for (json_t *claim = NULL; !claim;) {
@@ -311,7 +302,7 @@ static void test_recall(const void *options)
         claim = json_array_get(
             json_object_get(json_array_get(json_object_get(devices->json, "devices"), 0), "claims"),
             0);
-        claim = claim && get_int(claim, "granted_bytes") == 3 * MIB ? claim : NULL;
+        claim = claim && get_int(claim, "granted_bytes") == (json_int_t)(3 * MIB) ? claim : NULL;
     }
     g_autoptr(Quern) waiter = quern_run(dir, SMALL "prp 1257787 --iters 5 --json --dir waiter");
     assert_res64(waiter, 1257787, 5);
@@ -326,7 +317,7 @@ static void test_recall(const void *options)
 static void test_waiting_worker(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    quern_free(quern_run(dir, "mock 50 --region 0:3,0:3 -o d"));
+    quern_do(dir, "mock 50 --region 0:3,0:3 -o d");
     g_autoptr(Quern) alone = quern_run(dir, PAIRS);
     g_autoptr(Quern) holder = start_holder(dir);
     kill(holder->pid, SIGSTOP);

@@ -6,8 +6,6 @@
 #include "residue/ring.h"
 #include "workloads/mersenne/jacobi.h"
 
-#define AID "0123456789ABCDEF0123456789ABCDEF"
-
 /* The low 64 bits of s after so many iterations, sorted by p and then by those. The last two of
  * 800011 are from a separate program on FFTW: PRPLL's unchecked run, which ends in
  * 61473be0049c4594, went wrong somewhere after iteration 100,000. */
@@ -39,8 +37,7 @@ static char *oracle_ll(uint32_t p, uint32_t iterations)
     g_auto(QnInt) modulus;
     mpz_init_set_ui(s, 4);
     mpz_init(modulus);
-    mpz_ui_pow_ui(modulus, 2, p);
-    mpz_sub_ui(modulus, modulus, 1);
+    oracle_mersenne(modulus, p);
     for (uint32_t i = 0; i < iterations; i++) {
         mpz_mul(s, s, s);
         mpz_sub_ui(s, s, 2);

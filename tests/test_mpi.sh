@@ -2,13 +2,11 @@
 # The jobs that divide, under Open MPI: the same bytes from any number of ranks, after kills and faults too.
 # It takes quern and write_sources from the PATH. MPIRUN replaces the launcher's command line.
 set -euo pipefail
+# shellcheck source=tests/support.sh
+source "$(dirname "$0")/support.sh"
 
 # mpirun listens on every address, so it gets a network of its own that has only the loopback.
-if [[ ${1-} != --inside ]]; then
-    as_root=()
-    ((EUID == 0)) || as_root=(--map-root-user)
-    exec unshare "${as_root[@]}" --net "$0" --inside
-fi
+[[ ${1-} == --inside ]] || restart_inside --net
 ip link set lo up
 
 read -ra mpirun <<<"${MPIRUN:-mpirun --allow-run-as-root --oversubscribe --bind-to none \
@@ -18,12 +16,6 @@ trap 'rm -rf "$work"' EXIT
 cd "$work"
 export QUERN_LEDGER_DIR=$work/ledger
 job=(pairs d r --bins log:0.01:1:20 --weights 1 --jackknife 3)
-
-fail() {
-    echo "FAILED: $*" >&2
-    cat log >&2
-    exit 1
-}
 
 said() {
     grep -q -- "$1" log || fail "nothing said '$1'"

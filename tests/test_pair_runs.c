@@ -1,6 +1,4 @@
 /* However a count is cut up, interrupted or made to fail, its table has the same bytes. */
-#include <signal.h>
-
 #include "program.h"
 
 /* Weights and fitted patches, since those are what order could change. Several blocks a patch. */
@@ -17,8 +15,8 @@ static void set_up(Fixture *fixture, const void *unused)
 {
     (void)unused;
     fixture->dir = scratch_new();
-    quern_free(quern_run(fixture->dir, "mock 9000 --region 0:30,0:30 -o d"));
-    quern_free(quern_run(fixture->dir, "mock 70000 --region 0:30,0:30 --seed 2 -o r"));
+    quern_do(fixture->dir, "mock 9000 --region 0:30,0:30 -o d");
+    quern_do(fixture->dir, "mock 70000 --region 0:30,0:30 --seed 2 -o r");
     g_autoptr(Quern) plain = quern_run(fixture->dir, JOB);
     assert_status(plain, 0);
     fixture->table = g_strdup(plain->out);
@@ -93,9 +91,7 @@ static void test_resume(Fixture *fixture, const void *unused)
     (void)unused;
     g_autoptr(Quern) killed =
         quern_start(fixture->dir, "QUERN_INJECT=stall:8000 " JOB SHORT_STRETCHES);
-    quern_await(killed, "stalls after");
-    kill(killed->pid, SIGKILL);
-    assert_status(quern_wait(killed), -SIGKILL);
+    quern_kill_after(killed, "stalls after");
     shuffle(fixture->dir, "r");
     assert_same(fixture, JOB " --vram 1M", "resuming from unit");
     g_autoptr(Quern) again = quern_run(fixture->dir, JOB);
@@ -121,9 +117,9 @@ static void test_corruption(Fixture *fixture, const void *unused)
 static void test_each_call(const void *kind)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    quern_free(quern_run(dir, "mock 300 --region 0:3,0:3 -o d"));
+    quern_do(dir, "mock 300 --region 0:3,0:3 -o d");
     const char *job = "pairs d d --bins log:0.01:1:20 --weights 1 -o t --save-rr rr";
-    quern_free(quern_run(dir, "%s", job));
+    quern_do(dir, "%s", job);
     g_autofree char *table = read_file(dir, "t", NULL);
     g_assert_nonnull(table);
     const int stride = g_str_equal(kind, "device") && !g_test_slow() ? 7 : 1;
@@ -154,7 +150,7 @@ static void test_memory(void)
     long peak_kib[3];
     g_autoptr(Scratch) dir = scratch_new();
     for (size_t i = 0; i < 3; i++) { /* The first run may compile. */
-        quern_free(quern_run(dir, "mock %ld --region sphere -o d", points[i]));
+        quern_do(dir, "mock %ld --region sphere -o d", points[i]);
         g_autoptr(Quern) quern = quern_run(dir, "pairs d --bins log:0.0001:0.01:20 --weights 1");
         assert_status(quern, 0);
         peak_kib[i] = quern->peak_kib;

@@ -308,14 +308,6 @@ static void test_files(void)
     g_assert_cmpstr(to_device->out, ==, table);
 }
 
-static void assert_refusal(const char *dir, const char *line, int status, const char *message)
-{
-    g_autoptr(Quern) quern = quern_run(dir, "%s", line);
-    assert_status(quern, status);
-    assert_contains(quern->err, message);
-    g_assert_cmpstr(quern->out, ==, "");
-}
-
 static void test_saved_rr(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -339,14 +331,13 @@ static void test_saved_rr(void)
         if (i == 0)
             assert_contains(got->err, "make 2 units");
     }
-    assert_refusal(dir, "pairs d r --bins log:0.5:8.1:4 --jackknife 3 --load-rr rr", 2,
-                   "other bins");
-    assert_refusal(dir, "pairs r d " WIDE_BINS " --jackknife 3 --load-rr rr", 2, "other randoms");
-    assert_refusal(dir, "pairs d r " WIDE_BINS " --jackknife 4 --load-rr rr", 2, "other randoms");
-    assert_refusal(dir, "pairs d r " WIDE_BINS " --jackknife 3 --weights w1 --load-rr rr", 2,
-                   "other randoms");
+    quern_fails(2, "other bins", dir, "pairs d r --bins log:0.5:8.1:4 --jackknife 3 --load-rr rr");
+    quern_fails(2, "other randoms", dir, "pairs r d " WIDE_BINS " --jackknife 3 --load-rr rr");
+    quern_fails(2, "other randoms", dir, "pairs d r " WIDE_BINS " --jackknife 4 --load-rr rr");
+    quern_fails(2, "other randoms", dir,
+                "pairs d r " WIDE_BINS " --jackknife 3 --weights w1 --load-rr rr");
     flip_bit(dir, "rr", 4000);
-    assert_refusal(dir, "pairs d r " WIDE_BINS " --jackknife 3 --load-rr rr", 2, "cannot use rr");
+    quern_fails(2, "cannot use rr", dir, "pairs d r " WIDE_BINS " --jackknife 3 --load-rr rr");
 }
 
 static void test_refusals(void)
@@ -361,7 +352,7 @@ static void test_refusals(void)
         {"pairs d --bins lin:0:5400:360 --units arcmin", "--bin-units"},
         {"pairs d --bins 1,3,2", "2 follows 3"},
         {"pairs d --bins gaps", "bins must adjoin"},
-        {"pairs d --bins many", "many has over 4000 rows"},
+        {"pairs d --bins many", "says 4001 rows, and the limit is 4000"},
         {"pairs d --bins linear", "is neither"},
         {"pairs d " WIDE_BINS " --units parsec", "'parsec'"},
         {"pairs d " WIDE_BINS " --omega-m 0.3", "needs --mode"},
@@ -370,6 +361,8 @@ static void test_refusals(void)
         {"pairs d " WIDE_BINS " --box 15", "half the box"},
         {"pairs d " WIDE_BINS " --box 20 --columns 1,2,3", "d:2: y is"},
         {"pairs d " WIDE_BINS " --jackknife 4", "needs randoms"},
+        {"pairs gaps r --bins lin:0:1:100 --mode smu --mu-bins 100 --jackknife 559",
+         "10000 bins in 559 patches are more than 16777216 counters"},
         {"pairs d r " WIDE_BINS " --covariance c", "needs --jackknife"},
         {"pairs d r " WIDE_BINS " --random2 r", "needs --data2"},
         {"pairs d r " WIDE_BINS " --weights2 w1", "not given"},
@@ -393,9 +386,9 @@ static void test_refusals(void)
     write_file(dir, "gaps", "1 2\n3 4\n", -1);
     quern_do(dir, "mock 4001 -o many");
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
-        assert_refusal(dir, cases[i][0], 2, cases[i][1]);
-    assert_refusal(dir, "pairs d r " WIDE_BINS " -o nowhere/t", 5, "make its folder");
-    assert_refusal(dir, "pairs d r " WIDE_BINS " --vram 100K", 3, "--vram allows 100 KiB");
+        quern_fails(2, cases[i][1], dir, "%s", cases[i][0]);
+    quern_fails(5, "make its folder", dir, "pairs d r " WIDE_BINS " -o nowhere/t");
+    quern_fails(3, "--vram allows 100 KiB", dir, "pairs d r " WIDE_BINS " --vram 100K");
 }
 
 static void test_mock(void)

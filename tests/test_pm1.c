@@ -5,7 +5,6 @@
 #include "program.h"
 #include "residue/digits.h"
 
-#define AID "0123456789ABCDEF0123456789ABCDEF"
 #define BOUNDS "--b1 1000 --b2 30000"
 
 /* FACTOR:STAGE for all that the bounds must find. They are 1000 and 30000, or from p = 50000 on
@@ -71,8 +70,7 @@ static char *factors_of(const json_t *result)
     g_auto(QnInt) number;
     g_auto(QnInt) factor;
     mpz_inits(number, factor, NULL);
-    mpz_ui_pow_ui(number, 2, get_int(result, "exponent"));
-    mpz_sub_ui(number, number, 1);
+    oracle_mersenne(number, get_int(result, "exponent"));
     GString *list = g_string_new(" ");
     for (size_t i = 0; i < json_array_size(factors); i++) {
         const char *digits = json_string_value(json_array_get(factors, i));
@@ -153,11 +151,8 @@ static void test_edges(void)
                                              {"--b1 1000 --b2 999", "below B1"},
                                              {"--b2 5G", "--b2: 5G is out of range"},
                                              {"--b1 1,000", "not a bound"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(refused); i++) {
-        g_autoptr(Quern) quern = quern_run(dir, "pm1 2131 %s", refused[i][0]);
-        assert_status(quern, 2);
-        assert_contains(quern->err, refused[i][1]);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(refused); i++)
+        quern_fails(2, refused[i][1], dir, "pm1 2131 %s", refused[i][0]);
 }
 
 /* Stage 1 has units up to 1449, stage 2 up to 3744, and the gcd is the next. Stage 2 damages the

@@ -132,8 +132,7 @@ static void test_product(void)
     g_auto(QnInt) want;
     g_auto(QnInt) modulus;
     mpz_inits(x, got, want, modulus, NULL);
-    mpz_ui_pow_ui(modulus, 2, qn_ring_layout(ring)->modulus.p);
-    mpz_sub_ui(modulus, modulus, 1);
+    oracle_mersenne(modulus, qn_ring_layout(ring)->modulus.p);
     qn_value_sample(&qn_ring_layout(ring)->modulus, x, 7000, 1);
     qn_value_sample(&qn_ring_layout(ring)->modulus, got, 7000, 2);
     mpz_set(want, got);

@@ -1,11 +1,8 @@
 /* Proofs, their verifying, cofactors, residue types and certificates, against GMP and peers. */
 #include <signal.h>
 
-#include "base/sealed.h"
 #include "queues.h"
 #include "workloads/mersenne/proof.h"
-
-#define AID "0123456789ABCDEF0123456789ABCDEF"
 
 /* The last two are PRPLL's, with `-m slow`; the others were made with GMP. */
 static const struct {
@@ -61,8 +58,7 @@ static void test_known_proof(const void *data)
     g_autoptr(Quern) sound = quern_run(dir, "verify %s --json", name);
     assert_status(sound, 0);
     g_assert_true(json_is_true(json_object_get(sound->json, "valid")));
-    g_assert_cmpstr(qn_json_get_text(sound->json, "res64"), ==,
-                    qn_json_get_text(test->json, "res64"));
+    g_assert_cmpstr(get_text(sound->json, "res64"), ==, get_text(test->json, "res64"));
 
     gsize size = 0;
     g_free(read_file(dir, name, &size));
@@ -154,8 +150,7 @@ static void falsify(const char *dir, const char *name)
     gsize size = 0;
     g_autofree char *file = read_file(dir, name, &size);
     file[size - 100] ^= 1;
-    const uint32_t crc = qn_crc32(file, size - sizeof crc);
-    memcpy(file + size - sizeof crc, &crc, sizeof crc);
+    mend_checksum(file, size);
     write_file(dir, name, file, (gssize)size);
 }
 
@@ -294,10 +289,8 @@ static void test_resumes_in_each_phase(void)
             dir,
             "QUERN_INJECT=stall:%s prp 9697 --proof-power 5 --checkpoint-every 0.01 --slice 0.001",
             steps[i][0]);
-        quern_await(quern, "the device stalls");
-        kill(quern->pid, SIGKILL);
+        quern_kill_after(quern, "the device stalls");
         g_autofree char *resumed = g_strconcat("resuming from ", i ? steps[i - 1][1] : "", NULL);
-        quern_wait(quern);
         if (i > 0)
             assert_contains(quern->err, resumed);
     }
@@ -329,6 +322,10 @@ static void test_files_that_are_no_proofs(void)
         assert_contains(quern->err, "a.proof: ");
         assert_contains(quern->err, cases[i][1]);
     }
+    static const char endless[] = HEAD "POWER=1\nNUMBER=M7/";
+    write_sparse_file(dir, "a.proof", endless, strlen(endless), 10000);
+    g_autoptr(Quern) wide = quern_run(dir, "verify a.proof");
+    assert_contains(wide->err, "over the limit of 8192 bytes");
     static const char start[] = HEAD "POWER=24\nNUMBER=M999999937\n";
     write_sparse_file(dir, "a.proof", start, strlen(start), (size_t)20 << 30);
     g_autoptr(Quern) huge = quern_run(dir, "verify a.proof");
@@ -350,7 +347,8 @@ static void test_verifying_needs_no_folder(void)
     g_autoptr(Scratch) dir = scratch_new();
     quern_do(dir, "prp 1277");
     write_file(dir, "locked/checkpoints", "nothing can be written below a file", -1);
-    g_autoptr(Quern) quern = quern_run(dir, "verify proof/1277-2.proof --dir locked --json");
+    g_autofree char *locked = g_build_filename(dir, "locked", NULL);
+    g_autoptr(Quern) quern = quern_run(locked, "verify ../proof/1277-2.proof --json");
     assert_res64(quern, 1277, 0);
     assert_contains(quern->err, "no checkpoint is kept");
     assert_listing(dir, "locked", "checkpoints");
@@ -395,9 +393,9 @@ static char *oracle_residue(uint32_t p, int offset, unsigned divisor)
     g_auto(QnInt) modulus;
     g_auto(QnInt) x;
     mpz_inits(modulus, x, NULL);
-    mpz_ui_pow_ui(x, 2, p);
-    mpz_sub_ui(modulus, x, 1);
-    mpz_sub_ui(x, x, (unsigned long)(1 - offset));
+    oracle_mersenne(modulus, p);
+    mpz_set_si(x, offset);
+    mpz_add(x, x, modulus);
     mpz_divexact_ui(x, x, divisor);
     g_auto(QnInt) three;
     mpz_init_set_ui(three, 3);

@@ -47,14 +47,13 @@ static void test_peers(void)
     for (size_t i = 0; fits && i < G_N_ELEMENTS(rows); i++) {
         g_autofree char *path = peers_file(rows[i][0]);
         quern_do(dir, "dedisperse %s --dm %s -o a.dat", path, rows[i][1]);
-        gsize size = 0;
-        g_autofree char *series = read_file(dir, "a.dat", &size);
-        g_autofree char *hash =
-            g_compute_checksum_for_data(G_CHECKSUM_SHA256, (guchar *)series, size);
+        g_autofree char *hash = sha256_of(dir, "a.dat");
         g_assert_cmpmem(hash, 16, rows[i][2], 16);
         if (i != 1)
             continue;
         quern_do(dir, "dedisperse %s --dm %s -o b.dat", fits, rows[i][1]);
+        gsize size = 0;
+        g_autofree char *series = read_file(dir, "a.dat", NULL);
         g_autofree char *start = read_file(dir, "b.dat", &size);
         g_assert_cmpmem(start, (int)size, series, sizeof(float) * (2367 - 494));
     }
@@ -175,9 +174,7 @@ static void test_psrfits(void)
             odd[i][0], odd[i][1]);
         add_fits_header(g_string_truncate(file, 2880), cards);
         write_file(dir, "a.fits", file->str, (gssize)file->len);
-        g_autoptr(Quern) refused = quern_run(dir, "bursts a.fits");
-        assert_status(refused, 2);
-        assert_contains(refused->err, odd[i][2]);
+        quern_fails(2, odd[i][2], dir, "bursts a.fits");
     }
 }
 
@@ -305,6 +302,7 @@ static void test_refusals(void)
         {"foff:d=-1e-14", "bursts a.fil", "puts all channels at 1500 MHz"},
         {"nchans:i=65536 foff:d=1", "bursts a.fil", "it has no sample"},
         {"", "bursts cut.fil", "cut.fil: its header has no end"},
+        {"", "bursts endless.fil", "its header has no end within 2 MiB"},
         {"", "bursts lone.dat", "there is no lone.inf"},
         {"", "bursts s.inf", "name the .dat"},
         {"", "bursts real.dada", "NDIM 1"},
@@ -330,15 +328,17 @@ static void test_refusals(void)
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(GByteArray) header = sigproc_header(BAND);
     write_file(dir, "cut.fil", (const char *)header->data, 60);
+    g_autoptr(GString) endless = g_string_new(NULL);
+    while (endless->len <= 2 << 20)
+        g_string_append_len(endless, "\14\0\0\0HEADER_START", 16);
+    write_file(dir, "endless.fil", endless->str, (gssize)endless->len);
     write_file(dir, "lone.dat", "12345678", -1);
     write_series(dir, "s", zeros, 800, 1e-3, 0);
     write_dada(dir, "real.dada", "NBIT 8\nNDIM 1\nNPOL 1\n", zeros, 100);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *keys = g_strconcat(BAND "nbits:i=8 ", cases[i][0], NULL);
         write_sigproc(dir, "a.fil", keys, zeros, sizeof zeros);
-        g_autoptr(Quern) quern = quern_run(dir, "%s", cases[i][1]);
-        assert_status(quern, 2);
-        assert_contains(quern->err, cases[i][2]);
+        quern_fails(2, cases[i][2], dir, "%s", cases[i][1]);
     }
 }
 

@@ -3,8 +3,6 @@
 #include "support.h"
 #include "task/rate.h"
 
-#define MIB (UINT64_C(1) << 20)
-
 /* Throughput by count. The last figure holds for all higher counts. */
 static const double CURVES[][QN_MAX_TUNED + 1] = {
     {1},

@@ -170,9 +170,7 @@ static void test_checkpoint_format(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     write_checkpoint_by_hand(dir, 2);
-    g_autoptr(Quern) later = quern_run(dir, "prp 2207");
-    assert_status(later, 2);
-    assert_contains(later->err, "a later quern wrote it");
+    quern_fails(2, "a later quern wrote it", dir, "prp 2207");
     assert_listing(dir, "checkpoints", "prp-2207.ckpt");
 
     write_checkpoint_by_hand(dir, 1);

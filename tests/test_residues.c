@@ -53,13 +53,11 @@ static char *oracle_res2048(uint32_t p)
 {
     g_auto(QnInt) x;
     g_auto(QnInt) modulus;
-    mpz_init_set_ui(x, 3);
-    mpz_init(modulus);
-    mpz_ui_pow_ui(modulus, 2, p);
-    mpz_sub_ui(modulus, modulus, 2);
     g_auto(QnInt) exponent;
-    mpz_init_set(exponent, modulus);
-    mpz_add_ui(modulus, modulus, 1);
+    mpz_init_set_ui(x, 3);
+    mpz_inits(modulus, exponent, NULL);
+    oracle_mersenne(modulus, p);
+    mpz_sub_ui(exponent, modulus, 1);
     mpz_powm(x, x, exponent, modulus);
     mpz_fdiv_r_2exp(x, x, 2048);
     char text[513];

@@ -75,8 +75,7 @@ static void test_random_programs(void)
         g_assert_cmpuint(qn_ring_layout(ring)->modulus.p % exponents[i], ==, 0);
         g_auto(QnInt) modulus;
         mpz_init(modulus);
-        mpz_ui_pow_ui(modulus, 2, qn_ring_layout(ring)->modulus.p);
-        mpz_sub_ui(modulus, modulus, 1);
+        oracle_mersenne(modulus, qn_ring_layout(ring)->modulus.p);
         QnInt model[QN_GERBICZ_REGISTERS];
         for (unsigned reg = 0; reg < QN_GERBICZ_REGISTERS; reg++) {
             mpz_init_set_ui(model[reg], reg);
@@ -179,8 +178,7 @@ static void test_follows_bits(void)
     g_auto(QnInt) want;
     g_auto(QnInt) modulus;
     mpz_inits(bits, want, modulus, NULL);
-    mpz_ui_pow_ui(modulus, 2, qn_ring_layout(ring)->modulus.p);
-    mpz_sub_ui(modulus, modulus, 1);
+    oracle_mersenne(modulus, qn_ring_layout(ring)->modulus.p);
     for (int round = 0; round < 3; round++) {
         if (round == 0)
             mpz_fdiv_r_2exp(bits, modulus, 900);

@@ -4,7 +4,6 @@
 
 #include "program.h"
 
-#define AID "0123456789ABCDEF0123456789ABCDEF"
 #define LISTING "checkpoints logs quern.log queue.db results.txt worktodo.txt"
 
 static void test_files_as_people_save_them(void)
@@ -183,9 +182,7 @@ static void test_one_job_runs_once_in_a_folder(void)
     g_autoptr(Scratch) dir = scratch_new();
     write_file(dir, "worktodo.txt", "PRP=19937\nPRP=127\n", -1);
     g_autoptr(Quern) first = start_and_suspend(dir);
-    g_autoptr(Quern) same = quern_run(dir, "prp 19937");
-    assert_status(same, 2);
-    assert_contains(same->err, "another quern is running prp-19937");
+    quern_fails(2, "another quern is running prp-19937", dir, "prp 19937");
     g_autoptr(Quern) second = quern_run(dir, "run");
     assert_status(second, 0);
     g_assert_null(strstr(second->err, "warning"));

@@ -175,8 +175,7 @@ static void test_words_to_integer(void)
             mpz_mul_2exp(term, term, (p * j + WORDS - 1) / WORDS);
             mpz_add(want, want, term);
         }
-        mpz_ui_pow_ui(term, 2, p);
-        mpz_sub_ui(term, term, 1);
+        oracle_mersenne(term, p);
         mpz_mod(want, want, term);
         qn_digits_to_int(got, words, sizeof *words, WORDS, p);
         g_assert_cmpint(mpz_cmp(got, want), ==, 0);

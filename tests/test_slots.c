@@ -60,6 +60,7 @@ static void test_restart_after_the_end(void)
     g_autofree char *results = read_file(dir, "results.txt", NULL);
     remove_file(dir, "boinc_finish_called");
     g_autoptr(Quern) again = quern_run(dir, "genefer -boinc -p -n 8 -b 278");
+    assert_status(again, 0);
     g_assert_cmpstr(again->out, ==, first->out);
     g_assert_null(strstr(again->err, "checked"));
     assert_file(dir, "results.txt", results);

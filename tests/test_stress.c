@@ -126,13 +126,12 @@ static void test_device_gives_out(void)
              " --stall-timeout 1");
     assert_status(quern, 1);
     assert_contains(qn_json_get_text(test_at(quern, 1), "crash"), "stopped answering");
-    g_autofree char *ailing = built_library("libailing_driver.so");
     write_file(dir, "fault", "", -1);
-    g_autoptr(Quern) faulty = quern_run(dir, "LD_PRELOAD=%s " BRIEF, ailing);
+    g_autoptr(Quern) faulty = quern_run(dir, "%s " BRIEF, preload("ailing_driver"));
     assert_status(faulty, 1);
     assert_contains(qn_json_get_text(test_at(faulty, 0), "crash"), "error -5");
     write_file(dir, "cramp", "", -1);
-    g_autoptr(Quern) cramped = quern_run(dir, "LD_PRELOAD=%s " BRIEF " --vram 256M", ailing);
+    g_autoptr(Quern) cramped = quern_run(dir, "%s " BRIEF " --vram 256M", preload("ailing_driver"));
     assert_status(cramped, 0);
     assert_contains(cramped->err, "testing only 75 MiB");
 }

@@ -93,9 +93,7 @@ static void test_systemctl(void)
         "systemd-run --quiet --wait --pipe --collect -p 'DeviceAllow=char-rtc r' -p "
         "EnvironmentFile=-/etc/default/b -p LimitAS=4294967296 "
         "-p ProtectClock=yes -p 'ReadWritePaths=-/srv/a /srv/b' -p TasksMax=4915 -p User=b /");
-    g_autoptr(Quern) unknown = quern_run(dir, "PATH=%s:/bin doctor --unit no-such-unit", dir);
-    assert_status(unknown, 2);
-    assert_contains(unknown->err, "no-such-unit.service");
+    quern_fails(2, "no-such-unit.service", dir, "PATH=%s:/bin doctor --unit no-such-unit", dir);
 }
 
 static void await_notice(int fd, const char *want)

@@ -11,8 +11,7 @@
 
 static Quern *start_ailing(const char *dir, const char *words)
 {
-    g_autofree char *path = built_library("libailing_driver.so");
-    return quern_start(dir, "'LD_PRELOAD=%s' %s", path, words);
+    return quern_start(dir, "%s %s", preload("ailing_driver"), words);
 }
 
 static void test_stall_fails_after_three_restarts(void)
@@ -36,9 +35,8 @@ static void test_neighbour_of_a_stall_is_not_blamed(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     configure_app(dir, "prp", SHARE("0.5"));
-    add_job(dir, "-- prp 23209");
-    add_job(dir, "-- prp 859433 --iters 9999");
-    g_autoptr(Quern) run = quern_start(dir, "QUERN_INJECT=stall:10000 " ONE_DEVICE WATCHFUL);
+    write_file(dir, "worktodo.txt", "PRP=23209\nPRP=859433\n", -1);
+    g_autoptr(Quern) run = quern_start(dir, "QUERN_INJECT=stall:20000 " ONE_DEVICE WATCHFUL);
     quern_await(run, "restart 1 of 3");
     stop_run(run);
     g_assert_cmpint(await_key(dir, 1, "restarts"), >=, 1);
@@ -64,11 +62,8 @@ static void test_driver_call_never_returns(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     add_job(dir, "-- prp 2207");
-    g_autofree char *path = built_library("libstuck_driver.so");
-    g_autoptr(Quern) run = quern_start(dir, "'LD_PRELOAD=%s' " WATCHFUL, path);
-    quern_await(run, "restart 1 of 3");
-    kill(run->pid, SIGKILL);
-    quern_wait(run);
+    g_autoptr(Quern) run = quern_start(dir, "%s " WATCHFUL, preload("stuck_driver"));
+    quern_kill_after(run, "restart 1 of 3");
     assert_contains(run->err, "stalled: no progress for 2 s");
     assert_no_process_is_left();
 }
@@ -120,9 +115,7 @@ static void test_command_warns_of_a_slowdown(void)
     g_autoptr(Quern) quern = start_ailing(dir, "prp 216091 --stall-timeout 5 --checkpoint-every 1");
     await_file(dir, "checkpoints/prp-216091.ckpt.old");
     write_file(dir, "slow", "", -1);
-    quern_await(quern, "warning: prp-216091: it has slowed down");
-    kill(quern->pid, SIGKILL);
-    quern_wait(quern);
+    quern_kill_after(quern, "warning: prp-216091: it has slowed down");
 }
 
 static void test_bad_card_is_set_aside(void)

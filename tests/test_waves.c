@@ -83,9 +83,7 @@ static void test_falls_back(void)
     assert_status(left_open, 0);
     assert_contains(left_open->err, "by demodulation");
     assert_contains(left_open->err, "resampling would need too long an FFT");
-    g_autoptr(Quern) asked = quern_run(dir, "%s --method resamp", fine);
-    assert_status(asked, 2);
-    assert_contains(asked->err, "or use demod");
+    quern_fails(2, "or use demod", dir, "%s --method resamp", fine);
 }
 
 /* The list has the best of all templates, by the host's own sums, however the rows are cut. */
@@ -155,6 +153,10 @@ static void write_bad_files(const char *dir)
     flip_bit(dir, "bad.sft", 8 * size * 5 / 8);
     memcpy(whole + 28, &(uint32_t){GUINT32_TO_LE(2000000000)}, sizeof(uint32_t));
     write_file(dir, "wide.sft", whole, (gssize)size);
+    memcpy(whole + 44, &(uint32_t){GUINT32_TO_LE((1 << 20) + 8)}, sizeof(uint32_t));
+    write_file(dir, "wordy.sft", whole, (gssize)size);
+    memcpy(whole + 16, &(double){1000001}, sizeof(double));
+    write_file(dir, "long.sft", whole, (gssize)size);
     g_autoptr(GString) odd = g_string_new(NULL);
     append_sft(odd, &(SftHead){"L1", START_GPS_S, SFT_S, FIRST_BIN, BINS, TRUE},
                (float complex[BINS]){[100] = NAN});
@@ -168,6 +170,10 @@ static void test_refusals(void)
         {"bad.sft --freq 100", "bad.sft: block 3: its CRC is"},
         {"cut.sft --freq 100", "cut.sft: block 4: the file has been cut short"},
         {"wide.sft --freq 100", "it has 2000000000 bins, and the limit is"},
+        {"wordy.sft --freq 100", "its comment has 1048584 bytes, and the limit is 1048576"},
+        {"long.sft --freq 100", "it lasts 1000001 s, and an SFT may last 1 to 10^6 s"},
+        {"H1.sft --freq 100 --f1dot 0:1e-9:1e-14 --f2dot 0:1e-18:1e-23",
+         "limit for one job is 2^32"},
         {"list --freq 100", "not an SFT of version 2 or 3"},
         {"H1.sft nan.sft --freq 100", "its bin at 100 Hz is not finite"},
         {"H1.sft --freq 100:100.1", "needs 99.956"},
@@ -186,11 +192,8 @@ static void test_refusals(void)
     };
     g_autoptr(Scratch) dir = scratch_new();
     write_bad_files(dir);
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Quern) quern = quern_run(dir, "waves %s" PLACE, cases[i][0]);
-        assert_status(quern, 2);
-        assert_contains(quern->err, cases[i][1]);
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        quern_fails(2, cases[i][1], dir, "waves %s" PLACE, cases[i][0]);
 }
 
 int main(int argc, char **argv)

@@ -34,7 +34,7 @@ static void test_geometry(const char *dir)
     for (size_t i = 0; i < rows->len; i++) {
         const QnView view = qn_detector_view(qn_detector_named(*(char **)rows->pdata[i]),
                                              cell(rows, i, 1), cell(rows, i, 2), cell(rows, i, 3));
-        worst_s = fmax(worst_s, fabs(view.delay_s - cell(rows, i, 4)));
+        worst_s = larger(worst_s, fabs(view.delay_s - cell(rows, i, 4)));
         g_assert_cmpfloat_with_epsilon(view.rate - 1, cell(rows, i, 5), 1e-9);
         g_assert_cmpfloat_with_epsilon(view.a, cell(rows, i, 6), 5e-5);
         g_assert_cmpfloat_with_epsilon(view.b, cell(rows, i, 7), 5e-5);
@@ -79,16 +79,14 @@ static Distance distance(const char *dir, const Quern *quern, const char *key, s
     double squares = 0;
     for (size_t rank = 0; rank < TEMPLATES; rank++) {
         const json_t *ours = json_array_get(list, rank);
-        const size_t row =
-            (size_t)(lround((qn_json_get_number(ours, "freq") - 148.1233) / 1e-6) +
-                     lround(qn_json_get_number(ours, "f1dot") / 1e-11 + 202) * FREQUENCIES);
+        const size_t row = (size_t)(lround((get_number(ours, "freq") - 148.1233) / 1e-6) +
+                                    lround(get_number(ours, "f1dot") / 1e-11 + 202) * FREQUENCIES);
         double theirs = 0;
         for (size_t i = 0; i < columns; i++)
             theirs += cell(rows, row, column + i);
         const double apart =
-            qn_json_get_number(key[1] == '1' ? json_object_get(ours, "detectors") : ours, key) -
-            theirs;
-        found.worst = fmax(found.worst, fabs(apart));
+            get_number(key[1] == '1' ? json_object_get(ours, "detectors") : ours, key) - theirs;
+        found.worst = larger(found.worst, fabs(apart));
         found.l2 += apart * apart;
         squares += theirs * theirs;
     }
