@@ -1,4 +1,5 @@
 /* Parsing, text, and files that must survive a crash. */
+#include <fcntl.h>
 #include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -155,7 +156,7 @@ static void test_huge_file_is_not_read(void)
     g_assert_false(qn_unseal_file(&(QnSealFormat){"thing", 1}, path, &(QnSealed){0}, &error));
     assert_error_code(error, QN_ERROR_DAMAGED);
     g_clear_error(&error);
-    g_assert_false(qn_file_append_once(&(QnRuntime){0}, path, "new", 0, &error));
+    g_assert_false(qn_file_append_once(&(QnRuntime){0}, path, "new", &(QnFileMark){0}, &error));
     assert_contains(error->message, "at most 1 GiB");
 }
 
@@ -192,6 +193,40 @@ static void test_sealed(void)
     }
 }
 
+static void assert_file_is_damaged(const QnSealFormat *format, const char *path, const char *why)
+{
+    g_autoptr(GError) error = NULL;
+    g_assert_null(qn_sealed_read(format, path, &error));
+    assert_error_code(error, QN_ERROR_DAMAGED);
+    assert_contains(error->message, why);
+}
+
+/* A copy that cp or rsync has made of a sound file may have holes. */
+static void test_large_sealed_file(void)
+{
+    static const char start[] = "quern thing 1\n{}\n";
+    const QnSealFormat format = {"thing", 1};
+    const size_t size = (20 << 20) + 3;
+    g_autofree char *data = g_malloc0(size);
+    memcpy(data, start, sizeof start);
+    data[size / 2] = 'x';
+    const uint32_t crc = GUINT32_TO_LE(qn_crc32(data, size));
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *path = g_build_filename(dir, "f", NULL);
+    write_file(dir, "f", start, -1);
+    g_auto(QnFd) fd = open(path, O_WRONLY | O_CLOEXEC);
+    g_assert_cmpint(pwrite(fd, &crc, sizeof crc, (off_t)size), ==, sizeof crc);
+    assert_file_is_damaged(&format, path, "its checksum is wrong");
+    g_assert_cmpint(pwrite(fd, "x", 1, (off_t)(size / 2)), ==, 1);
+    g_auto(QnSealed) sealed = {0};
+    g_assert_true(qn_unseal_file(&format, path, &sealed, NULL));
+    g_assert_cmpuint(g_bytes_get_size(sealed.body), ==, size - strlen(start));
+    g_assert_no_errno(ftruncate(fd, (off_t)16 << 30));
+    assert_file_is_damaged(&format, path, "its checksum is wrong");
+    g_assert_no_errno(ftruncate(fd, (off_t)20 << 30));
+    assert_file_is_damaged(&format, path, "it has 20 GiB, and the limit for such a file is 16 GiB");
+}
+
 static void test_append_once(void)
 {
     static const char *const cases[][2] = {
@@ -203,13 +238,54 @@ static void test_append_once(void)
     g_autofree char *path = g_build_filename(dir, "f", NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         write_file(dir, "f", cases[i][0], -1);
-        g_assert_true(qn_file_append_once(&(QnRuntime){0}, path, "new", 0, NULL));
+        g_assert_true(qn_file_append_once(&(QnRuntime){0}, path, "new", &(QnFileMark){0}, NULL));
         assert_file(dir, "f", cases[i][1]);
-        g_assert_cmpuint(qn_file_count_line(path, "new"), ==, 1);
+        g_assert_cmpuint(qn_file_mark(path, "new").copies, ==, 1);
     }
+    const QnFileMark mark = qn_file_mark(path, "new");
     for (int i = 0; i < 2; i++)
-        g_assert_true(qn_file_append_once(&(QnRuntime){0}, path, "new", 1, NULL));
+        g_assert_true(qn_file_append_once(&(QnRuntime){0}, path, "new", &mark, NULL));
     assert_file(dir, "f", "newer\nnew\nnew\n");
+}
+
+/* With each * as 400 KB of other lines. */
+static char *padded(const char *pattern)
+{
+    GString *text = g_string_new(NULL);
+    for (; *pattern; pattern++) {
+        for (int i = 0; *pattern == '*' && i < 50000; i++)
+            g_string_append_printf(text, "%07d\n", i);
+        g_string_append_len(text, pattern, *pattern != '*');
+    }
+    return g_string_free(text, FALSE);
+}
+
+static void test_append_to_long_file(void)
+{
+    /* The file when it is marked, what it then becomes, and what it lacks. */
+    static const char *const cases[][3] = {
+        {"*", "*", "new\n"},           {"*", "*new\n*", ""},
+        {"*", "*ne", "w\n"},           {"*ne", "*new\n", ""},
+        {"new\n*", "new\n*", "new\n"}, {"*new\n", "*new\n", "new\n"},
+        {"*new\n", "*new\nnew\n", ""}, {"*new\n", "moved\n*new\n", "new\n"},
+        {"*", "new\n*", ""},           {"**", "*new\n", ""},
+        {"**", "*", "new\n"},          {"*", "", "new\n"},
+    };
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *path = g_build_filename(dir, "f", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *before = padded(cases[i][0]);
+        g_autofree char *since = padded(cases[i][1]);
+        g_autofree char *want = g_strconcat(since, cases[i][2], NULL);
+        write_file(dir, "f", before, -1);
+        const QnFileMark mark = qn_file_mark(path, "new");
+        write_file(dir, "f", since, -1);
+        for (int again = 0; again < 2; again++)
+            g_assert_true(qn_file_append_once(&(QnRuntime){0}, path, "new", &mark, NULL));
+        g_autofree char *got = read_file(dir, "f", NULL);
+        if (!g_str_equal(got, want))
+            g_error("case %zu: %zu bytes, and not %zu", i, strlen(got), strlen(want));
+    }
 }
 
 static void test_replace(void)
@@ -249,7 +325,9 @@ int main(int argc, char **argv)
     g_test_add_func("/base/json-keeps-every-key", test_json_keeps_every_key);
     g_test_add_func("/base/huge-file", test_huge_file_is_not_read);
     g_test_add_func("/base/sealed", test_sealed);
+    g_test_add_func("/base/large-sealed-file", test_large_sealed_file);
     g_test_add_func("/base/append-once", test_append_once);
+    g_test_add_func("/base/append-to-long-file", test_append_to_long_file);
     g_test_add_func("/base/replace", test_replace);
     return g_test_run();
 }

@@ -1,4 +1,8 @@
 /* QUERN_INJECT on the real program: whatever fails, the right result is written exactly once. */
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/files.h"
 #include "program.h"
 
 static void test_corrupt_once(void)
@@ -53,9 +57,7 @@ static void test_stall(void)
     write_file(dir, "worktodo.txt", "PRP=2207\nPRP=127\n", -1);
     g_autoptr(Quern) start = quern_run(dir, "prp 2207 --iters 300");
     assert_status(start, 0);
-    g_autoptr(Quern) stalled = quern_run(dir, "QUERN_INJECT=stall:400 prp 2207 --stall-timeout 2");
-    assert_status(stalled, 4);
-    assert_contains(stalled->err, "stopped answering");
+    quern_fails(4, "stopped answering", dir, "QUERN_INJECT=stall:400 prp 2207 --stall-timeout 2");
     assert_file(dir, "results.txt", NULL);
     g_autoptr(Quern) again = quern_run(dir, "run");
     assert_contains(again->err, "resuming from iteration 300");
@@ -66,11 +68,10 @@ static void test_stall(void)
 static void test_wait_for_carries_is_bounded(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    g_autofree char *path = built_library("libbackward_driver.so");
     g_autoptr(Quern) quern = quern_run(dir,
-                                       "'LD_PRELOAD=%s' QUERN_CACHE_DIR= POCL_MAX_PTHREAD_COUNT=1 "
+                                       "%s QUERN_CACHE_DIR= POCL_MAX_PTHREAD_COUNT=1 "
                                        "prp 1277 --device cpu --fft 8.8x4:1:4.2:chained --json",
-                                       path);
+                                       preload("backward_driver"));
     assert_res64(quern, 1277, 0);
     assert_contains(quern->err, "waited in vain");
     assert_contains(quern->err, "(8.8x4:1:4.2:split)");
@@ -81,9 +82,8 @@ static void test_driver_call_never_returns(void)
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(Quern) start = quern_run(dir, "prp 2207 --iters 300");
     assert_status(start, 0);
-    g_autofree char *path = built_library("libstuck_driver.so");
     g_autoptr(Quern) stuck =
-        quern_run(dir, "'LD_PRELOAD=%s' prp 2207 --stall-timeout 1 --json", path);
+        quern_run(dir, "%s prp 2207 --stall-timeout 1 --json", preload("stuck_driver"));
     assert_status(stuck, 4);
     assert_contains(qn_json_get_text(stuck->json, "error"), "driver has stopped answering");
     assert_file(dir, "results.txt", NULL);
@@ -146,6 +146,30 @@ static void test_files_change_before_the_replay(void)
         replays++;
     }
     g_assert_cmpuint(replays, >=, 2);
+}
+
+/* The journal is left just before or just after the append, and then the results are cut down. */
+static void test_long_results_are_cut_before_the_replay(void)
+{
+    const size_t old_bytes = 1000 << 20;
+    unsigned replays = 0;
+    for (unsigned n = 1; replays < 3; n++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        g_autofree char *path = g_build_filename(dir, "results.txt", NULL);
+        write_sparse_file(dir, "results.txt", "", 0, old_bytes);
+        g_autoptr(Quern) faulty = quern_run(dir, "QUERN_INJECT=write:%u prp 131", n);
+        assert_contains(faulty->err, "injected fault");
+        g_assert_cmpint(faulty->peak_kib, <, old_bytes / 1024);
+        if (!file_exists(dir, "checkpoints/prp-131.done"))
+            continue;
+        char added[4096] = "";
+        g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC);
+        g_assert_no_errno((int)pread(fd, added, sizeof added - 1, (off_t)old_bytes));
+        write_file(dir, "results.txt", g_strchug(added), -1);
+        quern_do(dir, "prp 131");
+        assert_results(dir, EXPONENTS(131));
+        replays++;
+    }
 }
 
 static void test_each_write_of_a_command_fails(void)
@@ -229,6 +253,7 @@ int main(int argc, char **argv)
     g_test_add_func("/faults/round-off", test_round_off_takes_a_longer_transform);
     g_test_add_func("/faults/each-write", test_each_write_fails);
     g_test_add_func("/faults/files-change-before-the-replay", test_files_change_before_the_replay);
+    g_test_add_func("/faults/long-results-are-cut", test_long_results_are_cut_before_the_replay);
     g_test_add_func("/faults/each-write-of-a-command", test_each_write_of_a_command_fails);
     g_test_add_func("/faults/each-device-call", test_each_device_call_fails);
     return g_test_run();

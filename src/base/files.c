@@ -7,12 +7,14 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "base/error.h"
 #include "base/units.h"
 
 enum {
     MAX_APPENDED_BYTES = 1 << 30,
+    MARKED_BYTES = 64 << 10, /* Besides the length of the line. */
 };
 
 void qn_fd_close(QnFd *fd)
@@ -51,9 +53,9 @@ void *qn_file_read_failed(const char *path, GError **error)
     return NULL;
 }
 
-/* Its first `wanted` bytes, which must not come to more than `max_bytes`. */
-static GBytes *read_part(const char *path, size_t wanted, size_t max_bytes, size_t *file_bytes,
-                         GError **error)
+/* Up to `wanted` bytes from `start` on, which must not come to more than `max_bytes`. */
+static GBytes *read_part(const char *path, size_t start, size_t wanted, size_t max_bytes,
+                         size_t *file_bytes, GError **error)
 {
     /* Not blocking, or a named pipe in the file's place would hang the open. */
     g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -61,7 +63,7 @@ static GBytes *read_part(const char *path, size_t wanted, size_t max_bytes, size
     if (fd < 0 || fstat(fd, &info) != 0)
         return qn_file_read_failed(path, error);
     *file_bytes = (size_t)info.st_size;
-    const size_t size = MIN(*file_bytes, wanted);
+    const size_t size = MIN(*file_bytes - MIN(start, *file_bytes), wanted);
     if (!S_ISREG(info.st_mode)) {
         qn_error_set(error, QN_ERROR_INPUT, "cannot read %s: it is not a plain file%s", path,
                      S_ISDIR(info.st_mode) ? ", but a folder" : "");
@@ -82,7 +84,7 @@ static GBytes *read_part(const char *path, size_t wanted, size_t max_bytes, size
     }
     size_t have = 0;
     while (have < size) {
-        const ssize_t count = read(fd, data + have, size - have);
+        const ssize_t count = pread(fd, data + have, size - have, (off_t)(start + have));
         if (count == 0)
             break;
         if (count < 0 && errno != EINTR)
@@ -94,12 +96,12 @@ static GBytes *read_part(const char *path, size_t wanted, size_t max_bytes, size
 
 GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error)
 {
-    return read_part(path, SIZE_MAX, max_bytes, &(size_t){0}, error);
+    return read_part(path, 0, SIZE_MAX, max_bytes, &(size_t){0}, error);
 }
 
 GBytes *qn_file_read_start(const char *path, size_t bytes, size_t *file_bytes, GError **error)
 {
-    return read_part(path, bytes, bytes, file_bytes, error);
+    return read_part(path, 0, bytes, bytes, file_bytes, error);
 }
 
 gboolean qn_folder_make(QnRuntime *rt, const char *path, GError **error)
@@ -209,10 +211,11 @@ static gboolean ends_line(char c)
     return c == '\n' || c == '\r';
 }
 
-static size_t count_whole_lines(GBytes *file, const char *line)
+/* `part` is from `start` on, so it may begin within a line. */
+static size_t count_whole_lines(GBytes *part, size_t start, const char *line)
 {
     gsize size = 0;
-    const char *data = g_bytes_get_data(file, &size);
+    const char *data = g_bytes_get_data(part, &size);
     const size_t length = strlen(line);
     size_t count = 0;
     for (size_t at = 0; at + length < size; at++) {
@@ -220,24 +223,48 @@ static size_t count_whole_lines(GBytes *file, const char *line)
         if (!found)
             break;
         at = (size_t)(found - data);
-        count += (at == 0 || ends_line(found[-1])) && ends_line(found[length]);
+        count += (at == 0 ? start == 0 : ends_line(found[-1])) && ends_line(found[length]);
     }
     return count;
 }
 
-size_t qn_file_count_line(const char *path, const char *line)
+static uint32_t crc_of_first(GBytes *part, size_t bytes)
 {
-    g_autoptr(GBytes) file = qn_file_read(path, MAX_APPENDED_BYTES, NULL);
-    return file ? count_whole_lines(file, line) : 0;
+    return (uint32_t)crc32_z(0, g_bytes_get_data(part, NULL), bytes);
 }
 
-/* What must be appended for the file to hold more than `known` copies of the line. */
-static char *missing_text(GBytes *file, const char *line, size_t known)
+QnFileMark qn_file_mark(const char *path, const char *line)
 {
-    if (count_whole_lines(file, line) > known)
-        return g_strdup("");
+    struct stat info;
+    if (stat(path, &info) != 0)
+        return (QnFileMark){0};
+    const size_t wanted = MIN((size_t)info.st_size, MARKED_BYTES + strlen(line));
+    const size_t start = (size_t)info.st_size - wanted;
+    g_autoptr(GBytes) end = read_part(path, start, wanted, wanted, &(size_t){0}, NULL);
+    if (!end || g_bytes_get_size(end) < wanted)
+        return (QnFileMark){0};
+    return (QnFileMark){start, wanted, crc_of_first(end, wanted),
+                        count_whole_lines(end, start, line)};
+}
+
+/* The part of the file in which a line appended since the mark may be. Sets where that starts. */
+static GBytes *read_since(const char *path, const QnFileMark *mark, size_t *start)
+{
+    g_autoptr(GBytes) part =
+        read_part(path, mark->start, SIZE_MAX, MAX_APPENDED_BYTES, &(size_t){0}, NULL);
+    const gboolean is_in_place = part && mark->size > 0 && g_bytes_get_size(part) >= mark->size &&
+                                 crc_of_first(part, mark->size) == mark->crc;
+    *start = is_in_place ? mark->start : 0;
+    if (*start == mark->start)
+        return g_steal_pointer(&part);
+    return qn_file_read(path, MAX_APPENDED_BYTES, NULL);
+}
+
+/* What must be appended to the file that ends with `part`, for it to end with the line. */
+static char *missing_text(GBytes *part, const char *line)
+{
     gsize size = 0;
-    const char *data = g_bytes_get_data(file, &size);
+    const char *data = g_bytes_get_data(part, &size);
     size_t tail = 0; /* After the last line ending. */
     while (tail < size && !ends_line(data[size - 1 - tail]))
         tail++;
@@ -246,20 +273,24 @@ static char *missing_text(GBytes *file, const char *line, size_t known)
     return g_strconcat("\n", line, "\n", NULL);
 }
 
-gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line, size_t known,
-                             GError **error)
+gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line,
+                             const QnFileMark *mark, GError **error)
 {
     g_auto(QnFd) fd = open(path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC | O_NONBLOCK, 0666);
-    if (fd < 0)
+    struct stat info;
+    if (fd < 0 || fstat(fd, &info) != 0)
         return qn_file_fail("append to", path, error);
-    g_autoptr(GBytes) old = qn_file_read(path, MAX_APPENDED_BYTES, NULL);
-    if (!old)
+    size_t start = 0;
+    g_autoptr(GBytes) part =
+        info.st_size <= MAX_APPENDED_BYTES ? read_since(path, mark, &start) : NULL;
+    if (!part)
         return qn_fail(
             error, QN_ERROR_WRITE,
             "cannot append to %s: it is not a readable plain file of at most %s; move it away",
             path, qn_format_size(MAX_APPENDED_BYTES).text);
-    const size_t size = g_bytes_get_size(old);
-    g_autofree char *text = missing_text(old, line, known);
+    const size_t size = start + g_bytes_get_size(part);
+    const gboolean is_there = count_whole_lines(part, start, line) > mark->copies;
+    g_autofree char *text = is_there ? g_strdup("") : missing_text(part, line);
     if (qn_file_injected(rt, path) || !write_and_sync(fd, text, strlen(text))) {
         qn_file_fail("append to", path, error);
         (void)!ftruncate(fd, (off_t)size);

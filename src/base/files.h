@@ -40,14 +40,21 @@ gboolean qn_file_replace(QnRuntime *rt, const char *path, GBytes *content, GErro
 gboolean qn_file_replace_start(QnRuntime *rt, const char *path, size_t bytes, GBytes *content,
                                GError **error);
 
-/* How often the file has `line`, which may be several, as whole lines; 0 if it cannot be read. */
-size_t qn_file_count_line(const char *path, const char *line);
+/* How a file stood before a line was to be appended to it. All 0 stands for an empty one. */
+typedef struct {
+    size_t start, size; /* Of the stretch that was then its end. */
+    uint32_t crc;       /* Of that stretch. */
+    size_t copies;      /* Of the line in it. */
+} QnFileMark;
 
-/* Appends `line` and a newline, unless the file already has more than `known` copies of it.
- * Completes a copy that a crash cut short. A failure leaves the file as it was; one is a file
- * above 1 GiB. */
-gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line, size_t known,
-                             GError **error);
+/* Reads only the file's end, and gives all 0 if it cannot. `line` may be several. */
+QnFileMark qn_file_mark(const char *path, const char *line);
+
+/* Appends `line` and a newline, unless the file has gained a copy of it since `mark`. It reads from
+ * the marked stretch on if that is still in its place, and else the whole file. Completes a copy
+ * that a crash cut short. A failure leaves the file as it was; one is a file above 1 GiB. */
+gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line,
+                             const QnFileMark *mark, GError **error);
 
 /* A file that is not there counts as removed. */
 gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error);

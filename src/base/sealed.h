@@ -30,8 +30,8 @@ GBytes *qn_seal(const QnSealFormat *format, const json_t *header, GBytes *const 
 /* Fails with QN_ERROR_DAMAGED, or with QN_ERROR_UNSUPPORTED for a sound file of a later version. */
 gboolean qn_unseal(const QnSealFormat *format, GBytes *file, QnSealed *sealed, GError **error);
 
-/* As qn_file_read with no limit, but a large file that does not start as that kind does is not
- * read, and is QN_ERROR_DAMAGED. */
+/* As qn_file_read, but a large file is QN_ERROR_DAMAGED, and takes no memory, if it is of another
+ * kind, is above 16 GiB, or fails its checksum. */
 GBytes *qn_sealed_read(const QnSealFormat *format, const char *path, GError **error);
 
 /* Those two in turn. */

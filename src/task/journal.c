@@ -16,8 +16,8 @@ typedef struct {
     const char *line;
     const char *record; /* What is appended in its place, if anything. */
     gboolean had_products;
-    size_t known_copies; /* Of that line in the results: a job done twice in a second has two. */
-    gboolean appended;   /* Then it is not looked for again: the results may have been moved. */
+    QnFileMark mark;   /* The results may have the line already, from the same job done twice. */
+    gboolean appended; /* Then it is not looked for again: the results may have been moved. */
     const char *summary;
     json_t *usage;
     QnWorkOrigin origin;
@@ -26,11 +26,13 @@ typedef struct {
 static gboolean write_entry(const QnFolder *folder, const char *name, const char *suffix,
                             const Entry *entry, GError **error)
 {
+    const QnFileMark *mark = &entry->mark;
     g_autoptr(json_t) header = qn_json_pack(
-        "{ss ss ss* sI sb ss sO ss* si sI sb ss* sb}", "job", entry->job, "result", entry->line,
-        "record", entry->record, "result_copies", (json_int_t)entry->known_copies, "appended",
-        entry->appended, "summary", entry->summary, "usage", entry->usage, "work_line",
-        entry->origin.line, "work_file", entry->origin.file, "job_lines",
+        "{ss ss ss* sI s{sI sI sI} sb ss sO ss* si sI sb ss* sb}", "job", entry->job, "result",
+        entry->line, "record", entry->record, "result_copies", (json_int_t)mark->copies,
+        "results_end", "start", (json_int_t)mark->start, "size", (json_int_t)mark->size, "crc",
+        (json_int_t)mark->crc, "appended", entry->appended, "summary", entry->summary, "usage",
+        entry->usage, "work_line", entry->origin.line, "work_file", entry->origin.file, "job_lines",
         (json_int_t)entry->origin.job_lines, "line_goes_on", entry->origin.goes_on, "token",
         entry->origin.token, "products", entry->had_products);
     g_autoptr(GBytes) file = qn_seal(&FORMAT, header, NULL, 0);
@@ -43,18 +45,22 @@ static gboolean write_entry(const QnFolder *folder, const char *name, const char
 static gboolean decode(json_t *header, const char *id, Entry *entry, GError **error)
 {
     json_int_t result_copies = 0;
+    json_int_t start = 0;
+    json_int_t size = 0;
+    json_int_t crc = 0;
     json_int_t job_lines = 0;
-    if (json_unpack(header, "{ss ss s?s sI sb ss so s?s s?i sI s?b s?s s?b}", "job", &entry->job,
-                    "result", &entry->line, "record", &entry->record, "result_copies",
-                    &result_copies, "appended", &entry->appended, "summary", &entry->summary,
-                    "usage", &entry->usage, "work_line", &entry->origin.line, "work_file",
+    if (json_unpack(header, "{ss ss s?s sI s?{sI sI sI} sb ss so s?s s?i sI s?b s?s s?b}", "job",
+                    &entry->job, "result", &entry->line, "record", &entry->record, "result_copies",
+                    &result_copies, "results_end", "start", &start, "size", &size, "crc", &crc,
+                    "appended", &entry->appended, "summary", &entry->summary, "usage",
+                    &entry->usage, "work_line", &entry->origin.line, "work_file",
                     &entry->origin.file, "job_lines", &job_lines, "line_goes_on",
                     &entry->origin.goes_on, "token", &entry->origin.token, "products",
                     &entry->had_products) != 0 ||
         (id && !g_str_equal(entry->job, id)) ||
         (entry->origin.token && strchr(entry->origin.token, '/')))
         return qn_fail(error, QN_ERROR_DAMAGED, "it is not this job's journal");
-    entry->known_copies = (size_t)result_copies;
+    entry->mark = (QnFileMark){(size_t)start, (size_t)size, (uint32_t)crc, (size_t)result_copies};
     entry->origin.job_lines = (size_t)job_lines;
     return TRUE;
 }
@@ -68,7 +74,7 @@ static gboolean append_result(const QnFolder *folder, const char *id, Entry *ent
     g_autoptr(QnLock) lock = qn_lock_shared_file(folder, name.text, error);
     entry->appended =
         lock && qn_file_append_once(folder->rt, path, entry->record ? entry->record : entry->line,
-                                    entry->known_copies, error);
+                                    &entry->mark, error);
     return entry->appended && write_entry(folder, id, SUFFIX, entry, error);
 }
 
@@ -117,8 +123,8 @@ gboolean qn_journal_commit(const QnFolder *folder, const char *id, QnReport *rep
         .line = line,
         .record = report->record,
         .had_products = products,
-        .known_copies =
-            products ? 0 : qn_file_count_line(results, report->record ? report->record : line),
+        .mark = products ? (QnFileMark){0}
+                         : qn_file_mark(results, report->record ? report->record : line),
         .appended = products,
         .summary = report->summary,
         .usage = report->usage,

@@ -72,5 +72,5 @@ gboolean qn_gfn_report_in_old_form(const QnPhaseContext *ctx, const void *residu
     g_autofree char *path = qn_folder_file(ctx->folder, "out");
     g_free(outcome->summary);
     outcome->summary = g_strdup_printf("%u^%u+1 is complete, time = %s.", number->b, places, spent);
-    return qn_file_append_once(ctx->rt, path, line, 0, error);
+    return qn_file_append_once(ctx->rt, path, line, &(QnFileMark){0}, error);
 }
