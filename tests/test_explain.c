@@ -151,10 +151,48 @@ static void test_bad_input(void)
     write_file(dir, "entities.xml", "\n<!DOCTYPE a [<!ENTITY b '&b;&b;'>]>" ROOT("&b;"), -1);
     write_file(dir, "client_state.xml",
                "<client_state>\n<host_info><p_ncpus>four</p_ncpus></host_info></client_state>", -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        quern_fails(2, cases[i][1], dir, "explain %s", cases[i][0]);
+}
+
+/* The fault comes after a million elements, whose tree would take 70 MB. */
+static void test_bounds_are_checked_first(void)
+{
+    static const char *const cases[][2] = {
+        {"<a b='/>'>", "nested too deeply, over 31"},
+        {"<project/>", "over 1000 projects"},
+        {"<!DOCTYPE a []>", "entities"},
+    };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Quern) quern = quern_run(dir, "explain %s", cases[i][0]);
+        g_autoptr(Scratch) dir = scratch_new();
+        g_autoptr(Quern) empty = quern_run(dir, "explain --boinc-dir .");
+        GString *state = g_string_new("<client_state>");
+        for (int k = 0; k < 1000000; k++)
+            g_string_append(state, "<a>1</a>");
+        for (int k = 0; k < 1001; k++)
+            g_string_append(state, cases[i][0]);
+        write_file(dir, "client_state.xml", state->str, -1);
+        g_string_free(state, TRUE);
+        g_autoptr(Quern) quern = quern_run(dir, "explain --boinc-dir .");
         assert_status(quern, 2);
         assert_contains(quern->err, cases[i][1]);
+        g_assert_cmpint(quern->peak_kib - empty->peak_kib, <, 40 << 10);
+    }
+}
+
+/* What only looks like an open element adds no depth. */
+static void test_depth_is_exact(void)
+{
+    static const char decoys[] = "<b c='>'/><b c=\"/>\"></b ><!-- <b> --><![CDATA[<b>]]><?b>a<b c"
+                                 "<stderr_out><b></stderr_out>";
+    for (int depth = 31; depth <= 32; depth++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        g_autoptr(GString) nest = g_string_new("<b/>");
+        for (int level = 2; level < depth; level++)
+            g_string_append(g_string_prepend(g_string_prepend(nest, "<a>"), decoys), "</a>");
+        write_repeated(dir, ".", nest->str, 2);
+        g_autoptr(Quern) quern = quern_run(dir, "explain --boinc-dir .");
+        assert_status(quern, depth == 31 ? 0 : 2);
     }
 }
 
@@ -205,9 +243,6 @@ static const char *const STATE[] = {
 
 static void write_as_windows(const char *dir, const char *name, const char *text)
 {
-    g_autofree char *path = g_build_filename(dir, name, NULL);
-    g_autofree char *parent = g_path_get_dirname(path);
-    g_assert_cmpint(g_mkdir_with_parents(parent, 0700), ==, 0);
     g_autoptr(GString) content = g_string_new(text);
     g_string_replace(content, "\n", "\r\n", 0);
     write_file(dir, name, content->str, -1);
@@ -272,9 +307,7 @@ static void test_started_task_comes_first(void)
 
     write_file(dir, "client_state.xml", state->str,
                (gssize)(state->len - strlen("</client_state>\n")));
-    g_autoptr(Quern) cut = quern_run(dir, "explain --boinc-dir .");
-    assert_status(cut, 2);
-    assert_contains(cut->err, "cut short");
+    quern_fails(2, "cut short", dir, "explain --boinc-dir .");
 }
 
 int main(int argc, char **argv)
@@ -285,6 +318,8 @@ int main(int argc, char **argv)
     g_test_add_func("/explain/no-settings", test_no_settings);
     g_test_add_func("/explain/like-tasks", test_like_tasks_are_listed_together);
     g_test_add_func("/explain/bad-input", test_bad_input);
+    g_test_add_func("/explain/bounds-first", test_bounds_are_checked_first);
+    g_test_add_func("/explain/depth", test_depth_is_exact);
     g_test_add_func("/explain/data-folder", test_data_folder);
     g_test_add_func("/explain/started-task", test_started_task_comes_first);
     return g_test_run();

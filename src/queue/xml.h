@@ -18,14 +18,28 @@ struct QnElement {
 
 typedef struct QnXml QnXml;
 
-/* `name` is for messages. The content of the elements in `opaque`, which ends with NULL or is NULL,
- * is passed over. Fails with QN_ERROR_INPUT. */
-QnXml *qn_xml_new(GBytes *file, const char *name, const char *const *opaque, GError **error);
+/* How many elements of one tag the root may hold. */
+typedef struct {
+    const char *tag;
+    const char *plural; /* For the message. */
+    unsigned most;
+} QnXmlQuota;
+
+/* What one kind of file has of its own. The places that are not needed are left empty. */
+typedef struct {
+    const char *opaque[5]; /* The content of these elements is passed over. */
+    QnXmlQuota quotas[2];
+} QnXmlRules;
+
+/* `name` is for messages. Fails with QN_ERROR_INPUT. */
+QnXml *qn_xml_new(GBytes *file, const char *name, const QnXmlRules *rules, GError **error);
 void qn_xml_free(QnXml *xml);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnXml, qn_xml_free)
 
-/* Fails only where qn_xml_new does for a file's depth, its size or its entities. */
-gboolean qn_xml_check_bounds(GBytes *file, const char *name, GError **error);
+/* The first step of qn_xml_new, which builds nothing. It fails only for the file's depth, its count
+ * of elements or its entities. */
+gboolean qn_xml_check_bounds(GBytes *file, const char *name, const QnXmlRules *rules,
+                             GError **error);
 
 /* Stands for the file: its children are the outermost elements. */
 const QnElement *qn_xml_top(const QnXml *xml);

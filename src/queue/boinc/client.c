@@ -5,10 +5,6 @@
 #include "base/files.h"
 #include "queue/xml.h"
 
-enum {
-    MAX_VERSIONS = 2000,
-};
-
 static void project_free(void *project)
 {
     qn_app_config_free(((QnProject *)project)->config);
@@ -91,10 +87,10 @@ QnProject *qn_client_add_project(QnClient *client, const char *name, const char 
 QnVersion *qn_client_add_version(QnClient *client, const QnVersion *version, const char *where,
                                  GError **error)
 {
-    if (client->versions->len == MAX_VERSIONS) {
+    if (client->versions->len == QN_MAX_VERSIONS) {
         qn_error_set(error, QN_ERROR_INPUT,
                      "%s: there are over %d app versions, which is more than quern explains", where,
-                     MAX_VERSIONS);
+                     QN_MAX_VERSIONS);
         return NULL;
     }
     QnVersion *copy = g_memdup2(version, sizeof *version);
@@ -128,7 +124,7 @@ gboolean qn_client_read_config(QnClient *client, QnProject *project, const char 
     g_autoptr(GBytes) file = g_str_equal(path, "/dev/null")
                                  ? g_bytes_new(NULL, 0)
                                  : qn_file_read(path, QN_APP_CONFIG_MAX_BYTES, error);
-    if (!file || !qn_xml_check_bounds(file, path, error))
+    if (!file || !qn_xml_check_bounds(file, path, &(QnXmlRules){0}, error))
         return FALSE;
     qn_app_config_free(project->config);
     project->config = qn_app_config_new(file, path, QN_READ_AS_BOINC, NULL);

@@ -5,6 +5,10 @@
 #include "queue/app_config.h"
 #include "queue/placement.h"
 
+enum {
+    QN_MAX_VERSIONS = 2000,
+};
+
 typedef struct {
     const char *name;
     const char *folder;      /* Its URL in the form that names its folder; "" if unknown. */

@@ -10,11 +10,15 @@
 
 enum {
     MAX_FILE_BYTES = 64 << 20,
+    MAX_PROJECTS = 1000,
 };
 
-/* BOINC copies these from programs and servers as they are. */
-static const char *const OPAQUE[] = {"stderr_out",    "command_line",     "gui_urls",
-                                     "code_sign_key", "project_specific", NULL};
+static const QnXmlRules RULES = {
+    /* BOINC copies these from programs and servers as they are. */
+    .opaque = {"stderr_out", "command_line", "gui_urls", "code_sign_key", "project_specific"},
+    .quotas = {{"project", "projects", MAX_PROJECTS},
+               {"app_version", "app versions", QN_MAX_VERSIONS}},
+};
 
 void qn_data_file_clear(QnDataFile *file)
 {
@@ -58,7 +62,7 @@ char *qn_data_dir_find(const QnDataDir *dir, const char *parent, const char *nam
 
 static gboolean parse(QnDataFile *file, GBytes *content, const char *root, GError **error)
 {
-    file->xml = qn_xml_new(content, file->path, OPAQUE, error);
+    file->xml = qn_xml_new(content, file->path, &RULES, error);
     if (!file->xml)
         return FALSE;
     const QnElement *top = qn_xml_top(file->xml);
@@ -97,9 +101,8 @@ double qn_data_file_number(QnDataFile *file, const QnElement *parent, const char
     if (!element || !*element->text || file->error)
         return otherwise;
     g_autofree char *what = g_strdup_printf("%s:%u: <%s>", file->path, element->line, tag);
-    g_autofree char *text = g_strndup(element->text, 400);
     double value = 0;
-    return qn_parse_number(what, text, min, max, &value, &file->error) ? value : otherwise;
+    return qn_parse_number(what, element->text, min, max, &value, &file->error) ? value : otherwise;
 }
 
 gboolean qn_data_file_flag(const QnElement *parent, const char *tag)

@@ -6,7 +6,6 @@
 enum {
     RESULT_READY = 2, /* Before that it is downloading, and after that it is over. */
     PROCESS_EXECUTING = 1,
-    MAX_PROJECTS = 1000,
 };
 
 static const double MAX_BYTES = 1e18;
@@ -151,10 +150,6 @@ static gboolean read_project(Reader *reader, const char *projects, GError **erro
     QnDataDir *dir = reader->dir;
     const char *url = qn_xml_text(reader->header, "master_url");
     const char *name = qn_xml_text(reader->header, "project_name");
-    if (dir->client->projects->len == MAX_PROJECTS)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "%s:%u: there are over %d projects; is this the right file?",
-                       dir->state.path, reader->header->line, MAX_PROJECTS);
     reader->project =
         qn_client_add_project(dir->client, *name ? name : url, qn_data_dir_folder_of(dir, url));
     g_autofree char *folder = qn_data_dir_find(dir, projects, reader->project->folder);
