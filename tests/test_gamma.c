@@ -25,7 +25,7 @@ static void test_search(void)
     g_autofree char *plot = read_file(dir, "a.svg", NULL);
     assert_contains(plot, "30.00432");
     g_autoptr(Quern) fold = quern_run(dir, "gamma a.fits --weights W --par a.par --json");
-    assert_close(qn_json_get_number(fold->json, "h"), candidate_value(quern->json, 0, "h"), 1e-6);
+    assert_close(get_number(fold->json, "h"), candidate_value(quern->json, 0, "h"), 1e-6);
 
     g_autoptr(Quern) in_orbit = quern_run(dir, "%s --a1 0:0.001 --pb 1 --tasc 56000", command);
     assert_close(candidate_value(in_orbit->json, 0, "h"), candidate_value(quern->json, 0, "h"),
@@ -272,8 +272,9 @@ static void test_sky_is_covered(void)
             const QnSkyPoint signal = {atan2(to[1], to[0]), atan2(to[2], hypot(to[0], to[1]))};
             double best = 0;
             for (guint k = 0; k < params->grid.sky->len; k++)
-                best = fmax(best, kept_share(params, signal,
-                                             g_array_index(params->grid.sky, QnSkyPoint, k)));
+                best = larger(best, kept_share(params, signal,
+                                               g_array_index(params->grid.sky, QnSkyPoint, k)));
+            g_assert_false(isnan(best));
             worst = fmin(worst, best);
         }
         g_test_message("%u points keep %.3f", params->grid.sky->len, worst);
@@ -295,8 +296,8 @@ static void test_par_dialects(void)
         write_file(dir, "a.par", files[i], -1);
         g_autoptr(Quern) quern = quern_run(dir, "gamma a.fits --par a.par --json");
         assert_status(quern, 0);
-        first = i ? first : qn_json_get_number(quern->json, "h");
-        assert_close(qn_json_get_number(quern->json, "h"), first, 1e-6);
+        first = i ? first : get_number(quern->json, "h");
+        assert_close(get_number(quern->json, "h"), first, 1e-6);
         if (i == 1)
             assert_contains(quern->err, "not used: DM, JUMP, PBDOT");
     }
@@ -342,10 +343,36 @@ static void test_refusals(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *par = g_strconcat("F0 30\nPEPOCH 56000\n", cases[i][0], NULL);
         write_file(dir, "a.par", par, -1);
-        g_autoptr(Quern) quern = quern_run(dir, "gamma %s", cases[i][1]);
-        assert_status(quern, 2);
-        assert_contains(quern->err, cases[i][2]);
+        quern_fails(2, cases[i][2], dir, "gamma %s", cases[i][1]);
     }
+}
+
+/* The circle has over 5 million points, of 16 bytes each. */
+static void test_huge_box_takes_no_memory(void)
+{
+    const char *command =
+        "gamma a.fits --freq 1:5000 --f1dot -1e-8:1e-8 --ra 1deg --dec 60deg --window 4e6 --radius";
+    g_autoptr(Scratch) dir = scratch_new();
+    write_table(dir, "a.fits", "TIME", GEOCENTRIC, (const double[]){0, 1e6, 2e8, 2.01e8}, 4);
+    g_autoptr(Quern) no_sky = quern_run(dir, "%s 5deg", command);
+    assert_contains(no_sky->err, "needs over 16777216 points");
+    g_autoptr(Quern) quern = quern_run(dir, "%s 0.05deg", command);
+    assert_status(quern, 2);
+    assert_contains(quern->err, "the limit is 1e+15 rows");
+    g_assert_cmpint(quern->peak_kib - no_sky->peak_kib, <, 40 << 10);
+}
+
+/* All n (n - 1) / 2 pairs lie within the window. */
+static void test_too_many_pairs(void)
+{
+    const size_t count = 100000;
+    g_autofree double *times = g_new(double, count);
+    for (size_t i = 0; i < count; i++)
+        times[i] = (double)i;
+    g_autoptr(Scratch) dir = scratch_new();
+    write_table(dir, "a.fits", "TIME", GEOCENTRIC, times, count);
+    quern_fails(2, "makes 5e+09 pairs of photons, and the limit is 2.68e+08", dir,
+                "gamma a.fits --freq 1 --ra 1deg --dec 1deg --window 3e5");
 }
 
 int main(int argc, char **argv)
@@ -362,5 +389,7 @@ int main(int argc, char **argv)
     g_test_add_func("/gamma/extremes", test_extremes);
     g_test_add_func("/gamma/par-dialects", test_par_dialects);
     g_test_add_func("/gamma/refusals", test_refusals);
+    g_test_add_func("/gamma/too-many-pairs", test_too_many_pairs);
+    g_test_add_func("/gamma/huge-box", test_huge_box_takes_no_memory);
     return g_test_run();
 }

@@ -122,12 +122,27 @@ static void assert_refused(const char *dir, QnOrigin origin, const char *place, 
     assert_contains(error->message, cause);
 }
 
+static void test_long_number(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *digits = g_strnfill(401, '0');
+    g_autofree char *table = g_strconcat("1 2\n3 4\n5 ", digits, NULL);
+    write_file(dir, "f", table, -1);
+    assert_refused(dir, (QnOrigin){.path = "f"},
+                   "f:3:", "has 401 characters, and a number may have 400");
+    g_autoptr(GError) error = NULL;
+    g_assert_true(qn_parse_number("x", digits + 1, 0, 1, &(double){0}, NULL));
+    g_assert_false(qn_parse_number("x", digits, 0, 1, &(double){0}, &error));
+    assert_contains(error->message, "may have 400 characters");
+}
+
 static void test_refusals(void)
 {
     static const char *const cases[][3] = {
         {"3\n1 2\n3 4\n", "f:1:", "says 3 rows, and there are 2; the file may have been cut short"},
         {"1\n1 2\n3 4\n", "f:1:", "says 1 rows"},
         {"5\n", "f:1:", "says 5 rows"},
+        {"3000000001\n1 2\n3 4\n", "f:1:", "says 3000000001 rows, and the limit is 3000000000"},
         {"1 2\n3 nan\n5 6\n", "f:2:", "column 2 is NaN"},
         {"NaN NaN\n3 4\n5 6\n", "f:1:", "column 1 is NaN"},
         {"ra,dec\n1,2\n-inf,4\n", "f:3:", "column 1 (ra) is infinite"},
@@ -374,6 +389,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/tables/forms", test_forms);
     g_test_add_func("/tables/refusals", test_refusals);
+    g_test_add_func("/tables/long-number", test_long_number);
     g_test_add_func("/tables/empty", test_empty);
     g_test_add_func("/tables/long-file", test_long_file);
     g_test_add_func("/tables/fits", test_fits);

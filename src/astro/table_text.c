@@ -60,6 +60,10 @@ static gboolean refuse_cell(const Reading *reading, size_t column, QnCell cell, 
     const size_t length = (size_t)(cell.end - cell.start);
     if (length == 0)
         return qn_fail(error, QN_ERROR_INPUT, "%s is empty; mend or remove the row", label);
+    if (length > QN_NUMBER_MAX_LENGTH)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s has %zu characters, and a number may have %d; mend or remove the row",
+                       label, length, QN_NUMBER_MAX_LENGTH);
     g_autofree char *text = g_strndup(cell.start, length);
     const char *cure = "mend or remove the row, or make it a comment with #";
     if (g_regex_match_simple("^[-+]?[0-9]+[:hd ] ?[0-9]{1,2}[:m ]", text, G_REGEX_RAW, 0))
@@ -208,6 +212,11 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
         qn_log(rt, QN_LOG_WARNING,
                "%s:%zu: taking this line as a row; delete it if it is a header of column numbers",
                table->path, layout->body_line + 1);
+    if (layout->count_line && reader->most_rows && layout->count > reader->most_rows)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s:%zu: the count line says %" PRIu64 " rows, and the limit is %" PRIu64
+                       "; mend or delete that line if it is wrong",
+                       table->path, layout->count_line, layout->count, reader->most_rows);
     const char *text = source->text + layout->body_start;
     size_t size = source->size - layout->body_start;
     do {

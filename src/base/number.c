@@ -5,7 +5,6 @@
 #include "base/error.h"
 
 enum {
-    MAX_LENGTH = 400,
     MAX_EXACT_POWER = 22, /* Of ten, in a double. */
     MAX_DIGITS = 19,      /* That cannot overflow 64 bits. */
 };
@@ -44,7 +43,7 @@ static gboolean read_word(const char *start, const char *end, double *value)
 
 static double read_slowly(const char *start, const char *end, char mark)
 {
-    char copy[MAX_LENGTH + 1];
+    char copy[QN_NUMBER_MAX_LENGTH + 1];
     size_t length = 0;
     for (const char *at = start; at < end; at++)
         copy[length++] = (char)(*at == mark ? '.' : g_ascii_isalpha(*at) ? 'e' : *at);
@@ -55,7 +54,7 @@ static double read_slowly(const char *start, const char *end, char mark)
 /* Most numbers are an exact integer times or over an exact power of ten: one rounding (Clinger). */
 gboolean qn_number_read(const char *start, const char *end, char mark, double *value)
 {
-    if (end - start > MAX_LENGTH)
+    if (end - start > QN_NUMBER_MAX_LENGTH)
         return FALSE;
     const char *at = start;
     const gboolean negative = take_sign(&at, end);
@@ -93,12 +92,16 @@ gboolean qn_number_read(const char *start, const char *end, char mark, double *v
 gboolean qn_parse_number(const char *what, const char *text, double min, double max, double *value,
                          GError **error)
 {
+    if (strlen(text) > QN_NUMBER_MAX_LENGTH)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s: '%.20s...' is too long for a number, which may have %d characters",
+                       what, text, QN_NUMBER_MAX_LENGTH);
     if (!qn_number_read(text, text + strlen(text), '.', value) || !isfinite(*value))
         return qn_fail(error, QN_ERROR_INPUT, "%s: '%s' is not a number such as 2, 0.5 or 1e-3",
                        what, text);
     if (*value < min || *value > max)
-        return qn_fail(error, QN_ERROR_INPUT, "%s: %s is out of range; use %g to %g", what, text,
-                       min, max);
+        return qn_fail(error, QN_ERROR_INPUT, "%s: %s is out of range; use %.10g to %.10g", what,
+                       text, min, max);
     return TRUE;
 }
 

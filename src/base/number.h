@@ -3,6 +3,10 @@
 
 #include "base/units.h"
 
+enum {
+    QN_NUMBER_MAX_LENGTH = 400,
+};
+
 /* Reads all of [start, end) as a number with the decimal mark `mark`, correctly rounded. It may
  * have a sign and an exponent, also Fortran's with D. NaN and Inf count as numbers. */
 gboolean qn_number_read(const char *start, const char *end, char mark, double *value);

@@ -45,10 +45,13 @@ gboolean qn_parse_size(const char *what, const char *text, uint64_t *bytes, GErr
     const char *unit = read_decimal(text, &number);
     const int power = unit ? unit_power(unit + strspn(unit, " ")) : -1;
     const double size = ldexp(number, 10 * power);
-    if (power < 0 || size < 1 || size > 0x1p60)
+    if (power < 0 || size < 1)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s: '%s' is not a size; give a positive number and its unit, such as 512M "
                        "or 8G",
+                       what, text);
+    if (size > 0x1p60)
+        return qn_fail(error, QN_ERROR_INPUT, "%s: %s is too large; a size may be up to 2^60 bytes",
                        what, text);
     *bytes = (uint64_t)size;
     return TRUE;

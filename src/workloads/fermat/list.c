@@ -18,7 +18,8 @@ typedef struct {
     GArray *numbers;    /* In the list's order. */
     GHashTable *wanted; /* Their keys, until a result is found. */
     QnGfnMode mode;
-    size_t lines, bytes;
+    GString *text; /* The list, which is held against its limits before any of it is parsed. */
+    size_t lines;
 } List;
 
 typedef gboolean (*LineTaker)(List *list, const char *start, size_t size, GError **error);
@@ -26,6 +27,7 @@ typedef gboolean (*LineTaker)(List *list, const char *start, size_t size, GError
 static void list_clear(List *list)
 {
     g_free(list->n);
+    g_string_free(list->text, TRUE);
     g_array_unref(list->numbers);
     g_hash_table_unref(list->wanted);
 }
@@ -37,6 +39,21 @@ static void *key_of(const QnModulus *number)
     return GSIZE_TO_POINTER((uint64_t)number->n << 32 | number->b);
 }
 
+/* `number` is that of the first line, and then of the next. */
+static gboolean take_run(List *list, const char *path, const char *run, size_t size, size_t *number,
+                         LineTaker take, GError **error)
+{
+    for (const char *line = run; line < run + size; ++*number) {
+        const char *end = rawmemchr(line, '\n');
+        if (!take(list, line, (size_t)(end - line), error)) {
+            g_prefix_error(error, "%s:%zu: ", path, *number);
+            return FALSE;
+        }
+        line = end + 1;
+    }
+    return TRUE;
+}
+
 static gboolean take_lines(List *list, const char *path, LineTaker take, GError **error)
 {
     g_autoptr(QnStream) stream = qn_stream_open(path, error);
@@ -45,14 +62,8 @@ static gboolean take_lines(List *list, const char *path, LineTaker take, GError 
     for (size_t number = 1; stream && qn_stream_next(stream, &run, &size, error);) {
         if (size == 0)
             return TRUE;
-        for (const char *line = run; line < run + size; number++) {
-            const char *end = rawmemchr(line, '\n');
-            if (!take(list, line, (size_t)(end - line), error)) {
-                g_prefix_error(error, "%s:%zu: ", path, number);
-                return FALSE;
-            }
-            line = end + 1;
-        }
+        if (!take_run(list, path, run, size, &number, take, error))
+            return FALSE;
     }
     return FALSE;
 }
@@ -107,16 +118,21 @@ static gboolean take_heading(List *list, const char *line)
     return TRUE;
 }
 
-static gboolean take_candidate(List *list, const char *start, size_t size, GError **error)
+static gboolean keep_line(List *list, const char *start, size_t size, GError **error)
 {
-    list->bytes += size + 1;
     if (size > MAX_LINE_BYTES)
         return qn_fail(error, QN_ERROR_INPUT,
                        "the line has %zu bytes, and may have %d; a list has one candidate a line",
                        size, MAX_LINE_BYTES);
-    if (++list->lines > MAX_LINES || list->bytes > MAX_LIST_BYTES)
+    if (++list->lines > MAX_LINES || list->text->len + size + 1 > MAX_LIST_BYTES)
         return qn_fail(error, QN_ERROR_INPUT, "a list may have %d lines and %d MiB; split it",
                        MAX_LINES, MAX_LIST_BYTES >> 20);
+    g_string_append_len(list->text, start, (gssize)size + 1);
+    return TRUE;
+}
+
+static gboolean take_candidate(List *list, const char *start, size_t size, GError **error)
+{
     g_autofree char *line = tidy(start, size);
     if ((!qn_workfile_is_work(line) && !is_spreadsheet_error(line)) ||
         (list->numbers->len == 0 && take_heading(list, line)))
@@ -175,10 +191,13 @@ GArray *qn_gfn_list_read(const char *path, const char *n, const QnFolder *folder
     g_auto(List) list = {.n = g_strdup(n),
                          .numbers = g_array_new(FALSE, FALSE, sizeof(QnModulus)),
                          .wanted = g_hash_table_new(NULL, NULL),
-                         .mode = mode};
+                         .mode = mode,
+                         .text = g_string_new(NULL)};
     g_autofree char *results = qn_folder_file(folder, qn_results_file_name(0).text);
     if ((n && !qn_gfn_parse_n("-n", n, &(uint32_t){0}, error)) ||
-        !take_lines(&list, path, take_candidate, error) ||
+        !take_lines(&list, path, keep_line, error) ||
+        !take_run(&list, path, list.text->str, list.text->len, &(size_t){1}, take_candidate,
+                  error) ||
         (g_file_test(results, G_FILE_TEST_IS_REGULAR) &&
          !take_lines(&list, results, take_result, error)))
         return NULL;

@@ -73,6 +73,8 @@ static gboolean prepare_fold(QnGammaParams *params, QnRuntime *rt, GChecksum *ha
     if (!qn_par_has_position(par) && !params->photons.are_barycentred)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s has no RAJ and DECJ, which these photons need to be barycentred", path);
+    if (!qn_photons_observe(rt, &params->photons, error))
+        return FALSE;
     params->model = qn_par_model(par, params->photons.epoch_mjd);
     if (!qn_model_is_precise(&params->model, &params->photons))
         return qn_fail(error, QN_ERROR_INPUT,
@@ -105,7 +107,8 @@ static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *
                        path);
     g_checksum_update(hash, (const guchar *)&params->box, sizeof params->box);
     g_checksum_update(hash, (const guchar *)&params->followed, sizeof params->followed);
-    return qn_gamma_settle(params, 0, error);
+    return qn_gamma_check_window(&params->photons, params->box.window_s, error) &&
+           qn_photons_observe(rt, &params->photons, error) && qn_gamma_settle(params, 0, error);
 }
 
 static void describe_search(const QnJob *job, const QnRuntime *rt)

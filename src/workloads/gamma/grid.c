@@ -1,6 +1,5 @@
 #include "workloads/gamma/grid.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/error.h"
@@ -17,7 +16,8 @@ enum {
 };
 
 static const double MOST_ROWS = 1e15;
-static const double EARTH_SPEED = 1.1e-4; /* And its satellite's, over a long lag. */
+static const double EARTH_SPEED = 1.1e-4;     /* And its satellite's, over a long lag. */
+static const double SATELLITE_ORBIT_S = 0.05; /* Its width. */
 
 /* A point of the FFT gives two frequencies. The outer quarter is left to the spreading's skirts. */
 static uint64_t bins_of(uint64_t length)
@@ -35,7 +35,8 @@ static uint32_t choose_length(uint64_t pairs, uint64_t frequencies, uint64_t cel
     return (uint32_t)length;
 }
 
-static gboolean cut_into_bands(QnGammaGrid *grid, uint32_t length, GError **error)
+static gboolean cut_into_bands(QnGammaGrid *grid, uint64_t sky_points, uint32_t length,
+                               GError **error)
 {
     const uint64_t frequencies = grid->freq.count;
     const uint64_t cell_bins = qn_round_up((frequencies - 1) / MOST_CELLS + 1, LEAST_CELL_BINS);
@@ -48,12 +49,13 @@ static gboolean cut_into_bands(QnGammaGrid *grid, uint32_t length, GError **erro
     grid->cells = (uint32_t)((frequencies - 1) / cell_bins + 1);
     grid->bands = (grid->cells - 1) / (bins_of(grid->length) / cell_bins) + 1;
     grid->bins = (uint32_t)(((grid->cells - 1) / grid->bands + 1) * cell_bins);
-    const double rows = (double)grid->f1dot.count * grid->sky->len * (double)grid->a1.count *
+    const double rows = (double)grid->f1dot.count * (double)sky_points * (double)grid->a1.count *
                         (double)grid->tasc.count * (double)grid->orbit_hz.count;
     if (rows * (double)grid->bands > MOST_ROWS)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "the box has %.3g templates, which no device would finish; narrow it",
-                       rows * (double)frequencies);
+        return qn_fail(
+            error, QN_ERROR_INPUT,
+            "the box has %.3g templates in %.3g rows, and the limit is %g rows; narrow it",
+            rows * (double)frequencies, rows * (double)grid->bands, MOST_ROWS);
     grid->rows_in_band = (uint64_t)rows;
     return TRUE;
 }
@@ -109,26 +111,49 @@ static void lay_axes(QnGammaGrid *grid, const QnGammaBox *box)
     grid->orbit_hz = qn_axis_over(has_orbit ? orbit_hz : none, steps[QN_ORBIT_HZ]);
 }
 
+static gboolean check_pairs(uint64_t pairs, double window_s, GError **error)
+{
+    return pairs <= MOST_PAIRS ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "--window: %g s makes %.3g pairs of photons, and the limit is %.3g; "
+                   "shorten it, or leave out faint photons with --min-weight",
+                   window_s, (double)pairs, (double)MOST_PAIRS);
+}
+
+gboolean qn_gamma_check_window(const QnPhotons *photons, double window_s, GError **error)
+{
+    const QnPhoton *list = photons->list;
+    const double sure_s = window_s / 2 * (1 - EARTH_SPEED) - SATELLITE_ORBIT_S;
+    uint64_t pairs = 0;
+    for (size_t i = 0, first = 0, end = 0; i < photons->count; i++) {
+        while (first < photons->count && list[first].time_s <= list[i].time_s)
+            first++;
+        while (end < photons->count && list[end].time_s - list[i].time_s <= sure_s)
+            end++;
+        pairs += end - first;
+    }
+    return check_pairs(pairs, window_s, error);
+}
+
 gboolean qn_gamma_grid_init(QnGammaGrid *grid, const QnPhotons *photons, const QnGammaBox *box,
                             uint32_t length, GError **error)
 {
     grid->centre = (QnModel){.of = {[QN_RA] = box->centre.ra, [QN_DEC] = box->centre.dec}};
     grid->pairs = qn_photon_pairs_new(photons, &grid->centre, box->window_s);
-    if (grid->pairs->count > MOST_PAIRS)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "--window: %g s makes %" PRIu64 " pairs of photons, and the limit is %d; "
-                       "shorten it, or leave out faint photons with --min-weight",
-                       box->window_s, grid->pairs->count, MOST_PAIRS);
+    if (!check_pairs(grid->pairs->count, box->window_s, error))
+        return FALSE;
     if (!(grid->pairs->greatest > 0))
         return qn_fail(
             error, QN_ERROR_INPUT,
             "--window: no two photons with a weight are within half of %g s; lengthen it",
             box->window_s);
     lay_axes(grid, box);
-    grid->sky =
-        qn_sky_grid(grid->pairs, box->centre, box->radius, box->freq.high, box->mismatch, error);
-    if (!grid->sky || !cut_into_bands(grid, length, error))
+    QnSkyCircle circle;
+    if (!qn_sky_circle_init(&circle, grid->pairs, box->centre, box->radius, box->freq.high,
+                            box->mismatch, error) ||
+        !cut_into_bands(grid, circle.count, length, error))
         return FALSE;
+    grid->sky = qn_sky_circle_points(&circle);
     grid->heaviest_lag = heaviest_lag(grid, box);
     return TRUE;
 }

@@ -216,6 +216,11 @@ gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons 
     const double settings[] = {photons->epoch_mjd, clock.place};
     g_checksum_update(hash, (const guchar *)settings, sizeof settings);
     photons->are_barycentred = clock.place == AT_BARYCENTRE;
+    return TRUE;
+}
+
+gboolean qn_photons_observe(QnRuntime *rt, QnPhotons *photons, GError **error)
+{
     if (!photons->are_barycentred)
         qn_parallel_for(photons->count, observe, &(Observing){rt, photons});
     return qn_not_stopped(rt, error);

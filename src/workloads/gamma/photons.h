@@ -34,3 +34,7 @@ typedef struct {
 /* Adds what it reads to the hash. Fails with QN_ERROR_INPUT, and as qn_table_read does. */
 gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons *photons,
                          GChecksum *hash, GError **error);
+
+/* Call it once after that. It gives them their observers, which takes far longer than reading them.
+ * Fails with QN_ERROR_STOPPED. */
+gboolean qn_photons_observe(QnRuntime *rt, QnPhotons *photons, GError **error);

@@ -14,13 +14,9 @@ enum {
     STRIPS = 1024, /* Of latitude, over which the spacing is integrated. */
 };
 
-typedef struct {
-    double to_ecliptic[3][3];
-    double longitude, latitude, radius;
-    double in_plane, across; /* Rows for each unit that the projections change by. */
-} Circle;
+static const double LEAST_RADIUS = 1e-12;
 
-static void measure(Circle *circle, const QnPhotonPairs *pairs, double freq, double mismatch)
+static void measure(QnSkyCircle *circle, const QnPhotonPairs *pairs, double freq, double mismatch)
 {
     const QnPhotons *photons = pairs->photons;
     g_autofree double *slopes = g_new(double, 3 * photons->count);
@@ -34,7 +30,7 @@ static void measure(Circle *circle, const QnPhotonPairs *pairs, double freq, dou
     circle->across = sqrt(metric[8] / mismatch) / 2;
 }
 
-static double half_width(const Circle *circle, double latitude)
+static double half_width(const QnSkyCircle *circle, double latitude)
 {
     const double room =
         pow(sin(circle->radius / 2), 2) - pow(sin((latitude - circle->latitude) / 2), 2);
@@ -43,7 +39,7 @@ static double half_width(const Circle *circle, double latitude)
 }
 
 /* Without `points`, it only counts them. */
-static uint64_t add_row(Circle *circle, double low, double middle, double high, GArray *points)
+static uint64_t add_row(QnSkyCircle *circle, double low, double middle, double high, GArray *points)
 {
     const double widest_at = asin(CLAMP(sin(circle->latitude) / cos(circle->radius), -1, 1));
     const double half = half_width(circle, CLAMP(widest_at, low, high));
@@ -63,7 +59,8 @@ static uint64_t add_row(Circle *circle, double low, double middle, double high, 
     return row.count;
 }
 
-static gboolean add_rows(Circle *circle, GArray *points)
+/* Likewise, and the count stops soon after the limit. */
+static uint64_t add_rows(QnSkyCircle *circle, GArray *points)
 {
     const double low = fmax(circle->latitude - circle->radius, -G_PI / 2);
     const double strip = (fmin(circle->latitude + circle->radius, G_PI / 2) - low) / STRIPS;
@@ -88,23 +85,31 @@ static gboolean add_rows(Circle *circle, GArray *points)
         if (half % 2 == 0)
             count += add_row(circle, edges[0], edges[1], edges[2], points);
     }
-    return count <= MOST_POINTS;
+    return count;
 }
 
-GArray *qn_sky_grid(const QnPhotonPairs *pairs, QnSkyPoint centre, double radius, double freq,
-                    double mismatch, GError **error)
+gboolean qn_sky_circle_init(QnSkyCircle *circle, const QnPhotonPairs *pairs, QnSkyPoint centre,
+                            double radius, double freq, double mismatch, GError **error)
 {
-    g_autoptr(GArray) points = g_array_new(FALSE, FALSE, sizeof(QnSkyPoint));
-    if (radius < 1e-12)
-        return g_array_append_vals(g_steal_pointer(&points), &centre, 1);
-    Circle circle = {.radius = radius};
-    eraEcm06(ERFA_DJ00, 0, circle.to_ecliptic);
-    eraEqec06(ERFA_DJ00, 0, centre.ra, centre.dec, &circle.longitude, &circle.latitude);
-    measure(&circle, pairs, freq, mismatch);
-    if (add_rows(&circle, NULL) && add_rows(&circle, points))
-        return g_steal_pointer(&points);
-    qn_error_set(error, QN_ERROR_INPUT,
-                 "--radius: the circle needs over %d points; make it or --window smaller",
-                 MOST_POINTS);
-    return NULL;
+    *circle = (QnSkyCircle){.centre = centre, .count = 1, .radius = radius};
+    if (radius < LEAST_RADIUS)
+        return TRUE;
+    eraEcm06(ERFA_DJ00, 0, circle->to_ecliptic);
+    eraEqec06(ERFA_DJ00, 0, centre.ra, centre.dec, &circle->longitude, &circle->latitude);
+    measure(circle, pairs, freq, mismatch);
+    circle->count = add_rows(circle, NULL);
+    return circle->count <= MOST_POINTS ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "--radius: the circle needs over %d points; make it or --window smaller",
+                   MOST_POINTS);
+}
+
+GArray *qn_sky_circle_points(QnSkyCircle *circle)
+{
+    GArray *points = g_array_sized_new(FALSE, FALSE, sizeof(QnSkyPoint), (guint)circle->count);
+    if (circle->radius < LEAST_RADIUS)
+        g_array_append_val(points, circle->centre);
+    else
+        add_rows(circle, points);
+    return points;
 }

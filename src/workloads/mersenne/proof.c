@@ -81,6 +81,7 @@ GBytes *qn_proof_encode(const QnProof *proof, char *const *factors)
 
 typedef struct {
     const char *at, *end;
+    gboolean met_long_line;
 } Reader;
 
 /* The rest of the next line, if that starts with `key`; else NULL. */
@@ -88,7 +89,10 @@ static char *take_line(Reader *reader, const char *key)
 {
     const size_t left = (size_t)(reader->end - reader->at);
     const char *newline = left ? memchr(reader->at, '\n', MIN(left, MAX_LINE_BYTES)) : NULL;
-    if (!newline || newline < reader->at + strlen(key) || memcmp(reader->at, key, strlen(key)) != 0)
+    if (left < strlen(key) || memcmp(reader->at, key, strlen(key)) != 0)
+        return NULL;
+    reader->met_long_line |= !newline && left >= MAX_LINE_BYTES;
+    if (!newline)
         return NULL;
     char *value = g_strndup(reader->at + strlen(key), (size_t)(newline - reader->at) - strlen(key));
     reader->at = newline + 1;
@@ -112,7 +116,7 @@ static gboolean decode_start(GBytes *start, size_t file_bytes, QnProof *proof, c
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(start, &size);
-    Reader reader = {data, size ? data + size : data};
+    Reader reader = {.at = data, .end = size ? data + size : data};
     g_autofree char *title = take_line(&reader, "PRP PROOF");
     g_autofree char *version = take_line(&reader, "VERSION=");
     g_autofree char *hash_bits = take_line(&reader, "HASHSIZE=");
@@ -122,6 +126,9 @@ static gboolean decode_start(GBytes *start, size_t file_bytes, QnProof *proof, c
     if (title && *title == '\r')
         return qn_fail(error, QN_ERROR_INPUT,
                        "its line endings have been converted; copy it again, as a binary file");
+    if (reader.met_long_line)
+        return qn_fail(error, QN_ERROR_INPUT, "a line of its header is over the limit of %d bytes",
+                       MAX_LINE_BYTES);
     if (!title || *title || !version || !hash_bits || !power || !number)
         return qn_fail(error, QN_ERROR_INPUT,
                        "it does not start as a proof of GIMPS's or genefer's does");

@@ -153,7 +153,8 @@ static gboolean parse_jackknife(const QnArgs *args, QnPairsParams *params, GErro
     if (params->survey->rule.n_bins > MAX_JACKKNIFE_BINS)
         return qn_fail(error, QN_ERROR_INPUT, "a jackknife takes at most %d bins",
                        MAX_JACKKNIFE_BINS);
-    return TRUE;
+    const uint32_t terms = params->origins[QN_DATA2].path ? 4 : 3;
+    return qn_survey_check_counters(params->survey, terms, params->made_patches, error);
 }
 
 static gboolean check_convention(const QnPairsParams *params, GError **error)

@@ -112,6 +112,16 @@ static void sort_member(void *data, size_t role)
     member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
 }
 
+gboolean qn_survey_check_counters(const QnSurvey *survey, uint32_t terms, uint32_t patches,
+                                  GError **error)
+{
+    const uint32_t slots = qn_rule_slots(&survey->rule);
+    return (uint64_t)terms * (patches + 1) * slots <= MAX_COUNTERS ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "%u bins in %u patches are more than %d counters; use fewer of either",
+                   slots - 2, patches, MAX_COUNTERS);
+}
+
 gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
 {
     list_terms(survey);
@@ -124,11 +134,8 @@ gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
                            "are the right columns",
                            QN_MAX_PATCHES);
     }
-    if ((uint64_t)survey->n_terms * (survey->labels->len + 1) * qn_rule_slots(&survey->rule) >
-        MAX_COUNTERS)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "%u bins in %u patches are more than %d counters; use fewer of either",
-                       qn_rule_slots(&survey->rule) - 2, survey->labels->len, MAX_COUNTERS);
+    if (!qn_survey_check_counters(survey, survey->n_terms, survey->labels->len, error))
+        return FALSE;
     Sorting sorting = {.survey = survey};
     qn_parallel_for(QN_ROLES, sort_member, &sorting);
     for (QnRole role = 0; role < QN_ROLES; role++) {

@@ -47,6 +47,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSurvey, qn_survey_free)
 /* Labels all points with `count` patches, fitted to the randoms if there are any. */
 void qn_survey_make_patches(QnSurvey *survey, uint32_t count);
 
+/* Fails with QN_ERROR_INPUT if its bins would make too large a tally with so many of those. */
+gboolean qn_survey_check_counters(const QnSurvey *survey, uint32_t terms, uint32_t patches,
+                                  GError **error);
+
 /* Call once the rule is prepared and the catalogues are in. Fails with QN_ERROR_INPUT. */
 gboolean qn_survey_arrange(QnSurvey *survey, GError **error);
 

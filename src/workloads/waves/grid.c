@@ -189,11 +189,12 @@ gboolean qn_waves_grid_init(QnWavesGrid *grid, const QnWavesData *data, const Qn
         (box->method == QN_METHOD_AUTO &&
          cost > (double)grid->bins * (double)grid->rows_in_band * (double)data->count))
         plan_demodulation(grid, overhead);
-    return (double)grid->bands * (double)grid->rows_in_band < UINT32_MAX ||
+    const double rows = (double)grid->bands * (double)grid->rows_in_band;
+    return rows < UINT32_MAX ||
            qn_fail(error, QN_ERROR_INPUT,
-                   "%.3g templates are too many for one job; cut --freq into parts, or take larger "
-                   "steps",
-                   (double)grid->axes[0].count * (double)grid->rows_in_band);
+                   "%.3g templates make %.3g rows, and the limit for one job is 2^32; cut --freq "
+                   "into parts, or take larger steps",
+                   (double)grid->axes[0].count * (double)grid->rows_in_band, rows);
 }
 
 QnSpin qn_waves_template(const QnWavesGrid *grid, uint64_t row, uint32_t bin)

@@ -95,14 +95,19 @@ static gboolean parse_header(const uint8_t *header, QnSftBlock *block, uint32_t 
     for (int i = 0; i < 2; i++)
         block->detector[i] = (char)(g_ascii_isalnum(header[40 + i]) ? header[40 + i] : '?');
     *comment_bytes = (uint32_t)number_at(header + 44, 4, big);
-    const char *wrong =
-        seconds > INT32_MAX || nanoseconds >= 1000000000                           ? "start"
-        : !(block->duration_s >= 1 && block->duration_s <= 1e6)                    ? "duration"
-        : block->bins == 0 || (uint64_t)block->first_bin + block->bins > INT32_MAX ? "band"
-        : *comment_bytes % 8 != 0 || *comment_bytes > MOST_COMMENT_BYTES ? "comment's length"
-                                                                         : NULL;
+    const char *wrong = seconds > INT32_MAX || nanoseconds >= 1000000000 ? "start"
+                        : block->bins == 0 || (uint64_t)block->first_bin + block->bins > INT32_MAX
+                            ? "band"
+                        : *comment_bytes % 8 != 0 ? "comment's length"
+                                                  : NULL;
     if (wrong)
         return qn_fail(error, QN_ERROR_INPUT, "the %s in its header makes no sense", wrong);
+    if (!(block->duration_s >= 1 && block->duration_s <= 1e6))
+        return qn_fail(error, QN_ERROR_INPUT, "it lasts %.10g s, and an SFT may last 1 to 10^6 s",
+                       block->duration_s);
+    if (*comment_bytes > MOST_COMMENT_BYTES)
+        return qn_fail(error, QN_ERROR_INPUT, "its comment has %u bytes, and the limit is %d",
+                       *comment_bytes, MOST_COMMENT_BYTES);
     return block->bins <= MOST_BINS ||
            qn_fail(error, QN_ERROR_INPUT,
                    "it has %u bins, and the limit is %d; cut its band into several files",

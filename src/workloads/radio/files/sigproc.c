@@ -12,6 +12,7 @@ enum {
 
 typedef struct {
     const char *at, *end;
+    gboolean is_limited; /* The file goes on after `end`. */
 } Cursor;
 
 typedef struct {
@@ -29,7 +30,11 @@ typedef struct {
 static gboolean take(Cursor *cursor, void *out, size_t size, GError **error)
 {
     if ((size_t)(cursor->end - cursor->at) < size)
-        return qn_fail(error, QN_ERROR_INPUT, "its header has no end; it has been cut short");
+        return cursor->is_limited
+                   ? qn_fail(error, QN_ERROR_INPUT,
+                             "its header has no end within %d MiB, which is the limit",
+                             MAX_HEADER_BYTES >> 20)
+                   : qn_fail(error, QN_ERROR_INPUT, "its header has no end; it has been cut short");
     if (out)
         memcpy(out, cursor->at, size);
     cursor->at += size;
@@ -120,7 +125,7 @@ gboolean qn_sigproc_read(const QnRuntime *rt, QnRecording *recording, GError **e
     const size_t size = MIN(MAX_HEADER_BYTES, recording->file_bytes);
     g_autofree char *start = g_malloc(size);
     g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(double));
-    Cursor cursor = {start, start + size};
+    Cursor cursor = {start, start + size, size < recording->file_bytes};
     Header header = {.nifs = 1};
     if (!qn_recording_bytes(recording, 0, size, start, error))
         return FALSE;
