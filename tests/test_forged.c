@@ -1,11 +1,13 @@
-/* Stored files whose checksum holds, but whose content makes no sense. */
+/* Stored files whose checksum holds, and messages, whose content makes no sense. */
 #include <fcntl.h>
 #include <math.h>
+#include <sys/socket.h>
 
 #include "astro/top.h"
 #include "base/files.h"
 #include "base/plot.h"
 #include "base/sealed.h"
+#include "queue/channel.h"
 #include "samples.h"
 #include "workloads/gamma/follow.h"
 
@@ -39,7 +41,10 @@ static Forgery forgery_of(const char *workload, const char *phase)
     unpack_fixture(ARCHIVE, member, forgery.dir);
     g_autofree char *folder = g_build_filename(forgery.dir, "checkpoints", NULL);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
-    forgery.path = g_build_filename(folder, g_dir_read_name(listing), NULL);
+    const char *name = g_dir_read_name(listing);
+    while (!g_str_has_suffix(name, ".ckpt"))
+        name = g_dir_read_name(listing);
+    forgery.path = g_build_filename(folder, name, NULL);
     g_auto(QnSealed) file = {0};
     g_assert_true(qn_unseal_file(&CHECKPOINT, forgery.path, &file, NULL));
     const char *body = g_bytes_get_data(file.body, NULL);
@@ -75,8 +80,7 @@ static void replace(GString *file, const char *old, const char *fresh)
 {
     const gssize at = strstr(file->str, old) - file->str;
     g_string_insert(g_string_erase(file, at, (gssize)strlen(old)), at, fresh);
-    const uint32_t crc = qn_crc32(file->str, file->len - sizeof crc);
-    memcpy(file->str + file->len - sizeof crc, &crc, sizeof crc);
+    mend_checksum(file->str, file->len);
 }
 
 static void test_candidates(void)
@@ -121,6 +125,66 @@ static void test_pairing(void)
     }
 }
 
+/* It has the four residues of three levels. */
+static void test_proof_with_too_many_middles(void)
+{
+    g_auto(Forgery) forgery = forgery_of("gfn", "proof");
+    json_object_set_new(forgery.header, "done", json_integer(1));
+    assert_refused(&forgery, "residues have the wrong size");
+}
+
+static void test_base_of_a_primality_proof(void)
+{
+    g_auto(Forgery) forgery = forgery_of("gfn", "test");
+    g_autoptr(json_t) facts = qn_json_pack("{si}", "base", -1);
+    g_autoptr(GBytes) parcel = qn_seal(&(QnSealFormat){"Fermat parcel", 1}, facts, NULL, 0);
+    g_string_append_len(g_string_truncate(forgery.input, 0), g_bytes_get_data(parcel, NULL),
+                        (gssize)g_bytes_get_size(parcel));
+    json_object_update_new(forgery.header,
+                           qn_json_pack("{ss ss}", "job", "gfn-8-278-prime", "phase", "prime"));
+    g_free(forgery.path);
+    forgery.path = g_build_filename(forgery.dir, "checkpoints/gfn-8-278-prime.ckpt", NULL);
+    g_autoptr(Quern) quern = resume(&forgery, "--no-proof --prove-prime");
+    assert_status(quern, 2);
+    assert_contains(quern->err, "base is above 255");
+}
+
+/* The side file has 4 blocks of 20480 samples, and the whole series 299896 samples in 15. */
+static void test_series_without_checksums(void)
+{
+    g_auto(Forgery) forgery = forgery_of("dedisperse", "dedisperse");
+    g_autofree char *side = g_strdup_printf(
+        "%.*sside.series", (int)(strlen(forgery.path) - strlen("ckpt")), forgery.path);
+    gsize size = 0;
+    g_free(read_file("/", side, &size));
+    write_sparse_file("/", side, "", 0, size + sizeof(float) * (299896 - 4 * 20480));
+    json_object_set_new(forgery.header, "done", json_integer(15));
+    g_string_truncate(forgery.state, 0);
+    g_autoptr(Quern) quern = resume(&forgery, "--json");
+    g_autofree char *result = sample_result(quern, forgery.dir);
+    assert_answer(sample_of("dedisperse"), result);
+    assert_contains(quern->err, "its side file is lost or damaged");
+}
+
+static void test_messages(void)
+{
+    const QnMessage unsound[] = {
+        {.saying = QN_SAY_END + 1},
+        {.saying = QN_SAY_PULSE, .pulse.stage = QN_STAGE_RUNNING + 1},
+        {.saying = QN_SAY_END, .end = {QN_END_FAULT + 1, QN_ERROR_INPUT}},
+        {.saying = QN_SAY_END, .end = {QN_END_ERROR, QN_LAST_ERROR_CODE + 1}},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(unsound); i++) {
+        int ends[2];
+        g_assert_no_errno(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends));
+        g_autoptr(QnChannel) worker = qn_channel_new(ends[0]);
+        g_autoptr(QnChannel) supervisor = qn_channel_new(ends[1]);
+        qn_channel_send(worker, &unsound[i]);
+        g_assert_null(qn_channel_receive(supervisor));
+        g_assert_true(qn_channel_is_closed(supervisor));
+    }
+}
+
 static GString *unpacked(const char *dir, const char *member, const char *name)
 {
     unpack_fixture(ARCHIVE, member, dir);
@@ -162,6 +226,10 @@ int main(int argc, char **argv)
     g_test_add_func("/forged/pulsar-without-phases", test_pulsar_without_phases);
     g_test_add_func("/forged/plot-beyond-doubles", test_plot_beyond_doubles);
     g_test_add_func("/forged/pairing", test_pairing);
+    g_test_add_func("/forged/too-many-middles", test_proof_with_too_many_middles);
+    g_test_add_func("/forged/base", test_base_of_a_primality_proof);
+    g_test_add_func("/forged/series-without-checksums", test_series_without_checksums);
+    g_test_add_func("/forged/messages", test_messages);
     g_test_add_func("/forged/receipt", test_receipt_stays_in_its_folder);
     g_test_add_func("/forged/board", test_board);
     return g_test_run();

@@ -75,12 +75,22 @@ void qn_channel_send(QnChannel *channel, const QnMessage *message)
     qn_channel_flush(channel);
 }
 
+/* A driver may have written over the sender's memory. These values are used as indices. */
+static gboolean is_sound(const QnMessage *message)
+{
+    if (message->saying == QN_SAY_PULSE)
+        return message->pulse.stage <= QN_STAGE_RUNNING;
+    if (message->saying == QN_SAY_END)
+        return message->end.kind <= QN_END_FAULT && message->end.code <= QN_LAST_ERROR_CODE;
+    return message->saying <= QN_SAY_END;
+}
+
 QnMessage *qn_channel_receive(QnChannel *channel)
 {
     ssize_t size = recv(channel->fd, channel->landing, MAX_MESSAGE_BYTES, MSG_DONTWAIT);
     if (size < 0 && errno == ECONNRESET) /* That comes once, before the last words. */
         size = recv(channel->fd, channel->landing, MAX_MESSAGE_BYTES, MSG_DONTWAIT);
-    if (size < (ssize_t)sizeof(QnMessage)) {
+    if (size < (ssize_t)sizeof(QnMessage) || !is_sound((const void *)channel->landing)) {
         channel->closed |= size >= 0 || (errno != EAGAIN && errno != EINTR);
         return NULL;
     }

@@ -111,7 +111,8 @@ void qn_channel_send(QnChannel *channel, const QnMessage *message);
 /* Tries the kept messages again. TRUE if none is left. */
 gboolean qn_channel_flush(QnChannel *channel);
 
-/* NULL if there is none yet. Free it, strings and all, with g_free. */
+/* NULL if there is none yet. Free it, strings and all, with g_free. One that makes no sense counts
+ * as the closing of the channel. */
 QnMessage *qn_channel_receive(QnChannel *channel);
 /* Sleeps until one is there, or for so long. */
 void qn_channel_await(const QnChannel *channel, double seconds);

@@ -6,7 +6,7 @@ static const double ALL_OF_A_CARD = 0.9995; /* To three digits. */
 
 static QnFigure size(double bytes)
 {
-    return qn_format_size((uint64_t)MAX(bytes, 0));
+    return qn_format_size((uint64_t)CLAMP(bytes, 0, 0x1p63));
 }
 
 static char *too_few_cards(const QnMachine *machine, const QnDemand *job, const QnVerdict *verdict)

@@ -89,6 +89,17 @@ static int read_name(sqlite3_stmt *statement, int column, const char *const *nam
     return value;
 }
 
+/* The ids at either end stand for none and for all. Its token and task name files, and a task needs
+ * a card. */
+static gboolean is_sound(const QnEntry *entry)
+{
+    const gboolean has_share = entry->gpus == QN_NOT_SET || (entry->gpus > 0 && entry->gpus <= 1);
+    return entry->id > 0 && entry->id < G_MAXINT64 && entry->token && entry->app &&
+           entry->command && !strchr(entry->token, '/') &&
+           !(entry->task && strchr(entry->task, '/')) &&
+           (has_share || entry->kind == QN_KIND_PROGRAM);
+}
+
 static void *read_entry(sqlite3_stmt *statement)
 {
     g_autoptr(QnEntry) entry = g_new0(QnEntry, 1);
@@ -105,7 +116,7 @@ static void *read_entry(sqlite3_stmt *statement)
         else
             entry->state = (QnJobState)read_name(statement, i, qn_job_states);
     }
-    return entry->token && entry->app && entry->command ? g_steal_pointer(&entry) : NULL;
+    return is_sound(entry) ? g_steal_pointer(&entry) : NULL;
 }
 
 static gboolean change(QnStore *store, const char *sql, const QnEntry *entry, GError **error)

@@ -32,7 +32,7 @@ void qn_learning_prepare(Supervisor *sv, Profile *profile)
         const QnDeviceInfo *info = sv->cards[i].info;
         QnLesson *lesson = profile->lessons[i] = lesson_for(sv, profile, info);
         if (sv->how->retune || g_strcmp0(lesson->driver, info->driver) != 0 ||
-            seconds_since_1970() - lesson->measured_at > FRESH_S) {
+            lesson->measured_at < seconds_since_1970() - FRESH_S) {
             lesson->tuner.measured = 0;
             lesson->measured_at = seconds_since_1970();
         }

@@ -63,8 +63,8 @@ typedef struct {
 void qn_parcel_clear(QnParcel *parcel);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnParcel, qn_parcel_clear)
 
-/* NULL reads as an empty one. Fails with QN_ERROR_DAMAGED if it has fewer than `least` residues. */
-gboolean qn_parcel_read(const QnPhaseContext *ctx, GBytes *sealed, unsigned least, QnParcel *parcel,
+/* NULL reads as an empty one. Fails with QN_ERROR_DAMAGED unless it has `count` residues. */
+gboolean qn_parcel_read(const QnPhaseContext *ctx, GBytes *sealed, unsigned count, QnParcel *parcel,
                         GError **error);
 GBytes *qn_parcel_seal(const QnParcel *parcel);
 void qn_parcel_add(QnParcel *parcel, GBytes *residue);           /* Takes it. */

@@ -12,14 +12,14 @@ void qn_parcel_clear(QnParcel *parcel)
     *parcel = (QnParcel){0};
 }
 
-gboolean qn_parcel_read(const QnPhaseContext *ctx, GBytes *sealed, unsigned least, QnParcel *parcel,
+gboolean qn_parcel_read(const QnPhaseContext *ctx, GBytes *sealed, unsigned count, QnParcel *parcel,
                         GError **error)
 {
     const size_t each = qn_value_size(qn_gfn_number(ctx));
     g_auto(QnSealed) opened = {0};
     const gboolean ok = !sealed || qn_unseal(&FORMAT, sealed, &opened, NULL);
     const size_t size = opened.body ? g_bytes_get_size(opened.body) : 0;
-    if (!ok || size % each || size / each < least || size / each > QN_GFN_DEPTH + 4)
+    if (!ok || size != count * each)
         return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's residues have the wrong size");
     parcel->facts = json_incref(opened.header);
     for (size_t offset = 0; offset < size; offset += each)

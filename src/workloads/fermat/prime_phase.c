@@ -77,6 +77,8 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
     g_auto(QnParcel) input = {0};
     if (!qn_parcel_read(ctx, ctx->input, 0, &input, error))
         return FALSE;
+    if (qn_parcel_get(&input, "base") > MAX_BASE)
+        return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's base is above %d", MAX_BASE);
     qn_engine_set_base(ctx, base_of(ctx, &input));
     out->units = qn_gfn_bits(qn_gfn_number(ctx));
     return qn_engine_plan(ctx, 12, out, error);

@@ -253,7 +253,7 @@ static GBytes *map_series(QnPhaseContext *ctx, GBytes *saved, const uint64_t *of
     const guint trials = params_of(ctx)->search.observation->dms->len;
     g_autofree char *path = qn_side_file(ctx, SIDE_FILE);
     g_autoptr(GMappedFile) file = g_mapped_file_new(path, FALSE, NULL);
-    if (!file || g_mapped_file_get_length(file) != offsets[trials] ||
+    if (!file || !saved || g_mapped_file_get_length(file) != offsets[trials] ||
         g_bytes_get_size(saved) != trials * sizeof(uint32_t))
         return NULL;
     for (guint trial = 0; trial < trials; trial++) {
