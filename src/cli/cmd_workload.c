@@ -171,10 +171,12 @@ static gboolean run_list(const QnWorkload *workload, Session *session, GError **
     return list && run_abreast(session, workload, list, most, run_listed, error);
 }
 
+/* A proof is often verified where it lies, as on another user's disk. */
 static gboolean find_folder(Session *session, QnJob *job, GError **error)
 {
-    const QnFolder *folder = session_folder(session, job->only_judges ? NULL : error);
-    if (!job->only_judges || (folder && access(folder->state_path, W_OK) == 0))
+    const gboolean needs_one = !job->only_judges || qn_args_get(session->args, "dir");
+    const QnFolder *folder = session_folder(session, needs_one ? error : NULL);
+    if (needs_one || (folder && access(folder->state_path, W_OK) == 0))
         return folder != NULL;
     job->has_no_folder = TRUE;
     if (!folder)
