@@ -29,7 +29,7 @@ struct QnFft {
     cl_device_id id;
     cl_context context;
     uint64_t bytes, table_bytes;
-    gboolean launched;
+    gboolean is_planned, launched;
     VkFFTApplication application;
 };
 
@@ -68,7 +68,7 @@ static cl_int initialize_vkfft(QnFft *fft, uint32_t length, uint32_t lines)
 QnFft *qn_fft_new(QnBuffer *data, uint32_t length, uint32_t lines, GError **error)
 {
     QnDevice *device = data->queue->device;
-    QnFft *fft = g_new0(QnFft, 1);
+    g_autoptr(QnFft) fft = g_new0(QnFft, 1);
     fft->data = data;
     fft->id = device->info->handle;
     fft->context = device->shared->context;
@@ -77,12 +77,11 @@ QnFft *qn_fft_new(QnBuffer *data, uint32_t length, uint32_t lines, GError **erro
     fft->table_bytes = qn_fft_bytes(length, 0);
     data->queue->library_bytes += fft->table_bytes;
     fft->scratch = qn_buffer_new(data->queue, fft->bytes, error);
-    if (fft->scratch && QN_CL(device->rt, error, initialize_vkfft, fft, length, lines))
-        return fft;
+    fft->is_planned =
+        fft->scratch && QN_CL(device->rt, error, initialize_vkfft, fft, length, lines);
+    if (fft->is_planned)
+        return g_steal_pointer(&fft);
     qn_error_mark_refused(error);
-    data->queue->library_bytes -= fft->table_bytes;
-    qn_buffer_free(fft->scratch);
-    g_free(fft);
     return NULL;
 }
 
@@ -93,7 +92,7 @@ void qn_fft_free(QnFft *fft)
     const QnDevice *device = fft->data->queue->device;
     qn_buffer_free(fft->scratch);
     fft->data->queue->library_bytes -= fft->table_bytes;
-    VkFFTApplication *application = &fft->application;
+    VkFFTApplication *application = fft->is_planned ? &fft->application : NULL;
     QN_CL_RELEASE(device, deleteVkFFT, application);
     g_free(fft);
 }

@@ -11,6 +11,7 @@ uint64_t qn_fft_bytes(uint32_t length, uint32_t lines);
 /* Borrows `data`. The length is a power of two. */
 QnFft *qn_fft_new(QnBuffer *data, uint32_t length, uint32_t lines, GError **error);
 void qn_fft_free(QnFft *fft);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFft, qn_fft_free)
 
 /* Queued. */
 gboolean qn_fft_run(QnFft *fft, GError **error);
