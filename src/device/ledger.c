@@ -12,6 +12,7 @@
 enum {
     VERSION = 1,
     PLACES = 512,
+    HUSH_PLACE = PLACES, /* It is only ever locked. */
     NO_PLACE = -1,
     EVERYONE = 0666,
     FOLLOWING_US = 2 * G_USEC_PER_SEC,
@@ -175,4 +176,16 @@ GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable)
             g_array_append_val(claims, record.claim);
     }
     return claims;
+}
+
+gboolean qn_ledger_hush(QnLedger *ledger, gboolean take)
+{
+    struct flock lock = lock_on(HUSH_PLACE, take ? F_WRLCK : F_UNLCK);
+    return fcntl(ledger->fd, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+gboolean qn_ledger_is_hushed(const QnLedger *ledger)
+{
+    struct flock lock = lock_on(HUSH_PLACE, F_RDLCK);
+    return fcntl(ledger->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }

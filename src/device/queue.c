@@ -1,6 +1,8 @@
 #include <math.h>
 
+#include "base/holding.h"
 #include "base/units.h"
+#include "device/hush.h"
 #include "device/queue_private.h"
 
 enum {
@@ -48,6 +50,11 @@ QnDevice *qn_queue_device(const QnQueue *queue)
 double qn_queue_slice_s(const QnQueue *queue)
 {
     return queue->options.slice_s;
+}
+
+double qn_queue_paused_s(const QnQueue *queue)
+{
+    return queue->paused_s;
 }
 
 uint64_t qn_queue_room_bytes(const QnQueue *queue)
@@ -115,6 +122,8 @@ static gboolean await(QnQueue *queue, cl_event event, double first_sleep_s, gboo
     device->rt->device_waits--;
     device->rt->signs_of_life += done;
     queue->compiling_waits -= done && queue->compiling_waits;
+    if (done && qn_hush_heed(queue))
+        queue->batch_end_s = 0;
     if (done || !ok)
         return ok;
     device->hung = TRUE;
@@ -151,15 +160,27 @@ gboolean qn_queue_finish(QnQueue *queue, GError **error)
     return ok;
 }
 
-/* Steers the batch toward one slice, gently, since the time measured is two batches old. */
-static void resize_batch(QnQueue *queue, uint64_t last_groups)
+static gboolean shares_context(const QnQueue *queue)
+{
+    QnContext *shared = queue->device->shared;
+    QN_HOLD_RECURSIVE(&shared->mutex);
+    return shared->users > 1;
+}
+
+/* Steers the batch toward one slice, gently, since the time measured is two batches old.
+ *
+ * NVIDIA reports the events of a context in the order of their making, so all its queues see one
+ * and the same time, and a newcomer's batches would stay small for ever. A launch more each time
+ * evens them out. */
+static void resize_batch(QnQueue *queue, uint64_t last_groups, unsigned last_launches)
 {
     const double now_s = qn_now_s();
     if (queue->batch_end_s > 0) {
         queue->batch_s = now_s - queue->batch_end_s;
         const double factor = sqrt(queue->options.slice_s / fmax(queue->batch_s, 1e-6));
         const double groups = (double)MIN(queue->batch_groups, last_groups);
-        queue->batch_groups = (uint64_t)fmax(1, round(groups * CLAMP(factor, 0.25, 2)));
+        queue->batch_groups = (uint64_t)fmax(1, round(groups * CLAMP(factor, 0.25, 2))) +
+                              (shares_context(queue) ? last_groups / last_launches : 0);
     }
     queue->batch_end_s = now_s;
 }
@@ -170,6 +191,7 @@ static gboolean end_batch(QnQueue *queue, cl_event event, GError **error)
     QnDevice *device = queue->device;
     cl_event earlier = queue->in_flight;
     const uint64_t groups = queue->gathered_groups;
+    const unsigned launches = queue->gathered;
     queue->in_flight = event;
     queue->gathered = 0;
     queue->gathered_groups = 0;
@@ -177,7 +199,7 @@ static gboolean end_batch(QnQueue *queue, cl_event event, GError **error)
         return QN_CL(device->rt, error, clFlush, queue->commands);
     const gboolean ok = await(queue, earlier, queue->batch_s / 4, TRUE, error);
     QN_CL_RELEASE(device, clReleaseEvent, earlier);
-    resize_batch(queue, groups);
+    resize_batch(queue, groups, launches);
     return ok && qn_may_go_on(device->rt, error);
 }
 

@@ -25,6 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnQueue, qn_queue_free)
 
 QnDevice *qn_queue_device(const QnQueue *queue);
 double qn_queue_slice_s(const QnQueue *queue);
+double qn_queue_paused_s(const QnQueue *queue);     /* In all, for other tasks (hush.h). */
 uint64_t qn_queue_room_bytes(const QnQueue *queue); /* What is left of the grant. */
 uint64_t qn_queue_peak_bytes(const QnQueue *queue);
 

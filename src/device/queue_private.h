@@ -1,4 +1,4 @@
-/* queue_private.h: what queue.c, buffer.c and fft.c share. */
+/* queue_private.h: what queue.c, buffer.c, fft.c and hush.c share. */
 #pragma once
 
 #include "device/opencl.h"
@@ -18,6 +18,8 @@ struct QnQueue {
     double batch_end_s;       /* When a batch was last seen to end; 0 if the device has idled. */
     double batch_s;           /* How long that one took. */
     unsigned compiling_waits; /* So many waits to come may be for the compiler too. */
+    double paused_s;          /* For all hushes. */
+    double hushed_s;          /* How long it has paused for the present hush. */
     gboolean stalled;
     GArray *profile;
 };

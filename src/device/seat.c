@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "device/ledger.h"
 
 /* Left to the desktop, to the driver's own needs and to its rounding of buffers. */
 static const uint64_t RESERVE_BYTES = 64 << 20;
@@ -108,6 +107,11 @@ char *qn_seat_describe_wait(const QnSeat *seat, uint64_t bytes, uint64_t context
 {
     g_autofree char *need = need_in_words(bytes, context);
     return g_strdup_printf("waiting for %s, on %s: %s", need, seat->info->name, reason);
+}
+
+QnLedger *qn_seat_ledger(const QnSeat *seat)
+{
+    return seat->ledger;
 }
 
 const QnClaim *qn_seat_claim(const QnSeat *seat)

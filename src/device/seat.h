@@ -2,7 +2,7 @@
  * readings. Where there is no ledger, those readings alone decide. One thread per object. */
 #pragma once
 
-#include "device/shares.h"
+#include "device/ledger.h"
 #include "device/telemetry.h"
 
 typedef struct QnSeat QnSeat;
@@ -28,6 +28,7 @@ char *qn_seat_describe_wait(const QnSeat *seat, uint64_t bytes, uint64_t context
                             const char *reason);
 
 const QnClaim *qn_seat_claim(const QnSeat *seat);
+QnLedger *qn_seat_ledger(const QnSeat *seat); /* Or NULL. */
 
 typedef struct {
     QnShareState state;

@@ -5,6 +5,7 @@
 #include "base/cache.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "device/hush.h"
 
 static const char CACHE_KIND[] = "choice";
 static const double TRIAL_S = 0.1;
@@ -18,6 +19,7 @@ static const double MOST_FOR_LAUNCHES = 0.08; /* Of the device's time. */
 
 enum {
     KINDS = 8,
+    TIMINGS_IN_COMPANY = 4, /* The best counts: another task's build can hold up any one. */
 };
 
 void qn_variants_clear(QnVariants *variants)
@@ -29,15 +31,20 @@ void qn_variants_clear(QnVariants *variants)
     *variants = (QnVariants){0};
 }
 
+static double own_time_s(const QnQueue *queue)
+{
+    return qn_now_s() - qn_queue_paused_s(queue);
+}
+
 gboolean qn_variant_time(QnQueue *queue, const QnFamily *family, void *instance, double seconds,
                          double *unit_s, GError **error)
 {
     /* The shorter runs warm the device up and size the last. */
     for (uint64_t units = 2;;) {
-        const double start_s = qn_now_s();
+        const double start_s = own_time_s(queue);
         if (!family->run(instance, units, error) || !qn_queue_finish(queue, error))
             return FALSE;
-        const double took_s = fmax(qn_now_s() - start_s, 1e-6);
+        const double took_s = fmax(own_time_s(queue) - start_s, 1e-6);
         *unit_s = took_s / (double)units;
         if (took_s > 0.7 * seconds)
             return TRUE;
@@ -57,48 +64,6 @@ gboolean qn_variant_trial(QnQueue *queue, const QnVariants *variants, const char
     ok = ok && qn_variant_time(queue, family, instance, seconds, unit_s, error);
     family->close(instance);
     return ok;
-}
-
-/* *complete says that no trial failed, so the choice is worth remembering. */
-static const char *find_fastest(QnQueue *queue, const QnVariants *variants, gboolean *complete,
-                                GError **error)
-{
-    const QnRuntime *rt = qn_device_runtime(qn_queue_device(queue));
-    double spent_s = 0;
-    double kind_s[KINDS] = {0};
-    const char *best = NULL;
-    double best_s = INFINITY;
-    g_autoptr(GError) failure = NULL;
-    qn_log(rt, QN_LOG_INFO, "first use of this size on this device: timing its kernels");
-    for (guint i = 0; i < variants->names->len; i++) {
-        const char *name = variants->names->pdata[i];
-        double *of_kind_s =
-            &kind_s[variants->family->kind_of ? variants->family->kind_of(name) : 0];
-        if (*of_kind_s > 0 && (spent_s > TRIALS_S || *of_kind_s > HOPELESS * best_s))
-            continue;
-        const double start_s = qn_now_s();
-        double unit_s = 0;
-        g_clear_error(&failure);
-        if (qn_variant_trial(queue, variants, name, FALSE, TRIAL_S, &unit_s, &failure)) {
-            qn_log(rt, QN_LOG_DETAIL, "%s takes %s", name, qn_format_duration(unit_s).text);
-            if (variants->family->launches_of)
-                unit_s += fmin(LAUNCH_S * variants->family->launches_of(name),
-                               MOST_FOR_LAUNCHES * unit_s);
-            best = unit_s < best_s ? name : best;
-            best_s = fmin(unit_s, best_s);
-            spent_s += *of_kind_s > 0 || i == 0 ? qn_now_s() - start_s : 0;
-            *of_kind_s = *of_kind_s > 0 ? fmin(unit_s, *of_kind_s) : unit_s;
-        } else if (qn_error_is(failure, QN_ERROR_HUNG) || qn_error_is(failure, QN_ERROR_STOPPED)) {
-            best = NULL;
-            break;
-        } else {
-            qn_log(rt, QN_LOG_WARNING, "not using %s: %s", name, failure->message);
-            *complete = FALSE;
-        }
-    }
-    if (!best)
-        qn_fail_with(error, &failure);
-    return best;
 }
 
 static char *choice_key(const QnDeviceInfo *device, const QnVariants *variants)
@@ -121,6 +86,89 @@ static const char *recall(const QnRuntime *rt, const char *key, const GPtrArray 
     return NULL;
 }
 
+typedef struct {
+    double unit_s;
+    double cost_s; /* Of opening it and timing it once. */
+} Timing;
+
+/* *hush is the worst so far. After a refusal, it does not wait for the card again. */
+static gboolean time_hushed(QnQueue *queue, const QnVariants *variants, const char *name,
+                            QnHush *hush, Timing *timing, GError **error)
+{
+    const QnFamily *family = variants->family;
+    const double start_s = own_time_s(queue);
+    void *instance = family->open(variants->problem, queue, name, error);
+    if (!instance)
+        return FALSE;
+    const double opening_s = own_time_s(queue) - start_s;
+    QnHush now = *hush;
+    gboolean ok = now == QN_HUSH_REFUSED || qn_hush_begin(queue, &now, error);
+    *hush = MAX(*hush, now);
+    const double timing_from_s = qn_now_s();
+    ok = ok && qn_variant_time(queue, family, instance, TRIAL_S, &timing->unit_s, error);
+    timing->cost_s = opening_s + qn_now_s() - timing_from_s;
+    for (int i = 1; ok && now != QN_HUSH_ALONE && i < TIMINGS_IN_COMPANY; i++) {
+        double again_s = INFINITY;
+        ok = qn_variant_time(queue, family, instance, TRIAL_S, &again_s, error);
+        timing->unit_s = fmin(timing->unit_s, again_s);
+    }
+    qn_hush_end(queue);
+    family->close(instance);
+    return ok;
+}
+
+/* *complete says that no trial failed or was disturbed, so the choice is worth remembering. */
+static const char *find_fastest(QnQueue *queue, const QnVariants *variants, const char *key,
+                                gboolean *complete, GError **error)
+{
+    const QnRuntime *rt = qn_device_runtime(qn_queue_device(queue));
+    double spent_s = 0;
+    double kind_s[KINDS] = {0};
+    const char *best = NULL;
+    double best_s = INFINITY;
+    QnHush hush = QN_HUSH_ALONE;
+    g_autoptr(GError) failure = NULL;
+    qn_log(rt, QN_LOG_INFO, "first use of this size on this device: timing its kernels");
+    for (guint i = 0; i < variants->names->len; i++) {
+        const char *chosen = hush == QN_HUSH_ALONE ? NULL : recall(rt, key, variants->names);
+        if (chosen) /* By a like task meanwhile. */
+            return chosen;
+        const char *name = variants->names->pdata[i];
+        double *of_kind_s =
+            &kind_s[variants->family->kind_of ? variants->family->kind_of(name) : 0];
+        if (*of_kind_s > HOPELESS * best_s)
+            continue;
+        if (*of_kind_s > 0 && spent_s > TRIALS_S) {
+            /* The time may have gone on waiting for the others' builds. */
+            *complete &= hush == QN_HUSH_ALONE;
+            continue;
+        }
+        Timing timing = {0};
+        g_clear_error(&failure);
+        if (time_hushed(queue, variants, name, &hush, &timing, &failure)) {
+            double unit_s = timing.unit_s;
+            qn_log(rt, QN_LOG_DETAIL, "%s takes %s", name, qn_format_duration(unit_s).text);
+            if (variants->family->launches_of)
+                unit_s += fmin(LAUNCH_S * variants->family->launches_of(name),
+                               MOST_FOR_LAUNCHES * unit_s);
+            best = unit_s < best_s ? name : best;
+            best_s = fmin(unit_s, best_s);
+            spent_s += *of_kind_s > 0 || i == 0 ? timing.cost_s : 0;
+            *of_kind_s = *of_kind_s > 0 ? fmin(unit_s, *of_kind_s) : unit_s;
+        } else if (qn_error_is(failure, QN_ERROR_HUNG) || qn_error_is(failure, QN_ERROR_STOPPED)) {
+            best = NULL;
+            break;
+        } else {
+            qn_log(rt, QN_LOG_WARNING, "not using %s: %s", name, failure->message);
+            *complete = FALSE;
+        }
+    }
+    *complete &= hush != QN_HUSH_REFUSED;
+    if (!best)
+        qn_fail_with(error, &failure);
+    return best;
+}
+
 const char *qn_variants_choose(QnQueue *queue, const QnVariants *variants, GError **error)
 {
     const QnDevice *device = qn_queue_device(queue);
@@ -131,7 +179,7 @@ const char *qn_variants_choose(QnQueue *queue, const QnVariants *variants, GErro
         variants->names->len == 1 ? variants->names->pdata[0] : recall(rt, key, variants->names);
     if (!name) {
         gboolean complete = TRUE;
-        name = find_fastest(queue, variants, &complete, error);
+        name = find_fastest(queue, variants, key, &complete, error);
         if (!name)
             return NULL;
         g_autoptr(GBytes) choice = g_bytes_new(name, strlen(name));

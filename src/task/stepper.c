@@ -156,6 +156,12 @@ static void watch_rate(QnStepper *stepper, uint64_t units, double seconds)
                                : "Check the card's clocks and temperature, and dmesg");
 }
 
+/* Time that another task had the card is not the steps'. */
+static double paused_s(const QnStepper *stepper)
+{
+    return stepper->ctx.queue ? qn_queue_paused_s(stepper->ctx.queue) : 0;
+}
+
 static gboolean step(QnStepper *stepper, uint64_t until, uint64_t end, GError **error)
 {
     for (QnFaultKind kind = QN_FAULT_CORRUPT; kind <= QN_FAULT_STALL; kind++) {
@@ -170,10 +176,12 @@ static gboolean step(QnStepper *stepper, uint64_t until, uint64_t end, GError **
         .check_after_s = stepper->pace.check_after_s,
         .unit_s = qn_pace_unit_s(&stepper->pace),
     };
+    const double paused_before_s = paused_s(stepper);
     if (!phase->step(stepper->state, &request, error))
         return FALSE;
     stepper->done += request.units;
     const double now_s = qn_now_s();
+    stepper->pace.last_step_s += paused_s(stepper) - paused_before_s;
     watch_rate(stepper, request.units, now_s - stepper->pace.last_step_s);
     qn_pace_stepped(&stepper->pace, request.units, now_s);
     show_progress(stepper, end, FALSE);
