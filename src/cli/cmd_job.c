@@ -12,6 +12,8 @@
 
 enum {
     MAX_JSON_BYTES = 16 << 20, /* Of a file, from its end. */
+    PIECE_BYTES = 64 << 10,
+    LONGEST_CHARACTER = 4,
 };
 
 typedef struct {
@@ -100,15 +102,55 @@ static gboolean change_jobs(const Command *command, Session *session, GError **e
 
 /* log */
 
-static json_t *end_of_file(const char *path)
+/* As JSON, less so many characters at either end. */
+static void print_inside(const json_t *value, size_t before, size_t after)
+{
+    g_autofree char *line = qn_json_line(value);
+    fwrite(line + before, 1, strlen(line) - before - after, stdout);
+}
+
+/* How much of a piece comes before a character that the next piece may complete. */
+static size_t whole_characters(const char *piece, size_t size)
+{
+    for (size_t back = 1; back < LONGEST_CHARACTER; back++) {
+        if (((guchar)piece[size - back] & 0xC0) == 0xC0)
+            return size - back;
+    }
+    return size;
+}
+
+/* A piece at a time, since escaping can make a file six times as long. */
+static void print_end_of_file(const char *key, const char *path)
 {
     g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const off_t size = fd >= 0 ? lseek(fd, 0, SEEK_END) : 0;
-    const size_t wanted = (size_t)CLAMP(size, 0, MAX_JSON_BYTES);
-    g_autofree char *data = g_malloc(wanted + 1);
-    const ssize_t count = wanted ? pread(fd, data, wanted, size - (off_t)wanted) : 0;
-    g_autofree char *text = g_utf8_make_valid(data, MAX(count, 0));
-    return qn_json_text(text);
+    const off_t end = fd >= 0 ? lseek(fd, 0, SEEK_END) : 0;
+    g_autofree char *piece = g_malloc(PIECE_BYTES);
+    printf("\"%s\": \"", key);
+    for (off_t at = MAX(end - MAX_JSON_BYTES, 0); at < end && !ferror(stdout);) {
+        const ssize_t count = pread(fd, piece, (size_t)MIN(end - at, PIECE_BYTES), at);
+        if (count <= 0)
+            break;
+        const size_t size =
+            count == PIECE_BYTES ? whole_characters(piece, PIECE_BYTES) : (size_t)count;
+        g_autofree char *text = g_utf8_make_valid(piece, (gssize)size);
+        g_autoptr(json_t) list = qn_json_pack("[s]", text);
+        print_inside(list, strlen("[\""), strlen("\"]"));
+        at += (off_t)size;
+    }
+    fputs("\", ", stdout);
+}
+
+static void print_log_as_json(const Chosen *chosen, const QnEntry *entry, const char *log,
+                              const char *out)
+{
+    g_autoptr(json_t) last =
+        qn_json_pack("{so?}", "result", qn_store_result(chosen->store, entry->id));
+    printf("{\"id\": %" PRId64 ", \"state\": \"%s\", ", entry->id, qn_job_states[entry->state]);
+    print_end_of_file("log", log);
+    print_end_of_file("output", out);
+    print_inside(last, strlen("{"), 0);
+    putchar('\n');
+    fflush(stdout);
 }
 
 static gboolean show_log(const Command *command, Session *session, GError **error)
@@ -122,11 +164,8 @@ static gboolean show_log(const Command *command, Session *session, GError **erro
     g_autofree char *log = qn_entry_file(chosen.folder, entry->id, "log");
     g_autofree char *out = qn_entry_file(chosen.folder, entry->id, "out");
     if (session->json) {
-        json_object_update_new(session->output,
-                               qn_json_pack("{sI ss so so so?}", "id", (json_int_t)entry->id,
-                                            "state", qn_job_states[entry->state], "log",
-                                            end_of_file(log), "output", end_of_file(out), "result",
-                                            qn_store_result(chosen.store, entry->id)));
+        print_log_as_json(&chosen, entry, log, out);
+        session->output_printed = TRUE;
         return TRUE;
     }
     if (!g_file_test(log, G_FILE_TEST_EXISTS))
