@@ -2,8 +2,6 @@
 #include "queue/placement.h"
 #include "support.h"
 
-#define MIB (UINT64_C(1) << 20)
-
 enum {
     MOST_CARDS = 3,
     MOST_JOBS = 64,
@@ -88,6 +86,9 @@ static void test_each_limit_is_named(void)
                   "with 3 in use and a limit of 2");
     assert_placed(&(QnMachine){CARDS, 1, 9, .ram = 4000 * MIB}, four, "00--",
                   "host RAM: it needs 1.46 GiB, and 1000 MiB of 3.91 GiB is left");
+    QnDemand vast = job; /* As from a damaged store. 2^63 bytes stand for any more. */
+    vast.ram = UINT64_MAX;
+    assert_placed(&(QnMachine){CARDS, 1, 9, .ram = 4000 * MIB}, &vast, "-", "needs 8388608 TiB");
     assert_placed(&(QnMachine){CARDS, 2, 9, .max_tasks = 3}, four, "010-", "3 run in all");
     assert_placed(&(QnMachine){CARDS, 2, 9, .max_per_card = 1}, four, "01--", "the limit is 1");
 
@@ -111,9 +112,12 @@ static void test_memory(void)
     const QnCard card = {.capacity = 1000 * MIB, .foreign = 300 * MIB, .context = 100 * MIB};
     const QnMachine machine = {&card, 1, .cpus = 1};
     QnDemand task = job_of("A", 0.1, 300);
-    task.needs_context = TRUE;
+    task.shared_context = 1;
     assert_placed(&machine, (QnDemand[]){task, task, task}, "00-",
                   "needs 300 MiB, and device 0 has 0 B of 1000 MiB left; other programs hold 300");
+    QnDemand unlike = task;
+    unlike.shared_context = 2;
+    assert_placed(&machine, (QnDemand[]){task, unlike}, "0-", "needs 400 MiB");
     assert_placed(&machine, (QnDemand[]){job_of("B", 0.1, 1001), task}, "-0",
                   "needs 1001 MiB, and the largest card, device 0, has 1000 MiB");
     /* Only another program's end would let the first in, so nothing is kept for it. */
@@ -163,7 +167,7 @@ static void arrive(World *world)
     QnDemand job = job_of(apps[app], shares[random_below(G_N_ELEMENTS(shares))], 0);
     job.max_concurrent = app == 0 ? 2 : 0;
     job.vram = job.gpus > 0 ? MIB * random_below(random_below(4) ? 300 : 1100) : 0;
-    job.needs_context = job.gpus > 0 && random_below(2);
+    job.shared_context = job.gpus > 0 ? random_below(3) : 0;
     job.cpus = 0.25 * random_below(random_below(4) ? 5 : 17);
     job.ram = MIB * random_below(random_below(4) ? 200 : 1100);
     job.allowed = random_below(4) ? QN_ANY_CARD : (QnCardSet)random_below(8);
@@ -176,17 +180,17 @@ static gboolean card_holds(const World *world, const QnDemand *jobs, size_t coun
     uint64_t vram = world->cards[card].foreign;
     long units = 0;
     unsigned tasks = 0;
-    gboolean context = FALSE;
+    gboolean has_context[3] = {0};
     for (const QnDemand *job = jobs; job < jobs + count; job++) {
         if (!job->running || !(job->running_on & QN_CARD(card)))
             continue;
         vram += job->vram;
         units += (long)(MIN(job->gpus, 1) * SHARE_UNITS + 0.5);
         tasks++;
-        context |= job->needs_context;
+        has_context[job->shared_context] = TRUE;
     }
-    return vram + (context ? world->cards[card].context : 0) <= world->cards[card].capacity &&
-           units <= SHARE_UNITS &&
+    vram += (has_context[1] + has_context[2]) * world->cards[card].context;
+    return vram <= world->cards[card].capacity && units <= SHARE_UNITS &&
            (!world->machine.max_per_card || tasks <= world->machine.max_per_card);
 }
 

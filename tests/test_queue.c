@@ -1,4 +1,5 @@
 /* The queue's commands, its store, and what its jobs leave behind. */
+#include <signal.h>
 #include <sqlite3.h>
 #include <stdio.h>
 
@@ -50,6 +51,44 @@ static void test_each_kind_of_job(void)
     assert_contains(again->err, "nothing to do");
 }
 
+static void test_only_like_jobs_share_a_worker(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    add_job(dir, "-- prp 216091");
+    add_job(dir, "-- prp 216103");
+    add_job(dir, "-- prp 859433");
+    add_job(dir, "-- ll 216091");
+    write_file(dir, "worktodo.txt", "PRP=110503\nPRP=756839\n", -1);
+    write_file(dir, "app_config.xml",
+               "<app_config><app><name>prp</name>" SHARE("0.1") "</app>"
+                                                                "<app><name>ll</name>" SHARE(
+                                                                    "0.1") "</app></app_config>",
+               -1);
+    g_autoptr(Quern) run = quern_start(dir, ONE_DEVICE "run");
+    const char want[] = "aabcdd";
+    json_int_t pids[sizeof want - 1];
+    for (size_t i = 0; want[i]; i++) {
+        pids[i] = await_key(dir, (json_int_t)i + 1, "pid");
+        for (size_t k = 0; k < i; k++)
+            g_assert_cmpint(pids[k] == pids[i], ==, want[k] == want[i]);
+    }
+    kill(run->pid, SIGKILL);
+    quern_wait(run);
+    assert_no_process_is_left();
+}
+
+static void test_idle_worker_takes_any_job(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    add_job(dir, "--gpus 1 -- prp 216091");
+    add_job(dir, "--gpus 1 -- ll 216091");
+    g_autoptr(Quern) run = quern_start(dir, ONE_DEVICE "run");
+    const json_int_t worker = await_key(dir, 1, "pid");
+    quern_do(dir, "cancel 1");
+    g_assert_cmpint(await_key(dir, 2, "pid"), ==, worker);
+    stop_run(run);
+}
+
 static void test_refusals(void)
 {
     static const char *const cases[][2] = {
@@ -92,6 +131,28 @@ static void test_refusals(void)
     assert_listing(dir, ".", "bad.txt");
 }
 
+/* Characters of every length lie across any place where it may be cut into pieces. */
+static void test_long_log_as_json(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GString) log = g_string_new(NULL);
+    g_autoptr(GString) want = g_string_new(NULL);
+    while (log->len < 1 << 20) {
+        g_string_append(log, "\"\u00E9\u20AC\U0001F52D\xE9\n\033");
+        g_string_append(want, "\"\u00E9\u20AC\U0001F52D\uFFFD\n\033");
+    }
+    add_job(dir, "--exec -- true");
+    write_file(dir, "logs/1.log", log->str, -1);
+    g_autofree char *out = g_strnfill((16 << 20) + 1, 'x');
+    write_file(dir, "logs/1.out", memcpy(out, "ab", 2), -1);
+    g_autoptr(Quern) quern = quern_run(dir, "log 1 --json");
+    assert_status(quern, 0);
+    g_assert_cmpstr(qn_json_get_text(quern->json, "state"), ==, "waiting");
+    g_assert_true(g_str_equal(qn_json_get_text(quern->json, "log"), want->str));
+    g_assert_true(g_str_equal(qn_json_get_text(quern->json, "output"), out + 1));
+    g_assert_true(json_is_null(json_object_get(quern->json, "result")));
+}
+
 static void test_words_arrive_as_given(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -113,9 +174,9 @@ static void test_names_and_long_words(void)
     g_autoptr(Quern) named = quern_run(dir, "explain 'a\033\n\xC2\x9B\xE9'");
     assert_contains(named->out, "Settings: a???\uFFFD\n");
     g_autofree char *word = g_strnfill(100000, 'x');
-    g_autoptr(Quern) refused = quern_run(dir, "add --cpus %s -- prp 127", word);
-    assert_contains(refused->err, "quern: --cpus: 'xxx");
-    assert_contains(refused->err, "xxx' is not a number");
+    g_autoptr(Quern) refused = quern_run(dir, "bench %s", word);
+    assert_contains(refused->err, "quern: 'xxx");
+    assert_contains(refused->err, "xxx' is not a workload");
     g_assert_cmpuint(strlen(refused->err), <, 3000);
 }
 
@@ -270,13 +331,22 @@ static void test_store_format(void)
     assert_results(dir, EXPONENTS(127));
     g_assert_true(file_exists(dir, "ran"));
 
-    static const char *const losses[] = {"UPDATE jobs SET app = NULL",
-                                         "DELETE FROM jobs; UPDATE lessons SET app = NULL"};
+    /* A lesson as old as can be is only measured again. */
+    run_sql(dir, "UPDATE lessons SET measured_at = -9223372036854775807 - 1;"
+                 "UPDATE jobs SET state = 'waiting' WHERE app = 'sh'");
+    remove_file(dir, "ran");
+    quern_do(dir, "run");
+    g_assert_true(file_exists(dir, "ran"));
+
+    static const char *const losses[] = {
+        "UPDATE jobs SET gpus = 0", "UPDATE jobs SET gpus = -1, task = '../a'",
+        "UPDATE jobs SET task = NULL, id = id - 1", "UPDATE jobs SET id = id + 9, app = NULL",
+        "DELETE FROM jobs; UPDATE lessons SET app = NULL"};
     for (size_t i = 0; i < G_N_ELEMENTS(losses); i++) {
         run_sql(dir, losses[i]);
         g_autoptr(Quern) damaged = quern_run(dir, "status");
         assert_status(damaged, 2);
-        assert_contains(damaged->err, "queue.db is damaged (a row lacks a value)");
+        assert_contains(damaged->err, "queue.db is damaged (a value in a row is missing or wrong)");
     }
 }
 
@@ -338,8 +408,11 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     adopt_orphans();
     g_test_add_func("/queue/each-kind-of-job", test_each_kind_of_job);
+    g_test_add_func("/queue/like-jobs-share-a-worker", test_only_like_jobs_share_a_worker);
+    g_test_add_func("/queue/idle-worker", test_idle_worker_takes_any_job);
     g_test_add_func("/queue/refusals", test_refusals);
     g_test_add_func("/queue/words-arrive-as-given", test_words_arrive_as_given);
+    g_test_add_func("/queue/long-log-as-json", test_long_log_as_json);
     g_test_add_func("/queue/names-and-long-words", test_names_and_long_words);
     g_test_add_func("/queue/directories", test_directories);
     g_test_add_func("/queue/failures-and-retry", test_failures_and_retry);

@@ -13,7 +13,7 @@ typedef struct {
     double share;
     uint64_t vram;
     unsigned tasks;
-    gboolean has_context;
+    uint64_t shared_contexts;
 } CardLoad;
 
 /* What some jobs take together. */
@@ -90,7 +90,7 @@ static void add_to_cards(const Pass *pass, Load *load, const QnDemand *job, QnCa
         if (cards & QN_CARD(i))
             *card = (CardLoad){card->share + share_on(job, i),
                                card->vram + own_vram(job, &pass->machine->cards[i]),
-                               card->tasks + 1, card->has_context || job->needs_context};
+                               card->tasks + 1, card->shared_contexts | job->shared_context};
     }
 }
 
@@ -179,10 +179,10 @@ static QnVerdict card_limit(const Pass *pass, const Load *load, const QnDemand *
                             Outlook outlook)
 {
     const QnCard *card = &pass->machine->cards[i];
-    const gboolean has_context = load->cards[i].has_context;
+    const uint64_t contexts = load->cards[i].shared_contexts;
     const uint64_t need =
-        own_vram(job, card) + (job->needs_context && !has_context ? card->context : 0);
-    const uint64_t used = load->cards[i].vram + (has_context ? card->context : 0) +
+        own_vram(job, card) + (job->shared_context & ~contexts ? card->context : 0);
+    const uint64_t used = load->cards[i].vram + __builtin_popcountll(contexts) * card->context +
                           (outlook == AS_IT_IS ? card->foreign + card->claimed : 0);
     if (need > 0 && used + need > card->capacity)
         return bound(QN_LIMIT_VRAM, i, (double)need, (double)used, (double)card->capacity);
@@ -310,9 +310,9 @@ static QnVerdict try_in_turn(Pass *pass, size_t index)
 static gboolean are_alike(const QnDemand *a, const QnDemand *b)
 {
     return a->vram == b->vram && a->ram == b->ram && a->gpus == b->gpus && a->tuned == b->tuned &&
-           a->cpus == b->cpus && a->needs_context == b->needs_context &&
+           a->cpus == b->cpus && a->shared_context == b->shared_context &&
            a->has_own_context == b->has_own_context && a->allowed == b->allowed &&
-           g_str_equal(a->app, b->app);
+           a->max_concurrent == b->max_concurrent && g_str_equal(a->app, b->app);
 }
 
 /* Nothing is kept for a job that only the end of some other process would let in. */
@@ -360,6 +360,12 @@ void qn_place(const QnMachine *machine, const QnDemand *jobs, size_t count, QnVe
     for (size_t i = 0; i < count; i++) {
         if (jobs[i].running)
             continue;
+        /* Most of a long queue waits behind a job of its own kind, and for the same reason. */
+        if (i > 0 && !jobs[i - 1].running && verdicts[i - 1].limit &&
+            are_alike(&jobs[i - 1], &jobs[i])) {
+            verdicts[i] = verdicts[i - 1];
+            continue;
+        }
         verdicts[i] = try_alone(&pass, &jobs[i], AT_BEST);
         if (!verdicts[i].limit)
             verdicts[i] = try_in_turn(&pass, i);

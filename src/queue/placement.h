@@ -18,7 +18,7 @@ typedef struct {
     uint64_t capacity; /* Of memory: the most that the jobs could ever have. */
     uint64_t foreign;  /* What other programs take of that, */
     uint64_t claimed;  /* and quern jobs from elsewhere. */
-    uint64_t context;  /* Taken once, if any job on it needs a context. */
+    uint64_t context;  /* What each takes. */
     gboolean set_aside;
 } QnCard;
 
@@ -41,7 +41,7 @@ typedef struct {
     uint64_t vram;
     uint64_t ram;
     QnCardSet allowed, running_on;
-    gboolean needs_context; /* The one that the tasks on a card share. */
+    uint64_t shared_context; /* One bit, or none. The jobs on a card with that bit have one. */
     gboolean has_own_context;
     gboolean running;
     unsigned max_concurrent; /* Of its app; 0 for no limit. */

@@ -85,7 +85,7 @@ gboolean qn_store_collect(QnStore *store, sqlite3_stmt *statement, void *(*read)
     while ((status = sqlite3_step(statement)) == SQLITE_ROW) {
         void *row = read(statement);
         if (!row)
-            return is_damaged(store, "a row lacks a value", error);
+            return is_damaged(store, "a value in a row is missing or wrong", error);
         g_ptr_array_add(rows, row);
     }
     return status == SQLITE_DONE || fail(store, error);
@@ -141,7 +141,8 @@ static gboolean connect_file(QnStore *store, gboolean create, GError **error)
         /* Or SQLite would take a folder named "file:..." for a URI. */
         g_autofree char *absolute = g_canonicalize_filename(store->path, NULL);
         const char *path = g_str_has_prefix(store->path, "file:") ? absolute : store->path;
-        const int flags = SQLITE_OPEN_READWRITE | (create ? SQLITE_OPEN_CREATE : 0);
+        const int flags =
+            SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (create ? SQLITE_OPEN_CREATE : 0);
         if (sqlite3_open_v2(path, &store->db, flags, NULL) != SQLITE_OK)
             return fail(store, error);
         qn_store_set_patience(store, PATIENCE_S);
@@ -194,6 +195,11 @@ gboolean qn_store_has_changed(QnStore *store)
     const int64_t before = store->data_version;
     ask_number(store, "PRAGMA data_version", &store->data_version, NULL);
     return store->data_version != before;
+}
+
+int64_t qn_store_own_changes(QnStore *store)
+{
+    return sqlite3_total_changes(store->db);
 }
 
 gboolean qn_store_begin(QnStore *store, GError **error)

@@ -25,6 +25,8 @@ gboolean qn_store_is_in_place(QnStore *store, GError **error);
 
 /* Whether another program has changed it since the last call. */
 gboolean qn_store_has_changed(QnStore *store);
+/* A count that grows with each row that is changed through this object. */
+int64_t qn_store_own_changes(QnStore *store);
 
 /* The changes between these two are made together. With `ok` FALSE none is, and FALSE returns. */
 gboolean qn_store_begin(QnStore *store, GError **error);

@@ -20,6 +20,17 @@ void qn_child_free(Child *child)
     g_free(child);
 }
 
+GPtrArray *qn_child_items(const Supervisor *sv, const Child *child)
+{
+    GPtrArray *items = g_ptr_array_new();
+    for (guint i = 0; i < sv->running->len; i++) {
+        Item *item = sv->running->pdata[i];
+        if (item->stint.child == child)
+            g_ptr_array_add(items, item);
+    }
+    return items;
+}
+
 /* Starting */
 
 /* A worker dies with its supervisor. A keeper has a program to end first, so it is only woken, and
@@ -92,19 +103,28 @@ static gboolean spawn(Supervisor *sv, Child *child, GError **error)
     return qn_fail(error, QN_ERROR_NO_DEVICE, "cannot start a worker: %s", failure->message);
 }
 
-/* Threads share their working directory, so tasks added from elsewhere cannot share a worker. */
+/* One with tasks like it, else an idle one, else a new one. Threads share their working directory,
+ * so tasks added from elsewhere cannot share a worker. */
 static Child *child_for(Supervisor *sv, const Item *item, QnCardSet cards, GError **error)
 {
     const Child wanted = {.is_keeper = item->entry->kind == QN_KIND_PROGRAM,
                           .is_private = item->alone,
                           .cards = cards};
     g_autofree char *directory = directory_of(sv, item->entry);
+    Child *idle = NULL;
     for (guint i = 0; !wanted.is_keeper && !wanted.is_private && i < sv->children->len; i++) {
         Child *child = sv->children->pdata[i];
-        if (!child->is_keeper && !child->is_private && !child->retiring && child->cards == cards &&
-            !qn_channel_is_closed(child->channel) && g_strcmp0(child->directory, directory) == 0)
+        if (child->is_keeper || child->is_private || child->retiring || child->cards != cards ||
+            qn_channel_is_closed(child->channel) || g_strcmp0(child->directory, directory) != 0)
+            continue;
+        g_autoptr(GPtrArray) tenants = qn_child_items(sv, child);
+        if (tenants->len > 0 && qn_item_context(tenants->pdata[0]) == qn_item_context(item))
             return child;
+        if (tenants->len == 0 && !idle)
+            idle = child;
     }
+    if (idle)
+        return idle;
     Child *child = g_memdup2(&wanted, sizeof wanted);
     child->directory = g_steal_pointer(&directory);
     if (!spawn(sv, child, error)) {

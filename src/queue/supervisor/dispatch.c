@@ -23,6 +23,19 @@ gboolean qn_item_is_tuned(const Supervisor *sv, const Item *item)
                                            sv->cards[0].info->type == QN_DEVICE_CPU);
 }
 
+/* In one context, a task that often waits for its card starves beside one that does not. Work lines
+ * are prime tests, which seldom wait and gain by overlapping. */
+unsigned qn_item_context(const Item *item)
+{
+    return item->entry->kind == QN_KIND_LINE ? 0 : 1 + item->profile->number;
+}
+
+/* Two contexts with one bit make too low a guess, which the ledger mends. */
+static uint64_t context_bit(const Item *item)
+{
+    return item->entry->kind == QN_KIND_PROGRAM ? 0 : UINT64_C(1) << qn_item_context(item) % 64;
+}
+
 QnCardSet qn_item_allowed(const Item *item)
 {
     return item->wanted & ~item->profile->excluded & ~item->unfit;
@@ -54,7 +67,7 @@ static QnDemand demand_of(const Supervisor *sv, const Item *item)
                 : gpus > 0 ? CPUS_BESIDE_A_GPU
                            : 1,
         .vram = on_card ? (uint64_t)entry->vram : 0,
-        .needs_context = entry->kind != QN_KIND_PROGRAM,
+        .shared_context = context_bit(item),
         .has_own_context = entry->kind == QN_KIND_PROGRAM && entry->vram > 0,
         .ram = MAX((uint64_t)entry->ram, item->stint.pulse.host_bytes),
         .allowed = usable & ~item->avoided ? allowed & ~item->avoided : allowed,

@@ -154,6 +154,17 @@ static GArray *read_lines(Supervisor *sv, double passed_s, GError **error)
     return g_steal_pointer(&work);
 }
 
+static void give_items_their_lines(Supervisor *sv)
+{
+    for (guint i = 0; i < sv->items->len; i++) {
+        Item *item = sv->items->pdata[i];
+        const QnLinePlace *place =
+            g_hash_table_lookup(sv->line_of, GSIZE_TO_POINTER(item->entry->id));
+        item->line = place ? *place : (QnLinePlace){0};
+    }
+    sv->changed = TRUE;
+}
+
 static void sync_lines(Supervisor *sv, double passed_s)
 {
     g_autoptr(GError) error = NULL;
@@ -163,6 +174,7 @@ static void sync_lines(Supervisor *sv, double passed_s)
         return;
     }
     sv->lines_locked_s = 0;
+    const int64_t changes = qn_store_own_changes(sv->store);
     g_autoptr(GArray) lines =
         work ? qn_lines_sync(sv->folder, work, sv->store, sv->how->args, &error) : NULL;
     if (error && !qn_error_is(error, QN_ERROR_INPUT)) {
@@ -176,7 +188,8 @@ static void sync_lines(Supervisor *sv, double passed_s)
     else if (sv->devices && sv->bad_work_file)
         qn_log(sv->rt, QN_LOG_WARNING, "%s", sv->bad_work_file->message);
     sv->lines_stale = FALSE;
-    sv->items_stale = TRUE;
+    sv->items_stale |= qn_store_own_changes(sv->store) != changes;
+    give_items_their_lines(sv);
 }
 
 /* The store */
@@ -237,14 +250,8 @@ static void reload_items(Supervisor *sv)
             g_ptr_array_add(sv->items, g_steal_pointer(&old->pdata[i]));
     }
     advance_to(sv, entries, &next, G_MAXINT64);
-    for (guint i = 0; i < sv->items->len; i++) {
-        Item *item = sv->items->pdata[i];
-        const QnLinePlace *place =
-            g_hash_table_lookup(sv->line_of, GSIZE_TO_POINTER(item->entry->id));
-        item->line = place ? *place : (QnLinePlace){0};
-    }
+    give_items_their_lines(sv);
     sv->items_stale = FALSE;
-    sv->changed = TRUE;
     qn_intake_adopt_orphans(sv);
 }
 

@@ -24,6 +24,7 @@ typedef struct {
 typedef struct {
     char *app;
     int size_class;
+    unsigned number; /* In order of appearance. */
     gboolean goes_first;
     QnAppSettings settings;
     QnCardSet excluded;
@@ -194,6 +195,8 @@ void qn_card_count_victim(Supervisor *sv, size_t card, const Item *item);
 
 void qn_dispatch(Supervisor *sv);
 gboolean qn_item_is_tuned(const Supervisor *sv, const Item *item);
+/* Tasks with the same number may share a worker. */
+unsigned qn_item_context(const Item *item);
 QnCardSet qn_item_allowed(const Item *item);
 /* Whether a run with other options could have a card for it that this one has not. */
 gboolean qn_item_has_prospects(const Supervisor *sv, const Item *item);
@@ -204,6 +207,7 @@ char *qn_item_reason(const Supervisor *sv, const Item *item);
 /* Hands the job to a worker, which it starts if need be. */
 gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **error);
 void qn_child_free(Child *child);
+GPtrArray *qn_child_items(const Supervisor *sv, const Child *child); /* Those that it runs. */
 void qn_child_stop_item(Item *item, Stop stop, const char *why);
 /* Has its jobs saved and stopped, and then ends it. */
 void qn_child_retire(Supervisor *sv, Child *child);

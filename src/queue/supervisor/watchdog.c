@@ -142,12 +142,7 @@ static void see_to_its_end(Supervisor *sv, Child *child, const GPtrArray *items)
 
 static void watch_child(Supervisor *sv, Child *child, double passed_s)
 {
-    g_autoptr(GPtrArray) items = g_ptr_array_new();
-    for (guint i = 0; i < sv->running->len; i++) {
-        Item *item = sv->running->pdata[i];
-        if (item->stint.child == child)
-            g_ptr_array_add(items, item);
-    }
+    g_autoptr(GPtrArray) items = qn_child_items(sv, child);
     child->silent_s = items->len ? child->silent_s : 0;
     child->waited_s += child->retiring || items->len == 0 ? passed_s : 0;
     for (guint i = 0; i < items->len; i++) {
