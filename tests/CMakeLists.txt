@@ -75,7 +75,12 @@ if(QUERN_FUZZ)
   list(FILTER cli_sources EXCLUDE REGEX /main.c$)
   add_executable(fuzz_readers ${fuzz_sources} ${cli_sources})
   target_compile_options(quern_core PUBLIC -fsanitize=fuzzer-no-link)
-  target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer LINKER:--wrap=qn_child_run)
+  target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
+  foreach(name clCreateContext g_dir_open g_file_get_contents g_get_monotonic_time g_spawn_async
+               g_spawn_async_with_fds g_spawn_async_with_pipes_and_fds g_usleep kill poll
+               qn_child_run qn_devices_discover sendto waitpid)
+    target_link_options(fuzz_readers PRIVATE LINKER:--wrap=${name})
+  endforeach()
 else()
   add_library(fuzz_readers OBJECT ${fuzz_sources}) # So that it is always compiled and linted.
 endif()

@@ -1,9 +1,16 @@
 /* Fuzzes BOINC's files: app_config.xml, a data folder and a task's slot. */
 #include "fuzz_input.h"
 #include "fuzz_readers.h"
+#include "fuzz_sandbox.h"
 #include "hosts/boinc.h"
 #include "queue/boinc/forecast.h"
 #include "queue/boinc/options.h"
+
+enum {
+    CHANNELS = 8,
+    CHANNEL_BYTES = 1024,
+    HEARTBEAT = 4,
+};
 
 static void check_forecast(QnClient *client)
 {
@@ -69,4 +76,28 @@ void fuzz_boinc(GBytes *input)
     }
     explain("--boinc-dir .", input);
     read_slot();
+}
+
+/* The client's channels in shared memory, one in each part. */
+void fuzz_slot(GBytes *input)
+{
+    static const char init[] = "<app_init_data></app_init_data>";
+    put_file("init_data.xml", g_bytes_new_static(init, strlen(init)));
+    char channels[CHANNELS][CHANNEL_BYTES] = {{0}};
+    for (unsigned i = 0; i < CHANNELS; i++) {
+        g_autoptr(GString) text = string_of(input_part(input, i));
+        memcpy(channels[i], text->str, MIN(text->len, CHANNEL_BYTES));
+    }
+    channels[HEARTBEAT][0] |= 1;
+    put_file("boinc_mmap_file", g_bytes_new(channels, sizeof channels));
+    g_autoptr(GMappedFile) shared = g_mapped_file_new("boinc_mmap_file", FALSE, NULL);
+    const volatile char *is_unread =
+        g_mapped_file_get_contents(shared) + (size_t)HEARTBEAT * CHANNEL_BYTES;
+    QnRuntime rt = {.log = drop_message};
+    QnBoinc *boinc = qn_boinc_new(&rt, NULL);
+    qn_boinc_progress(boinc, &(QnProgress){.done = 1, .total = 2});
+    qn_boinc_start(boinc);
+    while (*is_unread)
+        g_thread_yield();
+    qn_boinc_free(boinc);
 }

@@ -1,10 +1,11 @@
-/* Fuzzes what users type: work lines, command lines and config.txt. */
+/* Fuzzes what users type: work lines, command lines, config.txt and variables. */
 #include "base/text.h"
 #include "base/units.h"
 #include "cli/front.h"
 #include "cli/options.h"
 #include "fuzz_input.h"
 #include "fuzz_readers.h"
+#include "fuzz_sandbox.h"
 #include "residue/ring.h"
 #include "task/workfile.h"
 #include "workloads/workloads.h"
@@ -37,11 +38,17 @@ void fuzz_lines(GBytes *input)
     }
 }
 
-/* The benchmark of a workload with files makes up their data, which takes seconds. */
-static gboolean is_slow_to_check(const CommandLine *line)
+/* These make up their data, which takes seconds. */
+static gboolean is_large_benchmark(const CommandLine *line)
 {
-    const char *name = line->command.run == bench_command.run ? line->args.operands[0] : NULL;
-    return name && qn_workload_named(name) && qn_workload_named(name)->prepare;
+    static const char *const large[] = {"w1",     "w2",    "w2-jackknife", "w3",   "a",
+                                        "b",      "usual", "filterbank",   "long", "voltages",
+                                        "resamp", "demod", "segments",     NULL};
+    const char *const *operands = line->args.operands;
+    if (line->command.run != bench_command.run)
+        return FALSE;
+    g_autofree char *name = operands[0] && operands[1] ? g_ascii_strdown(operands[1], -1) : NULL;
+    return name ? g_strv_contains(large, name) : !operands[0] || qn_workload_named(operands[0]);
 }
 
 static void check_line(const CommandLine *line)
@@ -53,7 +60,7 @@ static void check_line(const CommandLine *line)
         if ((*workload)->check_options)
             answered((*workload)->check_options(&line->args, &error), &error);
     }
-    if (command->check && !is_slow_to_check(line))
+    if (command->check && !is_large_benchmark(line))
         answered(command->check(&line->args, &error), &error);
     if (command->workload) {
         g_autoptr(QnJob) job = command->workload->parse(&line->args, &error);
@@ -82,4 +89,58 @@ void fuzz_commands(GBytes *input)
     check_line(&line);
     if (line.command.run == add_command.run && !strstr(text, "--d") && !strstr(text, "bench"))
         run_command_line(&line);
+}
+
+static const char *const VARIABLES[] = {
+    "QUERN_VRAM_BUDGET", "QUERN_INJECT",         "QUERN_CAP_BYTES",      "QUERN_LEDGER_DIR",
+    "QUERN_CACHE_DIR",   QN_VISIBLE_DEVICES,     "NOTIFY_SOCKET",        "WATCHDOG_USEC",
+    "WATCHDOG_PID",      "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "OPENCL_LAYERS",
+    "OCL_ICD_FILENAMES", "OCL_ICD_VENDORS",      "POCL_CACHE_DIR",       "XDG_CACHE_HOME",
+};
+
+/* Those that `environment` lacks are unset. */
+static void set_variables(char **environment)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(VARIABLES); i++) {
+        const char *value = g_environ_getenv(environment, VARIABLES[i]);
+        if (value)
+            g_setenv(VARIABLES[i], value, TRUE);
+        else
+            g_unsetenv(VARIABLES[i]);
+    }
+}
+
+static void stop_and_end_workers(void *unused)
+{
+    (void)unused;
+    qn_stop_request(sandbox.rt);
+    for (unsigned i = 0; i < sandbox.n_workers; i++)
+        qn_fd_close(&sandbox.workers[i].channel);
+}
+
+/* The jobs and lessons of a queue, a command that reads some of its words only as it runs, a
+ * NAME=VALUE on each line, and a file that is both "list" and a job's log. */
+void fuzz_settings(GBytes *input)
+{
+    static const char *const commands[] = {"run", "cap",    "stress", "bench",  "top", "devices",
+                                           "log", "cancel", "retry",  "doctor", "gfn", NULL};
+    g_autoptr(GBytes) safe = without_paths(g_bytes_ref(input));
+    g_autofree char *text = input_text(safe, 2);
+    g_auto(GStrv) argv = split_words(text);
+    if (!*argv)
+        return;
+    g_auto(CommandLine) line;
+    if (!command_line_parse(&line, (int)g_strv_length(argv), argv, NULL) || !line.has_command ||
+        !g_strv_contains(commands, line.command.name) || is_large_benchmark(&line))
+        return;
+    put_store(safe, FALSE);
+    put_file("list", input_part(safe, 4));
+    put_file("logs/1.log", input_part(safe, 4));
+    g_autofree char *settings = input_text(safe, 3);
+    g_auto(GStrv) environment = g_strsplit(settings, "\n", -1);
+    g_auto(GStrv) before = g_get_environ();
+    set_variables(environment);
+    sandbox.on_poll = stop_and_end_workers;
+    run_command_line(&line);
+    set_variables(before);
 }

@@ -28,11 +28,8 @@ gboolean __wrap_qn_child_run(QnRuntime *rt, const QnChildOrder *order, QnChildRu
 
 static void examine(const char *words)
 {
-    g_auto(GStrv) argv = split_words(words);
-    g_auto(CommandLine) line;
-    g_assert_true(command_line_parse(&line, (int)g_strv_length(argv), argv, NULL));
     g_setenv("OCL_ICD_VENDORS", "./vendors", TRUE);
-    run_command_line(&line);
+    run_words(words);
 }
 
 /* A unit and a drop-in; or what `systemctl show` prints. */

@@ -4,8 +4,7 @@
 
 #include "base/sealed.h"
 #include "cli/session.h"
-
-#define BETWEEN_PARTS "\n~~\n"
+#include "fuzz_sandbox.h"
 
 enum {
     CARD_BYTES = 80,
@@ -29,7 +28,7 @@ GBytes *input_part(GBytes *input, unsigned index)
     return g_bytes_new(NULL, 0);
 }
 
-static GString *string_of(GBytes *bytes)
+GString *string_of(GBytes *bytes)
 {
     g_autoptr(GBytes) taken = bytes;
     return g_string_new_len(g_bytes_get_data(taken, NULL), (gssize)g_bytes_get_size(taken));
@@ -72,6 +71,17 @@ GBytes *confined(GBytes *bytes)
     char *data = g_bytes_unref_to_data(bytes, &size);
     for (size_t i = 0; i < size; i++) {
         if (data[i] == '/' && (i == 0 || !g_ascii_isalnum(data[i - 1])))
+            data[i] = '_';
+    }
+    return g_bytes_new_take(data, size);
+}
+
+GBytes *without_paths(GBytes *bytes)
+{
+    gsize size = 0;
+    char *data = g_bytes_unref_to_data(bytes, &size);
+    for (size_t i = 0; i < size; i++) {
+        if (data[i] == '/' || (data[i] == '.' && i > 0 && data[i - 1] == '.'))
             data[i] = '_';
     }
     return g_bytes_new_take(data, size);
@@ -123,9 +133,22 @@ void run_command_line(const CommandLine *line)
     g_autoptr(GError) error = NULL;
     Session session;
     session_init(&session, &line->args);
-    session.rt.log = NULL;
+    session.console.quiet = TRUE;
+    session.rt.log = drop_message;
     session.rt.cache_dir = NULL;
-    answered(line->command.run(&line->command, &session, &error), &error);
+    sandbox.rt = &session.rt;
+    const gboolean is_configured = answered(session_configure(&session, &error), &error);
+    session.rt.ledger_dir = NULL;
+    if (is_configured)
+        answered(line->command.run(&line->command, &session, &error), &error);
     session_print_json(&session);
     session_clear(&session);
+}
+
+void run_words(const char *text)
+{
+    g_auto(GStrv) argv = split_words(text);
+    g_auto(CommandLine) line;
+    if (command_line_parse(&line, (int)g_strv_length(argv), argv, NULL) && line.has_command)
+        run_command_line(&line);
 }

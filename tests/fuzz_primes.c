@@ -9,7 +9,6 @@
 
 enum {
     EXPONENT = 127,
-    STORED_BYTES = 16, /* Of its residue. */
 };
 
 static void read_proof(GBytes *input)
@@ -24,15 +23,15 @@ static void read_proof(GBytes *input)
                  (const char *)g_bytes_get_data(file, NULL) + g_bytes_get_size(file));
 }
 
-/* PRPLL's files end with a residue, and most have its checksum before that. */
-static GBytes *with_owl_checksum(GBytes *input)
+GBytes *with_owl_checksum(GBytes *bytes, uint32_t p)
 {
+    const size_t stored = sizeof(uint32_t) * (p / 32 + 1);
     gsize size = 0;
-    char *data = g_bytes_unref_to_data(g_bytes_ref(input), &size);
+    char *data = g_bytes_unref_to_data(bytes, &size);
     uint32_t crc = 0;
-    if (size >= STORED_BYTES + sizeof crc && data[size - STORED_BYTES - 1] != '\n') {
-        crc = qn_crc32(data + size - STORED_BYTES, STORED_BYTES);
-        memcpy(data + size - STORED_BYTES - sizeof crc, &crc, sizeof crc);
+    if (size >= stored + sizeof crc && data[size - stored - 1] != '\n') {
+        crc = qn_crc32(data + size - stored, stored);
+        memcpy(data + size - stored - sizeof crc, &crc, sizeof crc);
     }
     return g_bytes_new_take(data, size);
 }
@@ -41,7 +40,7 @@ static GBytes *with_owl_checksum(GBytes *input)
 void fuzz_gimps(GBytes *input)
 {
     read_proof(input);
-    g_autoptr(GBytes) file = with_owl_checksum(input);
+    g_autoptr(GBytes) file = with_owl_checksum(g_bytes_ref(input), EXPONENT);
     g_autoptr(GError) error = NULL;
     g_auto(QnOwlSave) save = {0};
     const char *kind = starts_with(file, "OWL L") ? "LL" : "PRP";
@@ -52,10 +51,10 @@ void fuzz_gimps(GBytes *input)
 }
 
 /* genefer's trailer covers a whole proof, and a certificate up to its power. */
-static GBytes *with_trailer(GBytes *input, gboolean is_cert)
+GBytes *with_trailer(GBytes *bytes, gboolean is_cert)
 {
     gsize size = 0;
-    char *data = g_bytes_unref_to_data(g_bytes_ref(input), &size);
+    char *data = g_bytes_unref_to_data(bytes, &size);
     uint32_t start[QN_GFN_START_BYTES / sizeof(uint32_t)];
     if (size > sizeof start) {
         memcpy(start, data, sizeof start);
@@ -68,7 +67,7 @@ static GBytes *with_trailer(GBytes *input, gboolean is_cert)
 
 static void read_evidence(GBytes *input, gboolean is_cert)
 {
-    g_autoptr(GBytes) file = with_trailer(input, is_cert);
+    g_autoptr(GBytes) file = with_trailer(g_bytes_ref(input), is_cert);
     const size_t size = g_bytes_get_size(file);
     g_autoptr(GBytes) start =
         g_bytes_new(g_bytes_get_data(file, NULL), MIN(size, QN_GFN_START_BYTES));

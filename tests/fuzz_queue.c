@@ -19,8 +19,7 @@ static void execute(sqlite3 *db, const char *sql)
     g_assert_cmpint(sqlite3_exec(db, sql, NULL, NULL, NULL), ==, SQLITE_OK);
 }
 
-/* A row on each line, with bars between its values; an empty one is NULL. A row with another number
- * of them is left out. */
+/* A row that the table does not take is left out. */
 static void insert_rows(sqlite3 *db, const char *table, const char *text)
 {
     g_auto(GStrv) rows = g_strsplit(text, "\n", -1);
@@ -35,25 +34,27 @@ static void insert_rows(sqlite3 *db, const char *table, const char *text)
     }
 }
 
-static GBytes *empty_store(const QnFolder *folder)
+static GBytes *empty_store(gboolean is_loose)
 {
-    static GBytes *file;
-    if (!file) {
+    static GBytes *files[2];
+    if (!files[is_loose]) {
+        QnRuntime rt = {0};
+        g_autoptr(QnFolder) folder = qn_folder_new(&rt, ".", NULL, NULL);
         qn_store_free(qn_store_open(folder, TRUE, NULL));
         sqlite3 *db = NULL;
         sqlite3_open(QN_STORE_FILE, &db);
-        execute(db, LOOSEN("jobs") LOOSEN("lessons"));
+        execute(db, is_loose ? LOOSEN("jobs") LOOSEN("lessons") : "");
         sqlite3_close(db);
-        file = qn_file_read(QN_STORE_FILE, 1 << 20, NULL);
+        files[is_loose] = qn_file_read(QN_STORE_FILE, 1 << 20, NULL);
     }
-    return g_bytes_ref(file);
+    return g_bytes_ref(files[is_loose]);
 }
 
-static void write_store(const QnFolder *folder, GBytes *input)
+void put_store(GBytes *input, gboolean is_loose)
 {
     g_autofree char *jobs = input_text(input, 0);
     g_autofree char *lessons = input_text(input, 1);
-    put_file(QN_STORE_FILE, empty_store(folder));
+    put_file(QN_STORE_FILE, empty_store(is_loose));
     sqlite3 *db = NULL;
     sqlite3_open(QN_STORE_FILE, &db);
     execute(db, "PRAGMA journal_mode = OFF; BEGIN");
@@ -71,7 +72,7 @@ void fuzz_status(GBytes *input)
     if (starts_with(input, "SQLite"))
         put_file(QN_STORE_FILE, g_bytes_ref(input));
     else
-        write_store(folder, input);
+        put_store(input, TRUE);
     g_autoptr(GBytes) board = with_checksum(input_part(input, 2));
     put_file("checkpoints/run.board", g_bytes_ref(board));
     /* A live one that is unsound would be read again and again, with pauses. */

@@ -1,11 +1,13 @@
 /* A libFuzzer target for quern's parsers, which scripts/fuzz builds and runs. FUZZ_READER names one
- * reader; without it, each input goes to all. */
+ * reader; without it, each input goes to all that are quick. */
 #include "fuzz_readers.h"
 
 #include <fcntl.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "base/files.h"
+#include "fuzz_sandbox.h"
 #include "support.h"
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
@@ -14,26 +16,55 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static const struct {
     const char *name;
     void (*read)(GBytes *input);
+    gboolean only_by_name; /* It has threads or a device, so its runs are slow and do not repeat. */
 } READERS[] = {
-    {"lines", fuzz_lines},       {"commands", fuzz_commands},     {"gimps", fuzz_gimps},
-    {"genefer", fuzz_genefer},   {"sealed", fuzz_sealed_files},   {"states", fuzz_states},
-    {"journals", fuzz_journals}, {"messages", fuzz_messages},     {"status", fuzz_status},
-    {"cards", fuzz_cards},       {"tables", fuzz_tables},         {"fits", fuzz_fits},
-    {"radio", fuzz_radio},       {"psrfits", fuzz_psrfits},       {"par", fuzz_par},
-    {"sfts", fuzz_sfts},         {"app-config", fuzz_app_config}, {"boinc", fuzz_boinc},
-    {"units", fuzz_units},       {"doctor", fuzz_doctor},
+    {"lines", fuzz_lines, FALSE},
+    {"commands", fuzz_commands, FALSE},
+    {"settings", fuzz_settings, TRUE},
+    {"gimps", fuzz_gimps, FALSE},
+    {"genefer", fuzz_genefer, FALSE},
+    {"sealed", fuzz_sealed_files, FALSE},
+    {"states", fuzz_states, FALSE},
+    {"prime-resumes", fuzz_prime_resumes, TRUE},
+    {"search-resumes", fuzz_search_resumes, TRUE},
+    {"journals", fuzz_journals, FALSE},
+    {"messages", fuzz_messages, FALSE},
+    {"status", fuzz_status, FALSE},
+    {"supervisor", fuzz_supervisor, TRUE},
+    {"orders", fuzz_orders, TRUE},
+    {"cards", fuzz_cards, FALSE},
+    {"machine", fuzz_machine, TRUE},
+    {"tables", fuzz_tables, FALSE},
+    {"fits", fuzz_fits, FALSE},
+    {"radio", fuzz_radio, FALSE},
+    {"psrfits", fuzz_psrfits, FALSE},
+    {"par", fuzz_par, FALSE},
+    {"sfts", fuzz_sfts, FALSE},
+    {"app-config", fuzz_app_config, FALSE},
+    {"boinc", fuzz_boinc, FALSE},
+    {"slot", fuzz_slot, TRUE},
+    {"units", fuzz_units, FALSE},
+    {"doctor", fuzz_doctor, FALSE},
 };
 
 static gboolean is_wanted(size_t index)
 {
     const char *name = g_getenv("FUZZ_READER");
-    return !name || !*name || g_str_equal(name, READERS[index].name);
+    return name && *name ? g_str_equal(name, READERS[index].name) : !READERS[index].only_by_name;
+}
+
+/* GLib ends by a trap, for which libFuzzer would save no input. */
+static void abort_on_trap(int signal)
+{
+    (void)signal;
+    abort();
 }
 
 /* For a name that is none, it lists those that are. */
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     (void)argc, (void)argv;
+    signal(SIGTRAP, abort_on_trap);
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     for (size_t i = 0; i < G_N_ELEMENTS(READERS); i++) {
         if (is_wanted(i))
@@ -54,6 +85,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         g_autoptr(Scratch) dir = scratch_new();
         g_assert_no_errno(chdir(dir));
         READERS[i].read(input);
+        sandbox_clear();
         g_assert_no_errno(fchdir(home));
     }
     return 0;

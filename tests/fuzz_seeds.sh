@@ -75,6 +75,11 @@ mock 100 --region 120:180,0:45 --seed 2 --distance 1:2 -o a
 mock 100 --box 1,2,3
 bench gfn 12,1534 --seconds 2
 bench prp 127 --fft 1K
+bench pairs small --pair-kernel 1x8:1:global:fp64
+bench gamma small
+bench waves small
+bench ffa small
+bench bursts small
 help status
 cap --vram 1G -- sh -c true
 add --app a --gpus 0.5 --cpus 1 --vram 1G -- quern prp 127 --iters 5
@@ -119,8 +124,9 @@ seed sealed "quern cache entry 1\n{\"name\": \"$(printf key | sha256sum | cut -c
 # Of these three the input and state are too large, and their starts serve.
 for file in *.*/checkpoints/*.ckpt; do
     header=$(sed -n 2p "$file")
-    [[ $header =~ \"phase\":\ \"([^\"]*)\".*\"input_bytes\":\ ([0-9]+) ]]
-    phase=${BASH_REMATCH[1]} bytes=${BASH_REMATCH[2]} start=$(head -n 2 "$file" | wc -c)
+    [[ $header =~ \"phase\":\ \"([^\"]*)\",\ \"done\":\ ([0-9]+).*\"input_bytes\":\ ([0-9]+) ]]
+    phase=${BASH_REMATCH[1]} units=${BASH_REMATCH[2]} bytes=${BASH_REMATCH[3]}
+    start=$(head -n 2 "$file" | wc -c)
     cut_out "$file" "$start" "$bytes" >input
     cut_out "$file" $((start + bytes)) | head -c -4 >state
     case ${file%%/*} in
@@ -129,7 +135,9 @@ for file in *.*/checkpoints/*.ckpt; do
     fold.fold) cut_out state 0 5128 >less ;;
     *) cp state less ;;
     esac
-    seed states "${file%%.*}" "$phase" @input @less
+    seed states "${file%%.*}" "$phase" @input @less "$units"
+    seed resumes "${file%%.*}" "$phase" @input '' 0
+    cp less "${file%%/*}.state"
     cp input "${file%%/*}.input"
 done
 # Those were saved within a phase. These are at the end of one.
@@ -144,6 +152,45 @@ seed states gfn-prime prime 'quern Fermat parcel 1\n{"base": 3, "done": 1, "line
 seed states pairs count '' "$(for pairs in 4498500 15000000 12497500; do
     number "$pairs" 8 && times_over '\0' 24
 done)"
+# With the residues of another phase.
+for phase in test proof keys verify; do
+    for other in gfn.keys.input gfn.verify.input; do
+        seed states gfn "$phase" "@$other" "@$other" 0
+    done
+done
+
+# These have a file beside them.
+head -c 256 /dev/zero >series
+gzip <series >series.gz
+cut_out series.gz $(($(wc -c <series.gz) - 8)) 4 >sum
+seed states short dedisperse '' @sum 0 side.series @series
+residue=$(times_over a 553)
+seed states cert cert '' "$stamp$residue$residue" 9 M4423.cert "$residue"
+seed resumes cert cert '' '' 0 side.start "$residue"
+seed resumes short dedisperse
+seed resumes prp-half prp '' @prp.prp.state 4422
+seed resumes ll ll '' @ll.ll.state 4420
+seed resumes prp proof @prp.proof.input '' 0 side.proof-2212 @prp.proof/checkpoints/prp-4423.side.proof-2212
+residue=$(times_over '\0' 555)
+seed resumes prp proof @prp.proof.input '' 0 4423/proof/2212 "CRC.\x01$residue"
+seed resumes prp prp '' '' 0 4423/4423-unverified.prp \
+    "OWL PRP 13 N=1*2^4423-1 k=5 block=4 res64=0000000000000003 err=1 time=1\nCRC.\x01$residue"
+seed resumes ll ll '' '' 0 ll-4423/4423-9.ll "OWL LL 13 N=1*2^4423-1 k=9 time=1\nCRC.\x0e$residue"
+point=@gfn.proof/checkpoints/gfn-8-278-proof.side.point-64
+seed resumes gfn proof @gfn.proof.input '' 0 side.point-64 "$point"
+seed resumes gfn test 'quern Fermat parcel 1\n{"from_point": 64}\nCRC.' '' 0 side.point-64 "$point"
+seed resumes gfn-prime prime 'quern Fermat parcel 1\n{"base": 3}\nCRC.' @gfn.test.state 2077
+digits=$(times_over '\x07\0\0\0' 256)
+residue=$(number 256 4)$(number 278 4)$digits
+proof="$(number 1 4)$(number 2 4)$residue$residue${residue}CRC."
+cert="$(number 1 4)$(number 9 4)$residue\0\0\0\x02\x01\x01CRC."
+parcel='quern Fermat parcel 1\n{"shifted": 2, "raised": 16, "added": 4}\n'$digits$digits
+seed states make-cert keys '' "$parcel${digits}CRC." 0 g8_278.proof "$proof"
+seed states run-cert keys '' "${parcel}CRC." 0 g8_278.cert "$cert"
+seed states run-cert verify "${parcel}CRC." "$stamp$digits" 8 g8_278.cert "$cert"
+cp "$seeds"/states/* "$seeds/resumes"
+cp -r "$seeds/resumes" "$seeds/prime-resumes"
+mv "$seeds/resumes" "$seeds/search-resumes"
 
 seed journals @journal/checkpoints/prp-4423.done
 entry='"job": "prp-4423", "result": "{\\"a\\": 1}", "result_copies": 0, "summary": "s", "usage": {}'
@@ -176,6 +223,72 @@ seed status '1|a|command|prp|prp 521||.||-1|-1|0|9|521|prp-521|9|9|done||0|prime
 
 seed status '1|a|line|prp|PRP=127||||1|1|0|9|9||9|9|running|run|0||0|0|0|' '' \
     'quern board 1\n{"jobs": {"a": {"state": 1}}}\nCRC.' # With a state that is no text.
+
+jobs='1|a|command|prp|prp 521||.||-1|-1|0|9|521|prp-521|9|9|waiting||0||0|0|0|
+2|b|program|sh|sh -c true|sh|.|gpu|0.5|1|9|1|0||4096|99|waiting||-1||3|0|0|
+3|c|line|prp|PRP=127||||1|1|0|9|127|prp-127|9|9|running|run|0||1|1|0.2|
+4|d|line|prp|PRP=607||||1|1|0|9|607|prp-607|9|9|failed||0|bad|1|1|70|'
+lessons='prp|10|first|1|0|4000000000|1e-3|[1, 1.5]'
+
+# saying KIND JOB FIELDS TEXTS, as in src/queue/channel.h. The doubles below are 0.5 and 2.
+saying() {
+    printf %s "$(number "$1" 8)$(number "$2" 8)$3|$4"
+}
+# pulse JOB STAGE DONE
+pulse() {
+    local half='\0\0\0\0\0\0\xe0\x3f' two='\0\0\0\0\0\0\0\x40' none
+    none=$(number 0 8)
+    saying 2 "$1" "$(number "$2" 8)$none$two$none$(number "$3" 8)$(number 99 8)$none$none$half\
+\0\0\0\0\0\0$(number "$3" 1)\x40$half$none$none$(number 9 8)$(number 9 8)" 'prp-521\0step\0room'
+}
+end() {
+    saying 4 "$1" "$(number "$2" 4)$(number "$3" 4)" why
+}
+seed supervisor "$jobs" "$lessons" --json 'PRP=127\nPRP=607\nPRP=8\n' '' "$(pulse 1 1 0)" \
+    "$(saying 3 1 '\x02' text)" "$(pulse 1 2 1)" 'wait 3' "$(pulse 1 2 9)" 'wait 3' "$(end 1 0 0)" \
+    "$(end 2 0 0)" "$(end 1 3 0)" "$(end 3 1 7)" "$(end 3 1 6)" "$(end 4 2 0)" 'wait 4'
+seed supervisor "$jobs" '' '--stall-timeout 1 --max-tasks 3 --exclude 1:prp --cpu-percent 90' '' '' \
+    "$(pulse 1 2 1)" 'wait 90' 'exit 9' 'exit 11' 'exit 256' "$(end 1 1 10)"
+seed supervisor "$jobs" "$lessons" '--watch --retune --device 0000:03:00.0 --max-per-gpu 2' '' \
+    '<app_config><app><name>prp</name><gpu_versions><gpu_usage>0.5</gpu_usage></gpu_versions></app></app_config>' \
+    "$(end 1 1 9)" "$(end 2 4 0)" "$(end 1 1 4)" 'wait 4' "$(end 1 1 11)"
+
+seed supervisor "$jobs" '' --json '' '' \
+    "quern journal 1\n{$entry, \"appended\": true, \"job_lines\": 0}\nCRC." "$(end 1 0 0)" 'wait 2'
+
+seed orders "$(saying 0 1 '' "a\0prp 127 --iters '5'\0--fft 1K")" "$(saying 1 1 '' '')"
+seed orders "$(saying 0 1 '\x01' 'a\0PRP=127')" "$(saying 0 2 '' 'b\0gfn -n 5 -b 30 --json')"
+seed orders "$(saying 0 1 "$(number 2 8)$(number 5 8)$(number 0 8)$(number 4096 8)" \
+    'a\0sh -c "a b"\0-x\0sh\0first\nsecond')"
+
+while read -r words; do
+    seed settings "$jobs" '' "quern $words" 'QUERN_VRAM_BUDGET=3G\nQUERN_INJECT=write:9
+QUERN_CAP_BYTES=2000000000\nNOTIFY_SOCKET=@a\nWATCHDOG_USEC=9\nWATCHDOG_PID=0\nQUERN_LEDGER_DIR=a
+ROCR_VISIBLE_DEVICES=2,3\nOPENCL_LAYERS=a\nOCL_ICD_FILENAMES=a.so:libpocl.so\nOCL_ICD_VENDORS=.' \
+        '30^32+1\n278^256+1\n'
+done <<'END'
+run --exclude 0:prp --exclude 04:00.0 --ram 1G --cpus 2 --fft 8M --proof-power 3
+cap --device all 1G -- sh -c true
+stress --minutes 0.5 --device second --vram 1G
+bench prp 127 --seconds 0 --profile
+bench gfn 12,1534 --fft 2p --device cpu
+bench pairs small
+top --all
+devices --device gpu --json
+log 1 --json
+log 1
+cancel 1 3
+retry 4
+doctor --timeout 5 --device 0 --save a
+gfn --list list --at-once 2
+END
+
+stat=$(times_over ' 7' 22)
+seed machine "2 (a) b) S 1$stat" "3 (c) T 2$stat" 'A=b\0QUERN_JOB_MARK=token-0\0' \
+    '7f00-7f01 r-xp /lib/libOpenCL.so.1\n' 'name\n' \
+    'drm-pdev:\t0000:03:00.0\ndrm-client-id:\t4\ndrm-memory-vram:\t9000 MiB\n' \
+    '0.1 0.2 0.3 2/99 7\n' 'a 1\noom_kill 3\n' '0::/a/b\n3:pids:/c\n' '1000000\n' '9\n' \
+    'Model: a\nDevice Minor: \t 1\n' '0x10de\n' '0x030000\n' '4000000000\n' '1000\n' '50\n' '9000000\n'
 
 # claim TICKET LEAST USEFUL GRANTED
 claim() {
@@ -291,6 +404,10 @@ seed boinc '' '' '' '' '' '' '' '<app_init_data><project_preferences><a></projec
 <gpu_type>NVIDIA</gpu_type><gpu_device_num>0</gpu_device_num><wu_cpu_time>1.5</wu_cpu_time>
 <checkpoint_period>60</checkpoint_period><client_pid>9</client_pid></app_init_data>' \
     '<soft_link>../a</soft_link>\n'
+for order in suspend resume quit abort; do
+    seed slot "\x01<$order/>" '' '' '' '\x01<heartbeat/><wss>1</wss>' '\0'
+done
+seed slot "\x01$(times_over a 1015)<abort/>"
 
 # The doctor
 
