@@ -28,7 +28,7 @@ set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environm
 
 # The slowest first, so that they start first.
 foreach(name conformance fermat watchdog faults bursts ffa radio_files gamma gamma_peers waves waves_peers gimps pm1 pm1_parts proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
-             doctor stress cap units explain explain_peers app_config
+             hush doctor stress cap units explain explain_peers app_config
              stored forged crew slots late_checks tables astro shares assignment shapes base)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)

@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include "device/fft.h"
-#include "device/hush.h"
 #include "device/queue_private.h"
 #include "device/telemetry.h"
 #include "device/variants.h"
@@ -304,86 +303,6 @@ static void test_variant_choice(void)
     assert_opens(rig, "broken broken", "broken broken");
 }
 
-/* A task with a claim on the rig's card. */
-typedef struct {
-    QnDevice *device;
-    QnSeat *seat;
-    QnQueue *queue;
-    _Atomic unsigned waits; /* That it has got through. */
-    _Atomic gboolean is_over;
-} Tenant;
-
-static void tenant_move_in(Tenant *tenant, Rig *rig)
-{
-    tenant->device = qn_device_share(rig->device, &rig->rt);
-    tenant->seat = qn_device_seat_new(tenant->device, "tenant");
-    qn_seat_hold(tenant->seat, 1, 1, 1);
-    const QnQueueOptions options = {1, 0.05, 600, FALSE, tenant->seat};
-    tenant->queue = qn_queue_new(tenant->device, &options, NULL);
-}
-
-static void tenant_clear(Tenant *tenant)
-{
-    qn_queue_free(tenant->queue);
-    qn_seat_free(tenant->seat);
-    qn_device_free(tenant->device);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tenant, tenant_clear)
-
-static void *keep_busy(void *data)
-{
-    for (Tenant *tenant = data; !tenant->is_over; tenant->waits++) {
-        g_assert_true(qn_queue_finish(tenant->queue, NULL));
-        g_usleep(1000);
-    }
-    return NULL;
-}
-
-static void *open_listener(void *neighbour, QnQueue *queue, const char *variant, GError **error)
-{
-    (void)queue, (void)variant, (void)error;
-    return neighbour;
-}
-
-static gboolean run_listener(void *neighbour, uint64_t units, GError **error)
-{
-    (void)units, (void)error;
-    const unsigned before = ((Tenant *)neighbour)->waits;
-    g_usleep(80000);
-    g_assert_cmpuint(((Tenant *)neighbour)->waits - before, <=, 1);
-    return TRUE;
-}
-
-static void test_variants_are_timed_alone(void)
-{
-    static const QnFamily family = {
-        .open = open_listener, .run = run_listener, .close = close_sleeper};
-    g_autoptr(Scratch) dir = scratch_new();
-    g_autoptr(Rig) rig = rig_new();
-    rig->rt.ledger_dir = dir;
-    g_auto(Tenant) timer = {0};
-    g_auto(Tenant) neighbour = {0};
-    tenant_move_in(&timer, rig);
-    tenant_move_in(&neighbour, rig);
-    GThread *thread = g_thread_new(NULL, keep_busy, &neighbour);
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    g_ptr_array_add(names, "a");
-    g_ptr_array_add(names, "b");
-    const QnVariants variants = {&family, &neighbour, names, "sources"};
-    g_assert_nonnull(qn_variants_choose(timer.queue, &variants, NULL));
-    g_assert_false(qn_ledger_is_hushed(qn_seat_ledger(neighbour.seat)));
-    neighbour.is_over = TRUE;
-    g_thread_join(thread);
-
-    /* One that is suspended meanwhile holds the other up once, and not for ever. */
-    QnHush hush = QN_HUSH_ALONE;
-    g_assert_true(qn_hush_begin(timer.queue, &hush, NULL) && hush == QN_HUSH_GRANTED);
-    g_assert_true(qn_hush_heed(neighbour.queue));
-    g_assert_cmpfloat(qn_queue_paused_s(neighbour.queue), >=, 2);
-    g_assert_false(qn_hush_heed(neighbour.queue));
-    qn_hush_end(timer.queue);
-}
-
 /* The driver's threads get the 2 MiB that they have under `ulimit -s unlimited`. */
 static void use_small_stacks(void)
 {
@@ -409,7 +328,6 @@ int main(int argc, char **argv)
     g_test_add_func("/device/compiler-errors", test_compiler_errors_are_shown);
     g_test_add_func("/device/kernel-cache", test_kernel_cache);
     g_test_add_func("/device/variant-choice", test_variant_choice);
-    g_test_add_func("/device/variants-are-timed-alone", test_variants_are_timed_alone);
     if (g_test_slow())
         g_test_add_func("/device/race-for-oclgrind", test_race_for_oclgrind);
     return g_test_run();
