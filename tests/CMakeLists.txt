@@ -76,7 +76,8 @@ if(QUERN_FUZZ)
   add_executable(fuzz_readers ${fuzz_sources} ${cli_sources})
   target_compile_options(quern_core PUBLIC -fsanitize=fuzzer-no-link)
   target_link_options(fuzz_readers PRIVATE -fsanitize=fuzzer)
-  foreach(name clCreateContext g_dir_open g_file_get_contents g_get_monotonic_time g_spawn_async
+  foreach(name clCreateContext clGetDeviceIDs clGetDeviceInfo clGetPlatformIDs clGetPlatformInfo
+               g_dir_open g_file_get_contents g_get_monotonic_time g_spawn_async
                g_spawn_async_with_fds g_spawn_async_with_pipes_and_fds g_usleep kill poll
                qn_child_run qn_devices_discover sendto waitpid)
     target_link_options(fuzz_readers PRIVATE LINKER:--wrap=${name})

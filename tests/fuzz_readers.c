@@ -33,6 +33,7 @@ static const struct {
     {"supervisor", fuzz_supervisor, TRUE},
     {"orders", fuzz_orders, TRUE},
     {"cards", fuzz_cards, FALSE},
+    {"drivers", fuzz_drivers, TRUE},
     {"machine", fuzz_machine, TRUE},
     {"tables", fuzz_tables, FALSE},
     {"fits", fuzz_fits, FALSE},

@@ -36,6 +36,9 @@ void fuzz_orders(GBytes *input);
 /* fuzz_machine.c */
 void fuzz_machine(GBytes *input);
 
+/* fuzz_drivers.c */
+void fuzz_drivers(GBytes *input);
+
 /* fuzz_cards.c */
 void fuzz_cards(GBytes *input);
 

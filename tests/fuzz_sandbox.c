@@ -11,9 +11,6 @@
 
 #include "device/opencl.h"
 
-/* __wrap_NAME gets the calls of NAME, and __real_NAME is what they would have reached. */
-#define WRAPPED(name) __typeof__(name) __wrap_##name, __real_##name
-
 WRAPPED(clCreateContext);
 WRAPPED(g_dir_open);
 WRAPPED(g_file_get_contents);
@@ -99,7 +96,8 @@ GDir *__wrap_g_dir_open(const char *path, guint flags, GError **error)
 
 GPtrArray *__wrap_qn_devices_discover(QnRuntime *rt, GError **error)
 {
-    (void)rt, (void)error;
+    if (sandbox.answers)
+        return __real_qn_devices_discover(rt, error);
     static QnDeviceInfo devices[] = {
         DEVICE(0, QN_DEVICE_GPU, QN_VENDOR_AMD, "first", "0000:03:00.0"),
         DEVICE(1, QN_DEVICE_GPU, QN_VENDOR_AMD, "second", "0000:04:00.0"),
@@ -125,8 +123,9 @@ cl_context __wrap_clCreateContext(const cl_context_properties *properties, cl_ui
                                   void *user, cl_int *status)
 {
     *status = CL_DEVICE_NOT_AVAILABLE;
-    return *devices ? __real_clCreateContext(properties, count, devices, notify, user, status)
-                    : NULL;
+    return *devices && !sandbox.answers
+               ? __real_clCreateContext(properties, count, devices, notify, user, status)
+               : NULL;
 }
 
 /* Other processes. These must have the parameters of what they stand in for. */

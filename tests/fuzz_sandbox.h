@@ -9,6 +9,9 @@
 #include "base/files.h"
 #include "device/info.h"
 
+/* __wrap_NAME gets the calls of NAME, and __real_NAME is what they would have reached. */
+#define WRAPPED(name) __typeof__(name) __wrap_##name, __real_##name
+
 /* A worker that the supervisor believes it has started. */
 typedef struct {
     QnFd channel; /* Its end, or -1 once it has died. */
@@ -24,6 +27,7 @@ typedef struct {
     QnRuntime *rt;               /* Of the command that runs. */
     void (*on_poll)(void *user); /* May be NULL. */
     void *user;
+    GBytes *answers; /* If set, the devices are those of the driver in fuzz_drivers.c. */
     MockWorker workers[MOST_WORKERS];
     unsigned n_workers;
 } Sandbox;

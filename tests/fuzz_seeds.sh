@@ -283,6 +283,22 @@ doctor --timeout 5 --device 0 --save a
 gfn --list list --at-once 2
 END
 
+# The sizes of memory, of a buffer, of local memory and of a group; units, clock, and whether it is the host's.
+limits=("$(number $((8 << 30)) 8)" "$(number $((2 << 30)) 8)" "$(number 49152 8)" "$(number 1024 8)" '\x28' '\xff' '\0')
+amd=(gfx1031 3602.0 'cl_khr_fp64 cl_amd_device_attribute_query' '\x04' '\x02\x10' "${limits[@]}"
+    '' '' "$(times_over '\x01' 24)" 'Radeon RX 6700 XT' '' '' '' '')
+nvidia=('NVIDIA H100' 580.1 'cl_nv_device_attribute_query cl_khr_device_uuid' '\x04' '\xde\x10' "${limits[@]}"
+    0123456789abcdef '' '' '' '\x09' '\x03' '\0' '\0')
+cpu=(' host ' 3.1 'cl_khr_fp64 cl_khr_pci_bus_info' '\x02' '\x01' "${limits[@]}" '' '' '' '' '' '' '' '')
+for command in {0..8}; do
+    seed drivers "$command" '' platform "${amd[@]}" "${nvidia[@]}"
+    seed drivers "$command" 03:00.0 platform "${cpu[@]}" "${nvidia[@]}"
+    seed drivers "$command" platform/host/1 platform "${cpu[@]}" "${cpu[@]}"
+    for limit in {5..10}; do # As if the driver did not know it.
+        seed drivers "$command" '' platform "${amd[@]:0:limit}" '\0' "${amd[@]:limit+1}"
+    done
+done
+
 stat=$(times_over ' 7' 22)
 seed machine "2 (a) b) S 1$stat" "3 (c) T 2$stat" 'A=b\0QUERN_JOB_MARK=token-0\0' \
     '7f00-7f01 r-xp /lib/libOpenCL.so.1\n' 'name\n' \
