@@ -50,8 +50,10 @@ void fuzz_journals(GBytes *input)
     QnRuntime rt = {0};
     g_autoptr(QnFolder) folder = qn_folder_at(&rt, ".", &qn_workloads_lines);
     g_auto(QnReport) receipt = {0};
-    if (qn_receipt_read(folder, "a", &receipt))
+    if (qn_receipt_read(folder, "a", &receipt)) {
+        g_assert(json_is_object(receipt.result));
         json_decref(qn_report_object(&receipt));
+    }
     g_autoptr(GArray) reports = qn_reports_new();
     g_autoptr(GError) error = NULL;
     answered(qn_journal_replay_all(folder, reports, &error), &error);

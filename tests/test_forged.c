@@ -9,6 +9,7 @@
 #include "base/sealed.h"
 #include "queue/channel.h"
 #include "samples.h"
+#include "task/journal.h"
 #include "workloads/gamma/follow.h"
 
 #define ARCHIVE "release-0.1.tar.gz"
@@ -205,6 +206,33 @@ static void test_receipt_stays_in_its_folder(void)
     g_assert_true(file_exists(dir, "checkpoints/prp-4423.done.bad"));
 }
 
+/* It must neither reach results.txt nor stand for a finished job. */
+static void test_result_is_no_object(void)
+{
+    static const char name[] = "checkpoints/prp-4423.done";
+    static const char *const changes[][2] = {{"\"result\": \"{", "\"result\": \""},
+                                             {"4423, ", "18446744073709551615, "},
+                                             {"\"result\": ", "\"result\": \"[]\", \"old\": "}};
+    for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        g_autoptr(GString) journal = unpacked(dir, "journal", name);
+        QnRuntime rt = {0};
+        g_autoptr(QnFolder) folder = qn_folder_at(&rt, dir, NULL);
+        g_auto(QnReport) report = {0};
+        write_file(dir, "checkpoints/a.receipt", journal->str, (gssize)journal->len);
+        g_assert_true(qn_receipt_read(folder, "a", &report));
+        qn_report_clear(&report);
+
+        replace(journal, changes[i][0], changes[i][1]);
+        write_file(dir, "checkpoints/a.receipt", journal->str, (gssize)journal->len);
+        g_assert_false(qn_receipt_read(folder, "a", &report));
+        write_file(dir, name, journal->str, (gssize)journal->len);
+        quern_do(dir, "prp 127 --iters 1");
+        g_assert_true(file_exists(dir, "checkpoints/prp-4423.done.bad"));
+        g_assert_false(file_exists(dir, "results.txt"));
+    }
+}
+
 static void test_board(void)
 {
     static const char name[] = "checkpoints/run-1fc9956d.board";
@@ -231,6 +259,7 @@ int main(int argc, char **argv)
     g_test_add_func("/forged/series-without-checksums", test_series_without_checksums);
     g_test_add_func("/forged/messages", test_messages);
     g_test_add_func("/forged/receipt", test_receipt_stays_in_its_folder);
+    g_test_add_func("/forged/result", test_result_is_no_object);
     g_test_add_func("/forged/board", test_board);
     return g_test_run();
 }

@@ -60,6 +60,9 @@ static gboolean decode(json_t *header, const char *id, Entry *entry, GError **er
         (id && !g_str_equal(entry->job, id)) ||
         (entry->origin.token && strchr(entry->origin.token, '/')))
         return qn_fail(error, QN_ERROR_DAMAGED, "it is not this job's journal");
+    g_autoptr(json_t) result = json_loads(entry->line, 0, NULL);
+    if (!json_is_object(result))
+        return qn_fail(error, QN_ERROR_DAMAGED, "its result is not a JSON object");
     entry->mark = (QnFileMark){(size_t)start, (size_t)size, (uint32_t)crc, (size_t)result_copies};
     entry->origin.job_lines = (size_t)job_lines;
     return TRUE;
