@@ -22,6 +22,7 @@ run_example() {
 # The offers for the last word.
 offers() {
     local COMP_WORDS=(quern "$@") COMP_CWORD=$# COMPREPLY=()
+    trap - ERR     # It would report each search that finds nothing.
     _quern || true # Out of the reach of `set -e`, as in a user's shell.
     echo "${COMPREPLY[*]}"
 }
