@@ -41,8 +41,9 @@ static gboolean write_entry(const QnFolder *folder, const char *name, const char
            qn_file_replace(folder->rt, path, file, error);
 }
 
-/* `id` may be NULL for any job's. */
-static gboolean decode(json_t *header, const char *id, Entry *entry, GError **error)
+/* `id` may be NULL for any job's. `report` is set only on success. */
+static gboolean decode(json_t *header, const char *id, Entry *entry, QnReport *report,
+                       GError **error)
 {
     json_int_t result_copies = 0;
     json_int_t start = 0;
@@ -65,6 +66,12 @@ static gboolean decode(json_t *header, const char *id, Entry *entry, GError **er
         return qn_fail(error, QN_ERROR_DAMAGED, "its result is not a JSON object");
     entry->mark = (QnFileMark){(size_t)start, (size_t)size, (uint32_t)crc, (size_t)result_copies};
     entry->origin.job_lines = (size_t)job_lines;
+    *report = (QnReport){
+        .result = g_steal_pointer(&result),
+        .usage = json_incref(entry->usage),
+        .summary = g_strdup(entry->summary),
+        .has_receipt = entry->origin.token != NULL,
+    };
     return TRUE;
 }
 
@@ -88,16 +95,6 @@ static gboolean close_journal(const QnFolder *folder, const char *path, const ch
         return qn_file_remove(folder->rt, path, error);
     g_autofree char *receipt = qn_folder_job_file(folder, token, RECEIPT_SUFFIX);
     return qn_file_rename(folder->rt, path, receipt, error);
-}
-
-static QnReport report_of(const Entry *entry)
-{
-    return (QnReport){
-        .result = json_loads(entry->line, 0, NULL),
-        .usage = json_incref(entry->usage),
-        .summary = g_strdup(entry->summary),
-        .has_receipt = entry->origin.token != NULL,
-    };
 }
 
 static gboolean carry_out(const QnFolder *folder, const char *id, Entry *entry, GError **error)
@@ -147,8 +144,9 @@ gboolean qn_journal_replay(const QnFolder *folder, const char *id, QnReport *rep
     g_autoptr(GError) failure = NULL;
     g_auto(QnSealed) journal = {0};
     Entry entry = {0};
+    g_auto(QnReport) found = {0};
     if (!qn_unseal_file(&FORMAT, path, &journal, &failure) ||
-        !decode(journal.header, id, &entry, &failure)) {
+        !decode(journal.header, id, &entry, &found, &failure)) {
         if (qn_error_is(failure, QN_ERROR_DAMAGED))
             return qn_set_aside(folder, path, failure->message, error);
         if (qn_error_is(failure, QN_ERROR_UNSUPPORTED))
@@ -163,8 +161,10 @@ gboolean qn_journal_replay(const QnFolder *folder, const char *id, QnReport *rep
             qn_lock_shared_file_now(folder, qn_results_file_name(entry.origin.file).text, NULL));
     if (!carry_out(folder, id, &entry, error))
         return FALSE;
-    if (!entry.had_products)
-        *report = report_of(&entry);
+    if (!entry.had_products) {
+        *report = found;
+        found = (QnReport){0};
+    }
     return TRUE;
 }
 
@@ -211,11 +211,8 @@ gboolean qn_receipt_read(const QnFolder *folder, const char *token, QnReport *re
     g_autofree char *path = qn_folder_job_file(folder, token, RECEIPT_SUFFIX);
     g_auto(QnSealed) receipt = {0};
     Entry entry = {0};
-    if (!qn_unseal_file(&FORMAT, path, &receipt, NULL) ||
-        !decode(receipt.header, NULL, &entry, NULL))
-        return FALSE;
-    *report = report_of(&entry);
-    return TRUE;
+    return qn_unseal_file(&FORMAT, path, &receipt, NULL) &&
+           decode(receipt.header, NULL, &entry, report, NULL);
 }
 
 gboolean qn_receipt_remove(const QnFolder *folder, const char *token, GError **error)
