@@ -30,14 +30,14 @@ static const cl_device_info QUERIES[] = {
     CL_DEVICE_MAX_COMPUTE_UNITS,
     CL_DEVICE_MAX_CLOCK_FREQUENCY,
     CL_DEVICE_HOST_UNIFIED_MEMORY,
-    0x106A, /* The UUID. */
-    0x410F, /* The PCI address. */
-    0x4037, /* AMD's form of it, */
-    0x4038, /* and its board name. */
-    0x4000, /* NVIDIA's generation, bus, slot and domain. */
-    0x4008,
-    0x4009,
-    0x400A,
+    QN_QUERY_UUID,
+    QN_QUERY_PCI,
+    QN_QUERY_AMD_TOPOLOGY,
+    QN_QUERY_AMD_BOARD,
+    QN_QUERY_NVIDIA_GENERATION,
+    QN_QUERY_NVIDIA_BUS,
+    QN_QUERY_NVIDIA_SLOT,
+    QN_QUERY_NVIDIA_DOMAIN,
 };
 
 static char handles[DEVICES];

@@ -3,18 +3,6 @@
 #include "device/opencl.h"
 #include "device/telemetry.h"
 
-/* Queries from extensions, which the OpenCL 1.2 headers do not all name. */
-enum {
-    QUERY_UUID = 0x106A,
-    QUERY_PCI = 0x410F,
-    QUERY_NVIDIA_GENERATION = 0x4000,
-    QUERY_NVIDIA_BUS = 0x4008,
-    QUERY_NVIDIA_SLOT = 0x4009,
-    QUERY_NVIDIA_DOMAIN = 0x400A,
-    QUERY_AMD_TOPOLOGY = 0x4037,
-    QUERY_AMD_BOARD = 0x4038,
-};
-
 enum {
     PCI_VENDOR_NVIDIA = 0x10DE,
     PCI_VENDOR_AMD = 0x1002,
@@ -74,7 +62,8 @@ static char *read_uuid(Probe *probe, const char *extensions)
     uint8_t bytes[16];
     const uint8_t none[16] = {0};
     if (!strstr(extensions, "cl_khr_device_uuid") ||
-        !try_ask(probe, QUERY_UUID, bytes, sizeof bytes) || memcmp(bytes, none, sizeof none) == 0)
+        !try_ask(probe, QN_QUERY_UUID, bytes, sizeof bytes) ||
+        memcmp(bytes, none, sizeof none) == 0)
         return NULL;
     GString *uuid = g_string_new(NULL);
     for (size_t i = 0; i < sizeof bytes; i++)
@@ -92,15 +81,15 @@ static char *read_pci(Probe *probe, const char *extensions)
 {
     cl_uint pci[4] = {0};
     uint8_t topology[24];
-    if (strstr(extensions, "cl_khr_pci_bus_info") && try_ask(probe, QUERY_PCI, pci, sizeof pci))
+    if (strstr(extensions, "cl_khr_pci_bus_info") && try_ask(probe, QN_QUERY_PCI, pci, sizeof pci))
         return pci_address(pci[0], pci[1], pci[2], pci[3]);
     if (strstr(extensions, "cl_amd_device_attribute_query") &&
-        try_ask(probe, QUERY_AMD_TOPOLOGY, topology, sizeof topology))
+        try_ask(probe, QN_QUERY_AMD_TOPOLOGY, topology, sizeof topology))
         return pci_address(0, topology[21], topology[22], topology[23]);
     if (strstr(extensions, "cl_nv_device_attribute_query") &&
-        try_ask(probe, QUERY_NVIDIA_BUS, &pci[1], sizeof pci[1]) &&
-        try_ask(probe, QUERY_NVIDIA_SLOT, &pci[2], sizeof pci[2])) {
-        try_ask(probe, QUERY_NVIDIA_DOMAIN, &pci[0], sizeof pci[0]);
+        try_ask(probe, QN_QUERY_NVIDIA_BUS, &pci[1], sizeof pci[1]) &&
+        try_ask(probe, QN_QUERY_NVIDIA_SLOT, &pci[2], sizeof pci[2])) {
+        try_ask(probe, QN_QUERY_NVIDIA_DOMAIN, &pci[0], sizeof pci[0]);
         return pci_address(pci[0], pci[1], pci[2], 0);
     }
     return NULL;
@@ -112,7 +101,7 @@ static char *read_name(Probe *probe, const char *extensions)
     g_autofree char *name = ask_text(probe, CL_DEVICE_NAME);
     char board[256] = "";
     if (!strstr(extensions, "cl_amd_device_attribute_query") ||
-        !try_ask(probe, QUERY_AMD_BOARD, board, sizeof board - 1) || !*board)
+        !try_ask(probe, QN_QUERY_AMD_BOARD, board, sizeof board - 1) || !*board)
         return g_steal_pointer(&name);
     g_autofree char *board_name = tidy(board);
     return g_strdup_printf("%s (%s)", board_name, name);
@@ -131,7 +120,7 @@ static void read_kind(Probe *probe, QnDeviceInfo *info)
     else if (info->type == QN_DEVICE_GPU && vendor == PCI_VENDOR_AMD)
         info->vendor = QN_VENDOR_AMD;
     if (info->vendor == QN_VENDOR_NVIDIA)
-        try_ask(probe, QUERY_NVIDIA_GENERATION, &info->nvidia_generation,
+        try_ask(probe, QN_QUERY_NVIDIA_GENERATION, &info->nvidia_generation,
                 sizeof info->nvidia_generation);
 }
 

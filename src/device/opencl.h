@@ -8,6 +8,18 @@
 #include "base/error.h"
 #include "device/device.h"
 
+/* Queries from extensions, which the OpenCL 1.2 headers do not all name. */
+enum {
+    QN_QUERY_UUID = 0x106A,
+    QN_QUERY_PCI = 0x410F,
+    QN_QUERY_NVIDIA_GENERATION = 0x4000,
+    QN_QUERY_NVIDIA_BUS = 0x4008,
+    QN_QUERY_NVIDIA_SLOT = 0x4009,
+    QN_QUERY_NVIDIA_DOMAIN = 0x400A,
+    QN_QUERY_AMD_TOPOLOGY = 0x4037,
+    QN_QUERY_AMD_BOARD = 0x4038,
+};
+
 /* FALSE if this call is to fail instead of being made. */
 gboolean qn_cl_begin(QnRuntime *rt, const char *function, const char *site, GError **error);
 gboolean qn_cl_end(QnRuntime *rt, const char *function, cl_int status, GError **error);
