@@ -31,7 +31,7 @@ demo: deps all
 
 test: deps all
 	cmake --build $(BUILD) -j $(JOBS)
-	cd $(BUILD) && $(CTEST)
+	cd $(BUILD) && $(CTEST) --label-exclude long
 	@touch $(BUILD)/test-cache/warm
 
 test-long:

@@ -26,17 +26,35 @@ endif()
 add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
+# add_quern_test(NAME COMMAND...) gives it ledgers of its own, and fails it if it runs no case.
+function(add_quern_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED warm TIMEOUT 900 ENVIRONMENT
+                       "${environment};QUERN_LEDGER_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name}.ledgers"
+                       FAIL_REGULAR_EXPRESSION "\n1[.][.]0\n")
+  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name}.ledgers)
+endfunction()
+
 # The slowest first, so that they start first.
-foreach(name conformance fermat watchdog faults bursts ffa radio_files gamma gamma_peers waves waves_peers gimps pm1 pm1_parts proofs ll kills limits queue placement rates kernels pair_kernels pair_peers pair_runs pairs ledger residues recovery run cli ring driver device
-             hush doctor stress cap units explain explain_peers app_config
-             stored forged crew slots late_checks tables astro shares assignment shapes base)
+foreach(name conformance fermat watchdog faults kernels proofs kills recovery gimps run pm1 residues
+             pair_runs pair_peers pairs pair_kernels ledger limits ll gamma cap stress ffa
+             gamma_peers doctor queue bursts waves waves_peers radio_files stored device hush driver
+             ring cli crew slots pm1_parts units explain placement late_checks forged tables
+             explain_peers shapes base astro shares app_config rates assignment)
   add_executable(test_${name} test_${name}.c)
   target_link_libraries(test_${name} PRIVATE test_support)
-  add_test(NAME ${name} COMMAND test_${name})
-  set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED warm TIMEOUT 900 ENVIRONMENT
-                       "${environment};QUERN_LEDGER_DIR=${CMAKE_CURRENT_BINARY_DIR}/${name}.ledgers")
-  file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${name}.ledgers)
+  add_quern_test(${name} test_${name})
 endforeach()
+
+# `make test` leaves those to `make test-long` that wait out deadlines, or kill again and again.
+add_quern_test(hush_refused test_hush -m slow -p /hush/refused)
+set_tests_properties(watchdog kills recovery hush_refused PROPERTIES LABELS long)
+# Hundreds of runs, each down another path of failure: the sanitizers see what those leave behind.
+if(QUERN_SANITIZE)
+  add_quern_test(device_calls test_faults -m slow -p /faults/each-device-call)
+  set_tests_properties(device_calls PROPERTIES LABELS long COST 1)
+endif()
+
 target_sources(test_driver PRIVATE three_phases.c)
 set_tests_properties(pair_peers explain_peers gamma_peers waves_peers
                      PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the peers")

@@ -1,4 +1,5 @@
-/* QUERN_INJECT on the real program: whatever fails, the right result is written exactly once. */
+/* QUERN_INJECT on the real program: whatever fails, the right result is written exactly once.
+ * `-m slow` adds a run for each call of the device. */
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -255,6 +256,7 @@ int main(int argc, char **argv)
     g_test_add_func("/faults/files-change-before-the-replay", test_files_change_before_the_replay);
     g_test_add_func("/faults/long-results-are-cut", test_long_results_are_cut_before_the_replay);
     g_test_add_func("/faults/each-write-of-a-command", test_each_write_of_a_command_fails);
-    g_test_add_func("/faults/each-device-call", test_each_device_call_fails);
+    if (g_test_slow())
+        g_test_add_func("/faults/each-device-call", test_each_device_call_fails);
     return g_test_run();
 }
