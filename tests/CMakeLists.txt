@@ -46,14 +46,11 @@ foreach(name conformance fermat watchdog faults kernels proofs kills recovery gi
   add_quern_test(${name} test_${name})
 endforeach()
 
-# `make test` leaves those to `make test-long` that wait out deadlines, or kill again and again.
+# `make test` leaves those to `make test-long` that wait out deadlines, or fail a job again and again.
 add_quern_test(hush_refused test_hush -m slow -p /hush/refused)
-set_tests_properties(watchdog kills recovery hush_refused PROPERTIES LABELS long)
-# Hundreds of runs, each down another path of failure: the sanitizers see what those leave behind.
-if(QUERN_SANITIZE)
-  add_quern_test(device_calls test_faults -m slow -p /faults/each-device-call)
-  set_tests_properties(device_calls PROPERTIES LABELS long COST 1)
-endif()
+add_quern_test(device_calls test_faults -m slow -p /faults/each-device-call)
+set_tests_properties(device_calls PROPERTIES COST 1) # So that it starts first.
+set_tests_properties(watchdog kills recovery hush_refused device_calls PROPERTIES LABELS long)
 
 target_sources(test_driver PRIVATE three_phases.c)
 set_tests_properties(pair_peers explain_peers gamma_peers waves_peers
