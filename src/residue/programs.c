@@ -169,13 +169,16 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
 char *qn_passes_fingerprint(const QnModulus *modulus)
 {
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (int i = 0; i < QN_FIELDS * QN_PASSES; i++) {
         if (qn_field_is_fermats(i % QN_FIELDS) != !modulus->p)
             continue;
         g_autoptr(GPtrArray) sources = sources_of(PASSES[i / QN_FIELDS].kind, i % QN_FIELDS);
-        for (guint j = 0; sources->pdata[j]; j++)
-            g_checksum_update(hash, (const guchar *)((const QnSource *)sources->pdata[j])->text,
-                              -1);
+        for (void **each = sources->pdata; *each; each++) {
+            const QnSource *source = *each;
+            if (g_hash_table_add(seen, *each))
+                g_checksum_update(hash, (const guchar *)source->text, -1);
+        }
     }
     return g_strdup(g_checksum_get_string(hash));
 }
