@@ -52,6 +52,10 @@ add_quern_test(device_calls test_faults -m slow -p /faults/each-device-call)
 set_tests_properties(device_calls PROPERTIES COST 1) # So that it starts first.
 set_tests_properties(watchdog kills recovery hush_refused device_calls PROPERTIES LABELS long)
 
+# These are about the host's side of a job, and ctest fills the cores. So PoCL gets one thread.
+set_property(TEST proofs gimps run pm1 ll faults recovery device_calls
+             APPEND PROPERTY ENVIRONMENT POCL_MAX_PTHREAD_COUNT=1)
+
 target_sources(test_driver PRIVATE three_phases.c)
 set_tests_properties(pair_peers explain_peers gamma_peers waves_peers
                      PROPERTIES SKIP_REGULAR_EXPRESSION "SKIP the peers")
