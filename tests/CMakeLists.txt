@@ -8,10 +8,11 @@ set_property(SOURCE samples.c test_stored.c PROPERTY COMPILE_DEFINITIONS
              FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(test_support PUBLIC quern_core)
 
-# The sanitizers of GCC 12 can crash on the thread-local storage of a library loaded late, and
-# object to a preloaded one.
+# The sanitizers of GCC 12 can crash on the thread-local storage of a library loaded late, and on
+# the signal stack that LLVM gives a thread which compiles. They object to a preloaded library.
 set(environment
-    ASAN_OPTIONS=intercept_tls_get_addr=0:verify_asan_link_order=0
+    ASAN_OPTIONS=intercept_tls_get_addr=0:use_sigaltstack=0:verify_asan_link_order=0
+    "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp':print_suppressions=0"
     "PATH=${CMAKE_BINARY_DIR}:$ENV{PATH}" G_SLICE=always-malloc QUERN_TEST_DATA=${QUERN_TEST_DATA}
     POCL_CACHE_DIR=${QUERN_TEST_CACHE}/pocl QUERN_CACHE_DIR=${QUERN_TEST_CACHE}/quern)
 
@@ -55,6 +56,12 @@ set_tests_properties(watchdog kills recovery hush_refused device_calls PROPERTIE
 # These are about the host's side of a job, and ctest fills the cores. So PoCL gets one thread.
 set_property(TEST proofs gimps run pm1 ll faults recovery device_calls
              APPEND PROPERTY ENVIRONMENT POCL_MAX_PTHREAD_COUNT=1)
+
+add_executable(test_leaks test_leaks.c)
+target_link_libraries(test_leaks PRIVATE test_support)
+if(QUERN_SANITIZE)
+  add_quern_test(leaks test_leaks)
+endif()
 
 target_sources(test_driver PRIVATE three_phases.c)
 set_tests_properties(pair_peers explain_peers gamma_peers waves_peers

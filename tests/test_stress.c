@@ -122,8 +122,7 @@ static void test_device_gives_out(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(Quern) quern = quern_run(
-        dir, "QUERN_INJECT=stall:2 ASAN_OPTIONS=detect_leaks=0:intercept_tls_get_addr=0 " BRIEF
-             " --stall-timeout 1");
+        dir, "QUERN_INJECT=stall:2 LSAN_OPTIONS=detect_leaks=0 " BRIEF " --stall-timeout 1");
     assert_status(quern, 1);
     assert_contains(qn_json_get_text(test_at(quern, 1), "crash"), "stopped answering");
     write_file(dir, "fault", "", -1);
