@@ -32,7 +32,6 @@ demo: deps all
 test: deps all
 	cmake --build $(BUILD) -j $(JOBS)
 	cd $(BUILD) && $(CTEST) --label-exclude long
-	@touch $(BUILD)/test-cache/warm
 
 test-long:
 	@scripts/packages build run package long
