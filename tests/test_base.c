@@ -75,6 +75,7 @@ static void test_faults(void)
         g_assert_cmpint(qn_faults_reached(&faults, QN_FAULT_CORRUPT, 5 + n), ==, n == 2);
         g_assert_false(qn_faults_reached(&faults, QN_FAULT_STALL, 5 + n));
     }
+    g_assert_false(qn_faults_reached(&faults, QN_FAULT_STALL, UINT64_MAX));
     g_assert_false(qn_faults_parse(&faults, "write:0", NULL));
     g_assert_false(qn_faults_parse(&faults, "melt:1", NULL));
 }

@@ -36,11 +36,11 @@ gboolean qn_faults_count(QnFaults *faults, QnFaultKind kind)
 
 uint64_t qn_faults_pending(const QnFaults *faults, QnFaultKind kind)
 {
-    return faults->at[kind] && !faults->seen[kind] ? faults->at[kind] : UINT64_MAX;
+    return faults->seen[kind] ? 0 : faults->at[kind];
 }
 
 gboolean qn_faults_reached(QnFaults *faults, QnFaultKind kind, uint64_t done)
 {
-    return faults->always[kind] ||
-           (done >= qn_faults_pending(faults, kind) && faults->seen[kind]++ == 0);
+    const uint64_t at = qn_faults_pending(faults, kind);
+    return faults->always[kind] || (at && done >= at && faults->seen[kind]++ == 0);
 }

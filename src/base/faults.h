@@ -26,7 +26,7 @@ gboolean qn_faults_parse(QnFaults *faults, const char *text, GError **error);
 /* Counts one event, such as a file write, and says whether it is to fail. */
 gboolean qn_faults_count(QnFaults *faults, QnFaultKind kind);
 
-/* For faults tied to a unit of work: the unit at which one is still to come, else UINT64_MAX. */
+/* For faults tied to a unit of work: the unit at which one is still to come, else 0. */
 uint64_t qn_faults_pending(const QnFaults *faults, QnFaultKind kind);
 
 /* Whether the fault fires now that `done` units are done. KIND:N fires once. */
