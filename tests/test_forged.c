@@ -115,14 +115,24 @@ static void test_plot_beyond_doubles(void)
     g_assert_cmpuint(g_bytes_get_size(svg), <, 2000);
 }
 
-static void test_pairing(void)
+static void test_counts_of_pm1(void)
 {
-    static const char *const changes[][2] = {{"\"span\": 420", "\"span\": -4"},
-                                             {"\"pairs\": 2295", "\"pairs\": -1"}};
-    for (size_t i = 0; i < G_N_ELEMENTS(changes); i++) {
-        g_auto(Forgery) forgery = forgery_of("pm1", "stage-2");
-        replace(forgery.input, changes[i][0], changes[i][1]);
-        assert_refused(&forgery, "lacks the bounds");
+    static const struct {
+        const char *phase, *old, *fresh, *reason;
+    } cases[] = {
+        {"stage-2", "\"span\": 420", "\"span\": -4", "lacks the bounds"},
+        {"stage-2", "\"span\": 420", "\"span\": 179934", "lacks the bounds"}, /* 6 x 29989. */
+        {"stage-2", "\"pairs\": 2295", "\"pairs\": -1", "lacks the bounds"},
+        {"stage-2", "\"squarings\": 1450", "\"squarings\": -2", "lacks the bounds"},
+        {"stage-1", "\"squarings\": 1450", "\"squarings\": 2147483647", "lacks the bounds"},
+        /* These two would miss the factor. */
+        {"stage-1", "\"pairs\": 2295", "\"pairs\": 0", "lacks the bounds"},
+        {"stage-1", "\"squarings\": 1450", "\"squarings\": 1449", "do not fit its B1"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_auto(Forgery) forgery = forgery_of("pm1", cases[i].phase);
+        replace(forgery.input, cases[i].old, cases[i].fresh);
+        assert_refused(&forgery, cases[i].reason);
     }
 }
 
@@ -253,7 +263,7 @@ int main(int argc, char **argv)
     g_test_add_func("/forged/candidates", test_candidates);
     g_test_add_func("/forged/pulsar-without-phases", test_pulsar_without_phases);
     g_test_add_func("/forged/plot-beyond-doubles", test_plot_beyond_doubles);
-    g_test_add_func("/forged/pairing", test_pairing);
+    g_test_add_func("/forged/counts-of-pm1", test_counts_of_pm1);
     g_test_add_func("/forged/too-many-middles", test_proof_with_too_many_middles);
     g_test_add_func("/forged/base", test_base_of_a_primality_proof);
     g_test_add_func("/forged/series-without-checksums", test_series_without_checksums);

@@ -10,13 +10,22 @@ void qn_baton_clear(QnBaton *baton)
     g_bytes_unref(baton->residue);
 }
 
+/* Stage 2 counts its pairs again, but with none it does not run. */
+static gboolean skips_primes(const QnBaton *baton)
+{
+    g_autoptr(QnPairing) pairing =
+        baton->pairs ? NULL : qn_pairing_new(baton->span, baton->b2_start, baton->bounds.b2);
+    return pairing && pairing->pairs > 0;
+}
+
+/* E is 2p times lcm(1, ..., B1), which is below 3^B1. */
 static gboolean is_sound(const QnBaton *baton)
 {
     const QnPm1Bounds bounds = baton->bounds;
     return bounds.b1 >= QN_MIN_B1 && bounds.b1 <= QN_MAX_B1 && bounds.b1 <= baton->b2_start &&
-           baton->b2_start <= bounds.b2 && bounds.b2 <= QN_MAX_B2 && baton->span > 0 &&
-           baton->span <= QN_MAX_SPAN && baton->span % QN_BABY_STRIDE == 0 &&
-           baton->pairs <= bounds.b2;
+           baton->b2_start <= bounds.b2 && bounds.b2 <= QN_MAX_B2 &&
+           qn_pairing_span_fits(baton->span, bounds.b1) && baton->squarings <= 32 + 2 * bounds.b1 &&
+           baton->pairs <= bounds.b2 && !skips_primes(baton);
 }
 
 gboolean qn_baton_take(const QnPhaseContext *ctx, const QnPhase *phase, QnBaton *baton,

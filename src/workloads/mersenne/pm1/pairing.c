@@ -67,6 +67,17 @@ uint32_t qn_pairing_span(uint64_t b1, uint64_t low, uint64_t high)
     return best;
 }
 
+gboolean qn_pairing_span_fits(uint32_t span, uint64_t b1)
+{
+    if (span == 0 || span > QN_MAX_SPAN || span % QN_BABY_STRIDE != 0)
+        return FALSE;
+    for (uint32_t factor = 2; factor <= b1 && span > 1; factor++) {
+        while (span % factor == 0)
+            span /= factor;
+    }
+    return span == 1;
+}
+
 uint32_t qn_useful_batch(uint32_t span, uint64_t low, uint64_t high, uint64_t pairs)
 {
     const uint32_t passes =

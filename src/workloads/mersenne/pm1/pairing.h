@@ -26,6 +26,9 @@ typedef struct {
 /* The cheapest span with no prime factor above b1. */
 uint32_t qn_pairing_span(uint64_t b1, uint64_t low, uint64_t high);
 
+/* Whether a stored one can serve the primes above b1. */
+gboolean qn_pairing_span_fits(uint32_t span, uint64_t b1);
+
 /* For the primes above `low` and up to `high`. The same arguments must always give the same pairs,
  * as checkpoints count on it. */
 QnPairing *qn_pairing_new(uint32_t span, uint64_t low, uint64_t high);

@@ -1,6 +1,7 @@
 /* stage1.c: x = 3^E, one bit of E at a time from the top, under the check of Gerbicz and Li. */
 #include <inttypes.h>
 
+#include "base/error.h"
 #include "residue/power.h"
 #include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/progress.h"
@@ -67,6 +68,8 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
     qn_log(engine->ctx->rt, QN_LOG_INFO, "%s: stage 1, to B1 = %" PRIu64 ", on %s",
            engine->ctx->job->id, stage->baton.bounds.b1, qn_engine_describe(engine).text);
     qn_stage1_exponent(stage->power.exponent, engine->modulus.p, stage->baton.bounds.b1);
+    if (stage->baton.squarings != mpz_sizeinbase(stage->power.exponent, 2) - 1)
+        return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's squarings do not fit its B1");
     g_auto(QnInt) three;
     mpz_init_set_ui(three, 3);
     g_autoptr(GBytes) start = qn_value_bytes(&engine->modulus, three);
