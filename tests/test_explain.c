@@ -162,6 +162,9 @@ static void test_bounds_are_checked_first(void)
         {"<a b='/>'>", "nested too deeply, over 31"},
         {"<project/>", "over 1000 projects"},
         {"<!DOCTYPE a []>", "entities"},
+        {"<host_info><p_ncpus>65537</p_ncpus></host_info>", "<p_ncpus>: 65537 is out of range"},
+        {"<host_info><coprocs><coproc_ati><count>\n65 </count></coproc_ati></coprocs></host_info>",
+         "<count>: 65 is out of range; use 0 to 64"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Scratch) dir = scratch_new();
@@ -178,6 +181,18 @@ static void test_bounds_are_checked_first(void)
         assert_contains(quern->err, cases[i][1]);
         g_assert_cmpint(quern->peak_kib - empty->peak_kib, <, 40 << 10);
     }
+}
+
+/* Numbers at their limits pass, as do those of the same name elsewhere. */
+static void test_ranges_are_exact(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_repeated(dir, ".",
+                   "<host_info><p_ncpus>65536</p_ncpus><a><p_ncpus>65537</p_ncpus></a><coprocs>"
+                   "<count>65</count><coproc_ati><count>64</count></coproc_ati></coprocs>"
+                   "<a><b><count>65</count></b></a></host_info><p_ncpus>65537</p_ncpus>",
+                   1);
+    quern_do(dir, "explain --boinc-dir .");
 }
 
 /* What only looks like an open element adds no depth. */
@@ -319,6 +334,7 @@ int main(int argc, char **argv)
     g_test_add_func("/explain/like-tasks", test_like_tasks_are_listed_together);
     g_test_add_func("/explain/bad-input", test_bad_input);
     g_test_add_func("/explain/bounds-first", test_bounds_are_checked_first);
+    g_test_add_func("/explain/ranges", test_ranges_are_exact);
     g_test_add_func("/explain/depth", test_depth_is_exact);
     g_test_add_func("/explain/data-folder", test_data_folder);
     g_test_add_func("/explain/started-task", test_started_task_comes_first);

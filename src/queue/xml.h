@@ -25,10 +25,17 @@ typedef struct {
     unsigned most;
 } QnXmlQuota;
 
+/* The range of a number that says how large the job is. */
+typedef struct {
+    const char *path[4]; /* The tags from below the root down to it. "*" stands for any. */
+    double min, max;
+} QnXmlRange;
+
 /* What one kind of file has of its own. The places that are not needed are left empty. */
 typedef struct {
     const char *opaque[5]; /* The content of these elements is passed over. */
     QnXmlQuota quotas[2];
+    QnXmlRange ranges[4];
 } QnXmlRules;
 
 /* `name` is for messages. Fails with QN_ERROR_INPUT. */
@@ -37,7 +44,7 @@ void qn_xml_free(QnXml *xml);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnXml, qn_xml_free)
 
 /* The first step of qn_xml_new, which builds nothing. It fails only for the file's depth, its count
- * of elements or its entities. */
+ * of elements, its entities, or a number above its range. */
 gboolean qn_xml_check_bounds(GBytes *file, const char *name, const QnXmlRules *rules,
                              GError **error);
 

@@ -1,6 +1,7 @@
 #include "queue/xml_source.h"
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "base/units.h"
 
@@ -117,6 +118,11 @@ static gboolean are_equal(Name a, Name b)
     return a.size == b.size && memcmp(a.start, b.start, a.size) == 0;
 }
 
+static gboolean is_named(Name name, const char *tag)
+{
+    return are_equal(name, (Name){tag, strlen(tag)});
+}
+
 /* The > of the start tag at `at`, which is not one within quotes; or NULL. */
 static const char *end_of_tag(const Source *source, const char *at)
 {
@@ -143,13 +149,40 @@ static gboolean check_quotas(const Source *source, Name name, Nesting *nesting, 
 {
     for (size_t i = 0; i < G_N_ELEMENTS(nesting->counts); i++) {
         const QnXmlQuota *quota = &source->rules->quotas[i];
-        if (quota->tag && are_equal(name, (Name){quota->tag, strlen(quota->tag)}) &&
-            ++nesting->counts[i] > quota->most)
+        if (quota->tag && is_named(name, quota->tag) && ++nesting->counts[i] > quota->most)
             return qn_fail(error, QN_ERROR_INPUT,
                            "%s:%u: there are over %u %s, which is more than quern explains",
                            source->name, line_at(source, name.start), quota->most, quota->plural);
     }
     return TRUE;
+}
+
+/* Whether the innermost open element is the one that the range is for. */
+static gboolean is_in_range_element(const Nesting *nesting, const QnXmlRange *range)
+{
+    size_t steps = 0;
+    while (steps < G_N_ELEMENTS(range->path) && range->path[steps])
+        steps++;
+    if (steps == 0 || nesting->depth != steps + 1)
+        return FALSE;
+    while (steps > 0 && (*range->path[steps - 1] == '*' ||
+                         is_named(nesting->open[steps], range->path[steps - 1])))
+        steps--;
+    return steps == 0;
+}
+
+/* `text` follows the start tag. What is no plain number is left to the reader of the tree. */
+static gboolean check_range(const Source *source, const char *text, Name name,
+                            const QnXmlRange *range, GError **error)
+{
+    const char *end = memchr(text, '<', MIN((size_t)(source->end - text), QN_NUMBER_MAX_LENGTH));
+    g_autofree char *number = g_strstrip(g_strndup(text, end ? (gsize)(end - text) : 0));
+    double value = 0;
+    if (!qn_number_read(number, strchr(number, '\0'), '.', &value) || !(value > range->max))
+        return TRUE;
+    g_autofree char *what = g_strdup_printf(
+        "%s:%u: <%.*s>", source->name, line_at(source, name.start), (int)name.size, name.start);
+    return qn_parse_number(what, number, range->min, range->max, &value, error);
 }
 
 static gboolean follow_tag(const Source *source, const char *at, Nesting *nesting, GError **error)
@@ -168,8 +201,14 @@ static gboolean follow_tag(const Source *source, const char *at, Nesting *nestin
     const Name name = name_at(at + 1);
     if (nesting->depth == 1 && !check_quotas(source, name, nesting, error))
         return FALSE;
-    if (end[-1] != '/')
-        nesting->open[nesting->depth++] = name;
+    if (end[-1] == '/')
+        return TRUE;
+    nesting->open[nesting->depth++] = name;
+    for (size_t i = 0; i < G_N_ELEMENTS(source->rules->ranges); i++) {
+        const QnXmlRange *range = &source->rules->ranges[i];
+        if (is_in_range_element(nesting, range))
+            return check_range(source, end + 1, name, range, error);
+    }
     return TRUE;
 }
 

@@ -7,6 +7,7 @@
 
 enum {
     QN_MAX_VERSIONS = 2000,
+    QN_MAX_BOINC_CPUS = 1 << 16,
 };
 
 typedef struct {

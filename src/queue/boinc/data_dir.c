@@ -18,6 +18,10 @@ static const QnXmlRules RULES = {
     .opaque = {"stderr_out", "command_line", "gui_urls", "code_sign_key", "project_specific"},
     .quotas = {{"project", "projects", MAX_PROJECTS},
                {"app_version", "app versions", QN_MAX_VERSIONS}},
+    .ranges = {{{"host_info", "p_ncpus"}, 0, QN_MAX_BOINC_CPUS},
+               {{"host_info", "coprocs", "*", "count"}, 0, QN_MAX_CARDS},
+               {{"options", "ncpus"}, G_MININT, QN_MAX_BOINC_CPUS},
+               {{"options", "coproc", "count"}, 0, QN_MAX_CARDS}},
 };
 
 void qn_data_file_clear(QnDataFile *file)

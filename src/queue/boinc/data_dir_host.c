@@ -4,7 +4,6 @@
 #include "queue/boinc/data_dir_private.h"
 
 enum {
-    MAX_CPUS = 1 << 16,
     MODE_NEVER = 3, /* Of the Activity menu. */
 };
 
@@ -96,7 +95,8 @@ static gboolean read_cc_config(QnDataDir *dir, const QnElement *host, GError **e
     if (!qn_data_file_open(dir, dir->path, "cc_config.xml", "cc_config", &file, error))
         return FALSE;
     const QnElement *options = qn_xml_child(file.root, "options");
-    const double cpus = qn_data_file_number(&file, options, "ncpus", G_MININT, MAX_CPUS, 0);
+    const double cpus =
+        qn_data_file_number(&file, options, "ncpus", G_MININT, QN_MAX_BOINC_CPUS, 0);
     client->cpus = cpus >= 1 ? (unsigned)cpus : client->cpus;
     const QnElement *coprocs = qn_xml_child(host, "coprocs");
     if (!qn_data_file_flag(options, "no_gpus")) {
@@ -171,7 +171,8 @@ static void check_activity(QnDataDir *dir, const char *tag, const char *what)
 gboolean qn_data_dir_read_host(QnDataDir *dir, GError **error)
 {
     const QnElement *host = qn_xml_child(dir->state.root, "host_info");
-    dir->client->cpus = (unsigned)qn_data_file_number(&dir->state, host, "p_ncpus", 0, MAX_CPUS, 0);
+    dir->client->cpus =
+        (unsigned)qn_data_file_number(&dir->state, host, "p_ncpus", 0, QN_MAX_BOINC_CPUS, 0);
     check_activity(dir, "user_run_request", "computing");
     check_activity(dir, "user_gpu_request", "GPU computing");
     return read_cc_config(dir, host, error) &&

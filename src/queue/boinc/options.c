@@ -43,7 +43,7 @@ static gboolean read_cpus(QnClient *client, const QnArgs *args, GError **error)
     const char *cpus = qn_args_get(args, "cpus");
     const char *percent = qn_args_get(args, "cpu-percent");
     uint64_t count = client->cpus;
-    if (cpus && !qn_parse_uint("--cpus", cpus, 1, 1 << 16, &count, error))
+    if (cpus && !qn_parse_uint("--cpus", cpus, 1, QN_MAX_BOINC_CPUS, &count, error))
         return FALSE;
     client->cpus = count ? (unsigned)count : g_get_num_processors();
     if (!count)
