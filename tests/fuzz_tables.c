@@ -25,7 +25,9 @@ static void read_catalogue(size_t variant)
         .coordinates = variant % 4, .omega_m = 0.3, .distance_scale = 1, .box = {9, 9, 9}};
     g_autoptr(GError) error = NULL;
     QnCatalogue catalogue;
-    answered(qn_catalogue_read(&(QnRuntime){0}, &origin, &geometry, &catalogue, &error), &error);
+    answered(
+        qn_catalogue_read(&(QnRuntime){0}, &origin, &geometry, (QnReview){0}, &catalogue, &error),
+        &error);
     g_free(catalogue.points);
 }
 

@@ -373,7 +373,7 @@ static void test_refusals(void)
         {"pairs d r " WIDE_BINS " -o", "needs a value"},
         {"pairs 'd[1]' " WIDE_BINS " -o d", "would overwrite"},
         {"pairs d r " WIDE_BINS " --plot -", "needs a file"},
-        {"pairs d " WIDE_BINS " --mode r --columns 1,2,2", "name its columns"},
+        {"pairs d " WIDE_BINS " --mode r --columns 1,2,2", "must be 3 different columns"},
         {"prp 127 -o x", "not an option"},
         {"prp 127 --device all", "does not divide"},
         {"mock", "number of points"},
@@ -389,6 +389,24 @@ static void test_refusals(void)
         quern_fails(2, cases[i][1], dir, "%s", cases[i][0]);
     quern_fails(5, "make its folder", dir, "pairs d r " WIDE_BINS " -o nowhere/t");
     quern_fails(3, "--vram allows 100 KiB", dir, "pairs d r " WIDE_BINS " --vram 100K");
+}
+
+/* A reader that went on to the last row would refuse that instead. */
+static void test_labels_are_counted_as_read(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GString) text = g_string_new("ra,dec,over,most,others\n");
+    for (int i = 0; text->len < 3 << 20; i++)
+        g_string_append_printf(text, "1.5,2.5,%d,%d,%d\n", i % 1025, i % 1024, 1 + i % 1024);
+    write_file(dir, "d", g_string_append(text, "1.5,x,0,0,1\n")->str, -1);
+    const char *command = "pairs d d --bins lin:0:1:100 --patch-column";
+    quern_fails(2, "'x', which is not a number", dir, "%s most", command);
+    quern_fails(2, "more than 1024 different labels", dir, "%s over", command);
+    quern_fails(2, "10000 bins in 1024 patches", dir,
+                "%s most --mode smu --mu-bins 100 --columns 1,2,3", command);
+    write_file(dir, "d", g_string_truncate(text, text->len - strlen("1.5,x,0,0,1\n"))->str, -1);
+    quern_fails(2, "more than 1024 different labels", dir, "%s most --random-patch-column others",
+                command);
 }
 
 static void test_mock(void)
@@ -431,6 +449,7 @@ int main(int argc, char **argv)
     g_test_add_func("/pairs/files", test_files);
     g_test_add_func("/pairs/saved-rr", test_saved_rr);
     g_test_add_func("/pairs/refusals", test_refusals);
+    g_test_add_func("/pairs/labels", test_labels_are_counted_as_read);
     g_test_add_func("/pairs/mock", test_mock);
     return g_test_run();
 }

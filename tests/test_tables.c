@@ -14,8 +14,8 @@ static QnCatalogue read_with(const char *dir, QnOrigin origin, GError **error)
     origin.prefix = "--";
     origin.suffix = "";
     QnCatalogue catalogue;
-    qn_catalogue_read(&(QnRuntime){0}, &origin, &(QnGeometry){.coordinates = QN_ON_SKY}, &catalogue,
-                      error);
+    qn_catalogue_read(&(QnRuntime){0}, &origin, &(QnGeometry){.coordinates = QN_ON_SKY},
+                      (QnReview){0}, &catalogue, error);
     return catalogue;
 }
 

@@ -188,6 +188,13 @@ gboolean qn_table_may_hold(const QnTable *table, const QnRowReader *reader, uint
                    qn_format_size(qn_host_memory_bytes()).text);
 }
 
+gboolean qn_records_review(const QnRowReader *reader, const QnRecords *records, size_t first,
+                           GError **error)
+{
+    return !reader->review.call || first == records->count ||
+           reader->review.call(reader->review.user, records->data, first, records->count, error);
+}
+
 /* Pages that are never touched cost nothing, and realloc moves large blocks without copying. */
 gboolean qn_records_reserve(const QnTable *table, QnRecords *records, size_t more,
                             size_t record_bytes, GError **error)

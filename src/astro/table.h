@@ -47,6 +47,13 @@ gboolean qn_table_find(const QnTable *table, const char *wanted, size_t *column,
 /* "it has 'ra', 'dec'", for a message. */
 char *qn_table_describe(const QnTable *table);
 
+/* Sees each batch of records before the next is read, so that a limit on them all is met early.
+ * `records` holds all so far, of which those from `first` are new. */
+typedef struct {
+    gboolean (*call)(void *user, const void *records, size_t first, size_t end, GError **error);
+    void *user;
+} QnReview;
+
 /* How the values of a row, which are finite, become a record. */
 typedef struct {
     size_t columns[QN_TABLE_MAX_READ];
@@ -57,6 +64,7 @@ typedef struct {
     /* Called on several threads at once. The reader adds the place to its error. */
     gboolean (*convert)(const void *user, const double *values, void *record, GError **error);
     const void *user;
+    QnReview review; /* May be left empty. */
 } QnRowReader;
 
 typedef struct {

@@ -111,7 +111,7 @@ static gboolean read_batch(Batch *batch, size_t rows, QnRecords *records, GError
         }
     }
     records->count += rows;
-    return TRUE;
+    return qn_records_review(batch->reader, records, records->count - rows, error);
 }
 
 static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,

@@ -31,6 +31,10 @@ gboolean qn_table_convert(const QnTable *table, const QnRowReader *reader, const
 gboolean qn_table_may_hold(const QnTable *table, const QnRowReader *reader, uint64_t rows,
                            GError **error);
 
+/* Shows the reader's review, if it has one, the records from `first`. */
+gboolean qn_records_review(const QnRowReader *reader, const QnRecords *records, size_t first,
+                           GError **error);
+
 /* Makes room for `more` records after those there. */
 gboolean qn_records_reserve(const QnTable *table, QnRecords *records, size_t more,
                             size_t record_bytes, GError **error);

@@ -220,8 +220,10 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
     const char *text = source->text + layout->body_start;
     size_t size = source->size - layout->body_start;
     do {
+        const size_t first = records->count;
         if (!qn_not_stopped(rt, error) || !read_run(&reading, text, size, records, error) ||
             !qn_table_may_hold(table, reader, records->count, error) ||
+            !qn_records_review(reader, records, first, error) ||
             !qn_stream_next(source->stream, &text, &size, error))
             return FALSE;
     } while (size > 0);

@@ -10,6 +10,7 @@
 
 enum {
     RUN_BYTES = 8 << 20,
+    FIRST_RUN_BYTES = 2 << 20, /* Less, as the first shows most files that must be refused. */
     RAW_BYTES = 64 << 10,
     /* Catalogues shrink 3 to 20 times, and gzip at most 1032 times. */
     MOST_RATIO = 200,
@@ -19,7 +20,7 @@ enum {
 struct QnStream {
     char *path;
     gzFile file;
-    gboolean at_end;
+    gboolean has_begun, at_end;
     GIConv converter; /* NULL for UTF-8. */
     char raw[RAW_BYTES];
     size_t raw_size;
@@ -143,12 +144,12 @@ GBytes *qn_stream_whole(QnStream *stream, size_t max_bytes, GError **error)
     return g_bytes_new_take(g_steal_pointer(&whole), size);
 }
 
-static gboolean fill(QnStream *stream, GError **error)
+static gboolean fill(QnStream *stream, size_t room, GError **error)
 {
     if (!stream->converter)
         return stream->at_end || read_bytes(stream, stream->text + stream->size,
-                                            RUN_BYTES - stream->size, &stream->size, error);
-    while (!stream->at_end && RUN_BYTES - stream->size >= GROWTH * RAW_BYTES) {
+                                            room - stream->size, &stream->size, error);
+    while (!stream->at_end && room - stream->size >= GROWTH * RAW_BYTES) {
         if (!read_raw(stream, error) || !decode_raw(stream, 0, error))
             return FALSE;
     }
@@ -168,7 +169,9 @@ gboolean qn_stream_next(QnStream *stream, const char **lines, size_t *size, GErr
     stream->size -= stream->given;
     memmove(stream->text, stream->text + stream->given, stream->size);
     stream->given = 0;
-    if (!fill(stream, error))
+    const size_t room = stream->has_begun ? RUN_BYTES : FIRST_RUN_BYTES;
+    stream->has_begun = TRUE;
+    if (!fill(stream, room, error))
         return FALSE;
     *lines = stream->text;
     *size = 0;

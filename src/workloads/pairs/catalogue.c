@@ -129,7 +129,7 @@ static gboolean check_weights(const char *path, const QnCatalogue *catalogue, GE
 }
 
 gboolean qn_catalogue_read(const QnRuntime *rt, const QnOrigin *origin, const QnGeometry *geometry,
-                           QnCatalogue *catalogue, GError **error)
+                           QnReview review, QnCatalogue *catalogue, GError **error)
 {
     *catalogue = (QnCatalogue){.weighted = origin->weights != NULL};
     g_autoptr(QnTable) table = qn_table_open(origin->path, error);
@@ -139,7 +139,8 @@ gboolean qn_catalogue_read(const QnRuntime *rt, const QnOrigin *origin, const Qn
     QnRowReader reader = {.record_bytes = sizeof(QnPoint),
                           .most_rows = QN_MAX_POINTS,
                           .convert = convert,
-                          .user = &conversion};
+                          .user = &conversion,
+                          .review = review};
     /* With no columns it has no rows, but may have a count line to answer for. */
     if (qn_table_columns(table)->len > 0 &&
         !qn_columns_choose(rt, table, origin, geometry, &conversion.choice, &reader, error))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "astro/angles.h"
-#include "base/runtime.h"
+#include "astro/table.h"
 #include "workloads/pairs/points.h"
 
 typedef enum {
@@ -30,6 +30,6 @@ typedef struct {
     const char *prefix, *suffix;
 } QnOrigin;
 
-/* Free the points also after a failure. */
+/* The review's records are QnPoint. Free the points also after a failure. */
 gboolean qn_catalogue_read(const QnRuntime *rt, const QnOrigin *origin, const QnGeometry *geometry,
-                           QnCatalogue *catalogue, GError **error);
+                           QnReview review, QnCatalogue *catalogue, GError **error);

@@ -122,9 +122,13 @@ static gboolean choose_coordinates(const QnRuntime *rt, const QnTable *table,
     gboolean by_name = FALSE;
     if (origin->columns && !add_columns(table, origin->columns, ",", reader, error))
         return FALSE;
-    if (origin->columns && reader->n_columns == wanted && are_distinct(reader->columns, wanted))
-        return TRUE;
-    if (!origin->columns && guess_coordinates(table, coordinates, wanted, reader, &by_name)) {
+    if (origin->columns)
+        return (reader->n_columns == wanted && are_distinct(reader->columns, wanted)) ||
+               qn_fail(error, QN_ERROR_INPUT,
+                       "%s: '%s' must be %zu different columns, as in %scolumns%s %s", origin->path,
+                       origin->columns, wanted, origin->prefix, origin->suffix,
+                       COORDINATE_NAMES[coordinates]);
+    if (guess_coordinates(table, coordinates, wanted, reader, &by_name)) {
         own_to_guess(rt, table, origin, coordinates, reader, by_name);
         return TRUE;
     }

@@ -107,6 +107,7 @@ static gboolean parse_origins(const QnArgs *args, QnPairsParams *params, GError 
     for (QnRole role = 0; role < QN_ROLES; role++) {
         if (!parse_origin(args, role, paths[role], &params->origins[role], error))
             return FALSE;
+        params->survey->members[role].present = paths[role] != NULL;
         if (paths[role] && !params->origins[role].patch != !params->origins[QN_DATA].patch)
             return qn_fail(error, QN_ERROR_INPUT,
                            "every catalogue needs patches: give --patch-column");
@@ -153,8 +154,7 @@ static gboolean parse_jackknife(const QnArgs *args, QnPairsParams *params, GErro
     if (params->survey->rule.n_bins > MAX_JACKKNIFE_BINS)
         return qn_fail(error, QN_ERROR_INPUT, "a jackknife takes at most %d bins",
                        MAX_JACKKNIFE_BINS);
-    const uint32_t terms = params->origins[QN_DATA2].path ? 4 : 3;
-    return qn_survey_check_counters(params->survey, terms, params->made_patches, error);
+    return qn_survey_check_counters(params->survey, params->made_patches, error);
 }
 
 static gboolean check_convention(const QnPairsParams *params, GError **error)

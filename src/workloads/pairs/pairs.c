@@ -57,25 +57,52 @@ static QnJob *parse(const QnArgs *args, GError **error)
 typedef struct {
     QnPairsParams *params;
     const QnRuntime *rt;
+    GMutex lock; /* For the survey's labels and the errors. */
     GError *errors[QN_ROLES];
 } Reading;
+
+typedef struct {
+    Reading *reading;
+    size_t role;
+} Reader;
+
+/* The failure that is reported is the lowest role's, so the roles above it give up. */
+static gboolean review(void *user, const void *records, size_t first, size_t end, GError **error)
+{
+    const Reader *reader = user;
+    Reading *reading = reader->reading;
+    QnSurvey *survey = reading->params->survey;
+    gboolean ok = TRUE;
+    g_mutex_lock(&reading->lock);
+    for (size_t role = 0; ok && role < reader->role; role++)
+        ok = !reading->errors[role] || qn_fail(error, QN_ERROR_STOPPED, "it is not needed");
+    if (ok && survey->by_patch)
+        ok = qn_survey_add_labels(survey, (const QnPoint *)records + first, end - first, error);
+    g_mutex_unlock(&reading->lock);
+    return ok;
+}
 
 static void read_member(void *data, size_t role)
 {
     Reading *reading = data;
     const QnPairsParams *params = reading->params;
     QnMember *member = &params->survey->members[role];
-    member->present = params->origins[role].path != NULL;
+    GError *error = NULL;
     if (member->present)
         qn_catalogue_read(reading->rt, &params->origins[role], &params->geometry,
-                          &member->catalogue, &reading->errors[role]);
+                          (QnReview){review, &(Reader){reading, role}}, &member->catalogue, &error);
+    g_mutex_lock(&reading->lock);
+    reading->errors[role] = error;
+    g_mutex_unlock(&reading->lock);
 }
 
 /* Side by side, since unzipping a file keeps only one core busy. */
 static gboolean read_members(QnPairsParams *params, const QnRuntime *rt, GError **error)
 {
     Reading reading = {.params = params, .rt = rt};
+    g_mutex_init(&reading.lock);
     qn_parallel_for(QN_ROLES, read_member, &reading);
+    g_mutex_clear(&reading.lock);
     gboolean ok = TRUE;
     for (QnRole role = 0; role < QN_ROLES; role++) {
         g_autoptr(GError) failure = reading.errors[role];
@@ -110,11 +137,11 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnPairsParams *params = job->params;
     QnSurvey *survey = params->survey;
     const double start_s = qn_now_s();
+    survey->by_patch = params->origins[QN_DATA].patch != NULL;
     if (!qn_outputs_check(job, rt, params->outputs, QN_FILES, error) ||
         !read_members(params, rt, error))
         return FALSE;
     const double read_s = qn_now_s();
-    survey->by_patch = params->origins[QN_DATA].patch != NULL;
     if (params->made_patches)
         qn_survey_make_patches(survey, params->made_patches);
     if (!qn_not_stopped(rt, error) || !qn_survey_arrange(survey, error))

@@ -23,10 +23,10 @@ uint32_t qn_patch_index(const GArray *labels, int32_t label)
     return first + (count == 1 && sorted[first] < label);
 }
 
-gboolean qn_patches_collect(const QnCatalogue *catalogue, GArray *labels)
+gboolean qn_patches_collect(const QnPoint *points, size_t count, GArray *labels)
 {
-    for (size_t i = 0; i < catalogue->count && labels->len <= QN_MAX_PATCHES; i++) {
-        const int32_t label = catalogue->points[i].patch;
+    for (size_t i = 0; i < count && labels->len <= QN_MAX_PATCHES; i++) {
+        const int32_t label = points[i].patch;
         const uint32_t index = qn_patch_index(labels, label);
         if (index == labels->len || g_array_index(labels, int32_t, index) != label)
             g_array_insert_val(labels, index, label);

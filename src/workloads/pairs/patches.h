@@ -7,9 +7,9 @@ enum {
     QN_MAX_PATCHES = 1024,
 };
 
-/* Adds the catalogue's labels to `labels`, an ascending array of int32_t. FALSE if they would be
+/* Adds the points' labels to `labels`, an ascending array of int32_t. FALSE if they would be
  * more than QN_MAX_PATCHES. */
-gboolean qn_patches_collect(const QnCatalogue *catalogue, GArray *labels);
+gboolean qn_patches_collect(const QnPoint *points, size_t count, GArray *labels);
 
 /* The index of a label, or where it would go. */
 uint32_t qn_patch_index(const GArray *labels, int32_t label);

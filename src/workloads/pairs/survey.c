@@ -82,18 +82,21 @@ void qn_survey_make_patches(QnSurvey *survey, uint32_t count)
     survey->by_patch = TRUE;
 }
 
-static void list_terms(QnSurvey *survey)
+/* Returns their count. */
+static uint32_t list_terms(const QnSurvey *survey, QnTerm terms[QN_MAX_TERMS])
 {
     const gboolean cross = survey->members[QN_DATA2].present;
     const QnRole data2 = cross ? QN_DATA2 : QN_DATA;
     const QnRole random2 = survey->members[QN_RANDOM2].present ? QN_RANDOM2 : QN_RANDOM;
-    survey->terms[survey->n_terms++] = (QnTerm){"dd", QN_DATA, data2, FALSE};
+    uint32_t count = 0;
+    terms[count++] = (QnTerm){"dd", QN_DATA, data2, FALSE};
     if (!survey->members[QN_RANDOM].present)
-        return;
-    survey->terms[survey->n_terms++] = (QnTerm){"dr", QN_DATA, random2, FALSE};
+        return count;
+    terms[count++] = (QnTerm){"dr", QN_DATA, random2, FALSE};
     if (cross)
-        survey->terms[survey->n_terms++] = (QnTerm){"rd", QN_RANDOM, data2, FALSE};
-    survey->terms[survey->n_terms++] = (QnTerm){"rr", QN_RANDOM, random2, FALSE};
+        terms[count++] = (QnTerm){"rd", QN_RANDOM, data2, FALSE};
+    terms[count++] = (QnTerm){"rr", QN_RANDOM, random2, FALSE};
+    return count;
 }
 
 typedef struct {
@@ -112,30 +115,37 @@ static void sort_member(void *data, size_t role)
     member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
 }
 
-gboolean qn_survey_check_counters(const QnSurvey *survey, uint32_t terms, uint32_t patches,
-                                  GError **error)
+gboolean qn_survey_check_counters(const QnSurvey *survey, uint32_t patches, GError **error)
 {
     const uint32_t slots = qn_rule_slots(&survey->rule);
-    return (uint64_t)terms * (patches + 1) * slots <= MAX_COUNTERS ||
+    const uint64_t terms = list_terms(survey, (QnTerm[QN_MAX_TERMS]){0});
+    return terms * (patches + 1) * slots <= MAX_COUNTERS ||
            qn_fail(error, QN_ERROR_INPUT,
                    "%u bins in %u patches are more than %d counters; use fewer of either",
                    slots - 2, patches, MAX_COUNTERS);
 }
 
+gboolean qn_survey_add_labels(QnSurvey *survey, const QnPoint *points, size_t count, GError **error)
+{
+    if (!qn_patches_collect(points, count, survey->labels))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "the patch columns hold more than %d different labels; check that they are "
+                       "the right columns",
+                       QN_MAX_PATCHES);
+    return qn_survey_check_counters(survey, survey->labels->len, error);
+}
+
 gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
 {
-    list_terms(survey);
+    survey->n_terms = list_terms(survey, survey->terms);
+    const gboolean needs_labels = survey->by_patch && survey->labels->len == 0;
     for (QnRole role = 0; role < QN_ROLES; role++) {
         const QnCatalogue *catalogue = &survey->members[role].catalogue;
         survey->weighted |= catalogue->weighted;
-        if (survey->by_patch && !qn_patches_collect(catalogue, survey->labels))
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "the patch columns hold more than %d different labels; check that they "
-                           "are the right columns",
-                           QN_MAX_PATCHES);
+        if (needs_labels &&
+            !qn_survey_add_labels(survey, catalogue->points, catalogue->count, error))
+            return FALSE;
     }
-    if (!qn_survey_check_counters(survey, survey->n_terms, survey->labels->len, error))
-        return FALSE;
     Sorting sorting = {.survey = survey};
     qn_parallel_for(QN_ROLES, sort_member, &sorting);
     for (QnRole role = 0; role < QN_ROLES; role++) {

@@ -5,6 +5,10 @@
 #include "workloads/pairs/rule.h"
 #include "workloads/pairs/tiles.h"
 
+enum {
+    QN_MAX_TERMS = 4,
+};
+
 typedef enum {
     QN_DATA,
     QN_RANDOM,
@@ -35,7 +39,7 @@ typedef struct {
     /* Set by qn_survey_arrange. */
     GArray *labels; /* Of the patches that have a point, as ascending int32_t. */
     GArray *blocks; /* Of QnBlock. */
-    QnTerm terms[4];
+    QnTerm terms[QN_MAX_TERMS];
     uint32_t n_terms;
     gboolean weighted;
 } QnSurvey;
@@ -47,11 +51,14 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSurvey, qn_survey_free)
 /* Labels all points with `count` patches, fitted to the randoms if there are any. */
 void qn_survey_make_patches(QnSurvey *survey, uint32_t count);
 
-/* Fails with QN_ERROR_INPUT if its bins would make too large a tally with so many of those. */
-gboolean qn_survey_check_counters(const QnSurvey *survey, uint32_t terms, uint32_t patches,
-                                  GError **error);
+/* These two need the rule and which members are present, and fail with QN_ERROR_INPUT: the first if
+ * the tally would be too large with so many patches, the second if the labels become too many. */
+gboolean qn_survey_check_counters(const QnSurvey *survey, uint32_t patches, GError **error);
+gboolean qn_survey_add_labels(QnSurvey *survey, const QnPoint *points, size_t count,
+                              GError **error);
 
-/* Call once the rule is prepared and the catalogues are in. Fails with QN_ERROR_INPUT. */
+/* Call once the rule is prepared and the catalogues are in, with the labels of all points or of
+ * none added. Fails with QN_ERROR_INPUT. */
 gboolean qn_survey_arrange(QnSurvey *survey, GError **error);
 
 const char *qn_role_name(QnRole role);
