@@ -1,6 +1,7 @@
 /* `quern gamma` on photons that are made here. */
 #include <math.h>
 
+#include "astro/ephemeris.h"
 #include "scans.h"
 #include "workloads/gamma/engine.h"
 #include "workloads/gamma/gamma.h"
@@ -371,8 +372,50 @@ static void test_too_many_pairs(void)
         times[i] = (double)i;
     g_autoptr(Scratch) dir = scratch_new();
     write_table(dir, "a.fits", "TIME", GEOCENTRIC, times, count);
-    quern_fails(2, "makes 5e+09 pairs of photons, and the limit is 2.68e+08", dir,
+    quern_fails(2, "makes 5e+09 pairs of the first 100000 photons, and the limit is 2.68e+08", dir,
                 "gamma a.fits --freq 1 --ra 1deg --dec 1deg --window 3e5");
+}
+
+/* The last event is damaged, which a reader that went on to it would refuse instead. */
+static void test_times_are_checked_as_read(void)
+{
+    const size_t count = 300000;
+    g_autofree double *rows = g_new(double, 2 * count);
+    for (size_t i = 0; i < count; i++) {
+        rows[2 * i] = i + 1 < count ? (double)(i * 7919 % count) : NAN;
+        rows[2 * i + 1] = i % 100 ? 0.1 : 1;
+    }
+    const char *command = "gamma a.fits --weights W --freq 1 --window 1e5";
+    g_autoptr(Scratch) dir = scratch_new();
+    write_table(dir, "a.fits", "TIME W", BARYCENTRED, rows, count);
+    quern_fails(2, "pairs of the first 131072 photons", dir, "%s", command);
+    quern_fails(2, "within 31 years of the epoch", dir, "%s --epoch 44000", command);
+    quern_fails(2, "is NaN", dir, "%s --min-weight 0.5", command);
+}
+
+/* The times are in whole days, in the middles of days and in between, and reach both ends. */
+static void test_ephemeris(void)
+{
+    static const double offset_m[] = {4e6, -5e6, 2e6};
+    const double first_s = -200.25 * QN_DAY_S;
+    const double last_s = 200 * QN_DAY_S;
+    const double epoch = g_test_rand_int_range(QN_FIRST_MJD + 210, QN_LAST_MJD - 210);
+    g_autoptr(QnEphemeris) ephemeris =
+        qn_ephemeris_new(&(QnRuntime){0}, epoch, first_s, last_s, 1000000, NULL);
+    double worst_s = 0;
+    for (int step = 0; step <= 1601; step++) {
+        const double time_s = first_s + step * (QN_DAY_S / 4.0);
+        const QnEarth earths[] = {qn_ephemeris_at(ephemeris, time_s),
+                                  qn_earth_at((QnTime){epoch, time_s})};
+        const QnObserver got = qn_observer_near(&earths[0], offset_m);
+        const QnObserver want = qn_observer_near(&earths[1], offset_m);
+        const QnFrame frame = qn_frame_at(step, sin(step));
+        worst_s = larger(worst_s, fabs(qn_barycentre_delay(&got, frame.out) -
+                                       qn_barycentre_delay(&want, frame.out)));
+    }
+    g_test_message("around MJD %.0f, delays differ by %.2g s", epoch, worst_s);
+    g_assert_cmpfloat(worst_s, >, 0);
+    g_assert_cmpfloat(worst_s, <, 1e-8);
 }
 
 int main(int argc, char **argv)
@@ -390,6 +433,8 @@ int main(int argc, char **argv)
     g_test_add_func("/gamma/par-dialects", test_par_dialects);
     g_test_add_func("/gamma/refusals", test_refusals);
     g_test_add_func("/gamma/too-many-pairs", test_too_many_pairs);
+    g_test_add_func("/gamma/checked-as-read", test_times_are_checked_as_read);
+    g_test_add_func("/gamma/ephemeris", test_ephemeris);
     g_test_add_func("/gamma/huge-box", test_huge_box_takes_no_memory);
     return g_test_run();
 }

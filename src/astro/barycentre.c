@@ -15,18 +15,29 @@ static QnTime tt_of_gps(double gps_s)
     return (QnTime){GPS_MJD + days, gps_s - days * QN_DAY_S + TT_MINUS_GPS_S};
 }
 
-QnObserver qn_observer_at(QnTime tt, const double geocentric_m[3])
+QnEarth qn_earth_at(QnTime tt)
 {
     const double day = ERFA_DJM0 + tt.mjd;
-    QnObserver observer = {.einstein_s = eraDtdb(day, tt.seconds / QN_DAY_S, 0, 0, 0, 0)};
+    QnEarth earth = {.centre.einstein_s = eraDtdb(day, tt.seconds / QN_DAY_S, 0, 0, 0, 0)};
     double heliocentric[2][3];
     double barycentric[2][3];
-    eraEpv00(day, (tt.seconds + observer.einstein_s) / QN_DAY_S, heliocentric, barycentric);
+    eraEpv00(day, (tt.seconds + earth.centre.einstein_s) / QN_DAY_S, heliocentric, barycentric);
+    for (int i = 0; i < 3; i++) {
+        earth.centre.place[i] = barycentric[0][i] * ERFA_AULT;
+        earth.centre.from_sun[i] = heliocentric[0][i] * ERFA_AULT;
+        earth.velocity[i] = barycentric[1][i] * ERFA_AULT / QN_DAY_S;
+    }
+    return earth;
+}
+
+QnObserver qn_observer_near(const QnEarth *earth, const double geocentric_m[3])
+{
+    QnObserver observer = earth->centre;
     for (int i = 0; i < 3; i++) {
         const double offset_s = geocentric_m[i] / ERFA_CMPS;
-        observer.place[i] = barycentric[0][i] * ERFA_AULT + offset_s;
-        observer.from_sun[i] = heliocentric[0][i] * ERFA_AULT + offset_s;
-        observer.einstein_s += barycentric[1][i] * ERFA_AULT / QN_DAY_S * offset_s;
+        observer.place[i] += offset_s;
+        observer.from_sun[i] += offset_s;
+        observer.einstein_s += earth->velocity[i] * offset_s;
     }
     return observer;
 }
@@ -48,7 +59,8 @@ QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3])
     universal_time(tt, ut1);
     eraC2t00b(ERFA_DJM0 + tt.mjd, tt.seconds / QN_DAY_S, ut1[0], ut1[1], 0, 0, to_earth);
     eraTrxp(to_earth, (double[]){fixed_m[0], fixed_m[1], fixed_m[2]}, geocentric_m);
-    return qn_observer_at(tt, geocentric_m);
+    const QnEarth earth = qn_earth_at(tt);
+    return qn_observer_near(&earth, geocentric_m);
 }
 
 double qn_sidereal_angle(double gps_s)

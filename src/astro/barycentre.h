@@ -22,9 +22,15 @@ typedef struct {
     double einstein_s;  /* TDB - TT there. */
 } QnObserver;
 
-/* This takes about 50 us; a delay from it is then a dot product and a logarithm. */
-QnObserver qn_observer_at(QnTime tt, const double geocentric_m[3]);
-/* The same for a place that is given in the Earth's own frame. */
+typedef struct {
+    QnObserver centre;
+    double velocity[3]; /* As a share of light's. */
+} QnEarth;
+
+/* This takes about 50 us; a delay is then a dot product and a logarithm. */
+QnEarth qn_earth_at(QnTime tt);
+QnObserver qn_observer_near(const QnEarth *earth, const double geocentric_m[3]);
+/* Both steps, for a place that is given in the Earth's own frame. */
 QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3]);
 
 /* Greenwich mean sidereal time, in radians. */

@@ -68,7 +68,7 @@ static gboolean prepare_fold(QnGammaParams *params, QnRuntime *rt, GChecksum *ha
     g_autoptr(GBytes) file = qn_file_read(path, QN_LIST_BYTES, error);
     g_autoptr(QnPar) par =
         file ? qn_par_parse(file, path, (const char *const *)params->skipped_keys, error) : NULL;
-    if (!par || !qn_photons_read(rt, &params->source, &params->photons, hash, error))
+    if (!par || !qn_photons_read(rt, &params->source, 0, &params->photons, hash, error))
         return FALSE;
     if (!qn_par_has_position(par) && !params->photons.are_barycentred)
         return qn_fail(error, QN_ERROR_INPUT,
@@ -91,7 +91,7 @@ static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *
                                GError **error)
 {
     const char *path = params->source.events;
-    if (!qn_photons_read(rt, &params->source, &params->photons, hash, error))
+    if (!qn_photons_read(rt, &params->source, params->box.window_s, &params->photons, hash, error))
         return FALSE;
     if (params->photons.are_barycentred && params->box.radius > 0)
         return qn_fail(error, QN_ERROR_INPUT,
@@ -107,8 +107,7 @@ static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *
                        path);
     g_checksum_update(hash, (const guchar *)&params->box, sizeof params->box);
     g_checksum_update(hash, (const guchar *)&params->followed, sizeof params->followed);
-    return qn_gamma_check_window(&params->photons, params->box.window_s, error) &&
-           qn_photons_observe(rt, &params->photons, error) && qn_gamma_settle(params, 0, error);
+    return qn_photons_observe(rt, &params->photons, error) && qn_gamma_settle(params, 0, error);
 }
 
 static void describe_search(const QnJob *job, const QnRuntime *rt)

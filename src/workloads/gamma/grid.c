@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "device/launch.h"
+#include "workloads/gamma/bounds.h"
 
 enum {
     SHORTEST = 1 << 12,
@@ -11,13 +12,10 @@ enum {
     POINTS_A_PAIR = 16, /* Then the FFT takes longer than the pairs do. */
     LEAST_CELL_BINS = 256,
     MOST_CELLS = 1 << 14,
-    MOST_PAIRS = 1 << 28,
     LAG_CLASSES = 1 << 16,
 };
 
 static const double MOST_ROWS = 1e15;
-static const double EARTH_SPEED = 1.1e-4;     /* And its satellite's, over a long lag. */
-static const double SATELLITE_ORBIT_S = 0.05; /* Its width. */
 
 /* A point of the FFT gives two frequencies. The outer quarter is left to the spreading's skirts. */
 static uint64_t bins_of(uint64_t length)
@@ -66,7 +64,8 @@ static double heaviest_lag(const QnGammaGrid *grid, const QnGammaBox *box)
 {
     const QnPhotonPairs *pairs = grid->pairs;
     const QnPhoton *list = pairs->photons->list;
-    const double moved_s = 2 * box->a1.high + 2 * box->radius * (EARTH_SPEED * box->window_s + 1);
+    const double moved_s =
+        2 * box->a1.high + 2 * box->radius * (QN_GAMMA_OBSERVER_SPEED * box->window_s + 1);
     const double class_s = fmax(2 * moved_s + QN_GAMMA_TAPS / (2 * grid->freq.step * grid->length),
                                 box->window_s / 2 / (LAG_CLASSES - 1));
     g_autofree double *sums = g_new0(double, LAG_CLASSES);
@@ -111,36 +110,12 @@ static void lay_axes(QnGammaGrid *grid, const QnGammaBox *box)
     grid->orbit_hz = qn_axis_over(has_orbit ? orbit_hz : none, steps[QN_ORBIT_HZ]);
 }
 
-static gboolean check_pairs(uint64_t pairs, double window_s, GError **error)
-{
-    return pairs <= MOST_PAIRS ||
-           qn_fail(error, QN_ERROR_INPUT,
-                   "--window: %g s makes %.3g pairs of photons, and the limit is %.3g; "
-                   "shorten it, or leave out faint photons with --min-weight",
-                   window_s, (double)pairs, (double)MOST_PAIRS);
-}
-
-gboolean qn_gamma_check_window(const QnPhotons *photons, double window_s, GError **error)
-{
-    const QnPhoton *list = photons->list;
-    const double sure_s = window_s / 2 * (1 - EARTH_SPEED) - SATELLITE_ORBIT_S;
-    uint64_t pairs = 0;
-    for (size_t i = 0, first = 0, end = 0; i < photons->count; i++) {
-        while (first < photons->count && list[first].time_s <= list[i].time_s)
-            first++;
-        while (end < photons->count && list[end].time_s - list[i].time_s <= sure_s)
-            end++;
-        pairs += end - first;
-    }
-    return check_pairs(pairs, window_s, error);
-}
-
 gboolean qn_gamma_grid_init(QnGammaGrid *grid, const QnPhotons *photons, const QnGammaBox *box,
                             uint32_t length, GError **error)
 {
     grid->centre = (QnModel){.of = {[QN_RA] = box->centre.ra, [QN_DEC] = box->centre.dec}};
     grid->pairs = qn_photon_pairs_new(photons, &grid->centre, box->window_s);
-    if (!check_pairs(grid->pairs->count, box->window_s, error))
+    if (!qn_gamma_check_pairs(grid->pairs->count, photons->count, box->window_s, error))
         return FALSE;
     if (!(grid->pairs->greatest > 0))
         return qn_fail(

@@ -34,9 +34,6 @@ typedef struct {
     double heaviest_lag; /* A bound on what the pairs add to one point of the FFT. */
 } QnGammaGrid;
 
-/* Fails with QN_ERROR_INPUT if the window surely makes too many pairs. It needs no observers. */
-gboolean qn_gamma_check_window(const QnPhotons *photons, double window_s, GError **error);
-
 /* Borrows `photons`. `length` is 0 to choose one. Fails with QN_ERROR_INPUT. */
 gboolean qn_gamma_grid_init(QnGammaGrid *grid, const QnPhotons *photons, const QnGammaBox *box,
                             uint32_t length, GError **error);

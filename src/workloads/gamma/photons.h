@@ -4,6 +4,9 @@
 #include "astro/barycentre.h"
 #include "base/runtime.h"
 
+/* The Earth's and its satellite's over a long lag, at most, as a share of light's. */
+#define QN_GAMMA_OBSERVER_SPEED 1.1e-4
+
 typedef struct {
     double time_s; /* From the epoch: TT, or TDB if they are barycentred. */
     double weight;
@@ -31,10 +34,10 @@ typedef struct {
     double epoch_mjd; /* 0 for the whole day nearest to their middle. */
 } QnPhotonSource;
 
-/* Adds what it reads to the hash. Fails with QN_ERROR_INPUT, and as qn_table_read does. */
-gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons *photons,
-                         GChecksum *hash, GError **error);
+/* Adds what it reads to the hash. A search gives its window, and a fold 0. Fails with
+ * QN_ERROR_INPUT, and as qn_table_read does. */
+gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, double window_s,
+                         QnPhotons *photons, GChecksum *hash, GError **error);
 
-/* Call it once after that. It gives them their observers, which takes far longer than reading them.
- * Fails with QN_ERROR_STOPPED. */
+/* Call it once after that. It gives them their observers. Fails with QN_ERROR_STOPPED. */
 gboolean qn_photons_observe(QnRuntime *rt, QnPhotons *photons, GError **error);

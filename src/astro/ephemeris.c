@@ -1,0 +1,85 @@
+#include "astro/ephemeris.h"
+
+#include <math.h>
+
+#include "base/parallel.h"
+
+enum {
+    NODES = 8, /* Of Lagrange's polynomial. The Moon's pull needs so many. */
+};
+
+struct QnEphemeris {
+    double epoch;
+    double first_day; /* After the epoch. */
+    size_t n_days;
+    QnEarth *days; /* Or NULL. */
+};
+
+typedef struct {
+    const QnRuntime *rt;
+    const QnEphemeris *ephemeris;
+} Filling;
+
+static void fill_day(void *data, size_t day)
+{
+    const Filling *filling = data;
+    const QnEphemeris *ephemeris = filling->ephemeris;
+    if (!qn_stop_wanted(filling->rt))
+        ephemeris->days[day] = qn_earth_at(
+            (QnTime){ephemeris->epoch, (ephemeris->first_day + (double)day) * QN_DAY_S});
+}
+
+QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s, double last_s,
+                              size_t uses, GError **error)
+{
+    g_autoptr(QnEphemeris) ephemeris = g_new0(QnEphemeris, 1);
+    ephemeris->epoch = epoch;
+    ephemeris->first_day = floor(first_s / QN_DAY_S) - (NODES / 2.0 - 1);
+    ephemeris->n_days = (size_t)(floor(last_s / QN_DAY_S) - floor(first_s / QN_DAY_S)) + NODES;
+    if (uses > ephemeris->n_days) {
+        ephemeris->days = g_new(QnEarth, ephemeris->n_days);
+        qn_parallel_for(ephemeris->n_days, fill_day, &(Filling){rt, ephemeris});
+    }
+    return qn_not_stopped(rt, error) ? g_steal_pointer(&ephemeris) : NULL;
+}
+
+void qn_ephemeris_free(QnEphemeris *ephemeris)
+{
+    if (!ephemeris)
+        return;
+    g_free(ephemeris->days);
+    g_free(ephemeris);
+}
+
+/* The nodes are at 0, 1, and so on. */
+static double share_of(int node, double at)
+{
+    double above = 1;
+    double below = 1;
+    for (int other = 0; other < NODES; other++) {
+        above *= other == node ? 1 : at - other;
+        below *= other == node ? 1 : node - other;
+    }
+    return above / below;
+}
+
+QnEarth qn_ephemeris_at(const QnEphemeris *ephemeris, double time_s)
+{
+    if (!ephemeris->days)
+        return qn_earth_at((QnTime){ephemeris->epoch, time_s});
+    const double start_day = floor(time_s / QN_DAY_S) - (NODES / 2.0 - 1);
+    const size_t first = (size_t)(start_day - ephemeris->first_day);
+    g_assert(first + NODES <= ephemeris->n_days);
+    QnEarth earth = {0};
+    for (int node = 0; node < NODES; node++) {
+        const QnEarth *day = &ephemeris->days[first + node];
+        const double share = share_of(node, time_s / QN_DAY_S - start_day);
+        earth.centre.einstein_s += share * day->centre.einstein_s;
+        for (int i = 0; i < 3; i++) {
+            earth.centre.place[i] += share * day->centre.place[i];
+            earth.centre.from_sun[i] += share * day->centre.from_sun[i];
+            earth.velocity[i] += share * day->velocity[i];
+        }
+    }
+    return earth;
+}

@@ -1,0 +1,17 @@
+/* ephemeris.h: the Earth at many times, from ERFA's values for each day. A delay from it is within
+ * 10 ns of ERFA's own, and takes a thousandth of the time. Threads may share one. */
+#pragma once
+
+#include "astro/barycentre.h"
+#include "base/runtime.h"
+
+typedef struct QnEphemeris QnEphemeris;
+
+/* For `uses` times from `first_s` to `last_s` after the MJD `epoch`, in TT. If they are fewer than
+ * the days, it asks ERFA for each. Fails with QN_ERROR_STOPPED. */
+QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s, double last_s,
+                              size_t uses, GError **error);
+void qn_ephemeris_free(QnEphemeris *ephemeris);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnEphemeris, qn_ephemeris_free)
+
+QnEarth qn_ephemeris_at(const QnEphemeris *ephemeris, double time_s);
