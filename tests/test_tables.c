@@ -318,6 +318,13 @@ static void test_fits(void)
     g_autoptr(GString) with_nan = fits_file(NAN, "3");
     write_file(dir, "f", with_nan->str, (gssize)with_nan->len);
     assert_refused(dir, (QnOrigin){.path = "f"}, "f: row 3:", "(RA) is NaN");
+    g_autoptr(GString) no_columns = g_string_new(NULL);
+    add_fits_header(no_columns, "SIMPLE=T;BITPIX=8;NAXIS=0");
+    add_fits_header(
+        no_columns,
+        "XTENSION='BINTABLE';BITPIX=8;NAXIS=2;NAXIS1=0;NAXIS2=2;PCOUNT=0;GCOUNT=1;TFIELDS=0");
+    write_file(dir, "f", no_columns->str, (gssize)no_columns->len);
+    assert_refused(dir, (QnOrigin){.path = "f"}, "f: ", "rows but no columns");
     assert_fits_limits(dir);
 
     /* An image before the table makes it longer than what is unpacked at a time. */

@@ -163,6 +163,7 @@ char *qn_table_column_label(const QnTable *table, size_t column)
 gboolean qn_table_convert(const QnTable *table, const QnRowReader *reader, const double *values,
                           void *record, GError **error)
 {
+    g_assert(reader->n_columns > 0);
     for (size_t i = 0; i < reader->n_columns; i++) {
         if (isfinite(values[i]))
             continue;

@@ -132,6 +132,10 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
     fits_get_num_rowsll(fits->file, &rows, &status);
     if (fits_read_key(fits->file, TLONGLONG, "NAXIS1", &width, NULL, &status))
         return fits_fail(table, status, error);
+    if (rows > 0 && table->columns->len == 0)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s: the table has rows but no columns; the file may be damaged",
+                       table->path);
     const uint64_t held =
         (fits->size - MIN(qn_fits_data_start(fits), fits->size)) / (uint64_t)MAX(width, 1);
     if ((uint64_t)rows > held)
