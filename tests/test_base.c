@@ -7,6 +7,7 @@
 #include "base/display.h"
 #include "base/files.h"
 #include "base/number.h"
+#include "base/parallel.h"
 #include "base/sealed.h"
 #include "base/text.h"
 #include "support.h"
@@ -315,6 +316,32 @@ static void test_replace(void)
     g_assert_true(g_file_test(link, G_FILE_TEST_IS_SYMLINK));
 }
 
+typedef struct {
+    QnRuntime rt;
+    size_t stop_at;
+    _Atomic size_t calls;
+} Stopping;
+
+static void count_or_stop(void *data, size_t index)
+{
+    Stopping *stopping = data;
+    stopping->calls++;
+    if (index >= stopping->stop_at)
+        qn_stop_request(&stopping->rt);
+}
+
+static void test_parallel_stop(void)
+{
+    g_autoptr(GError) error = NULL;
+    Stopping whole = {.stop_at = 1000};
+    g_assert_true(qn_parallel_until_stopped(&whole.rt, 1000, count_or_stop, &whole, &error));
+    g_assert_cmpuint(whole.calls, ==, 1000);
+    Stopping cut = {.stop_at = 10};
+    g_assert_false(qn_parallel_until_stopped(&cut.rt, 1000, count_or_stop, &cut, &error));
+    g_assert_true(qn_error_is(error, QN_ERROR_STOPPED));
+    g_assert_cmpuint(cut.calls, <, 100); /* Each thread may begin one more. */
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -330,5 +357,6 @@ int main(int argc, char **argv)
     g_test_add_func("/base/append-once", test_append_once);
     g_test_add_func("/base/append-to-long-file", test_append_to_long_file);
     g_test_add_func("/base/replace", test_replace);
+    g_test_add_func("/base/parallel-stop", test_parallel_stop);
     return g_test_run();
 }

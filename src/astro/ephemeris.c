@@ -15,18 +15,11 @@ struct QnEphemeris {
     QnEarth *days; /* Or NULL. */
 };
 
-typedef struct {
-    const QnRuntime *rt;
-    const QnEphemeris *ephemeris;
-} Filling;
-
 static void fill_day(void *data, size_t day)
 {
-    const Filling *filling = data;
-    const QnEphemeris *ephemeris = filling->ephemeris;
-    if (!qn_stop_wanted(filling->rt))
-        ephemeris->days[day] = qn_earth_at(
-            (QnTime){ephemeris->epoch, (ephemeris->first_day + (double)day) * QN_DAY_S});
+    const QnEphemeris *ephemeris = data;
+    ephemeris->days[day] =
+        qn_earth_at((QnTime){ephemeris->epoch, (ephemeris->first_day + (double)day) * QN_DAY_S});
 }
 
 QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s, double last_s,
@@ -38,9 +31,10 @@ QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s,
     ephemeris->n_days = (size_t)(floor(last_s / QN_DAY_S) - floor(first_s / QN_DAY_S)) + NODES;
     if (uses > ephemeris->n_days) {
         ephemeris->days = g_new(QnEarth, ephemeris->n_days);
-        qn_parallel_for(ephemeris->n_days, fill_day, &(Filling){rt, ephemeris});
+        if (!qn_parallel_until_stopped(rt, ephemeris->n_days, fill_day, ephemeris, error))
+            return NULL;
     }
-    return qn_not_stopped(rt, error) ? g_steal_pointer(&ephemeris) : NULL;
+    return g_steal_pointer(&ephemeris);
 }
 
 void qn_ephemeris_free(QnEphemeris *ephemeris)

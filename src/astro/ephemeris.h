@@ -1,5 +1,5 @@
 /* ephemeris.h: the Earth at many times, from ERFA's values for each day. A delay from it is within
- * 10 ns of ERFA's own, and takes a thousandth of the time. Threads may share one. */
+ * 10 ns of ERFA's own, and takes far less time. Threads may share one. */
 #pragma once
 
 #include "astro/barycentre.h"

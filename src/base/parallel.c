@@ -13,30 +13,46 @@ typedef struct {
     void (*work)(void *data, size_t index);
     void *data;
     size_t count;
+    const QnRuntime *rt; /* Or NULL. */
     _Atomic size_t next;
 } Loop;
 
 static void *take_indices(void *data)
 {
     Loop *loop = data;
-    for (size_t index = loop->next++; index < loop->count; index = loop->next++)
+    for (size_t index = loop->next++; index < loop->count; index = loop->next++) {
+        if (loop->rt && qn_stop_wanted(loop->rt))
+            break;
         loop->work(loop->data, index);
+    }
     return NULL;
 }
 
-void qn_parallel_for(size_t count, void (*work)(void *data, size_t index), void *data)
+static void run_loop(Loop *loop)
 {
-    Loop loop = {work, data, count, 0};
     GThread *helpers[MAX_THREADS] = {NULL};
-    const size_t threads = MIN(MIN(count, qn_usable_cores()), MAX_THREADS);
+    const size_t threads = MIN(MIN(loop->count, qn_usable_cores()), MAX_THREADS);
     /* A thread that cannot be started only leaves more to the others. */
-    for (size_t i = 1; i < threads && loop.next < count; i++)
-        helpers[i] = g_thread_try_new("quern-loop", take_indices, &loop, NULL);
-    take_indices(&loop);
+    for (size_t i = 1; i < threads && loop->next < loop->count; i++)
+        helpers[i] = g_thread_try_new("quern-loop", take_indices, loop, NULL);
+    take_indices(loop);
     for (size_t i = 1; i < threads; i++) {
         if (helpers[i])
             g_thread_join(helpers[i]);
     }
+}
+
+void qn_parallel_for(size_t count, void (*work)(void *data, size_t index), void *data)
+{
+    run_loop(&(Loop){work, data, count, NULL, 0});
+}
+
+gboolean qn_parallel_until_stopped(const QnRuntime *rt, size_t count,
+                                   void (*work)(void *data, size_t index), void *data,
+                                   GError **error)
+{
+    run_loop(&(Loop){work, data, count, rt, 0});
+    return qn_not_stopped(rt, error);
 }
 
 typedef struct {

@@ -1,10 +1,15 @@
 /* parallel.h: loops on all the cores that the process may use. */
 #pragma once
 
-#include <glib.h>
+#include "base/runtime.h"
 
 /* Calls `work` once for each index below `count`, in any order, and returns when all are done. */
 void qn_parallel_for(size_t count, void (*work)(void *data, size_t index), void *data);
 
-/* The same, for items that are each too little work: `work` gets runs of them. */
+/* The same, but once a stop is wanted it leaves out the rest, and fails with QN_ERROR_STOPPED. */
+gboolean qn_parallel_until_stopped(const QnRuntime *rt, size_t count,
+                                   void (*work)(void *data, size_t index), void *data,
+                                   GError **error);
+
+/* Like qn_parallel_for, for items that are each too little work: `work` gets runs of them. */
 void qn_parallel_runs(size_t count, void (*work)(void *data, size_t first, size_t end), void *data);

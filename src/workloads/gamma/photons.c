@@ -198,7 +198,6 @@ static void warn_of_copies(const QnRuntime *rt, const char *path, const QnPhoton
 }
 
 typedef struct {
-    const QnRuntime *rt;
     const QnEphemeris *ephemeris;
     QnPhoton *list;
 } Observing;
@@ -208,8 +207,6 @@ static void observe(void *data, size_t index)
 {
     const Observing *observing = data;
     QnPhoton *photon = &observing->list[index];
-    if (qn_stop_wanted(observing->rt))
-        return;
     const QnEarth earth = qn_ephemeris_at(observing->ephemeris, photon->time_s);
     photon->observer = qn_observer_near(&earth, photon->observer.place);
 }
@@ -263,8 +260,6 @@ gboolean qn_photons_observe(QnRuntime *rt, QnPhotons *photons, GError **error)
     g_autoptr(QnEphemeris) ephemeris =
         qn_ephemeris_new(rt, photons->epoch_mjd, photons->list[0].time_s,
                          photons->list[photons->count - 1].time_s, photons->count, error);
-    if (!ephemeris)
-        return FALSE;
-    qn_parallel_for(photons->count, observe, &(Observing){rt, ephemeris, photons->list});
-    return qn_not_stopped(rt, error);
+    return ephemeris && qn_parallel_until_stopped(rt, photons->count, observe,
+                                                  &(Observing){ephemeris, photons->list}, error);
 }

@@ -32,7 +32,6 @@ QnRange qn_spin_drift(const QnWavesBox *box, double time_s)
 typedef struct {
     QnWavesData *data;
     const QnWavesBox *box;
-    const QnRuntime *rt;
 } Viewing;
 
 static void view(void *user, size_t index)
@@ -40,8 +39,6 @@ static void view(void *user, size_t index)
     const Viewing *viewing = user;
     const QnWavesBox *box = viewing->box;
     QnSft *sft = &viewing->data->sfts[index];
-    if (qn_stop_wanted(viewing->rt))
-        return;
     const double middle_s = sft->gps_s + viewing->data->duration_s / 2;
     const QnView seen = qn_detector_view((int)sft->detector, middle_s, box->ra, box->dec);
     sft->time_s = middle_s - box->reference_gps_s + seen.delay_s;
@@ -106,9 +103,10 @@ static gboolean find_band(QnWavesData *data, const QnWavesBox *box, GError **err
 gboolean qn_waves_data_lay_out(QnWavesData *data, const QnWavesBox *box, const QnRuntime *rt,
                                GError **error)
 {
-    qn_parallel_for(data->count, view, &(Viewing){data, box, rt});
+    if (!qn_parallel_until_stopped(rt, data->count, view, &(Viewing){data, box}, error))
+        return FALSE;
     find_segments(data);
-    return qn_not_stopped(rt, error) && find_band(data, box, error);
+    return find_band(data, box, error);
 }
 
 gboolean qn_waves_data_reserve(QnWavesData *data, GError **error)
