@@ -165,6 +165,8 @@ static void test_bounds_are_checked_first(void)
         {"<host_info><p_ncpus>65537</p_ncpus></host_info>", "<p_ncpus>: 65537 is out of range"},
         {"<host_info><coprocs><coproc_ati><count>\n65 </count></coproc_ati></coprocs></host_info>",
          "<count>: 65 is out of range; use 0 to 64"},
+        {"<options><ncpus>65537</ncpus></options>", "<ncpus>: 65537 is out of range"},
+        {"<options><coproc><count>65</count></coproc></options>", "<count>: 65 is out of range"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Scratch) dir = scratch_new();
