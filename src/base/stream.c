@@ -20,7 +20,7 @@ enum {
 struct QnStream {
     char *path;
     gzFile file;
-    gboolean has_begun, at_end;
+    gboolean at_end;
     GIConv converter; /* NULL for UTF-8. */
     char raw[RAW_BYTES];
     size_t raw_size;
@@ -166,11 +166,10 @@ static void replace_returns(char *text, size_t size)
 
 gboolean qn_stream_next(QnStream *stream, const char **lines, size_t *size, GError **error)
 {
+    const size_t room = stream->given ? RUN_BYTES : FIRST_RUN_BYTES;
     stream->size -= stream->given;
     memmove(stream->text, stream->text + stream->given, stream->size);
     stream->given = 0;
-    const size_t room = stream->has_begun ? RUN_BYTES : FIRST_RUN_BYTES;
-    stream->has_begun = TRUE;
     if (!fill(stream, room, error))
         return FALSE;
     *lines = stream->text;

@@ -36,8 +36,8 @@ typedef struct {
     QnRule rule;
     QnMember members[QN_ROLES];
     gboolean by_patch; /* The points' labels matter. */
+    GArray *labels;    /* Of the patches that have a point, as ascending int32_t. */
     /* Set by qn_survey_arrange. */
-    GArray *labels; /* Of the patches that have a point, as ascending int32_t. */
     GArray *blocks; /* Of QnBlock. */
     QnTerm terms[QN_MAX_TERMS];
     uint32_t n_terms;
