@@ -5,6 +5,7 @@
 #include "scans.h"
 #include "workloads/gamma/engine.h"
 #include "workloads/gamma/gamma.h"
+#include "workloads/gamma/metric.h"
 
 static const Source PULSAR = {600, 4e6, 0.7, 30.004321, -3.3e-12, 0, 0, 0, 0};
 
@@ -247,6 +248,41 @@ static double kept_share(const QnGammaParams *params, QnSkyPoint signal, QnSkyPo
     return sum / (double)pairs->count;
 }
 
+/* The loss at a small offset, from the phases of every pair. No photon has more partners than the
+ * metric samples, and they fill several of its blocks. */
+static void test_metric(void)
+{
+    const size_t count = 40000;
+    g_autofree QnPhoton *list = g_new0(QnPhoton, count);
+    for (size_t i = 0; i < count; i++) {
+        list[i].time_s = 100 * ((double)i + g_test_rand_double());
+        list[i].weight = g_test_rand_double();
+    }
+    const QnPhotons photons = {.list = list, .count = count, .are_barycentred = TRUE};
+    const double window_s = 1400;
+    const QnModel model = {0};
+    const QnModel offset = {.of = {[QN_FREQ] = 2e-6, [QN_F1DOT] = -7e-13}};
+    g_autoptr(QnPhotonPairs) pairs = qn_photon_pairs_new(&photons, &model, window_s);
+    double metric[QN_PARAMETERS * QN_PARAMETERS];
+    qn_model_metric(&model, pairs, metric);
+    double predicted = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(metric); i++)
+        predicted += offset.of[i / QN_PARAMETERS] * metric[i] * offset.of[i % QN_PARAMETERS];
+
+    g_autofree double *phases = g_new(double, count);
+    qn_model_phases(&offset, &photons, phases);
+    double lost = 0;
+    double whole = 0;
+    for (size_t j = 0; j < count; j++) {
+        for (size_t k = j + 1; k < count && list[k].time_s - list[j].time_s <= window_s / 2; k++) {
+            const double weight = list[j].weight * list[k].weight;
+            whole += weight;
+            lost += weight * (1 - cos(2 * G_PI * (phases[k] - phases[j])));
+        }
+    }
+    g_assert_cmpfloat_with_epsilon(predicted / (lost / whole), 1, 1e-4);
+}
+
 /* On the ecliptic, at its pole, at the equator's pole, and across RA 0. */
 static void test_sky_is_covered(void)
 {
@@ -360,6 +396,7 @@ static void test_huge_box_takes_no_memory(void)
     g_autoptr(Quern) quern = quern_run(dir, "%s 0.05deg", command);
     assert_status(quern, 2);
     assert_contains(quern->err, "the limit is 1e+15 rows");
+    g_assert_true(g_str_has_prefix(quern->err, "quern: the box")); /* No device was announced. */
     g_assert_cmpint(quern->peak_kib - no_sky->peak_kib, <, 40 << 10);
 }
 
@@ -425,6 +462,7 @@ int main(int argc, char **argv)
     g_test_add_func("/gamma/flare", test_flare);
     g_test_add_func("/gamma/noise", test_noise);
     g_test_add_func("/gamma/fundamental", test_fundamental);
+    g_test_add_func("/gamma/metric", test_metric);
     g_test_add_func("/gamma/sky", test_sky_is_covered);
     g_test_add_func("/gamma/search", test_search);
     g_test_add_func("/gamma/harmonic-in-orbit", test_harmonic_in_orbit);

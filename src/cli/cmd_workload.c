@@ -50,8 +50,10 @@ static void *prepare(void *data)
  * driver gets the thread that lasts: PoCL gives its first caller a signal stack. */
 static gboolean get_ready(Session *session, QnJob *job, GError **error)
 {
-    if (!job->workload->prepare)
-        return session_device(session, error) != NULL;
+    const QnWorkload *workload = job->workload;
+    if (!workload->prepare || workload->prepares_first)
+        return (!workload->prepare || workload->prepare(job, &session->rt, error)) &&
+               session_device(session, error);
     Preparation preparation = {job, &session->rt, NULL};
     GThread *thread = g_thread_try_new("quern-inputs", prepare, &preparation, NULL);
     g_autoptr(GError) no_device = NULL;

@@ -194,6 +194,8 @@ struct QnWorkload {
     char *(*rest_of_line)(const char *line);
     /* Optional: reads input files while the device starts, and sets the job's id and inputs. */
     gboolean (*prepare)(QnJob *job, QnRuntime *rt, GError **error);
+    /* The device waits for that, as options may prove wrong only once the whole input is held. */
+    gboolean prepares_first;
     void (*free_params)(void *params);
     const QnPhase *const *phases; /* A job starts with the first. Ends with NULL. */
     /* For `quern bench`, if it has kernels of its own: the job's variants, and each default job's

@@ -4,6 +4,8 @@
 
 #include <math.h>
 
+#include "workloads/gamma/metric.h"
+
 enum {
     MOST_SWEEPS = 60,
 };
@@ -54,9 +56,8 @@ static double product(const double *metric, const double *a, const double *b)
 /* By Gram and Schmidt. */
 static void choose_axes(Climb *climb, const QnPhotonPairs *pairs, const QnModel *model)
 {
-    g_autofree double *slopes = qn_model_slopes(model, climb->photons);
     double metric[QN_PARAMETERS * QN_PARAMETERS];
-    qn_pairs_metric(pairs, slopes, QN_PARAMETERS, metric);
+    qn_model_metric(model, pairs, metric);
     climb->n_axes = 0;
     for (QnParameter parameter = 0; parameter < QN_PARAMETERS; parameter++) {
         const double reach = reach_of(climb, model, parameter);

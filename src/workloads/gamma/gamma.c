@@ -152,6 +152,7 @@ const QnWorkload qn_gamma_workload = {
     .options = qn_gamma_options,
     .parse = parse,
     .prepare = prepare,
+    .prepares_first = TRUE,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_scan_phase, &qn_refine_phase, NULL},
     .parse_bench = qn_gamma_parse_bench,

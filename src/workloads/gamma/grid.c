@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "device/launch.h"
 #include "workloads/gamma/bounds.h"
+#include "workloads/gamma/metric.h"
 
 enum {
     SHORTEST = 1 << 12,
@@ -95,10 +96,9 @@ static void lay_axes(QnGammaGrid *grid, const QnGammaBox *box)
     keenest.of[QN_A1] = box->a1.high;
     keenest.of[QN_TASC] = has_orbit ? (tasc.low + tasc.high) / 2 : 0;
     keenest.of[QN_ORBIT_HZ] = has_orbit ? orbit_hz.high : 0;
-    g_autofree double *slopes = qn_model_slopes(&keenest, grid->pairs->photons);
     double metric[QN_PARAMETERS * QN_PARAMETERS];
     double steps[QN_PARAMETERS];
-    qn_pairs_metric(grid->pairs, slopes, QN_PARAMETERS, metric);
+    qn_model_metric(&keenest, grid->pairs, metric);
     for (int i = 0; i < QN_PARAMETERS; i++)
         steps[i] = 2 * sqrt(box->mismatch / fmax(metric[i * (QN_PARAMETERS + 1)], 1e-100));
     steps[QN_FREQ] = fmin(steps[QN_FREQ], 0.25); /* The kernels take it as a fraction. */

@@ -66,26 +66,21 @@ gboolean qn_model_is_precise(const QnModel *model, const QnPhotons *photons)
     return t * (fabs(model->of[QN_FREQ]) + t / 2 * (fabs(model->of[QN_F1DOT]) + rest)) < 1e13;
 }
 
-double *qn_model_slopes(const QnModel *model, const QnPhotons *photons)
+void qn_model_slopes(const QnModel *model, const QnFrame *frame, const QnPhotons *photons,
+                     size_t index, double slopes[QN_PARAMETERS])
 {
-    const QnFrame frame = qn_frame_at(model->of[QN_RA], model->of[QN_DEC]);
     const double freq = model->of[QN_FREQ];
-    double *slopes = g_new(double, QN_PARAMETERS * photons->count);
-    for (size_t i = 0; i < photons->count; i++) {
-        const double *place = photons->list[i].observer.place;
-        const double t = photons->list[i].time_s + qn_model_delay(model, &frame, photons, i);
-        const double complex orbit = orbit_phasor(model, t);
-        const double by_orbit_phase = -2 * G_PI * freq * model->of[QN_A1] * creal(orbit);
-        double *by = slopes + QN_PARAMETERS * i;
-        by[QN_FREQ] = t;
-        by[QN_F1DOT] = t * t / 2;
-        by[QN_RA] = freq * qn_dot(place, frame.east) * frame.north[2];
-        by[QN_DEC] = freq * qn_dot(place, frame.north);
-        by[QN_A1] = -freq * cimag(orbit);
-        by[QN_TASC] = -by_orbit_phase * model->of[QN_ORBIT_HZ];
-        by[QN_ORBIT_HZ] = by_orbit_phase * (t - model->of[QN_TASC]);
-    }
-    return slopes;
+    const double *place = photons->list[index].observer.place;
+    const double t = photons->list[index].time_s + qn_model_delay(model, frame, photons, index);
+    const double complex orbit = orbit_phasor(model, t);
+    const double by_orbit_phase = -2 * G_PI * freq * model->of[QN_A1] * creal(orbit);
+    slopes[QN_FREQ] = t;
+    slopes[QN_F1DOT] = t * t / 2;
+    slopes[QN_RA] = freq * qn_dot(place, frame->east) * frame->north[2];
+    slopes[QN_DEC] = freq * qn_dot(place, frame->north);
+    slopes[QN_A1] = -freq * cimag(orbit);
+    slopes[QN_TASC] = -by_orbit_phase * model->of[QN_ORBIT_HZ];
+    slopes[QN_ORBIT_HZ] = by_orbit_phase * (t - model->of[QN_TASC]);
 }
 
 QnModel qn_model_scaled(QnModel model, double factor)

@@ -39,8 +39,9 @@ void qn_model_phases(const QnModel *model, const QnPhotons *photons, double *pha
 /* Whether doubles hold those phases to a thousandth of a cycle. */
 gboolean qn_model_is_precise(const QnModel *model, const QnPhotons *photons);
 
-/* For each photon in turn, the phase's derivative by each parameter. */
-double *qn_model_slopes(const QnModel *model, const QnPhotons *photons);
+/* The derivative of a photon's phase by each parameter. `frame` is the model's. */
+void qn_model_slopes(const QnModel *model, const QnFrame *frame, const QnPhotons *photons,
+                     size_t index, double slopes[QN_PARAMETERS]);
 
 /* The same pulses, counted `factor` times as fast. */
 QnModel qn_model_scaled(QnModel model, double factor);

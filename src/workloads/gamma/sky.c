@@ -8,6 +8,7 @@
 
 #include "astro/axis.h"
 #include "base/error.h"
+#include "workloads/gamma/metric.h"
 
 enum {
     MOST_POINTS = 1 << 24,
@@ -16,14 +17,26 @@ enum {
 
 static const double LEAST_RADIUS = 1e-12;
 
+typedef struct {
+    const QnSkyCircle *circle;
+    const QnPhoton *list;
+    double freq;
+} Measuring;
+
+/* By the direction's three parts in the ecliptic's frame. */
+static void direction_slopes(const void *user, size_t photon, double *slopes)
+{
+    const Measuring *measuring = user;
+    for (int i = 0; i < 3; i++)
+        slopes[i] = measuring->freq * qn_dot(measuring->circle->to_ecliptic[i],
+                                             measuring->list[photon].observer.place);
+}
+
 static void measure(QnSkyCircle *circle, const QnPhotonPairs *pairs, double freq, double mismatch)
 {
-    const QnPhotons *photons = pairs->photons;
-    g_autofree double *slopes = g_new(double, 3 * photons->count);
-    for (size_t i = 0; i < 3 * photons->count; i++)
-        slopes[i] = freq * qn_dot(circle->to_ecliptic[i % 3], photons->list[i / 3].observer.place);
     double metric[9];
-    qn_pairs_metric(pairs, slopes, 3, metric);
+    qn_pairs_metric(pairs, direction_slopes, &(Measuring){circle, pairs->photons->list, freq}, 3,
+                    metric);
     const double in_plane =
         (metric[0] + metric[4]) / 2 + hypot((metric[0] - metric[4]) / 2, metric[1]);
     circle->in_plane = sqrt(in_plane / mismatch) / 2;

@@ -3,7 +3,6 @@
 #include "astro/turns.h"
 
 enum {
-    SAMPLED_PARTNERS = 8,
     TERMS = 2 * QN_HARMONICS, /* A cosine and a sine of each. */
 };
 
@@ -108,12 +107,19 @@ static double pair_sum(const QnPhotonPairs *pairs, const double complex *values)
     return sum;
 }
 
+/* The sum over the pairs of their weights' product, to the power 1 or 2. */
 static double weight_sum(const QnPhotonPairs *pairs, int power)
 {
-    g_autofree double complex *values = g_new(double complex, pairs->photons->count);
-    for (size_t i = 0; i < pairs->photons->count; i++)
-        values[i] = pow(pairs->photons->list[i].weight, power);
-    return pair_sum(pairs, values);
+    const QnPhoton *list = pairs->photons->list;
+    const size_t count = pairs->photons->count;
+    g_autofree double *before = g_new0(double, count + 1);
+    for (size_t i = 0; i < count; i++)
+        before[i + 1] = before[i] + pow(list[i].weight, power);
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += pow(list[i].weight, power) *
+               (before[pairs->partners[i].end] - before[pairs->partners[i].first]);
+    return sum;
 }
 
 QnPhotonPairs *qn_photon_pairs_new(const QnPhotons *photons, const QnModel *model, double window_s)
@@ -161,29 +167,4 @@ double qn_semicoherent(const QnPhotonPairs *pairs, const QnModel *model)
     for (size_t i = 0; i < photons->count; i++)
         values[i] = photons->list[i].weight * qn_phasor(phases[i]);
     return pairs->scale * pair_sum(pairs, values);
-}
-
-void qn_pairs_metric(const QnPhotonPairs *pairs, const double *slopes, int size, double *metric)
-{
-    const QnPhoton *list = pairs->photons->list;
-    double total = 0;
-    memset(metric, 0, sizeof *metric * (size_t)size * (size_t)size);
-    for (size_t j = 0; j < pairs->photons->count; j++) {
-        const size_t count = pairs->partners[j].end - pairs->partners[j].first;
-        const size_t taken = MIN(count, SAMPLED_PARTNERS);
-        for (size_t i = 0; i < taken; i++) {
-            const size_t k = pairs->partners[j].first + (2 * i + 1) * count / (2 * taken);
-            const double weight = list[j].weight * list[k].weight * (double)count / (double)taken;
-            const double *earlier = slopes + j * size;
-            const double *later = slopes + k * size;
-            total += weight;
-            for (int a = 0; a < size; a++) {
-                for (int b = 0; b < size; b++)
-                    metric[a * size + b] +=
-                        weight * (later[a] - earlier[a]) * (later[b] - earlier[b]);
-            }
-        }
-    }
-    for (int i = 0; total > 0 && i < size * size; i++)
-        metric[i] *= 2 * G_PI * G_PI / total;
 }

@@ -40,7 +40,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPhotonPairs, qn_photon_pairs_free)
 
 /* S, exactly, in time that grows with the photons and not with the pairs. */
 double qn_semicoherent(const QnPhotonPairs *pairs, const QnModel *model);
-
-/* The share of S that is lost at an offset d from a signal is d' metric d. `slopes` has `size`
- * derivatives of each photon's phase. This takes a sample of the pairs. */
-void qn_pairs_metric(const QnPhotonPairs *pairs, const double *slopes, int size, double *metric);
