@@ -213,6 +213,22 @@ static void test_wide_words(void)
     check_wide_words((QnModulus){0, 5, 2000000000, 2}, "4.4.4x4:1:4.2:split:3p", 40);
 }
 
+/* Each holds 8 bytes a word and a row more, and NVIDIA has pages of 2 MiB. */
+static void test_slots_fill_their_pages(void)
+{
+    static const struct {
+        const char *shape;
+        uint64_t kib;
+    } cases[] = {{"16.8.16x2w2:1:15.16.8:chained", 62 << 10}, /* 7680K words. */
+                 {"16.16x8:1:11.16.8:chained", 6 << 10},      /* 704K */
+                 {"8.4.4x4:1:8.8.4:fused", 1 << 10}};         /* 64K */
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        QnShape shape;
+        g_assert_true(qn_shape_parse(cases[i].shape, &shape, NULL));
+        g_assert_cmpuint(qn_ring_slot_bytes(&shape), ==, cases[i].kib << 10);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -223,5 +239,6 @@ int main(int argc, char **argv)
     g_test_add_func("/digits/words-to-integer", test_words_to_integer);
     g_test_add_func("/digits/wide-words", test_wide_words);
     g_test_add_func("/shapes/fusing", test_fusing);
+    g_test_add_func("/shapes/slots", test_slots_fill_their_pages);
     return g_test_run();
 }

@@ -1,5 +1,18 @@
 #include "base/units.h"
+#include "device/launch.h"
 #include "device/queue_private.h"
+
+enum {
+    PAGE_BYTES = 2 << 20,   /* NVIDIA gives a buffer whole pages, or packs it into one. */
+    SMALL_BYTES = 64 << 10, /* Up to this, that leaves little of a page unused. */
+};
+
+uint64_t qn_buffer_whole_bytes(uint64_t bytes)
+{
+    if (bytes > PAGE_BYTES)
+        return qn_round_up(bytes, PAGE_BYTES);
+    return bytes > SMALL_BYTES ? UINT64_C(1) << g_bit_storage(bytes - 1) : bytes;
+}
 
 static void report_use(const QnQueue *queue, uint64_t bytes)
 {

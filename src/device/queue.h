@@ -61,6 +61,10 @@ typedef struct {
 /* The QnKernelTime of each kernel launched since the last call, if the queue profiles. */
 GArray *qn_queue_take_profile(QnQueue *queue);
 
+/* The size from `bytes` up that drivers do not round. A grant does not cover their rounding, so
+ * buffers that come in hundreds must have such a size. */
+uint64_t qn_buffer_whole_bytes(uint64_t bytes);
+
 /* Counted against the grant (else QN_ERROR_NO_FIT) and committed at once: drivers allocate lazily,
  * and would otherwise fail at some later launch. Every byte starts as 0xFF, which is a NaN. */
 QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error);

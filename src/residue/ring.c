@@ -14,7 +14,7 @@ struct QnRing {
 
 uint64_t qn_ring_bytes(const QnShape *shape, unsigned n_registers)
 {
-    return qn_transform_bytes(shape) + qn_ring_slot_bytes(shape) +
+    return qn_transform_bytes(shape) + qn_transform_kept_bytes(shape) +
            n_registers * qn_transform_register_bytes(shape);
 }
 
@@ -29,7 +29,8 @@ QnRing *qn_ring_new(QnQueue *queue, const QnShape *shape, const QnModulus *modul
     const gboolean fits = qn_layout_fit(modulus, shape, &ring->layout);
     g_assert(fits);
     ring->transform = qn_transform_new(queue, shape, &ring->layout, error);
-    ring->factor = ring->transform ? qn_buffer_new(queue, qn_ring_slot_bytes(shape), error) : NULL;
+    ring->factor =
+        ring->transform ? qn_buffer_new(queue, qn_transform_kept_bytes(shape), error) : NULL;
     if (!ring->factor)
         return NULL;
     for (unsigned reg = 0; reg < n_registers; reg++) {
@@ -197,7 +198,7 @@ gboolean qn_ring_raise(QnRing *ring, unsigned reg, uint64_t exponent, GError **e
 
 uint64_t qn_ring_slot_bytes(const QnShape *shape)
 {
-    return qn_transform_kept_bytes(shape);
+    return qn_buffer_whole_bytes(qn_transform_kept_bytes(shape));
 }
 
 gboolean qn_ring_add_slots(QnRing *ring, unsigned count, GError **error)
