@@ -38,8 +38,9 @@ static void read_ledger(GBytes *records)
     for (guint i = 0; i < claims->len; i++) {
         const QnClaim *claim = &g_array_index(claims, QnClaim, i);
         g_assert(g_str_is_ascii(claim->name));
-        g_assert(qn_share_of((const QnClaim *)claims->data, claims->len, i, room).bytes <=
-                 claim->useful);
+        g_assert(
+            qn_share_of((const QnClaim *)claims->data, claims->len, i, room, room / 32).bytes <=
+            claim->useful);
     }
 }
 

@@ -14,7 +14,8 @@ enum {
     RACERS = 16,
 };
 
-/* An AMD card of 1 GiB, whose readings come from a folder of the test's. */
+/* An AMD card of 1 GiB, whose readings come from a folder of the test's. Its reserve is 64 MiB, and
+ * loans leave 32 more. */
 typedef struct {
     Scratch *dir;
     GString *log;
@@ -76,12 +77,32 @@ static void test_other_programs(Card *card, const void *unused)
     assert_answer(second, 161, 161, 0, "160 MiB is free, and the most is held by first");
     set_used(card, 800);
     qn_seat_set_used(first, 300 * MIB);
-    assert_answer(second, 100, 999, 160, NULL);
+    assert_answer(second, 100, 999, 128, NULL);
     g_assert_false(qn_seat_should_move(second));
     set_used(card, 300);
     g_assert_false(qn_seat_should_move(second)); /* Not until the room has lasted. */
-    assert_answer(second, 100, 999, 660, NULL);
+    assert_answer(second, 100, 999, 628, NULL);
     g_assert_cmpstr(card->log->str, ==, "");
+}
+
+/* A context is measured only once it has grown. The budget has a reserve of 32 MiB, and loans leave
+ * 15 more. */
+static void test_growing_context(Card *card, const void *unused)
+{
+    (void)unused;
+    card->rt.vram_budget = 512 * MIB;
+    g_autoptr(QnSeat) context = new_seat(card, QN_CONTEXT_CLAIM);
+    g_autoptr(QnSeat) borrower = new_seat(card, "borrower");
+    g_assert_true(qn_seat_could_hold(borrower, 380 * MIB, 100 * MIB, NULL));
+    g_assert_false(qn_seat_could_hold(borrower, 381 * MIB, 100 * MIB, NULL));
+    qn_seat_occupy(context, 100 * MIB);
+    assert_answer(borrower, 10, 999, 365, NULL);
+    qn_seat_occupy(context, 116 * MIB);
+    g_assert_false(qn_seat_should_move(borrower)); /* Not until that has lasted. */
+    g_usleep(3100 * G_TIME_SPAN_MILLISECOND);
+    qn_seat_occupy(context, 116 * MIB);
+    g_assert_true(qn_seat_should_move(borrower));
+    assert_answer(borrower, 10, 999, 349, NULL);
 }
 
 /* A suspended process mends nothing, and that must not keep a loan from coming back. */
@@ -92,7 +113,7 @@ static void test_recall_despite_damage(Card *card, const void *unused)
     g_autoptr(QnSeat) borrower = new_seat(card, "borrower");
     g_autoptr(QnSeat) waiter = new_seat(card, "waiter");
     assert_answer(suspended, 10, 10, 10, NULL);
-    assert_answer(borrower, 10, 2000, 950, NULL);
+    assert_answer(borrower, 10, 2000, 918, NULL);
     assert_answer(waiter, 100, 100, 0, "borrower (pid");
     g_autoptr(QnLedger) ledger = qn_ledger_new(card->dir, card->info.id);
     g_auto(QnFd) fd = open(qn_ledger_path(ledger), O_RDWR);
@@ -170,7 +191,7 @@ static void test_unusable(Card *card, const void *unused)
         card->rt.ledger_missed = FALSE;
         g_autoptr(QnSeat) seat = new_seat(card, "task");
         set_used(card, 100);
-        assert_answer(seat, 100, 2000, 860, NULL);
+        assert_answer(seat, 100, 2000, 828, NULL);
         assert_contains(card->log->str, "going by the driver's readings");
         g_string_truncate(card->log, 0);
         assert_file(card->dir, "own", "mine");
@@ -334,6 +355,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add("/ledger/other-programs", Card, NULL, set_up, test_other_programs, tear_down);
+    g_test_add("/ledger/growing-context", Card, NULL, set_up, test_growing_context, tear_down);
     g_test_add("/ledger/recall-despite-damage", Card, NULL, set_up, test_recall_despite_damage,
                tear_down);
     g_test_add("/ledger/lasting-context", Card, NULL, set_up, test_lasting_context, tear_down);

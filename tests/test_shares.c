@@ -11,6 +11,7 @@ typedef struct {
     QnClaim claims[MAX_CLAIMS]; /* Oldest first. */
     size_t count;
     uint64_t clock;
+    uint64_t unlent;
 } Card;
 
 static void arrive(Card *card, uint64_t least, uint64_t useful, uint64_t granted)
@@ -30,7 +31,7 @@ static void leave(Card *card, size_t index)
 
 static QnShare share_of(const Card *card, size_t index)
 {
-    return qn_share_of(card->claims, card->count, index, ROOM);
+    return qn_share_of(card->claims, card->count, index, ROOM, card->unlent);
 }
 
 static void test_loans(void)
@@ -65,6 +66,21 @@ static void test_latecomer(void)
     g_assert_false(share_of(&card, 0).recalled);
 }
 
+static void test_unlent(void)
+{
+    Card card = {.unlent = 50};
+    arrive(&card, 100, 5000, 0);
+    g_assert_cmpuint(share_of(&card, 0).bytes, ==, 950);
+    /* One that gets by on what is left leaves as much. */
+    card.claims[0].granted = 600;
+    arrive(&card, 100, 5000, 0);
+    g_assert_cmpuint(share_of(&card, 1).bytes, ==, 350);
+    card.claims[1].granted = 350;
+    arrive(&card, 50, 5000, 0);
+    g_assert_cmpint(share_of(&card, 2).state, ==, QN_SHARE_READY);
+    g_assert_cmpuint(share_of(&card, 2).bytes, ==, 50);
+}
+
 static void test_reservation(void)
 {
     Card card = {0};
@@ -78,10 +94,10 @@ static void test_reservation(void)
     g_assert_cmpint(share_of(&card, 3).state, ==, QN_SHARE_READY);
 
     /* What only other programs keep out reserves nothing. */
-    g_assert_cmpint(qn_share_of(card.claims, 3, 1, 899).state, ==, QN_SHARE_FOREIGN);
-    g_assert_cmpint(qn_share_of(card.claims, 3, 2, 899).state, ==, QN_SHARE_READY);
+    g_assert_cmpint(qn_share_of(card.claims, 3, 1, 899, 0).state, ==, QN_SHARE_FOREIGN);
+    g_assert_cmpint(qn_share_of(card.claims, 3, 2, 899, 0).state, ==, QN_SHARE_READY);
     card.claims[1].reserves = TRUE;
-    g_assert_cmpint(qn_share_of(card.claims, 3, 2, 899).state, ==, QN_SHARE_RESERVED);
+    g_assert_cmpint(qn_share_of(card.claims, 3, 2, 899, 0).state, ==, QN_SHARE_RESERVED);
 }
 
 static void test_budget(void)
@@ -112,11 +128,12 @@ static gboolean act(Card *card, size_t index)
         return FALSE;
     g_assert_true(share.bytes >= claim->least && share.bytes <= claim->useful &&
                   share.bytes != claim->granted);
+    const gboolean borrows_more = share.bytes > MAX(claim->granted, claim->least);
     claim->granted = share.bytes;
     uint64_t granted = 0;
     for (size_t i = 0; i < card->count; i++)
         granted += card->claims[i].granted;
-    g_assert_cmpuint(granted, <=, ROOM);
+    g_assert_cmpuint(granted, <=, borrows_more ? ROOM - card->unlent : ROOM);
     return TRUE;
 }
 
@@ -160,7 +177,7 @@ static void assert_oldest_is_served(const Card *card, uint64_t since)
 static void test_histories(void)
 {
     for (int history = 0; history < 300; history++) {
-        Card card = {0};
+        Card card = {.unlent = history % 2 ? ROOM / 32 : 0};
         uint64_t since = 0;
         for (int event = 0; event < 200; event++) {
             if (card.count < MAX_CLAIMS && (card.count == 0 || g_test_rand_bit())) {
@@ -189,6 +206,7 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/shares/loans", test_loans);
     g_test_add_func("/shares/latecomer", test_latecomer);
+    g_test_add_func("/shares/unlent", test_unlent);
     g_test_add_func("/shares/reservation", test_reservation);
     g_test_add_func("/shares/budget", test_budget);
     g_test_add_func("/shares/histories", test_histories);

@@ -7,11 +7,13 @@
 
 /* Left to the desktop, to the driver's own needs and to its rounding of buffers. */
 static const uint64_t RESERVE_BYTES = 64 << 20;
+/* Loans leave so much more, as a context grows with its tasks' kernels before that is measured. */
+static const uint64_t UNLENT_BYTES = 256 << 20;
 /* For makers to mend their claims in a damaged ledger. Those at work do so twice a second. */
 static const double MENDING_S = 3;
 /* For a driver to free the memory of a process that has ended. */
 static const double FREEING_S = 5;
-/* Room must have been free so long before a task reopens to use it. Each time doubles that. */
+/* Room must have been free or lacking so long before a task reopens. Each time doubles that. */
 static const double FIRST_CALM_S = 3;
 static const double MOST_CALM_S = 600;
 
@@ -21,7 +23,7 @@ struct QnSeat {
     const QnTelemetry *telemetry;
     QnLedger *ledger; /* NULL if there is to be none. */
     QnClaim claim;
-    double unreadable_since_s, roomy_since_s; /* Or 0. */
+    double unreadable_since_s, misfit_since_s; /* Or 0. */
     double hopeful_until_s;
     double calm_s;
 };
@@ -42,6 +44,18 @@ static void view_clear(View *view)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(View, view_clear)
 
+static uint64_t capacity_of(uint64_t total_bytes)
+{
+    return total_bytes - MIN(RESERVE_BYTES, total_bytes / 16);
+}
+
+uint64_t qn_budget_on(const QnRuntime *rt, const QnDeviceInfo *info)
+{
+    if (rt->vram_budget == 0)
+        return UINT64_MAX;
+    return info->type == QN_DEVICE_CPU ? rt->vram_budget : capacity_of(rt->vram_budget);
+}
+
 QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *telemetry,
                     const char *name)
 {
@@ -50,7 +64,7 @@ QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *
     seat->ledger = rt->ledger_dir ? qn_ledger_new(rt->ledger_dir, info->id) : NULL;
     seat->claim.ticket = qn_ticket_now();
     seat->claim.pid = (uint32_t)getpid();
-    seat->claim.budget = rt->vram_budget ? rt->vram_budget : UINT64_MAX;
+    seat->claim.budget = qn_budget_on(rt, info);
     g_strlcpy(seat->claim.name, name, sizeof seat->claim.name);
     return seat;
 }
@@ -73,11 +87,6 @@ void qn_seat_free(QnSeat *seat)
     g_free(seat);
 }
 
-static uint64_t capacity_of(const QnMemory *memory)
-{
-    return memory->total_bytes - MIN(RESERVE_BYTES, memory->total_bytes / 16);
-}
-
 static char *need_in_words(uint64_t bytes, uint64_t context)
 {
     g_autofree char *beside =
@@ -88,8 +97,7 @@ static char *need_in_words(uint64_t bytes, uint64_t context)
 
 gboolean qn_seat_could_hold(const QnSeat *seat, uint64_t bytes, uint64_t context, GError **error)
 {
-    const QnMemory memory = qn_telemetry_memory(seat->telemetry);
-    const uint64_t capacity = capacity_of(&memory);
+    const uint64_t capacity = capacity_of(qn_telemetry_memory(seat->telemetry).total_bytes);
     g_autofree char *need = need_in_words(bytes, context);
     if (bytes + context > capacity)
         return qn_fail(error, QN_ERROR_NO_FIT,
@@ -142,10 +150,14 @@ static View look(const QnSeat *seat)
     view.foreign = memory.total_bytes - MIN(memory.free_bytes, memory.total_bytes);
     for (guint i = 0; i < view.claims->len; i++)
         view.foreign -= MIN(claims[i].used, view.foreign);
-    view.capacity = capacity_of(&memory);
+    view.capacity = capacity_of(memory.total_bytes);
     view.room = view.capacity - MIN(view.foreign, view.capacity);
     view.crammed = memory.free_bytes < memory.total_bytes / 32;
-    view.share = qn_share_of(claims, view.claims->len, view.claims->len - 1, view.room);
+    const uint64_t unlent =
+        seat->info->type == QN_DEVICE_CPU
+            ? 0
+            : MIN(UNLENT_BYTES, MIN(memory.total_bytes, seat->claim.budget) / 32);
+    view.share = qn_share_of(claims, view.claims->len, view.claims->len - 1, view.room, unlent);
     return view;
 }
 
@@ -232,7 +244,7 @@ QnAnswer qn_seat_ask(QnSeat *seat, uint64_t least, uint64_t useful)
     const uint64_t kept = seat->claim.granted >= least ? MIN(seat->claim.granted, useful) : 0;
     seat->claim.used = 0;
     seat->claim.reserves = qn_now_s() < seat->hopeful_until_s;
-    seat->roomy_since_s = 0;
+    seat->misfit_since_s = 0;
     qn_seat_hold(seat, least, useful, kept);
     g_auto(View) view = look(seat);
     if (view.share.state != QN_SHARE_FOREIGN)
@@ -281,11 +293,13 @@ gboolean qn_seat_should_move(QnSeat *seat)
     if (claim->least == claim->useful)
         return FALSE;
     g_auto(View) view = look(seat);
-    const gboolean roomy =
-        view.unreadable == 0 && view.share.bytes >= claim->granted + claim->granted / 2;
-    if (!roomy || seat->roomy_since_s == 0)
-        seat->roomy_since_s = roomy ? qn_now_s() : 0;
-    const gboolean calm = roomy && qn_now_s() - seat->roomy_since_s >= seat->calm_s;
+    const gboolean misfits =
+        view.unreadable == 0 &&
+        (view.share.bytes >= claim->granted + claim->granted / 2 ||
+         (view.share.bytes < claim->granted && is_overfull(&view, claim->budget)));
+    if (!misfits || seat->misfit_since_s == 0)
+        seat->misfit_since_s = misfits ? qn_now_s() : 0;
+    const gboolean calm = misfits && qn_now_s() - seat->misfit_since_s >= seat->calm_s;
     if (calm)
         seat->calm_s = MIN(2 * seat->calm_s, MOST_CALM_S);
     return view.share.recalled || calm;

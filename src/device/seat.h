@@ -9,6 +9,9 @@ typedef struct QnSeat QnSeat;
 
 #define QN_CONTEXT_CLAIM "a context" /* The name of a claim that is no job's. */
 
+/* What QUERN_VRAM_BUDGET leaves for all claims on that device; UINT64_MAX if it is not set. */
+uint64_t qn_budget_on(const QnRuntime *rt, const QnDeviceInfo *info);
+
 /* Claims nothing yet. Borrows all but `name`. */
 QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *telemetry,
                     const char *name);
@@ -57,6 +60,6 @@ typedef struct {
 
 QnCompany qn_seat_company(const QnSeat *seat);
 
-/* Whether a holder should ask again: its loan is wanted, or it could have had much more for a
- * while. */
+/* Whether a holder should ask again: its loan is wanted, or for a while it could have had much
+ * more, or the claims have not fitted. */
 gboolean qn_seat_should_move(QnSeat *seat);

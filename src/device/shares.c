@@ -9,7 +9,7 @@ typedef struct {
 typedef struct {
     Entry *entries; /* Oldest first. */
     size_t count;
-    uint64_t room;
+    uint64_t room, unlent;
 } Card;
 
 static uint64_t less(uint64_t a, uint64_t b)
@@ -74,7 +74,7 @@ static uint64_t fair_share(const Card *card, const Entry *self)
     uint64_t pool = room_for(card, self);
     for (const Entry *entry = card->entries; entry < card->entries + card->count; entry++)
         pool = is_admitted_waiter(entry) ? MIN(pool, room_for(card, entry)) : pool;
-    const uint64_t spare = less(pool, sum_of_leasts(card, card->entries));
+    const uint64_t spare = less(pool, card->unlent + sum_of_leasts(card, card->entries));
     uint64_t low = 0;
     for (uint64_t high = less(self->claim->useful, self->claim->least); low < high;) {
         const uint64_t level = high - (high - low) / 2;
@@ -100,6 +100,13 @@ static uint64_t within_reach(const Card *card, const Entry *self)
     return less(room_for(card, self), taken);
 }
 
+/* The same with a loan, but no less than it holds or needs. */
+static uint64_t most_with_loan(const Card *card, const Entry *self)
+{
+    const QnClaim *claim = self->claim;
+    return MAX(less(within_reach(card, self), card->unlent), MAX(claim->granted, claim->least));
+}
+
 static gboolean loans_are_wanted(const Card *card)
 {
     for (const Entry *entry = card->entries; entry < card->entries + card->count; entry++) {
@@ -108,7 +115,7 @@ static gboolean loans_are_wanted(const Card *card)
             return TRUE;
         /* A holder that came late, and got by on what was left. */
         if (claim->granted && claim->granted < claim->useful / 2 &&
-            MAX(claim->granted, within_reach(card, entry)) < fair_share(card, entry) / 2)
+            most_with_loan(card, entry) < fair_share(card, entry) / 2)
             return TRUE;
     }
     return FALSE;
@@ -132,8 +139,7 @@ static QnShare verdict(const Card *card, const Entry *self)
     QnShare share = {.state = self->state, .free_bytes = room_for(card, self)};
     for (const Entry *entry = card->entries; entry < card->entries + card->count; entry++)
         share.free_bytes = less(share.free_bytes, entry->claim->granted);
-    const uint64_t reach = within_reach(card, self);
-    if (self->state == QN_SHARE_READY && !claim->granted && reach < claim->least)
+    if (self->state == QN_SHARE_READY && !claim->granted && within_reach(card, self) < claim->least)
         share.state = QN_SHARE_LOANS;
     if (share.state != QN_SHARE_READY) {
         share.blocker = share.state == QN_SHARE_LOANS ? largest_borrower(card) : self->reserver;
@@ -141,18 +147,19 @@ static QnShare verdict(const Card *card, const Entry *self)
     }
     /* A holder need not go below its fair share for a waiter: another holder is then above its own.
      */
-    share.bytes = MIN(fair_share(card, self), MAX(reach, MAX(claim->granted, claim->least)));
+    share.bytes = MIN(fair_share(card, self), most_with_loan(card, self));
     share.recalled = claim->granted > share.bytes && loans_are_wanted(card);
     return share;
 }
 
-QnShare qn_share_of(const QnClaim *claims, size_t count, size_t self, uint64_t room)
+QnShare qn_share_of(const QnClaim *claims, size_t count, size_t self, uint64_t room,
+                    uint64_t unlent)
 {
     g_autofree Entry *entries = g_new(Entry, count);
     for (size_t i = 0; i < count; i++)
         entries[i] = (Entry){&claims[i], claims[i].granted ? QN_SHARE_READY : QN_SHARE_FULL, NULL};
     qsort(entries, count, sizeof *entries, by_age);
-    const Card card = {entries, count, room};
+    const Card card = {entries, count, room, unlent};
     const Entry *own = entries;
     for (Entry *entry = entries; entry < entries + count; entry++) {
         if (!entry->claim->granted)

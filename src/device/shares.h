@@ -39,5 +39,7 @@ typedef struct {
     const QnClaim *blocker; /* The largest borrower, or the older task; else NULL. */
 } QnShare;
 
-/* For claims[self]. `room` is the card's memory, less the reserve and what other programs take. */
-QnShare qn_share_of(const QnClaim *claims, size_t count, size_t self, uint64_t room);
+/* For claims[self]. `room` is the card's memory, less the reserve and what other programs take.
+ * The last `unlent` bytes of it, or of a budget, go to leasts alone. */
+QnShare qn_share_of(const QnClaim *claims, size_t count, size_t self, uint64_t room,
+                    uint64_t unlent);

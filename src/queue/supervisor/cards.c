@@ -109,8 +109,7 @@ gboolean qn_cards_refresh(Supervisor *sv)
         QnCard *shape = &sv->shapes[i];
         const QnReading reading = qn_gauge_read(sv->cards[i].gauge);
         const uint64_t room = reading.capacity - MIN(reading.foreign, reading.capacity);
-        const uint64_t budget = sv->rt->vram_budget ? sv->rt->vram_budget : UINT64_MAX;
-        shape->capacity = MIN(reading.capacity, budget);
+        shape->capacity = MIN(reading.capacity, qn_budget_on(sv->rt, sv->cards[i].info));
         const uint64_t foreign = shape->capacity - MIN(room, shape->capacity);
         const uint64_t claimed = claimed_elsewhere(sv, &sv->cards[i]);
         /* A desktop's use flickers, and the driver has a little of its own. */
