@@ -25,6 +25,15 @@
 #define SETTLE(variable)
 #endif
 
+/* So many work-items in a row have a barrier of their own, which costs next to nothing. */
+#ifdef QN_NVIDIA
+#define WARP_ITEMS 32
+#define WARP_BARRIER() __asm volatile("bar.warp.sync 0xFFFFFFFF;" : : : "memory")
+#else
+#define WARP_ITEMS 1
+#define WARP_BARRIER()
+#endif
+
 /* Asks for the address to be brought into the cache. */
 INLINE void fetch_soon(global const void *address)
 {

@@ -8,7 +8,7 @@ extern const QnSource qn_cl_channels, qn_cl_field_fp64, qn_cl_exact_steps, qn_cl
     qn_cl_carry_mersenne, qn_cl_carry_fitted, qn_cl_carry_fermat, qn_cl_columns,
     qn_cl_columns_chained, qn_cl_products_paired, qn_cl_products_single, qn_cl_rows,
     qn_cl_rows_kept, qn_cl_second_tile, qn_cl_fused, qn_cl_middle, qn_cl_words_mersenne,
-    qn_cl_words_integer;
+    qn_cl_words_integer, qn_cl_carries_held, qn_cl_carries_local;
 
 typedef enum {
     COLUMNS,
@@ -54,7 +54,7 @@ static void add(GPtrArray *sources, gboolean wanted, const QnSource *source)
 }
 
 /* Ends with NULL. */
-static GPtrArray *sources_of(Kind kind, QnField field)
+static GPtrArray *sources_of(Kind kind, QnField field, gboolean across)
 {
     const gboolean real = field == QN_FIELD_FP64;
     const gboolean fermat = qn_field_is_fermats(field);
@@ -77,6 +77,7 @@ static GPtrArray *sources_of(Kind kind, QnField field)
     add(sources, carries && real, &qn_cl_carry_mersenne);
     add(sources, carries && !real, &qn_cl_stored_integer);
     add(sources, carries && !real, fermat ? &qn_cl_carry_fermat : &qn_cl_carry_fitted);
+    add(sources, carries, across ? &qn_cl_carries_held : &qn_cl_carries_local);
     add(sources, carries, &qn_cl_columns);
     add(sources, kind == CHAINED || kind == FUSED, &qn_cl_columns_chained);
     add(sources, kind == FUSED, &qn_cl_fused);
@@ -132,6 +133,7 @@ static unsigned define_tile(GString *options, const char *prefix, const QnTile *
                            prefix, tile->lanes, prefix, held);
     g_string_append_printf(options, " -D%sPAIRED=%d -D%sWHOLE=%d", prefix, tile->paired, prefix,
                            whole);
+    g_string_append_printf(options, " -D%sACROSS=%d", prefix, qn_tile_is_across(tile));
     return registers_for(held, items, field, channels);
 }
 
@@ -150,7 +152,7 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
                                          : QN_PLAIN_ITEMS;
     const unsigned channels = has_columns ? 1 : qn_field_channels(shape->field);
     const size_t room = room_for_points(info, shape->field, channels);
-    g_autoptr(GPtrArray) sources = sources_of(kind, shape->field);
+    g_autoptr(GPtrArray) sources = sources_of(kind, shape->field, qn_tile_is_across(&shape->columns));
     QnProgram program = {.sources = (const QnSource *const *)sources->pdata};
     g_autoptr(GString) options = g_string_new(NULL);
     if (has_columns || kind == WORDS)
@@ -192,10 +194,10 @@ char *qn_passes_fingerprint(const QnModulus *modulus)
 {
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (int i = 0; i < QN_FIELDS * QN_PASSES; i++) {
+    for (int i = 0; i < 2 * QN_FIELDS * QN_PASSES; i++) {
         if (qn_field_is_fermats(i % QN_FIELDS) != !modulus->p)
             continue;
-        g_autoptr(GPtrArray) sources = sources_of(PASSES[i / QN_FIELDS].kind, i % QN_FIELDS);
+        g_autoptr(GPtrArray) sources = sources_of(PASSES[i / QN_FIELDS / 2].kind, i % QN_FIELDS, i / QN_FIELDS % 2);
         for (void **each = sources->pdata; *each; each++) {
             const QnSource *source = *each;
             if (g_hash_table_add(seen, *each))

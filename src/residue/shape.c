@@ -74,11 +74,16 @@ uint32_t qn_tile_held(const QnTile *tile)
     return held > 12 ? MAX(held, 16) : held;
 }
 
+gboolean qn_tile_is_across(const QnTile *tile)
+{
+    return !tile->paired && tile->lanes > 1 && tile->radix[0] * tile->lanes <= qn_tile_held(tile);
+}
+
 uint32_t qn_tile_items(const QnTile *tile)
 {
     const uint32_t points = qn_tile_points(tile);
     const uint32_t held = qn_tile_held(tile);
-    uint32_t items = 1;
+    uint32_t items = qn_tile_is_across(tile) ? qn_tile_length(tile) / tile->radix[0] : 1;
     for (uint32_t stage = 0; stage < tile->stages; stage++) {
         const uint32_t legs = legs_of(tile, stage);
         g_assert(legs > 0 && legs <= held);
@@ -102,6 +107,8 @@ uint32_t qn_tile_cells(const QnTile *tile)
 {
     const uint32_t points = qn_tile_points(tile);
     const uint32_t blocks = points / (tile->radix[tile->stages - 1] * tile->lanes);
+    if (qn_tile_is_across(tile))
+        return points + blocks * tile->lanes + 16;
     return points + blocks * (tile->paired ? 1 : tile->lanes % 16);
 }
 

@@ -58,6 +58,8 @@ uint32_t qn_tile_points(const QnTile *tile);
 uint32_t qn_tile_held(const QnTile *tile);  /* Most points in one work-item. */
 uint32_t qn_tile_items(const QnTile *tile); /* The fewest work-items that hold no more. */
 uint32_t qn_tile_held_by(const QnTile *tile, uint32_t items); /* If there are so many. */
+/* Whether a work-item has all lanes of its rows in the first stage. */
+gboolean qn_tile_is_across(const QnTile *tile);
 uint32_t qn_tile_cells(const QnTile *tile); /* Of local memory, each a point or half of one. */
 
 /* The frequency, below length / last radix, of the first leg of a lane's last-stage butterfly. */

@@ -248,6 +248,7 @@ static gboolean run_words(QnTransform *t, QnPass pass, const QnBuffer *reg, GErr
                           arg(t, DATA),
                           QN_NUMBER(t->layout.modulus.p),
                           QN_NUMBER(t->height),
+                          QN_NUMBER(t->shape.columns.radix[0]),
                           QN_NUMBER(t->shape.columns.lanes),
                           QN_NUMBER(t->tiles),
                           arg(t, HEALTH)};

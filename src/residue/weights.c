@@ -56,16 +56,26 @@ static uint32_t phase_of_entry(const QnShape *shape, const QnLayout *layout, siz
     return qn_layout_phase(layout, word);
 }
 
+static uint32_t in_32_bits(uint32_t phase, uint32_t words, gboolean round_up)
+{
+    return (uint32_t)((((uint64_t)phase << 32) + (round_up ? words - 1 : 0)) / words);
+}
+
+/* As kernels/carry_mersenne.cl has them. */
 static GBytes *make_phases(const QnShape *shape, const QnLayout *layout)
 {
     const size_t count = count_entries(shape);
+    const uint32_t legs = shape->columns.radix[0];
     uint32_t *phases = g_new(uint32_t, count);
-    for (size_t i = 0; i < count; i++)
-        phases[i] = phase_of_entry(shape, layout, i, &(gboolean){FALSE});
+    for (size_t i = 0; i < count; i++) {
+        const uint32_t phase = phase_of_entry(shape, layout, i, &(gboolean){FALSE});
+        phases[i] = i < legs ? phase / (layout->words / legs) * ((1U << 20) / legs + 1)
+                             : in_32_bits(phase, layout->words, TRUE);
+    }
     return g_bytes_new_take(phases, count * sizeof *phases);
 }
 
-/* The inverses include the transform's factor. */
+/* They are those of doubled words, and the inverses include the transform's factor. */
 static GBytes *make_real_weights(const QnShape *shape, const QnLayout *layout)
 {
     const size_t count = count_entries(shape);
@@ -74,8 +84,8 @@ static GBytes *make_real_weights(const QnShape *shape, const QnLayout *layout)
     for (size_t i = 0; i < count; i++) {
         gboolean by_word = FALSE;
         const long double weight = exp2l(phase_of_entry(shape, layout, i, &by_word) / words);
-        weights[2 * i] = (double)weight;
-        weights[2 * i + 1] = (double)((by_word ? 2 / words : 1) / weight);
+        weights[2 * i] = (double)(by_word ? weight / 2 : weight);
+        weights[2 * i + 1] = (double)((by_word ? 4 / words : 1) / weight);
     }
     return g_bytes_new_take(weights, 2 * count * sizeof *weights);
 }
@@ -190,5 +200,5 @@ QnWeights qn_weights_make(const QnShape *shape, const QnLayout *layout)
     if (qn_field_is_fitted(shape->field))
         return make_for_fitted(shape, layout);
     return (QnWeights){{make_real_weights(shape, layout), make_phases(shape, layout)},
-                       {p / layout->words, p % layout->words}};
+                       {p / layout->words, in_32_bits(p % layout->words, layout->words, FALSE)}};
 }

@@ -148,7 +148,7 @@ INLINE Elem unguard_point(StoredPoint stored, uint *seen)
     return holding((Word)unguard_long(stored.x, seen), (Word)unguard_long(stored.y, seen));
 }
 
-INLINE Scalar wrapped(Scalar carry, Digits digits)
+INLINE Scalar wrapped(Scalar carry, Digits digits, uint row)
 {
-    return digits.negacyclic ? -carry : carry;
+    return digits.negacyclic && row == LENGTH - 1 ? -carry : carry;
 }

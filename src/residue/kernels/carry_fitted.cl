@@ -199,8 +199,8 @@ INLINE Elem unguard_point(StoredPoint stored, uint *seen)
     return holding(unguard_long(stored.x, seen), unguard_long(stored.y, seen));
 }
 
-INLINE Scalar wrapped(Scalar carry, Digits digits)
+INLINE Scalar wrapped(Scalar carry, Digits digits, uint row)
 {
-    (void)digits;
+    (void)digits, (void)row;
     return carry;
 }

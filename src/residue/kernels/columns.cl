@@ -14,7 +14,6 @@
     global Stored *restrict buffer, uint plane, uint pitch, uint tiles,                            \
         global const RootPart *restrict twiddles, DIGITS_ARGS, uint zero
 #define DATA place_of(buffer, plane)
-#define FIRST_ROUNDS ((POINTS / RADIX0 + ITEMS - 1) / ITEMS)
 
 /* Leg k of last-stage butterfly b is kept in row k * (LENGTH / radix) + b / LANES. */
 INLINE Place stored_point(Place data, uint pitch, uint tile, int round, int leg)
@@ -26,17 +25,17 @@ INLINE Place stored_point(Place data, uint pitch, uint tile, int round, int leg)
 
 INLINE uint lane(int round)
 {
-    return butterfly(round) % LANES;
+    return butterfly_of(0, round) % LANES;
 }
 
 INLINE uint row(int round, int leg)
 {
-    return butterfly(round) / LANES + leg * span(0);
+    return butterfly_of(0, round) / LANES + leg * span(0);
 }
 
 INLINE global StoredPoint *stored_words(global StoredPoint *reg, uint tile, int round, int leg)
 {
-    return reg + (tile * POINTS + butterfly(round)) + leg * stride(0);
+    return reg + (tile * POINTS + butterfly_of(0, round)) + leg * stride(0);
 }
 
 INLINE global StoredCarry *owed_carries(global StoredPoint *reg, uint tiles)
@@ -50,23 +49,13 @@ INLINE uint carry_index(uint tile, uint tiles, uint row)
     return tile + 1 < tiles ? (tile + 1) * LENGTH + row : row + 1 < LENGTH ? row + 1 : 0;
 }
 
-/* The work-items share out the rows to pass carries between tiles, which makes those accesses
- * contiguous. */
-#define SHARES ((LENGTH + ITEMS - 1) / ITEMS)
-#define FOR_EACH_SHARE(share)                                                                      \
-    FOR_UNROLLED (share, 0, SHARES)                                                                \
-        if ((share + 1) * ITEMS <= LENGTH || butterfly(share) < LENGTH)
-
-/* Holds the carry out of the last lane of a share's row, and later the carry into its first. */
-INLINE local Scalar *edge_carry(local Cell *cells, int share)
+/* The carries out of the last tile go into the next row. */
+INLINE void wrap_edges(Scalar *edges, Digits digits, uint tile, uint tiles)
 {
-    return scalar_at(cells + cell_at(butterfly(share) * LANES + LANES - 1));
-}
-
-INLINE Scalar outgoing_carry(local Cell *cells, Digits digits, uint tile, uint tiles, int share)
-{
-    const Scalar carry = *edge_carry(cells, share);
-    return carry_index(tile, tiles, butterfly(share)) ? carry : wrapped(carry, digits);
+    if (tile + 1 < tiles)
+        return;
+    FOR_EACH_SHARE (s)
+        edges[s] = wrapped(edges[s], digits, row_of_share(s));
 }
 
 INLINE void find_words(Words *words, Digits digits, uint tile, uint zero)
@@ -102,31 +91,19 @@ INLINE void store_last_stage(Elem *v, Place data, uint pitch, uint tile,
     }
 }
 
-/* Turns `times` the points into words, takes `less` from the tile's first, and leaves each one's
- * carry in its cell. Every work-item has a slot of its own in `health`, so that watching round-off
- * takes no atomics. */
-INLINE void round_and_carry(Elem *v, local Cell *cells, Digits digits, const Words *words,
-                            uint times, uint less, uint group, global uint *health)
+/* Every work-item has a slot of its own in `health`, so that watching round-off takes no atomics.
+ */
+INLINE global uint *roundoff_slot(global uint *health, uint group)
 {
-    global uint *slot = health + HEALTH_ROUNDOFF + (group * ITEMS + (uint)get_local_id(0));
-    const uint known = *slot;
-    uint roundoff = 0;
-    FOR_EACH_ROUND (r, 0) {
-        FOR_UNROLLED (leg, 0, RADIX0)
-            *scalar_at(cell(cells, 0, r, leg)) =
-                carry_out(v + r * RADIX0 + leg, digits, words[r], leg, times, &roundoff);
-    }
-    v[0] = less_in_first(v[0], butterfly(0) ? 0 : less);
-    if (roundoff > known)
-        *slot = roundoff;
-    barrier(CLK_LOCAL_MEM_FENCE);
+    return health + HEALTH_ROUNDOFF + (group * ITEMS + (uint)get_local_id(0));
 }
 
-/* The carry in the cell of the lane before; for lane 0, of the last lane. */
-INLINE Scalar carry_from_neighbour(local Cell *cells, int round, int leg)
+/* Once every point is words: takes `less` from the tile's first, and reports the round-off. */
+INLINE void end_rounding(Elem *v, uint less, uint watch, uint known, global uint *slot)
 {
-    local Cell *first = cell(cells, 0, round, 0) + (lane(round) ? -1 : LANES - 1);
-    return *scalar_at(first + leg * cell_at(stride(0)));
+    v[0] = less_in_first(v[0], butterfly(0) ? 0 : less);
+    if (worst_seen(watch) > known)
+        *slot = worst_seen(watch);
 }
 
 #ifndef FUSED
@@ -164,21 +141,23 @@ void columns_out(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *re
     const uint tile = get_group_id(0);
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
+    Scalar edges[SHARES];
+    uint watch = 0;
     load_and_invert(v, cells, DATA, pitch, tile, twiddles);
     find_words(words, DIGITS, tile, zero);
-    round_and_carry(v, cells, DIGITS, words, times, tile ? 0 : less, tile, health);
+    const uint known = *roundoff_slot(health, tile);
+    give_carries(v, edges, cells, DIGITS, words, times, &watch);
+    wrap_edges(edges, DIGITS, tile, tiles);
     FOR_EACH_SHARE (s) {
-        owed_carries(reg, tiles)[carry_index(tile, tiles, butterfly(s))] =
-            guard_carry(outgoing_carry(cells, DIGITS, tile, tiles, s));
-        *edge_carry(cells, s) = 0;
+        owed_carries(reg, tiles)[carry_index(tile, tiles, row_of_share(s))] =
+            guard_carry(edges[s]);
+        edges[s] = 0;
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    FOR_EACH_ROUND (r, 0) {
-        FOR_UNROLLED (leg, 0, RADIX0) {
-            const Elem point = carry_in(v[r * RADIX0 + leg], carry_from_neighbour(cells, r, leg),
-                                        DIGITS, afresh(words[r], zero), leg);
-            *stored_words(reg, tile, r, leg) = guard_point(point);
-        }
-    }
+    pass_carries(v, DIGITS, words, times, &watch);
+    end_rounding(v, tile ? 0 : less, watch, known, roundoff_slot(health, tile));
+    take_carries(v, edges, cells, DIGITS, words, zero);
+    FOR_EACH_ROUND (r, 0)
+        FOR_UNROLLED (leg, 0, RADIX0)
+            *stored_words(reg, tile, r, leg) = guard_point(v[r * RADIX0 + leg]);
 }
 #endif

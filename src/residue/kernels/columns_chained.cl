@@ -27,7 +27,7 @@ INLINE bool may_wait_longer(uint *polls, volatile global uint *health)
     return false;
 }
 
-INLINE void receive_carries(local Cell *cells, volatile global const Letter *owed, uint tag,
+INLINE void receive_carries(Scalar *edges, volatile global const Letter *owed, uint tag,
                             volatile global uint *health)
 {
     Letter letters[SHARES];
@@ -35,12 +35,25 @@ INLINE void receive_carries(local Cell *cells, volatile global const Letter *owe
     do {
         stale = 0;
         FOR_UNROLLED (s, 0, SHARES)
-            letters[s] = owed[min(butterfly(s), LENGTH - 1u)];
+            letters[s] = owed[min(row_of_share(s), LENGTH - 1u)];
         FOR_UNROLLED (s, 0, SHARES)
             stale |= staleness(letters[s], tag);
     } while ((stale & TAG_MASK) && may_wait_longer(&polls, health));
-    FOR_EACH_SHARE (s)
-        *edge_carry(cells, s) = carry_of(letters[s] & ~(ulong)TAG_MASK);
+    FOR_UNROLLED (s, 0, SHARES)
+        edges[s] = carry_of(letters[s] & ~(ulong)TAG_MASK);
+}
+
+/* From words to the results of the first stage, in the rounds from `first` up to `end`. */
+INLINE void weigh_and_start(Elem *v, Digits digits, const Words *words, uint zero, int first,
+                            int end)
+{
+    FOR_UNROLLED (r, first, end) {
+        if (!is_busy(0, r))
+            continue;
+        FOR_UNROLLED (leg, 0, RADIX0)
+            v[r * RADIX0 + leg] = weigh(v[r * RADIX0 + leg], digits, afresh(words[r], zero), leg);
+        dft(v + r * RADIX0, RADIX0);
+    }
 }
 
 INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
@@ -51,36 +64,37 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
     const uint tile = (group ? group : tiles) - 1;
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
+    Scalar edges[SHARES];
+    uint watch = 0;
     load_and_invert(v, cells, data, pitch, tile, twiddles);
     find_words(words, digits, tile, zero);
-    round_and_carry(v, cells, digits, words, times, tile ? 0 : less, group, health);
-
+    const uint known = *roundoff_slot(health, group);
+    give_carries(v, edges, cells, digits, words, times, &watch);
+    wrap_edges(edges, digits, tile, tiles);
     if (group < tiles) {
         FOR_EACH_SHARE (s)
-            mail[carry_index(tile, tiles, butterfly(s))] =
-                (letter_of(outgoing_carry(cells, digits, tile, tiles, s)) & ~(ulong)TAG_MASK) |
+            mail[carry_index(tile, tiles, row_of_share(s))] =
+                (letter_of(edges[s]) & ~(ulong)TAG_MASK) |
                 (ulong)tag;
     }
+    pass_carries(v, digits, words, times, &watch);
+    end_rounding(v, tile ? 0 : less, watch, known, roundoff_slot(health, group));
+    weigh_and_start(v, digits, words, zero, OPEN_ROUNDS, FIRST_ROUNDS);
+
+    FOR_UNROLLED (s, 0, SHARES)
+        edges[s] = 0;
     if (group > 0)
-        receive_carries(cells, mail + tile * LENGTH, tag, health);
+        receive_carries(edges, mail + tile * LENGTH, tag, health);
     /* The last group overwrites what group 0 reads. Any carry from there shows that it has. */
     if (group == tiles && get_local_id(0) == 0) {
         uint polls = 0;
         while ((staleness(mail[0], tag) & TAG_MASK) && may_wait_longer(&polls, health))
             continue;
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    FOR_EACH_ROUND (r, 0) {
-        const Words again = afresh(words[r], zero);
-        FOR_UNROLLED (leg, 0, RADIX0) {
-            const Elem point = carry_in(v[r * RADIX0 + leg], carry_from_neighbour(cells, r, leg),
-                                        digits, again, leg);
-            v[r * RADIX0 + leg] = weigh(point, digits, again, leg);
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-    tile_forward(v, cells, twiddles + zero, LENGTH, false);
+    take_carries(v, edges, cells, digits, words, zero);
+    weigh_and_start(v, digits, words, zero, 0, OPEN_ROUNDS);
+    release_cells();
+    tile_go_on(v, cells, twiddles + zero, LENGTH);
     if (group > 0)
         store_last_stage(v, data, pitch + zero, tile, twiddles + zero);
 }

@@ -18,6 +18,7 @@ enum {
 #undef HELD
 #undef PAIRED
 #undef WHOLE
+#undef ACROSS
 
 #define RADIX0 COLUMN_RADIX0
 #define RADIX1 COLUMN_RADIX1
@@ -30,6 +31,7 @@ enum {
 #define HELD COLUMN_HELD
 #define PAIRED COLUMN_PAIRED
 #define WHOLE COLUMN_WHOLE
+#define ACROSS COLUMN_ACROSS
 
 #define Cell ColumnCell
 #define radix column_radix
@@ -38,6 +40,9 @@ enum {
 #define stride column_stride
 #define butterflies column_butterflies
 #define butterfly column_butterfly
+#define butterfly_of column_butterfly_of
+#define rounds column_rounds
+#define stays_in_warp column_stays_in_warp
 #define is_busy column_is_busy
 #define cell_at column_cell_at
 #define cell column_cell
@@ -48,6 +53,8 @@ enum {
 #define turn_legs column_turn_legs
 #define stage_forward column_stage_forward
 #define stage_inverse column_stage_inverse
+#define inner_stage column_inner_stage
+#define tile_go_on column_tile_go_on
 #define tile_forward column_tile_forward
 #define tile_inverse column_tile_inverse
 #define tile_clear column_tile_clear

@@ -2,6 +2,12 @@
 
 typedef long2 StoredPoint;
 
+/* The largest share of the primes' product that a work-item has seen. */
+INLINE uint worst_seen(uint watch)
+{
+    return watch;
+}
+
 INLINE StoredPoint guard_words(long low, long high)
 {
     return (long2)(guard_long(low), guard_long(high));

@@ -13,7 +13,7 @@
  *   RADIX0..5  the stages' radices, 1 beyond STAGES     ITEMS   work-items in the group
  *   LANES      lines in the tile                        HELD    most points in a work-item
  *   PAIRED     a last-stage butterfly spans both lanes  WHOLE   local memory holds whole points,
- *                                                               not one part of each at a time
+ *   ACROSS     a first-stage round is a lane                    not one part of each at a time
  *
  * Tile kernels take an argument `zero`, and add it to what their second half has in common with
  * their first. Compilers otherwise keep every twiddle and address in registers, and spill. And no
@@ -31,10 +31,11 @@
                 : RADIX5)
 
 /* Local memory has a gap after each block of the last stage, which spreads blocks over the banks.
- */
+ * With ACROSS, the lanes lie one after another, each a LINE long. */
 #define BLOCK (RADIX_OF(LAST) * LANES)
 #define GAP (PAIRED ? 1 : LANES % 16)
-#define CELLS (POINTS + POINTS / BLOCK * GAP)
+#define LINE (LENGTH + LENGTH / RADIX_OF(LAST) + (WHOLE ? 8 : 16) / LANES)
+#define CELLS (ACROSS ? LINE * LANES : POINTS + POINTS / BLOCK * GAP)
 
 #if WHOLE
 typedef Elem Cell;
@@ -75,26 +76,38 @@ INLINE uint butterfly(int round)
     return (uint)get_local_id(0) + round * ITEMS;
 }
 
-/* Only a stage's last round can leave work-items idle. */
+INLINE uint butterfly_of(int stage, int round)
+{
+    return ACROSS && stage == 0 ? (uint)get_local_id(0) * LANES + round : butterfly(round);
+}
+
+INLINE int rounds(int stage)
+{
+    return ACROSS && stage == 0 ? LANES : (butterflies(stage) + ITEMS - 1) / ITEMS;
+}
+
+/* Most rounds leave no work-item idle, which is then known as it is compiled. */
 INLINE bool is_busy(int stage, int round)
 {
-    return (round + 1) * ITEMS <= butterflies(stage) || butterfly(round) < butterflies(stage);
+    return (ACROSS && stage == 0 ? LANES : round + 1) * ITEMS <= butterflies(stage) ||
+           butterfly_of(stage, round) < butterflies(stage);
 }
 
 #define FOR_EACH_ROUND(round, stage)                                                               \
-    FOR_UNROLLED (round, 0, (butterflies(stage) + ITEMS - 1) / ITEMS)                              \
+    FOR_UNROLLED (round, 0, rounds(stage))                                                         \
         if (is_busy(stage, round))
 
 INLINE uint cell_at(uint position)
 {
-    return position + position / BLOCK * GAP;
+    return ACROSS ? position % LANES * LINE + position / LANES + position / BLOCK
+                  : position + position / BLOCK * GAP;
 }
 
 /* Where a leg lives in local memory. Legs differ by a constant, which folds into the access only if
  * it is added to the pointer, and not to the index. */
 INLINE local Cell *cell(local Cell *cells, int stage, int round, int leg)
 {
-    const uint b = butterfly(round), step = stride(stage);
+    const uint b = butterfly_of(stage, round), step = stride(stage);
     return cells + cell_at(b / step * step * legs(stage) + b % step) + leg * cell_at(step);
 }
 
@@ -104,12 +117,22 @@ INLINE local Scalar *scalar_at(local Cell *place)
     return (local Scalar *)place;
 }
 
-/* The flags of a barrier must be a constant expression: the SPIR-V translator behind Intel's and
- * Mesa's compilers aborts on any other, or drops the fence. */
-INLINE void synchronise(bool with_global_memory)
+/* Whether each block of the stage is held by one warp, there and in the next stage. */
+INLINE bool stays_in_warp(int stage)
+{
+    return !(ACROSS && stage == 0) && legs(stage) == legs(stage + 1) && ITEMS % WARP_ITEMS == 0 &&
+           WARP_ITEMS % stride(stage) == 0;
+}
+
+/* Among those that exchange points after the stage. The flags of a barrier must be a constant
+ * expression: the SPIR-V translator behind Intel's and Mesa's compilers aborts on any other, or
+ * drops the fence. */
+INLINE void synchronise(int stage, bool with_global_memory)
 {
     if (with_global_memory)
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    else if (stays_in_warp(stage))
+        WARP_BARRIER();
     else
         barrier(CLK_LOCAL_MEM_FENCE);
 }
@@ -120,11 +143,12 @@ INLINE void exchange(Elem *v, local Cell *cells, int from, int to)
 {
     /* Paired lanes may have loaded the same points, which one of them is soon to overwrite. */
     const bool is_before_stores = PAIRED && to == 0;
+    const int earlier = from < to ? from : to;
 #if WHOLE
     FOR_EACH_ROUND (r, from)
         FOR_UNROLLED (leg, 0, legs(from))
             *cell(cells, from, r, leg) = v[r * legs(from) + leg];
-    synchronise(is_before_stores);
+    synchronise(earlier, is_before_stores);
     FOR_EACH_ROUND (r, to)
         FOR_UNROLLED (leg, 0, legs(to))
             v[r * legs(to) + leg] = *cell(cells, to, r, leg);
@@ -136,12 +160,12 @@ INLINE void exchange(Elem *v, local Cell *cells, int from, int to)
         FOR_EACH_ROUND (r, from)
             FOR_UNROLLED (leg, 0, legs(from))
                 *cell(cells, from, r, leg) = part_of(v[r * legs(from) + leg], part);
-        synchronise(is_before_stores && part == PARTS - 1);
+        synchronise(earlier, is_before_stores && part == PARTS - 1);
         FOR_EACH_ROUND (r, to)
             FOR_UNROLLED (leg, 0, legs(to))
                 parts[r * legs(to) + leg][part] = *cell(cells, to, r, leg);
         if (part < PARTS - 1)
-            barrier(CLK_LOCAL_MEM_FENCE);
+            synchronise(earlier, false);
     }
     FOR_UNROLLED (i, 0, HELD)
         v[i] = from_parts(parts[i]);
@@ -153,7 +177,7 @@ INLINE void exchange(Elem *v, local Cell *cells, int from, int to)
 INLINE Root twiddle(global const RootPart *table, uint entries, int stage, int round, int leg)
 {
     const int blocks = LENGTH / radix(stage) / span(stage);
-    return root_at(table + butterfly(round) / stride(stage) + (leg * blocks - 1), entries);
+    return root_at(table + butterfly_of(stage, round) / stride(stage) + (leg * blocks - 1), entries);
 }
 
 /* The points are results of a DFT: that of the stage before, or the inverse one of this stage. */
@@ -167,15 +191,14 @@ INLINE void turn_legs(Elem *points, global const RootPart *table, uint entries, 
     }
 }
 
-INLINE void stage_forward(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
-                          int stage, bool turns)
+INLINE void stage_forward(Elem *v, global const RootPart *table, uint entries, int stage,
+                          bool turns)
 {
     FOR_EACH_ROUND (r, stage) {
         if (turns)
             turn_legs(v + r * radix(stage), table, entries, stage, r, false);
         dft(v + r * radix(stage), radix(stage));
     }
-    exchange(v, cells, stage, stage + 1);
 }
 
 INLINE void stage_inverse(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
@@ -189,20 +212,33 @@ INLINE void stage_inverse(Elem *v, local Cell *cells, global const RootPart *tab
     }
 }
 
-/* All stages but the last, which is left to the caller. With no twist, the first has no twiddles.
- */
+INLINE void inner_stage(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
+                        int stage)
+{
+    stage_forward(v, table, entries, stage, true);
+    exchange(v, cells, stage, stage + 1);
+}
+
+/* From the results of the first stage to the points of the last, which is left to the caller. */
+INLINE void tile_go_on(Elem *v, local Cell *cells, global const RootPart *table, uint entries)
+{
+    exchange(v, cells, 0, 1);
+    if (STAGES > 2)
+        inner_stage(v, cells, table, entries, 1);
+    if (STAGES > 3)
+        inner_stage(v, cells, table, entries, 2);
+    if (STAGES > 4)
+        inner_stage(v, cells, table, entries, 3);
+    if (STAGES > 5)
+        inner_stage(v, cells, table, entries, 4);
+}
+
+/* All stages but the last. With no twist, the first has no twiddles. */
 INLINE void tile_forward(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
                          bool is_twisted)
 {
-    stage_forward(v, cells, table, entries, 0, is_twisted);
-    if (STAGES > 2)
-        stage_forward(v, cells, table, entries, 1, true);
-    if (STAGES > 3)
-        stage_forward(v, cells, table, entries, 2, true);
-    if (STAGES > 4)
-        stage_forward(v, cells, table, entries, 3, true);
-    if (STAGES > 5)
-        stage_forward(v, cells, table, entries, 4, true);
+    stage_forward(v, table, entries, 0, is_twisted);
+    tile_go_on(v, cells, table, entries);
 }
 
 /* Undoes tile_forward, but for a factor. */

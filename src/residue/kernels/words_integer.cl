@@ -23,11 +23,11 @@ INLINE long2 share_out(global const long *carry, uint p, ulong word, uint words,
 }
 
 KERNEL_OF(128)
-void words_import(global long2 *reg, global const long2 *words, uint unused, uint rows, uint lanes,
+void words_import(global long2 *reg, global const long2 *words, uint p, uint rows, uint legs, uint lanes,
                   uint tiles)
 {
     const uint id = get_global_id(0);
-    (void)unused;
+    (void)p, (void)legs;
     if (id >= rows * lanes * tiles)
         return;
     const long2 point = words[natural_index(id, rows, lanes, tiles)];
@@ -38,10 +38,11 @@ void words_import(global long2 *reg, global const long2 *words, uint unused, uin
 
 /* The carries owed are added in. */
 KERNEL_OF(128)
-void words_export(global long2 *reg, global ulong2 *words, uint p, uint rows, uint lanes,
+void words_export(global long2 *reg, global ulong2 *words, uint p, uint rows, uint legs, uint lanes,
                   uint tiles, global uint *health)
 {
     const uint id = get_global_id(0), points = rows * lanes * tiles;
+    (void)legs;
     if (id >= points)
         return;
     const uint index = natural_index(id, rows, lanes, tiles);
