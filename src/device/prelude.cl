@@ -43,3 +43,14 @@ INLINE void fetch_soon(global const void *address)
     (void)address;
 #endif
 }
+
+/* A constant that the compiler does not know, as launches have one dimension. NVIDIA's otherwise
+ * carries a constant term or a minus sign on into the products that follow, at a loss. */
+INLINE uint hidden(uint constant_value)
+{
+#ifdef QN_NVIDIA
+    return constant_value + (uint)get_group_id(1);
+#else
+    return constant_value;
+#endif
+}

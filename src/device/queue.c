@@ -256,9 +256,11 @@ static gboolean set_args(QnKernel *kernel, const QnArg *args, size_t n_args, GEr
         const uint64_t setting = buffer ? buffer->serial : args[i].number + UINT64_C(1);
         if (setting == kernel->args[i])
             continue;
-        if (!QN_CL(kernel->device->rt, error, clSetKernelArg, kernel->kernel, i,
-                   buffer ? sizeof(cl_mem) : sizeof(cl_uint),
-                   buffer ? (const void *)&buffer->memory : &args[i].number))
+        gsize size = buffer ? sizeof(cl_mem) : sizeof(cl_uint);
+        const void *value = buffer             ? &buffer->memory
+                            : args[i].constant ? g_bytes_get_data(args[i].constant, &size)
+                                               : &args[i].number;
+        if (!QN_CL(kernel->device->rt, error, clSetKernelArg, kernel->kernel, i, size, value))
             return FALSE;
         kernel->args[i] = setting;
     }

@@ -29,12 +29,15 @@ double qn_queue_paused_s(const QnQueue *queue);     /* In all, for other tasks (
 uint64_t qn_queue_room_bytes(const QnQueue *queue); /* What is left of the grant. */
 uint64_t qn_queue_peak_bytes(const QnQueue *queue);
 
-/* A kernel argument: a buffer, or else a 32-bit number. */
+/* A kernel argument: a buffer; or a struct or vector, which is the same at every launch of the
+ * kernel; or else a 32-bit number. */
 typedef struct {
     const QnBuffer *buffer;
+    GBytes *constant;
     uint32_t number;
 } QnArg;
 
+#define QN_CONSTANT(c) ((QnArg){.constant = (c)})
 #define QN_BUFFER(b) ((QnArg){.buffer = (b)})
 #define QN_NUMBER(n) ((QnArg){.number = (n)})
 

@@ -35,8 +35,8 @@ struct QnTransform {
     QnQueue *queue;
     QnShape shape;
     QnLayout layout;
-    uint32_t weight_numbers[2];
-    QnBuffer *weights[2];
+    QnBuffer *weights;
+    GBytes *figures;
     uint32_t words, height, tiles, row_groups, channels, pitch, plane;
     double whole_share; /* What a slot of the health would hold for all of the primes' product. */
     uint32_t tag;
@@ -112,12 +112,10 @@ static QnBuffer *make_buffer(const QnTransform *t, int buffer, GError **error)
 static gboolean set_up(QnTransform *t, GError **error)
 {
     g_auto(QnWeights) weights = qn_weights_make(&t->shape, &t->layout);
-    for (int i = 0; i < 2; i++) {
-        t->weight_numbers[i] = weights.numbers[i];
-        t->weights[i] = qn_buffer_new_from(t->queue, weights.tables[i], error);
-        if (!t->weights[i])
-            return FALSE;
-    }
+    t->figures = g_bytes_ref(weights.figures);
+    t->weights = qn_buffer_new_from(t->queue, weights.table, error);
+    if (!t->weights)
+        return FALSE;
     for (int buffer = 0; buffer < BUFFERS; buffer++) {
         if (buffer_bytes(&t->shape, buffer) == 0)
             continue;
@@ -158,8 +156,8 @@ void qn_transform_free(QnTransform *t)
         return;
     for (int buffer = 0; buffer < BUFFERS; buffer++)
         qn_buffer_free(t->buffers[buffer]);
-    qn_buffer_free(t->weights[0]);
-    qn_buffer_free(t->weights[1]);
+    qn_buffer_free(t->weights);
+    g_bytes_unref(t->figures);
     for (int pass = 0; pass < QN_PASSES; pass++)
         qn_kernel_free(t->kernels[pass]);
     g_free(t);
@@ -189,7 +187,7 @@ static gboolean run_columns(QnTransform *t, QnPass pass, size_t groups, const Qn
                             size_t n_more, GError **error)
 {
     enum {
-        COMMON = 10,
+        COMMON = 8,
     };
     QnArg args[QN_KERNEL_MAX_ARGS] = {
         arg(t, DATA),
@@ -197,10 +195,8 @@ static gboolean run_columns(QnTransform *t, QnPass pass, size_t groups, const Qn
         QN_NUMBER(t->pitch),
         QN_NUMBER(t->tiles),
         arg(t, QN_TABLE_COLUMN_TWIDDLES),
-        QN_BUFFER(t->weights[0]),
-        QN_BUFFER(t->weights[1]),
-        QN_NUMBER(t->weight_numbers[0]),
-        QN_NUMBER(t->weight_numbers[1]),
+        QN_BUFFER(t->weights),
+        QN_CONSTANT(t->figures),
         QN_NUMBER(0),
     };
     memcpy(args + COMMON, more, n_more * sizeof *more);

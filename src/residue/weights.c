@@ -14,46 +14,36 @@ enum {
 
 typedef int32_t FittedFactors[KINDS][HALVINGS][QN_MOST_PRIMES];
 
+/* As in kernels/carry_mersenne.cl. */
+typedef struct {
+    _Alignas(16) double weight;
+    double inverse;
+    uint32_t phase;
+} RealWeight;
+
+typedef struct {
+    double weights[QN_MAX_RADIX], inverses[QN_MAX_RADIX];
+    uint32_t phases[QN_MAX_RADIX];
+    uint32_t small_bits, big_words;
+} RealFigures;
+
 void qn_weights_clear(QnWeights *weights)
 {
-    g_bytes_unref(weights->tables[0]);
-    g_bytes_unref(weights->tables[1]);
-}
-
-/* Those of 2^p - 1 go by leg, then by row, then by word within a row. */
-static size_t count_entries(const QnShape *shape)
-{
-    const uint32_t height = qn_tile_length(&shape->columns);
-    const uint32_t legs = shape->columns.radix[0];
-    return legs + height / legs + qn_shape_words(shape) / height;
-}
-
-static size_t row_weights_bytes(const QnShape *shape)
-{
-    return qn_root_bytes(shape->field) * qn_tile_length(&shape->columns);
+    g_bytes_unref(weights->table);
+    g_bytes_unref(weights->figures);
 }
 
 size_t qn_weights_bytes(const QnShape *shape)
 {
+    const size_t height = qn_tile_length(&shape->columns);
+    const size_t legs = shape->columns.radix[0];
+    const size_t width = qn_shape_words(shape) / height;
     if (qn_field_is_fermats(shape->field))
-        return row_weights_bytes(shape) + 2 * sizeof(uint64_t);
+        return qn_root_bytes(shape->field) * height;
     if (qn_field_is_fitted(shape->field))
-        return sizeof(uint32_t) * count_entries(shape) +
-               sizeof(FittedFactors) * 2 * shape->columns.radix[0];
-    return (sizeof(uint32_t) + 2 * sizeof(double)) * count_entries(shape);
-}
-
-static uint32_t phase_of_entry(const QnShape *shape, const QnLayout *layout, size_t i,
-                               gboolean *by_word)
-{
-    const uint64_t words = qn_shape_words(shape);
-    const uint32_t height = qn_tile_length(&shape->columns);
-    const uint32_t legs = shape->columns.radix[0];
-    *by_word = i >= legs + height / legs;
-    uint64_t word = i - legs - height / legs;
-    if (!*by_word)
-        word = i < legs ? i * (words / legs) : (i - legs) * (words / height);
-    return qn_layout_phase(layout, word);
+        return sizeof(FittedFactors) * 2 * legs +
+               sizeof(uint32_t) * (2 * legs + height / legs + width / 2);
+    return sizeof(RealWeight) * (height / legs + width);
 }
 
 static uint32_t in_32_bits(uint32_t phase, uint32_t words, gboolean round_up)
@@ -61,33 +51,38 @@ static uint32_t in_32_bits(uint32_t phase, uint32_t words, gboolean round_up)
     return (uint32_t)((((uint64_t)phase << 32) + (round_up ? words - 1 : 0)) / words);
 }
 
-/* As kernels/carry_mersenne.cl has them. */
-static GBytes *make_phases(const QnShape *shape, const QnLayout *layout)
+static RealWeight real_weight(const QnLayout *layout, uint64_t word, long double factor,
+                              long double inverse_factor)
 {
-    const size_t count = count_entries(shape);
-    const uint32_t legs = shape->columns.radix[0];
-    uint32_t *phases = g_new(uint32_t, count);
-    for (size_t i = 0; i < count; i++) {
-        const uint32_t phase = phase_of_entry(shape, layout, i, &(gboolean){FALSE});
-        phases[i] = i < legs ? phase / (layout->words / legs) * ((1U << 20) / legs + 1)
-                             : in_32_bits(phase, layout->words, TRUE);
-    }
-    return g_bytes_new_take(phases, count * sizeof *phases);
+    const uint32_t phase = qn_layout_phase(layout, word);
+    const long double weight = exp2l((long double)phase / layout->words);
+    return (RealWeight){(double)(factor * weight), (double)(inverse_factor / weight),
+                        in_32_bits(phase, layout->words, TRUE)};
 }
 
-/* They are those of doubled words, and the inverses include the transform's factor. */
-static GBytes *make_real_weights(const QnShape *shape, const QnLayout *layout)
+/* The weights by word are those of doubled words, and their inverses undo the transform's factor. */
+static QnWeights make_for_real(const QnShape *shape, const QnLayout *layout)
 {
-    const size_t count = count_entries(shape);
-    const long double words = qn_shape_words(shape);
-    double *weights = g_new(double, 2 * count);
-    for (size_t i = 0; i < count; i++) {
-        gboolean by_word = FALSE;
-        const long double weight = exp2l(phase_of_entry(shape, layout, i, &by_word) / words);
-        weights[2 * i] = (double)(by_word ? weight / 2 : weight);
-        weights[2 * i + 1] = (double)((by_word ? 4 / words : 1) / weight);
+    const uint32_t words = layout->words;
+    const uint32_t legs = shape->columns.radix[0];
+    const uint32_t width = words / qn_tile_length(&shape->columns);
+    const uint32_t rows = words / width / legs;
+    RealFigures figures = {.small_bits = layout->modulus.p / words,
+                           .big_words = in_32_bits(layout->modulus.p % words, words, FALSE)};
+    for (uint64_t leg = 0; leg < legs; leg++) {
+        const uint64_t word = leg * (words / legs);
+        const RealWeight both = real_weight(layout, word, 1, 1);
+        figures.weights[leg] = both.weight;
+        figures.inverses[leg] = both.inverse;
+        figures.phases[leg] = qn_layout_phase(layout, word) / (words / legs) * ((1U << 20) / legs + 1);
     }
-    return g_bytes_new_take(weights, 2 * count * sizeof *weights);
+    RealWeight *table = g_malloc(qn_weights_bytes(shape));
+    for (uint64_t row = 0; row < rows; row++)
+        table[row] = real_weight(layout, row * width, 1, 1);
+    for (uint32_t word = 0; word < width; word++)
+        table[rows + word] = real_weight(layout, word, 0.5L, 4.0L / words);
+    return (QnWeights){g_bytes_new_take(table, qn_weights_bytes(shape)),
+                       g_bytes_new(&figures, sizeof figures)};
 }
 
 /* Fitted primes */
@@ -125,14 +120,13 @@ static uint32_t phase_of_leg(const QnShape *shape, const QnLayout *layout, uint6
 }
 
 /* Three terms that are rounded up are off by less than one phase is from the next. */
-static GBytes *make_fitted_phases(const QnShape *shape, const QnLayout *layout)
+static void fill_fitted_phases(const QnShape *shape, const QnLayout *layout, uint32_t *phases)
 {
     const QnTile *columns = &shape->columns;
     const uint32_t width = layout->words / qn_tile_length(columns);
     const uint32_t by_row = 2 * columns->radix[0];
     const uint32_t by_column = by_row + qn_tile_length(columns) / columns->radix[0];
     const uint32_t count = by_column + width / 2;
-    uint32_t *phases = g_new(uint32_t, count);
     for (uint32_t i = 0; i < count; i++) {
         const uint64_t sum = i < by_row      ? phase_of_leg(shape, layout, i)
                              : i < by_column ? phases_of_digits(layout, columns, 1, columns->stages,
@@ -140,13 +134,11 @@ static GBytes *make_fitted_phases(const QnShape *shape, const QnLayout *layout)
                                              : phases_of_column(shape, layout, i - by_column);
         phases[i] = (uint32_t)(((sum << PHASE_BITS) + layout->words - 1) / layout->words);
     }
-    return g_bytes_new_take(phases, count * sizeof *phases);
 }
 
-static GBytes *make_fitted_factors(const QnShape *shape, const QnLayout *layout)
+static void fill_fitted_factors(const QnShape *shape, const QnLayout *layout, FittedFactors *factors)
 {
     const uint32_t count = 2 * shape->columns.radix[0];
-    FittedFactors *factors = g_new0(FittedFactors, count);
     uint32_t primes[QN_MOST_PRIMES] = {0};
     qn_fitted_primes(shape, primes);
     for (unsigned i = 0; i < qn_field_primes(shape->field); i++) {
@@ -165,15 +157,18 @@ static GBytes *make_fitted_factors(const QnShape *shape, const QnLayout *layout)
             }
         }
     }
-    return g_bytes_new_take(factors, count * sizeof *factors);
 }
 
 static QnWeights make_for_fitted(const QnShape *shape, const QnLayout *layout)
 {
     const uint64_t big_words = layout->modulus.p % layout->words;
-    return (QnWeights){
-        {make_fitted_factors(shape, layout), make_fitted_phases(shape, layout)},
-        {layout->modulus.p / layout->words, (uint32_t)((big_words << PHASE_BITS) / layout->words)}};
+    const uint32_t figures[] = {layout->modulus.p / layout->words,
+                                (uint32_t)((big_words << PHASE_BITS) / layout->words)};
+    FittedFactors *table = g_malloc0(qn_weights_bytes(shape));
+    fill_fitted_factors(shape, layout, table);
+    fill_fitted_phases(shape, layout, (uint32_t *)(table + (size_t)2 * shape->columns.radix[0]));
+    return (QnWeights){g_bytes_new_take(table, qn_weights_bytes(shape)),
+                       g_bytes_new(figures, sizeof figures)};
 }
 
 static QnWeights make_for_fermat(const QnShape *shape, const QnLayout *layout)
@@ -181,24 +176,20 @@ static QnWeights make_for_fermat(const QnShape *shape, const QnLayout *layout)
     const uint32_t height = qn_tile_length(&shape->columns);
     g_autoptr(QnRoots) roots = qn_roots_new(shape, 2 * height);
     qn_roots_make_weights(roots, layout->words / 2);
-    QnRootTable table = {g_malloc(row_weights_bytes(shape)), height, 0};
+    QnRootTable table = {g_malloc(qn_weights_bytes(shape)), height, 0};
     for (uint32_t row = 0; row < height; row++)
         qn_roots_put(roots, layout->negacyclic ? row : 0, 0, &table);
     const uint32_t shift = MAX(g_bit_storage(layout->radix), 7) - 7;
-    const uint64_t divisor[] = {layout->radix,
-                                (uint64_t)(((unsigned __int128)1 << (shift + 68)) / layout->radix)};
-    return (QnWeights){{g_bytes_new_take(table.start, row_weights_bytes(shape)),
-                        g_bytes_new(divisor, sizeof divisor)},
-                       {shift, layout->negacyclic}};
+    const uint64_t figures[] = {layout->radix,
+                                (uint64_t)(((unsigned __int128)1 << (shift + 68)) / layout->radix),
+                                shift, layout->negacyclic};
+    return (QnWeights){g_bytes_new_take(table.start, qn_weights_bytes(shape)),
+                       g_bytes_new(figures, sizeof figures)};
 }
 
 QnWeights qn_weights_make(const QnShape *shape, const QnLayout *layout)
 {
-    const uint32_t p = layout->modulus.p;
-    if (!p)
-        return make_for_fermat(shape, layout);
-    if (qn_field_is_fitted(shape->field))
-        return make_for_fitted(shape, layout);
-    return (QnWeights){{make_real_weights(shape, layout), make_phases(shape, layout)},
-                       {p / layout->words, in_32_bits(p % layout->words, layout->words, FALSE)}};
+    if (shape->field == QN_FIELD_FP64)
+        return make_for_real(shape, layout);
+    return (qn_field_is_fitted(shape->field) ? make_for_fitted : make_for_fermat)(shape, layout);
 }

@@ -3,17 +3,13 @@
  * comes first, so that the next tile's carries are on their way while the others are worked on. */
 
 #define SHARES RADIX0
+#define SHARE_ROWS (LENGTH / RADIX0)
 #define FOR_EACH_SHARE(share)                                                                      \
     FOR_UNROLLED (share, 0, SHARES)                                                                \
         if (is_busy(0, 0))
 
 #define FIRST_ROUNDS LANES
 #define OPEN_ROUNDS 1
-
-INLINE uint row_of_share(int share)
-{
-    return butterfly(0) + share * span(0);
-}
 
 INLINE void give_carries(Elem *v, Scalar *edges, local Cell *cells, Digits digits,
                          const Words *words, uint times, uint *watch)

@@ -5,6 +5,7 @@
  * contiguous. `edges` has the carries of a work-item's shares. */
 
 #define SHARES ((LENGTH + ITEMS - 1) / ITEMS)
+#define SHARE_ROWS ITEMS
 #define FOR_EACH_SHARE(share)                                                                      \
     FOR_UNROLLED (share, 0, SHARES)                                                                \
         if ((share + 1) * ITEMS <= LENGTH || butterfly(share) < LENGTH)
@@ -12,11 +13,6 @@
 /* The first stage's rounds; and the first of them, whose words wait for take_carries. */
 #define FIRST_ROUNDS ((POINTS / RADIX0 + ITEMS - 1) / ITEMS)
 #define OPEN_ROUNDS FIRST_ROUNDS
-
-INLINE uint row_of_share(int share)
-{
-    return butterfly(share);
-}
 
 /* Holds the carry out of the last lane of a share's row, and later the carry into its first. */
 INLINE local Scalar *edge_carry(local Cell *cells, int share)

@@ -4,16 +4,14 @@
  * Unless the number is worked within a multiple of itself (layout.h), the last carry wraps negated,
  * and the convolution is negacyclic. Its weights are roots of unity; those along a row are part of
  * the row pass's twists. `weights` has one for each row, whose inverse also undoes the transform's
- * factors and divides by the other primes. `divisor` is the radix, and 2^(shift + 68) over that.
+ * factors and divides by the other primes. `reciprocal` is 2^(shift + 68) over the radix.
  *
  * There is no round-off. A word is wrong instead if it has wrapped around the primes' product, so
  * the measure of health is its size as a share of that. Damage to the transform shows there alike.
  */
 
-#define DIGITS_ARGS                                                                                \
-    global const RootPart *restrict weights, global const long *restrict divisor, uint shift,      \
-        uint negacyclic
-#define DIGITS ((Digits){weights, divisor[0], divisor[1], shift, negacyclic})
+#define DIGITS_ARGS global const RootPart *restrict weights, long4 figures
+#define DIGITS ((Digits){weights, figures.x, figures.y, (uint)figures.z, (uint)figures.w})
 
 /* It holds a word times the base (layout.c). */
 #if PRIMES == 2

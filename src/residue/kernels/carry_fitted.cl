@@ -10,16 +10,16 @@
  *
  * `phases` has terms and sums of terms, over N, rounded up to PHASE_BITS after the point: by leg
  * and half, by row, and by column. `weights` has, by leg and half, the three kinds of factor; and
- * for each of those, by count of halvings, that modulo each prime.
+ * for each of those, by count of halvings, that modulo each prime. The phases follow them.
  *
  * There is no round-off. A word is wrong instead if it has wrapped around the primes' product, so
  * the measure of health is its top digit, as a share of the last prime. Damage to the transform
  * shows there alike. */
 
-#define DIGITS_ARGS                                                                                \
-    global const int4 *restrict weights, global const uint *restrict phases, uint small_bits,      \
-        uint big_words
-#define DIGITS ((Digits){weights, phases, small_bits, big_words})
+#define DIGITS_ARGS global const int4 *restrict weights, uint2 figures
+#define DIGITS                                                                                     \
+    ((Digits){weights, (global const uint *)(weights + (2 * RADIX0 * KINDS << (32 - PHASE_BITS))), \
+              figures.x, figures.y})
 #define PHASE_BITS 28
 
 enum {

@@ -10,12 +10,10 @@
  * the carries into them. Then every leg has the first one's radix, and differs only in whether its
  * words are even. That is in the number which is added to round them. */
 
-#define DIGITS_ARGS                                                                                \
-    global const double *restrict weights, global const uint *restrict phases, uint small_bits,    \
-        uint big_words
-#define DIGITS ((Digits){weights, phases, small_bits, big_words})
+#define DIGITS_ARGS global const Weight *restrict weights, Figures figures
+#define DIGITS ((Digits){weights, &figures})
 
-/* The phase of a leg is a multiple of N / RADIX0, which is this much in `phases` and in `rooms`. */
+/* The phase of a leg is a multiple of N / RADIX0, which counts as this much. */
 #define SECTOR ((1 << 20) / RADIX0 + 1)
 #define EVEN_ROUNDER 0x43400000 /* The high half of 2^53. */
 
@@ -23,18 +21,29 @@ typedef int2 StoredPoint;
 typedef int2 StoredCarry;
 
 typedef struct {
-    global const double *weights; /* Each followed by its inverse. */
-    global const uint *phases;    /* Those of rows and words in 2^32nds of N, rounded up. */
-    uint small_bits;              /* p / N */
-    uint big_words;               /* p mod N, likewise but rounded down. */
+    double2 both; /* The weight and its inverse. */
+    uint phase;   /* In 2^32nds of N, rounded up. */
+} Weight;
+
+/* As an argument, these are operands that take no register. */
+typedef struct {
+    double weights[16], inverses[16]; /* By leg. */
+    uint phases[16];                  /* By leg, in SECTORs. */
+    uint small_bits;                  /* p / N */
+    uint big_words;                   /* p mod N, as a phase that is rounded down. */
+} Figures;
+
+typedef struct {
+    global const Weight *weights; /* By row, and then by word. */
+    const Figures *figures;
 } Digits;
 
 /* What one first-stage butterfly needs to know of its first leg's two words. */
 typedef struct {
-    double weight[2];
-    double inverse[2];
-    int bits[2];
-    uint rooms[3]; /* EVEN_ROUNDER plus the sectors left to N; also for the next point. */
+    double2 inverse;
+    uint4 rooms; /* EVEN_ROUNDER plus the sectors left to N. Three count, with the next point's. */
+    int2 bits;
+    uint row, column;
 } Words;
 
 /* The largest distance from an integer, as the high half of a double: such halves order as integers
@@ -56,35 +65,42 @@ INLINE uint room_after(uint phase)
     return EVEN_ROUNDER + (RADIX0 - 1 - mul_hi(phase, (uint)RADIX0)) * SECTOR;
 }
 
+/* Of one of the first leg's words. */
+INLINE Weight weight_at(Digits digits, uint row, uint column, int word)
+{
+    global const Weight *a = digits.weights + row, *b = digits.weights + 2 * column + span(0) + word;
+    const uint phase = a->phase + b->phase;
+    const int wrap = phase < a->phase;
+    return (Weight){{scale(a->both.x * b->both.x, -wrap), scale(a->both.y * b->both.y, wrap)}, phase};
+}
+
 INLINE Words words_at(Digits digits, uint row, uint column)
 {
-    Words words;
-    const uint by_row = RADIX0 + row, by_word = RADIX0 + span(0) + 2 * column;
-    FOR_UNROLLED (word, 0, 2) {
-        const uint phase = digits.phases[by_row] + digits.phases[by_word + word];
-        const int wrap = phase < digits.phases[by_row];
-        global const double *a = digits.weights + 2 * by_row;
-        global const double *b = digits.weights + 2 * (by_word + word);
-        words.weight[word] = scale(a[0] * b[0], -wrap);
-        words.inverse[word] = scale(a[1] * b[1], wrap);
-        words.bits[word] = digits.small_bits + (phase < digits.big_words);
-        words.rooms[word] = room_after(phase);
-        words.rooms[word + 1] = room_after(phase - digits.big_words);
-    }
-    return words;
+    const Weight low = weight_at(digits, row, column, 0), high = weight_at(digits, row, column, 1);
+    const uint small_bits = digits.figures->small_bits, big_words = digits.figures->big_words;
+    return (Words){
+        {low.both.y, high.both.y},
+        {room_after(low.phase), room_after(high.phase), room_after(high.phase - big_words), 0},
+        {small_bits + (low.phase < big_words), small_bits + (high.phase < big_words)},
+        row,
+        column};
 }
 
 /* The same, as far as the compiler can tell something new (tile.cl explains `zero`). */
 INLINE Words afresh(Words words, uint zero)
 {
-    words.rooms[1] += zero;
+    words.rooms.y += zero;
+    words.row += zero;
+    words.column += zero;
     return words;
 }
 
-/* 1.5 * 2^53 if the word is held doubled, else half of that. */
-INLINE double rounder(Digits digits, Words words, int leg, int word)
+/* About 1.5 * 2^53 if the word is held doubled, else half of that. Any low half will do, and the
+ * one that is at hand takes no instruction. */
+INLINE double rounder(Digits digits, uint room, int leg)
 {
-    return as_double((uint2)(0, (words.rooms[word] - digits.phases[leg]) & 0xFFF00000 | 0x80000));
+    const uint sum = room - digits.figures->phases[leg];
+    return as_double((uint2)(sum, (sum & 0xFFF00000) | hidden(0x80000)));
 }
 
 /* What is nearest x * y among the integers, or the even ones, if that is below 2^51. */
@@ -102,10 +118,8 @@ INLINE double split(double *x, int bits, double magic)
 }
 
 /* Unweights and rounds. */
-INLINE double round_word(double x, Digits digits, Words words, int leg, int word, uint *watch)
+INLINE double round_word(double x, double inverse, double magic, uint *watch)
 {
-    const double inverse = words.inverse[word] * digits.weights[2 * leg + 1];
-    const double magic = rounder(digits, words, leg, word);
     const double integer = nearest(x, inverse, magic);
     const uint distance = as_uint2(fma(x, inverse, -integer)).y | 0x80000000;
     *watch = max(*watch, distance - as_uint2(magic).y);
@@ -117,10 +131,12 @@ INLINE double round_word(double x, Digits digits, Words words, int leg, int word
 INLINE Scalar carry_out(Elem *point, Digits digits, Words words, int leg, uint times, uint *watch)
 {
     (void)times;
-    double low = TIMES * round_word(point->x, digits, words, leg, 0, watch);
-    double high = TIMES * round_word(point->y, digits, words, leg, 1, watch);
-    high += split(&low, words.bits[0], rounder(digits, words, leg, 1));
-    const double carry = split(&high, words.bits[1], rounder(digits, words, leg, 2));
+    const double2 inverse = words.inverse * digits.figures->inverses[leg];
+    const double between = rounder(digits, words.rooms.y, leg);
+    double low = TIMES * round_word(point->x, inverse.x, rounder(digits, words.rooms.x, leg), watch);
+    double high = TIMES * round_word(point->y, inverse.y, between, watch);
+    high += split(&low, words.bits.x, between);
+    const double carry = split(&high, words.bits.y, rounder(digits, words.rooms.z, leg));
     SETTLE(low);
     SETTLE(high);
     *point = elem(low, high);
@@ -138,7 +154,7 @@ INLINE Elem less_in_first(Elem point, uint less)
 INLINE Elem carry_in(Elem point, Scalar carry, Digits digits, Words words, int leg)
 {
     double low = point.x + carry;
-    const double high = point.y + split(&low, words.bits[0], rounder(digits, words, leg, 1));
+    const double high = point.y + split(&low, words.bits.x, rounder(digits, words.rooms.y, leg));
     return elem(low, high);
 }
 
@@ -169,8 +185,9 @@ INLINE Scalar unguard_carry(int2 stored, uint *seen)
  * doubled, whatever the sum of phases is that the leg before has reached. */
 INLINE Scalar wrapped(Scalar carry, Digits digits, uint row)
 {
-    const uint next = digits.phases[row / span(0)] + digits.phases[1];
-    return row % span(0) == span(0) - 1 && next >= RADIX0 * SECTOR ? 2 * carry : carry;
+    const uint step = digits.figures->phases[1];
+    const bool has_passed = row / span(0) * step % (RADIX0 * SECTOR) + step >= RADIX0 * SECTOR;
+    return row % span(0) == span(0) - 1 && has_passed ? 2 * carry : carry;
 }
 
 /* A carry is an integer far below 2^44, so the low byte of its double is zero. */
@@ -188,6 +205,7 @@ INLINE Scalar carry_of(Letter letter)
 
 INLINE Elem weigh(Elem point, Digits digits, Words words, int leg)
 {
-    const double step = digits.weights[2 * leg];
-    return elem(point.x * (words.weight[0] * step), point.y * (words.weight[1] * step));
+    const double2 first = {weight_at(digits, words.row, words.column, 0).both.x,
+                           weight_at(digits, words.row, words.column, 1).both.x};
+    return point * (first * digits.figures->weights[leg]);
 }

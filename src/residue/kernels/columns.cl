@@ -43,10 +43,21 @@ INLINE global StoredCarry *owed_carries(global StoredPoint *reg, uint tiles)
     return (global StoredCarry *)(reg + tiles * POINTS);
 }
 
-/* Where the carry out of a tile's row goes, among the carries owed. */
-INLINE uint carry_index(uint tile, uint tiles, uint row)
+INLINE uint row_of_share(int share)
 {
-    return tile + 1 < tiles ? (tile + 1) * LENGTH + row : row + 1 < LENGTH ? row + 1 : 0;
+    return butterfly(0) + share * SHARE_ROWS;
+}
+
+/* Where the carry out of a share's row goes, among the carries owed: so far from the first term. */
+INLINE uint first_owed(uint tile, uint tiles)
+{
+    return (tile + 1 < tiles ? (tile + 1) * LENGTH : 1) + butterfly(0);
+}
+
+INLINE int owed_offset(uint tile, uint tiles, int share)
+{
+    const bool is_last = share == SHARES - 1 && tile + 1 == tiles && row_of_share(share) == LENGTH - 1;
+    return share * SHARE_ROWS - (is_last ? LENGTH : 0);
 }
 
 /* The carries out of the last tile go into the next row. */
@@ -149,7 +160,7 @@ void columns_out(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *re
     give_carries(v, edges, cells, DIGITS, words, times, &watch);
     wrap_edges(edges, DIGITS, tile, tiles);
     FOR_EACH_SHARE (s) {
-        owed_carries(reg, tiles)[carry_index(tile, tiles, row_of_share(s))] =
+        (owed_carries(reg, tiles) + first_owed(tile, tiles))[owed_offset(tile, tiles, s)] =
             guard_carry(edges[s]);
         edges[s] = 0;
     }

@@ -35,7 +35,8 @@ INLINE void receive_carries(Scalar *edges, volatile global const Letter *owed, u
     do {
         stale = 0;
         FOR_UNROLLED (s, 0, SHARES)
-            letters[s] = owed[min(row_of_share(s), LENGTH - 1u)];
+            letters[s] = s * SHARE_ROWS + ITEMS <= LENGTH ? (owed + butterfly(0))[s * SHARE_ROWS]
+                                                          : owed[min(row_of_share(s), LENGTH - 1u)];
         FOR_UNROLLED (s, 0, SHARES)
             stale |= staleness(letters[s], tag);
     } while ((stale & TAG_MASK) && may_wait_longer(&polls, health));
@@ -73,7 +74,7 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
     wrap_edges(edges, digits, tile, tiles);
     if (group < tiles) {
         FOR_EACH_SHARE (s)
-            mail[carry_index(tile, tiles, row_of_share(s))] =
+            (mail + first_owed(tile, tiles))[owed_offset(tile, tiles, s)] =
                 (letter_of(edges[s]) & ~(ulong)TAG_MASK) |
                 (ulong)tag;
     }

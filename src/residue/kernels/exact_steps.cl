@@ -1,16 +1,5 @@
 /* Integer steps that are to be compiled as they are written. */
 
-/* A constant that the compiler does not know, as launches have one dimension. NVIDIA's otherwise
- * carries a constant term or a minus sign on into the products that follow, at a loss. */
-INLINE uint hidden(uint constant_value)
-{
-#ifdef QN_NVIDIA
-    return constant_value + (uint)get_group_id(1);
-#else
-    return constant_value;
-#endif
-}
-
 /* a b + sum, modulo 2^64. Left to itself, NVIDIA's compiler takes three instructions for a product
  * if it knows a sign, and adds the sum apart. */
 #define MULTIPLY_ADD(type)                                                                         \

@@ -125,10 +125,10 @@ INLINE Elem sub(Elem a, Elem b)
     return a;
 }
 
-INLINE Elem conjugate(Elem a)
+INLINE Elem conjugate_if(Elem a, bool wanted)
 {
     FOR_EACH_PRIME (i)
-        a.modulo[i].y = -a.modulo[i].y;
+        a.modulo[i].y = wanted ? -a.modulo[i].y : a.modulo[i].y;
     return a;
 }
 

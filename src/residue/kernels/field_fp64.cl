@@ -91,6 +91,12 @@ INLINE Elem conjugate(Elem a)
     return elem(a.x, -a.y);
 }
 
+/* A choice between two doubles would take three instructions. */
+INLINE Elem conjugate_if(Elem a, bool wanted)
+{
+    return elem(a.x, as_double(as_uint2(a.y) ^ (uint2)(0, (uint)wanted << 31)));
+}
+
 INLINE Elem mul(Elem a, Elem b)
 {
     return elem(fma(a.x, b.x, -a.y * b.y), fma(a.x, b.y, a.y * b.x));

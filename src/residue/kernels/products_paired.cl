@@ -11,7 +11,7 @@
 
 INLINE Elem in_lane(Elem point, int round)
 {
-    return butterfly(round) % 2 ? conjugate(point) : point;
+    return conjugate_if(point, butterfly(round) % 2);
 }
 
 /* A leg of both lanes, by the product of the roots or its inverse. */
