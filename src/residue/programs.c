@@ -1,6 +1,7 @@
 #include "residue/programs.h"
 
 #include "residue/primes.h"
+#include "residue/tables.h"
 
 /* Made from kernels/NAME.cl by cmake/embed.cmake. */
 extern const QnSource qn_cl_channels, qn_cl_field_fp64, qn_cl_exact_steps, qn_cl_prime_fitted,
@@ -133,7 +134,7 @@ static unsigned define_tile(GString *options, const char *prefix, const QnTile *
                            prefix, tile->lanes, prefix, held);
     g_string_append_printf(options, " -D%sPAIRED=%d -D%sWHOLE=%d", prefix, tile->paired, prefix,
                            whole);
-    g_string_append_printf(options, " -D%sACROSS=%d", prefix, qn_tile_is_across(tile));
+    g_string_append_printf(options, " -D%sACROSS=%d", prefix, tile->across);
     return registers_for(held, items, field, channels);
 }
 
@@ -152,7 +153,7 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
                                          : QN_PLAIN_ITEMS;
     const unsigned channels = has_columns ? 1 : qn_field_channels(shape->field);
     const size_t room = room_for_points(info, shape->field, channels);
-    g_autoptr(GPtrArray) sources = sources_of(kind, shape->field, qn_tile_is_across(&shape->columns));
+    g_autoptr(GPtrArray) sources = sources_of(kind, shape->field, shape->columns.across);
     QnProgram program = {.sources = (const QnSource *const *)sources->pdata};
     g_autoptr(GString) options = g_string_new(NULL);
     if (has_columns || kind == WORDS)
@@ -169,6 +170,8 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
     if (has_rows) {
         program.max_registers =
             define_tile(options, "", &shape->rows, items, shape->field, channels, room);
+        const size_t twists = qn_table_bytes(shape, QN_TABLE_ROW_TWISTS) / qn_shape_row_groups(shape) / channels;
+        g_string_append_printf(options, " -DSTAGED=%zu", getenv("NSR") ? 0 : twists);
         /* Fermat's field has enough arithmetic to fill the wait. */
         g_string_append_printf(options, " -DFETCH_TWISTS=%d -DTWISTS_AT_ONCE=%d",
                                !qn_field_is_fermats(shape->field) && kind != FUSED,
@@ -177,6 +180,8 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
     if (has_columns) {
         const unsigned registers = define_tile(options, has_rows ? "COLUMN_" : "", &shape->columns,
                                                items, shape->field, channels, room);
+        const size_t table = qn_table_bytes(shape, QN_TABLE_COLUMN_TWIDDLES) / (shape->columns.across ? shape->columns.radix[0] : 1);
+        g_string_append_printf(options, " -D%sSTAGED=%zu -DMIRRORED=%d", has_rows ? "COLUMN_" : "", getenv("NSC") || table > 17000 ? 0 : table, shape->mirrored);
         program.max_registers = MAX(program.max_registers, registers);
         g_string_append_printf(options, " -DTIMES=%d -DMAX_POLLS=%d", triples ? 3 : 1,
                                info->type == QN_DEVICE_GPU ? GPU_POLLS : CPU_POLLS);

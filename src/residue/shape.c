@@ -74,16 +74,11 @@ uint32_t qn_tile_held(const QnTile *tile)
     return held > 12 ? MAX(held, 16) : held;
 }
 
-gboolean qn_tile_is_across(const QnTile *tile)
-{
-    return !tile->paired && tile->lanes > 1 && tile->radix[0] * tile->lanes <= qn_tile_held(tile);
-}
-
 uint32_t qn_tile_items(const QnTile *tile)
 {
     const uint32_t points = qn_tile_points(tile);
     const uint32_t held = qn_tile_held(tile);
-    uint32_t items = qn_tile_is_across(tile) ? qn_tile_length(tile) / tile->radix[0] : 1;
+    uint32_t items = tile->across ? qn_tile_length(tile) / tile->radix[0] : 1;
     for (uint32_t stage = 0; stage < tile->stages; stage++) {
         const uint32_t legs = legs_of(tile, stage);
         g_assert(legs > 0 && legs <= held);
@@ -107,7 +102,7 @@ uint32_t qn_tile_cells(const QnTile *tile)
 {
     const uint32_t points = qn_tile_points(tile);
     const uint32_t blocks = points / (tile->radix[tile->stages - 1] * tile->lanes);
-    if (qn_tile_is_across(tile))
+    if (tile->across)
         return points + blocks * tile->lanes + 16;
     return points + blocks * (tile->paired ? 1 : tile->lanes % 16);
 }
@@ -193,12 +188,24 @@ static gboolean tile_is_valid(const QnTile *tile, QnField field)
     return !tile->paired || most_legs % legs_of(tile, tile->stages - 1) == 0;
 }
 
+void qn_shape_complete(QnShape *shape)
+{
+    QnTile *columns = &shape->columns;
+    shape->rows.paired = !qn_field_is_fermats(shape->field);
+    shape->rows.lanes = shape->rows.paired ? 2 : 1;
+    /* The twiddles of the integer fields hold weights, and so cannot go by the row. */
+    columns->across = shape->field == QN_FIELD_FP64 && columns->lanes > 1 &&
+                      (uint64_t)columns->radix[0] * columns->lanes <= qn_tile_held(columns);
+}
+
 gboolean qn_shape_is_valid(const QnShape *shape)
 {
     const QnTile *columns = &shape->columns;
     if (!tile_is_valid(columns, shape->field) || !tile_is_valid(&shape->rows, shape->field) ||
         !in_range(shape->middle, 1, shape->fused ? 1 : QN_MAX_RADIX) ||
         !in_range(shape->weave, 1, MAX_LANES))
+        return FALSE;
+    if (shape->mirrored && (shape->weave % 2 || columns->radix[columns->stages - 1] % 2))
         return FALSE;
     const uint32_t height = qn_tile_length(columns);
     const uint32_t width = qn_tile_length(&shape->rows);
@@ -243,7 +250,9 @@ gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
     const char *rest = text;
     read_radices(&rest, "", &shape->columns);
     read_number(&rest, "x", &shape->columns.lanes);
-    read_number(&rest, "w", &shape->weave);
+    shape->mirrored = read_number(&rest, "m", &shape->weave);
+    if (!shape->mirrored)
+        read_number(&rest, "w", &shape->weave);
     read_number(&rest, ":", &shape->middle);
     read_radices(&rest, ":", &shape->rows);
     shape->fused = g_str_has_prefix(rest, ":fused");
@@ -251,8 +260,7 @@ gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
     rest = g_str_has_prefix(rest, variant_of(shape)) ? rest + strlen(variant_of(shape)) : "?";
     while (shape->field < QN_FIELDS && !g_str_equal(rest, qn_field_ending(shape->field)))
         shape->field++;
-    shape->rows.paired = !qn_field_is_fermats(shape->field);
-    shape->rows.lanes = shape->rows.paired ? 2 : 1;
+    qn_shape_complete(shape);
     if (shape->field == QN_FIELDS || !qn_shape_is_valid(shape))
         return qn_fail(error, QN_ERROR_INPUT,
                        "'%s' is not a transform shape; `quern bench` prints some, such as "
@@ -273,7 +281,7 @@ QnShapeName qn_shape_name(const QnShape *shape)
     append_radices(text, &shape->columns);
     g_string_append_printf(text, "x%u", shape->columns.lanes);
     if (shape->weave > 1)
-        g_string_append_printf(text, "w%u", shape->weave);
+        g_string_append_printf(text, "%c%u", shape->mirrored ? 'm' : 'w', shape->weave);
     g_string_append_printf(text, ":%u:", shape->middle);
     append_radices(text, &shape->rows);
     QnShapeName name;

@@ -37,11 +37,13 @@ typedef struct {
     uint32_t radix[QN_MAX_STAGES];
     uint32_t lanes;
     gboolean paired; /* The two lanes are a row and its mirror. */
+    gboolean across; /* A work-item has all lanes of its rows in the first stage. */
 } QnTile;
 
 typedef struct {
     QnTile columns;
     uint32_t weave; /* Rows interleaved in memory. */
+    gboolean mirrored; /* They are pairs of a row and its mirror. */
     uint32_t middle;
     QnTile rows;
     gboolean chained; /* One kernel carries, with groups that wait for each other. */
@@ -58,8 +60,6 @@ uint32_t qn_tile_points(const QnTile *tile);
 uint32_t qn_tile_held(const QnTile *tile);  /* Most points in one work-item. */
 uint32_t qn_tile_items(const QnTile *tile); /* The fewest work-items that hold no more. */
 uint32_t qn_tile_held_by(const QnTile *tile, uint32_t items); /* If there are so many. */
-/* Whether a work-item has all lanes of its rows in the first stage. */
-gboolean qn_tile_is_across(const QnTile *tile);
 uint32_t qn_tile_cells(const QnTile *tile); /* Of local memory, each a point or half of one. */
 
 /* The frequency, below length / last radix, of the first leg of a lane's last-stage butterfly. */
@@ -70,6 +70,9 @@ uint32_t qn_shape_tiles(const QnShape *shape);       /* Work-groups of the colum
 uint32_t qn_shape_row_groups(const QnShape *shape);  /* Those of the row pass. */
 uint32_t qn_shape_fused_items(const QnShape *shape); /* Of the groups that do either pass. */
 uint32_t qn_shape_pitch(const QnShape *shape);       /* Points from one band of rows to the next. */
+
+/* Sets what follows from the radices, the lanes and the field. */
+void qn_shape_complete(QnShape *shape);
 
 /* Whether the kernels are written for such a shape. */
 gboolean qn_shape_is_valid(const QnShape *shape);

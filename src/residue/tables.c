@@ -40,6 +40,21 @@ static void put_twiddles(const QnRoots *roots, const Line *line, uint32_t stages
     }
 }
 
+/* As turn_rows of kernels/columns.cl has them. */
+static void fill_twiddles_across(const QnShape *shape, const QnLayout *layout, char *start)
+{
+    const QnTile *tile = &shape->columns;
+    const uint32_t length = qn_tile_length(tile);
+    const uint32_t span = length / tile->radix[0];
+    g_autoptr(QnRoots) roots = qn_roots_new(shape, length);
+    QnTile block = {.stages = tile->stages - 1};
+    memcpy(block.radix, tile->radix + 1, block.stages * sizeof *block.radix);
+    QnRootTable out = {start, length, 0};
+    put_twiddles(roots, &(Line){&block, layout, 0, tile->radix[0], 0}, block.stages, &out);
+    for (out.filled = span; out.filled < length;)
+        qn_roots_put(roots, out.filled / span * (out.filled % span), 0, &out);
+}
+
 /* The weights along a row are in its twists. */
 static void fill_twiddles(const QnShape *shape, const QnLayout *layout, const QnTile *tile,
                           char *start)
@@ -51,10 +66,17 @@ static void fill_twiddles(const QnShape *shape, const QnLayout *layout, const Qn
 }
 
 /* The frequency that the column pass leaves in a row of memory. */
-static uint32_t frequency_in_row(const QnTile *columns, uint32_t row)
+static uint32_t frequency_in_row(const QnShape *shape, uint32_t row)
 {
-    const uint32_t butterflies = last_butterflies(columns);
-    return qn_tile_frequency(columns, row % butterflies) + row / butterflies * butterflies;
+    const QnTile *columns = &shape->columns;
+    const uint32_t blocks = last_butterflies(columns);
+    const uint32_t place = shape->mirrored ? row / 2 : row;
+    const uint32_t first = qn_tile_frequency(columns, place % blocks);
+    const uint32_t leg = place / blocks;
+    if (!shape->mirrored || row % 2 == 0)
+        return first + leg * blocks;
+    /* The first block is its own mirror, and only its legs are reversed. */
+    return qn_tile_length(columns) - (first ? first : blocks) - leg * blocks;
 }
 
 /* The frequencies of a negacyclic convolution are half more, and so are counted in halves. */
@@ -75,7 +97,7 @@ static void fill_middle_twists(const QnShape *shape, const QnLayout *layout, cha
     g_autoptr(QnRoots) roots = qn_roots_new(shape, parts_of_one(layout) * height * shape->middle);
     for (uint32_t row = 0; row < height; row++) {
         for (uint64_t leg = 0; leg < shape->middle; leg++)
-            qn_roots_put(roots, leg * twist_of(layout, frequency_in_row(&shape->columns, row)),
+            qn_roots_put(roots, leg * twist_of(layout, frequency_in_row(shape, row)),
                          qn_layout_phase(layout, 2 * leg * qn_tile_length(&shape->rows)), &out);
     }
 }
@@ -97,7 +119,7 @@ static RowGroup *row_groups(const QnShape *shape)
         const uint32_t band = i / weave / shape->middle;
         const uint32_t part = i / weave % shape->middle;
         frequencies[i] =
-            frequency_in_row(&shape->columns, band * weave + i % weave) + part * height;
+            frequency_in_row(shape, band * weave + i % weave) + part * height;
         starts[frequencies[i]] = band * qn_shape_pitch(shape) +
                                  part * qn_tile_length(&shape->rows) * weave +
                                  i % weave * shape->columns.lanes;
@@ -169,6 +191,8 @@ GBytes *qn_table_make(const QnShape *shape, const QnLayout *layout, QnTable tabl
         fill_row_starts(shape, out);
     else if (table == QN_TABLE_ROW_TWISTS)
         fill_row_twists(shape, layout, out);
+    else if (table == QN_TABLE_COLUMN_TWIDDLES && shape->columns.across)
+        fill_twiddles_across(shape, layout, out);
     else
         fill_twiddles(shape, layout,
                       table == QN_TABLE_ROW_TWIDDLES ? &shape->rows : &shape->columns, out);

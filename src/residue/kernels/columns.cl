@@ -15,12 +15,29 @@
         global const RootPart *restrict twiddles, DIGITS_ARGS, uint zero
 #define DATA place_of(buffer, plane)
 
-/* Leg k of last-stage butterfly b is kept in row k * (LENGTH / radix) + b / LANES. */
+/* The block of the last stage whose frequencies are those of this one, negated. */
+INLINE uint mirror_of(uint block)
+{
+    uint mirror = 0;
+    bool borrows = false;
+    FOR_UNROLLED (stage, 0, LAST) {
+        const uint digit = block / (span(stage) / radix(LAST)) % radix(stage) + borrows;
+        borrows = digit > 0;
+        mirror = mirror * radix(stage) + (borrows ? radix(stage) - digit : 0);
+    }
+    return mirror;
+}
+
+/* Leg k of the last stage's block b is kept in row k * blocks + b. With MIRRORED, each row of the
+ * first half of those is followed by its mirror from the second. */
 INLINE Place stored_point(Place data, uint pitch, uint tile, int round, int leg)
 {
-    const uint b = butterfly(round), run = WEAVE * LANES;
-    return moved(data,
-                 b / run * pitch + tile * run + b % run + leg * (butterflies(LAST) / run) * pitch);
+    const uint block = butterfly(round) / LANES, count = LENGTH / radix(LAST);
+    const bool is_mirror = MIRRORED && 2 * leg >= radix(LAST);
+    const uint row = !MIRRORED ? block : is_mirror ? 2 * mirror_of(block) + 1 : 2 * block;
+    const uint rows_more = (is_mirror ? radix(LAST) - 1 - leg : leg) * count * (MIRRORED ? 2 : 1);
+    return moved(data, row / WEAVE * pitch + (tile * WEAVE + row % WEAVE) * LANES +
+                           butterfly(round) % LANES + rows_more / WEAVE * pitch);
 }
 
 INLINE uint lane(int round)
@@ -77,25 +94,43 @@ INLINE void find_words(Words *words, Digits digits, uint tile, uint zero)
     }
 }
 
+/* With ACROSS, the results of the first stage are turned by roots that go by their row, and so
+ * serve all of a work-item's lanes. They follow the table of the later stages. */
+INLINE void turn_rows(Elem *v, global const RootPart *twiddles, bool inverse)
+{
+    FOR_UNROLLED (leg, 1, ACROSS ? RADIX0 : 1) {
+        FOR_EACH_ROUND (r, 0) {
+            const Root root = root_at(twiddles + butterfly(0) + leg * span(0), LENGTH);
+            v[r * RADIX0 + leg] =
+                mul_root(v[r * RADIX0 + leg], inverse ? inverse_root(root) : root);
+        }
+    }
+}
+
 INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, uint tile,
-                            global const RootPart *twiddles)
+                            global const RootPart *twiddles, TABLE *table)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, LAST)
         FOR_UNROLLED (leg, 0, radix(LAST))
             v[r * radix(LAST) + leg] = get(stored_point(data, pitch, tile, r, leg));
-    FOR_EACH_ROUND (r, LAST) {
-        dft_inverse(v + r * radix(LAST), radix(LAST));
-        turn_legs(v + r * radix(LAST), twiddles, LENGTH, LAST, r, true);
-    }
-    tile_inverse(v, cells, twiddles, LENGTH, false);
+    await_table();
+    stage_inverse(v, table, LENGTH, LAST, true);
+    tile_inverse(v, cells, table, LENGTH);
+    turn_rows(v, twiddles, true);
+    stage_inverse(v, table, LENGTH, 0, false);
 }
 
-INLINE void store_last_stage(Elem *v, Place data, uint pitch, uint tile,
-                             global const RootPart *twiddles)
+/* From the results of the first stage. */
+INLINE void transform_and_store(Elem *v, local Cell *cells, Place data, uint pitch, uint tile,
+                                global const RootPart *twiddles, TABLE *table, bool stores)
 {
+    turn_rows(v, twiddles, false);
+    tile_forward(v, cells, table, LENGTH);
+    if (!stores)
+        return;
     FOR_EACH_ROUND (r, LAST) {
-        turn_legs(v + r * radix(LAST), twiddles, LENGTH, LAST, r, false);
+        turn_legs(v + r * radix(LAST), table, LENGTH, LAST, r, false);
         dft(v + r * radix(LAST), radix(LAST));
         FOR_UNROLLED (leg, 0, radix(LAST))
             put(stored_point(data, pitch, tile, r, leg), v[r * radix(LAST) + leg]);
@@ -122,12 +157,13 @@ INLINE void end_rounding(Elem *v, uint less, uint watch, uint known, global uint
 KERNEL_OF(ITEMS)
 void columns_in(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *restrict health)
 {
-    local Cell cells[CELLS];
+    local Cell cells[ALL_CELLS] ALIGNED;
     const uint tile = get_group_id(0);
     global const StoredCarry *owed = owed_carries(reg, tiles) + tile * LENGTH;
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
     uint seen = 0;
+    TABLE *table = stage_table(cells, twiddles);
     tile_clear(v);
     find_words(words, DIGITS, tile, zero);
     FOR_EACH_ROUND (r, 0) {
@@ -139,8 +175,9 @@ void columns_in(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *res
         }
     }
     report_damage(seen, health);
-    tile_forward(v, cells, twiddles, LENGTH, false);
-    store_last_stage(v, DATA, pitch, tile, twiddles);
+    await_table();
+    stage_forward(v, table, LENGTH, 0, false);
+    transform_and_store(v, cells, DATA, pitch, tile, twiddles, table, true);
 }
 
 /* Transform to register, times and less small numbers. One group a tile. */
@@ -148,13 +185,13 @@ KERNEL_OF(ITEMS)
 void columns_out(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *restrict health,
                  uint times, uint less)
 {
-    local Cell cells[CELLS];
+    local Cell cells[ALL_CELLS] ALIGNED;
     const uint tile = get_group_id(0);
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
     Scalar edges[SHARES];
     uint watch = 0;
-    load_and_invert(v, cells, DATA, pitch, tile, twiddles);
+    load_and_invert(v, cells, DATA, pitch, tile, twiddles, stage_table(cells, twiddles));
     find_words(words, DIGITS, tile, zero);
     const uint known = *roundoff_slot(health, tile);
     give_carries(v, edges, cells, DIGITS, words, times, &watch);

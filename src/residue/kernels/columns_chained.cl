@@ -67,9 +67,10 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
     Words words[FIRST_ROUNDS];
     Scalar edges[SHARES];
     uint watch = 0;
-    load_and_invert(v, cells, data, pitch, tile, twiddles);
-    find_words(words, digits, tile, zero);
     const uint known = *roundoff_slot(health, group);
+    TABLE *table = stage_table(cells, twiddles);
+    load_and_invert(v, cells, data, pitch, tile, twiddles, table);
+    find_words(words, digits, tile, zero);
     give_carries(v, edges, cells, digits, words, times, &watch);
     wrap_edges(edges, digits, tile, tiles);
     if (group < tiles) {
@@ -95,9 +96,8 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
     take_carries(v, edges, cells, digits, words, zero);
     weigh_and_start(v, digits, words, zero, 0, OPEN_ROUNDS);
     release_cells();
-    tile_go_on(v, cells, twiddles + zero, LENGTH);
-    if (group > 0)
-        store_last_stage(v, data, pitch + zero, tile, twiddles + zero);
+    transform_and_store(v, cells, data, pitch + zero, tile, twiddles + zero, table + zero,
+                        group > 0);
 }
 
 #ifndef FUSED
@@ -105,7 +105,7 @@ KERNEL_OF(ITEMS)
 void columns_chained(COLUMNS_ARGS, volatile global Letter *mail, global uint *health, uint tag,
                      uint times, uint less)
 {
-    local Cell cells[CELLS];
+    local Cell cells[ALL_CELLS] ALIGNED;
     chain_tile(DATA, pitch, get_group_id(0), tiles, twiddles, DIGITS, zero, cells, mail, health,
                tag, times, less);
 }

@@ -20,15 +20,18 @@ typedef struct {
 typedef Gaussian RootPart;
 #define ROOT_PARTS (2 * OWN_PRIMES)
 
-INLINE Root root_at(global const RootPart *first, uint step)
-{
-    Root root;
-    FOR_EACH_PRIME (i) {
-        root.forward[i] = first[2 * i * step];
-        root.inverse[i] = first[(2 * i + 1) * step];
-    }
-    return root;
+#define ROOT_READER(name, space) \
+INLINE Root name(space const RootPart *first, uint step) \
+{ \
+Root root; \
+FOR_EACH_PRIME (i) { \
+root.forward[i] = first[2 * i * step]; \
+root.inverse[i] = first[(2 * i + 1) * step]; \
+} \
+return root; \
 }
+ROOT_READER(root_at, global)
+ROOT_READER(local_root_at, local)
 
 INLINE Elem nothing(void)
 {

@@ -13,11 +13,14 @@ typedef Elem Root; /* A factor from a table. */
 typedef Root RootPart;
 #define ROOT_PARTS 1
 
-INLINE Root root_at(global const RootPart *first, uint step)
-{
-    (void)step;
-    return *first;
+#define ROOT_READER(name, space) \
+INLINE Root name(space const RootPart *first, uint step) \
+{ \
+(void)step; \
+return *first; \
 }
+ROOT_READER(root_at, global)
+ROOT_READER(local_root_at, local)
 
 INLINE Elem elem(Scalar x, Scalar y)
 {

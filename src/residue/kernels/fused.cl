@@ -49,9 +49,9 @@ void laps(COLUMNS_ARGS, volatile global Letter *mail, global uint *health, uint 
           global const RootPart *restrict row_twiddles)
 {
     local union {
-        Cell columns[CELLS];
+        Cell columns[ALL_CELLS];
         RowCell rows[ROW_CELLS];
-    } cells;
+    } cells ALIGNED;
     local uint next;
     const uint lap_turns = tiles + 1 + rows;
     for (bool had_one = false;; had_one = true) {

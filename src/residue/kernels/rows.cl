@@ -34,39 +34,41 @@ INLINE Place stored_point(Place data, uint2 start, int round, int leg)
                  leg * span(0) * WEAVE);
 }
 
-INLINE global const RootPart *twists_of_group(global const RootPart *twists, uint group)
+/* Unless they are staged, the later stages would each wait for memory. A fetch brings 32 bytes. */
+INLINE TABLE *twists_of_group(local Cell *cells, global const RootPart *twists, uint group)
 {
-    return twists + group * TWISTS * ROOT_PARTS;
+    const int step = 32 / sizeof(RootPart), parts = TWISTS * ROOT_PARTS;
+    twists += group * parts;
+    FOR_UNROLLED (i, 0, FETCH_TWISTS && !STAGED ? (parts / step + ITEMS - 1) / ITEMS : 0)
+        fetch_soon(twists + min(step * butterfly(i), parts - 1u));
+    return stage_table(cells, twists);
 }
 
-/* The later stages would otherwise each wait for memory. A fetch brings 32 bytes. */
-INLINE void fetch_twists(global const RootPart *twists)
+INLINE Root last_twist(TABLE *twists, int leg)
 {
-    const int step = 32 / sizeof(RootPart);
-    FOR_UNROLLED (i, 0, (TWISTS * ROOT_PARTS / step + ITEMS - 1) / ITEMS)
-        fetch_soon(twists + min(step * butterfly(i), TWISTS * ROOT_PARTS - 1u));
+    return TABLE_ROOT_AT(twists + LENGTH / radix(LAST) + leg, TWISTS);
 }
 
-INLINE Root last_twist(global const RootPart *twists, int leg)
+INLINE Root last_twiddle(global const RootPart *twiddles, int round, int leg)
 {
-    return root_at(twists + LENGTH / radix(LAST) + leg, TWISTS);
+    return root_at(TWIDDLE_IN(twiddles, LAST, round, leg), LENGTH);
 }
 
-INLINE void turn_last_legs(Elem *points, global const RootPart *twists,
+INLINE void turn_last_legs(Elem *points, TABLE *twists,
                            global const RootPart *twiddles, int round, bool inverse)
 {
     FOR_UNROLLED (lane, 0, LANES)
         points[lane] = tidy_after(points[lane], radix(inverse ? LAST : LAST - 1));
     FOR_UNROLLED (leg, 1, radix(LAST))
         turn_lanes(points + leg * LANES, last_twist(twists, leg),
-                   twiddle(twiddles, LENGTH, LAST, round, leg), inverse);
+                   last_twiddle(twiddles, round, leg), inverse);
 }
 
-INLINE void twist_at_once(Elem *v, global const RootPart *twists, bool inverse)
+INLINE void twist_at_once(Elem *v, TABLE *twists, bool inverse)
 {
     FOR_EACH_ROUND (r, 0) {
         FOR_UNROLLED (leg, 0, RADIX0 * TWISTS_AT_ONCE) {
-            const Root root = root_at(twists + butterfly(r) / LANES % radix(LAST) +
+            const Root root = TABLE_ROOT_AT(twists + butterfly(r) / LANES % radix(LAST) +
                                           (STAGE_TWISTS + leg * radix(LAST)),
                                       TWISTS);
             v[r * RADIX0 + leg] =
@@ -76,22 +78,23 @@ INLINE void twist_at_once(Elem *v, global const RootPart *twists, bool inverse)
 }
 
 INLINE void load_and_transform(Elem *v, local Cell *cells, Place data, uint2 start,
-                               global const RootPart *twists)
+                               TABLE *twists)
 {
-    if (FETCH_TWISTS)
-        fetch_twists(twists);
     tile_clear(v);
     FOR_EACH_ROUND (r, 0)
         FOR_UNROLLED (leg, 0, RADIX0)
             v[r * RADIX0 + leg] = in_lane(get(stored_point(data, start, r, leg)), r);
+    await_table();
     twist_at_once(v, twists, false);
-    tile_forward(v, cells, twists, TWISTS, !TWISTS_AT_ONCE);
+    stage_forward(v, twists, TWISTS, 0, !TWISTS_AT_ONCE);
+    tile_forward(v, cells, twists, TWISTS);
 }
 
 INLINE void invert_and_store(Elem *v, local Cell *cells, Place data, uint2 start,
-                             global const RootPart *twists)
+                             TABLE *twists)
 {
-    tile_inverse(v, cells, twists, TWISTS, !TWISTS_AT_ONCE);
+    tile_inverse(v, cells, twists, TWISTS);
+    stage_inverse(v, twists, TWISTS, 0, !TWISTS_AT_ONCE);
     twist_at_once(v, twists, true);
     FOR_EACH_ROUND (r, 0) {
         if (is_mirror(r) && start.x == start.y)
@@ -103,11 +106,11 @@ INLINE void invert_and_store(Elem *v, local Cell *cells, Place data, uint2 start
 
 /* From a last-stage butterfly's results to those of its inverse. */
 INLINE void multiply_and_return(Elem *points, const Elem *others, bool is_square,
-                                global const RootPart *twists, global const RootPart *twiddles,
+                                TABLE *twists, global const RootPart *twiddles,
                                 int round)
 {
     multiply_block(points, others, is_square, last_twist(twists, 1),
-                   twiddle(twiddles, LENGTH, LAST, round, 1));
+                   last_twiddle(twiddles, round, 1));
     last_inverse(points);
     turn_last_legs(points, twists, twiddles, round, true);
 }
@@ -133,7 +136,7 @@ INLINE void convolve(Place data, uint group, global const uint2 *starts,
                      local Cell *cells, int count, Place first, Place second)
 {
     const uint2 start = starts[group / CHANNELS];
-    global const RootPart *twists = twists_of_group(all_twists, group);
+    TABLE *twists = twists_of_group(cells, all_twists, group);
     /* The last stage's twiddles stay in registers for its inverse, unless they would spill: that
      * is, if they are many and no branch for idle work-items keeps later loads from joining them.
      */
@@ -148,19 +151,19 @@ INLINE void convolve(Place data, uint group, global const uint2 *starts,
             others[leg] = factor(v[r * BLOCK + leg], count, first, second, r, leg);
         multiply_and_return(v + r * BLOCK, others, count == 0, twists + again, twiddles + again, r);
     }
-    invert_and_store(v, cells, moved(data, zero), start, twists_of_group(all_twists, group + zero));
+    invert_and_store(v, cells, moved(data, zero), start, twists + zero);
 }
 
 #ifndef FUSED
 KERNEL_OF(ITEMS) void rows_square(ROWS_ARGS)
 {
-    local Cell cells[CELLS];
+    local Cell cells[ALL_CELLS] ALIGNED;
     convolve(DATA, get_group_id(0), starts, twists, TWIDDLES, zero, cells, 0, DATA, DATA);
 }
 
 KERNEL_OF(ITEMS) void rows_multiply(ROWS_ARGS, global Stored *restrict spectrum)
 {
-    local Cell cells[CELLS];
+    local Cell cells[ALL_CELLS] ALIGNED;
     convolve(DATA, get_group_id(0), starts, twists, TWIDDLES, zero, cells, 1,
              place_of(spectrum, plane), DATA);
 }
@@ -168,13 +171,13 @@ KERNEL_OF(ITEMS) void rows_multiply(ROWS_ARGS, global Stored *restrict spectrum)
 /* Finishes the forward transform, and keeps it for rows_multiply. */
 KERNEL_OF(ITEMS) void rows_keep(ROWS_ARGS, global Stored *restrict spectrum)
 {
-    local Cell cells[CELLS];
+    local Cell cells[ALL_CELLS] ALIGNED;
     Elem v[HELD];
     (void)zero; /* It has no second half. */
-    twists = twists_of_group(twists, get_group_id(0));
-    load_and_transform(v, cells, DATA, starts[own_group()], twists);
+    TABLE *own_twists = twists_of_group(cells, twists, get_group_id(0));
+    load_and_transform(v, cells, DATA, starts[own_group()], own_twists);
     FOR_EACH_ROUND (r, LAST) {
-        turn_last_legs(v + r * BLOCK, twists, TWIDDLES, r, false);
+        turn_last_legs(v + r * BLOCK, own_twists, TWIDDLES, r, false);
         last_forward(v + r * BLOCK);
         FOR_UNROLLED (leg, 0, BLOCK)
             put(kept(place_of(spectrum, plane), r, leg), tidy(v[r * BLOCK + leg]));

@@ -4,7 +4,7 @@
 KERNEL_OF(ITEMS)
 void rows_difference(ROWS_ARGS, global Stored *restrict first, global Stored *restrict second)
 {
-    local Cell cells[CELLS];
+    local Cell cells[ALL_CELLS] ALIGNED;
     convolve(DATA, get_group_id(0), starts, twists, TWIDDLES, zero, cells, 2,
              place_of(first, plane), place_of(second, plane));
 }
@@ -13,11 +13,12 @@ void rows_difference(ROWS_ARGS, global Stored *restrict first, global Stored *re
 KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Stored *one, global Stored *other)
 {
     Place first = place_of(one, plane), second = place_of(other, plane);
-    local Cell cells[CELLS];
-    global const RootPart *own_twists = twists_of_group(twists, get_group_id(0));
+    local Cell cells[ALL_CELLS] ALIGNED;
+    TABLE *own_twists = twists_of_group(cells, twists, get_group_id(0));
     Elem v[HELD];
     (void)zero; /* It has no first half. */
     tile_clear(v);
+    await_table();
     FOR_EACH_ROUND (r, LAST) {
         Elem others[BLOCK];
         FOR_UNROLLED (leg, 0, BLOCK) {

@@ -4,7 +4,7 @@
 
 typedef Cell RowCell;
 enum {
-    ROW_CELLS = CELLS,
+    ROW_CELLS = ALL_CELLS,
 };
 
 #undef RADIX0
@@ -19,6 +19,7 @@ enum {
 #undef PAIRED
 #undef WHOLE
 #undef ACROSS
+#undef STAGED
 
 #define RADIX0 COLUMN_RADIX0
 #define RADIX1 COLUMN_RADIX1
@@ -32,6 +33,7 @@ enum {
 #define PAIRED COLUMN_PAIRED
 #define WHOLE COLUMN_WHOLE
 #define ACROSS COLUMN_ACROSS
+#define STAGED COLUMN_STAGED
 
 #define Cell ColumnCell
 #define radix column_radix
@@ -49,12 +51,14 @@ enum {
 #define scalar_at column_scalar_at
 #define synchronise column_synchronise
 #define exchange column_exchange
-#define twiddle column_twiddle
+#define stage_table column_stage_table
+#define await_table column_await_table
+#define blocks column_blocks
+#define block_of column_block_of
 #define turn_legs column_turn_legs
 #define stage_forward column_stage_forward
 #define stage_inverse column_stage_inverse
 #define inner_stage column_inner_stage
-#define tile_go_on column_tile_go_on
 #define tile_forward column_tile_forward
 #define tile_inverse column_tile_inverse
 #define tile_clear column_tile_clear

@@ -14,6 +14,7 @@
  *   LANES      lines in the tile                        HELD    most points in a work-item
  *   PAIRED     a last-stage butterfly spans both lanes  WHOLE   local memory holds whole points,
  *   ACROSS     a first-stage round is a lane                    not one part of each at a time
+ *   STAGED     bytes of the table of twiddles, if it is copied to local memory; else 0
  *
  * Tile kernels take an argument `zero`, and add it to what their second half has in common with
  * their first. Compilers otherwise keep every twiddle and address in registers, and spill. And no
@@ -41,6 +42,21 @@
 typedef Elem Cell;
 #else
 typedef Scalar Cell;
+#endif
+
+/* The table follows the cells. */
+#define TABLE_CELL ((CELLS + 3) / 4 * 4)
+#define ALL_CELLS (STAGED ? TABLE_CELL + (STAGED + sizeof(Cell) - 1) / sizeof(Cell) : CELLS)
+#define ALIGNED __attribute__((aligned(16)))
+
+#undef TABLE
+#undef TABLE_ROOT_AT
+#if STAGED
+#define TABLE local const RootPart
+#define TABLE_ROOT_AT local_root_at
+#else
+#define TABLE global const RootPart
+#define TABLE_ROOT_AT root_at
 #endif
 
 INLINE int radix(int stage)
@@ -172,26 +188,60 @@ INLINE void exchange(Elem *v, local Cell *cells, int from, int to)
 #endif
 }
 
-/* A table of `entries` has, for each stage, (radix - 1) * blocks twiddles, leg by leg. The stages
- * before add up to one less than `blocks`. */
-INLINE Root twiddle(global const RootPart *table, uint entries, int stage, int round, int leg)
+/* The table as the stages read it, after await_table. */
+INLINE TABLE *stage_table(local Cell *cells, global const RootPart *table)
 {
-    const int blocks = LENGTH / radix(stage) / span(stage);
-    return root_at(table + butterfly_of(stage, round) / stride(stage) + (leg * blocks - 1), entries);
+#if STAGED
+    const int count = STAGED / sizeof(RootPart);
+    local RootPart *copy = (local RootPart *)(cells + TABLE_CELL);
+    FOR_UNROLLED (r, 0, (count + ITEMS - 1) / ITEMS) {
+        const RootPart part = table[min(butterfly(r), count - 1u)];
+        if (butterfly(r) < count)
+            copy[butterfly(r)] = part;
+    }
+    return copy;
+#else
+    (void)cells;
+    return table;
+#endif
+}
+
+/* Loads that come between these two are in flight together with the table's. */
+INLINE void await_table(void)
+{
+    if (STAGED)
+        barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+/* A table of `entries` has, for each stage, (radix - 1) * blocks twiddles, leg by leg. The stages
+ * before add up to one less than `blocks`. With ACROSS, the table is that of one block of the first
+ * stage, as a line with no twist. */
+#define TWIDDLE_IN(table, stage, round, leg)                                                       \
+    ((table) + block_of(stage, round) + ((leg) * blocks(stage) - 1))
+
+INLINE int blocks(int stage)
+{
+    return (ACROSS && stage > 0 ? span(0) : LENGTH) / radix(stage) / span(stage);
+}
+
+INLINE uint block_of(int stage, int round)
+{
+    const uint block = butterfly_of(stage, round) / stride(stage);
+    return ACROSS ? block % blocks(stage) : block;
 }
 
 /* The points are results of a DFT: that of the stage before, or the inverse one of this stage. */
-INLINE void turn_legs(Elem *points, global const RootPart *table, uint entries, int stage,
+INLINE void turn_legs(Elem *points, TABLE *table, uint entries, int stage,
                       int round, bool inverse)
 {
     points[0] = tidy_after(points[0], inverse ? radix(stage) : stage ? radix(stage - 1) : 2);
-    FOR_UNROLLED (leg, 1, radix(stage)) {
-        const Root root = twiddle(table, entries, stage, round, leg);
+    FOR_UNROLLED (leg, 1, ACROSS && stage == 1 ? 1 : radix(stage)) {
+        const Root root = TABLE_ROOT_AT(TWIDDLE_IN(table, stage, round, leg), entries);
         points[leg] = mul_root(points[leg], inverse ? inverse_root(root) : root);
     }
 }
 
-INLINE void stage_forward(Elem *v, global const RootPart *table, uint entries, int stage,
+INLINE void stage_forward(Elem *v, TABLE *table, uint entries, int stage,
                           bool turns)
 {
     FOR_EACH_ROUND (r, stage) {
@@ -201,10 +251,8 @@ INLINE void stage_forward(Elem *v, global const RootPart *table, uint entries, i
     }
 }
 
-INLINE void stage_inverse(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
-                          int stage, bool turns)
+INLINE void stage_inverse(Elem *v, TABLE *table, uint entries, int stage, bool turns)
 {
-    exchange(v, cells, stage + 1, stage);
     FOR_EACH_ROUND (r, stage) {
         dft_inverse(v + r * radix(stage), radix(stage));
         if (turns)
@@ -212,48 +260,38 @@ INLINE void stage_inverse(Elem *v, local Cell *cells, global const RootPart *tab
     }
 }
 
-INLINE void inner_stage(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
-                        int stage)
+INLINE void inner_stage(Elem *v, local Cell *cells, TABLE *table, uint entries, int stage,
+                        bool inverse)
 {
-    stage_forward(v, table, entries, stage, true);
-    exchange(v, cells, stage, stage + 1);
+    if (stage >= LAST)
+        return;
+    if (inverse) {
+        exchange(v, cells, stage + 1, stage);
+        stage_inverse(v, table, entries, stage, true);
+    } else {
+        stage_forward(v, table, entries, stage, true);
+        exchange(v, cells, stage, stage + 1);
+    }
 }
 
-/* From the results of the first stage to the points of the last, which is left to the caller. */
-INLINE void tile_go_on(Elem *v, local Cell *cells, global const RootPart *table, uint entries)
+/* From the results of the first stage to the points of the last. Those two are the caller's. */
+INLINE void tile_forward(Elem *v, local Cell *cells, TABLE *table, uint entries)
 {
     exchange(v, cells, 0, 1);
-    if (STAGES > 2)
-        inner_stage(v, cells, table, entries, 1);
-    if (STAGES > 3)
-        inner_stage(v, cells, table, entries, 2);
-    if (STAGES > 4)
-        inner_stage(v, cells, table, entries, 3);
-    if (STAGES > 5)
-        inner_stage(v, cells, table, entries, 4);
-}
-
-/* All stages but the last. With no twist, the first has no twiddles. */
-INLINE void tile_forward(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
-                         bool is_twisted)
-{
-    stage_forward(v, table, entries, 0, is_twisted);
-    tile_go_on(v, cells, table, entries);
+    inner_stage(v, cells, table, entries, 1, false);
+    inner_stage(v, cells, table, entries, 2, false);
+    inner_stage(v, cells, table, entries, 3, false);
+    inner_stage(v, cells, table, entries, 4, false);
 }
 
 /* Undoes tile_forward, but for a factor. */
-INLINE void tile_inverse(Elem *v, local Cell *cells, global const RootPart *table, uint entries,
-                         bool is_twisted)
+INLINE void tile_inverse(Elem *v, local Cell *cells, TABLE *table, uint entries)
 {
-    if (STAGES > 5)
-        stage_inverse(v, cells, table, entries, 4, true);
-    if (STAGES > 4)
-        stage_inverse(v, cells, table, entries, 3, true);
-    if (STAGES > 3)
-        stage_inverse(v, cells, table, entries, 2, true);
-    if (STAGES > 2)
-        stage_inverse(v, cells, table, entries, 1, true);
-    stage_inverse(v, cells, table, entries, 0, is_twisted);
+    inner_stage(v, cells, table, entries, 4, true);
+    inner_stage(v, cells, table, entries, 3, true);
+    inner_stage(v, cells, table, entries, 2, true);
+    inner_stage(v, cells, table, entries, 1, true);
+    exchange(v, cells, 1, 0);
 }
 
 /* Idle work-items take part in the arithmetic's data flow, so their points must be defined. */
