@@ -25,14 +25,42 @@
 #define SETTLE(variable)
 #endif
 
-/* So many work-items in a row have a barrier of their own, which costs next to nothing. */
+/* Whether each run of so many work-items, in a group of `items`, can have a barrier of its own. A
+ * compute unit has few of those that span warps. */
+INLINE bool may_meet_apart(int count, int items)
+{
 #ifdef QN_NVIDIA
-#define WARP_ITEMS 32
-#define WARP_BARRIER() __asm volatile("bar.warp.sync 0xFFFFFFFF;" : : : "memory")
+    return items % 32 == 0 &&
+           (32 % count == 0 || (count % 32 == 0 && items % count == 0 && items >= 256 &&
+                                count < items && items / count < 16));
 #else
-#define WARP_ITEMS 1
-#define WARP_BARRIER()
+    (void)count, (void)items;
+    return false;
 #endif
+}
+
+/* That barrier, for local memory. */
+INLINE void meet_apart(int count)
+{
+#ifdef QN_NVIDIA
+    if (count <= 32)
+        __asm volatile("bar.warp.sync 0xFFFFFFFF;" : : : "memory");
+    else
+        __asm volatile("bar.sync %0, %1;" : : "r"(1 + (uint)get_local_id(0) / count), "r"(count) : "memory");
+#else
+    (void)count;
+#endif
+}
+
+/* Asks for the 64 bytes there to be brought into the cache of the whole device. */
+INLINE void fetch_later(global const void *address)
+{
+#ifdef QN_NVIDIA
+    __asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+#else
+    (void)address;
+#endif
+}
 
 /* Asks for the address to be brought into the cache. */
 INLINE void fetch_soon(global const void *address)

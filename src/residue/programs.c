@@ -55,7 +55,7 @@ static void add(GPtrArray *sources, gboolean wanted, const QnSource *source)
 }
 
 /* Ends with NULL. */
-static GPtrArray *sources_of(Kind kind, QnField field, gboolean across)
+static GPtrArray *sources_of(Kind kind, QnField field, gboolean folded)
 {
     const gboolean real = field == QN_FIELD_FP64;
     const gboolean fermat = qn_field_is_fermats(field);
@@ -78,7 +78,7 @@ static GPtrArray *sources_of(Kind kind, QnField field, gboolean across)
     add(sources, carries && real, &qn_cl_carry_mersenne);
     add(sources, carries && !real, &qn_cl_stored_integer);
     add(sources, carries && !real, fermat ? &qn_cl_carry_fermat : &qn_cl_carry_fitted);
-    add(sources, carries, across ? &qn_cl_carries_held : &qn_cl_carries_local);
+    add(sources, carries, folded ? &qn_cl_carries_held : &qn_cl_carries_local);
     add(sources, carries, &qn_cl_columns);
     add(sources, kind == CHAINED || kind == FUSED, &qn_cl_columns_chained);
     add(sources, kind == FUSED, &qn_cl_fused);
@@ -134,7 +134,7 @@ static unsigned define_tile(GString *options, const char *prefix, const QnTile *
                            prefix, tile->lanes, prefix, held);
     g_string_append_printf(options, " -D%sPAIRED=%d -D%sWHOLE=%d", prefix, tile->paired, prefix,
                            whole);
-    g_string_append_printf(options, " -D%sACROSS=%d", prefix, tile->across);
+    g_string_append_printf(options, " -D%sFOLDED=%d", prefix, tile->folded);
     return registers_for(held, items, field, channels);
 }
 
@@ -153,7 +153,7 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
                                          : QN_PLAIN_ITEMS;
     const unsigned channels = has_columns ? 1 : qn_field_channels(shape->field);
     const size_t room = room_for_points(info, shape->field, channels);
-    g_autoptr(GPtrArray) sources = sources_of(kind, shape->field, shape->columns.across);
+    g_autoptr(GPtrArray) sources = sources_of(kind, shape->field, shape->columns.folded);
     QnProgram program = {.sources = (const QnSource *const *)sources->pdata};
     g_autoptr(GString) options = g_string_new(NULL);
     if (has_columns || kind == WORDS)
@@ -180,8 +180,8 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
     if (has_columns) {
         const unsigned registers = define_tile(options, has_rows ? "COLUMN_" : "", &shape->columns,
                                                items, shape->field, channels, room);
-        const size_t table = qn_table_bytes(shape, QN_TABLE_COLUMN_TWIDDLES) / (shape->columns.across ? shape->columns.radix[0] : 1);
-        g_string_append_printf(options, " -D%sSTAGED=%zu -DMIRRORED=%d", has_rows ? "COLUMN_" : "", getenv("NSC") || table > 17000 ? 0 : table, shape->mirrored);
+        const size_t table = qn_table_bytes(shape, QN_TABLE_COLUMN_TWIDDLES);
+        g_string_append_printf(options, " -D%sSTAGED=%zu", has_rows ? "COLUMN_" : "", getenv("NSC") || table > 17000 ? 0 : table);
         program.max_registers = MAX(program.max_registers, registers);
         g_string_append_printf(options, " -DTIMES=%d -DMAX_POLLS=%d", triples ? 3 : 1,
                                info->type == QN_DEVICE_GPU ? GPU_POLLS : CPU_POLLS);
@@ -191,6 +191,7 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
         program.max_registers =
             MAX(program.max_registers, registers_for(8, items, shape->field, 1));
     }
+    g_string_append(options, " -DRESIDENT=264 -DAHEAD=0 -DWHEN=2 -DNEIGHBOURS=32");
     program.options = options->str;
     return qn_kernel_new(device, &program, PASSES[pass].kernel, items, error);
 }

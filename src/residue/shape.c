@@ -4,6 +4,7 @@
 
 enum {
     MAX_LANES = 64,
+    LONGEST_RADIX = 32,
     MAX_WORDS = 1 << 28,
     MIN_INTEGER_WORDS = 1 << 10,
     MAX_INTEGER_WORDS = 1 << 26, /* The phases of kernels/carry_fitted.cl have no more bits. */
@@ -62,7 +63,8 @@ uint32_t qn_tile_points(const QnTile *tile)
 
 static uint32_t legs_of(const QnTile *tile, uint32_t stage)
 {
-    return tile->radix[stage] * (tile->paired && stage + 1 == tile->stages ? 2 : 1);
+    const gboolean spans_lanes = stage == 0 ? tile->folded : tile->paired && stage + 1 == tile->stages;
+    return tile->radix[stage] * (spans_lanes ? tile->lanes : 1);
 }
 
 uint32_t qn_tile_held(const QnTile *tile)
@@ -71,18 +73,18 @@ uint32_t qn_tile_held(const QnTile *tile)
     for (uint32_t stage = 0; stage < tile->stages; stage++)
         held = MAX(held, legs_of(tile, stage));
     /* Room for two butterflies of radix 8 costs little more than room for one of 13 to 15. */
-    return held > 12 ? MAX(held, 16) : held;
+    return held > 24 ? MAX(held, 32) : held > 12 ? MAX(held, 16) : held;
 }
 
 uint32_t qn_tile_items(const QnTile *tile)
 {
     const uint32_t points = qn_tile_points(tile);
     const uint32_t held = qn_tile_held(tile);
-    uint32_t items = tile->across ? qn_tile_length(tile) / tile->radix[0] : 1;
+    uint32_t items = 1;
     for (uint32_t stage = 0; stage < tile->stages; stage++) {
         const uint32_t legs = legs_of(tile, stage);
         g_assert(legs > 0 && legs <= held);
-        const uint32_t rounds = held / legs;
+        const uint32_t rounds = tile->folded && stage == 0 ? 1 : held / legs;
         items = MAX(items, (points / legs + rounds - 1) / rounds);
     }
     return items;
@@ -102,8 +104,8 @@ uint32_t qn_tile_cells(const QnTile *tile)
 {
     const uint32_t points = qn_tile_points(tile);
     const uint32_t blocks = points / (tile->radix[tile->stages - 1] * tile->lanes);
-    if (tile->across)
-        return points + blocks * tile->lanes + 16;
+    if (tile->folded)
+        return points + (blocks + 2) * tile->lanes + 16;
     return points + blocks * (tile->paired ? 1 : tile->lanes % 16);
 }
 
@@ -181,21 +183,13 @@ static gboolean tile_is_valid(const QnTile *tile, QnField field)
     if (!in_range(tile->stages, 2, QN_MAX_STAGES) || !in_range(tile->lanes, 1, MAX_LANES))
         return FALSE;
     for (uint32_t stage = 0; stage < tile->stages; stage++) {
-        if (!in_range(tile->radix[stage], 2, QN_MAX_RADIX))
+        const uint32_t radix = tile->radix[stage];
+        const gboolean may_be_long = field == QN_FIELD_FP64 && tile->paired && stage == 0 && radix % 2 == 0;
+        if (!in_range(radix, 2, may_be_long ? LONGEST_RADIX : QN_MAX_RADIX))
             return FALSE;
     }
     const uint32_t most_legs = QN_MAX_RADIX * (qn_field_is_fitted(field) ? 2 : 1);
     return !tile->paired || most_legs % legs_of(tile, tile->stages - 1) == 0;
-}
-
-void qn_shape_complete(QnShape *shape)
-{
-    QnTile *columns = &shape->columns;
-    shape->rows.paired = !qn_field_is_fermats(shape->field);
-    shape->rows.lanes = shape->rows.paired ? 2 : 1;
-    /* The twiddles of the integer fields hold weights, and so cannot go by the row. */
-    columns->across = shape->field == QN_FIELD_FP64 && columns->lanes > 1 &&
-                      (uint64_t)columns->radix[0] * columns->lanes <= qn_tile_held(columns);
 }
 
 gboolean qn_shape_is_valid(const QnShape *shape)
@@ -205,7 +199,9 @@ gboolean qn_shape_is_valid(const QnShape *shape)
         !in_range(shape->middle, 1, shape->fused ? 1 : QN_MAX_RADIX) ||
         !in_range(shape->weave, 1, MAX_LANES))
         return FALSE;
-    if (shape->mirrored && (shape->weave % 2 || columns->radix[columns->stages - 1] % 2))
+    /* The twiddles of the integer fields hold weights, and so cannot go by the row. */
+    if (columns->folded && (shape->field != QN_FIELD_FP64 || columns->radix[0] % 2 || shape->middle > 1 ||
+                            legs_of(columns, 0) > LONGEST_RADIX))
         return FALSE;
     const uint32_t height = qn_tile_length(columns);
     const uint32_t width = qn_tile_length(&shape->rows);
@@ -250,8 +246,8 @@ gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
     const char *rest = text;
     read_radices(&rest, "", &shape->columns);
     read_number(&rest, "x", &shape->columns.lanes);
-    shape->mirrored = read_number(&rest, "m", &shape->weave);
-    if (!shape->mirrored)
+    shape->columns.folded = read_number(&rest, "f", &shape->weave);
+    if (!shape->columns.folded)
         read_number(&rest, "w", &shape->weave);
     read_number(&rest, ":", &shape->middle);
     read_radices(&rest, ":", &shape->rows);
@@ -260,7 +256,8 @@ gboolean qn_shape_parse(const char *text, QnShape *shape, GError **error)
     rest = g_str_has_prefix(rest, variant_of(shape)) ? rest + strlen(variant_of(shape)) : "?";
     while (shape->field < QN_FIELDS && !g_str_equal(rest, qn_field_ending(shape->field)))
         shape->field++;
-    qn_shape_complete(shape);
+    shape->rows.paired = !qn_field_is_fermats(shape->field);
+    shape->rows.lanes = shape->rows.paired ? 2 : 1;
     if (shape->field == QN_FIELDS || !qn_shape_is_valid(shape))
         return qn_fail(error, QN_ERROR_INPUT,
                        "'%s' is not a transform shape; `quern bench` prints some, such as "
@@ -280,8 +277,8 @@ QnShapeName qn_shape_name(const QnShape *shape)
     g_autoptr(GString) text = g_string_new(NULL);
     append_radices(text, &shape->columns);
     g_string_append_printf(text, "x%u", shape->columns.lanes);
-    if (shape->weave > 1)
-        g_string_append_printf(text, "%c%u", shape->mirrored ? 'm' : 'w', shape->weave);
+    if (shape->weave > 1 || shape->columns.folded)
+        g_string_append_printf(text, "%c%u", shape->columns.folded ? 'f' : 'w', shape->weave);
     g_string_append_printf(text, ":%u:", shape->middle);
     append_radices(text, &shape->rows);
     QnShapeName name;

@@ -37,13 +37,12 @@ typedef struct {
     uint32_t radix[QN_MAX_STAGES];
     uint32_t lanes;
     gboolean paired; /* The two lanes are a row and its mirror. */
-    gboolean across; /* A work-item has all lanes of its rows in the first stage. */
+    gboolean folded; /* As kernels/tile.cl has it. Each row then lies beside its mirror. */
 } QnTile;
 
 typedef struct {
     QnTile columns;
     uint32_t weave; /* Rows interleaved in memory. */
-    gboolean mirrored; /* They are pairs of a row and its mirror. */
     uint32_t middle;
     QnTile rows;
     gboolean chained; /* One kernel carries, with groups that wait for each other. */
@@ -70,9 +69,6 @@ uint32_t qn_shape_tiles(const QnShape *shape);       /* Work-groups of the colum
 uint32_t qn_shape_row_groups(const QnShape *shape);  /* Those of the row pass. */
 uint32_t qn_shape_fused_items(const QnShape *shape); /* Of the groups that do either pass. */
 uint32_t qn_shape_pitch(const QnShape *shape);       /* Points from one band of rows to the next. */
-
-/* Sets what follows from the radices, the lanes and the field. */
-void qn_shape_complete(QnShape *shape);
 
 /* Whether the kernels are written for such a shape. */
 gboolean qn_shape_is_valid(const QnShape *shape);

@@ -2,17 +2,22 @@
 
 #include "residue/roots.h"
 
+static uint32_t last_radix(const QnTile *tile)
+{
+    return tile->radix[tile->stages - 1];
+}
+
 /* Last-stage butterflies in one lane. */
 static uint32_t last_butterflies(const QnTile *tile)
 {
-    return qn_tile_length(tile) / tile->radix[tile->stages - 1];
+    return qn_tile_length(tile) / last_radix(tile);
 }
 
 static size_t twist_count(const QnShape *shape)
 {
     const QnTile *rows = &shape->rows;
     const uint32_t at_once = qn_field_is_fitted(shape->field) ? rows->radix[0] : 0;
-    return last_butterflies(rows) + (1 + at_once) * rows->radix[rows->stages - 1];
+    return last_butterflies(rows) + (1 + at_once) * last_radix(rows);
 }
 
 /* A line of points, whose frequencies are the powers twist, twist + step, ... of the root. */
@@ -40,19 +45,37 @@ static void put_twiddles(const QnRoots *roots, const Line *line, uint32_t stages
     }
 }
 
-/* As turn_rows of kernels/columns.cl has them. */
-static void fill_twiddles_across(const QnShape *shape, const QnLayout *layout, char *start)
+/* The later stages of a folded tile. */
+static QnTile block_of(const QnTile *tile)
 {
-    const QnTile *tile = &shape->columns;
-    const uint32_t length = qn_tile_length(tile);
-    const uint32_t span = length / tile->radix[0];
-    g_autoptr(QnRoots) roots = qn_roots_new(shape, length);
     QnTile block = {.stages = tile->stages - 1};
     memcpy(block.radix, tile->radix + 1, block.stages * sizeof *block.radix);
-    QnRootTable out = {start, length, 0};
+    return block;
+}
+
+static size_t column_twiddle_count(const QnTile *tile)
+{
+    const QnTile block = block_of(tile);
+    return tile->folded ? qn_tile_length(&block) +
+                              tile->radix[0] / 2 * (last_butterflies(&block) + last_radix(tile))
+                        : qn_tile_length(tile);
+}
+
+/* Those of a block, and then the factors that `fold` takes in kernels/columns.cl. */
+static void fill_folded_twiddles(const QnShape *shape, const QnLayout *layout, char *start)
+{
+    const QnTile *tile = &shape->columns;
+    const QnTile block = block_of(tile);
+    g_autoptr(QnRoots) roots = qn_roots_new(shape, qn_tile_length(tile));
+    QnRootTable out = {start, column_twiddle_count(tile), 0};
     put_twiddles(roots, &(Line){&block, layout, 0, tile->radix[0], 0}, block.stages, &out);
-    for (out.filled = span; out.filled < length;)
-        qn_roots_put(roots, out.filled / span * (out.filled % span), 0, &out);
+    out.filled++;
+    for (uint64_t power = 1; power <= tile->radix[0] / 2; power++) {
+        for (uint32_t upper = 0; upper < last_butterflies(&block); upper++)
+            qn_roots_put(roots, power * upper * last_radix(tile), 0, &out);
+        for (uint32_t digit = 0; digit < last_radix(tile); digit++)
+            qn_roots_put(roots, power * digit, 0, &out);
+    }
 }
 
 /* The weights along a row are in its twists. */
@@ -66,17 +89,22 @@ static void fill_twiddles(const QnShape *shape, const QnLayout *layout, const Qn
 }
 
 /* The frequency that the column pass leaves in a row of memory. */
-static uint32_t frequency_in_row(const QnShape *shape, uint32_t row)
+static uint32_t frequency_in_row(const QnTile *columns, uint32_t row)
 {
-    const QnTile *columns = &shape->columns;
     const uint32_t blocks = last_butterflies(columns);
-    const uint32_t place = shape->mirrored ? row / 2 : row;
-    const uint32_t first = qn_tile_frequency(columns, place % blocks);
-    const uint32_t leg = place / blocks;
-    if (!shape->mirrored || row % 2 == 0)
-        return first + leg * blocks;
-    /* The first block is its own mirror, and only its legs are reversed. */
-    return qn_tile_length(columns) - (first ? first : blocks) - leg * blocks;
+    const uint32_t block = row % blocks;
+    const uint32_t frequency =
+        qn_tile_frequency(columns, columns->folded ? block / 2 : block) + row / blocks * blocks;
+    if (!columns->folded || block % 2 == 0)
+        return frequency;
+    const uint32_t legs = columns->radix[0];
+    return frequency % legs ? qn_tile_length(columns) - frequency : frequency + legs / 2;
+}
+
+/* Whether a folded tile leaves the higher of this frequency's row and its mirror as a conjugate. */
+static gboolean is_folded(const QnTile *columns, uint32_t frequency)
+{
+    return columns->folded && frequency % (columns->radix[0] / 2) != 0;
 }
 
 /* The frequencies of a negacyclic convolution are half more, and so are counted in halves. */
@@ -97,7 +125,7 @@ static void fill_middle_twists(const QnShape *shape, const QnLayout *layout, cha
     g_autoptr(QnRoots) roots = qn_roots_new(shape, parts_of_one(layout) * height * shape->middle);
     for (uint32_t row = 0; row < height; row++) {
         for (uint64_t leg = 0; leg < shape->middle; leg++)
-            qn_roots_put(roots, leg * twist_of(layout, frequency_in_row(shape, row)),
+            qn_roots_put(roots, leg * twist_of(layout, frequency_in_row(&shape->columns, row)),
                          qn_layout_phase(layout, 2 * leg * qn_tile_length(&shape->rows)), &out);
     }
 }
@@ -119,7 +147,7 @@ static RowGroup *row_groups(const QnShape *shape)
         const uint32_t band = i / weave / shape->middle;
         const uint32_t part = i / weave % shape->middle;
         frequencies[i] =
-            frequency_in_row(shape, band * weave + i % weave) + part * height;
+            frequency_in_row(&shape->columns, band * weave + i % weave) + part * height;
         starts[frequencies[i]] = band * qn_shape_pitch(shape) +
                                  part * qn_tile_length(&shape->rows) * weave +
                                  i % weave * shape->columns.lanes;
@@ -129,8 +157,9 @@ static RowGroup *row_groups(const QnShape *shape)
     for (uint32_t i = 0; i < rows; i++) {
         const uint32_t k = frequencies[i];
         const uint32_t mirror = shape->rows.paired ? (rows - k) % rows : k;
+        const uint32_t is_conjugate = (uint32_t)is_folded(&shape->columns, k) << 31;
         if (starts[k] <= starts[mirror])
-            groups[count++] = (RowGroup){k, {starts[k], starts[mirror]}};
+            groups[count++] = (RowGroup){k, {starts[k], starts[mirror] | is_conjugate}};
     }
     g_assert(count == qn_shape_row_groups(shape));
     return groups;
@@ -151,17 +180,17 @@ static void fill_row_twists(const QnShape *shape, const QnLayout *layout, char *
     g_autoptr(QnRoots) roots = qn_roots_new(shape, order);
     const QnTile *rows = &shape->rows;
     const uint32_t length = qn_tile_length(rows);
-    const uint32_t last_radix = rows->radix[rows->stages - 1];
-    g_assert(last_radix > 0);
+    const uint32_t last = last_radix(rows);
+    g_assert(last > 0);
     for (uint32_t group = 0; group < qn_shape_row_groups(shape); group++) {
         const Line line = {rows, layout, twist_of(layout, groups[group].frequency), order / length,
                            2};
         put_twiddles(roots, &line, rows->stages - 1, &out);
         out.filled++; /* That makes them one for each block. */
-        for (uint32_t leg = 0; leg < last_radix; leg++)
+        for (uint32_t leg = 0; leg < last; leg++)
             qn_roots_put(roots, line.twist * leg, 0, &out);
         for (uint64_t i = 0; out.filled % out.entries != 0; i++) { /* Those that come at once. */
-            const uint64_t point = i / last_radix * (length / rows->radix[0]) + i % last_radix;
+            const uint64_t point = i / last * (length / rows->radix[0]) + i % last;
             qn_roots_put(roots, line.twist * point, qn_layout_phase(layout, 2 * point), &out);
         }
     }
@@ -171,7 +200,7 @@ size_t qn_table_bytes(const QnShape *shape, QnTable table)
 {
     const size_t groups = qn_shape_row_groups(shape);
     const size_t bytes[QN_TABLES] = {
-        [QN_TABLE_COLUMN_TWIDDLES] = qn_root_bytes(shape->field) * qn_tile_length(&shape->columns),
+        [QN_TABLE_COLUMN_TWIDDLES] = qn_root_bytes(shape->field) * column_twiddle_count(&shape->columns),
         [QN_TABLE_MIDDLE_TWISTS] =
             qn_root_bytes(shape->field) * qn_tile_length(&shape->columns) * shape->middle,
         [QN_TABLE_ROW_STARTS] = sizeof(uint32_t) * 2 * groups,
@@ -191,8 +220,8 @@ GBytes *qn_table_make(const QnShape *shape, const QnLayout *layout, QnTable tabl
         fill_row_starts(shape, out);
     else if (table == QN_TABLE_ROW_TWISTS)
         fill_row_twists(shape, layout, out);
-    else if (table == QN_TABLE_COLUMN_TWIDDLES && shape->columns.across)
-        fill_twiddles_across(shape, layout, out);
+    else if (table == QN_TABLE_COLUMN_TWIDDLES && shape->columns.folded)
+        fill_folded_twiddles(shape, layout, out);
     else
         fill_twiddles(shape, layout,
                       table == QN_TABLE_ROW_TWIDDLES ? &shape->rows : &shape->columns, out);

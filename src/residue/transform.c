@@ -28,6 +28,7 @@ enum {
     HEALTH_WAIT,
     HEALTH_GUARD,
     HEALTH_ROUNDOFF = 128,
+    ROUNDOFF_SLOTS = 8192,
 };
 static const uint64_t GUARD_FACTORS[] = {0x9E3779B1, 0x9E3779B97F4A7C15};
 
@@ -75,9 +76,7 @@ static size_t buffer_bytes(const QnShape *shape, int buffer)
     case MAIL:
         return shape->chained ? carries_bytes(shape) : 0;
     case HEALTH:
-        return sizeof(uint32_t) *
-               (HEALTH_ROUNDOFF + (qn_shape_tiles(shape) + 1) * MAX(qn_tile_items(&shape->columns),
-                                                                    qn_tile_items(&shape->rows)));
+        return sizeof(uint32_t) * (HEALTH_ROUNDOFF + ROUNDOFF_SLOTS);
     default:
         return qn_table_bytes(shape, (QnTable)buffer);
     }

@@ -16,9 +16,8 @@ typedef int32_t FittedFactors[KINDS][HALVINGS][QN_MOST_PRIMES];
 
 /* As in kernels/carry_mersenne.cl. */
 typedef struct {
-    _Alignas(16) double weight;
-    double inverse;
-    uint32_t phase;
+    double weight, inverse;
+    uint64_t phase;
 } RealWeight;
 
 typedef struct {

@@ -11,7 +11,8 @@
  */
 
 #define DIGITS_ARGS global const RootPart *restrict weights, long4 figures
-#define DIGITS ((Digits){weights, figures.x, figures.y, (uint)figures.z, (uint)figures.w})
+#define DIGITS_ROOM
+#define DIGITS(tile) ((Digits){weights, figures.x, figures.y, (uint)figures.z, (uint)figures.w})
 
 /* It holds a word times the base (layout.c). */
 #if PRIMES == 2
@@ -28,9 +29,9 @@ typedef struct {
 
 typedef uint Words; /* The row of the first leg of a first-stage butterfly. */
 
-INLINE Words words_at(Digits digits, uint row, uint column)
+INLINE Words words_at(Digits digits, uint row, uint lane)
 {
-    (void)digits, (void)column;
+    (void)digits, (void)lane;
     return row;
 }
 

@@ -11,7 +11,8 @@
  * words are even. That is in the number which is added to round them. */
 
 #define DIGITS_ARGS global const Weight *restrict weights, Figures figures
-#define DIGITS ((Digits){weights, &figures})
+#define DIGITS_ROOM local Weight own_weights[LENGTH / RADIX0 + 2 * LANES]
+#define DIGITS(tile) stage_digits(own_weights, weights, &figures, tile)
 
 /* The phase of a leg is a multiple of N / RADIX0, which counts as this much. */
 #define SECTOR ((1 << 20) / RADIX0 + 1)
@@ -21,8 +22,8 @@ typedef int2 StoredPoint;
 typedef int2 StoredCarry;
 
 typedef struct {
-    double2 both; /* The weight and its inverse. */
-    uint phase;   /* In 2^32nds of N, rounded up. */
+    double forward, inverse;
+    ulong phase; /* In 2^32nds of N, rounded up. */
 } Weight;
 
 /* As an argument, these are operands that take no register. */
@@ -34,7 +35,7 @@ typedef struct {
 } Figures;
 
 typedef struct {
-    global const Weight *weights; /* By row, and then by word. */
+    local const Weight *weights; /* By row, and then by word within the tile. */
     const Figures *figures;
 } Digits;
 
@@ -43,7 +44,7 @@ typedef struct {
     double2 inverse;
     uint4 rooms; /* EVEN_ROUNDER plus the sectors left to N. Three count, with the next point's. */
     int2 bits;
-    uint row, column;
+    uint row, lane;
 } Words;
 
 /* The largest distance from an integer, as the high half of a double: such halves order as integers
@@ -65,25 +66,42 @@ INLINE uint room_after(uint phase)
     return EVEN_ROUNDER + (RADIX0 - 1 - mul_hi(phase, (uint)RADIX0)) * SECTOR;
 }
 
-/* Of one of the first leg's words. */
-INLINE Weight weight_at(Digits digits, uint row, uint column, int word)
+/* They can be used after the next barrier. A load from global memory in the midst of a pass would
+ * wait behind the points of other groups. */
+INLINE Digits stage_digits(local Weight *own, global const Weight *weights, const Figures *figures,
+                           uint tile)
 {
-    global const Weight *a = digits.weights + row, *b = digits.weights + 2 * column + span(0) + word;
-    const uint phase = a->phase + b->phase;
-    const int wrap = phase < a->phase;
-    return (Weight){{scale(a->both.x * b->both.x, -wrap), scale(a->both.y * b->both.y, wrap)}, phase};
+    const int count = span(0) + 2 * LANES;
+    FOR_UNROLLED (r, 0, (count + ITEMS - 1) / ITEMS) {
+        const uint i = min(butterfly(r), count - 1u);
+        global const Weight *weight = weights + (i < span(0) ? i : i + 2 * LANES * tile);
+        const Weight copy = {weight->forward, weight->inverse, weight->phase};
+        if (butterfly(r) < count)
+            own[i].forward = copy.forward, own[i].inverse = copy.inverse, own[i].phase = copy.phase;
+    }
+    return (Digits){own, figures};
 }
 
-INLINE Words words_at(Digits digits, uint row, uint column)
+/* Of one of the first leg's words. */
+INLINE Weight weight_at(Digits digits, uint row, uint lane, int word)
 {
-    const Weight low = weight_at(digits, row, column, 0), high = weight_at(digits, row, column, 1);
+    local const Weight *a = digits.weights + row, *b = digits.weights + 2 * lane + span(0) + word;
+    const uint phase = (uint)a->phase + (uint)b->phase;
+    const int wrap = phase < (uint)a->phase;
+    return (Weight){scale(a->forward * b->forward, -wrap), scale(a->inverse * b->inverse, wrap),
+                    phase};
+}
+
+INLINE Words words_at(Digits digits, uint row, uint lane)
+{
+    const Weight low = weight_at(digits, row, lane, 0), high = weight_at(digits, row, lane, 1);
     const uint small_bits = digits.figures->small_bits, big_words = digits.figures->big_words;
     return (Words){
-        {low.both.y, high.both.y},
-        {room_after(low.phase), room_after(high.phase), room_after(high.phase - big_words), 0},
-        {small_bits + (low.phase < big_words), small_bits + (high.phase < big_words)},
+        {low.inverse, high.inverse},
+        {room_after((uint)low.phase), room_after((uint)high.phase), room_after((uint)high.phase - big_words), 0},
+        {small_bits + ((uint)low.phase < big_words), small_bits + ((uint)high.phase < big_words)},
         row,
-        column};
+        lane};
 }
 
 /* The same, as far as the compiler can tell something new (tile.cl explains `zero`). */
@@ -91,7 +109,6 @@ INLINE Words afresh(Words words, uint zero)
 {
     words.rooms.y += zero;
     words.row += zero;
-    words.column += zero;
     return words;
 }
 
@@ -205,7 +222,7 @@ INLINE Scalar carry_of(Letter letter)
 
 INLINE Elem weigh(Elem point, Digits digits, Words words, int leg)
 {
-    const double2 first = {weight_at(digits, words.row, words.column, 0).both.x,
-                           weight_at(digits, words.row, words.column, 1).both.x};
+    const double2 first = {weight_at(digits, words.row, words.lane, 0).forward,
+                           weight_at(digits, words.row, words.lane, 1).forward};
     return point * (first * digits.figures->weights[leg]);
 }

@@ -15,44 +15,46 @@
         global const RootPart *restrict twiddles, DIGITS_ARGS, uint zero
 #define DATA place_of(buffer, plane)
 
-/* The block of the last stage whose frequencies are those of this one, negated. */
-INLINE uint mirror_of(uint block)
-{
-    uint mirror = 0;
-    bool borrows = false;
-    FOR_UNROLLED (stage, 0, LAST) {
-        const uint digit = block / (span(stage) / radix(LAST)) % radix(stage) + borrows;
-        borrows = digit > 0;
-        mirror = mirror * radix(stage) + (borrows ? radix(stage) - digit : 0);
-    }
-    return mirror;
-}
-
-/* Leg k of the last stage's block b is kept in row k * blocks + b. With MIRRORED, each row of the
- * first half of those is followed by its mirror from the second. */
+/* Leg k of last-stage butterfly b is kept in row k * (LENGTH / radix) + b / LANES. */
 INLINE Place stored_point(Place data, uint pitch, uint tile, int round, int leg)
 {
-    const uint block = butterfly(round) / LANES, count = LENGTH / radix(LAST);
-    const bool is_mirror = MIRRORED && 2 * leg >= radix(LAST);
-    const uint row = !MIRRORED ? block : is_mirror ? 2 * mirror_of(block) + 1 : 2 * block;
-    const uint rows_more = (is_mirror ? radix(LAST) - 1 - leg : leg) * count * (MIRRORED ? 2 : 1);
-    return moved(data, row / WEAVE * pitch + (tile * WEAVE + row % WEAVE) * LANES +
-                           butterfly(round) % LANES + rows_more / WEAVE * pitch);
+    const uint b = butterfly(round), run = WEAVE * LANES;
+    return moved(moved(data, b / run * pitch + tile * run + b % run),
+                 leg * (butterflies(LAST) / run) * pitch);
 }
 
+/* Asks for a share of the points of the tiles about AHEAD further on, so that memory is at work
+ * while this one is transformed. Runs of neighbouring tiles are much quicker to get than one's. */
+INLINE void fetch_ahead(Place data, uint pitch, uint tile, uint tiles)
+{
+#if AHEAD
+    const uint run = WEAVE * LANES, piece = 64 / sizeof(Elem), later = tile + AHEAD;
+    const uint length = run * NEIGHBOURS;
+    const uint start = later / NEIGHBOURS * length + butterfly(0) * piece % length;
+    const uint band = later % NEIGHBOURS * (POINTS / length) + butterfly(0) * piece / length;
+    FOR_UNROLLED (r, 0, (POINTS / piece + ITEMS - 1) / ITEMS) {
+        if (later < tiles && butterfly(r) < POINTS / piece)
+            fetch_later(moved(data, (band + r * ITEMS * piece / length) * pitch + start));
+    }
+#else
+    (void)data, (void)pitch, (void)tile, (void)tiles;
+#endif
+}
+
+/* These two are of a first-stage butterfly. */
 INLINE uint lane(int round)
 {
-    return butterfly_of(0, round) % LANES;
+    return FOLDED ? round : butterfly(round) % LANES;
 }
 
 INLINE uint row(int round, int leg)
 {
-    return butterfly_of(0, round) / LANES + leg * span(0);
+    return (FOLDED ? butterfly(0) : butterfly(round) / LANES) + leg * span(0);
 }
 
 INLINE global StoredPoint *stored_words(global StoredPoint *reg, uint tile, int round, int leg)
 {
-    return reg + (tile * POINTS + butterfly_of(0, round)) + leg * stride(0);
+    return reg + (tile * POINTS + row(round, 0) * LANES + lane(round)) + leg * stride(0);
 }
 
 INLINE global StoredCarry *owed_carries(global StoredPoint *reg, uint tiles)
@@ -86,46 +88,67 @@ INLINE void wrap_edges(Scalar *edges, Digits digits, uint tile, uint tiles)
         edges[s] = wrapped(edges[s], digits, row_of_share(s));
 }
 
-INLINE void find_words(Words *words, Digits digits, uint tile, uint zero)
+INLINE void find_words(Words *words, Digits digits, uint zero)
 {
     FOR_UNROLLED (r, 0, FIRST_ROUNDS) {
         const uint first_row = is_busy(0, r) ? row(r, 0) : 0;
-        words[r] = afresh(words_at(digits, first_row, tile * LANES + lane(r)), zero);
+        words[r] = afresh(words_at(digits, first_row, lane(r)), zero);
     }
 }
 
-/* With ACROSS, the results of the first stage are turned by roots that go by their row, and so
- * serve all of a work-item's lanes. They follow the table of the later stages. */
-INLINE void turn_rows(Elem *v, global const RootPart *twiddles, bool inverse)
+/* Between the first stage of a FOLDED tile and its blocks. Result k of a row is turned by the kth
+ * power of that row's root. Result -k takes the inverse of that power, and its conjugate becomes
+ * block k of the second half. Every later step is then the same for a point and for the conjugate
+ * of its mirror, and those end side by side, as the row pass takes them.
+ *
+ * A power is the product of two from the table, by the row's upper digits and by its last. */
+INLINE void fold(Elem *v, TABLE *table, bool inverse)
 {
-    FOR_UNROLLED (leg, 1, ACROSS ? RADIX0 : 1) {
-        FOR_EACH_ROUND (r, 0) {
-            const Root root = root_at(twiddles + butterfly(0) + leg * span(0), LENGTH);
-            v[r * RADIX0 + leg] =
-                mul_root(v[r * RADIX0 + leg], inverse ? inverse_root(root) : root);
+#if FOLDED
+    const int middle = RADIX0 / 2, last = radix(LAST), uppers = span(0) / last;
+    const uint own_row = is_busy(0, 0) ? butterfly(0) : 0;
+    Elem given[HELD];
+    FOR_UNROLLED (i, 0, LANES * RADIX0)
+        given[i] = v[i];
+    FOR_UNROLLED (k, 1, middle + 1) {
+        TABLE *powers = table + span(0) + (k - 1) * (uppers + last);
+        const Root power = mul(powers[own_row / last], powers[uppers + own_row % last]);
+        const Root root = inverse ? inverse_root(power) : power;
+        FOR_UNROLLED (r, 0, LANES) {
+            const int own = r * RADIX0 + k, result = (r + 1) * RADIX0 - k, block = own + middle;
+            v[own] = mul_root(given[own], root);
+            if (k < middle && inverse)
+                v[result] = conjugate(mul_root(given[block], root));
+            else if (k < middle)
+                v[block] = mul_root(conjugate(given[result]), root);
         }
     }
+#else
+    (void)v, (void)table, (void)inverse;
+#endif
 }
 
-INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, uint tile,
-                            global const RootPart *twiddles, TABLE *table)
+INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, uint tile, uint tiles, TABLE *table)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, LAST)
         FOR_UNROLLED (leg, 0, radix(LAST))
             v[r * radix(LAST) + leg] = get(stored_point(data, pitch, tile, r, leg));
     await_table();
+    if (WHEN == 0) fetch_ahead(data, pitch, tile, tiles);
     stage_inverse(v, table, LENGTH, LAST, true);
+    if (WHEN == 1) fetch_ahead(data, pitch, tile, tiles);
     tile_inverse(v, cells, table, LENGTH);
-    turn_rows(v, twiddles, true);
+    if (WHEN == 2) fetch_ahead(data, pitch, tile, tiles);
+    fold(v, table, true);
     stage_inverse(v, table, LENGTH, 0, false);
 }
 
 /* From the results of the first stage. */
 INLINE void transform_and_store(Elem *v, local Cell *cells, Place data, uint pitch, uint tile,
-                                global const RootPart *twiddles, TABLE *table, bool stores)
+                                TABLE *table, bool stores)
 {
-    turn_rows(v, twiddles, false);
+    fold(v, table, false);
     tile_forward(v, cells, table, LENGTH);
     if (!stores)
         return;
@@ -137,19 +160,13 @@ INLINE void transform_and_store(Elem *v, local Cell *cells, Place data, uint pit
     }
 }
 
-/* Every work-item has a slot of its own in `health`, so that watching round-off takes no atomics.
- */
-INLINE global uint *roundoff_slot(global uint *health, uint group)
-{
-    return health + HEALTH_ROUNDOFF + (group * ITEMS + (uint)get_local_id(0));
-}
-
-/* Once every point is words: takes `less` from the tile's first, and reports the round-off. */
-INLINE void end_rounding(Elem *v, uint less, uint watch, uint known, global uint *slot)
+/* Once every point is words: takes `less` from the tile's first, and reports the round-off. The
+ * slots are many, so that few work-items meet at one. */
+INLINE void end_rounding(Elem *v, uint less, uint watch, uint group, global uint *health)
 {
     v[0] = less_in_first(v[0], butterfly(0) ? 0 : less);
-    if (worst_seen(watch) > known)
-        *slot = worst_seen(watch);
+    atomic_max(health + HEALTH_ROUNDOFF + (group * ITEMS + butterfly(0)) % ROUNDOFF_SLOTS,
+               worst_seen(watch));
 }
 
 #ifndef FUSED
@@ -164,20 +181,22 @@ void columns_in(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *res
     Words words[FIRST_ROUNDS];
     uint seen = 0;
     TABLE *table = stage_table(cells, twiddles);
+    DIGITS_ROOM;
+    const Digits digits = DIGITS(tile);
+    barrier(CLK_LOCAL_MEM_FENCE);
     tile_clear(v);
-    find_words(words, DIGITS, tile, zero);
+    find_words(words, digits, zero);
     FOR_EACH_ROUND (r, 0) {
         FOR_UNROLLED (leg, 0, RADIX0) {
             const Elem stored = unguard_point(*stored_words(reg, tile, r, leg), &seen);
             const Scalar carry = unguard_carry((owed + row(r, 0))[leg * span(0)], &seen);
-            const Elem point = carry_in(stored, lane(r) ? (Scalar)0 : carry, DIGITS, words[r], leg);
-            v[r * RADIX0 + leg] = weigh(point, DIGITS, words[r], leg);
+            const Elem point = carry_in(stored, lane(r) ? (Scalar)0 : carry, digits, words[r], leg);
+            v[r * RADIX0 + leg] = weigh(point, digits, words[r], leg);
         }
     }
     report_damage(seen, health);
-    await_table();
     stage_forward(v, table, LENGTH, 0, false);
-    transform_and_store(v, cells, DATA, pitch, tile, twiddles, table, true);
+    transform_and_store(v, cells, DATA, pitch, tile, table, true);
 }
 
 /* Transform to register, times and less small numbers. One group a tile. */
@@ -191,19 +210,20 @@ void columns_out(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *re
     Words words[FIRST_ROUNDS];
     Scalar edges[SHARES];
     uint watch = 0;
-    load_and_invert(v, cells, DATA, pitch, tile, twiddles, stage_table(cells, twiddles));
-    find_words(words, DIGITS, tile, zero);
-    const uint known = *roundoff_slot(health, tile);
-    give_carries(v, edges, cells, DIGITS, words, times, &watch);
-    wrap_edges(edges, DIGITS, tile, tiles);
+    DIGITS_ROOM;
+    const Digits digits = DIGITS(tile);
+    load_and_invert(v, cells, DATA, pitch, tile, tiles, stage_table(cells, twiddles));
+    find_words(words, digits, zero);
+    give_carries(v, edges, cells, digits, words, times, &watch);
+    wrap_edges(edges, digits, tile, tiles);
     FOR_EACH_SHARE (s) {
         (owed_carries(reg, tiles) + first_owed(tile, tiles))[owed_offset(tile, tiles, s)] =
             guard_carry(edges[s]);
         edges[s] = 0;
     }
-    pass_carries(v, DIGITS, words, times, &watch);
-    end_rounding(v, tile ? 0 : less, watch, known, roundoff_slot(health, tile));
-    take_carries(v, edges, cells, DIGITS, words, zero);
+    pass_carries(v, digits, words, times, &watch);
+    end_rounding(v, tile ? 0 : less, watch, tile, health);
+    take_carries(v, edges, cells, digits, words, zero);
     FOR_EACH_ROUND (r, 0)
         FOR_UNROLLED (leg, 0, RADIX0)
             *stored_words(reg, tile, r, leg) = guard_point(v[r * RADIX0 + leg]);

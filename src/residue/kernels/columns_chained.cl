@@ -57,20 +57,24 @@ INLINE void weigh_and_start(Elem *v, Digits digits, const Words *words, uint zer
     }
 }
 
+INLINE uint tile_of(uint group, uint tiles)
+{
+    return (group ? group : tiles) - 1;
+}
+
 INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
                        global const RootPart *twiddles, Digits digits, uint zero, local Cell *cells,
                        volatile global Letter *mail, global uint *health, uint tag, uint times,
                        uint less)
 {
-    const uint tile = (group ? group : tiles) - 1;
+    const uint tile = tile_of(group, tiles);
     Elem v[HELD];
     Words words[FIRST_ROUNDS];
     Scalar edges[SHARES];
     uint watch = 0;
-    const uint known = *roundoff_slot(health, group);
     TABLE *table = stage_table(cells, twiddles);
-    load_and_invert(v, cells, data, pitch, tile, twiddles, table);
-    find_words(words, digits, tile, zero);
+    load_and_invert(v, cells, data, pitch, tile, tiles, table);
+    find_words(words, digits, zero);
     give_carries(v, edges, cells, digits, words, times, &watch);
     wrap_edges(edges, digits, tile, tiles);
     if (group < tiles) {
@@ -79,8 +83,9 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
                 (letter_of(edges[s]) & ~(ulong)TAG_MASK) |
                 (ulong)tag;
     }
+    if (WHEN == 3) fetch_ahead(data, pitch + zero, tile, tiles);
     pass_carries(v, digits, words, times, &watch);
-    end_rounding(v, tile ? 0 : less, watch, known, roundoff_slot(health, group));
+    end_rounding(v, tile ? 0 : less, watch, group, health);
     weigh_and_start(v, digits, words, zero, OPEN_ROUNDS, FIRST_ROUNDS);
 
     FOR_UNROLLED (s, 0, SHARES)
@@ -96,7 +101,8 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
     take_carries(v, edges, cells, digits, words, zero);
     weigh_and_start(v, digits, words, zero, 0, OPEN_ROUNDS);
     release_cells();
-    transform_and_store(v, cells, data, pitch + zero, tile, twiddles + zero, table + zero,
+    if (WHEN == 4) fetch_ahead(data, pitch + zero, tile, tiles);
+    transform_and_store(v, cells, data, pitch + zero, tile, table + zero,
                         group > 0);
 }
 
@@ -106,7 +112,9 @@ void columns_chained(COLUMNS_ARGS, volatile global Letter *mail, global uint *he
                      uint times, uint less)
 {
     local Cell cells[ALL_CELLS] ALIGNED;
-    chain_tile(DATA, pitch, get_group_id(0), tiles, twiddles, DIGITS, zero, cells, mail, health,
+    DIGITS_ROOM;
+    const uint group = get_group_id(0);
+    chain_tile(DATA, pitch, group, tiles, twiddles, DIGITS(tile_of(group, tiles)), zero, cells, mail, health,
                tag, times, less);
 }
 #endif

@@ -1,4 +1,4 @@
-/* The field of the FP64 transform: complex doubles, and DFTs of 2 to 16 points held in registers.
+/* The field of the FP64 transform: complex doubles, and DFTs of 2 to 32 points held in registers.
  *
  * The passes (tile.cl, columns.cl, middle.cl, rows.cl) use only what this file defines. Sizes and
  * indices are constants after inlining, so arrays become registers and the tests on them vanish. */
@@ -264,7 +264,7 @@ INLINE void dft_simple(Elem *v, int n)
 
 /* The DFT of v[0..n), in natural order, as a * b points: by Cooley-Tukey for 8 and 16, else by
  * Good-Thomas, whose coprime factors need no twiddles. */
-INLINE void dft(Elem *v, int n)
+INLINE void short_dft(Elem *v, int n)
 {
     const int a = n % 4 == 0 ? 4 : n % 2 == 0 ? 2 : n == 15 ? 3 : 1, b = n / a;
     const bool coprime = n % 8 != 0;
@@ -281,6 +281,41 @@ INLINE void dft(Elem *v, int n)
         dft_simple(grid + b * i, b);
     FOR_UNROLLED (k, 0, n)
         v[k] = grid[b * (k % a) + (coprime ? k % b : k / a)];
+}
+
+/* a * exp(-2 pi i k / 32), for k < 16. */
+INLINE Elem half_turn(Elem a, int k)
+{
+    const double2 first = {0.98078528040323044913, -0.19509032201612826785};
+    const double2 third = {0.83146961230254523708, -0.55557023301960222474};
+    if (k % 2 == 0)
+        return turn(a, k / 2);
+    const double2 root = k % 8 == 1 || k % 8 == 7 ? first : third;
+    return turn(mul(a, k % 8 < 4 ? root : -root.yx), k / 8 * 4);
+}
+
+/* The same for any radix. One above 16 is 32, or has a factor from 2 to 4 that is prime to the
+ * rest. */
+INLINE void dft(Elem *v, int n)
+{
+    const int a = n <= 16 ? 1 : n % 8 == 4 ? 4 : n == 24 ? 3 : 2, b = n / a;
+    if (a == 1) {
+        short_dft(v, n);
+        return;
+    }
+    Elem grid[32];
+    FOR_UNROLLED (j, 0, b) {
+        Elem line[4];
+        FOR_UNROLLED (i, 0, a)
+            line[i] = v[n == 32 ? b * i + j : (b * i + a * j) % n];
+        dft_simple(line, a);
+        FOR_UNROLLED (i, 0, a)
+            grid[b * i + j] = n == 32 ? half_turn(line[i], i * j) : line[i];
+    }
+    FOR_UNROLLED (i, 0, a)
+        short_dft(grid + b * i, b);
+    FOR_UNROLLED (k, 0, n)
+        v[k] = grid[b * (k % a) + (n == 32 ? k / a : k % b)];
 }
 
 /* n times the inverse of dft. Swapping the parts reverses the roots, and costs nothing. */

@@ -9,9 +9,9 @@
 
 #define HALF (BLOCK / 2)
 
-INLINE Elem in_lane(Elem point, int round)
+INLINE Elem in_lane(Elem point, bool conjugates)
 {
-    return conjugate_if(point, butterfly(round) % 2);
+    return conjugate_if(point, conjugates);
 }
 
 /* A leg of both lanes, by the product of the roots or its inverse. */

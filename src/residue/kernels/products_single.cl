@@ -1,9 +1,9 @@
 /* The last stage and the products of the row pass (rows.cl) in field_primes.cl, where a group has
  * one row. A point e + o x is multiplied modulo x^2 - y, and comes out divided by 2^32. */
 
-INLINE Elem in_lane(Elem point, int round)
+INLINE Elem in_lane(Elem point, bool conjugates)
 {
-    (void)round;
+    (void)conjugates;
     return point;
 }
 

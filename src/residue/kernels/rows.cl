@@ -21,16 +21,23 @@
 #define STAGE_TWISTS (LENGTH / RADIX_OF(LAST) + RADIX_OF(LAST))
 #define TWISTS (STAGE_TWISTS + TWISTS_AT_ONCE * RADIX0 * RADIX_OF(LAST))
 
+#define IS_CONJUGATE (1u << 31) /* In the start of a mirror that is stored so. */
+
 INLINE bool is_mirror(int round)
 {
     return butterfly(round) % LANES;
+}
+
+INLINE bool must_conjugate(uint2 start, int round)
+{
+    return is_mirror(round) && !(start.y & IS_CONJUGATE);
 }
 
 INLINE Place stored_point(Place data, uint2 start, int round, int leg)
 {
     const uint column = butterfly(round) / LANES;
     const uint offset = column / RUN * RUN * WEAVE + column % RUN;
-    return moved(moved(data, (is_mirror(round) ? start.y : start.x) + offset),
+    return moved(moved(data, (is_mirror(round) ? start.y & ~IS_CONJUGATE : start.x) + offset),
                  leg * span(0) * WEAVE);
 }
 
@@ -77,13 +84,26 @@ INLINE void twist_at_once(Elem *v, TABLE *twists, bool inverse)
     }
 }
 
+/* Asks for the points and the twists of the group that is AHEAD further on. */
+INLINE void fetch_rows_ahead(Place data, uint2 start, global const RootPart *twists)
+{
+#if AHEAD
+    FOR_UNROLLED (leg, 0, RADIX0) {
+        if (butterfly(0) / LANES % RUN == 0 && is_busy(0, 0) && (!is_mirror(0) || must_conjugate(start, 0)))
+            fetch_later(stored_point(data, start, 0, leg));
+    }
+    if (4 * butterfly(0) < TWISTS)
+        fetch_later(twists + 4 * butterfly(0));
+#endif
+}
+
 INLINE void load_and_transform(Elem *v, local Cell *cells, Place data, uint2 start,
                                TABLE *twists)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, 0)
         FOR_UNROLLED (leg, 0, RADIX0)
-            v[r * RADIX0 + leg] = in_lane(get(stored_point(data, start, r, leg)), r);
+            v[r * RADIX0 + leg] = in_lane(get(stored_point(data, start, r, leg)), must_conjugate(start, r));
     await_table();
     twist_at_once(v, twists, false);
     stage_forward(v, twists, TWISTS, 0, !TWISTS_AT_ONCE);
@@ -100,7 +120,7 @@ INLINE void invert_and_store(Elem *v, local Cell *cells, Place data, uint2 start
         if (is_mirror(r) && start.x == start.y)
             continue;
         FOR_UNROLLED (leg, 0, RADIX0)
-            put(stored_point(data, start, r, leg), in_lane(v[r * RADIX0 + leg], r));
+            put(stored_point(data, start, r, leg), in_lane(v[r * RADIX0 + leg], must_conjugate(start, r)));
     }
 }
 
@@ -142,7 +162,10 @@ INLINE void convolve(Place data, uint group, global const uint2 *starts,
      */
     const uint again = BLOCK > 8 && butterflies(LAST) % ITEMS == 0 ? zero : 0;
     Elem v[HELD];
+    const uint later = min(group + AHEAD, (uint)get_num_groups(0) - 1);
+    const uint2 later_start = starts[later / CHANNELS];
     load_and_transform(v, cells, data, start, twists);
+    if (WHEN == 1 && later == group + AHEAD) fetch_rows_ahead(data, later_start, all_twists + later * TWISTS);
     FOR_EACH_ROUND (r, LAST) {
         Elem others[BLOCK];
         turn_last_legs(v + r * BLOCK, twists, twiddles, r, false);
@@ -151,6 +174,7 @@ INLINE void convolve(Place data, uint group, global const uint2 *starts,
             others[leg] = factor(v[r * BLOCK + leg], count, first, second, r, leg);
         multiply_and_return(v + r * BLOCK, others, count == 0, twists + again, twiddles + again, r);
     }
+    if (WHEN == 2 && later == group + AHEAD) fetch_rows_ahead(data, later_start, all_twists + later * TWISTS);
     invert_and_store(v, cells, moved(data, zero), start, twists + zero);
 }
 

@@ -18,7 +18,7 @@ enum {
 #undef HELD
 #undef PAIRED
 #undef WHOLE
-#undef ACROSS
+#undef FOLDED
 #undef STAGED
 
 #define RADIX0 COLUMN_RADIX0
@@ -32,7 +32,7 @@ enum {
 #define HELD COLUMN_HELD
 #define PAIRED COLUMN_PAIRED
 #define WHOLE COLUMN_WHOLE
-#define ACROSS COLUMN_ACROSS
+#define FOLDED COLUMN_FOLDED
 #define STAGED COLUMN_STAGED
 
 #define Cell ColumnCell
@@ -42,9 +42,9 @@ enum {
 #define stride column_stride
 #define butterflies column_butterflies
 #define butterfly column_butterfly
-#define butterfly_of column_butterfly_of
+#define folded_cell column_folded_cell
 #define rounds column_rounds
-#define stays_in_warp column_stays_in_warp
+#define abreast column_abreast
 #define is_busy column_is_busy
 #define cell_at column_cell_at
 #define cell column_cell

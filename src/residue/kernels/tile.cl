@@ -13,8 +13,12 @@
  *   RADIX0..5  the stages' radices, 1 beyond STAGES     ITEMS   work-items in the group
  *   LANES      lines in the tile                        HELD    most points in a work-item
  *   PAIRED     a last-stage butterfly spans both lanes  WHOLE   local memory holds whole points,
- *   ACROSS     a first-stage round is a lane                    not one part of each at a time
+ *   FOLDED     see below                                        not one part of each at a time
  *   STAGED     bytes of the table of twiddles, if it is copied to local memory; else 0
+ *
+ * In a FOLDED tile a work-item has all lanes in the first stage, one a round. The blocks that this
+ * stage leaves are lines with no twist, since its caller turns them. In the later stages the blocks
+ * of the second half lie beside those of the first, as if they were more lanes.
  *
  * Tile kernels take an argument `zero`, and add it to what their second half has in common with
  * their first. Compilers otherwise keep every twiddle and address in registers, and spill. And no
@@ -32,11 +36,11 @@
                 : RADIX5)
 
 /* Local memory has a gap after each block of the last stage, which spreads blocks over the banks.
- * With ACROSS, the lanes lie one after another, each a LINE long. */
+ * If FOLDED, each half of each lane has a LINE of its own. */
 #define BLOCK (RADIX_OF(LAST) * LANES)
 #define GAP (PAIRED ? 1 : LANES % 16)
-#define LINE (LENGTH + LENGTH / RADIX_OF(LAST) + (WHOLE ? 8 : 16) / LANES)
-#define CELLS (ACROSS ? LINE * LANES : POINTS + POINTS / BLOCK * GAP)
+#define LINE ((LENGTH + LENGTH / RADIX_OF(LAST)) / 2 + ((WHOLE ? 4 : 8) + LANES - 1) / LANES)
+#define CELLS (FOLDED ? 2 * LANES * LINE : POINTS + POINTS / BLOCK * GAP)
 
 #if WHOLE
 typedef Elem Cell;
@@ -92,21 +96,17 @@ INLINE uint butterfly(int round)
     return (uint)get_local_id(0) + round * ITEMS;
 }
 
-INLINE uint butterfly_of(int stage, int round)
-{
-    return ACROSS && stage == 0 ? (uint)get_local_id(0) * LANES + round : butterfly(round);
-}
-
 INLINE int rounds(int stage)
 {
-    return ACROSS && stage == 0 ? LANES : (butterflies(stage) + ITEMS - 1) / ITEMS;
+    return FOLDED && stage == 0 ? LANES : (butterflies(stage) + ITEMS - 1) / ITEMS;
 }
 
-/* Most rounds leave no work-item idle, which is then known as it is compiled. */
+/* Only a stage's last round can leave work-items idle, or all of a FOLDED first stage. */
 INLINE bool is_busy(int stage, int round)
 {
-    return (ACROSS && stage == 0 ? LANES : round + 1) * ITEMS <= butterflies(stage) ||
-           butterfly_of(stage, round) < butterflies(stage);
+    if (FOLDED && stage == 0)
+        return ITEMS <= span(0) || butterfly(0) < span(0);
+    return (round + 1) * ITEMS <= butterflies(stage) || butterfly(round) < butterflies(stage);
 }
 
 #define FOR_EACH_ROUND(round, stage)                                                               \
@@ -115,15 +115,26 @@ INLINE bool is_busy(int stage, int round)
 
 INLINE uint cell_at(uint position)
 {
-    return ACROSS ? position % LANES * LINE + position / LANES + position / BLOCK
-                  : position + position / BLOCK * GAP;
+    return position + position / BLOCK * GAP;
+}
+
+INLINE local Cell *folded_cell(local Cell *cells, int stage, int round, int leg)
+{
+    const uint b = butterfly(stage ? round : 0), step = span(stage), last = radix(LAST);
+    const uint in_line = b / (2 * LANES);
+    const uint point = stage ? in_line / step * step * radix(stage) + in_line % step : b;
+    const int side = stage ? 0 : leg / (RADIX0 / 2), own_leg = leg - side * (RADIX0 / 2);
+    local Cell *first = cells + (point + point / last + (stage ? b % (2 * LANES) * LINE : 0));
+    return first + own_leg * (step + step / last) + (stage ? 0 : (side * LANES + round) * LINE);
 }
 
 /* Where a leg lives in local memory. Legs differ by a constant, which folds into the access only if
  * it is added to the pointer, and not to the index. */
 INLINE local Cell *cell(local Cell *cells, int stage, int round, int leg)
 {
-    const uint b = butterfly_of(stage, round), step = stride(stage);
+    if (FOLDED)
+        return folded_cell(cells, stage, round, leg);
+    const uint b = butterfly(round), step = stride(stage);
     return cells + cell_at(b / step * step * legs(stage) + b % step) + leg * cell_at(step);
 }
 
@@ -133,11 +144,10 @@ INLINE local Scalar *scalar_at(local Cell *place)
     return (local Scalar *)place;
 }
 
-/* Whether each block of the stage is held by one warp, there and in the next stage. */
-INLINE bool stays_in_warp(int stage)
+/* Butterflies in a row that work on the same blocks. */
+INLINE int abreast(int stage)
 {
-    return !(ACROSS && stage == 0) && legs(stage) == legs(stage + 1) && ITEMS % WARP_ITEMS == 0 &&
-           WARP_ITEMS % stride(stage) == 0;
+    return stride(stage) * (FOLDED ? 2 : 1);
 }
 
 /* Among those that exchange points after the stage. The flags of a barrier must be a constant
@@ -147,8 +157,8 @@ INLINE void synchronise(int stage, bool with_global_memory)
 {
     if (with_global_memory)
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    else if (stays_in_warp(stage))
-        WARP_BARRIER();
+    else if (stage > 0 && legs(stage) == legs(stage + 1) && may_meet_apart(abreast(stage), ITEMS))
+        meet_apart(abreast(stage));
     else
         barrier(CLK_LOCAL_MEM_FENCE);
 }
@@ -214,20 +224,20 @@ INLINE void await_table(void)
 }
 
 /* A table of `entries` has, for each stage, (radix - 1) * blocks twiddles, leg by leg. The stages
- * before add up to one less than `blocks`. With ACROSS, the table is that of one block of the first
+ * before add up to one less than `blocks`. With FOLDED, the table is that of one block of the first
  * stage, as a line with no twist. */
 #define TWIDDLE_IN(table, stage, round, leg)                                                       \
     ((table) + block_of(stage, round) + ((leg) * blocks(stage) - 1))
 
 INLINE int blocks(int stage)
 {
-    return (ACROSS && stage > 0 ? span(0) : LENGTH) / radix(stage) / span(stage);
+    return (FOLDED && stage > 0 ? span(0) : LENGTH) / radix(stage) / span(stage);
 }
 
 INLINE uint block_of(int stage, int round)
 {
-    const uint block = butterfly_of(stage, round) / stride(stage);
-    return ACROSS ? block % blocks(stage) : block;
+    const uint block = butterfly(round) / abreast(stage);
+    return FOLDED ? block % blocks(stage) : block;
 }
 
 /* The points are results of a DFT: that of the stage before, or the inverse one of this stage. */
@@ -235,7 +245,7 @@ INLINE void turn_legs(Elem *points, TABLE *table, uint entries, int stage,
                       int round, bool inverse)
 {
     points[0] = tidy_after(points[0], inverse ? radix(stage) : stage ? radix(stage - 1) : 2);
-    FOR_UNROLLED (leg, 1, ACROSS && stage == 1 ? 1 : radix(stage)) {
+    FOR_UNROLLED (leg, 1, FOLDED && stage == 1 ? 1 : radix(stage)) {
         const Root root = TABLE_ROOT_AT(TWIDDLE_IN(table, stage, round, leg), entries);
         points[leg] = mul_root(points[leg], inverse ? inverse_root(root) : root);
     }
