@@ -73,7 +73,7 @@ static gboolean fit_fermat(const QnShape *shape, QnLayout *layout)
     layout->spare_bits = max_bits(shape) - bits;
     if (layout->spare_bits < 0 || bits + short_carry_bits > CARRY_BITS ||
         short_carry_bits > SHORT_CARRY_BITS ||
-        (shape->field == QN_FIELD_TWO_PRIMES && bits + base_bits > SHORT_WORD_BITS))
+        (qn_field_primes(shape->field) == 2 && bits + base_bits > SHORT_WORD_BITS))
         return FALSE;
     layout->radix = 1;
     for (uint32_t i = 0; i < layout->digits; i++)

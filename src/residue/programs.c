@@ -117,6 +117,8 @@ static void define_field(GString *options, const QnShape *shape, unsigned channe
     g_string_append_printf(options, " -DCHANNELS=%u", channels);
     if (shape->field != QN_FIELD_FP64)
         g_string_append_printf(options, " -DPRIMES=%u", qn_field_primes(shape->field));
+    if (qn_field_is_fermats(shape->field))
+        g_string_append_printf(options, " -DWIDE=%d", qn_field_is_wide(shape->field));
     if (qn_field_is_fitted(shape->field))
         qn_fitted_constants(shape, g_string_append(options, " -DPRIME_CONSTANTS="));
 }
@@ -175,7 +177,7 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
         /* Fermat's field has enough arithmetic to fill the wait. */
         g_string_append_printf(options, " -DFETCH_TWISTS=%d -DTWISTS_AT_ONCE=%d",
                                !qn_field_is_fermats(shape->field) && kind != FUSED,
-                               qn_field_is_fitted(shape->field));
+                               shape->field != QN_FIELD_FP64);
     }
     if (has_columns) {
         const unsigned registers = define_tile(options, has_rows ? "COLUMN_" : "", &shape->columns,

@@ -10,12 +10,15 @@ enum {
     PART_BYTES = 16,
 };
 
-/* The largest below 2^30 with roots of that order. Those of order 16 are in
- * kernels/field_primes.cl. */
-static const QnPrime FERMAT_PRIMES[] = {
-    {998244353, {15311432, 0}, 1 << 23},
-    {897581057, {872686320, 0}, 1 << 23},
-    {880803841, {98722167, 0}, 1 << 23},
+/* The largest below 2^30 with roots of that order, and the largest below 2^31. The roots of order
+ * 16 are in kernels/field_primes.cl. */
+static const QnPrime FERMAT_PRIMES[2][3] = {
+    {{998244353, {15311432, 0}, 1 << 23},
+     {897581057, {872686320, 0}, 1 << 23},
+     {880803841, {98722167, 0}, 1 << 23}},
+    {{2130706433, {1760025929, 0}, 1 << 23},
+     {2113929217, {192061449, 0}, 1 << 23},
+     {2088763393, {1367595012, 0}, 1 << 23}},
 };
 
 typedef struct {
@@ -50,7 +53,7 @@ double qn_primes_bits(const QnShape *shape)
         return 0;
     double bits = 0;
     for (unsigned i = 0; i < qn_field_primes(shape->field); i++)
-        bits += log2(is_fitted ? fitted[i] : (double)FERMAT_PRIMES[i].prime);
+        bits += log2(is_fitted ? fitted[i] : (double)FERMAT_PRIMES[qn_field_is_wide(shape->field)][i].prime);
     return bits;
 }
 
@@ -101,7 +104,7 @@ QnRoots *qn_roots_new(const QnShape *shape, uint32_t order)
                        .coarse = g_new0(Power, step),
                        .scales = {1, 1, 1, 1}};
     for (unsigned i = 0; i < qn_field_primes(field); i++)
-        roots->primes[i] = qn_field_is_fitted(field) ? qn_fitted_prime(shape, i) : FERMAT_PRIMES[i];
+        roots->primes[i] = qn_field_is_fitted(field) ? qn_fitted_prime(shape, i) : FERMAT_PRIMES[qn_field_is_wide(field)][i];
     for (uint64_t i = 0; i < step; i++) {
         roots->fine[i] = power_of(roots, i);
         roots->coarse[i] = power_of(roots, i * step);
@@ -125,10 +128,10 @@ void qn_roots_make_weights(QnRoots *roots, uint32_t points)
 {
     const unsigned count = qn_field_primes(roots->field);
     for (unsigned i = 0; i < count; i++) {
-        const uint64_t p = FERMAT_PRIMES[i].prime;
+        const uint64_t p = roots->primes[i].prime;
         uint64_t divisor = points;
         for (unsigned other = 1; other < count; other++)
-            divisor = divisor * FERMAT_PRIMES[(i + other) % count].prime % p;
+            divisor = divisor * roots->primes[(i + other) % count].prime % p;
         roots->scales[i] =
             qn_modular_inverse(divisor, p) * qn_modular_power(2, count == 2 ? 32 : 96, p) % p;
     }
@@ -182,7 +185,7 @@ static void write_root(const QnRoots *roots, uint64_t exponent, uint32_t phase, 
     } else {
         const Power inverse = look_up(roots, roots->order - exponent % roots->order);
         for (size_t i = 0; i < qn_field_primes(roots->field); i++) {
-            const uint64_t p = FERMAT_PRIMES[i].prime;
+            const uint64_t p = roots->primes[i].prime;
             write_factor(power.modulo[i].re, p, words + (i < 2 ? 2 * i : 8));
             write_factor(inverse.modulo[i].re * roots->scales[i] % p, p,
                          words + (i < 2 ? 4 + 2 * i : 10));

@@ -13,23 +13,28 @@ enum {
 
 const char *qn_field_ending(QnField field)
 {
-    static const char *const endings[QN_FIELDS] = {"", ":2p", ":3p", ":2q", ":3q", ":4q"};
+    static const char *const endings[QN_FIELDS] = {"", ":2p", ":3p", ":2q", ":3q", ":4q", ":2w", ":3w"};
     return endings[field];
 }
 
 gboolean qn_field_is_fermats(QnField field)
 {
-    return field == QN_FIELD_TWO_PRIMES || field == QN_FIELD_THREE_PRIMES;
+    return field != QN_FIELD_FP64 && !qn_field_is_fitted(field);
 }
 
 gboolean qn_field_is_fitted(QnField field)
 {
-    return field >= QN_FIELD_FITTED_2;
+    return field >= QN_FIELD_FITTED_2 && field <= QN_FIELD_FITTED_4;
+}
+
+gboolean qn_field_is_wide(QnField field)
+{
+    return field == QN_FIELD_TWO_WIDE_PRIMES || field == QN_FIELD_THREE_WIDE_PRIMES;
 }
 
 unsigned qn_field_primes(QnField field)
 {
-    static const unsigned primes[QN_FIELDS] = {0, 2, 3, 2, 3, 4};
+    static const unsigned primes[QN_FIELDS] = {0, 2, 3, 2, 3, 4, 2, 3};
     return primes[field];
 }
 

@@ -19,11 +19,14 @@ typedef enum {
     QN_FIELD_FITTED_2, /* Gaussian integers modulo the primes of primes.h, for 2^p - 1. */
     QN_FIELD_FITTED_3,
     QN_FIELD_FITTED_4,
+    QN_FIELD_TWO_WIDE_PRIMES, /* As the two for b^N + 1 above, with primes below 2^31. */
+    QN_FIELD_THREE_WIDE_PRIMES,
     QN_FIELDS,
 } QnField;
 
 gboolean qn_field_is_fermats(QnField field);
 gboolean qn_field_is_fitted(QnField field);
+gboolean qn_field_is_wide(QnField field);
 unsigned qn_field_primes(QnField field);
 const char *qn_field_ending(QnField field); /* Of a shape's name. */
 size_t qn_point_bytes(QnField field);

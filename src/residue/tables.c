@@ -16,7 +16,7 @@ static uint32_t last_butterflies(const QnTile *tile)
 static size_t twist_count(const QnShape *shape)
 {
     const QnTile *rows = &shape->rows;
-    const uint32_t at_once = qn_field_is_fitted(shape->field) ? rows->radix[0] : 0;
+    const uint32_t at_once = shape->field == QN_FIELD_FP64 ? 0 : rows->radix[0];
     return last_butterflies(rows) + (1 + at_once) * last_radix(rows);
 }
 

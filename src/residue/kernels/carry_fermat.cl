@@ -67,19 +67,23 @@ INLINE Elem less_in_first(Elem point, uint less)
 INLINE long join_primes(Elem point, int word, int *top, uint *share)
 {
     ulong sum = 0, all = 1;
-    uint turns = 0; /* With 29 bits after the point. */
+    ulong turns = 0; /* With 61 + WIDE bits after the point; for two primes, 32 fewer. */
     FOR_EACH_PRIME (i) {
         const uint residue = word ? point.words[i].y : point.words[i].x;
-        const uint inverse = (uint)((1ul << 61) / prime(i));
-        turns += PRIMES == 2 ? (residue >> 16) * (inverse >> 16) : mul_hi(residue, inverse) + 1;
+        const uint inverse = (uint)(((1ul << (61 + WIDE)) + prime(i) / 2) / prime(i));
+        turns = PRIMES == 2 ? (uint)turns + (residue >> 16) * (inverse >> 16)
+                            : add_unsigned_product(residue, inverse, turns);
         sum += residue * ((ulong)prime((i + 1) % PRIMES) * (PRIMES == 2 ? 1 : prime((i + 2) % 3)));
         all *= prime(i);
     }
-    const int fraction = (int)(turns << 3);
+    const int fraction = (int)(PRIMES == 2 ? turns << (3 - WIDE) : turns >> (29 + WIDE));
+    const uint whole = ((uint)(PRIMES == 2 ? turns : turns >> 32) + (1 << (28 + WIDE))) >> (29 + WIDE);
     *share = max(*share, abs(fraction));
     /* The second factor is the product of three over 2^61, rounded. */
-    *top = PRIMES == 2 ? 0 : mul_hi(fraction, 342263041);
-    return (long)(sum - ((turns + (1 << 28)) >> 29) * all - ((ulong)(long)*top << 61));
+    *top = PRIMES == 2 ? 0
+           : WIDE      ? mul_hi(fraction, (int)4080125958u) + fraction + 1
+                       : mul_hi(fraction, 342263041);
+    return (long)(sum - whole * all - ((ulong)(long)*top << 61));
 }
 
 /* Returns the carry out of 2^61 top + x, and leaves the rest in *word. The shift drops less than

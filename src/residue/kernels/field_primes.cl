@@ -1,9 +1,11 @@
-/* The field of the transform for b^N + 1: integers modulo PRIMES primes below 2^30, two or three.
- * It offers what field_fp64.cl does. A point is two words, each modulo every prime.
+/* The field of the transform for b^N + 1: integers modulo PRIMES primes, two or three, which are
+ * below 2^30, or if WIDE below 2^31. It offers what field_fp64.cl does. A point is two words, each
+ * modulo every prime.
  *
- * Numbers are only nearly reduced (Harvey): a tidy one is below 2 p. A DFT takes tidy ones and
- * gives ones below 4 p. A product by a root takes any and gives a tidy one, in three
- * multiplications, since the root comes with its quotient by p (Shoup). */
+ * Numbers are only nearly reduced (Harvey): a tidy one is below `limit`. A DFT takes tidy ones and
+ * gives ones below twice that. A product by a root takes any and gives one below 2 p, in three
+ * multiplications, since the root comes with its quotient by p (Shoup). With wide primes, that
+ * product takes one more step to be tidy. */
 
 #if PRIMES == 3
 #define THIRD(code) code
@@ -27,10 +29,24 @@ typedef struct {
     uint2 forward[PRIMES], inverse[PRIMES];
 } Root;
 
-/* As in roots.c. */
+/* These two are as in roots.c. */
 INLINE uint prime(int i)
 {
+    if (WIDE)
+        return i == 0 ? 2130706433 : i == 1 ? 2113929217 : 2088763393;
     return i == 0 ? 998244353 : i == 1 ? 897581057 : 880803841;
+}
+
+INLINE uint root_of_order_16(int i)
+{
+    if (WIDE)
+        return i == 0 ? 148625052 : i == 1 ? 483614631 : 1283019349;
+    return i == 0 ? 929031873 : i == 1 ? 227655573 : 567579281;
+}
+
+INLINE uint limit(uint p)
+{
+    return WIDE ? p : 2 * p;
 }
 
 /* For a constant. */
@@ -107,7 +123,7 @@ INLINE void put(Place place, Elem a)
 
 INLINE uint2 tidy_words(uint2 a, uint p)
 {
-    return min(a, a - 2 * p);
+    return min(a, a - limit(p));
 }
 
 INLINE Elem tidy(Elem a)
@@ -126,13 +142,14 @@ INLINE Elem tidy_after(Elem a, int n)
 INLINE Elem sub(Elem a, Elem b)
 {
     FOR_EACH_PRIME (i)
-        a.words[i] = a.words[i] - b.words[i] + 2 * prime(i);
+        a.words[i] = a.words[i] - b.words[i] + limit(prime(i));
     return a;
 }
 
 INLINE uint2 times_factor(uint2 a, uint2 factor, uint p)
 {
-    return a * factor.x - mul_hi(a, (uint2)factor.y) * p;
+    const uint2 product = a * factor.x - mul_hi(a, (uint2)factor.y) * p;
+    return WIDE ? tidy_words(product, p) : product;
 }
 
 INLINE Elem mul_root(Elem a, Root root)
@@ -159,10 +176,10 @@ INLINE uint reduce(ulong x, uint p)
     return (uint)(add_unsigned_product((uint)x * (p - 2), p, x) >> 32);
 }
 
-/* a w^k, for k < 16 and the root w of order 16 that roots.c has too. Unless k is 0, it is tidy. */
+/* a w^k, for k < 16 and the root w of order 16. Unless k is 0, it is tidy. */
 INLINE uint2 turn(uint2 a, int k, int i)
 {
-    const ulong p = prime(i), w = i == 0 ? 929031873 : i == 1 ? 227655573 : 567579281;
+    const ulong p = prime(i), w = root_of_order_16(i);
     const ulong w2 = w * w % p, w4 = w2 * w2 % p;
     const ulong power = (k & 1 ? w : 1) * (k & 2 ? w2 : 1) % p * (k & 4 ? w4 : 1) % p;
     return k ? times_factor(a, factor_of(k & 8 ? p - power : power, (uint)p), (uint)p) : a;
@@ -181,7 +198,7 @@ INLINE void dft_by(Elem *v, int n, int sign)
             const int gap = n / 2 >> level;
             FOR_UNROLLED (b, 0, n / 2) {
                 const int j = b % gap, k = b / gap * 2 * gap + j;
-                const uint2 sum = x[k] + x[k + gap], difference = x[k] - x[k + gap] + hidden(2 * p);
+                const uint2 sum = x[k] + x[k + gap], difference = x[k] - x[k + gap] + hidden(limit(p));
                 x[k] = gap > 1 ? tidy_words(sum, p) : sum;
                 x[k + gap] = j == 0 && gap > 1 ? tidy_words(difference, p)
                                                : turn(difference, sign * 8 / gap * j & 15, i);

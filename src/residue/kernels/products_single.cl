@@ -7,11 +7,11 @@ INLINE Elem in_lane(Elem point, bool conjugates)
     return point;
 }
 
-/* By both roots or their inverses. */
+/* By `rest` or its inverse, as the twist has come at once. */
 INLINE void turn_lanes(Elem *point, Root twist, Root rest, bool inverse)
 {
-    *point = mul_root(mul_root(*point, inverse ? inverse_root(twist) : twist),
-                      inverse ? inverse_root(rest) : rest);
+    (void)twist;
+    *point = mul_root(*point, inverse ? inverse_root(rest) : rest);
 }
 
 INLINE void last_forward(Elem *points)
@@ -26,7 +26,8 @@ INLINE void last_inverse(Elem *points)
 
 INLINE uint2 multiply_words(uint2 a, uint2 b, uint y, uint p, bool is_square)
 {
-    const uint odd_square = reduce(add_unsigned_product(a.y, b.y, 0), p);
+    const uint reduced = reduce(add_unsigned_product(a.y, b.y, 0), p);
+    const uint odd_square = WIDE ? min(reduced, reduced - p) : reduced;
     const ulong even = add_unsigned_product(odd_square, y, add_unsigned_product(a.x, b.x, 0));
     const ulong odd = is_square ? add_unsigned_product(2 * a.x, a.y, 0)
                                 : add_unsigned_product(a.x, b.y, add_unsigned_product(a.y, b.x, 0));
@@ -47,7 +48,7 @@ INLINE void multiply_block(Elem *points, const Elem *others, bool is_square, Roo
             const uint y = turn(first, 16 / BLOCK * (k % (BLOCK / 2)), i).x;
             points[k].words[i] =
                 multiply_words(tidy_words(points[k].words[i], p), tidy_words(others[k].words[i], p),
-                               k < BLOCK / 2 ? y : 2 * p - y, p, is_square);
+                               k < BLOCK / 2 ? y : limit(p) - y, p, is_square);
         }
     }
 }
