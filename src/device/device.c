@@ -11,6 +11,7 @@ QnDevice *qn_device_new(QnRuntime *rt, const QnDeviceInfo *info)
     shared->telemetry = qn_telemetry_new(info);
     shared->programs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_mutex_init(&shared->building);
+    g_cond_init(&shared->built);
     g_rec_mutex_init(&shared->mutex);
     return device;
 }
@@ -62,6 +63,7 @@ static void context_free(QnContext *shared)
         qn_telemetry_free(shared->telemetry);
     g_hash_table_unref(shared->programs);
     g_mutex_clear(&shared->building);
+    g_cond_clear(&shared->built);
     g_rec_mutex_clear(&shared->mutex);
     g_free(shared);
 }

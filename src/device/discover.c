@@ -119,9 +119,11 @@ static void read_kind(Probe *probe, QnDeviceInfo *info)
         info->vendor = QN_VENDOR_NVIDIA;
     else if (info->type == QN_DEVICE_GPU && vendor == PCI_VENDOR_AMD)
         info->vendor = QN_VENDOR_AMD;
-    if (info->vendor == QN_VENDOR_NVIDIA)
-        try_ask(probe, QN_QUERY_NVIDIA_GENERATION, &info->nvidia_generation,
-                sizeof info->nvidia_generation);
+    if (info->vendor != QN_VENDOR_NVIDIA)
+        return;
+    try_ask(probe, QN_QUERY_NVIDIA_GENERATION, &info->nvidia_generation,
+            sizeof info->nvidia_generation);
+    try_ask(probe, QN_QUERY_NVIDIA_REVISION, &info->nvidia_revision, sizeof info->nvidia_revision);
 }
 
 static void info_free(void *data)

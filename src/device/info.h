@@ -38,6 +38,7 @@ typedef struct {
     uint32_t compute_units;
     uint32_t clock_mhz;
     uint32_t nvidia_generation; /* The major compute capability, or 0. */
+    uint32_t nvidia_revision;   /* The minor one. */
     gboolean fp64;
     gboolean shares_host_memory;
     unsigned ordinal; /* In its driver's own list. */

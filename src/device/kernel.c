@@ -1,6 +1,7 @@
 /* kernel.c: builds programs, and keeps them in memory and in the cache. */
 #include "base/cache.h"
 #include "base/holding.h"
+#include "base/parallel.h"
 #include "device/opencl.h"
 
 extern const QnSource qn_cl_prelude; /* Made from prelude.cl by cmake/embed.cmake. */
@@ -62,7 +63,8 @@ static cl_program from_source(QnDevice *device, const char *source, const char *
                    device->shared->context, 1, &source, NULL))
         return NULL;
     if (!QN_CL(device->rt, error, build_program, device, program, options)) {
-        log_build(device, program);
+        if (!device->is_probing)
+            log_build(device, program);
         QN_CL_RELEASE(device, clReleaseProgram, program);
     }
     return program;
@@ -102,7 +104,31 @@ static void to_cache(QnDevice *device, const char *key, cl_program program)
         qn_cache_put(device->rt, CACHE_KIND, key, binary);
 }
 
-/* Owned by the device. */
+/* NULL makes the caller the one who builds it. Others who want it meanwhile wait for that. */
+static cl_program find_or_begin(QnContext *shared, const char *key)
+{
+    QN_HOLD(&shared->building);
+    void *program = NULL;
+    while (g_hash_table_lookup_extended(shared->programs, key, NULL, &program)) {
+        if (program)
+            return program;
+        g_cond_wait(&shared->built, &shared->building);
+    }
+    g_hash_table_insert(shared->programs, g_strdup(key), NULL);
+    return NULL;
+}
+
+static void end_building(QnContext *shared, const char *key, cl_program program)
+{
+    QN_HOLD(&shared->building);
+    if (program)
+        g_hash_table_insert(shared->programs, g_strdup(key), program);
+    else
+        g_hash_table_remove(shared->programs, key);
+    g_cond_broadcast(&shared->built);
+}
+
+/* Owned by the device. Several threads may call it with one handle. */
 static cl_program get_program(QnDevice *device, const QnProgram *recipe, GError **error)
 {
     const QnDeviceInfo *info = device->info;
@@ -111,20 +137,46 @@ static cl_program get_program(QnDevice *device, const QnProgram *recipe, GError 
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, source, -1);
     g_autofree char *key =
         g_strjoin("\n", info->platform, info->name, info->driver, options, hash, NULL);
-    QN_HOLD(&device->shared->building);
-    cl_program program = g_hash_table_lookup(device->shared->programs, key);
+    cl_program program = find_or_begin(device->shared, key);
     if (program)
         return program;
     program = from_cache(device, key, options);
     if (!program) {
         program = from_source(device, source, options, error);
-        if (!program)
-            return NULL;
-        if (device->rt->cache_dir)
+        if (program && device->rt->cache_dir)
             to_cache(device, key, program);
     }
-    g_hash_table_insert(device->shared->programs, g_steal_pointer(&key), program);
+    end_building(device->shared, key, program);
     return program;
+}
+
+typedef struct {
+    QnDevice *device;
+    const QnProgram *programs;
+    GError **errors;
+} Builds;
+
+static void build_one(void *data, size_t index)
+{
+    const Builds *builds = data;
+    get_program(builds->device, &builds->programs[index], &builds->errors[index]);
+}
+
+gboolean qn_programs_build(QnDevice *device, const QnProgram *programs, size_t count,
+                           GError **error)
+{
+    g_autofree GError **errors = g_new0(GError *, count);
+    gboolean ok = qn_device_connect(device, error) &&
+                  qn_parallel_until_stopped(device->rt, count, build_one,
+                                            &(Builds){device, programs, errors}, error);
+    for (size_t i = 0; i < count; i++) {
+        if (ok && errors[i]) {
+            ok = qn_fail_with(error, &errors[i]);
+            qn_error_mark_refused(error);
+        }
+        g_clear_error(&errors[i]);
+    }
+    return ok;
 }
 
 QnKernel *qn_kernel_new(QnDevice *device, const QnProgram *program, const char *name, size_t items,

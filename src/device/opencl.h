@@ -13,6 +13,7 @@ enum {
     QN_QUERY_UUID = 0x106A,
     QN_QUERY_PCI = 0x410F,
     QN_QUERY_NVIDIA_GENERATION = 0x4000,
+    QN_QUERY_NVIDIA_REVISION = 0x4001,
     QN_QUERY_NVIDIA_BUS = 0x4008,
     QN_QUERY_NVIDIA_SLOT = 0x4009,
     QN_QUERY_NVIDIA_DOMAIN = 0x400A,
@@ -51,8 +52,9 @@ gboolean qn_cl_end(QnRuntime *rt, const char *function, cl_int status, GError **
 typedef struct {
     QnDevice *owner;
     struct QnTelemetry *telemetry;
-    GMutex building;      /* Guards the next, which only a user touches. */
-    GHashTable *programs; /* Cache key to cl_program. */
+    GMutex building;      /* Guards the next two, which only a user touches. */
+    GHashTable *programs; /* Cache key to cl_program, or to NULL while that is being built. */
+    GCond built;
     GRecMutex mutex;      /* Guards the rest. */
     cl_context context;   /* NULL until it is needed. It does not change while it has a user. */
     unsigned users;
@@ -69,6 +71,7 @@ struct QnDevice {
     gboolean is_user; /* From claiming the context to a reset. */
     uint64_t buffers_made;
     gboolean hung;
+    gboolean is_probing; /* The compiler's complaints are expected, and not logged. */
 };
 
 struct QnBuffer {

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "residue/footprint.h"
 #include "residue/primes.h"
 
 /* Up to 64K words a squaring is bound by its launches, so powers of two will do. They share tiles,

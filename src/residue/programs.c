@@ -1,10 +1,10 @@
 #include "residue/programs.h"
 
+#include "residue/footprint.h"
 #include "residue/primes.h"
-#include "residue/tables.h"
 
 /* Made from kernels/NAME.cl by cmake/embed.cmake. */
-extern const QnSource qn_cl_channels, qn_cl_field_fp64, qn_cl_exact_steps, qn_cl_prime_fitted,
+extern const QnSource qn_cl_groups, qn_cl_field_fp64, qn_cl_exact_steps, qn_cl_prime_fitted,
     qn_cl_field_fitted, qn_cl_field_primes, qn_cl_tile, qn_cl_guard, qn_cl_stored_integer,
     qn_cl_carry_mersenne, qn_cl_carry_fitted, qn_cl_carry_fermat, qn_cl_columns,
     qn_cl_columns_chained, qn_cl_products_paired, qn_cl_products_single, qn_cl_rows,
@@ -63,7 +63,7 @@ static GPtrArray *sources_of(Kind kind, QnField field, gboolean folded)
     const gboolean carries = kind == COLUMNS || kind == CHAINED || kind == FUSED;
     const gboolean multiplies = kind == ROWS || kind == KEPT || kind == FUSED;
     GPtrArray *sources = g_ptr_array_new();
-    add(sources, kind != WORDS, &qn_cl_channels);
+    add(sources, kind != WORDS, &qn_cl_groups);
     add(sources, kind != WORDS && real, &qn_cl_field_fp64);
     add(sources, kind != WORDS && !real, &qn_cl_exact_steps);
     add(sources, kind != WORDS && fitted, &qn_cl_prime_fitted);
@@ -89,29 +89,6 @@ static GPtrArray *sources_of(Kind kind, QnField field, gboolean folded)
     return sources;
 }
 
-/* Twice the points' own registers leaves room for two large groups. Fitted primes gain from a
- * quarter more, and from all that as many groups leave over. */
-static unsigned registers_for(uint32_t held, uint32_t items, QnField field, unsigned channels)
-{
-    const unsigned own = (unsigned)qn_point_bytes(field) / channels / 4 * held;
-    const unsigned all = (1U << 16) / items;
-    const unsigned least = MAX(2 * own, field == QN_FIELD_FP64 ? 80 : 64);
-    const unsigned groups = MAX(all / MAX(own * 5 / 2, least), MIN(all / least, 2));
-    const unsigned wanted = qn_field_is_fitted(field) && groups > 0 ? all / groups / 8 * 8 : least;
-    return MIN(MIN(wanted, 255), all / 8 * 8);
-}
-
-/* The local memory in which a group may exchange whole points, which takes fewer barriers. NVIDIA
- * has several times as much for each compute unit as it lets a group have. Points of four primes
- * would share its banks. */
-static size_t room_for_points(const QnDeviceInfo *device, QnField field, unsigned channels)
-{
-    if (field == QN_FIELD_FITTED_4 && channels == 1)
-        return 0;
-    const gboolean gains = device->vendor == QN_VENDOR_NVIDIA && field != QN_FIELD_FP64;
-    return gains ? device->local_bytes - sizeof(double[2]) : QN_PORTABLE_LOCAL_BYTES;
-}
-
 static void define_field(GString *options, const QnShape *shape, unsigned channels)
 {
     g_string_append_printf(options, " -DCHANNELS=%u", channels);
@@ -123,79 +100,107 @@ static void define_field(GString *options, const QnShape *shape, unsigned channe
         qn_fitted_constants(shape, g_string_append(options, " -DPRIME_CONSTANTS="));
 }
 
-/* Returns the registers that it wants. */
-static unsigned define_tile(GString *options, const char *prefix, const QnTile *tile,
-                            uint32_t items, QnField field, unsigned channels, size_t room)
+static void define_tile(GString *options, const char *prefix, const QnTile *tile,
+                        const QnFootprint *footprint)
 {
     for (uint32_t stage = 0; stage < QN_MAX_STAGES; stage++)
         g_string_append_printf(options, " -D%sRADIX%u=%u", prefix, stage,
                                stage < tile->stages ? tile->radix[stage] : 1);
-    const gboolean whole = qn_point_bytes(field) / channels * qn_tile_cells(tile) <= room;
-    const uint32_t held = MAX(qn_tile_held(tile), qn_tile_held_by(tile, items));
-    g_string_append_printf(options, " -D%sSTAGES=%u -D%sLANES=%u -D%sHELD=%u", prefix, tile->stages,
-                           prefix, tile->lanes, prefix, held);
-    g_string_append_printf(options, " -D%sPAIRED=%d -D%sWHOLE=%d", prefix, tile->paired, prefix,
-                           whole);
-    g_string_append_printf(options, " -D%sFOLDED=%d", prefix, tile->folded);
-    return registers_for(held, items, field, channels);
+    const struct {
+        const char *name;
+        size_t value;
+    } figures[] = {
+        {"STAGES", tile->stages},      {"LANES", tile->lanes},     {"PAIRED", tile->paired},
+        {"FOLDED", tile->folded},      {"HELD", footprint->held},  {"WHOLE", footprint->whole},
+        {"STAGED", footprint->staged}, {"AHEAD", footprint->ahead}};
+    for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
+        g_string_append_printf(options, " -D%s%s=%zu", prefix, figures[i].name, figures[i].value);
 }
 
-QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GError **error)
+/* A program, with what it points to. */
+typedef struct {
+    QnProgram program;
+    uint32_t items;
+} Recipe;
+
+static void recipe_clear(Recipe *recipe)
 {
-    const QnDeviceInfo *info = qn_device_info(device);
+    g_free((void *)recipe->program.sources);
+    g_free((void *)recipe->program.options);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recipe, recipe_clear)
+
+static Recipe recipe_of(const QnDeviceInfo *info, const QnShape *shape, QnPass pass)
+{
     Kind kind = PASSES[pass].kind;
     if (kind == COLUMNS && (shape->chained || qn_device_may_chain(info)))
         kind = CHAINED; /* It has the same kernels, so one build serves both variants. */
     const gboolean has_columns = kind == COLUMNS || kind == CHAINED || kind == FUSED;
     const gboolean has_rows = kind == ROWS || kind == KEPT || kind == FUSED;
     const gboolean triples = pass == QN_PASS_TRIPLED_OUT || pass == QN_PASS_TRIPLED_CHAINED;
-    const uint32_t items = kind == FUSED ? qn_shape_fused_items(shape)
-                           : has_columns ? qn_tile_items(&shape->columns)
-                           : has_rows    ? qn_tile_items(&shape->rows)
-                                         : QN_PLAIN_ITEMS;
-    const unsigned channels = has_columns ? 1 : qn_field_channels(shape->field);
-    const size_t room = room_for_points(info, shape->field, channels);
-    g_autoptr(GPtrArray) sources = sources_of(kind, shape->field, shape->columns.folded);
-    QnProgram program = {.sources = (const QnSource *const *)sources->pdata};
-    g_autoptr(GString) options = g_string_new(NULL);
+    const QnFootprint columns = qn_footprint(info, shape, QN_COLUMNS, kind == FUSED);
+    const QnFootprint rows = qn_footprint(info, shape, QN_ROWS, kind == FUSED);
+    Recipe recipe = {.items = has_columns ? columns.items : has_rows ? rows.items : QN_PLAIN_ITEMS};
+    GString *options = g_string_new(NULL);
     if (has_columns || kind == WORDS)
         g_string_append_printf(options, "-DWIDE_CARRIES=%d",
                                qn_carry_bytes(shape->field) > sizeof(int64_t));
     if (kind != WORDS) {
-        g_string_append_printf(options, " -DITEMS=%u -DWEAVE=%u", items, shape->weave);
-        define_field(options, shape, channels);
+        g_string_append_printf(options, " -DITEMS=%u -DWEAVE=%u", recipe.items, shape->weave);
+        define_field(options, shape, has_columns ? columns.channels : rows.channels);
     }
     if (has_rows || kind == MIDDLE)
         g_string_append_printf(options, " -DRUN=%u", shape->weave > 1 ? shape->columns.lanes : 1);
     if (kind == MIDDLE)
         g_string_append_printf(options, " -DMIDDLE=%u", shape->middle);
     if (has_rows) {
-        program.max_registers =
-            define_tile(options, "", &shape->rows, items, shape->field, channels, room);
-        const size_t twists = qn_table_bytes(shape, QN_TABLE_ROW_TWISTS) / qn_shape_row_groups(shape) / channels;
-        g_string_append_printf(options, " -DSTAGED=%zu", getenv("NSR") ? 0 : twists);
+        define_tile(options, "", &shape->rows, &rows);
+        recipe.program.max_registers = rows.registers;
         /* Fermat's field has enough arithmetic to fill the wait. */
         g_string_append_printf(options, " -DFETCH_TWISTS=%d -DTWISTS_AT_ONCE=%d",
                                !qn_field_is_fermats(shape->field) && kind != FUSED,
                                shape->field != QN_FIELD_FP64);
     }
     if (has_columns) {
-        const unsigned registers = define_tile(options, has_rows ? "COLUMN_" : "", &shape->columns,
-                                               items, shape->field, channels, room);
-        const size_t table = qn_table_bytes(shape, QN_TABLE_COLUMN_TWIDDLES);
-        g_string_append_printf(options, " -D%sSTAGED=%zu", has_rows ? "COLUMN_" : "", getenv("NSC") || table > 17000 ? 0 : table);
-        program.max_registers = MAX(program.max_registers, registers);
+        define_tile(options, has_rows ? "COLUMN_" : "", &shape->columns, &columns);
+        recipe.program.max_registers = MAX(recipe.program.max_registers, columns.registers);
         g_string_append_printf(options, " -DTIMES=%d -DMAX_POLLS=%d", triples ? 3 : 1,
                                info->type == QN_DEVICE_GPU ? GPU_POLLS : CPU_POLLS);
     }
-    if (kind == FUSED) {
-        g_string_append(options, " -DFUSED");
-        program.max_registers =
-            MAX(program.max_registers, registers_for(8, items, shape->field, 1));
+    if (kind == FUSED)
+        g_string_append_printf(options, " -DFUSED -DDRAWS=%d", qn_shape_draws_turns(info, shape));
+    recipe.program.sources = (const QnSource *const *)g_ptr_array_free(
+        sources_of(kind, shape->field, shape->columns.folded), FALSE);
+    recipe.program.options = g_string_free(options, FALSE);
+    return recipe;
+}
+
+QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GError **error)
+{
+    g_auto(Recipe) recipe = recipe_of(qn_device_info(device), shape, pass);
+    return qn_kernel_new(device, &recipe.program, PASSES[pass].kernel, recipe.items, error);
+}
+
+gboolean qn_passes_prepare(QnDevice *device, const QnShape *shape, GError **error)
+{
+    /* One pass of each program, the slowest to build first. */
+    const QnPass passes[] = {shape->fused ? QN_PASS_LAPS : QN_PASSES, QN_PASS_ROWS_SQUARE,
+                             QN_PASS_COLUMNS_IN,
+                             shape->middle > 1 ? QN_PASS_MIDDLE_FORWARD : QN_PASSES, QN_PASS_IMPORT};
+    Recipe recipes[G_N_ELEMENTS(passes)];
+    QnProgram programs[G_N_ELEMENTS(passes)];
+    size_t count = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(passes); i++) {
+        if (passes[i] == QN_PASSES)
+            continue;
+        recipes[count] = recipe_of(qn_device_info(device), shape, passes[i]);
+        programs[count] = recipes[count].program;
+        count++;
     }
-    g_string_append(options, " -DRESIDENT=264 -DAHEAD=0 -DWHEN=2 -DNEIGHBOURS=32");
-    program.options = options->str;
-    return qn_kernel_new(device, &program, PASSES[pass].kernel, items, error);
+    const gboolean ok = qn_programs_build(device, programs, count, error);
+    for (size_t i = 0; i < count; i++)
+        recipe_clear(&recipes[i]);
+    return ok;
 }
 
 char *qn_passes_fingerprint(const QnModulus *modulus)

@@ -32,5 +32,8 @@ enum {
 
 QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GError **error);
 
+/* Builds the programs that every job on the shape takes, side by side. */
+gboolean qn_passes_prepare(QnDevice *device, const QnShape *shape, GError **error);
+
 /* A hash of all the sources, for what is remembered about their speed. */
 char *qn_passes_fingerprint(const QnModulus *modulus);

@@ -124,21 +124,6 @@ uint32_t qn_tile_frequency(const QnTile *tile, uint32_t butterfly)
     return frequency;
 }
 
-static gboolean tile_fits(const QnTile *tile, size_t part_bytes, uint32_t max_items,
-                          uint64_t local_bytes)
-{
-    return qn_tile_items(tile) <= max_items && qn_tile_cells(tile) * part_bytes <= local_bytes;
-}
-
-gboolean qn_shape_fits(const QnShape *shape, uint32_t max_items, uint64_t local_bytes)
-{
-    const size_t part_bytes = qn_carry_bytes(shape->field);
-    const gboolean has_channels = qn_field_channels(shape->field) > 1 && !shape->fused;
-    return tile_fits(&shape->columns, part_bytes, max_items, local_bytes) &&
-           tile_fits(&shape->rows, has_channels ? sizeof(uint32_t) : part_bytes, max_items,
-                     local_bytes);
-}
-
 uint32_t qn_shape_words(const QnShape *shape)
 {
     return 2 * qn_tile_length(&shape->columns) * shape->middle * qn_tile_length(&shape->rows);
@@ -157,10 +142,7 @@ uint32_t qn_shape_row_groups(const QnShape *shape)
 
 uint32_t qn_shape_fused_items(const QnShape *shape)
 {
-    const uint32_t fewer = MIN(qn_tile_items(&shape->columns), qn_tile_items(&shape->rows));
-    const uint32_t more = MAX(qn_tile_items(&shape->columns), qn_tile_items(&shape->rows));
-    /* Twice the points in a work-item are better than idle ones, but not with long integer code. */
-    return shape->field == QN_FIELD_FP64 && more <= 2 * fewer ? fewer : more;
+    return MAX(qn_tile_items(&shape->columns), qn_tile_items(&shape->rows));
 }
 
 uint32_t qn_shape_pitch(const QnShape *shape)

@@ -75,7 +75,6 @@ uint32_t qn_shape_pitch(const QnShape *shape);       /* Points from one band of 
 
 /* Whether the kernels are written for such a shape. */
 gboolean qn_shape_is_valid(const QnShape *shape);
-gboolean qn_shape_fits(const QnShape *shape, uint32_t max_items, uint64_t local_bytes);
 
 /* Whether the device starts work-groups in order and keeps volatile accesses coherent. */
 gboolean qn_device_may_chain(const QnDeviceInfo *device);

@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "device/launch.h"
+#include "residue/footprint.h"
 #include "residue/primes.h"
 #include "residue/programs.h"
 #include "residue/tables.h"
@@ -20,7 +22,7 @@ enum {
 enum {
     TAGS = 0xFF, /* The mail starts out with tag 0xFF, which no pass uses. */
     MOST_LAPS = 32,
-    LAUNCH_WORDS = 1 << 24, /* Of all its laps: 20 ms on a weak card. */
+    LAUNCH_WORDS = 1 << 25, /* Of all its laps: 40 ms on a weak card. */
 };
 
 /* As in kernels/guard.cl. */
@@ -41,6 +43,7 @@ struct QnTransform {
     uint32_t words, height, tiles, row_groups, channels, pitch, plane;
     double whole_share; /* What a slot of the health would hold for all of the primes' product. */
     uint32_t tag;
+    gboolean draws;
     uint32_t drawn, ended; /* The counts of kernels/fused.cl, once all launches have ended. */
     QnTweak tweak;         /* Of the product that is in the working buffer. */
     QnKernel *kernels[QN_PASSES];
@@ -140,6 +143,7 @@ QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, const QnLayo
         .row_groups = qn_shape_row_groups(shape),
         .channels = qn_field_channels(shape->field),
         .pitch = qn_shape_pitch(shape),
+        .draws = qn_shape_draws_turns(qn_device_info(qn_queue_device(queue)), shape),
         .whole_share = qn_field_is_fitted(shape->field)
                            ? (double)qn_fitted_prime(shape, qn_field_primes(shape->field) - 1).prime
                            : ldexp(1, 32),
@@ -322,9 +326,11 @@ uint32_t qn_transform_most_laps(const QnTransform *t, uint32_t less, gboolean sc
 gboolean qn_transform_square_on(QnTransform *t, uint32_t laps, uint32_t scaled, GError **error)
 {
     const uint32_t turns = laps * (t->tiles + 1 + t->row_groups);
-    /* One for each turn of a pass, and as many on each compute unit. */
-    const uint32_t units = MAX(qn_device_info(qn_queue_device(t->queue))->compute_units, 1);
-    const uint32_t groups = (MAX(t->tiles + 1, t->row_groups) + units - 1) / units * units;
+    const QnDeviceInfo *device = qn_device_info(qn_queue_device(t->queue));
+    /* Groups that draw: one for each turn of a pass, and as many on each compute unit. */
+    const uint32_t groups =
+        t->draws ? (uint32_t)qn_round_up(MAX(t->tiles + 1, t->row_groups), MAX(device->compute_units, 1))
+                 : turns;
     const QnArg more[] = {arg(t, MAIL),
                           arg(t, HEALTH),
                           QN_NUMBER(t->tag + 1),

@@ -45,6 +45,13 @@ size_t qn_weights_bytes(const QnShape *shape)
     return sizeof(RealWeight) * (height / legs + width);
 }
 
+size_t qn_weights_local_bytes(const QnShape *shape)
+{
+    const QnTile *columns = &shape->columns;
+    const size_t count = qn_tile_length(columns) / columns->radix[0] + 2 * columns->lanes;
+    return shape->field == QN_FIELD_FP64 ? count * sizeof(RealWeight) : 0;
+}
+
 static uint32_t in_32_bits(uint32_t phase, uint32_t words, gboolean round_up)
 {
     return (uint32_t)((((uint64_t)phase << 32) + (round_up ? words - 1 : 0)) / words);

@@ -12,5 +12,7 @@ void qn_weights_clear(QnWeights *weights);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnWeights, qn_weights_clear)
 
 size_t qn_weights_bytes(const QnShape *shape);
+/* The part that a work-group copies to its local memory. */
+size_t qn_weights_local_bytes(const QnShape *shape);
 
 QnWeights qn_weights_make(const QnShape *shape, const QnLayout *layout);

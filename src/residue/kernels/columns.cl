@@ -14,6 +14,7 @@
     global Stored *restrict buffer, uint plane, uint pitch, uint tiles,                            \
         global const RootPart *restrict twiddles, DIGITS_ARGS, uint zero
 #define DATA place_of(buffer, plane)
+#define NEIGHBOURS 32 /* Tiles that are fetched ahead together. */
 
 /* Leg k of last-stage butterfly b is kept in row k * (LENGTH / radix) + b / LANES. */
 INLINE Place stored_point(Place data, uint pitch, uint tile, int round, int leg)
@@ -30,11 +31,10 @@ INLINE void fetch_ahead(Place data, uint pitch, uint tile, uint tiles)
 #if AHEAD
     const uint run = WEAVE * LANES, piece = 64 / sizeof(Elem), later = tile + AHEAD;
     const uint length = run * NEIGHBOURS;
-    const uint start = later / NEIGHBOURS * length + butterfly(0) * piece % length;
-    const uint band = later % NEIGHBOURS * (POINTS / length) + butterfly(0) * piece / length;
     FOR_UNROLLED (r, 0, (POINTS / piece + ITEMS - 1) / ITEMS) {
-        if (later < tiles && butterfly(r) < POINTS / piece)
-            fetch_later(moved(data, (band + r * ITEMS * piece / length) * pitch + start));
+        const uint point = later % NEIGHBOURS * POINTS + butterfly(r) * piece;
+        if (later / NEIGHBOURS < tiles / NEIGHBOURS && butterfly(r) < POINTS / piece)
+            fetch_later(data + (point / length * pitch + later / NEIGHBOURS * length + point % length));
     }
 #else
     (void)data, (void)pitch, (void)tile, (void)tiles;
@@ -128,18 +128,15 @@ INLINE void fold(Elem *v, TABLE *table, bool inverse)
 #endif
 }
 
-INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, uint tile, uint tiles, TABLE *table)
+INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, uint tile, TABLE *table)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, LAST)
         FOR_UNROLLED (leg, 0, radix(LAST))
             v[r * radix(LAST) + leg] = get(stored_point(data, pitch, tile, r, leg));
     await_table();
-    if (WHEN == 0) fetch_ahead(data, pitch, tile, tiles);
     stage_inverse(v, table, LENGTH, LAST, true);
-    if (WHEN == 1) fetch_ahead(data, pitch, tile, tiles);
     tile_inverse(v, cells, table, LENGTH);
-    if (WHEN == 2) fetch_ahead(data, pitch, tile, tiles);
     fold(v, table, true);
     stage_inverse(v, table, LENGTH, 0, false);
 }
@@ -212,7 +209,7 @@ void columns_out(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *re
     uint watch = 0;
     DIGITS_ROOM;
     const Digits digits = DIGITS(tile);
-    load_and_invert(v, cells, DATA, pitch, tile, tiles, stage_table(cells, twiddles));
+    load_and_invert(v, cells, DATA, pitch, tile, stage_table(cells, twiddles));
     find_words(words, digits, zero);
     give_carries(v, edges, cells, digits, words, times, &watch);
     wrap_edges(edges, digits, tile, tiles);
@@ -221,6 +218,7 @@ void columns_out(COLUMNS_ARGS, global StoredPoint *restrict reg, global uint *re
             guard_carry(edges[s]);
         edges[s] = 0;
     }
+    fetch_ahead(DATA, pitch + zero, tile, tiles);
     pass_carries(v, digits, words, times, &watch);
     end_rounding(v, tile ? 0 : less, watch, tile, health);
     take_carries(v, edges, cells, digits, words, zero);

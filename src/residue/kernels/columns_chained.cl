@@ -73,7 +73,7 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
     Scalar edges[SHARES];
     uint watch = 0;
     TABLE *table = stage_table(cells, twiddles);
-    load_and_invert(v, cells, data, pitch, tile, tiles, table);
+    load_and_invert(v, cells, data, pitch, tile, table);
     find_words(words, digits, zero);
     give_carries(v, edges, cells, digits, words, times, &watch);
     wrap_edges(edges, digits, tile, tiles);
@@ -83,7 +83,7 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
                 (letter_of(edges[s]) & ~(ulong)TAG_MASK) |
                 (ulong)tag;
     }
-    if (WHEN == 3) fetch_ahead(data, pitch + zero, tile, tiles);
+    fetch_ahead(data, pitch + zero, tile, tiles);
     pass_carries(v, digits, words, times, &watch);
     end_rounding(v, tile ? 0 : less, watch, group, health);
     weigh_and_start(v, digits, words, zero, OPEN_ROUNDS, FIRST_ROUNDS);
@@ -101,7 +101,6 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
     take_carries(v, edges, cells, digits, words, zero);
     weigh_and_start(v, digits, words, zero, 0, OPEN_ROUNDS);
     release_cells();
-    if (WHEN == 4) fetch_ahead(data, pitch + zero, tile, tiles);
     transform_and_store(v, cells, data, pitch + zero, tile, table + zero,
                         group > 0);
 }

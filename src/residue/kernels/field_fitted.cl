@@ -1,6 +1,6 @@
 /* The field of the integer transform: Gaussian integers modulo PRIMES primes, two to four, that are
  * fitted to its length (primes.h). It offers what field_fp64.cl does. A point has a part for every
- * prime, or only for that of its channel (channels.cl).
+ * prime, or only for that of its channel (groups.cl).
  *
  * In the units of prime_fitted.cl, products and `tidy` take four and give one, and a DFT takes one
  * and gives four. A twiddle also holds a factor of its leg's weights (carry_fitted.cl), so it has
@@ -20,18 +20,15 @@ typedef struct {
 typedef Gaussian RootPart;
 #define ROOT_PARTS (2 * OWN_PRIMES)
 
-#define ROOT_READER(name, space) \
-INLINE Root name(space const RootPart *first, uint step) \
-{ \
-Root root; \
-FOR_EACH_PRIME (i) { \
-root.forward[i] = first[2 * i * step]; \
-root.inverse[i] = first[(2 * i + 1) * step]; \
-} \
-return root; \
+INLINE Root root_at(global const RootPart *first, uint step)
+{
+    Root root;
+    FOR_EACH_PRIME (i) {
+        root.forward[i] = first[2 * i * step];
+        root.inverse[i] = first[(2 * i + 1) * step];
+    }
+    return root;
 }
-ROOT_READER(root_at, global)
-ROOT_READER(local_root_at, local)
 
 INLINE Elem nothing(void)
 {
@@ -98,7 +95,7 @@ INLINE Elem get(Place place)
 {
     Elem a;
     FOR_EACH_PRIME (i)
-        a.modulo[i] = *place.modulo[i];
+        a.modulo[i] = *(FRESH global Stored *)place.modulo[i];
     return a;
 }
 

@@ -13,14 +13,11 @@ typedef Elem Root; /* A factor from a table. */
 typedef Root RootPart;
 #define ROOT_PARTS 1
 
-#define ROOT_READER(name, space) \
-INLINE Root name(space const RootPart *first, uint step) \
-{ \
-(void)step; \
-return *first; \
+INLINE Root root_at(global const RootPart *first, uint step)
+{
+    (void)step;
+    return *first;
 }
-ROOT_READER(root_at, global)
-ROOT_READER(local_root_at, local)
 
 INLINE Elem elem(Scalar x, Scalar y)
 {
@@ -59,7 +56,7 @@ INLINE Place moved(Place place, uint points)
 
 INLINE Elem get(Place place)
 {
-    return *place;
+    return *(FRESH global Elem *)place;
 }
 
 INLINE void put(Place place, Elem a)

@@ -57,17 +57,14 @@ INLINE uint2 factor_of(ulong w, uint p)
 
 typedef uint4 RootPart;
 
-#define ROOT_READER(name, space) \
-INLINE Root name(space const RootPart *first, uint step) \
-{ \
-const uint4 forward = first[0], inverse = first[step]; \
-Root root = {{forward.lo, forward.hi}, {inverse.lo, inverse.hi}}; \
-THIRD(root.forward[2] = *(space const uint2 *)(first + 2 * step);) \
-THIRD(root.inverse[2] = *((space const uint2 *)(first + 2 * step) + 1);) \
-return root; \
+INLINE Root root_at(global const RootPart *first, uint step)
+{
+    const uint4 forward = first[0], inverse = first[step];
+    Root root = {{forward.lo, forward.hi}, {inverse.lo, inverse.hi}};
+    THIRD(root.forward[2] = *(global const uint2 *)(first + 2 * step);)
+    THIRD(root.inverse[2] = *((global const uint2 *)(first + 2 * step) + 1);)
+    return root;
 }
-ROOT_READER(root_at, global)
-ROOT_READER(local_root_at, local)
 
 INLINE Elem nothing(void)
 {
@@ -111,8 +108,8 @@ INLINE Place moved(Place place, uint points)
 
 INLINE Elem get(Place place)
 {
-    const uint4 two = *place.two;
-    return (Elem){{two.lo, two.hi, THIRD(*place.third)}};
+    const uint4 two = *(FRESH global uint4 *)place.two;
+    return (Elem){{two.lo, two.hi, THIRD(*(FRESH global uint2 *)place.third)}};
 }
 
 INLINE void put(Place place, Elem a)

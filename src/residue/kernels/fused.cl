@@ -1,66 +1,38 @@
-/* Up to 32 squarings in one launch, which spares the host and the device the cost of all but one.
+/* Many squarings in one launch, which spares the host and the device the cost of all but one.
  *
  * A lap is the chained column pass and then the row pass: `tiles` + 1 turns and then `rows`, each
- * the work of one group. A group draws the next turn, waits until all turns of the passes before it
- * have ended, does it, and draws again. It thus waits only for turns that running groups hold, so
- * any count of groups will do, in any order. Turns drawn and ended are counted in `health`, from
- * `drawn` and `ended` on. Bit i of `scaled` multiplies what lap i carries by `base`.
+ * the work of one group. A turn waits until all turns of the passes before it have ended, which are
+ * counted in `health` from `ended` on. Bit i of `scaled` multiplies what lap i carries by `base`.
+ *
+ * There is a group for each turn, and they start in order, as for columns_chained. But if a pass
+ * does not fill the device, its groups would then crowd on the compute units that the waiting ones
+ * leave free. So with DRAWS, each of a few groups draws one turn after another from a count in
+ * `health`, which starts at `drawn`. Either way a group waits only for turns that are running.
  *
  * Not portable: it needs a fence between groups, and has barriers in a branch. */
 
 #ifdef QN_NVIDIA
-INLINE uint load_acquiring(global uint *count)
+INLINE void increase_releasing(global uint *count)
 {
-    uint value;
-    __asm volatile("ld.acquire.gpu.global.u32 %0, [%1];" : "=r"(value) : "l"(count) : "memory");
-    return value;
+    __asm volatile("red.release.gpu.global.add.u32 [%0], 1;" : : "l"(count) : "memory");
 }
-
-INLINE void add_releasing(global uint *count, uint more)
-{
-    __asm volatile("red.release.gpu.global.add.u32 [%0], %1;" : : "l"(count), "r"(more) : "memory");
-}
+#define peek(count) (*(volatile global uint *)(count))
 #else
 /* These do for a simulator, which has no caches. */
-#define load_acquiring(count) atomic_or(count, 0)
-#define add_releasing(count, more) atomic_add(count, more)
+#define increase_releasing(count) atomic_inc(count)
+#define peek(count) atomic_or(count, 0)
 #endif
 
-/* The first turn of the pass that has this one. */
-INLINE uint pass_of(uint turn, uint column_turns, uint lap_turns)
+/* For one work-item of the group. All that a turn takes from earlier ones is loaded as FRESH, so
+ * the wait needs no fence, which would empty the compute unit's cache of the tables. */
+INLINE void await_turn(uint turn, global uint *health, uint ended, uint column_turns,
+                       uint lap_turns)
 {
     const uint into_lap = turn % lap_turns;
-    return turn - into_lap + (into_lap < column_turns ? 0 : column_turns);
-}
-
-/* What the first work-item keeps of its group's turns. */
-typedef struct {
-    uint turn;
-    uint pass;
-    uint unreported; /* Turns of that pass which have ended. A fence for each would take long. */
-} Turns;
-
-/* For the first work-item, which has drawn `turn`. It reports at once if the last turn was so late
- * in its pass that others may be waiting. */
-INLINE void begin_turn(local Turns *own, uint turn, global uint *health, uint ended, uint turns,
-                       uint column_turns, uint lap_turns)
-{
-    uint unreported = own->unreported;
-    if (unreported && pass_of(own->turn + RESIDENT, column_turns, lap_turns) != own->pass) {
-        add_releasing(health + HEALTH_ENDED, unreported);
-        unreported = 0;
-    }
-    const uint pass = pass_of(turn, column_turns, lap_turns);
-    if (pass != own->pass) {
-        if (unreported)
-            add_releasing(health + HEALTH_ENDED, unreported);
-        unreported = 0;
-        uint polls = 0;
-        while (turn < turns && load_acquiring(health + HEALTH_ENDED) - ended < pass &&
-               may_wait_longer(&polls, health))
-            continue;
-    }
-    *own = (Turns){turn, pass, unreported + 1};
+    const uint before = turn - into_lap + (into_lap < column_turns ? 0 : column_turns);
+    uint polls = 0;
+    while (peek(health + HEALTH_ENDED) - ended < before && may_wait_longer(&polls, health))
+        continue;
 }
 
 KERNEL_OF(ITEMS)
@@ -74,25 +46,31 @@ void laps(COLUMNS_ARGS, volatile global Letter *mail, global uint *health, uint 
         RowCell rows[ROW_CELLS];
     } cells ALIGNED;
     DIGITS_ROOM;
-    local Turns own;
+    local uint next;
     const uint lap_turns = tiles + 1 + rows;
-    if (get_local_id(0) == 0)
-        own = (Turns){0, 0, 0};
-    for (;;) {
-        const uint ticket = get_local_id(0) == 0 ? atomic_inc(health + HEALTH_DRAWN) : 0;
+    const bool is_first = get_local_id(0) == 0;
+    uint own = DRAWS && is_first ? atomic_inc(health + HEALTH_DRAWN) - drawn : get_group_id(0);
+    do {
+        if (is_first && own < turns)
+            await_turn(own, health, ended, tiles + 1, lap_turns);
+        if (DRAWS && is_first)
+            next = own;
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-        if (get_local_id(0) == 0)
-            begin_turn(&own, ticket - drawn, health, ended, turns, tiles + 1, lap_turns);
-        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-        const uint turn = own.turn, lap = turn / lap_turns, group = turn % lap_turns;
+        const uint turn = DRAWS ? next : own, lap = turn / lap_turns, group = turn % lap_turns;
         if (turn >= turns)
             return;
         const uint nil = turn >> 31; /* As `zero`, but from one turn to the next. */
         if (group > tiles)
-            convolve(DATA, group - tiles - 1, starts, twists, row_twiddles + nil, zero, cells.rows,
-                     0, DATA, DATA);
+            convolve(DATA, group - tiles - 1, rows, starts, twists, row_twiddles + nil, zero,
+                     cells.rows, 0, DATA, DATA);
         else
-            chain_tile(DATA, pitch + nil, group, tiles, twiddles + nil, DIGITS(tile_of(group, tiles)), zero, cells.columns,
-                       mail, health, (tag + lap) % TAG_MASK, scaled >> lap & 1 ? base : 1, less);
-    }
+            chain_tile(DATA, pitch + nil, group, tiles, twiddles + nil,
+                       DIGITS(tile_of(group, tiles)), zero, cells.columns, mail, health,
+                       (tag + lap) % TAG_MASK, scaled >> lap & 1 ? base : 1, less);
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        if (DRAWS && is_first)
+            own = atomic_inc(health + HEALTH_DRAWN) - drawn;
+        if (is_first)
+            increase_releasing(health + HEALTH_ENDED);
+    } while (DRAWS);
 }

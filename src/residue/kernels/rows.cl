@@ -84,16 +84,21 @@ INLINE void twist_at_once(Elem *v, TABLE *twists, bool inverse)
     }
 }
 
-/* Asks for the points and the twists of the group that is AHEAD further on. */
-INLINE void fetch_rows_ahead(Place data, uint2 start, global const RootPart *twists)
+/* Asks for the points and the twists of a later group, so that memory is at work meanwhile. */
+INLINE void fetch_row(Place data, uint2 start, global const RootPart *twists)
 {
 #if AHEAD
-    FOR_UNROLLED (leg, 0, RADIX0) {
-        if (butterfly(0) / LANES % RUN == 0 && is_busy(0, 0) && (!is_mirror(0) || must_conjugate(start, 0)))
-            fetch_later(stored_point(data, start, 0, leg));
+    const uint piece = 64 / sizeof(Elem);
+    FOR_EACH_ROUND (r, 0) {
+        if ((stored_point(data, start, r, 0) - data) % piece)
+            continue;
+        FOR_UNROLLED (leg, 0, RADIX0)
+            fetch_later(stored_point(data, start, r, leg));
     }
-    if (4 * butterfly(0) < TWISTS)
-        fetch_later(twists + 4 * butterfly(0));
+    if (piece * butterfly(0) < TWISTS)
+        fetch_later(twists + piece * butterfly(0));
+#else
+    (void)data, (void)start, (void)twists;
 #endif
 }
 
@@ -151,7 +156,7 @@ INLINE Elem factor(Elem own, int count, Place first, Place second, int round, in
 
 /* By the `count` of kept transforms: squares, multiplies by the first, or by that less the second.
  */
-INLINE void convolve(Place data, uint group, global const uint2 *starts,
+INLINE void convolve(Place data, uint group, uint groups, global const uint2 *starts,
                      global const RootPart *all_twists, global const RootPart *twiddles, uint zero,
                      local Cell *cells, int count, Place first, Place second)
 {
@@ -162,10 +167,8 @@ INLINE void convolve(Place data, uint group, global const uint2 *starts,
      */
     const uint again = BLOCK > 8 && butterflies(LAST) % ITEMS == 0 ? zero : 0;
     Elem v[HELD];
-    const uint later = min(group + AHEAD, (uint)get_num_groups(0) - 1);
-    const uint2 later_start = starts[later / CHANNELS];
+    const uint2 later_start = starts[min(group + AHEAD, groups - 1) / CHANNELS];
     load_and_transform(v, cells, data, start, twists);
-    if (WHEN == 1 && later == group + AHEAD) fetch_rows_ahead(data, later_start, all_twists + later * TWISTS);
     FOR_EACH_ROUND (r, LAST) {
         Elem others[BLOCK];
         turn_last_legs(v + r * BLOCK, twists, twiddles, r, false);
@@ -174,7 +177,8 @@ INLINE void convolve(Place data, uint group, global const uint2 *starts,
             others[leg] = factor(v[r * BLOCK + leg], count, first, second, r, leg);
         multiply_and_return(v + r * BLOCK, others, count == 0, twists + again, twiddles + again, r);
     }
-    if (WHEN == 2 && later == group + AHEAD) fetch_rows_ahead(data, later_start, all_twists + later * TWISTS);
+    if (group + AHEAD < groups)
+        fetch_row(data, later_start, all_twists + (group + AHEAD) * TWISTS);
     invert_and_store(v, cells, moved(data, zero), start, twists + zero);
 }
 
@@ -182,13 +186,13 @@ INLINE void convolve(Place data, uint group, global const uint2 *starts,
 KERNEL_OF(ITEMS) void rows_square(ROWS_ARGS)
 {
     local Cell cells[ALL_CELLS] ALIGNED;
-    convolve(DATA, get_group_id(0), starts, twists, TWIDDLES, zero, cells, 0, DATA, DATA);
+    convolve(DATA, get_group_id(0), get_num_groups(0), starts, twists, TWIDDLES, zero, cells, 0, DATA, DATA);
 }
 
 KERNEL_OF(ITEMS) void rows_multiply(ROWS_ARGS, global Stored *restrict spectrum)
 {
     local Cell cells[ALL_CELLS] ALIGNED;
-    convolve(DATA, get_group_id(0), starts, twists, TWIDDLES, zero, cells, 1,
+    convolve(DATA, get_group_id(0), get_num_groups(0), starts, twists, TWIDDLES, zero, cells, 1,
              place_of(spectrum, plane), DATA);
 }
 

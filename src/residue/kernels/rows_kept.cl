@@ -5,7 +5,7 @@ KERNEL_OF(ITEMS)
 void rows_difference(ROWS_ARGS, global Stored *restrict first, global Stored *restrict second)
 {
     local Cell cells[ALL_CELLS] ALIGNED;
-    convolve(DATA, get_group_id(0), starts, twists, TWIDDLES, zero, cells, 2,
+    convolve(DATA, get_group_id(0), get_num_groups(0), starts, twists, TWIDDLES, zero, cells, 2,
              place_of(first, plane), place_of(second, plane));
 }
 

@@ -20,6 +20,7 @@ enum {
 #undef WHOLE
 #undef FOLDED
 #undef STAGED
+#undef AHEAD
 
 #define RADIX0 COLUMN_RADIX0
 #define RADIX1 COLUMN_RADIX1
@@ -34,6 +35,7 @@ enum {
 #define WHOLE COLUMN_WHOLE
 #define FOLDED COLUMN_FOLDED
 #define STAGED COLUMN_STAGED
+#define AHEAD COLUMN_AHEAD
 
 #define Cell ColumnCell
 #define radix column_radix

@@ -15,6 +15,7 @@
  *   PAIRED     a last-stage butterfly spans both lanes  WHOLE   local memory holds whole points,
  *   FOLDED     see below                                        not one part of each at a time
  *   STAGED     bytes of the table of twiddles, if it is copied to local memory; else 0
+ *   AHEAD      how many groups further on a group fetches points into the cache; or 0
  *
  * In a FOLDED tile a work-item has all lanes in the first stage, one a round. The blocks that this
  * stage leaves are lines with no twist, since its caller turns them. In the later stages the blocks
@@ -57,7 +58,7 @@ typedef Scalar Cell;
 #undef TABLE_ROOT_AT
 #if STAGED
 #define TABLE local const RootPart
-#define TABLE_ROOT_AT local_root_at
+#define TABLE_ROOT_AT(first, step) (*(first)) /* Only a field whose roots have one part. */
 #else
 #define TABLE global const RootPart
 #define TABLE_ROOT_AT root_at

@@ -1,0 +1,25 @@
+/* abilities.h: what a card can do beyond what OpenCL reports of it. */
+#pragma once
+
+#include "device/queue.h"
+
+typedef enum {
+    QN_FP64_UNKNOWN,
+    QN_FP64_SLOW, /* A sixteenth of the rate of single precision or less, or none. */
+    QN_FP64_FAST,
+} QnFp64Rate;
+
+QnFp64Rate qn_fp64_rate(const QnDeviceInfo *info);
+
+/* The local memory that the groups on one compute unit share. */
+uint64_t qn_unit_local_bytes(const QnDeviceInfo *info);
+
+/* NVIDIA reports 48 KiB of local memory, but may run a kernel whose `local` arrays take nearly all
+ * of a compute unit's. That is documented nowhere, so a plan may hope for the first figure, but
+ * must have a way that keeps to the reported one. */
+uint64_t qn_hoped_local_bytes(const QnDeviceInfo *info);
+
+/* The hoped figure if a kernel can use it, else the reported one. The first call for a device and
+ * driver runs such a kernel; if that is refused, nothing is logged. Fails only as a queue does when
+ * its device hangs or is to stop. */
+gboolean qn_proven_local_bytes(QnQueue *queue, uint64_t *bytes, GError **error);

@@ -1,0 +1,30 @@
+/* footprint.h: what the work-groups of a shape's passes take of a device, and how their kernels
+ * make use of what is left. */
+#pragma once
+
+#include "residue/shape.h"
+
+typedef enum {
+    QN_COLUMNS,
+    QN_ROWS,
+} QnSide;
+
+typedef struct {
+    uint32_t items;
+    uint32_t held;     /* Points in a work-item. */
+    unsigned channels; /* kernels/groups.cl */
+    gboolean whole;    /* Local memory holds whole points. */
+    size_t staged;     /* Bytes of twiddles in local memory. */
+    unsigned registers; /* For compilers that take a limit. */
+    uint32_t ahead;     /* How many groups further on it fetches; 0 for none. */
+} QnFootprint;
+
+/* Of that pass in a kernel of its own, or in the fused one. */
+QnFootprint qn_footprint(const QnDeviceInfo *device, const QnShape *shape, QnSide side,
+                         gboolean fused);
+
+/* Whether the groups of the fused kernel draw their turns (kernels/fused.cl). */
+gboolean qn_shape_draws_turns(const QnDeviceInfo *device, const QnShape *shape);
+
+/* With the least local memory that its kernels can do with. */
+gboolean qn_shape_fits(const QnShape *shape, uint32_t max_items, uint64_t local_bytes);
