@@ -95,7 +95,7 @@ static unsigned choose_among(Card *card, unsigned count)
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < count; i++)
         g_ptr_array_add(names, g_strdup_printf("%u", i));
-    const QnVariants variants = {&family, card, names, "sources"};
+    const QnVariants variants = {&family, card, names, "sources", NULL};
     card->opened = 0;
     g_assert_nonnull(qn_variants_choose(card->timer.queue, &variants, NULL));
     return card->opened;

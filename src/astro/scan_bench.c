@@ -61,7 +61,7 @@ gboolean qn_scan_variants(const QnJob *job, const QnDeviceInfo *device, QnVarian
     (void)device, (void)error;
     static const QnFamily family = {
         .open = open_instance, .verify = verify, .run = run, .close = close_instance};
-    *variants = (QnVariants){&family, job->params, g_ptr_array_new(), NULL};
+    *variants = (QnVariants){&family, job->params, g_ptr_array_new(), NULL, NULL};
     g_ptr_array_add(variants->names, "portable");
     return TRUE;
 }

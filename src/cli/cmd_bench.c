@@ -66,6 +66,8 @@ static gboolean bench_variant(Bench *bench, const QnJob *job, const QnVariants *
     double profiled_s = 0;
     const gboolean ok = trial(bench, variants, name, &unit_s, NULL, &failure) &&
                         (!kernels || trial(bench, variants, name, &profiled_s, kernels, &failure));
+    if (qn_error_is(failure, QN_ERROR_NO_DEVICE) && variants->names->len > 1)
+        return TRUE;
     if (!ok && !qn_error_is(failure, QN_ERROR_CHECK) && !qn_error_is(failure, QN_ERROR_DEVICE))
         return qn_fail_with(error, &failure);
     json_t *row = qn_json_pack("{ss ss sb}", "job", job->id, "variant", name, "ok", ok);

@@ -11,11 +11,10 @@ static const char CACHE_KIND[] = "choice";
 static const double TRIAL_S = 0.1;
 /* Once a variant of some kind works, no other of that kind is tried after this long, or if that was
  * so many times slower than the best. Most of the time goes on compiling. */
-static const double TRIALS_S = 9;
+static const double TRIALS_S = 15;
 static const double HOPELESS = 1.3;
-/* A launch takes a core about 7 us, of which so much counts as if the device had taken it. */
-static const double LAUNCH_S = 2.5e-6;
-static const double MOST_FOR_LAUNCHES = 0.08; /* Of the device's time. */
+static const double LAUNCH_S = 6e-6; /* Of a host's core. */
+static const double MODEST_SHARE = 0.15;
 
 enum {
     KINDS = 8,
@@ -27,8 +26,24 @@ void qn_variants_clear(QnVariants *variants)
     if (variants->problem && variants->family->free_problem)
         variants->family->free_problem(variants->problem);
     g_clear_pointer(&variants->names, g_ptr_array_unref);
+    g_clear_pointer(&variants->tiers, g_array_unref);
     g_free(variants->fingerprint);
     *variants = (QnVariants){0};
+}
+
+double qn_time_with_launches(double seconds, unsigned launches)
+{
+    return CLAMP(LAUNCH_S * launches / MODEST_SHARE, seconds, 1.25 * seconds);
+}
+
+/* How many of the names are in that tier or an earlier one. */
+static guint count_up_to(const QnVariants *variants, QnTier tier)
+{
+    guint count = 0;
+    while (count < variants->names->len &&
+           (!variants->tiers || g_array_index(variants->tiers, QnTier, count) <= tier))
+        count++;
+    return MAX(count, 1);
 }
 
 static double own_time_s(const QnQueue *queue)
@@ -66,10 +81,10 @@ gboolean qn_variant_trial(QnQueue *queue, const QnVariants *variants, const char
     return ok;
 }
 
-static char *choice_key(const QnDeviceInfo *device, const QnVariants *variants)
+static char *choice_key(const QnDeviceInfo *device, const QnVariants *variants, guint count)
 {
     GString *key = g_string_new(NULL);
-    g_string_printf(key, "%s\n%s\n%s", device->id, device->driver, variants->fingerprint);
+    g_string_printf(key, "%s\n%s\n%s\n%u", device->id, device->driver, variants->fingerprint, count);
     for (guint i = 0; i < variants->names->len; i++)
         g_string_append_printf(key, "\n%s", (const char *)variants->names->pdata[i]);
     return g_string_free(key, FALSE);
@@ -117,8 +132,13 @@ static gboolean time_hushed(QnQueue *queue, const QnVariants *variants, const ch
     return ok;
 }
 
-/* *complete says that no trial failed or was disturbed, so the choice is worth remembering. */
-static const char *find_fastest(QnQueue *queue, const QnVariants *variants, const char *key,
+static gboolean ends_trials(const GError *failure)
+{
+    return qn_error_is(failure, QN_ERROR_HUNG) || qn_error_is(failure, QN_ERROR_STOPPED);
+}
+
+/* Of the first `count`, or the first after those that works. *complete says that no trial failed or was disturbed, so the choice is worth remembering. */
+static const char *find_fastest(QnQueue *queue, const QnVariants *variants, guint count, const char *key,
                                 gboolean *complete, GError **error)
 {
     const QnRuntime *rt = qn_device_runtime(qn_queue_device(queue));
@@ -128,8 +148,8 @@ static const char *find_fastest(QnQueue *queue, const QnVariants *variants, cons
     double best_s = INFINITY;
     QnHush hush = QN_HUSH_ALONE;
     g_autoptr(GError) failure = NULL;
-    qn_log(rt, QN_LOG_INFO, "first use of this size on this device: timing its kernels");
-    for (guint i = 0; i < variants->names->len; i++) {
+    qn_log(rt, QN_LOG_INFO, "timing the kernels for this size, once on this device");
+    for (guint i = 0; i < variants->names->len && (i < count || !best); i++) {
         const char *chosen = hush == QN_HUSH_ALONE ? NULL : recall(rt, key, variants->names);
         if (chosen) /* By a like task meanwhile. */
             return chosen;
@@ -149,16 +169,15 @@ static const char *find_fastest(QnQueue *queue, const QnVariants *variants, cons
             double unit_s = timing.unit_s;
             qn_log(rt, QN_LOG_DETAIL, "%s takes %s", name, qn_format_duration(unit_s).text);
             if (variants->family->launches_of)
-                unit_s += fmin(LAUNCH_S * variants->family->launches_of(name),
-                               MOST_FOR_LAUNCHES * unit_s);
+                unit_s = qn_time_with_launches(unit_s, variants->family->launches_of(name));
             best = unit_s < best_s ? name : best;
             best_s = fmin(unit_s, best_s);
             spent_s += *of_kind_s > 0 || i == 0 ? timing.cost_s : 0;
             *of_kind_s = *of_kind_s > 0 ? fmin(unit_s, *of_kind_s) : unit_s;
-        } else if (qn_error_is(failure, QN_ERROR_HUNG) || qn_error_is(failure, QN_ERROR_STOPPED)) {
+        } else if (ends_trials(failure)) {
             best = NULL;
             break;
-        } else {
+        } else if (!qn_error_is(failure, QN_ERROR_NO_DEVICE)) {
             qn_log(rt, QN_LOG_WARNING, "not using %s: %s", name, failure->message);
             *complete = FALSE;
         }
@@ -169,28 +188,55 @@ static const char *find_fastest(QnQueue *queue, const QnVariants *variants, cons
     return best;
 }
 
-const char *qn_variants_choose(QnQueue *queue, const QnVariants *variants, GError **error)
+/* The choice among the first `count`, if it is remembered; or NULL. */
+static const char *recall_among(QnQueue *queue, const QnVariants *variants, guint count)
 {
     const QnDevice *device = qn_queue_device(queue);
-    QnRuntime *rt = qn_device_runtime(device);
-    g_assert(variants->names->len > 0);
-    g_autofree char *key = choice_key(qn_device_info(device), variants);
-    const char *name =
-        variants->names->len == 1 ? variants->names->pdata[0] : recall(rt, key, variants->names);
-    if (!name) {
-        gboolean complete = TRUE;
-        name = find_fastest(queue, variants, key, &complete, error);
-        if (!name)
-            return NULL;
-        g_autoptr(GBytes) choice = g_bytes_new(name, strlen(name));
-        if (complete)
-            qn_cache_put(rt, CACHE_KIND, key, choice);
-    }
+    g_autofree char *key = choice_key(qn_device_info(device), variants, count);
+    return recall(qn_device_runtime(device), key, variants->names);
+}
+
+static const char *choose_among(QnQueue *queue, const QnVariants *variants, guint count,
+                                GError **error)
+{
+    const QnDevice *device = qn_queue_device(queue);
+    g_autofree char *key = choice_key(qn_device_info(device), variants, count);
+    gboolean complete = TRUE;
+    const char *name = find_fastest(queue, variants, count, key, &complete, error);
+    g_autoptr(GBytes) choice = name && complete ? g_bytes_new(name, strlen(name)) : NULL;
+    if (choice)
+        qn_cache_put(qn_device_runtime(device), CACHE_KIND, key, choice);
     return name;
 }
 
-void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, GError **error)
+const char *qn_variants_choose(QnQueue *queue, const QnVariants *variants, GError **error)
 {
-    const char *name = qn_variants_choose(queue, variants, error);
+    g_assert(variants->names->len > 0);
+    const guint count = count_up_to(variants, QN_TIER_LATER);
+    const char *name = count == 1 ? variants->names->pdata[0] : recall_among(queue, variants, count);
+    return name ? name : choose_among(queue, variants, count, error);
+}
+
+void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, QnTier *tier,
+                            GError **error)
+{
+    g_assert(variants->names->len > 0);
+    const guint all = count_up_to(variants, QN_TIER_LATER);
+    const char *name = recall_among(queue, variants, all);
+    const guint count = name ? all : count_up_to(variants, *tier);
+    *tier = count == all ? QN_TIER_LATER : *tier;
+    name = name ? name : recall_among(queue, variants, count);
+    if (!name && count == 1) { /* One alone needs no timing. */
+        g_autoptr(GError) failure = NULL;
+        void *instance =
+            variants->family->open(variants->problem, queue, variants->names->pdata[0], &failure);
+        if (instance)
+            return instance;
+        if (variants->names->len == 1 || ends_trials(failure)) {
+            qn_fail_with(error, &failure);
+            return NULL;
+        }
+    }
+    name = name ? name : choose_among(queue, variants, count, error);
     return name ? variants->family->open(variants->problem, queue, name, error) : NULL;
 }

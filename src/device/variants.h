@@ -6,7 +6,8 @@
 
 /* Kernels that do one job in several ways, each way known by a name. */
 typedef struct {
-    /* Builds the variant, fills its buffers and runs its quick known-answer test. */
+    /* Builds the variant, fills its buffers and runs its quick known-answer test. Fails with
+     * QN_ERROR_NO_DEVICE if it turns out not to be for this device, which is no fault. */
     void *(*open)(void *problem, QnQueue *queue, const char *variant, GError **error);
     /* Compares a whole result with plain C's, however slow. Fails with QN_ERROR_CHECK. */
     gboolean (*verify)(void *problem, void *instance, GError **error);
@@ -20,11 +21,19 @@ typedef struct {
     unsigned (*launches_of)(const char *variant);
 } QnFamily;
 
+/* When a variant is tried. One of a later tier also is if none before it works. */
+typedef enum {
+    QN_TIER_FIRST,
+    QN_TIER_LATER,   /* Once a job has shown that it is long enough to gain by that. */
+    QN_TIER_RESERVE, /* Never, as it cannot be the fastest. */
+} QnTier;
+
 typedef struct {
     const QnFamily *family;
     void *problem;
     GPtrArray *names;  /* Likeliest to be fastest first. */
     char *fingerprint; /* Of the kernels' sources. */
+    GArray *tiers;     /* A rising QnTier for each name; or NULL if all are in the first. */
 } QnVariants;
 
 void qn_variants_clear(QnVariants *variants);
@@ -39,8 +48,17 @@ gboolean qn_variant_time(QnQueue *queue, const QnFamily *family, void *instance,
 gboolean qn_variant_trial(QnQueue *queue, const QnVariants *variants, const char *name,
                           gboolean verify, double seconds, double *unit_s, GError **error);
 
-/* The name of the fastest variant that works. The first time, that takes some seconds of trials;
- * the choice is then remembered for this device, driver and list of names. */
+/* What a time counts as, if it takes so many launches: the time that would keep them to a modest
+ * share of a host's core, but at most a quarter more than it is. */
+double qn_time_with_launches(double seconds, unsigned launches);
+
+/* The name of the fastest variant that works, of those not in reserve. The first time, that takes
+ * some seconds of trials; the choice is then remembered for this device, driver and list of names.
+ */
 const char *qn_variants_choose(QnQueue *queue, const QnVariants *variants, GError **error);
 
-void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, GError **error);
+/* Opens that variant. But if it is not known yet and *tier is QN_TIER_FIRST, that tier's fastest
+ * will do. *tier then stays as it is if more trials might find a faster one, and else becomes
+ * QN_TIER_LATER. */
+void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, QnTier *tier,
+                            GError **error);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "residue/footprint.h"
 #include "residue/planner.h"
 #include "residue/ring_variants.h"
 
@@ -15,11 +16,14 @@ static const double SPARE_BITS = 1;
 static const double MORE_SPARE_BITS = 0.33;
 /* A stop takes up to three blocks, and must be over in seven seconds. */
 static const double LONGEST_BLOCK_S = 2;
+/* With so much work left, a few percent of speed repay the building and timing of more shapes. */
+static const double LONG_JOB_S = 900;
 
 /* The keys of the phase's notes. */
 static const char BASE[] = "base";
 static const char WANTED_BITS[] = "spare_bits";
 static const char ROUNDOFF_SEEN[] = "roundoff_seen";
+static const char IS_LONG[] = "is_long";
 
 enum {
     STAMP_FIELD_BIT = 28,
@@ -84,7 +88,8 @@ gboolean qn_engine_plan_slots(const QnPhaseContext *ctx, unsigned residues, QnSl
     plan->least_vram = UINT64_MAX;
     for (guint i = 0; shapes && i < shapes->len; i++) {
         const QnShape *shape = &g_array_index(shapes, QnShape, i);
-        plan->least_vram = MIN(plan->least_vram, bytes_with(shape, slots.least));
+        if (shapes->len == 1 || qn_shape_fits(shape, UINT32_MAX, ctx->device->local_bytes))
+            plan->least_vram = MIN(plan->least_vram, bytes_with(shape, slots.least));
         plan->useful_vram = MAX(plan->useful_vram, bytes_with(shape, slots.useful));
         plan->host_bytes = MAX(plan->host_bytes, qn_transform_register_bytes(shape) + held);
     }
@@ -149,7 +154,8 @@ gboolean qn_engine_open_slots(QnEngine *engine, QnPhaseContext *ctx, QnSlots slo
             g_array_remove_index(shapes, i);
     }
     g_auto(QnVariants) variants = qn_ring_variants(shapes, &engine->modulus, QN_GERBICZ_REGISTERS);
-    engine->ring = qn_variants_open_best(ctx->queue, &variants, error);
+    engine->tier = json_object_get(ctx->notes, IS_LONG) ? QN_TIER_LATER : QN_TIER_FIRST;
+    engine->ring = qn_variants_open_best(ctx->queue, &variants, &engine->tier, error);
     if (!engine->ring ||
         !qn_variant_time(ctx->queue, variants.family, engine->ring, 0, &engine->unit_s, error))
         return FALSE;
@@ -169,6 +175,7 @@ gboolean qn_engine_open(QnEngine *engine, QnPhaseContext *ctx, GError **error)
 void qn_engine_note_pace(QnEngine *engine, const QnStep *step)
 {
     engine->unit_s = step->unit_s > 0 ? step->unit_s : engine->unit_s;
+    engine->left_s = engine->unit_s * (double)step->units_left;
 }
 
 void qn_engine_clear(QnEngine *engine)
@@ -210,9 +217,13 @@ static void heed(QnEngine *engine, const QnHealth *health, gboolean passed, QnCh
 {
     QnPhaseContext *ctx = engine->ctx;
     ctx->portable |= health->wait_failed;
-    checked->reopen = needs_more_room(engine, health, passed);
-    if (!checked->reopen)
+    if (passed && engine->tier == QN_TIER_FIRST && engine->left_s > LONG_JOB_S) {
+        json_object_set_new(ctx->notes, IS_LONG, json_true());
+        checked->reopen = TRUE;
+    }
+    if (!needs_more_room(engine, health, passed))
         return;
+    checked->reopen = TRUE;
     const double spare_bits = MAX(qn_ring_layout(engine->ring)->spare_bits, 0);
     json_object_set_new(ctx->notes, WANTED_BITS,
                         json_real(engine->modulus.p ? spare_bits + MORE_SPARE_BITS : SPARE_BITS));

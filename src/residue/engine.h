@@ -14,6 +14,8 @@ typedef struct {
     QnGerbicz *chain; /* Or NULL. */
     unsigned slots;
     double unit_s; /* As last measured; at first from two squarings. */
+    double left_s; /* Of the phase, at that pace. */
+    QnTier tier;   /* The last that the ring was chosen from. */
 } QnEngine;
 
 /* For a phase that takes another base than its job's: call it before planning. */

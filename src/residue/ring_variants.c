@@ -1,6 +1,8 @@
 #include "residue/ring_variants.h"
 
 #include "base/error.h"
+#include "device/abilities.h"
+#include "residue/footprint.h"
 #include "residue/planner.h"
 #include "residue/programs.h"
 
@@ -11,13 +13,24 @@ typedef struct {
     mpz_t answer;           /* Kept, since GMP takes seconds over it at large sizes. */
 } Problem;
 
+static gboolean has_local_memory(QnQueue *queue, const QnShape *shape, GError **error)
+{
+    const QnDeviceInfo *device = qn_device_info(qn_queue_device(queue));
+    uint64_t bytes = device->local_bytes;
+    if (!qn_shape_fits(shape, UINT32_MAX, bytes) && !qn_proven_local_bytes(queue, &bytes, error))
+        return FALSE;
+    return qn_shape_fits(shape, UINT32_MAX, bytes) ||
+           qn_fail(error, QN_ERROR_NO_DEVICE, "transform %s needs more local memory than %s has",
+                   qn_shape_name(shape).text, device->name);
+}
+
 static void *open_ring(void *data, QnQueue *queue, const char *variant, GError **error)
 {
     const Problem *problem = data;
     QnShape shape;
     if (!qn_shape_parse(variant, &shape, error))
         return NULL;
-    if (!qn_passes_prepare(qn_queue_device(queue), &shape, error))
+    if (!has_local_memory(queue, &shape, error) || !qn_passes_prepare(qn_queue_device(queue), &shape, error))
         return NULL;
     g_autoptr(QnRing) ring =
         qn_ring_new(queue, &shape, &problem->modulus, problem->n_registers, error);
@@ -98,9 +111,13 @@ QnVariants qn_ring_variants(const GArray *shapes, const QnModulus *modulus, unsi
     problem->n_registers = n_registers;
     mpz_init(problem->answer);
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < shapes->len; i++)
-        g_ptr_array_add(names, g_strdup(qn_shape_name(&g_array_index(shapes, QnShape, i)).text));
-    return (QnVariants){&FAMILY, problem, names, qn_passes_fingerprint(modulus)};
+    GArray *tiers = g_array_new(FALSE, FALSE, sizeof(QnTier));
+    for (guint i = 0; i < shapes->len; i++) {
+        const QnShape *shape = &g_array_index(shapes, QnShape, i);
+        g_ptr_array_add(names, g_strdup(qn_shape_name(shape).text));
+        g_array_append_val(tiers, shape->tier);
+    }
+    return (QnVariants){&FAMILY, problem, names, qn_passes_fingerprint(modulus), tiers};
 }
 
 gboolean qn_plain_shape(const QnDeviceInfo *device, const QnModulus *modulus, gboolean integer,

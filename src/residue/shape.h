@@ -1,11 +1,11 @@
 /* shape.h: how a transform of N words is cut into passes. See docs/architecture.md.
  *
- * N / 2 points = column length x middle x row length. Written `15.8.16x2w2:1:16.16.8:chained`: the
- * columns' radices, lanes and weave; the middle; the rows' radices; `split`, `chained` or `fused`;
- * and the field, as `:2q`, `:3q`, `:4q`, `:2p` or `:3p`, unless it is FP64. */
+ * N / 2 points = column length x middle x row length. Written `8.16.16x2f2:1:16.16.8:chained`: the
+ * columns' radices, lanes and weave, after `f` if they are folded and else `w`; the middle; the
+ * rows' radices; `split`, `chained` or `fused`; and the field's ending, unless it is FP64. */
 #pragma once
 
-#include "device/info.h"
+#include "device/variants.h"
 
 enum {
     QN_MAX_STAGES = 6,
@@ -51,6 +51,7 @@ typedef struct {
     gboolean chained; /* One kernel carries, with groups that wait for each other. */
     gboolean fused;   /* Also, one launch does many squarings. */
     QnField field;
+    QnTier tier; /* The planner's advice, and no part of the name. */
 } QnShape;
 
 typedef struct {

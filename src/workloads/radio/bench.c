@@ -128,7 +128,7 @@ gboolean qn_radio_variants(const QnJob *job, const QnDeviceInfo *device, QnVaria
     static const QnFamily family = {
         .open = open_instance, .verify = verify, .run = run, .close = close_instance};
     QnSearch *search = &((QnRadioParams *)job->params)->search;
-    *variants = (QnVariants){&family, search, g_ptr_array_new(), NULL};
+    *variants = (QnVariants){&family, search, g_ptr_array_new(), NULL, NULL};
     g_ptr_array_add(variants->names, "batch");
     if (search->ffa)
         g_ptr_array_add(variants->names, "single");
