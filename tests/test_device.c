@@ -2,6 +2,7 @@
 #include <math.h>
 #include <pthread.h>
 
+#include "device/abilities.h"
 #include "device/fft.h"
 #include "device/queue_private.h"
 #include "device/telemetry.h"
@@ -227,6 +228,48 @@ static void test_compiler_errors_are_shown(void)
     assert_contains(rig->log->str, "misspelt");
 }
 
+static void test_building_side_by_side(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    ((QnDeviceInfo *)rig->devices->pdata[0])->nvidia_generation = 9;
+    const QnSource *const sources[] = {&COUNTING, NULL};
+    const QnProgram programs[] = {{sources, "-DSHARING=1", 0},
+                                  {sources, "-DSHARING=1", 0},
+                                  {sources, "-DSHARING=(1)", 0},
+                                  {sources, "-DSHARING=misspelt", 0}};
+    g_autoptr(GError) error = NULL;
+    g_assert_true(qn_programs_build(rig->device, programs, 3, NULL));
+    g_assert_cmpuint(g_hash_table_size(rig->device->shared->programs), ==, 2);
+    g_assert_false(qn_programs_build(rig->device, programs, 4, &error));
+    assert_error_code(error, QN_ERROR_REFUSED);
+    g_assert_cmpuint(g_hash_table_size(rig->device->shared->programs), ==, 2);
+    g_assert_cmpuint(count_up(rig, "-DSHARING=(1)", 3), ==, 6);
+}
+
+/* What is proven on a device that reports what an H100 does; `refuses` fails its every call. */
+static uint64_t proven_local_bytes(const char *cache_dir, gboolean refuses)
+{
+    g_autoptr(Rig) rig = rig_new();
+    QnDeviceInfo *info = rig->devices->pdata[0];
+    info->local_bytes = 48 << 10;
+    info->nvidia_generation = 9;
+    rig->rt.cache_dir = cache_dir;
+    rig->rt.faults.always[QN_FAULT_DEVICE] = refuses;
+    uint64_t bytes = 0;
+    g_assert_true(qn_proven_local_bytes(rig->queue, &bytes, NULL));
+    rig->rt.faults.always[QN_FAULT_DEVICE] = FALSE;
+    g_assert_true(g_regex_match_simple("^(injected fault: .*\n)?$", rig->log->str, 0, 0));
+    return bytes;
+}
+
+static void test_large_local_memory(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_assert_cmpuint(proven_local_bytes(dir, TRUE), ==, 48 << 10);
+    g_assert_cmpuint(proven_local_bytes(dir, FALSE), ==, 226 << 10);
+    g_assert_cmpuint(proven_local_bytes(dir, TRUE), ==, 226 << 10); /* It is not tried again. */
+}
+
 /* Returns how many files that took. */
 static uint64_t build_with_cache(const char *dir)
 {
@@ -251,14 +294,15 @@ static void test_kernel_cache(void)
     g_assert_cmpuint(build_with_cache("/dev/null/unwritable"), >, 0);
 }
 
-/* A family whose variants are named for the milliseconds that a unit takes, or "broken". */
+/* A family whose variants are named for the milliseconds that a unit takes, "broken" or
+ * "unsuited". */
 static void *open_sleeper(void *opened, QnQueue *queue, const char *variant, GError **error)
 {
     (void)queue;
     g_string_append_printf(opened, "%s ", variant);
-    if (!g_str_equal(variant, "broken"))
+    if (g_ascii_isdigit(*variant))
         return (void *)variant;
-    qn_error_set(error, QN_ERROR_CHECK, "wrong answer");
+    qn_error_set(error, g_str_equal(variant, "broken") ? QN_ERROR_CHECK : QN_ERROR_NO_DEVICE, "no");
     return NULL;
 }
 
@@ -274,19 +318,65 @@ static void close_sleeper(void *variant)
     (void)variant;
 }
 
-static void assert_opens(Rig *rig, const char *names, const char *want_opened)
+/* In `names`, a bar ends a tier. Returns the tier that the choice was made from. */
+static QnTier assert_opens_by(Rig *rig, QnTier tier, const char *names, const char *want_opened)
 {
     static const QnFamily family = {open_sleeper, NULL, run_sleeper, close_sleeper,
                                     NULL,         NULL, NULL};
     g_autoptr(GString) opened = g_string_new(NULL);
     g_auto(GStrv) list = g_strsplit(names, " ", -1);
     g_autoptr(GPtrArray) array = g_ptr_array_new();
-    for (char **name = list; *name; name++)
+    g_autoptr(GArray) tiers = g_array_new(FALSE, FALSE, sizeof(QnTier));
+    QnTier own = QN_TIER_FIRST;
+    for (char **name = list; *name; name++) {
+        if (**name == '|') {
+            own++;
+            continue;
+        }
         g_ptr_array_add(array, *name);
-    const QnVariants variants = {&family, opened, array, "sources"};
-    const gboolean works = qn_variants_open_best(rig->queue, &variants, NULL) != NULL;
+        g_array_append_val(tiers, own);
+    }
+    const QnVariants variants = {&family, opened, array, "sources", tiers};
+    const gboolean works = qn_variants_open_best(rig->queue, &variants, &tier, NULL) != NULL;
     g_assert_cmpint(works, ==, !g_str_has_suffix(want_opened, "broken"));
     g_assert_cmpstr(g_strchomp(opened->str), ==, want_opened);
+    return tier;
+}
+
+static void assert_opens(Rig *rig, const char *names, const char *want_opened)
+{
+    g_assert_cmpint(assert_opens_by(rig, QN_TIER_FIRST, names, want_opened), ==, QN_TIER_LATER);
+}
+
+static void test_variant_tiers(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    rig->rt.cache_dir = dir;
+    const char *names = "100 | 20 | 1";
+    g_assert_cmpint(assert_opens_by(rig, QN_TIER_FIRST, names, "100"), ==, QN_TIER_FIRST);
+    g_assert_cmpstr(rig->log->str, ==, "");
+    g_assert_cmpint(assert_opens_by(rig, QN_TIER_LATER, names, "100 20 20"), ==, QN_TIER_LATER);
+    assert_opens(rig, names, "20");
+
+    names = "90 20 | 1";
+    g_assert_cmpint(assert_opens_by(rig, QN_TIER_FIRST, names, "90 20 20"), ==, QN_TIER_FIRST);
+    g_assert_cmpint(assert_opens_by(rig, QN_TIER_FIRST, names, "20"), ==, QN_TIER_FIRST);
+
+    assert_opens(rig, "unsuited | | 20 1", "unsuited unsuited 20 20");
+    assert_opens(rig, "unsuited | | 20 1", "20");
+    g_assert_null(strstr(rig->log->str, "not using"));
+    assert_opens(rig, "broken | | 20 1", "broken broken 20 20");
+    assert_contains(rig->log->str, "not using broken");
+}
+
+/* Two launches of 6 us are 15 % of 80 us. */
+static void test_launches_count(void)
+{
+    assert_close(qn_time_with_launches(100e-6, 2), 100e-6, 1e-9);
+    assert_close(qn_time_with_launches(70e-6, 2), 79e-6, 1e-9);
+    assert_close(qn_time_with_launches(12e-6, 2), 14.7e-6, 1e-9);
+    assert_close(qn_time_with_launches(12e-6, 0), 12e-6, 1e-9);
 }
 
 static void test_variant_choice(void)
@@ -328,6 +418,10 @@ int main(int argc, char **argv)
     g_test_add_func("/device/compiler-errors", test_compiler_errors_are_shown);
     g_test_add_func("/device/kernel-cache", test_kernel_cache);
     g_test_add_func("/device/variant-choice", test_variant_choice);
+    g_test_add_func("/device/variant-tiers", test_variant_tiers);
+    g_test_add_func("/device/launches-count", test_launches_count);
+    g_test_add_func("/device/building-side-by-side", test_building_side_by_side);
+    g_test_add_func("/device/large-local-memory", test_large_local_memory);
     if (g_test_slow())
         g_test_add_func("/device/race-for-oclgrind", test_race_for_oclgrind);
     return g_test_run();

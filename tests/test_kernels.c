@@ -1,28 +1,34 @@
 /* Every kind of kernel variant against GMP, through the harness that `quern bench` uses, at the
  * largest exponent that its length takes. `-m slow` adds production sizes, for a GPU. */
+#include "residue/footprint.h"
 #include "residue/planner.h"
 #include "residue/ring_variants.h"
 #include "support.h"
 
 /* Together: every radix, in first, inner and last stages; two to four stages; idle work-items;
- * whole and half points in local memory; a weave; a middle pass; an odd number of rows. */
+ * whole and half points in local memory; a weave; a middle pass; an odd number of rows; twiddles
+ * in local and in global memory; folded columns; each way to a first radix above 16. */
 static const char *const PORTABLE[] = {
-    "8.8x4:1:4.2:split",         "3.5x1:3:7.4:split",   "15.8.16x2w2:1:2.2:split",
-    "2.6.2.9x2w4:10:11.2:split", "13.4x16:1:2.8:split", "14.12x1:1:2.3.2.2:split",
-    "2.2x2:1:15.16.8:split",
+    "8.8x4:1:4.2:split",         "3.5x1:3:7.4:split",      "13.8.16x2w2:1:2.2:split",
+    "2.6.2.9x2w4:10:11.2:split", "13.4x16:1:2.8:split",    "14.12x1:1:2.3.2.2:split",
+    "2.2x2:1:15.16.8:split",     "6.3.4x2f2:1:24.2:split", "2.8x4f1:1:32.2:split",
+    "8.4x1f4:1:30.2:split",
 };
 
-static const char *const CHAINED[] = {"8.8x4:1:4.2:chained", "5.6.3x2w2:1:4.2:chained"};
+static const char *const CHAINED[] = {"8.8x4:1:4.2:chained", "5.6.3x2w2:1:4.2:chained",
+                                      "4.2.4x4f2:1:20.4:chained"};
 
 static const char *const INTEGER[] = {"4.4.4x4:1:4.2:split:2q", "6.5x2w2:3:8.2:split:4q",
                                       "4.2x2:1:7.16:split:3q",  "4.4.4x4:1:4.2:split:2p",
-                                      "4.4.4x4:1:4.2:split:3p", "2.8x2w2:2:2.16:split:2p"};
+                                      "4.4.4x4:1:4.2:split:3p", "2.8x2w2:2:2.16:split:2p",
+                                      "4.4x2:1:4.8:split:2w",   "4.4.2x2:1:4.4:split:3w"};
 static const char *const CHAINED_INTEGER[] = {"4.4.4x4:1:4.2:chained:4q",
                                               "4.4.4x4:1:4.2:chained:2p"};
 
 /* Either pass with fewer work-items than the other, and with more. */
 static const char *const FUSED[] = {"8.8x4:1:4.2:fused", "4.4x2:1:4.4.4:fused",
-                                    "4.4.4x4:1:4.2:fused:2p", "4.4.4x4:1:4.2:fused:2q"};
+                                    "4.4.4x4:1:4.2:fused:2p", "4.4.4x4:1:4.2:fused:2q",
+                                    "4.8x2f2:1:4.8.4:fused"};
 
 static void try_shape(Rig *rig, const QnShape *shape, QnModulus modulus)
 {
@@ -51,15 +57,20 @@ static void test_shape(const void *name)
     const uint32_t n = g_bit_storage(qn_shape_words(&shape)) - 1;
     if (qn_field_is_fermats(shape.field)) {
         /* Negacyclic with one digit a word and with two, nearly full; and cyclic. */
-        const gboolean is_wide = shape.field == QN_FIELD_THREE_PRIMES;
-        try_shape(rig, &shape, (QnModulus){0, n, is_wide ? 2000000000 : 80000000, 2});
-        try_shape(rig, &shape, (QnModulus){0, n + 1, is_wide ? 1500000 : 9000, 2});
+        static const uint32_t bases[QN_FIELDS][2] = {
+            [QN_FIELD_TWO_PRIMES] = {80000000, 9000},
+            [QN_FIELD_TWO_WIDE_PRIMES] = {240000000, 15500},
+            [QN_FIELD_THREE_PRIMES] = {2000000000, 1500000},
+            [QN_FIELD_THREE_WIDE_PRIMES] = {2000000000, 3350000}};
+        for (uint32_t more = 0; more < 2; more++)
+            try_shape(rig, &shape, (QnModulus){0, n + more, bases[shape.field][more], 2});
         try_shape(rig, &shape, (QnModulus){0, 5, 6, 2});
         return;
     }
     const QnModulus mersenne = largest_mersenne(&shape);
     try_shape(rig, &shape, mersenne);
-    if (!strstr(name, "8.8x4") && !strstr(name, "3.5x1") && !strstr(name, "w2") && !g_test_slow())
+    if (!strstr(name, "8.8x4") && !strstr(name, "3.5x1") && !strstr(name, "w2") &&
+        !strstr(name, "x2f2") && !g_test_slow())
         return;
     /* P-1's kernels differ from the others in little, and take as long again to compile. */
     g_autoptr(QnRing) ring = qn_ring_new(rig->queue, &shape, &mersenne, 2, &error);
@@ -98,16 +109,21 @@ static void try_laps(Rig *rig, const QnShape *shape, QnModulus modulus)
 static void test_fused(const void *name)
 {
     g_autoptr(Rig) rig = rig_new();
-    const QnDeviceInfo *device = qn_device_info(rig->device);
+    QnDeviceInfo *device = rig->devices->pdata[0];
     if (!qn_device_may_fuse(device) && !strstr(device->platform, "Oclgrind")) {
         g_test_skip("it needs NVIDIA's fences, or Oclgrind");
         return;
     }
     QnShape shape;
     g_assert_true(qn_shape_parse(name, &shape, NULL));
-    try_laps(rig, &shape,
-             qn_field_is_fermats(shape.field) ? (QnModulus){0, 11, 7000, 2}
-                                              : largest_mersenne(&shape));
+    /* On a device of that size, its groups draw their turns; on one of a single unit, most do not.
+     */
+    for (device->compute_units = 16; device->compute_units > 0; device->compute_units /= 16) {
+        g_assert_true(qn_shape_draws_turns(device, &shape) || device->compute_units == 1);
+        try_laps(rig, &shape,
+                 qn_field_is_fermats(shape.field) ? (QnModulus){0, 11, 7000, 2}
+                                                  : largest_mersenne(&shape));
+    }
 }
 
 /* The length that the planner gives an exponent, filled to its limit, must keep round-off clear of
@@ -152,8 +168,8 @@ int main(int argc, char **argv)
     add_shapes("portable", INTEGER, G_N_ELEMENTS(INTEGER), test_shape);
     add_shapes("chained", CHAINED_INTEGER, G_N_ELEMENTS(CHAINED_INTEGER), test_shape);
     add_shapes("fused", FUSED, G_N_ELEMENTS(FUSED), test_fused);
-    static const uint32_t exponents[] = {20000,    80000,    1257787,   3021377,  13466917,
-                                         57885161, 82589933, 136279841, 199999991};
+    static const uint32_t exponents[] = {20000,    80000,    1257787,   3021377,   13466917,
+                                         57885161, 82589933, 136279841, 199999991, 332192831};
     static QnShapeRequest requests[2 * G_N_ELEMENTS(exponents)];
     for (size_t i = 0; i < (g_test_slow() ? G_N_ELEMENTS(requests) : 5); i++) {
         requests[i] = (QnShapeRequest){.modulus = qn_mersenne(exponents[i / 2]), .integer = i % 2};

@@ -1,5 +1,6 @@
 /* The planner and the host's side of the digits; no device is needed. */
 #include "residue/digits.h"
+#include "residue/footprint.h"
 #include "residue/planner.h"
 #include "residue/ring.h"
 #include "support.h"
@@ -24,8 +25,11 @@ static void check_plan(const QnDeviceInfo *device, const QnShapeRequest *request
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) shapes = qn_shapes_plan(device, request, &error);
     g_assert_no_error(error);
+    gboolean has_sure_one = FALSE;
     for (guint i = 0; i < shapes->len; i++) {
         const QnShape *shape = &g_array_index(shapes, QnShape, i);
+        has_sure_one |= qn_shape_fits(shape, device->max_items, device->local_bytes);
+        g_assert_cmpint(shape->tier, >=, i ? shape[-1].tier : QN_TIER_FIRST);
         const uint32_t words = qn_shape_words(shape);
         const uint32_t p = request->modulus.p;
         QnLayout layout;
@@ -40,11 +44,13 @@ static void check_plan(const QnDeviceInfo *device, const QnShapeRequest *request
         if (i == 0 && p > 5000000 && request->min_words == 0 && !request->integer &&
             request->spare_bits == 0)
             g_assert_cmpfloat(qn_shape_max_exponent(shape), <, 1.15 * p);
+        g_assert_true(i > 0 || shape->tier == QN_TIER_FIRST);
         QnShape again;
         g_assert_true(qn_shape_parse(qn_shape_name(shape).text, &again, NULL));
         g_assert_cmpmem(&again.rows, sizeof again.rows, &shape->rows, sizeof again.rows);
         g_assert_cmpstr(qn_shape_name(&again).text, ==, qn_shape_name(shape).text);
     }
+    g_assert_true(has_sure_one);
 }
 
 static void test_every_size_has_a_plan(void)
@@ -53,7 +59,8 @@ static void test_every_size_has_a_plan(void)
         check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p)});
         check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .portable = TRUE});
         check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p)});
-        check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .min_words = p / 12});
+        check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p),
+                                                  .min_words = p / (p < 800000000 ? 12 : 16)});
         check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .integer = TRUE});
         check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .spare_bits = 1.33});
         check_plan(
@@ -105,6 +112,52 @@ static void test_fitted_lengths_are_tight(void)
     }
 }
 
+/* The fields of the shapes that a first start builds, as their endings in a row. */
+static void assert_built_first(QnDeviceInfo device, uint32_t p, const char *want)
+{
+    device.type = QN_DEVICE_GPU;
+    g_autoptr(GArray) shapes =
+        qn_shapes_plan(&device, &(QnShapeRequest){.modulus = qn_mersenne(p)}, NULL);
+    g_autoptr(GString) got = g_string_new(NULL);
+    for (guint i = 0; i < shapes->len; i++) {
+        const QnShape *shape = &g_array_index(shapes, QnShape, i);
+        if (shape->tier == QN_TIER_FIRST)
+            g_string_append(got, shape->field == QN_FIELD_FP64 ? "doubles " : "primes ");
+    }
+    g_assert_cmpstr(g_strchomp(got->str), ==, want);
+}
+
+static void test_first_start_builds_little(void)
+{
+    QnDeviceInfo geforce = BIG_CARD;
+    geforce.nvidia_generation = 8;
+    geforce.nvidia_revision = 9;
+    QnDeviceInfo radeon = LEAST_CARD;
+    radeon.vendor = QN_VENDOR_AMD;
+    for (uint32_t p = 1257787; p < 400000000; p += p / 3) {
+        assert_built_first(BIG_CARD, p, "doubles");
+        assert_built_first(geforce, p, "primes");
+        assert_built_first(radeon, p, "doubles primes");
+    }
+}
+
+/* The passes of a squaring take the host 12 us, which is over 15 % of it for these. */
+static void test_short_squarings_are_fused(void)
+{
+    for (uint32_t p = 1257787; p < 85000000; p += p / 20) {
+        g_autoptr(GArray) shapes =
+            qn_shapes_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p)}, NULL);
+        g_assert_true(g_array_index(shapes, QnShape, 0).fused);
+    }
+    for (uint32_t n = 15; n <= 20; n++) {
+        for (uint32_t half = 1000000000; half > 1000; half /= 2) {
+            g_autoptr(GArray) shapes =
+                qn_shapes_plan(&BIG_CARD, &(QnShapeRequest){.modulus = {0, n, 2 * half, 2}}, NULL);
+            g_assert_true(g_array_index(shapes, QnShape, 0).fused);
+        }
+    }
+}
+
 static unsigned count_fused(const QnDeviceInfo *device, QnShapeRequest request)
 {
     g_autoptr(GArray) shapes = qn_shapes_plan(device, &request, NULL);
@@ -122,7 +175,7 @@ static void test_fusing(void)
     older.nvidia_generation = 6;
     QnShape shape;
     g_assert_true(qn_shape_parse("8.8.8x4:1:8.8.8.4:fused:2p", &shape, NULL));
-    g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = fermat}), ==, 1);
+    g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = fermat}), >, 0);
     g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = qn_mersenne(136279841)}),
                      ==, 0);
     g_assert_cmpuint(
@@ -178,6 +231,13 @@ static void test_bad_shapes(void)
         "8.8x4:3:4.2:split:2p",
         "9.5x1:3:7.4:split:3q",
         "8.8.8x4:16:8.8.4.4:split:2p",
+        "7.8x2f1:1:4.2:split",
+        "8.8x2f1:2:4.2:split",
+        "16.8x4f1:1:4.2:split",
+        "4.4.4x2f1:1:4.2:split:2q",
+        "8.8x4:1:21.4:split",
+        "8.8x4:1:34.2:split",
+        "8.8x4:1:32.2:split:2q",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(bad); i++) {
         QnShape shape;
@@ -267,6 +327,8 @@ int main(int argc, char **argv)
     g_test_add_func("/planner/every-size-has-a-plan", test_every_size_has_a_plan);
     g_test_add_func("/planner/not-only-powers-of-two", test_lengths_are_not_only_powers_of_two);
     g_test_add_func("/planner/fitted-lengths-are-tight", test_fitted_lengths_are_tight);
+    g_test_add_func("/planner/first-start-builds-little", test_first_start_builds_little);
+    g_test_add_func("/planner/short-squarings-are-fused", test_short_squarings_are_fused);
     g_test_add_func("/planner/unfit-devices", test_unfit_devices);
     g_test_add_func("/shape/bad", test_bad_shapes);
     g_test_add_func("/digits/words-to-integer", test_words_to_integer);

@@ -59,7 +59,8 @@ static gboolean probe(QnQueue *queue, uint64_t bytes, GError **error)
                                .options = options};
     QnDevice *device = qn_queue_device(queue);
     device->is_probing = TRUE;
-    g_autoptr(QnKernel) kernel = qn_kernel_new(device, &program, "sum_through_local", PROBE_ITEMS, error);
+    g_autoptr(QnKernel) kernel =
+        qn_kernel_new(device, &program, "sum_through_local", PROBE_ITEMS, error);
     device->is_probing = FALSE;
     uint32_t sums[PROBE_ITEMS] = {0};
     g_autoptr(QnBuffer) buffer = kernel ? qn_buffer_new(queue, sizeof sums, error) : NULL;

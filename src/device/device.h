@@ -65,7 +65,7 @@ enum {
  * then comes from memory or the cache. */
 QnKernel *qn_kernel_new(QnDevice *device, const QnProgram *program, const char *name, size_t items,
                         GError **error);
-/* Builds those that are not at hand yet, side by side as far as the driver allows. */
+/* Builds them side by side, if the driver can; else each is left to its first kernel. */
 gboolean qn_programs_build(QnDevice *device, const QnProgram *programs, size_t count,
                            GError **error);
 void qn_kernel_free(QnKernel *kernel);

@@ -104,17 +104,29 @@ static void to_cache(QnDevice *device, const char *key, cl_program program)
         qn_cache_put(device->rt, CACHE_KIND, key, binary);
 }
 
-/* NULL makes the caller the one who builds it. Others who want it meanwhile wait for that. */
-static cl_program find_or_begin(QnContext *shared, const char *key)
+/* The standard asks it of every driver, but Oclgrind's compiler crashes, and only this one has been
+ * seen to take it. It runs the front end of one build at a time, beside the back ends of others. */
+static gboolean builds_side_by_side(const QnDevice *device)
 {
+    return device->info->nvidia_generation > 0;
+}
+
+/* NULL makes the caller the one who builds it. Others who want it meanwhile wait for that. */
+static cl_program find_or_begin(const QnDevice *device, const char *key)
+{
+    QnContext *shared = device->shared;
     QN_HOLD(&shared->building);
-    void *program = NULL;
-    while (g_hash_table_lookup_extended(shared->programs, key, NULL, &program)) {
+    for (;; g_cond_wait(&shared->built, &shared->building)) {
+        void *program = NULL;
+        const gboolean is_begun =
+            g_hash_table_lookup_extended(shared->programs, key, NULL, &program);
         if (program)
             return program;
-        g_cond_wait(&shared->built, &shared->building);
+        if (!is_begun && (shared->builds == 0 || builds_side_by_side(device)))
+            break;
     }
     g_hash_table_insert(shared->programs, g_strdup(key), NULL);
+    shared->builds++;
     return NULL;
 }
 
@@ -125,6 +137,7 @@ static void end_building(QnContext *shared, const char *key, cl_program program)
         g_hash_table_insert(shared->programs, g_strdup(key), program);
     else
         g_hash_table_remove(shared->programs, key);
+    shared->builds--;
     g_cond_broadcast(&shared->built);
 }
 
@@ -137,7 +150,7 @@ static cl_program get_program(QnDevice *device, const QnProgram *recipe, GError 
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, source, -1);
     g_autofree char *key =
         g_strjoin("\n", info->platform, info->name, info->driver, options, hash, NULL);
-    cl_program program = find_or_begin(device->shared, key);
+    cl_program program = find_or_begin(device, key);
     if (program)
         return program;
     program = from_cache(device, key, options);
@@ -165,6 +178,8 @@ static void build_one(void *data, size_t index)
 gboolean qn_programs_build(QnDevice *device, const QnProgram *programs, size_t count,
                            GError **error)
 {
+    if (!builds_side_by_side(device))
+        return TRUE;
     g_autofree GError **errors = g_new0(GError *, count);
     gboolean ok = qn_device_connect(device, error) &&
                   qn_parallel_until_stopped(device->rt, count, build_one,

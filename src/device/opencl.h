@@ -52,11 +52,12 @@ gboolean qn_cl_end(QnRuntime *rt, const char *function, cl_int status, GError **
 typedef struct {
     QnDevice *owner;
     struct QnTelemetry *telemetry;
-    GMutex building;      /* Guards the next two, which only a user touches. */
+    GMutex building;      /* Guards the next three, which only a user touches. */
     GHashTable *programs; /* Cache key to cl_program, or to NULL while that is being built. */
+    unsigned builds;      /* Under way. */
     GCond built;
-    GRecMutex mutex;      /* Guards the rest. */
-    cl_context context;   /* NULL until it is needed. It does not change while it has a user. */
+    GRecMutex mutex;    /* Guards the rest. */
+    cl_context context; /* NULL until it is needed. It does not change while it has a user. */
     unsigned users;
     QnSeat *seat;           /* The context's claim; NULL on a CPU. */
     uint64_t context_bytes; /* As last measured; or 0. */

@@ -46,7 +46,10 @@ INLINE void meet_apart(int count)
     if (count <= 32)
         __asm volatile("bar.warp.sync 0xFFFFFFFF;" : : : "memory");
     else
-        __asm volatile("bar.sync %0, %1;" : : "r"(1 + (uint)get_local_id(0) / count), "r"(count) : "memory");
+        __asm volatile("bar.sync %0, %1;"
+                       :
+                       : "r"(1 + (uint)get_local_id(0) / count), "r"(count)
+                       : "memory");
 #else
     (void)count;
 #endif

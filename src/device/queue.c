@@ -99,7 +99,7 @@ static cl_int poll_event(QnQueue *queue, cl_event event, double first_sleep_s, g
         *done = state == CL_COMPLETE && !queue->stalled;
         if (*done || (stoppable && !qn_may_go_on(rt, NULL)))
             break;
-        const double sleep_s = CLAMP(fmax(first_sleep_s, waited_s / 32), MIN_SLEEP_S, MAX_SLEEP_S);
+        const double sleep_s = CLAMP(fmax(first_sleep_s, waited_s / 64), MIN_SLEEP_S, MAX_SLEEP_S);
         rt->driver_calls_ended++;
         g_usleep((gulong)(sleep_s * G_USEC_PER_SEC));
         rt->driver_calls_begun++;

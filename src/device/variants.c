@@ -33,7 +33,9 @@ void qn_variants_clear(QnVariants *variants)
 
 double qn_time_with_launches(double seconds, unsigned launches)
 {
-    return CLAMP(LAUNCH_S * launches / MODEST_SHARE, seconds, 1.25 * seconds);
+    const double slowed_s = CLAMP(LAUNCH_S * launches / MODEST_SHARE, seconds, 1.25 * seconds);
+    return 0.9 * slowed_s +
+           0.1 * seconds; /* Of two with as many launches, the faster still wins. */
 }
 
 /* How many of the names are in that tier or an earlier one. */
@@ -84,7 +86,8 @@ gboolean qn_variant_trial(QnQueue *queue, const QnVariants *variants, const char
 static char *choice_key(const QnDeviceInfo *device, const QnVariants *variants, guint count)
 {
     GString *key = g_string_new(NULL);
-    g_string_printf(key, "%s\n%s\n%s\n%u", device->id, device->driver, variants->fingerprint, count);
+    g_string_printf(key, "%s\n%s\n%s\n%u", device->id, device->driver, variants->fingerprint,
+                    count);
     for (guint i = 0; i < variants->names->len; i++)
         g_string_append_printf(key, "\n%s", (const char *)variants->names->pdata[i]);
     return g_string_free(key, FALSE);
@@ -137,9 +140,10 @@ static gboolean ends_trials(const GError *failure)
     return qn_error_is(failure, QN_ERROR_HUNG) || qn_error_is(failure, QN_ERROR_STOPPED);
 }
 
-/* Of the first `count`, or the first after those that works. *complete says that no trial failed or was disturbed, so the choice is worth remembering. */
-static const char *find_fastest(QnQueue *queue, const QnVariants *variants, guint count, const char *key,
-                                gboolean *complete, GError **error)
+/* Of the first `count`, or the first after those that works. *complete says that no trial failed or
+ * was disturbed, so the choice is worth remembering. */
+static const char *find_fastest(QnQueue *queue, const QnVariants *variants, guint count,
+                                const char *key, gboolean *complete, GError **error)
 {
     const QnRuntime *rt = qn_device_runtime(qn_queue_device(queue));
     double spent_s = 0;
@@ -213,7 +217,8 @@ const char *qn_variants_choose(QnQueue *queue, const QnVariants *variants, GErro
 {
     g_assert(variants->names->len > 0);
     const guint count = count_up_to(variants, QN_TIER_LATER);
-    const char *name = count == 1 ? variants->names->pdata[0] : recall_among(queue, variants, count);
+    const char *name =
+        count == 1 ? variants->names->pdata[0] : recall_among(queue, variants, count);
     return name ? name : choose_among(queue, variants, count, error);
 }
 

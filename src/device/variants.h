@@ -48,8 +48,8 @@ gboolean qn_variant_time(QnQueue *queue, const QnFamily *family, void *instance,
 gboolean qn_variant_trial(QnQueue *queue, const QnVariants *variants, const char *name,
                           gboolean verify, double seconds, double *unit_s, GError **error);
 
-/* What a time counts as, if it takes so many launches: the time that would keep them to a modest
- * share of a host's core, but at most a quarter more than it is. */
+/* What a time counts as, if it takes so many launches: nearly the time that would keep them to a
+ * modest share of a host's core, but at most a quarter more than it is. */
 double qn_time_with_launches(double seconds, unsigned launches);
 
 /* The name of the fastest variant that works, of those not in reserve. The first time, that takes

@@ -121,7 +121,8 @@ uint32_t qn_stamp_words(uint32_t stamp)
 const char *qn_stamp_field(uint32_t stamp)
 {
     static const char *const names[QN_FIELDS + RETIRED_FIELDS] = {
-        "FP64", "M61", "M31+M61", "2 primes", "3 primes", "2 primes", "3 primes", "4 primes", "2 primes", "3 primes"};
+        "FP64",     "M61",      "M31+M61",  "2 primes", "3 primes",
+        "2 primes", "3 primes", "4 primes", "2 primes", "3 primes"};
     return names[(stamp >> STAMP_FIELD_BIT) % G_N_ELEMENTS(names)];
 }
 

@@ -99,7 +99,8 @@ static uint32_t groups_with(unsigned registers, uint32_t items)
  * quarter more, unless that leaves one group alone. */
 static uint32_t groups_on_unit(const QnFootprint *footprint, QnField field)
 {
-    const unsigned own = (unsigned)qn_point_bytes(field) / footprint->channels / 4 * footprint->held;
+    const unsigned own =
+        (unsigned)qn_point_bytes(field) / footprint->channels / 4 * footprint->held;
     const unsigned least = MAX(2 * own, field == QN_FIELD_FP64 ? 80 : 64);
     const uint32_t most = groups_with(least, footprint->items);
     return qn_field_is_fitted(field)

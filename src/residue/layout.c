@@ -115,34 +115,53 @@ static int64_t bits_at(const mpz_t value, uint64_t start, uint64_t count)
     return (int64_t)((uint64_t)(window >> start % 64) & ((UINT64_C(1) << count) - 1));
 }
 
-static int64_t digits_at(const QnLayout *layout, const mpz_t value, size_t first)
-{
-    int64_t word = 0;
-    for (size_t i = layout->digits; i-- > 0;)
-        word = word * layout->modulus.b + qn_value_digit(value, first + i);
-    return word;
-}
-
-void qn_layout_to_words(const QnLayout *layout, const mpz_t value, int64_t *words)
+static void mersenne_to_words(const QnLayout *layout, const mpz_t value, int64_t *words)
 {
     int64_t carry = 0;
     for (uint64_t j = 0, start = 0; j < layout->words; j++) {
-        const uint64_t end = layout->modulus.p ? first_bit(layout, j + 1) : 0;
-        const int64_t radix =
-            layout->modulus.p ? INT64_C(1) << (end - start) : (int64_t)layout->radix;
-        const int64_t word =
-            carry + (layout->modulus.p ? bits_at(value, start, end - start)
-                                       : digits_at(layout, value, j * layout->digits));
+        const uint64_t end = first_bit(layout, j + 1);
+        const int64_t radix = INT64_C(1) << (end - start);
+        const int64_t word = carry + bits_at(value, start, end - start);
         carry = word >= radix / 2;
         words[j] = word - carry * radix;
         start = end;
     }
+    words[0] += carry;
+}
+
+/* A word's carry follows from the word alone, so that no step waits for the one before. */
+static void fermat_to_words(const QnLayout *layout, const mpz_t value, int64_t *words)
+{
+    const mp_limb_t *limbs = mpz_limbs_read(value);
+    const size_t count = 2 * mpz_size(value);
+    const size_t each = layout->digits;
+    const size_t length = layout->words;
+    const int64_t b = layout->modulus.b;
+    const int64_t radix = (int64_t)layout->radix;
+    int64_t carry = 0;
+    for (size_t j = 0; j < length; j++) {
+        int64_t word = 0;
+        for (size_t i = MIN((j + 1) * each, count); i-- > j * each;)
+            word = word * b + (int32_t)(limbs[i / 2] >> 32 * (i % 2));
+        const int64_t is_high = word >= radix / 2;
+        words[j] = word + carry - (radix & -is_high);
+        carry = is_high;
+    }
     words[0] += layout->negacyclic ? -carry : carry;
 }
 
-static void fermat_from_words(const QnLayout *layout, mpz_t value, const int64_t *words)
+void qn_layout_to_words(const QnLayout *layout, const mpz_t value, int64_t *words)
+{
+    (layout->modulus.p ? mersenne_to_words : fermat_to_words)(layout, value, words);
+}
+
+static void fermat_from_words(const QnLayout *layout, mpz_t value, int64_t *words)
 {
     const size_t count = qn_modulus_places(&layout->modulus);
+    if (layout->digits == 1 && layout->words == count) {
+        qn_value_from_digits(&layout->modulus, value, words);
+        return;
+    }
     const int64_t b = layout->modulus.b;
     g_autofree int64_t *digits = g_new0(int64_t, count);
     for (size_t j = 0, place = 0; j < layout->words; j++) {

@@ -55,14 +55,25 @@ static gboolean is_minus_one(const mpz_t value)
     return qn_value_digit(value, 0) == -1;
 }
 
-/* Returns the carry out of the last. */
+/* Returns the carry out of the last. Signs are random, so no branch depends on one. */
 static int64_t carry_through(int64_t *digits, size_t count, int64_t b, int64_t carry)
 {
     for (size_t i = 0; i < count; i++) {
         const int64_t sum = digits[i] + carry;
-        carry = sum >= -b && sum < b ? -(sum < 0) : sum / b - (sum % b < 0);
-        digits[i] = sum - carry * b;
+        const gboolean is_small = (uint64_t)(sum + b) < (uint64_t)(2 * b);
+        const int64_t quotient = G_LIKELY(is_small) ? 0 : sum / b;
+        const int64_t rest = sum - quotient * b;
+        carry = quotient + (rest >> 63);
+        digits[i] = rest + (b & rest >> 63);
     }
+    return carry;
+}
+
+/* The same for digits that are in range already. */
+static int64_t carry_round(int64_t *digits, size_t count, int64_t b, int64_t carry)
+{
+    for (size_t i = 0; i < count && carry != 0; i++)
+        carry = carry_through(digits + i, 1, b, carry);
     return carry;
 }
 
@@ -72,7 +83,7 @@ void qn_value_from_digits(const QnModulus *modulus, mpz_t value, int64_t *digits
     int64_t carry = carry_through(digits, count, modulus->b, 0);
     /* Only -1 keeps a carry going round: it is b^N, or all digits b - 1 less b^N. */
     for (int turns = 0; carry != 0 && turns < 3; turns++)
-        carry = carry_through(digits, count, modulus->b, -carry);
+        carry = carry_round(digits, count, modulus->b, -carry);
     if (carry != 0) {
         mpz_set_ui(value, UINT32_MAX);
         return;

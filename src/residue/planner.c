@@ -43,7 +43,8 @@ static void add_variants(const QnDeviceInfo *device, const QnShapeRequest *reque
     if (shape.chained) {
         g_array_append_val(shapes, shape);
         /* On NVIDIA's cards a third pass has never paid. */
-        shape.tier = device->vendor == QN_VENDOR_NVIDIA ? QN_TIER_RESERVE : MAX(tier, QN_TIER_LATER);
+        shape.tier =
+            device->vendor == QN_VENDOR_NVIDIA ? QN_TIER_RESERVE : MAX(tier, QN_TIER_LATER);
         shape.chained = FALSE;
     }
     g_array_append_val(shapes, shape);
@@ -55,14 +56,16 @@ static void add_ranked(const QnDeviceInfo *device, const QnShapeRequest *request
                        const GArray *ranked, QnTier tier, GArray *shapes)
 {
     /* On a CPU, compiling more shapes would take longer than the jobs it is fit for. */
-    const guint most = device->type == QN_DEVICE_GPU && tier != QN_TIER_RESERVE ? QN_RANKED_SHAPES : 1;
+    const guint most =
+        device->type == QN_DEVICE_GPU && tier != QN_TIER_RESERVE ? QN_RANKED_SHAPES : 1;
     gboolean has_sure_one = FALSE;
     for (guint i = 0; i < ranked->len && (i < most || !has_sure_one); i++) {
         const QnShape *shape = &g_array_index(ranked, QnCandidate, i).shape;
         const gboolean is_sure = qn_device_runs(device, shape, FALSE);
         if (i < most || is_sure)
             add_variants(device, request, *shape,
-                         i == 0 ? tier : MAX(tier, i < most ? QN_TIER_LATER : QN_TIER_RESERVE), shapes);
+                         i == 0 ? tier : MAX(tier, i < most ? QN_TIER_LATER : QN_TIER_RESERVE),
+                         shapes);
         has_sure_one |= is_sure;
     }
 }

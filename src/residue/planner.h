@@ -12,6 +12,7 @@ typedef struct {
     gboolean portable;    /* Only variants that assume nothing of the device. */
 } QnShapeRequest;
 
-/* A few QnShape, by tier and likeliest to be fastest first; never empty. Fails with QN_ERROR_NO_DEVICE if the
- * device cannot run any, or QN_ERROR_INPUT if it cannot run the user's. */
+/* A few QnShape, by tier and likeliest to be fastest first; never empty. Fails with
+ * QN_ERROR_NO_DEVICE if the device cannot run any, or QN_ERROR_INPUT if it cannot run the user's.
+ */
 GArray *qn_shapes_plan(const QnDeviceInfo *device, const QnShapeRequest *request, GError **error);

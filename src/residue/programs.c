@@ -109,10 +109,10 @@ static void define_tile(GString *options, const char *prefix, const QnTile *tile
     const struct {
         const char *name;
         size_t value;
-    } figures[] = {
-        {"STAGES", tile->stages},      {"LANES", tile->lanes},     {"PAIRED", tile->paired},
-        {"FOLDED", tile->folded},      {"HELD", footprint->held},  {"WHOLE", footprint->whole},
-        {"STAGED", footprint->staged}, {"AHEAD", footprint->ahead}};
+    } figures[] = {{"STAGES", tile->stages},      {"LANES", tile->lanes},
+                   {"PAIRED", tile->paired},      {"FOLDED", tile->folded},
+                   {"HELD", footprint->held},     {"WHOLE", footprint->whole},
+                   {"STAGED", footprint->staged}, {"AHEAD", footprint->ahead}};
     for (size_t i = 0; i < G_N_ELEMENTS(figures); i++)
         g_string_append_printf(options, " -D%s%s=%zu", prefix, figures[i].name, figures[i].value);
 }
@@ -184,9 +184,9 @@ QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GEr
 gboolean qn_passes_prepare(QnDevice *device, const QnShape *shape, GError **error)
 {
     /* One pass of each program, the slowest to build first. */
-    const QnPass passes[] = {shape->fused ? QN_PASS_LAPS : QN_PASSES, QN_PASS_ROWS_SQUARE,
-                             QN_PASS_COLUMNS_IN,
-                             shape->middle > 1 ? QN_PASS_MIDDLE_FORWARD : QN_PASSES, QN_PASS_IMPORT};
+    const QnPass passes[] = {
+        shape->fused ? QN_PASS_LAPS : QN_PASSES, QN_PASS_ROWS_SQUARE, QN_PASS_COLUMNS_IN,
+        shape->middle > 1 ? QN_PASS_MIDDLE_FORWARD : QN_PASSES, QN_PASS_IMPORT};
     Recipe recipes[G_N_ELEMENTS(passes)];
     QnProgram programs[G_N_ELEMENTS(passes)];
     size_t count = 0;
@@ -210,7 +210,8 @@ char *qn_passes_fingerprint(const QnModulus *modulus)
     for (int i = 0; i < 2 * QN_FIELDS * QN_PASSES; i++) {
         if (qn_field_is_fermats(i % QN_FIELDS) != !modulus->p)
             continue;
-        g_autoptr(GPtrArray) sources = sources_of(PASSES[i / QN_FIELDS / 2].kind, i % QN_FIELDS, i / QN_FIELDS % 2);
+        g_autoptr(GPtrArray) sources =
+            sources_of(PASSES[i / QN_FIELDS / 2].kind, i % QN_FIELDS, i / QN_FIELDS % 2);
         for (void **each = sources->pdata; *each; each++) {
             const QnSource *source = *each;
             if (g_hash_table_add(seen, *each))

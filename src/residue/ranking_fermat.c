@@ -5,17 +5,14 @@
  * Up to 2M words, the first of a length has as many work-items in both passes, so that it can be
  * fused. */
 static const char *const SHAPES[] = {
-    "4.4.4x4:1:4.2",         "4.4.4x4:1:4.4",
-    "4.4.4x4:1:4.4.2",       "4.4.4x4:1:4.4.4",
-    "4.4.4x2:1:4.4.4.2",     "4.4.4x4:1:4.4.4.4",
-    "4.4.4.2x2:1:4.4.4.4",   "4.4.4.2x4:1:4.4.4.4.2",
-    "4.4.4.2x8:1:4.4.4.4.4", "4.4.4.4x2:1:4.4.4.4.2",
-    "8.8.4x4:1:2.8.8.8",     "4.4.4.4x4:1:4.4.4.4.4",
-    "8.8.4x8:1:4.8.8.8",     "8.8.8x2w2:1:4.4.8.8",
-    "4.4.4.4.2x4:1:4.4.4.4.4", "8.8.8x4:1:4.8.8.8",
-    "8.8.4.4x2w2:1:4.4.8.8", "8.8.8x4:1:8.8.8.8",
-    "4.4.8.8x2w2:1:4.8.8.8", "4.8.8.8x2w2:1:4.8.8.8",
-    "8.8.4.4x2w2:1:8.8.8.8", "8.8.8x4:8:4.4.8.8",
+    "4.4.4x4:1:4.2",         "4.4.4x4:1:4.4",         "4.4.4x4:1:4.4.2",
+    "4.4.4x4:1:4.4.4",       "4.4.4x2:1:4.4.4.2",     "4.4.4x4:1:4.4.4.4",
+    "4.4.4.2x2:1:4.4.4.4",   "4.4.4.2x4:1:4.4.4.4.2", "4.4.4.2x8:1:4.4.4.4.4",
+    "4.4.4.4x2:1:4.4.4.4.2", "8.8.4x4:1:2.8.8.8",     "4.4.4.4x4:1:4.4.4.4.4",
+    "8.8.4x8:1:4.8.8.8",     "8.8.8x2w2:1:4.4.8.8",   "4.4.4.4.2x4:1:4.4.4.4.4",
+    "8.8.8x4:1:4.8.8.8",     "8.8.4.4x2w2:1:4.4.8.8", "8.8.8x4:1:8.8.8.8",
+    "4.4.8.8x2w2:1:4.8.8.8", "4.8.8.8x2w2:1:4.8.8.8", "8.8.4.4x2w2:1:8.8.8.8",
+    "8.8.8x4:8:4.4.8.8",
 };
 
 /* With the cost of a word. */
@@ -36,7 +33,8 @@ static void add_shape(const QnDeviceInfo *device, const QnShapeRequest *request,
                       GArray *found)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(FIELDS); i++) {
-        g_autofree char *name = g_strconcat(tiles, ":split", qn_field_ending(FIELDS[i].field), NULL);
+        g_autofree char *name =
+            g_strconcat(tiles, ":split", qn_field_ending(FIELDS[i].field), NULL);
         QnShape shape;
         if (!qn_shape_parse(name, &shape, NULL) || !qn_shape_suits(device, request, &shape))
             continue;

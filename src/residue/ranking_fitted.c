@@ -18,18 +18,26 @@ typedef struct {
 } VariedPart;
 
 static const VariedPart COLUMNS[] = {
-    {{{2, {8, 8}, 16, FALSE, FALSE}, 1, 4.9}, 1},         {{{3, {8, 8, 2}, 8, FALSE, FALSE}, 1, 5.9}, 0},
-    {{{3, {8, 8, 4}, 4, FALSE, FALSE}, 2, 6.3}, 0},       {{{3, {8, 8, 8}, 4, FALSE, FALSE}, 2, 7.4}, 0},
-    {{{3, {8, 8, 8}, 2, FALSE, FALSE}, 4, 8.5}, 0},       {{{3, {4, 4, 4}, 4, FALSE, FALSE}, 1, 6.5}, 0},
-    {{{4, {4, 4, 4, 2}, 4, FALSE, FALSE}, 2, 7.4}, 0},    {{{4, {4, 4, 4, 4}, 4, FALSE, FALSE}, 2, 7.9}, 0},
+    {{{2, {8, 8}, 16, FALSE, FALSE}, 1, 4.9}, 1},
+    {{{3, {8, 8, 2}, 8, FALSE, FALSE}, 1, 5.9}, 0},
+    {{{3, {8, 8, 4}, 4, FALSE, FALSE}, 2, 6.3}, 0},
+    {{{3, {8, 8, 8}, 4, FALSE, FALSE}, 2, 7.4}, 0},
+    {{{3, {8, 8, 8}, 2, FALSE, FALSE}, 4, 8.5}, 0},
+    {{{3, {4, 4, 4}, 4, FALSE, FALSE}, 1, 6.5}, 0},
+    {{{4, {4, 4, 4, 2}, 4, FALSE, FALSE}, 2, 7.4}, 0},
+    {{{4, {4, 4, 4, 4}, 4, FALSE, FALSE}, 2, 7.9}, 0},
     {{{5, {4, 4, 4, 4, 2}, 2, FALSE, FALSE}, 4, 9.5}, 0},
 };
 
 static const VariedPart ROWS[] = {
-    {{{3, {8, 8, 4}, 2, TRUE, FALSE}, 0, 5.4}, 0},    {{{3, {8, 8, 8}, 2, TRUE, FALSE}, 0, 5.3}, 0},
-    {{{3, {16, 8, 8}, 2, TRUE, FALSE}, 0, 5.35}, 0},  {{{3, {16, 16, 8}, 2, TRUE, FALSE}, 0, 6.2}, 1},
-    {{{3, {16, 16, 16}, 2, TRUE, FALSE}, 0, 8.5}, 0}, {{{4, {8, 8, 8, 4}, 2, TRUE, FALSE}, 0, 8.6}, 0},
-    {{{4, {8, 8, 2, 4}, 2, TRUE, FALSE}, 0, 6.6}, 0}, {{{4, {8, 8, 4, 4}, 2, TRUE, FALSE}, 0, 7.4}, 0},
+    {{{3, {8, 8, 4}, 2, TRUE, FALSE}, 0, 5.4}, 0},
+    {{{3, {8, 8, 8}, 2, TRUE, FALSE}, 0, 5.3}, 0},
+    {{{3, {16, 8, 8}, 2, TRUE, FALSE}, 0, 5.35}, 0},
+    {{{3, {16, 16, 8}, 2, TRUE, FALSE}, 0, 6.2}, 1},
+    {{{3, {16, 16, 16}, 2, TRUE, FALSE}, 0, 8.5}, 0},
+    {{{4, {8, 8, 8, 4}, 2, TRUE, FALSE}, 0, 8.6}, 0},
+    {{{4, {8, 8, 2, 4}, 2, TRUE, FALSE}, 0, 6.6}, 0},
+    {{{4, {8, 8, 4, 4}, 2, TRUE, FALSE}, 0, 7.4}, 0},
 };
 
 /* More, by the radix in that stage, and by that of the middle pass. */
@@ -41,9 +49,8 @@ static const double ODD_MIDDLE_COST = 0.03; /* For each unit of the radix, unles
 /* Short ones are bound by their launches and by the time of one work-item, which holds few points.
  * Each takes any count of fitted primes. */
 static const char *const SMALL_SHAPES[] = {
-    "4.4.4x4:1:4.2",       "4.4.4x4:1:4.2.2",       "4.4.4x4:1:4.4.2",
-    "4.4.4x4:1:4.4.2.2",   "4.4.4x4:1:4.4.4.2",     "4.4.4.2x2:1:4.4.4.2",
-    "4.4.4.4x2:1:4.4.4.2", "4.4.4.4x2:1:4.4.4.2.2",
+    "4.4.4x4:1:4.2",     "4.4.4x4:1:4.2.2",     "4.4.4x4:1:4.4.2",     "4.4.4x4:1:4.4.2.2",
+    "4.4.4x4:1:4.4.4.2", "4.4.4.2x2:1:4.4.4.2", "4.4.4.4x2:1:4.4.4.2", "4.4.4.4x2:1:4.4.4.2.2",
 };
 
 static const double SMALL_COST = 15; /* Of both passes. */
@@ -114,7 +121,7 @@ static gboolean spills(const QnDeviceInfo *device, const QnShape *shape)
 }
 
 static double cost_of(const QnDeviceInfo *device, const QnShape *shape, const Part *columns,
-                          const Part *rows)
+                      const Part *rows)
 {
     const uint32_t primes = qn_field_primes(shape->field);
     const gboolean has_middle = shape->middle > 1;
@@ -130,8 +137,8 @@ static double cost_of(const QnDeviceInfo *device, const QnShape *shape, const Pa
 /* The shortest with these tiles, with a middle pass or without. Finding a length's primes takes
  * time, so one is passed over if the largest primes would not serve it, or if it is far from the
  * cheapest. */
-static void add_shape(const QnDeviceInfo *device, const QnShapeRequest *request,
-                             QnShape shape, const Part *columns, const Part *rows, GArray *found)
+static void add_shape(const QnDeviceInfo *device, const QnShapeRequest *request, QnShape shape,
+                      const Part *columns, const Part *rows, GArray *found)
 {
     const double fewest_words =
         fmax(2.0 * request->modulus.p /
@@ -144,7 +151,8 @@ static void add_shape(const QnDeviceInfo *device, const QnShapeRequest *request,
          shape.middle++) {
         const QnCandidate candidate = {shape, cost_of(device, &shape, columns, rows)};
         if (found->len == QN_RANKED_SHAPES &&
-            qn_cheapest_first(&candidate, &g_array_index(found, QnCandidate, QN_RANKED_SHAPES - 1)) >= 0)
+            qn_cheapest_first(&candidate,
+                              &g_array_index(found, QnCandidate, QN_RANKED_SHAPES - 1)) >= 0)
             return;
         if (qn_shape_suits(device, request, &shape)) {
             g_array_sort(g_array_append_val(found, candidate), qn_cheapest_first);
@@ -155,7 +163,7 @@ static void add_shape(const QnDeviceInfo *device, const QnShapeRequest *request,
 }
 
 static GArray *rank_shapes(const QnDeviceInfo *device, const QnShapeRequest *request,
-                                  gboolean with_middle)
+                           gboolean with_middle)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(QnCandidate));
     g_autoptr(GArray) all_columns = vary_parts(COLUMNS, G_N_ELEMENTS(COLUMNS));
@@ -193,4 +201,3 @@ GArray *qn_rank_fitted(const QnDeviceInfo *device, const QnShapeRequest *request
     }
     return found;
 }
-

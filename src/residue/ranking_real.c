@@ -21,15 +21,21 @@ typedef struct {
 } Part;
 
 #define COLUMN(lanes, folded, first, ...)                                                          \
-    {sizeof((int[]){first, __VA_ARGS__}) / sizeof(int), {first, __VA_ARGS__}, lanes, FALSE, folded}
-#define ROW(first, second) {3, {first, second, 8}, 2, TRUE, FALSE}
+    {                                                                                              \
+        sizeof((int[]){first, __VA_ARGS__}) / sizeof(int), {first, __VA_ARGS__}, lanes, FALSE,     \
+            folded                                                                                 \
+    }
+#define ROW(first, second)                                                                         \
+    {                                                                                              \
+        3, {first, second, 8}, 2, TRUE, FALSE                                                      \
+    }
 
 /* The folded ones from 10 on have one group on a compute unit, in NVIDIA's large local memory. */
 static const Part COLUMNS[] = {
-    {COLUMN(8, FALSE, 16, 16), 9, 1, 6.8},       {COLUMN(8, FALSE, 16, 2, 16), 9, 1, 7.7},
-    {COLUMN(4, FALSE, 16, 4, 16), 9, 1, 8.6},    {COLUMN(2, FALSE, 16, 8, 16), 9, 2, 12},
-    {COLUMN(4, TRUE, 4, 8, 16), 4, 2, 7.3},      {COLUMN(2, TRUE, 8, 8, 16), 6, 2, 7.9},
-    {COLUMN(4, TRUE, 4, 16, 16), 4, 2, 7.9},     {COLUMN(2, TRUE, 8, 16, 16), 6, 2, 9.0},
+    {COLUMN(8, FALSE, 16, 16), 9, 1, 6.8},      {COLUMN(8, FALSE, 16, 2, 16), 9, 1, 7.7},
+    {COLUMN(4, FALSE, 16, 4, 16), 9, 1, 8.6},   {COLUMN(2, FALSE, 16, 8, 16), 9, 2, 12},
+    {COLUMN(4, TRUE, 4, 8, 16), 4, 2, 7.3},     {COLUMN(2, TRUE, 8, 8, 16), 6, 2, 7.9},
+    {COLUMN(4, TRUE, 4, 16, 16), 4, 2, 7.9},    {COLUMN(2, TRUE, 8, 16, 16), 6, 2, 9.0},
     {COLUMN(2, TRUE, 16, 16, 16), 10, 2, 10.4},
 };
 
@@ -42,9 +48,9 @@ static const Part ROWS[] = {
 };
 
 static const double MIDDLE_COST = 11;
-static const double UNFOLDED_COST = 1;  /* For rows that are not beside their mirrors. */
-static const double IDLE_COST = 2.6;    /* Times the share that the first radix is short by. */
-static const double ODD_COST = 0.045;   /* For each unit of a first radix that is prime. */
+static const double UNFOLDED_COST = 1; /* For rows that are not beside their mirrors. */
+static const double IDLE_COST = 2.6;   /* Times the share that the first radix is short by. */
+static const double ODD_COST = 0.045;  /* For each unit of a first radix that is prime. */
 
 /* Groups go to the compute units in rounds, of which the last may leave some idle. */
 static double pass_cost(const QnDeviceInfo *device, const Part *part, const QnTile *tile,
@@ -67,7 +73,9 @@ static void add_shape(const QnDeviceInfo *device, const QnShapeRequest *request,
         return;
     const double each = pass_cost(device, columns, &shape.columns, qn_shape_tiles(&shape)) +
                         pass_cost(device, rows, &shape.rows, qn_shape_row_groups(&shape)) +
-                        (shape.middle > 1 ? MIDDLE_COST : shape.columns.folded ? 0 : UNFOLDED_COST);
+                        (shape.middle > 1       ? MIDDLE_COST
+                         : shape.columns.folded ? 0
+                                                : UNFOLDED_COST);
     const QnCandidate candidate = {
         shape, qn_cost_with_launches(device, request, &shape, each * qn_shape_words(&shape))};
     g_array_append_val(found, candidate);

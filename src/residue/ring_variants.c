@@ -30,7 +30,8 @@ static void *open_ring(void *data, QnQueue *queue, const char *variant, GError *
     QnShape shape;
     if (!qn_shape_parse(variant, &shape, error))
         return NULL;
-    if (!has_local_memory(queue, &shape, error) || !qn_passes_prepare(qn_queue_device(queue), &shape, error))
+    if (!has_local_memory(queue, &shape, error) ||
+        !qn_passes_prepare(qn_queue_device(queue), &shape, error))
         return NULL;
     g_autoptr(QnRing) ring =
         qn_ring_new(queue, &shape, &problem->modulus, problem->n_registers, error);

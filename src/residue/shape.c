@@ -13,7 +13,8 @@ enum {
 
 const char *qn_field_ending(QnField field)
 {
-    static const char *const endings[QN_FIELDS] = {"", ":2p", ":3p", ":2q", ":3q", ":4q", ":2w", ":3w"};
+    static const char *const endings[QN_FIELDS] = {"",    ":2p", ":3p", ":2q",
+                                                   ":3q", ":4q", ":2w", ":3w"};
     return endings[field];
 }
 
@@ -68,7 +69,8 @@ uint32_t qn_tile_points(const QnTile *tile)
 
 static uint32_t legs_of(const QnTile *tile, uint32_t stage)
 {
-    const gboolean spans_lanes = stage == 0 ? tile->folded : tile->paired && stage + 1 == tile->stages;
+    const gboolean spans_lanes =
+        stage == 0 ? tile->folded : tile->paired && stage + 1 == tile->stages;
     return tile->radix[stage] * (spans_lanes ? tile->lanes : 1);
 }
 
@@ -171,7 +173,8 @@ static gboolean tile_is_valid(const QnTile *tile, QnField field)
         return FALSE;
     for (uint32_t stage = 0; stage < tile->stages; stage++) {
         const uint32_t radix = tile->radix[stage];
-        const gboolean may_be_long = field == QN_FIELD_FP64 && tile->paired && stage == 0 && radix % 2 == 0;
+        const gboolean may_be_long =
+            field == QN_FIELD_FP64 && tile->paired && stage == 0 && radix % 2 == 0;
         if (!in_range(radix, 2, may_be_long ? LONGEST_RADIX : QN_MAX_RADIX))
             return FALSE;
     }
@@ -187,8 +190,8 @@ gboolean qn_shape_is_valid(const QnShape *shape)
         !in_range(shape->weave, 1, MAX_LANES))
         return FALSE;
     /* The twiddles of the integer fields hold weights, and so cannot go by the row. */
-    if (columns->folded && (shape->field != QN_FIELD_FP64 || columns->radix[0] % 2 || shape->middle > 1 ||
-                            legs_of(columns, 0) > LONGEST_RADIX))
+    if (columns->folded && (shape->field != QN_FIELD_FP64 || columns->radix[0] % 2 ||
+                            shape->middle > 1 || legs_of(columns, 0) > LONGEST_RADIX))
         return FALSE;
     const uint32_t height = qn_tile_length(columns);
     const uint32_t width = qn_tile_length(&shape->rows);

@@ -200,7 +200,8 @@ size_t qn_table_bytes(const QnShape *shape, QnTable table)
 {
     const size_t groups = qn_shape_row_groups(shape);
     const size_t bytes[QN_TABLES] = {
-        [QN_TABLE_COLUMN_TWIDDLES] = qn_root_bytes(shape->field) * column_twiddle_count(&shape->columns),
+        [QN_TABLE_COLUMN_TWIDDLES] =
+            qn_root_bytes(shape->field) * column_twiddle_count(&shape->columns),
         [QN_TABLE_MIDDLE_TWISTS] =
             qn_root_bytes(shape->field) * qn_tile_length(&shape->columns) * shape->middle,
         [QN_TABLE_ROW_STARTS] = sizeof(uint32_t) * 2 * groups,

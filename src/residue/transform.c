@@ -328,9 +328,9 @@ gboolean qn_transform_square_on(QnTransform *t, uint32_t laps, uint32_t scaled, 
     const uint32_t turns = laps * (t->tiles + 1 + t->row_groups);
     const QnDeviceInfo *device = qn_device_info(qn_queue_device(t->queue));
     /* Groups that draw: one for each turn of a pass, and as many on each compute unit. */
-    const uint32_t groups =
-        t->draws ? (uint32_t)qn_round_up(MAX(t->tiles + 1, t->row_groups), MAX(device->compute_units, 1))
-                 : turns;
+    const uint32_t groups = t->draws ? (uint32_t)qn_round_up(MAX(t->tiles + 1, t->row_groups),
+                                                             MAX(device->compute_units, 1))
+                                     : turns;
     const QnArg more[] = {arg(t, MAIL),
                           arg(t, HEALTH),
                           QN_NUMBER(t->tag + 1),
@@ -353,7 +353,7 @@ gboolean qn_transform_square_on(QnTransform *t, uint32_t laps, uint32_t scaled, 
 
 static void *host_buffer(size_t bytes, GError **error)
 {
-    void *memory = g_try_malloc0(bytes);
+    void *memory = g_try_malloc(bytes);
     if (!memory)
         qn_error_set(error, QN_ERROR_NO_FIT, "the host has no %s of memory to spare",
                      qn_format_size(bytes).text);
@@ -371,7 +371,7 @@ gboolean qn_transform_write(QnTransform *t, QnBuffer *reg, const mpz_t value, GE
     if (!number)
         return FALSE;
     if (is_real(&t->shape))
-        mpz_export(number, NULL, -1, sizeof *number, 0, 0, value);
+        mpz_export(memset(number, 0, bytes), NULL, -1, sizeof *number, 0, 0, value);
     else
         qn_layout_to_words(&t->layout, value, number);
     return qn_buffer_write(t->buffers[DATA], 0, number, bytes, error) &&

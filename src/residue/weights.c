@@ -66,7 +66,8 @@ static RealWeight real_weight(const QnLayout *layout, uint64_t word, long double
                         in_32_bits(phase, layout->words, TRUE)};
 }
 
-/* The weights by word are those of doubled words, and their inverses undo the transform's factor. */
+/* The weights by word are those of doubled words, and their inverses undo the transform's factor.
+ */
 static QnWeights make_for_real(const QnShape *shape, const QnLayout *layout)
 {
     const uint32_t words = layout->words;
@@ -80,7 +81,8 @@ static QnWeights make_for_real(const QnShape *shape, const QnLayout *layout)
         const RealWeight both = real_weight(layout, word, 1, 1);
         figures.weights[leg] = both.weight;
         figures.inverses[leg] = both.inverse;
-        figures.phases[leg] = qn_layout_phase(layout, word) / (words / legs) * ((1U << 20) / legs + 1);
+        figures.phases[leg] =
+            qn_layout_phase(layout, word) / (words / legs) * ((1U << 20) / legs + 1);
     }
     RealWeight *table = g_malloc(qn_weights_bytes(shape));
     for (uint64_t row = 0; row < rows; row++)
@@ -142,7 +144,8 @@ static void fill_fitted_phases(const QnShape *shape, const QnLayout *layout, uin
     }
 }
 
-static void fill_fitted_factors(const QnShape *shape, const QnLayout *layout, FittedFactors *factors)
+static void fill_fitted_factors(const QnShape *shape, const QnLayout *layout,
+                                FittedFactors *factors)
 {
     const uint32_t count = 2 * shape->columns.radix[0];
     uint32_t primes[QN_MOST_PRIMES] = {0};

@@ -1,6 +1,7 @@
-/* How carries cross a tile of the column pass (columns.cl) that is FOLDED, where a work-item holds its
- * rows whole: in registers, with no barrier. It offers what carries_local.cl does. The last lane
- * comes first, so that the next tile's carries are on their way while the others are worked on. */
+/* How carries cross a tile of the column pass (columns.cl) that is FOLDED, where a work-item holds
+ * its rows whole: in registers, with no barrier. It offers what carries_local.cl does. The last
+ * lane comes first, so that the next tile's carries are on their way while the others are worked
+ * on. */
 
 #define SHARES RADIX0
 #define SHARE_ROWS (LENGTH / RADIX0)

@@ -77,7 +77,8 @@ INLINE long join_primes(Elem point, int word, int *top, uint *share)
         all *= prime(i);
     }
     const int fraction = (int)(PRIMES == 2 ? turns << (3 - WIDE) : turns >> (29 + WIDE));
-    const uint whole = ((uint)(PRIMES == 2 ? turns : turns >> 32) + (1 << (28 + WIDE))) >> (29 + WIDE);
+    const uint whole =
+        ((uint)(PRIMES == 2 ? turns : turns >> 32) + (1 << (28 + WIDE))) >> (29 + WIDE);
     *share = max(*share, abs(fraction));
     /* The second factor is the product of three over 2^61, rounded. */
     *top = PRIMES == 2 ? 0

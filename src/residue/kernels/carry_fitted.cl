@@ -18,9 +18,9 @@
 
 #define DIGITS_ARGS global const int4 *restrict weights, uint2 figures
 #define DIGITS_ROOM
-#define DIGITS(tile)                                                                                  \
+#define DIGITS(tile)                                                                               \
     ((Digits){weights, (global const uint *)(weights + (2 * RADIX0 * KINDS << (32 - PHASE_BITS))), \
-              figures.x, figures.y, (tile) * LANES})
+              figures.x, figures.y, (tile)*LANES})
 #define PHASE_BITS 28
 
 enum {
@@ -42,7 +42,8 @@ typedef uint Words; /* The terms of a first-stage butterfly's row and column. */
 
 INLINE Words words_at(Digits digits, uint row, uint lane)
 {
-    return digits.phases[2 * RADIX0 + row] + digits.phases[2 * RADIX0 + span(0) + digits.first_column + lane];
+    return digits.phases[2 * RADIX0 + row] +
+           digits.phases[2 * RADIX0 + span(0) + digits.first_column + lane];
 }
 
 INLINE Words afresh(Words words, uint zero)

@@ -98,7 +98,8 @@ INLINE Words words_at(Digits digits, uint row, uint lane)
     const uint small_bits = digits.figures->small_bits, big_words = digits.figures->big_words;
     return (Words){
         {low.inverse, high.inverse},
-        {room_after((uint)low.phase), room_after((uint)high.phase), room_after((uint)high.phase - big_words), 0},
+        {room_after((uint)low.phase), room_after((uint)high.phase),
+         room_after((uint)high.phase - big_words), 0},
         {small_bits + ((uint)low.phase < big_words), small_bits + ((uint)high.phase < big_words)},
         row,
         lane};
@@ -150,7 +151,8 @@ INLINE Scalar carry_out(Elem *point, Digits digits, Words words, int leg, uint t
     (void)times;
     const double2 inverse = words.inverse * digits.figures->inverses[leg];
     const double between = rounder(digits, words.rooms.y, leg);
-    double low = TIMES * round_word(point->x, inverse.x, rounder(digits, words.rooms.x, leg), watch);
+    double low =
+        TIMES * round_word(point->x, inverse.x, rounder(digits, words.rooms.x, leg), watch);
     double high = TIMES * round_word(point->y, inverse.y, between, watch);
     high += split(&low, words.bits.x, between);
     const double carry = split(&high, words.bits.y, rounder(digits, words.rooms.z, leg));

@@ -34,7 +34,8 @@ INLINE void fetch_ahead(Place data, uint pitch, uint tile, uint tiles)
     FOR_UNROLLED (r, 0, (POINTS / piece + ITEMS - 1) / ITEMS) {
         const uint point = later % NEIGHBOURS * POINTS + butterfly(r) * piece;
         if (later / NEIGHBOURS < tiles / NEIGHBOURS && butterfly(r) < POINTS / piece)
-            fetch_later(data + (point / length * pitch + later / NEIGHBOURS * length + point % length));
+            fetch_later(data +
+                        (point / length * pitch + later / NEIGHBOURS * length + point % length));
     }
 #else
     (void)data, (void)pitch, (void)tile, (void)tiles;
@@ -75,7 +76,8 @@ INLINE uint first_owed(uint tile, uint tiles)
 
 INLINE int owed_offset(uint tile, uint tiles, int share)
 {
-    const bool is_last = share == SHARES - 1 && tile + 1 == tiles && row_of_share(share) == LENGTH - 1;
+    const bool is_last =
+        share == SHARES - 1 && tile + 1 == tiles && row_of_share(share) == LENGTH - 1;
     return share * SHARE_ROWS - (is_last ? LENGTH : 0);
 }
 
@@ -128,7 +130,8 @@ INLINE void fold(Elem *v, TABLE *table, bool inverse)
 #endif
 }
 
-INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, uint tile, TABLE *table)
+INLINE void load_and_invert(Elem *v, local Cell *cells, Place data, uint pitch, uint tile,
+                            TABLE *table)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, LAST)

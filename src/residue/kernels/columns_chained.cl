@@ -80,8 +80,7 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
     if (group < tiles) {
         FOR_EACH_SHARE (s)
             (mail + first_owed(tile, tiles))[owed_offset(tile, tiles, s)] =
-                (letter_of(edges[s]) & ~(ulong)TAG_MASK) |
-                (ulong)tag;
+                (letter_of(edges[s]) & ~(ulong)TAG_MASK) | (ulong)tag;
     }
     fetch_ahead(data, pitch + zero, tile, tiles);
     pass_carries(v, digits, words, times, &watch);
@@ -101,8 +100,7 @@ INLINE void chain_tile(Place data, uint pitch, uint group, uint tiles,
     take_carries(v, edges, cells, digits, words, zero);
     weigh_and_start(v, digits, words, zero, 0, OPEN_ROUNDS);
     release_cells();
-    transform_and_store(v, cells, data, pitch + zero, tile, table + zero,
-                        group > 0);
+    transform_and_store(v, cells, data, pitch + zero, tile, table + zero, group > 0);
 }
 
 #ifndef FUSED
@@ -113,7 +111,7 @@ void columns_chained(COLUMNS_ARGS, volatile global Letter *mail, global uint *he
     local Cell cells[ALL_CELLS] ALIGNED;
     DIGITS_ROOM;
     const uint group = get_group_id(0);
-    chain_tile(DATA, pitch, group, tiles, twiddles, DIGITS(tile_of(group, tiles)), zero, cells, mail, health,
-               tag, times, less);
+    chain_tile(DATA, pitch, group, tiles, twiddles, DIGITS(tile_of(group, tiles)), zero, cells,
+               mail, health, tag, times, less);
 }
 #endif

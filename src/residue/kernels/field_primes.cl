@@ -195,7 +195,8 @@ INLINE void dft_by(Elem *v, int n, int sign)
             const int gap = n / 2 >> level;
             FOR_UNROLLED (b, 0, n / 2) {
                 const int j = b % gap, k = b / gap * 2 * gap + j;
-                const uint2 sum = x[k] + x[k + gap], difference = x[k] - x[k + gap] + hidden(limit(p));
+                const uint2 sum = x[k] + x[k + gap],
+                            difference = x[k] - x[k + gap] + hidden(limit(p));
                 x[k] = gap > 1 ? tidy_words(sum, p) : sum;
                 x[k + gap] = j == 0 && gap > 1 ? tidy_words(difference, p)
                                                : turn(difference, sign * 8 / gap * j & 15, i);

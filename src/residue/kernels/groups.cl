@@ -1,6 +1,7 @@
 /* How the groups of a launch stand to each other. */
 
-/* Where other groups of the launch have written the points, loads go past a compute unit's cache. */
+/* Where other groups of the launch have written the points, loads go past a compute unit's cache.
+ */
 #ifdef FUSED
 #define FRESH volatile
 #else

@@ -61,8 +61,8 @@ INLINE Root last_twiddle(global const RootPart *twiddles, int round, int leg)
     return root_at(TWIDDLE_IN(twiddles, LAST, round, leg), LENGTH);
 }
 
-INLINE void turn_last_legs(Elem *points, TABLE *twists,
-                           global const RootPart *twiddles, int round, bool inverse)
+INLINE void turn_last_legs(Elem *points, TABLE *twists, global const RootPart *twiddles, int round,
+                           bool inverse)
 {
     FOR_UNROLLED (lane, 0, LANES)
         points[lane] = tidy_after(points[lane], radix(inverse ? LAST : LAST - 1));
@@ -76,8 +76,8 @@ INLINE void twist_at_once(Elem *v, TABLE *twists, bool inverse)
     FOR_EACH_ROUND (r, 0) {
         FOR_UNROLLED (leg, 0, RADIX0 * TWISTS_AT_ONCE) {
             const Root root = TABLE_ROOT_AT(twists + butterfly(r) / LANES % radix(LAST) +
-                                          (STAGE_TWISTS + leg * radix(LAST)),
-                                      TWISTS);
+                                                (STAGE_TWISTS + leg * radix(LAST)),
+                                            TWISTS);
             v[r * RADIX0 + leg] =
                 mul_root(v[r * RADIX0 + leg], inverse ? inverse_root(root) : root);
         }
@@ -107,7 +107,8 @@ INLINE void load_points(Elem *v, Place data, uint2 start)
     tile_clear(v);
     FOR_EACH_ROUND (r, 0)
         FOR_UNROLLED (leg, 0, RADIX0)
-            v[r * RADIX0 + leg] = in_lane(get(stored_point(data, start, r, leg)), must_conjugate(start, r));
+            v[r * RADIX0 + leg] =
+                in_lane(get(stored_point(data, start, r, leg)), must_conjugate(start, r));
 }
 
 /* All stages but the last. */
@@ -119,8 +120,7 @@ INLINE void transform_row(Elem *v, local Cell *cells, TABLE *twists)
     tile_forward(v, cells, twists, TWISTS);
 }
 
-INLINE void invert_and_store(Elem *v, local Cell *cells, Place data, uint2 start,
-                             TABLE *twists)
+INLINE void invert_and_store(Elem *v, local Cell *cells, Place data, uint2 start, TABLE *twists)
 {
     tile_inverse(v, cells, twists, TWISTS);
     stage_inverse(v, twists, TWISTS, 0, !TWISTS_AT_ONCE);
@@ -129,14 +129,14 @@ INLINE void invert_and_store(Elem *v, local Cell *cells, Place data, uint2 start
         if (is_mirror(r) && start.x == start.y)
             continue;
         FOR_UNROLLED (leg, 0, RADIX0)
-            put(stored_point(data, start, r, leg), in_lane(v[r * RADIX0 + leg], must_conjugate(start, r)));
+            put(stored_point(data, start, r, leg),
+                in_lane(v[r * RADIX0 + leg], must_conjugate(start, r)));
     }
 }
 
 /* From a last-stage butterfly's results to those of its inverse. */
-INLINE void multiply_and_return(Elem *points, const Elem *others, bool is_square,
-                                TABLE *twists, global const RootPart *twiddles,
-                                int round)
+INLINE void multiply_and_return(Elem *points, const Elem *others, bool is_square, TABLE *twists,
+                                global const RootPart *twiddles, int round)
 {
     multiply_block(points, others, is_square, last_twist(twists, 1),
                    last_twiddle(twiddles, round, 1));
@@ -207,7 +207,8 @@ INLINE void convolve(Place data, uint group, uint groups, global const uint2 *st
 KERNEL_OF(ITEMS) void rows_square(ROWS_ARGS)
 {
     local Cell cells[ALL_CELLS] ALIGNED;
-    convolve(DATA, get_group_id(0), get_num_groups(0), starts, twists, TWIDDLES, zero, cells, 0, DATA, DATA);
+    convolve(DATA, get_group_id(0), get_num_groups(0), starts, twists, TWIDDLES, zero, cells, 0,
+             DATA, DATA);
 }
 
 KERNEL_OF(ITEMS) void rows_multiply(ROWS_ARGS, global Stored *restrict spectrum)

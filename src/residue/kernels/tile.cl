@@ -228,7 +228,7 @@ INLINE void await_table(void)
  * before add up to one less than `blocks`. With FOLDED, the table is that of one block of the first
  * stage, as a line with no twist. */
 #define TWIDDLE_IN(table, stage, round, leg)                                                       \
-    ((table) + block_of(stage, round) + ((leg) * blocks(stage) - 1))
+    ((table) + block_of(stage, round) + ((leg)*blocks(stage) - 1))
 
 INLINE int blocks(int stage)
 {
@@ -242,8 +242,7 @@ INLINE uint block_of(int stage, int round)
 }
 
 /* The points are results of a DFT: that of the stage before, or the inverse one of this stage. */
-INLINE void turn_legs(Elem *points, TABLE *table, uint entries, int stage,
-                      int round, bool inverse)
+INLINE void turn_legs(Elem *points, TABLE *table, uint entries, int stage, int round, bool inverse)
 {
     points[0] = tidy_after(points[0], inverse ? radix(stage) : stage ? radix(stage - 1) : 2);
     FOR_UNROLLED (leg, 1, FOLDED && stage == 1 ? 1 : radix(stage)) {
@@ -252,8 +251,7 @@ INLINE void turn_legs(Elem *points, TABLE *table, uint entries, int stage,
     }
 }
 
-INLINE void stage_forward(Elem *v, TABLE *table, uint entries, int stage,
-                          bool turns)
+INLINE void stage_forward(Elem *v, TABLE *table, uint entries, int stage, bool turns)
 {
     FOR_EACH_ROUND (r, stage) {
         if (turns)

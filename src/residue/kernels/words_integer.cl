@@ -23,8 +23,8 @@ INLINE long2 share_out(global const long *carry, uint p, ulong word, uint words,
 }
 
 KERNEL_OF(128)
-void words_import(global long2 *reg, global const long2 *words, uint p, uint rows, uint legs, uint lanes,
-                  uint tiles)
+void words_import(global long2 *reg, global const long2 *words, uint p, uint rows, uint legs,
+                  uint lanes, uint tiles)
 {
     const uint id = get_global_id(0);
     (void)p, (void)legs;

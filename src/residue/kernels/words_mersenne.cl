@@ -45,14 +45,15 @@ static int balanced_word(global const uint *number, uint p, uint start, uint end
 /* `number` is p bits, little-endian, followed by at least 32 more. */
 KERNEL_OF(128)
 void words_import(global int2 *reg, global const uint *number, uint p, uint rows, uint legs,
-                  uint lanes,                  uint tiles)
+                  uint lanes, uint tiles)
 {
     const uint id = get_global_id(0);
     if (id >= rows * lanes * tiles)
         return;
     const Place place = place_of(id, p, rows, legs, lanes, tiles);
     reg[id] = guard((int2)(balanced_word(number, p, place.bit[0], place.bit[1]),
-                           balanced_word(number, p, place.bit[1], place.bit[2])) << place.doubled);
+                           balanced_word(number, p, place.bit[1], place.bit[2]))
+                    << place.doubled);
     if (place.is_owed)
         reg[place.owed] = guard((int2)(0, 0));
 }
@@ -60,7 +61,7 @@ void words_import(global int2 *reg, global const uint *number, uint p, uint rows
 /* Writes the signed words in natural order, with the carries owed added in. */
 KERNEL_OF(128)
 void words_export(global const int2 *reg, global int2 *words, uint p, uint rows, uint legs,
-                  uint lanes,                  uint tiles, global uint *health)
+                  uint lanes, uint tiles, global uint *health)
 {
     const uint id = get_global_id(0);
     if (id >= rows * lanes * tiles)
