@@ -54,7 +54,7 @@ gboolean qn_shape_fuses_well(const QnDeviceInfo *device, const QnShapeRequest *r
     if (qn_field_is_fermats(shape->field))
         return words <= FUSED_FERMAT_WORDS && held * qn_field_primes(shape->field) <= 16;
     return words <= FUSED_REAL_WORDS &&
-           (words <= 1 << 16 || qn_tile_items(&shape->columns) == qn_tile_items(&shape->rows));
+           (words <= 1 << 18 || qn_tile_items(&shape->columns) == qn_tile_items(&shape->rows));
 }
 
 double qn_cost_with_launches(const QnDeviceInfo *device, const QnShapeRequest *request,

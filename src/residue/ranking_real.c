@@ -52,7 +52,8 @@ static const double UNFOLDED_COST = 1; /* For rows that are not beside their mir
 static const double IDLE_COST = 2.6;   /* Times the share that the first radix is short by. */
 static const double ODD_COST = 0.045;  /* For each unit of a first radix that is prime. */
 
-/* Groups go to the compute units in rounds, of which the last may leave some idle. */
+/* Groups go to the compute units in rounds, of which the last may leave some idle. The others
+ * are a little faster then. */
 static double pass_cost(const QnDeviceInfo *device, const Part *part, const QnTile *tile,
                         uint32_t groups)
 {
@@ -60,7 +61,7 @@ static double pass_cost(const QnDeviceInfo *device, const Part *part, const QnTi
     const double rounds = (double)groups / MAX(device->compute_units, 1);
     const double each = part->cost + IDLE_COST * (1 - (double)first / part->tile.radix[0]) +
                         (first == 11 || first == 13 ? ODD_COST * first : 0);
-    return each * (rounds < 4 ? ceil(rounds) / rounds : 1);
+    return each * (rounds < 4 ? sqrt(ceil(rounds) / rounds) : 1);
 }
 
 static void add_shape(const QnDeviceInfo *device, const QnShapeRequest *request, QnShape shape,

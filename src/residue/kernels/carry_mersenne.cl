@@ -158,6 +158,7 @@ INLINE Scalar carry_out(Elem *point, Digits digits, Words words, int leg, uint t
     const double carry = split(&high, words.bits.y, rounder(digits, words.rooms.z, leg));
     SETTLE(low);
     SETTLE(high);
+    SETTLE(*watch);
     *point = elem(low, high);
     return carry;
 }

@@ -154,7 +154,8 @@ INLINE Elem turn(Elem a, int k)
  * the others are the pair itself. */
 INLINE void multiply_pair(Elem *pair, const Elem *others, bool is_square, Elem root, int k)
 {
-    (void)is_square;
+    FOR_UNROLLED (lane, 0, is_square ? 0 : 2)
+        SETTLE(pair[lane]);
     const Elem d = mul(minus_quarter_of_successor(turn(root, k)),
                        mul(sub(pair[0], pair[1]), sub(others[0], others[1])));
     FOR_UNROLLED (lane, 0, 2) {
