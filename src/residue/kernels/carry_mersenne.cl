@@ -86,6 +86,7 @@ INLINE Digits stage_digits(local Weight *own, global const Weight *weights, cons
 INLINE Weight weight_at(Digits digits, uint row, uint lane, int word)
 {
     local const Weight *a = digits.weights + row, *b = digits.weights + 2 * lane + span(0) + word;
+    /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): others have set them. */
     const uint phase = (uint)a->phase + (uint)b->phase;
     const int wrap = phase < (uint)a->phase;
     return (Weight){scale(a->forward * b->forward, -wrap), scale(a->inverse * b->inverse, wrap),

@@ -8,8 +8,7 @@
 #define HEALTH_GUARD 1      /* a stored word was damaged, */
 #define HEALTH_DRAWN 2      /* so many turns of fused.cl were drawn, */
 #define HEALTH_ENDED 64     /* so many have ended (in a cache line of its own), */
-#define HEALTH_ROUNDOFF 128 /* and from here on, the largest round-off in each of so many slots.   \
-                             */
+#define HEALTH_ROUNDOFF 128 /* and from here on, each has the largest round-off of some words. */
 #define ROUNDOFF_SLOTS 8192
 
 #define GUARD_FACTOR 0x9E3779B1u

@@ -58,7 +58,8 @@ typedef Scalar Cell;
 #undef TABLE_ROOT_AT
 #if STAGED
 #define TABLE local const RootPart
-#define TABLE_ROOT_AT(first, step) (*(first)) /* Only a field whose roots have one part. */
+/* Only a field whose roots have one part is staged. */
+#define TABLE_ROOT_AT(first, step) ((void)(step), *(first))
 #else
 #define TABLE global const RootPart
 #define TABLE_ROOT_AT root_at
