@@ -9,7 +9,7 @@
  * whole and half points in local memory; a weave; a middle pass; an odd number of rows; twiddles
  * in local and in global memory; folded columns; each way to a first radix above 16. */
 static const char *const PORTABLE[] = {
-    "8.8x4:1:4.2:split",         "3.5x1:3:7.4:split",      "13.8.16x2w2:1:2.2:split",
+    "8.8x4:1:4.2:split",         "3.5x1:3:7.4:split",      "15.8.16x2w2:1:2.2:split",
     "2.6.2.9x2w4:10:11.2:split", "13.4x16:1:2.8:split",    "14.12x1:1:2.3.2.2:split",
     "2.2x2:1:15.16.8:split",     "6.3.4x2f2:1:24.2:split", "2.8x4f1:1:32.2:split",
     "8.4x1f4:1:30.2:split",
@@ -148,6 +148,18 @@ static void test_limit(const void *row)
     g_assert_cmpfloat(health.roundoff, <, 0.4);
 }
 
+/* Two of its stages could each have barriers that span some of NVIDIA's warps. */
+static void test_many_warps(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    QnShape shape;
+    g_assert_true(qn_shape_parse("2.4.4.4.4x4:1:8.8.4:split", &shape, NULL));
+    if (qn_shape_fits(&shape, qn_device_info(rig->device)->max_items, QN_PORTABLE_LOCAL_BYTES))
+        try_shape(rig, &shape, largest_mersenne(&shape));
+    else
+        g_test_skip("it needs 512 work-items");
+}
+
 static void add_shapes(const char *group, const char *const *names, size_t count,
                        GTestDataFunc test)
 {
@@ -168,6 +180,8 @@ int main(int argc, char **argv)
     add_shapes("portable", INTEGER, G_N_ELEMENTS(INTEGER), test_shape);
     add_shapes("chained", CHAINED_INTEGER, G_N_ELEMENTS(CHAINED_INTEGER), test_shape);
     add_shapes("fused", FUSED, G_N_ELEMENTS(FUSED), test_fused);
+    if (g_test_slow())
+        g_test_add_func("/kernels/many-warps", test_many_warps);
     static const uint32_t exponents[] = {20000,    80000,    1257787,   3021377,   13466917,
                                          57885161, 82589933, 136279841, 199999991, 332192831};
     static QnShapeRequest requests[2 * G_N_ELEMENTS(exponents)];

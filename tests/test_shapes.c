@@ -3,6 +3,7 @@
 #include "residue/footprint.h"
 #include "residue/planner.h"
 #include "residue/ring.h"
+#include "residue/ring_variants.h"
 #include "support.h"
 
 static const QnDeviceInfo BIG_CARD = {.name = "big",
@@ -59,8 +60,7 @@ static void test_every_size_has_a_plan(void)
         check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p)});
         check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .portable = TRUE});
         check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p)});
-        check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p),
-                                                  .min_words = p / (p < 800000000 ? 12 : 16)});
+        check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .min_words = p / 12});
         check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .integer = TRUE});
         check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p), .spare_bits = 1.33});
         check_plan(
@@ -139,6 +139,12 @@ static void test_first_start_builds_little(void)
         assert_built_first(geforce, p, "primes");
         assert_built_first(radeon, p, "doubles primes");
     }
+    /* The stress test tries doubles even where they are slow. */
+    const QnModulus modulus = qn_mersenne(136279841);
+    QnShape shape;
+    geforce.type = QN_DEVICE_GPU;
+    g_assert_true(qn_plain_shape(&geforce, &modulus, FALSE, &shape, NULL));
+    g_assert_cmpint(shape.field, ==, QN_FIELD_FP64);
 }
 
 /* The passes of a squaring take the host 12 us, which is over 15 % of it for these. */

@@ -82,7 +82,7 @@ gboolean qn_proven_local_bytes(QnQueue *queue, uint64_t *bytes, GError **error)
     g_autoptr(GBytes) known = qn_cache_get(rt, CACHE_KIND, key);
     if (known || *bytes == info->local_bytes)
         return TRUE;
-    /* A refusal is quick, and may have had a passing cause, so only success is remembered. */
+    /* A refusal is quick, so only success is worth a file. */
     g_autoptr(GError) failure = NULL;
     if (probe(queue, *bytes, &failure)) {
         known = g_bytes_new_static("yes", 3);

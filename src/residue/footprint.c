@@ -25,17 +25,24 @@ static unsigned channels_of(const QnShape *shape, QnSide side, gboolean fused)
     return side == QN_ROWS && !fused ? qn_field_channels(shape->field) : 1;
 }
 
-/* What a kernel has in local memory beside the cells and the twiddles. */
-static size_t other_bytes(const QnShape *shape, QnSide side, gboolean fused)
-{
-    return SPARE_BYTES + (side == QN_COLUMNS || fused ? qn_weights_local_bytes(shape) : 0);
-}
-
-static size_t least_local_bytes(const QnShape *shape, QnSide side, gboolean fused)
+static size_t cells_bytes(const QnShape *shape, QnSide side, gboolean fused)
 {
     const size_t part_bytes =
         channels_of(shape, side, fused) > 1 ? sizeof(uint32_t) : qn_carry_bytes(shape->field);
-    return part_bytes * qn_tile_cells(tile_of(shape, side)) + other_bytes(shape, side, fused);
+    return part_bytes * qn_tile_cells(tile_of(shape, side)) + SPARE_BYTES;
+}
+
+/* Of the kernel that does this pass. */
+static size_t weights_bytes(const QnShape *shape, QnSide side, gboolean fused)
+{
+    return side == QN_COLUMNS || fused ? qn_weights_local_bytes(shape) : 0;
+}
+
+/* A folded tile is worth having only with its weights in local memory. */
+static size_t least_local_bytes(const QnShape *shape, QnSide side, gboolean fused)
+{
+    return cells_bytes(shape, side, fused) +
+           (shape->columns.folded ? weights_bytes(shape, side, fused) : 0);
 }
 
 static gboolean fits_local(const QnShape *shape, uint64_t local_bytes)
@@ -129,10 +136,16 @@ QnFootprint qn_footprint(const QnDeviceInfo *device, const QnShape *shape, QnSid
     own.held = MAX(qn_tile_held(tile), qn_tile_held_by(tile, own.items));
 
     const size_t limit = local_limit(device, shape);
-    if (least_local_bytes(shape, side, fused) + bytes_worth_staging(shape, side) <= limit)
+    const size_t cells = cells_bytes(shape, side, fused);
+    const size_t most_cells =
+        fused ? MAX(cells_bytes(shape, QN_COLUMNS, TRUE), cells_bytes(shape, QN_ROWS, TRUE))
+              : cells;
+    own.has_weights = most_cells + weights_bytes(shape, side, fused) <= limit;
+    const size_t weights = own.has_weights ? weights_bytes(shape, side, fused) : 0;
+    if (cells + weights + bytes_worth_staging(shape, side) <= limit)
         own.staged = bytes_worth_staging(shape, side);
     const size_t points_bytes = qn_point_bytes(shape->field) / own.channels * qn_tile_cells(tile);
-    const size_t more_bytes = own.staged + other_bytes(shape, side, fused);
+    const size_t more_bytes = own.staged + weights + SPARE_BYTES;
     own.whole = points_bytes <= room_for_points(device, shape->field, own.channels) &&
                 points_bytes + more_bytes <= limit;
 

@@ -11,12 +11,13 @@ typedef enum {
 
 typedef struct {
     uint32_t items;
-    uint32_t held;      /* Points in a work-item. */
-    unsigned channels;  /* kernels/groups.cl */
-    gboolean whole;     /* Local memory holds whole points. */
-    size_t staged;      /* Bytes of twiddles in local memory. */
-    unsigned registers; /* For compilers that take a limit. */
-    uint32_t ahead;     /* How many groups further on it fetches; 0 for none. */
+    uint32_t held;        /* Points in a work-item. */
+    unsigned channels;    /* kernels/groups.cl */
+    gboolean whole;       /* Local memory holds whole points. */
+    size_t staged;        /* Bytes of twiddles in local memory. */
+    gboolean has_weights; /* In local memory. */
+    unsigned registers;   /* For compilers that take a limit. */
+    uint32_t ahead;       /* How many groups further on it fetches; 0 for none. */
 } QnFootprint;
 
 /* Of that pass in a kernel of its own, or in the fused one. */

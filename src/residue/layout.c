@@ -14,6 +14,8 @@ static const double SHORT_CARRY_BITS = 23;
 static const double SHORT_WORD_BITS = 31;
 /* The least that kernels/carry_fitted.cl takes in a word for three or four primes. */
 static const double LONG_WORD_BITS = 33;
+/* With one bit more, and doubled, a word of FP64 still passes kernels/guard.cl. */
+static const double REAL_WORD_BITS = 22;
 
 /* Of a word of the square of a number whose words are uniform in a radix of 1. */
 static double spread_bits(uint32_t words)
@@ -26,7 +28,7 @@ static double max_bits(const QnShape *shape)
     const uint32_t words = qn_shape_words(shape);
     /* A fit to measured round-off; docs/performance.md has the method. */
     if (shape->field == QN_FIELD_FP64)
-        return 24.45 - 0.27 * log2(words);
+        return fmin(24.45 - 0.27 * log2(words), REAL_WORD_BITS);
     /* The weights of 2^p - 1 double the spread. */
     const double weighted = !qn_field_is_fermats(shape->field);
     return (qn_primes_bits(shape) - 1 - spread_bits(words) - weighted) / 2;

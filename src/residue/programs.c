@@ -164,7 +164,8 @@ static Recipe recipe_of(const QnDeviceInfo *info, const QnShape *shape, QnPass p
     if (has_columns) {
         define_tile(options, has_rows ? "COLUMN_" : "", &shape->columns, &columns);
         recipe.program.max_registers = MAX(recipe.program.max_registers, columns.registers);
-        g_string_append_printf(options, " -DTIMES=%d -DMAX_POLLS=%d", triples ? 3 : 1,
+        g_string_append_printf(options, " -DSTAGED_WEIGHTS=%d -DTIMES=%d -DMAX_POLLS=%d",
+                               columns.has_weights, triples ? 3 : 1,
                                info->type == QN_DEVICE_GPU ? GPU_POLLS : CPU_POLLS);
     }
     if (kind == FUSED)

@@ -126,8 +126,11 @@ gboolean qn_plain_shape(const QnDeviceInfo *device, const QnModulus *modulus, gb
 {
     const QnShapeRequest request = {.modulus = *modulus, .integer = integer, .portable = TRUE};
     g_autoptr(GArray) shapes = qn_shapes_plan(device, &request, error);
-    if (shapes)
-        *shape = g_array_index(shapes, QnShape, 0);
+    for (guint i = 0; shapes && i < shapes->len; i++) {
+        const QnShape *listed = &g_array_index(shapes, QnShape, i);
+        if (i == 0 || (listed->field == QN_FIELD_FP64 && shape->field != QN_FIELD_FP64))
+            *shape = *listed;
+    }
     return shapes != NULL;
 }
 

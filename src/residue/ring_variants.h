@@ -8,7 +8,8 @@
 /* `shapes` are QnShape. */
 QnVariants qn_ring_variants(const GArray *shapes, const QnModulus *modulus, unsigned n_registers);
 
-/* The likeliest portable shape, for tests of the device that have no time for trials. */
+/* The likeliest portable shape, for tests of the device that have no time for trials. Unless it is
+ * to be `integer`, it is in doubles if the device has them, however slow they are. */
 gboolean qn_plain_shape(const QnDeviceInfo *device, const QnModulus *modulus, gboolean integer,
                         QnShape *shape, GError **error);
 

@@ -11,8 +11,17 @@
  * words are even. That is in the number which is added to round them. */
 
 #define DIGITS_ARGS global const Weight *restrict weights, Figures figures
+/* A load from global memory in the midst of a pass waits behind the points of other groups. So the
+ * weights are copied to local memory, if the host has found room. */
+#if STAGED_WEIGHTS
+#define WEIGHTS local const Weight
 #define DIGITS_ROOM local Weight own_weights[LENGTH / RADIX0 + 2 * LANES]
 #define DIGITS(tile) stage_digits(own_weights, weights, &figures, tile)
+#else
+#define WEIGHTS global const Weight
+#define DIGITS_ROOM
+#define DIGITS(tile) ((Digits){weights, weights + span(0) + 2 * LANES * (tile), &figures})
+#endif
 
 /* The phase of a leg is a multiple of N / RADIX0, which counts as this much. */
 #define SECTOR ((1 << 20) / RADIX0 + 1)
@@ -35,7 +44,8 @@ typedef struct {
 } Figures;
 
 typedef struct {
-    local const Weight *weights; /* By row, and then by word within the tile. */
+    WEIGHTS *by_row;
+    WEIGHTS *by_word; /* From the tile's first on. */
     const Figures *figures;
 } Digits;
 
@@ -66,8 +76,8 @@ INLINE uint room_after(uint phase)
     return EVEN_ROUNDER + (RADIX0 - 1 - mul_hi(phase, (uint)RADIX0)) * SECTOR;
 }
 
-/* They can be used after the next barrier. A load from global memory in the midst of a pass would
- * wait behind the points of other groups. */
+#if STAGED_WEIGHTS
+/* They can be used after the next barrier. */
 INLINE Digits stage_digits(local Weight *own, global const Weight *weights, const Figures *figures,
                            uint tile)
 {
@@ -79,13 +89,14 @@ INLINE Digits stage_digits(local Weight *own, global const Weight *weights, cons
         if (butterfly(r) < count)
             own[i].forward = copy.forward, own[i].inverse = copy.inverse, own[i].phase = copy.phase;
     }
-    return (Digits){own, figures};
+    return (Digits){own, own + span(0), figures};
 }
+#endif
 
 /* Of one of the first leg's words. */
 INLINE Weight weight_at(Digits digits, uint row, uint lane, int word)
 {
-    local const Weight *a = digits.weights + row, *b = digits.weights + 2 * lane + span(0) + word;
+    WEIGHTS *a = digits.by_row + row, *b = digits.by_word + 2 * lane + word;
     /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): others have set them. */
     const uint phase = (uint)a->phase + (uint)b->phase;
     const int wrap = phase < (uint)a->phase;

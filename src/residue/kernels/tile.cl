@@ -157,9 +157,12 @@ INLINE int abreast(int stage)
  * drops the fence. */
 INLINE void synchronise(int stage, bool with_global_memory)
 {
+    /* Barriers that span warps are numbered, and two stages must not share a number. */
+    const bool is_apart = (stage == 1 || (stage > 1 && abreast(stage) <= 32)) &&
+                          legs(stage) == legs(stage + 1) && may_meet_apart(abreast(stage), ITEMS);
     if (with_global_memory)
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    else if (stage > 0 && legs(stage) == legs(stage + 1) && may_meet_apart(abreast(stage), ITEMS))
+    else if (is_apart)
         meet_apart(abreast(stage));
     else
         barrier(CLK_LOCAL_MEM_FENCE);
