@@ -367,28 +367,42 @@ static void test_list_failure(void)
 }
 
 /* Every digit of this certificate is nearly half the radix, so its square is far larger than the
- * statistical limit allows for. The key is genefer's. */
-static void test_overflow(void)
+ * statistical limit allows for. */
+static Quern *run_overflowing(const char *dir, uint32_t b, const char *options)
 {
     enum {
         HEAD = 4,
         DIGITS = 4096,
     };
-    uint32_t words[HEAD + DIGITS] = {1, 20, DIGITS, 60000000};
+    uint32_t words[HEAD + DIGITS] = {1, 20, DIGITS, b};
     for (size_t i = 0; i < DIGITS; i++)
-        words[HEAD + i] = 29999999;
+        words[HEAD + i] = b / 2 - 1;
     const uint32_t trailer = qn_crc32(words, sizeof words) ^ 0x5DC88853;
     g_autoptr(GString) cert = g_string_new_len((const char *)words, sizeof words);
     g_string_append_len(cert, "\0\0\0\1\5", 5);
     g_string_append_len(cert, (const char *)&trailer, sizeof trailer);
-    g_autoptr(Scratch) dir = scratch_new();
     write_file(dir, "half.cert", cert->str, (gssize)cert->len);
-    g_autoptr(Quern) quern = quern_run(dir, "gfn -n 12 -b 60000000 --run-cert --stem half --json");
+    Quern *quern = quern_run(dir, "gfn -n 12 -b %u --run-cert --stem half --json %s", b, options);
     assert_status(quern, 0);
+    return quern;
+}
+
+/* The key is genefer's. The second base leaves over a bit to spare, and still overflows. */
+static void test_overflow(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Quern) quern = run_overflowing(dir, 60000000, "");
     assert_contains(quern->err, ":2p)");
     assert_contains(quern->err, "taking a roomier transform");
     assert_text(quern->json, "fft-type", "3 primes");
     assert_text(quern->json, "ckey", "9410519FBE58067E");
+
+    g_autoptr(Quern) roomy = run_overflowing(dir, 34000000, "");
+    assert_contains(roomy->err, "taking a roomier transform");
+    g_autoptr(Scratch) other = scratch_new();
+    g_autoptr(Quern) ample = run_overflowing(other, 34000000, "--fft 4.4.4x4:1:4.4.2:split:3p");
+    g_assert_null(strstr(ample->err, "roomier"));
+    assert_text(roomy->json, "ckey", qn_json_get_text(ample->json, "ckey"));
 }
 
 static void test_refusals(void)

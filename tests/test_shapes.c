@@ -72,8 +72,14 @@ static void test_every_size_has_a_plan(void)
         for (uint32_t half = 1000000000; half >= 3; half -= half / 8 + 1) {
             check_plan(&BIG_CARD, &(QnShapeRequest){.modulus = {0, n, 2 * half, 2}});
             check_plan(&LEAST_CARD, &(QnShapeRequest){.modulus = {0, n, 2 * half, 63}});
-            check_plan(&LEAST_CARD,
-                       &(QnShapeRequest){.modulus = {0, n, 2 * half, 63}, .spare_bits = 1});
+            QnShapeRequest roomy = {.modulus = {0, n, 2 * half, 2}};
+            roomy.spare_bits = qn_ample_bits(&roomy.modulus);
+            check_plan(&LEAST_CARD, &roomy);
+            roomy.modulus.base = 63;
+            g_autoptr(GArray) shapes = qn_shapes_plan(&LEAST_CARD, &roomy, NULL);
+            g_assert_nonnull(shapes);
+            roomy.spare_bits = 1;
+            check_plan(&LEAST_CARD, &roomy);
         }
     }
 }

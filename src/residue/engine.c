@@ -10,9 +10,7 @@
 
 /* A word is rounded wrongly at 0.5. The lengths are chosen to stay below this. */
 static const double HIGH_ROUNDOFF = 0.46;
-/* A bit less in each word is a quarter of the round-off. With so many to spare, the transform is
- * not to blame. Lengths for 2^p - 1 are close together, so it asks for less at a time. */
-static const double SPARE_BITS = 1;
+/* Lengths for 2^p - 1 are close together, so it asks for little more room at a time. */
 static const double MORE_SPARE_BITS = 0.33;
 /* A stop takes up to three blocks, and must be over in seven seconds. */
 static const double LONGEST_BLOCK_S = 2;
@@ -207,7 +205,7 @@ GBytes *qn_engine_get(QnEngine *engine, unsigned reg, GError **error)
 static gboolean needs_more_room(const QnEngine *engine, const QnHealth *health, gboolean passed)
 {
     if (health->roundoff < HIGH_ROUNDOFF || health->wait_failed || health->damaged ||
-        qn_ring_layout(engine->ring)->spare_bits >= SPARE_BITS)
+        qn_ring_layout(engine->ring)->spare_bits >= qn_ample_bits(&engine->modulus))
         return FALSE;
     const gboolean seen = json_object_get(engine->ctx->notes, ROUNDOFF_SEEN) != NULL;
     json_object_set_new(engine->ctx->notes, ROUNDOFF_SEEN, json_true());
@@ -227,7 +225,8 @@ static void heed(QnEngine *engine, const QnHealth *health, gboolean passed, QnCh
     checked->reopen = TRUE;
     const double spare_bits = MAX(qn_ring_layout(engine->ring)->spare_bits, 0);
     json_object_set_new(ctx->notes, WANTED_BITS,
-                        json_real(engine->modulus.p ? spare_bits + MORE_SPARE_BITS : SPARE_BITS));
+                        json_real(engine->modulus.p ? spare_bits + MORE_SPARE_BITS
+                                                    : qn_ample_bits(&engine->modulus)));
     qn_log(ctx->rt, QN_LOG_INFO, "%s: round-off reached %.3f; taking a roomier transform",
            ctx->job->id, health->roundoff);
 }

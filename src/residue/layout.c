@@ -41,6 +41,14 @@ static double min_bits(uint32_t words, uint32_t base)
     return log2(words) / 2 + log2(base + 1);
 }
 
+/* A bit less in each word of 2^p - 1 is a quarter of the round-off. A certificate of b^N + 1 may
+ * have any digits, so there the square must fit even if every word is half the radix. */
+double qn_ample_bits(const QnModulus *modulus)
+{
+    const uint32_t words = MAX(qn_modulus_places(modulus), 1024);
+    return modulus->p ? 1 : (log2(words / 4.0) - spread_bits(words)) / 2 + 0.15;
+}
+
 uint32_t qn_shape_max_exponent(const QnShape *shape)
 {
     return (uint32_t)CLAMP(max_bits(shape) * qn_shape_words(shape), 0, INT32_MAX);

@@ -21,6 +21,9 @@ typedef struct {
 /* FALSE if there is none. That of 2^p - 1 may have up to a bit a word more than is safe. */
 gboolean qn_layout_fit(const QnModulus *modulus, const QnShape *shape, QnLayout *layout);
 
+/* With so many spare bits in each word, high round-off is not the transform's fault. */
+double qn_ample_bits(const QnModulus *modulus);
+
 /* The largest exponent that a shape takes safely. */
 uint32_t qn_shape_max_exponent(const QnShape *shape);
 

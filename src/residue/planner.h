@@ -7,7 +7,7 @@ typedef struct {
     QnModulus modulus;
     gboolean integer; /* Not FP64, even if the device has it. */
     uint32_t min_words;
-    double spare_bits;    /* In each word, at least. A longer transform need not have more. */
+    double spare_bits;    /* In each word, at least; for b^N + 1, if any shape has so many. */
     const QnShape *shape; /* The user's own choice, or NULL. Void if below min_words. */
     gboolean portable;    /* Only variants that assume nothing of the device. */
 } QnShapeRequest;

@@ -50,8 +50,11 @@ static void add_shape(const QnDeviceInfo *device, const QnShapeRequest *request,
 GArray *qn_rank_fermat(const QnDeviceInfo *device, const QnShapeRequest *request)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(QnCandidate));
-    for (size_t i = 0; i < G_N_ELEMENTS(SHAPES); i++)
-        add_shape(device, request, SHAPES[i], found);
+    /* With a large base, the longest transform may have fewer spare bits than are wanted. */
+    for (QnShapeRequest own = *request; found->len == 0 && own.spare_bits >= 0; own.spare_bits--) {
+        for (size_t i = 0; i < G_N_ELEMENTS(SHAPES); i++)
+            add_shape(device, &own, SHAPES[i], found);
+    }
     g_array_sort(found, qn_cheapest_first); /* It keeps the order of equals. */
     while (found->len > 1 && g_array_index(found, QnCandidate, found->len - 1).cost >
                                  HOPELESS * g_array_index(found, QnCandidate, 0).cost)
