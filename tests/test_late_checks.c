@@ -7,8 +7,15 @@ enum {
     LAG = 3,
 };
 
+/* A job's parameters, if it has any. */
+typedef struct {
+    uint64_t at;       /* A stop is asked for as the check of this step ends. */
+    gboolean was_seen; /* By a later check, which could then save all work. */
+} LateStop;
+
 typedef struct {
     QnRuntime *rt;
+    LateStop *stop;
     uint64_t done, count;
     uint64_t asked_done, asked_count; /* Of the check under way, if the first is not 0. */
 } Counter;
@@ -23,7 +30,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 static void *open_counter(QnPhaseContext *ctx, GError **error)
 {
     (void)error;
-    return g_memdup2(&(Counter){.rt = ctx->rt}, sizeof(Counter));
+    return g_memdup2(&(Counter){.rt = ctx->rt, .stop = ctx->job->params}, sizeof(Counter));
 }
 
 static uint64_t count_in(GBytes *saved)
@@ -68,6 +75,11 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
     }
     checked->is_pending = !awaited && !check_is_over(counter);
     checked->behind = counter->done - counter->asked_done;
+    if (counter->stop) {
+        counter->stop->was_seen |= qn_stop_wanted(counter->rt);
+        if (counter->done == counter->stop->at)
+            qn_stop_request(counter->rt);
+    }
     return checked->is_pending || counter->asked_count == counter->asked_done ||
            qn_fail(error, QN_ERROR_CHECK, "it has miscounted");
 }
@@ -152,6 +164,23 @@ static void test_stop_at_each_step(void)
     }
 }
 
+static void test_stop_between_checks(void)
+{
+    g_autoptr(Rig) rig = rig_new();
+    for (uint64_t at = 1; at < UNITS - 1; at++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        g_autoptr(QnFolder) folder = qn_folder_new(&rig->rt, dir, NULL, NULL);
+        LateStop *stop = g_memdup2(&(LateStop){at, FALSE}, sizeof *stop);
+        g_autoptr(QnJob) job = qn_job_new(&WORKLOAD, "late", json_object(), stop);
+        g_auto(QnReport) report = {0};
+        g_autoptr(GError) error = NULL;
+        rig->rt.stop_wanted_us = 0;
+        g_assert_false(qn_task_run(folder, job, rig->device, &(QnHost){0}, &report, &error));
+        assert_error_code(error, QN_ERROR_STOPPED);
+        g_assert_true(stop->was_seen);
+    }
+}
+
 static void test_error_at_each_step(void)
 {
     g_autoptr(Rig) rig = rig_new();
@@ -172,6 +201,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/late-checks/stop-at-each-step", test_stop_at_each_step);
+    g_test_add_func("/late-checks/stop-between-checks", test_stop_between_checks);
     g_test_add_func("/late-checks/error-at-each-step", test_error_at_each_step);
     return g_test_run();
 }

@@ -86,7 +86,10 @@ static void test_killed_at_random(void)
                 break;
         }
         assert_results(dir, exponents);
-        assert_file(dir, "worktodo.txt", "");
+        /* A line is overwritten with spaces before the file is cut, and a kill may come between. */
+        gsize size = 0;
+        g_autofree char *left = read_file(dir, "worktodo.txt", &size);
+        g_assert_cmpuint(strspn(left, " "), ==, size);
         g_assert_false(file_exists(dir, "worktodo.txt.lck") || file_exists(dir, "results.txt.lck"));
     }
 }

@@ -83,6 +83,7 @@ gboolean qn_stepper_open(QnStepper *stepper, GError **error)
         (stepper->plan.least_vram && !open_queue(stepper, error)))
         return FALSE;
     stepper->rate = qn_rate_new(stepper->host->stall_timeout_s);
+    stepper->owes_check = FALSE;
     stepper->state = stepper->phase->open(&stepper->ctx, error);
     return stepper->state != NULL;
 }
@@ -221,14 +222,17 @@ gboolean qn_stepper_stretch(QnStepper *stepper, uint64_t end, QnChecked *checked
                             double *stepping_s, GError **error)
 {
     const double start_s = qn_now_s();
-    if (!qn_not_stopped(stepper->ctx.rt, error) || !advance(stepper, end, error))
+    if ((!stepper->owes_check && !qn_not_stopped(stepper->ctx.rt, error)) ||
+        !advance(stepper, end, error))
         return FALSE;
     *stepping_s = qn_now_s() - start_s;
     checked->is_last = stepper->done == end || stepper->must_move;
+    const gboolean is_stopping = qn_stop_wanted(stepper->ctx.rt);
     if (!stepper->phase->check(stepper->state, checked, error)) {
         stepper->ctx.failed_checks += qn_error_is(*error, QN_ERROR_CHECK);
         return FALSE;
     }
+    stepper->owes_check = !is_stopping && (checked->is_pending || checked->behind > 0);
     if (checked->is_pending)
         return TRUE;
     stepper->failures = 0;

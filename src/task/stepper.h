@@ -13,10 +13,11 @@ typedef struct {
     const QnPhase *phase;
     QnPlan plan;
     QnPace pace;
-    QnRate rate;        /* Since the phase was opened. */
-    QnGrant *grant;     /* From the first opening of a phase to the next phase. */
-    gboolean must_move; /* The phase is to be closed and opened again, with a new grant. */
-    void *state;        /* While the phase is open. */
+    QnRate rate;         /* Since the phase was opened. */
+    QnGrant *grant;      /* From the first opening of a phase to the next phase. */
+    gboolean must_move;  /* The phase is to be closed and opened again, with a new grant. */
+    gboolean owes_check; /* The last left work unsaved, and came before any wish to stop. */
+    void *state;         /* While the phase is open. */
     uint64_t done;
     unsigned failures; /* In a row, just now. */
     uint64_t rollbacks;
