@@ -102,18 +102,13 @@ INLINE void fetch_row(Place data, uint2 start, global const RootPart *twists)
 #endif
 }
 
-INLINE void load_points(Elem *v, Place data, uint2 start)
+INLINE void load_and_transform(Elem *v, local Cell *cells, Place data, uint2 start, TABLE *twists)
 {
     tile_clear(v);
     FOR_EACH_ROUND (r, 0)
         FOR_UNROLLED (leg, 0, RADIX0)
             v[r * RADIX0 + leg] =
                 in_lane(get(stored_point(data, start, r, leg)), must_conjugate(start, r));
-}
-
-/* All stages but the last. */
-INLINE void transform_row(Elem *v, local Cell *cells, TABLE *twists)
-{
     await_table();
     twist_at_once(v, twists, false);
     stage_forward(v, twists, TWISTS, 0, !TWISTS_AT_ONCE);
@@ -150,18 +145,6 @@ INLINE Place kept(Place spectrum, int round, int leg)
     return moved(moved(spectrum, own_group() * POINTS + butterfly(round)), leg * butterflies(LAST));
 }
 
-/* Asks for the group's part of a kept transform, which it needs half way through. */
-INLINE void fetch_kept(Place spectrum)
-{
-#if AHEAD
-    const uint piece = 64 / sizeof(Elem);
-    FOR_UNROLLED (r, 0, (POINTS / piece + ITEMS - 1) / ITEMS)
-        fetch_later(spectrum + (own_group() * POINTS + min(piece * butterfly(r), POINTS - 1u)));
-#else
-    (void)spectrum;
-#endif
-}
-
 INLINE Elem factor(Elem own, int count, Place first, Place second, int round, int leg)
 {
     if (count == 0)
@@ -184,12 +167,7 @@ INLINE void convolve(Place data, uint group, uint groups, global const uint2 *st
     const uint again = BLOCK > 8 && butterflies(LAST) % ITEMS == 0 ? zero : 0;
     Elem v[HELD];
     const uint2 later_start = starts[min(group + AHEAD, groups - 1) / CHANNELS];
-    load_points(v, data, start);
-    if (count > 0)
-        fetch_kept(first);
-    if (count > 1)
-        fetch_kept(second);
-    transform_row(v, cells, twists);
+    load_and_transform(v, cells, data, start, twists);
     FOR_EACH_ROUND (r, LAST) {
         Elem others[BLOCK];
         turn_last_legs(v + r * BLOCK, twists, twiddles, r, false);
@@ -198,7 +176,8 @@ INLINE void convolve(Place data, uint group, uint groups, global const uint2 *st
             others[leg] = factor(v[r * BLOCK + leg], count, first, second, r, leg);
         multiply_and_return(v + r * BLOCK, others, count == 0, twists + again, twiddles + again, r);
     }
-    if (group + AHEAD < groups)
+    /* Kept transforms would push what is fetched out of the cache before its use. */
+    if (count == 0 && group + AHEAD < groups)
         fetch_row(data, later_start, all_twists + (group + AHEAD) * TWISTS);
     invert_and_store(v, cells, moved(data, zero), start, twists + zero);
 }
@@ -225,8 +204,7 @@ KERNEL_OF(ITEMS) void rows_keep(ROWS_ARGS, global Stored *restrict spectrum)
     Elem v[HELD];
     (void)zero; /* It has no second half. */
     TABLE *own_twists = twists_of_group(cells, twists, get_group_id(0));
-    load_points(v, DATA, starts[own_group()]);
-    transform_row(v, cells, own_twists);
+    load_and_transform(v, cells, DATA, starts[own_group()], own_twists);
     FOR_EACH_ROUND (r, LAST) {
         turn_last_legs(v + r * BLOCK, own_twists, TWIDDLES, r, false);
         last_forward(v + r * BLOCK);
