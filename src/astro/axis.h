@@ -3,10 +3,18 @@
 
 #include <stdint.h>
 
+#include "base/encoding.h"
+
 typedef struct {
     double low, high;
     double step; /* 0 if none was given. */
 } QnRange;
+
+/* For the QN_ENCODING of a struct that has a range. */
+// NOLINTBEGIN(bugprone-macro-parentheses): offsetof takes no parentheses around a member.
+#define QN_RANGE_MEMBERS(Type, range)                                                              \
+    QN_MEMBER(Type, range.low, 8), QN_MEMBER(Type, range.high, 8), QN_MEMBER(Type, range.step, 8)
+// NOLINTEND(bugprone-macro-parentheses)
 
 typedef struct {
     double first, step;

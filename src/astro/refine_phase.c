@@ -10,7 +10,7 @@
 typedef struct {
     const QnScan *scan;
     QnRuntime *rt;
-    QnFind *finds;
+    GArray *finds;
     GArray *records;
     size_t first_find;       /* Of records[0]. */
     size_t wanted;           /* This and the others count records. */
@@ -18,49 +18,40 @@ typedef struct {
     _Atomic gboolean differs;
 } State;
 
-static gboolean are_of_grid(const QnScan *scan, GBytes *finds)
+static gboolean are_of_grid(const QnScan *scan, const GArray *finds)
 {
-    gsize size = 0;
-    const char *data = finds ? g_bytes_get_data(finds, &size) : NULL;
-    for (size_t at = 0; at + sizeof(QnFind) <= size; at += sizeof(QnFind)) {
-        QnFind find;
-        memcpy(&find, data + at, sizeof find);
-        if (find.place >= scan->rows || find.trial >= scan->scanner->bins_in(scan, find.place))
+    for (guint i = 0; i < finds->len; i++) {
+        const QnFind *find = &g_array_index(finds, QnFind, i);
+        if (find->place >= scan->rows || find->trial >= scan->scanner->bins_in(scan, find->place))
             return FALSE;
     }
-    return size > 0 && size % sizeof(QnFind) == 0;
+    return finds->len > 0;
 }
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
     const QnScan *scan = ctx->job->params;
-    if (!are_of_grid(scan, ctx->input))
+    g_autoptr(GArray) finds = qn_decode_array(&qn_find_encoding, ctx->input);
+    if (!finds || !are_of_grid(scan, finds))
         return qn_fail(error, QN_ERROR_DAMAGED,
                        "the checkpoint's candidates are not this search's");
-    *out = (QnPlan){.units = g_bytes_get_size(ctx->input) / sizeof(QnFind),
-                    .first_unit = scan->rows,
-                    .host_bytes = scan->host_bytes};
+    *out = (QnPlan){.units = finds->len, .first_unit = scan->rows, .host_bytes = scan->host_bytes};
     return TRUE;
 }
 
-static GArray *records_of(const QnScan *scan, GBytes *saved)
+/* The records that a checkpoint holds after `done` units. */
+static GArray *read_records(const QnScan *scan, GBytes *saved, uint64_t done, GError **error)
 {
-    const guint bytes = (guint)scan->scanner->record_bytes;
-    GArray *records = g_array_new(FALSE, TRUE, bytes);
-    return saved ? g_array_append_vals(records, g_bytes_get_data(saved, NULL),
-                                       (guint)(g_bytes_get_size(saved) / bytes))
-                 : records;
-}
-
-static gboolean has_count(const GArray *records, uint64_t done, GError **error)
-{
-    return records->len == done ||
-           qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint has the wrong number of candidates");
+    g_autoptr(GArray) records = qn_decode_array(scan->scanner->record, saved);
+    if (records && records->len == done)
+        return g_steal_pointer(&records);
+    qn_error_set(error, QN_ERROR_DAMAGED, "the checkpoint has the wrong number of candidates");
+    return NULL;
 }
 
 static void *record_at(const State *state, size_t index)
 {
-    return state->records->data + index * state->scan->scanner->record_bytes;
+    return state->records->data + index * state->scan->scanner->record->struct_bytes;
 }
 
 static void *open_state(QnPhaseContext *ctx, GError **error)
@@ -69,8 +60,8 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
     State *state = g_new0(State, 1);
     state->scan = ctx->job->params;
     state->rt = ctx->rt;
-    state->finds = g_memdup2(g_bytes_get_data(ctx->input, NULL), g_bytes_get_size(ctx->input));
-    state->records = records_of(state->scan, NULL);
+    state->finds = qn_decode_array(&qn_find_encoding, ctx->input);
+    state->records = qn_decode_array(state->scan->scanner->record, NULL);
     return state;
 }
 
@@ -78,18 +69,21 @@ static void close_state(void *data)
 {
     State *state = data;
     g_array_unref(state->records);
-    g_free(state->finds);
+    g_array_unref(state->finds);
     g_free(state);
 }
 
 static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
 {
     State *state = data;
+    GArray *records = read_records(state->scan, saved, saved ? done : 0, error);
+    if (!records)
+        return FALSE;
     g_array_unref(state->records);
-    state->records = records_of(state->scan, saved);
+    state->records = records;
     state->checked = state->wanted = state->records->len;
     state->first_find = done - state->records->len;
-    return !saved || has_count(state->records, done, error);
+    return TRUE;
 }
 
 static gboolean split(void *state, uint64_t first, uint64_t end, GError **error)
@@ -110,7 +104,8 @@ static void refine_one(void *data, size_t index)
 {
     const State *state = data;
     const size_t at = state->started + index;
-    state->scan->scanner->refine(state->scan, state->rt, &state->finds[state->first_find + at],
+    state->scan->scanner->refine(state->scan, state->rt,
+                                 &g_array_index(state->finds, QnFind, state->first_find + at),
                                  record_at(state, at));
 }
 
@@ -155,8 +150,7 @@ static gboolean check(void *data, QnChecked *checked, GError **error)
 static GBytes *save(void *data)
 {
     const State *state = data;
-    return g_bytes_new(state->records->data,
-                       state->records->len * state->scan->scanner->record_bytes);
+    return qn_encode_array(state->scan->scanner->record, state->records);
 }
 
 static gboolean damage(void *data, GError **error)
@@ -179,8 +173,8 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
                        GError **error)
 {
     const QnScan *scan = ctx->job->params;
-    g_autoptr(GArray) records = records_of(scan, saved);
-    if (!has_count(records, done, error))
+    g_autoptr(GArray) records = read_records(scan, saved, done, error);
+    if (!records)
         return FALSE;
     g_array_sort(records, compare_scores); /* It is stable. */
     scan->scanner->report(scan, records, outcome);

@@ -29,7 +29,7 @@ typedef struct {
     void (*choose)(const QnScan *scan, GArray *finds);
     /* A record starts with its score, as a double. These two are called on several threads at
      * once. The first gives up if qn_may_go_on fails. */
-    size_t record_bytes;
+    const QnEncoding *record;
     void (*refine)(const QnScan *scan, QnRuntime *rt, const QnFind *find, void *record);
     double (*score_again)(const QnScan *scan, const void *record);
     /* The records have the best first. */

@@ -154,7 +154,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     if (scan->scanner->choose)
         scan->scanner->choose(scan, finds);
     outcome->next = &qn_refine_phase;
-    outcome->output = g_bytes_new(finds->data, finds->len * sizeof(QnFind));
+    outcome->output = qn_encode_array(&qn_find_encoding, finds);
     return TRUE;
 }
 

@@ -8,6 +8,10 @@ struct QnTop {
     uint64_t dropped;
 };
 
+const QnEncoding qn_find_encoding = QN_ENCODING(
+    QnFind, QN_MEMBER(QnFind, score, 4), QN_MEMBER(QnFind, snr, 4), QN_MEMBER(QnFind, place, 8),
+    QN_MEMBER(QnFind, trial, 4), QN_MEMBER(QnFind, zone, 2), QN_MEMBER(QnFind, detail, 2));
+
 int qn_find_compare(const void *left, const void *right)
 {
     const QnFind *a = left;
@@ -93,7 +97,7 @@ void qn_top_save(const QnTop *top, GByteArray *out)
     g_autoptr(GArray) list = qn_top_list(top);
     const uint64_t counts[] = {top->dropped, list->len};
     g_byte_array_append(out, (const guint8 *)counts, sizeof counts);
-    g_byte_array_append(out, (const guint8 *)list->data, list->len * (guint)sizeof(QnFind));
+    qn_encode(&qn_find_encoding, list->data, list->len, out);
 }
 
 gboolean qn_top_load(QnTop *top, GBytes *saved, size_t *offset)
@@ -106,11 +110,12 @@ gboolean qn_top_load(QnTop *top, GBytes *saved, size_t *offset)
     memcpy(counts, data + *offset, sizeof counts);
     *offset += sizeof counts;
     top->dropped += counts[0];
-    for (uint64_t i = 0; i < counts[1]; i++, *offset += sizeof(QnFind)) {
+    const size_t find_bytes = qn_encoded_bytes(&qn_find_encoding);
+    for (uint64_t i = 0; i < counts[1]; i++, *offset += find_bytes) {
         QnFind find;
-        if (size - *offset < sizeof find)
+        if (size - *offset < find_bytes)
             return FALSE;
-        memcpy(&find, data + *offset, sizeof find);
+        qn_decode(&qn_find_encoding, data + *offset, &find);
         if (find.zone >= top->zones)
             return FALSE;
         qn_top_offer(top, &find);

@@ -3,8 +3,9 @@
  * depend on the order of the offers. */
 #pragma once
 
-#include <glib.h>
 #include <stdint.h>
+
+#include "base/encoding.h"
 
 typedef struct {
     float score; /* Higher is better; then the lower trial, and then the lower place. */
@@ -14,6 +15,8 @@ typedef struct {
     uint16_t zone;
     uint16_t detail; /* The search's own. */
 } QnFind;
+
+extern const QnEncoding qn_find_encoding;
 
 /* For sorting, with the best first. */
 int qn_find_compare(const void *left, const void *right);

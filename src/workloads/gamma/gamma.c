@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/machine.h"
+#include "workloads/gamma/encodings.h"
 #include "workloads/gamma/par.h"
 
 enum {
@@ -84,7 +85,7 @@ static gboolean prepare_fold(QnGammaParams *params, QnRuntime *rt, GChecksum *ha
                        path);
     if (*qn_par_unused(par))
         qn_log(rt, QN_LOG_INFO, "%s: these keys are not used: %s", path, qn_par_unused(par));
-    g_checksum_update(hash, (const guchar *)&params->model, sizeof params->model);
+    qn_hash_encoded(&qn_model_encoding, &params->model, 1, hash);
     return TRUE;
 }
 
@@ -106,8 +107,8 @@ static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *
         return qn_fail(error, QN_ERROR_INPUT,
                        "--par-out needs --ra and --dec: the position that %s was barycentred for",
                        path);
-    g_checksum_update(hash, (const guchar *)&params->box, sizeof params->box);
-    g_checksum_update(hash, (const guchar *)&params->followed, sizeof params->followed);
+    qn_hash_encoded(&qn_gamma_box_encoding, &params->box, 1, hash);
+    qn_hash_encoded(&qn_u32_encoding, &params->followed, 1, hash);
     return qn_photons_observe(rt, &params->photons, error) && qn_gamma_settle(params, 0, error);
 }
 

@@ -8,16 +8,18 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "workloads/gamma/bounds.h"
+#include "workloads/gamma/encodings.h"
 #include "workloads/gamma/spacecraft.h"
 
 enum {
     MOST_EVENTS = 1 << 28,
 };
 
+/* These numbers are hashed into the job's name. */
 typedef enum {
-    AT_SPACECRAFT,
-    AT_GEOCENTRE,
-    AT_BARYCENTRE,
+    AT_SPACECRAFT = 0,
+    AT_GEOCENTRE = 1,
+    AT_BARYCENTRE = 2,
 } Place;
 
 typedef struct {
@@ -245,7 +247,7 @@ gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, double win
             return FALSE;
         photon->time_s += (clock.zero.mjd - photons->epoch_mjd) * QN_DAY_S;
         photon->time_s += clock.zero.seconds;
-        g_checksum_update(hash, (const guchar *)photon, offsetof(QnPhoton, observer.from_sun));
+        qn_hash_encoded(&qn_photon_encoding, photon, 1, hash);
     }
     const double settings[] = {photons->epoch_mjd, clock.place};
     g_checksum_update(hash, (const guchar *)settings, sizeof settings);

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "workloads/gamma/encodings.h"
 #include "workloads/gamma/engine.h"
 #include "workloads/gamma/follow.h"
 #include "workloads/gamma/gamma.h"
@@ -101,7 +102,7 @@ const QnScanner qn_gamma_scanner = {
     .find_planted = qn_gamma_find_planted,
     .rescore = rescore,
     .choose = choose,
-    .record_bytes = sizeof(QnPulsar),
+    .record = &qn_pulsar_encoding,
     .refine = refine,
     .score_again = score_again,
     .report = qn_gamma_report,

@@ -36,12 +36,21 @@ static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **err
                                                                       : NULL;
 }
 
-static void hash_array(GChecksum *hash, GArray *array)
+static const QnEncoding WIDTHS_ENCODING =
+    QN_ENCODING(QnSearch, QN_MEMBER(QnSearch, boxcars.widths, 128));
+static const QnEncoding PERIOD_RANGE_ENCODING = QN_ENCODING(
+    QnPeriodRange, QN_MEMBER(QnPeriodRange, min_s, 8), QN_MEMBER(QnPeriodRange, max_s, 8),
+    QN_MEMBER(QnPeriodRange, min_bins, 4), QN_MEMBER(QnPeriodRange, max_bins, 4));
+static const QnEncoding SPAN_ENCODING =
+    QN_ENCODING(QnSpan, QN_MEMBER(QnSpan, low, 8), QN_MEMBER(QnSpan, high, 8));
+
+/* Its length and then its items. NULL counts as empty. */
+static void hash_array(const QnEncoding *encoding, const GArray *array, GChecksum *hash)
 {
-    g_checksum_update(hash, (const guchar *)&(guint){array ? array->len : 0}, sizeof(guint));
-    if (array && array->len)
-        g_checksum_update(hash, (const guchar *)array->data,
-                          (gssize)array->len * g_array_get_element_size(array));
+    const uint32_t length = array ? array->len : 0;
+    qn_hash_encoded(&qn_u32_encoding, &length, 1, hash);
+    if (array)
+        qn_hash_encoded(encoding, array->data, length, hash);
 }
 
 /* By pieces of the content, which is quick, so that a checkpoint outlives a renamed file. The job's
@@ -66,10 +75,11 @@ static gboolean name_job(QnJob *job, GError **error)
                                g_str_has_suffix(output, ".tim")};
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(hash, (const guchar *)settings, sizeof settings);
-    g_checksum_update(hash, (const guchar *)search->boxcars.widths, sizeof search->boxcars.widths);
-    GArray *const arrays[] = {observation->live, observation->dms, search->ranges, search->zapped};
-    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
-        hash_array(hash, arrays[i]);
+    qn_hash_encoded(&WIDTHS_ENCODING, search, 1, hash);
+    hash_array(&qn_u32_encoding, observation->live, hash);
+    hash_array(&qn_double_encoding, observation->dms, hash);
+    hash_array(&PERIOD_RANGE_ENCODING, search->ranges, hash);
+    hash_array(&SPAN_ENCODING, search->zapped, hash);
     for (guint i = 0; i < observation->recordings->len; i++) {
         if (!qn_recording_hash(observation->recordings->pdata[i],
                                HASHED_PIECES / observation->recordings->len, hash, error))

@@ -14,10 +14,11 @@ enum {
     QN_BLIND_TWO_F = 4, /* The mean in noise. */
 };
 
+/* The numbers are part of a job's name. */
 typedef enum {
-    QN_METHOD_AUTO,
-    QN_RESAMPLING,
-    QN_DEMODULATION,
+    QN_METHOD_AUTO = 0,
+    QN_RESAMPLING = 1,
+    QN_DEMODULATION = 2,
 } QnWavesMethod;
 
 /* As the user gives it. */

@@ -64,6 +64,11 @@ static uint32_t bins_in(const QnScan *scan, uint64_t row)
     return qn_waves_bins_in(&params_of(scan)->grid, row);
 }
 
+static const QnEncoding CANDIDATE_ENCODING =
+    QN_ENCODING(QnWavesCandidate, QN_MEMBER(QnWavesCandidate, two_f.joint, 8),
+                QN_MEMBER(QnWavesCandidate, two_f.of_detector, 24),
+                QN_MEMBER(QnWavesCandidate, spin.of, 24), QN_MEMBER(QnWavesCandidate, scanned, 8));
+
 const QnScanner qn_waves_scanner = {
     .bins_in = bins_in,
     .bytes_for = qn_waves_bytes_for,
@@ -73,7 +78,7 @@ const QnScanner qn_waves_scanner = {
     .close = qn_waves_close,
     .find_planted = qn_waves_find_planted,
     .rescore = rescore,
-    .record_bytes = sizeof(QnWavesCandidate),
+    .record = &CANDIDATE_ENCODING,
     .refine = refine,
     .score_again = score_again,
     .report = qn_waves_report,

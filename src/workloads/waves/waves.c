@@ -18,6 +18,14 @@ enum {
     KEPT_BESIDE = 2000,
 };
 
+static const QnEncoding BOX_ENCODING =
+    QN_ENCODING(QnWavesBox, QN_MEMBER(QnWavesBox, ra, 8), QN_MEMBER(QnWavesBox, dec, 8),
+                QN_MEMBER(QnWavesBox, reference_gps_s, 8), QN_RANGE_MEMBERS(QnWavesBox, spins[0]),
+                QN_RANGE_MEMBERS(QnWavesBox, spins[1]), QN_RANGE_MEMBERS(QnWavesBox, spins[2]),
+                QN_MEMBER(QnWavesBox, mismatch, 8), QN_MEMBER(QnWavesBox, segment_s, 8),
+                QN_MEMBER(QnWavesBox, sqrt_sn, 24), QN_MEMBER(QnWavesBox, n_sqrt_sn, 4),
+                QN_MEMBER(QnWavesBox, method, 4));
+
 static void free_params(void *data)
 {
     QnWavesParams *params = data;
@@ -99,8 +107,8 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
         !qn_waves_load(rt, params->paths, &params->box, stretches, &params->data, hash, error) ||
         !qn_waves_settle(params, error))
         return FALSE;
-    g_checksum_update(hash, (const guchar *)&params->box, sizeof params->box);
-    g_checksum_update(hash, (const guchar *)&params->listed, sizeof params->listed);
+    qn_hash_encoded(&BOX_ENCODING, &params->box, 1, hash);
+    qn_hash_encoded(&qn_u32_encoding, &params->listed, 1, hash);
     const QnWavesGrid *grid = &params->grid;
     qn_scan_name_job(job, VERSION, hash,
                      grid->method == QN_RESAMPLING ? grid->samples : params->data.count);
