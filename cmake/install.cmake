@@ -1,7 +1,7 @@
 # What `make install` puts in place, and the Debian package of it.
 include(GNUInstallDirs)
 file(RELATIVE_PATH bin_to_cap ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR}/quern)
-set_property(SOURCE src/queue/cap.c PROPERTY COMPILE_DEFINITIONS QN_BIN_TO_CAP="${bin_to_cap}")
+set_property(SOURCE src/cap/cap.c PROPERTY COMPILE_DEFINITIONS QN_BIN_TO_CAP="${bin_to_cap}")
 install(TARGETS quern)
 install(TARGETS quern-cap DESTINATION ${CMAKE_INSTALL_LIBDIR}/quern)
 # The units name the program where it is installed, which --prefix may yet change.

@@ -5,7 +5,7 @@
 # the signal stack that LLVM gives a thread which compiles. They object to a preloaded library.
 set(environment
     ASAN_OPTIONS=intercept_tls_get_addr=0:use_sigaltstack=0:verify_asan_link_order=0
-    "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/leaks.supp':print_suppressions=0"
+    "LSAN_OPTIONS=suppressions='${CMAKE_CURRENT_SOURCE_DIR}/system/leaks.supp':print_suppressions=0"
     "PATH=${CMAKE_BINARY_DIR}:$ENV{PATH}" G_SLICE=always-malloc QUERN_TEST_DATA=${QUERN_TEST_DATA}
     POCL_CACHE_DIR=${QUERN_TEST_CACHE}/pocl QUERN_CACHE_DIR=${QUERN_TEST_CACHE}/quern)
 
@@ -24,7 +24,7 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # These mostly wait. ctest gets two places for each core and one more, and the others take two.
-set(waiting limits hush hush-refused doctor cap)
+set(waiting limits exclusive_timing exclusive_timing-refused doctor cap)
 # ctest fills the cores, so PoCL gets one thread, but where groups or jobs must run side by side.
 set(concurrent pair_kernels stress watchdog)
 
@@ -83,13 +83,13 @@ add_cases(proofs threads /proofs/known/127 /proofs/spoilt-residue)
 add_cases(queue threads /queue/like-jobs-share-a-worker /queue/cancel)
 add_cases(pair_runs threads /pair-runs/all-devices)
 
-set(quick app_config assignment astro base cli crew device driver encodings explain explain_peers fitted folder kernels
+set(quick app_config assignment astro base cli part_workers device loop encodings explain explain_peers fitted folder kernels
     late_checks placement pm1_parts radio_files rates ring shapes shares slots stored tables units)
-set(threads crew late_checks slots sources tables)
+set(threads part_workers late_checks slots sources tables)
 
 # Only `-m slow` has these cases, with others that take a GPU.
 add_entry(faults-device-calls faults "" -m slow -p /faults/each-device-call)
-add_entry(hush-refused hush "" -m slow -p /hush/refused)
+add_entry(exclusive_timing-refused exclusive_timing "" -m slow -p /exclusive-timing/refused)
 
 list(REMOVE_ITEM programs races) # scripts/test-long reads its report.
 if(NOT QUERN_SANITIZE MATCHES address)
@@ -112,8 +112,8 @@ set_tests_properties(recovery proofs kills gimps faults ledger limits run pm1 re
 
 set_tests_properties(watchdog PROPERTIES PROCESSORS 3) # Its deadlines leave room for one neighbour.
 
-add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_layers.sh
+add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/test_layers.sh
                              ${CMAKE_SOURCE_DIR}/scripts/check-layers)
-add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/test_install.sh ${CMAKE_BINARY_DIR})
+add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/test_install.sh ${CMAKE_BINARY_DIR})
 set_tests_properties(layers install PROPERTIES LABELS quick)
 set_tests_properties(install PROPERTIES FIXTURES_REQUIRED warm ENVIRONMENT "${environment}")

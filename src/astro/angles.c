@@ -5,40 +5,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "base/text.h"
-
-static const struct {
-    const char *names[7];
-    double per_degree;
-} UNITS[] = {
-    [QN_ANGLE_UNKNOWN] = {{"unknown"}, NAN},
-    [QN_ANGLE_DEG] = {{"deg", "degree", "degrees", "\xC2\xB0"}, 1},
-    [QN_ANGLE_ARCMIN] = {{"arcmin", "arcminute", "arcminutes", "amin"}, 60},
-    [QN_ANGLE_ARCSEC] = {{"arcsec", "arcsecond", "arcseconds", "asec"}, 3600},
-    [QN_ANGLE_RAD] = {{"rad", "radian", "radians"}, G_PI / 180},
-    [QN_ANGLE_HOUR] = {{"hour", "hours", "h", "hr", "hrs", "hourangle"}, 1.0 / 15},
-};
-
-QnAngleUnit qn_angle_unit_named(const char *name)
-{
-    for (QnAngleUnit unit = QN_ANGLE_DEG; name && unit < G_N_ELEMENTS(UNITS); unit++) {
-        for (const char *const *spelling = UNITS[unit].names; *spelling; spelling++) {
-            if (g_ascii_strcasecmp(name, *spelling) == 0)
-                return unit;
-        }
-    }
-    return QN_ANGLE_UNKNOWN;
-}
-
-const char *qn_angle_unit_name(QnAngleUnit unit)
-{
-    return UNITS[unit].names[0];
-}
-
-double qn_angle_to_degrees(double angle, QnAngleUnit unit)
-{
-    return angle / UNITS[unit].per_degree;
-}
+#include "io/text.h"
 
 static double number_at(const GMatchInfo *match, int group)
 {

@@ -1,21 +1,8 @@
-/* angles.h: units of angle, and trigonometry that gives the same bits on every host. */
+/* angles.h: angles as people write them, and trigonometry that gives the same bits on every host.
+ */
 #pragma once
 
 #include "base/units.h"
-
-typedef enum {
-    QN_ANGLE_UNKNOWN,
-    QN_ANGLE_DEG,
-    QN_ANGLE_ARCMIN,
-    QN_ANGLE_ARCSEC,
-    QN_ANGLE_RAD,
-    QN_ANGLE_HOUR,
-} QnAngleUnit;
-
-/* Takes the usual spellings, in any case. */
-QnAngleUnit qn_angle_unit_named(const char *name);
-const char *qn_angle_unit_name(QnAngleUnit unit);
-double qn_angle_to_degrees(double angle, QnAngleUnit unit);
 
 /* What an angle is, which bounds it and says what 12:34:56 means. */
 typedef enum {

@@ -95,3 +95,36 @@ QnFigure qn_format_duration(double seconds)
         g_snprintf(figure.text, sizeof figure.text, "%ldd %02ldh", s / 86400, s / 3600 % 24);
     return figure;
 }
+
+static const struct {
+    const char *names[7];
+    double per_degree;
+} ANGLE_UNITS[] = {
+    [QN_ANGLE_UNKNOWN] = {{"unknown"}, NAN},
+    [QN_ANGLE_DEG] = {{"deg", "degree", "degrees", "\xC2\xB0"}, 1},
+    [QN_ANGLE_ARCMIN] = {{"arcmin", "arcminute", "arcminutes", "amin"}, 60},
+    [QN_ANGLE_ARCSEC] = {{"arcsec", "arcsecond", "arcseconds", "asec"}, 3600},
+    [QN_ANGLE_RAD] = {{"rad", "radian", "radians"}, G_PI / 180},
+    [QN_ANGLE_HOUR] = {{"hour", "hours", "h", "hr", "hrs", "hourangle"}, 1.0 / 15},
+};
+
+QnAngleUnit qn_angle_unit_named(const char *name)
+{
+    for (QnAngleUnit unit = QN_ANGLE_DEG; name && unit < G_N_ELEMENTS(ANGLE_UNITS); unit++) {
+        for (const char *const *spelling = ANGLE_UNITS[unit].names; *spelling; spelling++) {
+            if (g_ascii_strcasecmp(name, *spelling) == 0)
+                return unit;
+        }
+    }
+    return QN_ANGLE_UNKNOWN;
+}
+
+const char *qn_angle_unit_name(QnAngleUnit unit)
+{
+    return ANGLE_UNITS[unit].names[0];
+}
+
+double qn_angle_to_degrees(double angle, QnAngleUnit unit)
+{
+    return angle / ANGLE_UNITS[unit].per_degree;
+}

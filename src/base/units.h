@@ -1,5 +1,5 @@
-/* units.h: counts, sizes and times as people type and read them. Independent of the locale.
- * A parser's `what` names the option or field in its error message. */
+/* units.h: counts, sizes, times and units of angle as people type and read them. Independent of the
+ * locale. A parser's `what` names the option or field in its error message. */
 #pragma once
 
 #include <glib.h>
@@ -18,3 +18,17 @@ typedef struct {
 
 QnFigure qn_format_size(uint64_t bytes);     /* "283 MiB", "79.2 GiB" */
 QnFigure qn_format_duration(double seconds); /* "138 us", "4.21 s", "5h 12m" */
+
+typedef enum {
+    QN_ANGLE_UNKNOWN,
+    QN_ANGLE_DEG,
+    QN_ANGLE_ARCMIN,
+    QN_ANGLE_ARCSEC,
+    QN_ANGLE_RAD,
+    QN_ANGLE_HOUR,
+} QnAngleUnit;
+
+/* Takes the usual spellings, in any case. */
+QnAngleUnit qn_angle_unit_named(const char *name);
+const char *qn_angle_unit_name(QnAngleUnit unit);
+double qn_angle_to_degrees(double angle, QnAngleUnit unit);

@@ -6,9 +6,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/display.h"
 #include "base/files.h"
 #include "base/units.h"
+#include "io/display.h"
 
 static const double BAR_EVERY_S = 0.25;
 static const double LINE_EVERY_S = 30;

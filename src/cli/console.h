@@ -8,7 +8,7 @@
 #include <stdio.h>
 
 #include "cli/outlet.h"
-#include "task/driver.h"
+#include "task/loop.h"
 
 typedef struct {
     GMutex mutex;

@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/version.h"
-#include "cli/front.h"
+#include "cli/compat/compat.h"
 #include "cli/guard.h"
-#include "cli/help.h"
+#include "cli/help/help.h"
 
 static const double LEAVING_S = 10;
 

@@ -3,7 +3,7 @@
  */
 #pragma once
 
-#include "task/host.h"
+#include "task/run_options.h"
 #include "task/workload.h"
 
 gboolean option_size(const QnArgs *args, const char *option, uint64_t *bytes, GError **error);

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "base/display.h"
 #include "base/units.h"
+#include "io/display.h"
 #include "queue/entry.h"
 
 #define INDENT "       "

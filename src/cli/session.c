@@ -4,10 +4,11 @@
 #include <sys/stat.h>
 
 #include "base/units.h"
-#include "queue/cap.h"
-#include "queue/processes.h"
+#include "cap/cap.h"
+#include "cap/processes.h"
 #include "queue/store.h"
-#include "task/workfile.h"
+#include "run/work_lines.h"
+#include "run/workfile.h"
 #include "workloads/workloads.h"
 
 void session_init(Session *session, const QnArgs *args)

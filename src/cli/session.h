@@ -2,12 +2,12 @@
 #pragma once
 
 #include "base/error.h"
+#include "boinc/slot.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/options.h"
-#include "hosts/boinc.h"
-#include "hosts/cluster.h"
-#include "hosts/service.h"
+#include "queue/service.h"
+#include "run/cluster.h"
 #include "task/outputs.h"
 
 struct Session {

@@ -1,7 +1,7 @@
 /* abilities.h: what a card can do beyond what OpenCL reports of it. */
 #pragma once
 
-#include "device/queue.h"
+#include "device/stream.h"
 
 typedef enum {
     QN_FP64_UNKNOWN,

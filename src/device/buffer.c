@@ -1,6 +1,6 @@
 #include "base/units.h"
 #include "device/launch.h"
-#include "device/queue_private.h"
+#include "device/stream_private.h"
 
 enum {
     PAGE_BYTES = 2 << 20,   /* NVIDIA gives a buffer whole pages, or packs it into one. */

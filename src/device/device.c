@@ -1,6 +1,6 @@
 #include "base/holding.h"
 #include "device/opencl.h"
-#include "device/telemetry.h"
+#include "device/sharing/telemetry.h"
 
 QnDevice *qn_device_new(QnRuntime *rt, const QnDeviceInfo *info)
 {

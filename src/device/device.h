@@ -2,7 +2,7 @@
  * Work goes through a QnQueue (queue.h). */
 #pragma once
 
-#include "device/seat.h"
+#include "device/sharing/reservation.h"
 
 typedef struct QnDevice QnDevice;
 typedef struct QnKernel QnKernel;

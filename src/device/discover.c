@@ -1,7 +1,7 @@
 /* discover.c: asks OpenCL what devices there are. */
 #include "device/info.h"
 #include "device/opencl.h"
-#include "device/telemetry.h"
+#include "device/sharing/telemetry.h"
 
 enum {
     PCI_VENDOR_NVIDIA = 0x10DE,

@@ -1,6 +1,6 @@
 #include "device/fft.h"
 
-#include "device/queue_private.h"
+#include "device/stream_private.h"
 
 /* VkFFT gives a work-group as long a line as local memory holds, and has no setting for that. With
  * PoCL's megabyte, the group's variables overflow its thread's stack. */

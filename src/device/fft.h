@@ -1,7 +1,7 @@
 /* fft.h: forward FFTs of complex floats, in place and unnormalised, by VkFFT. */
 #pragma once
 
-#include "device/queue.h"
+#include "device/stream.h"
 
 typedef struct QnFft QnFft;
 

@@ -1,7 +1,7 @@
 /* launch.h: shorthand for workloads with many small kernels and buffers. */
 #pragma once
 
-#include "device/queue.h"
+#include "device/stream.h"
 
 #define QN_LAUNCH(queue, kernel, groups, error, ...)                                               \
     qn_queue_launch(queue, kernel, groups, (const QnArg[]){__VA_ARGS__},                           \

@@ -5,7 +5,7 @@
 #include "base/cache.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "device/hush.h"
+#include "device/sharing/exclusive_timing.h"
 
 static const char CACHE_KIND[] = "choice";
 static const double TRIAL_S = 0.1;

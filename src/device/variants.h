@@ -2,7 +2,7 @@
  * tests, and for picking the fastest on first use. */
 #pragma once
 
-#include "device/queue.h"
+#include "device/stream.h"
 
 /* Kernels that do one job in several ways, each way known by a name. */
 typedef struct {

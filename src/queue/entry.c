@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "base/display.h"
+#include "io/display.h"
 
 const char *const qn_job_states[] = {"waiting", "running", "done", "failed", "cancelled", NULL};
 const char *const qn_job_kinds[] = {"command", "line", "program", NULL};

@@ -1,6 +1,6 @@
 #include "queue/lines.h"
 
-#include "task/journal.h"
+#include "run/journal.h"
 #include "workloads/workloads.h"
 
 static void line_clear(void *data)

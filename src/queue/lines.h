@@ -3,7 +3,7 @@
 #pragma once
 
 #include "queue/store.h"
-#include "task/workfile.h"
+#include "run/workfile.h"
 
 typedef struct {
     QnLinePlace place;

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "task/driver.h"
+#include "task/loop.h"
 
 typedef struct {
     const QnFolder *folder;

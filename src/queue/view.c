@@ -1,9 +1,9 @@
 #include "queue/view.h"
 
 #include "base/error.h"
-#include "queue/board.h"
 #include "queue/lines.h"
-#include "task/journal.h"
+#include "queue/status_file.h"
+#include "run/journal.h"
 
 static const char NO_RUN[] = "no `quern run` is working in this folder";
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "queue/channel.h"
-#include "task/host.h"
+#include "task/run_options.h"
 
 /* One run of a job. */
 typedef struct {

@@ -5,7 +5,7 @@
 
 #include <gmp.h>
 
-#include "device/queue.h"
+#include "device/stream.h"
 #include "residue/layout.h"
 
 typedef struct QnTransform QnTransform;

@@ -88,3 +88,28 @@ GPtrArray *qn_folder_list_former(const QnFolder *folder)
     }
     return paths;
 }
+
+static QnFileName name_of(const char *stem, unsigned file)
+{
+    QnFileName name;
+    g_snprintf(name.text, sizeof name.text, file ? "%s-%u.txt" : "%s.txt", stem, file - 1);
+    return name;
+}
+
+QnFileName qn_work_file_name(unsigned file)
+{
+    return name_of("worktodo", file);
+}
+
+QnFileName qn_results_file_name(unsigned file)
+{
+    return name_of("results", file);
+}
+
+gboolean qn_line_is_work(const char *line)
+{
+    const gboolean section = *line == '[' && g_str_has_suffix(line, "]");
+    const gboolean empty_cells = !line[strspn(line, ", ")];
+    return !empty_cells && !section && *line != '#' && *line != ';' &&
+           !g_str_has_prefix(line, "//");
+}

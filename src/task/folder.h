@@ -24,6 +24,18 @@ typedef struct {
     char *state_path; /* The subfolder for checkpoints, journals and locks. */
 } QnFolder;
 
+typedef struct {
+    char text[32];
+} QnFileName;
+
+/* File 0 is worktodo.txt. File N + 1 is worktodo-N.txt, which AutoPrimeNet keeps for worker N of
+ * PRPLL. Each has its own file of results. */
+QnFileName qn_work_file_name(unsigned file);
+QnFileName qn_results_file_name(unsigned file);
+
+/* Whether a line is neither blank, nor a comment, nor a [section] of Prime95's. */
+gboolean qn_line_is_work(const char *line);
+
 /* Both borrow `rt`. The first touches no file, and the second creates what is missing. */
 QnFolder *qn_folder_at(QnRuntime *rt, const char *path, const QnLineRules *rules);
 QnFolder *qn_folder_new(QnRuntime *rt, const char *path, const QnLineRules *rules, GError **error);

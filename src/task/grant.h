@@ -1,7 +1,7 @@
 /* grant.h: a task's share of its device's memory, from asking for it to giving it back. */
 #pragma once
 
-#include "task/host.h"
+#include "task/run_options.h"
 #include "task/workload.h"
 
 typedef struct QnGrant QnGrant;

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "base/sealed.h"
-#include "task/host.h"
+#include "task/run_options.h"
 
 /* Takes `header`. `body` may be NULL. */
 void qn_message_send(const QnLink *link, json_t *header, GBytes *body);

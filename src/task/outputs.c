@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/output.h"
+#include "io/output.h"
 
 /* In a work folder. The last alternative is of the progress that AutoPrimeNet reads. */
 static const char OWN_NAMES[] =

@@ -2,7 +2,7 @@
  * memory reports no error and looks fully busy, so nothing else shows that. This is pure. */
 #pragma once
 
-#include "device/seat.h"
+#include "device/sharing/reservation.h"
 
 typedef struct {
     double patience_s;

@@ -8,9 +8,9 @@
 
 #include "base/json.h"
 #include "device/variants.h"
+#include "io/sources.h"
 #include "task/args.h"
 #include "task/folder.h"
-#include "task/sources.h"
 
 typedef struct QnWorkload QnWorkload;
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "queue/processes.h"
+#include "cap/processes.h"
 #include "queue/supervisor/private.h"
 
 static const double EXIT_POLL_S = 0.005;

@@ -2,9 +2,9 @@
 #include <sys/wait.h>
 
 #include "base/units.h"
-#include "queue/processes.h"
+#include "cap/processes.h"
 #include "queue/supervisor/private.h"
-#include "task/journal.h"
+#include "run/journal.h"
 
 /* A job that ran for so long before a fault has its earlier restarts forgotten. */
 static const double FORGIVEN_S = 3600;

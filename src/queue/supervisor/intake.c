@@ -2,13 +2,13 @@
  * programs change. */
 #include <sys/stat.h>
 
-#include "base/display.h"
-#include "base/edit.h"
 #include "base/files.h"
+#include "cap/processes.h"
+#include "io/display.h"
+#include "io/edit.h"
 #include "queue/lines.h"
-#include "queue/processes.h"
 #include "queue/supervisor/private.h"
-#include "task/journal.h"
+#include "run/journal.h"
 
 static const double SPEAK_UP_S = 2;
 

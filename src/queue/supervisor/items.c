@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "base/display.h"
 #include "base/files.h"
+#include "io/display.h"
 #include "queue/supervisor/private.h"
 
 Item *qn_item_new(QnEntry *entry)

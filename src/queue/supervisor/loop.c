@@ -3,7 +3,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "queue/processes.h"
+#include "cap/processes.h"
 #include "queue/supervisor/private.h"
 
 static const double TICK_S = 0.25;

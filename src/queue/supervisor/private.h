@@ -1,14 +1,14 @@
 /* private.h: the supervisor's state, and what its files do for each other. It has one thread. */
 #pragma once
 
-#include "queue/app_config.h"
-#include "queue/board.h"
+#include "boinc/app_config.h"
+#include "placement/placement.h"
+#include "queue/card_monitor.h"
 #include "queue/channel.h"
-#include "queue/gauge.h"
-#include "queue/placement.h"
+#include "queue/status_file.h"
 #include "queue/store.h"
 #include "queue/supervisor.h"
-#include "task/workfile.h"
+#include "run/workfile.h"
 
 typedef struct {
     const QnDeviceInfo *info;

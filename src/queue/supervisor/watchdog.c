@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "queue/processes.h"
+#include "cap/processes.h"
 #include "queue/supervisor/private.h"
 
 static const double LINGER_S = 3; /* An idle worker keeps its context for so long. */

@@ -5,7 +5,6 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "task/outputs.h"
-#include "task/workfile.h"
 
 enum {
     DIGITS_FOR_A_UNIT = 4096, /* With fewer, a compute unit mostly waits. */

@@ -1,10 +1,9 @@
 /* list.c: the candidates of a list, less those that have a result. */
 #include "base/error.h"
-#include "base/stream.h"
-#include "base/text.h"
-#include "task/workfile.h"
+#include "io/line_reader.h"
+#include "io/text.h"
+#include "workloads/fermat/compat/sieve.h"
 #include "workloads/fermat/fermat.h"
-#include "workloads/fermat/sieve.h"
 
 enum {
     MAX_LINES = 1000000,
@@ -103,7 +102,7 @@ static gboolean keep_line(List *list, const char *start, size_t size, GError **e
 static gboolean take_candidate(List *list, const char *start, size_t size, GError **error)
 {
     g_autofree char *line = tidy(start, size);
-    if (!qn_workfile_is_work(line) && !is_spreadsheet_error(line))
+    if (!qn_line_is_work(line) && !is_spreadsheet_error(line))
         return TRUE;
     QnModulus number;
     gboolean is_candidate = FALSE;

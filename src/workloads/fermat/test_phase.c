@@ -4,10 +4,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/output.h"
 #include "base/units.h"
+#include "io/output.h"
 #include "residue/kept.h"
-#include "workloads/fermat/context.h"
+#include "workloads/fermat/compat/context.h"
 
 static const QnSealFormat FORMAT = {"Fermat residue", 1};
 

@@ -1,7 +1,7 @@
 /* engine.h: the scan on the device, as the functions of a QnScanner. */
 #pragma once
 
-#include "astro/scan.h"
+#include "search/scan.h"
 #include "workloads/gamma/statistics.h"
 
 uint64_t qn_gamma_bytes_for(const QnScan *scan, uint32_t lines, uint64_t *largest);

@@ -3,12 +3,12 @@
 
 #include <inttypes.h>
 
-#include "astro/lines.h"
-#include "astro/outputs.h"
-#include "astro/table.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/machine.h"
+#include "io/lines.h"
+#include "table/table.h"
+#include "task/output_options.h"
 #include "workloads/gamma/encodings.h"
 #include "workloads/gamma/par.h"
 

@@ -1,7 +1,7 @@
 /* gamma.h: `quern gamma`, which folds photons or searches them for a pulsar. */
 #pragma once
 
-#include "astro/scan.h"
+#include "search/scan.h"
 #include "workloads/gamma/grid.h"
 
 enum {

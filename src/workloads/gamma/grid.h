@@ -1,7 +1,7 @@
 /* grid.h: the templates of a blind search, and how they are cut into rows and cells. */
 #pragma once
 
-#include "astro/axis.h"
+#include "search/axis.h"
 #include "workloads/gamma/sky.h"
 
 enum {

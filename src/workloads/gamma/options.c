@@ -1,8 +1,8 @@
 /* options.c: the command line of `quern gamma`. */
-#include "astro/options.h"
+#include "search/options.h"
 #include "astro/angles.h"
-#include "astro/outputs.h"
 #include "base/error.h"
+#include "task/output_options.h"
 #include "workloads/gamma/gamma.h"
 
 static const char *const FILE_OPTIONS[QN_GAMMA_FILES] = {"output", "plot", "par-out"};

@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "astro/angles.h"
-#include "astro/lines.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "io/lines.h"
 
 static const double MAS_A_YEAR = G_PI / 180 / 3600e3 / (365.25 * QN_DAY_S);
 

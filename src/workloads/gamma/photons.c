@@ -3,10 +3,10 @@
 #include <math.h>
 
 #include "astro/ephemeris.h"
-#include "astro/table.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/parallel.h"
+#include "table/table.h"
 #include "workloads/gamma/bounds.h"
 #include "workloads/gamma/encodings.h"
 #include "workloads/gamma/spacecraft.h"

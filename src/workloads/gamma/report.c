@@ -3,7 +3,7 @@
 
 #include "astro/angles.h"
 #include "base/number.h"
-#include "base/plot.h"
+#include "io/plot.h"
 #include "workloads/gamma/follow.h"
 #include "workloads/gamma/gamma.h"
 #include "workloads/gamma/par.h"

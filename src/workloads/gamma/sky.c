@@ -6,8 +6,8 @@
 #include <erfam.h>
 #include <math.h>
 
-#include "astro/axis.h"
 #include "base/error.h"
+#include "search/axis.h"
 #include "workloads/gamma/metric.h"
 
 enum {

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "astro/barycentre.h"
-#include "astro/table.h"
 #include "base/error.h"
+#include "table/table.h"
 
 enum {
     NODES = 4, /* Of the interpolation. */

@@ -5,7 +5,7 @@
  * of them now and fail them ever after, which no rollback could mend. */
 #pragma once
 
-#include "base/errand.h"
+#include "base/background_job.h"
 #include "workloads/mersenne/residues.h"
 
 gboolean qn_jacobi_holds(GBytes *residue, uint32_t p);

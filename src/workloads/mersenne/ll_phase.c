@@ -8,11 +8,11 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/sealed.h"
+#include "workloads/mersenne/compat/prpll.h"
 #include "workloads/mersenne/jacobi.h"
 #include "workloads/mersenne/job.h"
 #include "workloads/mersenne/ll.h"
 #include "workloads/mersenne/progress.h"
-#include "workloads/mersenne/prpll.h"
 
 static const QnSealFormat AHEAD_FORMAT = {"unchecked residue", 1};
 static const char AHEAD[] = "unchecked"; /* Its side file. */

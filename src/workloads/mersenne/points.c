@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "residue/kept.h"
-#include "workloads/mersenne/prpll.h"
+#include "workloads/mersenne/compat/prpll.h"
 
 static const QnSealFormat FORMAT = {"proof residue", 1};
 

@@ -4,8 +4,8 @@
 #include <glib/gstdio.h>
 #include <inttypes.h>
 
-#include "base/display.h"
 #include "base/files.h"
+#include "io/display.h"
 
 enum {
     OWL_VALUES = 2880, /* gpuOwl counts stage 2 in so many parts. */

@@ -2,10 +2,10 @@
  * length and the residue; at the end, also the one before if the residue type needs that.
  * The phase has an input only if an audit has sent the job back to it. */
 #include "base/error.h"
+#include "workloads/mersenne/compat/prpll.h"
 #include "workloads/mersenne/points.h"
 #include "workloads/mersenne/progress.h"
 #include "workloads/mersenne/prp.h"
-#include "workloads/mersenne/prpll.h"
 
 enum {
     SPARE = 1, /* A register that is free between two checks. */

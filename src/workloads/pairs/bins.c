@@ -2,13 +2,13 @@
 
 #include <math.h>
 
-#include "astro/cells.h"
-#include "astro/lines.h"
-#include "astro/options.h"
-#include "astro/table.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/number.h"
+#include "io/lines.h"
+#include "search/options.h"
+#include "table/cells.h"
+#include "table/table.h"
 
 enum {
     MAX_SIGHT_BINS = 1000,

@@ -1,5 +1,5 @@
 #include "workloads/pairs/bounds.h"
-#include "astro/chance.h"
+#include "base/random.h"
 
 #include <math.h>
 

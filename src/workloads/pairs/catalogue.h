@@ -2,7 +2,7 @@
 #pragma once
 
 #include "astro/angles.h"
-#include "astro/table.h"
+#include "table/table.h"
 #include "workloads/pairs/points.h"
 
 typedef enum {

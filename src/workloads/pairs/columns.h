@@ -1,7 +1,7 @@
 /* columns.h: which columns of a table make a catalogue, and in what units. */
 #pragma once
 
-#include "astro/table.h"
+#include "table/table.h"
 #include "workloads/pairs/catalogue.h"
 
 /* A row's values are the coordinates, the factors of the weight, and the patch. */

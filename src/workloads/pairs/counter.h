@@ -4,7 +4,7 @@
  * short. After any failure, the counter can only be freed. */
 #pragma once
 
-#include "device/queue.h"
+#include "device/stream.h"
 #include "workloads/pairs/budget.h"
 
 typedef struct QnCounter QnCounter;

@@ -1,7 +1,7 @@
 /* figure.c: the plot of a correlation function. */
 #include <math.h>
 
-#include "base/plot.h"
+#include "io/plot.h"
 #include "workloads/pairs/report.h"
 
 /* Whether the bins are more nearly even on a logarithmic axis. */

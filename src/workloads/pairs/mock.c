@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "astro/chance.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "base/random.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/points.h"
 

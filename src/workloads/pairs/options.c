@@ -2,10 +2,10 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "astro/options.h"
-#include "astro/outputs.h"
-#include "astro/table.h"
 #include "base/error.h"
+#include "search/options.h"
+#include "table/table.h"
+#include "task/output_options.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/pairs.h"
 #include "workloads/pairs/patches.h"

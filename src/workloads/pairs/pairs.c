@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 
-#include "astro/outputs.h"
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/units.h"
+#include "task/output_options.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/saved_rr.h"
 

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdatomic.h>
 
-#include "astro/chance.h"
 #include "base/parallel.h"
+#include "base/random.h"
 
 void qn_point_flush(QnPoint *point)
 {

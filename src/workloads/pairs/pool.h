@@ -1,7 +1,7 @@
 /* pool.h: the blocks that the device holds, which may be as few as two of them. */
 #pragma once
 
-#include "device/queue.h"
+#include "device/stream.h"
 #include "workloads/pairs/survey.h"
 
 typedef struct QnPool QnPool;

@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/output.h"
 #include "base/sealed.h"
 #include "base/units.h"
+#include "io/output.h"
 #include "task/outputs.h"
 #include "workloads/radio/boxcars.h"
 #include "workloads/radio/files/formats.h"

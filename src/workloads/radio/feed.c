@@ -1,8 +1,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "astro/chance.h"
 #include "base/error.h"
+#include "base/random.h"
 #include "workloads/radio/feed_private.h"
 #include "workloads/radio/host_series.h"
 #include "workloads/radio/spectra.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/plot.h"
+#include "io/plot.h"
 #include "workloads/radio/host_series.h"
 
 enum {

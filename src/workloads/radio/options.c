@@ -1,10 +1,10 @@
 /* options.c: the command lines of the radio workloads. */
 #include <math.h>
 
-#include "astro/options.h"
-#include "astro/outputs.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "search/options.h"
+#include "task/output_options.h"
 #include "workloads/radio/files/formats.h"
 #include "workloads/radio/radio.h"
 

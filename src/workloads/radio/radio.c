@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "astro/outputs.h"
 #include "base/error.h"
 #include "base/units.h"
+#include "task/output_options.h"
 #include "workloads/radio/sizes.h"
 
 enum {

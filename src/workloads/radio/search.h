@@ -1,7 +1,7 @@
 /* search.h: what a search looks for, and what it has found. */
 #pragma once
 
-#include "astro/top.h"
+#include "search/top.h"
 #include "workloads/radio/boxcar_plan.h"
 #include "workloads/radio/ffa/plan.h"
 

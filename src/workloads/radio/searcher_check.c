@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "workloads/radio/ffa/reference.h"
-#include "workloads/radio/files/made.h"
+#include "workloads/radio/files/synthetic.h"
 #include "workloads/radio/host_series.h"
 #include "workloads/radio/searcher.h"
 

@@ -1,9 +1,9 @@
 #include "workloads/radio/spans.h"
 
-#include "astro/lines.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/number.h"
+#include "io/lines.h"
 
 enum {
     MOST_ITEMS = 1 << 16,

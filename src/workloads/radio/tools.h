@@ -3,8 +3,8 @@
  */
 #pragma once
 
-#include "astro/top.h"
 #include "device/launch.h"
+#include "search/top.h"
 #include "workloads/radio/files/recording.h"
 
 enum {

@@ -4,8 +4,8 @@
 
 #include <complex.h>
 
-#include "astro/axis.h"
 #include "base/runtime.h"
+#include "search/axis.h"
 #include "workloads/waves/detectors.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* engine.h: the scan on the device, as the functions of a QnScanner. */
 #pragma once
 
-#include "astro/scan.h"
+#include "search/scan.h"
 
 uint64_t qn_waves_bytes_for(const QnScan *scan, uint32_t lines, uint64_t *largest);
 uint32_t qn_waves_useful_lines(const QnScan *scan, const QnDeviceInfo *device);

@@ -1,8 +1,8 @@
 /* options.c: the command line of `quern waves`. */
-#include "astro/options.h"
-#include "astro/outputs.h"
+#include "search/options.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "task/output_options.h"
 #include "workloads/waves/waves.h"
 
 static const char *const FILE_OPTIONS[QN_WAVES_FILES] = {"output", "plot"};

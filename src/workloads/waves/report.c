@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/number.h"
-#include "base/plot.h"
 #include "base/version.h"
+#include "io/plot.h"
 #include "workloads/waves/waves.h"
 
 enum {

@@ -1,8 +1,8 @@
 #include "workloads/waves/segments.h"
 
-#include "astro/lines.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "io/lines.h"
 
 static gboolean read_line(void *stretches, char *line, GError **error)
 {

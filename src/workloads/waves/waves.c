@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
-#include "astro/outputs.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "task/output_options.h"
 #include "workloads/waves/load.h"
 #include "workloads/waves/segments.h"
 

@@ -1,7 +1,7 @@
 /* waves.h: `quern waves`, which searches SFTs for a continuous gravitational wave. */
 #pragma once
 
-#include "astro/scan.h"
+#include "search/scan.h"
 #include "workloads/waves/fstat.h"
 
 typedef enum {

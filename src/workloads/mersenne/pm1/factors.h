@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "base/errand.h"
+#include "base/background_job.h"
 #include "base/json.h"
 #include "workloads/mersenne/pm1/bounds.h"
 

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "astro/lines.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "io/lines.h"
 
 typedef struct {
     GHashTable *fields;

@@ -1,11 +1,11 @@
 /* presto.c: the .inf file that describes the bare floats of a .dat file. */
 #include <math.h>
 
-#include "astro/lines.h"
-#include "base/display.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/number.h"
+#include "io/display.h"
+#include "io/lines.h"
 #include "workloads/radio/files/fields.h"
 #include "workloads/radio/files/formats.h"
 

@@ -118,7 +118,7 @@ gboolean qn_psrfits_read(QnRecording *recording, GError **error)
 
 #include <math.h>
 
-#include "astro/fits.h"
+#include "table/fits.h"
 
 enum {
     MOST_ROW_SPECTRA = 1 << 20,

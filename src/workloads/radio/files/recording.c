@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "workloads/radio/files/formats.h"
-#include "workloads/radio/files/made.h"
+#include "workloads/radio/files/synthetic.h"
 
 enum {
     PIECE_BYTES = 64 << 10,

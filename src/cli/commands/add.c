@@ -1,0 +1,340 @@
+/* add.c: `quern add` checks a command and puts it in the queue. */
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/units.h"
+#include "cli/session.h"
+#include "io/display.h"
+#include "placement/placement.h"
+#include "queue/store.h"
+
+enum {
+    MAX_APP_BYTES = 255,
+    MAX_CPUS = 100000,
+};
+
+static const QnOption OPTIONS[] = {
+    {"app", "NAME", "the job's app, as app_config.xml names it (default: the command's name)"},
+    {"exec", NULL, "COMMAND is another program, and --vram then caps its memory on the card"},
+    {"gpus", "X", "the job's share of a GPU; with --exec also 0, or several (default: measured)"},
+    {"cpus", "X", "the CPUs that the job keeps busy (default: 0.1, or 1 with no GPU)"},
+    {"ram", "SIZE", "with --exec: fail the job if it takes more host memory than this"},
+    {"stall-timeout", "S",
+     "restart the job after S seconds with no progress, or with --exec no output"},
+    {NULL, NULL, NULL},
+};
+
+/* From the work folder if it lies within that, so that the folder can be moved. */
+static char *directory_here(const Session *session)
+{
+    g_autofree char *folder = qn_path_absolute(session_dir(session));
+    g_autofree char *here = qn_path_absolute(".");
+    const size_t length = strlen(folder);
+    if (g_str_has_prefix(here, folder) && (here[length] == '/' || !here[length]))
+        return g_strconcat(".", here + length, NULL);
+    return g_steal_pointer(&here);
+}
+
+static QnEntry *program_entry(const QnArgs *args, GError **error)
+{
+    const char *name = args->operands[0];
+    g_autofree char *path = program_path(name, error);
+    if (!path)
+        return NULL;
+    g_autofree char *app = g_path_get_basename(name);
+    g_autofree char *command = qn_command_quote(args->operands);
+    g_autoptr(QnEntry) entry = qn_entry_new(QN_KIND_PROGRAM, app, command);
+    entry->program = g_strdup(strchr(name, '/') ? name : path); /* A service has another PATH. */
+    uint64_t vram = 0;
+    if (!option_size(args, "--vram", &vram, error) ||
+        !option_stall_timeout(args, &entry->silence_s, error))
+        return NULL;
+    entry->vram = (int64_t)vram;
+    return g_steal_pointer(&entry);
+}
+
+/* A quern command */
+
+/* The files that it will write. */
+typedef struct {
+    GPtrArray *paths;
+    char *task;
+    gboolean are_proofs;
+} Outputs;
+
+static void outputs_clear(Outputs *outputs)
+{
+    g_ptr_array_unref(outputs->paths);
+    g_free(outputs->task);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outputs, outputs_clear)
+
+/* A command with no job has at most the file of its --output. */
+static void note_outputs(const CommandLine *line, const QnJob *job, Outputs *outputs)
+{
+    const char *path = qn_args_get(&line->args, "output");
+    outputs->task = g_strdup(job ? job->id : line->command.name);
+    outputs->are_proofs = job && job->makes_proofs;
+    for (guint i = 0; job && i < job->outputs->len; i++)
+        g_ptr_array_add(outputs->paths, g_strdup(job->outputs->pdata[i]));
+    if (!job && path)
+        qn_outputs_add(outputs->paths, path);
+}
+
+/* "quern", the command's words, and the options of `add` that are meant for it. */
+static char **words_of(const QnArgs *args)
+{
+    static const char *const passed_on[] = {"--vram", "--stall-timeout"};
+    const char *const *operands = args->operands;
+    g_autofree char *first = g_path_get_basename(*operands);
+    operands += g_str_equal(first, "quern");
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    g_strv_builder_add(words, "quern");
+    for (; *operands && !g_str_equal(*operands, "--"); operands++)
+        g_strv_builder_add(words, *operands);
+    for (size_t i = 0; i < G_N_ELEMENTS(passed_on); i++) {
+        const char *value = qn_args_get(args, passed_on[i] + strlen("--"));
+        if (value)
+            g_strv_builder_add_many(words, passed_on[i], value, NULL);
+    }
+    g_strv_builder_addv(words, (const char **)operands);
+    return g_strv_builder_end(words);
+}
+
+/* What only this process can open is gone by the time the job runs, and would read as empty. */
+static gboolean outlasts_this(const char *word, GError **error)
+{
+    struct stat info;
+    const gboolean is_own = g_str_equal(word, "/dev/stdin") || g_str_has_prefix(word, "/dev/fd/") ||
+                            g_str_has_prefix(word, "/proc/self/");
+    if (is_own ||
+        (!g_str_equal(word, "/dev/stdout") && stat(word, &info) == 0 && S_ISFIFO(info.st_mode)))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s is a pipe or an open stream, which a queued job cannot use; name a file",
+                       word);
+    return TRUE;
+}
+
+static gboolean names_only_files(const QnArgs *args, GError **error)
+{
+    for (const char *const *operand = args->operands; *operand; operand++) {
+        if (!outlasts_this(*operand, error))
+            return FALSE;
+    }
+    for (guint i = 1; i < args->history->len; i += 2) {
+        if (!outlasts_this(args->history->pdata[i], error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean may_be_queued(const Session *session, const CommandLine *line, GError **error)
+{
+    if (!line->has_command || qn_args_get(&line->args, "help") ||
+        qn_args_get(&line->args, "version"))
+        return qn_fail(error, QN_ERROR_INPUT, "add takes a command to run, as in: %s",
+                       add_command.example);
+    if (line->command.queued == QUEUED_NEVER)
+        return qn_fail(error, QN_ERROR_INPUT, "`quern %s` %s", line->command.name,
+                       line->command.has_ward ? "is `quern add --exec --vram SIZE` in the queue"
+                                              : "works on the queue, and cannot be in it");
+    const char *dir = qn_args_get(&line->args, "dir");
+    g_autofree char *its = dir ? qn_path_absolute(dir) : NULL;
+    g_autofree char *ours = qn_path_absolute(session_dir(session));
+    if (its && !g_str_equal(its, ours))
+        return qn_fail(
+            error, QN_ERROR_INPUT,
+            "a queued job works in its queue's folder; write `quern add --dir %s -- ...`", dir);
+    return names_only_files(&line->args, error) &&
+           read_task_options(&line->args, &(QnHost){0}, error) &&
+           (!line->command.check || line->command.check(&line->args, error));
+}
+
+/* The inputs are read now, so that a fault in them is not found only in the night. */
+static QnJob *checked_job(Session *session, const CommandLine *line, GError **error)
+{
+    const QnWorkload *workload = line->command.workload;
+    g_autoptr(QnJob) job = workload->parse(&line->args, error);
+    return job && qn_job_prepare(job, &session->rt, error) ? g_steal_pointer(&job) : NULL;
+}
+
+/* As a process of its own, it is told its device by the environment, and may see no other. */
+static char *process_command(const Session *session, char **words, gboolean on_all)
+{
+    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+    g_autofree char *folder = qn_path_absolute(session_dir(session));
+    g_autofree char *here = qn_path_absolute(".");
+    g_strv_builder_add(kept, *words++);
+    if (!g_str_equal(folder, here))
+        g_strv_builder_add_many(kept, "--dir", folder, NULL);
+    if (on_all)
+        g_strv_builder_add_many(kept, "--device", "all", NULL);
+    for (; *words; words++) {
+        if (g_str_equal(*words, "--device") && words[1])
+            words++;
+        else if (!g_str_has_prefix(*words, "--device="))
+            g_strv_builder_add(kept, *words);
+    }
+    g_auto(GStrv) command = g_strv_builder_end(kept);
+    return qn_command_quote((const char *const *)command);
+}
+
+static QnEntry *entry_of(Session *session, const CommandLine *line, char **words, Outputs *outputs,
+                         GError **error)
+{
+    const Command *command = &line->command;
+    const char *device = qn_args_get(&line->args, "device");
+    device = device ? device : qn_args_get(session->args, "device");
+    const gboolean on_all = device && g_ascii_strcasecmp(device, "all") == 0;
+    g_autoptr(QnJob) job = command->workload ? checked_job(session, line, error) : NULL;
+    if (command->workload && !job)
+        return NULL;
+    if (on_all && !(job && qn_workload_divides(job->workload))) {
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "--device all: this work does not divide; leave that out, and it goes to any");
+        return NULL;
+    }
+    note_outputs(line, job, outputs);
+    const gboolean is_task = job && !on_all;
+    g_autofree char *text = is_task ? qn_command_quote((const char *const *)words + 1)
+                                    : process_command(session, words, on_all);
+    QnEntry *entry = qn_entry_new(is_task ? QN_KIND_COMMAND : QN_KIND_PROGRAM, command->name, text);
+    entry->wanted = on_all ? NULL : g_strdup(device);
+    if (is_task)
+        qn_entry_describe(entry, job);
+    else
+        entry->gpus = on_all ? QN_ALL_GPUS : command->queued == QUEUED_ON_DEVICE;
+    return entry;
+}
+
+/* For the likely mistakes, *error gets the cure in the place of the parser's message. */
+static void explain_refusal(const CommandLine *line, char **words, GError **error)
+{
+    const char *misplaced = NULL;
+    for (char **word = words; *word; word++) {
+        for (const QnOption *option = OPTIONS; option->name; option++) {
+            g_autofree char *name = g_strconcat("--", option->name, NULL);
+            if (g_str_equal(*word, name) && !g_str_equal(name, "--stall-timeout"))
+                misplaced = *word;
+        }
+    }
+    if (misplaced) {
+        g_clear_error(error);
+        qn_error_set(error, QN_ERROR_INPUT, "%s is an option of add; put it before the command",
+                     misplaced);
+    } else if (!line->has_command && words[1] && *words[1] != '-' && strchr(words[1], '=')) {
+        g_clear_error(error);
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "'%s' is not a command; a work line goes into " QN_WORK_FILE
+                     ", and a variable needs `quern add --exec -- env`",
+                     words[1]);
+    } else if (!line->has_command) {
+        g_prefix_error(error, "another program needs `quern add --exec`: ");
+    }
+}
+
+static QnEntry *command_entry(Session *session, Outputs *outputs, GError **error)
+{
+    g_auto(GStrv) words = words_of(session->args);
+    g_auto(CommandLine) line;
+    if (command_line_parse(&line, (int)g_strv_length(words), words, error))
+        return may_be_queued(session, &line, error)
+                   ? entry_of(session, &line, words, outputs, error)
+                   : NULL;
+    explain_refusal(&line, words, error);
+    return NULL;
+}
+
+/* Both kinds */
+
+static gboolean read_needs(const QnArgs *args, QnEntry *entry, GError **error)
+{
+    const gboolean is_program = entry->program != NULL;
+    const char *app = qn_args_get(args, "app");
+    g_autofree char *printable = app ? qn_text_printable(app) : NULL;
+    if (app && (!g_str_equal(app, printable) || strlen(app) > MAX_APP_BYTES))
+        return qn_fail(error, QN_ERROR_INPUT, "--app: give a name of at most %d printable bytes",
+                       MAX_APP_BYTES);
+    if (app)
+        qn_entry_set(&entry->app, app);
+    if (!is_program && qn_args_get(args, "ram"))
+        return qn_fail(error, QN_ERROR_INPUT, "--ram is for --exec: quern's jobs plan their own");
+    if (strlen(entry->command) > QN_MAX_COMMAND_BYTES)
+        return qn_fail(error, QN_ERROR_INPUT, "the command is longer than %s; put it in a script",
+                       qn_format_size(QN_MAX_COMMAND_BYTES).text);
+    const char *device = is_program ? qn_args_get(args, "device") : NULL;
+    if (device && g_ascii_strcasecmp(device, "all") == 0)
+        entry->gpus = QN_ALL_GPUS;
+    else if (device)
+        entry->wanted = g_strdup(device);
+    uint64_t ram = (uint64_t)entry->ram;
+    const gboolean ok = qn_args_number(args, "--gpus", is_program ? 0 : 0.01,
+                                       is_program ? QN_MAX_CARDS : 1, &entry->gpus, error) &&
+                        qn_args_number(args, "--cpus", 0, MAX_CPUS, &entry->cpus, error) &&
+                        option_size(args, "--ram", &ram, error);
+    entry->ram = (int64_t)ram;
+    if (ok && entry->gpus == 0 && entry->vram)
+        return qn_fail(error, QN_ERROR_INPUT, "--vram needs a GPU, and --gpus is 0");
+    return ok;
+}
+
+static gboolean has_device(Session *session, const QnEntry *entry, GError **error)
+{
+    const GPtrArray *devices = entry->wanted ? session_devices(session, error) : NULL;
+    return !entry->wanted || (devices && qn_devices_choose(devices, entry->wanted, error));
+}
+
+static gboolean store_job(Session *session, QnStore *store, QnEntry *entry, const Outputs *outputs,
+                          GError **error)
+{
+    g_autoptr(QnOutputLock) lock =
+        session_claim_outputs(session, outputs->paths, outputs->task, outputs->are_proofs, error);
+    if (!lock)
+        return FALSE;
+    g_clear_pointer(&lock, g_hash_table_unref); /* Or a run that starts the job would meet it. */
+    return qn_store_begin(store, error) &&
+           qn_store_end(
+               store,
+               qn_store_add(store, entry, error) &&
+                   qn_store_add_outputs(store, entry->id, outputs->paths, outputs->task, error),
+               error);
+}
+
+static gboolean add(const Command *command, Session *session, GError **error)
+{
+    const QnArgs *args = session->args;
+    if (!args->operands[0])
+        return qn_fail(error, QN_ERROR_INPUT, "add takes a command to run, as in: %s",
+                       command->example);
+    g_auto(Outputs) outputs = {.paths = g_ptr_array_new_with_free_func(g_free)};
+    g_autoptr(QnEntry) entry = qn_args_get(args, "exec") ? program_entry(args, error)
+                                                         : command_entry(session, &outputs, error);
+    const QnFolder *folder =
+        entry && read_needs(args, entry, error) && has_device(session, entry, error)
+            ? session_folder(session, error)
+            : NULL;
+    g_autoptr(QnStore) store = folder ? qn_store_open(folder, TRUE, error) : NULL;
+    if (!store)
+        return FALSE;
+    entry->directory = directory_here(session);
+    if (!store_job(session, store, entry, &outputs, error))
+        return FALSE;
+    qn_log(&session->rt, QN_LOG_DETAIL, "job %" PRId64 ": added: %s", entry->id, entry->command);
+    json_object_update_new(session->output, qn_json_pack("{sI so ss}", "id", (json_int_t)entry->id,
+                                                         "app", qn_json_text(entry->app), "state",
+                                                         qn_job_states[entry->state]));
+    if (!session->json)
+        console_print(&session->console, "%" PRId64, entry->id);
+    return TRUE;
+}
+
+const Command add_command = {
+    .name = "add",
+    .operands = "-- COMMAND...",
+    .summary = "Check a command, put it in the queue for `quern run`, and print its id",
+    .example = "quern add -- prp 1257787; quern add --exec --vram 2G -- ./train.sh",
+    .takes_command = TRUE,
+    .options = OPTIONS,
+    .run = add,
+};

@@ -1,0 +1,169 @@
+/* run.c: `quern run` works through the queue and the work file, on every GPU. */
+#include "base/machine.h"
+#include "base/number.h"
+#include "cli/session.h"
+#include "placement/placement.h"
+#include "queue/supervisor.h"
+#include "run/workfile.h"
+#include "workloads/workloads.h"
+
+static const QnOption OPTIONS[] = {
+    {"watch", NULL, "when the queue is empty, wait for more work until stopped"},
+    {"max-tasks", "N", "run at most N jobs at a time in all"},
+    {"max-per-gpu", "N", "run at most N jobs at a time on each GPU"},
+    {"cpus", "N", "the number of CPUs that the jobs share (default: all)"},
+    {"cpu-percent", "P", "let the jobs use at most P % of the CPUs (default: 100)"},
+    {"ram", "SIZE", "the host memory that the jobs share (default: 90 % of it)"},
+    {"exclude", "DEVICE[:APP]", "keep APP, or all apps, off DEVICE; may be repeated"},
+    {"retune", NULL, "measure again how many jobs a card should hold"},
+    {NULL, NULL, NULL},
+};
+
+static void add_options(const Command *command, GPtrArray *lists)
+{
+    (void)command;
+    add_job_options(lists);
+}
+
+/* The options that were given for the jobs. */
+static char **worker_words(const QnArgs *args)
+{
+    g_autoptr(GPtrArray) lists = g_ptr_array_new();
+    g_ptr_array_add(lists, (void *)(const QnOption[]){{"vram", "SIZE", NULL}, {NULL, NULL, NULL}});
+    add_job_options(lists);
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (guint i = 0; i < lists->len; i++) {
+        for (const QnOption *option = lists->pdata[i]; option && option->name; option++) {
+            const char *value = qn_args_get(args, option->name);
+            g_autofree char *word =
+                g_strconcat("--", option->name, option->value ? "=" : NULL, value, NULL);
+            if (value)
+                g_strv_builder_add(words, word);
+        }
+    }
+    return g_strv_builder_end(words);
+}
+
+static gboolean read_limits(const QnArgs *args, QnSupervision *how, GError **error)
+{
+    const char *share = qn_args_get(args, "cpu-percent");
+    double percent = 100;
+    how->cpus = (unsigned)qn_usable_cores();
+    how->ram = qn_host_memory_bytes() / 10 * 9;
+    if (!option_count(args, "--max-tasks", &how->max_tasks, error) ||
+        !option_count(args, "--max-per-gpu", &how->max_per_card, error) ||
+        !option_count(args, "--cpus", &how->cpus, error) ||
+        (share && !qn_parse_percent("--cpu-percent", share, 1, &percent, error)) ||
+        !option_size(args, "--ram", &how->ram, error))
+        return FALSE;
+    how->cpus = qn_usable_cpus(how->cpus, percent);
+    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
+        if ((*workload)->check_options && !(*workload)->check_options(args, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+static void on_done(void *user, int64_t job, const QnReport *report)
+{
+    Session *session = user;
+    json_t *object = session_show_report(session, report);
+    if (object && job)
+        json_object_set_new(object, "job", json_integer(job));
+    if (object)
+        json_array_append_new(json_object_get(session->output, "results"), object);
+}
+
+static void on_line_left(void *user, const char *file, size_t number, const char *line,
+                         const char *reason)
+{
+    const Session *session = user;
+    json_array_append_new(json_object_get(session->output, "left"),
+                          qn_json_pack("{ss sI ss ss}", "file", file, "line", (json_int_t)number,
+                                       "text", line, "reason", reason));
+}
+
+static void on_progress(void *user, const QnProgress *progress)
+{
+    console_progress(&((Session *)user)->console, progress);
+}
+
+static void on_turn(void *user, unsigned running, unsigned waiting)
+{
+    Session *session = user;
+    if (session->service)
+        qn_service_report(session->service, running, waiting, qn_stop_wanted(&session->rt));
+}
+
+static gboolean conclude(Session *session, const QnTotals *totals, GError **error)
+{
+    g_autofree char *path = qn_folder_file(session->folder, QN_WORK_FILE);
+    if (totals->failed) {
+        session->status = totals->done ? QN_STATUS_FAILED : totals->failure;
+        return qn_fail(error, QN_ERROR_CHECK, "%u done, %u failed; `quern status` says why",
+                       totals->done, totals->failed);
+    }
+    if (totals->unplaced)
+        return qn_fail(error, QN_ERROR_NO_DEVICE,
+                       "%u done, %u left waiting, as these devices may not take them", totals->done,
+                       totals->unplaced);
+    if (totals->refused)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%u done, %u refused for the reasons given; the refused lines stay in %s",
+                       totals->done, totals->refused,
+                       qn_work_file_after(session->folder, 0) ? "their files" : path);
+    if (totals->done || totals->left)
+        qn_log(&session->rt, QN_LOG_INFO, "%u done, %u left", totals->done, totals->left);
+    else
+        qn_log(
+            &session->rt, QN_LOG_INFO,
+            "nothing to do: put lines such as PRP=1,2,1257787,-1 in %s, or see `quern add --help`",
+            path);
+    return TRUE;
+}
+
+static gboolean run(const Command *command, Session *session, GError **error)
+{
+    (void)command;
+    const QnArgs *args = session->args;
+    g_auto(GStrv) words = worker_words(args);
+    g_autoptr(GPtrArray) exclusions = qn_args_get_all(args, "exclude");
+    QnSupervision how = {
+        .args = args,
+        .worker_words = (const char *const *)words,
+        .devices = qn_args_get(session->args, "device"),
+        .exclusions = exclusions,
+        .stall_timeout_s = session->host.stall_timeout_s,
+        .watch = qn_args_get(args, "watch") != NULL,
+        .retune = qn_args_get(args, "retune") != NULL,
+        .hangups = &session->hangups,
+        .done = on_done,
+        .line_left = on_line_left,
+        .progress = on_progress,
+        .turn = on_turn,
+        .user = session,
+    };
+    g_autoptr(QnFolder) existing = session_old_folder(session, error);
+    if (!existing || !read_limits(args, &how, error) ||
+        !(how.folder = session_folder(session, error)))
+        return FALSE;
+    g_autoptr(QnFolder) former =
+        session->former_dir ? qn_folder_at(&session->rt, session->former_dir, NULL) : NULL;
+    if (former && !qn_workfile_take_lines(how.folder, former, error))
+        return FALSE;
+    json_object_set_new(session->output, "results", json_array());
+    json_object_set_new(session->output, "left", json_array());
+    session->service = qn_service_new(&session->rt);
+    QnTotals totals;
+    return qn_supervise(&how, &totals, error) && conclude(session, &totals, error);
+}
+
+const Command run_command = {
+    .name = "run",
+    .summary = "Work through the queue and " QN_WORK_FILE ", on every GPU",
+    .example = "echo PRP=1,2,1257787,-1 >> " QN_WORK_FILE " && quern run",
+    .outlives_hangup = TRUE,
+    .options = OPTIONS,
+    .add_options = add_options,
+    .run = run,
+};

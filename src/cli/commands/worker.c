@@ -1,0 +1,248 @@
+/* worker.c: `quern worker`, which only `quern run` starts, and one queued job within it. */
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/holding.h"
+#include "cli/session.h"
+#include "io/output.h"
+#include "queue/exec_runner.h"
+#include "queue/worker.h"
+#include "run/journal.h"
+#include "run/work_lines.h"
+#include "task/checkpoint.h"
+#include "workloads/workloads.h"
+
+static const double RETRY_S = 2;
+
+typedef struct {
+    const Session *session;
+    GMutex parsing; /* getopt has one state for all threads. */
+} Shared;
+
+typedef struct {
+    QnStint *stint;
+    const char *token;
+    const char *line; /* Of the work file; or NULL. */
+    char **words;
+    CommandLine command_line;
+    QnFolder *folder;
+    QnJob *job;
+} Run;
+
+static void run_clear(Run *run)
+{
+    qn_job_free(run->job);
+    qn_folder_free(run->folder);
+    if (run->command_line.operands)
+        command_line_clear(&run->command_line);
+    g_strfreev(run->words);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
+
+/* The options of `quern run` count where the job has none of its own. */
+static gboolean parse_words(Shared *shared, Run *run, GError **error)
+{
+    const char *const *texts = run->stint->order->texts;
+    g_autofree char *text = g_strjoin(" ", "quern", run->line ? "run" : texts[QN_ORDER_COMMAND],
+                                      texts[QN_ORDER_MORE_WORDS], NULL);
+    int count = 0;
+    if (!g_shell_parse_argv(text, &count, &run->words, NULL))
+        return qn_fail(error, QN_ERROR_INPUT, "a quote is not closed in: %s", text);
+    QN_HOLD(&shared->parsing);
+    if (!command_line_parse(&run->command_line, count, run->words, error))
+        return FALSE;
+    GHashTable *options = run->command_line.args.options;
+    GHashTableIter iter;
+    g_hash_table_iter_init(&iter, shared->session->args->options);
+    for (void *name = NULL, *value = NULL; g_hash_table_iter_next(&iter, &name, &value);) {
+        if (!g_hash_table_contains(options, name))
+            g_hash_table_insert(options, name, value);
+    }
+    return TRUE;
+}
+
+static gboolean make_job(Shared *shared, Run *run, GError **error)
+{
+    const QnArgs *args = &run->command_line.args;
+    if (!parse_words(shared, run, error) || !read_task_options(args, &run->stint->host, error))
+        return FALSE;
+    const QnWorkload *workload = run->command_line.command.workload;
+    if (!run->line && !workload)
+        return qn_fail(error, QN_ERROR_INPUT, "this command is no workload's");
+    run->job =
+        run->line ? qn_workloads_parse_line(run->line, args, error) : workload->parse(args, error);
+    return run->job && qn_job_prepare(run->job, run->stint->rt, error);
+}
+
+/* What the command would have printed, if that is more than its summary. */
+static GBytes *printout_of(const Run *run, const QnReport *report)
+{
+    if (qn_args_get(&run->command_line.args, "json")) {
+        g_autoptr(json_t) object = qn_report_object(report);
+        json_object_update(object, run->job->labels);
+        g_autofree char *line = qn_json_line(object);
+        return g_string_free_to_bytes(g_string_append_c(g_string_new(line), '\n'));
+    }
+    GString *printed = NULL;
+    for (guint i = 0; report->products && i < report->products->len; i++) {
+        const QnProduct *product = &g_array_index(report->products, QnProduct, i);
+        if (!product->path)
+            printed = g_string_append_len(printed ? printed : g_string_new(NULL),
+                                          g_bytes_get_data(product->content, NULL),
+                                          (gssize)g_bytes_get_size(product->content));
+    }
+    return printed ? g_string_free_to_bytes(printed) : NULL;
+}
+
+static gboolean deliver(Run *run, QnReport *report, GError **error)
+{
+    const QnJob *job = run->job;
+    QnRuntime *rt = run->stint->rt;
+    if (qn_journal_exists(run->folder, job->id)) {
+        g_auto(QnReport) replayed = {0};
+        return qn_journal_replay(run->folder, job->id, &replayed, error);
+    }
+    g_autofree char *path = qn_entry_file(run->folder, run->stint->order->job, "out");
+    g_autoptr(GBytes) printout = printout_of(run, report);
+    if (printout && !qn_output_write(rt, path, printout, error))
+        return FALSE;
+    if (printout)
+        qn_log(rt, QN_LOG_INFO, "%s: its output is in %s", job->id, path);
+    for (guint i = 0; report->products && i < report->products->len; i++) {
+        const QnProduct *product = &g_array_index(report->products, QnProduct, i);
+        if (product->path && !qn_output_write(rt, product->path, product->content, error)) {
+            g_prefix_error(error, "%s is done and safe in its checkpoint, but: ", job->id);
+            run->stint->own_fault = qn_disk_free_bytes(run->folder->state_path) > 0;
+            return FALSE;
+        }
+    }
+    run->stint->own_fault = report->rejects;
+    if (report->rejects)
+        return qn_checkpoint_delete(run->folder, job->id, error) &&
+               qn_fail(error, QN_ERROR_INPUT, "%s", report->summary);
+    if (job->pauses)
+        return qn_receipt_write(run->folder, run->token, job->id, report, error);
+    return qn_workloads_commit(run->folder, job, &run->command_line.args, run->line, run->token,
+                               report, error);
+}
+
+/* With the disk full, the result may be nowhere but here. */
+static gboolean deliver_patiently(Run *run, QnReport *report, GError **error)
+{
+    for (gboolean warned = FALSE;; warned = TRUE) {
+        g_autoptr(GError) failure = NULL;
+        if (deliver(run, report, &failure))
+            return TRUE;
+        if (!run->stint->order->order.patient || run->stint->own_fault ||
+            !qn_error_is(failure, QN_ERROR_WRITE))
+            return qn_fail_with(error, &failure);
+        if (!warned)
+            qn_log(run->stint->rt, QN_LOG_WARNING, "%s; waiting until it can be written",
+                   failure->message);
+        if (!qn_pause(run->stint->rt, RETRY_S, NULL))
+            return qn_fail_with(error, &failure);
+    }
+}
+
+/* An earlier run of this job may have got to its end, or another program may have done its line. */
+static gboolean find_work_to_do(const Run *run, gboolean *needed, GError **error)
+{
+    g_auto(QnReport) replayed = {0};
+    g_auto(QnReport) receipt = {0};
+    if (!qn_journal_replay(run->folder, run->job->id, &replayed, error))
+        return FALSE;
+    *needed = !qn_receipt_read(run->folder, run->token, &receipt);
+    return !*needed || !run->line ||
+           qn_workloads_line_is_due(run->folder, run->job, run->line, needed, error);
+}
+
+static gboolean try_stint(Shared *shared, QnStint *stint, GError **error)
+{
+    const QnMessage *order = stint->order;
+    g_auto(Run) run = {
+        .stint = stint,
+        .token = order->texts[QN_ORDER_TOKEN],
+        .line = order->order.kind == QN_KIND_LINE ? order->texts[QN_ORDER_COMMAND] : NULL,
+        .folder = qn_folder_at(stint->rt, session_dir(shared->session), &qn_workloads_lines),
+    };
+    if (!make_job(shared, &run, error)) {
+        stint->own_fault = !qn_error_is(*error, QN_ERROR_STOPPED);
+        return FALSE;
+    }
+    qn_stint_introduce(stint, run.job);
+    g_autoptr(QnLock) lock = qn_lock_job(run.folder, run.job->id, error);
+    g_auto(QnReport) report = {0};
+    gboolean needed = FALSE;
+    if (!lock || !find_work_to_do(&run, &needed, error))
+        return FALSE;
+    if (!needed)
+        return TRUE;
+    const QnJob *job = run.job;
+    g_autoptr(QnOutputLock) outputs =
+        qn_outputs_spare_own_files(job->outputs, run.folder->path, job->makes_proofs, error)
+            ? qn_outputs_lock(job->outputs, error)
+            : NULL;
+    return outputs && qn_task_run(run.folder, job, stint->device, &stint->host, &report, error) &&
+           deliver_patiently(&run, &report, error);
+}
+
+static gboolean run_stint(void *user, QnStint *stint, GError **error)
+{
+    for (unsigned tries = 1; !try_stint(user, stint, error); tries++) {
+        if (!qn_job_may_start_anew(stint->rt, tries, error))
+            return FALSE;
+        stint->own_fault = FALSE;
+    }
+    return TRUE;
+}
+
+static gboolean serve(const Command *command, Session *session, GError **error)
+{
+    (void)command;
+    int type = 0;
+    if (getsockopt(QN_CHANNEL_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) != 0 ||
+        type != SOCK_SEQPACKET)
+        return qn_fail(error, QN_ERROR_INPUT, "`quern run` starts its own workers; use that");
+    prctl(PR_SET_NAME, "quern");
+    session->console.quiet = TRUE;
+    g_autoptr(QnChannel) channel = qn_channel_new(QN_CHANNEL_FD);
+    if (qn_args_get(session->args, "keep")) {
+        g_autoptr(QnFolder) folder = session_old_folder(session, error);
+        if (folder)
+            qn_keeper_run(channel, folder, session->host.stall_timeout_s);
+        /* With no program left to end, it dies with its supervisor as a worker does. The SIGCONT
+         * that it had asked for could hang LeakSanitizer, by undoing its stop of a thread. */
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        return folder != NULL;
+    }
+    if (!session_device(session, error))
+        return FALSE;
+    Shared shared = {.session = session};
+    g_mutex_init(&shared.parsing);
+    /* A driver's exit handlers may wait for work that was given up on. */
+    if (!qn_worker_run(channel, session->device, &session->host, run_stint, &shared))
+        _exit(QN_STATUS_DONE);
+    g_mutex_clear(&shared.parsing);
+    return TRUE;
+}
+
+static const QnOption OPTIONS[] = {{"keep", NULL, "run a program, not tasks"}, {NULL, NULL, NULL}};
+
+static void add_options(const Command *command, GPtrArray *lists)
+{
+    (void)command;
+    add_job_options(lists);
+}
+
+const Command worker_command = {
+    .name = "worker",
+    .summary = "Run jobs for `quern run`, which starts this itself",
+    .example = "quern run",
+    .hidden = TRUE,
+    .options = OPTIONS,
+    .add_options = add_options,
+    .run = serve,
+};

@@ -1,0 +1,189 @@
+#include "device/sharing/telemetry.h"
+
+#include <dlfcn.h>
+#include <math.h>
+
+#include "device/sharing/drm_usage.h"
+
+/* NVML is loaded at run time and declared here, so neither building nor running needs it. */
+typedef struct {
+    uint32_t version;
+    uint64_t total, reserved, free, used;
+} NvmlMemory;
+
+typedef struct {
+    uint32_t pid;
+    uint64_t bytes;
+    uint32_t gpu_instance, compute_instance;
+} NvmlProcess;
+
+enum {
+    MAX_PROCESSES = 512,
+    NVML_SUCCESS = 0,
+    NVML_MEMORY_V2 = 0x02000000 | sizeof(NvmlMemory),
+};
+
+typedef struct {
+    void *library;
+    void *card; /* NULL if NVML does not know this device. */
+    int (*init)(void);
+    int (*shutdown)(void);
+    int (*by_uuid)(const char *uuid, void **card);
+    int (*by_pci)(const char *address, void **card);
+    int (*memory)(void *card, NvmlMemory *memory);
+    /* These may be NULL. */
+    int (*processes)(void *card, uint32_t *count, NvmlProcess *processes);
+    int (*load)(void *card, uint32_t percent[2]);
+    int (*power)(void *card, uint32_t *milliwatts);
+    int (*temperature)(void *card, int sensor, uint32_t *celsius);
+} Nvml;
+
+struct QnTelemetry {
+    const QnDeviceInfo *info;
+    Nvml nvml;
+    char *root;
+    char *sysfs; /* The card's folder, for AMD. */
+};
+
+static gboolean bind_symbol(void *library, const char *name, void *function)
+{
+    void *symbol = dlsym(library, name);
+    memcpy(function, &symbol, sizeof symbol);
+    return symbol != NULL;
+}
+
+static void nvml_open(Nvml *nvml, const QnDeviceInfo *info)
+{
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (!library)
+        return;
+    if (!bind_symbol(library, "nvmlInit_v2", &nvml->init) ||
+        !bind_symbol(library, "nvmlShutdown", &nvml->shutdown) ||
+        !bind_symbol(library, "nvmlDeviceGetHandleByUUID", &nvml->by_uuid) ||
+        !bind_symbol(library, "nvmlDeviceGetHandleByPciBusId_v2", &nvml->by_pci) ||
+        !bind_symbol(library, "nvmlDeviceGetMemoryInfo_v2", &nvml->memory) ||
+        nvml->init() != NVML_SUCCESS) {
+        dlclose(library);
+        return;
+    }
+    nvml->library = library;
+    bind_symbol(library, "nvmlDeviceGetComputeRunningProcesses_v3", &nvml->processes);
+    bind_symbol(library, "nvmlDeviceGetUtilizationRates", &nvml->load);
+    bind_symbol(library, "nvmlDeviceGetPowerUsage", &nvml->power);
+    bind_symbol(library, "nvmlDeviceGetTemperature", &nvml->temperature);
+    g_autofree char *uuid = info->uuid ? g_strconcat("GPU-", info->uuid, NULL) : NULL;
+    if (!(uuid && nvml->by_uuid(uuid, &nvml->card) == NVML_SUCCESS) &&
+        !(info->pci && nvml->by_pci(info->pci, &nvml->card) == NVML_SUCCESS))
+        nvml->card = NULL;
+}
+
+QnTelemetry *qn_telemetry_new_at(const QnDeviceInfo *info, const char *root)
+{
+    QnTelemetry *telemetry = g_new0(QnTelemetry, 1);
+    telemetry->info = info;
+    telemetry->root = g_strdup(root);
+    if (info->vendor == QN_VENDOR_NVIDIA)
+        nvml_open(&telemetry->nvml, info);
+    /* An integrated GPU's "VRAM" is a small reserve, not what it can allocate. */
+    if (info->vendor == QN_VENDOR_AMD && info->pci && !info->shares_host_memory)
+        telemetry->sysfs = g_build_filename(root, "sys/bus/pci/devices", info->pci, NULL);
+    return telemetry;
+}
+
+QnTelemetry *qn_telemetry_new(const QnDeviceInfo *info)
+{
+    return qn_telemetry_new_at(info, "/");
+}
+
+void qn_telemetry_free(QnTelemetry *telemetry)
+{
+    if (!telemetry)
+        return;
+    if (telemetry->nvml.library) {
+        telemetry->nvml.shutdown();
+        dlclose(telemetry->nvml.library);
+    }
+    g_free(telemetry->root);
+    g_free(telemetry->sysfs);
+    g_free(telemetry);
+}
+
+static gboolean read_sysfs(const QnTelemetry *telemetry, const char *name, guint64 *value)
+{
+    g_autofree char *path = g_build_filename(telemetry->sysfs, name, NULL);
+    g_autofree char *text = NULL;
+    return g_file_get_contents(path, &text, NULL, NULL) &&
+           g_ascii_string_to_unsigned(g_strstrip(text), 10, 0, G_MAXINT64, value, NULL);
+}
+
+QnMemory qn_telemetry_memory(const QnTelemetry *telemetry)
+{
+    const Nvml *nvml = &telemetry->nvml;
+    NvmlMemory memory = {.version = NVML_MEMORY_V2};
+    if (nvml->card && nvml->memory(nvml->card, &memory) == NVML_SUCCESS)
+        return (QnMemory){memory.total - memory.reserved, memory.free, "nvml"};
+    guint64 total = 0;
+    guint64 used = 0;
+    if (telemetry->sysfs && read_sysfs(telemetry, "mem_info_vram_total", &total) &&
+        read_sysfs(telemetry, "mem_info_vram_used", &used))
+        return (QnMemory){total, total - MIN(used, total), "sysfs"};
+    return (QnMemory){telemetry->info->vram_bytes, telemetry->info->vram_bytes, "opencl"};
+}
+
+/* In a container, the driver may know a process by another id. */
+gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, pid_t pid, uint64_t *bytes)
+{
+    const QnDeviceInfo *info = telemetry->info;
+    if (info->vendor != QN_VENDOR_NVIDIA && info->pci && !info->shares_host_memory)
+        return qn_drm_process_memory(telemetry->root, info->pci, pid, bytes);
+    const Nvml *nvml = &telemetry->nvml;
+    NvmlProcess processes[MAX_PROCESSES];
+    uint32_t count = MAX_PROCESSES;
+    if (!nvml->card || !nvml->processes ||
+        nvml->processes(nvml->card, &count, processes) != NVML_SUCCESS)
+        return FALSE;
+    for (uint32_t i = 0; i < MIN(count, MAX_PROCESSES); i++) {
+        *bytes = processes[i].bytes;
+        if (processes[i].pid == (uint32_t)pid)
+            return *bytes <= info->vram_bytes; /* All ones stands for unknown. */
+    }
+    return FALSE;
+}
+
+/* A file of the card's hwmon folder, whose name varies. */
+static double read_hwmon(const QnTelemetry *telemetry, const char *name, double scale)
+{
+    g_autofree char *folders = g_build_filename(telemetry->sysfs, "hwmon", NULL);
+    g_autoptr(GDir) dir = g_dir_open(folders, 0, NULL);
+    const char *folder = dir ? g_dir_read_name(dir) : NULL;
+    g_autofree char *path = folder ? g_build_filename("hwmon", folder, name, NULL) : NULL;
+    guint64 value = 0;
+    return path && read_sysfs(telemetry, path, &value) ? (double)value * scale : NAN;
+}
+
+static QnSensors sysfs_sensors(const QnTelemetry *telemetry)
+{
+    guint64 busy = 0;
+    const double average_w = read_hwmon(telemetry, "power1_average", 1e-6);
+    return (QnSensors){
+        .load_percent = read_sysfs(telemetry, "gpu_busy_percent", &busy) ? (double)busy : NAN,
+        .power_w = isnan(average_w) ? read_hwmon(telemetry, "power1_input", 1e-6) : average_w,
+        .temperature_c = read_hwmon(telemetry, "temp1_input", 1e-3),
+    };
+}
+
+QnSensors qn_telemetry_sensors(const QnTelemetry *telemetry)
+{
+    if (telemetry->sysfs)
+        return sysfs_sensors(telemetry);
+    const Nvml *nvml = &telemetry->nvml;
+    QnSensors sensors = {NAN, NAN, NAN};
+    uint32_t value[2] = {0};
+    if (nvml->card && nvml->load && nvml->load(nvml->card, value) == NVML_SUCCESS)
+        sensors.load_percent = *value;
+    if (nvml->card && nvml->power && nvml->power(nvml->card, value) == NVML_SUCCESS)
+        sensors.power_w = *value * 1e-3;
+    if (nvml->card && nvml->temperature && nvml->temperature(nvml->card, 0, value) == NVML_SUCCESS)
+        sensors.temperature_c = *value;
+    return sensors;
+}

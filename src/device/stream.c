@@ -1,0 +1,293 @@
+#include <math.h>
+
+#include "base/holding.h"
+#include "base/units.h"
+#include "device/sharing/exclusive_timing.h"
+#include "device/stream_private.h"
+
+enum {
+    FIRST_BATCH = 4,
+    MAX_BATCH = 400, /* NVIDIA's enqueue spins once about 1030 launches are pending. */
+};
+
+static const double MIN_SLEEP_S = 20e-6;
+static const double MAX_SLEEP_S = 10e-3;
+
+QnQueue *qn_queue_new(QnDevice *device, const QnQueueOptions *options, GError **error)
+{
+    g_autoptr(QnQueue) queue = g_new0(QnQueue, 1);
+    queue->device = device;
+    queue->options = *options;
+    queue->batch_groups = UINT64_MAX;
+    queue->profile = g_array_new(FALSE, FALSE, sizeof(QnKernelTime));
+    cl_int status = 0;
+    if (!qn_device_connect(device, error) ||
+        !QN_CL_NEW(device->rt, error, queue->commands, status, clCreateCommandQueue,
+                   device->shared->context, device->info->handle,
+                   options->profile ? CL_QUEUE_PROFILING_ENABLE : 0))
+        return NULL;
+    return g_steal_pointer(&queue);
+}
+
+void qn_queue_free(QnQueue *queue)
+{
+    if (!queue)
+        return;
+    g_assert(queue->used_bytes == 0);
+    if (queue->commands)
+        qn_queue_finish(queue, NULL);
+    QN_CL_RELEASE(queue->device, clReleaseEvent, queue->in_flight);
+    QN_CL_RELEASE(queue->device, clReleaseCommandQueue, queue->commands);
+    g_array_unref(queue->profile);
+    g_free(queue);
+}
+
+QnDevice *qn_queue_device(const QnQueue *queue)
+{
+    return queue->device;
+}
+
+double qn_queue_slice_s(const QnQueue *queue)
+{
+    return queue->options.slice_s;
+}
+
+double qn_queue_paused_s(const QnQueue *queue)
+{
+    return queue->paused_s;
+}
+
+uint64_t qn_queue_room_bytes(const QnQueue *queue)
+{
+    return queue->options.grant_bytes - queue->used_bytes;
+}
+
+uint64_t qn_queue_peak_bytes(const QnQueue *queue)
+{
+    return queue->peak_bytes;
+}
+
+void qn_queue_feign_stall(QnQueue *queue)
+{
+    queue->stalled = TRUE;
+}
+
+static gboolean may_be_compiling(const QnQueue *queue)
+{
+    return queue->compiling_waits > 0 && !queue->stalled;
+}
+
+static double timeout_of(const QnQueue *queue)
+{
+    const double timeout_s = queue->options.timeout_s;
+    return may_be_compiling(queue) ? qn_build_timeout_s(timeout_s) : timeout_s;
+}
+
+/* Polls until the event is complete, the deadline has passed (*done stays FALSE) or the driver
+ * reports a failure. Time is added up from the sleeps, so a suspended process is not taken for a
+ * hung device. */
+static cl_int poll_event(QnQueue *queue, cl_event event, double first_sleep_s, gboolean stoppable,
+                         gboolean *done)
+{
+    QnRuntime *rt = queue->device->rt;
+    for (double waited_s = 0; waited_s < timeout_of(queue);) {
+        cl_int state = CL_QUEUED;
+        const cl_int status =
+            clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
+        if (status != CL_SUCCESS || state < 0)
+            return status != CL_SUCCESS ? status : state;
+        *done = state == CL_COMPLETE && !queue->stalled;
+        if (*done || (stoppable && !qn_may_go_on(rt, NULL)))
+            break;
+        const double sleep_s = CLAMP(fmax(first_sleep_s, waited_s / 64), MIN_SLEEP_S, MAX_SLEEP_S);
+        rt->driver_calls_ended++;
+        g_usleep((gulong)(sleep_s * G_USEC_PER_SEC));
+        rt->driver_calls_begun++;
+        waited_s += sleep_s;
+    }
+    return CL_SUCCESS;
+}
+
+static gboolean await(QnQueue *queue, cl_event event, double first_sleep_s, gboolean stoppable,
+                      GError **error)
+{
+    QnDevice *device = queue->device;
+    gboolean done = FALSE;
+    device->rt->device_waits++;
+    device->rt->builds_under_way += may_be_compiling(queue);
+    const gboolean ok =
+        QN_CL(device->rt, error, clFlush, queue->commands) &&
+        QN_CL(device->rt, error, poll_event, queue, event, first_sleep_s, stoppable, &done);
+    device->rt->builds_under_way -= may_be_compiling(queue);
+    device->rt->device_waits--;
+    device->rt->signs_of_life += done;
+    queue->compiling_waits -= done && queue->compiling_waits;
+    if (done && qn_hush_heed(queue))
+        queue->batch_end_s = 0;
+    if (done || !ok)
+        return ok;
+    device->hung = TRUE;
+    return qn_may_go_on(device->rt, error) &&
+           qn_fail(error, QN_ERROR_HUNG,
+                   "%s has stopped answering: nothing finished in %s. Look for driver errors in "
+                   "dmesg; the card may need a reset or a reboot",
+                   device->info->name, qn_format_duration(timeout_of(queue)).text);
+}
+
+gboolean qn_queue_await_transfer(QnQueue *queue, cl_event event, GError **error)
+{
+    const gboolean ok = await(queue, event, 0, FALSE, error);
+    if (!ok && !queue->device->hung)
+        await(queue, event, 0, FALSE, NULL); /* The wait failed; the transfer may be running. */
+    QN_CL_RELEASE(queue->device, clReleaseEvent, event);
+    return ok;
+}
+
+gboolean qn_queue_finish(QnQueue *queue, GError **error)
+{
+    QnDevice *device = queue->device;
+    cl_event marker = NULL;
+    const gboolean ok =
+        qn_device_connect(device, error) &&
+        QN_CL(device->rt, error, clEnqueueMarkerWithWaitList, queue->commands, 0, NULL, &marker) &&
+        await(queue, marker, 0, TRUE, error);
+    QN_CL_RELEASE(device, clReleaseEvent, marker);
+    QN_CL_RELEASE(device, clReleaseEvent, queue->in_flight);
+    queue->gathered = 0;
+    queue->gathered_groups = 0;
+    queue->compiling_waits = 0;
+    queue->batch_end_s = 0;
+    return ok;
+}
+
+static gboolean shares_context(const QnQueue *queue)
+{
+    QnContext *shared = queue->device->shared;
+    QN_HOLD_RECURSIVE(&shared->mutex);
+    return shared->users > 1;
+}
+
+/* Steers the batch toward one slice, gently, since the time measured is two batches old.
+ *
+ * NVIDIA reports the events of a context in the order of their making, so all its queues see one
+ * and the same time, and a newcomer's batches would stay small for ever. A launch more each time
+ * evens them out. */
+static void resize_batch(QnQueue *queue, uint64_t last_groups, unsigned last_launches)
+{
+    const double now_s = qn_now_s();
+    if (queue->batch_end_s > 0) {
+        queue->batch_s = now_s - queue->batch_end_s;
+        const double factor = sqrt(queue->options.slice_s / fmax(queue->batch_s, 1e-6));
+        const double groups = (double)MIN(queue->batch_groups, last_groups);
+        queue->batch_groups = (uint64_t)fmax(1, round(groups * CLAMP(factor, 0.25, 2))) +
+                              (shares_context(queue) ? last_groups / last_launches : 0);
+    }
+    queue->batch_end_s = now_s;
+}
+
+/* Sends off the batch that ends with `event`, which it takes, and waits for the one before. */
+static gboolean end_batch(QnQueue *queue, cl_event event, GError **error)
+{
+    QnDevice *device = queue->device;
+    cl_event earlier = queue->in_flight;
+    const uint64_t groups = queue->gathered_groups;
+    const unsigned launches = queue->gathered;
+    queue->in_flight = event;
+    queue->gathered = 0;
+    queue->gathered_groups = 0;
+    if (!earlier)
+        return QN_CL(device->rt, error, clFlush, queue->commands);
+    const gboolean ok = await(queue, earlier, queue->batch_s / 4, TRUE, error);
+    QN_CL_RELEASE(device, clReleaseEvent, earlier);
+    resize_batch(queue, groups, launches);
+    return ok && qn_may_go_on(device->rt, error);
+}
+
+gboolean qn_queue_end_batch(QnQueue *queue, GError **error)
+{
+    cl_event marker = NULL;
+    const gboolean ok =
+        queue->gathered == 0 || (QN_CL(queue->device->rt, error, clEnqueueMarkerWithWaitList,
+                                       queue->commands, 0, NULL, &marker) &&
+                                 end_batch(queue, marker, error));
+    queue->batch_groups = UINT64_MAX;
+    return ok;
+}
+
+static void add_to_profile(GArray *profile, const char *kernel, double seconds)
+{
+    guint i = 0;
+    while (i < profile->len && !g_str_equal(g_array_index(profile, QnKernelTime, i).kernel, kernel))
+        i++;
+    if (i == profile->len)
+        g_array_append_vals(profile, &(QnKernelTime){.kernel = kernel}, 1);
+    g_array_index(profile, QnKernelTime, i).launches++;
+    g_array_index(profile, QnKernelTime, i).seconds += seconds;
+}
+
+/* Takes `event`. */
+static gboolean time_launch(QnQueue *queue, const QnKernel *kernel, cl_event event, GError **error)
+{
+    gboolean ok = await(queue, event, 0, TRUE, error);
+    const cl_profiling_info moments[] = {CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END};
+    cl_ulong ns[2] = {0};
+    for (size_t i = 0; ok && i < 2; i++)
+        ok = QN_CL(queue->device->rt, error, clGetEventProfilingInfo, event, moments[i],
+                   sizeof ns[i], &ns[i], NULL);
+    if (ok)
+        add_to_profile(queue->profile, kernel->name, (double)(ns[1] - ns[0]) * 1e-9);
+    QN_CL_RELEASE(queue->device, clReleaseEvent, event);
+    return ok;
+}
+
+GArray *qn_queue_take_profile(QnQueue *queue)
+{
+    GArray *profile = queue->profile;
+    queue->profile = g_array_new(FALSE, FALSE, sizeof(QnKernelTime));
+    return profile;
+}
+
+/* Sets only what changed since the last launch: small transforms are bound by the host's calls. */
+static gboolean set_args(QnKernel *kernel, const QnArg *args, size_t n_args, GError **error)
+{
+    g_assert(n_args <= QN_KERNEL_MAX_ARGS);
+    for (cl_uint i = 0; i < n_args; i++) {
+        const QnBuffer *buffer = args[i].buffer;
+        const uint64_t setting = buffer ? buffer->serial : args[i].number + UINT64_C(1);
+        if (setting == kernel->args[i])
+            continue;
+        gsize size = buffer ? sizeof(cl_mem) : sizeof(cl_uint);
+        const void *value = buffer             ? &buffer->memory
+                            : args[i].constant ? g_bytes_get_data(args[i].constant, &size)
+                                               : &args[i].number;
+        if (!QN_CL(kernel->device->rt, error, clSetKernelArg, kernel->kernel, i, size, value))
+            return FALSE;
+        kernel->args[i] = setting;
+    }
+    return TRUE;
+}
+
+gboolean qn_queue_launch(QnQueue *queue, QnKernel *kernel, size_t groups, const QnArg *args,
+                         size_t n_args, GError **error)
+{
+    const size_t items = groups * kernel->items;
+    if (!kernel->launched)
+        queue->batch_groups = MIN(queue->batch_groups, FIRST_BATCH * groups);
+    queue->gathered_groups += groups;
+    const gboolean watched = queue->options.profile || ++queue->gathered >= MAX_BATCH ||
+                             queue->gathered_groups >= queue->batch_groups;
+    cl_event event = NULL;
+    /* PoCL compiles a kernel for its group's size at the first launch. */
+    if (!kernel->launched && queue->device->info->type == QN_DEVICE_CPU)
+        queue->compiling_waits = 2;
+    kernel->launched = TRUE;
+    if (!set_args(kernel, args, n_args, error) ||
+        !QN_CL(queue->device->rt, error, clEnqueueNDRangeKernel, queue->commands, kernel->kernel, 1,
+               NULL, &items, &kernel->items, 0, NULL, watched ? &event : NULL)) {
+        g_prefix_error(error, "launching %s: ", kernel->name);
+        return FALSE;
+    }
+    if (queue->options.profile)
+        return time_launch(queue, kernel, event, error);
+    return !watched || end_batch(queue, event, error);
+}

@@ -1,0 +1,138 @@
+#include "io/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+
+static gboolean refuse(const char *path, GError **error)
+{
+    const char *cure = errno == ENOENT ? "; make its folder first" : "";
+    return qn_fail(error, QN_ERROR_WRITE, "cannot write %s: %s%s", path, g_strerror(errno),
+                   errno == ENOSPC ? "; free some disk space and run the same command again"
+                                   : cure);
+}
+
+gboolean qn_output_is_stdout(const char *path)
+{
+    return g_str_equal(path, "-") || qn_fd_is_at(STDOUT_FILENO, path);
+}
+
+gboolean qn_output_is_special(const char *path)
+{
+    struct stat info;
+    return qn_output_is_stdout(path) || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
+}
+
+char *qn_output_resolve(const char *path)
+{
+    char *whole = realpath(path, NULL);
+    if (whole)
+        return whole;
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *real_folder = realpath(folder, NULL);
+    return g_build_filename(real_folder ? real_folder : folder, name, NULL);
+}
+
+gboolean qn_output_check(const char *path, GError **error)
+{
+    if (g_file_test(path, G_FILE_TEST_IS_DIR) || g_str_has_suffix(path, "/")) {
+        errno = EISDIR;
+        return refuse(path, error);
+    }
+    g_autofree char *target = qn_output_resolve(path);
+    g_autofree char *parent = g_path_get_dirname(target);
+    g_autofree char *folder = g_strconcat(parent, "/.", NULL);
+    if (access(path, F_OK) == 0 && access(path, W_OK) != 0)
+        return refuse(path, error);
+    return qn_output_is_special(path) || access(folder, W_OK) == 0 || refuse(path, error);
+}
+
+gboolean qn_output_is_same(const char *path, const char *other)
+{
+    g_autofree char *first = qn_output_resolve(path);
+    g_autofree char *second = qn_output_resolve(other);
+    return !qn_output_is_special(path) && g_str_equal(first, second);
+}
+
+gboolean qn_output_claim(const char *option, const char *path, GPtrArray *taken, GError **error)
+{
+    if (qn_output_is_stdout(path) && !g_str_equal(path, "/dev/null"))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--%s needs a file: stdout is for the table or the JSON", option);
+    for (guint i = 0; i < taken->len; i++) {
+        if (qn_output_is_same(path, taken->pdata[i]))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--%s would overwrite %s, which this command also reads or writes",
+                           option, path);
+    }
+    g_ptr_array_add(taken, g_strdup(path));
+    return TRUE;
+}
+
+static gboolean pour(QnRuntime *rt, int fd, const char *name, QnProducer produce, void *user,
+                     GError **error)
+{
+    if (qn_file_injected(rt, name))
+        return refuse(name, error);
+    g_autoptr(GString) piece = g_string_new(NULL);
+    for (;;) {
+        const gboolean more = produce(user, g_string_truncate(piece, 0));
+        if (!qn_fd_write(fd, piece->str, piece->len))
+            return refuse(name, error);
+        if (!more)
+            return TRUE;
+        if (!qn_not_stopped(rt, error))
+            return FALSE;
+    }
+}
+
+gboolean qn_output_stream(QnRuntime *rt, const char *path, QnProducer produce, void *user,
+                          GError **error)
+{
+    if (!path || qn_output_is_stdout(path))
+        return pour(rt, STDOUT_FILENO, "to standard output", produce, user, error);
+    if (qn_output_is_special(path)) {
+        g_auto(QnFd) fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        return fd < 0 ? refuse(path, error) : pour(rt, fd, path, produce, user, error);
+    }
+    g_autofree char *target = qn_output_resolve(path);
+    g_autofree char *fresh = g_strconcat(target, ".XXXXXX", NULL);
+    g_auto(QnFd) fd = g_mkstemp_full(fresh, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return refuse(path, error);
+    qn_file_copy_permissions(target, fresh);
+    if (pour(rt, fd, path, produce, user, error) &&
+        (qn_fd_write_durably(fd, "", 0) || refuse(path, error)))
+        return qn_file_swap_in(rt, fresh, target, error);
+    unlink(fresh);
+    return FALSE;
+}
+
+typedef struct {
+    const char *data;
+    gsize size;
+} Rest;
+
+/* The content may be a mapped file that is larger than the memory. */
+static gboolean next_piece(void *user, GString *piece)
+{
+    Rest *rest = user;
+    const gsize size = MIN(rest->size, 64 << 20);
+    g_string_append_len(piece, rest->data, (gssize)size);
+    rest->size -= size;
+    if (rest->size > 0)
+        rest->data += size;
+    return rest->size > 0;
+}
+
+gboolean qn_output_write(QnRuntime *rt, const char *path, GBytes *content, GError **error)
+{
+    Rest rest = {g_bytes_get_data(content, NULL), g_bytes_get_size(content)};
+    return qn_output_stream(rt, path, next_piece, &rest, error);
+}

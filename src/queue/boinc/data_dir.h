@@ -1,7 +1,0 @@
-/* data_dir.h: a BOINC data folder, of this computer or copied from another. */
-#pragma once
-
-#include "queue/boinc/client.h"
-
-/* Fills a new client. Fails with QN_ERROR_MISSING or QN_ERROR_INPUT. */
-gboolean qn_data_dir_read(QnClient *client, const char *dir, GError **error);

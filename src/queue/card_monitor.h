@@ -1,0 +1,28 @@
+/* card_monitor.h: a card's readings, taken once a second by a thread of their own. A driver's calls
+ * may never return once its card has hung, and that is when a supervisor is needed most. */
+#pragma once
+
+#include "base/json.h"
+#include "device/sharing/reservation.h"
+
+typedef struct QnGauge QnGauge;
+
+/* Borrows both arguments. */
+QnGauge *qn_gauge_new(QnRuntime *rt, const QnDeviceInfo *info);
+/* One whose thread is stuck is abandoned. */
+void qn_gauge_free(QnGauge *gauge);
+
+typedef struct {
+    QnMemory memory;
+    QnSensors sensors;
+    uint64_t capacity;
+    uint64_t foreign; /* The least of late: a job that has just ended looks like another program. */
+} QnReading;
+
+QnReading qn_gauge_read(QnGauge *gauge);
+
+/* The live QnClaim on the card. */
+GArray *qn_gauge_claims(QnGauge *gauge);
+
+/* The card as `quern status --json` gives it. */
+json_t *qn_gauge_describe(QnGauge *gauge);

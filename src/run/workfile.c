@@ -1,0 +1,278 @@
+#include "run/workfile.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "io/text.h"
+
+enum {
+    MAX_FILE_BYTES = 4 << 20, /* Some 60,000 assignments. */
+    USUAL_WORKERS = 16,       /* Beyond these, a gap ends the files. */
+    MOST_EDITS = 5,
+};
+
+/* What a finished line becomes while another program has the file open. No work line is shorter. */
+static const char DONE[] = "#done";
+
+unsigned qn_work_file_after(const QnFolder *folder, unsigned file)
+{
+    for (;;) {
+        file++;
+        g_autofree char *path = qn_folder_file(folder, qn_work_file_name(file).text);
+        if (g_file_test(path, G_FILE_TEST_EXISTS))
+            return file;
+        if (file > USUAL_WORKERS)
+            return 0;
+    }
+}
+
+static QnText *peek(const QnFolder *folder, unsigned file, GError **error)
+{
+    g_autofree char *path = qn_folder_file(folder, qn_work_file_name(file).text);
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(GBytes) content = qn_file_read(path, MAX_FILE_BYTES, &failure);
+    if (qn_error_is(failure, QN_ERROR_MISSING))
+        content = g_bytes_new(NULL, 0);
+    else if (!content)
+        qn_fail_with(error, &failure);
+    return content ? qn_text_new(content, path, error) : NULL;
+}
+
+static void line_clear(void *line)
+{
+    g_free(((QnWorkLine *)line)->text);
+}
+
+GArray *qn_work_lines_new(void)
+{
+    GArray *lines = g_array_new(FALSE, FALSE, sizeof(QnWorkLine));
+    g_array_set_clear_func(lines, line_clear);
+    return lines;
+}
+
+static int by_turn(const void *first, const void *second)
+{
+    const size_t a = ((const QnWorkLine *)first)->place.turn;
+    const size_t b = ((const QnWorkLine *)second)->place.turn;
+    return (a > b) - (a < b);
+}
+
+gboolean qn_work_lines_add(const QnFolder *folder, unsigned file, GArray *lines, GError **error)
+{
+    g_autoptr(QnText) text = peek(folder, file, error);
+    for (size_t i = 0, turn = 0; text && i < qn_text_lines(text); i++) {
+        if (qn_line_is_work(qn_text_line(text, i)))
+            g_array_append_vals(
+                lines, &(QnWorkLine){{file, i + 1, turn++}, g_strdup(qn_text_line(text, i))}, 1);
+    }
+    g_array_sort(lines, by_turn);
+    return text != NULL;
+}
+
+GArray *qn_work_lines_peek(const QnFolder *folder, GError **error)
+{
+    g_autoptr(GArray) lines = qn_work_lines_new();
+    unsigned file = 0;
+    do {
+        if (!qn_work_lines_add(folder, file, lines, error))
+            return NULL;
+    } while ((file = qn_work_file_after(folder, file)));
+    return g_steal_pointer(&lines);
+}
+
+/* Returns how many lines the job has, and sets *index as qn_workfile_find chooses. */
+static size_t find_job(const QnFolder *folder, const QnText *text, const char *id,
+                       const char *preferred, size_t *index)
+{
+    size_t count = 0;
+    gboolean exact = FALSE;
+    for (size_t i = 0; i < qn_text_lines(text); i++) {
+        const char *line = qn_text_line(text, i);
+        if (!qn_line_is_work(line) || !folder->rules->stands_for(line, id))
+            continue;
+        const gboolean first_exact = !exact && g_strcmp0(line, preferred) == 0;
+        if (count++ == 0 || first_exact)
+            *index = i;
+        exact = exact || first_exact;
+    }
+    return count;
+}
+
+gboolean qn_workfile_has_job(const QnFolder *folder, const char *id, gboolean *has, GError **error)
+{
+    unsigned file = 0;
+    do {
+        g_autoptr(QnLock) lock = qn_lock_shared_file(folder, qn_work_file_name(file).text, error);
+        g_autoptr(QnText) text = lock ? peek(folder, file, error) : NULL;
+        if (!text)
+            return FALSE;
+        *has = find_job(folder, text, id, NULL, &(size_t){0}) > 0;
+    } while (!*has && (file = qn_work_file_after(folder, file)));
+    return TRUE;
+}
+
+QnWorkOrigin qn_workfile_find(const QnFolder *folder, const char *id, const char *preferred)
+{
+    QnWorkOrigin best = {0};
+    int best_rank = 0;
+    unsigned file = 0;
+    do {
+        g_autoptr(QnText) text = peek(folder, file, NULL);
+        size_t index = 0;
+        const size_t count =
+            text ? find_job(folder, text, id, preferred, &index) : preferred != NULL;
+        const char *line = text && count ? qn_text_line(text, index) : preferred;
+        const int rank = !count ? 0 : !text ? 1 : 2 + (g_strcmp0(line, preferred) == 0);
+        if (rank <= best_rank)
+            continue;
+        g_free(best.line);
+        best = (QnWorkOrigin){.line = g_strdup(line), .file = file, .job_lines = count};
+        best_rank = rank;
+    } while ((file = qn_work_file_after(folder, file)));
+    return best;
+}
+
+/* Sets *index to the line that is to change, and *rest to what it becomes; or returns FALSE. */
+typedef gboolean (*LineChooser)(const QnFolder *folder, const QnText *text, const void *wanted,
+                                size_t *index, char **rest);
+
+/* People edit the file with no lock, so it may have to be read more than once. */
+static gboolean change_line(const QnFolder *folder, unsigned file, LineChooser choose,
+                            const void *wanted, GError **error)
+{
+    g_autofree char *path = qn_folder_file(folder, qn_work_file_name(file).text);
+    for (unsigned edits = 1;; edits++) {
+        g_autoptr(QnText) text = peek(folder, file, error);
+        size_t index = 0;
+        g_autofree char *rest = NULL;
+        if (!text || !choose(folder, text, wanted, &index, &rest))
+            return text != NULL;
+        g_auto(QnEdit) edit = qn_text_edit_line(text, index, rest, DONE);
+        g_autoptr(GError) failure = NULL;
+        if (qn_file_edit(folder->rt, path, &edit, &failure))
+            return TRUE;
+        if (!qn_error_is(failure, QN_ERROR_CHANGED) || edits == MOST_EDITS)
+            return qn_fail(error, QN_ERROR_WRITE, "%s", failure->message);
+    }
+}
+
+typedef struct {
+    const char *id;
+    const QnWorkOrigin *origin;
+} Finished;
+
+static gboolean choose_finished(const QnFolder *folder, const QnText *text, const void *wanted,
+                                size_t *index, char **rest)
+{
+    const Finished *job = wanted;
+    if (find_job(folder, text, job->id, job->origin->line, index) < job->origin->job_lines)
+        return FALSE;
+    *rest = job->origin->goes_on ? folder->rules->rest_of(qn_text_line(text, *index)) : NULL;
+    return TRUE;
+}
+
+gboolean qn_workfile_retire(const QnFolder *folder, const char *id, const QnWorkOrigin *origin,
+                            GError **error)
+{
+    if (origin->job_lines == 0)
+        return TRUE;
+    g_autoptr(QnLock) lock =
+        qn_lock_shared_file(folder, qn_work_file_name(origin->file).text, error);
+    return lock &&
+           change_line(folder, origin->file, choose_finished, &(Finished){id, origin}, error);
+}
+
+/* Lines of another folder */
+
+static gboolean choose_equal(const QnFolder *folder, const QnText *text, const void *line,
+                             size_t *index, char **rest)
+{
+    (void)folder, (void)rest;
+    for (*index = 0; *index < qn_text_lines(text); ++*index) {
+        if (g_str_equal(qn_text_line(text, *index), line))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Through a link or a second mount, the other folder's file may be one of this one's. */
+static gboolean is_shared(const QnFolder *folder, const QnFolder *from, unsigned its_file)
+{
+    g_autofree char *path = qn_folder_file(from, qn_work_file_name(its_file).text);
+    g_auto(QnFd) its = open(path, O_PATH | O_CLOEXEC);
+    unsigned file = 0;
+    do {
+        g_autofree char *own = qn_folder_file(folder, qn_work_file_name(file).text);
+        if (qn_fd_is_at(its, own))
+            return TRUE;
+    } while ((file = qn_work_file_after(folder, file)));
+    return FALSE;
+}
+
+/* A line is appended before it is removed, and only if it is not there yet. So a crash neither
+ * loses nor doubles it. */
+gboolean qn_workfile_take_lines(const QnFolder *folder, const QnFolder *from, GError **error)
+{
+    g_autoptr(GArray) lines = qn_work_lines_peek(from, error);
+    if (!lines || lines->len == 0)
+        return lines != NULL;
+    g_autofree char *path = qn_folder_file(folder, QN_WORK_FILE);
+    g_autoptr(QnLock) lock = qn_lock_shared_file(folder, QN_WORK_FILE, error);
+    g_autoptr(GBytes) start = lock ? qn_file_read_start(path, 4, &(size_t){0}, NULL) : NULL;
+    if (start &&
+        qn_text_charset(g_bytes_get_data(start, NULL), g_bytes_get_size(start), &(size_t){0}))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "the work lines of '%s' cannot be added to %s; save that file as UTF-8",
+                       from->path, path);
+    for (guint i = 0; lock && i < lines->len; i++) {
+        const QnWorkLine *line = &g_array_index(lines, QnWorkLine, i);
+        if (is_shared(folder, from, line->place.file))
+            continue;
+        if (!qn_file_append_once(folder->rt, path, line->text, &(QnFileMark){0}, error) ||
+            !change_line(from, line->place.file, choose_equal, line->text, error))
+            return FALSE;
+        qn_log(folder->rt, QN_LOG_INFO, "a line of %s in '%s' has moved to %s",
+               qn_work_file_name(line->place.file).text, from->path, path);
+    }
+    return lock != NULL;
+}
+
+/* Privacy */
+
+/* What the work files allow of a file that belongs to that group. */
+static mode_t allowed_mode(const QnFolder *folder, gid_t group)
+{
+    mode_t allowed = ~(mode_t)0;
+    unsigned file = 0;
+    do {
+        g_autofree char *path = qn_folder_file(folder, qn_work_file_name(file).text);
+        struct stat info;
+        if (stat(path, &info) != 0 || info.st_mode & S_IROTH)
+            continue;
+        const gboolean group_reads = info.st_mode & S_IRGRP && info.st_gid == group;
+        allowed &= ~(mode_t)(group_reads ? S_IRWXO : S_IRWXO | S_IRWXG);
+    } while ((file = qn_work_file_after(folder, file)));
+    return allowed;
+}
+
+void qn_workfile_shield(const QnFolder *folder, const char *name)
+{
+    g_autofree char *path = qn_folder_file(folder, name);
+    struct stat info;
+    if (stat(path, &info) != 0 || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)))
+        return;
+    const mode_t mode = info.st_mode & allowed_mode(folder, info.st_gid);
+    if (mode != info.st_mode && chmod(path, mode & 07777) == 0)
+        qn_log(folder->rt, QN_LOG_INFO, "%s is now as private as the work file, with the mode %o",
+               path, mode & 07777);
+}
+
+void qn_workfile_shield_all(const QnFolder *folder)
+{
+    static const char *const names[] = {QN_LOG_FILE, QN_STORE_FILE, QN_STATE_FOLDER,
+                                        QN_LOGS_FOLDER};
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        qn_workfile_shield(folder, names[i]);
+}

@@ -1,0 +1,75 @@
+/* scan.h: the two phases of a search over a grid of templates.
+ *
+ * In the scan, a unit is a row of the grid: one band of frequencies, with the other parameters
+ * fixed. The device scores it, and the best finds are kept. A find's `place` is its row, and its
+ * `trial` its bin there. Then the host refines the chosen finds, a unit each, into records. */
+#pragma once
+
+#include "search/top.h"
+#include "task/workload.h"
+
+typedef struct QnScan QnScan;
+
+typedef struct {
+    uint32_t (*bins_in)(const QnScan *scan, uint64_t row);
+    /* The memory. `lines` is how many rows the engine takes at a time. */
+    uint64_t (*bytes_for)(const QnScan *scan, uint32_t lines, uint64_t *largest);
+    uint32_t (*useful_lines)(const QnScan *scan, const QnDeviceInfo *device);
+
+    /* The engine. What it leaves in `top` does not depend on how the rows were cut. */
+    void *(*open)(const QnScan *scan, QnQueue *queue, uint32_t lines, GError **error);
+    gboolean (*run)(void *engine, uint64_t first, uint64_t count, QnTop *top, GError **error);
+    void (*close)(void *engine);
+
+    /* The checks, which fail with QN_ERROR_CHECK. The finds have the best first. */
+    gboolean (*find_planted)(void *engine, uint64_t row, GError **error);
+    gboolean (*rescore)(const QnScan *scan, const GArray *finds, GError **error);
+
+    /* Optional: drops the finds that are not worth refining. */
+    void (*choose)(const QnScan *scan, GArray *finds);
+    /* A record starts with its score, as a double. These two are called on several threads at
+     * once. The first gives up if qn_may_go_on fails. */
+    const QnEncoding *record;
+    void (*refine)(const QnScan *scan, QnRuntime *rt, const QnFind *find, void *record);
+    double (*score_again)(const QnScan *scan, const void *record);
+    /* The records have the best first. */
+    void (*report)(const QnScan *scan, const GArray *records, QnOutcome *outcome);
+} QnScanner;
+
+/* The first member of such a job's params. */
+struct QnScan {
+    const QnScanner *scanner;
+    uint64_t rows; /* With none, the job only reports. */
+    uint64_t rows_in_band;
+    double templates;
+    uint32_t zones, capacity; /* Of its QnTop. */
+    uint64_t host_bytes;
+    double bench_rows; /* In a unit of `quern bench`. */
+};
+
+extern const QnPhase qn_scan_phase, qn_refine_phase;
+
+/* Sets its id, inputs and forecast. `size` is as in QnForecast. */
+void qn_scan_name_job(QnJob *job, int version, GChecksum *hash, uint64_t size);
+
+/* For QnWorkload.variants. */
+gboolean qn_scan_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
+                          GError **error);
+
+/* An engine that fits the queue's grant and has found a planted signal. */
+void *qn_scan_open(const QnScan *scan, QnQueue *queue, GError **error);
+void qn_scan_plan(const QnScan *scan, const QnDeviceInfo *device, QnPlan *plan);
+
+/* Checks the finds of `top` from the rows [first, end), and plants a signal in one of those. */
+gboolean qn_scan_check(const QnScan *scan, void *engine, const QnTop *top, uint64_t first,
+                       uint64_t end, GError **error);
+
+/* A find as a kernel writes it, with its row counted from some other. */
+typedef struct {
+    float score;
+    uint32_t bin, row;
+} QnScanFind;
+
+/* Fails with QN_ERROR_CHECK unless it has a score and lies within those counts. */
+gboolean qn_scan_find_is_sound(const QnScanFind *find, uint64_t bins, uint64_t rows,
+                               GError **error);

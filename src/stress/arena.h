@@ -1,0 +1,42 @@
+/* arena.h: the memory under test, as one range of addresses over several buffers. */
+#pragma once
+
+#include "stress/score.h"
+
+typedef struct QnArena QnArena;
+
+typedef enum {
+    QN_PATTERN_ADDRESS, /* Each word has its own number, exclusive-or the seed. */
+    QN_PATTERN_SOLID,   /* Each has the seed. */
+    QN_PATTERN_WALKING, /* The seed, turned by one more bit in each. */
+    QN_PATTERN_RANDOM,
+} QnPattern;
+
+typedef enum {
+    QN_UPWARD,
+    QN_DOWNWARD,
+    QN_SCATTERED,
+} QnDirection;
+
+typedef struct {
+    QnPattern pattern;
+    QnDirection direction;
+    gboolean checks, writes;
+    uint32_t old_seed, new_seed;
+} QnSweep;
+
+/* Empty. Borrows both. */
+QnArena *qn_arena_new(QnQueue *queue, QnScoreKeeper *score, GError **error);
+void qn_arena_free(QnArena *arena);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnArena, qn_arena_free)
+
+/* Takes up to `bytes` more of the grant, or as much as the driver gives. */
+gboolean qn_arena_grow(QnArena *arena, uint64_t bytes, GError **error);
+/* Gives up its end, until the queue has room for `bytes`. The rest keeps its content. */
+void qn_arena_make_room(QnArena *arena, uint64_t bytes);
+uint64_t qn_arena_bytes(const QnArena *arena);
+
+/* Queued, in launches that are sized by time. */
+gboolean qn_arena_sweep(QnArena *arena, const QnSweep *sweep, GError **error);
+
+gboolean qn_arena_flip(QnArena *arena, uint64_t address, unsigned bit, GError **error);

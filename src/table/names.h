@@ -1,0 +1,22 @@
+/* names.h: the names and units of a text table's columns, in the ways that files give them. Each
+ * function works on an array of QnColumn. */
+#pragma once
+
+#include "table/table.h"
+
+/* Replaces the columns by those that a header line names. A header is often not delimited as its
+ * rows are, so if `delimiter` does not give `width` names, others are tried; a `width` of 0 takes
+ * any. */
+void qn_names_from_header(const char *line, char delimiter, size_t width, GArray *columns);
+
+/* How many columns are called as a coordinate or a bin's edge is. */
+unsigned qn_names_known(const GArray *columns);
+
+/* Whether the line is a row of units for the columns. If so, they take them. */
+gboolean qn_names_take_units(const char *line, char delimiter, GArray *columns);
+
+/* A comment of ECSV, such as "- {name: ra, unit: rad}", gives that column its unit. */
+void qn_names_take_ecsv(const char *comment, GArray *columns);
+
+/* A comment of SExtractor's, such as "2 ALPHA_J2000 Right ascension [deg]", names that column. */
+void qn_names_take_numbered(const char *comment, GArray *columns);

@@ -1,0 +1,250 @@
+/* table_text.c: the rows of a text table. Each run of lines is cut into pieces for the cores. */
+#include <inttypes.h>
+
+#include "base/error.h"
+#include "base/number.h"
+#include "base/parallel.h"
+#include "io/text.h"
+#include "table/cells.h"
+#include "table/layout.h"
+#include "table/table_private.h"
+
+enum {
+    PIECES = 64,
+    LEAST_PIECE_BYTES = 32 << 10,
+    SHOWN_CHARACTERS = 60,
+    MOST_LINE_BYTES = 1 << 20,
+};
+
+typedef struct {
+    QnStream *stream;
+    QnLayout layout;
+    const char *text; /* The first run. */
+    size_t size;
+} Source;
+
+typedef struct {
+    const char *start, *end;
+    size_t lines; /* After a failure, those before the faulty one. */
+    char *records;
+    size_t rows;
+    GError *error;
+} Piece;
+
+typedef struct {
+    const QnTable *table;
+    const QnLayout *layout;
+    const QnRowReader *reader;
+    Piece pieces[PIECES];
+    size_t n_pieces;
+    size_t lines; /* Before these pieces. */
+} Reading;
+
+static void source_free(void *data)
+{
+    Source *source = data;
+    qn_stream_free(source->stream);
+    g_free(source->layout.header);
+    g_free(source);
+}
+
+static int shown(const char *start, const char *end)
+{
+    return (int)MIN(end - start, SHOWN_CHARACTERS);
+}
+
+static gboolean refuse_cell(const Reading *reading, size_t column, QnCell cell, GError **error)
+{
+    g_autofree char *label = qn_table_column_label(reading->table, column);
+    const char mark = reading->layout->mark;
+    const size_t length = (size_t)(cell.end - cell.start);
+    if (length == 0)
+        return qn_fail(error, QN_ERROR_INPUT, "%s is empty; mend or remove the row", label);
+    if (length > QN_NUMBER_MAX_LENGTH)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s has %zu characters, and a number may have %d; mend or remove the row",
+                       label, length, QN_NUMBER_MAX_LENGTH);
+    g_autofree char *text = g_strndup(cell.start, length);
+    const char *cure = "mend or remove the row, or make it a comment with #";
+    if (g_regex_match_simple("^[-+]?[0-9]+[:hd ] ?[0-9]{1,2}[:m ]", text, G_REGEX_RAW, 0))
+        cure = "convert sexagesimal angles to degrees";
+    else if (g_regex_match_simple("^[-+]?[0-9][0-9.,' ]*$", text, G_REGEX_RAW, 0))
+        cure = mark == '.' ? "this file has decimal points, and thousands must not be grouped"
+                           : "this file has decimal commas, and thousands must not be grouped";
+    return qn_fail(error, QN_ERROR_INPUT, "%s is '%.*s', which is not a number; %s", label,
+                   shown(cell.start, cell.end), cell.start, cure);
+}
+
+static gboolean refuse_width(const QnLayout *layout, const char *start, const char *end,
+                             const QnCells *row, GError **error)
+{
+    const gboolean is_short = row->filled <= layout->most_cells;
+    const char *cause = is_short ? "a value is missing, or the file was cut short"
+                        : layout->delimiter == ','
+                            ? "it may have decimal commas, or an unquoted comma in some text"
+                            : "two rows may have run together, or a column may lack a name";
+    return qn_fail(error, QN_ERROR_INPUT, "the row '%.*s' is too %s, with %zu of %zu columns; %s",
+                   shown(start, end), start, is_short ? "short" : "long",
+                   is_short ? row->count : row->filled, layout->most_cells, cause);
+}
+
+/* Sets *is_row unless the line is one to skip. */
+static gboolean read_line(const Reading *reading, const char *start, const char *end, void *record,
+                          gboolean *is_row, GError **error)
+{
+    const QnLayout *layout = reading->layout;
+    const QnRowReader *reader = reading->reader;
+    QnCells row;
+    qn_cells_split(start, end, layout->delimiter, &row);
+    *is_row = row.filled > 0 && !qn_line_is_comment(start, end);
+    if (!*is_row)
+        return TRUE;
+    if (row.count < layout->least_cells || row.filled > layout->most_cells)
+        return refuse_width(layout, start, end, &row, error);
+    double values[QN_TABLE_MAX_READ];
+    for (size_t i = 0; i < reader->n_columns; i++) {
+        if (reader->columns[i] >= row.count)
+            return refuse_width(layout, start, end, &row, error);
+        const QnCell cell = row.cells[reader->columns[i]];
+        if (!qn_number_read(cell.start, cell.end, layout->mark, &values[i]))
+            return refuse_cell(reading, reader->columns[i], cell, error);
+    }
+    return qn_table_convert(reading->table, reader, values, record, error);
+}
+
+/* Only a line that fails pays for a look at its characters. */
+static gboolean read_odd_line(const Reading *reading, const char *start, const char *end,
+                              void *record, gboolean *is_row, GError **error)
+{
+    g_autofree char *tidy = qn_text_tidy(start, (size_t)(end - start));
+    if (!tidy[strspn(tidy, QN_CELL_FILLERS)] || qn_line_is_rule(tidy) ||
+        g_strcmp0(tidy, reading->layout->header) == 0) {
+        *is_row = FALSE;
+        return TRUE;
+    }
+    return read_line(reading, tidy, tidy + strlen(tidy), record, is_row, error);
+}
+
+static void read_piece(void *data, size_t index)
+{
+    Reading *reading = data;
+    Piece piece = reading->pieces[index]; /* A copy, so that threads share no cache line. */
+    piece.lines = 0;
+    for (const char *at = piece.start; at < piece.end; piece.lines++) {
+        const char *end = memchr(at, '\n', (size_t)(piece.end - at));
+        void *record = piece.records + piece.rows * reading->reader->record_bytes;
+        gboolean is_row = FALSE;
+        if (end - at > MOST_LINE_BYTES) {
+            qn_error_set(&piece.error, QN_ERROR_INPUT,
+                         "the line is over %s long; the file may be damaged",
+                         qn_format_size(MOST_LINE_BYTES).text);
+            break;
+        }
+        if (!read_line(reading, at, end, record, &is_row, NULL) &&
+            !read_odd_line(reading, at, end, record, &is_row, &piece.error))
+            break;
+        piece.rows += is_row;
+        at = end + 1;
+    }
+    reading->pieces[index] = piece;
+}
+
+static void count_lines(void *data, size_t index)
+{
+    Piece *piece = &((Reading *)data)->pieces[index];
+    size_t lines = 0;
+    for (const char *at = piece->start; at < piece->end; lines++)
+        at = (const char *)memchr(at, '\n', (size_t)(piece->end - at)) + 1;
+    piece->lines = lines;
+}
+
+static void cut_pieces(Reading *reading, const char *text, size_t size)
+{
+    const size_t step = MAX(size / PIECES + 1, LEAST_PIECE_BYTES);
+    const char *end = text + size;
+    reading->n_pieces = 0;
+    for (const char *at = text; at < end;) {
+        const char *from = at + MIN(step, (size_t)(end - at)) - 1;
+        const char *stop = (const char *)memchr(from, '\n', (size_t)(end - from)) + 1;
+        reading->pieces[reading->n_pieces++] = (Piece){.start = at, .end = stop};
+        at = stop;
+    }
+}
+
+/* Each piece writes where its rows would be if every line were one; the gaps are then closed. */
+static gboolean read_run(Reading *reading, const char *text, size_t size, QnRecords *records,
+                         GError **error)
+{
+    const size_t bytes = reading->reader->record_bytes;
+    cut_pieces(reading, text, size);
+    qn_parallel_for(reading->n_pieces, count_lines, reading);
+    size_t lines = 0;
+    for (size_t i = 0; i < reading->n_pieces; i++)
+        lines += reading->pieces[i].lines;
+    if (!qn_records_reserve(reading->table, records, lines, bytes, error))
+        return FALSE;
+    for (size_t i = 0, at = records->count; i < reading->n_pieces; at += reading->pieces[i++].lines)
+        reading->pieces[i].records = (char *)records->data + at * bytes;
+    qn_parallel_for(reading->n_pieces, read_piece, reading);
+    gboolean ok = TRUE;
+    for (size_t i = 0; i < reading->n_pieces; i++) {
+        Piece *piece = &reading->pieces[i];
+        char *place = (char *)records->data + records->count * bytes;
+        if (place != piece->records)
+            memmove(place, piece->records, piece->rows * bytes);
+        records->count += piece->rows;
+        reading->lines += piece->lines;
+        if (ok && piece->error)
+            ok = qn_fail(error, QN_ERROR_INPUT, "%s:%zu: %s", reading->table->path,
+                         reading->lines + 1, piece->error->message);
+        g_clear_error(&piece->error);
+    }
+    return ok;
+}
+
+static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
+                          QnRecords *records, GError **error)
+{
+    Source *source = table->source;
+    const QnLayout *layout = &source->layout;
+    Reading reading = {table, layout, reader, .lines = layout->body_line};
+    if (layout->doubtful_start)
+        qn_log(rt, QN_LOG_WARNING,
+               "%s:%zu: taking this line as a row; delete it if it is a header of column numbers",
+               table->path, layout->body_line + 1);
+    if (layout->count_line && reader->most_rows && layout->count > reader->most_rows)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s:%zu: the count line says %" PRIu64 " rows, and the limit is %" PRIu64
+                       "; mend or delete that line if it is wrong",
+                       table->path, layout->count_line, layout->count, reader->most_rows);
+    const char *text = source->text + layout->body_start;
+    size_t size = source->size - layout->body_start;
+    do {
+        const size_t first = records->count;
+        if (!qn_not_stopped(rt, error) || !read_run(&reading, text, size, records, error) ||
+            !qn_table_may_hold(table, reader, records->count, error) ||
+            !qn_records_review(reader, records, first, error) ||
+            !qn_stream_next(source->stream, &text, &size, error))
+            return FALSE;
+    } while (size > 0);
+    if (layout->count_line && layout->count != records->count)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s:%zu: the count line says %" PRIu64 " rows, and there are %zu; %s. Mend "
+                       "or delete that line if the rows are right",
+                       table->path, layout->count_line, layout->count, records->count,
+                       layout->count > records->count ? "the file may have been cut short"
+                                                      : "rows may have been added since");
+    return TRUE;
+}
+
+gboolean qn_table_open_text(QnTable *table, QnStream *stream, GError **error)
+{
+    Source *source = g_new0(Source, 1);
+    source->stream = stream;
+    table->source = source;
+    table->free_source = source_free;
+    table->read = read_rows;
+    return qn_stream_next(stream, &source->text, &source->size, error) &&
+           qn_layout_detect(table->path, source->text, source->size, &source->layout,
+                            table->columns, error);
+}

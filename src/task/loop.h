@@ -1,0 +1,31 @@
+/* loop.h: the one loop that runs every job: resume, step, check, roll back, save. */
+#pragma once
+
+#include "task/folder.h"
+#include "task/run_options.h"
+#include "task/workload.h"
+
+typedef struct {
+    json_t *result;
+    json_t *usage; /* device, seconds, peak_vram_bytes and rollbacks. */
+    char *summary;
+    char *record;
+    GArray *products;
+    gboolean rejects;
+    gboolean line_goes_on;
+    gboolean has_receipt; /* A queue will report it. */
+} QnReport;
+
+void qn_report_clear(QnReport *report);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnReport, qn_report_clear)
+
+/* The result and the usage together, as --json gives them. */
+json_t *qn_report_object(const QnReport *report);
+
+GArray *qn_reports_new(void); /* Of QnReport, which it clears. */
+
+/* Runs the job from its checkpoint, if any, to its result. Hold the job's lock, and hand the report
+ * to qn_journal_commit, or write its products and then delete the checkpoints. On any failure,
+ * QN_ERROR_STOPPED included, the checkpoint is kept. */
+gboolean qn_task_run(const QnFolder *folder, const QnJob *job, QnDevice *device, const QnHost *host,
+                     QnReport *report, GError **error);

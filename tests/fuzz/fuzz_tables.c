@@ -1,0 +1,83 @@
+/* Fuzzes tables in text and in FITS, plain and gzipped, as the workloads read them. */
+#include <zlib.h>
+
+#include "fuzz/fuzz_input.h"
+#include "fuzz/fuzz_readers.h"
+#include "io/line_reader.h"
+#include "workloads/gamma/photons.h"
+#include "workloads/gamma/spacecraft.h"
+#include "workloads/pairs/bins.h"
+#include "workloads/pairs/catalogue.h"
+#include "workloads/pairs/guess.h"
+
+#define PATH "table"
+
+/* `variant` chooses among the kinds of coordinates and the ways to name columns. */
+static void read_catalogue(size_t variant)
+{
+    const QnOrigin origin = {.path = PATH,
+                             .columns = variant / 4 % 4 == 3 ? "2,ra" : NULL,
+                             .weights = variant / 16 % 2 ? "3*w" : NULL,
+                             .patch = variant / 32 % 4 == 3 ? "3" : NULL,
+                             .prefix = "",
+                             .suffix = ""};
+    const QnGeometry geometry = {
+        .coordinates = variant % 4, .omega_m = 0.3, .distance_scale = 1, .box = {9, 9, 9}};
+    g_autoptr(GError) error = NULL;
+    QnCatalogue catalogue;
+    answered(
+        qn_catalogue_read(&(QnRuntime){0}, &origin, &geometry, (QnReview){0}, &catalogue, &error),
+        &error);
+    g_free(catalogue.points);
+}
+
+/* A catalogue, or the edges of bins. */
+void fuzz_tables(GBytes *input)
+{
+    put_file(PATH, g_bytes_ref(input));
+    read_catalogue(g_bytes_get_size(input));
+    g_autoptr(GError) error = NULL;
+    g_auto(QnRule) rule = {0};
+    if (answered(qn_rule_parse(PATH, &(QnArgs){0}, &rule, &error), &error))
+        g_assert(qn_guess_fit(&rule).spread >= 1);
+    g_autoptr(QnStream) stream = starts_with(input, "\37\213") ? qn_stream_open(PATH, NULL) : NULL;
+    if (stream) {
+        g_autoptr(GBytes) whole = qn_stream_whole(stream, 1 << 20, &error);
+        answered(whole != NULL, &error);
+    }
+}
+
+static void put_gzipped(GBytes *bytes)
+{
+    g_autoptr(GBytes) content = bytes;
+    gzFile file = gzopen(PATH, "wb0");
+    gzfwrite(g_bytes_get_data(content, NULL), 1, g_bytes_get_size(content), file);
+    g_assert_cmpint(gzclose(file), ==, Z_OK);
+}
+
+static void read_photons(const QnPhotonSource *source)
+{
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_MD5);
+    g_autoptr(GError) error = NULL;
+    QnPhotons photons = {0};
+    if (answered(qn_photons_read(&(QnRuntime){0}, source, 1e5, &photons, hash, &error), &error))
+        g_assert(photons.count > 0 && qn_photons_span_s(&photons) >= 0);
+    g_free(photons.list);
+}
+
+/* A catalogue, events or the spacecraft's positions, as as_fits takes them or as a whole file. */
+void fuzz_fits(GBytes *input)
+{
+    const size_t size = g_bytes_get_size(input);
+    GBytes *file = size % 2880 ? as_fits(input) : g_bytes_ref(input);
+    if (size % 3)
+        put_file(PATH, file);
+    else
+        put_gzipped(file);
+    read_catalogue(size);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnSpacecraft) spacecraft = qn_spacecraft_read(&(QnRuntime){0}, PATH, &error);
+    const gboolean has_positions = answered(spacecraft != NULL, &error);
+    read_photons(
+        &(QnPhotonSource){PATH, has_positions ? PATH : NULL, size % 2 ? "W" : NULL, 0.1, 0});
+}

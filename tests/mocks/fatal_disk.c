@@ -1,0 +1,35 @@
+/* Preloaded, it kills the program just before its Nth sync, rename or removal of a file, for the N
+ * in KILL_AT. */
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "mocks/preload.h"
+
+static void count_step(void)
+{
+    static _Atomic long steps;
+    const char *fatal = getenv("KILL_AT");
+    if (fatal && ++steps == strtol(fatal, NULL, 10))
+        raise(SIGKILL);
+}
+
+int fsync(int fd)
+{
+    count_step();
+    return NEXT(fsync)(fd);
+}
+
+int rename(const char *old, const char *new)
+{
+    count_step();
+    return NEXT(rename)(old, new);
+}
+
+int unlink(const char *name)
+{
+    count_step();
+    return NEXT(unlink)(name);
+}

@@ -1,0 +1,211 @@
+/* `quern waves` on SFTs that are made here. */
+#include <math.h>
+
+#include "support/scans.h"
+#include "workloads/waves/waves.h"
+
+#define PLACE " --ra 1rad --dec 0.5rad --ref-time 1000000000"
+
+/* With no noise, 2F is twice the signal's power, but for the bins that are left out. */
+static void test_clean_signal(void)
+{
+    static const char *const ways[] = {"demod", "resamp", "demod --segment 86400",
+                                       "resamp --segments list"};
+    g_autoptr(Scratch) dir = scratch_new();
+    double whole = write_sfts(dir, (Recipe){"H1", 32, 0, 5, 0, FALSE});
+    whole += write_sfts(dir, (Recipe){"L1", 28, 0, 5, 0, TRUE});
+    const double of_virgo = write_sfts(dir, (Recipe){"V1", 30, 0, 5, 0, FALSE});
+    write_file(dir, "list", "% start end\n1000086400 1000172800 24 16\n1000000000\t1000086400\n",
+               -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(ways); i++) {
+        g_autoptr(Quern) quern = quern_run(dir,
+                                           "waves V1.sft L1-high.sft H1.sft L1.sft" PLACE
+                                           " --freq 100.0099:100.0101:1e-6 "
+                                           "--f1dot -2.1e-9:-1.9e-9:1e-11 --f2dot 0:2e-15:1e-15 "
+                                           "--sqrt-sn 1e-23 --top 1 --json --method %s",
+                                           ways[i]);
+        assert_status(quern, 0);
+        assert_contains(quern->err, "much quieter than --sqrt-sn");
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 1e-9);
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "f1dot"), SIGNAL[1], 1e-14);
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "f2dot"), SIGNAL[2], 1e-20);
+        g_assert_cmpfloat_with_epsilon(
+            candidate_value(quern->json, 0, "two_f") / (whole + of_virgo), 0.975, 0.015);
+        assert_close(candidate_value(quern->json, 0, "scan_two_f"), whole + of_virgo, 0.05);
+        const json_t *best = json_array_get(json_object_get(quern->json, "candidates"), 0);
+        assert_close(qn_json_get_number(json_object_get(best, "detectors"), "V1"), of_virgo, 0.05);
+    }
+}
+
+#define SEARCH "H1.sft L1.sft" PLACE " --freq 99.995:100.025 --f1dot -3e-9:-1e-9:5e-11 --top 30"
+
+static void test_search(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 16, 1, 4, 0, FALSE});
+    write_sfts(dir, (Recipe){"L1", 16, 1.5, 4, 0, FALSE});
+    g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " --json -o top --plot a.svg");
+    assert_status(quern, 0);
+    assert_contains(quern->err, " templates should take about ");
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 3e-5);
+    g_autofree char *list = read_file(dir, "top", NULL);
+    assert_contains(list, "%% freq alpha delta f1dot f2dot f3dot 2F 2F_H1 2F_L1\n100.0");
+    g_assert_true(g_str_has_suffix(list, "\n%DONE\n"));
+    g_autofree char *plot = read_file(dir, "a.svg", NULL);
+    assert_contains(plot, "The 1000 loudest templates");
+    g_autoptr(Quern) small = quern_run(dir, "waves " SEARCH " --json --vram 1500K");
+    assert_same_candidates(quern, small);
+    g_assert_cmpint(get_int(small->json, "peak_vram_bytes"), <,
+                    get_int(quern->json, "peak_vram_bytes"));
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, SEARCH);
+    assert_recovers(dir, "waves " SEARCH " --json", ((const QnScan *)job->params)->rows, quern);
+}
+
+static void test_loud_line(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 16, 1, 0, 1e5, FALSE});
+    write_sfts(dir, (Recipe){"L1", 16, 1, 0, 0, FALSE});
+    g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " -o top");
+    assert_status(quern, 0);
+    g_assert_null(strstr(quern->err, "going back"));
+    assert_contains(quern->out, "H1 alone gives");
+}
+
+/* Such fine steps would need an FFT of 10^10 points. */
+static void test_falls_back(void)
+{
+    static const char fine[] = "waves H1.sft" PLACE " --freq 100:100.00000001:1e-12";
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 8, 1, 0, 0, FALSE});
+    g_autoptr(Quern) left_open = quern_run(dir, "%s", fine);
+    assert_status(left_open, 0);
+    assert_contains(left_open->err, "by demodulation");
+    assert_contains(left_open->err, "resampling would need too long an FFT");
+    quern_fails(2, "or use demod", dir, "%s --method resamp", fine);
+}
+
+/* The list has the best of all templates, by the host's own sums, however the rows are cut. */
+static void test_kernels(const void *method)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    write_sfts(dir, (Recipe){"H1", 7, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"L1", 6, 1, 0, 0, FALSE});
+    g_autofree char *words =
+        g_strconcat("H1.sft L1.sft" PLACE " --freq 100:100.0005:2e-5 --f1dot -4e-9:0:1e-9 "
+                    "--f2dot 0:1e-13:1e-13 --segment 16000 --method ",
+                    method, NULL);
+    g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, words);
+    QnWavesParams *params = job->params;
+    const QnWavesGrid *grid = &params->grid;
+    g_assert_cmpuint(params->data.blind_segments, ==, 1);
+    g_assert_cmpuint(grid->refinement > 1, ==, grid->method == QN_RESAMPLING);
+    g_autoptr(GArray) all = scan_all(rig, &params->scan, 2, params->scan.rows);
+    g_assert_cmpuint(all->len, ==, 26 * 5 * 2);
+    for (const QnFind *find = (QnFind *)all->data; find < (QnFind *)all->data + all->len; find++)
+        g_assert_cmpfloat_with_epsilon(find->score,
+                                       (grid->method == QN_RESAMPLING
+                                            ? qn_two_f_resampled
+                                            : qn_two_f_as_scanned)(grid, find->place, find->trial),
+                                       0.01);
+    params->scan.capacity = 2; /* So that the device's list overflows. */
+    g_autoptr(GArray) best = scan_all(rig, &params->scan, 1, 3);
+    assert_first_finds(best, all, 2);
+}
+
+static void test_noise(void)
+{
+    static const struct {
+        const char *words;
+        double degrees, lift;
+    } cases[] = {{"demod --sqrt-sn 1e-23,2e-23", 4, 0.975},
+                 {"resamp --sqrt-sn 1e-23,2e-23", 4, 1},
+                 {"resamp --segment 86400", 8, 1.02}};
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    write_sfts(dir, (Recipe){"H1", 32, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"L1", 32, 2, 0, 0, FALSE});
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autofree char *words = g_strconcat(
+            "H1.sft L1.sft" PLACE " --freq 99.995:100.04:2.3e-5 --method ", cases[i].words, NULL);
+        g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, words);
+        g_autoptr(GArray) finds = scan_all(rig, job->params, 1, 1);
+        g_assert_cmpuint(finds->len, ==, 1957);
+        Moments moments = {0};
+        for (guint k = 0; k < finds->len; k++)
+            moments_add(&moments, g_array_index(finds, QnFind, k).score / cases[i].lift);
+        assert_moments(&moments, cases[i].degrees, 2 * cases[i].degrees, 12 / cases[i].degrees);
+    }
+}
+
+static void write_bad_files(const char *dir)
+{
+    write_sfts(dir, (Recipe){"H1", 4, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"L1", 1, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"V1", 4, 0, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"G1", 4, 1, 0, 0, FALSE});
+    gsize size = 0;
+    g_autofree char *whole = read_file(dir, "H1.sft", &size);
+    write_file(dir, "cut.sft", whole, (gssize)size - 1);
+    write_file(dir, "bad.sft", whole, (gssize)size);
+    flip_bit(dir, "bad.sft", 8 * size * 5 / 8);
+    memcpy(whole + 28, &(uint32_t){GUINT32_TO_LE(2000000000)}, sizeof(uint32_t));
+    write_file(dir, "wide.sft", whole, (gssize)size);
+    memcpy(whole + 44, &(uint32_t){GUINT32_TO_LE((1 << 20) + 8)}, sizeof(uint32_t));
+    write_file(dir, "wordy.sft", whole, (gssize)size);
+    memcpy(whole + 16, &(double){1000001}, sizeof(double));
+    write_file(dir, "long.sft", whole, (gssize)size);
+    g_autoptr(GString) odd = g_string_new(NULL);
+    append_sft(odd, &(SftHead){"L1", START_GPS_S, SFT_S, FIRST_BIN, BINS, TRUE},
+               (float complex[BINS]){[100] = NAN});
+    write_file(dir, "nan.sft", odd->str, (gssize)odd->len);
+    write_file(dir, "list", "1000000000 1000009000\n1000005000 1000020000\n", -1);
+}
+
+static void test_refusals(void)
+{
+    static const char *const cases[][2] = {
+        {"bad.sft --freq 100", "bad.sft: block 3: its CRC is"},
+        {"cut.sft --freq 100", "cut.sft: block 4: the file has been cut short"},
+        {"wide.sft --freq 100", "it has 2000000000 bins, and the limit is"},
+        {"wordy.sft --freq 100", "its comment has 1048584 bytes, and the limit is 1048576"},
+        {"long.sft --freq 100", "it lasts 1000001 s, and an SFT may last 1 to 10^6 s"},
+        {"H1.sft --freq 100 --f1dot 0:1e-9:1e-14 --f2dot 0:1e-18:1e-23",
+         "limit for one job is 2^32"},
+        {"list --freq 100", "not an SFT of version 2 or 3"},
+        {"H1.sft nan.sft --freq 100", "its bin at 100 Hz is not finite"},
+        {"H1.sft --freq 100:100.1", "needs 99.956"},
+        {"H1.sft --freq 100:100.1", "has 99.9444444 to 100.086111 Hz"},
+        {"H1.sft H1.sft --freq 100", "already has this SFT"},
+        {"G1.sft --freq 100", "the detector G1 is not implemented"},
+        {"L1.sft --freq 100", "to tell the two polarisations apart"},
+        {"V1.sft --freq 100", "no noise to measure"},
+        {"H1.sft --freq 100 --sqrt-sn 1e-23,1e-23", "one for each of H1"},
+        {"H1.sft --freq 100 --f1dot -1e-6", "within one SFT"},
+        {"H1.sft --freq 100 --segments list", "starts before the one from 1000000000 ends"},
+        {"H1.sft --freq 100 -o H1.sft", "would overwrite"},
+        {"H1.sft", "needs --freq"},
+        {"H1.sft --freq 100 --method fast", "--method: 'fast' is not resamp or demod"},
+        {"H1.sft --freq 100 --candidates 0", "--candidates: 0 is out of range"},
+    };
+    g_autoptr(Scratch) dir = scratch_new();
+    write_bad_files(dir);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        quern_fails(2, cases[i][1], dir, "waves %s" PLACE, cases[i][0]);
+}
+
+int main(int argc, char **argv)
+{
+    g_test_init(&argc, &argv, NULL);
+    g_test_add_data_func("/waves/kernels/demod", "demod", test_kernels);
+    g_test_add_data_func("/waves/kernels/resamp", "resamp", test_kernels);
+    g_test_add_func("/waves/noise", test_noise);
+    g_test_add_func("/waves/clean-signal", test_clean_signal);
+    g_test_add_func("/waves/search", test_search);
+    g_test_add_func("/waves/loud-line", test_loud_line);
+    g_test_add_func("/waves/falls-back", test_falls_back);
+    g_test_add_func("/waves/refusals", test_refusals);
+    return g_test_run();
+}
