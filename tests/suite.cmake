@@ -77,7 +77,7 @@ add_cases(gimps quick /gimps/worker-files)
 add_cases(pair_runs quick /pair-runs/memory)
 add_cases(run quick /run/memory-stays-flat)
 
-add_cases(fermat threads /fermat/list-abreast /fermat/list-failure)
+add_cases(fermat threads /fermat/list-at-once /fermat/list-failure)
 add_cases(ll threads /ll/unchecked)
 add_cases(proofs threads /proofs/known/127 /proofs/spoilt-residue)
 add_cases(queue threads /queue/like-jobs-share-a-worker /queue/cancel)

@@ -27,5 +27,5 @@ static inline double qn_power(double complex z)
 }
 
 /* The kernels of those names, from a source that follows turns.cl. The names end with NULL. */
-gboolean qn_turns_kernels(QnQueue *queue, const QnSource *source, const char *options,
+gboolean qn_turns_kernels(QnStream *stream, const QnSource *source, const char *options,
                           const char *const *names, QnKernel **kernels, GError **error);

@@ -2,50 +2,51 @@
 
 #include <stdatomic.h>
 
-struct QnErrand {
+struct QnBackgroundJob {
     void (*run)(void *data);
     void *data;
     GDestroyNotify free_data;
     _Atomic gboolean over;
 };
 
-static void errand_clear(void *box)
+static void background_job_clear(void *box)
 {
-    const QnErrand *errand = box;
-    errand->free_data(errand->data);
+    const QnBackgroundJob *background_job = box;
+    background_job->free_data(background_job->data);
 }
 
-void qn_errand_free(QnErrand *errand)
+void qn_background_job_free(QnBackgroundJob *background_job)
 {
-    if (errand)
-        g_atomic_rc_box_release_full(errand, errand_clear);
+    if (background_job)
+        g_atomic_rc_box_release_full(background_job, background_job_clear);
 }
 
-static void *run_errand(void *box)
+static void *run_background_job(void *box)
 {
-    QnErrand *errand = box;
-    errand->run(errand->data);
-    errand->over = TRUE;
-    qn_errand_free(errand);
+    QnBackgroundJob *background_job = box;
+    background_job->run(background_job->data);
+    background_job->over = TRUE;
+    qn_background_job_free(background_job);
     return NULL;
 }
 
-QnErrand *qn_errand_start(void (*run)(void *data), void *data, GDestroyNotify free_data)
+QnBackgroundJob *qn_background_job_start(void (*run)(void *data), void *data,
+                                         GDestroyNotify free_data)
 {
-    QnErrand *errand = g_atomic_rc_box_new0(QnErrand);
-    errand->run = run;
-    errand->data = data;
-    errand->free_data = free_data;
-    GThread *thread =
-        g_thread_try_new("quern-errand", run_errand, g_atomic_rc_box_acquire(errand), NULL);
+    QnBackgroundJob *background_job = g_atomic_rc_box_new0(QnBackgroundJob);
+    background_job->run = run;
+    background_job->data = data;
+    background_job->free_data = free_data;
+    GThread *thread = g_thread_try_new("quern-errand", run_background_job,
+                                       g_atomic_rc_box_acquire(background_job), NULL);
     if (thread)
         g_thread_unref(thread);
     else
-        run_errand(errand);
-    return errand;
+        run_background_job(background_job);
+    return background_job;
 }
 
-void *qn_errand_result(const QnErrand *errand)
+void *qn_background_job_result(const QnBackgroundJob *background_job)
 {
-    return errand && errand->over ? errand->data : NULL;
+    return background_job && background_job->over ? background_job->data : NULL;
 }

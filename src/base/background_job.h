@@ -3,13 +3,14 @@
 
 #include <glib.h>
 
-typedef struct QnErrand QnErrand;
+typedef struct QnBackgroundJob QnBackgroundJob;
 
 /* Takes `data`. If no thread is to be had, it is over on return. */
-QnErrand *qn_errand_start(void (*run)(void *data), void *data, GDestroyNotify free_data);
+QnBackgroundJob *qn_background_job_start(void (*run)(void *data), void *data,
+                                         GDestroyNotify free_data);
 /* One that is not over goes on unheard. Accepts NULL. */
-void qn_errand_free(QnErrand *errand);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnErrand, qn_errand_free)
+void qn_background_job_free(QnBackgroundJob *background_job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnBackgroundJob, qn_background_job_free)
 
 /* Its data once it is over; until then, and for NULL, NULL. */
-void *qn_errand_result(const QnErrand *errand);
+void *qn_background_job_result(const QnBackgroundJob *background_job);

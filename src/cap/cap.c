@@ -17,7 +17,7 @@ static const double EXCESS_S = 2; /* A reading may lag behind a release. */
 typedef struct {
     const QnDeviceInfo *info;
     QnTelemetry *telemetry;
-    QnSeat *seat;
+    QnReservation *reservation;
     uint64_t claim;
     double over_since_s; /* Or 0. */
 } Card;
@@ -36,7 +36,7 @@ struct QnCap {
 static void card_clear(void *data)
 {
     Card *card = data;
-    qn_seat_free(card->seat);
+    qn_reservation_free(card->reservation);
     qn_telemetry_free(card->telemetry);
 }
 
@@ -112,11 +112,11 @@ QnCap *qn_cap_new(QnRuntime *rt, const GPtrArray *cards, uint64_t bytes, const c
     for (guint i = 0; i < cards->len; i++) {
         const QnDeviceInfo *info = cards->pdata[i];
         Card card = {info, qn_telemetry_new(info), NULL, bytes + qn_context_estimate(info), 0};
-        card.seat = qn_seat_new(rt, info, card.telemetry, name);
+        card.reservation = qn_reservation_new(rt, info, card.telemetry, name);
         g_array_append_val(cap->cards, card);
         if (ticket)
-            qn_seat_set_ticket(card.seat, ticket);
-        if (!qn_seat_could_hold(card.seat, bytes, qn_context_estimate(info), error))
+            qn_reservation_set_ticket(card.reservation, ticket);
+        if (!qn_reservation_could_hold(card.reservation, bytes, qn_context_estimate(info), error))
             return NULL;
     }
     find_library(cap);
@@ -127,12 +127,12 @@ QnAnswer qn_cap_ask(QnCap *cap)
 {
     for (guint i = 0; i < cap->cards->len; i++) {
         const Card *card = &g_array_index(cap->cards, Card, i);
-        const QnAnswer answer = qn_seat_ask(card->seat, card->claim, card->claim);
+        const QnAnswer answer = qn_reservation_ask(card->reservation, card->claim, card->claim);
         g_autofree char *reason = answer.reason;
         if (answer.state != QN_SHARE_READY)
-            return (QnAnswer){
-                answer.state,
-                qn_seat_describe_wait(card->seat, cap->bytes, card->claim - cap->bytes, reason)};
+            return (QnAnswer){answer.state,
+                              qn_reservation_describe_wait(card->reservation, cap->bytes,
+                                                           card->claim - cap->bytes, reason)};
     }
     return (QnAnswer){QN_SHARE_READY, NULL};
 }
@@ -220,7 +220,7 @@ static gboolean read_card(QnCap *cap, Card *card, const GArray *family, GError *
         used += bytes;
         allowed += MIN(bytes, (is_capped ? 8 : 2) * qn_context_estimate(card->info));
     }
-    qn_seat_set_used(card->seat, used);
+    qn_reservation_set_used(card->reservation, used);
     if (used <= allowed || card->over_since_s == 0)
         card->over_since_s = used > allowed ? qn_now_s() : 0;
     if (used <= allowed || qn_now_s() - card->over_since_s < EXCESS_S)

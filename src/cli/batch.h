@@ -6,10 +6,10 @@
 
 /* Runs one job in a thread of its own, and adds what --json has of it to `output`. */
 typedef gboolean (*JobRunner)(Session *session, const QnJob *job, QnDevice *device,
-                              const QnHost *host, json_t *output, GError **error);
+                              const QnRunOptions *run_options, json_t *output, GError **error);
 
 /* Starts the jobs of the workload's list in order. `most` run at once, or with 0 as many as the
  * workload says. The first failure stops the others at a checkpoint. The session's output gets the
  * `results` of those that were done, in the list's order. */
-gboolean run_abreast(Session *session, const QnWorkload *workload, const GArray *list,
-                     unsigned most, JobRunner run, GError **error);
+gboolean run_batch(Session *session, const QnWorkload *workload, const GArray *list, unsigned most,
+                   JobRunner run, GError **error);

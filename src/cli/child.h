@@ -9,21 +9,22 @@ typedef struct {
     GPid program;     /* 0 once it has ended. */
     int status;       /* Then as from waitpid. */
     unsigned ignored; /* The signals that it is to ignore, as under nohup; as bits. */
-    GPid witness;
-    int witness_input;
-    double witnessed_s; /* When it was last found dead; or 0. */
-    GPid survivor;      /* One that the program has left, as last seen; or 0. */
-    int last_passed;    /* A signal that only the program has had so far; or 0. */
-} Ward;
+    GPid signal_probe;
+    int probe_input;
+    double probe_died_s; /* When it was last found dead; or 0. */
+    GPid survivor;       /* One that the program has left, as last seen; or 0. */
+    int last_passed;     /* A signal that only the program has had so far; or 0. */
+} CappedChild;
 
 /* Call it before OpenCL starts, which may change what this process does with signals. */
-Ward ward_new(Session *session);
+CappedChild child_new(Session *session);
 
 /* From now on the guard hands its signals over, and takes none for a stop. */
-gboolean ward_start(Ward *ward, const char *const *words, char **environment, GError **error);
+gboolean child_start(CappedChild *child, const char *const *words, char **environment,
+                     GError **error);
 
 /* Call it often. FALSE once the program and all that it has started have ended. */
-gboolean ward_tend(Ward *ward);
+gboolean child_tend(CappedChild *child);
 
 /* Ends what is left of them. */
-void ward_end(Ward *ward);
+void child_end(CappedChild *child);

@@ -23,7 +23,7 @@ struct Command {
     gboolean hidden;          /* From the help. */
     gboolean takes_command;   /* So its own options end at that command's first word. */
     unsigned own_operands;    /* Before that. */
-    gboolean has_ward;        /* It stands in for another program, and passes more signals on. */
+    gboolean has_child;       /* It stands in for another program, and passes more signals on. */
     gboolean outlives_hangup; /* SIGHUP is counted in the session, and is no stop. */
     /* Refuses what it can without doing anything, for `quern add`. May be NULL. */
     gboolean (*check)(const QnArgs *args, GError **error);

@@ -26,7 +26,7 @@ void console_clear(Console *console);
 /* From now on, messages also go to this file, with the time. A log is never worth failing for. */
 void console_log_to(Console *console, const char *path);
 
-/* For QnRuntime.log and QnHost.progress; `user` is a Console. */
+/* For QnRuntime.log and QnRunOptions.progress; `user` is a Console. */
 void console_log(void *user, QnLogLevel level, const char *message);
 void console_progress(void *user, const QnProgress *progress);
 

@@ -51,10 +51,10 @@ static double take_signal(Guard *guard)
     const int signal = sigtimedwait(&guard->signals, NULL, &tick);
     const gboolean counted = signal == SIGHUP && guard->outlives_hangup;
     session->hangups += counted;
-    const gboolean is_wards = session->has_ward;
-    if (is_wards && signal > 0 && signal != WAKE_UP)
-        session->ward_signals |= 1U << signal;
-    if (signal <= 0 || signal == WAKE_UP || counted || is_wards || session->signal)
+    const gboolean is_childs = session->has_child;
+    if (is_childs && signal > 0 && signal != WAKE_UP)
+        session->child_signals |= 1U << signal;
+    if (signal <= 0 || signal == WAKE_UP || counted || is_childs || session->signal)
         return MIN(qn_now_s() - start_s, 2 * TICK_S);
     session->signal = signal;
     qn_stop_request(&session->rt);
@@ -81,7 +81,7 @@ static void *watch(void *data)
         if (stopping_s >= STOP_LIMIT_S)
             end_process(guard, QN_STATUS_SIGNAL + session->signal,
                         guard->saves_work ? "stopped" GOES_ON : "stopped");
-        const double stall_s = session->host.stall_timeout_s;
+        const double stall_s = session->run_options.stall_timeout_s;
         if (in_call_s >
             (rt->builds_under_way ? qn_build_timeout_s(stall_s) : stall_s) + STOP_LIMIT_S)
             end_process(guard, QN_STATUS_DEVICE, guard->saves_work ? NO_ANSWER GOES_ON : NO_ANSWER);
@@ -105,7 +105,7 @@ Guard *guard_start(Session *session, const Command *command)
     if (command->outlives_hangup || !nohup)
         sigaddset(&guard->signals, SIGHUP);
     static const int passed_on[] = {SIGQUIT, SIGUSR1, SIGUSR2};
-    for (size_t i = 0; command->has_ward && i < G_N_ELEMENTS(passed_on); i++)
+    for (size_t i = 0; command->has_child && i < G_N_ELEMENTS(passed_on); i++)
         sigaddset(&guard->signals, passed_on[i]);
 
     /* Blocked and never taken, these two leave the write that caused them to fail as any other. */

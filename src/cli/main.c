@@ -97,7 +97,7 @@ static int run_once(char **argv, gboolean *again)
 {
     g_autoptr(GError) error = NULL;
     g_auto(Translation) translation;
-    const gboolean translated = front_translate(argv, &translation, &error);
+    const gboolean translated = compat_translate(argv, &translation, &error);
     resolve_links(translation.words);
     g_auto(CommandLine) line;
     command_line_parse(&line, (int)translation.words->len - 1, (char **)translation.words->pdata,

@@ -23,15 +23,16 @@ gboolean option_stall_timeout(const QnArgs *args, double *seconds, GError **erro
     return qn_args_number(args, "--stall-timeout", 1, 86400, seconds, error);
 }
 
-gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error)
+gboolean read_task_options(const QnArgs *args, QnRunOptions *run_options, GError **error)
 {
-    host->checkpoint_s = 300;
-    host->slice_s = qn_args_get(args, "gentle") ? 0.015 : 0.05;
-    host->stall_timeout_s = 120;
-    return option_size(args, "--vram", &host->max_vram, error) &&
-           qn_args_number(args, "--checkpoint-every", 0.01, 600, &host->checkpoint_s, error) &&
-           option_stall_timeout(args, &host->stall_timeout_s, error) &&
-           qn_args_number(args, "--slice", 0.0001, 2, &host->slice_s, error);
+    run_options->checkpoint_s = 300;
+    run_options->slice_s = qn_args_get(args, "gentle") ? 0.015 : 0.05;
+    run_options->stall_timeout_s = 120;
+    return option_size(args, "--vram", &run_options->max_vram, error) &&
+           qn_args_number(args, "--checkpoint-every", 0.01, 600, &run_options->checkpoint_s,
+                          error) &&
+           option_stall_timeout(args, &run_options->stall_timeout_s, error) &&
+           qn_args_number(args, "--slice", 0.0001, 2, &run_options->slice_s, error);
 }
 
 char *program_path(const char *name, GError **error)

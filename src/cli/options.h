@@ -11,7 +11,7 @@ gboolean option_count(const QnArgs *args, const char *option, unsigned *count, G
 gboolean option_stall_timeout(const QnArgs *args, double *seconds, GError **error);
 
 /* --vram, and those of add_task_options. */
-gboolean read_task_options(const QnArgs *args, QnHost *host, GError **error);
+gboolean read_task_options(const QnArgs *args, QnRunOptions *run_options, GError **error);
 
 /* Of an operand that names a program. */
 char *program_path(const char *name, GError **error);

@@ -26,7 +26,7 @@ void session_init(Session *session, const QnArgs *args)
     session->rt.log = console_log;
     session->rt.user = &session->console;
     session->rt.cache_dir = *session->cache_dir ? session->cache_dir : NULL;
-    session->host = (QnHost){.progress = console_progress, .user = &session->console};
+    session->run_options = (QnRunOptions){.progress = console_progress, .user = &session->console};
 }
 
 void session_clear(Session *session)
@@ -54,14 +54,15 @@ static gboolean read_ledger_settings(QnRuntime *rt, GError **error)
 
 gboolean session_configure(Session *session, GError **error)
 {
-    if (!read_task_options(session->args, &session->host, error) ||
+    if (!read_task_options(session->args, &session->run_options, error) ||
         !read_ledger_settings(&session->rt, error))
         return FALSE;
     /* The cap's holder has made the claim, and a second might wait for that one for ever. */
     const uint64_t cap = qn_cap_on_self();
     if (cap) {
         session->rt.ledger_dir = NULL;
-        session->host.max_vram = MIN(session->host.max_vram ? session->host.max_vram : cap, cap);
+        session->run_options.max_vram =
+            MIN(session->run_options.max_vram ? session->run_options.max_vram : cap, cap);
     }
     const char *inject = g_getenv("QUERN_INJECT");
     if (!inject || !*inject)
@@ -85,11 +86,11 @@ gboolean session_join_boinc(Session *session, GError **error)
         return FALSE;
     session->rt.resolve = qn_boinc_resolve;
     /* Its stderr goes into the report, which is to be short. */
-    session->host.progress = tell_boinc;
-    session->host.user = session->boinc;
+    session->run_options.progress = tell_boinc;
+    session->run_options.user = session->boinc;
     const double period_s = qn_boinc_checkpoint_s(session->boinc);
     if (period_s > 0 && !qn_args_get(session->args, "checkpoint-every"))
-        session->host.checkpoint_s = CLAMP(period_s, 1, 600);
+        session->run_options.checkpoint_s = CLAMP(period_s, 1, 600);
     return TRUE;
 }
 
@@ -103,7 +104,7 @@ QnFolder *session_folder(Session *session, GError **error)
 {
     if (session->folder)
         return session->folder;
-    session->folder = qn_folder_new(&session->rt, session_dir(session), &qn_workloads_lines, error);
+    session->folder = qn_folder_new(&session->rt, session_dir(session), &qn_work_line_rules, error);
     if (!session->folder)
         return NULL;
     g_autofree char *log = qn_folder_file(session->folder, QN_LOG_FILE);
@@ -117,7 +118,7 @@ QnFolder *session_folder(Session *session, GError **error)
 QnFolder *session_old_folder(Session *session, GError **error)
 {
     if (g_file_test(session_dir(session), G_FILE_TEST_IS_DIR))
-        return qn_folder_at(&session->rt, session_dir(session), &qn_workloads_lines);
+        return qn_folder_at(&session->rt, session_dir(session), &qn_work_line_rules);
     qn_error_set(error, QN_ERROR_INPUT, "--dir: there is no folder '%s'", session_dir(session));
     return NULL;
 }

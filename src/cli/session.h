@@ -15,13 +15,13 @@ struct Session {
     gboolean json;
     QnRuntime rt;
     Console console;
-    QnHost host;
+    QnRunOptions run_options;
     char *cache_dir;
     _Atomic int signal; /* The one that asked for a stop, or 0. */
     _Atomic unsigned hangups;
-    _Atomic gboolean has_ward; /* Signals are then no stop, but bits of the next (ward.h). */
-    _Atomic unsigned ward_signals;
-    gboolean was_interrupted; /* The ward has died of SIGINT, and so must this. */
+    _Atomic gboolean has_child; /* Signals are then no stop, but bits of the next (child.h). */
+    _Atomic unsigned child_signals;
+    gboolean was_interrupted; /* The child has died of SIGINT, and so must this. */
 
     const char
         *former_dir; /* The folder of a PRPLL that has shared this work folder as its pool. */

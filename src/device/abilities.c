@@ -51,20 +51,20 @@ uint64_t qn_hoped_local_bytes(const QnDeviceInfo *info)
                : info->local_bytes;
 }
 
-static gboolean probe(QnQueue *queue, uint64_t bytes, GError **error)
+static gboolean probe(QnStream *stream, uint64_t bytes, GError **error)
 {
     const uint64_t count = bytes / sizeof(uint32_t);
     g_autofree char *options = g_strdup_printf("-DCOUNT=%u", (unsigned)count);
     const QnProgram program = {.sources = (const QnSource *const[]){&qn_cl_abilities, NULL},
                                .options = options};
-    QnDevice *device = qn_queue_device(queue);
+    QnDevice *device = qn_stream_device(stream);
     device->is_probing = TRUE;
     g_autoptr(QnKernel) kernel =
         qn_kernel_new(device, &program, "sum_through_local", PROBE_ITEMS, error);
     device->is_probing = FALSE;
     uint32_t sums[PROBE_ITEMS] = {0};
-    g_autoptr(QnBuffer) buffer = kernel ? qn_buffer_new(queue, sizeof sums, error) : NULL;
-    if (!buffer || !QN_LAUNCH(queue, kernel, 1, error, QN_BUFFER(buffer)) ||
+    g_autoptr(QnBuffer) buffer = kernel ? qn_buffer_new(stream, sizeof sums, error) : NULL;
+    if (!buffer || !QN_LAUNCH(stream, kernel, 1, error, QN_BUFFER(buffer)) ||
         !qn_buffer_read(buffer, 0, sums, sizeof sums, error))
         return FALSE;
     uint64_t total = 0;
@@ -73,10 +73,10 @@ static gboolean probe(QnQueue *queue, uint64_t bytes, GError **error)
     return total == count * (count - 1) / 2;
 }
 
-gboolean qn_proven_local_bytes(QnQueue *queue, uint64_t *bytes, GError **error)
+gboolean qn_proven_local_bytes(QnStream *stream, uint64_t *bytes, GError **error)
 {
-    const QnDeviceInfo *info = qn_device_info(qn_queue_device(queue));
-    QnRuntime *rt = qn_device_runtime(qn_queue_device(queue));
+    const QnDeviceInfo *info = qn_device_info(qn_stream_device(stream));
+    QnRuntime *rt = qn_device_runtime(qn_stream_device(stream));
     *bytes = qn_hoped_local_bytes(info);
     g_autofree char *key = g_strjoin("\n", info->id, info->driver, "large local memory", NULL);
     g_autoptr(GBytes) known = qn_cache_get(rt, CACHE_KIND, key);
@@ -84,7 +84,7 @@ gboolean qn_proven_local_bytes(QnQueue *queue, uint64_t *bytes, GError **error)
         return TRUE;
     /* A refusal is quick, so only success is worth a file. */
     g_autoptr(GError) failure = NULL;
-    if (probe(queue, *bytes, &failure)) {
+    if (probe(stream, *bytes, &failure)) {
         known = g_bytes_new_static("yes", 3);
         qn_cache_put(rt, CACHE_KIND, key, known);
         return TRUE;

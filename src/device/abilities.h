@@ -20,6 +20,6 @@ uint64_t qn_unit_local_bytes(const QnDeviceInfo *info);
 uint64_t qn_hoped_local_bytes(const QnDeviceInfo *info);
 
 /* The hoped figure if a kernel can use it, else the reported one. The first call for a device and
- * driver runs such a kernel; if that is refused, nothing is logged. Fails only as a queue does when
- * its device hangs or is to stop. */
-gboolean qn_proven_local_bytes(QnQueue *queue, uint64_t *bytes, GError **error);
+ * driver runs such a kernel; if that is refused, nothing is logged. Fails only as a stream does
+ * when its device hangs or is to stop. */
+gboolean qn_proven_local_bytes(QnStream *stream, uint64_t *bytes, GError **error);

@@ -14,20 +14,20 @@ uint64_t qn_buffer_whole_bytes(uint64_t bytes)
     return bytes > SMALL_BYTES ? UINT64_C(1) << g_bit_storage(bytes - 1) : bytes;
 }
 
-static void report_use(const QnQueue *queue, uint64_t bytes)
+static void report_use(const QnStream *stream, uint64_t bytes)
 {
-    if (queue->options.seat)
-        qn_seat_set_used(queue->options.seat, bytes);
+    if (stream->options.reservation)
+        qn_reservation_set_used(stream->options.reservation, bytes);
 }
 
-QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error)
+QnBuffer *qn_buffer_new(QnStream *stream, size_t bytes, GError **error)
 {
-    QnDevice *device = queue->device;
-    if (bytes > qn_queue_room_bytes(queue)) {
+    QnDevice *device = stream->device;
+    if (bytes > qn_stream_room_bytes(stream)) {
         qn_error_set(error, QN_ERROR_NO_FIT,
                      "a buffer of %s does not fit: %s of the %s granted is left",
-                     qn_format_size(bytes).text, qn_format_size(qn_queue_room_bytes(queue)).text,
-                     qn_format_size(queue->options.grant_bytes).text);
+                     qn_format_size(bytes).text, qn_format_size(qn_stream_room_bytes(stream)).text,
+                     qn_format_size(stream->options.grant_bytes).text);
         return NULL;
     }
     if (bytes > device->info->max_buffer_bytes) {
@@ -38,29 +38,29 @@ QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error)
         return NULL;
     }
     g_autoptr(QnBuffer) buffer = g_new0(QnBuffer, 1);
-    *buffer = (QnBuffer){.queue = queue, .bytes = bytes, .serial = ++device->buffers_made};
-    queue->used_bytes += bytes;
-    queue->peak_bytes = MAX(queue->peak_bytes, queue->used_bytes + queue->library_bytes);
+    *buffer = (QnBuffer){.stream = stream, .bytes = bytes, .serial = ++device->buffers_made};
+    stream->used_bytes += bytes;
+    stream->peak_bytes = MAX(stream->peak_bytes, stream->used_bytes + stream->library_bytes);
     cl_int status = 0;
     qn_device_begin_change(device, (int64_t)bytes);
     const gboolean ok = QN_CL_NEW(device->rt, error, buffer->memory, status, clCreateBuffer,
                                   device->shared->context, CL_MEM_READ_WRITE, bytes, NULL) &&
-                        qn_buffer_fill(buffer, 0xFF, error) && qn_queue_finish(queue, error);
+                        qn_buffer_fill(buffer, 0xFF, error) && qn_stream_finish(stream, error);
     qn_device_end_change(device);
     if (!ok) {
         qn_error_mark_refused(error);
         g_prefix_error(error, "allocating %s: ", qn_format_size(bytes).text);
         return NULL;
     }
-    report_use(queue, queue->used_bytes);
+    report_use(stream, stream->used_bytes);
     return g_steal_pointer(&buffer);
 }
 
-QnBuffer *qn_buffer_new_from(QnQueue *queue, GBytes *content, GError **error)
+QnBuffer *qn_buffer_new_from(QnStream *stream, GBytes *content, GError **error)
 {
     gsize bytes = 0;
     const void *data = g_bytes_get_data(content, &bytes);
-    g_autoptr(QnBuffer) buffer = qn_buffer_new(queue, bytes, error);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(stream, bytes, error);
     if (!buffer || !qn_buffer_write(buffer, 0, data, bytes, error))
         return NULL;
     return g_steal_pointer(&buffer);
@@ -71,77 +71,78 @@ void qn_buffer_free(QnBuffer *buffer)
     if (!buffer)
         return;
     /* The memory comes back only when the work that uses it is over. */
-    if (buffer->queue->gathered || buffer->queue->in_flight)
-        qn_queue_finish(buffer->queue, NULL);
-    report_use(buffer->queue, buffer->queue->used_bytes - buffer->bytes);
-    QnDevice *device = buffer->queue->device;
+    if (buffer->stream->gathered || buffer->stream->in_flight)
+        qn_stream_finish(buffer->stream, NULL);
+    report_use(buffer->stream, buffer->stream->used_bytes - buffer->bytes);
+    QnDevice *device = buffer->stream->device;
     qn_device_begin_change(device, -(int64_t)buffer->bytes);
     QN_CL_RELEASE(device, clReleaseMemObject, buffer->memory);
     qn_device_end_change(device);
-    buffer->queue->used_bytes -= buffer->bytes;
+    buffer->stream->used_bytes -= buffer->bytes;
     g_free(buffer);
 }
 
-/* Transfers start on an empty queue: drivers may block inside the call, where no deadline holds. */
+/* Transfers start on an empty stream: drivers may block inside the call, where no deadline holds.
+ */
 gboolean qn_buffer_write(QnBuffer *buffer, size_t offset, const void *data, size_t bytes,
                          GError **error)
 {
-    QnQueue *queue = buffer->queue;
+    QnStream *stream = buffer->stream;
     cl_event event = NULL;
-    return qn_queue_finish(queue, error) &&
-           QN_CL(queue->device->rt, error, clEnqueueWriteBuffer, queue->commands, buffer->memory,
+    return qn_stream_finish(stream, error) &&
+           QN_CL(stream->device->rt, error, clEnqueueWriteBuffer, stream->commands, buffer->memory,
                  CL_FALSE, offset, bytes, data, 0, NULL, &event) &&
-           qn_queue_await_transfer(queue, event, error);
+           qn_stream_await_transfer(stream, event, error);
 }
 
 gboolean qn_buffer_write_rows(QnBuffer *buffer, size_t offset, size_t pitch, const void *data,
                               size_t row_bytes, size_t rows, GError **error)
 {
-    QnQueue *queue = buffer->queue;
+    QnStream *stream = buffer->stream;
     const size_t origin[3] = {offset};
     const size_t start[3] = {0};
     const size_t region[3] = {row_bytes, rows, 1};
     cl_event event = NULL;
-    return qn_queue_finish(queue, error) &&
-           QN_CL(queue->device->rt, error, clEnqueueWriteBufferRect, queue->commands,
+    return qn_stream_finish(stream, error) &&
+           QN_CL(stream->device->rt, error, clEnqueueWriteBufferRect, stream->commands,
                  buffer->memory, CL_FALSE, origin, start, region, pitch, 0, row_bytes, 0, data, 0,
                  NULL, &event) &&
-           qn_queue_await_transfer(queue, event, error);
+           qn_stream_await_transfer(stream, event, error);
 }
 
 gboolean qn_buffer_read(QnBuffer *buffer, size_t offset, void *data, size_t bytes, GError **error)
 {
-    QnQueue *queue = buffer->queue;
+    QnStream *stream = buffer->stream;
     cl_event event = NULL;
-    if (!qn_queue_finish(queue, error))
+    if (!qn_stream_finish(stream, error))
         return FALSE;
     /* A hung device may yet write here, while others go on working. So it is then never freed. */
     void *landing = g_malloc(bytes);
-    const gboolean ok = QN_CL(queue->device->rt, error, clEnqueueReadBuffer, queue->commands,
+    const gboolean ok = QN_CL(stream->device->rt, error, clEnqueueReadBuffer, stream->commands,
                               buffer->memory, CL_FALSE, offset, bytes, landing, 0, NULL, &event) &&
-                        qn_queue_await_transfer(queue, event, error);
+                        qn_stream_await_transfer(stream, event, error);
     if (ok)
         memcpy(data, landing, bytes);
-    if (!queue->device->hung)
+    if (!stream->device->hung)
         g_free(landing);
     return ok;
 }
 
 gboolean qn_buffer_fill(QnBuffer *buffer, uint8_t byte, GError **error)
 {
-    QnQueue *queue = buffer->queue;
+    QnStream *stream = buffer->stream;
     const uint8_t pattern[4] = {byte, byte, byte, byte};
     const size_t width = buffer->bytes % sizeof pattern ? 1 : sizeof pattern;
-    queue->gathered++;
-    return QN_CL(queue->device->rt, error, clEnqueueFillBuffer, queue->commands, buffer->memory,
+    stream->gathered++;
+    return QN_CL(stream->device->rt, error, clEnqueueFillBuffer, stream->commands, buffer->memory,
                  pattern, width, 0, buffer->bytes, 0, NULL, NULL);
 }
 
 gboolean qn_buffer_copy(QnBuffer *to, const QnBuffer *from, GError **error)
 {
     g_assert(to->bytes == from->bytes);
-    QnQueue *queue = to->queue;
-    queue->gathered++;
-    return QN_CL(queue->device->rt, error, clEnqueueCopyBuffer, queue->commands, from->memory,
+    QnStream *stream = to->stream;
+    stream->gathered++;
+    return QN_CL(stream->device->rt, error, clEnqueueCopyBuffer, stream->commands, from->memory,
                  to->memory, 0, 0, to->bytes, 0, NULL, NULL);
 }

@@ -16,20 +16,20 @@ uint64_t qn_context_estimate(const QnDeviceInfo *info)
                : 128 << 20;
 }
 
-static QnSeat *new_seat(const QnDevice *device, const char *name)
+static QnReservation *new_reservation(const QnDevice *device, const char *name)
 {
-    return qn_seat_new(device->rt, device->info, device->shared->telemetry, name);
+    return qn_reservation_new(device->rt, device->info, device->shared->telemetry, name);
 }
 
-QnSeat *qn_device_seat_new(QnDevice *device, const char *name)
+QnReservation *qn_device_reservation_new(QnDevice *device, const char *name)
 {
     QN_HOLD_RECURSIVE(&device->shared->mutex);
-    QnSeat *context = device->shared->seat;
+    QnReservation *context = device->shared->reservation;
     if (context) {
-        qn_seat_set_ticket(context, qn_ticket_now());
-        qn_seat_set_used(context, qn_seat_claim(context)->used);
+        qn_reservation_set_ticket(context, qn_ticket_now());
+        qn_reservation_set_used(context, qn_reservation_claim(context)->used);
     }
-    return new_seat(device, name);
+    return new_reservation(device, name);
 }
 
 uint64_t qn_device_context_bytes(const QnDevice *device)
@@ -42,7 +42,7 @@ uint64_t qn_device_context_bytes(const QnDevice *device)
 gboolean qn_device_has_context_claim(const QnDevice *device)
 {
     QN_HOLD_RECURSIVE(&device->shared->mutex);
-    return device->shared->seat != NULL;
+    return device->shared->reservation != NULL;
 }
 
 void qn_device_claim_context(QnDevice *device)
@@ -52,10 +52,10 @@ void qn_device_claim_context(QnDevice *device)
     shared->users += !device->is_user;
     device->is_user = TRUE;
     const uint64_t bytes = qn_device_context_bytes(device);
-    if (shared->seat || bytes == 0)
+    if (shared->reservation || bytes == 0)
         return;
-    shared->seat = new_seat(shared->owner, QN_CONTEXT_CLAIM);
-    qn_seat_hold(shared->seat, bytes, bytes, bytes);
+    shared->reservation = new_reservation(shared->owner, QN_CONTEXT_CLAIM);
+    qn_reservation_hold(shared->reservation, bytes, bytes, bytes);
 }
 
 void qn_device_start_early(QnDevice *device)
@@ -63,13 +63,13 @@ void qn_device_start_early(QnDevice *device)
     QN_HOLD_RECURSIVE(&device->shared->mutex);
     QnContext *shared = device->shared;
     const uint64_t bytes = qn_device_context_bytes(device);
-    if (bytes > 0 && !shared->seat) {
-        g_autoptr(QnSeat) seat = new_seat(shared->owner, QN_CONTEXT_CLAIM);
-        const QnAnswer answer = qn_seat_ask(seat, bytes, bytes);
+    if (bytes > 0 && !shared->reservation) {
+        g_autoptr(QnReservation) reservation = new_reservation(shared->owner, QN_CONTEXT_CLAIM);
+        const QnAnswer answer = qn_reservation_ask(reservation, bytes, bytes);
         g_free(answer.reason);
         if (answer.state != QN_SHARE_READY)
             return;
-        shared->seat = g_steal_pointer(&seat);
+        shared->reservation = g_steal_pointer(&reservation);
     }
     qn_device_connect(device, NULL);
 }
@@ -91,12 +91,12 @@ void qn_device_measure_context(QnDevice *device)
 {
     QN_HOLD_RECURSIVE(&device->shared->mutex);
     QnContext *shared = device->shared;
-    if (!shared->seat)
+    if (!shared->reservation)
         return;
     uint64_t own = 0;
     if (!shared->buffers_changing &&
         qn_telemetry_process_memory(shared->telemetry, getpid(), &own) &&
         own > shared->buffer_bytes)
         shared->context_bytes = own - shared->buffer_bytes;
-    qn_seat_occupy(shared->seat, qn_device_context_bytes(device));
+    qn_reservation_occupy(shared->reservation, qn_device_context_bytes(device));
 }

@@ -42,8 +42,8 @@ void qn_device_reset(QnDevice *device)
     while (g_hash_table_iter_next(&iter, NULL, &program))
         QN_CL_RELEASE(device, clReleaseProgram, program);
     g_hash_table_remove_all(shared->programs);
-    if (shared->seat)
-        qn_seat_set_used(shared->seat, 0);
+    if (shared->reservation)
+        qn_reservation_set_used(shared->reservation, 0);
     QN_CL_RELEASE(device, clReleaseContext, shared->context);
 }
 
@@ -53,12 +53,12 @@ void qn_device_withdraw(QnDevice *device)
     QN_HOLD_RECURSIVE(&shared->mutex);
     qn_device_reset(device);
     if (shared->users == 0)
-        g_clear_pointer(&shared->seat, qn_seat_free);
+        g_clear_pointer(&shared->reservation, qn_reservation_free);
 }
 
 static void context_free(QnContext *shared)
 {
-    qn_seat_free(shared->seat);
+    qn_reservation_free(shared->reservation);
     if (shared->users == 0)
         qn_telemetry_free(shared->telemetry);
     g_hash_table_unref(shared->programs);

@@ -1,5 +1,5 @@
 /* device.h: a handle on one OpenCL context and the kernels built for it. One thread per handle.
- * Work goes through a QnQueue (queue.h). */
+ * Work goes through a QnStream (stream.h). */
 #pragma once
 
 #include "device/sharing/reservation.h"
@@ -20,7 +20,7 @@ QnRuntime *qn_device_runtime(const QnDevice *device);
 
 /* A task's claim on this device's memory. A context that outlives its tasks is as young as the
  * last, so that it cannot keep an older task waiting for ever. Free the claim before the device. */
-QnSeat *qn_device_seat_new(QnDevice *device, const char *name);
+QnReservation *qn_device_reservation_new(QnDevice *device, const char *name);
 
 /* What a context takes beside the buffers: by a guess, and as measured once that can be done. */
 uint64_t qn_context_estimate(const QnDeviceInfo *info);
@@ -40,7 +40,7 @@ void qn_device_measure_context(QnDevice *device);
 gboolean qn_device_is_hung(const QnDevice *device);
 
 /* Drops the context, which a fault may have spoilt, unless another handle is using it. Free this
- * one's queues and kernels first. */
+ * one's streams and kernels first. */
 void qn_device_reset(QnDevice *device);
 /* The same, and gives up the context's claim. */
 void qn_device_withdraw(QnDevice *device);

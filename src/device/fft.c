@@ -20,7 +20,7 @@ static cl_int modest_device_info(cl_device_id id, cl_device_info name, size_t si
 
 enum {
     POINT_BYTES = 2 * sizeof(float),
-    GROUP_POINTS = 2048, /* About; for the queue's pacing. */
+    GROUP_POINTS = 2048, /* About; for the stream's pacing. */
 };
 
 /* VkFFT keeps pointers to the members. */
@@ -47,7 +47,7 @@ static cl_int status_of(VkFFTResult result, cl_int failure)
 
 static cl_int initialize_vkfft(QnFft *fft, uint32_t length, uint32_t lines)
 {
-    QnRuntime *rt = fft->data->queue->device->rt;
+    QnRuntime *rt = fft->data->stream->device->rt;
     const VkFFTConfiguration configuration = {.FFTdim = 1,
                                               .size = {length},
                                               .numberBatches = lines,
@@ -67,7 +67,7 @@ static cl_int initialize_vkfft(QnFft *fft, uint32_t length, uint32_t lines)
 
 QnFft *qn_fft_new(QnBuffer *data, uint32_t length, uint32_t lines, GError **error)
 {
-    QnDevice *device = data->queue->device;
+    QnDevice *device = data->stream->device;
     g_autoptr(QnFft) fft = g_new0(QnFft, 1);
     fft->data = data;
     fft->id = device->info->handle;
@@ -75,8 +75,8 @@ QnFft *qn_fft_new(QnBuffer *data, uint32_t length, uint32_t lines, GError **erro
     fft->bytes = (uint64_t)POINT_BYTES * length * lines;
     g_assert(fft->bytes <= data->bytes);
     fft->table_bytes = qn_fft_bytes(length, 0);
-    data->queue->library_bytes += fft->table_bytes;
-    fft->scratch = qn_buffer_new(data->queue, fft->bytes, error);
+    data->stream->library_bytes += fft->table_bytes;
+    fft->scratch = qn_buffer_new(data->stream, fft->bytes, error);
     fft->is_planned =
         fft->scratch && QN_CL(device->rt, error, initialize_vkfft, fft, length, lines);
     if (fft->is_planned)
@@ -89,9 +89,9 @@ void qn_fft_free(QnFft *fft)
 {
     if (!fft)
         return;
-    const QnDevice *device = fft->data->queue->device;
+    const QnDevice *device = fft->data->stream->device;
     qn_buffer_free(fft->scratch);
-    fft->data->queue->library_bytes -= fft->table_bytes;
+    fft->data->stream->library_bytes -= fft->table_bytes;
     VkFFTApplication *application = fft->is_planned ? &fft->application : NULL;
     QN_CL_RELEASE(device, deleteVkFFT, application);
     g_free(fft);
@@ -99,17 +99,17 @@ void qn_fft_free(QnFft *fft)
 
 static cl_int append_vkfft(QnFft *fft)
 {
-    VkFFTLaunchParams launch = {.commandQueue = &fft->data->queue->commands};
+    VkFFTLaunchParams launch = {.commandQueue = &fft->data->stream->commands};
     return status_of(VkFFTAppend(&fft->application, -1, &launch), CL_OUT_OF_RESOURCES);
 }
 
 gboolean qn_fft_run(QnFft *fft, GError **error)
 {
-    QnQueue *queue = fft->data->queue;
-    if (!fft->launched && queue->device->info->type == QN_DEVICE_CPU)
-        queue->compiling_waits = 2;
+    QnStream *stream = fft->data->stream;
+    if (!fft->launched && stream->device->info->type == QN_DEVICE_CPU)
+        stream->compiling_waits = 2;
     fft->launched = TRUE;
-    queue->gathered += 2;
-    queue->gathered_groups += fft->bytes / POINT_BYTES / GROUP_POINTS;
-    return QN_CL(queue->device->rt, error, append_vkfft, fft);
+    stream->gathered += 2;
+    stream->gathered_groups += fft->bytes / POINT_BYTES / GROUP_POINTS;
+    return QN_CL(stream->device->rt, error, append_vkfft, fft);
 }

@@ -26,11 +26,11 @@ void qn_need_add(QnNeed *need, const uint64_t *sizes, size_t count)
     }
 }
 
-gboolean qn_buffers_new(QnQueue *queue, const uint64_t *sizes, size_t count, QnBuffer **buffers,
+gboolean qn_buffers_new(QnStream *stream, const uint64_t *sizes, size_t count, QnBuffer **buffers,
                         GError **error)
 {
     for (size_t i = 0; i < count; i++) {
-        buffers[i] = sizes[i] ? qn_buffer_new(queue, sizes[i], error) : NULL;
+        buffers[i] = sizes[i] ? qn_buffer_new(stream, sizes[i], error) : NULL;
         if (sizes[i] && !buffers[i])
             return FALSE;
     }

@@ -3,9 +3,9 @@
 
 #include "device/stream.h"
 
-#define QN_LAUNCH(queue, kernel, groups, error, ...)                                               \
-    qn_queue_launch(queue, kernel, groups, (const QnArg[]){__VA_ARGS__},                           \
-                    sizeof((const QnArg[]){__VA_ARGS__}) / sizeof(QnArg), error)
+#define QN_LAUNCH(stream, kernel, groups, error, ...)                                              \
+    qn_stream_launch(stream, kernel, groups, (const QnArg[]){__VA_ARGS__},                         \
+                     sizeof((const QnArg[]){__VA_ARGS__}) / sizeof(QnArg), error)
 
 QnArg qn_float_arg(double value);
 uint64_t qn_round_up(uint64_t value, uint64_t multiple);
@@ -13,7 +13,7 @@ uint64_t qn_round_up(uint64_t value, uint64_t multiple);
 uint32_t qn_groups_for(uint64_t items);
 
 /* Two arguments, the low half first. */
-#define QN_WIDE(n) QN_NUMBER((uint32_t)(n)), QN_NUMBER((uint32_t)((n) >> 32))
+#define QN_ARG_U64(n) QN_NUMBER((uint32_t)(n)), QN_NUMBER((uint32_t)((n) >> 32))
 
 /* Buffers that are sized, made and freed together. */
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
 
 void qn_need_add(QnNeed *need, const uint64_t *sizes, size_t count);
 /* Leaves out those of size 0. */
-gboolean qn_buffers_new(QnQueue *queue, const uint64_t *sizes, size_t count, QnBuffer **buffers,
+gboolean qn_buffers_new(QnStream *stream, const uint64_t *sizes, size_t count, QnBuffer **buffers,
                         GError **error);
 void qn_buffers_free(QnBuffer **buffers, size_t count);
 void qn_kernels_free(QnKernel **kernels, size_t count);

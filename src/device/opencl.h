@@ -59,8 +59,8 @@ typedef struct {
     GRecMutex mutex;    /* Guards the rest. */
     cl_context context; /* NULL until it is needed. It does not change while it has a user. */
     unsigned users;
-    QnSeat *seat;           /* The context's claim; NULL on a CPU. */
-    uint64_t context_bytes; /* As last measured; or 0. */
+    QnReservation *reservation; /* The context's claim; NULL on a CPU. */
+    uint64_t context_bytes;     /* As last measured; or 0. */
     uint64_t buffer_bytes;
     unsigned buffers_changing; /* The driver's readings may not agree with that sum meanwhile. */
 } QnContext;
@@ -76,7 +76,7 @@ struct QnDevice {
 };
 
 struct QnBuffer {
-    struct QnQueue *queue;
+    struct QnStream *stream;
     cl_mem memory;
     size_t bytes;
     uint64_t serial; /* Unlike the handle, never used again for another buffer. */

@@ -13,90 +13,90 @@ enum {
 static const double MIN_SLEEP_S = 20e-6;
 static const double MAX_SLEEP_S = 10e-3;
 
-QnQueue *qn_queue_new(QnDevice *device, const QnQueueOptions *options, GError **error)
+QnStream *qn_stream_new(QnDevice *device, const QnStreamOptions *options, GError **error)
 {
-    g_autoptr(QnQueue) queue = g_new0(QnQueue, 1);
-    queue->device = device;
-    queue->options = *options;
-    queue->batch_groups = UINT64_MAX;
-    queue->profile = g_array_new(FALSE, FALSE, sizeof(QnKernelTime));
+    g_autoptr(QnStream) stream = g_new0(QnStream, 1);
+    stream->device = device;
+    stream->options = *options;
+    stream->batch_groups = UINT64_MAX;
+    stream->profile = g_array_new(FALSE, FALSE, sizeof(QnKernelTime));
     cl_int status = 0;
     if (!qn_device_connect(device, error) ||
-        !QN_CL_NEW(device->rt, error, queue->commands, status, clCreateCommandQueue,
+        !QN_CL_NEW(device->rt, error, stream->commands, status, clCreateCommandQueue,
                    device->shared->context, device->info->handle,
                    options->profile ? CL_QUEUE_PROFILING_ENABLE : 0))
         return NULL;
-    return g_steal_pointer(&queue);
+    return g_steal_pointer(&stream);
 }
 
-void qn_queue_free(QnQueue *queue)
+void qn_stream_free(QnStream *stream)
 {
-    if (!queue)
+    if (!stream)
         return;
-    g_assert(queue->used_bytes == 0);
-    if (queue->commands)
-        qn_queue_finish(queue, NULL);
-    QN_CL_RELEASE(queue->device, clReleaseEvent, queue->in_flight);
-    QN_CL_RELEASE(queue->device, clReleaseCommandQueue, queue->commands);
-    g_array_unref(queue->profile);
-    g_free(queue);
+    g_assert(stream->used_bytes == 0);
+    if (stream->commands)
+        qn_stream_finish(stream, NULL);
+    QN_CL_RELEASE(stream->device, clReleaseEvent, stream->in_flight);
+    QN_CL_RELEASE(stream->device, clReleaseCommandQueue, stream->commands);
+    g_array_unref(stream->profile);
+    g_free(stream);
 }
 
-QnDevice *qn_queue_device(const QnQueue *queue)
+QnDevice *qn_stream_device(const QnStream *stream)
 {
-    return queue->device;
+    return stream->device;
 }
 
-double qn_queue_slice_s(const QnQueue *queue)
+double qn_stream_slice_s(const QnStream *stream)
 {
-    return queue->options.slice_s;
+    return stream->options.slice_s;
 }
 
-double qn_queue_paused_s(const QnQueue *queue)
+double qn_stream_paused_s(const QnStream *stream)
 {
-    return queue->paused_s;
+    return stream->paused_s;
 }
 
-uint64_t qn_queue_room_bytes(const QnQueue *queue)
+uint64_t qn_stream_room_bytes(const QnStream *stream)
 {
-    return queue->options.grant_bytes - queue->used_bytes;
+    return stream->options.grant_bytes - stream->used_bytes;
 }
 
-uint64_t qn_queue_peak_bytes(const QnQueue *queue)
+uint64_t qn_stream_peak_bytes(const QnStream *stream)
 {
-    return queue->peak_bytes;
+    return stream->peak_bytes;
 }
 
-void qn_queue_feign_stall(QnQueue *queue)
+void qn_stream_feign_stall(QnStream *stream)
 {
-    queue->stalled = TRUE;
+    stream->stalled = TRUE;
 }
 
-static gboolean may_be_compiling(const QnQueue *queue)
+static gboolean may_be_compiling(const QnStream *stream)
 {
-    return queue->compiling_waits > 0 && !queue->stalled;
+    return stream->compiling_waits > 0 && !stream->stalled;
 }
 
-static double timeout_of(const QnQueue *queue)
+static double timeout_of(const QnStream *stream)
 {
-    const double timeout_s = queue->options.timeout_s;
-    return may_be_compiling(queue) ? qn_build_timeout_s(timeout_s) : timeout_s;
+    const double timeout_s = stream->options.timeout_s;
+    return may_be_compiling(stream) ? qn_build_timeout_s(timeout_s) : timeout_s;
 }
 
 /* Polls until the event is complete, the deadline has passed (*done stays FALSE) or the driver
  * reports a failure. Time is added up from the sleeps, so a suspended process is not taken for a
  * hung device. */
-static cl_int poll_event(QnQueue *queue, cl_event event, double first_sleep_s, gboolean stoppable,
+static cl_int poll_event(QnStream *stream, cl_event event, double first_sleep_s, gboolean stoppable,
                          gboolean *done)
 {
-    QnRuntime *rt = queue->device->rt;
-    for (double waited_s = 0; waited_s < timeout_of(queue);) {
+    QnRuntime *rt = stream->device->rt;
+    for (double waited_s = 0; waited_s < timeout_of(stream);) {
         cl_int state = CL_QUEUED;
         const cl_int status =
             clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state, NULL);
         if (status != CL_SUCCESS || state < 0)
             return status != CL_SUCCESS ? status : state;
-        *done = state == CL_COMPLETE && !queue->stalled;
+        *done = state == CL_COMPLETE && !stream->stalled;
         if (*done || (stoppable && !qn_may_go_on(rt, NULL)))
             break;
         const double sleep_s = CLAMP(fmax(first_sleep_s, waited_s / 64), MIN_SLEEP_S, MAX_SLEEP_S);
@@ -108,22 +108,22 @@ static cl_int poll_event(QnQueue *queue, cl_event event, double first_sleep_s, g
     return CL_SUCCESS;
 }
 
-static gboolean await(QnQueue *queue, cl_event event, double first_sleep_s, gboolean stoppable,
+static gboolean await(QnStream *stream, cl_event event, double first_sleep_s, gboolean stoppable,
                       GError **error)
 {
-    QnDevice *device = queue->device;
+    QnDevice *device = stream->device;
     gboolean done = FALSE;
     device->rt->device_waits++;
-    device->rt->builds_under_way += may_be_compiling(queue);
+    device->rt->builds_under_way += may_be_compiling(stream);
     const gboolean ok =
-        QN_CL(device->rt, error, clFlush, queue->commands) &&
-        QN_CL(device->rt, error, poll_event, queue, event, first_sleep_s, stoppable, &done);
-    device->rt->builds_under_way -= may_be_compiling(queue);
+        QN_CL(device->rt, error, clFlush, stream->commands) &&
+        QN_CL(device->rt, error, poll_event, stream, event, first_sleep_s, stoppable, &done);
+    device->rt->builds_under_way -= may_be_compiling(stream);
     device->rt->device_waits--;
     device->rt->signs_of_life += done;
-    queue->compiling_waits -= done && queue->compiling_waits;
-    if (done && qn_hush_heed(queue))
-        queue->batch_end_s = 0;
+    stream->compiling_waits -= done && stream->compiling_waits;
+    if (done && qn_exclusive_timing_heed(stream))
+        stream->batch_end_s = 0;
     if (done || !ok)
         return ok;
     device->hung = TRUE;
@@ -131,86 +131,86 @@ static gboolean await(QnQueue *queue, cl_event event, double first_sleep_s, gboo
            qn_fail(error, QN_ERROR_HUNG,
                    "%s has stopped answering: nothing finished in %s. Look for driver errors in "
                    "dmesg; the card may need a reset or a reboot",
-                   device->info->name, qn_format_duration(timeout_of(queue)).text);
+                   device->info->name, qn_format_duration(timeout_of(stream)).text);
 }
 
-gboolean qn_queue_await_transfer(QnQueue *queue, cl_event event, GError **error)
+gboolean qn_stream_await_transfer(QnStream *stream, cl_event event, GError **error)
 {
-    const gboolean ok = await(queue, event, 0, FALSE, error);
-    if (!ok && !queue->device->hung)
-        await(queue, event, 0, FALSE, NULL); /* The wait failed; the transfer may be running. */
-    QN_CL_RELEASE(queue->device, clReleaseEvent, event);
+    const gboolean ok = await(stream, event, 0, FALSE, error);
+    if (!ok && !stream->device->hung)
+        await(stream, event, 0, FALSE, NULL); /* The wait failed; the transfer may be running. */
+    QN_CL_RELEASE(stream->device, clReleaseEvent, event);
     return ok;
 }
 
-gboolean qn_queue_finish(QnQueue *queue, GError **error)
+gboolean qn_stream_finish(QnStream *stream, GError **error)
 {
-    QnDevice *device = queue->device;
+    QnDevice *device = stream->device;
     cl_event marker = NULL;
     const gboolean ok =
         qn_device_connect(device, error) &&
-        QN_CL(device->rt, error, clEnqueueMarkerWithWaitList, queue->commands, 0, NULL, &marker) &&
-        await(queue, marker, 0, TRUE, error);
+        QN_CL(device->rt, error, clEnqueueMarkerWithWaitList, stream->commands, 0, NULL, &marker) &&
+        await(stream, marker, 0, TRUE, error);
     QN_CL_RELEASE(device, clReleaseEvent, marker);
-    QN_CL_RELEASE(device, clReleaseEvent, queue->in_flight);
-    queue->gathered = 0;
-    queue->gathered_groups = 0;
-    queue->compiling_waits = 0;
-    queue->batch_end_s = 0;
+    QN_CL_RELEASE(device, clReleaseEvent, stream->in_flight);
+    stream->gathered = 0;
+    stream->gathered_groups = 0;
+    stream->compiling_waits = 0;
+    stream->batch_end_s = 0;
     return ok;
 }
 
-static gboolean shares_context(const QnQueue *queue)
+static gboolean shares_context(const QnStream *stream)
 {
-    QnContext *shared = queue->device->shared;
+    QnContext *shared = stream->device->shared;
     QN_HOLD_RECURSIVE(&shared->mutex);
     return shared->users > 1;
 }
 
 /* Steers the batch toward one slice, gently, since the time measured is two batches old.
  *
- * NVIDIA reports the events of a context in the order of their making, so all its queues see one
+ * NVIDIA reports the events of a context in the order of their making, so all its streams see one
  * and the same time, and a newcomer's batches would stay small for ever. A launch more each time
  * evens them out. */
-static void resize_batch(QnQueue *queue, uint64_t last_groups, unsigned last_launches)
+static void resize_batch(QnStream *stream, uint64_t last_groups, unsigned last_launches)
 {
     const double now_s = qn_now_s();
-    if (queue->batch_end_s > 0) {
-        queue->batch_s = now_s - queue->batch_end_s;
-        const double factor = sqrt(queue->options.slice_s / fmax(queue->batch_s, 1e-6));
-        const double groups = (double)MIN(queue->batch_groups, last_groups);
-        queue->batch_groups = (uint64_t)fmax(1, round(groups * CLAMP(factor, 0.25, 2))) +
-                              (shares_context(queue) ? last_groups / last_launches : 0);
+    if (stream->batch_end_s > 0) {
+        stream->batch_s = now_s - stream->batch_end_s;
+        const double factor = sqrt(stream->options.slice_s / fmax(stream->batch_s, 1e-6));
+        const double groups = (double)MIN(stream->batch_groups, last_groups);
+        stream->batch_groups = (uint64_t)fmax(1, round(groups * CLAMP(factor, 0.25, 2))) +
+                               (shares_context(stream) ? last_groups / last_launches : 0);
     }
-    queue->batch_end_s = now_s;
+    stream->batch_end_s = now_s;
 }
 
 /* Sends off the batch that ends with `event`, which it takes, and waits for the one before. */
-static gboolean end_batch(QnQueue *queue, cl_event event, GError **error)
+static gboolean end_batch(QnStream *stream, cl_event event, GError **error)
 {
-    QnDevice *device = queue->device;
-    cl_event earlier = queue->in_flight;
-    const uint64_t groups = queue->gathered_groups;
-    const unsigned launches = queue->gathered;
-    queue->in_flight = event;
-    queue->gathered = 0;
-    queue->gathered_groups = 0;
+    QnDevice *device = stream->device;
+    cl_event earlier = stream->in_flight;
+    const uint64_t groups = stream->gathered_groups;
+    const unsigned launches = stream->gathered;
+    stream->in_flight = event;
+    stream->gathered = 0;
+    stream->gathered_groups = 0;
     if (!earlier)
-        return QN_CL(device->rt, error, clFlush, queue->commands);
-    const gboolean ok = await(queue, earlier, queue->batch_s / 4, TRUE, error);
+        return QN_CL(device->rt, error, clFlush, stream->commands);
+    const gboolean ok = await(stream, earlier, stream->batch_s / 4, TRUE, error);
     QN_CL_RELEASE(device, clReleaseEvent, earlier);
-    resize_batch(queue, groups, launches);
+    resize_batch(stream, groups, launches);
     return ok && qn_may_go_on(device->rt, error);
 }
 
-gboolean qn_queue_end_batch(QnQueue *queue, GError **error)
+gboolean qn_stream_end_batch(QnStream *stream, GError **error)
 {
     cl_event marker = NULL;
     const gboolean ok =
-        queue->gathered == 0 || (QN_CL(queue->device->rt, error, clEnqueueMarkerWithWaitList,
-                                       queue->commands, 0, NULL, &marker) &&
-                                 end_batch(queue, marker, error));
-    queue->batch_groups = UINT64_MAX;
+        stream->gathered == 0 || (QN_CL(stream->device->rt, error, clEnqueueMarkerWithWaitList,
+                                        stream->commands, 0, NULL, &marker) &&
+                                  end_batch(stream, marker, error));
+    stream->batch_groups = UINT64_MAX;
     return ok;
 }
 
@@ -226,24 +226,25 @@ static void add_to_profile(GArray *profile, const char *kernel, double seconds)
 }
 
 /* Takes `event`. */
-static gboolean time_launch(QnQueue *queue, const QnKernel *kernel, cl_event event, GError **error)
+static gboolean time_launch(QnStream *stream, const QnKernel *kernel, cl_event event,
+                            GError **error)
 {
-    gboolean ok = await(queue, event, 0, TRUE, error);
+    gboolean ok = await(stream, event, 0, TRUE, error);
     const cl_profiling_info moments[] = {CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_END};
     cl_ulong ns[2] = {0};
     for (size_t i = 0; ok && i < 2; i++)
-        ok = QN_CL(queue->device->rt, error, clGetEventProfilingInfo, event, moments[i],
+        ok = QN_CL(stream->device->rt, error, clGetEventProfilingInfo, event, moments[i],
                    sizeof ns[i], &ns[i], NULL);
     if (ok)
-        add_to_profile(queue->profile, kernel->name, (double)(ns[1] - ns[0]) * 1e-9);
-    QN_CL_RELEASE(queue->device, clReleaseEvent, event);
+        add_to_profile(stream->profile, kernel->name, (double)(ns[1] - ns[0]) * 1e-9);
+    QN_CL_RELEASE(stream->device, clReleaseEvent, event);
     return ok;
 }
 
-GArray *qn_queue_take_profile(QnQueue *queue)
+GArray *qn_stream_take_profile(QnStream *stream)
 {
-    GArray *profile = queue->profile;
-    queue->profile = g_array_new(FALSE, FALSE, sizeof(QnKernelTime));
+    GArray *profile = stream->profile;
+    stream->profile = g_array_new(FALSE, FALSE, sizeof(QnKernelTime));
     return profile;
 }
 
@@ -267,27 +268,27 @@ static gboolean set_args(QnKernel *kernel, const QnArg *args, size_t n_args, GEr
     return TRUE;
 }
 
-gboolean qn_queue_launch(QnQueue *queue, QnKernel *kernel, size_t groups, const QnArg *args,
-                         size_t n_args, GError **error)
+gboolean qn_stream_launch(QnStream *stream, QnKernel *kernel, size_t groups, const QnArg *args,
+                          size_t n_args, GError **error)
 {
     const size_t items = groups * kernel->items;
     if (!kernel->launched)
-        queue->batch_groups = MIN(queue->batch_groups, FIRST_BATCH * groups);
-    queue->gathered_groups += groups;
-    const gboolean watched = queue->options.profile || ++queue->gathered >= MAX_BATCH ||
-                             queue->gathered_groups >= queue->batch_groups;
+        stream->batch_groups = MIN(stream->batch_groups, FIRST_BATCH * groups);
+    stream->gathered_groups += groups;
+    const gboolean watched = stream->options.profile || ++stream->gathered >= MAX_BATCH ||
+                             stream->gathered_groups >= stream->batch_groups;
     cl_event event = NULL;
     /* PoCL compiles a kernel for its group's size at the first launch. */
-    if (!kernel->launched && queue->device->info->type == QN_DEVICE_CPU)
-        queue->compiling_waits = 2;
+    if (!kernel->launched && stream->device->info->type == QN_DEVICE_CPU)
+        stream->compiling_waits = 2;
     kernel->launched = TRUE;
     if (!set_args(kernel, args, n_args, error) ||
-        !QN_CL(queue->device->rt, error, clEnqueueNDRangeKernel, queue->commands, kernel->kernel, 1,
-               NULL, &items, &kernel->items, 0, NULL, watched ? &event : NULL)) {
+        !QN_CL(stream->device->rt, error, clEnqueueNDRangeKernel, stream->commands, kernel->kernel,
+               1, NULL, &items, &kernel->items, 0, NULL, watched ? &event : NULL)) {
         g_prefix_error(error, "launching %s: ", kernel->name);
         return FALSE;
     }
-    if (queue->options.profile)
-        return time_launch(queue, kernel, event, error);
-    return !watched || end_batch(queue, event, error);
+    if (stream->options.profile)
+        return time_launch(stream, kernel, event, error);
+    return !watched || end_batch(stream, event, error);
 }

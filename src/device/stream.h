@@ -1,4 +1,4 @@
-/* stream.h: a task's hold on a device: its memory grant, and an in-order queue that paces itself.
+/* stream.h: a task's hold on a device: its memory grant, and an in-order stream that paces itself.
  *
  * Launches are gathered into batches of about `slice_s`, two of which are in flight. A batch is
  * measured in work-groups, and starts small again with each new kernel. Waiting is by
@@ -8,26 +8,26 @@
 
 #include "device/device.h"
 
-typedef struct QnQueue QnQueue;
+typedef struct QnStream QnStream;
 
 typedef struct {
     uint64_t grant_bytes; /* Buffers may not add up to more. */
     double slice_s;
-    double timeout_s; /* A batch that takes longer means that the device has hung. */
-    gboolean profile; /* Time every launch; slow. */
-    QnSeat *seat;     /* The grant's, which is told what is allocated; or NULL. */
-} QnQueueOptions;
+    double timeout_s;           /* A batch that takes longer means that the device has hung. */
+    gboolean profile;           /* Time every launch; slow. */
+    QnReservation *reservation; /* The grant's, which is told what is allocated; or NULL. */
+} QnStreamOptions;
 
-/* Borrows `device`. Free the queue's buffers before the queue. */
-QnQueue *qn_queue_new(QnDevice *device, const QnQueueOptions *options, GError **error);
-void qn_queue_free(QnQueue *queue);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnQueue, qn_queue_free)
+/* Borrows `device`. Free the stream's buffers before the stream. */
+QnStream *qn_stream_new(QnDevice *device, const QnStreamOptions *options, GError **error);
+void qn_stream_free(QnStream *stream);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnStream, qn_stream_free)
 
-QnDevice *qn_queue_device(const QnQueue *queue);
-double qn_queue_slice_s(const QnQueue *queue);
-double qn_queue_paused_s(const QnQueue *queue);     /* In all, for other tasks (hush.h). */
-uint64_t qn_queue_room_bytes(const QnQueue *queue); /* What is left of the grant. */
-uint64_t qn_queue_peak_bytes(const QnQueue *queue);
+QnDevice *qn_stream_device(const QnStream *stream);
+double qn_stream_slice_s(const QnStream *stream);
+double qn_stream_paused_s(const QnStream *stream);     /* In all, for other tasks (hush.h). */
+uint64_t qn_stream_room_bytes(const QnStream *stream); /* What is left of the grant. */
+uint64_t qn_stream_peak_bytes(const QnStream *stream);
 
 /* A kernel argument: a buffer; or a struct or vector, which is the same at every launch of the
  * kernel; or else a 32-bit number. */
@@ -42,18 +42,18 @@ typedef struct {
 #define QN_NUMBER(n) ((QnArg){.number = (n)})
 
 /* Queues `groups` work-groups. Returns at once, unless two batches are in flight. */
-gboolean qn_queue_launch(QnQueue *queue, QnKernel *kernel, size_t groups, const QnArg *args,
-                         size_t n_args, GError **error);
+gboolean qn_stream_launch(QnStream *stream, QnKernel *kernel, size_t groups, const QnArg *args,
+                          size_t n_args, GError **error);
 
 /* For launches that are each sized to a slice: sends off the batch as it is, and waits for the one
  * before. */
-gboolean qn_queue_end_batch(QnQueue *queue, GError **error);
+gboolean qn_stream_end_batch(QnStream *stream, GError **error);
 
 /* Waits for everything queued. */
-gboolean qn_queue_finish(QnQueue *queue, GError **error);
+gboolean qn_stream_finish(QnStream *stream, GError **error);
 
 /* From now on the device seems never to finish (QUERN_INJECT=stall:N). */
-void qn_queue_feign_stall(QnQueue *queue);
+void qn_stream_feign_stall(QnStream *stream);
 
 typedef struct {
     const char *kernel;
@@ -61,8 +61,8 @@ typedef struct {
     double seconds;
 } QnKernelTime;
 
-/* The QnKernelTime of each kernel launched since the last call, if the queue profiles. */
-GArray *qn_queue_take_profile(QnQueue *queue);
+/* The QnKernelTime of each kernel launched since the last call, if the stream profiles. */
+GArray *qn_stream_take_profile(QnStream *stream);
 
 /* The size from `bytes` up that drivers do not round. A grant does not cover their rounding, so
  * buffers that come in hundreds must have such a size. */
@@ -70,9 +70,9 @@ uint64_t qn_buffer_whole_bytes(uint64_t bytes);
 
 /* Counted against the grant (else QN_ERROR_NO_FIT) and committed at once: drivers allocate lazily,
  * and would otherwise fail at some later launch. Every byte starts as 0xFF, which is a NaN. */
-QnBuffer *qn_buffer_new(QnQueue *queue, size_t bytes, GError **error);
+QnBuffer *qn_buffer_new(QnStream *stream, size_t bytes, GError **error);
 /* The same, holding a copy of `content`. */
-QnBuffer *qn_buffer_new_from(QnQueue *queue, GBytes *content, GError **error);
+QnBuffer *qn_buffer_new_from(QnStream *stream, GBytes *content, GError **error);
 void qn_buffer_free(QnBuffer *buffer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnBuffer, qn_buffer_free)
 

@@ -1,12 +1,12 @@
-/* stream_private.h: what queue.c, buffer.c, fft.c and hush.c share. */
+/* stream_private.h: what stream.c, buffer.c, fft.c and exclusive_timing.c share. */
 #pragma once
 
 #include "device/opencl.h"
 #include "device/stream.h"
 
-struct QnQueue {
+struct QnStream {
     QnDevice *device;
-    QnQueueOptions options;
+    QnStreamOptions options;
     cl_command_queue commands;
     uint64_t used_bytes;
     uint64_t library_bytes; /* The most that VkFFT holds beside that. */
@@ -19,11 +19,11 @@ struct QnQueue {
     double batch_s;           /* How long that one took. */
     unsigned compiling_waits; /* So many waits to come may be for the compiler too. */
     double paused_s;          /* For all hushes. */
-    double hushed_s;          /* How long it has paused for the present hush. */
+    double held_back_s;       /* How long it has paused for the present hush. */
     gboolean stalled;
     GArray *profile;
 };
 
 /* Waits for a command that reads or writes host memory, and releases its event. A stop does not cut
  * this short, since the caller is about to free that memory. */
-gboolean qn_queue_await_transfer(QnQueue *queue, cl_event event, GError **error);
+gboolean qn_stream_await_transfer(QnStream *stream, cl_event event, GError **error);

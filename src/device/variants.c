@@ -18,7 +18,7 @@ static const double MODEST_SHARE = 0.15;
 
 enum {
     KINDS = 8,
-    TIMINGS_IN_COMPANY = 4, /* The best counts: another task's build can hold up any one. */
+    TIMINGS_ON_SHARED_CARD = 4, /* The best counts: another task's build can hold up any one. */
 };
 
 void qn_variants_clear(QnVariants *variants)
@@ -48,20 +48,20 @@ static guint count_up_to(const QnVariants *variants, QnTier tier)
     return MAX(count, 1);
 }
 
-static double own_time_s(const QnQueue *queue)
+static double own_time_s(const QnStream *stream)
 {
-    return qn_now_s() - qn_queue_paused_s(queue);
+    return qn_now_s() - qn_stream_paused_s(stream);
 }
 
-gboolean qn_variant_time(QnQueue *queue, const QnFamily *family, void *instance, double seconds,
+gboolean qn_variant_time(QnStream *stream, const QnFamily *family, void *instance, double seconds,
                          double *unit_s, GError **error)
 {
     /* The shorter runs warm the device up and size the last. */
     for (uint64_t units = 2;;) {
-        const double start_s = own_time_s(queue);
-        if (!family->run(instance, units, error) || !qn_queue_finish(queue, error))
+        const double start_s = own_time_s(stream);
+        if (!family->run(instance, units, error) || !qn_stream_finish(stream, error))
             return FALSE;
-        const double took_s = fmax(own_time_s(queue) - start_s, 1e-6);
+        const double took_s = fmax(own_time_s(stream) - start_s, 1e-6);
         *unit_s = took_s / (double)units;
         if (took_s > 0.7 * seconds)
             return TRUE;
@@ -69,16 +69,16 @@ gboolean qn_variant_time(QnQueue *queue, const QnFamily *family, void *instance,
     }
 }
 
-gboolean qn_variant_trial(QnQueue *queue, const QnVariants *variants, const char *name,
+gboolean qn_variant_trial(QnStream *stream, const QnVariants *variants, const char *name,
                           gboolean verify, double seconds, double *unit_s, GError **error)
 {
     const QnFamily *family = variants->family;
-    void *instance = family->open(variants->problem, queue, name, error);
+    void *instance = family->open(variants->problem, stream, name, error);
     if (!instance)
         return FALSE;
     gboolean ok = !verify || family->verify(variants->problem, instance, error);
-    g_array_unref(qn_queue_take_profile(queue));
-    ok = ok && qn_variant_time(queue, family, instance, seconds, unit_s, error);
+    g_array_unref(qn_stream_take_profile(stream));
+    ok = ok && qn_variant_time(stream, family, instance, seconds, unit_s, error);
     family->close(instance);
     return ok;
 }
@@ -110,27 +110,27 @@ typedef struct {
 } Timing;
 
 /* *hush is the worst so far. After a refusal, it does not wait for the card again. */
-static gboolean time_hushed(QnQueue *queue, const QnVariants *variants, const char *name,
-                            QnHush *hush, Timing *timing, GError **error)
+static gboolean time_exclusively(QnStream *stream, const QnVariants *variants, const char *name,
+                                 QnExclusiveTiming *exclusive, Timing *timing, GError **error)
 {
     const QnFamily *family = variants->family;
-    const double start_s = own_time_s(queue);
-    void *instance = family->open(variants->problem, queue, name, error);
+    const double start_s = own_time_s(stream);
+    void *instance = family->open(variants->problem, stream, name, error);
     if (!instance)
         return FALSE;
-    const double opening_s = own_time_s(queue) - start_s;
-    QnHush now = *hush;
-    gboolean ok = now == QN_HUSH_REFUSED || qn_hush_begin(queue, &now, error);
-    *hush = MAX(*hush, now);
+    const double opening_s = own_time_s(stream) - start_s;
+    QnExclusiveTiming now = *exclusive;
+    gboolean ok = now == QN_EXCLUSIVE_REFUSED || qn_exclusive_timing_begin(stream, &now, error);
+    *exclusive = MAX(*exclusive, now);
     const double timing_from_s = qn_now_s();
-    ok = ok && qn_variant_time(queue, family, instance, TRIAL_S, &timing->unit_s, error);
+    ok = ok && qn_variant_time(stream, family, instance, TRIAL_S, &timing->unit_s, error);
     timing->cost_s = opening_s + qn_now_s() - timing_from_s;
-    for (int i = 1; ok && now != QN_HUSH_ALONE && i < TIMINGS_IN_COMPANY; i++) {
+    for (int i = 1; ok && now != QN_EXCLUSIVE_ALONE && i < TIMINGS_ON_SHARED_CARD; i++) {
         double again_s = INFINITY;
-        ok = qn_variant_time(queue, family, instance, TRIAL_S, &again_s, error);
+        ok = qn_variant_time(stream, family, instance, TRIAL_S, &again_s, error);
         timing->unit_s = fmin(timing->unit_s, again_s);
     }
-    qn_hush_end(queue);
+    qn_exclusive_timing_end(stream);
     family->close(instance);
     return ok;
 }
@@ -142,19 +142,20 @@ static gboolean ends_trials(const GError *failure)
 
 /* Of the first `count`, or the first after those that works. *complete says that no trial failed or
  * was disturbed, so the choice is worth remembering. */
-static const char *find_fastest(QnQueue *queue, const QnVariants *variants, guint count,
+static const char *find_fastest(QnStream *stream, const QnVariants *variants, guint count,
                                 const char *key, gboolean *complete, GError **error)
 {
-    const QnRuntime *rt = qn_device_runtime(qn_queue_device(queue));
+    const QnRuntime *rt = qn_device_runtime(qn_stream_device(stream));
     double spent_s = 0;
     double kind_s[KINDS] = {0};
     const char *best = NULL;
     double best_s = INFINITY;
-    QnHush hush = QN_HUSH_ALONE;
+    QnExclusiveTiming exclusive = QN_EXCLUSIVE_ALONE;
     g_autoptr(GError) failure = NULL;
     qn_log(rt, QN_LOG_INFO, "timing the kernels for this size, once on this device");
     for (guint i = 0; i < variants->names->len && (i < count || !best); i++) {
-        const char *chosen = hush == QN_HUSH_ALONE ? NULL : recall(rt, key, variants->names);
+        const char *chosen =
+            exclusive == QN_EXCLUSIVE_ALONE ? NULL : recall(rt, key, variants->names);
         if (chosen) /* By a like task meanwhile. */
             return chosen;
         const char *name = variants->names->pdata[i];
@@ -164,12 +165,12 @@ static const char *find_fastest(QnQueue *queue, const QnVariants *variants, guin
             continue;
         if (*of_kind_s > 0 && spent_s > TRIALS_S) {
             /* The time may have gone on waiting for the others' builds. */
-            *complete &= hush == QN_HUSH_ALONE;
+            *complete &= exclusive == QN_EXCLUSIVE_ALONE;
             continue;
         }
         Timing timing = {0};
         g_clear_error(&failure);
-        if (time_hushed(queue, variants, name, &hush, &timing, &failure)) {
+        if (time_exclusively(stream, variants, name, &exclusive, &timing, &failure)) {
             double unit_s = timing.unit_s;
             qn_log(rt, QN_LOG_DETAIL, "%s takes %s", name, qn_format_duration(unit_s).text);
             if (variants->family->launches_of)
@@ -186,55 +187,55 @@ static const char *find_fastest(QnQueue *queue, const QnVariants *variants, guin
             *complete = FALSE;
         }
     }
-    *complete &= hush != QN_HUSH_REFUSED;
+    *complete &= exclusive != QN_EXCLUSIVE_REFUSED;
     if (!best)
         qn_fail_with(error, &failure);
     return best;
 }
 
 /* The choice among the first `count`, if it is remembered; or NULL. */
-static const char *recall_among(QnQueue *queue, const QnVariants *variants, guint count)
+static const char *recall_among(QnStream *stream, const QnVariants *variants, guint count)
 {
-    const QnDevice *device = qn_queue_device(queue);
+    const QnDevice *device = qn_stream_device(stream);
     g_autofree char *key = choice_key(qn_device_info(device), variants, count);
     return recall(qn_device_runtime(device), key, variants->names);
 }
 
-static const char *choose_among(QnQueue *queue, const QnVariants *variants, guint count,
+static const char *choose_among(QnStream *stream, const QnVariants *variants, guint count,
                                 GError **error)
 {
-    const QnDevice *device = qn_queue_device(queue);
+    const QnDevice *device = qn_stream_device(stream);
     g_autofree char *key = choice_key(qn_device_info(device), variants, count);
     gboolean complete = TRUE;
-    const char *name = find_fastest(queue, variants, count, key, &complete, error);
+    const char *name = find_fastest(stream, variants, count, key, &complete, error);
     g_autoptr(GBytes) choice = name && complete ? g_bytes_new(name, strlen(name)) : NULL;
     if (choice)
         qn_cache_put(qn_device_runtime(device), CACHE_KIND, key, choice);
     return name;
 }
 
-const char *qn_variants_choose(QnQueue *queue, const QnVariants *variants, GError **error)
+const char *qn_variants_choose(QnStream *stream, const QnVariants *variants, GError **error)
 {
     g_assert(variants->names->len > 0);
     const guint count = count_up_to(variants, QN_TIER_LATER);
     const char *name =
-        count == 1 ? variants->names->pdata[0] : recall_among(queue, variants, count);
-    return name ? name : choose_among(queue, variants, count, error);
+        count == 1 ? variants->names->pdata[0] : recall_among(stream, variants, count);
+    return name ? name : choose_among(stream, variants, count, error);
 }
 
-void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, QnTier *tier,
+void *qn_variants_open_best(QnStream *stream, const QnVariants *variants, QnTier *tier,
                             GError **error)
 {
     g_assert(variants->names->len > 0);
     const guint all = count_up_to(variants, QN_TIER_LATER);
-    const char *name = recall_among(queue, variants, all);
+    const char *name = recall_among(stream, variants, all);
     const guint count = name ? all : count_up_to(variants, *tier);
     *tier = count == all ? QN_TIER_LATER : *tier;
-    name = name ? name : recall_among(queue, variants, count);
+    name = name ? name : recall_among(stream, variants, count);
     if (!name && count == 1) { /* One alone needs no timing. */
         g_autoptr(GError) failure = NULL;
         void *instance =
-            variants->family->open(variants->problem, queue, variants->names->pdata[0], &failure);
+            variants->family->open(variants->problem, stream, variants->names->pdata[0], &failure);
         if (instance)
             return instance;
         if (variants->names->len == 1 || ends_trials(failure)) {
@@ -242,6 +243,6 @@ void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, QnTier *
             return NULL;
         }
     }
-    name = name ? name : choose_among(queue, variants, count, error);
-    return name ? variants->family->open(variants->problem, queue, name, error) : NULL;
+    name = name ? name : choose_among(stream, variants, count, error);
+    return name ? variants->family->open(variants->problem, stream, name, error) : NULL;
 }

@@ -8,7 +8,7 @@
 typedef struct {
     /* Builds the variant, fills its buffers and runs its quick known-answer test. Fails with
      * QN_ERROR_NO_DEVICE if it turns out not to be for this device, which is no fault. */
-    void *(*open)(void *problem, QnQueue *queue, const char *variant, GError **error);
+    void *(*open)(void *problem, QnStream *stream, const char *variant, GError **error);
     /* Compares a whole result with plain C's, however slow. Fails with QN_ERROR_CHECK. */
     gboolean (*verify)(void *problem, void *instance, GError **error);
     /* Queues units of work on realistic data. */
@@ -40,12 +40,12 @@ void qn_variants_clear(QnVariants *variants);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnVariants, qn_variants_clear)
 
 /* Seconds a unit of work, over about `seconds`. */
-gboolean qn_variant_time(QnQueue *queue, const QnFamily *family, void *instance, double seconds,
+gboolean qn_variant_time(QnStream *stream, const QnFamily *family, void *instance, double seconds,
                          double *unit_s, GError **error);
 
-/* Opens one variant, verifies it if asked to, times it and closes it. The queue's profile then
+/* Opens one variant, verifies it if asked to, times it and closes it. The stream's profile then
  * covers the timing alone. */
-gboolean qn_variant_trial(QnQueue *queue, const QnVariants *variants, const char *name,
+gboolean qn_variant_trial(QnStream *stream, const QnVariants *variants, const char *name,
                           gboolean verify, double seconds, double *unit_s, GError **error);
 
 /* What a time counts as, if it takes so many launches: nearly the time that would keep them to a
@@ -55,10 +55,10 @@ double qn_time_with_launches(double seconds, unsigned launches);
 /* The name of the fastest variant that works, of those not in reserve. The first time, that takes
  * some seconds of trials; the choice is then remembered for this device, driver and list of names.
  */
-const char *qn_variants_choose(QnQueue *queue, const QnVariants *variants, GError **error);
+const char *qn_variants_choose(QnStream *stream, const QnVariants *variants, GError **error);
 
 /* Opens that variant. But if it is not known yet and *tier is QN_TIER_FIRST, that tier's fastest
  * will do. *tier then stays as it is if more trials might find a faster one, and else becomes
  * QN_TIER_LATER. */
-void *qn_variants_open_best(QnQueue *queue, const QnVariants *variants, QnTier *tier,
+void *qn_variants_open_best(QnStream *stream, const QnVariants *variants, QnTier *tier,
                             GError **error);

@@ -11,7 +11,8 @@
 #define QN_PROBE_COMMAND "probe"
 
 /* The child's side. `words` are "driver LIBRARY", "all [WANTED]" or "device ID". */
-void qn_probe_serve(QnRuntime *rt, const QnHost *host, const char *const *words, int fd);
+void qn_probe_serve(QnRuntime *rt, const QnRunOptions *run_options, const char *const *words,
+                    int fd);
 
 typedef struct {
     QnRuntime *rt;

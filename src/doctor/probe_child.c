@@ -24,7 +24,7 @@ typedef struct {
     QnRuntime *rt;
     int fd;
     GError *error;
-    QnQueue *queue;
+    QnStream *stream;
 } Child;
 
 static void say(const Child *child, json_t *message)
@@ -108,8 +108,8 @@ static gboolean fill(const Child *child, QnKernel *kernel, const QnBuffer *buffe
                      GError **error)
 {
     const QnArg args[] = {QN_BUFFER(buffer), QN_NUMBER(WORDS_AN_ITEM), QN_NUMBER(FACTOR)};
-    return qn_queue_launch(child->queue, kernel, groups, args, G_N_ELEMENTS(args), error) &&
-           qn_queue_finish(child->queue, error);
+    return qn_stream_launch(child->stream, kernel, groups, args, G_N_ELEMENTS(args), error) &&
+           qn_stream_finish(child->stream, error);
 }
 
 static gboolean holds_fill(QnBuffer *buffer, size_t offset, GError **error)
@@ -129,7 +129,7 @@ static gboolean holds_fill(QnBuffer *buffer, size_t offset, GError **error)
 static gboolean try_small(Child *child, QnKernel *kernel)
 {
     begin(child, "run", TRUE);
-    g_autoptr(QnBuffer) buffer = qn_buffer_new(child->queue, GROUP_BYTES, &child->error);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(child->stream, GROUP_BYTES, &child->error);
     if (buffer)
         fill(child, kernel, buffer, 1, &child->error);
     if (!end(child, "the kernel runs"))
@@ -141,11 +141,11 @@ static gboolean try_small(Child *child, QnKernel *kernel)
 
 static gboolean try_large(Child *child, QnKernel *kernel)
 {
-    const QnDeviceInfo *info = qn_device_info(qn_queue_device(child->queue));
+    const QnDeviceInfo *info = qn_device_info(qn_stream_device(child->stream));
     const size_t groups =
-        MIN(qn_queue_room_bytes(child->queue), info->max_buffer_bytes) / GROUP_BYTES;
+        MIN(qn_stream_room_bytes(child->stream), info->max_buffer_bytes) / GROUP_BYTES;
     begin(child, "allocation", TRUE);
-    g_autoptr(QnBuffer) buffer = qn_buffer_new(child->queue, groups * GROUP_BYTES, &child->error);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(child->stream, groups * GROUP_BYTES, &child->error);
     if (buffer && fill(child, kernel, buffer, groups, &child->error) &&
         holds_fill(buffer, 0, &child->error))
         holds_fill(buffer, (groups - 1) * GROUP_BYTES, &child->error);
@@ -158,18 +158,18 @@ static gboolean try_kernel(Child *child)
     const QnProgram program = {(const QnSource *const[]){&qn_cl_doctor_fill, NULL}, "", 0};
     begin(child, "compile", TRUE);
     g_autoptr(QnKernel) kernel =
-        qn_kernel_new(qn_queue_device(child->queue), &program, "fill", ITEMS, &child->error);
+        qn_kernel_new(qn_stream_device(child->stream), &program, "fill", ITEMS, &child->error);
     return end(child, "a kernel compiles") && try_small(child, kernel) && try_large(child, kernel);
 }
 
-static gboolean verify_variant(const QnWorkload *workload, QnQueue *queue, GError **error)
+static gboolean verify_variant(const QnWorkload *workload, QnStream *stream, GError **error)
 {
     const char *const operands[] = {*workload->bench_on_cpu, NULL};
     g_autoptr(QnJob) job = qn_workload_bench_job(workload, operands, &(QnArgs){0}, error);
     g_auto(QnVariants) variants = {0};
     return job &&
-           workload->variants(job, qn_device_info(qn_queue_device(queue)), &variants, error) &&
-           qn_variant_trial(queue, &variants, variants.names->pdata[0], TRUE, 0, &(double){0},
+           workload->variants(job, qn_device_info(qn_stream_device(stream)), &variants, error) &&
+           qn_variant_trial(stream, &variants, variants.names->pdata[0], TRUE, 0, &(double){0},
                             error);
 }
 
@@ -181,9 +181,9 @@ static void try_workloads(Child *child)
             continue;
         begin(child, workload->name, TRUE);
         if (workload->variants)
-            verify_variant(workload, child->queue, &child->error);
+            verify_variant(workload, child->stream, &child->error);
         else
-            workload->known_answer(child->queue, &child->error);
+            workload->known_answer(child->stream, &child->error);
         end(child, "its kernels give the known answer");
     }
 }
@@ -197,18 +197,18 @@ static gboolean may_wait(void *user, const QnWait *wait)
     return !child->error;
 }
 
-static void try_device(Child *child, const QnHost *given, const char *id)
+static void try_device(Child *child, const QnRunOptions *given, const char *id)
 {
     g_autoptr(GPtrArray) devices = qn_devices_discover(child->rt, &child->error);
     const QnDeviceInfo *info = devices ? qn_devices_choose(devices, id, &child->error) : NULL;
     g_autoptr(QnDevice) device = info ? qn_device_new(child->rt, info) : NULL;
-    QnHost host = *given;
-    host.may_wait = may_wait;
-    host.user = child;
-    g_autoptr(QnGrant) grant = device ? qn_grant_new(device, &host, "doctor") : NULL;
-    const QnPlan plan = {.least_vram =
-                             MIN(LEAST_BYTES, host.max_vram ? host.max_vram : LEAST_BYTES),
-                         .useful_vram = USEFUL_BYTES};
+    QnRunOptions run_options = *given;
+    run_options.may_wait = may_wait;
+    run_options.user = child;
+    g_autoptr(QnGrant) grant = device ? qn_grant_new(device, &run_options, "doctor") : NULL;
+    const QnPlan plan = {
+        .least_vram = MIN(LEAST_BYTES, run_options.max_vram ? run_options.max_vram : LEAST_BYTES),
+        .useful_vram = USEFUL_BYTES};
     g_autoptr(GError) failure = NULL;
     begin(child, "grant", TRUE);
     if (grant && !qn_grant_take(grant, &plan, &failure) && !child->error)
@@ -220,14 +220,16 @@ static void try_device(Child *child, const QnHost *given, const char *id)
     if (!end(child, "a context is made"))
         return;
     begin(child, "queue", TRUE); /* ROCm compiles for it. */
-    g_autoptr(QnQueue) queue = child->queue = qn_grant_queue(grant, &plan, FALSE, &child->error);
-    if (queue)
-        qn_queue_finish(queue, &child->error);
+    g_autoptr(QnStream) stream = child->stream =
+        qn_grant_stream(grant, &plan, FALSE, &child->error);
+    if (stream)
+        qn_stream_finish(stream, &child->error);
     if (end(child, "a queue is made, and answers") && try_kernel(child))
         try_workloads(child);
 }
 
-void qn_probe_serve(QnRuntime *rt, const QnHost *host, const char *const *words, int fd)
+void qn_probe_serve(QnRuntime *rt, const QnRunOptions *run_options, const char *const *words,
+                    int fd)
 {
     Child child = {.rt = rt, .fd = fd};
     if (g_strcmp0(words[0], "all") == 0)
@@ -235,7 +237,7 @@ void qn_probe_serve(QnRuntime *rt, const QnHost *host, const char *const *words,
     else if (g_strcmp0(words[0], "driver") == 0 && words[1] && load(&child, words[1]))
         list(&child, NULL);
     else if (g_strcmp0(words[0], "device") == 0 && words[1])
-        try_device(&child, host, words[1]);
+        try_device(&child, run_options, words[1]);
     say(&child, qn_json_pack("{sb}", "over", TRUE));
     g_clear_error(&child.error);
 }

@@ -17,7 +17,7 @@ enum {
     GROWTH = 2, /* The most that conversion to UTF-8 multiplies a size by. */
 };
 
-struct QnStream {
+struct QnLineReader {
     char *path;
     gzFile file;
     gboolean at_end;
@@ -29,128 +29,129 @@ struct QnStream {
     size_t given; /* The start of `text` that the last run was. */
 };
 
-void qn_stream_free(QnStream *stream)
+void qn_line_reader_free(QnLineReader *reader)
 {
-    if (!stream)
+    if (!reader)
         return;
-    if (stream->file)
-        gzclose(stream->file);
-    if (stream->converter)
-        g_iconv_close(stream->converter);
-    g_free(stream->text);
-    g_free(stream->path);
-    g_free(stream);
+    if (reader->file)
+        gzclose(reader->file);
+    if (reader->converter)
+        g_iconv_close(reader->converter);
+    g_free(reader->text);
+    g_free(reader->path);
+    g_free(reader);
 }
 
-static gboolean read_bytes(QnStream *stream, char *to, size_t room, size_t *size, GError **error)
+static gboolean read_bytes(QnLineReader *reader, char *to, size_t room, size_t *size,
+                           GError **error)
 {
-    const int count = gzread(stream->file, to, (unsigned)room);
+    const int count = gzread(reader->file, to, (unsigned)room);
     const int cause = errno;
     int status = Z_OK;
-    gzerror(stream->file, &status);
+    gzerror(reader->file, &status);
     if (status == Z_ERRNO)
-        return qn_fail(error, QN_ERROR_INPUT, "cannot read %s: %s", stream->path,
+        return qn_fail(error, QN_ERROR_INPUT, "cannot read %s: %s", reader->path,
                        g_strerror(cause));
     if (status != Z_OK || count < 0)
         return qn_fail(error, QN_ERROR_INPUT, "%s: the gzip data is %s; copy or fetch it again",
-                       stream->path, status == Z_BUF_ERROR ? "cut short" : "damaged");
-    const z_off_t packed = gzoffset(stream->file); /* -1 for a pipe. */
-    if (packed > 0 && gztell(stream->file) >= RUN_BYTES &&
-        gztell(stream->file) / packed > MOST_RATIO)
+                       reader->path, status == Z_BUF_ERROR ? "cut short" : "damaged");
+    const z_off_t packed = gzoffset(reader->file); /* -1 for a pipe. */
+    if (packed > 0 && gztell(reader->file) >= RUN_BYTES &&
+        gztell(reader->file) / packed > MOST_RATIO)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s unpacks to over %d times its size; if that is right, gunzip it first",
-                       stream->path, MOST_RATIO);
+                       reader->path, MOST_RATIO);
     *size += (size_t)count;
-    stream->at_end = (size_t)count < room;
+    reader->at_end = (size_t)count < room;
     return TRUE;
 }
 
-static gboolean read_raw(QnStream *stream, GError **error)
+static gboolean read_raw(QnLineReader *reader, GError **error)
 {
-    return read_bytes(stream, stream->raw + stream->raw_size, RAW_BYTES - stream->raw_size,
-                      &stream->raw_size, error);
+    return read_bytes(reader, reader->raw + reader->raw_size, RAW_BYTES - reader->raw_size,
+                      &reader->raw_size, error);
 }
 
 /* Moves what it can from `raw` to `text`. A character cut in two stays behind. */
-static gboolean decode_raw(QnStream *stream, size_t skip, GError **error)
+static gboolean decode_raw(QnLineReader *reader, size_t skip, GError **error)
 {
-    char *from = stream->raw + skip;
-    char *to = stream->text + stream->size;
-    gsize left = stream->raw_size - skip;
-    gsize room = RUN_BYTES - stream->size;
-    if (!stream->converter) {
+    char *from = reader->raw + skip;
+    char *to = reader->text + reader->size;
+    gsize left = reader->raw_size - skip;
+    gsize room = RUN_BYTES - reader->size;
+    if (!reader->converter) {
         to = mempcpy(to, from, left);
         left = 0;
-    } else if (g_iconv(stream->converter, &from, &left, &to, &room) == (gsize)-1 &&
-               (errno != EINVAL || stream->at_end)) {
+    } else if (g_iconv(reader->converter, &from, &left, &to, &room) == (gsize)-1 &&
+               (errno != EINVAL || reader->at_end)) {
         return qn_fail(error, QN_ERROR_INPUT, "%s: this is not valid UTF-16; save it as UTF-8",
-                       stream->path);
+                       reader->path);
     }
-    memmove(stream->raw, from, left);
-    stream->raw_size = left;
-    stream->size = (size_t)(to - stream->text);
+    memmove(reader->raw, from, left);
+    reader->raw_size = left;
+    reader->size = (size_t)(to - reader->text);
     return TRUE;
 }
 
-QnStream *qn_stream_open(const char *path, GError **error)
+QnLineReader *qn_line_reader_open(const char *path, GError **error)
 {
-    g_autoptr(QnStream) stream = g_new0(QnStream, 1);
-    stream->path = g_strdup(path);
-    stream->text = g_malloc(RUN_BYTES + 1);
-    stream->file = gzopen(path, "rbe");
-    if (!stream->file)
+    g_autoptr(QnLineReader) reader = g_new0(QnLineReader, 1);
+    reader->path = g_strdup(path);
+    reader->text = g_malloc(RUN_BYTES + 1);
+    reader->file = gzopen(path, "rbe");
+    if (!reader->file)
         return qn_file_read_failed(path, error);
-    gzbuffer(stream->file, RAW_BYTES);
-    if (!read_raw(stream, error))
+    gzbuffer(reader->file, RAW_BYTES);
+    if (!read_raw(reader, error))
         return NULL;
     size_t mark_bytes = 0;
-    const char *charset = qn_text_charset(stream->raw, stream->raw_size, &mark_bytes);
-    stream->converter = charset ? g_iconv_open("UTF-8", charset) : NULL;
-    if ((intptr_t)stream->converter == -1) {
-        stream->converter = NULL;
+    const char *charset = qn_text_charset(reader->raw, reader->raw_size, &mark_bytes);
+    reader->converter = charset ? g_iconv_open("UTF-8", charset) : NULL;
+    if ((intptr_t)reader->converter == -1) {
+        reader->converter = NULL;
         qn_error_set(error, QN_ERROR_INPUT, "%s: this host cannot read %s; save it as UTF-8", path,
                      charset);
         return NULL;
     }
-    return decode_raw(stream, mark_bytes, error) ? g_steal_pointer(&stream) : NULL;
+    return decode_raw(reader, mark_bytes, error) ? g_steal_pointer(&reader) : NULL;
 }
 
-gboolean qn_stream_starts_with(const QnStream *stream, const char *magic)
+gboolean qn_line_reader_starts_with(const QnLineReader *reader, const char *magic)
 {
-    return stream->size >= strlen(magic) && memcmp(stream->text, magic, strlen(magic)) == 0;
+    return reader->size >= strlen(magic) && memcmp(reader->text, magic, strlen(magic)) == 0;
 }
 
-gboolean qn_stream_is_gzipped(const QnStream *stream)
+gboolean qn_line_reader_is_gzipped(const QnLineReader *reader)
 {
-    return !gzdirect(stream->file);
+    return !gzdirect(reader->file);
 }
 
-GBytes *qn_stream_whole(QnStream *stream, size_t max_bytes, GError **error)
+GBytes *qn_line_reader_whole(QnLineReader *reader, size_t max_bytes, GError **error)
 {
-    size_t size = stream->size;
-    g_autofree char *whole = g_memdup2(stream->text, size);
-    while (!stream->at_end) {
+    size_t size = reader->size;
+    g_autofree char *whole = g_memdup2(reader->text, size);
+    while (!reader->at_end) {
         char *larger = size < max_bytes ? g_try_realloc(whole, size + RUN_BYTES) : NULL;
         if (!larger) {
             qn_error_set(error, QN_ERROR_NO_FIT,
                          "%s unpacks to over %s, which the host has no memory for; gunzip it first",
-                         stream->path, qn_format_size(size).text);
+                         reader->path, qn_format_size(size).text);
             return NULL;
         }
         whole = larger;
-        if (!read_bytes(stream, whole + size, RUN_BYTES, &size, error))
+        if (!read_bytes(reader, whole + size, RUN_BYTES, &size, error))
             return NULL;
     }
     return g_bytes_new_take(g_steal_pointer(&whole), size);
 }
 
-static gboolean fill(QnStream *stream, size_t room, GError **error)
+static gboolean fill(QnLineReader *reader, size_t room, GError **error)
 {
-    if (!stream->converter)
-        return stream->at_end || read_bytes(stream, stream->text + stream->size,
-                                            room - stream->size, &stream->size, error);
-    while (!stream->at_end && room - stream->size >= GROWTH * RAW_BYTES) {
-        if (!read_raw(stream, error) || !decode_raw(stream, 0, error))
+    if (!reader->converter)
+        return reader->at_end || read_bytes(reader, reader->text + reader->size,
+                                            room - reader->size, &reader->size, error);
+    while (!reader->at_end && room - reader->size >= GROWTH * RAW_BYTES) {
+        if (!read_raw(reader, error) || !decode_raw(reader, 0, error))
             return FALSE;
     }
     return TRUE;
@@ -164,26 +165,26 @@ static void replace_returns(char *text, size_t size)
         *at = at[1] == '\n' ? ' ' : '\n';
 }
 
-gboolean qn_stream_next(QnStream *stream, const char **lines, size_t *size, GError **error)
+gboolean qn_line_reader_next(QnLineReader *reader, const char **lines, size_t *size, GError **error)
 {
-    const size_t room = stream->given ? RUN_BYTES : FIRST_RUN_BYTES;
-    stream->size -= stream->given;
-    memmove(stream->text, stream->text + stream->given, stream->size);
-    stream->given = 0;
-    if (!fill(stream, room, error))
+    const size_t room = reader->given ? RUN_BYTES : FIRST_RUN_BYTES;
+    reader->size -= reader->given;
+    memmove(reader->text, reader->text + reader->given, reader->size);
+    reader->given = 0;
+    if (!fill(reader, room, error))
         return FALSE;
-    *lines = stream->text;
+    *lines = reader->text;
     *size = 0;
-    if (stream->size == 0)
+    if (reader->size == 0)
         return TRUE;
-    if (stream->at_end && stream->text[stream->size - 1] != '\n')
-        stream->text[stream->size++] = '\n';
-    replace_returns(stream->text, stream->size);
-    const char *last = memrchr(stream->text, '\n', stream->size);
+    if (reader->at_end && reader->text[reader->size - 1] != '\n')
+        reader->text[reader->size++] = '\n';
+    replace_returns(reader->text, reader->size);
+    const char *last = memrchr(reader->text, '\n', reader->size);
     if (!last)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s: a line is millions of characters long, so this is not a table",
-                       stream->path);
-    *size = stream->given = (size_t)(last + 1 - stream->text);
+                       reader->path);
+    *size = reader->given = (size_t)(last + 1 - reader->text);
     return TRUE;
 }

@@ -4,21 +4,22 @@
 
 #include <glib.h>
 
-typedef struct QnStream QnStream;
+typedef struct QnLineReader QnLineReader;
 
 /* Also fails with QN_ERROR_MISSING. */
-QnStream *qn_stream_open(const char *path, GError **error);
-void qn_stream_free(QnStream *stream);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnStream, qn_stream_free)
+QnLineReader *qn_line_reader_open(const char *path, GError **error);
+void qn_line_reader_free(QnLineReader *reader);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnLineReader, qn_line_reader_free)
 
 /* Whether the content begins so. Ask before the first run. */
-gboolean qn_stream_starts_with(const QnStream *stream, const char *magic);
+gboolean qn_line_reader_starts_with(const QnLineReader *reader, const char *magic);
 
-gboolean qn_stream_is_gzipped(const QnStream *stream);
+gboolean qn_line_reader_is_gzipped(const QnLineReader *reader);
 
 /* In the place of any run: all of a content that is no text. Also fails with QN_ERROR_NO_FIT. */
-GBytes *qn_stream_whole(QnStream *stream, size_t max_bytes, GError **error);
+GBytes *qn_line_reader_whole(QnLineReader *reader, size_t max_bytes, GError **error);
 
 /* The next lines, valid until the next call; *size is 0 at the end. Each line ends with '\n', and
  * carriage returns have become newlines or blanks. */
-gboolean qn_stream_next(QnStream *stream, const char **lines, size_t *size, GError **error);
+gboolean qn_line_reader_next(QnLineReader *reader, const char **lines, size_t *size,
+                             GError **error);

@@ -26,7 +26,7 @@ typedef struct {
     gboolean is_streamed;
 } Source;
 
-/* The errand has a list of its own, since it may outlive the job. */
+/* The background job has a list of its own, since it may outlive the job. */
 typedef struct {
     GArray *files;
     _Atomic gboolean is_cancelled;
@@ -34,8 +34,8 @@ typedef struct {
 
 struct QnSources {
     GArray *files;
-    QnErrand *errand;
-    Summing *summing; /* The errand's. */
+    QnBackgroundJob *background_job;
+    Summing *summing; /* The background job's. */
 };
 
 static void source_clear(void *data)
@@ -68,7 +68,7 @@ void qn_sources_free(QnSources *sources)
 {
     if (sources->summing)
         sources->summing->is_cancelled = TRUE;
-    qn_errand_free(sources->errand);
+    qn_background_job_free(sources->background_job);
     g_array_unref(sources->files);
     g_free(sources);
 }
@@ -155,10 +155,10 @@ static void summing_free(void *data)
     g_free(data);
 }
 
-/* TRUE once the errand is over. */
+/* TRUE once the background job is over. */
 static gboolean collect_sums(QnSources *sources)
 {
-    const Summing *summed = qn_errand_result(sources->errand);
+    const Summing *summed = qn_background_job_result(sources->background_job);
     for (guint i = 0; summed && i < summed->files->len; i++)
         source_at(sources->files, i)->sum = source_at(summed->files, i)->sum;
     return summed != NULL;
@@ -166,7 +166,7 @@ static gboolean collect_sums(QnSources *sources)
 
 void qn_sources_start_summing(QnSources *sources)
 {
-    if (sources->errand || sources->files->len == 0)
+    if (sources->background_job || sources->files->len == 0)
         return;
     sources->summing = g_new0(Summing, 1);
     sources->summing->files = new_list();
@@ -175,7 +175,7 @@ void qn_sources_start_summing(QnSources *sources)
         const Source copy = {.path = g_strdup(source->path), .sum = source->sum};
         g_array_append_val(sources->summing->files, copy);
     }
-    sources->errand = qn_errand_start(sum_files, sources->summing, summing_free);
+    sources->background_job = qn_background_job_start(sum_files, sources->summing, summing_free);
     for (const double end_s = qn_now_s() + MOMENT_S; !collect_sums(sources) && qn_now_s() < end_s;)
         g_usleep((gulong)(POLL_S * G_USEC_PER_SEC));
 }

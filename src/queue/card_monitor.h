@@ -5,12 +5,12 @@
 #include "base/json.h"
 #include "device/sharing/reservation.h"
 
-typedef struct QnGauge QnGauge;
+typedef struct QnCardMonitor QnCardMonitor;
 
 /* Borrows both arguments. */
-QnGauge *qn_gauge_new(QnRuntime *rt, const QnDeviceInfo *info);
+QnCardMonitor *qn_card_monitor_new(QnRuntime *rt, const QnDeviceInfo *info);
 /* One whose thread is stuck is abandoned. */
-void qn_gauge_free(QnGauge *gauge);
+void qn_card_monitor_free(QnCardMonitor *monitor);
 
 typedef struct {
     QnMemory memory;
@@ -19,10 +19,10 @@ typedef struct {
     uint64_t foreign; /* The least of late: a job that has just ended looks like another program. */
 } QnReading;
 
-QnReading qn_gauge_read(QnGauge *gauge);
+QnReading qn_card_monitor_read(QnCardMonitor *monitor);
 
 /* The live QnClaim on the card. */
-GArray *qn_gauge_claims(QnGauge *gauge);
+GArray *qn_card_monitor_claims(QnCardMonitor *monitor);
 
 /* The card as `quern status --json` gives it. */
-json_t *qn_gauge_describe(QnGauge *gauge);
+json_t *qn_card_monitor_describe(QnCardMonitor *monitor);

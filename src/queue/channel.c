@@ -61,7 +61,7 @@ gboolean qn_channel_flush(QnChannel *channel)
 
 void qn_channel_send(QnChannel *channel, const QnMessage *message)
 {
-    if (!qn_channel_flush(channel) && message->saying == QN_SAY_PULSE)
+    if (!qn_channel_flush(channel) && message->type == QN_MESSAGE_HEARTBEAT)
         return;
     GString *packet = g_string_new_len((const char *)message, sizeof *message);
     for (size_t i = 0; i < QN_ORDER_TEXTS; i++) {
@@ -78,11 +78,11 @@ void qn_channel_send(QnChannel *channel, const QnMessage *message)
 /* A driver may have written over the sender's memory. These values are used as indices. */
 static gboolean is_sound(const QnMessage *message)
 {
-    if (message->saying == QN_SAY_PULSE)
-        return message->pulse.stage <= QN_STAGE_RUNNING;
-    if (message->saying == QN_SAY_END)
+    if (message->type == QN_MESSAGE_HEARTBEAT)
+        return message->heartbeat.stage <= QN_STAGE_RUNNING;
+    if (message->type == QN_MESSAGE_END)
         return message->end.kind <= QN_END_FAULT && message->end.code <= QN_LAST_ERROR_CODE;
-    return message->saying <= QN_SAY_END;
+    return message->type <= QN_MESSAGE_END;
 }
 
 QnMessage *qn_channel_receive(QnChannel *channel)
@@ -120,7 +120,7 @@ void qn_channel_hang_up(QnChannel *channel)
 
 void qn_channel_send_end(QnChannel *channel, int64_t job, QnEndKind kind, const GError *error)
 {
-    qn_channel_send(channel, &(QnMessage){.saying = QN_SAY_END,
+    qn_channel_send(channel, &(QnMessage){.type = QN_MESSAGE_END,
                                           .job = job,
                                           .end = {kind, error ? (QnErrorCode)error->code : 0},
                                           .texts = {error ? error->message : NULL}});
@@ -129,5 +129,5 @@ void qn_channel_send_end(QnChannel *channel, int64_t job, QnEndKind kind, const 
 void qn_channel_send_log(QnChannel *channel, int64_t job, QnLogLevel level, const char *text)
 {
     qn_channel_send(
-        channel, &(QnMessage){.saying = QN_SAY_LOG, .job = job, .level = level, .texts = {text}});
+        channel, &(QnMessage){.type = QN_MESSAGE_LOG, .job = job, .level = level, .texts = {text}});
 }

@@ -10,7 +10,7 @@ enum {
     QN_CHANNEL_FD = 3, /* In a worker. */
 };
 
-#define QN_PULSE_S 0.25
+#define QN_HEARTBEAT_S 0.25
 
 typedef struct {
     QnJobKind kind;
@@ -55,12 +55,12 @@ typedef struct {
     uint64_t rollbacks;
     uint64_t least_vram, granted_vram;
     uint64_t host_bytes; /* A task's plan, or a program's resident size. */
-} QnPulse;
+} QnHeartbeat;
 
 enum {
-    QN_PULSE_TASK,
-    QN_PULSE_UNIT,
-    QN_PULSE_WAIT,
+    QN_HEARTBEAT_TASK,
+    QN_HEARTBEAT_UNIT,
+    QN_HEARTBEAT_WAIT,
 };
 
 typedef enum {
@@ -78,27 +78,27 @@ typedef struct {
 } QnEnd;
 
 typedef enum {
-    QN_SAY_START,
-    QN_SAY_STOP,
-    QN_SAY_PULSE,
-    QN_SAY_LOG,
-    QN_SAY_END,
-} QnSaying;
+    QN_MESSAGE_START,
+    QN_MESSAGE_STOP,
+    QN_MESSAGE_HEARTBEAT,
+    QN_MESSAGE_LOG,
+    QN_MESSAGE_END,
+} QnMessageType;
 
 typedef struct {
-    QnSaying saying;
+    QnMessageType type;
     int64_t job;
     union {
         QnOrder order;
-        QnPulse pulse;
+        QnHeartbeat heartbeat;
         QnLogLevel level;
         QnEnd end;
     };
     const char *texts[QN_ORDER_TEXTS]; /* Those left NULL arrive empty. */
 } QnMessage;
 
-/* Messages that the other end has no room for yet are kept, but for pulses. Sending is safe from
- * several threads, and nothing here waits. */
+/* Messages that the other end has no room for yet are kept, but for heartbeats. Sending is safe
+ * from several threads, and nothing here waits. */
 typedef struct QnChannel QnChannel;
 
 QnChannel *qn_channel_new(int fd); /* Takes it. */

@@ -49,7 +49,7 @@ typedef struct {
     char *task;        /* The name of its checkpoints, if it has any. */
     int64_t vram, ram; /* As declared or last planned; 0 if not known. */
     QnJobState state;
-    char *run;      /* The board of the run that has it. */
+    char *run;      /* The status file of the run that has it. */
     int64_t device; /* The index of the last that it ran on, or QN_NOT_SET. */
     char *reason;   /* Why it failed, or was left waiting; or its result in a line. */
     int64_t restarts, rollbacks;

@@ -27,78 +27,78 @@ typedef struct {
     char **environment;         /* From before OpenCL starts: some loaders cut up what they read. */
     QnFd out, log;
     pid_t child;
-    QnPulse pulse;
-    double pulse_s; /* When the last was sent. */
+    QnHeartbeat heartbeat;
+    double heartbeat_s; /* When the last was sent. */
     gboolean suspended;
     off_t printed;
-} Keeper;
+} ExecRunner;
 
-static void keeper_clear(Keeper *keeper)
+static void runner_clear(ExecRunner *runner)
 {
-    g_ptr_array_unref(keeper->cards);
-    g_clear_pointer(&keeper->devices, g_ptr_array_unref);
-    qn_fd_close(&keeper->out);
-    qn_fd_close(&keeper->log);
-    g_strfreev(keeper->environment);
-    g_free(keeper->order);
+    g_ptr_array_unref(runner->cards);
+    g_clear_pointer(&runner->devices, g_ptr_array_unref);
+    qn_fd_close(&runner->out);
+    qn_fd_close(&runner->log);
+    g_strfreev(runner->environment);
+    g_free(runner->order);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Keeper, keeper_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ExecRunner, runner_clear)
 
 static void on_log(void *data, QnLogLevel level, const char *text)
 {
-    const Keeper *keeper = data;
-    g_autofree char *line = g_strdup_printf("job %" PRId64 ": %s", keeper->order->job, text);
-    qn_channel_send_log(keeper->channel, keeper->order->job, level, line);
+    const ExecRunner *runner = data;
+    g_autofree char *line = g_strdup_printf("job %" PRId64 ": %s", runner->order->job, text);
+    qn_channel_send_log(runner->channel, runner->order->job, level, line);
 }
 
 /* Waits a little, and keeps the supervisor informed. Any further message of its is a stop. */
-static gboolean tick(Keeper *keeper, double seconds, const char *wait, GError **error)
+static gboolean tick(ExecRunner *runner, double seconds, const char *wait, GError **error)
 {
-    if (qn_now_s() - keeper->pulse_s > QN_PULSE_S - seconds) {
-        keeper->pulse_s = qn_now_s();
-        qn_channel_send(keeper->channel, &(QnMessage){.saying = QN_SAY_PULSE,
-                                                      .job = keeper->order->job,
-                                                      .pulse = keeper->pulse,
-                                                      .texts[QN_PULSE_WAIT] = wait});
+    if (qn_now_s() - runner->heartbeat_s > QN_HEARTBEAT_S - seconds) {
+        runner->heartbeat_s = qn_now_s();
+        qn_channel_send(runner->channel, &(QnMessage){.type = QN_MESSAGE_HEARTBEAT,
+                                                      .job = runner->order->job,
+                                                      .heartbeat = runner->heartbeat,
+                                                      .texts[QN_HEARTBEAT_WAIT] = wait});
     }
-    qn_channel_await(keeper->channel, seconds);
-    g_autofree QnMessage *message = qn_channel_receive(keeper->channel);
-    if (message || qn_channel_is_closed(keeper->channel))
-        qn_stop_request(keeper->folder->rt);
-    return qn_not_stopped(keeper->folder->rt, error);
+    qn_channel_await(runner->channel, seconds);
+    g_autofree QnMessage *message = qn_channel_receive(runner->channel);
+    if (message || qn_channel_is_closed(runner->channel))
+        qn_stop_request(runner->folder->rt);
+    return qn_not_stopped(runner->folder->rt, error);
 }
 
 /* Memory */
 
-static gboolean find_cards(Keeper *keeper, GError **error)
+static gboolean find_cards(ExecRunner *runner, GError **error)
 {
-    g_auto(GStrv) ids = g_strsplit(keeper->order->texts[QN_ORDER_CARDS], "\n", -1);
-    if (*ids && !(keeper->devices = qn_devices_discover(keeper->folder->rt, error)))
+    g_auto(GStrv) ids = g_strsplit(runner->order->texts[QN_ORDER_CARDS], "\n", -1);
+    if (*ids && !(runner->devices = qn_devices_discover(runner->folder->rt, error)))
         return FALSE;
     for (char **id = ids; *id; id++) {
-        const QnDeviceInfo *info = qn_devices_choose(keeper->devices, *id, error);
+        const QnDeviceInfo *info = qn_devices_choose(runner->devices, *id, error);
         if (!info)
             return FALSE;
-        g_ptr_array_add(keeper->cards, (void *)info);
+        g_ptr_array_add(runner->cards, (void *)info);
     }
     return TRUE;
 }
 
-static QnEndKind claim_memory(Keeper *keeper, GError **error)
+static QnEndKind claim_memory(ExecRunner *runner, GError **error)
 {
-    const QnOrder *order = &keeper->order->order;
-    if (!order->vram || keeper->cards->len == 0)
+    const QnOrder *order = &runner->order->order;
+    if (!order->vram || runner->cards->len == 0)
         return QN_END_DONE;
-    g_autofree char *name = g_strdup_printf("job %" PRId64, keeper->order->job);
-    const QnRuntime *rt = keeper->folder->rt;
-    keeper->cap_rt = (QnRuntime){.log = on_log,
-                                 .user = keeper,
+    g_autofree char *name = g_strdup_printf("job %" PRId64, runner->order->job);
+    const QnRuntime *rt = runner->folder->rt;
+    runner->cap_rt = (QnRuntime){.log = on_log,
+                                 .user = runner,
                                  .ledger_dir = rt->ledger_dir,
                                  .vram_budget = rt->vram_budget};
-    keeper->cap =
-        qn_cap_new(&keeper->cap_rt, keeper->cards, order->vram, name, order->ticket, error);
-    while (keeper->cap) {
-        const QnAnswer answer = qn_cap_ask(keeper->cap);
+    runner->cap =
+        qn_cap_new(&runner->cap_rt, runner->cards, order->vram, name, order->ticket, error);
+    while (runner->cap) {
+        const QnAnswer answer = qn_cap_ask(runner->cap);
         g_autofree char *wait = answer.reason;
         if (answer.state == QN_SHARE_READY)
             return QN_END_DONE;
@@ -106,8 +106,8 @@ static QnEndKind claim_memory(Keeper *keeper, GError **error)
             qn_error_set(error, QN_ERROR_NO_FIT, "%s", wait);
             return QN_END_NO_ROOM;
         }
-        keeper->pulse.stage = QN_STAGE_WAITING;
-        if (!tick(keeper, 0.05, wait, error))
+        runner->heartbeat.stage = QN_STAGE_WAITING;
+        if (!tick(runner, 0.05, wait, error))
             break;
     }
     return QN_END_ERROR;
@@ -124,15 +124,15 @@ static void set_up_child(void *unused)
     qn_process_follow_parent();
 }
 
-static char **environment_of(const Keeper *keeper)
+static char **environment_of(const ExecRunner *runner)
 {
-    char **environment = g_strdupv(keeper->environment);
-    if (keeper->cards->len || *keeper->order->texts[QN_ORDER_PROGRAM])
-        environment = qn_environment_for_cards(environment, keeper->cards, keeper->devices);
-    if (keeper->cap)
-        environment = qn_cap_environment(keeper->cap, environment);
-    g_autofree char *id = g_strdup_printf("%" PRId64, keeper->order->job);
-    g_autofree char *mark = qn_process_mark(keeper->folder, keeper->order->texts[QN_ORDER_TOKEN]);
+    char **environment = g_strdupv(runner->environment);
+    if (runner->cards->len || *runner->order->texts[QN_ORDER_PROGRAM])
+        environment = qn_environment_for_cards(environment, runner->cards, runner->devices);
+    if (runner->cap)
+        environment = qn_cap_environment(runner->cap, environment);
+    g_autofree char *id = g_strdup_printf("%" PRId64, runner->order->job);
+    g_autofree char *mark = qn_process_mark(runner->folder, runner->order->texts[QN_ORDER_TOKEN]);
     g_auto(GStrv) setting = g_strsplit(mark, "=", 2);
     g_autofree char *directory = g_get_current_dir();
     environment = g_environ_setenv(environment, "PWD", directory, TRUE);
@@ -140,30 +140,30 @@ static char **environment_of(const Keeper *keeper)
     return g_environ_setenv(environment, setting[0], setting[1], TRUE);
 }
 
-static gboolean open_output(const Keeper *keeper, const char *suffix, int flags, QnFd *fd,
+static gboolean open_output(const ExecRunner *runner, const char *suffix, int flags, QnFd *fd,
                             GError **error)
 {
-    g_autofree char *path = qn_entry_file(keeper->folder, keeper->order->job, suffix);
+    g_autofree char *path = qn_entry_file(runner->folder, runner->order->job, suffix);
     *fd = qn_file_create(path, O_WRONLY | O_APPEND | flags);
     return *fd >= 0 || qn_file_fail("write", path, error);
 }
 
-static gboolean spawn(Keeper *keeper, GError **error)
+static gboolean spawn(ExecRunner *runner, GError **error)
 {
-    const char *const *texts = keeper->order->texts;
+    const char *const *texts = runner->order->texts;
     g_autofree char *quoted =
         g_shell_quote(*texts[QN_ORDER_PROGRAM] ? texts[QN_ORDER_PROGRAM] : "/proc/self/exe");
     g_autofree char *line =
         g_strjoin(" ", quoted, texts[QN_ORDER_COMMAND], texts[QN_ORDER_MORE_WORDS], NULL);
     g_auto(GStrv) words = NULL;
-    g_auto(GStrv) environment = environment_of(keeper);
+    g_auto(GStrv) environment = environment_of(runner);
     g_autoptr(GError) failure = NULL;
     if (!g_shell_parse_argv(line, NULL, &words, &failure) ||
         !g_spawn_async_with_fds(
             NULL, words, environment, G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO,
-            set_up_child, NULL, &keeper->child, -1, keeper->out, keeper->log, &failure))
+            set_up_child, NULL, &runner->child, -1, runner->out, runner->log, &failure))
         return qn_fail(error, QN_ERROR_INPUT, "%s", failure->message);
-    keeper->pulse.stage = QN_STAGE_RUNNING;
+    runner->heartbeat.stage = QN_STAGE_RUNNING;
     return TRUE;
 }
 
@@ -176,50 +176,51 @@ static off_t size_of(int fd)
     return info.st_size;
 }
 
-static gboolean look(Keeper *keeper, GError **error)
+static gboolean look(ExecRunner *runner, GError **error)
 {
     g_autoptr(GArray) family = qn_process_descendants(getpid());
-    keeper->pulse.host_bytes = 0;
-    keeper->suspended = FALSE;
+    runner->heartbeat.host_bytes = 0;
+    runner->suspended = FALSE;
     for (guint i = 0; i < family->len; i++) {
         const QnProcess *process = &g_array_index(family, QnProcess, i);
-        keeper->pulse.host_bytes += process->resident_bytes;
-        keeper->suspended |= process->suspended && process->pid == keeper->child;
+        runner->heartbeat.host_bytes += process->resident_bytes;
+        runner->suspended |= process->suspended && process->pid == runner->child;
     }
-    return !keeper->cap || qn_cap_watch(keeper->cap, family, error);
+    return !runner->cap || qn_cap_watch(runner->cap, family, error);
 }
 
 /* A program shows no progress. It stalls by being suspended, or by a silence that was to count. */
-static void take_pulse(Keeper *keeper, double passed_s)
+static void take_heartbeat(ExecRunner *runner, double passed_s)
 {
-    const off_t printed = size_of(keeper->out) + size_of(keeper->log);
-    const gboolean silent = keeper->order->order.silence_s > 0 && printed == keeper->printed;
-    keeper->printed = printed;
-    keeper->pulse.idle_s = keeper->suspended || silent ? keeper->pulse.idle_s + passed_s : 0;
+    const off_t printed = size_of(runner->out) + size_of(runner->log);
+    const gboolean silent = runner->order->order.silence_s > 0 && printed == runner->printed;
+    runner->printed = printed;
+    runner->heartbeat.idle_s =
+        runner->suspended || silent ? runner->heartbeat.idle_s + passed_s : 0;
 }
 
 /* With no supervisor left there is no grace: the next may be about to start the job again. */
 static gboolean allow_grace(void *data)
 {
-    Keeper *keeper = data;
-    tick(keeper, 0.01, NULL, NULL);
-    return !qn_channel_is_closed(keeper->channel);
+    ExecRunner *runner = data;
+    tick(runner, 0.01, NULL, NULL);
+    return !qn_channel_is_closed(runner->channel);
 }
 
-static gboolean await_program(Keeper *keeper, int *status, GError **error)
+static gboolean await_program(ExecRunner *runner, int *status, GError **error)
 {
     const double start_s = qn_now_s();
-    const double look_s = MIN(LOOK_S, keeper->pulse.timeout_s / 8);
-    for (double last_s = start_s, looked_s = start_s; !qn_process_reap(keeper->child, status);) {
-        if (!tick(keeper, CLAMP((last_s - start_s) / 100, 0.002, 0.05), NULL, error))
+    const double look_s = MIN(LOOK_S, runner->heartbeat.timeout_s / 8);
+    for (double last_s = start_s, looked_s = start_s; !qn_process_reap(runner->child, status);) {
+        if (!tick(runner, CLAMP((last_s - start_s) / 100, 0.002, 0.05), NULL, error))
             return FALSE;
         const double now_s = qn_now_s();
         if (now_s - looked_s >= look_s) {
-            if (!look(keeper, error))
+            if (!look(runner, error))
                 return FALSE;
             looked_s = now_s;
         }
-        take_pulse(keeper, MIN(now_s - last_s, QN_PULSE_S));
+        take_heartbeat(runner, MIN(now_s - last_s, QN_HEARTBEAT_S));
         last_s = now_s;
     }
     return TRUE;
@@ -227,10 +228,10 @@ static gboolean await_program(Keeper *keeper, int *status, GError **error)
 
 /* Its output is cut short, so it must run again. If that is what fills the disk, it must not keep
  * the queue from going on. */
-static QnEndKind judge_on_full_disk(const Keeper *keeper, GError **error)
+static QnEndKind judge_on_full_disk(const ExecRunner *runner, GError **error)
 {
-    g_autofree char *path = qn_entry_file(keeper->folder, keeper->order->job, "*");
-    const off_t printed = size_of(keeper->out) + size_of(keeper->log);
+    g_autofree char *path = qn_entry_file(runner->folder, runner->order->job, "*");
+    const off_t printed = size_of(runner->out) + size_of(runner->log);
     if (printed <= 4 * KEPT_BYTES) {
         qn_error_set(error, QN_ERROR_WRITE,
                      "the disk is full, so %s may be cut short; free some disk space, and the "
@@ -238,22 +239,22 @@ static QnEndKind judge_on_full_disk(const Keeper *keeper, GError **error)
                      path);
         return QN_END_ERROR;
     }
-    (void)!ftruncate(keeper->out, MIN(size_of(keeper->out), KEPT_BYTES));
-    (void)!ftruncate(keeper->log, MIN(size_of(keeper->log), KEPT_BYTES));
+    (void)!ftruncate(runner->out, MIN(size_of(runner->out), KEPT_BYTES));
+    (void)!ftruncate(runner->log, MIN(size_of(runner->log), KEPT_BYTES));
     qn_error_set(error, QN_ERROR_WRITE, "the disk is full after it printed %s to %s",
                  qn_format_size((uint64_t)printed).text, path);
     return QN_END_FAULT;
 }
 
-static QnEndKind judge(const Keeper *keeper, int status, GError **error)
+static QnEndKind judge(const ExecRunner *runner, int status, GError **error)
 {
-    if (qn_disk_free_bytes(keeper->folder->path) == 0)
-        return judge_on_full_disk(keeper, error);
+    if (qn_disk_free_bytes(runner->folder->path) == 0)
+        return judge_on_full_disk(runner, error);
     if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
         return QN_END_DONE;
     if (WIFEXITED(status)) {
         qn_error_set(error, QN_ERROR_INPUT, "it ended with status %d; see `quern log %" PRId64 "`",
-                     WEXITSTATUS(status), keeper->order->job);
+                     WEXITSTATUS(status), runner->order->job);
         return QN_END_FAILED;
     }
     const int signal = WTERMSIG(status);
@@ -262,39 +263,39 @@ static QnEndKind judge(const Keeper *keeper, int status, GError **error)
     return signal == SIGKILL || signal == SIGTERM ? QN_END_FAULT : QN_END_FAILED;
 }
 
-static QnEndKind keep(Keeper *keeper, GError **error)
+static QnEndKind keep(ExecRunner *runner, GError **error)
 {
-    /* Another run's keeper may still be stopping this job. */
+    /* Another run's exec runner may still be stopping this job. */
     g_autoptr(QnLock) lock =
-        qn_lock_job(keeper->folder, keeper->order->texts[QN_ORDER_TOKEN], error);
-    if (!lock || !find_cards(keeper, error))
+        qn_lock_job(runner->folder, runner->order->texts[QN_ORDER_TOKEN], error);
+    if (!lock || !find_cards(runner, error))
         return QN_END_ERROR;
-    const QnEndKind kind = claim_memory(keeper, error);
+    const QnEndKind kind = claim_memory(runner, error);
     if (kind != QN_END_DONE)
         return kind;
-    keeper->pulse.granted_vram = keeper->order->order.vram;
-    if (!open_output(keeper, "out", O_TRUNC, &keeper->out, error) ||
-        !open_output(keeper, "log", 0, &keeper->log, error))
+    runner->heartbeat.granted_vram = runner->order->order.vram;
+    if (!open_output(runner, "out", O_TRUNC, &runner->out, error) ||
+        !open_output(runner, "log", 0, &runner->log, error))
         return QN_END_ERROR;
-    if (!spawn(keeper, error))
+    if (!spawn(runner, error))
         return QN_END_FAILED;
     int status = 0;
-    const gboolean ended = await_program(keeper, &status, error);
-    keeper->pulse.idle_s = 0;
-    qn_process_end_family(allow_grace, keeper);
+    const gboolean ended = await_program(runner, &status, error);
+    runner->heartbeat.idle_s = 0;
+    qn_process_end_family(allow_grace, runner);
     if (qn_error_is(*error, QN_ERROR_NO_FIT))
         return QN_END_FAILED;
     /* A service's stop sends its signal to the program too, whose end then says nothing. */
-    if (!ended || (status != 0 && !tick(keeper, 0.05, NULL, error)))
+    if (!ended || (status != 0 && !tick(runner, 0.05, NULL, error)))
         return QN_END_ERROR;
-    if (keeper->cap)
-        qn_cap_conclude(keeper->cap);
-    return judge(keeper, status, error);
+    if (runner->cap)
+        qn_cap_conclude(runner->cap);
+    return judge(runner, status, error);
 }
 
-void qn_keeper_run(QnChannel *channel, const QnFolder *folder, double stall_timeout_s)
+void qn_exec_runner_run(QnChannel *channel, const QnFolder *folder, double stall_timeout_s)
 {
-    g_auto(Keeper) keeper = {
+    g_auto(ExecRunner) runner = {
         .channel = channel,
         .folder = folder,
         .cards = g_ptr_array_new(),
@@ -303,17 +304,17 @@ void qn_keeper_run(QnChannel *channel, const QnFolder *folder, double stall_time
         .log = -1,
     };
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    while (!(keeper.order = qn_channel_receive(channel))) {
+    while (!(runner.order = qn_channel_receive(channel))) {
         if (qn_channel_is_closed(channel))
             return;
-        qn_channel_await(channel, QN_PULSE_S);
+        qn_channel_await(channel, QN_HEARTBEAT_S);
     }
-    const double silence_s = keeper.order->order.silence_s;
-    keeper.pulse.timeout_s = silence_s > 0 ? silence_s : stall_timeout_s;
+    const double silence_s = runner.order->order.silence_s;
+    runner.heartbeat.timeout_s = silence_s > 0 ? silence_s : stall_timeout_s;
     g_autoptr(GError) error = NULL;
-    const QnEndKind kind = keep(&keeper, &error);
-    qn_cap_free(keeper.cap);
-    qn_channel_send_end(channel, keeper.order->job, kind, error);
+    const QnEndKind kind = keep(&runner, &error);
+    qn_cap_free(runner.cap);
+    qn_channel_send_end(channel, runner.order->job, kind, error);
     while (!qn_channel_flush(channel))
         g_usleep(G_USEC_PER_SEC / 20);
 }

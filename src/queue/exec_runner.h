@@ -6,4 +6,4 @@
 #include "queue/channel.h"
 
 /* Takes one order, and returns when it has said how that ended. */
-void qn_keeper_run(QnChannel *channel, const QnFolder *folder, double stall_timeout_s);
+void qn_exec_runner_run(QnChannel *channel, const QnFolder *folder, double stall_timeout_s);

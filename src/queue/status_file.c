@@ -16,12 +16,12 @@ enum {
     READ_PAUSE_US = 2000,
 };
 
-struct QnBoard {
+struct QnStatusFile {
     char *name, *path;
     QnFd fd;
 };
 
-gboolean qn_board_is_live(const QnFolder *folder, const char *name)
+gboolean qn_status_file_is_live(const QnFolder *folder, const char *name)
 {
     g_autofree char *path = qn_folder_job_file(folder, name, SUFFIX);
     g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -38,7 +38,7 @@ static void remove_if_dead(const QnFolder *folder, const char *name)
         unlink(path);
 }
 
-QnBoard *qn_board_new(const QnFolder *folder, GError **error)
+QnStatusFile *qn_status_file_new(const QnFolder *folder, GError **error)
 {
     g_autoptr(GPtrArray) names = qn_folder_list_stems(folder, SUFFIX);
     for (guint i = 0; i < names->len; i++)
@@ -54,60 +54,62 @@ QnBoard *qn_board_new(const QnFolder *folder, GError **error)
         }
         if (stat(path, &info) != 0)
             continue;
-        const QnBoard board = {g_steal_pointer(&name), g_steal_pointer(&path), g_steal_fd(&fd)};
-        return g_memdup2(&board, sizeof board);
+        const QnStatusFile status_file = {g_steal_pointer(&name), g_steal_pointer(&path),
+                                          g_steal_fd(&fd)};
+        return g_memdup2(&status_file, sizeof status_file);
     }
 }
 
-void qn_board_free(QnBoard *board)
+void qn_status_file_free(QnStatusFile *status_file)
 {
-    if (!board)
+    if (!status_file)
         return;
-    unlink(board->path);
-    qn_fd_close(&board->fd);
-    g_free(board->name);
-    g_free(board->path);
-    g_free(board);
+    unlink(status_file->path);
+    qn_fd_close(&status_file->fd);
+    g_free(status_file->name);
+    g_free(status_file->path);
+    g_free(status_file);
 }
 
-const char *qn_board_name(const QnBoard *board)
+const char *qn_status_file_name(const QnStatusFile *status_file)
 {
-    return board->name;
+    return status_file->name;
 }
 
-void qn_board_write(QnBoard *board, const json_t *state, GBytes *reasons)
+void qn_status_file_write(QnStatusFile *status_file, const json_t *state, GBytes *reasons)
 {
     g_autoptr(GBytes) file = qn_seal(&FORMAT, state, &reasons, 1);
     gsize size = 0;
     const char *data = g_bytes_get_data(file, &size);
-    if (pwrite(board->fd, data, size, 0) > 0)
-        (void)!ftruncate(board->fd, (off_t)size);
+    if (pwrite(status_file->fd, data, size, 0) > 0)
+        (void)!ftruncate(status_file->fd, (off_t)size);
 }
 
 /* A read that meets a write fails the checksum. */
-static json_t *read_board(const QnFolder *folder, const char *name)
+static json_t *read_status_file(const QnFolder *folder, const char *name)
 {
     g_autofree char *path = qn_folder_job_file(folder, name, SUFFIX);
     for (int try = 0; try < READ_TRIES; try++, g_usleep(READ_PAUSE_US)) {
-        g_auto(QnSealed) board = {0};
-        if (!qn_unseal_file(&FORMAT, path, &board, NULL))
+        g_auto(QnSealed) status_file = {0};
+        if (!qn_unseal_file(&FORMAT, path, &status_file, NULL))
             continue;
         gsize size = 0;
-        const char *reasons = g_bytes_get_data(board.body, &size);
-        json_object_set_new(board.header, "reasons",
+        const char *reasons = g_bytes_get_data(status_file.body, &size);
+        json_object_set_new(status_file.header, "reasons",
                             size ? json_loadb(reasons, size, 0, NULL) : json_array());
-        return json_incref(board.header);
+        return json_incref(status_file.header);
     }
     return json_object();
 }
 
-json_t *qn_boards_read(const QnFolder *folder)
+json_t *qn_status_files_read(const QnFolder *folder)
 {
-    json_t *boards = json_object();
+    json_t *status_files = json_object();
     g_autoptr(GPtrArray) names = qn_folder_list_stems(folder, SUFFIX);
     for (guint i = 0; i < names->len; i++) {
-        if (qn_board_is_live(folder, names->pdata[i]))
-            json_object_set_new(boards, names->pdata[i], read_board(folder, names->pdata[i]));
+        if (qn_status_file_is_live(folder, names->pdata[i]))
+            json_object_set_new(status_files, names->pdata[i],
+                                read_status_file(folder, names->pdata[i]));
     }
-    return boards;
+    return status_files;
 }

@@ -5,19 +5,19 @@
 #include "base/json.h"
 #include "task/folder.h"
 
-typedef struct QnBoard QnBoard;
+typedef struct QnStatusFile QnStatusFile;
 
 /* Also removes those of runs that were killed. */
-QnBoard *qn_board_new(const QnFolder *folder, GError **error);
-void qn_board_free(QnBoard *board); /* Removes it. */
+QnStatusFile *qn_status_file_new(const QnFolder *folder, GError **error);
+void qn_status_file_free(QnStatusFile *status_file); /* Removes it. */
 
-const char *qn_board_name(const QnBoard *board);
+const char *qn_status_file_name(const QnStatusFile *status_file);
 
 /* Written in place and never synced, which spares the disk and works when it is full. `reasons` is
  * JSON text, which may be long and seldom changes. */
-void qn_board_write(QnBoard *board, const json_t *state, GBytes *reasons);
+void qn_status_file_write(QnStatusFile *status_file, const json_t *state, GBytes *reasons);
 
-gboolean qn_board_is_live(const QnFolder *folder, const char *name);
+gboolean qn_status_file_is_live(const QnFolder *folder, const char *name);
 
-/* By name, the state of each live board, with its "reasons". */
-json_t *qn_boards_read(const QnFolder *folder);
+/* By name, the state of each live status file, with its "reasons". */
+json_t *qn_status_files_read(const QnFolder *folder);

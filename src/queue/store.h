@@ -80,7 +80,7 @@ typedef struct {
     int64_t device;      /* Its index at the time. */
     int64_t measured_at; /* When the first rate was, in seconds since 1970. */
     QnTuner tuner;
-} QnLesson;
+} QnThroughputRecord;
 
-gboolean qn_store_save_lesson(QnStore *store, const QnLesson *lesson, GError **error);
-GPtrArray *qn_store_lessons(QnStore *store, GError **error); /* Of QnLesson. */
+gboolean qn_store_save_throughput(QnStore *store, const QnThroughputRecord *record, GError **error);
+GPtrArray *qn_store_throughput(QnStore *store, GError **error); /* Of QnThroughputRecord. */

@@ -9,25 +9,25 @@ static const char NO_RUN[] = "no `quern run` is working in this folder";
 
 typedef struct {
     const QnFolder *folder;
-    json_t *boards;
-    GPtrArray *lessons;
+    json_t *status_files;
+    GPtrArray *throughput;
     GPtrArray *receipts;
     json_t *last_reason; /* Thousands of jobs may have the same. */
 } Sources;
 
 static void sources_clear(Sources *sources)
 {
-    json_decref(sources->boards);
+    json_decref(sources->status_files);
     json_decref(sources->last_reason);
-    g_clear_pointer(&sources->lessons, g_ptr_array_unref);
+    g_clear_pointer(&sources->throughput, g_ptr_array_unref);
     g_ptr_array_unref(sources->receipts);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sources, sources_clear)
 
-/* The run of jobs in the board's reasons that has this one, or NULL. */
-static const json_t *reason_on(const json_t *board, int64_t id)
+/* The run of jobs in the status file's reasons that has this one, or NULL. */
+static const json_t *reason_on(const json_t *status_file, int64_t id)
 {
-    const json_t *runs = json_object_get(board, "reasons");
+    const json_t *runs = json_object_get(status_file, "reasons");
     for (size_t low = 0, high = json_array_size(runs); low < high;) {
         const size_t middle = (low + high) / 2;
         const json_t *run = json_array_get(runs, middle);
@@ -46,15 +46,15 @@ static const char *waiting_reason(const Sources *sources, const QnEntry *entry)
 {
     const json_t *best = NULL;
     const char *name = NULL;
-    json_t *board = NULL;
-    json_object_foreach(sources->boards, name, board)
+    json_t *status_file = NULL;
+    json_object_foreach(sources->status_files, name, status_file)
     {
-        const json_t *run = reason_on(board, entry->id);
+        const json_t *run = reason_on(status_file, entry->id);
         best = run && (!best || json_is_true(json_array_get(best, 3))) ? run : best;
     }
     if (best)
         return json_string_value(json_array_get(best, 2));
-    if (json_object_size(sources->boards) > 0)
+    if (json_object_size(sources->status_files) > 0)
         return "`quern run` is about to look at it";
     return entry->reason ? entry->reason : NO_RUN;
 }
@@ -63,13 +63,13 @@ static const char *waiting_reason(const Sources *sources, const QnEntry *entry)
 static double expected_seconds(const Sources *sources, const QnEntry *entry)
 {
     double seconds = 0;
-    for (guint i = 0; sources->lessons && i < sources->lessons->len; i++) {
-        const QnLesson *lesson = sources->lessons->pdata[i];
-        const double here = lesson->tuner.seconds_per_work * entry->work;
-        if (here <= 0 || lesson->size_class != qn_entry_size_class(entry) ||
-            !g_str_equal(lesson->app, entry->app))
+    for (guint i = 0; sources->throughput && i < sources->throughput->len; i++) {
+        const QnThroughputRecord *record = sources->throughput->pdata[i];
+        const double here = record->tuner.seconds_per_work * entry->work;
+        if (here <= 0 || record->size_class != qn_entry_size_class(entry) ||
+            !g_str_equal(record->app, entry->app))
             continue;
-        if (entry->state == QN_JOB_RUNNING && lesson->device == entry->device)
+        if (entry->state == QN_JOB_RUNNING && record->device == entry->device)
             return here;
         seconds = seconds > 0 ? MIN(seconds, here) : here;
     }
@@ -109,9 +109,9 @@ static json_t *describe(Sources *sources, const QnEntry *entry, QnJobState state
     return job;
 }
 
-static json_t *describe_running(Sources *sources, const QnEntry *entry, json_t *board)
+static json_t *describe_running(Sources *sources, const QnEntry *entry, json_t *status_file)
 {
-    json_t *live = json_object_get(json_object_get(board, "jobs"), entry->token);
+    json_t *live = json_object_get(json_object_get(status_file, "jobs"), entry->token);
     const gboolean waits = g_strcmp0(qn_json_get_text(live, "activity"), "waiting") == 0;
     json_t *job = describe(sources, entry, waits ? QN_JOB_WAITING : QN_JOB_RUNNING, NULL);
     json_object_update(job, live);
@@ -128,9 +128,9 @@ static json_t *describe_running(Sources *sources, const QnEntry *entry, json_t *
 
 static json_t *describe_entry(Sources *sources, const QnEntry *entry)
 {
-    json_t *board = entry->run ? json_object_get(sources->boards, entry->run) : NULL;
-    if (entry->state == QN_JOB_RUNNING && board)
-        return describe_running(sources, entry, board);
+    json_t *status_file = entry->run ? json_object_get(sources->status_files, entry->run) : NULL;
+    if (entry->state == QN_JOB_RUNNING && status_file)
+        return describe_running(sources, entry, status_file);
     if (entry->state == QN_JOB_DONE ||
         (entry->token &&
          g_ptr_array_find_with_equal_func(sources->receipts, entry->token, g_str_equal, NULL))) {
@@ -189,22 +189,22 @@ static void follow_work_file(Sources *sources, GPtrArray *entries, json_t *jobs)
     }
 }
 
-static json_t *describe_tuning(const GPtrArray *lessons)
+static json_t *describe_tuning(const GPtrArray *throughput)
 {
     json_t *list = json_array();
-    for (guint i = 0; lessons && i < lessons->len; i++) {
-        const QnLesson *lesson = lessons->pdata[i];
-        const QnTuner *tuner = &lesson->tuner;
+    for (guint i = 0; throughput && i < throughput->len; i++) {
+        const QnThroughputRecord *record = throughput->pdata[i];
+        const QnTuner *tuner = &record->tuner;
         if (tuner->measured == 0)
             continue;
         json_t *rates = json_array();
         for (unsigned k = 0; k < tuner->measured; k++)
             json_array_append_new(rates, json_real(tuner->rates[k] / tuner->rates[0]));
-        const int size_class = CLAMP(lesson->size_class, 0, 62);
+        const int size_class = CLAMP(record->size_class, 0, 62);
         g_autofree char *figures = qn_tuner_figures(tuner);
         json_array_append_new(
-            list, qn_json_pack("{so sI sI so si sb ss}", "app", qn_json_text(lesson->app), "device",
-                               (json_int_t)lesson->device, "size_from",
+            list, qn_json_pack("{so sI sI so si sb ss}", "app", qn_json_text(record->app), "device",
+                               (json_int_t)record->device, "size_from",
                                (json_int_t)((UINT64_C(1) << size_class) / 2), "throughput", rates,
                                "tasks", (int)qn_tuner_count(tuner), "settled",
                                qn_tuner_is_settled(tuner), "figures", figures));
@@ -213,21 +213,22 @@ static json_t *describe_tuning(const GPtrArray *lessons)
 }
 
 /* Adds each run's cards to `devices`, unless another has. */
-static json_t *describe_runs(json_t *boards, json_t *devices)
+static json_t *describe_runs(json_t *status_files, json_t *devices)
 {
     json_t *runs = json_array();
     g_autoptr(json_t) seen = json_object();
     const char *name = NULL;
-    json_t *board = NULL;
-    json_object_foreach(boards, name, board)
+    json_t *status_file = NULL;
+    json_object_foreach(status_files, name, status_file)
     {
-        json_array_append_new(runs, qn_json_pack("{sO? sO? ss?}", "pid",
-                                                 json_object_get(board, "pid"), "placement_seconds",
-                                                 json_object_get(board, "placement_seconds"),
-                                                 "trouble", qn_json_get_text(board, "trouble")));
+        json_array_append_new(runs,
+                              qn_json_pack("{sO? sO? ss?}", "pid",
+                                           json_object_get(status_file, "pid"), "placement_seconds",
+                                           json_object_get(status_file, "placement_seconds"),
+                                           "trouble", qn_json_get_text(status_file, "trouble")));
         size_t i = 0;
         json_t *card = NULL;
-        json_array_foreach(json_object_get(board, "devices"), i, card)
+        json_array_foreach(json_object_get(status_file, "devices"), i, card)
         {
             if (!json_object_get(seen, qn_json_get_text(card, "id")))
                 json_array_append(devices, card);
@@ -245,24 +246,25 @@ static GPtrArray *read_store(Sources *sources, GError **error)
         return g_ptr_array_new();
     if (!store)
         qn_fail_with(error, &failure);
-    sources->lessons = store ? qn_store_lessons(store, error) : NULL;
-    return sources->lessons ? qn_store_list(store, QN_LIST_ALL, error) : NULL;
+    sources->throughput = store ? qn_store_throughput(store, error) : NULL;
+    return sources->throughput ? qn_store_list(store, QN_LIST_ALL, error) : NULL;
 }
 
-/* The boards are read last: a job that the store shows as running has had one since before. */
+/* The status files are read last: a job that the store shows as running has had one since before.
+ */
 json_t *qn_view(const QnFolder *folder, GError **error)
 {
     g_auto(Sources) sources = {.folder = folder, .receipts = qn_receipts_list(folder)};
     g_autoptr(GPtrArray) entries = read_store(&sources, error);
     if (!entries)
         return NULL;
-    sources.boards = qn_boards_read(folder);
+    sources.status_files = qn_status_files_read(folder);
     json_t *jobs = json_array();
     for (guint i = 0; i < entries->len; i++)
         json_array_append_new(jobs, describe_entry(&sources, entries->pdata[i]));
     follow_work_file(&sources, entries, jobs);
     json_t *devices = json_array();
-    json_t *runs = describe_runs(sources.boards, devices);
+    json_t *runs = describe_runs(sources.status_files, devices);
     return qn_json_pack("{so so so so}", "jobs", jobs, "runs", runs, "devices", devices, "tuning",
-                        describe_tuning(sources.lessons));
+                        describe_tuning(sources.throughput));
 }

@@ -1,5 +1,5 @@
-/* view.h: a work folder's jobs as they stand, from the store, the boards and the work file. It
- * changes nothing, and waits for no run. */
+/* view.h: a work folder's jobs as they stand, from the store, the status files and the work file.
+ * It changes nothing, and waits for no run. */
 #pragma once
 
 #include "queue/entry.h"

@@ -11,8 +11,8 @@ static const double BUSY_CORES = 0.5;
 typedef struct {
     QnChannel *channel;
     QnDevice *device;
-    const QnHost *host;
-    QnStintRunner run;
+    const QnRunOptions *run_options;
+    QnAttemptRunner run;
     void *user;
     GPtrArray *tasks;
     double cpu_s; /* Of the process, at the last tick. */
@@ -20,7 +20,7 @@ typedef struct {
 } Worker;
 
 typedef struct {
-    QnStint stint;
+    QnAttempt attempt;
     Worker *worker;
     QnRuntime rt;
     GThread *thread;
@@ -28,7 +28,7 @@ typedef struct {
     gboolean gave_back;
 
     GMutex mutex; /* Guards the rest. */
-    QnPulse pulse;
+    QnHeartbeat heartbeat;
     char *name, *wait;
     const char *unit;
     gboolean has_clock; /* While its thread runs. */
@@ -44,20 +44,20 @@ static void task_free(void *data)
     if (task->thread)
         g_thread_join(task->thread);
     g_mutex_clear(&task->mutex);
-    g_free((void *)task->stint.order);
+    g_free((void *)task->attempt.order);
     g_free(task->name);
     g_free(task->wait);
     g_free(task);
 }
 
-static void send_pulse(Task *task)
+static void send_heartbeat(Task *task)
 {
     QN_HOLD(&task->mutex);
     if (!task->ended)
         qn_channel_send(task->worker->channel,
-                        &(QnMessage){.saying = QN_SAY_PULSE,
-                                     .job = task->stint.order->job,
-                                     .pulse = task->pulse,
+                        &(QnMessage){.type = QN_MESSAGE_HEARTBEAT,
+                                     .job = task->attempt.order->job,
+                                     .heartbeat = task->heartbeat,
                                      .texts = {task->name, task->unit, task->wait}});
 }
 
@@ -66,32 +66,33 @@ static void send_pulse(Task *task)
 static void on_log(void *data, QnLogLevel level, const char *text)
 {
     const Task *task = data;
-    qn_channel_send_log(task->worker->channel, task->stint.order->job, level, text);
+    qn_channel_send_log(task->worker->channel, task->attempt.order->job, level, text);
 }
 
 static void on_progress(void *data, const QnProgress *progress)
 {
     Task *task = data;
     QN_HOLD(&task->mutex);
-    QnPulse *pulse = &task->pulse;
-    pulse->stepped_at_s = qn_now_s();
+    QnHeartbeat *heartbeat = &task->heartbeat;
+    heartbeat->stepped_at_s = qn_now_s();
     if (!task->unit) {
-        pulse->first = progress->first_unit + progress->done - 1; /* A first step is of one unit. */
-        pulse->lead_in_s = pulse->stepped_at_s - task->start_s;
+        heartbeat->first =
+            progress->first_unit + progress->done - 1; /* A first step is of one unit. */
+        heartbeat->lead_in_s = heartbeat->stepped_at_s - task->start_s;
     }
     task->unit = progress->unit;
-    pulse->stage = progress->checking ? QN_STAGE_CHECKING : QN_STAGE_STEPPING;
-    pulse->stretches += progress->checking;
-    pulse->done = progress->done;
-    pulse->total = progress->total;
-    pulse->is_epilogue = progress->first_unit > 0;
-    pulse->is_off_card = progress->least_vram == 0;
-    pulse->unit_s = progress->unit_s;
-    pulse->slowdown = progress->slowdown;
-    pulse->rollbacks = progress->rollbacks;
-    pulse->least_vram = progress->least_vram;
-    pulse->granted_vram = progress->granted_vram;
-    pulse->host_bytes = progress->host_bytes;
+    heartbeat->stage = progress->checking ? QN_STAGE_CHECKING : QN_STAGE_STEPPING;
+    heartbeat->stretches += progress->checking;
+    heartbeat->done = progress->done;
+    heartbeat->total = progress->total;
+    heartbeat->is_epilogue = progress->first_unit > 0;
+    heartbeat->is_off_card = progress->least_vram == 0;
+    heartbeat->unit_s = progress->unit_s;
+    heartbeat->slowdown = progress->slowdown;
+    heartbeat->rollbacks = progress->rollbacks;
+    heartbeat->least_vram = progress->least_vram;
+    heartbeat->granted_vram = progress->granted_vram;
+    heartbeat->host_bytes = progress->host_bytes;
 }
 
 /* A loan is soon back. For anything else the queue is the place to wait. */
@@ -99,21 +100,21 @@ static gboolean on_wait(void *data, const QnWait *wait)
 {
     Task *task = data;
     QN_HOLD(&task->mutex);
-    task->pulse.stage = QN_STAGE_WAITING;
-    task->pulse.least_vram = wait->least_vram;
+    task->heartbeat.stage = QN_STAGE_WAITING;
+    task->heartbeat.least_vram = wait->least_vram;
     qn_entry_set(&task->wait, wait->reason);
     task->gave_back = wait->state != QN_SHARE_LOANS;
     return !task->gave_back;
 }
 
-void qn_stint_introduce(QnStint *stint, const QnJob *job)
+void qn_attempt_introduce(QnAttempt *attempt, const QnJob *job)
 {
-    Task *task = stint->host.user;
+    Task *task = attempt->run_options.user;
     g_mutex_lock(&task->mutex);
     qn_entry_set(&task->name, job->id);
-    task->pulse.timeout_s = stint->host.stall_timeout_s;
+    task->heartbeat.timeout_s = attempt->run_options.stall_timeout_s;
     g_mutex_unlock(&task->mutex);
-    send_pulse(task);
+    send_heartbeat(task);
 }
 
 static QnEndKind end_kind(const Task *task, const GError *error)
@@ -122,16 +123,16 @@ static QnEndKind end_kind(const Task *task, const GError *error)
         return QN_END_DONE;
     if (task->gave_back && qn_error_is(error, QN_ERROR_STOPPED))
         return QN_END_NO_ROOM;
-    return task->stint.own_fault ? QN_END_FAILED : QN_END_ERROR;
+    return task->attempt.own_fault ? QN_END_FAILED : QN_END_ERROR;
 }
 
 static void end_task(Task *task, const GError *error)
 {
-    send_pulse(task);
+    send_heartbeat(task);
     g_mutex_lock(&task->mutex);
     task->ended = TRUE;
     task->has_clock = FALSE;
-    qn_channel_send_end(task->worker->channel, task->stint.order->job, end_kind(task, error),
+    qn_channel_send_end(task->worker->channel, task->attempt.order->job, end_kind(task, error),
                         error);
     g_mutex_unlock(&task->mutex);
 }
@@ -144,10 +145,10 @@ static void *run_task(void *data)
     task->has_clock = pthread_getcpuclockid(pthread_self(), &task->clock) == 0;
     g_mutex_unlock(&task->mutex);
     g_autoptr(GError) error = NULL;
-    task->stint.device = qn_device_share(worker->device, &task->rt);
-    worker->run(worker->user, &task->stint, &error);
-    worker->hung |= qn_device_is_hung(task->stint.device);
-    qn_device_free(task->stint.device);
+    task->attempt.device = qn_device_share(worker->device, &task->rt);
+    worker->run(worker->user, &task->attempt, &error);
+    worker->hung |= qn_device_is_hung(task->attempt.device);
+    qn_device_free(task->attempt.device);
     end_task(task, error);
     return NULL;
 }
@@ -160,7 +161,7 @@ static void start_task(Worker *worker, const QnMessage *order)
     const QnRuntime *rt = qn_device_runtime(worker->device);
     Task *task = g_new(Task, 1);
     *task = (Task){
-        .stint = {.order = order, .rt = &task->rt, .host = *worker->host},
+        .attempt = {.order = order, .rt = &task->rt, .run_options = *worker->run_options},
         .worker = worker,
         .rt = {.log = on_log,
                .user = task,
@@ -168,14 +169,14 @@ static void start_task(Worker *worker, const QnMessage *order)
                .ledger_dir = rt->ledger_dir,
                .vram_budget = rt->vram_budget},
         .start_s = qn_now_s(),
-        .pulse.timeout_s = worker->host->stall_timeout_s,
+        .heartbeat.timeout_s = worker->run_options->stall_timeout_s,
     };
     memcpy(task->rt.faults.at, rt->faults.at, sizeof rt->faults.at);
     memcpy(task->rt.faults.always, rt->faults.always, sizeof rt->faults.always);
-    task->stint.host.progress = on_progress;
-    task->stint.host.may_wait = on_wait;
-    task->stint.host.user = task;
-    task->stint.host.ticket = order->order.ticket;
+    task->attempt.run_options.progress = on_progress;
+    task->attempt.run_options.may_wait = on_wait;
+    task->attempt.run_options.user = task;
+    task->attempt.run_options.ticket = order->order.ticket;
     g_mutex_init(&task->mutex);
     g_ptr_array_add(worker->tasks, task);
     task->thread = g_thread_try_new("quern-task", run_task, task, NULL);
@@ -191,7 +192,7 @@ static void stop_tasks(const Worker *worker, int64_t job)
 {
     for (guint i = 0; i < worker->tasks->len; i++) {
         Task *task = worker->tasks->pdata[i];
-        if (job == 0 || task->stint.order->job == job)
+        if (job == 0 || task->attempt.order->job == job)
             qn_stop_request(&task->rt);
     }
 }
@@ -204,17 +205,18 @@ static double cpu_seconds(clockid_t clock)
 }
 
 /* Away from the device, using a core is a sign of life: a gcd may take minutes. */
-static void take_pulse(Task *task, double passed_s, gboolean compiling, gboolean process_is_busy)
+static void take_heartbeat(Task *task, double passed_s, gboolean compiling,
+                           gboolean process_is_busy)
 {
     QN_HOLD(&task->mutex);
     const QnRuntime *rt = &task->rt;
     const gboolean on_device = rt->device_waits || rt->driver_calls_begun != rt->driver_calls_ended;
     const double cpu_s = task->has_clock ? cpu_seconds(task->clock) : 0;
     const uint64_t signs = rt->signs_of_life;
-    const gboolean alive = signs != task->signs_seen || compiling != task->pulse.compiling ||
+    const gboolean alive = signs != task->signs_seen || compiling != task->heartbeat.compiling ||
                            (!on_device && (cpu_s > task->cpu_s || process_is_busy));
-    task->pulse.idle_s = alive ? 0 : task->pulse.idle_s + passed_s;
-    task->pulse.compiling = compiling;
+    task->heartbeat.idle_s = alive ? 0 : task->heartbeat.idle_s + passed_s;
+    task->heartbeat.compiling = compiling;
     task->signs_seen = signs;
     task->cpu_s = cpu_s;
 }
@@ -235,20 +237,20 @@ static void tend_tasks(Worker *worker, double passed_s, gboolean report)
     const gboolean busy = passed_s >= TICK_S / 2 && cpu_s - worker->cpu_s > BUSY_CORES * passed_s;
     worker->cpu_s = cpu_s;
     for (guint i = 0; i < worker->tasks->len; i++) {
-        take_pulse(worker->tasks->pdata[i], passed_s, compiling, busy);
+        take_heartbeat(worker->tasks->pdata[i], passed_s, compiling, busy);
         if (report)
-            send_pulse(worker->tasks->pdata[i]);
+            send_heartbeat(worker->tasks->pdata[i]);
     }
 }
 
-gboolean qn_worker_run(QnChannel *channel, QnDevice *device, const QnHost *host, QnStintRunner run,
-                       void *user)
+gboolean qn_worker_run(QnChannel *channel, QnDevice *device, const QnRunOptions *run_options,
+                       QnAttemptRunner run, void *user)
 {
     g_autoptr(GPtrArray) tasks = g_ptr_array_new_with_free_func(task_free);
-    Worker worker = {channel, device, host, run, user, tasks, 0, FALSE};
+    Worker worker = {channel, device, run_options, run, user, tasks, 0, FALSE};
     for (double last_s = qn_now_s(), reported_s = 0;;) {
         for (QnMessage *message = NULL; (message = qn_channel_receive(channel));) {
-            if (message->saying == QN_SAY_START) {
+            if (message->type == QN_MESSAGE_START) {
                 start_task(&worker, message);
                 continue;
             }
@@ -261,7 +263,7 @@ gboolean qn_worker_run(QnChannel *channel, QnDevice *device, const QnHost *host,
             stop_tasks(&worker, 0);
         /* A longer gap than this was a suspension, which is no task's fault. */
         const double now_s = qn_now_s();
-        const gboolean report = now_s - reported_s > QN_PULSE_S - TICK_S;
+        const gboolean report = now_s - reported_s > QN_HEARTBEAT_S - TICK_S;
         tend_tasks(&worker, MIN(now_s - last_s, 4 * TICK_S), report);
         reported_s = report ? now_s : reported_s;
         last_s = now_s;

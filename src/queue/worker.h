@@ -10,17 +10,17 @@ typedef struct {
     const QnMessage *order;
     QnRuntime *rt; /* Its own: it stops alone, and its messages are known as its. */
     QnDevice *device;
-    QnHost host;        /* With the worker's own settings, which the job's may replace. */
-    gboolean own_fault; /* Set with an error that is neither the folder's nor the device's. */
-} QnStint;
+    QnRunOptions run_options; /* With the worker's own settings, which the job's may replace. */
+    gboolean own_fault;       /* Set with an error that is neither the folder's nor the device's. */
+} QnAttempt;
 
-/* Call it once the job has its name, and `host` is as it will stay. */
-void qn_stint_introduce(QnStint *stint, const QnJob *job);
+/* Call it once the job has its name, and `run_options` is as it will stay. */
+void qn_attempt_introduce(QnAttempt *attempt, const QnJob *job);
 
 /* Called in the task's thread. On success, the job has a receipt, unless its line has gone. */
-typedef gboolean (*QnStintRunner)(void *user, QnStint *stint, GError **error);
+typedef gboolean (*QnAttemptRunner)(void *user, QnAttempt *attempt, GError **error);
 
 /* Serves until the supervisor hangs up or the device's runtime is stopped, and then until the tasks
  * have saved their work. FALSE if one has hung, so that the device must not be freed. */
-gboolean qn_worker_run(QnChannel *channel, QnDevice *device, const QnHost *host, QnStintRunner run,
-                       void *user);
+gboolean qn_worker_run(QnChannel *channel, QnDevice *device, const QnRunOptions *run_options,
+                       QnAttemptRunner run, void *user);

@@ -149,17 +149,17 @@ gboolean qn_engine_open_slots(QnEngine *engine, QnPhaseContext *ctx, QnSlots slo
                ctx->job->id);
     for (guint i = shapes->len; i-- > 0;) {
         if (bytes_with(&g_array_index(shapes, QnShape, i), slots.least) >
-            qn_queue_room_bytes(ctx->queue))
+            qn_stream_room_bytes(ctx->stream))
             g_array_remove_index(shapes, i);
     }
     g_auto(QnVariants) variants = qn_ring_variants(shapes, &engine->modulus, QN_GERBICZ_REGISTERS);
     engine->tier = json_object_get(ctx->notes, IS_LONG) ? QN_TIER_LATER : QN_TIER_FIRST;
-    engine->ring = qn_variants_open_best(ctx->queue, &variants, &engine->tier, error);
+    engine->ring = qn_variants_open_best(ctx->stream, &variants, &engine->tier, error);
     if (!engine->ring ||
-        !qn_variant_time(ctx->queue, variants.family, engine->ring, 0, &engine->unit_s, error))
+        !qn_variant_time(ctx->stream, variants.family, engine->ring, 0, &engine->unit_s, error))
         return FALSE;
     engine->slots =
-        (unsigned)MIN(slots.useful, qn_queue_room_bytes(ctx->queue) /
+        (unsigned)MIN(slots.useful, qn_stream_room_bytes(ctx->stream) /
                                         qn_ring_slot_bytes(qn_ring_shape(engine->ring)));
     qn_log(ctx->rt, ctx->input ? QN_LOG_DETAIL : QN_LOG_INFO, "%s: %s", ctx->job->id,
            qn_engine_describe(engine).text);

@@ -1,7 +1,7 @@
 #include "residue/ring.h"
 
 struct QnRing {
-    QnQueue *queue;
+    QnStream *stream;
     QnTransform *transform;
     QnShape shape;
     QnLayout layout;
@@ -18,23 +18,23 @@ uint64_t qn_ring_bytes(const QnShape *shape, unsigned n_registers)
            n_registers * qn_transform_register_bytes(shape);
 }
 
-QnRing *qn_ring_new(QnQueue *queue, const QnShape *shape, const QnModulus *modulus,
+QnRing *qn_ring_new(QnStream *stream, const QnShape *shape, const QnModulus *modulus,
                     unsigned n_registers, GError **error)
 {
     g_autoptr(QnRing) ring = g_malloc0(sizeof(QnRing) + n_registers * sizeof(QnBuffer *));
-    ring->queue = queue;
+    ring->stream = stream;
     ring->shape = *shape;
     ring->slots = g_ptr_array_new_with_free_func((GDestroyNotify)qn_buffer_free);
     ring->n_registers = n_registers;
     const gboolean fits = qn_layout_fit(modulus, shape, &ring->layout);
     g_assert(fits);
-    ring->transform = qn_transform_new(queue, shape, &ring->layout, error);
+    ring->transform = qn_transform_new(stream, shape, &ring->layout, error);
     ring->factor =
-        ring->transform ? qn_buffer_new(queue, qn_transform_kept_bytes(shape), error) : NULL;
+        ring->transform ? qn_buffer_new(stream, qn_transform_kept_bytes(shape), error) : NULL;
     if (!ring->factor)
         return NULL;
     for (unsigned reg = 0; reg < n_registers; reg++) {
-        ring->registers[reg] = qn_buffer_new(queue, qn_transform_register_bytes(shape), error);
+        ring->registers[reg] = qn_buffer_new(stream, qn_transform_register_bytes(shape), error);
         if (!ring->registers[reg])
             return NULL;
     }
@@ -204,7 +204,7 @@ uint64_t qn_ring_slot_bytes(const QnShape *shape)
 gboolean qn_ring_add_slots(QnRing *ring, unsigned count, GError **error)
 {
     for (unsigned i = 0; i < count; i++) {
-        QnBuffer *slot = qn_buffer_new(ring->queue, qn_ring_slot_bytes(&ring->shape), error);
+        QnBuffer *slot = qn_buffer_new(ring->stream, qn_ring_slot_bytes(&ring->shape), error);
         if (!slot)
             return FALSE;
         g_ptr_array_add(ring->slots, slot);

@@ -10,8 +10,8 @@ typedef struct QnRing QnRing;
 
 uint64_t qn_ring_bytes(const QnShape *shape, unsigned n_registers);
 
-/* Borrows `queue`. The modulus must fit the shape (qn_layout_fit). Registers start undefined. */
-QnRing *qn_ring_new(QnQueue *queue, const QnShape *shape, const QnModulus *modulus,
+/* Borrows `stream`. The modulus must fit the shape (qn_layout_fit). Registers start undefined. */
+QnRing *qn_ring_new(QnStream *stream, const QnShape *shape, const QnModulus *modulus,
                     unsigned n_registers, GError **error);
 void qn_ring_free(QnRing *ring);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnRing, qn_ring_free)

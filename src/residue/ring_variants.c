@@ -13,28 +13,28 @@ typedef struct {
     mpz_t answer;           /* Kept, since GMP takes seconds over it at large sizes. */
 } Problem;
 
-static gboolean has_local_memory(QnQueue *queue, const QnShape *shape, GError **error)
+static gboolean has_local_memory(QnStream *stream, const QnShape *shape, GError **error)
 {
-    const QnDeviceInfo *device = qn_device_info(qn_queue_device(queue));
+    const QnDeviceInfo *device = qn_device_info(qn_stream_device(stream));
     uint64_t bytes = device->local_bytes;
-    if (!qn_shape_fits(shape, UINT32_MAX, bytes) && !qn_proven_local_bytes(queue, &bytes, error))
+    if (!qn_shape_fits(shape, UINT32_MAX, bytes) && !qn_proven_local_bytes(stream, &bytes, error))
         return FALSE;
     return qn_shape_fits(shape, UINT32_MAX, bytes) ||
            qn_fail(error, QN_ERROR_NO_DEVICE, "transform %s needs more local memory than %s has",
                    qn_shape_name(shape).text, device->name);
 }
 
-static void *open_ring(void *data, QnQueue *queue, const char *variant, GError **error)
+static void *open_ring(void *data, QnStream *stream, const char *variant, GError **error)
 {
     const Problem *problem = data;
     QnShape shape;
     if (!qn_shape_parse(variant, &shape, error))
         return NULL;
-    if (!has_local_memory(queue, &shape, error) ||
-        !qn_passes_prepare(qn_queue_device(queue), &shape, error))
+    if (!has_local_memory(stream, &shape, error) ||
+        !qn_passes_prepare(qn_stream_device(stream), &shape, error))
         return NULL;
     g_autoptr(QnRing) ring =
-        qn_ring_new(queue, &shape, &problem->modulus, problem->n_registers, error);
+        qn_ring_new(stream, &shape, &problem->modulus, problem->n_registers, error);
     return ring && qn_ring_self_test(ring, error) ? g_steal_pointer(&ring) : NULL;
 }
 
@@ -134,12 +134,12 @@ gboolean qn_plain_shape(const QnDeviceInfo *device, const QnModulus *modulus, gb
     return shapes != NULL;
 }
 
-gboolean qn_ring_try(QnQueue *queue, const QnModulus *modulus,
+gboolean qn_ring_try(QnStream *stream, const QnModulus *modulus,
                      gboolean (*test)(QnRing *ring, GError **error), GError **error)
 {
     QnShape shape;
-    if (!qn_plain_shape(qn_device_info(qn_queue_device(queue)), modulus, FALSE, &shape, error))
+    if (!qn_plain_shape(qn_device_info(qn_stream_device(stream)), modulus, FALSE, &shape, error))
         return FALSE;
-    g_autoptr(QnRing) ring = qn_ring_new(queue, &shape, modulus, 2, error);
+    g_autoptr(QnRing) ring = qn_ring_new(stream, &shape, modulus, 2, error);
     return ring && qn_ring_add_slots(ring, 2, error) && test(ring, error);
 }

@@ -14,5 +14,5 @@ gboolean qn_plain_shape(const QnDeviceInfo *device, const QnModulus *modulus, gb
                         QnShape *shape, GError **error);
 
 /* Opens a small ring of that shape with two slots, and runs one of the tests of ring.h on it. */
-gboolean qn_ring_try(QnQueue *queue, const QnModulus *modulus,
+gboolean qn_ring_try(QnStream *stream, const QnModulus *modulus,
                      gboolean (*test)(QnRing *ring, GError **error), GError **error);

@@ -35,7 +35,7 @@ enum {
 static const uint64_t GUARD_FACTORS[] = {0x9E3779B1, 0x9E3779B97F4A7C15};
 
 struct QnTransform {
-    QnQueue *queue;
+    QnStream *stream;
     QnShape shape;
     QnLayout layout;
     QnBuffer *weights;
@@ -106,16 +106,16 @@ size_t qn_transform_kept_bytes(const QnShape *shape)
 static QnBuffer *make_buffer(const QnTransform *t, int buffer, GError **error)
 {
     if (buffer >= DATA)
-        return qn_buffer_new(t->queue, buffer_bytes(&t->shape, buffer), error);
+        return qn_buffer_new(t->stream, buffer_bytes(&t->shape, buffer), error);
     g_autoptr(GBytes) table = qn_table_make(&t->shape, &t->layout, (QnTable)buffer);
-    return qn_buffer_new_from(t->queue, table, error);
+    return qn_buffer_new_from(t->stream, table, error);
 }
 
 static gboolean set_up(QnTransform *t, GError **error)
 {
     g_auto(QnWeights) weights = qn_weights_make(&t->shape, &t->layout);
     t->figures = g_bytes_ref(weights.figures);
-    t->weights = qn_buffer_new_from(t->queue, weights.table, error);
+    t->weights = qn_buffer_new_from(t->stream, weights.table, error);
     if (!t->weights)
         return FALSE;
     for (int buffer = 0; buffer < BUFFERS; buffer++) {
@@ -128,12 +128,12 @@ static gboolean set_up(QnTransform *t, GError **error)
     return qn_buffer_fill(t->buffers[HEALTH], 0, error);
 }
 
-QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, const QnLayout *layout,
+QnTransform *qn_transform_new(QnStream *stream, const QnShape *shape, const QnLayout *layout,
                               GError **error)
 {
     QnTransform *t = g_new(QnTransform, 1);
     *t = (QnTransform){
-        .queue = queue,
+        .stream = stream,
         .shape = *shape,
         .layout = *layout,
         .plane = plane_points(shape),
@@ -143,7 +143,7 @@ QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, const QnLayo
         .row_groups = qn_shape_row_groups(shape),
         .channels = qn_field_channels(shape->field),
         .pitch = qn_shape_pitch(shape),
-        .draws = qn_shape_draws_turns(qn_device_info(qn_queue_device(queue)), shape),
+        .draws = qn_shape_draws_turns(qn_device_info(qn_stream_device(stream)), shape),
         .whole_share = qn_field_is_fitted(shape->field)
                            ? (double)qn_fitted_prime(shape, qn_field_primes(shape->field) - 1).prime
                            : ldexp(1, 32),
@@ -180,9 +180,9 @@ static gboolean launch(QnTransform *t, QnPass pass, size_t groups, const QnArg *
                        GError **error)
 {
     if (!t->kernels[pass])
-        t->kernels[pass] = qn_pass_build(qn_queue_device(t->queue), &t->shape, pass, error);
+        t->kernels[pass] = qn_pass_build(qn_stream_device(t->stream), &t->shape, pass, error);
     return t->kernels[pass] &&
-           qn_queue_launch(t->queue, t->kernels[pass], groups, args, n_args, error);
+           qn_stream_launch(t->stream, t->kernels[pass], groups, args, n_args, error);
 }
 
 /* `more` is what the kernel takes after COLUMNS_ARGS. */
@@ -326,7 +326,7 @@ uint32_t qn_transform_most_laps(const QnTransform *t, uint32_t less, gboolean sc
 gboolean qn_transform_square_on(QnTransform *t, uint32_t laps, uint32_t scaled, GError **error)
 {
     const uint32_t turns = laps * (t->tiles + 1 + t->row_groups);
-    const QnDeviceInfo *device = qn_device_info(qn_queue_device(t->queue));
+    const QnDeviceInfo *device = qn_device_info(qn_stream_device(t->stream));
     /* Groups that draw: one for each turn of a pass, and as many on each compute unit. */
     const uint32_t groups = t->draws ? (uint32_t)qn_round_up(MAX(t->tiles + 1, t->row_groups),
                                                              MAX(device->compute_units, 1))

@@ -28,8 +28,8 @@ size_t qn_transform_bytes(const QnShape *shape);
 size_t qn_transform_register_bytes(const QnShape *shape);
 size_t qn_transform_kept_bytes(const QnShape *shape);
 
-/* Borrows `queue`. Each kernel is built when it is first used. */
-QnTransform *qn_transform_new(QnQueue *queue, const QnShape *shape, const QnLayout *layout,
+/* Borrows `stream`. Each kernel is built when it is first used. */
+QnTransform *qn_transform_new(QnStream *stream, const QnShape *shape, const QnLayout *layout,
                               GError **error);
 void qn_transform_free(QnTransform *transform);
 

@@ -126,7 +126,7 @@ gboolean qn_cluster_join(QnCluster **cluster, QnRank *rank, GError **error)
         return TRUE;
     int threading = 0;
     int numbers[3] = {0};
-    MPI_Comm host = MPI_COMM_NULL;
+    MPI_Comm run_options = MPI_COMM_NULL;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &numbers[0]);
     MPI_Comm_size(MPI_COMM_WORLD, &numbers[1]);
@@ -137,9 +137,9 @@ gboolean qn_cluster_join(QnCluster **cluster, QnRank *rank, GError **error)
                        "with the mpirun of the MPI that it was built with",
                        launched);
     }
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &host);
-    MPI_Comm_rank(host, &numbers[2]);
-    MPI_Comm_free(&host);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &run_options);
+    MPI_Comm_rank(run_options, &numbers[2]);
+    MPI_Comm_free(&run_options);
     *rank = (QnRank){(unsigned)numbers[0], (unsigned)numbers[1], (unsigned)numbers[2]};
     *cluster = g_new(QnCluster, 1);
     **cluster = (QnCluster){g_new0(Peer, rank->ranks), rank->ranks};

@@ -12,10 +12,10 @@ typedef struct {
     End task_end, own_end;
     const QnJob *job;
     QnDevice *device;
-    QnHost host;
+    QnRunOptions run_options;
 } Thread;
 
-struct QnCrew {
+struct QnPartWorkers {
     GArray *links;
     GPtrArray *threads;
 };
@@ -33,8 +33,8 @@ static GBytes *take(void *end)
 static void *serve(void *data)
 {
     Thread *thread = data;
-    qn_worker_serve(&(QnLink){put, take, &thread->own_end, "the task"}, thread->job, thread->device,
-                    &thread->host);
+    qn_part_worker_serve(&(QnLink){put, take, &thread->own_end, "the task"}, thread->job,
+                         thread->device, &thread->run_options);
     return NULL;
 }
 
@@ -48,48 +48,49 @@ static void thread_free(void *data)
     g_free(thread);
 }
 
-QnCrew *qn_crew_new(void)
+QnPartWorkers *qn_part_workers_new(void)
 {
-    QnCrew *crew = g_new(QnCrew, 1);
-    crew->links = g_array_new(FALSE, FALSE, sizeof(QnLink));
-    crew->threads = g_ptr_array_new_with_free_func(thread_free);
-    return crew;
+    QnPartWorkers *part_workers = g_new(QnPartWorkers, 1);
+    part_workers->links = g_array_new(FALSE, FALSE, sizeof(QnLink));
+    part_workers->threads = g_ptr_array_new_with_free_func(thread_free);
+    return part_workers;
 }
 
-void qn_crew_free(QnCrew *crew)
+void qn_part_workers_free(QnPartWorkers *part_workers)
 {
-    if (!crew)
+    if (!part_workers)
         return;
-    for (guint i = 0; i < crew->links->len; i++)
-        qn_worker_dismiss(&g_array_index(crew->links, QnLink, i));
-    g_ptr_array_unref(crew->threads);
-    g_array_unref(crew->links);
-    g_free(crew);
+    for (guint i = 0; i < part_workers->links->len; i++)
+        qn_part_worker_dismiss(&g_array_index(part_workers->links, QnLink, i));
+    g_ptr_array_unref(part_workers->threads);
+    g_array_unref(part_workers->links);
+    g_free(part_workers);
 }
 
-gboolean qn_crew_add_thread(QnCrew *crew, const char *name, const QnJob *job, QnDevice *device,
-                            const QnHost *host, GError **error)
+gboolean qn_part_workers_add_thread(QnPartWorkers *part_workers, const char *name, const QnJob *job,
+                                    QnDevice *device, const QnRunOptions *run_options,
+                                    GError **error)
 {
     GAsyncQueue *orders = g_async_queue_new_full((GDestroyNotify)g_bytes_unref);
     GAsyncQueue *answers = g_async_queue_new_full((GDestroyNotify)g_bytes_unref);
     Thread *thread = g_new(Thread, 1);
-    *thread = (Thread){NULL, {answers, orders}, {orders, answers}, job, device, *host};
-    g_ptr_array_add(crew->threads, thread);
+    *thread = (Thread){NULL, {answers, orders}, {orders, answers}, job, device, *run_options};
+    g_ptr_array_add(part_workers->threads, thread);
     thread->thread = g_thread_try_new("quern-worker", serve, thread, NULL);
     if (!thread->thread)
         return qn_fail(error, QN_ERROR_NO_DEVICE, "cannot start a thread; check `ulimit -u`");
     QnLink link = {put, take, &thread->task_end, ""};
     g_strlcpy(link.name, name, sizeof link.name);
-    g_array_insert_val(crew->links, crew->threads->len - 1, link);
+    g_array_insert_val(part_workers->links, part_workers->threads->len - 1, link);
     return TRUE;
 }
 
-void qn_crew_add_link(QnCrew *crew, QnLink link)
+void qn_part_workers_add_link(QnPartWorkers *part_workers, QnLink link)
 {
-    g_array_append_val(crew->links, link);
+    g_array_append_val(part_workers->links, link);
 }
 
-const GArray *qn_crew_links(const QnCrew *crew)
+const GArray *qn_part_workers_links(const QnPartWorkers *part_workers)
 {
-    return crew->links;
+    return part_workers->links;
 }

@@ -5,18 +5,19 @@
 #include "task/run_options.h"
 #include "task/workload.h"
 
-typedef struct QnCrew QnCrew;
+typedef struct QnPartWorkers QnPartWorkers;
 
-QnCrew *qn_crew_new(void);
+QnPartWorkers *qn_part_workers_new(void);
 /* Dismisses the workers, and waits for those that are threads. */
-void qn_crew_free(QnCrew *crew);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCrew, qn_crew_free)
+void qn_part_workers_free(QnPartWorkers *part_workers);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPartWorkers, qn_part_workers_free)
 
 /* Borrows all, and `device` is then the thread's alone. Fails with QN_ERROR_NO_DEVICE. */
-gboolean qn_crew_add_thread(QnCrew *crew, const char *name, const QnJob *job, QnDevice *device,
-                            const QnHost *host, GError **error);
+gboolean qn_part_workers_add_thread(QnPartWorkers *part_workers, const char *name, const QnJob *job,
+                                    QnDevice *device, const QnRunOptions *run_options,
+                                    GError **error);
 
-void qn_crew_add_link(QnCrew *crew, QnLink link);
+void qn_part_workers_add_link(QnPartWorkers *part_workers, QnLink link);
 
-/* For QnHost.crew: those of the threads first. */
-const GArray *qn_crew_links(const QnCrew *crew);
+/* For QnRunOptions.crew: those of the threads first. */
+const GArray *qn_part_workers_links(const QnPartWorkers *part_workers);

@@ -37,7 +37,7 @@ static char *rest_of(const char *line)
     return rest_after(job, line);
 }
 
-const QnLineRules qn_workloads_lines = {stands_for, rest_of};
+const QnLineRules qn_work_line_rules = {stands_for, rest_of};
 
 /* Adds the results of one file that have that assignment ID. A file that cannot be read has none.
  */
@@ -45,11 +45,11 @@ static void collect_results(const QnFolder *folder, const char *name, const char
                             json_t *results)
 {
     g_autofree char *path = qn_folder_file(folder, name);
-    g_autoptr(QnStream) stream =
-        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? qn_stream_open(path, NULL) : NULL;
+    g_autoptr(QnLineReader) reader =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? qn_line_reader_open(path, NULL) : NULL;
     const char *run = NULL;
     size_t size = 0;
-    while (stream && qn_stream_next(stream, &run, &size, NULL) && size > 0) {
+    while (reader && qn_line_reader_next(reader, &run, &size, NULL) && size > 0) {
         for (const char *line = run, *end = NULL; line < run + size; line = end + 1) {
             end = memchr(line, '\n', (size_t)(run + size - line));
             g_autoptr(json_t) result = memmem(line, (size_t)(end - line), aid, strlen(aid))
@@ -87,8 +87,8 @@ static gboolean has_answer(const QnFolder *folder, const QnJob *job, const char 
     return found;
 }
 
-gboolean qn_workloads_line_is_due(const QnFolder *folder, const QnJob *job, const char *line,
-                                  gboolean *is_due, GError **error)
+gboolean qn_work_line_is_due(const QnFolder *folder, const QnJob *job, const char *line,
+                             gboolean *is_due, GError **error)
 {
     gboolean goes_on = FALSE;
     if (!qn_workfile_has_job(folder, job->id, is_due, error))
@@ -120,7 +120,7 @@ static void name_files_left(const QnFolder *folder, const QnJob *done, const QnJ
                dropped->id, folder->state_path, prefix);
 }
 
-gboolean qn_workloads_commit(const QnFolder *folder, const QnJob *job, const QnArgs *args,
+gboolean qn_work_line_commit(const QnFolder *folder, const QnJob *job, const QnArgs *args,
                              const char *line, const char *token, QnReport *report, GError **error)
 {
     QnWorkOrigin origin = qn_workfile_find(folder, job->id, line);

@@ -3,14 +3,14 @@
 
 #include "task/loop.h"
 
-extern const QnLineRules qn_workloads_lines;
+extern const QnLineRules qn_work_line_rules;
 
 /* Sets *is_due to whether the job of a work line is still to be done: its line is there, and its
  * assignment has no result yet. A line that has one is retired. Hold the job's lock. */
-gboolean qn_workloads_line_is_due(const QnFolder *folder, const QnJob *job, const char *line,
-                                  gboolean *is_due, GError **error);
+gboolean qn_work_line_is_due(const QnFolder *folder, const QnJob *job, const char *line,
+                             gboolean *is_due, GError **error);
 
 /* Records a job's result. A line of the work file for that job, `line` if it is still there, is
  * retired and lends the result its labels. `token` is a queued job's. Hold the job's lock. */
-gboolean qn_workloads_commit(const QnFolder *folder, const QnJob *job, const QnArgs *args,
+gboolean qn_work_line_commit(const QnFolder *folder, const QnJob *job, const QnArgs *args,
                              const char *line, const char *token, QnReport *report, GError **error);

@@ -10,32 +10,34 @@
 typedef struct {
     const QnScan *scan;
     QnRuntime *rt;
-    GArray *finds;
+    GArray *detections;
     GArray *records;
-    size_t first_find;       /* Of records[0]. */
+    size_t first_detection;  /* Of records[0]. */
     size_t wanted;           /* This and the others count records. */
     size_t checked, started; /* The latter is where the current loop starts. */
     _Atomic gboolean differs;
 } State;
 
-static gboolean are_of_grid(const QnScan *scan, const GArray *finds)
+static gboolean are_of_grid(const QnScan *scan, const GArray *detections)
 {
-    for (guint i = 0; i < finds->len; i++) {
-        const QnFind *find = &g_array_index(finds, QnFind, i);
-        if (find->place >= scan->rows || find->trial >= scan->scanner->bins_in(scan, find->place))
+    for (guint i = 0; i < detections->len; i++) {
+        const QnDetection *detection = &g_array_index(detections, QnDetection, i);
+        if (detection->place >= scan->rows ||
+            detection->trial >= scan->scanner->bins_in(scan, detection->place))
             return FALSE;
     }
-    return finds->len > 0;
+    return detections->len > 0;
 }
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
     const QnScan *scan = ctx->job->params;
-    g_autoptr(GArray) finds = qn_decode_array(&qn_find_encoding, ctx->input);
-    if (!finds || !are_of_grid(scan, finds))
+    g_autoptr(GArray) detections = qn_decode_array(&qn_detection_encoding, ctx->input);
+    if (!detections || !are_of_grid(scan, detections))
         return qn_fail(error, QN_ERROR_DAMAGED,
                        "the checkpoint's candidates are not this search's");
-    *out = (QnPlan){.units = finds->len, .first_unit = scan->rows, .host_bytes = scan->host_bytes};
+    *out = (QnPlan){
+        .units = detections->len, .first_unit = scan->rows, .host_bytes = scan->host_bytes};
     return TRUE;
 }
 
@@ -60,7 +62,7 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
     State *state = g_new0(State, 1);
     state->scan = ctx->job->params;
     state->rt = ctx->rt;
-    state->finds = qn_decode_array(&qn_find_encoding, ctx->input);
+    state->detections = qn_decode_array(&qn_detection_encoding, ctx->input);
     state->records = qn_decode_array(state->scan->scanner->record, NULL);
     return state;
 }
@@ -69,7 +71,7 @@ static void close_state(void *data)
 {
     State *state = data;
     g_array_unref(state->records);
-    g_array_unref(state->finds);
+    g_array_unref(state->detections);
     g_free(state);
 }
 
@@ -82,7 +84,7 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     g_array_unref(state->records);
     state->records = records;
     state->checked = state->wanted = state->records->len;
-    state->first_find = done - state->records->len;
+    state->first_detection = done - state->records->len;
     return TRUE;
 }
 
@@ -104,9 +106,10 @@ static void refine_one(void *data, size_t index)
 {
     const State *state = data;
     const size_t at = state->started + index;
-    state->scan->scanner->refine(state->scan, state->rt,
-                                 &g_array_index(state->finds, QnFind, state->first_find + at),
-                                 record_at(state, at));
+    state->scan->scanner->refine(
+        state->scan, state->rt,
+        &g_array_index(state->detections, QnDetection, state->first_detection + at),
+        record_at(state, at));
 }
 
 static gboolean catch_up(State *state, GError **error)

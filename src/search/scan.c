@@ -38,11 +38,11 @@ void qn_scan_plan(const QnScan *scan, const QnDeviceInfo *device, QnPlan *plan)
     plan->useful_vram = scan->scanner->bytes_for(scan, lines, &(uint64_t){0});
 }
 
-void *qn_scan_open(const QnScan *scan, QnQueue *queue, GError **error)
+void *qn_scan_open(const QnScan *scan, QnStream *stream, GError **error)
 {
     const uint32_t lines =
-        lines_within(scan, qn_device_info(qn_queue_device(queue)), qn_queue_room_bytes(queue));
-    void *engine = scan->scanner->open(scan, queue, lines, error);
+        lines_within(scan, qn_device_info(qn_stream_device(stream)), qn_stream_room_bytes(stream));
+    void *engine = scan->scanner->open(scan, stream, lines, error);
     if (engine && !scan->scanner->find_planted(engine, qn_random_below(scan->rows), error))
         g_clear_pointer(&engine, scan->scanner->close);
     return engine;
@@ -51,20 +51,21 @@ void *qn_scan_open(const QnScan *scan, QnQueue *queue, GError **error)
 gboolean qn_scan_check(const QnScan *scan, void *engine, const QnTop *top, uint64_t first,
                        uint64_t end, GError **error)
 {
-    g_autoptr(GArray) finds = qn_top_list(top);
+    g_autoptr(GArray) detections = qn_top_list(top);
     guint kept = 0;
-    for (guint i = 0; i < finds->len; i++) {
-        const QnFind find = g_array_index(finds, QnFind, i);
-        if (find.place >= first && find.place < end)
-            g_array_index(finds, QnFind, kept++) = find;
+    for (guint i = 0; i < detections->len; i++) {
+        const QnDetection detection = g_array_index(detections, QnDetection, i);
+        if (detection.place >= first && detection.place < end)
+            g_array_index(detections, QnDetection, kept++) = detection;
     }
-    g_array_set_size(finds, kept);
-    return scan->scanner->rescore(scan, finds, error) &&
+    g_array_set_size(detections, kept);
+    return scan->scanner->rescore(scan, detections, error) &&
            scan->scanner->find_planted(engine, first + qn_random_below(end - first), error);
 }
 
-gboolean qn_scan_find_is_sound(const QnScanFind *find, uint64_t bins, uint64_t rows, GError **error)
+gboolean qn_scan_find_is_sound(const QnScanDetection *detection, uint64_t bins, uint64_t rows,
+                               GError **error)
 {
-    return (isfinite(find->score) && find->bin < bins && find->row < rows) ||
+    return (isfinite(detection->score) && detection->bin < bins && detection->row < rows) ||
            qn_fail(error, QN_ERROR_CHECK, "its list of candidates makes no sense");
 }

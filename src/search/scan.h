@@ -17,20 +17,20 @@ typedef struct {
     uint32_t (*useful_lines)(const QnScan *scan, const QnDeviceInfo *device);
 
     /* The engine. What it leaves in `top` does not depend on how the rows were cut. */
-    void *(*open)(const QnScan *scan, QnQueue *queue, uint32_t lines, GError **error);
+    void *(*open)(const QnScan *scan, QnStream *stream, uint32_t lines, GError **error);
     gboolean (*run)(void *engine, uint64_t first, uint64_t count, QnTop *top, GError **error);
     void (*close)(void *engine);
 
     /* The checks, which fail with QN_ERROR_CHECK. The finds have the best first. */
     gboolean (*find_planted)(void *engine, uint64_t row, GError **error);
-    gboolean (*rescore)(const QnScan *scan, const GArray *finds, GError **error);
+    gboolean (*rescore)(const QnScan *scan, const GArray *detections, GError **error);
 
     /* Optional: drops the finds that are not worth refining. */
-    void (*choose)(const QnScan *scan, GArray *finds);
+    void (*choose)(const QnScan *scan, GArray *detections);
     /* A record starts with its score, as a double. These two are called on several threads at
      * once. The first gives up if qn_may_go_on fails. */
     const QnEncoding *record;
-    void (*refine)(const QnScan *scan, QnRuntime *rt, const QnFind *find, void *record);
+    void (*refine)(const QnScan *scan, QnRuntime *rt, const QnDetection *detection, void *record);
     double (*score_again)(const QnScan *scan, const void *record);
     /* The records have the best first. */
     void (*report)(const QnScan *scan, const GArray *records, QnOutcome *outcome);
@@ -56,8 +56,8 @@ void qn_scan_name_job(QnJob *job, int version, GChecksum *hash, uint64_t size);
 gboolean qn_scan_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
                           GError **error);
 
-/* An engine that fits the queue's grant and has found a planted signal. */
-void *qn_scan_open(const QnScan *scan, QnQueue *queue, GError **error);
+/* An engine that fits the stream's grant and has found a planted signal. */
+void *qn_scan_open(const QnScan *scan, QnStream *stream, GError **error);
 void qn_scan_plan(const QnScan *scan, const QnDeviceInfo *device, QnPlan *plan);
 
 /* Checks the finds of `top` from the rows [first, end), and plants a signal in one of those. */
@@ -68,8 +68,8 @@ gboolean qn_scan_check(const QnScan *scan, void *engine, const QnTop *top, uint6
 typedef struct {
     float score;
     uint32_t bin, row;
-} QnScanFind;
+} QnScanDetection;
 
 /* Fails with QN_ERROR_CHECK unless it has a score and lies within those counts. */
-gboolean qn_scan_find_is_sound(const QnScanFind *find, uint64_t bins, uint64_t rows,
+gboolean qn_scan_find_is_sound(const QnScanDetection *detection, uint64_t bins, uint64_t rows,
                                GError **error);

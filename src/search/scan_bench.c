@@ -11,11 +11,11 @@ typedef struct {
     double owed; /* Rows. */
 } Instance;
 
-static void *open_instance(void *problem, QnQueue *queue, const char *variant, GError **error)
+static void *open_instance(void *problem, QnStream *stream, const char *variant, GError **error)
 {
     (void)variant;
     const QnScan *scan = problem;
-    void *engine = qn_scan_open(scan, queue, error);
+    void *engine = qn_scan_open(scan, stream, error);
     if (!engine)
         return NULL;
     const Instance instance = {scan, engine, qn_top_new(scan->zones, scan->capacity), 0, 0};

@@ -57,7 +57,7 @@ static gboolean announce_time(const State *state, QnPhaseContext *ctx, GError **
 static void *open_state(QnPhaseContext *ctx, GError **error)
 {
     const QnScan *scan = ctx->job->params;
-    void *engine = qn_scan_open(scan, ctx->queue, error);
+    void *engine = qn_scan_open(scan, ctx->stream, error);
     if (!engine)
         return NULL;
     State *state = g_memdup2(&(State){.scan = scan, .engine = engine}, sizeof *state);
@@ -132,9 +132,9 @@ static gboolean damage(void *data, GError **error)
 {
     (void)error;
     State *state = data;
-    g_autoptr(GArray) finds = qn_top_list(state->top);
-    const float best = finds->len ? g_array_index(finds, QnFind, 0).score : 0;
-    qn_top_offer(state->top, &(QnFind){.score = 2 * best + 100, .place = state->done - 1});
+    g_autoptr(GArray) detections = qn_top_list(state->top);
+    const float best = detections->len ? g_array_index(detections, QnDetection, 0).score : 0;
+    qn_top_offer(state->top, &(QnDetection){.score = 2 * best + 100, .place = state->done - 1});
     return TRUE;
 }
 
@@ -150,11 +150,11 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     g_autoptr(QnTop) top = top_of(scan, saved, NULL, error);
     if (!top)
         return FALSE;
-    g_autoptr(GArray) finds = qn_top_list(top);
+    g_autoptr(GArray) detections = qn_top_list(top);
     if (scan->scanner->choose)
-        scan->scanner->choose(scan, finds);
+        scan->scanner->choose(scan, detections);
     outcome->next = &qn_refine_phase;
-    outcome->output = qn_encode_array(&qn_find_encoding, finds);
+    outcome->output = qn_encode_array(&qn_detection_encoding, detections);
     return TRUE;
 }
 

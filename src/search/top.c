@@ -4,18 +4,19 @@
 struct QnTop {
     uint32_t zones, room;
     uint32_t *counts;
-    QnFind *finds;
+    QnDetection *detections;
     uint64_t dropped;
 };
 
-const QnEncoding qn_find_encoding = QN_ENCODING(
-    QnFind, QN_MEMBER(QnFind, score, 4), QN_MEMBER(QnFind, snr, 4), QN_MEMBER(QnFind, place, 8),
-    QN_MEMBER(QnFind, trial, 4), QN_MEMBER(QnFind, zone, 2), QN_MEMBER(QnFind, detail, 2));
+const QnEncoding qn_detection_encoding =
+    QN_ENCODING(QnDetection, QN_MEMBER(QnDetection, score, 4), QN_MEMBER(QnDetection, snr, 4),
+                QN_MEMBER(QnDetection, place, 8), QN_MEMBER(QnDetection, trial, 4),
+                QN_MEMBER(QnDetection, zone, 2), QN_MEMBER(QnDetection, detail, 2));
 
-int qn_find_compare(const void *left, const void *right)
+int qn_detection_compare(const void *left, const void *right)
 {
-    const QnFind *a = left;
-    const QnFind *b = right;
+    const QnDetection *a = left;
+    const QnDetection *b = right;
     if (a->score != b->score)
         return a->score > b->score ? -1 : 1;
     if (a->trial != b->trial)
@@ -27,7 +28,8 @@ QnTop *qn_top_new(uint32_t zones, uint32_t capacity)
 {
     g_assert(zones > 0 && zones <= capacity);
     QnTop *top = g_new(QnTop, 1);
-    *top = (QnTop){zones, capacity / zones, g_new0(uint32_t, zones), g_new(QnFind, capacity), 0};
+    *top =
+        (QnTop){zones, capacity / zones, g_new0(uint32_t, zones), g_new(QnDetection, capacity), 0};
     return top;
 }
 
@@ -36,36 +38,36 @@ void qn_top_free(QnTop *top)
     if (!top)
         return;
     g_free(top->counts);
-    g_free(top->finds);
+    g_free(top->detections);
     g_free(top);
 }
 
-static void replace_worst(QnFind *heap, uint32_t count, const QnFind *find)
+static void replace_worst(QnDetection *heap, uint32_t count, const QnDetection *detection)
 {
     uint32_t at = 0;
     for (uint32_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && qn_find_compare(&heap[child + 1], &heap[child]) > 0;
-        if (qn_find_compare(&heap[child], find) <= 0)
+        child += child + 1 < count && qn_detection_compare(&heap[child + 1], &heap[child]) > 0;
+        if (qn_detection_compare(&heap[child], detection) <= 0)
             break;
         heap[at] = heap[child];
     }
-    heap[at] = *find;
+    heap[at] = *detection;
 }
 
-void qn_top_offer(QnTop *top, const QnFind *find)
+void qn_top_offer(QnTop *top, const QnDetection *detection)
 {
-    g_assert(find->zone < top->zones);
-    QnFind *heap = top->finds + (size_t)find->zone * top->room;
-    if (top->counts[find->zone] == top->room) {
+    g_assert(detection->zone < top->zones);
+    QnDetection *heap = top->detections + (size_t)detection->zone * top->room;
+    if (top->counts[detection->zone] == top->room) {
         top->dropped++;
-        if (qn_find_compare(find, heap) < 0)
-            replace_worst(heap, top->room, find);
+        if (qn_detection_compare(detection, heap) < 0)
+            replace_worst(heap, top->room, detection);
         return;
     }
-    uint32_t at = top->counts[find->zone]++;
-    for (; at > 0 && qn_find_compare(find, &heap[(at - 1) / 2]) > 0; at = (at - 1) / 2)
+    uint32_t at = top->counts[detection->zone]++;
+    for (; at > 0 && qn_detection_compare(detection, &heap[(at - 1) / 2]) > 0; at = (at - 1) / 2)
         heap[at] = heap[(at - 1) / 2];
-    heap[at] = *find;
+    heap[at] = *detection;
 }
 
 void qn_top_count_dropped(QnTop *top, uint64_t count)
@@ -73,9 +75,9 @@ void qn_top_count_dropped(QnTop *top, uint64_t count)
     top->dropped += count;
 }
 
-const QnFind *qn_top_bar(const QnTop *top, uint32_t zone)
+const QnDetection *qn_top_bar(const QnTop *top, uint32_t zone)
 {
-    return top->counts[zone] == top->room ? top->finds + (size_t)zone * top->room : NULL;
+    return top->counts[zone] == top->room ? top->detections + (size_t)zone * top->room : NULL;
 }
 
 uint64_t qn_top_dropped(const QnTop *top)
@@ -85,10 +87,10 @@ uint64_t qn_top_dropped(const QnTop *top)
 
 GArray *qn_top_list(const QnTop *top)
 {
-    GArray *list = g_array_new(FALSE, FALSE, sizeof(QnFind));
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(QnDetection));
     for (size_t zone = 0; zone < top->zones; zone++)
-        g_array_append_vals(list, top->finds + zone * top->room, top->counts[zone]);
-    g_array_sort(list, qn_find_compare);
+        g_array_append_vals(list, top->detections + zone * top->room, top->counts[zone]);
+    g_array_sort(list, qn_detection_compare);
     return list;
 }
 
@@ -97,7 +99,7 @@ void qn_top_save(const QnTop *top, GByteArray *out)
     g_autoptr(GArray) list = qn_top_list(top);
     const uint64_t counts[] = {top->dropped, list->len};
     g_byte_array_append(out, (const guint8 *)counts, sizeof counts);
-    qn_encode(&qn_find_encoding, list->data, list->len, out);
+    qn_encode(&qn_detection_encoding, list->data, list->len, out);
 }
 
 gboolean qn_top_load(QnTop *top, GBytes *saved, size_t *offset)
@@ -110,15 +112,15 @@ gboolean qn_top_load(QnTop *top, GBytes *saved, size_t *offset)
     memcpy(counts, data + *offset, sizeof counts);
     *offset += sizeof counts;
     top->dropped += counts[0];
-    const size_t find_bytes = qn_encoded_bytes(&qn_find_encoding);
-    for (uint64_t i = 0; i < counts[1]; i++, *offset += find_bytes) {
-        QnFind find;
-        if (size - *offset < find_bytes)
+    const size_t detection_bytes = qn_encoded_bytes(&qn_detection_encoding);
+    for (uint64_t i = 0; i < counts[1]; i++, *offset += detection_bytes) {
+        QnDetection detection;
+        if (size - *offset < detection_bytes)
             return FALSE;
-        qn_decode(&qn_find_encoding, data + *offset, &find);
-        if (find.zone >= top->zones)
+        qn_decode(&qn_detection_encoding, data + *offset, &detection);
+        if (detection.zone >= top->zones)
             return FALSE;
-        qn_top_offer(top, &find);
+        qn_top_offer(top, &detection);
     }
     return TRUE;
 }

@@ -14,12 +14,12 @@ typedef struct {
     uint32_t trial;
     uint16_t zone;
     uint16_t detail; /* The search's own. */
-} QnFind;
+} QnDetection;
 
-extern const QnEncoding qn_find_encoding;
+extern const QnEncoding qn_detection_encoding;
 
 /* For sorting, with the best first. */
-int qn_find_compare(const void *left, const void *right);
+int qn_detection_compare(const void *left, const void *right);
 
 typedef struct QnTop QnTop;
 
@@ -28,15 +28,15 @@ QnTop *qn_top_new(uint32_t zones, uint32_t capacity);
 void qn_top_free(QnTop *top);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTop, qn_top_free)
 
-void qn_top_offer(QnTop *top, const QnFind *find);
+void qn_top_offer(QnTop *top, const QnDetection *detection);
 /* For finds that were dropped before they could be offered. */
 void qn_top_count_dropped(QnTop *top, uint64_t count);
 
 /* What an offer must beat: the worst find of a full zone, or else NULL. */
-const QnFind *qn_top_bar(const QnTop *top, uint32_t zone);
+const QnDetection *qn_top_bar(const QnTop *top, uint32_t zone);
 
 uint64_t qn_top_dropped(const QnTop *top);
-GArray *qn_top_list(const QnTop *top); /* Of QnFind, with the best first. */
+GArray *qn_top_list(const QnTop *top); /* Of QnDetection, with the best first. */
 
 void qn_top_save(const QnTop *top, GByteArray *out);
 /* Offers what was saved at *offset, and moves that on. FALSE if it makes no sense. */

@@ -24,7 +24,7 @@ typedef struct {
 } Chunk;
 
 struct QnArena {
-    QnQueue *queue;
+    QnStream *stream;
     QnScoreKeeper *score;
     QnKernel *kernel;
     GArray *chunks;
@@ -48,18 +48,18 @@ void qn_arena_free(QnArena *arena)
     g_free(arena);
 }
 
-QnArena *qn_arena_new(QnQueue *queue, QnScoreKeeper *score, GError **error)
+QnArena *qn_arena_new(QnStream *stream, QnScoreKeeper *score, GError **error)
 {
     const QnProgram program = {
         (const QnSource *const[]){&qn_cl_stress_score, &qn_cl_stress_memory, NULL}, "", 0};
     g_autoptr(QnArena) arena = g_new(QnArena, 1);
-    *arena = (QnArena){.queue = queue,
+    *arena = (QnArena){.stream = stream,
                        .score = score,
                        .chunks = g_array_new(FALSE, FALSE, sizeof(Chunk)),
                        .span = FIRST_SPAN,
                        .most_tiles = UINT32_MAX};
     g_array_set_clear_func(arena->chunks, chunk_clear);
-    arena->kernel = qn_kernel_new(qn_queue_device(queue), &program, "sweep", ITEMS, error);
+    arena->kernel = qn_kernel_new(qn_stream_device(stream), &program, "sweep", ITEMS, error);
     return arena->kernel ? g_steal_pointer(&arena) : NULL;
 }
 
@@ -77,16 +77,16 @@ static void drop_chunk(QnArena *arena)
 /* No buffer is more than a quarter of it, so that making room leaves most. */
 gboolean qn_arena_grow(QnArena *arena, uint64_t bytes, GError **error)
 {
-    const QnDevice *device = qn_queue_device(arena->queue);
-    uint32_t goal =
-        (uint32_t)MIN(arena->most_tiles,
-                      arena->tiles + MIN(bytes, qn_queue_room_bytes(arena->queue)) / QN_TILE_BYTES);
+    const QnDevice *device = qn_stream_device(arena->stream);
+    uint32_t goal = (uint32_t)MIN(arena->most_tiles,
+                                  arena->tiles + MIN(bytes, qn_stream_room_bytes(arena->stream)) /
+                                                     QN_TILE_BYTES);
     const uint32_t grain = goal < 4 * PAGE_TILES ? 1 : PAGE_TILES;
     uint32_t tiles = (uint32_t)MIN(MIN(MOST_TILES, MAX(goal / 4, 1)),
                                    qn_device_info(device)->max_buffer_bytes / QN_TILE_BYTES);
     while ((tiles = MIN(tiles, goal - arena->tiles) / grain * grain) > 0) {
         g_autoptr(GError) failure = NULL;
-        const Chunk chunk = {qn_buffer_new(arena->queue, (size_t)tiles * QN_TILE_BYTES, &failure),
+        const Chunk chunk = {qn_buffer_new(arena->stream, (size_t)tiles * QN_TILE_BYTES, &failure),
                              arena->tiles, tiles};
         if (chunk.buffer) {
             g_array_append_val(arena->chunks, chunk);
@@ -112,8 +112,8 @@ gboolean qn_arena_grow(QnArena *arena, uint64_t bytes, GError **error)
 void qn_arena_make_room(QnArena *arena, uint64_t bytes)
 {
     const uint64_t refused =
-        arena->most_tiles == UINT32_MAX ? 0 : qn_queue_room_bytes(arena->queue);
-    while (arena->chunks->len > 0 && qn_queue_room_bytes(arena->queue) < refused + bytes)
+        arena->most_tiles == UINT32_MAX ? 0 : qn_stream_room_bytes(arena->stream);
+    while (arena->chunks->len > 0 && qn_stream_room_bytes(arena->stream) < refused + bytes)
         drop_chunk(arena);
 }
 
@@ -140,7 +140,8 @@ static gboolean sweep_chunk(QnArena *arena, const Chunk *chunk, const QnSweep *s
             QN_NUMBER(sweep->old_seed),
             QN_NUMBER(sweep->new_seed)};
         arena->score->groups += groups;
-        if (!qn_queue_launch(arena->queue, arena->kernel, groups, args, G_N_ELEMENTS(args), error))
+        if (!qn_stream_launch(arena->stream, arena->kernel, groups, args, G_N_ELEMENTS(args),
+                              error))
             return FALSE;
     }
     return TRUE;
@@ -158,10 +159,10 @@ gboolean qn_arena_sweep(QnArena *arena, const QnSweep *sweep, GError **error)
     }
     if (++arena->sweeps > 2)
         return TRUE;
-    if (!qn_queue_finish(arena->queue, error))
+    if (!qn_stream_finish(arena->stream, error))
         return FALSE;
     const double tiles =
-        arena->tiles * qn_queue_slice_s(arena->queue) / 4 / (qn_now_s() - start_s + 1e-6);
+        arena->tiles * qn_stream_slice_s(arena->stream) / 4 / (qn_now_s() - start_s + 1e-6);
     if (arena->sweeps == 2)
         arena->span = (uint32_t)CLAMP(tiles, 1, MOST_TILES);
     return TRUE;

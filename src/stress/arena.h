@@ -26,13 +26,13 @@ typedef struct {
 } QnSweep;
 
 /* Empty. Borrows both. */
-QnArena *qn_arena_new(QnQueue *queue, QnScoreKeeper *score, GError **error);
+QnArena *qn_arena_new(QnStream *stream, QnScoreKeeper *score, GError **error);
 void qn_arena_free(QnArena *arena);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnArena, qn_arena_free)
 
 /* Takes up to `bytes` more of the grant, or as much as the driver gives. */
 gboolean qn_arena_grow(QnArena *arena, uint64_t bytes, GError **error);
-/* Gives up its end, until the queue has room for `bytes`. The rest keeps its content. */
+/* Gives up its end, until the stream has room for `bytes`. The rest keeps its content. */
 void qn_arena_make_room(QnArena *arena, uint64_t bytes);
 uint64_t qn_arena_bytes(const QnArena *arena);
 

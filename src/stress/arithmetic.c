@@ -14,7 +14,7 @@ enum {
 };
 
 struct QnChains {
-    QnQueue *queue;
+    QnStream *stream;
     QnScoreKeeper *score;
     QnKernel *kernel;
     QnBuffer *starts, *ends;
@@ -75,7 +75,7 @@ static void run_integers(GRand *random, uint32_t steps, GByteArray *starts, uint
     memcpy(end, v, 2 * sizeof *end);
 }
 
-QnChains *qn_chains_new(QnQueue *queue, QnScoreKeeper *score, QnChainKind kind, uint32_t laps,
+QnChains *qn_chains_new(QnStream *stream, QnScoreKeeper *score, QnChainKind kind, uint32_t laps,
                         uint32_t seed, GError **error)
 {
     static void (*const run[])(GRand *, uint32_t, GByteArray *,
@@ -94,11 +94,11 @@ QnChains *qn_chains_new(QnQueue *queue, QnScoreKeeper *score, QnChainKind kind, 
     const QnProgram program = {
         (const QnSource *const[]){&qn_cl_stress_score, &qn_cl_stress_arithmetic, NULL}, options, 0};
     g_autoptr(QnChains) chains = g_new(QnChains, 1);
-    *chains = (QnChains){.queue = queue, .score = score, .laps = laps};
+    *chains = (QnChains){.stream = stream, .score = score, .laps = laps};
     if (!(chains->kernel =
-              qn_kernel_new(qn_queue_device(queue), &program, "chains", ITEMS, error)) ||
-        !(chains->starts = qn_buffer_new_from(queue, starts, error)) ||
-        !(chains->ends = qn_buffer_new_from(queue, ends, error)))
+              qn_kernel_new(qn_stream_device(stream), &program, "chains", ITEMS, error)) ||
+        !(chains->starts = qn_buffer_new_from(stream, starts, error)) ||
+        !(chains->ends = qn_buffer_new_from(stream, ends, error)))
         return NULL;
     return g_steal_pointer(&chains);
 }
@@ -109,7 +109,8 @@ gboolean qn_chains_launch(QnChains *chains, uint32_t groups, double *operations,
                           QN_BUFFER(chains->score->buffer), QN_NUMBER(chains->laps)};
     chains->score->groups += groups;
     *operations += (double)groups * ITEMS * CHAINS * STEPS_A_LAP * OPERATIONS_A_STEP * chains->laps;
-    return qn_queue_launch(chains->queue, chains->kernel, groups, args, G_N_ELEMENTS(args), error);
+    return qn_stream_launch(chains->stream, chains->kernel, groups, args, G_N_ELEMENTS(args),
+                            error);
 }
 
 /* Bit 8 of the first x is far down in a real's fraction. */

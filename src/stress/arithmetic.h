@@ -11,8 +11,8 @@ typedef enum {
     QN_CHAINS_INTEGER,
 } QnChainKind;
 
-/* Borrows `queue` and `score`. Each chain takes 8 `laps` steps, from numbers that `seed` picks. */
-QnChains *qn_chains_new(QnQueue *queue, QnScoreKeeper *score, QnChainKind kind, uint32_t laps,
+/* Borrows `stream` and `score`. Each chain takes 8 `laps` steps, from numbers that `seed` picks. */
+QnChains *qn_chains_new(QnStream *stream, QnScoreKeeper *score, QnChainKind kind, uint32_t laps,
                         uint32_t seed, GError **error);
 void qn_chains_free(QnChains *chains);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnChains, qn_chains_free)

@@ -9,9 +9,9 @@ static gboolean reset(QnScoreKeeper *keeper, GError **error)
     return qn_buffer_write(keeper->buffer, 0, &blank, sizeof blank, error);
 }
 
-gboolean qn_score_open(QnScoreKeeper *keeper, QnQueue *queue, GError **error)
+gboolean qn_score_open(QnScoreKeeper *keeper, QnStream *stream, GError **error)
 {
-    keeper->buffer = qn_buffer_new(queue, sizeof(QnScore), error);
+    keeper->buffer = qn_buffer_new(stream, sizeof(QnScore), error);
     return keeper->buffer && reset(keeper, error);
 }
 

@@ -24,7 +24,7 @@ typedef struct {
     uint32_t groups; /* Launched since it was last read. */
 } QnScoreKeeper;
 
-gboolean qn_score_open(QnScoreKeeper *keeper, QnQueue *queue, GError **error);
+gboolean qn_score_open(QnScoreKeeper *keeper, QnStream *stream, GError **error);
 
 /* Waits for the device, and starts afresh. Fails with QN_ERROR_CHECK if a group has not run. */
 gboolean qn_score_take(QnScoreKeeper *keeper, QnScore *score, GError **error);

@@ -20,7 +20,7 @@ typedef struct {
     json_t *report;
     QnTelemetry *telemetry;
     QnGrant *grant;
-    QnQueue *queue;
+    QnStream *stream;
     QnScoreKeeper score;
     QnArena *arena;
     double start_s, trial_s; /* The second is each test's share of a round. */
@@ -32,16 +32,16 @@ typedef struct {
     gboolean failed, gave_out;
 } Run;
 
-static void close_queue(Run *run)
+static void close_stream(Run *run)
 {
     g_clear_pointer(&run->arena, qn_arena_free);
     g_clear_pointer(&run->score.buffer, qn_buffer_free);
-    g_clear_pointer(&run->queue, qn_queue_free);
+    g_clear_pointer(&run->stream, qn_stream_free);
 }
 
 static void run_clear(Run *run)
 {
-    close_queue(run);
+    close_stream(run);
     qn_grant_free(run->grant);
     qn_telemetry_free(run->telemetry);
 }
@@ -52,26 +52,27 @@ static uint64_t useful_bytes(const Run *run)
 {
     const QnDeviceInfo *info = qn_device_info(run->how->device);
     const gboolean is_cpu = info->type == QN_DEVICE_CPU;
-    if (run->how->host->max_vram)
+    if (run->how->run_options->max_vram)
         return info->vram_bytes;
     if (is_cpu || info->shares_host_memory)
         return MIN(is_cpu ? CPU_BYTES : info->vram_bytes, qn_host_memory_bytes() / 4);
     /* Another program on the card is mostly a desktop, whose next window must still open. */
-    const QnCompany company = qn_seat_company(qn_grant_seat(run->grant));
+    const QnCardUsage card_usage = qn_reservation_card_usage(qn_grant_reservation(run->grant));
     const uint64_t left =
-        company.foreign + qn_device_context_bytes(run->how->device) + DESKTOP_BYTES;
-    return company.foreign < DESKTOP_BYTES / 8 ? info->vram_bytes
-                                               : company.capacity - MIN(left, company.capacity);
+        card_usage.foreign + qn_device_context_bytes(run->how->device) + DESKTOP_BYTES;
+    return card_usage.foreign < DESKTOP_BYTES / 8
+               ? info->vram_bytes
+               : card_usage.capacity - MIN(left, card_usage.capacity);
 }
 
-static gboolean open_queue(Run *run, GError **error)
+static gboolean open_stream(Run *run, GError **error)
 {
-    close_queue(run);
+    close_stream(run);
     run->must_move = FALSE;
     const QnPlan plan = {.least_vram = LEAST_BYTES, .useful_vram = useful_bytes(run)};
-    return (run->queue = qn_grant_queue(run->grant, &plan, FALSE, error)) &&
-           qn_score_open(&run->score, run->queue, error) &&
-           (run->arena = qn_arena_new(run->queue, &run->score, error));
+    return (run->stream = qn_grant_stream(run->grant, &plan, FALSE, error)) &&
+           qn_score_open(&run->score, run->stream, error) &&
+           (run->arena = qn_arena_new(run->stream, &run->score, error));
 }
 
 static gboolean goes_on(QnTrial *trial)
@@ -155,7 +156,7 @@ static void note_rate(json_t *entry, const QnStressTest *test, const QnTrial *tr
 static gboolean run_test(Run *run, const QnStressTest *test, unsigned round, json_t *rates,
                          GError **error)
 {
-    QnTrial trial = {.queue = run->queue,
+    QnTrial trial = {.stream = run->stream,
                      .arena = run->arena,
                      .score = &run->score,
                      .round = round,
@@ -164,7 +165,7 @@ static gboolean run_test(Run *run, const QnStressTest *test, unsigned round, jso
                      .goes_on = goes_on,
                      .user = run};
     if (qn_faults_reached(&run->rt->faults, QN_FAULT_STALL, run->trials))
-        qn_queue_feign_stall(run->queue);
+        qn_stream_feign_stall(run->stream);
     run->trial_end_s = 0;
     g_autoptr(GError) failure = NULL;
     const gboolean ok = test->run(&trial, test->variant, &failure);
@@ -191,7 +192,7 @@ static gboolean run_test(Run *run, const QnStressTest *test, unsigned round, jso
         json_object_set_new(run->report, "tested_bytes", json_integer(bytes));
     json_object_set_new(run->report, "peak_vram_bytes",
                         json_integer((json_int_t)MAX(
-                            qn_queue_peak_bytes(run->queue),
+                            qn_stream_peak_bytes(run->stream),
                             (uint64_t)qn_json_get_number(run->report, "peak_vram_bytes"))));
     return qn_not_stopped(run->rt, error);
 }
@@ -209,10 +210,10 @@ static gboolean run_round(Run *run, unsigned round, gboolean *whole, GError **er
             return FALSE;
     }
     *whole = next == QN_STRESS_TESTS;
-    const QnCompany company = qn_seat_company(qn_grant_seat(run->grant));
+    const QnCardUsage card_usage = qn_reservation_card_usage(qn_grant_reservation(run->grant));
     json_t *row = qn_json_pack("{sf sf sf sb sO}", "seconds", qn_now_s() - run->start_s,
                                "temperature_c", run->temperature_c, "power_w", run->power_w,
-                               "shared", company.holders > 1 || run->must_move, "rates", rates);
+                               "shared", card_usage.holders > 1 || run->must_move, "rates", rates);
     json_array_append_new(json_object_get(run->report, "rounds"), row);
     run->how->round_done(run->how->user, run->report, row);
     return TRUE;
@@ -228,7 +229,7 @@ static gboolean run_rounds(Run *run, GError **error)
         const double left_s = run->start_s + total_s - began_s;
         if (any_whole && left_s < overhead_s / 2 + total_s / 50)
             break;
-        if (run->must_move && !open_queue(run, error))
+        if (run->must_move && !open_stream(run, error))
             return FALSE;
         const double rounds_left = fmax(1, ceil(left_s / (QN_STRESS_TESTS * LONGEST_TRIAL_S)));
         run->trial_s = fmax(left_s / rounds_left - overhead_s, 0) / (QN_STRESS_TESTS - 1);
@@ -250,15 +251,15 @@ gboolean qn_stress_run(const QnStress *how, json_t *report, GError **error)
                        .rt = qn_device_runtime(how->device),
                        .report = report,
                        .telemetry = qn_telemetry_new(info),
-                       .grant = qn_grant_new(how->device, how->host, "stress")};
+                       .grant = qn_grant_new(how->device, how->run_options, "stress")};
     const QnMemory memory = qn_telemetry_memory(run.telemetry);
-    if (!open_queue(&run, error))
+    if (!open_stream(&run, error))
         return FALSE;
     json_object_update_new(report, qn_json_pack("{ss sI si s[] s[]}", "device", info->name,
                                                 "free_bytes", (json_int_t)memory.free_bytes,
                                                 "tested_bytes", 0, "tests", "rounds"));
     qn_log(run.rt, QN_LOG_INFO, "testing %s of the %s that are free, for %s",
-           qn_format_size(qn_seat_claim(qn_grant_seat(run.grant))->granted).text,
+           qn_format_size(qn_reservation_claim(qn_grant_reservation(run.grant))->granted).text,
            qn_format_size(memory.free_bytes).text,
            how->seconds > 0 ? qn_format_duration(how->seconds).text : "one round");
     run.start_s = qn_now_s();

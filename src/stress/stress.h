@@ -7,7 +7,7 @@
 
 typedef struct {
     QnDevice *device;
-    const QnHost *host;
+    const QnRunOptions *run_options;
     double seconds;
     void (*round_done)(void *user, const json_t *report, const json_t *round);
     void *user;

@@ -16,12 +16,12 @@ enum {
 
 static const QnRuntime *runtime_of(const QnTrial *trial)
 {
-    return qn_device_runtime(qn_queue_device(trial->queue));
+    return qn_device_runtime(qn_stream_device(trial->stream));
 }
 
 static const QnDeviceInfo *device_of(const QnTrial *trial)
 {
-    return qn_device_info(qn_queue_device(trial->queue));
+    return qn_device_info(qn_stream_device(trial->stream));
 }
 
 /* Memory */
@@ -64,13 +64,13 @@ static gboolean test_pattern(QnTrial *trial, int variant, GError **error)
 {
     const QnPattern pattern = (QnPattern)variant;
     const gboolean scatters = pattern == QN_PATTERN_RANDOM;
-    if (!qn_arena_grow(trial->arena, qn_queue_room_bytes(trial->queue) - QN_STRESS_OWN_BYTES / 2,
+    if (!qn_arena_grow(trial->arena, qn_stream_room_bytes(trial->stream) - QN_STRESS_OWN_BYTES / 2,
                        error))
         return FALSE;
     QnSweep how = {
         .pattern = pattern, .writes = TRUE, .new_seed = seed_of(pattern, trial->round, 0)};
     if (!qn_arena_sweep(trial->arena, &how, error) || !flip_if_asked(trial, error) ||
-        !qn_queue_finish(trial->queue, error))
+        !qn_stream_finish(trial->stream, error))
         return FALSE;
     const double start_s = qn_now_s();
     for (unsigned step = 1; how.writes; step++) {
@@ -123,9 +123,9 @@ static gboolean size_launch(const QnTrial *trial, QnChains *chains, uint32_t *gr
     for (gboolean first = TRUE; *groups < MOST_GROUPS; first = FALSE) {
         const double start_s = qn_now_s();
         if (!qn_chains_launch(chains, *groups, &(double){0}, error) ||
-            !qn_queue_finish(trial->queue, error))
+            !qn_stream_finish(trial->stream, error))
             return FALSE;
-        if (!first && qn_now_s() - start_s > qn_queue_slice_s(trial->queue) / 8)
+        if (!first && qn_now_s() - start_s > qn_stream_slice_s(trial->stream) / 8)
             break;
         *groups *= first ? 1 : 2;
     }
@@ -136,7 +136,7 @@ static gboolean test_arithmetic(QnTrial *trial, int variant, GError **error)
 {
     const uint32_t laps = device_of(trial)->type == QN_DEVICE_GPU ? GPU_LAPS : CPU_LAPS;
     g_autoptr(QnChains) chains =
-        qn_chains_new(trial->queue, trial->score, (QnChainKind)variant, laps, trial->round, error);
+        qn_chains_new(trial->stream, trial->score, (QnChainKind)variant, laps, trial->round, error);
     uint32_t groups = 0;
     if (!chains || !size_launch(trial, chains, &groups, error))
         return FALSE;
@@ -161,7 +161,7 @@ static QnRing *open_ring(QnTrial *trial, gboolean integer, GError **error)
 {
     static const uint32_t exponents[] = {136279841, 57885161, 13466917, 1257787, 19937};
     const uint32_t *last = exponents + G_N_ELEMENTS(exponents) - 1;
-    const uint64_t room = qn_queue_peak_bytes(trial->queue) / SHARE_OF_A_RING;
+    const uint64_t room = qn_stream_peak_bytes(trial->stream) / SHARE_OF_A_RING;
     for (const uint32_t *p = device_of(trial)->type == QN_DEVICE_GPU ? exponents : last;; p++) {
         const QnModulus modulus = qn_mersenne(*p);
         QnShape shape;
@@ -173,7 +173,7 @@ static QnRing *open_ring(QnTrial *trial, gboolean integer, GError **error)
         qn_arena_make_room(trial->arena, bytes + bytes / 8);
         g_snprintf(trial->detail, sizeof trial->detail, "2^%u - 1 on %s", *p,
                    qn_shape_name(&shape).text);
-        return qn_ring_new(trial->queue, &shape, &modulus, QN_GERBICZ_REGISTERS, error);
+        return qn_ring_new(trial->stream, &shape, &modulus, QN_GERBICZ_REGISTERS, error);
     }
 }
 
@@ -187,7 +187,7 @@ static gboolean test_transform(QnTrial *trial, int integer, GError **error)
     mpz_init(start);
     qn_value_sample(modulus, start, qn_modulus_places(modulus), trial->round + 1);
     g_autoptr(QnGerbicz) chain = qn_gerbicz_new(ring, start, error);
-    if (!chain || !qn_queue_finish(trial->queue, error))
+    if (!chain || !qn_stream_finish(trial->stream, error))
         return FALSE;
     const double start_s = qn_now_s();
     do {
@@ -195,7 +195,7 @@ static gboolean test_transform(QnTrial *trial, int integer, GError **error)
             return FALSE;
         trial->work += BLOCK;
     } while (trial->goes_on(trial));
-    if (!qn_queue_finish(trial->queue, error))
+    if (!qn_stream_finish(trial->stream, error))
         return FALSE;
     trial->seconds = qn_now_s() - start_s;
     if (trial->damaged)

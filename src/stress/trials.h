@@ -7,7 +7,7 @@
 typedef struct QnTrial QnTrial;
 
 struct QnTrial {
-    QnQueue *queue;
+    QnStream *stream;
     QnArena *arena;
     QnScoreKeeper *score;
     unsigned round;

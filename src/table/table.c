@@ -41,12 +41,12 @@ static QnTable *open_table(const char *path, const char *preferred, GError **err
     g_autofree char *file = qn_table_file(path);
     const char *rest = path + strlen(file);
     g_autofree char *extension = *rest ? g_strndup(rest + 1, strlen(rest) - 2) : NULL;
-    g_autoptr(QnStream) stream = qn_stream_open(file, error);
-    if (!stream)
+    g_autoptr(QnLineReader) lines = qn_line_reader_open(file, error);
+    if (!lines)
         return NULL;
     gboolean ok = FALSE;
-    if (qn_stream_starts_with(stream, "SIMPLE  ="))
-        ok = qn_table_open_fits(table, stream, extension, preferred, error);
+    if (qn_line_reader_starts_with(lines, "SIMPLE  ="))
+        ok = qn_table_open_fits(table, lines, extension, preferred, error);
     else if (preferred)
         qn_error_set(error, QN_ERROR_INPUT, "%s is not a FITS file; one with a table %s is needed",
                      file, preferred);
@@ -54,7 +54,7 @@ static QnTable *open_table(const char *path, const char *preferred, GError **err
         qn_error_set(error, QN_ERROR_INPUT, "%s is not a FITS file, so it has no extension %s",
                      file, rest);
     else
-        ok = qn_table_open_text(table, g_steal_pointer(&stream), error);
+        ok = qn_table_open_text(table, g_steal_pointer(&lines), error);
     return ok ? g_steal_pointer(&table) : NULL;
 }
 

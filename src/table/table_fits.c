@@ -4,10 +4,10 @@
 
 #ifndef QN_HAVE_CFITSIO
 
-gboolean qn_table_open_fits(QnTable *table, QnStream *stream, const char *extension,
+gboolean qn_table_open_fits(QnTable *table, QnLineReader *lines, const char *extension,
                             const char *preferred, GError **error)
 {
-    (void)stream, (void)extension, (void)preferred;
+    (void)lines, (void)extension, (void)preferred;
     return qn_fail(error, QN_ERROR_UNSUPPORTED,
                    "%s: this quern was built without CFITSIO; install that and build it again, or "
                    "save the table as CSV",
@@ -203,7 +203,7 @@ static gboolean go_to_table(QnFits *fits, const char *extension, const char *pre
            qn_fail(error, QN_ERROR_INPUT, "%s", failure->message);
 }
 
-gboolean qn_table_open_fits(QnTable *table, QnStream *stream, const char *extension,
+gboolean qn_table_open_fits(QnTable *table, QnLineReader *lines, const char *extension,
                             const char *preferred, GError **error)
 {
     g_autofree char *file = qn_table_file(table->path);
@@ -211,8 +211,8 @@ gboolean qn_table_open_fits(QnTable *table, QnStream *stream, const char *extens
         return qn_fail(error, QN_ERROR_INPUT, "%s: FITS cannot be read from a pipe; give the file",
                        table->path);
     GBytes *content = NULL;
-    if (qn_stream_is_gzipped(stream) &&
-        !(content = qn_stream_whole(stream, qn_host_memory_bytes(), error)))
+    if (qn_line_reader_is_gzipped(lines) &&
+        !(content = qn_line_reader_whole(lines, qn_host_memory_bytes(), error)))
         return FALSE;
     table->source = qn_fits_open(file, content, error);
     table->free_source = (void (*)(void *))qn_fits_free;

@@ -14,10 +14,10 @@ struct QnTable {
     void (*free_source)(void *source);
 };
 
-/* These fill in all but the path. The first takes `stream`. The second goes to `extension`, or else
+/* These fill in all but the path. The first takes `lines`. The second goes to `extension`, or else
  * to `preferred` if the file has it, or else to the first table; either may be NULL. */
-gboolean qn_table_open_text(QnTable *table, QnStream *stream, GError **error);
-gboolean qn_table_open_fits(QnTable *table, QnStream *stream, const char *extension,
+gboolean qn_table_open_text(QnTable *table, QnLineReader *lines, GError **error);
+gboolean qn_table_open_fits(QnTable *table, QnLineReader *lines, const char *extension,
                             const char *preferred, GError **error);
 
 /* "column 2 (dec)". */

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    QnStream *stream;
+    QnLineReader *lines;
     QnLayout layout;
     const char *text; /* The first run. */
     size_t size;
@@ -43,7 +43,7 @@ typedef struct {
 static void source_free(void *data)
 {
     Source *source = data;
-    qn_stream_free(source->stream);
+    qn_line_reader_free(source->lines);
     g_free(source->layout.header);
     g_free(source);
 }
@@ -224,7 +224,7 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
         if (!qn_not_stopped(rt, error) || !read_run(&reading, text, size, records, error) ||
             !qn_table_may_hold(table, reader, records->count, error) ||
             !qn_records_review(reader, records, first, error) ||
-            !qn_stream_next(source->stream, &text, &size, error))
+            !qn_line_reader_next(source->lines, &text, &size, error))
             return FALSE;
     } while (size > 0);
     if (layout->count_line && layout->count != records->count)
@@ -237,14 +237,14 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
     return TRUE;
 }
 
-gboolean qn_table_open_text(QnTable *table, QnStream *stream, GError **error)
+gboolean qn_table_open_text(QnTable *table, QnLineReader *lines, GError **error)
 {
     Source *source = g_new0(Source, 1);
-    source->stream = stream;
+    source->lines = lines;
     table->source = source;
     table->free_source = source_free;
     table->read = read_rows;
-    return qn_stream_next(stream, &source->text, &source->size, error) &&
+    return qn_line_reader_next(lines, &source->text, &source->size, error) &&
            qn_layout_detect(table->path, source->text, source->size, &source->layout,
                             table->columns, error);
 }

@@ -32,7 +32,7 @@ typedef struct {
     uint64_t units;
 } Worker;
 
-struct QnDealer {
+struct QnDistributor {
     QnStepper *stepper;
     Worker *workers;
     guint n_workers, n_left;
@@ -58,103 +58,103 @@ static gboolean is_busy(const Worker *worker)
     return worker->part.end > worker->part.first;
 }
 
-QnDealer *qn_dealer_new(QnStepper *stepper)
+QnDistributor *qn_distributor_new(QnStepper *stepper)
 {
-    const GArray *crew = stepper->host->crew;
-    QnDealer *dealer = g_new(QnDealer, 1);
-    *dealer = (QnDealer){
+    const GArray *part_workers = stepper->run_options->part_workers;
+    QnDistributor *distributor = g_new(QnDistributor, 1);
+    *distributor = (QnDistributor){
         .stepper = stepper,
-        .workers = g_new0(Worker, crew->len),
-        .n_workers = crew->len,
-        .n_left = crew->len,
+        .workers = g_new0(Worker, part_workers->len),
+        .n_workers = part_workers->len,
+        .n_left = part_workers->len,
         .undealt = g_array_new(FALSE, FALSE, sizeof(Part)),
         .done = g_array_new(FALSE, FALSE, sizeof(Part)),
     };
-    g_array_set_clear_func(dealer->done, part_clear);
-    for (guint i = 0; i < crew->len; i++)
-        dealer->workers[i].link = &g_array_index(crew, QnLink, i);
-    return dealer;
+    g_array_set_clear_func(distributor->done, part_clear);
+    for (guint i = 0; i < part_workers->len; i++)
+        distributor->workers[i].link = &g_array_index(part_workers, QnLink, i);
+    return distributor;
 }
 
-void qn_dealer_free(QnDealer *dealer)
+void qn_distributor_free(QnDistributor *distributor)
 {
-    if (!dealer)
+    if (!distributor)
         return;
-    for (guint i = 0; i < dealer->n_workers; i++)
-        g_free(dealer->workers[i].device);
-    g_free(dealer->workers);
-    g_array_unref(dealer->undealt);
-    g_array_unref(dealer->done);
-    g_free(dealer);
+    for (guint i = 0; i < distributor->n_workers; i++)
+        g_free(distributor->workers[i].device);
+    g_free(distributor->workers);
+    g_array_unref(distributor->undealt);
+    g_array_unref(distributor->done);
+    g_free(distributor);
 }
 
-void qn_dealer_begin(QnDealer *dealer, GBytes *saved, uint64_t end)
+void qn_distributor_begin(QnDistributor *distributor, GBytes *saved, uint64_t end)
 {
-    const uint64_t done = dealer->stepper->done;
-    dealer->end = end;
-    dealer->units_done = done;
-    g_array_set_size(dealer->done, 0);
-    g_array_append_vals(dealer->done, &(Part){0, done, saved ? g_bytes_ref(saved) : NULL}, 1);
-    g_array_append_vals(dealer->undealt, &(Part){done, end, NULL}, 1);
-    for (guint i = 0; i < dealer->n_workers; i++) {
-        dealer->workers[i].last_units = 0;
-        dealer->workers[i].rate = 0;
+    const uint64_t done = distributor->stepper->done;
+    distributor->end = end;
+    distributor->units_done = done;
+    g_array_set_size(distributor->done, 0);
+    g_array_append_vals(distributor->done, &(Part){0, done, saved ? g_bytes_ref(saved) : NULL}, 1);
+    g_array_append_vals(distributor->undealt, &(Part){done, end, NULL}, 1);
+    for (guint i = 0; i < distributor->n_workers; i++) {
+        distributor->workers[i].last_units = 0;
+        distributor->workers[i].rate = 0;
     }
 }
 
-GBytes *qn_dealer_state(const QnDealer *dealer)
+GBytes *qn_distributor_state(const QnDistributor *distributor)
 {
-    return part_at(dealer->done, 0)->state;
+    return part_at(distributor->done, 0)->state;
 }
 
-json_t *qn_dealer_usage(const QnDealer *dealer)
+json_t *qn_distributor_usage(const QnDistributor *distributor)
 {
     json_t *list = json_array();
-    for (const Worker *worker = dealer->workers; worker < dealer->workers + dealer->n_workers;
-         worker++)
+    for (const Worker *worker = distributor->workers;
+         worker < distributor->workers + distributor->n_workers; worker++)
         json_array_append_new(list,
                               qn_json_pack("{ss ss? sI}", "name", worker->link->name, "device",
                                            worker->device, "units", (json_int_t)worker->units));
     return list;
 }
 
-static double crew_rate(const QnDealer *dealer)
+static double total_rate(const QnDistributor *distributor)
 {
     double rate = 0;
-    for (guint i = 0; i < dealer->n_workers; i++)
-        rate += dealer->workers[i].gone ? 0 : dealer->workers[i].rate;
+    for (guint i = 0; i < distributor->n_workers; i++)
+        rate += distributor->workers[i].gone ? 0 : distributor->workers[i].rate;
     return rate;
 }
 
 /* Parts shrink toward the end, so that all workers finish together. */
-static uint64_t part_units(const QnDealer *dealer, const Worker *worker)
+static uint64_t part_units(const QnDistributor *distributor, const Worker *worker)
 {
     if (worker->rate == 0)
         return 1;
-    const double left_s =
-        (double)(dealer->end - part_at(dealer->undealt, 0)->first) / crew_rate(dealer);
-    const double seconds =
-        fmin(CLAMP(left_s / 2, LAST_PARTS_S, PART_S), dealer->stepper->host->checkpoint_s);
+    const double left_s = (double)(distributor->end - part_at(distributor->undealt, 0)->first) /
+                          total_rate(distributor);
+    const double seconds = fmin(CLAMP(left_s / 2, LAST_PARTS_S, PART_S),
+                                distributor->stepper->run_options->checkpoint_s);
     /* A short part's rate is mostly its overhead, so going by that alone might never grow it. */
     const double last = (double)worker->last_units;
     const double least = last / worker->rate < PART_S / 4 && left_s > PART_S ? 2 * last : 1;
     return (uint64_t)CLAMP(worker->rate * seconds, least, GROWTH * last);
 }
 
-static void deal(QnDealer *dealer, Worker *worker)
+static void deal(QnDistributor *distributor, Worker *worker)
 {
-    const QnPhaseContext *ctx = &dealer->stepper->ctx;
-    Part *next = part_at(dealer->undealt, 0);
+    const QnPhaseContext *ctx = &distributor->stepper->ctx;
+    Part *next = part_at(distributor->undealt, 0);
     worker->part =
-        (Part){next->first, MIN(next->first + part_units(dealer, worker), next->end), NULL};
+        (Part){next->first, MIN(next->first + part_units(distributor, worker), next->end), NULL};
     worker->busy_s = worker->silent_s = 0;
     next->first = worker->part.end;
     if (next->first == next->end)
-        g_array_remove_index(dealer->undealt, 0);
+        g_array_remove_index(distributor->undealt, 0);
     qn_message_send(worker->link,
                     qn_json_pack("{ss sO ss sI sI}", "job", ctx->job->id, "inputs",
-                                 ctx->job->inputs, "phase", dealer->stepper->phase->name, "first",
-                                 (json_int_t)worker->part.first, "end",
+                                 ctx->job->inputs, "phase", distributor->stepper->phase->name,
+                                 "first", (json_int_t)worker->part.first, "end",
                                  (json_int_t)worker->part.end),
                     ctx->input);
 }
@@ -169,12 +169,12 @@ static guint insert_in_order(GArray *parts, Part part)
     return index;
 }
 
-static gboolean join_if_adjacent(QnDealer *dealer, guint index, GError **error)
+static gboolean join_if_adjacent(QnDistributor *distributor, guint index, GError **error)
 {
-    Part *part = part_at(dealer->done, index);
-    if (index + 1 == dealer->done->len || part->end != part[1].first)
+    Part *part = part_at(distributor->done, index);
+    if (index + 1 == distributor->done->len || part->end != part[1].first)
         return TRUE;
-    QnStepper *stepper = dealer->stepper;
+    QnStepper *stepper = distributor->stepper;
     GBytes *both = part->state
                        ? stepper->phase->merge(&stepper->ctx, part->state, part[1].state, error)
                        : g_bytes_ref(part[1].state);
@@ -182,25 +182,26 @@ static gboolean join_if_adjacent(QnDealer *dealer, guint index, GError **error)
         return FALSE;
     g_bytes_unref(part->state);
     *part = (Part){part->first, part[1].end, both};
-    g_array_remove_index(dealer->done, index + 1);
+    g_array_remove_index(distributor->done, index + 1);
     return TRUE;
 }
 
 /* Takes *why. A stop ends the task, and so does the loss of the last worker. */
-static gboolean lose(QnDealer *dealer, Worker *worker, GError **why, GError **error)
+static gboolean lose(QnDistributor *distributor, Worker *worker, GError **why, GError **error)
 {
-    const QnPhaseContext *ctx = &dealer->stepper->ctx;
-    if (qn_error_is(*why, QN_ERROR_STOPPED) || --dealer->n_left == 0)
+    const QnPhaseContext *ctx = &distributor->stepper->ctx;
+    if (qn_error_is(*why, QN_ERROR_STOPPED) || --distributor->n_left == 0)
         return qn_fail_with(error, why);
     worker->gone = TRUE;
     if (is_busy(worker) && !worker->late)
-        insert_in_order(dealer->undealt, worker->part);
+        insert_in_order(distributor->undealt, worker->part);
     qn_log(ctx->rt, QN_LOG_WARNING, "%s: going on without %s: %s", ctx->job->id, worker->link->name,
            (*why)->message);
     return TRUE;
 }
 
-static gboolean read_answer(QnDealer *dealer, Worker *worker, json_t *header, GError **error)
+static gboolean read_answer(QnDistributor *distributor, Worker *worker, json_t *header,
+                            GError **error)
 {
     const char *text = NULL;
     int code = 0;
@@ -213,7 +214,7 @@ static gboolean read_answer(QnDealer *dealer, Worker *worker, json_t *header, GE
                     &counts[0], "failed_checks", &counts[1], "peak_vram", &counts[2]) != 0 ||
         !is_busy(worker))
         return qn_fail(error, QN_ERROR_DAMAGED, "its message makes no sense");
-    QnStepper *stepper = dealer->stepper;
+    QnStepper *stepper = distributor->stepper;
     stepper->rollbacks += (uint64_t)counts[0];
     stepper->ctx.failed_checks += (uint64_t)counts[1];
     stepper->peak_vram = MAX(stepper->peak_vram, (uint64_t)counts[2]);
@@ -224,7 +225,7 @@ static gboolean read_answer(QnDealer *dealer, Worker *worker, json_t *header, GE
     return TRUE;
 }
 
-static gboolean take_part(QnDealer *dealer, Worker *worker, GBytes *state, GError **error)
+static gboolean take_part(QnDistributor *distributor, Worker *worker, GBytes *state, GError **error)
 {
     const Part part = {worker->part.first, worker->part.end, state};
     const gboolean late = worker->late;
@@ -233,86 +234,88 @@ static gboolean take_part(QnDealer *dealer, Worker *worker, GBytes *state, GErro
     if (late)
         return TRUE;
     worker->units += part.end - part.first;
-    dealer->units_done += part.end - part.first;
-    dealer->retakes = 0;
+    distributor->units_done += part.end - part.first;
+    distributor->retakes = 0;
     g_bytes_ref(state);
-    const guint index = insert_in_order(dealer->done, part);
-    return join_if_adjacent(dealer, index, error) && join_if_adjacent(dealer, index - 1, error);
+    const guint index = insert_in_order(distributor->done, part);
+    return join_if_adjacent(distributor, index, error) &&
+           join_if_adjacent(distributor, index - 1, error);
 }
 
-static void retake_if_overdue(QnDealer *dealer, Worker *worker, gboolean waiting)
+static void retake_if_overdue(QnDistributor *distributor, Worker *worker, gboolean waiting)
 {
-    const QnStepper *stepper = dealer->stepper;
+    const QnStepper *stepper = distributor->stepper;
     const double patience_s =
-        ldexp(fmin(OVERDUE_S, 2 * stepper->host->stall_timeout_s), dealer->retakes);
+        ldexp(fmin(OVERDUE_S, 2 * stepper->run_options->stall_timeout_s), distributor->retakes);
     if (!is_busy(worker) || worker->late || (!waiting && worker->busy_s <= patience_s))
         return;
-    for (const Worker *other = dealer->workers; other < dealer->workers + dealer->n_workers;
-         other++)
+    for (const Worker *other = distributor->workers;
+         other < distributor->workers + distributor->n_workers; other++)
         worker->late |=
             other != worker && !other->gone && !other->late && (other->device || !is_busy(other));
     if (!worker->late)
         return;
-    dealer->retakes++;
-    insert_in_order(dealer->undealt, worker->part);
+    distributor->retakes++;
+    insert_in_order(distributor->undealt, worker->part);
     qn_log(stepper->ctx.rt, QN_LOG_INFO, "%s: %s is late, so its part goes to another",
            stepper->ctx.job->id, worker->link->name);
 }
 
-static gboolean tend(QnDealer *dealer, Worker *worker, double passed_s, GError **error)
+static gboolean tend(QnDistributor *distributor, Worker *worker, double passed_s, GError **error)
 {
     g_autoptr(GError) why = NULL;
     g_auto(QnSealed) message = {0};
-    const double patience_s = SILENCE * dealer->stepper->host->stall_timeout_s;
+    const double patience_s = SILENCE * distributor->stepper->run_options->stall_timeout_s;
     if (!qn_message_receive(worker->link, &message, &why))
-        return lose(dealer, worker, &why, error);
+        return lose(distributor, worker, &why, error);
     worker->busy_s += passed_s;
     worker->silent_s = is_busy(worker) && !message.header ? worker->silent_s + passed_s : 0;
     const gboolean waiting = json_object_get(message.header, "waiting") != NULL;
     if (message.header && !waiting) {
-        if (!read_answer(dealer, worker, message.header, &why))
-            return lose(dealer, worker, &why, error);
-        if (!take_part(dealer, worker, message.body, error))
+        if (!read_answer(distributor, worker, message.header, &why))
+            return lose(distributor, worker, &why, error);
+        if (!take_part(distributor, worker, message.body, error))
             return FALSE;
     }
     if (worker->silent_s > patience_s) {
         qn_error_set(&why, QN_ERROR_HUNG, "%s has not answered for %s", worker->link->name,
                      qn_format_duration(patience_s).text);
-        return lose(dealer, worker, &why, error);
+        return lose(distributor, worker, &why, error);
     }
-    retake_if_overdue(dealer, worker, waiting);
-    if (!is_busy(worker) && dealer->undealt->len > 0)
-        deal(dealer, worker);
+    retake_if_overdue(distributor, worker, waiting);
+    if (!is_busy(worker) && distributor->undealt->len > 0)
+        deal(distributor, worker);
     return TRUE;
 }
 
-static void show_progress(const QnDealer *dealer)
+static void show_progress(const QnDistributor *distributor)
 {
-    const QnStepper *stepper = dealer->stepper;
-    const double rate = crew_rate(dealer);
-    QnProgress progress = qn_stepper_progress(stepper, dealer->end);
-    progress.done = dealer->units_done;
+    const QnStepper *stepper = distributor->stepper;
+    const double rate = total_rate(distributor);
+    QnProgress progress = qn_stepper_progress(stepper, distributor->end);
+    progress.done = distributor->units_done;
     progress.unit_s = rate > 0 ? 1 / rate : 0;
-    if (stepper->host->progress)
-        stepper->host->progress(stepper->host->user, &progress);
+    if (stepper->run_options->progress)
+        stepper->run_options->progress(stepper->run_options->user, &progress);
 }
 
-gboolean qn_dealer_run(QnDealer *dealer, double seconds, GError **error)
+gboolean qn_distributor_run(QnDistributor *distributor, double seconds, GError **error)
 {
-    QnStepper *stepper = dealer->stepper;
+    QnStepper *stepper = distributor->stepper;
     const double start_s = qn_now_s();
     gboolean ok = TRUE;
     for (double last_s = start_s;
-         ok && stepper->done < dealer->end && last_s - start_s < seconds;) {
+         ok && stepper->done < distributor->end && last_s - start_s < seconds;) {
         qn_message_wait();
         /* Bounded, so that a suspended process does not take its workers for hung. */
         const double passed_s = fmin(qn_now_s() - last_s, 1);
         last_s = qn_now_s();
         ok = qn_not_stopped(stepper->ctx.rt, error);
-        for (guint i = 0; ok && i < dealer->n_workers; i++)
-            ok = dealer->workers[i].gone || tend(dealer, &dealer->workers[i], passed_s, error);
-        stepper->done = part_at(dealer->done, 0)->end;
-        show_progress(dealer);
+        for (guint i = 0; ok && i < distributor->n_workers; i++)
+            ok = distributor->workers[i].gone ||
+                 tend(distributor, &distributor->workers[i], passed_s, error);
+        stepper->done = part_at(distributor->done, 0)->end;
+        show_progress(distributor);
     }
     return ok;
 }

@@ -5,23 +5,23 @@
 
 #include "task/stepper.h"
 
-typedef struct QnDealer QnDealer;
+typedef struct QnDistributor QnDistributor;
 
 /* Borrows `stepper`, which stays closed: it lends its phase and crew, and takes the counts of
  * rollbacks and memory. */
-QnDealer *qn_dealer_new(QnStepper *stepper);
-void qn_dealer_free(QnDealer *dealer);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnDealer, qn_dealer_free)
+QnDistributor *qn_distributor_new(QnStepper *stepper);
+void qn_distributor_free(QnDistributor *distributor);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnDistributor, qn_distributor_free)
 
 /* Starts on the stepper's phase, from its `done` and the state `saved`, which may be NULL. */
-void qn_dealer_begin(QnDealer *dealer, GBytes *saved, uint64_t end);
+void qn_distributor_begin(QnDistributor *distributor, GBytes *saved, uint64_t end);
 
 /* Works for about `seconds`, or to the end. Fails on a stop, or when no worker is left. Either way,
  * it sets the stepper's `done`. */
-gboolean qn_dealer_run(QnDealer *dealer, double seconds, GError **error);
+gboolean qn_distributor_run(QnDistributor *distributor, double seconds, GError **error);
 
 /* The state at that `done`. Borrowed. */
-GBytes *qn_dealer_state(const QnDealer *dealer);
+GBytes *qn_distributor_state(const QnDistributor *distributor);
 
 /* For each worker: name, device and units. */
-json_t *qn_dealer_usage(const QnDealer *dealer);
+json_t *qn_distributor_usage(const QnDistributor *distributor);

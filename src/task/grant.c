@@ -12,17 +12,17 @@ static const double REMINDER_S = 600;
 
 struct QnGrant {
     QnDevice *device;
-    const QnHost *host;
-    QnSeat *seat;
+    const QnRunOptions *run_options;
+    QnReservation *reservation;
     double review_s; /* When the next is due. */
 };
 
-QnGrant *qn_grant_new(QnDevice *device, const QnHost *host, const char *job)
+QnGrant *qn_grant_new(QnDevice *device, const QnRunOptions *run_options, const char *job)
 {
     QnGrant *grant = g_new(QnGrant, 1);
-    *grant = (QnGrant){device, host, qn_device_seat_new(device, job), 0};
-    if (host->ticket)
-        qn_seat_set_ticket(grant->seat, host->ticket);
+    *grant = (QnGrant){device, run_options, qn_device_reservation_new(device, job), 0};
+    if (run_options->ticket)
+        qn_reservation_set_ticket(grant->reservation, run_options->ticket);
     return grant;
 }
 
@@ -30,19 +30,19 @@ void qn_grant_free(QnGrant *grant)
 {
     if (!grant)
         return;
-    qn_seat_free(grant->seat);
+    qn_reservation_free(grant->reservation);
     g_free(grant);
 }
 
 static gboolean could_ever_fit(const QnGrant *grant, const QnPlan *plan, GError **error)
 {
-    const uint64_t limit = grant->host->max_vram;
+    const uint64_t limit = grant->run_options->max_vram;
     if (limit && plan->least_vram > limit)
         return qn_fail(error, QN_ERROR_NO_FIT,
                        "the job needs %s of device memory, and --vram allows %s; raise that limit",
                        qn_format_size(plan->least_vram).text, qn_format_size(limit).text);
-    return qn_seat_could_hold(grant->seat, plan->least_vram, qn_device_context_bytes(grant->device),
-                              error);
+    return qn_reservation_could_hold(grant->reservation, plan->least_vram,
+                                     qn_device_context_bytes(grant->device), error);
 }
 
 /* The context is asked for with the buffers, so that tasks cannot fill the card with contexts
@@ -52,73 +52,79 @@ static QnAnswer ask(QnGrant *grant, uint64_t least, uint64_t useful)
     QnDevice *device = grant->device;
     const uint64_t context =
         qn_device_has_context_claim(device) ? 0 : qn_device_context_bytes(device);
-    const QnAnswer answer = qn_seat_ask(grant->seat, least + context, useful + context);
+    const QnAnswer answer =
+        qn_reservation_ask(grant->reservation, least + context, useful + context);
     if (answer.state == QN_SHARE_READY) {
         qn_device_claim_context(device);
-        qn_seat_hold(grant->seat, least, useful, qn_seat_claim(grant->seat)->granted - context);
+        qn_reservation_hold(grant->reservation, least, useful,
+                            qn_reservation_claim(grant->reservation)->granted - context);
     }
     return answer;
 }
 
-QnVigil qn_vigil_begin(QnRuntime *rt, const char *job)
+QnMemoryWait qn_memory_wait_begin(QnRuntime *rt, const char *job)
 {
-    return (QnVigil){.rt = rt, .job = job, .start_s = qn_now_s(), .told = QN_SHARE_READY};
+    return (QnMemoryWait){.rt = rt, .job = job, .start_s = qn_now_s(), .told = QN_SHARE_READY};
 }
 
-gboolean qn_vigil_pause(QnVigil *vigil, QnShareState state, const char *reason, GError **error)
+gboolean qn_memory_wait_pause(QnMemoryWait *memory_wait, QnShareState state, const char *reason,
+                              GError **error)
 {
-    if (qn_now_s() - vigil->start_s > PATIENCE_S &&
-        (state != vigil->told || qn_now_s() - vigil->told_s > REMINDER_S)) {
-        qn_log(vigil->rt, state == QN_SHARE_LOANS ? QN_LOG_INFO : QN_LOG_WARNING, "%s: %s",
-               vigil->job, reason);
-        vigil->told = state;
-        vigil->told_s = qn_now_s();
+    if (qn_now_s() - memory_wait->start_s > PATIENCE_S &&
+        (state != memory_wait->told || qn_now_s() - memory_wait->told_s > REMINDER_S)) {
+        qn_log(memory_wait->rt, state == QN_SHARE_LOANS ? QN_LOG_INFO : QN_LOG_WARNING, "%s: %s",
+               memory_wait->job, reason);
+        memory_wait->told = state;
+        memory_wait->told_s = qn_now_s();
     }
     /* At uneven times, so that two that keep colliding part. */
-    return qn_pause(vigil->rt, POLL_S * g_random_double_range(0.5, 1.5), error);
+    return qn_pause(memory_wait->rt, POLL_S * g_random_double_range(0.5, 1.5), error);
 }
 
 gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, GError **error)
 {
-    const QnHost *host = grant->host;
+    const QnRunOptions *run_options = grant->run_options;
     QnRuntime *rt = qn_device_runtime(grant->device);
-    const char *job = qn_seat_claim(grant->seat)->name;
-    const uint64_t useful = MIN(plan->useful_vram, host->max_vram ? host->max_vram : UINT64_MAX);
+    const char *job = qn_reservation_claim(grant->reservation)->name;
+    const uint64_t useful =
+        MIN(plan->useful_vram, run_options->max_vram ? run_options->max_vram : UINT64_MAX);
     /* A task that already holds its least goes on, even if its context has grown since. */
-    if (qn_seat_claim(grant->seat)->granted < plan->least_vram &&
+    if (qn_reservation_claim(grant->reservation)->granted < plan->least_vram &&
         !could_ever_fit(grant, &(QnPlan){.least_vram = MAX(plan->least_vram, plan->later_vram)},
                         error))
         return FALSE;
-    QnVigil vigil = qn_vigil_begin(rt, job);
+    QnMemoryWait memory_wait = qn_memory_wait_begin(rt, job);
     for (;;) {
         const QnAnswer answer = ask(grant, plan->least_vram, MAX(useful, plan->least_vram));
         g_autofree char *reason = answer.reason;
         if (answer.state == QN_SHARE_READY)
             break;
-        g_autofree char *words = qn_seat_describe_wait(
-            grant->seat, plan->least_vram, qn_device_context_bytes(grant->device), reason);
+        g_autofree char *words = qn_reservation_describe_wait(
+            grant->reservation, plan->least_vram, qn_device_context_bytes(grant->device), reason);
         const QnWait wait = {answer.state, plan->least_vram, words};
-        if (host->may_wait && !host->may_wait(host->user, &wait))
+        if (run_options->may_wait && !run_options->may_wait(run_options->user, &wait))
             return qn_fail(error, QN_ERROR_STOPPED, "stopped");
-        if (qn_now_s() - vigil.start_s > (answer.state == QN_SHARE_LOANS ? RECALL_S : PATIENCE_S))
+        if (qn_now_s() - memory_wait.start_s >
+            (answer.state == QN_SHARE_LOANS ? RECALL_S : PATIENCE_S))
             qn_device_withdraw(grant->device);
-        if (!qn_vigil_pause(&vigil, answer.state, words, error))
+        if (!qn_memory_wait_pause(&memory_wait, answer.state, words, error))
             return FALSE;
     }
-    if (vigil.told != QN_SHARE_READY)
+    if (memory_wait.told != QN_SHARE_READY)
         qn_log(rt, QN_LOG_INFO, "%s: got %s after %s", job,
-               qn_format_size(qn_seat_claim(grant->seat)->granted).text,
-               qn_format_duration(qn_now_s() - vigil.start_s).text);
+               qn_format_size(qn_reservation_claim(grant->reservation)->granted).text,
+               qn_format_duration(qn_now_s() - memory_wait.start_s).text);
     return TRUE;
 }
 
-QnQueue *qn_grant_queue(QnGrant *grant, const QnPlan *plan, gboolean profile, GError **error)
+QnStream *qn_grant_stream(QnGrant *grant, const QnPlan *plan, gboolean profile, GError **error)
 {
     if (!qn_grant_take(grant, plan, error))
         return NULL;
-    const QnQueueOptions options = {qn_seat_claim(grant->seat)->granted, grant->host->slice_s,
-                                    grant->host->stall_timeout_s, profile, grant->seat};
-    return qn_queue_new(grant->device, &options, error);
+    const QnStreamOptions options = {
+        qn_reservation_claim(grant->reservation)->granted, grant->run_options->slice_s,
+        grant->run_options->stall_timeout_s, profile, grant->reservation};
+    return qn_stream_new(grant->device, &options, error);
 }
 
 gboolean qn_grant_review(QnGrant *grant)
@@ -127,13 +133,15 @@ gboolean qn_grant_review(QnGrant *grant)
         return FALSE;
     grant->review_s = qn_now_s() + REVIEW_S;
     qn_device_measure_context(grant->device);
-    qn_seat_set_used(grant->seat, qn_seat_claim(grant->seat)->used); /* It mends the ledger. */
-    return qn_seat_should_move(grant->seat);
+    qn_reservation_set_used(
+        grant->reservation,
+        qn_reservation_claim(grant->reservation)->used); /* It mends the ledger. */
+    return qn_reservation_should_move(grant->reservation);
 }
 
-const QnSeat *qn_grant_seat(const QnGrant *grant)
+const QnReservation *qn_grant_reservation(const QnGrant *grant)
 {
-    return grant->seat;
+    return grant->reservation;
 }
 
 gboolean qn_grant_host_memory(const QnPlan *plan, GError **error)

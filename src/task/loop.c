@@ -27,7 +27,7 @@ typedef struct {
     gboolean is_proven;   /* By its witness, since it was sealed or read. */
 
     QnStepper stepper;
-    QnDealer *dealer; /* If the host has a crew. */
+    QnDistributor *distributor; /* If the host has a crew. */
     gboolean is_dealing;
 
     unsigned repeats, returns;
@@ -76,7 +76,7 @@ static void task_clear(Task *task)
     g_bytes_unref(task->sealed);
     qn_checkpoint_clear(&task->checked);
     g_free(task->path);
-    qn_dealer_free(task->dealer);
+    qn_distributor_free(task->distributor);
     qn_stepper_clear(&task->stepper);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Task, task_clear)
@@ -268,12 +268,14 @@ static gboolean deal_out(Task *task, GError **error)
     QnStepper *stepper = &task->stepper;
     const QnPhase *phase = stepper->phase;
     task->is_dealing = TRUE;
-    qn_dealer_begin(task->dealer, task->checked.state, last_unit(task));
+    qn_distributor_begin(task->distributor, task->checked.state, last_unit(task));
     while (stepper->done < last_unit(task)) {
         g_autoptr(GError) failure = NULL;
-        const gboolean ok = qn_dealer_run(task->dealer, stepper->pace.check_after_s, &failure);
+        const gboolean ok =
+            qn_distributor_run(task->distributor, stepper->pace.check_after_s, &failure);
         const gboolean further = stepper->done > task->checked.done;
-        if (further && !seal_state(task, qn_dealer_state(task->dealer), NULL, stepper->done, error))
+        if (further &&
+            !seal_state(task, qn_distributor_state(task->distributor), NULL, stepper->done, error))
             return FALSE;
         if (!ok)
             return qn_fail_with(error, &failure);
@@ -331,7 +333,7 @@ static gboolean run_phase(Task *task, GError **error)
             return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint lies beyond the job's end");
         if (task->stepper.done == last_unit(task) && !needs_proving(task))
             return TRUE;
-        if (task->dealer)
+        if (task->distributor)
             return deal_out(task, error);
         g_autoptr(GError) failure = NULL;
         const gboolean ok = open_and_run(task, &failure);
@@ -353,8 +355,8 @@ static void fill_report(const Task *task, QnOutcome *outcome, QnReport *report)
                                  "seconds", round(seconds_spent(task) * 1e3) / 1e3,
                                  "peak_vram_bytes", (json_int_t)task->stepper.peak_vram,
                                  "rollbacks", (json_int_t)task->stepper.rollbacks);
-    if (task->dealer)
-        json_object_set_new(report->usage, "workers", qn_dealer_usage(task->dealer));
+    if (task->distributor)
+        json_object_set_new(report->usage, "workers", qn_distributor_usage(task->distributor));
 }
 
 /* Hands over to the phase that the outcome names. */
@@ -475,19 +477,20 @@ static gboolean run_from_a_sound_state(Task *task, QnReport *report, GError **er
     }
 }
 
-gboolean qn_task_run(const QnFolder *folder, const QnJob *job, QnDevice *device, const QnHost *host,
-                     QnReport *report, GError **error)
+gboolean qn_task_run(const QnFolder *folder, const QnJob *job, QnDevice *device,
+                     const QnRunOptions *run_options, QnReport *report, GError **error)
 {
     g_auto(Task) task = {
         .folder = folder,
         .job = job,
         .rt = folder->rt,
-        .stepper = qn_stepper_new(job, device, host, qn_checkpoint_side_prefix(folder, job->id)),
+        .stepper =
+            qn_stepper_new(job, device, run_options, qn_checkpoint_side_prefix(folder, job->id)),
         .start_s = qn_now_s(),
     };
     task.stepper.ctx.folder = folder;
-    g_assert(!host->crew || qn_workload_divides(job->workload));
-    task.dealer = host->crew ? qn_dealer_new(&task.stepper) : NULL;
+    g_assert(!run_options->part_workers || qn_workload_divides(job->workload));
+    task.distributor = run_options->part_workers ? qn_distributor_new(&task.stepper) : NULL;
     g_autoptr(GError) failure = NULL;
     if (run_from_a_sound_state(&task, report, &failure))
         return TRUE;

@@ -27,5 +27,5 @@ GArray *qn_reports_new(void); /* Of QnReport, which it clears. */
 /* Runs the job from its checkpoint, if any, to its result. Hold the job's lock, and hand the report
  * to qn_journal_commit, or write its products and then delete the checkpoints. On any failure,
  * QN_ERROR_STOPPED included, the checkpoint is kept. */
-gboolean qn_task_run(const QnFolder *folder, const QnJob *job, QnDevice *device, const QnHost *host,
-                     QnReport *report, GError **error);
+gboolean qn_task_run(const QnFolder *folder, const QnJob *job, QnDevice *device,
+                     const QnRunOptions *run_options, QnReport *report, GError **error);

@@ -13,7 +13,7 @@ typedef struct {
     uint64_t first, end;
 } Order;
 
-void qn_worker_dismiss(const QnLink *link)
+void qn_part_worker_dismiss(const QnLink *link)
 {
     qn_message_send(link, json_object(), NULL);
 }
@@ -26,7 +26,7 @@ static gboolean await_order(const QnLink *link, QnSealed *message, GError **erro
     return json_object_size(message->header) > 0;
 }
 
-void qn_worker_decline(const QnLink *link, const GError *why)
+void qn_part_worker_decline(const QnLink *link, const GError *why)
 {
     qn_message_send(link,
                     qn_json_pack("{so si}", "error", qn_json_text(why->message), "code", why->code),
@@ -93,7 +93,7 @@ static gboolean do_part(const QnLink *link, QnStepper *stepper, const Order *ord
                     qn_json_pack("{ss sf sI sI sI}", "device", ctx->device->name, "seconds",
                                  seconds, "rollbacks", (json_int_t)stepper->rollbacks,
                                  "failed_checks", (json_int_t)ctx->failed_checks, "peak_vram",
-                                 (json_int_t)(ctx->queue ? qn_queue_peak_bytes(ctx->queue) : 0)),
+                                 (json_int_t)(ctx->stream ? qn_stream_peak_bytes(ctx->stream) : 0)),
                     saved);
     stepper->rollbacks = ctx->failed_checks = 0;
     if (stepper->must_move)
@@ -102,11 +102,11 @@ static gboolean do_part(const QnLink *link, QnStepper *stepper, const Order *ord
 }
 
 /* TRUE once dismissed. */
-static gboolean obey(const QnLink *link, const QnJob *job, QnDevice *device, const QnHost *host,
-                     GError **error)
+static gboolean obey(const QnLink *link, const QnJob *job, QnDevice *device,
+                     const QnRunOptions *run_options, GError **error)
 {
     g_autoptr(GBytes) input = NULL;
-    g_auto(QnStepper) stepper = qn_stepper_new(job, device, host, NULL);
+    g_auto(QnStepper) stepper = qn_stepper_new(job, device, run_options, NULL);
     for (;;) {
         g_auto(QnSealed) message = {0};
         Order order;
@@ -144,15 +144,16 @@ static gboolean may_wait(void *data, const QnWait *wait)
     return !waiting->dismissed;
 }
 
-void qn_worker_serve(const QnLink *link, const QnJob *job, QnDevice *device, const QnHost *host)
+void qn_part_worker_serve(const QnLink *link, const QnJob *job, QnDevice *device,
+                          const QnRunOptions *run_options)
 {
     Waiting waiting = {.link = link};
-    QnHost alone = *host;
+    QnRunOptions alone = *run_options;
     alone.progress = NULL;
     alone.may_wait = may_wait;
     alone.user = &waiting;
-    alone.crew = NULL;
+    alone.part_workers = NULL;
     g_autoptr(GError) error = NULL;
     if (!obey(link, job, device, &alone, &error) && !waiting.dismissed)
-        qn_worker_decline(link, error);
+        qn_part_worker_decline(link, error);
 }

@@ -6,8 +6,9 @@
 #include "task/workload.h"
 
 /* Both return once the worker is dismissed. */
-void qn_worker_serve(const QnLink *link, const QnJob *job, QnDevice *device, const QnHost *host);
-void qn_worker_decline(const QnLink *link, const GError *why);
+void qn_part_worker_serve(const QnLink *link, const QnJob *job, QnDevice *device,
+                          const QnRunOptions *run_options);
+void qn_part_worker_decline(const QnLink *link, const GError *why);
 
 /* From the task's end of the link. */
-void qn_worker_dismiss(const QnLink *link);
+void qn_part_worker_dismiss(const QnLink *link);

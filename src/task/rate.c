@@ -25,23 +25,23 @@ double qn_rate_usual_unit_s(const QnRate *rate)
     return rate->usual_seconds / rate->usual_units;
 }
 
-gboolean qn_rate_judge(QnRate *rate, const QnCompany *company, gboolean host_overloaded)
+gboolean qn_rate_judge(QnRate *rate, const QnCardUsage *card_usage, gboolean host_overloaded)
 {
     const double factor =
         rate->usual_units > 0 ? rate->seconds / rate->units / qn_rate_usual_unit_s(rate) : 1;
-    const gboolean has_guest =
-        company->foreign > rate->usual_foreign + ANOTHER_PROGRAM_BYTES && !company->crammed;
+    const gboolean has_guest = card_usage->foreign > rate->usual_foreign + ANOTHER_PROGRAM_BYTES &&
+                               !card_usage->nearly_full;
     const gboolean was_slow = rate->slowdown > 0;
     if (factor < FAR_BELOW) {
         rate->usual_units += rate->units;
         rate->usual_seconds += rate->seconds;
         /* A program takes its memory before it takes the card's time. */
         rate->usual_foreign = rate->usual_units == rate->units
-                                  ? company->foreign
-                                  : MIN(rate->usual_foreign, company->foreign);
+                                  ? card_usage->foreign
+                                  : MIN(rate->usual_foreign, card_usage->foreign);
     }
     /* One long window proves little: the process may have been suspended in it. */
-    if (factor < FAR_BELOW * MAX(company->holders, 1) || has_guest)
+    if (factor < FAR_BELOW * MAX(card_usage->holders, 1) || has_guest)
         rate->slow_s = 0;
     else if (!host_overloaded)
         rate->slow_s += MIN(rate->seconds, MAX(rate->patience_s / 4, window_s(rate)));

@@ -20,6 +20,6 @@ gboolean qn_rate_add(QnRate *rate, uint64_t units, double seconds);
 
 /* The known reasons to be slow are other tasks, another program that has come to a card with room
  * for it, and a host with no core to spare. TRUE when a slowdown begins. */
-gboolean qn_rate_judge(QnRate *rate, const QnCompany *company, gboolean host_overloaded);
+gboolean qn_rate_judge(QnRate *rate, const QnCardUsage *card_usage, gboolean host_overloaded);
 
 double qn_rate_usual_unit_s(const QnRate *rate);

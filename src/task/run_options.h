@@ -46,5 +46,5 @@ typedef struct {
     double stall_timeout_s;
     uint64_t max_vram; /* For the task's buffers; 0 for no limit but the device's. */
     /* If not NULL, a QnLink to each worker (worker.h). They do the work, which must divide. */
-    const GArray *crew;
-} QnHost;
+    const GArray *part_workers;
+} QnRunOptions;

@@ -14,31 +14,32 @@ enum {
 /* Before the last try after failed device calls: a driver takes seconds to reset a card. */
 static const double RECOVERY_S = 5;
 
-QnStepper qn_stepper_new(const QnJob *job, QnDevice *device, const QnHost *host, char *side_prefix)
+QnStepper qn_stepper_new(const QnJob *job, QnDevice *device, const QnRunOptions *run_options,
+                         char *side_prefix)
 {
-    QnStepper stepper = {.host = host, .device = device};
+    QnStepper stepper = {.run_options = run_options, .device = device};
     stepper.ctx = (QnPhaseContext){
         .rt = qn_device_runtime(device),
         .job = job,
         .device = qn_device_info(device),
         .notes = json_object(),
         .side_files = json_object(),
-        .patience_s = PATIENCE_IN_STALLS * host->stall_timeout_s,
+        .patience_s = PATIENCE_IN_STALLS * run_options->stall_timeout_s,
     };
     stepper.ctx.side_prefix = side_prefix;
     return stepper;
 }
 
-static void drop_keepsake(QnPhaseContext *ctx)
+static void drop_phase_cache(QnPhaseContext *ctx)
 {
-    if (ctx->keepsake)
-        ctx->free_keepsake(g_steal_pointer(&ctx->keepsake));
+    if (ctx->phase_cache)
+        ctx->free_phase_cache(g_steal_pointer(&ctx->phase_cache));
 }
 
 void qn_stepper_clear(QnStepper *stepper)
 {
     qn_stepper_close(stepper);
-    drop_keepsake(&stepper->ctx);
+    drop_phase_cache(&stepper->ctx);
     qn_grant_free(stepper->grant);
     json_decref(stepper->ctx.notes);
     json_decref(stepper->ctx.side_files);
@@ -51,10 +52,10 @@ void qn_stepper_begin(QnStepper *stepper, const QnPhase *phase)
     g_clear_pointer(&stepper->grant, qn_grant_free);
     stepper->must_move = FALSE;
     stepper->phase = phase;
-    stepper->pace = qn_pace_new(stepper->host->slice_s, stepper->host->checkpoint_s);
+    stepper->pace = qn_pace_new(stepper->run_options->slice_s, stepper->run_options->checkpoint_s);
     stepper->ctx.portable = FALSE;
     json_object_clear(stepper->ctx.notes);
-    drop_keepsake(&stepper->ctx);
+    drop_phase_cache(&stepper->ctx);
 }
 
 gboolean qn_stepper_plan(QnStepper *stepper, GError **error)
@@ -63,26 +64,26 @@ gboolean qn_stepper_plan(QnStepper *stepper, GError **error)
     return stepper->phase->plan(&stepper->ctx, &stepper->plan, error);
 }
 
-static gboolean open_queue(QnStepper *stepper, GError **error)
+static gboolean open_stream(QnStepper *stepper, GError **error)
 {
     QnPhaseContext *ctx = &stepper->ctx;
     if (!stepper->grant)
-        stepper->grant = qn_grant_new(stepper->device, stepper->host, ctx->job->id);
-    ctx->queue = qn_grant_queue(stepper->grant, &stepper->plan, FALSE, error);
-    if (ctx->queue && stepper->must_move)
+        stepper->grant = qn_grant_new(stepper->device, stepper->run_options, ctx->job->id);
+    ctx->stream = qn_grant_stream(stepper->grant, &stepper->plan, FALSE, error);
+    if (ctx->stream && stepper->must_move)
         qn_log(ctx->rt, QN_LOG_INFO,
                "%s: going on with %s of device memory, as its share has changed", ctx->job->id,
-               qn_format_size(qn_queue_room_bytes(ctx->queue)).text);
+               qn_format_size(qn_stream_room_bytes(ctx->stream)).text);
     stepper->must_move = FALSE;
-    return ctx->queue != NULL;
+    return ctx->stream != NULL;
 }
 
 gboolean qn_stepper_open(QnStepper *stepper, GError **error)
 {
     if (!qn_grant_host_memory(&stepper->plan, error) ||
-        (stepper->plan.least_vram && !open_queue(stepper, error)))
+        (stepper->plan.least_vram && !open_stream(stepper, error)))
         return FALSE;
-    stepper->rate = qn_rate_new(stepper->host->stall_timeout_s);
+    stepper->rate = qn_rate_new(stepper->run_options->stall_timeout_s);
     stepper->owes_check = FALSE;
     stepper->state = stepper->phase->open(&stepper->ctx, error);
     return stepper->state != NULL;
@@ -92,9 +93,9 @@ void qn_stepper_close(QnStepper *stepper)
 {
     if (stepper->state)
         stepper->phase->close(g_steal_pointer(&stepper->state));
-    if (stepper->ctx.queue)
-        stepper->peak_vram = MAX(stepper->peak_vram, qn_queue_peak_bytes(stepper->ctx.queue));
-    g_clear_pointer(&stepper->ctx.queue, qn_queue_free);
+    if (stepper->ctx.stream)
+        stepper->peak_vram = MAX(stepper->peak_vram, qn_stream_peak_bytes(stepper->ctx.stream));
+    g_clear_pointer(&stepper->ctx.stream, qn_stream_free);
 }
 
 static gboolean inject_faults(QnStepper *stepper, GError **error)
@@ -102,10 +103,10 @@ static gboolean inject_faults(QnStepper *stepper, GError **error)
     const QnPhase *phase = stepper->phase;
     QnRuntime *rt = stepper->ctx.rt;
     const uint64_t unit = stepper->plan.first_unit + stepper->done;
-    if (stepper->ctx.queue && qn_faults_reached(&rt->faults, QN_FAULT_STALL, unit)) {
+    if (stepper->ctx.stream && qn_faults_reached(&rt->faults, QN_FAULT_STALL, unit)) {
         qn_log(rt, QN_LOG_WARNING, "injected fault: the device stalls after %s %" PRIu64,
                phase->unit, stepper->done);
-        qn_queue_feign_stall(stepper->ctx.queue);
+        qn_stream_feign_stall(stepper->ctx.stream);
     }
     if (!qn_faults_reached(&rt->faults, QN_FAULT_CORRUPT, unit))
         return TRUE;
@@ -128,7 +129,9 @@ QnProgress qn_stepper_progress(const QnStepper *stepper, uint64_t end)
         .slowdown = stepper->rate.slowdown,
         .rollbacks = stepper->rollbacks,
         .least_vram = stepper->plan.least_vram,
-        .granted_vram = stepper->grant ? qn_seat_claim(qn_grant_seat(stepper->grant))->granted : 0,
+        .granted_vram = stepper->grant
+                            ? qn_reservation_claim(qn_grant_reservation(stepper->grant))->granted
+                            : 0,
         .host_bytes = stepper->plan.host_bytes,
     };
 }
@@ -138,31 +141,32 @@ static void show_progress(const QnStepper *stepper, uint64_t end, gboolean check
     stepper->ctx.rt->signs_of_life++;
     QnProgress progress = qn_stepper_progress(stepper, end);
     progress.checking = checking;
-    if (stepper->host->progress)
-        stepper->host->progress(stepper->host->user, &progress);
+    if (stepper->run_options->progress)
+        stepper->run_options->progress(stepper->run_options->user, &progress);
 }
 
 static void watch_rate(QnStepper *stepper, uint64_t units, double seconds)
 {
     QnRate *rate = &stepper->rate;
-    if (!stepper->ctx.queue || !qn_rate_add(rate, units, seconds))
+    if (!stepper->ctx.stream || !qn_rate_add(rate, units, seconds))
         return;
-    const QnCompany company = qn_seat_company(qn_grant_seat(stepper->grant));
-    if (qn_rate_judge(rate, &company, qn_host_is_overloaded()))
+    const QnCardUsage card_usage = qn_reservation_card_usage(qn_grant_reservation(stepper->grant));
+    if (qn_rate_judge(rate, &card_usage, qn_host_is_overloaded()))
         qn_log(stepper->ctx.rt, QN_LOG_WARNING,
                "%s: it has slowed down %.0f times, from %s to %s per %s. %s", stepper->ctx.job->id,
                rate->slowdown, qn_format_duration(qn_rate_usual_unit_s(rate)).text,
                qn_format_duration(qn_rate_usual_unit_s(rate) * rate->slowdown).text,
                stepper->phase->unit,
-               company.crammed ? "The card's memory is full, and the driver may be using the "
-                                 "host's; end another program"
-                               : "Check the card's clocks and temperature, and dmesg");
+               card_usage.nearly_full
+                   ? "The card's memory is full, and the driver may be using the "
+                     "host's; end another program"
+                   : "Check the card's clocks and temperature, and dmesg");
 }
 
 /* Time that another task had the card is not the steps'. */
 static double paused_s(const QnStepper *stepper)
 {
-    return stepper->ctx.queue ? qn_queue_paused_s(stepper->ctx.queue) : 0;
+    return stepper->ctx.stream ? qn_stream_paused_s(stepper->ctx.stream) : 0;
 }
 
 static gboolean step(QnStepper *stepper, uint64_t until, uint64_t end, GError **error)
@@ -197,14 +201,14 @@ static gboolean advance(QnStepper *stepper, uint64_t end, GError **error)
     const QnPhase *phase = stepper->phase;
     qn_pace_resume(&stepper->pace, qn_now_s());
     /* A queue is to hear at once that the card has become free. */
-    if (!stepper->ctx.queue && stepper->plan.first_unit > 0)
+    if (!stepper->ctx.stream && stepper->plan.first_unit > 0)
         show_progress(stepper, end, FALSE);
     uint64_t until = end;
     while (stepper->done < until) {
         if (!step(stepper, until, end, error))
             return FALSE;
         const gboolean moved =
-            stepper->ctx.queue && qn_grant_review(stepper->grant) && !stepper->must_move;
+            stepper->ctx.stream && qn_grant_review(stepper->grant) && !stepper->must_move;
         stepper->must_move |= moved;
         const gboolean has_verdict = phase->check_is_over && phase->check_is_over(stepper->state);
         if (moved || has_verdict || qn_stop_wanted(stepper->ctx.rt) ||
@@ -212,7 +216,7 @@ static gboolean advance(QnStepper *stepper, uint64_t end, GError **error)
             until = MIN(until, stepper->done + (phase->slack ? phase->slack(stepper->state) : 0));
     }
     show_progress(stepper, end, TRUE);
-    if (stepper->ctx.queue && !qn_queue_finish(stepper->ctx.queue, error))
+    if (stepper->ctx.stream && !qn_stream_finish(stepper->ctx.stream, error))
         return FALSE;
     qn_pace_stepped(&stepper->pace, 0, qn_now_s());
     return TRUE;

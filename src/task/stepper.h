@@ -1,4 +1,4 @@
-/* stepper.h: one phase, open on one device, taken from one checked state to the next. The driver
+/* stepper.h: one phase, open on one device, taken from one checked state to the next. The loop
  * and a crew's workers both work through it. */
 #pragma once
 
@@ -7,7 +7,7 @@
 #include "task/rate.h"
 
 typedef struct {
-    const QnHost *host;
+    const QnRunOptions *run_options;
     QnDevice *device;
     QnPhaseContext ctx;
     const QnPhase *phase;
@@ -25,7 +25,8 @@ typedef struct {
 } QnStepper;
 
 /* Borrows all but `side_prefix`. */
-QnStepper qn_stepper_new(const QnJob *job, QnDevice *device, const QnHost *host, char *side_prefix);
+QnStepper qn_stepper_new(const QnJob *job, QnDevice *device, const QnRunOptions *run_options,
+                         char *side_prefix);
 void qn_stepper_clear(QnStepper *stepper);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnStepper, qn_stepper_clear)
 

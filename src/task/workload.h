@@ -1,9 +1,9 @@
-/* workload.h: what a kind of job must supply for the driver to run it. See docs/architecture.md.
+/* workload.h: what a kind of job must supply for the loop to run it. See docs/architecture.md.
  *
  * A job is a series of phases. A phase is a count of units of work that can be stepped through,
- * checked and saved. The driver owns the loop, and answers any failure by closing the phase and
+ * checked and saved. The loop owns the loop, and answers any failure by closing the phase and
  * opening it again from the last state that passed its check. If a function of the phase fails with
- * QN_ERROR_DAMAGED, that state is unsound, and the driver goes back to the checkpoint before. */
+ * QN_ERROR_DAMAGED, that state is unsound, and the loop goes back to the checkpoint before. */
 #pragma once
 
 #include "base/json.h"
@@ -60,18 +60,18 @@ void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash);
 /* Adds the hash of the file that a job is about to its name and inputs. */
 void qn_job_name_after_file(QnJob *job, const char *name, GBytes *file);
 
-/* What the driver shows a phase. It outlives the phase's state. */
+/* What the loop shows a phase. It outlives the phase's state. */
 typedef struct {
     QnRuntime *rt;
     const QnJob *job;
     const QnDeviceInfo *device;
     const QnFolder *folder; /* NULL for a crew's worker. */
     GBytes *input;          /* The output of the phase before; NULL for the first. */
-    QnQueue *queue;         /* From open to close, if the plan asked for device memory. */
+    QnStream *stream;       /* From open to close, if the plan asked for device memory. */
     json_t *notes;          /* The phase's own, to remember things across a reopening. Not saved. */
     /* Likewise, for what is no JSON. It is freed with the notes. */
-    void *keepsake;
-    GDestroyNotify free_keepsake;
+    void *phase_cache;
+    GDestroyNotify free_phase_cache;
     gboolean portable; /* Only such kernels are to be used: from the last try on, or by its wish. */
     uint64_t failed_checks; /* In the whole job. */
     double seconds;         /* Likewise, for `finish`. */
@@ -125,7 +125,7 @@ typedef struct {
     GBytes *content;
 } QnProduct;
 
-/* Either `next` or `result` is set. The driver frees the members. */
+/* Either `next` or `result` is set. The loop frees the members. */
 typedef struct {
     const QnPhase *next;
     GBytes *output;
@@ -208,7 +208,7 @@ struct QnWorkload {
      * job of an entry, which has no products; and how many such jobs it takes to fill a device. */
     GArray *(*parse_list)(const QnArgs *args, const QnFolder *folder, GError **error);
     QnJob *(*listed_job)(const QnArgs *args, const GArray *list, guint index, GError **error);
-    unsigned (*jobs_abreast)(const QnJob *job, const QnDeviceInfo *device);
+    unsigned (*jobs_at_once)(const QnJob *job, const QnDeviceInfo *device);
     /* Optional. Returns NULL and sets no error for a work line of another workload. */
     QnJob *(*parse_line)(const char *line, const QnArgs *args, GError **error);
     /* Optional: the line that is left once its job is done and has not settled it; or NULL. */
@@ -231,7 +231,7 @@ struct QnWorkload {
     const char *const *bench_on_gpu;
     const char *const *bench_on_cpu; /* The first is small, and `quern doctor` verifies it. */
     /* For `quern doctor`, if it has no variants but runs another's kernels in ways of its own. */
-    gboolean (*known_answer)(QnQueue *queue, GError **error);
+    gboolean (*known_answer)(QnStream *stream, GError **error);
 };
 
 const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name); /* Or NULL. */

@@ -93,7 +93,8 @@ static void test_distance(void)
 }
 
 /* The separation and mu or pi by their textbook formulas. */
-static void measure(const QnRule *rule, const double a[3], const double b[3], long double out[2])
+static void measure(const QnPairsRule *rule, const double a[3], const double b[3],
+                    long double out[2])
 {
     long double s2 = 0;
     long double l2 = 0;
@@ -118,7 +119,7 @@ static void measure(const QnRule *rule, const double a[3], const double b[3], lo
 static void test_rule(const void *options)
 {
     g_autoptr(QnSurvey) survey = survey_with_rule("lin:10:50:8", options);
-    const QnRule *rule = &survey->rule;
+    const QnPairsRule *rule = &survey->rule;
     add_points(survey, QN_DATA, SPREAD, 20000, FALSE);
     const QnPoint *points = survey->members[QN_DATA].catalogue.points;
     size_t in_bins = 0;
@@ -157,15 +158,16 @@ static void test_rule_at_the_ends(void)
 static void test_weight_product(void)
 {
     for (int i = 0; i < 100000; i++) {
-        QnWeight weights[2];
+        QnPairsWeight weights[2];
         for (int k = 0; k < 2; k++) {
             const double weight =
                 ldexp(g_test_rand_double_range(-1, 1), -g_test_rand_int_range(0, 4));
             weights[k] = qn_weight_of(&(QnPoint){.weight = weight}, 0x1p56);
             g_assert_cmpfloat(fabsl(qn_weight_value(weights[k]) - weight * 0x1p56L), <=, 0.5);
         }
-        const QnWide exact = (QnWide)qn_weight_value(weights[0]) * qn_weight_value(weights[1]);
-        const QnWide off = qn_weight_product(weights[0], weights[1]) * ((QnWide)1 << 56) - exact;
+        const QnInt128 exact = (QnInt128)qn_weight_value(weights[0]) * qn_weight_value(weights[1]);
+        const QnInt128 off =
+            qn_weight_product(weights[0], weights[1]) * ((QnInt128)1 << 56) - exact;
         g_assert_cmpfloat(fabs((double)off), <, 0x1p56);
     }
 }

@@ -127,16 +127,16 @@ static void test_waves_candidate(void)
 
 static void test_find(void)
 {
-    const QnFind find = {.score = 1,
-                         .snr = -2,
-                         .place = 0x0807060504030201,
-                         .trial = 0x0C0B0A09,
-                         .zone = 0x0E0D,
-                         .detail = 0x100F};
+    const QnDetection detection = {.score = 1,
+                                   .snr = -2,
+                                   .place = 0x0807060504030201,
+                                   .trial = 0x0C0B0A09,
+                                   .zone = 0x0E0D,
+                                   .detail = 0x100F};
     static const guint8 want[] = {0, 0, 0x80, 0x3F, 0, 0,  0,  0xC0, 1,  2,  3,  4,
                                   5, 6, 7,    8,    9, 10, 11, 12,   13, 14, 15, 16};
     g_autoptr(GByteArray) bytes = g_byte_array_new();
-    qn_encode(&qn_find_encoding, &find, 1, bytes);
+    qn_encode(&qn_detection_encoding, &detection, 1, bytes);
     g_assert_cmpmem(bytes->data, bytes->len, want, sizeof want);
 }
 

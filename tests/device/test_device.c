@@ -24,11 +24,11 @@ static uint32_t count_up(Rig *rig, const char *options, uint32_t launches)
 {
     uint32_t sums[16];
     g_autoptr(QnKernel) kernel = counting_kernel(rig->device, options, NULL);
-    g_autoptr(QnBuffer) buffer = qn_buffer_new(rig->queue, sizeof sums, NULL);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(rig->stream, sizeof sums, NULL);
     g_assert_true(kernel && buffer && qn_buffer_fill(buffer, 0, NULL));
     for (uint32_t i = 1; i <= launches; i++)
-        g_assert_true(qn_queue_launch(rig->queue, kernel, 2,
-                                      (QnArg[]){QN_BUFFER(buffer), QN_NUMBER(i)}, 2, NULL));
+        g_assert_true(qn_stream_launch(rig->stream, kernel, 2,
+                                       (QnArg[]){QN_BUFFER(buffer), QN_NUMBER(i)}, 2, NULL));
     g_assert_true(qn_buffer_read(buffer, 0, sums, sizeof sums, NULL));
     return sums[15];
 }
@@ -129,29 +129,29 @@ static void test_memory_by_process(void)
 static void test_grant(void)
 {
     g_autoptr(Rig) rig = rig_new();
-    g_autoptr(QnQueue) queue =
-        qn_queue_new(rig->device, &(QnQueueOptions){1000, 0.05, 60, FALSE, NULL}, NULL);
-    QnBuffer *first = qn_buffer_new(queue, 601, NULL);
+    g_autoptr(QnStream) stream =
+        qn_stream_new(rig->device, &(QnStreamOptions){1000, 0.05, 60, FALSE, NULL}, NULL);
+    QnBuffer *first = qn_buffer_new(stream, 601, NULL);
     uint8_t last = 0;
     g_assert_true(first && qn_buffer_read(first, 600, &last, 1, NULL));
     g_assert_cmphex(last, ==, 0xFF);
     g_autoptr(GError) error = NULL;
-    g_assert_null(qn_buffer_new(queue, 400, &error));
+    g_assert_null(qn_buffer_new(stream, 400, &error));
     assert_error_code(error, QN_ERROR_NO_FIT);
     qn_buffer_free(first);
-    g_autoptr(QnBuffer) second = qn_buffer_new(queue, 400, NULL);
+    g_autoptr(QnBuffer) second = qn_buffer_new(stream, 400, NULL);
     g_assert_nonnull(second);
-    g_assert_cmpuint(qn_queue_room_bytes(queue), ==, 600);
-    g_assert_cmpuint(qn_queue_peak_bytes(queue), ==, 601);
+    g_assert_cmpuint(qn_stream_room_bytes(stream), ==, 600);
+    g_assert_cmpuint(qn_stream_peak_bytes(stream), ==, 601);
 }
 
-static void assert_spike_becomes_wave(QnQueue *queue, uint32_t length)
+static void assert_spike_becomes_wave(QnStream *stream, uint32_t length)
 {
     const int spike = 12345;
     const size_t bytes = 2 * sizeof(float) * length;
     g_autofree float(*points)[2] = g_malloc0(bytes);
     points[spike][0] = 1;
-    g_autoptr(QnBuffer) buffer = qn_buffer_new(queue, bytes, NULL);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(stream, bytes, NULL);
     QnFft *fft = qn_fft_new(buffer, length, 1, NULL);
     g_assert_true(fft && qn_buffer_write(buffer, 0, points, bytes, NULL) && qn_fft_run(fft, NULL) &&
                   qn_buffer_read(buffer, 0, points, bytes, NULL));
@@ -167,7 +167,7 @@ static void test_long_fft(void)
 {
     g_autoptr(Rig) rig = rig_new();
     for (int bits = 16; bits <= 18; bits++)
-        assert_spike_becomes_wave(rig->queue, 1U << bits);
+        assert_spike_becomes_wave(rig->stream, 1U << bits);
 }
 
 static void test_many_launches_keep_their_order(void)
@@ -181,17 +181,17 @@ static void test_many_launches_keep_their_order(void)
 static void test_batches_are_cautious(void)
 {
     g_autoptr(Rig) rig = rig_new();
-    QnQueue *queue = rig->queue;
-    g_autoptr(QnBuffer) sums = qn_buffer_new(queue, 8 * 400 * sizeof(uint32_t), NULL);
+    QnStream *stream = rig->stream;
+    g_autoptr(QnBuffer) sums = qn_buffer_new(stream, 8 * 400 * sizeof(uint32_t), NULL);
     const QnArg args[] = {QN_BUFFER(sums), QN_NUMBER(1)};
     g_autoptr(QnKernel) kernel = counting_kernel(rig->device, "-DSHARING=1", NULL);
-    g_assert_true(qn_queue_end_batch(queue, NULL));
+    g_assert_true(qn_stream_end_batch(stream, NULL));
     for (unsigned launch = 1; launch <= 4; launch++) {
-        g_assert_true(qn_queue_launch(queue, kernel, 2, args, 2, NULL));
-        g_assert_cmpuint(queue->gathered, ==, launch % 4);
+        g_assert_true(qn_stream_launch(stream, kernel, 2, args, 2, NULL));
+        g_assert_cmpuint(stream->gathered, ==, launch % 4);
     }
-    g_assert_true(qn_queue_launch(queue, kernel, 400, args, 2, NULL));
-    g_assert_cmpuint(queue->gathered, ==, 0);
+    g_assert_true(qn_stream_launch(stream, kernel, 400, args, 2, NULL));
+    g_assert_cmpuint(stream->gathered, ==, 0);
 }
 
 static void test_race_for_oclgrind(void)
@@ -201,18 +201,18 @@ static void test_race_for_oclgrind(void)
 }
 
 /* With a slice that no launch can meet, as it seems to a task behind another's batches. */
-static uint64_t smallest_batch(gboolean in_company)
+static uint64_t smallest_batch(gboolean on_shared_card)
 {
     g_autoptr(Rig) rig = rig_new();
     QnDevice *other = qn_device_share(rig->device, &rig->rt);
-    g_assert_true(!in_company || qn_device_connect(other, NULL));
-    rig->queue->options.slice_s = 1e-9;
+    g_assert_true(!on_shared_card || qn_device_connect(other, NULL));
+    rig->stream->options.slice_s = 1e-9;
     count_up(rig, "-DSHARING=1", 100);
     qn_device_free(other);
-    return rig->queue->batch_groups;
+    return rig->stream->batch_groups;
 }
 
-static void test_batches_grow_in_company(void)
+static void test_batches_grow_on_shared_card(void)
 {
     g_assert_cmpuint(smallest_batch(FALSE), ==, 1);
     g_assert_cmpuint(smallest_batch(TRUE), ==, 1 + 2); /* A launch has two groups. */
@@ -256,7 +256,7 @@ static uint64_t proven_local_bytes(const char *cache_dir, gboolean refuses)
     rig->rt.cache_dir = cache_dir;
     rig->rt.faults.always[QN_FAULT_DEVICE] = refuses;
     uint64_t bytes = 0;
-    g_assert_true(qn_proven_local_bytes(rig->queue, &bytes, NULL));
+    g_assert_true(qn_proven_local_bytes(rig->stream, &bytes, NULL));
     rig->rt.faults.always[QN_FAULT_DEVICE] = FALSE;
     g_assert_true(g_regex_match_simple("^(injected fault: .*\n)?$", rig->log->str, 0, 0));
     return bytes;
@@ -296,9 +296,9 @@ static void test_kernel_cache(void)
 
 /* A family whose variants are named for the milliseconds that a unit takes, "broken" or
  * "unsuited". */
-static void *open_sleeper(void *opened, QnQueue *queue, const char *variant, GError **error)
+static void *open_sleeper(void *opened, QnStream *stream, const char *variant, GError **error)
 {
-    (void)queue;
+    (void)stream;
     g_string_append_printf(opened, "%s ", variant);
     if (g_ascii_isdigit(*variant))
         return (void *)variant;
@@ -337,7 +337,7 @@ static QnTier assert_opens_by(Rig *rig, QnTier tier, const char *names, const ch
         g_array_append_val(tiers, own);
     }
     const QnVariants variants = {&family, opened, array, "sources", tiers};
-    const gboolean works = qn_variants_open_best(rig->queue, &variants, &tier, NULL) != NULL;
+    const gboolean works = qn_variants_open_best(rig->stream, &variants, &tier, NULL) != NULL;
     g_assert_cmpint(works, ==, !g_str_has_suffix(want_opened, "broken"));
     g_assert_cmpstr(g_strchomp(opened->str), ==, want_opened);
     return tier;
@@ -414,7 +414,7 @@ int main(int argc, char **argv)
     g_test_add_func("/device/long-fft", test_long_fft);
     g_test_add_func("/device/many-launches", test_many_launches_keep_their_order);
     g_test_add_func("/device/batches", test_batches_are_cautious);
-    g_test_add_func("/device/batches-in-company", test_batches_grow_in_company);
+    g_test_add_func("/device/batches-in-company", test_batches_grow_on_shared_card);
     g_test_add_func("/device/compiler-errors", test_compiler_errors_are_shown);
     g_test_add_func("/device/kernel-cache", test_kernel_cache);
     g_test_add_func("/device/variant-choice", test_variant_choice);

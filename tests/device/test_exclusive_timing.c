@@ -6,8 +6,8 @@
 /* A task with a claim on the rig's card. */
 typedef struct {
     QnDevice *device;
-    QnSeat *seat;
-    QnQueue *queue;
+    QnReservation *reservation;
+    QnStream *stream;
     _Atomic unsigned waits; /* That it has got through. */
     _Atomic gboolean is_over;
 } Tenant;
@@ -15,23 +15,23 @@ typedef struct {
 static void tenant_move_in(Tenant *tenant, Rig *rig)
 {
     tenant->device = qn_device_share(rig->device, &rig->rt);
-    tenant->seat = qn_device_seat_new(tenant->device, "tenant");
-    qn_seat_hold(tenant->seat, 1, 1, 1);
-    const QnQueueOptions options = {1, 0.05, 600, FALSE, tenant->seat};
-    tenant->queue = qn_queue_new(tenant->device, &options, NULL);
+    tenant->reservation = qn_device_reservation_new(tenant->device, "tenant");
+    qn_reservation_hold(tenant->reservation, 1, 1, 1);
+    const QnStreamOptions options = {1, 0.05, 600, FALSE, tenant->reservation};
+    tenant->stream = qn_stream_new(tenant->device, &options, NULL);
 }
 
 static void tenant_clear(Tenant *tenant)
 {
-    qn_queue_free(tenant->queue);
-    qn_seat_free(tenant->seat);
+    qn_stream_free(tenant->stream);
+    qn_reservation_free(tenant->reservation);
     qn_device_free(tenant->device);
 }
 
 static void *keep_busy(void *data)
 {
     for (Tenant *tenant = data; !tenant->is_over; tenant->waits++) {
-        g_assert_true(qn_queue_finish(tenant->queue, NULL));
+        g_assert_true(qn_stream_finish(tenant->stream, NULL));
         g_usleep(1000);
     }
     return NULL;
@@ -65,9 +65,9 @@ static void tear_down(Card *card, const void *unused)
     scratch_free(card->dir);
 }
 
-static void *open_listener(void *card, QnQueue *queue, const char *variant, GError **error)
+static void *open_listener(void *card, QnStream *stream, const char *variant, GError **error)
 {
-    (void)queue, (void)variant, (void)error;
+    (void)stream, (void)variant, (void)error;
     ((Card *)card)->opened++;
     return card;
 }
@@ -97,7 +97,7 @@ static unsigned choose_among(Card *card, unsigned count)
         g_ptr_array_add(names, g_strdup_printf("%u", i));
     const QnVariants variants = {&family, card, names, "sources", NULL};
     card->opened = 0;
-    g_assert_nonnull(qn_variants_choose(card->timer.queue, &variants, NULL));
+    g_assert_nonnull(qn_variants_choose(card->timer.stream, &variants, NULL));
     return card->opened;
 }
 
@@ -107,46 +107,46 @@ static void test_variants_are_timed_alone(Card *card, const void *unused)
     (void)unused;
     GThread *thread = g_thread_new(NULL, keep_busy, &card->neighbour);
     g_assert_cmpuint(choose_among(card, 5), ==, 5);
-    g_assert_false(qn_ledger_is_hushed(qn_seat_ledger(card->neighbour.seat)));
+    g_assert_false(qn_ledger_is_exclusive(qn_reservation_ledger(card->neighbour.reservation)));
     card->neighbour.is_over = TRUE;
     g_thread_join(thread);
     g_assert_cmpuint(card->disturbed, ==, 0);
     g_assert_cmpuint(card->neighbour.waits, >, 0);
 }
 
-static void keep_hush(const Tenant *tenant)
+static void keep_exclusive(const Tenant *tenant)
 {
-    QnHush hush = QN_HUSH_ALONE;
-    g_assert_true(qn_hush_begin(tenant->queue, &hush, NULL));
-    g_assert_cmpint(hush, ==, QN_HUSH_GRANTED);
+    QnExclusiveTiming exclusive = QN_EXCLUSIVE_ALONE;
+    g_assert_true(qn_exclusive_timing_begin(tenant->stream, &exclusive, NULL));
+    g_assert_cmpint(exclusive, ==, QN_EXCLUSIVE_GRANTED);
 }
 
 static void test_suspended_timer_holds_up_once(Card *card, const void *unused)
 {
     (void)unused;
-    keep_hush(&card->timer);
-    g_assert_true(qn_hush_heed(card->neighbour.queue));
-    g_assert_cmpfloat(qn_queue_paused_s(card->neighbour.queue), >=, 2);
-    g_assert_false(qn_hush_heed(card->neighbour.queue));
+    keep_exclusive(&card->timer);
+    g_assert_true(qn_exclusive_timing_heed(card->neighbour.stream));
+    g_assert_cmpfloat(qn_stream_paused_s(card->neighbour.stream), >=, 2);
+    g_assert_false(qn_exclusive_timing_heed(card->neighbour.stream));
 }
 
 static void test_stop_ends_the_waits(Card *card, const void *unused)
 {
     (void)unused;
-    keep_hush(&card->neighbour);
+    keep_exclusive(&card->neighbour);
     qn_stop_request(&card->rig->rt);
-    g_assert_false(qn_hush_heed(card->timer.queue));
+    g_assert_false(qn_exclusive_timing_heed(card->timer.stream));
     g_autoptr(GError) error = NULL;
-    g_assert_false(qn_hush_begin(card->timer.queue, &(QnHush){0}, &error));
+    g_assert_false(qn_exclusive_timing_begin(card->timer.stream, &(QnExclusiveTiming){0}, &error));
     assert_error_code(error, QN_ERROR_STOPPED);
 }
 
-static void test_choice_without_hush_is_forgotten(Card *card, const void *unused)
+static void test_choice_on_shared_card_is_forgotten(Card *card, const void *unused)
 {
     (void)unused;
-    keep_hush(&card->neighbour);
+    keep_exclusive(&card->neighbour);
     g_assert_cmpuint(choose_among(card, 2), ==, 2);
-    qn_hush_end(card->neighbour.queue);
+    qn_exclusive_timing_end(card->neighbour.stream);
     g_assert_cmpuint(choose_among(card, 2), ==, 2);
     g_assert_cmpuint(choose_among(card, 2), ==, 0);
 }
@@ -161,6 +161,6 @@ int main(int argc, char **argv)
     g_test_add("/exclusive-timing/stop", Card, NULL, set_up, test_stop_ends_the_waits, tear_down);
     if (g_test_slow())
         g_test_add("/exclusive-timing/refused", Card, NULL, set_up,
-                   test_choice_without_hush_is_forgotten, tear_down);
+                   test_choice_on_shared_card_is_forgotten, tear_down);
     return g_test_run();
 }

@@ -50,17 +50,18 @@ static void tear_down(Card *card, const void *unused)
     scratch_free(card->dir);
 }
 
-static QnSeat *new_seat(Card *card, const char *name)
+static QnReservation *new_reservation(Card *card, const char *name)
 {
-    return qn_seat_new(&card->rt, &card->info, card->telemetry, name);
+    return qn_reservation_new(&card->rt, &card->info, card->telemetry, name);
 }
 
 /* `want` is the MiB granted, or 0 and a part of the reason. */
-static void assert_answer(QnSeat *seat, int least, int useful, int want, const char *reason)
+static void assert_answer(QnReservation *reservation, int least, int useful, int want,
+                          const char *reason)
 {
-    const QnAnswer answer = qn_seat_ask(seat, least * MIB, useful * MIB);
+    const QnAnswer answer = qn_reservation_ask(reservation, least * MIB, useful * MIB);
     g_autofree char *text = answer.reason;
-    g_assert_cmpuint(qn_seat_claim(seat)->granted, ==, want * MIB);
+    g_assert_cmpuint(qn_reservation_claim(reservation)->granted, ==, want * MIB);
     if (reason)
         assert_contains(text, reason);
 }
@@ -68,19 +69,19 @@ static void assert_answer(QnSeat *seat, int least, int useful, int want, const c
 static void test_other_programs(Card *card, const void *unused)
 {
     (void)unused;
-    g_autoptr(QnSeat) first = new_seat(card, "first");
-    g_autoptr(QnSeat) second = new_seat(card, "second");
+    g_autoptr(QnReservation) first = new_reservation(card, "first");
+    g_autoptr(QnReservation) second = new_reservation(card, "second");
     set_used(card, 500);
     assert_answer(first, 461, 461, 0, "460 MiB is free; other programs hold 500 MiB");
     assert_answer(first, 300, 300, 300, NULL);
     /* Whether or not its buffers show in the readings yet, they count once. */
     assert_answer(second, 161, 161, 0, "160 MiB is free, and the most is held by first");
     set_used(card, 800);
-    qn_seat_set_used(first, 300 * MIB);
+    qn_reservation_set_used(first, 300 * MIB);
     assert_answer(second, 100, 999, 128, NULL);
-    g_assert_false(qn_seat_should_move(second));
+    g_assert_false(qn_reservation_should_move(second));
     set_used(card, 300);
-    g_assert_false(qn_seat_should_move(second)); /* Not until the room has lasted. */
+    g_assert_false(qn_reservation_should_move(second)); /* Not until the room has lasted. */
     assert_answer(second, 100, 999, 628, NULL);
     g_assert_cmpstr(card->log->str, ==, "");
 }
@@ -91,17 +92,17 @@ static void test_growing_context(Card *card, const void *unused)
 {
     (void)unused;
     card->rt.vram_budget = 512 * MIB;
-    g_autoptr(QnSeat) context = new_seat(card, QN_CONTEXT_CLAIM);
-    g_autoptr(QnSeat) borrower = new_seat(card, "borrower");
-    g_assert_true(qn_seat_could_hold(borrower, 380 * MIB, 100 * MIB, NULL));
-    g_assert_false(qn_seat_could_hold(borrower, 381 * MIB, 100 * MIB, NULL));
-    qn_seat_occupy(context, 100 * MIB);
+    g_autoptr(QnReservation) context = new_reservation(card, QN_CONTEXT_CLAIM);
+    g_autoptr(QnReservation) borrower = new_reservation(card, "borrower");
+    g_assert_true(qn_reservation_could_hold(borrower, 380 * MIB, 100 * MIB, NULL));
+    g_assert_false(qn_reservation_could_hold(borrower, 381 * MIB, 100 * MIB, NULL));
+    qn_reservation_occupy(context, 100 * MIB);
     assert_answer(borrower, 10, 999, 365, NULL);
-    qn_seat_occupy(context, 116 * MIB);
-    g_assert_false(qn_seat_should_move(borrower)); /* Not until that has lasted. */
+    qn_reservation_occupy(context, 116 * MIB);
+    g_assert_false(qn_reservation_should_move(borrower)); /* Not until that has lasted. */
     g_usleep(3100 * G_TIME_SPAN_MILLISECOND);
-    qn_seat_occupy(context, 116 * MIB);
-    g_assert_true(qn_seat_should_move(borrower));
+    qn_reservation_occupy(context, 116 * MIB);
+    g_assert_true(qn_reservation_should_move(borrower));
     assert_answer(borrower, 10, 999, 349, NULL);
 }
 
@@ -109,16 +110,16 @@ static void test_growing_context(Card *card, const void *unused)
 static void test_recall_despite_damage(Card *card, const void *unused)
 {
     (void)unused;
-    g_autoptr(QnSeat) suspended = new_seat(card, "suspended");
-    g_autoptr(QnSeat) borrower = new_seat(card, "borrower");
-    g_autoptr(QnSeat) waiter = new_seat(card, "waiter");
+    g_autoptr(QnReservation) suspended = new_reservation(card, "suspended");
+    g_autoptr(QnReservation) borrower = new_reservation(card, "borrower");
+    g_autoptr(QnReservation) waiter = new_reservation(card, "waiter");
     assert_answer(suspended, 10, 10, 10, NULL);
     assert_answer(borrower, 10, 2000, 918, NULL);
     assert_answer(waiter, 100, 100, 0, "borrower (pid");
     g_autoptr(QnLedger) ledger = qn_ledger_new(card->dir, card->info.id);
     g_auto(QnFd) fd = open(qn_ledger_path(ledger), O_RDWR);
     g_assert_cmpint(write(fd, "blot", 4), ==, 4);
-    g_assert_true(qn_seat_should_move(borrower));
+    g_assert_true(qn_reservation_should_move(borrower));
 }
 
 /* A context of 128 MiB outlives each small task. It must not keep a large one out for ever. */
@@ -129,10 +130,10 @@ static void test_lasting_context(Card *card, const void *unused)
     g_autoptr(QnDevice) device = qn_device_new(&card->rt, &card->info);
     qn_device_claim_context(device);
     g_usleep(10);
-    g_autoptr(QnSeat) large = new_seat(card, "large");
+    g_autoptr(QnReservation) large = new_reservation(card, "large");
     assert_answer(large, 900, 900, 0, "held by a context");
     g_usleep(10);
-    g_autoptr(QnSeat) small = qn_device_seat_new(device, "small");
+    g_autoptr(QnReservation) small = qn_device_reservation_new(device, "small");
     assert_answer(small, 10, 10, 0, "reserved for large");
     qn_device_reset(device);
     assert_answer(large, 900, 900, 0, NULL);
@@ -151,7 +152,7 @@ static void test_damage(Card *card, const void *unused)
     (void)unused;
     g_autofree char *path = ledger_path(card);
     const mode_t mask = umask(077);
-    g_autoptr(QnSeat) holder = new_seat(card, "holder\033[2J");
+    g_autoptr(QnReservation) holder = new_reservation(card, "holder\033[2J");
     assert_answer(holder, 900, 900, 900, NULL);
     umask(mask);
     for (int round = 0; round < 30; round++) {
@@ -162,12 +163,12 @@ static void test_damage(Card *card, const void *unused)
         else if (round % 3 == 1)
             g_assert_cmpint(pwrite(fd, &noise, sizeof noise, g_test_rand_int_range(0, 124)), ==,
                             sizeof noise);
-        g_autoptr(QnSeat) asker = new_seat(card, "asker");
+        g_autoptr(QnReservation) asker = new_reservation(card, "asker");
         assert_answer(asker, 100, 100, 0, NULL);
         if (round % 3 == 2)
             g_assert_no_errno(unlink(path));
         assert_answer(asker, 100, 100, 0, NULL);
-        qn_seat_set_used(holder, 0);
+        qn_reservation_set_used(holder, 0);
         assert_answer(asker, 100, 100, 0, "held by holder?[2J");
     }
     g_assert_cmpstr(card->log->str, ==, "");
@@ -189,9 +190,9 @@ static void test_unusable(Card *card, const void *unused)
         g_auto(QnFd) fd = kind == 4 ? open(path, O_RDWR) : -1;
         g_assert_true(fd < 0 || fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) == 0);
         card->rt.ledger_missed = FALSE;
-        g_autoptr(QnSeat) seat = new_seat(card, "task");
+        g_autoptr(QnReservation) reservation = new_reservation(card, "task");
         set_used(card, 100);
-        assert_answer(seat, 100, 2000, 828, NULL);
+        assert_answer(reservation, 100, 2000, 828, NULL);
         assert_contains(card->log->str, "going by the driver's readings");
         g_string_truncate(card->log, 0);
         assert_file(card->dir, "own", "mine");
@@ -205,12 +206,13 @@ static void race(Card *card, _Atomic uint64_t *held, int self)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(g_test_rand_int() + (guint32)self);
     for (int round = 0; round < 60; round++) {
-        g_autoptr(QnSeat) seat = new_seat(card, "racer");
+        g_autoptr(QnReservation) reservation = new_reservation(card, "racer");
         const uint64_t least = g_rand_int_range(random, 1, 500) * MIB;
-        for (char *reason = NULL; (reason = qn_seat_ask(seat, least, least << round % 3).reason);
+        for (char *reason = NULL;
+             (reason = qn_reservation_ask(reservation, least, least << round % 3).reason);
              g_free(reason))
             g_usleep((gulong)g_rand_int_range(random, 0, 2000));
-        held[self] = qn_seat_claim(seat)->granted;
+        held[self] = qn_reservation_claim(reservation)->granted;
         /* Read twice, since others come and go meanwhile: only what stayed counts. */
         uint64_t before[RACERS];
         uint64_t sum = 0;

@@ -18,7 +18,7 @@ static void read_line(const char *line)
     g_autoptr(QnJob) job = qn_workloads_parse_line(line, &(QnArgs){0}, &error);
     answered(job != NULL, &error);
     qn_line_is_work(line);
-    g_autofree char *rest = qn_workloads_lines.rest_of(line);
+    g_autofree char *rest = qn_work_line_rules.rest_of(line);
     g_autoptr(QnJob) next = rest ? qn_workloads_parse_line(rest, &(QnArgs){0}, NULL) : NULL;
     g_assert(!rest || (next && !g_str_has_prefix(next->id, "pm1")));
     qn_parse_size("size", line, &(uint64_t){0}, NULL);
@@ -57,7 +57,7 @@ static void check_line(const CommandLine *line)
 {
     const Command *command = &line->command;
     g_autoptr(GError) error = NULL;
-    answered(read_task_options(&line->args, &(QnHost){0}, &error), &error);
+    answered(read_task_options(&line->args, &(QnRunOptions){0}, &error), &error);
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
         if ((*workload)->check_options)
             answered((*workload)->check_options(&line->args, &error), &error);
@@ -81,7 +81,7 @@ void fuzz_commands(GBytes *input)
     put_file("list", input_part(safe, 2));
     g_autoptr(GError) error = NULL;
     g_auto(Translation) translation;
-    answered(front_translate(argv, &translation, &error), &error);
+    answered(compat_translate(argv, &translation, &error), &error);
     const GPtrArray *words = translation.words;
     g_auto(CommandLine) line;
     if (!answered(command_line_parse(&line, (int)words->len - 1, (char **)words->pdata, &error),
@@ -120,8 +120,8 @@ static void stop_and_end_workers(void *unused)
         qn_fd_close(&sandbox.workers[i].channel);
 }
 
-/* The jobs and lessons of a queue, a command that reads some of its words only as it runs, a
- * NAME=VALUE on each line, and a file that is both "list" and a job's log. */
+/* The jobs and throughput records of a queue, a command that reads some of its words only as it
+ * runs, a NAME=VALUE on each line, and a file that is both "list" and a job's log. */
 void fuzz_settings(GBytes *input)
 {
     static const char *const commands[] = {"run", "cap",    "stress", "bench",  "top", "devices",

@@ -32,8 +32,9 @@ GBytes *with_trailer(GBytes *bytes, gboolean is_cert);
 /* A FITS file from the parts of `input`: in turn a header, with a card on each line, and data. */
 GBytes *as_fits(GBytes *input);
 
-/* queue.db, with the jobs and the lessons of the first two parts: a row on each line, with bars
- * between its values, of which an empty one is NULL. A loose one takes any value in any column. */
+/* queue.db, with the jobs and the throughput records of the first two parts: a row on each line,
+ * with bars between its values, of which an empty one is NULL. A loose one takes any value in any
+ * column. */
 void put_store(GBytes *input, gboolean is_loose);
 
 /* Links to the input files of samples.c; and then the job of that name in fuzz_phases.c, which

@@ -29,9 +29,9 @@ static void read_as_queue(void)
     qn_process_kill_marked(folder, "token");
     g_autoptr(GPtrArray) cards = qn_devices_discover(&rt, NULL);
     g_ptr_array_set_size(cards, 1);
-    QnGauge *gauge = qn_gauge_new(&rt, cards->pdata[0]);
-    json_decref(qn_gauge_describe(gauge));
-    qn_gauge_free(gauge);
+    QnCardMonitor *monitor = qn_card_monitor_new(&rt, cards->pdata[0]);
+    json_decref(qn_card_monitor_describe(monitor));
+    qn_card_monitor_free(monitor);
 
     g_autoptr(GError) error = NULL;
     g_autoptr(QnCap) cap = qn_cap_new(&rt, cards, 1 << 20, "program", 0, &error);

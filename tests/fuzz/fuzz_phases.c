@@ -146,7 +146,7 @@ static void put_phase_file(const char *path, GBytes *content)
         put_file(path, with_owl_checksum(g_bytes_ref(file), EXPONENT));
 }
 
-/* All that the driver or a dealer would do with it, short of opening a device. */
+/* All that the driver or a distributor would do with it, short of opening a device. */
 static void resume_on_host(QnStepper *stepper, GBytes *state)
 {
     const QnPhase *phase = stepper->phase;
@@ -206,9 +206,9 @@ static void resume(GBytes *input, QnDevice *device, void (*go_on)(QnStepper *, G
     const QnPhase *phase = job ? qn_phase_named(job->workload, phase_name) : NULL;
     if (!phase)
         return;
-    g_autoptr(QnFolder) folder = qn_folder_new(&kept.rt, ".", &qn_workloads_lines, NULL);
-    const QnHost host = {.checkpoint_s = 600, .slice_s = 0.05, .stall_timeout_s = 1e9};
-    g_auto(QnStepper) stepper = qn_stepper_new(job, device, &host, g_strdup("side."));
+    g_autoptr(QnFolder) folder = qn_folder_new(&kept.rt, ".", &qn_work_line_rules, NULL);
+    const QnRunOptions run_options = {.checkpoint_s = 600, .slice_s = 0.05, .stall_timeout_s = 1e9};
+    g_auto(QnStepper) stepper = qn_stepper_new(job, device, &run_options, g_strdup("side."));
     qn_stepper_begin(&stepper, phase);
     stepper.ctx.folder = folder;
     stepper.ctx.input = handed;

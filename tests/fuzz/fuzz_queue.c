@@ -1,4 +1,5 @@
-/* Fuzzes what `quern status` reads: the rows of queue.db, a live run's board and the work file. */
+/* Fuzzes what `quern status` reads: the rows of queue.db, a live run's status file and the work
+ * file. */
 #include <sqlite3.h>
 
 #include "base/sealed.h"
@@ -54,31 +55,31 @@ static GBytes *empty_store(gboolean is_loose)
 void put_store(GBytes *input, gboolean is_loose)
 {
     g_autofree char *jobs = input_text(input, 0);
-    g_autofree char *lessons = input_text(input, 1);
+    g_autofree char *throughput = input_text(input, 1);
     put_file(QN_STORE_FILE, empty_store(is_loose));
     sqlite3 *db = NULL;
     sqlite3_open(QN_STORE_FILE, &db);
     execute(db, "PRAGMA journal_mode = OFF; BEGIN");
     insert_rows(db, "jobs", jobs);
-    insert_rows(db, "lessons", lessons);
+    insert_rows(db, "lessons", throughput);
     execute(db, "COMMIT");
     sqlite3_close(db);
 }
 
-/* The jobs, the lessons, a board and the work file; or a whole queue.db. */
+/* The jobs, the throughput records, a status file and the work file; or a whole queue.db. */
 void fuzz_status(GBytes *input)
 {
     QnRuntime rt = {0};
-    g_autoptr(QnFolder) folder = qn_folder_new(&rt, ".", &qn_workloads_lines, NULL);
+    g_autoptr(QnFolder) folder = qn_folder_new(&rt, ".", &qn_work_line_rules, NULL);
     if (starts_with(input, "SQLite"))
         put_file(QN_STORE_FILE, g_bytes_ref(input));
     else
         put_store(input, TRUE);
-    g_autoptr(GBytes) board = with_checksum(input_part(input, 2));
-    put_file("checkpoints/run.board", g_bytes_ref(board));
+    g_autoptr(GBytes) status_file = with_checksum(input_part(input, 2));
+    put_file("checkpoints/run.board", g_bytes_ref(status_file));
     /* A live one that is unsound would be read again and again, with pauses. */
     g_auto(QnSealed) sealed = {0};
-    const gboolean is_sound = qn_unseal(&(QnSealFormat){"board", 1}, board, &sealed, NULL);
+    const gboolean is_sound = qn_unseal(&(QnSealFormat){"board", 1}, status_file, &sealed, NULL);
     G_GNUC_UNUSED g_auto(QnFd) lock = is_sound ? hold_file("checkpoints/run.board") : -1;
     put_file(QN_WORK_FILE, input_part(input, 3));
     g_autoptr(GError) error = NULL;

@@ -49,7 +49,7 @@ void fuzz_journals(GBytes *input)
     put_file(QN_WORK_FILE, input_part(input, 1));
     put_file("results.txt", input_part(input, 2));
     QnRuntime rt = {0};
-    g_autoptr(QnFolder) folder = qn_folder_at(&rt, ".", &qn_workloads_lines);
+    g_autoptr(QnFolder) folder = qn_folder_at(&rt, ".", &qn_work_line_rules);
     g_auto(QnReport) receipt = {0};
     if (qn_receipt_read(folder, "a", &receipt)) {
         g_assert(json_is_object(receipt.result));

@@ -15,13 +15,13 @@
 /* `variant` chooses among the kinds of coordinates and the ways to name columns. */
 static void read_catalogue(size_t variant)
 {
-    const QnOrigin origin = {.path = PATH,
-                             .columns = variant / 4 % 4 == 3 ? "2,ra" : NULL,
-                             .weights = variant / 16 % 2 ? "3*w" : NULL,
-                             .patch = variant / 32 % 4 == 3 ? "3" : NULL,
-                             .prefix = "",
-                             .suffix = ""};
-    const QnGeometry geometry = {
+    const QnPairsOrigin origin = {.path = PATH,
+                                  .columns = variant / 4 % 4 == 3 ? "2,ra" : NULL,
+                                  .weights = variant / 16 % 2 ? "3*w" : NULL,
+                                  .patch = variant / 32 % 4 == 3 ? "3" : NULL,
+                                  .prefix = "",
+                                  .suffix = ""};
+    const QnPairsGeometry geometry = {
         .coordinates = variant % 4, .omega_m = 0.3, .distance_scale = 1, .box = {9, 9, 9}};
     g_autoptr(GError) error = NULL;
     QnCatalogue catalogue;
@@ -37,12 +37,13 @@ void fuzz_tables(GBytes *input)
     put_file(PATH, g_bytes_ref(input));
     read_catalogue(g_bytes_get_size(input));
     g_autoptr(GError) error = NULL;
-    g_auto(QnRule) rule = {0};
+    g_auto(QnPairsRule) rule = {0};
     if (answered(qn_rule_parse(PATH, &(QnArgs){0}, &rule, &error), &error))
         g_assert(qn_guess_fit(&rule).spread >= 1);
-    g_autoptr(QnStream) stream = starts_with(input, "\37\213") ? qn_stream_open(PATH, NULL) : NULL;
+    g_autoptr(QnLineReader) stream =
+        starts_with(input, "\37\213") ? qn_line_reader_open(PATH, NULL) : NULL;
     if (stream) {
-        g_autoptr(GBytes) whole = qn_stream_whole(stream, 1 << 20, &error);
+        g_autoptr(GBytes) whole = qn_line_reader_whole(stream, 1 << 20, &error);
         answered(whole != NULL, &error);
     }
 }

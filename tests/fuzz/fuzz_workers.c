@@ -72,8 +72,8 @@ static void play_workers(void *data)
     }
 }
 
-/* The jobs, the lessons, the options of `quern run`, the work file and app_config.xml; and then
- * what the workers do. */
+/* The jobs, the throughput records, the options of `quern run`, the work file and app_config.xml;
+ * and then what the workers do. */
 void fuzz_supervisor(GBytes *input)
 {
     g_autoptr(GBytes) safe = without_paths(g_bytes_ref(input));

@@ -156,7 +156,7 @@ static void test_program_ends_with_its_supervisor(void)
     await_reason(dir, 1, "its `quern run` has ended");
 }
 
-static void test_program_ends_with_its_keeper(void)
+static void test_program_ends_with_its_runner(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     add_job(dir, "--exec -- sh -c 'test -e begun && exit; env -i sleep 999 & touch begun; wait'");
@@ -187,7 +187,7 @@ int main(int argc, char **argv)
     g_test_add_func("/kills/at-random", test_killed_at_random);
     g_test_add_func("/kills/program-ends-with-its-supervisor",
                     test_program_ends_with_its_supervisor);
-    g_test_add_func("/kills/program-ends-with-its-keeper", test_program_ends_with_its_keeper);
+    g_test_add_func("/kills/program-ends-with-its-keeper", test_program_ends_with_its_runner);
     g_test_add_func("/kills/worker-is-asked-to-stop", test_worker_is_asked_to_stop);
     return g_test_run();
 }

@@ -331,7 +331,7 @@ static void test_store_format(void)
     assert_results(dir, EXPONENTS(127));
     g_assert_true(file_exists(dir, "ran"));
 
-    /* A lesson as old as can be is only measured again. */
+    /* A throughput record as old as can be is only measured again. */
     run_sql(dir, "UPDATE lessons SET measured_at = -9223372036854775807 - 1;"
                  "UPDATE jobs SET state = 'waiting' WHERE app = 'sh'");
     remove_file(dir, "ran");

@@ -169,12 +169,12 @@ static void run_kernel(const QnShape *shape, int work, Point *points, const Poin
     g_autoptr(QnKernel) kernel =
         qn_kernel_new(rig->device, &(QnProgram){sources, options->str, 0}, "try", 1, &error);
     g_assert_no_error(error);
-    g_autoptr(QnBuffer) first = qn_buffer_new(rig->queue, bytes, NULL);
-    g_autoptr(QnBuffer) second = qn_buffer_new(rig->queue, bytes, NULL);
+    g_autoptr(QnBuffer) first = qn_buffer_new(rig->stream, bytes, NULL);
+    g_autoptr(QnBuffer) second = qn_buffer_new(rig->stream, bytes, NULL);
     const QnArg args[] = {QN_BUFFER(first), QN_BUFFER(second)};
     g_assert_true(qn_buffer_write(first, 0, points, bytes, NULL) &&
                   qn_buffer_write(second, 0, factors, bytes, NULL) &&
-                  qn_queue_launch(rig->queue, kernel, CASES, args, G_N_ELEMENTS(args), NULL) &&
+                  qn_stream_launch(rig->stream, kernel, CASES, args, G_N_ELEMENTS(args), NULL) &&
                   qn_buffer_read(first, 0, points, bytes, NULL));
 }
 

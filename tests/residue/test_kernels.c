@@ -37,7 +37,7 @@ static void try_shape(Rig *rig, const QnShape *shape, QnModulus modulus)
     g_auto(QnVariants) variants = qn_ring_variants(shapes, &modulus, 2);
     g_autoptr(GError) error = NULL;
     double unit_s = 0;
-    qn_variant_trial(rig->queue, &variants, variants.names->pdata[0], TRUE, 0, &unit_s, &error);
+    qn_variant_trial(rig->stream, &variants, variants.names->pdata[0], TRUE, 0, &unit_s, &error);
     g_assert_no_error(error);
 }
 
@@ -73,7 +73,7 @@ static void test_shape(const void *name)
         !strstr(name, "x2f2") && !g_test_slow())
         return;
     /* P-1's kernels differ from the others in little, and take as long again to compile. */
-    g_autoptr(QnRing) ring = qn_ring_new(rig->queue, &shape, &mersenne, 2, &error);
+    g_autoptr(QnRing) ring = qn_ring_new(rig->stream, &shape, &mersenne, 2, &error);
     g_assert_true(ring && qn_ring_add_slots(ring, 2, NULL) && qn_ring_test_slots(ring, NULL) &&
                   qn_ring_test_scaling(ring, NULL));
 }
@@ -91,7 +91,7 @@ static void try_laps(Rig *rig, const QnShape *shape, QnModulus modulus)
     mpz_init_set_ui(base, modulus.base);
     mpz_ui_pow_ui(bits, 7, count);
     g_autoptr(GError) error = NULL;
-    g_autoptr(QnRing) ring = qn_ring_new(rig->queue, shape, &modulus, 1, &error);
+    g_autoptr(QnRing) ring = qn_ring_new(rig->stream, shape, &modulus, 1, &error);
     g_assert_no_error(error);
     qn_value_sample(&modulus, x, qn_modulus_places(&modulus) - 1, 5);
     mpz_set(want, x);
@@ -139,7 +139,7 @@ static void test_limit(const void *row)
     const uint32_t p = modulus.p;
     try_shape(rig, shape, modulus);
 
-    g_autoptr(QnRing) ring = qn_ring_new(rig->queue, shape, &modulus, 2, &error);
+    g_autoptr(QnRing) ring = qn_ring_new(rig->stream, shape, &modulus, 2, &error);
     QnHealth health = {0};
     g_assert_true(ring && qn_ring_self_test(ring, &error) && qn_ring_square(ring, 0, 200, &error) &&
                   qn_ring_health(ring, &health, &error));

@@ -7,10 +7,10 @@ static QnRing *ring_new(Rig *rig, uint32_t p)
     QnShape shape;
     g_assert_true(qn_shape_parse("8.8x4:1:4.2:split", &shape, NULL));
     g_autoptr(GError) error = NULL;
-    QnRing *ring = qn_ring_new(rig->queue, &shape, (QnModulus[]){qn_mersenne(p)},
+    QnRing *ring = qn_ring_new(rig->stream, &shape, (QnModulus[]){qn_mersenne(p)},
                                QN_GERBICZ_REGISTERS, &error);
     g_assert_no_error(error);
-    g_assert_cmpuint(qn_queue_peak_bytes(rig->queue), ==,
+    g_assert_cmpuint(qn_stream_peak_bytes(rig->stream), ==,
                      qn_ring_bytes(&shape, QN_GERBICZ_REGISTERS));
     return ring;
 }

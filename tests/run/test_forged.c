@@ -65,7 +65,7 @@ static void test_candidates(void)
     g_auto(Stored) stored = stored_in("waves", "refine");
     g_string_truncate(stored.file.state, 0);
     assert_set_aside(&stored, "wrong number of candidates");
-    memset(stored.file.input->str + offsetof(QnFind, trial), 0xFF, sizeof(uint32_t));
+    memset(stored.file.input->str + offsetof(QnDetection, trial), 0xFF, sizeof(uint32_t));
     assert_set_aside(&stored, "not this search's");
     g_string_truncate(stored.file.input, 0);
     assert_set_aside(&stored, "not this search's");
@@ -124,9 +124,9 @@ static void test_base_of_a_primality_proof(void)
 {
     g_auto(Stored) stored = stored_in("gfn", "test");
     g_autoptr(json_t) facts = qn_json_pack("{si}", "base", -1);
-    g_autoptr(GBytes) parcel = qn_seal(&(QnSealFormat){"Fermat parcel", 1}, facts, NULL, 0);
-    g_string_append_len(g_string_truncate(stored.file.input, 0), g_bytes_get_data(parcel, NULL),
-                        (gssize)g_bytes_get_size(parcel));
+    g_autoptr(GBytes) gfn_state = qn_seal(&(QnSealFormat){"Fermat parcel", 1}, facts, NULL, 0);
+    g_string_append_len(g_string_truncate(stored.file.input, 0), g_bytes_get_data(gfn_state, NULL),
+                        (gssize)g_bytes_get_size(gfn_state));
     json_object_update_new(stored.file.header,
                            qn_json_pack("{ss ss}", "job", "gfn-8-278-prime", "phase", "prime"));
     g_free(stored.file.path);
@@ -157,10 +157,10 @@ static void test_series_without_checksums(void)
 static void test_messages(void)
 {
     const QnMessage unsound[] = {
-        {.saying = QN_SAY_END + 1},
-        {.saying = QN_SAY_PULSE, .pulse.stage = QN_STAGE_RUNNING + 1},
-        {.saying = QN_SAY_END, .end = {QN_END_FAULT + 1, QN_ERROR_INPUT}},
-        {.saying = QN_SAY_END, .end = {QN_END_ERROR, QN_LAST_ERROR_CODE + 1}},
+        {.type = QN_MESSAGE_END + 1},
+        {.type = QN_MESSAGE_HEARTBEAT, .heartbeat.stage = QN_STAGE_RUNNING + 1},
+        {.type = QN_MESSAGE_END, .end = {QN_END_FAULT + 1, QN_ERROR_INPUT}},
+        {.type = QN_MESSAGE_END, .end = {QN_END_ERROR, QN_LAST_ERROR_CODE + 1}},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(unsound); i++) {
         int ends[2];
@@ -220,13 +220,13 @@ static void test_result_is_no_object(void)
     }
 }
 
-static void test_board(void)
+static void test_status_file(void)
 {
     static const char name[] = "checkpoints/run-1fc9956d.board";
     g_autoptr(Scratch) dir = scratch_new();
-    g_autoptr(GString) board = unpacked(dir, "queue", name);
-    replace(board, "\"vram_bytes\": ", "\"vram_bytes\": -");
-    write_file(dir, name, board->str, (gssize)board->len);
+    g_autoptr(GString) status_file = unpacked(dir, "queue", name);
+    replace(status_file, "\"vram_bytes\": ", "\"vram_bytes\": -");
+    write_file(dir, name, status_file->str, (gssize)status_file->len);
     g_autofree char *path = g_build_filename(dir, name, NULL);
     g_auto(QnFd) fd = open(path, O_RDWR | O_CLOEXEC);
     g_assert_no_errno(fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK}));
@@ -247,6 +247,6 @@ int main(int argc, char **argv)
     g_test_add_func("/forged/messages", test_messages);
     g_test_add_func("/forged/receipt", test_receipt_stays_in_its_folder);
     g_test_add_func("/forged/result", test_result_is_no_object);
-    g_test_add_func("/forged/board", test_board);
+    g_test_add_func("/forged/board", test_status_file);
     return g_test_run();
 }

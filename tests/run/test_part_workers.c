@@ -167,23 +167,25 @@ static void spell(Rig *rig, const char *dir, const char *workers, uint64_t stop_
     g_autoptr(QnJob) late = new_job(1, 0);
     json_object_set_new(late->labels, "lower", json_integer(700000));
     json_object_set_new(job->labels, "upper", json_integer(strchr(workers, 'l') ? 400000 : 0));
-    g_autoptr(QnCrew) crew = qn_crew_new();
-    const QnHost host = {.checkpoint_s = 0.02,
-                         .slice_s = 0.05,
-                         .stall_timeout_s = strpbrk(workers, "sl") ? 0.25 : 100,
-                         .crew = *workers ? qn_crew_links(crew) : NULL};
+    g_autoptr(QnPartWorkers) part_workers = qn_part_workers_new();
+    const QnRunOptions run_options = {.checkpoint_s = 0.02,
+                                      .slice_s = 0.05,
+                                      .stall_timeout_s = strpbrk(workers, "sl") ? 0.25 : 100,
+                                      .part_workers =
+                                          *workers ? qn_part_workers_links(part_workers) : NULL};
     for (const char *kind = workers; *kind; kind++) {
         if (*kind == 's' || *kind == 'b')
-            qn_crew_add_link(
-                crew, (QnLink){ignore, *kind == 's' ? say_nothing : babble, NULL, "the stranger"});
+            qn_part_workers_add_link(
+                part_workers,
+                (QnLink){ignore, *kind == 's' ? say_nothing : babble, NULL, "the stranger"});
         else
-            g_assert_true(qn_crew_add_thread(crew, "a thread",
-                                             *kind == 'w'   ? job
-                                             : *kind == 'l' ? late
-                                                            : foreign,
-                                             rig->device, &host, NULL));
+            g_assert_true(qn_part_workers_add_thread(part_workers, "a thread",
+                                                     *kind == 'w'   ? job
+                                                     : *kind == 'l' ? late
+                                                                    : foreign,
+                                                     rig->device, &run_options, NULL));
     }
-    qn_task_run(folder, job, rig->device, &host, report, error);
+    qn_task_run(folder, job, rig->device, &run_options, report, error);
 }
 
 static void assert_spelt(Rig *rig, const char *dir, const char *workers, json_int_t rollbacks)
@@ -203,7 +205,7 @@ static void assert_spelt(Rig *rig, const char *dir, const char *workers, json_in
     }
 }
 
-static void test_crews(void)
+static void test_part_workers(void)
 {
     static const char *const crews[][2] = {
         {"w", "checked by the workers"},
@@ -293,16 +295,16 @@ static void test_senseless_messages(void)
                      "\"first\": 0, \"end\": 3001}",
                      NULL};
     const QnLink link = {note, recite, &script, "the stranger"};
-    QnHost host = {.checkpoint_s = 1, .slice_s = 0.05, .stall_timeout_s = 100};
-    qn_worker_serve(&link, job, rig->device, &host);
+    QnRunOptions run_options = {.checkpoint_s = 1, .slice_s = 0.05, .stall_timeout_s = 100};
+    qn_part_worker_serve(&link, job, rig->device, &run_options);
     assert_contains(g_bytes_get_data(script.heard, NULL), "work that the job does not have");
 
     script.message = "{\"error\": \"no\", \"code\": 99}";
-    g_autoptr(GArray) crew = g_array_new(FALSE, FALSE, sizeof link);
-    host.crew = g_array_append_vals(crew, &link, 1);
+    g_autoptr(GArray) part_workers = g_array_new(FALSE, FALSE, sizeof link);
+    run_options.part_workers = g_array_append_vals(part_workers, &link, 1);
     g_autoptr(QnFolder) folder = qn_folder_new(&rig->rt, dir, NULL, NULL);
     g_autoptr(GError) error = NULL;
-    qn_task_run(folder, job, rig->device, &host, &(QnReport){0}, &error);
+    qn_task_run(folder, job, rig->device, &run_options, &(QnReport){0}, &error);
     assert_error_code(error, QN_ERROR_DAMAGED);
     g_bytes_unref(script.heard);
 }
@@ -310,7 +312,7 @@ static void test_senseless_messages(void)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    g_test_add_func("/part-workers/crews", test_crews);
+    g_test_add_func("/part-workers/crews", test_part_workers);
     g_test_add_func("/part-workers/late-answer", test_late_answer);
     g_test_add_func("/part-workers/resume", test_resume);
     g_test_add_func("/part-workers/faults", test_faults);

@@ -43,9 +43,9 @@ static void test_kernels(void)
 {
     g_autoptr(Rig) rig = rig_new();
     QnScoreKeeper keeper = {0};
-    g_assert_true(qn_score_open(&keeper, rig->queue, NULL));
+    g_assert_true(qn_score_open(&keeper, rig->stream, NULL));
     G_GNUC_UNUSED g_autoptr(QnBuffer) buffer = keeper.buffer;
-    g_autoptr(QnArena) arena = qn_arena_new(rig->queue, &keeper, NULL);
+    g_autoptr(QnArena) arena = qn_arena_new(rig->stream, &keeper, NULL);
     g_assert_true(qn_arena_grow(arena, (uint64_t)TILES * QN_TILE_BYTES, NULL));
     static const uint64_t addresses[] = {0, TILES * QN_TILE_BYTES - 4, 2 * QN_TILE_BYTES + 4104,
                                          5 * QN_TILE_BYTES - 12};
@@ -63,7 +63,7 @@ static void test_kernels(void)
         g_assert_true(score.bits == 6 && score.first_place == 0 && score.last_place == TILES - 1);
     }
     for (QnChainKind kind = 0; kind <= QN_CHAINS_INTEGER; kind++) {
-        g_autoptr(QnChains) chains = qn_chains_new(rig->queue, &keeper, kind, 2, 1, NULL);
+        g_autoptr(QnChains) chains = qn_chains_new(rig->stream, &keeper, kind, 2, 1, NULL);
         g_assert_true(qn_chains_launch(chains, 2, &(double){0}, NULL));
         g_assert_cmpuint(take(&keeper).wrong, ==, 0);
         g_assert_true(qn_chains_damage(chains, NULL) &&

@@ -43,7 +43,7 @@ GArray *scan_all(Rig *rig, const QnScan *scan, uint32_t lines, uint64_t each)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(QnTop) top = qn_top_new(scan->zones, scan->capacity);
-    void *engine = scan->scanner->open(scan, rig->queue, lines, &error);
+    void *engine = scan->scanner->open(scan, rig->stream, lines, &error);
     for (uint64_t first = 0; !error && first < scan->rows; first += each)
         scan->scanner->run(engine, first, MIN(each, scan->rows - first), top, &error);
     g_assert_no_error(error);
@@ -51,11 +51,11 @@ GArray *scan_all(Rig *rig, const QnScan *scan, uint32_t lines, uint64_t each)
     return qn_top_list(top);
 }
 
-void assert_first_finds(const GArray *list, const GArray *all, guint count)
+void assert_first_detections(const GArray *list, const GArray *all, guint count)
 {
     g_assert_cmpuint(list->len, ==, count);
     g_assert_cmpuint(all->len, >=, count);
-    g_assert_true(memcmp(list->data, all->data, count * sizeof(QnFind)) == 0);
+    g_assert_true(memcmp(list->data, all->data, count * sizeof(QnDetection)) == 0);
 }
 
 void assert_recovers(const char *dir, const char *command, uint64_t rows, const Quern *want)

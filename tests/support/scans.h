@@ -15,7 +15,7 @@ QnJob *prepared_job(Rig *rig, const QnWorkload *workload, const char *dir, const
 GArray *scan_all(Rig *rig, const QnScan *scan, uint32_t lines, uint64_t each);
 
 /* The list is exactly the first `count` finds of `all`. */
-void assert_first_finds(const GArray *list, const GArray *all, guint count);
+void assert_first_detections(const GArray *list, const GArray *all, guint count);
 
 /* A damaged state is caught in either phase, and a killed job resumes; each to `want`'s result. The
  * command has --json. */

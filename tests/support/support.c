@@ -220,16 +220,16 @@ Rig *rig_new(void)
     rig->devices = qn_devices_discover(&rig->rt, &error);
     g_assert_no_error(error);
     rig->device = qn_device_new(&rig->rt, rig->devices->pdata[0]);
-    const QnQueueOptions options = {
+    const QnStreamOptions options = {
         .grant_bytes = UINT64_C(4) << 30, .slice_s = 0.05, .timeout_s = 600};
-    rig->queue = qn_queue_new(rig->device, &options, &error);
+    rig->stream = qn_stream_new(rig->device, &options, &error);
     g_assert_no_error(error);
     return rig;
 }
 
 void rig_free(Rig *rig)
 {
-    qn_queue_free(rig->queue);
+    qn_stream_free(rig->stream);
     qn_device_free(rig->device);
     g_ptr_array_unref(rig->devices);
     g_string_free(rig->log, TRUE);

@@ -87,7 +87,7 @@ typedef struct {
     GString *log;
     GPtrArray *devices;
     QnDevice *device;
-    QnQueue *queue;
+    QnStream *stream;
 } Rig;
 
 Rig *rig_new(void);

@@ -61,9 +61,9 @@ static void place_in_space(Layout layout, double at[3])
     }
 }
 
-void add_points(QnSurvey *survey, QnRole role, Layout layout, size_t count, gboolean weighted)
+void add_points(QnSurvey *survey, QnPairsRole role, Layout layout, size_t count, gboolean weighted)
 {
-    const QnRule *rule = &survey->rule;
+    const QnPairsRule *rule = &survey->rule;
     QnPoint *points = g_new0(QnPoint, count);
     for (QnPoint *point = points; point < points + count; point++) {
         (rule->mode == QN_PAIRS_THETA ? place_on_sky : place_in_space)(layout, point->at);
@@ -77,16 +77,17 @@ void add_points(QnSurvey *survey, QnRole role, Layout layout, size_t count, gboo
                            : point->at[0] > point->at[1] ? -7
                                                          : 3;
     }
-    survey->members[role] = (QnMember){.present = TRUE, .catalogue = {points, count, weighted}};
+    survey->members[role] =
+        (QnPairsMember){.present = TRUE, .catalogue = {points, count, weighted}};
 }
 
 static void add_pair(QnTally *tally, uint32_t term, const QnPoint *a, const QnPoint *b,
-                     QnWide product)
+                     QnInt128 product)
 {
     const QnSurvey *survey = tally->survey;
     const uint32_t slot = qn_rule_slot(&survey->rule, a->at, b->at);
     const gboolean in_bins = slot > 0 && slot < qn_rule_slots(&survey->rule) - 1;
-    const QnCount one = {1, in_bins ? product : 0};
+    const QnPairsCount one = {1, in_bins ? product : 0};
     qn_tally_add(tally, qn_tally_total_row(survey, term), slot, one);
     for (int i = 0; survey->by_patch && i < 1 + (a->patch != b->patch); i++)
         qn_tally_add(
@@ -103,7 +104,7 @@ QnTally *brute_force(const QnSurvey *survey)
         const QnCatalogue *b = &survey->members[survey->terms[term].second].catalogue;
         const double scales[] = {qn_catalogue_weight_scale(a), qn_catalogue_weight_scale(b)};
         for (size_t i = 0; i < a->count; i++) {
-            const QnWeight weight = qn_weight_of(&a->points[i], scales[0]);
+            const QnPairsWeight weight = qn_weight_of(&a->points[i], scales[0]);
             for (size_t j = a == b ? i + 1 : 0; j < b->count; j++)
                 add_pair(tally, term, &a->points[i], &b->points[j],
                          survey->weighted

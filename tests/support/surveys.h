@@ -19,7 +19,7 @@ typedef enum {
 QnSurvey *survey_with_rule(const char *bins, const char *options);
 
 /* Weights have both signs and a wide range. Patches are a few labels, one of them rare. */
-void add_points(QnSurvey *survey, QnRole role, Layout layout, size_t count, gboolean weighted);
+void add_points(QnSurvey *survey, QnPairsRole role, Layout layout, size_t count, gboolean weighted);
 
 /* Every pair through the rule, with no tiles and no schedule. */
 QnTally *brute_force(const QnSurvey *survey);

@@ -44,16 +44,16 @@ gboolean g_cond_wait_until(GCond *cond, GMutex *mutex, gint64 end_time)
     return was_signalled;
 }
 
-void g_async_queue_push(GAsyncQueue *queue, gpointer data)
+void g_async_queue_push(GAsyncQueue *stream, gpointer data)
 {
-    __tsan_release(queue);
-    NEXT(g_async_queue_push)(queue, data);
+    __tsan_release(stream);
+    NEXT(g_async_queue_push)(stream, data);
 }
 
-gpointer g_async_queue_try_pop(GAsyncQueue *queue)
+gpointer g_async_queue_try_pop(GAsyncQueue *stream)
 {
-    gpointer data = NEXT(g_async_queue_try_pop)(queue);
-    __tsan_acquire(queue);
+    gpointer data = NEXT(g_async_queue_try_pop)(stream);
+    __tsan_acquire(stream);
     return data;
 }
 

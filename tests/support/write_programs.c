@@ -112,7 +112,7 @@ static void write_job(Rig *rig, const QnWorkload *workload, const char *operand)
             continue;
         }
         g_snprintf(label, sizeof label, "%s-%s", workload->name, operand);
-        void *instance = family->open(variants.problem, rig->queue, name, NULL);
+        void *instance = family->open(variants.problem, rig->stream, name, NULL);
         if (instance)
             family->close(instance);
     }
@@ -131,10 +131,10 @@ static void write_health(Rig *rig)
 {
     g_strlcpy(label, "health", sizeof label);
     QnScoreKeeper score = {0};
-    g_assert_true(qn_score_open(&score, rig->queue, NULL));
-    qn_arena_free(qn_arena_new(rig->queue, &score, NULL));
+    g_assert_true(qn_score_open(&score, rig->stream, NULL));
+    qn_arena_free(qn_arena_new(rig->stream, &score, NULL));
     for (QnChainKind kind = QN_CHAINS_FP32; kind <= QN_CHAINS_INTEGER; kind++)
-        qn_chains_free(qn_chains_new(rig->queue, &score, kind, 1, 1, NULL));
+        qn_chains_free(qn_chains_new(rig->stream, &score, kind, 1, 1, NULL));
     qn_buffer_free(score.buffer);
     const QnProgram fill = {(const QnSource *const[]){&qn_cl_doctor_fill, NULL}, "", 0};
     keep_written(qn_kernel_new(rig->device, &fill, "fill", 1, NULL));

@@ -13,9 +13,9 @@ static void *compile_and_lose(void *loss)
     g_autoptr(Rig) rig = rig_new();
     g_autoptr(QnKernel) kernel = qn_kernel_new(rig->device, &program, "one", 8, NULL);
     uint32_t words[8];
-    g_autoptr(QnBuffer) buffer = qn_buffer_new(rig->queue, sizeof words, NULL);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(rig->stream, sizeof words, NULL);
     g_assert_true(kernel && buffer &&
-                  qn_queue_launch(rig->queue, kernel, 1, &QN_BUFFER(buffer), 1, NULL) &&
+                  qn_stream_launch(rig->stream, kernel, 1, &QN_BUFFER(buffer), 1, NULL) &&
                   qn_buffer_read(buffer, 0, words, sizeof words, NULL));
 
     cl_context context = rig->device->shared->context;

@@ -7,14 +7,14 @@
 #include "support/support.h"
 #include "workloads/pairs/catalogue.h"
 
-static QnCatalogue read_with(const char *dir, QnOrigin origin, GError **error)
+static QnCatalogue read_with(const char *dir, QnPairsOrigin origin, GError **error)
 {
     g_autofree char *path = g_build_filename(dir, origin.path, NULL);
     origin.path = path;
     origin.prefix = "--";
     origin.suffix = "";
     QnCatalogue catalogue;
-    qn_catalogue_read(&(QnRuntime){0}, &origin, &(QnGeometry){.coordinates = QN_ON_SKY},
+    qn_catalogue_read(&(QnRuntime){0}, &origin, &(QnPairsGeometry){.coordinates = QN_ON_SKY},
                       (QnReview){0}, &catalogue, error);
     return catalogue;
 }
@@ -24,7 +24,7 @@ static const double CLEAN[][2] = {{10.5, -20.25}, {200, 30.125}, {0.5, 7}};
 static void assert_clean(const char *dir, const char *name, const char *what)
 {
     g_autoptr(GError) error = NULL;
-    const QnCatalogue catalogue = read_with(dir, (QnOrigin){.path = (char *)name}, &error);
+    const QnCatalogue catalogue = read_with(dir, (QnPairsOrigin){.path = (char *)name}, &error);
     g_autofree QnPoint *points = catalogue.points;
     if (error || catalogue.count != G_N_ELEMENTS(CLEAN))
         g_error("%zu rows from '%s': %s", catalogue.count, what, error ? error->message : "");
@@ -113,7 +113,8 @@ static void test_forms(void)
     }
 }
 
-static void assert_refused(const char *dir, QnOrigin origin, const char *place, const char *cause)
+static void assert_refused(const char *dir, QnPairsOrigin origin, const char *place,
+                           const char *cause)
 {
     g_autoptr(GError) error = NULL;
     g_free(read_with(dir, origin, &error).points);
@@ -128,7 +129,7 @@ static void test_long_number(void)
     g_autofree char *digits = g_strnfill(401, '0');
     g_autofree char *table = g_strconcat("1 2\n3 4\n5 ", digits, NULL);
     write_file(dir, "f", table, -1);
-    assert_refused(dir, (QnOrigin){.path = "f"},
+    assert_refused(dir, (QnPairsOrigin){.path = "f"},
                    "f:3:", "has 401 characters, and a number may have 400");
     g_autoptr(GError) error = NULL;
     g_assert_true(qn_parse_number("x", digits + 1, 0, 1, &(double){0}, NULL));
@@ -184,16 +185,16 @@ static void test_refusals(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_test_message("case %zu", i);
         write_file(dir, "f", cases[i][0], -1);
-        assert_refused(dir, (QnOrigin){.path = "f"}, cases[i][1], cases[i][2]);
+        assert_refused(dir, (QnPairsOrigin){.path = "f"}, cases[i][1], cases[i][2]);
     }
     write_file(dir, "f", "1 2\n", -1);
-    assert_refused(dir, (QnOrigin){.path = "f[1]"}, "f is not a FITS file", "[1]");
+    assert_refused(dir, (QnPairsOrigin){.path = "f[1]"}, "f is not a FITS file", "[1]");
     write_file(dir, "f", "PK\3\4\0\0", 6);
-    assert_refused(dir, (QnOrigin){.path = "f"}, "f is neither", "CSV");
+    assert_refused(dir, (QnPairsOrigin){.path = "f"}, "f is neither", "CSV");
     write_file(dir, "f", "ra,dec,p\n1,2,0.5\n", -1);
-    assert_refused(dir, (QnOrigin){.path = "f", .patch = "P"}, "f:2:", "whole number");
-    assert_refused(dir, (QnOrigin){.path = "f", .weights = "p*w"}, "no column 'w'", "'none'");
-    assert_refused(dir, (QnOrigin){.path = "f", .columns = "1,4"}, "no column '4'", "'p'");
+    assert_refused(dir, (QnPairsOrigin){.path = "f", .patch = "P"}, "f:2:", "whole number");
+    assert_refused(dir, (QnPairsOrigin){.path = "f", .weights = "p*w"}, "no column 'w'", "'none'");
+    assert_refused(dir, (QnPairsOrigin){.path = "f", .columns = "1,4"}, "no column '4'", "'p'");
 }
 
 static void test_empty(void)
@@ -204,7 +205,7 @@ static void test_empty(void)
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++) {
         g_autoptr(GError) error = NULL;
         write_file(dir, "f", forms[i], -1);
-        const QnCatalogue catalogue = read_with(dir, (QnOrigin){.path = "f"}, &error);
+        const QnCatalogue catalogue = read_with(dir, (QnPairsOrigin){.path = "f"}, &error);
         g_assert_no_error(error);
         g_assert_cmpuint(catalogue.count, ==, 0);
         g_free(catalogue.points);
@@ -222,7 +223,7 @@ static void test_long_file(void)
     write_gzipped(dir, "f", text->str, text->len);
     g_autoptr(GError) error = NULL;
     const QnCatalogue catalogue =
-        read_with(dir, (QnOrigin){.path = "f", .weights = "w*DEC"}, &error);
+        read_with(dir, (QnPairsOrigin){.path = "f", .weights = "w*DEC"}, &error);
     g_autofree QnPoint *points = catalogue.points;
     g_assert_no_error(error);
     g_assert_cmpuint(catalogue.count, ==, rows);
@@ -232,9 +233,9 @@ static void test_long_file(void)
     gsize size = 0;
     g_autofree char *zipped = read_file(dir, "f", &size);
     write_file(dir, "f", zipped, (gssize)size - 100);
-    assert_refused(dir, (QnOrigin){.path = "f"}, "f: the gzip data", "cut short");
+    assert_refused(dir, (QnPairsOrigin){.path = "f"}, "f: the gzip data", "cut short");
     write_file(dir, "f", g_string_append(text, "1 91 1\r\n1 nan 1\r\n")->str, -1);
-    assert_refused(dir, (QnOrigin){.path = "f"}, "f:450452:", "beyond the pole");
+    assert_refused(dir, (QnPairsOrigin){.path = "f"}, "f:450452:", "beyond the pole");
 }
 
 /* Dec is scaled integers in arcminutes, before RA. */
@@ -269,7 +270,7 @@ static void lengthen(const char *dir, const char *name, off_t size)
 
 static void assert_fits_limits(const char *dir)
 {
-    const QnOrigin origin = {.path = "f"};
+    const QnPairsOrigin origin = {.path = "f"};
     g_autoptr(GString) file = fits_file(0, "3000000001");
     write_file(dir, "f", file->str, (gssize)file->len);
     assert_refused(dir, origin, "should have 3000000001 rows and has 205", "cut short");
@@ -299,7 +300,7 @@ static void test_fits(void)
     g_autoptr(GString) file = fits_file(CLEAN[2][0], "3");
     write_file(dir, "f", file->str, (gssize)file->len);
     g_autoptr(GError) error = NULL;
-    g_free(read_with(dir, (QnOrigin){.path = "f"}, &error).points);
+    g_free(read_with(dir, (QnPairsOrigin){.path = "f"}, &error).points);
     if (qn_error_is(error, QN_ERROR_UNSUPPORTED)) {
         g_test_skip("built without CFITSIO");
         return;
@@ -311,20 +312,21 @@ static void test_fits(void)
     assert_clean(dir, "f.gz", "gzipped FITS");
     write_gzipped(dir, "f.gz", file->str, 2 * 2880 + 3 * 14);
     assert_clean(dir, "f.gz", "gzipped FITS whose last block is not filled");
-    assert_refused(dir, (QnOrigin){.path = "f[2]"}, "f[2]", "no such table");
-    assert_refused(dir, (QnOrigin){.path = "f", .weights = "name"}, "(NAME)", "one number a row");
+    assert_refused(dir, (QnPairsOrigin){.path = "f[2]"}, "f[2]", "no such table");
+    assert_refused(dir, (QnPairsOrigin){.path = "f", .weights = "name"}, "(NAME)",
+                   "one number a row");
     write_file(dir, "f", file->str, 2 * 2880 + 20);
-    assert_refused(dir, (QnOrigin){.path = "f"}, "f: ", "cut short");
+    assert_refused(dir, (QnPairsOrigin){.path = "f"}, "f: ", "cut short");
     g_autoptr(GString) with_nan = fits_file(NAN, "3");
     write_file(dir, "f", with_nan->str, (gssize)with_nan->len);
-    assert_refused(dir, (QnOrigin){.path = "f"}, "f: row 3:", "(RA) is NaN");
+    assert_refused(dir, (QnPairsOrigin){.path = "f"}, "f: row 3:", "(RA) is NaN");
     g_autoptr(GString) no_columns = g_string_new(NULL);
     add_fits_header(no_columns, "SIMPLE=T;BITPIX=8;NAXIS=0");
     add_fits_header(
         no_columns,
         "XTENSION='BINTABLE';BITPIX=8;NAXIS=2;NAXIS1=0;NAXIS2=2;PCOUNT=0;GCOUNT=1;TFIELDS=0");
     write_file(dir, "f", no_columns->str, (gssize)no_columns->len);
-    assert_refused(dir, (QnOrigin){.path = "f"}, "f: ", "rows but no columns");
+    assert_refused(dir, (QnPairsOrigin){.path = "f"}, "f: ", "rows but no columns");
     assert_fits_limits(dir);
 
     /* An image before the table makes it longer than what is unpacked at a time. */
@@ -363,14 +365,14 @@ static void test_limits(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GString) text = repeated(cases[i].start, cases[i].unit, cases[i].count, "1 2\n");
         write_file(dir, "f", text->str, -1);
-        assert_refused(dir, (QnOrigin){.path = "f"}, cases[i].place, cases[i].cause);
+        assert_refused(dir, (QnPairsOrigin){.path = "f"}, cases[i].place, cases[i].cause);
     }
     g_autoptr(GString) remarks = repeated("10.5 -20.25\n", "# 1 2\n", 20000, "200 30.125\n0.5 7\n");
     write_file(dir, "f", remarks->str, -1);
     assert_clean(dir, "f", "many comments among the rows");
     g_autoptr(GString) same = repeated("", "1 2\n", 3 << 20, "");
     write_gzipped(dir, "f", same->str, same->len);
-    assert_refused(dir, (QnOrigin){.path = "f"}, "f unpacks to over 200 times", "gunzip");
+    assert_refused(dir, (QnPairsOrigin){.path = "f"}, "f unpacks to over 200 times", "gunzip");
 }
 
 static void test_numbers(void)

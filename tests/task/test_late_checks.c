@@ -1,4 +1,4 @@
-/* The driver with a phase whose check has its verdict only some steps later. The phase counts. */
+/* The loop with a phase whose check has its verdict only some steps later. The phase counts. */
 #include "support/support.h"
 #include "task/loop.h"
 
@@ -142,9 +142,9 @@ static gboolean run(Rig *rig, const char *dir, uint64_t stop, GError **error)
     g_autoptr(QnFolder) folder = qn_folder_new(&rig->rt, dir, NULL, NULL);
     g_autoptr(QnJob) job = qn_job_new(&WORKLOAD, "late", json_object(), NULL);
     g_auto(QnReport) report = {0};
-    const QnHost host = {.progress = stop_at, .user = &(Stop){&rig->rt, stop}};
+    const QnRunOptions run_options = {.progress = stop_at, .user = &(Stop){&rig->rt, stop}};
     rig->rt.stop_wanted_us = 0;
-    if (!qn_task_run(folder, job, rig->device, &host, &report, error))
+    if (!qn_task_run(folder, job, rig->device, &run_options, &report, error))
         return FALSE;
     g_assert_cmpint(json_integer_value(report.result), ==, UNITS);
     return TRUE;
@@ -175,7 +175,7 @@ static void test_stop_between_checks(void)
         g_auto(QnReport) report = {0};
         g_autoptr(GError) error = NULL;
         rig->rt.stop_wanted_us = 0;
-        g_assert_false(qn_task_run(folder, job, rig->device, &(QnHost){0}, &report, &error));
+        g_assert_false(qn_task_run(folder, job, rig->device, &(QnRunOptions){0}, &report, &error));
         assert_error_code(error, QN_ERROR_STOPPED);
         g_assert_true(stop->was_seen);
     }

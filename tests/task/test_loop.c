@@ -1,4 +1,4 @@
-/* The driver, on a workload of three phases. */
+/* The loop, on a workload of three phases. */
 #include "run/journal.h"
 #include "support/support.h"
 #include "task/pace.h"
@@ -13,7 +13,7 @@ typedef struct {
     Rig *rig;
     Scratch *dir;
     QnFolder *folder;
-    QnHost host;
+    QnRunOptions run_options;
     GString *phases; /* Each that has been stepped in, once in a row. */
     unsigned steps, stop_after;
     const char *damage_in; /* A phase in which to provoke one fault. */
@@ -39,11 +39,12 @@ static void set_up(Fixture *f, const void *unused)
 {
     (void)unused;
     f->rig = rig_new();
-    g_clear_pointer(&f->rig->queue, qn_queue_free); /* The driver may reset the device. */
+    g_clear_pointer(&f->rig->stream, qn_stream_free); /* The loop may reset the device. */
     f->dir = scratch_new();
     f->folder = qn_folder_new(&f->rig->rt, f->dir, NULL, NULL);
     f->phases = g_string_new(NULL);
-    f->host = (QnHost){on_progress, f, .checkpoint_s = 300, .slice_s = 0.05, .stall_timeout_s = 60};
+    f->run_options =
+        (QnRunOptions){on_progress, f, .checkpoint_s = 300, .slice_s = 0.05, .stall_timeout_s = 60};
 }
 
 static void tear_down(Fixture *f, const void *unused)
@@ -62,7 +63,7 @@ static json_int_t run(Fixture *f, uint32_t n, GError **error)
     g_auto(QnReport) report = {0};
     f->steps = 0;
     f->rig->rt.stop_wanted_us = 0;
-    if (!qn_task_run(f->folder, job, f->rig->device, &f->host, &report, error))
+    if (!qn_task_run(f->folder, job, f->rig->device, &f->run_options, &report, error))
         return -1;
     g_assert_true(
         qn_journal_commit(f->folder, job->id, &report, job->labels, &(QnWorkOrigin){0}, NULL));
@@ -119,7 +120,7 @@ static void test_rollback_in_each_phase(Fixture *f, const void *unused)
     for (size_t i = 0; i < G_N_ELEMENTS(phases); i++) {
         f->rig->rt.faults = (QnFaults){0};
         f->damage_in = phases[i];
-        f->host.slice_s = 0;
+        f->run_options.slice_s = 0;
         g_string_truncate(f->phases, 0);
         g_assert_cmpint(run(f, ODD_SUM, NULL), ==, 1);
         g_assert_cmpstr(f->phases->str, ==, " sum digits product");
@@ -136,10 +137,11 @@ static void fail_every_fifth_step(void *user, const QnProgress *progress)
 static void test_only_failures_in_a_row_end_it(Fixture *f, const void *unused)
 {
     (void)unused;
-    f->host = (QnHost){fail_every_fifth_step, f, .checkpoint_s = 0, .stall_timeout_s = 60};
+    f->run_options =
+        (QnRunOptions){fail_every_fifth_step, f, .checkpoint_s = 0, .stall_timeout_s = 60};
     g_assert_cmpint(run(f, EVEN_SUM, NULL), ==, 49); /* 200 good steps, a bad one after every 4. */
 
-    f->host.progress = NULL;
+    f->run_options.progress = NULL;
     f->rig->rt.faults = (QnFaults){.always[QN_FAULT_CORRUPT] = TRUE};
     assert_run_fails(f, EVEN_SUM, QN_ERROR_CHECK, "3 times in a row");
     f->rig->rt.faults = (QnFaults){0};
@@ -149,11 +151,11 @@ static void test_only_failures_in_a_row_end_it(Fixture *f, const void *unused)
 static void test_each_phase_takes_its_own_grant(Fixture *f, const void *unused)
 {
     (void)unused;
-    f->host.max_vram = 1500;
+    f->run_options.max_vram = 1500;
     assert_run_fails(f, ODD_SUM, QN_ERROR_NO_FIT,
                      "needs 2 KiB of device memory, and --vram allows 1.46 KiB");
     g_assert_cmpstr(f->phases->str, ==, " sum digits");
-    f->host.max_vram = 2048;
+    f->run_options.max_vram = 2048;
     g_assert_cmpint(run(f, ODD_SUM, NULL), ==, 0);
     g_assert_cmpstr(f->phases->str, ==, " sum digits product");
 }
@@ -173,7 +175,7 @@ static void test_full_disk(Fixture *f, const void *unused)
 {
     (void)unused;
     f->rig->rt.faults.always[QN_FAULT_WRITE] = TRUE;
-    f->host.checkpoint_s = 0;
+    f->run_options.checkpoint_s = 0;
     f->stop_after = 5;
     assert_run_fails(f, EVEN_SUM, QN_ERROR_WRITE, "free some disk space");
     g_assert_cmpuint(f->steps, ==, 5); /* Failed checkpoints alone did not end it. */

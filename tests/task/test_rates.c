@@ -68,11 +68,11 @@ static void test_time_follows_the_latest_jobs(void)
 }
 
 /* Steps of a second. Returns after how many a slowdown began, or 0. */
-static int run_for(QnRate *rate, int seconds, uint64_t units, QnCompany company,
+static int run_for(QnRate *rate, int seconds, uint64_t units, QnCardUsage card_usage,
                    gboolean overloaded)
 {
     for (int second = 1; second <= seconds; second++) {
-        if (qn_rate_add(rate, units, 1) && qn_rate_judge(rate, &company, overloaded))
+        if (qn_rate_add(rate, units, 1) && qn_rate_judge(rate, &card_usage, overloaded))
             return second;
     }
     return 0;
@@ -80,10 +80,10 @@ static int run_for(QnRate *rate, int seconds, uint64_t units, QnCompany company,
 
 static void test_slowdowns(void)
 {
-    static const QnCompany alone = {.holders = 1, .foreign = 10 * MIB};
+    static const QnCardUsage alone = {.holders = 1, .foreign = 10 * MIB};
     static const struct {
         uint64_t units; /* A second, after 1000. */
-        QnCompany company;
+        QnCardUsage card_usage;
         gboolean overloaded;
         int seen_after_s;
     } cases[] = {
@@ -92,14 +92,15 @@ static void test_slowdowns(void)
         {100, {.holders = 4}, FALSE, 0},
         {10, {.holders = 4}, FALSE, 120},
         {10, {.holders = 1, .foreign = 2000 * MIB}, FALSE, 0}, /* A game. */
-        {10, {.holders = 1, .foreign = 8000 * MIB, .crammed = TRUE}, FALSE, 120},
+        {10, {.holders = 1, .foreign = 8000 * MIB, .nearly_full = TRUE}, FALSE, 120},
         {10, {.holders = 1}, TRUE, 0},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         QnRate rate = qn_rate_new(120);
         g_assert_cmpint(run_for(&rate, 300, 1000, alone, FALSE), ==, 0);
-        g_assert_cmpint(run_for(&rate, 3600, cases[i].units, cases[i].company, cases[i].overloaded),
-                        ==, cases[i].seen_after_s);
+        g_assert_cmpint(
+            run_for(&rate, 3600, cases[i].units, cases[i].card_usage, cases[i].overloaded), ==,
+            cases[i].seen_after_s);
         assert_close(rate.slowdown, cases[i].seen_after_s ? 100 : 0, 1e-9);
         g_assert_cmpint(run_for(&rate, 15, 1000, alone, FALSE), ==, 0);
         g_assert_cmpfloat(rate.slowdown, ==, 0);
@@ -108,7 +109,7 @@ static void test_slowdowns(void)
 
 static void test_suspension_is_no_slowdown(void)
 {
-    const QnCompany alone = {.holders = 1};
+    const QnCardUsage alone = {.holders = 1};
     QnRate rate = qn_rate_new(120);
     for (int day = 0; day < 10; day++) {
         g_assert_cmpint(run_for(&rate, 300, 1000, alone, FALSE), ==, 0);

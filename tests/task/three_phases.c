@@ -47,11 +47,11 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
 {
     State *state = g_new0(State, 1);
     state->ctx = ctx;
-    if (!ctx->queue)
+    if (!ctx->stream)
         return state;
     const QnProgram program = {(const QnSource *const[]){&ADDING, NULL}, "", 0};
-    state->kernel = qn_kernel_new(qn_queue_device(ctx->queue), &program, "add", 1, error);
-    state->buffer = state->kernel ? qn_buffer_new(ctx->queue, sizeof state->total, error) : NULL;
+    state->kernel = qn_kernel_new(qn_stream_device(ctx->stream), &program, "add", 1, error);
+    state->buffer = state->kernel ? qn_buffer_new(ctx->stream, sizeof state->total, error) : NULL;
     if (!state->buffer)
         g_clear_pointer(&state, close_state);
     return state;
@@ -115,7 +115,7 @@ static gboolean step_adding(void *data, const QnStep *step, GError **error)
     const QnArg args[] = {QN_BUFFER(state->buffer), QN_NUMBER((uint32_t)first),
                           QN_NUMBER(!state->ctx->input), QN_NUMBER((uint32_t)step->units)};
     state->done += step->units;
-    return qn_queue_launch(state->ctx->queue, state->kernel, 1, args, G_N_ELEMENTS(args), error);
+    return qn_stream_launch(state->ctx->stream, state->kernel, 1, args, G_N_ELEMENTS(args), error);
 }
 
 static gboolean check_adding(void *data, QnChecked *checked, GError **error)
@@ -165,7 +165,7 @@ static gboolean step_digits(void *data, const QnStep *step, GError **error)
 {
     (void)error;
     State *state = data;
-    g_assert_null(state->ctx->queue);
+    g_assert_null(state->ctx->stream);
     for (uint64_t i = 0; i < step->units; i++)
         state->total |= number_in(state->ctx->input) & UINT64_C(1) << state->done++;
     return TRUE;

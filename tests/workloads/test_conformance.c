@@ -192,15 +192,15 @@ static void check_it_repeats(const Subject *subject)
     quern_free(assert_completes(subject, dir, TWO_DEVICES,
                                 qn_workload_divides(subject->workload) ? "--slice 2 --device all"
                                                                        : "--slice 2"));
-    g_autoptr(Scratch) queue = sample_folder();
-    add_job(queue, "-- %s %s", subject->workload->name, subject->sample->words);
+    g_autoptr(Scratch) stream = sample_folder();
+    add_job(stream, "-- %s %s", subject->workload->name, subject->sample->words);
     g_autoptr(Quern) quern =
-        quern_run(queue, "'LD_PRELOAD=%s' run --json", strchr(subject->drivers, ' ') + 1);
+        quern_run(stream, "'LD_PRELOAD=%s' run --json", strchr(subject->drivers, ' ') + 1);
     json_t *result = json_incref(json_array_get(json_object_get(quern->json, "results"), 0));
     json_decref(quern->json);
     quern->json = result;
     json_object_del(result, "job");
-    g_autofree char *got = sample_result(quern, queue);
+    g_autofree char *got = sample_result(quern, stream);
     g_assert_cmpstr(got, ==, subject->want);
 }
 

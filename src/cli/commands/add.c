@@ -137,8 +137,8 @@ static gboolean may_be_queued(const Session *session, const CommandLine *line, G
                        add_command.example);
     if (line->command.queued == QUEUED_NEVER)
         return qn_fail(error, QN_ERROR_INPUT, "`quern %s` %s", line->command.name,
-                       line->command.has_ward ? "is `quern add --exec --vram SIZE` in the queue"
-                                              : "works on the queue, and cannot be in it");
+                       line->command.has_child ? "is `quern add --exec --vram SIZE` in the queue"
+                                               : "works on the queue, and cannot be in it");
     const char *dir = qn_args_get(&line->args, "dir");
     g_autofree char *its = dir ? qn_path_absolute(dir) : NULL;
     g_autofree char *ours = qn_path_absolute(session_dir(session));
@@ -147,7 +147,7 @@ static gboolean may_be_queued(const Session *session, const CommandLine *line, G
             error, QN_ERROR_INPUT,
             "a queued job works in its queue's folder; write `quern add --dir %s -- ...`", dir);
     return names_only_files(&line->args, error) &&
-           read_task_options(&line->args, &(QnHost){0}, error) &&
+           read_task_options(&line->args, &(QnRunOptions){0}, error) &&
            (!line->command.check || line->command.check(&line->args, error));
 }
 

@@ -24,11 +24,13 @@ static gboolean trial(const Bench *bench, const QnVariants *variants, const char
 {
     if (!qn_not_stopped(&bench->session->rt, error))
         return FALSE;
-    g_autoptr(QnGrant) grant = qn_grant_new(bench->session->device, &bench->session->host, "bench");
-    g_autoptr(QnQueue) queue = qn_grant_queue(grant, &bench->plan, kernels != NULL, error);
-    if (!queue || !qn_variant_trial(queue, variants, name, !kernels, bench->seconds, unit_s, error))
+    g_autoptr(QnGrant) grant =
+        qn_grant_new(bench->session->device, &bench->session->run_options, "bench");
+    g_autoptr(QnStream) stream = qn_grant_stream(grant, &bench->plan, kernels != NULL, error);
+    if (!stream ||
+        !qn_variant_trial(stream, variants, name, !kernels, bench->seconds, unit_s, error))
         return FALSE;
-    g_autoptr(GArray) profile = qn_queue_take_profile(queue);
+    g_autoptr(GArray) profile = qn_stream_take_profile(stream);
     for (guint i = 0; i < profile->len; i++) {
         const QnKernelTime *time = &g_array_index(profile, QnKernelTime, i);
         if (time->launches > 1) /* Not those that only set the run up. */
@@ -100,7 +102,7 @@ static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *
     bench->plan = (QnPlan){0};
     if (!workload->phases[0]->plan(&ctx, &bench->plan, error))
         return FALSE;
-    const uint64_t limit = bench->session->host.max_vram;
+    const uint64_t limit = bench->session->run_options.max_vram;
     bench->plan.least_vram =
         CLAMP(limit ? limit : UINT64_MAX, bench->plan.least_vram, bench->plan.useful_vram);
     bench->plan.useful_vram = bench->plan.least_vram;

@@ -25,41 +25,41 @@ static gboolean read_operands(const Session *session, uint64_t *bytes, const cha
     if (!has_size || !**words)
         return qn_fail(error, QN_ERROR_INPUT, "cap takes a size and a program, as in: %s",
                        cap_command.example);
-    if (session->host.max_vram && *bytes > session->host.max_vram)
+    if (session->run_options.max_vram && *bytes > session->run_options.max_vram)
         return qn_fail(error, QN_ERROR_NO_FIT,
                        "cap: %s is more than the %s that --vram or an outer cap allows",
-                       operands[0], qn_format_size(session->host.max_vram).text);
+                       operands[0], qn_format_size(session->run_options.max_vram).text);
     g_autofree char *path = program_path(**words, error);
     return path != NULL;
 }
 
 static gboolean await_grant(QnRuntime *rt, QnCap *cap, const char *name, GError **error)
 {
-    for (QnVigil vigil = qn_vigil_begin(rt, name);;) {
+    for (QnMemoryWait memory_wait = qn_memory_wait_begin(rt, name);;) {
         const QnAnswer answer = qn_cap_ask(cap);
         g_autofree char *reason = answer.reason;
         if (answer.state == QN_SHARE_READY)
             return qn_not_stopped(rt, error);
-        if (!qn_vigil_pause(&vigil, answer.state, reason, error))
+        if (!qn_memory_wait_pause(&memory_wait, answer.state, reason, error))
             return FALSE;
     }
 }
 
-static gboolean await_program(Ward *ward, QnCap *cap, GError **error)
+static gboolean await_program(CappedChild *child, QnCap *cap, GError **error)
 {
     const double start_s = qn_now_s();
     gboolean told = FALSE;
-    for (double looked_s = start_s; ward_tend(ward);) {
-        if (!qn_pause(&ward->session->rt, CLAMP((qn_now_s() - start_s) / 100, 0.002, POLL_S),
+    for (double looked_s = start_s; child_tend(child);) {
+        if (!qn_pause(&child->session->rt, CLAMP((qn_now_s() - start_s) / 100, 0.002, POLL_S),
                       error))
             return FALSE;
         if (qn_now_s() - looked_s < LOOK_S)
             continue;
         looked_s = qn_now_s();
-        if (!ward->program && !told)
-            qn_log(&ward->session->rt, QN_LOG_INFO,
+        if (!child->program && !told)
+            qn_log(&child->session->rt, QN_LOG_INFO,
                    "the program has ended; the cap stays until what it has started ends too");
-        told = !ward->program;
+        told = !child->program;
         g_autoptr(GArray) family = qn_process_descendants(getpid());
         if (!qn_cap_watch(cap, family, error))
             return FALSE;
@@ -74,7 +74,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
     const char *const *words = NULL;
     /* Before OpenCL starts: some loaders cut up the variables that they read. */
     g_auto(GStrv) environment = g_get_environ();
-    Ward ward = ward_new(session);
+    CappedChild child = child_new(session);
     const GPtrArray *devices =
         read_operands(session, &bytes, &words, error) ? session_devices(session, error) : NULL;
     const char *wanted = qn_args_get(session->args, "device");
@@ -88,11 +88,11 @@ static gboolean run(const Command *command, Session *session, GError **error)
     if (!cap || !await_grant(&session->rt, cap, name, error))
         return FALSE;
     environment = qn_cap_environment(cap, qn_environment_for_cards(environment, cards, devices));
-    if (!ward_start(&ward, words, environment, error))
+    if (!child_start(&child, words, environment, error))
         return FALSE;
-    const gboolean ended = await_program(&ward, cap, error);
-    const int status = ward.status;
-    ward_end(&ward);
+    const gboolean ended = await_program(&child, cap, error);
+    const int status = child.status;
+    child_end(&child);
     const QnCapOutcome outcome = qn_cap_conclude(cap);
     json_object_update_new(session->output,
                            qn_json_pack("{ss sI sb sI sI}", "device",
@@ -117,6 +117,6 @@ const Command cap_command = {
     .example = "quern cap 4G -- clinfo",
     .own_operands = 1,
     .takes_command = TRUE,
-    .has_ward = TRUE,
+    .has_child = TRUE,
     .run = run,
 };

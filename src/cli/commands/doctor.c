@@ -159,7 +159,8 @@ static gboolean run(const Command *command, Session *session, GError **error)
     (void)command;
     const QnArgs *args = session->args;
     const char *unit = qn_args_get(args, "unit");
-    QnExamination how = {&session->rt, qn_args_get(args, "device"), 15, session->host.max_vram};
+    QnExamination how = {&session->rt, qn_args_get(args, "device"), 15,
+                         session->run_options.max_vram};
     if (unit && qn_args_get(args, "compare"))
         return qn_fail(error, QN_ERROR_INPUT,
                        "--unit reads settings, and --compare needs a whole examination; --unit "
@@ -195,7 +196,7 @@ static gboolean serve(const Command *command, Session *session, GError **error)
     dup2(STDERR_FILENO, STDOUT_FILENO);
     session->rt.cache_dir = NULL; /* The compiler is under test. */
     session->rt.ledger_missed = TRUE;
-    qn_probe_serve(&session->rt, &session->host, session->args->operands, messages);
+    qn_probe_serve(&session->rt, &session->run_options, session->args->operands, messages);
     return TRUE;
 }
 

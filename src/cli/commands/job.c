@@ -66,7 +66,7 @@ static gboolean change_job(const Chosen *chosen, QnEntry *entry, QnJobState to, 
                        entry->id, qn_job_states[from],
                        to == QN_JOB_WAITING ? "retried" : "cancelled",
                        from == QN_JOB_DONE && to == QN_JOB_WAITING ? "; add it again" : "");
-    if (from == QN_JOB_RUNNING && !qn_board_is_live(chosen->folder, entry->run))
+    if (from == QN_JOB_RUNNING && !qn_status_file_is_live(chosen->folder, entry->run))
         qn_process_kill_marked(chosen->folder, entry->token);
     qn_entry_set(&entry->run, NULL);
     qn_entry_set(&entry->reason, NULL);

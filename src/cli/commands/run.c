@@ -133,7 +133,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
         .worker_words = (const char *const *)words,
         .devices = qn_args_get(session->args, "device"),
         .exclusions = exclusions,
-        .stall_timeout_s = session->host.stall_timeout_s,
+        .stall_timeout_s = session->run_options.stall_timeout_s,
         .watch = qn_args_get(args, "watch") != NULL,
         .retune = qn_args_get(args, "retune") != NULL,
         .hangups = &session->hangups,

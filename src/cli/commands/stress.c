@@ -110,7 +110,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
         read_minutes(session->args, &minutes, error) ? session_device(session, error) : NULL;
     if (!device)
         return FALSE;
-    const QnStress how = {device, &session->host, 60 * minutes, print_round, session};
+    const QnStress how = {device, &session->run_options, 60 * minutes, print_round, session};
     const gboolean ok = qn_stress_run(&how, session->output, error);
     const char *verdict = qn_json_get_text(session->output, "verdict");
     if (verdict && !session->json)

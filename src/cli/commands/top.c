@@ -21,7 +21,7 @@ enum {
 typedef struct {
     Session *session;
     QnFolder *folder;
-    GPtrArray *gauges; /* For when no run shows its cards; made at the first need. */
+    GPtrArray *monitors; /* For when no run shows its cards; made at the first need. */
     json_t *view;
     double next_look_s;
     int scrolled;
@@ -29,21 +29,21 @@ typedef struct {
 
 static void top_clear(Top *top)
 {
-    g_clear_pointer(&top->gauges, g_ptr_array_unref);
+    g_clear_pointer(&top->monitors, g_ptr_array_unref);
     qn_folder_free(top->folder);
     json_decref(top->view);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Top, top_clear)
 
-static void open_gauges(Top *top)
+static void open_monitors(Top *top)
 {
-    top->gauges = g_ptr_array_new_with_free_func((GDestroyNotify)qn_gauge_free);
+    top->monitors = g_ptr_array_new_with_free_func((GDestroyNotify)qn_card_monitor_free);
     const GPtrArray *devices = session_devices(top->session, NULL);
     g_autoptr(GPtrArray) chosen =
         devices ? qn_devices_choose_all(devices, qn_args_get(top->session->args, "device"), NULL)
                 : NULL;
     for (guint i = 0; chosen && i < chosen->len; i++)
-        g_ptr_array_add(top->gauges, qn_gauge_new(&top->session->rt, chosen->pdata[i]));
+        g_ptr_array_add(top->monitors, qn_card_monitor_new(&top->session->rt, chosen->pdata[i]));
 }
 
 static gboolean look(Top *top, GError **error)
@@ -55,10 +55,10 @@ static gboolean look(Top *top, GError **error)
     json_t *cards = json_object_get(top->view, "devices");
     if (!top->view || json_array_size(cards) > 0)
         return top->view != NULL;
-    if (!top->gauges)
-        open_gauges(top);
-    for (guint i = 0; i < top->gauges->len; i++)
-        json_array_append_new(cards, qn_gauge_describe(top->gauges->pdata[i]));
+    if (!top->monitors)
+        open_monitors(top);
+    for (guint i = 0; i < top->monitors->len; i++)
+        json_array_append_new(cards, qn_card_monitor_describe(top->monitors->pdata[i]));
     return TRUE;
 }
 

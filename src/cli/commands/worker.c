@@ -23,7 +23,7 @@ typedef struct {
 } Shared;
 
 typedef struct {
-    QnStint *stint;
+    QnAttempt *attempt;
     const char *token;
     const char *line; /* Of the work file; or NULL. */
     char **words;
@@ -45,7 +45,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
 /* The options of `quern run` count where the job has none of its own. */
 static gboolean parse_words(Shared *shared, Run *run, GError **error)
 {
-    const char *const *texts = run->stint->order->texts;
+    const char *const *texts = run->attempt->order->texts;
     g_autofree char *text = g_strjoin(" ", "quern", run->line ? "run" : texts[QN_ORDER_COMMAND],
                                       texts[QN_ORDER_MORE_WORDS], NULL);
     int count = 0;
@@ -67,14 +67,15 @@ static gboolean parse_words(Shared *shared, Run *run, GError **error)
 static gboolean make_job(Shared *shared, Run *run, GError **error)
 {
     const QnArgs *args = &run->command_line.args;
-    if (!parse_words(shared, run, error) || !read_task_options(args, &run->stint->host, error))
+    if (!parse_words(shared, run, error) ||
+        !read_task_options(args, &run->attempt->run_options, error))
         return FALSE;
     const QnWorkload *workload = run->command_line.command.workload;
     if (!run->line && !workload)
         return qn_fail(error, QN_ERROR_INPUT, "this command is no workload's");
     run->job =
         run->line ? qn_workloads_parse_line(run->line, args, error) : workload->parse(args, error);
-    return run->job && qn_job_prepare(run->job, run->stint->rt, error);
+    return run->job && qn_job_prepare(run->job, run->attempt->rt, error);
 }
 
 /* What the command would have printed, if that is more than its summary. */
@@ -100,12 +101,12 @@ static GBytes *printout_of(const Run *run, const QnReport *report)
 static gboolean deliver(Run *run, QnReport *report, GError **error)
 {
     const QnJob *job = run->job;
-    QnRuntime *rt = run->stint->rt;
+    QnRuntime *rt = run->attempt->rt;
     if (qn_journal_exists(run->folder, job->id)) {
         g_auto(QnReport) replayed = {0};
         return qn_journal_replay(run->folder, job->id, &replayed, error);
     }
-    g_autofree char *path = qn_entry_file(run->folder, run->stint->order->job, "out");
+    g_autofree char *path = qn_entry_file(run->folder, run->attempt->order->job, "out");
     g_autoptr(GBytes) printout = printout_of(run, report);
     if (printout && !qn_output_write(rt, path, printout, error))
         return FALSE;
@@ -115,17 +116,17 @@ static gboolean deliver(Run *run, QnReport *report, GError **error)
         const QnProduct *product = &g_array_index(report->products, QnProduct, i);
         if (product->path && !qn_output_write(rt, product->path, product->content, error)) {
             g_prefix_error(error, "%s is done and safe in its checkpoint, but: ", job->id);
-            run->stint->own_fault = qn_disk_free_bytes(run->folder->state_path) > 0;
+            run->attempt->own_fault = qn_disk_free_bytes(run->folder->state_path) > 0;
             return FALSE;
         }
     }
-    run->stint->own_fault = report->rejects;
+    run->attempt->own_fault = report->rejects;
     if (report->rejects)
         return qn_checkpoint_delete(run->folder, job->id, error) &&
                qn_fail(error, QN_ERROR_INPUT, "%s", report->summary);
     if (job->pauses)
         return qn_receipt_write(run->folder, run->token, job->id, report, error);
-    return qn_workloads_commit(run->folder, job, &run->command_line.args, run->line, run->token,
+    return qn_work_line_commit(run->folder, job, &run->command_line.args, run->line, run->token,
                                report, error);
 }
 
@@ -136,13 +137,13 @@ static gboolean deliver_patiently(Run *run, QnReport *report, GError **error)
         g_autoptr(GError) failure = NULL;
         if (deliver(run, report, &failure))
             return TRUE;
-        if (!run->stint->order->order.patient || run->stint->own_fault ||
+        if (!run->attempt->order->order.patient || run->attempt->own_fault ||
             !qn_error_is(failure, QN_ERROR_WRITE))
             return qn_fail_with(error, &failure);
         if (!warned)
-            qn_log(run->stint->rt, QN_LOG_WARNING, "%s; waiting until it can be written",
+            qn_log(run->attempt->rt, QN_LOG_WARNING, "%s; waiting until it can be written",
                    failure->message);
-        if (!qn_pause(run->stint->rt, RETRY_S, NULL))
+        if (!qn_pause(run->attempt->rt, RETRY_S, NULL))
             return qn_fail_with(error, &failure);
     }
 }
@@ -156,23 +157,23 @@ static gboolean find_work_to_do(const Run *run, gboolean *needed, GError **error
         return FALSE;
     *needed = !qn_receipt_read(run->folder, run->token, &receipt);
     return !*needed || !run->line ||
-           qn_workloads_line_is_due(run->folder, run->job, run->line, needed, error);
+           qn_work_line_is_due(run->folder, run->job, run->line, needed, error);
 }
 
-static gboolean try_stint(Shared *shared, QnStint *stint, GError **error)
+static gboolean try_attempt(Shared *shared, QnAttempt *attempt, GError **error)
 {
-    const QnMessage *order = stint->order;
+    const QnMessage *order = attempt->order;
     g_auto(Run) run = {
-        .stint = stint,
+        .attempt = attempt,
         .token = order->texts[QN_ORDER_TOKEN],
         .line = order->order.kind == QN_KIND_LINE ? order->texts[QN_ORDER_COMMAND] : NULL,
-        .folder = qn_folder_at(stint->rt, session_dir(shared->session), &qn_workloads_lines),
+        .folder = qn_folder_at(attempt->rt, session_dir(shared->session), &qn_work_line_rules),
     };
     if (!make_job(shared, &run, error)) {
-        stint->own_fault = !qn_error_is(*error, QN_ERROR_STOPPED);
+        attempt->own_fault = !qn_error_is(*error, QN_ERROR_STOPPED);
         return FALSE;
     }
-    qn_stint_introduce(stint, run.job);
+    qn_attempt_introduce(attempt, run.job);
     g_autoptr(QnLock) lock = qn_lock_job(run.folder, run.job->id, error);
     g_auto(QnReport) report = {0};
     gboolean needed = FALSE;
@@ -185,16 +186,17 @@ static gboolean try_stint(Shared *shared, QnStint *stint, GError **error)
         qn_outputs_spare_own_files(job->outputs, run.folder->path, job->makes_proofs, error)
             ? qn_outputs_lock(job->outputs, error)
             : NULL;
-    return outputs && qn_task_run(run.folder, job, stint->device, &stint->host, &report, error) &&
+    return outputs &&
+           qn_task_run(run.folder, job, attempt->device, &attempt->run_options, &report, error) &&
            deliver_patiently(&run, &report, error);
 }
 
-static gboolean run_stint(void *user, QnStint *stint, GError **error)
+static gboolean run_attempt(void *user, QnAttempt *attempt, GError **error)
 {
-    for (unsigned tries = 1; !try_stint(user, stint, error); tries++) {
-        if (!qn_job_may_start_anew(stint->rt, tries, error))
+    for (unsigned tries = 1; !try_attempt(user, attempt, error); tries++) {
+        if (!qn_job_may_start_anew(attempt->rt, tries, error))
             return FALSE;
-        stint->own_fault = FALSE;
+        attempt->own_fault = FALSE;
     }
     return TRUE;
 }
@@ -212,7 +214,7 @@ static gboolean serve(const Command *command, Session *session, GError **error)
     if (qn_args_get(session->args, "keep")) {
         g_autoptr(QnFolder) folder = session_old_folder(session, error);
         if (folder)
-            qn_keeper_run(channel, folder, session->host.stall_timeout_s);
+            qn_exec_runner_run(channel, folder, session->run_options.stall_timeout_s);
         /* With no program left to end, it dies with its supervisor as a worker does. The SIGCONT
          * that it had asked for could hang LeakSanitizer, by undoing its stop of a thread. */
         prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -223,7 +225,7 @@ static gboolean serve(const Command *command, Session *session, GError **error)
     Shared shared = {.session = session};
     g_mutex_init(&shared.parsing);
     /* A driver's exit handlers may wait for work that was given up on. */
-    if (!qn_worker_run(channel, session->device, &session->host, run_stint, &shared))
+    if (!qn_worker_run(channel, session->device, &session->run_options, run_attempt, &shared))
         _exit(QN_STATUS_DONE);
     g_mutex_clear(&shared.parsing);
     return TRUE;

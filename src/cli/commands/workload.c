@@ -72,27 +72,28 @@ static gboolean get_ready(Session *session, QnJob *job, GError **error)
 /* Where a job runs. */
 typedef struct {
     QnDevice *device;
-    const QnHost *host;
-    QnCrew *crew; /* The other ranks; the task takes it. NULL if the job is one of a list. */
+    const QnRunOptions *run_options;
+    QnPartWorkers
+        *part_workers; /* The other ranks; the task takes it. NULL if the job is one of a list. */
 } Venue;
 
 /* This process's devices join the crew if there is company. */
 static gboolean run_task(Session *session, const QnJob *job, Venue *venue, QnReport *report,
                          GError **error)
 {
-    g_autoptr(QnCrew) crew = g_steal_pointer(&venue->crew);
-    QnHost host = *venue->host;
-    if (crew && (session->cluster || session->opened->len > 1))
-        host.crew = qn_crew_links(crew);
-    for (guint i = 0; host.crew && i < session->opened->len; i++) {
+    g_autoptr(QnPartWorkers) part_workers = g_steal_pointer(&venue->part_workers);
+    QnRunOptions run_options = *venue->run_options;
+    if (part_workers && (session->cluster || session->opened->len > 1))
+        run_options.part_workers = qn_part_workers_links(part_workers);
+    for (guint i = 0; run_options.part_workers && i < session->opened->len; i++) {
         QnDevice *device = session->opened->pdata[i];
         g_autofree char *name = session->cluster
                                     ? g_strdup("rank 0")
                                     : g_strdup_printf("device %u", qn_device_info(device)->index);
-        if (!qn_crew_add_thread(crew, name, job, device, &host, error))
+        if (!qn_part_workers_add_thread(part_workers, name, job, device, &run_options, error))
             return FALSE;
     }
-    return qn_task_run(session->folder, job, venue->device, &host, report, error);
+    return qn_task_run(session->folder, job, venue->device, &run_options, report, error);
 }
 
 /* The checkpoint stays until all is written, so that the same command can do only this again. BOINC
@@ -151,17 +152,17 @@ static gboolean run_job(Session *session, const QnJob *job, Venue *venue, json_t
         if (report.products)
             return deliver(session, job, &report, error);
         if (!job->pauses &&
-            !qn_workloads_commit(folder, job, session->args, NULL, token, &report, error))
+            !qn_work_line_commit(folder, job, session->args, NULL, token, &report, error))
             return FALSE;
     }
     json_object_update_new(output, session_show_report(session, &report));
     return TRUE;
 }
 
-static gboolean run_listed(Session *session, const QnJob *job, QnDevice *device, const QnHost *host,
-                           json_t *output, GError **error)
+static gboolean run_listed(Session *session, const QnJob *job, QnDevice *device,
+                           const QnRunOptions *run_options, json_t *output, GError **error)
 {
-    return run_job(session, job, &(Venue){device, host, NULL}, output, error);
+    return run_job(session, job, &(Venue){device, run_options, NULL}, output, error);
 }
 
 /* The whole list is read first, so that a bad line is named before any work. */
@@ -173,7 +174,7 @@ static gboolean run_list(const QnWorkload *workload, Session *session, GError **
         !session_folder(session, error) || !qn_journal_replay_all(session->folder, replayed, error))
         return FALSE;
     g_autoptr(GArray) list = workload->parse_list(session->args, session->folder, error);
-    return list && run_abreast(session, workload, list, most, run_listed, error);
+    return list && run_batch(session, workload, list, most, run_listed, error);
 }
 
 /* A proof is often verified where it lies, as on another user's disk. */
@@ -185,7 +186,7 @@ static gboolean find_folder(Session *session, QnJob *job, GError **error)
         return folder != NULL;
     job->has_no_folder = TRUE;
     if (!folder)
-        session->folder = qn_folder_at(&session->rt, session_dir(session), &qn_workloads_lines);
+        session->folder = qn_folder_at(&session->rt, session_dir(session), &qn_work_line_rules);
     qn_log(&session->rt, QN_LOG_INFO,
            "%s cannot be written to, so no checkpoint is kept; --dir names another folder",
            session->folder->state_path);
@@ -194,15 +195,15 @@ static gboolean find_folder(Session *session, QnJob *job, GError **error)
 
 static gboolean lead(const QnWorkload *workload, Session *session, GError **error)
 {
-    g_autoptr(QnCrew) crew = qn_crew_new();
+    g_autoptr(QnPartWorkers) part_workers = qn_part_workers_new();
     for (unsigned rank = 1; rank < session->rank.ranks; rank++)
-        qn_crew_add_link(crew, qn_cluster_link(session->cluster, rank));
+        qn_part_workers_add_link(part_workers, qn_cluster_link(session->cluster, rank));
     g_autoptr(QnJob) job = workload->parse(session->args, error);
     if (!job || !find_folder(session, job, error) || !get_ready(session, job, error))
         return FALSE;
-    Venue venue = {session->device, &session->host, g_steal_pointer(&crew)};
+    Venue venue = {session->device, &session->run_options, g_steal_pointer(&part_workers)};
     const gboolean ok = run_job(session, job, &venue, session->output, error);
-    crew = venue.crew;
+    part_workers = venue.part_workers;
     return ok;
 }
 
@@ -217,9 +218,9 @@ static void follow(const QnWorkload *workload, Session *session)
     if (job)
         job->is_copy = TRUE;
     if (job && get_ready(session, job, &error))
-        qn_worker_serve(&link, job, session->device, &session->host);
+        qn_part_worker_serve(&link, job, session->device, &session->run_options);
     else
-        qn_worker_decline(&link, error);
+        qn_part_worker_decline(&link, error);
 }
 
 static gboolean run(const Command *command, Session *session, GError **error)

@@ -1,6 +1,6 @@
 #include "cli/compat/compat.h"
 
-const Front *const fronts[] = {&gpuowl_front, &genefer_front, NULL};
+const Compat *const compat_commands[] = {&gpuowl_compat, &genefer_compat, NULL};
 
 void translation_clear(Translation *translation)
 {
@@ -26,29 +26,29 @@ void translation_remark(Translation *translation, const char *format, ...)
     va_end(args);
 }
 
-static const Front *front_named(const char *name)
+static const Compat *compat_named(const char *name)
 {
-    const Front *const *front = fronts;
-    while (*front && !(name && g_strv_contains((*front)->names, name)))
-        front++;
-    return *front;
+    const Compat *const *compat = compat_commands;
+    while (*compat && !(name && g_strv_contains((*compat)->names, name)))
+        compat++;
+    return *compat;
 }
 
-gboolean front_translate(char **argv, Translation *translation, GError **error)
+gboolean compat_translate(char **argv, Translation *translation, GError **error)
 {
     *translation = (Translation){.words = g_ptr_array_new_with_free_func(g_free),
                                  .remarks = g_ptr_array_new_with_free_func(g_free)};
     g_autofree char *program = g_path_get_basename(argv[0] ? argv[0] : "quern");
     char **words = argv + (argv[0] != NULL);
-    const Front *front = front_named(program);
-    if (!front && (front = front_named(*words)))
+    const Compat *compat = compat_named(program);
+    if (!compat && (compat = compat_named(*words)))
         words++;
     translation_add(translation, "quern");
-    const gboolean ok = !front || front->translate(words, translation, error);
+    const gboolean ok = !compat || compat->translate(words, translation, error);
     if (!ok)
         g_ptr_array_set_size(translation->words, 1);
     for (; *words; words++) {
-        if (!front || (!ok && g_str_equal(*words, "--json")))
+        if (!compat || (!ok && g_str_equal(*words, "--json")))
             translation_add(translation, "%s", *words);
     }
     g_ptr_array_add(translation->words, NULL);

@@ -22,11 +22,11 @@ typedef struct {
     const char *summary;
     /* `words` are those after the name. It fails with QN_ERROR_INPUT. */
     gboolean (*translate)(char **words, Translation *translation, GError **error);
-} Front;
+} Compat;
 
-extern const Front gpuowl_front;
-extern const Front genefer_front;
-extern const Front *const fronts[]; /* Ends with NULL. */
+extern const Compat gpuowl_compat;
+extern const Compat genefer_compat;
+extern const Compat *const compat_commands[]; /* Ends with NULL. */
 
 /* A command line that is for no front is copied. The words end with NULL, also on failure. */
-gboolean front_translate(char **argv, Translation *translation, GError **error);
+gboolean compat_translate(char **argv, Translation *translation, GError **error);

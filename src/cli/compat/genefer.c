@@ -142,7 +142,7 @@ static gboolean translate(char **words, Translation *translation, GError **error
     return TRUE;
 }
 
-const Front genefer_front = {
+const Compat genefer_compat = {
     .names = (const char *const[]){"genefer", "geneferg", NULL},
     .summary = "Take the flags of genefer",
     .translate = translate,

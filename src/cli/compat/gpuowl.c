@@ -366,7 +366,7 @@ static gboolean translate(char **words, Translation *translation, GError **error
     return TRUE;
 }
 
-const Front gpuowl_front = {
+const Compat gpuowl_compat = {
     .names = (const char *const[]){"gpuowl", "prpll", NULL},
     .summary = "Take the flags and config.txt of gpuOwl or PRPLL",
     .translate = translate,

@@ -34,9 +34,9 @@ GArray *help_commands(void)
         if (g_array_index(commands, Command, i).hidden)
             g_array_remove_index(commands, i);
     }
-    for (const Front *const *front = fronts; *front; front++) {
+    for (const Compat *const *compat = compat_commands; *compat; compat++) {
         const Command command = {
-            .name = (*front)->names[0], .operands = "FLAG...", .summary = (*front)->summary};
+            .name = (*compat)->names[0], .operands = "FLAG...", .summary = (*compat)->summary};
         g_array_append_val(commands, command);
     }
     return commands;

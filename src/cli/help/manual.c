@@ -90,10 +90,11 @@ static void append_conventions(GString *page)
 }
 
 /* A front lays out its help itself. */
-static void append_front(GString *page, const Command *command)
+static void append_compat(GString *page, const Command *command)
 {
     g_auto(Translation) translation;
-    front_translate((char *[]){"quern", (char *)command->name, "--help", NULL}, &translation, NULL);
+    compat_translate((char *[]){"quern", (char *)command->name, "--help", NULL}, &translation,
+                     NULL);
     g_assert(translation.help);
     g_string_append(page, ".SH DESCRIPTION\n.nf\n");
     append_text(page, g_strchomp(translation.help));
@@ -110,7 +111,7 @@ char *manual_page(const Command *command)
     g_string_printf(page, ".TH %s 1 \"\" \"quern " QN_VERSION "\"\n.nh\n.ad l\n", title);
     append_section(page, "NAME", summary);
     if (command && !command->run) {
-        append_front(page, command);
+        append_compat(page, command);
     } else {
         g_autofree char *usage = help_usage(command);
         append_section(page, "SYNOPSIS", usage);

@@ -6,14 +6,15 @@
 #include "device/stream.h"
 
 typedef enum {
-    QN_HUSH_ALONE,   /* There is no other task. */
-    QN_HUSH_GRANTED, /* One that was busy on the host may still send a batch before it pauses. */
-    QN_HUSH_REFUSED, /* Another has kept the card. */
-} QnHush;
+    QN_EXCLUSIVE_ALONE,   /* There is no other task. */
+    QN_EXCLUSIVE_GRANTED, /* One that was busy on the host may still send a batch before it pauses.
+                           */
+    QN_EXCLUSIVE_REFUSED, /* Another has kept the card. */
+} QnExclusiveTiming;
 
 /* Waits for any other task's hush, and for their work to end. Fails only with QN_ERROR_STOPPED. */
-gboolean qn_hush_begin(QnQueue *queue, QnHush *hush, GError **error);
-void qn_hush_end(QnQueue *queue);
+gboolean qn_exclusive_timing_begin(QnStream *stream, QnExclusiveTiming *exclusive, GError **error);
+void qn_exclusive_timing_end(QnStream *stream);
 
 /* Pauses during another task's hush, or until a stop. TRUE if it did. */
-gboolean qn_hush_heed(QnQueue *queue);
+gboolean qn_exclusive_timing_heed(QnStream *stream);

@@ -12,7 +12,7 @@
 enum {
     VERSION = 1,
     PLACES = 512,
-    HUSH_PLACE = PLACES, /* It is only ever locked. */
+    EXCLUSIVE_PLACE = PLACES, /* It is only ever locked. */
     NO_PLACE = -1,
     EVERYONE = 0666,
     FOLLOWING_US = 2 * G_USEC_PER_SEC,
@@ -178,14 +178,14 @@ GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable)
     return claims;
 }
 
-gboolean qn_ledger_hush(QnLedger *ledger, gboolean take)
+gboolean qn_ledger_set_exclusive(QnLedger *ledger, gboolean take)
 {
-    struct flock lock = lock_on(HUSH_PLACE, take ? F_WRLCK : F_UNLCK);
+    struct flock lock = lock_on(EXCLUSIVE_PLACE, take ? F_WRLCK : F_UNLCK);
     return fcntl(ledger->fd, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
 }
 
-gboolean qn_ledger_is_hushed(const QnLedger *ledger)
+gboolean qn_ledger_is_exclusive(const QnLedger *ledger)
 {
-    struct flock lock = lock_on(HUSH_PLACE, F_RDLCK);
+    struct flock lock = lock_on(EXCLUSIVE_PLACE, F_RDLCK);
     return fcntl(ledger->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }

@@ -26,5 +26,5 @@ gboolean qn_ledger_write(QnLedger *ledger, QnClaim *claim, GError **error);
 GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable);
 
 /* Takes or gives back the card's hush (hush.h). FALSE if another handle has it. */
-gboolean qn_ledger_hush(QnLedger *ledger, gboolean take);
-gboolean qn_ledger_is_hushed(const QnLedger *ledger); /* By another handle. */
+gboolean qn_ledger_set_exclusive(QnLedger *ledger, gboolean take);
+gboolean qn_ledger_is_exclusive(const QnLedger *ledger); /* By another handle. */

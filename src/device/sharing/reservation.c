@@ -17,7 +17,7 @@ static const double FREEING_S = 5;
 static const double FIRST_CALM_S = 3;
 static const double MOST_CALM_S = 600;
 
-struct QnSeat {
+struct QnReservation {
     QnRuntime *rt;
     const QnDeviceInfo *info;
     const QnTelemetry *telemetry;
@@ -29,12 +29,12 @@ struct QnSeat {
 };
 
 typedef struct {
-    GArray *claims; /* This seat's is the last. */
+    GArray *claims; /* This reservation's is the last. */
     unsigned unreadable;
     uint64_t foreign; /* What other programs take. */
     uint64_t capacity;
     uint64_t room;
-    gboolean crammed;
+    gboolean nearly_full;
     QnShare share;
 } View;
 
@@ -56,17 +56,18 @@ uint64_t qn_budget_on(const QnRuntime *rt, const QnDeviceInfo *info)
     return info->type == QN_DEVICE_CPU ? rt->vram_budget : capacity_of(rt->vram_budget);
 }
 
-QnSeat *qn_seat_new(QnRuntime *rt, const QnDeviceInfo *info, const QnTelemetry *telemetry,
-                    const char *name)
+QnReservation *qn_reservation_new(QnRuntime *rt, const QnDeviceInfo *info,
+                                  const QnTelemetry *telemetry, const char *name)
 {
-    QnSeat *seat = g_new(QnSeat, 1);
-    *seat = (QnSeat){.rt = rt, .info = info, .telemetry = telemetry, .calm_s = FIRST_CALM_S};
-    seat->ledger = rt->ledger_dir ? qn_ledger_new(rt->ledger_dir, info->id) : NULL;
-    seat->claim.ticket = qn_ticket_now();
-    seat->claim.pid = (uint32_t)getpid();
-    seat->claim.budget = qn_budget_on(rt, info);
-    g_strlcpy(seat->claim.name, name, sizeof seat->claim.name);
-    return seat;
+    QnReservation *reservation = g_new(QnReservation, 1);
+    *reservation =
+        (QnReservation){.rt = rt, .info = info, .telemetry = telemetry, .calm_s = FIRST_CALM_S};
+    reservation->ledger = rt->ledger_dir ? qn_ledger_new(rt->ledger_dir, info->id) : NULL;
+    reservation->claim.ticket = qn_ticket_now();
+    reservation->claim.pid = (uint32_t)getpid();
+    reservation->claim.budget = qn_budget_on(rt, info);
+    g_strlcpy(reservation->claim.name, name, sizeof reservation->claim.name);
+    return reservation;
 }
 
 uint64_t qn_ticket_now(void)
@@ -74,17 +75,17 @@ uint64_t qn_ticket_now(void)
     return (uint64_t)g_get_monotonic_time();
 }
 
-void qn_seat_set_ticket(QnSeat *seat, uint64_t ticket)
+void qn_reservation_set_ticket(QnReservation *reservation, uint64_t ticket)
 {
-    seat->claim.ticket = ticket;
+    reservation->claim.ticket = ticket;
 }
 
-void qn_seat_free(QnSeat *seat)
+void qn_reservation_free(QnReservation *reservation)
 {
-    if (!seat)
+    if (!reservation)
         return;
-    qn_ledger_free(seat->ledger);
-    g_free(seat);
+    qn_ledger_free(reservation->ledger);
+    g_free(reservation);
 }
 
 static char *need_in_words(uint64_t bytes, uint64_t context)
@@ -95,68 +96,69 @@ static char *need_in_words(uint64_t bytes, uint64_t context)
                            context ? beside : "");
 }
 
-gboolean qn_seat_could_hold(const QnSeat *seat, uint64_t bytes, uint64_t context, GError **error)
+gboolean qn_reservation_could_hold(const QnReservation *reservation, uint64_t bytes,
+                                   uint64_t context, GError **error)
 {
-    const uint64_t capacity = capacity_of(qn_telemetry_memory(seat->telemetry).total_bytes);
+    const uint64_t capacity = capacity_of(qn_telemetry_memory(reservation->telemetry).total_bytes);
     g_autofree char *need = need_in_words(bytes, context);
     if (bytes + context > capacity)
         return qn_fail(error, QN_ERROR_NO_FIT,
                        "the job needs %s, and %s has %s to give; choose another with --device",
-                       need, seat->info->name, qn_format_size(capacity).text);
-    if (bytes + context > seat->claim.budget)
+                       need, reservation->info->name, qn_format_size(capacity).text);
+    if (bytes + context > reservation->claim.budget)
         return qn_fail(error, QN_ERROR_NO_FIT,
                        "the job needs %s, and QUERN_VRAM_BUDGET allows %s; raise that limit", need,
-                       qn_format_size(seat->claim.budget).text);
+                       qn_format_size(reservation->claim.budget).text);
     return TRUE;
 }
 
-char *qn_seat_describe_wait(const QnSeat *seat, uint64_t bytes, uint64_t context,
-                            const char *reason)
+char *qn_reservation_describe_wait(const QnReservation *reservation, uint64_t bytes,
+                                   uint64_t context, const char *reason)
 {
     g_autofree char *need = need_in_words(bytes, context);
-    return g_strdup_printf("waiting for %s, on %s: %s", need, seat->info->name, reason);
+    return g_strdup_printf("waiting for %s, on %s: %s", need, reservation->info->name, reason);
 }
 
-QnLedger *qn_seat_ledger(const QnSeat *seat)
+QnLedger *qn_reservation_ledger(const QnReservation *reservation)
 {
-    return seat->ledger;
+    return reservation->ledger;
 }
 
-const QnClaim *qn_seat_claim(const QnSeat *seat)
+const QnClaim *qn_reservation_claim(const QnReservation *reservation)
 {
-    return &seat->claim;
+    return &reservation->claim;
 }
 
-static void publish(QnSeat *seat)
+static void publish(QnReservation *reservation)
 {
     g_autoptr(GError) error = NULL;
-    if (seat->ledger && !qn_ledger_write(seat->ledger, &seat->claim, &error) &&
-        !atomic_exchange(&seat->rt->ledger_missed, TRUE))
-        qn_log(seat->rt, QN_LOG_WARNING,
+    if (reservation->ledger && !qn_ledger_write(reservation->ledger, &reservation->claim, &error) &&
+        !atomic_exchange(&reservation->rt->ledger_missed, TRUE))
+        qn_log(reservation->rt, QN_LOG_WARNING,
                "%s; going by the driver's readings alone, so jobs that start together may overfill "
                "the card. QUERN_LEDGER_DIR names another folder, and a service needs "
                "ReadWritePaths=/run/lock",
                error->message);
 }
 
-static View look(const QnSeat *seat)
+static View look(const QnReservation *reservation)
 {
     View view = {0};
-    view.claims = seat->ledger ? qn_ledger_read(seat->ledger, &view.unreadable)
-                               : g_array_new(FALSE, FALSE, sizeof(QnClaim));
-    g_array_append_val(view.claims, seat->claim);
+    view.claims = reservation->ledger ? qn_ledger_read(reservation->ledger, &view.unreadable)
+                                      : g_array_new(FALSE, FALSE, sizeof(QnClaim));
+    g_array_append_val(view.claims, reservation->claim);
     const QnClaim *claims = &g_array_index(view.claims, QnClaim, 0);
-    const QnMemory memory = qn_telemetry_memory(seat->telemetry);
+    const QnMemory memory = qn_telemetry_memory(reservation->telemetry);
     view.foreign = memory.total_bytes - MIN(memory.free_bytes, memory.total_bytes);
     for (guint i = 0; i < view.claims->len; i++)
         view.foreign -= MIN(claims[i].used, view.foreign);
     view.capacity = capacity_of(memory.total_bytes);
     view.room = view.capacity - MIN(view.foreign, view.capacity);
-    view.crammed = memory.free_bytes < memory.total_bytes / 32;
+    view.nearly_full = memory.free_bytes < memory.total_bytes / 32;
     const uint64_t unlent =
-        seat->info->type == QN_DEVICE_CPU
+        reservation->info->type == QN_DEVICE_CPU
             ? 0
-            : MIN(UNLENT_BYTES, MIN(memory.total_bytes, seat->claim.budget) / 32);
+            : MIN(UNLENT_BYTES, MIN(memory.total_bytes, reservation->claim.budget) / 32);
     view.share = qn_share_of(claims, view.claims->len, view.claims->len - 1, view.room, unlent);
     return view;
 }
@@ -170,16 +172,16 @@ static gboolean is_overfull(const View *view, uint64_t budget)
 }
 
 /* A claim is also unreadable for the instant in which it is written. */
-static gboolean awaits_mending(QnSeat *seat, const View *view)
+static gboolean awaits_mending(QnReservation *reservation, const View *view)
 {
-    if (view->unreadable == 0 || seat->unreadable_since_s == 0)
-        seat->unreadable_since_s = view->unreadable ? qn_now_s() : 0;
-    if (view->unreadable == 0 || qn_now_s() - seat->unreadable_since_s < MENDING_S)
+    if (view->unreadable == 0 || reservation->unreadable_since_s == 0)
+        reservation->unreadable_since_s = view->unreadable ? qn_now_s() : 0;
+    if (view->unreadable == 0 || qn_now_s() - reservation->unreadable_since_s < MENDING_S)
         return view->unreadable > 0;
-    if (!atomic_exchange(&seat->rt->ledger_missed, TRUE))
-        qn_log(seat->rt, QN_LOG_WARNING,
+    if (!atomic_exchange(&reservation->rt->ledger_missed, TRUE))
+        qn_log(reservation->rt, QN_LOG_WARNING,
                "%u claims in %s are damaged; going by the driver's readings for those",
-               view->unreadable, qn_ledger_path(seat->ledger));
+               view->unreadable, qn_ledger_path(reservation->ledger));
     return FALSE;
 }
 
@@ -224,83 +226,86 @@ static char *reason_for(const View *view)
 }
 
 /* Takes the share, unless it then turns out that another took the same memory meanwhile. */
-static gboolean take(QnSeat *seat, uint64_t bytes)
+static gboolean take(QnReservation *reservation, uint64_t bytes)
 {
-    const uint64_t before = seat->claim.granted;
-    seat->claim.granted = bytes;
-    publish(seat);
+    const uint64_t before = reservation->claim.granted;
+    reservation->claim.granted = bytes;
+    publish(reservation);
     if (bytes <= before)
         return TRUE;
-    g_auto(View) after = look(seat);
-    if (!is_overfull(&after, seat->claim.budget) && !awaits_mending(seat, &after))
+    g_auto(View) after = look(reservation);
+    if (!is_overfull(&after, reservation->claim.budget) && !awaits_mending(reservation, &after))
         return TRUE;
-    seat->claim.granted = before;
-    publish(seat);
+    reservation->claim.granted = before;
+    publish(reservation);
     return FALSE;
 }
 
-QnAnswer qn_seat_ask(QnSeat *seat, uint64_t least, uint64_t useful)
+QnAnswer qn_reservation_ask(QnReservation *reservation, uint64_t least, uint64_t useful)
 {
-    const uint64_t kept = seat->claim.granted >= least ? MIN(seat->claim.granted, useful) : 0;
-    seat->claim.used = 0;
-    seat->claim.reserves = qn_now_s() < seat->hopeful_until_s;
-    seat->misfit_since_s = 0;
-    qn_seat_hold(seat, least, useful, kept);
-    g_auto(View) view = look(seat);
+    const uint64_t kept =
+        reservation->claim.granted >= least ? MIN(reservation->claim.granted, useful) : 0;
+    reservation->claim.used = 0;
+    reservation->claim.reserves = qn_now_s() < reservation->hopeful_until_s;
+    reservation->misfit_since_s = 0;
+    qn_reservation_hold(reservation, least, useful, kept);
+    g_auto(View) view = look(reservation);
     if (view.share.state != QN_SHARE_FOREIGN)
-        seat->hopeful_until_s = qn_now_s() + FREEING_S;
+        reservation->hopeful_until_s = qn_now_s() + FREEING_S;
     if (view.share.state != QN_SHARE_READY)
         return (QnAnswer){view.share.state, reason_for(&view)};
-    if ((!awaits_mending(seat, &view) && take(seat, view.share.bytes)) || kept)
+    if ((!awaits_mending(reservation, &view) && take(reservation, view.share.bytes)) || kept)
         return (QnAnswer){QN_SHARE_READY, NULL};
     return (QnAnswer){QN_SHARE_LOANS, g_strdup("the ledger is changing")};
 }
 
-void qn_seat_hold(QnSeat *seat, uint64_t least, uint64_t useful, uint64_t granted)
+void qn_reservation_hold(QnReservation *reservation, uint64_t least, uint64_t useful,
+                         uint64_t granted)
 {
-    seat->claim.least = least;
-    seat->claim.useful = useful;
-    seat->claim.granted = granted;
-    qn_seat_set_used(seat, seat->claim.used);
+    reservation->claim.least = least;
+    reservation->claim.useful = useful;
+    reservation->claim.granted = granted;
+    qn_reservation_set_used(reservation, reservation->claim.used);
 }
 
-void qn_seat_occupy(QnSeat *seat, uint64_t bytes)
+void qn_reservation_occupy(QnReservation *reservation, uint64_t bytes)
 {
-    seat->claim.used = bytes;
-    qn_seat_hold(seat, bytes, bytes, bytes);
+    reservation->claim.used = bytes;
+    qn_reservation_hold(reservation, bytes, bytes, bytes);
 }
 
-void qn_seat_set_used(QnSeat *seat, uint64_t used)
+void qn_reservation_set_used(QnReservation *reservation, uint64_t used)
 {
-    seat->claim.used = MIN(used, seat->claim.granted);
-    publish(seat);
+    reservation->claim.used = MIN(used, reservation->claim.granted);
+    publish(reservation);
 }
 
-QnCompany qn_seat_company(const QnSeat *seat)
+QnCardUsage qn_reservation_card_usage(const QnReservation *reservation)
 {
-    g_auto(View) view = look(seat);
-    QnCompany company = {view.capacity, view.foreign, 0, view.crammed};
+    g_auto(View) view = look(reservation);
+    QnCardUsage card_usage = {view.capacity, view.foreign, 0, view.nearly_full};
     for (guint i = 0; i < view.claims->len; i++) {
         const QnClaim *claim = &g_array_index(view.claims, QnClaim, i);
-        company.holders += claim->granted && !g_str_equal(claim->name, QN_CONTEXT_CLAIM);
+        card_usage.holders += claim->granted && !g_str_equal(claim->name, QN_CONTEXT_CLAIM);
     }
-    return company;
+    return card_usage;
 }
 
-gboolean qn_seat_should_move(QnSeat *seat)
+gboolean qn_reservation_should_move(QnReservation *reservation)
 {
-    const QnClaim *claim = &seat->claim;
+    const QnClaim *claim = &reservation->claim;
     if (claim->least == claim->useful)
         return FALSE;
-    g_auto(View) view = look(seat);
+    g_auto(View) view = look(reservation);
     const gboolean misfits =
         view.unreadable == 0 &&
         (view.share.bytes >= claim->granted + claim->granted / 2 ||
          (view.share.bytes < claim->granted && is_overfull(&view, claim->budget)));
-    if (!misfits || seat->misfit_since_s == 0)
-        seat->misfit_since_s = misfits ? qn_now_s() : 0;
-    const gboolean calm = misfits && qn_now_s() - seat->misfit_since_s >= seat->calm_s;
+    if (!misfits || reservation->misfit_since_s == 0)
+        reservation->misfit_since_s = misfits ? qn_now_s() : 0;
+    const gboolean calm =
+        misfits && qn_now_s() - reservation->misfit_since_s >= reservation->calm_s;
     if (calm)
-        seat->calm_s = MIN(2 * seat->calm_s, MOST_CALM_S);
+        reservation->calm_s = MIN(2 * reservation->calm_s, MOST_CALM_S);
     return view.share.recalled || calm;
 }

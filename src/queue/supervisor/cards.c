@@ -6,7 +6,7 @@ static const double SET_ASIDE_S = 3600;
 static const uint64_t NOTICEABLE_BYTES = 16 << 20;
 
 enum {
-    MAX_VICTIMS = 3,
+    MAX_FAILED_JOBS = 3,
 };
 
 gboolean qn_cards_open(Supervisor *sv, GError **error)
@@ -31,8 +31,8 @@ gboolean qn_cards_open(Supervisor *sv, GError **error)
         const QnDeviceInfo *info = chosen->pdata[i];
         qn_device_announce(sv->rt, info, sv->how->devices != NULL);
         sv->cards[i] = (Card){.info = info,
-                              .gauge = qn_gauge_new(sv->rt, info),
-                              .victims = g_hash_table_new(NULL, NULL)};
+                              .monitor = qn_card_monitor_new(sv->rt, info),
+                              .failed_jobs = g_hash_table_new(NULL, NULL)};
         sv->shapes[i] = (QnCard){.number = info->index, .context = qn_context_estimate(info)};
     }
     if (sv->bad_work_file) /* With no other work, it would be the error at once. */
@@ -47,9 +47,9 @@ void qn_cards_close(Supervisor *sv)
 {
     for (size_t i = 0; i < sv->machine.n_cards; i++) {
         Card *card = &sv->cards[i];
-        qn_seat_free(card->place_in_line);
-        qn_gauge_free(card->gauge);
-        g_hash_table_unref(card->victims);
+        qn_reservation_free(card->place_in_line);
+        qn_card_monitor_free(card->monitor);
+        g_hash_table_unref(card->failed_jobs);
         g_free(card->set_aside);
     }
     g_clear_pointer(&sv->devices, g_ptr_array_unref);
@@ -93,7 +93,7 @@ static gboolean is_ours(const Supervisor *sv, const QnClaim *claim)
 /* Loans count as free: a job that starts has them called back. */
 static uint64_t claimed_elsewhere(const Supervisor *sv, const Card *card)
 {
-    g_autoptr(GArray) claims = qn_gauge_claims(card->gauge);
+    g_autoptr(GArray) claims = qn_card_monitor_claims(card->monitor);
     uint64_t bytes = 0;
     for (guint i = 0; i < claims->len; i++) {
         const QnClaim *claim = &g_array_index(claims, QnClaim, i);
@@ -107,7 +107,7 @@ gboolean qn_cards_refresh(Supervisor *sv)
     gboolean changed = FALSE;
     for (size_t i = 0; i < sv->machine.n_cards; i++) {
         QnCard *shape = &sv->shapes[i];
-        const QnReading reading = qn_gauge_read(sv->cards[i].gauge);
+        const QnReading reading = qn_card_monitor_read(sv->cards[i].monitor);
         const uint64_t room = reading.capacity - MIN(reading.foreign, reading.capacity);
         shape->capacity = MIN(reading.capacity, qn_budget_on(sv->rt, sv->cards[i].info));
         const uint64_t foreign = shape->capacity - MIN(room, shape->capacity);
@@ -119,7 +119,7 @@ gboolean qn_cards_refresh(Supervisor *sv)
         }
         changed |= claimed != shape->claimed;
         shape->claimed = claimed;
-        sv->cards[i].has_company = claimed > 0;
+        sv->cards[i].shares_card = claimed > 0;
     }
     return changed;
 }
@@ -135,7 +135,7 @@ static uint64_t awaited_bytes(const Supervisor *sv, const Item *item, size_t car
     const gboolean is_its = verdict->limit == QN_LIMIT_SHARE
                                 ? verdict->card == card
                                 : (verdict->cards & QN_CARD(card)) != 0;
-    if (!item->ticket || !is_its || item->stint.pulse.granted_vram)
+    if (!item->ticket || !is_its || item->attempt.heartbeat.granted_vram)
         return 0;
     return (uint64_t)item->entry->vram + sv->shapes[card].context;
 }
@@ -149,22 +149,22 @@ void qn_cards_keep_places(Supervisor *sv)
         Item *oldest = NULL;
         uint64_t bytes = 0;
         for (guint k = 0;
-             (card->has_company || card->place_in_line) && !bytes && k < sv->items->len; k++) {
+             (card->shares_card || card->place_in_line) && !bytes && k < sv->items->len; k++) {
             oldest = sv->items->pdata[k];
             bytes = awaited_bytes(sv, oldest, i);
         }
         if (!bytes) {
-            g_clear_pointer(&card->place_in_line, qn_seat_free);
+            g_clear_pointer(&card->place_in_line, qn_reservation_free);
             continue;
         }
         oldest->ticket = oldest->ticket ? oldest->ticket : qn_ticket_now();
         if (card->place_in_line &&
-            !g_str_equal(qn_seat_claim(card->place_in_line)->name, oldest->name))
-            g_clear_pointer(&card->place_in_line, qn_seat_free);
+            !g_str_equal(qn_reservation_claim(card->place_in_line)->name, oldest->name))
+            g_clear_pointer(&card->place_in_line, qn_reservation_free);
         if (!card->place_in_line)
-            card->place_in_line = qn_seat_new(sv->rt, card->info, NULL, oldest->name);
-        qn_seat_set_ticket(card->place_in_line, oldest->ticket + 1);
-        qn_seat_hold(card->place_in_line, bytes, bytes, 0);
+            card->place_in_line = qn_reservation_new(sv->rt, card->info, NULL, oldest->name);
+        qn_reservation_set_ticket(card->place_in_line, oldest->ticket + 1);
+        qn_reservation_hold(card->place_in_line, bytes, bytes, 0);
     }
 }
 
@@ -192,11 +192,11 @@ void qn_cards_set_aside(Supervisor *sv, QnCardSet cards, const char *why)
     sv->changed = TRUE;
 }
 
-void qn_card_count_victim(Supervisor *sv, size_t card, const Item *item)
+void qn_card_count_failed_job(Supervisor *sv, size_t card, const Item *item)
 {
-    GHashTable *victims = sv->cards[card].victims;
-    g_hash_table_add(victims, GSIZE_TO_POINTER(item->entry->id));
-    if (g_hash_table_size(victims) >= MAX_VICTIMS)
+    GHashTable *failed_jobs = sv->cards[card].failed_jobs;
+    g_hash_table_add(failed_jobs, GSIZE_TO_POINTER(item->entry->id));
+    if (g_hash_table_size(failed_jobs) >= MAX_FAILED_JOBS)
         qn_cards_set_aside(sv, QN_CARD(card), "three jobs in a row have failed on it");
 }
 
@@ -213,7 +213,7 @@ void qn_cards_restore(Supervisor *sv, gboolean all)
             (!all && qn_now_s() - card->set_aside_s < SET_ASIDE_S))
             continue;
         g_clear_pointer(&card->set_aside, g_free);
-        g_hash_table_remove_all(card->victims);
+        g_hash_table_remove_all(card->failed_jobs);
         sv->shapes[i].set_aside = FALSE;
         sv->changed = TRUE;
         qn_log(sv->rt, QN_LOG_INFO, "device %u is tried again", card->info->index);

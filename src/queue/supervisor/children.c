@@ -25,7 +25,7 @@ GPtrArray *qn_child_items(const Supervisor *sv, const Child *child)
     GPtrArray *items = g_ptr_array_new();
     for (guint i = 0; i < sv->running->len; i++) {
         Item *item = sv->running->pdata[i];
-        if (item->stint.child == child)
+        if (item->attempt.child == child)
             g_ptr_array_add(items, item);
     }
     return items;
@@ -33,13 +33,13 @@ GPtrArray *qn_child_items(const Supervisor *sv, const Child *child)
 
 /* Starting */
 
-/* A worker dies with its supervisor. A keeper has a program to end first, so it is only woken, and
- * stands outside the process group. */
+/* A worker dies with its supervisor. A exec runner has a program to end first, so it is only woken,
+ * and stands outside the process group. */
 static void set_up_child(void *data)
 {
     const Child *child = data;
-    prctl(PR_SET_PDEATHSIG, child->is_keeper ? SIGCONT : SIGKILL);
-    if (child->is_keeper)
+    prctl(PR_SET_PDEATHSIG, child->is_exec_runner ? SIGCONT : SIGKILL);
+    if (child->is_exec_runner)
         setpgid(0, 0);
     signal(SIGHUP, SIG_IGN);
 }
@@ -63,7 +63,7 @@ static char **command_of(const Supervisor *sv, const Child *child)
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     /* By that path it is this very program, even after an upgrade. */
     g_strv_builder_add_many(words, "/proc/self/exe", "quern", "worker", dir, NULL);
-    if (child->is_keeper)
+    if (child->is_exec_runner)
         g_strv_builder_add(words, "--keep");
     else
         g_strv_builder_add_many(words, "--device", sv->cards[qn_first_card(child->cards)].info->id,
@@ -107,15 +107,16 @@ static gboolean spawn(Supervisor *sv, Child *child, GError **error)
  * so tasks added from elsewhere cannot share a worker. */
 static Child *child_for(Supervisor *sv, const Item *item, QnCardSet cards, GError **error)
 {
-    const Child wanted = {.is_keeper = item->entry->kind == QN_KIND_PROGRAM,
+    const Child wanted = {.is_exec_runner = item->entry->kind == QN_KIND_PROGRAM,
                           .is_private = item->alone,
                           .cards = cards};
     g_autofree char *directory = directory_of(sv, item->entry);
     Child *idle = NULL;
-    for (guint i = 0; !wanted.is_keeper && !wanted.is_private && i < sv->children->len; i++) {
+    for (guint i = 0; !wanted.is_exec_runner && !wanted.is_private && i < sv->children->len; i++) {
         Child *child = sv->children->pdata[i];
-        if (child->is_keeper || child->is_private || child->retiring || child->cards != cards ||
-            qn_channel_is_closed(child->channel) || g_strcmp0(child->directory, directory) != 0)
+        if (child->is_exec_runner || child->is_private || child->retiring ||
+            child->cards != cards || qn_channel_is_closed(child->channel) ||
+            g_strcmp0(child->directory, directory) != 0)
             continue;
         g_autoptr(GPtrArray) tenants = qn_child_items(sv, child);
         if (tenants->len > 0 && qn_item_context(tenants->pdata[0]) == qn_item_context(item))
@@ -147,7 +148,7 @@ gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **er
     }
     const QnEntry *entry = item->entry;
     const QnMessage order = {
-        .saying = QN_SAY_START,
+        .type = QN_MESSAGE_START,
         .job = entry->id,
         .order = {entry->kind, item->ticket, sv->how->watch, (uint64_t)entry->vram,
                   entry->silence_s},
@@ -156,9 +157,9 @@ gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **er
     };
     qn_channel_send(child->channel, &order);
     /* A worker's first task also pays for its context. */
-    item->stint = (Stint){.child = child,
-                          .pulse.timeout_s = sv->how->stall_timeout_s,
-                          .unusual = !child->is_keeper && !child->heard};
+    item->attempt = (Attempt){.child = child,
+                              .heartbeat.timeout_s = sv->how->stall_timeout_s,
+                              .unusual = !child->is_exec_runner && !child->heard};
     g_ptr_array_add(sv->running, item);
     child->waited_s = 0;
     child->usual_resident = 0;
@@ -169,14 +170,14 @@ gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **er
 
 void qn_child_stop_item(Item *item, Stop stop, const char *why)
 {
-    Stint *stint = &item->stint;
-    if (!stint->stop)
-        qn_channel_send(stint->child->channel,
-                        &(QnMessage){.saying = QN_SAY_STOP, .job = item->entry->id});
-    if (stop <= stint->stop)
+    Attempt *attempt = &item->attempt;
+    if (!attempt->stop)
+        qn_channel_send(attempt->child->channel,
+                        &(QnMessage){.type = QN_MESSAGE_STOP, .job = item->entry->id});
+    if (stop <= attempt->stop)
         return;
-    stint->stop = stop;
-    qn_entry_set(&stint->why, why);
+    attempt->stop = stop;
+    qn_entry_set(&attempt->why, why);
 }
 
 void qn_child_retire(Supervisor *sv, Child *child)
@@ -186,7 +187,7 @@ void qn_child_retire(Supervisor *sv, Child *child)
     child->retiring = TRUE;
     for (guint i = 0; i < sv->running->len; i++) {
         Item *item = sv->running->pdata[i];
-        if (item->stint.child == child)
+        if (item->attempt.child == child)
             qn_child_stop_item(item, STOP_TO_WAIT, NULL);
     }
 }
@@ -216,27 +217,27 @@ void qn_children_kill_strays(const Supervisor *sv)
 
 /* Listening */
 
-static void take_pulse(Supervisor *sv, Item *item, const QnMessage *message)
+static void take_heartbeat(Supervisor *sv, Item *item, const QnMessage *message)
 {
-    Stint *stint = &item->stint;
+    Attempt *attempt = &item->attempt;
     QnEntry *entry = item->entry;
-    const QnPulse *pulse = &message->pulse;
-    if (pulse->least_vram && (int64_t)pulse->least_vram != entry->vram) {
-        entry->vram = (int64_t)pulse->least_vram;
+    const QnHeartbeat *heartbeat = &message->heartbeat;
+    if (heartbeat->least_vram && (int64_t)heartbeat->least_vram != entry->vram) {
+        entry->vram = (int64_t)heartbeat->least_vram;
         sv->changed = TRUE;
     }
     /* By an eighth, so that a program's every allocation is not a new pass. */
     sv->changed |=
-        item->place != SIZE_MAX && pulse->host_bytes - pulse->host_bytes / 8 >
+        item->place != SIZE_MAX && heartbeat->host_bytes - heartbeat->host_bytes / 8 >
                                        g_array_index(sv->demands, QnDemand, item->place).ram;
-    sv->changed |= item->ticket && pulse->granted_vram && !stint->pulse.granted_vram;
-    sv->changed |= pulse->is_off_card != stint->pulse.is_off_card;
-    stint->pulse = *pulse;
-    stint->unusual |= pulse->compiling || pulse->first > 0;
-    if (*message->texts[QN_PULSE_TASK])
-        qn_entry_set(&entry->task, message->texts[QN_PULSE_TASK]);
-    qn_entry_set(&stint->unit, message->texts[QN_PULSE_UNIT]);
-    qn_entry_set(&stint->wait, message->texts[QN_PULSE_WAIT]);
+    sv->changed |= item->ticket && heartbeat->granted_vram && !attempt->heartbeat.granted_vram;
+    sv->changed |= heartbeat->is_off_card != attempt->heartbeat.is_off_card;
+    attempt->heartbeat = *heartbeat;
+    attempt->unusual |= heartbeat->compiling || heartbeat->first > 0;
+    if (*message->texts[QN_HEARTBEAT_TASK])
+        qn_entry_set(&entry->task, message->texts[QN_HEARTBEAT_TASK]);
+    qn_entry_set(&attempt->unit, message->texts[QN_HEARTBEAT_UNIT]);
+    qn_entry_set(&attempt->wait, message->texts[QN_HEARTBEAT_WAIT]);
 }
 
 static void hear(Supervisor *sv, Child *child)
@@ -248,13 +249,13 @@ static void hear(Supervisor *sv, Child *child)
         Item *item = NULL;
         for (guint i = 0; i < sv->running->len; i++) {
             Item *each = sv->running->pdata[i];
-            item = each->stint.child == child && each->entry->id == message->job ? each : item;
+            item = each->attempt.child == child && each->entry->id == message->job ? each : item;
         }
-        if (item && message->saying == QN_SAY_PULSE)
-            take_pulse(sv, item, message);
-        else if (item && message->saying == QN_SAY_LOG)
+        if (item && message->type == QN_MESSAGE_HEARTBEAT)
+            take_heartbeat(sv, item, message);
+        else if (item && message->type == QN_MESSAGE_LOG)
             qn_item_write_log(sv, item, message->level, message->texts[0]);
-        else if (item && message->saying == QN_SAY_END)
+        else if (item && message->type == QN_MESSAGE_END)
             qn_ending_report(sv, item, &message->end, message->texts[0]);
     }
 }

@@ -52,7 +52,7 @@ static QnDemand demand_of(const Supervisor *sv, const Item *item)
     const QnAppSettings *settings = &item->profile->settings;
     const QnCardSet allowed = qn_item_allowed(item);
     const QnCardSet usable = allowed & qn_cards_usable(sv);
-    const gboolean on_card = !item->stint.pulse.is_off_card;
+    const gboolean on_card = !item->attempt.heartbeat.is_off_card;
     double gpus = gpus_of(item);
     if (gpus < 0)
         gpus = gpus == QN_ALL_GPUS ? MAX(__builtin_popcountll(usable), 1) : 1;
@@ -69,10 +69,10 @@ static QnDemand demand_of(const Supervisor *sv, const Item *item)
         .vram = on_card ? (uint64_t)entry->vram : 0,
         .shared_context = context_bit(item),
         .has_own_context = entry->kind == QN_KIND_PROGRAM && entry->vram > 0,
-        .ram = MAX((uint64_t)entry->ram, item->stint.pulse.host_bytes),
+        .ram = MAX((uint64_t)entry->ram, item->attempt.heartbeat.host_bytes),
         .allowed = usable & ~item->avoided ? allowed & ~item->avoided : allowed,
-        .running = item->stint.child != NULL,
-        .running_on = item->stint.child && on_card ? item->stint.child->cards : 0,
+        .running = item->attempt.child != NULL,
+        .running_on = item->attempt.child && on_card ? item->attempt.child->cards : 0,
     };
 }
 
@@ -89,8 +89,8 @@ static const Item *running_twin(const Supervisor *sv, const Item *item)
 
 static gboolean takes_part(const Supervisor *sv, const Item *item, double now_s)
 {
-    return item->stint.child || (qn_item_is_waiting(item) && !running_twin(sv, item) &&
-                                 !(item->busy && now_s < item->retry_s));
+    return item->attempt.child || (qn_item_is_waiting(item) && !running_twin(sv, item) &&
+                                   !(item->busy && now_s < item->retry_s));
 }
 
 static size_t rank_of(const Item *line)
@@ -138,8 +138,8 @@ char *qn_item_reason(const Supervisor *sv, const Item *item)
     if (twin)
         return g_strdup_printf("%s is doing the same work, %s", twin->name, item->entry->task);
     if (item->place == SIZE_MAX ||
-        (item->excuse && (!item->verdict.limit || (item->unfit && item->verdict.for_good))))
-        return g_strdup(item->excuse ? item->excuse : "it is about to start");
+        (item->wait_reason && (!item->verdict.limit || (item->unfit && item->verdict.for_good))))
+        return g_strdup(item->wait_reason ? item->wait_reason : "it is about to start");
     if (!item->wanted)
         return g_strdup_printf("GPUs: it is for --device %s, which is none of this run's %zu",
                                item->entry->wanted, sv->machine.n_cards);
@@ -152,7 +152,7 @@ static gboolean claim(Supervisor *sv, Item *item, QnCardSet cards, GError **erro
 {
     QnEntry claimed = *item->entry;
     claimed.state = QN_JOB_RUNNING;
-    claimed.run = (char *)qn_board_name(sv->board);
+    claimed.run = (char *)qn_status_file_name(sv->status_file);
     claimed.reason = NULL;
     claimed.device = cards ? (int64_t)sv->cards[qn_first_card(cards)].info->index : QN_NOT_SET;
     g_autofree char *logs = qn_folder_file(sv->folder, QN_LOGS_FOLDER);
@@ -204,7 +204,7 @@ static void fail_for_size(Supervisor *sv, Item *item)
 /* A program cannot be saved, so it keeps its place to its end. */
 static void make_way(Supervisor *sv, Item *item)
 {
-    if (item->entry->kind == QN_KIND_PROGRAM || item->stint.stop)
+    if (item->entry->kind == QN_KIND_PROGRAM || item->attempt.stop)
         return;
     g_autofree char *reason = qn_item_reason(sv, item);
     qn_item_log(sv, item, QN_LOG_INFO, "saving its work to wait; %s", reason);
@@ -229,9 +229,9 @@ static void carry_out(Supervisor *sv, const GPtrArray *turns)
     for (guint i = 0; i < turns->len && !sv->trouble; i++) {
         Item *item = turns->pdata[i];
         const QnVerdict *verdict = &item->verdict;
-        if (item->stint.child && verdict->limit)
+        if (item->attempt.child && verdict->limit)
             make_way(sv, item);
-        else if (item->stint.child)
+        else if (item->attempt.child)
             continue;
         else if (is_too_large(sv, item))
             fail_for_size(sv, item);

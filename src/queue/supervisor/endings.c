@@ -20,12 +20,12 @@ enum {
 static void settle(Supervisor *sv, Item *item, QnJobState state, const char *reason)
 {
     QnEntry *entry = item->entry;
-    Stint *stint = &item->stint;
-    if (stint->child) {
-        stint->child->usual_resident = 0;
-        stint->child->retiring |= stint->child->is_keeper || stint->child->is_private;
-        entry->seconds += stint->seconds;
-        entry->rollbacks = MAX(entry->rollbacks, (int64_t)stint->pulse.rollbacks);
+    Attempt *attempt = &item->attempt;
+    if (attempt->child) {
+        attempt->child->usual_resident = 0;
+        attempt->child->retiring |= attempt->child->is_exec_runner || attempt->child->is_private;
+        entry->seconds += attempt->seconds;
+        entry->rollbacks = MAX(entry->rollbacks, (int64_t)attempt->heartbeat.rollbacks);
         g_ptr_array_remove(sv->running, item);
     }
     item->stored_state = entry->state;
@@ -33,7 +33,7 @@ static void settle(Supervisor *sv, Item *item, QnJobState state, const char *rea
         entry->state = state;
     qn_entry_set(&entry->reason, reason);
     qn_entry_set(&entry->run, NULL);
-    qn_stint_clear(stint);
+    qn_attempt_clear(attempt);
     item->unrecorded = sv->has_unrecorded = sv->changed = TRUE;
 }
 
@@ -60,21 +60,21 @@ void qn_ending_fail(Supervisor *sv, Item *item, QnStatus status, const char *rea
 /* Trying again */
 
 /* For a start that came to nothing. */
-static void postpone(Supervisor *sv, Item *item, gboolean busy, const char *excuse)
+static void postpone(Supervisor *sv, Item *item, gboolean busy, const char *wait_reason)
 {
     if (item->tries++ == 0 && !busy)
-        qn_item_log(sv, item, QN_LOG_DETAIL, "%s", excuse);
+        qn_item_log(sv, item, QN_LOG_DETAIL, "%s", wait_reason);
     item->busy = busy;
     item->retry_s = qn_now_s() + MIN(FIRST_RETRY_S * (1 << MIN(item->tries - 1, 8)), LAST_RETRY_S);
     item->ticket = item->ticket || busy ? item->ticket : qn_ticket_now();
-    qn_entry_set(&item->excuse, excuse);
+    qn_entry_set(&item->wait_reason, wait_reason);
     qn_ending_requeue(sv, item);
 }
 
 /* TRUE if the job has another card to go to. */
 static gboolean avoid_card(const Supervisor *sv, Item *item)
 {
-    const QnCardSet cards = item->stint.child->cards;
+    const QnCardSet cards = item->attempt.child->cards;
     item->avoided |= cards;
     return cards && (qn_item_allowed(item) & qn_cards_usable(sv) & ~item->avoided);
 }
@@ -83,7 +83,7 @@ static gboolean avoid_card(const Supervisor *sv, Item *item)
 static void blame_card(Supervisor *sv, const Item *item)
 {
     if (item->entry->kind != QN_KIND_PROGRAM)
-        qn_card_count_victim(sv, qn_first_card(item->stint.child->cards), item);
+        qn_card_count_failed_job(sv, qn_first_card(item->attempt.child->cards), item);
 }
 
 static void move_or_fail(Supervisor *sv, Item *item, QnStatus status, const char *reason)
@@ -91,8 +91,8 @@ static void move_or_fail(Supervisor *sv, Item *item, QnStatus status, const char
     if (status == QN_STATUS_DEVICE) {
         blame_card(sv, item);
     } else {
-        item->unfit |= item->stint.child->cards;
-        qn_entry_set(&item->excuse, reason);
+        item->unfit |= item->attempt.child->cards;
+        qn_entry_set(&item->wait_reason, reason);
     }
     if (!avoid_card(sv, item) && !(status != QN_STATUS_DEVICE && qn_item_has_prospects(sv, item))) {
         qn_ending_fail(sv, item, status, reason);
@@ -106,7 +106,7 @@ static void move_or_fail(Supervisor *sv, Item *item, QnStatus status, const char
 static void restart(Supervisor *sv, Item *item, const char *why)
 {
     QnEntry *entry = item->entry;
-    if (item->stint.seconds > FORGIVEN_S && item->stint.pulse.stretches > 1)
+    if (item->attempt.seconds > FORGIVEN_S && item->attempt.heartbeat.stretches > 1)
         entry->restarts = 0;
     if (entry->restarts >= MAX_RESTARTS) {
         g_autofree char *reason = g_strdup_printf("%s, after %d restarts", why, MAX_RESTARTS);
@@ -125,10 +125,10 @@ static void restart(Supervisor *sv, Item *item, const char *why)
 /* For a job that was told to stop, and has ended one way or another. */
 static void end_as_told(Supervisor *sv, Item *item)
 {
-    g_autofree char *why = g_strdup(item->stint.why);
-    if (item->stint.stop == STOP_TO_RESTART)
+    g_autofree char *why = g_strdup(item->attempt.why);
+    if (item->attempt.stop == STOP_TO_RESTART)
         restart(sv, item, why);
-    else if (item->stint.stop == STOP_TO_FAIL)
+    else if (item->attempt.stop == STOP_TO_FAIL)
         qn_ending_fail(sv, item, QN_STATUS_FAILED, why);
     else
         qn_ending_requeue(sv, item);
@@ -138,9 +138,9 @@ static void end_as_told(Supervisor *sv, Item *item)
 
 static void end_well(Supervisor *sv, Item *item)
 {
-    const QnCardSet cards = item->stint.child->cards;
+    const QnCardSet cards = item->attempt.child->cards;
     if (cards && item->entry->kind != QN_KIND_PROGRAM)
-        g_hash_table_remove_all(sv->cards[qn_first_card(cards)].victims);
+        g_hash_table_remove_all(sv->cards[qn_first_card(cards)].failed_jobs);
     qn_learning_from_job(sv, item);
     /* A task is done by its receipt alone. With none, its line has gone. */
     settle(sv, item, item->entry->kind == QN_KIND_PROGRAM ? QN_JOB_DONE : QN_JOB_WAITING, NULL);
@@ -151,8 +151,8 @@ static void end_in_error(Supervisor *sv, Item *item, GError **error)
     const char *message = (*error)->message;
     switch ((QnErrorCode)(*error)->code) {
     case QN_ERROR_STOPPED:
-        if (!item->stint.stop) /* Its worker has had a signal, and is leaving. */
-            qn_child_retire(sv, item->stint.child);
+        if (!item->attempt.stop) /* Its worker has had a signal, and is leaving. */
+            qn_child_retire(sv, item->attempt.child);
         if (item->entry->task)
             qn_item_write_log(sv, item, QN_LOG_INFO, message);
         end_as_told(sv, item);
@@ -168,7 +168,7 @@ static void end_in_error(Supervisor *sv, Item *item, GError **error)
         qn_note_trouble(sv, error);
         return;
     case QN_ERROR_HUNG:
-        qn_child_retire(sv, item->stint.child);
+        qn_child_retire(sv, item->attempt.child);
         restart(sv, item, message);
         return;
     case QN_ERROR_NO_DEVICE:
@@ -190,10 +190,10 @@ void qn_ending_report(Supervisor *sv, Item *item, const QnEnd *end, const char *
         item->tries = 0;
         item->busy = FALSE;
         item->ticket = 0;
-        qn_entry_set(&item->excuse, NULL);
+        qn_entry_set(&item->wait_reason, NULL);
     }
     g_autofree char *wait =
-        g_strdup(item->stint.wait && *item->stint.wait ? item->stint.wait : reason);
+        g_strdup(item->attempt.wait && *item->attempt.wait ? item->attempt.wait : reason);
     g_autoptr(GError) error = NULL;
     switch (end->kind) {
     case QN_END_DONE:
@@ -234,7 +234,7 @@ static char *fault_of(Supervisor *sv, int status)
 
 static void end_by_kill(Supervisor *sv, Item *item)
 {
-    item->kills = item->stint.pulse.stretches > 1 ? 1 : item->kills + 1;
+    item->kills = item->attempt.heartbeat.stretches > 1 ? 1 : item->kills + 1;
     if (item->kills >= MAX_KILLS) {
         qn_ending_fail(sv, item, QN_STATUS_FAILED, "its worker keeps being killed");
         return;
@@ -248,14 +248,14 @@ void qn_ending_of_child(Supervisor *sv, Child *child, int status)
     g_autofree char *fault = child->killed ? NULL : fault_of(sv, status);
     for (guint i = sv->running->len; i-- > 0;) {
         Item *item = sv->running->pdata[i];
-        if (item->stint.child != child)
+        if (item->attempt.child != child)
             continue;
-        if (child->is_keeper)
+        if (child->is_exec_runner)
             qn_children_kill_strays(sv);
         if (child->given_up)
             qn_lock_break(sv->folder, item->entry->task ? item->entry->task : item->entry->token);
         item->alone |= fault != NULL;
-        if (item->stint.stop || child->killed)
+        if (item->attempt.stop || child->killed)
             end_as_told(sv, item);
         else if (fault)
             restart(sv, item, fault);

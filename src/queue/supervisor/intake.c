@@ -30,7 +30,8 @@ static gboolean remove_stale_receipts(Supervisor *sv, GError **error)
         if (!entry || entry->state == QN_JOB_DONE) {
             if (!qn_receipt_remove(sv->folder, tokens->pdata[i], error))
                 return FALSE;
-        } else if (entry->state != QN_JOB_RUNNING || !qn_board_is_live(sv->folder, entry->run)) {
+        } else if (entry->state != QN_JOB_RUNNING ||
+                   !qn_status_file_is_live(sv->folder, entry->run)) {
             Item *item = qn_item_new(g_steal_pointer(&entry));
             g_ptr_array_add(sv->items, item);
             qn_ending_requeue(sv, item);
@@ -67,7 +68,7 @@ gboolean qn_intake_begin(Supervisor *sv, GError **error)
     }
     sv->lines_stale = sv->items_stale = TRUE;
     return ok && remove_stale_receipts(sv, error) && revive_lines(sv, error) &&
-           (sv->lessons = qn_store_lessons(sv->store, error));
+           (sv->throughput = qn_store_throughput(sv->store, error));
 }
 
 void qn_intake_adopt_orphans(Supervisor *sv)
@@ -75,8 +76,8 @@ void qn_intake_adopt_orphans(Supervisor *sv)
     for (guint i = 0; i < sv->items->len; i++) {
         Item *item = sv->items->pdata[i];
         const QnEntry *entry = item->entry;
-        if (entry->state != QN_JOB_RUNNING || item->stint.child || item->unrecorded ||
-            qn_board_is_live(sv->folder, entry->run))
+        if (entry->state != QN_JOB_RUNNING || item->attempt.child || item->unrecorded ||
+            qn_status_file_is_live(sv->folder, entry->run))
             continue;
         if (entry->kind == QN_KIND_PROGRAM)
             qn_process_kill_marked(sv->folder, entry->token);
@@ -208,13 +209,14 @@ static int by_id(const void *first, const void *second)
 static gboolean update_item(Supervisor *sv, Item *item, QnEntry *stored)
 {
     g_autoptr(QnEntry) entry = stored;
-    const gboolean is_ours = entry && g_strcmp0(entry->run, qn_board_name(sv->board)) == 0;
-    if (item->stint.child && !is_ours && item->entry->state == QN_JOB_RUNNING) {
+    const gboolean is_ours =
+        entry && g_strcmp0(entry->run, qn_status_file_name(sv->status_file)) == 0;
+    if (item->attempt.child && !is_ours && item->entry->state == QN_JOB_RUNNING) {
         qn_item_log(sv, item, QN_LOG_INFO, "cancelled");
         item->entry->state = QN_JOB_CANCELLED;
         qn_child_stop_item(item, STOP_TO_WAIT, NULL);
     }
-    if (item->stint.child || item->unrecorded)
+    if (item->attempt.child || item->unrecorded)
         return TRUE;
     if (!entry)
         return FALSE;

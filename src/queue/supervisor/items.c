@@ -14,27 +14,27 @@ Item *qn_item_new(QnEntry *entry)
     return item;
 }
 
-void qn_stint_clear(Stint *stint)
+void qn_attempt_clear(Attempt *attempt)
 {
-    g_free(stint->unit);
-    g_free(stint->wait);
-    g_free(stint->why);
-    *stint = (Stint){0};
+    g_free(attempt->unit);
+    g_free(attempt->wait);
+    g_free(attempt->why);
+    *attempt = (Attempt){0};
 }
 
 void qn_item_free(Item *item)
 {
     if (!item)
         return;
-    qn_stint_clear(&item->stint);
+    qn_attempt_clear(&item->attempt);
     qn_entry_free(item->entry);
-    g_free(item->excuse);
+    g_free(item->wait_reason);
     g_free(item);
 }
 
 gboolean qn_item_is_waiting(const Item *item)
 {
-    return item->entry->state == QN_JOB_WAITING && !item->unrecorded && !item->stint.child;
+    return item->entry->state == QN_JOB_WAITING && !item->unrecorded && !item->attempt.child;
 }
 
 /* A log is never worth failing for. */

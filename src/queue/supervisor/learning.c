@@ -11,47 +11,48 @@ static int64_t seconds_since_1970(void)
     return g_get_real_time() / G_USEC_PER_SEC;
 }
 
-static QnLesson *lesson_for(Supervisor *sv, const Profile *profile, const QnDeviceInfo *info)
+static QnThroughputRecord *record_for(Supervisor *sv, const Profile *profile,
+                                      const QnDeviceInfo *info)
 {
-    for (guint i = 0; i < sv->lessons->len; i++) {
-        QnLesson *lesson = sv->lessons->pdata[i];
-        if (lesson->size_class == profile->size_class && g_str_equal(lesson->app, profile->app) &&
-            g_str_equal(lesson->device_id, info->id))
-            return lesson;
+    for (guint i = 0; i < sv->throughput->len; i++) {
+        QnThroughputRecord *record = sv->throughput->pdata[i];
+        if (record->size_class == profile->size_class && g_str_equal(record->app, profile->app) &&
+            g_str_equal(record->device_id, info->id))
+            return record;
     }
-    const QnLesson lesson = {.app = g_strdup(profile->app),
-                             .size_class = profile->size_class,
-                             .device_id = g_strdup(info->id)};
-    g_ptr_array_add(sv->lessons, g_memdup2(&lesson, sizeof lesson));
-    return sv->lessons->pdata[sv->lessons->len - 1];
+    const QnThroughputRecord record = {.app = g_strdup(profile->app),
+                                       .size_class = profile->size_class,
+                                       .device_id = g_strdup(info->id)};
+    g_ptr_array_add(sv->throughput, g_memdup2(&record, sizeof record));
+    return sv->throughput->pdata[sv->throughput->len - 1];
 }
 
 void qn_learning_prepare(Supervisor *sv, Profile *profile)
 {
     for (size_t i = 0; i < sv->machine.n_cards; i++) {
         const QnDeviceInfo *info = sv->cards[i].info;
-        QnLesson *lesson = profile->lessons[i] = lesson_for(sv, profile, info);
-        if (sv->how->retune || g_strcmp0(lesson->driver, info->driver) != 0 ||
-            lesson->measured_at < seconds_since_1970() - FRESH_S) {
-            lesson->tuner.measured = 0;
-            lesson->measured_at = seconds_since_1970();
+        QnThroughputRecord *record = profile->throughput[i] = record_for(sv, profile, info);
+        if (sv->how->retune || g_strcmp0(record->driver, info->driver) != 0 ||
+            record->measured_at < seconds_since_1970() - FRESH_S) {
+            record->tuner.measured = 0;
+            record->measured_at = seconds_since_1970();
         }
-        qn_entry_set(&lesson->driver, info->driver);
-        lesson->device = info->index;
-        profile->counts[i] = (uint8_t)qn_tuner_count(&lesson->tuner);
+        qn_entry_set(&record->driver, info->driver);
+        record->device = info->index;
+        profile->counts[i] = (uint8_t)qn_tuner_count(&record->tuner);
     }
 }
 
-/* A lesson that is lost only has to be learned again. */
-static void keep_lesson(Supervisor *sv, Profile *profile, size_t card, gboolean trial_is_over)
+/* A throughput record that is lost only has to be learned again. */
+static void keep_record(Supervisor *sv, Profile *profile, size_t card, gboolean trial_is_over)
 {
-    const QnLesson *lesson = profile->lessons[card];
-    qn_store_save_lesson(sv->store, lesson, NULL);
+    const QnThroughputRecord *record = profile->throughput[card];
+    qn_store_save_throughput(sv->store, record, NULL);
     if (!trial_is_over)
         return;
-    profile->counts[card] = (uint8_t)qn_tuner_count(&lesson->tuner);
+    profile->counts[card] = (uint8_t)qn_tuner_count(&record->tuner);
     sv->changed = TRUE;
-    g_autofree char *figures = qn_tuner_figures(&lesson->tuner);
+    g_autofree char *figures = qn_tuner_figures(&record->tuner);
     qn_log(sv->rt, QN_LOG_INFO, "throughput of %s on device %u: %s", profile->app,
            sv->cards[card].info->index, figures);
 }
@@ -60,10 +61,10 @@ static void keep_lesson(Supervisor *sv, Profile *profile, size_t card, gboolean 
 static GPtrArray *tenants_of(const Supervisor *sv, size_t card, gboolean *alike)
 {
     GPtrArray *tenants = g_ptr_array_new();
-    *alike = !sv->cards[card].has_company;
+    *alike = !sv->cards[card].shares_card;
     for (guint i = 0; i < sv->running->len; i++) {
         Item *item = sv->running->pdata[i];
-        if (!(item->stint.child->cards & QN_CARD(card)))
+        if (!(item->attempt.child->cards & QN_CARD(card)))
             continue;
         g_ptr_array_add(tenants, item);
         *alike &=
@@ -78,40 +79,42 @@ void qn_learning_tick(Supervisor *sv, double passed_s)
         gboolean alike = FALSE;
         g_autoptr(GPtrArray) tenants = tenants_of(sv, card, &alike);
         for (guint i = 0; i < tenants->len; i++) {
-            Stint *stint = &((Item *)tenants->pdata[i])->stint;
-            stint->card_s += passed_s / tenants->len;
-            stint->in_mixed_company |= !alike;
+            Attempt *attempt = &((Item *)tenants->pdata[i])->attempt;
+            attempt->card_s += passed_s / tenants->len;
+            attempt->shares_with_other_kinds |= !alike;
         }
     }
 }
 
 void qn_learning_from_job(Supervisor *sv, const Item *item)
 {
-    const Stint *stint = &item->stint;
-    const gboolean has_worked = item->entry->kind == QN_KIND_PROGRAM || stint->pulse.total > 0;
-    if (!has_worked || stint->pulse.first > 0)
+    const Attempt *attempt = &item->attempt;
+    const gboolean has_worked =
+        item->entry->kind == QN_KIND_PROGRAM || attempt->heartbeat.total > 0;
+    if (!has_worked || attempt->heartbeat.first > 0)
         return;
     /* A program with no card has its time kept with the first. */
-    const size_t card = stint->child->cards ? qn_first_card(stint->child->cards) : 0;
-    QnTuner *tuner = &item->profile->lessons[card]->tuner;
+    const size_t card = attempt->child->cards ? qn_first_card(attempt->child->cards) : 0;
+    QnTuner *tuner = &item->profile->throughput[card]->tuner;
     const double estimate = tuner->seconds_per_work;
     /* A task of a few steps shows only what it costs to start one. */
-    const gboolean is_timed =
-        stint->child->is_keeper || stint->pulse.unit_s > 0 || stint->pulse.is_epilogue;
-    if (is_timed && (!stint->unusual || estimate == 0))
-        qn_tuner_learn_time(tuner, item->entry->work, stint->seconds);
+    const gboolean is_timed = attempt->child->is_exec_runner || attempt->heartbeat.unit_s > 0 ||
+                              attempt->heartbeat.is_epilogue;
+    if (is_timed && (!attempt->unusual || estimate == 0))
+        qn_tuner_learn_time(tuner, item->entry->work, attempt->seconds);
     const gboolean trial_is_over =
-        !stint->unusual && !stint->in_mixed_company &&
-        qn_tuner_add_job(tuner, item->entry->work, stint->seconds, stint->card_s);
+        !attempt->unusual && !attempt->shares_with_other_kinds &&
+        qn_tuner_add_job(tuner, item->entry->work, attempt->seconds, attempt->card_s);
     /* Short jobs are not to be slowed by a write each. */
-    if (trial_is_over || (is_timed && (estimate == 0 || stint->seconds > 1)))
-        keep_lesson(sv, item->profile, card, trial_is_over);
+    if (trial_is_over || (is_timed && (estimate == 0 || attempt->seconds > 1)))
+        keep_record(sv, item->profile, card, trial_is_over);
 }
 
-static gboolean is_in_full_swing(const QnPulse *pulse)
+static gboolean is_in_full_swing(const QnHeartbeat *heartbeat)
 {
-    return pulse->stage == QN_STAGE_STEPPING && !pulse->is_epilogue && pulse->unit_s > 0 &&
-           (double)pulse->total * pulse->unit_s >= MOSTLY_STEPS * pulse->lead_in_s;
+    return heartbeat->stage == QN_STAGE_STEPPING && !heartbeat->is_epilogue &&
+           heartbeat->unit_s > 0 &&
+           (double)heartbeat->total * heartbeat->unit_s >= MOSTLY_STEPS * heartbeat->lead_in_s;
 }
 
 /* Work a second since the last call, or 0 if not all of them were stepping all that time. */
@@ -119,21 +122,21 @@ static double steady_rate(const GPtrArray *tenants)
 {
     gboolean all_stepping = TRUE;
     for (guint i = 0; i < tenants->len; i++)
-        all_stepping &= is_in_full_swing(&((const Item *)tenants->pdata[i])->stint.pulse);
+        all_stepping &= is_in_full_swing(&((const Item *)tenants->pdata[i])->attempt.heartbeat);
     double rate = 0;
     gboolean steady = all_stepping;
     for (guint i = 0; i < tenants->len; i++) {
         Item *item = tenants->pdata[i];
-        const QnPulse *now = &item->stint.pulse;
-        const QnPulse *mark = &item->stint.mark;
+        const QnHeartbeat *now = &item->attempt.heartbeat;
+        const QnHeartbeat *mark = &item->attempt.mark;
         steady &= mark->stage == QN_STAGE_STEPPING && mark->stretches == now->stretches &&
                   mark->rollbacks == now->rollbacks && now->done > mark->done &&
-                  item->stint.mark_company == tenants->len;
+                  item->attempt.mark_sharing == tenants->len;
         if (steady)
             rate += item->entry->work * (double)(now->done - mark->done) / (double)now->total /
                     (now->stepped_at_s - mark->stepped_at_s);
-        item->stint.mark = all_stepping ? *now : (QnPulse){0};
-        item->stint.mark_company = tenants->len;
+        item->attempt.mark = all_stepping ? *now : (QnHeartbeat){0};
+        item->attempt.mark_sharing = tenants->len;
     }
     return steady ? rate : 0;
 }
@@ -147,17 +150,17 @@ void qn_learning_measure(Supervisor *sv, double passed_s)
         if (rate <= 0)
             continue;
         Item *item = tenants->pdata[0];
-        Stint *stint = &item->stint;
-        QnTuner *tuner = &item->profile->lessons[card]->tuner;
-        const gboolean relearn = stint->seconds >= stint->relearn_s;
+        Attempt *attempt = &item->attempt;
+        QnTuner *tuner = &item->profile->throughput[card]->tuner;
+        const gboolean relearn = attempt->seconds >= attempt->relearn_s;
         if (relearn) {
             qn_tuner_learn_time(tuner, item->entry->work,
-                                (double)stint->pulse.total * stint->pulse.unit_s);
-            stint->relearn_s = stint->seconds + RELEARN_S;
+                                (double)attempt->heartbeat.total * attempt->heartbeat.unit_s);
+            attempt->relearn_s = attempt->seconds + RELEARN_S;
         }
         const gboolean trial_is_over =
             alike && qn_tuner_add_steady(tuner, tenants->len, rate * passed_s, passed_s);
         if (trial_is_over || relearn)
-            keep_lesson(sv, item->profile, card, trial_is_over);
+            keep_record(sv, item->profile, card, trial_is_over);
     }
 }

@@ -206,7 +206,7 @@ static void supervisor_clear(Supervisor *sv)
     g_ptr_array_unref(sv->running);
     g_ptr_array_unref(sv->items);
     g_hash_table_unref(sv->profiles);
-    g_clear_pointer(&sv->lessons, g_ptr_array_unref);
+    g_clear_pointer(&sv->throughput, g_ptr_array_unref);
     g_clear_pointer(&sv->exclusions, g_array_unref);
     qn_cards_close(sv);
     g_hash_table_unref(sv->line_of);
@@ -218,7 +218,7 @@ static void supervisor_clear(Supervisor *sv)
     g_clear_error(&sv->fatal);
     g_free(sv->last_trouble);
     qn_app_config_free(sv->config);
-    qn_board_free(sv->board);
+    qn_status_file_free(sv->status_file);
     qn_store_free(sv->store);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Supervisor, supervisor_clear)
@@ -245,7 +245,7 @@ gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error
     signal(SIGCHLD, SIG_DFL);         /* If it came ignored, no child's end could be waited for. */
     prctl(PR_SET_CHILD_SUBREAPER, 1); /* A killed worker's processes are this one's to bury. */
     if (!qn_settings_read(&sv, error) || !(sv.store = qn_store_open(sv.folder, TRUE, error)) ||
-        !(sv.board = qn_board_new(sv.folder, error)) || !qn_intake_begin(&sv, error))
+        !(sv.status_file = qn_status_file_new(sv.folder, error)) || !qn_intake_begin(&sv, error))
         return FALSE;
     qn_store_set_patience(sv.store, STORE_PATIENCE_S);
     if (!loop(&sv, error))

@@ -12,12 +12,12 @@
 
 typedef struct {
     const QnDeviceInfo *info;
-    QnGauge *gauge;
-    gboolean has_company;  /* Quern jobs from elsewhere. */
-    QnSeat *place_in_line; /* In the ledger, for a job that they keep waiting; or NULL. */
-    char *set_aside;       /* Why; or NULL. */
+    QnCardMonitor *monitor;
+    gboolean shares_card;         /* Quern jobs from elsewhere. */
+    QnReservation *place_in_line; /* In the ledger, for a job that they keep waiting; or NULL. */
+    char *set_aside;              /* Why; or NULL. */
     double set_aside_s;
-    GHashTable *victims; /* The ids of the jobs that have failed on it since one succeeded. */
+    GHashTable *failed_jobs; /* The ids of the jobs that have failed on it since one succeeded. */
 } Card;
 
 /* What the jobs of one app and size have in common. */
@@ -28,7 +28,7 @@ typedef struct {
     gboolean goes_first;
     QnAppSettings settings;
     QnCardSet excluded;
-    QnLesson *lessons[QN_MAX_CARDS];
+    QnThroughputRecord *throughput[QN_MAX_CARDS];
     uint8_t counts[QN_MAX_CARDS]; /* As their tuners have it. */
 } Profile;
 
@@ -36,7 +36,7 @@ typedef struct {
 typedef struct {
     pid_t pid;
     QnChannel *channel;
-    gboolean is_keeper, is_private; /* Either way, it takes only one job. */
+    gboolean is_exec_runner, is_private; /* Either way, it takes only one job. */
     QnCardSet cards;
     char *directory; /* Or NULL for this process's. */
     gboolean heard, just_heard;
@@ -57,7 +57,7 @@ typedef enum {
 /* One run of a job, in a worker. */
 typedef struct {
     Child *child; /* NULL if there is none. */
-    QnPulse pulse;
+    QnHeartbeat heartbeat;
     char *unit, *wait;
     double seconds;
     Stop stop;
@@ -66,11 +66,11 @@ typedef struct {
     double stopping_s;
     double card_s;    /* Its part of the card's time. */
     gboolean unusual; /* Its time says nothing of its kind's. */
-    gboolean in_mixed_company;
-    QnPulse mark; /* At the last measurement, when so many jobs were on its card. */
-    unsigned mark_company;
+    gboolean shares_with_other_kinds;
+    QnHeartbeat mark; /* At the last measurement, when so many jobs were on its card. */
+    unsigned mark_sharing;
     double relearn_s;
-} Stint;
+} Attempt;
 
 /* A job that is waiting or running. */
 typedef struct {
@@ -81,19 +81,19 @@ typedef struct {
     QnCardSet wanted;
     QnCardSet avoided; /* While there are others. */
     QnCardSet unfit;
-    gboolean alone;  /* It gets a worker of its own, so that a fault is known to be its. */
-    unsigned kills;  /* Of its workers, since it last got anywhere. */
-    uint64_t ticket; /* Its place in the ledger's line, or 0. */
-    char *excuse;    /* Why its last start came to nothing; or NULL. */
-    gboolean busy;   /* That was another quern's running it. */
-    unsigned tries;  /* That came to nothing, in a row. */
+    gboolean alone;    /* It gets a worker of its own, so that a fault is known to be its. */
+    unsigned kills;    /* Of its workers, since it last got anywhere. */
+    uint64_t ticket;   /* Its place in the ledger's line, or 0. */
+    char *wait_reason; /* Why its last start came to nothing; or NULL. */
+    gboolean busy;     /* That was another quern's running it. */
+    unsigned tries;    /* That came to nothing, in a row. */
     double retry_s;
     gboolean unrecorded; /* The store has yet to learn how its run ended, and has this state. */
     QnJobState stored_state;
     QnVerdict verdict;
     size_t place; /* Among the demands, or SIZE_MAX. */
     QnLimit told; /* The last that was logged. */
-    Stint stint;
+    Attempt attempt;
 } Item;
 
 typedef struct {
@@ -102,7 +102,7 @@ typedef struct {
     QnRuntime *rt;
     QnTotals *totals;
     QnStore *store;
-    QnBoard *board;
+    QnStatusFile *status_file;
 
     QnAppConfig *config;
     unsigned hangups_seen;
@@ -121,7 +121,7 @@ typedef struct {
     QnMachine machine;
     GArray *exclusions;
     GHashTable *profiles;
-    GPtrArray *lessons;
+    GPtrArray *throughput;
 
     GPtrArray *items;   /* By id. */
     GPtrArray *running; /* Those of them that have a child. */
@@ -133,7 +133,7 @@ typedef struct {
     gboolean changed;   /* Placement is due. */
     double placement_s; /* What the last pass took. */
     GArray *demands;
-    GBytes *reasons; /* For the board; NULL if they have changed. */
+    GBytes *reasons; /* For the status file; NULL if they have changed. */
     double published_s;
 
     GError *trouble; /* With the folder. Nothing starts meanwhile. */
@@ -151,7 +151,7 @@ void qn_note_trouble(Supervisor *sv, GError **error);
 
 Item *qn_item_new(QnEntry *entry); /* Takes it. */
 void qn_item_free(Item *item);
-void qn_stint_clear(Stint *stint);
+void qn_attempt_clear(Attempt *attempt);
 gboolean qn_item_is_waiting(const Item *item);
 /* To the job's log, and to the supervisor's. */
 void qn_item_write_log(const Supervisor *sv, const Item *item, QnLogLevel level, const char *text);
@@ -189,7 +189,7 @@ void qn_cards_keep_places(Supervisor *sv);
 void qn_cards_set_aside(Supervisor *sv, QnCardSet cards, const char *why);
 /* Those whose time is up, or all. */
 void qn_cards_restore(Supervisor *sv, gboolean all);
-void qn_card_count_victim(Supervisor *sv, size_t card, const Item *item);
+void qn_card_count_failed_job(Supervisor *sv, size_t card, const Item *item);
 
 /* dispatch.c */
 
@@ -212,7 +212,7 @@ void qn_child_stop_item(Item *item, Stop stop, const char *why);
 /* Has its jobs saved and stopped, and then ends it. */
 void qn_child_retire(Supervisor *sv, Child *child);
 void qn_child_kill(Child *child);
-/* Kills what has been left to this process by a keeper that was killed. */
+/* Kills what has been left to this process by an exec runner that was killed. */
 void qn_children_kill_strays(const Supervisor *sv);
 /* Waits for so long at most, and deals with their messages and deaths. */
 void qn_children_listen(Supervisor *sv, double seconds);

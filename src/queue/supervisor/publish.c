@@ -1,4 +1,4 @@
-/* publish.c: what the supervisor shows on its board, and to its own terminal. */
+/* publish.c: what the supervisor shows on its status file, and to its own terminal. */
 #include <unistd.h>
 
 #include "queue/supervisor/private.h"
@@ -41,26 +41,27 @@ static GBytes *list_reasons(const Supervisor *sv)
     return g_bytes_new_take(text, strlen(text));
 }
 
-static const char *activity_of(const Stint *stint)
+static const char *activity_of(const Attempt *attempt)
 {
     static const char *const stages[] = {"starting", "waiting", "working", "checking", "working"};
-    if (stint->stop)
+    if (attempt->stop)
         return "stopping";
-    return stint->pulse.compiling ? "compiling" : stages[stint->pulse.stage];
+    return attempt->heartbeat.compiling ? "compiling" : stages[attempt->heartbeat.stage];
 }
 
-static json_t *describe_stint(const Stint *stint)
+static json_t *describe_attempt(const Attempt *attempt)
 {
-    const QnPulse *pulse = &stint->pulse;
-    json_t *job =
-        qn_json_pack("{ss si sf sI sI}", "activity", activity_of(stint), "pid", stint->child->pid,
-                     "seconds", stint->seconds, "rollbacks", (json_int_t)pulse->rollbacks,
-                     "vram_bytes", (json_int_t)pulse->granted_vram);
-    if (pulse->total)
-        json_object_update_new(job, qn_json_pack("{sI sI ss sf}", "done", (json_int_t)pulse->done,
-                                                 "total", (json_int_t)pulse->total, "unit",
-                                                 stint->unit, "seconds_per_unit", pulse->unit_s));
-    const char *reason = pulse->stage == QN_STAGE_WAITING ? stint->wait : stint->why;
+    const QnHeartbeat *heartbeat = &attempt->heartbeat;
+    json_t *job = qn_json_pack("{ss si sf sI sI}", "activity", activity_of(attempt), "pid",
+                               attempt->child->pid, "seconds", attempt->seconds, "rollbacks",
+                               (json_int_t)heartbeat->rollbacks, "vram_bytes",
+                               (json_int_t)heartbeat->granted_vram);
+    if (heartbeat->total)
+        json_object_update_new(job,
+                               qn_json_pack("{sI sI ss sf}", "done", (json_int_t)heartbeat->done,
+                                            "total", (json_int_t)heartbeat->total, "unit",
+                                            attempt->unit, "seconds_per_unit", heartbeat->unit_s));
+    const char *reason = heartbeat->stage == QN_STAGE_WAITING ? attempt->wait : attempt->why;
     if (reason)
         json_object_set_new(job, "reason", qn_json_text(reason));
     return job;
@@ -70,7 +71,7 @@ static json_t *describe_run(const Supervisor *sv)
 {
     json_t *cards = json_array();
     for (size_t i = 0; i < sv->machine.n_cards; i++) {
-        json_t *card = qn_gauge_describe(sv->cards[i].gauge);
+        json_t *card = qn_card_monitor_describe(sv->cards[i].monitor);
         json_object_set_new(card, "set_aside",
                             sv->cards[i].set_aside ? qn_json_text(sv->cards[i].set_aside)
                                                    : json_null());
@@ -79,7 +80,7 @@ static json_t *describe_run(const Supervisor *sv)
     json_t *jobs = json_object();
     for (guint i = 0; i < sv->running->len; i++) {
         const Item *item = sv->running->pdata[i];
-        json_object_set_new(jobs, item->entry->token, describe_stint(&item->stint));
+        json_object_set_new(jobs, item->entry->token, describe_attempt(&item->attempt));
     }
     return qn_json_pack("{si sf so so so?}", "pid", getpid(), "placement_seconds", sv->placement_s,
                         "devices", cards, "jobs", jobs, "trouble",
@@ -91,13 +92,13 @@ static void show_progress(const Supervisor *sv)
     if (sv->running->len == 0)
         return;
     const Item *item = sv->running->pdata[(uint64_t)(qn_now_s() / TURN_S) % sv->running->len];
-    const QnPulse *pulse = &item->stint.pulse;
+    const QnHeartbeat *heartbeat = &item->attempt.heartbeat;
     const QnProgress progress = {.job = item->entry->task,
-                                 .unit = item->stint.unit,
-                                 .done = pulse->done,
-                                 .total = pulse->total,
-                                 .unit_s = pulse->unit_s};
-    if (pulse->total)
+                                 .unit = item->attempt.unit,
+                                 .done = heartbeat->done,
+                                 .total = heartbeat->total,
+                                 .unit_s = heartbeat->unit_s};
+    if (heartbeat->total)
         sv->how->progress(sv->how->user, &progress);
 }
 
@@ -110,5 +111,5 @@ void qn_publish(Supervisor *sv)
     if (!sv->reasons)
         sv->reasons = list_reasons(sv);
     g_autoptr(json_t) run = describe_run(sv);
-    qn_board_write(sv->board, run, sv->reasons);
+    qn_status_file_write(sv->status_file, run, sv->reasons);
 }

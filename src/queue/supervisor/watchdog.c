@@ -15,8 +15,8 @@ static const uint64_t SPARE_HOST_BYTES = 512 << 20;
 static void intervene(Supervisor *sv, Item *item, Stop stop, gboolean stuck, const char *why)
 {
     qn_child_stop_item(item, stop, why);
-    item->stint.stuck |= stuck;
-    qn_child_retire(sv, item->stint.child);
+    item->attempt.stuck |= stuck;
+    qn_child_retire(sv, item->attempt.child);
 }
 
 static gboolean is_suspended(const Child *child)
@@ -26,61 +26,63 @@ static gboolean is_suspended(const Child *child)
 }
 
 /* A driver may take long to start or to compile. It does not keep a worker from answering later. */
-static gboolean has_stalled(const Stint *stint)
+static gboolean has_stalled(const Attempt *attempt)
 {
-    const Child *child = stint->child;
-    const double timeout_s = stint->pulse.timeout_s;
-    const double limit_s = timeout_s - QN_PULSE_S; /* To be within the timeout at the next tick. */
+    const Child *child = attempt->child;
+    const double timeout_s = attempt->heartbeat.timeout_s;
+    const double limit_s =
+        timeout_s - QN_HEARTBEAT_S; /* To be within the timeout at the next tick. */
     if (child->silent_s >= limit_s)
         return child->heard || child->silent_s >= qn_build_timeout_s(timeout_s) ||
                is_suspended(child);
-    return stint->pulse.idle_s > 0 &&
-           stint->pulse.idle_s + child->silent_s >=
-               (stint->pulse.compiling ? qn_build_timeout_s(timeout_s) : limit_s);
+    return attempt->heartbeat.idle_s > 0 &&
+           attempt->heartbeat.idle_s + child->silent_s >=
+               (attempt->heartbeat.compiling ? qn_build_timeout_s(timeout_s) : limit_s);
 }
 
 static char *stall_in_words(const Item *item)
 {
-    const Stint *stint = &item->stint;
-    const QnFigure time = qn_format_duration(stint->pulse.timeout_s);
-    if (stint->child->silent_s > stint->pulse.idle_s)
+    const Attempt *attempt = &item->attempt;
+    const QnFigure time = qn_format_duration(attempt->heartbeat.timeout_s);
+    if (attempt->child->silent_s > attempt->heartbeat.idle_s)
         return g_strdup_printf("stalled: its worker has stopped answering for %s%s", time.text,
-                               is_suspended(stint->child) ? ", and is suspended" : "");
-    if (stint->child->is_keeper)
+                               is_suspended(attempt->child) ? ", and is suspended" : "");
+    if (attempt->child->is_exec_runner)
         return g_strdup_printf("stalled: it has %s for %s",
                                item->entry->silence_s > 0 ? "printed nothing" : "been suspended",
                                time.text);
-    if (stint->pulse.total == 0)
+    if (attempt->heartbeat.total == 0)
         return g_strdup_printf("stalled: no progress for %s as it started", time.text);
-    return g_strdup_printf("stalled: no progress for %s after %s %" PRIu64, time.text, stint->unit,
-                           stint->pulse.done);
+    return g_strdup_printf("stalled: no progress for %s after %s %" PRIu64, time.text,
+                           attempt->unit, attempt->heartbeat.done);
 }
 
 static void watch_item(Supervisor *sv, Item *item, double passed_s)
 {
-    Stint *stint = &item->stint;
+    Attempt *attempt = &item->attempt;
     const uint64_t declared = (uint64_t)item->entry->ram;
     g_autofree char *why = NULL;
-    stint->seconds += passed_s;
-    stint->stopping_s += stint->stop ? passed_s : 0;
-    if (stint->stuck || stint->child->killed)
+    attempt->seconds += passed_s;
+    attempt->stopping_s += attempt->stop ? passed_s : 0;
+    if (attempt->stuck || attempt->child->killed)
         return;
-    if (has_stalled(stint)) {
+    if (has_stalled(attempt)) {
         why = stall_in_words(item);
         qn_item_log(sv, item, QN_LOG_DETAIL, "%s", why);
-        /* A keeper that answers can still end its program in good order. */
+        /* A exec runner that answers can still end its program in good order. */
         const gboolean stuck =
-            !stint->child->is_keeper || stint->child->silent_s > stint->pulse.idle_s;
+            !attempt->child->is_exec_runner || attempt->child->silent_s > attempt->heartbeat.idle_s;
         intervene(sv, item, STOP_TO_RESTART, stuck, why);
-    } else if (stint->stopping_s > STOP_S && !stint->child->is_keeper) {
-        intervene(sv, item, stint->stop, TRUE, NULL);
-    } else if (stint->pulse.slowdown > 0) {
+    } else if (attempt->stopping_s > STOP_S && !attempt->child->is_exec_runner) {
+        intervene(sv, item, attempt->stop, TRUE, NULL);
+    } else if (attempt->heartbeat.slowdown > 0) {
         why = g_strdup_printf("it has slowed down %.0f times for no known reason",
-                              stint->pulse.slowdown);
+                              attempt->heartbeat.slowdown);
         intervene(sv, item, STOP_TO_RESTART, FALSE, why);
-    } else if (stint->child->is_keeper && declared && stint->pulse.host_bytes > declared) {
+    } else if (attempt->child->is_exec_runner && declared &&
+               attempt->heartbeat.host_bytes > declared) {
         why = g_strdup_printf("it took %s of host RAM, and --ram declared %s",
-                              qn_format_size(stint->pulse.host_bytes).text,
+                              qn_format_size(attempt->heartbeat.host_bytes).text,
                               qn_format_size(declared).text);
         intervene(sv, item, STOP_TO_FAIL, FALSE, why);
     }
@@ -92,9 +94,9 @@ static void watch_memory(Supervisor *sv, Child *child, const GPtrArray *items)
     const gboolean on_host = sv->cards[qn_first_card(child->cards)].info->shares_host_memory;
     uint64_t planned = 0;
     for (guint i = 0; i < items->len; i++) {
-        const QnPulse *pulse = &((const Item *)items->pdata[i])->stint.pulse;
-        planned += pulse->host_bytes + (on_host ? pulse->granted_vram : 0);
-        if (pulse->total == 0 || pulse->compiling) {
+        const QnHeartbeat *heartbeat = &((const Item *)items->pdata[i])->attempt.heartbeat;
+        planned += heartbeat->host_bytes + (on_host ? heartbeat->granted_vram : 0);
+        if (heartbeat->total == 0 || heartbeat->compiling) {
             child->usual_resident = 0;
             return;
         }
@@ -130,12 +132,12 @@ static void see_to_its_end(Supervisor *sv, Child *child, const GPtrArray *items)
 {
     guint stuck = 0;
     for (guint i = 0; i < items->len; i++)
-        stuck += ((const Item *)items->pdata[i])->stint.stuck;
+        stuck += ((const Item *)items->pdata[i])->attempt.stuck;
     if (items->len == 0)
         qn_channel_hang_up(child->channel);
     if (child->waited_s <= STOP_S && (items->len == 0 ? !is_suspended(child) : stuck < items->len))
         return;
-    if (child->is_keeper && items->len > 0 && !stuck && child->silent_s < 4 * QN_PULSE_S)
+    if (child->is_exec_runner && items->len > 0 && !stuck && child->silent_s < 4 * QN_HEARTBEAT_S)
         qn_cards_set_aside(sv, child->cards, "a program on it cannot be killed");
     qn_child_kill(child);
 }
@@ -148,12 +150,12 @@ static void watch_child(Supervisor *sv, Child *child, double passed_s)
     for (guint i = 0; i < items->len; i++) {
         Item *item = items->pdata[i];
         watch_item(sv, item, passed_s);
-        if (child->is_keeper && item->stint.stop)
+        if (child->is_exec_runner && item->attempt.stop)
             qn_child_retire(sv, child);
     }
     if (!child->retiring && items->len == 0 && child->waited_s > LINGER_S)
         qn_child_retire(sv, child);
-    if (!child->retiring && items->len > 0 && !child->is_keeper)
+    if (!child->retiring && items->len > 0 && !child->is_exec_runner)
         watch_memory(sv, child, items);
     if (child->killed && !child->given_up && child->waited_s > DYING_S)
         give_up(sv, child);

@@ -9,7 +9,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
     const uint64_t before = qn_claim_first_unit(ctx);
     *out = (QnPlan){.units = qn_claim_span(ctx), .first_unit = before + (before > 0)};
-    return qn_engine_plan(ctx, 4 * QN_PARCEL_RESIDUES, out, error);
+    return qn_engine_plan(ctx, 4 * QN_GFN_STATE_RESIDUES, out, error);
 }
 
 static void *open_chain(QnPhaseContext *ctx, GError **error)
@@ -17,16 +17,16 @@ static void *open_chain(QnPhaseContext *ctx, GError **error)
     return qn_power_open(ctx, sizeof(QnPower), error);
 }
 
-static const void *claimed(const QnParcel *input, unsigned which)
+static const void *claimed(const QnGfnState *input, unsigned which)
 {
-    return qn_parcel_data(input, input->count - QN_CLAIM_RESIDUES + which);
+    return qn_gfn_state_data(input, input->count - QN_CLAIM_RESIDUES + which);
 }
 
 static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
     QnPower *power = state;
     const QnPhaseContext *ctx = power->engine.ctx;
-    g_auto(QnParcel) input = {0};
+    g_auto(QnGfnState) input = {0};
     if (!qn_claim_input(ctx, QN_CLAIM_RESIDUES, &input, error))
         return FALSE;
     qn_claim_power(ctx, &input, power->exponent);
@@ -36,20 +36,20 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 
 /* The test's own residues have passed its check, so it is repeated only if making the proof again
  * fails too. */
-static void go_back(const QnPhaseContext *ctx, const QnParcel *input, QnOutcome *outcome)
+static void go_back(const QnPhaseContext *ctx, const QnGfnState *input, QnOutcome *outcome)
 {
-    const gboolean again = qn_parcel_get(input, REMADE) > 0;
+    const gboolean again = qn_gfn_state_get(input, REMADE) > 0;
     qn_log(ctx->rt, QN_LOG_WARNING, "%s: its proof is not valid; %s", ctx->job->id,
            again ? "repeating the test" : "making it again");
     if (again) {
         qn_gfn_repeat_test(0, outcome);
         return;
     }
-    g_auto(QnParcel) parcel = {0};
-    qn_parcel_add(&parcel, g_bytes_ref(input->residues[0]));
-    qn_parcel_set(&parcel, REMADE, 1);
+    g_auto(QnGfnState) gfn_state = {0};
+    qn_gfn_state_add(&gfn_state, g_bytes_ref(input->residues[0]));
+    qn_gfn_state_set(&gfn_state, REMADE, 1);
     *outcome = (QnOutcome){
-        .next = &qn_gfn_middles_phase, .output = qn_parcel_seal(&parcel), .goes_back = TRUE};
+        .next = &qn_gfn_middles_phase, .output = qn_gfn_state_seal(&gfn_state), .goes_back = TRUE};
 }
 
 static gboolean release(const QnPhaseContext *ctx, const QnGfnProof *proof, json_t *result,
@@ -82,7 +82,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     (void)done;
     const QnModulus *number = qn_gfn_number(ctx);
     const QnGfnMode mode = qn_gfn_params(ctx)->mode;
-    g_auto(QnParcel) input = {0};
+    g_auto(QnGfnState) input = {0};
     QnState state;
     if (!qn_claim_input(ctx, QN_CLAIM_RESIDUES, &input, error) ||
         !qn_state_split(saved, *number, 1, 1, &state, error))
@@ -105,7 +105,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     else if (!valid)
         go_back(ctx, &input, outcome);
     else if (release(ctx, &proof, result, error))
-        qn_gfn_report_test(ctx, qn_parcel_data(&input, 0), json_incref(result), state.number,
+        qn_gfn_report_test(ctx, qn_gfn_state_data(&input, 0), json_incref(result), state.number,
                            outcome);
     return !*error;
 }

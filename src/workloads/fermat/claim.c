@@ -5,7 +5,7 @@ static gboolean is_own(const QnPhaseContext *ctx)
     return qn_gfn_params(ctx)->mode == QN_GFN_TEST_AND_PROVE;
 }
 
-void qn_claim_proof(const QnPhaseContext *ctx, const QnParcel *input, QnGfnProof *proof)
+void qn_claim_proof(const QnPhaseContext *ctx, const QnGfnState *input, QnGfnProof *proof)
 {
     const QnGfnProof *read = &qn_gfn_params(ctx)->proof;
     *proof = (QnGfnProof){.number = *qn_gfn_number(ctx),
@@ -22,7 +22,7 @@ uint64_t qn_claim_span(const QnPhaseContext *ctx)
                : qn_gfn_span(qn_gfn_number(ctx), is_own(ctx) ? QN_GFN_DEPTH : params->proof.depth);
 }
 
-void qn_claim_power(const QnPhaseContext *ctx, const QnParcel *input, mpz_t power)
+void qn_claim_power(const QnPhaseContext *ctx, const QnGfnState *input, mpz_t power)
 {
     if (qn_gfn_params(ctx)->mode == QN_GFN_RUN_CERT) {
         mpz_set(power, qn_gfn_params(ctx)->cert.power);
@@ -33,10 +33,10 @@ void qn_claim_power(const QnPhaseContext *ctx, const QnParcel *input, mpz_t powe
     qn_gfn_proof_power(&proof, power);
 }
 
-gboolean qn_claim_input(const QnPhaseContext *ctx, unsigned more, QnParcel *input, GError **error)
+gboolean qn_claim_input(const QnPhaseContext *ctx, unsigned more, QnGfnState *input, GError **error)
 {
-    return qn_parcel_read(ctx, ctx->input, more + (is_own(ctx) ? QN_GFN_DEPTH + 1 : 0), input,
-                          error);
+    return qn_gfn_state_read(ctx, ctx->input, more + (is_own(ctx) ? QN_GFN_DEPTH + 1 : 0), input,
+                             error);
 }
 
 uint64_t qn_claim_first_unit(const QnPhaseContext *ctx)

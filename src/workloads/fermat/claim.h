@@ -13,13 +13,14 @@ enum {
 };
 
 /* The job's proof: that of its file, or the first residues of `input`. */
-void qn_claim_proof(const QnPhaseContext *ctx, const QnParcel *input, QnGfnProof *proof);
+void qn_claim_proof(const QnPhaseContext *ctx, const QnGfnState *input, QnGfnProof *proof);
 
 uint64_t qn_claim_span(const QnPhaseContext *ctx);
-void qn_claim_power(const QnPhaseContext *ctx, const QnParcel *input, mpz_t power);
+void qn_claim_power(const QnPhaseContext *ctx, const QnGfnState *input, mpz_t power);
 
 /* Reads the phase's input, which has `more` residues beyond any proof's. */
-gboolean qn_claim_input(const QnPhaseContext *ctx, unsigned more, QnParcel *input, GError **error);
+gboolean qn_claim_input(const QnPhaseContext *ctx, unsigned more, QnGfnState *input,
+                        GError **error);
 
 /* The units of the job before the keys. */
 uint64_t qn_claim_first_unit(const QnPhaseContext *ctx);

@@ -8,7 +8,7 @@
 
 enum {
     DIGITS_FOR_A_UNIT = 4096, /* With fewer, a compute unit mostly waits. */
-    MOST_ABREAST = 8,
+    MOST_AT_ONCE = 8,
 };
 
 static const struct {
@@ -214,11 +214,11 @@ static GArray *parse_list(const QnArgs *args, const QnFolder *folder, GError **e
     return g_steal_pointer(&list);
 }
 
-static unsigned jobs_abreast(const QnJob *job, const QnDeviceInfo *device)
+static unsigned jobs_at_once(const QnJob *job, const QnDeviceInfo *device)
 {
     const uint32_t n = ((const QnRingChoice *)job->params)->modulus.n;
     const uint32_t room = device->type == QN_DEVICE_GPU ? device->compute_units : 0;
-    return CLAMP(room * DIGITS_FOR_A_UNIT >> n, 1, MOST_ABREAST);
+    return CLAMP(room * DIGITS_FOR_A_UNIT >> n, 1, MOST_AT_ONCE);
 }
 
 static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
@@ -271,7 +271,7 @@ const QnWorkload qn_gfn_workload = {
     .parse = parse,
     .parse_list = parse_list,
     .listed_job = listed_job,
-    .jobs_abreast = jobs_abreast,
+    .jobs_at_once = jobs_at_once,
     .parse_line = parse_line,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_gfn_test_phase, &qn_gfn_middles_phase,

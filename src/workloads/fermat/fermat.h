@@ -51,26 +51,26 @@ extern const QnPhase qn_gfn_prime_phase;
 /* parcel.c: the input of a phase, or its saved state. */
 
 enum {
-    QN_PARCEL_RESIDUES = QN_GFN_MAX_DEPTH + 4,
+    QN_GFN_STATE_RESIDUES = QN_GFN_MAX_DEPTH + 4,
 };
 
 typedef struct {
     json_t *facts;
     unsigned count;
-    GBytes *residues[QN_PARCEL_RESIDUES];
-} QnParcel;
+    GBytes *residues[QN_GFN_STATE_RESIDUES];
+} QnGfnState;
 
-void qn_parcel_clear(QnParcel *parcel);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnParcel, qn_parcel_clear)
+void qn_gfn_state_clear(QnGfnState *gfn_state);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnGfnState, qn_gfn_state_clear)
 
 /* NULL reads as an empty one. Fails with QN_ERROR_DAMAGED unless it has `count` residues. */
-gboolean qn_parcel_read(const QnPhaseContext *ctx, GBytes *sealed, unsigned count, QnParcel *parcel,
-                        GError **error);
-GBytes *qn_parcel_seal(const QnParcel *parcel);
-void qn_parcel_add(QnParcel *parcel, GBytes *residue);           /* Takes it. */
-uint64_t qn_parcel_get(const QnParcel *parcel, const char *key); /* 0 if it has none. */
-void qn_parcel_set(QnParcel *parcel, const char *key, uint64_t value);
-const void *qn_parcel_data(const QnParcel *parcel, unsigned index);
+gboolean qn_gfn_state_read(const QnPhaseContext *ctx, GBytes *sealed, unsigned count,
+                           QnGfnState *gfn_state, GError **error);
+GBytes *qn_gfn_state_seal(const QnGfnState *gfn_state);
+void qn_gfn_state_add(QnGfnState *gfn_state, GBytes *residue);           /* Takes it. */
+uint64_t qn_gfn_state_get(const QnGfnState *gfn_state, const char *key); /* 0 if it has none. */
+void qn_gfn_state_set(QnGfnState *gfn_state, const char *key, uint64_t value);
+const void *qn_gfn_state_data(const QnGfnState *gfn_state, unsigned index);
 
 /* test_phase.c: the residue from which `index` spans are left. Fails with QN_ERROR_DAMAGED or
  * MISSING. */

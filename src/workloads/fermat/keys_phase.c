@@ -23,22 +23,22 @@ static const char *const BLINDS[] = {"shifted", "raised", "added"};
 
 typedef struct {
     QnEngine engine;
-    QnParcel input, state;
+    QnGfnState input, state;
     mpz_t power;
 } Keys;
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
     *out = (QnPlan){.units = 1, .first_unit = qn_claim_first_unit(ctx)};
-    return qn_engine_plan(ctx, 4 * QN_PARCEL_RESIDUES, out, error);
+    return qn_engine_plan(ctx, 4 * QN_GFN_STATE_RESIDUES, out, error);
 }
 
 static void close_keys(void *state)
 {
     Keys *keys = state;
     qn_engine_clear(&keys->engine);
-    qn_parcel_clear(&keys->input);
-    qn_parcel_clear(&keys->state);
+    qn_gfn_state_clear(&keys->input);
+    qn_gfn_state_clear(&keys->state);
     mpz_clear(keys->power);
     g_free(keys);
 }
@@ -59,12 +59,12 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
     Keys *keys = state;
     const QnPhaseContext *ctx = keys->engine.ctx;
     qn_claim_power(ctx, &keys->input, keys->power);
-    qn_parcel_set(&keys->state, "stamp", qn_engine_stamp(&keys->engine));
+    qn_gfn_state_set(&keys->state, "stamp", qn_engine_stamp(&keys->engine));
     const uint64_t shifted = g_random_int_range(2, 64);
-    qn_parcel_set(&keys->state, BLINDS[0],
-                  mpz_sizeinbase(keys->power, 2) > qn_claim_span(ctx) + 6 ? shifted : 0);
-    qn_parcel_set(&keys->state, BLINDS[1], g_random_int_range(16, 256));
-    qn_parcel_set(&keys->state, BLINDS[2], g_random_int_range(4, 65536));
+    qn_gfn_state_set(&keys->state, BLINDS[0],
+                     mpz_sizeinbase(keys->power, 2) > qn_claim_span(ctx) + 6 ? shifted : 0);
+    qn_gfn_state_set(&keys->state, BLINDS[1], g_random_int_range(16, 256));
+    qn_gfn_state_set(&keys->state, BLINDS[2], g_random_int_range(4, 65536));
     return TRUE;
 }
 
@@ -73,11 +73,11 @@ static gboolean put(Keys *keys, unsigned reg, GBytes *residue, GError **error)
     return qn_engine_put(&keys->engine, reg, g_bytes_get_data(residue, NULL), error);
 }
 
-static gboolean take(Keys *keys, QnParcel *out, GError **error)
+static gboolean take(Keys *keys, QnGfnState *out, GError **error)
 {
     GBytes *residue = qn_engine_get(&keys->engine, VALUE, error);
     if (residue)
-        qn_parcel_add(out, residue);
+        qn_gfn_state_add(out, residue);
     return residue != NULL;
 }
 
@@ -106,21 +106,21 @@ static gboolean fold(Keys *keys, gboolean is_v1, GError **error)
     return ok;
 }
 
-static gboolean blind(Keys *keys, QnParcel *out, GError **error)
+static gboolean blind(Keys *keys, QnGfnState *out, GError **error)
 {
     QnRing *ring = keys->engine.ring;
-    const uint64_t raised = qn_parcel_get(&keys->state, BLINDS[1]);
+    const uint64_t raised = qn_gfn_state_get(&keys->state, BLINDS[1]);
     g_auto(QnInt) shifted;
     g_auto(QnInt) added;
-    mpz_init_set_ui(shifted, qn_parcel_get(&keys->state, BLINDS[0]));
-    mpz_init_set_ui(added, qn_parcel_get(&keys->state, BLINDS[2]));
+    mpz_init_set_ui(shifted, qn_gfn_state_get(&keys->state, BLINDS[0]));
+    mpz_init_set_ui(added, qn_gfn_state_get(&keys->state, BLINDS[2]));
     return times_power_of_two(ring, shifted, error) && qn_ring_raise(ring, VALUE, raised, error) &&
            take(keys, out, error) && put(keys, VALUE, out->residues[0], error) &&
            qn_ring_raise(ring, VALUE, raised, error) && times_power_of_two(ring, added, error) &&
            take(keys, out, error);
 }
 
-static gboolean work_out(Keys *keys, QnParcel *out, GError **error)
+static gboolean work_out(Keys *keys, QnGfnState *out, GError **error)
 {
     const QnPhaseContext *ctx = keys->engine.ctx;
     const QnGfnParams *params = qn_gfn_params(ctx);
@@ -145,7 +145,7 @@ static gboolean step(void *state, const QnStep *request, GError **error)
 static gboolean check(void *state, QnChecked *checked, GError **error)
 {
     Keys *keys = state;
-    g_auto(QnParcel) again = {0};
+    g_auto(QnGfnState) again = {0};
     if (!work_out(keys, &again, error) || !qn_engine_check_health(&keys->engine, checked, error))
         return FALSE;
     for (unsigned i = 0; i < again.count; i++) {
@@ -157,7 +157,7 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
 
 static GBytes *save(void *state)
 {
-    return qn_parcel_seal(&((const Keys *)state)->state);
+    return qn_gfn_state_seal(&((const Keys *)state)->state);
 }
 
 static gboolean damage(void *state, GError **error)
@@ -167,7 +167,7 @@ static gboolean damage(void *state, GError **error)
     return qn_ring_damage(keys->engine.ring, VALUE, error) && take(keys, &keys->state, error);
 }
 
-static gboolean write_cert(QnPhaseContext *ctx, const QnParcel *state, QnOutcome *outcome,
+static gboolean write_cert(QnPhaseContext *ctx, const QnGfnState *state, QnOutcome *outcome,
                            GError **error)
 {
     const QnGfnParams *params = qn_gfn_params(ctx);
@@ -178,22 +178,22 @@ static gboolean write_cert(QnPhaseContext *ctx, const QnParcel *state, QnOutcome
     cert.span = qn_claim_span(ctx);
     cert.value = g_bytes_ref(state->residues[CERT_VALUE]);
     g_auto(QnInt) shifted;
-    mpz_init_set_ui(shifted, qn_parcel_get(state, BLINDS[0]));
+    mpz_init_set_ui(shifted, qn_gfn_state_get(state, BLINDS[0]));
     mpz_mul_2exp(shifted, shifted, cert.span);
     qn_gfn_proof_power(&params->proof, cert.power);
     mpz_sub(cert.power, cert.power, shifted);
-    mpz_mul_ui(cert.power, cert.power, qn_parcel_get(state, BLINDS[1]));
-    mpz_add_ui(cert.power, cert.power, qn_parcel_get(state, BLINDS[2]));
+    mpz_mul_ui(cert.power, cert.power, qn_gfn_state_get(state, BLINDS[1]));
+    mpz_add_ui(cert.power, cert.power, qn_gfn_state_get(state, BLINDS[2]));
     g_autoptr(GBytes) file = qn_gfn_cert_encode(&cert);
     g_autofree char *path = qn_gfn_path(ctx->rt, params, ".cert");
     if (!qn_file_replace(ctx->rt, path, file, error))
         return FALSE;
     json_t *result = qn_json_pack(
-        "{ss ss so}", "pkey", qn_hex64(qn_gfn_hash64(number, qn_parcel_data(state, 0))).text,
-        "ckey", qn_hex64(qn_gfn_hash64(number, qn_parcel_data(state, CERT_ANSWER))).text, "cert",
+        "{ss ss so}", "pkey", qn_hex64(qn_gfn_hash64(number, qn_gfn_state_data(state, 0))).text,
+        "ckey", qn_hex64(qn_gfn_hash64(number, qn_gfn_state_data(state, CERT_ANSWER))).text, "cert",
         qn_json_text(path));
     qn_gfn_report_test(ctx, g_bytes_get_data(params->proof.values[0], NULL), result,
-                       (uint32_t)qn_parcel_get(state, "stamp"), outcome);
+                       (uint32_t)qn_gfn_state_get(state, "stamp"), outcome);
     return TRUE;
 }
 
@@ -202,16 +202,16 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
 {
     (void)done;
     const gboolean blinds = qn_gfn_params(ctx)->mode == QN_GFN_MAKE_CERT;
-    g_auto(QnParcel) input = {0};
-    g_auto(QnParcel) state = {0};
+    g_auto(QnGfnState) input = {0};
+    g_auto(QnGfnState) state = {0};
     if (!qn_claim_input(ctx, 0, &input, error) ||
-        !qn_parcel_read(ctx, saved, blinds ? CERT_RESIDUES : QN_CLAIM_RESIDUES, &state, error))
+        !qn_gfn_state_read(ctx, saved, blinds ? CERT_RESIDUES : QN_CLAIM_RESIDUES, &state, error))
         return FALSE;
     if (blinds)
         return write_cert(ctx, &state, outcome, error);
     for (unsigned i = 0; i < QN_CLAIM_RESIDUES; i++)
-        qn_parcel_add(&input, g_bytes_ref(state.residues[i]));
-    *outcome = (QnOutcome){.next = &qn_gfn_chain_phase, .output = qn_parcel_seal(&input)};
+        qn_gfn_state_add(&input, g_bytes_ref(state.residues[i]));
+    *outcome = (QnOutcome){.next = &qn_gfn_chain_phase, .output = qn_gfn_state_seal(&input)};
     return TRUE;
 }
 

@@ -55,10 +55,10 @@ static gboolean take_run(List *list, const char *path, const char *run, size_t s
 
 static gboolean take_lines(List *list, const char *path, LineTaker take, GError **error)
 {
-    g_autoptr(QnStream) stream = qn_stream_open(path, error);
+    g_autoptr(QnLineReader) stream = qn_line_reader_open(path, error);
     const char *run = NULL;
     size_t size = 0;
-    for (size_t number = 1; stream && qn_stream_next(stream, &run, &size, error);) {
+    for (size_t number = 1; stream && qn_line_reader_next(stream, &run, &size, error);) {
         if (size == 0)
             return TRUE;
         if (!take_run(list, path, run, size, &number, take, error))

@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
     QnEngine engine;
-    QnParcel proof;
+    QnGfnState proof;
     uint32_t hashes[QN_GFN_DEPTH + 1];
 } Maker;
 
@@ -27,7 +27,7 @@ static void close_maker(void *state)
 {
     Maker *maker = state;
     qn_engine_clear(&maker->engine);
-    qn_parcel_clear(&maker->proof);
+    qn_gfn_state_clear(&maker->proof);
     g_free(maker);
 }
 
@@ -45,10 +45,11 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
     Maker *maker = state;
     const QnPhaseContext *ctx = maker->engine.ctx;
-    if (!qn_parcel_read(ctx, done ? saved : ctx->input, (unsigned)done + 1, &maker->proof, error))
+    if (!qn_gfn_state_read(ctx, done ? saved : ctx->input, (unsigned)done + 1, &maker->proof,
+                           error))
         return FALSE;
     for (unsigned i = 0; i <= done; i++)
-        maker->hashes[i] = qn_gfn_hash32(qn_gfn_number(ctx), qn_parcel_data(&maker->proof, i));
+        maker->hashes[i] = qn_gfn_hash32(qn_gfn_number(ctx), qn_gfn_state_data(&maker->proof, i));
     return TRUE;
 }
 
@@ -60,8 +61,8 @@ static gboolean put_point(Maker *maker, unsigned index, GError **error)
         return qn_engine_put(&maker->engine, VALUE, g_bytes_get_data(point, NULL), error);
     qn_log(maker->engine.ctx->rt, QN_LOG_WARNING, "%s: %s", maker->engine.ctx->job->id,
            failure->message);
-    qn_parcel_set(&maker->proof, LOST, MAX(index, qn_parcel_get(&maker->proof, LOST)));
-    return qn_engine_put(&maker->engine, VALUE, qn_parcel_data(&maker->proof, 0), error);
+    qn_gfn_state_set(&maker->proof, LOST, MAX(index, qn_gfn_state_get(&maker->proof, LOST)));
+    return qn_engine_put(&maker->engine, VALUE, qn_gfn_state_data(&maker->proof, 0), error);
 }
 
 /* The leaves of a level are its points. From the last leaf back, each right subtree is raised to
@@ -93,7 +94,7 @@ static gboolean step(void *state, const QnStep *request, GError **error)
             make_middle(maker, level, error) ? qn_engine_get(&maker->engine, VALUE, error) : NULL;
         if (!middle)
             return FALSE;
-        qn_parcel_add(&maker->proof, middle);
+        qn_gfn_state_add(&maker->proof, middle);
         maker->hashes[level] =
             qn_gfn_hash32(&maker->engine.modulus, g_bytes_get_data(middle, NULL));
     }
@@ -107,7 +108,7 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
 
 static GBytes *save(void *state)
 {
-    return qn_parcel_seal(&((const Maker *)state)->proof);
+    return qn_gfn_state_seal(&((const Maker *)state)->proof);
 }
 
 /* The last middle, as a wrong product would. */
@@ -128,12 +129,12 @@ static gboolean damage(void *state, GError **error)
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
                        GError **error)
 {
-    g_auto(QnParcel) proof = {0};
-    if (!qn_parcel_read(ctx, saved, (unsigned)done + 1, &proof, error))
+    g_auto(QnGfnState) proof = {0};
+    if (!qn_gfn_state_read(ctx, saved, (unsigned)done + 1, &proof, error))
         return FALSE;
-    if (qn_parcel_get(&proof, LOST)) {
+    if (qn_gfn_state_get(&proof, LOST)) {
         qn_log(ctx->rt, QN_LOG_WARNING, "%s: going back to where the test kept that", ctx->job->id);
-        qn_gfn_repeat_test((unsigned)qn_parcel_get(&proof, LOST), outcome);
+        qn_gfn_repeat_test((unsigned)qn_gfn_state_get(&proof, LOST), outcome);
     } else {
         *outcome = (QnOutcome){.next = &qn_gfn_keys_phase, .output = g_bytes_ref(saved)};
     }

@@ -55,10 +55,10 @@ static uint32_t first_base(const QnModulus *number)
     return 3;
 }
 
-static uint32_t base_of(const QnPhaseContext *ctx, const QnParcel *input)
+static uint32_t base_of(const QnPhaseContext *ctx, const QnGfnState *input)
 {
-    return qn_parcel_get(input, "base") ? (uint32_t)qn_parcel_get(input, "base")
-                                        : first_base(qn_gfn_number(ctx));
+    return qn_gfn_state_get(input, "base") ? (uint32_t)qn_gfn_state_get(input, "base")
+                                           : first_base(qn_gfn_number(ctx));
 }
 
 /* After the first come the others from 2 up, but for squares. */
@@ -74,10 +74,10 @@ static uint32_t next_base(const QnModulus *number, uint32_t base)
 /* The exponent is E over the radical; it is shorter than E, and starts with zeros. */
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
-    g_auto(QnParcel) input = {0};
-    if (!qn_parcel_read(ctx, ctx->input, 0, &input, error))
+    g_auto(QnGfnState) input = {0};
+    if (!qn_gfn_state_read(ctx, ctx->input, 0, &input, error))
         return FALSE;
-    if (qn_parcel_get(&input, "base") > MAX_BASE)
+    if (qn_gfn_state_get(&input, "base") > MAX_BASE)
         return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's base is above %d", MAX_BASE);
     qn_engine_set_base(ctx, base_of(ctx, &input));
     out->units = qn_gfn_bits(qn_gfn_number(ctx));
@@ -139,10 +139,10 @@ static GBytes *save(void *state)
     const Trial *trial = state;
     if (trial->power.done < trial->power.units)
         return qn_power_save(state);
-    g_auto(QnParcel) end = {0};
-    qn_parcel_set(&end, "findings", trial->findings);
-    qn_parcel_set(&end, "stamp", qn_engine_stamp(&trial->power.engine));
-    return qn_parcel_seal(&end);
+    g_auto(QnGfnState) end = {0};
+    qn_gfn_state_set(&end, "findings", trial->findings);
+    qn_gfn_state_set(&end, "stamp", qn_engine_stamp(&trial->power.engine));
+    return qn_gfn_state_seal(&end);
 }
 
 /* The last state holds no residue. */
@@ -156,15 +156,15 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
 {
     (void)done;
     const QnModulus *number = qn_gfn_number(ctx);
-    g_auto(QnParcel) input = {0};
-    g_auto(QnParcel) end = {0};
-    if (!qn_parcel_read(ctx, ctx->input, 0, &input, error) ||
-        !qn_parcel_read(ctx, saved, 0, &end, error))
+    g_auto(QnGfnState) input = {0};
+    g_auto(QnGfnState) end = {0};
+    if (!qn_gfn_state_read(ctx, ctx->input, 0, &input, error) ||
+        !qn_gfn_state_read(ctx, saved, 0, &end, error))
         return FALSE;
     const Radical radical = radical_of(number->b);
     const uint32_t base = base_of(ctx, &input);
-    const uint64_t fresh = qn_parcel_get(&end, "findings") & ~qn_parcel_get(&input, "done");
-    const uint64_t settled = qn_parcel_get(&input, "done") | fresh;
+    const uint64_t fresh = qn_gfn_state_get(&end, "findings") & ~qn_gfn_state_get(&input, "done");
+    const uint64_t settled = qn_gfn_state_get(&input, "done") | fresh;
     const gboolean composite = (fresh & IS_COMPOSITE) != 0;
     g_autoptr(GString) lines = g_string_new(qn_json_get_text(input.facts, "lines"));
     for (unsigned i = 0; i < (composite ? 1 : radical.count); i++) {
@@ -175,7 +175,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     if (composite || settled == (1U << radical.count) - 1) {
         const char *verdict = composite ? "composite" : "prime";
         qn_gfn_report(ctx, verdict, "", qn_json_pack("{ss}", "verdict", verdict),
-                      (uint32_t)qn_parcel_get(&end, "stamp"), outcome);
+                      (uint32_t)qn_gfn_state_get(&end, "stamp"), outcome);
         g_string_append(lines, outcome->record);
         g_free(outcome->record);
         outcome->record = g_strdup(lines->str);
@@ -184,9 +184,9 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     if (next_base(number, base) > MAX_BASE)
         return qn_fail(error, QN_ERROR_UNSUPPORTED, "no base up to %d settles whether it is prime",
                        MAX_BASE);
-    g_auto(QnParcel) next = {.facts = qn_json_pack("{si si ss}", "base", next_base(number, base),
-                                                   "done", (int)settled, "lines", lines->str)};
-    *outcome = (QnOutcome){.next = &qn_gfn_prime_phase, .output = qn_parcel_seal(&next)};
+    g_auto(QnGfnState) next = {.facts = qn_json_pack("{si si ss}", "base", next_base(number, base),
+                                                     "done", (int)settled, "lines", lines->str)};
+    *outcome = (QnOutcome){.next = &qn_gfn_prime_phase, .output = qn_gfn_state_seal(&next)};
     return TRUE;
 }
 

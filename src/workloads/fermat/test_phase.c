@@ -49,10 +49,10 @@ gboolean qn_gfn_point_write(QnPhaseContext *ctx, unsigned index, GBytes *residue
 
 void qn_gfn_repeat_test(unsigned index, QnOutcome *outcome)
 {
-    g_auto(QnParcel) parcel = {0};
-    qn_parcel_set(&parcel, FROM, index);
+    g_auto(QnGfnState) gfn_state = {0};
+    qn_gfn_state_set(&gfn_state, FROM, index);
     *outcome = (QnOutcome){
-        .next = &qn_gfn_test_phase, .output = qn_parcel_seal(&parcel), .goes_back = TRUE};
+        .next = &qn_gfn_test_phase, .output = qn_gfn_state_seal(&gfn_state), .goes_back = TRUE};
 }
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
@@ -84,10 +84,10 @@ static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved
     if (!engine->ctx->input)
         return qn_gfn_take_over(state, last, done, saved, error);
     const uint64_t span = qn_gfn_span(&engine->modulus, QN_GFN_DEPTH);
-    g_auto(QnParcel) input = {0};
-    if (!qn_parcel_read(engine->ctx, engine->ctx->input, 0, &input, error))
+    g_auto(QnGfnState) input = {0};
+    if (!qn_gfn_state_read(engine->ctx, engine->ctx->input, 0, &input, error))
         return FALSE;
-    for (uint64_t index = qn_parcel_get(&input, FROM);
+    for (uint64_t index = qn_gfn_state_get(&input, FROM);
          *done == 0 && index > 0 && index < POINTS && index * span < last; index++) {
         g_autoptr(GError) unsound = NULL;
         g_autoptr(GBytes) residue = qn_gfn_point_read(engine->ctx, (unsigned)index, &unsound);
@@ -101,9 +101,9 @@ static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved
 static gboolean has_room(const Test *test, GError **error)
 {
     const QnPhaseContext *ctx = test->power.engine.ctx;
-    const uint64_t bytes =
-        ((test->power.units - test->power.done) / test->span + 4 * (uint64_t)QN_PARCEL_RESIDUES) *
-        qn_value_size(qn_gfn_number(ctx));
+    const uint64_t bytes = ((test->power.units - test->power.done) / test->span +
+                            4 * (uint64_t)QN_GFN_STATE_RESIDUES) *
+                           qn_value_size(qn_gfn_number(ctx));
     const uint64_t room = qn_disk_free_bytes(ctx->folder->state_path);
     g_autofree char *path = qn_gfn_path(ctx->rt, qn_gfn_params(ctx), ".proof");
     if (!qn_output_check(path, error))
@@ -194,10 +194,11 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
         return !params->has_old_form ||
                qn_gfn_report_in_old_form(ctx, state.residues, outcome, error);
     } else {
-        g_auto(QnParcel) parcel = {0};
-        qn_parcel_add(&parcel,
-                      g_bytes_new_static(state.residues, qn_value_size(qn_gfn_number(ctx))));
-        *outcome = (QnOutcome){.next = &qn_gfn_middles_phase, .output = qn_parcel_seal(&parcel)};
+        g_auto(QnGfnState) gfn_state = {0};
+        qn_gfn_state_add(&gfn_state,
+                         g_bytes_new_static(state.residues, qn_value_size(qn_gfn_number(ctx))));
+        *outcome =
+            (QnOutcome){.next = &qn_gfn_middles_phase, .output = qn_gfn_state_seal(&gfn_state)};
     }
     return TRUE;
 }

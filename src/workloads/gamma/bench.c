@@ -10,7 +10,7 @@ static const struct {
     uint32_t length;
 } JOBS[] = {{"small", 500, 0.005, 0}, {"usual", 7000, 100, 0}, {"long", 7000, 100, 1 << 23}};
 
-static QnPhotons made_photons(size_t count)
+static QnPhotons synthetic_photons(size_t count)
 {
     const double mean_gap_s = 3e4;
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
@@ -34,7 +34,7 @@ QnJob *qn_gamma_parse_bench(const QnArgs *args, GError **error)
     }
     g_autoptr(QnJob) job = qn_gamma_job_new();
     QnGammaParams *params = job->params;
-    params->photons = made_photons(JOBS[i].photons);
+    params->photons = synthetic_photons(JOBS[i].photons);
     params->box.freq = (QnRange){200, 200 + JOBS[i].band_hz, 0};
     params->box.f1dot = (QnRange){-1e-10, 0, 0};
     g_free(job->id);

@@ -50,7 +50,7 @@ enum {
 
 typedef struct {
     const QnGammaGrid *grid;
-    QnQueue *queue;
+    QnStream *stream;
     uint32_t lines, bits, count;
     double scale; /* Of the integer sums. */
     GArray *runs;
@@ -71,7 +71,7 @@ static void size_buffers(const QnGammaGrid *grid, uint64_t lines, uint64_t *size
     sizes[PLACED] = 16 * lines * grid->pairs->photons->count;
     sizes[POINTS] = 2 * sizeof(float) * lines * grid->length;
     sizes[GAIN_TABLE] = sizeof(float) * (GAINS + 1);
-    sizes[BEST] = sizeof(QnScanFind) * (grid->bins / grid->cell_bins);
+    sizes[BEST] = sizeof(QnScanDetection) * (grid->bins / grid->cell_bins);
 }
 
 uint64_t qn_gamma_bytes_for(const QnScan *scan, uint32_t lines, uint64_t *largest)
@@ -159,14 +159,14 @@ GArray *qn_gamma_runs(const QnPhotonPairs *pairs, uint32_t lines)
     return runs;
 }
 
-void *qn_gamma_open(const QnScan *scan, QnQueue *queue, uint32_t lines, GError **error)
+void *qn_gamma_open(const QnScan *scan, QnStream *stream, uint32_t lines, GError **error)
 {
     static const char *const names[] = {"place_photons", "spread_pairs", "to_floats",
                                         "keep_cell_best", NULL};
     const QnGammaGrid *grid = grid_of(scan);
     Engine *engine = g_new(Engine, 1);
     *engine = (Engine){.grid = grid,
-                       .queue = queue,
+                       .stream = stream,
                        .lines = lines,
                        .bits = g_bit_storage(grid->length - 1),
                        .count = (uint32_t)grid->pairs->photons->count,
@@ -176,8 +176,8 @@ void *qn_gamma_open(const QnScan *scan, QnQueue *queue, uint32_t lines, GError *
         g_strdup_printf("-DTAPS=%d -DGAINS=%d -DSHARPNESS=%.1ff", QN_GAMMA_TAPS, GAINS, SHARPNESS);
     uint64_t sizes[BUFFERS];
     size_buffers(grid, lines, sizes);
-    if (qn_turns_kernels(queue, &qn_cl_gamma_scan, options, names, engine->kernels, error) &&
-        qn_buffers_new(queue, sizes, BUFFERS, engine->buffers, error))
+    if (qn_turns_kernels(stream, &qn_cl_gamma_scan, options, names, engine->kernels, error) &&
+        qn_buffers_new(stream, sizes, BUFFERS, engine->buffers, error))
         engine->fft = qn_fft_new(engine->buffers[POINTS], grid->length, lines, error);
     if (!engine->fft || !send_gains(engine, error) || !send_photons(engine, NULL, error))
         g_clear_pointer(&engine, qn_gamma_close);
@@ -210,7 +210,7 @@ static gboolean spread_pairs(const Engine *engine, uint32_t lines, GError **erro
 {
     for (guint i = 0; i < engine->runs->len; i++) {
         const QnPhotonRun run = g_array_index(engine->runs, QnPhotonRun, i);
-        if (!QN_LAUNCH(engine->queue, engine->kernels[SPREAD_PAIRS],
+        if (!QN_LAUNCH(engine->stream, engine->kernels[SPREAD_PAIRS],
                        qn_groups_for((uint64_t)lines * run.count * run.team), error,
                        QN_BUFFER(engine->buffers[PHOTONS]), QN_NUMBER(engine->count),
                        QN_NUMBER(run.first), QN_NUMBER(run.count), QN_NUMBER(run.team),
@@ -233,17 +233,17 @@ static gboolean run_batch(const Engine *engine, uint64_t row, uint32_t held, uin
         (uint64_t)llround(qn_gamma_template(grid, row, middle).of[QN_FREQ] * 0x1p32);
     const uint64_t step = qn_turns(grid->freq.step);
     return qn_buffer_fill(buffers[POINTS], 0, error) &&
-           QN_LAUNCH(engine->queue, engine->kernels[PLACE_PHOTONS],
+           QN_LAUNCH(engine->stream, engine->kernels[PLACE_PHOTONS],
                      qn_groups_for((uint64_t)lines * engine->count), error,
                      QN_BUFFER(buffers[PHOTONS]), QN_NUMBER(engine->count),
                      QN_BUFFER(buffers[TEMPLATES]), QN_NUMBER(held), QN_NUMBER(lines),
-                     QN_WIDE(freq), QN_WIDE(step), QN_BUFFER(buffers[PLACED])) &&
+                     QN_ARG_U64(freq), QN_ARG_U64(step), QN_BUFFER(buffers[PLACED])) &&
            spread_pairs(engine, lines, error) &&
-           QN_LAUNCH(engine->queue, engine->kernels[TO_FLOATS],
+           QN_LAUNCH(engine->stream, engine->kernels[TO_FLOATS],
                      qn_groups_for((uint64_t)lines * grid->length / 2), error,
                      QN_BUFFER(buffers[POINTS])) &&
            qn_fft_run(engine->fft, error) &&
-           QN_LAUNCH(engine->queue, engine->kernels[KEEP_CELL_BEST],
+           QN_LAUNCH(engine->stream, engine->kernels[KEEP_CELL_BEST],
                      (bins - 1) / grid->cell_bins + 1, error, QN_BUFFER(buffers[POINTS]),
                      QN_NUMBER(lines), QN_NUMBER(engine->bits), QN_BUFFER(buffers[GAIN_TABLE]),
                      QN_NUMBER(middle), QN_NUMBER(bins), QN_NUMBER(grid->cell_bins),
@@ -251,15 +251,15 @@ static gboolean run_batch(const Engine *engine, uint64_t row, uint32_t held, uin
 }
 
 /* The best of each cell, in some rows of one band. */
-static QnScanFind *best_of(const Engine *engine, uint64_t first, uint32_t count, uint32_t *cells,
-                           GError **error)
+static QnScanDetection *best_of(const Engine *engine, uint64_t first, uint32_t count,
+                                uint32_t *cells, GError **error)
 {
     const uint32_t bins = qn_gamma_bins_in(engine->grid, first);
     gboolean ok = send_templates(engine, first, count, error);
     for (uint32_t held = 0; ok && held < count; held += engine->lines)
         ok = run_batch(engine, first, held, MIN(engine->lines, count - held), error);
     *cells = (bins - 1) / engine->grid->cell_bins + 1;
-    g_autofree QnScanFind *best = g_new(QnScanFind, *cells);
+    g_autofree QnScanDetection *best = g_new(QnScanDetection, *cells);
     ok = ok && qn_buffer_read(engine->buffers[BEST], 0, best, *cells * sizeof *best, error);
     for (uint32_t cell = 0; ok && cell < *cells; cell++)
         ok = qn_scan_find_is_sound(&best[cell], bins, count, error);
@@ -274,15 +274,15 @@ gboolean qn_gamma_run(void *data, uint64_t first, uint64_t count, QnTop *top, GE
         count =
             MIN(MIN(end - first, HELD_TEMPLATES), grid->rows_in_band - first % grid->rows_in_band);
         uint32_t cells = 0;
-        g_autofree QnScanFind *best = best_of(engine, first, (uint32_t)count, &cells, error);
+        g_autofree QnScanDetection *best = best_of(engine, first, (uint32_t)count, &cells, error);
         if (!best)
             return FALSE;
         const uint64_t before = first / grid->rows_in_band * (grid->bins / grid->cell_bins);
         for (uint32_t cell = 0; cell < cells; cell++)
-            qn_top_offer(top, &(QnFind){.score = best[cell].score,
-                                        .place = first + best[cell].row,
-                                        .trial = best[cell].bin,
-                                        .zone = (uint16_t)(before + cell)});
+            qn_top_offer(top, &(QnDetection){.score = best[cell].score,
+                                             .place = first + best[cell].row,
+                                             .trial = best[cell].bin,
+                                             .zone = (uint16_t)(before + cell)});
     }
     return TRUE;
 }
@@ -294,7 +294,7 @@ gboolean qn_gamma_find_planted(void *data, uint64_t row, GError **error)
     const uint32_t bin = g_random_int() % qn_gamma_bins_in(grid, row);
     const QnModel model = qn_gamma_template(grid, row, bin);
     uint32_t cells = 0;
-    g_autofree QnScanFind *best =
+    g_autofree QnScanDetection *best =
         send_photons(engine, &model, error) ? best_of(engine, row, 1, &cells, error) : NULL;
     if (!best || !send_photons(engine, NULL, error))
         return FALSE;

@@ -19,23 +19,24 @@ static const QnGammaParams *params_of(const QnScan *scan)
     return (const QnGammaParams *)scan;
 }
 
-static QnModel template_of(const QnScan *scan, const QnFind *find)
+static QnModel template_of(const QnScan *scan, const QnDetection *detection)
 {
-    return qn_gamma_template(&params_of(scan)->grid, find->place, find->trial);
+    return qn_gamma_template(&params_of(scan)->grid, detection->place, detection->trial);
 }
 
-static gboolean rescore(const QnScan *scan, const GArray *finds, GError **error)
+static gboolean rescore(const QnScan *scan, const GArray *detections, GError **error)
 {
     const QnPhotonPairs *pairs = params_of(scan)->grid.pairs;
-    for (guint i = 0; i < MIN(finds->len, 2 * RESCORED); i++) {
-        const QnFind *find =
-            &g_array_index(finds, QnFind, i < RESCORED ? i : g_random_int() % finds->len);
-        const QnModel model = template_of(scan, find);
+    for (guint i = 0; i < MIN(detections->len, 2 * RESCORED); i++) {
+        const QnDetection *detection = &g_array_index(
+            detections, QnDetection, i < RESCORED ? i : g_random_int() % detections->len);
+        const QnModel model = template_of(scan, detection);
         const double exact = qn_semicoherent(pairs, &model);
         /* The spreading's error grows with the power at 0 Hz. */
-        if (!(fabs(find->score - exact) <= 0.05 + 0.005 * fabs(exact) + 1e-3 * pairs->greatest))
+        if (!(fabs(detection->score - exact) <=
+              0.05 + 0.005 * fabs(exact) + 1e-3 * pairs->greatest))
             return qn_fail(error, QN_ERROR_CHECK, "it gives S = %.4g at %.9g Hz, and the host %.4g",
-                           find->score, model.of[QN_FREQ], exact);
+                           detection->score, model.of[QN_FREQ], exact);
     }
     return TRUE;
 }
@@ -51,14 +52,14 @@ static gboolean may_share_a_pulsar(double freq, double other, double step)
 
 /* The best that are no sideband of a better one. A sharp pulsar has harmonics enough to take every
  * place, so a find that may be one is followed as a spare. */
-static void choose(const QnScan *scan, GArray *finds)
+static void choose(const QnScan *scan, GArray *detections)
 {
     const QnGammaParams *params = params_of(scan);
     const double step = params->grid.freq.step;
-    QnFind *list = (QnFind *)finds->data;
+    QnDetection *list = (QnDetection *)detections->data;
     guint chosen = 0;
     guint spares = 0;
-    for (guint i = 0; i < finds->len && chosen - spares < params->followed; i++) {
+    for (guint i = 0; i < detections->len && chosen - spares < params->followed; i++) {
         const double freq = template_of(scan, &list[i]).of[QN_FREQ];
         gboolean is_sideband = FALSE;
         gboolean is_spare = FALSE;
@@ -73,13 +74,14 @@ static void choose(const QnScan *scan, GArray *finds)
             spares += is_spare;
         }
     }
-    g_array_set_size(finds, chosen);
+    g_array_set_size(detections, chosen);
 }
 
-static void refine(const QnScan *scan, QnRuntime *rt, const QnFind *find, void *record)
+static void refine(const QnScan *scan, QnRuntime *rt, const QnDetection *detection, void *record)
 {
     const QnGammaParams *params = params_of(scan);
-    *(QnPulsar *)record = qn_follow_up(&params->grid, &params->box, template_of(scan, find), rt);
+    *(QnPulsar *)record =
+        qn_follow_up(&params->grid, &params->box, template_of(scan, detection), rt);
 }
 
 static double score_again(const QnScan *scan, const void *record)

@@ -37,11 +37,11 @@ static unsigned count_judged(const QnSuspects *suspects)
 }
 
 /* Halves are rounded up, so some stretches are a few squarings short of the proof's span. */
-static uint32_t span_of(const QnHandover *handover)
+static uint32_t span_of(const QnProofInput *proof_input)
 {
-    const QnProof *proof = &handover->proof;
-    return count_judged(&handover->suspects) == 1 ? length_of(proof, handover->suspects.first)
-                                                  : qn_proof_span(proof->p, proof->power);
+    const QnProof *proof = &proof_input->proof;
+    return count_judged(&proof_input->suspects) == 1 ? length_of(proof, proof_input->suspects.first)
+                                                     : qn_proof_span(proof->p, proof->power);
 }
 
 static GBytes *read_start(const QnPhaseContext *ctx, const QnProof *proof, unsigned stretch,
@@ -63,26 +63,26 @@ static GBytes *start_or_one(const QnPhaseContext *ctx, const QnProof *proof, uns
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
-    g_auto(QnHandover) handover = {0};
-    const QnProof *proof = &handover.proof;
-    if (!qn_handover_read(ctx, &qn_audit_phase, &handover, error))
+    g_auto(QnProofInput) proof_input = {0};
+    const QnProof *proof = &proof_input.proof;
+    if (!qn_proof_input_read(ctx, &qn_audit_phase, &proof_input, error))
         return FALSE;
-    out->units = count_judged(&handover.suspects) + span_of(&handover);
+    out->units = count_judged(&proof_input.suspects) + span_of(&proof_input);
     out->first_unit = 2 * (uint64_t)proof->p; /* Past the making and the verifying. */
     return qn_engine_plan(ctx, 8, out, error);
 }
 
 static gboolean fold_stretch(QnProofClaim *claim, GError **error)
 {
-    const QnProof *proof = &claim->handover.proof;
-    const unsigned stretch = claim->handover.suspects.first + (unsigned)claim->done;
+    const QnProof *proof = &claim->proof_input.proof;
+    const unsigned stretch = claim->proof_input.suspects.first + (unsigned)claim->done;
     g_autoptr(GBytes) start = start_or_one(claim->engine.ctx, proof, stretch);
     g_autoptr(GBytes) end = start_or_one(claim->engine.ctx, proof, stretch + 1);
     const QnFoldProduct products[QN_SIDES] = {
         [QN_SIDE_A] = {g_bytes_get_data(claim->sides[QN_SIDE_A], NULL),
                        g_bytes_get_data(start, NULL), 1, 0},
         [QN_SIDE_B] = {g_bytes_get_data(claim->sides[QN_SIDE_B], NULL), g_bytes_get_data(end, NULL),
-                       1, span_of(&claim->handover) - length_of(proof, stretch)},
+                       1, span_of(&claim->proof_input) - length_of(proof, stretch)},
     };
     return qn_proof_claim_fold(claim, products, error);
 }
@@ -90,30 +90,30 @@ static gboolean fold_stretch(QnProofClaim *claim, GError **error)
 static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
     QnProofClaim *claim = state;
-    if (!qn_handover_read(claim->engine.ctx, &qn_audit_phase, &claim->handover, error))
+    if (!qn_proof_input_read(claim->engine.ctx, &qn_audit_phase, &claim->proof_input, error))
         return FALSE;
     claim->fold = fold_stretch;
-    claim->folds = count_judged(&claim->handover.suspects);
+    claim->folds = count_judged(&claim->proof_input.suspects);
     g_autoptr(GBytes) one = qn_residue_of(1, claim->engine.modulus.p);
     const void *const first[QN_SIDES] = {g_bytes_get_data(one, NULL), g_bytes_get_data(one, NULL)};
     return qn_proof_claim_load(claim, first, saved, done, error);
 }
 
-void qn_audit_begin(const QnPhaseContext *ctx, QnHandover *handover, QnOutcome *outcome)
+void qn_audit_begin(const QnPhaseContext *ctx, QnProofInput *proof_input, QnOutcome *outcome)
 {
     qn_log(ctx->rt, QN_LOG_WARNING,
            "%s: its proof still does not verify, so the result is in doubt; auditing the test",
            ctx->job->id);
-    handover->suspects = (QnSuspects){.end = stretches_of(&handover->proof)};
+    proof_input->suspects = (QnSuspects){.end = stretches_of(&proof_input->proof)};
     outcome->goes_back = TRUE;
-    qn_handover_pass(handover, &qn_audit_phase, outcome);
+    qn_proof_input_write(proof_input, &qn_audit_phase, outcome);
 }
 
 /* From the start of the first suspect, or from the latest residue before that which can be read. */
-static void redo_test(QnPhaseContext *ctx, const QnHandover *handover, QnOutcome *outcome)
+static void redo_test(QnPhaseContext *ctx, const QnProofInput *proof_input, QnOutcome *outcome)
 {
-    const QnProof *proof = &handover->proof;
-    unsigned stretch = handover->suspects.first + 1;
+    const QnProof *proof = &proof_input->proof;
+    unsigned stretch = proof_input->suspects.first + 1;
     g_autoptr(GBytes) start = NULL;
     while (!start) {
         g_autoptr(GError) failure = NULL;
@@ -121,12 +121,12 @@ static void redo_test(QnPhaseContext *ctx, const QnHandover *handover, QnOutcome
     }
     qn_log(ctx->rt, QN_LOG_WARNING,
            "%s: the test went wrong by iteration %u; going back to iteration %u", ctx->job->id,
-           start_of(proof, handover->suspects.first + 1), start_of(proof, stretch));
+           start_of(proof, proof_input->suspects.first + 1), start_of(proof, stretch));
     ctx->failed_checks++;
     *outcome = (QnOutcome){.next = &qn_prp_phase,
                            .output = g_bytes_new_static("audited", strlen("audited")),
                            .goes_back = TRUE,
-                           .state = qn_state_join(handover->words, &start, 1),
+                           .state = qn_state_join(proof_input->words, &start, 1),
                            .done = start_of(proof, stretch)};
 }
 
@@ -134,12 +134,12 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
                        GError **error)
 {
     (void)done;
-    g_auto(QnHandover) handover = {0};
-    const QnProof *proof = &handover.proof;
-    QnSuspects *suspects = &handover.suspects;
+    g_auto(QnProofInput) proof_input = {0};
+    const QnProof *proof = &proof_input.proof;
+    QnSuspects *suspects = &proof_input.suspects;
     gboolean holds = FALSE;
     const char *power = NULL;
-    if (!qn_handover_read(ctx, &qn_audit_phase, &handover, error) ||
+    if (!qn_proof_input_read(ctx, &qn_audit_phase, &proof_input, error) ||
         !qn_proof_claim_judge(saved, proof->p, &holds, &power, error))
         return FALSE;
     const unsigned judged_end = suspects->first + count_judged(suspects);
@@ -148,7 +148,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     } else if (count_judged(suspects) > 1) {
         suspects->end = judged_end;
     } else if (suspects->is_mended || judged_end == stretches_of(proof)) {
-        redo_test(ctx, &handover, outcome);
+        redo_test(ctx, &proof_input, outcome);
         return TRUE;
     } else {
         const uint32_t iteration = start_of(proof, judged_end);
@@ -160,8 +160,8 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
                iteration);
         *suspects = (QnSuspects){judged_end, judged_end + 1, TRUE};
     }
-    qn_handover_pass(&handover, suspects->first < suspects->end ? &qn_audit_phase : &qn_build_phase,
-                     outcome);
+    qn_proof_input_write(
+        &proof_input, suspects->first < suspects->end ? &qn_audit_phase : &qn_build_phase, outcome);
     return TRUE;
 }
 

@@ -15,7 +15,7 @@ enum {
 
 typedef struct {
     QnEngine engine;
-    QnHandover handover;
+    QnProofInput proof_input;
     unsigned power;
     uint64_t done;
     GPtrArray *values; /* Of GBytes: the middles, and then the stack. */
@@ -36,10 +36,10 @@ static uint32_t pair_of(uint64_t unit)
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
-    g_auto(QnHandover) handover = {0};
-    if (!qn_handover_read(ctx, &qn_build_phase, &handover, error))
+    g_auto(QnProofInput) proof_input = {0};
+    if (!qn_proof_input_read(ctx, &qn_build_phase, &proof_input, error))
         return FALSE;
-    const QnProof *proof = &handover.proof;
+    const QnProof *proof = &proof_input.proof;
     *out = (QnPlan){.units = UINT64_C(1) << (proof->power - 1), .first_unit = proof->p};
     return qn_engine_plan(ctx, 8 * proof->power, out, error);
 }
@@ -48,7 +48,7 @@ static void close_build(void *state)
 {
     Build *build = state;
     qn_engine_clear(&build->engine);
-    qn_handover_clear(&build->handover);
+    qn_proof_input_clear(&build->proof_input);
     g_ptr_array_unref(build->values);
     g_free(build);
 }
@@ -57,7 +57,7 @@ static void *open_build(QnPhaseContext *ctx, GError **error)
 {
     Build *build = g_new0(Build, 1);
     build->values = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
-    if (qn_handover_read(ctx, &qn_build_phase, &build->handover, error) &&
+    if (qn_proof_input_read(ctx, &qn_build_phase, &build->proof_input, error) &&
         qn_engine_open(&build->engine, ctx, error))
         return build;
     close_build(build);
@@ -86,7 +86,7 @@ static gboolean split_state(GBytes *saved, const QnProof *proof, uint64_t done, 
 static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
 {
     Build *build = data;
-    const QnProof *proof = &build->handover.proof;
+    const QnProof *proof = &build->proof_input.proof;
     const size_t size = qn_residue_size(proof->p);
     QnState state = {.number = proof->power};
     if (done > 0 && !split_state(saved, proof, done, &state, error))
@@ -111,7 +111,7 @@ static GBytes *read_leaf(Build *build, unsigned level, uint32_t leaf)
         qn_point_read(ctx, qn_proof_point(build->engine.modulus.p, level, leaf), &error);
     if (residue)
         return residue;
-    if (build->handover.failures == 0)
+    if (build->proof_input.failures == 0)
         qn_log(ctx->rt, QN_LOG_WARNING, "%s: %s; lowering the proof's power to %u", ctx->job->id,
                error->message, level);
     build->power = level;
@@ -203,14 +203,14 @@ static gboolean damage(void *state, GError **error)
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
                        GError **error)
 {
-    g_auto(QnHandover) handover = {0};
-    QnProof *proof = &handover.proof;
+    g_auto(QnProofInput) proof_input = {0};
+    QnProof *proof = &proof_input.proof;
     QnState state;
-    if (!qn_handover_read(ctx, &qn_build_phase, &handover, error) ||
+    if (!qn_proof_input_read(ctx, &qn_build_phase, &proof_input, error) ||
         !split_state(saved, proof, done, &state, error))
         return FALSE;
-    if (handover.failures > 0 && state.number < proof->power) {
-        qn_audit_begin(ctx, &handover, outcome);
+    if (proof_input.failures > 0 && state.number < proof->power) {
+        qn_audit_begin(ctx, &proof_input, outcome);
         return TRUE;
     }
     const size_t size = qn_residue_size(proof->p);
@@ -218,7 +218,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     memcpy(values, proof->values, size);
     memcpy(values + size, state.residues, state.count * size);
     *proof = (QnProof){proof->p, state.number, values};
-    qn_handover_pass(&handover, &qn_verify_phase, outcome);
+    qn_proof_input_write(&proof_input, &qn_verify_phase, outcome);
     return TRUE;
 }
 

@@ -11,7 +11,7 @@ void qn_proof_claim_close(void *state)
 {
     QnProofClaim *claim = state;
     qn_engine_clear(&claim->engine);
-    qn_handover_clear(&claim->handover);
+    qn_proof_input_clear(&claim->proof_input);
     g_bytes_unref(claim->sides[QN_SIDE_A]);
     g_bytes_unref(claim->sides[QN_SIDE_B]);
     g_free(claim);

@@ -24,7 +24,7 @@ typedef struct QnProofClaim QnProofClaim;
 
 struct QnProofClaim {
     QnEngine engine;
-    QnHandover handover;
+    QnProofInput proof_input;
     /* Does fold number `done`, through qn_proof_claim_fold. */
     gboolean (*fold)(QnProofClaim *claim, GError **error);
     uint64_t folds, done;

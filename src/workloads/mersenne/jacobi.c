@@ -34,8 +34,8 @@ static void run_check(void *data)
     check->passed = qn_jacobi_holds(check->residue, check->p) && checksum(check->residue) == sum;
 }
 
-QnErrand *qn_jacobi_start(GBytes *residue, uint32_t p)
+QnBackgroundJob *qn_jacobi_start(GBytes *residue, uint32_t p)
 {
     const QnJacobi check = {g_bytes_ref(residue), p, FALSE};
-    return qn_errand_start(run_check, g_memdup2(&check, sizeof check), check_free);
+    return qn_background_job_start(run_check, g_memdup2(&check, sizeof check), check_free);
 }

@@ -17,4 +17,4 @@ typedef struct {
 } QnJacobi;
 
 /* Its result is a QnJacobi. */
-QnErrand *qn_jacobi_start(GBytes *residue, uint32_t p);
+QnBackgroundJob *qn_jacobi_start(GBytes *residue, uint32_t p);

@@ -32,10 +32,10 @@ static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
     return new_job(&assignment, 0, args, error);
 }
 
-static gboolean known_answer(QnQueue *queue, GError **error)
+static gboolean known_answer(QnStream *stream, GError **error)
 {
     const QnModulus modulus = qn_mersenne(QN_SAMPLE_EXPONENT);
-    return qn_ring_try(queue, &modulus, qn_ring_test_subtracting, error);
+    return qn_ring_try(stream, &modulus, qn_ring_test_subtracting, error);
 }
 
 const QnWorkload qn_ll_workload = {

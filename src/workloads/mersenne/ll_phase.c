@@ -1,4 +1,4 @@
-/* ll_phase.c: p - 2 steps of s = s^2 - 2 from 4, as a phase for the driver. The device goes on
+/* ll_phase.c: p - 2 steps of s = s^2 - 2 from 4, as a phase for the loop. The device goes on
  * while the host checks. The saved state is the transform's length and the residue.
  *
  * A large test cannot finish a check within a stop. It then keeps its latest residue, unchecked,
@@ -41,7 +41,7 @@ typedef struct {
     GBytes *ahead;  /* From the side file, between `adopt` and `load`. */
     GBytes *latest; /* What a stop would put there. */
     Witness of_latest;
-    QnErrand *pending;
+    QnBackgroundJob *pending;
     Witness of_pending;
     gboolean is_of_checkpoint; /* The pending check is of the state that was loaded. */
     GBytes *saved;
@@ -58,7 +58,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 static void close_test(void *state)
 {
     Test *test = state;
-    qn_errand_free(test->pending);
+    qn_background_job_free(test->pending);
     qn_engine_clear(&test->engine);
     g_bytes_unref(test->ahead);
     g_bytes_unref(test->latest);
@@ -88,9 +88,9 @@ static void note_last_but_one(Test *test, mpz_t s)
 
 static GBytes *check_prpll(const QnEngine *engine, const QnOwlSave *save, GError **error)
 {
-    g_autoptr(QnErrand) errand = qn_jacobi_start(save->residue, engine->modulus.p);
+    g_autoptr(QnBackgroundJob) background_job = qn_jacobi_start(save->residue, engine->modulus.p);
     const QnJacobi *verdict = NULL;
-    while (!(verdict = qn_errand_result(errand))) {
+    while (!(verdict = qn_background_job_result(background_job))) {
         if (!qn_pause(engine->ctx->rt, 1e-6 * POLL_US, error))
             return NULL;
     }
@@ -195,7 +195,7 @@ static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved
 
 static void start_jacobi(Test *test, GBytes *residue, Witness witness)
 {
-    qn_errand_free(test->pending);
+    qn_background_job_free(test->pending);
     test->pending = qn_jacobi_start(residue, test->engine.modulus.p);
     test->of_pending = witness;
     test->is_of_checkpoint = FALSE;
@@ -262,7 +262,7 @@ static gboolean is_zero(GBytes *residue)
 static gboolean check_is_over(void *state)
 {
     const Test *test = state;
-    return qn_errand_result(test->pending) != NULL;
+    return qn_background_job_result(test->pending) != NULL;
 }
 
 static gboolean await_check(Test *test, GError **error)
@@ -281,8 +281,8 @@ static gboolean await_check(Test *test, GError **error)
 /* Of a check that is over. One that has only confirmed the checkpoint leaves nothing to save. */
 static gboolean collect_check(Test *test, QnChecked *checked, GError **error)
 {
-    g_autoptr(QnErrand) errand = g_steal_pointer(&test->pending);
-    const QnJacobi *verdict = qn_errand_result(errand);
+    g_autoptr(QnBackgroundJob) background_job = g_steal_pointer(&test->pending);
+    const QnJacobi *verdict = qn_background_job_result(background_job);
     const uint64_t done = test->of_pending.done;
     if (test->is_of_checkpoint) {
         test->is_of_checkpoint = FALSE;

@@ -41,24 +41,25 @@ typedef struct {
     QnSuspects suspects;
     QnProof proof;   /* But for the verifying, it has only its first value. */
     QnSealed sealed; /* It owns all that, if it was read. */
-} QnHandover;
+} QnProofInput;
 
-void qn_handover_clear(QnHandover *handover);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnHandover, qn_handover_clear)
+void qn_proof_input_clear(QnProofInput *proof_input);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnProofInput, qn_proof_input_clear)
 
 /* From the input of `phase`. */
-gboolean qn_handover_read(const QnPhaseContext *ctx, const QnPhase *phase, QnHandover *handover,
-                          GError **error);
+gboolean qn_proof_input_read(const QnPhaseContext *ctx, const QnPhase *phase,
+                             QnProofInput *proof_input, GError **error);
 
 /* Goes on with `phase`; or at a power of 0, ends the job without a proof. */
-void qn_handover_pass(const QnHandover *handover, const QnPhase *phase, QnOutcome *outcome);
+void qn_proof_input_write(const QnProofInput *proof_input, const QnPhase *phase,
+                          QnOutcome *outcome);
 
 /* audit_phase.c: goes on with the search for the stretch that keeps the proof from verifying. */
-void qn_audit_begin(const QnPhaseContext *ctx, QnHandover *handover, QnOutcome *outcome);
+void qn_audit_begin(const QnPhaseContext *ctx, QnProofInput *proof_input, QnOutcome *outcome);
 
 /* Puts the verified proof where AutoPrimeNet finds it, and ends the job. */
-gboolean qn_handover_release(QnPhaseContext *ctx, const QnHandover *handover, QnOutcome *outcome,
-                             GError **error);
+gboolean qn_proof_input_release(QnPhaseContext *ctx, const QnProofInput *proof_input,
+                                QnOutcome *outcome, GError **error);
 
 /* verify.c: the outcome of `quern verify`. */
 gboolean qn_verify_report(const QnPhaseContext *ctx, const QnProof *proof, gboolean valid,

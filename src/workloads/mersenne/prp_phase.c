@@ -1,4 +1,4 @@
-/* prp_phase.c: p squarings of 3, as a phase for the driver. The saved state is the transform's
+/* prp_phase.c: p squarings of 3, as a phase for the loop. The saved state is the transform's
  * length and the residue; at the end, also the one before if the residue type needs that.
  * The phase has an input only if an audit has sent the job back to it. */
 #include "base/error.h"
@@ -205,13 +205,13 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     g_autofree char *summary = verdict.summary;
     json_object_set_new(result, "errors",
                         qn_json_pack("{sI}", "gerbicz", (json_int_t)ctx->failed_checks));
-    const QnHandover handover = {.result = result,
-                                 .summary = summary,
-                                 .words = state.number,
-                                 .proof = {p, qn_points_power(ctx, done), state.residues}};
-    if (handover.proof.power > 0)
+    const QnProofInput proof_input = {.result = result,
+                                      .summary = summary,
+                                      .words = state.number,
+                                      .proof = {p, qn_points_power(ctx, done), state.residues}};
+    if (proof_input.proof.power > 0)
         qn_log(ctx->rt, QN_LOG_INFO, "%s: %s; making its proof", ctx->job->id, summary);
-    qn_handover_pass(&handover, &qn_build_phase, outcome);
+    qn_proof_input_write(&proof_input, &qn_build_phase, outcome);
     return TRUE;
 }
 

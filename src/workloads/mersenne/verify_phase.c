@@ -9,19 +9,19 @@ static gboolean is_own(const QnPhaseContext *ctx)
 }
 
 /* A job that verifies a file has no handover, and only that proof. */
-static gboolean find_proof(const QnPhaseContext *ctx, QnHandover *handover, GError **error)
+static gboolean find_proof(const QnPhaseContext *ctx, QnProofInput *proof_input, GError **error)
 {
     if (is_own(ctx))
-        return qn_handover_read(ctx, &qn_verify_phase, handover, error);
-    handover->proof = qn_verify_proof(ctx->job);
+        return qn_proof_input_read(ctx, &qn_verify_phase, proof_input, error);
+    proof_input->proof = qn_verify_proof(ctx->job);
     return TRUE;
 }
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
-    g_auto(QnHandover) handover = {0};
-    const QnProof *proof = &handover.proof;
-    if (!find_proof(ctx, &handover, error))
+    g_auto(QnProofInput) proof_input = {0};
+    const QnProof *proof = &proof_input.proof;
+    if (!find_proof(ctx, &proof_input, error))
         return FALSE;
     out->units = proof->power + qn_proof_span(proof->p, proof->power);
     out->first_unit = is_own(ctx) ? proof->p + (UINT64_C(1) << (proof->power - 1)) : 0;
@@ -30,7 +30,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 
 static gboolean halve(QnProofClaim *claim, GError **error)
 {
-    const QnProof *proof = &claim->handover.proof;
+    const QnProof *proof = &claim->proof_input.proof;
     const unsigned level = (unsigned)claim->done;
     const char *middle = qn_proof_value(proof, level + 1);
     const uint64_t h = qn_proof_hash(&claim->chain, FALSE, middle, proof->p);
@@ -45,8 +45,8 @@ static gboolean halve(QnProofClaim *claim, GError **error)
 static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
     QnProofClaim *claim = state;
-    const QnProof *proof = &claim->handover.proof;
-    if (!find_proof(claim->engine.ctx, &claim->handover, error))
+    const QnProof *proof = &claim->proof_input.proof;
+    if (!find_proof(claim->engine.ctx, &claim->proof_input, error))
         return FALSE;
     claim->fold = halve;
     claim->folds = proof->power;
@@ -58,15 +58,15 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 }
 
 /* A fault in the making passes. If the proof fails again, the fault lies in the test. */
-static void doubt_result(const QnPhaseContext *ctx, QnHandover *handover, QnOutcome *outcome)
+static void doubt_result(const QnPhaseContext *ctx, QnProofInput *proof_input, QnOutcome *outcome)
 {
-    if (++handover->failures > 1) {
-        qn_audit_begin(ctx, handover, outcome);
+    if (++proof_input->failures > 1) {
+        qn_audit_begin(ctx, proof_input, outcome);
         return;
     }
     qn_log(ctx->rt, QN_LOG_WARNING, "%s: its proof does not verify; making it again", ctx->job->id);
     outcome->goes_back = TRUE;
-    qn_handover_pass(handover, &qn_build_phase, outcome);
+    qn_proof_input_write(proof_input, &qn_build_phase, outcome);
 }
 
 /* Modulo a factor that a forger has made A a multiple of, any B would pass. */
@@ -87,17 +87,17 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
                        GError **error)
 {
     (void)done;
-    g_auto(QnHandover) handover = {0};
-    const QnProof *proof = &handover.proof;
+    g_auto(QnProofInput) proof_input = {0};
+    const QnProof *proof = &proof_input.proof;
     gboolean valid = FALSE;
     const char *power = NULL;
-    if (!find_proof(ctx, &handover, error) ||
+    if (!find_proof(ctx, &proof_input, error) ||
         !qn_proof_claim_judge(saved, proof->p, &valid, &power, error))
         return FALSE;
     if (is_own(ctx) && valid)
-        return qn_handover_release(ctx, &handover, outcome, error);
+        return qn_proof_input_release(ctx, &proof_input, outcome, error);
     if (is_own(ctx)) {
-        doubt_result(ctx, &handover, outcome);
+        doubt_result(ctx, &proof_input, outcome);
     } else if (valid || ctx->input) {
         return qn_verify_report(ctx, proof, valid && is_unit(power, proof->p), outcome, error);
     } else {

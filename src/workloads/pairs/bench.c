@@ -19,7 +19,7 @@ static const Benchmark BENCHMARKS[] = {
     {"small", 3000, "lin:0:64:256", 0},
 };
 
-static QnMember make_member(const Benchmark *benchmark, uint64_t seed)
+static QnPairsMember make_member(const Benchmark *benchmark, uint64_t seed)
 {
     const QnCatalogue catalogue = {g_new(QnPoint, benchmark->points), benchmark->points,
                                    benchmark->patches > 0};
@@ -33,7 +33,7 @@ static QnMember make_member(const Benchmark *benchmark, uint64_t seed)
         qn_unit_vector(ra, dec, point->at);
         qn_point_flush(point);
     }
-    return (QnMember){.present = TRUE, .catalogue = catalogue};
+    return (QnPairsMember){.present = TRUE, .catalogue = catalogue};
 }
 
 QnJob *qn_pairs_parse_bench(const QnArgs *args, GError **error)

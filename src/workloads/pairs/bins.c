@@ -139,7 +139,7 @@ static gboolean parse_edges(const char *text, GArray *edges, GError **error)
                                                       : read_edge_lines(text, edges, error);
 }
 
-static gboolean check_edges(const QnRule *rule, const GArray *edges, GError **error)
+static gboolean check_edges(const QnPairsRule *rule, const GArray *edges, GError **error)
 {
     if (edges->len < 2 || edges->len > QN_MAX_BINS + 1)
         return qn_fail(error, QN_ERROR_INPUT,
@@ -186,7 +186,7 @@ gboolean qn_box_parse(const char *text, double box[3], GError **error)
     return TRUE;
 }
 
-static gboolean parse_mode(const QnArgs *args, QnRule *rule, GError **error)
+static gboolean parse_mode(const QnArgs *args, QnPairsRule *rule, GError **error)
 {
     const char *box = qn_args_get(args, "box");
     const char *unit = qn_args_get(args, "bin-units");
@@ -215,7 +215,7 @@ static gboolean parse_mode(const QnArgs *args, QnRule *rule, GError **error)
            (!unit || qn_unit_parse("--bin-units", unit, &rule->unit, error));
 }
 
-static gboolean parse_sight(const QnArgs *args, QnRule *rule, GError **error)
+static gboolean parse_sight(const QnArgs *args, QnPairsRule *rule, GError **error)
 {
     const gboolean of_mu = rule->mode == QN_PAIRS_SMU;
     const char *option = of_mu ? "--mu-bins" : "--pi-bins";
@@ -233,7 +233,7 @@ static gboolean parse_sight(const QnArgs *args, QnRule *rule, GError **error)
 }
 
 /* Beyond half the box, a point has more than one image in range. */
-static gboolean check_box(const QnRule *rule, GError **error)
+static gboolean check_box(const QnPairsRule *rule, GError **error)
 {
     for (int axis = 0; axis < 3 && qn_rule_is_periodic(rule); axis++) {
         const gboolean depth = axis == 2 && rule->mode == QN_PAIRS_RPPI;
@@ -245,9 +245,9 @@ static gboolean check_box(const QnRule *rule, GError **error)
     return TRUE;
 }
 
-gboolean qn_rule_parse(const char *bins, const QnArgs *args, QnRule *rule, GError **error)
+gboolean qn_rule_parse(const char *bins, const QnArgs *args, QnPairsRule *rule, GError **error)
 {
-    *rule = (QnRule){.unit = QN_ANGLE_DEG, .n_sight = 1, .sight_max = 1};
+    *rule = (QnPairsRule){.unit = QN_ANGLE_DEG, .n_sight = 1, .sight_max = 1};
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(double));
     if (!parse_mode(args, rule, error))
         return FALSE;
@@ -264,7 +264,7 @@ gboolean qn_rule_parse(const char *bins, const QnArgs *args, QnRule *rule, GErro
     return TRUE;
 }
 
-json_t *qn_rule_to_json(const QnRule *rule)
+json_t *qn_rule_to_json(const QnPairsRule *rule)
 {
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(hash, (const guchar *)rule->thresholds,

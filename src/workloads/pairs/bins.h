@@ -10,7 +10,7 @@ enum {
 
 /* `bins` is lin:LO:HI:N, log:LO:HI:N, a list of edges with commas, or a file. The other options
  * come from `args`. Prepares the rule. Clear it also after a failure. */
-gboolean qn_rule_parse(const char *bins, const QnArgs *args, QnRule *rule, GError **error);
+gboolean qn_rule_parse(const char *bins, const QnArgs *args, QnPairsRule *rule, GError **error);
 
 /* L or LX,LY,LZ. */
 gboolean qn_box_parse(const char *text, double box[3], GError **error);
@@ -19,4 +19,4 @@ gboolean qn_box_parse(const char *text, double box[3], GError **error);
 gboolean qn_unit_parse(const char *what, const char *text, QnAngleUnit *unit, GError **error);
 
 /* All of the rule that counts depend on. */
-json_t *qn_rule_to_json(const QnRule *rule);
+json_t *qn_rule_to_json(const QnPairsRule *rule);

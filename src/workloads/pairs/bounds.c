@@ -8,9 +8,9 @@ enum {
     RUN = 64,         /* Points whose comparisons fill a mask. */
 };
 
-QnBounds qn_bounds_of(const QnPoint *points, size_t count)
+QnPairsBounds qn_bounds_of(const QnPoint *points, size_t count)
 {
-    QnBounds bounds = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+    QnPairsBounds bounds = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
     for (const QnPoint *point = points; point < points + count; point++) {
 #pragma GCC unroll 3
         for (int axis = 0; axis < 3; axis++) {
@@ -21,7 +21,7 @@ QnBounds qn_bounds_of(const QnPoint *points, size_t count)
     return bounds;
 }
 
-double qn_bounds_gap2(const QnBounds *a, const QnBounds *b, const double periods[3])
+double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b, const double periods[3])
 {
     double sum = 0;
     for (int axis = 0; axis < 3; axis++) {
@@ -101,7 +101,7 @@ static size_t partition(QnPoint *points, size_t count, Cut cut)
 
 void qn_points_divide(QnPoint *points, size_t count, size_t left)
 {
-    const QnBounds bounds = qn_bounds_of(points, count);
+    const QnPairsBounds bounds = qn_bounds_of(points, count);
     int axis = 0;
     for (int other = 1; other < 3; other++) {
         if (bounds.high[other] - bounds.low[other] > bounds.high[axis] - bounds.low[axis])

@@ -5,12 +5,12 @@
 
 typedef struct {
     double low[3], high[3];
-} QnBounds;
+} QnPairsBounds;
 
-QnBounds qn_bounds_of(const QnPoint *points, size_t count);
+QnPairsBounds qn_bounds_of(const QnPoint *points, size_t count);
 
 /* The squared least distance between two boxes. `periods` may be zeros. */
-double qn_bounds_gap2(const QnBounds *a, const QnBounds *b, const double periods[3]);
+double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b, const double periods[3]);
 
 /* Moves the `left` lowest points, along the longest side of their box, to the front. Which they are
  * does not depend on their order. */

@@ -11,8 +11,8 @@ static const double MAX_DISTANCE = 1e12;
 static const double MAX_WEIGHT = 1e100;
 
 typedef struct {
-    const QnGeometry *geometry;
-    QnChoice choice;
+    const QnPairsGeometry *geometry;
+    QnPairsChoice choice;
 } Conversion;
 
 static gboolean refuse_dec(const double *values, const Conversion *conversion, GError **error)
@@ -32,7 +32,7 @@ static gboolean refuse_dec(const double *values, const Conversion *conversion, G
                    qn_angle_unit_name(conversion->choice.units[1]), cause);
 }
 
-static gboolean find_distance(const QnGeometry *geometry, double value, double *distance,
+static gboolean find_distance(const QnPairsGeometry *geometry, double value, double *distance,
                               GError **error)
 {
     *distance = value * geometry->distance_scale;
@@ -128,8 +128,9 @@ static gboolean check_weights(const char *path, const QnCatalogue *catalogue, GE
         path, largest / 2);
 }
 
-gboolean qn_catalogue_read(const QnRuntime *rt, const QnOrigin *origin, const QnGeometry *geometry,
-                           QnReview review, QnCatalogue *catalogue, GError **error)
+gboolean qn_catalogue_read(const QnRuntime *rt, const QnPairsOrigin *origin,
+                           const QnPairsGeometry *geometry, QnReview review, QnCatalogue *catalogue,
+                           GError **error)
 {
     *catalogue = (QnCatalogue){.weighted = origin->weights != NULL};
     g_autoptr(QnTable) table = qn_table_open(origin->path, error);

@@ -18,7 +18,7 @@ typedef struct {
     double omega_m;
     double distance_scale; /* Multiplies the third column. */
     double box[3];
-} QnGeometry;
+} QnPairsGeometry;
 
 /* Columns are names, or numbers from 1. */
 typedef struct {
@@ -28,8 +28,9 @@ typedef struct {
     char *patch;   /* Or NULL. */
     /* For messages: "--random-" and "2" make --random-weights2. */
     const char *prefix, *suffix;
-} QnOrigin;
+} QnPairsOrigin;
 
 /* The review's records are QnPoint. Free the points also after a failure. */
-gboolean qn_catalogue_read(const QnRuntime *rt, const QnOrigin *origin, const QnGeometry *geometry,
-                           QnReview review, QnCatalogue *catalogue, GError **error);
+gboolean qn_catalogue_read(const QnRuntime *rt, const QnPairsOrigin *origin,
+                           const QnPairsGeometry *geometry, QnReview review, QnCatalogue *catalogue,
+                           GError **error);

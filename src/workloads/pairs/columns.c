@@ -94,7 +94,7 @@ static gboolean are_distinct(const size_t *columns, size_t count)
 }
 
 /* A guess by place among more columns than are needed may well be wrong. */
-static void own_to_guess(const QnRuntime *rt, const QnTable *table, const QnOrigin *origin,
+static void own_to_guess(const QnRuntime *rt, const QnTable *table, const QnPairsOrigin *origin,
                          QnCoordinates coordinates, const QnRowReader *reader, gboolean by_name)
 {
     const gboolean spare = qn_table_columns(table)->len > reader->n_columns;
@@ -115,7 +115,7 @@ static void own_to_guess(const QnRuntime *rt, const QnTable *table, const QnOrig
 }
 
 static gboolean choose_coordinates(const QnRuntime *rt, const QnTable *table,
-                                   const QnOrigin *origin, QnCoordinates coordinates,
+                                   const QnPairsOrigin *origin, QnCoordinates coordinates,
                                    QnRowReader *reader, GError **error)
 {
     const size_t wanted = coordinates == QN_ON_SKY ? 2 : 3;
@@ -158,14 +158,15 @@ static gboolean choose_unit(const QnRuntime *rt, const char *path, const QnColum
                    path, column->name, column->unit);
 }
 
-gboolean qn_columns_choose(const QnRuntime *rt, const QnTable *table, const QnOrigin *origin,
-                           const QnGeometry *geometry, QnChoice *choice, QnRowReader *reader,
-                           GError **error)
+gboolean qn_columns_choose(const QnRuntime *rt, const QnTable *table, const QnPairsOrigin *origin,
+                           const QnPairsGeometry *geometry, QnPairsChoice *choice,
+                           QnRowReader *reader, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     if (!choose_coordinates(rt, table, origin, geometry->coordinates, reader, error))
         return FALSE;
-    *choice = (QnChoice){.n_coordinates = reader->n_columns, .has_patch = origin->patch != NULL};
+    *choice =
+        (QnPairsChoice){.n_coordinates = reader->n_columns, .has_patch = origin->patch != NULL};
     if (origin->weights && !add_columns(table, origin->weights, "*", reader, &failure))
         return qn_fail(error, QN_ERROR_INPUT, "%s. %sweights%s sets its weights, and takes 'none'",
                        failure->message, origin->prefix, origin->suffix);

@@ -9,9 +9,9 @@ typedef struct {
     size_t n_coordinates, n_weights;
     gboolean has_patch;
     QnAngleUnit units[2];
-} QnChoice;
+} QnPairsChoice;
 
 /* Fills in the reader's columns. Logs any choice that it had to make. */
-gboolean qn_columns_choose(const QnRuntime *rt, const QnTable *table, const QnOrigin *origin,
-                           const QnGeometry *geometry, QnChoice *choice, QnRowReader *reader,
-                           GError **error);
+gboolean qn_columns_choose(const QnRuntime *rt, const QnTable *table, const QnPairsOrigin *origin,
+                           const QnPairsGeometry *geometry, QnPairsChoice *choice,
+                           QnRowReader *reader, GError **error);

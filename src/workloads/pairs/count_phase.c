@@ -42,8 +42,8 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *plan, GError **error)
     plan->host_bytes = ctx->job->forecast.host_bytes;
     g_autoptr(GArray) shapes = shapes_for(ctx);
     for (guint i = 0; i < shapes->len; i++) {
-        const QnBudget budget = qn_budget_for(params->schedule, ctx->device,
-                                              &g_array_index(shapes, QnCountShape, i), 0);
+        const QnPairsBudget budget = qn_budget_for(params->schedule, ctx->device,
+                                                   &g_array_index(shapes, QnCountShape, i), 0);
         plan->least_vram = MAX(plan->least_vram, budget.least_bytes);
         plan->useful_vram = MAX(plan->useful_vram, budget.useful_bytes);
     }
@@ -57,7 +57,7 @@ static gboolean choose_shape(const QnPhaseContext *ctx, QnCountShape *shape, GEr
     if (shapes->len == 1)
         return TRUE;
     g_auto(QnVariants) variants = qn_count_variants(ctx->job->params, ctx->device, TRIAL_UNITS);
-    const char *name = qn_variants_choose(ctx->queue, &variants, error);
+    const char *name = qn_variants_choose(ctx->stream, &variants, error);
     return name && qn_count_shape_parse(name, shape);
 }
 
@@ -77,7 +77,8 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
         return NULL;
     g_autofree char *name = qn_count_shape_name(&shape);
     qn_log(ctx->rt, QN_LOG_DETAIL, "%s: kernel %s", ctx->job->id, name);
-    QnCounter *counter = qn_counter_new(ctx->queue, params->schedule, &shape, params->twice, error);
+    QnCounter *counter =
+        qn_counter_new(ctx->stream, params->schedule, &shape, params->twice, error);
     return counter ? g_memdup2(&(State){.params = params, .counter = counter}, sizeof(State))
                    : NULL;
 }
@@ -152,7 +153,7 @@ static gboolean complete(const QnPairsParams *params, QnTally *tally, GError **e
     for (uint32_t term = 0; term < survey->n_terms; term++) {
         const uint32_t row = qn_tally_total_row(survey, term);
         qn_tally_add(tally, row, qn_rule_slots(&survey->rule) - 1,
-                     (QnCount){params->schedule->pruned[term], 0});
+                     (QnPairsCount){params->schedule->pruned[term], 0});
         const uint64_t pairs = qn_term_pairs(survey, &survey->terms[term]);
         if (qn_tally_row_pairs(tally, row) != pairs)
             return qn_fail(error, QN_ERROR_CHECK,

@@ -10,23 +10,23 @@
 static const double RECOUNT_AFTER_S = 0.03;
 
 struct QnCounter {
-    QnQueue *queue;
-    const QnSchedule *schedule;
+    QnStream *stream;
+    const QnPairsSchedule *schedule;
     const QnSurvey *survey;
     QnCountShape shape;
     gboolean twice;
     QnKernel *count_pairs, *add_words;
-    QnPool *pool;
-    QnBuffer *setup, *tasks, *tallies, *scratch;
+    QnPairsPool *pool;
+    QnBuffer *setup, *block_pairs, *tallies, *scratch;
     QnBuffer *report; /* A QnCountReport. */
-    QnBudget budget;
+    QnPairsBudget budget;
     size_t setup_bytes;
-    uint32_t setup_sum, tasks_sum; /* Of the words sent. */
+    uint32_t setup_sum, block_pairs_sum; /* Of the words sent. */
 
-    QnCursor cursor; /* After the window. */
-    GArray *window;  /* Of QnTask. */
+    QnPairsCursor cursor; /* After the window. */
+    GArray *window;       /* Of QnBlockPair. */
     uint64_t window_first, window_end;
-    guint next_task;
+    guint next_block_pair;
     uint64_t unit, end;
 
     uint64_t *row_pairs; /* What each row of the tally must add up to. */
@@ -36,20 +36,22 @@ struct QnCounter {
 
 static gboolean allocate(QnCounter *counter, GError **error)
 {
-    QnQueue *queue = counter->queue;
+    QnStream *stream = counter->stream;
     const QnSurvey *survey = counter->survey;
-    const QnBudget budget = qn_budget_for(counter->schedule, qn_device_info(qn_queue_device(queue)),
-                                          &counter->shape, qn_queue_room_bytes(queue));
+    const QnPairsBudget budget =
+        qn_budget_for(counter->schedule, qn_device_info(qn_stream_device(stream)), &counter->shape,
+                      qn_stream_room_bytes(stream));
     counter->budget = budget;
     g_autoptr(GBytes) setup = qn_count_setup(survey);
     counter->setup_bytes = g_bytes_get_size(setup);
     counter->setup_sum = qn_sum_words(g_bytes_get_data(setup, NULL), counter->setup_bytes);
-    return (counter->setup = qn_buffer_new_from(queue, setup, error)) &&
-           (counter->tallies = qn_buffer_new(queue, 2 * qn_tally_bytes(survey), error)) &&
-           (counter->report = qn_buffer_new(queue, sizeof(QnCountReport), error)) &&
-           (counter->tasks = qn_buffer_new(queue, budget.tasks * sizeof(QnDeviceTask), error)) &&
-           (counter->scratch = qn_buffer_new(queue, budget.scratch_bytes, error)) &&
-           (counter->pool = qn_pool_new(queue, survey, budget.places, error)) &&
+    return (counter->setup = qn_buffer_new_from(stream, setup, error)) &&
+           (counter->tallies = qn_buffer_new(stream, 2 * qn_tally_bytes(survey), error)) &&
+           (counter->report = qn_buffer_new(stream, sizeof(QnCountReport), error)) &&
+           (counter->block_pairs =
+                qn_buffer_new(stream, budget.block_pairs * sizeof(QnDeviceBlockPair), error)) &&
+           (counter->scratch = qn_buffer_new(stream, budget.scratch_bytes, error)) &&
+           (counter->pool = qn_pool_new(stream, survey, budget.places, error)) &&
            qn_buffer_fill(counter->tallies, 0, error) && qn_buffer_fill(counter->report, 0, error);
 }
 
@@ -61,8 +63,8 @@ static gboolean add_words(QnCounter *counter, QnBuffer *buffer, uint32_t count, 
     const QnArg args[] = {QN_BUFFER(buffer), QN_NUMBER(count),
                           QN_NUMBER((uint32_t)(run_bytes / sizeof(uint32_t))),
                           QN_BUFFER(counter->report)};
-    return qn_queue_launch(counter->queue, counter->add_words, CLAMP(count, 1, 1024), args,
-                           G_N_ELEMENTS(args), error);
+    return qn_stream_launch(counter->stream, counter->add_words, CLAMP(count, 1, 1024), args,
+                            G_N_ELEMENTS(args), error);
 }
 
 /* Compares the samples with the host's counts, and what the device holds with what it was sent. */
@@ -70,13 +72,14 @@ static gboolean audit(QnCounter *counter, GError **error)
 {
     if (!counter->unaudited)
         return TRUE;
-    uint32_t sum = counter->setup_sum + counter->tasks_sum;
+    uint32_t sum = counter->setup_sum + counter->block_pairs_sum;
     const uint32_t tiles = qn_pool_used(counter->pool, &sum) * QN_BLOCK_TILES;
     QnCountReport report;
     if (!add_words(counter, qn_pool_buffer(counter->pool), tiles,
                    qn_pool_block_bytes(counter->survey) / QN_BLOCK_TILES, error) ||
         !add_words(counter, counter->setup, 1, counter->setup_bytes, error) ||
-        !add_words(counter, counter->tasks, counter->window->len, sizeof(QnDeviceTask), error) ||
+        !add_words(counter, counter->block_pairs, counter->window->len, sizeof(QnDeviceBlockPair),
+                   error) ||
         !qn_buffer_read(counter->report, 0, &report, sizeof report, error))
         return FALSE;
     if (report.sum != sum)
@@ -92,27 +95,29 @@ static gboolean audit(QnCounter *counter, GError **error)
 static gboolean send_window(QnCounter *counter, GError **error)
 {
     const guint count = counter->window->len;
-    g_autofree QnDeviceTask *tasks = g_new(QnDeviceTask, count);
+    g_autofree QnDeviceBlockPair *block_pairs = g_new(QnDeviceBlockPair, count);
     for (guint i = 0; i < count; i++) {
-        const QnTask *task = &g_array_index(counter->window, QnTask, i);
-        tasks[i] = (QnDeviceTask){qn_pool_place(counter->pool, task->a),
-                                  qn_pool_place(counter->pool, task->b),
-                                  qn_task_rows(counter->survey, task)};
+        const QnBlockPair *block_pair = &g_array_index(counter->window, QnBlockPair, i);
+        block_pairs[i] = (QnDeviceBlockPair){qn_pool_place(counter->pool, block_pair->a),
+                                             qn_pool_place(counter->pool, block_pair->b),
+                                             qn_block_pair_rows(counter->survey, block_pair)};
     }
-    counter->tasks_sum = qn_sum_words(tasks, count * sizeof *tasks);
-    return count == 0 || qn_buffer_write(counter->tasks, 0, tasks, count * sizeof *tasks, error);
+    counter->block_pairs_sum = qn_sum_words(block_pairs, count * sizeof *block_pairs);
+    return count == 0 || qn_buffer_write(counter->block_pairs, 0, block_pairs,
+                                         count * sizeof *block_pairs, error);
 }
 
 /* The next is listed while the device still works on the last. */
 static gboolean next_window(QnCounter *counter, GError **error)
 {
-    g_autoptr(GArray) window = g_array_new(FALSE, FALSE, sizeof(QnTask));
+    g_autoptr(GArray) window = g_array_new(FALSE, FALSE, sizeof(QnBlockPair));
     qn_pool_begin(counter->pool);
-    QnCursor ahead = counter->cursor;
-    QnTask task;
-    while (window->len < counter->budget.tasks && ahead.unit < counter->end &&
-           qn_cursor_next(&ahead, &task) && qn_pool_admit(counter->pool, task.a, task.b)) {
-        g_array_append_val(window, task);
+    QnPairsCursor ahead = counter->cursor;
+    QnBlockPair block_pair;
+    while (window->len < counter->budget.block_pairs && ahead.unit < counter->end &&
+           qn_cursor_next(&ahead, &block_pair) &&
+           qn_pool_admit(counter->pool, block_pair.a, block_pair.b)) {
+        g_array_append_val(window, block_pair);
         counter->cursor = ahead;
     }
     if (!audit(counter, error))
@@ -121,7 +126,7 @@ static gboolean next_window(QnCounter *counter, GError **error)
     counter->window = g_steal_pointer(&window);
     counter->window_first = counter->unit;
     counter->window_end = counter->cursor.unit;
-    counter->next_task = 0;
+    counter->next_block_pair = 0;
     return qn_pool_fill(counter->pool, error) && send_window(counter, error);
 }
 
@@ -129,7 +134,7 @@ gboolean qn_counter_seek(QnCounter *counter, uint64_t first, uint64_t end, GErro
 {
     counter->unit = first;
     counter->end = end;
-    counter->next_task = 0;
+    counter->next_block_pair = 0;
     if (first == counter->window_first && end <= counter->window_end)
         return TRUE;
     counter->cursor = qn_schedule_seek(counter->schedule, first);
@@ -138,14 +143,14 @@ gboolean qn_counter_seek(QnCounter *counter, uint64_t first, uint64_t end, GErro
 
 /* Launches */
 
-static gboolean launch_sides(QnCounter *counter, uint32_t count, uint32_t sides, QnWatch watch,
+static gboolean launch_sides(QnCounter *counter, uint32_t count, uint32_t sides, QnPairsWatch watch,
                              GError **error)
 {
     const QnArg args[] = {
         QN_BUFFER(qn_pool_buffer(counter->pool)),
         QN_BUFFER(counter->setup),
-        QN_BUFFER(counter->tasks),
-        QN_NUMBER(counter->next_task),
+        QN_BUFFER(counter->block_pairs),
+        QN_NUMBER(counter->next_block_pair),
         QN_NUMBER(count),
         QN_BUFFER(counter->tallies),
         QN_NUMBER(sides),
@@ -154,31 +159,33 @@ static gboolean launch_sides(QnCounter *counter, uint32_t count, uint32_t sides,
         QN_NUMBER(watch.work),
         QN_NUMBER(1 + watch.index),
     };
-    return qn_queue_launch(counter->queue, counter->count_pairs,
-                           MIN(count * QN_BLOCK_TILES, counter->budget.groups), args,
-                           G_N_ELEMENTS(args), error);
+    return qn_stream_launch(counter->stream, counter->count_pairs,
+                            MIN(count * QN_BLOCK_TILES, counter->budget.groups), args,
+                            G_N_ELEMENTS(args), error);
 }
 
 static gboolean launch(QnCounter *counter, uint32_t count, GError **error)
 {
     const QnSurvey *survey = counter->survey;
-    const QnTask *tasks = &g_array_index(counter->window, QnTask, counter->next_task);
+    const QnBlockPair *block_pairs =
+        &g_array_index(counter->window, QnBlockPair, counter->next_block_pair);
     const double start_s = qn_now_s();
-    const QnWatch watch = qn_sampler_pick(counter->sampler, tasks, count);
+    const QnPairsWatch watch = qn_sampler_pick(counter->sampler, block_pairs, count);
     counter->unaudited = TRUE;
     if (!launch_sides(counter, count, counter->twice ? 1 : 3, watch, error) ||
         (counter->twice && !launch_sides(counter, count, 2, QN_WATCH_NONE, error)))
         return FALSE;
-    counter->next_task += count;
-    for (const QnTask *task = tasks; task < tasks + count; task++) {
-        const QnRows rows = qn_task_rows(survey, task);
+    counter->next_block_pair += count;
+    for (const QnBlockPair *block_pair = block_pairs; block_pair < block_pairs + count;
+         block_pair++) {
+        const QnPairsRows rows = qn_block_pair_rows(survey, block_pair);
         for (uint32_t k = 0; k < rows.count; k++)
-            counter->row_pairs[rows.rows[k]] +=
-                qn_block_pairs(qn_survey_block(survey, task->a), qn_survey_block(survey, task->b));
+            counter->row_pairs[rows.rows[k]] += qn_block_pairs(
+                qn_survey_block(survey, block_pair->a), qn_survey_block(survey, block_pair->b));
     }
-    if (!qn_queue_end_batch(counter->queue, error))
+    if (!qn_stream_end_batch(counter->stream, error))
         return FALSE;
-    const double lasting_s = MIN(RECOUNT_AFTER_S, qn_queue_slice_s(counter->queue) / 2);
+    const double lasting_s = MIN(RECOUNT_AFTER_S, qn_stream_slice_s(counter->stream) / 2);
     if (qn_now_s() - start_s > lasting_s)
         qn_sampler_recount(counter->sampler);
     return TRUE;
@@ -191,11 +198,12 @@ gboolean qn_counter_count(QnCounter *counter, uint64_t units, GError **error)
     while (counter->unit < until) {
         if (counter->unit >= counter->window_end && !next_window(counter, error))
             return FALSE;
-        guint last = counter->next_task;
+        guint last = counter->next_block_pair;
         while (last < counter->window->len &&
-               g_array_index(counter->window, QnTask, last).unit < until)
+               g_array_index(counter->window, QnBlockPair, last).unit < until)
             last++;
-        if (last > counter->next_task && !launch(counter, last - counter->next_task, error))
+        if (last > counter->next_block_pair &&
+            !launch(counter, last - counter->next_block_pair, error))
             return FALSE;
         counter->unit = MIN(until, counter->window_end);
     }
@@ -274,22 +282,22 @@ static gboolean self_test(QnCounter *counter, GError **error)
     return FALSE;
 }
 
-QnCounter *qn_counter_new(QnQueue *queue, const QnSchedule *schedule, const QnCountShape *shape,
-                          gboolean twice, GError **error)
+QnCounter *qn_counter_new(QnStream *stream, const QnPairsSchedule *schedule,
+                          const QnCountShape *shape, gboolean twice, GError **error)
 {
     const QnSurvey *survey = schedule->survey;
     g_autoptr(QnCounter) counter = g_new(QnCounter, 1);
     *counter = (QnCounter){
-        .queue = queue,
+        .stream = stream,
         .schedule = schedule,
         .survey = survey,
         .shape = *shape,
         .twice = twice,
-        .window = g_array_new(FALSE, FALSE, sizeof(QnTask)),
+        .window = g_array_new(FALSE, FALSE, sizeof(QnBlockPair)),
         .row_pairs = g_new0(uint64_t, qn_tally_rows(survey)),
         .sampler = qn_sampler_new(survey),
     };
-    QnDevice *device = qn_queue_device(queue);
+    QnDevice *device = qn_stream_device(stream);
     if (!(counter->count_pairs =
               qn_count_kernel_new(device, survey, shape, "count_pairs", error)) ||
         !(counter->add_words = qn_count_kernel_new(device, survey, shape, "add_words", error)) ||
@@ -303,7 +311,7 @@ void qn_counter_free(QnCounter *counter)
     if (!counter)
         return;
     qn_pool_free(counter->pool);
-    QnBuffer *buffers[] = {counter->setup, counter->tasks, counter->tallies, counter->scratch,
+    QnBuffer *buffers[] = {counter->setup, counter->block_pairs, counter->tallies, counter->scratch,
                            counter->report};
     for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++)
         qn_buffer_free(buffers[i]);

@@ -1,7 +1,7 @@
-/* counter.h: counts a schedule's tasks on a device, and checks the counts.
+/* counter.h: counts a schedule's block pairs on a device, and checks the counts.
  *
- * The device holds a window of the tasks, with their blocks. A small grant only makes the windows
- * short. After any failure, the counter can only be freed. */
+ * The device holds a window of the block pairs, with their blocks. A small grant only makes the
+ * windows short. After any failure, the counter can only be freed. */
 #pragma once
 
 #include "device/stream.h"
@@ -9,11 +9,11 @@
 
 typedef struct QnCounter QnCounter;
 
-/* Takes what is left of the queue's grant, up to the useful amount, and tests the kernel on a tile
- * that the host recounts. With `twice`, every task is counted again with its blocks swapped.
- * Borrows `schedule`, which must have a task. */
-QnCounter *qn_counter_new(QnQueue *queue, const QnSchedule *schedule, const QnCountShape *shape,
-                          gboolean twice, GError **error);
+/* Takes what is left of the stream's grant, up to the useful amount, and tests the kernel on a tile
+ * that the host recounts. With `twice`, every block pair is counted again with its blocks swapped.
+ * Borrows `schedule`, which must have a block pair. */
+QnCounter *qn_counter_new(QnStream *stream, const QnPairsSchedule *schedule,
+                          const QnCountShape *shape, gboolean twice, GError **error);
 void qn_counter_free(QnCounter *counter);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCounter, qn_counter_free)
 

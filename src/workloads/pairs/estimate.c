@@ -8,28 +8,28 @@ enum {
 
 typedef struct {
     uint64_t count;
-    QnWide sum, squares; /* In the units of QnWeight, and of their products. */
+    QnInt128 sum, squares; /* In the units of QnPairsWeight, and of their products. */
 } Moments;
 
 typedef struct {
     const QnTally *tally;
     const QnSurvey *survey;
     gboolean galaxyz;
-    QnEstimate *estimate;
+    QnPairsEstimate *estimate;
     Moments *moments[QN_ROLES]; /* Of all the points, and then of each patch. */
     double scales[QN_ROLES];
 } Work;
 
-static void measure(Work *work, QnRole role)
+static void measure(Work *work, QnPairsRole role)
 {
-    const QnMember *member = &work->survey->members[role];
+    const QnPairsMember *member = &work->survey->members[role];
     Moments *moments = work->moments[role] = g_new0(Moments, work->survey->labels->len + 2);
     work->scales[role] = 1;
     for (uint32_t i = 0; i < member->n_blocks; i++) {
-        const QnBlock *block = qn_survey_block(work->survey, member->first_block + i);
+        const QnPairsBlock *block = qn_survey_block(work->survey, member->first_block + i);
         Moments part = {.count = block->count};
         for (uint32_t j = 0; j < block->count && member->catalogue.weighted; j++) {
-            const QnWeight weight = qn_weight_of(&block->points[j], block->weight_scale);
+            const QnPairsWeight weight = qn_weight_of(&block->points[j], block->weight_scale);
             part.sum += qn_weight_value(weight);
             part.squares += qn_weight_product(weight, weight);
         }
@@ -41,27 +41,27 @@ static void measure(Work *work, QnRole role)
     }
 }
 
-static Moments moments_without(const Work *work, QnRole role, int patch)
+static Moments moments_without(const Work *work, QnPairsRole role, int patch)
 {
     const Moments all = work->moments[role][0];
     const Moments out = patch == KEEP_ALL ? (Moments){0} : work->moments[role][1 + patch];
     return (Moments){all.count - out.count, all.sum - out.sum, all.squares - out.squares};
 }
 
-static double weight_without(const Work *work, QnRole role, int patch)
+static double weight_without(const Work *work, QnPairsRole role, int patch)
 {
     const Moments moments = moments_without(work, role, patch);
     return work->survey->members[role].catalogue.weighted ? (double)moments.sum / work->scales[role]
                                                           : (double)moments.count;
 }
 
-static double from_products(const Work *work, const QnTerm *term, QnWide sum)
+static double from_products(const Work *work, const QnPairsTerm *term, QnInt128 sum)
 {
     return ldexp((double)sum, QN_WEIGHT_BITS) / work->scales[term->first] /
            work->scales[term->second];
 }
 
-static double total_without(const Work *work, const QnTerm *term, int patch)
+static double total_without(const Work *work, const QnPairsTerm *term, int patch)
 {
     const double product =
         weight_without(work, term->first, patch) * weight_without(work, term->second, patch);
@@ -75,15 +75,15 @@ static double total_without(const Work *work, const QnTerm *term, int patch)
 }
 
 /* GalaXYZ counts each pair of one catalogue twice, and each point once with itself. */
-static QnCount cell_without(const Work *work, uint32_t index, uint32_t cell, int patch)
+static QnPairsCount cell_without(const Work *work, uint32_t index, uint32_t cell, int patch)
 {
     const QnSurvey *survey = work->survey;
-    const QnTerm *term = &survey->terms[index];
-    QnCount count = qn_tally_get(work->tally, qn_tally_total_row(survey, index), cell + 1);
+    const QnPairsTerm *term = &survey->terms[index];
+    QnPairsCount count = qn_tally_get(work->tally, qn_tally_total_row(survey, index), cell + 1);
     if (patch != KEEP_ALL) {
-        const QnCount out =
+        const QnPairsCount out =
             qn_tally_get(work->tally, qn_tally_patch_row(survey, index, (uint32_t)patch), cell + 1);
-        count = (QnCount){count.count - out.count, count.sum - out.sum};
+        count = (QnPairsCount){count.count - out.count, count.sum - out.sum};
     }
     if (work->galaxyz && term->first == term->second)
         count.count =
@@ -92,15 +92,15 @@ static QnCount cell_without(const Work *work, uint32_t index, uint32_t cell, int
     return count;
 }
 
-static double weight_of_cell(const Work *work, uint32_t index, QnCount count)
+static double weight_of_cell(const Work *work, uint32_t index, QnPairsCount count)
 {
-    const QnTerm *term = &work->survey->terms[index];
+    const QnPairsTerm *term = &work->survey->terms[index];
     return qn_term_is_weighted(work->survey, term) ? from_products(work, term, count.sum)
                                                    : (double)count.count;
 }
 
 /* The share of a box that a cell's separations fill. */
-static double volume_share(const QnRule *rule, uint32_t cell)
+static double volume_share(const QnPairsRule *rule, uint32_t cell)
 {
     const double low = rule->edges[cell / rule->n_sight];
     const double high = rule->edges[cell / rule->n_sight + 1];
@@ -142,7 +142,7 @@ static double legendre_integral(uint32_t series, double mu)
     return series == 1 ? 5 * mu * (square - 1) / 2 : 9 * mu * ((7 * square - 10) * square + 3) / 8;
 }
 
-static double coefficient(const QnRule *rule, uint32_t series, uint32_t column)
+static double coefficient(const QnPairsRule *rule, uint32_t series, uint32_t column)
 {
     const double low = qn_rule_sight_edge(rule, column);
     const double high = qn_rule_sight_edge(rule, column + 1);
@@ -154,7 +154,7 @@ static double coefficient(const QnRule *rule, uint32_t series, uint32_t column)
 /* Sums the cells along the line of sight; with `as_errors`, in quadrature. */
 static void summarise(const Work *work, const double *cells, gboolean as_errors, double *values)
 {
-    const QnRule *rule = &work->survey->rule;
+    const QnPairsRule *rule = &work->survey->rule;
     for (uint32_t series = 0; series < work->estimate->n_series; series++) {
         for (uint32_t bin = 0; bin < rule->n_bins; bin++) {
             double sum = 0;
@@ -191,7 +191,7 @@ static double covariance_of(const double *deviations, uint32_t count, size_t siz
 
 static void jackknife(const Work *work)
 {
-    QnEstimate *estimate = work->estimate;
+    QnPairsEstimate *estimate = work->estimate;
     const uint32_t patches = work->survey->labels->len;
     const size_t cells = estimate->n_cells;
     const size_t size = (size_t)estimate->n_series * work->survey->rule.n_bins;
@@ -215,7 +215,7 @@ static void jackknife(const Work *work)
 }
 
 /* The root mean square of the weights over their mean: uneven ones make a count noisier. */
-static double unevenness(const Work *work, QnRole role)
+static double unevenness(const Work *work, QnPairsRole role)
 {
     const Moments all = work->moments[role][0];
     if (!work->survey->members[role].catalogue.weighted)
@@ -228,7 +228,7 @@ static double unevenness(const Work *work, QnRole role)
 static void poisson(const Work *work)
 {
     const QnSurvey *survey = work->survey;
-    QnEstimate *estimate = work->estimate;
+    QnPairsEstimate *estimate = work->estimate;
     const uint32_t last = survey->n_terms - 1;
     const double pairs = (double)qn_term_pairs(survey, &survey->terms[0]);
     const double factor =
@@ -248,13 +248,13 @@ static void poisson(const Work *work)
 static void list_counts(const Work *work)
 {
     const QnSurvey *survey = work->survey;
-    QnEstimate *estimate = work->estimate;
+    QnPairsEstimate *estimate = work->estimate;
     for (uint32_t term = 0; term < survey->n_terms; term++) {
         estimate->totals[term] = total_without(work, &survey->terms[term], KEEP_ALL);
         estimate->counts[term] = g_new(uint64_t, estimate->n_cells);
         estimate->weights[term] = g_new(double, estimate->n_cells);
         for (uint32_t cell = 0; cell < estimate->n_cells; cell++) {
-            const QnCount count = cell_without(work, term, cell, KEEP_ALL);
+            const QnPairsCount count = cell_without(work, term, cell, KEEP_ALL);
             estimate->counts[term][cell] = count.count;
             estimate->weights[term][cell] = weight_of_cell(work, term, count);
         }
@@ -266,10 +266,10 @@ static void list_counts(const Work *work)
         estimate->analytic_rr[cell] = estimate->totals[0] * volume_share(&survey->rule, cell);
 }
 
-QnEstimate *qn_estimate_new(const QnTally *tally, gboolean galaxyz)
+QnPairsEstimate *qn_estimate_new(const QnTally *tally, gboolean galaxyz)
 {
-    const QnRule *rule = &tally->survey->rule;
-    QnEstimate *estimate = g_new0(QnEstimate, 1);
+    const QnPairsRule *rule = &tally->survey->rule;
+    QnPairsEstimate *estimate = g_new0(QnPairsEstimate, 1);
     estimate->n_cells = rule->n_bins * rule->n_sight + galaxyz;
     estimate->n_series = rule->mode == QN_PAIRS_SMU ? 3 : 1;
     estimate->xi = g_new0(double, estimate->n_cells);
@@ -277,7 +277,7 @@ QnEstimate *qn_estimate_new(const QnTally *tally, gboolean galaxyz)
     estimate->values = g_new0(double, estimate->n_series * rule->n_bins);
     estimate->errors = g_new0(double, estimate->n_series * rule->n_bins);
     Work work = {tally, tally->survey, galaxyz, estimate, {NULL}, {0}};
-    for (QnRole role = 0; role < QN_ROLES; role++)
+    for (QnPairsRole role = 0; role < QN_ROLES; role++)
         measure(&work, role);
     list_counts(&work);
     correlate(&work, KEEP_ALL, estimate->xi);
@@ -286,12 +286,12 @@ QnEstimate *qn_estimate_new(const QnTally *tally, gboolean galaxyz)
         jackknife(&work);
     else
         poisson(&work);
-    for (QnRole role = 0; role < QN_ROLES; role++)
+    for (QnPairsRole role = 0; role < QN_ROLES; role++)
         g_free(work.moments[role]);
     return estimate;
 }
 
-void qn_estimate_free(QnEstimate *estimate)
+void qn_estimate_free(QnPairsEstimate *estimate)
 {
     if (!estimate)
         return;

@@ -16,8 +16,8 @@ typedef struct {
     uint32_t n_series;
     double *values, *errors;
     double *covariance; /* Of the values, from the jackknife; NULL leaves the errors to Poisson. */
-} QnEstimate;
+} QnPairsEstimate;
 
-QnEstimate *qn_estimate_new(const QnTally *tally, gboolean galaxyz);
-void qn_estimate_free(QnEstimate *estimate);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnEstimate, qn_estimate_free)
+QnPairsEstimate *qn_estimate_new(const QnTally *tally, gboolean galaxyz);
+void qn_estimate_free(QnPairsEstimate *estimate);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPairsEstimate, qn_estimate_free)

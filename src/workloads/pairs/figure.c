@@ -5,20 +5,20 @@
 #include "workloads/pairs/report.h"
 
 /* Whether the bins are more nearly even on a logarithmic axis. */
-static gboolean looks_logarithmic(const QnRule *rule)
+static gboolean looks_logarithmic(const QnPairsRule *rule)
 {
     const double *edges = rule->edges;
     const uint32_t n = rule->n_bins;
     return edges[0] > 0 && edges[n] - edges[n - 1] > 2 * (edges[1] - edges[0]);
 }
 
-GBytes *qn_pairs_figure(const QnPairsParams *params, const QnEstimate *estimate)
+GBytes *qn_pairs_figure(const QnPairsParams *params, const QnPairsEstimate *estimate)
 {
     static const char *const x_names[] = {"θ", "r", "s", "rp"};
     static const char *const y_labels[] = {"w(θ)", "ξ(r)", "s² ξℓ(s)", "wp(rp)"};
     static const char *const multipoles[] = {"ℓ = 0", "ℓ = 2", "ℓ = 4"};
     const QnSurvey *survey = params->survey;
-    const QnRule *rule = &survey->rule;
+    const QnPairsRule *rule = &survey->rule;
     const gboolean log = looks_logarithmic(rule);
     g_autofree QnPlotPoint *points = g_new(QnPlotPoint, estimate->n_series * rule->n_bins);
     QnSeries series[G_N_ELEMENTS(multipoles)];

@@ -13,7 +13,7 @@ static const double NATIVE_ERROR = 0x1p-17;
 /* A larger spread sends too many pairs the exact way. */
 static const double MAX_SPREAD = 6;
 
-float *qn_guess_edges(const QnRule *rule)
+float *qn_guess_edges(const QnPairsRule *rule)
 {
     float *edges = g_new(float, rule->n_bins + 1);
     for (uint32_t k = 0; k <= rule->n_bins; k++)
@@ -21,14 +21,14 @@ float *qn_guess_edges(const QnRule *rule)
     return edges;
 }
 
-static double x_of(QnGuessKind kind, double q)
+static double x_of(QnPairsGuessKind kind, double q)
 {
     if (kind == QN_GUESS_LOG)
         return log2(q);
     return kind == QN_GUESS_ARC ? sqrt(q) - sqrt(4 - q) : sqrt(q);
 }
 
-static double polynomial(const QnGuess *guess, double t)
+static double polynomial(const QnPairsGuess *guess, double t)
 {
     double sum = 0;
     for (int i = guess->degree - 1; i >= 0; i--)
@@ -37,7 +37,7 @@ static double polynomial(const QnGuess *guess, double t)
 }
 
 /* The most (`sign` 1) or the least (-1) that a device may get before it rounds. */
-static double extreme(const QnGuess *guess, double q, double sign)
+static double extreme(const QnPairsGuess *guess, double q, double sign)
 {
     const double x = x_of(guess->kind, q);
     const double size = guess->kind == QN_GUESS_ROOT ? x : fabs(x) + 2;
@@ -50,7 +50,7 @@ static double extreme(const QnGuess *guess, double q, double sign)
 }
 
 /* Through edges spaced as Chebyshev's points are, by Newton's divided differences. */
-static gboolean interpolate(QnGuess *guess, const float *edges, uint32_t n_bins)
+static gboolean interpolate(QnPairsGuess *guess, const float *edges, uint32_t n_bins)
 {
     const int degree = guess->degree;
     double t[QN_GUESS_MAX_DEGREE + 1];
@@ -75,7 +75,7 @@ static gboolean interpolate(QnGuess *guess, const float *edges, uint32_t n_bins)
 }
 
 /* Steeply enough that a polynomial of so low a degree cannot turn between two samples. */
-static gboolean rises(const QnGuess *guess, uint32_t n_bins)
+static gboolean rises(const QnPairsGuess *guess, uint32_t n_bins)
 {
     for (int i = 0; i < SLOPE_SAMPLES; i++) {
         const double rise = polynomial(guess, (i + 1.0) / SLOPE_SAMPLES) -
@@ -88,7 +88,8 @@ static gboolean rises(const QnGuess *guess, uint32_t n_bins)
 
 /* Where in the bin the guess turns from its lower edge to its upper one, at the earliest (`sign` 1)
  * or the latest (-1). */
-static double turning_point(const QnGuess *guess, const float *edges, uint32_t bin, double sign)
+static double turning_point(const QnPairsGuess *guess, const float *edges, uint32_t bin,
+                            double sign)
 {
     double low = edges[bin];
     double high = edges[bin + 1];
@@ -99,7 +100,7 @@ static double turning_point(const QnGuess *guess, const float *edges, uint32_t b
     return sign > 0 ? low : high;
 }
 
-static gboolean prove(QnGuess *guess, const float *edges, uint32_t n_bins)
+static gboolean prove(QnPairsGuess *guess, const float *edges, uint32_t n_bins)
 {
     double margin = INFINITY;
     double spread = 1;
@@ -117,9 +118,9 @@ static gboolean prove(QnGuess *guess, const float *edges, uint32_t n_bins)
     return spread <= MAX_SPREAD;
 }
 
-QnGuess qn_guess_fit(const QnRule *rule)
+QnPairsGuess qn_guess_fit(const QnPairsRule *rule)
 {
-    static const QnGuess CHEAPEST_FIRST[] = {
+    static const QnPairsGuess CHEAPEST_FIRST[] = {
         {.kind = QN_GUESS_ROOT, .degree = 1}, {.kind = QN_GUESS_LOG, .degree = 1},
         {.kind = QN_GUESS_ROOT, .degree = 3}, {.kind = QN_GUESS_LOG, .degree = 3},
         {.kind = QN_GUESS_ROOT, .degree = 5}, {.kind = QN_GUESS_LOG, .degree = 5},
@@ -127,7 +128,7 @@ QnGuess qn_guess_fit(const QnRule *rule)
     };
     g_autofree float *edges = qn_guess_edges(rule);
     for (size_t i = 0; i < G_N_ELEMENTS(CHEAPEST_FIRST); i++) {
-        QnGuess guess = CHEAPEST_FIRST[i];
+        QnPairsGuess guess = CHEAPEST_FIRST[i];
         if (guess.kind == QN_GUESS_ARC && rule->mode != QN_PAIRS_THETA)
             continue;
         const double first = x_of(guess.kind, edges[0]);
@@ -140,5 +141,5 @@ QnGuess qn_guess_fit(const QnRule *rule)
             prove(&guess, edges, rule->n_bins))
             return guess;
     }
-    return (QnGuess){.kind = QN_GUESS_NONE, .degree = 1, .spread = 1};
+    return (QnPairsGuess){.kind = QN_GUESS_NONE, .degree = 1, .spread = 1};
 }

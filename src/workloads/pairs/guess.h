@@ -10,7 +10,7 @@ typedef enum {
     QN_GUESS_ROOT, /* x = sqrt(q) */
     QN_GUESS_LOG,  /* x = log2(q) */
     QN_GUESS_ARC,  /* x = sqrt(q) - sqrt(4 - q), which stays smooth up to 180 degrees. */
-} QnGuessKind;
+} QnPairsGuessKind;
 
 enum {
     QN_GUESS_MAX_DEGREE = 5,
@@ -19,15 +19,15 @@ enum {
 /* With t = x * scale + offset, clamped to [0, 1], the edge is the sum of terms[i] * t^(i + 1),
  * rounded. */
 typedef struct {
-    QnGuessKind kind;
+    QnPairsGuessKind kind;
     int degree;
     float scale, offset;
     float terms[QN_GUESS_MAX_DEGREE];
     /* Every other edge is further from q than `margin`, and than the guessed one over `spread`. */
     float margin, spread;
-} QnGuess;
+} QnPairsGuess;
 
 /* The thresholds of the first axis as the kernel holds them. Free with g_free. */
-float *qn_guess_edges(const QnRule *rule);
+float *qn_guess_edges(const QnPairsRule *rule);
 
-QnGuess qn_guess_fit(const QnRule *rule);
+QnPairsGuess qn_guess_fit(const QnPairsRule *rule);

@@ -57,7 +57,7 @@ const QnOption qn_pairs_options[] = {
 static const char *const FILE_OPTIONS[QN_FILES] = {"output", "plot", "covariance", "save-rr"};
 
 /* The most specific that was given: --random-NAME2, --random-NAME, --NAME2, --NAME. */
-static char *option_for(const QnArgs *args, const char *name, QnRole role)
+static char *option_for(const QnArgs *args, const char *name, QnPairsRole role)
 {
     for (int random = role == QN_RANDOM || role == QN_RANDOM2; random >= 0; random--) {
         for (int second = role >= QN_DATA2; second >= 0; second--) {
@@ -70,8 +70,8 @@ static char *option_for(const QnArgs *args, const char *name, QnRole role)
     return NULL;
 }
 
-static gboolean parse_origin(const QnArgs *args, QnRole role, const char *path, QnOrigin *origin,
-                             GError **error)
+static gboolean parse_origin(const QnArgs *args, QnPairsRole role, const char *path,
+                             QnPairsOrigin *origin, GError **error)
 {
     origin->prefix = role == QN_RANDOM || role == QN_RANDOM2 ? "--random-" : "--";
     origin->suffix = role >= QN_DATA2 ? "2" : "";
@@ -104,7 +104,7 @@ static gboolean parse_origins(const QnArgs *args, QnPairsParams *params, GError 
     if (paths[QN_RANDOM2] && (!paths[QN_DATA2] || !paths[QN_RANDOM]))
         return qn_fail(error, QN_ERROR_INPUT,
                        "--random2 needs --data2, and randoms for the first data");
-    for (QnRole role = 0; role < QN_ROLES; role++) {
+    for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         if (!parse_origin(args, role, paths[role], &params->origins[role], error))
             return FALSE;
         params->survey->members[role].present = paths[role] != NULL;
@@ -115,13 +115,13 @@ static gboolean parse_origins(const QnArgs *args, QnPairsParams *params, GError 
     return TRUE;
 }
 
-static gboolean parse_geometry(const QnArgs *args, const QnRule *rule, QnGeometry *geometry,
-                               GError **error)
+static gboolean parse_geometry(const QnArgs *args, const QnPairsRule *rule,
+                               QnPairsGeometry *geometry, GError **error)
 {
     const char *unit = qn_args_get(args, "units");
     const char *omega_m = qn_args_get(args, "omega-m");
     const char *scale = qn_args_get(args, "distance-scale");
-    *geometry = (QnGeometry){.distance_scale = 1};
+    *geometry = (QnPairsGeometry){.distance_scale = 1};
     if (qn_rule_is_periodic(rule)) {
         geometry->coordinates = QN_IN_BOX;
         memcpy(geometry->box, rule->box, sizeof rule->box);
@@ -159,7 +159,7 @@ static gboolean parse_jackknife(const QnArgs *args, QnPairsParams *params, GErro
 
 static gboolean check_convention(const QnPairsParams *params, GError **error)
 {
-    const QnOrigin *origins = params->origins;
+    const QnPairsOrigin *origins = params->origins;
     if (params->galaxyz && (params->survey->rule.mode != QN_PAIRS_THETA || origins[QN_DATA2].path ||
                             origins[QN_DATA].weights || origins[QN_RANDOM].weights ||
                             origins[QN_DATA].patch || params->made_patches))
@@ -213,7 +213,7 @@ gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GErro
     if (!bins && (!params->galaxyz || qn_args_get(args, "bin-units")))
         return qn_fail(error, QN_ERROR_INPUT, "pairs needs --bins, as in: %s",
                        qn_pairs_workload.example);
-    QnRule *rule = &params->survey->rule;
+    QnPairsRule *rule = &params->survey->rule;
     return qn_rule_parse(bins ? bins : "lin:0:64:256", args, rule, error) &&
            parse_geometry(args, rule, &params->geometry, error) &&
            parse_jackknife(args, params, error) && check_convention(params, error) &&

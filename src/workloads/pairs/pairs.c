@@ -27,7 +27,7 @@ void qn_pairs_params_free(QnPairsParams *params)
 {
     if (!params)
         return;
-    for (QnOrigin *origin = params->origins; origin < params->origins + QN_ROLES; origin++) {
+    for (QnPairsOrigin *origin = params->origins; origin < params->origins + QN_ROLES; origin++) {
         g_free(origin->path);
         g_free(origin->columns);
         g_free(origin->weights);
@@ -86,7 +86,7 @@ static void read_member(void *data, size_t role)
 {
     Reading *reading = data;
     const QnPairsParams *params = reading->params;
-    QnMember *member = &params->survey->members[role];
+    QnPairsMember *member = &params->survey->members[role];
     GError *error = NULL;
     if (member->present)
         qn_catalogue_read(reading->rt, &params->origins[role], &params->geometry,
@@ -104,7 +104,7 @@ static gboolean read_members(QnPairsParams *params, const QnRuntime *rt, GError 
     qn_parallel_for(QN_ROLES, read_member, &reading);
     g_mutex_clear(&reading.lock);
     gboolean ok = TRUE;
-    for (QnRole role = 0; role < QN_ROLES; role++) {
+    for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         g_autoptr(GError) failure = reading.errors[role];
         ok = ok && (!failure || qn_fail_with(error, &failure));
     }
@@ -121,7 +121,7 @@ static void name_job(QnJob *job)
                                         "rule", qn_rule_to_json(&survey->rule), "weighted",
                                         survey->weighted, "by_patch", survey->by_patch, "rr_given",
                                         params->loaded != NULL, "twice", params->twice));
-    for (QnRole role = 0; role < QN_ROLES; role++) {
+    for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         if (survey->members[role].present)
             json_object_set_new(job->inputs, qn_role_name(role),
                                 qn_json_text(survey->members[role].fingerprint));
@@ -138,7 +138,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnSurvey *survey = params->survey;
     const double start_s = qn_now_s();
     survey->by_patch = params->origins[QN_DATA].patch != NULL;
-    for (QnRole role = 0; role < QN_ROLES; role++)
+    for (QnPairsRole role = 0; role < QN_ROLES; role++)
         qn_table_add_source(job->sources, params->origins[role].path);
     if (!qn_outputs_check(job, rt, params->outputs, QN_FILES, error) ||
         !read_members(params, rt, error))
@@ -157,7 +157,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     params->schedule = qn_schedule_new(survey);
     name_job(job);
     size_t points = 0;
-    for (QnRole role = 0; role < QN_ROLES; role++)
+    for (QnPairsRole role = 0; role < QN_ROLES; role++)
         points += survey->members[role].catalogue.count;
     job->forecast =
         (QnForecast){(double)params->schedule->units, points,

@@ -18,8 +18,8 @@ typedef enum {
 } QnPairsFile;
 
 typedef struct {
-    QnOrigin origins[QN_ROLES]; /* No path for a role that is not given. */
-    QnGeometry geometry;
+    QnPairsOrigin origins[QN_ROLES]; /* No path for a role that is not given. */
+    QnPairsGeometry geometry;
     uint32_t made_patches; /* --jackknife, or 0. */
     gboolean galaxyz;
     gboolean twice;
@@ -29,7 +29,7 @@ typedef struct {
     char *rr_path;           /* To load. */
 
     QnSurvey *survey; /* Only its rule, until the job is prepared. */
-    QnSchedule *schedule;
+    QnPairsSchedule *schedule;
     QnTally *loaded; /* The counts of rr_path. */
 } QnPairsParams;
 

@@ -75,15 +75,15 @@ double qn_catalogue_weight_scale(const QnCatalogue *catalogue)
     return ldexp(1, QN_WEIGHT_BITS - exponent);
 }
 
-QnWeight qn_weight_of(const QnPoint *point, double scale)
+QnPairsWeight qn_weight_of(const QnPoint *point, double scale)
 {
     const int half = QN_WEIGHT_BITS / 2;
     const int64_t value = llrint(point->weight * scale);
     const int64_t high = (value + (1 << (half - 1))) >> half;
-    return (QnWeight){(int32_t)high, (int32_t)(value - high * (1 << half))};
+    return (QnPairsWeight){(int32_t)high, (int32_t)(value - high * (1 << half))};
 }
 
-int64_t qn_weight_value(QnWeight weight)
+int64_t qn_weight_value(QnPairsWeight weight)
 {
     return (int64_t)weight.high * (1 << QN_WEIGHT_BITS / 2) + weight.low;
 }

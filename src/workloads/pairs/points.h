@@ -37,7 +37,7 @@ int qn_point_compare(const void *first, const void *second);
 /* 128 bits that stand for the points and not their order, as hex digits. */
 char *qn_catalogue_fingerprint(const QnCatalogue *catalogue);
 
-typedef __int128 QnWide;
+typedef __int128 QnInt128;
 
 enum {
     QN_WEIGHT_BITS = 56, /* Kept below the catalogue's largest weight. */
@@ -46,15 +46,15 @@ enum {
 /* high * 2^28 + low: small halves make a product three 32-bit multiplications. */
 typedef struct {
     int32_t high, low;
-} QnWeight;
+} QnPairsWeight;
 
 /* The power of two that turns the catalogue's weights into integers. */
 double qn_catalogue_weight_scale(const QnCatalogue *catalogue);
-QnWeight qn_weight_of(const QnPoint *point, double scale);
-int64_t qn_weight_value(QnWeight weight);
+QnPairsWeight qn_weight_of(const QnPoint *point, double scale);
+int64_t qn_weight_value(QnPairsWeight weight);
 
 /* a * b / 2^QN_WEIGHT_BITS, to within 1. */
-static inline int64_t qn_weight_product(QnWeight a, QnWeight b)
+static inline int64_t qn_weight_product(QnPairsWeight a, QnPairsWeight b)
 {
     const int half = QN_WEIGHT_BITS / 2;
     const int64_t middle = (int64_t)a.high * b.low + (int64_t)a.low * b.high + (1 << (half - 1));

@@ -18,7 +18,7 @@ typedef struct {
     uint32_t count;
     float offset[3][QN_TILE_POINTS];
     double exact[3][QN_TILE_POINTS];
-    QnWeight weight[];
+    QnPairsWeight weight[];
 } Tile;
 
 typedef struct {
@@ -31,7 +31,7 @@ typedef struct {
     uint64_t set;   /* The last that it was in. */
 } Whereabouts;
 
-struct QnPool {
+struct QnPairsPool {
     const QnSurvey *survey;
     QnBuffer *buffer;
     uint32_t n_places;
@@ -45,7 +45,7 @@ struct QnPool {
 
 static size_t tile_bytes(const QnSurvey *survey)
 {
-    return sizeof(Tile) + (survey->weighted ? QN_TILE_POINTS * sizeof(QnWeight) : 0);
+    return sizeof(Tile) + (survey->weighted ? QN_TILE_POINTS * sizeof(QnPairsWeight) : 0);
 }
 
 size_t qn_pool_block_bytes(const QnSurvey *survey)
@@ -53,13 +53,13 @@ size_t qn_pool_block_bytes(const QnSurvey *survey)
     return QN_BLOCK_TILES * tile_bytes(survey);
 }
 
-QnPool *qn_pool_new(QnQueue *queue, const QnSurvey *survey, uint32_t places, GError **error)
+QnPairsPool *qn_pool_new(QnStream *stream, const QnSurvey *survey, uint32_t places, GError **error)
 {
-    QnBuffer *buffer = qn_buffer_new(queue, places * qn_pool_block_bytes(survey), error);
+    QnBuffer *buffer = qn_buffer_new(stream, places * qn_pool_block_bytes(survey), error);
     if (!buffer)
         return NULL;
-    QnPool *pool = g_new(QnPool, 1);
-    *pool = (QnPool){
+    QnPairsPool *pool = g_new(QnPairsPool, 1);
+    *pool = (QnPairsPool){
         .survey = survey,
         .buffer = buffer,
         .n_places = places,
@@ -75,7 +75,7 @@ QnPool *qn_pool_new(QnQueue *queue, const QnSurvey *survey, uint32_t places, GEr
     return pool;
 }
 
-void qn_pool_free(QnPool *pool)
+void qn_pool_free(QnPairsPool *pool)
 {
     if (!pool)
         return;
@@ -87,18 +87,18 @@ void qn_pool_free(QnPool *pool)
     g_free(pool);
 }
 
-void qn_pool_begin(QnPool *pool)
+void qn_pool_begin(QnPairsPool *pool)
 {
     pool->set++;
     g_array_set_size(pool->members, 0);
 }
 
-static gboolean is_member(const QnPool *pool, uint32_t block)
+static gboolean is_member(const QnPairsPool *pool, uint32_t block)
 {
     return block != NONE && pool->blocks[block].set == pool->set;
 }
 
-gboolean qn_pool_admit(QnPool *pool, uint32_t a, uint32_t b)
+gboolean qn_pool_admit(QnPairsPool *pool, uint32_t a, uint32_t b)
 {
     if (pool->members->len + !is_member(pool, a) + (b != a && !is_member(pool, b)) > pool->n_places)
         return FALSE;
@@ -127,9 +127,9 @@ static float at_least(double value)
     return nextafterf((float)value, INFINITY);
 }
 
-static void pack_tile(const QnBlock *block, uint32_t index, gboolean weighted, Tile *tile)
+static void pack_tile(const QnPairsBlock *block, uint32_t index, gboolean weighted, Tile *tile)
 {
-    const QnBounds *bounds = &block->tiles[index];
+    const QnPairsBounds *bounds = &block->tiles[index];
     const QnPoint *points = block->points + index * QN_TILE_POINTS;
     tile->count = qn_points_in_tile(block, index);
     for (int axis = 0; axis < 3; axis++) {
@@ -155,10 +155,10 @@ static void pack_tile(const QnBlock *block, uint32_t index, gboolean weighted, T
 
 static void pack_block(void *data, size_t index)
 {
-    const QnPool *pool = data;
+    const QnPairsPool *pool = data;
     const QnSurvey *survey = pool->survey;
     Place *place = &pool->places[pool->first_staged + index];
-    const QnBlock *block = qn_survey_block(survey, place->block);
+    const QnPairsBlock *block = qn_survey_block(survey, place->block);
     char *packed = pool->staging + index * qn_pool_block_bytes(survey);
     memset(packed, 0, qn_pool_block_bytes(survey));
     for (uint32_t tile = 0; tile < qn_block_tiles(block); tile++)
@@ -167,7 +167,7 @@ static void pack_block(void *data, size_t index)
     place->sum = qn_sum_words(packed, qn_pool_block_bytes(survey));
 }
 
-static gboolean upload(QnPool *pool, uint32_t count, GError **error)
+static gboolean upload(QnPairsPool *pool, uint32_t count, GError **error)
 {
     const size_t bytes = qn_pool_block_bytes(pool->survey);
     qn_parallel_for(count, pack_block, pool);
@@ -176,7 +176,7 @@ static gboolean upload(QnPool *pool, uint32_t count, GError **error)
 }
 
 /* Places are taken in order, so those in use are always the first ones. */
-gboolean qn_pool_fill(QnPool *pool, GError **error)
+gboolean qn_pool_fill(QnPairsPool *pool, GError **error)
 {
     uint32_t missing = 0;
     for (guint i = 0; i < pool->members->len; i++)
@@ -205,17 +205,17 @@ gboolean qn_pool_fill(QnPool *pool, GError **error)
     return upload(pool, staged, error);
 }
 
-uint32_t qn_pool_place(const QnPool *pool, uint32_t block)
+uint32_t qn_pool_place(const QnPairsPool *pool, uint32_t block)
 {
     return pool->blocks[block].place;
 }
 
-QnBuffer *qn_pool_buffer(const QnPool *pool)
+QnBuffer *qn_pool_buffer(const QnPairsPool *pool)
 {
     return pool->buffer;
 }
 
-uint32_t qn_pool_used(const QnPool *pool, uint32_t *sum)
+uint32_t qn_pool_used(const QnPairsPool *pool, uint32_t *sum)
 {
     uint32_t used = 0;
     for (; used < pool->n_places && pool->places[used].block != NONE; used++)

@@ -41,7 +41,7 @@ static uint32_t rounded_up(uint32_t count)
 }
 
 /* With room for an infinite edge after the last. */
-static uint32_t edge_places(const QnRule *rule, const QnGuess *guess)
+static uint32_t edge_places(const QnPairsRule *rule, const QnPairsGuess *guess)
 {
     const uint32_t least = guess->kind == QN_GUESS_NONE ? 16 : 32;
     return MAX(least, 1U << g_bit_storage(rule->n_bins + 1));
@@ -56,7 +56,7 @@ size_t qn_count_histogram_bytes(const QnSurvey *survey, const QnCountShape *shap
 /* The kernel's Shared. */
 static size_t fixed_local_bytes(const QnSurvey *survey)
 {
-    const QnGuess guess = qn_guess_fit(&survey->rule);
+    const QnPairsGuess guess = qn_guess_fit(&survey->rule);
     return TILE_LOCAL_BYTES + sizeof(float) * edge_places(&survey->rule, &guess);
 }
 
@@ -143,8 +143,8 @@ gboolean qn_count_shape_parse(const char *name, QnCountShape *shape)
 
 GBytes *qn_count_setup(const QnSurvey *survey)
 {
-    const QnRule *rule = &survey->rule;
-    const QnGuess guess = qn_guess_fit(rule);
+    const QnPairsRule *rule = &survey->rule;
+    const QnPairsGuess guess = qn_guess_fit(rule);
     Setup setup;
     memset(&setup, 0, sizeof setup); /* Its padding too is sent, and summed. */
     for (int axis = 0; axis < 3; axis++) {
@@ -174,8 +174,8 @@ GBytes *qn_count_setup(const QnSurvey *survey)
 
 static char *survey_options(const QnSurvey *survey)
 {
-    const QnRule *rule = &survey->rule;
-    const QnGuess guess = qn_guess_fit(rule);
+    const QnPairsRule *rule = &survey->rule;
+    const QnPairsGuess guess = qn_guess_fit(rule);
     return g_strdup_printf("-DSIGHT=%d -DPERIODIC=%d -DWEIGHTED=%d -DGUESS=%d -DDEGREE=%d "
                            "-DMAX_EDGES=%u -DMAX_SLOTS=%u",
                            qn_rule_has_sight(rule) ? (int)rule->mode - QN_PAIRS_R : 0,

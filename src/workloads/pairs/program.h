@@ -7,8 +7,8 @@
 /* As Task in pair_data.cl. */
 typedef struct {
     uint32_t a, b;
-    QnRows rows;
-} QnDeviceTask;
+    QnPairsRows rows;
+} QnDeviceBlockPair;
 
 enum {
     QN_MAX_SAMPLES = 255, /* Between two audits. */

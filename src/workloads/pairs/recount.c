@@ -2,19 +2,20 @@
 
 #include "base/parallel.h"
 
-/* A QnCount for each slot. */
-static QnCount *recount_tile(const QnSurvey *survey, const QnTask *task, uint32_t tile)
+/* A QnPairsCount for each slot. */
+static QnPairsCount *recount_tile(const QnSurvey *survey, const QnBlockPair *block_pair,
+                                  uint32_t tile)
 {
-    const QnBlock *a = qn_survey_block(survey, task->a);
-    const QnBlock *b = qn_survey_block(survey, task->b);
+    const QnPairsBlock *a = qn_survey_block(survey, block_pair->a);
+    const QnPairsBlock *b = qn_survey_block(survey, block_pair->b);
     const uint32_t slots = qn_rule_slots(&survey->rule);
-    QnCount *counts = g_new0(QnCount, slots);
-    g_autofree QnWeight *weights = g_new(QnWeight, b->count);
+    QnPairsCount *counts = g_new0(QnPairsCount, slots);
+    g_autofree QnPairsWeight *weights = g_new(QnPairsWeight, b->count);
     for (uint32_t j = 0; j < b->count; j++)
         weights[j] = qn_weight_of(&b->points[j], b->weight_scale);
     const uint32_t first = tile * QN_TILE_POINTS;
     for (uint32_t i = first; i < first + qn_points_in_tile(a, tile); i++) {
-        const QnWeight weight = qn_weight_of(&a->points[i], a->weight_scale);
+        const QnPairsWeight weight = qn_weight_of(&a->points[i], a->weight_scale);
         for (uint32_t j = a == b ? i + 1 : 0; j < b->count; j++) {
             const uint32_t slot = qn_rule_slot(&survey->rule, a->points[i].at, b->points[j].at);
             counts[slot].count++;
@@ -32,9 +33,9 @@ static uint32_t stir(uint32_t hash, uint32_t word)
     return hash ^ hash >> 15;
 }
 
-uint32_t qn_recount_digest(const QnSurvey *survey, const QnTask *task, uint32_t tile)
+uint32_t qn_recount_digest(const QnSurvey *survey, const QnBlockPair *block_pair, uint32_t tile)
 {
-    g_autofree QnCount *counts = recount_tile(survey, task, tile);
+    g_autofree QnPairsCount *counts = recount_tile(survey, block_pair, tile);
     uint32_t digest = 0;
     for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++) {
         uint32_t hash = stir(stir(1, slot), (uint32_t)counts[slot].count);
@@ -47,7 +48,7 @@ uint32_t qn_recount_digest(const QnSurvey *survey, const QnTask *task, uint32_t 
 
 typedef struct {
     QnTally *tally;
-    QnTask task;
+    QnBlockPair block_pair;
     GMutex mutex;
 } Recount;
 
@@ -55,8 +56,8 @@ static void add_tile(void *data, size_t tile)
 {
     Recount *recount = data;
     const QnSurvey *survey = recount->tally->survey;
-    g_autofree QnCount *counts = recount_tile(survey, &recount->task, (uint32_t)tile);
-    const QnRows rows = qn_task_rows(survey, &recount->task);
+    g_autofree QnPairsCount *counts = recount_tile(survey, &recount->block_pair, (uint32_t)tile);
+    const QnPairsRows rows = qn_block_pair_rows(survey, &recount->block_pair);
     g_mutex_lock(&recount->mutex);
     for (uint32_t k = 0; k < rows.count; k++) {
         for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++)
@@ -65,13 +66,13 @@ static void add_tile(void *data, size_t tile)
     g_mutex_unlock(&recount->mutex);
 }
 
-void qn_recount_units(const QnSchedule *schedule, uint64_t first, uint64_t end, QnTally *tally)
+void qn_recount_units(const QnPairsSchedule *schedule, uint64_t first, uint64_t end, QnTally *tally)
 {
     Recount recount = {.tally = tally};
     g_mutex_init(&recount.mutex);
-    QnCursor cursor = qn_schedule_seek(schedule, first);
-    while (qn_cursor_next(&cursor, &recount.task) && recount.task.unit < end)
-        qn_parallel_for(qn_block_tiles(qn_survey_block(schedule->survey, recount.task.a)), add_tile,
-                        &recount);
+    QnPairsCursor cursor = qn_schedule_seek(schedule, first);
+    while (qn_cursor_next(&cursor, &recount.block_pair) && recount.block_pair.unit < end)
+        qn_parallel_for(qn_block_tiles(qn_survey_block(schedule->survey, recount.block_pair.a)),
+                        add_tile, &recount);
     g_mutex_clear(&recount.mutex);
 }

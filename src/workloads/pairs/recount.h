@@ -3,8 +3,10 @@
 
 #include "workloads/pairs/tally.h"
 
-/* What the work-group for this tile of the task's first block must report of its histogram. */
-uint32_t qn_recount_digest(const QnSurvey *survey, const QnTask *task, uint32_t tile);
+/* What the work-group for this tile of the block pair's first block must report of its histogram.
+ */
+uint32_t qn_recount_digest(const QnSurvey *survey, const QnBlockPair *block_pair, uint32_t tile);
 
-/* Adds the tasks that start in [first, end) to the tally, on all cores. */
-void qn_recount_units(const QnSchedule *schedule, uint64_t first, uint64_t end, QnTally *tally);
+/* Adds the block pairs that start in [first, end) to the tally, on all cores. */
+void qn_recount_units(const QnPairsSchedule *schedule, uint64_t first, uint64_t end,
+                      QnTally *tally);

@@ -48,7 +48,7 @@ static void append_settings(GString *text, const json_t *result)
 }
 
 /* In 3-D the correlation goes by the name xi. */
-static void append_names(GString *text, const QnRule *rule, json_t *row)
+static void append_names(GString *text, const QnPairsRule *rule, json_t *row)
 {
     g_string_append_c(text, '#');
     for (void *at = json_object_iter(row); at; at = json_object_iter_next(row, at)) {
@@ -61,7 +61,7 @@ static void append_names(GString *text, const QnRule *rule, json_t *row)
 }
 
 /* NumPy and astropy look for the names on the first line, and people above the numbers. */
-static GBytes *table_of(const QnRule *rule, const json_t *result)
+static GBytes *table_of(const QnPairsRule *rule, const json_t *result)
 {
     const json_t *rows = json_object_get(result, "bins");
     GString *text = g_string_new(NULL);
@@ -78,7 +78,8 @@ static GBytes *table_of(const QnRule *rule, const json_t *result)
     return g_string_free_to_bytes(text);
 }
 
-static GBytes *matrix_of(const QnRule *rule, const QnEstimate *estimate, const json_t *result)
+static GBytes *matrix_of(const QnPairsRule *rule, const QnPairsEstimate *estimate,
+                         const json_t *result)
 {
     GString *text = g_string_new("# jackknife covariance of");
     for (uint32_t series = 0; series < estimate->n_series; series++)
@@ -114,9 +115,9 @@ static char *summary_of(const QnPairsParams *params, const json_t *result)
 
 void qn_pairs_report(const QnPairsParams *params, const QnTally *tally, QnOutcome *outcome)
 {
-    const QnRule *rule = &params->survey->rule;
+    const QnPairsRule *rule = &params->survey->rule;
     char *const *paths = params->outputs;
-    g_autoptr(QnEstimate) estimate = qn_estimate_new(tally, params->galaxyz);
+    g_autoptr(QnPairsEstimate) estimate = qn_estimate_new(tally, params->galaxyz);
     outcome->result = qn_pairs_result(params, tally, estimate);
     outcome->summary = summary_of(params, outcome->result);
     if (paths[QN_FILE_RR])

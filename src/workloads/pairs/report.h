@@ -9,10 +9,10 @@ void qn_pairs_report(const QnPairsParams *params, const QnTally *tally, QnOutcom
 
 /* result.c: the object of --json, which the table is made from. */
 json_t *qn_pairs_result(const QnPairsParams *params, const QnTally *tally,
-                        const QnEstimate *estimate);
+                        const QnPairsEstimate *estimate);
 
 /* Such as "w", "xi2" or "wp". */
-const char *qn_series_name(const QnRule *rule, uint32_t series);
+const char *qn_series_name(const QnPairsRule *rule, uint32_t series);
 
 /* figure.c */
-GBytes *qn_pairs_figure(const QnPairsParams *params, const QnEstimate *estimate);
+GBytes *qn_pairs_figure(const QnPairsParams *params, const QnPairsEstimate *estimate);

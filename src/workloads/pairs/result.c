@@ -4,7 +4,7 @@
 #include "base/version.h"
 #include "workloads/pairs/report.h"
 
-const char *qn_series_name(const QnRule *rule, uint32_t series)
+const char *qn_series_name(const QnPairsRule *rule, uint32_t series)
 {
     static const char *const names[][3] = {{"w"}, {"xi"}, {"xi0", "xi2", "xi4"}, {"wp"}};
     return names[rule->mode][series];
@@ -21,7 +21,7 @@ static void set_joined(json_t *object, const char *start, const char *end, json_
     json_object_set_new(object, key, value);
 }
 
-static void set_edges(json_t *row, const QnRule *rule, uint32_t cell)
+static void set_edges(json_t *row, const QnPairsRule *rule, uint32_t cell)
 {
     const uint32_t bin = cell / rule->n_sight;
     json_object_set_new(row, "lo", json_real(rule->edges[bin]));
@@ -33,9 +33,9 @@ static void set_edges(json_t *row, const QnRule *rule, uint32_t cell)
                    json_real(qn_rule_sight_edge(rule, cell % rule->n_sight + end)));
 }
 
-static json_t *bin_row(const QnSurvey *survey, const QnEstimate *estimate, uint32_t cell)
+static json_t *bin_row(const QnSurvey *survey, const QnPairsEstimate *estimate, uint32_t cell)
 {
-    const QnRule *rule = &survey->rule;
+    const QnPairsRule *rule = &survey->rule;
     json_t *row = json_object();
     set_edges(row, rule, cell);
     for (uint32_t term = 0; term < survey->n_terms; term++)
@@ -59,7 +59,7 @@ static json_t *bin_row(const QnSurvey *survey, const QnEstimate *estimate, uint3
 }
 
 static json_t *totals_of(const QnPairsParams *params, const QnTally *tally,
-                         const QnEstimate *estimate)
+                         const QnPairsEstimate *estimate)
 {
     const QnSurvey *survey = params->survey;
     json_t *totals = json_object();
@@ -93,8 +93,8 @@ static const char *estimator_of(const QnSurvey *survey)
 static json_t *settings_of(const QnPairsParams *params)
 {
     const QnSurvey *survey = params->survey;
-    const QnRule *rule = &survey->rule;
-    const QnGeometry *geometry = &params->geometry;
+    const QnPairsRule *rule = &survey->rule;
+    const QnPairsGeometry *geometry = &params->geometry;
     const char *lengths =
         geometry->coordinates == QN_AT_REDSHIFT ? "Mpc/h" : "as in the catalogues";
     json_t *settings = qn_json_pack(
@@ -125,8 +125,8 @@ static json_t *settings_of(const QnPairsParams *params)
 static json_t *catalogues_of(const QnSurvey *survey)
 {
     json_t *catalogues = json_object();
-    for (QnRole role = 0; role < QN_ROLES; role++) {
-        const QnMember *member = &survey->members[role];
+    for (QnPairsRole role = 0; role < QN_ROLES; role++) {
+        const QnPairsMember *member = &survey->members[role];
         if (member->present)
             json_object_set_new(catalogues, qn_role_name(role),
                                 qn_json_pack("{sI sb ss}", "points",
@@ -138,7 +138,7 @@ static json_t *catalogues_of(const QnSurvey *survey)
 }
 
 json_t *qn_pairs_result(const QnPairsParams *params, const QnTally *tally,
-                        const QnEstimate *estimate)
+                        const QnPairsEstimate *estimate)
 {
     const QnSurvey *survey = params->survey;
     json_t *bins = json_array();

@@ -10,22 +10,22 @@ static const double CLOSED = 1e30; /* A top edge that nothing reaches. */
 
 const char *const qn_pairs_modes[] = {"theta", "r", "smu", "rppi", NULL};
 
-gboolean qn_rule_has_sight(const QnRule *rule)
+gboolean qn_rule_has_sight(const QnPairsRule *rule)
 {
     return rule->mode == QN_PAIRS_SMU || rule->mode == QN_PAIRS_RPPI;
 }
 
-gboolean qn_rule_is_periodic(const QnRule *rule)
+gboolean qn_rule_is_periodic(const QnPairsRule *rule)
 {
     return rule->box[0] > 0;
 }
 
-uint32_t qn_rule_slots(const QnRule *rule)
+uint32_t qn_rule_slots(const QnPairsRule *rule)
 {
     return rule->n_bins * rule->n_sight + 2;
 }
 
-double qn_rule_sight_edge(const QnRule *rule, uint32_t index)
+double qn_rule_sight_edge(const QnPairsRule *rule, uint32_t index)
 {
     return rule->sight_max * index / rule->n_sight;
 }
@@ -46,7 +46,7 @@ static double angle_threshold(double degrees)
     return 4 * sine * sine;
 }
 
-void qn_rule_prepare(QnRule *rule)
+void qn_rule_prepare(QnPairsRule *rule)
 {
     rule->thresholds = g_new(double, rule->n_bins + rule->n_sight + 2);
     for (uint32_t k = 0; k <= rule->n_bins; k++)
@@ -60,7 +60,7 @@ void qn_rule_prepare(QnRule *rule)
     rule->limit = sqrt(rule->thresholds[rule->n_bins] + depth) * (1 + 1e-6);
 }
 
-void qn_rule_clear(QnRule *rule)
+void qn_rule_clear(QnPairsRule *rule)
 {
     g_clear_pointer(&rule->edges, g_free);
     g_clear_pointer(&rule->thresholds, g_free);
@@ -82,7 +82,7 @@ static double dot(const double u[3], const double v[3])
 
 /* The line of sight l is the z axis of a box, and else points to the pair's middle. Then
  * pi^2 = (s.l)^2 / l.l, and both sides of each comparison are multiplied by the divisor. */
-static uint32_t slot_with_sight(const QnRule *rule, const double a[3], const double b[3],
+static uint32_t slot_with_sight(const QnPairsRule *rule, const double a[3], const double b[3],
                                 const double s[3], double q)
 {
     const double l[3] = {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
@@ -105,7 +105,7 @@ static uint32_t slot_with_sight(const QnRule *rule, const double a[3], const dou
     return bin == 0 ? 0 : 1 + (bin - 1) * rule->n_sight + column;
 }
 
-uint32_t qn_rule_slot(const QnRule *rule, const double a[3], const double b[3])
+uint32_t qn_rule_slot(const QnPairsRule *rule, const double a[3], const double b[3])
 {
     double s[3] = {b[0] - a[0], b[1] - a[1], b[2] - a[2]};
     for (int axis = 0; axis < 3 && qn_rule_is_periodic(rule); axis++)

@@ -30,15 +30,15 @@ typedef struct {
     /* Set by qn_rule_prepare. */
     double *thresholds; /* Squared: the n_bins + 1 edges, then the n_sight + 1. */
     double limit;       /* Points further apart belong in the last slot. */
-} QnRule;
+} QnPairsRule;
 
-void qn_rule_prepare(QnRule *rule);
-void qn_rule_clear(QnRule *rule);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnRule, qn_rule_clear)
+void qn_rule_prepare(QnPairsRule *rule);
+void qn_rule_clear(QnPairsRule *rule);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnPairsRule, qn_rule_clear)
 
-gboolean qn_rule_has_sight(const QnRule *rule);
-gboolean qn_rule_is_periodic(const QnRule *rule);
-uint32_t qn_rule_slots(const QnRule *rule);
-double qn_rule_sight_edge(const QnRule *rule, uint32_t index);
+gboolean qn_rule_has_sight(const QnPairsRule *rule);
+gboolean qn_rule_is_periodic(const QnPairsRule *rule);
+uint32_t qn_rule_slots(const QnPairsRule *rule);
+double qn_rule_sight_edge(const QnPairsRule *rule, uint32_t index);
 
-uint32_t qn_rule_slot(const QnRule *rule, const double a[3], const double b[3]);
+uint32_t qn_rule_slot(const QnPairsRule *rule, const double a[3], const double b[3]);

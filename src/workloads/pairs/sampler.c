@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct {
-    QnTask task;
+    QnBlockPair block_pair;
     uint32_t tile;
     uint32_t digest;
 } Sample;
@@ -41,7 +41,7 @@ void qn_sampler_free(QnSampler *sampler)
     g_free(sampler);
 }
 
-QnWatch qn_sampler_pick(QnSampler *sampler, const QnTask *tasks, uint32_t count)
+QnPairsWatch qn_sampler_pick(QnSampler *sampler, const QnBlockPair *block_pairs, uint32_t count)
 {
     if (qn_now_s() < sampler->due_s || sampler->picked == QN_MAX_SAMPLES)
         return QN_WATCH_NONE;
@@ -50,13 +50,13 @@ QnWatch qn_sampler_pick(QnSampler *sampler, const QnTask *tasks, uint32_t count)
     uint32_t index = 0;
     for (int tries = 0; tries < TRIES; tries++) {
         index = g_rand_int(sampler->random) % count;
-        sample->task = tasks[index];
+        sample->block_pair = block_pairs[index];
         sample->tile = g_rand_int(sampler->random) %
-                       qn_block_tiles(qn_survey_block(sampler->survey, sample->task.a));
-        if (qn_tile_reaches(sampler->survey, &sample->task, sample->tile))
+                       qn_block_tiles(qn_survey_block(sampler->survey, sample->block_pair.a));
+        if (qn_tile_reaches(sampler->survey, &sample->block_pair, sample->tile))
             break;
     }
-    return (QnWatch){index * QN_BLOCK_TILES + sample->tile, sampler->picked++};
+    return (QnPairsWatch){index * QN_BLOCK_TILES + sample->tile, sampler->picked++};
 }
 
 void qn_sampler_insist(QnSampler *sampler)
@@ -69,7 +69,7 @@ void qn_sampler_recount(QnSampler *sampler)
     for (; sampler->recounted < sampler->picked; sampler->recounted++, sampler->all_recounted++) {
         Sample *sample = &sampler->samples[sampler->recounted];
         const double start_s = qn_now_s();
-        sample->digest = qn_recount_digest(sampler->survey, &sample->task, sample->tile);
+        sample->digest = qn_recount_digest(sampler->survey, &sample->block_pair, sample->tile);
         sampler->due_s = start_s + (qn_now_s() - start_s) / CORE_SHARE;
     }
 }
@@ -82,7 +82,8 @@ gboolean qn_sampler_verify(QnSampler *sampler, const uint32_t *digests, GError *
         if (digests[i] != sample->digest)
             return qn_fail(error, QN_ERROR_CHECK,
                            "a tile of %s in unit %" PRIu64 " differs from the host's recount",
-                           sampler->survey->terms[sample->task.term].name, sample->task.unit + 1);
+                           sampler->survey->terms[sample->block_pair.term].name,
+                           sample->block_pair.unit + 1);
     }
     sampler->picked = sampler->recounted = 0;
     return TRUE;

@@ -12,12 +12,12 @@ void qn_sampler_free(QnSampler *sampler);
 /* The piece of work whose digest a launch is to report, and its place among the digests. */
 typedef struct {
     uint32_t work, index;
-} QnWatch;
+} QnPairsWatch;
 
-#define QN_WATCH_NONE ((QnWatch){UINT32_MAX, 0})
+#define QN_WATCH_NONE ((QnPairsWatch){UINT32_MAX, 0})
 
-/* For a launch of these tasks; none unless a sample is due. */
-QnWatch qn_sampler_pick(QnSampler *sampler, const QnTask *tasks, uint32_t count);
+/* For a launch of these block pairs; none unless a sample is due. */
+QnPairsWatch qn_sampler_pick(QnSampler *sampler, const QnBlockPair *block_pairs, uint32_t count);
 
 /* Makes a sample due now. */
 void qn_sampler_insist(QnSampler *sampler);

@@ -6,14 +6,14 @@
 
 static const QnSealFormat FORMAT = {"rr", 1};
 
-static const QnTerm *rr_term(const QnSurvey *survey)
+static const QnPairsTerm *rr_term(const QnSurvey *survey)
 {
     return &survey->terms[qn_survey_term(survey, "rr")];
 }
 
 static json_t *header_for(const QnSurvey *survey)
 {
-    const QnTerm *term = rr_term(survey);
+    const QnPairsTerm *term = rr_term(survey);
     const char *second =
         term->second == term->first ? NULL : survey->members[term->second].fingerprint;
     return qn_json_pack("{so s{ss ss? sb sb}}", "rule", qn_rule_to_json(&survey->rule), "randoms",
@@ -25,10 +25,11 @@ static json_t *header_for(const QnSurvey *survey)
 /* The total's, and those of the patches that have a random point: other data may add patches. */
 static GArray *rows_of(const QnSurvey *survey)
 {
-    const QnTerm *term = rr_term(survey);
+    const QnPairsTerm *term = rr_term(survey);
     const uint32_t index = (uint32_t)(term - survey->terms);
     g_autofree gboolean *filled = g_new0(gboolean, survey->labels->len + 1);
-    const QnMember *members[] = {&survey->members[term->first], &survey->members[term->second]};
+    const QnPairsMember *members[] = {&survey->members[term->first],
+                                      &survey->members[term->second]};
     for (size_t i = 0; i < 2; i++) {
         for (uint32_t block = 0; block < members[i]->n_blocks; block++)
             filled[qn_survey_block(survey, members[i]->first_block + block)->patch] = TRUE;
@@ -50,7 +51,7 @@ GBytes *qn_rr_save(const QnTally *tally)
     GByteArray *cells = g_byte_array_new();
     for (guint i = 0; i < rows->len; i++) {
         for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++) {
-            const QnCount cell = qn_tally_get(tally, g_array_index(rows, uint32_t, i), slot);
+            const QnPairsCount cell = qn_tally_get(tally, g_array_index(rows, uint32_t, i), slot);
             g_byte_array_append(cells, (const guint8 *)&cell.count, sizeof cell.count);
             g_byte_array_append(cells, (const guint8 *)&cell.sum, weighted ? sizeof cell.sum : 0);
         }
@@ -76,7 +77,7 @@ static gboolean check_origin(const QnSurvey *survey, const json_t *header, GErro
 static gboolean read_cells(GBytes *body, QnTally *tally, GError **error)
 {
     const QnSurvey *survey = tally->survey;
-    const size_t sum_bytes = qn_term_is_weighted(survey, rr_term(survey)) ? sizeof(QnWide) : 0;
+    const size_t sum_bytes = qn_term_is_weighted(survey, rr_term(survey)) ? sizeof(QnInt128) : 0;
     const uint32_t slots = qn_rule_slots(&survey->rule);
     g_autoptr(GArray) rows = rows_of(survey);
     gsize size = 0;
@@ -85,7 +86,7 @@ static gboolean read_cells(GBytes *body, QnTally *tally, GError **error)
         return qn_fail(error, QN_ERROR_INPUT, "it holds another number of counts than it should");
     for (guint i = 0; i < rows->len; i++) {
         for (uint32_t slot = 0; slot < slots; slot++, at += sizeof(uint64_t) + sum_bytes) {
-            QnCount cell = {0};
+            QnPairsCount cell = {0};
             memcpy(&cell.count, at, sizeof cell.count);
             memcpy(&cell.sum, at + sizeof cell.count, sum_bytes);
             qn_tally_add(tally, g_array_index(rows, uint32_t, i), slot, cell);

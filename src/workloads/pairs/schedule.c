@@ -1,4 +1,4 @@
-/* The list of tasks is never stored, since it grows as the square of the catalogues. */
+/* The list of block pairs is never stored, since it grows as the square of the catalogues. */
 #include "workloads/pairs/schedule.h"
 
 #include "base/parallel.h"
@@ -7,8 +7,8 @@ enum {
     /* A band is so many blocks against all others. Each of those is then used this often in a row,
      * which spares transfers when the device holds only a part of the catalogues. */
     BAND_BLOCKS = 16,
-    PROBES = 32,          /* Pairs of tiles that a task's cost is judged by. */
-    UNIT_PAIRS = 1 << 14, /* About what even the smallest task costs. */
+    PROBES = 32,          /* Pairs of tiles that a block pair's cost is judged by. */
+    UNIT_PAIRS = 1 << 14, /* About what even the smallest block pair costs. */
 };
 
 typedef struct {
@@ -16,22 +16,22 @@ typedef struct {
     uint32_t first_a, n_a;
     uint32_t first_b, n_b;
     uint64_t first_unit;
-    uint64_t units, tasks, pruned;
+    uint64_t units, block_pairs, pruned;
 } Band;
 
-static gboolean in_reach(const QnRule *rule, const QnBounds *a, const QnBounds *b)
+static gboolean in_reach(const QnPairsRule *rule, const QnPairsBounds *a, const QnPairsBounds *b)
 {
     return qn_bounds_gap2(a, b, rule->box) <= rule->limit * rule->limit;
 }
 
-gboolean qn_tile_reaches(const QnSurvey *survey, const QnTask *task, uint32_t tile)
+gboolean qn_tile_reaches(const QnSurvey *survey, const QnBlockPair *block_pair, uint32_t tile)
 {
-    return in_reach(&survey->rule, &qn_survey_block(survey, task->a)->tiles[tile],
-                    &qn_survey_block(survey, task->b)->bounds);
+    return in_reach(&survey->rule, &qn_survey_block(survey, block_pair->a)->tiles[tile],
+                    &qn_survey_block(survey, block_pair->b)->bounds);
 }
 
 /* 0 if the blocks are too far apart. */
-static uint64_t units_of(const QnRule *rule, const QnBlock *a, const QnBlock *b)
+static uint64_t units_of(const QnPairsRule *rule, const QnPairsBlock *a, const QnPairsBlock *b)
 {
     if (!in_reach(rule, &a->bounds, &b->bounds))
         return 0;
@@ -43,22 +43,22 @@ static uint64_t units_of(const QnRule *rule, const QnBlock *a, const QnBlock *b)
     return 1 + qn_block_pairs(a, b) * (2 * near + 1) / (2 * PROBES + 1) / UNIT_PAIRS;
 }
 
-/* Moves on to the band's next task, and returns its units; 0 at the band's end. Adds the pairs that
- * it passes over to *pruned. */
+/* Moves on to the band's next block pair, and returns its units; 0 at the band's end. Adds the
+ * pairs that it passes over to *pruned. */
 static uint64_t next_in_band(const QnSurvey *survey, const Band *band, uint64_t *index,
-                             QnTask *task, uint64_t *pruned)
+                             QnBlockPair *block_pair, uint64_t *pruned)
 {
-    const QnTerm *term = &survey->terms[band->term];
+    const QnPairsTerm *term = &survey->terms[band->term];
     while (*index < (uint64_t)band->n_b * BAND_BLOCKS) {
         const uint32_t a = band->first_a + (uint32_t)(*index % BAND_BLOCKS);
         const uint32_t b = band->first_b + (uint32_t)(*index / BAND_BLOCKS);
         ++*index;
         if (a >= band->first_a + band->n_a || (term->first == term->second && a > b))
             continue;
-        const QnBlock *first = qn_survey_block(survey, a);
-        const QnBlock *second = qn_survey_block(survey, b);
+        const QnPairsBlock *first = qn_survey_block(survey, a);
+        const QnPairsBlock *second = qn_survey_block(survey, b);
         const uint64_t units = units_of(&survey->rule, first, second);
-        *task = (QnTask){0, band->term, a, b};
+        *block_pair = (QnBlockPair){0, band->term, a, b};
         if (units)
             return units;
         *pruned += qn_block_pairs(first, second);
@@ -68,23 +68,23 @@ static uint64_t next_in_band(const QnSurvey *survey, const Band *band, uint64_t 
 
 static void measure_band(void *data, size_t number)
 {
-    const QnSchedule *schedule = data;
+    const QnPairsSchedule *schedule = data;
     Band band = g_array_index(schedule->bands, Band, number);
-    QnTask task;
+    QnBlockPair block_pair;
     uint64_t index = 0;
     for (uint64_t units = 0;
-         (units = next_in_band(schedule->survey, &band, &index, &task, &band.pruned));) {
+         (units = next_in_band(schedule->survey, &band, &index, &block_pair, &band.pruned));) {
         band.units += units;
-        band.tasks++;
+        band.block_pairs++;
     }
     g_array_index(schedule->bands, Band, number) = band;
 }
 
-static void add_bands(QnSchedule *schedule, uint32_t term)
+static void add_bands(QnPairsSchedule *schedule, uint32_t term)
 {
     const QnSurvey *survey = schedule->survey;
-    const QnMember *first = &survey->members[survey->terms[term].first];
-    const QnMember *second = &survey->members[survey->terms[term].second];
+    const QnPairsMember *first = &survey->members[survey->terms[term].first];
+    const QnPairsMember *second = &survey->members[survey->terms[term].second];
     for (uint32_t at = 0; at < first->n_blocks; at += BAND_BLOCKS) {
         const uint32_t skipped = first == second ? at : 0;
         const Band band = {
@@ -98,9 +98,9 @@ static void add_bands(QnSchedule *schedule, uint32_t term)
     }
 }
 
-QnSchedule *qn_schedule_new(const QnSurvey *survey)
+QnPairsSchedule *qn_schedule_new(const QnSurvey *survey)
 {
-    QnSchedule *schedule = g_new0(QnSchedule, 1);
+    QnPairsSchedule *schedule = g_new0(QnPairsSchedule, 1);
     schedule->survey = survey;
     schedule->bands = g_array_new(FALSE, FALSE, sizeof(Band));
     for (uint32_t term = 0; term < survey->n_terms; term++) {
@@ -112,13 +112,13 @@ QnSchedule *qn_schedule_new(const QnSurvey *survey)
         Band *band = &g_array_index(schedule->bands, Band, i);
         band->first_unit = schedule->units;
         schedule->units += band->units;
-        schedule->tasks += band->tasks;
+        schedule->block_pairs += band->block_pairs;
         schedule->pruned[band->term] += band->pruned;
     }
     return schedule;
 }
 
-void qn_schedule_free(QnSchedule *schedule)
+void qn_schedule_free(QnPairsSchedule *schedule)
 {
     if (!schedule)
         return;
@@ -126,15 +126,15 @@ void qn_schedule_free(QnSchedule *schedule)
     g_free(schedule);
 }
 
-gboolean qn_cursor_next(QnCursor *cursor, QnTask *task)
+gboolean qn_cursor_next(QnPairsCursor *cursor, QnBlockPair *block_pair)
 {
-    const QnSchedule *schedule = cursor->schedule;
+    const QnPairsSchedule *schedule = cursor->schedule;
     for (; cursor->band < schedule->bands->len; cursor->band++, cursor->index = 0) {
         uint64_t pruned = 0;
         const uint64_t units =
             next_in_band(schedule->survey, &g_array_index(schedule->bands, Band, cursor->band),
-                         &cursor->index, task, &pruned);
-        task->unit = cursor->unit;
+                         &cursor->index, block_pair, &pruned);
+        block_pair->unit = cursor->unit;
         cursor->unit += units;
         if (units)
             return TRUE;
@@ -142,16 +142,16 @@ gboolean qn_cursor_next(QnCursor *cursor, QnTask *task)
     return FALSE;
 }
 
-QnCursor qn_schedule_seek(const QnSchedule *schedule, uint64_t unit)
+QnPairsCursor qn_schedule_seek(const QnPairsSchedule *schedule, uint64_t unit)
 {
-    QnCursor cursor = {.schedule = schedule};
+    QnPairsCursor cursor = {.schedule = schedule};
     for (guint i = 0; i < schedule->bands->len; i++) {
         const Band *band = &g_array_index(schedule->bands, Band, i);
         if (band->first_unit <= unit)
-            cursor = (QnCursor){schedule, i, 0, band->first_unit};
+            cursor = (QnPairsCursor){schedule, i, 0, band->first_unit};
     }
-    QnTask task;
-    while (cursor.unit < unit && qn_cursor_next(&cursor, &task))
+    QnBlockPair block_pair;
+    while (cursor.unit < unit && qn_cursor_next(&cursor, &block_pair))
         continue;
     return cursor;
 }

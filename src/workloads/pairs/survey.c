@@ -12,7 +12,7 @@ QnSurvey *qn_survey_new(void)
 {
     QnSurvey *survey = g_new0(QnSurvey, 1);
     survey->labels = g_array_new(FALSE, FALSE, sizeof(int32_t));
-    survey->blocks = g_array_new(FALSE, FALSE, sizeof(QnBlock));
+    survey->blocks = g_array_new(FALSE, FALSE, sizeof(QnPairsBlock));
     return survey;
 }
 
@@ -21,7 +21,7 @@ void qn_survey_free(QnSurvey *survey)
     if (!survey)
         return;
     qn_rule_clear(&survey->rule);
-    for (QnRole role = 0; role < QN_ROLES; role++) {
+    for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         g_free(survey->members[role].catalogue.points);
         g_free(survey->members[role].fingerprint);
     }
@@ -30,15 +30,15 @@ void qn_survey_free(QnSurvey *survey)
     g_free(survey);
 }
 
-const char *qn_role_name(QnRole role)
+const char *qn_role_name(QnPairsRole role)
 {
     static const char *const names[] = {"data", "random", "data2", "random2"};
     return names[role];
 }
 
-const QnBlock *qn_survey_block(const QnSurvey *survey, uint32_t index)
+const QnPairsBlock *qn_survey_block(const QnSurvey *survey, uint32_t index)
 {
-    return &g_array_index(survey->blocks, QnBlock, index);
+    return &g_array_index(survey->blocks, QnPairsBlock, index);
 }
 
 int qn_survey_term(const QnSurvey *survey, const char *name)
@@ -50,7 +50,7 @@ int qn_survey_term(const QnSurvey *survey, const char *name)
     return -1;
 }
 
-gboolean qn_term_is_weighted(const QnSurvey *survey, const QnTerm *term)
+gboolean qn_term_is_weighted(const QnSurvey *survey, const QnPairsTerm *term)
 {
     return survey->members[term->first].catalogue.weighted ||
            survey->members[term->second].catalogue.weighted;
@@ -61,13 +61,13 @@ static uint64_t pairs_among(uint64_t first, uint64_t second, gboolean same)
     return same ? first * (first - MIN(first, 1)) / 2 : first * second;
 }
 
-uint64_t qn_term_pairs(const QnSurvey *survey, const QnTerm *term)
+uint64_t qn_term_pairs(const QnSurvey *survey, const QnPairsTerm *term)
 {
     return pairs_among(survey->members[term->first].catalogue.count,
                        survey->members[term->second].catalogue.count, term->first == term->second);
 }
 
-uint64_t qn_block_pairs(const QnBlock *a, const QnBlock *b)
+uint64_t qn_block_pairs(const QnPairsBlock *a, const QnPairsBlock *b)
 {
     return pairs_among(a->count, b->count, a == b);
 }
@@ -75,27 +75,27 @@ uint64_t qn_block_pairs(const QnBlock *a, const QnBlock *b)
 void qn_survey_make_patches(QnSurvey *survey, uint32_t count)
 {
     const gboolean on_sky = !qn_rule_is_periodic(&survey->rule);
-    const QnRole model = survey->members[QN_RANDOM].catalogue.count > 0 ? QN_RANDOM : QN_DATA;
+    const QnPairsRole model = survey->members[QN_RANDOM].catalogue.count > 0 ? QN_RANDOM : QN_DATA;
     g_autoptr(GArray) centres = qn_patches_find(&survey->members[model].catalogue, count, on_sky);
-    for (QnRole role = 0; role < QN_ROLES; role++)
+    for (QnPairsRole role = 0; role < QN_ROLES; role++)
         qn_patches_assign(&survey->members[role].catalogue, centres, on_sky);
     survey->by_patch = TRUE;
 }
 
 /* Returns their count. */
-static uint32_t list_terms(const QnSurvey *survey, QnTerm terms[QN_MAX_TERMS])
+static uint32_t list_terms(const QnSurvey *survey, QnPairsTerm terms[QN_MAX_TERMS])
 {
     const gboolean cross = survey->members[QN_DATA2].present;
-    const QnRole data2 = cross ? QN_DATA2 : QN_DATA;
-    const QnRole random2 = survey->members[QN_RANDOM2].present ? QN_RANDOM2 : QN_RANDOM;
+    const QnPairsRole data2 = cross ? QN_DATA2 : QN_DATA;
+    const QnPairsRole random2 = survey->members[QN_RANDOM2].present ? QN_RANDOM2 : QN_RANDOM;
     uint32_t count = 0;
-    terms[count++] = (QnTerm){"dd", QN_DATA, data2, FALSE};
+    terms[count++] = (QnPairsTerm){"dd", QN_DATA, data2, FALSE};
     if (!survey->members[QN_RANDOM].present)
         return count;
-    terms[count++] = (QnTerm){"dr", QN_DATA, random2, FALSE};
+    terms[count++] = (QnPairsTerm){"dr", QN_DATA, random2, FALSE};
     if (cross)
-        terms[count++] = (QnTerm){"rd", QN_RANDOM, data2, FALSE};
-    terms[count++] = (QnTerm){"rr", QN_RANDOM, random2, FALSE};
+        terms[count++] = (QnPairsTerm){"rd", QN_RANDOM, data2, FALSE};
+    terms[count++] = (QnPairsTerm){"rr", QN_RANDOM, random2, FALSE};
     return count;
 }
 
@@ -108,8 +108,8 @@ typedef struct {
 static void sort_member(void *data, size_t role)
 {
     Sorting *sorting = data;
-    QnMember *member = &sorting->survey->members[role];
-    sorting->blocks[role] = g_array_new(FALSE, FALSE, sizeof(QnBlock));
+    QnPairsMember *member = &sorting->survey->members[role];
+    sorting->blocks[role] = g_array_new(FALSE, FALSE, sizeof(QnPairsBlock));
     qn_catalogue_tile(&member->catalogue, sorting->survey->labels, sorting->survey->weighted,
                       sorting->blocks[role]);
     member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
@@ -118,7 +118,7 @@ static void sort_member(void *data, size_t role)
 gboolean qn_survey_check_counters(const QnSurvey *survey, uint32_t patches, GError **error)
 {
     const uint32_t slots = qn_rule_slots(&survey->rule);
-    const uint64_t terms = list_terms(survey, (QnTerm[QN_MAX_TERMS]){0});
+    const uint64_t terms = list_terms(survey, (QnPairsTerm[QN_MAX_TERMS]){0});
     return terms * (patches + 1) * slots <= MAX_COUNTERS ||
            qn_fail(error, QN_ERROR_INPUT,
                    "%u bins in %u patches are more than %d counters; use fewer of either",
@@ -139,7 +139,7 @@ gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
 {
     survey->n_terms = list_terms(survey, survey->terms);
     const gboolean needs_labels = survey->by_patch && survey->labels->len == 0;
-    for (QnRole role = 0; role < QN_ROLES; role++) {
+    for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         const QnCatalogue *catalogue = &survey->members[role].catalogue;
         survey->weighted |= catalogue->weighted;
         if (needs_labels &&
@@ -148,7 +148,7 @@ gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
     }
     Sorting sorting = {.survey = survey};
     qn_parallel_for(QN_ROLES, sort_member, &sorting);
-    for (QnRole role = 0; role < QN_ROLES; role++) {
+    for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         g_autoptr(GArray) blocks = sorting.blocks[role];
         survey->members[role].first_block = survey->blocks->len;
         survey->members[role].n_blocks = blocks->len;

@@ -15,7 +15,7 @@ typedef enum {
     QN_DATA2,
     QN_RANDOM2,
     QN_ROLES,
-} QnRole;
+} QnPairsRole;
 
 typedef struct {
     gboolean present;
@@ -23,23 +23,23 @@ typedef struct {
     /* Set by qn_survey_arrange. */
     uint32_t first_block, n_blocks;
     char *fingerprint;
-} QnMember;
+} QnPairsMember;
 
 /* One histogram. If the two are the same, each pair counts once, and no point pairs with itself. */
 typedef struct {
     const char *name; /* dd, dr, rd or rr. */
-    QnRole first, second;
+    QnPairsRole first, second;
     gboolean given; /* It comes from a file, and is not counted. */
-} QnTerm;
+} QnPairsTerm;
 
 typedef struct {
-    QnRule rule;
-    QnMember members[QN_ROLES];
+    QnPairsRule rule;
+    QnPairsMember members[QN_ROLES];
     gboolean by_patch; /* The points' labels matter. */
     GArray *labels;    /* Of the patches that have a point, as ascending int32_t. */
     /* Set by qn_survey_arrange. */
-    GArray *blocks; /* Of QnBlock. */
-    QnTerm terms[QN_MAX_TERMS];
+    GArray *blocks; /* Of QnPairsBlock. */
+    QnPairsTerm terms[QN_MAX_TERMS];
     uint32_t n_terms;
     gboolean weighted;
 } QnSurvey;
@@ -61,10 +61,10 @@ gboolean qn_survey_add_labels(QnSurvey *survey, const QnPoint *points, size_t co
  * none added. Fails with QN_ERROR_INPUT. */
 gboolean qn_survey_arrange(QnSurvey *survey, GError **error);
 
-const char *qn_role_name(QnRole role);
-const QnBlock *qn_survey_block(const QnSurvey *survey, uint32_t index);
+const char *qn_role_name(QnPairsRole role);
+const QnPairsBlock *qn_survey_block(const QnSurvey *survey, uint32_t index);
 /* The index of the term of that name, or -1. */
 int qn_survey_term(const QnSurvey *survey, const char *name);
-gboolean qn_term_is_weighted(const QnSurvey *survey, const QnTerm *term);
-uint64_t qn_term_pairs(const QnSurvey *survey, const QnTerm *term);
-uint64_t qn_block_pairs(const QnBlock *a, const QnBlock *b);
+gboolean qn_term_is_weighted(const QnSurvey *survey, const QnPairsTerm *term);
+uint64_t qn_term_pairs(const QnSurvey *survey, const QnPairsTerm *term);
+uint64_t qn_block_pairs(const QnPairsBlock *a, const QnPairsBlock *b);

@@ -30,14 +30,15 @@ size_t qn_tally_bytes(const QnSurvey *survey)
            qn_tally_rows(survey);
 }
 
-QnRows qn_task_rows(const QnSurvey *survey, const QnTask *task)
+QnPairsRows qn_block_pair_rows(const QnSurvey *survey, const QnBlockPair *block_pair)
 {
-    const uint32_t a = qn_survey_block(survey, task->a)->patch;
-    const uint32_t b = qn_survey_block(survey, task->b)->patch;
-    return (QnRows){
+    const uint32_t a = qn_survey_block(survey, block_pair->a)->patch;
+    const uint32_t b = qn_survey_block(survey, block_pair->b)->patch;
+    return (QnPairsRows){
         .count = !survey->by_patch ? 1 : 2 + (a != b),
-        .rows = {qn_tally_total_row(survey, task->term), qn_tally_patch_row(survey, task->term, a),
-                 qn_tally_patch_row(survey, task->term, b)},
+        .rows = {qn_tally_total_row(survey, block_pair->term),
+                 qn_tally_patch_row(survey, block_pair->term, a),
+                 qn_tally_patch_row(survey, block_pair->term, b)},
     };
 }
 
@@ -80,10 +81,10 @@ static uint64_t *cell_at(const QnTally *tally, uint32_t row, uint32_t slot)
     return tally->words + ((size_t)row * qn_rule_slots(&survey->rule) + slot) * cell_words(survey);
 }
 
-QnCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot)
+QnPairsCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot)
 {
     const uint64_t *cell = cell_at(tally, row, slot);
-    QnCount value = {cell[0], 0};
+    QnPairsCount value = {cell[0], 0};
     if (tally->survey->weighted)
         memcpy(&value.sum, cell + 1, sizeof value.sum);
     return value;
@@ -99,7 +100,7 @@ static void add_cell(uint64_t *cell, const uint64_t *more, size_t words)
     }
 }
 
-void qn_tally_add(QnTally *tally, uint32_t row, uint32_t slot, QnCount more)
+void qn_tally_add(QnTally *tally, uint32_t row, uint32_t slot, QnPairsCount more)
 {
     const uint64_t words[] = {more.count, (uint64_t)more.sum, (uint64_t)(more.sum >> 64)};
     add_cell(cell_at(tally, row, slot), words, cell_words(tally->survey));

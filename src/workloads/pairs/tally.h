@@ -29,17 +29,17 @@ uint32_t qn_tally_patch_row(const QnSurvey *survey, uint32_t term, uint32_t patc
 typedef struct {
     uint32_t count;
     uint32_t rows[3];
-} QnRows;
+} QnPairsRows;
 
 /* Those that a task's pairs go to. */
-QnRows qn_task_rows(const QnSurvey *survey, const QnTask *task);
+QnPairsRows qn_block_pair_rows(const QnSurvey *survey, const QnBlockPair *block_pair);
 
 typedef struct {
     uint64_t count;
-    QnWide sum;
-} QnCount;
+    QnInt128 sum;
+} QnPairsCount;
 
-QnCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot);
-void qn_tally_add(QnTally *tally, uint32_t row, uint32_t slot, QnCount more);
+QnPairsCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot);
+void qn_tally_add(QnTally *tally, uint32_t row, uint32_t slot, QnPairsCount more);
 void qn_tally_merge(QnTally *tally, const QnTally *other);
 uint64_t qn_tally_row_pairs(const QnTally *tally, uint32_t row);

@@ -17,12 +17,12 @@ typedef struct {
     uint32_t patch;
 } Range;
 
-uint32_t qn_block_tiles(const QnBlock *block)
+uint32_t qn_block_tiles(const QnPairsBlock *block)
 {
     return (block->count + QN_TILE_POINTS - 1) / QN_TILE_POINTS;
 }
 
-uint32_t qn_points_in_tile(const QnBlock *block, uint32_t tile)
+uint32_t qn_points_in_tile(const QnPairsBlock *block, uint32_t tile)
 {
     return MIN(QN_TILE_POINTS, block->count - tile * QN_TILE_POINTS);
 }
@@ -62,7 +62,7 @@ static GArray *cut_blocks(GArray *ranges)
 
 typedef struct {
     const GArray *ranges;
-    QnBlock *blocks;
+    QnPairsBlock *blocks;
     double weight_scale;
     size_t leaf;
 } Tiling;
@@ -82,8 +82,8 @@ static void tile_block(void *data, size_t index)
         pending[n++] = (Range){range.points + left, range.count - left, range.patch};
         pending[n++] = (Range){range.points, left, range.patch};
     }
-    QnBlock *block = &tiling->blocks[index];
-    *block = (QnBlock){
+    QnPairsBlock *block = &tiling->blocks[index];
+    *block = (QnPairsBlock){
         .points = whole.points,
         .count = (uint32_t)whole.count,
         .patch = whole.patch,
@@ -131,7 +131,7 @@ void qn_catalogue_tile(QnCatalogue *catalogue, const GArray *labels, gboolean we
         return;
     const guint first = blocks->len;
     g_array_set_size(blocks, first + ranges->len);
-    Tiling tiling = {ranges, &g_array_index(blocks, QnBlock, first),
+    Tiling tiling = {ranges, &g_array_index(blocks, QnPairsBlock, first),
                      qn_catalogue_weight_scale(catalogue),
                      weighted ? WEIGHTED_LEAF : QN_TILE_POINTS};
     qn_parallel_for(ranges->len, tile_block, &tiling);

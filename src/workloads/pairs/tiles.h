@@ -16,14 +16,14 @@ typedef struct {
     uint32_t count;
     uint32_t patch; /* The index of its label. */
     double weight_scale;
-    QnBounds bounds;
-    QnBounds tiles[QN_BLOCK_TILES];
-} QnBlock;
+    QnPairsBounds bounds;
+    QnPairsBounds tiles[QN_BLOCK_TILES];
+} QnPairsBlock;
 
-uint32_t qn_block_tiles(const QnBlock *block);
-uint32_t qn_points_in_tile(const QnBlock *block, uint32_t tile);
+uint32_t qn_block_tiles(const QnPairsBlock *block);
+uint32_t qn_points_in_tile(const QnPairsBlock *block, uint32_t tile);
 
-/* Reorders the points, and appends their QnBlock. `labels` is every patch label, ascending, and
- * `weighted` is whether any catalogue of the job is. */
+/* Reorders the points, and appends their QnPairsBlock. `labels` is every patch label, ascending,
+ * and `weighted` is whether any catalogue of the job is. */
 void qn_catalogue_tile(QnCatalogue *catalogue, const GArray *labels, gboolean weighted,
                        GArray *blocks);

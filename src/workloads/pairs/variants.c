@@ -10,7 +10,7 @@ enum {
 };
 
 typedef struct {
-    const QnSchedule *schedule;
+    const QnPairsSchedule *schedule;
     uint64_t units;
 } Problem;
 
@@ -27,21 +27,21 @@ static void close_instance(void *data)
     g_free(instance);
 }
 
-static void *open_instance(void *data, QnQueue *queue, const char *variant, GError **error)
+static void *open_instance(void *data, QnStream *stream, const char *variant, GError **error)
 {
     const Problem *problem = data;
     QnCountShape shape;
     if (!qn_count_shape_parse(variant, &shape))
         g_assert_not_reached();
     Instance *instance = g_new(Instance, 1);
-    *instance = (Instance){problem, qn_counter_new(queue, problem->schedule, &shape, FALSE, error),
-                           qn_pace_new(qn_queue_slice_s(queue), 0)};
+    *instance = (Instance){problem, qn_counter_new(stream, problem->schedule, &shape, FALSE, error),
+                           qn_pace_new(qn_stream_slice_s(stream), 0)};
     if (!instance->counter || !qn_counter_seek(instance->counter, 0, problem->units, error))
         g_clear_pointer(&instance, close_instance);
     return instance;
 }
 
-/* In launches sized as the driver sizes them. */
+/* In launches sized as the loop sizes them. */
 static gboolean count_units(Instance *instance, uint64_t units, GError **error)
 {
     if (!qn_counter_seek(instance->counter, 0, units, error))
@@ -70,7 +70,7 @@ static gboolean run(void *data, uint64_t times, GError **error)
 static gboolean verify(void *problem, void *data, GError **error)
 {
     Instance *instance = data;
-    const QnSchedule *schedule = ((const Problem *)problem)->schedule;
+    const QnPairsSchedule *schedule = ((const Problem *)problem)->schedule;
     const uint64_t units = MIN(instance->problem->units, VERIFIED_UNITS);
     g_autoptr(QnTally) got = qn_tally_new(schedule->survey);
     g_autoptr(QnTally) want = qn_tally_new(schedule->survey);

@@ -29,7 +29,8 @@ static gboolean make_series(QnSearch *search, const char *name)
     for (int i = 0; i < (is_small ? 2 : SERIES); i++)
         qn_observation_add(
             search->observation,
-            qn_made_series(is_small ? 1 << 14 : 1 << 23, is_small ? 1e-3 : 64e-6, pulsar), NULL);
+            qn_synthetic_series(is_small ? 1 << 14 : 1 << 23, is_small ? 1e-3 : 64e-6, pulsar),
+            NULL);
     return search->ranges->len > 0;
 }
 
@@ -37,13 +38,13 @@ static gboolean make_channels(QnRadioParams *params, const char *name)
 {
     QnRecording *recording = NULL;
     if (g_str_equal(name, "small")) {
-        recording = qn_made_filterbank(1 << 13, 32);
+        recording = qn_synthetic_filterbank(1 << 13, 32);
         params->dms = (QnDmRequest){TRUE, 0, 7.5, 0.5, 0, 0};
     } else if (g_str_equal(name, "filterbank")) {
-        recording = qn_made_filterbank(1 << 20, 1024);
+        recording = qn_synthetic_filterbank(1 << 20, 1024);
         params->dms = (QnDmRequest){TRUE, 0, 511.5, 0.5, 0, 0};
     } else if (g_str_equal(name, "voltages")) {
-        recording = qn_made_voltages(1 << 25);
+        recording = qn_synthetic_voltages(1 << 25);
         params->dms = (QnDmRequest){TRUE, 793.3, 799.99, 0.0525, 0, 0};
     }
     return recording && qn_observation_add(params->search.observation, recording, NULL);
@@ -71,7 +72,7 @@ QnJob *qn_radio_parse_bench(const QnWorkload *workload, const QnArgs *args, GErr
 
 typedef struct {
     QnSearcher *searcher;
-    QnHaul haul;
+    QnDetections detections;
     uint32_t batch, next;
 } Instance;
 
@@ -79,18 +80,18 @@ static void close_instance(void *data)
 {
     Instance *instance = data;
     qn_searcher_free(instance->searcher);
-    qn_haul_clear(&instance->haul);
+    qn_detections_clear(&instance->detections);
     g_free(instance);
 }
 
-static void *open_instance(void *problem, QnQueue *queue, const char *variant, GError **error)
+static void *open_instance(void *problem, QnStream *stream, const char *variant, GError **error)
 {
     const QnSearch *search = problem;
-    search->observation->rt = qn_device_runtime(qn_queue_device(queue));
-    QnSearcher *searcher = qn_searcher_new(queue, search, error);
+    search->observation->rt = qn_device_runtime(qn_stream_device(stream));
+    QnSearcher *searcher = qn_searcher_new(stream, search, error);
     if (!searcher)
         return NULL;
-    const Instance instance = {searcher, qn_haul_new(search),
+    const Instance instance = {searcher, qn_detections_new(search),
                                g_str_equal(variant, "single") ? 1 : searcher->sizes.feed.batch, 0};
     return g_memdup2(&instance, sizeof instance);
 }
@@ -103,7 +104,8 @@ static gboolean run(void *data, uint64_t units, GError **error)
     const uint32_t trials = search->observation->dms->len;
     for (uint64_t left = units * (search->ffa || search->has_bursts ? 1 : trials); left > 0;) {
         const uint32_t count = (uint32_t)MIN(MIN(left, instance->batch), trials - instance->next);
-        if (!qn_searcher_run(instance->searcher, instance->next, count, &instance->haul, error))
+        if (!qn_searcher_run(instance->searcher, instance->next, count, &instance->detections,
+                             error))
             return FALSE;
         instance->next = (instance->next + count) % trials;
         left -= count;
@@ -116,9 +118,9 @@ static gboolean verify(void *problem, void *data, GError **error)
     (void)problem;
     Instance *instance = data;
     QnSearcher *searcher = instance->searcher;
-    return qn_searcher_run(searcher, 0, instance->batch, &instance->haul, error) &&
+    return qn_searcher_run(searcher, 0, instance->batch, &instance->detections, error) &&
            qn_feed_compare(searcher->feed, instance->batch - 1, error) &&
-           qn_searcher_check(searcher, instance->batch / 2, &instance->haul, error);
+           qn_searcher_check(searcher, instance->batch / 2, &instance->detections, error);
 }
 
 gboolean qn_radio_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,

@@ -23,7 +23,7 @@ struct QnBoxcars {
     uint32_t segment, first_trial, count;
     uint64_t longest;
     uint64_t *samples;
-    QnKernel *fit, *find;
+    QnKernel *fit, *detection;
     QnBuffer *buffers[BUFFERS];
 };
 
@@ -36,7 +36,7 @@ static void size_up(const QnBoxcarPlan *plan, uint64_t batch, uint32_t segment, 
 {
     bytes[SHORTFALLS] = sizeof(uint32_t) * batch;
     bytes[BASELINES] = BASELINE_BYTES * batch * (segment / plan->block);
-    bytes[CELLS] = sizeof(QnDeviceFind) * batch * (segment / plan->cell);
+    bytes[CELLS] = sizeof(QnDeviceDetection) * batch * (segment / plan->cell);
     bytes[BEST] = qn_best_bytes(batch * (segment / qn_boxcars_grain(plan)), plan->kept);
 }
 
@@ -59,12 +59,12 @@ QnBoxcars *qn_boxcars_new(const QnTools *tools, const QnBoxcarPlan *plan, uint32
     g_string_printf(options, "-DBLOCK=%u -DCELL=%u -DORDER=%u", plan->block, plan->cell,
                     plan->order);
     qn_define_widths(options, plan->widths, plan->n_widths);
-    QnQueue *queue = tools->queue;
-    if (!(boxcars->fit =
-              qn_radio_kernel(queue, &qn_cl_radio_boxcars, options->str, "fit_baselines", error)) ||
-        !(boxcars->find =
-              qn_radio_kernel(queue, &qn_cl_radio_boxcars, options->str, "find_boxcars", error)) ||
-        !qn_buffers_new(queue, bytes, BUFFERS, boxcars->buffers, error))
+    QnStream *stream = tools->stream;
+    if (!(boxcars->fit = qn_radio_kernel(stream, &qn_cl_radio_boxcars, options->str,
+                                         "fit_baselines", error)) ||
+        !(boxcars->detection =
+              qn_radio_kernel(stream, &qn_cl_radio_boxcars, options->str, "find_boxcars", error)) ||
+        !qn_buffers_new(stream, bytes, BUFFERS, boxcars->buffers, error))
         g_clear_pointer(&boxcars, qn_boxcars_free);
     return boxcars;
 }
@@ -75,7 +75,7 @@ void qn_boxcars_free(QnBoxcars *boxcars)
         return;
     qn_buffers_free(boxcars->buffers, BUFFERS);
     qn_kernel_free(boxcars->fit);
-    qn_kernel_free(boxcars->find);
+    qn_kernel_free(boxcars->detection);
     g_free(boxcars->samples);
     g_free(boxcars);
 }
@@ -105,12 +105,13 @@ static gboolean collect(const QnBoxcars *boxcars, uint64_t start, uint32_t strat
     for (guint i = 0; list && i < list->len; i++) {
         const QnKept *kept = &g_array_index(list, QnKept, i);
         const uint32_t row = kept->stratum / strata;
-        const QnDeviceFind find = kept->find;
-        if (find.detail >= plan->n_widths ||
-            start + find.place + plan->widths[find.detail] > boxcars->samples[row])
+        const QnDeviceDetection detection = kept->detection;
+        if (detection.detail >= plan->n_widths ||
+            start + detection.place + plan->widths[detection.detail] > boxcars->samples[row])
             return qn_fail(error, QN_ERROR_CHECK, "it found a pulse beyond the end of the series");
-        sink->take(sink->user, (QnFind){find.score, find.snr, start + find.place,
-                                        boxcars->first_trial + row, 0, (uint16_t)find.detail});
+        sink->take(sink->user,
+                   (QnDetection){detection.score, detection.snr, start + detection.place,
+                                 boxcars->first_trial + row, 0, (uint16_t)detection.detail});
     }
     return list != NULL;
 }
@@ -127,12 +128,12 @@ gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSeriesSegment *segment, Q
         (uint32_t)MIN(boxcars->segment, qn_round_up(boxcars->longest - segment->start, grain));
     const QnArg left = QN_NUMBER((uint32_t)MIN(boxcars->longest - segment->origin, UINT32_MAX));
     const QnArg skip = QN_NUMBER((uint32_t)(segment->start - segment->origin));
-    QnQueue *queue = boxcars->tools->queue;
-    return QN_LAUNCH(queue, boxcars->fit, (size_t)boxcars->count * (length / plan->block), error,
+    QnStream *stream = boxcars->tools->stream;
+    return QN_LAUNCH(stream, boxcars->fit, (size_t)boxcars->count * (length / plan->block), error,
                      QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / plan->block),
                      qn_float_arg(segment->typical_power), QN_BUFFER(buffers[BASELINES])) &&
-           QN_LAUNCH(queue, boxcars->find, (size_t)boxcars->count * (length / TILE), error,
+           QN_LAUNCH(stream, boxcars->detection, (size_t)boxcars->count * (length / TILE), error,
                      QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / TILE),
                      QN_BUFFER(buffers[BASELINES]), qn_float_arg(segment->least),

@@ -34,21 +34,22 @@ typedef struct {
     GArray *leaders; /* Each candidate's item. */
 } Merger;
 
-static Item item_of(const QnSearch *search, QnSort sort, const QnFind *find)
+static Item item_of(const QnSearch *search, QnSort sort, const QnDetection *detection)
 {
     if (sort == QN_BURSTS) {
-        const uint32_t width = search->boxcars.widths[find->detail];
-        const QnCandidate own = {.best = *find,
+        const uint32_t width = search->boxcars.widths[detection->detail];
+        const QnCandidate own = {.best = *detection,
                                  .width = width,
                                  .members = 1,
-                                 .first = find->place,
-                                 .last = find->place + width - 1};
-        return (Item){own, (double)find->place - 1, (double)(find->place + width + 1), width, 0};
+                                 .first = detection->place,
+                                 .last = detection->place + width - 1};
+        return (Item){own, (double)detection->place - 1, (double)(detection->place + width + 1),
+                      width, 0};
     }
-    const QnFfaTrial trial = qn_ffa_trial(search->ffa, find->place);
-    const QnCandidate own = {.best = *find,
-                             .width = trial.range->widths[find->detail % QN_PEAK_DETAIL],
-                             .members = find->detail / QN_PEAK_DETAIL,
+    const QnFfaTrial trial = qn_ffa_trial(search->ffa, detection->place);
+    const QnCandidate own = {.best = *detection,
+                             .width = trial.range->widths[detection->detail % QN_PEAK_DETAIL],
+                             .members = detection->detail / QN_PEAK_DETAIL,
                              .period_s = trial.period_s,
                              .bins = trial.fold->bins};
     const double turns = qn_ffa_duration_s(search->ffa) / trial.period_s;
@@ -143,22 +144,27 @@ static double reach_of(const QnSearch *search, QnSort sort)
                : search->boxcars.widest + 2 + NEIGHBOURS * step * qn_sweep(observation);
 }
 
-QnCandidates qn_candidates_of(const QnHaul *haul, QnSort sort)
+QnCandidates qn_candidates_of(const QnDetections *detections, QnSort sort)
 {
-    g_autoptr(GArray) finds = qn_top_list(haul->all[sort]);
+    g_autoptr(GArray) finds = qn_top_list(detections->all[sort]);
     g_autofree Item *items = g_new(Item, finds->len);
     g_autofree guint *by_place = g_new(guint, finds->len);
     g_autoptr(GArray) leaders = g_array_new(FALSE, FALSE, sizeof(guint));
     for (guint i = 0; i < finds->len; i++) {
-        items[i] = item_of(haul->search, sort, &g_array_index(finds, QnFind, i));
+        items[i] = item_of(detections->search, sort, &g_array_index(finds, QnDetection, i));
         by_place[i] = i;
     }
     g_qsort_with_data(by_place, (gint)finds->len, sizeof *by_place, by_low, items);
-    const Merger merger = {
-        haul->search, sort, items, finds->len, by_place, reach_of(haul->search, sort), leaders};
+    const Merger merger = {detections->search,
+                           sort,
+                           items,
+                           finds->len,
+                           by_place,
+                           reach_of(detections->search, sort),
+                           leaders};
     const QnCandidates candidates = {g_array_new(FALSE, FALSE, sizeof(QnCandidate)),
-                                     g_array_new(FALSE, FALSE, sizeof(QnFind)),
-                                     qn_top_dropped(haul->all[sort])};
+                                     g_array_new(FALSE, FALSE, sizeof(QnDetection)),
+                                     qn_top_dropped(detections->all[sort])};
     for (guint i = 0; i < finds->len; i++) {
         const guint better = find_better(&merger, i);
         items[i].candidate = better == i ? leaders->len : items[better].candidate;
@@ -175,7 +181,7 @@ QnCandidates qn_candidates_of(const QnHaul *haul, QnSort sort)
         candidate->last = MAX(candidate->last, items[i].own.last);
     }
     if (sort == QN_PERIODS)
-        qn_flag_harmonics(haul->search, candidates.list);
+        qn_flag_harmonics(detections->search, candidates.list);
     return candidates;
 }
 

@@ -4,7 +4,7 @@
 #include "workloads/radio/search.h"
 
 typedef struct {
-    QnFind best;
+    QnDetection best;
     uint32_t width; /* In samples, or in bins. */
     uint32_t members;
     uint64_t first, last; /* The samples that a burst's members cover. */
@@ -16,11 +16,11 @@ typedef struct {
 
 typedef struct {
     GArray *list;   /* Of QnCandidate, with the best first. */
-    GArray *of_top; /* The QnFind that make up the first. */
+    GArray *of_top; /* The QnDetection that make up the first. */
     uint64_t dropped;
 } QnCandidates;
 
-QnCandidates qn_candidates_of(const QnHaul *haul, QnSort sort);
+QnCandidates qn_candidates_of(const QnDetections *detections, QnSort sort);
 void qn_candidates_clear(QnCandidates *candidates);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnCandidates, qn_candidates_clear)
 

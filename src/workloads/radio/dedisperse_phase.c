@@ -130,14 +130,15 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
 {
     const QnSearch *search = &params_of(ctx)->search;
     State *state = g_new(State, 1);
-    *state = (State){.ctx = ctx,
-                     .observation = search->observation,
-                     .sizes = qn_sizes_choose(search, ctx->device, qn_queue_room_bytes(ctx->queue)),
-                     .path = qn_side_file(ctx, SIDE_FILE),
-                     .fd = -1,
-                     .offsets = offsets_of(params_of(ctx)),
-                     .sums = g_new0(uint32_t, search->observation->dms->len)};
-    if (!qn_tools_open(&state->tools, ctx->queue, error) ||
+    *state =
+        (State){.ctx = ctx,
+                .observation = search->observation,
+                .sizes = qn_sizes_choose(search, ctx->device, qn_stream_room_bytes(ctx->stream)),
+                .path = qn_side_file(ctx, SIDE_FILE),
+                .fd = -1,
+                .offsets = offsets_of(params_of(ctx)),
+                .sums = g_new0(uint32_t, search->observation->dms->len)};
+    if (!qn_tools_open(&state->tools, ctx->stream, error) ||
         !(state->feed =
               qn_feed_new(&state->tools, state->observation, &state->sizes.feed, error)) ||
         !qn_feed_try(state->feed, state->observation->dms->len - 1, error))

@@ -57,16 +57,16 @@ QnFeed *qn_feed_new(const QnTools *tools, QnObservation *observation, const QnFe
     const QnFeedKind *kind = kind_of(observation);
     g_autoptr(QnFeed) feed = g_new(QnFeed, 1);
     *feed = (QnFeed){.tools = tools,
-                     .queue = tools->queue,
+                     .stream = tools->stream,
                      .observation = observation,
                      .sizes = *sizes,
                      .loaded = UINT64_MAX};
     uint64_t bytes[QN_FEED_BUFFERS] = {0};
     if (kind->sizes)
         kind->sizes(observation, sizes, bytes);
-    feed->series = qn_buffer_new(feed->queue, series_bytes(observation, sizes), error);
+    feed->series = qn_buffer_new(feed->stream, series_bytes(observation, sizes), error);
     if (!feed->series ||
-        !qn_buffers_new(feed->queue, bytes, QN_FEED_BUFFERS, feed->buffers, error) ||
+        !qn_buffers_new(feed->stream, bytes, QN_FEED_BUFFERS, feed->buffers, error) ||
         (kind->open && !kind->open(feed, error)))
         return NULL;
     return g_steal_pointer(&feed);

@@ -38,7 +38,7 @@ static uint64_t size_up(const QnObservation *observation, const QnFeedSizes *siz
 static gboolean open_feed(QnFeed *feed, GError **error)
 {
     feed->kernels[0] = qn_radio_kernel(
-        feed->queue, &qn_cl_radio_channels, "",
+        feed->stream, &qn_cl_radio_channels, "",
         qn_spectra_are_bytes(feed->observation) ? "sum_bytes" : "sum_floats", error);
     return feed->kernels[0] != NULL;
 }
@@ -87,14 +87,14 @@ static gboolean fill(QnFeed *feed, uint32_t samples, GError **error)
     const uint64_t start = feed->sizes.resident ? 0 : feed->origin;
     if (feed->loaded != start && !load(feed, start, error))
         return FALSE;
-    const gboolean is_gpu = qn_device_info(qn_queue_device(feed->queue))->type == QN_DEVICE_GPU;
+    const gboolean is_gpu = qn_device_info(qn_stream_device(feed->stream))->type == QN_DEVICE_GPU;
     const uint32_t bundles = (feed->count + QN_FEED_BUNDLE - 1) / QN_FEED_BUNDLE;
     const double sums = (double)QN_FEED_BUNDLE * samples * observation->live->len;
     const uint32_t most = (uint32_t)CLAMP((is_gpu ? GPU_SUMS : CPU_SUMS) / sums, 1, bundles);
     const uint32_t tiles = qn_groups_for(samples * value_bytes(observation) / sizeof(uint32_t));
     for (uint32_t first = 0; first < bundles; first += most) {
         const uint32_t count = MIN(most, bundles - first);
-        if (!QN_LAUNCH(feed->queue, feed->kernels[0], (size_t)count * tiles, error,
+        if (!QN_LAUNCH(feed->stream, feed->kernels[0], (size_t)count * tiles, error,
                        QN_BUFFER(feed->buffers[ROWS]), QN_BUFFER(feed->series),
                        QN_NUMBER((uint32_t)window_of(observation, &feed->sizes)),
                        QN_NUMBER((uint32_t)(feed->origin - start)),

@@ -22,7 +22,7 @@ extern const QnFeedKind qn_channels_feed, qn_voltages_feed;
 
 struct QnFeed {
     const QnTools *tools;
-    QnQueue *queue;
+    QnStream *stream;
     QnObservation *observation;
     QnFeedSizes sizes;
     uint32_t first_trial, count;

@@ -56,7 +56,8 @@ static gboolean open_feed(QnFeed *feed, GError **error)
     static const char *const names[] = {"unpack_blocks", "apply_chirp", "detect_power"};
     const QnObservation *observation = feed->observation;
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        feed->kernels[i] = qn_radio_kernel(feed->queue, &qn_cl_radio_voltages, "", names[i], error);
+        feed->kernels[i] =
+            qn_radio_kernel(feed->stream, &qn_cl_radio_voltages, "", names[i], error);
         if (!feed->kernels[i])
             return FALSE;
     }
@@ -84,7 +85,7 @@ static gboolean load(QnFeed *feed, uint64_t start, GError **error)
     feed->loaded = start;
     return qn_voltages_read(observation, first, held, raw, error) &&
            qn_buffer_write(feed->buffers[RAW], 0, raw, qn_voltage_bytes(head, held), error) &&
-           QN_LAUNCH(feed->queue, feed->kernels[UNPACK], qn_groups_for(points), error,
+           QN_LAUNCH(feed->stream, feed->kernels[UNPACK], qn_groups_for(points), error,
                      QN_BUFFER(feed->buffers[RAW]), QN_BUFFER(feed->buffers[LINES]),
                      QN_NUMBER(observation->fft_length), QN_NUMBER(observation->fft_kept),
                      QN_NUMBER(head->polarisations), QN_NUMBER(head->bits), QN_NUMBER(skipped),
@@ -104,13 +105,13 @@ static gboolean fill(QnFeed *feed, uint32_t samples, GError **error)
     for (uint32_t row = 0; row < feed->count; row++) {
         const uint64_t dm =
             (uint64_t)llround(ldexp(qn_trial_dm(observation, feed->first_trial + row), DM_BITS));
-        if (!QN_LAUNCH(feed->queue, feed->kernels[CHIRP],
+        if (!QN_LAUNCH(feed->stream, feed->kernels[CHIRP],
                        qn_groups_for(qn_round_up(lines, CHIRP_LINES) / CHIRP_LINES * length), error,
                        QN_BUFFER(feed->buffers[SPECTRA]), QN_BUFFER(feed->buffers[LINES]),
                        QN_BUFFER(feed->buffers[TURNS]), QN_NUMBER(length), QN_NUMBER(lines),
                        QN_NUMBER((uint32_t)(dm >> 32)), QN_NUMBER((uint32_t)dm)) ||
             !qn_fft_run(feed->fft, error) ||
-            !QN_LAUNCH(feed->queue, feed->kernels[DETECT], qn_groups_for(samples), error,
+            !QN_LAUNCH(feed->stream, feed->kernels[DETECT], qn_groups_for(samples), error,
                        QN_BUFFER(feed->buffers[LINES]), QN_BUFFER(feed->series),
                        QN_NUMBER(qn_feed_row(feed, row).offset), QN_NUMBER(length),
                        QN_NUMBER(observation->fft_kept), QN_NUMBER(observation->fft_margin),

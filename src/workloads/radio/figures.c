@@ -32,13 +32,13 @@ static int by_x(const void *left, const void *right)
 }
 
 /* The best of each trial. */
-static void add_finds(GArray *points, const QnObservation *observation, const GArray *finds)
+static void add_detections(GArray *points, const QnObservation *observation, const GArray *finds)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     for (guint i = 0; finds && i < finds->len; i++) {
-        const QnFind *find = &g_array_index(finds, QnFind, i);
-        if (g_hash_table_add(seen, &g_array_index(observation->dms, double, find->trial)))
-            add_point(points, qn_trial_dm(observation, find->trial), find->snr);
+        const QnDetection *detection = &g_array_index(finds, QnDetection, i);
+        if (g_hash_table_add(seen, &g_array_index(observation->dms, double, detection->trial)))
+            add_point(points, qn_trial_dm(observation, detection->trial), detection->snr);
     }
     g_array_sort(points, by_x);
 }
@@ -149,7 +149,7 @@ GBytes *qn_burst_figure(const QnSearch *search, const QnCandidates *bursts, cons
                         error);
     if (!ok)
         return NULL;
-    add_finds(in_dm, observation, head->kind == QN_SERIES ? bursts->of_top : NULL);
+    add_detections(in_dm, observation, head->kind == QN_SERIES ? bursts->of_top : NULL);
     const double column_ms = 1e3 * head->sample_s * (double)each;
     const double start_ms =
         1e3 * head->sample_s * ((double)first - (double)burst->best.place - burst->width / 2.0);
@@ -203,7 +203,7 @@ GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *fi
         if (tried >= 0)
             add_point(in_dm, tried, qn_cube_snr(cube, tried - dm, &width));
     }
-    add_finds(in_dm, observation, cube->bands > 1 ? NULL : finds);
+    add_detections(in_dm, observation, cube->bands > 1 ? NULL : finds);
     const QnImage image = {
         parts,
         columns,

@@ -38,8 +38,8 @@ gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
 gboolean qn_dedisperse_check_outputs(const QnJob *job, GError **error);
 
 /* report.c */
-gboolean qn_search_report(const QnRadioParams *params, const QnHaul *haul, QnOutcome *outcome,
-                          GError **error);
+gboolean qn_search_report(const QnRadioParams *params, const QnDetections *detections,
+                          QnOutcome *outcome, GError **error);
 
 /* bench.c */
 QnJob *qn_radio_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error);

@@ -134,11 +134,11 @@ static char *describe_best(const QnSearch *search, QnSort sort, const GArray *li
 }
 
 /* `paths` are those of its table and its plot. */
-static json_t *report(const QnHaul *haul, QnSort sort, char *const *paths, GString *summary,
-                      QnOutcome *outcome, GError **error)
+static json_t *report(const QnDetections *detections, QnSort sort, char *const *paths,
+                      GString *summary, QnOutcome *outcome, GError **error)
 {
-    const QnSearch *search = haul->search;
-    g_auto(QnCandidates) found = qn_candidates_of(haul, sort);
+    const QnSearch *search = detections->search;
+    g_auto(QnCandidates) found = qn_candidates_of(detections, sort);
     g_autofree char *best = describe_best(search, sort, found.list);
     GBytes *figure =
         !paths[1] ? NULL
@@ -167,13 +167,13 @@ static json_t *report(const QnHaul *haul, QnSort sort, char *const *paths, GStri
                         (json_int_t)found.dropped, "candidates", list);
 }
 
-gboolean qn_search_report(const QnRadioParams *params, const QnHaul *haul, QnOutcome *outcome,
-                          GError **error)
+gboolean qn_search_report(const QnRadioParams *params, const QnDetections *detections,
+                          QnOutcome *outcome, GError **error)
 {
     const QnSearch *search = &params->search;
     g_autoptr(GString) summary = g_string_new(NULL);
-    outcome->result = report(haul, search->ffa ? QN_PERIODS : QN_BURSTS, params->outputs, summary,
-                             outcome, error);
+    outcome->result = report(detections, search->ffa ? QN_PERIODS : QN_BURSTS, params->outputs,
+                             summary, outcome, error);
     if (!outcome->result)
         return FALSE;
     json_int_t trials = 0;
@@ -183,7 +183,7 @@ gboolean qn_search_report(const QnRadioParams *params, const QnHaul *haul, QnOut
         json_object_set_new(outcome->result, "trials", json_integer(trials));
     if (search->ffa && search->has_bursts &&
         json_object_set_new(outcome->result, "bursts",
-                            report(haul, QN_BURSTS, params->outputs + QN_RADIO_BURSTS_OUTPUT,
+                            report(detections, QN_BURSTS, params->outputs + QN_RADIO_BURSTS_OUTPUT,
                                    summary, outcome, error)) != 0)
         return FALSE;
     outcome->summary = g_strdup(summary->str);

@@ -121,30 +121,30 @@ static uint32_t dm_zones(const QnSearch *search)
     return MIN(search->observation->dms->len, DM_ZONES);
 }
 
-QnHaul qn_haul_new(const QnSearch *search)
+QnDetections qn_detections_new(const QnSearch *search)
 {
-    QnHaul haul = {.search = search};
+    QnDetections detections = {.search = search};
     for (QnSort sort = 0; sort < QN_SORTS; sort++) {
-        haul.all[sort] = qn_top_new(dm_zones(search) * PARTS[sort], CAPACITIES[sort]);
-        haul.fresh[sort] = qn_top_new(1, FRESH);
+        detections.all[sort] = qn_top_new(dm_zones(search) * PARTS[sort], CAPACITIES[sort]);
+        detections.fresh[sort] = qn_top_new(1, FRESH);
     }
-    return haul;
+    return detections;
 }
 
-void qn_haul_clear(QnHaul *haul)
+void qn_detections_clear(QnDetections *detections)
 {
     for (QnSort sort = 0; sort < QN_SORTS; sort++) {
-        qn_top_free(haul->all[sort]);
-        qn_top_free(haul->fresh[sort]);
+        qn_top_free(detections->all[sort]);
+        qn_top_free(detections->fresh[sort]);
     }
 }
 
-void qn_haul_add(QnHaul *haul, QnSort sort, QnFind find)
+void qn_detections_add(QnDetections *detections, QnSort sort, QnDetection detection)
 {
-    const QnSearch *search = haul->search;
-    double share = (double)find.place / (double)search->observation->samples;
+    const QnSearch *search = detections->search;
+    double share = (double)detection.place / (double)search->observation->samples;
     if (sort == QN_PERIODS) {
-        const double period_s = qn_ffa_trial(search->ffa, find.place).period_s;
+        const double period_s = qn_ffa_trial(search->ffa, detection.place).period_s;
         const double min_s = g_array_index(search->ranges, QnPeriodRange, 0).min_s;
         const double max_s =
             g_array_index(search->ranges, QnPeriodRange, search->ranges->len - 1).max_s;
@@ -152,49 +152,49 @@ void qn_haul_add(QnHaul *haul, QnSort sort, QnFind find)
             return;
         share = log(period_s / min_s) / log(max_s / min_s);
     }
-    qn_top_offer(haul->fresh[sort], &find);
-    find.zone =
-        (uint16_t)(find.trial * dm_zones(search) / search->observation->dms->len * PARTS[sort] +
-                   (uint32_t)CLAMP(share * PARTS[sort], 0, PARTS[sort] - 1));
-    qn_top_offer(haul->all[sort], &find);
+    qn_top_offer(detections->fresh[sort], &detection);
+    detection.zone = (uint16_t)(detection.trial * dm_zones(search) / search->observation->dms->len *
+                                    PARTS[sort] +
+                                (uint32_t)CLAMP(share * PARTS[sort], 0, PARTS[sort] - 1));
+    qn_top_offer(detections->all[sort], &detection);
 }
 
-GArray *qn_haul_take_fresh(QnHaul *haul, QnSort sort)
+GArray *qn_detections_take_fresh(QnDetections *detections, QnSort sort)
 {
-    g_autoptr(QnTop) fresh = haul->fresh[sort];
-    haul->fresh[sort] = qn_top_new(1, FRESH);
+    g_autoptr(QnTop) fresh = detections->fresh[sort];
+    detections->fresh[sort] = qn_top_new(1, FRESH);
     return qn_top_list(fresh);
 }
 
-GBytes *qn_haul_save(const QnHaul *haul)
+GBytes *qn_detections_save(const QnDetections *detections)
 {
     GByteArray *out = g_byte_array_new();
     for (QnSort sort = 0; sort < QN_SORTS; sort++)
-        qn_top_save(haul->all[sort], out);
+        qn_top_save(detections->all[sort], out);
     return g_byte_array_free_to_bytes(out);
 }
 
-static gboolean is_of_search(const QnHaul *haul, QnSort sort)
+static gboolean is_of_search(const QnDetections *detections, QnSort sort)
 {
-    const QnSearch *search = haul->search;
-    g_autoptr(GArray) finds = qn_top_list(haul->all[sort]);
-    for (guint i = 0; i < finds->len; i++) {
-        const QnFind *find = &g_array_index(finds, QnFind, i);
-        if (find->trial >= search->observation->dms->len ||
-            (sort == QN_BURSTS ? find->detail >= search->boxcars.n_widths ||
-                                     find->place >= search->observation->samples
-                               : !search->ffa || !qn_ffa_has(search->ffa, find->place,
-                                                             find->detail % QN_PEAK_DETAIL)))
+    const QnSearch *search = detections->search;
+    g_autoptr(GArray) list = qn_top_list(detections->all[sort]);
+    for (guint i = 0; i < list->len; i++) {
+        const QnDetection *detection = &g_array_index(list, QnDetection, i);
+        if (detection->trial >= search->observation->dms->len ||
+            (sort == QN_BURSTS ? detection->detail >= search->boxcars.n_widths ||
+                                     detection->place >= search->observation->samples
+                               : !search->ffa || !qn_ffa_has(search->ffa, detection->place,
+                                                             detection->detail % QN_PEAK_DETAIL)))
             return FALSE;
     }
     return TRUE;
 }
 
-gboolean qn_haul_load(QnHaul *haul, GBytes *saved, GError **error)
+gboolean qn_detections_load(QnDetections *detections, GBytes *saved, GError **error)
 {
     size_t offset = 0;
     for (QnSort sort = 0; saved && sort < QN_SORTS; sort++) {
-        if (!qn_top_load(haul->all[sort], saved, &offset) || !is_of_search(haul, sort))
+        if (!qn_top_load(detections->all[sort], saved, &offset) || !is_of_search(detections, sort))
             return qn_fail(error, QN_ERROR_DAMAGED,
                            "the checkpoint's candidates are not this search's");
     }

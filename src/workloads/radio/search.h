@@ -37,15 +37,15 @@ typedef struct {
     const QnSearch *search;
     QnTop *all[QN_SORTS];
     QnTop *fresh[QN_SORTS]; /* The best few since they were last taken. */
-} QnHaul;
+} QnDetections;
 
-QnHaul qn_haul_new(const QnSearch *search);
-void qn_haul_clear(QnHaul *haul);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnHaul, qn_haul_clear)
+QnDetections qn_detections_new(const QnSearch *search);
+void qn_detections_clear(QnDetections *detections);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnDetections, qn_detections_clear)
 
-void qn_haul_add(QnHaul *haul, QnSort sort, QnFind find);
-GArray *qn_haul_take_fresh(QnHaul *haul, QnSort sort);
+void qn_detections_add(QnDetections *detections, QnSort sort, QnDetection detection);
+GArray *qn_detections_take_fresh(QnDetections *detections, QnSort sort);
 
-GBytes *qn_haul_save(const QnHaul *haul);
+GBytes *qn_detections_save(const QnDetections *detections);
 /* Adds to it. Accepts NULL. Fails with QN_ERROR_DAMAGED. */
-gboolean qn_haul_load(QnHaul *haul, GBytes *saved, GError **error);
+gboolean qn_detections_load(QnDetections *detections, GBytes *saved, GError **error);

@@ -11,7 +11,7 @@ static const double STREAMING_BATCH_S = 60;
 
 typedef struct {
     QnSearcher *searcher;
-    QnHaul haul;
+    QnDetections detections;
     uint32_t checked, searched, wanted;
     uint32_t batch;
 } State;
@@ -31,7 +31,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 
 static void *open_state(QnPhaseContext *ctx, GError **error)
 {
-    QnSearcher *searcher = qn_searcher_new(ctx->queue, search_of(ctx), error);
+    QnSearcher *searcher = qn_searcher_new(ctx->stream, search_of(ctx), error);
     if (!searcher)
         return NULL;
     const QnSizes *sizes = &searcher->sizes;
@@ -39,7 +39,7 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
            ctx->job->id, sizes->feed.batch, sizes->segment,
            sizes->feed.resident ? ", with the file on the device" : "");
     const State state = {.searcher = searcher,
-                         .haul = qn_haul_new(search_of(ctx)),
+                         .detections = qn_detections_new(search_of(ctx)),
                          .batch = MIN(sizes->feed.batch, QN_FEED_BUNDLE)};
     return g_memdup2(&state, sizeof state);
 }
@@ -48,17 +48,17 @@ static void close_state(void *data)
 {
     State *state = data;
     qn_searcher_free(state->searcher);
-    qn_haul_clear(&state->haul);
+    qn_detections_clear(&state->detections);
     g_free(state);
 }
 
 static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
 {
     State *state = data;
-    qn_haul_clear(&state->haul);
-    state->haul = qn_haul_new(state->searcher->search);
+    qn_detections_clear(&state->detections);
+    state->detections = qn_detections_new(state->searcher->search);
     state->checked = state->searched = state->wanted = (uint32_t)done;
-    return qn_haul_load(&state->haul, saved, error);
+    return qn_detections_load(&state->detections, saved, error);
 }
 
 static gboolean split(void *state, uint64_t first, uint64_t end, GError **error)
@@ -69,9 +69,10 @@ static gboolean split(void *state, uint64_t first, uint64_t end, GError **error)
 
 static GBytes *merge(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error)
 {
-    g_auto(QnHaul) haul = qn_haul_new(search_of(ctx));
-    return qn_haul_load(&haul, earlier, error) && qn_haul_load(&haul, later, error)
-               ? qn_haul_save(&haul)
+    g_auto(QnDetections) detections = qn_detections_new(search_of(ctx));
+    return qn_detections_load(&detections, earlier, error) &&
+                   qn_detections_load(&detections, later, error)
+               ? qn_detections_save(&detections)
                : NULL;
 }
 
@@ -83,7 +84,7 @@ static gboolean catch_up(State *state, gboolean wholly, GError **error)
     while (state->wanted - state->searched >= (wholly ? 1 : state->batch)) {
         const uint32_t count = MIN(state->batch, state->wanted - state->searched);
         const double start_s = qn_now_s();
-        if (!qn_searcher_run(state->searcher, state->searched, count, &state->haul, error))
+        if (!qn_searcher_run(state->searcher, state->searched, count, &state->detections, error))
             return FALSE;
         state->searched += count;
         if (count == state->batch && qn_now_s() - start_s < (streams ? STREAMING_BATCH_S : BATCH_S))
@@ -107,27 +108,27 @@ static gboolean check(void *data, QnChecked *checked, GError **error)
         (uint32_t)g_random_int_range((gint32)state->checked, (gint32)state->wanted);
     state->checked = state->wanted;
     return catch_up(state, TRUE, error) &&
-           qn_searcher_check(state->searcher, trial, &state->haul, error);
+           qn_searcher_check(state->searcher, trial, &state->detections, error);
 }
 
 static GBytes *save(void *state)
 {
-    return qn_haul_save(&((const State *)state)->haul);
+    return qn_detections_save(&((const State *)state)->detections);
 }
 
 static gboolean damage(void *data, GError **error)
 {
     State *state = data;
-    return qn_searcher_damage(state->searcher, state->wanted - 1, &state->haul, error);
+    return qn_searcher_damage(state->searcher, state->wanted - 1, &state->detections, error);
 }
 
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
                        GError **error)
 {
     (void)done;
-    g_auto(QnHaul) haul = qn_haul_new(search_of(ctx));
-    return qn_haul_load(&haul, saved, error) &&
-           qn_search_report(ctx->job->params, &haul, outcome, error);
+    g_auto(QnDetections) detections = qn_detections_new(search_of(ctx));
+    return qn_detections_load(&detections, saved, error) &&
+           qn_search_report(ctx->job->params, &detections, outcome, error);
 }
 
 const QnPhase qn_search_phase = {

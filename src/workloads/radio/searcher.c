@@ -1,15 +1,15 @@
 #include "workloads/radio/searcher.h"
 
-QnSearcher *qn_searcher_new(QnQueue *queue, const QnSearch *search, GError **error)
+QnSearcher *qn_searcher_new(QnStream *stream, const QnSearch *search, GError **error)
 {
     g_autoptr(QnSearcher) searcher = g_new0(QnSearcher, 1);
     searcher->search = search;
     searcher->expected = g_array_new(FALSE, FALSE, sizeof(double));
-    searcher->sizes =
-        qn_sizes_choose(search, qn_device_info(qn_queue_device(queue)), qn_queue_room_bytes(queue));
+    searcher->sizes = qn_sizes_choose(search, qn_device_info(qn_stream_device(stream)),
+                                      qn_stream_room_bytes(stream));
     const QnSizes *sizes = &searcher->sizes;
     QnTools *tools = &searcher->tools;
-    if (!qn_tools_open(tools, queue, error) ||
+    if (!qn_tools_open(tools, stream, error) ||
         !(searcher->feed = qn_feed_new(tools, search->observation, &sizes->feed, error)))
         return NULL;
     if (search->has_bursts &&
@@ -17,7 +17,7 @@ QnSearcher *qn_searcher_new(QnQueue *queue, const QnSearch *search, GError **err
               qn_boxcars_new(tools, &search->boxcars, sizes->feed.batch, sizes->segment, error)))
         return NULL;
     if (search->ffa &&
-        (!(searcher->whole = qn_buffer_new(queue, qn_sizes_whole_bytes(search, sizes), error)) ||
+        (!(searcher->whole = qn_buffer_new(stream, qn_sizes_whole_bytes(search, sizes), error)) ||
          !(searcher->ffa = qn_ffa_new(tools, search->ffa, sizes->slots, sizes->area, error))))
         return NULL;
     return qn_searcher_check(searcher, search->observation->dms->len - 1, NULL, error)
@@ -38,14 +38,14 @@ void qn_searcher_free(QnSearcher *searcher)
     g_free(searcher);
 }
 
-static void take_burst(void *haul, QnFind find)
+static void take_burst(void *detections, QnDetection detection)
 {
-    qn_haul_add(haul, QN_BURSTS, find);
+    qn_detections_add(detections, QN_BURSTS, detection);
 }
 
-static void take_period(void *haul, QnFind find)
+static void take_period(void *detections, QnDetection detection)
 {
-    qn_haul_add(haul, QN_PERIODS, find);
+    qn_detections_add(detections, QN_PERIODS, detection);
 }
 
 typedef struct {
@@ -105,22 +105,22 @@ static gboolean run_segments(QnSearcher *searcher, const Batch *batch, QnSink *s
     return TRUE;
 }
 
-gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count, QnHaul *haul,
-                         GError **error)
+gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count,
+                         QnDetections *detections, GError **error)
 {
     const QnSearch *search = searcher->search;
     const uint32_t before = qn_search_folded_before(search, first);
     const Batch batch = {first, count, before * search->every,
                          qn_search_folded_before(search, first + count) - before};
-    QnSink bursts = {take_burst, haul, 0};
-    QnSink periods = {take_period, haul, 0};
+    QnSink bursts = {take_burst, detections, 0};
+    QnSink periods = {take_period, detections, 0};
     gboolean ok = run_segments(searcher, &batch, &bursts, error);
     for (uint32_t slot = 0; ok && slot < batch.folded; slot++)
         ok = qn_ffa_search(searcher->ffa, slot_of(searcher, slot, 0), search->least_snr, slot,
                            error);
     ok = ok && (!batch.folded || qn_ffa_collect(searcher->ffa, batch.folded, batch.first_folded,
                                                 search->every, &periods, error));
-    qn_top_count_dropped(haul->all[QN_BURSTS], bursts.dropped);
-    qn_top_count_dropped(haul->all[QN_PERIODS], periods.dropped);
+    qn_top_count_dropped(detections->all[QN_BURSTS], bursts.dropped);
+    qn_top_count_dropped(detections->all[QN_PERIODS], periods.dropped);
     return ok;
 }

@@ -17,20 +17,22 @@ typedef struct {
     float rescored_snr; /* The best period that the host has confirmed. */
 } QnSearcher;
 
-/* Sizes itself by what the queue has left, and passes the check. Borrows its arguments. */
-QnSearcher *qn_searcher_new(QnQueue *queue, const QnSearch *search, GError **error);
+/* Sizes itself by what the stream has left, and passes the check. Borrows its arguments. */
+QnSearcher *qn_searcher_new(QnStream *stream, const QnSearch *search, GError **error);
 void qn_searcher_free(QnSearcher *searcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSearcher, qn_searcher_free)
 
 /* At most a batch. */
-gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count, QnHaul *haul,
-                         GError **error);
+gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count,
+                         QnDetections *detections, GError **error);
 
 /* searcher_check.c */
 
 /* Compares a piece of that trial's series, searches for planted signals, and scores the haul's
- * fresh finds again on the host. `haul` may be NULL. Fails with QN_ERROR_CHECK. */
-gboolean qn_searcher_check(QnSearcher *searcher, uint32_t trial, QnHaul *haul, GError **error);
+ * fresh finds again on the host. `detections` may be NULL. Fails with QN_ERROR_CHECK. */
+gboolean qn_searcher_check(QnSearcher *searcher, uint32_t trial, QnDetections *detections,
+                           GError **error);
 
 /* Searches that trial again, as if its series on the device had turned into bright pulses. */
-gboolean qn_searcher_damage(QnSearcher *searcher, uint32_t trial, QnHaul *haul, GError **error);
+gboolean qn_searcher_damage(QnSearcher *searcher, uint32_t trial, QnDetections *detections,
+                            GError **error);

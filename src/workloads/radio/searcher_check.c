@@ -29,36 +29,36 @@ static QnRecipe pulses(double period, double width, double amplitude)
 
 static float *made_on_host(const QnRecipe *recipe, uint64_t first, size_t count)
 {
-    g_autoptr(QnRecording) recording = qn_made_series(first + count, 1, *recipe);
+    g_autoptr(QnRecording) recording = qn_synthetic_series(first + count, 1, *recipe);
     float *series = g_new(float, count);
-    qn_made_bytes(recording, sizeof *series * first, sizeof *series * count, series);
+    qn_synthetic_bytes(recording, sizeof *series * first, sizeof *series * count, series);
     return series;
 }
 
-static void keep_best(void *best, QnFind find)
+static void keep_best(void *best, QnDetection detection)
 {
-    if (qn_find_compare(&find, best) < 0)
-        *(QnFind *)best = find;
+    if (qn_detection_compare(&detection, best) < 0)
+        *(QnDetection *)best = detection;
 }
 
 /* Bursts */
 
-static gboolean burst_agrees(const QnBoxcarPlan *plan, const QnFind *find, QnWindow window,
-                             const float *values, const char *what, GError **error)
+static gboolean burst_agrees(const QnBoxcarPlan *plan, const QnDetection *detection,
+                             QnWindow window, const float *values, const char *what, GError **error)
 {
-    const uint32_t width = plan->widths[find->detail];
+    const uint32_t width = plan->widths[detection->detail];
     const QnBaseline line = qn_baseline_fit(plan, values, window.count);
     const double snr =
-        qn_boxcar_snr(&line, values, window.count, find->place - window.first, width);
-    return fabs(find->snr - snr) <= 0.1 + 0.02 * fabs(snr) + line.rounding * sqrt(width) ||
+        qn_boxcar_snr(&line, values, window.count, detection->place - window.first, width);
+    return fabs(detection->snr - snr) <= 0.1 + 0.02 * fabs(snr) + line.rounding * sqrt(width) ||
            qn_fail(error, QN_ERROR_CHECK,
                    "the %s at sample %" PRIu64 " has an S/N of %.2f, and %.2f on the host", what,
-                   find->place, find->snr, snr);
+                   detection->place, detection->snr, snr);
 }
 
 /* Searches a grain of it in the place of the trial's series. */
-static gboolean search_made_bursts(QnSearcher *searcher, uint32_t trial, uint64_t samples,
-                                   double snr, QnRecipe *recipe, QnSink *sink, GError **error)
+static gboolean search_synthetic_bursts(QnSearcher *searcher, uint32_t trial, uint64_t samples,
+                                        double snr, QnRecipe *recipe, QnSink *sink, GError **error)
 {
     const QnBoxcarPlan *plan = &searcher->search->boxcars;
     const uint32_t width = plan->widths[0];
@@ -76,9 +76,9 @@ static gboolean finds_planted_burst(QnSearcher *searcher, GError **error)
     const QnBoxcarPlan *plan = &searcher->search->boxcars;
     const uint32_t samples = qn_boxcars_grain(plan);
     QnRecipe recipe;
-    QnFind best = {0};
-    if (!search_made_bursts(searcher, 0, samples, 2 * PLANTED_SNR, &recipe,
-                            &(QnSink){keep_best, &best, 0}, error))
+    QnDetection best = {0};
+    if (!search_synthetic_bursts(searcher, 0, samples, 2 * PLANTED_SNR, &recipe,
+                                 &(QnSink){keep_best, &best, 0}, error))
         return FALSE;
     const uint32_t middle = (uint32_t)best.place + plan->widths[best.detail] / 2;
     if (best.snr < PLANTED_SNR || middle * recipe.step >= recipe.width)
@@ -90,17 +90,18 @@ static gboolean finds_planted_burst(QnSearcher *searcher, GError **error)
     return burst_agrees(&plain, &best, window, values, "planted burst", error);
 }
 
-static gboolean rescore_bursts(const QnSearch *search, const GArray *finds, GError **error)
+static gboolean rescore_bursts(const QnSearch *search, const GArray *detections, GError **error)
 {
-    const guint most = search->observation->fft_length > QN_LONG_FFT ? 1 : finds->len;
-    for (guint i = 0; i < MIN(most, finds->len); i++) {
-        const QnFind *find = &g_array_index(finds, QnFind, i);
-        const QnWindow window = qn_boxcar_window(
-            &search->boxcars, find->place, qn_trial_samples(search->observation, find->trial));
+    const guint most = search->observation->fft_length > QN_LONG_FFT ? 1 : detections->len;
+    for (guint i = 0; i < MIN(most, detections->len); i++) {
+        const QnDetection *detection = &g_array_index(detections, QnDetection, i);
+        const QnWindow window =
+            qn_boxcar_window(&search->boxcars, detection->place,
+                             qn_trial_samples(search->observation, detection->trial));
         const QnExcerpt excerpt =
-            qn_excerpt_of(search->observation, find->trial, window.first, window.count);
+            qn_excerpt_of(search->observation, detection->trial, window.first, window.count);
         g_autofree float *values = qn_host_series(search->observation, &excerpt, error);
-        if (!values || !burst_agrees(&search->boxcars, find, window, values, "burst", error))
+        if (!values || !burst_agrees(&search->boxcars, detection, window, values, "burst", error))
             return FALSE;
     }
     return TRUE;
@@ -131,8 +132,8 @@ static uint32_t probed_width(const QnFfaPlan *plan, uint32_t index)
     return choices[index % PROBES];
 }
 
-static gboolean search_made_pulsar(QnSearcher *searcher, uint32_t trial, double snr,
-                                   QnRecipe *recipe, QnSink *sink, GError **error)
+static gboolean search_synthetic_pulsar(QnSearcher *searcher, uint32_t trial, double snr,
+                                        QnRecipe *recipe, QnSink *sink, GError **error)
 {
     const QnFfaPlan *plan = searcher->search->ffa;
     const QnFfaTrial planted = qn_ffa_trial(plan, probe_at(plan, 0));
@@ -162,9 +163,9 @@ static gboolean finds_planted_pulsar(QnSearcher *searcher, GError **error)
 {
     const QnFfaPlan *plan = searcher->search->ffa;
     QnRecipe recipe;
-    QnFind best = {0};
-    if (!search_made_pulsar(searcher, 0, PLANTED_SNR, &recipe, &(QnSink){keep_best, &best, 0},
-                            error))
+    QnDetection best = {0};
+    if (!search_synthetic_pulsar(searcher, 0, PLANTED_SNR, &recipe, &(QnSink){keep_best, &best, 0},
+                                 error))
         return FALSE;
     if (searcher->expected->len == 0)
         score_probes(plan, &recipe, searcher->expected);
@@ -185,55 +186,59 @@ static gboolean finds_planted_pulsar(QnSearcher *searcher, GError **error)
 }
 
 /* That takes a pass over the whole file, so it is done for the DM of a new best find alone. */
-static gboolean rescore_periods(QnSearcher *searcher, const GArray *finds, GError **error)
+static gboolean rescore_periods(QnSearcher *searcher, const GArray *detections, GError **error)
 {
     const QnSearch *search = searcher->search;
-    const QnFind *best = (const QnFind *)finds->data;
-    if (finds->len == 0 || best->snr <= searcher->rescored_snr)
+    const QnDetection *best = (const QnDetection *)detections->data;
+    if (detections->len == 0 || best->snr <= searcher->rescored_snr)
         return TRUE;
     g_autofree float *series = qn_host_summed_series(search->observation, best->trial,
                                                      search->summed, search->ffa->samples, error);
     if (!series)
         return FALSE;
     const double rounding = qn_ffa_flatten(search->ffa, series);
-    for (const QnFind *find = best; find < best + finds->len; find++) {
+    for (const QnDetection *detection = best; detection < best + detections->len; detection++) {
         double snr[QN_FFA_MOST_WIDTHS];
-        if (find->trial != best->trial)
+        if (detection->trial != best->trial)
             continue;
-        qn_ffa_score(search->ffa, series, find->place, snr);
-        if (!period_agrees(search->ffa, find->place, find->snr, snr[find->detail % QN_PEAK_DETAIL],
-                           rounding, error))
+        qn_ffa_score(search->ffa, series, detection->place, snr);
+        if (!period_agrees(search->ffa, detection->place, detection->snr,
+                           snr[detection->detail % QN_PEAK_DETAIL], rounding, error))
             return FALSE;
     }
     searcher->rescored_snr = best->snr;
     return TRUE;
 }
 
-gboolean qn_searcher_check(QnSearcher *searcher, uint32_t trial, QnHaul *haul, GError **error)
+gboolean qn_searcher_check(QnSearcher *searcher, uint32_t trial, QnDetections *detections,
+                           GError **error)
 {
     if (!qn_feed_try(searcher->feed, trial, error) ||
         (searcher->boxcars && !finds_planted_burst(searcher, error)) ||
         (searcher->ffa && !finds_planted_pulsar(searcher, error)))
         return FALSE;
-    g_autoptr(GArray) bursts = haul ? qn_haul_take_fresh(haul, QN_BURSTS) : NULL;
-    g_autoptr(GArray) periods = haul ? qn_haul_take_fresh(haul, QN_PERIODS) : NULL;
-    return !haul || (rescore_bursts(searcher->search, bursts, error) &&
-                     rescore_periods(searcher, periods, error));
+    g_autoptr(GArray) bursts = detections ? qn_detections_take_fresh(detections, QN_BURSTS) : NULL;
+    g_autoptr(GArray) periods =
+        detections ? qn_detections_take_fresh(detections, QN_PERIODS) : NULL;
+    return !detections || (rescore_bursts(searcher->search, bursts, error) &&
+                           rescore_periods(searcher, periods, error));
 }
 
-gboolean qn_searcher_damage(QnSearcher *searcher, uint32_t trial, QnHaul *haul, GError **error)
+gboolean qn_searcher_damage(QnSearcher *searcher, uint32_t trial, QnDetections *detections,
+                            GError **error)
 {
     const QnSearch *search = searcher->search;
     const uint64_t samples =
         MIN(qn_trial_samples(search->observation, trial), qn_boxcars_grain(&search->boxcars));
     QnRecipe recipe;
-    QnFind best = {0};
+    QnDetection best = {0};
     QnSink sink = {keep_best, &best, 0};
     if (searcher->boxcars
-            ? !search_made_bursts(searcher, trial, samples, DAMAGING_SNR, &recipe, &sink, error)
-            : !search_made_pulsar(searcher, trial, DAMAGING_SNR, &recipe, &sink, error))
+            ? !search_synthetic_bursts(searcher, trial, samples, DAMAGING_SNR, &recipe, &sink,
+                                       error)
+            : !search_synthetic_pulsar(searcher, trial, DAMAGING_SNR, &recipe, &sink, error))
         return FALSE;
     if (best.score > 0)
-        qn_haul_add(haul, searcher->boxcars ? QN_BURSTS : QN_PERIODS, best);
+        qn_detections_add(detections, searcher->boxcars ? QN_BURSTS : QN_PERIODS, best);
     return TRUE;
 }

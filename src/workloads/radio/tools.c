@@ -6,12 +6,12 @@
 
 extern const QnSource qn_cl_radio_group, qn_cl_radio_series;
 
-QnKernel *qn_radio_kernel(QnQueue *queue, const QnSource *source, const char *options,
+QnKernel *qn_radio_kernel(QnStream *stream, const QnSource *source, const char *options,
                           const char *name, GError **error)
 {
     const QnProgram program = {(const QnSource *const[]){&qn_cl_radio_group, source, NULL}, options,
                                0};
-    return qn_kernel_new(qn_queue_device(queue), &program, name, QN_RADIO_ITEMS, error);
+    return qn_kernel_new(qn_stream_device(stream), &program, name, QN_RADIO_ITEMS, error);
 }
 
 void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count)
@@ -21,14 +21,15 @@ void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count)
         g_string_append_printf(options, "%s%u", i ? "," : "", widths[i]);
 }
 
-gboolean qn_tools_open(QnTools *tools, QnQueue *queue, GError **error)
+gboolean qn_tools_open(QnTools *tools, QnStream *stream, GError **error)
 {
-    *tools = (QnTools){.queue = queue};
+    *tools = (QnTools){.stream = stream};
     return (tools->make_series =
-                qn_radio_kernel(queue, &qn_cl_radio_series, "", "make_series", error)) &&
+                qn_radio_kernel(stream, &qn_cl_radio_series, "", "make_series", error)) &&
            (tools->copy_summed =
-                qn_radio_kernel(queue, &qn_cl_radio_series, "", "copy_summed", error)) &&
-           (tools->keep_best = qn_radio_kernel(queue, &qn_cl_radio_series, "", "keep_best", error));
+                qn_radio_kernel(stream, &qn_cl_radio_series, "", "copy_summed", error)) &&
+           (tools->keep_best =
+                qn_radio_kernel(stream, &qn_cl_radio_series, "", "keep_best", error));
 }
 
 void qn_tools_clear(QnTools *tools)
@@ -41,7 +42,7 @@ void qn_tools_clear(QnTools *tools)
 gboolean qn_tools_make(const QnTools *tools, const QnRecipe *recipe, uint32_t first, uint32_t count,
                        QnRow to, GError **error)
 {
-    return QN_LAUNCH(tools->queue, tools->make_series, qn_groups_for(count), error,
+    return QN_LAUNCH(tools->stream, tools->make_series, qn_groups_for(count), error,
                      QN_BUFFER(to.buffer), QN_NUMBER(to.offset), QN_NUMBER(count), QN_NUMBER(first),
                      QN_NUMBER(recipe->seed), QN_NUMBER(recipe->step), QN_NUMBER(recipe->width),
                      qn_float_arg(recipe->amplitude), qn_float_arg(recipe->level));
@@ -50,32 +51,32 @@ gboolean qn_tools_make(const QnTools *tools, const QnRecipe *recipe, uint32_t fi
 gboolean qn_tools_copy(const QnTools *tools, QnRow from, QnRow to, uint32_t count, uint32_t summed,
                        GError **error)
 {
-    return QN_LAUNCH(tools->queue, tools->copy_summed, qn_groups_for(count), error,
+    return QN_LAUNCH(tools->stream, tools->copy_summed, qn_groups_for(count), error,
                      QN_BUFFER(from.buffer), QN_NUMBER(from.offset), QN_BUFFER(to.buffer),
                      QN_NUMBER(to.offset), QN_NUMBER(count), QN_NUMBER(summed));
 }
 
 uint64_t qn_best_bytes(uint64_t strata, uint32_t kept)
 {
-    return strata * (kept + 1) * sizeof(QnDeviceFind);
+    return strata * (kept + 1) * sizeof(QnDeviceDetection);
 }
 
 gboolean qn_tools_keep_best(const QnTools *tools, QnBuffer *cells, uint32_t strata, QnBuffer *best,
                             uint32_t first_stratum, uint32_t kept, GError **error)
 {
-    return QN_LAUNCH(tools->queue, tools->keep_best, strata, error, QN_BUFFER(cells),
+    return QN_LAUNCH(tools->stream, tools->keep_best, strata, error, QN_BUFFER(cells),
                      QN_BUFFER(best), QN_NUMBER(first_stratum), QN_NUMBER(kept));
 }
 
 GArray *qn_best_read(QnBuffer *best, uint32_t strata, uint32_t kept, QnSink *sink, GError **error)
 {
-    g_autofree QnDeviceFind *all = g_malloc(qn_best_bytes(strata, kept));
+    g_autofree QnDeviceDetection *all = g_malloc(qn_best_bytes(strata, kept));
     g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(QnKept));
     if (!qn_buffer_read(best, 0, all, qn_best_bytes(strata, kept), error))
         return NULL;
     gboolean sound = TRUE;
     for (uint32_t stratum = 0; stratum < strata; stratum++) {
-        const QnDeviceFind *finds = all + (size_t)stratum * (kept + 1);
+        const QnDeviceDetection *finds = all + (size_t)stratum * (kept + 1);
         const uint32_t count = finds->place;
         sound = sound && count <= QN_RADIO_ITEMS;
         sink->dropped += count - MIN(count, kept);

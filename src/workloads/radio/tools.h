@@ -14,10 +14,10 @@ enum {
 typedef struct {
     float score, snr;
     uint32_t place, detail;
-} QnDeviceFind;
+} QnDeviceDetection;
 
 /* A kernel of that source. */
-QnKernel *qn_radio_kernel(QnQueue *queue, const QnSource *source, const char *options,
+QnKernel *qn_radio_kernel(QnStream *stream, const QnSource *source, const char *options,
                           const char *name, GError **error);
 /* -DWIDTHS and -DWIDEST. */
 void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count);
@@ -29,11 +29,11 @@ typedef struct {
 } QnRow;
 
 typedef struct {
-    QnQueue *queue;
+    QnStream *stream;
     QnKernel *make_series, *copy_summed, *keep_best;
 } QnTools;
 
-gboolean qn_tools_open(QnTools *tools, QnQueue *queue, GError **error);
+gboolean qn_tools_open(QnTools *tools, QnStream *stream, GError **error);
 void qn_tools_clear(QnTools *tools);
 
 gboolean qn_tools_make(const QnTools *tools, const QnRecipe *recipe, uint32_t first, uint32_t count,
@@ -48,14 +48,14 @@ gboolean qn_tools_keep_best(const QnTools *tools, QnBuffer *cells, uint32_t stra
 
 /* Where finds go. */
 typedef struct {
-    void (*take)(void *user, QnFind find);
+    void (*take)(void *user, QnDetection detection);
     void *user;
     uint64_t dropped;
 } QnSink;
 
-/* Reads such a list back into QnDeviceFind, each with its stratum. */
+/* Reads such a list back into QnDeviceDetection, each with its stratum. */
 typedef struct {
-    QnDeviceFind find;
+    QnDeviceDetection detection;
     uint32_t stratum;
 } QnKept;
 

@@ -35,9 +35,9 @@ static void *open_method(const QnFstatRig *rig, GError **error)
     Method *method = g_new0(Method, 1);
     method->rig = *rig;
     g_autofree char *options = g_strdup_printf("-DTERMS=%d", QN_SINC_TERMS);
-    if (qn_turns_kernels(rig->queue, &qn_cl_waves_demodulate, options,
+    if (qn_turns_kernels(rig->stream, &qn_cl_waves_demodulate, options,
                          (const char *const[]){"demodulate", NULL}, &method->kernel, error))
-        method->tracks = qn_buffer_new(rig->queue, sizeof(Track) * rig->grid->data->count, error);
+        method->tracks = qn_buffer_new(rig->stream, sizeof(Track) * rig->grid->data->count, error);
     if (!method->tracks)
         g_clear_pointer(&method, close_method);
     return method;
@@ -79,7 +79,7 @@ static gboolean score(void *data, uint32_t first, uint32_t *count, GError **erro
     const QnFstatRig *rig = &method->rig;
     const QnWavesGrid *grid = rig->grid;
     *count = MIN(*count, rig->lines);
-    return QN_LAUNCH(rig->queue, method->kernel, *count * rig->groups, error,
+    return QN_LAUNCH(rig->stream, method->kernel, *count * rig->groups, error,
                      QN_BUFFER(method->tracks), QN_NUMBER((uint32_t)grid->data->count),
                      QN_BUFFER(rig->slices), QN_NUMBER(grid->slice), QN_NUMBER(first),
                      QN_NUMBER((uint32_t)grid->axes[1].count), QN_NUMBER(rig->groups),

@@ -32,7 +32,7 @@ typedef struct {
     uint64_t band; /* That the device holds; or all ones. */
     QnKernel *select;
     QnBuffer *buffers[BUFFERS];
-    QnScanFind *list;
+    QnScanDetection *list;
 } Engine;
 
 static const QnWavesGrid *grid_of(const QnScan *scan)
@@ -61,7 +61,7 @@ static void size_buffers(const QnScan *scan, uint32_t lines, uint64_t *sizes)
     sizes[SLICES] = sizeof(float complex) * grid->data->count * grid->slice;
     sizes[SCORES] =
         sizeof(float) * score_rows(grid, lines) * qn_round_up(grid->bins, QN_PORTABLE_ITEMS);
-    sizes[LIST] = sizeof(QnScanFind) * (1 + room_of(scan));
+    sizes[LIST] = sizeof(QnScanDetection) * (1 + room_of(scan));
 }
 
 uint64_t qn_waves_bytes_for(const QnScan *scan, uint32_t lines, uint64_t *largest)
@@ -98,21 +98,21 @@ void qn_waves_close(void *data)
     g_free(engine);
 }
 
-void *qn_waves_open(const QnScan *scan, QnQueue *queue, uint32_t lines, GError **error)
+void *qn_waves_open(const QnScan *scan, QnStream *stream, uint32_t lines, GError **error)
 {
     const QnWavesGrid *grid = grid_of(scan);
     Engine *engine = g_new(Engine, 1);
     *engine = (Engine){.scan = scan,
                        .method = method_of(grid),
                        .band = UINT64_MAX,
-                       .list = g_new(QnScanFind, 1 + room_of(scan))};
+                       .list = g_new(QnScanDetection, 1 + room_of(scan))};
     uint64_t sizes[BUFFERS];
     size_buffers(scan, lines, sizes);
-    if (qn_turns_kernels(queue, &qn_cl_waves_select, "", (const char *const[]){"select_best", NULL},
-                         &engine->select, error) &&
-        qn_buffers_new(queue, sizes, BUFFERS, engine->buffers, error)) {
+    if (qn_turns_kernels(stream, &qn_cl_waves_select, "",
+                         (const char *const[]){"select_best", NULL}, &engine->select, error) &&
+        qn_buffers_new(stream, sizes, BUFFERS, engine->buffers, error)) {
         engine->rig = (QnFstatRig){grid,
-                                   queue,
+                                   stream,
                                    lines,
                                    qn_groups_for(grid->bins),
                                    engine->buffers[SLICES],
@@ -125,7 +125,7 @@ void *qn_waves_open(const QnScan *scan, QnQueue *queue, uint32_t lines, GError *
 }
 
 /* A signal that the first filter matches, in the place of the data. */
-static void plant(const QnWavesGrid *grid, const QnFind *at, const QnSft *sft, uint32_t start,
+static void plant(const QnWavesGrid *grid, const QnDetection *at, const QnSft *sft, uint32_t start,
                   float complex *slice)
 {
     const QnSpin spin = qn_scanned_spin(grid, at->place, at->trial, sft->segment);
@@ -138,7 +138,7 @@ static void plant(const QnWavesGrid *grid, const QnFind *at, const QnSft *sft, u
 }
 
 /* `planted` may be NULL. */
-static gboolean load_band(Engine *engine, uint64_t band, const QnFind *planted, GError **error)
+static gboolean load_band(Engine *engine, uint64_t band, const QnDetection *planted, GError **error)
 {
     const QnWavesGrid *grid = engine->rig.grid;
     const QnWavesData *data = grid->data;
@@ -171,22 +171,23 @@ static gboolean score(const Engine *engine, uint64_t first, uint64_t *count, GEr
     return ok;
 }
 
-static gboolean select_best(const Engine *engine, uint64_t first, uint64_t count, const QnFind *bar,
-                            GError **error)
+static gboolean select_best(const Engine *engine, uint64_t first, uint64_t count,
+                            const QnDetection *bar, GError **error)
 {
     const QnFstatRig *rig = &engine->rig;
-    return QN_LAUNCH(rig->queue, engine->select, count * rig->groups, error, QN_BUFFER(rig->scores),
-                     QN_NUMBER(rig->groups), QN_NUMBER(qn_waves_bins_in(rig->grid, first)),
-                     QN_NUMBER((uint32_t)first), qn_float_arg(bar ? bar->score : -INFINITY),
-                     QN_NUMBER(bar ? bar->trial : 0), QN_NUMBER(bar ? (uint32_t)bar->place : 0),
-                     QN_NUMBER(room_of(engine->scan)), QN_BUFFER(engine->buffers[LIST]));
+    return QN_LAUNCH(rig->stream, engine->select, count * rig->groups, error,
+                     QN_BUFFER(rig->scores), QN_NUMBER(rig->groups),
+                     QN_NUMBER(qn_waves_bins_in(rig->grid, first)), QN_NUMBER((uint32_t)first),
+                     qn_float_arg(bar ? bar->score : -INFINITY), QN_NUMBER(bar ? bar->trial : 0),
+                     QN_NUMBER(bar ? (uint32_t)bar->place : 0), QN_NUMBER(room_of(engine->scan)),
+                     QN_BUFFER(engine->buffers[LIST]));
 }
 
 /* Reads the list, which is of rows from `first` to `end`. Its first element has the count. */
 static gboolean read_list(const Engine *engine, uint64_t first, uint64_t end, gboolean *is_whole,
                           GError **error)
 {
-    QnScanFind *list = engine->list;
+    QnScanDetection *list = engine->list;
     if (!qn_buffer_read(engine->buffers[LIST], 0, list, sizeof *list, error))
         return FALSE;
     *is_whole = list->bin <= room_of(engine->scan);
@@ -194,7 +195,7 @@ static gboolean read_list(const Engine *engine, uint64_t first, uint64_t end, gb
     gboolean ok = list->bin == 0 || qn_buffer_read(engine->buffers[LIST], sizeof *list, list + 1,
                                                    list->bin * sizeof *list, error);
     for (uint32_t i = 1; ok && i <= list->bin; i++) {
-        const QnScanFind within = {list[i].score, list[i].bin, list[i].row - (uint32_t)first};
+        const QnScanDetection within = {list[i].score, list[i].bin, list[i].row - (uint32_t)first};
         ok = qn_scan_find_is_sound(&within, qn_waves_bins_in(engine->rig.grid, first), end - first,
                                    error);
     }
@@ -203,10 +204,10 @@ static gboolean read_list(const Engine *engine, uint64_t first, uint64_t end, gb
 
 static void offer_list(const Engine *engine, QnTop *top)
 {
-    const QnScanFind *list = engine->list;
+    const QnScanDetection *list = engine->list;
     for (uint32_t i = 1; i <= list->bin; i++)
-        qn_top_offer(top,
-                     &(QnFind){.score = list[i].score, .place = list[i].row, .trial = list[i].bin});
+        qn_top_offer(top, &(QnDetection){
+                              .score = list[i].score, .place = list[i].row, .trial = list[i].bin});
 }
 
 /* Of the scores that the device holds. If too many pass the bar, the best of those that were listed
@@ -214,8 +215,8 @@ static void offer_list(const Engine *engine, QnTop *top)
 static gboolean offer_scores(const Engine *engine, uint64_t first, uint64_t count, QnTop *top,
                              GError **error)
 {
-    const QnFind *bar = qn_top_bar(top, 0);
-    QnFind raised;
+    const QnDetection *bar = qn_top_bar(top, 0);
+    QnDetection raised;
     for (;;) {
         gboolean is_whole = FALSE;
         if (!qn_buffer_fill(engine->buffers[LIST], 0, error) ||
@@ -228,7 +229,7 @@ static gboolean offer_scores(const Engine *engine, uint64_t first, uint64_t coun
         }
         g_autoptr(QnTop) sample = qn_top_new(1, engine->scan->capacity);
         offer_list(engine, sample);
-        if (bar && qn_find_compare(qn_top_bar(sample, 0), bar) >= 0)
+        if (bar && qn_detection_compare(qn_top_bar(sample, 0), bar) >= 0)
             return qn_fail(error, QN_ERROR_CHECK, "it lists candidates that are below the bar");
         raised = *qn_top_bar(sample, 0);
         bar = &raised;
@@ -282,14 +283,15 @@ gboolean qn_waves_find_planted(void *data, uint64_t row, GError **error)
 {
     Engine *engine = data;
     const QnWavesGrid *grid = engine->rig.grid;
-    const QnFind at = {.place = row, .trial = g_random_int() % qn_waves_bins_in(grid, row)};
+    const QnDetection at = {.place = row, .trial = g_random_int() % qn_waves_bins_in(grid, row)};
     g_autoptr(QnTop) top = qn_top_new(1, 1);
     float there = 0;
     if (!load_band(engine, row / grid->rows_in_band, &at, error) ||
         !score(engine, row, &(uint64_t){1}, error) ||
         !qn_buffer_read(engine->rig.scores, at.trial * sizeof there, &there, sizeof there, error))
         return FALSE;
-    qn_top_offer(top, &(QnFind){.score = there * 0.999F - 1e-3F, .place = row, .trial = at.trial});
+    qn_top_offer(top,
+                 &(QnDetection){.score = there * 0.999F - 1e-3F, .place = row, .trial = at.trial});
     if (!offer_scores(engine, row, 1, top, error))
         return FALSE;
     const double blind = grid->data->blind_segments;

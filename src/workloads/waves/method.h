@@ -7,7 +7,7 @@
 /* The engine's, and borrowed. */
 typedef struct {
     const QnWavesGrid *grid;
-    QnQueue *queue;
+    QnStream *stream;
     uint32_t lines;   /* Coarse rows at a time. */
     uint32_t groups;  /* Work-groups for a row of scores, which is padded to that. */
     QnBuffer *slices; /* The band's bins of each SFT. */

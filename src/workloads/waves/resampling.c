@@ -107,8 +107,8 @@ static void *open_method(const QnFstatRig *rig, GError **error)
                       qn_segment_samples(grid, &g_array_index(segments, QnSegment, i))};
     uint64_t sizes[BUFFERS];
     size_buffers(grid, rig->lines, sizes);
-    if (qn_turns_kernels(rig->queue, &qn_cl_waves_resample, "", names, method->kernels, error) &&
-        qn_buffers_new(rig->queue, sizes, BUFFERS, method->buffers, error))
+    if (qn_turns_kernels(rig->stream, &qn_cl_waves_resample, "", names, method->kernels, error) &&
+        qn_buffers_new(rig->stream, sizes, BUFFERS, method->buffers, error))
         method->fft =
             qn_fft_new(method->buffers[LINES], grid->length, 2 * rig->lines * segments->len, error);
     if (!method->fft ||
@@ -161,7 +161,7 @@ static gboolean start_band(void *data, uint64_t band, GError **error)
     const uint32_t each = LAUNCH_TERMS / QN_PORTABLE_ITEMS / groups / rig->grid->slice + 1;
     for (uint32_t detector = 0, first = 0; detector < QN_DETECTORS; first = ends[detector++]) {
         for (; ok && first < ends[detector]; first += each)
-            ok = QN_LAUNCH(rig->queue, method->kernels[RESAMPLE],
+            ok = QN_LAUNCH(rig->stream, method->kernels[RESAMPLE],
                            MIN(each, ends[detector] - first) * groups, error,
                            QN_BUFFER(method->buffers[PIECES]), QN_NUMBER(first), QN_NUMBER(groups),
                            QN_BUFFER(rig->slices), QN_NUMBER(rig->grid->slice),
@@ -211,13 +211,13 @@ static gboolean make_powers(Method *method, uint64_t first, GError **error)
     const uint32_t groups = qn_groups_for(rows * method->n_segments * rig->grid->length);
     method->powers = (Held){first, first + rows};
     return hold_polynomials(method, method->powers, error) &&
-           QN_LAUNCH(rig->queue, method->kernels[SPIN_DOWN], groups, error,
+           QN_LAUNCH(rig->stream, method->kernels[SPIN_DOWN], groups, error,
                      QN_BUFFER(buffers[SERIES]), QN_BUFFER(buffers[SEGMENTS]),
                      QN_NUMBER(method->n_segments), QN_BUFFER(buffers[POLYNOMIALS]),
                      QN_NUMBER((uint32_t)(first - method->polynomials.first) * method->n_segments),
                      QN_NUMBER(method->bits), QN_BUFFER(buffers[LINES])) &&
            qn_fft_run(method->fft, error) &&
-           QN_LAUNCH(rig->queue, method->kernels[ADD_POWERS], groups, error,
+           QN_LAUNCH(rig->stream, method->kernels[ADD_POWERS], groups, error,
                      QN_BUFFER(buffers[LINES]), QN_NUMBER(method->bits),
                      QN_BUFFER(buffers[POWERS]));
 }
@@ -234,7 +234,7 @@ static gboolean score(void *data, uint32_t first, uint32_t *count, GError **erro
     const uint64_t end = method->powers.end / grid->coarse_f1dots * grid->axes[1].count +
                          method->powers.end % grid->coarse_f1dots * grid->refinement;
     *count = (uint32_t)MIN(*count, end - first);
-    return QN_LAUNCH(rig->queue, method->kernels[SUM_SEGMENTS], *count * rig->groups, error,
+    return QN_LAUNCH(rig->stream, method->kernels[SUM_SEGMENTS], *count * rig->groups, error,
                      QN_BUFFER(method->buffers[POWERS]), QN_BUFFER(method->buffers[SEGMENTS]),
                      QN_NUMBER(method->n_segments), QN_NUMBER(method->bits), QN_NUMBER(first),
                      QN_NUMBER((uint32_t)method->powers.first),

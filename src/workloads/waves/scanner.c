@@ -16,24 +16,26 @@ static const QnWavesParams *params_of(const QnScan *scan)
 }
 
 /* Errors add to the root of 2F, which is an amplitude. */
-static double discrepancy(const QnFind *find, double two_f)
+static double discrepancy(const QnDetection *detection, double two_f)
 {
-    return fabs(sqrt(fmax(find->score, 0)) - sqrt(fmax(two_f, 0))) - 3e-3 * sqrt(fmax(two_f, 0));
+    return fabs(sqrt(fmax(detection->score, 0)) - sqrt(fmax(two_f, 0))) -
+           3e-3 * sqrt(fmax(two_f, 0));
 }
 
 /* Resampling differs from demodulation, and more so beside a loud line. So the find that differs
  * most is held to the host's own resampling. */
-static gboolean rescore(const QnScan *scan, const GArray *finds, GError **error)
+static gboolean rescore(const QnScan *scan, const GArray *detections, GError **error)
 {
     const QnWavesGrid *grid = &params_of(scan)->grid;
     const QnWavesData *data = grid->data;
-    const QnFind *worst = NULL;
+    const QnDetection *worst = NULL;
     double two_f = 0;
-    for (guint i = 0; i < MIN(finds->len, LEAST_RESCORED + RESCORED_TERMS / data->count); i++) {
-        const QnFind *find = &g_array_index(finds, QnFind, i);
-        const double own = qn_two_f_as_scanned(grid, find->place, find->trial);
-        if (!worst || discrepancy(find, own) > discrepancy(worst, two_f)) {
-            worst = find;
+    for (guint i = 0; i < MIN(detections->len, LEAST_RESCORED + RESCORED_TERMS / data->count);
+         i++) {
+        const QnDetection *detection = &g_array_index(detections, QnDetection, i);
+        const double own = qn_two_f_as_scanned(grid, detection->place, detection->trial);
+        if (!worst || discrepancy(detection, own) > discrepancy(worst, two_f)) {
+            worst = detection;
             two_f = own;
         }
     }
@@ -46,12 +48,13 @@ static gboolean rescore(const QnScan *scan, const GArray *finds, GError **error)
                    worst->score, qn_waves_template(grid, worst->place, worst->trial).of[0], two_f);
 }
 
-static void refine(const QnScan *scan, QnRuntime *rt, const QnFind *find, void *record)
+static void refine(const QnScan *scan, QnRuntime *rt, const QnDetection *detection, void *record)
 {
     (void)rt;
-    const QnSpin spin = qn_waves_template(&params_of(scan)->grid, find->place, find->trial);
+    const QnSpin spin =
+        qn_waves_template(&params_of(scan)->grid, detection->place, detection->trial);
     *(QnWavesCandidate *)record =
-        (QnWavesCandidate){qn_two_f(&params_of(scan)->data, &spin), spin, find->score};
+        (QnWavesCandidate){qn_two_f(&params_of(scan)->data, &spin), spin, detection->score};
 }
 
 static double score_again(const QnScan *scan, const void *record)

@@ -334,7 +334,7 @@ static void test_list_limits(void)
 }
 
 /* The second has a hundred times the work of the others, which pass it. */
-static void test_list_abreast(void)
+static void test_list_at_once(void)
 {
     static const uint32_t numbers[][2] = {{5, 30}, {10, 824}, {6, 104}, {5, 34}, {7, 120}};
     g_autoptr(Scratch) dir = scratch_new();
@@ -470,7 +470,7 @@ static void try_limit(Rig *rig, uint32_t n, uint32_t b)
 {
     const QnModulus number = {0, n, b, 2};
     const QnShape shape = shape_for(rig, n, b);
-    g_autoptr(QnRing) ring = qn_ring_new(rig->queue, &shape, &number, 2, NULL);
+    g_autoptr(QnRing) ring = qn_ring_new(rig->stream, &shape, &number, 2, NULL);
     g_auto(QnInt) x;
     g_auto(QnInt) one;
     mpz_init_set_ui(one, 1);
@@ -534,7 +534,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fermat/candidates", test_candidates);
     g_test_add_func("/fermat/list-of-certificates", test_list_of_certificates);
     g_test_add_func("/fermat/list-limits", test_list_limits);
-    g_test_add_func("/fermat/list-abreast", test_list_abreast);
+    g_test_add_func("/fermat/list-at-once", test_list_at_once);
     g_test_add_func("/fermat/list-failure", test_list_failure);
     g_test_add_func("/fermat/overflow", test_overflow);
     g_test_add_func("/fermat/refusals", test_refusals);

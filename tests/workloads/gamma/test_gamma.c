@@ -133,19 +133,20 @@ static void test_kernels(void)
     const QnGammaParams *params = job->params;
     const QnGammaGrid *grid = &params->grid;
     g_assert_cmpuint(grid->sky->len, >, 2);
-    g_autoptr(GArray) finds = scan_all(rig, &params->scan, 2, params->scan.rows);
+    g_autoptr(GArray) detections = scan_all(rig, &params->scan, 2, params->scan.rows);
     g_autoptr(GArray) again = scan_all(rig, &params->scan, 1, 2);
-    assert_first_finds(again, finds, finds->len);
-    g_assert_cmpuint(finds->len, ==, grid->cells);
-    for (const QnFind *find = (QnFind *)finds->data; find < (QnFind *)finds->data + finds->len;
-         find++) {
-        const QnModel model = qn_gamma_template(grid, find->place, find->trial);
-        g_assert_cmpfloat_with_epsilon(find->score, sum_over_pairs(params, &model), 0.01);
+    assert_first_detections(again, detections, detections->len);
+    g_assert_cmpuint(detections->len, ==, grid->cells);
+    for (const QnDetection *detection = (QnDetection *)detections->data;
+         detection < (QnDetection *)detections->data + detections->len; detection++) {
+        const QnModel model = qn_gamma_template(grid, detection->place, detection->trial);
+        g_assert_cmpfloat_with_epsilon(detection->score, sum_over_pairs(params, &model), 0.01);
         for (uint64_t i = 0; i < params->scan.rows * grid->cell_bins; i++) {
-            const uint32_t bin = find->zone * grid->cell_bins + (uint32_t)(i % grid->cell_bins);
+            const uint32_t bin =
+                detection->zone * grid->cell_bins + (uint32_t)(i % grid->cell_bins);
             const QnModel other = qn_gamma_template(grid, i / grid->cell_bins,
                                                     MIN(bin, (uint32_t)grid->freq.count - 1));
-            g_assert_cmpfloat(sum_over_pairs(params, &other), <, find->score + 0.01);
+            g_assert_cmpfloat(sum_over_pairs(params, &other), <, detection->score + 0.01);
         }
     }
 }
@@ -176,8 +177,8 @@ static void test_flare(void)
             pairs += partners[k].end - partners[k].first;
         g_assert_cmpuint(pairs, <, (1 << 21) + PHOTONS);
     }
-    g_autoptr(GArray) finds = scan_all(rig, &params->scan, 1, 1);
-    const QnFind best = g_array_index(finds, QnFind, 0);
+    g_autoptr(GArray) detections = scan_all(rig, &params->scan, 1, 1);
+    const QnDetection best = g_array_index(detections, QnDetection, 0);
     const QnModel model = qn_gamma_template(&params->grid, best.place, best.trial);
     g_assert_cmpfloat_with_epsilon(best.score, sum_over_pairs(params, &model), 0.01);
 }

@@ -123,7 +123,7 @@ static void test_product(void)
     QnShape shape;
     g_assert_true(qn_shape_parse("8.8x4:1:4.2:split", &shape, NULL));
     g_autoptr(QnRing) ring =
-        qn_ring_new(rig->queue, &shape, (QnModulus[]){qn_mersenne(7177)}, 3, NULL);
+        qn_ring_new(rig->stream, &shape, (QnModulus[]){qn_mersenne(7177)}, 3, NULL);
     g_autoptr(QnPairing) pairing = qn_pairing_new(210, 50, 9000);
     g_assert_true(qn_ring_add_slots(ring, QN_PRODUCT_OWN_SLOTS + 30, NULL));
     g_autofree uint32_t *blocks_done = g_new0(uint32_t, pairing->n_babies);

@@ -10,7 +10,7 @@
 
 typedef struct {
     const char *name, *bins, *options;
-    QnGuessKind guess;
+    QnPairsGuessKind guess;
     gboolean weighted;
     const char *shape; /* NULL for the device's own. */
 } Case;
@@ -49,18 +49,18 @@ static QnCountShape shape_of(const Rig *rig, const QnSurvey *survey, const char 
 }
 
 /* In launches of any size, and with the least memory if `cramped`. */
-static QnTally *count(Rig *rig, const QnSchedule *schedule, const QnCountShape *shape,
+static QnTally *count(Rig *rig, const QnPairsSchedule *schedule, const QnCountShape *shape,
                       gboolean cramped, gboolean twice, GError **error)
 {
-    const QnBudget budget = qn_budget_for(schedule, qn_device_info(rig->device), shape, 0);
+    const QnPairsBudget budget = qn_budget_for(schedule, qn_device_info(rig->device), shape, 0);
     const uint64_t grant = cramped ? budget.least_bytes : budget.useful_bytes;
     g_autoptr(QnTally) tally = qn_tally_new(schedule->survey);
     if (schedule->units == 0)
         return g_steal_pointer(&tally);
-    g_autoptr(QnQueue) queue =
-        qn_queue_new(rig->device, &(QnQueueOptions){grant, 0.05, 600, FALSE, NULL}, error);
+    g_autoptr(QnStream) stream =
+        qn_stream_new(rig->device, &(QnStreamOptions){grant, 0.05, 600, FALSE, NULL}, error);
     g_autoptr(QnCounter) counter =
-        queue ? qn_counter_new(queue, schedule, shape, twice, error) : NULL;
+        stream ? qn_counter_new(stream, schedule, shape, twice, error) : NULL;
     gboolean ok = counter && qn_counter_seek(counter, 0, schedule->units, error);
     for (uint64_t left = schedule->units; ok && left > 0;) {
         const uint64_t units = (uint64_t)g_test_rand_int_range(1, (gint32)left + 1);
@@ -75,7 +75,7 @@ static void assert_counts(Rig *rig, QnSurvey *survey, const char *shape_name)
 {
     g_autoptr(GError) error = NULL;
     g_assert_true(qn_survey_arrange(survey, NULL));
-    g_autoptr(QnSchedule) schedule = qn_schedule_new(survey);
+    g_autoptr(QnPairsSchedule) schedule = qn_schedule_new(survey);
     const QnCountShape shape = shape_of(rig, survey, shape_name);
     g_autoptr(QnTally) got =
         count(rig, schedule, &shape, g_test_rand_bit(), g_test_rand_bit(), &error);
@@ -84,11 +84,11 @@ static void assert_counts(Rig *rig, QnSurvey *survey, const char *shape_name)
     const uint32_t last = qn_rule_slots(&survey->rule) - 1;
     for (uint32_t term = 0; term < survey->n_terms; term++)
         qn_tally_add(got, qn_tally_total_row(survey, term), last,
-                     (QnCount){schedule->pruned[term], 0});
+                     (QnPairsCount){schedule->pruned[term], 0});
     for (uint32_t row = 0; row < qn_tally_rows(survey); row++) {
         for (uint32_t slot = 0; slot < last + (row % qn_tally_total_row(survey, 1) == 0); slot++) {
-            const QnCount a = qn_tally_get(got, row, slot);
-            const QnCount b = qn_tally_get(want, row, slot);
+            const QnPairsCount a = qn_tally_get(got, row, slot);
+            const QnPairsCount b = qn_tally_get(want, row, slot);
             if (a.count != b.count || a.sum != b.sum)
                 g_error("row %u, slot %u: %" PRIu64 " pairs weighing %g, not %" PRIu64
                         " weighing %g",
@@ -194,9 +194,9 @@ static void test_soft_double(void)
     const QnProgram program = {(const QnSource *const[]){&qn_cl_soft_double, &source, NULL},
                                "-DHAS_FP64=0", 0};
     g_autoptr(QnKernel) kernel = qn_kernel_new(rig->device, &program, "both", 64, NULL);
-    g_autoptr(QnBuffer) buffer = qn_buffer_new(rig->queue, bytes, NULL);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(rig->stream, bytes, NULL);
     g_assert_true(kernel && buffer && qn_buffer_write(buffer, 0, given, bytes, NULL) &&
-                  qn_queue_launch(rig->queue, kernel, count / 128, &QN_BUFFER(buffer), 1, NULL) &&
+                  qn_stream_launch(rig->stream, kernel, count / 128, &QN_BUFFER(buffer), 1, NULL) &&
                   qn_buffer_read(buffer, 0, got, bytes, NULL));
     for (size_t i = 0; i < count; i += 2) {
         if (got[i] != given[i] + given[i + 1] || got[i + 1] != given[i] * given[i + 1])
@@ -212,9 +212,9 @@ static void test_recount_catches_a_wrong_bin(void)
     g_autoptr(QnSurvey) survey = survey_with_rule("lin:0:64:256", "");
     add_points(survey, QN_DATA, WRAP, 200, FALSE);
     g_assert_true(qn_survey_arrange(survey, NULL));
-    g_autoptr(QnSchedule) schedule = qn_schedule_new(survey);
+    g_autoptr(QnPairsSchedule) schedule = qn_schedule_new(survey);
     const QnCountShape shape = shape_of(rig, survey, NULL);
-    g_autoptr(QnCounter) counter = qn_counter_new(rig->queue, schedule, &shape, FALSE, &error);
+    g_autoptr(QnCounter) counter = qn_counter_new(rig->stream, schedule, &shape, FALSE, &error);
     g_assert_no_error(error);
     survey->rule.thresholds[3] *= 1.1;
     g_autoptr(QnTally) tally = qn_tally_new(survey);
@@ -230,14 +230,14 @@ static void test_twice_launches_twice(void)
     g_autoptr(QnSurvey) survey = survey_with_rule("lin:0:64:256", "");
     add_points(survey, QN_DATA, WRAP, 200, FALSE);
     g_assert_true(qn_survey_arrange(survey, NULL));
-    g_autoptr(QnSchedule) schedule = qn_schedule_new(survey);
+    g_autoptr(QnPairsSchedule) schedule = qn_schedule_new(survey);
     const QnCountShape shape = shape_of(rig, survey, NULL);
     for (gboolean twice = FALSE; twice <= TRUE; twice++) {
-        g_autoptr(QnQueue) queue =
-            qn_queue_new(rig->device, &(QnQueueOptions){1 << 24, 0.05, 600, TRUE, NULL}, NULL);
-        g_autoptr(QnCounter) counter = qn_counter_new(queue, schedule, &shape, twice, NULL);
+        g_autoptr(QnStream) stream =
+            qn_stream_new(rig->device, &(QnStreamOptions){1 << 24, 0.05, 600, TRUE, NULL}, NULL);
+        g_autoptr(QnCounter) counter = qn_counter_new(stream, schedule, &shape, twice, NULL);
         g_assert_nonnull(counter);
-        g_autoptr(GArray) profile = qn_queue_take_profile(queue);
+        g_autoptr(GArray) profile = qn_stream_take_profile(stream);
         g_assert_cmpstr(g_array_index(profile, QnKernelTime, 0).kernel, ==, "count_pairs");
         g_assert_cmpuint(g_array_index(profile, QnKernelTime, 0).launches, ==, 1 + twice);
     }
@@ -270,15 +270,15 @@ static void test_units_follow_cost(void)
     add_points(survey, QN_DATA, SPREAD, 200, FALSE);
     add_points(survey, QN_RANDOM, SPREAD, 3 * QN_BLOCK_POINTS, FALSE);
     g_assert_true(qn_survey_arrange(survey, NULL));
-    g_autoptr(QnSchedule) schedule = qn_schedule_new(survey);
-    QnCursor cursor = qn_schedule_seek(schedule, 0);
+    g_autoptr(QnPairsSchedule) schedule = qn_schedule_new(survey);
+    QnPairsCursor cursor = qn_schedule_seek(schedule, 0);
     const double each = (double)QN_BLOCK_POINTS * QN_BLOCK_POINTS / 4096;
-    for (QnTask task; qn_cursor_next(&cursor, &task);) {
-        const uint64_t pairs =
-            qn_block_pairs(qn_survey_block(survey, task.a), qn_survey_block(survey, task.b));
-        assert_close((double)pairs / (double)(cursor.unit - task.unit), each, 0.5);
+    for (QnBlockPair block_pair; qn_cursor_next(&cursor, &block_pair);) {
+        const uint64_t pairs = qn_block_pairs(qn_survey_block(survey, block_pair.a),
+                                              qn_survey_block(survey, block_pair.b));
+        assert_close((double)pairs / (double)(cursor.unit - block_pair.unit), each, 0.5);
     }
-    g_assert_cmpuint(schedule->tasks, ==, 1 + 3 + 6);
+    g_assert_cmpuint(schedule->block_pairs, ==, 1 + 3 + 6);
 }
 
 static void add_case(const char *group, const Case *test, GTestDataFunc function)

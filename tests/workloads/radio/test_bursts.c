@@ -15,7 +15,7 @@ static size_t rank_near(const Quern *quern, double sample, double reach)
     return rank;
 }
 
-static void assert_same_finds(const Quern *quern, const Quern *other)
+static void assert_same_detections(const Quern *quern, const Quern *other)
 {
     assert_same_candidates(quern, other);
     g_assert_cmpint(get_int(quern->json, "dropped"), ==, get_int(other->json, "dropped"));
@@ -51,7 +51,7 @@ static void test_real_pulses(void)
     rank_near(quern, 121349 + 9 * 999.23, 40);
 }
 
-static void test_made_pulses(void)
+static void test_synthetic_pulses(void)
 {
     const size_t samples = 70000;
     g_autoptr(Scratch) dir = scratch_new();
@@ -86,7 +86,7 @@ static void test_made_pulses(void)
 
     g_autoptr(Quern) streamed =
         quern_run(dir, "QUERN_INJECT=corrupt:9 %s -o a.cand --vram 1600K", command);
-    assert_same_finds(quern, streamed);
+    assert_same_detections(quern, streamed);
     g_assert_cmpint(get_int(streamed->json, "rollbacks"), ==, 1);
     g_autofree char *heimdall = read_file(dir, "a.cand", NULL);
     assert_contains(heimdall, "\t16384\t16.384\t3\t20\t250\t");
@@ -171,7 +171,7 @@ static void test_coherent(const void *lower)
     if (lower)
         return;
     g_autoptr(Quern) streamed = quern_run(dir, "%s --vram 7M", command);
-    assert_same_finds(quern, streamed);
+    assert_same_detections(quern, streamed);
 }
 
 /* Of the power of noise, S/N 6 is reached once in a thousand samples. */
@@ -209,14 +209,14 @@ static void test_dropouts(void)
 
 static void test_top_list(void)
 {
-    QnFind finds[500];
+    QnDetection finds[500];
     for (uint32_t i = 0; i < G_N_ELEMENTS(finds); i++)
-        finds[i] = (QnFind){
+        finds[i] = (QnDetection){
             (float)g_test_rand_int_range(1, 20) + (i % 2 ? 100.0F : 0), 0, i, i % 7, i % 2, 0};
     g_autoptr(QnTop) top = qn_top_new(2, 40);
     for (size_t i = 0; i < G_N_ELEMENTS(finds); i++)
         qn_top_offer(top, &finds[i]);
-    qsort(finds, G_N_ELEMENTS(finds), sizeof *finds, qn_find_compare);
+    qsort(finds, G_N_ELEMENTS(finds), sizeof *finds, qn_detection_compare);
     g_autoptr(GArray) list = qn_top_list(top);
     g_assert_cmpuint(qn_top_dropped(top), ==, 460);
     g_assert_cmpuint(list->len, ==, 40);
@@ -235,7 +235,7 @@ int main(int argc, char **argv)
     g_test_add_func("/bursts/dropouts", test_dropouts);
     g_test_add_func("/bursts/real-burst", test_real_burst);
     g_test_add_func("/bursts/real-pulses", test_real_pulses);
-    g_test_add_func("/bursts/made-pulses", test_made_pulses);
+    g_test_add_func("/bursts/made-pulses", test_synthetic_pulses);
     g_test_add_func("/bursts/huge-spike", test_huge_spikes);
     return g_test_run();
 }

@@ -58,9 +58,9 @@ static const Synthetic SYNTHETIC[] = {
 
 static float *series_of(QnRecipe recipe, size_t samples)
 {
-    g_autoptr(QnRecording) recording = qn_made_series(samples, 1, recipe);
+    g_autoptr(QnRecording) recording = qn_synthetic_series(samples, 1, recipe);
     float *series = g_new(float, samples);
-    qn_made_bytes(recording, 0, samples * sizeof *series, series);
+    qn_synthetic_bytes(recording, 0, samples * sizeof *series, series);
     return series;
 }
 
@@ -151,8 +151,8 @@ static void make_periodogram(Periodogram *out, const float *series, size_t sampl
     uint64_t least = 0;
     qn_ffa_areas(out->plan, &least, &(uint64_t){0});
     g_autoptr(GBytes) content = g_bytes_new_static(series, samples * sizeof *series);
-    g_autoptr(QnBuffer) buffer = qn_buffer_new_from(out->rig->queue, content, NULL);
-    g_assert_true(qn_tools_open(&out->tools, out->rig->queue, NULL));
+    g_autoptr(QnBuffer) buffer = qn_buffer_new_from(out->rig->stream, content, NULL);
+    g_assert_true(qn_tools_open(&out->tools, out->rig->stream, NULL));
     out->ffa = qn_ffa_new(&out->tools, out->plan, 1, 5 * (uint32_t)least, NULL);
     g_assert_true(out->ffa && qn_ffa_search(out->ffa, (QnRow){buffer, 0}, 6, 0, NULL));
 }
@@ -226,14 +226,14 @@ static void test_kernels(void)
     search.median_s = 0.03;
     search.least_snr = 2;
     g_array_append_vals(search.ranges, &(QnPeriodRange){0.0016, 0.0019, 10, 11}, 1);
-    g_assert_true(qn_observation_add(search.observation, qn_made_filterbank(1500, 3), NULL) &&
+    g_assert_true(qn_observation_add(search.observation, qn_synthetic_filterbank(1500, 3), NULL) &&
                   qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, 1, 1, 0, 1.1, 0}, NULL));
     g_autoptr(GError) error = NULL;
-    QnSearcher *searcher = qn_searcher_new(rig->queue, &search, &error);
+    QnSearcher *searcher = qn_searcher_new(rig->stream, &search, &error);
     g_assert_no_error(error);
-    g_auto(QnHaul) haul = qn_haul_new(&search);
-    g_assert_true(qn_searcher_run(searcher, 0, 1, &haul, NULL));
-    g_autoptr(GArray) bursts = qn_top_list(haul.all[QN_BURSTS]);
+    g_auto(QnDetections) detections = qn_detections_new(&search);
+    g_assert_true(qn_searcher_run(searcher, 0, 1, &detections, NULL));
+    g_autoptr(GArray) bursts = qn_top_list(detections.all[QN_BURSTS]);
     g_assert_cmpuint(bursts->len, >, 5);
     qn_searcher_free(searcher);
     qn_search_clear(&search);
@@ -243,9 +243,9 @@ static void test_short_periods_keep_their_few_bins(void)
 {
     QnSearch search = qn_search_new();
     g_array_append_vals(search.ranges, &(QnPeriodRange){0.0065, 3, 0, 0}, 1);
-    g_assert_true(
-        qn_observation_add(search.observation, qn_made_series(10000, 1e-3, (QnRecipe){0}), NULL) &&
-        qn_search_settle(&search, &(QnRuntime){0}, (QnDmRequest){0}, NULL));
+    g_assert_true(qn_observation_add(search.observation,
+                                     qn_synthetic_series(10000, 1e-3, (QnRecipe){0}), NULL) &&
+                  qn_search_settle(&search, &(QnRuntime){0}, (QnDmRequest){0}, NULL));
     const uint32_t bins[] = {6, 26, 104, 240};
     g_assert_cmpuint(search.ranges->len, ==, G_N_ELEMENTS(bins));
     for (guint i = 0; i < G_N_ELEMENTS(bins); i++) {

@@ -104,15 +104,16 @@ static void test_kernels(const void *method)
     g_assert_cmpuint(grid->refinement > 1, ==, grid->method == QN_RESAMPLING);
     g_autoptr(GArray) all = scan_all(rig, &params->scan, 2, params->scan.rows);
     g_assert_cmpuint(all->len, ==, 26 * 5 * 2);
-    for (const QnFind *find = (QnFind *)all->data; find < (QnFind *)all->data + all->len; find++)
-        g_assert_cmpfloat_with_epsilon(find->score,
-                                       (grid->method == QN_RESAMPLING
-                                            ? qn_two_f_resampled
-                                            : qn_two_f_as_scanned)(grid, find->place, find->trial),
-                                       0.01);
+    for (const QnDetection *detection = (QnDetection *)all->data;
+         detection < (QnDetection *)all->data + all->len; detection++)
+        g_assert_cmpfloat_with_epsilon(
+            detection->score,
+            (grid->method == QN_RESAMPLING ? qn_two_f_resampled : qn_two_f_as_scanned)(
+                grid, detection->place, detection->trial),
+            0.01);
     params->scan.capacity = 2; /* So that the device's list overflows. */
     g_autoptr(GArray) best = scan_all(rig, &params->scan, 1, 3);
-    assert_first_finds(best, all, 2);
+    assert_first_detections(best, all, 2);
 }
 
 static void test_noise(void)
@@ -131,11 +132,11 @@ static void test_noise(void)
         g_autofree char *words = g_strconcat(
             "H1.sft L1.sft" PLACE " --freq 99.995:100.04:2.3e-5 --method ", cases[i].words, NULL);
         g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, words);
-        g_autoptr(GArray) finds = scan_all(rig, job->params, 1, 1);
-        g_assert_cmpuint(finds->len, ==, 1957);
+        g_autoptr(GArray) detections = scan_all(rig, job->params, 1, 1);
+        g_assert_cmpuint(detections->len, ==, 1957);
         Moments moments = {0};
-        for (guint k = 0; k < finds->len; k++)
-            moments_add(&moments, g_array_index(finds, QnFind, k).score / cases[i].lift);
+        for (guint k = 0; k < detections->len; k++)
+            moments_add(&moments, g_array_index(detections, QnDetection, k).score / cases[i].lift);
         assert_moments(&moments, cases[i].degrees, 2 * cases[i].degrees, 12 / cases[i].degrees);
     }
 }

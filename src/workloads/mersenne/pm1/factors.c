@@ -162,12 +162,12 @@ static void search_free(void *data)
     g_free(search);
 }
 
-QnErrand *qn_search_start(const QnSearch *search)
+QnBackgroundJob *qn_search_start(const QnSearch *search)
 {
     QnSearch *copy = g_new(QnSearch, 1);
     *copy = (QnSearch){search->p, search->bounds, g_strdupv(search->known),
                        g_bytes_ref(search->residue), NULL};
-    return qn_errand_start(run, copy, search_free);
+    return qn_background_job_start(run, copy, search_free);
 }
 
 gboolean qn_factors_are_true(const json_t *found, uint32_t p)

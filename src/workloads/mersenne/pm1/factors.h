@@ -16,8 +16,8 @@ typedef struct {
     json_t *found;
 } QnSearch;
 
-/* Runs a copy of `search`, which is then the errand's result. */
-QnErrand *qn_search_start(const QnSearch *search);
+/* Runs a copy of `search`, which is then the background job's result. */
+QnBackgroundJob *qn_search_start(const QnSearch *search);
 
 /* Whether all of them divide 2^p - 1, and none is 1 or that itself. */
 gboolean qn_factors_are_true(const json_t *found, uint32_t p);

@@ -9,16 +9,16 @@ static const double POLL_S = 0.005;
 
 typedef struct {
     const QnPhaseContext *ctx;
-    QnErrand *search;
+    QnBackgroundJob *search;
     json_t *found;
 } Gcd;
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
-    g_auto(QnBaton) baton = {0};
-    const gboolean ok = qn_baton_take(ctx, &qn_gcd_phase, &baton, error);
+    g_auto(QnPm1Input) pm1_input = {0};
+    const gboolean ok = qn_pm1_input_read(ctx, &qn_gcd_phase, &pm1_input, error);
     *out = (QnPlan){.units = 1,
-                    .first_unit = baton.squarings + baton.pairs,
+                    .first_unit = pm1_input.squarings + pm1_input.pairs,
                     .host_bytes =
                         (4 + QN_RESIDUES_OF_A_GCD) * qn_residue_size(qn_mersenne_params(ctx)->p)};
     return ok;
@@ -26,21 +26,21 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 
 static void *open_gcd(QnPhaseContext *ctx, GError **error)
 {
-    g_auto(QnBaton) baton = {0};
-    if (!qn_baton_take(ctx, &qn_gcd_phase, &baton, error))
+    g_auto(QnPm1Input) pm1_input = {0};
+    if (!qn_pm1_input_read(ctx, &qn_gcd_phase, &pm1_input, error))
         return NULL;
     Gcd *gcd = g_new0(Gcd, 1);
     gcd->ctx = ctx;
     gcd->search =
-        qn_search_start(&(QnSearch){qn_mersenne_params(ctx)->p, baton.bounds,
-                                    qn_mersenne_params(ctx)->factors, baton.residue, NULL});
+        qn_search_start(&(QnSearch){qn_mersenne_params(ctx)->p, pm1_input.bounds,
+                                    qn_mersenne_params(ctx)->factors, pm1_input.residue, NULL});
     return gcd;
 }
 
 static void close_gcd(void *state)
 {
     Gcd *gcd = state;
-    qn_errand_free(gcd->search);
+    qn_background_job_free(gcd->search);
     json_decref(gcd->found);
     g_free(gcd);
 }
@@ -58,7 +58,7 @@ static gboolean step(void *state, const QnStep *request, GError **error)
     (void)request;
     Gcd *gcd = state;
     const QnSearch *search = NULL;
-    while (!(search = qn_errand_result(gcd->search))) {
+    while (!(search = qn_background_job_result(gcd->search))) {
         if (!qn_pause(gcd->ctx->rt, POLL_S, error))
             return FALSE;
     }
@@ -91,11 +91,11 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
                        GError **error)
 {
     (void)done;
-    g_auto(QnBaton) baton = {0};
+    g_auto(QnPm1Input) pm1_input = {0};
     g_autoptr(json_t) found =
         saved ? json_loadb(g_bytes_get_data(saved, NULL), g_bytes_get_size(saved), 0, NULL) : NULL;
-    return qn_baton_take(ctx, &qn_gcd_phase, &baton, error) &&
-           qn_pm1_conclude(ctx, &baton, found, outcome, error);
+    return qn_pm1_input_read(ctx, &qn_gcd_phase, &pm1_input, error) &&
+           qn_pm1_conclude(ctx, &pm1_input, found, outcome, error);
 }
 
 const QnPhase qn_gcd_phase = {

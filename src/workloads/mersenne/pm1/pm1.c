@@ -29,23 +29,24 @@ static gboolean choose_bounds(QnPhaseContext *ctx, GBytes *saved, uint64_t done,
         asked->tests_saved > 0 ? asked->tests_saved : 1,
     };
     const QnPm1Bounds bounds = qn_pm1_choose_bounds(&prospect, asked->bounds);
-    QnBaton baton = {.bounds = bounds, .b2_start = CLAMP(asked->b2_start, bounds.b1, bounds.b2)};
-    baton.span = qn_pairing_span(bounds.b1, baton.b2_start, bounds.b2);
-    g_autoptr(QnPairing) pairing = qn_pairing_new(baton.span, baton.b2_start, bounds.b2);
-    baton.pairs = pairing->pairs;
+    QnPm1Input pm1_input = {.bounds = bounds,
+                            .b2_start = CLAMP(asked->b2_start, bounds.b1, bounds.b2)};
+    pm1_input.span = qn_pairing_span(bounds.b1, pm1_input.b2_start, bounds.b2);
+    g_autoptr(QnPairing) pairing = qn_pairing_new(pm1_input.span, pm1_input.b2_start, bounds.b2);
+    pm1_input.pairs = pairing->pairs;
     g_auto(QnInt) exponent;
     mpz_init(exponent);
     qn_stage1_exponent(exponent, params->p, bounds.b1);
-    baton.squarings = mpz_sizeinbase(exponent, 2) - 1;
+    pm1_input.squarings = mpz_sizeinbase(exponent, 2) - 1;
     const double chance = qn_pm1_chance(&prospect, bounds) -
-                          qn_pm1_chance(&prospect, (QnPm1Bounds){bounds.b1, baton.b2_start}) +
+                          qn_pm1_chance(&prospect, (QnPm1Bounds){bounds.b1, pm1_input.b2_start}) +
                           qn_pm1_chance(&prospect, (QnPm1Bounds){bounds.b1, bounds.b1});
     qn_log(ctx->rt, QN_LOG_INFO,
            "%s: B1 = %" PRIu64 " and B2 = %" PRIu64 " take %" PRIu64 " squarings and %" PRIu64
            " multiplications; the chance of a factor is %.2f %% if there is none below 2^%g",
-           ctx->job->id, bounds.b1, bounds.b2, baton.squarings, baton.pairs, 100 * chance,
+           ctx->job->id, bounds.b1, bounds.b2, pm1_input.squarings, pm1_input.pairs, 100 * chance,
            prospect.bits_factored);
-    qn_baton_pass(&baton, &qn_stage1_phase, outcome);
+    qn_pm1_input_write(&pm1_input, &qn_stage1_phase, outcome);
     return TRUE;
 }
 
@@ -132,11 +133,11 @@ static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
     return new_job(id->str, &asked, args, error);
 }
 
-static gboolean known_answer(QnQueue *queue, GError **error)
+static gboolean known_answer(QnStream *stream, GError **error)
 {
     const QnModulus modulus = qn_mersenne(QN_SAMPLE_EXPONENT);
-    return qn_ring_try(queue, &modulus, qn_ring_test_scaling, error) &&
-           qn_ring_try(queue, &modulus, qn_ring_test_slots, error);
+    return qn_ring_try(stream, &modulus, qn_ring_test_scaling, error) &&
+           qn_ring_try(stream, &modulus, qn_ring_test_slots, error);
 }
 
 const QnWorkload qn_pm1_workload = {

@@ -21,23 +21,23 @@ typedef struct {
     uint64_t pairs;
     uint32_t words;  /* Of the last transform. */
     GBytes *residue; /* What the phase before made; NULL for stage 1. */
-} QnBaton;
+} QnPm1Input;
 
-void qn_baton_clear(QnBaton *baton);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnBaton, qn_baton_clear)
+void qn_pm1_input_clear(QnPm1Input *pm1_input);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnPm1Input, qn_pm1_input_clear)
 
-gboolean qn_baton_take(const QnPhaseContext *ctx, const QnPhase *phase, QnBaton *baton,
-                       GError **error);
-void qn_baton_pass(const QnBaton *baton, const QnPhase *phase, QnOutcome *outcome);
+gboolean qn_pm1_input_read(const QnPhaseContext *ctx, const QnPhase *phase, QnPm1Input *pm1_input,
+                           GError **error);
+void qn_pm1_input_write(const QnPm1Input *pm1_input, const QnPhase *phase, QnOutcome *outcome);
 
 /* 2 p times the highest power of each prime that is at most b1. */
 void qn_stage1_exponent(mpz_t exponent, uint32_t p, uint64_t b1);
 
-QnSlots qn_stage2_slots(const QnBaton *baton);
+QnSlots qn_stage2_slots(const QnPm1Input *pm1_input);
 
 /* One less than the residue. */
 GBytes *qn_residue_less_one(GBytes *residue, uint32_t p);
 
 /* Ends the job with the factors of a QnSearch. */
-gboolean qn_pm1_conclude(const QnPhaseContext *ctx, const QnBaton *baton, const json_t *found,
-                         QnOutcome *outcome, GError **error);
+gboolean qn_pm1_conclude(const QnPhaseContext *ctx, const QnPm1Input *pm1_input,
+                         const json_t *found, QnOutcome *outcome, GError **error);

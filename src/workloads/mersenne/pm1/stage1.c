@@ -8,7 +8,7 @@
 
 typedef struct {
     QnPower power;
-    QnBaton baton;
+    QnPm1Input pm1_input;
 } Stage;
 
 void qn_stage1_exponent(mpz_t exponent, uint32_t p, uint64_t b1)
@@ -35,21 +35,23 @@ GBytes *qn_residue_less_one(GBytes *residue, uint32_t p)
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
-    g_auto(QnBaton) baton = {0};
-    if (!qn_baton_take(ctx, &qn_stage1_phase, &baton, error) || !qn_engine_plan(ctx, 2, out, error))
+    g_auto(QnPm1Input) pm1_input = {0};
+    if (!qn_pm1_input_read(ctx, &qn_stage1_phase, &pm1_input, error) ||
+        !qn_engine_plan(ctx, 2, out, error))
         return FALSE;
     QnPlan later = {0};
-    if (baton.pairs && !qn_engine_plan_slots(ctx, 0, qn_stage2_slots(&baton), &later, error))
+    if (pm1_input.pairs &&
+        !qn_engine_plan_slots(ctx, 0, qn_stage2_slots(&pm1_input), &later, error))
         return FALSE;
     out->later_vram = later.least_vram;
-    out->units = baton.squarings;
-    out->host_bytes += baton.squarings; /* E, and eight times that while it is made. */
+    out->units = pm1_input.squarings;
+    out->host_bytes += pm1_input.squarings; /* E, and eight times that while it is made. */
     return TRUE;
 }
 
 static void close_stage(void *state)
 {
-    qn_baton_clear(&((Stage *)state)->baton);
+    qn_pm1_input_clear(&((Stage *)state)->pm1_input);
     qn_power_close(state);
 }
 
@@ -63,15 +65,15 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
     Stage *stage = state;
     const QnEngine *engine = state;
-    if (!qn_baton_take(engine->ctx, &qn_stage1_phase, &stage->baton, error))
+    if (!qn_pm1_input_read(engine->ctx, &qn_stage1_phase, &stage->pm1_input, error))
         return FALSE;
     qn_log(engine->ctx->rt, QN_LOG_INFO, "%s: stage 1, to B1 = %" PRIu64 ", on %s",
-           engine->ctx->job->id, stage->baton.bounds.b1, qn_engine_describe(engine).text);
-    qn_stage1_exponent(stage->power.exponent, engine->modulus.p, stage->baton.bounds.b1);
-    if (stage->baton.squarings != mpz_sizeinbase(stage->power.exponent, 2) - 1)
+           engine->ctx->job->id, stage->pm1_input.bounds.b1, qn_engine_describe(engine).text);
+    qn_stage1_exponent(stage->power.exponent, engine->modulus.p, stage->pm1_input.bounds.b1);
+    if (stage->pm1_input.squarings != mpz_sizeinbase(stage->power.exponent, 2) - 1)
         return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's squarings do not fit its B1");
     g_autoptr(GBytes) start = qn_residue_of(3, engine->modulus.p);
-    return qn_power_load(&stage->power, g_bytes_get_data(start, NULL), stage->baton.squarings,
+    return qn_power_load(&stage->power, g_bytes_get_data(start, NULL), stage->pm1_input.squarings,
                          saved, done, error);
 }
 
@@ -80,7 +82,7 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
     Stage *stage = state;
     if (!qn_power_check(state, checked, error))
         return FALSE;
-    qn_progress_of_pm1(&stage->power.engine, 1, stage->baton.bounds, stage->power.done,
+    qn_progress_of_pm1(&stage->power.engine, 1, stage->pm1_input.bounds, stage->power.done,
                        stage->power.units);
     return TRUE;
 }
@@ -90,15 +92,15 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
 {
     (void)done;
     const uint32_t p = qn_mersenne_params(ctx)->p;
-    g_auto(QnBaton) baton = {0};
+    g_auto(QnPm1Input) pm1_input = {0};
     QnState state;
-    if (!qn_baton_take(ctx, &qn_stage1_phase, &baton, error) ||
+    if (!qn_pm1_input_read(ctx, &qn_stage1_phase, &pm1_input, error) ||
         !qn_state_split(saved, qn_mersenne(p), 1, 1, &state, error))
         return FALSE;
     g_autoptr(GBytes) x = g_bytes_new_static(state.residues, qn_residue_size(p));
-    baton.words = state.number;
-    baton.residue = baton.pairs ? g_bytes_ref(x) : qn_residue_less_one(x, p);
-    qn_baton_pass(&baton, baton.pairs ? &qn_stage2_phase : &qn_gcd_phase, outcome);
+    pm1_input.words = state.number;
+    pm1_input.residue = pm1_input.pairs ? g_bytes_ref(x) : qn_residue_less_one(x, p);
+    qn_pm1_input_write(&pm1_input, pm1_input.pairs ? &qn_stage2_phase : &qn_gcd_phase, outcome);
     return TRUE;
 }
 

@@ -1,4 +1,4 @@
-/* stage2.c: the product over the primes up to B2, as a phase for the driver. Meanwhile the host
+/* stage2.c: the product over the primes up to B2, as a phase for the loop. Meanwhile the host
  * looks for a factor from stage 1, if that would end the job. */
 #include <inttypes.h>
 
@@ -19,7 +19,7 @@ enum {
 
 typedef struct {
     QnEngine engine;
-    QnBaton baton;
+    QnPm1Input pm1_input;
     QnPairing *pairing;
     uint32_t batch;
     uint32_t *blocks_done;
@@ -29,23 +29,24 @@ typedef struct {
     GBytes *residue;
 } Stage;
 
-QnSlots qn_stage2_slots(const QnBaton *baton)
+QnSlots qn_stage2_slots(const QnPm1Input *pm1_input)
 {
-    const uint32_t useful =
-        qn_useful_batch(baton->span, baton->b2_start, baton->bounds.b2, baton->pairs);
+    const uint32_t useful = qn_useful_batch(pm1_input->span, pm1_input->b2_start,
+                                            pm1_input->bounds.b2, pm1_input->pairs);
     return (QnSlots){QN_PRODUCT_OWN_SLOTS + MIN(LEAST_BATCH, useful),
                      QN_PRODUCT_OWN_SLOTS + useful};
 }
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
-    g_auto(QnBaton) baton = {0};
-    if (!qn_baton_take(ctx, &qn_stage2_phase, &baton, error) ||
-        !qn_engine_plan_slots(ctx, 8 + QN_RESIDUES_OF_A_GCD, qn_stage2_slots(&baton), out, error))
+    g_auto(QnPm1Input) pm1_input = {0};
+    if (!qn_pm1_input_read(ctx, &qn_stage2_phase, &pm1_input, error) ||
+        !qn_engine_plan_slots(ctx, 8 + QN_RESIDUES_OF_A_GCD, qn_stage2_slots(&pm1_input), out,
+                              error))
         return FALSE;
-    out->units = baton.pairs;
-    out->first_unit = baton.squarings;
-    out->host_bytes += (baton.bounds.b2 - baton.b2_start) / 48; /* The pairing. */
+    out->units = pm1_input.pairs;
+    out->first_unit = pm1_input.squarings;
+    out->host_bytes += (pm1_input.bounds.b2 - pm1_input.b2_start) / 48; /* The pairing. */
     return TRUE;
 }
 
@@ -54,7 +55,7 @@ static void close_stage(void *state)
     Stage *stage = state;
     qn_product_free(stage->product);
     qn_engine_clear(&stage->engine);
-    qn_baton_clear(&stage->baton);
+    qn_pm1_input_clear(&stage->pm1_input);
     qn_pairing_free(stage->pairing);
     json_decref(stage->found);
     g_bytes_unref(stage->residue);
@@ -64,17 +65,17 @@ static void close_stage(void *state)
 
 static gboolean set_up(Stage *stage, QnPhaseContext *ctx, GError **error)
 {
-    const QnBaton *baton = &stage->baton;
-    if (!qn_baton_take(ctx, &qn_stage2_phase, &stage->baton, error) ||
-        !qn_engine_open_slots(&stage->engine, ctx, qn_stage2_slots(baton), error) ||
+    const QnPm1Input *pm1_input = &stage->pm1_input;
+    if (!qn_pm1_input_read(ctx, &qn_stage2_phase, &stage->pm1_input, error) ||
+        !qn_engine_open_slots(&stage->engine, ctx, qn_stage2_slots(pm1_input), error) ||
         !qn_ring_test_slots(stage->engine.ring, error))
         return FALSE;
     stage->batch = stage->engine.slots - QN_PRODUCT_OWN_SLOTS;
-    stage->pairing = qn_pairing_new(baton->span, baton->b2_start, baton->bounds.b2);
+    stage->pairing = qn_pairing_new(pm1_input->span, pm1_input->b2_start, pm1_input->bounds.b2);
     stage->blocks_done = g_new0(uint32_t, stage->pairing->n_babies);
     qn_log(ctx->rt, QN_LOG_INFO,
            "%s: stage 2, to B2 = %" PRIu64 ", with %u buffers for %u values, on %s", ctx->job->id,
-           baton->bounds.b2, stage->batch, stage->pairing->n_babies,
+           pm1_input->bounds.b2, stage->batch, stage->pairing->n_babies,
            qn_engine_describe(&stage->engine).text);
     return TRUE;
 }
@@ -105,7 +106,7 @@ static gboolean counts_agree(const Stage *stage)
         for (uint32_t block = 0; block < stage->blocks_done[baby]; block++)
             pairs += qn_pairing_has(pairing, block, baby);
     }
-    return pairs == stage->done && pairing->pairs == stage->baton.pairs;
+    return pairs == stage->done && pairing->pairs == stage->pm1_input.pairs;
 }
 
 static gboolean restore(Stage *stage, GBytes *saved, mpz_t product, GError **error)
@@ -127,11 +128,11 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
 {
     Stage *stage = state;
     const QnMersenneParams *params = stage->engine.ctx->job->params;
-    g_autoptr(GBytes) start = qn_residue_less_one(stage->baton.residue, params->p);
+    g_autoptr(GBytes) start = qn_residue_less_one(stage->pm1_input.residue, params->p);
     g_auto(QnInt) x;
     g_auto(QnInt) product;
     mpz_inits(x, product, NULL);
-    qn_residue_read(x, g_bytes_get_data(stage->baton.residue, NULL), params->p);
+    qn_residue_read(x, g_bytes_get_data(stage->pm1_input.residue, NULL), params->p);
     qn_residue_read(product, g_bytes_get_data(start, NULL), params->p);
     stage->done = done;
     if (done > 0 && !restore(stage, saved, product, error))
@@ -139,11 +140,11 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
     if (!counts_agree(stage))
         return qn_fail(error, QN_ERROR_DAMAGED,
                        "the checkpoint is of another pairing of the primes");
-    const uint64_t b1 = stage->baton.bounds.b1;
+    const uint64_t b1 = stage->pm1_input.bounds.b1;
     QnPhaseContext *ctx = stage->engine.ctx; /* The search outlasts a change of the grant. */
-    ctx->free_keepsake = (GDestroyNotify)qn_errand_free;
-    if (!stage->found && !params->pm1.exhaustive && !ctx->keepsake)
-        ctx->keepsake =
+    ctx->free_phase_cache = (GDestroyNotify)qn_background_job_free;
+    if (!stage->found && !params->pm1.exhaustive && !ctx->phase_cache)
+        ctx->phase_cache =
             qn_search_start(&(QnSearch){params->p, {b1, b1}, params->factors, start, NULL});
     stage->product = qn_product_new(stage->engine.ring, stage->pairing, stage->batch,
                                     stage->blocks_done, x, product, error);
@@ -160,17 +161,17 @@ static gboolean step(void *state, const QnStep *request, GError **error)
 
 static gboolean check_is_over(void *state)
 {
-    return qn_errand_result(((const Stage *)state)->engine.ctx->keepsake) != NULL;
+    return qn_background_job_result(((const Stage *)state)->engine.ctx->phase_cache) != NULL;
 }
 
 /* If the search has failed, the last one makes up for it. */
 static void collect_search(Stage *stage, QnChecked *checked)
 {
-    const QnSearch *search = qn_errand_result(stage->engine.ctx->keepsake);
+    const QnSearch *search = qn_background_job_result(stage->engine.ctx->phase_cache);
     if (!search)
         return;
     stage->found = json_incref(search->found);
-    qn_errand_free(g_steal_pointer(&stage->engine.ctx->keepsake));
+    qn_background_job_free(g_steal_pointer(&stage->engine.ctx->phase_cache));
     checked->is_enough = json_array_size(stage->found) > 0;
     if (stage->found && !checked->is_enough)
         qn_log(stage->engine.ctx->rt, QN_LOG_INFO, "%s: stage 1 has found no factor",
@@ -193,7 +194,8 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
         return qn_fail(error, QN_ERROR_CHECK, "%s",
                        sound ? "the product of stage 2 was wiped" : "the audit of stage 2 failed");
     collect_search(stage, checked);
-    qn_progress_of_pm1(&stage->engine, 2, stage->baton.bounds, stage->done, stage->baton.pairs);
+    qn_progress_of_pm1(&stage->engine, 2, stage->pm1_input.bounds, stage->done,
+                       stage->pm1_input.pairs);
     return TRUE;
 }
 
@@ -218,19 +220,20 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
 {
     (void)done;
     const uint32_t p = qn_mersenne_params(ctx)->p;
-    g_auto(QnBaton) baton = {0};
+    g_auto(QnPm1Input) pm1_input = {0};
     g_auto(QnSealed) state = {0};
-    if (!qn_baton_take(ctx, &qn_stage2_phase, &baton, error) || !unseal(saved, p, &state, error))
+    if (!qn_pm1_input_read(ctx, &qn_stage2_phase, &pm1_input, error) ||
+        !unseal(saved, p, &state, error))
         return FALSE;
-    baton.words = (uint32_t)json_integer_value(json_object_get(state.header, "words"));
+    pm1_input.words = (uint32_t)json_integer_value(json_object_get(state.header, "words"));
     const json_t *found = json_object_get(state.header, "stage_1");
     if (json_array_size(found) > 0) {
-        baton.bounds.b2 = baton.bounds.b1;
-        return qn_pm1_conclude(ctx, &baton, found, outcome, error);
+        pm1_input.bounds.b2 = pm1_input.bounds.b1;
+        return qn_pm1_conclude(ctx, &pm1_input, found, outcome, error);
     }
-    g_bytes_unref(baton.residue);
-    baton.residue = g_bytes_new_from_bytes(state.body, 0, qn_residue_size(p));
-    qn_baton_pass(&baton, &qn_gcd_phase, outcome);
+    g_bytes_unref(pm1_input.residue);
+    pm1_input.residue = g_bytes_new_from_bytes(state.body, 0, qn_residue_size(p));
+    qn_pm1_input_write(&pm1_input, &qn_gcd_phase, outcome);
     return TRUE;
 }
 

@@ -14,7 +14,7 @@ enum {
     WORK,
     LEVELS,
     CELLS,
-    FINDS,
+    DETECTIONS,
     BEST,
     BUFFERS,
 };
@@ -96,7 +96,7 @@ static void size_up(const QnFfaPlan *plan, uint32_t slots, uint32_t area, uint64
             need, (uint64_t[]){snr_bytes(range), (uint64_t)POLYNOMIAL_BYTES * range->n_widths}, 2);
         bytes[LEVELS] = MAX(bytes[LEVELS], sizeof(float) * range->n_widths * MAX(shape.runs, 1));
         bytes[CELLS] = MAX(bytes[CELLS], (uint64_t)CELL_BYTES * range->n_widths * shape.cells);
-        bytes[FINDS] = MAX(bytes[FINDS], sizeof(QnDeviceFind) * shape.cells);
+        bytes[DETECTIONS] = MAX(bytes[DETECTIONS], sizeof(QnDeviceDetection) * shape.cells);
         strata += shape.cells / QN_RADIO_ITEMS;
     }
     bytes[MEANS] = bytes[MEDIANS] = sizeof(float) * (plan->samples / plan->run);
@@ -115,7 +115,7 @@ void qn_ffa_need(const QnFfaPlan *plan, uint32_t slots, uint32_t area, QnNeed *n
 
 static gboolean open_range(QnFfa *ffa, uint32_t index, GError **error)
 {
-    QnQueue *queue = ffa->tools->queue;
+    QnStream *stream = ffa->tools->stream;
     Range *range = &ffa->ranges[index];
     range->plan = &g_array_index(ffa->plan->ranges, QnFfaRange, index);
     range->shape = qn_ffa_shape(ffa->plan, index);
@@ -125,7 +125,7 @@ static gboolean open_range(QnFfa *ffa, uint32_t index, GError **error)
     range->folds = qn_ffa_table(ffa->plan, index, QN_FFA_FOLDS);
     for (QnFfaTable table = 0; table < QN_FFA_TABLES; table++) {
         g_autoptr(GBytes) content = qn_ffa_table(ffa->plan, index, table);
-        range->tables[table] = qn_buffer_new_from(queue, content, error);
+        range->tables[table] = qn_buffer_new_from(stream, content, error);
         if (!range->tables[table])
             return FALSE;
     }
@@ -133,14 +133,14 @@ static gboolean open_range(QnFfa *ffa, uint32_t index, GError **error)
     g_string_printf(options, "-DTEAM=%u -DMOST_BINS=%u", range->shape.team,
                     range->plan->range.max_bins);
     qn_define_widths(options, range->plan->widths, range->plan->n_widths);
-    return (range->snr = qn_buffer_new(queue, snr_bytes(range->plan), error)) &&
+    return (range->snr = qn_buffer_new(stream, snr_bytes(range->plan), error)) &&
            (range->polynomials =
-                qn_buffer_new(queue, (size_t)POLYNOMIAL_BYTES * range->plan->n_widths, error)) &&
+                qn_buffer_new(stream, (size_t)POLYNOMIAL_BYTES * range->plan->n_widths, error)) &&
            qn_buffer_fill(range->polynomials, 0, error) &&
            (range->merge =
-                qn_radio_kernel(queue, &qn_cl_ffa_fold, options->str, "merge_rows", error)) &&
+                qn_radio_kernel(stream, &qn_cl_ffa_fold, options->str, "merge_rows", error)) &&
            (range->score =
-                qn_radio_kernel(queue, &qn_cl_ffa_fold, options->str, "score_rows", error));
+                qn_radio_kernel(stream, &qn_cl_ffa_fold, options->str, "score_rows", error));
 }
 
 QnFfa *qn_ffa_new(const QnTools *tools, const QnFfaPlan *plan, uint32_t slots, uint32_t area,
@@ -155,7 +155,7 @@ QnFfa *qn_ffa_new(const QnTools *tools, const QnFfaPlan *plan, uint32_t slots, u
     ffa->area = area;
     for (int i = 0; i < KERNELS; i++) {
         ffa->kernels[i] = qn_radio_kernel(
-            tools->queue, i < LEVEL ? &qn_cl_ffa_flatten : &qn_cl_ffa_peaks, "", names[i], error);
+            tools->stream, i < LEVEL ? &qn_cl_ffa_flatten : &qn_cl_ffa_peaks, "", names[i], error);
         if (!ffa->kernels[i])
             return NULL;
     }
@@ -166,8 +166,9 @@ QnFfa *qn_ffa_new(const QnTools *tools, const QnFfaPlan *plan, uint32_t slots, u
     ffa->kept = kept_of(ffa->strata);
     uint64_t bytes[BUFFERS] = {0};
     size_up(plan, slots, area, bytes, &(QnNeed){0});
-    return qn_buffers_new(tools->queue, bytes, BUFFERS, ffa->buffers, error) ? g_steal_pointer(&ffa)
-                                                                             : NULL;
+    return qn_buffers_new(tools->stream, bytes, BUFFERS, ffa->buffers, error)
+               ? g_steal_pointer(&ffa)
+               : NULL;
 }
 
 void qn_ffa_free(QnFfa *ffa)
@@ -196,17 +197,17 @@ static QnArg arg(const QnFfa *ffa, int buffer)
 static gboolean flatten(const QnFfa *ffa, QnRow series, GError **error)
 {
     const QnFfaPlan *plan = ffa->plan;
-    QnQueue *queue = ffa->tools->queue;
+    QnStream *stream = ffa->tools->stream;
     const uint32_t count = plan->samples / plan->run;
-    return QN_LAUNCH(queue, ffa->kernels[AVERAGE], qn_groups_for((uint64_t)count * AVERAGING_TEAM),
+    return QN_LAUNCH(stream, ffa->kernels[AVERAGE], qn_groups_for((uint64_t)count * AVERAGING_TEAM),
                      error, QN_BUFFER(series.buffer), QN_NUMBER(series.offset),
                      QN_NUMBER(plan->run), QN_NUMBER(count), arg(ffa, MEANS)) &&
-           QN_LAUNCH(queue, ffa->kernels[MEDIAN], count, error, arg(ffa, MEANS), QN_NUMBER(count),
+           QN_LAUNCH(stream, ffa->kernels[MEDIAN], count, error, arg(ffa, MEANS), QN_NUMBER(count),
                      QN_NUMBER(plan->window), arg(ffa, MEDIANS)) &&
-           QN_LAUNCH(queue, ffa->kernels[FLATTEN], spans_of(plan), error, QN_BUFFER(series.buffer),
+           QN_LAUNCH(stream, ffa->kernels[FLATTEN], spans_of(plan), error, QN_BUFFER(series.buffer),
                      QN_NUMBER(series.offset), QN_NUMBER(plan->samples), arg(ffa, MEDIANS),
                      QN_NUMBER(plan->run), QN_NUMBER(count), arg(ffa, SUMS), arg(ffa, TOTALS)) &&
-           QN_LAUNCH(queue, ffa->kernels[SPANS], 1, error, arg(ffa, TOTALS),
+           QN_LAUNCH(stream, ffa->kernels[SPANS], 1, error, arg(ffa, TOTALS),
                      QN_NUMBER(spans_of(plan)), QN_NUMBER(plan->samples), arg(ffa, BASES));
 }
 
@@ -221,11 +222,11 @@ static uint32_t series_end(const Range *range, guint fold)
 static gboolean fold_together(const QnFfa *ffa, const Range *range, guint first, guint end,
                               GError **error)
 {
-    QnQueue *queue = ffa->tools->queue;
+    QnStream *stream = ffa->tools->stream;
     const QnDeviceFold *folds = g_bytes_get_data(range->folds, NULL);
     const QnDeviceFold *head = folds + first;
     if (!QN_LAUNCH(
-            queue, ffa->kernels[DOWNSAMPLE],
+            stream, ffa->kernels[DOWNSAMPLE],
             qn_groups_for(series_end(range, end - 1) - head->series), error, arg(ffa, SUMS),
             arg(ffa, BASES), QN_NUMBER(ffa->plan->samples), QN_BUFFER(range->tables[QN_FFA_STEPS]),
             QN_NUMBER(g_array_index(range->plan->folds, QnFfaFold, first).step), arg(ffa, WORK)))
@@ -243,9 +244,9 @@ static gboolean fold_together(const QnFfa *ffa, const Range *range, guint first,
                               QN_NUMBER(head->work),
                               pass ? QN_NUMBER(pass) : QN_BUFFER(range->snr),
                               QN_NUMBER(range->plan->trials)};
-        if (!qn_queue_launch(queue, pass ? range->merge : range->score,
-                             folds[reach].first_tile - head->first_tile, args,
-                             G_N_ELEMENTS(args) - (pass > 0), error))
+        if (!qn_stream_launch(stream, pass ? range->merge : range->score,
+                              folds[reach].first_tile - head->first_tile, args,
+                              G_N_ELEMENTS(args) - (pass > 0), error))
             return FALSE;
     }
     return TRUE;
@@ -268,26 +269,26 @@ static gboolean fold_range(const QnFfa *ffa, const Range *range, GError **error)
 static gboolean find_peaks(const QnFfa *ffa, const Range *range, double least_snr, uint32_t slot,
                            GError **error)
 {
-    QnQueue *queue = ffa->tools->queue;
+    QnStream *stream = ffa->tools->stream;
     const QnFfaShape *shape = &range->shape;
     const uint32_t widths = range->plan->n_widths;
     const uint32_t trials = range->plan->trials;
     const uint32_t strata = shape->cells / QN_RADIO_ITEMS;
-    if (shape->runs && (!QN_LAUNCH(queue, ffa->kernels[LEVEL], (size_t)widths * shape->runs, error,
+    if (shape->runs && (!QN_LAUNCH(stream, ffa->kernels[LEVEL], (size_t)widths * shape->runs, error,
                                    QN_BUFFER(range->snr), QN_NUMBER(trials), QN_NUMBER(shape->runs),
                                    QN_NUMBER(trials / shape->runs), arg(ffa, LEVELS)) ||
-                        !QN_LAUNCH(queue, ffa->kernels[FIT], widths, error, arg(ffa, LEVELS),
+                        !QN_LAUNCH(stream, ffa->kernels[FIT], widths, error, arg(ffa, LEVELS),
                                    QN_NUMBER(shape->runs), QN_BUFFER(range->tables[QN_FFA_WEIGHTS]),
                                    QN_BUFFER(range->polynomials))))
         return FALSE;
-    return QN_LAUNCH(queue, ffa->kernels[SURVEY], (size_t)widths * strata, error,
+    return QN_LAUNCH(stream, ffa->kernels[SURVEY], (size_t)widths * strata, error,
                      QN_BUFFER(range->snr), QN_NUMBER(trials),
                      QN_BUFFER(range->tables[QN_FFA_TRIALS]),
                      QN_BUFFER(range->tables[QN_FFA_CELL_STARTS]), QN_NUMBER(shape->cells),
                      QN_BUFFER(range->polynomials), qn_float_arg(least_snr), arg(ffa, CELLS)) &&
-           QN_LAUNCH(queue, ffa->kernels[PICK], strata, error, arg(ffa, CELLS),
-                     QN_NUMBER(shape->cells), QN_NUMBER(widths), arg(ffa, FINDS)) &&
-           qn_tools_keep_best(ffa->tools, ffa->buffers[FINDS], strata, ffa->buffers[BEST],
+           QN_LAUNCH(stream, ffa->kernels[PICK], strata, error, arg(ffa, CELLS),
+                     QN_NUMBER(shape->cells), QN_NUMBER(widths), arg(ffa, DETECTIONS)) &&
+           qn_tools_keep_best(ffa->tools, ffa->buffers[DETECTIONS], strata, ffa->buffers[BEST],
                               slot * ffa->strata + range->first_stratum, ffa->kept, error);
 }
 
@@ -310,13 +311,13 @@ gboolean qn_ffa_collect(QnFfa *ffa, uint32_t count, uint32_t first, uint32_t str
         uint32_t range = ffa->plan->ranges->len - 1;
         while (ffa->ranges[range].first_stratum > kept->stratum % ffa->strata)
             range--;
-        const QnDeviceFind find = kept->find;
-        const uint64_t place = qn_ffa_place(range, find.place);
-        if (!qn_ffa_has(ffa->plan, place, find.detail % QN_PEAK_DETAIL))
+        const QnDeviceDetection detection = kept->detection;
+        const uint64_t place = qn_ffa_place(range, detection.place);
+        if (!qn_ffa_has(ffa->plan, place, detection.detail % QN_PEAK_DETAIL))
             return qn_fail(error, QN_ERROR_CHECK, "it found a period that it has not tried");
-        sink->take(sink->user, (QnFind){find.score, find.snr, place,
-                                        first + kept->stratum / ffa->strata * stride, 0,
-                                        (uint16_t)find.detail});
+        sink->take(sink->user, (QnDetection){detection.score, detection.snr, place,
+                                             first + kept->stratum / ffa->strata * stride, 0,
+                                             (uint16_t)detection.detail});
     }
     return list != NULL;
 }

@@ -26,7 +26,7 @@ gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_
                             GError **error)
 {
     if (!recording->path) {
-        qn_made_bytes(recording, offset, size, out);
+        qn_synthetic_bytes(recording, offset, size, out);
         return TRUE;
     }
     g_auto(QnFd) fd = open(recording->path, O_RDONLY | O_CLOEXEC);

@@ -9,7 +9,7 @@ static QnRecording *made(QnRecording recording)
     return g_memdup2(&recording, sizeof recording);
 }
 
-QnRecording *qn_made_series(uint64_t samples, double sample_s, QnRecipe recipe)
+QnRecording *qn_synthetic_series(uint64_t samples, double sample_s, QnRecipe recipe)
 {
     return made((QnRecording){.kind = QN_SERIES,
                               .samples = samples,
@@ -19,7 +19,7 @@ QnRecording *qn_made_series(uint64_t samples, double sample_s, QnRecipe recipe)
                               .recipe = recipe});
 }
 
-QnRecording *qn_made_filterbank(uint64_t samples, uint32_t channels)
+QnRecording *qn_synthetic_filterbank(uint64_t samples, uint32_t channels)
 {
     const double width = 400.0 / channels;
     QnRecording *recording = made((QnRecording){.kind = QN_FILTERBANK,
@@ -35,7 +35,7 @@ QnRecording *qn_made_filterbank(uint64_t samples, uint32_t channels)
     return recording;
 }
 
-QnRecording *qn_made_voltages(uint64_t samples)
+QnRecording *qn_synthetic_voltages(uint64_t samples)
 {
     return made((QnRecording){.kind = QN_VOLTAGES,
                               .samples = samples,
@@ -56,7 +56,7 @@ static float sample_at(const QnRecipe *recipe, uint64_t index)
            ((uint32_t)index * recipe->step < recipe->width ? recipe->amplitude : 0);
 }
 
-void qn_made_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out)
+void qn_synthetic_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out)
 {
     const size_t unit = recording->kind == QN_SERIES ? sizeof(float) : sizeof(uint64_t);
     for (uint64_t at = offset; at < offset + size; at += unit - at % unit) {

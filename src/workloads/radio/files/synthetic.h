@@ -7,10 +7,10 @@
 
 #include "workloads/radio/files/recording.h"
 
-QnRecording *qn_made_series(uint64_t samples, double sample_s, QnRecipe recipe);
+QnRecording *qn_synthetic_series(uint64_t samples, double sample_s, QnRecipe recipe);
 /* Of bytes, from 1582 down to 1182 MHz, every 64 us. */
-QnRecording *qn_made_filterbank(uint64_t samples, uint32_t channels);
+QnRecording *qn_synthetic_filterbank(uint64_t samples, uint32_t channels);
 /* Of one bit, 2.5 MHz wide at 1420 MHz. */
-QnRecording *qn_made_voltages(uint64_t samples);
+QnRecording *qn_synthetic_voltages(uint64_t samples);
 
-void qn_made_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out);
+void qn_synthetic_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out);

@@ -86,26 +86,26 @@ static GBytes *speak(void *end)
     return peer->has_heard ? with_checksum(input_part(peer->input, peer->next++)) : NULL;
 }
 
-/* A message in each part, for a worker and then for a dealer. */
+/* A message in each part, for a worker and then for a distributor. */
 void fuzz_messages(GBytes *input)
 {
     QnRuntime rt = {0};
     const QnDeviceInfo info = {.type = QN_DEVICE_CPU, .name = "none"};
     g_autoptr(QnDevice) device = qn_device_new(&rt, &info);
     g_autoptr(QnJob) job = qn_job_new(&WORKLOAD, "idle", json_object(), NULL);
-    QnHost host = {.checkpoint_s = 300, .slice_s = 0.05, .stall_timeout_s = 120};
+    QnRunOptions run_options = {.checkpoint_s = 300, .slice_s = 0.05, .stall_timeout_s = 120};
     Peer peer = {input, 0, TRUE};
     const QnLink link = {hear, speak, &peer, "peer"};
-    qn_worker_serve(&link, job, device, &host);
+    qn_part_worker_serve(&link, job, device, &run_options);
 
     peer = (Peer){input, 0, FALSE};
-    g_autoptr(GArray) crew = g_array_new(FALSE, FALSE, sizeof link);
-    host.crew = g_array_append_vals(crew, &link, 1);
-    g_auto(QnStepper) stepper = qn_stepper_new(job, device, &host, NULL);
+    g_autoptr(GArray) part_workers = g_array_new(FALSE, FALSE, sizeof link);
+    run_options.part_workers = g_array_append_vals(part_workers, &link, 1);
+    g_auto(QnStepper) stepper = qn_stepper_new(job, device, &run_options, NULL);
     qn_stepper_begin(&stepper, &PHASE);
-    g_autoptr(QnDealer) dealer = qn_dealer_new(&stepper);
-    qn_dealer_begin(dealer, NULL, UNITS);
+    g_autoptr(QnDistributor) distributor = qn_distributor_new(&stepper);
+    qn_distributor_begin(distributor, NULL, UNITS);
     g_autoptr(GError) error = NULL;
-    answered(qn_dealer_run(dealer, 60, &error), &error);
-    json_decref(qn_dealer_usage(dealer));
+    answered(qn_distributor_run(distributor, 60, &error), &error);
+    json_decref(qn_distributor_usage(distributor));
 }
