@@ -128,3 +128,8 @@ double qn_angle_to_degrees(double angle, QnAngleUnit unit)
 {
     return angle / ANGLE_UNITS[unit].per_degree;
 }
+
+uint64_t qn_round_up(uint64_t value, uint64_t multiple)
+{
+    return (value + multiple - 1) / multiple * multiple;
+}

@@ -11,6 +11,8 @@ gboolean qn_parse_uint(const char *what, const char *text, uint64_t min, uint64_
 /* "512M", "1.5 GiB", "8gb", "4096B": powers of 1024. The unit is required. */
 gboolean qn_parse_size(const char *what, const char *text, uint64_t *bytes, GError **error);
 
+uint64_t qn_round_up(uint64_t value, uint64_t multiple);
+
 /* Returned by value, so `qn_format_size(n).text` can stand in an argument list. */
 typedef struct {
     char text[32];

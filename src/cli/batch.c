@@ -1,6 +1,6 @@
 #include "cli/batch.h"
 
-#include "base/holding.h"
+#include "base/parallel.h"
 
 typedef struct {
     Session *session;

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "base/files.h"
-#include "base/holding.h"
+#include "base/parallel.h"
 
 enum {
     PATIENCE_US = 500000,

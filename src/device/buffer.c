@@ -1,5 +1,4 @@
 #include "base/units.h"
-#include "device/launch.h"
 #include "device/stream_private.h"
 
 enum {

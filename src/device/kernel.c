@@ -1,6 +1,5 @@
 /* kernel.c: builds programs, and keeps them in memory and in the cache. */
 #include "base/cache.h"
-#include "base/holding.h"
 #include "base/parallel.h"
 #include "device/opencl.h"
 

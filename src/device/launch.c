@@ -8,11 +8,6 @@ QnArg qn_float_arg(double value)
     return arg;
 }
 
-uint64_t qn_round_up(uint64_t value, uint64_t multiple)
-{
-    return (value + multiple - 1) / multiple * multiple;
-}
-
 uint32_t qn_groups_for(uint64_t items)
 {
     return (uint32_t)((items + QN_PORTABLE_ITEMS - 1) / QN_PORTABLE_ITEMS);

@@ -1,6 +1,7 @@
 /* launch.h: shorthand for workloads with many small kernels and buffers. */
 #pragma once
 
+#include "base/units.h"
 #include "device/stream.h"
 
 #define QN_LAUNCH(stream, kernel, groups, error, ...)                                              \
@@ -8,7 +9,6 @@
                      sizeof((const QnArg[]){__VA_ARGS__}) / sizeof(QnArg), error)
 
 QnArg qn_float_arg(double value);
-uint64_t qn_round_up(uint64_t value, uint64_t multiple);
 /* Groups of QN_PORTABLE_ITEMS. */
 uint32_t qn_groups_for(uint64_t items);
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "base/holding.h"
+#include "base/parallel.h"
 #include "base/units.h"
 #include "device/sharing/exclusive_timing.h"
 #include "device/stream_private.h"

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "base/holding.h"
+#include "base/parallel.h"
 #include "device/sharing/ledger.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include <sys/socket.h>
 
 #include "base/files.h"
-#include "base/holding.h"
+#include "base/parallel.h"
 
 enum {
     MAX_MESSAGE_BYTES = 2 * QN_MAX_COMMAND_BYTES,

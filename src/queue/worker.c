@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <time.h>
 
-#include "base/holding.h"
+#include "base/parallel.h"
 
 static const double TICK_S = 0.05;
 static const double BUSY_CORES = 0.5;

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/runtime.h"
-#include "task/messages.h"
+#include "task/part_worker.h"
 
 /* How many ranks the launcher says there are; 1 without one. */
 static unsigned launched_ranks(void)

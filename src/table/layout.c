@@ -3,17 +3,230 @@
 #include "table/layout.h"
 
 #include "base/error.h"
+#include "base/number.h"
 #include "base/units.h"
+#include "io/text.h"
+#include "table/cells.h"
 #include "table/names.h"
-#include "table/sample.h"
 
-static size_t width_of(const QnSample *sample)
+enum {
+    SAMPLE_MOST_LINES = 10000, /* With comments and empty ones. */
+    SAMPLE_MOST_BYTES = 1 << 20,
+};
+
+typedef struct {
+    size_t index, start; /* In the file. */
+    gboolean comment;
+    char *text; /* Of a comment, without its sign. */
+    /* For each cell: 'n' for a number, 's' for several, 't' for text, '-' for none. */
+    char *pattern;
+} SampleLine;
+
+typedef struct {
+    GArray *lines;         /* Of SampleLine: those that are not empty. */
+    SampleLine end;        /* The place after them. */
+    gboolean is_cut_short; /* By those limits. */
+    char delimiter;
+    char mark;         /* The decimal one. */
+    const char *model; /* The commonest pattern with two numbers or more; or NULL. */
+} Sample;
+
+enum {
+    SAMPLE_LINES = 200, /* Not counting comments. */
+};
+
+static void line_clear(void *data)
+{
+    SampleLine *line = data;
+    g_free(line->text);
+    g_free(line->pattern);
+}
+
+static SampleLine *sample_line(const Sample *sample, size_t index)
+{
+    return &g_array_index(sample->lines, SampleLine, index);
+}
+
+static void sample_split(const Sample *sample, const SampleLine *line, QnCells *row)
+{
+    qn_cells_split(line->text, line->text + strlen(line->text), sample->delimiter, row);
+}
+
+static gboolean is_number(QnCell cell, char mark)
+{
+    double value = 0;
+    return qn_number_read(cell.start, cell.end, mark, &value);
+}
+
+static size_t pattern_count(const char *pattern, char kind)
+{
+    size_t count = 0;
+    for (; *pattern; pattern++)
+        count += *pattern == kind;
+    return count;
+}
+
+static void take_lines(Sample *sample, const char *text, size_t size)
+{
+    size_t rows = 0;
+    size_t index = 0;
+    for (const char *at = text; at < text + size && rows < SAMPLE_LINES; index++) {
+        const char *end = memchr(at, '\n', (size_t)(text + size - at));
+        sample->is_cut_short = index == SAMPLE_MOST_LINES || end - text > SAMPLE_MOST_BYTES;
+        if (sample->is_cut_short)
+            return;
+        SampleLine line = {index, (size_t)(at - text), FALSE, qn_text_tidy(at, (size_t)(end - at)),
+                           NULL};
+        line.comment = qn_line_is_comment(line.text, line.text + strlen(line.text));
+        for (char *sign = line.text; line.comment && *sign && strchr("\"# \t", *sign); sign++)
+            *sign = *sign == '#' ? ' ' : *sign;
+        if (line.text[strspn(line.text, QN_CELL_FILLERS)]) {
+            g_array_append_val(sample->lines, line);
+            rows += !line.comment;
+        } else {
+            g_free(line.text);
+        }
+        at = end + 1;
+        sample->end.index = index + 1;
+        sample->end.start = (size_t)(at - text);
+    }
+}
+
+static char kind_of(QnCell cell)
+{
+    if (cell.end == cell.start)
+        return '-';
+    if (is_number(cell, '.') || is_number(cell, ','))
+        return 'n';
+    for (const char *at = cell.start; at < cell.end; at++) {
+        if (!strchr("0123456789+-.,eE \t", *at))
+            return 't';
+    }
+    return memchr(cell.start, ' ', (size_t)(cell.end - cell.start)) ? 's' : 't';
+}
+
+/* Gives each line its pattern under the delimiter, and finds the decimal mark that goes with it. */
+static void find_patterns(Sample *sample, char delimiter)
+{
+    int commas = 0;
+    sample->delimiter = delimiter;
+    for (guint i = 0; i < sample->lines->len; i++) {
+        SampleLine *line = sample_line(sample, i);
+        QnCells row;
+        sample_split(sample, line, &row);
+        g_free(line->pattern);
+        line->pattern = g_strnfill(row.filled, '-');
+        for (size_t k = 0; k < row.filled; k++) {
+            const QnCell cell = row.cells[k];
+            line->pattern[k] = kind_of(cell);
+            commas += line->comment ? 0 : is_number(cell, ',') - is_number(cell, '.');
+        }
+    }
+    sample->mark = commas > 0 ? ',' : '.';
+}
+
+typedef struct {
+    guint lines, delimited; /* With digits, and not comments. */
+    guint rows;             /* With two numbers, and no cell of several. */
+    gboolean named;         /* A header proves the delimiter. */
+    gboolean padded;        /* It is repeated only to line columns up. */
+} Evidence;
+
+static Evidence weigh(Sample *sample, char delimiter)
+{
+    Evidence evidence = {0};
+    gboolean ragged = FALSE;
+    gboolean gaps = FALSE;
+    const char *last = NULL;
+    g_autoptr(GArray) columns = qn_columns_new();
+    find_patterns(sample, delimiter);
+    for (guint i = 0; i < sample->lines->len; i++) {
+        const SampleLine *line = sample_line(sample, i);
+        const char *pattern = line->pattern;
+        if (line->comment)
+            continue;
+        qn_names_from_header(strchr(pattern, 'n') ? "" : line->text, delimiter, 0, columns);
+        const gboolean header = columns->len > 1 && qn_names_known(columns) > 0;
+        const gboolean row = pattern_count(pattern, 'n') >= 2 && !strchr(pattern, 's');
+        const gboolean has_digits = strpbrk(line->text, "0123456789") != NULL;
+        evidence.lines += has_digits;
+        evidence.delimited += has_digits && strchr(line->text, delimiter);
+        evidence.rows += row;
+        evidence.named |= header && strchr(line->text, delimiter);
+        if ((row || header) && last) {
+            ragged |= strlen(pattern) != strlen(last);
+            gaps |= strlen(pattern) - pattern_count(pattern, '-') !=
+                    strlen(last) - pattern_count(last, '-');
+        }
+        last = row || header ? pattern : last;
+    }
+    evidence.padded = delimiter == '\t' && ragged && !gaps;
+    return evidence;
+}
+
+/* Blanks come last, since they also stand inside names and sexagesimal angles. */
+static void choose_delimiter(Sample *sample)
+{
+    const Evidence blanks = weigh(sample, ' ');
+    const char *delimiter = ";\t|,";
+    for (; *delimiter; delimiter++) {
+        const Evidence evidence = weigh(sample, *delimiter);
+        const gboolean common = 2 * evidence.delimited > evidence.lines;
+        const gboolean telling = strchr(";|", *delimiter) || (evidence.named && !evidence.padded);
+        const gboolean has_rows =
+            evidence.delimited > 0 && 2 * evidence.rows > blanks.rows && !evidence.padded;
+        if (has_rows || (blanks.rows == 0 && evidence.named) ||
+            (common && telling && weigh(sample, ',').rows <= evidence.rows))
+            break;
+    }
+    find_patterns(sample, (char)(*delimiter ? *delimiter : ' '));
+}
+
+/* In a tie, the pattern with most numbers, and then the last. */
+static const char *find_model(const Sample *sample)
+{
+    const char *model = NULL;
+    size_t best = 0;
+    for (guint i = 0; i < sample->lines->len; i++) {
+        const SampleLine *line = sample_line(sample, i);
+        size_t score = pattern_count(line->pattern, 'n');
+        if (line->comment || score < 2)
+            continue;
+        for (guint k = 0; k < sample->lines->len; k++) {
+            const SampleLine *other = sample_line(sample, k);
+            score +=
+                !other->comment && g_str_equal(other->pattern, line->pattern) ? QN_MAX_CELLS : 0;
+        }
+        model = score >= best ? line->pattern : model;
+        best = MAX(score, best);
+    }
+    return model;
+}
+
+/* `text` is whole lines. */
+static Sample sample_of(const char *text, size_t size)
+{
+    Sample sample = {.lines = g_array_new(FALSE, FALSE, sizeof(SampleLine))};
+    g_array_set_clear_func(sample.lines, line_clear);
+    take_lines(&sample, text, size);
+    choose_delimiter(&sample);
+    sample.model = find_model(&sample);
+    return sample;
+}
+
+static void sample_clear(Sample *sample)
+{
+    g_array_unref(sample->lines);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sample, sample_clear)
+
+static size_t width_of(const Sample *sample)
 {
     return sample->model ? strlen(sample->model) : 0;
 }
 
 /* How many of the model's numbers the line has too. */
-static size_t shared_numbers(const QnSample *sample, const QnSampleLine *line)
+static size_t shared_numbers(const Sample *sample, const SampleLine *line)
 {
     size_t count = 0;
     for (size_t k = 0; k < width_of(sample) && line->pattern[k]; k++)
@@ -21,18 +234,18 @@ static size_t shared_numbers(const QnSample *sample, const QnSampleLine *line)
     return count;
 }
 
-static gboolean is_sound_row(const QnSample *sample, const QnSampleLine *line)
+static gboolean is_sound_row(const Sample *sample, const SampleLine *line)
 {
     return sample->model && !line->comment &&
-           shared_numbers(sample, line) == qn_pattern_count(sample->model, 'n');
+           shared_numbers(sample, line) == pattern_count(sample->model, 'n');
 }
 
 /* Whether it has a number, a mangled one or a mark for a missing one wherever the model has a
  * number. */
-static gboolean has_values(const QnSample *sample, const QnSampleLine *line)
+static gboolean has_values(const Sample *sample, const SampleLine *line)
 {
     QnCells row;
-    qn_sample_split(sample, line, &row);
+    sample_split(sample, line, &row);
     for (size_t k = 0; k < MIN(row.count, width_of(sample)); k++) {
         g_autofree char *text = qn_cell_text(row.cells[k]);
         if (sample->model[k] == 'n' &&
@@ -43,24 +256,24 @@ static gboolean has_values(const QnSample *sample, const QnSampleLine *line)
     return row.count >= width_of(sample);
 }
 
-static gboolean is_like_a_row(const QnSample *sample, const QnSampleLine *line)
+static gboolean is_like_a_row(const Sample *sample, const SampleLine *line)
 {
     const gboolean only_numbers =
         !line->text[strspn(line->text, "0123456789+-.eE" QN_CELL_FILLERS)];
     const gboolean as_wide = strlen(line->pattern) == width_of(sample);
-    const gboolean little_text = !sample->model || qn_pattern_count(line->pattern, 't') <=
-                                                       qn_pattern_count(sample->model, 't') + 1;
+    const gboolean little_text = !sample->model || pattern_count(line->pattern, 't') <=
+                                                       pattern_count(sample->model, 't') + 1;
     return only_numbers || has_values(sample, line) ||
            (shared_numbers(sample, line) > 0 && (as_wide || little_text));
 }
 
 /* The likeliest header among the lines before `end`, or -1. A comment must prove itself. */
-static int find_header(const QnSample *sample, size_t end, GArray *columns)
+static int find_header(const Sample *sample, size_t end, GArray *columns)
 {
     int header = -1;
     int best = 0;
     for (size_t i = 0; i < end; i++) {
-        const QnSampleLine *line = qn_sample_line(sample, i);
+        const SampleLine *line = sample_line(sample, i);
         qn_names_from_header(line->text, sample->delimiter, width_of(sample), columns);
         /* Prose may have one such word, and so may a row. */
         const gboolean known =
@@ -79,26 +292,26 @@ static int find_header(const QnSample *sample, size_t end, GArray *columns)
     }
     g_array_set_size(columns, 0);
     if (header >= 0)
-        qn_names_from_header(qn_sample_line(sample, (size_t)header)->text, sample->delimiter,
+        qn_names_from_header(sample_line(sample, (size_t)header)->text, sample->delimiter,
                              width_of(sample), columns);
     return header;
 }
 
 /* R writes each row's name before it, in quotes, and has no name for that column. */
-static void allow_for_row_names(const QnSample *sample, size_t sound, GArray *columns)
+static void allow_for_row_names(const Sample *sample, size_t sound, GArray *columns)
 {
     if (columns->len > 0 && columns->len + 1 == width_of(sample) &&
-        *qn_sample_line(sample, sound)->text == '"')
+        *sample_line(sample, sound)->text == '"')
         g_array_prepend_vals(columns, &(QnColumn){.name = g_strdup("")}, 1);
 }
 
-static void read_comments(const QnSample *sample, size_t end, GArray *columns)
+static void read_comments(const Sample *sample, size_t end, GArray *columns)
 {
     const gboolean named = columns->len > 0;
     g_array_set_size(columns, named ? columns->len : (guint)width_of(sample));
     for (size_t i = 0; i < end && columns->len > 0; i++) {
-        if (qn_sample_line(sample, i)->comment)
-            (named ? qn_names_take_ecsv : qn_names_take_numbered)(qn_sample_line(sample, i)->text,
+        if (sample_line(sample, i)->comment)
+            (named ? qn_names_take_ecsv : qn_names_take_numbered)(sample_line(sample, i)->text,
                                                                   columns);
     }
     if (!named && qn_names_known(columns) == 0)
@@ -112,14 +325,14 @@ static void read_comments(const QnSample *sample, size_t end, GArray *columns)
 }
 
 /* Below a header, "12," is a row that lacks a value. */
-static gboolean take_count(const QnSample *sample, const QnSampleLine *line, gboolean below_header,
+static gboolean take_count(const Sample *sample, const SampleLine *line, gboolean below_header,
                            QnLayout *layout)
 {
     if (layout->count_line || !g_str_equal(line->pattern, "n") ||
         (below_header && line->text[strspn(line->text, "0123456789 ")]))
         return FALSE;
     QnCells row;
-    qn_sample_split(sample, line, &row);
+    sample_split(sample, line, &row);
     g_autofree char *digits = qn_cell_text(row.cells[0]);
     if (!qn_parse_uint("", digits, 0, UINT64_MAX, &layout->count, NULL))
         return FALSE;
@@ -129,11 +342,11 @@ static gboolean take_count(const QnSample *sample, const QnSampleLine *line, gbo
 
 /* The first line that has to be a row. IPAC's tables frame all the lines of their header in bars.
  */
-static size_t find_body(const QnSample *sample, size_t sound, int header, QnLayout *layout,
+static size_t find_body(const Sample *sample, size_t sound, int header, QnLayout *layout,
                         GArray *columns)
 {
     for (size_t i = 0; i < sound; i++) {
-        const QnSampleLine *line = qn_sample_line(sample, i);
+        const SampleLine *line = sample_line(sample, i);
         const gboolean below_header = header >= 0 && (int)i > header;
         const gboolean framed = sample->delimiter == ' ' && *line->text == '|';
         if ((int)i == header ||
@@ -148,12 +361,12 @@ static size_t find_body(const QnSample *sample, size_t sound, int header, QnLayo
 }
 
 /* What pandas writes for columns with no names may as well be a point. */
-static gboolean looks_like_column_numbers(const QnSample *sample, size_t sound)
+static gboolean looks_like_column_numbers(const Sample *sample, size_t sound)
 {
-    if (sound + 1 >= sample->lines->len || !strchr(qn_sample_line(sample, sound + 1)->text, '.'))
+    if (sound + 1 >= sample->lines->len || !strchr(sample_line(sample, sound + 1)->text, '.'))
         return FALSE;
-    return g_regex_match_simple("^,?0,1(,2(,3(,[0-9]+)*)?)? *$",
-                                qn_sample_line(sample, sound)->text, G_REGEX_RAW, 0);
+    return g_regex_match_simple("^,?0,1(,2(,3(,[0-9]+)*)?)? *$", sample_line(sample, sound)->text,
+                                G_REGEX_RAW, 0);
 }
 
 gboolean qn_layout_detect(const char *path, const char *text, size_t size, QnLayout *layout,
@@ -164,21 +377,20 @@ gboolean qn_layout_detect(const char *path, const char *text, size_t size, QnLay
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s is neither text nor FITS; save it as CSV in UTF-8, plain or gzipped",
                        path);
-    g_auto(QnSample) sample = qn_sample_of(text, size);
+    g_auto(Sample) sample = sample_of(text, size);
     if (sample.is_cut_short && !sample.model)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s has no row of two or more numbers within its first %d lines and %s; if "
                        "it is a table, delete what stands above the rows",
-                       path, QN_SAMPLE_MOST_LINES, qn_format_size(QN_SAMPLE_MOST_BYTES).text);
+                       path, SAMPLE_MOST_LINES, qn_format_size(SAMPLE_MOST_BYTES).text);
     size_t sound = 0;
-    while (sound < sample.lines->len && !is_sound_row(&sample, qn_sample_line(&sample, sound)))
+    while (sound < sample.lines->len && !is_sound_row(&sample, sample_line(&sample, sound)))
         sound++;
     const int header = find_header(&sample, sound, columns);
     allow_for_row_names(&sample, sound, columns);
     read_comments(&sample, sound, columns);
     const size_t body = find_body(&sample, sound, header, layout, columns);
-    const QnSampleLine *first =
-        body < sample.lines->len ? qn_sample_line(&sample, body) : &sample.end;
+    const SampleLine *first = body < sample.lines->len ? sample_line(&sample, body) : &sample.end;
     layout->delimiter = sample.delimiter;
     layout->mark = sample.mark;
     layout->most_cells = columns->len;
@@ -186,7 +398,7 @@ gboolean qn_layout_detect(const char *path, const char *text, size_t size, QnLay
     layout->least_cells = sample.delimiter == ' ' || !sample.model
                               ? columns->len
                               : MIN(width_of(&sample), columns->len);
-    layout->header = header >= 0 ? g_strdup(qn_sample_line(&sample, (size_t)header)->text) : NULL;
+    layout->header = header >= 0 ? g_strdup(sample_line(&sample, (size_t)header)->text) : NULL;
     layout->body_line = first->index;
     layout->body_start = first->start;
     layout->doubtful_start = header < 0 && looks_like_column_numbers(&sample, body);

@@ -11,6 +11,20 @@ static char **captures(const char *pattern, const char *text)
     return g_regex_match(regex, text, 0, &match) ? g_match_info_fetch_all(match) : NULL;
 }
 
+static void column_clear(void *data)
+{
+    QnColumn *column = data;
+    g_free(column->name);
+    g_free(column->unit);
+}
+
+GArray *qn_columns_new(void)
+{
+    GArray *columns = g_array_new(FALSE, TRUE, sizeof(QnColumn));
+    g_array_set_clear_func(columns, column_clear);
+    return columns;
+}
+
 static QnColumn *column_at(const GArray *columns, size_t index)
 {
     return &g_array_index(columns, QnColumn, index);

@@ -4,6 +4,9 @@
 
 #include "table/table.h"
 
+/* An empty array of QnColumn, which frees their texts. */
+GArray *qn_columns_new(void);
+
 /* Replaces the columns by those that a header line names. A header is often not delimited as its
  * rows are, so if `delimiter` does not give `width` names, others are tried; a `width` of 0 takes
  * any. */

@@ -4,25 +4,12 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/units.h"
+#include "table/names.h"
 #include "table/table_private.h"
 
 enum {
     SHOWN_COLUMNS = 30,
 };
-
-static void column_clear(void *data)
-{
-    QnColumn *column = data;
-    g_free(column->name);
-    g_free(column->unit);
-}
-
-GArray *qn_columns_new(void)
-{
-    GArray *columns = g_array_new(FALSE, TRUE, sizeof(QnColumn));
-    g_array_set_clear_func(columns, column_clear);
-    return columns;
-}
 
 char *qn_table_file(const char *path)
 {

@@ -17,9 +17,6 @@ enum {
     QN_TABLE_MAX_READ = 16, /* Columns at once. */
 };
 
-/* An empty array of QnColumn, which frees their texts. */
-GArray *qn_columns_new(void);
-
 /* The path without a FITS extension in brackets. */
 char *qn_table_file(const char *path);
 /* Adds that file, for a table that is read as its job is prepared. `path` may be NULL. */

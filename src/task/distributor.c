@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "task/messages.h"
+#include "task/part_worker.h"
 
 /* Long enough to hide a part's check, and short enough to lose little at a stop. */
 static const double PART_S = 2;

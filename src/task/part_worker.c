@@ -1,7 +1,6 @@
 #include "task/part_worker.h"
 
 #include "base/error.h"
-#include "task/messages.h"
 #include "task/stepper.h"
 
 enum {
@@ -12,6 +11,33 @@ typedef struct {
     const QnPhase *phase;
     uint64_t first, end;
 } Order;
+
+static const QnSealFormat FORMAT = {"message", 1};
+
+enum {
+    POLL_US = 1000,
+};
+
+void qn_message_send(const QnLink *link, json_t *header, GBytes *body)
+{
+    g_autoptr(GBytes) message = qn_seal(&FORMAT, header, &body, 1);
+    json_decref(header);
+    link->send(link->end, message);
+}
+
+gboolean qn_message_receive(const QnLink *link, QnSealed *message, GError **error)
+{
+    g_autoptr(GBytes) bytes = link->receive(link->end);
+    if (!bytes || qn_unseal(&FORMAT, bytes, message, error))
+        return TRUE;
+    g_prefix_error(error, "a message from %s cannot be used: ", link->name);
+    return FALSE;
+}
+
+void qn_message_wait(void)
+{
+    g_usleep(POLL_US);
+}
 
 void qn_part_worker_dismiss(const QnLink *link)
 {

@@ -1,6 +1,6 @@
 /* Two threads count up, each under the same lock or, with an argument, under a lock of its own.
  * ThreadSanitizer must pass the first and report the second. */
-#include "base/holding.h"
+#include "base/parallel.h"
 
 static unsigned count;
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/holding.h"
+#include "base/parallel.h"
 #include "cli/session.h"
 #include "io/output.h"
 #include "queue/exec_runner.h"

@@ -147,7 +147,7 @@ typedef struct {
 /* Takes *error. */
 void qn_note_trouble(Supervisor *sv, GError **error);
 
-/* items.c */
+/* intake.c: the jobs, from the folder's files. */
 
 Item *qn_item_new(QnEntry *entry); /* Takes it. */
 void qn_item_free(Item *item);
@@ -157,8 +157,6 @@ gboolean qn_item_is_waiting(const Item *item);
 void qn_item_write_log(const Supervisor *sv, const Item *item, QnLogLevel level, const char *text);
 void qn_item_log(const Supervisor *sv, const Item *item, QnLogLevel level, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
-
-/* intake.c: from the folder's files. */
 
 gboolean qn_intake_begin(Supervisor *sv, GError **error);
 void qn_intake_update(Supervisor *sv, double passed_s);
@@ -238,7 +236,3 @@ void qn_learning_prepare(Supervisor *sv, Profile *profile);
 void qn_learning_tick(Supervisor *sv, double passed_s);
 void qn_learning_measure(Supervisor *sv, double passed_s); /* About once a second. */
 void qn_learning_from_job(Supervisor *sv, const Item *item);
-
-/* publish.c */
-
-void qn_publish(Supervisor *sv);

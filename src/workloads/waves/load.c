@@ -1,12 +1,12 @@
 #include "workloads/waves/load.h"
 
+#include <complex.h>
 #include <sys/stat.h>
 
 #include "astro/turns.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/parallel.h"
-#include "workloads/waves/noise.h"
 #include "workloads/waves/segments.h"
 #include "workloads/waves/sft.h"
 
@@ -28,6 +28,64 @@ typedef struct {
     double *weights;
     _Atomic gboolean failed;
 } Loader;
+
+enum {
+    MEDIAN_WING = 50, /* The running median has so many bins on each side. */
+};
+
+enum {
+    WINDOW = 2 * MEDIAN_WING + 1,
+};
+
+/* Whitened values beyond this would overflow the kernels' sums of squares. */
+static const double LOUDEST = 1e12;
+
+/* Puts `new` in the place of `old`, which is there, and keeps the order. */
+static void replace_in(double sorted[WINDOW], double old, double new)
+{
+    int at = 0;
+    for (int end = WINDOW - 1; at < end;) {
+        const int middle = (at + end) / 2;
+        if (sorted[middle] < old)
+            at = middle + 1;
+        else
+            end = middle;
+    }
+    for (; at > 0 && sorted[at - 1] > new; at--)
+        sorted[at] = sorted[at - 1];
+    for (; at < WINDOW - 1 && sorted[at + 1] < new; at++)
+        sorted[at] = sorted[at + 1];
+    sorted[at] = new;
+}
+
+/* Divides `count` bins by the root of the noise's power, and returns that power's mean; or 0 if
+ * there is no noise to divide by. If `known_power` is 0, the power comes from the running median,
+ * and `raw` has its wings too. */
+static double whiten(const float complex *raw, size_t count, double known_power,
+                     float complex *white)
+{
+    const gboolean measures = known_power == 0;
+    double sorted[WINDOW];
+    double median_over_mean = 0; /* Of so many exponential deviates. */
+    for (int i = 0; i < WINDOW; i++) {
+        sorted[i] = -1;
+        median_over_mean += (i % 2 ? -1.0 : 1.0) / (i + 1);
+    }
+    for (int i = 0; measures && i < WINDOW - 1; i++)
+        replace_in(sorted, -1, qn_power(raw[i]));
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (measures)
+            replace_in(sorted, i ? qn_power(raw[i - 1]) : -1, qn_power(raw[i + WINDOW - 1]));
+        const double power = measures ? sorted[MEDIAN_WING] / median_over_mean : known_power;
+        const double complex value = raw[i + (measures ? MEDIAN_WING : 0)];
+        if (!(qn_power(value) < LOUDEST * LOUDEST * power))
+            return 0;
+        white[i] = (float complex)(value / sqrt(power));
+        sum += power;
+    }
+    return sum / (double)count;
+}
 
 static gboolean index_file(const QnRuntime *rt, const char *path, GArray *blocks, GError **error)
 {
@@ -144,7 +202,7 @@ static gboolean covers_band(const Loader *loader, const Parts *parts, GError **e
         "--ref-time, or "
         "give wider SFTs",
         parts->first->path, (int32_t)loader->first_bin / duration_s, (end - 1) / duration_s,
-        QN_SINC_TERMS + 1 + (loader->box->n_sqrt_sn ? 0 : QN_MEDIAN_WING), parts->first->detector,
+        QN_SINC_TERMS + 1 + (loader->box->n_sqrt_sn ? 0 : MEDIAN_WING), parts->first->detector,
         parts->first->gps_s, present->str);
 }
 
@@ -168,9 +226,8 @@ static gboolean load_sft(const Loader *loader, size_t index, GError **error)
             return FALSE;
         reached = until;
     }
-    const double power =
-        qn_whiten(raw, data->width, loader->known_power[data->sfts[index].detector],
-                  data->bins + index * data->width);
+    const double power = whiten(raw, data->width, loader->known_power[data->sfts[index].detector],
+                                data->bins + index * data->width);
     loader->weights[index] = 1 / power;
     if (power > 0)
         return TRUE;
@@ -210,7 +267,7 @@ static gboolean share_out_noise(Loader *loader, GError **error)
 static gboolean load_bins(Loader *loader, GError **error)
 {
     QnWavesData *data = loader->data;
-    const uint32_t wing = loader->box->n_sqrt_sn ? 0 : QN_MEDIAN_WING;
+    const uint32_t wing = loader->box->n_sqrt_sn ? 0 : MEDIAN_WING;
     loader->first_bin = data->first_bin - wing;
     loader->bins = data->width + 2 * wing;
     for (size_t i = 0; i < data->count; i++) {
