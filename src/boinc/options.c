@@ -8,19 +8,23 @@
 #define ANY_GPU "GPU" /* The type, where no data folder gives one. */
 
 const QnOption qn_client_options[] = {
-    {"queue", "APP,APP,...",
-     "BOINC's tasks, oldest first; also APP:cpu, APP:gpu or APP:PLAN_CLASS"},
-    {"cpus", "N", "the number of CPUs of BOINC's computer (default: this one's)"},
-    {"cpu-percent", "P", "BOINC's \"use at most P % of the CPUs\" (default: 100)"},
-    {"gpus", "N", "the number of GPUs of BOINC's computer, all alike (default: 1)"},
-    {"ram", "SIZE", "the RAM that BOINC may use, such as 8G (default: 90 % of this computer's)"},
-    {"task-ram", "SIZE", "the RAM that each task needs (default: RAM is no limit)"},
+    {"queue", "APP,APP,...", "BOINC's tasks, oldest first; also APP:cpu, APP:gpu or APP:PLAN_CLASS",
+     QN_TEXT},
+    {"cpus", "N", "the number of CPUs of BOINC's computer (default: this one's)",
+     QN_COUNT(1, QN_MAX_BOINC_CPUS)},
+    {"cpu-percent", "P", "BOINC's \"use at most P % of the CPUs\"", QN_PERCENT(0), .preset = "100"},
+    {"gpus", "N", "the number of GPUs of BOINC's computer, all alike", QN_COUNT(0, QN_MAX_CARDS),
+     .preset = "1"},
+    {"ram", "SIZE", "the RAM that BOINC may use, such as 8G (default: 90 % of this computer's)",
+     QN_SIZE},
+    {"task-ram", "SIZE", "the RAM that each task needs (default: RAM is no limit)", QN_SIZE},
     {"exclude", "DEVICE[:APP]",
-     "keep APP, or all apps, off the GPU of that number; may be repeated"},
-    {"boinc-dir", "DIR", "read the computer, tasks and settings from this BOINC data folder"},
+     "keep APP, or all apps, off the GPU of that number; may be repeated", QN_TEXT},
+    {"boinc-dir", "DIR", "read the computer, tasks and settings from this BOINC data folder",
+     QN_TEXT},
     {"project", "NAME",
-     "with --boinc-dir: the project that FILE is for, by part of its name or URL"},
-    {NULL, NULL, NULL},
+     "with --boinc-dir: the project that FILE is for, by part of its name or URL", QN_TEXT},
+    {0},
 };
 
 static const char *const CPU_APPS[] = {"hsgamma_FGRP5", "milkyway_nbody", "rosetta", "rosetta_beta",
@@ -38,53 +42,40 @@ static const char *first_gpu_type(const QnClient *client)
     return ANY_GPU;
 }
 
-static gboolean read_cpus(QnClient *client, const QnArgs *args, GError **error)
+static void read_cpus(QnClient *client, const QnArgs *args)
 {
-    const char *cpus = qn_args_get(args, "cpus");
-    const char *percent = qn_args_get(args, "cpu-percent");
-    uint64_t count = client->cpus;
-    if (cpus && !qn_parse_uint("--cpus", cpus, 1, QN_MAX_BOINC_CPUS, &count, error))
-        return FALSE;
-    client->cpus = count ? (unsigned)count : g_get_num_processors();
-    if (!count)
+    client->cpus = (unsigned)qn_args_or(args, "cpus", client->cpus);
+    if (!client->cpus) {
+        client->cpus = g_get_num_processors();
         qn_client_assume(client, "The CPUs are this computer's; --cpus says otherwise.");
-    if (!percent && !client->knows_all_apps)
+    }
+    const gboolean has_percent = qn_args_has(args, "cpu-percent");
+    if (!has_percent && !client->knows_all_apps)
         qn_client_assume(client, "BOINC may use all CPUs; --cpu-percent says otherwise.");
-    if (!percent)
-        return TRUE;
-    if (!qn_parse_percent("--cpu-percent", percent, 0, &client->cpu_percent, error))
-        return FALSE;
-    if (client->cpu_percent == 0) {
+    client->cpu_percent = qn_args_or(args, "cpu-percent", client->cpu_percent);
+    if (has_percent && client->cpu_percent == 0) {
         client->cpu_percent = 100;
         qn_client_assume(client, "0 % of the CPUs means no limit, as in BOINC.");
     }
-    return TRUE;
 }
 
-static gboolean read_gpus(QnClient *client, const QnArgs *args, GError **error)
+static void read_gpus(QnClient *client, const QnArgs *args)
 {
-    const char *gpus = qn_args_get(args, "gpus");
-    uint64_t count = 1;
-    if (gpus && !qn_parse_uint("--gpus", gpus, 0, QN_MAX_CARDS, &count, error))
-        return FALSE;
-    if (gpus || !client->knows_all_apps)
-        qn_client_set_gpus(client, first_gpu_type(client), NULL, count);
-    if (!gpus && !client->knows_all_apps)
+    if (qn_args_has(args, "gpus") || !client->knows_all_apps)
+        qn_client_set_gpus(client, first_gpu_type(client), NULL, qn_args_count(args, "gpus"));
+    if (!qn_args_has(args, "gpus") && !client->knows_all_apps)
         qn_client_assume(client, "There is one GPU; --gpus says otherwise.");
-    return TRUE;
 }
 
-static gboolean read_ram(QnClient *client, const QnArgs *args, GError **error)
+static void read_ram(QnClient *client, const QnArgs *args)
 {
-    const char *ram = qn_args_get(args, "ram");
-    const char *task_ram = qn_args_get(args, "task-ram");
-    uint64_t each = 0;
-    if ((ram && !qn_parse_size("--ram", ram, &client->ram, error)) ||
-        (task_ram && !qn_parse_size("--task-ram", task_ram, &each, error)))
-        return FALSE;
-    client->ram_in_use = ram ? 0 : client->ram_in_use;
+    const uint64_t task_ram = qn_args_size(args, "task-ram");
+    if (qn_args_has(args, "ram")) {
+        client->ram = qn_args_size(args, "ram");
+        client->ram_in_use = 0;
+    }
     for (guint i = 0; task_ram && i < client->tasks->len; i++)
-        g_array_index(client->tasks, QnBoincTask, i).ram = each;
+        g_array_index(client->tasks, QnBoincTask, i).ram = task_ram;
     if (!task_ram && qn_args_get(args, "queue"))
         qn_client_assume(client,
                          "The tasks fit in RAM; --task-ram and --ram put that to the test.");
@@ -93,7 +84,6 @@ static gboolean read_ram(QnClient *client, const QnArgs *args, GError **error)
         qn_client_assume(client,
                          "BOINC may use 90 % of this computer's RAM; --ram says otherwise.");
     }
-    return TRUE;
 }
 
 static gboolean read_exclusions(QnClient *client, const QnArgs *args, GError **error)
@@ -252,11 +242,13 @@ QnClient *qn_client_from_args(const QnArgs *args, GError **error)
     const char *dir = qn_args_get(args, "boinc-dir");
     if (!dir)
         qn_client_add_project(client, "", "");
-    if ((dir && !qn_data_dir_read(client, dir, error)) || !read_file(client, args, error) ||
-        !read_cpus(client, args, error) || !read_gpus(client, args, error) ||
-        !read_queue(client, args, error) || !read_ram(client, args, error) ||
-        !read_exclusions(client, args, error))
+    if ((dir && !qn_data_dir_read(client, dir, error)) || !read_file(client, args, error))
         return NULL;
+    read_cpus(client, args);
+    read_gpus(client, args);
+    if (!read_queue(client, args, error) || !read_exclusions(client, args, error))
+        return NULL;
+    read_ram(client, args);
     qn_client_assume(client, "The client chooses as BOINC 7.20 does, and no deadline is near.");
     qn_client_settle(client);
     return g_steal_pointer(&client);

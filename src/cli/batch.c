@@ -125,7 +125,7 @@ static QnJob *job_at(Batch *batch, guint index)
 {
     GError *error = NULL;
     QnJob *job = index < batch->list->len
-                     ? batch->workload->listed_job(batch->session->args, batch->list, index, &error)
+                     ? batch->workload->list.job(batch->session->args, batch->list, index, &error)
                      : NULL;
     note_failure(batch, error);
     return job;
@@ -141,8 +141,9 @@ static void run_slots(Batch *batch, json_t **outputs)
         const gboolean has_more = job && !batch->error;
         if (!has_more && batch->slots->len == 0)
             return;
-        const unsigned most =
-            batch->most || !has_more ? batch->most : batch->workload->jobs_at_once(job, device);
+        const unsigned most = batch->most || !has_more
+                                  ? batch->most
+                                  : batch->workload->list.jobs_at_once(job, device);
         if (has_more && has_room(batch, most)) {
             start_slot(batch, g_steal_pointer(&job), most, &outputs[next]);
             job = job_at(batch, ++next);

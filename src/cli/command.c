@@ -1,53 +1,31 @@
 #include "cli/command.h"
 
-#include <getopt.h>
-
 #include "base/error.h"
 #include "workloads/workloads.h"
 
 static const QnOption COMMON_OPTIONS[] = {
-    {"dir", "DIR", "the work folder, for checkpoints, results and the log (default: .)"},
+    {"dir", "DIR", "the work folder, for checkpoints, results and the log", QN_TEXT, .preset = "."},
     {"device", "WHICH",
-     "an index, gpu, cpu, part of a name, a PCI address or a UUID; or all, for work that divides"},
-    {"vram", "SIZE", "use at most this much device memory, such as 512M or 8G"},
-    {"json", NULL, "print one JSON object on stdout, also on failure"},
-    {"quiet", NULL, "print only results, warnings and errors"},
-    {"help", NULL, "show this help"},
-    {"version", NULL, "show the version"},
-    {NULL, NULL, NULL},
+     "an index, gpu, cpu, part of a name, a PCI address or a UUID; or all, for work that divides",
+     QN_TEXT},
+    {"vram", "SIZE", "use at most this much device memory, such as 512M or 8G", QN_SIZE},
+    {"json", NULL, "print one JSON object on stdout, also on failure", QN_FLAG},
+    {"quiet", NULL, "print only results, warnings and errors", QN_FLAG},
+    {"help", NULL, "show this help", QN_FLAG},
+    {"version", NULL, "show the version", QN_FLAG},
+    {0},
 };
 
-static const QnOption TASK_OPTIONS[] = {
-    {"checkpoint-every", "S", "check and save the work every S seconds (default: 300)"},
-    {"stall-timeout", "S", "a job that gets nowhere for S seconds has stalled (default: 120)"},
-    {NULL, NULL, NULL},
+static const QnOption LIST_OPTIONS[] = {
+    {"at-once", "N", "with --list, run N jobs at a time (default: as many as fill the device)",
+     QN_COUNT(1, 64)},
+    {0},
 };
 
-const QnOption slice_options[] = {
-    {"gentle", NULL, "queue less work at a time, to keep a desktop smooth"},
-    {"slice", "S", "queue S seconds of work at a time (default: 0.05, or 0.015 if gentle)"},
-    {NULL, NULL, NULL},
+static const QnOption BOINC_OPTIONS[] = {
+    {"boinc", NULL, "run as a BOINC task (default: only in a slot of BOINC's client)", QN_FLAG},
+    {0},
 };
-
-enum {
-    OPERAND = 1, /* What getopt_long returns for one, and for a long option plus its index. */
-    FIRST_OPTION = 256,
-};
-
-void add_task_options(GPtrArray *lists)
-{
-    g_ptr_array_add(lists, (void *)TASK_OPTIONS);
-    g_ptr_array_add(lists, (void *)slice_options);
-}
-
-void add_job_options(GPtrArray *lists)
-{
-    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
-        g_ptr_array_add(lists, (void *)(*workload)->line_options);
-        g_ptr_array_add(lists, (void *)(*workload)->kernel_options);
-    }
-    add_task_options(lists);
-}
 
 GArray *all_commands(void)
 {
@@ -68,22 +46,55 @@ GArray *all_commands(void)
     return commands;
 }
 
-GArray *command_options(const Command *command)
+static const QnOption *find_option(const GPtrArray *options, const char *name)
 {
-    g_autoptr(GPtrArray) lists = g_ptr_array_new();
-    g_ptr_array_add(lists, command ? (void *)command->options : NULL);
-    if (command && command->add_options)
-        command->add_options(command, lists);
-    g_ptr_array_add(lists, (void *)COMMON_OPTIONS);
-    GArray *options = g_array_new(FALSE, FALSE, sizeof(QnOption));
-    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    for (guint i = 0; i < lists->len; i++) {
-        for (const QnOption *option = lists->pdata[i]; option && option->name; option++) {
-            if (g_hash_table_add(names, (void *)option->name)) /* Workloads may share one. */
-                g_array_append_vals(options, option, 1);
-        }
+    for (guint i = 0; i < options->len; i++) {
+        if (g_str_equal(((const QnOption *)options->pdata[i])->name, name))
+            return options->pdata[i];
     }
+    return NULL;
+}
+
+/* Several tables may have an option, and the first counts. */
+static void add_table(GPtrArray *options, const QnOption *table)
+{
+    for (const QnOption *option = table; option && option->name; option++) {
+        if (!find_option(options, option->name))
+            g_ptr_array_add(options, (void *)option);
+    }
+}
+
+GPtrArray *command_options(const Command *command)
+{
+    const QnWorkload *own = command ? command->workload : NULL;
+    const SharedOptions shares = command ? command->shares : SHARES_COMMON_OPTIONS;
+    GPtrArray *options = g_ptr_array_new();
+    add_table(options, command ? command->options : NULL);
+    add_table(options, own && own->list.read ? LIST_OPTIONS : NULL);
+    add_table(options, shares == SHARES_KERNEL_OPTIONS ? qn_slice_options : NULL);
+    for (const QnWorkload *const *each = qn_workloads; *each; each++) {
+        if (shares < SHARES_KERNEL_OPTIONS || (own && own != *each))
+            continue;
+        add_table(options, shares == SHARES_JOB_OPTIONS ? (*each)->lines.options : NULL);
+        add_table(options, (*each)->kernel_options);
+    }
+    add_table(options, shares == SHARES_JOB_OPTIONS ? qn_task_options : NULL);
+    add_table(options, shares >= SHARES_SLICE_OPTIONS ? qn_slice_options : NULL);
+    add_table(options, own ? BOINC_OPTIONS : NULL);
+    add_table(options, COMMON_OPTIONS);
     return options;
+}
+
+gboolean is_job_option(const char *name)
+{
+    g_autoptr(GPtrArray) options = command_options(&(Command){.shares = SHARES_JOB_OPTIONS});
+    return qn_option_named(COMMON_OPTIONS, name) ? g_str_equal(name, "vram")
+                                                 : find_option(options, name) != NULL;
+}
+
+static void set_flag(CommandLine *line, const char *name)
+{
+    qn_args_add(&line->args, qn_option_named(COMMON_OPTIONS, name), "");
 }
 
 const Command *command_of(const CommandLine *line)
@@ -94,7 +105,7 @@ const Command *command_of(const CommandLine *line)
 static gboolean set_command(CommandLine *line, const char *name, GError **error)
 {
     if (g_str_equal(name, "help")) {
-        g_hash_table_insert(line->args.options, (void *)"help", (void *)"");
+        set_flag(line, "help");
         return TRUE;
     }
     g_autoptr(GArray) commands = all_commands();
@@ -112,79 +123,70 @@ static gboolean set_command(CommandLine *line, const char *name, GError **error)
     return qn_fail(error, QN_ERROR_INPUT, "'%s' is not a command; there are %s", name, known->str);
 }
 
-static gboolean refuse_option(const CommandLine *line, const char *word, GError **error)
+/* Reads --NAME, --NAME=VALUE, --NAME VALUE, -L VALUE or -LVALUE at *words, and moves past it. There
+ * are no abbreviations, since a later option could break them. */
+static gboolean read_option(CommandLine *line, char ***words, GError **error)
 {
-    return qn_fail(error, QN_ERROR_INPUT, "'%s' is not an option here; see `quern %s%s--help`",
-                   word, line->has_command ? line->command.name : "", line->has_command ? " " : "");
-}
-
-/* `word` is what was typed. getopt_long takes abbreviations, but a later option could break them.
- */
-static gboolean set_option(CommandLine *line, const QnOption *option, const char *word,
-                           const char *value, GError **error)
-{
-    if (word[1] == '-' && strcspn(word + 2, "=") != strlen(option->name))
-        return refuse_option(line, word, error);
-    if (option->value &&
-        (!value || !*value || (g_str_has_prefix(value, "--") && !strchr(word, '='))))
-        return qn_fail(error, QN_ERROR_INPUT, "--%s needs a value, as in --%s %s", option->name,
-                       option->name, option->value);
-    if (!option->value && strchr(word, '='))
-        return qn_fail(error, QN_ERROR_INPUT, "--%s takes no value", option->name);
-    value = value ? value : "";
-    g_hash_table_insert(line->args.options, (void *)option->name, (void *)value);
-    g_ptr_array_add(line->args.history, (void *)option->name);
-    g_ptr_array_add(line->args.history, (void *)value);
+    const char *word = *(*words)++;
+    const gboolean is_long = word[1] == '-';
+    const size_t length = is_long ? strcspn(word + 2, "=") : 1;
+    g_autofree char *name =
+        word[1] == 'o' ? g_strdup("output") : g_strndup(word + (is_long ? 2 : 1), length);
+    g_autoptr(GPtrArray) options = command_options(command_of(line));
+    const QnOption *option = find_option(options, name);
+    if (!option)
+        return qn_fail(error, QN_ERROR_INPUT, "'%s' is not an option here; see `quern %s%s--help`",
+                       word, line->has_command ? line->command.name : "",
+                       line->has_command ? " " : "");
+    const char *rest = is_long ? word + 2 + length : word + 2;
+    if (!option->placeholder && *rest)
+        return qn_fail(error, QN_ERROR_INPUT, "--%s takes no value", name);
+    const char *text = is_long && *rest ? rest + 1 : rest;
+    if (option->placeholder && !*rest && **words)
+        text = *(*words)++;
+    if (option->placeholder && (!*text || (g_str_has_prefix(text, "--") && !strchr(word, '='))))
+        return qn_fail(error, QN_ERROR_INPUT, "--%s needs a value, as in --%s %s", name, name,
+                       option->placeholder);
+    qn_args_add(&line->args, option, text);
     return TRUE;
 }
 
-/* Reads the word at optind, and its value if it takes one. Sets *more while there are others. */
-static gboolean read_word(CommandLine *line, int argc, char **argv, gboolean *more, GError **error)
+static gboolean read_words(CommandLine *line, char **words, GError **error)
 {
-    g_autoptr(GArray) options = command_options(command_of(line));
-    g_autofree struct option *table = g_new0(struct option, options->len + 1);
-    for (guint i = 0; i < options->len; i++) {
-        const QnOption *option = &g_array_index(options, QnOption, i);
-        table[i] = (struct option){option->name, option->value ? required_argument : no_argument,
-                                   NULL, FIRST_OPTION + (int)i};
+    gboolean options_end = FALSE;
+    while (*words) {
+        char *word = *words;
+        if (options_end) {
+            g_ptr_array_add(line->operands, word);
+        } else if (g_str_equal(word, "--")) {
+            options_end = TRUE;
+        } else if (g_str_equal(word, "-h")) {
+            set_flag(line, "help");
+        } else if (word[0] == '-' && word[1]) {
+            if (!read_option(line, &words, error))
+                return FALSE;
+            continue;
+        } else if (line->has_command) {
+            options_end =
+                line->command.takes_command && line->operands->len >= line->command.own_operands;
+            g_ptr_array_add(line->operands, word);
+        } else if (!set_command(line, word, error)) {
+            return FALSE;
+        }
+        words++;
     }
-    const char *word = argv[MAX(optind, 1)];
-    const int found = getopt_long(argc, argv, "-:ho:n:b:", table, NULL);
-    *more = found != -1 && !(found == OPERAND && line->command.takes_command &&
-                             line->operands->len >= line->command.own_operands);
-    if (found == 'h' || (found == OPERAND && !line->has_command))
-        return set_command(line, found == 'h' ? "help" : optarg, error);
-    if (found == OPERAND)
-        g_ptr_array_add(line->operands, optarg);
-    if (found == OPERAND || found == -1)
-        return TRUE;
-    const gboolean misused = found == ':' || found == '?';
-    int known = misused ? optopt : found;
-    const char letter[] = {(char)known, '\0'};
-    for (guint i = 0; known < FIRST_OPTION && i < options->len; i++)
-        known = g_str_equal(table[i].name, known == 'o' ? "output" : letter) ? table[i].val : known;
-    if (known < FIRST_OPTION)
-        return refuse_option(line, word, error);
-    return set_option(line, &g_array_index(options, QnOption, known - FIRST_OPTION), word,
-                      misused ? NULL : optarg, error);
+    return TRUE;
 }
 
-gboolean command_line_parse(CommandLine *line, int argc, char **argv, GError **error)
+gboolean command_line_parse(CommandLine *line, char **argv, GError **error)
 {
     *line = (CommandLine){.operands = g_ptr_array_new()};
-    line->args.options = g_hash_table_new(g_str_hash, g_str_equal);
-    line->args.history = g_ptr_array_new();
-    optind = 0; /* That has getopt forget any earlier line. */
-    for (gboolean more = TRUE; more;) {
-        if (read_word(line, argc, argv, &more, error))
-            continue;
+    if (!read_words(line, argv + 1, error)) {
         /* The error must come as JSON even if the parser never got as far as that option. */
         if (g_strv_contains((const char *const *)argv, "--json"))
-            g_hash_table_insert(line->args.options, (void *)"json", (void *)"");
+            set_flag(line, "json");
         return FALSE;
     }
-    for (int i = optind; i < argc; i++) /* After "--". */
-        g_ptr_array_add(line->operands, argv[i]);
     g_ptr_array_add(line->operands, NULL);
     line->args.operands = (const char *const *)line->operands->pdata;
     if (line->has_command && !line->command.operands && line->args.operands[0])
@@ -193,9 +195,29 @@ gboolean command_line_parse(CommandLine *line, int argc, char **argv, GError **e
     return TRUE;
 }
 
+gboolean command_line_parse_values(CommandLine *line, GError **error)
+{
+    g_autoptr(GPtrArray) options = command_options(command_of(line));
+    return qn_args_parse(&line->args, options, error);
+}
+
 void command_line_clear(CommandLine *line)
 {
-    g_ptr_array_unref(line->operands);
-    g_hash_table_unref(line->args.options);
-    g_ptr_array_unref(line->args.history);
+    g_clear_pointer(&line->operands, g_ptr_array_unref);
+    qn_args_clear(&line->args);
+}
+
+char *program_path(const char *name, GError **error)
+{
+    char *path = g_find_program_in_path(name);
+    if (!path && g_file_test(name, G_FILE_TEST_IS_REGULAR))
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "the file '%s' cannot be run; it needs `chmod +x`, and ./ if it is here",
+                     name);
+    else if (!path)
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "there is no program '%s' that may be run; give each argument as a word of "
+                     "its own, or use sh -c",
+                     name);
+    return path;
 }

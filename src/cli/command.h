@@ -1,6 +1,7 @@
 /* command.h: a command of the program, and its command line. */
 #pragma once
 
+#include "task/run_options.h"
 #include "task/workload.h"
 
 typedef struct Session Session;
@@ -12,6 +13,14 @@ typedef enum {
     QUEUED_ON_HOST,
     QUEUED_ON_DEVICE,
 } Queued;
+
+/* The tables of options that a command shares with others. Each value includes the one before. */
+typedef enum {
+    SHARES_COMMON_OPTIONS,
+    SHARES_SLICE_OPTIONS,
+    SHARES_KERNEL_OPTIONS, /* Those of every workload, or of the command's own workload. */
+    SHARES_JOB_OPTIONS,    /* All that `quern run` passes on to its jobs. */
+} SharedOptions;
 
 struct Command {
     const char *name;
@@ -28,8 +37,7 @@ struct Command {
     /* Refuses what it can without doing anything, for `quern add`. May be NULL. */
     gboolean (*check)(const QnArgs *args, GError **error);
     const QnOption *options; /* Its own, or NULL. */
-    /* Adds the lists of QnOption that it shares with some others. May be NULL. */
-    void (*add_options)(const Command *command, GPtrArray *lists);
+    SharedOptions shares;
     /* May fail and still leave session->output. */
     gboolean (*run)(const Command *command, Session *session, GError **error);
 };
@@ -55,18 +63,12 @@ Command workload_command(const QnWorkload *workload);
 
 /* Every Command, hidden ones too. */
 GArray *all_commands(void);
-/* Each QnOption that it takes, its own first. For NULL, the common ones. */
-GArray *command_options(const Command *command);
+/* Pointers to each QnOption that a command takes, its own first. For NULL, the common ones. */
+GPtrArray *command_options(const Command *command);
+/* Whether `quern run` passes the option on to its jobs. */
+gboolean is_job_option(const char *name);
 
-/* Of the commands that launch kernels. */
-extern const QnOption slice_options[];
-/* Of those that list the queue. */
-extern const QnOption status_options[];
-
-/* Adds the options of the commands that run tasks. */
-void add_task_options(GPtrArray *lists);
-/* Those, and all that `quern run` passes on to its jobs. */
-void add_job_options(GPtrArray *lists);
+extern const QnOption status_options[]; /* For the commands that list the queue. */
 
 typedef struct {
     gboolean has_command;
@@ -76,8 +78,13 @@ typedef struct {
 } CommandLine;
 
 /* Options may stand anywhere, but before the command only the common ones. */
-gboolean command_line_parse(CommandLine *line, int argc, char **argv, GError **error);
+gboolean command_line_parse(CommandLine *line, char **argv, GError **error);
+/* Parses the options' values, and adds the defaults. --help and --version do without. */
+gboolean command_line_parse_values(CommandLine *line, GError **error);
 void command_line_clear(CommandLine *line);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandLine, command_line_clear)
 
 const Command *command_of(const CommandLine *line); /* NULL if it has none. */
+
+/* The path of the program that an operand names. */
+char *program_path(const char *name, GError **error);

@@ -52,7 +52,7 @@ static int run_guarded(const Command *command, Session *session, gboolean *stopp
 static int run(CommandLine *line, const Translation *translation, Session *session, gboolean *again,
                GError **error)
 {
-    const gboolean help = qn_args_get(&line->args, "help") != NULL;
+    const gboolean help = qn_args_has(&line->args, "help");
     if (!*error && (translation->help || help || qn_args_get(&line->args, "version"))) {
         g_autofree char *text = translation->help ? g_strdup(translation->help)
                                 : help            ? help_text(command_of(line))
@@ -69,8 +69,8 @@ static int run(CommandLine *line, const Translation *translation, Session *sessi
         qn_error_set(error, QN_ERROR_INPUT, "name a command");
     }
     const gboolean is_boincs =
-        line->command.workload && qn_boinc_is_slot(qn_args_get(&line->args, "boinc") != NULL);
-    if (*error || !session_configure(session, error) ||
+        line->command.workload && qn_boinc_is_slot(qn_args_has(&line->args, "boinc"));
+    if (*error || !command_line_parse_values(line, error) || !session_configure(session, error) ||
         (is_boincs && !session_join_boinc(session, error)))
         return session_conclude(session, *error);
     for (guint i = 0; i < translation->remarks->len; i++)
@@ -100,8 +100,7 @@ static int run_once(char **argv, gboolean *again)
     const gboolean translated = compat_translate(argv, &translation, &error);
     resolve_links(translation.words);
     g_auto(CommandLine) line;
-    command_line_parse(&line, (int)translation.words->len - 1, (char **)translation.words->pdata,
-                       translated ? &error : NULL);
+    command_line_parse(&line, (char **)translation.words->pdata, translated ? &error : NULL);
     Session session;
     session_init(&session, &line.args);
     session.former_dir = translation.former_dir;

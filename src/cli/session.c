@@ -16,13 +16,13 @@ void session_init(Session *session, const QnArgs *args)
     const char *cache = g_getenv("QUERN_CACHE_DIR");
     *session = (Session){
         .args = args,
-        .json = qn_args_get(args, "json") != NULL,
+        .json = qn_args_has(args, "json"),
         .cache_dir =
             cache ? g_strdup(cache) : g_build_filename(g_get_user_cache_dir(), "quern", NULL),
         .opened = g_ptr_array_new_with_free_func((GDestroyNotify)qn_device_free),
         .output = json_object(),
     };
-    console_init(&session->console, qn_args_get(args, "quiet") != NULL);
+    console_init(&session->console, qn_args_has(args, "quiet"));
     session->rt.log = console_log;
     session->rt.user = &session->console;
     session->rt.cache_dir = *session->cache_dir ? session->cache_dir : NULL;
@@ -54,8 +54,8 @@ static gboolean read_ledger_settings(QnRuntime *rt, GError **error)
 
 gboolean session_configure(Session *session, GError **error)
 {
-    if (!read_task_options(session->args, &session->run_options, error) ||
-        !read_ledger_settings(&session->rt, error))
+    qn_run_options_read(&session->run_options, session->args);
+    if (!read_ledger_settings(&session->rt, error))
         return FALSE;
     /* The cap's holder has made the claim, and a second might wait for that one for ever. */
     const uint64_t cap = qn_cap_on_self();

@@ -5,7 +5,6 @@
 #include "boinc/slot.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/options.h"
 #include "queue/service.h"
 #include "run/cluster.h"
 #include "task/outputs.h"

@@ -164,11 +164,12 @@ static gboolean try_kernel(Child *child)
 
 static gboolean verify_variant(const QnWorkload *workload, QnStream *stream, GError **error)
 {
-    const char *const operands[] = {*workload->bench_on_cpu, NULL};
+    const char *const operands[] = {*workload->bench.on_cpu, NULL};
     g_autoptr(QnJob) job = qn_workload_bench_job(workload, operands, &(QnArgs){0}, error);
     g_auto(QnVariants) variants = {0};
     return job &&
-           workload->variants(job, qn_device_info(qn_stream_device(stream)), &variants, error) &&
+           workload->bench.variants(job, qn_device_info(qn_stream_device(stream)), &variants,
+                                    error) &&
            qn_variant_trial(stream, &variants, variants.names->pdata[0], TRUE, 0, &(double){0},
                             error);
 }
@@ -177,13 +178,13 @@ static void try_workloads(Child *child)
 {
     for (const QnWorkload *const *each = qn_workloads; *each && !child->error; each++) {
         const QnWorkload *workload = *each;
-        if (!workload->variants && !workload->known_answer)
+        if (!workload->bench.variants && !workload->bench.known_answer)
             continue;
         begin(child, workload->name, TRUE);
-        if (workload->variants)
+        if (workload->bench.variants)
             verify_variant(workload, child->stream, &child->error);
         else
-            workload->known_answer(child->stream, &child->error);
+            workload->bench.known_answer(child->stream, &child->error);
         end(child, "its kernels give the known answer");
     }
 }

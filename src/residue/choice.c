@@ -7,12 +7,6 @@ enum {
     MAX_LENGTH = 96 << 20,
 };
 
-const QnOption qn_fft_options[] = {
-    {"fft", "LENGTH",
-     "the transform: a least length such as 8M, `integer`, or a shape from `quern bench`"},
-    {NULL, NULL, NULL},
-};
-
 /* A length is written as a size is, but may be a bare number. */
 static gboolean parse_length(const char *text, QnRingChoice *choice, GError **error)
 {
@@ -28,22 +22,33 @@ static gboolean parse_length(const char *text, QnRingChoice *choice, GError **er
     return TRUE;
 }
 
-gboolean qn_fft_option_parse(const QnArgs *args, QnRingChoice *choice, GError **error)
+static gboolean parse_fft(const char *fft, QnRingChoice *choice, GError **error)
 {
-    const char *fft = qn_args_get(args, "fft");
-    choice->has_shape = fft && strchr(fft, ':');
-    choice->integer = fft && g_ascii_strcasecmp(fft, "integer") == 0;
-    if (!fft || choice->integer ||
-        (choice->has_shape ? qn_shape_parse(fft, &choice->shape, error)
-                           : parse_length(fft, choice, error)))
-        return qn_ring_choice_is_sound(choice, error);
-    g_prefix_error(error, "--fft: ");
+    choice->has_shape = strchr(fft, ':') != NULL;
+    choice->integer = g_ascii_strcasecmp(fft, "integer") == 0;
+    return choice->integer || (choice->has_shape ? qn_shape_parse(fft, &choice->shape, error)
+                                                 : parse_length(fft, choice, error));
+}
+
+static gboolean check_fft(QnOptionValue *value, const char *what, GError **error)
+{
+    if (parse_fft(value->text, &(QnRingChoice){.min_words = 0}, error))
+        return TRUE;
+    g_prefix_error(error, "%s: ", what);
     return FALSE;
 }
 
-gboolean qn_fft_option_check(const QnArgs *args, GError **error)
+const QnOption qn_fft_options[] = {
+    {"fft", "LENGTH",
+     "the transform: a least length such as 8M, `integer`, or a shape from `quern bench`",
+     .parse = check_fft},
+    {0},
+};
+
+gboolean qn_fft_option_parse(const QnArgs *args, QnRingChoice *choice, GError **error)
 {
-    return qn_fft_option_parse(args, &(QnRingChoice){.min_words = 0}, error);
+    const char *fft = qn_args_get(args, "fft");
+    return !fft || (parse_fft(fft, choice, error) && qn_ring_choice_is_sound(choice, error));
 }
 
 gboolean qn_ring_choice_is_sound(const QnRingChoice *choice, GError **error)

@@ -12,14 +12,11 @@ typedef struct {
     QnShape shape;
 } QnRingChoice;
 
-#define QN_ITERS_OPTION                                                                            \
-    {                                                                                              \
-        "iters", "K", "stop at iteration K, print its residue and keep the checkpoint"             \
-    }
+/* The range of --iters depends on the number, so each workload parses the text itself. */
+#define QN_ITERS_HELP "stop at iteration K, print its residue and keep the checkpoint"
 
 extern const QnOption qn_fft_options[];
 
-gboolean qn_fft_option_check(const QnArgs *args, GError **error);
 /* Reads --fft, and holds it against the modulus if that is known. The second is for when it is. */
 gboolean qn_fft_option_parse(const QnArgs *args, QnRingChoice *choice, GError **error);
 gboolean qn_ring_choice_is_sound(const QnRingChoice *choice, GError **error);

@@ -13,7 +13,7 @@ static QnJob *job_of(const char *line)
 /* `job` is the line's, or NULL. */
 static char *rest_after(const QnJob *job, const char *line)
 {
-    return job && job->workload->rest_of_line ? job->workload->rest_of_line(line) : NULL;
+    return job && job->workload->lines.rest ? job->workload->lines.rest(line) : NULL;
 }
 
 static QnJob *job_after(const QnJob *job, const char *line)
@@ -66,7 +66,7 @@ static gboolean has_answer(const QnFolder *folder, const QnJob *job, const char 
                            gboolean *line_goes_on)
 {
     const char *aid = qn_json_get_text(job->labels, "aid");
-    if (!aid || !job->workload->is_answer)
+    if (!aid || !job->workload->lines.is_answer)
         return FALSE;
     g_autoptr(json_t) results = json_array();
     g_autoptr(GDir) dir = g_dir_open(folder->path, 0, NULL);
@@ -80,8 +80,8 @@ static gboolean has_answer(const QnFolder *folder, const QnJob *job, const char 
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
         gboolean goes_on = TRUE;
-        found |= job->workload->is_answer(job, result, &goes_on) ||
-                 (later && later->workload->is_answer(later, result, &goes_on));
+        found |= job->workload->lines.is_answer(job, result, &goes_on) ||
+                 (later && later->workload->lines.is_answer(later, result, &goes_on));
         *line_goes_on &= goes_on;
     }
     return found;

@@ -1,17 +1,13 @@
-/* options.h: the kinds of option that sky workloads share. As in args.h, an option has its
- * dashes, and one that was not given leaves the value as it is. */
+/* options.h: the types of option that the searches share. */
 #pragma once
 
+#include "base/options.h"
 #include "search/axis.h"
-#include "task/args.h"
 
-/* VALUE, LO:HI or, unless `least_step` is 0, LO:HI:STEP. */
-gboolean qn_args_range(const QnArgs *args, const char *option, double min, double max,
-                       double least_step, QnRange *range, GError **error);
+QnOptionParser qn_range_option, qn_right_ascension_option, qn_declination_option;
 
-/* The index of one of `words`, in any case. They end with NULL. */
-gboolean qn_args_choice(const QnArgs *args, const char *option, const char *const *words,
-                        int *index, GError **error);
+/* VALUE, LO:HI or, unless `step` is 0, LO:HI:STEP with a step of at least `step`. */
+#define QN_RANGE(low, high, step)                                                                  \
+    .parse = qn_range_option, .min = (low), .max = (high), .least_step = (step)
 
-/* --ra and --dec, in radians. This fails unless both were given. */
-gboolean qn_args_position(const QnArgs *args, double *ra, double *dec, GError **error);
+QnRange qn_args_range(const QnArgs *args, const char *name);

@@ -52,7 +52,7 @@ extern const QnPhase qn_scan_phase, qn_refine_phase;
 /* Sets its id, inputs and forecast. `size` is as in QnForecast. */
 void qn_scan_name_job(QnJob *job, int version, GChecksum *hash, uint64_t size);
 
-/* For QnWorkload.variants. */
+/* For QnWorkload.bench.variants. */
 gboolean qn_scan_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
                           GError **error);
 

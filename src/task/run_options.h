@@ -2,6 +2,7 @@
  * QnRuntime. */
 #pragma once
 
+#include "base/options.h"
 #include "device/sharing/shares.h"
 
 typedef struct {
@@ -48,3 +49,12 @@ typedef struct {
     /* If not NULL, a QnLink to each worker (worker.h). They do the work, which must divide. */
     const GArray *part_workers;
 } QnRunOptions;
+
+extern const QnOption qn_task_options[];  /* For the commands that run tasks. */
+extern const QnOption qn_slice_options[]; /* For the commands that launch kernels. */
+
+#define QN_STALL_SECONDS QN_REAL(1, 86400)
+#define QN_USUAL_STALL_S "120"
+
+/* Sets what the two tables above and --vram decide. */
+void qn_run_options_read(QnRunOptions *options, const QnArgs *args);

@@ -114,8 +114,9 @@ void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content)
 QnJob *qn_workload_bench_job(const QnWorkload *workload, const char *const *operands,
                              const QnArgs *given, GError **error)
 {
-    const QnArgs args = {.operands = operands, .options = given->options};
-    return (workload->parse_bench ? workload->parse_bench : workload->parse)(&args, error);
+    const QnArgs args = {.operands = operands, .values = given->values};
+    return (workload->bench.parse ? workload->bench.parse : workload->parse)(workload, &args,
+                                                                             error);
 }
 
 void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash)

@@ -7,9 +7,9 @@
 #pragma once
 
 #include "base/json.h"
+#include "base/options.h"
 #include "device/variants.h"
 #include "io/sources.h"
-#include "task/args.h"
 #include "task/folder.h"
 
 typedef struct QnWorkload QnWorkload;
@@ -190,48 +190,62 @@ struct QnPhase {
     GBytes *(*merge)(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error);
 };
 
+/* Makes a job of the operands and options, and touches no device. It fails with QN_ERROR_INPUT, or
+ * with QN_ERROR_UNSUPPORTED for work that is valid but beyond this version. */
+typedef QnJob *QnJobParser(const QnWorkload *workload, const QnArgs *args, GError **error);
+
+/* For a workload whose jobs can be lines of a work file. */
+typedef struct {
+    /* Fails as a QnJobParser does. For a line of another workload it returns NULL with no error. */
+    QnJob *(*parse)(const char *line, const QnArgs *args, GError **error);
+    const QnOption *options; /* The workload's command and `quern run` both take these. */
+    /* Optional: refuses options that contradict each other, before any line is read. */
+    gboolean (*check_options)(const QnArgs *args, GError **error);
+    gboolean goes_first; /* Its lines run before the others, as they have a deadline. */
+    /* Optional: what is left of a line when its job is done but has not settled it; or NULL. */
+    char *(*rest)(const char *line);
+    /* Optional: whether a result with the job's assignment ID, from any program, is of the job's
+     * work. If so, it may set *line_goes_on, which means the same as in QnOutcome. */
+    gboolean (*is_answer)(const QnJob *job, const json_t *result, gboolean *line_goes_on);
+} QnLineSupport;
+
+/* For a workload that takes --list. */
+typedef struct {
+    /* Returns an entry for each listed job that the folder has no result for. */
+    GArray *(*read)(const QnArgs *args, const QnFolder *folder, GError **error);
+    /* Returns the job of an entry. The job has no products. */
+    QnJob *(*job)(const QnArgs *args, const GArray *list, guint index, GError **error);
+    /* How many jobs like this one it takes to fill the device. */
+    unsigned (*jobs_at_once)(const QnJob *job, const QnDeviceInfo *device);
+} QnListSupport;
+
+/* For `quern bench` and `quern doctor`, if the workload has kernels of its own. */
+typedef struct {
+    gboolean (*variants)(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
+                         GError **error);
+    QnJobParser *parse; /* NULL if the workload's own parser will do. */
+    const char *unit;   /* NULL for the unit of the first phase. */
+    /* The operand of each default job. The first for a CPU is small, and the doctor verifies it. */
+    const char *const *on_gpu, *const *on_cpu;
+    /* For the doctor, if the workload has no variants but runs another's kernels in its own way. */
+    gboolean (*known_answer)(QnStream *stream, GError **error);
+} QnBenchSupport;
+
 struct QnWorkload {
-    const char *name; /* The command, unless `parse` is NULL. */
+    const char *name; /* It is also the command, unless `parse` is NULL. */
     const char *operands;
     const char *summary;
     const char *example;
-    gboolean goes_first;            /* Among work lines, as its work has a deadline. */
-    const QnOption *options;        /* For the command alone. */
-    const QnOption *line_options;   /* For `quern run` too. */
-    const QnOption *kernel_options; /* For `quern run` and `quern bench` too. */
-    /* Optional: refuses what is wrong with those two whatever the job, before any line is read. */
-    gboolean (*check_options)(const QnArgs *args, GError **error);
-    /* These two touch no device. They fail with QN_ERROR_INPUT, or with QN_ERROR_UNSUPPORTED for
-     * work that is valid but beyond this version. */
-    QnJob *(*parse)(const QnArgs *args, GError **error);
-    /* Optional, for the option --list: an entry for each job that the folder has no result for; the
-     * job of an entry, which has no products; and how many such jobs it takes to fill a device. */
-    GArray *(*parse_list)(const QnArgs *args, const QnFolder *folder, GError **error);
-    QnJob *(*listed_job)(const QnArgs *args, const GArray *list, guint index, GError **error);
-    unsigned (*jobs_at_once)(const QnJob *job, const QnDeviceInfo *device);
-    /* Optional. Returns NULL and sets no error for a work line of another workload. */
-    QnJob *(*parse_line)(const char *line, const QnArgs *args, GError **error);
-    /* Optional: the line that is left once its job is done and has not settled it; or NULL. */
-    char *(*rest_of_line)(const char *line);
-    /* Optional: whether a result with the job's assignment ID, from any program, is of the job's
-     * work. If so, it may set *line_goes_on, as QnOutcome has it. */
-    gboolean (*is_answer)(const QnJob *job, const json_t *result, gboolean *line_goes_on);
+    const QnOption *options;        /* Only the command takes these. */
+    const QnOption *kernel_options; /* `quern run` and `quern bench` take these too. */
+    QnJobParser *parse;
     /* Optional: reads input files while the device starts, and sets the job's id and inputs. */
     gboolean (*prepare)(QnJob *job, QnRuntime *rt, GError **error);
-    /* The device waits for that, as options may prove wrong only once the whole input is held. */
-    gboolean prepares_first;
     void (*free_params)(void *params);
     const QnPhase *const *phases; /* A job starts with the first. Ends with NULL. */
-    /* For `quern bench`, if it has kernels of its own: the job's variants, and each default job's
-     * one operand. */
-    QnJob *(*parse_bench)(const QnArgs *args, GError **error); /* NULL if `parse` will do. */
-    const char *bench_unit;                                    /* NULL for the first phase's. */
-    gboolean (*variants)(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
-                         GError **error);
-    const char *const *bench_on_gpu;
-    const char *const *bench_on_cpu; /* The first is small, and `quern doctor` verifies it. */
-    /* For `quern doctor`, if it has no variants but runs another's kernels in ways of its own. */
-    gboolean (*known_answer)(QnStream *stream, GError **error);
+    QnLineSupport lines;
+    QnListSupport list;
+    QnBenchSupport bench;
 };
 
 const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name); /* Or NULL. */

@@ -6,12 +6,11 @@
 #include "workloads/mersenne/prp.h"
 #include "workloads/workloads.h"
 
-static QnJob *parse(const QnArgs *args, GError **error)
+static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     const char *path = args->operands[0];
     if (!path || args->operands[1]) {
-        qn_error_set(error, QN_ERROR_INPUT, "verify takes one file, as in: %s",
-                     qn_verify_workload.example);
+        qn_error_set(error, QN_ERROR_INPUT, "verify takes one file, as in: %s", workload->example);
         return NULL;
     }
     g_autoptr(GBytes) start = qn_file_read_start(path, QN_GFN_START_BYTES, &(size_t){0}, NULL);

@@ -41,7 +41,8 @@ QnJob *qn_workloads_parse_line(const char *line, const QnArgs *args, GError **er
     }
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
         g_autoptr(GError) refusal = NULL;
-        QnJob *job = (*workload)->parse_line ? (*workload)->parse_line(line, args, &refusal) : NULL;
+        QnJob *job =
+            (*workload)->lines.parse ? (*workload)->lines.parse(line, args, &refusal) : NULL;
         if (job) {
             job->is_of_line = TRUE;
             return job;

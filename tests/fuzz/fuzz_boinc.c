@@ -27,7 +27,7 @@ static void explain(const char *first_words, GBytes *input)
     g_autofree char *words = g_strconcat("quern explain ", first_words, " ", more, NULL);
     g_auto(GStrv) argv = split_words(g_strchomp(words));
     g_auto(CommandLine) line;
-    if (!command_line_parse(&line, (int)g_strv_length(argv), argv, NULL))
+    if (!command_line_parse(&line, argv, NULL) || !command_line_parse_values(&line, NULL))
         return;
     run_command_line(&line);
     g_autoptr(QnClient) client = qn_client_from_args(&line.args, NULL);

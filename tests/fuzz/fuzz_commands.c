@@ -1,7 +1,6 @@
 /* Fuzzes what users type: work lines, command lines, config.txt and variables. */
 #include "base/units.h"
 #include "cli/compat/compat.h"
-#include "cli/options.h"
 #include "fuzz/fuzz_input.h"
 #include "fuzz/fuzz_readers.h"
 #include "fuzz/fuzz_sandbox.h"
@@ -57,15 +56,15 @@ static void check_line(const CommandLine *line)
 {
     const Command *command = &line->command;
     g_autoptr(GError) error = NULL;
-    answered(read_task_options(&line->args, &(QnRunOptions){0}, &error), &error);
+    qn_run_options_read(&(QnRunOptions){0}, &line->args);
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
-        if ((*workload)->check_options)
-            answered((*workload)->check_options(&line->args, &error), &error);
+        if ((*workload)->lines.check_options)
+            answered((*workload)->lines.check_options(&line->args, &error), &error);
     }
     if (command->check && !is_large_benchmark(line))
         answered(command->check(&line->args, &error), &error);
     if (command->workload) {
-        g_autoptr(QnJob) job = command->workload->parse(&line->args, &error);
+        g_autoptr(QnJob) job = command->workload->parse(command->workload, &line->args, &error);
         answered(job != NULL, &error);
     }
 }
@@ -84,7 +83,8 @@ void fuzz_commands(GBytes *input)
     answered(compat_translate(argv, &translation, &error), &error);
     const GPtrArray *words = translation.words;
     g_auto(CommandLine) line;
-    if (!answered(command_line_parse(&line, (int)words->len - 1, (char **)words->pdata, &error),
+    if (!answered(command_line_parse(&line, (char **)words->pdata, &error) &&
+                      command_line_parse_values(&line, &error),
                   &error) ||
         !line.has_command)
         return;
@@ -132,8 +132,9 @@ void fuzz_settings(GBytes *input)
     if (!*argv)
         return;
     g_auto(CommandLine) line;
-    if (!command_line_parse(&line, (int)g_strv_length(argv), argv, NULL) || !line.has_command ||
-        !g_strv_contains(commands, line.command.name) || is_large_benchmark(&line))
+    if (!command_line_parse(&line, argv, NULL) || !command_line_parse_values(&line, NULL) ||
+        !line.has_command || !g_strv_contains(commands, line.command.name) ||
+        is_large_benchmark(&line))
         return;
     put_store(safe, FALSE);
     put_file("list", input_part(safe, 4));

@@ -149,6 +149,7 @@ void run_words(const char *text)
 {
     g_auto(GStrv) argv = split_words(text);
     g_auto(CommandLine) line;
-    if (command_line_parse(&line, (int)g_strv_length(argv), argv, NULL) && line.has_command)
+    if (command_line_parse(&line, argv, NULL) && command_line_parse_values(&line, NULL) &&
+        line.has_command)
         run_command_line(&line);
 }

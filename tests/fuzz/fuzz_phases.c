@@ -82,9 +82,10 @@ static QnJob *prepared_job(const char *sample, const char *words)
     g_auto(GStrv) argv = split_words(text);
     g_auto(CommandLine) line;
     g_autoptr(GError) error = NULL;
-    g_autoptr(QnJob) job = command_line_parse(&line, (int)g_strv_length(argv), argv, &error)
-                               ? line.command.workload->parse(&line.args, &error)
-                               : NULL;
+    g_autoptr(QnJob) job =
+        command_line_parse(&line, argv, &error) && command_line_parse_values(&line, &error)
+            ? line.command.workload->parse(line.command.workload, &line.args, &error)
+            : NULL;
     g_assert_no_error(error);
     g_assert(job);
     return !job->workload->prepare ||

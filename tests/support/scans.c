@@ -30,9 +30,9 @@ QnJob *prepared_job(Rig *rig, const QnWorkload *workload, const char *dir, const
         g_autofree char *name = *word;
         *word = file_exists(dir, name) ? g_build_filename(dir, name, NULL) : g_strdup(name);
     }
-    g_auto(Args) args = args_of(list);
+    g_auto(Args) args = args_of(workload, list);
     g_autoptr(GError) error = NULL;
-    QnJob *job = workload->parse(&args, &error);
+    QnJob *job = workload->parse(workload, &args, &error);
     g_assert_no_error(error);
     workload->prepare(job, &rig->rt, &error);
     g_assert_no_error(error);

@@ -50,29 +50,35 @@ void with_peers_files(const void *test)
     ((const PeersTest *)test)->run(dir);
 }
 
-Args args_of(char *const *words)
+Args args_of(const QnWorkload *workload, char *const *words)
 {
+    g_autoptr(GPtrArray) known = g_ptr_array_new();
+    for (const QnOption *option = workload->options; option->name; option++)
+        g_ptr_array_add(known, (void *)option);
     const char **operands = g_new0(const char *, g_strv_length((char **)words) + 1);
-    const Args args = {operands, g_hash_table_new(g_str_hash, g_str_equal), NULL};
+    Args args = {.operands = operands};
     for (; *words; words++) {
         char *sign = strchr(*words, '=');
         if (g_str_has_prefix(*words, "--") && words[1]) {
-            g_hash_table_insert(args.options, words[0] + 2, words[1]);
+            qn_args_add(&args, qn_option_named(workload->options, words[0] + 2), words[1]);
             words++;
         } else if (sign && **words != '/') {
             *sign = '\0';
-            g_hash_table_insert(args.options, *words, sign + 1);
+            qn_args_add(&args, qn_option_named(workload->options, *words), sign + 1);
         } else {
             *operands++ = *words;
         }
     }
+    g_autoptr(GError) error = NULL;
+    qn_args_parse(&args, known, &error);
+    g_assert_no_error(error);
     return args;
 }
 
 void args_clear(Args *args)
 {
     g_free((void *)args->operands);
-    g_hash_table_unref(args->options);
+    qn_args_clear(args);
 }
 
 void add_fits_header(GString *file, const char *cards)

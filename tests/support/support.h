@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/json.h"
 #include "device/stream.h"
-#include "task/args.h"
+#include "task/workload.h"
 
 #define MIB (UINT64_C(1) << 20)
 /* An assignment's id, as PrimeNet gives them. */
@@ -45,7 +45,7 @@ void with_peers_files(const void *test);
 
 /* From operands, and options as `--NAME VALUE` or `NAME=VALUE`. It cuts and borrows the words. */
 typedef QnArgs Args;
-Args args_of(char *const *words);
+Args args_of(const QnWorkload *workload, char *const *words);
 void args_clear(Args *args);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Args, args_clear)
 

@@ -4,12 +4,13 @@
 
 #include "support/support.h"
 #include "workloads/pairs/bins.h"
+#include "workloads/pairs/pairs.h"
 #include "workloads/pairs/patches.h"
 
 QnSurvey *survey_with_rule(const char *bins, const char *options)
 {
     g_auto(GStrv) words = g_strsplit(options, " ", -1);
-    g_auto(Args) args = args_of(words);
+    g_auto(Args) args = args_of(&qn_pairs_workload, words);
     QnSurvey *survey = qn_survey_new();
     g_autoptr(GError) error = NULL;
     qn_rule_parse(bins, &args, &survey->rule, &error);

@@ -96,7 +96,7 @@ static void write_job(Rig *rig, const QnWorkload *workload, const char *operand)
         qn_workload_bench_job(workload, (const char *const[]){operand, NULL}, &(QnArgs){0}, &error);
     g_assert_no_error(error);
     g_auto(QnVariants) variants = {0};
-    workload->variants(job, qn_device_info(rig->device), &variants, &error);
+    workload->bench.variants(job, qn_device_info(rig->device), &variants, &error);
     g_assert_no_error(error);
     const QnFamily *family = variants.family;
     unsigned kinds = 0;
@@ -151,7 +151,7 @@ int main(void)
     card->max_items = 256;
     card->local_bytes = 64 << 10;
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
-        for (const char *const *operand = (*workload)->bench_on_gpu; operand && *operand; operand++)
+        for (const char *const *operand = (*workload)->bench.on_gpu; operand && *operand; operand++)
             write_job(rig, *workload, *operand);
     }
     write_portable(rig, qn_mersenne(136279841), FALSE, TRUE);

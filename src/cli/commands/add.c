@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 
 #include "base/files.h"
-#include "base/units.h"
+#include "base/number.h"
 #include "cli/session.h"
 #include "io/display.h"
 #include "placement/placement.h"
@@ -11,18 +11,22 @@
 
 enum {
     MAX_APP_BYTES = 255,
-    MAX_CPUS = 100000,
 };
 
 static const QnOption OPTIONS[] = {
-    {"app", "NAME", "the job's app, as app_config.xml names it (default: the command's name)"},
-    {"exec", NULL, "COMMAND is another program, and --vram then caps its memory on the card"},
-    {"gpus", "X", "the job's share of a GPU; with --exec also 0, or several (default: measured)"},
-    {"cpus", "X", "the CPUs that the job keeps busy (default: 0.1, or 1 with no GPU)"},
-    {"ram", "SIZE", "with --exec: fail the job if it takes more host memory than this"},
+    {"app", "NAME", "the job's app, as app_config.xml names it (default: the command's name)",
+     QN_TEXT},
+    {"exec", NULL, "COMMAND is another program, and --vram then caps its memory on the card",
+     QN_FLAG},
+    {"gpus", "X", "the job's share of a GPU; with --exec also 0, or several (default: measured)",
+     QN_TEXT},
+    {"cpus", "X", "the CPUs that the job keeps busy (default: 0.1, or 1 with no GPU)",
+     QN_REAL(0, 100000)},
+    {"ram", "SIZE", "with --exec: fail the job if it takes more host memory than this", QN_SIZE},
     {"stall-timeout", "S",
-     "restart the job after S seconds with no progress, or with --exec no output"},
-    {NULL, NULL, NULL},
+     "restart the job after S seconds with no progress, or with --exec no output",
+     QN_STALL_SECONDS},
+    {0},
 };
 
 /* From the work folder if it lies within that, so that the folder can be moved. */
@@ -46,11 +50,8 @@ static QnEntry *program_entry(const QnArgs *args, GError **error)
     g_autofree char *command = qn_command_quote(args->operands);
     g_autoptr(QnEntry) entry = qn_entry_new(QN_KIND_PROGRAM, app, command);
     entry->program = g_strdup(strchr(name, '/') ? name : path); /* A service has another PATH. */
-    uint64_t vram = 0;
-    if (!option_size(args, "--vram", &vram, error) ||
-        !option_stall_timeout(args, &entry->silence_s, error))
-        return NULL;
-    entry->vram = (int64_t)vram;
+    entry->vram = (int64_t)qn_args_size(args, "vram");
+    entry->silence_s = qn_args_or(args, "stall-timeout", entry->silence_s);
     return g_steal_pointer(&entry);
 }
 
@@ -122,14 +123,14 @@ static gboolean names_only_files(const QnArgs *args, GError **error)
         if (!outlasts_this(*operand, error))
             return FALSE;
     }
-    for (guint i = 1; i < args->history->len; i += 2) {
-        if (!outlasts_this(args->history->pdata[i], error))
+    for (guint i = 0; args->values && i < args->values->len; i++) {
+        if (!outlasts_this(g_array_index(args->values, QnOptionValue, i).text, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean may_be_queued(const Session *session, const CommandLine *line, GError **error)
+static gboolean may_be_queued(const Session *session, CommandLine *line, GError **error)
 {
     if (!line->has_command || qn_args_get(&line->args, "help") ||
         qn_args_get(&line->args, "version"))
@@ -146,8 +147,7 @@ static gboolean may_be_queued(const Session *session, const CommandLine *line, G
         return qn_fail(
             error, QN_ERROR_INPUT,
             "a queued job works in its queue's folder; write `quern add --dir %s -- ...`", dir);
-    return names_only_files(&line->args, error) &&
-           read_task_options(&line->args, &(QnRunOptions){0}, error) &&
+    return names_only_files(&line->args, error) && command_line_parse_values(line, error) &&
            (!line->command.check || line->command.check(&line->args, error));
 }
 
@@ -155,7 +155,7 @@ static gboolean may_be_queued(const Session *session, const CommandLine *line, G
 static QnJob *checked_job(Session *session, const CommandLine *line, GError **error)
 {
     const QnWorkload *workload = line->command.workload;
-    g_autoptr(QnJob) job = workload->parse(&line->args, error);
+    g_autoptr(QnJob) job = workload->parse(workload, &line->args, error);
     return job && qn_job_prepare(job, &session->rt, error) ? g_steal_pointer(&job) : NULL;
 }
 
@@ -213,11 +213,9 @@ static void explain_refusal(const CommandLine *line, char **words, GError **erro
 {
     const char *misplaced = NULL;
     for (char **word = words; *word; word++) {
-        for (const QnOption *option = OPTIONS; option->name; option++) {
-            g_autofree char *name = g_strconcat("--", option->name, NULL);
-            if (g_str_equal(*word, name) && !g_str_equal(name, "--stall-timeout"))
-                misplaced = *word;
-        }
+        if (g_str_has_prefix(*word, "--") && qn_option_named(OPTIONS, *word + 2) &&
+            !g_str_equal(*word, "--stall-timeout"))
+            misplaced = *word;
     }
     if (misplaced) {
         g_clear_error(error);
@@ -238,7 +236,7 @@ static QnEntry *command_entry(Session *session, Outputs *outputs, GError **error
 {
     g_auto(GStrv) words = words_of(session->args);
     g_auto(CommandLine) line;
-    if (command_line_parse(&line, (int)g_strv_length(words), words, error))
+    if (command_line_parse(&line, words, error))
         return may_be_queued(session, &line, error)
                    ? entry_of(session, &line, words, outputs, error)
                    : NULL;
@@ -268,15 +266,15 @@ static gboolean read_needs(const QnArgs *args, QnEntry *entry, GError **error)
         entry->gpus = QN_ALL_GPUS;
     else if (device)
         entry->wanted = g_strdup(device);
-    uint64_t ram = (uint64_t)entry->ram;
-    const gboolean ok = qn_args_number(args, "--gpus", is_program ? 0 : 0.01,
-                                       is_program ? QN_MAX_CARDS : 1, &entry->gpus, error) &&
-                        qn_args_number(args, "--cpus", 0, MAX_CPUS, &entry->cpus, error) &&
-                        option_size(args, "--ram", &ram, error);
-    entry->ram = (int64_t)ram;
-    if (ok && entry->gpus == 0 && entry->vram)
-        return qn_fail(error, QN_ERROR_INPUT, "--vram needs a GPU, and --gpus is 0");
-    return ok;
+    entry->cpus = qn_args_or(args, "cpus", entry->cpus);
+    if (qn_args_has(args, "ram"))
+        entry->ram = (int64_t)qn_args_size(args, "ram");
+    const char *gpus = qn_args_get(args, "gpus"); /* Its range depends on the kind of job. */
+    if (gpus && !qn_parse_number("--gpus", gpus, is_program ? 0 : 0.01,
+                                 is_program ? QN_MAX_CARDS : 1, &entry->gpus, error))
+        return FALSE;
+    return entry->gpus != 0 || !entry->vram ||
+           qn_fail(error, QN_ERROR_INPUT, "--vram needs a GPU, and --gpus is 0");
 }
 
 static gboolean has_device(Session *session, const QnEntry *entry, GError **error)

@@ -5,9 +5,9 @@
 #include "workloads/workloads.h"
 
 static const QnOption OPTIONS[] = {
-    {"seconds", "S", "time each variant for about S seconds (default: 1)"},
-    {"profile", NULL, "also time each kernel on its own"},
-    {NULL, NULL, NULL},
+    {"seconds", "S", "time each variant for about S seconds", QN_REAL(0, 3600), .preset = "1"},
+    {"profile", NULL, "also time each kernel on its own", QN_FLAG},
+    {0},
 };
 
 typedef struct {
@@ -82,7 +82,7 @@ static gboolean bench_variant(Bench *bench, const QnJob *job, const QnVariants *
     json_array_append_new(bench->rows, row);
     if (!session->json)
         print_row(&session->console, row,
-                  job->workload->bench_unit ? job->workload->bench_unit
+                  job->workload->bench.unit ? job->workload->bench.unit
                                             : job->workload->phases[0]->unit);
     return TRUE;
 }
@@ -93,7 +93,7 @@ static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *
     g_autoptr(QnJob) job = qn_workload_bench_job(workload, operands, bench->session->args, error);
     const QnDevice *device = job ? session_device(bench->session, error) : NULL;
     g_auto(QnVariants) variants = {0};
-    if (!device || !workload->variants(job, qn_device_info(device), &variants, error))
+    if (!device || !workload->bench.variants(job, qn_device_info(device), &variants, error))
         return FALSE;
     /* A trial cannot give back a loan, so it takes all that it may as its least. */
     g_autoptr(json_t) notes = json_object();
@@ -121,7 +121,7 @@ static gboolean bench_defaults(Bench *bench, const QnWorkload *workload, GError 
     if (!device)
         return FALSE;
     const gboolean gpu = qn_device_info(device)->type == QN_DEVICE_GPU;
-    for (const char *const *operand = gpu ? workload->bench_on_gpu : workload->bench_on_cpu;
+    for (const char *const *operand = gpu ? workload->bench.on_gpu : workload->bench.on_cpu;
          *operand; operand++) {
         if (!bench_job(bench, workload, (const char *const[]){*operand, NULL}, error))
             return FALSE;
@@ -132,11 +132,11 @@ static gboolean bench_defaults(Bench *bench, const QnWorkload *workload, GError 
 static const QnWorkload *workload_named(const char *name, GError **error)
 {
     const QnWorkload *workload = qn_workload_named(name);
-    if (workload && workload->variants)
+    if (workload && workload->bench.variants)
         return workload;
     g_autoptr(GString) known = g_string_new(NULL);
     for (const QnWorkload *const *each = qn_workloads; *each; each++) {
-        if ((*each)->variants)
+        if ((*each)->bench.variants)
             g_string_append_printf(known, "%s%s", known->len ? ", " : "", (*each)->name);
     }
     qn_error_set(error, QN_ERROR_INPUT,
@@ -145,18 +145,13 @@ static const QnWorkload *workload_named(const char *name, GError **error)
     return NULL;
 }
 
-static gboolean read_seconds(const QnArgs *args, double *seconds, GError **error)
-{
-    return qn_args_number(args, "--seconds", 0, 3600, seconds, error);
-}
-
 static gboolean check(const QnArgs *args, GError **error)
 {
     const char *const *operands = args->operands;
     const QnWorkload *workload = operands[0] ? workload_named(operands[0], error) : NULL;
     if (workload && operands[1])
         qn_job_free(qn_workload_bench_job(workload, operands + 1, args, error));
-    return !*error && read_seconds(args, &(double){0}, error);
+    return !*error;
 }
 
 static gboolean bench_chosen(Bench *bench, const char *const *operands, GError **error)
@@ -169,7 +164,7 @@ static gboolean bench_chosen(Bench *bench, const char *const *operands, GError *
                            : bench_defaults(bench, workload, error);
     }
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
-        if ((*workload)->variants && !bench_defaults(bench, *workload, error))
+        if ((*workload)->bench.variants && !bench_defaults(bench, *workload, error))
             return FALSE;
     }
     return TRUE;
@@ -178,9 +173,7 @@ static gboolean bench_chosen(Bench *bench, const char *const *operands, GError *
 static gboolean run_bench(const Command *command, Session *session, GError **error)
 {
     (void)command;
-    Bench bench = {.session = session, .seconds = 1};
-    if (!read_seconds(session->args, &bench.seconds, error))
-        return FALSE;
+    Bench bench = {.session = session, .seconds = qn_args_number(session->args, "seconds")};
     bench.rows = json_array();
     json_object_set_new(session->output, "variants", bench.rows);
     if (!bench_chosen(&bench, session->args->operands, error))
@@ -192,14 +185,6 @@ static gboolean run_bench(const Command *command, Session *session, GError **err
                    json_array_size(bench.rows));
 }
 
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    (void)command;
-    g_ptr_array_add(lists, (void *)slice_options);
-    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++)
-        g_ptr_array_add(lists, (void *)(*workload)->kernel_options);
-}
-
 const Command bench_command = {
     .name = "bench",
     .operands = "[WORKLOAD [JOB]]",
@@ -208,6 +193,6 @@ const Command bench_command = {
     .queued = QUEUED_ON_DEVICE,
     .check = check,
     .options = OPTIONS,
-    .add_options = add_options,
+    .shares = SHARES_KERNEL_OPTIONS,
     .run = run_bench,
 };

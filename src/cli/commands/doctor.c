@@ -14,11 +14,14 @@ enum {
 };
 
 static const QnOption OPTIONS[] = {
-    {"unit", "NAME", "examine a systemd service's settings, by its name or file, and not the host"},
-    {"save", "FILE", "also write the findings to FILE, as --json prints them"},
-    {"compare", "FILE", "also list how the findings that FILE has saved differ from these"},
-    {"timeout", "S", "a driver has hung after S seconds, or 10 S while it compiles (default: 15)"},
-    {NULL, NULL, NULL},
+    {"unit", "NAME", "examine a systemd service's settings, by its name or file, and not the host",
+     QN_TEXT},
+    {"save", "FILE", "also write the findings to FILE, as --json prints them", QN_TEXT},
+    {"compare", "FILE", "also list how the findings that FILE has saved differ from these",
+     QN_TEXT},
+    {"timeout", "S", "a driver has hung after S seconds, or 10 S while it compiles",
+     QN_REAL(1, 3600), .preset = "15"},
+    {0},
 };
 
 static const char *text_or_dash(const json_t *object, const char *key)
@@ -159,7 +162,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
     (void)command;
     const QnArgs *args = session->args;
     const char *unit = qn_args_get(args, "unit");
-    QnExamination how = {&session->rt, qn_args_get(args, "device"), 15,
+    QnExamination how = {&session->rt, qn_args_get(args, "device"), qn_args_number(args, "timeout"),
                          session->run_options.max_vram};
     if (unit && qn_args_get(args, "compare"))
         return qn_fail(error, QN_ERROR_INPUT,
@@ -167,8 +170,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
                        "alone prints the commands for that");
     g_autoptr(json_t) saved =
         qn_args_get(args, "compare") ? read_saved(qn_args_get(args, "compare"), error) : NULL;
-    if (*error || !qn_args_number(args, "--timeout", 1, 3600, &how.limit_s, error) ||
-        (qn_args_get(args, "save") && !qn_output_check(qn_args_get(args, "save"), error)))
+    if (*error || (qn_args_get(args, "save") && !qn_output_check(qn_args_get(args, "save"), error)))
         return FALSE;
     g_auto(QnFindings) findings = qn_findings_new();
     g_autofree char *trial = NULL;

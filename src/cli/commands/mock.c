@@ -7,12 +7,13 @@
 
 static const QnOption OPTIONS[] = {
     {"region", "WHERE",
-     "the part of the sky: octant (default), sphere, or RA0:RA1,DEC0:DEC1 in degrees"},
-    {"distance", "LO:HI", "add a third column of distances, uniform in volume"},
-    {"box", "L", "write x, y and z in a box of side L or LX,LY,LZ, in place of the sky"},
-    {"seed", "N", "the generator's seed; data and randoms need different ones (default: 1)"},
-    {"output", "FILE", "write the points here and not to stdout; also -o"},
-    {NULL, NULL, NULL},
+     "the part of the sky: octant (default), sphere, or RA0:RA1,DEC0:DEC1 in degrees", QN_TEXT},
+    {"distance", "LO:HI", "add a third column of distances, uniform in volume", QN_TEXT},
+    {"box", "L", "write x, y and z in a box of side L or LX,LY,LZ, in place of the sky", QN_TEXT},
+    {"seed", "N", "the generator's seed; data and randoms need different ones",
+     QN_COUNT(0, UINT64_MAX), .preset = "1"},
+    {"output", "FILE", "write the points here and not to stdout; also -o", QN_TEXT},
+    {0},
 };
 
 static gboolean parse(const QnArgs *args, QnMock *mock, GError **error)

@@ -1,6 +1,5 @@
 /* run.c: `quern run` works through the queue and the work file, on every GPU. */
 #include "base/machine.h"
-#include "base/number.h"
 #include "cli/session.h"
 #include "placement/placement.h"
 #include "queue/supervisor.h"
@@ -8,57 +7,43 @@
 #include "workloads/workloads.h"
 
 static const QnOption OPTIONS[] = {
-    {"watch", NULL, "when the queue is empty, wait for more work until stopped"},
-    {"max-tasks", "N", "run at most N jobs at a time in all"},
-    {"max-per-gpu", "N", "run at most N jobs at a time on each GPU"},
-    {"cpus", "N", "the number of CPUs that the jobs share (default: all)"},
-    {"cpu-percent", "P", "let the jobs use at most P % of the CPUs (default: 100)"},
-    {"ram", "SIZE", "the host memory that the jobs share (default: 90 % of it)"},
-    {"exclude", "DEVICE[:APP]", "keep APP, or all apps, off DEVICE; may be repeated"},
-    {"retune", NULL, "measure again how many jobs a card should hold"},
-    {NULL, NULL, NULL},
+    {"watch", NULL, "when the queue is empty, wait for more work until stopped", QN_FLAG},
+    {"max-tasks", "N", "run at most N jobs at a time in all", QN_COUNT(1, 100000)},
+    {"max-per-gpu", "N", "run at most N jobs at a time on each GPU", QN_COUNT(1, 100000)},
+    {"cpus", "N", "the number of CPUs that the jobs share (default: all)", QN_COUNT(1, 100000)},
+    {"cpu-percent", "P", "let the jobs use at most P % of the CPUs", QN_PERCENT(1),
+     .preset = "100"},
+    {"ram", "SIZE", "the host memory that the jobs share (default: 90 % of it)", QN_SIZE},
+    {"exclude", "DEVICE[:APP]", "keep APP, or all apps, off DEVICE; may be repeated", QN_TEXT},
+    {"retune", NULL, "measure again how many jobs a card should hold", QN_FLAG},
+    {0},
 };
 
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    (void)command;
-    add_job_options(lists);
-}
-
-/* The options that were given for the jobs. */
+/* The options that were given for the jobs, in their order. */
 static char **worker_words(const QnArgs *args)
 {
-    g_autoptr(GPtrArray) lists = g_ptr_array_new();
-    g_ptr_array_add(lists, (void *)(const QnOption[]){{"vram", "SIZE", NULL}, {NULL, NULL, NULL}});
-    add_job_options(lists);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    for (guint i = 0; i < lists->len; i++) {
-        for (const QnOption *option = lists->pdata[i]; option && option->name; option++) {
-            const char *value = qn_args_get(args, option->name);
-            g_autofree char *word =
-                g_strconcat("--", option->name, option->value ? "=" : NULL, value, NULL);
-            if (value)
-                g_strv_builder_add(words, word);
-        }
+    for (guint i = 0; i < args->values->len; i++) {
+        const QnOptionValue *value = &g_array_index(args->values, QnOptionValue, i);
+        const QnOption *option = value->option;
+        g_autofree char *word =
+            g_strconcat("--", option->name, option->placeholder ? "=" : NULL, value->text, NULL);
+        if (!value->is_preset && is_job_option(option->name))
+            g_strv_builder_add(words, word);
     }
     return g_strv_builder_end(words);
 }
 
 static gboolean read_limits(const QnArgs *args, QnSupervision *how, GError **error)
 {
-    const char *share = qn_args_get(args, "cpu-percent");
-    double percent = 100;
-    how->cpus = (unsigned)qn_usable_cores();
-    how->ram = qn_host_memory_bytes() / 10 * 9;
-    if (!option_count(args, "--max-tasks", &how->max_tasks, error) ||
-        !option_count(args, "--max-per-gpu", &how->max_per_card, error) ||
-        !option_count(args, "--cpus", &how->cpus, error) ||
-        (share && !qn_parse_percent("--cpu-percent", share, 1, &percent, error)) ||
-        !option_size(args, "--ram", &how->ram, error))
-        return FALSE;
-    how->cpus = qn_usable_cpus(how->cpus, percent);
+    how->max_tasks = qn_args_count(args, "max-tasks");
+    how->max_per_card = qn_args_count(args, "max-per-gpu");
+    how->cpus = qn_usable_cpus((unsigned)qn_args_or(args, "cpus", (double)qn_usable_cores()),
+                               qn_args_number(args, "cpu-percent"));
+    how->ram =
+        qn_args_has(args, "ram") ? qn_args_size(args, "ram") : qn_host_memory_bytes() / 10 * 9;
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
-        if ((*workload)->check_options && !(*workload)->check_options(args, error))
+        if ((*workload)->lines.check_options && !(*workload)->lines.check_options(args, error))
             return FALSE;
     }
     return TRUE;
@@ -134,8 +119,8 @@ static gboolean run(const Command *command, Session *session, GError **error)
         .devices = qn_args_get(session->args, "device"),
         .exclusions = exclusions,
         .stall_timeout_s = session->run_options.stall_timeout_s,
-        .watch = qn_args_get(args, "watch") != NULL,
-        .retune = qn_args_get(args, "retune") != NULL,
+        .watch = qn_args_has(args, "watch"),
+        .retune = qn_args_has(args, "retune"),
         .hangups = &session->hangups,
         .done = on_done,
         .line_left = on_line_left,
@@ -164,6 +149,6 @@ const Command run_command = {
     .example = "echo PRP=1,2,1257787,-1 >> " QN_WORK_FILE " && quern run",
     .outlives_hangup = TRUE,
     .options = OPTIONS,
-    .add_options = add_options,
+    .shares = SHARES_JOB_OPTIONS,
     .run = run,
 };

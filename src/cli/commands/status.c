@@ -13,15 +13,14 @@ static gboolean print_status(const Command *command, Session *session, GError **
     json_object_update(session->output, view);
     if (session->json)
         return TRUE;
-    g_auto(Overview) overview = overview_new(view, 0, qn_args_get(session->args, "all") != NULL);
+    g_auto(Overview) overview = overview_new(view, 0, qn_args_has(session->args, "all"));
     for (guint i = 0; i < overview.rows->len; i++)
         console_print(&session->console, "%s", g_array_index(overview.rows, Row, i).text);
     return TRUE;
 }
 
 const QnOption status_options[] = {
-    {"all", NULL, "list every done or cancelled job, and not only the last ten"},
-    {NULL, NULL, NULL}};
+    {"all", NULL, "list every done or cancelled job, and not only the last ten", QN_FLAG}, {0}};
 
 const Command status_command = {
     .name = "status",

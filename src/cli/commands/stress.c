@@ -4,14 +4,15 @@
 #include "cli/session.h"
 
 enum {
-    MAX_MINUTES = 100000,
     SHOWN_FAULTS = 8,
 };
 
 static const QnOption OPTIONS[] = {
-    {"minutes", "M", "test for about M minutes, and at least one round (default: 5)"},
-    {"stall-timeout", "S", "a device that finishes nothing for S seconds has hung (default: 120)"},
-    {NULL, NULL, NULL},
+    {"minutes", "M", "test for about M minutes, and at least one round", QN_REAL(0, 100000),
+     .preset = "5"},
+    {"stall-timeout", "S", "a device that finishes nothing for S seconds has hung",
+     QN_STALL_SECONDS, .preset = QN_USUAL_STALL_S},
+    {0},
 };
 
 /* One memory test stands for all. */
@@ -92,22 +93,11 @@ static void print_verdict(Console *console, const json_t *report)
         console_print_wrapped(console, "  - ", json_string_value(json_array_get(advice, i)));
 }
 
-static gboolean read_minutes(const QnArgs *args, double *minutes, GError **error)
-{
-    return qn_args_number(args, "--minutes", 0, MAX_MINUTES, minutes, error);
-}
-
-static gboolean check(const QnArgs *args, GError **error)
-{
-    return read_minutes(args, &(double){0}, error);
-}
-
 static gboolean run(const Command *command, Session *session, GError **error)
 {
     (void)command;
-    double minutes = 5;
-    QnDevice *device =
-        read_minutes(session->args, &minutes, error) ? session_device(session, error) : NULL;
+    const double minutes = qn_args_number(session->args, "minutes");
+    QnDevice *device = session_device(session, error);
     if (!device)
         return FALSE;
     const QnStress how = {device, &session->run_options, 60 * minutes, print_round, session};
@@ -120,19 +110,12 @@ static gboolean run(const Command *command, Session *session, GError **error)
     return ok;
 }
 
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    (void)command;
-    g_ptr_array_add(lists, (void *)slice_options);
-}
-
 const Command stress_command = {
     .name = "stress",
     .summary = "Test a card's memory and arithmetic under full load, as after overclocking",
     .example = "quern stress --minutes 10",
     .queued = QUEUED_ON_DEVICE,
-    .check = check,
     .options = OPTIONS,
-    .add_options = add_options,
+    .shares = SHARES_SLICE_OPTIONS,
     .run = run,
 };

@@ -92,7 +92,7 @@ static void draw_row(int y, const char *text, attr_t attributes)
 static void draw(Top *top)
 {
     g_auto(Overview) overview =
-        overview_new(top->view, COLS, qn_args_get(top->session->args, "all") != NULL);
+        overview_new(top->view, COLS, qn_args_has(top->session->args, "all"));
     const int count = (int)overview.rows->len;
     const int height = LINES - 1;
     const int fixed = (int)overview.head < height * 2 / 3 ? (int)overview.head : 0;

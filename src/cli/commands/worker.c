@@ -19,7 +19,6 @@ static const double RETRY_S = 2;
 
 typedef struct {
     const Session *session;
-    GMutex parsing; /* getopt has one state for all threads. */
 } Shared;
 
 typedef struct {
@@ -36,8 +35,7 @@ static void run_clear(Run *run)
 {
     qn_job_free(run->job);
     qn_folder_free(run->folder);
-    if (run->command_line.operands)
-        command_line_clear(&run->command_line);
+    command_line_clear(&run->command_line);
     g_strfreev(run->words);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Run, run_clear)
@@ -48,33 +46,25 @@ static gboolean parse_words(Shared *shared, Run *run, GError **error)
     const char *const *texts = run->attempt->order->texts;
     g_autofree char *text = g_strjoin(" ", "quern", run->line ? "run" : texts[QN_ORDER_COMMAND],
                                       texts[QN_ORDER_MORE_WORDS], NULL);
-    int count = 0;
-    if (!g_shell_parse_argv(text, &count, &run->words, NULL))
+    if (!g_shell_parse_argv(text, NULL, &run->words, NULL))
         return qn_fail(error, QN_ERROR_INPUT, "a quote is not closed in: %s", text);
-    QN_HOLD(&shared->parsing);
-    if (!command_line_parse(&run->command_line, count, run->words, error))
+    if (!command_line_parse(&run->command_line, run->words, error))
         return FALSE;
-    GHashTable *options = run->command_line.args.options;
-    GHashTableIter iter;
-    g_hash_table_iter_init(&iter, shared->session->args->options);
-    for (void *name = NULL, *value = NULL; g_hash_table_iter_next(&iter, &name, &value);) {
-        if (!g_hash_table_contains(options, name))
-            g_hash_table_insert(options, name, value);
-    }
-    return TRUE;
+    qn_args_inherit(&run->command_line.args, shared->session->args);
+    return command_line_parse_values(&run->command_line, error);
 }
 
 static gboolean make_job(Shared *shared, Run *run, GError **error)
 {
     const QnArgs *args = &run->command_line.args;
-    if (!parse_words(shared, run, error) ||
-        !read_task_options(args, &run->attempt->run_options, error))
+    if (!parse_words(shared, run, error))
         return FALSE;
+    qn_run_options_read(&run->attempt->run_options, args);
     const QnWorkload *workload = run->command_line.command.workload;
     if (!run->line && !workload)
         return qn_fail(error, QN_ERROR_INPUT, "this command is no workload's");
-    run->job =
-        run->line ? qn_workloads_parse_line(run->line, args, error) : workload->parse(args, error);
+    run->job = run->line ? qn_workloads_parse_line(run->line, args, error)
+                         : workload->parse(workload, args, error);
     return run->job && qn_job_prepare(run->job, run->attempt->rt, error);
 }
 
@@ -223,21 +213,13 @@ static gboolean serve(const Command *command, Session *session, GError **error)
     if (!session_device(session, error))
         return FALSE;
     Shared shared = {.session = session};
-    g_mutex_init(&shared.parsing);
     /* A driver's exit handlers may wait for work that was given up on. */
     if (!qn_worker_run(channel, session->device, &session->run_options, run_attempt, &shared))
         _exit(QN_STATUS_DONE);
-    g_mutex_clear(&shared.parsing);
     return TRUE;
 }
 
-static const QnOption OPTIONS[] = {{"keep", NULL, "run a program, not tasks"}, {NULL, NULL, NULL}};
-
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    (void)command;
-    add_job_options(lists);
-}
+static const QnOption OPTIONS[] = {{"keep", NULL, "run a program, not tasks", QN_FLAG}, {0}};
 
 const Command worker_command = {
     .name = "worker",
@@ -245,6 +227,6 @@ const Command worker_command = {
     .example = "quern run",
     .hidden = TRUE,
     .options = OPTIONS,
-    .add_options = add_options,
+    .shares = SHARES_JOB_OPTIONS,
     .run = serve,
 };

@@ -10,30 +10,6 @@
 #include "task/part_worker.h"
 #include "workloads/workloads.h"
 
-static const QnOption BOINC_OPTIONS[] = {
-    {"boinc", NULL, "run as a BOINC task (default: only in a slot of BOINC's client)"},
-    {NULL, NULL, NULL},
-};
-
-static const QnOption LIST_OPTIONS[] = {
-    {"at-once", "N", "with --list, run N jobs at a time (default: as many as fill the device)"},
-    {NULL, NULL, NULL},
-};
-
-enum {
-    MOST_AT_ONCE = 64,
-};
-
-static void add_options(const Command *command, GPtrArray *lists)
-{
-    if (command->workload->parse_list)
-        g_ptr_array_add(lists, (void *)LIST_OPTIONS);
-    g_ptr_array_add(lists, (void *)command->workload->line_options);
-    g_ptr_array_add(lists, (void *)command->workload->kernel_options);
-    add_task_options(lists);
-    g_ptr_array_add(lists, (void *)BOINC_OPTIONS);
-}
-
 typedef struct {
     QnJob *job;
     QnRuntime *rt;
@@ -52,7 +28,7 @@ static void *prepare(void *data)
 static gboolean get_ready(Session *session, QnJob *job, GError **error)
 {
     const QnWorkload *workload = job->workload;
-    if (!workload->prepare || workload->prepares_first)
+    if (!workload->prepare)
         return qn_job_prepare(job, &session->rt, error) && session_device(session, error);
     Preparation preparation = {job, &session->rt, NULL};
     GThread *thread = g_thread_try_new("quern-inputs", prepare, &preparation, NULL);
@@ -169,12 +145,11 @@ static gboolean run_listed(Session *session, const QnJob *job, QnDevice *device,
 static gboolean run_list(const QnWorkload *workload, Session *session, GError **error)
 {
     g_autoptr(GArray) replayed = qn_reports_new();
-    uint32_t most = 0;
-    if (!qn_args_count(session->args, "--at-once", 1, MOST_AT_ONCE, &most, error) ||
-        !session_folder(session, error) || !qn_journal_replay_all(session->folder, replayed, error))
+    if (!session_folder(session, error) || !qn_journal_replay_all(session->folder, replayed, error))
         return FALSE;
-    g_autoptr(GArray) list = workload->parse_list(session->args, session->folder, error);
-    return list && run_batch(session, workload, list, most, run_listed, error);
+    g_autoptr(GArray) list = workload->list.read(session->args, session->folder, error);
+    return list && run_batch(session, workload, list, qn_args_count(session->args, "at-once"),
+                             run_listed, error);
 }
 
 /* A proof is often verified where it lies, as on another user's disk. */
@@ -198,7 +173,7 @@ static gboolean lead(const QnWorkload *workload, Session *session, GError **erro
     g_autoptr(QnPartWorkers) part_workers = qn_part_workers_new();
     for (unsigned rank = 1; rank < session->rank.ranks; rank++)
         qn_part_workers_add_link(part_workers, qn_cluster_link(session->cluster, rank));
-    g_autoptr(QnJob) job = workload->parse(session->args, error);
+    g_autoptr(QnJob) job = workload->parse(workload, session->args, error);
     if (!job || !find_folder(session, job, error) || !get_ready(session, job, error))
         return FALSE;
     Venue venue = {session->device, &session->run_options, g_steal_pointer(&part_workers)};
@@ -214,7 +189,7 @@ static void follow(const QnWorkload *workload, Session *session)
     session->console.quiet = TRUE;
     const QnLink link = qn_cluster_link(session->cluster, 0);
     g_autoptr(GError) error = NULL;
-    g_autoptr(QnJob) job = workload->parse(session->args, &error);
+    g_autoptr(QnJob) job = workload->parse(workload, session->args, &error);
     if (job)
         job->is_copy = TRUE;
     if (job && get_ready(session, job, &error))
@@ -225,7 +200,7 @@ static void follow(const QnWorkload *workload, Session *session)
 
 static gboolean run(const Command *command, Session *session, GError **error)
 {
-    if (command->workload->parse_list && qn_args_get(session->args, "list"))
+    if (command->workload->list.read && qn_args_get(session->args, "list"))
         return run_list(command->workload, session, error);
     if (qn_args_get(session->args, "at-once"))
         return qn_fail(error, QN_ERROR_INPUT, "--at-once needs a --list of jobs");
@@ -254,7 +229,7 @@ Command workload_command(const QnWorkload *workload)
         .workload = workload,
         .queued = QUEUED_ON_DEVICE,
         .options = workload->options,
-        .add_options = add_options,
+        .shares = SHARES_JOB_OPTIONS,
         .run = run,
     };
 }

@@ -21,6 +21,8 @@ static const char SCRIPT[] =
     "        offers=$(compgen -c -- \"$word\")\n"
     "    elif [[ $is_foreign && \" ${COMP_WORDS[*]:0:COMP_CWORD} \" == *' -- '* ]]; then\n"
     "        offers=\n"
+    "    elif [[ ${choices[$command $before]-} ]]; then\n"
+    "        offers=${choices[$command $before]}\n"
     "    elif [[ $before == --device ]]; then\n"
     "        offers='gpu cpu all'\n"
     "    elif [[ \" ${valued[$command]-} \" == *\" $before \"* ]]; then\n"
@@ -38,26 +40,29 @@ static const char SCRIPT[] =
 
 static void append_options(GString *script, const Command *command)
 {
-    g_autoptr(GArray) options = command_options(command);
-    for (int valued = 0; valued < 2; valued++) {
-        g_string_append_printf(script, "    %s[%s]='", valued ? "valued" : "plain",
-                               command ? command->name : "quern");
-        for (guint i = 0; i < options->len; i++) {
-            const QnOption *option = &g_array_index(options, QnOption, i);
-            g_autofree char *word = help_option(&(QnOption){.name = option->name});
-            if ((option->value != NULL) == valued)
-                g_string_append_printf(script, " %s%s", word,
-                                       g_str_equal(option->name, "output") ? " -o" : "");
-        }
-        g_string_append(script, "'\n");
+    const char *name = command ? command->name : "quern";
+    g_autoptr(GPtrArray) options = command_options(command);
+    g_autoptr(GString) plain = g_string_new(NULL);
+    g_autoptr(GString) valued = g_string_new(NULL);
+    for (guint i = 0; i < options->len; i++) {
+        const QnOption *option = options->pdata[i];
+        g_autofree char *word = help_option(&(QnOption){.name = option->name});
+        g_string_append_printf(option->placeholder ? valued : plain, " %s%s", word,
+                               g_str_equal(option->name, "output") ? " -o" : "");
+        g_autofree char *choices =
+            option->choices ? g_strjoinv(" ", (char **)option->choices) : NULL;
+        if (choices)
+            g_string_append_printf(script, "    choices[%s %s]='%s'\n", name, word, choices);
     }
+    g_string_append_printf(script, "    plain[%s]='%s'\n    valued[%s]='%s'\n", name, plain->str,
+                           name, valued->str);
 }
 
 char *bash_completion(void)
 {
     GString *script = g_string_new("# Made by quern from its tables of commands and options.\n"
                                    "_quern() {\n"
-                                   "    local -A plain valued\n");
+                                   "    local -A plain valued choices\n");
     g_autoptr(GString) names = g_string_new(NULL);
     g_autoptr(GString) benchmarks = g_string_new(NULL);
     g_autoptr(GArray) commands = help_commands();
@@ -65,7 +70,7 @@ char *bash_completion(void)
     for (guint i = 0; i < commands->len; i++) {
         const Command *command = &g_array_index(commands, Command, i);
         g_string_append_printf(names, " %s", command->name);
-        if (command->workload && command->workload->variants)
+        if (command->workload && command->workload->bench.variants)
             g_string_append_printf(benchmarks, " %s", command->name);
         if (command->run)
             append_options(script, command);

@@ -18,8 +18,14 @@ char *help_usage(const Command *command)
 
 char *help_option(const QnOption *option)
 {
-    return g_strconcat(option->name[1] ? "--" : "-", option->name, option->value ? " " : NULL,
-                       option->value, NULL);
+    return g_strconcat(option->name[1] ? "--" : "-", option->name, option->placeholder ? " " : NULL,
+                       option->placeholder, NULL);
+}
+
+char *help_option_text(const QnOption *option)
+{
+    return option->preset ? g_strdup_printf("%s (default: %s)", option->help, option->preset)
+                          : g_strdup(option->help);
 }
 
 const char *help_example(const Command *command)
@@ -68,11 +74,11 @@ char *help_text(const Command *command)
         }
     }
     g_string_append(help, "\nOptions:\n");
-    g_autoptr(GArray) options = command_options(command);
+    g_autoptr(GPtrArray) options = command_options(command);
     for (guint i = 0; i < options->len; i++) {
-        const QnOption *option = &g_array_index(options, QnOption, i);
-        if (option->help)
-            append_entry(help, help_option(option), option->help);
+        const QnOption *option = options->pdata[i];
+        g_autofree char *text = help_option_text(option);
+        append_entry(help, help_option(option), text);
     }
     g_string_append_printf(help, "\nExample:\n  %s\n", help_example(command));
     return g_string_free(help, FALSE);

@@ -11,6 +11,7 @@
 char *help_usage(const Command *command);
 /* As in "--dir DIR" or "-n N". */
 char *help_option(const QnOption *option);
+char *help_option_text(const QnOption *option); /* Its help, and its default. */
 const char *help_example(const Command *command);
 
 /* The Command that people are told of. A front is one with only a name, operands and a summary. */

@@ -70,12 +70,14 @@ static void append_overview(GString *page)
 static void append_options(GString *page, const Command *command)
 {
     append_section(page, "OPTIONS", NULL);
-    g_autoptr(GArray) options = command_options(command);
+    g_autoptr(GPtrArray) options = command_options(command);
     for (guint i = 0; i < options->len; i++) {
-        const QnOption *option = &g_array_index(options, QnOption, i);
+        const QnOption *option = options->pdata[i];
         g_autofree char *term = help_option(option);
-        if (option->help)
-            append_entry(page, term, option->help);
+        g_autofree char *text = help_option_text(option);
+        g_autofree char *ranged =
+            g_strdup_printf("%s; the range is %.10g to %.10g", text, option->min, option->max);
+        append_entry(page, term, option->max > option->min ? ranged : text);
     }
 }
 

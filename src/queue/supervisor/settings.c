@@ -93,7 +93,7 @@ static Profile *new_profile(Supervisor *sv, const QnEntry *entry)
         .app = g_strdup(entry->app),
         .size_class = qn_entry_size_class(entry),
         .number = g_hash_table_size(sv->profiles),
-        .goes_first = workload && workload->goes_first,
+        .goes_first = workload && workload->lines.goes_first,
         .settings = qn_app_config_settings(sv->config, entry->app),
     };
     for (guint i = 0; i < sv->exclusions->len; i++) {

@@ -145,7 +145,7 @@ static QnJob *new_job(const QnModulus *number, QnGfnMode mode, const QnArgs *arg
         qn_outputs_add(job->outputs, output);
     job->pauses = iters != NULL;
     job->is_discreet = params->hides_verdict;
-    params->has_old_form = qn_args_get(args, "old-form") != NULL;
+    params->has_old_form = qn_args_has(args, "old-form");
     describe(job);
     return g_steal_pointer(&job);
 }
@@ -165,7 +165,7 @@ static gboolean read_mode(const QnArgs *args, QnGfnMode *mode, GError **error)
     return TRUE;
 }
 
-static QnJob *parse(const QnArgs *args, GError **error)
+static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     const char *n = qn_args_get(args, "n");
     const char *b = qn_args_get(args, "b");
@@ -177,7 +177,7 @@ static QnJob *parse(const QnArgs *args, GError **error)
             "--list is many jobs; to queue them, put lines such as GFN=12,1534 in " QN_WORK_FILE);
     else if (!n || !b)
         qn_error_set(error, QN_ERROR_INPUT, "gfn needs -n and -b, or --list, as in: %s",
-                     qn_gfn_workload.example);
+                     workload->example);
     else if (qn_gfn_parse("-n", n, "-b", b, &number, error) && read_mode(args, &mode, error))
         return new_job(&number, mode, args, error);
     return NULL;
@@ -231,8 +231,9 @@ static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
     return new_job(&number, QN_GFN_TEST, args, error);
 }
 
-static QnJob *parse_bench(const QnArgs *args, GError **error)
+static QnJob *parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
+    (void)workload;
     if (args->operands[1]) {
         qn_error_set(error, QN_ERROR_INPUT, "bench gfn takes one number as N,B, such as 12,1534");
         return NULL;
@@ -249,37 +250,40 @@ const QnWorkload qn_gfn_workload = {
     .example = "quern gfn -n 12 -b 1534 --proof",
     .options =
         (const QnOption[]){
-            {"n", "N", "the N of B^(2^N) + 1, from 5 to 23"},
-            {"b", "B", "the base B, which is even and at most 2000000000"},
+            {"n", "N", "the N of B^(2^N) + 1, from 5 to 23", QN_TEXT},
+            {"b", "B", "the base B, which is even and at most 2000000000", QN_TEXT},
             {"list", "FILE",
-             "test each line, such as 1534^4096+1 or with -n just B, that has no result yet"},
-            QN_ITERS_OPTION,
-            {"proof", NULL, "also make and verify STEM.proof, which shows that the test was done"},
-            {"no-proof", NULL, "make no proof, which is the default"},
+             "test each line, such as 1534^4096+1 or with -n just B, that has no result yet",
+             QN_TEXT},
+            {"iters", "K", QN_ITERS_HELP, QN_TEXT},
+            {"proof", NULL, "also make and verify STEM.proof, which shows that the test was done",
+             QN_FLAG},
+            {"no-proof", NULL, "make no proof, which is the default", QN_FLAG},
             {"stem", "STEM",
-             "name the proof STEM.proof and the certificate STEM.cert (default: gN_B)"},
-            {"hide-verdict", NULL, "with --proof, print the verdict only under --json"},
-            {"make-cert", NULL, "turn STEM.proof into the certificate STEM.cert, as a server does"},
-            {"run-cert", NULL, "work out the key of the certificate STEM.cert"},
+             "name the proof STEM.proof and the certificate STEM.cert (default: gN_B)", QN_TEXT},
+            {"hide-verdict", NULL, "with --proof, print the verdict only under --json", QN_FLAG},
+            {"make-cert", NULL, "turn STEM.proof into the certificate STEM.cert, as a server does",
+             QN_FLAG},
+            {"run-cert", NULL, "work out the key of the certificate STEM.cert", QN_FLAG},
             {"prove-prime", NULL,
-             "prove the number prime or composite, which takes a few tests' time"},
+             "prove the number prime or composite, which takes a few tests' time", QN_FLAG},
             {"old-form", NULL,
-             "also append a plain test's result to the file `out`, as genefer 3 did"},
-            {NULL, NULL, NULL},
+             "also append a plain test's result to the file `out`, as genefer 3 did", QN_FLAG},
+            {0},
         },
     .kernel_options = qn_fft_options,
     .parse = parse,
-    .parse_list = parse_list,
-    .listed_job = listed_job,
-    .jobs_at_once = jobs_at_once,
-    .parse_line = parse_line,
+    .list.read = parse_list,
+    .list.job = listed_job,
+    .list.jobs_at_once = jobs_at_once,
+    .lines.parse = parse_line,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_gfn_test_phase, &qn_gfn_middles_phase,
                                        &qn_gfn_keys_phase, &qn_gfn_chain_phase, NULL},
-    .parse_bench = parse_bench,
-    .variants = qn_engine_variants,
-    .bench_on_gpu =
+    .bench.parse = parse_bench,
+    .bench.variants = qn_engine_variants,
+    .bench.on_gpu =
         (const char *const[]){"16,550000000", "17,400000000", "18,80000000", "19,20000000",
                               "20,6000000", "21,3000000", "22,550000", "23,150000", NULL},
-    .bench_on_cpu = (const char *const[]){"12,1534", "13,1000000000", NULL},
+    .bench.on_cpu = (const char *const[]){"12,1534", "13,1000000000", NULL},
 };

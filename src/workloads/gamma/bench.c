@@ -23,8 +23,9 @@ static QnPhotons synthetic_photons(size_t count)
     return photons;
 }
 
-QnJob *qn_gamma_parse_bench(const QnArgs *args, GError **error)
+QnJob *qn_gamma_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
+    (void)workload;
     size_t i = 0;
     while (i < G_N_ELEMENTS(JOBS) && !g_str_equal(args->operands[0], JOBS[i].name))
         i++;

@@ -35,14 +35,17 @@ static void free_params(void *data)
 QnJob *qn_gamma_job_new(void)
 {
     const QnGammaParams params = {.scan.scanner = &qn_gamma_scanner,
-                                  .box = {.window_s = 0x1p19, .mismatch = 0.3},
-                                  .followed = 10};
+                                  .box.window_s = qn_option_default(qn_gamma_options, "window"),
+                                  .box.mismatch = qn_option_default(qn_gamma_options, "mismatch"),
+                                  .followed =
+                                      (uint32_t)qn_option_default(qn_gamma_options, "candidates")};
     return qn_job_new(&qn_gamma_workload, "gamma", json_object(),
                       g_memdup2(&params, sizeof params));
 }
 
-static QnJob *parse(const QnArgs *args, GError **error)
+static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
+    (void)workload;
     g_autoptr(QnJob) job = qn_gamma_job_new();
     return qn_gamma_parse_options(args, job->params, error) ? g_steal_pointer(&job) : NULL;
 }
@@ -156,11 +159,10 @@ const QnWorkload qn_gamma_workload = {
     .options = qn_gamma_options,
     .parse = parse,
     .prepare = prepare,
-    .prepares_first = TRUE,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_scan_phase, &qn_refine_phase, NULL},
-    .parse_bench = qn_gamma_parse_bench,
-    .variants = qn_scan_variants,
-    .bench_on_gpu = (const char *const[]){"long", "usual", NULL},
-    .bench_on_cpu = (const char *const[]){"small", NULL},
+    .bench.parse = qn_gamma_parse_bench,
+    .bench.variants = qn_scan_variants,
+    .bench.on_gpu = (const char *const[]){"long", "usual", NULL},
+    .bench.on_cpu = (const char *const[]){"small", NULL},
 };

@@ -40,7 +40,7 @@ QnJob *qn_gamma_job_new(void);
 gboolean qn_gamma_parse_options(const QnArgs *args, QnGammaParams *params, GError **error);
 /* Lays the grid over the box. `length` is as for qn_gamma_grid_init. */
 gboolean qn_gamma_settle(QnGammaParams *params, uint32_t length, GError **error);
-QnJob *qn_gamma_parse_bench(const QnArgs *args, GError **error);
+QnJob *qn_gamma_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error);
 
 /* Of QnPulsar; or NULL for a fold. */
 void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outcome);

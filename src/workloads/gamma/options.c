@@ -12,32 +12,52 @@ static const char *const OF_SEARCH[] = {"ra",       "dec",        "radius", "fre
 static const double LARGEST_RADIUS_DEG = 5;
 static const double FASTEST_ORBIT = 0.01; /* Over the speed of light. */
 
+static gboolean parse_radius(QnOptionValue *value, const char *what, GError **error)
+{
+    return qn_parse_angle(what, value->text, QN_SEPARATION, &value->number, error) &&
+           (value->number * 180 / G_PI < LARGEST_RADIUS_DEG + 1e-9 ||
+            qn_fail(error, QN_ERROR_INPUT, "%s: %s is more than %g degrees", what, value->text,
+                    LARGEST_RADIUS_DEG));
+}
+
 const QnOption qn_gamma_options[] = {
     {"weights", "COLUMN",
-     "the column with each photon's chance of being the source's (default: 1 for all)"},
-    {"min-weight", "W", "leave out photons with a weight below W"},
-    {"ft2", "FILE", "the spacecraft's positions, needed if the photons' times are its own"},
-    {"par", "FILE", "fold with this timing model, and do not search"},
-    {"skip-keys", "KEY,KEY...", "fold without these keys of the par file"},
-    {"ra", "ANGLE", "the right ascension to search, such as 00:30:27.4 or 7.614deg"},
-    {"dec", "ANGLE", "the declination to search, such as +04:51:39.7 or 0.0848rad"},
+     "the column with each photon's chance of being the source's (default: 1 for all)", QN_TEXT},
+    {"min-weight", "W", "leave out photons with a weight below W", QN_REAL(0, 1),
+     .needs = "weights"},
+    {"ft2", "FILE", "the spacecraft's positions, needed if the photons' times are its own",
+     QN_TEXT},
+    {"par", "FILE", "fold with this timing model, and do not search", QN_TEXT},
+    {"skip-keys", "KEY,KEY...", "fold without these keys of the par file", QN_TEXT},
+    {"ra", "ANGLE", "the right ascension to search, such as 00:30:27.4 or 7.614deg",
+     .parse = qn_right_ascension_option},
+    {"dec", "ANGLE", "the declination to search, such as +04:51:39.7 or 0.0848rad",
+     .parse = qn_declination_option},
     {"radius", "ANGLE",
-     "search a circle around --ra and --dec, such as 3arcmin (default: that point)"},
-    {"freq", "LO:HI", "the spin frequencies to search, in Hz at --epoch"},
-    {"f1dot", "LO:HI", "the frequency derivatives to search, in Hz/s (default: 0)"},
-    {"epoch", "MJD", "when --freq holds (default: the whole day nearest to the photons' middle)"},
-    {"pb", "LO:HI", "search circular orbits of these periods, in days; needs --a1 and --tasc"},
-    {"a1", "LO:HI", "the orbits' projected radii, in light-seconds"},
-    {"tasc", "LO:HI", "the MJDs of the orbits' ascending node"},
-    {"window", "S", "pair photons that are up to S/2 seconds apart (default: 524288)"},
-    {"mismatch", "M",
-     "the largest share of a signal that one parameter's steps may lose (default: 0.3)"},
-    {"candidates", "N", "follow up and list the N best candidates (default: 10)"},
+     "search a circle around --ra and --dec, such as 3arcmin (default: that point)",
+     .parse = parse_radius},
+    {"freq", "LO:HI", "the spin frequencies to search, in Hz at --epoch",
+     QN_RANGE(QN_GAMMA_LOWEST_HZ, 5000, 0)},
+    {"f1dot", "LO:HI", "the frequency derivatives to search, in Hz/s", QN_RANGE(-1e-8, 1e-8, 0),
+     .preset = "0"},
+    {"epoch", "MJD", "when --freq holds (default: the whole day nearest to the photons' middle)",
+     QN_REAL(QN_FIRST_MJD, QN_LAST_MJD)},
+    {"pb", "LO:HI", "search circular orbits of these periods, in days; needs --a1 and --tasc",
+     QN_RANGE(1e-3, 1e4, 0)},
+    {"a1", "LO:HI", "the orbits' projected radii, in light-seconds", QN_RANGE(0, 100, 0)},
+    {"tasc", "LO:HI", "the MJDs of the orbits' ascending node",
+     QN_RANGE(QN_FIRST_MJD, QN_LAST_MJD, 0)},
+    {"window", "S", "pair photons that are up to S/2 seconds apart", QN_REAL(16, 0x1p24),
+     .preset = "524288"},
+    {"mismatch", "M", "the largest share of a signal that one parameter's steps may lose",
+     QN_REAL(1e-3, 1), .preset = "0.3"},
+    {"candidates", "N", "follow up and list the N best candidates", QN_COUNT(1, 10000),
+     .preset = "10"},
     {"output", "FILE",
-     "write the candidates, or with --par each photon's phase, here as CSV; also -o"},
-    {"par-out", "FILE", "write the best candidate's timing model here"},
-    {"plot", "FILE", "draw the profile of the fold or the best candidate, as SVG"},
-    {NULL, NULL, NULL},
+     "write the candidates, or with --par each photon's phase, here as CSV; also -o", QN_TEXT},
+    {"par-out", "FILE", "write the best candidate's timing model here", QN_TEXT},
+    {"plot", "FILE", "draw the profile of the fold or the best candidate, as SVG", QN_TEXT},
+    {0},
 };
 
 static gboolean parse_fold(const QnArgs *args, QnGammaParams *params, GError **error)
@@ -50,37 +70,19 @@ static gboolean parse_fold(const QnArgs *args, QnGammaParams *params, GError **e
     const char *skipped = qn_args_get(args, "skip-keys");
     g_autofree char *keys = g_ascii_strup(skipped ? skipped : "", -1);
     params->skipped_keys = g_strsplit_set(keys, ", ", -1);
-    params->wants_phases = qn_args_get(args, "output") != NULL;
+    params->wants_phases = qn_args_has(args, "output");
     return TRUE;
-}
-
-static gboolean parse_sky(const QnArgs *args, QnGammaParams *params, GError **error)
-{
-    QnGammaBox *box = &params->box;
-    const char *radius = qn_args_get(args, "radius");
-    params->has_position = qn_args_get(args, "ra") || qn_args_get(args, "dec") || radius;
-    if (!params->has_position)
-        return TRUE;
-    if (!qn_args_position(args, &box->centre.ra, &box->centre.dec, error) ||
-        (radius && !qn_parse_angle("--radius", radius, QN_SEPARATION, &box->radius, error)))
-        return FALSE;
-    return box->radius * 180 / G_PI < LARGEST_RADIUS_DEG + 1e-9 ||
-           qn_fail(error, QN_ERROR_INPUT, "--radius: %s is more than %g degrees", radius,
-                   LARGEST_RADIUS_DEG);
 }
 
 static gboolean parse_orbit(const QnArgs *args, QnGammaBox *box, GError **error)
 {
-    const int given =
-        !!qn_args_get(args, "pb") + !!qn_args_get(args, "a1") + !!qn_args_get(args, "tasc");
-    if (given == 0)
+    if (!qn_args_has(args, "pb") && !qn_args_has(args, "a1") && !qn_args_has(args, "tasc"))
         return TRUE;
-    if (given < 3)
+    if (!qn_args_has(args, "pb") || !qn_args_has(args, "a1") || !qn_args_has(args, "tasc"))
         return qn_fail(error, QN_ERROR_INPUT, "an orbit needs all of --pb, --a1 and --tasc");
-    if (!qn_args_range(args, "--pb", 1e-3, 1e4, 0, &box->pb_days, error) ||
-        !qn_args_range(args, "--a1", 0, 100, 0, &box->a1, error) ||
-        !qn_args_range(args, "--tasc", QN_FIRST_MJD, QN_LAST_MJD, 0, &box->tasc_mjd, error))
-        return FALSE;
+    box->pb_days = qn_args_range(args, "pb");
+    box->a1 = qn_args_range(args, "a1");
+    box->tasc_mjd = qn_args_range(args, "tasc");
     return 2 * G_PI * box->a1.high / (box->pb_days.low * QN_DAY_S) < FASTEST_ORBIT ||
            qn_fail(error, QN_ERROR_INPUT,
                    "--a1: %g light-seconds in %g days is over %g of the speed of light",
@@ -95,14 +97,20 @@ static gboolean parse_search(const QnArgs *args, QnGammaParams *params, GError *
                        qn_gamma_workload.example);
     if (qn_args_get(args, "skip-keys"))
         return qn_fail(error, QN_ERROR_INPUT, "--skip-keys needs --par");
-    return parse_sky(args, params, error) && parse_orbit(args, box, error) &&
-           qn_args_range(args, "--freq", QN_GAMMA_LOWEST_HZ, 5000, 0, &box->freq, error) &&
-           qn_args_range(args, "--f1dot", -1e-8, 1e-8, 0, &box->f1dot, error) &&
-           qn_args_number(args, "--epoch", QN_FIRST_MJD, QN_LAST_MJD, &params->source.epoch_mjd,
-                          error) &&
-           qn_args_number(args, "--window", 16, 0x1p24, &box->window_s, error) &&
-           qn_args_number(args, "--mismatch", 1e-3, 1, &box->mismatch, error) &&
-           qn_args_count(args, "--candidates", 1, 10000, &params->followed, error);
+    params->has_position = qn_args_has(args, "ra") && qn_args_has(args, "dec");
+    if (!params->has_position &&
+        (qn_args_has(args, "ra") || qn_args_has(args, "dec") || qn_args_has(args, "radius")))
+        return qn_fail(error, QN_ERROR_INPUT, "a position needs both --ra and --dec");
+    *box = (QnGammaBox){
+        .freq = qn_args_range(args, "freq"),
+        .f1dot = qn_args_range(args, "f1dot"),
+        .centre = {.ra = qn_args_number(args, "ra"), .dec = qn_args_number(args, "dec")},
+        .radius = qn_args_number(args, "radius"),
+        .window_s = qn_args_number(args, "window"),
+        .mismatch = qn_args_number(args, "mismatch")};
+    params->source.epoch_mjd = qn_args_number(args, "epoch");
+    params->followed = qn_args_count(args, "candidates");
+    return parse_orbit(args, box, error);
 }
 
 gboolean qn_gamma_parse_options(const QnArgs *args, QnGammaParams *params, GError **error)
@@ -115,11 +123,9 @@ gboolean qn_gamma_parse_options(const QnArgs *args, QnGammaParams *params, GErro
     source->spacecraft = g_strdup(qn_args_get(args, "ft2"));
     source->weights = g_strdup(qn_args_get(args, "weights"));
     params->par_path = g_strdup(qn_args_get(args, "par"));
-    if (!source->weights && qn_args_get(args, "min-weight"))
-        return qn_fail(error, QN_ERROR_INPUT, "--min-weight needs --weights");
+    source->least_weight = qn_args_number(args, "min-weight");
     const char *const inputs[] = {source->spacecraft, params->par_path};
     return qn_outputs_parse(args, FILE_OPTIONS, params->outputs, QN_GAMMA_FILES, inputs,
                             G_N_ELEMENTS(inputs), error) &&
-           qn_args_number(args, "--min-weight", 0, 1, &source->least_weight, error) &&
            (params->par_path ? parse_fold : parse_search)(args, params, error);
 }

@@ -177,9 +177,9 @@ static const QnPhase PHASE = {
 
 const QnWorkload qn_cert_workload = {
     .name = "cert",
-    .goes_first = TRUE,
-    .parse_line = parse_line,
-    .is_answer = qn_mersenne_is_answer,
+    .lines.goes_first = TRUE,
+    .lines.parse = parse_line,
+    .lines.is_answer = qn_mersenne_is_answer,
     .free_params = qn_mersenne_params_free,
     .phases = (const QnPhase *const[]){&PHASE, NULL},
 };

@@ -13,7 +13,7 @@ enum {
     PORT_LINUX_64 = 8, /* PrimeNet's number for the platform. */
 };
 
-static const QnOption LABELS[] = {QN_LABEL_OPTIONS, {NULL, NULL, NULL}};
+static const QnOption LABELS[] = {QN_LABEL_OPTIONS, {0}};
 
 void qn_mersenne_params_free(void *data)
 {
@@ -32,19 +32,16 @@ gboolean qn_exponent_operand(const QnWorkload *workload, const QnArgs *args, uns
     if (!exponent || args->operands[1] || strpbrk(exponent, "^="))
         return qn_fail(error, QN_ERROR_INPUT, "%s takes one exponent, the P of 2^P - 1, as in: %s",
                        workload->name, workload->example);
-    return qn_exponent_parse(exponent + (g_ascii_toupper(*exponent) == 'M'), p, error) &&
+    return qn_exponent_parse(g_ascii_toupper(*exponent) == 'M' ? exponent + 1 : exponent, p,
+                             error) &&
            (!iters || qn_parse_uint("--iters", iters, 1, *p - fewer, iterations, error));
 }
 
-gboolean qn_labels_check(const QnArgs *args, GError **error)
+gboolean qn_label_option(QnOptionValue *value, const char *what, GError **error)
 {
-    for (const QnOption *option = LABELS; option->name; option++) {
-        const char *label = qn_args_get(args, option->name);
-        if (label && strlen(label) > MAX_LABEL_BYTES)
-            return qn_fail(error, QN_ERROR_INPUT, "--%s: the name has %zu bytes, and may have %d",
-                           option->name, strlen(label), MAX_LABEL_BYTES);
-    }
-    return TRUE;
+    return strlen(value->text) <= MAX_LABEL_BYTES ||
+           qn_fail(error, QN_ERROR_INPUT, "%s: the name has %zu bytes, and may have %d", what,
+                   strlen(value->text), MAX_LABEL_BYTES);
 }
 
 QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
@@ -69,9 +66,7 @@ QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
     }
     QnRingChoice *ring = job->params;
     ring->modulus = qn_mersenne(p);
-    return qn_labels_check(args, error) && qn_fft_option_parse(args, ring, error)
-               ? g_steal_pointer(&job)
-               : NULL;
+    return qn_fft_option_parse(args, ring, error) ? g_steal_pointer(&job) : NULL;
 }
 
 /* gpuOwl 6 has its numbers in quotes. */

@@ -30,13 +30,13 @@ static inline const QnMersenneParams *qn_mersenne_params(const QnPhaseContext *c
     return ctx->job->params;
 }
 
-#define QN_LABEL_OPTIONS                                                                           \
-    {"user", "NAME", "your PrimeNet user name, for the result"},                                   \
-    {                                                                                              \
-        "computer", "NAME", "this computer's PrimeNet name, for the result"                        \
-    }
+QnOptionParser qn_label_option;
 
-gboolean qn_labels_check(const QnArgs *args, GError **error);
+/* clang-format off */
+#define QN_LABEL_OPTIONS                                                                           \
+    {"user", "NAME", "your PrimeNet user name, for the result", .parse = qn_label_option},          \
+    {"computer", "NAME", "this computer's PrimeNet name, for the result", .parse = qn_label_option}
+/* clang-format on */
 
 /* The command's one operand, and its --iters, which is at most p - `fewer`. */
 gboolean qn_exponent_operand(const QnWorkload *workload, const QnArgs *args, unsigned fewer,
@@ -49,7 +49,7 @@ QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
                            const QnMersenneParams *params, const QnArgs *args, const char *aid,
                            GError **error);
 
-/* For QnWorkload.is_answer. */
+/* For QnWorkload.lines.is_answer. */
 gboolean qn_mersenne_is_answer(const QnJob *job, const json_t *result, gboolean *line_goes_on);
 
 /* Adds to a job's name what tells a cofactor from the number itself, if there are factors. */

@@ -15,11 +15,11 @@ static QnJob *new_job(const QnAssignment *assignment, uint64_t iterations, const
     return job;
 }
 
-static QnJob *parse(const QnArgs *args, GError **error)
+static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     QnAssignment asked = {0};
     uint64_t iterations = 0;
-    return qn_exponent_operand(&qn_ll_workload, args, 2, &asked.p, &iterations, error)
+    return qn_exponent_operand(workload, args, 2, &asked.p, &iterations, error)
                ? new_job(&asked, iterations, args, error)
                : NULL;
 }
@@ -43,13 +43,13 @@ const QnWorkload qn_ll_workload = {
     .operands = "P",
     .summary = "Prove 2^P - 1 prime or composite by Lucas and Lehmer; `prp` is better checked",
     .example = "quern ll 1257787",
-    .options = (const QnOption[]){QN_ITERS_OPTION, {NULL, NULL, NULL}},
-    .line_options = (const QnOption[]){QN_LABEL_OPTIONS, {NULL, NULL, NULL}},
+    .options = (const QnOption[]){{"iters", "K", QN_ITERS_HELP, QN_TEXT}, {0}},
+    .lines.options = (const QnOption[]){QN_LABEL_OPTIONS, {0}},
     .kernel_options = qn_fft_options,
     .parse = parse,
-    .parse_line = parse_line,
-    .is_answer = qn_mersenne_is_answer,
+    .lines.parse = parse_line,
+    .lines.is_answer = qn_mersenne_is_answer,
     .free_params = qn_mersenne_params_free,
     .phases = (const QnPhase *const[]){&qn_ll_phase, NULL},
-    .known_answer = known_answer,
+    .bench.known_answer = known_answer,
 };

@@ -36,7 +36,7 @@ static QnPairsMember make_member(const Benchmark *benchmark, uint64_t seed)
     return (QnPairsMember){.present = TRUE, .catalogue = catalogue};
 }
 
-QnJob *qn_pairs_parse_bench(const QnArgs *args, GError **error)
+QnJob *qn_pairs_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     const Benchmark *benchmark = BENCHMARKS;
     while (g_ascii_strcasecmp(benchmark->name, args->operands[0]) != 0 || args->operands[1]) {
@@ -48,8 +48,8 @@ QnJob *qn_pairs_parse_bench(const QnArgs *args, GError **error)
     }
     g_autoptr(QnPairsParams) params = qn_pairs_params_new();
     QnSurvey *survey = params->survey;
-    if (!qn_pairs_parse_kernel(args, params, error) ||
-        !qn_rule_parse(benchmark->bins, &(QnArgs){0}, &survey->rule, error))
+    qn_pairs_read_kernel(args, params);
+    if (!qn_rule_parse(benchmark->bins, &(QnArgs){0}, &survey->rule, error))
         return NULL;
     survey->members[QN_DATA] = make_member(benchmark, 1);
     survey->members[QN_RANDOM] = make_member(benchmark, 2);
@@ -59,5 +59,5 @@ QnJob *qn_pairs_parse_bench(const QnArgs *args, GError **error)
         return NULL;
     params->schedule = qn_schedule_new(survey);
     g_autofree char *id = g_strconcat("pairs-", benchmark->name, NULL);
-    return qn_job_new(&qn_pairs_workload, id, json_object(), g_steal_pointer(&params));
+    return qn_job_new(workload, id, json_object(), g_steal_pointer(&params));
 }

@@ -6,19 +6,15 @@
 #include "base/files.h"
 #include "base/number.h"
 #include "io/lines.h"
-#include "search/options.h"
 #include "table/cells.h"
 #include "table/table.h"
 
 enum {
-    MAX_SIGHT_BINS = 1000,
     MAX_CELLS = 1 << 18,
-    DEFAULT_MU_BINS = 20,
 };
 
 /* Of an edge that is not 0, in degrees or units of length. */
 static const double LEAST = 1e-9;
-static const double MOST = 1e12;
 
 /* So that a computed edge is 0.3, not 0.30000000000000004, and the same on every host. */
 static double to_15_digits(double value)
@@ -36,8 +32,8 @@ static gboolean parse_series(char **parts, GArray *edges, GError **error)
     if (g_strv_length(parts) != 4)
         return qn_fail(error, QN_ERROR_INPUT, "give %s:LO:HI:N, as in %s", parts[0],
                        log ? "log:0.01:10:20" : "lin:0:64:256");
-    if (!qn_parse_number("LO", parts[1], 0, MOST, &low, error) ||
-        !qn_parse_number("HI", parts[2], 0, MOST, &high, error) ||
+    if (!qn_parse_number("LO", parts[1], 0, QN_LARGEST_EDGE, &low, error) ||
+        !qn_parse_number("HI", parts[2], 0, QN_LARGEST_EDGE, &high, error) ||
         !qn_parse_uint("N", parts[3], 1, QN_MAX_BINS, &count, error))
         return FALSE;
     if (high <= low || (log && low == 0))
@@ -157,9 +153,9 @@ static gboolean check_edges(const QnPairsRule *rule, const GArray *edges, GError
                            "the edge %g %s is above 180 degrees; --bin-units sets the unit of the "
                            "bins, and --units that of the catalogues",
                            edge, qn_angle_unit_name(rule->unit));
-        if (size != 0 && (size < LEAST || size > MOST))
+        if (size != 0 && (size < LEAST || size > QN_LARGEST_EDGE))
             return qn_fail(error, QN_ERROR_INPUT, "the edge %g is out of range; use 0, or %g to %g",
-                           edge, LEAST, angles ? 180 : MOST);
+                           edge, LEAST, angles ? 180 : QN_LARGEST_EDGE);
     }
     return TRUE;
 }
@@ -190,10 +186,9 @@ static gboolean parse_mode(const QnArgs *args, QnPairsRule *rule, GError **error
 {
     const char *box = qn_args_get(args, "box");
     const char *unit = qn_args_get(args, "bin-units");
-    int mode = box ? QN_PAIRS_R : QN_PAIRS_THETA;
-    if (!qn_args_choice(args, "--mode", qn_pairs_modes, &mode, error))
-        return FALSE;
-    rule->mode = (QnPairsMode)mode;
+    rule->mode = box ? QN_PAIRS_R : QN_PAIRS_THETA;
+    if (qn_args_has(args, "mode"))
+        rule->mode = (QnPairsMode)qn_args_count(args, "mode");
     const struct {
         const char *option, *modes;
         gboolean fits;
@@ -221,11 +216,10 @@ static gboolean parse_sight(const QnArgs *args, QnPairsRule *rule, GError **erro
     const char *option = of_mu ? "--mu-bins" : "--pi-bins";
     if (!of_mu && !qn_args_get(args, "pi-max"))
         return qn_fail(error, QN_ERROR_INPUT, "--mode rppi needs --pi-max, such as --pi-max 40");
-    if (!qn_args_number(args, "--pi-max", 1e-6, MOST, &rule->sight_max, error))
-        return FALSE;
-    rule->n_sight = of_mu ? DEFAULT_MU_BINS : (uint32_t)fmin(ceil(rule->sight_max), MAX_SIGHT_BINS);
-    if (!qn_args_count(args, option, 1, MAX_SIGHT_BINS, &rule->n_sight, error))
-        return FALSE;
+    rule->sight_max = qn_args_or(args, "pi-max", rule->sight_max);
+    rule->n_sight = of_mu ? qn_args_count(args, "mu-bins")
+                          : (uint32_t)qn_args_or(args, "pi-bins",
+                                                 fmin(ceil(rule->sight_max), QN_MAX_SIGHT_BINS));
     if (rule->n_bins * rule->n_sight > MAX_CELLS)
         return qn_fail(error, QN_ERROR_INPUT, "%u by %u bins are more than %d; lower %s",
                        rule->n_bins, rule->n_sight, MAX_CELLS, option);

@@ -6,7 +6,10 @@
 
 enum {
     QN_MAX_BINS = 4000, /* On the first axis: the edges are held in local memory. */
+    QN_MAX_SIGHT_BINS = 1000,
 };
+
+#define QN_LARGEST_EDGE 1e12
 
 /* `bins` is lin:LO:HI:N, log:LO:HI:N, a list of edges with commas, or a file. The other options
  * come from `args`. Prepares the rule. Clear it also after a failure. */

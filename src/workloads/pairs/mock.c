@@ -145,15 +145,13 @@ static gboolean parse_region(const char *text, QnMock *mock, GError **error)
 
 gboolean qn_mock_parse(const QnArgs *args, QnMock *mock, GError **error)
 {
-    const char *seed = qn_args_get(args, "seed");
     const char *region = qn_args_get(args, "region");
     const char *distance = qn_args_get(args, "distance");
     const char *box = qn_args_get(args, "box");
-    *mock = qn_mock_octant(1);
+    *mock = qn_mock_octant(qn_args_value(args, "seed").count);
     if (box && (region || distance))
         return qn_fail(error, QN_ERROR_INPUT, "--box takes neither --region nor --distance");
     if (!qn_parse_uint("N", args->operands[0], 0, QN_MAX_POINTS, &mock->count, error) ||
-        (seed && !qn_parse_uint("--seed", seed, 0, UINT64_MAX, &mock->seed, error)) ||
         (region && !parse_region(region, mock, error)) ||
         (box && !qn_box_parse(box, mock->box, error)) ||
         (distance && !parse_range("--distance", distance, 0, 1e9, mock->distances, error)))

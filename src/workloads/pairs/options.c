@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "search/options.h"
 #include "table/table.h"
 #include "task/output_options.h"
 #include "workloads/pairs/bins.h"
@@ -15,43 +14,69 @@ enum {
 };
 
 /* An option that each catalogue may have its own value of. */
+/* clang-format off */
 #define FOR_EACH_CATALOGUE(name, value, help)                                                      \
-    {name, value, help}, {"random-" name, value, "as --" name ", for the randoms alone"},          \
-        {name "2", value, "as --" name ", for --data2 and --random2"},                             \
-    {                                                                                              \
-        "random-" name "2", value, "as --" name ", for --random2 alone"                            \
-    }
+    {name, value, help, QN_TEXT},                                                                  \
+    {"random-" name, value, "as --" name ", for the randoms alone", QN_TEXT},                      \
+    {name "2", value, "as --" name ", for --data2 and --random2", QN_TEXT},                        \
+    {"random-" name "2", value, "as --" name ", for --random2 alone", QN_TEXT}
+/* clang-format on */
+
+static gboolean parse_kernel(QnOptionValue *value, const char *what, GError **error)
+{
+    return qn_count_shape_parse(value->text, &(QnCountShape){0}) ||
+           qn_fail(error, QN_ERROR_INPUT, "%s: '%s' is not a variant from `quern bench`", what,
+                   value->text);
+}
+
+const QnOption qn_pair_kernel_options[] = {
+    {"pair-kernel", "NAME", "count pairs with this variant from `quern bench`",
+     .parse = parse_kernel},
+    {0},
+};
 
 const QnOption qn_pairs_options[] = {
-    {"bins", "BINS", "the bins: lin:LO:HI:N, log:LO:HI:N, edges such as 1,2,5, or a file of edges"},
-    {"units", "UNIT", "the unit of the catalogues' angles: deg (default), arcmin, arcsec or rad"},
-    {"bin-units", "UNIT", "the unit of angular bins (default: deg, whatever --units is)"},
-    {"jackknife", "K", "jackknife over K patches that are fitted to the randoms"},
-    {"data2", "FILE", "cross-correlate DATA with this catalogue"},
-    {"random2", "FILE", "the randoms of --data2 (default: RANDOM)"},
+    {"bins", "BINS", "the bins: lin:LO:HI:N, log:LO:HI:N, edges such as 1,2,5, or a file of edges",
+     QN_TEXT},
+    {"units", "UNIT", "the unit of the catalogues' angles: deg (default), arcmin, arcsec or rad",
+     QN_TEXT},
+    {"bin-units", "UNIT", "the unit of angular bins (default: deg, whatever --units is)", QN_TEXT},
+    {"jackknife", "K", "jackknife over K patches that are fitted to the randoms",
+     QN_COUNT(2, QN_MAX_PATCHES)},
+    {"data2", "FILE", "cross-correlate DATA with this catalogue", QN_TEXT},
+    {"random2", "FILE", "the randoms of --data2 (default: RANDOM)", QN_TEXT},
     {"mode", "MODE",
-     "bin by theta (default), or in 3-D by r, smu (with multipoles) or rppi (with wp)"},
-    {"mu-bins", "N", "the number of bins of mu, for --mode smu (default: 20)"},
-    {"pi-max", "X", "the depth along the line of sight, for --mode rppi"},
-    {"pi-bins", "N", "the number of bins up to --pi-max (default: one for each unit of length)"},
+     "bin by theta (default), or in 3-D by r, smu (with multipoles) or rppi (with wp)",
+     QN_CHOICE(qn_pairs_modes)},
+    {"mu-bins", "N", "the number of bins of mu, for --mode smu", QN_COUNT(1, QN_MAX_SIGHT_BINS),
+     .preset = "20"},
+    {"pi-max", "X", "the depth along the line of sight, for --mode rppi",
+     QN_REAL(1e-6, QN_LARGEST_EDGE)},
+    {"pi-bins", "N", "the number of bins up to --pi-max (default: one for each unit of length)",
+     QN_COUNT(1, QN_MAX_SIGHT_BINS)},
     {"omega-m", "X",
-     "the third coordinate is a redshift in flat LCDM of this Omega_m; lengths are Mpc/h"},
-    {"distance-scale", "X", "multiply the third coordinate by X, such as 0.01 for cz"},
+     "the third coordinate is a redshift in flat LCDM of this Omega_m; lengths are Mpc/h",
+     QN_REAL(0.05, 1)},
+    {"distance-scale", "X", "multiply the third coordinate by X, such as 0.01 for cz",
+     QN_REAL(1e-30, 1e30)},
     {"box", "L",
-     "the points are x, y, z in a periodic box of side L or LX,LY,LZ, and need no randoms"},
-    {"convention", "galaxyz", "use GalaXYZ's bins, doubled counts and overflow bin"},
+     "the points are x, y, z in a periodic box of side L or LX,LY,LZ, and need no randoms",
+     QN_TEXT},
+    {"convention", "galaxyz", "use GalaXYZ's bins, doubled counts and overflow bin",
+     QN_CHOICE((const char *const[]){"galaxyz", NULL})},
     FOR_EACH_CATALOGUE("columns", "A,B[,C]",
                        "the columns of the coordinates, by name or by number from 1"),
     FOR_EACH_CATALOGUE("weights", "A[*B...]",
                        "weigh each point by this column or product of columns, or 'none'"),
     FOR_EACH_CATALOGUE("patch-column", "A", "jackknife over the patches that this column numbers"),
-    {"save-rr", "FILE", "write the random-random counts here, for --load-rr"},
-    {"load-rr", "FILE", "take the random-random counts from a file that --save-rr wrote"},
-    {"recheck", "WHAT", "sample (default): the host recounts some tiles; all: count all twice too"},
-    {"output", "FILE", "write the table here and not to stdout; also -o"},
-    {"plot", "FILE", "draw the correlation, with error bars, as SVG"},
-    {"covariance", "FILE", "write the jackknife's covariance matrix here"},
-    {NULL, NULL, NULL},
+    {"save-rr", "FILE", "write the random-random counts here, for --load-rr", QN_TEXT},
+    {"load-rr", "FILE", "take the random-random counts from a file that --save-rr wrote", QN_TEXT},
+    {"recheck", "WHAT", "sample (default): the host recounts some tiles; all: count all twice too",
+     QN_CHOICE((const char *const[]){"sample", "all", NULL})},
+    {"output", "FILE", "write the table here and not to stdout; also -o", QN_TEXT},
+    {"plot", "FILE", "draw the correlation, with error bars, as SVG", QN_TEXT},
+    {"covariance", "FILE", "write the jackknife's covariance matrix here", QN_TEXT},
+    {0},
 };
 
 static const char *const FILE_OPTIONS[QN_FILES] = {"output", "plot", "covariance", "save-rr"};
@@ -121,7 +146,8 @@ static gboolean parse_geometry(const QnArgs *args, const QnPairsRule *rule,
     const char *unit = qn_args_get(args, "units");
     const char *omega_m = qn_args_get(args, "omega-m");
     const char *scale = qn_args_get(args, "distance-scale");
-    *geometry = (QnPairsGeometry){.distance_scale = 1};
+    *geometry = (QnPairsGeometry){.omega_m = qn_args_number(args, "omega-m"),
+                                  .distance_scale = qn_args_or(args, "distance-scale", 1)};
     if (qn_rule_is_periodic(rule)) {
         geometry->coordinates = QN_IN_BOX;
         memcpy(geometry->box, rule->box, sizeof rule->box);
@@ -132,17 +158,14 @@ static gboolean parse_geometry(const QnArgs *args, const QnPairsRule *rule,
     } else if (rule->mode != QN_PAIRS_THETA) {
         geometry->coordinates = omega_m ? QN_AT_REDSHIFT : QN_AT_DISTANCE;
     }
-    return (!unit || qn_unit_parse("--units", unit, &geometry->unit, error)) &&
-           qn_args_number(args, "--omega-m", 0.05, 1, &geometry->omega_m, error) &&
-           qn_args_number(args, "--distance-scale", 1e-30, 1e30, &geometry->distance_scale, error);
+    return !unit || qn_unit_parse("--units", unit, &geometry->unit, error);
 }
 
 static gboolean parse_jackknife(const QnArgs *args, QnPairsParams *params, GError **error)
 {
     const char *text = qn_args_get(args, "jackknife");
     const gboolean by_column = params->origins[QN_DATA].patch != NULL;
-    if (!qn_args_count(args, "--jackknife", 2, QN_MAX_PATCHES, &params->made_patches, error))
-        return FALSE;
+    params->made_patches = qn_args_count(args, "jackknife");
     if (text && by_column)
         return qn_fail(error, QN_ERROR_INPUT, "give either --jackknife K or --patch-column");
     if (!text && !by_column)
@@ -188,28 +211,20 @@ static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **
     return TRUE;
 }
 
-gboolean qn_pairs_parse_kernel(const QnArgs *args, QnPairsParams *params, GError **error)
+void qn_pairs_read_kernel(const QnArgs *args, QnPairsParams *params)
 {
     const char *shape = qn_args_get(args, "pair-kernel");
-    params->has_shape = shape != NULL;
-    return !shape || qn_count_shape_parse(shape, &params->shape) ||
-           qn_fail(error, QN_ERROR_INPUT, "--pair-kernel: '%s' is not a variant from `quern bench`",
-                   shape);
+    params->has_shape = shape && qn_count_shape_parse(shape, &params->shape);
 }
 
 gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GError **error)
 {
     const char *bins = qn_args_get(args, "bins");
-    int convention = -1;
-    int recheck = 0;
-    if (!qn_args_choice(args, "--convention", (const char *const[]){"galaxyz", NULL}, &convention,
-                        error) ||
-        !qn_args_choice(args, "--recheck", (const char *const[]){"sample", "all", NULL}, &recheck,
-                        error) ||
-        !parse_origins(args, params, error))
+    params->galaxyz = qn_args_has(args, "convention");
+    params->twice = qn_args_count(args, "recheck") == 1;
+    qn_pairs_read_kernel(args, params);
+    if (!parse_origins(args, params, error))
         return FALSE;
-    params->galaxyz = convention == 0;
-    params->twice = recheck == 1;
     if (!bins && (!params->galaxyz || qn_args_get(args, "bin-units")))
         return qn_fail(error, QN_ERROR_INPUT, "pairs needs --bins, as in: %s",
                        qn_pairs_workload.example);
@@ -217,5 +232,5 @@ gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GErro
     return qn_rule_parse(bins ? bins : "lin:0:64:256", args, rule, error) &&
            parse_geometry(args, rule, &params->geometry, error) &&
            parse_jackknife(args, params, error) && check_convention(params, error) &&
-           qn_pairs_parse_kernel(args, params, error) && parse_files(args, params, error);
+           parse_files(args, params, error);
 }

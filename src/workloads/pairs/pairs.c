@@ -41,17 +41,12 @@ void qn_pairs_params_free(QnPairsParams *params)
     g_free(params);
 }
 
-static gboolean check_options(const QnArgs *args, GError **error)
-{
-    return qn_pairs_parse_kernel(args, &(QnPairsParams){0}, error);
-}
-
-static QnJob *parse(const QnArgs *args, GError **error)
+static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     g_autoptr(QnPairsParams) params = qn_pairs_params_new();
     if (!qn_pairs_parse_options(args, params, error))
         return NULL;
-    return qn_job_new(&qn_pairs_workload, "pairs", json_object(), g_steal_pointer(&params));
+    return qn_job_new(workload, "pairs", json_object(), g_steal_pointer(&params));
 }
 
 typedef struct {
@@ -184,19 +179,14 @@ const QnWorkload qn_pairs_workload = {
     .summary = "Count pairs of galaxies by separation, exactly, and give their correlation",
     .example = "quern pairs galaxies.csv randoms.csv --bins log:0.01:10:20 --jackknife 64 -o w.txt",
     .options = qn_pairs_options,
-    .kernel_options =
-        (const QnOption[]){
-            {"pair-kernel", "NAME", "count pairs with this variant from `quern bench`"},
-            {NULL, NULL, NULL},
-        },
-    .check_options = check_options,
+    .kernel_options = qn_pair_kernel_options,
     .parse = parse,
     .prepare = prepare,
     .free_params = (void (*)(void *))qn_pairs_params_free,
     .phases = (const QnPhase *const[]){&qn_count_phase, NULL},
-    .parse_bench = qn_pairs_parse_bench,
-    .bench_unit = "count",
-    .variants = bench_variants,
-    .bench_on_gpu = (const char *const[]){"W1", "W2", "W2-jackknife", NULL},
-    .bench_on_cpu = (const char *const[]){"small", NULL},
+    .bench.parse = qn_pairs_parse_bench,
+    .bench.unit = "count",
+    .bench.variants = bench_variants,
+    .bench.on_gpu = (const char *const[]){"W1", "W2", "W2-jackknife", NULL},
+    .bench.on_cpu = (const char *const[]){"small", NULL},
 };

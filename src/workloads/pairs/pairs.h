@@ -38,13 +38,13 @@ void qn_pairs_params_free(QnPairsParams *params);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPairsParams, qn_pairs_params_free)
 
 /* options.c: reads no catalogue. */
-extern const QnOption qn_pairs_options[];
+extern const QnOption qn_pairs_options[], qn_pair_kernel_options[];
 gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GError **error);
-gboolean qn_pairs_parse_kernel(const QnArgs *args, QnPairsParams *params, GError **error);
+void qn_pairs_read_kernel(const QnArgs *args, QnPairsParams *params);
 
 /* variants.c: the shapes of the job's kernel. A unit of work is its first `units`. */
 QnVariants qn_count_variants(const QnPairsParams *params, const QnDeviceInfo *device,
                              uint64_t units);
 
 /* bench.c: W1, W2, W2-jackknife, W3 or small. */
-QnJob *qn_pairs_parse_bench(const QnArgs *args, GError **error);
+QnJob *qn_pairs_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error);

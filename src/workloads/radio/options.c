@@ -16,76 +16,90 @@ enum {
     MOST_RANGES = 32, /* Each has kernels of its own. */
 };
 
+#define DM_TYPE QN_RANGE(0, 1e5, 1e-6)
+#define SNR_TYPE QN_REAL(1, 1e6), .preset = "6"
+#define WIDTHS_HELP "the widths of burst to try, in samples (default: from 1 to 512)"
+
 /* clang-format off */
 #define TOLERANCE_OPTION                                                                           \
-    {"dm-tolerance", "F", "let the steps in DM widen a pulse by the factor F (default: 1.1)"}
+    {"dm-tolerance", "F", "let the steps in DM widen a pulse by the factor F",                     \
+     QN_REAL(1.001, 10), .preset = "1.1"}
 
 #define DM_OPTIONS                                                                                 \
-    {"dm", "LO:HI[:STEP]", "the DMs to search, in pc/cm^3 (default: 0:1000, in steps that suit)"}, \
+    {"dm", "LO:HI[:STEP]", "the DMs to search, in pc/cm^3 (default: 0:1000, in steps that suit)",  \
+     DM_TYPE},                                                                                     \
     TOLERANCE_OPTION
 
 #define CLEANING_OPTIONS                                                                           \
-    {"mask", "CHANNELS", "leave out channels, from 0: a list such as 0-9,512, a file, or auto"},   \
-    {"ignore", "MHZ", "leave out channels by frequency: a list such as 1400-1420, or a file"},     \
-    {"zero-dm", NULL, "subtract each spectrum's mean"},                                            \
-    {"clip", "SIGMA", "replace spectra whose mean is so many deviations off, such as 6"}
-
-#define WIDTHS_OPTION                                                                              \
-    {"widths", "W,W...", "the widths of burst to try, in samples (default: from 1 to 512)"}
+    {"mask", "CHANNELS", "leave out channels, from 0: a list such as 0-9,512, a file, or auto",    \
+     QN_TEXT},                                                                                     \
+    {"ignore", "MHZ", "leave out channels by frequency: a list such as 1400-1420, or a file",      \
+     QN_TEXT},                                                                                     \
+    {"zero-dm", NULL, "subtract each spectrum's mean", QN_FLAG},                                   \
+    {"clip", "SIGMA", "replace spectra whose mean is so many deviations off, such as 6",           \
+     QN_REAL(2, 1e6)}
 /* clang-format on */
 
 const QnOption qn_dedisperse_options[] = {
-    {"dm", "LO:HI[:STEP]", "the DM or DMs, in pc/cm^3; a time series has its own"},
+    {"dm", "LO:HI[:STEP]", "the DM or DMs, in pc/cm^3; a time series has its own", DM_TYPE},
     TOLERANCE_OPTION,
     CLEANING_OPTIONS,
     {"output", "FILE",
-     "write NAME.dat or NAME.tim, or for a range NAME_DM12.34.dat and so on; also -o"},
-    {NULL, NULL, NULL},
+     "write NAME.dat or NAME.tim, or for a range NAME_DM12.34.dat and so on; also -o", QN_TEXT},
+    {0},
 };
 
 const QnOption qn_bursts_options[] = {
     DM_OPTIONS,
-    WIDTHS_OPTION,
-    {"snr", "X", "list bursts whose significance is at least X (default: 6)"},
+    {"widths", "W,W...", WIDTHS_HELP, QN_TEXT},
+    {"snr", "X", "list bursts whose significance is at least X", SNR_TYPE},
     CLEANING_OPTIONS,
     {"output", "FILE",
-     "write the candidates here as CSV, or as NAME.singlepulse or NAME.cand; also -o"},
-    {"plot", "FILE", "draw the best burst, as SVG"},
-    {NULL, NULL, NULL},
+     "write the candidates here as CSV, or as NAME.singlepulse or NAME.cand; also -o", QN_TEXT},
+    {"plot", "FILE", "draw the best burst, as SVG", QN_TEXT},
+    {0},
 };
 
 const QnOption qn_ffa_options[] = {
-    {"pmin", "S", "the shortest period to search, in seconds"},
-    {"pmax", "S", "the longest period to search, in seconds"},
-    {"bmin", "N", "the fewest bins of a profile (default: 240, or the samples in a short period)"},
-    {"bmax", "N", "the most bins of a profile (default: a twelfth more than --bmin)"},
-    {"range", "P:P[:B:B]",
-     "--pmin, --pmax, --bmin and --bmax in one; repeat it for several ranges"},
-    {"snr", "X", "list periods whose S/N is at least X (default: 6)"},
-    {"duty", "D", "the widest pulse to try, as a share of the period (default: 0.2)"},
-    {"median", "S", "take off a running median of S seconds (default: 4)"},
-    {"zap", "HZ", "leave out candidates by frequency: a list such as 50,0.9-1.1, or a file"},
+    {"pmin", "S", "the shortest period to search, in seconds", QN_TEXT},
+    {"pmax", "S", "the longest period to search, in seconds", QN_TEXT},
+    {"bmin", "N", "the fewest bins of a profile (default: 240, or the samples in a short period)",
+     QN_TEXT},
+    {"bmax", "N", "the most bins of a profile (default: a twelfth more than --bmin)", QN_TEXT},
+    {"range", "P:P[:B:B]", "--pmin, --pmax, --bmin and --bmax in one; repeat it for several ranges",
+     QN_TEXT},
+    {"snr", "X", "list periods whose S/N is at least X", SNR_TYPE},
+    {"duty", "D", "the widest pulse to try, as a share of the period", QN_REAL(1e-4, 0.5),
+     .preset = "0.2"},
+    {"median", "S", "take off a running median of S seconds", QN_REAL(1e-6, 1e7), .preset = "4"},
+    {"zap", "HZ", "leave out candidates by frequency: a list such as 50,0.9-1.1, or a file",
+     QN_TEXT},
     DM_OPTIONS,
     CLEANING_OPTIONS,
-    {"output", "FILE", "write the candidates here as CSV, and not to stdout; also -o"},
-    {"plot", "FILE", "draw the best candidate, as SVG"},
-    {"bursts", NULL, "also search for single pulses, from the same dedispersion"},
-    {"ffa-every", "N", "with --bursts, fold every Nth DM (default: as many as the bins resolve)"},
-    WIDTHS_OPTION,
-    {"bursts-snr", "X", "with --bursts, list those whose significance is at least X (default: 6)"},
-    {"bursts-output", "FILE", "write the bursts here as CSV, or as NAME.singlepulse or NAME.cand"},
-    {"bursts-plot", "FILE", "with --bursts, draw the best burst, as SVG"},
-    {NULL, NULL, NULL},
+    {"output", "FILE", "write the candidates here as CSV, and not to stdout; also -o", QN_TEXT},
+    {"plot", "FILE", "draw the best candidate, as SVG", QN_TEXT},
+    {"bursts", NULL, "also search for single pulses, from the same dedispersion", QN_FLAG},
+    {"ffa-every", "N", "with --bursts, fold every Nth DM (default: as many as the bins resolve)",
+     QN_COUNT(1, 1 << 20), .needs = "bursts"},
+    {"widths", "W,W...", WIDTHS_HELP, QN_TEXT, .needs = "bursts"},
+    {"bursts-snr", "X", "with --bursts, list those whose significance is at least X", SNR_TYPE,
+     .needs = "bursts"},
+    {"bursts-output", "FILE", "write the bursts here as CSV, or as NAME.singlepulse or NAME.cand",
+     QN_TEXT, .needs = "bursts"},
+    {"bursts-plot", "FILE", "with --bursts, draw the best burst, as SVG", QN_TEXT,
+     .needs = "bursts"},
+    {0},
 };
 
 const QnOption qn_fold_options[] = {
-    {"period", "S", "the pulsar's topocentric period, in seconds"},
-    {"dm", "DM", "the pulsar's DM, in pc/cm^3; a time series has its own"},
-    {"bins", "N", "the bins of the profile (default: 256, or the samples in a short period)"},
+    {"period", "S", "the pulsar's topocentric period, in seconds", QN_REAL(1e-7, 1e7)},
+    {"dm", "DM", "the pulsar's DM, in pc/cm^3; a time series has its own", DM_TYPE},
+    {"bins", "N", "the bins of the profile (default: 256, or the samples in a short period)",
+     QN_COUNT(2, QN_FFA_MOST_BINS)},
     CLEANING_OPTIONS,
-    {"output", "FILE", "write the profile here as CSV, and not to stdout; also -o"},
-    {"plot", "FILE", "draw the profile, the sub-integrations and S/N against DM, as SVG"},
-    {NULL, NULL, NULL},
+    {"output", "FILE", "write the profile here as CSV, and not to stdout; also -o", QN_TEXT},
+    {"plot", "FILE", "draw the profile, the sub-integrations and S/N against DM, as SVG", QN_TEXT},
+    {0},
 };
 
 /* Leaves the count as it is if there is no text. */
@@ -96,16 +110,6 @@ static gboolean read_count(const char *option, const char *text, uint32_t min, u
     const gboolean ok = !text || qn_parse_uint(option, text, min, max, &value, error);
     *count = (uint32_t)value;
     return ok;
-}
-
-static gboolean parse_dms(const QnArgs *args, QnDmRequest *request, GError **error)
-{
-    QnRange range = {0};
-    if (!qn_args_range(args, "--dm", 0, 1e5, 1e-6, &range, error))
-        return FALSE;
-    *request =
-        (QnDmRequest){qn_args_get(args, "dm") != NULL, range.low, range.high, range.step, 1.1, 0};
-    return qn_args_number(args, "--dm-tolerance", 1.001, 10, &request->tolerance, error);
 }
 
 static gboolean parse_lists(const QnArgs *args, const char *option, double radius, GArray **spans,
@@ -123,7 +127,8 @@ static gboolean parse_lists(const QnArgs *args, const char *option, double radiu
 
 static gboolean parse_cleaning(const QnArgs *args, QnCleaning *cleaning, GError **error)
 {
-    cleaning->zero_dm = qn_args_get(args, "zero-dm") != NULL;
+    cleaning->clip = qn_args_number(args, "clip");
+    cleaning->zero_dm = qn_args_has(args, "zero-dm");
     if (!parse_lists(args, "--mask", 0, &cleaning->masked, &cleaning->masks_itself, error))
         return FALSE;
     for (guint i = 0; cleaning->masked && i < cleaning->masked->len; i++) {
@@ -133,8 +138,7 @@ static gboolean parse_cleaning(const QnArgs *args, QnCleaning *cleaning, GError 
                            "--mask: %g is no channel's number; --ignore takes frequencies",
                            span->low != floor(span->low) ? span->low : span->high);
     }
-    return parse_lists(args, "--ignore", 0, &cleaning->ignored, NULL, error) &&
-           qn_args_number(args, "--clip", 2, 1e6, &cleaning->clip, error);
+    return parse_lists(args, "--ignore", 0, &cleaning->ignored, NULL, error);
 }
 
 static gboolean parse_widths(const char *text, QnBoxcarPlan *plan, GError **error)
@@ -200,7 +204,7 @@ static gboolean parse_ranges(const QnArgs *args, GArray *ranges, GError **error)
         if (!add_range(
                 ranges,
                 (const char *const[]){"--range", "--range", "--range's bins", "--range's bins"},
-                (const char *const[]){parts[0], parts[1], parts[2], parts[count - count / 4]},
+                (const char *const[]){parts[0], parts[1], parts[2], count == 4 ? parts[3] : NULL},
                 error))
             return FALSE;
     }
@@ -211,19 +215,13 @@ static gboolean parse_ranges(const QnArgs *args, GArray *ranges, GError **error)
 
 static gboolean parse_ffa(const QnArgs *args, QnSearch *search, GError **error)
 {
-    static const char *const of_bursts[] = {"ffa-every", "widths", "bursts-snr", "bursts-output",
-                                            "bursts-plot"};
-    search->has_bursts = qn_args_get(args, "bursts") != NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(of_bursts); i++) {
-        if (!search->has_bursts && qn_args_get(args, of_bursts[i]))
-            return qn_fail(error, QN_ERROR_INPUT, "--%s needs --bursts", of_bursts[i]);
-    }
+    search->has_bursts = qn_args_has(args, "bursts");
+    search->least_snr = qn_args_number(args, "snr");
+    search->boxcars.least = qn_args_number(args, "bursts-snr");
+    search->widest_share = qn_args_number(args, "duty");
+    search->median_s = qn_args_number(args, "median");
+    search->every = qn_args_count(args, "ffa-every");
     return parse_ranges(args, search->ranges, error) &&
-           qn_args_number(args, "--snr", 1, 1e6, &search->least_snr, error) &&
-           qn_args_number(args, "--bursts-snr", 1, 1e6, &search->boxcars.least, error) &&
-           qn_args_number(args, "--duty", 1e-4, 0.5, &search->widest_share, error) &&
-           qn_args_number(args, "--median", 1e-6, 1e7, &search->median_s, error) &&
-           qn_args_count(args, "--ffa-every", 1, 1 << 20, &search->every, error) &&
            parse_lists(args, "--zap", ZAP_RADIUS, &search->zapped, NULL, error);
 }
 
@@ -232,8 +230,9 @@ static gboolean parse_fold(const QnArgs *args, QnRadioParams *params, GError **e
     if (!qn_args_get(args, "period") || params->dms.low != params->dms.high)
         return qn_fail(error, QN_ERROR_INPUT, "fold needs --period, and takes one DM, as in: %s",
                        qn_fold_workload.example);
-    return qn_args_number(args, "--period", 1e-7, 1e7, &params->period_s, error) &&
-           qn_args_count(args, "--bins", 2, QN_FFA_MOST_BINS, &params->bins, error);
+    params->period_s = qn_args_number(args, "period");
+    params->bins = qn_args_count(args, "bins");
+    return TRUE;
 }
 
 static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **error)
@@ -262,14 +261,23 @@ gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
         return qn_fail(error, QN_ERROR_INPUT, "%s takes %s, as in: %s", workload->name,
                        searches ? "files" : "one file", workload->example);
     params->paths = g_strdupv((char **)args->operands);
-    if (!parse_dms(args, &params->dms, error) ||
-        !parse_cleaning(args, &search->observation->cleaning, error) ||
+    const QnRange dms = qn_args_range(args, "dm");
+    const double tolerance = qn_option_default(qn_ffa_options, "dm-tolerance"); /* Fold has none. */
+    params->dms = (QnDmRequest){qn_args_has(args, "dm"),
+                                dms.low,
+                                dms.high,
+                                dms.step,
+                                qn_args_or(args, "dm-tolerance", tolerance),
+                                0};
+    if (!parse_cleaning(args, &search->observation->cleaning, error) ||
         !parse_widths(qn_args_get(args, "widths"), &search->boxcars, error) ||
         !parse_files(args, params, error))
         return FALSE;
     search->has_bursts = workload == &qn_bursts_workload;
-    if (search->has_bursts)
-        return qn_args_number(args, "--snr", 1, 1e6, &search->boxcars.least, error);
+    if (search->has_bursts) {
+        search->boxcars.least = qn_args_number(args, "snr");
+        return TRUE;
+    }
     if (workload != &qn_dedisperse_workload)
         return searches ? parse_ffa(args, search, error) : parse_fold(args, params, error);
     const char *path = params->outputs[QN_RADIO_OUTPUT];

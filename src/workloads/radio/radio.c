@@ -25,7 +25,11 @@ static void free_params(void *data)
 
 QnJob *qn_radio_job_new(const QnWorkload *workload)
 {
-    const QnRadioParams params = {.search = qn_search_new()};
+    QnRadioParams params = {.search = qn_search_new()};
+    params.search.boxcars.least = qn_option_default(qn_bursts_options, "snr");
+    params.search.least_snr = qn_option_default(qn_ffa_options, "snr");
+    params.search.median_s = qn_option_default(qn_ffa_options, "median");
+    params.search.widest_share = qn_option_default(qn_ffa_options, "duty");
     return qn_job_new(workload, workload->name, json_object(), g_memdup2(&params, sizeof params));
 }
 
@@ -148,36 +152,21 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     return TRUE;
 }
 
-/* The table's functions are not told whose they are. */
-#define FOR_WORKLOAD(name, function, workload)                                                     \
-    static QnJob *name(const QnArgs *args, GError **error)                                         \
-    {                                                                                              \
-        return function(&(workload), args, error);                                                 \
-    }
-
-FOR_WORKLOAD(parse_dedisperse, parse, qn_dedisperse_workload)
-FOR_WORKLOAD(parse_bursts, parse, qn_bursts_workload)
-FOR_WORKLOAD(parse_ffa, parse, qn_ffa_workload)
-FOR_WORKLOAD(parse_fold, parse, qn_fold_workload)
-FOR_WORKLOAD(parse_dedisperse_bench, qn_radio_parse_bench, qn_dedisperse_workload)
-FOR_WORKLOAD(parse_bursts_bench, qn_radio_parse_bench, qn_bursts_workload)
-FOR_WORKLOAD(parse_ffa_bench, qn_radio_parse_bench, qn_ffa_workload)
-
 const QnWorkload qn_dedisperse_workload = {
     .name = "dedisperse",
     .operands = "FILE",
     .summary = "Make time series from a filterbank, exactly, or from voltages, coherently",
     .example = "quern dedisperse crab.fil --dm 56.77 -o crab.dat",
     .options = qn_dedisperse_options,
-    .parse = parse_dedisperse,
+    .parse = parse,
     .prepare = prepare,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_dedisperse_phase, NULL},
-    .parse_bench = parse_dedisperse_bench,
-    .bench_unit = "pass",
-    .variants = qn_radio_variants,
-    .bench_on_gpu = (const char *const[]){"filterbank", NULL},
-    .bench_on_cpu = (const char *const[]){"small", NULL},
+    .bench.parse = qn_radio_parse_bench,
+    .bench.unit = "pass",
+    .bench.variants = qn_radio_variants,
+    .bench.on_gpu = (const char *const[]){"filterbank", NULL},
+    .bench.on_cpu = (const char *const[]){"small", NULL},
 };
 
 const QnWorkload qn_bursts_workload = {
@@ -186,14 +175,14 @@ const QnWorkload qn_bursts_workload = {
     .summary = "Search a filterbank, voltages or time series for single pulses",
     .example = "quern bursts beam.fil --dm 0:2000 --mask auto -o beam.cand --plot burst.svg",
     .options = qn_bursts_options,
-    .parse = parse_bursts,
+    .parse = parse,
     .prepare = prepare,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_search_phase, NULL},
-    .parse_bench = parse_bursts_bench,
-    .variants = qn_radio_variants,
-    .bench_on_gpu = (const char *const[]){"filterbank", "voltages", NULL},
-    .bench_on_cpu = (const char *const[]){"small", NULL},
+    .bench.parse = qn_radio_parse_bench,
+    .bench.variants = qn_radio_variants,
+    .bench.on_gpu = (const char *const[]){"filterbank", "voltages", NULL},
+    .bench.on_cpu = (const char *const[]){"small", NULL},
 };
 
 const QnWorkload qn_ffa_workload = {
@@ -202,14 +191,14 @@ const QnWorkload qn_ffa_workload = {
     .summary = "Search time series, a filterbank or voltages for pulsars, by fast folding",
     .example = "quern ffa beam.fil --pmin 0.5 --pmax 30 --dm 0:300 -o found.csv --plot best.svg",
     .options = qn_ffa_options,
-    .parse = parse_ffa,
+    .parse = parse,
     .prepare = prepare,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_search_phase, NULL},
-    .parse_bench = parse_ffa_bench,
-    .variants = qn_radio_variants,
-    .bench_on_gpu = (const char *const[]){"A", "B", NULL},
-    .bench_on_cpu = (const char *const[]){"small", NULL},
+    .bench.parse = qn_radio_parse_bench,
+    .bench.variants = qn_radio_variants,
+    .bench.on_gpu = (const char *const[]){"A", "B", NULL},
+    .bench.on_cpu = (const char *const[]){"small", NULL},
 };
 
 const QnWorkload qn_fold_workload = {
@@ -218,7 +207,7 @@ const QnWorkload qn_fold_workload = {
     .summary = "Fold radio data at a known pulsar's period, and give its profile",
     .example = "quern fold beam.fil --period 0.163714 --dm 112.38 --plot pulsar.svg",
     .options = qn_fold_options,
-    .parse = parse_fold,
+    .parse = parse,
     .prepare = prepare,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_fold_phase, NULL},

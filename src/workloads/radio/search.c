@@ -19,11 +19,7 @@ enum {
 QnSearch qn_search_new(void)
 {
     return (QnSearch){.observation = qn_observation_new(),
-                      .boxcars.least = 6,
                       .ranges = g_array_new(FALSE, FALSE, sizeof(QnPeriodRange)),
-                      .least_snr = 6,
-                      .median_s = 4,
-                      .widest_share = 0.2,
                       .summed = 1};
 }
 

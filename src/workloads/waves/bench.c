@@ -47,8 +47,9 @@ static gboolean make_data(QnWavesData *data, const QnWavesBox *box, const Job *j
     return qn_waves_data_weigh(data, weights, error);
 }
 
-QnJob *qn_waves_parse_bench(const QnArgs *args, GError **error)
+QnJob *qn_waves_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
+    (void)workload;
     const Job *chosen = JOBS;
     while (chosen < JOBS + G_N_ELEMENTS(JOBS) && !g_str_equal(args->operands[0], chosen->name))
         chosen++;

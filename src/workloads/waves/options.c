@@ -6,28 +6,41 @@
 #include "workloads/waves/waves.h"
 
 static const char *const FILE_OPTIONS[QN_WAVES_FILES] = {"output", "plot"};
-static const double LEAST_STEP = 1e-40;
+
+#define LEAST_STEP 1e-40
+#define MOST_CANDIDATES 100000
 
 const QnOption qn_waves_options[] = {
-    {"ra", "ANGLE", "the right ascension to search, such as 23:23:27.9 or 6.1238rad"},
-    {"dec", "ANGLE", "the declination to search, such as +58:48:42 or 58.81deg"},
-    {"ref-time", "GPS", "when --freq and its derivatives hold, in GPS seconds at the barycentre"},
+    {"ra", "ANGLE", "the right ascension to search, such as 23:23:27.9 or 6.1238rad",
+     .parse = qn_right_ascension_option},
+    {"dec", "ANGLE", "the declination to search, such as +58:48:42 or 58.81deg",
+     .parse = qn_declination_option},
+    {"ref-time", "GPS", "when --freq and its derivatives hold, in GPS seconds at the barycentre",
+     QN_REAL(0, INT32_MAX)},
     {"freq", "LO:HI[:STEP]",
-     "the wave frequencies to search, in Hz; with a step, both ends are tried"},
-    {"f1dot", "LO:HI[:STEP]", "the frequency derivatives to search, in Hz/s (default: 0)"},
-    {"f2dot", "LO:HI[:STEP]", "the second derivatives to search, in Hz/s^2 (default: 0)"},
-    {"mismatch", "M",
-     "the largest share of a signal that one parameter's steps may lose (default: 0.2)"},
+     "the wave frequencies to search, in Hz; with a step, both ends are tried",
+     QN_RANGE(0.01, 1e4, LEAST_STEP)},
+    {"f1dot", "LO:HI[:STEP]", "the frequency derivatives to search, in Hz/s",
+     QN_RANGE(-1e-3, 1e-3, LEAST_STEP), .preset = "0"},
+    {"f2dot", "LO:HI[:STEP]", "the second derivatives to search, in Hz/s^2",
+     QN_RANGE(-1e-9, 1e-9, LEAST_STEP), .preset = "0"},
+    {"mismatch", "M", "the largest share of a signal that one parameter's steps may lose",
+     QN_REAL(1e-4, 10), .preset = "0.2"},
     {"sqrt-sn", "A,B",
-     "the noise in 1/sqrt(Hz), for all or for each of H1, L1, V1 (default: a running median)"},
-    {"segment", "S", "add up the 2F of segments of S seconds (default: one segment)"},
-    {"segments", "FILE", "add up the 2F of the segments in this list of GPS starts and ends"},
-    {"method", "NAME", "scan by resamp or demod (default: whichever is less work)"},
-    {"candidates", "N", "list the N loudest templates (default: 100)"},
-    {"top", "N", "the same as --candidates"},
-    {"output", "FILE", "write the candidates here and not to stdout; also -o"},
-    {"plot", "FILE", "draw the loudest templates' 2F against frequency, as SVG"},
-    {NULL, NULL, NULL},
+     "the noise in 1/sqrt(Hz), for all or for each of H1, L1, V1 (default: a running median)",
+     QN_TEXT},
+    {"segment", "S", "add up the 2F of segments of S seconds (default: one segment)",
+     QN_REAL(1, 1e10)},
+    {"segments", "FILE", "add up the 2F of the segments in this list of GPS starts and ends",
+     QN_TEXT},
+    {"method", "NAME", "scan by resamp or demod (default: whichever is less work)",
+     QN_CHOICE((const char *const[]){"resamp", "demod", NULL})},
+    {"candidates", "N", "list the N loudest templates", QN_COUNT(1, MOST_CANDIDATES),
+     .preset = "100"},
+    {"top", "N", "the same as --candidates", QN_COUNT(1, MOST_CANDIDATES)},
+    {"output", "FILE", "write the candidates here and not to stdout; also -o", QN_TEXT},
+    {"plot", "FILE", "draw the loudest templates' 2F against frequency, as SVG", QN_TEXT},
+    {0},
 };
 
 static gboolean parse_noise(const char *text, QnWavesBox *box, GError **error)
@@ -45,16 +58,6 @@ static gboolean parse_noise(const char *text, QnWavesBox *box, GError **error)
     return TRUE;
 }
 
-static gboolean parse_method(const QnArgs *args, QnWavesBox *box, GError **error)
-{
-    int index = -1;
-    if (!qn_args_choice(args, "--method", (const char *const[]){"resamp", "demod", NULL}, &index,
-                        error))
-        return FALSE;
-    box->method = index < 0 ? QN_METHOD_AUTO : index == 0 ? QN_RESAMPLING : QN_DEMODULATION;
-    return TRUE;
-}
-
 static gboolean parse_box(const QnArgs *args, QnWavesBox *box, GError **error)
 {
     static const char *const needed[] = {"ra", "dec", "ref-time", "freq"};
@@ -63,14 +66,17 @@ static gboolean parse_box(const QnArgs *args, QnWavesBox *box, GError **error)
             return qn_fail(error, QN_ERROR_INPUT, "waves needs --%s, as in: %s", needed[i],
                            qn_waves_workload.example);
     }
-    return qn_args_position(args, &box->ra, &box->dec, error) &&
-           qn_args_number(args, "--ref-time", 0, INT32_MAX, &box->reference_gps_s, error) &&
-           qn_args_range(args, "--freq", 0.01, 1e4, LEAST_STEP, &box->spins[0], error) &&
-           qn_args_range(args, "--f1dot", -1e-3, 1e-3, LEAST_STEP, &box->spins[1], error) &&
-           qn_args_range(args, "--f2dot", -1e-9, 1e-9, LEAST_STEP, &box->spins[2], error) &&
-           qn_args_number(args, "--mismatch", 1e-4, 10, &box->mismatch, error) &&
-           qn_args_number(args, "--segment", 1, 1e10, &box->segment_s, error) &&
-           parse_noise(qn_args_get(args, "sqrt-sn"), box, error) && parse_method(args, box, error);
+    *box = (QnWavesBox){.ra = qn_args_number(args, "ra"),
+                        .dec = qn_args_number(args, "dec"),
+                        .reference_gps_s = qn_args_number(args, "ref-time"),
+                        .spins = {qn_args_range(args, "freq"), qn_args_range(args, "f1dot"),
+                                  qn_args_range(args, "f2dot")},
+                        .mismatch = qn_args_number(args, "mismatch"),
+                        .segment_s = qn_args_number(args, "segment"),
+                        .method = QN_METHOD_AUTO};
+    if (qn_args_has(args, "method"))
+        box->method = qn_args_count(args, "method") == 0 ? QN_RESAMPLING : QN_DEMODULATION;
+    return parse_noise(qn_args_get(args, "sqrt-sn"), box, error);
 }
 
 gboolean qn_waves_parse_options(const QnArgs *args, QnWavesParams *params, GError **error)
@@ -82,9 +88,8 @@ gboolean qn_waves_parse_options(const QnArgs *args, QnWavesParams *params, GErro
     params->segments_path = g_strdup(qn_args_get(args, "segments"));
     if (params->segments_path && qn_args_get(args, "segment"))
         return qn_fail(error, QN_ERROR_INPUT, "give --segment or --segments, not both");
+    params->listed = qn_args_count(args, qn_args_has(args, "top") ? "top" : "candidates");
     return parse_box(args, &params->box, error) &&
-           qn_args_count(args, qn_args_get(args, "top") ? "--top" : "--candidates", 1, 100000,
-                         &params->listed, error) &&
            qn_outputs_parse(args, FILE_OPTIONS, params->outputs, QN_WAVES_FILES,
                             &(const char *){params->segments_path}, 1, error);
 }

@@ -38,14 +38,17 @@ static void free_params(void *data)
 
 QnJob *qn_waves_job_new(void)
 {
-    const QnWavesParams params = {
-        .scan.scanner = &qn_waves_scanner, .listed = 100, .box.mismatch = 0.2};
+    const QnWavesParams params = {.scan.scanner = &qn_waves_scanner,
+                                  .listed =
+                                      (uint32_t)qn_option_default(qn_waves_options, "candidates"),
+                                  .box.mismatch = qn_option_default(qn_waves_options, "mismatch")};
     return qn_job_new(&qn_waves_workload, "waves", json_object(),
                       g_memdup2(&params, sizeof params));
 }
 
-static QnJob *parse(const QnArgs *args, GError **error)
+static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
+    (void)workload;
     g_autoptr(QnJob) job = qn_waves_job_new();
     return qn_waves_parse_options(args, job->params, error) ? g_steal_pointer(&job) : NULL;
 }
@@ -127,9 +130,9 @@ const QnWorkload qn_waves_workload = {
     .prepare = prepare,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_scan_phase, &qn_refine_phase, NULL},
-    .parse_bench = qn_waves_parse_bench,
-    .bench_unit = "million templates",
-    .variants = qn_scan_variants,
-    .bench_on_gpu = (const char *const[]){"resamp", "demod", "segments", NULL},
-    .bench_on_cpu = (const char *const[]){"small", NULL},
+    .bench.parse = qn_waves_parse_bench,
+    .bench.unit = "million templates",
+    .bench.variants = qn_scan_variants,
+    .bench.on_gpu = (const char *const[]){"resamp", "demod", "segments", NULL},
+    .bench.on_cpu = (const char *const[]){"small", NULL},
 };

@@ -221,6 +221,9 @@ static void test_kernels(void)
 {
     g_autoptr(Rig) rig = rig_new();
     QnSearch search = qn_search_new();
+    search.least_snr = 6;
+    search.median_s = 4;
+    search.widest_share = 0.2;
     search.has_bursts = TRUE;
     search.boxcars = (QnBoxcarPlan){.widths = {1, 5}, .n_widths = 2, .least = 2};
     search.median_s = 0.03;
@@ -242,6 +245,9 @@ static void test_kernels(void)
 static void test_short_periods_keep_their_few_bins(void)
 {
     QnSearch search = qn_search_new();
+    search.least_snr = 6;
+    search.median_s = 4;
+    search.widest_share = 0.2;
     g_array_append_vals(search.ranges, &(QnPeriodRange){0.0065, 3, 0, 0}, 1);
     g_assert_true(qn_observation_add(search.observation,
                                      qn_synthetic_series(10000, 1e-3, (QnRecipe){0}), NULL) &&

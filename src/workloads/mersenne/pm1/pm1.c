@@ -53,13 +53,22 @@ static gboolean choose_bounds(QnPhaseContext *ctx, GBytes *saved, uint64_t done,
 static const QnPhase BOUNDS_PHASE = {
     .name = "bounds", .unit = "step", .plan = plan_nothing, .finish = choose_bounds};
 
+static gboolean parse_bound(QnOptionValue *value, const char *what, GError **error)
+{
+    const QnOption *option = value->option;
+    return qn_bound_parse(what, value->text, (uint64_t)option->min, (uint64_t)option->max,
+                          &value->count, error);
+}
+
+#define BOUND(low, high) .parse = parse_bound, .min = (low), .max = (double)(high)
+
 static gboolean read_bounds(const QnArgs *args, QnPm1Bounds *bounds, GError **error)
 {
-    const char *b1 = qn_args_get(args, "b1");
     const char *b2 = qn_args_get(args, "b2");
-    if ((b1 && !qn_bound_parse("--b1", b1, QN_MIN_B1, QN_MAX_B1, &bounds->b1, error)) ||
-        (b2 && !qn_bound_parse("--b2", b2, 0, QN_MAX_B2, &bounds->b2, error)))
-        return FALSE;
+    if (qn_args_has(args, "b1"))
+        bounds->b1 = qn_args_value(args, "b1").count;
+    if (b2)
+        bounds->b2 = qn_args_value(args, "b2").count;
     if (b2 && bounds->b2 == 0)
         bounds->b2 = MAX(bounds->b1, 1);
     else if (b2 && bounds->b2 < MAX(bounds->b1, QN_MIN_B1))
@@ -100,22 +109,20 @@ static QnJob *new_job(const char *id, QnAssignment *asked, const QnArgs *args, G
     return job;
 }
 
-static QnJob *parse(const QnArgs *args, GError **error)
+static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     g_auto(QnAssignment) asked = {0};
     QnFactoring *pm1 = &asked.pm1;
     const char *factors = qn_args_get(args, "factors");
-    const char *bits = qn_args_get(args, "factored");
-    const char *tests = qn_args_get(args, "tests-saved");
-    if (!qn_exponent_operand(&qn_pm1_workload, args, 0, &asked.p, &(uint64_t){0}, error) ||
+    pm1->bits_factored = qn_args_number(args, "factored");
+    pm1->tests_saved = qn_args_number(args, "tests-saved");
+    if (!qn_exponent_operand(workload, args, 0, &asked.p, &(uint64_t){0}, error) ||
         !read_bounds(args, &pm1->bounds, error) ||
-        (bits && !qn_parse_number("--factored", bits, 1, 255, &pm1->bits_factored, error)) ||
-        (tests && !qn_parse_number("--tests-saved", tests, 0.01, 255, &pm1->tests_saved, error)) ||
         (factors && !qn_factors_parse(factors, asked.p, &asked.factors, error)))
         return NULL;
     pm1->exhaustive = pm1->bounds.b2 != 0;
     g_autoptr(GString) id = name_of(&asked);
-    if ((bits || tests) && !(pm1->bounds.b1 && pm1->bounds.b2))
+    if ((pm1->bits_factored > 0 || pm1->tests_saved > 0) && !(pm1->bounds.b1 && pm1->bounds.b2))
         g_string_append_printf(id, "-for-%.0f-%.0f", 100 * pm1->bits_factored,
                                100 * pm1->tests_saved);
     return new_job(id->str, &asked, args, error);
@@ -148,27 +155,31 @@ const QnWorkload qn_pm1_workload = {
     .options =
         (const QnOption[]){
             {"factored", "BITS",
-             "choose bounds for trial factoring done to 2^BITS (default: as in GIMPS)"},
+             "choose bounds for trial factoring done to 2^BITS (default: as in GIMPS)",
+             QN_REAL(1, 255)},
             {"tests-saved", "N",
-             "choose bounds for a factor that saves N primality tests (default: 1)"},
-            {"factors", "F1,F2", "do not report these known factors again"},
-            {NULL, NULL, NULL},
+             "choose bounds for a factor that saves N primality tests (default: 1)",
+             QN_REAL(0.01, 255)},
+            {"factors", "F1,F2", "do not report these known factors again", QN_TEXT},
+            {0},
         },
-    .line_options =
+    .lines.options =
         (const QnOption[]){
-            {"b1", "N", "P-1's bound for stage 1, such as 500K (default: what pays best)"},
-            {"b2", "N", "P-1's bound for stage 2, or 0 for no stage 2 (default: what pays best)"},
+            {"b1", "N", "P-1's bound for stage 1, such as 500K (default: what pays best)",
+             BOUND(QN_MIN_B1, QN_MAX_B1)},
+            {"b2", "N", "P-1's bound for stage 2, or 0 for no stage 2 (default: what pays best)",
+             BOUND(0, QN_MAX_B2)},
             QN_LABEL_OPTIONS,
-            {NULL, NULL, NULL},
+            {0},
         },
     .kernel_options = qn_fft_options,
-    .check_options = check_options,
+    .lines.check_options = check_options,
     .parse = parse,
-    .parse_line = parse_line,
-    .is_answer = qn_mersenne_is_answer,
-    .rest_of_line = qn_assignment_settle_debt,
+    .lines.parse = parse_line,
+    .lines.is_answer = qn_mersenne_is_answer,
+    .lines.rest = qn_assignment_settle_debt,
     .free_params = qn_mersenne_params_free,
     .phases = (const QnPhase *const[]){&BOUNDS_PHASE, &qn_stage1_phase, &qn_stage2_phase,
                                        &qn_gcd_phase, NULL},
-    .known_answer = known_answer,
+    .bench.known_answer = known_answer,
 };
