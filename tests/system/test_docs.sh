@@ -40,7 +40,7 @@ quern_for_a_gpu() {
 export -f quern_for_a_gpu
 
 blocks=0
-for page in "$source"/README.md "$source"/docs/*.md; do
+for page in "$source"/README.md "$source"/docs/{,internals/}*.md; do
     folder=$work/$(basename "$page")
     cp -r "$work/inputs" "$folder"
     cd "$folder"
