@@ -114,6 +114,9 @@ set_tests_properties(watchdog PROPERTIES PROCESSORS 3) # Its deadlines leave roo
 
 add_test(NAME layers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/test_layers.sh
                              ${CMAKE_SOURCE_DIR}/scripts/check-layers)
+add_test(NAME links COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/test_links.sh
+                            ${CMAKE_SOURCE_DIR}/scripts/check-links)
 add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/test_install.sh ${CMAKE_BINARY_DIR})
-set_tests_properties(layers install PROPERTIES LABELS quick)
+set_tests_properties(layers links install PROPERTIES LABELS quick)
+set_tests_properties(links PROPERTIES SKIP_RETURN_CODE 77)
 set_tests_properties(install PROPERTIES FIXTURES_REQUIRED warm ENVIRONMENT "${environment}")
