@@ -169,15 +169,20 @@ QnDevice *session_device(Session *session, GError **error)
     return session->device;
 }
 
-QnOutputLock *session_claim_outputs(Session *session, const GPtrArray *outputs, const char *task,
-                                    gboolean makes_proofs, GError **error)
+gboolean session_spare_queued_outputs(Session *session, const GPtrArray *outputs, const char *task,
+                                      GError **error)
 {
     g_autoptr(QnFolder) folder = qn_folder_at(&session->rt, session_dir(session), NULL);
     /* A queue that cannot be read is no reason to refuse a job outside it. */
     g_autoptr(QnStore) store = outputs->len ? qn_store_open(folder, FALSE, NULL) : NULL;
-    return qn_outputs_spare_own_files(outputs, folder->path, makes_proofs, error) &&
-                   (!store ||
-                    qn_store_check_outputs(store, outputs, task, qn_process_job_id(), error))
+    return !store || qn_store_check_outputs(store, outputs, task, qn_process_job_id(), error);
+}
+
+QnOutputLock *session_claim_outputs(Session *session, const GPtrArray *outputs, const char *task,
+                                    gboolean makes_proofs, GError **error)
+{
+    return qn_outputs_spare_own_files(outputs, session_dir(session), makes_proofs, error) &&
+                   session_spare_queued_outputs(session, outputs, task, error)
                ? qn_outputs_lock(outputs, error)
                : NULL;
 }

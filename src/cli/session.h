@@ -57,8 +57,11 @@ const GPtrArray *session_devices(Session *session, GError **error);
 /* The one that --device names, or the best. The ranks of a host take those that match in turn. */
 QnDevice *session_device(Session *session, GError **error);
 
-/* Refuses outputs that are quern's own files or another open job's, and holds them against other
- * jobs. `task` is the name of the job's checkpoints, or else the command's. */
+/* Refuses outputs that a waiting or running job of the queue will write. `task` is the name of the
+ * job's checkpoints, or else the command's name. */
+gboolean session_spare_queued_outputs(Session *session, const GPtrArray *outputs, const char *task,
+                                      GError **error);
+/* Also refuses quern's own files, and locks the outputs against other jobs. */
 QnOutputLock *session_claim_outputs(Session *session, const GPtrArray *outputs, const char *task,
                                     gboolean makes_proofs, GError **error);
 

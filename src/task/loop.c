@@ -414,7 +414,7 @@ static gboolean start_detached(Task *task, GError **error)
 
 static gboolean resume(Task *task, GError **error)
 {
-    if (task->job->has_no_folder)
+    if (!task->folder)
         return start_detached(task, error);
     task->sealed = qn_checkpoint_load(task->folder, task->job, &task->path, error);
     if (!task->sealed || !rewind_task(task, error) ||
@@ -483,9 +483,9 @@ gboolean qn_task_run(const QnFolder *folder, const QnJob *job, QnDevice *device,
     g_auto(Task) task = {
         .folder = folder,
         .job = job,
-        .rt = folder->rt,
-        .stepper =
-            qn_stepper_new(job, device, run_options, qn_checkpoint_side_prefix(folder, job->id)),
+        .rt = qn_device_runtime(device),
+        .stepper = qn_stepper_new(job, device, run_options,
+                                  folder ? qn_checkpoint_side_prefix(folder, job->id) : NULL),
         .start_s = qn_now_s(),
     };
     task.stepper.ctx.folder = folder;

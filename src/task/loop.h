@@ -26,6 +26,6 @@ GArray *qn_reports_new(void); /* Of QnReport, which it clears. */
 
 /* Runs the job from its checkpoint, if any, to its result. Hold the job's lock, and hand the report
  * to qn_journal_commit, or write its products and then delete the checkpoints. On any failure,
- * QN_ERROR_STOPPED included, the checkpoint is kept. */
+ * QN_ERROR_STOPPED included, the checkpoint is kept. With a NULL folder there is no checkpoint. */
 gboolean qn_task_run(const QnFolder *folder, const QnJob *job, QnDevice *device,
                      const QnRunOptions *run_options, QnReport *report, GError **error);

@@ -2,10 +2,6 @@
 
 #include "base/error.h"
 
-enum {
-    MOST_TRIES = 3, /* A file that is still being recorded changes for ever. */
-};
-
 QnJob *qn_job_new(const QnWorkload *workload, const char *id, json_t *inputs, void *params)
 {
     QnJob *job = g_new(QnJob, 1);
@@ -38,20 +34,6 @@ gboolean qn_job_prepare(QnJob *job, QnRuntime *rt, GError **error)
     qn_sources_blame(job->sources, error);
     qn_sources_keep_streamed(job->sources);
     return ok && !*error;
-}
-
-gboolean qn_job_may_start_anew(const QnRuntime *rt, unsigned tries, GError **error)
-{
-    if (!qn_error_is(*error, QN_ERROR_CHANGED))
-        return FALSE;
-    if (tries == MOST_TRIES) {
-        g_prefix_error(error, "an input keeps changing, so wait until it is complete: ");
-        return FALSE;
-    }
-    qn_log(rt, QN_LOG_WARNING, "%s; starting again with the files as they are now",
-           (*error)->message);
-    g_clear_error(error);
-    return TRUE;
 }
 
 char *qn_side_path(const QnPhaseContext *ctx, const char *name)

@@ -31,15 +31,15 @@ typedef struct {
     const char *notice; /* Static: what its user should know before its line is started. Or NULL. */
     void *params;       /* The workload's own. */
     gboolean pauses;    /* It ends at a plan's pause_at, with no result for the results file. */
-    gboolean is_of_line;    /* Of a work file. */
-    gboolean is_discreet;   /* What its checks remark on would give its result away. */
-    gboolean is_copy;       /* For a worker in another process, which writes no file. */
-    gboolean only_judges;   /* It makes no file, and so can do without a work folder. */
-    gboolean has_no_folder; /* It then neither reads nor writes a checkpoint. */
-    gboolean makes_proofs;  /* Its outputs are proofs or certificates. */
-    QnSources *sources;     /* The files that it reads. */
-    GPtrArray *outputs;     /* Those that it writes for its user (outputs.h). */
-    QnForecast forecast;    /* Set by parse, or else by prepare. */
+    gboolean is_of_line;      /* Of a work file. */
+    gboolean is_discreet;     /* What its checks remark on would give its result away. */
+    gboolean is_copy;         /* For a worker in another process, which writes no file. */
+    gboolean only_judges;     /* It makes no file, and so can do without a work folder. */
+    gboolean needs_no_device; /* All its phases run on the host. */
+    gboolean makes_proofs;    /* Its outputs are proofs or certificates. */
+    QnSources *sources;       /* The files that it reads. */
+    GPtrArray *outputs;       /* Those that it writes for its user (outputs.h). */
+    QnForecast forecast;      /* Set by parse, or else by prepare. */
 } QnJob;
 
 /* Takes `inputs` and `params`. */
@@ -49,10 +49,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnJob, qn_job_free)
 
 /* Calls the workload's `prepare`, if any. Also fails with QN_ERROR_CHANGED. */
 gboolean qn_job_prepare(QnJob *job, QnRuntime *rt, GError **error);
-
-/* After the failure of a job's try `tries`, from 1: whether to parse it again and start anew, which
- * is so if an input has changed. It then warns of that, and clears *error. */
-gboolean qn_job_may_start_anew(const QnRuntime *rt, unsigned tries, GError **error);
 
 /* Names a job that reads files after a hash of all that its result depends on. `version` is that of
  * the workload's rules. */
@@ -65,7 +61,7 @@ typedef struct {
     QnRuntime *rt;
     const QnJob *job;
     const QnDeviceInfo *device;
-    const QnFolder *folder; /* NULL for a crew's worker. */
+    const QnFolder *folder; /* NULL in a part worker, and for a job that is run without one. */
     GBytes *input;          /* The output of the phase before; NULL for the first. */
     QnStream *stream;       /* From open to close, if the plan asked for device memory. */
     json_t *notes;          /* The phase's own, to remember things across a reopening. Not saved. */
@@ -243,6 +239,7 @@ struct QnWorkload {
     gboolean (*prepare)(QnJob *job, QnRuntime *rt, GError **error);
     void (*free_params)(void *params);
     const QnPhase *const *phases; /* A job starts with the first. Ends with NULL. */
+    gboolean needs_folder;        /* Its phases keep files of their own in the work folder. */
     QnLineSupport lines;
     QnListSupport list;
     QnBenchSupport bench;

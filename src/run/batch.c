@@ -1,13 +1,15 @@
-#include "cli/batch.h"
+#include "run/batch.h"
 
+#include "base/error.h"
 #include "base/parallel.h"
 
 typedef struct {
-    Session *session;
-    const QnWorkload *workload;
+    const QnRun *run;
+    QnDevice *device;
     const GArray *list;
     unsigned most; /* At once; 0 leaves it to the workload. */
-    JobRunner run;
+    QnBatchReporter reporter;
+    GPtrArray *hung;
     GMutex mutex; /* Guards the rest, and the flags of its slots. */
     GCond changed;
     GPtrArray *slots; /* The oldest first. */
@@ -19,7 +21,7 @@ typedef struct {
     QnJob *job;
     unsigned most;
     QnDevice *device;
-    json_t **output; /* Set if it succeeds under --json. */
+    json_t **output; /* For what the reporter returns. */
     GThread *thread;
     gboolean has_stepped, has_ended;
 } Slot;
@@ -33,8 +35,8 @@ static void on_progress(void *data, const QnProgress *progress)
     if (!slot->has_stepped)
         g_cond_signal(&batch->changed);
     slot->has_stepped = TRUE;
-    if (slot == batch->slots->pdata[0])
-        batch->session->run_options.progress(batch->session->run_options.user, progress);
+    if (slot == batch->slots->pdata[0] && batch->run->options.progress)
+        batch->run->options.progress(batch->run->options.user, progress);
 }
 
 /* Call it with the mutex held. Takes `error`, which may be NULL. */
@@ -42,12 +44,12 @@ static void note_failure(Batch *batch, GError *error)
 {
     if (error && !batch->error) {
         batch->error = g_steal_pointer(&error);
-        qn_stop_request(&batch->session->rt);
+        qn_stop_request(batch->run->rt);
     }
     g_clear_error(&error);
 }
 
-/* Likewise. */
+/* Call it with the mutex held. */
 static void end_slot(Slot *slot, GError *error)
 {
     note_failure(slot->batch, error);
@@ -59,16 +61,15 @@ static void *run_slot(void *data)
 {
     Slot *slot = data;
     Batch *batch = slot->batch;
-    QnRunOptions run_options = batch->session->run_options;
-    run_options.progress = on_progress;
-    run_options.user = slot;
-    g_autoptr(json_t) output = json_object();
+    QnRun run = *batch->run;
+    run.options.progress = on_progress;
+    run.options.user = slot;
+    run.devices = &slot->device;
+    run.n_devices = 1;
+    g_auto(QnReport) report = {0};
     GError *error = NULL;
-    QnJob *job = slot->job;
-    if (qn_job_prepare(job, &batch->session->rt, &error) &&
-        batch->run(batch->session, job, slot->device, &run_options, output, &error) &&
-        batch->session->json)
-        *slot->output = g_steal_pointer(&output);
+    if (qn_run_job(&run, slot->job, &report, &error))
+        *slot->output = batch->reporter(run.user, &report);
     QN_HOLD(&batch->mutex);
     end_slot(slot, error);
     return NULL;
@@ -77,12 +78,11 @@ static void *run_slot(void *data)
 /* Takes `job`. */
 static void start_slot(Batch *batch, QnJob *job, unsigned most, json_t **output)
 {
-    Session *session = batch->session;
     Slot *slot = g_new(Slot, 1);
     *slot = (Slot){.batch = batch,
                    .job = job,
                    .most = most,
-                   .device = qn_device_share(session->device, &session->rt),
+                   .device = qn_device_share(batch->device, batch->run->rt),
                    .output = output};
     g_ptr_array_add(batch->slots, slot);
     slot->thread = g_thread_try_new("quern-task", run_slot, slot, NULL);
@@ -101,8 +101,8 @@ static void remove_ended(Batch *batch)
             continue;
         if (slot->thread)
             g_thread_join(slot->thread);
-        if (qn_device_is_hung(slot->device)) /* The program's end must know. */
-            g_ptr_array_add(batch->session->opened, slot->device);
+        if (qn_device_is_hung(slot->device))
+            g_ptr_array_add(batch->hung, slot->device);
         else
             qn_device_free(slot->device);
         qn_job_free(slot->job);
@@ -125,7 +125,7 @@ static QnJob *job_at(Batch *batch, guint index)
 {
     GError *error = NULL;
     QnJob *job = index < batch->list->len
-                     ? batch->workload->list.job(batch->session->args, batch->list, index, &error)
+                     ? batch->run->workload->list.job(batch->run->args, batch->list, index, &error)
                      : NULL;
     note_failure(batch, error);
     return job;
@@ -133,7 +133,7 @@ static QnJob *job_at(Batch *batch, guint index)
 
 static void run_slots(Batch *batch, json_t **outputs)
 {
-    const QnDeviceInfo *device = qn_device_info(batch->session->device);
+    const QnDeviceInfo *device = qn_device_info(batch->device);
     QN_HOLD(&batch->mutex);
     g_autoptr(QnJob) job = job_at(batch, 0);
     for (guint next = 0;;) {
@@ -143,7 +143,7 @@ static void run_slots(Batch *batch, json_t **outputs)
             return;
         const unsigned most = batch->most || !has_more
                                   ? batch->most
-                                  : batch->workload->list.jobs_at_once(job, device);
+                                  : batch->run->workload->list.jobs_at_once(job, device);
         if (has_more && has_room(batch, most)) {
             start_slot(batch, g_steal_pointer(&job), most, &outputs[next]);
             job = job_at(batch, ++next);
@@ -153,22 +153,17 @@ static void run_slots(Batch *batch, json_t **outputs)
     }
 }
 
-gboolean run_batch(Session *session, const QnWorkload *workload, const GArray *list, unsigned most,
-                   JobRunner run, GError **error)
+gboolean qn_run_batch(const QnRun *run, const GArray *list, unsigned most, QnBatchReporter reporter,
+                      json_t *results, GPtrArray *hung, GError **error)
 {
-    json_t *results = json_array();
-    json_object_set_new(session->output, "results", results);
-    if (list->len == 0)
-        return TRUE;
-    if (!session_device(session, error))
-        return FALSE;
     g_autoptr(GPtrArray) slots = g_ptr_array_new();
     g_autofree json_t **outputs = g_new0(json_t *, list->len);
-    Batch batch = {.session = session,
-                   .workload = workload,
+    Batch batch = {.run = run,
+                   .device = run->devices[0],
                    .list = list,
                    .most = most,
-                   .run = run,
+                   .reporter = reporter,
+                   .hung = hung,
                    .slots = slots};
     g_mutex_init(&batch.mutex);
     g_cond_init(&batch.changed);

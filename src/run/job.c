@@ -1,0 +1,254 @@
+#include "run/job.h"
+
+#include "base/error.h"
+#include "base/files.h"
+#include "io/output.h"
+#include "run/journal.h"
+#include "run/part_workers.h"
+#include "run/work_lines.h"
+#include "task/checkpoint.h"
+#include "task/outputs.h"
+#include "task/part_worker.h"
+#include "workloads/workloads.h"
+
+enum {
+    MOST_TRIES = 3, /* A file that is still being recorded changes for ever. */
+};
+
+static const double RETRY_S = 2;
+
+/* Stands in for a device in a job that needs none. It is never opened. */
+static const QnDeviceInfo HOST = {.name = "host", .type = QN_DEVICE_CPU};
+
+/* Getting ready */
+
+typedef struct {
+    QnJob *job;
+    QnRuntime *rt;
+    GError *error;
+} Preparation;
+
+static void *prepare(void *data)
+{
+    Preparation *preparation = data;
+    qn_job_prepare(preparation->job, preparation->rt, &preparation->error);
+    return NULL;
+}
+
+static gboolean needs_devices(const QnRun *run, const QnJob *job)
+{
+    return !job->needs_no_device || run->cluster || qn_args_has(run->args, "device");
+}
+
+/* A driver takes about as long to start as large inputs take to read, so both go on at once. The
+ * driver gets the thread that lasts: PoCL gives its first caller a signal stack. */
+static gboolean get_ready(QnRun *run, QnJob *job, GError **error)
+{
+    const gboolean opens = run->hooks.open_devices && needs_devices(run, job);
+    if (!opens || !job->workload->prepare)
+        return qn_job_prepare(job, run->rt, error) &&
+               (!opens || run->hooks.open_devices(run, error));
+    Preparation preparation = {job, run->rt, NULL};
+    GThread *thread = g_thread_try_new("quern-inputs", prepare, &preparation, NULL);
+    g_autoptr(GError) no_device = NULL;
+    if (run->hooks.open_devices(run, &no_device))
+        qn_device_start_early(run->devices[0]);
+    if (thread)
+        g_thread_join(thread);
+    else
+        prepare(&preparation);
+    if (preparation.error)
+        return qn_fail_with(error, &preparation.error);
+    return !no_device || qn_fail_with(error, &no_device);
+}
+
+static char *receipt_name(const QnRun *run, const QnJob *job)
+{
+    return run->receipt_prefix ? g_strconcat(run->receipt_prefix, job->id, NULL)
+                               : g_strdup(run->token);
+}
+
+/* An earlier run may have got to the job's end, or another program may have done its line. The
+ * supervisor replays the journals of other jobs for its workers. */
+static gboolean find_work_to_do(const QnRun *run, const QnJob *job, QnReport *report,
+                                gboolean *is_due, GError **error)
+{
+    g_autoptr(GArray) other_jobs = qn_reports_new();
+    if ((!run->token && !qn_journal_replay_all(run->folder, other_jobs, error)) ||
+        !qn_journal_replay(run->folder, job->id, report, error))
+        return FALSE;
+    if (run->token) /* Only its own receipt shows that a queued job is done. */
+        qn_report_clear(report);
+    g_autofree char *receipt = receipt_name(run, job);
+    if (receipt && !report->result)
+        qn_receipt_read(run->folder, receipt, report);
+    *is_due = !report->result || (job->pauses && !run->token);
+    if (*is_due)
+        qn_report_clear(report);
+    return !*is_due || !run->line ||
+           qn_work_line_is_due(run->folder, job, run->line, is_due, error);
+}
+
+/* Running */
+
+/* The other ranks. Freeing them dismisses them, which they wait for even if the job never runs. */
+static QnPartWorkers *other_ranks(const QnRun *run)
+{
+    QnPartWorkers *workers = qn_part_workers_new();
+    for (unsigned rank = 1; run->cluster && rank < run->ranks; rank++)
+        qn_part_workers_add_link(workers, qn_cluster_link(run->cluster, rank));
+    return workers;
+}
+
+/* Takes *ranks. If the job is divided, each device of this process gets a thread beside them. */
+static gboolean run_task(const QnRun *run, const QnJob *job, QnPartWorkers **ranks,
+                         QnReport *report, GError **error)
+{
+    QnRunOptions options = run->options;
+    g_autoptr(QnPartWorkers) workers = g_steal_pointer(ranks);
+    if (run->cluster || run->n_devices > 1)
+        options.part_workers = qn_part_workers_links(workers);
+    for (size_t i = 0; options.part_workers && i < run->n_devices; i++) {
+        QnDevice *device = run->devices[i];
+        g_autofree char *name = run->cluster
+                                    ? g_strdup("rank 0")
+                                    : g_strdup_printf("device %u", qn_device_info(device)->index);
+        if (!qn_part_workers_add_thread(workers, name, job, device, &options, error))
+            return FALSE;
+    }
+    g_autoptr(QnDevice) host = run->n_devices ? NULL : qn_device_new(run->rt, &HOST);
+    return qn_task_run(run->folder, job, host ? host : run->devices[0], &options, report, error);
+}
+
+/* Delivering */
+
+static gboolean write_products(QnRun *run, const QnJob *job, const GArray *products, GError **error)
+{
+    for (guint i = 0; products && i < products->len; i++) {
+        const QnProduct *product = &g_array_index(products, QnProduct, i);
+        if (product->path ? qn_output_write(run->rt, product->path, product->content, error)
+                          : !run->hooks.print || run->hooks.print(run, product->content, error))
+            continue;
+        if (run->folder) {
+            g_prefix_error(error, "%s is done and safe in its checkpoint, but: ", job->id);
+            run->is_jobs_fault = qn_disk_free_bytes(run->folder->state_path) > 0;
+        }
+        return FALSE;
+    }
+    return TRUE;
+}
+
+/* The checkpoint stays until all is written, so that the same command has only this to do again. */
+static gboolean deliver(QnRun *run, const QnJob *job, QnReport *report, GError **error)
+{
+    const QnFolder *folder = run->folder;
+    if (folder && qn_journal_exists(folder, job->id)) { /* From the try before. */
+        g_auto(QnReport) replayed = {0};
+        return qn_journal_replay(folder, job->id, &replayed, error);
+    }
+    if (!write_products(run, job, report->products, error) ||
+        (run->hooks.publish && !run->hooks.publish(run, job, report, error)))
+        return FALSE;
+    if (!folder)
+        return TRUE;
+    if (report->products && !run->token) {
+        g_autoptr(GError) failure = NULL;
+        if (!run->keeps_checkpoint && !qn_checkpoint_delete(folder, job->id, &failure))
+            qn_log(run->rt, QN_LOG_WARNING, "%s", failure->message);
+        return TRUE;
+    }
+    run->is_jobs_fault = report->rejects;
+    if (report->rejects)
+        return qn_checkpoint_delete(folder, job->id, error) &&
+               qn_fail(error, QN_ERROR_INPUT, "%s", report->summary);
+    if (job->pauses)
+        return !run->token || qn_receipt_write(folder, run->token, job->id, report, error);
+    g_autofree char *receipt = receipt_name(run, job);
+    return qn_work_line_commit(folder, job, run->args, run->line, receipt, report, error);
+}
+
+/* With the disk full, the result may be nowhere but in this process. */
+static gboolean deliver_patiently(QnRun *run, const QnJob *job, QnReport *report, GError **error)
+{
+    for (gboolean warned = FALSE;; warned = TRUE) {
+        g_autoptr(GError) failure = NULL;
+        if (deliver(run, job, report, &failure))
+            return TRUE;
+        if (!run->is_patient || run->is_jobs_fault || !qn_error_is(failure, QN_ERROR_WRITE))
+            return qn_fail_with(error, &failure);
+        if (!warned)
+            qn_log(run->rt, QN_LOG_WARNING, "%s; waiting until it can be written",
+                   failure->message);
+        if (!qn_pause(run->rt, RETRY_S, NULL))
+            return qn_fail_with(error, &failure);
+    }
+}
+
+/* The whole path */
+
+gboolean qn_run_job(QnRun *run, QnJob *job, QnReport *report, GError **error)
+{
+    const QnRunHooks *hooks = &run->hooks;
+    g_autoptr(QnPartWorkers) ranks = other_ranks(run);
+    const gboolean is_ready = job &&
+                              (!hooks->choose_folder || hooks->choose_folder(run, job, error)) &&
+                              get_ready(run, job, error);
+    run->is_jobs_fault = !is_ready && !qn_error_is(*error, QN_ERROR_STOPPED);
+    if (!is_ready || (hooks->admit && !hooks->admit(run, job, error)))
+        return FALSE;
+    const QnFolder *folder = run->folder;
+    if (!folder && job->workload->needs_folder && !job->only_judges)
+        return qn_fail(error, QN_ERROR_INPUT, "%s needs a work folder", job->workload->name);
+    g_autoptr(QnLock) lock = folder ? qn_lock_job(folder, job->id, error) : NULL;
+    gboolean is_due = TRUE;
+    if (folder && (!lock || !find_work_to_do(run, job, report, &is_due, error)))
+        return FALSE;
+    if (!is_due)
+        return TRUE;
+    g_autoptr(QnOutputLock) outputs =
+        qn_outputs_spare_own_files(job->outputs, folder ? folder->path : ".", job->makes_proofs,
+                                   error)
+            ? qn_outputs_lock(job->outputs, error)
+            : NULL;
+    return outputs && run_task(run, job, &ranks, report, error) &&
+           deliver_patiently(run, job, report, error);
+}
+
+static QnJob *parse(const QnRun *run, GError **error)
+{
+    return run->line ? qn_workloads_parse_line(run->line, run->args, error)
+                     : run->workload->parse(run->workload, run->args, error);
+}
+
+gboolean qn_run(QnRun *run, QnReport *report, GError **error)
+{
+    for (unsigned tries = 1;; tries++) {
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(QnJob) job = parse(run, &failure);
+        if (qn_run_job(run, job, report, &failure))
+            return TRUE;
+        /* The other ranks have been dismissed, so their job cannot start anew. */
+        if (!qn_error_is(failure, QN_ERROR_CHANGED) || run->cluster)
+            return qn_fail_with(error, &failure);
+        if (tries == MOST_TRIES)
+            return qn_fail(error, QN_ERROR_CHANGED,
+                           "an input keeps changing, so wait until it is complete: %s",
+                           failure->message);
+        qn_log(run->rt, QN_LOG_WARNING, "%s; starting again with the files as they are now",
+               failure->message);
+        qn_report_clear(report);
+    }
+}
+
+void qn_run_parts(QnRun *run)
+{
+    const QnLink link = qn_cluster_link(run->cluster, 0);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnJob) job = parse(run, &error);
+    if (job)
+        job->is_copy = TRUE;
+    if (job && get_ready(run, job, &error))
+        qn_part_worker_serve(&link, job, run->devices[0], &run->options);
+    else
+        qn_part_worker_decline(&link, error);
+}

@@ -1,0 +1,64 @@
+/* job.h: the one path from a job's options to its result. The command, each job of a list and the
+ * queue's worker all take it, and differ only in what they put in a QnRun. */
+#pragma once
+
+#include "run/cluster.h"
+#include "task/loop.h"
+
+typedef struct QnRun QnRun;
+
+/* What the caller does at points of that path, in this order. Each may be NULL. */
+typedef struct {
+    /* Sets run->folder, now that the options have proved to make a job. */
+    gboolean (*choose_folder)(QnRun *run, const QnJob *job, GError **error);
+    /* Sets run->devices, while another thread reads the job's inputs. */
+    gboolean (*open_devices)(QnRun *run, GError **error);
+    /* Sees the job once it has its name and its outputs, and may refuse it. */
+    gboolean (*admit)(QnRun *run, const QnJob *job, GError **error);
+    /* Takes a product that has no path. */
+    gboolean (*print)(QnRun *run, GBytes *content, GError **error);
+    /* Sees a new result after its products are written, while its checkpoint is still there. */
+    gboolean (*publish)(QnRun *run, const QnJob *job, const QnReport *report, GError **error);
+} QnRunHooks;
+
+struct QnRun {
+    QnRuntime *rt;
+    const QnWorkload *workload; /* It parses `args`, unless there is a `line`. */
+    const char *line;           /* A line of the work file, or NULL. */
+    const QnArgs *args;
+    QnRunOptions options;
+    /* With no folder, the job has no checkpoint and leaves no line in a file of results. */
+    const QnFolder *folder;
+    QnDevice *const *devices; /* If there are several, they divide the job. */
+    size_t n_devices;
+    QnCluster *cluster; /* If not NULL, its other ranks divide the job too. */
+    unsigned ranks;
+
+    /* The name of a queued job's entry, or NULL. The job leaves a receipt of that name however it
+     * ends, and is not run again if it has one. */
+    const char *token;
+    /* For another caller that may repeat a job, or NULL. A job that records a line of results
+     * leaves a receipt, named with this prefix and the job's id, and is not run again if it has
+     * one. */
+    const char *receipt_prefix;
+    gboolean is_patient;       /* A result that cannot be recorded waits for room on the disk. */
+    gboolean keeps_checkpoint; /* It is not deleted after the job's products are written. */
+
+    QnRunHooks hooks;
+    void *user;
+
+    gboolean is_jobs_fault; /* Set with an error that is neither the folder's nor the device's. */
+};
+
+/* Parses the job, reads its inputs, runs it from its checkpoint and records its result. It starts
+ * anew if an input changes. `report` may come from an earlier run, and stays empty if a queued job
+ * had nothing left to do. Clear `report` also after a failure. */
+gboolean qn_run(QnRun *run, QnReport *report, GError **error);
+
+/* One try of the same, for a job that is parsed already. If it could not be, `job` is NULL and
+ * *error is set. */
+gboolean qn_run_job(QnRun *run, QnJob *job, QnReport *report, GError **error);
+
+/* For each rank but the first: does the parts that the first rank sends. It writes no file, and
+ * reports any error to the first rank. */
+void qn_run_parts(QnRun *run);
