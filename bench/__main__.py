@@ -1,0 +1,20 @@
+"""These benchmarks measure the figures of docs/performance.md. Give them the whole card."""
+
+import sys
+from pathlib import Path
+
+# The harness is that of the GPU tests. It comes last, so that this folder's modules win.
+sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "gpu"))
+
+import fermat
+import health
+import mersenne
+import pairs
+import pm1
+import radio
+import scans
+import scheduling
+import starting
+from harness.parts import main
+
+sys.exit(main(__doc__, [starting, mersenne, pm1, fermat, health, scheduling, pairs, radio, scans]))
