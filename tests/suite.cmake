@@ -12,7 +12,7 @@ set(environment
 # Each kernel names its group's size. PoCL would else compile it a second time, at its first launch.
 list(APPEND environment POCL_WORK_GROUP_SPECIALIZATION=0)
 
-# The suite is paced for PoCL, and leaves a GPU to its work; scripts/gpu-check is for that.
+# The suite is paced for PoCL, and leaves a GPU to its work; tests/gpu is for that.
 set(pocl_icd /etc/OpenCL/vendors/pocl.icd)
 if(EXISTS ${pocl_icd})
   file(COPY ${pocl_icd} DESTINATION vendors FOLLOW_SYMLINK_CHAIN)

@@ -1,4 +1,4 @@
-/* shape.h: how a transform of N words is cut into passes. See docs/architecture.md.
+/* shape.h: how a transform of N words is cut into passes. See docs/internals/transform.md.
  *
  * N / 2 points = column length x middle x row length. Written `8.16.16x2f2:1:16.16.8:chained`: the
  * columns' radices, lanes and weave, after `f` if they are folded and else `w`; the middle; the

@@ -1,4 +1,5 @@
-/* workload.h: what a kind of job must supply for the loop to run it. See docs/architecture.md.
+/* workload.h: what a kind of job must supply for the loop to run it. See
+ * docs/internals/workloads.md.
  *
  * A job is a series of phases. A phase is a count of units of work that can be stepped through,
  * checked and saved. The loop owns the loop, and answers any failure by closing the phase and

@@ -53,7 +53,7 @@ def results() -> None:
         *cases("test_kernels"),
         ("test_ring", "/ring"),
         ("test_ring", "/gerbicz"),
-        ("test_driver", "/driver"),
+        ("test_loop", "/loop"),
         *(("test_faults", f"/faults/{fault}") for fault in faults),
     )
     print_remarks(f"{ROUND_OFF}|checked: res64 0000000000000009", report)

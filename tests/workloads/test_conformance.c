@@ -1,5 +1,6 @@
-/* What every workload owes its users: the promises of docs/architecture.md, the common options, the
- * exit statuses and the JSON. It runs over the list of workloads, so a new one must have a sample.
+/* What every workload owes its users: the promises of docs/internals/workloads.md, the common
+ * options, the exit statuses and the JSON. It runs over the list of workloads, so a new one must
+ * have a sample.
  */
 #include <signal.h>
 
