@@ -2,7 +2,6 @@
  * file, the reading goes on where it can, so that one run shows all that needs mending. */
 #include "boinc/fields.h"
 #include "io/text.h"
-#include "io/xml.h"
 
 static gboolean is(const QnToken *token, const char *tag)
 {
@@ -254,7 +253,7 @@ static char *text_of(QnAppConfig *config, GBytes *file)
     gsize size = 0;
     const char *data = g_bytes_get_data(file, &size);
     size_t mark = 0;
-    const char *charset = size ? qn_text_charset(data, size, &mark) : NULL;
+    const char *charset = qn_text_charset(data, size, &mark);
     if (mark == 0 && (size < 2 || (data[0] && data[1])))
         return g_strndup(size ? data : "", size);
     config->is_void = TRUE;
@@ -264,7 +263,9 @@ static char *text_of(QnAppConfig *config, GBytes *file)
                        charset ? "is in UTF-16"
                        : mark  ? "starts with a byte order mark (BOM)"
                                : "is not plain text");
-    return mark ? qn_xml_decode(file, "", NULL) : NULL;
+    g_autoptr(GBytes) decoded = mark ? qn_text_decode(file, "", NULL) : NULL;
+    data = decoded ? g_bytes_get_data(decoded, &size) : NULL;
+    return data ? g_utf8_make_valid(data, (gssize)size) : NULL;
 }
 
 void qn_app_config_read_as_boinc(QnAppConfig *config, GBytes *file)

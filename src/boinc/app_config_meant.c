@@ -107,7 +107,7 @@ gboolean qn_app_config_read_as_meant(QnAppConfig *config, GBytes *file, const ch
     if (g_bytes_get_size(file) > QN_APP_CONFIG_MAX_BYTES)
         return qn_fail(error, QN_ERROR_INPUT, "%s:1: %s is too large; is this the right file?",
                        name, qn_format_size(g_bytes_get_size(file)).text);
-    g_autoptr(QnXml) xml = qn_xml_new(file, name, &(QnXmlRules){0}, error);
+    g_autoptr(QnXml) xml = qn_xml_new(file, name, NULL, error);
     if (!xml)
         return FALSE;
     const QnElement *top = qn_xml_top(xml);

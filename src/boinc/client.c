@@ -124,8 +124,13 @@ gboolean qn_client_read_config(QnClient *client, QnProject *project, const char 
     g_autoptr(GBytes) file = g_str_equal(path, "/dev/null")
                                  ? g_bytes_new(NULL, 0)
                                  : qn_file_read(path, QN_APP_CONFIG_MAX_BYTES, error);
-    if (!file || !qn_xml_check_bounds(file, path, &(QnXmlRules){0}, error))
+    if (!file)
         return FALSE;
+    /* BOINC takes much that is not XML, so only a file beyond the limits of XML is refused. */
+    g_autoptr(GError) failure = NULL;
+    qn_xml_free(qn_xml_new(file, path, NULL, &failure));
+    if (qn_error_is(failure, QN_ERROR_UNSUPPORTED))
+        return qn_fail_with(error, &failure);
     qn_app_config_free(project->config);
     project->config = qn_app_config_new(file, path, QN_READ_AS_BOINC, NULL);
     project->config_path = qn_client_text(client, "%s", path);

@@ -10,19 +10,11 @@
 
 enum {
     MAX_FILE_BYTES = 64 << 20,
-    MAX_PROJECTS = 1000,
 };
 
-static const QnXmlRules RULES = {
-    /* BOINC copies these from programs and servers as they are. */
-    .opaque = {"stderr_out", "command_line", "gui_urls", "code_sign_key", "project_specific"},
-    .quotas = {{"project", "projects", MAX_PROJECTS},
-               {"app_version", "app versions", QN_MAX_VERSIONS}},
-    .ranges = {{{"host_info", "p_ncpus"}, 0, QN_MAX_BOINC_CPUS},
-               {{"host_info", "coprocs", "*", "count"}, 0, QN_MAX_CARDS},
-               {{"options", "ncpus"}, G_MININT, QN_MAX_BOINC_CPUS},
-               {{"options", "coproc", "count"}, 0, QN_MAX_CARDS}},
-};
+/* BOINC copies these elements from programs and servers as they are. */
+static const char *const OPAQUE_TAGS[] = {"stderr_out",    "command_line",     "gui_urls",
+                                          "code_sign_key", "project_specific", NULL};
 
 void qn_data_file_clear(QnDataFile *file)
 {
@@ -66,7 +58,7 @@ char *qn_data_dir_find(const QnDataDir *dir, const char *parent, const char *nam
 
 static gboolean parse(QnDataFile *file, GBytes *content, const char *root, GError **error)
 {
-    file->xml = qn_xml_new(content, file->path, &RULES, error);
+    file->xml = qn_xml_new(content, file->path, OPAQUE_TAGS, error);
     if (!file->xml)
         return FALSE;
     const QnElement *top = qn_xml_top(file->xml);

@@ -4,6 +4,7 @@
 #include "boinc/data_dir_private.h"
 
 enum {
+    MAX_PROJECTS = 1000,
     RESULT_READY = 2, /* Before that it is downloading, and after that it is over. */
     PROCESS_EXECUTING = 1,
 };
@@ -55,8 +56,9 @@ static void add_versions(Reader *reader, QnDataFile *file, const QnElement *firs
         };
         if (version.gpus > 0)
             version.gpu_type = qn_data_dir_gpu_type(reader->dir, qn_xml_text(coproc, "type"));
+        g_autofree char *where = g_strdup_printf("%s:%u", file->path, each->line);
         if (!file->error)
-            qn_client_add_version(client, &version, file->path, &file->error);
+            qn_client_add_version(client, &version, where, &file->error);
     }
 }
 
@@ -148,6 +150,10 @@ static gboolean read_apps(Reader *reader, const char *folder, GError **error)
 static gboolean read_project(Reader *reader, const char *projects, GError **error)
 {
     QnDataDir *dir = reader->dir;
+    if (dir->client->projects->len == MAX_PROJECTS)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s:%u: there are over %d projects, which is more than quern explains",
+                       dir->state.path, reader->header->line, MAX_PROJECTS);
     const char *url = qn_xml_text(reader->header, "master_url");
     const char *name = qn_xml_text(reader->header, "project_name");
     reader->project =

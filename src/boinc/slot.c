@@ -101,10 +101,10 @@ static _Atomic char *map_channels(void)
 
 QnBoinc *qn_boinc_new(QnRuntime *rt, GError **error)
 {
-    static const QnXmlRules rules = {
-        .opaque = {"project_preferences", "global_preferences", "host_info", "proxy_info"}};
+    static const char *const opaque[] = {"project_preferences", "global_preferences", "host_info",
+                                         "proxy_info", NULL};
     g_autoptr(GBytes) file = qn_file_read(INIT_FILE, MAX_INIT_BYTES, error);
-    g_autoptr(QnXml) xml = file ? qn_xml_new(file, INIT_FILE, &rules, error) : NULL;
+    g_autoptr(QnXml) xml = file ? qn_xml_new(file, INIT_FILE, opaque, error) : NULL;
     const QnElement *root = xml ? qn_xml_child(qn_xml_top(xml), "app_init_data") : NULL;
     if (xml && !root)
         qn_error_set(error, QN_ERROR_INPUT, INIT_FILE " has no <app_init_data>");

@@ -10,7 +10,7 @@
 
 enum {
     RUN_BYTES = 8 << 20,
-    FIRST_RUN_BYTES = 2 << 20, /* Less, as the first shows most files that must be refused. */
+    FIRST_RUN_BYTES = 2 << 20, /* The first run is enough to refuse most bad files. */
     RAW_BYTES = 64 << 10,
     /* Catalogues shrink 3 to 20 times, and gzip at most 1032 times. */
     MOST_RATIO = 200,
@@ -21,12 +21,12 @@ struct QnLineReader {
     char *path;
     gzFile file;
     gboolean at_end;
-    GIConv converter; /* NULL for UTF-8. */
+    const char *charset; /* NULL for UTF-8. */
     char raw[RAW_BYTES];
     size_t raw_size;
     char *text; /* Room for RUN_BYTES, and a last newline. */
     size_t size;
-    size_t given; /* The start of `text` that the last run was. */
+    size_t given; /* The size of the last run, which is at the start of `text`. */
 };
 
 void qn_line_reader_free(QnLineReader *reader)
@@ -35,8 +35,6 @@ void qn_line_reader_free(QnLineReader *reader)
         return;
     if (reader->file)
         gzclose(reader->file);
-    if (reader->converter)
-        g_iconv_close(reader->converter);
     g_free(reader->text);
     g_free(reader->path);
     g_free(reader);
@@ -66,30 +64,20 @@ static gboolean read_bytes(QnLineReader *reader, char *to, size_t room, size_t *
     return TRUE;
 }
 
-static gboolean read_raw(QnLineReader *reader, GError **error)
+/* Moves UTF-16 from `raw` to `text`. A character that is cut in two stays behind. */
+static gboolean decode_raw(QnLineReader *reader, GError **error)
 {
-    return read_bytes(reader, reader->raw + reader->raw_size, RAW_BYTES - reader->raw_size,
-                      &reader->raw_size, error);
-}
-
-/* Moves what it can from `raw` to `text`. A character cut in two stays behind. */
-static gboolean decode_raw(QnLineReader *reader, size_t skip, GError **error)
-{
-    char *from = reader->raw + skip;
-    char *to = reader->text + reader->size;
-    gsize left = reader->raw_size - skip;
-    gsize room = RUN_BYTES - reader->size;
-    if (!reader->converter) {
-        to = mempcpy(to, from, left);
-        left = 0;
-    } else if (g_iconv(reader->converter, &from, &left, &to, &room) == (gsize)-1 &&
-               (errno != EINVAL || reader->at_end)) {
+    size_t used = 0;
+    size_t length = 0;
+    g_autofree char *utf8 =
+        qn_text_convert(reader->charset, reader->raw, reader->raw_size, &used, &length);
+    if (!utf8 || (reader->at_end && used < reader->raw_size))
         return qn_fail(error, QN_ERROR_INPUT, "%s: this is not valid UTF-16; save it as UTF-8",
                        reader->path);
-    }
-    memmove(reader->raw, from, left);
-    reader->raw_size = left;
-    reader->size = (size_t)(to - reader->text);
+    memcpy(reader->text + reader->size, utf8, length);
+    reader->size += length;
+    reader->raw_size -= used;
+    memmove(reader->raw, reader->raw + used, reader->raw_size);
     return TRUE;
 }
 
@@ -102,18 +90,14 @@ QnLineReader *qn_line_reader_open(const char *path, GError **error)
     if (!reader->file)
         return qn_file_read_failed(path, error);
     gzbuffer(reader->file, RAW_BYTES);
-    if (!read_raw(reader, error))
+    size_t size = 0;
+    size_t mark = 0;
+    if (!read_bytes(reader, reader->raw, RAW_BYTES, &size, error))
         return NULL;
-    size_t mark_bytes = 0;
-    const char *charset = qn_text_charset(reader->raw, reader->raw_size, &mark_bytes);
-    reader->converter = charset ? g_iconv_open("UTF-8", charset) : NULL;
-    if ((intptr_t)reader->converter == -1) {
-        reader->converter = NULL;
-        qn_error_set(error, QN_ERROR_INPUT, "%s: this host cannot read %s; save it as UTF-8", path,
-                     charset);
-        return NULL;
-    }
-    return decode_raw(reader, mark_bytes, error) ? g_steal_pointer(&reader) : NULL;
+    reader->charset = qn_text_charset(reader->raw, size, &mark);
+    memmove(reader->charset ? reader->raw : reader->text, reader->raw + mark, size - mark);
+    *(reader->charset ? &reader->raw_size : &reader->size) = size - mark;
+    return !reader->charset || decode_raw(reader, error) ? g_steal_pointer(&reader) : NULL;
 }
 
 gboolean qn_line_reader_starts_with(const QnLineReader *reader, const char *magic)
@@ -147,11 +131,13 @@ GBytes *qn_line_reader_whole(QnLineReader *reader, size_t max_bytes, GError **er
 
 static gboolean fill(QnLineReader *reader, size_t room, GError **error)
 {
-    if (!reader->converter)
+    if (!reader->charset)
         return reader->at_end || read_bytes(reader, reader->text + reader->size,
                                             room - reader->size, &reader->size, error);
     while (!reader->at_end && room - reader->size >= GROWTH * RAW_BYTES) {
-        if (!read_raw(reader, error) || !decode_raw(reader, 0, error))
+        if (!read_bytes(reader, reader->raw + reader->raw_size, RAW_BYTES - reader->raw_size,
+                        &reader->raw_size, error) ||
+            !decode_raw(reader, error))
             return FALSE;
     }
     return TRUE;
@@ -180,11 +166,13 @@ gboolean qn_line_reader_next(QnLineReader *reader, const char **lines, size_t *s
     if (reader->at_end && reader->text[reader->size - 1] != '\n')
         reader->text[reader->size++] = '\n';
     replace_returns(reader->text, reader->size);
-    const char *last = memrchr(reader->text, '\n', reader->size);
-    if (!last)
+    reader->given = reader->size;
+    while (reader->given > 0 && reader->text[reader->given - 1] != '\n')
+        reader->given--;
+    if (reader->given == 0)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s: a line is millions of characters long, so this is not a table",
                        reader->path);
-    *size = reader->given = (size_t)(last + 1 - reader->text);
+    *size = reader->given;
     return TRUE;
 }

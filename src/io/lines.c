@@ -3,25 +3,13 @@
 #include "base/error.h"
 #include "io/text.h"
 
-/* Before they are made, as each costs far more than its one byte. Any ending counts once. */
-static size_t count_lines(GBytes *file)
-{
-    gsize size = 0;
-    const char *data = g_bytes_get_data(file, &size);
-    size_t count = 0;
-    char before = '\0';
-    for (size_t i = 0; i < size; i++) {
-        count += data[i] == '\r' || (data[i] == '\n' && before != '\r');
-        if (data[i]) /* UTF-16 has zeros between. */
-            before = data[i];
-    }
-    return count;
-}
-
 gboolean qn_lines_parse(GBytes *file, const char *name, const char *comment_marks, QnLineTaker take,
                         void *user, GError **error)
 {
-    if (count_lines(file) > QN_MOST_LINES)
+    g_autoptr(GBytes) utf8 = qn_text_decode(file, name, error);
+    if (!utf8)
+        return FALSE;
+    if (qn_text_count_endings(g_bytes_get_data(utf8, NULL), g_bytes_get_size(utf8)) > QN_MOST_LINES)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s has over %d lines, which is too many for such a file", name,
                        QN_MOST_LINES);

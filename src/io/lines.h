@@ -4,11 +4,11 @@
 #include <glib.h>
 
 enum {
-    QN_LIST_BYTES = 1 << 20, /* The usual limit of such a file. */
+    QN_LIST_BYTES = 1 << 20, /* The usual limit on the size of these files. */
     QN_MOST_LINES = 1 << 16,
 };
 
-/* It may change the line, which is as qn_text_line gives it. */
+/* Gets a line as qn_text_line gives it, and may change the line. */
 typedef gboolean (*QnLineTaker)(void *user, char *line, GError **error);
 
 /* Gives `take` each line that is not empty once it has been cut at the first of `comment_marks`.

@@ -3,54 +3,66 @@
 #include "base/error.h"
 
 enum {
-    MAX_BYTES = 1 << 30, /* Tidying may triple it, and places have 32 bits. */
+    MAX_BYTES = 1 << 30, /* Tidying may triple the size, and offsets have 32 bits. */
 };
 
 typedef struct {
-    guint32 start, ending, end; /* In the file. */
-    guint32 text;               /* Where it starts among the texts. */
+    guint32 start, ending, end; /* Offsets in the decoded file. */
+    guint32 text;               /* The offset of the tidied line in `texts`. */
 } Line;
 
 struct QnText {
-    GBytes *file;
+    GBytes *file, *decoded;
     GArray *lines;
     GString *texts;
 };
 
-typedef struct {
-    const char *mark;
-    const char *charset; /* NULL for UTF-8. */
-    size_t width;        /* Bytes in a code unit. */
-    size_t low_byte;     /* Which of them an ASCII character is in. */
-} Encoding;
-
-static const Encoding ENCODINGS[] = {
-    {"\xEF\xBB\xBF", NULL, 1, 0},
-    {"\xFF\xFE", "UTF-16LE", 2, 0},
-    {"\xFE\xFF", "UTF-16BE", 2, 1},
-    {"", NULL, 1, 0},
-};
-
-static const Encoding *encoding_of(const char *data, size_t size)
-{
-    const Encoding *encoding = ENCODINGS;
-    while (*encoding->mark && (size < strlen(encoding->mark) ||
-                               memcmp(data, encoding->mark, strlen(encoding->mark)) != 0))
-        encoding++;
-    return encoding;
-}
-
 const char *qn_text_charset(const char *data, size_t size, size_t *mark_bytes)
 {
-    const Encoding *encoding = encoding_of(data, size);
-    *mark_bytes = strlen(encoding->mark);
-    return encoding->charset;
+    static const char *const marks[][2] = {
+        {"\xEF\xBB\xBF", NULL}, {"\xFF\xFE", "UTF-16LE"}, {"\xFE\xFF", "UTF-16BE"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        *mark_bytes = strlen(marks[i][0]);
+        if (size >= *mark_bytes && memcmp(data, marks[i][0], *mark_bytes) == 0)
+            return marks[i][1];
+    }
+    *mark_bytes = 0;
+    return NULL;
 }
 
-static gboolean unit_is(const Encoding *encoding, const char *unit, const char *end, char ascii)
+char *qn_text_convert(const char *charset, const char *data, size_t size, size_t *used,
+                      size_t *length)
 {
-    return unit + encoding->width <= end && unit[encoding->low_byte] == ascii &&
-           (encoding->width == 1 || unit[1 - encoding->low_byte] == 0);
+    return g_convert(data, (gssize)size, "UTF-8", charset, used, length, NULL);
+}
+
+GBytes *qn_text_decode(GBytes *file, const char *name, GError **error)
+{
+    gsize size = 0;
+    const char *data = g_bytes_get_data(file, &size);
+    size_t mark = 0;
+    const char *charset = qn_text_charset(data, size, &mark);
+    if (!charset)
+        return g_bytes_new_from_bytes(file, mark, size - mark);
+    size_t used = 0;
+    size_t length = 0;
+    g_autofree char *utf8 = qn_text_convert(charset, data + mark, size - mark, &used, &length);
+    if (utf8 && mark + used == size)
+        return g_bytes_new_take(g_steal_pointer(&utf8), length);
+    g_autofree char *before_fault = qn_text_convert(charset, data + mark, used, &used, &length);
+    qn_error_set(error, QN_ERROR_INPUT, "%s:%u: this is not valid %s; save the file as UTF-8", name,
+                 1 + qn_text_count_endings(before_fault, length), charset);
+    return NULL;
+}
+
+unsigned qn_text_count_endings(const char *utf8, size_t size)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < size; i++) {
+        if (utf8[i] == '\r' || (utf8[i] == '\n' && (i == 0 || utf8[i - 1] != '\r')))
+            count++;
+    }
+    return count;
 }
 
 static gunichar plain_form(gunichar c)
@@ -61,7 +73,7 @@ static gunichar plain_form(gunichar c)
     return g_unichar_isspace(c) && c != '\t' ? ' ' : c;
 }
 
-/* Byte order marks in mid-file come from joining files; Ctrl-Z ends those that DOS tools wrote. */
+/* Byte order marks in mid-file come from joining files; Ctrl-Z ends a file from DOS. */
 char *qn_text_tidy(const char *utf8, size_t size)
 {
     size_t plain = 0;
@@ -79,50 +91,33 @@ char *qn_text_tidy(const char *utf8, size_t size)
     return g_string_free(line, FALSE);
 }
 
-static char *decode_line(const Encoding *encoding, const char *data, size_t size)
-{
-    if (!encoding->charset)
-        return qn_text_tidy(data, size);
-    gsize length = 0;
-    g_autofree char *utf8 =
-        g_convert(data, (gssize)size, "UTF-8", encoding->charset, NULL, &length, NULL);
-    return utf8 ? qn_text_tidy(utf8, length) : NULL;
-}
-
 QnText *qn_text_new(GBytes *file, const char *name, GError **error)
 {
-    g_autoptr(QnText) text = g_new0(QnText, 1);
-    text->file = g_bytes_ref(file);
-    text->lines = g_array_new(FALSE, FALSE, sizeof(Line));
-    text->texts = g_string_new(NULL);
+    g_assert(g_bytes_get_size(file) <= MAX_BYTES);
+    GBytes *decoded = qn_text_decode(file, name, error);
+    if (!decoded)
+        return NULL;
+    QnText *text = g_new(QnText, 1);
+    *text = (QnText){g_bytes_ref(file), decoded, g_array_new(FALSE, FALSE, sizeof(Line)),
+                     g_string_new(NULL)};
     gsize size = 0;
-    const char *data = g_bytes_get_data(file, &size);
-    if (size == 0)
-        return g_steal_pointer(&text);
-    g_assert(size <= MAX_BYTES);
-    const char *end = data + size;
-    const Encoding *encoding = encoding_of(data, size);
-    for (const char *at = data + strlen(encoding->mark); at < end;) {
-        const char *start = at;
-        while (at < end && !unit_is(encoding, at, end, '\r') && !unit_is(encoding, at, end, '\n'))
-            at += MIN(encoding->width, (size_t)(end - at));
-        g_autofree char *decoded = decode_line(encoding, start, (size_t)(at - start));
-        if (!decoded) {
-            qn_error_set(error, QN_ERROR_INPUT,
-                         "%s:%u: this is not valid %s; save the file as UTF-8", name,
-                         text->lines->len + 1, encoding->charset);
-            return NULL;
-        }
-        const guint32 ending = (guint32)(at - data);
-        at += unit_is(encoding, at, end, '\r') ? encoding->width : 0;
-        at += unit_is(encoding, at, end, '\n') ? encoding->width : 0;
-        const Line line = {(guint32)(start - data), ending, (guint32)(at - data),
-                           (guint32)text->texts->len};
-        g_string_append(text->texts, g_strstrip(g_strdelimit(decoded, "\t", ' ')));
+    const char *data = g_bytes_get_data(decoded, &size);
+    for (guint32 at = 0; at < size;) {
+        Line line = {.start = at, .text = (guint32)text->texts->len};
+        while (at < size && data[at] != '\r' && data[at] != '\n')
+            at++;
+        line.ending = at;
+        if (at < size && data[at] == '\r')
+            at++;
+        if (at < size && data[at] == '\n')
+            at++;
+        line.end = at;
+        g_autofree char *tidy = qn_text_tidy(data + line.start, line.ending - line.start);
+        g_string_append(text->texts, g_strstrip(g_strdelimit(tidy, "\t", ' ')));
         g_string_append_c(text->texts, '\0');
         g_array_append_val(text->lines, line);
     }
-    return g_steal_pointer(&text);
+    return text;
 }
 
 void qn_text_free(QnText *text)
@@ -130,6 +125,7 @@ void qn_text_free(QnText *text)
     if (!text)
         return;
     g_bytes_unref(text->file);
+    g_bytes_unref(text->decoded);
     g_array_unref(text->lines);
     g_string_free(text->texts, TRUE);
     g_free(text);
@@ -146,20 +142,12 @@ const char *qn_text_line(const QnText *text, size_t index)
     return text->texts->str + g_array_index(text->lines, Line, index).text;
 }
 
-/* In the file's encoding, and cut to `most` bytes. Only tidying a comment can have made it longer.
- */
-static GBytes *encode(const QnText *text, const char *line, size_t most)
+/* Appends UTF-8 to a file in `charset`, which is NULL for UTF-8. Returns the file. */
+static GString *append_encoded(GString *file, const char *charset, const char *utf8, gsize size)
 {
-    gsize size = 0;
-    const char *data = g_bytes_get_data(text->file, &size);
-    const char *charset = encoding_of(data, size)->charset;
-    char *encoded = g_convert(line, -1, charset ? charset : "UTF-8", "UTF-8", NULL, &size, NULL);
-    return g_bytes_new_take(encoded, MIN(size, most));
-}
-
-static void append_bytes(GString *file, GBytes *bytes)
-{
-    g_string_append_len(file, g_bytes_get_data(bytes, NULL), (gssize)g_bytes_get_size(bytes));
+    g_autofree char *encoded =
+        charset ? g_convert(utf8, (gssize)size, charset, "UTF-8", NULL, &size, NULL) : NULL;
+    return g_string_append_len(file, charset ? encoded : utf8, (gssize)size);
 }
 
 QnEdit qn_text_edit_line(const QnText *text, size_t index, const char *line, const char *stand_in)
@@ -167,26 +155,36 @@ QnEdit qn_text_edit_line(const QnText *text, size_t index, const char *line, con
     g_assert(index < text->lines->len);
     const Line *lines = (const Line *)(const void *)text->lines->data;
     const Line *old = &lines[index];
+    const char *utf8 = g_bytes_get_data(text->decoded, NULL);
     gsize size = 0;
     const char *data = g_bytes_get_data(text->file, &size);
-    g_autoptr(GBytes) fresh = encode(text, line ? line : stand_in, old->ending - old->start);
-    GBytes *space = encode(text, " ", SIZE_MAX);
+    size_t mark = 0;
+    const char *charset = qn_text_charset(data, size, &mark);
 
-    GString *same_size = g_string_new_len(data, old->start);
-    for (append_bytes(same_size, fresh); same_size->len < old->ending;)
-        append_bytes(same_size, space);
-    g_string_truncate(same_size, old->ending);
-    g_string_append_len(same_size, data + old->ending, (gssize)(size - old->ending));
+    GString *same_size =
+        append_encoded(g_string_new_len(data, (gssize)mark), charset, utf8, old->start);
+    const size_t start = same_size->len;
+    const size_t ending =
+        append_encoded(same_size, charset, utf8 + old->start, old->ending - old->start)->len;
+    const char *fresh = line ? line : stand_in;
+    append_encoded(g_string_truncate(same_size, start), charset, fresh, strlen(fresh));
+    /* Tidying can have made a comment longer than the old line. It is then cut. */
+    const size_t fresh_bytes = MIN(same_size->len, ending) - start;
+    while (same_size->len < ending)
+        append_encoded(same_size, charset, " ", 1);
+    g_string_truncate(same_size, ending);
+    g_string_append_len(same_size, data + ending, (gssize)(size - ending));
 
-    GString *compact = g_string_new_len(data, lines[0].start);
+    GString *compact = g_string_new_len(data, (gssize)mark);
     for (size_t i = 0; i < text->lines->len; i++) {
         if (i == index ? !line : g_str_equal(qn_text_line(text, i), stand_in))
             continue;
         if (i == index)
-            append_bytes(compact, fresh);
+            g_string_append_len(compact, same_size->str + start, (gssize)fresh_bytes);
         const guint32 from = i == index ? lines[i].ending : lines[i].start;
-        g_string_append_len(compact, data + from, lines[i].end - from);
+        append_encoded(compact, charset, utf8 + from, lines[i].end - from);
     }
     return (QnEdit){g_bytes_ref(text->file), g_string_free_to_bytes(compact),
-                    g_string_free_to_bytes(same_size), space};
+                    g_string_free_to_bytes(same_size),
+                    g_string_free_to_bytes(append_encoded(g_string_new(NULL), charset, " ", 1))};
 }

@@ -1,13 +1,13 @@
-/* text.h: line-based text files as people save them: UTF-8 or UTF-16, with or without a byte order
- * mark, with any kind of line ending. */
+/* text.h: line-based text files as people save them: UTF-8 with or without a byte order mark,
+ * or UTF-16 with one, and with any kind of line ending. */
 #pragma once
 
 #include "io/edit.h"
 
 typedef struct QnText QnText;
 
-/* `file` has at most 1 GiB, and `name` is for messages. It takes 16 bytes a line, beside the text.
- * Fails with QN_ERROR_INPUT. */
+/* `file` has at most 1 GiB, and `name` is for messages. The result takes 16 bytes a line,
+ * beside the text. Fails with QN_ERROR_INPUT. */
 QnText *qn_text_new(GBytes *file, const char *name, GError **error);
 void qn_text_free(QnText *text);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnText, qn_text_free)
@@ -18,13 +18,25 @@ size_t qn_text_lines(const QnText *text);
  */
 const char *qn_text_line(const QnText *text, size_t index);
 
-/* The edit that puts `line`, which is no longer, in that one's place; or for NULL takes it out. A
- * line that cannot be taken out is overwritten with `stand_in`, and an edit that can move bytes
- * takes out all such lines too. Every other byte is as it was. Clear it with qn_edit_clear. */
+/* The edit that replaces line `index` by `line`, which must not be longer; a NULL `line` removes
+ * it. Where no byte may move, a removed line is overwritten with `stand_in`. Where bytes may move,
+ * earlier stand-ins are removed too. Every other byte stays. Clear the edit with qn_edit_clear. */
 QnEdit qn_text_edit_line(const QnText *text, size_t index, const char *line, const char *stand_in);
 
-/* What a file that starts with `data` is in, for iconv; NULL for UTF-8. */
+/* The charset that the byte order mark at `data` names: NULL for UTF-8, and if there is no mark. */
 const char *qn_text_charset(const char *data, size_t size, size_t *mark_bytes);
+
+/* Converts UTF-16 in `charset` to *length bytes of UTF-8, or returns NULL if it is not valid. *used
+ * counts the bytes before a fault, or before a character that is cut off at the end. */
+char *qn_text_convert(const char *charset, const char *data, size_t size, size_t *used,
+                      size_t *length);
+
+/* A whole file as UTF-8, which need not be valid, without its byte order mark. `name` is for
+ * messages. Fails with QN_ERROR_INPUT. */
+GBytes *qn_text_decode(GBytes *file, const char *name, GError **error);
+
+/* Counts LF, CR and CR LF as one line ending each. */
+unsigned qn_text_count_endings(const char *utf8, size_t size);
 
 /* A line as valid UTF-8 with plain spaces and dashes, and no invisible marks. Tabs stay. */
 char *qn_text_tidy(const char *utf8, size_t size);

@@ -121,6 +121,27 @@ static void test_text_encodings(void)
     g_assert_cmpstr(safe, ==, "a?[2J?\xEF\xBF\xBD");
 }
 
+/* In UTF-8, the characters before and in the edited line have other sizes than in the file. */
+static void test_utf16_is_edited_in_place(void)
+{
+    static const char file[] = "\xFE\xFF\xD8\x3D\xDE\0\0\n\0x\x20\xAC\0y\0\r\0\n\0\xE9";
+    static const char same_size[] = "\xFE\xFF\xD8\x3D\xDE\0\0\n\x20\xAC\0 \0 \0\r\0\n\0\xE9";
+    static const char compact[] = "\xFE\xFF\xD8\x3D\xDE\0\0\n\x20\xAC\0\r\0\n\0\xE9";
+    g_autoptr(GBytes) bytes = g_bytes_new(BYTES(file));
+    g_autoptr(QnText) text = qn_text_new(bytes, "f", NULL);
+    g_assert_cmpstr(qn_text_line(text, 1), ==, "x\u20ACy");
+    g_auto(QnEdit) edit = qn_text_edit_line(text, 1, "\u20AC", "#");
+    g_autoptr(GBytes) want_same_size = g_bytes_new(BYTES(same_size));
+    g_autoptr(GBytes) want_compact = g_bytes_new(BYTES(compact));
+    g_assert_true(g_bytes_equal(edit.same_size, want_same_size));
+    g_assert_true(g_bytes_equal(edit.compact, want_compact));
+
+    g_autoptr(GBytes) broken = g_bytes_new(BYTES("\xFE\xFF\0a\0\r\0\n\0\n\xDE\0\0\n"));
+    g_autoptr(GError) error = NULL;
+    g_assert_null(qn_text_new(broken, "f", &error));
+    assert_contains(error->message, "f:3: this is not valid UTF-16BE");
+}
+
 static void test_text_for_people(void)
 {
     g_autofree char *turned = qn_text_printable("a\u202Eb\u202C\xC2\x9B\u00E9");
@@ -350,6 +371,7 @@ int main(int argc, char **argv)
     g_test_add_func("/base/sizes", test_sizes);
     g_test_add_func("/base/faults", test_faults);
     g_test_add_func("/base/text-encodings", test_text_encodings);
+    g_test_add_func("/base/utf16-edit", test_utf16_is_edited_in_place);
     g_test_add_func("/base/text-for-people", test_text_for_people);
     g_test_add_func("/base/json-keeps-every-key", test_json_keeps_every_key);
     g_test_add_func("/base/huge-file", test_huge_file_is_not_read);

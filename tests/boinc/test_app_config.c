@@ -173,21 +173,26 @@ static void test_files_with_no_clear_meaning(void)
     for (int i = 0; i < 100000; i++)
         g_string_append(deep, "<a>");
     g_autofree char *huge = g_strnfill(QN_APP_CONFIG_MAX_BYTES + 1, 'x');
-    const char *const cases[][2] = {
-        {"<app_config>\n<app>\n<name>a</name>", "f.xml:2: <app> is never closed"},
-        {ROOT("<app>\n<name>a</app>\n"), "f.xml:3: this end tag does not close the <name>"},
-        {ROOT(HALF "<!-- soon\n"), "f.xml:8: the comment"},
-        {"<cc_config/>", "f.xml:1: there is no <app_config>"},
-        {"<!DOCTYPE a [<!ENTITY b \"c\">]>\n" ROOT("&b;"), "f.xml:1: entities"},
-        {deep->str, "f.xml:2: the elements are nested too deeply"},
-        {huge, "too large"},
+    const struct {
+        const char *text, *message;
+        QnErrorCode code;
+    } cases[] = {
+        {"<app_config>\n<app>\n<name>a</name>", "f.xml:2: <app> is never closed", QN_ERROR_INPUT},
+        {ROOT("<app>\n<name>a</app>\n"), "f.xml:3: this end tag does not close the <name>",
+         QN_ERROR_INPUT},
+        {ROOT(HALF "<!-- soon\n"), "f.xml:8: the comment", QN_ERROR_INPUT},
+        {"<cc_config/>", "f.xml:1: there is no <app_config>", QN_ERROR_INPUT},
+        {"<!DOCTYPE a [<!ENTITY b \"c\">]>\n" ROOT("&b;"), "f.xml:1: entities",
+         QN_ERROR_UNSUPPORTED},
+        {deep->str, "f.xml:2: the elements are nested too deeply", QN_ERROR_UNSUPPORTED},
+        {huge, "too large", QN_ERROR_INPUT},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(GError) error = NULL;
-        g_assert_null(read_bytes(cases[i][0], strlen(cases[i][0]), QN_READ_AS_MEANT, &error));
-        assert_error_code(error, QN_ERROR_INPUT);
-        assert_contains(error->message, cases[i][1]);
-        g_autoptr(QnAppConfig) boinc = read_text(cases[i][0], QN_READ_AS_BOINC);
+        g_assert_null(read_bytes(cases[i].text, strlen(cases[i].text), QN_READ_AS_MEANT, &error));
+        assert_error_code(error, cases[i].code);
+        assert_contains(error->message, cases[i].message);
+        g_autoptr(QnAppConfig) boinc = read_text(cases[i].text, QN_READ_AS_BOINC);
         g_assert_true(qn_app_config_is_void(boinc));
     }
 }

@@ -135,7 +135,6 @@ static void test_bad_input(void)
         {"entities.xml", "entities.xml:2: entities"},
         {"deep.xml", "deep.xml:1: the elements are nested too deeply"},
         {"huge.xml", "too large"},
-        {"--boinc-dir crowded", "over 2000000 elements"},
         {"--boinc-dir versions", "over 2000 app versions"},
         {"--boinc-dir none", "no client_state.xml in none"},
         {"--boinc-dir .", "client_state.xml:2: <p_ncpus>: 'four'"},
@@ -146,7 +145,6 @@ static void test_bad_input(void)
         g_string_append(deep, "<a>");
     write_file(dir, "deep.xml", deep->str, -1);
     write_file(dir, "huge.xml", g_string_append(deep, deep->str)->str, -1);
-    write_repeated(dir, "crowded", "<a/>", 2000000);
     write_repeated(dir, "versions", "<app_version/>", 2001);
     write_file(dir, "entities.xml", "\n<!DOCTYPE a [<!ENTITY b '&b;&b;'>]>" ROOT("&b;"), -1);
     write_file(dir, "client_state.xml",
@@ -155,8 +153,7 @@ static void test_bad_input(void)
         quern_fails(2, cases[i][1], dir, "explain %s", cases[i][0]);
 }
 
-/* The fault comes after a million elements, whose tree would take 70 MB. */
-static void test_bounds_are_checked_first(void)
+static void test_limits_are_named(void)
 {
     static const char *const cases[][2] = {
         {"<a b='/>'>", "nested too deeply, over 31"},
@@ -165,27 +162,42 @@ static void test_bounds_are_checked_first(void)
         {"<host_info><p_ncpus>65537</p_ncpus></host_info>", "<p_ncpus>: 65537 is out of range"},
         {"<host_info><coprocs><coproc_ati><count>\n65 </count></coproc_ati></coprocs></host_info>",
          "<count>: 65 is out of range; use 0 to 64"},
-        {"<options><ncpus>65537</ncpus></options>", "<ncpus>: 65537 is out of range"},
-        {"<options><coproc><count>65</count></coproc></options>", "<count>: 65 is out of range"},
+    };
+    static const char *const options[][2] = {
+        {"<ncpus>65537</ncpus>", "<ncpus>: 65537 is out of range"},
+        {"<coproc><count>65</count></coproc>", "<count>: 65 is out of range"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autoptr(Scratch) dir = scratch_new();
-        g_autoptr(Quern) empty = quern_run(dir, "explain --boinc-dir .");
-        GString *state = g_string_new("<client_state>");
-        for (int k = 0; k < 1000000; k++)
-            g_string_append(state, "<a>1</a>");
-        for (int k = 0; k < 1001; k++)
-            g_string_append(state, cases[i][0]);
-        write_file(dir, "client_state.xml", state->str, -1);
-        g_string_free(state, TRUE);
-        g_autoptr(Quern) quern = quern_run(dir, "explain --boinc-dir .");
-        assert_status(quern, 2);
-        assert_contains(quern->err, cases[i][1]);
-        g_assert_cmpint(quern->peak_kib - empty->peak_kib, <, 40 << 10);
+        write_repeated(dir, ".", cases[i][0], 1001);
+        quern_fails(2, cases[i][1], dir, "explain --boinc-dir .");
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        write_repeated(dir, ".", "", 0);
+        g_autofree char *text =
+            g_strdup_printf("<cc_config><options>%s</options></cc_config>", options[i][0]);
+        write_file(dir, "cc_config.xml", text, -1);
+        quern_fails(2, options[i][1], dir, "explain --boinc-dir .");
     }
 }
 
-/* Numbers at their limits pass, as do those of the same name elsewhere. */
+/* Reading stops at the limit on elements, so three times as many cost only their bytes. */
+static void test_memory_of_refusal_is_bounded(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_repeated(dir, "many", "<a/>", 2000000);
+    write_repeated(dir, "more", "<a/>", 6000000);
+    g_autoptr(Quern) many = quern_run(dir, "explain --boinc-dir many");
+    g_autoptr(Quern) more = quern_run(dir, "explain --boinc-dir more");
+    assert_status(more, 2);
+    assert_contains(many->err, "over 2000000 elements");
+    assert_contains(more->err, "over 2000000 elements");
+    /* The further 16 MB are copied a few times. Their elements would take over 190 MB more. */
+    g_assert_cmpint(more->peak_kib - many->peak_kib, <, 160 << 10);
+}
+
+/* Numbers at their limits pass, as do numbers of the same name elsewhere. */
 static void test_ranges_are_exact(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -335,7 +347,8 @@ int main(int argc, char **argv)
     g_test_add_func("/explain/no-settings", test_no_settings);
     g_test_add_func("/explain/like-tasks", test_like_tasks_are_listed_together);
     g_test_add_func("/explain/bad-input", test_bad_input);
-    g_test_add_func("/explain/bounds-first", test_bounds_are_checked_first);
+    g_test_add_func("/explain/limits", test_limits_are_named);
+    g_test_add_func("/explain/bounded-refusal", test_memory_of_refusal_is_bounded);
     g_test_add_func("/explain/ranges", test_ranges_are_exact);
     g_test_add_func("/explain/depth", test_depth_is_exact);
     g_test_add_func("/explain/data-folder", test_data_folder);
