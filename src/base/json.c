@@ -2,16 +2,20 @@
 
 #include <math.h>
 
-/* Jansson leaves DEL and U+0080 to U+009F as they are, and a terminal would obey them. Its pieces
- * are of whole characters. */
+enum {
+    MAX_FORMAT_DEPTH = 8,
+};
+
+/* Jansson leaves DEL and U+0080 to U+009F unescaped, and a terminal would obey them. Jansson passes
+ * whole characters to this function. */
 static int append(const char *text, size_t size, void *line)
 {
     const guchar *end = (const guchar *)text + size;
     for (const guchar *at = (const guchar *)text; at < end; at++) {
-        const gboolean is_c1 = at + 1 < end && at[0] == 0xC2 && at[1] < 0xA0;
-        at += is_c1;
-        if (is_c1 || *at == 0x7F)
-            g_string_append_printf(line, "\\u%04X", *at);
+        if (at + 1 < end && at[0] == 0xC2 && at[1] < 0xA0)
+            g_string_append_printf(line, "\\u%04X", *++at);
+        else if (*at == 0x7F)
+            g_string_append(line, "\\u007F");
         else
             g_string_append_c(line, (char)*at);
     }
@@ -32,83 +36,66 @@ json_t *qn_json_text(const char *text)
     return json_string_nocheck(valid);
 }
 
-typedef struct {
-    const char *format;
-    va_list args;
-    gboolean failed; /* By a NULL that may not be one. The rest is still taken, to be freed. */
-} Packing;
-
-static char peek(Packing *packing)
+static json_t *real_or_null(double real)
 {
-    packing->format += strspn(packing->format, " ,:");
-    return *packing->format;
-}
-
-static gboolean takes(Packing *packing, char letter)
-{
-    const gboolean is_next = peek(packing) == letter;
-    packing->format += is_next;
-    return is_next;
-}
-
-static json_t *pack_optional(Packing *packing, json_t *value)
-{
-    if (takes(packing, '?'))
-        return value ? value : json_null();
-    packing->failed |= !takes(packing, '*') && !value;
-    return value;
-}
-
-/* The depth is the format's, and the analyser does not follow a va_list into a struct.
- * NOLINTBEGIN(misc-no-recursion, clang-analyzer-valist.Uninitialized) */
-static json_t *pack_value(Packing *packing);
-
-static json_t *pack_members(Packing *packing, json_t *container, char end)
-{
-    while (!takes(packing, end)) {
-        const char *key =
-            end == '}' && takes(packing, 's') ? va_arg(packing->args, const char *) : NULL;
-        json_t *value = pack_value(packing);
-        if (value)
-            packing->failed |= (end == '}' ? json_object_set_new(container, key, value)
-                                           : json_array_append_new(container, value)) != 0;
-    }
-    return container;
-}
-
-static json_t *pack_value(Packing *packing)
-{
-    if (takes(packing, '{'))
-        return pack_members(packing, json_object(), '}');
-    if (takes(packing, '['))
-        return pack_members(packing, json_array(), ']');
-    if (takes(packing, 's'))
-        return pack_optional(packing, qn_json_text(va_arg(packing->args, const char *)));
-    if (takes(packing, 'o'))
-        return pack_optional(packing, va_arg(packing->args, json_t *));
-    if (takes(packing, 'O'))
-        return pack_optional(packing, json_incref(va_arg(packing->args, json_t *)));
-    if (takes(packing, 'b'))
-        return json_boolean(va_arg(packing->args, int));
-    if (takes(packing, 'i'))
-        return json_integer(va_arg(packing->args, int));
-    if (takes(packing, 'I'))
-        return json_integer(va_arg(packing->args, json_int_t));
-    if (!takes(packing, 'f'))
-        g_assert_not_reached();
-    const double real = va_arg(packing->args, double);
     return isfinite(real) ? json_real(real) : json_null();
 }
-/* NOLINTEND(misc-no-recursion, clang-analyzer-valist.Uninitialized) */
 
+/* Takes the argument for one letter of a format. An object or an array starts empty. */
+static json_t *take_value(char letter, va_list *args)
+{
+    switch (letter) {
+    case '{':
+        return json_object();
+    case '[':
+        return json_array();
+    case 's':
+        return qn_json_text(va_arg(*args, const char *));
+    case 'o':
+        return va_arg(*args, json_t *);
+    case 'O':
+        return json_incref(va_arg(*args, json_t *));
+    case 'b':
+        return json_boolean(va_arg(*args, int));
+    case 'f':
+        return real_or_null(va_arg(*args, double));
+    default:
+        g_assert(letter == 'i' || letter == 'I');
+        return json_integer(letter == 'i' ? va_arg(*args, int) : va_arg(*args, json_int_t));
+    }
+}
 json_t *qn_json_pack(const char *format, ...)
 {
-    Packing packing = {.format = format};
-    va_start(packing.args, format);
-    g_autoptr(json_t) value = pack_value(&packing);
-    va_end(packing.args);
-    g_assert(!peek(&packing));
-    return packing.failed ? NULL : g_steal_pointer(&value);
+    g_autoptr(json_t) holder = json_array();
+    json_t *open[MAX_FORMAT_DEPTH] = {holder};
+    size_t depth = 0;
+    gboolean failed = FALSE; /* The other arguments are still taken, so that they are freed. */
+    va_list args;
+    va_start(args, format);
+    for (const char *at = format; *(at += strspn(at, " ,?*")); at++) {
+        if (*at == '}' || *at == ']') {
+            g_assert(depth > 0);
+            depth--;
+            continue;
+        }
+        const char *key = NULL;
+        if (json_is_object(open[depth])) {
+            key = va_arg(args, const char *);
+            at += 1 + strspn(at + 1, " :");
+        }
+        json_t *value = take_value(*at, &args);
+        if (!value && at[1] == '?')
+            value = json_null();
+        if ((value || at[1] != '*') && (key ? json_object_set_new(open[depth], key, value)
+                                            : json_array_append_new(open[depth], value)) != 0)
+            failed = TRUE;
+        if (*at == '{' || *at == '[') {
+            g_assert(depth + 1 < MAX_FORMAT_DEPTH);
+            open[++depth] = value;
+        }
+    }
+    va_end(args);
+    return failed ? NULL : json_incref(json_array_get(holder, 0));
 }
 
 const char *qn_json_get_text(const json_t *object, const char *key)

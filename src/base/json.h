@@ -17,11 +17,12 @@ json_t *qn_json_text(const char *text);
  * is as from qn_json_text, and a real that is not finite is null. */
 json_t *qn_json_pack(const char *format, ...);
 
-/* Jansson's own give NULL for one stray byte in a name, which loses the key or the whole object. */
+/* These two functions of Jansson's give NULL for a stray byte or a NaN, which loses a key or a
+ * whole object. */
 #pragma GCC poison json_string json_pack
 
 /* The string under `key`, or NULL. */
 const char *qn_json_get_text(const json_t *object, const char *key);
 
-/* 0 if there is no such number. */
+/* The number under `key`, or 0. */
 double qn_json_get_number(const json_t *object, const char *key);
