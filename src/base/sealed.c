@@ -1,9 +1,5 @@
 #include "base/sealed.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "base/error.h"
@@ -14,10 +10,10 @@ enum {
     TRAILER_BYTES = sizeof(uint32_t),
     TITLE_BYTES = 64,
     LARGE_BYTES = 16 << 20,
-    PIECE_BYTES = 256 << 10,
 };
 
-/* The largest is about 5 GB: the checkpoint of a proof of power 13, for an exponent of 10^9. */
+/* The largest file is about 5 GB: the checkpoint of a proof of power 13, for an exponent of 10^9.
+ */
 static const size_t MAX_BYTES = (size_t)16 << 30;
 
 void qn_sealed_clear(QnSealed *sealed)
@@ -91,46 +87,21 @@ gboolean qn_unseal(const QnSealFormat *format, GBytes *file, QnSealed *sealed, G
     return TRUE;
 }
 
-/* Needs little memory, and no time for holes. A file that cannot be read is left to its reader. */
-static gboolean has_wrong_checksum(int fd, off_t size)
-{
-    const off_t end = size - TRAILER_BYTES;
-    g_autofree Bytef *piece = g_malloc(PIECE_BYTES);
-    uint32_t crc = 0;
-    for (off_t at = 0; at < end;) {
-        const off_t data = lseek(fd, at, SEEK_DATA);
-        const off_t hole = MIN(data >= 0 ? data : errno == ENXIO ? end : at, end) - at;
-        crc = ~(uint32_t)crc32_combine(~crc, 0, hole); /* Zeros only shift its register. */
-        at += hole;
-        const ssize_t count = pread(fd, piece, (size_t)MIN(end - at, PIECE_BYTES), at);
-        if (count <= 0 && at < end)
-            return FALSE;
-        crc = (uint32_t)crc32_z(crc, piece, (size_t)count);
-        at += count;
-    }
-    uint32_t stored = 0;
-    return pread(fd, &stored, TRAILER_BYTES, end) == TRAILER_BYTES &&
-           GUINT32_FROM_LE(stored) != crc;
-}
-
-/* Finds what is wrong with a large file before it takes any memory. */
+/* Refuses a large file by its title or its size, before it takes any memory. */
 static gboolean check_if_large(const QnSealFormat *format, const char *path, GError **error)
 {
-    g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct stat info;
-    char title[TITLE_BYTES + 1] = "";
-    if (fd < 0 || fstat(fd, &info) != 0 || info.st_size <= LARGE_BYTES ||
-        read(fd, title, TITLE_BYTES) != TITLE_BYTES)
-        return TRUE;
+    size_t size = 0;
+    g_autoptr(GBytes) start = qn_file_read_start(path, TITLE_BYTES, &size, error);
+    if (!start || size <= LARGE_BYTES)
+        return start != NULL;
+    g_autofree char *title = g_strndup(g_bytes_get_data(start, NULL), g_bytes_get_size(start));
     title[strcspn(title, "\n")] = '\0';
-    /* Whether it is of a later version is not known before its checksum is. */
+    /* Any version passes here, as only the checksum tells a later version from damage. */
     if (!check_title(&(QnSealFormat){format->kind, G_MAXUINT}, title, error))
         return FALSE;
-    if ((size_t)info.st_size > MAX_BYTES)
-        return qn_fail(error, QN_ERROR_DAMAGED, "it has %s, and the limit for such a file is %s",
-                       qn_format_size((size_t)info.st_size).text, qn_format_size(MAX_BYTES).text);
-    return !has_wrong_checksum(fd, info.st_size) ||
-           qn_fail(error, QN_ERROR_DAMAGED, "its checksum is wrong");
+    return size <= MAX_BYTES ||
+           qn_fail(error, QN_ERROR_DAMAGED, "it has %s, and the limit for such a file is %s",
+                   qn_format_size(size).text, qn_format_size(MAX_BYTES).text);
 }
 
 GBytes *qn_sealed_read(const QnSealFormat *format, const char *path, GError **error)

@@ -10,7 +10,7 @@
 
 typedef struct {
     const char *kind;
-    unsigned version; /* The one that is written, and the newest that is read. */
+    unsigned version; /* The version that is written, and the newest that is read. */
 } QnSealFormat;
 
 typedef struct {
@@ -31,9 +31,9 @@ GBytes *qn_seal(const QnSealFormat *format, const json_t *header, GBytes *const 
 gboolean qn_unseal(const QnSealFormat *format, GBytes *file, QnSealed *sealed, GError **error);
 
 /* As qn_file_read, but a large file is QN_ERROR_DAMAGED, and takes no memory, if it is of another
- * kind, is above 16 GiB, or fails its checksum. */
+ * kind or is above 16 GiB. */
 GBytes *qn_sealed_read(const QnSealFormat *format, const char *path, GError **error);
 
-/* Those two in turn. */
+/* Calls qn_sealed_read, and then qn_unseal. */
 gboolean qn_unseal_file(const QnSealFormat *format, const char *path, QnSealed *sealed,
                         GError **error);

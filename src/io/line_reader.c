@@ -12,8 +12,6 @@ enum {
     RUN_BYTES = 8 << 20,
     FIRST_RUN_BYTES = 2 << 20, /* The first run is enough to refuse most bad files. */
     RAW_BYTES = 64 << 10,
-    /* Catalogues shrink 3 to 20 times, and gzip at most 1032 times. */
-    MOST_RATIO = 200,
     GROWTH = 2, /* The most that conversion to UTF-8 multiplies a size by. */
 };
 
@@ -53,12 +51,6 @@ static gboolean read_bytes(QnLineReader *reader, char *to, size_t room, size_t *
     if (status != Z_OK || count < 0)
         return qn_fail(error, QN_ERROR_INPUT, "%s: the gzip data is %s; copy or fetch it again",
                        reader->path, status == Z_BUF_ERROR ? "cut short" : "damaged");
-    const z_off_t packed = gzoffset(reader->file); /* -1 for a pipe. */
-    if (packed > 0 && gztell(reader->file) >= RUN_BYTES &&
-        gztell(reader->file) / packed > MOST_RATIO)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "%s unpacks to over %d times its size; if that is right, gunzip it first",
-                       reader->path, MOST_RATIO);
     *size += (size_t)count;
     reader->at_end = (size_t)count < room;
     return TRUE;

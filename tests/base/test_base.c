@@ -223,12 +223,12 @@ static void test_sealed(void)
 static void assert_file_is_damaged(const QnSealFormat *format, const char *path, const char *why)
 {
     g_autoptr(GError) error = NULL;
-    g_assert_null(qn_sealed_read(format, path, &error));
+    g_assert_false(qn_unseal_file(format, path, &(QnSealed){0}, &error));
     assert_error_code(error, QN_ERROR_DAMAGED);
     assert_contains(error->message, why);
 }
 
-/* A copy that cp or rsync has made of a sound file may have holes. */
+/* A file of another kind, or above the limit, is refused unread: these are too large to read. */
 static void test_large_sealed_file(void)
 {
     static const char start[] = "quern thing 1\n{}\n";
@@ -249,7 +249,7 @@ static void test_large_sealed_file(void)
     g_assert_true(qn_unseal_file(&format, path, &sealed, NULL));
     g_assert_cmpuint(g_bytes_get_size(sealed.body), ==, size - strlen(start));
     g_assert_no_errno(ftruncate(fd, (off_t)16 << 30));
-    assert_file_is_damaged(&format, path, "its checksum is wrong");
+    assert_file_is_damaged(&(QnSealFormat){"other", 1}, path, "it is not a quern other");
     g_assert_no_errno(ftruncate(fd, (off_t)20 << 30));
     assert_file_is_damaged(&format, path, "it has 20 GiB, and the limit for such a file is 16 GiB");
 }

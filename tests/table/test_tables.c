@@ -372,7 +372,11 @@ static void test_limits(void)
     assert_clean(dir, "f", "many comments among the rows");
     g_autoptr(GString) same = repeated("", "1 2\n", 3 << 20, "");
     write_gzipped(dir, "f", same->str, same->len);
-    assert_refused(dir, (QnPairsOrigin){.path = "f"}, "f unpacks to over 200 times", "gunzip");
+    g_autoptr(GError) error = NULL; /* It has shrunk a thousand times, and is sound. */
+    const QnCatalogue catalogue = read_with(dir, (QnPairsOrigin){.path = "f"}, &error);
+    g_assert_no_error(error);
+    g_assert_cmpuint(catalogue.count, ==, 3 << 20);
+    g_free(catalogue.points);
 }
 
 static void test_numbers(void)
