@@ -41,20 +41,19 @@ static void advise_on_hoarding(const Review *review, const QnVersion *starved)
         const gboolean by_count = prospect->verdict.limit == QN_LIMIT_APP_TASKS;
         const unsigned line = by_count ? version->settings.limit_line : 0;
         qn_client_warn(review->client, file_of(version, line), line,
-                       "all or part of a GPU idles while %s waits: BOINC hands it to a task of %s "
-                       "first, and only then finds that it cannot start (%s)\f%s",
-                       starved->app, version->app, prospect->reason,
                        by_count
                            ? "remove max_concurrent and limit the app by gpu_usage, or keep it "
                              "off some GPUs with <exclude_gpu> in cc_config.xml"
-                           : "lift that limit, or suspend the tasks that it stops");
+                           : "lift that limit, or suspend the tasks that it stops",
+                       "all or part of a GPU idles while %s waits: BOINC hands it to a task of %s "
+                       "first, and only then finds that it cannot start (%s)",
+                       starved->app, version->app, prospect->reason);
         return;
     }
-    warn_of_share(
-        review, starved,
-        "part of a GPU idles while %s waits: BOINC counts on an earlier task, whose share "
-        "then fits on no single GPU\fgive all apps on these GPUs one share, such as 0.5",
-        starved->app);
+    warn_of_share(review, starved, "give all apps on these GPUs one share, such as 0.5",
+                  "part of a GPU idles while %s waits: BOINC counts on an earlier task, whose "
+                  "share then fits on no single GPU",
+                  starved->app);
 }
 
 static void advise_on_too_few(const Review *review, const QnVersion *version)
@@ -62,22 +61,22 @@ static void advise_on_too_few(const Review *review, const QnVersion *version)
     const int present = __builtin_popcountll(qn_client_gpus_of(review->client, version->gpu_type));
     const int allowed = __builtin_popcountll(version->allowed);
     if (present == 0)
-        qn_client_warn(
-            review->client, NULL, 0,
-            "%s can never run: it needs a GPU, and BOINC has none of its type\fcheck the "
-            "driver, and the GPUs at the start of BOINC's event log",
-            version->app);
-    else if (allowed == 0)
         qn_client_warn(review->client, NULL, 0,
-                       "%s can never run: every GPU is excluded for it\fremove an exclusion, or "
-                       "abort its tasks",
+                       "check the driver, and the GPUs at the start of BOINC's event log",
+                       "%s can never run: it needs a GPU, and BOINC has none of its type",
                        version->app);
+    else if (allowed == 0)
+        qn_client_warn(review->client, NULL, 0, "remove an exclusion, or abort its tasks",
+                       "%s can never run: every GPU is excluded for it", version->app);
     else
-        warn_of_share(review, version,
-                      "%s can never run: each task asks for %g GPUs, and it may use %d\fgpu_usage "
-                      "is GPUs a task, not tasks a GPU: for %g tasks on a GPU, write %g",
-                      version->app, version->gpus, allowed, version->gpus,
-                      share_for(ceil(version->gpus)));
+        warn_of_share(
+            review, version,
+            qn_client_text(
+                review->client,
+                "gpu_usage is GPUs a task, not tasks a GPU: for %g tasks on a GPU, write %g",
+                version->gpus, share_for(ceil(version->gpus))),
+            "%s can never run: each task asks for %g GPUs, and it may use %d", version->app,
+            version->gpus, allowed);
 }
 
 /* A task on that card whose share is another, or NULL. */
@@ -105,20 +104,24 @@ static gboolean advise_on_leftover(const Review *review, const QnVersion *versio
     if (version->gpus > 1)
         warn_of_share(
             review, version,
-            "each task of %s takes %g whole GPUs, which leaves %g idle\fgpu_usage is GPUs "
-            "a task, not tasks a GPU: for %g tasks on a GPU, write %g",
-            version->app, version->gpus, left, version->gpus, share_for(version->gpus));
+            qn_client_text(
+                review->client,
+                "gpu_usage is GPUs a task, not tasks a GPU: for %g tasks on a GPU, write %g",
+                version->gpus, share_for(version->gpus)),
+            "each task of %s takes %g whole GPUs, which leaves %g idle", version->app,
+            version->gpus, left);
     else if (other)
         warn_of_share(review, version,
+                      "give both apps the same gpu_usage, or run one app at a time",
                       "unlike shares do not fill GPU %u: %s needs %g, and the tasks there, such as "
-                      "%s at %g, leave %.3g; how many run depends on their order\fgive both apps "
-                      "the same gpu_usage, or run one app at a time",
+                      "%s at %g, leave %.3g; how many run depends on their order",
                       number, version->app, version->gpus, other->app, other->gpus, left);
     else
         warn_of_share(review, version,
-                      "a share of %g lets %g of %s run on a GPU, and leaves %.3g of it unused\ffor "
-                      "%g at a time, write %g",
-                      version->gpus, count, version->app, left, count + 1, share_for(count + 1));
+                      qn_client_text(review->client, "for %g at a time, write %g", count + 1,
+                                     share_for(count + 1)),
+                      "a share of %g lets %g of %s run on a GPU, and leaves %.3g of it unused",
+                      version->gpus, count, version->app, left);
     return TRUE;
 }
 
@@ -130,16 +133,17 @@ static gboolean advise_on_task(const Review *review, const QnBoincTask *task,
     if (!version->gpu_type || task->held || version->settings.barred)
         return FALSE;
     if (prospect->fate == QN_FATE_HELD)
-        warn_of_share(review, version,
-                      "%s can never run, and may block GPUs: a share of %g is above 1 and not whole"
-                      "\fgive a whole number of GPUs, or a share below 1",
-                      version->app, version->gpus);
+        warn_of_share(
+            review, version, "give a whole number of GPUs, or a share below 1",
+            "%s can never run, and may block GPUs: a share of %g is above 1 and not whole",
+            version->app, version->gpus);
     else if (prospect->fate == QN_FATE_ROUNDED_OUT)
         warn_of_share(review, version,
+                      qn_client_text(review->client, "write a little less, such as %g",
+                                     (ceil(version->gpus * 1e4 - 1e-6) - 1) / 1e4),
                       "one more task of %s should just fit at a share of %s, but BOINC's rounding "
-                      "takes the sum above 1\fwrite a little less, such as %g",
-                      version->app, qn_format_number(version->gpus).text,
-                      (ceil(version->gpus * 1e4 - 1e-6) - 1) / 1e4);
+                      "takes the sum above 1",
+                      version->app, qn_format_number(version->gpus).text);
     else if (prospect->fate == QN_FATE_PASSED_OVER)
         advise_on_hoarding(review, version);
     else if (prospect->verdict.limit == QN_LIMIT_CARDS)
@@ -169,16 +173,17 @@ static void advise_on_host(const Review *review)
         qn_client_warn(
             client, file_of(hungriest, hungriest->settings.cpus_line),
             hungriest->settings.cpus_line,
-            "these tasks count as %g CPUs, over the limit of %u; clients from after April "
-            "2026 keep strictly to a limit below 100 %%, and start fewer tasks\fraise "
-            "\"use at most %g %% of the CPUs\" to %g %%, or lower cpu_usage",
-            cpus, limit, client->cpu_percent, fmin(100, ceil(100 * ceil(cpus) / client->cpus)));
+            qn_client_text(client,
+                           "raise \"use at most %g %% of the CPUs\" to %g %%, or lower cpu_usage",
+                           client->cpu_percent, fmin(100, ceil(100 * ceil(cpus) / client->cpus))),
+            "these tasks count as %g CPUs, over the limit of %u; clients from after April 2026 "
+            "keep strictly to a limit below 100 %%, and start fewer tasks",
+            cpus, limit);
     if (client->ram_in_use && ram > client->ram_in_use)
-        qn_client_warn(
-            client, NULL, 0,
-            "while the computer is in use, some of these tasks stop: they need %s of RAM, "
-            "and may then have %s\fraise the memory limit for when the computer is in use",
-            qn_format_size(ram).text, qn_format_size(client->ram_in_use).text);
+        qn_client_warn(client, NULL, 0, "raise the memory limit for when the computer is in use",
+                       "while the computer is in use, some of these tasks stop: they need %s of "
+                       "RAM, and may then have %s",
+                       qn_format_size(ram).text, qn_format_size(client->ram_in_use).text);
 }
 
 void qn_forecast_advise(QnClient *client, const QnProspect *prospects)

@@ -1,4 +1,4 @@
-/* app_config_private.h: what the two readings of app_config.xml fill in. */
+/* app_config_private.h: what app_config.c shares with the reading that imitates BOINC. */
 #pragma once
 
 #include "boinc/app_config.h"
@@ -12,11 +12,13 @@ typedef struct {
 typedef struct {
     gboolean is_version;
     unsigned line, app_line, plan_class_line;
-    char *app, *plan_class, *cmdline; /* Each may be NULL. */
+    const char *app, *plan_class, *cmdline; /* Each may be NULL. */
     QnSetting max_concurrent, gpus, cpus;
 } QnConfigEntry;
 
 struct QnAppConfig {
+    const char *name; /* The file's name, for warnings. */
+    GStringChunk *strings;
     GPtrArray *entries;
     unsigned max_tasks;
     gboolean is_void;
@@ -26,15 +28,14 @@ struct QnAppConfig {
 /* The configuration owns the result. */
 QnConfigEntry *qn_app_config_add_entry(QnAppConfig *config, gboolean is_version, unsigned line);
 
-gboolean qn_config_entry_has_plan_class(const QnAppVersion *version, const QnConfigEntry *entry);
+/* A string that lives as long as the configuration, and is safe to print. */
+const char *qn_app_config_text(QnAppConfig *config, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* `format` gives the problem, a '\f' and the cure. */
-void qn_app_config_warn(QnAppConfig *config, unsigned line, const char *format, ...)
-    G_GNUC_PRINTF(3, 4);
+/* Adds a warning. `cure` is plain text, and `problem` is a format. */
+void qn_app_config_warn(QnAppConfig *config, unsigned line, const char *cure, const char *problem,
+                        ...) G_GNUC_PRINTF(4, 5);
 
 void qn_app_config_read_as_boinc(QnAppConfig *config, GBytes *file);
-gboolean qn_app_config_read_as_meant(QnAppConfig *config, GBytes *file, const char *name,
-                                     GError **error);
 
 /* A cure for a tag that is unknown, or in the wrong place. */
 const char *qn_app_config_place_of(const char *tag);

@@ -21,7 +21,7 @@ QnClient *qn_client_new(void)
         .versions = g_ptr_array_new_with_free_func(g_free),
         .tasks = g_array_new(FALSE, FALSE, sizeof(QnBoincTask)),
         .exclusions = g_array_new(FALSE, FALSE, sizeof(QnExclusion)),
-        .warnings = g_array_new(FALSE, FALSE, sizeof(QnAdvice)),
+        .warnings = g_array_new(FALSE, FALSE, sizeof(QnConfigWarning)),
         .assumptions = g_ptr_array_new(),
         .strings = g_string_chunk_new(4096),
     };
@@ -47,24 +47,21 @@ const char *qn_client_text(QnClient *client, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
+    const char *text = qn_text_keep_format(client->strings, format, args);
     va_end(args);
-    g_autofree char *safe = qn_text_printable(text);
-    return g_string_chunk_insert_const(client->strings, safe);
+    return text;
 }
 
-void qn_client_warn(QnClient *client, const char *file, unsigned line, const char *format, ...)
+void qn_client_warn(QnClient *client, const char *file, unsigned line, const char *cure,
+                    const char *problem, ...)
 {
     va_list args;
-    va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_start(args, problem);
+    const QnConfigWarning warning = {qn_text_keep(client->strings, file), line,
+                                     qn_text_keep_format(client->strings, problem, args),
+                                     qn_text_keep(client->strings, cure)};
     va_end(args);
-    char *cure = strchr(text, '\f');
-    *cure++ = '\0';
-    const QnAdvice advice = {file ? qn_client_text(client, "%s", file) : NULL, line,
-                             qn_client_text(client, "%s", text),
-                             qn_client_text(client, "%s", cure)};
-    g_array_append_vals(client->warnings, &advice, 1);
+    g_array_append_val(client->warnings, warning);
 }
 
 void qn_client_assume(QnClient *client, const char *sentence)
@@ -114,7 +111,7 @@ QnCardSet qn_client_gpus_of(const QnClient *client, const char *type)
 {
     QnCardSet cards = 0;
     for (guint i = 0; i < client->gpus->len; i++)
-        cards |= g_strcmp0(g_array_index(client->gpus, QnGpu, i).type, type) ? 0 : QN_CARD(i);
+        cards |= g_strcmp0(g_array_index(client->gpus, QnGpu, i).type, type) == 0 ? QN_CARD(i) : 0;
     return cards;
 }
 
@@ -154,11 +151,7 @@ static void check_config(QnClient *client, const QnProject *project)
     qn_app_config_check_versions(project->config, (const QnAppVersion *)versions->data,
                                  versions->len, client->knows_all_apps);
     const GArray *warnings = qn_app_config_warnings(project->config);
-    for (guint i = 0; i < warnings->len; i++) {
-        const QnConfigWarning *warning = &g_array_index(warnings, QnConfigWarning, i);
-        qn_client_warn(client, project->config_path, warning->line, "%s\f%s", warning->problem,
-                       warning->cure);
-    }
+    g_array_append_vals(client->warnings, warnings->data, warnings->len);
 }
 
 static void apply_config(QnClient *client, QnVersion *version)
@@ -199,12 +192,12 @@ static void apply_exclusion(QnClient *client, const QnExclusion *exclusion)
     }
     if (!cards)
         qn_client_warn(client, exclusion->file, exclusion->line,
-                       "an exclusion names a GPU that is not there, so it has no effect\fGPUs are "
-                       "numbered from 0 within a type: NVIDIA, ATI or intel_gpu");
+                       "GPUs are numbered from 0 within a type: NVIDIA, ATI or intel_gpu",
+                       "an exclusion names a GPU that is not there, so it has no effect");
     else if (!applies && client->knows_all_apps)
         qn_client_warn(client, exclusion->file, exclusion->line,
-                       "an exclusion for %s%s%s matches no known app, so it has no effect\fcheck "
-                       "the project's URL and the app's short name",
+                       "check the project's URL and the app's short name",
+                       "an exclusion for %s%s%s matches no known app, so it has no effect",
                        *exclusion->app ? exclusion->app : "all apps",
                        *exclusion->folder ? " of " : "", exclusion->folder);
     else if (!applies && *exclusion->app)

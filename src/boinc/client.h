@@ -60,12 +60,6 @@ typedef struct {
 } QnExclusion;
 
 typedef struct {
-    const char *file; /* NULL and 0 if no file or line is at fault. */
-    unsigned line;
-    const char *problem, *cure;
-} QnAdvice;
-
-typedef struct {
     unsigned cpus;
     double cpu_percent;
     uint64_t ram, ram_in_use; /* For tasks, on an idle computer and a busy one; 0 for no limit. */
@@ -74,7 +68,7 @@ typedef struct {
     GPtrArray *projects, *versions;
     GArray *tasks; /* Of QnBoincTask, in order of arrival. */
     GArray *exclusions;
-    GArray *warnings;       /* Of QnAdvice. */
+    GArray *warnings;       /* Holds QnConfigWarning. */
     GPtrArray *assumptions; /* Sentences. */
     GStringChunk *strings;
 } QnClient;
@@ -86,9 +80,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnClient, qn_client_free)
 /* A string that lives as long as the client, and is safe to print. */
 const char *qn_client_text(QnClient *client, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* `format` gives the problem, a '\f' and the cure. */
-void qn_client_warn(QnClient *client, const char *file, unsigned line, const char *format, ...)
-    G_GNUC_PRINTF(4, 5);
+/* Adds a warning. `cure` is plain text, and `problem` is a format. */
+void qn_client_warn(QnClient *client, const char *file, unsigned line, const char *cure,
+                    const char *problem, ...) G_GNUC_PRINTF(5, 6);
 void qn_client_assume(QnClient *client, const char *sentence);
 
 QnProject *qn_client_add_project(QnClient *client, const char *name, const char *folder);

@@ -1,5 +1,7 @@
 #include "boinc/tokens.h"
 
+#include "io/text.h"
+
 #define SPACE " \t\n\v\f\r"
 
 enum {
@@ -44,20 +46,19 @@ static size_t read_reference(const char *at, char *c)
     return (size_t)(end + 1 - at);
 }
 
-/* Form feeds become spaces, as warnings use one as a separator. */
 static char *text_of(const char *start, const char *end, gboolean escaped)
 {
     GString *text = g_string_new(NULL);
     for (const char *at = start; at < end;) {
         char c = *at;
         const size_t length = escaped && c == '&' ? read_reference(at, &c) : 0;
-        g_string_append_c(text, c == '\f' ? ' ' : c);
+        g_string_append_c(text, c);
         at += MAX(length, 1);
     }
     return g_strstrip(g_string_free(text, FALSE));
 }
 
-/* Returns where the token ends, or NULL if it does not. A comment leaves token->text NULL. */
+/* Returns where the token ends, or NULL if it never ends. A comment leaves token->text NULL. */
 static const char *scan(const char *at, QnToken *token)
 {
     static const char cdata[] = "<![CDATA[";
@@ -93,8 +94,8 @@ GArray *qn_tokens_scan(const char *text, unsigned *cut_line)
     const char *at = text;
     while (at && *(at += strspn(at, SPACE))) {
         token = (QnToken){.line = token.line};
-        for (; counted < at; counted++)
-            token.line += *counted == '\n' || (*counted == '\r' && counted[1] != '\n');
+        token.line += qn_text_count_endings(counted, (size_t)(at - counted));
+        counted = at;
         at = scan(at, &token);
         if (token.text)
             g_array_append_val(tokens, token);

@@ -7,12 +7,12 @@
 typedef struct {
     gboolean is_tag;
     char *text;   /* A tag's first word and its slashes: "app", "/app", "flag/". */
-    size_t bytes; /* That a text takes in the file, with any space after it. */
+    size_t bytes; /* The size of a text in the file, with any space after it. */
     unsigned line;
 } QnToken;
 
-/* Of QnToken, up to the end of `text` or a tag or comment that has none. *cut_line is that one's
- * line, or 0. */
+/* An array of QnToken. It stops at the end of `text`, or at a tag or comment that never ends.
+ * *cut_line is the line of that tag or comment, or 0. */
 GArray *qn_tokens_scan(const char *text, unsigned *cut_line);
 
 /* Whether `token`, which may be NULL, is the tag `before` + `tag` + `after`. */

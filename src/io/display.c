@@ -17,6 +17,18 @@ char *qn_text_printable(const char *text)
     return g_string_free(safe, FALSE);
 }
 
+const char *qn_text_keep(GStringChunk *strings, const char *text)
+{
+    g_autofree char *safe = text ? qn_text_printable(text) : NULL;
+    return safe ? g_string_chunk_insert_const(strings, safe) : NULL;
+}
+
+const char *qn_text_keep_format(GStringChunk *strings, const char *format, va_list args)
+{
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    return qn_text_keep(strings, text);
+}
+
 char *qn_text_shorten(const char *text, size_t characters)
 {
     static const char dots[] = "...";

@@ -7,7 +7,12 @@
  * that turns the direction of writing. */
 char *qn_text_printable(const char *text);
 
-/* A copy in valid UTF-8 of at most so many characters. It ends with "..." if it was cut. */
+/* A printable copy of a text, or of a formatted one, that `strings` owns. NULL gives NULL. */
+const char *qn_text_keep(GStringChunk *strings, const char *text);
+const char *qn_text_keep_format(GStringChunk *strings, const char *format, va_list args)
+    G_GNUC_PRINTF(2, 0);
+
+/* A copy in valid UTF-8, no longer than `characters`. It ends with "..." if it was cut. */
 char *qn_text_shorten(const char *text, size_t characters);
 
 /* A line for a log file: the local time, then the prefix and the message, made printable. */

@@ -113,6 +113,16 @@ static void test_bad_values_are_named(void)
     }
 }
 
+static void test_text_of_the_file_stays_text(void)
+{
+    g_autoptr(QnAppConfig) config = read_text(ROOT(APP(LIMIT("1\f%s%n"))), QN_READ_AS_BOINC);
+    assert_warning(config, 3, "max_concurrent '1?%s%n' is not a plain whole number");
+    const QnConfigWarning *warning =
+        &g_array_index(qn_app_config_warnings(config), QnConfigWarning, 0);
+    g_assert_cmpstr(warning->file, ==, "f.xml");
+    g_assert_cmpstr(warning->cure, ==, "give a number such as 2");
+}
+
 static void test_counts(void)
 {
     static const struct {
@@ -231,6 +241,7 @@ int main(int argc, char **argv)
     g_test_add_func("/app-config/one-meaning", test_one_meaning);
     g_test_add_func("/app-config/utf16", test_utf16);
     g_test_add_func("/app-config/bad-values", test_bad_values_are_named);
+    g_test_add_func("/app-config/text-stays-text", test_text_of_the_file_stays_text);
     g_test_add_func("/app-config/counts", test_counts);
     g_test_add_func("/app-config/command-lines", test_command_lines);
     g_test_add_func("/app-config/not-xml", test_boinc_takes_what_is_not_xml);

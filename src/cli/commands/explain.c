@@ -53,7 +53,7 @@ static void describe(json_t *output, const QnClient *client, const QnProspect *p
         json_array_append_new(jobs, describe_task(client, i, &prospects[i]));
     json_t *warnings = json_array();
     for (guint i = 0; i < client->warnings->len; i++) {
-        const QnAdvice *advice = &g_array_index(client->warnings, QnAdvice, i);
+        const QnConfigWarning *advice = &g_array_index(client->warnings, QnConfigWarning, i);
         json_array_append_new(warnings,
                               qn_json_pack("{ss? so? ss ss}", "file", advice->file, "line",
                                            advice->line ? json_integer(advice->line) : NULL,
@@ -189,7 +189,7 @@ static void print_warnings(Console *console, const GArray *warnings)
     if (warnings->len == 0)
         console_print(console, "\nNothing else to remark.");
     for (guint i = 0; i < warnings->len; i++) {
-        const QnAdvice *advice = &g_array_index(warnings, QnAdvice, i);
+        const QnConfigWarning *advice = &g_array_index(warnings, QnConfigWarning, i);
         if (advice->line)
             console_print(console, "\nWarning: %s, line %u", advice->file, advice->line);
         else
