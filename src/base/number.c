@@ -5,8 +5,8 @@
 #include "base/error.h"
 
 enum {
-    MAX_EXACT_POWER = 22, /* Of ten, in a double. */
-    MAX_DIGITS = 19,      /* That cannot overflow 64 bits. */
+    MAX_EXACT_POWER = 22, /* The highest power of ten that is exact in a double. */
+    MAX_DIGITS = 19,      /* This many digits cannot overflow 64 bits. */
 };
 
 static const double POWERS[MAX_EXACT_POWER + 1] = {
@@ -14,7 +14,7 @@ static const double POWERS[MAX_EXACT_POWER + 1] = {
     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 };
 
-/* Appends the digits at *at to *number, which may overflow. Returns how many there were. */
+/* Appends the digits at *at to *number, which may overflow. Returns the count of digits. */
 static int take_digits(const char **at, const char *end, uint64_t *number)
 {
     const char *start = *at;
@@ -26,7 +26,7 @@ static int take_digits(const char **at, const char *end, uint64_t *number)
 static gboolean take_sign(const char **at, const char *end)
 {
     const gboolean negative = *at < end && **at == '-';
-    *at += negative || (*at < end && **at == '+');
+    *at += negative || (*at < end && **at == '+') ? 1 : 0;
     return negative;
 }
 
@@ -108,14 +108,14 @@ gboolean qn_parse_number(const char *what, const char *text, double min, double 
 gboolean qn_parse_percent(const char *what, const char *text, double min, double *value,
                           GError **error)
 {
-    g_autofree char *number = g_strndup(text, strlen(text) - g_str_has_suffix(text, "%"));
+    g_autofree char *number = g_strndup(text, strlen(text) - (g_str_has_suffix(text, "%") ? 1 : 0));
     return qn_parse_number(what, g_strchomp(number), min, 100, value, error);
 }
 
 QnFigure qn_format_number(double value)
 {
     static const char *const formats[] = {"%.15g", "%.16g", "%.17g"};
-    QnFigure figure = {"nan"}; /* Never with a sign, which differs between hosts. */
+    QnFigure figure = {"nan"}; /* NaN gets no sign, as its sign differs between hosts. */
     for (size_t i = 0; i < G_N_ELEMENTS(formats) && !isnan(value); i++) {
         g_ascii_formatd(figure.text, sizeof figure.text, formats[i], value);
         if (g_ascii_strtod(figure.text, NULL) == value)

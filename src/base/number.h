@@ -15,9 +15,9 @@ gboolean qn_number_read(const char *start, const char *end, char mark, double *v
 gboolean qn_parse_number(const char *what, const char *text, double min, double max, double *value,
                          GError **error);
 
-/* The same from `min` to 100, with or without "%" after it. */
+/* As qn_parse_number, from `min` to 100, with or without "%" after the number. */
 gboolean qn_parse_percent(const char *what, const char *text, double min, double *value,
                           GError **error);
 
-/* With the fewest digits, from 15, that read back as the same number. */
+/* The value with the fewest digits, from 15, that read back as the same number. */
 QnFigure qn_format_number(double value);

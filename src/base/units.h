@@ -1,5 +1,5 @@
-/* units.h: counts, sizes, times and units of angle as people type and read them. Independent of the
- * locale. A parser's `what` names the option or field in its error message. */
+/* units.h: counts, sizes, times and units of angle as people type and read them. No locale changes
+ * them. A parser's `what` names the option or field in its error message. */
 #pragma once
 
 #include <glib.h>
@@ -13,7 +13,7 @@ gboolean qn_parse_size(const char *what, const char *text, uint64_t *bytes, GErr
 
 uint64_t qn_round_up(uint64_t value, uint64_t multiple);
 
-/* Returned by value, so `qn_format_size(n).text` can stand in an argument list. */
+/* A figure is returned by value, so `qn_format_size(n).text` can stand in an argument list. */
 typedef struct {
     char text[32];
 } QnFigure;

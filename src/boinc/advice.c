@@ -11,7 +11,7 @@ typedef struct {
     QnClient *client;
     const QnBoincTask *tasks;
     const QnProspect *prospects;
-    GArray *running; /* Their indices, as guint. */
+    GArray *running; /* The indices (guint) of the tasks that run. */
 } Review;
 
 static const char *file_of(const QnVersion *version, unsigned line)
@@ -19,7 +19,7 @@ static const char *file_of(const QnVersion *version, unsigned line)
     return line ? version->project->config_path : NULL;
 }
 
-/* At the line that sets the version's share, if one does. */
+/* As qn_client_warn, at the line that sets the version's share, if there is such a line. */
 #define warn_of_share(review, version, ...)                                                        \
     qn_client_warn((review)->client, file_of(version, (version)->settings.gpus_line),              \
                    (version)->settings.gpus_line, __VA_ARGS__)
@@ -29,6 +29,15 @@ static double share_for(double count)
 {
     const double scale = count < 10 ? 100 : 1e3 * pow(10, floor(log10(count)) - 1);
     return count == 1 || count == 2 || count == 4 ? 1 / count : (ceil(scale / count) - 1) / scale;
+}
+
+/* The cure for a share above 1 that was meant as a number of tasks. */
+static const char *inverse_cure(const Review *review, double gpus)
+{
+    return qn_client_text(
+        review->client,
+        "gpu_usage is GPUs a task, not tasks a GPU: for %g tasks on a GPU, write %g", gpus,
+        share_for(ceil(gpus)));
 }
 
 static void advise_on_hoarding(const Review *review, const QnVersion *starved)
@@ -69,17 +78,12 @@ static void advise_on_too_few(const Review *review, const QnVersion *version)
         qn_client_warn(review->client, NULL, 0, "remove an exclusion, or abort its tasks",
                        "%s can never run: every GPU is excluded for it", version->app);
     else
-        warn_of_share(
-            review, version,
-            qn_client_text(
-                review->client,
-                "gpu_usage is GPUs a task, not tasks a GPU: for %g tasks on a GPU, write %g",
-                version->gpus, share_for(ceil(version->gpus))),
-            "%s can never run: each task asks for %g GPUs, and it may use %d", version->app,
-            version->gpus, allowed);
+        warn_of_share(review, version, inverse_cure(review, version->gpus),
+                      "%s can never run: each task asks for %g GPUs, and it may use %d",
+                      version->app, version->gpus, allowed);
 }
 
-/* A task on that card whose share is another, or NULL. */
+/* The version of a task that runs on `card` with a different share, or NULL. */
 static const QnVersion *unlike_neighbour(const Review *review, const QnVersion *version,
                                          size_t card)
 {
@@ -102,14 +106,9 @@ static gboolean advise_on_leftover(const Review *review, const QnVersion *versio
     if (left < 1e-6 || (!other && left < NEGLIGIBLE_SHARE))
         return FALSE;
     if (version->gpus > 1)
-        warn_of_share(
-            review, version,
-            qn_client_text(
-                review->client,
-                "gpu_usage is GPUs a task, not tasks a GPU: for %g tasks on a GPU, write %g",
-                version->gpus, share_for(version->gpus)),
-            "each task of %s takes %g whole GPUs, which leaves %g idle", version->app,
-            version->gpus, left);
+        warn_of_share(review, version, inverse_cure(review, version->gpus),
+                      "each task of %s takes %g whole GPUs, which leaves %g idle", version->app,
+                      version->gpus, left);
     else if (other)
         warn_of_share(review, version,
                       "give both apps the same gpu_usage, or run one app at a time",
@@ -125,7 +124,7 @@ static gboolean advise_on_leftover(const Review *review, const QnVersion *versio
     return TRUE;
 }
 
-/* Returns whether there was something to say. */
+/* Returns whether it added a warning. */
 static gboolean advise_on_task(const Review *review, const QnBoincTask *task,
                                const QnProspect *prospect)
 {

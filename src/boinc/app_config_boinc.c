@@ -256,14 +256,13 @@ static void require_both_usages(Walk *walk, QnConfigEntry *app, gboolean explain
 {
     if (!app->gpus.line == !app->cpus.line)
         return;
+    const char *given = app->gpus.line ? "gpu_usage" : "cpu_usage";
+    const char *missing = app->gpus.line ? "cpu_usage" : "gpu_usage";
     if (!explained)
-        qn_app_config_warn(walk->config, MAX(app->gpus.line, app->cpus.line),
-                           qn_app_config_text(walk->config, "add %s to <gpu_versions>",
-                                              app->gpus.line ? "<cpu_usage>1</cpu_usage>"
-                                                             : "<gpu_usage>1</gpu_usage>"),
-                           "%s has no %s beside it, " SILENTLY,
-                           app->gpus.line ? "gpu_usage" : "cpu_usage",
-                           app->gpus.line ? "cpu_usage" : "gpu_usage");
+        qn_app_config_warn(
+            walk->config, MAX(app->gpus.line, app->cpus.line),
+            qn_app_config_text(walk->config, "add <%s>1</%s> to <gpu_versions>", missing, missing),
+            "%s has no %s beside it, " SILENTLY, given, missing);
     app->gpus = app->cpus = (QnSetting){0};
 }
 

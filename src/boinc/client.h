@@ -12,8 +12,8 @@ enum {
 
 typedef struct {
     const char *name;
-    const char *folder;      /* Its URL in the form that names its folder; "" if unknown. */
-    const char *config_path; /* Or NULL. */
+    const char *folder;      /* The project's URL as the name of its folder; "" if unknown. */
+    const char *config_path; /* NULL if there is no app_config.xml. */
     QnAppConfig *config;
 } QnProject;
 
@@ -24,12 +24,12 @@ typedef struct {
     const char *number, *platform;
     const char *gpu_type; /* NULL for a CPU version. */
     double gpus, cpus;
-    const char *cmdline;  /* Or NULL. */
-    gboolean always_runs; /* It is "not CPU intensive". */
-    /* qn_client_settle sets these, and applies the settings to the fields above. */
+    const char *cmdline;  /* May be NULL. */
+    gboolean always_runs; /* The app is "not CPU intensive". */
+    /* qn_client_settle sets the fields below, and applies the settings to those above. */
     QnVersionSettings settings;
     QnCardSet allowed;
-    QnCardSet excluded; /* For its app, of whatever type. */
+    QnCardSet excluded; /* The GPUs of any type that are excluded for the app. */
 } QnVersion;
 
 typedef enum {
@@ -39,12 +39,12 @@ typedef enum {
 } QnTaskStage;
 
 typedef struct {
-    const char *name; /* Or NULL. */
+    const char *name; /* May be NULL. */
     const QnVersion *version;
     uint64_t ram;
     double received;
     QnTaskStage stage;
-    const char *held; /* Why it is not ready to run, or NULL. */
+    const char *held; /* Why the task is not ready to run, or NULL. */
 } QnBoincTask;
 
 typedef struct {
@@ -62,14 +62,15 @@ typedef struct {
 typedef struct {
     unsigned cpus;
     double cpu_percent;
-    uint64_t ram, ram_in_use; /* For tasks, on an idle computer and a busy one; 0 for no limit. */
+    /* The RAM for tasks while the computer is idle, and while it is in use; 0 for no limit. */
+    uint64_t ram, ram_in_use;
     gboolean knows_all_apps;
-    GArray *gpus; /* Of QnGpu; those of a type are together. */
+    GArray *gpus; /* Holds QnGpu. The GPUs of one type are together. */
     GPtrArray *projects, *versions;
-    GArray *tasks; /* Of QnBoincTask, in order of arrival. */
+    GArray *tasks; /* Holds QnBoincTask, in order of arrival. */
     GArray *exclusions;
     GArray *warnings;       /* Holds QnConfigWarning. */
-    GPtrArray *assumptions; /* Sentences. */
+    GPtrArray *assumptions; /* Holds sentences. */
     GStringChunk *strings;
 } QnClient;
 
@@ -86,15 +87,15 @@ void qn_client_warn(QnClient *client, const char *file, unsigned line, const cha
 void qn_client_assume(QnClient *client, const char *sentence);
 
 QnProject *qn_client_add_project(QnClient *client, const char *name, const char *folder);
-/* `where` is for the message: it fails with QN_ERROR_INPUT beyond all that a real client has. */
+/* Fails with QN_ERROR_INPUT beyond QN_MAX_VERSIONS. `where` is for the message. */
 QnVersion *qn_client_add_version(QnClient *client, const QnVersion *version, const char *where,
                                  GError **error);
 
-/* Replaces the GPUs of that type, up to QN_MAX_CARDS in all. NULL `numbers` counts from 0. */
+/* Replaces the GPUs of `type`, up to QN_MAX_CARDS in all. NULL `numbers` counts from 0. */
 void qn_client_set_gpus(QnClient *client, const char *type, const unsigned *numbers, size_t count);
 QnCardSet qn_client_gpus_of(const QnClient *client, const char *type);
 
-/* Reads the project's app_config.xml. Fails for a file that is unreadable or out of all bounds. */
+/* Reads the project's app_config.xml. Fails for a file that is unreadable or beyond a limit. */
 gboolean qn_client_read_config(QnClient *client, QnProject *project, const char *path,
                                GError **error);
 

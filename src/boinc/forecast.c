@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "boinc/client.h"
-
 /* A task that asks for this much RAM gets its share of a GPU, and then does not start. */
 static const uint64_t TOO_MUCH_RAM = UINT64_C(1) << 63;
 
@@ -14,7 +12,7 @@ typedef struct {
     QnMachine machine;
     QnProspect *prospects;
     const GArray *listed; /* The shortlist: no other task starts or hoards. */
-    GArray *running;      /* Of QnDemand, each tied to its cards. */
+    GArray *running;      /* Holds a QnDemand for each running task, tied to its cards. */
 } Forecast;
 
 static const QnBoincTask *task_at(const QnClient *client, const GArray *indices, guint i)
@@ -22,7 +20,7 @@ static const QnBoincTask *task_at(const QnClient *client, const GArray *indices,
     return &g_array_index(client->tasks, QnBoincTask, g_array_index(indices, guint, i));
 }
 
-/* Those that have started come first. */
+/* The indices (guint) of the ready tasks for `gpu_type`. Tasks that have started come first. */
 static GArray *candidates(const QnClient *client, const char *gpu_type)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(guint));
@@ -37,8 +35,8 @@ static GArray *candidates(const QnClient *client, const char *gpu_type)
     return found;
 }
 
-/* Here a share may be pieced together from several GPUs. Adding before subtracting lets five
- * times 0.2 fit, as it does in Debian's client. */
+/* On the shortlist, a share may be pieced together from several GPUs. Adding before subtracting
+ * lets five times 0.2 fit, as it does in Debian's client. */
 static gboolean has_room(const double *taken, const QnVersion *version)
 {
     double missing = version->gpus;
@@ -91,8 +89,11 @@ static gboolean is_at_limit(const QnClient *client, const GArray *list, const Qn
     unsigned of_project = 0;
     for (guint i = 0; i < list->len; i++) {
         const QnVersion *other = task_at(client, list, i)->version;
-        of_app += other->project == version->project && g_str_equal(other->app, version->app);
-        of_project += other->project == version->project;
+        if (other->project != version->project)
+            continue;
+        of_project++;
+        if (g_str_equal(other->app, version->app))
+            of_app++;
     }
     const unsigned app_limit = version->settings.values.max_concurrent;
     const unsigned project_limit = qn_app_config_max_tasks(version->project->config);
@@ -104,7 +105,7 @@ static int more_cpus_first(const void *a, const void *b, void *tasks)
 {
     const double first = ((const QnBoincTask *)tasks)[*(const guint *)a].version->cpus;
     const double second = ((const QnBoincTask *)tasks)[*(const guint *)b].version->cpus;
-    return (first < second) - (first > second);
+    return first > second ? -1 : first < second ? 1 : 0;
 }
 
 /* Tasks with one thread and with several are counted apart, and GPU tasks not at all. */
@@ -158,8 +159,8 @@ static QnDemand demand_of(const Forecast *forecast, const QnBoincTask *task)
     };
 }
 
-/* Each project has its own limit, and a QnMachine only one. So this finds the first task to start
- * beyond its project's, and bars that project from there on. Returns whether there was one. */
+/* Each project has its own limit, but a QnMachine has only one. So this finds the first task that
+ * starts beyond its project's limit, and bars the project from there on. Returns whether it did. */
 static gboolean bar_one_project(const Forecast *forecast, const GArray *list, QnDemand *demands,
                                 const QnVerdict *verdicts)
 {
@@ -203,7 +204,7 @@ static void start_tasks(Forecast *forecast)
     }
 }
 
-/* Why the others wait */
+/* Why the other tasks wait */
 
 /* CPU tasks come later, so they keep no GPU task out. */
 static QnVerdict project_limit(const Forecast *forecast, const QnVersion *version)
@@ -212,8 +213,9 @@ static QnVerdict project_limit(const Forecast *forecast, const QnVersion *versio
     for (guint k = 0; k < forecast->listed->len; k++) {
         const guint i = g_array_index(forecast->listed, guint, k);
         const QnVersion *other = forecast->tasks[i].version;
-        running += forecast->prospects[i].fate == QN_FATE_RUNS &&
-                   other->project == version->project && (other->gpu_type || !version->gpu_type);
+        if (forecast->prospects[i].fate == QN_FATE_RUNS && other->project == version->project &&
+            (other->gpu_type || !version->gpu_type))
+            running++;
     }
     const unsigned limit = qn_app_config_max_tasks(version->project->config);
     if (!limit || running < limit)
@@ -235,7 +237,7 @@ static QnVerdict try_beside_running(const Forecast *forecast, const QnBoincTask 
     return project.limit && (!limit || limit > QN_LIMIT_TASKS) ? project : verdicts[last];
 }
 
-/* In terms of the GPUs of the task's own type. */
+/* The verdict in words, which count only the GPUs of the task's own type. */
 static const char *limit_reason(const Forecast *forecast, const QnBoincTask *task,
                                 QnVerdict verdict)
 {
@@ -319,7 +321,7 @@ static const char *hindrance(QnClient *client, const QnBoincTask *task)
 
 static void explain_waiting(const Forecast *forecast)
 {
-    g_autoptr(GHashTable) last_judged = g_hash_table_new(NULL, NULL); /* A task, by version. */
+    g_autoptr(GHashTable) last_judged = g_hash_table_new(NULL, NULL); /* From version to task. */
     for (guint i = 0; i < forecast->client->tasks->len; i++) {
         const QnBoincTask *task = &forecast->tasks[i];
         QnProspect *prospect = &forecast->prospects[i];

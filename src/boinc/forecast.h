@@ -5,20 +5,20 @@
 
 typedef enum {
     QN_FATE_RUNS,
-    QN_FATE_HELD,        /* It is not ready, or its settings can never be met. */
-    QN_FATE_LIMITED,     /* The verdict says by what. */
-    QN_FATE_ROUNDED_OUT, /* Its share would fit in exact arithmetic. */
-    QN_FATE_PASSED_OVER, /* It would fit beside the tasks that run. */
+    QN_FATE_HELD,        /* The task is not ready, or its settings can never be met. */
+    QN_FATE_LIMITED,     /* The verdict names the limit. */
+    QN_FATE_ROUNDED_OUT, /* The task's share would fit in exact arithmetic. */
+    QN_FATE_PASSED_OVER, /* The task would fit beside the tasks that run. */
 } QnFate;
 
 typedef struct {
     QnFate fate;
-    QnVerdict verdict;  /* Against the tasks that run. Its cards index client->gpus. */
-    gboolean hoards;    /* It waits, but was given a share of a GPU. */
-    const char *reason; /* NULL if it runs. The client owns it. */
+    QnVerdict verdict;  /* Judged beside the running tasks. Its cards index client->gpus. */
+    gboolean hoards;    /* The task waits, but was given a share of a GPU. */
+    const char *reason; /* NULL if the task runs. The client owns the string. */
 } QnProspect;
 
-/* One for each task of a settled client. Free with g_free. */
+/* An array with a prospect for each task of a settled client. Free with g_free. */
 QnProspect *qn_forecast(QnClient *client);
 
 /* Adds a warning wherever the prospects leave a GPU idle, or depend on the client's version. */

@@ -1,6 +1,6 @@
 #include "io/display.h"
 
-/* Unicode's own line breaks and its overrides of the direction are among them. */
+/* Unicode's line separators and its overrides of the direction count as controls too. */
 static gboolean is_control(gunichar c)
 {
     return g_unichar_iscntrl(c) || (c >= 0x2028 && c <= 0x202E) || (c >= 0x2066 && c <= 0x2069);
@@ -57,7 +57,7 @@ GStrv qn_text_wrap(const char *text, size_t columns)
             length += 1 + strcspn(text + length + 1, " ");
         g_autofree char *line = g_strndup(text, length);
         g_strv_builder_add(lines, line);
-        text += length + (text[length] != '\0');
+        text += text[length] ? length + 1 : length;
     }
     return g_strv_builder_end(lines);
 }

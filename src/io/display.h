@@ -3,8 +3,8 @@
 
 #include <glib.h>
 
-/* A copy that is safe on a terminal and in a log: one line, with no control character, nor one
- * that turns the direction of writing. */
+/* A copy that is safe on a terminal and in a log: one line, with no control character and no
+ * character that turns the direction of writing. */
 char *qn_text_printable(const char *text);
 
 /* A printable copy of a text, or of a formatted one, that `strings` owns. NULL gives NULL. */
@@ -21,5 +21,5 @@ char *qn_log_line(const char *prefix, const char *message);
 /* Breaks at spaces. A word that is longer than a line stays whole. */
 GStrv qn_text_wrap(const char *text, size_t columns);
 
-/* Quoted for a shell, if it needs to be. */
+/* A copy of the word, quoted for a shell if it needs to be. */
 char *qn_shell_word(const char *word);

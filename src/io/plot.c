@@ -1,7 +1,8 @@
 #include "io/plot.h"
-#include "io/display.h"
 
 #include <math.h>
+
+#include "io/display.h"
 
 enum {
     WIDTH = 760,
@@ -10,15 +11,15 @@ enum {
     RIGHT = WIDTH - 24,
     TOP = 48,
     BOTTOM = HEIGHT - 60,
-    CROWDED = 80, /* Points, above which they are drawn smaller. */
+    CROWDED = 80, /* A series with more points has them drawn smaller. */
 };
 
-/* Okabe and Ito's, which the colour-blind can tell apart. */
+/* Okabe and Ito's colours, which the colour-blind can tell apart. */
 static const char *const COLOURS[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7"};
 
 typedef struct {
     gboolean log, upright;
-    double low, high; /* Of the logarithm, on such an axis. */
+    double low, high; /* On a logarithmic axis, these are logarithms. */
 } Axis;
 
 static double along(const Axis *axis, double value)
@@ -133,17 +134,16 @@ static void draw_ticks(GString *svg, const Axis *axis)
         draw_tick(svg, axis, (double)k * step, TRUE);
 }
 
-/* Each series is moved aside by `lane` times a point's radius, so that bars do not hide each other.
- */
+/* The series is moved aside by `shift` times a point's radius, so that no bar hides another. */
 static void draw_series(GString *svg, const QnSeries *series, const Axis *x, const Axis *y,
-                        const char *colour, double lane)
+                        const char *colour, double shift)
 {
     const double radius = series->count > CROWDED ? 1.5 : 3.5;
     for (const QnPlotPoint *point = series->points; point < series->points + series->count;
          point++) {
         if (!isfinite(point->y))
             continue;
-        const double at = pixel(x, point->x) + lane * radius;
+        const double at = pixel(x, point->x) + shift * radius;
         if (isfinite(point->error)) {
             const double ends[] = {pixel(y, point->y - point->error),
                                    pixel(y, point->y + point->error)};
@@ -169,7 +169,7 @@ static void draw_curve(GString *svg, const QnSeries *series, const Axis *x, cons
     g_string_append(svg, "\"/>\n");
 }
 
-/* From white at -1 deviation to black at 4. */
+/* The shades go from white at -1 standard deviation to black at 4. */
 static void draw_image(GString *svg, const QnImage *image)
 {
     g_string_append_printf(

@@ -5,20 +5,20 @@
 
 typedef struct {
     double x, y;
-    double error; /* A point with no finite y is left out, and so is such an error. */
+    double error; /* If not finite, no bar is drawn. If y is not finite, no point is. */
 } QnPlotPoint;
 
 typedef struct {
     const char *label; /* For the legend, which a lone series does not have. */
     const QnPlotPoint *points;
     size_t count;
-    gboolean joined; /* A curve, in the place of the points. */
+    gboolean joined; /* Draw a curve instead of the points. */
 } QnSeries;
 
 typedef struct {
-    const double *values; /* In deviations, with the bottom row first. */
+    const double *values; /* In standard deviations, with the bottom row first. */
     size_t columns, rows;
-    double x[2], y[2]; /* Its edges. */
+    double x[2], y[2]; /* The image's edges. */
 } QnImage;
 
 typedef struct {
@@ -28,9 +28,9 @@ typedef struct {
     gboolean log_y; /* Heeded only if every y is positive. */
     const QnSeries *series;
     size_t n_series;
-    const QnImage *image; /* In the place of any series; or NULL. */
+    const QnImage *image; /* Drawn instead of any series. May be NULL. */
 } QnPlot;
 
 GBytes *qn_plot_svg(const QnPlot *plot);
-/* Two to a row. */
+/* Several charts in one picture, two to a row. */
 GBytes *qn_plots_svg(const QnPlot *plots, size_t count);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 enum {
-    MAX_RESERVATIONS = 16, /* Later jobs get theirs as these start. */
+    MAX_RESERVATIONS = 16, /* Later jobs get reservations as the first ones start. */
 };
 
 /* Nine ninths make a whole, however they are rounded. */
@@ -22,12 +22,12 @@ typedef struct {
     uint64_t ram;
     unsigned tasks;
     CardLoad cards[QN_MAX_CARDS];
-    GArray *jobs; /* Their indices. */
+    GArray *jobs; /* The indices (size_t) of the jobs. */
 } Load;
 
 typedef struct {
     size_t job;
-    Load younger; /* The running jobs that came after it. */
+    Load younger; /* The running jobs that came after the waiting one. */
 } Reservation;
 
 typedef struct {
@@ -40,7 +40,7 @@ typedef struct {
 } Pass;
 
 typedef enum {
-    AT_BEST, /* With no one else on the cards, and none set aside. */
+    AT_BEST, /* With no other program on the cards, and no card set aside. */
     AS_IT_IS,
 } Outlook;
 
@@ -119,8 +119,10 @@ static QnVerdict either(QnVerdict first, QnVerdict second)
 static QnVerdict app_limit(const Pass *pass, const Load *load, const QnDemand *job)
 {
     unsigned of_app = 0;
-    for (guint i = 0; job->max_concurrent && i < load->jobs->len; i++)
-        of_app += g_str_equal(pass->jobs[g_array_index(load->jobs, size_t, i)].app, job->app);
+    for (guint i = 0; job->max_concurrent && i < load->jobs->len; i++) {
+        if (g_str_equal(pass->jobs[g_array_index(load->jobs, size_t, i)].app, job->app))
+            of_app++;
+    }
     if (job->max_concurrent && of_app >= job->max_concurrent)
         return bound(QN_LIMIT_APP_TASKS, 0, 1, of_app, job->max_concurrent);
     return (QnVerdict){0};
@@ -227,16 +229,15 @@ static QnVerdict find_cards(const Pass *pass, const Load *load, const QnDemand *
     QnVerdict nearest = {0};
     QnCardSet open = 0;
     size_t n_allowed = 0;
-    size_t n_open = 0;
     for (size_t i = 0; needed && i < pass->machine->n_cards; i++) {
         if (!(allowed & QN_CARD(i)) || (pass->machine->cards[i].set_aside && outlook == AS_IT_IS))
             continue;
         const QnVerdict verdict = card_limit(pass, load, job, i, outlook);
         n_allowed++;
-        n_open += !verdict.limit;
         open |= verdict.limit ? 0 : QN_CARD(i);
         nearest = verdict.limit && comes_nearer(&verdict, &nearest) ? verdict : nearest;
     }
+    const size_t n_open = (size_t)__builtin_popcountll(open);
     if (n_allowed < needed)
         return bound(QN_LIMIT_CARDS, 0, (double)needed, 0, (double)n_allowed);
     if (n_open >= needed)
@@ -268,7 +269,7 @@ static QnVerdict try_alone(const Pass *pass, const QnDemand *job, Outlook outloo
 
 /* Reservations */
 
-/* A job that does not add to what keeps the older one out may pass it. */
+/* A job that does not add to what keeps the older job out may overtake it. */
 static gboolean would_delay(const Pass *pass, Reservation *reservation, size_t index,
                             QnCardSet cards)
 {
@@ -379,15 +380,14 @@ void qn_place(const QnMachine *machine, const QnDemand *jobs, size_t count, QnVe
     }
 }
 
-/* Down BOINC's list, of which the tasks with or without a GPU are a part. */
+/* Goes down BOINC's list, and starts either the tasks with a GPU or the tasks without one. */
 static void start_as_boinc(Pass *pass, size_t count, gboolean on_gpu, QnVerdict *verdicts)
 {
     for (size_t i = 0; i < count; i++) {
         if (verdicts[i].limit || (cards_needed(&pass->jobs[i]) > 0) != on_gpu)
             continue;
-        QnVerdict verdict = count_limit(pass, &pass->load, &pass->jobs[i]);
-        if (!verdict.limit)
-            verdict = host_limit(pass, &pass->load, &pass->jobs[i]);
+        const QnVerdict verdict = either(count_limit(pass, &pass->load, &pass->jobs[i]),
+                                         host_limit(pass, &pass->load, &pass->jobs[i]));
         if (verdict.limit)
             verdicts[i] = verdict;
         else

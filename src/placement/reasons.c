@@ -2,7 +2,7 @@
 #include "base/units.h"
 #include "placement/placement.h"
 
-static const double ALL_OF_A_CARD = 0.9995; /* To three digits. */
+static const double ALL_OF_A_CARD = 0.9995; /* This share rounds to 1 at three digits. */
 
 static QnFigure size(double bytes)
 {
@@ -14,8 +14,10 @@ static char *too_few_cards(const QnMachine *machine, const QnDemand *job, const 
     unsigned barred = 0;
     unsigned set_aside = 0;
     for (size_t i = 0; i < machine->n_cards; i++) {
-        barred += !(job->allowed & QN_CARD(i));
-        set_aside += job->allowed & QN_CARD(i) && machine->cards[i].set_aside;
+        if (!(job->allowed & QN_CARD(i)))
+            barred++;
+        else if (machine->cards[i].set_aside)
+            set_aside++;
     }
     GString *text = g_string_new(NULL);
     g_string_printf(text, "GPUs: it needs %g, and there %s %zu", verdict->need,

@@ -41,11 +41,12 @@ gboolean qn_line_is_rule(const char *line)
 gboolean qn_line_is_comment(const char *start, const char *end)
 {
     const char *at = skip_blanks(start, end, ' ');
-    at += end - at > 1 && *at == '"' && at[1] == '#'; /* As a spreadsheet saves one. */
+    if (end - at > 1 && *at == '"' && at[1] == '#') /* A spreadsheet saves a comment in quotes. */
+        at++;
     return at < end && starts_remark(at, end);
 }
 
-/* The quote that closes the one at `at`, or NULL. Two in a row stand for one. */
+/* The quote that closes the quote at `at`, or NULL. Two quotes in a row stand for one. */
 static const char *closing_quote(const char *at, const char *end)
 {
     for (at++; (at = memchr(at, '"', (size_t)(end - at))); at += 2) {

@@ -3,7 +3,7 @@
 
 #include <glib.h>
 
-/* A line of nothing else is an empty row. */
+/* A line of only these characters is an empty row. */
 #define QN_CELL_FILLERS "\";\t|, "
 
 enum {
@@ -15,20 +15,20 @@ typedef struct {
 } QnCell;
 
 typedef struct {
-    size_t count;  /* At most QN_MAX_CELLS: the rest of a longer line is in the last. */
-    size_t filled; /* Up to the last cell that is not empty. */
+    size_t count;  /* At most QN_MAX_CELLS: the last cell has the rest of a longer line. */
+    size_t filled; /* The count of cells up to the last that is not empty. */
     QnCell cells[QN_MAX_CELLS];
 } QnCells;
 
-/* A copy, for the caller to free. */
+/* A copy of the cell's text, for the caller to free. */
 char *qn_cell_text(QnCell cell);
 
 /* A blank as `delimiter` stands for any run of blanks and tabs, and so does a tab in a line that
- * has none. A comment at the end is dropped. */
+ * has no tab. A comment at the end is dropped. */
 void qn_cells_split(const char *start, const char *end, char delimiter, QnCells *row);
 
 /* Whether the line is drawn across the table, as in "-----+----". */
 gboolean qn_line_is_rule(const char *line);
 
-/* Whether the line is a comment. A spreadsheet's #N/A in the first cell is not one. */
+/* Whether the line is a comment. A spreadsheet's #N/A in the first cell is not a comment. */
 gboolean qn_line_is_comment(const char *start, const char *end);

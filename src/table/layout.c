@@ -1,5 +1,5 @@
 /* What stands above the first sound row is a header, a count or a title only if it cannot be a row,
- * since a faulty one must be refused and not skipped. */
+ * since a faulty row must be refused and not skipped. */
 #include "table/layout.h"
 
 #include "base/error.h"
@@ -10,30 +10,27 @@
 #include "table/names.h"
 
 enum {
-    SAMPLE_MOST_LINES = 10000, /* With comments and empty ones. */
+    SAMPLE_LINES = 200,        /* Not counting comments. */
+    SAMPLE_MOST_LINES = 10000, /* Counting comments and empty lines. */
     SAMPLE_MOST_BYTES = 1 << 20,
 };
 
 typedef struct {
-    size_t index, start; /* In the file. */
+    size_t index, start; /* The line's index and offset in the file. */
     gboolean comment;
-    char *text; /* Of a comment, without its sign. */
+    char *text; /* A comment's text lacks its sign. */
     /* For each cell: 'n' for a number, 's' for several, 't' for text, '-' for none. */
     char *pattern;
 } SampleLine;
 
 typedef struct {
-    GArray *lines;         /* Of SampleLine: those that are not empty. */
-    SampleLine end;        /* The place after them. */
-    gboolean is_cut_short; /* By those limits. */
+    GArray *lines;         /* Holds a SampleLine for each line that is not empty. */
+    SampleLine end;        /* The place after the sampled lines. */
+    gboolean is_cut_short; /* The sample has reached its limit on lines or bytes. */
     char delimiter;
-    char mark;         /* The decimal one. */
+    char mark;         /* The decimal mark. */
     const char *model; /* The commonest pattern with two numbers or more; or NULL. */
 } Sample;
-
-enum {
-    SAMPLE_LINES = 200, /* Not counting comments. */
-};
 
 static void line_clear(void *data)
 {
@@ -62,7 +59,7 @@ static size_t pattern_count(const char *pattern, char kind)
 {
     size_t count = 0;
     for (; *pattern; pattern++)
-        count += *pattern == kind;
+        count += *pattern == kind ? 1 : 0;
     return count;
 }
 
@@ -82,7 +79,8 @@ static void take_lines(Sample *sample, const char *text, size_t size)
             *sign = *sign == '#' ? ' ' : *sign;
         if (line.text[strspn(line.text, QN_CELL_FILLERS)]) {
             g_array_append_val(sample->lines, line);
-            rows += !line.comment;
+            if (!line.comment)
+                rows++;
         } else {
             g_free(line.text);
         }
@@ -119,17 +117,19 @@ static void find_patterns(Sample *sample, char delimiter)
         for (size_t k = 0; k < row.filled; k++) {
             const QnCell cell = row.cells[k];
             line->pattern[k] = kind_of(cell);
-            commas += line->comment ? 0 : is_number(cell, ',') - is_number(cell, '.');
+            const gboolean with_comma = is_number(cell, ',');
+            if (!line->comment && with_comma != is_number(cell, '.'))
+                commas += with_comma ? 1 : -1;
         }
     }
     sample->mark = commas > 0 ? ',' : '.';
 }
 
 typedef struct {
-    guint lines, delimited; /* With digits, and not comments. */
-    guint rows;             /* With two numbers, and no cell of several. */
+    guint lines, delimited; /* Lines with digits, and how many of them have the delimiter. */
+    guint rows;             /* Lines with two numbers, and no cell of several numbers. */
     gboolean named;         /* A header proves the delimiter. */
-    gboolean padded;        /* It is repeated only to line columns up. */
+    gboolean padded;        /* The delimiter is repeated only to line columns up. */
 } Evidence;
 
 static Evidence weigh(Sample *sample, char delimiter)
@@ -149,9 +149,9 @@ static Evidence weigh(Sample *sample, char delimiter)
         const gboolean header = columns->len > 1 && qn_names_known(columns) > 0;
         const gboolean row = pattern_count(pattern, 'n') >= 2 && !strchr(pattern, 's');
         const gboolean has_digits = strpbrk(line->text, "0123456789") != NULL;
-        evidence.lines += has_digits;
-        evidence.delimited += has_digits && strchr(line->text, delimiter);
-        evidence.rows += row;
+        evidence.lines += has_digits ? 1 : 0;
+        evidence.delimited += has_digits && strchr(line->text, delimiter) ? 1 : 0;
+        evidence.rows += row ? 1 : 0;
         evidence.named |= header && strchr(line->text, delimiter);
         if ((row || header) && last) {
             ragged |= strlen(pattern) != strlen(last);
@@ -182,7 +182,7 @@ static void choose_delimiter(Sample *sample)
     find_patterns(sample, (char)(*delimiter ? *delimiter : ' '));
 }
 
-/* In a tie, the pattern with most numbers, and then the last. */
+/* The commonest pattern. A tie goes to the pattern with most numbers, and then to the last. */
 static const char *find_model(const Sample *sample)
 {
     const char *model = NULL;
@@ -229,8 +229,10 @@ static size_t width_of(const Sample *sample)
 static size_t shared_numbers(const Sample *sample, const SampleLine *line)
 {
     size_t count = 0;
-    for (size_t k = 0; k < width_of(sample) && line->pattern[k]; k++)
-        count += sample->model[k] == 'n' && line->pattern[k] == 'n';
+    for (size_t k = 0; k < width_of(sample) && line->pattern[k]; k++) {
+        if (sample->model[k] == 'n' && line->pattern[k] == 'n')
+            count++;
+    }
     return count;
 }
 
@@ -240,8 +242,8 @@ static gboolean is_sound_row(const Sample *sample, const SampleLine *line)
            shared_numbers(sample, line) == pattern_count(sample->model, 'n');
 }
 
-/* Whether it has a number, a mangled one or a mark for a missing one wherever the model has a
- * number. */
+/* Whether the line has a number, a mangled number or a mark for a missing number wherever the
+ * model has a number. */
 static gboolean has_values(const Sample *sample, const SampleLine *line)
 {
     QnCells row;
@@ -275,13 +277,13 @@ static int find_header(const Sample *sample, size_t end, GArray *columns)
     for (size_t i = 0; i < end; i++) {
         const SampleLine *line = sample_line(sample, i);
         qn_names_from_header(line->text, sample->delimiter, width_of(sample), columns);
-        /* Prose may have one such word, and so may a row. */
+        /* Prose may have one known name among its words, and so may a row. */
         const gboolean known =
             qn_names_known(columns) >= (line->comment || strchr(line->pattern, 'n') ? 2 : 1);
         const gboolean fits = !sample->model || columns->len == width_of(sample);
         const gboolean plain = !line->comment && sample->model;
         const gboolean wordy = !strchr(line->pattern, 'n') && !is_like_a_row(sample, line);
-        const int score = 2 * known + fits + plain;
+        const int score = (known ? 2 : 0) + (fits ? 1 : 0) + (plain ? 1 : 0);
         if (score < MAX(best, plain ? 2 : 3) || !((known && fits) || wordy) ||
             (!known &&
              (header >= 0 && qn_names_take_units(line->text, sample->delimiter, columns))) ||
@@ -340,8 +342,7 @@ static gboolean take_count(const Sample *sample, const SampleLine *line, gboolea
     return TRUE;
 }
 
-/* The first line that has to be a row. IPAC's tables frame all the lines of their header in bars.
- */
+/* The first line that has to be a row. IPAC's tables frame their header lines in bars. */
 static size_t find_body(const Sample *sample, size_t sound, int header, QnLayout *layout,
                         GArray *columns)
 {

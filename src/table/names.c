@@ -36,7 +36,7 @@ static void replace(char **field, const char *text)
     *field = g_strdup(text);
 }
 
-/* Takes "RA (deg)", "RA(J2000)[rad]", "RA/rad" and "ra_deg" apart. The last keeps its name. */
+/* Takes "RA (deg)", "RA(J2000)[rad]", "RA/rad" and "ra_deg" apart. "ra_deg" stays the name. */
 static QnColumn column_from(QnCell cell)
 {
     QnColumn column = {.name = qn_cell_text(cell)};
@@ -56,11 +56,12 @@ static QnColumn column_from(QnCell cell)
     return column;
 }
 
-/* Bars may also frame the line, where its rows have none. */
+/* Bars may also frame the line, though the rows below it have none. */
 static void split_line(const char *line, char delimiter, gboolean framed, QnCells *row)
 {
     const char *start = line + strspn(line, " ");
-    start += framed && *start == delimiter;
+    if (framed && *start == delimiter)
+        start++;
     qn_cells_split(start, line + strlen(line), delimiter, row);
 }
 
@@ -104,7 +105,8 @@ unsigned qn_names_known(const GArray *columns)
     unsigned count = 0;
     for (guint k = 0; k < columns->len; k++) {
         const char *name = column_at(columns, k)->name;
-        count += name && g_regex_match(regex, name, 0, NULL);
+        if (name && g_regex_match(regex, name, 0, NULL))
+            count++;
     }
     return count;
 }
@@ -114,7 +116,7 @@ static char *unit_in(QnCell cell)
     return g_strstrip(g_strdelimit(qn_cell_text(cell), "()[]", ' '));
 }
 
-/* One word such as "h" may be prose, so two must be units of angle. */
+/* One word such as "h" may be prose, so two words must be units of angle. */
 gboolean qn_names_take_units(const char *line, char delimiter, GArray *columns)
 {
     const gboolean framed = delimiter == ' ' && line[strspn(line, " ")] == '|';
@@ -123,7 +125,8 @@ gboolean qn_names_take_units(const char *line, char delimiter, GArray *columns)
     size_t angles = 0;
     for (size_t k = 0; k < row.filled; k++) {
         g_autofree char *unit = unit_in(row.cells[k]);
-        angles += qn_angle_unit_named(unit) || g_str_has_suffix(unit, ":m:s");
+        if (qn_angle_unit_named(unit) || g_str_has_suffix(unit, ":m:s"))
+            angles++;
     }
     const gboolean aligned =
         delimiter == ' ' && !framed ? row.filled == columns->len : row.filled <= columns->len;

@@ -7,15 +7,15 @@
 /* An empty array of QnColumn, which frees their texts. */
 GArray *qn_columns_new(void);
 
-/* Replaces the columns by those that a header line names. A header is often not delimited as its
- * rows are, so if `delimiter` does not give `width` names, others are tried; a `width` of 0 takes
- * any. */
+/* Replaces the columns by the ones that a header line names. A header is often not delimited as its
+ * rows are, so if `delimiter` does not give `width` names, other delimiters are tried. A `width` of
+ * 0 takes any number of names. */
 void qn_names_from_header(const char *line, char delimiter, size_t width, GArray *columns);
 
-/* How many columns are called as a coordinate or a bin's edge is. */
+/* How many columns have a usual name of a coordinate or of a bin's edge. */
 unsigned qn_names_known(const GArray *columns);
 
-/* Whether the line is a row of units for the columns. If so, they take them. */
+/* Whether the line is a row of units for the columns. If so, the columns take the units. */
 gboolean qn_names_take_units(const char *line, char delimiter, GArray *columns);
 
 /* A comment of ECSV, such as "- {name: ra, unit: rad}", gives that column its unit. */

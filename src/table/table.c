@@ -19,8 +19,7 @@ char *qn_table_file(const char *path)
     return extended ? g_strndup(path, (gsize)(bracket - path)) : g_strdup(path);
 }
 
-/* With a `preferred` extension, it must be FITS. */
-static QnTable *open_table(const char *path, const char *preferred, GError **error)
+QnTable *qn_table_open_extension(const char *path, const char *preferred, GError **error)
 {
     g_autoptr(QnTable) table = g_new0(QnTable, 1);
     table->path = g_strdup(path);
@@ -54,12 +53,7 @@ void qn_table_add_source(QnSources *sources, const char *path)
 
 QnTable *qn_table_open(const char *path, GError **error)
 {
-    return open_table(path, NULL, error);
-}
-
-QnTable *qn_table_open_extension(const char *path, const char *name, GError **error)
-{
-    return open_table(path, name, error);
+    return qn_table_open_extension(path, NULL, error);
 }
 
 char *qn_table_key(const QnTable *table, const char *key)

@@ -24,13 +24,13 @@ gboolean qn_table_open_fits(QnTable *table, QnLineReader *lines, const char *ext
 #include "table/fits.h"
 
 enum {
-    BATCH_ROWS = 1 << 17, /* Converted on all cores at once. */
+    BATCH_ROWS = 1 << 17, /* The rows of a batch are converted on all cores at once. */
 };
 
 typedef struct {
     const QnTable *table;
     const QnRowReader *reader;
-    double *values; /* BATCH_ROWS for each column. */
+    double *values; /* BATCH_ROWS values for each column. */
     char *records;
     _Atomic gboolean failed;
 } Batch;
@@ -82,7 +82,7 @@ static void fetch_column(const Batch *batch, size_t index, size_t first, size_t 
         out[row] = vectors[row * each + element - 1];
 }
 
-/* All columns of a few rows at a time: so many stay in CFITSIO's buffers. */
+/* Reads all columns of a few rows at a time: as many rows as CFITSIO's buffers hold. */
 static gboolean fetch(const Batch *batch, size_t first, size_t rows, GError **error)
 {
     int status = 0;

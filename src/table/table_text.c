@@ -19,13 +19,13 @@ enum {
 typedef struct {
     QnLineReader *lines;
     QnLayout layout;
-    const char *text; /* The first run. */
+    const char *text; /* The first run of lines. */
     size_t size;
 } Source;
 
 typedef struct {
     const char *start, *end;
-    size_t lines; /* After a failure, those before the faulty one. */
+    size_t lines; /* After a failure, only the lines before the faulty one. */
     char *records;
     size_t rows;
     GError *error;
@@ -37,7 +37,7 @@ typedef struct {
     const QnRowReader *reader;
     Piece pieces[PIECES];
     size_t n_pieces;
-    size_t lines; /* Before these pieces. */
+    size_t lines; /* The file's lines before these pieces. */
 } Reading;
 
 static void source_free(void *data)
@@ -143,7 +143,8 @@ static void read_piece(void *data, size_t index)
         if (!read_line(reading, at, end, record, &is_row, NULL) &&
             !read_odd_line(reading, at, end, record, &is_row, &piece.error))
             break;
-        piece.rows += is_row;
+        if (is_row)
+            piece.rows++;
         at = end + 1;
     }
     reading->pieces[index] = piece;
@@ -171,7 +172,7 @@ static void cut_pieces(Reading *reading, const char *text, size_t size)
     }
 }
 
-/* Each piece writes where its rows would be if every line were one; the gaps are then closed. */
+/* A piece writes where its rows would be if every line were a row. The gaps are then closed. */
 static gboolean read_run(Reading *reading, const char *text, size_t size, QnRecords *records,
                          GError **error)
 {
