@@ -61,7 +61,7 @@ static void read_photons(const QnPhotonSource *source)
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_MD5);
     g_autoptr(GError) error = NULL;
     QnPhotons photons = {0};
-    if (answered(qn_photons_read(&(QnRuntime){0}, source, 1e5, &photons, hash, &error), &error))
+    if (answered(qn_photons_read(&(QnRuntime){0}, source, &photons, hash, &error), &error))
         g_assert(photons.count > 0 && qn_photons_span_s(&photons) >= 0);
     g_free(photons.list);
 }

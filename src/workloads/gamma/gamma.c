@@ -73,7 +73,7 @@ static gboolean prepare_fold(QnGammaParams *params, QnRuntime *rt, GChecksum *ha
     g_autoptr(GBytes) file = qn_file_read(path, QN_LIST_BYTES, error);
     g_autoptr(QnPar) par =
         file ? qn_par_parse(file, path, (const char *const *)params->skipped_keys, error) : NULL;
-    if (!par || !qn_photons_read(rt, &params->source, 0, &params->photons, hash, error))
+    if (!par || !qn_photons_read(rt, &params->source, &params->photons, hash, error))
         return FALSE;
     if (!qn_par_has_position(par) && !params->photons.are_barycentred)
         return qn_fail(error, QN_ERROR_INPUT,
@@ -96,7 +96,7 @@ static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *
                                GError **error)
 {
     const char *path = params->source.events;
-    if (!qn_photons_read(rt, &params->source, params->box.window_s, &params->photons, hash, error))
+    if (!qn_photons_read(rt, &params->source, &params->photons, hash, error))
         return FALSE;
     if (params->photons.are_barycentred && params->box.radius > 0)
         return qn_fail(error, QN_ERROR_INPUT,

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "device/launch.h"
-#include "workloads/gamma/bounds.h"
 #include "workloads/gamma/metric.h"
 
 enum {
@@ -12,6 +11,7 @@ enum {
     LONGEST = 1 << 23,
     POINTS_A_PAIR = 16, /* Then the FFT takes longer than the pairs do. */
     LEAST_CELL_BINS = 256,
+    MOST_PAIRS = 1 << 28,
     MOST_CELLS = 1 << 14,
     LAG_CLASSES = 1 << 16,
 };
@@ -115,8 +115,12 @@ gboolean qn_gamma_grid_init(QnGammaGrid *grid, const QnPhotons *photons, const Q
 {
     grid->centre = (QnModel){.of = {[QN_RA] = box->centre.ra, [QN_DEC] = box->centre.dec}};
     grid->pairs = qn_photon_pairs_new(photons, &grid->centre, box->window_s);
-    if (!qn_gamma_check_pairs(grid->pairs->count, photons->count, box->window_s, error))
-        return FALSE;
+    if (grid->pairs->count > MOST_PAIRS)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--window: %g s makes %.3g pairs of the %zu photons, and the limit is "
+                       "%.3g; shorten it, or leave out faint photons with --min-weight",
+                       box->window_s, (double)grid->pairs->count, photons->count,
+                       (double)MOST_PAIRS);
     if (!(grid->pairs->greatest > 0))
         return qn_fail(
             error, QN_ERROR_INPUT,

@@ -7,13 +7,14 @@
 #include "base/number.h"
 #include "base/parallel.h"
 #include "table/table.h"
-#include "workloads/gamma/bounds.h"
 #include "workloads/gamma/encodings.h"
 #include "workloads/gamma/spacecraft.h"
 
 enum {
     MOST_EVENTS = 1 << 28,
 };
+
+static const double FURTHEST_S = 1e9; /* The kernels' times have 31 bits of seconds. */
 
 /* These numbers are hashed into the job's name. */
 typedef enum {
@@ -97,77 +98,45 @@ static int compare_photons(const void *left, const void *right)
                                   : (a->row > b->row) - (a->row < b->row);
 }
 
-typedef struct {
-    const QnPhotonSource *source;
-    QnTime zero;
-    double window_s;
-    size_t checked;   /* How many events the last check had. The next comes at twice as many. */
-    double epoch_mjd; /* For those. */
-} Checker;
-
-static int compare_times(const void *left, const void *right)
+/* Takes the source's epoch, or else the whole day nearest to the middle of the photons, whose times
+ * count from `zero`. */
+static gboolean choose_epoch(const QnPhotonSource *source, QnTime zero, QnPhotons *photons,
+                             GError **error)
 {
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return (a > b) - (a < b);
+    const double first = zero.mjd + (zero.seconds + photons->list[0].time_s) / QN_DAY_S;
+    const double last =
+        zero.mjd + (zero.seconds + photons->list[photons->count - 1].time_s) / QN_DAY_S;
+    const double epoch = source->epoch_mjd != 0 ? source->epoch_mjd : round((first + last) / 2);
+    photons->epoch_mjd = epoch;
+    return (first >= QN_FIRST_MJD && last <= QN_LAST_MJD &&
+            fmax(epoch - first, last - epoch) * QN_DAY_S < FURTHEST_S) ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "%s has events at MJD %.6g and %.6g; they must lie in the years 1900 to 2100, "
+                   "and within 31 years of the epoch, MJD %.6g",
+                   source->events, first, last, epoch);
 }
 
-static gboolean refuse_memory(const QnPhotonSource *source, size_t events, GError **error)
-{
-    return qn_fail(error, QN_ERROR_NO_FIT, "%s: the host has no memory for %zu events",
-                   source->events, events);
-}
-
-/* In whatever order they come. */
-static gboolean check_times(Checker *checker, const Event *events, size_t n_events, GError **error)
-{
-    g_autofree double *times_s = g_try_new(double, n_events);
-    if (!times_s)
-        return refuse_memory(checker->source, n_events, error);
-    checker->checked = n_events;
-    size_t count = 0;
-    for (const Event *event = events; event < events + n_events; event++) {
-        if (event->weight >= checker->source->least_weight)
-            times_s[count++] = event->time_s;
-    }
-    qsort(times_s, count, sizeof *times_s, compare_times);
-    return count == 0 ||
-           (qn_gamma_choose_epoch(checker->source, checker->zero, times_s[0], times_s[count - 1],
-                                  &checker->epoch_mjd, error) &&
-            qn_gamma_check_pairs(qn_gamma_least_pairs(times_s, count, checker->window_s), count,
-                                 checker->window_s, error));
-}
-
-static gboolean review(void *user, const void *records, size_t first, size_t end, GError **error)
-{
-    (void)first;
-    Checker *checker = user;
-    return end < 2 * checker->checked || check_times(checker, records, end, error);
-}
-
-/* Their times are left as the file has them. */
-static gboolean read_events(const QnRuntime *rt, QnTable *table, Checker *checker,
+/* The photons' times are left as the file has them. */
+static gboolean read_events(const QnRuntime *rt, QnTable *table, const QnPhotonSource *source,
                             QnPhotons *photons, GError **error)
 {
-    const QnPhotonSource *source = checker->source;
     QnRowReader reader = {.n_columns = source->weights ? 2 : 1,
                           .record_bytes = sizeof(Event),
                           .most_rows = MOST_EVENTS,
                           .convert = convert,
-                          .user = source,
-                          .review = {review, checker}};
+                          .user = source};
     QnRecords records = {0};
     const gboolean ok =
         qn_table_find(table, "TIME", &reader.columns[0], error) &&
         (!source->weights || qn_table_find(table, source->weights, &reader.columns[1], error)) &&
         qn_table_read(table, rt, &reader, &records, error);
     g_autofree Event *events = records.data;
-    if (!ok ||
-        (checker->checked < records.count && !check_times(checker, events, records.count, error)))
+    if (!ok)
         return FALSE;
     photons->list = g_try_new(QnPhoton, records.count + 1);
     if (!photons->list)
-        return refuse_memory(source, records.count, error);
+        return qn_fail(error, QN_ERROR_NO_FIT, "%s: the host has no memory for %zu events",
+                       source->events, records.count);
     double heaviest = 0;
     for (size_t row = 0; row < records.count; row++) {
         heaviest = fmax(heaviest, events[row].weight);
@@ -182,7 +151,6 @@ static gboolean read_events(const QnRuntime *rt, QnTable *table, Checker *checke
                        "%s: the largest weight is %g, which leaves no event; check --weights and "
                        "--min-weight",
                        source->events, heaviest);
-    photons->epoch_mjd = checker->epoch_mjd;
     qsort(photons->list, photons->count, sizeof(QnPhoton), compare_photons);
     return TRUE;
 }
@@ -226,15 +194,14 @@ static gboolean suits(const QnPhotonSource *source, Place place, GError **error)
                    source->events, place == AT_GEOCENTRE ? "geocentre" : "barycentre");
 }
 
-gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, double window_s,
-                         QnPhotons *photons, GChecksum *hash, GError **error)
+gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons *photons,
+                         GChecksum *hash, GError **error)
 {
     g_autoptr(QnTable) table = qn_table_open_extension(source->events, "EVENTS", error);
     Clock clock;
     if (!table || !read_clock(table, &clock, error) || !suits(source, clock.place, error) ||
-        !read_events(rt, table,
-                     &(Checker){.source = source, .zero = clock.zero, .window_s = window_s},
-                     photons, error))
+        !read_events(rt, table, source, photons, error) ||
+        !choose_epoch(source, clock.zero, photons, error))
         return FALSE;
     warn_of_copies(rt, source->events, photons);
     g_autoptr(QnSpacecraft) spacecraft =

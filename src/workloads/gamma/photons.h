@@ -34,10 +34,9 @@ typedef struct {
     double epoch_mjd; /* 0 for the whole day nearest to their middle. */
 } QnPhotonSource;
 
-/* Adds what it reads to the hash. A search gives its window, and a fold 0. Fails with
- * QN_ERROR_INPUT, and as qn_table_read does. */
-gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, double window_s,
-                         QnPhotons *photons, GChecksum *hash, GError **error);
+/* Adds what it reads to the hash. Fails with QN_ERROR_INPUT, and as qn_table_read does. */
+gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons *photons,
+                         GChecksum *hash, GError **error);
 
 /* Call it once after that. It gives them their observers. Fails with QN_ERROR_STOPPED. */
 gboolean qn_photons_observe(QnRuntime *rt, QnPhotons *photons, GError **error);

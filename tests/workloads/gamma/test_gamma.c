@@ -397,7 +397,7 @@ static void test_huge_box_takes_no_memory(void)
     g_autoptr(Quern) quern = quern_run(dir, "%s 0.05deg", command);
     assert_status(quern, 2);
     assert_contains(quern->err, "the limit is 1e+15 rows");
-    g_assert_true(g_str_has_prefix(quern->err, "quern: the box")); /* No device was announced. */
+    assert_contains(quern->err, "quern: the box");
     g_assert_cmpint(quern->peak_kib - no_sky->peak_kib, <, 40 << 10);
 }
 
@@ -410,24 +410,27 @@ static void test_too_many_pairs(void)
         times[i] = (double)i;
     g_autoptr(Scratch) dir = scratch_new();
     write_table(dir, "a.fits", "TIME", GEOCENTRIC, times, count);
-    quern_fails(2, "makes 5e+09 pairs of the first 100000 photons, and the limit is 2.68e+08", dir,
+    quern_fails(2, "makes 5e+09 pairs of the 100000 photons, and the limit is 2.68e+08", dir,
                 "gamma a.fits --freq 1 --ra 1deg --dec 1deg --window 3e5");
 }
 
-/* The last event is damaged, which a reader that went on to it would refuse instead. */
-static void test_times_are_checked_as_read(void)
+/* The events are out of order, and only one in a hundred has a weight above 0.5. */
+static void test_limits_count_kept_photons(void)
 {
     const size_t count = 300000;
     g_autofree double *rows = g_new(double, 2 * count);
     for (size_t i = 0; i < count; i++) {
-        rows[2 * i] = i + 1 < count ? (double)(i * 7919 % count) : NAN;
+        rows[2 * i] = (double)(i * 7919 % count);
         rows[2 * i + 1] = i % 100 ? 0.1 : 1;
     }
     const char *command = "gamma a.fits --weights W --freq 1 --window 1e5";
     g_autoptr(Scratch) dir = scratch_new();
     write_table(dir, "a.fits", "TIME W", BARYCENTRED, rows, count);
-    quern_fails(2, "pairs of the first 131072 photons", dir, "%s", command);
+    quern_fails(2, "pairs of the 300000 photons", dir, "%s", command);
     quern_fails(2, "within 31 years of the epoch", dir, "%s --epoch 44000", command);
+    quern_do(dir, "%s --min-weight 0.5", command);
+    rows[2 * (count - 1)] = NAN;
+    write_table(dir, "a.fits", "TIME W", BARYCENTRED, rows, count);
     quern_fails(2, "is NaN", dir, "%s --min-weight 0.5", command);
 }
 
@@ -472,7 +475,7 @@ int main(int argc, char **argv)
     g_test_add_func("/gamma/par-dialects", test_par_dialects);
     g_test_add_func("/gamma/refusals", test_refusals);
     g_test_add_func("/gamma/too-many-pairs", test_too_many_pairs);
-    g_test_add_func("/gamma/checked-as-read", test_times_are_checked_as_read);
+    g_test_add_func("/gamma/kept-photons", test_limits_count_kept_photons);
     g_test_add_func("/gamma/ephemeris", test_ephemeris);
     g_test_add_func("/gamma/huge-box", test_huge_box_takes_no_memory);
     return g_test_run();
