@@ -7,9 +7,8 @@
 #include "cap/cap.h"
 #include "cap/processes.h"
 #include "queue/store.h"
-#include "run/work_lines.h"
+#include "run/line_index.h"
 #include "run/workfile.h"
-#include "workloads/workloads.h"
 
 void session_init(Session *session, const QnArgs *args)
 {
@@ -20,6 +19,7 @@ void session_init(Session *session, const QnArgs *args)
         .cache_dir =
             cache ? g_strdup(cache) : g_build_filename(g_get_user_cache_dir(), "quern", NULL),
         .opened = g_ptr_array_new_with_free_func((GDestroyNotify)qn_device_free),
+        .lines = qn_line_index_new(),
         .output = json_object(),
     };
     console_init(&session->console, qn_args_has(args, "quiet"));
@@ -36,6 +36,7 @@ void session_clear(Session *session)
     g_ptr_array_unref(session->opened);
     g_clear_pointer(&session->devices, g_ptr_array_unref);
     qn_folder_free(session->folder);
+    qn_line_index_free(session->lines);
     json_decref(session->output);
     g_free(session->cache_dir);
     console_clear(&session->console);
@@ -104,7 +105,7 @@ QnFolder *session_folder(Session *session, GError **error)
 {
     if (session->folder)
         return session->folder;
-    session->folder = qn_folder_new(&session->rt, session_dir(session), &qn_work_line_rules, error);
+    session->folder = qn_folder_new(&session->rt, session_dir(session), session->lines, error);
     if (!session->folder)
         return NULL;
     g_autofree char *log = qn_folder_file(session->folder, QN_LOG_FILE);
@@ -118,7 +119,7 @@ QnFolder *session_folder(Session *session, GError **error)
 QnFolder *session_old_folder(Session *session, GError **error)
 {
     if (g_file_test(session_dir(session), G_FILE_TEST_IS_DIR))
-        return qn_folder_at(&session->rt, session_dir(session), &qn_work_line_rules);
+        return qn_folder_at(&session->rt, session_dir(session), session->lines);
     qn_error_set(error, QN_ERROR_INPUT, "--dir: there is no folder '%s'", session_dir(session));
     return NULL;
 }

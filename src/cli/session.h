@@ -25,6 +25,7 @@ struct Session {
     const char
         *former_dir; /* The folder of a PRPLL that has shared this work folder as its pool. */
 
+    QnLineIndex *lines;
     QnFolder *folder; /* These are made when first asked for. */
     GPtrArray *devices;
     GPtrArray *opened; /* Of QnDevice: one, or more under --device all. */

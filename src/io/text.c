@@ -8,13 +8,13 @@ enum {
 
 typedef struct {
     guint32 start, ending, end; /* Offsets in the decoded file. */
-    guint32 text;               /* The offset of the tidied line in `texts`. */
+    char *text;                 /* Tidied; NULL until it is first asked for. */
 } Line;
 
 struct QnText {
     GBytes *file, *decoded;
+    const char *utf8; /* The data of `decoded`. */
     GArray *lines;
-    GString *texts;
 };
 
 const char *qn_text_charset(const char *data, size_t size, size_t *mark_bytes)
@@ -98,12 +98,12 @@ QnText *qn_text_new(GBytes *file, const char *name, GError **error)
     if (!decoded)
         return NULL;
     QnText *text = g_new(QnText, 1);
-    *text = (QnText){g_bytes_ref(file), decoded, g_array_new(FALSE, FALSE, sizeof(Line)),
-                     g_string_new(NULL)};
+    *text = (QnText){g_bytes_ref(file), decoded, g_bytes_get_data(decoded, NULL),
+                     g_array_new(FALSE, FALSE, sizeof(Line))};
     gsize size = 0;
     const char *data = g_bytes_get_data(decoded, &size);
     for (guint32 at = 0; at < size;) {
-        Line line = {.start = at, .text = (guint32)text->texts->len};
+        Line line = {.start = at};
         while (at < size && data[at] != '\r' && data[at] != '\n')
             at++;
         line.ending = at;
@@ -112,9 +112,6 @@ QnText *qn_text_new(GBytes *file, const char *name, GError **error)
         if (at < size && data[at] == '\n')
             at++;
         line.end = at;
-        g_autofree char *tidy = qn_text_tidy(data + line.start, line.ending - line.start);
-        g_string_append(text->texts, g_strstrip(g_strdelimit(tidy, "\t", ' ')));
-        g_string_append_c(text->texts, '\0');
         g_array_append_val(text->lines, line);
     }
     return text;
@@ -126,8 +123,9 @@ void qn_text_free(QnText *text)
         return;
     g_bytes_unref(text->file);
     g_bytes_unref(text->decoded);
+    for (guint i = 0; i < text->lines->len; i++)
+        g_free(g_array_index(text->lines, Line, i).text);
     g_array_unref(text->lines);
-    g_string_free(text->texts, TRUE);
     g_free(text);
 }
 
@@ -139,7 +137,25 @@ size_t qn_text_lines(const QnText *text)
 const char *qn_text_line(const QnText *text, size_t index)
 {
     g_assert(index < text->lines->len);
-    return text->texts->str + g_array_index(text->lines, Line, index).text;
+    Line *line = &g_array_index(text->lines, Line, index);
+    if (g_once_init_enter(&line->text)) {
+        char *tidy = qn_text_tidy(text->utf8 + line->start, line->ending - line->start);
+        g_once_init_leave(&line->text, g_strstrip(g_strdelimit(tidy, "\t", ' ')));
+    }
+    return line->text;
+}
+
+GBytes *qn_text_file(const QnText *text)
+{
+    return text->file;
+}
+
+gboolean qn_text_same_line(const QnText *a, size_t in_a, const QnText *b, size_t in_b)
+{
+    const Line *x = &g_array_index(a->lines, Line, in_a);
+    const Line *y = &g_array_index(b->lines, Line, in_b);
+    return x->ending - x->start == y->ending - y->start &&
+           memcmp(a->utf8 + x->start, b->utf8 + y->start, x->ending - x->start) == 0;
 }
 
 /* Appends UTF-8 to a file in `charset`, which is NULL for UTF-8. Returns the file. */
@@ -155,7 +171,7 @@ QnEdit qn_text_edit_line(const QnText *text, size_t index, const char *line, con
     g_assert(index < text->lines->len);
     const Line *lines = (const Line *)(const void *)text->lines->data;
     const Line *old = &lines[index];
-    const char *utf8 = g_bytes_get_data(text->decoded, NULL);
+    const char *utf8 = text->utf8;
     gsize size = 0;
     const char *data = g_bytes_get_data(text->file, &size);
     size_t mark = 0;
@@ -177,7 +193,9 @@ QnEdit qn_text_edit_line(const QnText *text, size_t index, const char *line, con
 
     GString *compact = g_string_new_len(data, (gssize)mark);
     for (size_t i = 0; i < text->lines->len; i++) {
-        if (i == index ? !line : g_str_equal(qn_text_line(text, i), stand_in))
+        const gboolean may_stand_in =
+            lines[i].ending > lines[i].start && utf8[lines[i].start] == *stand_in;
+        if (i == index ? !line : may_stand_in && g_str_equal(qn_text_line(text, i), stand_in))
             continue;
         if (i == index)
             g_string_append_len(compact, same_size->str + start, (gssize)fresh_bytes);

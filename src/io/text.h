@@ -6,7 +6,7 @@
 
 typedef struct QnText QnText;
 
-/* `file` has at most 1 GiB, and `name` is for messages. The result takes 16 bytes a line,
+/* `file` has at most 1 GiB, and `name` is for messages. The result takes 24 bytes a line,
  * beside the text. Fails with QN_ERROR_INPUT. */
 QnText *qn_text_new(GBytes *file, const char *name, GError **error);
 void qn_text_free(QnText *text);
@@ -17,6 +17,11 @@ size_t qn_text_lines(const QnText *text);
 /* Line `index`, from 0, as valid UTF-8 with plain spaces and dashes, and no space at either end.
  */
 const char *qn_text_line(const QnText *text, size_t index);
+
+/* The file that it was made of. Borrowed. */
+GBytes *qn_text_file(const QnText *text);
+/* Whether two lines are the same before they are tidied, which is quicker to tell. */
+gboolean qn_text_same_line(const QnText *a, size_t in_a, const QnText *b, size_t in_b);
 
 /* The edit that replaces line `index` by `line`, which must not be longer; a NULL `line` removes
  * it. Where no byte may move, a removed line is overwritten with `stand_in`. Where bytes may move,

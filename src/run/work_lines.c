@@ -3,41 +3,8 @@
 #include "base/error.h"
 #include "io/line_reader.h"
 #include "run/journal.h"
+#include "run/line_index.h"
 #include "workloads/workloads.h"
-
-static QnJob *job_of(const char *line)
-{
-    return line ? qn_workloads_parse_line(line, &(QnArgs){0}, NULL) : NULL;
-}
-
-/* `job` is the line's, or NULL. */
-static char *rest_after(const QnJob *job, const char *line)
-{
-    return job && job->workload->lines.rest ? job->workload->lines.rest(line) : NULL;
-}
-
-static QnJob *job_after(const QnJob *job, const char *line)
-{
-    g_autofree char *rest = rest_after(job, line);
-    return job_of(rest);
-}
-
-static gboolean stands_for(const char *line, const char *id)
-{
-    g_autoptr(QnJob) job = job_of(line);
-    if (job && g_str_equal(job->id, id))
-        return TRUE;
-    g_autoptr(QnJob) later = job_after(job, line);
-    return later && g_str_equal(later->id, id);
-}
-
-static char *rest_of(const char *line)
-{
-    g_autoptr(QnJob) job = job_of(line);
-    return rest_after(job, line);
-}
-
-const QnLineRules qn_work_line_rules = {stands_for, rest_of};
 
 /* Adds the results of one file that have that assignment ID. A file that cannot be read has none.
  */
@@ -74,7 +41,7 @@ static gboolean has_answer(const QnFolder *folder, const QnJob *job, const char 
         if (g_pattern_match_simple("results*.txt", name))
             collect_results(folder, name, aid, results);
     }
-    g_autoptr(QnJob) later = job_after(job, line);
+    g_autoptr(QnJob) later = qn_line_next_job(job, line);
     gboolean found = FALSE;
     *line_goes_on = TRUE;
     for (size_t i = 0; i < json_array_size(results); i++) {
@@ -110,7 +77,7 @@ gboolean qn_work_line_is_due(const QnFolder *folder, const QnJob *job, const cha
 static void name_files_left(const QnFolder *folder, const QnJob *done, const QnJob *assigned,
                             const char *line)
 {
-    g_autoptr(QnJob) dropped = job_after(assigned, line);
+    g_autoptr(QnJob) dropped = qn_line_next_job(assigned, line);
     if (!dropped || g_str_equal(dropped->id, done->id))
         return;
     g_autofree char *prefix = g_strconcat(dropped->id, ".", NULL);

@@ -3,8 +3,6 @@
 
 #include "task/loop.h"
 
-extern const QnLineRules qn_work_line_rules;
-
 /* Sets *is_due to whether the job of a work line is still to be done: its line is there, and its
  * assignment has no result yet. A line that has one is retired. Hold the job's lock. */
 gboolean qn_work_line_is_due(const QnFolder *folder, const QnJob *job, const char *line,

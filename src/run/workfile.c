@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "io/text.h"
+#include "run/line_index.h"
 
 enum {
     MAX_FILE_BYTES = 4 << 20, /* Some 60,000 assignments. */
@@ -28,16 +28,23 @@ unsigned qn_work_file_after(const QnFolder *folder, unsigned file)
     }
 }
 
-static QnText *peek(const QnFolder *folder, unsigned file, GError **error)
+/* A file that does not exist is empty. */
+static GBytes *read_work_file(const char *path, GError **error)
+{
+    g_autoptr(GError) failure = NULL;
+    GBytes *content = qn_file_read(path, MAX_FILE_BYTES, &failure);
+    if (qn_error_is(failure, QN_ERROR_MISSING))
+        return g_bytes_new(NULL, 0);
+    if (!content)
+        qn_fail_with(error, &failure);
+    return content;
+}
+
+static QnIndexedFile *peek(const QnFolder *folder, unsigned file, GError **error)
 {
     g_autofree char *path = qn_folder_file(folder, qn_work_file_name(file).text);
-    g_autoptr(GError) failure = NULL;
-    g_autoptr(GBytes) content = qn_file_read(path, MAX_FILE_BYTES, &failure);
-    if (qn_error_is(failure, QN_ERROR_MISSING))
-        content = g_bytes_new(NULL, 0);
-    else if (!content)
-        qn_fail_with(error, &failure);
-    return content ? qn_text_new(content, path, error) : NULL;
+    g_autoptr(GBytes) content = read_work_file(path, error);
+    return content ? qn_line_index_read(folder->lines, path, content, error) : NULL;
 }
 
 static void line_clear(void *line)
@@ -61,7 +68,9 @@ static int by_turn(const void *first, const void *second)
 
 gboolean qn_work_lines_add(const QnFolder *folder, unsigned file, GArray *lines, GError **error)
 {
-    g_autoptr(QnText) text = peek(folder, file, error);
+    g_autofree char *path = qn_folder_file(folder, qn_work_file_name(file).text);
+    g_autoptr(GBytes) content = read_work_file(path, error);
+    g_autoptr(QnText) text = content ? qn_text_new(content, path, error) : NULL;
     for (size_t i = 0, turn = 0; text && i < qn_text_lines(text); i++) {
         if (qn_line_is_work(qn_text_line(text, i)))
             g_array_append_vals(
@@ -82,33 +91,15 @@ GArray *qn_work_lines_peek(const QnFolder *folder, GError **error)
     return g_steal_pointer(&lines);
 }
 
-/* Returns how many lines the job has, and sets *index as qn_workfile_find chooses. */
-static size_t find_job(const QnFolder *folder, const QnText *text, const char *id,
-                       const char *preferred, size_t *index)
-{
-    size_t count = 0;
-    gboolean exact = FALSE;
-    for (size_t i = 0; i < qn_text_lines(text); i++) {
-        const char *line = qn_text_line(text, i);
-        if (!qn_line_is_work(line) || !folder->rules->stands_for(line, id))
-            continue;
-        const gboolean first_exact = !exact && g_strcmp0(line, preferred) == 0;
-        if (count++ == 0 || first_exact)
-            *index = i;
-        exact = exact || first_exact;
-    }
-    return count;
-}
-
 gboolean qn_workfile_has_job(const QnFolder *folder, const char *id, gboolean *has, GError **error)
 {
     unsigned file = 0;
     do {
         g_autoptr(QnLock) lock = qn_lock_shared_file(folder, qn_work_file_name(file).text, error);
-        g_autoptr(QnText) text = lock ? peek(folder, file, error) : NULL;
-        if (!text)
+        g_autoptr(QnIndexedFile) indexed = lock ? peek(folder, file, error) : NULL;
+        if (!indexed)
             return FALSE;
-        *has = find_job(folder, text, id, NULL, &(size_t){0}) > 0;
+        *has = qn_indexed_file_find(indexed, id, NULL, &(size_t){0}) > 0;
     } while (!*has && (file = qn_work_file_after(folder, file)));
     return TRUE;
 }
@@ -119,12 +110,13 @@ QnWorkOrigin qn_workfile_find(const QnFolder *folder, const char *id, const char
     int best_rank = 0;
     unsigned file = 0;
     do {
-        g_autoptr(QnText) text = peek(folder, file, NULL);
+        g_autoptr(QnIndexedFile) indexed = peek(folder, file, NULL);
         size_t index = 0;
-        const size_t count =
-            text ? find_job(folder, text, id, preferred, &index) : preferred != NULL;
-        const char *line = text && count ? qn_text_line(text, index) : preferred;
-        const int rank = !count ? 0 : !text ? 1 : 2 + (g_strcmp0(line, preferred) == 0);
+        const size_t count = indexed     ? qn_indexed_file_find(indexed, id, preferred, &index)
+                             : preferred ? 1
+                                         : 0;
+        const char *line = indexed && count ? qn_text_line(indexed->text, index) : preferred;
+        const int rank = !count ? 0 : !indexed ? 1 : g_strcmp0(line, preferred) != 0 ? 2 : 3;
         if (rank <= best_rank)
             continue;
         g_free(best.line);
@@ -135,8 +127,8 @@ QnWorkOrigin qn_workfile_find(const QnFolder *folder, const char *id, const char
 }
 
 /* Sets *index to the line that is to change, and *rest to what it becomes; or returns FALSE. */
-typedef gboolean (*LineChooser)(const QnFolder *folder, const QnText *text, const void *wanted,
-                                size_t *index, char **rest);
+typedef gboolean (*LineChooser)(const QnIndexedFile *indexed, const void *wanted, size_t *index,
+                                char **rest);
 
 /* People edit the file with no lock, so it may have to be read more than once. */
 static gboolean change_line(const QnFolder *folder, unsigned file, LineChooser choose,
@@ -144,12 +136,12 @@ static gboolean change_line(const QnFolder *folder, unsigned file, LineChooser c
 {
     g_autofree char *path = qn_folder_file(folder, qn_work_file_name(file).text);
     for (unsigned edits = 1;; edits++) {
-        g_autoptr(QnText) text = peek(folder, file, error);
+        g_autoptr(QnIndexedFile) indexed = peek(folder, file, error);
         size_t index = 0;
         g_autofree char *rest = NULL;
-        if (!text || !choose(folder, text, wanted, &index, &rest))
-            return text != NULL;
-        g_auto(QnEdit) edit = qn_text_edit_line(text, index, rest, DONE);
+        if (!indexed || !choose(indexed, wanted, &index, &rest))
+            return indexed != NULL;
+        g_auto(QnEdit) edit = qn_text_edit_line(indexed->text, index, rest, DONE);
         g_autoptr(GError) failure = NULL;
         if (qn_file_edit(folder->rt, path, &edit, &failure))
             return TRUE;
@@ -163,13 +155,13 @@ typedef struct {
     const QnWorkOrigin *origin;
 } Finished;
 
-static gboolean choose_finished(const QnFolder *folder, const QnText *text, const void *wanted,
-                                size_t *index, char **rest)
+static gboolean choose_finished(const QnIndexedFile *indexed, const void *wanted, size_t *index,
+                                char **rest)
 {
     const Finished *job = wanted;
-    if (find_job(folder, text, job->id, job->origin->line, index) < job->origin->job_lines)
+    if (qn_indexed_file_find(indexed, job->id, job->origin->line, index) < job->origin->job_lines)
         return FALSE;
-    *rest = job->origin->goes_on ? folder->rules->rest_of(qn_text_line(text, *index)) : NULL;
+    *rest = job->origin->goes_on ? qn_line_rest(qn_text_line(indexed->text, *index)) : NULL;
     return TRUE;
 }
 
@@ -186,12 +178,12 @@ gboolean qn_workfile_retire(const QnFolder *folder, const char *id, const QnWork
 
 /* Lines of another folder */
 
-static gboolean choose_equal(const QnFolder *folder, const QnText *text, const void *line,
-                             size_t *index, char **rest)
+static gboolean choose_equal(const QnIndexedFile *indexed, const void *line, size_t *index,
+                             char **rest)
 {
-    (void)folder, (void)rest;
-    for (*index = 0; *index < qn_text_lines(text); ++*index) {
-        if (g_str_equal(qn_text_line(text, *index), line))
+    (void)rest;
+    for (*index = 0; *index < qn_text_lines(indexed->text); ++*index) {
+        if (g_str_equal(qn_text_line(indexed->text, *index), line))
             return TRUE;
     }
     return FALSE;

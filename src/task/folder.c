@@ -6,19 +6,19 @@
 
 #define FORMER "former-"
 
-QnFolder *qn_folder_at(QnRuntime *rt, const char *path, const QnLineRules *rules)
+QnFolder *qn_folder_at(QnRuntime *rt, const char *path, QnLineIndex *lines)
 {
     QnFolder *folder = g_new0(QnFolder, 1);
     folder->rt = rt;
-    folder->rules = rules;
+    folder->lines = lines;
     folder->path = g_strdup(path);
     folder->state_path = qn_folder_file(folder, QN_STATE_FOLDER);
     return folder;
 }
 
-QnFolder *qn_folder_new(QnRuntime *rt, const char *path, const QnLineRules *rules, GError **error)
+QnFolder *qn_folder_new(QnRuntime *rt, const char *path, QnLineIndex *lines, GError **error)
 {
-    g_autoptr(QnFolder) folder = qn_folder_at(rt, path, rules);
+    g_autoptr(QnFolder) folder = qn_folder_at(rt, path, lines);
     return qn_folder_make(rt, folder->state_path, error) ? g_steal_pointer(&folder) : NULL;
 }
 

@@ -10,16 +10,11 @@
 #define QN_LOGS_FOLDER "logs"
 #define QN_PROOF_FOLDER "proof"
 
-/* What the lines of a work file mean. */
-typedef struct {
-    /* Whether the job of that id is the line's, or the one that it asks for after its own. */
-    gboolean (*stands_for)(const char *line, const char *id);
-    char *(*rest_of)(const char *line); /* A new line for that later job, or NULL. */
-} QnLineRules;
+typedef struct QnLineIndex QnLineIndex; /* See run/line_index.h. */
 
 typedef struct {
     QnRuntime *rt;
-    const QnLineRules *rules;
+    QnLineIndex *lines; /* Borrowed; NULL if no job of this folder will look for its work line. */
     char *path;
     char *state_path; /* The subfolder for checkpoints, journals and locks. */
 } QnFolder;
@@ -37,8 +32,8 @@ QnFileName qn_results_file_name(unsigned file);
 gboolean qn_line_is_work(const char *line);
 
 /* Both borrow `rt`. The first touches no file, and the second creates what is missing. */
-QnFolder *qn_folder_at(QnRuntime *rt, const char *path, const QnLineRules *rules);
-QnFolder *qn_folder_new(QnRuntime *rt, const char *path, const QnLineRules *rules, GError **error);
+QnFolder *qn_folder_at(QnRuntime *rt, const char *path, QnLineIndex *lines);
+QnFolder *qn_folder_new(QnRuntime *rt, const char *path, QnLineIndex *lines, GError **error);
 void qn_folder_free(QnFolder *folder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFolder, qn_folder_free)
 

@@ -6,7 +6,7 @@
 #include "fuzz/fuzz_sandbox.h"
 #include "io/text.h"
 #include "residue/ring.h"
-#include "run/work_lines.h"
+#include "run/line_index.h"
 #include "run/workfile.h"
 #include "workloads/workloads.h"
 
@@ -17,7 +17,7 @@ static void read_line(const char *line)
     g_autoptr(QnJob) job = qn_workloads_parse_line(line, &(QnArgs){0}, &error);
     answered(job != NULL, &error);
     qn_line_is_work(line);
-    g_autofree char *rest = qn_work_line_rules.rest_of(line);
+    g_autofree char *rest = qn_line_rest(line);
     g_autoptr(QnJob) next = rest ? qn_workloads_parse_line(rest, &(QnArgs){0}, NULL) : NULL;
     g_assert(!rest || (next && !g_str_has_prefix(next->id, "pm1")));
     qn_parse_size("size", line, &(uint64_t){0}, NULL);

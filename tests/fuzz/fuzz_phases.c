@@ -5,7 +5,7 @@
 #include "fuzz/fuzz_input.h"
 #include "fuzz/fuzz_readers.h"
 #include "fuzz/fuzz_sandbox.h"
-#include "run/work_lines.h"
+#include "run/line_index.h"
 #include "support/samples.h"
 #include "support/signals.h"
 #include "task/stepper.h"
@@ -207,7 +207,8 @@ static void resume(GBytes *input, QnDevice *device, void (*go_on)(QnStepper *, G
     const QnPhase *phase = job ? qn_phase_named(job->workload, phase_name) : NULL;
     if (!phase)
         return;
-    g_autoptr(QnFolder) folder = qn_folder_new(&kept.rt, ".", &qn_work_line_rules, NULL);
+    g_autoptr(QnLineIndex) lines = qn_line_index_new();
+    g_autoptr(QnFolder) folder = qn_folder_new(&kept.rt, ".", lines, NULL);
     const QnRunOptions run_options = {.checkpoint_s = 600, .slice_s = 0.05, .stall_timeout_s = 1e9};
     g_auto(QnStepper) stepper = qn_stepper_new(job, device, &run_options, g_strdup("side."));
     qn_stepper_begin(&stepper, phase);

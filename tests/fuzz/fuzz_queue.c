@@ -8,7 +8,7 @@
 #include "fuzz/fuzz_readers.h"
 #include "queue/store.h"
 #include "queue/view.h"
-#include "run/work_lines.h"
+#include "run/line_index.h"
 #include "workloads/workloads.h"
 
 /* SQLite has no checksums, so a damaged file may hold any value in any column. */
@@ -70,7 +70,8 @@ void put_store(GBytes *input, gboolean is_loose)
 void fuzz_status(GBytes *input)
 {
     QnRuntime rt = {0};
-    g_autoptr(QnFolder) folder = qn_folder_new(&rt, ".", &qn_work_line_rules, NULL);
+    g_autoptr(QnLineIndex) lines = qn_line_index_new();
+    g_autoptr(QnFolder) folder = qn_folder_new(&rt, ".", lines, NULL);
     if (starts_with(input, "SQLite"))
         put_file(QN_STORE_FILE, g_bytes_ref(input));
     else

@@ -4,7 +4,7 @@
 #include "fuzz/fuzz_readers.h"
 #include "residue/kept.h"
 #include "run/journal.h"
-#include "run/work_lines.h"
+#include "run/line_index.h"
 #include "task/checkpoint.h"
 #include "workloads/pairs/pairs.h"
 #include "workloads/pairs/saved_rr.h"
@@ -49,7 +49,8 @@ void fuzz_journals(GBytes *input)
     put_file(QN_WORK_FILE, input_part(input, 1));
     put_file("results.txt", input_part(input, 2));
     QnRuntime rt = {0};
-    g_autoptr(QnFolder) folder = qn_folder_at(&rt, ".", &qn_work_line_rules);
+    g_autoptr(QnLineIndex) lines = qn_line_index_new();
+    g_autoptr(QnFolder) folder = qn_folder_at(&rt, ".", lines);
     g_auto(QnReport) receipt = {0};
     if (qn_receipt_read(folder, "a", &receipt)) {
         g_assert(json_is_object(receipt.result));

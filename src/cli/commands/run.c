@@ -133,7 +133,8 @@ static gboolean run(const Command *command, Session *session, GError **error)
         !(how.folder = session_folder(session, error)))
         return FALSE;
     g_autoptr(QnFolder) former =
-        session->former_dir ? qn_folder_at(&session->rt, session->former_dir, NULL) : NULL;
+        session->former_dir ? qn_folder_at(&session->rt, session->former_dir, session->lines)
+                            : NULL;
     if (former && !qn_workfile_take_lines(how.folder, former, error))
         return FALSE;
     json_object_set_new(session->output, "results", json_array());

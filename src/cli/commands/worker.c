@@ -9,7 +9,6 @@
 #include "queue/exec_runner.h"
 #include "queue/worker.h"
 #include "run/job.h"
-#include "run/work_lines.h"
 
 static gboolean admit(QnRun *run, const QnJob *job, GError **error)
 {
@@ -68,8 +67,9 @@ static gboolean parse_order(const Session *session, const QnMessage *order, char
             qn_fail(error, QN_ERROR_INPUT, "this command does not belong to a workload"));
 }
 
-static gboolean run_attempt(void *session, QnAttempt *attempt, GError **error)
+static gboolean run_attempt(void *user, QnAttempt *attempt, GError **error)
 {
+    const Session *session = user;
     const QnMessage *order = attempt->order;
     g_auto(GStrv) words = NULL;
     g_auto(CommandLine) line = {0};
@@ -77,8 +77,7 @@ static gboolean run_attempt(void *session, QnAttempt *attempt, GError **error)
     if (attempt->own_fault)
         return FALSE;
     qn_run_options_read(&attempt->run_options, &line.args);
-    g_autoptr(QnFolder) folder =
-        qn_folder_at(attempt->rt, session_dir(session), &qn_work_line_rules);
+    g_autoptr(QnFolder) folder = qn_folder_at(attempt->rt, session_dir(session), session->lines);
     QnRun run = {.rt = attempt->rt,
                  .workload = line.command.workload,
                  .line = order->order.kind == QN_KIND_LINE ? order->texts[QN_ORDER_COMMAND] : NULL,

@@ -320,6 +320,8 @@ void qn_endings_record(Supervisor *sv)
         item->unrecorded = FALSE;
         sv->changed = TRUE;
         sv->lines_stale |= item->entry->kind == QN_KIND_LINE;
+        if (item->entry->state == QN_JOB_WAITING) /* Its line may have gone. */
+            sv->next_sync_s = 0;
         if (item->entry->state != QN_JOB_WAITING)
             g_ptr_array_remove_index(sv->items, i--);
     }

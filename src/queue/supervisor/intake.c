@@ -15,6 +15,7 @@
 static const double SPEAK_UP_S = 2;
 
 enum {
+    MANY_LINES = 1000,
     SHOWN_CHARACTERS = 200, /* Of a line or a reason: a work file may hold anything. */
 };
 
@@ -222,8 +223,18 @@ static void give_items_their_lines(Supervisor *sv)
     sv->changed = TRUE;
 }
 
+/* Each job's end changes the work file, and it takes long to match a very long file with the store.
+ * While there is work, the supervisor therefore spends at most a hundredth of its time on that. A
+ * worker looks for its line itself, so no job is done that the file no longer has. */
+static void put_off_next_sync(Supervisor *sv, double start_s, guint lines)
+{
+    const double now_s = qn_now_s();
+    sv->next_sync_s = lines > MANY_LINES ? now_s + 100 * (now_s - start_s) : 0;
+}
+
 static void sync_lines(Supervisor *sv, double passed_s)
 {
+    const double start_s = qn_now_s();
     g_autoptr(GError) error = NULL;
     g_autoptr(GArray) work = read_lines(sv, passed_s, &error);
     if (qn_error_is(error, QN_ERROR_BUSY)) {
@@ -248,6 +259,7 @@ static void sync_lines(Supervisor *sv, double passed_s)
     sv->lines_stale = FALSE;
     sv->items_stale |= qn_store_own_changes(sv->store) != changes;
     give_items_their_lines(sv);
+    put_off_next_sync(sv, start_s, lines ? lines->len : 0);
 }
 
 /* The store */
@@ -317,7 +329,8 @@ static void reload_items(Supervisor *sv)
 void qn_intake_update(Supervisor *sv, double passed_s)
 {
     sv->lines_stale |= work_file_has_changed(sv);
-    if (sv->lines_stale && !sv->trouble)
+    const gboolean is_busy = sv->changed || sv->running->len > 0;
+    if (sv->lines_stale && !sv->trouble && (!is_busy || qn_now_s() >= sv->next_sync_s))
         sync_lines(sv, passed_s);
     sv->items_stale |= qn_store_has_changed(sv->store);
     if (sv->items_stale)

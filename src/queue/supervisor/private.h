@@ -108,6 +108,7 @@ typedef struct {
     unsigned hangups_seen;
     uint64_t work_stamp; /* Changes with any work file. */
     gboolean lines_stale, items_stale;
+    double next_sync_s;     /* Before then, stale lines wait unless there is nothing else to do. */
     double lines_locked_s;  /* How long another program has had their lock. */
     GHashTable *line_of;    /* From a job's id to its QnLinePlace. */
     GHashTable *left_lines; /* Their texts. */
