@@ -237,6 +237,30 @@ static void test_memory_stays_flat(void)
 #endif
 }
 
+/* The supervisor looks at the whole of a long file only now and then. Still, no line that has been
+ * taken out is done after that, and a new line is. */
+static void test_long_file_replaced(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (int i = 0; i < 3000; i++)
+        g_string_append_printf(lines, "Test=%032X,%d,60,1\n", i + 1, i % 2 ? 131 : 137);
+    write_file(dir, "worktodo.txt", lines->str, -1);
+    g_autoptr(Quern) quern = quern_start(dir, "run");
+    quern_await(quern, "job 4: starting");
+    write_file(dir, "worktodo.txt", "PRP=1,2,127,-1\n", -1);
+    assert_status(quern_wait(quern), 0);
+    g_autoptr(json_t) results = read_results(dir);
+    const size_t count = json_array_size(results);
+    g_assert_cmpuint(count, <, 3000);
+    size_t new_ones = 0;
+    for (size_t i = 0; i < count; i++)
+        new_ones += get_int(json_array_get(results, i), "exponent") == 127 ? 1 : 0;
+    g_assert_cmpuint(new_ones, ==, 1);
+    g_autofree char *left = read_file(dir, "worktodo.txt", NULL);
+    g_assert_cmpstr(left, ==, "");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -251,6 +275,7 @@ int main(int argc, char **argv)
     g_test_add_func("/run/command-completes-a-line", test_command_completes_a_line);
     g_test_add_func("/run/unwritable-result", test_result_is_shown_if_it_cannot_be_written);
     g_test_add_func("/run/once-in-a-folder", test_one_job_runs_once_in_a_folder);
+    g_test_add_func("/run/long-file-replaced", test_long_file_replaced);
     g_test_add_func("/run/memory-stays-flat", test_memory_stays_flat);
     return g_test_run();
 }

@@ -113,6 +113,8 @@ static GPtrArray *items_in_turn(Supervisor *sv)
     const double now_s = qn_now_s();
     for (guint i = 0; i < sv->items->len; i++) {
         Item *item = sv->items->pdata[i];
+        if (sv->placed_head_only && item->place >= QN_LONG_QUEUE && !item->attempt.child)
+            continue;
         qn_settings_apply(sv, item);
         item->place = SIZE_MAX;
         item->verdict = (QnVerdict){0};
@@ -246,13 +248,19 @@ static void carry_out(Supervisor *sv, const GPtrArray *turns)
         tell_of_wait(sv, first_waiting);
 }
 
+/* A job's verdict does not depend on the waiting jobs behind it. So while a long queue has work at
+ * its head, the rest of it is placed only now and then, as the work file is read. */
 void qn_dispatch(Supervisor *sv)
 {
-    if (!sv->changed)
-        return;
     const double start_s = qn_now_s();
+    const gboolean all_are_due = start_s >= sv->next_placement_s ||
+                                 (sv->placed_head_only && !sv->changed && sv->running->len == 0);
+    if (!sv->changed && !(sv->placed_head_only && all_are_due))
+        return;
     sv->changed = FALSE;
-    g_clear_pointer(&sv->reasons, g_bytes_unref);
+    sv->placed_head_only = !all_are_due;
+    if (all_are_due)
+        g_clear_pointer(&sv->reasons, g_bytes_unref);
     qn_cards_refresh(sv);
     g_autoptr(GPtrArray) turns = items_in_turn(sv);
     g_array_set_size(sv->demands, turns->len);
@@ -266,7 +274,10 @@ void qn_dispatch(Supervisor *sv)
         item->place = i;
         item->verdict = verdicts[i];
     }
-    sv->placement_s = qn_now_s() - start_s;
+    if (all_are_due) {
+        sv->placement_s = qn_now_s() - start_s;
+        sv->next_placement_s = qn_next_whole_pass_s(start_s, sv->items->len);
+    }
     carry_out(sv, turns);
     qn_cards_keep_places(sv);
 }

@@ -15,7 +15,6 @@
 static const double SPEAK_UP_S = 2;
 
 enum {
-    MANY_LINES = 1000,
     SHOWN_CHARACTERS = 200, /* Of a line or a reason: a work file may hold anything. */
 };
 
@@ -223,15 +222,6 @@ static void give_items_their_lines(Supervisor *sv)
     sv->changed = TRUE;
 }
 
-/* Each job's end changes the work file, and it takes long to match a very long file with the store.
- * While there is work, the supervisor therefore spends at most a hundredth of its time on that. A
- * worker looks for its line itself, so no job is done that the file no longer has. */
-static void put_off_next_sync(Supervisor *sv, double start_s, guint lines)
-{
-    const double now_s = qn_now_s();
-    sv->next_sync_s = lines > MANY_LINES ? now_s + 100 * (now_s - start_s) : 0;
-}
-
 static void sync_lines(Supervisor *sv, double passed_s)
 {
     const double start_s = qn_now_s();
@@ -259,7 +249,7 @@ static void sync_lines(Supervisor *sv, double passed_s)
     sv->lines_stale = FALSE;
     sv->items_stale |= qn_store_own_changes(sv->store) != changes;
     give_items_their_lines(sv);
-    put_off_next_sync(sv, start_s, lines ? lines->len : 0);
+    sv->next_sync_s = qn_next_whole_pass_s(start_s, lines ? lines->len : 0);
 }
 
 /* The store */
@@ -326,6 +316,8 @@ static void reload_items(Supervisor *sv)
     qn_intake_adopt_orphans(sv);
 }
 
+/* Each job's end changes the work file, so a long file is read only now and then while there is
+ * work. A worker looks for its line itself, so no job is done that the file no longer has. */
 void qn_intake_update(Supervisor *sv, double passed_s)
 {
     sv->lines_stale |= work_file_has_changed(sv);

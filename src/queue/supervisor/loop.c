@@ -117,13 +117,19 @@ static void show_progress(const Supervisor *sv)
 static void publish(Supervisor *sv)
 {
     show_progress(sv);
-    if (sv->changed || qn_now_s() - sv->published_s < (sv->reasons ? PUBLISH_S : AFTER_CHANGE_S))
+    if (sv->changed || qn_now_s() - sv->published_s < (sv->reasons ? PUBLISH_S : AFTER_CHANGE_S) ||
+        (!sv->reasons && sv->placed_head_only))
         return;
     sv->published_s = qn_now_s();
     if (!sv->reasons)
         sv->reasons = list_reasons(sv);
     g_autoptr(json_t) run = describe_run(sv);
     qn_status_file_write(sv->status_file, run, sv->reasons);
+}
+
+double qn_next_whole_pass_s(double start_s, size_t count)
+{
+    return count > QN_LONG_QUEUE ? start_s + 100 * (qn_now_s() - start_s) : 0;
 }
 
 void qn_note_trouble(Supervisor *sv, GError **error)
@@ -159,7 +165,7 @@ static gboolean has_work(const Supervisor *sv)
             (qn_item_is_waiting(item) && !is_left_to_another(item) && !has_no_card(item)))
             return TRUE;
     }
-    return sv->lines_stale || sv->items_stale;
+    return sv->lines_stale || sv->items_stale || sv->placed_head_only;
 }
 
 static gboolean is_over(const Supervisor *sv)
@@ -285,7 +291,8 @@ static gboolean count_what_is_left(Supervisor *sv, GError **error)
         else
             qn_log(sv->rt, QN_LOG_WARNING, "%s is left waiting: %s", item->name, reason);
         *(item->busy ? &sv->totals->left : &sv->totals->unplaced) += 1;
-        for_want_of_cards += !item->busy && !item->verdict.for_good;
+        if (!item->busy && !item->verdict.for_good)
+            for_want_of_cards++;
     }
     if (storing)
         qn_store_end(sv->store, TRUE, NULL);

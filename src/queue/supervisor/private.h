@@ -10,6 +10,10 @@
 #include "queue/supervisor.h"
 #include "run/workfile.h"
 
+enum {
+    QN_LONG_QUEUE = 1000, /* In jobs or lines. */
+};
+
 typedef struct {
     const QnDeviceInfo *info;
     QnCardMonitor *monitor;
@@ -133,6 +137,9 @@ typedef struct {
 
     gboolean changed;   /* Placement is due. */
     double placement_s; /* What the last pass took. */
+    double next_placement_s;
+    gboolean
+        placed_head_only; /* The other jobs have old verdicts, and no places among the demands. */
     GArray *demands;
     GBytes *reasons; /* For the status file; NULL if they have changed. */
     double published_s;
@@ -144,6 +151,10 @@ typedef struct {
 } Supervisor;
 
 /* loop.c */
+
+/* When a pass over `count` jobs or lines, which began at `start_s` and has just ended, may be done
+ * again. Passes over a long queue get a hundredth of the time, so a job costs the same in any. */
+double qn_next_whole_pass_s(double start_s, size_t count);
 
 /* Takes *error. */
 void qn_note_trouble(Supervisor *sv, GError **error);
