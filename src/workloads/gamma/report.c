@@ -4,6 +4,7 @@
 #include "astro/angles.h"
 #include "base/number.h"
 #include "io/plot.h"
+#include "table/results.h"
 #include "workloads/gamma/follow.h"
 #include "workloads/gamma/gamma.h"
 #include "workloads/gamma/par.h"
@@ -12,9 +13,32 @@ enum {
     PROFILE_BINS = 50,
     IMAGE_ROWS = 32,
     SHOWN_CYCLES = 2,
+    ORBIT_COLUMNS = 3, /* The last of CANDIDATE_COLUMNS, which only a search for an orbit has. */
 };
 
-static const double DEGREES = 180 / G_PI;
+static const QnResultColumn PHASE_COLUMNS[] = {
+    {.name = "row", QN_RESULT_INTEGER, "%.0f"},  {.name = "mjd", QN_RESULT_REAL, "%.9f"},
+    {.name = "delay_s", QN_RESULT_REAL, "%.8f"}, {.name = "phase", QN_RESULT_REAL, "%.6f"},
+    {.name = "weight", QN_RESULT_REAL, "%.7g"},
+};
+
+static const QnResultColumn CANDIDATE_COLUMNS[] = {
+    {.name = "z2", QN_RESULT_REAL, .length = QN_HARMONICS},
+    {.name = "rank", QN_RESULT_INTEGER, "%.0f"},
+    {.name = "freq", QN_RESULT_REAL, "%.15g"},
+    {.name = "f1dot", QN_RESULT_REAL, "%.6e"},
+    {.name = "ra", QN_RESULT_REAL, "%.8f", "ra_deg"},
+    {.name = "dec", QN_RESULT_REAL, "%.8f", "dec_deg"},
+    {.name = "h", QN_RESULT_REAL, "%.2f"},
+    {.name = "harmonics", QN_RESULT_INTEGER, "%.0f"},
+    {.name = "q1", QN_RESULT_REAL, "%.2f"},
+    {.name = "q2", QN_RESULT_REAL, "%.2f"},
+    {.name = "s", QN_RESULT_REAL, "%.2f"},
+    {.name = "found_at_harmonic", QN_RESULT_INTEGER, "%.0f"},
+    {.name = "pb", QN_RESULT_REAL, "%.13g"},
+    {.name = "a1", QN_RESULT_REAL, "%.8g"},
+    {.name = "tasc", QN_RESULT_REAL, "%.9f"},
+};
 
 /* The profile, and beside it how it holds over time. */
 static GBytes *figure(const QnPhotons *photons, const QnModel *model, const char *title)
@@ -81,56 +105,38 @@ static double log10_chance(double h)
     return -0.4 * h / G_LN10;
 }
 
-static void add_pulsation(json_t *object, const QnPulsation *pulsation)
-{
-    json_t *z2 = json_array();
-    double sum = 0;
-    for (int k = 0; k < QN_HARMONICS; k++)
-        json_array_append_new(z2, json_real(sum += pulsation->powers[k]));
-    json_object_update_new(object, qn_json_pack("{sf si so}", "h", pulsation->h, "harmonics",
-                                                pulsation->harmonics, "z2", z2));
-}
-
-static int compare_rows(gconstpointer left, gconstpointer right)
-{
-    const QnPhoton *a = *(QnPhoton *const *)left;
-    const QnPhoton *b = *(QnPhoton *const *)right;
-    return (a->row > b->row) - (a->row < b->row);
-}
-
 static GBytes *phase_table(const QnPhotons *photons, const QnModel *model)
 {
     const QnFrame frame = qn_frame_at(model->of[QN_RA], model->of[QN_DEC]);
     g_autofree double *phases = g_new(double, photons->count);
-    g_autoptr(GPtrArray) order = g_ptr_array_new();
     qn_model_phases(model, photons, phases);
-    for (size_t i = 0; i < photons->count; i++)
-        g_ptr_array_add(order, &photons->list[i]);
-    g_ptr_array_sort(order, compare_rows);
-    GString *table = g_string_new("row,mjd,delay_s,phase,weight\n");
-    for (guint i = 0; i < order->len; i++) {
-        const QnPhoton *photon = order->pdata[i];
-        const size_t index = (size_t)(photon - photons->list);
-        g_string_append_printf(table, "%zu,%.9f,%.8f,%.6f,%.7g\n", photon->row + 1,
-                               photons->epoch_mjd + photon->time_s / QN_DAY_S,
-                               qn_model_delay(model, &frame, photons, index),
-                               fmin(phases[index], 0.999999), photon->weight);
+    g_autoptr(QnResults) table = qn_results_new(PHASE_COLUMNS, G_N_ELEMENTS(PHASE_COLUMNS));
+    for (size_t i = 0; i < photons->count; i++) {
+        const QnPhoton *photon = &photons->list[i];
+        const double phase = fmin(phases[i], 0.999999); /* It must not be printed as 1. */
+        qn_results_add(table, (double[]){(double)photon->row + 1,
+                                         photons->epoch_mjd + photon->time_s / QN_DAY_S,
+                                         qn_model_delay(model, &frame, photons, i), phase,
+                                         photon->weight});
     }
-    return g_string_free_to_bytes(table);
+    qn_results_sort(table, "row");
+    return qn_results_csv(table);
 }
 
 static void report_fold(const QnGammaParams *params, QnOutcome *outcome)
 {
     const QnPulsation pulsation = qn_pulsation_of(&params->model, &params->photons);
-    outcome->result = qn_json_pack("{sI sf}", "photons", (json_int_t)params->photons.count,
-                                   "log10_chance", log10_chance(pulsation.h));
-    add_pulsation(outcome->result, &pulsation);
-    outcome->summary =
-        g_strdup_printf("H = %.2f with %d harmonic%s, a chance of 10^%.1f; Z2_1 = %.2f and Z2_2 = "
-                        "%.2f, of %zu photons",
-                        pulsation.h, pulsation.harmonics, pulsation.harmonics > 1 ? "s" : "",
-                        log10_chance(pulsation.h), pulsation.powers[0],
-                        pulsation.powers[0] + pulsation.powers[1], params->photons.count);
+    json_t *z2 = json_array();
+    for (int k = 0; k < QN_HARMONICS; k++)
+        json_array_append_new(z2, json_real(pulsation.z2[k]));
+    outcome->result = qn_json_pack("{sI sf sf si so}", "photons", (json_int_t)params->photons.count,
+                                   "log10_chance", log10_chance(pulsation.h), "h", pulsation.h,
+                                   "harmonics", pulsation.harmonics, "z2", z2);
+    outcome->summary = g_strdup_printf(
+        "H = %.2f with %d harmonic%s, a chance of 10^%.1f; Z2_1 = %.2f and Z2_2 = "
+        "%.2f, of %zu photons",
+        pulsation.h, pulsation.harmonics, pulsation.harmonics > 1 ? "s" : "",
+        log10_chance(pulsation.h), pulsation.z2[0], pulsation.z2[1], params->photons.count);
     qn_outcome_leave_no_record(outcome);
     if (params->wants_phases)
         qn_outcome_add(outcome, params->outputs[QN_GAMMA_OUTPUT],
@@ -138,34 +144,29 @@ static void report_fold(const QnGammaParams *params, QnOutcome *outcome)
     add_figure(params, &params->model, pulsation.h, outcome);
 }
 
-static void add_candidate(const QnGammaParams *params, const QnPulsar *pulsar, json_t *list,
-                          GString *table)
+static void add_candidate(const QnGammaParams *params, const QnPulsar *pulsar, uint32_t rank,
+                          QnResults *table)
 {
     const double *of = pulsar->model.of;
     const QnPulsation pulsation = qn_pulsation_of(&pulsar->model, &params->photons);
-    const int harmonic = (int)lround(pulsar->harmonic);
-    const gboolean is_placed = params->has_position;
-    const double ra = of[QN_RA] * DEGREES;
-    const double dec = of[QN_DEC] * DEGREES;
-    json_t *object =
-        qn_json_pack("{sf sf so? so? sf si}", "freq", of[QN_FREQ], "f1dot", of[QN_F1DOT], "ra",
-                     is_placed ? json_real(ra) : NULL, "dec", is_placed ? json_real(dec) : NULL,
-                     "s", pulsar->s, "found_at_harmonic", harmonic);
-    add_pulsation(object, &pulsation);
-    json_array_append_new(list, object);
-    g_autofree char *place = is_placed ? g_strdup_printf("%.8f,%.8f", ra, dec) : g_strdup(",");
-    g_string_append_printf(table, "%zu,%.15g,%.6e,%s,%.2f,%d,%.2f,%.2f,%.2f,%d",
-                           json_array_size(list), of[QN_FREQ], of[QN_F1DOT], place, pulsar->h,
-                           pulsation.harmonics, pulsation.powers[0], pulsation.powers[1], pulsar->s,
-                           harmonic);
-    if (params->box.a1.high > 0) {
-        const double pb = 1 / of[QN_ORBIT_HZ] / QN_DAY_S;
-        const double tasc = params->photons.epoch_mjd + of[QN_TASC] / QN_DAY_S;
-        json_object_update_new(object,
-                               qn_json_pack("{sf sf sf}", "pb", pb, "a1", of[QN_A1], "tasc", tasc));
-        g_string_append_printf(table, ",%.13g,%.8g,%.9f", pb, of[QN_A1], tasc);
-    }
-    g_string_append_c(table, '\n');
+    const double degrees = params->has_position ? 180 / G_PI : NAN;
+    double row[QN_HARMONICS + G_N_ELEMENTS(CANDIDATE_COLUMNS) - 1] = {
+        [QN_HARMONICS] = rank,
+        of[QN_FREQ],
+        of[QN_F1DOT],
+        of[QN_RA] * degrees,
+        of[QN_DEC] * degrees,
+        pulsation.h,
+        pulsation.harmonics,
+        pulsation.powers[0],
+        pulsation.powers[1],
+        pulsar->s,
+        pulsar->harmonic,
+        1 / of[QN_ORBIT_HZ] / QN_DAY_S,
+        of[QN_A1],
+        params->photons.epoch_mjd + of[QN_TASC] / QN_DAY_S};
+    memcpy(row, pulsation.z2, sizeof pulsation.z2);
+    qn_results_add(table, row);
 }
 
 /* Several harmonics of one pulsar may have been followed, and some are beyond those of H. */
@@ -204,19 +205,20 @@ void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outco
         return;
     }
     const QnPulsar *best = (const QnPulsar *)pulsars->data;
-    json_t *list = json_array();
-    GString *table =
-        g_string_new("rank,freq,f1dot,ra_deg,dec_deg,h,harmonics,q1,q2,s,found_at_harmonic");
-    g_string_append(table, params->box.a1.high > 0 ? ",pb,a1,tasc\n" : "\n");
-    for (guint i = 0; i < pulsars->len && json_array_size(list) < params->followed; i++) {
+    g_autoptr(QnResults) table =
+        qn_results_new(CANDIDATE_COLUMNS, G_N_ELEMENTS(CANDIDATE_COLUMNS) -
+                                              (params->box.a1.high > 0 ? 0 : ORBIT_COLUMNS));
+    for (guint i = 0, rank = 0; i < pulsars->len && rank < params->followed; i++) {
         if (!repeats_a_better(params, best, i))
-            add_candidate(params, &best[i], list, table);
+            add_candidate(params, &best[i], ++rank, table);
     }
+    json_t *list =
+        qn_results_json(table, "freq f1dot ra dec s found_at_harmonic h harmonics z2 pb a1 tasc");
     outcome->summary = summarise(params, best);
     outcome->result =
         qn_json_pack("{sI sf sf so}", "photons", (json_int_t)params->photons.count, "epoch_mjd",
                      params->photons.epoch_mjd, "templates", scan->templates, "candidates", list);
-    qn_outcome_add(outcome, params->outputs[QN_GAMMA_OUTPUT], g_string_free_to_bytes(table));
+    qn_outcome_add(outcome, params->outputs[QN_GAMMA_OUTPUT], qn_results_csv(table));
     if (params->outputs[QN_GAMMA_PAR_OUT])
         qn_outcome_add(outcome, params->outputs[QN_GAMMA_PAR_OUT],
                        qn_par_write(&best->model, params->photons.epoch_mjd));

@@ -25,7 +25,7 @@ QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons)
     double z2 = 0;
     for (int k = 0; k < QN_HARMONICS; k++) {
         pulsation.powers[k] = 2 * qn_power(sums[k]) / squares;
-        z2 += pulsation.powers[k];
+        pulsation.z2[k] = z2 += pulsation.powers[k];
         if (z2 - 4 * k > pulsation.h) {
             pulsation.h = z2 - 4 * k;
             pulsation.harmonics = k + 1;

@@ -9,6 +9,7 @@ enum {
 
 typedef struct {
     double powers[QN_HARMONICS]; /* Q of each harmonic, from the first. */
+    double z2[QN_HARMONICS];     /* The running sum of the powers. */
     double h;
     int harmonics; /* That H takes. */
 } QnPulsation;

@@ -10,11 +10,6 @@ const char *qn_series_name(const QnPairsRule *rule, uint32_t series)
     return names[rule->mode][series];
 }
 
-static json_t *number(double value)
-{
-    return isfinite(value) ? json_real(value) : json_null();
-}
-
 static void set_joined(json_t *object, const char *start, const char *end, json_t *value)
 {
     g_autofree char *key = g_strconcat(start, end, NULL);
@@ -43,17 +38,20 @@ static json_t *bin_row(const QnSurvey *survey, const QnPairsEstimate *estimate, 
                             json_integer((json_int_t)estimate->counts[term][cell]));
     if (survey->n_terms == 1) {
         json_object_set_new(row, "dr", json_null());
-        json_object_set_new(row, "rr",
-                            number(estimate->analytic_rr ? estimate->analytic_rr[cell] : NAN));
+        json_object_set_new(
+            row, "rr",
+            qn_json_pack("f", estimate->analytic_rr ? estimate->analytic_rr[cell] : NAN));
     }
-    json_object_set_new(row, "w", number(estimate->xi[cell]));
-    json_object_set_new(row, "w_err", number(estimate->xi_error[cell]));
+    json_object_set_new(row, "w", qn_json_pack("f", estimate->xi[cell]));
+    json_object_set_new(row, "w_err", qn_json_pack("f", estimate->xi_error[cell]));
     for (uint32_t term = 0; term < survey->n_terms && survey->weighted; term++)
-        set_joined(row, survey->terms[term].name, "_weight", number(estimate->weights[term][cell]));
+        set_joined(row, survey->terms[term].name, "_weight",
+                   qn_json_pack("f", estimate->weights[term][cell]));
     for (uint32_t series = 0; series < estimate->n_series && qn_rule_has_sight(rule); series++) {
         const uint32_t at = series * rule->n_bins + cell / rule->n_sight;
-        set_joined(row, qn_series_name(rule, series), "", number(estimate->values[at]));
-        set_joined(row, qn_series_name(rule, series), "_err", number(estimate->errors[at]));
+        set_joined(row, qn_series_name(rule, series), "", qn_json_pack("f", estimate->values[at]));
+        set_joined(row, qn_series_name(rule, series), "_err",
+                   qn_json_pack("f", estimate->errors[at]));
     }
     return row;
 }
@@ -69,9 +67,9 @@ static json_t *totals_of(const QnPairsParams *params, const QnTally *tally,
         const json_int_t below = (json_int_t)qn_tally_get(tally, row, 0).count;
         const json_int_t above =
             (json_int_t)qn_tally_get(tally, row, qn_rule_slots(&survey->rule) - 1).count;
-        json_t *total = qn_json_pack("{sI sI sI sI so}", "below", below, "in_bins",
-                                     all - below - above, "above", above, "total", all,
-                                     "normalisation", number(estimate->totals[term]));
+        json_t *total =
+            qn_json_pack("{sI sI sI sI sf}", "below", below, "in_bins", all - below - above,
+                         "above", above, "total", all, "normalisation", estimate->totals[term]);
         json_int_t shown = 0;
         for (uint32_t cell = 0; cell < survey->rule.n_bins && params->galaxyz; cell++)
             shown += (json_int_t)estimate->counts[term][cell];
@@ -154,7 +152,7 @@ json_t *qn_pairs_result(const QnPairsParams *params, const QnTally *tally,
     for (size_t i = 0; i < size; i++) {
         json_t *row = json_array();
         for (size_t j = 0; j < size; j++)
-            json_array_append_new(row, number(estimate->covariance[i * size + j]));
+            json_array_append_new(row, qn_json_pack("f", estimate->covariance[i * size + j]));
         json_array_append_new(matrix, row);
     }
     json_object_set_new(result, "covariance", matrix);

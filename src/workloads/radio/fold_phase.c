@@ -1,7 +1,11 @@
 /* fold_phase.c: folds a known pulsar. That is one pass over the file, so the host does it. */
 #include "base/error.h"
+#include "table/results.h"
 #include "workloads/radio/figures.h"
 #include "workloads/radio/radio.h"
+
+static const QnResultColumn COLUMNS[] = {{.name = "phase", QN_RESULT_REAL, "%.6f"},
+                                         {.name = "deviations", QN_RESULT_REAL, "%.4f"}};
 
 typedef struct {
     QnCube *cube;
@@ -89,18 +93,15 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     uint32_t width = 0;
     const double snr = qn_cube_snr(cube, 0, &width);
     const double dm = qn_trial_dm(cube->observation, 0);
-    GString *table = g_string_new("phase,deviations\n");
-    json_t *values = json_array();
-    for (uint32_t bin = 0; bin < cube->bins; bin++) {
-        g_string_append_printf(table, "%.6f,%.4f\n", (bin + 0.5) / cube->bins, profile[bin]);
-        json_array_append_new(values, json_real(profile[bin]));
-    }
-    outcome->result =
-        qn_json_pack("{sf sf sf si si so}", "period_s", cube->period_s, "dm", dm, "snr", snr,
-                     "width", width, "bins", cube->bins, "profile", values);
+    g_autoptr(QnResults) table = qn_results_new(COLUMNS, G_N_ELEMENTS(COLUMNS));
+    for (uint32_t bin = 0; bin < cube->bins; bin++)
+        qn_results_add(table, (double[]){(bin + 0.5) / cube->bins, profile[bin]});
+    outcome->result = qn_json_pack("{sf sf sf si si so}", "period_s", cube->period_s, "dm", dm,
+                                   "snr", snr, "width", width, "bins", cube->bins, "profile",
+                                   qn_results_column_json(table, "deviations"));
     outcome->summary = g_strdup_printf("period %.9g s, DM %.6g: S/N %.1f, %u of %u bins wide",
                                        cube->period_s, dm, snr, width, cube->bins);
-    qn_outcome_add(outcome, params->outputs[QN_RADIO_OUTPUT], g_string_free_to_bytes(table));
+    qn_outcome_add(outcome, params->outputs[QN_RADIO_OUTPUT], qn_results_csv(table));
     if (params->outputs[QN_RADIO_PLOT])
         qn_outcome_add(outcome, params->outputs[QN_RADIO_PLOT],
                        qn_pulsar_figure(cube, outcome->summary, NULL));

@@ -1,8 +1,8 @@
-/* report.c: a finished search as JSON, tables and plots. docs/radio.md lists the keys and columns.
- */
+/* report.c: a finished search as JSON, tables and plots. docs/radio.md lists the columns. */
 #include <inttypes.h>
 #include <math.h>
 
+#include "table/results.h"
 #include "workloads/radio/figures.h"
 #include "workloads/radio/radio.h"
 
@@ -11,100 +11,109 @@ static double dm_of(const QnSearch *search, const QnCandidate *candidate)
     return qn_trial_dm(search->observation, candidate->best.trial);
 }
 
-/* Without the digits that a float does not have. */
-static double rounded(float value)
-{
-    return round(value * 1e4) / 1e4;
-}
-
 /* Bursts */
 
-static uint64_t sample_of(const QnCandidate *burst)
+static const QnResultColumn BURST_COLUMNS[] = {
+    {.name = "sample", QN_RESULT_INTEGER, "%.0f"},
+    {.name = "time_s", QN_RESULT_REAL, "%.12g"},
+    {.name = "dm", QN_RESULT_REAL, "%.7g"},
+    {.name = "snr", QN_RESULT_SCORE, "%.2f"},
+    {.name = "width", QN_RESULT_INTEGER, "%.0f"},
+    {.name = "sigma", QN_RESULT_SCORE, "%.2f"},
+    {.name = "members", QN_RESULT_INTEGER, "%.0f"},
+    {.name = "log2_width", QN_RESULT_INTEGER},
+    {.name = "trial", QN_RESULT_INTEGER},
+    {.name = "first", QN_RESULT_INTEGER},
+    {.name = "last", QN_RESULT_INTEGER},
+};
+
+static double sample_of(const QnCandidate *burst)
 {
-    return burst->best.place + burst->width / 2;
+    const uint64_t middle = burst->best.place + burst->width / 2;
+    return (double)middle;
 }
 
 static double time_of(const QnSearch *search, const QnCandidate *burst)
 {
-    return (double)sample_of(burst) * search->observation->head->sample_s;
+    return sample_of(burst) * search->observation->head->sample_s;
 }
 
-static double sigma_of(const QnSearch *search, const QnCandidate *burst)
-{
-    return qn_boxcar_significance(&search->boxcars, burst->best.snr, burst->width);
-}
-
-static json_t *burst_object(const QnSearch *search, const QnCandidate *burst)
-{
-    return qn_json_pack("{sI sf sf sf si sf si}", "sample", (json_int_t)sample_of(burst), "time_s",
-                        time_of(search, burst), "dm", dm_of(search, burst), "snr",
-                        rounded(burst->best.snr), "width", burst->width, "sigma",
-                        rounded((float)sigma_of(search, burst)), "members", burst->members);
-}
-
-static int in_time(const void *left, const void *right)
-{
-    return (sample_of(left) > sample_of(right)) - (sample_of(left) < sample_of(right));
-}
-
-/* The peers' two forms are in the order of time, as theirs are. */
-static GBytes *burst_table(const QnSearch *search, GArray *best_first, const char *path)
+/* PRESTO's and Heimdall's forms list the bursts in the order of time, as those programs do. */
+static GBytes *burst_file(QnResults *table, const char *path)
 {
     const gboolean is_presto = path && g_str_has_suffix(path, ".singlepulse");
-    const gboolean is_heimdall = path && g_str_has_suffix(path, ".cand");
-    g_autoptr(GArray) list = g_array_copy(best_first);
-    if (is_presto || is_heimdall)
-        g_array_sort(list, in_time);
-    GString *out = g_string_new(is_presto ? "# DM      Sigma      Time (s)     Sample    Downfact\n"
-                                : is_heimdall ? ""
-                                              : "sample,time_s,dm,snr,width,sigma,members\n");
+    if (!is_presto && !(path && g_str_has_suffix(path, ".cand")))
+        return qn_results_csv(table);
+    GString *text =
+        g_string_new(is_presto ? "# DM      Sigma      Time (s)     Sample    Downfact\n" : "");
+    qn_results_sort(table, "sample");
+    qn_results_append_layout(
+        table,
+        is_presto ? "{dm:%7.2f} {snr:%7.2f} {time_s:%13.6f} {sample:%10.0f}     {width:%3.0f}\n"
+                  : "{snr:%.4f}\t{sample:%.0f}\t{time_s:%.9g}\t{log2_width:%.0f}\t{trial:%.0f}\t"
+                    "{dm:%.7g}\t{members:%.0f}\t{first:%.0f}\t{last:%.0f}\n",
+        text);
+    return g_string_free_to_bytes(text);
+}
+
+/* Adds the file of the candidates to the outcome, and returns them as JSON. */
+static json_t *list_bursts(const QnSearch *search, const GArray *list, const char *path,
+                           QnOutcome *outcome)
+{
+    g_autoptr(QnResults) table = qn_results_new(BURST_COLUMNS, G_N_ELEMENTS(BURST_COLUMNS));
     for (guint i = 0; i < list->len; i++) {
         const QnCandidate *burst = &g_array_index(list, QnCandidate, i);
-        const double dm = dm_of(search, burst);
-        const double time_s = time_of(search, burst);
-        if (is_presto)
-            g_string_append_printf(out, "%7.2f %7.2f %13.6f %10" PRIu64 "     %3u\n", dm,
-                                   burst->best.snr, time_s, sample_of(burst), burst->width);
-        else if (is_heimdall)
-            g_string_append_printf(
-                out, "%.4f\t%" PRIu64 "\t%.9g\t%ld\t%u\t%.7g\t%u\t%" PRIu64 "\t%" PRIu64 "\n",
-                burst->best.snr, sample_of(burst), time_s, lround(log2(burst->width)),
-                burst->best.trial, dm, burst->members, burst->first, burst->last);
-        else
-            g_string_append_printf(out, "%" PRIu64 ",%.12g,%.7g,%.2f,%u,%.2f,%u\n",
-                                   sample_of(burst), time_s, dm, burst->best.snr, burst->width,
-                                   sigma_of(search, burst), burst->members);
+        const double sigma =
+            qn_boxcar_significance(&search->boxcars, burst->best.snr, burst->width);
+        qn_results_add(table,
+                       (double[]){sample_of(burst), time_of(search, burst), dm_of(search, burst),
+                                  burst->best.snr, burst->width, sigma, burst->members,
+                                  round(log2(burst->width)), burst->best.trial,
+                                  (double)burst->first, (double)burst->last});
     }
-    return g_string_free_to_bytes(out);
+    json_t *objects = qn_results_json(table, "sample time_s dm snr width sigma members");
+    qn_outcome_add(outcome, path, burst_file(table, path));
+    return objects;
 }
 
 /* Periods */
 
-static json_t *period_object(const QnSearch *search, const QnCandidate *found)
-{
-    json_t *object = qn_json_pack("{sf sf sf si si si}", "period_s", found->period_s, "dm",
-                                  dm_of(search, found), "snr", rounded(found->best.snr), "width",
-                                  found->width, "bins", found->bins, "peaks", found->members);
-    if (found->numerator)
-        json_object_set_new(object, "harmonic",
-                            qn_json_pack("{si si si}", "of", found->fundamental, "numerator",
-                                         found->numerator, "denominator", found->denominator));
-    return object;
-}
+/* The headings are riptide's. */
+static const QnResultColumn PERIOD_COLUMNS[] = {
+    {.name = "rank", QN_RESULT_INTEGER, "%.0f"},
+    {.name = "period_s", QN_RESULT_REAL, "%.12g", "period"},
+    {.name = "dm", QN_RESULT_REAL, "%.7g"},
+    {.name = "snr", QN_RESULT_SCORE, "%.2f"},
+    {.name = "ducy", QN_RESULT_REAL, "%.6f"},
+    {.name = "freq", QN_RESULT_REAL, "%.12g"},
+    {.name = "peaks", QN_RESULT_INTEGER, "%.0f", "npeaks"},
+    {.name = "harmonic.numerator", QN_RESULT_INTEGER, "%.0f", "hfrac_num"},
+    {.name = "harmonic.denominator", QN_RESULT_INTEGER, "%.0f", "hfrac_denom"},
+    {.name = "harmonic.of", QN_RESULT_INTEGER, "%.0f", "fundamental_rank"},
+    {.name = "width", QN_RESULT_INTEGER, "%.0f"},
+    {.name = "bins", QN_RESULT_INTEGER, "%.0f"},
+};
 
-static GBytes *period_table(const QnSearch *search, const GArray *list)
+static json_t *list_periods(const QnSearch *search, const GArray *list, const char *path,
+                            QnOutcome *outcome)
 {
-    GString *out = g_string_new(
-        "rank,period,dm,snr,ducy,freq,npeaks,hfrac_num,hfrac_denom,fundamental_rank,width,bins\n");
+    g_autoptr(QnResults) table = qn_results_new(PERIOD_COLUMNS, G_N_ELEMENTS(PERIOD_COLUMNS));
     for (guint i = 0; i < list->len; i++) {
         const QnCandidate *found = &g_array_index(list, QnCandidate, i);
-        g_string_append_printf(
-            out, "%u,%.12g,%.7g,%.2f,%.6f,%.12g,%u,%u,%u,%u,%u,%u\n", i, found->period_s,
-            dm_of(search, found), found->best.snr, (double)found->width / found->bins,
-            1 / found->period_s, found->members, found->numerator, found->denominator,
-            found->numerator ? found->fundamental : i, found->width, found->bins);
+        qn_results_add(table, (double[]){i, found->period_s, dm_of(search, found), found->best.snr,
+                                         (double)found->width / found->bins, 1 / found->period_s,
+                                         found->members, found->numerator, found->denominator,
+                                         found->numerator ? found->fundamental : i, found->width,
+                                         found->bins});
     }
-    return g_string_free_to_bytes(out);
+    json_t *objects =
+        qn_results_json(table, "period_s dm snr width bins peaks harmonic.of harmonic");
+    for (guint i = 0; i < list->len; i++) {
+        if (!g_array_index(list, QnCandidate, i).numerator)
+            json_object_del(json_array_get(objects, i), "harmonic");
+    }
+    qn_outcome_add(outcome, path, qn_results_csv(table));
+    return objects;
 }
 
 static GBytes *pulsar_figure(const QnSearch *search, const QnCandidates *periods, const char *title,
@@ -120,7 +129,7 @@ static GBytes *pulsar_figure(const QnSearch *search, const QnCandidates *periods
     return qn_pulsar_figure(cube, title, periods->of_top);
 }
 
-/* Either */
+/* Both searches */
 
 static char *describe_best(const QnSearch *search, QnSort sort, const GArray *list)
 {
@@ -133,7 +142,7 @@ static char *describe_best(const QnSearch *search, QnSort sort, const GArray *li
                            dm_of(search, best), best->best.snr);
 }
 
-/* `paths` are those of its table and its plot. */
+/* paths[0] is for the table, and paths[1] for the plot. */
 static json_t *report(const QnDetections *detections, QnSort sort, char *const *paths,
                       GString *summary, QnOutcome *outcome, GError **error)
 {
@@ -147,9 +156,8 @@ static json_t *report(const QnDetections *detections, QnSort sort, char *const *
             : (sort == QN_BURSTS ? qn_burst_figure : pulsar_figure)(search, &found, best, error);
     if (paths[1] && !figure)
         return NULL;
-    qn_outcome_add(outcome, paths[0],
-                   sort == QN_BURSTS ? burst_table(search, found.list, paths[0])
-                                     : period_table(search, found.list));
+    json_t *list =
+        (sort == QN_BURSTS ? list_bursts : list_periods)(search, found.list, paths[0], outcome);
     if (figure)
         qn_outcome_add(outcome, paths[1], figure);
     g_string_append_printf(summary, "%s%s", summary->len ? "; " : "", best);
@@ -157,10 +165,6 @@ static json_t *report(const QnDetections *detections, QnSort sort, char *const *
         g_string_append_printf(summary, ", the best of %u candidates", found.list->len);
     if (found.dropped)
         g_string_append_printf(summary, " (%" PRIu64 " weaker finds were dropped)", found.dropped);
-    json_t *list = json_array();
-    for (guint i = 0; i < found.list->len; i++)
-        json_array_append_new(list, (sort == QN_BURSTS ? burst_object : period_object)(
-                                        search, &g_array_index(found.list, QnCandidate, i)));
     const uint32_t dms = search->observation->dms->len;
     return qn_json_pack("{si sI so}", "dms",
                         sort == QN_BURSTS ? dms : qn_search_folded_before(search, dms), "dropped",

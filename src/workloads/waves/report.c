@@ -4,22 +4,63 @@
 #include "base/number.h"
 #include "base/version.h"
 #include "io/plot.h"
+#include "table/results.h"
 #include "workloads/waves/waves.h"
 
 enum {
     PLOTTED = 1000,
 };
 
-static int count_detectors(const QnWavesData *data)
+/* The headings are those of LALSuite's ComputeFstatistic_v2. Each detector adds a column. */
+static const QnResultColumn COLUMNS[] = {
+    {.name = "freq", QN_RESULT_REAL, "%.15g"},
+    {.name = "ra", QN_RESULT_REAL, "%.15g", "alpha"},
+    {.name = "dec", QN_RESULT_REAL, "%.15g", "delta"},
+    {.name = "f1dot", QN_RESULT_REAL, "%.12g"},
+    {.name = "f2dot", QN_RESULT_REAL, "%.12g"},
+    {.name = "f3dot", QN_RESULT_REAL, "%.12g"},
+    {.name = "two_f", QN_RESULT_REAL, "%.6f", "2F"},
+    {.name = "scan_two_f", QN_RESULT_REAL},
+};
+
+/* Returns how many detectors have data, and lists their numbers. */
+static size_t list_detectors(const QnWavesData *data, int detectors[QN_DETECTORS])
 {
-    int count = 0;
-    for (int detector = 0; detector < QN_DETECTORS; detector++)
-        count += data->has_detector[detector];
+    size_t count = 0;
+    for (int detector = 0; detector < QN_DETECTORS; detector++) {
+        if (data->has_detector[detector])
+            detectors[count++] = detector;
+    }
     return count;
 }
 
-/* In ComputeFstatistic_v2's form. */
-static GBytes *top_list(const QnWavesParams *params, const QnWavesCandidate *list, guint count)
+static QnResults *table_of(const QnWavesParams *params, const GArray *candidates)
+{
+    int detectors[QN_DETECTORS];
+    const size_t n_detectors = list_detectors(&params->data, detectors);
+    QnResultColumn columns[G_N_ELEMENTS(COLUMNS) + QN_DETECTORS];
+    memcpy(columns, COLUMNS, sizeof COLUMNS);
+    for (size_t k = 0; k < n_detectors; k++) {
+        g_autofree char *name = g_strconcat("detectors.", qn_detector_name(detectors[k]), NULL);
+        g_autofree char *heading = g_strconcat("2F_", qn_detector_name(detectors[k]), NULL);
+        columns[G_N_ELEMENTS(COLUMNS) + k] = (QnResultColumn){g_intern_string(name), QN_RESULT_REAL,
+                                                              "%.6f", g_intern_string(heading), 0};
+    }
+    QnResults *table = qn_results_new(columns, G_N_ELEMENTS(COLUMNS) + n_detectors);
+    for (guint i = 0; i < MIN(candidates->len, params->listed); i++) {
+        const QnWavesCandidate *found = &g_array_index(candidates, QnWavesCandidate, i);
+        const double *spin = found->spin.of;
+        double row[G_N_ELEMENTS(columns)] = {
+            spin[0], params->box.ra,     params->box.dec, spin[1], spin[2],
+            0,       found->two_f.joint, found->scanned};
+        for (size_t k = 0; k < n_detectors; k++)
+            row[G_N_ELEMENTS(COLUMNS) + k] = found->two_f.of_detector[detectors[k]];
+        qn_results_add(table, row);
+    }
+    return table;
+}
+
+static GBytes *top_list(const QnWavesParams *params, const QnResults *table)
 {
     const QnWavesData *data = &params->data;
     GString *text = g_string_new(NULL);
@@ -27,34 +68,9 @@ static GBytes *top_list(const QnWavesParams *params, const QnWavesCandidate *lis
                            qn_format_number(params->box.reference_gps_s).text, data->count);
     if (data->segments->len > 1)
         g_string_append_printf(text, "; each 2F is a sum over %u segments", data->segments->len);
-    g_string_append(text, "\n%% columns:\n%% freq alpha delta f1dot f2dot f3dot 2F");
-    for (int detector = 0; detector < QN_DETECTORS; detector++) {
-        if (data->has_detector[detector])
-            g_string_append_printf(text, " 2F_%s", qn_detector_name(detector));
-    }
-    for (const QnWavesCandidate *found = list; found < list + count; found++) {
-        g_string_append_printf(text, "\n%.15g %.15g %.15g %.12g %.12g 0 %.6f", found->spin.of[0],
-                               params->box.ra, params->box.dec, found->spin.of[1],
-                               found->spin.of[2], found->two_f.joint);
-        for (int detector = 0; detector < QN_DETECTORS; detector++) {
-            if (data->has_detector[detector])
-                g_string_append_printf(text, " %.6f", found->two_f.of_detector[detector]);
-        }
-    }
-    return g_string_free_to_bytes(g_string_append(text, "\n%DONE\n"));
-}
-
-static json_t *object_of(const QnWavesData *data, const QnWavesCandidate *found)
-{
-    json_t *detectors = json_object();
-    for (int detector = 0; detector < QN_DETECTORS; detector++) {
-        if (data->has_detector[detector])
-            json_object_set_new(detectors, qn_detector_name(detector),
-                                json_real(found->two_f.of_detector[detector]));
-    }
-    return qn_json_pack("{sf sf sf sf sf so}", "freq", found->spin.of[0], "f1dot",
-                        found->spin.of[1], "f2dot", found->spin.of[2], "two_f", found->two_f.joint,
-                        "scan_two_f", found->scanned, "detectors", detectors);
+    g_string_append(text, "\n%% columns:\n%% ");
+    qn_results_append_text(table, ' ', text);
+    return g_string_free_to_bytes(g_string_append(text, "%DONE\n"));
 }
 
 static GBytes *figure(const QnWavesParams *params, const GArray *candidates)
@@ -80,10 +96,13 @@ static char *summarise(const QnWavesData *data, const QnWavesCandidate *best)
     GString *text = g_string_new(NULL);
     g_string_append_printf(text, "the loudest template has 2F = %.2f, at %.12g Hz and %.6g Hz/s",
                            best->two_f.joint, best->spin.of[0], best->spin.of[1]);
-    for (int detector = 0; detector < QN_DETECTORS && count_detectors(data) > 1; detector++) {
-        if (data->has_detector[detector] && best->two_f.of_detector[detector] > best->two_f.joint)
+    int detectors[QN_DETECTORS];
+    const size_t n_detectors = list_detectors(data, detectors);
+    for (size_t k = 0; k < n_detectors && n_detectors > 1; k++) {
+        const double alone = best->two_f.of_detector[detectors[k]];
+        if (alone > best->two_f.joint)
             g_string_append_printf(text, "; %s alone gives %.2f, as an instrumental line would",
-                                   qn_detector_name(detector), best->two_f.of_detector[detector]);
+                                   qn_detector_name(detectors[k]), alone);
     }
     return g_string_free(text, FALSE);
 }
@@ -91,17 +110,14 @@ static char *summarise(const QnWavesData *data, const QnWavesCandidate *best)
 void qn_waves_report(const QnScan *scan, const GArray *candidates, QnOutcome *outcome)
 {
     const QnWavesParams *params = (const QnWavesParams *)scan;
-    const QnWavesCandidate *list = (const QnWavesCandidate *)candidates->data;
-    const guint count = MIN(candidates->len, params->listed);
-    json_t *objects = json_array();
-    for (guint i = 0; i < count; i++)
-        json_array_append_new(objects, object_of(&params->data, &list[i]));
+    g_autoptr(QnResults) table = table_of(params, candidates);
+    json_t *objects = qn_results_json(table, "freq f1dot f2dot two_f scan_two_f detectors");
     outcome->result = qn_json_pack(
         "{sI si sf ss so}", "sfts", (json_int_t)params->data.count, "segments",
         params->data.segments->len, "templates", scan->templates, "method",
         params->grid.method == QN_RESAMPLING ? "resamp" : "demod", "candidates", objects);
-    outcome->summary = summarise(&params->data, list);
-    qn_outcome_add(outcome, params->outputs[QN_WAVES_OUTPUT], top_list(params, list, count));
+    outcome->summary = summarise(&params->data, &g_array_index(candidates, QnWavesCandidate, 0));
+    qn_outcome_add(outcome, params->outputs[QN_WAVES_OUTPUT], top_list(params, table));
     if (params->outputs[QN_WAVES_PLOT])
         qn_outcome_add(outcome, params->outputs[QN_WAVES_PLOT], figure(params, candidates));
 }
