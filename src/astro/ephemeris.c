@@ -11,13 +11,13 @@ enum {
 struct QnEphemeris {
     double epoch;
     double first_day; /* After the epoch. */
-    size_t n_days;
-    QnEarth *days; /* Or NULL. */
+    size_t n_days;    /* 0 if ERFA is asked for each time. */
+    QnEarth days[];
 };
 
 static void fill_day(void *data, size_t day)
 {
-    const QnEphemeris *ephemeris = data;
+    QnEphemeris *ephemeris = data;
     ephemeris->days[day] =
         qn_earth_at((QnTime){ephemeris->epoch, (ephemeris->first_day + (double)day) * QN_DAY_S});
 }
@@ -25,24 +25,13 @@ static void fill_day(void *data, size_t day)
 QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s, double last_s,
                               size_t uses, GError **error)
 {
-    g_autoptr(QnEphemeris) ephemeris = g_new0(QnEphemeris, 1);
-    ephemeris->epoch = epoch;
-    ephemeris->first_day = floor(first_s / QN_DAY_S) - (NODES / 2.0 - 1);
-    ephemeris->n_days = (size_t)(floor(last_s / QN_DAY_S) - floor(first_s / QN_DAY_S)) + NODES;
-    if (uses > ephemeris->n_days) {
-        ephemeris->days = g_new(QnEarth, ephemeris->n_days);
-        if (!qn_parallel_until_stopped(rt, ephemeris->n_days, fill_day, ephemeris, error))
-            return NULL;
-    }
+    const size_t days = (size_t)(floor(last_s / QN_DAY_S) - floor(first_s / QN_DAY_S)) + NODES;
+    const size_t n_days = uses > days ? days : 0;
+    g_autoptr(QnEphemeris) ephemeris = g_malloc(sizeof(QnEphemeris) + n_days * sizeof(QnEarth));
+    *ephemeris = (QnEphemeris){epoch, floor(first_s / QN_DAY_S) - (NODES / 2.0 - 1), n_days};
+    if (n_days > 0 && !qn_parallel_until_stopped(rt, n_days, fill_day, ephemeris, error))
+        return NULL;
     return g_steal_pointer(&ephemeris);
-}
-
-void qn_ephemeris_free(QnEphemeris *ephemeris)
-{
-    if (!ephemeris)
-        return;
-    g_free(ephemeris->days);
-    g_free(ephemeris);
 }
 
 /* The nodes are at 0, 1, and so on. */
@@ -59,7 +48,7 @@ static double share_of(int node, double at)
 
 QnEarth qn_ephemeris_at(const QnEphemeris *ephemeris, double time_s)
 {
-    if (!ephemeris->days)
+    if (ephemeris->n_days == 0)
         return qn_earth_at((QnTime){ephemeris->epoch, time_s});
     const double start_day = floor(time_s / QN_DAY_S) - (NODES / 2.0 - 1);
     const size_t first = (size_t)(start_day - ephemeris->first_day);

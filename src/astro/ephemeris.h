@@ -11,7 +11,6 @@ typedef struct QnEphemeris QnEphemeris;
  * the days, it asks ERFA for each. Fails with QN_ERROR_STOPPED. */
 QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s, double last_s,
                               size_t uses, GError **error);
-void qn_ephemeris_free(QnEphemeris *ephemeris);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnEphemeris, qn_ephemeris_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnEphemeris, g_free)
 
 QnEarth qn_ephemeris_at(const QnEphemeris *ephemeris, double time_s);

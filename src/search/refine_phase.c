@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "base/order.h"
 #include "base/parallel.h"
 #include "search/scan.h"
 
@@ -167,9 +168,7 @@ static gboolean damage(void *data, GError **error)
 
 static int compare_scores(const void *left, const void *right)
 {
-    const double a = *(const double *)left;
-    const double b = *(const double *)right;
-    return (a < b) - (a > b);
+    return qn_compare_doubles(right, left);
 }
 
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,

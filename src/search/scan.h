@@ -5,6 +5,7 @@
  * `trial` its bin there. Then the host refines the chosen finds, a unit each, into records. */
 #pragma once
 
+#include "device/launch.h"
 #include "search/top.h"
 #include "task/workload.h"
 
@@ -13,7 +14,7 @@ typedef struct QnScan QnScan;
 typedef struct {
     uint32_t (*bins_in)(const QnScan *scan, uint64_t row);
     /* The memory. `lines` is how many rows the engine takes at a time. */
-    uint64_t (*bytes_for)(const QnScan *scan, uint32_t lines, uint64_t *largest);
+    void (*need)(const QnScan *scan, uint32_t lines, QnNeed *need);
     uint32_t (*useful_lines)(const QnScan *scan, const QnDeviceInfo *device);
 
     /* The engine. What it leaves in `top` does not depend on how the rows were cut. */
@@ -56,14 +57,6 @@ void qn_scan_name_job(QnJob *job, int version, GChecksum *hash, uint64_t size);
 gboolean qn_scan_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
                           GError **error);
 
-/* An engine that fits the stream's grant and has found a planted signal. */
-void *qn_scan_open(const QnScan *scan, QnStream *stream, GError **error);
-void qn_scan_plan(const QnScan *scan, const QnDeviceInfo *device, QnPlan *plan);
-
-/* Checks the finds of `top` from the rows [first, end), and plants a signal in one of those. */
-gboolean qn_scan_check(const QnScan *scan, void *engine, const QnTop *top, uint64_t first,
-                       uint64_t end, GError **error);
-
 /* A find as a kernel writes it, with its row counted from some other. */
 typedef struct {
     float score;
@@ -71,5 +64,5 @@ typedef struct {
 } QnScanDetection;
 
 /* Fails with QN_ERROR_CHECK unless it has a score and lies within those counts. */
-gboolean qn_scan_find_is_sound(const QnScanDetection *detection, uint64_t bins, uint64_t rows,
-                               GError **error);
+gboolean qn_scan_detection_is_sound(const QnScanDetection *detection, uint64_t bins, uint64_t rows,
+                                    GError **error);

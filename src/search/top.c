@@ -1,5 +1,7 @@
 #include "search/top.h"
 
+#include "base/order.h"
+
 /* Each zone is a heap with its worst find first. */
 struct QnTop {
     uint32_t zones, room;
@@ -21,7 +23,7 @@ int qn_detection_compare(const void *left, const void *right)
         return a->score > b->score ? -1 : 1;
     if (a->trial != b->trial)
         return a->trial < b->trial ? -1 : 1;
-    return (a->place > b->place) - (a->place < b->place);
+    return QN_ORDER(a->place, b->place);
 }
 
 QnTop *qn_top_new(uint32_t zones, uint32_t capacity)
@@ -46,7 +48,8 @@ static void replace_worst(QnDetection *heap, uint32_t count, const QnDetection *
 {
     uint32_t at = 0;
     for (uint32_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        child += child + 1 < count && qn_detection_compare(&heap[child + 1], &heap[child]) > 0;
+        if (child + 1 < count && qn_detection_compare(&heap[child + 1], &heap[child]) > 0)
+            child++;
         if (qn_detection_compare(&heap[child], detection) <= 0)
             break;
         heap[at] = heap[child];

@@ -15,10 +15,9 @@ void fuzz_par(GBytes *input)
         return;
     const QnModel model = qn_par_model(par, 55000);
     const QnPhotons photons = {&(QnPhoton){.time_s = 1e7, .weight = 1}, 1, 55000, TRUE};
-    double phase = 0;
-    if (qn_model_is_precise(&model, &photons))
-        qn_model_phases(&model, &photons, &phase);
-    g_assert(phase >= 0 && phase <= 1);
+    g_autofree double *phase =
+        qn_model_is_precise(&model, &photons) ? qn_model_phases(&model, &photons) : NULL;
+    g_assert(!phase || (*phase >= 0 && *phase <= 1));
 }
 
 /* Gives each whole little-endian block a true CRC, or no input would get past the first. */

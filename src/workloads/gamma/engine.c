@@ -1,20 +1,23 @@
-#include "workloads/gamma/engine.h"
-
+/* engine.c: the blind search as a QnScanner: the scan on the device, and the host's check. */
 #include "astro/turns.h"
 #include "base/error.h"
 #include "device/fft.h"
+#include "workloads/gamma/encodings.h"
+#include "workloads/gamma/follow.h"
 #include "workloads/gamma/gamma.h"
 
 extern const QnSource qn_cl_gamma_scan;
 
 enum {
-    GAINS = 1024,           /* Steps of their table, from the band's middle to the FFT's edge. */
-    HELD_TEMPLATES = 4096,  /* The device is waited for once in so many. */
-    LAUNCH_PAIRS = 1 << 21, /* About the most in one launch. */
-    GPU_POINTS = 1 << 24,   /* In a batch. With fewer, its launches keep the host busy. */
+    GAINS = 1024,          /* Steps of their table, from the band's middle to the FFT's edge. */
+    HELD_TEMPLATES = 4096, /* The device is waited for once in so many. */
+    GPU_POINTS = 1 << 24,  /* In a batch. With fewer, its launches keep the host busy. */
     CPU_POINTS = 1 << 16,
+    RESCORED = 8, /* Of the best new finds at a check, and as many others. */
 };
 
+/* Fermi's orbit gives a pulsar sidebands at multiples of 1.75e-4 Hz. */
+static const double SIDEBANDS_HZ = 6e-4;
 /* Of the window exp(SHARPNESS (sqrt(1 - x^2) - 1)); the best for 6 taps and 3/4 of the band. */
 static const double SHARPNESS = 11.4;
 
@@ -59,9 +62,9 @@ typedef struct {
     QnFft *fft;
 } Engine;
 
-static const QnGammaGrid *grid_of(const QnScan *scan)
+static const QnGammaParams *params_of(const QnScan *scan)
 {
-    return &((const QnGammaParams *)scan)->grid;
+    return (const QnGammaParams *)scan;
 }
 
 static void size_buffers(const QnGammaGrid *grid, uint64_t lines, uint64_t *sizes)
@@ -74,19 +77,18 @@ static void size_buffers(const QnGammaGrid *grid, uint64_t lines, uint64_t *size
     sizes[BEST] = sizeof(QnScanDetection) * (grid->bins / grid->cell_bins);
 }
 
-uint64_t qn_gamma_bytes_for(const QnScan *scan, uint32_t lines, uint64_t *largest)
+static void add_need(const QnScan *scan, uint32_t lines, QnNeed *need)
 {
+    const QnGammaGrid *grid = &params_of(scan)->grid;
     uint64_t sizes[BUFFERS];
-    QnNeed need = {0};
-    size_buffers(grid_of(scan), lines, sizes);
-    qn_need_add(&need, sizes, BUFFERS);
-    *largest = need.largest;
-    return need.total + qn_fft_bytes(grid_of(scan)->length, lines);
+    size_buffers(grid, lines, sizes);
+    qn_need_add(need, sizes, BUFFERS);
+    need->total += qn_fft_bytes(grid->length, lines);
 }
 
-uint32_t qn_gamma_useful_lines(const QnScan *scan, const QnDeviceInfo *device)
+static uint32_t useful_lines(const QnScan *scan, const QnDeviceInfo *device)
 {
-    const QnGammaGrid *grid = grid_of(scan);
+    const QnGammaGrid *grid = &params_of(scan)->grid;
     const uint64_t work =
         MAX(grid->length, MAX(2 * grid->pairs->count, grid->pairs->photons->count));
     return (uint32_t)CLAMP((device->type == QN_DEVICE_GPU ? GPU_POINTS : CPU_POINTS) / work, 1,
@@ -97,10 +99,9 @@ uint32_t qn_gamma_useful_lines(const QnScan *scan, const QnDeviceInfo *device)
 static gboolean send_photons(const Engine *engine, const QnModel *planted, GError **error)
 {
     const QnPhotonPairs *pairs = engine->grid->pairs;
-    g_autofree double *phases = g_new0(double, engine->count);
+    g_autofree double *phases =
+        planted ? qn_model_phases(planted, pairs->photons) : g_new0(double, engine->count);
     g_autofree Photon *photons = g_new0(Photon, engine->count);
-    if (planted)
-        qn_model_phases(planted, pairs->photons, phases);
     for (size_t i = 0; i < engine->count; i++) {
         const QnPhoton *photon = &pairs->photons->list[i];
         const double complex weight = photon->weight * sqrt(engine->scale) * qn_phasor(phases[i]);
@@ -133,7 +134,7 @@ static gboolean send_gains(const Engine *engine, GError **error)
     return qn_buffer_write(engine->buffers[GAIN_TABLE], 0, gains, sizeof gains, error);
 }
 
-void qn_gamma_close(void *data)
+static void close_engine(void *data)
 {
     Engine *engine = data;
     qn_fft_free(engine->fft);
@@ -143,27 +144,11 @@ void qn_gamma_close(void *data)
     g_free(engine);
 }
 
-GArray *qn_gamma_runs(const QnPhotonPairs *pairs, uint32_t lines)
-{
-    GArray *runs = g_array_new(FALSE, FALSE, sizeof(QnPhotonRun));
-    for (uint32_t next = 0; next < pairs->photons->count;) {
-        QnPhotonRun run = {.first = next};
-        uint64_t held = 0;
-        do {
-            held += pairs->partners[next].end - pairs->partners[next].first;
-            run.count++;
-        } while (++next < pairs->photons->count && held * lines < LAUNCH_PAIRS);
-        run.team = 1U << MIN(g_bit_storage(held / run.count), 8);
-        g_array_append_val(runs, run);
-    }
-    return runs;
-}
-
-void *qn_gamma_open(const QnScan *scan, QnStream *stream, uint32_t lines, GError **error)
+static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, GError **error)
 {
     static const char *const names[] = {"place_photons", "spread_pairs", "to_floats",
                                         "keep_cell_best", NULL};
-    const QnGammaGrid *grid = grid_of(scan);
+    const QnGammaGrid *grid = &params_of(scan)->grid;
     Engine *engine = g_new(Engine, 1);
     *engine = (Engine){.grid = grid,
                        .stream = stream,
@@ -180,7 +165,7 @@ void *qn_gamma_open(const QnScan *scan, QnStream *stream, uint32_t lines, GError
         qn_buffers_new(stream, sizes, BUFFERS, engine->buffers, error))
         engine->fft = qn_fft_new(engine->buffers[POINTS], grid->length, lines, error);
     if (!engine->fft || !send_gains(engine, error) || !send_photons(engine, NULL, error))
-        g_clear_pointer(&engine, qn_gamma_close);
+        g_clear_pointer(&engine, close_engine);
     return engine;
 }
 
@@ -262,11 +247,11 @@ static QnScanDetection *best_of(const Engine *engine, uint64_t first, uint32_t c
     g_autofree QnScanDetection *best = g_new(QnScanDetection, *cells);
     ok = ok && qn_buffer_read(engine->buffers[BEST], 0, best, *cells * sizeof *best, error);
     for (uint32_t cell = 0; ok && cell < *cells; cell++)
-        ok = qn_scan_find_is_sound(&best[cell], bins, count, error);
+        ok = qn_scan_detection_is_sound(&best[cell], bins, count, error);
     return ok ? g_steal_pointer(&best) : NULL;
 }
 
-gboolean qn_gamma_run(void *data, uint64_t first, uint64_t count, QnTop *top, GError **error)
+static gboolean run(void *data, uint64_t first, uint64_t count, QnTop *top, GError **error)
 {
     const Engine *engine = data;
     const QnGammaGrid *grid = engine->grid;
@@ -287,7 +272,7 @@ gboolean qn_gamma_run(void *data, uint64_t first, uint64_t count, QnTop *top, GE
     return TRUE;
 }
 
-gboolean qn_gamma_find_planted(void *data, uint64_t row, GError **error)
+static gboolean find_planted(void *data, uint64_t row, GError **error)
 {
     const Engine *engine = data;
     const QnGammaGrid *grid = engine->grid;
@@ -303,3 +288,96 @@ gboolean qn_gamma_find_planted(void *data, uint64_t row, GError **error)
            qn_fail(error, QN_ERROR_CHECK, "a planted pulsar has S = %.4g, and should have %.4g",
                    found, grid->pairs->greatest);
 }
+
+/* The host's side */
+
+static QnModel template_of(const QnScan *scan, const QnDetection *detection)
+{
+    return qn_gamma_template(&params_of(scan)->grid, detection->place, detection->trial);
+}
+
+static gboolean rescore(const QnScan *scan, const GArray *detections, GError **error)
+{
+    const QnPhotonPairs *pairs = params_of(scan)->grid.pairs;
+    for (guint i = 0; i < MIN(detections->len, 2 * RESCORED); i++) {
+        const QnDetection *detection = &g_array_index(
+            detections, QnDetection, i < RESCORED ? i : g_random_int() % detections->len);
+        const QnModel model = template_of(scan, detection);
+        const double exact = qn_semicoherent(pairs, &model);
+        /* The spreading's error grows with the power at 0 Hz. */
+        if (!(fabs(detection->score - exact) <=
+              0.05 + 0.005 * fabs(exact) + 1e-3 * pairs->greatest))
+            return qn_fail(error, QN_ERROR_CHECK, "it gives S = %.4g at %.9g Hz, and the host %.4g",
+                           detection->score, model.of[QN_FREQ], exact);
+    }
+    return TRUE;
+}
+
+static gboolean may_share_a_pulsar(double freq, double other, double step)
+{
+    for (int harmonic = 1; harmonic <= QN_HARMONICS; harmonic++) {
+        if (fabs(remainder(freq, other / harmonic)) < 2 * step * (1 + freq / other))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* The best that are no sideband of a better one. A sharp pulsar has harmonics enough to take every
+ * place, so a find that may be one is followed as a spare. */
+static void choose(const QnScan *scan, GArray *detections)
+{
+    const QnGammaParams *params = params_of(scan);
+    const double step = params->grid.freq.step;
+    QnDetection *list = (QnDetection *)detections->data;
+    guint chosen = 0;
+    guint spares = 0;
+    for (guint i = 0; i < detections->len && chosen - spares < params->followed; i++) {
+        const double freq = template_of(scan, &list[i]).of[QN_FREQ];
+        gboolean is_sideband = FALSE;
+        gboolean is_spare = FALSE;
+        for (guint better = 0; better < chosen && !is_sideband; better++) {
+            const double other = template_of(scan, &list[better]).of[QN_FREQ];
+            is_sideband = fabs(other - freq) <= fmax(SIDEBANDS_HZ, 4 * step);
+            is_spare =
+                is_spare || (spares < QN_GAMMA_SPARES && may_share_a_pulsar(freq, other, step));
+        }
+        if (!is_sideband) {
+            list[chosen++] = list[i];
+            spares += is_spare ? 1 : 0;
+        }
+    }
+    g_array_set_size(detections, chosen);
+}
+
+static void refine(const QnScan *scan, QnRuntime *rt, const QnDetection *detection, void *record)
+{
+    const QnGammaParams *params = params_of(scan);
+    *(QnPulsar *)record =
+        qn_follow_up(&params->grid, &params->box, template_of(scan, detection), rt);
+}
+
+static double score_again(const QnScan *scan, const void *record)
+{
+    return qn_pulsation_of(&((const QnPulsar *)record)->model, &params_of(scan)->photons).h;
+}
+
+static uint32_t bins_in(const QnScan *scan, uint64_t row)
+{
+    return qn_gamma_bins_in(&params_of(scan)->grid, row);
+}
+
+const QnScanner qn_gamma_scanner = {
+    .bins_in = bins_in,
+    .need = add_need,
+    .useful_lines = useful_lines,
+    .open = open_engine,
+    .run = run,
+    .close = close_engine,
+    .find_planted = find_planted,
+    .rescore = rescore,
+    .choose = choose,
+    .record = &qn_pulsar_encoding,
+    .refine = refine,
+    .score_again = score_again,
+    .report = qn_gamma_report,
+};

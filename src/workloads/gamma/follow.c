@@ -75,7 +75,8 @@ static void choose_axes(Climb *climb, const QnPhotonPairs *pairs, const QnModel 
         const double length = sqrt(product(metric, axis, axis));
         for (int i = 0; i < QN_PARAMETERS; i++)
             axis[i] /= length;
-        climb->n_axes += length > 0;
+        if (length > 0)
+            climb->n_axes++;
     }
 }
 

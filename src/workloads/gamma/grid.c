@@ -14,6 +14,7 @@ enum {
     MOST_PAIRS = 1 << 28,
     MOST_CELLS = 1 << 14,
     LAG_CLASSES = 1 << 16,
+    LAUNCH_PAIRS = 1 << 21, /* About the most in one launch. */
 };
 
 static const double MOST_ROWS = 1e15;
@@ -160,4 +161,20 @@ QnModel qn_gamma_template(const QnGammaGrid *grid, uint64_t row, uint32_t bin)
 uint32_t qn_gamma_bins_in(const QnGammaGrid *grid, uint64_t row)
 {
     return (uint32_t)MIN(grid->bins, grid->freq.count - row / grid->rows_in_band * grid->bins);
+}
+
+GArray *qn_gamma_runs(const QnPhotonPairs *pairs, uint32_t lines)
+{
+    GArray *runs = g_array_new(FALSE, FALSE, sizeof(QnPhotonRun));
+    for (uint32_t next = 0; next < pairs->photons->count;) {
+        QnPhotonRun run = {.first = next};
+        uint64_t held = 0;
+        do {
+            held += pairs->partners[next].end - pairs->partners[next].first;
+            run.count++;
+        } while (++next < pairs->photons->count && held * lines < LAUNCH_PAIRS);
+        run.team = 1U << MIN(g_bit_storage(held / run.count), 8);
+        g_array_append_val(runs, run);
+    }
+    return runs;
 }

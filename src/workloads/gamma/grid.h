@@ -41,3 +41,11 @@ void qn_gamma_grid_clear(QnGammaGrid *grid);
 
 QnModel qn_gamma_template(const QnGammaGrid *grid, uint64_t row, uint32_t bin);
 uint32_t qn_gamma_bins_in(const QnGammaGrid *grid, uint64_t row); /* The last band has fewer. */
+
+/* The photons whose pairs one launch spreads, and the work-items for each photon. */
+typedef struct {
+    uint32_t first, count, team;
+} QnPhotonRun;
+
+/* Cuts the photons into QnPhotonRun by their numbers of pairs, as a flare may have most pairs. */
+GArray *qn_gamma_runs(const QnPhotonPairs *pairs, uint32_t lines);

@@ -38,8 +38,9 @@ static double orbit_delay(const QnModel *model, double time_s)
     return delay_s;
 }
 
-void qn_model_phases(const QnModel *model, const QnPhotons *photons, double *phases)
+double *qn_model_phases(const QnModel *model, const QnPhotons *photons)
 {
+    double *phases = g_new(double, photons->count);
     const QnFrame frame = qn_frame_at(model->of[QN_RA], model->of[QN_DEC]);
     int terms = G_N_ELEMENTS(model->higher);
     while (terms > 0 && model->higher[terms - 1] == 0)
@@ -54,6 +55,7 @@ void qn_model_phases(const QnModel *model, const QnPhotons *photons, double *pha
             model->phase + t * (model->of[QN_FREQ] + t / 2 * (model->of[QN_F1DOT] + rest));
         phases[i] = phase - floor(phase);
     }
+    return phases;
 }
 
 gboolean qn_model_is_precise(const QnModel *model, const QnPhotons *photons)

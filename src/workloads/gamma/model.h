@@ -34,7 +34,7 @@ double qn_model_delay(const QnModel *model, const QnFrame *frame, const QnPhoton
                       size_t index);
 
 /* Of each photon, from 0 to 1. */
-void qn_model_phases(const QnModel *model, const QnPhotons *photons, double *phases);
+double *qn_model_phases(const QnModel *model, const QnPhotons *photons);
 
 /* Whether doubles hold those phases to a thousandth of a cycle. */
 gboolean qn_model_is_precise(const QnModel *model, const QnPhotons *photons);

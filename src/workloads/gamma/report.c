@@ -46,8 +46,7 @@ static GBytes *figure(const QnPhotons *photons, const QnModel *model, const char
     enum {
         COLUMNS = SHOWN_CYCLES * PROFILE_BINS
     };
-    g_autofree double *phases = g_new(double, photons->count);
-    qn_model_phases(model, photons, phases);
+    g_autofree double *phases = qn_model_phases(model, photons);
     const double first_s = photons->list[0].time_s;
     const double span_s = fmax(qn_photons_span_s(photons), 1);
     QnPlotPoint profile[COLUMNS] = {0};
@@ -108,8 +107,7 @@ static double log10_chance(double h)
 static GBytes *phase_table(const QnPhotons *photons, const QnModel *model)
 {
     const QnFrame frame = qn_frame_at(model->of[QN_RA], model->of[QN_DEC]);
-    g_autofree double *phases = g_new(double, photons->count);
-    qn_model_phases(model, photons, phases);
+    g_autofree double *phases = qn_model_phases(model, photons);
     g_autoptr(QnResults) table = qn_results_new(PHASE_COLUMNS, G_N_ELEMENTS(PHASE_COLUMNS));
     for (size_t i = 0; i < photons->count; i++) {
         const QnPhoton *photon = &photons->list[i];

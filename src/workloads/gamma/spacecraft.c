@@ -4,6 +4,7 @@
 
 #include "astro/barycentre.h"
 #include "base/error.h"
+#include "base/order.h"
 #include "table/table.h"
 
 enum {
@@ -34,13 +35,6 @@ static gboolean convert(const void *user, const double *values, void *record, GE
                                        "SC_POSITION is %g from the Earth's centre; it must be in "
                                        "metres",
                                        radius_m);
-}
-
-static int compare_rows(const void *left, const void *right)
-{
-    const Row *a = left;
-    const Row *b = right;
-    return (a->start_s > b->start_s) - (a->start_s < b->start_s);
 }
 
 static gboolean read_rows(const QnRuntime *rt, QnTable *table, QnRecords *records, GError **error)
@@ -74,7 +68,7 @@ QnSpacecraft *qn_spacecraft_read(const QnRuntime *rt, const char *path, GError *
         return NULL;
     }
     Row *rows = records.data;
-    qsort(rows, records.count, sizeof *rows, compare_rows);
+    qsort(rows, records.count, sizeof *rows, qn_compare_doubles); /* By start_s. */
     size_t count = 0; /* Weekly files that have been joined repeat some rows. */
     for (size_t i = 0; i < records.count; i++) {
         if (count == 0 || rows[i].start_s > rows[count - 1].start_s)
@@ -98,7 +92,10 @@ static size_t row_at(const QnSpacecraft *spacecraft, double time_s)
     size_t low = 0;
     for (size_t high = spacecraft->count; high - low > 1;) {
         const size_t middle = (low + high) / 2;
-        *(spacecraft->rows[middle].start_s <= time_s ? &low : &high) = middle;
+        if (spacecraft->rows[middle].start_s <= time_s)
+            low = middle;
+        else
+            high = middle;
     }
     return low;
 }

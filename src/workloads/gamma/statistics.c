@@ -8,8 +8,7 @@ enum {
 
 QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons)
 {
-    g_autofree double *phases = g_new(double, photons->count);
-    qn_model_phases(model, photons, phases);
+    g_autofree double *phases = qn_model_phases(model, photons);
     double complex sums[QN_HARMONICS] = {0};
     double squares = 0;
     for (size_t i = 0; i < photons->count; i++) {
@@ -55,8 +54,7 @@ static void whiten(double *sums, double covariance[][TERMS], int count, double r
 double qn_h_between(const QnModel *model, const QnPhotons *photons, int divisor)
 {
     const QnModel slower = qn_model_scaled(*model, 1.0 / divisor);
-    g_autofree double *phases = g_new(double, photons->count);
-    qn_model_phases(&slower, photons, phases);
+    g_autofree double *phases = qn_model_phases(&slower, photons);
     double sums[TERMS] = {0};
     double covariance[TERMS][TERMS] = {0};
     int count = 0;
@@ -88,23 +86,6 @@ double qn_h_between(const QnModel *model, const QnPhotons *photons, int divisor)
         best = fmax(best, sum);
     }
     return best;
-}
-
-/* The sum over the pairs of conj(earlier) * later. */
-static double pair_sum(const QnPhotonPairs *pairs, const double complex *values)
-{
-    const size_t count = pairs->photons->count;
-    g_autofree double complex *before = g_new(double complex, count + 1);
-    before[0] = 0;
-    for (size_t i = 0; i < count; i++)
-        before[i + 1] = before[i] + values[i];
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        const double complex later =
-            before[pairs->partners[i].end] - before[pairs->partners[i].first];
-        sum += creal(values[i]) * creal(later) + cimag(values[i]) * cimag(later);
-    }
-    return sum;
 }
 
 /* The sum over the pairs of their weights' product, to the power 1 or 2. */
@@ -158,13 +139,23 @@ void qn_photon_pairs_free(QnPhotonPairs *pairs)
     g_free(pairs);
 }
 
+/* The sum over the pairs of conj(earlier) * later, from running sums of the photons' phasors. */
 double qn_semicoherent(const QnPhotonPairs *pairs, const QnModel *model)
 {
-    const QnPhotons *photons = pairs->photons;
-    g_autofree double *phases = g_new(double, photons->count);
-    g_autofree double complex *values = g_new(double complex, photons->count);
-    qn_model_phases(model, photons, phases);
-    for (size_t i = 0; i < photons->count; i++)
-        values[i] = photons->list[i].weight * qn_phasor(phases[i]);
-    return pairs->scale * pair_sum(pairs, values);
+    const size_t count = pairs->photons->count;
+    g_autofree double *phases = qn_model_phases(model, pairs->photons);
+    g_autofree double complex *values = g_new(double complex, count);
+    g_autofree double complex *before = g_new(double complex, count + 1);
+    before[0] = 0;
+    for (size_t i = 0; i < count; i++) {
+        values[i] = pairs->photons->list[i].weight * qn_phasor(phases[i]);
+        before[i + 1] = before[i] + values[i];
+    }
+    double sum = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double complex later =
+            before[pairs->partners[i].end] - before[pairs->partners[i].first];
+        sum += creal(values[i]) * creal(later) + cimag(values[i]) * cimag(later);
+    }
+    return pairs->scale * sum;
 }

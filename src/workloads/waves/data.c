@@ -163,7 +163,7 @@ gboolean qn_waves_data_weigh(QnWavesData *data, const double *weights, GError **
     for (guint i = 0; i < data->segments->len; i++) {
         QnSegment *segment = &g_array_index(data->segments, QnSegment, i);
         set_filters(data, segment);
-        data->blind_segments += segment->is_blind;
+        data->blind_segments += segment->is_blind ? 1 : 0;
     }
     return data->blind_segments < data->segments->len ||
            qn_fail(

@@ -1,7 +1,5 @@
 /* engine.c: feeds bands to a method, and picks the best of its scores. The device lists those that
  * would enter the top list, so the list is exact, and needs the same memory whatever the data. */
-#include "workloads/waves/engine.h"
-
 #include "base/error.h"
 #include "workloads/waves/method.h"
 #include "workloads/waves/waves.h"
@@ -11,8 +9,10 @@ extern const QnSource qn_cl_waves_select;
 enum {
     GPU_POINTS = 1 << 25, /* Of a batch's FFTs. With fewer, its launches keep the host busy. */
     CPU_POINTS = 1 << 16,
-    TERMS_A_POINT = 64, /* SFTs times templates that take about as long. */
-    LIST_FACTOR = 8,    /* The device's list over the top list. */
+    TERMS_A_POINT = 64,       /* SFTs times templates that take about as long. */
+    LIST_FACTOR = 8,          /* The device's list over the top list. */
+    RESCORED_TERMS = 1 << 19, /* SFTs times finds, at a check. */
+    LEAST_RESCORED = 16,
 };
 
 static const double PLANTED_AMPLITUDE = 10;
@@ -35,9 +35,9 @@ typedef struct {
     QnScanDetection *list;
 } Engine;
 
-static const QnWavesGrid *grid_of(const QnScan *scan)
+static const QnWavesParams *params_of(const QnScan *scan)
 {
-    return &((const QnWavesParams *)scan)->grid;
+    return (const QnWavesParams *)scan;
 }
 
 static const QnFstatMethod *method_of(const QnWavesGrid *grid)
@@ -57,27 +57,25 @@ static uint32_t room_of(const QnScan *scan)
 
 static void size_buffers(const QnScan *scan, uint32_t lines, uint64_t *sizes)
 {
-    const QnWavesGrid *grid = grid_of(scan);
+    const QnWavesGrid *grid = &params_of(scan)->grid;
     sizes[SLICES] = sizeof(float complex) * grid->data->count * grid->slice;
     sizes[SCORES] =
         sizeof(float) * score_rows(grid, lines) * qn_round_up(grid->bins, QN_PORTABLE_ITEMS);
     sizes[LIST] = sizeof(QnScanDetection) * (1 + room_of(scan));
 }
 
-uint64_t qn_waves_bytes_for(const QnScan *scan, uint32_t lines, uint64_t *largest)
+static void add_need(const QnScan *scan, uint32_t lines, QnNeed *need)
 {
+    const QnWavesGrid *grid = &params_of(scan)->grid;
     uint64_t sizes[BUFFERS];
-    QnNeed need = {0};
     size_buffers(scan, lines, sizes);
-    qn_need_add(&need, sizes, BUFFERS);
-    method_of(grid_of(scan))->need(grid_of(scan), lines, &need);
-    *largest = need.largest;
-    return need.total;
+    qn_need_add(need, sizes, BUFFERS);
+    method_of(grid)->need(grid, lines, need);
 }
 
-uint32_t qn_waves_useful_lines(const QnScan *scan, const QnDeviceInfo *device)
+static uint32_t useful_lines(const QnScan *scan, const QnDeviceInfo *device)
 {
-    const QnWavesGrid *grid = grid_of(scan);
+    const QnWavesGrid *grid = &params_of(scan)->grid;
     const uint64_t padded = qn_round_up(grid->bins, QN_PORTABLE_ITEMS);
     const uint64_t points =
         grid->method == QN_RESAMPLING
@@ -87,7 +85,7 @@ uint32_t qn_waves_useful_lines(const QnScan *scan, const QnDeviceInfo *device)
                            grid->coarse_f1dots * grid->axes[2].count);
 }
 
-void qn_waves_close(void *data)
+static void close_engine(void *data)
 {
     Engine *engine = data;
     if (engine->state)
@@ -98,9 +96,9 @@ void qn_waves_close(void *data)
     g_free(engine);
 }
 
-void *qn_waves_open(const QnScan *scan, QnStream *stream, uint32_t lines, GError **error)
+static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, GError **error)
 {
-    const QnWavesGrid *grid = grid_of(scan);
+    const QnWavesGrid *grid = &params_of(scan)->grid;
     Engine *engine = g_new(Engine, 1);
     *engine = (Engine){.scan = scan,
                        .method = method_of(grid),
@@ -120,7 +118,7 @@ void *qn_waves_open(const QnScan *scan, QnStream *stream, uint32_t lines, GError
         engine->state = engine->method->open(&engine->rig, error);
     }
     if (!engine->state)
-        g_clear_pointer(&engine, qn_waves_close);
+        g_clear_pointer(&engine, close_engine);
     return engine;
 }
 
@@ -196,8 +194,8 @@ static gboolean read_list(const Engine *engine, uint64_t first, uint64_t end, gb
                                                    list->bin * sizeof *list, error);
     for (uint32_t i = 1; ok && i <= list->bin; i++) {
         const QnScanDetection within = {list[i].score, list[i].bin, list[i].row - (uint32_t)first};
-        ok = qn_scan_find_is_sound(&within, qn_waves_bins_in(engine->rig.grid, first), end - first,
-                                   error);
+        ok = qn_scan_detection_is_sound(&within, qn_waves_bins_in(engine->rig.grid, first),
+                                        end - first, error);
     }
     return ok;
 }
@@ -266,7 +264,7 @@ static gboolean run_in_band(const Engine *engine, uint64_t first, uint64_t end, 
     return TRUE;
 }
 
-gboolean qn_waves_run(void *data, uint64_t first, uint64_t count, QnTop *top, GError **error)
+static gboolean run(void *data, uint64_t first, uint64_t count, QnTop *top, GError **error)
 {
     Engine *engine = data;
     const uint64_t in_band = engine->rig.grid->rows_in_band;
@@ -279,7 +277,7 @@ gboolean qn_waves_run(void *data, uint64_t first, uint64_t count, QnTop *top, GE
     return TRUE;
 }
 
-gboolean qn_waves_find_planted(void *data, uint64_t row, GError **error)
+static gboolean find_planted(void *data, uint64_t row, GError **error)
 {
     Engine *engine = data;
     const QnWavesGrid *grid = engine->rig.grid;
@@ -305,3 +303,78 @@ gboolean qn_waves_find_planted(void *data, uint64_t row, GError **error)
                "a planted signal has 2F = %.4g, and %.4g in the list; it should have about %.4g",
                there, best, whole);
 }
+
+/* The host's side */
+
+/* Errors add to the root of 2F, which is an amplitude. */
+static double discrepancy(const QnDetection *detection, double two_f)
+{
+    return fabs(sqrt(fmax(detection->score, 0)) - sqrt(fmax(two_f, 0))) -
+           3e-3 * sqrt(fmax(two_f, 0));
+}
+
+/* Resampling differs from demodulation, and more so beside a loud line. So the find that differs
+ * most is held to the host's own resampling. */
+static gboolean rescore(const QnScan *scan, const GArray *detections, GError **error)
+{
+    const QnWavesGrid *grid = &params_of(scan)->grid;
+    const QnWavesData *data = grid->data;
+    const QnDetection *worst = NULL;
+    double two_f = 0;
+    for (guint i = 0; i < MIN(detections->len, LEAST_RESCORED + RESCORED_TERMS / data->count);
+         i++) {
+        const QnDetection *detection = &g_array_index(detections, QnDetection, i);
+        const double own =
+            qn_two_f_as_scanned(grid, detection->place, detection->trial, QN_DEMODULATION);
+        if (!worst || discrepancy(detection, own) > discrepancy(worst, two_f)) {
+            worst = detection;
+            two_f = own;
+        }
+    }
+    if (!worst)
+        return TRUE;
+    if (grid->method == QN_RESAMPLING)
+        two_f = qn_two_f_as_scanned(grid, worst->place, worst->trial, QN_RESAMPLING);
+    return discrepancy(worst, two_f) < 0.02 + 3e-4 * data->loudest * sqrt((double)data->count) ||
+           qn_fail(error, QN_ERROR_CHECK, "it gives 2F = %.6g at %.9g Hz, and the host %.6g",
+                   worst->score, qn_waves_template(grid, worst->place, worst->trial).of[0], two_f);
+}
+
+static void refine(const QnScan *scan, QnRuntime *rt, const QnDetection *detection, void *record)
+{
+    (void)rt;
+    const QnSpin spin =
+        qn_waves_template(&params_of(scan)->grid, detection->place, detection->trial);
+    *(QnWavesCandidate *)record =
+        (QnWavesCandidate){qn_two_f(&params_of(scan)->data, &spin), spin, detection->score};
+}
+
+static double score_again(const QnScan *scan, const void *record)
+{
+    return qn_two_f(&params_of(scan)->data, &((const QnWavesCandidate *)record)->spin).joint;
+}
+
+static uint32_t bins_in(const QnScan *scan, uint64_t row)
+{
+    return qn_waves_bins_in(&params_of(scan)->grid, row);
+}
+
+static const QnEncoding CANDIDATE_ENCODING =
+    QN_ENCODING(QnWavesCandidate, QN_MEMBER(QnWavesCandidate, two_f.joint, 8),
+                QN_MEMBER(QnWavesCandidate, two_f.of_detector, 24),
+                QN_MEMBER(QnWavesCandidate, spin.of, 24), QN_MEMBER(QnWavesCandidate, scanned, 8));
+
+const QnScanner qn_waves_scanner = {
+    .bins_in = bins_in,
+    .need = add_need,
+    .useful_lines = useful_lines,
+    .open = open_engine,
+    .run = run,
+    .close = close_engine,
+    .find_planted = find_planted,
+    .rescore = rescore,
+    .record = &CANDIDATE_ENCODING,
+    .refine = refine,
+    .score_again = score_again,
+    .report = qn_waves_report,
+};

@@ -123,7 +123,8 @@ static double complex resample(const QnWavesGrid *grid, uint64_t band, size_t in
     return sum * samples.share_step;
 }
 
-static double scanned(const QnWavesGrid *grid, uint64_t row, uint32_t bin, gboolean resamples)
+double qn_two_f_as_scanned(const QnWavesGrid *grid, uint64_t row, uint32_t bin,
+                           QnWavesMethod method)
 {
     const QnWavesData *data = grid->data;
     double two_f = 0;
@@ -133,19 +134,9 @@ static double scanned(const QnWavesGrid *grid, uint64_t row, uint32_t bin, gbool
         Sums sums = {0};
         for (size_t i = segment->first; i < segment->end; i++)
             add(&sums, &data->sfts[i],
-                resamples ? resample(grid, row / grid->rows_in_band, i, &spin)
-                          : demodulate(data, i, &spin));
+                method == QN_RESAMPLING ? resample(grid, row / grid->rows_in_band, i, &spin)
+                                        : demodulate(data, i, &spin));
         two_f += two_f_of(&sums);
     }
     return two_f;
-}
-
-double qn_two_f_as_scanned(const QnWavesGrid *grid, uint64_t row, uint32_t bin)
-{
-    return scanned(grid, row, bin, FALSE);
-}
-
-double qn_two_f_resampled(const QnWavesGrid *grid, uint64_t row, uint32_t bin)
-{
-    return scanned(grid, row, bin, TRUE);
 }

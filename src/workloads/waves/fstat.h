@@ -12,11 +12,10 @@ typedef struct {
 /* By demodulation. */
 QnTwoF qn_two_f(const QnWavesData *data, const QnSpin *spin);
 
-/* The joint value by demodulation, at what the scan uses in the template's place. */
-double qn_two_f_as_scanned(const QnWavesGrid *grid, uint64_t row, uint32_t bin);
-
-/* The same from the samples that resampling makes. This takes about a thousand times as long. */
-double qn_two_f_resampled(const QnWavesGrid *grid, uint64_t row, uint32_t bin);
+/* The joint 2F at the spins that the scan uses in the template's place. Resampling takes about a
+ * thousand times as long as demodulation. */
+double qn_two_f_as_scanned(const QnWavesGrid *grid, uint64_t row, uint32_t bin,
+                           QnWavesMethod method);
 
 /* What a signal of amplitude 1 puts into the nearest bins of an SFT. */
 void qn_signal_bins(const QnWavesData *data, const QnSft *sft, const QnSpin *spin,

@@ -178,7 +178,7 @@ static Polynomial polynomial_of(const QnSpin *spin, double start_s, double sampl
     const gboolean borrows = cube < 0 && low > 0;
     return (Polynomial){qn_turns(qn_spin_freq(spin, start_s) * sample_s),
                         qn_turns((spin->of[1] + spin->of[2] * start_s) * sample_s * sample_s / 2),
-                        qn_turns(high * 0x1p-64) - borrows, borrows ? -low : low};
+                        qn_turns(high * 0x1p-64) - (borrows ? 1 : 0), borrows ? -low : low};
 }
 
 static gboolean hold_polynomials(Method *method, Held wanted, GError **error)

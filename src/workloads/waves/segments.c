@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
+#include "base/order.h"
 #include "io/lines.h"
 
 static gboolean read_line(void *stretches, char *line, GError **error)
@@ -21,16 +22,9 @@ static gboolean read_line(void *stretches, char *line, GError **error)
            qn_fail(error, QN_ERROR_INPUT, "the end, %s, must be a GPS time after the start", end);
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    const QnStretch *a = left;
-    const QnStretch *b = right;
-    return (a->start_s > b->start_s) - (a->start_s < b->start_s);
-}
-
 static gboolean put_in_order(GArray *stretches, const char *name, GError **error)
 {
-    g_array_sort(stretches, compare_starts);
+    g_array_sort(stretches, qn_compare_doubles); /* By start_s. */
     for (guint i = 1; i < stretches->len; i++) {
         const QnStretch *stretch = &g_array_index(stretches, QnStretch, i);
         if (stretch->start_s < stretch[-1].end_s)

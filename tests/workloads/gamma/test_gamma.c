@@ -3,7 +3,6 @@
 
 #include "astro/ephemeris.h"
 #include "support/scans.h"
-#include "workloads/gamma/engine.h"
 #include "workloads/gamma/gamma.h"
 #include "workloads/gamma/metric.h"
 
@@ -105,8 +104,7 @@ static double sum_over_pairs(const QnGammaParams *params, const QnModel *model)
 {
     const QnPhotons *photons = &params->photons;
     const double *times_s = params->grid.pairs->times_s;
-    g_autofree double *phases = g_new(double, photons->count);
-    qn_model_phases(model, photons, phases);
+    g_autofree double *phases = qn_model_phases(model, photons);
     double sum = 0;
     double squares = 0;
     for (size_t j = 0; j < photons->count; j++) {
@@ -270,8 +268,7 @@ static void test_metric(void)
     for (size_t i = 0; i < G_N_ELEMENTS(metric); i++)
         predicted += offset.of[i / QN_PARAMETERS] * metric[i] * offset.of[i % QN_PARAMETERS];
 
-    g_autofree double *phases = g_new(double, count);
-    qn_model_phases(&offset, &photons, phases);
+    g_autofree double *phases = qn_model_phases(&offset, &photons);
     double lost = 0;
     double whole = 0;
     for (size_t j = 0; j < count; j++) {

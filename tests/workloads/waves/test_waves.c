@@ -108,9 +108,7 @@ static void test_kernels(const void *method)
          detection < (QnDetection *)all->data + all->len; detection++)
         g_assert_cmpfloat_with_epsilon(
             detection->score,
-            (grid->method == QN_RESAMPLING ? qn_two_f_resampled : qn_two_f_as_scanned)(
-                grid, detection->place, detection->trial),
-            0.01);
+            qn_two_f_as_scanned(grid, detection->place, detection->trial, grid->method), 0.01);
     params->scan.capacity = 2; /* So that the device's list overflows. */
     g_autoptr(GArray) best = scan_all(rig, &params->scan, 1, 3);
     assert_first_detections(best, all, 2);
