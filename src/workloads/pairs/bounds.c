@@ -45,7 +45,7 @@ typedef struct {
 static inline gboolean goes_first(const QnPoint *point, const Cut *cut)
 {
     if (G_UNLIKELY(point->at[cut->axis] == cut->pivot.at[cut->axis]))
-        return qn_point_compare(point, &cut->pivot) < cut->with_copies;
+        return qn_point_compare(point, &cut->pivot) < (cut->with_copies ? 1 : 0);
     return point->at[cut->axis] < cut->pivot.at[cut->axis];
 }
 
@@ -94,7 +94,7 @@ static size_t partition(QnPoint *points, size_t count, Cut cut)
     for (QnPoint *point = front; point < back; point++) {
         const gboolean goes = goes_first(point, &cut);
         qn_points_swap(front, point);
-        front += goes;
+        front += goes ? 1 : 0;
     }
     return (size_t)(front - points);
 }

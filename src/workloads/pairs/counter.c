@@ -3,11 +3,21 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "device/launch.h"
 #include "workloads/pairs/pool.h"
-#include "workloads/pairs/sampler.h"
+#include "workloads/pairs/recount.h"
 
 /* A recount holds up the next launch, so it waits for one that lasts. */
 static const double RECOUNT_AFTER_S = 0.03;
+
+enum {
+    SETUP,
+    TALLIES,
+    REPORT, /* A QnCountReport. */
+    BLOCK_PAIRS,
+    SCRATCH,
+    BUFFERS,
+};
 
 struct QnCounter {
     QnStream *stream;
@@ -17,8 +27,7 @@ struct QnCounter {
     gboolean twice;
     QnKernel *count_pairs, *add_words;
     QnPairsPool *pool;
-    QnBuffer *setup, *block_pairs, *tallies, *scratch;
-    QnBuffer *report; /* A QnCountReport. */
+    QnBuffer *buffers[BUFFERS];
     QnPairsBudget budget;
     size_t setup_bytes;
     uint32_t setup_sum, block_pairs_sum; /* Of the words sent. */
@@ -31,7 +40,7 @@ struct QnCounter {
 
     uint64_t *row_pairs; /* What each row of the tally must add up to. */
     gboolean unaudited;
-    QnSampler *sampler;
+    QnSampler sampler;
 };
 
 static gboolean allocate(QnCounter *counter, GError **error)
@@ -45,14 +54,15 @@ static gboolean allocate(QnCounter *counter, GError **error)
     g_autoptr(GBytes) setup = qn_count_setup(survey);
     counter->setup_bytes = g_bytes_get_size(setup);
     counter->setup_sum = qn_sum_words(g_bytes_get_data(setup, NULL), counter->setup_bytes);
-    return (counter->setup = qn_buffer_new_from(stream, setup, error)) &&
-           (counter->tallies = qn_buffer_new(stream, 2 * qn_tally_bytes(survey), error)) &&
-           (counter->report = qn_buffer_new(stream, sizeof(QnCountReport), error)) &&
-           (counter->block_pairs =
-                qn_buffer_new(stream, budget.block_pairs * sizeof(QnDeviceBlockPair), error)) &&
-           (counter->scratch = qn_buffer_new(stream, budget.scratch_bytes, error)) &&
+    const uint64_t sizes[BUFFERS] = {
+        counter->setup_bytes, 2 * qn_tally_bytes(survey), sizeof(QnCountReport),
+        budget.block_pairs * sizeof(QnDeviceBlockPair), budget.scratch_bytes};
+    return qn_buffers_new(stream, sizes, BUFFERS, counter->buffers, error) &&
+           qn_buffer_write(counter->buffers[SETUP], 0, g_bytes_get_data(setup, NULL), sizes[SETUP],
+                           error) &&
            (counter->pool = qn_pool_new(stream, survey, budget.places, error)) &&
-           qn_buffer_fill(counter->tallies, 0, error) && qn_buffer_fill(counter->report, 0, error);
+           qn_buffer_fill(counter->buffers[TALLIES], 0, error) &&
+           qn_buffer_fill(counter->buffers[REPORT], 0, error);
 }
 
 /* The audit of a window */
@@ -60,11 +70,10 @@ static gboolean allocate(QnCounter *counter, GError **error)
 static gboolean add_words(QnCounter *counter, QnBuffer *buffer, uint32_t count, size_t run_bytes,
                           GError **error)
 {
-    const QnArg args[] = {QN_BUFFER(buffer), QN_NUMBER(count),
-                          QN_NUMBER((uint32_t)(run_bytes / sizeof(uint32_t))),
-                          QN_BUFFER(counter->report)};
-    return qn_stream_launch(counter->stream, counter->add_words, CLAMP(count, 1, 1024), args,
-                            G_N_ELEMENTS(args), error);
+    return QN_LAUNCH(counter->stream, counter->add_words, CLAMP(count, 1, 1024), error,
+                     QN_BUFFER(buffer), QN_NUMBER(count),
+                     QN_NUMBER((uint32_t)(run_bytes / sizeof(uint32_t))),
+                     QN_BUFFER(counter->buffers[REPORT]));
 }
 
 /* Compares the samples with the host's counts, and what the device holds with what it was sent. */
@@ -77,17 +86,17 @@ static gboolean audit(QnCounter *counter, GError **error)
     QnCountReport report;
     if (!add_words(counter, qn_pool_buffer(counter->pool), tiles,
                    qn_pool_block_bytes(counter->survey) / QN_BLOCK_TILES, error) ||
-        !add_words(counter, counter->setup, 1, counter->setup_bytes, error) ||
-        !add_words(counter, counter->block_pairs, counter->window->len, sizeof(QnDeviceBlockPair),
-                   error) ||
-        !qn_buffer_read(counter->report, 0, &report, sizeof report, error))
+        !add_words(counter, counter->buffers[SETUP], 1, counter->setup_bytes, error) ||
+        !add_words(counter, counter->buffers[BLOCK_PAIRS], counter->window->len,
+                   sizeof(QnDeviceBlockPair), error) ||
+        !qn_buffer_read(counter->buffers[REPORT], 0, &report, sizeof report, error))
         return FALSE;
     if (report.sum != sum)
         return qn_fail(error, QN_ERROR_CHECK,
                        "the points or tables changed in the device's memory");
     counter->unaudited = FALSE;
-    return qn_sampler_verify(counter->sampler, report.digests, error) &&
-           qn_buffer_fill(counter->report, 0, error);
+    return qn_sampler_verify(&counter->sampler, report.digests, error) &&
+           qn_buffer_fill(counter->buffers[REPORT], 0, error);
 }
 
 /* Windows */
@@ -103,7 +112,7 @@ static gboolean send_window(QnCounter *counter, GError **error)
                                              qn_block_pair_rows(counter->survey, block_pair)};
     }
     counter->block_pairs_sum = qn_sum_words(block_pairs, count * sizeof *block_pairs);
-    return count == 0 || qn_buffer_write(counter->block_pairs, 0, block_pairs,
+    return count == 0 || qn_buffer_write(counter->buffers[BLOCK_PAIRS], 0, block_pairs,
                                          count * sizeof *block_pairs, error);
 }
 
@@ -146,22 +155,13 @@ gboolean qn_counter_seek(QnCounter *counter, uint64_t first, uint64_t end, GErro
 static gboolean launch_sides(QnCounter *counter, uint32_t count, uint32_t sides, QnPairsWatch watch,
                              GError **error)
 {
-    const QnArg args[] = {
-        QN_BUFFER(qn_pool_buffer(counter->pool)),
-        QN_BUFFER(counter->setup),
-        QN_BUFFER(counter->block_pairs),
-        QN_NUMBER(counter->next_block_pair),
-        QN_NUMBER(count),
-        QN_BUFFER(counter->tallies),
-        QN_NUMBER(sides),
-        QN_BUFFER(counter->scratch),
-        QN_BUFFER(counter->report),
-        QN_NUMBER(watch.work),
-        QN_NUMBER(1 + watch.index),
-    };
-    return qn_stream_launch(counter->stream, counter->count_pairs,
-                            MIN(count * QN_BLOCK_TILES, counter->budget.groups), args,
-                            G_N_ELEMENTS(args), error);
+    QnBuffer *const *buffers = counter->buffers;
+    return QN_LAUNCH(
+        counter->stream, counter->count_pairs, MIN(count * QN_BLOCK_TILES, counter->budget.groups),
+        error, QN_BUFFER(qn_pool_buffer(counter->pool)), QN_BUFFER(buffers[SETUP]),
+        QN_BUFFER(buffers[BLOCK_PAIRS]), QN_NUMBER(counter->next_block_pair), QN_NUMBER(count),
+        QN_BUFFER(buffers[TALLIES]), QN_NUMBER(sides), QN_BUFFER(buffers[SCRATCH]),
+        QN_BUFFER(buffers[REPORT]), QN_NUMBER(watch.work), QN_NUMBER(1 + watch.index));
 }
 
 static gboolean launch(QnCounter *counter, uint32_t count, GError **error)
@@ -170,7 +170,7 @@ static gboolean launch(QnCounter *counter, uint32_t count, GError **error)
     const QnBlockPair *block_pairs =
         &g_array_index(counter->window, QnBlockPair, counter->next_block_pair);
     const double start_s = qn_now_s();
-    const QnPairsWatch watch = qn_sampler_pick(counter->sampler, block_pairs, count);
+    const QnPairsWatch watch = qn_sampler_pick(&counter->sampler, block_pairs, count);
     counter->unaudited = TRUE;
     if (!launch_sides(counter, count, counter->twice ? 1 : 3, watch, error) ||
         (counter->twice && !launch_sides(counter, count, 2, QN_WATCH_NONE, error)))
@@ -187,7 +187,7 @@ static gboolean launch(QnCounter *counter, uint32_t count, GError **error)
         return FALSE;
     const double lasting_s = MIN(RECOUNT_AFTER_S, qn_stream_slice_s(counter->stream) / 2);
     if (qn_now_s() - start_s > lasting_s)
-        qn_sampler_recount(counter->sampler);
+        qn_sampler_recount(&counter->sampler);
     return TRUE;
 }
 
@@ -232,23 +232,24 @@ gboolean qn_counter_collect(QnCounter *counter, QnTally *tally, GError **error)
     g_autoptr(QnTally) first = qn_tally_new(counter->survey);
     g_autoptr(QnTally) second = qn_tally_new(counter->survey);
     if (!audit(counter, error) ||
-        !qn_buffer_read(counter->tallies, 0, first->words, bytes, error) ||
-        !qn_buffer_read(counter->tallies, bytes, second->words, bytes, error))
+        !qn_buffer_read(counter->buffers[TALLIES], 0, first->words, bytes, error) ||
+        !qn_buffer_read(counter->buffers[TALLIES], bytes, second->words, bytes, error))
         return FALSE;
     if (memcmp(first->words, second->words, bytes) != 0)
         return qn_fail(error, QN_ERROR_CHECK, "the two %s differ",
                        counter->twice ? "counts of the same tiles" : "copies of the counts");
-    if (!check_totals(counter, first, error) || !qn_buffer_fill(counter->tallies, 0, error))
+    if (!check_totals(counter, first, error) ||
+        !qn_buffer_fill(counter->buffers[TALLIES], 0, error))
         return FALSE;
     qn_tally_merge(tally, first);
     memset(counter->row_pairs, 0, qn_tally_rows(counter->survey) * sizeof(uint64_t));
-    qn_sampler_insist(counter->sampler); /* No check is without a sample. */
+    counter->sampler.due_s = 0; /* No check is without a sample. */
     return TRUE;
 }
 
 uint64_t qn_counter_recounted(const QnCounter *counter)
 {
-    return qn_sampler_recounted(counter->sampler);
+    return counter->sampler.all_recounted;
 }
 
 /* Not a flip, which a second one would undo. */
@@ -266,8 +267,9 @@ gboolean qn_counter_damage(QnCounter *counter, uint64_t choice, GError **error)
     counter->unaudited = TRUE;
     if (choice % 3 == 2)
         return add_one(qn_pool_buffer(counter->pool), 100, error);
-    return add_one(counter->tallies, 0, error) &&
-           (choice % 3 == 0 || add_one(counter->tallies, qn_tally_bytes(counter->survey), error));
+    return add_one(counter->buffers[TALLIES], 0, error) &&
+           (choice % 3 == 0 ||
+            add_one(counter->buffers[TALLIES], qn_tally_bytes(counter->survey), error));
 }
 
 /* Life */
@@ -295,7 +297,7 @@ QnCounter *qn_counter_new(QnStream *stream, const QnPairsSchedule *schedule,
         .twice = twice,
         .window = g_array_new(FALSE, FALSE, sizeof(QnBlockPair)),
         .row_pairs = g_new0(uint64_t, qn_tally_rows(survey)),
-        .sampler = qn_sampler_new(survey),
+        .sampler.survey = survey,
     };
     QnDevice *device = qn_stream_device(stream);
     if (!(counter->count_pairs =
@@ -311,14 +313,10 @@ void qn_counter_free(QnCounter *counter)
     if (!counter)
         return;
     qn_pool_free(counter->pool);
-    QnBuffer *buffers[] = {counter->setup, counter->block_pairs, counter->tallies, counter->scratch,
-                           counter->report};
-    for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++)
-        qn_buffer_free(buffers[i]);
+    qn_buffers_free(counter->buffers, BUFFERS);
     qn_kernel_free(counter->count_pairs);
     qn_kernel_free(counter->add_words);
     g_array_unref(counter->window);
-    qn_sampler_free(counter->sampler);
     g_free(counter->row_pairs);
     g_free(counter);
 }

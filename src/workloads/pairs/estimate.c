@@ -270,7 +270,7 @@ QnPairsEstimate *qn_estimate_new(const QnTally *tally, gboolean galaxyz)
 {
     const QnPairsRule *rule = &tally->survey->rule;
     QnPairsEstimate *estimate = g_new0(QnPairsEstimate, 1);
-    estimate->n_cells = rule->n_bins * rule->n_sight + galaxyz;
+    estimate->n_cells = rule->n_bins * rule->n_sight + (galaxyz ? 1 : 0);
     estimate->n_series = rule->mode == QN_PAIRS_SMU ? 3 : 1;
     estimate->xi = g_new0(double, estimate->n_cells);
     estimate->xi_error = g_new0(double, estimate->n_cells);

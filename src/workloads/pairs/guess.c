@@ -95,7 +95,10 @@ static double turning_point(const QnPairsGuess *guess, const float *edges, uint3
     double high = edges[bin + 1];
     for (int i = 0; i < HALVINGS; i++) {
         const double middle = (low + high) / 2;
-        *(extreme(guess, middle, sign) < bin + 0.5 ? &low : &high) = middle;
+        if (extreme(guess, middle, sign) < bin + 0.5)
+            low = middle;
+        else
+            high = middle;
     }
     return sign > 0 ? low : high;
 }

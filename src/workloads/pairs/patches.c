@@ -20,7 +20,7 @@ uint32_t qn_patch_index(const GArray *labels, int32_t label)
     first = 0;
     for (; count > 1; count -= count / 2)
         first += sorted[first + count / 2 - 1] < label ? count / 2 : 0;
-    return first + (count == 1 && sorted[first] < label);
+    return count == 1 && sorted[first] < label ? first + 1 : first;
 }
 
 gboolean qn_patches_collect(const QnPoint *points, size_t count, GArray *labels)

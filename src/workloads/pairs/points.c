@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
+#include "base/order.h"
 #include "base/parallel.h"
 #include "base/random.h"
 
@@ -36,7 +37,7 @@ int qn_point_compare(const void *first, const void *second)
         if (a->at[axis] != b->at[axis])
             return a->at[axis] < b->at[axis] ? -1 : 1;
     }
-    return (a->weight > b->weight) - (a->weight < b->weight);
+    return QN_ORDER(a->weight, b->weight);
 }
 
 typedef struct {

@@ -100,7 +100,8 @@ static gboolean is_member(const QnPairsPool *pool, uint32_t block)
 
 gboolean qn_pool_admit(QnPairsPool *pool, uint32_t a, uint32_t b)
 {
-    if (pool->members->len + !is_member(pool, a) + (b != a && !is_member(pool, b)) > pool->n_places)
+    const uint32_t added = (is_member(pool, a) ? 0 : 1) + (b == a || is_member(pool, b) ? 0 : 1);
+    if (pool->members->len + added > pool->n_places)
         return FALSE;
     const uint32_t both[] = {a, b};
     for (size_t i = 0; i < 2; i++) {
@@ -180,7 +181,7 @@ gboolean qn_pool_fill(QnPairsPool *pool, GError **error)
 {
     uint32_t missing = 0;
     for (guint i = 0; i < pool->members->len; i++)
-        missing += pool->blocks[g_array_index(pool->members, uint32_t, i)].place == NONE;
+        missing += pool->blocks[g_array_index(pool->members, uint32_t, i)].place == NONE ? 1 : 0;
     const uint32_t used = qn_pool_used(pool, &(uint32_t){0});
     uint32_t place = used + missing <= pool->n_places ? used : 0;
     uint32_t staged = 0;

@@ -1,6 +1,16 @@
 #include "workloads/pairs/recount.h"
 
+#include <inttypes.h>
+#include <math.h>
+
+#include "base/error.h"
 #include "base/parallel.h"
+
+static const double CORE_SHARE = 0.04; /* The share of a core that the sampler may use. */
+
+enum {
+    TRIES = 16, /* To find a tile with pairs in range. */
+};
 
 /* A QnPairsCount for each slot. */
 static QnPairsCount *recount_tile(const QnSurvey *survey, const QnBlockPair *block_pair,
@@ -33,7 +43,8 @@ static uint32_t stir(uint32_t hash, uint32_t word)
     return hash ^ hash >> 15;
 }
 
-uint32_t qn_recount_digest(const QnSurvey *survey, const QnBlockPair *block_pair, uint32_t tile)
+/* What the work-group for this tile of the pair's first block must report of its histogram. */
+static uint32_t digest_of(const QnSurvey *survey, const QnBlockPair *block_pair, uint32_t tile)
 {
     g_autofree QnPairsCount *counts = recount_tile(survey, block_pair, tile);
     uint32_t digest = 0;
@@ -58,12 +69,11 @@ static void add_tile(void *data, size_t tile)
     const QnSurvey *survey = recount->tally->survey;
     g_autofree QnPairsCount *counts = recount_tile(survey, &recount->block_pair, (uint32_t)tile);
     const QnPairsRows rows = qn_block_pair_rows(survey, &recount->block_pair);
-    g_mutex_lock(&recount->mutex);
+    QN_HOLD(&recount->mutex);
     for (uint32_t k = 0; k < rows.count; k++) {
         for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++)
             qn_tally_add(recount->tally, rows.rows[k], slot, counts[slot]);
     }
-    g_mutex_unlock(&recount->mutex);
 }
 
 void qn_recount_units(const QnPairsSchedule *schedule, uint64_t first, uint64_t end, QnTally *tally)
@@ -75,4 +85,49 @@ void qn_recount_units(const QnPairsSchedule *schedule, uint64_t first, uint64_t 
         qn_parallel_for(qn_block_tiles(qn_survey_block(schedule->survey, recount.block_pair.a)),
                         add_tile, &recount);
     g_mutex_clear(&recount.mutex);
+}
+
+/* The sampler */
+
+QnPairsWatch qn_sampler_pick(QnSampler *sampler, const QnBlockPair *block_pairs, uint32_t count)
+{
+    if (qn_now_s() < sampler->due_s || sampler->picked == QN_MAX_SAMPLES)
+        return QN_WATCH_NONE;
+    sampler->due_s = INFINITY; /* Until its recount shows what one costs. */
+    QnPairsSample *sample = &sampler->samples[sampler->picked];
+    uint32_t index = 0;
+    for (int tries = 0; tries < TRIES; tries++) {
+        index = g_random_int() % count;
+        sample->block_pair = block_pairs[index];
+        sample->tile =
+            g_random_int() % qn_block_tiles(qn_survey_block(sampler->survey, sample->block_pair.a));
+        if (qn_tile_reaches(sampler->survey, &sample->block_pair, sample->tile))
+            break;
+    }
+    return (QnPairsWatch){index * QN_BLOCK_TILES + sample->tile, sampler->picked++};
+}
+
+void qn_sampler_recount(QnSampler *sampler)
+{
+    for (; sampler->recounted < sampler->picked; sampler->recounted++, sampler->all_recounted++) {
+        QnPairsSample *sample = &sampler->samples[sampler->recounted];
+        const double start_s = qn_now_s();
+        sample->digest = digest_of(sampler->survey, &sample->block_pair, sample->tile);
+        sampler->due_s = start_s + (qn_now_s() - start_s) / CORE_SHARE;
+    }
+}
+
+gboolean qn_sampler_verify(QnSampler *sampler, const uint32_t *digests, GError **error)
+{
+    qn_sampler_recount(sampler);
+    for (uint32_t i = 0; i < sampler->picked; i++) {
+        const QnPairsSample *sample = &sampler->samples[i];
+        if (digests[i] != sample->digest)
+            return qn_fail(error, QN_ERROR_CHECK,
+                           "a tile of %s in unit %" PRIu64 " differs from the host's recount",
+                           sampler->survey->terms[sample->block_pair.term].name,
+                           sample->block_pair.unit + 1);
+    }
+    sampler->picked = sampler->recounted = 0;
+    return TRUE;
 }

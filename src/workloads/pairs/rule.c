@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "astro/barycentre.h"
+
 /* Catalogues rounded to decimals have pairs exactly on an edge, which rounding would scatter over
  * both bins. Edges are lowered by this much, in degrees or else as a fraction, to send them up. */
 static const double TIE = 1e-12;
@@ -72,12 +74,7 @@ static uint32_t rank(const double *thresholds, uint32_t count, double scale, dou
     uint32_t first = 0;
     for (; count > 1; count -= count / 2)
         first += thresholds[first + count / 2 - 1] * scale <= value ? count / 2 : 0;
-    return first + (count == 1 && thresholds[first] * scale <= value);
-}
-
-static double dot(const double u[3], const double v[3])
-{
-    return (u[0] * v[0] + u[1] * v[1]) + u[2] * v[2];
+    return count == 1 && thresholds[first] * scale <= value ? first + 1 : first;
 }
 
 /* The line of sight l is the z axis of a box, and else points to the pair's middle. Then
@@ -87,9 +84,9 @@ static uint32_t slot_with_sight(const QnPairsRule *rule, const double a[3], cons
 {
     const double l[3] = {a[0] + b[0], a[1] + b[1], a[2] + b[2]};
     const gboolean periodic = qn_rule_is_periodic(rule);
-    const double projection = periodic ? s[2] : dot(s, l);
+    const double projection = periodic ? s[2] : qn_dot(s, l);
     const double along = projection * projection;
-    const double scale = periodic || dot(l, l) == 0 ? 1 : dot(l, l);
+    const double scale = periodic || qn_dot(l, l) == 0 ? 1 : qn_dot(l, l);
     const double *sight = rule->thresholds + rule->n_bins + 2;
     uint32_t bin = 0;
     uint32_t column = 0;
@@ -110,7 +107,7 @@ uint32_t qn_rule_slot(const QnPairsRule *rule, const double a[3], const double b
     double s[3] = {b[0] - a[0], b[1] - a[1], b[2] - a[2]};
     for (int axis = 0; axis < 3 && qn_rule_is_periodic(rule); axis++)
         s[axis] = MIN(fabs(s[axis]), rule->box[axis] - fabs(s[axis]));
-    const double q = dot(s, s);
+    const double q = qn_dot(s, s);
     if (qn_rule_has_sight(rule))
         return slot_with_sight(rule, a, b, s, q);
     if (q >= rule->thresholds[rule->n_bins])

@@ -38,7 +38,9 @@ static uint64_t units_of(const QnPairsRule *rule, const QnPairsBlock *a, const Q
     uint64_t near = 0;
     for (uint32_t probe = 0; probe < PROBES; probe++)
         near += in_reach(rule, &a->tiles[probe * qn_block_tiles(a) / PROBES],
-                         &b->tiles[(probe * 13 + 5) % PROBES * qn_block_tiles(b) / PROBES]);
+                         &b->tiles[(probe * 13 + 5) % PROBES * qn_block_tiles(b) / PROBES])
+                    ? 1
+                    : 0;
     /* Half a probe more, for the tiles that all of them missed. */
     return 1 + qn_block_pairs(a, b) * (2 * near + 1) / (2 * PROBES + 1) / UNIT_PAIRS;
 }

@@ -35,7 +35,9 @@ QnPairsRows qn_block_pair_rows(const QnSurvey *survey, const QnBlockPair *block_
     const uint32_t a = qn_survey_block(survey, block_pair->a)->patch;
     const uint32_t b = qn_survey_block(survey, block_pair->b)->patch;
     return (QnPairsRows){
-        .count = !survey->by_patch ? 1 : 2 + (a != b),
+        .count = !survey->by_patch ? 1
+                 : a == b          ? 2
+                                   : 3,
         .rows = {qn_tally_total_row(survey, block_pair->term),
                  qn_tally_patch_row(survey, block_pair->term, a),
                  qn_tally_patch_row(survey, block_pair->term, b)},
@@ -96,7 +98,7 @@ static void add_cell(uint64_t *cell, const uint64_t *more, size_t words)
     cell[0] += more[0];
     if (words > 1) {
         cell[1] += more[1];
-        cell[2] += more[2] + (cell[1] < more[1]);
+        cell[2] += more[2] + (cell[1] < more[1] ? 1 : 0);
     }
 }
 

@@ -58,7 +58,7 @@ QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t
             const double terms[] = {1, rest, u, u * u, u * rest, rest * rest};
             const gboolean is_padding = plan->order
                                             ? window[i] <= DROPOUT * plan->typical_power
-                                            : window[i] == window[i - (i > 0)] &&
+                                            : window[i] == window[MAX(i, 1) - 1] &&
                                                   window[i] == window[MIN(i + 1, count - 1)];
             for (size_t k = 0; !is_padding && fabs(rest) <= (plan->order ? 12 : 3) * sigma && k < 6;
                  k++)

@@ -22,9 +22,9 @@ struct QnBoxcars {
     const QnBoxcarPlan *plan;
     uint32_t segment, first_trial, count;
     uint64_t longest;
-    uint64_t *samples;
-    QnKernel *fit, *detection;
+    QnKernel *kernels[2]; /* The first fits baselines, and the second finds boxcars. */
     QnBuffer *buffers[BUFFERS];
+    uint64_t samples[]; /* The length of each trial's series. */
 };
 
 uint32_t qn_boxcars_grain(const QnBoxcarPlan *plan)
@@ -50,9 +50,9 @@ void qn_boxcars_need(const QnBoxcarPlan *plan, uint32_t batch, uint32_t segment,
 QnBoxcars *qn_boxcars_new(const QnTools *tools, const QnBoxcarPlan *plan, uint32_t batch,
                           uint32_t segment, GError **error)
 {
-    QnBoxcars *boxcars = g_new(QnBoxcars, 1);
-    *boxcars = (QnBoxcars){
-        .tools = tools, .plan = plan, .segment = segment, .samples = g_new(uint64_t, batch)};
+    static const char *const names[] = {"fit_baselines", "find_boxcars", NULL};
+    QnBoxcars *boxcars = g_malloc(sizeof *boxcars + batch * sizeof *boxcars->samples);
+    *boxcars = (QnBoxcars){.tools = tools, .plan = plan, .segment = segment};
     uint64_t bytes[BUFFERS];
     size_up(plan, batch, segment, bytes);
     g_autoptr(GString) options = g_string_new(NULL);
@@ -60,10 +60,8 @@ QnBoxcars *qn_boxcars_new(const QnTools *tools, const QnBoxcarPlan *plan, uint32
                     plan->order);
     qn_define_widths(options, plan->widths, plan->n_widths);
     QnStream *stream = tools->stream;
-    if (!(boxcars->fit = qn_radio_kernel(stream, &qn_cl_radio_boxcars, options->str,
-                                         "fit_baselines", error)) ||
-        !(boxcars->detection =
-              qn_radio_kernel(stream, &qn_cl_radio_boxcars, options->str, "find_boxcars", error)) ||
+    if (!qn_radio_kernels(stream, &qn_cl_radio_boxcars, options->str, names, boxcars->kernels,
+                          error) ||
         !qn_buffers_new(stream, bytes, BUFFERS, boxcars->buffers, error))
         g_clear_pointer(&boxcars, qn_boxcars_free);
     return boxcars;
@@ -74,9 +72,7 @@ void qn_boxcars_free(QnBoxcars *boxcars)
     if (!boxcars)
         return;
     qn_buffers_free(boxcars->buffers, BUFFERS);
-    qn_kernel_free(boxcars->fit);
-    qn_kernel_free(boxcars->detection);
-    g_free(boxcars->samples);
+    qn_kernels_free(boxcars->kernels, G_N_ELEMENTS(boxcars->kernels));
     g_free(boxcars);
 }
 
@@ -103,15 +99,14 @@ static gboolean collect(const QnBoxcars *boxcars, uint64_t start, uint32_t strat
     g_autoptr(GArray) list =
         qn_best_read(boxcars->buffers[BEST], boxcars->count * strata, plan->kept, sink, error);
     for (guint i = 0; list && i < list->len; i++) {
-        const QnKept *kept = &g_array_index(list, QnKept, i);
-        const uint32_t row = kept->stratum / strata;
-        const QnDeviceDetection detection = kept->detection;
+        QnDetection detection = g_array_index(list, QnDetection, i);
+        const uint32_t row = detection.trial / strata;
+        detection.place += start;
+        detection.trial = boxcars->first_trial + row;
         if (detection.detail >= plan->n_widths ||
-            start + detection.place + plan->widths[detection.detail] > boxcars->samples[row])
+            detection.place + plan->widths[detection.detail] > boxcars->samples[row])
             return qn_fail(error, QN_ERROR_CHECK, "it found a pulse beyond the end of the series");
-        sink->take(sink->user,
-                   (QnDetection){detection.score, detection.snr, start + detection.place,
-                                 boxcars->first_trial + row, 0, (uint16_t)detection.detail});
+        sink->take(sink->user, detection);
     }
     return list != NULL;
 }
@@ -129,11 +124,11 @@ gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSeriesSegment *segment, Q
     const QnArg left = QN_NUMBER((uint32_t)MIN(boxcars->longest - segment->origin, UINT32_MAX));
     const QnArg skip = QN_NUMBER((uint32_t)(segment->start - segment->origin));
     QnStream *stream = boxcars->tools->stream;
-    return QN_LAUNCH(stream, boxcars->fit, (size_t)boxcars->count * (length / plan->block), error,
-                     QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
+    return QN_LAUNCH(stream, boxcars->kernels[0], (size_t)boxcars->count * (length / plan->block),
+                     error, QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / plan->block),
                      qn_float_arg(segment->typical_power), QN_BUFFER(buffers[BASELINES])) &&
-           QN_LAUNCH(stream, boxcars->detection, (size_t)boxcars->count * (length / TILE), error,
+           QN_LAUNCH(stream, boxcars->kernels[1], (size_t)boxcars->count * (length / TILE), error,
                      QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / TILE),
                      QN_BUFFER(buffers[BASELINES]), qn_float_arg(segment->least),

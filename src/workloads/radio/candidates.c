@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "base/order.h"
 #include "workloads/radio/ffa/ffa.h"
 
 static const double CLUSTER_RADIUS = 0.2; /* In units of 1 / duration. */
@@ -106,7 +107,7 @@ static int by_low(const void *left, const void *right, void *items)
 {
     const double a = ((const Item *)items)[*(const guint *)left].low;
     const double b = ((const Item *)items)[*(const guint *)right].low;
-    return (a > b) - (a < b);
+    return QN_ORDER(a, b);
 }
 
 /* The item that it joins, or its own. */
@@ -146,26 +147,26 @@ static double reach_of(const QnSearch *search, QnSort sort)
 
 QnCandidates qn_candidates_of(const QnDetections *detections, QnSort sort)
 {
-    g_autoptr(GArray) finds = qn_top_list(detections->all[sort]);
-    g_autofree Item *items = g_new(Item, finds->len);
-    g_autofree guint *by_place = g_new(guint, finds->len);
+    g_autoptr(GArray) sorted = qn_top_list(detections->all[sort]);
+    g_autofree Item *items = g_new(Item, sorted->len);
+    g_autofree guint *by_place = g_new(guint, sorted->len);
     g_autoptr(GArray) leaders = g_array_new(FALSE, FALSE, sizeof(guint));
-    for (guint i = 0; i < finds->len; i++) {
-        items[i] = item_of(detections->search, sort, &g_array_index(finds, QnDetection, i));
+    for (guint i = 0; i < sorted->len; i++) {
+        items[i] = item_of(detections->search, sort, &g_array_index(sorted, QnDetection, i));
         by_place[i] = i;
     }
-    g_qsort_with_data(by_place, (gint)finds->len, sizeof *by_place, by_low, items);
+    g_qsort_with_data(by_place, (gint)sorted->len, sizeof *by_place, by_low, items);
     const Merger merger = {detections->search,
                            sort,
                            items,
-                           finds->len,
+                           sorted->len,
                            by_place,
                            reach_of(detections->search, sort),
                            leaders};
     const QnCandidates candidates = {g_array_new(FALSE, FALSE, sizeof(QnCandidate)),
                                      g_array_new(FALSE, FALSE, sizeof(QnDetection)),
                                      qn_top_dropped(detections->all[sort])};
-    for (guint i = 0; i < finds->len; i++) {
+    for (guint i = 0; i < sorted->len; i++) {
         const guint better = find_better(&merger, i);
         items[i].candidate = better == i ? leaders->len : items[better].candidate;
         if (items[i].candidate == 0)

@@ -40,20 +40,14 @@ static double *sums_of(const QnCube *cube, size_t part, size_t band)
 
 QnCube *qn_cube_new(QnObservation *observation, uint32_t trial, double period_s, uint32_t bins)
 {
-    QnCube *cube = g_new(QnCube, 1);
-    *cube = (QnCube){observation, trial, period_s, 1, qn_bands_of(observation), bins, 0, NULL};
-    cube->parts = (uint32_t)CLAMP((double)samples_of(cube) * turns_a_sample(cube), 1, MOST_PARTS);
-    cube->size = 1 + (size_t)cube->parts * (cube->bands + 1) * bins;
-    cube->values = g_new0(double, cube->size);
+    const double turns =
+        (double)qn_trial_samples(observation, trial) * (observation->head->sample_s / period_s);
+    const uint32_t parts = (uint32_t)CLAMP(turns, 1, MOST_PARTS);
+    const uint32_t bands = qn_bands_of(observation);
+    const size_t size = 1 + (size_t)parts * (bands + 1) * bins;
+    QnCube *cube = g_malloc0(sizeof *cube + size * sizeof(double));
+    *cube = (QnCube){observation, trial, period_s, parts, bands, bins, size, (double *)(cube + 1)};
     return cube;
-}
-
-void qn_cube_free(QnCube *cube)
-{
-    if (!cube)
-        return;
-    g_free(cube->values);
-    g_free(cube);
 }
 
 uint64_t qn_cube_pieces(const QnCube *cube)

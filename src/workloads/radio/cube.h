@@ -13,8 +13,7 @@ typedef struct {
 } QnCube;
 
 QnCube *qn_cube_new(QnObservation *observation, uint32_t trial, double period_s, uint32_t bins);
-void qn_cube_free(QnCube *cube);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCube, qn_cube_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCube, g_free)
 
 /* It is folded in pieces, each of which loses its own mean. */
 uint64_t qn_cube_pieces(const QnCube *cube);

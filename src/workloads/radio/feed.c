@@ -5,7 +5,7 @@
 #include "base/random.h"
 #include "workloads/radio/feed_private.h"
 #include "workloads/radio/host_series.h"
-#include "workloads/radio/spectra.h"
+#include "workloads/radio/samples.h"
 
 enum {
     COMPARED = 1024,

@@ -1,6 +1,6 @@
 /* feed_channels.c: the feed of a filterbank. The device holds a window of each channel. */
 #include "workloads/radio/feed_private.h"
-#include "workloads/radio/spectra.h"
+#include "workloads/radio/samples.h"
 
 extern const QnSource qn_cl_radio_channels;
 
@@ -37,10 +37,9 @@ static uint64_t size_up(const QnObservation *observation, const QnFeedSizes *siz
 
 static gboolean open_feed(QnFeed *feed, GError **error)
 {
-    feed->kernels[0] = qn_radio_kernel(
-        feed->stream, &qn_cl_radio_channels, "",
-        qn_spectra_are_bytes(feed->observation) ? "sum_bytes" : "sum_floats", error);
-    return feed->kernels[0] != NULL;
+    const char *const names[] = {
+        qn_spectra_are_bytes(feed->observation) ? "sum_bytes" : "sum_floats", NULL};
+    return qn_radio_kernels(feed->stream, &qn_cl_radio_channels, "", names, feed->kernels, error);
 }
 
 static gboolean choose(QnFeed *feed, GError **error)

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "workloads/radio/feed_private.h"
-#include "workloads/radio/voltages.h"
+#include "workloads/radio/samples.h"
 
 extern const QnSource qn_cl_radio_voltages;
 
@@ -53,14 +53,10 @@ static uint64_t size_up(const QnObservation *observation, const QnFeedSizes *siz
 
 static gboolean open_feed(QnFeed *feed, GError **error)
 {
-    static const char *const names[] = {"unpack_blocks", "apply_chirp", "detect_power"};
+    static const char *const names[] = {"unpack_blocks", "apply_chirp", "detect_power", NULL};
     const QnObservation *observation = feed->observation;
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        feed->kernels[i] =
-            qn_radio_kernel(feed->stream, &qn_cl_radio_voltages, "", names[i], error);
-        if (!feed->kernels[i])
-            return FALSE;
-    }
+    if (!qn_radio_kernels(feed->stream, &qn_cl_radio_voltages, "", names, feed->kernels, error))
+        return FALSE;
     g_autofree uint64_t *turns = g_new(uint64_t, observation->fft_length);
     for (uint32_t bin = 0; bin < observation->fft_length; bin++) {
         const double each = ldexp(qn_chirp_turns(observation, bin), -DM_BITS);

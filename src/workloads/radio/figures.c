@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/order.h"
 #include "io/plot.h"
 #include "workloads/radio/host_series.h"
 
@@ -25,22 +26,16 @@ static void add_point(GArray *points, double x, double y)
     g_array_append_vals(points, &(QnPlotPoint){x, y, NAN}, 1);
 }
 
-static int by_x(const void *left, const void *right)
-{
-    return (((const QnPlotPoint *)left)->x > ((const QnPlotPoint *)right)->x) -
-           (((const QnPlotPoint *)left)->x < ((const QnPlotPoint *)right)->x);
-}
-
 /* The best of each trial. */
-static void add_detections(GArray *points, const QnObservation *observation, const GArray *finds)
+static void add_detections(GArray *points, const QnObservation *observation, const GArray *members)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; finds && i < finds->len; i++) {
-        const QnDetection *detection = &g_array_index(finds, QnDetection, i);
+    for (guint i = 0; members && i < members->len; i++) {
+        const QnDetection *detection = &g_array_index(members, QnDetection, i);
         if (g_hash_table_add(seen, &g_array_index(observation->dms, double, detection->trial)))
             add_point(points, qn_trial_dm(observation, detection->trial), detection->snr);
     }
-    g_array_sort(points, by_x);
+    g_array_sort(points, qn_compare_doubles); /* By x. */
 }
 
 /* Evenly about `dm`, over the range that smears a pulse of so many samples ten times. */
@@ -56,7 +51,7 @@ static GBytes *figure_of(const QnPlot *first, size_t count, const GArray *in_dm)
     QnPlot plots[3];
     memcpy(plots, first, count * sizeof *first);
     plots[count] = curve("S/N against DM", "DM (pc/cm³)", "S/N", &series, in_dm);
-    return qn_plots_svg(plots, count + (in_dm->len > 1));
+    return qn_plots_svg(plots, in_dm->len > 1 ? count + 1 : count);
 }
 
 GBytes *qn_empty_figure(const char *title)
@@ -175,7 +170,7 @@ GBytes *qn_burst_figure(const QnSearch *search, const QnCandidates *bursts, cons
 
 /* Pulsars */
 
-GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *finds)
+GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *members)
 {
     const QnObservation *observation = cube->observation;
     const size_t bins = cube->bins;
@@ -203,7 +198,7 @@ GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *fi
         if (tried >= 0)
             add_point(in_dm, tried, qn_cube_snr(cube, tried - dm, &width));
     }
-    add_detections(in_dm, observation, cube->bands > 1 ? NULL : finds);
+    add_detections(in_dm, observation, cube->bands > 1 ? NULL : members);
     const QnImage image = {
         parts,
         columns,

@@ -9,7 +9,7 @@ GBytes *qn_burst_figure(const QnSearch *search, const QnCandidates *bursts, cons
                         GError **error);
 
 /* Its profile, sub-integrations and S/N against DM. That is by turning the bands, or else from
- * `finds`, which may be NULL. */
-GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *finds);
+ * `members`, which may be NULL. */
+GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *members);
 
 GBytes *qn_empty_figure(const char *title);

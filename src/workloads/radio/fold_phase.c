@@ -34,7 +34,7 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
 
 static void close_state(void *state)
 {
-    qn_cube_free(((State *)state)->cube);
+    g_free(((State *)state)->cube);
     g_free(state);
 }
 

@@ -63,8 +63,10 @@ void qn_flag_harmonics(const QnSearch *search, GArray *list)
 {
     QnCandidate *candidates = (QnCandidate *)list->data;
     for (guint strong = 0, tried = 0; strong < list->len && tried < FUNDAMENTALS; strong++) {
-        tried += !candidates[strong].numerator;
-        for (guint weak = strong + 1; !candidates[strong].numerator && weak < list->len; weak++) {
+        if (candidates[strong].numerator)
+            continue;
+        tried++;
+        for (guint weak = strong + 1; weak < list->len; weak++) {
             if (!candidates[weak].numerator && flag(search, &candidates[strong], &candidates[weak]))
                 candidates[weak].fundamental = strong;
         }

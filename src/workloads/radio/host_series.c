@@ -5,8 +5,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
-#include "workloads/radio/spectra.h"
-#include "workloads/radio/voltages.h"
+#include "workloads/radio/samples.h"
 
 enum {
     PIECE = 1 << 21,

@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/order.h"
 #include "base/units.h"
-#include "workloads/radio/cleaning.h"
-#include "workloads/radio/voltages.h"
+#include "workloads/radio/samples.h"
 
 static const double DISPERSION = 1 / 2.41e-4; /* s MHz^2 for a unit of DM, as PRESTO has it. */
 static const double USUAL_TOP_DM = 1000;
@@ -79,7 +79,7 @@ static int from_the_top(const void *left, const void *right, void *mhz)
 {
     const double a = ((const double *)mhz)[*(const uint32_t *)left];
     const double b = ((const double *)mhz)[*(const uint32_t *)right];
-    return (a < b) - (a > b);
+    return QN_ORDER(b, a);
 }
 
 /* Fills `live`. Fails with QN_ERROR_INPUT. */
@@ -270,7 +270,7 @@ static int by_dm(const void *left, const void *right)
 {
     const double a = (*(const QnRecording *const *)left)->dm;
     const double b = (*(const QnRecording *const *)right)->dm;
-    return (a > b) - (a < b);
+    return QN_ORDER(a, b);
 }
 
 static gboolean options_apply(const QnObservation *observation, const QnDmRequest *request,

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/number.h"
+#include "base/order.h"
 #include "io/lines.h"
 
 enum {
@@ -72,16 +73,9 @@ static gboolean add_text(List *list, const char *text, GError **error)
     return file && qn_lines_parse(file, text, "#", add_line, list, error);
 }
 
-static int by_low(const void *left, const void *right)
-{
-    const QnSpan *a = left;
-    const QnSpan *b = right;
-    return (a->low > b->low) - (a->low < b->low);
-}
-
 static void join_overlaps(GArray *spans)
 {
-    g_array_sort(spans, by_low);
+    g_array_sort(spans, qn_compare_doubles); /* By the low end. */
     QnSpan *all = (QnSpan *)spans->data;
     guint kept = 0;
     for (guint i = 0; i < spans->len; i++) {

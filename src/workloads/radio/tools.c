@@ -6,12 +6,24 @@
 
 extern const QnSource qn_cl_radio_group, qn_cl_radio_series;
 
-QnKernel *qn_radio_kernel(QnStream *stream, const QnSource *source, const char *options,
-                          const char *name, GError **error)
+enum {
+    MAKE_SERIES,
+    COPY_SUMMED,
+    KEEP_BEST,
+};
+
+gboolean qn_radio_kernels(QnStream *stream, const QnSource *source, const char *options,
+                          const char *const *names, QnKernel **kernels, GError **error)
 {
     const QnProgram program = {(const QnSource *const[]){&qn_cl_radio_group, source, NULL}, options,
                                0};
-    return qn_kernel_new(qn_stream_device(stream), &program, name, QN_RADIO_ITEMS, error);
+    for (size_t i = 0; names[i]; i++) {
+        kernels[i] =
+            qn_kernel_new(qn_stream_device(stream), &program, names[i], QN_RADIO_ITEMS, error);
+        if (!kernels[i])
+            return FALSE;
+    }
+    return TRUE;
 }
 
 void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count)
@@ -23,26 +35,20 @@ void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count)
 
 gboolean qn_tools_open(QnTools *tools, QnStream *stream, GError **error)
 {
+    static const char *const names[] = {"make_series", "copy_summed", "keep_best", NULL};
     *tools = (QnTools){.stream = stream};
-    return (tools->make_series =
-                qn_radio_kernel(stream, &qn_cl_radio_series, "", "make_series", error)) &&
-           (tools->copy_summed =
-                qn_radio_kernel(stream, &qn_cl_radio_series, "", "copy_summed", error)) &&
-           (tools->keep_best =
-                qn_radio_kernel(stream, &qn_cl_radio_series, "", "keep_best", error));
+    return qn_radio_kernels(stream, &qn_cl_radio_series, "", names, tools->kernels, error);
 }
 
 void qn_tools_clear(QnTools *tools)
 {
-    qn_kernel_free(tools->make_series);
-    qn_kernel_free(tools->copy_summed);
-    qn_kernel_free(tools->keep_best);
+    qn_kernels_free(tools->kernels, G_N_ELEMENTS(tools->kernels));
 }
 
 gboolean qn_tools_make(const QnTools *tools, const QnRecipe *recipe, uint32_t first, uint32_t count,
                        QnRow to, GError **error)
 {
-    return QN_LAUNCH(tools->stream, tools->make_series, qn_groups_for(count), error,
+    return QN_LAUNCH(tools->stream, tools->kernels[MAKE_SERIES], qn_groups_for(count), error,
                      QN_BUFFER(to.buffer), QN_NUMBER(to.offset), QN_NUMBER(count), QN_NUMBER(first),
                      QN_NUMBER(recipe->seed), QN_NUMBER(recipe->step), QN_NUMBER(recipe->width),
                      qn_float_arg(recipe->amplitude), qn_float_arg(recipe->level));
@@ -51,7 +57,7 @@ gboolean qn_tools_make(const QnTools *tools, const QnRecipe *recipe, uint32_t fi
 gboolean qn_tools_copy(const QnTools *tools, QnRow from, QnRow to, uint32_t count, uint32_t summed,
                        GError **error)
 {
-    return QN_LAUNCH(tools->stream, tools->copy_summed, qn_groups_for(count), error,
+    return QN_LAUNCH(tools->stream, tools->kernels[COPY_SUMMED], qn_groups_for(count), error,
                      QN_BUFFER(from.buffer), QN_NUMBER(from.offset), QN_BUFFER(to.buffer),
                      QN_NUMBER(to.offset), QN_NUMBER(count), QN_NUMBER(summed));
 }
@@ -64,25 +70,29 @@ uint64_t qn_best_bytes(uint64_t strata, uint32_t kept)
 gboolean qn_tools_keep_best(const QnTools *tools, QnBuffer *cells, uint32_t strata, QnBuffer *best,
                             uint32_t first_stratum, uint32_t kept, GError **error)
 {
-    return QN_LAUNCH(tools->stream, tools->keep_best, strata, error, QN_BUFFER(cells),
+    return QN_LAUNCH(tools->stream, tools->kernels[KEEP_BEST], strata, error, QN_BUFFER(cells),
                      QN_BUFFER(best), QN_NUMBER(first_stratum), QN_NUMBER(kept));
 }
 
 GArray *qn_best_read(QnBuffer *best, uint32_t strata, uint32_t kept, QnSink *sink, GError **error)
 {
     g_autofree QnDeviceDetection *all = g_malloc(qn_best_bytes(strata, kept));
-    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(QnKept));
+    g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(QnDetection));
     if (!qn_buffer_read(best, 0, all, qn_best_bytes(strata, kept), error))
         return NULL;
     gboolean sound = TRUE;
     for (uint32_t stratum = 0; stratum < strata; stratum++) {
-        const QnDeviceDetection *finds = all + (size_t)stratum * (kept + 1);
-        const uint32_t count = finds->place;
+        const QnDeviceDetection *listed = all + (size_t)stratum * (kept + 1);
+        const uint32_t count = listed->place;
         sound = sound && count <= QN_RADIO_ITEMS;
         sink->dropped += count - MIN(count, kept);
         for (uint32_t i = 1; i <= MIN(count, kept); i++) {
-            sound = sound && finds[i].score > 0 && isfinite(finds[i].score + finds[i].snr);
-            g_array_append_vals(list, &(QnKept){finds[i], stratum}, 1);
+            sound = sound && listed[i].score > 0 && isfinite(listed[i].score + listed[i].snr) &&
+                    listed[i].detail <= UINT16_MAX;
+            const QnDetection detection = {
+                listed[i].score,           listed[i].snr, listed[i].place, stratum, 0,
+                (uint16_t)listed[i].detail};
+            g_array_append_val(list, detection);
         }
     }
     if (!sound)

@@ -16,9 +16,9 @@ typedef struct {
     uint32_t place, detail;
 } QnDeviceDetection;
 
-/* A kernel of that source. */
-QnKernel *qn_radio_kernel(QnStream *stream, const QnSource *source, const char *options,
-                          const char *name, GError **error);
+/* Makes the named kernels of a source that follows radio_group.cl. The names end with NULL. */
+gboolean qn_radio_kernels(QnStream *stream, const QnSource *source, const char *options,
+                          const char *const *names, QnKernel **kernels, GError **error);
 /* -DWIDTHS and -DWIDEST. */
 void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count);
 
@@ -30,7 +30,7 @@ typedef struct {
 
 typedef struct {
     QnStream *stream;
-    QnKernel *make_series, *copy_summed, *keep_best;
+    QnKernel *kernels[3];
 } QnTools;
 
 gboolean qn_tools_open(QnTools *tools, QnStream *stream, GError **error);
@@ -53,10 +53,6 @@ typedef struct {
     uint64_t dropped;
 } QnSink;
 
-/* Reads such a list back into QnDeviceDetection, each with its stratum. */
-typedef struct {
-    QnDeviceDetection detection;
-    uint32_t stratum;
-} QnKept;
-
+/* Reads a list of the best from the device, as QnDetection whose `trial` is their stratum. Adds
+ * what the list had no room for to the sink's `dropped`. */
 GArray *qn_best_read(QnBuffer *best, uint32_t strata, uint32_t kept, QnSink *sink, GError **error);

@@ -46,7 +46,7 @@ typedef struct {
     uint32_t first_stratum;
     GBytes *steps, *folds;
     QnBuffer *tables[QN_FFA_TABLES], *snr, *polynomials;
-    QnKernel *merge, *score;
+    QnKernel *kernels[2]; /* The first merges rows, and the second scores them. */
 } Range;
 
 struct QnFfa {
@@ -121,11 +121,11 @@ static gboolean open_range(QnFfa *ffa, uint32_t index, GError **error)
     range->shape = qn_ffa_shape(ffa->plan, index);
     range->first_stratum = ffa->strata;
     ffa->strata += range->shape.cells / QN_RADIO_ITEMS;
-    range->steps = qn_ffa_table(ffa->plan, index, QN_FFA_STEPS);
-    range->folds = qn_ffa_table(ffa->plan, index, QN_FFA_FOLDS);
+    g_autoptr(GPtrArray) tables = qn_ffa_tables(ffa->plan, index);
+    range->steps = g_bytes_ref(tables->pdata[QN_FFA_STEPS]);
+    range->folds = g_bytes_ref(tables->pdata[QN_FFA_FOLDS]);
     for (QnFfaTable table = 0; table < QN_FFA_TABLES; table++) {
-        g_autoptr(GBytes) content = qn_ffa_table(ffa->plan, index, table);
-        range->tables[table] = qn_buffer_new_from(stream, content, error);
+        range->tables[table] = qn_buffer_new_from(stream, tables->pdata[table], error);
         if (!range->tables[table])
             return FALSE;
     }
@@ -137,28 +137,25 @@ static gboolean open_range(QnFfa *ffa, uint32_t index, GError **error)
            (range->polynomials =
                 qn_buffer_new(stream, (size_t)POLYNOMIAL_BYTES * range->plan->n_widths, error)) &&
            qn_buffer_fill(range->polynomials, 0, error) &&
-           (range->merge =
-                qn_radio_kernel(stream, &qn_cl_ffa_fold, options->str, "merge_rows", error)) &&
-           (range->score =
-                qn_radio_kernel(stream, &qn_cl_ffa_fold, options->str, "score_rows", error));
+           qn_radio_kernels(stream, &qn_cl_ffa_fold, options->str,
+                            (const char *const[]){"merge_rows", "score_rows", NULL}, range->kernels,
+                            error);
 }
 
 QnFfa *qn_ffa_new(const QnTools *tools, const QnFfaPlan *plan, uint32_t slots, uint32_t area,
                   GError **error)
 {
-    static const char *const names[KERNELS] = {"average_runs", "find_medians", "sum_flattened",
-                                               "sum_spans",    "downsample",   "level_runs",
-                                               "fit_levels",   "survey_cells", "pick_peaks"};
+    static const char *const flattening[] = {"average_runs", "find_medians", "sum_flattened",
+                                             "sum_spans",    "downsample",   NULL};
+    static const char *const peaks[] = {"level_runs", "fit_levels", "survey_cells", "pick_peaks",
+                                        NULL};
     g_autoptr(QnFfa) ffa = g_malloc0(sizeof(QnFfa) + plan->ranges->len * sizeof(Range));
     ffa->tools = tools;
     ffa->plan = plan;
     ffa->area = area;
-    for (int i = 0; i < KERNELS; i++) {
-        ffa->kernels[i] = qn_radio_kernel(
-            tools->stream, i < LEVEL ? &qn_cl_ffa_flatten : &qn_cl_ffa_peaks, "", names[i], error);
-        if (!ffa->kernels[i])
-            return NULL;
-    }
+    if (!qn_radio_kernels(tools->stream, &qn_cl_ffa_flatten, "", flattening, ffa->kernels, error) ||
+        !qn_radio_kernels(tools->stream, &qn_cl_ffa_peaks, "", peaks, ffa->kernels + LEVEL, error))
+        return NULL;
     for (guint i = 0; i < plan->ranges->len; i++) {
         if (!open_range(ffa, i, error))
             return NULL;
@@ -181,8 +178,7 @@ void qn_ffa_free(QnFfa *ffa)
         qn_buffers_free(range->tables, QN_FFA_TABLES);
         qn_buffer_free(range->snr);
         qn_buffer_free(range->polynomials);
-        qn_kernel_free(range->merge);
-        qn_kernel_free(range->score);
+        qn_kernels_free(range->kernels, G_N_ELEMENTS(range->kernels));
         g_bytes_unref(range->steps);
         g_bytes_unref(range->folds);
     }
@@ -244,9 +240,9 @@ static gboolean fold_together(const QnFfa *ffa, const Range *range, guint first,
                               QN_NUMBER(head->work),
                               pass ? QN_NUMBER(pass) : QN_BUFFER(range->snr),
                               QN_NUMBER(range->plan->trials)};
-        if (!qn_stream_launch(stream, pass ? range->merge : range->score,
+        if (!qn_stream_launch(stream, range->kernels[pass ? 0 : 1],
                               folds[reach].first_tile - head->first_tile, args,
-                              G_N_ELEMENTS(args) - (pass > 0), error))
+                              G_N_ELEMENTS(args) - (pass ? 1 : 0), error))
             return FALSE;
     }
     return TRUE;
@@ -307,17 +303,16 @@ gboolean qn_ffa_collect(QnFfa *ffa, uint32_t count, uint32_t first, uint32_t str
     g_autoptr(GArray) list =
         qn_best_read(ffa->buffers[BEST], count * ffa->strata, ffa->kept, sink, error);
     for (guint i = 0; list && i < list->len; i++) {
-        const QnKept *kept = &g_array_index(list, QnKept, i);
+        QnDetection detection = g_array_index(list, QnDetection, i);
+        const uint32_t stratum = detection.trial;
         uint32_t range = ffa->plan->ranges->len - 1;
-        while (ffa->ranges[range].first_stratum > kept->stratum % ffa->strata)
+        while (ffa->ranges[range].first_stratum > stratum % ffa->strata)
             range--;
-        const QnDeviceDetection detection = kept->detection;
-        const uint64_t place = qn_ffa_place(range, detection.place);
-        if (!qn_ffa_has(ffa->plan, place, detection.detail % QN_PEAK_DETAIL))
+        detection.place = qn_ffa_place(range, (uint32_t)detection.place);
+        detection.trial = first + stratum / ffa->strata * stride;
+        if (!qn_ffa_has(ffa->plan, detection.place, detection.detail % QN_PEAK_DETAIL))
             return qn_fail(error, QN_ERROR_CHECK, "it found a period that it has not tried");
-        sink->take(sink->user, (QnDetection){detection.score, detection.snr, place,
-                                             first + kept->stratum / ffa->strata * stride, 0,
-                                             (uint16_t)detection.detail});
+        sink->take(sink->user, detection);
     }
     return list != NULL;
 }

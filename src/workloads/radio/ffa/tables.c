@@ -80,10 +80,10 @@ static void fill_steps(const QnFfaRange *range, QnDeviceStep *steps)
     }
 }
 
-static void fill_folds(const QnFfaRange *range, uint32_t team, QnDeviceFold *folds)
+/* `tiles` gets the number of each tile's fold. */
+static void fill_folds(const QnFfaRange *range, const QnDeviceStep *steps, uint32_t team,
+                       QnDeviceFold *folds, uint32_t *tiles)
 {
-    g_autofree QnDeviceStep *steps = g_new0(QnDeviceStep, range->steps->len + 1);
-    fill_steps(range, steps);
     for (guint i = 0; i < range->folds->len; i++) {
         const QnFfaFold *fold = &g_array_index(range->folds, QnFfaFold, i);
         folds[i] = (QnDeviceFold){steps[fold->step].start,
@@ -97,15 +97,8 @@ static void fill_folds(const QnFfaRange *range, uint32_t team, QnDeviceFold *fol
                                   (float)qn_ffa_scale(range, fold)};
         folds[i + 1].work = folds[i].work + fold->rows * fold->bins;
         folds[i + 1].first_tile = folds[i].first_tile + tiles_of(fold, team);
-    }
-}
-
-static void fill_tiles(const QnFfaRange *range, uint32_t team, uint32_t *tiles)
-{
-    for (guint i = 0; i < range->folds->len; i++) {
-        for (uint32_t left = tiles_of(&g_array_index(range->folds, QnFfaFold, i), team); left > 0;
-             left--)
-            *tiles++ = i;
+        for (uint32_t tile = folds[i].first_tile; tile < folds[i + 1].first_tile; tile++)
+            tiles[tile] = i;
     }
 }
 
@@ -162,22 +155,22 @@ static void fill_weights(const QnFfaPlan *plan, uint32_t index, uint32_t runs, f
     }
 }
 
-GBytes *qn_ffa_table(const QnFfaPlan *plan, uint32_t index, QnFfaTable table)
+GPtrArray *qn_ffa_tables(const QnFfaPlan *plan, uint32_t index)
 {
     const QnFfaRange *range = range_at(plan, index);
     const QnFfaShape shape = qn_ffa_shape(plan, index);
-    void *data = g_malloc0(shape.bytes[table]);
-    if (table == QN_FFA_STEPS)
-        fill_steps(range, data);
-    else if (table == QN_FFA_FOLDS)
-        fill_folds(range, shape.team, data);
-    else if (table == QN_FFA_TILES)
-        fill_tiles(range, shape.team, data);
-    else if (table == QN_FFA_CELL_STARTS)
-        fill_cell_starts(plan, index, shape.cells, data);
-    else if (table == QN_FFA_WEIGHTS)
-        fill_weights(plan, index, shape.runs, data);
-    for (uint32_t trial = 0; table == QN_FFA_TRIALS && trial < range->trials; trial++)
-        ((QnDeviceTrial *)data)[trial] = qn_ffa_device_trial(plan, qn_ffa_place(index, trial));
-    return g_bytes_new_take(data, shape.bytes[table]);
+    GPtrArray *tables = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    void *data[QN_FFA_TABLES];
+    for (QnFfaTable table = 0; table < QN_FFA_TABLES; table++) {
+        data[table] = g_malloc0(shape.bytes[table]);
+        g_ptr_array_add(tables, g_bytes_new_take(data[table], shape.bytes[table]));
+    }
+    fill_steps(range, data[QN_FFA_STEPS]);
+    fill_folds(range, data[QN_FFA_STEPS], shape.team, data[QN_FFA_FOLDS], data[QN_FFA_TILES]);
+    fill_cell_starts(plan, index, shape.cells, data[QN_FFA_CELL_STARTS]);
+    fill_weights(plan, index, shape.runs, data[QN_FFA_WEIGHTS]);
+    QnDeviceTrial *trials = data[QN_FFA_TRIALS];
+    for (uint32_t trial = 0; trial < range->trials; trial++)
+        trials[trial] = qn_ffa_device_trial(plan, qn_ffa_place(index, trial));
+    return tables;
 }

@@ -39,5 +39,5 @@ typedef struct {
 } QnFfaShape;
 
 QnFfaShape qn_ffa_shape(const QnFfaPlan *plan, uint32_t index);
-GBytes *qn_ffa_table(const QnFfaPlan *plan, uint32_t index, QnFfaTable table);
+GPtrArray *qn_ffa_tables(const QnFfaPlan *plan, uint32_t index); /* GBytes, by QnFfaTable. */
 QnDeviceTrial qn_ffa_device_trial(const QnFfaPlan *plan, uint64_t place);

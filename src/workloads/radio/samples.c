@@ -1,0 +1,270 @@
+#include "workloads/radio/samples.h"
+
+#include <math.h>
+
+#include "base/error.h"
+#include "base/order.h"
+#include "base/parallel.h"
+#include "workloads/radio/files/formats.h"
+
+static const float LARGEST_SAMPLE = 1e12F; /* Squares of sums of smaller values stay finite. */
+static const double MAD_TO_SIGMA = 1.4826;
+
+enum {
+    CLEANING_BLOCK = 1024, /* Spectra. */
+    WIDE_BLOCK = 256,      /* For more than WIDE channels. */
+    WIDE = 4096,
+    JOB_VALUES = 1 << 18,
+    PIECE_BYTES = 32 << 20,
+    STRIP = 64,              /* Spectra that are turned into rows together, in the cache. */
+    SURVEYED_VOLTAGES = 512, /* Blocks. */
+};
+
+/* Cleaning */
+
+static inline gboolean is_sound(float value)
+{
+    return fabsf(value) <= LARGEST_SAMPLE;
+}
+
+size_t qn_block_spectra(const QnRecording *recording)
+{
+    return recording->channels > WIDE ? WIDE_BLOCK : CLEANING_BLOCK;
+}
+
+double qn_median(const double *values, size_t count)
+{
+    g_autofree double *sorted = g_memdup2(values, count * sizeof *values);
+    qsort(sorted, count, sizeof *sorted, qn_compare_doubles);
+    return sorted[count / 2];
+}
+
+double qn_deviation_about(double *values, size_t count, double level)
+{
+    for (size_t i = 0; i < count; i++)
+        values[i] = fabs(values[i] - level);
+    return MAD_TO_SIGMA * qn_median(values, count);
+}
+
+gboolean qn_block_repair(float *block, size_t count, size_t channels, gboolean whole)
+{
+    size_t first = 0;
+    while (first < count * channels && is_sound(block[first]))
+        first++;
+    for (size_t c = 0; first < count * channels && c < channels; c++) {
+        double sum = 0;
+        double sound = 0;
+        for (size_t i = c; i < count * channels; i += channels) {
+            sum += is_sound(block[i]) ? block[i] : 0;
+            sound += is_sound(block[i]) ? 1 : 0;
+        }
+        const double mean = sum / fmax(sound, 1);
+        for (size_t i = c; i < count * channels; i += channels)
+            block[i] = is_sound(block[i]) ? block[i] : (float)(whole ? round(mean) : mean);
+    }
+    return first < count * channels;
+}
+
+static double mean_of_live(const GArray *live, const float *spectrum)
+{
+    double sum = 0;
+    for (guint i = 0; i < live->len; i++)
+        sum += spectrum[g_array_index(live, uint32_t, i)];
+    return sum / live->len;
+}
+
+static void clip(const QnObservation *observation, float *block, size_t count, size_t channels)
+{
+    double means[CLEANING_BLOCK] = {0};
+    for (size_t t = 0; t < count; t++)
+        means[t] = mean_of_live(observation->live, block + t * channels);
+    const double limit =
+        observation->cleaning.clip * qn_deviation_about(means, count, qn_median(means, count));
+    for (size_t t = 0; t < count; t++) {
+        for (size_t c = 0; limit > 0 && means[t] > limit && c < channels; c++)
+            block[t * channels + c] = NAN;
+    }
+    qn_block_repair(block, count, channels, qn_spectra_are_bytes(observation));
+}
+
+/* Repairs a block, and does what the options ask for. Returns whether a value was unsound. */
+static gboolean clean_block(const QnObservation *observation, const QnRecording *recording,
+                            float *block, size_t count)
+{
+    const size_t channels = recording->channels;
+    const gboolean repaired = (recording->bits == 32 || recording->rows.spectra) &&
+                              qn_block_repair(block, count, channels, FALSE);
+    if (observation->cleaning.clip > 0)
+        clip(observation, block, count, channels);
+    for (size_t t = 0; observation->cleaning.zero_dm && t < count; t++) {
+        const float mean = (float)mean_of_live(observation->live, block + t * channels);
+        for (size_t c = 0; c < channels; c++)
+            block[t * channels + c] -= mean;
+    }
+    return repaired;
+}
+
+/* Warns, once, that unsound values are taken as `by`. */
+static void tell_of_repairs(QnObservation *observation, const QnRecording *recording,
+                            const char *by)
+{
+    if (!observation->has_told_of_repairs)
+        qn_log(observation->rt, QN_LOG_WARNING,
+               "%s has samples that are NaN, infinite or beyond %g; each is taken as %s",
+               recording->path, LARGEST_SAMPLE, by);
+    observation->has_told_of_repairs = TRUE;
+}
+
+gboolean qn_spectra_are_bytes(const QnObservation *observation)
+{
+    const QnRecording *head = observation->head;
+    return head->kind == QN_FILTERBANK && head->bits + head->summed <= 9 && !head->is_signed &&
+           !head->rows.spectra && !observation->cleaning.zero_dm;
+}
+
+/* Spectra */
+
+size_t qn_spectra_piece(const QnObservation *observation, gboolean as_bytes)
+{
+    return MAX(PIECE_BYTES / (as_bytes ? 1 : sizeof(float)) / observation->live->len /
+                   CLEANING_BLOCK,
+               1) *
+           CLEANING_BLOCK;
+}
+
+typedef struct {
+    const QnObservation *observation;
+    const QnRecording *recording;
+    uint64_t first, end, job_spectra;
+    size_t pitch;
+    gboolean as_bytes;
+    void *rows;
+    _Atomic gboolean repaired;
+    GError *error;
+} Reading;
+
+static void to_rows(const Reading *reading, const float *spectra, size_t place, size_t count)
+{
+    const GArray *live = reading->observation->live;
+    const size_t channels = reading->recording->channels;
+    for (guint row = 0; row < live->len; row++) {
+        const float *from = spectra + g_array_index(live, uint32_t, row);
+        uint8_t *bytes = (uint8_t *)reading->rows + row * reading->pitch + place;
+        for (size_t t = 0; reading->as_bytes && t < count; t++)
+            bytes[t] = (uint8_t)from[t * channels];
+        for (size_t t = 0; !reading->as_bytes && t < count; t++)
+            ((float *)reading->rows)[row * reading->pitch + place + t] = from[t * channels];
+    }
+}
+
+static void read_job(void *data, size_t index)
+{
+    Reading *reading = data;
+    const QnRecording *recording = reading->recording;
+    const size_t block = qn_block_spectra(recording);
+    const uint64_t start = reading->first / block * block + index * reading->job_spectra;
+    const uint64_t end = MIN(MIN(start + reading->job_spectra, recording->samples),
+                             (reading->end + block - 1) / block * block);
+    g_autofree float *spectra = g_new(float, (end - start) * recording->channels);
+    GError *error = NULL;
+    if (!qn_recording_spectra(recording, start, end - start, spectra, &error)) {
+        if (!g_atomic_pointer_compare_and_exchange(&reading->error, NULL, error))
+            g_error_free(error);
+        return;
+    }
+    for (uint64_t at = start; at < end; at += block) {
+        if (clean_block(reading->observation, recording,
+                        spectra + (at - start) * recording->channels, MIN(block, end - at)))
+            reading->repaired = TRUE;
+    }
+    const uint64_t last = MIN(end, reading->end);
+    for (uint64_t at = MAX(start, reading->first); at < last; at += STRIP)
+        to_rows(reading, spectra + (at - start) * recording->channels, at - reading->first,
+                MIN(STRIP, last - at));
+}
+
+gboolean qn_spectra_read(QnObservation *observation, const QnRecording *recording, uint64_t first,
+                         size_t count, gboolean as_bytes, void *rows, GError **error)
+{
+    const size_t block = qn_block_spectra(recording);
+    Reading reading = {.observation = observation,
+                       .recording = recording,
+                       .first = first,
+                       .end = MIN(first + count, recording->samples),
+                       .job_spectra = MAX(JOB_VALUES / recording->channels / block, 1) * block,
+                       .pitch = count,
+                       .as_bytes = as_bytes,
+                       .rows = rows};
+    if (reading.end < first + count)
+        memset(rows, 0, count * observation->live->len * (as_bytes ? 1 : sizeof(float)));
+    if (reading.end > first)
+        qn_parallel_for((reading.end - first / block * block - 1) / reading.job_spectra + 1,
+                        read_job, &reading);
+    observation->rt->signs_of_life++;
+    if (reading.repaired)
+        tell_of_repairs(observation, recording, "the mean of its channel nearby");
+    return reading.error ? qn_fail_with(error, &reading.error)
+                         : qn_may_go_on(observation->rt, error);
+}
+
+/* Voltages */
+
+size_t qn_voltage_bytes(const QnRecording *recording, size_t count)
+{
+    return (count * 2 * recording->polarisations * recording->bits + 7) / 8;
+}
+
+gboolean qn_voltages_read(QnObservation *observation, uint64_t first, size_t count, uint8_t *out,
+                          GError **error)
+{
+    const QnRecording *head = observation->head;
+    const size_t bytes = qn_voltage_bytes(head, count);
+    if (!qn_recording_bytes(head, head->data_start + qn_voltage_bytes(head, first), bytes, out,
+                            error))
+        return FALSE;
+    for (size_t at = 0; head->bits == 32 && at < bytes; at += sizeof(float)) {
+        float value = 0;
+        memcpy(&value, out + at, sizeof value);
+        if (!is_sound(value)) {
+            memset(out + at, 0, sizeof value);
+            tell_of_repairs(observation, head, "0");
+        }
+    }
+    observation->rt->signs_of_life++;
+    return qn_may_go_on(observation->rt, error);
+}
+
+gboolean qn_voltages_unpack(QnObservation *observation, uint64_t first, size_t count, float *parts,
+                            GError **error)
+{
+    const QnRecording *head = observation->head;
+    const size_t values = 2 * count * head->polarisations;
+    g_autofree uint8_t *data = g_malloc(qn_voltage_bytes(head, count) + 1);
+    if (!qn_voltages_read(observation, first, count, data, error))
+        return FALSE;
+    qn_unpack(data, values, head->bits, head->is_signed, FALSE, parts);
+    for (size_t i = 0; head->bits == 1 && i < values; i++)
+        parts[i] = 2 * parts[i] - 1;
+    return TRUE;
+}
+
+gboolean qn_voltages_find_power(QnObservation *observation, GError **error)
+{
+    const size_t count = MIN(CLEANING_BLOCK, observation->samples);
+    const uint64_t blocks = observation->samples / count;
+    const uint64_t taken = MIN(blocks, SURVEYED_VOLTAGES);
+    double powers[SURVEYED_VOLTAGES];
+    size_t found = 0;
+    for (uint64_t i = 0; i < taken; i++) {
+        float parts[4 * CLEANING_BLOCK] = {0};
+        if (!qn_voltages_unpack(observation, i * blocks / taken * count, count, parts, error))
+            return FALSE;
+        powers[found] = 0;
+        for (size_t k = 0; k < G_N_ELEMENTS(parts); k++)
+            powers[found] += (double)parts[k] * parts[k] / (double)count;
+        if (powers[found] > 0)
+            found++;
+    }
+    observation->typical_power = found ? qn_median(powers, found) : 1;
+    return TRUE;
+}
