@@ -24,7 +24,7 @@ static gboolean are_of_grid(const QnScan *scan, const GArray *detections)
     for (guint i = 0; i < detections->len; i++) {
         const QnDetection *detection = &g_array_index(detections, QnDetection, i);
         if (detection->place >= scan->rows ||
-            detection->trial >= scan->scanner->bins_in(scan, detection->place))
+            detection->trial >= qn_scan_bins_in(scan, detection->place))
             return FALSE;
     }
     return detections->len > 0;

@@ -12,7 +12,6 @@
 typedef struct QnScan QnScan;
 
 typedef struct {
-    uint32_t (*bins_in)(const QnScan *scan, uint64_t row);
     /* The memory. `lines` is how many rows the engine takes at a time. */
     void (*need)(const QnScan *scan, uint32_t lines, QnNeed *need);
     uint32_t (*useful_lines)(const QnScan *scan, const QnDeviceInfo *device);
@@ -42,11 +41,18 @@ struct QnScan {
     const QnScanner *scanner;
     uint64_t rows; /* With none, the job only reports. */
     uint64_t rows_in_band;
+    uint64_t frequencies;
+    uint32_t bins; /* The frequencies of a band; the last band may have fewer. */
     double templates;
     uint32_t zones, capacity; /* Of its QnTop. */
     uint64_t host_bytes;
     double bench_rows; /* In a unit of `quern bench`. */
 };
+
+static inline uint32_t qn_scan_bins_in(const QnScan *scan, uint64_t row)
+{
+    return (uint32_t)MIN(scan->bins, scan->frequencies - row / scan->rows_in_band * scan->bins);
+}
 
 extern const QnPhase qn_scan_phase, qn_refine_phase;
 

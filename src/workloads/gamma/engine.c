@@ -52,6 +52,7 @@ enum {
 };
 
 typedef struct {
+    const QnScan *scan;
     const QnGammaGrid *grid;
     QnStream *stream;
     uint32_t lines, bits, count;
@@ -150,7 +151,8 @@ static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, G
                                         "keep_cell_best", NULL};
     const QnGammaGrid *grid = &params_of(scan)->grid;
     Engine *engine = g_new(Engine, 1);
-    *engine = (Engine){.grid = grid,
+    *engine = (Engine){.scan = scan,
+                       .grid = grid,
                        .stream = stream,
                        .lines = lines,
                        .bits = g_bit_storage(grid->length - 1),
@@ -213,7 +215,7 @@ static gboolean run_batch(const Engine *engine, uint64_t row, uint32_t held, uin
     const QnGammaGrid *grid = engine->grid;
     QnBuffer *const *buffers = engine->buffers;
     const uint32_t middle = grid->bins / 2;
-    const uint32_t bins = qn_gamma_bins_in(grid, row);
+    const uint32_t bins = qn_scan_bins_in(engine->scan, row);
     const uint64_t freq =
         (uint64_t)llround(qn_gamma_template(grid, row, middle).of[QN_FREQ] * 0x1p32);
     const uint64_t step = qn_turns(grid->freq.step);
@@ -239,7 +241,7 @@ static gboolean run_batch(const Engine *engine, uint64_t row, uint32_t held, uin
 static QnScanDetection *best_of(const Engine *engine, uint64_t first, uint32_t count,
                                 uint32_t *cells, GError **error)
 {
-    const uint32_t bins = qn_gamma_bins_in(engine->grid, first);
+    const uint32_t bins = qn_scan_bins_in(engine->scan, first);
     gboolean ok = send_templates(engine, first, count, error);
     for (uint32_t held = 0; ok && held < count; held += engine->lines)
         ok = run_batch(engine, first, held, MIN(engine->lines, count - held), error);
@@ -276,7 +278,7 @@ static gboolean find_planted(void *data, uint64_t row, GError **error)
 {
     const Engine *engine = data;
     const QnGammaGrid *grid = engine->grid;
-    const uint32_t bin = g_random_int() % qn_gamma_bins_in(grid, row);
+    const uint32_t bin = g_random_int() % qn_scan_bins_in(engine->scan, row);
     const QnModel model = qn_gamma_template(grid, row, bin);
     uint32_t cells = 0;
     g_autofree QnScanDetection *best =
@@ -361,13 +363,7 @@ static double score_again(const QnScan *scan, const void *record)
     return qn_pulsation_of(&((const QnPulsar *)record)->model, &params_of(scan)->photons).h;
 }
 
-static uint32_t bins_in(const QnScan *scan, uint64_t row)
-{
-    return qn_gamma_bins_in(&params_of(scan)->grid, row);
-}
-
 const QnScanner qn_gamma_scanner = {
-    .bins_in = bins_in,
     .need = add_need,
     .useful_lines = useful_lines,
     .open = open_engine,

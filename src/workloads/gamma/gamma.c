@@ -58,6 +58,8 @@ gboolean qn_gamma_settle(QnGammaParams *params, uint32_t length, GError **error)
     QnScan *scan = &params->scan;
     scan->rows = grid->bands * grid->rows_in_band;
     scan->rows_in_band = grid->rows_in_band;
+    scan->frequencies = grid->freq.count;
+    scan->bins = grid->bins;
     scan->templates = (double)grid->freq.count * (double)grid->rows_in_band;
     scan->zones = scan->capacity = grid->cells;
     const size_t threads = MIN(qn_usable_cores(), params->followed + QN_GAMMA_SPARES);

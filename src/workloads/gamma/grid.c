@@ -158,11 +158,6 @@ QnModel qn_gamma_template(const QnGammaGrid *grid, uint64_t row, uint32_t bin)
     return model;
 }
 
-uint32_t qn_gamma_bins_in(const QnGammaGrid *grid, uint64_t row)
-{
-    return (uint32_t)MIN(grid->bins, grid->freq.count - row / grid->rows_in_band * grid->bins);
-}
-
 GArray *qn_gamma_runs(const QnPhotonPairs *pairs, uint32_t lines)
 {
     GArray *runs = g_array_new(FALSE, FALSE, sizeof(QnPhotonRun));

@@ -40,7 +40,6 @@ gboolean qn_gamma_grid_init(QnGammaGrid *grid, const QnPhotons *photons, const Q
 void qn_gamma_grid_clear(QnGammaGrid *grid);
 
 QnModel qn_gamma_template(const QnGammaGrid *grid, uint64_t row, uint32_t bin);
-uint32_t qn_gamma_bins_in(const QnGammaGrid *grid, uint64_t row); /* The last band has fewer. */
 
 /* The photons whose pairs one launch spreads, and the work-items for each photon. */
 typedef struct {

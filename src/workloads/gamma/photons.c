@@ -5,6 +5,7 @@
 #include "astro/ephemeris.h"
 #include "base/error.h"
 #include "base/number.h"
+#include "base/order.h"
 #include "base/parallel.h"
 #include "table/table.h"
 #include "workloads/gamma/encodings.h"
@@ -94,8 +95,7 @@ static int compare_photons(const void *left, const void *right)
 {
     const QnPhoton *a = left;
     const QnPhoton *b = right;
-    return a->time_s != b->time_s ? (a->time_s > b->time_s) - (a->time_s < b->time_s)
-                                  : (a->row > b->row) - (a->row < b->row);
+    return a->time_s != b->time_s ? QN_ORDER(a->time_s, b->time_s) : QN_ORDER(a->row, b->row);
 }
 
 /* Takes the source's epoch, or else the whole day nearest to the middle of the photons, whose times
@@ -159,7 +159,7 @@ static void warn_of_copies(const QnRuntime *rt, const char *path, const QnPhoton
 {
     size_t copies = 0;
     for (size_t i = 1; i < photons->count; i++)
-        copies += photons->list[i].time_s == photons->list[i - 1].time_s;
+        copies += photons->list[i].time_s == photons->list[i - 1].time_s ? 1 : 0;
     if (copies > 0)
         qn_log(rt, QN_LOG_WARNING,
                "%s: %zu of its events have the time of another. If they are copies, as from "

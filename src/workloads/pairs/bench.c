@@ -46,7 +46,9 @@ QnJob *qn_pairs_parse_bench(const QnWorkload *workload, const QnArgs *args, GErr
             return NULL;
         }
     }
-    g_autoptr(QnPairsParams) params = qn_pairs_params_new();
+    g_autofree char *id = g_strconcat(workload->name, "-", benchmark->name, NULL);
+    g_autoptr(QnJob) job = qn_pairs_job_new(id);
+    QnPairsParams *params = job->params;
     QnSurvey *survey = params->survey;
     qn_pairs_read_kernel(args, params);
     if (!qn_rule_parse(benchmark->bins, &(QnArgs){0}, &survey->rule, error))
@@ -58,6 +60,5 @@ QnJob *qn_pairs_parse_bench(const QnWorkload *workload, const QnArgs *args, GErr
     if (!qn_survey_arrange(survey, error))
         return NULL;
     params->schedule = qn_schedule_new(survey);
-    g_autofree char *id = g_strconcat("pairs-", benchmark->name, NULL);
-    return qn_job_new(workload, id, json_object(), g_steal_pointer(&params));
+    return g_steal_pointer(&job);
 }

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "workloads/pairs/counter.h"
-#include "workloads/pairs/report.h"
+#include "workloads/pairs/pairs.h"
 
 enum {
     /* Timing the variants takes some seconds, so a shorter job takes the first. */
@@ -65,7 +65,7 @@ static void close_state(void *data)
 {
     State *state = data;
     qn_counter_free(state->counter);
-    qn_tally_free(state->tally);
+    g_free(state->tally);
     g_free(state);
 }
 
@@ -85,7 +85,7 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
 
 static gboolean start(State *state, GBytes *saved, uint64_t first, uint64_t end, GError **error)
 {
-    qn_tally_free(state->tally);
+    g_free(state->tally);
     state->tally = qn_tally_from_bytes(state->params->survey, saved, error);
     state->done = first;
     return state->tally && qn_counter_seek(state->counter, first, end, error);

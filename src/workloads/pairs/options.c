@@ -84,8 +84,8 @@ static const char *const FILE_OPTIONS[QN_FILES] = {"output", "plot", "covariance
 /* The most specific that was given: --random-NAME2, --random-NAME, --NAME2, --NAME. */
 static char *option_for(const QnArgs *args, const char *name, QnPairsRole role)
 {
-    for (int random = role == QN_RANDOM || role == QN_RANDOM2; random >= 0; random--) {
-        for (int second = role >= QN_DATA2; second >= 0; second--) {
+    for (int random = role == QN_RANDOM || role == QN_RANDOM2 ? 1 : 0; random >= 0; random--) {
+        for (int second = role >= QN_DATA2 ? 1 : 0; second >= 0; second--) {
             g_autofree char *option =
                 g_strconcat(random ? "random-" : "", name, second ? "2" : "", NULL);
             if (qn_args_get(args, option))

@@ -16,17 +16,9 @@ enum {
     HOST_TALLIES = 8, /* Held at a time by a check and its checkpoint. */
 };
 
-QnPairsParams *qn_pairs_params_new(void)
+static void free_params(void *data)
 {
-    QnPairsParams *params = g_new0(QnPairsParams, 1);
-    params->survey = qn_survey_new();
-    return params;
-}
-
-void qn_pairs_params_free(QnPairsParams *params)
-{
-    if (!params)
-        return;
+    QnPairsParams *params = data;
     for (QnPairsOrigin *origin = params->origins; origin < params->origins + QN_ROLES; origin++) {
         g_free(origin->path);
         g_free(origin->columns);
@@ -35,18 +27,22 @@ void qn_pairs_params_free(QnPairsParams *params)
     }
     qn_outputs_clear(params->outputs, QN_FILES);
     g_free(params->rr_path);
-    qn_tally_free(params->loaded);
+    g_free(params->loaded);
     qn_schedule_free(params->schedule);
     qn_survey_free(params->survey);
     g_free(params);
 }
 
+QnJob *qn_pairs_job_new(const char *id)
+{
+    const QnPairsParams params = {.survey = qn_survey_new()};
+    return qn_job_new(&qn_pairs_workload, id, json_object(), g_memdup2(&params, sizeof params));
+}
+
 static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
-    g_autoptr(QnPairsParams) params = qn_pairs_params_new();
-    if (!qn_pairs_parse_options(args, params, error))
-        return NULL;
-    return qn_job_new(workload, "pairs", json_object(), g_steal_pointer(&params));
+    g_autoptr(QnJob) job = qn_pairs_job_new(workload->name);
+    return qn_pairs_parse_options(args, job->params, error) ? g_steal_pointer(&job) : NULL;
 }
 
 typedef struct {
@@ -67,14 +63,13 @@ static gboolean review(void *user, const void *records, size_t first, size_t end
     const Reader *reader = user;
     Reading *reading = reader->reading;
     QnSurvey *survey = reading->params->survey;
-    gboolean ok = TRUE;
-    g_mutex_lock(&reading->lock);
-    for (size_t role = 0; ok && role < reader->role; role++)
-        ok = !reading->errors[role] || qn_fail(error, QN_ERROR_STOPPED, "it is not needed");
-    if (ok && survey->by_patch)
-        ok = qn_survey_add_labels(survey, (const QnPoint *)records + first, end - first, error);
-    g_mutex_unlock(&reading->lock);
-    return ok;
+    QN_HOLD(&reading->lock);
+    for (size_t role = 0; role < reader->role; role++) {
+        if (reading->errors[role])
+            return qn_fail(error, QN_ERROR_STOPPED, "it is not needed");
+    }
+    return !survey->by_patch ||
+           qn_survey_add_labels(survey, (const QnPoint *)records + first, end - first, error);
 }
 
 static void read_member(void *data, size_t role)
@@ -86,9 +81,8 @@ static void read_member(void *data, size_t role)
     if (member->present)
         qn_catalogue_read(reading->rt, &params->origins[role], &params->geometry,
                           (QnReview){review, &(Reader){reading, role}}, &member->catalogue, &error);
-    g_mutex_lock(&reading->lock);
+    QN_HOLD(&reading->lock);
     reading->errors[role] = error;
-    g_mutex_unlock(&reading->lock);
 }
 
 /* Side by side, since unzipping a file keeps only one core busy. */
@@ -147,7 +141,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
         params->loaded = qn_rr_load(params->rr_path, survey, error);
         if (!params->loaded)
             return FALSE;
-        survey->terms[qn_survey_term(survey, "rr")].given = TRUE;
+        survey->terms[survey->n_terms - 1].given = TRUE;
     }
     params->schedule = qn_schedule_new(survey);
     name_job(job);
@@ -182,7 +176,7 @@ const QnWorkload qn_pairs_workload = {
     .kernel_options = qn_pair_kernel_options,
     .parse = parse,
     .prepare = prepare,
-    .free_params = (void (*)(void *))qn_pairs_params_free,
+    .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_count_phase, NULL},
     .bench.parse = qn_pairs_parse_bench,
     .bench.unit = "count",

@@ -33,14 +33,15 @@ typedef struct {
     QnTally *loaded; /* The counts of rr_path. */
 } QnPairsParams;
 
-QnPairsParams *qn_pairs_params_new(void);
-void qn_pairs_params_free(QnPairsParams *params);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPairsParams, qn_pairs_params_free)
+QnJob *qn_pairs_job_new(const char *id);
 
 /* options.c: reads no catalogue. */
 extern const QnOption qn_pairs_options[], qn_pair_kernel_options[];
 gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GError **error);
 void qn_pairs_read_kernel(const QnArgs *args, QnPairsParams *params);
+
+/* report.c */
+void qn_pairs_report(const QnPairsParams *params, const QnTally *tally, QnOutcome *outcome);
 
 /* variants.c: the shapes of the job's kernel. A unit of work is its first `units`. */
 QnVariants qn_count_variants(const QnPairsParams *params, const QnDeviceInfo *device,

@@ -8,7 +8,7 @@ static const QnSealFormat FORMAT = {"rr", 1};
 
 static const QnPairsTerm *rr_term(const QnSurvey *survey)
 {
-    return &survey->terms[qn_survey_term(survey, "rr")];
+    return &survey->terms[survey->n_terms - 1];
 }
 
 static json_t *header_for(const QnSurvey *survey)

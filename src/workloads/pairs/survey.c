@@ -41,15 +41,6 @@ const QnPairsBlock *qn_survey_block(const QnSurvey *survey, uint32_t index)
     return &g_array_index(survey->blocks, QnPairsBlock, index);
 }
 
-int qn_survey_term(const QnSurvey *survey, const char *name)
-{
-    for (uint32_t term = 0; term < survey->n_terms; term++) {
-        if (g_str_equal(survey->terms[term].name, name))
-            return (int)term;
-    }
-    return -1;
-}
-
 gboolean qn_term_is_weighted(const QnSurvey *survey, const QnPairsTerm *term)
 {
     return survey->members[term->first].catalogue.weighted ||

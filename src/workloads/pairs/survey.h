@@ -38,8 +38,8 @@ typedef struct {
     gboolean by_patch; /* The points' labels matter. */
     GArray *labels;    /* Of the patches that have a point, as ascending int32_t. */
     /* Set by qn_survey_arrange. */
-    GArray *blocks; /* Of QnPairsBlock. */
-    QnPairsTerm terms[QN_MAX_TERMS];
+    GArray *blocks;                  /* Of QnPairsBlock. */
+    QnPairsTerm terms[QN_MAX_TERMS]; /* If there are randoms, rr is the last. */
     uint32_t n_terms;
     gboolean weighted;
 } QnSurvey;
@@ -63,8 +63,6 @@ gboolean qn_survey_arrange(QnSurvey *survey, GError **error);
 
 const char *qn_role_name(QnPairsRole role);
 const QnPairsBlock *qn_survey_block(const QnSurvey *survey, uint32_t index);
-/* The index of the term of that name, or -1. */
-int qn_survey_term(const QnSurvey *survey, const char *name);
 gboolean qn_term_is_weighted(const QnSurvey *survey, const QnPairsTerm *term);
 uint64_t qn_term_pairs(const QnSurvey *survey, const QnPairsTerm *term);
 uint64_t qn_block_pairs(const QnPairsBlock *a, const QnPairsBlock *b);

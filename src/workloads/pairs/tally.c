@@ -46,18 +46,10 @@ QnPairsRows qn_block_pair_rows(const QnSurvey *survey, const QnBlockPair *block_
 
 QnTally *qn_tally_new(const QnSurvey *survey)
 {
-    QnTally *tally = g_new(QnTally, 1);
     const size_t bytes = qn_tally_bytes(survey);
-    *tally = (QnTally){survey, bytes / sizeof(uint64_t), g_malloc0(bytes)};
+    QnTally *tally = g_malloc0(sizeof *tally + bytes);
+    *tally = (QnTally){survey, bytes / sizeof(uint64_t), (uint64_t *)(tally + 1)};
     return tally;
-}
-
-void qn_tally_free(QnTally *tally)
-{
-    if (!tally)
-        return;
-    g_free(tally->words);
-    g_free(tally);
 }
 
 QnTally *qn_tally_from_bytes(const QnSurvey *survey, GBytes *bytes, GError **error)

@@ -14,8 +14,7 @@ typedef struct {
 
 /* Zeros. Borrows `survey`. */
 QnTally *qn_tally_new(const QnSurvey *survey);
-void qn_tally_free(QnTally *tally);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTally, qn_tally_free)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTally, g_free)
 
 /* NULL gives zeros. Fails with QN_ERROR_DAMAGED. */
 QnTally *qn_tally_from_bytes(const QnSurvey *survey, GBytes *bytes, GError **error);

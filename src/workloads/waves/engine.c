@@ -175,7 +175,7 @@ static gboolean select_best(const Engine *engine, uint64_t first, uint64_t count
     const QnFstatRig *rig = &engine->rig;
     return QN_LAUNCH(rig->stream, engine->select, count * rig->groups, error,
                      QN_BUFFER(rig->scores), QN_NUMBER(rig->groups),
-                     QN_NUMBER(qn_waves_bins_in(rig->grid, first)), QN_NUMBER((uint32_t)first),
+                     QN_NUMBER(qn_scan_bins_in(engine->scan, first)), QN_NUMBER((uint32_t)first),
                      qn_float_arg(bar ? bar->score : -INFINITY), QN_NUMBER(bar ? bar->trial : 0),
                      QN_NUMBER(bar ? (uint32_t)bar->place : 0), QN_NUMBER(room_of(engine->scan)),
                      QN_BUFFER(engine->buffers[LIST]));
@@ -194,8 +194,8 @@ static gboolean read_list(const Engine *engine, uint64_t first, uint64_t end, gb
                                                    list->bin * sizeof *list, error);
     for (uint32_t i = 1; ok && i <= list->bin; i++) {
         const QnScanDetection within = {list[i].score, list[i].bin, list[i].row - (uint32_t)first};
-        ok = qn_scan_detection_is_sound(&within, qn_waves_bins_in(engine->rig.grid, first),
-                                        end - first, error);
+        ok = qn_scan_detection_is_sound(&within, qn_scan_bins_in(engine->scan, first), end - first,
+                                        error);
     }
     return ok;
 }
@@ -281,7 +281,8 @@ static gboolean find_planted(void *data, uint64_t row, GError **error)
 {
     Engine *engine = data;
     const QnWavesGrid *grid = engine->rig.grid;
-    const QnDetection at = {.place = row, .trial = g_random_int() % qn_waves_bins_in(grid, row)};
+    const QnDetection at = {.place = row,
+                            .trial = g_random_int() % qn_scan_bins_in(engine->scan, row)};
     g_autoptr(QnTop) top = qn_top_new(1, 1);
     float there = 0;
     if (!load_band(engine, row / grid->rows_in_band, &at, error) ||
@@ -354,18 +355,12 @@ static double score_again(const QnScan *scan, const void *record)
     return qn_two_f(&params_of(scan)->data, &((const QnWavesCandidate *)record)->spin).joint;
 }
 
-static uint32_t bins_in(const QnScan *scan, uint64_t row)
-{
-    return qn_waves_bins_in(&params_of(scan)->grid, row);
-}
-
 static const QnEncoding CANDIDATE_ENCODING =
     QN_ENCODING(QnWavesCandidate, QN_MEMBER(QnWavesCandidate, two_f.joint, 8),
                 QN_MEMBER(QnWavesCandidate, two_f.of_detector, 24),
                 QN_MEMBER(QnWavesCandidate, spin.of, 24), QN_MEMBER(QnWavesCandidate, scanned, 8));
 
 const QnScanner qn_waves_scanner = {
-    .bins_in = bins_in,
     .need = add_need,
     .useful_lines = useful_lines,
     .open = open_engine,

@@ -206,11 +206,6 @@ QnSpin qn_waves_template(const QnWavesGrid *grid, uint64_t row, uint32_t bin)
     return spin;
 }
 
-uint32_t qn_waves_bins_in(const QnWavesGrid *grid, uint64_t row)
-{
-    return (uint32_t)MIN(grid->bins, grid->axes[0].count - row / grid->rows_in_band * grid->bins);
-}
-
 uint64_t qn_coarse_row(const QnWavesGrid *grid, uint64_t row)
 {
     const uint64_t f1dot = qn_axis_take(&grid->axes[1], &row);

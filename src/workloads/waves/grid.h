@@ -34,7 +34,6 @@ gboolean qn_waves_grid_init(QnWavesGrid *grid, const QnWavesData *data, const Qn
                             GError **error);
 
 QnSpin qn_waves_template(const QnWavesGrid *grid, uint64_t row, uint32_t bin);
-uint32_t qn_waves_bins_in(const QnWavesGrid *grid, uint64_t row); /* The last band has fewer. */
 
 /* Counted within the band. */
 uint64_t qn_coarse_row(const QnWavesGrid *grid, uint64_t row);

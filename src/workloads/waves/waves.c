@@ -62,6 +62,8 @@ gboolean qn_waves_settle(QnWavesParams *params, GError **error)
     QnScan *scan = &params->scan;
     scan->rows = grid->bands * grid->rows_in_band;
     scan->rows_in_band = grid->rows_in_band;
+    scan->frequencies = grid->axes[0].count;
+    scan->bins = grid->bins;
     scan->templates = (double)grid->axes[0].count * (double)grid->rows_in_band;
     scan->zones = 1;
     scan->capacity = KEPT_FACTOR * params->listed + KEPT_BESIDE;
