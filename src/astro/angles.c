@@ -14,7 +14,7 @@ static double number_at(const GMatchInfo *match, int group)
     return !text || !*text || qn_number_read(text, text + strlen(text), '.', &value) ? value : NAN;
 }
 
-/* NaN if it is no angle. */
+/* Returns NaN if the text is not an angle. */
 static double degrees_in(const char *text, QnAngleKind kind)
 {
     g_autoptr(GRegex) with_unit =

@@ -17,8 +17,8 @@ gboolean qn_parse_angle(const char *what, const char *text, QnAngleKind kind, do
 /* Sexagesimal, to about a microarcsecond. */
 QnFigure qn_format_angle(double radians, QnAngleKind kind);
 
-/* Within about an ulp, and exact at multiples of 90. The C library's last bit varies with the
- * processor, which would move a few of 10^13 pairs to another bin. */
+/* The results are within about an ulp, and exact at multiples of 90. The C library's last bit
+ * varies with the processor, which would move a few of 10^13 pairs to another bin. */
 void qn_sincos_degrees(double degrees, double *sine, double *cosine);
 
 void qn_unit_vector(double ra_deg, double dec_deg, double vector[3]);

@@ -1,6 +1,6 @@
 /* barycentre.h: time scales, and when a wavefront that reaches an observer passes the barycentre of
- * the solar system. All is by ERFA, which needs no file and is good to about 30 us. Vectors are in
- * the ICRS. */
+ * the solar system. Everything is computed by ERFA, which needs no file and is good to about 30 us.
+ * Vectors are in the ICRS. */
 #pragma once
 
 #include <glib.h>
@@ -11,35 +11,35 @@ enum {
     QN_LAST_MJD = 88069,
 };
 
-/* In two parts, for precision. */
+/* A time in two parts, for precision. */
 typedef struct {
     double mjd, seconds;
 } QnTime;
 
 typedef struct {
     double place[3];    /* From the barycentre, in light-seconds. */
-    double from_sun[3]; /* Likewise. */
-    double einstein_s;  /* TDB - TT there. */
+    double from_sun[3]; /* From the Sun, in light-seconds. */
+    double einstein_s;  /* TDB - TT at the observer. */
 } QnObserver;
 
 typedef struct {
     QnObserver centre;
-    double velocity[3]; /* As a share of light's. */
+    double velocity[3]; /* As a fraction of the speed of light. */
 } QnEarth;
 
-/* This takes about 50 us; a delay is then a dot product and a logarithm. */
+/* qn_earth_at takes about 50 us; a delay is then a dot product and a logarithm. */
 QnEarth qn_earth_at(QnTime tt);
 QnObserver qn_observer_near(const QnEarth *earth, const double geocentric_m[3]);
-/* Both steps, for a place that is given in the Earth's own frame. */
+/* Does both steps above, for a place that is given in the Earth's own frame. */
 QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3]);
 
 /* Greenwich mean sidereal time, in radians. */
 double qn_sidereal_angle(double gps_s);
 
-/* TDB at the barycentre less TT at the observer, for a source in that direction. */
+/* TDB at the barycentre less TT at the observer, for a source in `direction`. */
 double qn_barycentre_delay(const QnObserver *observer, const double direction[3]);
 
-/* The unit vector to a point of the sky, and those that point east and north there. */
+/* The unit vector to a point of the sky, and the unit vectors that point east and north there. */
 typedef struct {
     double out[3], east[3], north[3];
 } QnFrame;

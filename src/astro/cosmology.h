@@ -1,5 +1,5 @@
 /* cosmology.h: distances in a flat universe of matter and a cosmological constant. */
 #pragma once
 
-/* In Mpc/h. Gives the same bits on every host. */
+/* Returns Mpc/h. Gives the same bits on every host. */
 double qn_comoving_distance(double redshift, double omega_m);

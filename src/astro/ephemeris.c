@@ -5,7 +5,7 @@
 #include "base/parallel.h"
 
 enum {
-    NODES = 8, /* Of Lagrange's polynomial. The Moon's pull needs so many. */
+    NODES = 8, /* The nodes of Lagrange's polynomial. The Moon's pull needs this many. */
 };
 
 struct QnEphemeris {
@@ -34,7 +34,7 @@ QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s,
     return g_steal_pointer(&ephemeris);
 }
 
-/* The nodes are at 0, 1, and so on. */
+/* The weight of a node at `at`. The nodes are at 0, 1, and so on. */
 static double share_of(int node, double at)
 {
     double above = 1;

@@ -7,8 +7,8 @@
 
 typedef struct QnEphemeris QnEphemeris;
 
-/* For `uses` times from `first_s` to `last_s` after the MJD `epoch`, in TT. If they are fewer than
- * the days, it asks ERFA for each. Fails with QN_ERROR_STOPPED. */
+/* Prepares for `uses` times from `first_s` to `last_s` after the MJD `epoch`, in TT. If the times
+ * are fewer than the days, ERFA is asked for each time. Fails with QN_ERROR_STOPPED. */
 QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s, double last_s,
                               size_t uses, GError **error);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnEphemeris, g_free)

@@ -21,8 +21,8 @@ typedef struct {
     uint64_t count; /* At most 2^53. */
 } QnAxis;
 
-/* From the low end in the range's own step, with both ends. If it has none, the middles of the
- * fewest equal parts that are no wider than `widest`. */
+/* A range with a step gives values from its low end, with both ends. A range with no step gives the
+ * middles of the fewest equal parts that are no wider than `widest`. */
 QnAxis qn_axis_over(QnRange range, double widest);
 
 static inline double qn_axis_at(const QnAxis *axis, uint64_t index)
@@ -30,5 +30,5 @@ static inline double qn_axis_at(const QnAxis *axis, uint64_t index)
     return axis->first + (double)index * axis->step;
 }
 
-/* The remainder of *index by the count, which it leaves divided. */
+/* Returns *index modulo the axis's count, and divides *index by the count. */
 uint64_t qn_axis_take(const QnAxis *axis, uint64_t *index);

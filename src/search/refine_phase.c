@@ -1,5 +1,5 @@
-/* refine_phase.c: the second phase of scan.h, on the host. Its input is the chosen finds, and its
- * state a record for each. Units wait until there is one for each core, or until a check. */
+/* refine_phase.c: the second phase of scan.h, on the host. Its input is the chosen detections, and
+ * its state a record for each. Units wait until there is one for each core, or until a check. */
 #include <math.h>
 
 #include "base/error.h"
@@ -13,9 +13,9 @@ typedef struct {
     QnRuntime *rt;
     GArray *detections;
     GArray *records;
-    size_t first_detection;  /* Of records[0]. */
-    size_t wanted;           /* This and the others count records. */
-    size_t checked, started; /* The latter is where the current loop starts. */
+    size_t first_detection;  /* The index of the detection for records[0]. */
+    size_t wanted;           /* `wanted`, `checked` and `started` count records. */
+    size_t checked, started; /* The current parallel loop begins at `started`. */
     _Atomic gboolean differs;
 } State;
 
@@ -178,7 +178,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     g_autoptr(GArray) records = read_records(scan, saved, done, error);
     if (!records)
         return FALSE;
-    g_array_sort(records, compare_scores); /* It is stable. */
+    g_array_sort(records, compare_scores); /* GLib's sort is stable. */
     scan->scanner->report(scan, records, outcome);
     return TRUE;
 }

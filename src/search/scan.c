@@ -92,7 +92,8 @@ static void *open_engine(void *params, QnStream *stream, const char *variant, GE
     return state;
 }
 
-/* From some ever longer runs. The first row also pays for starting its band. */
+/* Logs the scan's likely time, from ever longer runs of rows. The first row also pays for starting
+ * its band. */
 static gboolean announce_time(const State *state, QnPhaseContext *ctx, GError **error)
 {
     const QnScan *scan = state->scan;
@@ -126,7 +127,7 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
     return state;
 }
 
-/* Either may be NULL. */
+/* Merges two saved top lists. Either may be NULL. */
 static QnTop *top_of(const QnScan *scan, GBytes *saved, GBytes *more, GError **error)
 {
     g_autoptr(QnTop) top = qn_top_new(scan->zones, scan->capacity);
@@ -173,7 +174,8 @@ static gboolean step(void *data, const QnStep *request, GError **error)
     return state->scan->scanner->run(state->engine, first, request->units, state->top, error);
 }
 
-/* Checks the detections from the rows since the last check, and plants a signal in one such row. */
+/* Checks the detections from the rows since the last check, and plants a signal in one of the
+ * rows. */
 static gboolean check(void *data, QnChecked *checked, GError **error)
 {
     (void)checked;

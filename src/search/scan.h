@@ -1,8 +1,8 @@
 /* scan.h: the two phases of a search over a grid of templates.
  *
- * In the scan, a unit is a row of the grid: one band of frequencies, with the other parameters
- * fixed. The device scores it, and the best finds are kept. A find's `place` is its row, and its
- * `trial` its bin there. Then the host refines the chosen finds, a unit each, into records. */
+ * * * In the scan, a unit is a row of the grid: one band of frequencies, with the other parameters
+ * fixed. The device scores the row, and the best detections are kept. A detection's `place` is its
+ * row, and its `trial` its bin there. Then the host refines each chosen detection into a record. */
 #pragma once
 
 #include "device/launch.h"
@@ -12,41 +12,41 @@
 typedef struct QnScan QnScan;
 
 typedef struct {
-    /* The memory. `lines` is how many rows the engine takes at a time. */
+    /* These two size the device's memory. `lines` is how many rows the engine takes at a time. */
     void (*need)(const QnScan *scan, uint32_t lines, QnNeed *need);
     uint32_t (*useful_lines)(const QnScan *scan, const QnDeviceInfo *device);
 
-    /* The engine. What it leaves in `top` does not depend on how the rows were cut. */
+    /* What the engine leaves in `top` does not depend on how the rows were cut. */
     void *(*open)(const QnScan *scan, QnStream *stream, uint32_t lines, GError **error);
     gboolean (*run)(void *engine, uint64_t first, uint64_t count, QnTop *top, GError **error);
     void (*close)(void *engine);
 
-    /* The checks, which fail with QN_ERROR_CHECK. The finds have the best first. */
+    /* The two checks fail with QN_ERROR_CHECK. The best detection comes first. */
     gboolean (*find_planted)(void *engine, uint64_t row, GError **error);
     gboolean (*rescore)(const QnScan *scan, const GArray *detections, GError **error);
 
-    /* Optional: drops the finds that are not worth refining. */
+    /* Optional: drops the detections that are not worth refining. */
     void (*choose)(const QnScan *scan, GArray *detections);
-    /* A record starts with its score, as a double. These two are called on several threads at
-     * once. The first gives up if qn_may_go_on fails. */
+    /* A record starts with its score, as a double. `refine` and `score_again` are called on several
+     * threads at once. `refine` gives up if qn_may_go_on fails. */
     const QnEncoding *record;
     void (*refine)(const QnScan *scan, QnRuntime *rt, const QnDetection *detection, void *record);
     double (*score_again)(const QnScan *scan, const void *record);
-    /* The records have the best first. */
+    /* The best record comes first. */
     void (*report)(const QnScan *scan, const GArray *records, QnOutcome *outcome);
 } QnScanner;
 
-/* The first member of such a job's params. */
+/* The first member of the params of a job that scans. */
 struct QnScan {
     const QnScanner *scanner;
-    uint64_t rows; /* With none, the job only reports. */
+    uint64_t rows; /* A job with no rows only reports. */
     uint64_t rows_in_band;
     uint64_t frequencies;
     uint32_t bins; /* The frequencies of a band; the last band may have fewer. */
     double templates;
-    uint32_t zones, capacity; /* Of its QnTop. */
+    uint32_t zones, capacity; /* The sizes of the job's QnTop. */
     uint64_t host_bytes;
-    double bench_rows; /* In a unit of `quern bench`. */
+    double bench_rows; /* The rows in a unit of `quern bench`. */
 };
 
 static inline uint32_t qn_scan_bins_in(const QnScan *scan, uint64_t row)
@@ -56,19 +56,19 @@ static inline uint32_t qn_scan_bins_in(const QnScan *scan, uint64_t row)
 
 extern const QnPhase qn_scan_phase, qn_refine_phase;
 
-/* Sets its id, inputs and forecast. `size` is as in QnForecast. */
+/* Sets the job's id, inputs and forecast. `size` is as in QnForecast. */
 void qn_scan_name_job(QnJob *job, int version, GChecksum *hash, uint64_t size);
 
 /* For QnWorkload.bench.variants. */
 gboolean qn_scan_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
                           GError **error);
 
-/* A find as a kernel writes it, with its row counted from some other. */
+/* A detection as a kernel writes it. Its row counts from a first row that the engine chooses. */
 typedef struct {
     float score;
     uint32_t bin, row;
 } QnScanDetection;
 
-/* Fails with QN_ERROR_CHECK unless it has a score and lies within those counts. */
+/* Fails with QN_ERROR_CHECK unless the detection has a score and is within `bins` and `rows`. */
 gboolean qn_scan_detection_is_sound(const QnScanDetection *detection, uint64_t bins, uint64_t rows,
                                     GError **error);

@@ -2,7 +2,7 @@
 
 #include "base/order.h"
 
-/* Each zone is a heap with its worst find first. */
+/* Each zone is a heap with its worst detection first. */
 struct QnTop {
     uint32_t zones, room;
     uint32_t *counts;

@@ -11,10 +11,10 @@ double cell(const GPtrArray *rows, size_t row, size_t column);
 /* The job of a command line, ready to run. A word that names a file of `dir` stands for it. */
 QnJob *prepared_job(Rig *rig, const QnWorkload *workload, const char *dir, const char *words);
 
-/* The best finds of an engine of so many lines, which is given the rows `each` at a time. */
+/* The best detections of an engine of `lines` lines, given the rows `each` at a time. */
 GArray *scan_all(Rig *rig, const QnScan *scan, uint32_t lines, uint64_t each);
 
-/* The list is exactly the first `count` finds of `all`. */
+/* The list is exactly the first `count` detections of `all`. */
 void assert_first_detections(const GArray *list, const GArray *all, guint count);
 
 /* A damaged state is caught in either phase, and a killed job resumes; each to `want`'s result. The

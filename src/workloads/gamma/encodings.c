@@ -6,7 +6,7 @@ const QnEncoding qn_photon_encoding =
     QN_ENCODING(QnPhoton, QN_MEMBER(QnPhoton, time_s, 8), QN_MEMBER(QnPhoton, weight, 8),
                 QN_MEMBER(QnPhoton, row, 8), QN_MEMBER(QnPhoton, observer.place, 24));
 
-/* `DOUBLES(member, count)` lists so many doubles of a model. */
+/* `DOUBLES(member, count)` lists `count` doubles of a model. */
 #define MODEL_MEMBERS(DOUBLES)                                                                     \
     DOUBLES(of[QN_FREQ], 1), DOUBLES(of[QN_F1DOT], 1), DOUBLES(of[QN_RA], 1),                      \
         DOUBLES(of[QN_DEC], 1), DOUBLES(of[QN_A1], 1), DOUBLES(of[QN_TASC], 1),                    \

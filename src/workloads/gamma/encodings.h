@@ -1,4 +1,5 @@
-/* encodings.h: the bytes that name a job of `quern gamma`, and those of its stored candidates. */
+/* encodings.h: the bytes that name a job of `quern gamma`, and the bytes of its stored
+ * candidates. */
 #pragma once
 
 #include "base/encoding.h"

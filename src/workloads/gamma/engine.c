@@ -9,16 +9,17 @@
 extern const QnSource qn_cl_gamma_scan;
 
 enum {
-    GAINS = 1024,          /* Steps of their table, from the band's middle to the FFT's edge. */
-    HELD_TEMPLATES = 4096, /* The device is waited for once in so many. */
-    GPU_POINTS = 1 << 24,  /* In a batch. With fewer, its launches keep the host busy. */
+    GAINS = 1024, /* Steps in the table of gains, from the band's middle to the FFT's edge. */
+    HELD_TEMPLATES = 4096, /* The templates between two waits for the device. */
+    GPU_POINTS = 1 << 24,  /* FFT points in a batch. With fewer, launches keep the host busy. */
     CPU_POINTS = 1 << 16,
-    RESCORED = 8, /* Of the best new finds at a check, and as many others. */
+    RESCORED = 8, /* A check rescores this many best new detections, and as many others. */
 };
 
 /* Fermi's orbit gives a pulsar sidebands at multiples of 1.75e-4 Hz. */
 static const double SIDEBANDS_HZ = 6e-4;
-/* Of the window exp(SHARPNESS (sqrt(1 - x^2) - 1)); the best for 6 taps and 3/4 of the band. */
+/* The shape of the window exp(SHARPNESS (sqrt(1 - x^2) - 1)); the best for 6 taps and 3/4 of the
+ * band. */
 static const double SHARPNESS = 11.4;
 
 typedef struct {
@@ -56,7 +57,7 @@ typedef struct {
     const QnGammaGrid *grid;
     QnStream *stream;
     uint32_t lines, bits, count;
-    double scale; /* Of the integer sums. */
+    double scale; /* The scale of the integer sums. */
     GArray *runs;
     QnKernel *kernels[KERNELS];
     QnBuffer *buffers[BUFFERS];
@@ -96,7 +97,7 @@ static uint32_t useful_lines(const QnScan *scan, const QnDeviceInfo *device)
                            grid->rows_in_band);
 }
 
-/* With a model, each weight is turned so that its photon is in phase with it. */
+/* With `planted`, each weight is turned so that its photon is in phase with that model. */
 static gboolean send_photons(const Engine *engine, const QnModel *planted, GError **error)
 {
     const QnPhotonPairs *pairs = engine->grid->pairs;
@@ -116,7 +117,7 @@ static gboolean send_photons(const Engine *engine, const QnModel *planted, GErro
                            error);
 }
 
-/* They turn the FFT's output into S. The window's transform is by the midpoint rule. */
+/* The gains turn the FFT's output into S. The window's transform is by the midpoint rule. */
 static gboolean send_gains(const Engine *engine, GError **error)
 {
     enum {
@@ -208,7 +209,7 @@ static gboolean spread_pairs(const Engine *engine, uint32_t lines, GError **erro
     return TRUE;
 }
 
-/* Queues the held templates from `held` on. `row` is any of their band. */
+/* Queues the held templates from `held` on. `row` is any row of their band. */
 static gboolean run_batch(const Engine *engine, uint64_t row, uint32_t held, uint32_t lines,
                           GError **error)
 {
@@ -237,7 +238,7 @@ static gboolean run_batch(const Engine *engine, uint64_t row, uint32_t held, uin
                      QN_NUMBER(held), QN_BUFFER(buffers[BEST]));
 }
 
-/* The best of each cell, in some rows of one band. */
+/* The best template of each cell, in some rows of one band. */
 static QnScanDetection *best_of(const Engine *engine, uint64_t first, uint32_t count,
                                 uint32_t *cells, GError **error)
 {
@@ -324,8 +325,8 @@ static gboolean may_share_a_pulsar(double freq, double other, double step)
     return FALSE;
 }
 
-/* The best that are no sideband of a better one. A sharp pulsar has harmonics enough to take every
- * place, so a find that may be one is followed as a spare. */
+/* Keeps the best detections that are not sidebands of a better one. A sharp pulsar has harmonics
+ * enough to take every place, so a detection that may be a harmonic is followed as a spare. */
 static void choose(const QnScan *scan, GArray *detections)
 {
     const QnGammaParams *params = params_of(scan);

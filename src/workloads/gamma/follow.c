@@ -10,11 +10,12 @@ enum {
     MOST_SWEEPS = 60,
 };
 
-static const double FIRST_STEP = 0.4;  /* Its square is the share of S that it would lose. */
-static const double LEAST_GAIN = 0.05; /* Of that share, for a sweep to keep its step. */
+static const double FIRST_STEP = 0.4; /* Its square is the share of S that it would lose. */
+/* A sweep keeps its step if it gains this much of that share. */
+static const double LEAST_GAIN = 0.05;
 static const double LAST_STEP_OF_S = 0.1;
 static const double LAST_STEP_OF_H = 0.003;
-/* Noise exceeds this once in 20,000 tries. */
+/* Noise exceeds this H once in 20,000 tries. */
 static const double SIGNIFICANT_H = 25;
 /* The length of a unit step on the sky where the photons barely bound it, if the radius is less. */
 static const double LEAST_SKY_REACH = 3e-4;
@@ -27,7 +28,7 @@ typedef struct {
     int n_axes;
 } Climb;
 
-/* 0 for a parameter that stays as it is. */
+/* How far a unit step may move the parameter; 0 for one that stays fixed. */
 static double reach_of(const Climb *climb, const QnModel *model, QnParameter parameter)
 {
     const double sky =
@@ -53,7 +54,7 @@ static double product(const double *metric, const double *a, const double *b)
     return sum;
 }
 
-/* By Gram and Schmidt. */
+/* Makes the axes orthonormal in the metric, by Gram and Schmidt's method. */
 static void choose_axes(Climb *climb, const QnPhotonPairs *pairs, const QnModel *model)
 {
     double metric[QN_PARAMETERS * QN_PARAMETERS];
@@ -80,7 +81,7 @@ static void choose_axes(Climb *climb, const QnPhotonPairs *pairs, const QnModel 
     }
 }
 
-/* S, or without pairs H. */
+/* Returns S, or H if `pairs` is NULL. */
 static double height(const Climb *climb, const QnPhotonPairs *pairs, const QnModel *model)
 {
     climb->rt->signs_of_life++;

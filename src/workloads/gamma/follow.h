@@ -1,4 +1,4 @@
-/* follow.h: from a find of the scan to a coherent timing model, on the host. */
+/* follow.h: from a detection of the scan to a coherent timing model, on the host. */
 #pragma once
 
 #include "workloads/gamma/grid.h"
@@ -6,8 +6,8 @@
 typedef struct {
     double h;
     QnModel model;
-    double s;        /* Exactly, at the scan's template. */
-    double harmonic; /* Of the pulsar, that the scan found. */
+    double s;        /* The exact S at the scan's template. */
+    double harmonic; /* Which harmonic of the pulsar the scan found. */
 } QnPulsar;
 
 /* Gives up if qn_may_go_on fails. */

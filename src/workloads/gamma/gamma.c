@@ -13,7 +13,7 @@
 #include "workloads/gamma/par.h"
 
 enum {
-    VERSION = 1, /* Of the grid and the follow-up, which a checkpoint's finds depend on. */
+    VERSION = 1, /* A checkpoint depends on this version of the grid and the follow-up. */
     HOST_BYTES = 256 << 20,
     THREAD_BYTES_A_PHOTON = 128,
 };

@@ -5,7 +5,7 @@
 #include "workloads/gamma/grid.h"
 
 enum {
-    QN_GAMMA_SPARES = 40, /* Finds that are followed up beyond the number asked for, at most. */
+    QN_GAMMA_SPARES = 40, /* The most detections to follow up beyond the number asked for. */
 };
 
 typedef enum {
@@ -21,7 +21,7 @@ typedef struct {
     QnPhotons photons;
     char *outputs[QN_GAMMA_FILES];
 
-    char *par_path; /* To fold; else NULL. */
+    char *par_path; /* The timing model to fold with; NULL for a search. */
     GStrv skipped_keys;
     gboolean wants_phases;
     QnModel model;
@@ -42,5 +42,5 @@ gboolean qn_gamma_parse_options(const QnArgs *args, QnGammaParams *params, GErro
 gboolean qn_gamma_settle(QnGammaParams *params, uint32_t length, GError **error);
 QnJob *qn_gamma_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error);
 
-/* Of QnPulsar; or NULL for a fold. */
+/* `pulsars` is an array of QnPulsar, or NULL for a fold. */
 void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outcome);

@@ -61,7 +61,7 @@ static gboolean cut_into_bands(QnGammaGrid *grid, uint64_t sky_points, uint32_t 
 }
 
 /* A template moves each lag a little, so the pairs on one point come from two neighbouring classes
- * of lag at most, and from as many such places as the FFT folds together. */
+ * of lag at most, and from as many ranges of lag as the FFT folds together. */
 static double heaviest_lag(const QnGammaGrid *grid, const QnGammaBox *box)
 {
     const QnPhotonPairs *pairs = grid->pairs;

@@ -8,10 +8,10 @@ enum {
     QN_GAMMA_TAPS = 6, /* The cells of lag that a pair is spread over. */
 };
 
-/* Below it, the comings and goings of the exposure look like pulses. */
+/* Below this frequency, the comings and goings of the exposure look like pulses. */
 #define QN_GAMMA_LOWEST_HZ 0.01
 
-/* As the user gives it. */
+/* The space to search, as the user gives it. */
 typedef struct {
     QnRange freq, f1dot;
     QnSkyPoint centre;
@@ -24,12 +24,12 @@ typedef struct {
     QnPhotonPairs *pairs;
     QnModel centre;
     QnAxis freq, f1dot, a1, tasc, orbit_hz;
-    GArray *sky; /* Of QnSkyPoint. */
+    GArray *sky; /* An array of QnSkyPoint. */
     /* A row is one FFT of `length` points, which gives a band of `bins` frequencies. Its number is
      * band * rows_in_band and the place in the other axes. */
     uint32_t length, bins;
     uint64_t bands, rows_in_band;
-    /* Each cell of frequencies keeps its best template. A band has a whole number. */
+    /* Each cell of frequencies keeps its best template. A band has a whole number of cells. */
     uint32_t cell_bins, cells;
     double heaviest_lag; /* A bound on what the pairs add to one point of the FFT. */
 } QnGammaGrid;

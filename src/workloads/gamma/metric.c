@@ -4,7 +4,7 @@
 
 enum {
     SAMPLED_PARTNERS = 8,
-    BLOCK = 1 << 14, /* Of photons, for one thread. */
+    BLOCK = 1 << 14, /* The photons that one thread takes at a time. */
 };
 
 typedef struct {
@@ -31,7 +31,7 @@ static void add_pair(Sums *sums, double weight, const double *earlier, const dou
     }
 }
 
-/* The pairs whose earlier photon is in the block. */
+/* Sums the pairs whose earlier photon is in the block. */
 static void sum_block(void *data, size_t block)
 {
     const Summing *summing = data;

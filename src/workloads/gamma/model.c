@@ -24,7 +24,7 @@ static double complex orbit_phasor(const QnModel *model, double time_s)
     return qn_phasor(model->of[QN_ORBIT_HZ] * (time_s - model->of[QN_TASC]));
 }
 
-/* The delay is that at the time of emission, which it determines. */
+/* The delay depends on the time of emission, which depends on the delay, so it is iterated. */
 static double orbit_delay(const QnModel *model, double time_s)
 {
     double delay_s = 0;

@@ -8,7 +8,7 @@ enum {
     QN_SPIN_TERMS = 12,
 };
 
-/* Those that a search varies. */
+/* The parameters that a search varies. */
 typedef enum {
     QN_FREQ,
     QN_F1DOT,
@@ -24,8 +24,8 @@ typedef struct {
     double of[QN_PARAMETERS];
     double phase;                     /* At the epoch. */
     double higher[QN_SPIN_TERMS - 2]; /* The frequency's second derivative, and so on. */
-    double motion[2];                 /* East and north, in a second. */
-    double position_s;                /* When it was at QN_RA and QN_DEC. */
+    double motion[2];                 /* The proper motion east and north, per second. */
+    double position_s;                /* When the pulsar was at QN_RA and QN_DEC. */
     double eps1, eps2;
 } QnModel;
 
@@ -33,10 +33,10 @@ typedef struct {
 double qn_model_delay(const QnModel *model, const QnFrame *frame, const QnPhotons *photons,
                       size_t index);
 
-/* Of each photon, from 0 to 1. */
+/* Returns each photon's phase, from 0 to 1. Free with g_free. */
 double *qn_model_phases(const QnModel *model, const QnPhotons *photons);
 
-/* Whether doubles hold those phases to a thousandth of a cycle. */
+/* Whether doubles hold the photons' phases to a thousandth of a cycle. */
 gboolean qn_model_is_precise(const QnModel *model, const QnPhotons *photons);
 
 /* The derivative of a photon's phase by each parameter. `frame` is the model's. */

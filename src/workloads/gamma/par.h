@@ -15,7 +15,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPar, qn_par_free)
 const char *qn_par_unused(const QnPar *par);
 gboolean qn_par_has_position(const QnPar *par);
 
-/* The model about that epoch, with phase 0 at PEPOCH. */
+/* The model about `epoch_mjd`, with phase 0 at PEPOCH. */
 QnModel qn_par_model(const QnPar *par, double epoch_mjd);
 
 /* A file with the model's parameters of QnParameter. */

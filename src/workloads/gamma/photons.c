@@ -25,7 +25,7 @@ typedef enum {
 } Place;
 
 typedef struct {
-    QnTime zero; /* Of the column TIME. */
+    QnTime zero; /* The zero of the column TIME. */
     Place place;
 } Clock;
 
@@ -172,7 +172,7 @@ typedef struct {
     QnPhoton *list;
 } Observing;
 
-/* The observer's place has held its offset from the Earth's centre, in metres. */
+/* Until now, the observer's place has held its offset from the Earth's centre, in metres. */
 static void observe(void *data, size_t index)
 {
     const Observing *observing = data;

@@ -4,11 +4,11 @@
 #include "astro/barycentre.h"
 #include "base/runtime.h"
 
-/* The Earth's and its satellite's over a long lag, at most, as a share of light's. */
+/* A bound on the observer's mean speed over a long lag, as a fraction of the speed of light. */
 #define QN_GAMMA_OBSERVER_SPEED 1.1e-4
 
 typedef struct {
-    double time_s; /* From the epoch: TT, or TDB if they are barycentred. */
+    double time_s; /* From the epoch: TT, or TDB if the photons are barycentred. */
     double weight;
     size_t row; /* In the file, from 0. */
     QnObserver observer;
@@ -18,7 +18,7 @@ typedef struct {
     QnPhoton *list; /* In order of time. */
     size_t count;
     double epoch_mjd;
-    gboolean are_barycentred; /* Then they have no observers. */
+    gboolean are_barycentred; /* Barycentred photons have no observers. */
 } QnPhotons;
 
 static inline double qn_photons_span_s(const QnPhotons *photons)
@@ -28,15 +28,16 @@ static inline double qn_photons_span_s(const QnPhotons *photons)
 
 typedef struct {
     char *events;
-    char *spacecraft; /* These two may be NULL. */
+    char *spacecraft; /* `spacecraft` and `weights` may be NULL. */
     char *weights;
     double least_weight;
-    double epoch_mjd; /* 0 for the whole day nearest to their middle. */
+    double epoch_mjd; /* 0 for the whole day nearest to the photons' middle. */
 } QnPhotonSource;
 
 /* Adds what it reads to the hash. Fails with QN_ERROR_INPUT, and as qn_table_read does. */
 gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons *photons,
                          GChecksum *hash, GError **error);
 
-/* Call it once after that. It gives them their observers. Fails with QN_ERROR_STOPPED. */
+/* Gives the photons their observers. Call it once, after qn_photons_read. Fails with
+ * QN_ERROR_STOPPED. */
 gboolean qn_photons_observe(QnRuntime *rt, QnPhotons *photons, GError **error);

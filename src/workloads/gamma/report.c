@@ -51,7 +51,7 @@ static GBytes *figure(const QnPhotons *photons, const QnModel *model, const char
     const double span_s = fmax(qn_photons_span_s(photons), 1);
     QnPlotPoint profile[COLUMNS] = {0};
     double image[IMAGE_ROWS][COLUMNS] = {0};
-    double sums[IMAGE_ROWS][2] = {0}; /* Of a bin's mean weight and square. */
+    double sums[IMAGE_ROWS][2] = {0}; /* A bin's mean sum of weights, and of their squares. */
     for (size_t i = 0; i < photons->count; i++) {
         const double weight = photons->list[i].weight;
         const int row =
@@ -167,7 +167,8 @@ static void add_candidate(const QnGammaParams *params, const QnPulsar *pulsar, u
     qn_results_add(table, row);
 }
 
-/* Several harmonics of one pulsar may have been followed, and some are beyond those of H. */
+/* Several harmonics of one pulsar may have been followed, and some are beyond the harmonics that H
+ * sums. */
 static gboolean repeats_a_better(const QnGammaParams *params, const QnPulsar *pulsars, guint index)
 {
     const double span_s = qn_photons_span_s(&params->photons);

@@ -12,7 +12,7 @@
 
 enum {
     MOST_POINTS = 1 << 24,
-    STRIPS = 1024, /* Of latitude, over which the spacing is integrated. */
+    STRIPS = 1024, /* Strips of latitude, over which the spacing is integrated. */
 };
 
 static const double LEAST_RADIUS = 1e-12;
@@ -23,7 +23,7 @@ typedef struct {
     double freq;
 } Measuring;
 
-/* By the direction's three parts in the ecliptic's frame. */
+/* The phase's derivatives by the direction's three components in the ecliptic's frame. */
 static void direction_slopes(const void *user, size_t photon, double *slopes)
 {
     const Measuring *measuring = user;
@@ -51,7 +51,7 @@ static double half_width(const QnSkyCircle *circle, double latitude)
     return share < 1 ? 2 * asin(sqrt(share)) : G_PI;
 }
 
-/* Without `points`, it only counts them. */
+/* Adds a row's points and returns their count. If `points` is NULL, it only counts. */
 static uint64_t add_row(QnSkyCircle *circle, double low, double middle, double high, GArray *points)
 {
     const double widest_at = asin(CLAMP(sin(circle->latitude) / cos(circle->radius), -1, 1));
@@ -72,7 +72,7 @@ static uint64_t add_row(QnSkyCircle *circle, double low, double middle, double h
     return row.count;
 }
 
-/* Likewise, and the count stops soon after the limit. */
+/* As add_row, for all rows. The count stops soon after MOST_POINTS. */
 static uint64_t add_rows(QnSkyCircle *circle, GArray *points)
 {
     const double low = fmax(circle->latitude - circle->radius, -G_PI / 2);

@@ -8,7 +8,7 @@
 #include "table/table.h"
 
 enum {
-    NODES = 4, /* Of the interpolation. */
+    NODES = 4, /* The nodes of the interpolation. */
 };
 
 /* Across a longer gap between rows, the orbit is not followed to a microsecond. */
@@ -86,7 +86,7 @@ void qn_spacecraft_free(QnSpacecraft *spacecraft)
     g_free(spacecraft);
 }
 
-/* The last row that starts by then, or else the first. */
+/* The last row that starts by `time_s`, or else the first. */
 static size_t row_at(const QnSpacecraft *spacecraft, double time_s)
 {
     size_t low = 0;
@@ -100,7 +100,7 @@ static size_t row_at(const QnSpacecraft *spacecraft, double time_s)
     return low;
 }
 
-/* Grows [*first, *end) to the nearest rows that no gap parts from it. */
+/* Grows [*first, *end) to the nearest rows that no gap separates from that range. */
 static void gather(const QnSpacecraft *spacecraft, double time_s, size_t *first, size_t *end)
 {
     const Row *rows = spacecraft->rows;

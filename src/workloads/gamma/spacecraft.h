@@ -9,6 +9,6 @@ QnSpacecraft *qn_spacecraft_read(const QnRuntime *rt, const char *path, GError *
 void qn_spacecraft_free(QnSpacecraft *spacecraft);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSpacecraft, qn_spacecraft_free)
 
-/* From the Earth's centre, at a time in the file's own seconds. */
+/* The position from the Earth's centre, at a time in the file's own seconds. */
 gboolean qn_spacecraft_at(const QnSpacecraft *spacecraft, double time_s, double position_m[3],
                           GError **error);

@@ -3,7 +3,7 @@
 #include "astro/turns.h"
 
 enum {
-    TERMS = 2 * QN_HARMONICS, /* A cosine and a sine of each. */
+    TERMS = 2 * QN_HARMONICS, /* A cosine and a sine of each harmonic. */
 };
 
 QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons)
@@ -33,7 +33,7 @@ QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons)
     return pulsation;
 }
 
-/* Makes the sums independent and of deviation 1, each given those before it, by Cholesky's method.
+/* Makes the sums independent and of deviation 1, each given the earlier sums, by Cholesky's method.
  * It takes and spoils the lower half of their covariance, to whose diagonal it adds `ridge`. */
 static void whiten(double *sums, double covariance[][TERMS], int count, double ridge)
 {
@@ -49,8 +49,8 @@ static void whiten(double *sums, double covariance[][TERMS], int count, double r
     }
 }
 
-/* A sharp pulse that has more photons in odd turns by chance shows that in every odd harmonic of
- * half its frequency. So the powers may be added only after whitening. */
+/* A sharp pulse that has more photons in odd turns by chance shows the excess in every odd harmonic
+ * of half its frequency. So the powers may be added only after whitening. */
 double qn_h_between(const QnModel *model, const QnPhotons *photons, int divisor)
 {
     const QnModel slower = qn_model_scaled(*model, 1.0 / divisor);

@@ -11,13 +11,14 @@ typedef struct {
     double powers[QN_HARMONICS]; /* Q of each harmonic, from the first. */
     double z2[QN_HARMONICS];     /* The running sum of the powers. */
     double h;
-    int harmonics; /* That H takes. */
+    int harmonics; /* How many harmonics H sums. */
 } QnPulsation;
 
 QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons);
 
-/* As H, of the harmonics of 1/divisor of the frequency that it does not have itself. If the model
- * is a pulsar's fundamental, this is distributed as H is in noise, however sharp the pulses. */
+/* A statistic like H, of the harmonics of frequency / divisor that are not the model's own. If the
+ * model is a pulsar's fundamental, the result is distributed as H is in noise, however sharp the
+ * pulses. */
 double qn_h_between(const QnModel *model, const QnPhotons *photons, int divisor);
 
 /* The pairs of photons that are at most half a window apart. */
@@ -31,7 +32,7 @@ typedef struct {
     QnPartners *partners;
     uint64_t count;
     double scale;    /* S over the weighted sum of cosines. */
-    double greatest; /* S if they were all in phase. */
+    double greatest; /* S if all photons were in phase. */
 } QnPhotonPairs;
 
 /* Borrows `photons`. Only the model's position counts. */

@@ -8,7 +8,7 @@ typedef struct {
     const char *name;
     size_t points;
     const char *bins;
-    uint32_t patches; /* With these come weights. */
+    uint32_t patches; /* A job with patches also has weights. */
 } Benchmark;
 
 static const Benchmark BENCHMARKS[] = {

@@ -13,7 +13,7 @@ enum {
     MAX_CELLS = 1 << 18,
 };
 
-/* Of an edge that is not 0, in degrees or units of length. */
+/* The least edge other than 0, in degrees or units of length. */
 static const double LEAST = 1e-9;
 
 /* So that a computed edge is 0.3, not 0.30000000000000004, and the same on every host. */

@@ -12,7 +12,7 @@ enum {
 #define QN_LARGEST_EDGE 1e12
 
 /* `bins` is lin:LO:HI:N, log:LO:HI:N, a list of edges with commas, or a file. The other options
- * come from `args`. Prepares the rule. Clear it also after a failure. */
+ * come from `args`. Prepares the rule. Clear the rule also after a failure. */
 gboolean qn_rule_parse(const char *bins, const QnArgs *args, QnPairsRule *rule, GError **error);
 
 /* L or LX,LY,LZ. */

@@ -28,7 +28,7 @@ double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b, const doub
         const double up = b->low[axis] - a->high[axis];
         const double down = a->low[axis] - b->high[axis];
         double gap = MAX(up, down);
-        if (periods[axis] > 0) /* The other way round, less what that may be off by. */
+        if (periods[axis] > 0) /* The other way round, less the rounding error. */
             gap = MIN(gap, periods[axis] * (1 - 1e-15) + MIN(up, down));
         sum += gap > 0 ? gap * gap : 0;
     }

@@ -5,11 +5,11 @@
 enum {
     LEAST_WINDOW = 256,
     MOST_WINDOW = 1 << 18,
-    GROUPS_PER_UNIT = 6, /* That a compute unit is likely to run at once. */
+    GROUPS_PER_UNIT = 6, /* The groups that a compute unit is likely to run at once. */
 };
 
 typedef struct {
-    uint64_t bytes; /* For each. */
+    uint64_t bytes; /* The size of one item. */
     uint64_t least, useful;
 } Need;
 

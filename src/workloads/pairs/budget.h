@@ -4,14 +4,14 @@
 #include "workloads/pairs/program.h"
 
 typedef struct {
-    uint64_t least_bytes;  /* That will do. */
-    uint64_t useful_bytes; /* That help. */
-    uint32_t places;       /* For blocks. */
+    uint64_t least_bytes;  /* The least memory that will do. */
+    uint64_t useful_bytes; /* More memory than this gains nothing. */
+    uint32_t places;       /* How many blocks the device holds. */
     uint32_t block_pairs;  /* In a window. */
     uint32_t groups;       /* In a launch. */
-    size_t scratch_bytes;  /* For their histograms, unless those are in local memory. */
+    size_t scratch_bytes;  /* For the groups' histograms, unless they are in local memory. */
 } QnPairsBudget;
 
-/* Within `room`, unless that is below the least. */
+/* The budget stays within `room`, unless `room` is below `least_bytes`. */
 QnPairsBudget qn_budget_for(const QnPairsSchedule *schedule, const QnDeviceInfo *device,
                             const QnCountShape *shape, uint64_t room);

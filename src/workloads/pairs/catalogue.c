@@ -62,7 +62,8 @@ static int guess_depth(const QnTable *table, QnCoordinates coordinates)
     return redshift >= 0 || bands ? redshift : qn_table_guess(table, "z");
 }
 
-/* By the usual names; else the first columns of numbers, unless a header offers a choice. */
+/* Goes by the usual names; else takes the first columns of numbers, unless a header offers a
+ * choice. */
 static gboolean guess_coordinates(const QnTable *table, QnCoordinates coordinates, size_t wanted,
                                   QnRowReader *reader, gboolean *by_name)
 {
@@ -242,7 +243,7 @@ static gboolean place_on_sky(const Conversion *conversion, const double *values,
 {
     const double ra = qn_angle_to_degrees(values[0], conversion->units[0]);
     const double dec = qn_angle_to_degrees(values[1], conversion->units[1]);
-    /* Pi/2 in single precision is a little more than that. */
+    /* Pi/2 in single precision is a little more than 90 degrees. */
     if (fabs(dec) > (conversion->units[1] == QN_ANGLE_RAD ? 90.00001 : 90))
         return refuse_dec(values, conversion, error);
     if (fabs(ra) > 1e6)

@@ -7,14 +7,14 @@
 
 typedef enum {
     QN_ON_SKY,      /* RA and Dec. */
-    QN_AT_REDSHIFT, /* And a redshift. */
-    QN_AT_DISTANCE, /* And a distance. */
+    QN_AT_REDSHIFT, /* RA, Dec and a redshift. */
+    QN_AT_DISTANCE, /* RA, Dec and a distance. */
     QN_IN_BOX,      /* x, y and z. */
 } QnCoordinates;
 
 typedef struct {
     QnCoordinates coordinates;
-    QnAngleUnit unit; /* Unknown leaves it to the file, and else to degrees. */
+    QnAngleUnit unit; /* If it is unknown, the file's unit holds, or else degrees. */
     double omega_m;
     double distance_scale; /* Multiplies the third column. */
     double box[3];

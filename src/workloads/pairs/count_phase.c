@@ -6,7 +6,7 @@
 #include "workloads/pairs/pairs.h"
 
 enum {
-    /* Timing the variants takes some seconds, so a shorter job takes the first. */
+    /* Timing the variants takes some seconds, so a shorter job takes the first variant. */
     WORTH_TIMING_UNITS = 1 << 29,
     TRIAL_UNITS = 1 << 20,
 };
@@ -16,7 +16,7 @@ typedef struct {
     QnCounter *counter;
     QnTally *tally; /* All that has passed a check. */
     uint64_t done;
-    double first_step_s; /* Of this stretch; 0 before it. */
+    double first_step_s; /* When the first step since the last check began; 0 before it. */
 } State;
 
 static GArray *shapes_for(const QnPhaseContext *ctx)

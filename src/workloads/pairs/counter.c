@@ -7,7 +7,7 @@
 #include "workloads/pairs/pool.h"
 #include "workloads/pairs/recount.h"
 
-/* A recount holds up the next launch, so it waits for one that lasts. */
+/* A recount holds up the next launch, so it waits for a launch that lasts this long. */
 static const double RECOUNT_AFTER_S = 0.03;
 
 enum {
@@ -30,7 +30,7 @@ struct QnCounter {
     QnBuffer *buffers[BUFFERS];
     QnPairsBudget budget;
     size_t setup_bytes;
-    uint32_t setup_sum, block_pairs_sum; /* Of the words sent. */
+    uint32_t setup_sum, block_pairs_sum; /* The sums of the words that were sent. */
 
     QnPairsCursor cursor; /* After the window. */
     GArray *window;       /* Of QnBlockPair. */
@@ -116,7 +116,7 @@ static gboolean send_window(QnCounter *counter, GError **error)
                                          count * sizeof *block_pairs, error);
 }
 
-/* The next is listed while the device still works on the last. */
+/* The next window is listed while the device still works on the last one. */
 static gboolean next_window(QnCounter *counter, GError **error)
 {
     g_autoptr(GArray) window = g_array_new(FALSE, FALSE, sizeof(QnBlockPair));
@@ -252,7 +252,7 @@ uint64_t qn_counter_recounted(const QnCounter *counter)
     return counter->sampler.all_recounted;
 }
 
-/* Not a flip, which a second one would undo. */
+/* Adds 1 and does not flip a bit, since a second flip would undo the first. */
 static gboolean add_one(QnBuffer *buffer, size_t offset, GError **error)
 {
     uint32_t word = 0;
@@ -272,7 +272,7 @@ gboolean qn_counter_damage(QnCounter *counter, uint64_t choice, GError **error)
             add_one(counter->buffers[TALLIES], qn_tally_bytes(counter->survey), error));
 }
 
-/* Life */
+/* Making and freeing */
 
 static gboolean self_test(QnCounter *counter, GError **error)
 {

@@ -30,6 +30,6 @@ gboolean qn_counter_collect(QnCounter *counter, QnTally *tally, GError **error);
 /* How many tiles the host has recounted so far. */
 uint64_t qn_counter_recounted(const QnCounter *counter);
 
-/* Changes a word on the device. As `choice` is 0, 1 or 2 modulo 3, it is in one tally, in both, or
- * in a point. */
+/* Changes a word on the device. As `choice` is 0, 1 or 2 modulo 3, the word is in one tally, in
+ * both, or in a point. */
 gboolean qn_counter_damage(QnCounter *counter, uint64_t choice, GError **error);

@@ -16,7 +16,7 @@ typedef struct {
     const QnSurvey *survey;
     gboolean galaxyz;
     QnPairsEstimate *estimate;
-    Moments *moments[QN_ROLES]; /* Of all the points, and then of each patch. */
+    Moments *moments[QN_ROLES]; /* The moments of all the points, and then of each patch. */
     double scales[QN_ROLES];
 } Work;
 

@@ -49,7 +49,8 @@ static double extreme(const QnPairsGuess *guess, double q, double sign)
     return polynomial(guess, CLAMP(t, 0, 1)) + sign * 8 * FLT_EPSILON * magnitude;
 }
 
-/* Through edges spaced as Chebyshev's points are, by Newton's divided differences. */
+/* Fits the polynomial through edges spaced as Chebyshev's points are, by Newton's divided
+ * differences. */
 static gboolean interpolate(QnPairsGuess *guess, const float *edges, uint32_t n_bins)
 {
     const int degree = guess->degree;
@@ -74,7 +75,8 @@ static gboolean interpolate(QnPairsGuess *guess, const float *edges, uint32_t n_
     return TRUE;
 }
 
-/* Steeply enough that a polynomial of so low a degree cannot turn between two samples. */
+/* Whether the guess rises steeply enough that a polynomial of so low a degree cannot turn between
+ * two samples. */
 static gboolean rises(const QnPairsGuess *guess, uint32_t n_bins)
 {
     for (int i = 0; i < SLOPE_SAMPLES; i++) {

@@ -4,7 +4,7 @@
 
 #include "workloads/pairs/rule.h"
 
-/* The values are those of GUESS in pair_slots.cl. */
+/* The values are the same as for GUESS in pair_slots.cl. */
 typedef enum {
     QN_GUESS_NONE, /* The edges are too irregular: search them. */
     QN_GUESS_ROOT, /* x = sqrt(q) */

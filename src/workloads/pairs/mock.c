@@ -86,7 +86,7 @@ static void append_point(QnMock *mock, GString *text)
     draw_millionths(mock, angles);
     append_millionths(text, angles[0], ' ');
     append_millionths(text, angles[1], deep ? ' ' : '\n');
-    while (deep) { /* Kept with a chance that grows as its square. */
+    while (deep) { /* A distance is kept with a chance that grows as its square. */
         const double far = mock->distances[1];
         const double distance = far - (far - mock->distances[0]) * qn_mock_uniform(mock);
         if (qn_mock_uniform(mock) * far * far < distance * distance) {

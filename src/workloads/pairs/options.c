@@ -81,7 +81,7 @@ const QnOption qn_pairs_options[] = {
 
 static const char *const FILE_OPTIONS[QN_FILES] = {"output", "plot", "covariance", "save-rr"};
 
-/* The most specific that was given: --random-NAME2, --random-NAME, --NAME2, --NAME. */
+/* The most specific option that was given: --random-NAME2, --random-NAME, --NAME2, --NAME. */
 static char *option_for(const QnArgs *args, const char *name, QnPairsRole role)
 {
     for (int random = role == QN_RANDOM || role == QN_RANDOM2 ? 1 : 0; random >= 0; random--) {

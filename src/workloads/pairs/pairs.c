@@ -85,7 +85,7 @@ static void read_member(void *data, size_t role)
     reading->errors[role] = error;
 }
 
-/* Side by side, since unzipping a file keeps only one core busy. */
+/* Reads the catalogues side by side, since unzipping a file keeps only one core busy. */
 static gboolean read_members(QnPairsParams *params, const QnRuntime *rt, GError **error)
 {
     Reading reading = {.params = params, .rt = rt};
@@ -100,7 +100,7 @@ static gboolean read_members(QnPairsParams *params, const QnRuntime *rt, GError 
     return ok;
 }
 
-/* By content, so that a checkpoint outlives a renamed file but not a changed one. */
+/* Names the job by content, so that a checkpoint outlives a renamed file but not a changed one. */
 static void name_job(QnJob *job)
 {
     const QnPairsParams *params = job->params;

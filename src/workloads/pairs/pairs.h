@@ -25,10 +25,10 @@ typedef struct {
     gboolean twice;
     gboolean has_shape;
     QnCountShape shape;
-    char *outputs[QN_FILES]; /* NULL for those not asked for. */
-    char *rr_path;           /* To load. */
+    char *outputs[QN_FILES]; /* NULL for a file that was not asked for. */
+    char *rr_path;           /* The file of --load-rr, or NULL. */
 
-    QnSurvey *survey; /* Only its rule, until the job is prepared. */
+    QnSurvey *survey; /* Only the rule is set until the job is prepared. */
     QnPairsSchedule *schedule;
     QnTally *loaded; /* The counts of rr_path. */
 } QnPairsParams;

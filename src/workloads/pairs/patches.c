@@ -6,7 +6,7 @@
 #include "workloads/pairs/bounds.h"
 
 enum {
-    SAMPLE_POINTS = 1 << 16, /* That the centres are fitted to. */
+    SAMPLE_POINTS = 1 << 16, /* About how many points the centres are fitted to. */
     ROUNDS = 16,
 };
 
@@ -74,7 +74,7 @@ void qn_patches_assign(QnCatalogue *catalogue, const GArray *centres, gboolean o
     qn_parallel_runs(catalogue->count, assign_run, &assignment);
 }
 
-/* Picked by hash, so that row order plays no part. */
+/* The sample is picked by hash, so that row order plays no part. */
 static GArray *take_sample(const QnCatalogue *catalogue, gboolean on_sky)
 {
     GArray *sample = g_array_new(FALSE, FALSE, sizeof(QnPoint));
@@ -136,7 +136,8 @@ GArray *qn_patches_find(const QnCatalogue *catalogue, uint32_t count, gboolean o
     g_array_set_size(centres, MIN(count, places->len));
     if (centres->len == 0)
         return centres;
-    /* Sorted, so that sums are taken in one order, and copies of a point are told apart. */
+    /* The sample is sorted, so that sums are taken in one order, and copies of a point are told
+     * apart. */
     g_array_sort(places, qn_point_compare);
     start_with_boxes(&sample, centres->len);
     move_centres(&sample, centres);

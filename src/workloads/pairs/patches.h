@@ -15,7 +15,8 @@ gboolean qn_patches_collect(const QnPoint *points, size_t count, GArray *labels)
 uint32_t qn_patch_index(const GArray *labels, int32_t label);
 
 /* Up to `count` centres, as QnPoint, of compact patches with about equal shares of the points
- * (k-means). They depend on the points but not their order. `on_sky` looks at directions alone. */
+ * (k-means). The centres depend on the points but not their order. `on_sky` looks at directions
+ * alone. */
 GArray *qn_patches_find(const QnCatalogue *catalogue, uint32_t count, gboolean on_sky);
 
 /* Labels each point with the index of the nearest centre. */

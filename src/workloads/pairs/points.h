@@ -9,7 +9,7 @@
 typedef struct {
     double at[3]; /* A unit vector, or a position. */
     double weight;
-    int32_t patch; /* Its label. */
+    int32_t patch; /* The label of the point's patch. */
 } QnPoint;
 
 typedef struct {
@@ -40,7 +40,7 @@ char *qn_catalogue_fingerprint(const QnCatalogue *catalogue);
 typedef __int128 QnInt128;
 
 enum {
-    QN_WEIGHT_BITS = 56, /* Kept below the catalogue's largest weight. */
+    QN_WEIGHT_BITS = 56, /* The bits that are kept, from the catalogue's largest weight down. */
 };
 
 /* high * 2^28 + low: small halves make a product three 32-bit multiplications. */

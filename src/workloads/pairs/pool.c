@@ -5,12 +5,12 @@
 #include "base/parallel.h"
 
 enum {
-    STAGED_BLOCKS = 32, /* Packed side by side, and sent in one transfer. */
+    STAGED_BLOCKS = 32, /* Blocks that are packed side by side, and sent in one transfer. */
 };
 
 static const uint32_t NONE = UINT32_MAX;
 
-/* As in pair_data.cl. Without weights, it ends before them. */
+/* As in pair_data.cl. Without weights, a tile ends before `weight`. */
 typedef struct {
     float centre[3];
     float radius;
@@ -28,7 +28,7 @@ typedef struct {
 
 typedef struct {
     uint32_t place; /* Or NONE. */
-    uint64_t set;   /* The last that it was in. */
+    uint64_t set;   /* The last set that the block was in. */
 } Whereabouts;
 
 struct QnPairsPool {
@@ -38,7 +38,7 @@ struct QnPairsPool {
     Place *places;
     Whereabouts *blocks;
     uint64_t set;
-    GArray *members; /* Of the set. */
+    GArray *members; /* The blocks of the current set. */
     char *staging;
     uint32_t first_staged; /* The place that `staging` starts at. */
 };
@@ -176,7 +176,7 @@ static gboolean upload(QnPairsPool *pool, uint32_t count, GError **error)
                                          count * bytes, error);
 }
 
-/* Places are taken in order, so those in use are always the first ones. */
+/* Places are taken in order, so the places in use are always the first ones. */
 gboolean qn_pool_fill(QnPairsPool *pool, GError **error)
 {
     uint32_t missing = 0;

@@ -11,19 +11,19 @@ typedef struct {
 } QnDeviceBlockPair;
 
 enum {
-    QN_MAX_SAMPLES = 255, /* Between two audits. */
+    QN_MAX_SAMPLES = 255, /* The most sampled tiles between two audits. */
 };
 
 /* What the kernels tell the host for an audit. */
 typedef struct {
-    uint32_t sum; /* Of all the words that the device was sent. */
+    uint32_t sum; /* The sum of all the words that the device was sent. */
     uint32_t digests[QN_MAX_SAMPLES];
 } QnCountReport;
 
 typedef struct {
-    uint32_t items;    /* In a work-group. */
-    uint32_t held;     /* Points in the registers of each. */
-    uint32_t copies;   /* Of the histogram. */
+    uint32_t items;    /* Work-items in a work-group. */
+    uint32_t held;     /* Points in the registers of each work-item. */
+    uint32_t copies;   /* Copies of the histogram. */
     gboolean in_local; /* Else the histogram is too large for local memory. */
     gboolean fp64;     /* Else doubles are done in integers. */
 } QnCountShape;

@@ -29,7 +29,7 @@ typedef struct {
 
 #define QN_WATCH_NONE ((QnPairsWatch){UINT32_MAX, 0})
 
-/* For a launch of these block pairs; none unless a sample is due. */
+/* Picks a tile of a launch of these block pairs. Returns QN_WATCH_NONE unless a sample is due. */
 QnPairsWatch qn_sampler_pick(QnSampler *sampler, const QnBlockPair *block_pairs, uint32_t count);
 
 /* Recounts what has been picked. Best called while the device is busy. */

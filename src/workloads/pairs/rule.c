@@ -5,7 +5,8 @@
 #include "astro/barycentre.h"
 
 /* Catalogues rounded to decimals have pairs exactly on an edge, which rounding would scatter over
- * both bins. Edges are lowered by this much, in degrees or else as a fraction, to send them up. */
+ * both bins. Edges are lowered by this much, in degrees or else as a fraction, to put those pairs
+ * in the upper bin. */
 static const double TIE = 1e-12;
 
 static const double CLOSED = 1e30; /* A top edge that nothing reaches. */

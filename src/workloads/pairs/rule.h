@@ -14,7 +14,7 @@ typedef enum {
     QN_PAIRS_RPPI,
 } QnPairsMode;
 
-extern const char *const qn_pairs_modes[]; /* Their names, and NULL. */
+extern const char *const qn_pairs_modes[]; /* The modes' names, and then NULL. */
 
 /* Slot 0 is for pairs below the first edge, and the last for all others that are in no bin. Between
  * them lie n_bins runs of n_sight. */
@@ -22,9 +22,9 @@ typedef struct {
     QnPairsMode mode;
     uint32_t n_bins;
     double *edges;    /* n_bins + 1, as the user gave them. */
-    QnAngleUnit unit; /* Of those, for theta. */
+    QnAngleUnit unit; /* The unit of the edges, for theta. */
     uint32_t n_sight; /* Equal bins of mu or pi from 0; 1 for the other modes. */
-    double sight_max; /* Their top edge. */
+    double sight_max; /* The top edge of mu or pi. */
     double box[3];    /* The periods, or zeros. */
 
     /* Set by qn_rule_prepare. */

@@ -22,7 +22,8 @@ static json_t *header_for(const QnSurvey *survey)
                         survey->by_patch);
 }
 
-/* The total's, and those of the patches that have a random point: other data may add patches. */
+/* The row of the total, and the rows of the patches that have a random point: other data may add
+ * patches. */
 static GArray *rows_of(const QnSurvey *survey)
 {
     const QnPairsTerm *term = rr_term(survey);

@@ -5,6 +5,6 @@
 
 GBytes *qn_rr_save(const QnTally *tally);
 
-/* A tally with only those counts. Fails with QN_ERROR_INPUT unless the file is sound, and was made
- * from the survey's randoms, weights, patches and bins. */
+/* Returns a tally with only the random-random counts. Fails with QN_ERROR_INPUT unless the file is
+ * sound, and was made from the survey's randoms, weights, patches and bins. */
 QnTally *qn_rr_load(const char *path, const QnSurvey *survey, GError **error);

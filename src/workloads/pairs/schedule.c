@@ -4,8 +4,8 @@
 #include "base/parallel.h"
 
 enum {
-    /* A band is so many blocks against all others. Each of those is then used this often in a row,
-     * which spares transfers when the device holds only a part of the catalogues. */
+    /* A band is this many blocks against all others. Each other block is then used this often in a
+     * row, which spares transfers when the device holds only a part of the catalogues. */
     BAND_BLOCKS = 16,
     PROBES = 32,          /* Pairs of tiles that a block pair's cost is judged by. */
     UNIT_PAIRS = 1 << 14, /* About what even the smallest block pair costs. */
@@ -30,7 +30,7 @@ gboolean qn_tile_reaches(const QnSurvey *survey, const QnBlockPair *block_pair, 
                     &qn_survey_block(survey, block_pair->b)->bounds);
 }
 
-/* 0 if the blocks are too far apart. */
+/* The units that a block pair is worth; 0 if the blocks are too far apart. */
 static uint64_t units_of(const QnPairsRule *rule, const QnPairsBlock *a, const QnPairsBlock *b)
 {
     if (!in_reach(rule, &a->bounds, &b->bounds))

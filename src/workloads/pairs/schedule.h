@@ -1,9 +1,8 @@
 /* schedule.h: the pairs of blocks that are near enough to need counting, in a fixed order.
  *
- * Each such block pair is worth a number of units that follows its cost, at about 16,000 pairs a
- * unit, so that steps of equal length take equal times. A block pair is done in the step that
- * covers its first unit. Checkpoints rely on this order: a change needs a new QN_SCHEDULE_VERSION.
- */
+ * * Each block pair is worth a number of units that follows its cost, at about 16,000 pairs a unit,
+ * so that steps of equal length take equal times. A block pair is done in the step that covers its
+ * first unit. Checkpoints rely on this order: a change needs a new QN_SCHEDULE_VERSION. */
 #pragma once
 
 #include "workloads/pairs/survey.h"
@@ -13,7 +12,7 @@ enum {
 };
 
 typedef struct {
-    uint64_t unit; /* Its first. */
+    uint64_t unit; /* The block pair's first unit. */
     uint32_t term;
     uint32_t a, b; /* Blocks of the survey. */
 } QnBlockPair;
@@ -38,7 +37,7 @@ typedef struct {
     uint64_t unit;
 } QnPairsCursor;
 
-/* Before the first block pair that starts at `unit` or later. */
+/* A cursor before the first block pair that starts at `unit` or later. */
 QnPairsCursor qn_schedule_seek(const QnPairsSchedule *schedule, uint64_t unit);
 
 /* FALSE at the end. */

@@ -73,7 +73,7 @@ void qn_survey_make_patches(QnSurvey *survey, uint32_t count)
     survey->by_patch = TRUE;
 }
 
-/* Returns their count. */
+/* Returns the number of terms. */
 static uint32_t list_terms(const QnSurvey *survey, QnPairsTerm terms[QN_MAX_TERMS])
 {
     const gboolean cross = survey->members[QN_DATA2].present;

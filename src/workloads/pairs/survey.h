@@ -25,7 +25,8 @@ typedef struct {
     char *fingerprint;
 } QnPairsMember;
 
-/* One histogram. If the two are the same, each pair counts once, and no point pairs with itself. */
+/* One histogram. If `first` and `second` are the same, each pair counts once, and no point pairs
+ * with itself. */
 typedef struct {
     const char *name; /* dd, dr, rd or rr. */
     QnPairsRole first, second;
@@ -36,9 +37,9 @@ typedef struct {
     QnPairsRule rule;
     QnPairsMember members[QN_ROLES];
     gboolean by_patch; /* The points' labels matter. */
-    GArray *labels;    /* Of the patches that have a point, as ascending int32_t. */
+    GArray *labels;    /* The ascending int32_t labels of the patches that have a point. */
     /* Set by qn_survey_arrange. */
-    GArray *blocks;                  /* Of QnPairsBlock. */
+    GArray *blocks;                  /* An array of QnPairsBlock. */
     QnPairsTerm terms[QN_MAX_TERMS]; /* If there are randoms, rr is the last. */
     uint32_t n_terms;
     gboolean weighted;
@@ -52,7 +53,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSurvey, qn_survey_free)
 void qn_survey_make_patches(QnSurvey *survey, uint32_t count);
 
 /* These two need the rule and which members are present, and fail with QN_ERROR_INPUT: the first if
- * the tally would be too large with so many patches, the second if the labels become too many. */
+ * the tally would be too large with `patches` patches, the second if the labels become too many. */
 gboolean qn_survey_check_counters(const QnSurvey *survey, uint32_t patches, GError **error);
 gboolean qn_survey_add_labels(QnSurvey *survey, const QnPoint *points, size_t count,
                               GError **error);

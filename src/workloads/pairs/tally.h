@@ -12,11 +12,11 @@ typedef struct {
     uint64_t *words;
 } QnTally;
 
-/* Zeros. Borrows `survey`. */
+/* Returns a tally of zeros. Borrows `survey`. */
 QnTally *qn_tally_new(const QnSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTally, g_free)
 
-/* NULL gives zeros. Fails with QN_ERROR_DAMAGED. */
+/* NULL bytes give zeros. Fails with QN_ERROR_DAMAGED. */
 QnTally *qn_tally_from_bytes(const QnSurvey *survey, GBytes *bytes, GError **error);
 GBytes *qn_tally_to_bytes(const QnTally *tally);
 
@@ -30,7 +30,7 @@ typedef struct {
     uint32_t rows[3];
 } QnPairsRows;
 
-/* Those that a task's pairs go to. */
+/* The rows that a block pair's counts are added to. */
 QnPairsRows qn_block_pair_rows(const QnSurvey *survey, const QnBlockPair *block_pair);
 
 typedef struct {

@@ -14,7 +14,7 @@ enum {
 typedef struct {
     const QnPoint *points;
     uint32_t count;
-    uint32_t patch; /* The index of its label. */
+    uint32_t patch; /* The index of the patch's label. */
     double weight_scale;
     QnPairsBounds bounds;
     QnPairsBounds tiles[QN_BLOCK_TILES];
@@ -24,6 +24,6 @@ uint32_t qn_block_tiles(const QnPairsBlock *block);
 uint32_t qn_points_in_tile(const QnPairsBlock *block, uint32_t tile);
 
 /* Reorders the points, and appends their QnPairsBlock. `labels` is every patch label, ascending,
- * and `weighted` is whether any catalogue of the job is. */
+ * and `weighted` is whether any catalogue of the job has weights. */
 void qn_catalogue_tile(QnCatalogue *catalogue, const GArray *labels, gboolean weighted,
                        GArray *blocks);

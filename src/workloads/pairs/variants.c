@@ -41,7 +41,7 @@ static void *open_instance(void *data, QnStream *stream, const char *variant, GE
     return instance;
 }
 
-/* In launches sized as the loop sizes them. */
+/* Counts in launches that are sized as the loop sizes them. */
 static gboolean count_units(Instance *instance, uint64_t units, GError **error)
 {
     if (!qn_counter_seek(instance->counter, 0, units, error))

@@ -13,7 +13,7 @@ enum {
 };
 
 enum {
-    TILE = 2048, /* These two as the kernels have them. */
+    TILE = 2048, /* TILE and BASELINE_BYTES must match the kernels. */
     BASELINE_BYTES = 16,
 };
 

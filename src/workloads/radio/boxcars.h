@@ -1,5 +1,5 @@
-/* boxcars.h: the search for single pulses on the device. A find's place is its first sample, and
- * its detail the number of its width. */
+/* boxcars.h: the search for single pulses on the device. A detection's place is its first sample,
+ * and its detail the number of its width. */
 #pragma once
 
 #include "workloads/radio/boxcar_plan.h"
@@ -7,7 +7,7 @@
 
 typedef struct QnBoxcars QnBoxcars;
 
-/* A segment is a multiple of this, and starts at one. */
+/* A segment's start and length are multiples of the grain. */
 uint32_t qn_boxcars_grain(const QnBoxcarPlan *plan);
 
 void qn_boxcars_need(const QnBoxcarPlan *plan, uint32_t batch, uint32_t segment, QnNeed *need);
@@ -17,7 +17,7 @@ QnBoxcars *qn_boxcars_new(const QnTools *tools, const QnBoxcarPlan *plan, uint32
                           uint32_t segment, GError **error);
 void qn_boxcars_free(QnBoxcars *boxcars);
 
-/* The lengths of the series of the trials from `first_trial` on. */
+/* Chooses the trials from `first_trial` on. `samples` has the lengths of their series. */
 gboolean qn_boxcars_choose(QnBoxcars *boxcars, uint32_t first_trial, const uint64_t *samples,
                            uint32_t count, GError **error);
 

@@ -1,6 +1,6 @@
-/* Each find, from the best down, joins a better one that it touches at a neighbouring DM. Failing
- * that, it joins a candidate that would look like it at its DM. Unlike chains that go both ways,
- * this cannot lose a signal in stronger interference at another DM. */
+/* Each detection, from the best down, joins a better one that it touches at a neighbouring DM.
+ * Failing that, it joins a candidate that would look like it at its DM. Unlike chains that go both
+ * ways, this cannot lose a signal in stronger interference at another DM. */
 #include "workloads/radio/candidates.h"
 
 #include <math.h>
@@ -14,24 +14,24 @@ static const double NOISE_MARGIN = 6;
 
 enum {
     NEIGHBOURS = 3,    /* Trial DMs. */
-    EXPLAINING = 1000, /* Only so many of the best candidates explain others. */
+    EXPLAINING = 1000, /* Only this many of the best candidates explain others. */
 };
 
-/* A find on the axis of samples, or of turns in the whole series. */
+/* A detection on the axis of samples, or of turns in the whole series. */
 typedef struct {
     QnCandidate own;
     double low, high;
-    double samples; /* Of its pulse. */
+    double samples; /* The width of its pulse. */
     guint candidate;
 } Item;
 
 typedef struct {
     const QnSearch *search;
     QnSort sort;
-    Item *items; /* With the best first. */
+    Item *items; /* The best item comes first. */
     guint count;
     guint *by_place;
-    double reach;    /* No two that touch start further apart. */
+    double reach;    /* No two items that touch start further apart. */
     GArray *leaders; /* Each candidate's item. */
 } Merger;
 
@@ -110,7 +110,7 @@ static int by_low(const void *left, const void *right, void *items)
     return QN_ORDER(a, b);
 }
 
-/* The item that it joins, or its own. */
+/* Returns the index of the item that this item joins, or else `index`. */
 static guint find_better(const Merger *merger, guint index)
 {
     const Item *item = &merger->items[index];

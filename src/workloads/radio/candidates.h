@@ -1,4 +1,4 @@
-/* candidates.h: finds that are one signal, merged over time or period, width and DM. */
+/* candidates.h: detections that are one signal, merged over time or period, width and DM. */
 #pragma once
 
 #include "workloads/radio/search.h"
@@ -10,13 +10,13 @@ typedef struct {
     uint64_t first, last; /* The samples that a burst's members cover. */
     double period_s;
     uint32_t bins;
-    /* Its frequency is this fraction of that of the candidate `fundamental`; or they are 0. */
+    /* For a harmonic, its frequency over the frequency of the candidate `fundamental`; else 0. */
     uint32_t numerator, denominator, fundamental;
 } QnCandidate;
 
 typedef struct {
-    GArray *list;   /* Of QnCandidate, with the best first. */
-    GArray *of_top; /* The QnDetection that make up the first. */
+    GArray *list;   /* An array of QnCandidate, best first. */
+    GArray *of_top; /* The QnDetection that make up the best candidate. */
     uint64_t dropped;
 } QnCandidates;
 

@@ -16,7 +16,7 @@ static uint64_t samples_of(const QnCube *cube)
     return qn_trial_samples(cube->observation, cube->trial);
 }
 
-/* Of voltages, whole blocks. */
+/* The samples in a piece. For voltages, a piece is whole blocks. */
 static uint64_t piece_of(const QnCube *cube)
 {
     const uint64_t kept = cube->observation->fft_kept;
@@ -98,7 +98,7 @@ gboolean qn_cube_adds_up(const QnCube *cube, uint64_t pieces)
            fabs(sum) <= 1e-2 * size + 1e-3 * count;
 }
 
-/* The power of a band of voltages changes only so fast, so its samples are not independent. */
+/* The power of a band of voltages changes slowly, so its samples are not independent. */
 static double variance_of(const QnCube *cube)
 {
     return cube->values[0] / (double)samples_of(cube) *

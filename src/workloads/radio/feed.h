@@ -6,8 +6,8 @@
 #include "workloads/radio/tools.h"
 
 enum {
-    QN_FEED_ALIGNMENT = 1024, /* Of a pitch and an origin. */
-    QN_FEED_BUNDLE = 8,       /* So many trials of a filterbank cost no more than one. */
+    QN_FEED_ALIGNMENT = 1024, /* A pitch and an origin are multiples of this. */
+    QN_FEED_BUNDLE = 8,       /* This many trials of a filterbank cost no more than one. */
 };
 
 typedef struct {
@@ -35,5 +35,5 @@ QnRow qn_feed_row(const QnFeed *feed, uint32_t row);
 /* Compares a random stretch of a row, as last filled, with the host's. Fails with QN_ERROR_CHECK.
  */
 gboolean qn_feed_compare(QnFeed *feed, uint32_t row, GError **error);
-/* Makes a random segment of that trial anew, and compares that. */
+/* Makes a random segment of the trial anew, and compares it with the host's. */
 gboolean qn_feed_try(QnFeed *feed, uint32_t trial, GError **error);

@@ -9,7 +9,7 @@ enum {
     DELAYS,
 };
 
-/* In a launch: 50 ms on a weak card, or on a CPU. */
+/* The additions in a launch: 50 ms on a weak card, or on a CPU. */
 static const double GPU_SUMS = 1e10;
 static const double CPU_SUMS = 1e8;
 

@@ -10,7 +10,7 @@ enum {
 };
 
 typedef struct {
-    /* Of `buffers`; returns what else it takes. */
+    /* Sets the sizes of `buffers`, and returns the other bytes that the feed takes. */
     uint64_t (*sizes)(const QnObservation *observation, const QnFeedSizes *sizes, uint64_t *bytes);
     gboolean (*open)(QnFeed *feed, GError **error);
     gboolean (*choose)(QnFeed *feed, GError **error); /* May be NULL. */
@@ -27,7 +27,7 @@ struct QnFeed {
     QnFeedSizes sizes;
     uint32_t first_trial, count;
     uint64_t origin;
-    uint64_t loaded; /* The origin of the input that is on the device, or all ones. */
+    uint64_t loaded; /* The origin of the input that is on the device, or UINT64_MAX. */
     QnBuffer *series;
     QnBuffer *buffers[QN_FEED_BUFFERS];
     QnKernel *kernels[QN_FEED_KERNELS];

@@ -21,7 +21,7 @@ enum {
 };
 
 enum {
-    DM_BITS = 24, /* These two as the chirp's kernel has them. */
+    DM_BITS = 24, /* DM_BITS and CHIRP_LINES must match the chirp's kernel. */
     CHIRP_LINES = 8,
 };
 

@@ -7,7 +7,7 @@
 #include "workloads/radio/host_series.h"
 
 enum {
-    COLUMNS = 128, /* Of an image, at most. */
+    COLUMNS = 128, /* The most columns of an image. */
     DM_POINTS = 41,
 };
 
@@ -26,7 +26,7 @@ static void add_point(GArray *points, double x, double y)
     g_array_append_vals(points, &(QnPlotPoint){x, y, NAN}, 1);
 }
 
-/* The best of each trial. */
+/* Adds a point for the best detection of each trial. */
 static void add_detections(GArray *points, const QnObservation *observation, const GArray *members)
 {
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
@@ -38,7 +38,7 @@ static void add_detections(GArray *points, const QnObservation *observation, con
     g_array_sort(points, qn_compare_doubles); /* By x. */
 }
 
-/* Evenly about `dm`, over the range that smears a pulse of so many samples ten times. */
+/* DMs lie evenly about `dm`, over the range that smears a pulse of width `samples` ten times. */
 static double dm_at(const QnObservation *observation, double dm, double samples, int index)
 {
     return dm + (2.0 * index / (DM_POINTS - 1) - 1) * 10 * samples / qn_sweep(observation);

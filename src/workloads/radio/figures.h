@@ -4,12 +4,13 @@
 #include "workloads/radio/candidates.h"
 #include "workloads/radio/cube.h"
 
-/* Its pulse, waterfall and S/N against DM, from the file. Fails as qn_spectra_read does. */
+/* Draws the best burst's pulse, waterfall and S/N against DM, from the file. Fails as
+ * qn_spectra_read does. */
 GBytes *qn_burst_figure(const QnSearch *search, const QnCandidates *bursts, const char *title,
                         GError **error);
 
-/* Its profile, sub-integrations and S/N against DM. That is by turning the bands, or else from
- * `members`, which may be NULL. */
+/* Draws the profile, sub-integrations and S/N against DM. The last comes from turning the bands, or
+ * else from the detections `members`, which may be NULL. */
 GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *members);
 
 GBytes *qn_empty_figure(const char *title);

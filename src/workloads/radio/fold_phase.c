@@ -1,4 +1,4 @@
-/* fold_phase.c: folds a known pulsar. That is one pass over the file, so the host does it. */
+/* fold_phase.c: folds a known pulsar. Folding is one pass over the file, so the host does it. */
 #include "base/error.h"
 #include "table/results.h"
 #include "workloads/radio/figures.h"

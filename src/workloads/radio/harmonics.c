@@ -1,21 +1,20 @@
 /* harmonics.c: which periods are another candidate, folded at a fraction of its frequency.
  *
- * Folded at u / v of its frequency, a pulsar keeps at most 1 / sqrt(u v) of its S/N. A weaker
- * candidate is flagged if it lies at such a fraction, at about the same DM, and is not much
- * brighter than that. The margin grows with the S/N, as real pulses vary. */
+ * * * Folded at u / v of its frequency, a pulsar keeps at most 1 / sqrt(u v) of its S/N. A weaker
+ * candidate is flagged if it lies at a fraction u / v, at about the same DM, and is not much
+ * brighter than that bound. The margin grows with the S/N, as real pulses vary. */
 #include <math.h>
 
 #include "workloads/radio/candidates.h"
 
 static const double MARGIN = 3;
-static const double MOST_DRIFT = 6; /* In pulse widths, over the series. */
-static const double SIDELOBE_TURNS =
-    3; /* The same for the period itself, whose peak has sidelobes. */
+static const double MOST_DRIFT = 6;     /* In pulse widths, over the series. */
+static const double SIDELOBE_TURNS = 3; /* The drift in turns that sidelobes have. */
 static const double BRIGHT_MARGIN = 1.25;
 
 enum {
     MOST_DENOMINATOR = 100,
-    FUNDAMENTALS = 200, /* Only so many of the best are tried as such. */
+    FUNDAMENTALS = 200, /* This many of the best candidates are tried as fundamentals. */
 };
 
 static double duty_of(const QnCandidate *candidate)

@@ -9,7 +9,7 @@
 
 enum {
     PIECE = 1 << 21,
-    BLOCK_POINTS = 1 << 22, /* Of the blocks that are worked on side by side. */
+    BLOCK_POINTS = 1 << 22, /* The points of all the blocks that are worked on side by side. */
 };
 
 QnExcerpt qn_excerpt_of(const QnObservation *observation, uint32_t trial, uint64_t first,
@@ -67,7 +67,7 @@ static gboolean sum_channels(QnObservation *observation, const QnExcerpt *excerp
 
 /* Voltages */
 
-/* Forward. roots[h + k] is exp(-pi i k / h), for each power of two h. */
+/* A forward FFT. roots[h + k] is exp(-pi i k / h), for each power of two h. */
 static void transform(double complex *points, size_t length, const double complex *roots)
 {
     for (size_t i = 1, j = 0; i < length; i++) {
@@ -129,7 +129,8 @@ static void dedisperse_block(void *data, size_t index)
         }
         transform(spectrum, length, blocks->roots);
         for (uint32_t band = 0; band < excerpt->bands; band++) {
-            /* The inverse is the transform of the conjugate, but for one that the power ignores. */
+            /* The inverse is the transform of the conjugate, up to a conjugation that the power
+             * ignores. */
             for (size_t i = 0; i < length; i++)
                 points[i] =
                     band_of_bin(blocks, i) == band ? conj(spectrum[i] * blocks->chirp[i]) : 0;
@@ -143,7 +144,7 @@ static void dedisperse_block(void *data, size_t index)
     }
 }
 
-/* With zeros outside the file. */
+/* Reads the blocks' voltages, with zeros outside the file. */
 static gboolean read_parts(QnObservation *observation, const Blocks *blocks, size_t count,
                            GError **error)
 {

@@ -24,7 +24,7 @@ enum {
     NEIGHBOURS = 10, /* On each side. */
 };
 
-/* The logarithm of each one's deviation within blocks from all over the file. */
+/* The logarithm of each channel's deviation within blocks from all over the file. */
 static gboolean survey(const QnRecording *head, double *levels, GError **error)
 {
     const size_t count = MIN(qn_block_spectra(head), head->samples);
@@ -51,7 +51,8 @@ static gboolean survey(const QnRecording *head, double *levels, GError **error)
     return TRUE;
 }
 
-/* Those that are dead, or far noisier or quieter than their neighbours, and by a tenth at least. */
+/* Marks the channels that are dead, or far noisier or quieter than their neighbours, and by a tenth
+ * at least. */
 static gboolean find_odd(const QnRecording *head, gboolean *odd, GError **error)
 {
     const size_t channels = head->channels;
@@ -253,7 +254,7 @@ static gboolean plan_trials(QnObservation *observation, const QnDmRequest *reque
                    request->low, high, MAX_TRIALS);
 }
 
-/* The filter rings beyond its sweep for about the square root of that. */
+/* The filter rings beyond its sweep for about the square root of the sweep. */
 static void plan_blocks(QnObservation *observation)
 {
     const uint32_t sweep =

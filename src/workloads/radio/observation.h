@@ -23,16 +23,16 @@ typedef struct {
 
 typedef struct {
     QnRuntime *rt;
-    GPtrArray *recordings;   /* Several only if they are series; then by DM. */
-    const QnRecording *head; /* The first. */
-    uint64_t samples;        /* Of the longest. */
+    GPtrArray *recordings;   /* Only time series may be several; they are sorted by DM. */
+    const QnRecording *head; /* The first recording. */
+    uint64_t samples;        /* The length of the longest recording. */
     QnCleaning cleaning;
     GArray *live; /* The uint32_t numbers of the channels that count, from the top down. */
     GArray *dms;  /* Rising. */
     /* Voltages are transformed in blocks, of which the first `margin` and the last points are lost.
      */
     uint32_t fft_length, fft_kept, fft_margin;
-    double typical_power; /* Of voltages, where they are not zero. */
+    double typical_power; /* The power of voltages, where they are not zero. */
     _Atomic gboolean has_told_of_repairs;
 } QnObservation;
 
@@ -40,9 +40,9 @@ QnObservation *qn_observation_new(void);
 void qn_observation_free(QnObservation *observation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnObservation, qn_observation_free)
 
-/* Takes `recording`. These two fail with QN_ERROR_INPUT. */
+/* Takes `recording`. This function and the next fail with QN_ERROR_INPUT. */
 gboolean qn_observation_add(QnObservation *observation, QnRecording *recording, GError **error);
-/* Once all are added and the cleaning is set. */
+/* Call it once all recordings are added and the cleaning is set. */
 gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
                                const QnDmRequest *request, GError **error);
 
@@ -50,7 +50,7 @@ double qn_trial_dm(const QnObservation *observation, uint32_t trial);
 const QnRecording *qn_trial_recording(const QnObservation *observation, uint32_t trial);
 uint64_t qn_trial_samples(const QnObservation *observation, uint32_t trial);
 
-/* How much later than the top of the band, in samples. */
+/* How much later a pulse comes at `mhz` than at the top of the band, in samples. */
 double qn_lag(const QnObservation *observation, double dm, double mhz);
 uint32_t qn_delay(const QnObservation *observation, double dm, double mhz); /* Rounded. */
 /* The lag across the band for each unit of DM; 0 if the band is not known. */
@@ -58,8 +58,8 @@ double qn_sweep(const QnObservation *observation);
 /* The samples that dedispersion costs a series. */
 uint32_t qn_shortfall(const QnObservation *observation, double dm);
 
-/* The turns for each unit of DM by which coherent dedispersion advances that bin of a block. */
+/* The turns for each unit of DM by which coherent dedispersion advances a bin of a block. */
 double qn_chirp_turns(const QnObservation *observation, uint32_t bin);
 
-/* The step that a plan would take from that DM. */
+/* The step that a plan would take from `dm`. */
 double qn_dm_step(const QnObservation *observation, const QnDmRequest *request, double dm);

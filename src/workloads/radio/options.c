@@ -157,7 +157,7 @@ static gboolean parse_widths(const char *text, QnBoxcarPlan *plan, GError **erro
     return TRUE;
 }
 
-/* The texts are those of pmin, pmax, bmin and bmax. */
+/* `names` and `texts` are for pmin, pmax, bmin and bmax. */
 static gboolean add_range(GArray *ranges, const char *const *names, const char *const *texts,
                           GError **error)
 {

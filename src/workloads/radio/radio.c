@@ -10,8 +10,8 @@
 #include "workloads/radio/sizes.h"
 
 enum {
-    VERSION = 1,         /* Of the searches' rules, which a checkpoint's finds depend on. */
-    HASHED_PIECES = 256, /* Of all files together. */
+    VERSION = 1,         /* A checkpoint depends on this version of the searches' rules. */
+    HASHED_PIECES = 256, /* The pieces that are hashed, of all files together. */
 };
 
 static void free_params(void *data)
@@ -48,7 +48,7 @@ static const QnEncoding PERIOD_RANGE_ENCODING = QN_ENCODING(
 static const QnEncoding SPAN_ENCODING =
     QN_ENCODING(QnSpan, QN_MEMBER(QnSpan, low, 8), QN_MEMBER(QnSpan, high, 8));
 
-/* Its length and then its items. NULL counts as empty. */
+/* Hashes an array's length and then its items. NULL counts as empty. */
 static void hash_array(const QnEncoding *encoding, const GArray *array, GChecksum *hash)
 {
     const uint32_t length = array ? array->len : 0;
@@ -57,8 +57,8 @@ static void hash_array(const QnEncoding *encoding, const GArray *array, GChecksu
         qn_hash_encoded(encoding, array->data, length, hash);
 }
 
-/* By pieces of the content, which is quick, so that a checkpoint outlives a renamed file. The job's
- * sources then hold the checkpoint to the whole content. */
+/* Names the job by pieces of the content, which is quick, so that a checkpoint outlives a renamed
+ * file. The job's sources then hold the checkpoint to the whole content. */
 static gboolean name_job(QnJob *job, GError **error)
 {
     const QnRadioParams *params = job->params;

@@ -11,7 +11,7 @@ extern const QnPhase qn_dedisperse_phase, qn_search_phase, qn_fold_phase;
 typedef enum {
     QN_RADIO_OUTPUT,
     QN_RADIO_PLOT,
-    QN_RADIO_BURSTS_OUTPUT, /* These two are of `ffa --bursts`. */
+    QN_RADIO_BURSTS_OUTPUT, /* This file and the next are for `ffa --bursts`. */
     QN_RADIO_BURSTS_PLOT,
     QN_RADIO_FILES,
 } QnRadioFile;
@@ -20,10 +20,10 @@ typedef struct {
     GStrv paths;
     QnDmRequest dms;
     QnSearch search; /* For dedisperse and fold, it looks for nothing. */
-    double period_s; /* These two are of a fold. */
+    double period_s; /* `period_s` and `bins` are for a fold. */
     uint32_t bins;
-    char *outputs[QN_RADIO_FILES]; /* NULL for those not asked for. */
-    QnRuntime quiet;               /* A benchmark's, until it has a device. */
+    char *outputs[QN_RADIO_FILES]; /* NULL for a file that was not asked for. */
+    QnRuntime quiet;               /* A benchmark's runtime, until it has a device. */
 } QnRadioParams;
 
 QnJob *qn_radio_job_new(const QnWorkload *workload);

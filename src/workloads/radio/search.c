@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "workloads/radio/ffa/ffa.h"
 
-static const uint32_t PARTS[QN_SORTS] = {32, 64}; /* Of the time, and of the periods. */
+static const uint32_t PARTS[QN_SORTS] = {32, 64}; /* The zones in time, and in period. */
 static const uint32_t CAPACITIES[QN_SORTS] = {1 << 14, 1 << 16};
 
 enum {
@@ -110,7 +110,7 @@ uint32_t qn_search_folded_before(const QnSearch *search, uint32_t trial)
     return search->ffa ? (trial + search->every - 1) / search->every : 0;
 }
 
-/* The haul */
+/* The detections */
 
 static uint32_t dm_zones(const QnSearch *search)
 {

@@ -13,18 +13,18 @@ typedef struct {
     GArray *ranges; /* QnPeriodRange, with no bins if they are left to quern; empty for no FFA. */
     GArray *zapped; /* QnSpan of Hz; or NULL. */
     double least_snr, median_s, widest_share;
-    uint32_t every;  /* Of the trial DMs, every so many are folded; 0 until it is chosen. */
-    uint32_t summed; /* Samples for each one that is folded; a power of two. */
+    uint32_t every;  /* One trial DM in `every` is folded; 0 until it is chosen. */
+    uint32_t summed; /* Samples that are added up before folding; a power of two. */
     QnFfaPlan *ffa;
 } QnSearch;
 
 QnSearch qn_search_new(void);
 void qn_search_clear(QnSearch *search);
 
-/* Once the observation has its recordings. Fails with QN_ERROR_INPUT. */
+/* Call it once the observation has its recordings. Fails with QN_ERROR_INPUT. */
 gboolean qn_search_settle(QnSearch *search, QnRuntime *rt, QnDmRequest request, GError **error);
 
-/* The number of trials before that one that are folded. */
+/* The number of trials before `trial` that are folded. */
 uint32_t qn_search_folded_before(const QnSearch *search, uint32_t trial);
 
 typedef enum {
@@ -36,7 +36,7 @@ typedef enum {
 typedef struct {
     const QnSearch *search;
     QnTop *all[QN_SORTS];
-    QnTop *fresh[QN_SORTS]; /* The best few since they were last taken. */
+    QnTop *fresh[QN_SORTS]; /* The best few detections since these were last taken. */
 } QnDetections;
 
 QnDetections qn_detections_new(const QnSearch *search);
@@ -47,5 +47,5 @@ void qn_detections_add(QnDetections *detections, QnSort sort, QnDetection detect
 GArray *qn_detections_take_fresh(QnDetections *detections, QnSort sort);
 
 GBytes *qn_detections_save(const QnDetections *detections);
-/* Adds to it. Accepts NULL. Fails with QN_ERROR_DAMAGED. */
+/* Adds the saved detections. `saved` may be NULL. Fails with QN_ERROR_DAMAGED. */
 gboolean qn_detections_load(QnDetections *detections, GBytes *saved, GError **error);

@@ -1,11 +1,11 @@
-/* search_phase.c: the one phase of bursts and ffa. A unit is a trial DM, and the state is the haul.
- * Units wait until they make a batch, or until a check. */
+/* search_phase.c: the one phase of bursts and ffa. A unit is a trial DM, and the state is the
+ * detections. Units wait until they make a batch, or until a check. */
 #include "base/error.h"
 #include "workloads/radio/radio.h"
 #include "workloads/radio/searcher.h"
 
-/* Batches grow while they take less, so that a stop loses little. If each must read the file again,
- * large ones are worth more. */
+/* Batches grow while they take less than this, so that a stop loses little. If each batch must read
+ * the file again, large ones are worth more. */
 static const double BATCH_S = 1;
 static const double STREAMING_BATCH_S = 60;
 

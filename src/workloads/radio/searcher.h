@@ -13,8 +13,8 @@ typedef struct {
     QnBoxcars *boxcars;
     QnFfa *ffa;
     QnBuffer *whole;    /* A series for each slot. */
-    GArray *expected;   /* Of the planted pulsar, once the host has scored it. */
-    float rescored_snr; /* The best period that the host has confirmed. */
+    GArray *expected;   /* The planted pulsar's S/Ns, once the host has scored it. */
+    float rescored_snr; /* The S/N of the best period that the host has confirmed. */
 } QnSearcher;
 
 /* Sizes itself by what the stream has left, and passes the check. Borrows its arguments. */
@@ -22,17 +22,17 @@ QnSearcher *qn_searcher_new(QnStream *stream, const QnSearch *search, GError **e
 void qn_searcher_free(QnSearcher *searcher);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSearcher, qn_searcher_free)
 
-/* At most a batch. */
+/* Searches `count` trials, which are at most a batch. */
 gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count,
                          QnDetections *detections, GError **error);
 
 /* searcher_check.c */
 
-/* Compares a piece of that trial's series, searches for planted signals, and scores the haul's
- * fresh finds again on the host. `detections` may be NULL. Fails with QN_ERROR_CHECK. */
+/* Compares a piece of the trial's series, searches for planted signals, and scores the fresh
+ * detections again on the host. `detections` may be NULL. Fails with QN_ERROR_CHECK. */
 gboolean qn_searcher_check(QnSearcher *searcher, uint32_t trial, QnDetections *detections,
                            GError **error);
 
-/* Searches that trial again, as if its series on the device had turned into bright pulses. */
+/* Searches the trial again, as if its series on the device had turned into bright pulses. */
 gboolean qn_searcher_damage(QnSearcher *searcher, uint32_t trial, QnDetections *detections,
                             GError **error);

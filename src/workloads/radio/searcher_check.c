@@ -1,4 +1,4 @@
-/* searcher_check.c: planted signals, and the host's own scores of the best finds. */
+/* searcher_check.c: planted signals, and the host's own scores of the best detections. */
 #include <inttypes.h>
 #include <math.h>
 
@@ -56,7 +56,7 @@ static gboolean burst_agrees(const QnBoxcarPlan *plan, const QnDetection *detect
                    detection->place, detection->snr, snr);
 }
 
-/* Searches a grain of it in the place of the trial's series. */
+/* Searches a grain of synthetic bursts in the place of the trial's series. */
 static gboolean search_synthetic_bursts(QnSearcher *searcher, uint32_t trial, uint64_t samples,
                                         double snr, QnRecipe *recipe, QnSink *sink, GError **error)
 {
@@ -157,8 +157,8 @@ static void score_probes(const QnFfaPlan *plan, const QnRecipe *recipe, GArray *
     }
 }
 
-/* A short series or a narrow median may keep it under the threshold, and then it need not be found.
- */
+/* A short series or a narrow median may keep the pulsar under the threshold, and then it need not
+ * be found. */
 static gboolean finds_planted_pulsar(QnSearcher *searcher, GError **error)
 {
     const QnFfaPlan *plan = searcher->search->ffa;
@@ -185,7 +185,7 @@ static gboolean finds_planted_pulsar(QnSearcher *searcher, GError **error)
     return TRUE;
 }
 
-/* That takes a pass over the whole file, so it is done for the DM of a new best find alone. */
+/* Rescoring takes a pass over the whole file, so it is done only for a new best detection's DM. */
 static gboolean rescore_periods(QnSearcher *searcher, const GArray *detections, GError **error)
 {
     const QnSearch *search = searcher->search;

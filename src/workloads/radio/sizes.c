@@ -77,7 +77,7 @@ static Knobs most_useful(const QnSearch *search, const QnDeviceInfo *device, con
                        : 1};
 }
 
-/* Each knob in turn is doubled for as long as that fits. */
+/* Each knob in turn is doubled for as long as the result fits. */
 QnSizes qn_sizes_choose(const QnSearch *search, const QnDeviceInfo *device, uint64_t bytes)
 {
     Knobs knobs = {1, qn_boxcars_grain(&search->boxcars), 0, 1};

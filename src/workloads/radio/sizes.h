@@ -1,5 +1,5 @@
-/* sizes.h: how a radio job spends its memory. That follows from its plan and its grant, never from
- * its data, and changes no result. */
+/* sizes.h: how a radio job spends its memory. The sizes follow from its plan and its grant, never
+ * from its data, and change no result. */
 #pragma once
 
 #include "task/workload.h"
@@ -8,18 +8,18 @@
 
 typedef struct {
     QnFeedSizes feed;
-    uint32_t segment; /* Samples. A row also has `lead` before it, and some after. */
+    uint32_t segment; /* In samples. A row also has `lead` samples before it, and some after. */
     uint32_t lead;
     uint32_t slots; /* The most trials of a batch that are folded. */
-    uint32_t area;  /* Of the FFA. */
+    uint32_t area;  /* The FFA's area (ffa/ffa.h). */
 } QnSizes;
 
-/* The best that fit in `bytes`, or else the least. */
+/* The best sizes that fit in `bytes`, or else the least. */
 QnSizes qn_sizes_choose(const QnSearch *search, const QnDeviceInfo *device, uint64_t bytes);
 
 /* Sets the plan's memory. */
 void qn_sizes_plan(const QnSearch *search, const QnDeviceInfo *device, QnPlan *plan);
 
-/* Of the buffer that collects whole series for the FFA. */
+/* The size of the buffer that collects whole series for the FFA. */
 uint64_t qn_sizes_whole_bytes(const QnSearch *search, const QnSizes *sizes);
 uint64_t qn_search_host_bytes(const QnSearch *search);

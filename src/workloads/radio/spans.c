@@ -102,7 +102,7 @@ gboolean qn_spans_meet(const GArray *spans, double low, double high)
 {
     if (!spans || spans->len == 0)
         return FALSE;
-    const QnSpan *last = (const QnSpan *)spans->data; /* That starts by `high`, if any does. */
+    const QnSpan *last = (const QnSpan *)spans->data; /* The last span that starts by `high`. */
     for (guint count = spans->len; count > 1; count -= count / 2)
         last += last[count / 2].low <= high ? count / 2 : 0;
     return last->low <= high && last->high >= low;

@@ -19,7 +19,7 @@ typedef struct {
 /* Makes the named kernels of a source that follows radio_group.cl. The names end with NULL. */
 gboolean qn_radio_kernels(QnStream *stream, const QnSource *source, const char *options,
                           const char *const *names, QnKernel **kernels, GError **error);
-/* -DWIDTHS and -DWIDEST. */
+/* Appends -DWIDEST and -DWIDTHS. */
 void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count);
 
 /* Floats of a buffer from `offset` on. */
@@ -46,7 +46,7 @@ uint64_t qn_best_bytes(uint64_t strata, uint32_t kept);
 gboolean qn_tools_keep_best(const QnTools *tools, QnBuffer *cells, uint32_t strata, QnBuffer *best,
                             uint32_t first_stratum, uint32_t kept, GError **error);
 
-/* Where finds go. */
+/* Where detections go. */
 typedef struct {
     void (*take)(void *user, QnDetection detection);
     void *user;

@@ -12,7 +12,7 @@ enum {
 typedef struct {
     const char *name;
     QnWavesMethod method;
-    uint32_t segments, sfts; /* Of each of two detectors, in a segment. */
+    uint32_t segments, sfts; /* Each of two detectors has `sfts` in a segment. */
     double band_hz, mismatch;
 } Job;
 

@@ -65,7 +65,8 @@ static void find_segments(QnWavesData *data)
     }
 }
 
-/* It has the range of the signals' frequencies, any Doppler shift, and the sinc's terms. */
+/* The band covers the range of the signals' frequencies, any Doppler shift, and the sinc's
+ * terms. */
 static gboolean find_band(QnWavesData *data, const QnWavesBox *box, GError **error)
 {
     const QnRange *spins = box->spins;

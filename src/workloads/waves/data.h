@@ -1,5 +1,5 @@
 /* data.h: a job's SFTs, whitened, in the band that it needs, and as its point of the sky sees them.
- * Times are those at the barycentre, in seconds from the reference time. */
+ * Times are at the barycentre, in seconds from the reference time. */
 #pragma once
 
 #include <complex.h>
@@ -10,8 +10,8 @@
 
 enum {
     QN_SPINS = 3,       /* The frequency and its derivatives. */
-    QN_SINC_TERMS = 8,  /* On each side, in demodulation. */
-    QN_BLIND_TWO_F = 4, /* The mean in noise. */
+    QN_SINC_TERMS = 8,  /* The bins that demodulation takes on each side. */
+    QN_BLIND_TWO_F = 4, /* The mean of 2F in noise. */
 };
 
 /* The numbers are part of a job's name. */
@@ -21,22 +21,22 @@ typedef enum {
     QN_DEMODULATION = 2,
 } QnWavesMethod;
 
-/* As the user gives it. */
+/* The space to search, as the user gives it. */
 typedef struct {
     double ra, dec, reference_gps_s;
     QnRange spins[QN_SPINS];
     double mismatch;
-    double segment_s; /* Or 0. */
+    double segment_s; /* 0 if no length was given. */
     double sqrt_sn[QN_DETECTORS];
     uint32_t n_sqrt_sn; /* 0 to measure the noise. */
     uint32_t method;
 } QnWavesBox;
 
 typedef struct {
-    double gps_s;  /* Of its start. */
-    double time_s; /* Of its middle. */
+    double gps_s;  /* When the SFT starts. */
+    double time_s; /* The time of the SFT's middle. */
     double rate;
-    double a, b; /* Times the root of its noise weight. */
+    double a, b; /* The antenna patterns, times the root of the SFT's noise weight. */
     /* Combinations of a and b with which its segment's 2F is the power of two sums. */
     double filters[2];
     uint32_t detector;
@@ -44,7 +44,7 @@ typedef struct {
 } QnSft;
 
 typedef struct {
-    size_t first, end; /* Its SFTs. */
+    size_t first, end; /* The range of the segment's SFTs. */
     double start_s, end_s;
     gboolean is_blind; /* Its SFTs cannot tell a from b, and its 2F is QN_BLIND_TWO_F. */
 } QnSegment;
@@ -55,16 +55,16 @@ typedef struct {
     GArray *segments;
     uint32_t blind_segments;
     gboolean has_detector[QN_DETECTORS];
-    double duration_s; /* Of an SFT. */
+    double duration_s; /* The duration of one SFT. */
     uint32_t first_bin, width;
     float complex *bins; /* `width` for each SFT. In noise, their mean power is 1. */
-    double loudest;      /* Of their magnitudes. */
+    double loudest;      /* The largest magnitude of a bin. */
 } QnWavesData;
 
 void qn_waves_data_clear(QnWavesData *data);
 
-/* A caller sets the SFTs' starts, detectors and segments, and the duration. This then makes the
- * segments, views and band. Fails with QN_ERROR_INPUT or QN_ERROR_STOPPED. */
+/* A caller sets the SFTs' starts, detectors and segments, and the duration. This function then
+ * makes the segments, views and band. Fails with QN_ERROR_INPUT or QN_ERROR_STOPPED. */
 gboolean qn_waves_data_lay_out(QnWavesData *data, const QnWavesBox *box, const QnRuntime *rt,
                                GError **error);
 /* Makes room for the bins, or fails with QN_ERROR_NO_FIT. */
@@ -72,7 +72,7 @@ gboolean qn_waves_data_reserve(QnWavesData *data, GError **error);
 /* The last step, once the bins are in. `weights` are in inverse proportion to each SFT's noise. */
 gboolean qn_waves_data_weigh(QnWavesData *data, const double *weights, GError **error);
 
-/* The least and greatest frequency that the box's derivatives add at that time. */
+/* The least and greatest frequency that the box's derivatives add at `time_s`. */
 QnRange qn_spin_drift(const QnWavesBox *box, double time_s);
 
 /* The sums of a^2, b^2 and ab. */

@@ -19,7 +19,7 @@ static const struct {
       {-0.05379255368, -0.96908180549, 0.24080451708}}},
 };
 
-static const double HALF_STEP_S = 16; /* For the rate. */
+static const double HALF_STEP_S = 16; /* Half the time over which the rate is measured. */
 
 int qn_detector_named(const char *name)
 {

@@ -7,13 +7,13 @@ enum {
     QN_DETECTORS = 3,
 };
 
-/* They are numbered in the order of their names. -1 for an unknown one. */
+/* Detectors are numbered in the order of their names. Returns -1 for an unknown name. */
 int qn_detector_named(const char *name);
 const char *qn_detector_name(int detector);
 
 typedef struct {
     double delay_s; /* The barycentre's time, on the scale of GPS, less the detector's. */
-    double rate;    /* Of the former by the latter. */
+    double rate;    /* The derivative of the barycentre's time by the detector's. */
     double a, b;    /* The antenna patterns. */
 } QnView;
 

@@ -1,5 +1,6 @@
-/* engine.c: feeds bands to a method, and picks the best of its scores. The device lists those that
- * would enter the top list, so the list is exact, and needs the same memory whatever the data. */
+/* engine.c: feeds bands to a method, and picks the best of its scores. The device lists the scores
+ * that would enter the top list, so the list is exact, and needs the same memory whatever the
+ * data. */
 #include "base/error.h"
 #include "workloads/waves/method.h"
 #include "workloads/waves/waves.h"
@@ -7,11 +8,11 @@
 extern const QnSource qn_cl_waves_select;
 
 enum {
-    GPU_POINTS = 1 << 25, /* Of a batch's FFTs. With fewer, its launches keep the host busy. */
+    GPU_POINTS = 1 << 25, /* FFT points in a batch. With fewer, launches keep the host busy. */
     CPU_POINTS = 1 << 16,
-    TERMS_A_POINT = 64,       /* SFTs times templates that take about as long. */
-    LIST_FACTOR = 8,          /* The device's list over the top list. */
-    RESCORED_TERMS = 1 << 19, /* SFTs times finds, at a check. */
+    TERMS_A_POINT = 64,       /* SFTs times templates that cost as much as an FFT point. */
+    LIST_FACTOR = 8,          /* The size of the device's list over the top list's. */
+    RESCORED_TERMS = 1 << 19, /* SFTs times detections, at a check. */
     LEAST_RESCORED = 16,
 };
 
@@ -29,7 +30,7 @@ typedef struct {
     QnFstatRig rig;
     const QnFstatMethod *method;
     void *state;
-    uint64_t band; /* That the device holds; or all ones. */
+    uint64_t band; /* The band that the device holds, or UINT64_MAX. */
     QnKernel *select;
     QnBuffer *buffers[BUFFERS];
     QnScanDetection *list;
@@ -158,7 +159,7 @@ static gboolean load_band(Engine *engine, uint64_t band, const QnDetection *plan
            engine->method->start_band(engine->state, band, error);
 }
 
-/* May lower *count. */
+/* Queues the scores of rows from `first` on. It may lower *count. */
 static gboolean score(const Engine *engine, uint64_t first, uint64_t *count, GError **error)
 {
     const QnWavesGrid *grid = engine->rig.grid;
@@ -208,8 +209,8 @@ static void offer_list(const Engine *engine, QnTop *top)
                               .score = list[i].score, .place = list[i].row, .trial = list[i].bin});
 }
 
-/* Of the scores that the device holds. If too many pass the bar, the best of those that were listed
- * give a higher one. */
+/* Offers the scores that the device holds. If too many pass the bar, the best of the listed scores
+ * give a higher bar. */
 static gboolean offer_scores(const Engine *engine, uint64_t first, uint64_t count, QnTop *top,
                              GError **error)
 {
@@ -234,7 +235,7 @@ static gboolean offer_scores(const Engine *engine, uint64_t first, uint64_t coun
     }
 }
 
-/* Without waiting between the batches, which works unless *is_whole is left FALSE. */
+/* Runs the rows without waiting between batches. If the list overflows, *is_whole is FALSE. */
 static gboolean run_at_once(const Engine *engine, uint64_t first, uint64_t end, QnTop *top,
                             gboolean *is_whole, GError **error)
 {
@@ -314,8 +315,8 @@ static double discrepancy(const QnDetection *detection, double two_f)
            3e-3 * sqrt(fmax(two_f, 0));
 }
 
-/* Resampling differs from demodulation, and more so beside a loud line. So the find that differs
- * most is held to the host's own resampling. */
+/* Resampling differs from demodulation, and more so beside a loud line. So the detection that
+ * differs most is held to the host's own resampling. */
 static gboolean rescore(const QnScan *scan, const GArray *detections, GError **error)
 {
     const QnWavesGrid *grid = &params_of(scan)->grid;

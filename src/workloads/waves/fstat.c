@@ -2,7 +2,8 @@
 
 #include "astro/turns.h"
 
-/* The sum over an SFT's samples takes the phase as linear within parts that keep it to this. */
+/* The sum over an SFT's samples takes the phase as linear within parts that keep the error to this
+ * many cycles. */
 static const double LINEAR_CYCLES = 3e-5;
 
 typedef struct {

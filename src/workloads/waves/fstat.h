@@ -3,13 +3,13 @@
 
 #include "workloads/waves/grid.h"
 
-/* Each is a sum over the segments. */
+/* Each value is a sum over the segments. */
 typedef struct {
     double joint;
     double of_detector[QN_DETECTORS];
 } QnTwoF;
 
-/* By demodulation. */
+/* Computes 2F by demodulation. */
 QnTwoF qn_two_f(const QnWavesData *data, const QnSpin *spin);
 
 /* The joint 2F at the spins that the scan uses in the template's place. Resampling takes about a
@@ -24,8 +24,8 @@ void qn_signal_bins(const QnWavesData *data, const QnSft *sft, const QnSpin *spi
 /* The samples of its segment that lie within an SFT. */
 typedef struct {
     uint32_t first, count;
-    double time_s;            /* Of the first. */
-    double share, share_step; /* Of the SFT that has passed by then, and between two samples. */
+    double time_s;            /* The time of the first sample. */
+    double share, share_step; /* The share of the SFT before the first sample, and between two. */
 } QnSamples;
 
 QnSamples qn_samples_in(const QnWavesGrid *grid, size_t sft);

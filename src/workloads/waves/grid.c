@@ -9,10 +9,10 @@ enum {
     USUAL_SLICE = 384,  /* Wider slices waste less on the wings, and cost more to resample. */
     LEAST_SAMPLES = 96, /* In an SFT. */
     SHORTEST = 256,
-    LONGEST = 1 << 24,      /* Also of a segment's samples, whose cubes a kernel takes. */
-    USUAL_POINTS = 1 << 22, /* Of a coarse row's FFTs together. */
+    LONGEST = 1 << 24,      /* It also bounds a segment's samples, whose cubes a kernel takes. */
+    USUAL_POINTS = 1 << 22, /* In all the FFTs of a coarse row. */
     MOST_POINTS = 1 << 26,
-    MOST_STEPS = 1 << 24,        /* Of a derivative, or of the frequency in a band. */
+    MOST_STEPS = 1 << 24,        /* Steps of a derivative, or of frequency in a band. */
     DEMODULATED_A_ROW = 1 << 24, /* SFTs times frequencies. */
     MOST_REFINEMENT = 1 << 12,
 };
@@ -39,9 +39,9 @@ static double middle_of(const QnSegment *segment)
 static void find_losses(const QnWavesGrid *grid, double loss[QN_SPINS], double *coarse_loss)
 {
     const guint count = grid->data->segments->len;
-    double square = 0; /* Of the longest segment. */
+    double square = 0; /* The square of the longest segment's length. */
     double mean = 0;
-    double moments[2] = {0}; /* The second and fourth, of the middles. */
+    double moments[2] = {0}; /* The second and fourth moments of the segments' middles. */
     for (guint i = 0; i < count; i++) {
         square = fmax(square, pow(segment_at(grid, i)->end_s - segment_at(grid, i)->start_s, 2));
         mean += middle_of(segment_at(grid, i)) / count;
@@ -56,7 +56,8 @@ static void find_losses(const QnWavesGrid *grid, double loss[QN_SPINS], double *
 }
 
 /* A lower derivative makes up for an offset by an offset of its own, which grows with the time from
- * --ref-time to the data. That must be a small part of its range, or else too little to matter. */
+ * --ref-time to the data. That offset must be a small part of the lower derivative's range, or else
+ * too little to matter. */
 static void find_widest_steps(const QnWavesGrid *grid, const double loss[QN_SPINS],
                               double widest[QN_SPINS])
 {

@@ -1,9 +1,9 @@
 /* grid.h: the templates of a search, and how they are cut into rows.
  *
- * A row is a band of frequencies at one f1dot and f2dot. When resampled segments are summed,
+ * * A row is a band of frequencies at one f1dot and f2dot. When resampled segments are summed,
  * `refinement` neighbouring rows share a coarse row, whose 2F is computed at the middle one's
- * f1dot. Each takes from it, in each segment, the frequency that it has itself at that segment's
- * middle. */
+ * f1dot. Each row takes from the coarse row, in each segment, the frequency that it has itself at
+ * that segment's middle. */
 #pragma once
 
 #include "workloads/waves/data.h"
@@ -16,39 +16,39 @@ typedef struct {
     const QnWavesData *data;
     const QnWavesBox *box;
     QnWavesMethod method;
-    gboolean cannot_resample; /* Its FFTs would be too large. */
+    gboolean cannot_resample; /* Resampling's FFTs would be too large. */
     QnAxis axes[QN_SPINS];
-    uint32_t bins; /* Of a band. */
+    uint32_t bins; /* The frequencies of a band. */
     uint64_t bands, rows_in_band;
     uint32_t slice; /* How many of each SFT's bins a band takes. */
     /* For resampling: */
     uint32_t refinement;
     uint64_t coarse_f1dots;
-    uint32_t length; /* Of a segment's FFTs. */
+    uint32_t length; /* The length of a segment's FFTs. */
     double sample_s;
-    uint64_t samples; /* Of all segments. */
+    uint64_t samples; /* The samples of all segments together. */
 } QnWavesGrid;
 
-/* Borrows both. Fails with QN_ERROR_INPUT. */
+/* Borrows `data` and `box`. Fails with QN_ERROR_INPUT. */
 gboolean qn_waves_grid_init(QnWavesGrid *grid, const QnWavesData *data, const QnWavesBox *box,
                             GError **error);
 
 QnSpin qn_waves_template(const QnWavesGrid *grid, uint64_t row, uint32_t bin);
 
-/* Counted within the band. */
+/* The coarse row of a row, counted within the band. */
 uint64_t qn_coarse_row(const QnWavesGrid *grid, uint64_t row);
-/* Its derivatives, with a frequency of 0. */
+/* The coarse row's derivatives, with a frequency of 0. */
 QnSpin qn_coarse_spin(const QnWavesGrid *grid, uint64_t coarse_row);
 /* By how many frequency steps a segment's 2F is shifted for each step in f1dot, in 2^-20. */
 int64_t qn_segment_shift(const QnWavesGrid *grid, uint32_t segment);
-/* What the scan uses in that segment in the template's place. */
+/* The spin that the scan uses in the segment in the template's place. */
 QnSpin qn_scanned_spin(const QnWavesGrid *grid, uint64_t row, uint32_t bin, uint32_t segment);
 
 /* The first of an SFT's bins that the band takes, counted from 0 Hz. */
 uint32_t qn_slice_start(const QnWavesGrid *grid, uint64_t band, const QnSft *sft);
 uint32_t qn_segment_samples(const QnWavesGrid *grid, const QnSegment *segment);
 
-/* In cycles. */
+/* The phase in cycles. */
 static inline double qn_spin_phase(const QnSpin *spin, double t)
 {
     return t * (spin->of[0] + t / 2 * (spin->of[1] + t / 3 * spin->of[2]));

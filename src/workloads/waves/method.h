@@ -4,12 +4,12 @@
 #include "astro/turns.h"
 #include "workloads/waves/fstat.h"
 
-/* The engine's, and borrowed. */
+/* What a method borrows from the engine. */
 typedef struct {
     const QnWavesGrid *grid;
     QnStream *stream;
     uint32_t lines;   /* Coarse rows at a time. */
-    uint32_t groups;  /* Work-groups for a row of scores, which is padded to that. */
+    uint32_t groups;  /* Work-groups for a row of scores, which is padded to whole groups. */
     QnBuffer *slices; /* The band's bins of each SFT. */
     QnBuffer *scores;
 } QnFstatRig;

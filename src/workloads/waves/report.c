@@ -11,7 +11,7 @@ enum {
     PLOTTED = 1000,
 };
 
-/* The headings are those of LALSuite's ComputeFstatistic_v2. Each detector adds a column. */
+/* The headings follow LALSuite's ComputeFstatistic_v2. Each detector adds a column. */
 static const QnResultColumn COLUMNS[] = {
     {.name = "freq", QN_RESULT_REAL, "%.15g"},
     {.name = "ra", QN_RESULT_REAL, "%.15g", "alpha"},

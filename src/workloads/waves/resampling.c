@@ -5,7 +5,7 @@
 extern const QnSource qn_cl_waves_resample;
 
 enum {
-    HELD_POLYNOMIALS = 1 << 13, /* About; the device is waited for once in so many. */
+    HELD_POLYNOMIALS = 1 << 13, /* About how many are used between two waits. */
     LAUNCH_TERMS = 1 << 27,     /* Samples times bins; about the most in one launch. */
 };
 
@@ -41,7 +41,7 @@ enum {
     BUFFERS
 };
 
-/* Coarse rows. */
+/* A range of coarse rows. */
 typedef struct {
     uint64_t first, end;
 } Held;
@@ -135,7 +135,7 @@ static Piece piece_of(const Method *method, uint64_t band, size_t index)
                    .sft = (uint32_t)index};
 }
 
-/* A launch has one detector's pieces, as those of two would add to the same samples. */
+/* A launch has one detector's pieces, as two detectors' pieces would add to the same samples. */
 static gboolean start_band(void *data, uint64_t band, GError **error)
 {
     Method *method = data;
@@ -201,7 +201,7 @@ static gboolean hold_polynomials(Method *method, Held wanted, GError **error)
                            count * sizeof *polynomials, error);
 }
 
-/* Of as many coarse rows from `first` on as there are lines. */
+/* Computes the powers of as many coarse rows from `first` on as there are lines. */
 static gboolean make_powers(Method *method, uint64_t first, GError **error)
 {
     const QnFstatRig *rig = &method->rig;

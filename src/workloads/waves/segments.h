@@ -3,11 +3,11 @@
 
 #include <glib.h>
 
-/* It has the SFTs that start from `start_s` on and before `end_s`, in GPS seconds. */
+/* A stretch has the SFTs that start from `start_s` on and before `end_s`, in GPS seconds. */
 typedef struct {
     double start_s, end_s;
 } QnStretch;
 
-/* QnStretch in order of time, from lines of a start, an end and perhaps more numbers. `name` is for
- * messages. Fails with QN_ERROR_INPUT. */
+/* Returns an array of QnStretch in order of time, from lines of a start, an end and perhaps more
+ * numbers. `name` is for messages. Fails with QN_ERROR_INPUT. */
 GArray *qn_stretches_parse(GBytes *file, const char *name, GError **error);

@@ -26,5 +26,5 @@ gboolean qn_sft_index(const QnRuntime *rt, FILE *file, const char *path, GArray 
 gboolean qn_sft_read(FILE *file, const QnSftBlock *block, uint32_t first_bin, uint32_t bins,
                      float *values, GError **error);
 
-/* "FILE: block 3", to start a message with. */
+/* Puts "FILE: block 3: " before the error's message. */
 void qn_sft_prefix_error(const QnSftBlock *block, GError **error);

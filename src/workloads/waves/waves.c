@@ -10,10 +10,11 @@
 #include "workloads/waves/segments.h"
 
 enum {
-    VERSION = 1, /* Of the grid, which a checkpoint's finds depend on. */
+    VERSION = 1, /* A checkpoint's detections depend on this version of the grid. */
     MOST_LIST_BYTES = 4 << 20,
     HOST_BYTES = 256 << 20,
-    /* The scan keeps more than is listed, as the exact 2F puts them in another order. */
+    /* The scan keeps more detections than are listed, as the exact 2F puts them in another
+     * order. */
     KEPT_FACTOR = 4,
     KEPT_BESIDE = 2000,
 };

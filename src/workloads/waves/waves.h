@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     QnTwoF two_f;
     QnSpin spin;
-    double scanned; /* What the device gave. */
+    double scanned; /* The 2F that the device gave. */
 } QnWavesCandidate;
 
 extern const QnWorkload qn_waves_workload;

@@ -209,20 +209,20 @@ static void test_dropouts(void)
 
 static void test_top_list(void)
 {
-    QnDetection finds[500];
-    for (uint32_t i = 0; i < G_N_ELEMENTS(finds); i++)
-        finds[i] = (QnDetection){
+    QnDetection offered[500];
+    for (uint32_t i = 0; i < G_N_ELEMENTS(offered); i++)
+        offered[i] = (QnDetection){
             (float)g_test_rand_int_range(1, 20) + (i % 2 ? 100.0F : 0), 0, i, i % 7, i % 2, 0};
     g_autoptr(QnTop) top = qn_top_new(2, 40);
-    for (size_t i = 0; i < G_N_ELEMENTS(finds); i++)
-        qn_top_offer(top, &finds[i]);
-    qsort(finds, G_N_ELEMENTS(finds), sizeof *finds, qn_detection_compare);
+    for (size_t i = 0; i < G_N_ELEMENTS(offered); i++)
+        qn_top_offer(top, &offered[i]);
+    qsort(offered, G_N_ELEMENTS(offered), sizeof *offered, qn_detection_compare);
     g_autoptr(GArray) list = qn_top_list(top);
     g_assert_cmpuint(qn_top_dropped(top), ==, 460);
     g_assert_cmpuint(list->len, ==, 40);
-    g_assert_cmpmem(list->data, 20 * sizeof *finds, finds, 20 * sizeof *finds);
-    g_assert_cmpmem(list->data + 20 * sizeof *finds, 20 * sizeof *finds, finds + 250,
-                    20 * sizeof *finds);
+    g_assert_cmpmem(list->data, 20 * sizeof *offered, offered, 20 * sizeof *offered);
+    g_assert_cmpmem(list->data + 20 * sizeof *offered, 20 * sizeof *offered, offered + 250,
+                    20 * sizeof *offered);
 }
 
 int main(int argc, char **argv)

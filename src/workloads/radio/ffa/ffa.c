@@ -33,11 +33,11 @@ enum {
 };
 
 enum {
-    SPAN = 2048, /* These three as the kernels have them. */
+    SPAN = 2048, /* This constant and the next two must match the kernels. */
     AVERAGING_TEAM = 32,
     CELL_BYTES = 16,
     POLYNOMIAL_BYTES = 4 * sizeof(float),
-    KEPT_IN_ALL = 4096, /* Peaks of a series, unless that leaves a stratum very few. */
+    KEPT_IN_ALL = 4096, /* Peaks kept of a series, unless that leaves a stratum very few. */
 };
 
 typedef struct {
@@ -207,14 +207,14 @@ static gboolean flatten(const QnFfa *ffa, QnRow series, GError **error)
                      QN_NUMBER(spans_of(plan)), QN_NUMBER(plan->samples), arg(ffa, BASES));
 }
 
-/* Where the downsampled series of that fold ends. */
+/* Where the downsampled series of a fold ends. */
 static uint32_t series_end(const Range *range, guint fold)
 {
     const QnDeviceStep *steps = g_bytes_get_data(range->steps, NULL);
     return steps[g_array_index(range->plan->folds, QnFfaFold, fold).step + 1].start;
 }
 
-/* Later folds have no more rows than earlier ones, so those that need a pass come first. */
+/* Later folds have no more rows than earlier ones, so the folds that need a pass come first. */
 static gboolean fold_together(const QnFfa *ffa, const Range *range, guint first, guint end,
                               GError **error)
 {

@@ -134,8 +134,8 @@ QnFfaTrial qn_ffa_trial(const QnFfaPlan *plan, uint64_t place)
                             (bins - row / (fold->rows - 1.0))};
 }
 
-/* A bin's edges cut samples. That takes a third of one from its variance, unless the factor is so
- * near a whole number that the cuts stay near the samples' own edges. */
+/* A bin's edges cut samples. The cuts take a third of a sample from the bin's variance, unless the
+ * factor is so near a whole number that the cuts stay near the samples' own edges. */
 double qn_ffa_scale(const QnFfaRange *range, const QnFfaFold *fold)
 {
     const QnFfaStep *step = &g_array_index(range->steps, QnFfaStep, fold->step);

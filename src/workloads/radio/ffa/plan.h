@@ -26,7 +26,7 @@ typedef struct {
 
 typedef struct {
     uint32_t step, bins, rows;
-    uint32_t kept; /* The first so many rows are trials. */
+    uint32_t kept; /* The first `kept` rows are trials. */
     uint32_t first_trial;
 } QnFfaFold;
 
@@ -41,7 +41,7 @@ typedef struct {
     uint32_t samples;
     double sample_s;
     uint32_t run, window; /* The running median is of `window` means of `run` samples. */
-    GArray *ranges;       /* Of QnFfaRange, by rising period. */
+    GArray *ranges;       /* An array of QnFfaRange, by rising period. */
 } QnFfaPlan;
 
 /* `ranges` are QnPeriodRange. Fails with QN_ERROR_INPUT. */
@@ -65,5 +65,5 @@ uint64_t qn_ffa_place(uint32_t range, uint32_t trial);
 gboolean qn_ffa_has(const QnFfaPlan *plan, uint64_t place, uint32_t width);
 QnFfaTrial qn_ffa_trial(const QnFfaPlan *plan, uint64_t place);
 
-/* What makes the variance of a bin of that fold 1. */
+/* The factor that gives each bin of the fold a variance of 1. */
 double qn_ffa_scale(const QnFfaRange *range, const QnFfaFold *fold);

@@ -4,14 +4,14 @@
 #include "workloads/radio/ffa/plan.h"
 
 /* Takes off the running median, and scales to a mean of 0 and a variance of 1. Returns what single
- * precision may cost an S/N of that series. */
+ * precision may cost an S/N of the series. */
 double qn_ffa_flatten(const QnFfaPlan *plan, float *series);
 
-/* Adds that row of the transform of `rows` rows to `out`, shifted left by `shift`. */
+/* Adds row `row` of the transform of `rows` rows to `out`, shifted left by `shift`. */
 void qn_ffa_add_row(const double *input, uint32_t rows, uint32_t bins, uint32_t row, uint32_t shift,
                     double *out);
 
-/* Of a flattened series, for each width of the trial's range. */
+/* The S/N of one trial in a flattened series, for each width of the trial's range. */
 void qn_ffa_score(const QnFfaPlan *plan, const float *series, uint64_t place, double *snr);
 
 /* The largest S/N of a boxcar on a profile whose bins have a variance of 1. */

@@ -30,7 +30,7 @@ static double cells_to(const QnFfaPlan *plan, uint32_t range, double frequency)
            CELL_WIDTH;
 }
 
-/* From -1 to 1 in the logarithm. */
+/* Maps the logarithm of the range's frequencies onto -1 to 1. */
 static double x_of(const QnPeriodRange *range, double frequency)
 {
     return 2 * log(frequency * range->max_s) / log(range->max_s / range->min_s) - 1;

@@ -20,7 +20,7 @@ typedef struct {
 } QnDeviceTrial;
 
 typedef enum {
-    QN_FFA_STEPS, /* These two have one more, for the end. */
+    QN_FFA_STEPS, /* The steps and the folds have one more entry, for the end. */
     QN_FFA_FOLDS,
     QN_FFA_TILES,
     QN_FFA_TRIALS,
@@ -32,9 +32,9 @@ typedef enum {
 typedef struct {
     uint32_t team; /* Work-items for a row. */
     uint32_t tiles;
-    uint32_t runs;  /* Of trials, for the threshold; 0 if they would be too few to fit it. */
-    uint32_t cells; /* Of frequency; whole strata. */
-    uint64_t least_area, whole_area; /* The cells that its largest fold takes, and all. */
+    uint32_t runs;  /* Runs of trials that the threshold is fitted to; 0 if they are too few. */
+    uint32_t cells; /* Cells of frequency, in whole strata. */
+    uint64_t least_area, whole_area; /* The cells of the largest fold, and of all folds. */
     uint64_t bytes[QN_FFA_TABLES];
 } QnFfaShape;
 
