@@ -122,7 +122,7 @@ static json_t *cell_json(const QnResults *results, size_t row, const Column *col
     if (!column->stated.length)
         return value_json(column->stated.type, *values);
     json_t *array = json_array();
-    for (unsigned i = 0; i < column->stated.length; i++)
+    for (size_t i = 0; i < column->stated.length; i++)
         json_array_append_new(array, value_json(column->stated.type, values[i]));
     return array;
 }

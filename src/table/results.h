@@ -17,7 +17,7 @@ typedef struct {
     QnResultType type;
     const char *format;  /* For one double, such as "%.2f". NULL leaves the column out of text. */
     const char *heading; /* The column's name in text, if that differs. */
-    unsigned length;     /* If not 0, each row has an array of this length, for JSON alone. */
+    size_t length;       /* If not 0, each row has an array of this length, for JSON alone. */
 } QnResultColumn;
 
 typedef struct QnResults QnResults;

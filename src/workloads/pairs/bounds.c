@@ -94,7 +94,7 @@ static size_t partition(QnPoint *points, size_t count, Cut cut)
     for (QnPoint *point = front; point < back; point++) {
         const gboolean goes = goes_first(point, &cut);
         qn_points_swap(front, point);
-        front += goes ? 1 : 0;
+        front += goes; /* A branch here would be mispredicted. */
     }
     return (size_t)(front - points);
 }
