@@ -87,6 +87,7 @@ static gboolean read_file(QnJob *job, QnRuntime *rt, GError **error)
 static const QnWorkload PRIME_WORKLOAD = {
     .name = "gfn",
     .free_params = free_params,
+    .needs_folder = TRUE,
     .phases = (const QnPhase *const[]){&qn_gfn_prime_phase, NULL},
 };
 
@@ -94,6 +95,7 @@ static const QnWorkload FILE_WORKLOAD = {
     .name = "gfn",
     .prepare = read_file,
     .free_params = free_params,
+    .needs_folder = TRUE,
     .phases = (const QnPhase *const[]){&qn_gfn_keys_phase, &qn_gfn_chain_phase, NULL},
 };
 
@@ -278,6 +280,7 @@ const QnWorkload qn_gfn_workload = {
     .list.jobs_at_once = jobs_at_once,
     .lines.parse = parse_line,
     .free_params = free_params,
+    .needs_folder = TRUE,
     .phases = (const QnPhase *const[]){&qn_gfn_test_phase, &qn_gfn_middles_phase,
                                        &qn_gfn_keys_phase, &qn_gfn_chain_phase, NULL},
     .bench.parse = parse_bench,

@@ -47,6 +47,7 @@ static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **err
 {
     (void)workload;
     g_autoptr(QnJob) job = qn_gamma_job_new();
+    job->needs_no_device = qn_args_has(args, "par");
     return qn_gamma_parse_options(args, job->params, error) ? g_steal_pointer(&job) : NULL;
 }
 

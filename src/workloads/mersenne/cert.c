@@ -181,5 +181,6 @@ const QnWorkload qn_cert_workload = {
     .lines.parse = parse_line,
     .lines.is_answer = qn_mersenne_is_answer,
     .free_params = qn_mersenne_params_free,
+    .needs_folder = TRUE,
     .phases = (const QnPhase *const[]){&PHASE, NULL},
 };

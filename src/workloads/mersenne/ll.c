@@ -50,6 +50,7 @@ const QnWorkload qn_ll_workload = {
     .lines.parse = parse_line,
     .lines.is_answer = qn_mersenne_is_answer,
     .free_params = qn_mersenne_params_free,
+    .needs_folder = TRUE,
     .phases = (const QnPhase *const[]){&qn_ll_phase, NULL},
     .bench.known_answer = known_answer,
 };

@@ -97,6 +97,7 @@ const QnWorkload qn_prp_workload = {
     .lines.parse = parse_line,
     .lines.is_answer = qn_mersenne_is_answer,
     .free_params = qn_mersenne_params_free,
+    .needs_folder = TRUE,
     .phases = (const QnPhase *const[]){&qn_prp_phase, &qn_build_phase, &qn_verify_phase,
                                        &qn_audit_phase, NULL},
     .bench.variants = qn_engine_variants,

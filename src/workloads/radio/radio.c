@@ -36,6 +36,7 @@ QnJob *qn_radio_job_new(const QnWorkload *workload)
 static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     g_autoptr(QnJob) job = qn_radio_job_new(workload);
+    job->needs_no_device = workload == &qn_fold_workload;
     return qn_radio_parse_options(args, workload, job->params, error) ? g_steal_pointer(&job)
                                                                       : NULL;
 }
@@ -161,6 +162,7 @@ const QnWorkload qn_dedisperse_workload = {
     .parse = parse,
     .prepare = prepare,
     .free_params = free_params,
+    .needs_folder = TRUE,
     .phases = (const QnPhase *const[]){&qn_dedisperse_phase, NULL},
     .bench.parse = qn_radio_parse_bench,
     .bench.unit = "pass",

@@ -179,6 +179,7 @@ const QnWorkload qn_pm1_workload = {
     .lines.is_answer = qn_mersenne_is_answer,
     .lines.rest = qn_assignment_settle_debt,
     .free_params = qn_mersenne_params_free,
+    .needs_folder = TRUE,
     .phases = (const QnPhase *const[]){&BOUNDS_PHASE, &qn_stage1_phase, &qn_stage2_phase,
                                        &qn_gcd_phase, NULL},
     .bench.known_answer = known_answer,
