@@ -8,6 +8,7 @@ from pathlib import Path
 from signal import SIGHUP, SIGINT, SIGTERM
 
 from harness.checks import find_all, grep, print_lines, require
+from harness.meters import cpu_seconds
 from harness.parts import part
 from harness.processes import Process, run, run_all, start
 from harness.queues import Queue, primes_from
@@ -47,6 +48,30 @@ def queue_size() -> None:
         queue.print_load(supervisor, 15)
         print_lines("^(prp-|quern|warning)", supervisor.stop(SIGINT).log)
     time_status(queue, "with no run")
+
+
+def drain_cpu_s(queue: Queue, lines: int) -> float:
+    """Return the CPU time of a supervisor and its workers for each of 60 tiny jobs."""
+    exponents = primes_from(131, 130)
+    work = (f"Test={i + 1:032X},{exponents[i % len(exponents)]},60,1\n" for i in range(lines))
+    queue.work_file.write_text("".join(work))
+    queue.set_count("ll", 1)
+    used_s = []
+    with start(queue.command("run")) as supervisor:
+        for started in (5, 65):
+            supervisor.wait_for_log(": starting", started)
+            workers = Path(f"/proc/{supervisor.pid}/task/{supervisor.pid}/children").read_text()
+            used_s.append(sum(map(cpu_seconds, [supervisor.pid, *map(int, workers.split())])))
+        supervisor.stop(SIGINT, quiet=True)
+    return (used_s[1] - used_s[0]) / 60
+
+
+@part
+def queue_drain() -> None:
+    """Measure the CPU time of a tiny job, with a short work file and with long ones."""
+    drain_cpu_s(Queue("drain"), 100)  # This compiles the kernels.
+    for lines in (100, 10_000, 50_000):
+        print(f"{lines} lines: {1000 * drain_cpu_s(Queue(f'drain{lines}'), lines):.0f} ms a job")
 
 
 def prp_throughput(queue: Queue, name: str) -> None:

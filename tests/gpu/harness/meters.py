@@ -12,7 +12,8 @@ from .checks import CheckError
 from .processes import run
 
 
-def _cpu_seconds(pid: int) -> float:
+def cpu_seconds(pid: int) -> float:
+    """Return the CPU time that a process has used, in all its threads."""
     try:
         stat = Path(f"/proc/{pid}/stat").read_text()
     except OSError as error:
@@ -23,9 +24,9 @@ def _cpu_seconds(pid: int) -> float:
 
 def core_percents(pids: Iterable[int], seconds: float) -> dict[int, float]:
     """Wait, and return the percentage of one core that each process took meanwhile."""
-    before = {pid: _cpu_seconds(pid) for pid in pids}
+    before = {pid: cpu_seconds(pid) for pid in pids}
     time.sleep(seconds)
-    return {pid: 100 * (_cpu_seconds(pid) - used) / seconds for pid, used in before.items()}
+    return {pid: 100 * (cpu_seconds(pid) - used) / seconds for pid, used in before.items()}
 
 
 def core_percent(pid: int) -> float:
