@@ -2,6 +2,22 @@
 
 G_STATIC_ASSERT(GMP_NUMB_BITS == 64 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
+void qn_mpz_set_u64(mpz_t x, uint64_t value)
+{
+    mpz_set(x, QN_MPZ_U64(value));
+}
+
+uint64_t qn_mpz_get_u64(const mpz_t x)
+{
+    return mpz_getlimbn(x, 0);
+}
+
+uint64_t qn_mpz_mod_u64(const mpz_t x, uint64_t divisor)
+{
+    const uint64_t rest = mpn_mod_1(mpz_limbs_read(x), (mp_size_t)mpz_size(x), divisor);
+    return mpz_sgn(x) < 0 && rest ? divisor - rest : rest;
+}
+
 void qn_digits_to_int(mpz_t value, const void *words, size_t word_bytes, uint32_t n_words,
                       uint32_t p)
 {
@@ -32,9 +48,9 @@ void qn_digits_to_int(mpz_t value, const void *words, size_t word_bytes, uint32_
     *limb = pending;
     mpz_limbs_finish(value, size);
     if (carry < 0)
-        mpz_sub_ui(value, value, (unsigned long)-carry);
+        mpz_sub(value, value, QN_MPZ_U64(-carry));
     else
-        mpz_add_ui(value, value, (unsigned long)carry);
+        mpz_add(value, value, QN_MPZ_U64(carry));
     qn_mersenne_reduce(value, p);
 }
 

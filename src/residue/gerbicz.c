@@ -108,7 +108,7 @@ static gboolean raise_product(QnGerbicz *chain, GError **error)
     mpz_inits(sum, head, NULL);
     sum_blocks(chain, sum);
     mpz_fdiv_q_2exp(head, sum, chain->block);
-    const uint64_t power = mpz_get_ui(head);
+    const uint64_t power = qn_mpz_get_u64(head);
     mpz_set_ui(head, qn_ring_layout(ring)->modulus.base);
     if (power > 0 && (!qn_ring_write(ring, PRODUCT, head, error) ||
                       !qn_ring_raise(ring, PRODUCT, power, error) ||

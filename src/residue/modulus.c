@@ -97,7 +97,7 @@ void qn_value_from_digits(const QnModulus *modulus, mpz_t value, int64_t *digits
 uint64_t qn_value_remainder(const QnModulus *modulus, const mpz_t value, uint64_t divisor)
 {
     if (modulus->p)
-        return divisor ? mpz_fdiv_ui(value, divisor) : mpz_getlimbn(value, 0);
+        return divisor ? qn_mpz_mod_u64(value, divisor) : qn_mpz_get_u64(value);
     const gboolean is_top = is_minus_one(value);
     uint64_t rest = is_top;
     for (size_t i = qn_modulus_places(modulus); i-- > 0;) {

@@ -21,13 +21,11 @@ static uint32_t order_of(const QnShape *shape)
 gboolean qn_fitted_primes(const QnShape *shape, uint32_t primes[QN_MOST_PRIMES])
 {
     const uint32_t order = order_of(shape);
-    g_auto(QnInt) candidate;
-    mpz_init(candidate);
     unsigned found = 0;
     for (uint32_t next = (1U << QN_FITTED_BITS) / order * order;
          next > LEAST_PRIME && found < qn_field_primes(shape->field); next -= order) {
-        mpz_set_ui(candidate, next - 1);
-        if (mpz_probab_prime_p(candidate, 1)) /* Its Baillie-PSW test is exact at this size. */
+        /* GMP's Baillie-PSW test is exact at this size. */
+        if (mpz_probab_prime_p(QN_MPZ_U64(next - 1), 1))
             primes[found++] = next - 1;
     }
     return found == qn_field_primes(shape->field);
@@ -63,11 +61,9 @@ QnPrime qn_fitted_prime(const QnShape *shape, unsigned index)
 uint64_t qn_fitted_weight(uint32_t words, uint64_t prime)
 {
     g_auto(QnInt) exponent;
-    g_auto(QnInt) squares;
     mpz_init_set_ui(exponent, words);
-    mpz_init_set_ui(squares, prime / 2);
-    mpz_invert(exponent, exponent, squares);
-    return qn_modular_power(2, mpz_get_ui(exponent), prime);
+    mpz_invert(exponent, exponent, QN_MPZ_U64(prime / 2));
+    return qn_modular_power(2, qn_mpz_get_u64(exponent), prime);
 }
 
 static int32_t centred(uint64_t x, uint64_t prime)

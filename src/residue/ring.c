@@ -189,9 +189,7 @@ gboolean qn_ring_raise_far(QnRing *ring, unsigned reg, const mpz_t exponent, GEr
 
 gboolean qn_ring_raise(QnRing *ring, unsigned reg, uint64_t exponent, GError **error)
 {
-    g_auto(QnInt) wide;
-    mpz_init_set_ui(wide, exponent);
-    return qn_ring_raise_far(ring, reg, wide, error);
+    return qn_ring_raise_far(ring, reg, QN_MPZ_U64(exponent), error);
 }
 
 /* Slots */

@@ -19,15 +19,13 @@ static gboolean run_test(QnRing *ring, Steps steps, Formula formula, GError **er
     g_auto(QnInt) x;
     g_auto(QnInt) y;
     g_auto(QnInt) want;
-    g_auto(QnInt) small_y;
-    mpz_inits(x, y, NULL);
+    mpz_inits(x, y, want, NULL);
     qn_value_sample(modulus, x, places, 1);
     qn_value_sample(modulus, y, places, 2);
     if (mpz_cmp(x, y) < 0)
         mpz_swap(x, y);
-    mpz_init_set_ui(want, qn_value_remainder(modulus, x, prime));
-    mpz_init_set_ui(small_y, qn_value_remainder(modulus, y, prime));
-    formula(want, small_y, modulus->base);
+    qn_mpz_set_u64(want, qn_value_remainder(modulus, x, prime));
+    formula(want, QN_MPZ_U64(qn_value_remainder(modulus, y, prime)), modulus->base);
     qn_value_rotate(modulus, x, shift);
     qn_value_rotate(modulus, y, shift);
 
@@ -37,7 +35,7 @@ static gboolean run_test(QnRing *ring, Steps steps, Formula formula, GError **er
         !qn_ring_health(ring, &health, error))
         return FALSE;
     qn_value_rotate(modulus, x, -5 * (int64_t)shift);
-    if (qn_value_remainder(modulus, x, prime) != mpz_fdiv_ui(want, prime))
+    if (qn_value_remainder(modulus, x, prime) != qn_mpz_mod_u64(want, prime))
         return qn_fail(error, QN_ERROR_CHECK,
                        "transform %s failed its known-answer test (round-off %.3f%s)",
                        qn_shape_name(qn_ring_shape(ring)).text, health.roundoff,
@@ -85,7 +83,7 @@ static gboolean scaling_steps(QnRing *ring, GError **error)
 static void scaling_formula(mpz_t x, const mpz_t y, uint32_t base)
 {
     plain_formula(x, y, base);
-    mpz_mul_ui(x, x, (uint64_t)base * base * base);
+    mpz_mul(x, x, QN_MPZ_U64((uint64_t)base * base * base));
 }
 
 gboolean qn_ring_test_scaling(QnRing *ring, GError **error)

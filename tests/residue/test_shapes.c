@@ -333,6 +333,40 @@ static void test_slots_fill_their_pages(void)
     }
 }
 
+static void assert_decimal(const mpz_t x, const char *want)
+{
+    char text[64];
+    g_assert_cmpstr(mpz_get_str(text, 10, x), ==, want);
+}
+
+static void test_64_bit_values(void)
+{
+    static const struct {
+        uint64_t value;
+        const char *text;
+    } cases[] = {{0, "0"},
+                 {UINT64_C(1) << 32, "4294967296"},
+                 {UINT64_C(0x8000000100000003), "9223372041149743107"},
+                 {UINT64_MAX, "18446744073709551615"}};
+    g_auto(QnInt) x;
+    mpz_init(x);
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        qn_mpz_set_u64(x, cases[i].value);
+        assert_decimal(x, cases[i].text);
+        assert_decimal(QN_MPZ_U64(cases[i].value), cases[i].text);
+        mpz_set_str(x, cases[i].text, 10);
+        g_assert_cmpuint(qn_mpz_get_u64(x), ==, cases[i].value);
+    }
+    /* 2^64 is 59 more than this prime, so 2^128 leaves 59^2. */
+    const uint64_t prime = UINT64_MAX - 58;
+    mpz_ui_pow_ui(x, 2, 128);
+    g_assert_cmpuint(qn_mpz_mod_u64(x, prime), ==, 3481);
+    mpz_neg(x, x);
+    g_assert_cmpuint(qn_mpz_mod_u64(x, prime), ==, prime - 3481);
+    g_assert_cmpuint(qn_mpz_mod_u64(x, UINT64_C(1) << 40), ==, 0);
+    g_assert_cmpuint(qn_mpz_mod_u64(QN_MPZ_U64(0), prime), ==, 0);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -345,6 +379,7 @@ int main(int argc, char **argv)
     g_test_add_func("/shape/bad", test_bad_shapes);
     g_test_add_func("/digits/words-to-integer", test_words_to_integer);
     g_test_add_func("/digits/wide-words", test_wide_words);
+    g_test_add_func("/digits/64-bit-values", test_64_bit_values);
     g_test_add_func("/shapes/fusing", test_fusing);
     g_test_add_func("/shapes/slots", test_slots_fill_their_pages);
     return g_test_run();

@@ -110,10 +110,8 @@ static gboolean blind(Keys *keys, QnGfnState *out, GError **error)
 {
     QnRing *ring = keys->engine.ring;
     const uint64_t raised = qn_gfn_state_get(&keys->state, BLINDS[1]);
-    g_auto(QnInt) shifted;
-    g_auto(QnInt) added;
-    mpz_init_set_ui(shifted, qn_gfn_state_get(&keys->state, BLINDS[0]));
-    mpz_init_set_ui(added, qn_gfn_state_get(&keys->state, BLINDS[2]));
+    mpz_srcptr shifted = QN_MPZ_U64(qn_gfn_state_get(&keys->state, BLINDS[0]));
+    mpz_srcptr added = QN_MPZ_U64(qn_gfn_state_get(&keys->state, BLINDS[2]));
     return times_power_of_two(ring, shifted, error) && qn_ring_raise(ring, VALUE, raised, error) &&
            take(keys, out, error) && put(keys, VALUE, out->residues[0], error) &&
            qn_ring_raise(ring, VALUE, raised, error) && times_power_of_two(ring, added, error) &&
@@ -178,12 +176,12 @@ static gboolean write_cert(QnPhaseContext *ctx, const QnGfnState *state, QnOutco
     cert.span = qn_claim_span(ctx);
     cert.value = g_bytes_ref(state->residues[CERT_VALUE]);
     g_auto(QnInt) shifted;
-    mpz_init_set_ui(shifted, qn_gfn_state_get(state, BLINDS[0]));
-    mpz_mul_2exp(shifted, shifted, cert.span);
+    mpz_init(shifted);
+    mpz_mul_2exp(shifted, QN_MPZ_U64(qn_gfn_state_get(state, BLINDS[0])), cert.span);
     qn_gfn_proof_power(&params->proof, cert.power);
     mpz_sub(cert.power, cert.power, shifted);
-    mpz_mul_ui(cert.power, cert.power, qn_gfn_state_get(state, BLINDS[1]));
-    mpz_add_ui(cert.power, cert.power, qn_gfn_state_get(state, BLINDS[2]));
+    mpz_mul(cert.power, cert.power, QN_MPZ_U64(qn_gfn_state_get(state, BLINDS[1])));
+    mpz_add(cert.power, cert.power, QN_MPZ_U64(qn_gfn_state_get(state, BLINDS[2])));
     g_autoptr(GBytes) file = qn_gfn_cert_encode(&cert);
     g_autofree char *path = qn_gfn_path(ctx->rt, params, ".cert");
     if (!qn_file_replace(ctx->rt, path, file, error))

@@ -61,7 +61,7 @@ static gboolean has_form(const char *form, const char *text, Digits *numbers)
         if (length == 0 || (*form == '#' && length > MOST_DIGITS))
             return FALSE;
         if (*form == '#')
-            *(char *)mempcpy(*numbers++, text, length) = '\0';
+            g_strlcpy(*numbers++, text, length + 1);
         text += length;
     }
     return !text[strspn(text, " ,;")];
@@ -73,7 +73,7 @@ static gboolean parse_flat(const char *b, const char *exponent, QnModulus *numbe
     if (count == 0 || count & (count - 1))
         return qn_fail(error, QN_ERROR_INPUT, "the exponent %s is no power of two", exponent);
     Digits n;
-    g_snprintf(n, sizeof n, "%u", g_bit_storage(count) - 1);
+    g_snprintf(n, sizeof n, "%d", __builtin_ctzll(count));
     return qn_gfn_parse("n", n, "b", b, number, error);
 }
 

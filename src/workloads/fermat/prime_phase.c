@@ -65,8 +65,7 @@ static uint32_t base_of(const QnPhaseContext *ctx, const QnGfnState *input)
 static uint32_t next_base(const QnModulus *number, uint32_t base)
 {
     uint32_t next = base == first_base(number) ? 2 : base + 1;
-    while (next == first_base(number) ||
-           mpz_perfect_square_p((mpz_t)MPZ_ROINIT_N((mp_limb_t[]){next}, 1)))
+    while (next == first_base(number) || mpz_perfect_square_p(QN_MPZ_U64(next)))
         next++;
     return next;
 }

@@ -34,7 +34,7 @@ GStrv qn_fields_split(const char *text)
 /* GMP's test is exact below 2^64, and far quicker than trial division. */
 static gboolean is_prime(uint32_t n)
 {
-    return mpz_probab_prime_p((mpz_t)MPZ_ROINIT_N((mp_limb_t[]){n}, 1), 1) != 0;
+    return mpz_probab_prime_p(QN_MPZ_U64(n), 1) != 0;
 }
 
 gboolean qn_exponent_parse(const char *text, uint32_t *p, GError **error)

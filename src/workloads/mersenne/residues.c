@@ -27,16 +27,15 @@ void qn_residue_read(mpz_t x, const void *bytes, uint32_t p)
 QnRes64 qn_res64(const mpz_t value)
 {
     QnRes64 res64;
-    g_snprintf(res64.text, sizeof res64.text, "%016" PRIx64, (uint64_t)mpz_getlimbn(value, 0));
+    g_snprintf(res64.text, sizeof res64.text, "%016" PRIx64, qn_mpz_get_u64(value));
     return res64;
 }
 
 QnRes64 qn_res64_of_bytes(GBytes *residue)
 {
-    mp_limb_t low = 0;
+    uint64_t low = 0;
     memcpy(&low, g_bytes_get_data(residue, NULL), MIN(sizeof low, g_bytes_get_size(residue)));
-    const mpz_t value = MPZ_ROINIT_N(&low, 1);
-    return qn_res64(value);
+    return qn_res64(QN_MPZ_U64(low));
 }
 
 QnDigest qn_residue_hash(const QnDigest *before, const void *bytes, uint32_t p)

@@ -66,20 +66,20 @@ static void try_small_factors(GArray *pieces, uint32_t p)
     g_auto(QnInt) candidate;
     mpz_init_set_ui(candidate, 1);
     for (int k = 0; k <= TRIAL_FACTORS && refine(pieces, candidate); k++)
-        mpz_add_ui(candidate, candidate, 2 * (uint64_t)p);
+        mpz_add(candidate, candidate, QN_MPZ_U64(2 * (uint64_t)p));
 }
 
 /* Both stages again, modulo the common factor, looking after each prime for what has turned up. */
 static void replay_stage_1(const QnSearch *search, GArray *pieces, const mpz_t common, mpz_t x)
 {
     mpz_set_ui(x, 3);
-    mpz_powm_ui(x, x, 2 * (uint64_t)search->p, common);
+    mpz_powm(x, x, QN_MPZ_U64(2 * (uint64_t)search->p), common);
     g_auto(QnPrimes) primes;
     qn_primes_init(&primes, 1, search->bounds.b1);
     for (uint64_t prime = 0; (prime = primesieve_next_prime(&primes)) <= search->bounds.b1;) {
         for (uint64_t power = prime; power <= search->bounds.b1; power *= prime) {
             refine_by_power(pieces, x);
-            mpz_powm_ui(x, x, prime, common);
+            mpz_powm(x, x, QN_MPZ_U64(prime), common);
         }
     }
 }
@@ -95,7 +95,7 @@ static void replay_stage_2(const QnSearch *search, GArray *pieces, const mpz_t c
     qn_primes_init(&primes, search->bounds.b1, search->bounds.b2);
     for (uint64_t last = 1; refine_by_power(pieces, power) && last <= search->bounds.b2;) {
         const uint64_t prime = primesieve_next_prime(&primes);
-        mpz_powm_ui(step, x, prime - last, common);
+        mpz_powm_ui(step, x, prime - last, common); /* QN_MAX_B2 fits 32 bits. */
         mpz_mul(power, power, step);
         mpz_mod(power, power, common);
         last = prime;
@@ -142,12 +142,13 @@ static void run(void *data)
     qn_mersenne_number(whole, search->p);
     mpz_divexact(whole, whole, known);
     qn_residue_read(common, g_bytes_get_data(search->residue, NULL), search->p);
-    mpz_mul_ui(common, common, MARK);
-    mpz_mul_ui(whole, whole, MARK);
+    mpz_mul(common, common, QN_MPZ_U64(MARK));
+    mpz_mul(whole, whole, QN_MPZ_U64(MARK));
     mpz_gcd(common, common, whole);
-    if (!mpz_divisible_p(whole, common) || mpz_tdiv_q_ui(common, common, MARK) != 0)
+    if (!mpz_divisible_p(whole, common) || qn_mpz_mod_u64(common, MARK) != 0)
         return;
-    mpz_divexact_ui(whole, whole, MARK);
+    mpz_divexact(common, common, QN_MPZ_U64(MARK));
+    mpz_divexact(whole, whole, QN_MPZ_U64(MARK));
     search->found = json_array();
     if (mpz_cmp_ui(common, 1) > 0)
         list_factors(search, common, whole);

@@ -92,7 +92,7 @@ static gboolean audit_batch(QnPairProduct *self, GError **error)
     for (uint32_t i = 0; self->count > 0 && i <= self->count; i++) {
         const gboolean is_baby = i < self->count;
         const uint64_t n = is_baby ? self->pairing->babies[self->first + i] : giant_number(self);
-        mpz_add_ui(self->audited, self->audited, n * n);
+        mpz_add(self->audited, self->audited, QN_MPZ_U64(n * n));
         if (!qn_ring_keep_product(self->ring, AUDIT, AUDIT, is_baby ? BABIES + i : GIANT, SCRATCH,
                                   error))
             return FALSE;

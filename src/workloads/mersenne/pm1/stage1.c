@@ -15,11 +15,10 @@ void qn_stage1_exponent(mpz_t exponent, uint32_t p, uint64_t b1)
 {
     g_auto(QnInt) part;
     mpz_init(part);
-    mpz_set_ui(exponent, 2 * (uint64_t)p);
+    qn_mpz_set_u64(exponent, 2 * (uint64_t)p);
     for (unsigned power = g_bit_storage(b1) - 1; power > 0; power--) {
-        mpz_set_ui(part, b1);
-        mpz_root(part, part, power);
-        mpz_primorial_ui(part, mpz_get_ui(part));
+        mpz_root(part, QN_MPZ_U64(b1), power);
+        mpz_primorial_ui(part, mpz_get_ui(part)); /* QN_MAX_B1 fits 32 bits. */
         mpz_mul(exponent, exponent, part);
     }
 }
