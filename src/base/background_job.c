@@ -2,6 +2,8 @@
 
 #include <stdatomic.h>
 
+#include "os/os.h"
+
 struct QnBackgroundJob {
     void (*run)(void *data);
     void *data;
@@ -37,8 +39,8 @@ QnBackgroundJob *qn_background_job_start(void (*run)(void *data), void *data,
     background_job->run = run;
     background_job->data = data;
     background_job->free_data = free_data;
-    GThread *thread = g_thread_try_new("quern-errand", run_background_job,
-                                       g_atomic_rc_box_acquire(background_job), NULL);
+    GThread *thread = qn_thread_start("quern-errand", run_background_job,
+                                      g_atomic_rc_box_acquire(background_job));
     if (thread)
         g_thread_unref(thread);
     else

@@ -5,12 +5,12 @@
 
 typedef struct QnBackgroundJob QnBackgroundJob;
 
-/* Takes `data`. If no thread is to be had, it is over on return. */
+/* Takes `data`. If no thread is to be had, the job is over on return. */
 QnBackgroundJob *qn_background_job_start(void (*run)(void *data), void *data,
                                          GDestroyNotify free_data);
-/* One that is not over goes on unheard. Accepts NULL. */
+/* A running thread is detached, and its result dropped. Accepts NULL. */
 void qn_background_job_free(QnBackgroundJob *background_job);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnBackgroundJob, qn_background_job_free)
 
-/* Its data once it is over; until then, and for NULL, NULL. */
+/* The job's data once the job is over. NULL until then, and for a NULL job. */
 void *qn_background_job_result(const QnBackgroundJob *background_job);

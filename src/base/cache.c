@@ -1,7 +1,5 @@
 #include "base/cache.h"
 
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/files.h"
 #include "base/sealed.h"
@@ -43,7 +41,7 @@ void qn_cache_put(QnRuntime *rt, const char *kind, const char *key, GBytes *cont
     g_autoptr(GError) error = NULL;
     /* If it is there all the same, another process has written it at the same time. */
     if ((!qn_folder_make(rt, rt->cache_dir, &error) || !qn_file_replace(rt, path, file, &error)) &&
-        !(g_file_test(path, G_FILE_TEST_EXISTS) && access(rt->cache_dir, W_OK) == 0))
+        !(g_file_test(path, G_FILE_TEST_EXISTS) && qn_file_is_writable(rt->cache_dir)))
         qn_log(rt, QN_LOG_INFO,
                "the next start may be slow too, as QUERN_CACHE_DIR (%s) took no file",
                rt->cache_dir);

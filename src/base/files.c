@@ -1,12 +1,6 @@
 #include "base/files.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
+#include <glib/gstdio.h>
 #include <zlib.h>
 
 #include "base/error.h"
@@ -16,13 +10,6 @@ enum {
     MAX_APPENDED_BYTES = 1 << 30,
     MARKED_BYTES = 64 << 10, /* Besides the length of the line. */
 };
-
-void qn_fd_close(QnFd *fd)
-{
-    if (*fd >= 0)
-        close(*fd);
-    *fd = -1;
-}
 
 gboolean qn_file_fail(const char *verb, const char *path, GError **error)
 {
@@ -57,18 +44,17 @@ void *qn_file_read_failed(const char *path, GError **error)
 static GBytes *read_part(const char *path, size_t start, size_t wanted, size_t max_bytes,
                          size_t *file_bytes, GError **error)
 {
-    /* Not blocking, or a named pipe in the file's place would hang the open. */
-    g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0 && errno == EWOULDBLOCK) /* A plain file, which another quern is editing. */
-        fd = open(path, O_RDONLY | O_CLOEXEC);
-    struct stat info;
-    if (fd < 0 || fstat(fd, &info) != 0)
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_READ | QN_OPEN_NO_WAIT);
+    if (fd < 0 && errno == EAGAIN) /* It is a plain file, which another quern is editing. */
+        fd = qn_file_open(path, QN_OPEN_READ);
+    const QnFileInfo info = qn_fd_info(fd);
+    if (!info.kind)
         return qn_file_read_failed(path, error);
-    *file_bytes = (size_t)info.st_size;
+    *file_bytes = info.bytes;
     const size_t size = MIN(*file_bytes - MIN(start, *file_bytes), wanted);
-    if (!S_ISREG(info.st_mode)) {
+    if (info.kind != QN_FILE_PLAIN) {
         qn_error_set(error, QN_ERROR_INPUT, "cannot read %s: it is not a plain file%s", path,
-                     S_ISDIR(info.st_mode) ? ", but a folder" : "");
+                     info.kind == QN_FILE_FOLDER ? ", but a folder" : "");
         return NULL;
     }
     if (size > max_bytes) {
@@ -84,16 +70,10 @@ static GBytes *read_part(const char *path, size_t start, size_t wanted, size_t m
                      qn_format_size(size).text);
         return NULL;
     }
-    size_t have = 0;
-    while (have < size) {
-        const ssize_t count = pread(fd, data + have, size - have, (off_t)(start + have));
-        if (count == 0)
-            break;
-        if (count < 0 && errno != EINTR)
-            return qn_file_read_failed(path, error);
-        have += (size_t)MAX(count, 0);
-    }
-    return g_bytes_new_take(g_steal_pointer(&data), have);
+    const int64_t count = qn_fd_read_at(fd, data, size, start);
+    if (count < 0)
+        return qn_file_read_failed(path, error);
+    return g_bytes_new_take(g_steal_pointer(&data), (size_t)count);
 }
 
 GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error)
@@ -106,33 +86,6 @@ GBytes *qn_file_read_start(const char *path, size_t bytes, size_t *file_bytes, G
     return read_part(path, 0, bytes, bytes, file_bytes, error);
 }
 
-static void give_to_owner_of_folder(int fd, const char *path)
-{
-    g_autofree char *folder = g_path_get_dirname(path);
-    struct stat info;
-    if (geteuid() == 0 && stat(folder, &info) == 0 && info.st_uid != 0)
-        (void)!fchown(fd, info.st_uid, info.st_gid);
-}
-
-int qn_file_create(const char *path, int flags)
-{
-    const int fd = open(path, flags | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd >= 0)
-        give_to_owner_of_folder(fd, path);
-    else if (errno == EEXIST && !(flags & O_EXCL))
-        return open(path, flags | O_CREAT | O_CLOEXEC, 0666);
-    return fd;
-}
-
-gboolean qn_folder_create(const char *path)
-{
-    if (mkdir(path, 0777) != 0)
-        return FALSE;
-    g_auto(QnFd) fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    give_to_owner_of_folder(fd, path);
-    return TRUE;
-}
-
 gboolean qn_folder_make(QnRuntime *rt, const char *path, GError **error)
 {
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
@@ -143,54 +96,36 @@ gboolean qn_folder_make(QnRuntime *rt, const char *path, GError **error)
     return TRUE;
 }
 
-/* Makes a change of the folder's entries durable, on file systems that can. */
-static void sync_folder_of(const char *path)
+gboolean qn_fd_is_at(QnFd fd, const char *path)
 {
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_auto(QnFd) fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0)
-        fsync(fd);
+    return qn_file_is_same(qn_fd_info(fd), qn_file_info(path));
 }
 
-gboolean qn_fd_is_at(int fd, const char *path)
+gboolean qn_fd_write_durably(QnFd fd, const char *data, size_t size)
 {
-    struct stat held;
-    struct stat named;
-    return fstat(fd, &held) == 0 && stat(path, &named) == 0 && held.st_ino == named.st_ino &&
-           held.st_dev == named.st_dev;
+    return qn_fd_write(fd, data, size) && qn_fd_sync(fd);
 }
 
-gboolean qn_fd_write(int fd, const char *data, size_t size)
+void qn_file_append_log(const char *path, const char *text)
 {
-    while (size > 0) {
-        const ssize_t count = write(fd, data, size);
-        if (count < 0 && errno != EINTR)
-            return FALSE;
-        data += MAX(count, 0);
-        size -= (size_t)MAX(count, 0);
-    }
-    return TRUE;
-}
-
-gboolean qn_fd_write_durably(int fd, const char *data, size_t size)
-{
-    return qn_fd_write(fd, data, size) && (fsync(fd) == 0 || errno == EINVAL);
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_APPEND | QN_OPEN_CREATE | QN_OPEN_NO_WAIT);
+    qn_fd_write(fd, text, strlen(text));
 }
 
 gboolean qn_file_write(QnRuntime *rt, const char *path, GBytes *content, GError **error)
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(content, &size);
-    g_auto(QnFd) fd = qn_file_create(path, O_WRONLY | O_TRUNC);
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_WRITE | QN_OPEN_CREATE | QN_OPEN_TRUNCATE);
     if (fd < 0 && errno == EACCES) { /* Another user may have left it. */
-        unlink(path);
-        fd = qn_file_create(path, O_WRONLY | O_TRUNC);
+        g_unlink(path);
+        fd = qn_file_open(path, QN_OPEN_WRITE | QN_OPEN_CREATE | QN_OPEN_TRUNCATE);
     }
     if (fd < 0)
         return qn_file_fail("write", path, error);
     if (qn_file_injected(rt, path) || !qn_fd_write_durably(fd, data, size)) {
         qn_file_fail("write", path, error);
-        unlink(path);
+        g_unlink(path);
         return FALSE;
     }
     return TRUE;
@@ -198,31 +133,21 @@ gboolean qn_file_write(QnRuntime *rt, const char *path, GBytes *content, GError 
 
 gboolean qn_file_rename(QnRuntime *rt, const char *from, const char *to, GError **error)
 {
-    if (qn_file_injected(rt, to) || rename(from, to) != 0)
+    if (qn_file_injected(rt, to) || g_rename(from, to) != 0)
         return qn_file_fail("write", to, error);
-    sync_folder_of(to);
+    qn_folder_sync_around(to);
     return TRUE;
-}
-
-void qn_file_copy_permissions(const char *from, const char *to)
-{
-    struct stat info;
-    if (stat(from, &info) != 0)
-        return;
-    if (chown(to, info.st_uid, info.st_gid) != 0)
-        (void)!chown(to, (uid_t)-1, info.st_gid);
-    chmod(to, info.st_mode & 0777);
 }
 
 static gboolean overwrite(const char *fresh, const char *path)
 {
-    g_auto(QnFd) from = open(fresh, O_RDONLY | O_CLOEXEC);
-    g_auto(QnFd) to = from < 0 ? -1 : open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+    g_auto(QnFd) from = qn_file_open(fresh, QN_OPEN_READ);
+    g_auto(QnFd) to = from < 0 ? -1 : qn_file_open(path, QN_OPEN_WRITE | QN_OPEN_TRUNCATE);
     char piece[64 << 10];
     while (to >= 0) {
-        const ssize_t count = read(from, piece, sizeof piece);
+        const int64_t count = qn_fd_read(from, piece, sizeof piece);
         if (count <= 0)
-            return count == 0 && qn_fd_write_durably(to, "", 0);
+            return count == 0 && qn_fd_sync(to);
         if (!qn_fd_write(to, piece, (size_t)count))
             break;
     }
@@ -232,26 +157,25 @@ static gboolean overwrite(const char *fresh, const char *path)
 gboolean qn_file_swap_in(QnRuntime *rt, const char *fresh, const char *path, GError **error)
 {
     qn_file_copy_permissions(path, fresh);
-    if (!qn_file_injected(rt, path) && rename(fresh, path) == 0) {
-        sync_folder_of(path);
+    if (!qn_file_injected(rt, path) && g_rename(fresh, path) == 0) {
+        qn_folder_sync_around(path);
         return TRUE;
     }
     const gboolean ok =
         (errno == EBUSY && overwrite(fresh, path)) || qn_file_fail("write", path, error);
-    unlink(fresh);
+    g_unlink(fresh);
     return ok;
 }
 
 gboolean qn_file_replace(QnRuntime *rt, const char *path, GBytes *content, GError **error)
 {
-    g_autofree char *target =
-        g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? realpath(path, NULL) : NULL;
+    g_autofree char *target = g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? qn_path_real(path) : NULL;
     if (target)
         path = target;
     g_autofree char *fresh = g_strconcat(path, ".quern-new", NULL);
-    unlink(fresh);
+    g_unlink(fresh);
     if (g_file_test(path, G_FILE_TEST_EXISTS)) /* It may be private, from the first byte on. */
-        qn_fd_close(&(QnFd){open(fresh, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600)});
+        qn_fd_close(&(QnFd){qn_file_open(fresh, QN_OPEN_WRITE | QN_OPEN_PRIVATE)});
     return qn_file_write(rt, fresh, content, error) && qn_file_swap_in(rt, fresh, path, error);
 }
 
@@ -272,7 +196,8 @@ static size_t count_whole_lines(GBytes *part, size_t start, const char *line)
         if (!found)
             break;
         at = (size_t)(found - data);
-        count += (at == 0 ? start == 0 : ends_line(found[-1])) && ends_line(found[length]);
+        if ((at == 0 ? start == 0 : ends_line(found[-1])) && ends_line(found[length]))
+            count++;
     }
     return count;
 }
@@ -284,11 +209,9 @@ static uint32_t crc_of_first(GBytes *part, size_t bytes)
 
 QnFileMark qn_file_mark(const char *path, const char *line)
 {
-    struct stat info;
-    if (stat(path, &info) != 0)
-        return (QnFileMark){0};
-    const size_t wanted = MIN((size_t)info.st_size, MARKED_BYTES + strlen(line));
-    const size_t start = (size_t)info.st_size - wanted;
+    const size_t size = qn_file_info(path).bytes;
+    const size_t wanted = MIN(size, MARKED_BYTES + strlen(line));
+    const size_t start = size - wanted;
     g_autoptr(GBytes) end = read_part(path, start, wanted, wanted, &(size_t){0}, NULL);
     if (!end || g_bytes_get_size(end) < wanted)
         return (QnFileMark){0};
@@ -325,13 +248,14 @@ static char *missing_text(GBytes *part, const char *line)
 gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line,
                              const QnFileMark *mark, GError **error)
 {
-    g_auto(QnFd) fd = qn_file_create(path, O_RDWR | O_APPEND | O_NONBLOCK);
-    struct stat info;
-    if (fd < 0 || fstat(fd, &info) != 0)
+    g_auto(QnFd) fd =
+        qn_file_open(path, QN_OPEN_READ | QN_OPEN_APPEND | QN_OPEN_CREATE | QN_OPEN_NO_WAIT);
+    const QnFileInfo info = qn_fd_info(fd);
+    if (!info.kind)
         return qn_file_fail("append to", path, error);
     size_t start = 0;
     g_autoptr(GBytes) part =
-        info.st_size <= MAX_APPENDED_BYTES ? read_since(path, mark, &start) : NULL;
+        info.bytes <= MAX_APPENDED_BYTES ? read_since(path, mark, &start) : NULL;
     if (!part)
         return qn_fail(
             error, QN_ERROR_WRITE,
@@ -342,34 +266,25 @@ gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line,
     g_autofree char *text = is_there ? g_strdup("") : missing_text(part, line);
     if (qn_file_injected(rt, path) || !qn_fd_write_durably(fd, text, strlen(text))) {
         qn_file_fail("append to", path, error);
-        (void)!ftruncate(fd, (off_t)size);
+        qn_fd_truncate(fd, size);
         return FALSE;
     }
-    sync_folder_of(path);
+    qn_folder_sync_around(path);
     return TRUE;
 }
 
 gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error)
 {
-    struct stat info;
-    if (lstat(path, &info) != 0 && errno == ENOENT)
+    if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK) && !qn_file_info(path).kind && errno == ENOENT)
         return TRUE;
-    if (qn_file_injected(rt, path) || unlink(path) != 0)
+    if (qn_file_injected(rt, path) || g_unlink(path) != 0)
         return qn_file_fail("remove", path, error);
-    sync_folder_of(path);
+    qn_folder_sync_around(path);
     return TRUE;
-}
-
-uint64_t qn_disk_free_bytes(const char *path)
-{
-    struct statvfs disk;
-    if (statvfs(path, &disk) != 0 || disk.f_blocks == 0)
-        return UINT64_MAX;
-    return (uint64_t)(geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize;
 }
 
 char *qn_path_absolute(const char *path)
 {
-    char *real = realpath(path, NULL);
+    char *real = qn_path_real(path);
     return real ? real : g_canonicalize_filename(path, NULL);
 }

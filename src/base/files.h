@@ -5,33 +5,22 @@
 
 #include "base/runtime.h"
 
-/* A file descriptor that closes itself: `g_auto(QnFd) fd = open(...)`. */
-typedef int QnFd;
-void qn_fd_close(QnFd *fd);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnFd, qn_fd_close)
+/* Whether the path leads to the open file. */
+gboolean qn_fd_is_at(QnFd fd, const char *path);
 
-/* Whether the path leads to that open file. */
-gboolean qn_fd_is_at(int fd, const char *path);
+/* Writes all of `data` and syncs the file, or leaves the cause in errno. */
+gboolean qn_fd_write_durably(QnFd fd, const char *data, size_t size);
 
-/* Writes all of it, or leaves the cause in errno. */
-gboolean qn_fd_write(int fd, const char *data, size_t size);
-
-/* The same, and then syncs the file. */
-gboolean qn_fd_write_durably(int fd, const char *data, size_t size);
+/* Appends to a log, which it creates if need be. A log is never worth failing or waiting for. */
+void qn_file_append_log(const char *path, const char *text);
 
 /* Fails with QN_ERROR_MISSING, or QN_ERROR_INPUT if it is unreadable or above `max_bytes`. */
 GBytes *qn_file_read(const char *path, size_t max_bytes, GError **error);
 
-/* The same for at most its first `bytes`, so that a header can be held against the file's size. */
+/* Reads at most the first `bytes`, so that a header can be held against the file's size. */
 GBytes *qn_file_read_start(const char *path, size_t bytes, size_t *file_bytes, GError **error);
-/* Sets one of those errors from errno, and returns NULL. */
+/* Sets QN_ERROR_MISSING or QN_ERROR_INPUT from errno, and returns NULL. */
 void *qn_file_read_failed(const char *path, GError **error);
-
-/* Opens a file, and creates it if need be. What root creates in another user's folder becomes that
- * user's, so that one run under sudo does not shut the owner out. Leaves any cause in errno. */
-int qn_file_create(const char *path, int flags);
-/* The same for one folder. */
-gboolean qn_folder_create(const char *path);
 
 /* Creates the folder and its parents. */
 gboolean qn_folder_make(QnRuntime *rt, const char *path, GError **error);
@@ -41,12 +30,9 @@ gboolean qn_file_write(QnRuntime *rt, const char *path, GBytes *content, GError 
 
 gboolean qn_file_rename(QnRuntime *rt, const char *from, const char *to, GError **error);
 
-/* Puts the file `fresh` in the place of `path`, with that one's permissions. A mount point cannot
- * be replaced, and so is overwritten. A failure removes `fresh`. */
+/* Puts the file `fresh` in the place of `path`, with the old file's permissions. A mount point
+ * cannot be replaced, and so is overwritten. A failure removes `fresh`. */
 gboolean qn_file_swap_in(QnRuntime *rt, const char *fresh, const char *path, GError **error);
-
-/* Only root may give a file away, so for other users the owner is a best effort. */
-void qn_file_copy_permissions(const char *from, const char *to);
 
 /* Swaps in new content at one stroke, by way of PATH.quern-new. Keeps the file's mode and follows a
  * symbolic link. Writers of one path must exclude each other, or checksum the content. */
@@ -54,9 +40,9 @@ gboolean qn_file_replace(QnRuntime *rt, const char *path, GBytes *content, GErro
 
 /* How a file stood before a line was to be appended to it. All 0 stands for an empty one. */
 typedef struct {
-    size_t start, size; /* Of the stretch that was then its end. */
-    uint32_t crc;       /* Of that stretch. */
-    size_t copies;      /* Of the line in it. */
+    size_t start, size; /* The stretch that was then the file's end. */
+    uint32_t crc;       /* The stretch's checksum. */
+    size_t copies;      /* How often the stretch held the line. */
 } QnFileMark;
 
 /* Reads only the file's end, and gives all 0 if it cannot. `line` may be several. */
@@ -77,8 +63,5 @@ gboolean qn_file_injected(QnRuntime *rt, const char *path);
 /* Sets QN_ERROR_WRITE from errno, with the likely cure, and returns FALSE. */
 gboolean qn_file_fail(const char *verb, const char *path, GError **error);
 
-/* What the file system of `path` has left for this user; all ones if it does not say. */
-uint64_t qn_disk_free_bytes(const char *path);
-
-/* Absolute, and with links followed if it exists. */
+/* The absolute path, with links followed if the file exists. */
 char *qn_path_absolute(const char *path);

@@ -2,10 +2,8 @@
 
 #include <stdatomic.h>
 
-#include "base/machine.h"
-
 enum {
-    MAX_THREADS = 32, /* Beyond this, starting them costs more than they save. */
+    MAX_THREADS = 32, /* Starting more threads costs more than they save. */
     RUN_ITEMS = 8192,
 };
 
@@ -34,7 +32,7 @@ static void run_loop(Loop *loop)
     const size_t threads = MIN(MIN(loop->count, qn_usable_cores()), MAX_THREADS);
     /* A thread that cannot be started only leaves more to the others. */
     for (size_t i = 1; i < threads && loop->next < loop->count; i++)
-        helpers[i] = g_thread_try_new("quern-loop", take_indices, loop, NULL);
+        helpers[i] = qn_thread_start("quern-loop", take_indices, loop);
     take_indices(loop);
     for (size_t i = 1; i < threads; i++) {
         if (helpers[i])

@@ -6,7 +6,7 @@
 /* Calls `work` once for each index below `count`, in any order, and returns when all are done. */
 void qn_parallel_for(size_t count, void (*work)(void *data, size_t index), void *data);
 
-/* The same, but once a stop is wanted it leaves out the rest, and fails with QN_ERROR_STOPPED. */
+/* Like qn_parallel_for, but a stop leaves out the rest, and it then fails with QN_ERROR_STOPPED. */
 gboolean qn_parallel_until_stopped(const QnRuntime *rt, size_t count,
                                    void (*work)(void *data, size_t index), void *data,
                                    GError **error);

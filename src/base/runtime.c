@@ -50,7 +50,7 @@ gboolean qn_pause(QnRuntime *rt, double seconds, GError **error)
         const double left_s = end_s - qn_now_s();
         if (left_s <= 0)
             return TRUE;
-        g_usleep((gulong)(MIN(left_s, 0.05) * G_USEC_PER_SEC));
+        qn_sleep(MIN(left_s, 0.05));
     }
     return qn_fail(error, QN_ERROR_STOPPED, "stopped");
 }

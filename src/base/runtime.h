@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/faults.h"
+#include "os/os.h"
 
 typedef enum {
     QN_LOG_DETAIL, /* For the log file only. */
@@ -17,19 +18,19 @@ typedef struct {
     const char *cache_dir;  /* Built kernels and timings; NULL keeps none. */
     const char *ledger_dir; /* Where processes state their claims on cards; NULL for nowhere. */
     uint64_t vram_budget;   /* For all claims on a card together; 0 for no limit. */
-    _Atomic gboolean ledger_missed; /* It has been warned of. */
+    _Atomic gboolean ledger_missed; /* The lack of a ledger has been warned of. */
     QnFaults faults;
     _Atomic int64_t stop_wanted_us; /* When a stop was asked for, by g_get_monotonic_time; or 0. */
     _Atomic uint64_t driver_calls_begun; /* These two show a watchdog a call that never returns. */
     _Atomic uint64_t driver_calls_ended;
-    _Atomic unsigned builds_under_way; /* Such calls may rightly take long. */
-    _Atomic unsigned device_waits;     /* Under way. */
+    _Atomic unsigned builds_under_way; /* A call that compiles may rightly take long. */
+    _Atomic unsigned device_waits;     /* Waits for the device that are under way. */
     _Atomic uint64_t signs_of_life;    /* Steps, answers of the device, and pauses. */
 } QnRuntime;
 
 void qn_log(const QnRuntime *rt, QnLogLevel level, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
-/* Takes `path`. */
+/* Takes `path`, and returns what `rt->resolve` makes of it. */
 char *qn_path_resolve(const QnRuntime *rt, char *path);
 
 /* Seconds on a clock that only goes forward. */

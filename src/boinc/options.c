@@ -1,9 +1,9 @@
 #include "boinc/options.h"
 
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/number.h"
 #include "boinc/data_dir.h"
+#include "os/os.h"
 
 #define ANY_GPU "GPU" /* The type, where no data folder gives one. */
 

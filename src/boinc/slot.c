@@ -1,11 +1,8 @@
 #include "boinc/slot.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -30,7 +27,7 @@ enum {
     MAX_LINK_BYTES = 4096,
     TICK_US = 100000,
     TICKS_A_REPORT = 10,
-    PATIENCE_TICKS = 300, /* Without a heartbeat. */
+    PATIENCE_TICKS = 300, /* How long the client may send no heartbeat. */
     RETRY_S = 600,
     EXIT_ABORTED = 194,
 };
@@ -91,9 +88,8 @@ static double number_in(const QnElement *root, const char *tag, double otherwise
 static _Atomic char *map_channels(void)
 {
     const size_t bytes = (size_t)CHANNELS * CHANNEL_BYTES;
-    g_auto(QnFd) fd = open(SHARED_FILE, O_RDWR | O_CLOEXEC);
-    struct stat file;
-    if (fd < 0 || fstat(fd, &file) != 0 || (size_t)file.st_size < bytes)
+    g_auto(QnFd) fd = qn_file_open(SHARED_FILE, QN_OPEN_READ | QN_OPEN_WRITE);
+    if (qn_fd_info(fd).bytes < bytes)
         return NULL;
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     return memory == MAP_FAILED ? NULL : memory;
@@ -160,11 +156,12 @@ const QnDeviceInfo *qn_boinc_device(const QnBoinc *boinc, const GPtrArray *devic
 {
     for (guint i = 0; i < devices->len; i++) {
         const QnDeviceInfo *info = devices->pdata[i];
-        int index = 0; /* Among those of its platform. */
+        int index = 0; /* Among the devices of its type and platform. */
         for (guint j = 0; j < devices->len; j++) {
             const QnDeviceInfo *other = devices->pdata[j];
-            index += other->type == info->type && other->ordinal < info->ordinal &&
-                     g_str_equal(other->platform, info->platform);
+            if (other->type == info->type && other->ordinal < info->ordinal &&
+                g_str_equal(other->platform, info->platform))
+                index++;
         }
         if (is_of_type(info, boinc->gpu_type) && (index == boinc->gpu_index || !*boinc->gpu_type))
             return info;
@@ -195,9 +192,7 @@ static char *receive(const QnBoinc *boinc, size_t channel)
 
 static double cpu_s(const QnBoinc *boinc)
 {
-    struct timespec used = {0};
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return boinc->earlier_cpu_s + (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+    return boinc->earlier_cpu_s + qn_cpu_seconds(qn_cpu_clock_of_process());
 }
 
 static void report(const QnBoinc *boinc)
@@ -250,8 +245,8 @@ static void *converse(void *data)
 
 void qn_boinc_start(QnBoinc *boinc)
 {
-    if (boinc->shared)
-        boinc->thread = g_thread_new("quern-boinc", converse, boinc);
+    if (boinc->shared && !(boinc->thread = qn_thread_start("quern-boinc", converse, boinc)))
+        g_error("cannot start the thread that talks to BOINC");
 }
 
 void qn_boinc_progress(QnBoinc *boinc, const QnProgress *progress)
@@ -270,7 +265,8 @@ gboolean qn_boinc_await_resume(QnBoinc *boinc)
     sigaddset(&stops, SIGTERM);
     sigaddset(&stops, SIGINT);
     boinc->saved_cpu_s = cpu_s(boinc);
-    /* They are blocked. One of its own that came too late must not stop the next start. */
+    /* The guard has blocked both signals. One that this process sent itself too late must not stop
+     * the next start. */
     for (siginfo_t sent = {0};;) {
         const gboolean was_suspended = boinc->wish == SUSPENDED;
         if (sigtimedwait(&stops, &sent, &(struct timespec){.tv_nsec = 1000L * TICK_US}) > 0 &&

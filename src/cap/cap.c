@@ -9,8 +9,8 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "cap/page.h"
-#include "cap/processes.h"
 #include "device/device.h"
+#include "os/os.h"
 
 static const double EXCESS_S = 2; /* A reading may lag behind a release. */
 

@@ -4,13 +4,11 @@
 #include "cli/child.h"
 
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/files.h"
-#include "cap/processes.h"
+#include "os/os.h"
 
 static const double TOGETHER_S = 0.5;
 
@@ -29,7 +27,7 @@ static void set_up_probe(void *unused)
     qn_process_follow_parent();
 }
 
-/* With none, every signal is passed on. */
+/* If the probe cannot be started, every signal is passed on. */
 static void start_probe(CappedChild *child)
 {
     qn_fd_close(&child->probe_input);
@@ -41,7 +39,8 @@ static void start_probe(CappedChild *child)
         set_up_probe, NULL, &child->signal_probe, &child->probe_input, NULL, NULL, NULL);
 }
 
-/* It may also die of a signal that this process ignores, or have been buried with the others. */
+/* The probe may also die of a signal that this process ignores, or have been buried with the
+ * others. */
 static void tend_probe(CappedChild *child)
 {
     if (!child->signal_probe || waitpid(child->signal_probe, NULL, WNOHANG) == 0)
@@ -89,8 +88,7 @@ gboolean child_start(CappedChild *child, const char *const *words, char **enviro
                      GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    signal(SIGCHLD, SIG_DFL);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    qn_process_adopt_orphans();
     child->session->has_child = TRUE;
     if (!g_spawn_async(NULL, (char **)words, environment,
                        G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
@@ -101,7 +99,8 @@ gboolean child_start(CappedChild *child, const char *const *words, char **enviro
     return TRUE;
 }
 
-/* To those that the program has left. Returns one of them, or 0; signal 0 does only that. */
+/* Signals the processes that the program has left, and returns one of them or 0. Signal 0 only
+ * looks for them. */
 static GPid signal_the_rest(const CappedChild *child, int signal)
 {
     g_autoptr(GArray) family = qn_process_descendants(getpid());
@@ -114,7 +113,7 @@ static GPid signal_the_rest(const CappedChild *child, int signal)
     return first;
 }
 
-/* All of /proc is read only when the one last found has gone. */
+/* All of /proc is read only when the survivor last found has gone. */
 static gboolean has_survivor(CappedChild *child)
 {
     QnProcess process;
@@ -142,10 +141,10 @@ static void pass_signals(CappedChild *child)
 gboolean child_tend(CappedChild *child)
 {
     pass_signals(child);
-    if (qn_process_reap(child->program, &child->status)) {
+    if (qn_process_reap(child->program, &child->end)) {
         child->program = 0;
-        /* A shell dies of it, and leaves its command running. */
-        if (WIFSIGNALED(child->status) && WTERMSIG(child->status) == child->last_passed)
+        /* A shell dies of the signal, and leaves its command running. */
+        if (child->end.signal && child->end.signal == child->last_passed)
             signal_the_rest(child, child->last_passed);
     }
     return child->program || has_survivor(child);

@@ -7,12 +7,12 @@
 typedef struct {
     Session *session;
     GPid program;     /* 0 once it has ended. */
-    int status;       /* Then as from waitpid. */
+    QnExit end;       /* How it has ended. */
     unsigned ignored; /* The signals that it is to ignore, as under nohup; as bits. */
     GPid signal_probe;
-    int probe_input;
-    double probe_died_s; /* When it was last found dead; or 0. */
-    GPid survivor;       /* One that the program has left, as last seen; or 0. */
+    QnFd probe_input;
+    double probe_died_s; /* When the probe was last found dead; or 0. */
+    GPid survivor;       /* A process that the program has left, as last seen; or 0. */
     int last_passed;     /* A signal that only the program has had so far; or 0. */
 } CappedChild;
 
@@ -26,5 +26,5 @@ gboolean child_start(CappedChild *child, const char *const *words, char **enviro
 /* Call it often. FALSE once the program and all that it has started have ended. */
 gboolean child_tend(CappedChild *child);
 
-/* Ends what is left of them. */
+/* Ends what is left of the program's processes. */
 void child_end(CappedChild *child);

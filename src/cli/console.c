@@ -1,12 +1,7 @@
 #include "cli/console.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
-#include "base/files.h"
 #include "base/units.h"
 #include "io/display.h"
 
@@ -16,7 +11,7 @@ static const double LINE_EVERY_S = 30;
 enum {
     COLUMNS = 100,
     BAR_WIDTH = 30,
-    MOST_HELD_BYTES = 64 << 10, /* Of messages that stderr has not taken. */
+    MOST_HELD_BYTES = 64 << 10, /* The most that waits for a jammed stderr. */
     MESSAGE_END = 1000,         /* Characters that are kept at each end of a longer message. */
     PIECE_BYTES = 4096,
 };
@@ -25,17 +20,13 @@ void console_init(Console *console, gboolean quiet)
 {
     *console = (Console){
         .quiet = quiet,
-        .terminal = isatty(STDERR_FILENO) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
-        .out = outlet_new(STDOUT_FILENO, SIZE_MAX),
-        .err = outlet_new(STDERR_FILENO, MOST_HELD_BYTES),
+        .terminal = qn_fd_is_terminal(QN_STDERR) && g_strcmp0(g_getenv("TERM"), "dumb") != 0,
+        .out = outlet_new(QN_STDOUT, SIZE_MAX),
+        .err = outlet_new(QN_STDERR, MOST_HELD_BYTES),
+        .log = -1,
         .last_progress_s = qn_now_s(),
     };
     g_mutex_init(&console->mutex);
-}
-
-gboolean console_has_room(int fd, int wait_ms)
-{
-    return poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, wait_ms) != 0;
 }
 
 static void erase_bar(Console *console)
@@ -50,20 +41,18 @@ void console_clear(Console *console)
     erase_bar(console);
     outlet_free(console->out);
     outlet_free(console->err);
-    if (console->file)
-        fclose(console->file);
+    qn_fd_close(&console->log);
     g_mutex_clear(&console->mutex);
 }
 
 void console_log_to(Console *console, const char *path)
 {
     g_mutex_lock(&console->mutex);
-    const int fd = qn_file_create(path, O_WRONLY | O_APPEND | O_NONBLOCK);
-    console->file = fd < 0 ? NULL : fdopen(fd, "a");
+    console->log = qn_file_open(path, QN_OPEN_APPEND | QN_OPEN_CREATE | QN_OPEN_NO_WAIT);
     g_mutex_unlock(&console->mutex);
 }
 
-/* It may quote a whole file as one word. The place is at its start, and the cure at its end. */
+/* A message may quote a whole file as one word. Its start has the place, and its end the cure. */
 static char *abridged(const char *message)
 {
     g_autofree char *safe = qn_text_printable(message);
@@ -84,10 +73,9 @@ static void say(Console *console, gboolean on_stderr, const char *prefix, const 
         erase_bar(console);
         outlet_put(console->err, line);
     }
-    if (console->file) {
+    if (console->log >= 0) {
         g_autofree char *line = qn_log_line(prefix, safe);
-        fputs(line, console->file);
-        fflush(console->file);
+        qn_fd_write(console->log, line, strlen(line));
     }
     g_mutex_unlock(&console->mutex);
 }
@@ -131,7 +119,7 @@ static size_t count_newlines(const char *text)
 {
     size_t count = 0;
     for (; *text; text++)
-        count += *text == '\n';
+        count += *text == '\n' ? 1 : 0;
     return count;
 }
 
@@ -194,7 +182,7 @@ void console_print_file(Console *console, const char *path)
     if (!file)
         return;
     console_make_way(console);
-    if (isatty(STDOUT_FILENO))
+    if (qn_fd_is_terminal(QN_STDOUT))
         copy_printable(file);
     char piece[PIECE_BYTES];
     while (!feof(file) && !ferror(file) && !ferror(stdout))
@@ -211,16 +199,11 @@ void console_print_wrapped(Console *console, const char *lead, const char *text)
         console_print(console, "%-*s%s", indent, line == lines ? lead : "", *line);
 }
 
-static int terminal_columns(void)
-{
-    struct winsize size = {0};
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : 80;
-}
-
 /* The bar takes what room the text leaves: a line that wraps cannot be redrawn. */
 static char *bar_text(const char *job, double fraction, const char *figures)
 {
-    const int columns = terminal_columns() - 1;
+    const int known = qn_terminal_columns(QN_STDERR);
+    const int columns = (known ? known : 80) - 1;
     const int width = MIN(BAR_WIDTH, columns - (int)(strlen(job) + strlen(figures)) - 4);
     g_autoptr(GString) line = g_string_new(job);
     if (width >= BAR_WIDTH / 4) {

@@ -16,7 +16,7 @@ typedef struct {
     gboolean terminal;
     gboolean bar_shown;
     Outlet *out, *err;
-    FILE *file;
+    QnFd log;
     double last_progress_s;
 } Console;
 
@@ -32,9 +32,6 @@ void console_progress(void *user, const QnProgress *progress);
 
 void console_error(Console *console, const char *message);
 
-/* Whether a short write to `fd` would go through within `wait_ms`. */
-gboolean console_has_room(int fd, int wait_ms);
-
 /* Prints the lines that wait and takes the progress bar off the terminal, before something is
  * written to stdout. */
 void console_make_way(Console *console);
@@ -44,11 +41,11 @@ void console_make_way(Console *console);
 void console_print(Console *console, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* For a result while other work goes on: if stdout takes nothing now, the line waits in memory. */
 void console_print_soon(Console *console, const char *line);
-/* Waits until those are printed. FALSE if stdout has failed at any time. */
+/* Waits until the waiting lines are printed. FALSE if stdout has failed at any time. */
 gboolean console_finish(Console *console);
 /* console_print for a paragraph, which stands to the right of `lead`. */
 void console_print_wrapped(Console *console, const char *lead, const char *text);
-/* The same for several lines, such as the help. */
+/* console_print for several lines, such as the help. */
 void console_print_text(Console *console, const char *text);
 void console_print_json(Console *console, const json_t *object);
 /* Copies a file, if it is there. Only a terminal gets it with its control characters replaced. */

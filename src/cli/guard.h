@@ -7,7 +7,7 @@
 
 typedef struct Guard Guard;
 
-/* Call before any other thread exists, so that all inherit the blocked signals. */
+/* Call it before a library starts threads, so that all inherit the blocked signals. */
 Guard *guard_start(Session *session, const Command *command);
 
 /* The outcome has been printed: from now on, a forced end is silent and has this status. */

@@ -1,8 +1,5 @@
 /* main.c: from the command line to a command, and from its outcome to the exit status. */
-#include <fcntl.h>
 #include <math.h>
-#include <signal.h>
-#include <unistd.h>
 
 #include "base/version.h"
 #include "cli/compat/compat.h"
@@ -10,17 +7,6 @@
 #include "cli/help/help.h"
 
 static const double LEAVING_S = 10;
-
-/* A shell leaves its loop or script only if its command has died of the signal. */
-static void die_of_interrupt(void)
-{
-    sigset_t interrupt;
-    sigemptyset(&interrupt);
-    sigaddset(&interrupt, SIGINT);
-    signal(SIGINT, SIG_DFL);
-    pthread_sigmask(SIG_UNBLOCK, &interrupt, NULL);
-    raise(SIGINT);
-}
 
 static int run_guarded(const Command *command, Session *session, gboolean *stopped)
 {
@@ -39,12 +25,12 @@ static int run_guarded(const Command *command, Session *session, gboolean *stopp
     /* A driver's exit handlers may wait for work that was given up on. */
     for (guint i = 0; i < session->opened->len; i++) {
         if (qn_device_is_hung(session->opened->pdata[i]))
-            _exit(status);
+            _Exit(status);
     }
     g_ptr_array_set_size(session->opened, 0);
     guard_stop(guard);
     if (session->was_interrupted)
-        die_of_interrupt();
+        qn_process_die_of_interrupt();
     return status;
 }
 
@@ -109,20 +95,10 @@ static int run_once(char **argv, gboolean *again)
     return status;
 }
 
-/* A closed stream's number would else go to the next file that is opened, and its text with it. */
-static void open_closed_streams(void)
-{
-    int fd = 0;
-    while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
-        continue;
-    if (fd >= 0)
-        close(fd);
-}
-
 int main(int argc, char **argv)
 {
     (void)argc;
-    open_closed_streams();
+    qn_streams_open_closed();
     int status = 0;
     for (gboolean again = TRUE; again;) {
         again = FALSE;

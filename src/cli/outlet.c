@@ -1,9 +1,5 @@
 #include "cli/outlet.h"
 
-#include <pthread.h>
-#include <signal.h>
-
-#include "base/files.h"
 #include "base/parallel.h"
 
 enum {
@@ -12,7 +8,7 @@ enum {
 
 /* Its thread holds a reference, since a write may never return. */
 struct Outlet {
-    int fd;
+    QnFd fd;
     size_t most_bytes;
     GMutex mutex;
     GCond changed;
@@ -20,7 +16,7 @@ struct Outlet {
     gboolean has_thread, is_writing, has_failed, is_closed;
 };
 
-Outlet *outlet_new(int fd, size_t most_bytes)
+Outlet *outlet_new(QnFd fd, size_t most_bytes)
 {
     Outlet *outlet = g_atomic_rc_box_new0(Outlet);
     outlet->fd = fd;
@@ -44,7 +40,7 @@ static gboolean is_busy(const Outlet *outlet)
     return outlet->is_writing || outlet->waiting->len > 0;
 }
 
-/* Hold the mutex. */
+/* The caller holds the mutex. */
 static void wait_a_moment(Outlet *outlet)
 {
     const gint64 end_us = g_get_monotonic_time() + PATIENCE_US;
@@ -62,7 +58,7 @@ void outlet_free(Outlet *outlet)
     g_atomic_rc_box_release_full(outlet, outlet_clear);
 }
 
-/* Hold the mutex, which it lets go of meanwhile. */
+/* The caller holds the mutex, which is released during the write. */
 static void write_waiting(Outlet *outlet)
 {
     g_autoptr(GString) text = outlet->waiting;
@@ -91,16 +87,10 @@ static void *keep_writing(void *data)
     return NULL;
 }
 
-/* It may start before the guard has, and must take none of the guard's signals. */
 static void start_thread(Outlet *outlet)
 {
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     g_autoptr(GThread) thread =
-        g_thread_try_new("quern-outlet", keep_writing, g_atomic_rc_box_acquire(outlet), NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+        qn_thread_start("quern-outlet", keep_writing, g_atomic_rc_box_acquire(outlet));
     outlet->has_thread = thread != NULL;
     if (!thread)
         g_atomic_rc_box_release(outlet);

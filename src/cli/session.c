@@ -5,7 +5,7 @@
 
 #include "base/units.h"
 #include "cap/cap.h"
-#include "cap/processes.h"
+#include "queue/exec_runner.h"
 #include "queue/store.h"
 #include "run/line_index.h"
 #include "run/workfile.h"

@@ -1,8 +1,6 @@
 #include "base/parallel.h"
-
 #include "device/opencl.h"
 #include "device/sharing/telemetry.h"
-#include <unistd.h>
 
 QnDevice *qn_device_new(QnRuntime *rt, const QnDeviceInfo *info)
 {
@@ -62,7 +60,8 @@ void qn_device_claim_context(QnDevice *device)
 {
     QN_HOLD_RECURSIVE(&device->shared->mutex);
     QnContext *shared = device->shared;
-    shared->users += !device->is_user;
+    if (!device->is_user)
+        shared->users++;
     device->is_user = TRUE;
     const uint64_t bytes = qn_device_context_bytes(device);
     if (shared->reservation || bytes == 0)
@@ -108,7 +107,7 @@ void qn_device_measure_context(QnDevice *device)
         return;
     uint64_t own = 0;
     if (!shared->buffers_changing &&
-        qn_telemetry_process_memory(shared->telemetry, getpid(), &own) &&
+        qn_telemetry_process_memory(shared->telemetry, qn_process_id(), &own) &&
         own > shared->buffer_bytes)
         shared->context_bytes = own - shared->buffer_bytes;
     qn_reservation_occupy(shared->reservation, qn_device_context_bytes(device));
@@ -123,7 +122,8 @@ QnDevice *qn_device_share(QnDevice *device, QnRuntime *rt)
 /* Work that has hung is never done with the context. TRUE if no one uses it now. */
 static gboolean leave(QnDevice *device)
 {
-    device->shared->users -= device->is_user && !device->hung;
+    if (device->is_user && !device->hung)
+        device->shared->users--;
     device->is_user = FALSE;
     return device->shared->users == 0;
 }

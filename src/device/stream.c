@@ -101,7 +101,7 @@ static cl_int poll_event(QnStream *stream, cl_event event, double first_sleep_s,
             break;
         const double sleep_s = CLAMP(fmax(first_sleep_s, waited_s / 64), MIN_SLEEP_S, MAX_SLEEP_S);
         rt->driver_calls_ended++;
-        g_usleep((gulong)(sleep_s * G_USEC_PER_SEC));
+        qn_sleep(sleep_s);
         rt->driver_calls_begun++;
         waited_s += sleep_s;
     }

@@ -7,7 +7,7 @@ typedef struct {
     GString *out, *err;
     gboolean hung; /* It was killed for its silence. */
     double silent_s;
-    int status; /* As from waitpid. */
+    QnExit end;
 } QnChildRun;
 
 void qn_child_run_clear(QnChildRun *run);

@@ -138,7 +138,7 @@ static void read_folder(QnFindings *findings, const char *path, GPtrArray *drive
 static void name_loader(QnFindings *findings)
 {
     Dl_info place = {0};
-    dladdr(dlsym(RTLD_DEFAULT, "clGetPlatformIDs"), &place);
+    dladdr(qn_library_linked_function("clGetPlatformIDs"), &place);
     g_autofree char *path = qn_path_absolute(place.dli_fname ? place.dli_fname : "?");
     const char *filenames = g_getenv("OCL_ICD_FILENAMES");
     qn_findings_note(findings, "loader", "%s", path);

@@ -2,9 +2,9 @@
 #include <inttypes.h>
 #include <sys/resource.h>
 
-#include "base/machine.h"
 #include "base/units.h"
 #include "doctor/surroundings.h"
+#include "os/os.h"
 
 #define CGROUPS "/sys/fs/cgroup"
 

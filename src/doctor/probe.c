@@ -1,7 +1,6 @@
 #include "doctor/probe.h"
 
 #include <inttypes.h>
-#include <sys/wait.h>
 
 #include "base/units.h"
 #include "device/info.h"
@@ -79,10 +78,10 @@ static char *describe_end(const QnChildRun *run)
     if (run->hung)
         return g_strdup_printf("it hangs: no answer in %s",
                                qn_format_duration((double)(int)run->silent_s).text);
-    if (WIFSIGNALED(run->status))
-        return g_strdup_printf("it crashes, with signal %d (%s)", WTERMSIG(run->status),
-                               g_strsignal(WTERMSIG(run->status)));
-    return g_strdup_printf("it crashes, with status %d", WEXITSTATUS(run->status));
+    if (run->end.signal)
+        return g_strdup_printf("it crashes, with signal %d (%s)", run->end.signal,
+                               g_strsignal(run->end.signal));
+    return g_strdup_printf("it crashes, with status %d", run->end.status);
 }
 
 static void quote_last_words(GString *err, char **symptom)
@@ -101,7 +100,7 @@ gboolean qn_probe_run(const QnExamination *how, const char *library, const char 
     *probe = (QnProbe){.passed = json_array(), .devices = json_array(), .step = g_strdup("start")};
     g_auto(GStrv) environment = environment_for(library, without);
     g_autofree char *vram = g_strdup_printf("--vram=%" PRIu64 "K", (how->max_vram + 1023) / 1024);
-    const QnChildOrder order = {"/proc/self/exe",
+    const QnChildOrder order = {qn_process_program(),
                                 (const char *const[]){"quern", QN_PROBE_COMMAND,
                                                       how->max_vram ? vram : "--quiet", "--", what,
                                                       operand, NULL},

@@ -1,7 +1,4 @@
 /* probe_child.c: the steps of a probe. */
-#include <dlfcn.h>
-#include <stdio.h>
-
 #include "base/error.h"
 #include "base/units.h"
 #include "doctor/probe.h"
@@ -30,7 +27,8 @@ typedef struct {
 static void say(const Child *child, json_t *message)
 {
     g_autofree char *line = qn_json_line(message);
-    dprintf(child->fd, "%s\n", line);
+    g_autofree char *text = g_strconcat(line, "\n", NULL);
+    qn_fd_write(child->fd, text, strlen(text));
     json_decref(message);
 }
 
@@ -59,11 +57,12 @@ static gboolean end(const Child *child, const char *format, ...)
 static gboolean load(Child *child, const char *library)
 {
     begin(child, "library", FALSE);
-    void *handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
+    g_autofree char *reason = NULL;
+    void *handle = qn_library_open(library, &reason);
     if (!handle)
-        qn_error_set(&child->error, QN_ERROR_NO_DEVICE, "%s", dlerror());
-    else if (!dlsym(handle, "clGetExtensionFunctionAddress") &&
-             !dlsym(handle, "clIcdGetPlatformIDsKHR"))
+        qn_error_set(&child->error, QN_ERROR_NO_DEVICE, "%s", reason);
+    else if (!qn_library_function(handle, "clGetExtensionFunctionAddress") &&
+             !qn_library_function(handle, "clIcdGetPlatformIDsKHR"))
         qn_error_set(&child->error, QN_ERROR_NO_DEVICE, "it is a library, but no OpenCL driver");
     return end(child, "it loads");
 }

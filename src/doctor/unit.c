@@ -156,7 +156,7 @@ static gboolean ask_systemd(QnRuntime *rt, QnUnit *unit, double limit_s)
         (const char *const[]){"systemctl", "show", "--no-pager", "--", unit->name, NULL}, NULL,
         limit_s, NULL};
     g_auto(QnChildRun) run;
-    if (!qn_child_run(rt, &order, &run, NULL) || run.status != 0 ||
+    if (!qn_child_run(rt, &order, &run, NULL) || run.end.signal || run.end.status ||
         !strstr(run.out->str, "LoadState=loaded\n"))
         return FALSE;
     g_autoptr(GBytes) shown = g_bytes_new_static(run.out->str, run.out->len);

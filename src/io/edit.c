@@ -10,13 +10,7 @@
  */
 #include "io/edit.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <signal.h>
-#include <stdio.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <glib/gstdio.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -24,10 +18,10 @@
 #define KEPT ".quern-old"
 #define TAKEN ".quern-taken"
 
+static const double LATE_WRITE_S = 0.02;
+
 enum {
     PAGE_BYTES = 4096,
-    LEASE_TRIES = 20, /* A reader is soon gone. */
-    LEASE_PAUSE_US = 1000,
 };
 
 void qn_edit_clear(QnEdit *edit)
@@ -38,34 +32,22 @@ void qn_edit_clear(QnEdit *edit)
     g_bytes_unref(edit->space);
 }
 
-static gboolean take_lease(int fd)
-{
-    fcntl(fd, F_SETSIG, SIGURG); /* The usual signal for another's wish to open it would kill. */
-    for (int tries = 0; tries < LEASE_TRIES; tries++, g_usleep(LEASE_PAUSE_US)) {
-        if (fcntl(fd, F_SETLEASE, F_WRLCK) == 0)
-            return TRUE;
-        if (errno != EAGAIN)
-            break;
-    }
-    return FALSE;
-}
-
 /* From `start` to the present end. */
-static GString *read_from(int fd, size_t start)
+static GString *read_from(QnFd fd, size_t start)
 {
     GString *text = g_string_new(NULL);
     char piece[PAGE_BYTES];
-    for (ssize_t count; (count = pread(fd, piece, sizeof piece, (off_t)(start + text->len))) > 0;)
+    for (int64_t count; (count = qn_fd_read_at(fd, piece, sizeof piece, start + text->len)) > 0;)
         g_string_append_len(text, piece, count);
     return text;
 }
 
-static gboolean write_at(int fd, size_t offset, const char *data, size_t size)
+static gboolean write_at(QnFd fd, size_t offset, const char *data, size_t size)
 {
-    return lseek(fd, (off_t)offset, SEEK_SET) >= 0 && qn_fd_write_durably(fd, data, size);
+    return qn_fd_write_at(fd, data, size, offset) && qn_fd_sync(fd);
 }
 
-static gboolean overwrite_difference(int fd, const QnEdit *edit)
+static gboolean overwrite_difference(QnFd fd, const QnEdit *edit)
 {
     gsize end = 0;
     const char *old = g_bytes_get_data(edit->old, &end);
@@ -78,34 +60,31 @@ static gboolean overwrite_difference(int fd, const QnEdit *edit)
     return write_at(fd, start, fresh + start, end - start);
 }
 
-/* Spaces fill it up to its old size, so that it is sound before it is cut too. */
-static gboolean shorten_in_place(int fd, GString *fresh, size_t old_size, GBytes *space)
+/* Spaces fill the text up to its old size, so that the file is sound before it is cut too. */
+static gboolean shorten_in_place(QnFd fd, GString *fresh, size_t old_size, GBytes *space)
 {
     const size_t size = fresh->len;
     while (fresh->len < old_size)
         g_string_append_len(fresh, g_bytes_get_data(space, NULL), (gssize)g_bytes_get_size(space));
-    return write_at(fd, 0, fresh->str, old_size) && ftruncate(fd, (off_t)size) == 0 &&
-           qn_fd_write_durably(fd, "", 0);
+    return write_at(fd, 0, fresh->str, old_size) && qn_fd_truncate(fd, size) && qn_fd_sync(fd);
 }
 
 /* Whoever was just opening the old file gets a moment to write, and that is carried over. */
-static gboolean swap(QnRuntime *rt, const char *path, int fd, size_t old_size, const GString *fresh,
-                     GError **error)
+static gboolean swap(QnRuntime *rt, const char *path, QnFd fd, size_t old_size,
+                     const GString *fresh, GError **error)
 {
     g_autoptr(GBytes) content = g_bytes_new_static(fresh->str, fresh->len);
     if (!qn_file_replace(rt, path, content, error))
         return FALSE;
-    const gboolean is_awaited = fcntl(fd, F_GETLEASE) != F_WRLCK;
-    fcntl(fd, F_SETLEASE, F_UNLCK);
-    if (is_awaited)
-        g_usleep(LEASE_TRIES * LEASE_PAUSE_US);
+    if (qn_fd_end_lease(fd))
+        qn_sleep(LATE_WRITE_S);
     g_autoptr(GString) late = read_from(fd, old_size);
-    g_auto(QnFd) end = late->len ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    g_auto(QnFd) end = late->len ? qn_file_open(path, QN_OPEN_APPEND) : -1;
     return late->len == 0 || (end >= 0 && qn_fd_write_durably(end, late->str, late->len)) ||
            qn_file_fail("keep the lines just added to", path, error);
 }
 
-static gboolean note_taken(int fd, uint64_t bytes)
+static gboolean note_taken(QnFd fd, uint64_t bytes)
 {
     return write_at(fd, 0, (const char *)&bytes, sizeof bytes);
 }
@@ -115,55 +94,48 @@ void qn_file_collect_late_lines(const char *path)
     g_autofree char *target = qn_path_absolute(path);
     g_autofree char *count_path = g_strconcat(target, TAKEN, NULL);
     g_autofree char *kept_path = g_strconcat(target, KEPT, NULL);
-    g_auto(QnFd) count = open(count_path, O_RDWR | O_CLOEXEC);
+    g_auto(QnFd) count = qn_file_open(count_path, QN_OPEN_READ | QN_OPEN_WRITE);
     uint64_t taken = 0;
-    if (count < 0 || flock(count, LOCK_EX | LOCK_NB) != 0 ||
-        read(count, &taken, sizeof taken) != sizeof taken)
+    if (count < 0 || !qn_fd_lock(count) || qn_fd_read(count, &taken, sizeof taken) != sizeof taken)
         return;
-    g_auto(QnFd) kept = open(kept_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    g_auto(QnFd) kept = qn_file_open(kept_path, QN_OPEN_READ | QN_OPEN_NO_WAIT);
     g_autoptr(GString) late = read_from(kept, taken);
-    const char *last = memrchr(late->str, '\n', late->len);
-    const size_t size = last ? (size_t)(last + 1 - late->str) : 0;
-    g_auto(QnFd) end = size ? open(target, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    size_t size = late->len;
+    while (size > 0 && late->str[size - 1] != '\n')
+        size--;
+    g_auto(QnFd) end = size ? qn_file_open(target, QN_OPEN_APPEND) : -1;
     if (end >= 0 && qn_fd_write_durably(end, late->str, size))
         note_taken(count, taken + size);
 }
 
 /* A file system that cannot exchange two names gets the plain swap. */
-static gboolean swap_and_keep(QnRuntime *rt, const char *path, int fd, size_t old_size,
+static gboolean swap_and_keep(QnRuntime *rt, const char *path, QnFd fd, size_t old_size,
                               const GString *fresh, GError **error)
 {
     g_autofree char *target = qn_path_absolute(path);
     g_autofree char *count_path = g_strconcat(target, TAKEN, NULL);
     g_autofree char *kept_path = g_strconcat(target, KEPT, NULL);
-    unlink(kept_path);
-    g_auto(QnFd) count = qn_file_create(count_path, O_WRONLY);
-    g_auto(QnFd) other = open(kept_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    g_unlink(kept_path);
+    g_auto(QnFd) count = qn_file_open(count_path, QN_OPEN_WRITE | QN_OPEN_CREATE);
+    g_auto(QnFd) other = qn_file_open(kept_path, QN_OPEN_WRITE | QN_OPEN_PRIVATE);
     qn_file_copy_permissions(target, kept_path);
     if (note_taken(count, old_size) && qn_fd_write_durably(other, fresh->str, fresh->len) &&
-        renameat2(AT_FDCWD, kept_path, AT_FDCWD, target, RENAME_EXCHANGE) == 0)
+        qn_file_exchange(kept_path, target))
         return TRUE;
-    unlink(kept_path);
-    unlink(count_path);
+    g_unlink(kept_path);
+    g_unlink(count_path);
     return swap(rt, path, fd, old_size, fresh, error);
-}
-
-static gboolean may_be_swapped(const char *path)
-{
-    struct statx info;
-    return statx(AT_FDCWD, path, 0, STATX_NLINK, &info) == 0 && info.stx_nlink == 1 &&
-           !(info.stx_attributes & STATX_ATTR_MOUNT_ROOT);
 }
 
 gboolean qn_file_edit(QnRuntime *rt, const char *path, const QnEdit *edit, GError **error)
 {
-    g_auto(QnFd) fd = open(path, O_RDWR | O_CLOEXEC);
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_READ | QN_OPEN_WRITE);
     const gboolean is_read_only = fd < 0 && errno == EACCES; /* Its folder may still be ours. */
     if (is_read_only)
-        fd = open(path, O_RDONLY | O_CLOEXEC);
+        fd = qn_file_open(path, QN_OPEN_READ);
     if (fd < 0)
         return qn_file_fail("write", path, error);
-    const gboolean is_alone = take_lease(fd);
+    const gboolean is_alone = qn_fd_take_lease(fd);
     g_autoptr(GString) text = read_from(fd, 0);
     const size_t size = text->len;
     gsize old_size = 0;
@@ -175,7 +147,7 @@ gboolean qn_file_edit(QnRuntime *rt, const char *path, const QnEdit *edit, GErro
                          (gssize)g_bytes_get_size(edit->compact));
     if (is_read_only && !is_alone)
         return swap_and_keep(rt, path, fd, size, text, error);
-    if (is_read_only || (is_alone && size > PAGE_BYTES && may_be_swapped(path)))
+    if (is_read_only || (is_alone && size > PAGE_BYTES && qn_file_has_one_name(path)))
         return swap(rt, path, fd, size, text, error);
     const gboolean ok =
         !qn_file_injected(rt, path) &&

@@ -6,9 +6,9 @@
 
 typedef struct {
     GBytes *old;       /* What the file began with when it was read. */
-    GBytes *compact;   /* What is to take its place. It is no longer than that. */
-    GBytes *same_size; /* Likewise, for when no later byte may move. */
-    GBytes *space;     /* One, in the file's encoding. */
+    GBytes *compact;   /* The text to take the place of `old`, and no longer than `old`. */
+    GBytes *same_size; /* The text to take its place when no later byte may move. */
+    GBytes *space;     /* One space, in the file's encoding. */
 } QnEdit;
 
 void qn_edit_clear(QnEdit *edit);

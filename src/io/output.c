@@ -1,10 +1,6 @@
 #include "io/output.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <glib/gstdio.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -19,23 +15,23 @@ static gboolean refuse(const char *path, GError **error)
 
 gboolean qn_output_is_stdout(const char *path)
 {
-    return g_str_equal(path, "-") || qn_fd_is_at(STDOUT_FILENO, path);
+    return g_str_equal(path, "-") || qn_fd_is_at(QN_STDOUT, path);
 }
 
 gboolean qn_output_is_special(const char *path)
 {
-    struct stat info;
-    return qn_output_is_stdout(path) || (stat(path, &info) == 0 && !S_ISREG(info.st_mode));
+    const QnFileKind kind = qn_file_info(path).kind;
+    return qn_output_is_stdout(path) || (kind && kind != QN_FILE_PLAIN);
 }
 
 char *qn_output_resolve(const char *path)
 {
-    char *whole = realpath(path, NULL);
+    char *whole = qn_path_real(path);
     if (whole)
         return whole;
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *real_folder = realpath(folder, NULL);
+    g_autofree char *real_folder = qn_path_real(folder);
     return g_build_filename(real_folder ? real_folder : folder, name, NULL);
 }
 
@@ -48,9 +44,9 @@ gboolean qn_output_check(const char *path, GError **error)
     g_autofree char *target = qn_output_resolve(path);
     g_autofree char *parent = g_path_get_dirname(target);
     g_autofree char *folder = g_strconcat(parent, "/.", NULL);
-    if (access(path, F_OK) == 0 && access(path, W_OK) != 0)
+    if (g_file_test(path, G_FILE_TEST_EXISTS) && !qn_file_is_writable(path))
         return refuse(path, error);
-    return qn_output_is_special(path) || access(folder, W_OK) == 0 || refuse(path, error);
+    return qn_output_is_special(path) || qn_file_is_writable(folder) || refuse(path, error);
 }
 
 gboolean qn_output_is_same(const char *path, const char *other)
@@ -75,7 +71,7 @@ gboolean qn_output_claim(const char *option, const char *path, GPtrArray *taken,
     return TRUE;
 }
 
-static gboolean pour(QnRuntime *rt, int fd, const char *name, QnProducer produce, void *user,
+static gboolean pour(QnRuntime *rt, QnFd fd, const char *name, QnProducer produce, void *user,
                      GError **error)
 {
     if (qn_file_injected(rt, name))
@@ -96,21 +92,20 @@ gboolean qn_output_stream(QnRuntime *rt, const char *path, QnProducer produce, v
                           GError **error)
 {
     if (!path || qn_output_is_stdout(path))
-        return pour(rt, STDOUT_FILENO, "to standard output", produce, user, error);
+        return pour(rt, QN_STDOUT, "to standard output", produce, user, error);
     if (qn_output_is_special(path)) {
-        g_auto(QnFd) fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
+        g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_APPEND);
         return fd < 0 ? refuse(path, error) : pour(rt, fd, path, produce, user, error);
     }
     g_autofree char *target = qn_output_resolve(path);
     g_autofree char *fresh = g_strconcat(target, ".XXXXXX", NULL);
-    g_auto(QnFd) fd = g_mkstemp_full(fresh, O_WRONLY | O_CLOEXEC, 0666);
+    g_auto(QnFd) fd = qn_file_open_unique(fresh);
     if (fd < 0)
         return refuse(path, error);
     qn_file_copy_permissions(target, fresh);
-    if (pour(rt, fd, path, produce, user, error) &&
-        (qn_fd_write_durably(fd, "", 0) || refuse(path, error)))
+    if (pour(rt, fd, path, produce, user, error) && (qn_fd_sync(fd) || refuse(path, error)))
         return qn_file_swap_in(rt, fresh, target, error);
-    unlink(fresh);
+    g_unlink(fresh);
     return FALSE;
 }
 

@@ -7,13 +7,13 @@
 /* Finds out before a long job what would keep its result from being written. */
 gboolean qn_output_check(const char *path, GError **error);
 
-/* "-", or the file that stdout already leads to. */
+/* Whether the path is "-", or the file that stdout already leads to. */
 gboolean qn_output_is_stdout(const char *path);
 
-/* Stdout, a pipe or a device: what is written to, and not replaced. */
+/* Whether the path is stdout, a pipe or a device, which are written to and not replaced. */
 gboolean qn_output_is_special(const char *path);
 
-/* With links followed, as far as the path exists. */
+/* The path with its links followed, as far as it exists. */
 char *qn_output_resolve(const char *path);
 
 /* Whether the two paths lead to one plain file, which need not exist yet. */

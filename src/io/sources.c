@@ -1,14 +1,9 @@
 #include "io/sources.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-#include <sys/stat.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "base/background_job.h"
 #include "base/error.h"
-#include "base/files.h"
 
 /* Small files are then in the first checkpoint, and the device hardly waits for large ones. */
 static const double MOMENT_S = 0.25;
@@ -35,7 +30,7 @@ typedef struct {
 struct QnSources {
     GArray *files;
     QnBackgroundJob *background_job;
-    Summing *summing; /* The background job's. */
+    Summing *summing; /* It belongs to the background job. */
 };
 
 static void source_clear(void *data)
@@ -75,21 +70,9 @@ void qn_sources_free(QnSources *sources)
 
 /* Stamps */
 
-/* It leaves out the device's number, which may change from one start of the host to the next. */
-static char *stamp_of(const char *path)
-{
-    struct stat info;
-    if (stat(path, &info) != 0 || !S_ISREG(info.st_mode))
-        return NULL;
-    return g_strdup_printf("%ju %jd %jd.%09ld %jd.%09ld", (uintmax_t)info.st_ino,
-                           (intmax_t)info.st_size, (intmax_t)info.st_mtim.tv_sec,
-                           info.st_mtim.tv_nsec, (intmax_t)info.st_ctim.tv_sec,
-                           info.st_ctim.tv_nsec);
-}
-
 void qn_sources_add(QnSources *sources, const char *path, gboolean is_streamed)
 {
-    char *stamp = stamp_of(path);
+    char *stamp = qn_file_stamp(path);
     if (stamp)
         g_array_append_vals(sources->files, &(Source){g_strdup(path), stamp, NO_SUM, is_streamed},
                             1);
@@ -107,7 +90,7 @@ gboolean qn_sources_are_unchanged(const QnSources *sources, GError **error)
 {
     for (guint i = 0; i < sources->files->len; i++) {
         const Source *source = source_at(sources->files, i);
-        g_autofree char *now = stamp_of(source->path);
+        g_autofree char *now = qn_file_stamp(source->path);
         if (g_strcmp0(now, source->stamp) != 0)
             return qn_fail(error, QN_ERROR_CHANGED, "%s was %s while the job was reading it",
                            source->path, now ? "changed or replaced" : "moved or deleted");
@@ -128,10 +111,10 @@ void qn_sources_blame(const QnSources *sources, GError **error)
 
 static int64_t sum_of(const char *path, const _Atomic gboolean *is_cancelled)
 {
-    g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_READ | QN_OPEN_NO_WAIT);
     g_autofree Bytef *piece = g_malloc(PIECE_BYTES);
     for (uLong sum = 0; !*is_cancelled;) {
-        const ssize_t count = read(fd, piece, PIECE_BYTES);
+        const int64_t count = qn_fd_read(fd, piece, PIECE_BYTES);
         if (count <= 0)
             return count == 0 ? (int64_t)sum : NO_SUM;
         sum = crc32_z(sum, piece, (size_t)count);
@@ -177,7 +160,7 @@ void qn_sources_start_summing(QnSources *sources)
     }
     sources->background_job = qn_background_job_start(sum_files, sources->summing, summing_free);
     for (const double end_s = qn_now_s() + MOMENT_S; !collect_sums(sources) && qn_now_s() < end_s;)
-        g_usleep((gulong)(POLL_S * G_USEC_PER_SEC));
+        qn_sleep(POLL_S);
 }
 
 /* Checkpoints */

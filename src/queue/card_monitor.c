@@ -70,7 +70,7 @@ QnCardMonitor *qn_card_monitor_new(QnRuntime *rt, const QnDeviceInfo *info)
     monitor->reading = take_reading(monitor);
     g_mutex_init(&monitor->mutex);
     g_cond_init(&monitor->changed);
-    monitor->thread = g_thread_try_new("quern-gauge", keep_reading, monitor, NULL);
+    monitor->thread = qn_thread_start("quern-gauge", keep_reading, monitor);
     return monitor;
 }
 

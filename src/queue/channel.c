@@ -1,11 +1,5 @@
 #include "queue/channel.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/socket.h>
-
-#include "base/files.h"
 #include "base/parallel.h"
 
 enum {
@@ -20,12 +14,11 @@ struct QnChannel {
     char *landing;
 };
 
-QnChannel *qn_channel_new(int fd)
+QnChannel *qn_channel_new(QnFd fd)
 {
     QnChannel *channel = g_new0(QnChannel, 1);
     channel->fd = fd;
     channel->landing = g_malloc(MAX_MESSAGE_BYTES);
-    fcntl(fd, F_SETFD, FD_CLOEXEC);
     g_mutex_init(&channel->mutex);
     return channel;
 }
@@ -41,18 +34,16 @@ void qn_channel_free(QnChannel *channel)
     g_free(channel);
 }
 
-int qn_channel_fd(const QnChannel *channel)
+QnFd qn_channel_fd(const QnChannel *channel)
 {
-    return channel->fd;
+    return channel->closed ? -1 : channel->fd;
 }
 
 gboolean qn_channel_flush(QnChannel *channel)
 {
     QN_HOLD(&channel->mutex);
     for (GBytes *next = NULL; (next = g_queue_peek_head(&channel->unsent));) {
-        if (send(channel->fd, g_bytes_get_data(next, NULL), g_bytes_get_size(next),
-                 MSG_DONTWAIT | MSG_NOSIGNAL) < 0 &&
-            errno != EPIPE && errno != ECONNRESET)
+        if (!qn_link_send(channel->fd, g_bytes_get_data(next, NULL), g_bytes_get_size(next)))
             return FALSE;
         g_bytes_unref(g_queue_pop_head(&channel->unsent));
     }
@@ -87,11 +78,9 @@ static gboolean is_sound(const QnMessage *message)
 
 QnMessage *qn_channel_receive(QnChannel *channel)
 {
-    ssize_t size = recv(channel->fd, channel->landing, MAX_MESSAGE_BYTES, MSG_DONTWAIT);
-    if (size < 0 && errno == ECONNRESET) /* That comes once, before the last words. */
-        size = recv(channel->fd, channel->landing, MAX_MESSAGE_BYTES, MSG_DONTWAIT);
-    if (size < (ssize_t)sizeof(QnMessage) || !is_sound((const void *)channel->landing)) {
-        channel->closed |= size >= 0 || (errno != EAGAIN && errno != EINTR);
+    const int64_t size = qn_link_receive(channel->fd, channel->landing, MAX_MESSAGE_BYTES);
+    if (size < (int64_t)sizeof(QnMessage) || !is_sound((const void *)channel->landing)) {
+        channel->closed |= size >= 0;
         return NULL;
     }
     QnMessage *message = g_malloc0((size_t)size + QN_ORDER_TEXTS);
@@ -104,8 +93,7 @@ QnMessage *qn_channel_receive(QnChannel *channel)
 
 void qn_channel_await(const QnChannel *channel, double seconds)
 {
-    poll(&(struct pollfd){.fd = channel->closed ? -1 : channel->fd, .events = POLLIN}, 1,
-         (int)(seconds * 1000));
+    qn_links_await(&(QnFd){qn_channel_fd(channel)}, 1, seconds);
 }
 
 gboolean qn_channel_is_closed(const QnChannel *channel)
@@ -115,7 +103,7 @@ gboolean qn_channel_is_closed(const QnChannel *channel)
 
 void qn_channel_hang_up(QnChannel *channel)
 {
-    shutdown(channel->fd, SHUT_WR);
+    qn_link_hang_up(channel->fd);
 }
 
 void qn_channel_send_end(QnChannel *channel, int64_t job, QnEndKind kind, const GError *error)

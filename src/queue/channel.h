@@ -1,4 +1,4 @@
-/* channel.h: what a supervisor and a worker say to each other, over a socket that keeps messages
+/* channel.h: what a supervisor and a worker say to each other, over a link that keeps messages
  * whole. Both are the same program, so a message is a struct, with some strings after it. */
 #pragma once
 
@@ -6,16 +6,12 @@
 #include "base/runtime.h"
 #include "queue/entry.h"
 
-enum {
-    QN_CHANNEL_FD = 3, /* In a worker. */
-};
-
 #define QN_HEARTBEAT_S 0.25
 
 typedef struct {
     QnJobKind kind;
-    uint64_t ticket;  /* Its place in line for memory, or 0. */
-    gboolean patient; /* It is to wait for a full disk to have room. */
+    uint64_t ticket;  /* The job's place in line for memory, or 0. */
+    gboolean patient; /* The job is to wait for a full disk to have room. */
     uint64_t vram;    /* These two are for a program. */
     double silence_s;
 } QnOrder;
@@ -41,15 +37,15 @@ typedef enum {
 /* How a job stands. Its strings are its task's name, its unit, and what it waits for. */
 typedef struct {
     QnStage stage;
-    gboolean compiling;   /* It, or another task that can hold it up. */
-    double idle_s;        /* Since its last sign of life. */
-    double timeout_s;     /* How long that may get. */
+    gboolean compiling;   /* The job compiles, or another that can hold it up. */
+    double idle_s;        /* The time since the job's last sign of life. */
+    double timeout_s;     /* The limit of idle_s. */
     uint64_t first, done; /* Units when it began to step, and now. */
     uint64_t total;
-    gboolean is_off_card; /* What is left of it needs no device. */
+    gboolean is_off_card; /* The rest of the job needs no device. */
     gboolean is_epilogue; /* These units are not those of the job's work. */
-    uint64_t stretches;   /* Of steps, each of which ends in a check. */
-    double lead_in_s;     /* Before its first step. */
+    uint64_t stretches;   /* Runs of steps, each of which ends in a check. */
+    double lead_in_s;     /* The time before the job's first step. */
     double stepped_at_s;
     double unit_s, slowdown;
     uint64_t rollbacks;
@@ -65,13 +61,13 @@ enum {
 
 typedef enum {
     QN_END_DONE,    /* A task's receipt is there, unless its line has gone. */
-    QN_END_ERROR,   /* With a code. */
-    QN_END_NO_ROOM, /* It has not the memory just now. */
-    QN_END_FAILED,  /* For a reason of its own. */
-    QN_END_FAULT,   /* For one that a restart may mend. */
+    QN_END_ERROR,   /* QnEnd.code says which. */
+    QN_END_NO_ROOM, /* The memory is not to be had just now. */
+    QN_END_FAILED,  /* The job failed for a reason of its own. */
+    QN_END_FAULT,   /* The job failed, and a restart may mend that. */
 } QnEndKind;
 
-/* Its string is the reason. */
+/* The message's string is the reason. */
 typedef struct {
     QnEndKind kind;
     QnErrorCode code;
@@ -101,20 +97,20 @@ typedef struct {
  * from several threads, and nothing here waits. */
 typedef struct QnChannel QnChannel;
 
-QnChannel *qn_channel_new(int fd); /* Takes it. */
+QnChannel *qn_channel_new(QnFd fd); /* Takes `fd`. */
 void qn_channel_free(QnChannel *channel);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnChannel, qn_channel_free)
 
-int qn_channel_fd(const QnChannel *channel);
+QnFd qn_channel_fd(const QnChannel *channel); /* -1 once the channel is closed. */
 
 void qn_channel_send(QnChannel *channel, const QnMessage *message);
 /* Tries the kept messages again. TRUE if none is left. */
 gboolean qn_channel_flush(QnChannel *channel);
 
-/* NULL if there is none yet. Free it, strings and all, with g_free. One that makes no sense counts
- * as the closing of the channel. */
+/* The next message, or NULL. Free it, strings and all, with g_free. A message that makes no sense
+ * counts as the closing of the channel. */
 QnMessage *qn_channel_receive(QnChannel *channel);
-/* Sleeps until one is there, or for so long. */
+/* Sleeps until a message is there, for `seconds` at most. */
 void qn_channel_await(const QnChannel *channel, double seconds);
 gboolean qn_channel_is_closed(const QnChannel *channel);
 

@@ -1,21 +1,17 @@
 #include "queue/exec_runner.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/files.h"
 #include "base/units.h"
 #include "cap/cap.h"
 #include "cap/environment.h"
-#include "cap/processes.h"
+#include "os/os.h"
 
 static const double LOOK_S = 1;
-static const off_t KEPT_BYTES = 64 << 10; /* Of output that has filled the disk. */
+static const uint64_t KEPT_BYTES = 64 << 10; /* What is kept of output that fills the disk. */
 
 typedef struct {
     QnChannel *channel;
@@ -23,14 +19,14 @@ typedef struct {
     QnMessage *order;
     GPtrArray *devices, *cards; /* Of QnDeviceInfo: all, and the program's. */
     QnRuntime cap_rt;           /* What the cap says goes to the job's log. */
-    QnCap *cap;                 /* If it has declared its memory. */
+    QnCap *cap;                 /* NULL unless the program has declared its memory. */
     char **environment;         /* From before OpenCL starts: some loaders cut up what they read. */
     QnFd out, log;
-    pid_t child;
+    QnPid child;
     QnHeartbeat heartbeat;
-    double heartbeat_s; /* When the last was sent. */
+    double heartbeat_s; /* When the last heartbeat was sent. */
     gboolean suspended;
-    off_t printed;
+    uint64_t printed;
 } ExecRunner;
 
 static void runner_clear(ExecRunner *runner)
@@ -113,7 +109,36 @@ static QnEndKind claim_memory(ExecRunner *runner, GError **error)
     return QN_END_ERROR;
 }
 
-/* Starting it */
+/* Finding a program's processes again */
+
+/* A variable for the program's environment, as NAME=VALUE. A copy of the folder has the same
+ * tokens, but must not end this folder's programs. */
+static char *mark_of(const QnFolder *folder, const char *token)
+{
+    return g_strdup_printf("QUERN_JOB_MARK=%s-%" PRIx64, token,
+                           qn_file_info(folder->state_path).number);
+}
+
+static gboolean has_mark(const QnProcess *process, const void *mark)
+{
+    gsize size = 0;
+    g_autofree char *environment = qn_process_file(process->pid, "environ", &size);
+    return environment && memmem(environment, size, mark, strlen(mark) + 1);
+}
+
+void qn_process_kill_marked(const QnFolder *folder, const char *token)
+{
+    g_autofree char *mark = mark_of(folder, token);
+    qn_process_kill_all(has_mark, mark);
+}
+
+int64_t qn_process_job_id(void)
+{
+    const char *id = g_getenv("QUERN_JOB");
+    return id ? g_ascii_strtoll(id, NULL, 10) : 0;
+}
+
+/* Starting the program */
 
 /* In a session of its own, a script's `kill 0` does not reach the queue. */
 static void set_up_child(void *unused)
@@ -132,7 +157,7 @@ static char **environment_of(const ExecRunner *runner)
     if (runner->cap)
         environment = qn_cap_environment(runner->cap, environment);
     g_autofree char *id = g_strdup_printf("%" PRId64, runner->order->job);
-    g_autofree char *mark = qn_process_mark(runner->folder, runner->order->texts[QN_ORDER_TOKEN]);
+    g_autofree char *mark = mark_of(runner->folder, runner->order->texts[QN_ORDER_TOKEN]);
     g_auto(GStrv) setting = g_strsplit(mark, "=", 2);
     g_autofree char *directory = g_get_current_dir();
     environment = g_environ_setenv(environment, "PWD", directory, TRUE);
@@ -140,11 +165,11 @@ static char **environment_of(const ExecRunner *runner)
     return g_environ_setenv(environment, setting[0], setting[1], TRUE);
 }
 
-static gboolean open_output(const ExecRunner *runner, const char *suffix, int flags, QnFd *fd,
+static gboolean open_output(const ExecRunner *runner, const char *suffix, unsigned how, QnFd *fd,
                             GError **error)
 {
     g_autofree char *path = qn_entry_file(runner->folder, runner->order->job, suffix);
-    *fd = qn_file_create(path, O_WRONLY | O_APPEND | flags);
+    *fd = qn_file_open(path, QN_OPEN_APPEND | QN_OPEN_CREATE | how);
     return *fd >= 0 || qn_file_fail("write", path, error);
 }
 
@@ -152,7 +177,7 @@ static gboolean spawn(ExecRunner *runner, GError **error)
 {
     const char *const *texts = runner->order->texts;
     g_autofree char *quoted =
-        g_shell_quote(*texts[QN_ORDER_PROGRAM] ? texts[QN_ORDER_PROGRAM] : "/proc/self/exe");
+        g_shell_quote(*texts[QN_ORDER_PROGRAM] ? texts[QN_ORDER_PROGRAM] : qn_process_program());
     g_autofree char *line =
         g_strjoin(" ", quoted, texts[QN_ORDER_COMMAND], texts[QN_ORDER_MORE_WORDS], NULL);
     g_auto(GStrv) words = NULL;
@@ -167,18 +192,16 @@ static gboolean spawn(ExecRunner *runner, GError **error)
     return TRUE;
 }
 
-/* Watching it */
+/* Watching the program */
 
-static off_t size_of(int fd)
+static uint64_t printed_bytes(const ExecRunner *runner)
 {
-    struct stat info = {0};
-    fstat(fd, &info);
-    return info.st_size;
+    return qn_fd_info(runner->out).bytes + qn_fd_info(runner->log).bytes;
 }
 
 static gboolean look(ExecRunner *runner, GError **error)
 {
-    g_autoptr(GArray) family = qn_process_descendants(getpid());
+    g_autoptr(GArray) family = qn_process_descendants(qn_process_id());
     runner->heartbeat.host_bytes = 0;
     runner->suspended = FALSE;
     for (guint i = 0; i < family->len; i++) {
@@ -192,7 +215,7 @@ static gboolean look(ExecRunner *runner, GError **error)
 /* A program shows no progress. It stalls by being suspended, or by a silence that was to count. */
 static void take_heartbeat(ExecRunner *runner, double passed_s)
 {
-    const off_t printed = size_of(runner->out) + size_of(runner->log);
+    const uint64_t printed = printed_bytes(runner);
     const gboolean silent = runner->order->order.silence_s > 0 && printed == runner->printed;
     runner->printed = printed;
     runner->heartbeat.idle_s =
@@ -207,11 +230,11 @@ static gboolean allow_grace(void *data)
     return !qn_channel_is_closed(runner->channel);
 }
 
-static gboolean await_program(ExecRunner *runner, int *status, GError **error)
+static gboolean await_program(ExecRunner *runner, QnExit *end, GError **error)
 {
     const double start_s = qn_now_s();
     const double look_s = MIN(LOOK_S, runner->heartbeat.timeout_s / 8);
-    for (double last_s = start_s, looked_s = start_s; !qn_process_reap(runner->child, status);) {
+    for (double last_s = start_s, looked_s = start_s; !qn_process_reap(runner->child, end);) {
         if (!tick(runner, CLAMP((last_s - start_s) / 100, 0.002, 0.05), NULL, error))
             return FALSE;
         const double now_s = qn_now_s();
@@ -226,12 +249,12 @@ static gboolean await_program(ExecRunner *runner, int *status, GError **error)
     return TRUE;
 }
 
-/* Its output is cut short, so it must run again. If that is what fills the disk, it must not keep
- * the queue from going on. */
+/* The program's output is cut short, so the program must run again. Output that fills the disk must
+ * not keep the queue from going on. */
 static QnEndKind judge_on_full_disk(const ExecRunner *runner, GError **error)
 {
     g_autofree char *path = qn_entry_file(runner->folder, runner->order->job, "*");
-    const off_t printed = size_of(runner->out) + size_of(runner->log);
+    const uint64_t printed = printed_bytes(runner);
     if (printed <= 4 * KEPT_BYTES) {
         qn_error_set(error, QN_ERROR_WRITE,
                      "the disk is full, so %s may be cut short; free some disk space, and the "
@@ -239,28 +262,27 @@ static QnEndKind judge_on_full_disk(const ExecRunner *runner, GError **error)
                      path);
         return QN_END_ERROR;
     }
-    (void)!ftruncate(runner->out, MIN(size_of(runner->out), KEPT_BYTES));
-    (void)!ftruncate(runner->log, MIN(size_of(runner->log), KEPT_BYTES));
+    qn_fd_truncate(runner->out, MIN(qn_fd_info(runner->out).bytes, KEPT_BYTES));
+    qn_fd_truncate(runner->log, MIN(qn_fd_info(runner->log).bytes, KEPT_BYTES));
     qn_error_set(error, QN_ERROR_WRITE, "the disk is full after it printed %s to %s",
-                 qn_format_size((uint64_t)printed).text, path);
+                 qn_format_size(printed).text, path);
     return QN_END_FAULT;
 }
 
-static QnEndKind judge(const ExecRunner *runner, int status, GError **error)
+static QnEndKind judge(const ExecRunner *runner, QnExit end, GError **error)
 {
     if (qn_disk_free_bytes(runner->folder->path) == 0)
         return judge_on_full_disk(runner, error);
-    if (WIFEXITED(status) && WEXITSTATUS(status) == 0)
+    if (!end.signal && !end.status)
         return QN_END_DONE;
-    if (WIFEXITED(status)) {
+    if (!end.signal) {
         qn_error_set(error, QN_ERROR_INPUT, "it ended with status %d; see `quern log %" PRId64 "`",
-                     WEXITSTATUS(status), runner->order->job);
+                     end.status, runner->order->job);
         return QN_END_FAILED;
     }
-    const int signal = WTERMSIG(status);
-    qn_error_set(error, QN_ERROR_INPUT, "it was ended by signal %d (%s)", signal,
-                 g_strsignal(signal));
-    return signal == SIGKILL || signal == SIGTERM ? QN_END_FAULT : QN_END_FAILED;
+    qn_error_set(error, QN_ERROR_INPUT, "it was ended by signal %d (%s)", end.signal,
+                 g_strsignal(end.signal));
+    return end.signal == SIGKILL || end.signal == SIGTERM ? QN_END_FAULT : QN_END_FAILED;
 }
 
 static QnEndKind keep(ExecRunner *runner, GError **error)
@@ -274,23 +296,23 @@ static QnEndKind keep(ExecRunner *runner, GError **error)
     if (kind != QN_END_DONE)
         return kind;
     runner->heartbeat.granted_vram = runner->order->order.vram;
-    if (!open_output(runner, "out", O_TRUNC, &runner->out, error) ||
+    if (!open_output(runner, "out", QN_OPEN_TRUNCATE, &runner->out, error) ||
         !open_output(runner, "log", 0, &runner->log, error))
         return QN_END_ERROR;
     if (!spawn(runner, error))
         return QN_END_FAILED;
-    int status = 0;
-    const gboolean ended = await_program(runner, &status, error);
+    QnExit end = {0};
+    const gboolean ended = await_program(runner, &end, error);
     runner->heartbeat.idle_s = 0;
     qn_process_end_family(allow_grace, runner);
     if (qn_error_is(*error, QN_ERROR_NO_FIT))
         return QN_END_FAILED;
     /* A service's stop sends its signal to the program too, whose end then says nothing. */
-    if (!ended || (status != 0 && !tick(runner, 0.05, NULL, error)))
+    if (!ended || ((end.signal || end.status) && !tick(runner, 0.05, NULL, error)))
         return QN_END_ERROR;
     if (runner->cap)
         qn_cap_conclude(runner->cap);
-    return judge(runner, status, error);
+    return judge(runner, end, error);
 }
 
 void qn_exec_runner_run(QnChannel *channel, const QnFolder *folder, double stall_timeout_s)
@@ -303,7 +325,7 @@ void qn_exec_runner_run(QnChannel *channel, const QnFolder *folder, double stall
         .out = -1,
         .log = -1,
     };
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    qn_process_adopt_orphans();
     while (!(runner.order = qn_channel_receive(channel))) {
         if (qn_channel_is_closed(channel))
             return;

@@ -7,3 +7,9 @@
 
 /* Takes one order, and returns when it has said how that ended. */
 void qn_exec_runner_run(QnChannel *channel, const QnFolder *folder, double stall_timeout_s);
+
+/* Kills the processes of the queued program with this token, even if its exec runner is gone. */
+void qn_process_kill_marked(const QnFolder *folder, const char *token);
+
+/* The id of the queued job that this process belongs to, or 0. */
+int64_t qn_process_job_id(void);

@@ -9,6 +9,5 @@ typedef struct QnService QnService;
 QnService *qn_service_new(const QnRuntime *rt);
 void qn_service_free(QnService *service);
 
-/* Call it at each turn of the loop that the watchdog is to watch. The first says that it is ready.
- */
+/* Call it at each turn of the loop that systemd is to watch. The first call says "ready". */
 void qn_service_report(QnService *service, unsigned running, unsigned waiting, gboolean stopping);

@@ -1,8 +1,6 @@
 #include "queue/status_file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include <glib/gstdio.h>
 
 #include "base/files.h"
 #include "base/sealed.h"
@@ -24,18 +22,17 @@ struct QnStatusFile {
 gboolean qn_status_file_is_live(const QnFolder *folder, const char *name)
 {
     g_autofree char *path = qn_folder_job_file(folder, name, SUFFIX);
-    g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    struct flock lock = {.l_type = F_RDLCK, .l_whence = SEEK_SET};
-    return fd >= 0 && fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_READ | QN_OPEN_NO_WAIT);
+    return qn_range_is_taken(fd, 0, 0, QN_SHARED);
 }
 
-/* One that is only just being made may be removed too; its maker then makes another. */
+/* A file that is only just being made may be removed too; its maker then makes another. */
 static void remove_if_dead(const QnFolder *folder, const char *name)
 {
     g_autofree char *path = qn_folder_job_file(folder, name, SUFFIX);
-    g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd >= 0 && fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_RDLCK}) == 0)
-        unlink(path);
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_READ | QN_OPEN_NO_WAIT);
+    if (qn_range_lock(fd, 0, 0, QN_SHARED))
+        g_unlink(path);
 }
 
 QnStatusFile *qn_status_file_new(const QnFolder *folder, GError **error)
@@ -46,13 +43,13 @@ QnStatusFile *qn_status_file_new(const QnFolder *folder, GError **error)
     for (;;) {
         g_autofree char *name = g_strdup_printf("run-%08x", g_random_int());
         g_autofree char *path = qn_folder_job_file(folder, name, SUFFIX);
-        g_auto(QnFd) fd = qn_file_create(path, O_RDWR | O_EXCL);
-        struct stat info;
-        if (fd < 0 || fcntl(fd, F_OFD_SETLKW, &(struct flock){.l_type = F_WRLCK}) != 0) {
+        g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_WRITE | QN_OPEN_NEW);
+        const gboolean is_locked = fd >= 0 && qn_range_lock(fd, 0, 0, QN_EXCLUSIVE);
+        if (!is_locked && (fd < 0 || errno != EAGAIN)) {
             qn_file_fail("create", path, error);
             return NULL;
         }
-        if (stat(path, &info) != 0)
+        if (!is_locked || !qn_fd_is_at(fd, path))
             continue;
         const QnStatusFile status_file = {g_steal_pointer(&name), g_steal_pointer(&path),
                                           g_steal_fd(&fd)};
@@ -64,7 +61,7 @@ void qn_status_file_free(QnStatusFile *status_file)
 {
     if (!status_file)
         return;
-    unlink(status_file->path);
+    g_unlink(status_file->path);
     qn_fd_close(&status_file->fd);
     g_free(status_file->name);
     g_free(status_file->path);
@@ -81,8 +78,8 @@ void qn_status_file_write(QnStatusFile *status_file, const json_t *state, GBytes
     g_autoptr(GBytes) file = qn_seal(&FORMAT, state, &reasons, 1);
     gsize size = 0;
     const char *data = g_bytes_get_data(file, &size);
-    if (pwrite(status_file->fd, data, size, 0) > 0)
-        (void)!ftruncate(status_file->fd, (off_t)size);
+    if (qn_fd_write_at(status_file->fd, data, size, 0))
+        qn_fd_truncate(status_file->fd, size);
 }
 
 /* A read that meets a write fails the checksum. */

@@ -7,9 +7,9 @@
 
 typedef struct QnStatusFile QnStatusFile;
 
-/* Also removes those of runs that were killed. */
+/* Also removes the status files of runs that were killed. */
 QnStatusFile *qn_status_file_new(const QnFolder *folder, GError **error);
-void qn_status_file_free(QnStatusFile *status_file); /* Removes it. */
+void qn_status_file_free(QnStatusFile *status_file); /* Removes the file. */
 
 const char *qn_status_file_name(const QnStatusFile *status_file);
 

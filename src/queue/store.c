@@ -2,7 +2,6 @@
  *
  * It keeps SQLite's rollback journal. A write-ahead log would not work on a network file system,
  * and could not even be read on a full disk. */
-#include <fcntl.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -140,10 +139,10 @@ static gboolean connect_file(QnStore *store, gboolean create, GError **error)
 {
     int64_t version = 0;
     /* SQLite itself would let only the owner write to it, whatever the umask. */
-    QnFd made = create ? qn_file_create(store->path, O_WRONLY | O_EXCL) : -1;
+    QnFd made = create ? qn_file_open(store->path, QN_OPEN_WRITE | QN_OPEN_NEW) : -1;
     qn_fd_close(&made);
     if (create || g_file_test(store->path, G_FILE_TEST_EXISTS)) {
-        /* Or SQLite would take a folder named "file:..." for a URI. */
+        /* SQLite would take a folder named "file:..." for a URI. */
         g_autofree char *absolute = g_canonicalize_filename(store->path, NULL);
         const char *path = g_str_has_prefix(store->path, "file:") ? absolute : store->path;
         const int flags =

@@ -22,7 +22,7 @@ void qn_scribe_start(QnScribe *scribe, QnPhaseContext *ctx, QnKeptLabel label, G
                          .label = label,
                          .path = qn_side_file(ctx, label.name),
                          .residue = g_bytes_ref(residue)};
-    scribe->thread = g_thread_try_new("quern-proof", write_residue, scribe, NULL);
+    scribe->thread = qn_thread_start("quern-proof", write_residue, scribe);
     if (!scribe->thread)
         write_residue(scribe);
 }

@@ -1,7 +1,5 @@
 #include "run/journal.h"
 
-#include <fcntl.h>
-
 #include "base/error.h"
 #include "base/files.h"
 #include "base/sealed.h"
@@ -85,7 +83,7 @@ static gboolean append_result(const QnFolder *folder, const char *id, Entry *ent
     g_autofree char *path = qn_folder_file(folder, name.text);
     g_autoptr(QnLock) lock = qn_lock_shared_file(folder, name.text, error);
     if (lock) /* So that it is shielded before a result is in it. */
-        qn_fd_close(&(QnFd){qn_file_create(path, O_RDONLY | O_NONBLOCK)});
+        qn_fd_close(&(QnFd){qn_file_open(path, QN_OPEN_CREATE | QN_OPEN_NO_WAIT)});
     qn_workfile_shield(folder, name.text);
     entry->appended =
         lock && qn_file_append_once(folder->rt, path, entry->record ? entry->record : entry->line,

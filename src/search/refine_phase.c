@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/order.h"
 #include "base/parallel.h"
+#include "os/os.h"
 #include "search/scan.h"
 
 typedef struct {

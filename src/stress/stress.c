@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/units.h"
+#include "os/os.h"
 #include "stress/trials.h"
 #include "task/grant.h"
 

@@ -2,11 +2,7 @@
 
 #ifdef QN_HAVE_CFITSIO
 
-#include <errno.h>
-#include <fcntl.h>
 #include <math.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "table/fits.h"
 
@@ -26,18 +22,18 @@ gboolean qn_fits_fail(int status, GError **error)
                    cut ? "; the file may have been cut short" : "");
 }
 
-/* As CFITSIO sees it: a last one that is cut short counts only in memory, where it is padded. */
+/* As for CFITSIO, a last block that is cut short counts only in memory, where it is padded. */
 static gboolean read_block(const QnFits *fits, uint64_t offset, char block[BLOCK_BYTES])
 {
     if (offset >= fits->size)
         return FALSE;
     if (!fits->memory)
-        return pread(fits->fd, block, BLOCK_BYTES, (off_t)offset) == BLOCK_BYTES;
+        return qn_fd_read_at(fits->fd, block, BLOCK_BYTES, offset) == BLOCK_BYTES;
     memcpy(block, (const char *)fits->memory + offset, BLOCK_BYTES);
     return TRUE;
 }
 
-/* That of a card with this key, or else -1. */
+/* The card's count if the card has this key, or else -1. */
 static double count_on(const char *card, const char *key)
 {
     g_autofree char *start = g_strdup_printf("%-8s= ", key);
@@ -125,12 +121,11 @@ static void *in_whole_blocks(GBytes *content, size_t *size)
 QnFits *qn_fits_open(const char *path, GBytes *content, GError **error)
 {
     g_autoptr(QnFits) fits = g_new(QnFits, 1);
-    *fits = (QnFits){.fd = content ? -1 : open(path, O_RDONLY | O_CLOEXEC)};
-    struct stat info;
+    *fits = (QnFits){.fd = content ? -1 : qn_file_open(path, QN_OPEN_READ)};
     if (content) {
         fits->memory = in_whole_blocks(content, &fits->size);
-    } else if (fits->fd >= 0 && fstat(fits->fd, &info) == 0) {
-        fits->size = (size_t)info.st_size;
+    } else if (fits->fd >= 0) {
+        fits->size = qn_fd_info(fits->fd).bytes;
     } else {
         qn_error_set(error, QN_ERROR_INPUT, "%s", g_strerror(errno));
         return NULL;

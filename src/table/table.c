@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/units.h"
+#include "os/os.h"
 #include "table/names.h"
 #include "table/table_private.h"
 

@@ -1,5 +1,6 @@
 /* table_fits.c: the rows of a FITS table, through CFITSIO. */
 #include "base/error.h"
+#include "os/os.h"
 #include "table/table_private.h"
 
 #ifndef QN_HAVE_CFITSIO
@@ -19,7 +20,6 @@ gboolean qn_table_open_fits(QnTable *table, QnLineReader *lines, const char *ext
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/machine.h"
 #include "base/parallel.h"
 #include "table/fits.h"
 

@@ -1,8 +1,8 @@
 #include "task/grant.h"
 
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/units.h"
+#include "os/os.h"
 
 static const double POLL_S = 0.05;
 static const double REVIEW_S = 0.5;

@@ -1,14 +1,10 @@
 /* locks.c: the locks of folder.h.
  *
- * Both rest on flock of a guard file, which the kernel releases when its holder dies. AutoPrimeNet
- * knows only the NAME.lck that it creates with O_EXCL. quern makes its own as a hard link to the
- * guard, so that it carries quern's mark from the first instant; whoever holds the guard and finds
- * a marked NAME.lck knows that its maker is dead. */
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
+ * Both rest on the lock of a guard file, which the kernel releases when its holder dies.
+ * AutoPrimeNet knows only the NAME.lck that it creates exclusively. quern makes its own as a hard
+ * link to the guard, so that it carries quern's mark from the first instant; whoever holds the
+ * guard and finds a marked NAME.lck knows that its maker is dead. */
+#include <glib/gstdio.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -16,7 +12,7 @@
 
 static const char MARK[] = "quern lock\n";
 static const double POLL_S = 0.02;
-/* A stop waits so long, so that a result is not left in its journal because another job of the
+/* How long a stop waits, so that a result is not left in its journal because another job of the
  * folder has ended at the same moment. */
 static const double GRACE_S = 1;
 static const double SPEAK_UP_S = 2;
@@ -24,7 +20,7 @@ static const double SPEAK_UP_S = 2;
 struct QnLock {
     QnFd guard;
     char *guard_path;
-    char *lck_path; /* Set once it is ours. */
+    char *lck_path; /* Set once this lock has made the .lck file. */
 };
 
 void qn_lock_free(QnLock *lock)
@@ -32,8 +28,8 @@ void qn_lock_free(QnLock *lock)
     if (!lock)
         return;
     if (lock->lck_path)
-        unlink(lock->lck_path);
-    unlink(lock->guard_path);
+        g_unlink(lock->lck_path);
+    g_unlink(lock->guard_path);
     qn_fd_close(&lock->guard);
     g_free(lock->lck_path);
     g_free(lock->guard_path);
@@ -44,15 +40,17 @@ static QnLock *take_guard(const QnFolder *folder, const char *name, GError **err
 {
     g_autofree char *path = qn_folder_job_file(folder, name, "lock");
     for (;;) {
-        g_auto(QnFd) fd = qn_file_injected(folder->rt, path) ? -1 : qn_file_create(path, O_RDWR);
+        g_auto(QnFd) fd = qn_file_injected(folder->rt, path)
+                              ? -1
+                              : qn_file_open(path, QN_OPEN_READ | QN_OPEN_WRITE | QN_OPEN_CREATE);
         const gboolean is_anothers =
-            fd < 0 && errno == EACCES && access(folder->state_path, W_OK) == 0;
+            fd < 0 && errno == EACCES && qn_file_is_writable(folder->state_path);
         if (is_anothers)
-            fd = open(path, O_RDONLY | O_CLOEXEC);
+            fd = qn_file_open(path, QN_OPEN_READ);
         if (fd < 0 && is_anothers && errno == ENOENT) /* Its holder has just left. */
             continue;
-        if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) != 0) {
-            if (fd >= 0 && errno == EWOULDBLOCK)
+        if (fd < 0 || !qn_fd_lock(fd)) {
+            if (fd >= 0 && errno == EAGAIN)
                 qn_error_set(error, QN_ERROR_BUSY, "another quern is running %s in this folder",
                              name);
             else
@@ -69,7 +67,7 @@ static QnLock *take_guard(const QnFolder *folder, const char *name, GError **err
             return lock;
         }
         /* Another user has left it, and it cannot take quern's mark. */
-        if (unlink(path) != 0) {
+        if (g_unlink(path) != 0) {
             qn_file_fail("lock", path, error);
             return NULL;
         }
@@ -84,12 +82,12 @@ QnLock *qn_lock_job(const QnFolder *folder, const char *id, GError **error)
 void qn_lock_break(const QnFolder *folder, const char *id)
 {
     g_autofree char *path = qn_folder_job_file(folder, id, "lock");
-    unlink(path);
+    g_unlink(path);
 }
 
-static gboolean write_mark(int fd)
+static gboolean write_mark(QnFd fd)
 {
-    return pwrite(fd, MARK, strlen(MARK), 0) == (ssize_t)strlen(MARK);
+    return qn_fd_write_at(fd, MARK, strlen(MARK), 0);
 }
 
 static gboolean is_marked(const char *path)
@@ -102,18 +100,18 @@ static gboolean is_marked(const char *path)
 /* Sets errno on failure. The mark is synced first, so that it also outlives a power cut. */
 static gboolean create_lck(const QnLock *lock, const char *path)
 {
-    if (!write_mark(lock->guard) || (fdatasync(lock->guard) != 0 && errno != EINVAL))
+    if (!write_mark(lock->guard) || !qn_fd_sync(lock->guard))
         return FALSE;
-    if (link(lock->guard_path, path) == 0)
+    if (qn_file_link(lock->guard_path, path))
         return TRUE;
     if (errno == EEXIST)
         return FALSE;
     /* The file system has no hard links. */
-    g_auto(QnFd) fd = qn_file_create(path, O_WRONLY | O_EXCL);
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_WRITE | QN_OPEN_NEW);
     if (fd < 0 || write_mark(fd))
         return fd >= 0;
     const int cause = errno;
-    unlink(path);
+    g_unlink(path);
     errno = cause;
     return FALSE;
 }
@@ -173,7 +171,7 @@ QnLock *qn_lock_shared_file(const QnFolder *folder, const char *name, GError **e
             qn_lock_warn_of_wait(folder, name);
         }
         if (qn_now_s() - start_s < GRACE_S && qn_may_go_on(folder->rt, NULL))
-            g_usleep((gulong)(POLL_S * G_USEC_PER_SEC));
+            qn_sleep(POLL_S);
         else if (!qn_pause(folder->rt, waited_long ? 25 * POLL_S : POLL_S, error))
             return NULL;
     }

@@ -1,19 +1,16 @@
 #include "task/outputs.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "io/output.h"
 
-/* In a work folder. The last alternative is of the progress that AutoPrimeNet reads. */
+/* quern's files in a work folder. The last alternative is the progress that AutoPrimeNet reads. */
 static const char OWN_NAMES[] =
     "^((worktodo|results)(-\\d+)?\\.txt(\\.lck|\\.quern-[a-z]+)?|queue\\.db(-journal)?|quern\\.log|"
     "gpuowl\\.log|config\\.txt|app_config\\.xml|M\\d+\\.cert|" QN_STATE_FOLDER
     "/[^/]+|" QN_LOGS_FOLDER "/\\d+\\.(log|out)|quern-\\d+/[^/]+)$";
 static const char PROOF_NAMES[] = "^(" QN_PROOF_FOLDER "/)?[^/]+\\.(proof|cert)$";
 
-/* These may be links to somewhere else. */
+/* These files may be links to somewhere else. */
 static const char *const LINKED[] = {QN_WORK_FILE,    "results.txt",   QN_STORE_FILE, QN_LOG_FILE,
                                      QN_STATE_FOLDER, QN_PROOF_FOLDER, QN_LOGS_FOLDER};
 
@@ -83,21 +80,19 @@ gboolean qn_outputs_spare_own_files(const GPtrArray *outputs, const char *dir,
 
 static void close_folder(void *fd)
 {
-    close(GPOINTER_TO_INT(fd));
+    qn_fd_close(&(QnFd){GPOINTER_TO_INT(fd)});
 }
 
 /* A name's lock is one byte of its folder, so it needs no file, and holds between work folders and
  * users. A folder takes only shared locks, so the holder looks whether it is the only one. */
-static gboolean lock_name(int folder, const char *name)
+static gboolean lock_name(QnFd folder, const char *name)
 {
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
     hash[15] = '\0';
-    struct flock lock = {
-        .l_type = F_RDLCK, .l_start = (off_t)g_ascii_strtoull(hash, NULL, 16), .l_len = 1};
-    if (fcntl(folder, F_OFD_SETLK, &lock) != 0)
-        return TRUE; /* The job is not to fail for a file system that has no locks. */
-    lock.l_type = F_WRLCK;
-    return fcntl(folder, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK;
+    const uint64_t byte = g_ascii_strtoull(hash, NULL, 16);
+    /* The job is not to fail for a file system that has no locks. */
+    return !qn_range_lock(folder, byte, 1, QN_SHARED) ||
+           !qn_range_is_taken(folder, byte, 1, QN_EXCLUSIVE);
 }
 
 QnOutputLock *qn_outputs_lock(const GPtrArray *outputs, GError **error)
@@ -110,7 +105,7 @@ QnOutputLock *qn_outputs_lock(const GPtrArray *outputs, GError **error)
         g_autofree char *name = g_path_get_basename(path);
         if (!g_hash_table_contains(folders, folder))
             g_hash_table_insert(folders, g_strdup(folder),
-                                GINT_TO_POINTER(open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC)));
+                                GINT_TO_POINTER(qn_file_open(folder, QN_OPEN_FOLDER)));
         if (!lock_name(GPOINTER_TO_INT(g_hash_table_lookup(folders, folder)), name)) {
             qn_error_set(error, QN_ERROR_BUSY,
                          "%s is the output of another job that is running; choose another name",

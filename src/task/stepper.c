@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/units.h"
+#include "os/os.h"
 
 enum {
     MAX_FAILURES = 3,

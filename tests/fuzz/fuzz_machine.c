@@ -1,13 +1,13 @@
 /* Fuzzes what the kernel tells in /proc and /sys of the host, its processes and its cards. */
-#include "base/machine.h"
 #include "cap/cap.h"
-#include "cap/processes.h"
 #include "doctor/hardware.h"
 #include "doctor/surroundings.h"
 #include "fuzz/fuzz_input.h"
 #include "fuzz/fuzz_readers.h"
 #include "fuzz/fuzz_sandbox.h"
+#include "os/os.h"
 #include "queue/card_monitor.h"
+#include "queue/exec_runner.h"
 
 #define CARD "sys/bus/pci/devices/0000:03:00.0/"
 
@@ -24,7 +24,7 @@ static void read_as_queue(void)
 {
     QnRuntime rt = {.log = drop_message};
     qn_host_is_overloaded();
-    qn_process_oom_kills();
+    qn_host_oom_kills();
     g_autoptr(QnFolder) folder = qn_folder_at(&rt, ".", NULL);
     qn_process_kill_marked(folder, "token");
     g_autoptr(GPtrArray) cards = qn_devices_discover(&rt, NULL);

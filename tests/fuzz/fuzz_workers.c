@@ -11,6 +11,7 @@
 enum {
     MOST_TURNS = 200,
     MOST_ORDERS = 4,
+    LINK_FD = 3, /* Where a worker finds its link. */
 };
 
 /* What comes before a bar is filled up with zeros to a QnMessage, and its strings follow. */
@@ -102,11 +103,11 @@ void fuzz_orders(GBytes *input)
     close(ends[0]);
     QnMessage first = {0};
     recv(ends[1], &first, sizeof first, MSG_PEEK);
-    g_auto(QnFd) displaced = dup(QN_CHANNEL_FD);
-    g_assert_no_errno(dup2(ends[1], QN_CHANNEL_FD));
+    g_auto(QnFd) displaced = dup(LINK_FD);
+    g_assert_no_errno(dup2(ends[1], LINK_FD));
     close(ends[1]);
     g_assert_no_errno(g_mkdir_with_parents("checkpoints", 0777));
     g_assert_no_errno(g_mkdir_with_parents("logs", 0777));
     run_words(first.order.kind == QN_KIND_PROGRAM ? "quern worker --keep" : "quern worker");
-    g_assert_no_errno(dup2(displaced, QN_CHANNEL_FD));
+    g_assert_no_errno(dup2(displaced, LINK_FD));
 }

@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "cap/processes.h"
+#include "os/os.h"
 #include "support/queues.h"
 
 enum {

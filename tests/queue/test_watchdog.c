@@ -3,7 +3,7 @@
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 
-#include "cap/processes.h"
+#include "os/os.h"
 #include "support/queues.h"
 
 #define WATCHFUL "run --stall-timeout 2"

@@ -1,4 +1,5 @@
 #include "support/program.h"
+#include "os/os.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -8,7 +9,6 @@
 #include <sys/wait.h>
 
 #include "base/files.h"
-#include "cap/processes.h"
 
 /* A failed test must not leave its quern running. Few descriptors make a leak of them show. */
 static void set_up_child(void *unused)

@@ -1,11 +1,10 @@
 #include "support/queues.h"
+#include "os/os.h"
 
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "cap/processes.h"
 
 enum {
     POLL_US = 20000,

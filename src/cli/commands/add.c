@@ -1,6 +1,5 @@
 /* add.c: `quern add` checks a command and puts it in the queue. */
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/files.h"
 #include "base/number.h"
@@ -106,11 +105,9 @@ static char **words_of(const QnArgs *args)
 /* What only this process can open is gone by the time the job runs, and would read as empty. */
 static gboolean outlasts_this(const char *word, GError **error)
 {
-    struct stat info;
     const gboolean is_own = g_str_equal(word, "/dev/stdin") || g_str_has_prefix(word, "/dev/fd/") ||
                             g_str_has_prefix(word, "/proc/self/");
-    if (is_own ||
-        (!g_str_equal(word, "/dev/stdout") && stat(word, &info) == 0 && S_ISFIFO(info.st_mode)))
+    if (is_own || (!g_str_equal(word, "/dev/stdout") && qn_file_info(word).kind == QN_FILE_PIPE))
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s is a pipe or an open stream, which a queued job cannot use; name a file",
                        word);

@@ -1,13 +1,11 @@
 /* cap.c: `quern cap` runs another program within a grant, in the place of a shell's command. */
 #include <signal.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "base/units.h"
 #include "cap/cap.h"
 #include "cap/environment.h"
-#include "cap/processes.h"
 #include "cli/child.h"
+#include "os/os.h"
 #include "task/grant.h"
 
 static const double POLL_S = 0.05;
@@ -60,7 +58,7 @@ static gboolean await_program(CappedChild *child, QnCap *cap, GError **error)
             qn_log(&child->session->rt, QN_LOG_INFO,
                    "the program has ended; the cap stays until what it has started ends too");
         told = !child->program;
-        g_autoptr(GArray) family = qn_process_descendants(getpid());
+        g_autoptr(GArray) family = qn_process_descendants(qn_process_id());
         if (!qn_cap_watch(cap, family, error))
             return FALSE;
     }
@@ -91,7 +89,7 @@ static gboolean run(const Command *command, Session *session, GError **error)
     if (!child_start(&child, words, environment, error))
         return FALSE;
     const gboolean ended = await_program(&child, cap, error);
-    const int status = child.status;
+    const QnExit end = child.end;
     child_end(&child);
     const QnCapOutcome outcome = qn_cap_conclude(cap);
     json_object_update_new(session->output,
@@ -104,8 +102,8 @@ static gboolean run(const Command *command, Session *session, GError **error)
         g_prefix_error(error, "%s: ", name);
         return FALSE;
     }
-    session->status = WIFEXITED(status) ? WEXITSTATUS(status) : QN_STATUS_SIGNAL + WTERMSIG(status);
-    session->was_interrupted = WIFSIGNALED(status) && WTERMSIG(status) == SIGINT;
+    session->status = end.signal ? QN_STATUS_SIGNAL + end.signal : end.status;
+    session->was_interrupted = end.signal == SIGINT;
     json_object_set_new(session->output, "status", json_integer(session->status));
     return TRUE;
 }

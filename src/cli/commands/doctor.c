@@ -1,10 +1,7 @@
 /* doctor.c: `quern doctor` says why OpenCL does not work, and `quern probe` is its child. */
-#include <fcntl.h>
-#include <unistd.h>
-
+#include "doctor/doctor.h"
 #include "base/files.h"
 #include "cli/session.h"
-#include "doctor/doctor.h"
 #include "doctor/probe.h"
 #include "io/output.h"
 #include "io/text.h"
@@ -194,8 +191,7 @@ const Command doctor_command = {
 static gboolean serve(const Command *command, Session *session, GError **error)
 {
     (void)command, (void)error;
-    g_auto(QnFd) messages = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-    dup2(STDERR_FILENO, STDOUT_FILENO);
+    g_auto(QnFd) messages = qn_stdout_divert();
     session->rt.cache_dir = NULL; /* The compiler is under test. */
     session->rt.ledger_missed = TRUE;
     qn_probe_serve(&session->rt, &session->run_options, session->args->operands, messages);

@@ -1,17 +1,14 @@
 /* job.c: `quern log`, `quern cancel` and `quern retry`, which take a queued job by its id. */
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
-#include "base/files.h"
 #include "base/units.h"
-#include "cap/processes.h"
 #include "cli/session.h"
+#include "queue/exec_runner.h"
 #include "queue/status_file.h"
 #include "queue/store.h"
 
 enum {
-    MAX_JSON_BYTES = 16 << 20, /* Of a file, from its end. */
+    MAX_JSON_BYTES = 16 << 20, /* How much of a file's end the JSON holds. */
     PIECE_BYTES = 64 << 10,
     LONGEST_CHARACTER = 4,
 };
@@ -77,7 +74,7 @@ static gboolean change_job(const Chosen *chosen, QnEntry *entry, QnJobState to, 
            (to != QN_JOB_WAITING || qn_store_check_outputs_of(chosen->store, entry->id, error));
 }
 
-/* All of them, or none. */
+/* Changes all of the jobs, or none. */
 static gboolean change_jobs(const Command *command, Session *session, GError **error)
 {
     const QnJobState to = g_str_equal(command->name, "retry") ? QN_JOB_WAITING : QN_JOB_CANCELLED;
@@ -103,7 +100,7 @@ static gboolean change_jobs(const Command *command, Session *session, GError **e
 
 /* log */
 
-/* As JSON, less so many characters at either end. */
+/* Prints the value as JSON, without `before` characters at its start and `after` at its end. */
 static void print_inside(const json_t *value, size_t before, size_t after)
 {
     g_autofree char *line = qn_json_line(value);
@@ -120,15 +117,15 @@ static size_t whole_characters(const char *piece, size_t size)
     return size;
 }
 
-/* A piece at a time, since escaping can make a file six times as long. */
+/* Prints a piece at a time, since escaping can make a file six times as long. */
 static void print_end_of_file(const char *key, const char *path)
 {
-    g_auto(QnFd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    const off_t end = fd >= 0 ? lseek(fd, 0, SEEK_END) : 0;
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_READ | QN_OPEN_NO_WAIT);
+    const int64_t end = (int64_t)qn_fd_info(fd).bytes;
     g_autofree char *piece = g_malloc(PIECE_BYTES);
     printf("\"%s\": \"", key);
-    for (off_t at = MAX(end - MAX_JSON_BYTES, 0); at < end && !ferror(stdout);) {
-        const ssize_t count = pread(fd, piece, (size_t)MIN(end - at, PIECE_BYTES), at);
+    for (int64_t at = MAX(end - MAX_JSON_BYTES, 0); at < end && !ferror(stdout);) {
+        const int64_t count = qn_fd_read_at(fd, piece, (size_t)MIN(end - at, PIECE_BYTES), at);
         if (count <= 0)
             break;
         const size_t size =
@@ -136,7 +133,7 @@ static void print_end_of_file(const char *key, const char *path)
         g_autofree char *text = g_utf8_make_valid(piece, (gssize)size);
         g_autoptr(json_t) list = qn_json_pack("[s]", text);
         print_inside(list, strlen("[\""), strlen("\"]"));
-        at += (off_t)size;
+        at += (int64_t)size;
     }
     fputs("\", ", stdout);
 }

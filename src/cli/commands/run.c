@@ -1,6 +1,6 @@
 /* run.c: `quern run` works through the queue and the work file, on every GPU. */
-#include "base/machine.h"
 #include "cli/session.h"
+#include "os/os.h"
 #include "placement/placement.h"
 #include "queue/supervisor.h"
 #include "run/workfile.h"

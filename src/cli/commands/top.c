@@ -1,6 +1,5 @@
 /* top.c: `quern top` keeps what `quern status` prints on the screen. */
 #include <locale.h>
-#include <unistd.h>
 
 #define NCURSES_NOMACROS
 #include <curses.h>
@@ -157,7 +156,7 @@ static gboolean watch(Top *top, GError **error)
 
 static gboolean show_top(const Command *command, Session *session, GError **error)
 {
-    if (session->json || !isatty(STDOUT_FILENO))
+    if (session->json || !qn_fd_is_terminal(QN_STDOUT))
         return status_command.run(command, session, error);
     session->console.quiet = TRUE;
     g_auto(Top) top = {.session = session, .folder = session_old_folder(session, error)};

@@ -1,13 +1,8 @@
 /* worker.c: `quern worker`, which only `quern run` starts, and one queued job within it. */
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <unistd.h>
-
+#include "queue/worker.h"
 #include "cli/session.h"
 #include "io/output.h"
 #include "queue/exec_runner.h"
-#include "queue/worker.h"
 #include "run/job.h"
 
 static gboolean admit(QnRun *run, const QnJob *job, GError **error)
@@ -99,27 +94,25 @@ static gboolean run_attempt(void *user, QnAttempt *attempt, GError **error)
 static gboolean serve(const Command *command, Session *session, GError **error)
 {
     (void)command;
-    int type = 0;
-    if (getsockopt(QN_CHANNEL_FD, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) != 0 ||
-        type != SOCK_SEQPACKET)
+    const QnFd link = qn_process_join_parent("quern");
+    if (link < 0)
         return qn_fail(error, QN_ERROR_INPUT, "`quern run` starts its own workers; use that");
-    prctl(PR_SET_NAME, "quern");
     session->console.quiet = TRUE;
-    g_autoptr(QnChannel) channel = qn_channel_new(QN_CHANNEL_FD);
+    g_autoptr(QnChannel) channel = qn_channel_new(link);
     if (qn_args_get(session->args, "keep")) {
         g_autoptr(QnFolder) folder = session_old_folder(session, error);
         if (folder)
             qn_exec_runner_run(channel, folder, session->run_options.stall_timeout_s);
         /* With no program left to end, it dies with its supervisor as a worker does. The SIGCONT
          * that it had asked for could hang LeakSanitizer, by undoing its stop of a thread. */
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        qn_process_die_with_parent();
         return folder != NULL;
     }
     if (!session_device(session, error))
         return FALSE;
     /* A driver's exit handlers may wait for work that was given up on. */
     if (!qn_worker_run(channel, session->device, &session->run_options, run_attempt, session))
-        _exit(QN_STATUS_DONE);
+        _Exit(QN_STATUS_DONE);
     return TRUE;
 }
 

@@ -28,7 +28,7 @@ static uint64_t number_of(const char *lines, const char *key)
 }
 
 /* Several descriptors may stand for one client of the driver's. */
-static gboolean from_descriptors(const char *root, const char *pci, pid_t pid, uint64_t *bytes)
+static gboolean from_descriptors(const char *root, const char *pci, QnPid pid, uint64_t *bytes)
 {
     /* amdgpu's older and newer key, i915's and xe's. */
     static const char *const keys[] = {
@@ -50,7 +50,7 @@ static gboolean from_descriptors(const char *root, const char *pci, pid_t pid, u
 }
 
 /* ROCm's own account, in which a card goes by a number. */
-static gboolean from_kfd(const char *root, const char *pci, pid_t pid, uint64_t *bytes)
+static gboolean from_kfd(const char *root, const char *pci, QnPid pid, uint64_t *bytes)
 {
     g_autofree char *kfd = g_build_filename(root, "sys/class/kfd/kfd", NULL);
     g_autofree char *nodes = g_build_filename(kfd, "topology/nodes", NULL);
@@ -73,7 +73,7 @@ static gboolean from_kfd(const char *root, const char *pci, pid_t pid, uint64_t 
 }
 
 /* Some kernels show ROCm's memory in both. */
-gboolean qn_drm_process_memory(const char *root, const char *pci, pid_t pid, uint64_t *bytes)
+gboolean qn_drm_process_memory(const char *root, const char *pci, QnPid pid, uint64_t *bytes)
 {
     uint64_t by_drm = 0;
     uint64_t by_kfd = 0;

@@ -1,10 +1,5 @@
 #include "device/sharing/ledger.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/files.h"
 #include "base/sealed.h"
@@ -14,7 +9,6 @@ enum {
     PLACES = 512,
     EXCLUSIVE_PLACE = PLACES, /* It is only ever locked. */
     NO_PLACE = -1,
-    EVERYONE = 0666,
     FOLLOWING_US = 2 * G_USEC_PER_SEC,
     LAPSE_US = 5 * G_USEC_PER_SEC,
 };
@@ -60,63 +54,35 @@ const char *qn_ledger_path(const QnLedger *ledger)
     return ledger->path;
 }
 
-/* By a link, so that it never exists with a mode that shuts other users out. O_CREAT would also be
- * refused on another user's file in a folder such as /run/lock. */
-static void create(const char *path)
-{
-    g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
-    g_auto(QnFd) fd = g_mkstemp_full(draft, O_RDWR | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return;
-    const int cause = fchmod(fd, EVERYONE) == 0 && link(draft, path) == 0 ? 0 : errno;
-    unlink(draft);
-    errno = cause;
-}
-
-/* Leaves the cause of a failure in errno. Only a file that anyone may write is used: a link that
- * was put in its place must not lead to one of the user's own. */
+/* Leaves the cause of a failure in errno. */
 static gboolean connect_file(QnLedger *ledger, gboolean may_create)
 {
-    struct stat named;
-    struct stat held;
-    if (ledger->fd >= 0 && lstat(ledger->path, &named) == 0 && fstat(ledger->fd, &held) == 0 &&
-        named.st_ino == held.st_ino && named.st_dev == held.st_dev)
+    if (qn_fd_is_at(ledger->fd, ledger->path))
         return TRUE;
     if (ledger->fd >= 0)
         ledger->settled_us = g_get_monotonic_time() + FOLLOWING_US;
     qn_fd_close(&ledger->fd);
     ledger->place = NO_PLACE;
-    if (may_create && lstat(ledger->path, &named) != 0) {
-        create(ledger->path);
-        if (errno != 0 && errno != EEXIST)
-            return FALSE;
-    }
-    ledger->fd = open(ledger->path, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-    if (ledger->fd < 0)
-        return FALSE;
-    if (fstat(ledger->fd, &held) == 0 && S_ISREG(held.st_mode) &&
-        (held.st_mode & EVERYONE) == EVERYONE)
-        return TRUE;
-    qn_fd_close(&ledger->fd);
-    errno = EPERM;
-    return FALSE;
+    ledger->fd = qn_file_open_public(ledger->path, may_create);
+    return ledger->fd >= 0;
 }
 
-static struct flock lock_on(int place, short type)
+static gboolean lock_place(const QnLedger *ledger, int place, QnLockMode mode)
 {
-    return (struct flock){.l_type = type,
-                          .l_whence = SEEK_SET,
-                          .l_start = place * (off_t)sizeof(Record),
-                          .l_len = sizeof(Record)};
+    return qn_range_lock(ledger->fd, place * sizeof(Record), sizeof(Record), mode);
+}
+
+static gboolean is_held(const QnLedger *ledger, int place)
+{
+    return qn_range_is_taken(ledger->fd, place * sizeof(Record), sizeof(Record), QN_SHARED);
 }
 
 static gboolean take_place(QnLedger *ledger)
 {
     for (int place = 0; place < PLACES && ledger->place == NO_PLACE; place++) {
-        struct flock lock = lock_on(place, F_WRLCK);
-        if (fcntl(ledger->fd, F_OFD_SETLK, &lock) == 0)
+        if (lock_place(ledger, place, QN_EXCLUSIVE))
             ledger->place = place;
-        else if (errno != EAGAIN && errno != EACCES)
+        else if (errno != EAGAIN)
             return FALSE;
     }
     errno = EUSERS;
@@ -127,9 +93,7 @@ static gboolean write_record(const QnLedger *ledger, const QnClaim *claim)
 {
     Record record = {.claim = *claim, .written_us = g_get_monotonic_time()};
     record.crc = qn_crc32(&record, offsetof(Record, crc));
-    errno = ENOSPC;
-    return pwrite(ledger->fd, &record, sizeof record, ledger->place * (off_t)sizeof record) ==
-           sizeof record;
+    return qn_fd_write_at(ledger->fd, &record, sizeof record, ledger->place * sizeof record);
 }
 
 gboolean qn_ledger_write(QnLedger *ledger, QnClaim *claim, GError **error)
@@ -146,7 +110,7 @@ gboolean qn_ledger_write(QnLedger *ledger, QnClaim *claim, GError **error)
 
 static gboolean read_record(const QnLedger *ledger, int place, Record *record)
 {
-    if (pread(ledger->fd, record, sizeof *record, place * (off_t)sizeof *record) !=
+    if (qn_fd_read_at(ledger->fd, record, sizeof *record, place * sizeof *record) !=
             sizeof *record ||
         record->crc != qn_crc32(record, offsetof(Record, crc)))
         return FALSE;
@@ -166,9 +130,8 @@ GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable)
     if (ledger->fd < 0 && !connect_file(ledger, FALSE))
         return claims;
     for (int place = 0; place < PLACES; place++) {
-        struct flock lock = lock_on(place, F_RDLCK);
         Record record;
-        if (fcntl(ledger->fd, F_OFD_GETLK, &lock) != 0 || lock.l_type == F_UNLCK)
+        if (!is_held(ledger, place))
             continue;
         if (!read_record(ledger, place, &record))
             ++*unreadable;
@@ -180,12 +143,11 @@ GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable)
 
 gboolean qn_ledger_set_exclusive(QnLedger *ledger, gboolean take)
 {
-    struct flock lock = lock_on(EXCLUSIVE_PLACE, take ? F_WRLCK : F_UNLCK);
-    return fcntl(ledger->fd, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+    return lock_place(ledger, EXCLUSIVE_PLACE, take ? QN_EXCLUSIVE : QN_UNLOCKED) ||
+           errno != EAGAIN;
 }
 
 gboolean qn_ledger_is_exclusive(const QnLedger *ledger)
 {
-    struct flock lock = lock_on(EXCLUSIVE_PLACE, F_RDLCK);
-    return fcntl(ledger->fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    return is_held(ledger, EXCLUSIVE_PLACE);
 }

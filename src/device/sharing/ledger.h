@@ -25,6 +25,6 @@ gboolean qn_ledger_write(QnLedger *ledger, QnClaim *claim, GError **error);
 /* The live QnClaim of other handles. *unreadable counts those that cannot be made out just now. */
 GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable);
 
-/* Takes or gives back the card's hush (hush.h). FALSE if another handle has it. */
+/* Takes or gives back the card for exclusive timing. FALSE if another handle has it. */
 gboolean qn_ledger_set_exclusive(QnLedger *ledger, gboolean take);
 gboolean qn_ledger_is_exclusive(const QnLedger *ledger); /* By another handle. */

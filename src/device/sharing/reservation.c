@@ -1,7 +1,5 @@
 #include "device/sharing/reservation.h"
 
-#include <unistd.h>
-
 #include "base/error.h"
 #include "base/units.h"
 
@@ -64,7 +62,7 @@ QnReservation *qn_reservation_new(QnRuntime *rt, const QnDeviceInfo *info,
         (QnReservation){.rt = rt, .info = info, .telemetry = telemetry, .calm_s = FIRST_CALM_S};
     reservation->ledger = rt->ledger_dir ? qn_ledger_new(rt->ledger_dir, info->id) : NULL;
     reservation->claim.ticket = qn_ticket_now();
-    reservation->claim.pid = (uint32_t)getpid();
+    reservation->claim.pid = (uint32_t)qn_process_id();
     reservation->claim.budget = qn_budget_on(rt, info);
     g_strlcpy(reservation->claim.name, name, sizeof reservation->claim.name);
     return reservation;

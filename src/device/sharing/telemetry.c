@@ -1,6 +1,5 @@
 #include "device/sharing/telemetry.h"
 
-#include <dlfcn.h>
 #include <math.h>
 
 #include "device/sharing/drm_usage.h"
@@ -24,7 +23,7 @@ enum {
 };
 
 typedef struct {
-    void *library;
+    gboolean is_started;
     void *card; /* NULL if NVML does not know this device. */
     int (*init)(void);
     int (*shutdown)(void);
@@ -47,26 +46,22 @@ struct QnTelemetry {
 
 static gboolean bind_symbol(void *library, const char *name, void *function)
 {
-    void *symbol = dlsym(library, name);
+    void *symbol = qn_library_function(library, name);
     memcpy(function, &symbol, sizeof symbol);
     return symbol != NULL;
 }
 
 static void nvml_open(Nvml *nvml, const QnDeviceInfo *info)
 {
-    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
-    if (!library)
-        return;
-    if (!bind_symbol(library, "nvmlInit_v2", &nvml->init) ||
+    void *library = qn_library_open("libnvidia-ml.so.1", NULL);
+    if (!library || !bind_symbol(library, "nvmlInit_v2", &nvml->init) ||
         !bind_symbol(library, "nvmlShutdown", &nvml->shutdown) ||
         !bind_symbol(library, "nvmlDeviceGetHandleByUUID", &nvml->by_uuid) ||
         !bind_symbol(library, "nvmlDeviceGetHandleByPciBusId_v2", &nvml->by_pci) ||
         !bind_symbol(library, "nvmlDeviceGetMemoryInfo_v2", &nvml->memory) ||
-        nvml->init() != NVML_SUCCESS) {
-        dlclose(library);
+        nvml->init() != NVML_SUCCESS)
         return;
-    }
-    nvml->library = library;
+    nvml->is_started = TRUE;
     bind_symbol(library, "nvmlDeviceGetComputeRunningProcesses_v3", &nvml->processes);
     bind_symbol(library, "nvmlDeviceGetUtilizationRates", &nvml->load);
     bind_symbol(library, "nvmlDeviceGetPowerUsage", &nvml->power);
@@ -99,10 +94,8 @@ void qn_telemetry_free(QnTelemetry *telemetry)
 {
     if (!telemetry)
         return;
-    if (telemetry->nvml.library) {
+    if (telemetry->nvml.is_started)
         telemetry->nvml.shutdown();
-        dlclose(telemetry->nvml.library);
-    }
     g_free(telemetry->root);
     g_free(telemetry->sysfs);
     g_free(telemetry);
@@ -131,7 +124,7 @@ QnMemory qn_telemetry_memory(const QnTelemetry *telemetry)
 }
 
 /* In a container, the driver may know a process by another id. */
-gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, pid_t pid, uint64_t *bytes)
+gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, QnPid pid, uint64_t *bytes)
 {
     const QnDeviceInfo *info = telemetry->info;
     if (info->vendor != QN_VENDOR_NVIDIA && info->pci && !info->shares_host_memory)

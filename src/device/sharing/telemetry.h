@@ -1,8 +1,6 @@
 /* telemetry.h: what a card's own driver says about it, which OpenCL does not or gets wrong. */
 #pragma once
 
-#include <sys/types.h>
-
 #include "device/info.h"
 
 typedef struct QnTelemetry QnTelemetry;
@@ -24,7 +22,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTelemetry, qn_telemetry_free)
 QnMemory qn_telemetry_memory(const QnTelemetry *telemetry);
 
 /* All that a process takes of the card. FALSE if the driver does not say. */
-gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, pid_t pid, uint64_t *bytes);
+gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, QnPid pid, uint64_t *bytes);
 
 /* Each is NaN if the driver does not say. */
 typedef struct {

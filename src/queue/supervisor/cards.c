@@ -84,7 +84,7 @@ size_t qn_first_card(QnCardSet cards)
 static gboolean is_ours(const Supervisor *sv, const QnClaim *claim)
 {
     for (guint i = 0; i < sv->children->len; i++) {
-        if (((const Child *)sv->children->pdata[i])->pid == (pid_t)claim->pid)
+        if (((const Child *)sv->children->pdata[i])->pid == (QnPid)claim->pid)
             return TRUE;
     }
     return FALSE;

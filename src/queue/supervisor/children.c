@@ -1,14 +1,6 @@
 /* children.c: the worker processes: starting them, talking to them and burying them. */
-#include <errno.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "base/files.h"
-#include "cap/processes.h"
+#include "os/os.h"
 #include "queue/supervisor/private.h"
 
 static const double EXIT_POLL_S = 0.005;
@@ -33,17 +25,6 @@ GPtrArray *qn_child_items(const Supervisor *sv, const Child *child)
 
 /* Starting */
 
-/* A worker dies with its supervisor. A exec runner has a program to end first, so it is only woken,
- * and stands outside the process group. */
-static void set_up_child(void *data)
-{
-    const Child *child = data;
-    prctl(PR_SET_PDEATHSIG, child->is_exec_runner ? SIGCONT : SIGKILL);
-    if (child->is_exec_runner)
-        setpgid(0, 0);
-    signal(SIGHUP, SIG_IGN);
-}
-
 /* Where the job was added from, or NULL if this process is there too. */
 static char *directory_of(const Supervisor *sv, const QnEntry *entry)
 {
@@ -61,8 +42,7 @@ static char **command_of(const Supervisor *sv, const Child *child)
         child->directory ? qn_path_absolute(sv->folder->path) : g_strdup(sv->folder->path);
     g_autofree char *dir = g_strconcat("--dir=", folder, NULL);
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    /* By that path it is this very program, even after an upgrade. */
-    g_strv_builder_add_many(words, "/proc/self/exe", "quern", "worker", dir, NULL);
+    g_strv_builder_add_many(words, "quern", "worker", dir, NULL);
     if (child->is_exec_runner)
         g_strv_builder_add(words, "--keep");
     else
@@ -81,8 +61,8 @@ static char **with_absolute(char **environment, const char *variable)
 
 static gboolean spawn(Supervisor *sv, Child *child, GError **error)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+    QnFd ends[2];
+    if (!qn_link_new(ends))
         return qn_fail(error, QN_ERROR_NO_DEVICE, "cannot start a worker: %s; check `ulimit -n`",
                        g_strerror(errno));
     child->channel = qn_channel_new(ends[0]);
@@ -91,11 +71,10 @@ static gboolean spawn(Supervisor *sv, Child *child, GError **error)
     g_auto(GStrv) environment =
         with_absolute(with_absolute(g_get_environ(), "QUERN_LEDGER_DIR"), "QUERN_CACHE_DIR");
     g_autoptr(GError) failure = NULL;
-    if (g_spawn_async_with_pipes_and_fds(
-            child->directory, (const char *const *)words, (const char *const *)environment,
-            G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO | G_SPAWN_STDOUT_TO_DEV_NULL,
-            set_up_child, child, -1, -1, -1, &far_end, &(int){QN_CHANNEL_FD}, 1, &child->pid, NULL,
-            NULL, NULL, &failure))
+    const QnSpawn worker = {qn_process_program(), (const char *const *)words, environment,
+                            child->directory};
+    /* If the supervisor dies, an exec runner still has a program to end. */
+    if (qn_process_start_linked(&worker, far_end, child->is_exec_runner, &child->pid, &failure))
         return TRUE;
     if (g_error_matches(failure, G_SPAWN_ERROR, G_SPAWN_ERROR_CHDIR))
         return qn_fail(error, QN_ERROR_INPUT, "cannot enter %s, from where it was added",
@@ -103,8 +82,8 @@ static gboolean spawn(Supervisor *sv, Child *child, GError **error)
     return qn_fail(error, QN_ERROR_NO_DEVICE, "cannot start a worker: %s", failure->message);
 }
 
-/* One with tasks like it, else an idle one, else a new one. Threads share their working directory,
- * so tasks added from elsewhere cannot share a worker. */
+/* A worker with tasks like the item, else an idle worker, else a new one. Threads share their
+ * working directory, so tasks added from elsewhere cannot share a worker. */
 static Child *child_for(Supervisor *sv, const Item *item, QnCardSet cards, GError **error)
 {
     const Child wanted = {.is_exec_runner = item->entry->kind == QN_KIND_PROGRAM,
@@ -194,7 +173,7 @@ void qn_child_retire(Supervisor *sv, Child *child)
 
 void qn_child_kill(Child *child)
 {
-    kill(child->pid, SIGKILL);
+    qn_process_kill(child->pid);
     child->retiring = child->killed = TRUE;
     child->waited_s = 0;
 }
@@ -202,7 +181,7 @@ void qn_child_kill(Child *child)
 static gboolean is_stray(const QnProcess *process, const void *data)
 {
     const Supervisor *sv = data;
-    gboolean known = process->parent != getpid();
+    gboolean known = process->parent != qn_process_id();
     for (guint i = 0; i < sv->children->len; i++)
         known |= ((const Child *)sv->children->pdata[i])->pid == process->pid;
     for (guint i = 0; i < sv->inherited->len; i++)
@@ -226,7 +205,8 @@ static void take_heartbeat(Supervisor *sv, Item *item, const QnMessage *message)
         entry->vram = (int64_t)heartbeat->least_vram;
         sv->changed = TRUE;
     }
-    /* By an eighth, so that a program's every allocation is not a new pass. */
+    /* Host memory must have grown by an eighth, so that a program's every allocation is not a new
+     * pass. */
     sv->changed |=
         item->place != SIZE_MAX && heartbeat->host_bytes - heartbeat->host_bytes / 8 >
                                        g_array_index(sv->demands, QnDemand, item->place).ram;
@@ -262,14 +242,14 @@ static void hear(Supervisor *sv, Child *child)
 
 static void bury(Supervisor *sv)
 {
-    int status = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
+    QnExit end;
+    for (QnPid pid = 0; (pid = qn_process_reap_next(&end));) {
         for (guint i = 0; i < sv->children->len; i++) {
             Child *child = sv->children->pdata[i];
             if (child->pid != pid)
                 continue;
             hear(sv, child);
-            qn_ending_of_child(sv, child, status);
+            qn_ending_of_child(sv, child, end);
             g_ptr_array_remove_index(sv->children, i);
             sv->changed = TRUE;
             break;
@@ -279,14 +259,14 @@ static void bury(Supervisor *sv)
 
 void qn_children_listen(Supervisor *sv, double seconds)
 {
-    g_autofree struct pollfd *fds = g_new(struct pollfd, sv->children->len + 1);
+    g_autofree QnFd *links = g_new(QnFd, sv->children->len + 1);
     for (guint i = 0; i < sv->children->len; i++) {
         const Child *child = sv->children->pdata[i];
-        const gboolean closed = qn_channel_is_closed(child->channel);
-        fds[i] = (struct pollfd){closed ? -1 : qn_channel_fd(child->channel), POLLIN, 0};
-        seconds = closed && !child->given_up ? MIN(seconds, EXIT_POLL_S) : seconds;
+        links[i] = qn_channel_fd(child->channel);
+        if (qn_channel_is_closed(child->channel) && !child->given_up)
+            seconds = MIN(seconds, EXIT_POLL_S);
     }
-    poll(fds, sv->children->len, (int)(seconds * 1000));
+    qn_links_await(links, sv->children->len, seconds);
     for (guint i = 0; i < sv->children->len; i++)
         hear(sv, sv->children->pdata[i]);
     bury(sv);

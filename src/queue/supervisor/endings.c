@@ -1,19 +1,17 @@
 /* endings.c: what becomes of a job when its run ends, however that is. */
-#include <sys/wait.h>
-
 #include "base/units.h"
-#include "cap/processes.h"
+#include "os/os.h"
 #include "queue/supervisor/private.h"
 #include "run/journal.h"
 
-/* A job that ran for so long before a fault has its earlier restarts forgotten. */
+/* A job that ran for this long before a fault has its earlier restarts forgotten. */
 static const double FORGIVEN_S = 3600;
 static const double FIRST_RETRY_S = 0.25;
 static const double LAST_RETRY_S = 10;
 
 enum {
     MAX_RESTARTS = 3,
-    MAX_KILLS = 50, /* From outside, which is no fault of the job's; but it must end some time. */
+    MAX_KILLS = 50, /* A kill from outside is not the job's fault, but retries must end. */
 };
 
 /* Parts the job from its worker. The store learns of it in qn_endings_record. */
@@ -59,7 +57,7 @@ void qn_ending_fail(Supervisor *sv, Item *item, QnStatus status, const char *rea
 
 /* Trying again */
 
-/* For a start that came to nothing. */
+/* Has a job wait after a start that came to nothing. */
 static void postpone(Supervisor *sv, Item *item, gboolean busy, const char *wait_reason)
 {
     if (item->tries++ == 0 && !busy)
@@ -161,7 +159,7 @@ static void end_in_error(Supervisor *sv, Item *item, GError **error)
         postpone(sv, item, TRUE, message);
         return;
     case QN_ERROR_WRITE:
-        /* It may be the only copy of a result. */
+        /* The message may hold the only copy of a result. */
         qn_item_log(sv, item, QN_LOG_WARNING, "%s", message);
         qn_entry_set(&sv->last_trouble, message);
         qn_ending_requeue(sv, item);
@@ -217,17 +215,17 @@ void qn_ending_report(Supervisor *sv, Item *item, const QnEnd *end, const char *
 
 /* A worker's death */
 
-/* NULL if it was only ended from outside. */
-static char *fault_of(Supervisor *sv, int status)
+/* What went wrong with a worker; NULL if it was only ended from outside. */
+static char *fault_of(Supervisor *sv, QnExit end)
 {
     const uint64_t oom_kills = sv->oom_kills;
-    sv->oom_kills = qn_process_oom_kills();
-    if (WIFEXITED(status))
-        return WEXITSTATUS(status) == 0 || WEXITSTATUS(status) > QN_STATUS_SIGNAL
+    sv->oom_kills = qn_host_oom_kills();
+    if (!end.signal)
+        return end.status == 0 || end.status > QN_STATUS_SIGNAL
                    ? NULL
-                   : g_strdup_printf("its worker ended with status %d", WEXITSTATUS(status));
-    if (WTERMSIG(status) != SIGKILL)
-        return g_strdup_printf("its worker crashed (%s)", g_strsignal(WTERMSIG(status)));
+                   : g_strdup_printf("its worker ended with status %d", end.status);
+    if (end.signal != QN_SIGNAL_KILL)
+        return g_strdup_printf("its worker crashed (%s)", g_strsignal(end.signal));
     return sv->oom_kills > oom_kills ? g_strdup("its worker was killed for lack of host memory")
                                      : NULL;
 }
@@ -243,9 +241,9 @@ static void end_by_kill(Supervisor *sv, Item *item)
     qn_ending_requeue(sv, item);
 }
 
-void qn_ending_of_child(Supervisor *sv, Child *child, int status)
+void qn_ending_of_child(Supervisor *sv, Child *child, QnExit end)
 {
-    g_autofree char *fault = child->killed ? NULL : fault_of(sv, status);
+    g_autofree char *fault = child->killed ? NULL : fault_of(sv, end);
     for (guint i = sv->running->len; i-- > 0;) {
         Item *item = sv->running->pdata[i];
         if (item->attempt.child != child)
@@ -286,7 +284,7 @@ static gboolean record_done(Supervisor *sv, Item *item, QnReport *report, GError
     sv->totals->done++;
     g_clear_pointer(&sv->last_trouble, g_free);
     g_autoptr(GError) failure = NULL;
-    if (!qn_receipt_remove(sv->folder, entry->token, &failure)) /* The next run will. */
+    if (!qn_receipt_remove(sv->folder, entry->token, &failure)) /* The next run removes it. */
         qn_note_trouble(sv, &failure);
     return TRUE;
 }

@@ -1,13 +1,12 @@
 /* intake.c: keeps the supervisor's jobs in step with the store and the work file, which other
  * programs change. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "base/files.h"
-#include "cap/processes.h"
 #include "io/display.h"
 #include "io/edit.h"
+#include "queue/exec_runner.h"
 #include "queue/lines.h"
 #include "queue/supervisor/private.h"
 #include "run/journal.h"
@@ -56,10 +55,8 @@ void qn_item_write_log(const Supervisor *sv, const Item *item, QnLogLevel level,
 {
     qn_log(sv->rt, level, "%s", text);
     g_autofree char *path = qn_entry_file(sv->folder, item->entry->id, "log");
-    g_auto(QnFd) fd = qn_file_create(path, O_WRONLY | O_APPEND | O_NONBLOCK);
     g_autofree char *line = qn_log_line(level == QN_LOG_WARNING ? "warning: " : "", text);
-    if (fd >= 0)
-        qn_fd_write(fd, line, strlen(line));
+    qn_file_append_log(path, line);
 }
 
 void qn_item_log(const Supervisor *sv, const Item *item, QnLogLevel level, const char *format, ...)

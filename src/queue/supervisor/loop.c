@@ -1,9 +1,5 @@
 /* loop.c: the supervisor from its start to its end. */
-#include <signal.h>
-#include <sys/prctl.h>
-#include <unistd.h>
-
-#include "cap/processes.h"
+#include "os/os.h"
 #include "queue/supervisor/private.h"
 
 static const double TICK_S = 0.25;
@@ -17,7 +13,7 @@ enum {
 
 static const double PUBLISH_S = 1;
 static const double AFTER_CHANGE_S = 0.2;
-static const double TURN_S = 3; /* Of each running job on the one progress bar. */
+static const double TURN_S = 3; /* How long each running job has the one progress bar. */
 
 static gboolean wait_alike(const Item *a, const Item *b)
 {
@@ -94,8 +90,8 @@ static json_t *describe_run(const Supervisor *sv)
         const Item *item = sv->running->pdata[i];
         json_object_set_new(jobs, item->entry->token, describe_attempt(&item->attempt));
     }
-    return qn_json_pack("{si sf so so so?}", "pid", getpid(), "placement_seconds", sv->placement_s,
-                        "devices", cards, "jobs", jobs, "trouble",
+    return qn_json_pack("{si sf so so so?}", "pid", qn_process_id(), "placement_seconds",
+                        sv->placement_s, "devices", cards, "jobs", jobs, "trouble",
                         sv->trouble ? qn_json_text(sv->trouble->message) : NULL);
 }
 
@@ -290,7 +286,10 @@ static gboolean count_what_is_left(Supervisor *sv, GError **error)
                                  item->busy ? QN_LOG_INFO : QN_LOG_WARNING, reason);
         else
             qn_log(sv->rt, QN_LOG_WARNING, "%s is left waiting: %s", item->name, reason);
-        *(item->busy ? &sv->totals->left : &sv->totals->unplaced) += 1;
+        if (item->busy)
+            sv->totals->left++;
+        else
+            sv->totals->unplaced++;
         if (!item->busy && !item->verdict.for_good)
             for_want_of_cards++;
     }
@@ -356,12 +355,11 @@ gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error
         .items = g_ptr_array_new_with_free_func((GDestroyNotify)qn_item_free),
         .running = g_ptr_array_new(),
         .children = g_ptr_array_new_with_free_func((GDestroyNotify)qn_child_free),
-        .inherited = qn_process_descendants(getpid()),
-        .oom_kills = qn_process_oom_kills(),
+        .inherited = qn_process_descendants(qn_process_id()),
+        .oom_kills = qn_host_oom_kills(),
         .demands = g_array_new(FALSE, FALSE, sizeof(QnDemand)),
     };
-    signal(SIGCHLD, SIG_DFL);         /* If it came ignored, no child's end could be waited for. */
-    prctl(PR_SET_CHILD_SUBREAPER, 1); /* A killed worker's processes are this one's to bury. */
+    qn_process_adopt_orphans(); /* A killed worker's processes are the supervisor's to bury. */
     if (!qn_settings_read(&sv, error) || !(sv.store = qn_store_open(sv.folder, TRUE, error)) ||
         !(sv.status_file = qn_status_file_new(sv.folder, error)) || !qn_intake_begin(&sv, error))
         return FALSE;

@@ -38,7 +38,7 @@ typedef struct {
 
 /* A worker process. */
 typedef struct {
-    pid_t pid;
+    QnPid pid;
     QnChannel *channel;
     gboolean is_exec_runner, is_private; /* Either way, it takes only one job. */
     QnCardSet cards;
@@ -230,8 +230,8 @@ void qn_children_listen(Supervisor *sv, double seconds);
 /* endings.c */
 
 void qn_ending_report(Supervisor *sv, Item *item, const QnEnd *end, const char *reason);
-/* For the jobs of a worker that has gone with that wait status, or has been given up. */
-void qn_ending_of_child(Supervisor *sv, Child *child, int status);
+/* For the jobs of a worker that has ended, or has been given up. */
+void qn_ending_of_child(Supervisor *sv, Child *child, QnExit end);
 /* For a job that did not reach a worker, or whose run was killed. */
 void qn_ending_fail(Supervisor *sv, Item *item, QnStatus status, const char *reason);
 void qn_ending_requeue(Supervisor *sv, Item *item);

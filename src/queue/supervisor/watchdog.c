@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "base/units.h"
-#include "cap/processes.h"
+#include "os/os.h"
 #include "queue/supervisor/private.h"
 
-static const double LINGER_S = 3; /* An idle worker keeps its context for so long. */
+static const double LINGER_S = 3; /* How long an idle worker keeps its context. */
 static const double STOP_S = 8;
 static const double DYING_S = 10;
 static const uint64_t SPARE_HOST_BYTES = 512 << 20;
@@ -69,7 +69,7 @@ static void watch_item(Supervisor *sv, Item *item, double passed_s)
     if (has_stalled(attempt)) {
         why = stall_in_words(item);
         qn_item_log(sv, item, QN_LOG_DETAIL, "%s", why);
-        /* A exec runner that answers can still end its program in good order. */
+        /* An exec runner that answers can still end its program in good order. */
         const gboolean stuck =
             !attempt->child->is_exec_runner || attempt->child->silent_s > attempt->heartbeat.idle_s;
         intervene(sv, item, STOP_TO_RESTART, stuck, why);
@@ -119,20 +119,20 @@ static void watch_memory(Supervisor *sv, Child *child, const GPtrArray *items)
     }
 }
 
-/* With SIGKILL pending it will never run again, so its jobs can go elsewhere. */
+/* A killed worker will never run again, so its jobs can go elsewhere. */
 static void give_up(Supervisor *sv, Child *child)
 {
     child->given_up = TRUE;
     g_autofree char *why = g_strdup_printf("its worker (pid %d) cannot be killed", child->pid);
     qn_cards_set_aside(sv, child->cards, why);
-    qn_ending_of_child(sv, child, 0);
+    qn_ending_of_child(sv, child, (QnExit){0});
 }
 
 static void see_to_its_end(Supervisor *sv, Child *child, const GPtrArray *items)
 {
     guint stuck = 0;
     for (guint i = 0; i < items->len; i++)
-        stuck += ((const Item *)items->pdata[i])->attempt.stuck;
+        stuck += ((const Item *)items->pdata[i])->attempt.stuck ? 1 : 0;
     if (items->len == 0)
         qn_channel_hang_up(child->channel);
     if (child->waited_s <= STOP_S && (items->len == 0 ? !is_suspended(child) : stuck < items->len))

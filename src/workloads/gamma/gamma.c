@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/machine.h"
 #include "io/lines.h"
+#include "os/os.h"
 #include "table/table.h"
 #include "task/output_options.h"
 #include "workloads/gamma/encodings.h"

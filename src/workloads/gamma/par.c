@@ -1,12 +1,12 @@
 #include "workloads/gamma/par.h"
 
-#include <locale.h>
 #include <math.h>
 
 #include "astro/angles.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "io/lines.h"
+#include "os/os.h"
 
 static const double MAS_A_YEAR = G_PI / 180 / 3600e3 / (365.25 * QN_DAY_S);
 
@@ -89,10 +89,8 @@ void qn_par_free(QnPar *par)
 
 static long double read_precisely(char *number)
 {
-    locale_t plain = newlocale(LC_NUMERIC_MASK, "C", NULL);
-    const long double value = strtold_l(g_strdelimit(number, "dD", 'e'), NULL, plain);
-    freelocale(plain);
-    return value;
+    QN_USE_C_LOCALE();
+    return strtold(g_strdelimit(number, "dD", 'e'), NULL);
 }
 
 static gboolean read_value(QnPar *par, Key key, char *text, GError **error)

@@ -1,7 +1,6 @@
 #include "workloads/mersenne/job.h"
 
 #include <inttypes.h>
-#include <sys/utsname.h>
 
 #include "base/error.h"
 #include "base/units.h"
@@ -118,8 +117,7 @@ void qn_result_paused(uint32_t p, uint64_t iterations, const mpz_t x, uint32_t s
 
 void qn_result_sign(json_t *result, uint32_t stamp)
 {
-    struct utsname system = {0};
-    uname(&system);
+    g_autofree char *architecture = qn_host_architecture();
     g_autoptr(GDateTime) now = g_date_time_new_now_utc();
     g_autofree char *timestamp = g_date_time_format(now, "%Y-%m-%d %H:%M:%S");
     json_object_set_new(result, "fft-type", qn_json_text(qn_stamp_field(stamp)));
@@ -127,6 +125,6 @@ void qn_result_sign(json_t *result, uint32_t stamp)
     json_object_set_new(result, "program",
                         qn_json_pack("{ss ss si s{ss so}}", "name", "quern", "version", QN_VERSION,
                                      "port", PORT_LINUX_64, "os", "os", "Linux", "architecture",
-                                     qn_json_text(system.machine)));
+                                     qn_json_text(architecture)));
     json_object_set_new(result, "timestamp", qn_json_text(timestamp));
 }

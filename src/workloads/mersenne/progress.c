@@ -1,6 +1,5 @@
 #include "workloads/mersenne/progress.h"
 
-#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <inttypes.h>
 
@@ -50,9 +49,7 @@ static void add_to_log(const QnEngine *engine, const char *text)
     g_autofree char *path = qn_folder_file(engine->ctx->folder, "gpuowl.log");
     g_autofree char *prefix = g_strdup_printf("quern %u ", engine->modulus.p);
     g_autofree char *line = qn_log_line(prefix, text);
-    g_auto(QnFd) fd = qn_file_create(path, O_WRONLY | O_APPEND | O_NONBLOCK);
-    if (fd >= 0)
-        qn_fd_write(fd, line, strlen(line));
+    qn_file_append_log(path, line);
 }
 
 void qn_progress_of_test(const QnEngine *engine, const char *kind, uint64_t iteration,

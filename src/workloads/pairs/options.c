@@ -1,6 +1,5 @@
 /* options.c: the command line of `quern pairs`. */
 #include <errno.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "table/table.h"
@@ -112,7 +111,7 @@ static gboolean parse_origin(const QnArgs *args, QnPairsRole role, const char *p
         g_clear_pointer(&origin->weights, g_free);
     origin->path = g_strdup(path);
     g_autofree char *file = path ? qn_table_file(path) : NULL;
-    if (file && access(file, R_OK) != 0)
+    if (file && !qn_file_is_readable(file))
         return qn_fail(error, QN_ERROR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
     return TRUE;
 }

@@ -1,9 +1,7 @@
 /* dedisperse_phase.c: one pass over the file for all trial DMs. A unit is a block of samples. The
  * series grow one after another in a side file, and the state is the CRC-32 of each so far. */
-#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
-#include <unistd.h>
 #include <zlib.h>
 
 #include "base/error.h"
@@ -151,7 +149,7 @@ static gboolean put(State *state, uint32_t trial, uint64_t offset, const void *d
 {
     state->sums[trial] = (uint32_t)crc32_z(state->sums[trial], data, size);
     return (!qn_file_injected(state->ctx->rt, state->path) &&
-            lseek(state->fd, (off_t)offset, SEEK_SET) >= 0 && qn_fd_write(state->fd, data, size)) ||
+            qn_fd_write_at(state->fd, data, size, offset)) ||
            qn_file_fail("write", state->path, error);
 }
 
@@ -172,7 +170,7 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
                        "the series take %s, first in %s and then at their own paths; make "
                        "room, or give --dir on a larger disk",
                        qn_format_size(state->offsets[trials]).text, ctx->folder->state_path);
-    state->fd = qn_file_create(state->path, O_WRONLY);
+    state->fd = qn_file_open(state->path, QN_OPEN_WRITE | QN_OPEN_CREATE);
     gboolean ok = state->fd >= 0 || qn_file_fail("write", state->path, error);
     for (guint trial = 0; ok && !saved && is_tim(params_of(ctx)) && trial < trials; trial++) {
         g_autoptr(GBytes) header = header_of(params_of(ctx), trial);
@@ -231,7 +229,7 @@ static gboolean check(void *data, QnChecked *checked, GError **error)
     (void)checked;
     State *state = data;
     return catch_up(state, TRUE, error) &&
-           (fdatasync(state->fd) == 0 || qn_file_fail("write", state->path, error));
+           (qn_fd_sync(state->fd) || qn_file_fail("write", state->path, error));
 }
 
 static GBytes *save(void *data)

@@ -4,9 +4,9 @@
 
 #include "astro/turns.h"
 #include "base/error.h"
-#include "base/machine.h"
 #include "base/parallel.h"
 #include "base/units.h"
+#include "os/os.h"
 
 static const double LARGEST_DOPPLER = 1.0595e-4;
 static const double WORST_CONDITION = 1e4; /* LALSuite's. */

@@ -1,7 +1,6 @@
 #include "workloads/waves/load.h"
 
 #include <complex.h>
-#include <sys/stat.h>
 
 #include "astro/turns.h"
 #include "base/error.h"
@@ -89,8 +88,8 @@ static double whiten(const float complex *raw, size_t count, double known_power,
 
 static gboolean index_file(const QnRuntime *rt, const char *path, GArray *blocks, GError **error)
 {
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+    const QnFileKind kind = qn_file_info(path).kind;
+    if (kind && kind != QN_FILE_PLAIN)
         return qn_fail(error, QN_ERROR_INPUT, "%s is not a plain file; name each file of SFTs",
                        path);
     g_autoptr(FILE) file = fopen(path, "rbe");

@@ -1,8 +1,6 @@
 /* header.c: opens a recording: finds its format, checks its header and counts its samples. */
 #include <inttypes.h>
 #include <math.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -134,15 +132,13 @@ static gboolean count_samples(const QnRuntime *rt, QnRecording *recording, GErro
 
 QnRecording *qn_recording_open(const QnRuntime *rt, const char *path, GError **error)
 {
-    struct stat info;
-    if (stat(path, &info) != 0 || access(path, R_OK) != 0)
+    const QnFileInfo info = qn_file_info(path);
+    if (!info.kind || !qn_file_is_readable(path))
         return qn_file_read_failed(path, error);
     g_autoptr(QnRecording) recording = g_new(QnRecording, 1);
-    *recording = (QnRecording){.path = g_strdup(path),
-                               .file_bytes = (uint64_t)info.st_size,
-                               .polarisations = 1,
-                               .summed = 1};
-    if (!S_ISREG(info.st_mode))
+    *recording = (QnRecording){
+        .path = g_strdup(path), .file_bytes = info.bytes, .polarisations = 1, .summed = 1};
+    if (info.kind != QN_FILE_PLAIN)
         qn_error_set(error, QN_ERROR_INPUT, "it is no plain file, and must be read more than once");
     else if (read_header(rt, recording, error) && check_header(recording, error) &&
              count_samples(rt, recording, error))

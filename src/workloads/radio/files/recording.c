@@ -1,8 +1,5 @@
 /* recording.c: reads and unpacks the samples of a recording that is open. */
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -29,16 +26,12 @@ gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_
         qn_synthetic_bytes(recording, offset, size, out);
         return TRUE;
     }
-    g_auto(QnFd) fd = open(recording->path, O_RDONLY | O_CLOEXEC);
-    for (size_t done = 0; done < size;) {
-        const ssize_t got =
-            fd < 0 ? -1 : pread(fd, (char *)out + done, size - done, (off_t)(offset + done));
-        if (got == 0 || (got < 0 && errno != EINTR))
-            return qn_fail(error, QN_ERROR_INPUT, "cannot read %s at byte %" PRIu64 ": %s",
-                           recording->path, offset + done,
-                           got ? g_strerror(errno) : "it has been cut short");
-        done += (size_t)MAX(got, 0);
-    }
+    g_auto(QnFd) fd = qn_file_open(recording->path, QN_OPEN_READ);
+    const int64_t got = fd < 0 ? -1 : qn_fd_read_at(fd, out, size, offset);
+    if (size > 0 && got < (int64_t)size)
+        return qn_fail(error, QN_ERROR_INPUT, "cannot read %s at byte %" PRIu64 ": %s",
+                       recording->path, offset + MAX(got, 0),
+                       got < 0 ? g_strerror(errno) : "it has been cut short");
     return TRUE;
 }
 

@@ -1,12 +1,9 @@
-#include "cap/processes.h"
-
+/* processes.c: what /proc says of processes, and the ending of them. */
 #include <signal.h>
-#include <sys/prctl.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static const double TERM_S = 5; /* From SIGTERM to SIGKILL. */
+#include "os/os.h"
 
 enum {
     /* Fields of /proc/PID/stat, counted from the one after the name. */
@@ -14,16 +11,27 @@ enum {
     PARENT_FIELD = 1,
     RESIDENT_FIELD = 21,
     KILL_ROUNDS = 50,
+    TERM_US = 5 * G_USEC_PER_SEC, /* From SIGTERM to SIGKILL. */
 };
 
-char *qn_process_file(pid_t pid, const char *name, gsize *size)
+QnPid qn_process_id(void)
+{
+    return getpid();
+}
+
+const char *qn_process_program(void)
+{
+    return "/proc/self/exe";
+}
+
+char *qn_process_file(QnPid pid, const char *name, gsize *size)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     char *text = NULL;
     return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
 }
 
-gboolean qn_process_read(pid_t pid, QnProcess *process)
+gboolean qn_process_read(QnPid pid, QnProcess *process)
 {
     g_autofree char *text = qn_process_file(pid, "stat", NULL);
     const char *name_end = text ? g_strrstr(text, ") ") : NULL;
@@ -32,7 +40,7 @@ gboolean qn_process_read(pid_t pid, QnProcess *process)
         return FALSE;
     *process = (QnProcess){
         .pid = pid,
-        .parent = (pid_t)g_ascii_strtoll(fields[PARENT_FIELD], NULL, 10),
+        .parent = (QnPid)g_ascii_strtoll(fields[PARENT_FIELD], NULL, 10),
         .suspended = *fields[STATE_FIELD] == 'T',
         .ended = *fields[STATE_FIELD] == 'Z',
         .resident_bytes =
@@ -48,17 +56,17 @@ static GArray *living_processes(void)
     for (const char *name = dir ? g_dir_read_name(dir) : NULL; name; name = g_dir_read_name(dir)) {
         QnProcess process;
         if (g_ascii_isdigit(*name) &&
-            qn_process_read((pid_t)g_ascii_strtoll(name, NULL, 10), &process) && !process.ended)
+            qn_process_read((QnPid)g_ascii_strtoll(name, NULL, 10), &process) && !process.ended)
             g_array_append_val(processes, process);
     }
     return processes;
 }
 
-static void add_descendants(const GArray *all, pid_t root, GArray *found)
+static void add_descendants(const GArray *all, QnPid root, GArray *found)
 {
     const guint first = found->len;
     for (guint next = 0; next <= found->len - first && next <= all->len; next++) {
-        const pid_t parent = next ? g_array_index(found, QnProcess, first + next - 1).pid : root;
+        const QnPid parent = next ? g_array_index(found, QnProcess, first + next - 1).pid : root;
         for (guint i = 0; i < all->len; i++) {
             if (g_array_index(all, QnProcess, i).parent == parent)
                 g_array_append_val(found, g_array_index(all, QnProcess, i));
@@ -66,7 +74,7 @@ static void add_descendants(const GArray *all, pid_t root, GArray *found)
     }
 }
 
-GArray *qn_process_descendants(pid_t root)
+GArray *qn_process_descendants(QnPid root)
 {
     g_autoptr(GArray) all = living_processes();
     GArray *found = g_array_new(FALSE, FALSE, sizeof(QnProcess));
@@ -74,7 +82,12 @@ GArray *qn_process_descendants(pid_t root)
     return found;
 }
 
-/* One may start another just before it is killed, so this goes on until none is new. */
+void qn_process_kill(QnPid pid)
+{
+    kill(pid, SIGKILL);
+}
+
+/* A process may start another just before it is killed, so this goes on until none is new. */
 void qn_process_kill_all(gboolean (*chosen)(const QnProcess *process, const void *user),
                          const void *user)
 {
@@ -90,62 +103,11 @@ void qn_process_kill_all(gboolean (*chosen)(const QnProcess *process, const void
         }
         any = FALSE;
         for (guint i = 0; i < found->len; i++) {
-            const pid_t pid = g_array_index(found, QnProcess, i).pid;
+            const QnPid pid = g_array_index(found, QnProcess, i).pid;
             if (pid != getpid() && kill(pid, SIGKILL) == 0)
                 any |= g_hash_table_add(killed, GINT_TO_POINTER(pid));
         }
     }
-}
-
-/* A copy of the folder has the same tokens, but must not end this one's programs. */
-char *qn_process_mark(const QnFolder *folder, const char *token)
-{
-    struct stat info = {0};
-    stat(folder->state_path, &info);
-    return g_strdup_printf("QUERN_JOB_MARK=%s-%jx", token, (uintmax_t)info.st_ino);
-}
-
-static gboolean has_mark(const QnProcess *process, const void *mark)
-{
-    gsize size = 0;
-    g_autofree char *environment = qn_process_file(process->pid, "environ", &size);
-    return environment && memmem(environment, size, mark, strlen(mark) + 1);
-}
-
-void qn_process_kill_marked(const QnFolder *folder, const char *token)
-{
-    g_autofree char *mark = qn_process_mark(folder, token);
-    qn_process_kill_all(has_mark, mark);
-}
-
-uint64_t qn_process_oom_kills(void)
-{
-    static const char key[] = "\noom_kill ";
-    g_autofree char *text = NULL;
-    const char *line =
-        g_file_get_contents("/proc/vmstat", &text, NULL, NULL) ? strstr(text, key) : NULL;
-    return line ? g_ascii_strtoull(line + strlen(key), NULL, 10) : 0;
-}
-
-/* This process's own family */
-
-void qn_process_follow_parent(void)
-{
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-}
-
-gboolean qn_process_reap(pid_t child, int *status)
-{
-    gboolean ended = FALSE;
-    int any = 0;
-    for (pid_t pid = 0; (pid = waitpid(-1, &any, WNOHANG)) > 0;) {
-        ended |= pid == child;
-        *status = pid == child ? any : *status;
-    }
-    return ended;
 }
 
 static void signal_family(int signal)
@@ -157,7 +119,7 @@ static void signal_family(int signal)
 
 static gboolean has_children(void)
 {
-    qn_process_reap(0, &(int){0});
+    qn_process_reap(0, &(QnExit){0});
     return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
@@ -167,14 +129,8 @@ void qn_process_end_family(gboolean (*pause)(void *user), void *user)
         return;
     signal_family(SIGTERM);
     signal_family(SIGCONT);
-    for (const double start_s = qn_now_s(); has_children();) {
-        if (!pause(user) || qn_now_s() - start_s > TERM_S)
+    for (const gint64 start_us = g_get_monotonic_time(); has_children();) {
+        if (!pause(user) || g_get_monotonic_time() - start_us > TERM_US)
             signal_family(SIGKILL);
     }
-}
-
-int64_t qn_process_job_id(void)
-{
-    const char *id = g_getenv("QUERN_JOB");
-    return id ? g_ascii_strtoll(id, NULL, 10) : 0;
 }

@@ -1,0 +1,73 @@
+/* host.c: the host's cores, memory and libraries. */
+#include <dlfcn.h>
+#include <sched.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "os/os.h"
+
+size_t qn_usable_cores(void)
+{
+    cpu_set_t cores;
+    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)
+                                                           : g_get_num_processors();
+}
+
+gboolean qn_host_is_overloaded(void)
+{
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents("/proc/loadavg", &text, NULL, NULL))
+        return FALSE;
+    g_auto(GStrv) fields = g_strsplit(text, " ", -1);
+    const guint64 runnable = g_strv_length(fields) > 3 ? g_ascii_strtoull(fields[3], NULL, 10) : 0;
+    return runnable > g_get_num_processors() + 1; /* One of them is this thread. */
+}
+
+uint64_t qn_host_memory_bytes(void)
+{
+    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+uint64_t qn_host_oom_kills(void)
+{
+    static const char key[] = "\noom_kill ";
+    g_autofree char *text = NULL;
+    const char *line =
+        g_file_get_contents("/proc/vmstat", &text, NULL, NULL) ? strstr(text, key) : NULL;
+    return line ? g_ascii_strtoull(line + strlen(key), NULL, 10) : 0;
+}
+
+char *qn_host_architecture(void)
+{
+    struct utsname system = {0};
+    uname(&system);
+    return g_strdup(system.machine);
+}
+
+static void *load(const char *name, int scope, char **reason)
+{
+    void *library = dlopen(name, RTLD_LAZY | scope);
+    if (!library && reason)
+        *reason = g_strdup(dlerror());
+    return library;
+}
+
+void *qn_library_open(const char *name, char **reason)
+{
+    return load(name, RTLD_LOCAL, reason);
+}
+
+void *qn_library_function(void *library, const char *name)
+{
+    return dlsym(library, name);
+}
+
+void *qn_library_link(const char *name, char **reason)
+{
+    return load(name, RTLD_GLOBAL, reason);
+}
+
+void *qn_library_linked_function(const char *name)
+{
+    return dlsym(RTLD_DEFAULT, name);
+}
