@@ -31,8 +31,10 @@ endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
-pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 jansson>=2.13 gmp zlib OpenCL
+pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 jansson>=2.13 gmp zlib
                   sqlite3>=3.37 expat libcrypto primesieve>=11 erfa)
+# quern takes only OpenCL's headers, and loads the library at run time. Some tests link to it.
+pkg_check_modules(OPENCL REQUIRED IMPORTED_TARGET OpenCL)
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
 find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES VkFFT vkFFT REQUIRED)
 
@@ -56,7 +58,7 @@ file(GLOB cap_sources CONFIGURE_DEPENDS src/cap/preload/*.c)
 list(REMOVE_ITEM core_sources ${cli_sources} ${cap_sources})
 
 add_library(quern_core STATIC ${core_sources} ${embedded})
-target_include_directories(quern_core PUBLIC src)
+target_include_directories(quern_core PUBLIC src ${OPENCL_INCLUDE_DIRS})
 target_link_libraries(quern_core PUBLIC PkgConfig::DEPS Threads::Threads ${CMAKE_DL_LIBS} m)
 # VkFFT is a very long header that writes kernels; its own speed does not matter.
 target_include_directories(quern_core SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
@@ -88,7 +90,7 @@ target_link_libraries(quern PRIVATE quern_core PkgConfig::CURSES)
 
 # It goes into other programs, so it needs only the C library. routes.c says why it is optimised.
 add_library(quern-cap MODULE ${cap_sources})
-target_include_directories(quern-cap PRIVATE src ${DEPS_INCLUDE_DIRS})
+target_include_directories(quern-cap PRIVATE src ${OPENCL_INCLUDE_DIRS})
 target_compile_options(quern-cap PRIVATE -O2 -fvisibility=hidden -fno-sanitize=all)
 target_link_options(quern-cap PRIVATE -fno-sanitize=all LINKER:-Bsymbolic,-z,nodelete,-z,defs)
 target_link_libraries(quern-cap PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

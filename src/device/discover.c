@@ -248,11 +248,19 @@ static gboolean keep_visible(GPtrArray *found, GError **error)
 unsigned qn_platforms_count(QnRuntime *rt)
 {
     cl_uint count = 0;
-    return QN_CL(rt, NULL, clGetPlatformIDs, 0, NULL, &count) ? count : 0;
+    return qn_opencl_load(NULL) && QN_CL(rt, NULL, clGetPlatformIDs, 0, NULL, &count) ? count : 0;
 }
 
 GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error)
 {
+    g_autoptr(GError) failure = NULL;
+    if (!qn_opencl_load(&failure)) {
+        qn_error_set(error, QN_ERROR_NO_DEVICE,
+                     "%s. Install it (on Debian and Ubuntu: " QN_LOADER_PACKAGE
+                     ") and your GPU's OpenCL driver",
+                     failure->message);
+        return NULL;
+    }
     cl_platform_id platforms[MAX_PLATFORMS];
     cl_uint count = 0;
     if (!QN_CL(rt, NULL, clGetPlatformIDs, MAX_PLATFORMS, platforms, &count))

@@ -1,5 +1,7 @@
 #include "device/fft.h"
 
+#include <locale.h>
+
 #include "device/stream_private.h"
 
 /* VkFFT gives a work-group as long a line as local memory holds, and has no setting for that. With
@@ -13,7 +15,15 @@ static cl_int modest_device_info(cl_device_id id, cl_device_info name, size_t si
     return status;
 }
 
+/* VkFFT would change the whole process's locale while it writes kernels. The thread's is enough. */
+static const char *leave_locale(void)
+{
+    return NULL;
+}
+
+#define setlocale(category, name) leave_locale()
 #define VKFFT_BACKEND 3
+#undef clGetDeviceInfo
 #define clGetDeviceInfo modest_device_info
 #include <vkFFT.h>
 #undef clGetDeviceInfo
@@ -59,6 +69,7 @@ static cl_int initialize_vkfft(QnFft *fft, uint32_t length, uint32_t lines)
                                               .userTempBuffer = 1,
                                               .tempBuffer = &fft->scratch->memory,
                                               .tempBufferSize = &fft->bytes};
+    QN_USE_C_LOCALE();
     rt->builds_under_way++;
     const VkFFTResult result = initializeVkFFT(&fft->application, configuration);
     rt->builds_under_way--;

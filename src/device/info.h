@@ -49,6 +49,11 @@ typedef struct {
  */
 #define QN_VISIBLE_DEVICES "QUERN_VISIBLE_DEVICES"
 
+/* Loads the library through which every driver is reached; the next two functions do so themselves.
+ * Fails with QN_ERROR_NO_DEVICE. Debian and Ubuntu have the library in QN_LOADER_PACKAGE. */
+gboolean qn_opencl_load(GError **error);
+#define QN_LOADER_PACKAGE "ocl-icd-libopencl1"
+
 unsigned qn_platforms_count(QnRuntime *rt);
 
 /* Every device, as QnDeviceInfo. Never empty: with none, it fails with QN_ERROR_NO_DEVICE and says

@@ -1,5 +1,22 @@
 #include "device/opencl.h"
 
+gboolean qn_opencl_load(GError **error)
+{
+    g_autofree char *reason = NULL;
+    void *loader = qn_library_link("libOpenCL.so.1", &reason);
+    if (loader && qn_library_function(loader, "clEnqueueFillBuffer"))
+        return TRUE;
+    return qn_fail(error, QN_ERROR_NO_DEVICE, "OpenCL's loader cannot be used (%s)",
+                   loader ? "libOpenCL.so.1 is older than OpenCL 1.2" : reason);
+}
+
+void *qn_cl_function(const char *name)
+{
+    void *function = qn_library_linked_function(name);
+    g_assert(function);
+    return function;
+}
+
 static const char *status_meaning(cl_int status)
 {
     switch (status) {

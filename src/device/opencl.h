@@ -8,6 +8,49 @@
 #include "base/error.h"
 #include "device/device.h"
 
+/* quern is not linked to OpenCL, so that it starts without. Each call site looks its function up
+ * once, after qn_opencl_load. A function that is missing from this list, which also serves VkFFT,
+ * fails the link. */
+void *qn_cl_function(const char *name);
+#define QN_LOADED(function)                                                                        \
+    ({                                                                                             \
+        static void *_Atomic loaded;                                                               \
+        if (!loaded)                                                                               \
+            loaded = qn_cl_function(#function);                                                    \
+        (__typeof__(&(function)))(void *)loaded;                                                   \
+    })
+#define clBuildProgram(...) QN_LOADED(clBuildProgram)(__VA_ARGS__)
+#define clCreateBuffer(...) QN_LOADED(clCreateBuffer)(__VA_ARGS__)
+#define clCreateCommandQueue(...) QN_LOADED(clCreateCommandQueue)(__VA_ARGS__)
+#define clCreateContext(...) QN_LOADED(clCreateContext)(__VA_ARGS__)
+#define clCreateKernel(...) QN_LOADED(clCreateKernel)(__VA_ARGS__)
+#define clCreateProgramWithBinary(...) QN_LOADED(clCreateProgramWithBinary)(__VA_ARGS__)
+#define clCreateProgramWithSource(...) QN_LOADED(clCreateProgramWithSource)(__VA_ARGS__)
+#define clEnqueueCopyBuffer(...) QN_LOADED(clEnqueueCopyBuffer)(__VA_ARGS__)
+#define clEnqueueFillBuffer(...) QN_LOADED(clEnqueueFillBuffer)(__VA_ARGS__)
+#define clEnqueueMarkerWithWaitList(...) QN_LOADED(clEnqueueMarkerWithWaitList)(__VA_ARGS__)
+#define clEnqueueNDRangeKernel(...) QN_LOADED(clEnqueueNDRangeKernel)(__VA_ARGS__)
+#define clEnqueueReadBuffer(...) QN_LOADED(clEnqueueReadBuffer)(__VA_ARGS__)
+#define clEnqueueWriteBuffer(...) QN_LOADED(clEnqueueWriteBuffer)(__VA_ARGS__)
+#define clEnqueueWriteBufferRect(...) QN_LOADED(clEnqueueWriteBufferRect)(__VA_ARGS__)
+#define clFinish(...) QN_LOADED(clFinish)(__VA_ARGS__)
+#define clFlush(...) QN_LOADED(clFlush)(__VA_ARGS__)
+#define clGetDeviceIDs(...) QN_LOADED(clGetDeviceIDs)(__VA_ARGS__)
+#define clGetDeviceInfo(...) QN_LOADED(clGetDeviceInfo)(__VA_ARGS__)
+#define clGetEventInfo(...) QN_LOADED(clGetEventInfo)(__VA_ARGS__)
+#define clGetEventProfilingInfo(...) QN_LOADED(clGetEventProfilingInfo)(__VA_ARGS__)
+#define clGetPlatformIDs(...) QN_LOADED(clGetPlatformIDs)(__VA_ARGS__)
+#define clGetPlatformInfo(...) QN_LOADED(clGetPlatformInfo)(__VA_ARGS__)
+#define clGetProgramBuildInfo(...) QN_LOADED(clGetProgramBuildInfo)(__VA_ARGS__)
+#define clGetProgramInfo(...) QN_LOADED(clGetProgramInfo)(__VA_ARGS__)
+#define clReleaseCommandQueue(...) QN_LOADED(clReleaseCommandQueue)(__VA_ARGS__)
+#define clReleaseContext(...) QN_LOADED(clReleaseContext)(__VA_ARGS__)
+#define clReleaseEvent(...) QN_LOADED(clReleaseEvent)(__VA_ARGS__)
+#define clReleaseKernel(...) QN_LOADED(clReleaseKernel)(__VA_ARGS__)
+#define clReleaseMemObject(...) QN_LOADED(clReleaseMemObject)(__VA_ARGS__)
+#define clReleaseProgram(...) QN_LOADED(clReleaseProgram)(__VA_ARGS__)
+#define clSetKernelArg(...) QN_LOADED(clSetKernelArg)(__VA_ARGS__)
+
 /* Queries from extensions, which the OpenCL 1.2 headers do not all name. */
 enum {
     QN_QUERY_UUID = 0x106A,

@@ -355,6 +355,12 @@ static gboolean examine_devices(const Walk *walk, GError **error)
 
 gboolean qn_examine_host(const QnExamination *how, QnFindings *findings, GError **error)
 {
+    g_autoptr(GError) failure = NULL;
+    if (!qn_opencl_load(&failure)) {
+        qn_finding_cure(qn_find(findings, "loader", QN_FINDING_FAILED, "%s", failure->message),
+                        "sudo apt install " QN_LOADER_PACKAGE);
+        return TRUE;
+    }
     g_auto(Walk) walk = {.how = how,
                          .findings = findings,
                          .drivers = qn_drivers_list(findings),

@@ -12,7 +12,8 @@ typedef struct {
     QnProbe probe; /* Of it alone. */
 } QnDriver;
 
-/* The QnDriver that a loader would try, not yet probed. A file that names none is a finding. */
+/* The QnDriver that the loader would try, not yet probed. A file that names none is a finding. Call
+ * qn_opencl_load first. */
 GPtrArray *qn_drivers_list(QnFindings *findings);
 
 /* If a driver of one of those makers is installed, adds the finding that it is not registered. */

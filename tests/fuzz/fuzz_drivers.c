@@ -4,10 +4,12 @@
 #include "fuzz/fuzz_readers.h"
 #include "fuzz/fuzz_sandbox.h"
 
+WRAPPED(clCreateContext);
 WRAPPED(clGetDeviceIDs);
 WRAPPED(clGetDeviceInfo);
 WRAPPED(clGetPlatformIDs);
 WRAPPED(clGetPlatformInfo);
+WRAPPED(qn_cl_function);
 
 enum {
     PART_COMMAND,
@@ -93,6 +95,26 @@ cl_int __wrap_clGetDeviceInfo(cl_device_id device, cl_device_info query, size_t 
             return answer(first + i, room, value);
     }
     return CL_INVALID_VALUE;
+}
+
+/* quern finds OpenCL's functions by name, where the linker has no say. */
+void *__wrap_qn_cl_function(const char *name)
+{
+    static const struct {
+        const char *name;
+        void *function;
+    } wrapped[] = {
+        {"clCreateContext", __wrap_clCreateContext},
+        {"clGetDeviceIDs", __wrap_clGetDeviceIDs},
+        {"clGetDeviceInfo", __wrap_clGetDeviceInfo},
+        {"clGetPlatformIDs", __wrap_clGetPlatformIDs},
+        {"clGetPlatformInfo", __wrap_clGetPlatformInfo},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(wrapped); i++) {
+        if (g_str_equal(name, wrapped[i].name))
+            return wrapped[i].function;
+    }
+    return __real_qn_cl_function(name);
 }
 
 /* A command's number, the value of --device, the platform's name, and each device's answers to

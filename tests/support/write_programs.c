@@ -4,7 +4,9 @@
  *
  * PoCL holds the buffers. The calls that would build or launch a kernel are replaced below, so
  * every known-answer test fails, and only after its kernels have been written. */
-#include "device/opencl.h"
+#define CL_TARGET_OPENCL_VERSION 120
+#include <CL/cl.h>
+
 #include "residue/programs.h"
 #include "residue/ring_variants.h"
 #include "stress/arena.h"
