@@ -1,7 +1,6 @@
 #include "cli/session.h"
 
 #include <signal.h>
-#include <sys/stat.h>
 
 #include "base/units.h"
 #include "cap/cap.h"
@@ -46,8 +45,8 @@ static gboolean read_ledger_settings(QnRuntime *rt, GError **error)
 {
     const char *ledger = g_getenv("QUERN_LEDGER_DIR");
     rt->ledger_dir = ledger && *ledger ? ledger : "/run/lock";
-    if (ledger && mkdir(ledger, 0777) == 0)
-        chmod(ledger, 01777);
+    if (ledger)
+        qn_folder_create_public(ledger);
     const char *budget = g_getenv("QUERN_VRAM_BUDGET");
     return !budget || !*budget ||
            qn_parse_size("QUERN_VRAM_BUDGET", budget, &rt->vram_budget, error);

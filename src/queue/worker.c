@@ -1,8 +1,5 @@
 #include "queue/worker.h"
 
-#include <pthread.h>
-#include <time.h>
-
 #include "base/parallel.h"
 
 static const double TICK_S = 0.05;
@@ -32,7 +29,7 @@ typedef struct {
     char *name, *wait;
     const char *unit;
     gboolean has_clock; /* While its thread runs. */
-    clockid_t clock;
+    QnCpuClock clock;
     gboolean ended;
     uint64_t signs_seen;
     double cpu_s;
@@ -142,7 +139,8 @@ static void *run_task(void *data)
     Task *task = data;
     Worker *worker = task->worker;
     g_mutex_lock(&task->mutex);
-    task->has_clock = pthread_getcpuclockid(pthread_self(), &task->clock) == 0;
+    task->clock = qn_cpu_clock_of_thread();
+    task->has_clock = TRUE;
     g_mutex_unlock(&task->mutex);
     g_autoptr(GError) error = NULL;
     task->attempt.device = qn_device_share(worker->device, &task->rt);
@@ -179,7 +177,7 @@ static void start_task(Worker *worker, const QnMessage *order)
     task->attempt.run_options.ticket = order->order.ticket;
     g_mutex_init(&task->mutex);
     g_ptr_array_add(worker->tasks, task);
-    task->thread = g_thread_try_new("quern-task", run_task, task, NULL);
+    task->thread = qn_thread_start("quern-task", run_task, task);
     if (task->thread)
         return;
     g_autoptr(GError) error = NULL;
@@ -197,13 +195,6 @@ static void stop_tasks(const Worker *worker, int64_t job)
     }
 }
 
-static double cpu_seconds(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
-
 /* Away from the device, using a core is a sign of life: a gcd may take minutes. */
 static void take_heartbeat(Task *task, double passed_s, gboolean compiling,
                            gboolean process_is_busy)
@@ -211,7 +202,7 @@ static void take_heartbeat(Task *task, double passed_s, gboolean compiling,
     QN_HOLD(&task->mutex);
     const QnRuntime *rt = &task->rt;
     const gboolean on_device = rt->device_waits || rt->driver_calls_begun != rt->driver_calls_ended;
-    const double cpu_s = task->has_clock ? cpu_seconds(task->clock) : 0;
+    const double cpu_s = task->has_clock ? qn_cpu_seconds(task->clock) : 0;
     const uint64_t signs = rt->signs_of_life;
     const gboolean alive = signs != task->signs_seen || compiling != task->heartbeat.compiling ||
                            (!on_device && (cpu_s > task->cpu_s || process_is_busy));
@@ -233,7 +224,7 @@ static void tend_tasks(Worker *worker, double passed_s, gboolean report)
         if (ended)
             g_ptr_array_remove_index(worker->tasks, i);
     }
-    const double cpu_s = cpu_seconds(CLOCK_PROCESS_CPUTIME_ID);
+    const double cpu_s = qn_cpu_seconds(qn_cpu_clock_of_process());
     const gboolean busy = passed_s >= TICK_S / 2 && cpu_s - worker->cpu_s > BUSY_CORES * passed_s;
     worker->cpu_s = cpu_s;
     for (guint i = 0; i < worker->tasks->len; i++) {

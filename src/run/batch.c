@@ -85,7 +85,7 @@ static void start_slot(Batch *batch, QnJob *job, unsigned most, json_t **output)
                    .device = qn_device_share(batch->device, batch->run->rt),
                    .output = output};
     g_ptr_array_add(batch->slots, slot);
-    slot->thread = g_thread_try_new("quern-task", run_slot, slot, NULL);
+    slot->thread = qn_thread_start("quern-task", run_slot, slot);
     if (slot->thread)
         return;
     GError *error = NULL;
@@ -156,6 +156,7 @@ static void run_slots(Batch *batch, json_t **outputs)
 gboolean qn_run_batch(const QnRun *run, const GArray *list, unsigned most, QnBatchReporter reporter,
                       json_t *results, GPtrArray *hung, GError **error)
 {
+    QN_USE_C_LOCALE();
     g_autoptr(GPtrArray) slots = g_ptr_array_new();
     g_autofree json_t **outputs = g_new0(json_t *, list->len);
     Batch batch = {.run = run,

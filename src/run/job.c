@@ -49,7 +49,7 @@ static gboolean get_ready(QnRun *run, QnJob *job, GError **error)
         return qn_job_prepare(job, run->rt, error) &&
                (!opens || run->hooks.open_devices(run, error));
     Preparation preparation = {job, run->rt, NULL};
-    GThread *thread = g_thread_try_new("quern-inputs", prepare, &preparation, NULL);
+    GThread *thread = qn_thread_start("quern-inputs", prepare, &preparation);
     g_autoptr(GError) no_device = NULL;
     if (run->hooks.open_devices(run, &no_device))
         qn_device_start_early(run->devices[0]);
@@ -222,6 +222,7 @@ static QnJob *parse(const QnRun *run, GError **error)
 
 gboolean qn_run(QnRun *run, QnReport *report, GError **error)
 {
+    QN_USE_C_LOCALE();
     for (unsigned tries = 1;; tries++) {
         g_autoptr(GError) failure = NULL;
         g_autoptr(QnJob) job = parse(run, &failure);
@@ -242,6 +243,7 @@ gboolean qn_run(QnRun *run, QnReport *report, GError **error)
 
 void qn_run_parts(QnRun *run)
 {
+    QN_USE_C_LOCALE();
     const QnLink link = qn_cluster_link(run->cluster, 0);
     g_autoptr(GError) error = NULL;
     g_autoptr(QnJob) job = parse(run, &error);

@@ -76,7 +76,7 @@ gboolean qn_part_workers_add_thread(QnPartWorkers *part_workers, const char *nam
     Thread *thread = g_new(Thread, 1);
     *thread = (Thread){NULL, {answers, orders}, {orders, answers}, job, device, *run_options};
     g_ptr_array_add(part_workers->threads, thread);
-    thread->thread = g_thread_try_new("quern-worker", serve, thread, NULL);
+    thread->thread = qn_thread_start("quern-worker", serve, thread);
     if (!thread->thread)
         return qn_fail(error, QN_ERROR_NO_DEVICE, "cannot start a thread; check `ulimit -u`");
     QnLink link = {put, take, &thread->task_end, ""};

@@ -1,8 +1,5 @@
 #include "run/workfile.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include "base/error.h"
 #include "base/files.h"
 #include "run/line_index.h"
@@ -193,11 +190,11 @@ static gboolean choose_equal(const QnIndexedFile *indexed, const void *line, siz
 static gboolean is_shared(const QnFolder *folder, const QnFolder *from, unsigned its_file)
 {
     g_autofree char *path = qn_folder_file(from, qn_work_file_name(its_file).text);
-    g_auto(QnFd) its = open(path, O_PATH | O_CLOEXEC);
+    const QnFileInfo its = qn_file_info(path);
     unsigned file = 0;
     do {
         g_autofree char *own = qn_folder_file(folder, qn_work_file_name(file).text);
-        if (qn_fd_is_at(its, own))
+        if (qn_file_is_same(its, qn_file_info(own)))
             return TRUE;
     } while ((file = qn_work_file_after(folder, file)));
     return FALSE;
@@ -233,32 +230,19 @@ gboolean qn_workfile_take_lines(const QnFolder *folder, const QnFolder *from, GE
 
 /* Privacy */
 
-/* What the work files allow of a file that belongs to that group. */
-static mode_t allowed_mode(const QnFolder *folder, gid_t group)
-{
-    mode_t allowed = ~(mode_t)0;
-    unsigned file = 0;
-    do {
-        g_autofree char *path = qn_folder_file(folder, qn_work_file_name(file).text);
-        struct stat info;
-        if (stat(path, &info) != 0 || info.st_mode & S_IROTH)
-            continue;
-        const gboolean group_reads = info.st_mode & S_IRGRP && info.st_gid == group;
-        allowed &= ~(mode_t)(group_reads ? S_IRWXO : S_IRWXO | S_IRWXG);
-    } while ((file = qn_work_file_after(folder, file)));
-    return allowed;
-}
-
 void qn_workfile_shield(const QnFolder *folder, const char *name)
 {
     g_autofree char *path = qn_folder_file(folder, name);
-    struct stat info;
-    if (stat(path, &info) != 0 || !(S_ISREG(info.st_mode) || S_ISDIR(info.st_mode)))
-        return;
-    const mode_t mode = info.st_mode & allowed_mode(folder, info.st_gid);
-    if (mode != info.st_mode && chmod(path, mode & 07777) == 0)
+    gboolean has_changed = FALSE;
+    unsigned mode = 0;
+    unsigned file = 0;
+    do {
+        g_autofree char *model = qn_folder_file(folder, qn_work_file_name(file).text);
+        has_changed |= qn_file_make_as_private(path, model, &mode);
+    } while ((file = qn_work_file_after(folder, file)));
+    if (has_changed)
         qn_log(folder->rt, QN_LOG_INFO, "%s is now as private as the work file, with the mode %o",
-               path, mode & 07777);
+               path, mode);
 }
 
 void qn_workfile_shield_all(const QnFolder *folder)

@@ -1,6 +1,4 @@
 /* workload.c: `quern WORKLOAD ...` runs one job, or each job of a --list. */
-#include <unistd.h>
-
 #include "cli/session.h"
 #include "io/output.h"
 #include "run/batch.h"
@@ -12,7 +10,7 @@ static gboolean choose_folder(QnRun *run, const QnJob *job, GError **error)
     Session *session = run->user;
     const gboolean needs_one = !job->only_judges || qn_args_has(session->args, "dir");
     run->folder = session_folder(session, needs_one ? error : NULL);
-    if (needs_one || (run->folder && access(run->folder->state_path, W_OK) == 0))
+    if (needs_one || (run->folder && qn_file_is_writable(run->folder->state_path)))
         return run->folder != NULL;
     run->folder = NULL;
     qn_log(run->rt, QN_LOG_INFO,

@@ -1,7 +1,6 @@
 /* intake.c: keeps the supervisor's jobs in step with the store and the work file, which other
  * programs change. */
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "base/files.h"
 #include "io/display.h"
@@ -176,19 +175,17 @@ static void note_lines(Supervisor *sv, const GArray *lines)
 
 static gboolean work_file_has_changed(Supervisor *sv)
 {
-    const uint64_t before = sv->work_stamp;
-    sv->work_stamp = 0;
+    g_autoptr(GString) stamps = g_string_new(NULL);
     unsigned file = 0;
     do {
         g_autofree char *path = qn_folder_file(sv->folder, qn_work_file_name(file).text);
         qn_file_collect_late_lines(path);
-        struct stat now = {0};
-        stat(path, &now);
-        const uint64_t facts[] = {now.st_ino, now.st_size, now.st_ctim.tv_sec, now.st_ctim.tv_nsec};
-        for (size_t i = 0; i < G_N_ELEMENTS(facts); i++)
-            sv->work_stamp = (sv->work_stamp + facts[i]) * UINT64_C(0x9E3779B97F4A7C15);
+        g_autofree char *stamp = qn_file_stamp(path);
+        g_string_append_printf(stamps, "%s\n", stamp ? stamp : "");
     } while ((file = qn_work_file_after(sv->folder, file)));
-    return sv->work_stamp != before;
+    const gboolean has_changed = g_strcmp0(stamps->str, sv->work_stamp) != 0;
+    qn_entry_set(&sv->work_stamp, stamps->str);
+    return has_changed;
 }
 
 /* Fails with QN_ERROR_BUSY rather than wait for a lock. */

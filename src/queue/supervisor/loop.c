@@ -334,6 +334,7 @@ static void supervisor_clear(Supervisor *sv)
     g_clear_error(&sv->trouble);
     g_clear_error(&sv->fatal);
     g_free(sv->last_trouble);
+    g_free(sv->work_stamp);
     qn_app_config_free(sv->config);
     qn_status_file_free(sv->status_file);
     qn_store_free(sv->store);

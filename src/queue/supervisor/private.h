@@ -110,7 +110,7 @@ typedef struct {
 
     QnAppConfig *config;
     unsigned hangups_seen;
-    uint64_t work_stamp; /* Changes with any work file. */
+    char *work_stamp; /* Changes with any work file. */
     gboolean lines_stale, items_stale;
     double next_sync_s;     /* Before then, stale lines wait unless there is nothing else to do. */
     double lines_locked_s;  /* How long another program has had their lock. */
