@@ -179,12 +179,15 @@ static void test_injected_errors(void)
 /* Every start has another number of buffers. */
 static void test_stopped_and_killed(void)
 {
-    static const char *const grants[] = {"1M", "130K", "300K", "200K", "2M", "160K"};
+    static const char *const grants[] = {"1M", "140K", "300K", "200K", "2M", "160K"};
     g_autoptr(Scratch) dir = scratch_new();
     for (size_t i = 0; i < G_N_ELEMENTS(grants); i++) {
         g_autoptr(Quern) quern = quern_start(
-            dir, "pm1 2441 --b1 1000 --b2 600000 --checkpoint-every 0.05 --vram %s", grants[i]);
+            dir, "pm1 2441 --b1 1000 --b2 600000 --checkpoint-every 0.01 --slice 0.005 --vram %s",
+            grants[i]);
         quern_await(quern, "multiplication ");
+        quern_await(quern,
+                    " checked"); /* A resumed run names its multiplication before any work. */
         kill(quern->pid, i % 2 ? SIGKILL : SIGTERM);
         assert_status(quern_wait(quern), i % 2 ? -SIGKILL : 128 + SIGTERM);
     }
