@@ -25,30 +25,19 @@ QnFp64Rate qn_fp64_rate(const QnDeviceInfo *info)
                                                                              : QN_FP64_SLOW;
 }
 
-/* The figures are from the table of compute capabilities in NVIDIA's CUDA programming guide. */
-uint64_t qn_unit_local_bytes(const QnDeviceInfo *info)
-{
-    const gboolean is_large = info->nvidia_revision == 0;
-    switch (info->nvidia_generation) {
-    case 0:
-        return info->local_bytes;
-    case 7:
-        return (is_large ? 96 : 64) << 10;
-    case 8:
-        return (is_large ? 164 : 100) << 10;
-    case 9:
-    case 10:
-        return 228 << 10;
-    default:
-        return (info->nvidia_generation < 7 ? 64 : 100) << 10;
-    }
-}
-
+/* The local memory of a compute unit, from Volta on. The figures are from the table of compute
+ * capabilities in NVIDIA's CUDA programming guide. */
 uint64_t qn_hoped_local_bytes(const QnDeviceInfo *info)
 {
-    return info->nvidia_generation >= 7
-               ? MAX(qn_unit_local_bytes(info) - RESERVED_BYTES, info->local_bytes)
-               : info->local_bytes;
+    const uint32_t generation = info->nvidia_generation;
+    const gboolean is_large = info->nvidia_revision == 0;
+    if (generation < 7)
+        return info->local_bytes;
+    const uint64_t unit_kib = generation == 7    ? (is_large ? 96 : 64)
+                              : generation == 8  ? (is_large ? 164 : 100)
+                              : generation <= 10 ? 228
+                                                 : 100;
+    return MAX((unit_kib << 10) - RESERVED_BYTES, info->local_bytes);
 }
 
 static gboolean probe(QnStream *stream, uint64_t bytes, GError **error)

@@ -11,9 +11,6 @@ typedef enum {
 
 QnFp64Rate qn_fp64_rate(const QnDeviceInfo *info);
 
-/* The local memory that the groups on one compute unit share. */
-uint64_t qn_unit_local_bytes(const QnDeviceInfo *info);
-
 /* NVIDIA reports 48 KiB of local memory, but may run a kernel whose `local` arrays take nearly all
  * of a compute unit's. That is documented nowhere, so a plan may hope for the first figure, but
  * must have a way that keeps to the reported one. */

@@ -1,5 +1,5 @@
 #include "base/units.h"
-#include "device/stream_private.h"
+#include "device/opencl.h"
 
 enum {
     PAGE_BYTES = 2 << 20,   /* NVIDIA gives a buffer whole pages, or packs it into one. */
@@ -144,4 +144,13 @@ gboolean qn_buffer_copy(QnBuffer *to, const QnBuffer *from, GError **error)
     stream->gathered++;
     return QN_CL(stream->device->rt, error, clEnqueueCopyBuffer, stream->commands, from->memory,
                  to->memory, 0, 0, to->bytes, 0, NULL, NULL);
+}
+
+gboolean qn_buffer_flip_bit(QnBuffer *buffer, size_t offset, unsigned bit, GError **error)
+{
+    uint32_t word = 0;
+    if (!qn_buffer_read(buffer, offset, &word, sizeof word, error))
+        return FALSE;
+    word ^= 1U << bit;
+    return qn_buffer_write(buffer, offset, &word, sizeof word, error);
 }

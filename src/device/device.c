@@ -154,18 +154,6 @@ void qn_device_withdraw(QnDevice *device)
         g_clear_pointer(&shared->reservation, qn_reservation_free);
 }
 
-static void context_free(QnContext *shared)
-{
-    qn_reservation_free(shared->reservation);
-    if (shared->users == 0)
-        qn_telemetry_free(shared->telemetry);
-    g_hash_table_unref(shared->programs);
-    g_mutex_clear(&shared->building);
-    g_cond_clear(&shared->built);
-    g_rec_mutex_clear(&shared->mutex);
-    g_free(shared);
-}
-
 void qn_device_free(QnDevice *device)
 {
     if (!device)
@@ -173,7 +161,14 @@ void qn_device_free(QnDevice *device)
     QnContext *shared = device->shared;
     if (shared->owner == device) {
         qn_device_reset(device);
-        context_free(shared);
+        qn_reservation_free(shared->reservation);
+        if (shared->users == 0)
+            qn_telemetry_free(shared->telemetry);
+        g_hash_table_unref(shared->programs);
+        g_mutex_clear(&shared->building);
+        g_cond_clear(&shared->built);
+        g_rec_mutex_clear(&shared->mutex);
+        g_free(shared);
     } else {
         QN_HOLD_RECURSIVE(&shared->mutex);
         leave(device);

@@ -1,5 +1,4 @@
 /* discover.c: asks OpenCL what devices there are. */
-#include "device/info.h"
 #include "device/opencl.h"
 #include "device/sharing/telemetry.h"
 
@@ -25,24 +24,12 @@ static void ask(Probe *probe, cl_device_info query, void *answer, size_t size)
                     NULL);
 }
 
+#define ASK(probe, query, answer) ask(probe, query, &(answer), sizeof(answer))
+
 /* For what a driver may advertise and still not know. */
 static gboolean try_ask(Probe *probe, cl_device_info query, void *answer, size_t size)
 {
     return QN_CL(probe->rt, NULL, clGetDeviceInfo, probe->device, query, size, answer, NULL);
-}
-
-static cl_uint ask_uint(Probe *probe, cl_device_info query)
-{
-    cl_uint answer = 0;
-    ask(probe, query, &answer, sizeof answer);
-    return answer;
-}
-
-static cl_ulong ask_ulong(Probe *probe, cl_device_info query)
-{
-    cl_ulong answer = 0;
-    ask(probe, query, &answer, sizeof answer);
-    return answer;
 }
 
 static char *tidy(const char *text)
@@ -109,8 +96,10 @@ static char *read_name(Probe *probe, const char *extensions)
 
 static void read_kind(Probe *probe, QnDeviceInfo *info)
 {
-    const cl_ulong type = ask_ulong(probe, CL_DEVICE_TYPE);
-    const cl_uint vendor = ask_uint(probe, CL_DEVICE_VENDOR_ID);
+    cl_device_type type = 0;
+    cl_uint vendor = 0;
+    ASK(probe, CL_DEVICE_TYPE, type);
+    ASK(probe, CL_DEVICE_VENDOR_ID, vendor);
     if (type & CL_DEVICE_TYPE_CPU)
         info->type = QN_DEVICE_CPU;
     else
@@ -145,7 +134,7 @@ static QnDeviceInfo *read_device(QnRuntime *rt, cl_device_id device, const char 
     QnDeviceInfo *info = g_new0(QnDeviceInfo, 1);
     g_autofree char *extensions = ask_text(&probe, CL_DEVICE_EXTENSIONS);
     size_t max_items = 0;
-    ask(&probe, CL_DEVICE_MAX_WORK_GROUP_SIZE, &max_items, sizeof max_items);
+    ASK(&probe, CL_DEVICE_MAX_WORK_GROUP_SIZE, max_items);
     read_kind(&probe, info);
     info->handle = device;
     info->platform = tidy(platform);
@@ -153,13 +142,14 @@ static QnDeviceInfo *read_device(QnRuntime *rt, cl_device_id device, const char 
     info->driver = ask_text(&probe, CL_DRIVER_VERSION);
     info->uuid = read_uuid(&probe, extensions);
     info->pci = read_pci(&probe, extensions);
-    info->vram_bytes = ask_ulong(&probe, CL_DEVICE_GLOBAL_MEM_SIZE);
-    info->max_buffer_bytes = ask_ulong(&probe, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
-    info->local_bytes = ask_ulong(&probe, CL_DEVICE_LOCAL_MEM_SIZE);
+    ASK(&probe, CL_DEVICE_GLOBAL_MEM_SIZE, info->vram_bytes);
+    ASK(&probe, CL_DEVICE_MAX_MEM_ALLOC_SIZE, info->max_buffer_bytes);
+    ASK(&probe, CL_DEVICE_LOCAL_MEM_SIZE, info->local_bytes);
     info->max_items = (uint32_t)MIN(max_items, UINT32_MAX);
-    info->compute_units = ask_uint(&probe, CL_DEVICE_MAX_COMPUTE_UNITS);
-    info->clock_mhz = ask_uint(&probe, CL_DEVICE_MAX_CLOCK_FREQUENCY);
-    info->shares_host_memory = ask_uint(&probe, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+    ASK(&probe, CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
+    ASK(&probe, CL_DEVICE_MAX_CLOCK_FREQUENCY, info->clock_mhz);
+    ASK(&probe, CL_DEVICE_HOST_UNIFIED_MEMORY, info->shares_host_memory);
+    info->shares_host_memory = info->shares_host_memory != 0;
     info->fp64 =
         strstr(extensions, "cl_khr_fp64") && g_strcmp0(g_getenv("QUERN_HIDE_FP64"), "1") != 0;
     if (probe.error) {
@@ -180,8 +170,8 @@ static char *stable_id(const QnDeviceInfo *info, const GPtrArray *earlier)
     unsigned ordinal = 0;
     for (guint i = 0; i < earlier->len; i++) {
         const QnDeviceInfo *other = earlier->pdata[i];
-        ordinal +=
-            g_str_equal(other->platform, info->platform) && g_str_equal(other->name, info->name);
+        if (g_str_equal(other->platform, info->platform) && g_str_equal(other->name, info->name))
+            ordinal++;
     }
     return g_strdup_printf("%s/%s/%u", info->platform, info->name, ordinal);
 }
@@ -229,7 +219,7 @@ static int best_first(const void *left, const void *right)
     if (a->type != b->type)
         return (int)a->type - (int)b->type;
     if (a->shares_host_memory != b->shares_host_memory)
-        return a->shares_host_memory - b->shares_host_memory;
+        return a->shares_host_memory ? 1 : -1;
     return (rate_a < rate_b) - (rate_a > rate_b);
 }
 

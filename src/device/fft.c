@@ -2,7 +2,7 @@
 
 #include <locale.h>
 
-#include "device/stream_private.h"
+#include "device/opencl.h"
 
 /* VkFFT gives a work-group as long a line as local memory holds, and has no setting for that. With
  * PoCL's megabyte, the group's variables overflow its thread's stack. */

@@ -19,30 +19,20 @@ void *qn_cl_function(const char *name)
 
 static const char *status_meaning(cl_int status)
 {
-    switch (status) {
-    case CL_DEVICE_NOT_FOUND:
-        return "no such device";
-    case CL_DEVICE_NOT_AVAILABLE:
-        return "the device is not available";
-    case CL_COMPILER_NOT_AVAILABLE:
-        return "the driver has no kernel compiler";
-    case CL_MEM_OBJECT_ALLOCATION_FAILURE:
-        return "the device is out of memory";
-    case CL_OUT_OF_RESOURCES:
-        return "the device is out of resources, or a kernel faulted";
-    case CL_OUT_OF_HOST_MEMORY:
-        return "the driver is out of host memory, or cannot write to /tmp";
-    case CL_BUILD_PROGRAM_FAILURE:
-        return "the kernels did not compile";
-    case CL_INVALID_COMMAND_QUEUE:
-        return "the driver has reset the device";
-    case CL_INVALID_WORK_GROUP_SIZE:
-        return "the work-group is too large for the device";
-    case CL_INVALID_BUFFER_SIZE:
-        return "the buffer is too large for the device";
-    default:
-        return "see CL/cl.h";
-    }
+    static const char *const meanings[] = {
+        [-CL_DEVICE_NOT_FOUND] = "no such device",
+        [-CL_DEVICE_NOT_AVAILABLE] = "the device is not available",
+        [-CL_COMPILER_NOT_AVAILABLE] = "the driver has no kernel compiler",
+        [-CL_MEM_OBJECT_ALLOCATION_FAILURE] = "the device is out of memory",
+        [-CL_OUT_OF_RESOURCES] = "the device is out of resources, or a kernel faulted",
+        [-CL_OUT_OF_HOST_MEMORY] = "the driver is out of host memory, or cannot write to /tmp",
+        [-CL_BUILD_PROGRAM_FAILURE] = "the kernels did not compile",
+        [-CL_INVALID_COMMAND_QUEUE] = "the driver has reset the device",
+        [-CL_INVALID_WORK_GROUP_SIZE] = "the work-group is too large for the device",
+        [-CL_INVALID_BUFFER_SIZE] = "the buffer is too large for the device",
+    };
+    const cl_uint index = -(cl_uint)status;
+    return index < G_N_ELEMENTS(meanings) && meanings[index] ? meanings[index] : "see CL/cl.h";
 }
 
 gboolean qn_cl_begin(QnRuntime *rt, const char *function, const char *site, GError **error)

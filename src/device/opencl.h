@@ -6,7 +6,7 @@
 #include <CL/cl.h>
 
 #include "base/error.h"
-#include "device/device.h"
+#include "device/stream.h"
 
 /* quern is not linked to OpenCL, so that it starts without. Each call site looks its function up
  * once, after qn_opencl_load. A function that is missing from this list, which also serves VkFFT,
@@ -94,7 +94,7 @@ gboolean qn_cl_end(QnRuntime *rt, const char *function, cl_int status, GError **
 /* What the handles on a device have in common. */
 typedef struct {
     QnDevice *owner;
-    struct QnTelemetry *telemetry;
+    QnTelemetry *telemetry;
     GMutex building;      /* Guards the next three, which only a user touches. */
     GHashTable *programs; /* Cache key to cl_program, or to NULL while that is being built. */
     unsigned builds;      /* Under way. */
@@ -118,8 +118,28 @@ struct QnDevice {
     gboolean is_probing; /* The compiler's complaints are expected, and not logged. */
 };
 
+struct QnStream {
+    QnDevice *device;
+    QnStreamOptions options;
+    cl_command_queue commands;
+    uint64_t used_bytes;
+    uint64_t library_bytes; /* The most that VkFFT holds beside that. */
+    uint64_t peak_bytes;
+    cl_event in_flight;       /* Ends the batch before the one being gathered; or NULL. */
+    unsigned gathered;        /* Commands in the batch being gathered, */
+    uint64_t gathered_groups; /* and their work-groups. */
+    uint64_t batch_groups;    /* How many of those make a slice. */
+    double batch_end_s;       /* When a batch was last seen to end; 0 if the device has idled. */
+    double batch_s;           /* How long that one took. */
+    unsigned compiling_waits; /* So many waits to come may be for the compiler too. */
+    double paused_s;          /* For all hushes. */
+    double held_back_s;       /* How long it has paused for the present hush. */
+    gboolean stalled;
+    GArray *profile;
+};
+
 struct QnBuffer {
-    struct QnStream *stream;
+    QnStream *stream;
     cl_mem memory;
     size_t bytes;
     uint64_t serial; /* Unlike the handle, never used again for another buffer. */
@@ -137,3 +157,7 @@ struct QnKernel {
 /* Call these around making a buffer, or with negative `bytes`, releasing one. */
 void qn_device_begin_change(QnDevice *device, int64_t bytes);
 void qn_device_end_change(QnDevice *device);
+
+/* Waits for a command that reads or writes host memory, and releases its event. A stop does not cut
+ * this short, since the caller is about to free that memory. */
+gboolean qn_stream_await_transfer(QnStream *stream, cl_event event, GError **error);

@@ -2,16 +2,23 @@
 
 #include "base/parallel.h"
 #include "base/units.h"
-#include "device/sharing/exclusive_timing.h"
-#include "device/stream_private.h"
+#include "device/opencl.h"
 
 enum {
     FIRST_BATCH = 4,
     MAX_BATCH = 400, /* NVIDIA's enqueue spins once about 1030 launches are pending. */
+    GAP_POLLS = 4, /* Between two exclusive timings, so that no task takes them for one long one. */
 };
 
 static const double MIN_SLEEP_S = 20e-6;
 static const double MAX_SLEEP_S = 10e-3;
+
+/* For exclusive timing. */
+static const double POLL_S = 0.01;
+static const double LONGEST_EXCLUSIVE_S = 2;
+static const double LONGEST_LINE_S = 10;
+/* A task heeds a hush when its batch ends, and has one more in flight by then. */
+static const double DRAINING_S = 0.25;
 
 QnStream *qn_stream_new(QnDevice *device, const QnStreamOptions *options, GError **error)
 {
@@ -114,16 +121,22 @@ static gboolean await(QnStream *stream, cl_event event, double first_sleep_s, gb
     QnDevice *device = stream->device;
     gboolean done = FALSE;
     device->rt->device_waits++;
-    device->rt->builds_under_way += may_be_compiling(stream);
+    const gboolean compiling = may_be_compiling(stream);
+    if (compiling)
+        device->rt->builds_under_way++;
     const gboolean ok =
         QN_CL(device->rt, error, clFlush, stream->commands) &&
         QN_CL(device->rt, error, poll_event, stream, event, first_sleep_s, stoppable, &done);
-    device->rt->builds_under_way -= may_be_compiling(stream);
+    if (compiling)
+        device->rt->builds_under_way--;
     device->rt->device_waits--;
-    device->rt->signs_of_life += done;
-    stream->compiling_waits -= done && stream->compiling_waits;
-    if (done && qn_exclusive_timing_heed(stream))
-        stream->batch_end_s = 0;
+    if (done) {
+        device->rt->signs_of_life++;
+        if (stream->compiling_waits > 0)
+            stream->compiling_waits--;
+        if (qn_exclusive_timing_heed(stream))
+            stream->batch_end_s = 0;
+    }
     if (done || !ok)
         return ok;
     device->hung = TRUE;
@@ -291,4 +304,55 @@ gboolean qn_stream_launch(QnStream *stream, QnKernel *kernel, size_t groups, con
     if (stream->options.profile)
         return time_launch(stream, kernel, event, error);
     return !watched || end_batch(stream, event, error);
+}
+
+/* Exclusive timing */
+
+static QnLedger *ledger_of(const QnStream *stream)
+{
+    return stream->options.reservation ? qn_reservation_ledger(stream->options.reservation) : NULL;
+}
+
+gboolean qn_exclusive_timing_begin(QnStream *stream, QnExclusiveTiming *exclusive, GError **error)
+{
+    QnRuntime *rt = stream->device->rt;
+    QnLedger *ledger = ledger_of(stream);
+    *exclusive = QN_EXCLUSIVE_ALONE;
+    if (!ledger || (qn_reservation_card_usage(stream->options.reservation).holders < 2 &&
+                    qn_ledger_set_exclusive(ledger, TRUE)))
+        return TRUE;
+    *exclusive = QN_EXCLUSIVE_REFUSED;
+    const double end_s = qn_now_s() + LONGEST_LINE_S;
+    for (int polls_free = 0; polls_free < GAP_POLLS || !qn_ledger_set_exclusive(ledger, TRUE);) {
+        if (qn_now_s() > end_s)
+            return TRUE;
+        if (!qn_pause(rt, POLL_S, error))
+            return FALSE;
+        polls_free = qn_ledger_is_exclusive(ledger) ? 0 : polls_free + 1;
+    }
+    *exclusive = QN_EXCLUSIVE_GRANTED;
+    return qn_pause(rt, DRAINING_S, error);
+}
+
+void qn_exclusive_timing_end(QnStream *stream)
+{
+    if (ledger_of(stream))
+        qn_ledger_set_exclusive(ledger_of(stream), FALSE);
+}
+
+gboolean qn_exclusive_timing_heed(QnStream *stream)
+{
+    const QnLedger *ledger = ledger_of(stream);
+    gboolean paused = FALSE;
+    while (ledger && qn_ledger_is_exclusive(ledger)) {
+        const double start_s = qn_now_s();
+        if (stream->held_back_s >= LONGEST_EXCLUSIVE_S ||
+            !qn_pause(stream->device->rt, POLL_S, NULL))
+            return paused;
+        stream->held_back_s += POLL_S;
+        stream->paused_s += qn_now_s() - start_s;
+        paused = TRUE;
+    }
+    stream->held_back_s = 0;
+    return paused;
 }

@@ -64,6 +64,22 @@ typedef struct {
 /* The QnKernelTime of each kernel launched since the last call, if the stream profiles. */
 GArray *qn_stream_take_profile(QnStream *stream);
 
+/* Exclusive timing gives one task the card to itself for a moment, to time its kernels. Beside
+ * other work, the times are wrong by up to 500 times. The tasks of all quern processes pause
+ * meanwhile, but none for long, since the timing task may have been suspended. */
+typedef enum {
+    QN_EXCLUSIVE_ALONE,   /* There is no other task. */
+    QN_EXCLUSIVE_GRANTED, /* A task that was busy on the host may still send one batch. */
+    QN_EXCLUSIVE_REFUSED, /* Another task has kept the card. */
+} QnExclusiveTiming;
+
+/* Waits until the other tasks' timing and queued work are over. Fails only with QN_ERROR_STOPPED.
+ */
+gboolean qn_exclusive_timing_begin(QnStream *stream, QnExclusiveTiming *exclusive, GError **error);
+void qn_exclusive_timing_end(QnStream *stream);
+/* Pauses while another task has the card to itself, or until a stop. TRUE if it has paused. */
+gboolean qn_exclusive_timing_heed(QnStream *stream);
+
 /* The size from `bytes` up that drivers do not round. A grant does not cover their rounding, so
  * buffers that come in hundreds must have such a size. */
 uint64_t qn_buffer_whole_bytes(uint64_t bytes);
@@ -83,6 +99,8 @@ gboolean qn_buffer_write(QnBuffer *buffer, size_t offset, const void *data, size
 gboolean qn_buffer_write_rows(QnBuffer *buffer, size_t offset, size_t pitch, const void *data,
                               size_t row_bytes, size_t rows, GError **error);
 gboolean qn_buffer_read(QnBuffer *buffer, size_t offset, void *data, size_t bytes, GError **error);
+/* For QUERN_INJECT: flips a bit of the 32-bit word at `offset`, by way of the host. */
+gboolean qn_buffer_flip_bit(QnBuffer *buffer, size_t offset, unsigned bit, GError **error);
 
 /* These two are queued. Copying takes buffers of one size. */
 gboolean qn_buffer_fill(QnBuffer *buffer, uint8_t byte, GError **error);

@@ -5,7 +5,6 @@
 #include "base/cache.h"
 #include "base/error.h"
 #include "base/units.h"
-#include "device/sharing/exclusive_timing.h"
 
 static const char CACHE_KIND[] = "choice";
 static const double TRIAL_S = 0.1;
@@ -83,8 +82,9 @@ gboolean qn_variant_trial(QnStream *stream, const QnVariants *variants, const ch
     return ok;
 }
 
-static char *choice_key(const QnDeviceInfo *device, const QnVariants *variants, guint count)
+static char *choice_key(const QnStream *stream, const QnVariants *variants, guint count)
 {
+    const QnDeviceInfo *device = qn_device_info(qn_stream_device(stream));
     GString *key = g_string_new(NULL);
     g_string_printf(key, "%s\n%s\n%s\n%u", device->id, device->driver, variants->fingerprint,
                     count);
@@ -93,9 +93,13 @@ static char *choice_key(const QnDeviceInfo *device, const QnVariants *variants, 
     return g_string_free(key, FALSE);
 }
 
-static const char *recall(const QnRuntime *rt, const char *key, const GPtrArray *names)
+/* The remembered choice among the first `count` variants; or NULL. */
+static const char *recall(const QnStream *stream, const QnVariants *variants, guint count)
 {
-    g_autoptr(GBytes) choice = qn_cache_get(rt, CACHE_KIND, key);
+    const GPtrArray *names = variants->names;
+    g_autofree char *key = choice_key(stream, variants, count);
+    g_autoptr(GBytes) choice =
+        qn_cache_get(qn_device_runtime(qn_stream_device(stream)), CACHE_KIND, key);
     for (guint i = 0; choice && i < names->len; i++) {
         g_autoptr(GBytes) name = g_bytes_new(names->pdata[i], strlen(names->pdata[i]));
         if (g_bytes_equal(name, choice))
@@ -140,23 +144,24 @@ static gboolean ends_trials(const GError *failure)
     return qn_error_is(failure, QN_ERROR_HUNG) || qn_error_is(failure, QN_ERROR_STOPPED);
 }
 
-/* Of the first `count`, or the first after those that works. *complete says that no trial failed or
- * was disturbed, so the choice is worth remembering. */
+/* The fastest of the first `count` variants or, if none works, the first later variant that does.
+ * The choice is remembered unless a trial failed or was disturbed. */
 static const char *find_fastest(QnStream *stream, const QnVariants *variants, guint count,
-                                const char *key, gboolean *complete, GError **error)
+                                GError **error)
 {
-    const QnRuntime *rt = qn_device_runtime(qn_stream_device(stream));
+    QnRuntime *rt = qn_device_runtime(qn_stream_device(stream));
     double spent_s = 0;
     double kind_s[KINDS] = {0};
     const char *best = NULL;
     double best_s = INFINITY;
+    gboolean complete = TRUE;
     QnExclusiveTiming exclusive = QN_EXCLUSIVE_ALONE;
     g_autoptr(GError) failure = NULL;
     qn_log(rt, QN_LOG_INFO, "timing the kernels for this size, once on this device");
     for (guint i = 0; i < variants->names->len && (i < count || !best); i++) {
         const char *chosen =
-            exclusive == QN_EXCLUSIVE_ALONE ? NULL : recall(rt, key, variants->names);
-        if (chosen) /* By a like task meanwhile. */
+            exclusive == QN_EXCLUSIVE_ALONE ? NULL : recall(stream, variants, count);
+        if (chosen) /* Another task has timed these while we waited. */
             return chosen;
         const char *name = variants->names->pdata[i];
         double *of_kind_s =
@@ -165,7 +170,7 @@ static const char *find_fastest(QnStream *stream, const QnVariants *variants, gu
             continue;
         if (*of_kind_s > 0 && spent_s > TRIALS_S) {
             /* The time may have gone on waiting for the others' builds. */
-            *complete &= exclusive == QN_EXCLUSIVE_ALONE;
+            complete &= exclusive == QN_EXCLUSIVE_ALONE;
             continue;
         }
         Timing timing = {0};
@@ -184,43 +189,25 @@ static const char *find_fastest(QnStream *stream, const QnVariants *variants, gu
             break;
         } else if (!qn_error_is(failure, QN_ERROR_NO_DEVICE)) {
             qn_log(rt, QN_LOG_WARNING, "not using %s: %s", name, failure->message);
-            *complete = FALSE;
+            complete = FALSE;
         }
     }
-    *complete &= exclusive != QN_EXCLUSIVE_REFUSED;
-    if (!best)
+    if (!best) {
         qn_fail_with(error, &failure);
+    } else if (complete && exclusive != QN_EXCLUSIVE_REFUSED) {
+        g_autofree char *key = choice_key(stream, variants, count);
+        g_autoptr(GBytes) choice = g_bytes_new(best, strlen(best));
+        qn_cache_put(rt, CACHE_KIND, key, choice);
+    }
     return best;
-}
-
-/* The choice among the first `count`, if it is remembered; or NULL. */
-static const char *recall_among(QnStream *stream, const QnVariants *variants, guint count)
-{
-    const QnDevice *device = qn_stream_device(stream);
-    g_autofree char *key = choice_key(qn_device_info(device), variants, count);
-    return recall(qn_device_runtime(device), key, variants->names);
-}
-
-static const char *choose_among(QnStream *stream, const QnVariants *variants, guint count,
-                                GError **error)
-{
-    const QnDevice *device = qn_stream_device(stream);
-    g_autofree char *key = choice_key(qn_device_info(device), variants, count);
-    gboolean complete = TRUE;
-    const char *name = find_fastest(stream, variants, count, key, &complete, error);
-    g_autoptr(GBytes) choice = name && complete ? g_bytes_new(name, strlen(name)) : NULL;
-    if (choice)
-        qn_cache_put(qn_device_runtime(device), CACHE_KIND, key, choice);
-    return name;
 }
 
 const char *qn_variants_choose(QnStream *stream, const QnVariants *variants, GError **error)
 {
     g_assert(variants->names->len > 0);
     const guint count = count_up_to(variants, QN_TIER_LATER);
-    const char *name =
-        count == 1 ? variants->names->pdata[0] : recall_among(stream, variants, count);
-    return name ? name : choose_among(stream, variants, count, error);
+    const char *name = count == 1 ? variants->names->pdata[0] : recall(stream, variants, count);
+    return name ? name : find_fastest(stream, variants, count, error);
 }
 
 void *qn_variants_open_best(QnStream *stream, const QnVariants *variants, QnTier *tier,
@@ -228,10 +215,10 @@ void *qn_variants_open_best(QnStream *stream, const QnVariants *variants, QnTier
 {
     g_assert(variants->names->len > 0);
     const guint all = count_up_to(variants, QN_TIER_LATER);
-    const char *name = recall_among(stream, variants, all);
+    const char *name = recall(stream, variants, all);
     const guint count = name ? all : count_up_to(variants, *tier);
     *tier = count == all ? QN_TIER_LATER : *tier;
-    name = name ? name : recall_among(stream, variants, count);
+    name = name ? name : recall(stream, variants, count);
     if (!name && count == 1) { /* One alone needs no timing. */
         g_autoptr(GError) failure = NULL;
         void *instance =
@@ -243,6 +230,6 @@ void *qn_variants_open_best(QnStream *stream, const QnVariants *variants, QnTier
             return NULL;
         }
     }
-    name = name ? name : choose_among(stream, variants, count, error);
+    name = name ? name : find_fastest(stream, variants, count, error);
     return name ? variants->family->open(variants->problem, stream, name, error) : NULL;
 }

@@ -174,5 +174,6 @@ gboolean qn_arena_flip(QnArena *arena, uint64_t address, unsigned bit, GError **
     g_assert(address < qn_arena_bytes(arena));
     while (address / QN_TILE_BYTES >= chunk->first + chunk->tiles)
         chunk++;
-    return qn_flip_bit(chunk->buffer, address - (uint64_t)chunk->first * QN_TILE_BYTES, bit, error);
+    return qn_buffer_flip_bit(chunk->buffer, address - (uint64_t)chunk->first * QN_TILE_BYTES, bit,
+                              error);
 }

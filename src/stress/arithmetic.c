@@ -116,5 +116,5 @@ gboolean qn_chains_launch(QnChains *chains, uint32_t groups, double *operations,
 /* Bit 8 of the first x is far down in a real's fraction. */
 gboolean qn_chains_damage(QnChains *chains, GError **error)
 {
-    return qn_flip_bit(chains->starts, 0, 8, error);
+    return qn_buffer_flip_bit(chains->starts, 0, 8, error);
 }

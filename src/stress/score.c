@@ -24,12 +24,3 @@ gboolean qn_score_take(QnScoreKeeper *keeper, QnScore *score, GError **error)
            qn_fail(error, QN_ERROR_CHECK, "%u work-groups were launched, and %u have run", launched,
                    score->groups);
 }
-
-gboolean qn_flip_bit(QnBuffer *buffer, size_t offset, unsigned bit, GError **error)
-{
-    uint32_t word = 0;
-    if (!qn_buffer_read(buffer, offset, &word, sizeof word, error))
-        return FALSE;
-    word ^= 1U << bit;
-    return qn_buffer_write(buffer, offset, &word, sizeof word, error);
-}

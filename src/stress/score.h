@@ -28,6 +28,3 @@ gboolean qn_score_open(QnScoreKeeper *keeper, QnStream *stream, GError **error);
 
 /* Waits for the device, and starts afresh. Fails with QN_ERROR_CHECK if a group has not run. */
 gboolean qn_score_take(QnScoreKeeper *keeper, QnScore *score, GError **error);
-
-/* Flips a bit of a 32-bit word from the host, for QUERN_INJECT. */
-gboolean qn_flip_bit(QnBuffer *buffer, size_t offset, unsigned bit, GError **error);

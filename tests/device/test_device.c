@@ -4,8 +4,8 @@
 
 #include "device/abilities.h"
 #include "device/fft.h"
+#include "device/opencl.h"
 #include "device/sharing/telemetry.h"
-#include "device/stream_private.h"
 #include "device/variants.h"
 #include "support/support.h"
 

@@ -1,5 +1,5 @@
 /* Clearing the card while a task times its kernels. */
-#include "device/sharing/exclusive_timing.h"
+#include "device/stream.h"
 #include "device/variants.h"
 #include "support/support.h"
 

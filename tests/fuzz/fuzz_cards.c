@@ -2,8 +2,8 @@
 #include <sys/stat.h>
 
 #include "base/sealed.h"
-#include "device/sharing/drm_usage.h"
 #include "device/sharing/ledger.h"
+#include "device/sharing/telemetry.h"
 #include "fuzz/fuzz_input.h"
 #include "fuzz/fuzz_readers.h"
 

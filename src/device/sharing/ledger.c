@@ -89,18 +89,13 @@ static gboolean take_place(QnLedger *ledger)
     return ledger->place != NO_PLACE;
 }
 
-static gboolean write_record(const QnLedger *ledger, const QnClaim *claim)
-{
-    Record record = {.claim = *claim, .written_us = g_get_monotonic_time()};
-    record.crc = qn_crc32(&record, offsetof(Record, crc));
-    return qn_fd_write_at(ledger->fd, &record, sizeof record, ledger->place * sizeof record);
-}
-
 gboolean qn_ledger_write(QnLedger *ledger, QnClaim *claim, GError **error)
 {
     if (connect_file(ledger, TRUE) && take_place(ledger)) {
         claim->place = (uint32_t)ledger->place;
-        if (write_record(ledger, claim))
+        Record record = {.claim = *claim, .written_us = g_get_monotonic_time()};
+        record.crc = qn_crc32(&record, offsetof(Record, crc));
+        if (qn_fd_write_at(ledger->fd, &record, sizeof record, ledger->place * sizeof record))
             return TRUE;
     }
     const int cause = errno;
@@ -126,7 +121,7 @@ static gboolean read_record(const QnLedger *ledger, int place, Record *record)
 GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable)
 {
     GArray *claims = g_array_new(FALSE, FALSE, sizeof(QnClaim));
-    *unreadable = g_get_monotonic_time() < ledger->settled_us;
+    *unreadable = g_get_monotonic_time() < ledger->settled_us ? 1 : 0;
     if (ledger->fd < 0 && !connect_file(ledger, FALSE))
         return claims;
     for (int place = 0; place < PLACES; place++) {

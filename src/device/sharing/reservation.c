@@ -190,11 +190,11 @@ static QnClaim largest_process(const View *view)
     QnClaim largest = {0};
     for (guint i = 0; i < view->claims->len; i++) {
         QnClaim whole = claims[i];
-        for (guint k = 0; k < view->claims->len; k++)
-            whole.granted += k != i && claims[k].pid == whole.pid &&
-                                     g_str_equal(claims[k].name, QN_CONTEXT_CLAIM)
-                                 ? claims[k].granted
-                                 : 0;
+        for (guint k = 0; k < view->claims->len; k++) {
+            if (k != i && claims[k].pid == whole.pid &&
+                g_str_equal(claims[k].name, QN_CONTEXT_CLAIM))
+                whole.granted += claims[k].granted;
+        }
         largest = claims[i].granted && whole.granted > largest.granted ? whole : largest;
     }
     return largest;
@@ -284,7 +284,8 @@ QnCardUsage qn_reservation_card_usage(const QnReservation *reservation)
     QnCardUsage card_usage = {view.capacity, view.foreign, 0, view.nearly_full};
     for (guint i = 0; i < view.claims->len; i++) {
         const QnClaim *claim = &g_array_index(view.claims, QnClaim, i);
-        card_usage.holders += claim->granted && !g_str_equal(claim->name, QN_CONTEXT_CLAIM);
+        if (claim->granted && !g_str_equal(claim->name, QN_CONTEXT_CLAIM))
+            card_usage.holders++;
     }
     return card_usage;
 }

@@ -83,7 +83,10 @@ static uint64_t fair_share(const Card *card, const Entry *self)
             if (entry->state == QN_SHARE_READY)
                 taken += MIN(level, less(entry->claim->useful, entry->claim->least));
         }
-        *(taken <= spare ? &low : &high) = taken <= spare ? level : level - 1;
+        if (taken <= spare)
+            low = level;
+        else
+            high = level - 1;
     }
     return self->claim->least + low;
 }

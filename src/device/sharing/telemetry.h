@@ -23,6 +23,8 @@ QnMemory qn_telemetry_memory(const QnTelemetry *telemetry);
 
 /* All that a process takes of the card. FALSE if the driver does not say. */
 gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, QnPid pid, uint64_t *bytes);
+/* The same from the kernel's files, for an AMD or Intel card. `root` holds proc/ and sys/. */
+gboolean qn_drm_process_memory(const char *root, const char *pci, QnPid pid, uint64_t *bytes);
 
 /* Each is NaN if the driver does not say. */
 typedef struct {
