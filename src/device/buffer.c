@@ -40,9 +40,8 @@ QnBuffer *qn_buffer_new(QnStream *stream, size_t bytes, GError **error)
     *buffer = (QnBuffer){.stream = stream, .bytes = bytes, .serial = ++device->buffers_made};
     stream->used_bytes += bytes;
     stream->peak_bytes = MAX(stream->peak_bytes, stream->used_bytes + stream->library_bytes);
-    cl_int status = 0;
     qn_device_begin_change(device, (int64_t)bytes);
-    const gboolean ok = QN_CL_NEW(device->rt, error, buffer->memory, status, clCreateBuffer,
+    const gboolean ok = QN_CL_NEW(device->rt, error, buffer->memory, clCreateBuffer,
                                   device->shared->context, CL_MEM_READ_WRITE, bytes, NULL) &&
                         qn_buffer_fill(buffer, 0xFF, error) && qn_stream_finish(stream, error);
     qn_device_end_change(device);

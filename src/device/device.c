@@ -201,9 +201,7 @@ gboolean qn_device_connect(QnDevice *device, GError **error)
     if (shared->context)
         return TRUE;
     cl_device_id id = device->info->handle;
-    cl_int status = 0;
-    if (!QN_CL_NEW(device->rt, error, shared->context, status, clCreateContext, NULL, 1, &id, NULL,
-                   NULL))
+    if (!QN_CL_NEW(device->rt, error, shared->context, clCreateContext, NULL, 1, &id, NULL, NULL))
         return FALSE;
     qn_device_measure_context(device);
     return TRUE;

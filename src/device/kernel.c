@@ -57,9 +57,8 @@ static cl_program from_source(QnDevice *device, const char *source, const char *
                               GError **error)
 {
     cl_program program = NULL;
-    cl_int status = 0;
-    if (!QN_CL_NEW(device->rt, error, program, status, clCreateProgramWithSource,
-                   device->shared->context, 1, &source, NULL))
+    if (!QN_CL_NEW(device->rt, error, program, clCreateProgramWithSource, device->shared->context,
+                   1, &source, NULL))
         return NULL;
     if (!QN_CL(device->rt, error, build_program, device, program, options)) {
         if (!device->is_probing)
@@ -79,9 +78,8 @@ static cl_program from_cache(QnDevice *device, const char *key, const char *opti
     const unsigned char *data = g_bytes_get_data(binary, &size);
     cl_device_id id = device->info->handle;
     cl_program program = NULL;
-    cl_int status = 0;
-    if (QN_CL_NEW(device->rt, NULL, program, status, clCreateProgramWithBinary,
-                  device->shared->context, 1, &id, &size, &data, NULL) &&
+    if (QN_CL_NEW(device->rt, NULL, program, clCreateProgramWithBinary, device->shared->context, 1,
+                  &id, &size, &data, NULL) &&
         !QN_CL(device->rt, NULL, build_program, device, program, options))
         QN_CL_RELEASE(device, clReleaseProgram, program);
     return program;
@@ -201,9 +199,7 @@ QnKernel *qn_kernel_new(QnDevice *device, const QnProgram *program, const char *
     g_autoptr(QnKernel) kernel = g_new0(QnKernel, 1);
     *kernel = (QnKernel){.device = device, .name = name, .items = items};
     cl_program built = get_program(device, program, error);
-    cl_int status = 0;
-    if (!built ||
-        !QN_CL_NEW(device->rt, error, kernel->kernel, status, clCreateKernel, built, name)) {
+    if (!built || !QN_CL_NEW(device->rt, error, kernel->kernel, clCreateKernel, built, name)) {
         qn_error_mark_refused(error);
         g_prefix_error(error, "building %s: ", name);
         return NULL;

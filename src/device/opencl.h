@@ -73,11 +73,13 @@ gboolean qn_cl_end(QnRuntime *rt, const char *function, cl_int status, GError **
     (qn_cl_begin(rt, #function, G_STRLOC, error) &&                                                \
      qn_cl_end(rt, #function, function(__VA_ARGS__), error))
 
-/* Calls a function that returns an object, into `object`, and a status, into the cl_int `status`.
- */
-#define QN_CL_NEW(rt, error, object, status, function, ...)                                        \
-    (qn_cl_begin(rt, #function, G_STRLOC, error) &&                                                \
-     ((object) = function(__VA_ARGS__, &(status)), qn_cl_end(rt, #function, status, error)))
+/* Calls a function that returns an object, and stores the object. True on success. */
+#define QN_CL_NEW(rt, error, object, function, ...)                                                \
+    (qn_cl_begin(rt, #function, G_STRLOC, error) && ({                                             \
+         cl_int made = 0;                                                                          \
+         (object) = function(__VA_ARGS__, &made);                                                  \
+         qn_cl_end(rt, #function, made, error);                                                    \
+     }))
 
 /* Releases an object, if there is one. Nothing can be done about a failure. A release may wait for
  * the device, so after a hang objects are abandoned instead. */

@@ -27,9 +27,8 @@ QnStream *qn_stream_new(QnDevice *device, const QnStreamOptions *options, GError
     stream->options = *options;
     stream->batch_groups = UINT64_MAX;
     stream->profile = g_array_new(FALSE, FALSE, sizeof(QnKernelTime));
-    cl_int status = 0;
     if (!qn_device_connect(device, error) ||
-        !QN_CL_NEW(device->rt, error, stream->commands, status, clCreateCommandQueue,
+        !QN_CL_NEW(device->rt, error, stream->commands, clCreateCommandQueue,
                    device->shared->context, device->info->handle,
                    options->profile ? CL_QUEUE_PROFILING_ENABLE : 0))
         return NULL;

@@ -1,7 +1,7 @@
-#include "residue/choice.h"
-
+/* choice.c: the option --fft. */
 #include "base/error.h"
 #include "base/units.h"
+#include "residue/engine.h"
 
 enum {
     MAX_LENGTH = 96 << 20,

@@ -6,7 +6,6 @@
 #include "base/units.h"
 #include "residue/footprint.h"
 #include "residue/planner.h"
-#include "residue/ring_variants.h"
 
 /* A word is rounded wrongly at 0.5. The lengths are chosen to stay below this. */
 static const double HIGH_ROUNDOFF = 0.46;
@@ -279,7 +278,45 @@ GBytes *qn_engine_check(QnEngine *engine, QnChecked *checked, GError **error)
     return residue;
 }
 
-/* Witnesses */
+/* Saved states and their witnesses */
+
+static GBytes *join(const void *head, size_t head_size, GBytes *const *residues, size_t count)
+{
+    const size_t size = count ? g_bytes_get_size(residues[0]) : 0;
+    char *data = g_malloc(head_size + count * size);
+    memcpy(data, head, head_size);
+    for (size_t i = 0; i < count; i++)
+        memcpy(data + head_size + i * size, g_bytes_get_data(residues[i], NULL), size);
+    return g_bytes_new_take(data, head_size + count * size);
+}
+
+GBytes *qn_state_join(uint32_t number, GBytes *const *residues, size_t count)
+{
+    return join(&number, sizeof number, residues, count);
+}
+
+gboolean qn_state_split(GBytes *saved, QnModulus modulus, size_t least, size_t most, QnState *state,
+                        GError **error)
+{
+    gsize size = 0;
+    const char *data = saved ? g_bytes_get_data(saved, &size) : NULL;
+    const size_t count = (size - MIN(size, sizeof state->number)) / qn_value_size(&modulus);
+    if (!data || size != sizeof state->number + count * qn_value_size(&modulus) || count < least ||
+        count > most)
+        return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's residues have the wrong size");
+    *state = (QnState){.residues = data + sizeof state->number, .count = count};
+    memcpy(&state->number, data, sizeof state->number);
+    return TRUE;
+}
+
+gboolean qn_state_read(GBytes *saved, QnModulus modulus, mpz_t x, GError **error)
+{
+    QnState state;
+    if (!qn_state_split(saved, modulus, 1, 1, &state, error))
+        return FALSE;
+    qn_value_read(&modulus, x, state.residues);
+    return TRUE;
+}
 
 typedef struct {
     uint64_t done;
@@ -300,14 +337,9 @@ GBytes *qn_engine_witness(void *data, uint64_t done)
     if (witness.shape.block == 0)
         return NULL;
     const WitnessHead head = {done, witness.shape};
-    const size_t size = qn_value_size(&engine->modulus);
     g_autoptr(GBytes) start = reduced_bytes(engine, witness.start);
     g_autoptr(GBytes) product = reduced_bytes(engine, witness.product);
-    char *bytes = g_malloc(sizeof head + 2 * size);
-    memcpy(bytes, &head, sizeof head);
-    memcpy(bytes + sizeof head, g_bytes_get_data(start, NULL), size);
-    memcpy(bytes + sizeof head + size, g_bytes_get_data(product, NULL), size);
-    return g_bytes_new_take(bytes, sizeof head + 2 * size);
+    return join(&head, sizeof head, (GBytes *const[]){start, product}, 2);
 }
 
 static gboolean replay(QnEngine *engine, const mpz_t x, const QnWitness *witness, mpz_t left,

@@ -2,9 +2,26 @@
  * parameters start with a QnRingChoice. */
 #pragma once
 
-#include "residue/choice.h"
 #include "residue/gerbicz.h"
-#include "residue/state.h"
+#include "task/workload.h"
+
+/* choice.c: a job's number, and what its user has said of the transform with --fft. */
+typedef struct {
+    QnModulus modulus;
+    uint32_t min_words;
+    gboolean integer;
+    gboolean has_shape;
+    QnShape shape;
+} QnRingChoice;
+
+/* The range of --iters depends on the number, so each workload parses the text itself. */
+#define QN_ITERS_HELP "stop at iteration K, print its residue and keep the checkpoint"
+
+extern const QnOption qn_fft_options[];
+
+/* Reads --fft, and holds it against the modulus if that is known. The second is for when it is. */
+gboolean qn_fft_option_parse(const QnArgs *args, QnRingChoice *choice, GError **error);
+gboolean qn_ring_choice_is_sound(const QnRingChoice *choice, GError **error);
 
 /* A phase's state starts with one, so that the last four functions serve as the phase's own. */
 typedef struct {
@@ -73,6 +90,20 @@ GBytes *qn_engine_check(QnEngine *engine, QnChecked *checked, GError **error);
  * unchecked, and x is to be the chain's value. */
 gboolean qn_engine_confirm(QnEngine *engine, const mpz_t x, const QnWitness *witness,
                            GError **error);
+
+/* The saved state of a phase is a 32-bit number, little-endian, and then some residues. */
+typedef struct {
+    uint32_t number;
+    const char *residues;
+    size_t count;
+} QnState;
+
+GBytes *qn_state_join(uint32_t number, GBytes *const *residues, size_t count);
+/* Fails with QN_ERROR_DAMAGED unless the state has from `least` to `most` residues. */
+gboolean qn_state_split(GBytes *saved, QnModulus modulus, size_t least, size_t most, QnState *state,
+                        GError **error);
+/* Reads a state that has exactly one residue. */
+gboolean qn_state_read(GBytes *saved, QnModulus modulus, mpz_t x, GError **error);
 
 uint64_t qn_engine_slack(void *engine);
 gboolean qn_engine_damage(void *engine, GError **error);

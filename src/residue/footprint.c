@@ -2,7 +2,6 @@
 
 #include "device/abilities.h"
 #include "residue/tables.h"
-#include "residue/weights.h"
 
 enum {
     SPARE_BYTES = 32, /* For alignment, and the fused kernel's turn. */
@@ -131,7 +130,8 @@ QnFootprint qn_footprint(const QnDeviceInfo *device, const QnShape *shape, QnSid
                          gboolean fused)
 {
     const QnTile *tile = tile_of(shape, side);
-    QnFootprint own = {.items = fused ? qn_shape_fused_items(shape) : qn_tile_items(tile),
+    const uint32_t fused_items = MAX(qn_tile_items(&shape->columns), qn_tile_items(&shape->rows));
+    QnFootprint own = {.items = fused ? fused_items : qn_tile_items(tile),
                        .channels = channels_of(shape, side, fused)};
     own.held = MAX(qn_tile_held(tile), qn_tile_held_by(tile, own.items));
 

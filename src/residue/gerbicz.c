@@ -215,11 +215,8 @@ gboolean qn_gerbicz_replay(QnGerbicz *chain, const mpz_t x, const QnWitness *wit
 gboolean qn_gerbicz_recover(QnRing *ring, const mpz_t d, uint32_t block, mpz_t x, gboolean *agree,
                             GError **error)
 {
-    g_auto(QnInt) three;
-    mpz_init_set_ui(three, 3);
-    mpz_set_ui(x, 0);
-    mpz_setbit(x, block);
-    mpz_sub_ui(x, x, 1); /* x = 3 d^(2^L - 1) */
+    mpz_srcptr three = QN_MPZ_U64(3);
+    qn_mersenne_number(x, block); /* x = 3 d^(2^L - 1) */
     if (!qn_ring_write(ring, X, d, error) || !qn_ring_raise_far(ring, X, x, error) ||
         !qn_ring_write(ring, POWER, three, error) || !qn_ring_multiply(ring, X, POWER, error) ||
         !qn_ring_read(ring, X, x, error) || !qn_ring_write(ring, PRODUCT, d, error))

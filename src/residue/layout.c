@@ -30,7 +30,7 @@ static double max_bits(const QnShape *shape)
     if (shape->field == QN_FIELD_FP64)
         return fmin(24.45 - 0.27 * log2(words), REAL_WORD_BITS);
     /* The weights of 2^p - 1 double the spread. */
-    const double weighted = !qn_field_is_fermats(shape->field);
+    const double weighted = qn_field_is_fermats(shape->field) ? 0 : 1;
     return (qn_primes_bits(shape) - 1 - spread_bits(words) - weighted) / 2;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "residue/modulus.h"
+#include "residue/shape.h"
 
 typedef struct {
     QnModulus modulus; /* Of the values that go in and out: for 2^p - 1, the multiple. */

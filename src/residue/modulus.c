@@ -1,5 +1,79 @@
 #include "residue/modulus.h"
 
+G_STATIC_ASSERT(GMP_NUMB_BITS == 64 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
+
+void qn_mpz_set_u64(mpz_t x, uint64_t value)
+{
+    mpz_set(x, QN_MPZ_U64(value));
+}
+
+uint64_t qn_mpz_get_u64(const mpz_t x)
+{
+    return mpz_getlimbn(x, 0);
+}
+
+uint64_t qn_mpz_mod_u64(const mpz_t x, uint64_t divisor)
+{
+    const uint64_t rest = mpn_mod_1(mpz_limbs_read(x), (mp_size_t)mpz_size(x), divisor);
+    return mpz_sgn(x) < 0 && rest ? divisor - rest : rest;
+}
+
+void qn_digits_to_int(mpz_t value, const void *words, size_t word_bytes, uint32_t n_words,
+                      uint32_t p)
+{
+    const uint32_t small_bits = p / n_words;
+    const uint32_t big_words = p % n_words;
+    const mp_size_t size = p / 64 + 1;
+    mp_limb_t *limb = mpz_limbs_write(value, size);
+    uint64_t pending = 0; /* The limb being filled. */
+    uint32_t filled = 0;
+    uint32_t phase = 0;
+    int64_t carry = 0;
+    for (uint32_t j = 0; j < n_words; j++) {
+        const uint32_t big = phase < big_words;
+        const uint32_t bits = small_bits + big;
+        phase += big * n_words - big_words;
+        carry += word_bytes == sizeof(int32_t) ? ((const int32_t *)words)[j]
+                                               : ((const int64_t *)words)[j];
+        const uint64_t digit = (uint64_t)carry & ((UINT64_C(1) << bits) - 1);
+        carry >>= bits;
+        pending |= digit << filled;
+        filled += bits;
+        if (filled >= 64) {
+            *limb++ = pending;
+            filled -= 64;
+            pending = digit >> (bits - filled);
+        }
+    }
+    *limb = pending;
+    mpz_limbs_finish(value, size);
+    if (carry < 0)
+        mpz_sub(value, value, QN_MPZ_U64(-carry));
+    else
+        mpz_add(value, value, QN_MPZ_U64(carry));
+    qn_mersenne_reduce(value, p);
+}
+
+void qn_mersenne_number(mpz_t value, uint32_t p)
+{
+    mpz_set_ui(value, 0);
+    mpz_setbit(value, p);
+    mpz_sub_ui(value, value, 1);
+}
+
+void qn_mersenne_reduce(mpz_t value, uint32_t p)
+{
+    g_auto(QnInt) high;
+    mpz_init(high);
+    while (mpz_sgn(value) < 0 || mpz_sizeinbase(value, 2) > p) {
+        mpz_fdiv_q_2exp(high, value, p);
+        mpz_fdiv_r_2exp(value, value, p);
+        mpz_add(value, value, high);
+    }
+    if (mpz_scan0(value, 0) == p)
+        mpz_set_ui(value, 0);
+}
+
 uint32_t qn_modulus_places(const QnModulus *modulus)
 {
     return modulus->p ? modulus->p : 1U << modulus->n;
@@ -45,14 +119,14 @@ gboolean qn_value_is_in_range(const QnModulus *modulus, const void *bytes)
     return TRUE;
 }
 
-int32_t qn_value_digit(const mpz_t value, size_t place)
+static int32_t digit_at(const mpz_t value, size_t place)
 {
     return (int32_t)(mpz_getlimbn(value, (mp_size_t)(place / 2)) >> 32 * (place % 2));
 }
 
 static gboolean is_minus_one(const mpz_t value)
 {
-    return qn_value_digit(value, 0) == -1;
+    return digit_at(value, 0) == -1;
 }
 
 /* Returns the carry out of the last. Signs are random, so no branch depends on one. */
@@ -99,10 +173,10 @@ uint64_t qn_value_remainder(const QnModulus *modulus, const mpz_t value, uint64_
     if (modulus->p)
         return divisor ? qn_mpz_mod_u64(value, divisor) : qn_mpz_get_u64(value);
     const gboolean is_top = is_minus_one(value);
-    uint64_t rest = is_top;
+    uint64_t rest = is_top ? 1 : 0;
     for (size_t i = qn_modulus_places(modulus); i-- > 0;) {
-        const unsigned __int128 next = (unsigned __int128)rest * modulus->b +
-                                       (is_top ? 0 : (uint32_t)qn_value_digit(value, i));
+        const unsigned __int128 next =
+            (unsigned __int128)rest * modulus->b + (is_top ? 0 : (uint32_t)digit_at(value, i));
         rest = (uint64_t)(divisor ? next % divisor : next);
     }
     return rest;
@@ -134,8 +208,7 @@ void qn_value_rotate(const QnModulus *modulus, mpz_t value, int64_t places)
     }
     g_autofree int64_t *digits = g_new(int64_t, count);
     for (int64_t i = 0; i < count; i++)
-        digits[(i + by) & (count - 1)] =
-            (int64_t)qn_value_digit(value, i) * ((i + by) & count ? -1 : 1);
+        digits[(i + by) & (count - 1)] = (int64_t)digit_at(value, i) * ((i + by) & count ? -1 : 1);
     qn_value_from_digits(modulus, value, digits);
 }
 
@@ -144,8 +217,8 @@ static void spread(mpz_t wide, const mpz_t value, size_t count)
 {
     mp_limb_t *limbs = mpz_limbs_write(wide, 2 * (mp_size_t)count + 1);
     for (size_t i = 0; i < 2 * count; i++)
-        limbs[i] = i % 2 || is_minus_one(value) ? 0 : (mp_limb_t)qn_value_digit(value, i / 2);
-    limbs[2 * count] = is_minus_one(value);
+        limbs[i] = i % 2 || is_minus_one(value) ? 0 : (mp_limb_t)digit_at(value, i / 2);
+    limbs[2 * count] = is_minus_one(value) ? 1 : 0;
     mpz_limbs_finish(wide, 2 * (mp_size_t)count + 1);
 }
 

@@ -6,13 +6,29 @@
  * root. */
 #pragma once
 
-#include "residue/gaussian.h"
 #include "residue/shape.h"
 
 enum {
     QN_MOST_PRIMES = 4,
     QN_FITTED_BITS = 29,
 };
+
+/* The host's arithmetic on Gaussian integers modulo a prime below 2^31. */
+typedef struct {
+    uint64_t re, im;
+} QnGaussian;
+
+typedef struct {
+    uint64_t prime;
+    QnGaussian generator;
+    uint32_t order; /* The generator's. */
+} QnPrime;
+
+QnGaussian qn_gaussian_multiply(QnGaussian a, QnGaussian b, uint64_t prime);
+QnGaussian qn_gaussian_power(QnGaussian base, uint64_t exponent, uint64_t prime);
+
+uint64_t qn_modular_power(uint64_t base, uint64_t exponent, uint64_t prime);
+uint64_t qn_modular_inverse(uint64_t x, uint64_t prime);
 
 /* By falling size. FALSE if the length has too few. */
 gboolean qn_fitted_primes(const QnShape *shape, uint32_t primes[QN_MOST_PRIMES]);

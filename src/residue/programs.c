@@ -117,20 +117,15 @@ static void define_tile(GString *options, const char *prefix, const QnTile *tile
         g_string_append_printf(options, " -D%s%s=%zu", prefix, figures[i].name, figures[i].value);
 }
 
-/* A program, with what it points to. */
-typedef struct {
-    QnProgram program;
-    uint32_t items;
-} Recipe;
-
-static void recipe_clear(Recipe *recipe)
+static void program_clear(QnProgram *program)
 {
-    g_free((void *)recipe->program.sources);
-    g_free((void *)recipe->program.options);
+    g_free((void *)program->sources);
+    g_free((void *)program->options);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Recipe, recipe_clear)
 
-static Recipe recipe_of(const QnDeviceInfo *info, const QnShape *shape, QnPass pass)
+/* Free the result with program_clear. Sets *items to the size of the pass's work-groups. */
+static QnProgram program_of(const QnDeviceInfo *info, const QnShape *shape, QnPass pass,
+                            uint32_t *items)
 {
     Kind kind = PASSES[pass].kind;
     if (kind == COLUMNS && (shape->chained || qn_device_may_chain(info)))
@@ -140,13 +135,14 @@ static Recipe recipe_of(const QnDeviceInfo *info, const QnShape *shape, QnPass p
     const gboolean triples = pass == QN_PASS_TRIPLED_OUT || pass == QN_PASS_TRIPLED_CHAINED;
     const QnFootprint columns = qn_footprint(info, shape, QN_COLUMNS, kind == FUSED);
     const QnFootprint rows = qn_footprint(info, shape, QN_ROWS, kind == FUSED);
-    Recipe recipe = {.items = has_columns ? columns.items : has_rows ? rows.items : QN_PLAIN_ITEMS};
+    *items = has_columns ? columns.items : has_rows ? rows.items : QN_PLAIN_ITEMS;
+    unsigned registers = 0;
     GString *options = g_string_new(NULL);
     if (has_columns || kind == WORDS)
         g_string_append_printf(options, "-DWIDE_CARRIES=%d",
                                qn_carry_bytes(shape->field) > sizeof(int64_t));
     if (kind != WORDS) {
-        g_string_append_printf(options, " -DITEMS=%u -DWEAVE=%u", recipe.items, shape->weave);
+        g_string_append_printf(options, " -DITEMS=%u -DWEAVE=%u", *items, shape->weave);
         define_field(options, shape, has_columns ? columns.channels : rows.channels);
     }
     if (has_rows || kind == MIDDLE)
@@ -155,7 +151,7 @@ static Recipe recipe_of(const QnDeviceInfo *info, const QnShape *shape, QnPass p
         g_string_append_printf(options, " -DMIDDLE=%u", shape->middle);
     if (has_rows) {
         define_tile(options, "", &shape->rows, &rows);
-        recipe.program.max_registers = rows.registers;
+        registers = rows.registers;
         /* Fermat's field has enough arithmetic to fill the wait. */
         g_string_append_printf(options, " -DFETCH_TWISTS=%d -DTWISTS_AT_ONCE=%d",
                                !qn_field_is_fermats(shape->field) && kind != FUSED,
@@ -163,23 +159,24 @@ static Recipe recipe_of(const QnDeviceInfo *info, const QnShape *shape, QnPass p
     }
     if (has_columns) {
         define_tile(options, has_rows ? "COLUMN_" : "", &shape->columns, &columns);
-        recipe.program.max_registers = MAX(recipe.program.max_registers, columns.registers);
+        registers = MAX(registers, columns.registers);
         g_string_append_printf(options, " -DSTAGED_WEIGHTS=%d -DTIMES=%d -DMAX_POLLS=%d",
                                columns.has_weights, triples ? 3 : 1,
                                info->type == QN_DEVICE_GPU ? GPU_POLLS : CPU_POLLS);
     }
     if (kind == FUSED)
         g_string_append_printf(options, " -DFUSED -DDRAWS=%d", qn_shape_draws_turns(info, shape));
-    recipe.program.sources = (const QnSource *const *)g_ptr_array_free(
-        sources_of(kind, shape->field, shape->columns.folded), FALSE);
-    recipe.program.options = g_string_free(options, FALSE);
-    return recipe;
+    void *sources = g_ptr_array_free(sources_of(kind, shape->field, shape->columns.folded), FALSE);
+    return (QnProgram){sources, g_string_free(options, FALSE), registers};
 }
 
 QnKernel *qn_pass_build(QnDevice *device, const QnShape *shape, QnPass pass, GError **error)
 {
-    g_auto(Recipe) recipe = recipe_of(qn_device_info(device), shape, pass);
-    return qn_kernel_new(device, &recipe.program, PASSES[pass].kernel, recipe.items, error);
+    uint32_t items = 0;
+    QnProgram program = program_of(qn_device_info(device), shape, pass, &items);
+    QnKernel *kernel = qn_kernel_new(device, &program, PASSES[pass].kernel, items, error);
+    program_clear(&program);
+    return kernel;
 }
 
 gboolean qn_passes_prepare(QnDevice *device, const QnShape *shape, GError **error)
@@ -188,19 +185,16 @@ gboolean qn_passes_prepare(QnDevice *device, const QnShape *shape, GError **erro
     const QnPass passes[] = {
         shape->fused ? QN_PASS_LAPS : QN_PASSES, QN_PASS_ROWS_SQUARE, QN_PASS_COLUMNS_IN,
         shape->middle > 1 ? QN_PASS_MIDDLE_FORWARD : QN_PASSES, QN_PASS_IMPORT};
-    Recipe recipes[G_N_ELEMENTS(passes)];
     QnProgram programs[G_N_ELEMENTS(passes)];
     size_t count = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(passes); i++) {
-        if (passes[i] == QN_PASSES)
-            continue;
-        recipes[count] = recipe_of(qn_device_info(device), shape, passes[i]);
-        programs[count] = recipes[count].program;
-        count++;
+        if (passes[i] != QN_PASSES)
+            programs[count++] =
+                program_of(qn_device_info(device), shape, passes[i], &(uint32_t){0});
     }
     const gboolean ok = qn_programs_build(device, programs, count, error);
     for (size_t i = 0; i < count; i++)
-        recipe_clear(&recipes[i]);
+        program_clear(&programs[i]);
     return ok;
 }
 

@@ -20,14 +20,9 @@ GArray *qn_rank_fermat(const QnDeviceInfo *device, const QnShapeRequest *request
 
 int qn_cheapest_first(const void *left, const void *right);
 
-/* Whether the device may run the shape; without `may_hope`, within the limits that it reports. */
-gboolean qn_device_runs(const QnDeviceInfo *device, const QnShape *shape, gboolean may_hope);
 /* Whether it takes the request's number, and may run on the device in the request's way. */
 gboolean qn_shape_suits(const QnDeviceInfo *device, const QnShapeRequest *request,
                         const QnShape *shape);
-/* Whether its fused variant can be as fast as the chained one. */
-gboolean qn_shape_fuses_well(const QnDeviceInfo *device, const QnShapeRequest *request,
-                             const QnShape *shape);
 /* The cost, and more if the shape's launches would keep the host busy. */
 double qn_cost_with_launches(const QnDeviceInfo *device, const QnShapeRequest *request,
                              const QnShape *shape, double cost);

@@ -128,7 +128,7 @@ static double cost_of(const QnDeviceInfo *device, const QnShape *shape, const Pa
     const double each =
         pass_cost(device, columns, qn_shape_tiles(shape)) +
         pass_cost(device, rows, primes * qn_shape_row_groups(shape)) +
-        has_middle * (MIDDLE_COST + shape->middle % 2 * shape->middle * ODD_MIDDLE_COST);
+        (has_middle ? MIDDLE_COST + (shape->middle % 2 ? shape->middle * ODD_MIDDLE_COST : 0) : 0);
     return each * FIELD_COSTS[shape->field] * qn_shape_words(shape) *
                (spills(device, shape) ? SPILLING : 1) +
            (has_middle ? 4 : 2) * LAUNCH_COST;

@@ -20,31 +20,25 @@ typedef struct {
     double cost; /* For each word. */
 } Part;
 
-#define COLUMN(lanes, folded, first, ...)                                                          \
-    {                                                                                              \
-        sizeof((int[]){first, __VA_ARGS__}) / sizeof(int), {first, __VA_ARGS__}, lanes, FALSE,     \
-            folded                                                                                 \
-    }
-#define ROW(first, second)                                                                         \
-    {                                                                                              \
-        3, {first, second, 8}, 2, TRUE, FALSE                                                      \
-    }
-
 /* The folded ones from 10 on have one group on a compute unit, in NVIDIA's large local memory. */
 static const Part COLUMNS[] = {
-    {COLUMN(8, FALSE, 16, 16), 9, 1, 6.8},      {COLUMN(8, FALSE, 16, 2, 16), 9, 1, 7.7},
-    {COLUMN(4, FALSE, 16, 4, 16), 9, 1, 8.6},   {COLUMN(2, FALSE, 16, 8, 16), 9, 2, 12},
-    {COLUMN(4, TRUE, 4, 8, 16), 4, 2, 7.3},     {COLUMN(2, TRUE, 8, 8, 16), 6, 2, 7.9},
-    {COLUMN(4, TRUE, 4, 16, 16), 4, 2, 7.9},    {COLUMN(2, TRUE, 8, 16, 16), 6, 2, 9.0},
-    {COLUMN(2, TRUE, 16, 16, 16), 10, 2, 10.4},
+    {{2, {16, 16}, 8, FALSE, FALSE}, 9, 1, 6.8},
+    {{3, {16, 2, 16}, 8, FALSE, FALSE}, 9, 1, 7.7},
+    {{3, {16, 4, 16}, 4, FALSE, FALSE}, 9, 1, 8.6},
+    {{3, {16, 8, 16}, 2, FALSE, FALSE}, 9, 2, 12},
+    {{3, {4, 8, 16}, 4, FALSE, TRUE}, 4, 2, 7.3},
+    {{3, {8, 8, 16}, 2, FALSE, TRUE}, 6, 2, 7.9},
+    {{3, {4, 16, 16}, 4, FALSE, TRUE}, 4, 2, 7.9},
+    {{3, {8, 16, 16}, 2, FALSE, TRUE}, 6, 2, 9.0},
+    {{3, {16, 16, 16}, 2, FALSE, TRUE}, 10, 2, 10.4},
 };
 
 /* The last takes a whole compute unit too. */
 static const Part ROWS[] = {
-    {ROW(16, 4), 9, 0, 6.5},
-    {ROW(16, 8), 9, 0, 6.4},
-    {ROW(16, 16), 9, 0, 6.5},
-    {ROW(32, 16), 18, 0, 8.2},
+    {{3, {16, 4, 8}, 2, TRUE, FALSE}, 9, 0, 6.5},
+    {{3, {16, 8, 8}, 2, TRUE, FALSE}, 9, 0, 6.4},
+    {{3, {16, 16, 8}, 2, TRUE, FALSE}, 9, 0, 6.5},
+    {{3, {32, 16, 8}, 2, TRUE, FALSE}, 18, 0, 8.2},
 };
 
 static const double MIDDLE_COST = 11;

@@ -7,9 +7,7 @@ struct QnRing {
     QnLayout layout;
     QnBuffer *away;   /* The register whose value is in the transform's buffer instead; or NULL. */
     QnBuffer *factor; /* A slot of its own. */
-    GPtrArray *slots;
-    unsigned n_registers;
-    QnBuffer *registers[];
+    GPtrArray *registers, *slots;
 };
 
 uint64_t qn_ring_bytes(const QnShape *shape, unsigned n_registers)
@@ -18,26 +16,34 @@ uint64_t qn_ring_bytes(const QnShape *shape, unsigned n_registers)
            n_registers * qn_transform_register_bytes(shape);
 }
 
+static gboolean add_buffers(QnStream *stream, GPtrArray *buffers, unsigned count, size_t bytes,
+                            GError **error)
+{
+    for (unsigned i = 0; i < count; i++) {
+        QnBuffer *buffer = qn_buffer_new(stream, bytes, error);
+        if (!buffer)
+            return FALSE;
+        g_ptr_array_add(buffers, buffer);
+    }
+    return TRUE;
+}
+
 QnRing *qn_ring_new(QnStream *stream, const QnShape *shape, const QnModulus *modulus,
                     unsigned n_registers, GError **error)
 {
-    g_autoptr(QnRing) ring = g_malloc0(sizeof(QnRing) + n_registers * sizeof(QnBuffer *));
+    g_autoptr(QnRing) ring = g_new0(QnRing, 1);
     ring->stream = stream;
     ring->shape = *shape;
     ring->slots = g_ptr_array_new_with_free_func((GDestroyNotify)qn_buffer_free);
-    ring->n_registers = n_registers;
+    ring->registers = g_ptr_array_new_with_free_func((GDestroyNotify)qn_buffer_free);
     const gboolean fits = qn_layout_fit(modulus, shape, &ring->layout);
     g_assert(fits);
     ring->transform = qn_transform_new(stream, shape, &ring->layout, error);
     ring->factor =
         ring->transform ? qn_buffer_new(stream, qn_transform_kept_bytes(shape), error) : NULL;
-    if (!ring->factor)
+    if (!ring->factor || !add_buffers(stream, ring->registers, n_registers,
+                                      qn_transform_register_bytes(shape), error))
         return NULL;
-    for (unsigned reg = 0; reg < n_registers; reg++) {
-        ring->registers[reg] = qn_buffer_new(stream, qn_transform_register_bytes(shape), error);
-        if (!ring->registers[reg])
-            return NULL;
-    }
     return g_steal_pointer(&ring);
 }
 
@@ -45,8 +51,7 @@ void qn_ring_free(QnRing *ring)
 {
     if (!ring)
         return;
-    for (unsigned reg = 0; reg < ring->n_registers; reg++)
-        qn_buffer_free(ring->registers[reg]);
+    g_ptr_array_unref(ring->registers);
     g_ptr_array_unref(ring->slots);
     qn_buffer_free(ring->factor);
     qn_transform_free(ring->transform);
@@ -65,8 +70,8 @@ const QnLayout *qn_ring_layout(const QnRing *ring)
 
 static QnBuffer *buffer_of(const QnRing *ring, unsigned reg)
 {
-    g_assert(reg < ring->n_registers);
-    return ring->registers[reg];
+    g_assert(reg < ring->registers->len);
+    return ring->registers->pdata[reg];
 }
 
 /* Brings the last product home to its register, which frees the transform's buffer. */
@@ -172,11 +177,8 @@ gboolean qn_ring_multiply(QnRing *ring, unsigned reg, unsigned by, GError **erro
 /* The base is transformed once, and stays in the slot for factors. */
 gboolean qn_ring_raise_far(QnRing *ring, unsigned reg, const mpz_t exponent, GError **error)
 {
-    if (mpz_sgn(exponent) == 0) {
-        g_auto(QnInt) one;
-        mpz_init_set_ui(one, 1);
-        return qn_ring_write(ring, reg, one, error);
-    }
+    if (mpz_sgn(exponent) == 0)
+        return qn_ring_write(ring, reg, QN_MPZ_U64(1), error);
     if (!keep_in(ring, ring->factor, reg, error))
         return FALSE;
     for (size_t bit = mpz_sizeinbase(exponent, 2) - 1; bit-- > 0;) {
@@ -201,13 +203,7 @@ uint64_t qn_ring_slot_bytes(const QnShape *shape)
 
 gboolean qn_ring_add_slots(QnRing *ring, unsigned count, GError **error)
 {
-    for (unsigned i = 0; i < count; i++) {
-        QnBuffer *slot = qn_buffer_new(ring->stream, qn_ring_slot_bytes(&ring->shape), error);
-        if (!slot)
-            return FALSE;
-        g_ptr_array_add(ring->slots, slot);
-    }
-    return TRUE;
+    return add_buffers(ring->stream, ring->slots, count, qn_ring_slot_bytes(&ring->shape), error);
 }
 
 static QnBuffer *slot_at(const QnRing *ring, unsigned slot)
@@ -254,15 +250,12 @@ gboolean qn_ring_damage(QnRing *ring, unsigned reg, GError **error)
     return settle(ring, error) && qn_transform_alter(ring->transform, buffer_of(ring, reg), error);
 }
 
-/* In a slot of doubles it is the highest bit of a mantissa, as the lowest ones do no harm. */
+/* Flips bit 51 of a 64-bit word: in a slot of doubles, the highest bit of a mantissa. The lowest
+ * bits would do no harm. */
 static gboolean flip(QnRing *ring, QnBuffer *buffer, GError **error)
 {
     const size_t offset = sizeof(uint64_t) * (qn_shape_words(&ring->shape) / 7);
-    uint64_t word = 0;
-    if (!settle(ring, error) || !qn_buffer_read(buffer, offset, &word, sizeof word, error))
-        return FALSE;
-    word ^= UINT64_C(1) << 51;
-    return qn_buffer_write(buffer, offset, &word, sizeof word, error);
+    return settle(ring, error) && qn_buffer_flip_bit(buffer, offset + 4, 51 - 32, error);
 }
 
 gboolean qn_ring_flip_register(QnRing *ring, unsigned reg, GError **error)

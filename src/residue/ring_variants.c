@@ -1,10 +1,10 @@
-#include "residue/ring_variants.h"
-
+/* ring_variants.c: rings for the harness of variants, and for tests of the device. */
 #include "base/error.h"
 #include "device/abilities.h"
 #include "residue/footprint.h"
 #include "residue/planner.h"
 #include "residue/programs.h"
+#include "residue/ring.h"
 
 typedef struct {
     QnModulus modulus;
@@ -28,9 +28,7 @@ static void *open_ring(void *data, QnStream *stream, const char *variant, GError
 {
     const Problem *problem = data;
     QnShape shape;
-    if (!qn_shape_parse(variant, &shape, error))
-        return NULL;
-    if (!has_local_memory(stream, &shape, error) ||
+    if (!qn_shape_parse(variant, &shape, error) || !has_local_memory(stream, &shape, error) ||
         !qn_passes_prepare(qn_stream_device(stream), &shape, error))
         return NULL;
     g_autoptr(QnRing) ring =
@@ -98,7 +96,8 @@ static int kind_of(const char *variant)
     if (!qn_shape_parse(variant, &shape, NULL))
         return 0;
     const gboolean has_four_passes = qn_field_is_fitted(shape.field) && shape.middle > 1;
-    return 4 * has_four_passes + 2 * (shape.field != QN_FIELD_FP64) + shape.fused;
+    return (has_four_passes ? 4 : 0) + (shape.field != QN_FIELD_FP64 ? 2 : 0) +
+           (shape.fused ? 1 : 0);
 }
 
 static const QnFamily FAMILY = {open_ring,    verify_ring, run_ring,   close_ring,

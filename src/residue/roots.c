@@ -53,8 +53,9 @@ double qn_primes_bits(const QnShape *shape)
         return 0;
     double bits = 0;
     for (unsigned i = 0; i < qn_field_primes(shape->field); i++)
-        bits += log2(is_fitted ? fitted[i]
-                               : (double)FERMAT_PRIMES[qn_field_is_wide(shape->field)][i].prime);
+        bits += log2(is_fitted
+                         ? fitted[i]
+                         : (double)FERMAT_PRIMES[qn_field_is_wide(shape->field) ? 1 : 0][i].prime);
     return bits;
 }
 
@@ -105,8 +106,9 @@ QnRoots *qn_roots_new(const QnShape *shape, uint32_t order)
                        .coarse = g_new0(Power, step),
                        .scales = {1, 1, 1, 1}};
     for (unsigned i = 0; i < qn_field_primes(field); i++)
-        roots->primes[i] = qn_field_is_fitted(field) ? qn_fitted_prime(shape, i)
-                                                     : FERMAT_PRIMES[qn_field_is_wide(field)][i];
+        roots->primes[i] = qn_field_is_fitted(field)
+                               ? qn_fitted_prime(shape, i)
+                               : FERMAT_PRIMES[qn_field_is_wide(field) ? 1 : 0][i];
     for (uint64_t i = 0; i < step; i++) {
         roots->fine[i] = power_of(roots, i);
         roots->coarse[i] = power_of(roots, i * step);

@@ -6,11 +6,9 @@
 #include "base/error.h"
 #include "residue/ring.h"
 
-typedef gboolean (*Steps)(QnRing *ring, GError **error);
-typedef void (*Formula)(mpz_t x, const mpz_t y, uint32_t base);
-
-/* The steps leave in register 0 what the formula makes of x. All its terms are of degree 5. */
-static gboolean run_test(QnRing *ring, Steps steps, Formula formula, GError **error)
+/* With x in register 0 and y in register 1, the steps leave x^3 y (ax - by) in register 0. */
+static gboolean run_test(QnRing *ring, gboolean (*steps)(QnRing *ring, GError **error), uint64_t a,
+                         uint64_t b, GError **error)
 {
     const uint64_t prime = UINT64_C(18446744073709551557);
     const QnModulus *modulus = &qn_ring_layout(ring)->modulus;
@@ -24,8 +22,13 @@ static gboolean run_test(QnRing *ring, Steps steps, Formula formula, GError **er
     qn_value_sample(modulus, y, places, 2);
     if (mpz_cmp(x, y) < 0)
         mpz_swap(x, y);
-    qn_mpz_set_u64(want, qn_value_remainder(modulus, x, prime));
-    formula(want, QN_MPZ_U64(qn_value_remainder(modulus, y, prime)), modulus->base);
+    mpz_srcptr x_rest = QN_MPZ_U64(qn_value_remainder(modulus, x, prime));
+    mpz_srcptr y_rest = QN_MPZ_U64(qn_value_remainder(modulus, y, prime));
+    mpz_mul(want, x_rest, QN_MPZ_U64(a));
+    mpz_submul(want, y_rest, QN_MPZ_U64(b));
+    for (int i = 0; i < 3; i++)
+        mpz_mul(want, want, x_rest);
+    mpz_mul(want, want, y_rest);
     qn_value_rotate(modulus, x, shift);
     qn_value_rotate(modulus, y, shift);
 
@@ -48,16 +51,9 @@ static gboolean plain_steps(QnRing *ring, GError **error)
     return qn_ring_square(ring, 0, 2, error) && qn_ring_multiply(ring, 0, 1, error);
 }
 
-static void plain_formula(mpz_t x, const mpz_t y, uint32_t base)
-{
-    (void)base;
-    mpz_pow_ui(x, x, 4);
-    mpz_mul(x, x, y);
-}
-
 gboolean qn_ring_self_test(QnRing *ring, GError **error)
 {
-    return run_test(ring, plain_steps, plain_formula, error);
+    return run_test(ring, plain_steps, 1, 0, error);
 }
 
 /* A constant does not rotate, so this one is small. */
@@ -74,23 +70,17 @@ gboolean qn_ring_test_subtracting(QnRing *ring, GError **error)
 
 static gboolean scaling_steps(QnRing *ring, GError **error)
 {
-    g_auto(QnInt) bits;
-    mpz_init_set_ui(bits, 3);
-    return qn_ring_square_by_bits(ring, 0, bits, 2, 2, error) &&
+    return qn_ring_square_by_bits(ring, 0, QN_MPZ_U64(3), 2, 2, error) &&
            qn_ring_multiply(ring, 0, 1, error);
-}
-
-static void scaling_formula(mpz_t x, const mpz_t y, uint32_t base)
-{
-    plain_formula(x, y, base);
-    mpz_mul(x, x, QN_MPZ_U64((uint64_t)base * base * base));
 }
 
 gboolean qn_ring_test_scaling(QnRing *ring, GError **error)
 {
-    return run_test(ring, scaling_steps, scaling_formula, error);
+    const uint64_t base = qn_ring_layout(ring)->modulus.base;
+    return run_test(ring, scaling_steps, base * base * base, 0, error);
 }
 
+/* Computes x (x^2 - x y) x y. */
 static gboolean slot_steps(QnRing *ring, GError **error)
 {
     return qn_ring_keep(ring, 0, 0, error) && qn_ring_keep(ring, 1, 1, error) &&
@@ -100,19 +90,7 @@ static gboolean slot_steps(QnRing *ring, GError **error)
            qn_ring_multiply_kept(ring, 0, 1, error);
 }
 
-/* x (x^2 - x y) x y */
-static void slot_formula(mpz_t x, const mpz_t y, uint32_t base)
-{
-    (void)base;
-    g_auto(QnInt) difference;
-    mpz_init(difference);
-    mpz_sub(difference, x, y);
-    mpz_pow_ui(x, x, 3);
-    mpz_mul(x, x, y);
-    mpz_mul(x, x, difference);
-}
-
 gboolean qn_ring_test_slots(QnRing *ring, GError **error)
 {
-    return run_test(ring, slot_steps, slot_formula, error);
+    return run_test(ring, slot_steps, 1, 1, error);
 }

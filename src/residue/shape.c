@@ -116,16 +116,6 @@ uint32_t qn_tile_cells(const QnTile *tile)
     return points + blocks * (tile->paired ? 1 : tile->lanes % 16);
 }
 
-uint32_t qn_tile_frequency(const QnTile *tile, uint32_t butterfly)
-{
-    uint32_t frequency = 0;
-    for (uint32_t stage = tile->stages - 1; stage-- > 0;) {
-        frequency = frequency * tile->radix[stage] + butterfly % tile->radix[stage];
-        butterfly /= tile->radix[stage];
-    }
-    return frequency;
-}
-
 uint32_t qn_shape_words(const QnShape *shape)
 {
     return 2 * qn_tile_length(&shape->columns) * shape->middle * qn_tile_length(&shape->rows);
@@ -140,11 +130,6 @@ uint32_t qn_shape_row_groups(const QnShape *shape)
 {
     const uint32_t rows = qn_tile_length(&shape->columns) * shape->middle;
     return shape->rows.paired ? rows / 2 + 1 : rows;
-}
-
-uint32_t qn_shape_fused_items(const QnShape *shape)
-{
-    return MAX(qn_tile_items(&shape->columns), qn_tile_items(&shape->rows));
 }
 
 uint32_t qn_shape_pitch(const QnShape *shape)

@@ -65,14 +65,10 @@ uint32_t qn_tile_items(const QnTile *tile); /* The fewest work-items that hold n
 uint32_t qn_tile_held_by(const QnTile *tile, uint32_t items); /* If there are so many. */
 uint32_t qn_tile_cells(const QnTile *tile); /* Of local memory, each a point or half of one. */
 
-/* The frequency, below length / last radix, of the first leg of a lane's last-stage butterfly. */
-uint32_t qn_tile_frequency(const QnTile *tile, uint32_t butterfly);
-
 uint32_t qn_shape_words(const QnShape *shape);
-uint32_t qn_shape_tiles(const QnShape *shape);       /* Work-groups of the column pass. */
-uint32_t qn_shape_row_groups(const QnShape *shape);  /* Those of the row pass. */
-uint32_t qn_shape_fused_items(const QnShape *shape); /* Of the groups that do either pass. */
-uint32_t qn_shape_pitch(const QnShape *shape);       /* Points from one band of rows to the next. */
+uint32_t qn_shape_tiles(const QnShape *shape);      /* Work-groups of the column pass. */
+uint32_t qn_shape_row_groups(const QnShape *shape); /* Those of the row pass. */
+uint32_t qn_shape_pitch(const QnShape *shape);      /* Points from one band of rows to the next. */
 
 /* Whether the kernels are written for such a shape. */
 gboolean qn_shape_is_valid(const QnShape *shape);

@@ -13,6 +13,17 @@ static uint32_t last_butterflies(const QnTile *tile)
     return qn_tile_length(tile) / last_radix(tile);
 }
 
+/* The frequency, below length / last radix, of the first leg of a lane's last-stage butterfly. */
+static uint32_t frequency_of(const QnTile *tile, uint32_t butterfly)
+{
+    uint32_t frequency = 0;
+    for (uint32_t stage = tile->stages - 1; stage-- > 0;) {
+        frequency = frequency * tile->radix[stage] + butterfly % tile->radix[stage];
+        butterfly /= tile->radix[stage];
+    }
+    return frequency;
+}
+
 static size_t twist_count(const QnShape *shape)
 {
     const QnTile *rows = &shape->rows;
@@ -38,9 +49,9 @@ static void put_twiddles(const QnRoots *roots, const Line *line, uint32_t stages
         for (uint32_t leg = 1; leg < so_far.radix[so_far.stages - 1]; leg++) {
             const uint32_t phase = qn_layout_phase(line->layout, leg * span * line->words_apart);
             for (uint32_t i = 0; i < blocks; i++)
-                qn_roots_put(
-                    roots, (line->twist + line->step * qn_tile_frequency(&so_far, i)) * leg * span,
-                    phase, out);
+                qn_roots_put(roots,
+                             (line->twist + line->step * frequency_of(&so_far, i)) * leg * span,
+                             phase, out);
         }
     }
 }
@@ -94,7 +105,7 @@ static uint32_t frequency_in_row(const QnTile *columns, uint32_t row)
     const uint32_t blocks = last_butterflies(columns);
     const uint32_t block = row % blocks;
     const uint32_t frequency =
-        qn_tile_frequency(columns, columns->folded ? block / 2 : block) + row / blocks * blocks;
+        frequency_of(columns, columns->folded ? block / 2 : block) + row / blocks * blocks;
     if (!columns->folded || block % 2 == 0)
         return frequency;
     const uint32_t legs = columns->radix[0];
@@ -157,7 +168,7 @@ static RowGroup *row_groups(const QnShape *shape)
     for (uint32_t i = 0; i < rows; i++) {
         const uint32_t k = frequencies[i];
         const uint32_t mirror = shape->rows.paired ? (rows - k) % rows : k;
-        const uint32_t is_conjugate = (uint32_t)is_folded(&shape->columns, k) << 31;
+        const uint32_t is_conjugate = is_folded(&shape->columns, k) ? 1U << 31 : 0;
         if (starts[k] <= starts[mirror])
             groups[count++] = (RowGroup){k, {starts[k], starts[mirror] | is_conjugate}};
     }

@@ -9,7 +9,6 @@
 #include "residue/primes.h"
 #include "residue/programs.h"
 #include "residue/tables.h"
-#include "residue/weights.h"
 
 /* The buffers, after those that hold the tables of tables.h. */
 enum {
@@ -32,7 +31,8 @@ enum {
     HEALTH_ROUNDOFF = 128,
     ROUNDOFF_SLOTS = 8192,
 };
-static const uint64_t GUARD_FACTORS[] = {0x9E3779B1, 0x9E3779B97F4A7C15};
+static const uint64_t REAL_GUARD_FACTOR = 0x9E3779B1;
+static const uint64_t INTEGER_GUARD_FACTOR = 0x9E3779B97F4A7C15;
 
 struct QnTransform {
     QnStream *stream;
@@ -103,14 +103,6 @@ size_t qn_transform_kept_bytes(const QnShape *shape)
     return qn_point_bytes(shape->field) * plane_points(shape);
 }
 
-static QnBuffer *make_buffer(const QnTransform *t, int buffer, GError **error)
-{
-    if (buffer >= DATA)
-        return qn_buffer_new(t->stream, buffer_bytes(&t->shape, buffer), error);
-    g_autoptr(GBytes) table = qn_table_make(&t->shape, &t->layout, (QnTable)buffer);
-    return qn_buffer_new_from(t->stream, table, error);
-}
-
 static gboolean set_up(QnTransform *t, GError **error)
 {
     g_auto(QnWeights) weights = qn_weights_make(&t->shape, &t->layout);
@@ -121,7 +113,11 @@ static gboolean set_up(QnTransform *t, GError **error)
     for (int buffer = 0; buffer < BUFFERS; buffer++) {
         if (buffer_bytes(&t->shape, buffer) == 0)
             continue;
-        t->buffers[buffer] = make_buffer(t, buffer, error);
+        g_autoptr(GBytes) table =
+            buffer < QN_TABLES ? qn_table_make(&t->shape, &t->layout, (QnTable)buffer) : NULL;
+        t->buffers[buffer] = table
+                                 ? qn_buffer_new_from(t->stream, table, error)
+                                 : qn_buffer_new(t->stream, buffer_bytes(&t->shape, buffer), error);
         if (!t->buffers[buffer])
             return FALSE;
     }
@@ -157,12 +153,10 @@ void qn_transform_free(QnTransform *t)
 {
     if (!t)
         return;
-    for (int buffer = 0; buffer < BUFFERS; buffer++)
-        qn_buffer_free(t->buffers[buffer]);
+    qn_buffers_free(t->buffers, BUFFERS);
     qn_buffer_free(t->weights);
     g_bytes_unref(t->figures);
-    for (int pass = 0; pass < QN_PASSES; pass++)
-        qn_kernel_free(t->kernels[pass]);
+    qn_kernels_free(t->kernels, QN_PASSES);
     g_free(t);
 }
 
@@ -237,7 +231,10 @@ static gboolean run_rows(QnTransform *t, QnPass pass, const QnBuffer *first, con
     };
     return (pass == QN_PASS_ROWS_PRODUCT || run_middle(t, QN_PASS_MIDDLE_FORWARD, error)) &&
            launch(t, pass, (size_t)t->channels * t->row_groups, args,
-                  G_N_ELEMENTS(args) - !first - !second, error) &&
+                  G_N_ELEMENTS(args) - (second  ? 0
+                                        : first ? 1
+                                                : 2),
+                  error) &&
            (pass == QN_PASS_ROWS_KEEP || run_middle(t, QN_PASS_MIDDLE_INVERSE, error));
 }
 
@@ -252,7 +249,7 @@ static gboolean run_words(QnTransform *t, QnPass pass, const QnBuffer *reg, GErr
                           QN_NUMBER(t->tiles),
                           arg(t, HEALTH)};
     return launch(t, pass, plain_groups(t->words / 2), args,
-                  G_N_ELEMENTS(args) - (pass == QN_PASS_IMPORT), error);
+                  G_N_ELEMENTS(args) - (pass == QN_PASS_IMPORT ? 1 : 0), error);
 }
 
 gboolean qn_transform_enter(QnTransform *t, const QnBuffer *reg, GError **error)
@@ -385,11 +382,10 @@ gboolean qn_transform_read(QnTransform *t, const QnBuffer *reg, mpz_t value, GEr
     if (!words || !run_words(t, QN_PASS_EXPORT, reg, error) ||
         !qn_buffer_read(t->buffers[DATA], 0, words, bytes, error))
         return FALSE;
-    if (is_real(&t->shape)) {
+    if (is_real(&t->shape))
         qn_digits_to_int(value, words, sizeof(int32_t), t->words, t->layout.modulus.p);
-        return TRUE;
-    }
-    qn_layout_from_words(&t->layout, value, words);
+    else
+        qn_layout_from_words(&t->layout, value, words);
     return TRUE;
 }
 
@@ -424,6 +420,6 @@ gboolean qn_transform_alter(QnTransform *t, QnBuffer *reg, GError **error)
     uint64_t word = 0;
     if (!qn_buffer_read(reg, offset, &word, bytes, error))
         return FALSE;
-    word += 4 * GUARD_FACTORS[!is_real(&t->shape)];
+    word += 4 * (is_real(&t->shape) ? REAL_GUARD_FACTOR : INTEGER_GUARD_FACTOR);
     return qn_buffer_write(reg, offset, &word, bytes, error);
 }

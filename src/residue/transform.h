@@ -3,8 +3,6 @@
  * enter. */
 #pragma once
 
-#include <gmp.h>
-
 #include "device/stream.h"
 #include "residue/layout.h"
 

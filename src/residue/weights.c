@@ -1,9 +1,9 @@
-#include "residue/weights.h"
-
+/* weights.c: the weights of the words, in the form in which each carry_*.cl reads them. */
 #include <math.h>
 
 #include "residue/primes.h"
 #include "residue/roots.h"
+#include "residue/tables.h"
 
 /* As in kernels/carry_fitted.cl. */
 enum {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "device/launch.h"
 
 extern const QnSource qn_cl_stress_memory;
 
@@ -126,22 +127,16 @@ static gboolean sweep_chunk(QnArena *arena, const Chunk *chunk, const QnSweep *s
     const uint32_t stride = strides[sweep->direction];
     for (uint32_t done = 0; done < chunk->tiles; done += arena->span) {
         const uint32_t groups = MIN(arena->span, chunk->tiles - done);
-        const uint32_t start = (uint32_t)((uint64_t)(done + (sweep->direction == QN_DOWNWARD)) *
-                                          stride % chunk->tiles);
-        const QnArg args[] = {
-            QN_BUFFER(chunk->buffer),
-            QN_BUFFER(arena->score->buffer),
-            QN_NUMBER(chunk->first),
-            QN_NUMBER(chunk->tiles),
-            QN_NUMBER(start),
-            QN_NUMBER(stride),
-            QN_NUMBER((sweep->checks ? CHECKS : 0) | (sweep->writes ? WRITES : 0)),
-            QN_NUMBER(sweep->pattern),
-            QN_NUMBER(sweep->old_seed),
-            QN_NUMBER(sweep->new_seed)};
+        const uint32_t start =
+            (uint32_t)((uint64_t)(done + (sweep->direction == QN_DOWNWARD ? 1 : 0)) * stride %
+                       chunk->tiles);
+        const uint32_t mode = (sweep->checks ? CHECKS : 0) | (sweep->writes ? WRITES : 0);
         arena->score->groups += groups;
-        if (!qn_stream_launch(arena->stream, arena->kernel, groups, args, G_N_ELEMENTS(args),
-                              error))
+        if (!QN_LAUNCH(arena->stream, arena->kernel, groups, error, QN_BUFFER(chunk->buffer),
+                       QN_BUFFER(arena->score->buffer), QN_NUMBER(chunk->first),
+                       QN_NUMBER(chunk->tiles), QN_NUMBER(start), QN_NUMBER(stride),
+                       QN_NUMBER(mode), QN_NUMBER(sweep->pattern), QN_NUMBER(sweep->old_seed),
+                       QN_NUMBER(sweep->new_seed)))
             return FALSE;
     }
     return TRUE;

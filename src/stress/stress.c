@@ -1,5 +1,6 @@
 #include "stress/stress.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/error.h"
@@ -100,8 +101,7 @@ static void add_to(json_t *object, const char *key, json_int_t more)
 
 static json_t *hex(uint64_t value, int digits)
 {
-    g_autofree char *text = g_strdup_printf("0x%0*" G_GINT64_MODIFIER "x", digits, value);
-    return qn_json_text(text);
+    return json_sprintf("0x%0*" PRIx64, digits, value);
 }
 
 static void note_errors(json_t *entry, const QnStressTest *test, const QnScore *found)

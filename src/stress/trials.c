@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "residue/gerbicz.h"
-#include "residue/ring_variants.h"
 #include "stress/arithmetic.h"
 
 enum {
@@ -54,7 +53,7 @@ static uint32_t seed_of(QnPattern pattern, unsigned round, unsigned step)
 
 static gboolean sweep(QnTrial *trial, QnSweep how, GError **error)
 {
-    trial->work += (double)qn_arena_bytes(trial->arena) * (how.checks + how.writes);
+    trial->work += (double)qn_arena_bytes(trial->arena) * (how.checks && how.writes ? 2 : 1);
     return qn_arena_sweep(trial->arena, &how, error);
 }
 

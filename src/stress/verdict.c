@@ -8,14 +8,7 @@ static const double WARM_S = 300;
 static const double SLOWER = 0.9;
 static const double HOT_C = 88;
 
-typedef struct {
-    GString *memory, *core; /* The names of the tests that failed. */
-    gboolean crashed;
-} Failures;
-
-static void advise(json_t *report, const char *format, ...) G_GNUC_PRINTF(2, 3);
-
-static void advise(json_t *report, const char *format, ...)
+G_GNUC_PRINTF(2, 3) static void advise(json_t *report, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
@@ -83,12 +76,12 @@ static void advise_on_coverage(json_t *report)
             qn_format_size((uint64_t)tested).text, qn_format_size((uint64_t)free_bytes).text);
 }
 
-static void advise_on_failures(json_t *report, const Failures *failures)
+static void advise_on_failures(json_t *report, gboolean crashed, gboolean memory_failed)
 {
-    if (failures->crashed)
+    if (crashed)
         advise(report, "The device gave out. Go back to its stock clocks and voltage, and look for "
                        "its driver's errors in dmesg.");
-    else if (failures->memory->len)
+    else if (memory_failed)
         advise(report,
                "Lower the memory clock first: bad memory fails the other tests too. If "
                "errors stay at stock clocks, and in the same bits, the memory is defective.");
@@ -100,15 +93,16 @@ static void advise_on_failures(json_t *report, const Failures *failures)
 
 void qn_stress_judge(json_t *report, gboolean complete)
 {
+    /* The names of the tests that failed. */
     g_autoptr(GString) memory = g_string_new(NULL);
     g_autoptr(GString) core = g_string_new(NULL);
-    Failures failures = {memory, core, FALSE};
+    gboolean crashed = FALSE;
     const json_t *tests = json_object_get(report, "tests");
     for (size_t i = 0; i < json_array_size(tests); i++) {
         const json_t *test = json_array_get(tests, i);
         if (qn_json_get_number(test, "errors") > 0)
             add_name(json_is_true(json_object_get(test, "memory")) ? memory : core, test);
-        failures.crashed |= json_object_get(test, "crash") != NULL;
+        crashed |= json_object_get(test, "crash") != NULL;
     }
     const gboolean failed = memory->len || core->len;
     const QnFigure time = qn_format_duration(qn_json_get_number(report, "seconds"));
@@ -122,7 +116,7 @@ void qn_stress_judge(json_t *report, gboolean complete)
     json_object_update_new(report, qn_json_pack("{sb so s[]}", "ok", complete && !failed, "verdict",
                                                 verdict, "advice"));
     if (failed)
-        advise_on_failures(report, &failures);
+        advise_on_failures(report, crashed, memory->len > 0);
     else if (complete)
         advise_on_coverage(report);
     advise_on_pace(report);

@@ -2,7 +2,7 @@
  * largest exponent that its length takes. `-m slow` adds production sizes, for a GPU. */
 #include "residue/footprint.h"
 #include "residue/planner.h"
-#include "residue/ring_variants.h"
+#include "residue/ring.h"
 #include "support/support.h"
 
 /* Together: every radix, in first, inner and last stages; two to four stages; idle work-items;

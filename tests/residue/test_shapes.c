@@ -1,9 +1,8 @@
 /* The planner and the host's side of the digits; no device is needed. */
-#include "residue/digits.h"
 #include "residue/footprint.h"
+#include "residue/modulus.h"
 #include "residue/planner.h"
 #include "residue/ring.h"
-#include "residue/ring_variants.h"
 #include "support/support.h"
 
 static const QnDeviceInfo BIG_CARD = {.name = "big",

@@ -8,7 +8,7 @@
 #include <CL/cl.h>
 
 #include "residue/programs.h"
-#include "residue/ring_variants.h"
+#include "residue/ring.h"
 #include "stress/arena.h"
 #include "stress/arithmetic.h"
 #include "support/support.h"

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "residue/digits.h"
+#include "residue/modulus.h"
 
 #define DIGITS "0123456789"
 

@@ -1,7 +1,7 @@
 /* ll.c: the workload's table, and its jobs from a command or a work line. */
 #include "workloads/mersenne/ll.h"
 
-#include "residue/ring_variants.h"
+#include "residue/ring.h"
 #include "workloads/mersenne/job.h"
 
 static QnJob *new_job(const QnAssignment *assignment, uint64_t iterations, const QnArgs *args,

@@ -1,6 +1,6 @@
 /* What a user of genefer brings along: tests that it has begun, and sieves' lists. */
 #include "base/sealed.h"
-#include "residue/digits.h"
+#include "residue/modulus.h"
 #include "support/program.h"
 #include "workloads/fermat/fermat.h"
 

@@ -4,7 +4,7 @@
 
 #include "base/blake2.h"
 #include "base/sealed.h"
-#include "residue/digits.h"
+#include "residue/modulus.h"
 #include "support/program.h"
 
 enum {

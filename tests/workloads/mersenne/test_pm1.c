@@ -2,7 +2,7 @@
  * slow` adds the sizes that take a GPU. */
 #include <signal.h>
 
-#include "residue/digits.h"
+#include "residue/modulus.h"
 #include "support/program.h"
 
 #define BOUNDS "--b1 1000 --b2 30000"

@@ -1,6 +1,6 @@
 /* The program's residues and result lines against known values. `-m slow` adds the sizes that take
  * a GPU. */
-#include "residue/digits.h"
+#include "residue/modulus.h"
 #include "support/known_residues.h"
 #include "support/program.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "residue/ring_variants.h"
+#include "residue/ring.h"
 #include "workloads/mersenne/pm1/pairing.h"
 
 /* Of a test's squarings, which is about what the usual bounds cost. */
