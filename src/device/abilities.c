@@ -10,7 +10,7 @@ static const char CACHE_KIND[] = "ability";
 
 enum {
     PROBE_ITEMS = 64,
-    RESERVED_BYTES = 2 << 10, /* Of a compute unit's local memory, for the driver. */
+    RESERVED_BYTES = 2 << 10, /* The driver's part of a compute unit's local memory. */
 };
 
 /* From Pascal to Blackwell, the chips for data centres have the minor capability 0. */
@@ -25,7 +25,7 @@ QnFp64Rate qn_fp64_rate(const QnDeviceInfo *info)
                                                                              : QN_FP64_SLOW;
 }
 
-/* The local memory of a compute unit, from Volta on. The figures are from the table of compute
+/* The figures are a compute unit's local memory, from the table of compute
  * capabilities in NVIDIA's CUDA programming guide. */
 uint64_t qn_hoped_local_bytes(const QnDeviceInfo *info)
 {

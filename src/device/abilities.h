@@ -12,11 +12,11 @@ typedef enum {
 QnFp64Rate qn_fp64_rate(const QnDeviceInfo *info);
 
 /* NVIDIA reports 48 KiB of local memory, but may run a kernel whose `local` arrays take nearly all
- * of a compute unit's. That is documented nowhere, so a plan may hope for the first figure, but
- * must have a way that keeps to the reported one. */
+ * of a compute unit's. This is documented nowhere, so a plan may hope for the larger figure, but
+ * must also have a variant that keeps to the reported one. */
 uint64_t qn_hoped_local_bytes(const QnDeviceInfo *info);
 
 /* The hoped figure if a kernel can use it, else the reported one. The first call for a device and
- * driver runs such a kernel; if that is refused, nothing is logged. Fails only as a stream does
- * when its device hangs or is to stop. */
+ * driver runs a test kernel; if the kernel is refused, nothing is logged. Fails only as a stream
+ * does when its device hangs or is to stop. */
 gboolean qn_proven_local_bytes(QnStream *stream, uint64_t *bytes, GError **error);

@@ -3,7 +3,7 @@
 
 enum {
     PAGE_BYTES = 2 << 20,   /* NVIDIA gives a buffer whole pages, or packs it into one. */
-    SMALL_BYTES = 64 << 10, /* Up to this, that leaves little of a page unused. */
+    SMALL_BYTES = 64 << 10, /* Buffers up to this size waste little of a page. */
 };
 
 uint64_t qn_buffer_whole_bytes(uint64_t bytes)
@@ -80,8 +80,7 @@ void qn_buffer_free(QnBuffer *buffer)
     g_free(buffer);
 }
 
-/* Transfers start on an empty stream: drivers may block inside the call, where no deadline holds.
- */
+/* Transfers start on an empty stream: a driver may block in the call, where no deadline holds. */
 gboolean qn_buffer_write(QnBuffer *buffer, size_t offset, const void *data, size_t bytes,
                          GError **error)
 {
@@ -114,7 +113,7 @@ gboolean qn_buffer_read(QnBuffer *buffer, size_t offset, void *data, size_t byte
     cl_event event = NULL;
     if (!qn_stream_finish(stream, error))
         return FALSE;
-    /* A hung device may yet write here, while others go on working. So it is then never freed. */
+    /* A hung device may yet write to this memory, which is then never freed. */
     void *landing = g_malloc(bytes);
     const gboolean ok = QN_CL(stream->device->rt, error, clEnqueueReadBuffer, stream->commands,
                               buffer->memory, CL_FALSE, offset, bytes, landing, 0, NULL, &event) &&

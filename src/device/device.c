@@ -16,7 +16,7 @@ QnDevice *qn_device_new(QnRuntime *rt, const QnDeviceInfo *info)
     return device;
 }
 
-/* Until it can be measured. NVIDIA's is mostly stacks for every thread that the card can hold: 518
+/* NVIDIA's context is mostly stacks for every thread that the card can hold: 518
  * MiB on the 132 units of an H100. The figure for other cards is a guess. */
 uint64_t qn_context_estimate(const QnDeviceInfo *info)
 {
@@ -119,7 +119,7 @@ QnDevice *qn_device_share(QnDevice *device, QnRuntime *rt)
     return g_memdup2(&handle, sizeof handle);
 }
 
-/* Work that has hung is never done with the context. TRUE if no one uses it now. */
+/* Stops using the context, unless the handle has hung. TRUE if the context has no user left. */
 static gboolean leave(QnDevice *device)
 {
     if (device->is_user && !device->hung)

@@ -18,31 +18,30 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnDevice, qn_device_free)
 const QnDeviceInfo *qn_device_info(const QnDevice *device);
 QnRuntime *qn_device_runtime(const QnDevice *device);
 
-/* A task's claim on this device's memory. A context that outlives its tasks is as young as the
- * last, so that it cannot keep an older task waiting for ever. Free the claim before the device. */
+/* A task's claim on this device's memory. The context's claim takes its newest task's place in
+ * line, so that it cannot block an older task for ever. Free the result before the device. */
 QnReservation *qn_device_reservation_new(QnDevice *device, const char *name);
 
-/* What a context takes beside the buffers: by a guess, and as measured once that can be done. */
+/* The memory that a context takes beside the buffers: a guess, and the measured figure if known. */
 uint64_t qn_context_estimate(const QnDeviceInfo *info);
 uint64_t qn_device_context_bytes(const QnDevice *device);
 gboolean qn_device_has_context_claim(const QnDevice *device);
-/* States that claim, without asking. Making the context does so too. */
+/* States the context's claim, without asking. Making the context does so too. */
 void qn_device_claim_context(QnDevice *device);
 /* Creates the context if there is none. */
 gboolean qn_device_connect(QnDevice *device, GError **error);
-/* Makes the context now if there is room for it. If that fails, its first use tries again. */
+/* Makes the context now if there is room for it. After a failure, its first use tries again. */
 void qn_device_start_early(QnDevice *device);
-/* Brings the claim up to date with what the driver reports. */
+/* Brings the context's claim up to date with what the driver reports. */
 void qn_device_measure_context(QnDevice *device);
 
-/* Whether a wait for it has been given up. It then takes no more work, and nothing of it is
- * released. */
+/* Whether a wait has been given up. The device then takes no more work, and nothing is released. */
 gboolean qn_device_is_hung(const QnDevice *device);
 
 /* Drops the context, which a fault may have spoilt, unless another handle is using it. Free this
- * one's streams and kernels first. */
+ * handle's streams and kernels first. */
 void qn_device_reset(QnDevice *device);
-/* The same, and gives up the context's claim. */
+/* Resets the device, and gives up the context's claim. */
 void qn_device_withdraw(QnDevice *device);
 
 /* An embedded .cl file. */
@@ -65,7 +64,7 @@ enum {
  * then comes from memory or the cache. */
 QnKernel *qn_kernel_new(QnDevice *device, const QnProgram *program, const char *name, size_t items,
                         GError **error);
-/* Builds them side by side, if the driver can; else each is left to its first kernel. */
+/* Builds the programs side by side if the driver can; else each is built for its first kernel. */
 gboolean qn_programs_build(QnDevice *device, const QnProgram *programs, size_t count,
                            GError **error);
 void qn_kernel_free(QnKernel *kernel);

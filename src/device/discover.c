@@ -26,7 +26,7 @@ static void ask(Probe *probe, cl_device_info query, void *answer, size_t size)
 
 #define ASK(probe, query, answer) ask(probe, query, &(answer), sizeof(answer))
 
-/* For what a driver may advertise and still not know. */
+/* Asks what a driver may advertise and still not know, so a failure is not kept. */
 static gboolean try_ask(Probe *probe, cl_device_info query, void *answer, size_t size)
 {
     return QN_CL(probe->rt, NULL, clGetDeviceInfo, probe->device, query, size, answer, NULL);

@@ -30,7 +30,7 @@ static const char *leave_locale(void)
 
 enum {
     POINT_BYTES = 2 * sizeof(float),
-    GROUP_POINTS = 2048, /* About; for the stream's pacing. */
+    GROUP_POINTS = 2048, /* A work-group's points, roughly; for the stream's pacing. */
 };
 
 /* VkFFT keeps pointers to the members. */
@@ -49,7 +49,7 @@ uint64_t qn_fft_bytes(uint32_t length, uint32_t lines)
     return (uint64_t)POINT_BYTES * length * (lines + 2);
 }
 
-/* It does not pass on the driver's status. */
+/* VkFFT does not pass on the driver's status. */
 static cl_int status_of(VkFFTResult result, cl_int failure)
 {
     return result == VKFFT_SUCCESS ? CL_SUCCESS : failure;

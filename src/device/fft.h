@@ -5,7 +5,7 @@
 
 typedef struct QnFft QnFft;
 
-/* What it takes beside the data, which is so many lines of `length` points. */
+/* The memory that an FFT takes beside its data, which is `lines` lines of `length` points. */
 uint64_t qn_fft_bytes(uint32_t length, uint32_t lines);
 
 /* Borrows `data`. The length is a power of two. */
@@ -13,5 +13,5 @@ QnFft *qn_fft_new(QnBuffer *data, uint32_t length, uint32_t lines, GError **erro
 void qn_fft_free(QnFft *fft);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFft, qn_fft_free)
 
-/* Queued. */
+/* Queues the FFT of every line. */
 gboolean qn_fft_run(QnFft *fft, GError **error);

@@ -24,7 +24,7 @@ typedef enum {
 typedef struct {
     unsigned index; /* GPUs come first, best first. */
     QnDeviceType type;
-    QnVendor vendor; /* Of a GPU. */
+    QnVendor vendor; /* QN_VENDOR_OTHER unless the device is a GPU. */
     char *name;
     char *platform;
     char *driver;
@@ -38,15 +38,14 @@ typedef struct {
     uint32_t compute_units;
     uint32_t clock_mhz;
     uint32_t nvidia_generation; /* The major compute capability, or 0. */
-    uint32_t nvidia_revision;   /* The minor one. */
+    uint32_t nvidia_revision;   /* The minor compute capability. */
     gboolean fp64;
     gboolean shares_host_memory;
     unsigned ordinal; /* In its driver's own list. */
     void *handle;     /* The cl_device_id. */
 } QnDeviceInfo;
 
-/* If this variable is not empty, only the devices whose ids it lists, with ";" between, are found.
- */
+/* Unless this variable is empty, only the devices whose ids it lists (ID;ID;...) are found. */
 #define QN_VISIBLE_DEVICES "QUERN_VISIBLE_DEVICES"
 
 /* Loads the library through which every driver is reached; the next two functions do so themselves.
@@ -63,8 +62,8 @@ GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error);
 /* Picks by index, "gpu", "cpu", UUID, PCI address, id or part of a name. NULL picks the best. */
 const QnDeviceInfo *qn_devices_choose(const GPtrArray *devices, const char *wanted, GError **error);
 
-/* Borrowed pointers to every device that `wanted` matches; for NULL or "all", to those of the best
- * one's type. A card that two drivers offer is there once. */
+/* Borrowed pointers to every device that `wanted` matches; for NULL or "all", to all devices of the
+ * best device's type. A card that two drivers offer is there once. */
 GPtrArray *qn_devices_choose_all(const GPtrArray *devices, const char *wanted, GError **error);
 
 const char *qn_device_type_name(QnDeviceType type);

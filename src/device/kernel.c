@@ -101,14 +101,14 @@ static void to_cache(QnDevice *device, const char *key, cl_program program)
         qn_cache_put(device->rt, CACHE_KIND, key, binary);
 }
 
-/* The standard asks it of every driver, but Oclgrind's compiler crashes, and only this one has been
- * seen to take it. It runs the front end of one build at a time, beside the back ends of others. */
+/* OpenCL asks every driver to allow concurrent builds, but Oclgrind's compiler crashes, and only
+ * NVIDIA's has been seen to work. It runs one build's front end beside the others' back ends. */
 static gboolean builds_side_by_side(const QnDevice *device)
 {
     return device->info->nvidia_generation > 0;
 }
 
-/* NULL makes the caller the one who builds it. Others who want it meanwhile wait for that. */
+/* Returns the built program; or NULL, and then the caller builds it while other callers wait. */
 static cl_program find_or_begin(const QnDevice *device, const char *key)
 {
     QnContext *shared = device->shared;
@@ -138,7 +138,7 @@ static void end_building(QnContext *shared, const char *key, cl_program program)
     g_cond_broadcast(&shared->built);
 }
 
-/* Owned by the device. Several threads may call it with one handle. */
+/* The device owns the result. Several threads may call this with one handle. */
 static cl_program get_program(QnDevice *device, const QnProgram *recipe, GError **error)
 {
     const QnDeviceInfo *info = device->info;

@@ -9,7 +9,7 @@
                      sizeof((const QnArg[]){__VA_ARGS__}) / sizeof(QnArg), error)
 
 QnArg qn_float_arg(double value);
-/* Groups of QN_PORTABLE_ITEMS. */
+/* How many work-groups of QN_PORTABLE_ITEMS hold `items`. */
 uint32_t qn_groups_for(uint64_t items);
 
 /* Two arguments, the low half first. */
@@ -21,7 +21,7 @@ typedef struct {
 } QnNeed;
 
 void qn_need_add(QnNeed *need, const uint64_t *sizes, size_t count);
-/* Leaves out those of size 0. */
+/* A size of 0 gives a NULL buffer. */
 gboolean qn_buffers_new(QnStream *stream, const uint64_t *sizes, size_t count, QnBuffer **buffers,
                         GError **error);
 void qn_buffers_free(QnBuffer **buffers, size_t count);

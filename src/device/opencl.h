@@ -97,8 +97,8 @@ gboolean qn_cl_end(QnRuntime *rt, const char *function, cl_int status, GError **
 typedef struct {
     QnDevice *owner;
     QnTelemetry *telemetry;
-    GMutex building;      /* Guards the next three, which only a user touches. */
-    GHashTable *programs; /* Cache key to cl_program, or to NULL while that is being built. */
+    GMutex building;      /* Guards the next three, which only the context's users touch. */
+    GHashTable *programs; /* Cache key to cl_program, or to NULL during its build. */
     unsigned builds;      /* Under way. */
     GCond built;
     GRecMutex mutex;    /* Guards the rest. */
@@ -107,7 +107,7 @@ typedef struct {
     QnReservation *reservation; /* The context's claim; NULL on a CPU. */
     uint64_t context_bytes;     /* As last measured; or 0. */
     uint64_t buffer_bytes;
-    unsigned buffers_changing; /* The driver's readings may not agree with that sum meanwhile. */
+    unsigned buffers_changing; /* While not 0, the driver's readings may lag buffer_bytes. */
 } QnContext;
 
 struct QnDevice {
@@ -125,17 +125,17 @@ struct QnStream {
     QnStreamOptions options;
     cl_command_queue commands;
     uint64_t used_bytes;
-    uint64_t library_bytes; /* The most that VkFFT holds beside that. */
+    uint64_t library_bytes; /* The most that VkFFT holds beside the buffers. */
     uint64_t peak_bytes;
     cl_event in_flight;       /* Ends the batch before the one being gathered; or NULL. */
     unsigned gathered;        /* Commands in the batch being gathered, */
     uint64_t gathered_groups; /* and their work-groups. */
-    uint64_t batch_groups;    /* How many of those make a slice. */
+    uint64_t batch_groups;    /* How many work-groups make a slice. */
     double batch_end_s;       /* When a batch was last seen to end; 0 if the device has idled. */
-    double batch_s;           /* How long that one took. */
-    unsigned compiling_waits; /* So many waits to come may be for the compiler too. */
-    double paused_s;          /* For all hushes. */
-    double held_back_s;       /* How long it has paused for the present hush. */
+    double batch_s;           /* How long the last batch took. */
+    unsigned compiling_waits; /* How many coming waits may include the compiler's time. */
+    double paused_s;          /* The sum of all pauses for other tasks' exclusive timing. */
+    double held_back_s;       /* The pause so far for the present exclusive timing. */
     gboolean stalled;
     GArray *profile;
 };
@@ -161,5 +161,5 @@ void qn_device_begin_change(QnDevice *device, int64_t bytes);
 void qn_device_end_change(QnDevice *device);
 
 /* Waits for a command that reads or writes host memory, and releases its event. A stop does not cut
- * this short, since the caller is about to free that memory. */
+ * the wait short, since the caller is about to free the memory. */
 gboolean qn_stream_await_transfer(QnStream *stream, cl_event event, GError **error);

@@ -17,7 +17,7 @@ static const double MAX_SLEEP_S = 10e-3;
 static const double POLL_S = 0.01;
 static const double LONGEST_EXCLUSIVE_S = 2;
 static const double LONGEST_LINE_S = 10;
-/* A task heeds a hush when its batch ends, and has one more in flight by then. */
+/* A task pauses only when a batch ends, and has one more batch in flight by then. */
 static const double DRAINING_S = 0.25;
 
 QnStream *qn_stream_new(QnDevice *device, const QnStreamOptions *options, GError **error)
@@ -182,8 +182,8 @@ static gboolean shares_context(const QnStream *stream)
 /* Steers the batch toward one slice, gently, since the time measured is two batches old.
  *
  * NVIDIA reports the events of a context in the order of their making, so all its streams see one
- * and the same time, and a newcomer's batches would stay small for ever. A launch more each time
- * evens them out. */
+ * and the same time, and a newcomer's batches would stay small for ever. Adding one launch to each
+ * batch evens the streams out. */
 static void resize_batch(QnStream *stream, uint64_t last_groups, unsigned last_launches)
 {
     const double now_s = qn_now_s();
@@ -197,7 +197,7 @@ static void resize_batch(QnStream *stream, uint64_t last_groups, unsigned last_l
     stream->batch_end_s = now_s;
 }
 
-/* Sends off the batch that ends with `event`, which it takes, and waits for the one before. */
+/* Sends off the batch that ends with `event`, and waits for the batch before. Takes `event`. */
 static gboolean end_batch(QnStream *stream, cl_event event, GError **error)
 {
     QnDevice *device = stream->device;

@@ -15,7 +15,7 @@ typedef struct {
     double slice_s;
     double timeout_s;           /* A batch that takes longer means that the device has hung. */
     gboolean profile;           /* Time every launch; slow. */
-    QnReservation *reservation; /* The grant's, which is told what is allocated; or NULL. */
+    QnReservation *reservation; /* Is told how much is allocated; or NULL. */
 } QnStreamOptions;
 
 /* Borrows `device`. Free the stream's buffers before the stream. */
@@ -25,7 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnStream, qn_stream_free)
 
 QnDevice *qn_stream_device(const QnStream *stream);
 double qn_stream_slice_s(const QnStream *stream);
-double qn_stream_paused_s(const QnStream *stream);     /* In all, for other tasks (hush.h). */
+double qn_stream_paused_s(const QnStream *stream);     /* In all, for exclusive timing. */
 uint64_t qn_stream_room_bytes(const QnStream *stream); /* What is left of the grant. */
 uint64_t qn_stream_peak_bytes(const QnStream *stream);
 
@@ -45,8 +45,8 @@ typedef struct {
 gboolean qn_stream_launch(QnStream *stream, QnKernel *kernel, size_t groups, const QnArg *args,
                           size_t n_args, GError **error);
 
-/* For launches that are each sized to a slice: sends off the batch as it is, and waits for the one
- * before. */
+/* For launches that are each sized to a slice: sends off the batch as it is, and waits for the
+ * batch before. */
 gboolean qn_stream_end_batch(QnStream *stream, GError **error);
 
 /* Waits for everything queued. */
@@ -81,13 +81,13 @@ void qn_exclusive_timing_end(QnStream *stream);
 gboolean qn_exclusive_timing_heed(QnStream *stream);
 
 /* The size from `bytes` up that drivers do not round. A grant does not cover their rounding, so
- * buffers that come in hundreds must have such a size. */
+ * buffers that come in hundreds must have an unrounded size. */
 uint64_t qn_buffer_whole_bytes(uint64_t bytes);
 
-/* Counted against the grant (else QN_ERROR_NO_FIT) and committed at once: drivers allocate lazily,
- * and would otherwise fail at some later launch. Every byte starts as 0xFF, which is a NaN. */
+/* The buffer counts against the grant (else QN_ERROR_NO_FIT), and is committed at once: drivers
+ * allocate lazily, and would fail at some later launch. Every byte starts as 0xFF, a NaN. */
 QnBuffer *qn_buffer_new(QnStream *stream, size_t bytes, GError **error);
-/* The same, holding a copy of `content`. */
+/* A new buffer that holds a copy of `content`. */
 QnBuffer *qn_buffer_new_from(QnStream *stream, GBytes *content, GError **error);
 void qn_buffer_free(QnBuffer *buffer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnBuffer, qn_buffer_free)

@@ -8,11 +8,11 @@
 
 static const char CACHE_KIND[] = "choice";
 static const double TRIAL_S = 0.1;
-/* Once a variant of some kind works, no other of that kind is tried after this long, or if that was
- * so many times slower than the best. Most of the time goes on compiling. */
+/* Once a variant of some kind works, no other of its kind is tried after TRIALS_S, or if the kind
+ * took HOPELESS times as long as the best. Most of the time goes on compiling. */
 static const double TRIALS_S = 15;
 static const double HOPELESS = 1.3;
-static const double LAUNCH_S = 6e-6; /* Of a host's core. */
+static const double LAUNCH_S = 6e-6; /* What a launch takes of a host's core. */
 static const double MODEST_SHARE = 0.15;
 
 enum {
@@ -33,11 +33,11 @@ void qn_variants_clear(QnVariants *variants)
 double qn_time_with_launches(double seconds, unsigned launches)
 {
     const double slowed_s = CLAMP(LAUNCH_S * launches / MODEST_SHARE, seconds, 1.25 * seconds);
-    return 0.9 * slowed_s +
-           0.1 * seconds; /* Of two with as many launches, the faster still wins. */
+    /* Of two variants with as many launches, the faster still wins. */
+    return 0.9 * slowed_s + 0.1 * seconds;
 }
 
-/* How many of the names are in that tier or an earlier one. */
+/* How many of the names are in `tier` or an earlier one. */
 static guint count_up_to(const QnVariants *variants, QnTier tier)
 {
     guint count = 0;
@@ -110,10 +110,10 @@ static const char *recall(const QnStream *stream, const QnVariants *variants, gu
 
 typedef struct {
     double unit_s;
-    double cost_s; /* Of opening it and timing it once. */
+    double cost_s; /* The time to open the variant and time it once. */
 } Timing;
 
-/* *hush is the worst so far. After a refusal, it does not wait for the card again. */
+/* *exclusive is the worst outcome so far. After a refusal, no trial waits for the card again. */
 static gboolean time_exclusively(QnStream *stream, const QnVariants *variants, const char *name,
                                  QnExclusiveTiming *exclusive, Timing *timing, GError **error)
 {
@@ -219,7 +219,7 @@ void *qn_variants_open_best(QnStream *stream, const QnVariants *variants, QnTier
     const guint count = name ? all : count_up_to(variants, *tier);
     *tier = count == all ? QN_TIER_LATER : *tier;
     name = name ? name : recall(stream, variants, count);
-    if (!name && count == 1) { /* One alone needs no timing. */
+    if (!name && count == 1) { /* A single variant needs no timing. */
         g_autoptr(GError) failure = NULL;
         void *instance =
             variants->family->open(variants->problem, stream, variants->names->pdata[0], &failure);

@@ -14,17 +14,17 @@ typedef struct {
     /* Queues units of work on realistic data. */
     gboolean (*run)(void *instance, uint64_t units, GError **error);
     void (*close)(void *instance);
-    void (*free_problem)(void *problem); /* NULL if it is the job's. */
+    void (*free_problem)(void *problem); /* NULL if the job owns the problem. */
     /* Optional: variants of one kind, a number below 8, are about as fast as each other. */
     int (*kind_of)(const char *variant);
-    /* Optional: its launches in a unit of work, which keep the host busy and count against it. */
+    /* Optional: launches in a unit of work. They keep the host busy, and count as time. */
     unsigned (*launches_of)(const char *variant);
 } QnFamily;
 
-/* When a variant is tried. One of a later tier also is if none before it works. */
+/* When a variant is tried. A variant of a later tier is also tried if no earlier one works. */
 typedef enum {
     QN_TIER_FIRST,
-    QN_TIER_LATER,   /* Once a job has shown that it is long enough to gain by that. */
+    QN_TIER_LATER,   /* Once a job has shown that it is long enough to gain by more trials. */
     QN_TIER_RESERVE, /* Never, as it cannot be the fastest. */
 } QnTier;
 
@@ -32,14 +32,14 @@ typedef struct {
     const QnFamily *family;
     void *problem;
     GPtrArray *names;  /* Likeliest to be fastest first. */
-    char *fingerprint; /* Of the kernels' sources. */
+    char *fingerprint; /* A hash of the kernels' sources. */
     GArray *tiers;     /* A rising QnTier for each name; or NULL if all are in the first. */
 } QnVariants;
 
 void qn_variants_clear(QnVariants *variants);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnVariants, qn_variants_clear)
 
-/* Seconds a unit of work, over about `seconds`. */
+/* Measures the seconds that a unit of work takes, over about `seconds`. */
 gboolean qn_variant_time(QnStream *stream, const QnFamily *family, void *instance, double seconds,
                          double *unit_s, GError **error);
 
@@ -48,17 +48,15 @@ gboolean qn_variant_time(QnStream *stream, const QnFamily *family, void *instanc
 gboolean qn_variant_trial(QnStream *stream, const QnVariants *variants, const char *name,
                           gboolean verify, double seconds, double *unit_s, GError **error);
 
-/* What a time counts as, if it takes so many launches: nearly the time that would keep them to a
- * modest share of a host's core, but at most a quarter more than it is. */
+/* Adds a penalty for launches to a time. The result is nearly the time in which the launches would
+ * take a modest share of a host's core, but at most 1.25 times `seconds`. */
 double qn_time_with_launches(double seconds, unsigned launches);
 
-/* The name of the fastest variant that works, of those not in reserve. The first time, that takes
- * some seconds of trials; the choice is then remembered for this device, driver and list of names.
- */
+/* The name of the fastest variant that works, the reserve aside. The first call takes some seconds
+ * of trials; the choice is then remembered for this device, driver and list of names. */
 const char *qn_variants_choose(QnStream *stream, const QnVariants *variants, GError **error);
 
-/* Opens that variant. But if it is not known yet and *tier is QN_TIER_FIRST, that tier's fastest
- * will do. *tier then stays as it is if more trials might find a faster one, and else becomes
- * QN_TIER_LATER. */
+/* Opens the fastest variant. If none is remembered and *tier is QN_TIER_FIRST, the first tier's
+ * fastest will do. *tier becomes QN_TIER_LATER unless more trials might find a faster variant. */
 void *qn_variants_open_best(QnStream *stream, const QnVariants *variants, QnTier *tier,
                             GError **error);

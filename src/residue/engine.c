@@ -9,11 +9,11 @@
 
 /* A word is rounded wrongly at 0.5. The lengths are chosen to stay below this. */
 static const double HIGH_ROUNDOFF = 0.46;
-/* Lengths for 2^p - 1 are close together, so it asks for little more room at a time. */
+/* Lengths for 2^p - 1 are close together, so a job asks for little more room at a time. */
 static const double MORE_SPARE_BITS = 0.33;
 /* A stop takes up to three blocks, and must be over in seven seconds. */
 static const double LONGEST_BLOCK_S = 2;
-/* With so much work left, a few percent of speed repay the building and timing of more shapes. */
+/* With this much work left, a few percent of speed repay the building and timing of more shapes. */
 static const double LONG_JOB_S = 900;
 
 /* The keys of the phase's notes. */
@@ -24,7 +24,7 @@ static const char IS_LONG[] = "is_long";
 
 enum {
     STAMP_FIELD_BIT = 28,
-    RETIRED_FIELDS = 2,       /* Stored stamps may name them; they come after FP64. */
+    RETIRED_FIELDS = 2,       /* Stored stamps may name these fields, after FP64. */
     RESIDUES_OF_A_CHECK = 18, /* With its witness and its checkpoint. */
     LONGEST_BLOCK = 1 << 17,  /* Above the best for any job. */
 };
@@ -230,7 +230,7 @@ static void heed(QnEngine *engine, const QnHealth *health, gboolean passed, QnCh
            ctx->job->id, health->roundoff);
 }
 
-/* With nothing else to show a word that was rounded wrongly, coming near that must count. */
+/* Nothing else would show a word that was rounded wrongly, so high round-off is a failure. */
 gboolean qn_engine_check_health(QnEngine *engine, QnChecked *checked, GError **error)
 {
     QnHealth health;

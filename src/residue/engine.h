@@ -19,11 +19,12 @@ typedef struct {
 
 extern const QnOption qn_fft_options[];
 
-/* Reads --fft, and holds it against the modulus if that is known. The second is for when it is. */
+/* Reads --fft, and checks the choice if the modulus is known. */
 gboolean qn_fft_option_parse(const QnArgs *args, QnRingChoice *choice, GError **error);
+/* Checks that the user's shape takes the modulus. */
 gboolean qn_ring_choice_is_sound(const QnRingChoice *choice, GError **error);
 
-/* A phase's state starts with one, so that the last four functions serve as the phase's own. */
+/* A phase's state starts with a QnEngine, so that the last four functions serve as the phase's. */
 typedef struct {
     QnPhaseContext *ctx;
     QnModulus modulus;
@@ -31,8 +32,8 @@ typedef struct {
     QnGerbicz *chain; /* Or NULL. */
     unsigned slots;
     double unit_s; /* As last measured; at first from two squarings. */
-    double left_s; /* Of the phase, at that pace. */
-    QnTier tier;   /* The last that the ring was chosen from. */
+    double left_s; /* The time left in the phase, at the present pace. */
+    QnTier tier;   /* The last tier that the ring was chosen from. */
 } QnEngine;
 
 /* For a phase that takes another base than its job's: call it before planning. */
@@ -41,13 +42,13 @@ void qn_engine_set_base(QnPhaseContext *ctx, uint32_t base);
 gboolean qn_engine_variants(const QnJob *job, const QnDeviceInfo *device, QnVariants *variants,
                             GError **error);
 
-/* Sets the plan's memory. The phase keeps so many `residues` on the host, beyond a check's own. */
+/* Sets the plan's memory. The phase keeps `residues` residues on the host, beyond a check's own. */
 gboolean qn_engine_plan(const QnPhaseContext *ctx, unsigned residues, QnPlan *plan, GError **error);
 
 gboolean qn_engine_open(QnEngine *engine, QnPhaseContext *ctx, GError **error);
 void qn_engine_clear(QnEngine *engine);
 
-/* The same for a phase that needs slots (ring.h). It gets as many as the grant has room for. */
+/* Planning and opening for a phase with slots (ring.h). It gets as many as the grant holds. */
 typedef struct {
     unsigned least, useful;
 } QnSlots;
@@ -58,7 +59,7 @@ gboolean qn_engine_open_slots(QnEngine *engine, QnPhaseContext *ctx, QnSlots slo
 
 uint32_t qn_engine_words(const QnEngine *engine);
 
-/* Its length and field in one number, for saved states and results. */
+/* The transform's length and field in one number, for saved states and results. */
 uint32_t qn_engine_stamp(const QnEngine *engine);
 uint32_t qn_stamp_words(uint32_t stamp);
 const char *qn_stamp_field(uint32_t stamp);
@@ -67,12 +68,12 @@ typedef struct {
     char text[160];
 } QnEngineName;
 
-/* Its transform and its memory, for the log. */
+/* The engine's transform and memory, for the log. */
 QnEngineName qn_engine_describe(const QnEngine *engine);
 
 void qn_engine_note_pace(QnEngine *engine, const QnStep *step);
 
-/* Writes a residue's bytes to a register, and reads one as such. */
+/* Writes a residue's bytes to a register, and reads a register as bytes. */
 gboolean qn_engine_put(QnEngine *engine, unsigned reg, const void *residue, GError **error);
 GBytes *qn_engine_get(QnEngine *engine, unsigned reg, GError **error);
 

@@ -7,7 +7,7 @@ enum {
     SPARE_BYTES = 32, /* For alignment, and the fused kernel's turn. */
     LARGEST_STAGED = 9 << 10,
     CACHED_BYTES = 32 << 20, /* The largest transform that an H100 keeps in its cache. */
-    /* A compute unit of NVIDIA's has four quarters, each with so many registers for a lane. */
+    /* A compute unit of NVIDIA's has four quarters, each with this many registers for a lane. */
     QUARTER_REGISTERS = 512,
     WARP_ITEMS = 32,
     MOST_REGISTERS = 255,
@@ -31,7 +31,7 @@ static size_t cells_bytes(const QnShape *shape, QnSide side, gboolean fused)
     return part_bytes * qn_tile_cells(tile_of(shape, side)) + SPARE_BYTES;
 }
 
-/* Of the kernel that does this pass. */
+/* The local memory for weights in the kernel that does this pass. */
 static size_t weights_bytes(const QnShape *shape, QnSide side, gboolean fused)
 {
     return side == QN_COLUMNS || fused ? qn_weights_local_bytes(shape) : 0;
@@ -86,7 +86,7 @@ static size_t room_for_points(const QnDeviceInfo *device, QnField field, unsigne
     return gains ? device->local_bytes : QN_PORTABLE_LOCAL_BYTES;
 }
 
-/* Those of a work-item, if so many groups share a compute unit. */
+/* The registers of a work-item, if `groups` groups share a compute unit. */
 static unsigned registers_with(uint32_t groups, uint32_t items)
 {
     const uint32_t warps = groups * ((items + WARP_ITEMS - 1) / WARP_ITEMS);
@@ -102,7 +102,7 @@ static uint32_t groups_with(unsigned registers, uint32_t items)
 }
 
 /* Twice the points' own registers is the least that does not spill much. Fitted primes gain from a
- * quarter more, unless that leaves one group alone. */
+ * quarter more, unless only one group would then fit. */
 static uint32_t groups_on_unit(const QnFootprint *footprint, QnField field)
 {
     const unsigned own =

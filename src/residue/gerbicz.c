@@ -17,10 +17,10 @@ static const double UPDATE_COST = 2.3;
 struct QnGerbicz {
     QnRing *ring;
     mpz_t checked;
-    uint64_t unchecked; /* Squarings since. */
+    uint64_t unchecked; /* Squarings since the last check. */
     uint64_t block;
     mpz_srcptr bits; /* Or NULL. */
-    int64_t end;     /* Of the bits that were left at the last check. */
+    int64_t end;     /* How many of the bits were left at the last check. */
     QnBlocks shape;  /* These three are the witness of `checked`. */
     mpz_t start, product;
 };
@@ -140,7 +140,7 @@ static gboolean sides_agree(QnGerbicz *chain, gboolean *agree, GError **error)
     return TRUE;
 }
 
-/* The device goes on from the host's copy, so the next check covers that. */
+/* The device goes on from the host's copy, so the next check covers the transfer. */
 static gboolean read_through(QnRing *ring, unsigned reg, mpz_t value, GError **error)
 {
     return qn_ring_read(ring, reg, value, error) && qn_ring_write(ring, reg, value, error);

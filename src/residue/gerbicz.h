@@ -6,7 +6,7 @@
  * the value being checked are the host's copies, so the check covers the transfers too.
  *
  * Li's form allows the modulus's base a as a factor after any squaring: with each block's factors
- * as the bits of a number, and s the sum of those, the right side gains a^s. */
+ * as the bits of a number, and s the sum of these numbers, the right side gains a^s. */
 #pragma once
 
 #include "residue/ring.h"
@@ -23,7 +23,7 @@ void qn_gerbicz_free(QnGerbicz *chain);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnGerbicz, qn_gerbicz_free)
 
 /* From now on each squaring takes the next bit of `bits`, from the one below `end` down, and is
- * multiplied by the base if that is set. Borrows `bits`. Call it before any squaring. */
+ * multiplied by the base if the bit is set. Borrows `bits`. Call it before any squaring. */
 void qn_gerbicz_follow(QnGerbicz *chain, mpz_srcptr bits, uint64_t end);
 
 /* The cheapest block for a check after `squarings`, but at most `longest`. */
@@ -32,7 +32,7 @@ uint64_t qn_gerbicz_best_block(double squarings, double longest);
 /* `block` counts only for the first squarings after a check. */
 gboolean qn_gerbicz_square(QnGerbicz *chain, uint64_t times, uint64_t block, GError **error);
 
-/* The present value. The chain goes on from the host's copy, so the next check covers that. */
+/* The present value. The chain goes on from the host's copy, so the next check covers the copy. */
 gboolean qn_gerbicz_peek(QnGerbicz *chain, mpz_t value, GError **error);
 
 /* How many squarings a check now would have to do and then throw away. */
@@ -42,7 +42,7 @@ uint64_t qn_gerbicz_slack(const QnGerbicz *chain);
  * chain is then of no more use. *health is set in both cases. */
 gboolean qn_gerbicz_check(QnGerbicz *chain, QnHealth *health, GError **error);
 
-/* The shape of a check: d has so many blocks, and the last ends `slack` squarings after x. */
+/* The shape of a check: d has `blocks` blocks, and the last ends `slack` squarings after x. */
 typedef struct {
     uint64_t block, blocks, slack;
 } QnBlocks;
@@ -52,7 +52,7 @@ typedef struct {
     mpz_srcptr start, product; /* b and d. */
 } QnWitness;
 
-/* Of the last value that passed; valid until the next check. Its block is 0 if there is none. */
+/* The witness of the last checked value, until the next check. Its block is 0 if there is none. */
 QnWitness qn_gerbicz_witness(const QnGerbicz *chain);
 
 /* With no squaring unchecked: makes `x` the chain's checked value, and works out both sides of its

@@ -8,58 +8,58 @@ static const double RETRY_S = 0.25;
 
 static void *write_residue(void *data)
 {
-    QnScribe *scribe = data;
+    QnKeptWriter *writer = data;
     g_autoptr(GBytes) file =
-        qn_seal(scribe->label.format, scribe->label.header, &scribe->residue, 1);
-    qn_file_write(scribe->ctx->rt, scribe->path, file, &scribe->failure);
+        qn_seal(writer->label.format, writer->label.header, &writer->residue, 1);
+    qn_file_write(writer->ctx->rt, writer->path, file, &writer->failure);
     return NULL;
 }
 
-void qn_scribe_start(QnScribe *scribe, QnPhaseContext *ctx, QnKeptLabel label, GBytes *residue)
+void qn_kept_start(QnKeptWriter *writer, QnPhaseContext *ctx, QnKeptLabel label, GBytes *residue)
 {
-    g_assert(!scribe->path);
-    *scribe = (QnScribe){.ctx = ctx,
-                         .label = label,
-                         .path = qn_side_file(ctx, label.name),
-                         .residue = g_bytes_ref(residue)};
-    scribe->thread = qn_thread_start("quern-proof", write_residue, scribe);
-    if (!scribe->thread)
-        write_residue(scribe);
+    g_assert(!writer->path);
+    *writer = (QnKeptWriter){.ctx = ctx,
+                             .label = label,
+                             .path = qn_side_file(ctx, label.name),
+                             .residue = g_bytes_ref(residue)};
+    writer->thread = qn_thread_start("quern-proof", write_residue, writer);
+    if (!writer->thread)
+        write_residue(writer);
 }
 
-static void try_again(QnScribe *scribe, double patience_s)
+static void try_again(QnKeptWriter *writer, double patience_s)
 {
-    const QnPhaseContext *ctx = scribe->ctx;
+    const QnPhaseContext *ctx = writer->ctx;
     qn_log(ctx->rt, QN_LOG_WARNING,
            "%s: waiting up to %s until a residue for its proof can be written: %s", ctx->job->id,
-           qn_format_duration(patience_s).text, scribe->failure->message);
+           qn_format_duration(patience_s).text, writer->failure->message);
     const double end_s = qn_now_s() + patience_s;
-    while (qn_error_is(scribe->failure, QN_ERROR_WRITE) && qn_now_s() < end_s) {
-        g_clear_error(&scribe->failure);
-        if (qn_pause(ctx->rt, RETRY_S, &scribe->failure))
-            write_residue(scribe);
+    while (qn_error_is(writer->failure, QN_ERROR_WRITE) && qn_now_s() < end_s) {
+        g_clear_error(&writer->failure);
+        if (qn_pause(ctx->rt, RETRY_S, &writer->failure))
+            write_residue(writer);
     }
 }
 
-gboolean qn_scribe_wait(QnScribe *scribe, double patience_s, GError **error)
+gboolean qn_kept_wait(QnKeptWriter *writer, double patience_s, GError **error)
 {
-    if (scribe->thread)
-        g_thread_join(scribe->thread);
-    if (scribe->failure && patience_s > 0)
-        try_again(scribe, patience_s);
-    json_decref(scribe->label.header);
-    g_free(scribe->path);
-    g_bytes_unref(scribe->residue);
-    GError *failure = scribe->failure;
-    *scribe = (QnScribe){0};
+    if (writer->thread)
+        g_thread_join(writer->thread);
+    if (writer->failure && patience_s > 0)
+        try_again(writer, patience_s);
+    json_decref(writer->label.header);
+    g_free(writer->path);
+    g_bytes_unref(writer->residue);
+    GError *failure = writer->failure;
+    *writer = (QnKeptWriter){0};
     return !failure || qn_fail_with(error, &failure);
 }
 
 gboolean qn_kept_write(QnPhaseContext *ctx, QnKeptLabel label, GBytes *residue, GError **error)
 {
-    QnScribe scribe = {0};
-    qn_scribe_start(&scribe, ctx, label, residue);
-    return qn_scribe_wait(&scribe, ctx->patience_s, error);
+    QnKeptWriter writer = {0};
+    qn_kept_start(&writer, ctx, label, residue);
+    return qn_kept_wait(&writer, ctx->patience_s, error);
 }
 
 GBytes *qn_kept_read(const QnPhaseContext *ctx, QnKeptLabel label, size_t size, GError **error)

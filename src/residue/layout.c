@@ -17,7 +17,7 @@ static const double LONG_WORD_BITS = 33;
 /* With one bit more, and doubled, a word of FP64 still passes kernels/guard.cl. */
 static const double REAL_WORD_BITS = 22;
 
-/* Of a word of the square of a number whose words are uniform in a radix of 1. */
+/* The bits of a word of a square, if the number's words are uniform in a radix of 1. */
 static double spread_bits(uint32_t words)
 {
     return log2(DEVIATIONS * sqrt(2.0 * words) / 12);
@@ -187,7 +187,7 @@ static void fermat_from_words(const QnLayout *layout, mpz_t value, int64_t *word
 
 void qn_layout_from_words(const QnLayout *layout, mpz_t value, int64_t *words)
 {
-    /* Damaged ones could overflow, the sooner if the number is worked within a multiple. */
+    /* Damaged words could overflow, the sooner if the number is worked within a multiple. */
     const int64_t multiple =
         (int64_t)layout->digits * layout->words / qn_modulus_places(&layout->modulus);
     const int64_t limit = (INT64_C(1) << 60) / MAX(multiple, 1);

@@ -9,31 +9,30 @@
 #include "residue/shape.h"
 
 typedef struct {
-    QnModulus modulus; /* Of the values that go in and out: for 2^p - 1, the multiple. */
+    QnModulus modulus; /* What values are reduced by: for 2^p - 1, the multiple. */
     uint32_t words;
     gboolean is_safe;  /* Its words have the margin that a whole test needs. */
-    double spare_bits; /* That a word could safely have more. */
+    double spare_bits; /* How many more bits a word could safely have. */
     /* These are for b^N + 1. */
     uint32_t digits; /* In a word. */
     uint64_t radix;
     gboolean negacyclic;
 } QnLayout;
 
-/* FALSE if there is none. That of 2^p - 1 may have up to a bit a word more than is safe. */
+/* FALSE if the number does not fit. For 2^p - 1, a word may have up to a bit more than is safe. */
 gboolean qn_layout_fit(const QnModulus *modulus, const QnShape *shape, QnLayout *layout);
 
-/* With so many spare bits in each word, high round-off is not the transform's fault. */
+/* With this many spare bits in each word, high round-off is not the transform's fault. */
 double qn_ample_bits(const QnModulus *modulus);
 
 /* The largest exponent that a shape takes safely. */
 uint32_t qn_shape_max_exponent(const QnShape *shape);
 
-/* Of that word of 2^p - 1: its weight is 2 to this over the count of words. */
+/* The phase of a word of 2^p - 1. The word's weight is 2^(phase / words). */
 uint32_t qn_layout_phase(const QnLayout *layout, uint64_t word);
 
 double qn_layout_bits(const QnLayout *layout); /* In a word. */
 
-/* For the integer transform: a value as balanced words, and that of any words, which it may change.
- */
+/* For the integer transform: a value to balanced words, and back from any words (spoiling them). */
 void qn_layout_to_words(const QnLayout *layout, const mpz_t value, int64_t *words);
 void qn_layout_from_words(const QnLayout *layout, mpz_t value, int64_t *words);

@@ -129,7 +129,7 @@ static gboolean is_minus_one(const mpz_t value)
     return digit_at(value, 0) == -1;
 }
 
-/* Returns the carry out of the last. Signs are random, so no branch depends on one. */
+/* Returns the carry out of the last digit. Signs are random, so no branch depends on a sign. */
 static int64_t carry_through(int64_t *digits, size_t count, int64_t b, int64_t carry)
 {
     for (size_t i = 0; i < count; i++) {
@@ -143,7 +143,7 @@ static int64_t carry_through(int64_t *digits, size_t count, int64_t b, int64_t c
     return carry;
 }
 
-/* The same for digits that are in range already. */
+/* Carries through digits that are in range already, until the carry is used up. */
 static int64_t carry_round(int64_t *digits, size_t count, int64_t b, int64_t carry)
 {
     for (size_t i = 0; i < count && carry != 0; i++)
@@ -212,7 +212,7 @@ void qn_value_rotate(const QnModulus *modulus, mpz_t value, int64_t places)
     qn_value_from_digits(modulus, value, digits);
 }
 
-/* With two limbs for each digit, a product of such numbers has their convolution in its own. */
+/* With two limbs for each digit, the digits of a product are the convolution of its factors'. */
 static void spread(mpz_t wide, const mpz_t value, size_t count)
 {
     mp_limb_t *limbs = mpz_limbs_write(wide, 2 * (mp_size_t)count + 1);

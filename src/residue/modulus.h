@@ -36,30 +36,30 @@ static inline QnModulus qn_mersenne(uint32_t p)
     return (QnModulus){.p = p, .base = 3};
 }
 
-/* Bits or digits. */
+/* The count of bits of 2^p - 1, or of digits of b^N + 1. */
 uint32_t qn_modulus_places(const QnModulus *modulus);
 
-/* Values as bytes, little-endian. The first reduces a Mersenne value. */
+/* Values as bytes, little-endian. qn_value_bytes reduces a Mersenne value in place. */
 size_t qn_value_size(const QnModulus *modulus);
 GBytes *qn_value_bytes(const QnModulus *modulus, mpz_t value);
 void qn_value_read(const QnModulus *modulus, mpz_t value, const void *bytes);
 
-/* Whether such bytes stand for a value: modulo b^N + 1, each digit must be in range. */
+/* Whether the bytes stand for a value: modulo b^N + 1, each digit must be in range. */
 gboolean qn_value_is_in_range(const QnModulus *modulus, const void *bytes);
 
-/* Of the number that the value stands for: its remainder, or for a divisor of 0 its low 64 bits. */
+/* The remainder of the number that the value stands for; for a divisor of 0, its low 64 bits. */
 uint64_t qn_value_remainder(const QnModulus *modulus, const mpz_t value, uint64_t divisor);
 
-/* A value of so many places that looks random, and is the same for the same seed. */
+/* A value of `places` places that looks random, and is the same for the same seed. */
 void qn_value_sample(const QnModulus *modulus, mpz_t value, uint32_t places, uint32_t seed);
 
-/* Multiplies by the radix to that power, which may be negative. */
+/* Multiplies by the radix to the power `places`, which may be negative. */
 void qn_value_rotate(const QnModulus *modulus, mpz_t value, int64_t places);
 
-/* x y - less, by GMP. It takes seconds at the largest sizes. */
+/* Sets x to x y - less, by GMP. It takes seconds at the largest sizes. */
 void qn_value_multiply(const QnModulus *modulus, mpz_t x, const mpz_t y, uint32_t less);
 
-/* Modulo b^N + 1 only: from N digits of any size, which it changes. */
+/* Modulo b^N + 1 only. Gives the value of N digits of any size, and changes the digits. */
 void qn_value_from_digits(const QnModulus *modulus, mpz_t value, int64_t *digits);
 
 /* Modulo 2^p - 1 only. Gives the value of signed words of 4 or 8 bytes, in [0, 2^p - 1). */

@@ -5,11 +5,11 @@
 #include "residue/footprint.h"
 #include "residue/ranking.h"
 
-/* Times the cost of the best. A shape of another field that is dearer cannot win, by the model. */
+/* By the model, a shape of another field cannot win if it costs this many times the best. */
 static const double HOPELESS = 1.15;
 
 enum {
-    /* Beyond these, launches cost the host little, and fusing costs the device a few percent. */
+    /* At greater lengths, launches cost the host little, and fusing loses a few percent. */
     FUSED_REAL_WORDS = 5376 << 10,
     FUSED_FITTED_WORDS = 1 << 20,
     FUSED_FERMAT_WORDS = 1 << 21,
@@ -115,8 +115,8 @@ static void add_variants(const QnDeviceInfo *device, const QnShapeRequest *reque
     g_array_append_val(shapes, shape);
 }
 
-/* The best in `tier`, and the next ones no sooner than later. One of them keeps to the limits that
- * the device reports. */
+/* Puts the best shape in `tier`, and the next shapes in QN_TIER_LATER at the earliest. One of the
+ * shapes keeps to the limits that the device reports. */
 static void add_ranked(const QnDeviceInfo *device, const QnShapeRequest *request,
                        const GArray *ranked, QnTier tier, GArray *shapes)
 {

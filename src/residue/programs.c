@@ -54,7 +54,7 @@ static void add(GPtrArray *sources, gboolean wanted, const QnSource *source)
         g_ptr_array_add(sources, (void *)source);
 }
 
-/* Ends with NULL. */
+/* The QnSource of a program, in order, and then NULL. */
 static GPtrArray *sources_of(Kind kind, QnField field, gboolean folded)
 {
     const gboolean real = field == QN_FIELD_FP64;
@@ -129,7 +129,7 @@ static QnProgram program_of(const QnDeviceInfo *info, const QnShape *shape, QnPa
 {
     Kind kind = PASSES[pass].kind;
     if (kind == COLUMNS && (shape->chained || qn_device_may_chain(info)))
-        kind = CHAINED; /* It has the same kernels, so one build serves both variants. */
+        kind = CHAINED; /* This program has the same kernels, so one build serves both variants. */
     const gboolean has_columns = kind == COLUMNS || kind == CHAINED || kind == FUSED;
     const gboolean has_rows = kind == ROWS || kind == KEPT || kind == FUSED;
     const gboolean triples = pass == QN_PASS_TRIPLED_OUT || pass == QN_PASS_TRIPLED_CHAINED;

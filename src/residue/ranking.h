@@ -5,11 +5,11 @@
 #include "residue/planner.h"
 
 enum {
-    QN_RANKED_SHAPES = 3, /* So many of a field are worth a trial. */
+    QN_RANKED_SHAPES = 3, /* This many shapes of a field are worth a trial. */
 };
 
 typedef struct {
-    QnShape shape; /* Split. */
+    QnShape shape; /* In its `split` variant. */
     double cost;
 } QnCandidate;
 
@@ -20,7 +20,7 @@ GArray *qn_rank_fermat(const QnDeviceInfo *device, const QnShapeRequest *request
 
 int qn_cheapest_first(const void *left, const void *right);
 
-/* Whether it takes the request's number, and may run on the device in the request's way. */
+/* Whether the shape takes the request's number, and may run on the device in the request's way. */
 gboolean qn_shape_suits(const QnDeviceInfo *device, const QnShapeRequest *request,
                         const QnShape *shape);
 /* The cost, and more if the shape's launches would keep the host busy. */

@@ -1,7 +1,7 @@
 /* The shapes for b^N + 1, whose lengths are powers of two. */
 #include "residue/ranking.h"
 
-/* By rising length, and the fastest of a length on an H100 first. Each length has a portable one.
+/* By rising length, and the fastest of a length on an H100 first. Each length has a portable shape.
  * Up to 2M words, the first of a length has as many work-items in both passes, so that it can be
  * fused. */
 static const char *const SHAPES[] = {
@@ -15,7 +15,7 @@ static const char *const SHAPES[] = {
     "8.8.8x4:8:4.4.8.8",
 };
 
-/* With the cost of a word. */
+/* The fields, each with the cost of a word. */
 static const struct {
     QnField field;
     double cost;
@@ -24,9 +24,9 @@ static const struct {
               {QN_FIELD_THREE_PRIMES, 38},
               {QN_FIELD_THREE_WIDE_PRIMES, 42}};
 
-/* Times the cost, for a long shape that holds only four points in a work-item. */
+/* The factor on the cost of a long shape that holds only four points in a work-item. */
 static const double FEW_POINTS = 1.2;
-/* A shape that costs so many times the best is not tried. */
+/* A shape that costs this many times the best is not tried. */
 static const double HOPELESS = 1.25;
 
 static void add_shape(const QnDeviceInfo *device, const QnShapeRequest *request, const char *tiles,

@@ -40,36 +40,36 @@ static const VariedPart ROWS[] = {
     {{{4, {8, 8, 4, 4}, 2, TRUE, FALSE}, 0, 7.4}, 0},
 };
 
-/* More, by the radix in that stage, and by that of the middle pass. */
+/* Extra costs, by the radix of the varied stage and by the radix of the middle pass. */
 static const double RADIX_COSTS[QN_MAX_RADIX + 1] = {
     [5] = 1.8, [6] = 0.9, [7] = 1.7, [10] = 2.1, [12] = 0.75, [14] = 1.4, [15] = 1.2};
 static const double MIDDLE_COST = 5;
 static const double ODD_MIDDLE_COST = 0.03; /* For each unit of the radix, unless it is even. */
 
-/* Short ones are bound by their launches and by the time of one work-item, which holds few points.
- * Each takes any count of fitted primes. */
+/* Short transforms are bound by their launches and by the time of one work-item, which holds few
+ * points. Each takes any count of fitted primes. */
 static const char *const SMALL_SHAPES[] = {
     "4.4.4x4:1:4.2",     "4.4.4x4:1:4.2.2",     "4.4.4x4:1:4.4.2",     "4.4.4x4:1:4.4.2.2",
     "4.4.4x4:1:4.4.4.2", "4.4.4.2x2:1:4.4.4.2", "4.4.4.4x2:1:4.4.4.2", "4.4.4.4x2:1:4.4.4.2.2",
 };
 
-static const double SMALL_COST = 15; /* Of both passes. */
+static const double SMALL_COST = 15; /* The cost of both passes. */
 
-/* Of a word, against one in another field. */
+/* The relative cost of a word in each field. */
 static const double FIELD_COSTS[QN_FIELDS] = {
     [QN_FIELD_FITTED_2] = 2.1, [QN_FIELD_FITTED_3] = 3.06, [QN_FIELD_FITTED_4] = 4};
 
-/* A shape with two passes, or with four, is not tried if it costs so many times the other. */
+/* A shape with two passes, or with four, is not tried if it costs this many times the other. */
 static const double HOPELESS = 1.5;
 static const double LAUNCH_COST = 3e6;
-static const double SPILLING = 2;        /* Times the cost. */
+static const double SPILLING = 2;        /* The factor on the cost of a shape that spills. */
 static const double LONGEST_TRIED = 1.4; /* Times the least length. */
 
 enum {
-    BUSY_ITEMS = 256, /* They keep a compute unit busy. */
+    BUSY_ITEMS = 256, /* This many work-items keep a compute unit busy. */
 };
 
-/* The shortest that will do, with the fewest primes. */
+/* The shortest small shape that will do, with the fewest primes. */
 static GArray *rank_small_shapes(const QnDeviceInfo *device, const QnShapeRequest *request)
 {
     GArray *found = g_array_new(FALSE, FALSE, sizeof(QnCandidate));
@@ -88,7 +88,7 @@ static GArray *rank_small_shapes(const QnDeviceInfo *device, const QnShapeReques
     return found;
 }
 
-/* The part, and those with another radix in its stage. */
+/* Each part as it is listed, and with every other radix that its varied stage may have. */
 static GArray *vary_parts(const VariedPart *parts, size_t count)
 {
     GArray *varied = g_array_new(FALSE, FALSE, sizeof(Part));
@@ -134,9 +134,9 @@ static double cost_of(const QnDeviceInfo *device, const QnShape *shape, const Pa
            (has_middle ? 4 : 2) * LAUNCH_COST;
 }
 
-/* The shortest with these tiles, with a middle pass or without. Finding a length's primes takes
- * time, so one is passed over if the largest primes would not serve it, or if it is far from the
- * cheapest. */
+/* Adds the shortest shape with these tiles, with a middle pass or without. Finding a length's
+ * primes takes time, so a length is passed over if the largest primes would not serve it, or if it
+ * is far from the cheapest. */
 static void add_shape(const QnDeviceInfo *device, const QnShapeRequest *request, QnShape shape,
                       const Part *columns, const Part *rows, GArray *found)
 {
@@ -181,7 +181,7 @@ static GArray *rank_shapes(const QnDeviceInfo *device, const QnShapeRequest *req
     return found;
 }
 
-/* The cheapest with two passes and with four take turns, the cheaper first. */
+/* The cheapest shapes with two passes and with four take turns, the cheaper first. */
 GArray *qn_rank_fitted(const QnDeviceInfo *device, const QnShapeRequest *request)
 {
     GArray *found = rank_small_shapes(device, request);

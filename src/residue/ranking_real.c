@@ -11,8 +11,8 @@ static const char *const SMALL_SHAPES[] = {
     "8.4.4x4:1:8.8.4:split", "8.8.4x4:1:8.8.4:split", "8.8.4x4:1:2.8.8.4:split",
 };
 
-/* Larger shapes join one tile of each list. Where a tile has a range of first radices, that spaces
- * lengths a few percent apart. */
+/* Larger shapes join one tile of each list. Where a tile has a range of first radices, lengths are
+ * a few percent apart. */
 typedef struct {
     QnTile tile;
     uint32_t least_radix;
@@ -20,7 +20,8 @@ typedef struct {
     double cost; /* For each word. */
 } Part;
 
-/* The folded ones from 10 on have one group on a compute unit, in NVIDIA's large local memory. */
+/* Folded tiles with a first radix from 10 on have one group on a compute unit, in NVIDIA's large
+ * local memory. */
 static const Part COLUMNS[] = {
     {{2, {16, 16}, 8, FALSE, FALSE}, 9, 1, 6.8},
     {{3, {16, 2, 16}, 8, FALSE, FALSE}, 9, 1, 7.7},
@@ -33,7 +34,7 @@ static const Part COLUMNS[] = {
     {{3, {16, 16, 16}, 2, FALSE, TRUE}, 10, 2, 10.4},
 };
 
-/* The last takes a whole compute unit too. */
+/* The last tile takes a whole compute unit too. */
 static const Part ROWS[] = {
     {{3, {16, 4, 8}, 2, TRUE, FALSE}, 9, 0, 6.5},
     {{3, {16, 8, 8}, 2, TRUE, FALSE}, 9, 0, 6.4},

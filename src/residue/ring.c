@@ -6,7 +6,7 @@ struct QnRing {
     QnShape shape;
     QnLayout layout;
     QnBuffer *away;   /* The register whose value is in the transform's buffer instead; or NULL. */
-    QnBuffer *factor; /* A slot of its own. */
+    QnBuffer *factor; /* The ring's own slot, for the factor of a product. */
     GPtrArray *registers, *slots;
 };
 

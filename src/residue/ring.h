@@ -55,7 +55,7 @@ gboolean qn_ring_multiply_difference(QnRing *ring, unsigned reg, unsigned slot, 
 gboolean qn_ring_health(QnRing *ring, QnHealth *health, GError **error);
 
 /* For QUERN_INJECT=corrupt:N. The first changes a value as a wrong computation would. The others
- * flip one bit in the device's memory, which shows in the health once that is used. */
+ * flip one bit in the device's memory, which shows in the health once the memory is used. */
 gboolean qn_ring_damage(QnRing *ring, unsigned reg, GError **error);
 gboolean qn_ring_flip_register(QnRing *ring, unsigned reg, GError **error);
 gboolean qn_ring_flip_slot(QnRing *ring, unsigned slot, GError **error);

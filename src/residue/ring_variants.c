@@ -9,7 +9,7 @@
 typedef struct {
     QnModulus modulus;
     unsigned n_registers;
-    uint32_t answer_places; /* Of the ring that `answer` is for, or 0. */
+    uint32_t answer_places; /* The places of the ring that `answer` is for, or 0. */
     mpz_t answer;           /* Kept, since GMP takes seconds over it at large sizes. */
 } Problem;
 
@@ -36,8 +36,7 @@ static void *open_ring(void *data, QnStream *stream, const char *variant, GError
     return ring && qn_ring_self_test(ring, error) ? g_steal_pointer(&ring) : NULL;
 }
 
-/* ((x^2 - 2)^2 - 2) y for full-size x and y takes every kernel, with carries at their usual size.
- */
+/* ((x^2 - 2)^2 - 2) y for full-size x and y takes every kernel, with carries of usual size. */
 static gboolean verify_ring(void *data, void *ring, GError **error)
 {
     Problem *problem = data;

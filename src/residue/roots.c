@@ -1,4 +1,4 @@
-/* A power is a product from two short tables. In long doubles that is as exact, once rounded, as a
+/* A power is a product from two short tables. In long doubles it is as exact, once rounded, as a
  * call of sincosl for each, and many times faster. */
 #include "residue/roots.h"
 
@@ -10,7 +10,7 @@ enum {
     PART_BYTES = 16,
 };
 
-/* The largest below 2^30 with roots of that order, and the largest below 2^31. The roots of order
+/* The largest primes with roots of order 2^23: below 2^30, and below 2^31. The roots of order
  * 16 are in kernels/field_primes.cl. */
 static const QnPrime FERMAT_PRIMES[2][3] = {
     {{998244353, {15311432, 0}, 1 << 23},
@@ -35,9 +35,9 @@ struct QnRoots {
     uint32_t step;
     Power *fine;                     /* Powers 0, 1, ... below `step`. */
     Power *coarse;                   /* Powers 0, step, 2 step, ... */
-    uint64_t scales[QN_MOST_PRIMES]; /* Of the inverses. */
+    uint64_t scales[QN_MOST_PRIMES]; /* Factors on the inverse roots. */
     uint32_t words, weight_step;
-    Weight *fine_weights, *coarse_weights; /* The same of the Nth root of 2, for fitted primes. */
+    Weight *fine_weights, *coarse_weights; /* Powers of the Nth root of 2, for fitted primes. */
 };
 
 size_t qn_root_bytes(QnField field)

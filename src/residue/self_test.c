@@ -56,7 +56,7 @@ gboolean qn_ring_self_test(QnRing *ring, GError **error)
     return run_test(ring, plain_steps, 1, 0, error);
 }
 
-/* A constant does not rotate, so this one is small. */
+/* A constant does not rotate, so this test uses a small number. */
 gboolean qn_ring_test_subtracting(QnRing *ring, GError **error)
 {
     g_auto(QnInt) s;

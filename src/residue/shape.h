@@ -28,9 +28,9 @@ gboolean qn_field_is_fermats(QnField field);
 gboolean qn_field_is_fitted(QnField field);
 gboolean qn_field_is_wide(QnField field);
 unsigned qn_field_primes(QnField field);
-const char *qn_field_ending(QnField field); /* Of a shape's name. */
+const char *qn_field_ending(QnField field); /* The end of a shape's name. */
 size_t qn_point_bytes(QnField field);
-size_t qn_carry_bytes(QnField field); /* Also of a part of a point in the column pass. */
+size_t qn_carry_bytes(QnField field); /* Also the size of a point's part in a column. */
 /* In how many pieces, each of one prime, the row pass and the middle pass take a point. */
 unsigned qn_field_channels(QnField field);
 
@@ -62,20 +62,20 @@ uint32_t qn_tile_length(const QnTile *tile);
 uint32_t qn_tile_points(const QnTile *tile);
 uint32_t qn_tile_held(const QnTile *tile);  /* Most points in one work-item. */
 uint32_t qn_tile_items(const QnTile *tile); /* The fewest work-items that hold no more. */
-uint32_t qn_tile_held_by(const QnTile *tile, uint32_t items); /* If there are so many. */
-uint32_t qn_tile_cells(const QnTile *tile); /* Of local memory, each a point or half of one. */
+uint32_t qn_tile_held_by(const QnTile *tile, uint32_t items); /* Most points in one of `items`. */
+uint32_t qn_tile_cells(const QnTile *tile); /* Cells of local memory: points or half points. */
 
 uint32_t qn_shape_words(const QnShape *shape);
 uint32_t qn_shape_tiles(const QnShape *shape);      /* Work-groups of the column pass. */
-uint32_t qn_shape_row_groups(const QnShape *shape); /* Those of the row pass. */
+uint32_t qn_shape_row_groups(const QnShape *shape); /* Work-groups of the row pass. */
 uint32_t qn_shape_pitch(const QnShape *shape);      /* Points from one band of rows to the next. */
 
-/* Whether the kernels are written for such a shape. */
+/* Whether the kernels are written for this shape. */
 gboolean qn_shape_is_valid(const QnShape *shape);
 
 /* Whether the device starts work-groups in order and keeps volatile accesses coherent. */
 gboolean qn_device_may_chain(const QnDeviceInfo *device);
-/* Whether it also has a fence between work-groups. */
+/* Whether the device also has a fence between work-groups. */
 gboolean qn_device_may_fuse(const QnDeviceInfo *device);
 
 /* Fails with QN_ERROR_INPUT. */

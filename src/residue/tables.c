@@ -36,10 +36,10 @@ typedef struct {
     const QnTile *tile;
     const QnLayout *layout;
     uint64_t twist, step;
-    uint64_t words_apart; /* Of its points, for their weights; 0 for none. */
+    uint64_t words_apart; /* From one point to the next, for their weights; 0 for no weights. */
 } Line;
 
-/* Of its first stages. */
+/* Appends the twiddles of the line's first `stages` stages. */
 static void put_twiddles(const QnRoots *roots, const Line *line, uint32_t stages, QnRootTable *out)
 {
     QnTile so_far = *line->tile;
@@ -72,7 +72,7 @@ static size_t column_twiddle_count(const QnTile *tile)
                         : qn_tile_length(tile);
 }
 
-/* Those of a block, and then the factors that `fold` takes in kernels/columns.cl. */
+/* The twiddles of a block, and then the factors that `fold` takes in kernels/columns.cl. */
 static void fill_folded_twiddles(const QnShape *shape, const QnLayout *layout, char *start)
 {
     const QnTile *tile = &shape->columns;
@@ -197,10 +197,10 @@ static void fill_row_twists(const QnShape *shape, const QnLayout *layout, char *
         const Line line = {rows, layout, twist_of(layout, groups[group].frequency), order / length,
                            2};
         put_twiddles(roots, &line, rows->stages - 1, &out);
-        out.filled++; /* That makes them one for each block. */
+        out.filled++; /* The gap makes one entry for each block. */
         for (uint32_t leg = 0; leg < last; leg++)
             qn_roots_put(roots, line.twist * leg, 0, &out);
-        for (uint64_t i = 0; out.filled % out.entries != 0; i++) { /* Those that come at once. */
+        for (uint64_t i = 0; out.filled % out.entries != 0; i++) { /* For TWISTS_AT_ONCE. */
             const uint64_t point = i / last * (length / rows->radix[0]) + i % last;
             qn_roots_put(roots, line.twist * point, qn_layout_phase(layout, 2 * point), &out);
         }

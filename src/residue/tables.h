@@ -18,15 +18,15 @@ GBytes *qn_table_make(const QnShape *shape, const QnLayout *layout, QnTable tabl
 
 /* weights.c: the table and the figures that the kernels of a carry take as DIGITS_ARGS. */
 typedef struct {
-    GBytes *table;   /* Of qn_weights_bytes, for a buffer. */
-    GBytes *figures; /* An argument. */
+    GBytes *table;   /* For a buffer of qn_weights_bytes. */
+    GBytes *figures; /* For a kernel's argument. */
 } QnWeights;
 
 void qn_weights_clear(QnWeights *weights);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnWeights, qn_weights_clear)
 
 size_t qn_weights_bytes(const QnShape *shape);
-/* The part that a work-group copies to its local memory. */
+/* The part of the table that a work-group copies to its local memory. */
 size_t qn_weights_local_bytes(const QnShape *shape);
 
 QnWeights qn_weights_make(const QnShape *shape, const QnLayout *layout);

@@ -10,7 +10,7 @@
 #include "residue/programs.h"
 #include "residue/tables.h"
 
-/* The buffers, after those that hold the tables of tables.h. */
+/* The buffers, after the ones that hold the tables of tables.h. */
 enum {
     DATA = QN_TABLES,
     MAIL,
@@ -21,7 +21,7 @@ enum {
 enum {
     TAGS = 0xFF, /* The mail starts out with tag 0xFF, which no pass uses. */
     MOST_LAPS = 32,
-    LAUNCH_WORDS = 1 << 25, /* Of all its laps: 40 ms on a weak card. */
+    LAUNCH_WORDS = 1 << 25, /* The words of all laps of a launch: 40 ms on a weak card. */
 };
 
 /* As in kernels/guard.cl. */
@@ -45,7 +45,7 @@ struct QnTransform {
     uint32_t tag;
     gboolean draws;
     uint32_t drawn, ended; /* The counts of kernels/fused.cl, once all launches have ended. */
-    QnTweak tweak;         /* Of the product that is in the working buffer. */
+    QnTweak tweak;         /* Applies to the product that is in the working buffer. */
     QnKernel *kernels[QN_PASSES];
     QnBuffer *buffers[BUFFERS];
 };
@@ -60,7 +60,7 @@ static size_t word_bytes(const QnShape *shape)
     return is_real(shape) ? sizeof(int32_t) : sizeof(int64_t);
 }
 
-/* Of a kept transform, which has the rows that are their own mirrors twice. */
+/* The points of a kept transform, which has the rows that are their own mirrors twice. */
 static uint32_t plane_points(const QnShape *shape)
 {
     return qn_shape_row_groups(shape) * qn_tile_points(&shape->rows);

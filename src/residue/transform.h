@@ -10,16 +10,16 @@ typedef struct QnTransform QnTransform;
 
 /* What the kernels have reported since the last reading. */
 typedef struct {
-    double roundoff; /* The largest distance of a word from its integer, or its share of the primes'
-                        product; 0.5 is the worst. */
+    /* A word's largest distance from an integer, or share of the primes' product; at worst 0.5. */
+    double roundoff;
     gboolean wait_failed; /* A chained group gave up waiting for its carries. */
     gboolean damaged;     /* A register's words had changed in memory. */
 } QnHealth;
 
 /* What becomes of a product as it is carried. */
 typedef struct {
-    gboolean scaled; /* By the modulus's base. */
-    uint32_t less;   /* Small. */
+    gboolean scaled; /* It is multiplied by the modulus's base. */
+    uint32_t less;   /* A small number that is subtracted from it. */
 } QnTweak;
 
 size_t qn_transform_bytes(const QnShape *shape);
@@ -35,15 +35,15 @@ gboolean qn_transform_enter(QnTransform *transform, const QnBuffer *reg, GError 
 gboolean qn_transform_square(QnTransform *transform, QnTweak tweak, GError **error);
 /* How many times qn_transform_square_on can go on from the product at hand; it may be 0. */
 uint32_t qn_transform_most_laps(const QnTransform *transform, uint32_t less, gboolean scales);
-/* Recycles and squares so many times. Bit i of `scaled` is the tweak of square i. */
+/* Recycles and squares `laps` times. Bit i of `scaled` is the tweak of square i. */
 gboolean qn_transform_square_on(QnTransform *transform, uint32_t laps, uint32_t scaled,
                                 GError **error);
 /* Finishes the transform of what has entered, into `kept`. */
 gboolean qn_transform_keep(QnTransform *transform, QnBuffer *kept, GError **error);
-/* By `kept`, less `other` unless that is NULL. */
+/* Multiplies by `kept`, or by `kept` - `other` unless `other` is NULL. */
 gboolean qn_transform_multiply(QnTransform *transform, const QnBuffer *kept, const QnBuffer *other,
                                GError **error);
-/* In the place of entering the one and multiplying by the other. */
+/* Multiplies two kept transforms, in the place of enter and multiply. */
 gboolean qn_transform_product(QnTransform *transform, const QnBuffer *kept, const QnBuffer *other,
                               GError **error);
 /* May overwrite `scratch`, a register. */

@@ -66,8 +66,7 @@ static RealWeight real_weight(const QnLayout *layout, uint64_t word, long double
                         in_32_bits(phase, layout->words, TRUE)};
 }
 
-/* The weights by word are those of doubled words, and their inverses undo the transform's factor.
- */
+/* The weights by word are for doubled words, and their inverses undo the transform's factor. */
 static QnWeights make_for_real(const QnShape *shape, const QnLayout *layout)
 {
     const uint32_t words = layout->words;

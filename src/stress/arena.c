@@ -9,7 +9,7 @@ extern const QnSource qn_cl_stress_memory;
 enum {
     ITEMS = 256,
     MOST_TILES = 1 << 16, /* In a buffer: the kernel multiplies two such numbers. */
-    PAGE_TILES = 128,     /* NVIDIA rounds buffers up to that. */
+    PAGE_TILES = 128,     /* NVIDIA rounds buffers up to whole pages. */
     FIRST_SPAN = 256,
     SPARE_TILES = 4096, /* Left to the other tests by a driver that has run out. */
     /* As the kernel has them. */
@@ -75,7 +75,7 @@ static void drop_chunk(QnArena *arena)
     g_array_set_size(arena->chunks, arena->chunks->len - 1);
 }
 
-/* No buffer is more than a quarter of it, so that making room leaves most. */
+/* No buffer is more than a quarter of the arena, so that making room leaves most of it. */
 gboolean qn_arena_grow(QnArena *arena, uint64_t bytes, GError **error)
 {
     const QnDevice *device = qn_stream_device(arena->stream);

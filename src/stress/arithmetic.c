@@ -31,7 +31,7 @@ void qn_chains_free(QnChains *chains)
     g_free(chains);
 }
 
-/* Each appends a chain's start, and gives the bits of its end. */
+/* Each of these three appends a chain's start, and gives the bits of its end. */
 
 static void run_floats(GRand *random, uint32_t steps, GByteArray *starts, uint32_t end[2])
 {

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef struct {
     QnBuffer *buffer;
-    uint32_t groups; /* Launched since it was last read. */
+    uint32_t groups; /* Launched since the score was last read. */
 } QnScoreKeeper;
 
 gboolean qn_score_open(QnScoreKeeper *keeper, QnStream *stream, GError **error);

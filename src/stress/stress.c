@@ -24,12 +24,12 @@ typedef struct {
     QnStream *stream;
     QnScoreKeeper score;
     QnArena *arena;
-    double start_s, trial_s; /* The second is each test's share of a round. */
+    double start_s, trial_s; /* trial_s is each test's share of a round. */
     double trial_end_s;      /* 0 until the test at hand has got going. */
     double sampled_s;
     double temperature_c, power_w; /* The highest of the round. */
     uint64_t trials;
-    gboolean must_move; /* Its loan is wanted, or it could have more. */
+    gboolean must_move; /* The run's loan is wanted, or it could have more. */
     gboolean failed, gave_out;
 } Run;
 
@@ -223,7 +223,7 @@ static gboolean run_rounds(Run *run, GError **error)
 {
     const double total_s = run->how->seconds;
     gboolean any_whole = FALSE;
-    double overhead_s = 0; /* Of the last round, beyond its tests' shares. */
+    double overhead_s = 0; /* What the last round took beyond its tests' shares. */
     for (unsigned round = 0; !run->failed; round++) {
         const double began_s = qn_now_s();
         const double left_s = run->start_s + total_s - began_s;
@@ -237,7 +237,7 @@ static gboolean run_rounds(Run *run, GError **error)
         if (!run_round(run, round, &whole, error))
             return FALSE;
         any_whole |= whole;
-        /* The first also compiles. */
+        /* The first round also compiles. */
         overhead_s =
             round ? fmax(qn_now_s() - began_s - run->trial_s * (QN_STRESS_TESTS - 1), 0) : 0;
     }

@@ -14,7 +14,7 @@ typedef struct {
 } QnStress;
 
 /* Fills `report` with the keys of `quern stress --json`, also when it fails with QN_ERROR_STOPPED.
- * What the device gets wrong once the tests have begun is in there, and is no error. */
+ * What the device gets wrong once the tests have begun is in the report, and is no error. */
 gboolean qn_stress_run(const QnStress *how, json_t *report, GError **error);
 
 /* verdict.c: from the report's tests and rounds, sets `ok`, `verdict` and `advice`. */

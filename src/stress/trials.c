@@ -9,7 +9,7 @@ enum {
     GPU_LAPS = 256,
     CPU_LAPS = 32,
     MOST_GROUPS = 1 << 20,
-    SHARE_OF_A_RING = 8, /* It takes at most so small a part of the memory. */
+    SHARE_OF_A_RING = 8, /* A ring takes at most one part in 8 of the memory. */
     BLOCK = 50,
 };
 
@@ -114,7 +114,7 @@ static void announce_damage(const QnTrial *trial)
     qn_log(runtime_of(trial), QN_LOG_WARNING, "injected fault: flipping a bit of the work");
 }
 
-/* Doubles a launch until it takes a good part of a slice. The first may wait for a compiler. */
+/* Doubles a launch until it takes a good part of a slice. The first may include compiling. */
 static gboolean size_launch(const QnTrial *trial, QnChains *chains, uint32_t *groups,
                             GError **error)
 {
@@ -155,7 +155,7 @@ static gboolean test_arithmetic(QnTrial *trial, int variant, GError **error)
 
 /* Transforms */
 
-/* The largest of some that leaves the arena most of its memory. */
+/* Opens the ring of the largest listed exponent that leaves the arena most of its memory. */
 static QnRing *open_ring(QnTrial *trial, gboolean integer, GError **error)
 {
     static const uint32_t exponents[] = {136279841, 57885161, 13466917, 1257787, 19937};

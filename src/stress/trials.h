@@ -11,12 +11,12 @@ struct QnTrial {
     QnArena *arena;
     QnScoreKeeper *score;
     unsigned round;
-    gboolean damaged; /* It is to flip one bit (QUERN_INJECT). */
-    /* For between pieces of work. FALSE once its time is up, after which it still ends properly. */
+    gboolean damaged; /* The test is to flip one bit (QUERN_INJECT). */
+    /* Called between pieces of work. FALSE once time is up; the test then still ends properly. */
     gboolean (*goes_on)(QnTrial *trial);
     void *user;
 
-    /* What it gives: */
+    /* What the test gives: */
     double work, seconds; /* Both 0 if it is not timed. */
     QnScore found;
     char detail[160]; /* What it ran. */
@@ -24,8 +24,8 @@ struct QnTrial {
 
 typedef struct {
     const char *name;
-    const char *unit; /* Of its rate; NULL if it has none. */
-    double scale;     /* Of that unit, in work a second. */
+    const char *unit; /* The unit of the test's rate; NULL if it has none. */
+    double scale;     /* The work a second that makes one unit. */
     gboolean is_of_memory;
     gboolean needs_fp64;
     /* An error of the device's is in the trial's score, or else QN_ERROR_CHECK. */
@@ -40,5 +40,5 @@ enum {
 /* In the order in which they must run. */
 extern const QnStressTest qn_stress_tests[QN_STRESS_TESTS];
 
-/* What they need beside the arena. */
+/* The memory that the tests need beside the arena. */
 #define QN_STRESS_OWN_BYTES (64 << 10)

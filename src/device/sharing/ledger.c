@@ -7,7 +7,7 @@
 enum {
     VERSION = 1,
     PLACES = 512,
-    EXCLUSIVE_PLACE = PLACES, /* It is only ever locked. */
+    EXCLUSIVE_PLACE = PLACES, /* Locked for exclusive timing, and never written. */
     NO_PLACE = -1,
     FOLLOWING_US = 2 * G_USEC_PER_SEC,
     LAPSE_US = 5 * G_USEC_PER_SEC,
@@ -28,7 +28,7 @@ struct QnLedger {
     char *path;
     QnFd fd;
     int place;
-    int64_t settled_us; /* By when the others will have followed to a file that was replaced. */
+    int64_t settled_us; /* When all other handles will have moved to a replaced file. */
 };
 
 QnLedger *qn_ledger_new(const char *folder, const char *card_id)

@@ -22,9 +22,9 @@ const char *qn_ledger_path(const QnLedger *ledger);
  * claim that waits lapses unless it is renewed every few seconds. Fails with QN_ERROR_WRITE. */
 gboolean qn_ledger_write(QnLedger *ledger, QnClaim *claim, GError **error);
 
-/* The live QnClaim of other handles. *unreadable counts those that cannot be made out just now. */
+/* The live QnClaim of other handles. *unreadable counts the claims that cannot be read just now. */
 GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable);
 
 /* Takes or gives back the card for exclusive timing. FALSE if another handle has it. */
 gboolean qn_ledger_set_exclusive(QnLedger *ledger, gboolean take);
-gboolean qn_ledger_is_exclusive(const QnLedger *ledger); /* By another handle. */
+gboolean qn_ledger_is_exclusive(const QnLedger *ledger); /* Whether another handle has it. */

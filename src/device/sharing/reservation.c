@@ -5,13 +5,13 @@
 
 /* Left to the desktop, to the driver's own needs and to its rounding of buffers. */
 static const uint64_t RESERVE_BYTES = 64 << 20;
-/* Loans leave so much more, as a context grows with its tasks' kernels before that is measured. */
+/* Loans leave this much more, as a context grows with its tasks' kernels before it is measured. */
 static const uint64_t UNLENT_BYTES = 256 << 20;
-/* For makers to mend their claims in a damaged ledger. Those at work do so twice a second. */
+/* The time for tasks to mend a damaged ledger. A working task writes its claim twice a second. */
 static const double MENDING_S = 3;
-/* For a driver to free the memory of a process that has ended. */
+/* The time for a driver to free the memory of a process that has ended. */
 static const double FREEING_S = 5;
-/* Room must have been free or lacking so long before a task reopens. Each time doubles that. */
+/* Room must have been free or lacking this long before a task reopens. Each move doubles it. */
 static const double FIRST_CALM_S = 3;
 static const double MOST_CALM_S = 600;
 
@@ -27,7 +27,7 @@ struct QnReservation {
 };
 
 typedef struct {
-    GArray *claims; /* This reservation's is the last. */
+    GArray *claims; /* This reservation's claim is the last. */
     unsigned unreadable;
     uint64_t foreign; /* What other programs take. */
     uint64_t capacity;
@@ -223,7 +223,7 @@ static char *reason_for(const View *view)
     return g_string_free(reason, FALSE);
 }
 
-/* Takes the share, unless it then turns out that another took the same memory meanwhile. */
+/* Takes the share, unless it then turns out that another claim took the same memory meanwhile. */
 static gboolean take(QnReservation *reservation, uint64_t bytes)
 {
     const uint64_t before = reservation->claim.granted;

@@ -1,5 +1,5 @@
 /* reservation.h: one claim on a card's memory, kept in its ledger and weighed against the driver's
- * readings. Where there is no ledger, those readings alone decide. One thread per object. */
+ * readings. Where there is no ledger, the readings alone decide. One thread per object. */
 #pragma once
 
 #include "device/sharing/ledger.h"
@@ -9,7 +9,7 @@ typedef struct QnReservation QnReservation;
 
 #define QN_CONTEXT_CLAIM "a context" /* The name of a claim that is no job's. */
 
-/* What QUERN_VRAM_BUDGET leaves for all claims on that device; UINT64_MAX if it is not set. */
+/* What QUERN_VRAM_BUDGET leaves for all claims on the device; UINT64_MAX if it is not set. */
 uint64_t qn_budget_on(const QnRuntime *rt, const QnDeviceInfo *info);
 
 /* Claims nothing yet. Borrows all but `name`. */
@@ -18,16 +18,15 @@ QnReservation *qn_reservation_new(QnRuntime *rt, const QnDeviceInfo *info,
 void qn_reservation_free(QnReservation *reservation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnReservation, qn_reservation_free)
 
-/* A claim's place in line; the lower is served first. A new reservation has the present one. */
+/* A claim's place in line; the lower is served first. A new reservation has the present ticket. */
 uint64_t qn_ticket_now(void);
-/* It counts from the reservation's next entry on. */
+/* The ticket counts from the next time that the claim is written. */
 void qn_reservation_set_ticket(QnReservation *reservation, uint64_t ticket);
 
-/* Fails with QN_ERROR_NO_FIT, giving both numbers, if the card or the budget is too small for ever.
- */
+/* Fails with QN_ERROR_NO_FIT, giving both numbers, if the card or the budget can never suffice. */
 gboolean qn_reservation_could_hold(const QnReservation *reservation, uint64_t bytes,
                                    uint64_t context, GError **error);
-/* `reason` is an answer's. */
+/* `reason` comes from a QnAnswer. */
 char *qn_reservation_describe_wait(const QnReservation *reservation, uint64_t bytes,
                                    uint64_t context, const char *reason);
 
@@ -39,26 +38,25 @@ typedef struct {
     char *reason; /* For people, with numbers; NULL if ready. Free with g_free. */
 } QnAnswer;
 
-/* One try for a fair share between the two. A reservation that holds `least` or more keeps at least
- * that; any other gives up what it holds, and is in line until it asks again or is freed. */
+/* One try for a fair share from `least` to `useful`. A reservation that holds `least` keeps at
+ * least as much; any other gives up what it holds, and waits until it asks again or is freed. */
 QnAnswer qn_reservation_ask(QnReservation *reservation, uint64_t least, uint64_t useful);
 
 /* States the claim without asking: to lower it, or for memory that is taken already. */
 void qn_reservation_hold(QnReservation *reservation, uint64_t least, uint64_t useful,
                          uint64_t granted);
 
-/* States a claim to so much, all of it allocated. */
+/* States a claim to `bytes`, all of them allocated. */
 void qn_reservation_occupy(QnReservation *reservation, uint64_t bytes);
 
-/* Raise it after allocating, and lower it before freeing. */
+/* Raise `used` after allocating, and lower it before freeing. */
 void qn_reservation_set_used(QnReservation *reservation, uint64_t used);
 
 typedef struct {
     uint64_t capacity;
-    uint64_t foreign; /* What other programs take. */
-    unsigned holders; /* Tasks with a grant, this one too. */
-    gboolean
-        nearly_full; /* The driver has next to nothing left, and may be spilling to the host. */
+    uint64_t foreign;     /* What other programs take. */
+    unsigned holders;     /* Tasks with a grant, this one too. */
+    gboolean nearly_full; /* The driver has next to nothing left, and may spill to the host. */
 } QnCardUsage;
 
 QnCardUsage qn_reservation_card_usage(const QnReservation *reservation);

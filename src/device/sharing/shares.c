@@ -36,7 +36,7 @@ static gboolean is_admitted_waiter(const Entry *entry)
     return entry->state == QN_SHARE_READY && !entry->claim->granted;
 }
 
-/* Of the ready ones from `first` on. */
+/* Counts the ready entries from `first` on. */
 static uint64_t sum_of_leasts(const Card *card, const Entry *first)
 {
     uint64_t sum = 0;
@@ -46,7 +46,7 @@ static uint64_t sum_of_leasts(const Card *card, const Entry *first)
 }
 
 /* An older waiter must still fit once the tasks that were there before it have ended. Its own
- * budget is no reason to hold back a task that has a larger one. */
+ * budget is no reason to hold back a task that has a larger budget. */
 static void admit(const Card *card, Entry *waiter)
 {
     const uint64_t least = waiter->claim->least;
@@ -91,8 +91,8 @@ static uint64_t fair_share(const Card *card, const Entry *self)
     return self->claim->least + low;
 }
 
-/* What `self` could hold now, leaving the least of the waiters that come before it. All of them
- * come before a holder. */
+/* What `self` could hold now, leaving the least of the waiters that come before it. Every waiter
+ * comes before a holder. */
 static uint64_t within_reach(const Card *card, const Entry *self)
 {
     uint64_t taken = 0;
@@ -103,7 +103,7 @@ static uint64_t within_reach(const Card *card, const Entry *self)
     return less(room_for(card, self), taken);
 }
 
-/* The same with a loan, but no less than it holds or needs. */
+/* What `self` could hold now with a loan, but no less than it holds or needs. */
 static uint64_t most_with_loan(const Card *card, const Entry *self)
 {
     const QnClaim *claim = self->claim;
@@ -148,8 +148,7 @@ static QnShare verdict(const Card *card, const Entry *self)
         share.blocker = share.state == QN_SHARE_LOANS ? largest_borrower(card) : self->reserver;
         return share;
     }
-    /* A holder need not go below its fair share for a waiter: another holder is then above its own.
-     */
+    /* No holder goes below its fair share for a waiter: another holder is then above its share. */
     share.bytes = MIN(fair_share(card, self), most_with_loan(card, self));
     share.recalled = claim->granted > share.bytes && loans_are_wanted(card);
     return share;

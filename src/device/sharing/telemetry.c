@@ -121,7 +121,7 @@ QnMemory qn_telemetry_memory(const QnTelemetry *telemetry)
     return (QnMemory){telemetry->info->vram_bytes, telemetry->info->vram_bytes, "opencl"};
 }
 
-/* With a newline before its first line too. Never NULL. */
+/* A file's text, with a newline before its first line too. Never NULL. */
 static char *read_lines(const char *folder, const char *name, const char *leaf)
 {
     g_autofree char *path = g_build_filename(folder, name, leaf, NULL);
@@ -193,7 +193,7 @@ static gboolean from_kfd(const char *root, const char *pci, QnPid pid, uint64_t 
     return FALSE;
 }
 
-/* Some kernels show ROCm's memory in both. */
+/* Some kernels show ROCm's memory in both accounts. */
 gboolean qn_drm_process_memory(const char *root, const char *pci, QnPid pid, uint64_t *bytes)
 {
     uint64_t by_drm = 0;

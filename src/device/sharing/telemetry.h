@@ -6,14 +6,14 @@
 typedef struct QnTelemetry QnTelemetry;
 
 typedef struct {
-    uint64_t total_bytes; /* That programs can use. */
+    uint64_t total_bytes; /* As much as programs can use. */
     uint64_t free_bytes;  /* Equal to the total where the source does not know. */
     const char *source;   /* "nvml", "sysfs" or "opencl". */
 } QnMemory;
 
 /* Borrows `info`. Never fails: with no better source it repeats OpenCL's figure. */
 QnTelemetry *qn_telemetry_new(const QnDeviceInfo *info);
-/* The same, with sys/ and proc/ in another folder. */
+/* For tests: looks for sys/ and proc/ in `root`. */
 QnTelemetry *qn_telemetry_new_at(const QnDeviceInfo *info, const char *root);
 void qn_telemetry_free(QnTelemetry *telemetry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTelemetry, qn_telemetry_free)
@@ -23,7 +23,7 @@ QnMemory qn_telemetry_memory(const QnTelemetry *telemetry);
 
 /* All that a process takes of the card. FALSE if the driver does not say. */
 gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, QnPid pid, uint64_t *bytes);
-/* The same from the kernel's files, for an AMD or Intel card. `root` holds proc/ and sys/. */
+/* What a process takes of an AMD or Intel card, by the files in `root`'s proc/ and sys/. */
 gboolean qn_drm_process_memory(const char *root, const char *pci, QnPid pid, uint64_t *bytes);
 
 /* Each is NaN if the driver does not say. */

@@ -20,7 +20,7 @@ enum {
 typedef struct {
     QnPower power;
     uint64_t span; /* 0 if no residue is kept. */
-    QnScribe scribe;
+    QnKeptWriter writer;
 } Test;
 
 static QnKeptLabel label_of(const QnPhaseContext *ctx, unsigned index)
@@ -64,7 +64,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 
 static void close_test(void *state)
 {
-    qn_scribe_wait(&((Test *)state)->scribe, 0, NULL);
+    qn_kept_wait(&((Test *)state)->writer, 0, NULL);
     qn_power_close(state);
 }
 
@@ -134,10 +134,10 @@ static gboolean keep_point(Test *test, unsigned index, GError **error)
     g_auto(QnInt) x;
     mpz_init(x);
     if (!qn_gerbicz_peek(engine->chain, x, error) ||
-        !qn_scribe_wait(&test->scribe, engine->ctx->patience_s, error))
+        !qn_kept_wait(&test->writer, engine->ctx->patience_s, error))
         return FALSE;
     g_autoptr(GBytes) residue = qn_value_bytes(&engine->modulus, x);
-    qn_scribe_start(&test->scribe, engine->ctx, label_of(engine->ctx, index), residue);
+    qn_kept_start(&test->writer, engine->ctx, label_of(engine->ctx, index), residue);
     return TRUE;
 }
 
@@ -161,7 +161,7 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
 {
     Test *test = state;
     return qn_power_check(state, checked, error) &&
-           qn_scribe_wait(&test->scribe, test->power.engine.ctx->patience_s, error);
+           qn_kept_wait(&test->writer, test->power.engine.ctx->patience_s, error);
 }
 
 static void report_pause(const QnPhaseContext *ctx, const QnState *state, uint64_t done,

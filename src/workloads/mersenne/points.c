@@ -18,7 +18,7 @@ struct QnPoints {
     unsigned power;
 
     /* The one that is being written. */
-    QnScribe scribe;
+    QnKeptWriter writer;
     uint32_t iteration;
     GBytes *residue;
 };
@@ -183,7 +183,7 @@ void qn_points_free(QnPoints *points)
 {
     if (!points)
         return;
-    qn_scribe_wait(&points->scribe, 0, NULL);
+    qn_kept_wait(&points->writer, 0, NULL);
     g_bytes_unref(points->residue);
     g_free(points);
 }
@@ -203,21 +203,21 @@ uint64_t qn_points_next(const QnPoints *points, uint64_t done)
 static void write_if_wanted(QnPoints *points)
 {
     if (qn_points_next(points, points->iteration - 1) == points->iteration)
-        qn_scribe_start(&points->scribe, points->ctx, label_of(points->ctx, points->iteration),
-                        points->residue);
+        qn_kept_start(&points->writer, points->ctx, label_of(points->ctx, points->iteration),
+                      points->residue);
 }
 
 /* The highest level is half of all the files, so dropping it makes room for a second try. */
 gboolean qn_points_flush(QnPoints *points, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    gboolean is_written = qn_scribe_wait(&points->scribe, points->ctx->patience_s, &failure);
+    gboolean is_written = qn_kept_wait(&points->writer, points->ctx->patience_s, &failure);
     if (qn_error_is(failure, QN_ERROR_STOPPED))
         return qn_fail_with(error, &failure);
     while (!is_written) {
         drop_level(points);
         write_if_wanted(points);
-        is_written = qn_scribe_wait(&points->scribe, 0, NULL);
+        is_written = qn_kept_wait(&points->writer, 0, NULL);
     }
     if (failure)
         warn_of_power(points, failure->message);
