@@ -26,6 +26,4 @@ static inline double qn_power(double complex z)
     return creal(z) * creal(z) + cimag(z) * cimag(z);
 }
 
-/* Makes the named kernels of a source that follows turns.cl. The names end with NULL. */
-gboolean qn_turns_kernels(QnStream *stream, const QnSource *source, const char *options,
-                          const char *const *names, QnKernel **kernels, GError **error);
+extern const QnSource qn_cl_turns;

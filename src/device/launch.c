@@ -38,6 +38,20 @@ void qn_buffers_free(QnBuffer **buffers, size_t count)
         qn_buffer_free(buffers[i]);
 }
 
+gboolean qn_kernels_new(QnStream *stream, const QnSource *common, const QnSource *source,
+                        const char *options, const char *const *names, QnKernel **kernels,
+                        GError **error)
+{
+    const QnProgram program = {(const QnSource *const[]){common, source, NULL}, options, 0};
+    QnDevice *device = qn_stream_device(stream);
+    for (size_t i = 0; names[i]; i++) {
+        kernels[i] = qn_kernel_new(device, &program, names[i], QN_PORTABLE_ITEMS, error);
+        if (!kernels[i])
+            return FALSE;
+    }
+    return TRUE;
+}
+
 void qn_kernels_free(QnKernel **kernels, size_t count)
 {
     for (size_t i = 0; i < count; i++)

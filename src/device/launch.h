@@ -25,4 +25,10 @@ void qn_need_add(QnNeed *need, const uint64_t *sizes, size_t count);
 gboolean qn_buffers_new(QnStream *stream, const uint64_t *sizes, size_t count, QnBuffer **buffers,
                         GError **error);
 void qn_buffers_free(QnBuffer **buffers, size_t count);
+
+/* Makes the named kernels of `common` followed by `source`, for groups of QN_PORTABLE_ITEMS. The
+ * names end with NULL. */
+gboolean qn_kernels_new(QnStream *stream, const QnSource *common, const QnSource *source,
+                        const char *options, const char *const *names, QnKernel **kernels,
+                        GError **error);
 void qn_kernels_free(QnKernel **kernels, size_t count);

@@ -164,7 +164,8 @@ static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, G
         g_strdup_printf("-DTAPS=%d -DGAINS=%d -DSHARPNESS=%.1ff", QN_GAMMA_TAPS, GAINS, SHARPNESS);
     uint64_t sizes[BUFFERS];
     size_buffers(grid, lines, sizes);
-    if (qn_turns_kernels(stream, &qn_cl_gamma_scan, options, names, engine->kernels, error) &&
+    if (qn_kernels_new(stream, &qn_cl_turns, &qn_cl_gamma_scan, options, names, engine->kernels,
+                       error) &&
         qn_buffers_new(stream, sizes, BUFFERS, engine->buffers, error))
         engine->fft = qn_fft_new(engine->buffers[POINTS], grid->length, lines, error);
     if (!engine->fft || !send_gains(engine, error) || !send_photons(engine, NULL, error))

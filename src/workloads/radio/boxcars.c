@@ -60,8 +60,8 @@ QnBoxcars *qn_boxcars_new(const QnTools *tools, const QnBoxcarPlan *plan, uint32
                     plan->order);
     qn_define_widths(options, plan->widths, plan->n_widths);
     QnStream *stream = tools->stream;
-    if (!qn_radio_kernels(stream, &qn_cl_radio_boxcars, options->str, names, boxcars->kernels,
-                          error) ||
+    if (!qn_kernels_new(stream, &qn_cl_radio_group, &qn_cl_radio_boxcars, options->str, names,
+                        boxcars->kernels, error) ||
         !qn_buffers_new(stream, bytes, BUFFERS, boxcars->buffers, error))
         g_clear_pointer(&boxcars, qn_boxcars_free);
     return boxcars;

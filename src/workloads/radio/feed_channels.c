@@ -39,7 +39,8 @@ static gboolean open_feed(QnFeed *feed, GError **error)
 {
     const char *const names[] = {
         qn_spectra_are_bytes(feed->observation) ? "sum_bytes" : "sum_floats", NULL};
-    return qn_radio_kernels(feed->stream, &qn_cl_radio_channels, "", names, feed->kernels, error);
+    return qn_kernels_new(feed->stream, &qn_cl_radio_group, &qn_cl_radio_channels, "", names,
+                          feed->kernels, error);
 }
 
 static gboolean choose(QnFeed *feed, GError **error)

@@ -55,7 +55,8 @@ static gboolean open_feed(QnFeed *feed, GError **error)
 {
     static const char *const names[] = {"unpack_blocks", "apply_chirp", "detect_power", NULL};
     const QnObservation *observation = feed->observation;
-    if (!qn_radio_kernels(feed->stream, &qn_cl_radio_voltages, "", names, feed->kernels, error))
+    if (!qn_kernels_new(feed->stream, &qn_cl_radio_group, &qn_cl_radio_voltages, "", names,
+                        feed->kernels, error))
         return FALSE;
     g_autofree uint64_t *turns = g_new(uint64_t, observation->fft_length);
     for (uint32_t bin = 0; bin < observation->fft_length; bin++) {

@@ -4,27 +4,13 @@
 
 #include "base/error.h"
 
-extern const QnSource qn_cl_radio_group, qn_cl_radio_series;
+extern const QnSource qn_cl_radio_series;
 
 enum {
     MAKE_SERIES,
     COPY_SUMMED,
     KEEP_BEST,
 };
-
-gboolean qn_radio_kernels(QnStream *stream, const QnSource *source, const char *options,
-                          const char *const *names, QnKernel **kernels, GError **error)
-{
-    const QnProgram program = {(const QnSource *const[]){&qn_cl_radio_group, source, NULL}, options,
-                               0};
-    for (size_t i = 0; names[i]; i++) {
-        kernels[i] =
-            qn_kernel_new(qn_stream_device(stream), &program, names[i], QN_RADIO_ITEMS, error);
-        if (!kernels[i])
-            return FALSE;
-    }
-    return TRUE;
-}
 
 void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count)
 {
@@ -37,7 +23,8 @@ gboolean qn_tools_open(QnTools *tools, QnStream *stream, GError **error)
 {
     static const char *const names[] = {"make_series", "copy_summed", "keep_best", NULL};
     *tools = (QnTools){.stream = stream};
-    return qn_radio_kernels(stream, &qn_cl_radio_series, "", names, tools->kernels, error);
+    return qn_kernels_new(stream, &qn_cl_radio_group, &qn_cl_radio_series, "", names,
+                          tools->kernels, error);
 }
 
 void qn_tools_clear(QnTools *tools)

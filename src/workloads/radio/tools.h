@@ -16,9 +16,8 @@ typedef struct {
     uint32_t place, detail;
 } QnDeviceDetection;
 
-/* Makes the named kernels of a source that follows radio_group.cl. The names end with NULL. */
-gboolean qn_radio_kernels(QnStream *stream, const QnSource *source, const char *options,
-                          const char *const *names, QnKernel **kernels, GError **error);
+extern const QnSource qn_cl_radio_group; /* It comes before every other source of a program. */
+
 /* Appends -DWIDEST and -DWIDTHS. */
 void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count);
 

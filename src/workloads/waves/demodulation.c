@@ -35,8 +35,8 @@ static void *open_method(const QnFstatRig *rig, GError **error)
     Method *method = g_new0(Method, 1);
     method->rig = *rig;
     g_autofree char *options = g_strdup_printf("-DTERMS=%d", QN_SINC_TERMS);
-    if (qn_turns_kernels(rig->stream, &qn_cl_waves_demodulate, options,
-                         (const char *const[]){"demodulate", NULL}, &method->kernel, error))
+    if (qn_kernels_new(rig->stream, &qn_cl_turns, &qn_cl_waves_demodulate, options,
+                       (const char *const[]){"demodulate", NULL}, &method->kernel, error))
         method->tracks = qn_buffer_new(rig->stream, sizeof(Track) * rig->grid->data->count, error);
     if (!method->tracks)
         g_clear_pointer(&method, close_method);

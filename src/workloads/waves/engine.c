@@ -107,8 +107,8 @@ static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, G
                        .list = g_new(QnScanDetection, 1 + room_of(scan))};
     uint64_t sizes[BUFFERS];
     size_buffers(scan, lines, sizes);
-    if (qn_turns_kernels(stream, &qn_cl_waves_select, "",
-                         (const char *const[]){"select_best", NULL}, &engine->select, error) &&
+    if (qn_kernels_new(stream, &qn_cl_turns, &qn_cl_waves_select, "",
+                       (const char *const[]){"select_best", NULL}, &engine->select, error) &&
         qn_buffers_new(stream, sizes, BUFFERS, engine->buffers, error)) {
         engine->rig = (QnFstatRig){grid,
                                    stream,

@@ -107,7 +107,8 @@ static void *open_method(const QnFstatRig *rig, GError **error)
                       qn_segment_samples(grid, &g_array_index(segments, QnSegment, i))};
     uint64_t sizes[BUFFERS];
     size_buffers(grid, rig->lines, sizes);
-    if (qn_turns_kernels(rig->stream, &qn_cl_waves_resample, "", names, method->kernels, error) &&
+    if (qn_kernels_new(rig->stream, &qn_cl_turns, &qn_cl_waves_resample, "", names, method->kernels,
+                       error) &&
         qn_buffers_new(rig->stream, sizes, BUFFERS, method->buffers, error))
         method->fft =
             qn_fft_new(method->buffers[LINES], grid->length, 2 * rig->lines * segments->len, error);

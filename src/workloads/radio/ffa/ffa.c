@@ -137,9 +137,9 @@ static gboolean open_range(QnFfa *ffa, uint32_t index, GError **error)
            (range->polynomials =
                 qn_buffer_new(stream, (size_t)POLYNOMIAL_BYTES * range->plan->n_widths, error)) &&
            qn_buffer_fill(range->polynomials, 0, error) &&
-           qn_radio_kernels(stream, &qn_cl_ffa_fold, options->str,
-                            (const char *const[]){"merge_rows", "score_rows", NULL}, range->kernels,
-                            error);
+           qn_kernels_new(stream, &qn_cl_radio_group, &qn_cl_ffa_fold, options->str,
+                          (const char *const[]){"merge_rows", "score_rows", NULL}, range->kernels,
+                          error);
 }
 
 QnFfa *qn_ffa_new(const QnTools *tools, const QnFfaPlan *plan, uint32_t slots, uint32_t area,
@@ -153,8 +153,10 @@ QnFfa *qn_ffa_new(const QnTools *tools, const QnFfaPlan *plan, uint32_t slots, u
     ffa->tools = tools;
     ffa->plan = plan;
     ffa->area = area;
-    if (!qn_radio_kernels(tools->stream, &qn_cl_ffa_flatten, "", flattening, ffa->kernels, error) ||
-        !qn_radio_kernels(tools->stream, &qn_cl_ffa_peaks, "", peaks, ffa->kernels + LEVEL, error))
+    if (!qn_kernels_new(tools->stream, &qn_cl_radio_group, &qn_cl_ffa_flatten, "", flattening,
+                        ffa->kernels, error) ||
+        !qn_kernels_new(tools->stream, &qn_cl_radio_group, &qn_cl_ffa_peaks, "", peaks,
+                        ffa->kernels + LEVEL, error))
         return NULL;
     for (guint i = 0; i < plan->ranges->len; i++) {
         if (!open_range(ffa, i, error))
