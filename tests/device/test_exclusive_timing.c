@@ -101,7 +101,7 @@ static unsigned choose_among(Card *card, unsigned count)
     return card->opened;
 }
 
-/* Together these timings last longer than a task pauses for one hush. */
+/* Together these timings last longer than a task pauses for a single one. */
 static void test_variants_are_timed_alone(Card *card, const void *unused)
 {
     (void)unused;
