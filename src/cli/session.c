@@ -181,9 +181,8 @@ gboolean session_spare_queued_outputs(Session *session, const GPtrArray *outputs
 QnOutputLock *session_claim_outputs(Session *session, const GPtrArray *outputs, const char *task,
                                     gboolean makes_proofs, GError **error)
 {
-    return qn_outputs_spare_own_files(outputs, session_dir(session), makes_proofs, error) &&
-                   session_spare_queued_outputs(session, outputs, task, error)
-               ? qn_outputs_lock(outputs, error)
+    return session_spare_queued_outputs(session, outputs, task, error)
+               ? qn_outputs_claim(outputs, session_dir(session), makes_proofs, error)
                : NULL;
 }
 

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/runtime.h"
-#include "task/part_worker.h"
 
 /* How many ranks the launcher says there are; 1 without one. */
 static unsigned launched_ranks(void)
@@ -172,7 +171,7 @@ void qn_cluster_leave(QnCluster *cluster, int status, double patience_s)
         return;
     const double start_s = qn_now_s();
     MPI_Request barrier = MPI_REQUEST_NULL;
-    for (gboolean entered = FALSE;; qn_message_wait()) {
+    for (gboolean entered = FALSE;; qn_sleep(QN_LINK_POLL_S)) {
         const gboolean quiet = drain(cluster);
         if (quiet && !entered)
             entered = MPI_Ibarrier(MPI_COMM_WORLD, &barrier) == MPI_SUCCESS;

@@ -206,10 +206,7 @@ gboolean qn_run_job(QnRun *run, QnJob *job, QnReport *report, GError **error)
     if (!is_due)
         return TRUE;
     g_autoptr(QnOutputLock) outputs =
-        qn_outputs_spare_own_files(job->outputs, folder ? folder->path : ".", job->makes_proofs,
-                                   error)
-            ? qn_outputs_lock(job->outputs, error)
-            : NULL;
+        qn_outputs_claim(job->outputs, folder ? folder->path : ".", job->makes_proofs, error);
     return outputs && run_task(run, job, &ranks, report, error) &&
            deliver_patiently(run, job, report, error);
 }

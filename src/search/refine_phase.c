@@ -89,12 +89,6 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     return TRUE;
 }
 
-static gboolean split(void *state, uint64_t first, uint64_t end, GError **error)
-{
-    (void)end;
-    return load(state, NULL, first, error);
-}
-
 static GBytes *merge(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error)
 {
     (void)ctx, (void)error;
@@ -195,6 +189,5 @@ const QnPhase qn_refine_phase = {
     .damage = damage,
     .close = close_state,
     .finish = finish,
-    .split = split,
     .merge = merge,
 };

@@ -154,12 +154,6 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     return state->top != NULL;
 }
 
-static gboolean split(void *state, uint64_t first, uint64_t end, GError **error)
-{
-    (void)end;
-    return load(state, NULL, first, error);
-}
-
 static GBytes *merge(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error)
 {
     g_autoptr(QnTop) top = top_of(ctx->job->params, earlier, later, error);
@@ -244,7 +238,6 @@ const QnPhase qn_scan_phase = {
     .damage = damage,
     .close = close_state,
     .finish = finish,
-    .split = split,
     .merge = merge,
 };
 

@@ -121,7 +121,7 @@ GBytes *qn_checkpoint_load(const QnFolder *folder, const QnJob *job, char **foun
             if (!qn_set_aside(folder, path, failure->message, error))
                 return NULL;
         } else if (!qn_error_is(failure, QN_ERROR_MISSING)) {
-            /* It may be sound: starting afresh would overwrite it. */
+            /* The file may be sound, and starting afresh would overwrite it. */
             if (file)
                 g_prefix_error(&failure, "cannot use %s: ", path);
             qn_fail_with(error, &failure);

@@ -7,30 +7,30 @@
 typedef struct {
     const QnPhase *phase;
     uint64_t done;
-    GBytes *input;      /* Of the phase, or NULL. */
+    GBytes *input;      /* The phase's input, or NULL. */
     GBytes *state;      /* NULL while no unit is done. */
-    GBytes *witness;    /* Of the state, or NULL. */
-    json_t *side_files; /* An object with their names as keys. */
+    GBytes *witness;    /* The state's witness, or NULL. */
+    json_t *side_files; /* An object with the files' names as keys. */
     json_t *sources;    /* From qn_sources_record, or NULL. */
     uint64_t rollbacks;
     uint64_t failed_checks;
-    double seconds; /* Spent on the job, in all runs. */
+    double seconds; /* The time spent on the job, in all runs. */
 } QnCheckpoint;
 
 void qn_checkpoint_clear(QnCheckpoint *checkpoint);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnCheckpoint, qn_checkpoint_clear)
 
 GBytes *qn_checkpoint_encode(const QnJob *job, const QnCheckpoint *checkpoint);
-/* Fails as qn_unseal does; another job's counts as damaged. */
+/* Fails as qn_unseal does; another job's checkpoint counts as damaged. */
 gboolean qn_checkpoint_decode(const QnJob *job, GBytes *file, QnCheckpoint *checkpoint,
                               GError **error);
 
-/* The newest sound checkpoint, encoded, and in *found its file. If there is none, it is the job's
- * start, and *found is NULL. Unsound ones are set aside. */
+/* Returns the newest sound checkpoint, encoded, and sets *found to its path. With no such
+ * checkpoint, it returns the job's start and sets *found to NULL. Unsound files are set aside. */
 GBytes *qn_checkpoint_load(const QnFolder *folder, const QnJob *job, char **found, GError **error);
 
-/* Makes `file` the newest checkpoint, and returns its path. The newest until then is kept as the
- * one before, unless `file` has the same state. */
+/* Makes `file` the newest checkpoint, and returns its path. The previous checkpoint is kept
+ * too, unless `file` has the same state. */
 char *qn_checkpoint_store(const QnFolder *folder, const QnJob *job, GBytes *file,
                           gboolean is_same_state, GError **error);
 

@@ -6,13 +6,13 @@
 #include "base/units.h"
 #include "task/part_worker.h"
 
-/* Long enough to hide a part's check, and short enough to lose little at a stop. */
+/* A part is long enough to hide its check, and short enough that a stop loses little. */
 static const double PART_S = 2;
 static const double LAST_PARTS_S = 0.1;
 static const double GROWTH = 16;
 /* One slow worker must not hold up the checkpoint, which cannot pass its part. */
 static const double OVERDUE_S = 10;
-/* In stall timeouts. A worker's own watchdog allows five while it compiles. */
+/* How many stall timeouts a worker may be silent. Its own watchdog allows five for compiling. */
 static const double SILENCE = 6;
 
 typedef struct {
@@ -23,12 +23,12 @@ typedef struct {
 typedef struct {
     const QnLink *link;
     gboolean gone;
-    Part part;     /* Empty while it is free. */
-    gboolean late; /* Its part has been dealt again, and its answer will be dropped. */
+    Part part;     /* Empty while the worker is free. */
+    gboolean late; /* The part has gone to another worker, so this answer will be dropped. */
     double busy_s, silent_s;
     uint64_t last_units;
-    double rate;  /* Units a second, in its last part. */
-    char *device; /* NULL until it has answered. */
+    double rate;  /* Units a second, in the worker's last part. */
+    char *device; /* NULL until the worker has answered. */
     uint64_t units;
 } Worker;
 
@@ -37,10 +37,10 @@ struct QnDistributor {
     Worker *workers;
     guint n_workers, n_left;
     uint64_t end;
-    GArray *undealt; /* Of Part, in order. */
-    GArray *done;    /* Of Part, in order, and no two adjacent. The first starts at 0. */
+    GArray *unassigned; /* The Parts that no worker has, in order. */
+    GArray *done;       /* Finished Parts, in order and merged. The first starts at 0. */
     uint64_t units_done;
-    int retakes; /* Of late parts, since the last answer. Each doubles the patience. */
+    int retakes; /* Late parts taken back since the last answer. Each doubles the patience. */
 };
 
 static void part_clear(void *part)
@@ -67,7 +67,7 @@ QnDistributor *qn_distributor_new(QnStepper *stepper)
         .workers = g_new0(Worker, part_workers->len),
         .n_workers = part_workers->len,
         .n_left = part_workers->len,
-        .undealt = g_array_new(FALSE, FALSE, sizeof(Part)),
+        .unassigned = g_array_new(FALSE, FALSE, sizeof(Part)),
         .done = g_array_new(FALSE, FALSE, sizeof(Part)),
     };
     g_array_set_clear_func(distributor->done, part_clear);
@@ -83,7 +83,7 @@ void qn_distributor_free(QnDistributor *distributor)
     for (guint i = 0; i < distributor->n_workers; i++)
         g_free(distributor->workers[i].device);
     g_free(distributor->workers);
-    g_array_unref(distributor->undealt);
+    g_array_unref(distributor->unassigned);
     g_array_unref(distributor->done);
     g_free(distributor);
 }
@@ -95,7 +95,7 @@ void qn_distributor_begin(QnDistributor *distributor, GBytes *saved, uint64_t en
     distributor->units_done = done;
     g_array_set_size(distributor->done, 0);
     g_array_append_vals(distributor->done, &(Part){0, done, saved ? g_bytes_ref(saved) : NULL}, 1);
-    g_array_append_vals(distributor->undealt, &(Part){done, end, NULL}, 1);
+    g_array_append_vals(distributor->unassigned, &(Part){done, end, NULL}, 1);
     for (guint i = 0; i < distributor->n_workers; i++) {
         distributor->workers[i].last_units = 0;
         distributor->workers[i].rate = 0;
@@ -131,26 +131,26 @@ static uint64_t part_units(const QnDistributor *distributor, const Worker *worke
 {
     if (worker->rate == 0)
         return 1;
-    const double left_s = (double)(distributor->end - part_at(distributor->undealt, 0)->first) /
+    const double left_s = (double)(distributor->end - part_at(distributor->unassigned, 0)->first) /
                           total_rate(distributor);
     const double seconds = fmin(CLAMP(left_s / 2, LAST_PARTS_S, PART_S),
                                 distributor->stepper->run_options->checkpoint_s);
-    /* A short part's rate is mostly its overhead, so going by that alone might never grow it. */
+    /* A short part's rate is mostly its overhead, so by the rate alone parts might never grow. */
     const double last = (double)worker->last_units;
     const double least = last / worker->rate < PART_S / 4 && left_s > PART_S ? 2 * last : 1;
     return (uint64_t)CLAMP(worker->rate * seconds, least, GROWTH * last);
 }
 
-static void deal(QnDistributor *distributor, Worker *worker)
+static void assign_part(QnDistributor *distributor, Worker *worker)
 {
     const QnPhaseContext *ctx = &distributor->stepper->ctx;
-    Part *next = part_at(distributor->undealt, 0);
+    Part *next = part_at(distributor->unassigned, 0);
     worker->part =
         (Part){next->first, MIN(next->first + part_units(distributor, worker), next->end), NULL};
     worker->busy_s = worker->silent_s = 0;
     next->first = worker->part.end;
     if (next->first == next->end)
-        g_array_remove_index(distributor->undealt, 0);
+        g_array_remove_index(distributor->unassigned, 0);
     qn_message_send(worker->link,
                     qn_json_pack("{ss sO ss sI sI}", "job", ctx->job->id, "inputs",
                                  ctx->job->inputs, "phase", distributor->stepper->phase->name,
@@ -159,7 +159,7 @@ static void deal(QnDistributor *distributor, Worker *worker)
                     ctx->input);
 }
 
-/* Returns where it went. */
+/* Returns the part's index. */
 static guint insert_in_order(GArray *parts, Part part)
 {
     guint index = 0;
@@ -194,7 +194,7 @@ static gboolean lose(QnDistributor *distributor, Worker *worker, GError **why, G
         return qn_fail_with(error, why);
     worker->gone = TRUE;
     if (is_busy(worker) && !worker->late)
-        insert_in_order(distributor->undealt, worker->part);
+        insert_in_order(distributor->unassigned, worker->part);
     qn_log(ctx->rt, QN_LOG_WARNING, "%s: going on without %s: %s", ctx->job->id, worker->link->name,
            (*why)->message);
     return TRUE;
@@ -256,12 +256,13 @@ static void retake_if_overdue(QnDistributor *distributor, Worker *worker, gboole
     if (!worker->late)
         return;
     distributor->retakes++;
-    insert_in_order(distributor->undealt, worker->part);
+    insert_in_order(distributor->unassigned, worker->part);
     qn_log(stepper->ctx.rt, QN_LOG_INFO, "%s: %s is late, so its part goes to another",
            stepper->ctx.job->id, worker->link->name);
 }
 
-static gboolean tend(QnDistributor *distributor, Worker *worker, double passed_s, GError **error)
+static gboolean poll_worker(QnDistributor *distributor, Worker *worker, double passed_s,
+                            GError **error)
 {
     g_autoptr(GError) why = NULL;
     g_auto(QnSealed) message = {0};
@@ -283,8 +284,8 @@ static gboolean tend(QnDistributor *distributor, Worker *worker, double passed_s
         return lose(distributor, worker, &why, error);
     }
     retake_if_overdue(distributor, worker, waiting);
-    if (!is_busy(worker) && distributor->undealt->len > 0)
-        deal(distributor, worker);
+    if (!is_busy(worker) && distributor->unassigned->len > 0)
+        assign_part(distributor, worker);
     return TRUE;
 }
 
@@ -306,14 +307,14 @@ gboolean qn_distributor_run(QnDistributor *distributor, double seconds, GError *
     gboolean ok = TRUE;
     for (double last_s = start_s;
          ok && stepper->done < distributor->end && last_s - start_s < seconds;) {
-        qn_message_wait();
-        /* Bounded, so that a suspended process does not take its workers for hung. */
+        qn_sleep(QN_LINK_POLL_S);
+        /* The time is bounded, so that a suspended process does not take its workers for hung. */
         const double passed_s = fmin(qn_now_s() - last_s, 1);
         last_s = qn_now_s();
         ok = qn_not_stopped(stepper->ctx.rt, error);
         for (guint i = 0; ok && i < distributor->n_workers; i++)
             ok = distributor->workers[i].gone ||
-                 tend(distributor, &distributor->workers[i], passed_s, error);
+                 poll_worker(distributor, &distributor->workers[i], passed_s, error);
         stepper->done = part_at(distributor->done, 0)->end;
         show_progress(distributor);
     }

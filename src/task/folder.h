@@ -24,14 +24,14 @@ typedef struct {
 } QnFileName;
 
 /* File 0 is worktodo.txt. File N + 1 is worktodo-N.txt, which AutoPrimeNet keeps for worker N of
- * PRPLL. Each has its own file of results. */
+ * PRPLL. Each work file has its own results file. */
 QnFileName qn_work_file_name(unsigned file);
 QnFileName qn_results_file_name(unsigned file);
 
 /* Whether a line is neither blank, nor a comment, nor a [section] of Prime95's. */
 gboolean qn_line_is_work(const char *line);
 
-/* Both borrow `rt`. The first touches no file, and the second creates what is missing. */
+/* Both borrow `rt`. qn_folder_at touches no file; qn_folder_new creates missing folders. */
 QnFolder *qn_folder_at(QnRuntime *rt, const char *path, QnLineIndex *lines);
 QnFolder *qn_folder_new(QnRuntime *rt, const char *path, QnLineIndex *lines, GError **error);
 void qn_folder_free(QnFolder *folder);
@@ -40,15 +40,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFolder, qn_folder_free)
 char *qn_folder_file(const QnFolder *folder, const char *name);
 /* The path of ID.SUFFIX in the state folder. */
 char *qn_folder_job_file(const QnFolder *folder, const char *id, const char *suffix);
-/* The names in the state folder that start and end so. */
+/* The names in the state folder that have this prefix and this suffix. */
 GPtrArray *qn_folder_list_state(const QnFolder *folder, const char *prefix, const char *suffix);
-/* The ID of each ID.SUFFIX there. */
+/* The ID of each ID.SUFFIX in the state folder. */
 GPtrArray *qn_folder_list_stems(const QnFolder *folder, const char *suffix);
 
 /* From now on, every quern of this folder also looks in `path` for tests that another program has
  * begun. */
 gboolean qn_folder_add_former(const QnFolder *folder, const char *path, GError **error);
-/* The paths to look in: the folder's own, and then those. */
+/* The paths to look in: the folder's own path, and then the added ones. */
 GPtrArray *qn_folder_list_former(const QnFolder *folder);
 
 /* Freeing a lock releases it; so does the death of its holder. */
@@ -56,17 +56,16 @@ typedef struct QnLock QnLock;
 void qn_lock_free(QnLock *lock);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnLock, qn_lock_free)
 
-/* The right to a job's files. Fails with QN_ERROR_BUSY rather than wait. */
+/* Takes the lock on a job's files. Fails with QN_ERROR_BUSY rather than wait. */
 QnLock *qn_lock_job(const QnFolder *folder, const char *id, GError **error);
 
-/* Takes that right from a holder that has been killed, but cannot end. */
+/* Takes a job's lock away from a holder that has been killed, but cannot end. */
 void qn_lock_break(const QnFolder *folder, const char *id);
 
-/* AutoPrimeNet's lock on a file in the folder, which is that NAME.lck exists. Waits for another
- * program's for as long as it takes, or until just after a stop; clears one left by a killed quern.
- */
+/* Takes AutoPrimeNet's lock on a file in the folder, by creating NAME.lck. It waits for another
+ * program's lock until just after a stop, and clears a lock that a killed quern has left. */
 QnLock *qn_lock_shared_file(const QnFolder *folder, const char *name, GError **error);
-/* The same, but fails with QN_ERROR_BUSY rather than wait. */
+/* As qn_lock_shared_file, but fails with QN_ERROR_BUSY rather than wait. */
 QnLock *qn_lock_shared_file_now(const QnFolder *folder, const char *name, GError **error);
-/* Warns that a wait for that lock is getting long. */
+/* Warns that a wait for NAME.lck is getting long. */
 void qn_lock_warn_of_wait(const QnFolder *folder, const char *name);

@@ -2,19 +2,18 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "os/os.h"
 
 static const double POLL_S = 0.05;
 static const double REVIEW_S = 0.5;
-static const double PATIENCE_S = 0.3; /* A shorter wait is not worth a word, or the context. */
-static const double RECALL_S = 5;     /* A loan is mostly back by then. */
+static const double PATIENCE_S = 0.3; /* A shorter wait logs nothing, and keeps the context. */
+static const double RECALL_S = 5;     /* Most loans are back within this time. */
 static const double REMINDER_S = 600;
 
 struct QnGrant {
     QnDevice *device;
     const QnRunOptions *run_options;
     QnReservation *reservation;
-    double review_s; /* When the next is due. */
+    double review_s; /* When the next review is due. */
 };
 
 QnGrant *qn_grant_new(QnDevice *device, const QnRunOptions *run_options, const char *job)
@@ -34,14 +33,14 @@ void qn_grant_free(QnGrant *grant)
     g_free(grant);
 }
 
-static gboolean could_ever_fit(const QnGrant *grant, const QnPlan *plan, GError **error)
+static gboolean could_ever_fit(const QnGrant *grant, uint64_t least, GError **error)
 {
     const uint64_t limit = grant->run_options->max_vram;
-    if (limit && plan->least_vram > limit)
+    if (limit && least > limit)
         return qn_fail(error, QN_ERROR_NO_FIT,
                        "the job needs %s of device memory, and --vram allows %s; raise that limit",
-                       qn_format_size(plan->least_vram).text, qn_format_size(limit).text);
-    return qn_reservation_could_hold(grant->reservation, plan->least_vram,
+                       qn_format_size(least).text, qn_format_size(limit).text);
+    return qn_reservation_could_hold(grant->reservation, least,
                                      qn_device_context_bytes(grant->device), error);
 }
 
@@ -77,7 +76,7 @@ gboolean qn_memory_wait_pause(QnMemoryWait *memory_wait, QnShareState state, con
         memory_wait->told = state;
         memory_wait->told_s = qn_now_s();
     }
-    /* At uneven times, so that two that keep colliding part. */
+    /* The pause is random, so that two tasks do not keep asking at the same moment. */
     return qn_pause(memory_wait->rt, POLL_S * g_random_double_range(0.5, 1.5), error);
 }
 
@@ -90,8 +89,7 @@ gboolean qn_grant_take(QnGrant *grant, const QnPlan *plan, GError **error)
         MIN(plan->useful_vram, run_options->max_vram ? run_options->max_vram : UINT64_MAX);
     /* A task that already holds its least goes on, even if its context has grown since. */
     if (qn_reservation_claim(grant->reservation)->granted < plan->least_vram &&
-        !could_ever_fit(grant, &(QnPlan){.least_vram = MAX(plan->least_vram, plan->later_vram)},
-                        error))
+        !could_ever_fit(grant, MAX(plan->least_vram, plan->later_vram), error))
         return FALSE;
     QnMemoryWait memory_wait = qn_memory_wait_begin(rt, job);
     for (;;) {
@@ -133,22 +131,12 @@ gboolean qn_grant_review(QnGrant *grant)
         return FALSE;
     grant->review_s = qn_now_s() + REVIEW_S;
     qn_device_measure_context(grant->device);
-    qn_reservation_set_used(
-        grant->reservation,
-        qn_reservation_claim(grant->reservation)->used); /* It mends the ledger. */
+    /* Writing the claim again mends a damaged ledger. */
+    qn_reservation_set_used(grant->reservation, qn_reservation_claim(grant->reservation)->used);
     return qn_reservation_should_move(grant->reservation);
 }
 
 const QnReservation *qn_grant_reservation(const QnGrant *grant)
 {
     return grant->reservation;
-}
-
-gboolean qn_grant_host_memory(const QnPlan *plan, GError **error)
-{
-    const uint64_t installed = qn_host_memory_bytes();
-    if (plan->host_bytes > installed)
-        return qn_fail(error, QN_ERROR_NO_FIT, "the job needs %s of host memory, and there is %s",
-                       qn_format_size(plan->host_bytes).text, qn_format_size(installed).text);
-    return TRUE;
 }

@@ -1,9 +1,9 @@
 /* locks.c: the locks of folder.h.
  *
- * Both rest on the lock of a guard file, which the kernel releases when its holder dies.
- * AutoPrimeNet knows only the NAME.lck that it creates exclusively. quern makes its own as a hard
- * link to the guard, so that it carries quern's mark from the first instant; whoever holds the
- * guard and finds a marked NAME.lck knows that its maker is dead. */
+ * Both kinds rest on the lock of a guard file, which the kernel releases when its holder dies.
+ * AutoPrimeNet knows only the NAME.lck that it creates exclusively. quern makes its NAME.lck as a
+ * hard link to the guard, so that the file carries quern's mark from the first instant. Whoever
+ * holds the guard and finds a marked NAME.lck knows that the file's maker is dead. */
 #include <glib/gstdio.h>
 
 #include "base/error.h"
@@ -36,9 +36,10 @@ void qn_lock_free(QnLock *lock)
     g_free(lock);
 }
 
-static QnLock *take_guard(const QnFolder *folder, const char *name, GError **error)
+/* Locks the guard file. A shared file's lock also starts here, with the file's name as `id`. */
+QnLock *qn_lock_job(const QnFolder *folder, const char *id, GError **error)
 {
-    g_autofree char *path = qn_folder_job_file(folder, name, "lock");
+    g_autofree char *path = qn_folder_job_file(folder, id, "lock");
     for (;;) {
         g_auto(QnFd) fd = qn_file_injected(folder->rt, path)
                               ? -1
@@ -47,17 +48,17 @@ static QnLock *take_guard(const QnFolder *folder, const char *name, GError **err
             fd < 0 && errno == EACCES && qn_file_is_writable(folder->state_path);
         if (is_anothers)
             fd = qn_file_open(path, QN_OPEN_READ);
-        if (fd < 0 && is_anothers && errno == ENOENT) /* Its holder has just left. */
+        if (fd < 0 && is_anothers && errno == ENOENT) /* The holder has just left. */
             continue;
         if (fd < 0 || !qn_fd_lock(fd)) {
             if (fd >= 0 && errno == EAGAIN)
                 qn_error_set(error, QN_ERROR_BUSY, "another quern is running %s in this folder",
-                             name);
+                             id);
             else
                 qn_file_fail("lock", path, error);
             return NULL;
         }
-        /* A holder unlinks the guard as it leaves, so the file just locked may no longer be it. */
+        /* A holder unlinks the guard as it leaves, so the locked file may have lost its name. */
         if (!qn_fd_is_at(fd, path))
             continue;
         if (!is_anothers) {
@@ -66,17 +67,12 @@ static QnLock *take_guard(const QnFolder *folder, const char *name, GError **err
             lock->guard_path = g_steal_pointer(&path);
             return lock;
         }
-        /* Another user has left it, and it cannot take quern's mark. */
+        /* Another user has left this guard, so quern cannot write its mark there. */
         if (g_unlink(path) != 0) {
             qn_file_fail("lock", path, error);
             return NULL;
         }
     }
-}
-
-QnLock *qn_lock_job(const QnFolder *folder, const char *id, GError **error)
-{
-    return take_guard(folder, id, error);
 }
 
 void qn_lock_break(const QnFolder *folder, const char *id)
@@ -125,7 +121,7 @@ static char *lck_path_of(const QnFolder *folder, const char *name)
 QnLock *qn_lock_shared_file_now(const QnFolder *folder, const char *name, GError **error)
 {
     g_autofree char *lck_path = lck_path_of(folder, name);
-    g_autoptr(QnLock) lock = take_guard(folder, name, error);
+    g_autoptr(QnLock) lock = qn_lock_job(folder, name, error);
     if (!lock)
         return NULL;
     if (is_marked(lck_path)) {

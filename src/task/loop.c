@@ -9,10 +9,10 @@
 #include "task/distributor.h"
 
 enum {
-    /* These three count in one run. */
-    MAX_REPEATS = 2,  /* Of a job's first phase. */
-    MAX_RETURNS = 8,  /* To any phase. */
-    MAX_DISCARDS = 4, /* Of checked states. */
+    /* How often one task may: */
+    MAX_REPEATS = 2,  /* Go back to the job's first phase. */
+    MAX_RETURNS = 8,  /* Go back to any phase. */
+    MAX_DISCARDS = 4, /* Discard a checked state. */
 };
 
 typedef struct {
@@ -21,18 +21,18 @@ typedef struct {
     QnRuntime *rt;
 
     GBytes *sealed;       /* The last checked state. Its checksum guards it in memory too. */
-    QnCheckpoint checked; /* The same, decoded. */
-    char *path;           /* Of the file that has this state; NULL while none has. */
-    gboolean unsaved;     /* It, or its counts, are newer than the file. */
-    gboolean is_proven;   /* By its witness, since it was sealed or read. */
+    QnCheckpoint checked; /* `sealed`, decoded. */
+    char *path;           /* The file that has this state; NULL while no file has it. */
+    gboolean unsaved;     /* The state or its counts are newer than the file. */
+    gboolean is_proven;   /* The witness has confirmed the state since it was sealed or read. */
 
     QnStepper stepper;
-    QnDistributor *distributor; /* If the host has a crew. */
-    gboolean is_dealing;
+    QnDistributor *distributor; /* NULL unless the job has part workers. */
+    gboolean is_distributing;
 
     unsigned repeats, returns;
     double start_s;
-    double earlier_s; /* Spent in earlier runs. */
+    double earlier_s; /* The time spent in earlier runs. */
 } Task;
 
 void qn_report_clear(QnReport *report)
@@ -112,8 +112,8 @@ static gboolean rewind_task(Task *task, GError **error)
     return TRUE;
 }
 
-/* Seals the phase, units and bytes of `checkpoint` with the job's present counts. The inputs are
- * looked at last, so that neither a state nor a sum of a file that has changed is ever sealed. */
+/* Seals the phase, units and bytes of `checkpoint` with the job's present counts. It checks the
+ * input files last, so that it never seals a state or a checksum from a file that has changed. */
 static gboolean seal_counts(Task *task, QnCheckpoint checkpoint, GError **error)
 {
     g_autoptr(json_t) sources = qn_sources_record(task->job->sources);
@@ -131,14 +131,14 @@ static gboolean seal_counts(Task *task, QnCheckpoint checkpoint, GError **error)
     return rewind_task(task, error);
 }
 
-/* Makes this the state to go back to. */
+/* Makes `checkpoint` the state to go back to. */
 static gboolean seal(Task *task, QnCheckpoint checkpoint, GError **error)
 {
     g_clear_pointer(&task->path, g_free);
     return seal_counts(task, checkpoint, error);
 }
 
-/* The same for a later state of the open phase. */
+/* Seals a later state of the open phase. */
 static gboolean seal_state(Task *task, GBytes *state, GBytes *witness, uint64_t done,
                            GError **error)
 {
@@ -179,8 +179,8 @@ static void store_or_warn(Task *task)
 
 /* Working through a phase */
 
-/* From one checked state to the next. */
-static gboolean run_stretch(Task *task, gboolean *reopen, GError **error)
+/* Works from one checked state to the next. */
+static gboolean run_to_check(Task *task, gboolean *reopen, GError **error)
 {
     QnStepper *stepper = &task->stepper;
     const QnPhase *phase = stepper->phase;
@@ -188,7 +188,7 @@ static gboolean run_stretch(Task *task, gboolean *reopen, GError **error)
     const double start_s = qn_now_s();
     double stepping_s = 0;
     QnChecked checked = {0};
-    if (!qn_stepper_stretch(stepper, last_unit(task), &checked, &stepping_s, error))
+    if (!qn_stepper_advance(stepper, last_unit(task), &checked, &stepping_s, error))
         return FALSE;
     if (checked.is_pending)
         return TRUE;
@@ -255,7 +255,7 @@ static gboolean open_and_run(Task *task, GError **error)
         return FALSE;
     gboolean reopen = FALSE;
     while (task->checked.done < last_unit(task) && !reopen) {
-        if (!run_stretch(task, &reopen, error))
+        if (!run_to_check(task, &reopen, error))
             return FALSE;
     }
     g_assert(task->checked.done == stepper->done); /* The last check is always awaited. */
@@ -263,11 +263,11 @@ static gboolean open_and_run(Task *task, GError **error)
 }
 
 /* The workers check and roll back their own parts. */
-static gboolean deal_out(Task *task, GError **error)
+static gboolean distribute(Task *task, GError **error)
 {
     QnStepper *stepper = &task->stepper;
     const QnPhase *phase = stepper->phase;
-    task->is_dealing = TRUE;
+    task->is_distributing = TRUE;
     qn_distributor_begin(task->distributor, task->checked.state, last_unit(task));
     while (stepper->done < last_unit(task)) {
         g_autoptr(GError) failure = NULL;
@@ -286,7 +286,7 @@ static gboolean deal_out(Task *task, GError **error)
         qn_log(task->rt, QN_LOG_INFO, "%s: %s %" PRIu64 " checked by the workers", task->job->id,
                phase->unit, stepper->done);
     }
-    task->is_dealing = FALSE;
+    task->is_distributing = FALSE;
     return TRUE;
 }
 
@@ -298,7 +298,7 @@ static gboolean roll_back(Task *task, GError **failure, GError **error)
     qn_sources_blame(task->job->sources, failure);
     if (!task->checked.phase || !qn_stepper_count_failure(&task->stepper, *failure))
         return qn_fail_with(error, failure);
-    /* The counts are saved at once: a result must own to its errors even if this run ends here. */
+    /* The counts are saved at once: a result must report its errors even if this run ends here. */
     if (!rewind_task(task, error) || !seal_counts(task, task->checked, error))
         return FALSE;
     store_or_warn(task);
@@ -334,7 +334,7 @@ static gboolean run_phase(Task *task, GError **error)
         if (task->stepper.done == last_unit(task) && !needs_proving(task))
             return TRUE;
         if (task->distributor)
-            return deal_out(task, error);
+            return distribute(task, error);
         g_autoptr(GError) failure = NULL;
         const gboolean ok = open_and_run(task, &failure);
         qn_stepper_close(&task->stepper);
@@ -392,7 +392,7 @@ static gboolean run_phases(Task *task, QnReport *report, GError **error)
         if (!task->checked.phase->finish(&task->stepper.ctx, task->checked.state,
                                          task->stepper.done, &outcome, error) ||
             !qn_sources_are_unchanged(task->job->sources, error) ||
-            !rewind_task(task, error)) /* Its checksum covers the time that `finish` has taken. */
+            !rewind_task(task, error)) /* Notices a state that changed during `finish`. */
             return FALSE;
         if (!outcome.next) {
             if (task->stepper.plan.pause_at && !store(task, error))
@@ -444,7 +444,7 @@ static gboolean resume(Task *task, GError **error)
     return TRUE;
 }
 
-/* The checked state has proved unsound. The next `resume` then finds the one before. */
+/* The checked state has proved unsound. The next `resume` then finds the previous checkpoint. */
 static gboolean discard(Task *task, const GError *flaw, GError **error)
 {
     g_autofree char *path = g_steal_pointer(&task->path);
@@ -459,14 +459,14 @@ static gboolean discard(Task *task, const GError *flaw, GError **error)
     return TRUE;
 }
 
-/* What a crew finds damaged is a message, and no fault of the checkpoint's. */
+/* With part workers, QN_ERROR_DAMAGED is about a message, and not about the checkpoint. */
 static gboolean run_from_a_sound_state(Task *task, QnReport *report, GError **error)
 {
     for (unsigned discards = 0;; discards++) {
         g_autoptr(GError) failure = NULL;
         if (resume(task, &failure) && run_phases(task, report, &failure))
             return TRUE;
-        if (!qn_error_is(failure, QN_ERROR_DAMAGED) || task->is_dealing)
+        if (!qn_error_is(failure, QN_ERROR_DAMAGED) || task->is_distributing)
             return qn_fail_with(error, &failure);
         if (!discard(task, failure, error))
             return FALSE;

@@ -5,6 +5,7 @@
 #include "task/run_options.h"
 #include "task/workload.h"
 
+/* A finished job. Most members are those of its last QnOutcome. */
 typedef struct {
     json_t *result;
     json_t *usage; /* device, seconds, peak_vram_bytes and rollbacks. */
@@ -13,7 +14,7 @@ typedef struct {
     GArray *products;
     gboolean rejects;
     gboolean line_goes_on;
-    gboolean has_receipt; /* A queue will report it. */
+    gboolean has_receipt; /* The job is a queued one, and the supervisor will report it. */
 } QnReport;
 
 void qn_report_clear(QnReport *report);
@@ -22,7 +23,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnReport, qn_report_clear)
 /* The result and the usage together, as --json gives them. */
 json_t *qn_report_object(const QnReport *report);
 
-GArray *qn_reports_new(void); /* Of QnReport, which it clears. */
+GArray *qn_reports_new(void); /* An array of QnReport that clears its elements. */
 
 /* Runs the job from its checkpoint, if any, to its result. Hold the job's lock, and hand the report
  * to qn_journal_commit, or write its products and then delete the checkpoints. On any failure,

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "io/output.h"
+#include "table/table.h"
 
 /* quern's files in a work folder. The last alternative is the progress that AutoPrimeNet reads. */
 static const char OWN_NAMES[] =
@@ -14,11 +15,60 @@ static const char PROOF_NAMES[] = "^(" QN_PROOF_FOLDER "/)?[^/]+\\.(proof|cert)$
 static const char *const LINKED[] = {QN_WORK_FILE,    "results.txt",   QN_STORE_FILE, QN_LOG_FILE,
                                      QN_STATE_FOLDER, QN_PROOF_FOLDER, QN_LOGS_FOLDER};
 
+/* Options */
+
+gboolean qn_outputs_parse(const QnArgs *args, const char *const *names, char **paths, size_t count,
+                          const char *const *inputs, size_t n_inputs, GError **error)
+{
+    g_autoptr(GPtrArray) taken = g_ptr_array_new_with_free_func(g_free);
+    for (const char *const *operand = args->operands; *operand; operand++)
+        g_ptr_array_add(taken, qn_table_file(*operand));
+    for (size_t i = 0; i < n_inputs; i++) {
+        if (inputs[i])
+            g_ptr_array_add(taken, qn_table_file(inputs[i]));
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *path = qn_args_get(args, names[i]);
+        if (!path || (g_str_has_suffix(names[i], "output") && qn_output_is_stdout(path)))
+            continue;
+        if (!qn_output_claim(names[i], path, taken, error))
+            return FALSE;
+        paths[i] = g_strdup(path);
+    }
+    return TRUE;
+}
+
+gboolean qn_outputs_check(const QnJob *job, const QnRuntime *rt, char *const *paths, size_t count,
+                          GError **error)
+{
+    for (size_t i = 0; i < count && !job->is_copy; i++) {
+        if (!paths[i])
+            continue;
+        if (!qn_output_check(paths[i], error))
+            return FALSE;
+        qn_outputs_add(job->outputs, paths[i]);
+        if (g_regex_match_simple("\\.(png|pdf|jpe?g|e?ps)$", paths[i],
+                                 G_REGEX_CASELESS | G_REGEX_RAW, 0))
+            qn_log(rt, QN_LOG_WARNING,
+                   "%s will not be what its name says: plots are SVG, which rsvg-convert converts",
+                   paths[i]);
+    }
+    return TRUE;
+}
+
+void qn_outputs_clear(char **paths, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        g_clear_pointer(&paths[i], g_free);
+}
+
 void qn_outputs_add(GPtrArray *outputs, const char *path)
 {
     if (!qn_output_is_special(path))
         g_ptr_array_add(outputs, qn_output_resolve(path));
 }
+
+/* The work folder's own files */
 
 /* What follows the folder in the path, from the slash on; or NULL if the path is not within it. */
 static const char *rest_within(const char *path, const char *folder)
@@ -51,7 +101,7 @@ static gboolean is_own_in(const char *dir, const char *path, gboolean makes_proo
     return FALSE;
 }
 
-/* Another work folder is known by its log, and is the path's folder or the one above. */
+/* The path's parent or grandparent is another work folder if it has a log. */
 static gboolean is_own(const char *dir, const char *path, gboolean makes_proofs)
 {
     g_autofree char *parent = g_path_get_dirname(path);
@@ -65,18 +115,7 @@ static gboolean is_own(const char *dir, const char *path, gboolean makes_proofs)
     return is_own_in(dir, path, makes_proofs);
 }
 
-gboolean qn_outputs_spare_own_files(const GPtrArray *outputs, const char *dir,
-                                    gboolean makes_proofs, GError **error)
-{
-    for (guint i = 0; i < outputs->len; i++) {
-        if (is_own(dir, outputs->pdata[i], makes_proofs))
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "%s is the name of one of a work folder's own files; choose another "
-                           "for the output",
-                           (const char *)outputs->pdata[i]);
-    }
-    return TRUE;
-}
+/* Locks */
 
 static void close_folder(void *fd)
 {
@@ -84,19 +123,29 @@ static void close_folder(void *fd)
 }
 
 /* A name's lock is one byte of its folder, so it needs no file, and holds between work folders and
- * users. A folder takes only shared locks, so the holder looks whether it is the only one. */
+ * users. A folder takes only shared locks, so each holder checks for other holders. */
 static gboolean lock_name(QnFd folder, const char *name)
 {
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
     hash[15] = '\0';
     const uint64_t byte = g_ascii_strtoull(hash, NULL, 16);
-    /* The job is not to fail for a file system that has no locks. */
+    /* A file system without locks must not fail the job. */
     return !qn_range_lock(folder, byte, 1, QN_SHARED) ||
            !qn_range_is_taken(folder, byte, 1, QN_EXCLUSIVE);
 }
 
-QnOutputLock *qn_outputs_lock(const GPtrArray *outputs, GError **error)
+QnOutputLock *qn_outputs_claim(const GPtrArray *outputs, const char *dir, gboolean makes_proofs,
+                               GError **error)
 {
+    for (guint i = 0; i < outputs->len; i++) {
+        if (is_own(dir, outputs->pdata[i], makes_proofs)) {
+            qn_error_set(error, QN_ERROR_INPUT,
+                         "%s is the name of one of a work folder's own files; choose another "
+                         "for the output",
+                         (const char *)outputs->pdata[i]);
+            return NULL;
+        }
+    }
     g_autoptr(QnOutputLock) folders =
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, close_folder);
     for (guint i = 0; i < outputs->len; i++) {

@@ -4,7 +4,7 @@
 #include "task/stepper.h"
 
 enum {
-    POLLS_A_MESSAGE = 16, /* While waiting for memory: about one a second. */
+    POLLS_A_MESSAGE = 16, /* A worker that waits for memory says so about once a second. */
 };
 
 typedef struct {
@@ -13,10 +13,6 @@ typedef struct {
 } Order;
 
 static const QnSealFormat FORMAT = {"message", 1};
-
-enum {
-    POLL_US = 1000,
-};
 
 void qn_message_send(const QnLink *link, json_t *header, GBytes *body)
 {
@@ -34,11 +30,6 @@ gboolean qn_message_receive(const QnLink *link, QnSealed *message, GError **erro
     return FALSE;
 }
 
-void qn_message_wait(void)
-{
-    g_usleep(POLL_US);
-}
-
 void qn_part_worker_dismiss(const QnLink *link)
 {
     qn_message_send(link, json_object(), NULL);
@@ -48,7 +39,7 @@ void qn_part_worker_dismiss(const QnLink *link)
 static gboolean await_order(const QnLink *link, QnSealed *message, GError **error)
 {
     while (qn_message_receive(link, message, error) && !message->header)
-        qn_message_wait();
+        qn_sleep(QN_LINK_POLL_S);
     return json_object_size(message->header) > 0;
 }
 
@@ -89,10 +80,11 @@ static gboolean try_part(QnStepper *stepper, const Order *order, double *seconds
         return qn_fail(error, QN_ERROR_DAMAGED, "its order is for work that the job does not have");
     const double start_s = qn_now_s();
     stepper->done = order->first;
-    if (!order->phase->split(stepper->state, order->first, order->end, error))
+    if (!(order->phase->split ? order->phase->split(stepper->state, order->first, order->end, error)
+                              : order->phase->load(stepper->state, NULL, order->first, error)))
         return FALSE;
     while (stepper->done < order->end) {
-        if (!qn_stepper_stretch(stepper, order->end, &(QnChecked){0}, seconds, error))
+        if (!qn_stepper_advance(stepper, order->end, &(QnChecked){0}, seconds, error))
             return FALSE;
     }
     *seconds = qn_now_s() - start_s;
@@ -127,9 +119,9 @@ static gboolean do_part(const QnLink *link, QnStepper *stepper, const Order *ord
     return TRUE;
 }
 
-/* TRUE once dismissed. */
-static gboolean obey(const QnLink *link, const QnJob *job, QnDevice *device,
-                     const QnRunOptions *run_options, GError **error)
+/* Returns TRUE on a dismissal. */
+static gboolean do_orders(const QnLink *link, const QnJob *job, QnDevice *device,
+                          const QnRunOptions *run_options, GError **error)
 {
     g_autoptr(GBytes) input = NULL;
     g_auto(QnStepper) stepper = qn_stepper_new(job, device, run_options, NULL);
@@ -180,6 +172,6 @@ void qn_part_worker_serve(const QnLink *link, const QnJob *job, QnDevice *device
     alone.user = &waiting;
     alone.part_workers = NULL;
     g_autoptr(GError) error = NULL;
-    if (!obey(link, job, device, &alone, &error) && !waiting.dismissed)
+    if (!do_orders(link, job, device, &alone, &error) && !waiting.dismissed)
         qn_part_worker_decline(link, error);
 }

@@ -1,5 +1,5 @@
 /* part_worker.h: a thread or an MPI rank that does parts of a divided job. It checks each part and
- * writes no file. It reports a failure to the task, which gives that part to another worker.
+ * writes no file. It reports a failure to the task, which gives the part to another worker.
  *
  * A task and its workers exchange these messages, as sealed JSON (base/sealed.h):
  *
@@ -15,12 +15,12 @@
 #include "task/run_options.h"
 #include "task/workload.h"
 
-/* Both return once the worker is dismissed. */
+/* Does the parts that are ordered; or refuses with `why`. Both return on a dismissal. */
 void qn_part_worker_serve(const QnLink *link, const QnJob *job, QnDevice *device,
                           const QnRunOptions *run_options);
 void qn_part_worker_decline(const QnLink *link, const GError *why);
 
-/* From the task's end of the link. */
+/* Call it with the task's end of the link. */
 void qn_part_worker_dismiss(const QnLink *link);
 
 /* Takes `header`. `body` may be NULL. */
@@ -28,6 +28,3 @@ void qn_message_send(const QnLink *link, json_t *header, GBytes *body);
 
 /* Leaves message->header NULL if none has come. Fails as qn_unseal does. */
 gboolean qn_message_receive(const QnLink *link, QnSealed *message, GError **error);
-
-/* Sleeps between two looks at the links. */
-void qn_message_wait(void);

@@ -15,7 +15,7 @@ const QnOption qn_slice_options[] = {
     {0},
 };
 
-/* Commands without these options also run tasks and watch the driver, so they get the defaults. */
+/* Commands without these options also run tasks and watch the driver, with the defaults. */
 static double task_option(const QnArgs *args, const char *name)
 {
     return qn_args_or(args, name, qn_option_default(qn_task_options, name));

@@ -1,5 +1,4 @@
-/* run_options.h: what the program that hosts a task decides for it. A stop comes through the
- * QnRuntime. */
+/* run_options.h: what a task's caller decides for it. A stop comes through the QnRuntime. */
 #pragma once
 
 #include "base/options.h"
@@ -14,7 +13,7 @@ typedef struct {
     uint64_t first_unit; /* Not 0 once the job's main work is over. */
     double unit_s;       /* 0 until it has been measured. */
     gboolean checking;   /* The steps have ended for now. */
-    double slowdown;     /* If not 0, it has long been so many times slower for no known reason. */
+    double slowdown;     /* As in QnRate (pace.h). */
     uint64_t rollbacks;
     uint64_t least_vram, granted_vram, host_bytes;
 } QnProgress;
@@ -26,27 +25,29 @@ typedef struct {
     const char *reason; /* For people. */
 } QnWait;
 
-/* One end of a line between the task and a worker. Messages arrive whole and in order, and neither
- * function waits. */
+/* One end of a connection between a task and a part worker. Messages arrive whole and in order, and
+ * neither function waits. */
 typedef struct {
     void (*send)(void *end, GBytes *message);
     GBytes *(*receive)(void *end); /* NULL if there is none yet. */
     void *end;
-    char name[32]; /* Of the other end, such as "rank 2". */
+    char name[32]; /* The other end's name, such as "rank 2". */
 } QnLink;
 
+#define QN_LINK_POLL_S 0.001 /* The sleep between two looks at a link. */
+
 typedef struct {
-    void (*progress)(
-        void *user,
-        const QnProgress *progress); /* After each step, and before a check; may be NULL. */
-    void *user;
-    gboolean (*may_wait)(void *user, const QnWait *wait); /* Asked often; may be NULL. */
+    /* Optional: called after each step, and before a check. */
+    void (*progress)(void *user, const QnProgress *progress);
+    void *user; /* For `progress` and `may_wait`. */
+    /* Optional: called often while the task waits for memory. FALSE stops the task. */
+    gboolean (*may_wait)(void *user, const QnWait *wait);
     uint64_t ticket; /* The place in line for memory, if not 0: the job has waited elsewhere. */
     double checkpoint_s;
     double slice_s;
     double stall_timeout_s;
     uint64_t max_vram; /* For the task's buffers; 0 for no limit but the device's. */
-    /* If not NULL, a QnLink to each worker (worker.h). They do the work, which must divide. */
+    /* If not NULL, a QnLink to each part worker. The job must then divide. */
     const GArray *part_workers;
 } QnRunOptions;
 

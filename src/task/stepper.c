@@ -4,14 +4,13 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "os/os.h"
 
 enum {
     MAX_FAILURES = 3,
     PATIENCE_IN_STALLS = 5, /* Ten minutes by default. */
 };
 
-/* Before the last try after failed device calls: a driver takes seconds to reset a card. */
+/* The pause before the last retry of a failed device call, in which a driver can reset a card. */
 static const double RECOVERY_S = 5;
 
 QnStepper qn_stepper_new(const QnJob *job, QnDevice *device, const QnRunOptions *run_options,
@@ -80,10 +79,13 @@ static gboolean open_stream(QnStepper *stepper, GError **error)
 
 gboolean qn_stepper_open(QnStepper *stepper, GError **error)
 {
-    if (!qn_grant_host_memory(&stepper->plan, error) ||
-        (stepper->plan.least_vram && !open_stream(stepper, error)))
+    if (stepper->plan.host_bytes > qn_host_memory_bytes())
+        return qn_fail(error, QN_ERROR_NO_FIT, "the job needs %s of host memory, and there is %s",
+                       qn_format_size(stepper->plan.host_bytes).text,
+                       qn_format_size(qn_host_memory_bytes()).text);
+    if (stepper->plan.least_vram && !open_stream(stepper, error))
         return FALSE;
-    stepper->rate = qn_rate_new(stepper->run_options->stall_timeout_s);
+    stepper->rate = (QnRate){.patience_s = stepper->run_options->stall_timeout_s};
     stepper->owes_check = FALSE;
     stepper->state = stepper->phase->open(&stepper->ctx, error);
     return stepper->state != NULL;
@@ -163,7 +165,7 @@ static void watch_rate(QnStepper *stepper, uint64_t units, double seconds)
                    : "Check the card's clocks and temperature, and dmesg");
 }
 
-/* Time that another task had the card is not the steps'. */
+/* The time for which another task had the card to itself, which must not count as the steps'. */
 static double paused_s(const QnStepper *stepper)
 {
     return stepper->ctx.stream ? qn_stream_paused_s(stepper->ctx.stream) : 0;
@@ -171,6 +173,7 @@ static double paused_s(const QnStepper *stepper)
 
 static gboolean step(QnStepper *stepper, uint64_t until, uint64_t end, GError **error)
 {
+    /* A step ends at the unit of an injected fault. */
     for (QnFaultKind kind = QN_FAULT_CORRUPT; kind <= QN_FAULT_STALL; kind++) {
         const uint64_t fault_at = qn_faults_pending(&stepper->ctx.rt->faults, kind);
         const uint64_t first = stepper->plan.first_unit;
@@ -196,11 +199,11 @@ static gboolean step(QnStepper *stepper, uint64_t until, uint64_t end, GError **
 }
 
 /* Steps until a check is due and cheap, and waits for the device. */
-static gboolean advance(QnStepper *stepper, uint64_t end, GError **error)
+static gboolean step_to_check(QnStepper *stepper, uint64_t end, GError **error)
 {
     const QnPhase *phase = stepper->phase;
     qn_pace_resume(&stepper->pace, qn_now_s());
-    /* A queue is to hear at once that the card has become free. */
+    /* The queue must hear at once that the card has become free. */
     if (!stepper->ctx.stream && stepper->plan.first_unit > 0)
         show_progress(stepper, end, FALSE);
     uint64_t until = end;
@@ -222,18 +225,19 @@ static gboolean advance(QnStepper *stepper, uint64_t end, GError **error)
     return TRUE;
 }
 
-gboolean qn_stepper_stretch(QnStepper *stepper, uint64_t end, QnChecked *checked,
+gboolean qn_stepper_advance(QnStepper *stepper, uint64_t end, QnChecked *checked,
                             double *stepping_s, GError **error)
 {
     const double start_s = qn_now_s();
     if ((!stepper->owes_check && !qn_not_stopped(stepper->ctx.rt, error)) ||
-        !advance(stepper, end, error))
+        !step_to_check(stepper, end, error))
         return FALSE;
     *stepping_s = qn_now_s() - start_s;
     checked->is_last = stepper->done == end || stepper->must_move;
     const gboolean is_stopping = qn_stop_wanted(stepper->ctx.rt);
     if (!stepper->phase->check(stepper->state, checked, error)) {
-        stepper->ctx.failed_checks += qn_error_is(*error, QN_ERROR_CHECK);
+        if (qn_error_is(*error, QN_ERROR_CHECK))
+            stepper->ctx.failed_checks++;
         return FALSE;
     }
     stepper->owes_check = !is_stopping && (checked->is_pending || checked->behind > 0);

@@ -58,7 +58,7 @@ const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name)
 gboolean qn_workload_divides(const QnWorkload *workload)
 {
     const QnPhase *const *phase = workload->phases;
-    while (phase && *phase && (*phase)->split)
+    while (phase && *phase && (*phase)->merge)
         phase++;
     return phase && *phase == NULL;
 }
@@ -79,7 +79,6 @@ void qn_outcome_leave_no_record(QnOutcome *outcome)
 void qn_outcome_judge_proof(QnOutcome *outcome, const char *path, gboolean valid)
 {
     g_autofree char *finding = outcome->summary;
-
     outcome->summary = valid ? g_strdup_printf("the proof is valid: %s", finding)
                              : g_strdup_printf("the proof in %s is not valid", path);
     outcome->rejects = !valid;
@@ -97,8 +96,8 @@ QnJob *qn_workload_bench_job(const QnWorkload *workload, const char *const *oper
                              const QnArgs *given, GError **error)
 {
     const QnArgs args = {.operands = operands, .values = given->values};
-    return (workload->bench.parse ? workload->bench.parse : workload->parse)(workload, &args,
-                                                                             error);
+    QnJobParser *parse = workload->bench.parse ? workload->bench.parse : workload->parse;
+    return parse(workload, &args, error);
 }
 
 void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash)
@@ -113,7 +112,7 @@ void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash)
 void qn_job_name_after_file(QnJob *job, const char *name, GBytes *file)
 {
     g_autofree char *hash = g_compute_checksum_for_bytes(G_CHECKSUM_SHA256, file);
-    char *id = g_strdup_printf("%s-%.12s", name, hash); /* `name` may be the old one. */
+    char *id = g_strdup_printf("%s-%.12s", name, hash); /* `name` may be the old id. */
     g_free(job->id);
     job->id = id;
     json_object_set_new(job->inputs, "sha256", qn_json_text(hash));

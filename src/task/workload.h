@@ -2,9 +2,10 @@
  * docs/internals/workloads.md.
  *
  * A job is a series of phases. A phase is a count of units of work that can be stepped through,
- * checked and saved. The loop owns the loop, and answers any failure by closing the phase and
- * opening it again from the last state that passed its check. If a function of the phase fails with
- * QN_ERROR_DAMAGED, that state is unsound, and the loop goes back to the checkpoint before. */
+ * checked and saved. The loop (loop.h) calls the phase's functions. It answers any failure by
+ * closing the phase and opening it again from the last state that passed its check. A function of
+ * the phase fails with QN_ERROR_DAMAGED if that state is itself unsound, and the loop then goes
+ * back to the previous checkpoint. */
 #pragma once
 
 #include "base/json.h"
@@ -18,29 +19,30 @@ typedef struct QnWorkload QnWorkload;
 /* What a queue can know of a job before it has a device. */
 typedef struct {
     double work;   /* Jobs of one workload and size take times in proportion to this. */
-    uint64_t size; /* What their speed, and their gain from sharing a card, depends on. */
+    uint64_t size; /* Decides a job's speed, and its gain from sharing a card. */
     uint64_t host_bytes;
 } QnForecast;
 
 typedef struct {
     const QnWorkload *workload;
     char *id; /* Names the job's files: lower-case letters, digits and '-'. */
-    /* All that the result depends on. A checkpoint with others is foreign. It holds no real
-     * numbers, which are stored rounded. */
+    /* Everything that the result depends on. A checkpoint with other inputs is another job's. The
+     * object holds no real numbers, because JSON stores them rounded. */
     json_t *inputs;
-    json_t *labels;     /* Keys to add to the result, such as whose it is. */
-    const char *notice; /* Static: what its user should know before its line is started. Or NULL. */
-    void *params;       /* The workload's own. */
-    gboolean pauses;    /* It ends at a plan's pause_at, with no result for the results file. */
-    gboolean is_of_line;      /* Of a work file. */
-    gboolean is_discreet;     /* What its checks remark on would give its result away. */
-    gboolean is_copy;         /* For a worker in another process, which writes no file. */
-    gboolean only_judges;     /* It makes no file, and so can do without a work folder. */
-    gboolean needs_no_device; /* All its phases run on the host. */
-    gboolean makes_proofs;    /* Its outputs are proofs or certificates. */
-    QnSources *sources;       /* The files that it reads. */
-    GPtrArray *outputs;       /* Those that it writes for its user (outputs.h). */
-    QnForecast forecast;      /* Set by parse, or else by prepare. */
+    json_t *labels;      /* Keys to add to the result, such as the user's name. */
+    const char *notice;  /* A static warning to log before the job's work line starts, or NULL. */
+    void *params;        /* The workload's own data. */
+    QnSources *sources;  /* The files that the job reads. */
+    GPtrArray *outputs;  /* The paths that the job writes for its user (outputs.h). */
+    QnForecast forecast; /* Set by `parse`, or else by `prepare`. */
+
+    gboolean pauses;          /* The job ends at its plan's pause_at, and records no result. */
+    gboolean is_of_line;      /* The job comes from a work line. */
+    gboolean is_discreet;     /* Log no remark of a check: it would give the result away. */
+    gboolean is_copy;         /* The job is an MPI rank's copy, and writes no file. */
+    gboolean only_judges;     /* The job only verifies a file, so it needs no work folder. */
+    gboolean needs_no_device; /* All of the job's phases run on the host. */
+    gboolean makes_proofs;    /* The outputs may have the names of proofs and certificates. */
 } QnJob;
 
 /* Takes `inputs` and `params`. */
@@ -54,60 +56,60 @@ gboolean qn_job_prepare(QnJob *job, QnRuntime *rt, GError **error);
 /* Names a job that reads files after a hash of all that its result depends on. `version` is that of
  * the workload's rules. */
 void qn_job_name_by_hash(QnJob *job, int version, GChecksum *hash);
-/* Adds the hash of the file that a job is about to its name and inputs. */
+/* Names a job NAME-HASH after the one file that it works on, and adds the hash to its inputs. */
 void qn_job_name_after_file(QnJob *job, const char *name, GBytes *file);
 
-/* What the loop shows a phase. It outlives the phase's state. */
+/* What the loop gives to a phase. The context outlives the phase's state. */
 typedef struct {
     QnRuntime *rt;
     const QnJob *job;
     const QnDeviceInfo *device;
-    const QnFolder *folder; /* NULL in a part worker, and for a job that is run without one. */
-    GBytes *input;          /* The output of the phase before; NULL for the first. */
+    const QnFolder *folder; /* NULL in a part worker, and if the job has no work folder. */
+    GBytes *input;          /* The previous phase's output; NULL for the first phase. */
     QnStream *stream;       /* From open to close, if the plan asked for device memory. */
-    json_t *notes;          /* The phase's own, to remember things across a reopening. Not saved. */
-    /* Likewise, for what is no JSON. It is freed with the notes. */
+    /* A phase remembers things across a reopening in `notes` or, if they are not JSON, in
+     * `phase_cache`. Neither is saved, and the loop clears both when the phase ends. */
+    json_t *notes;
     void *phase_cache;
     GDestroyNotify free_phase_cache;
-    gboolean portable; /* Only such kernels are to be used: from the last try on, or by its wish. */
-    uint64_t failed_checks; /* In the whole job. */
-    double seconds;         /* Likewise, for `finish`. */
-    double patience_s;      /* How long a full disk is waited for, before any work is given up. */
-    gboolean detached;      /* Leave the job's files: they hold later work, or cannot be written. */
+    gboolean portable; /* Use only portable kernels. Set before the last retry, or by the phase. */
+    uint64_t failed_checks; /* The count for the whole job. */
+    double seconds;         /* The whole job's time so far. It is set for `finish`. */
+    double patience_s;      /* How long to wait for a full disk before giving up any work. */
+    gboolean detached; /* Touch no file of the job: they hold later work, or there is no folder. */
     char *side_prefix;
     json_t *side_files;
 } QnPhaseContext;
 
-/* The path for a file that the job keeps beside its checkpoints. They name it from now on, and it
- * is deleted with them. */
+/* Returns the path of a side file, and has the job's checkpoints list that file from now on. Side
+ * files are deleted with the checkpoints. */
 char *qn_side_file(QnPhaseContext *ctx, const char *name);
-char *qn_side_path(const QnPhaseContext *ctx, const char *name); /* Just the path. */
+char *qn_side_path(const QnPhaseContext *ctx, const char *name); /* Does not list the file. */
 
 typedef struct {
     uint64_t units;
-    uint64_t first_unit; /* If it follows the job's main work: where QUERN_INJECT counts on from. */
-    uint64_t pause_at;   /* If not 0, the task ends here for now and keeps its checkpoint. */
-    uint64_t least_vram; /* 0 for a phase that needs no device. */
-    uint64_t later_vram; /* The least of a later phase, if a job that cannot have that should not
-                            start. */
-    uint64_t useful_vram; /* More would not make it faster. */
+    /* For a phase after the job's main work: the number that QUERN_INJECT gives its first unit. */
+    uint64_t first_unit;
+    uint64_t pause_at;    /* If not 0, the task ends at this unit and keeps its checkpoint. */
+    uint64_t least_vram;  /* 0 for a phase that needs no device. */
+    uint64_t later_vram;  /* A later phase's least. A job that can never have it does not start. */
+    uint64_t useful_vram; /* More memory would not make the phase faster. */
     uint64_t host_bytes;
 } QnPlan;
 
 typedef struct {
-    uint64_t units; /* To do now. */
-    /* For a phase that sizes its check by how much it will cover: */
+    uint64_t units; /* How many to do now. */
+    /* The rest is for a phase that sizes its check by how much the check will cover. */
     uint64_t units_left;
     double check_after_s;
     double unit_s; /* 0 until it has been measured. */
 } QnStep;
 
+/* What a check reports. The first three members are for a check that runs beside the steps. */
 typedef struct {
-    /* For a check that runs on beside the steps: */
-    gboolean
-        is_last; /* Given to it: the phase is about to close, so it is to wait, but for a stop. */
+    gboolean is_last;    /* Set by the loop: wait for the verdict, unless a stop is wanted. */
     gboolean is_pending; /* Nothing new has passed, and there is nothing to save. */
-    uint64_t behind;     /* What has passed is so many units old. */
+    uint64_t behind;     /* How many units were stepped after the state that has passed. */
 
     gboolean is_enough; /* The state that has passed makes the remaining units needless. */
     gboolean reopen;    /* The phase has changed its notes, and wants to be planned afresh. */
@@ -122,28 +124,28 @@ typedef struct {
     GBytes *content;
 } QnProduct;
 
-/* Either `next` or `result` is set. The loop frees the members. */
+/* What a finished phase gives. Either `next` or `result` is set. The loop frees the members. */
 typedef struct {
     const QnPhase *next;
-    GBytes *output;
-    gboolean goes_back; /* That phase is to be done again, which counts as a rollback. */
-    GBytes *state; /* If not NULL, the next phase goes on from this, with so many units done. */
+    GBytes *output;     /* The next phase's input. */
+    gboolean goes_back; /* The next phase is being done again, which counts as a rollback. */
+    GBytes *state;      /* If not NULL, the next phase starts from this state, at unit `done`. */
     uint64_t done;
     json_t *result;
-    char *record;     /* For the results file, if that is not to have the result as JSON. */
+    char *record;     /* If not NULL, the results file gets this text in the place of the JSON. */
     char *summary;    /* The result as one line for people. */
-    GArray *products; /* If there are any, they are the result's record, and no line is appended. */
-    gboolean rejects; /* With products: it is a verdict of failure. */
-    gboolean line_goes_on; /* What else its work line asks for is still wanted. */
+    GArray *products; /* QnProduct. If not NULL, the results file gets no line. */
+    gboolean rejects; /* The result is a verdict of failure. Set it only with `products`. */
+    gboolean line_goes_on; /* The rest of the job's work line is still wanted. */
 } QnOutcome;
 
-/* For a result that is only shown: it has products, but none. */
+/* Has the result only printed: no file is written, and no line in results.txt. */
 void qn_outcome_leave_no_record(QnOutcome *outcome);
 
-/* Makes it the outcome of verifying the proof at `path`. If that is valid, the outcome has the
- * result and summary of the test that it proves. */
+/* Turns the outcome into the verdict on the proof at `path`. For a valid proof, first set the
+ * result and the summary of the test that it proves. */
 void qn_outcome_judge_proof(QnOutcome *outcome, const char *path, gboolean valid);
-/* Takes `content`. */
+/* Adds a product. Takes `content`. */
 void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content);
 
 struct QnPhase {
@@ -151,7 +153,7 @@ struct QnPhase {
     const char *unit; /* In the singular. */
     /* Makes no device call. */
     gboolean (*plan)(QnPhaseContext *ctx, QnPlan *plan, GError **error);
-    /* Allocates, builds kernels and tests those very kernels on a known answer. */
+    /* Allocates, builds kernels and tests the kernels on a known answer. */
     void *(*open)(QnPhaseContext *ctx, GError **error);
     /* Optional, between open and load: may set *saved to a checked state from another program's
      * files, and raise *done to match, up to `last`. If it raises *done alone, the phase has found
@@ -161,15 +163,16 @@ struct QnPhase {
     gboolean (*load)(void *state, GBytes *saved, uint64_t done, GError **error);
     /* May return before the device has finished. */
     gboolean (*step)(void *state, const QnStep *step, GError **error);
-    /* Optional: how many more units would make a check cheapest. Any point must do, though. */
+    /* Optional: how many more units would make a check cheapest. A check must still work at any
+     * unit. */
     uint64_t (*slack)(void *state);
     /* Covers all units since the last check. Fails with QN_ERROR_CHECK if they are wrong. */
     gboolean (*check)(void *state, QnChecked *checked, GError **error);
-    /* Optional: whether a pending check has its verdict, which `check` is then called for. */
+    /* Optional: whether a pending check has its verdict. The loop then calls `check`. */
     gboolean (*check_is_over)(void *state);
-    /* The state that has just passed. */
+    /* Returns the state that has just passed its check. */
     GBytes *(*save)(void *state);
-    /* Optional, after `save`: what `prove` needs to check that state again; or NULL. */
+    /* Optional, after `save`: what `prove` needs to check the state again; or NULL. */
     GBytes *(*witness)(void *state, uint64_t done);
     /* Checks a saved state that has a witness, after `load` and before `finish`. Fails with
      * QN_ERROR_DAMAGED if the state has changed since its check. */
@@ -180,10 +183,11 @@ struct QnPhase {
     /* Called on the closed phase's saved state, with `done` at the plan's end or pause. */
     gboolean (*finish)(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,
                        GError **error);
-    /* These two are for work that divides, and such a phase has no side files and never reopens.
-     * In place of load, and again after each part: starts an empty state for units [first, end). */
+    /* A phase divides if it has `merge`. It then has no side files, and never asks to reopen.
+     * `split` starts an empty state for units [first, end), before each part and in the place of
+     * `load`. Without `split`, `load` gets no saved state and `first` as `done`. */
     gboolean (*split)(void *state, uint64_t first, uint64_t end, GError **error);
-    /* The saved state of two adjacent parts together. It must not depend on where they were cut. */
+    /* Joins the saved states of two adjacent parts. The sum must not depend on where they meet. */
     GBytes *(*merge)(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error);
 };
 
@@ -212,7 +216,7 @@ typedef struct {
     GArray *(*read)(const QnArgs *args, const QnFolder *folder, GError **error);
     /* Returns the job of an entry. The job has no products. */
     QnJob *(*job)(const QnArgs *args, const GArray *list, guint index, GError **error);
-    /* How many jobs like this one it takes to fill the device. */
+    /* Returns how many jobs like `job` it takes to fill the device. */
     unsigned (*jobs_at_once)(const QnJob *job, const QnDeviceInfo *device);
 } QnListSupport;
 
@@ -222,7 +226,7 @@ typedef struct {
                          GError **error);
     QnJobParser *parse; /* NULL if the workload's own parser will do. */
     const char *unit;   /* NULL for the unit of the first phase. */
-    /* The operand of each default job. The first for a CPU is small, and the doctor verifies it. */
+    /* The operand of each default job. The first job for a CPU is small: the doctor verifies it. */
     const char *const *on_gpu, *const *on_cpu;
     /* For the doctor, if the workload has no variants but runs another's kernels in its own way. */
     gboolean (*known_answer)(QnStream *stream, GError **error);
@@ -248,9 +252,9 @@ struct QnWorkload {
 
 const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name); /* Or NULL. */
 
-/* Whether several devices can share a job: all its phases split and merge. */
+/* Whether several devices can share a job: all its phases have `merge`. */
 gboolean qn_workload_divides(const QnWorkload *workload);
 
-/* The job that `quern bench` has for these operands, with the options of `given`. */
+/* Returns the job that `quern bench` makes of these operands, with the options of `given`. */
 QnJob *qn_workload_bench_job(const QnWorkload *workload, const char *const *operands,
                              const QnArgs *given, GError **error);

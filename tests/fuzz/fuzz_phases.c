@@ -180,7 +180,7 @@ static void resume_on_device(QnStepper *stepper, GBytes *state)
     g_assert(stepper->done < last);
     const uint64_t units = phase->merge ? 1 : 8; /* Those of work that divides are large. */
     QnChecked checked = {0};
-    if (!answered(qn_stepper_stretch(stepper, MIN(stepper->done + units, last), &checked,
+    if (!answered(qn_stepper_advance(stepper, MIN(stepper->done + units, last), &checked,
                                      &(double){0}, &error),
                   &error) ||
         checked.is_pending)

@@ -1,7 +1,7 @@
 /* The tuner and the slowdown meter, on made-up clocks. */
 #include "queue/tuner.h"
 #include "support/support.h"
-#include "task/rate.h"
+#include "task/pace.h"
 
 /* Throughput by count. The last figure holds for all higher counts. */
 static const double CURVES[][QN_MAX_TUNED + 1] = {
@@ -96,7 +96,7 @@ static void test_slowdowns(void)
         {10, {.holders = 1}, TRUE, 0},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        QnRate rate = qn_rate_new(120);
+        QnRate rate = {.patience_s = 120};
         g_assert_cmpint(run_for(&rate, 300, 1000, alone, FALSE), ==, 0);
         g_assert_cmpint(
             run_for(&rate, 3600, cases[i].units, cases[i].card_usage, cases[i].overloaded), ==,
@@ -110,7 +110,7 @@ static void test_slowdowns(void)
 static void test_suspension_is_no_slowdown(void)
 {
     const QnCardUsage alone = {.holders = 1};
-    QnRate rate = qn_rate_new(120);
+    QnRate rate = {.patience_s = 120};
     for (int day = 0; day < 10; day++) {
         g_assert_cmpint(run_for(&rate, 300, 1000, alone, FALSE), ==, 0);
         g_assert_true(qn_rate_add(&rate, 1000, 8 * 3600));

@@ -8,7 +8,7 @@
 #include "io/lines.h"
 #include "os/os.h"
 #include "table/table.h"
-#include "task/output_options.h"
+#include "task/outputs.h"
 #include "workloads/gamma/encodings.h"
 #include "workloads/gamma/par.h"
 

@@ -2,7 +2,7 @@
 #include "search/options.h"
 #include "astro/angles.h"
 #include "base/error.h"
-#include "task/output_options.h"
+#include "task/outputs.h"
 #include "workloads/gamma/gamma.h"
 
 static const char *const FILE_OPTIONS[QN_GAMMA_FILES] = {"output", "plot", "par-out"};

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "table/table.h"
-#include "task/output_options.h"
+#include "task/outputs.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/pairs.h"
 #include "workloads/pairs/patches.h"

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/units.h"
-#include "task/output_options.h"
+#include "task/outputs.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/saved_rr.h"
 

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "search/options.h"
-#include "task/output_options.h"
+#include "task/outputs.h"
 #include "workloads/radio/files/formats.h"
 #include "workloads/radio/radio.h"
 

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "task/output_options.h"
+#include "task/outputs.h"
 #include "workloads/radio/sizes.h"
 
 enum {

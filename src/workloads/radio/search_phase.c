@@ -61,12 +61,6 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     return qn_detections_load(&state->detections, saved, error);
 }
 
-static gboolean split(void *state, uint64_t first, uint64_t end, GError **error)
-{
-    (void)end;
-    return load(state, NULL, first, error);
-}
-
 static GBytes *merge(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error)
 {
     g_auto(QnDetections) detections = qn_detections_new(search_of(ctx));
@@ -143,6 +137,5 @@ const QnPhase qn_search_phase = {
     .damage = damage,
     .close = close_state,
     .finish = finish,
-    .split = split,
     .merge = merge,
 };

@@ -2,7 +2,7 @@
 #include "search/options.h"
 #include "base/error.h"
 #include "base/number.h"
-#include "task/output_options.h"
+#include "task/outputs.h"
 #include "workloads/waves/waves.h"
 
 static const char *const FILE_OPTIONS[QN_WAVES_FILES] = {"output", "plot"};

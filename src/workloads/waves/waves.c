@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "task/output_options.h"
+#include "task/outputs.h"
 #include "workloads/waves/load.h"
 #include "workloads/waves/segments.h"
 
