@@ -1,19 +1,19 @@
-#include "run/batch.h"
-
+/* batch.c: the jobs of a list, several at a time in one context if each is too small to fill it. */
 #include "base/error.h"
 #include "base/parallel.h"
+#include "run/job.h"
 
 typedef struct {
     const QnRun *run;
     QnDevice *device;
     const GArray *list;
-    unsigned most; /* At once; 0 leaves it to the workload. */
+    unsigned most; /* How many jobs run at once; 0 lets the workload decide. */
     QnBatchReporter reporter;
     GPtrArray *hung;
-    GMutex mutex; /* Guards the rest, and the flags of its slots. */
+    GMutex mutex; /* Guards the members below, and the slots' flags. */
     GCond changed;
     GPtrArray *slots; /* The oldest first. */
-    GError *error;    /* The first. */
+    GError *error;    /* The first failure. */
 } Batch;
 
 typedef struct {
@@ -26,7 +26,7 @@ typedef struct {
     gboolean has_stepped, has_ended;
 } Slot;
 
-/* There is one bar, which follows the oldest job. */
+/* There is one progress bar, which follows the oldest job. */
 static void on_progress(void *data, const QnProgress *progress)
 {
     Slot *slot = data;
@@ -110,7 +110,7 @@ static void remove_ended(Batch *batch)
     }
 }
 
-/* One job opens at a time, so that the first of a size times its kernels for the others. */
+/* One job opens at a time, so that the first job of a size times the variants for the others. */
 static gboolean has_room(const Batch *batch, unsigned most)
 {
     for (guint i = 0; i < batch->slots->len; i++) {

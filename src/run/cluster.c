@@ -1,13 +1,10 @@
-/* No call here blocks while a job runs: a rank that waits inside MPI spins a core, and cannot stop.
- */
+/* No call here blocks while a job runs: a rank that waits in MPI spins a core and cannot stop. */
 #include "run/cluster.h"
-
-#include <stdlib.h>
 
 #include "base/error.h"
 #include "base/runtime.h"
 
-/* How many ranks the launcher says there are; 1 without one. */
+/* How many ranks the launcher says there are; 1 without a launcher. */
 static unsigned launched_ranks(void)
 {
     const char *size = g_getenv("OMPI_COMM_WORLD_SIZE");
@@ -89,7 +86,7 @@ static void send_to(void *end, GBytes *message)
     Transfer *transfer = g_new(Transfer, 1);
     transfer->message = g_bytes_ref(message);
     g_assert(g_bytes_get_size(message) <= G_MAXINT);
-    /* Synchronous, so that a send that has ended has also been received. */
+    /* The send is synchronous, so that a send that has ended has also been received. */
     MPI_Issend(g_bytes_get_data(message, NULL), (int)g_bytes_get_size(message), MPI_BYTE,
                peer->rank, TAG, MPI_COMM_WORLD, &transfer->request);
     g_queue_push_tail(&peer->sending, transfer);
@@ -124,8 +121,8 @@ gboolean qn_cluster_join(QnCluster **cluster, QnRank *rank, GError **error)
     if (launched == 1)
         return TRUE;
     int threading = 0;
-    int numbers[3] = {0};
-    MPI_Comm run_options = MPI_COMM_NULL;
+    int numbers[3] = {0}; /* As in QnRank. */
+    MPI_Comm this_host = MPI_COMM_NULL;
     MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &threading);
     MPI_Comm_rank(MPI_COMM_WORLD, &numbers[0]);
     MPI_Comm_size(MPI_COMM_WORLD, &numbers[1]);
@@ -136,9 +133,9 @@ gboolean qn_cluster_join(QnCluster **cluster, QnRank *rank, GError **error)
                        "with the mpirun of the MPI that it was built with",
                        launched);
     }
-    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &run_options);
-    MPI_Comm_rank(run_options, &numbers[2]);
-    MPI_Comm_free(&run_options);
+    MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &this_host);
+    MPI_Comm_rank(this_host, &numbers[2]);
+    MPI_Comm_free(&this_host);
     *rank = (QnRank){(unsigned)numbers[0], (unsigned)numbers[1], (unsigned)numbers[2]};
     *cluster = g_new(QnCluster, 1);
     **cluster = (QnCluster){g_new0(Peer, rank->ranks), rank->ranks};
@@ -154,7 +151,7 @@ QnLink qn_cluster_link(QnCluster *cluster, unsigned peer)
     return link;
 }
 
-/* Throws away what still comes in. TRUE once nothing of this rank's is under way. */
+/* Throws away what still comes in. TRUE once this rank has no transfer under way. */
 static gboolean drain(QnCluster *cluster)
 {
     gboolean quiet = TRUE;

@@ -7,7 +7,7 @@ typedef struct QnCluster QnCluster;
 
 typedef struct {
     unsigned rank, ranks;
-    unsigned local_rank; /* Among those on this host. */
+    unsigned local_rank; /* The rank's number among the ranks on this host. */
 } QnRank;
 
 /* Leaves *cluster NULL unless the process is one of several ranks. Fails with QN_ERROR_UNSUPPORTED
@@ -16,6 +16,6 @@ gboolean qn_cluster_join(QnCluster **cluster, QnRank *rank, GError **error);
 
 QnLink qn_cluster_link(QnCluster *cluster, unsigned peer);
 
-/* Waits for all ranks to leave too. If one does not in `patience_s`, it ends them all with
- * `status`. Accepts NULL. */
+/* Waits for all ranks to leave too. If a rank has not left after `patience_s`, it ends all ranks
+ * with `status`. Accepts NULL. */
 void qn_cluster_leave(QnCluster *cluster, int status, double patience_s);

@@ -2,10 +2,11 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "io/line_reader.h"
 #include "io/output.h"
 #include "run/journal.h"
+#include "run/line_index.h"
 #include "run/part_workers.h"
-#include "run/work_lines.h"
 #include "task/checkpoint.h"
 #include "task/outputs.h"
 #include "task/part_worker.h"
@@ -62,6 +63,76 @@ static gboolean get_ready(QnRun *run, QnJob *job, GError **error)
     return !no_device || qn_fail_with(error, &no_device);
 }
 
+/* Work that is done already */
+
+/* Adds a file's results that have the assignment ID `aid`. An unreadable file has none. */
+static void collect_results(const QnFolder *folder, const char *name, const char *aid,
+                            json_t *results)
+{
+    g_autofree char *path = qn_folder_file(folder, name);
+    g_autoptr(QnLineReader) reader =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? qn_line_reader_open(path, NULL) : NULL;
+    const char *lines = NULL;
+    size_t size = 0;
+    while (reader && qn_line_reader_next(reader, &lines, &size, NULL) && size > 0) {
+        for (const char *line = lines, *end = NULL; line < lines + size; line = end + 1) {
+            end = memchr(line, '\n', (size_t)(lines + size - line));
+            g_autoptr(json_t) result = memmem(line, (size_t)(end - line), aid, strlen(aid))
+                                           ? json_loadb(line, (size_t)(end - line), 0, NULL)
+                                           : NULL;
+            if (g_strcmp0(qn_json_get_text(result, "aid"), aid) == 0)
+                json_array_append(results, result);
+        }
+    }
+}
+
+/* A result of the test that a line asks for after its P-1 settles the whole line. */
+static gboolean has_answer(const QnFolder *folder, const QnJob *job, const char *line,
+                           gboolean *line_goes_on)
+{
+    const char *aid = qn_json_get_text(job->labels, "aid");
+    if (!aid || !job->workload->lines.is_answer)
+        return FALSE;
+    g_autoptr(json_t) results = json_array();
+    g_autoptr(GDir) dir = g_dir_open(folder->path, 0, NULL);
+    for (const char *name = dir ? g_dir_read_name(dir) : NULL; name; name = g_dir_read_name(dir)) {
+        if (g_pattern_match_simple("results*.txt", name))
+            collect_results(folder, name, aid, results);
+    }
+    g_autoptr(QnJob) later = qn_line_next_job(job, line);
+    gboolean found = FALSE;
+    *line_goes_on = TRUE;
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
+        gboolean goes_on = TRUE;
+        found |= job->workload->lines.is_answer(job, result, &goes_on) ||
+                 (later && later->workload->lines.is_answer(later, result, &goes_on));
+        *line_goes_on &= goes_on;
+    }
+    return found;
+}
+
+/* Sets *is_due to whether the job's line is still there, and its assignment has no result yet. A
+ * line whose assignment has a result is retired. */
+static gboolean line_is_due(const QnFolder *folder, const QnJob *job, const char *line,
+                            gboolean *is_due, GError **error)
+{
+    gboolean goes_on = FALSE;
+    if (!qn_workfile_has_job(folder, job->id, is_due, error))
+        return FALSE;
+    if (!*is_due || !has_answer(folder, job, line, &goes_on))
+        return TRUE;
+    *is_due = FALSE;
+    QnWorkOrigin origin = qn_workfile_find(folder, job->id, line);
+    g_autofree char *found = origin.line;
+    if (g_strcmp0(found, line) != 0) /* The line was rewritten, and will come again. */
+        return TRUE;
+    origin.goes_on = goes_on;
+    qn_log(folder->rt, QN_LOG_WARNING,
+           "%s: its assignment has a result already, so it is not done again", job->id);
+    return qn_workfile_retire(folder, job->id, &origin, error);
+}
+
 static char *receipt_name(const QnRun *run, const QnJob *job)
 {
     return run->receipt_prefix ? g_strconcat(run->receipt_prefix, job->id, NULL)
@@ -73,8 +144,7 @@ static char *receipt_name(const QnRun *run, const QnJob *job)
 static gboolean find_work_to_do(const QnRun *run, const QnJob *job, QnReport *report,
                                 gboolean *is_due, GError **error)
 {
-    g_autoptr(GArray) other_jobs = qn_reports_new();
-    if ((!run->token && !qn_journal_replay_all(run->folder, other_jobs, error)) ||
+    if ((!run->token && !qn_journal_replay_all(run->folder, NULL, error)) ||
         !qn_journal_replay(run->folder, job->id, report, error))
         return FALSE;
     if (run->token) /* Only its own receipt shows that a queued job is done. */
@@ -85,13 +155,12 @@ static gboolean find_work_to_do(const QnRun *run, const QnJob *job, QnReport *re
     *is_due = !report->result || (job->pauses && !run->token);
     if (*is_due)
         qn_report_clear(report);
-    return !*is_due || !run->line ||
-           qn_work_line_is_due(run->folder, job, run->line, is_due, error);
+    return !*is_due || !run->line || line_is_due(run->folder, job, run->line, is_due, error);
 }
 
 /* Running */
 
-/* The other ranks. Freeing them dismisses them, which they wait for even if the job never runs. */
+/* Freeing the result dismisses the other ranks, which wait for that even if the job never runs. */
 static QnPartWorkers *other_ranks(const QnRun *run)
 {
     QnPartWorkers *workers = qn_part_workers_new();
@@ -100,14 +169,14 @@ static QnPartWorkers *other_ranks(const QnRun *run)
     return workers;
 }
 
-/* Takes *ranks. If the job is divided, each device of this process gets a thread beside them. */
+/* Takes *ranks. If the job is divided, each device of this process gets a thread too. */
 static gboolean run_task(const QnRun *run, const QnJob *job, QnPartWorkers **ranks,
                          QnReport *report, GError **error)
 {
     QnRunOptions options = run->options;
     g_autoptr(QnPartWorkers) workers = g_steal_pointer(ranks);
     if (run->cluster || run->n_devices > 1)
-        options.part_workers = qn_part_workers_links(workers);
+        options.part_workers = workers->links;
     for (size_t i = 0; options.part_workers && i < run->n_devices; i++) {
         QnDevice *device = run->devices[i];
         g_autofree char *name = run->cluster
@@ -138,11 +207,43 @@ static gboolean write_products(QnRun *run, const QnJob *job, const GArray *produ
     return TRUE;
 }
 
-/* The checkpoint stays until all is written, so that the same command has only this to do again. */
+/* `done` has settled the line, so a later job of the line will not be resumed. */
+static void name_files_left(const QnFolder *folder, const QnJob *done, const QnJob *assigned,
+                            const char *line)
+{
+    g_autoptr(QnJob) dropped = qn_line_next_job(assigned, line);
+    if (!dropped || g_str_equal(dropped->id, done->id))
+        return;
+    g_autofree char *prefix = g_strconcat(dropped->id, ".", NULL);
+    g_autoptr(GPtrArray) names = qn_folder_list_state(folder, prefix, "");
+    if (names->len > 0)
+        qn_log(folder->rt, QN_LOG_WARNING, "%s is no longer needed; you may delete %s/%s*",
+               dropped->id, folder->state_path, prefix);
+}
+
+/* Records the result. A work line for the job is retired, and gives its labels to the result. */
+static gboolean commit(const QnRun *run, const QnJob *job, QnReport *report, GError **error)
+{
+    g_autofree char *receipt = receipt_name(run, job);
+    QnWorkOrigin origin = qn_workfile_find(run->folder, job->id, run->line);
+    origin.token = receipt;
+    origin.goes_on = report->line_goes_on;
+    g_autofree char *found = origin.line;
+    g_autoptr(QnJob) assigned = found ? qn_workloads_parse_line(found, run->args, NULL) : NULL;
+    if (found && g_strcmp0(found, run->line) != 0)
+        qn_log(run->rt, QN_LOG_INFO, "%s: the result completes the line '%s' of %s", job->id, found,
+               qn_work_file_name(origin.file).text);
+    if (found && !origin.goes_on)
+        name_files_left(run->folder, job, assigned, found);
+    return qn_journal_commit(run->folder, job->id, report, (assigned ? assigned : job)->labels,
+                             &origin, error);
+}
+
+/* The checkpoint stays until all is written, so that a repeated command only has to deliver. */
 static gboolean deliver(QnRun *run, const QnJob *job, QnReport *report, GError **error)
 {
     const QnFolder *folder = run->folder;
-    if (folder && qn_journal_exists(folder, job->id)) { /* From the try before. */
+    if (folder && qn_journal_exists(folder, job->id)) { /* The previous try wrote it. */
         g_auto(QnReport) replayed = {0};
         return qn_journal_replay(folder, job->id, &replayed, error);
     }
@@ -163,8 +264,7 @@ static gboolean deliver(QnRun *run, const QnJob *job, QnReport *report, GError *
                qn_fail(error, QN_ERROR_INPUT, "%s", report->summary);
     if (job->pauses)
         return !run->token || qn_receipt_write(folder, run->token, job->id, report, error);
-    g_autofree char *receipt = receipt_name(run, job);
-    return qn_work_line_commit(folder, job, run->args, run->line, receipt, report, error);
+    return commit(run, job, report, error);
 }
 
 /* With the disk full, the result may be nowhere but in this process. */

@@ -7,23 +7,23 @@
 
 typedef struct QnRun QnRun;
 
-/* What the caller does at points of that path, in this order. Each may be NULL. */
+/* What the caller does at points of the path, in this order. Each may be NULL. */
 typedef struct {
     /* Sets run->folder, now that the options have proved to make a job. */
     gboolean (*choose_folder)(QnRun *run, const QnJob *job, GError **error);
     /* Sets run->devices, while another thread reads the job's inputs. */
     gboolean (*open_devices)(QnRun *run, GError **error);
-    /* Sees the job once it has its name and its outputs, and may refuse it. */
+    /* Sees the job once it has its name and its outputs, and may refuse the job. */
     gboolean (*admit)(QnRun *run, const QnJob *job, GError **error);
     /* Takes a product that has no path. */
     gboolean (*print)(QnRun *run, GBytes *content, GError **error);
-    /* Sees a new result after its products are written, while its checkpoint is still there. */
+    /* Sees a new result after its products are written, while the checkpoint is still there. */
     gboolean (*publish)(QnRun *run, const QnJob *job, const QnReport *report, GError **error);
 } QnRunHooks;
 
 struct QnRun {
     QnRuntime *rt;
-    const QnWorkload *workload; /* It parses `args`, unless there is a `line`. */
+    const QnWorkload *workload; /* Makes the job of `args`, unless there is a `line`. */
     const char *line;           /* A line of the work file, or NULL. */
     const QnArgs *args;
     QnRunOptions options;
@@ -37,12 +37,11 @@ struct QnRun {
     /* The name of a queued job's entry, or NULL. The job leaves a receipt of that name however it
      * ends, and is not run again if it has one. */
     const char *token;
-    /* For another caller that may repeat a job, or NULL. A job that records a line of results
-     * leaves a receipt, named with this prefix and the job's id, and is not run again if it has
-     * one. */
+    /* For BOINC, which may repeat a job; else NULL. A job that records a result leaves a receipt,
+     * named with this prefix and the job's id, and is not run again if it has one. */
     const char *receipt_prefix;
     gboolean is_patient;       /* A result that cannot be recorded waits for room on the disk. */
-    gboolean keeps_checkpoint; /* It is not deleted after the job's products are written. */
+    gboolean keeps_checkpoint; /* Keep the checkpoint after the products are written. */
 
     QnRunHooks hooks;
     void *user;
@@ -55,10 +54,19 @@ struct QnRun {
  * had nothing left to do. Clear `report` also after a failure. */
 gboolean qn_run(QnRun *run, QnReport *report, GError **error);
 
-/* One try of the same, for a job that is parsed already. If it could not be, `job` is NULL and
- * *error is set. */
+/* One try of qn_run, for a parsed job. If parsing has failed, `job` is NULL and *error is set. */
 gboolean qn_run_job(QnRun *run, QnJob *job, QnReport *report, GError **error);
 
 /* For each rank but the first: does the parts that the first rank sends. It writes no file, and
  * reports any error to the first rank. */
 void qn_run_parts(QnRun *run);
+
+/* Called in a job's thread when the job is done. Returns an item for the results, or NULL. */
+typedef json_t *(*QnBatchReporter)(void *user, const QnReport *report);
+
+/* Runs the jobs of a workload's list in order, each with a copy of `run`, on the run's first
+ * device. `most` run at once; for 0 the workload decides. The first failure stops the other jobs at
+ * a checkpoint. `results` gets the items of the jobs that were done, in the list's order. A job's
+ * QnDevice that has hung must not be freed, and is added to `hung`. */
+gboolean qn_run_batch(const QnRun *run, const GArray *list, unsigned most, QnBatchReporter reporter,
+                      json_t *results, GPtrArray *hung, GError **error);

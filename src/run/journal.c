@@ -14,10 +14,10 @@ static const QnSealFormat FORMAT = {"journal", 1};
 typedef struct {
     const char *job;
     const char *line;
-    const char *record; /* What is appended in its place, if anything. */
+    const char *record; /* If not NULL, this text is appended in the place of `line`. */
     gboolean had_products;
-    QnFileMark mark;   /* The results may have the line already, from the same job done twice. */
-    gboolean appended; /* Then it is not looked for again: the results may have been moved. */
+    QnFileMark mark;   /* Tells this result from an equal line of an earlier run of the job. */
+    gboolean appended; /* If so, it is not looked for again: a feeder may have moved it. */
     const char *summary;
     json_t *usage;
     QnWorkOrigin origin;
@@ -41,7 +41,7 @@ static gboolean write_entry(const QnFolder *folder, const char *name, const char
            qn_file_replace(folder->rt, path, file, error);
 }
 
-/* `id` may be NULL for any job's. `report` is set only on success. */
+/* `id` may be NULL, to accept any job's journal. `report` is set only on success. */
 static gboolean decode(json_t *header, const char *id, Entry *entry, QnReport *report,
                        GError **error)
 {
@@ -82,7 +82,7 @@ static gboolean append_result(const QnFolder *folder, const char *id, Entry *ent
     const QnFileName name = qn_results_file_name(entry->origin.file);
     g_autofree char *path = qn_folder_file(folder, name.text);
     g_autoptr(QnLock) lock = qn_lock_shared_file(folder, name.text, error);
-    if (lock) /* So that it is shielded before a result is in it. */
+    if (lock) /* The file is created now, so that it is shielded before it has a result. */
         qn_fd_close(&(QnFd){qn_file_open(path, QN_OPEN_CREATE | QN_OPEN_NO_WAIT)});
     qn_workfile_shield(folder, name.text);
     entry->appended =
@@ -184,7 +184,7 @@ gboolean qn_journal_replay_all(const QnFolder *folder, GArray *reports, GError *
         QnReport report = {0};
         if (lock && !qn_journal_replay(folder, id, &report, error))
             return FALSE;
-        if (report.result)
+        if (report.result && reports)
             g_array_append_val(reports, report);
         else
             qn_report_clear(&report);

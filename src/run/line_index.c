@@ -3,7 +3,7 @@
 #include "base/parallel.h"
 #include "workloads/workloads.h"
 
-/* The ids of a line's own job and of the next; 0 for none. */
+/* The ids of a line's own job and of its next job; 0 for none. */
 struct QnLineJobs {
     GQuark own, next;
 };

@@ -10,10 +10,10 @@ QnLineIndex *qn_line_index_new(void);
 void qn_line_index_free(QnLineIndex *index);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnLineIndex, qn_line_index_free)
 
-/* One version of a work file. It does not change. */
+/* One version of a work file, which never changes. */
 typedef struct {
     QnText *text;
-    struct QnLineJobs *jobs; /* For each line. */
+    struct QnLineJobs *jobs; /* One element for each line. */
 } QnIndexedFile;
 
 /* Fails as qn_text_new does. */
@@ -22,12 +22,12 @@ QnIndexedFile *qn_line_index_read(QnLineIndex *index, const char *path, GBytes *
 void qn_indexed_file_unref(QnIndexedFile *file);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnIndexedFile, qn_indexed_file_unref)
 
-/* Returns how many lines stand for the job, as their own or as the one that they ask for next. Sets
- * *line to the index of the first of them that equals `preferred`, or else of the first. */
+/* Returns how many lines stand for the job, as the line's own job or as its next. Sets *line
+ * to the index of the first such line that equals `preferred`, or else of the first such line. */
 size_t qn_indexed_file_find(const QnIndexedFile *file, const char *id, const char *preferred,
                             size_t *line);
 
 /* What is left of a line when its own job is done and has not settled it; or NULL. */
 char *qn_line_rest(const char *line);
-/* The job of that rest, or NULL. `job` is the line's own, and may be NULL. */
+/* The job of the line's rest, or NULL. `job` is the line's own job, and may be NULL. */
 QnJob *qn_line_next_job(const QnJob *job, const char *line);

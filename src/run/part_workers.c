@@ -15,11 +15,6 @@ typedef struct {
     QnRunOptions run_options;
 } Thread;
 
-struct QnPartWorkers {
-    GArray *links;
-    GPtrArray *threads;
-};
-
 static void put(void *end, GBytes *message)
 {
     g_async_queue_push(((End *)end)->out, g_bytes_ref(message));
@@ -58,8 +53,6 @@ QnPartWorkers *qn_part_workers_new(void)
 
 void qn_part_workers_free(QnPartWorkers *part_workers)
 {
-    if (!part_workers)
-        return;
     for (guint i = 0; i < part_workers->links->len; i++)
         qn_part_worker_dismiss(&g_array_index(part_workers->links, QnLink, i));
     g_ptr_array_unref(part_workers->threads);
@@ -88,9 +81,4 @@ gboolean qn_part_workers_add_thread(QnPartWorkers *part_workers, const char *nam
 void qn_part_workers_add_link(QnPartWorkers *part_workers, QnLink link)
 {
     g_array_append_val(part_workers->links, link);
-}
-
-const GArray *qn_part_workers_links(const QnPartWorkers *part_workers)
-{
-    return part_workers->links;
 }

@@ -2,11 +2,12 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/order.h"
 #include "run/line_index.h"
 
 enum {
     MAX_FILE_BYTES = 4 << 20, /* Some 60,000 assignments. */
-    USUAL_WORKERS = 16,       /* Beyond these, a gap ends the files. */
+    USUAL_WORKERS = 16,       /* Beyond this number, the first missing file ends the search. */
     MOST_EDITS = 5,
 };
 
@@ -58,9 +59,9 @@ GArray *qn_work_lines_new(void)
 
 static int by_turn(const void *first, const void *second)
 {
-    const size_t a = ((const QnWorkLine *)first)->place.turn;
-    const size_t b = ((const QnWorkLine *)second)->place.turn;
-    return (a > b) - (a < b);
+    const QnWorkLine *a = first;
+    const QnWorkLine *b = second;
+    return QN_ORDER(a->place.turn, b->place.turn);
 }
 
 gboolean qn_work_lines_add(const QnFolder *folder, unsigned file, GArray *lines, GError **error)
@@ -113,6 +114,7 @@ QnWorkOrigin qn_workfile_find(const QnFolder *folder, const char *id, const char
                              : preferred ? 1
                                          : 0;
         const char *line = indexed && count ? qn_text_line(indexed->text, index) : preferred;
+        /* The preferred line beats another line, which beats a guess at an unreadable file. */
         const int rank = !count ? 0 : !indexed ? 1 : g_strcmp0(line, preferred) != 0 ? 2 : 3;
         if (rank <= best_rank)
             continue;
@@ -123,21 +125,31 @@ QnWorkOrigin qn_workfile_find(const QnFolder *folder, const char *id, const char
     return best;
 }
 
-/* Sets *index to the line that is to change, and *rest to what it becomes; or returns FALSE. */
-typedef gboolean (*LineChooser)(const QnIndexedFile *indexed, const void *wanted, size_t *index,
-                                char **rest);
+/* Sets *index to the origin's line. With a NULL `id`, the line is known by its text alone. */
+static gboolean find_line(const QnIndexedFile *indexed, const char *id, const QnWorkOrigin *origin,
+                          size_t *index)
+{
+    if (id)
+        return qn_indexed_file_find(indexed, id, origin->line, index) >= origin->job_lines;
+    for (*index = 0; *index < qn_text_lines(indexed->text); ++*index) {
+        if (g_str_equal(qn_text_line(indexed->text, *index), origin->line))
+            return TRUE;
+    }
+    return FALSE;
+}
 
 /* People edit the file with no lock, so it may have to be read more than once. */
-static gboolean change_line(const QnFolder *folder, unsigned file, LineChooser choose,
-                            const void *wanted, GError **error)
+static gboolean remove_line(const QnFolder *folder, const char *id, const QnWorkOrigin *origin,
+                            GError **error)
 {
-    g_autofree char *path = qn_folder_file(folder, qn_work_file_name(file).text);
+    g_autofree char *path = qn_folder_file(folder, qn_work_file_name(origin->file).text);
     for (unsigned edits = 1;; edits++) {
-        g_autoptr(QnIndexedFile) indexed = peek(folder, file, error);
+        g_autoptr(QnIndexedFile) indexed = peek(folder, origin->file, error);
         size_t index = 0;
-        g_autofree char *rest = NULL;
-        if (!indexed || !choose(indexed, wanted, &index, &rest))
+        if (!indexed || !find_line(indexed, id, origin, &index))
             return indexed != NULL;
+        g_autofree char *rest =
+            origin->goes_on ? qn_line_rest(qn_text_line(indexed->text, index)) : NULL;
         g_auto(QnEdit) edit = qn_text_edit_line(indexed->text, index, rest, DONE);
         g_autoptr(GError) failure = NULL;
         if (qn_file_edit(folder->rt, path, &edit, &failure))
@@ -147,21 +159,6 @@ static gboolean change_line(const QnFolder *folder, unsigned file, LineChooser c
     }
 }
 
-typedef struct {
-    const char *id;
-    const QnWorkOrigin *origin;
-} Finished;
-
-static gboolean choose_finished(const QnIndexedFile *indexed, const void *wanted, size_t *index,
-                                char **rest)
-{
-    const Finished *job = wanted;
-    if (qn_indexed_file_find(indexed, job->id, job->origin->line, index) < job->origin->job_lines)
-        return FALSE;
-    *rest = job->origin->goes_on ? qn_line_rest(qn_text_line(indexed->text, *index)) : NULL;
-    return TRUE;
-}
-
 gboolean qn_workfile_retire(const QnFolder *folder, const char *id, const QnWorkOrigin *origin,
                             GError **error)
 {
@@ -169,24 +166,12 @@ gboolean qn_workfile_retire(const QnFolder *folder, const char *id, const QnWork
         return TRUE;
     g_autoptr(QnLock) lock =
         qn_lock_shared_file(folder, qn_work_file_name(origin->file).text, error);
-    return lock &&
-           change_line(folder, origin->file, choose_finished, &(Finished){id, origin}, error);
+    return lock && remove_line(folder, id, origin, error);
 }
 
 /* Lines of another folder */
 
-static gboolean choose_equal(const QnIndexedFile *indexed, const void *line, size_t *index,
-                             char **rest)
-{
-    (void)rest;
-    for (*index = 0; *index < qn_text_lines(indexed->text); ++*index) {
-        if (g_str_equal(qn_text_line(indexed->text, *index), line))
-            return TRUE;
-    }
-    return FALSE;
-}
-
-/* Through a link or a second mount, the other folder's file may be one of this one's. */
+/* Through a link or a second mount, the other folder's file may be a work file of this folder. */
 static gboolean is_shared(const QnFolder *folder, const QnFolder *from, unsigned its_file)
 {
     g_autofree char *path = qn_folder_file(from, qn_work_file_name(its_file).text);
@@ -220,7 +205,8 @@ gboolean qn_workfile_take_lines(const QnFolder *folder, const QnFolder *from, GE
         if (is_shared(folder, from, line->place.file))
             continue;
         if (!qn_file_append_once(folder->rt, path, line->text, &(QnFileMark){0}, error) ||
-            !change_line(from, line->place.file, choose_equal, line->text, error))
+            !remove_line(from, NULL, &(QnWorkOrigin){.line = line->text, .file = line->place.file},
+                         error))
             return FALSE;
         qn_log(folder->rt, QN_LOG_INFO, "a line of %s in '%s' has moved to %s",
                qn_work_file_name(line->place.file).text, from->path, path);

@@ -171,8 +171,7 @@ static void spell(Rig *rig, const char *dir, const char *workers, uint64_t stop_
     const QnRunOptions run_options = {.checkpoint_s = 0.02,
                                       .slice_s = 0.05,
                                       .stall_timeout_s = strpbrk(workers, "sl") ? 0.25 : 100,
-                                      .part_workers =
-                                          *workers ? qn_part_workers_links(part_workers) : NULL};
+                                      .part_workers = *workers ? part_workers->links : NULL};
     for (const char *kind = workers; *kind; kind++) {
         if (*kind == 's' || *kind == 'b')
             qn_part_workers_add_link(

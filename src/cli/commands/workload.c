@@ -1,7 +1,7 @@
 /* workload.c: `quern WORKLOAD ...` runs one job, or each job of a --list. */
 #include "cli/session.h"
 #include "io/output.h"
-#include "run/batch.h"
+#include "run/job.h"
 #include "run/journal.h"
 
 /* A proof is often verified where it lies, as on another user's disk. */
@@ -76,9 +76,8 @@ static json_t *show_listed(void *session, const QnReport *report)
 /* The whole list is read first, so that a bad line is named before any work. */
 static gboolean run_list(QnRun *run, Session *session, GError **error)
 {
-    g_autoptr(GArray) replayed = qn_reports_new();
     run->folder = session_folder(session, error);
-    g_autoptr(GArray) list = run->folder && qn_journal_replay_all(run->folder, replayed, error)
+    g_autoptr(GArray) list = run->folder && qn_journal_replay_all(run->folder, NULL, error)
                                  ? run->workload->list.read(run->args, run->folder, error)
                                  : NULL;
     if (!list)
