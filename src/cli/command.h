@@ -39,7 +39,7 @@ struct Command {
     const QnOption *options; /* Its own, or NULL. */
     SharedOptions shares;
     /* May fail and still leave session->output. */
-    gboolean (*run)(const Command *command, Session *session, GError **error);
+    gboolean (*run)(Session *session, GError **error);
 };
 
 extern const Command add_command;

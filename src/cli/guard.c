@@ -14,7 +14,7 @@ enum {
 
 struct Guard {
     Session *session;
-    gboolean outlives_hangup, saves_work;
+    gboolean saves_work;
     QnSignals *signals;
     GThread *thread;
     _Atomic int status;
@@ -40,7 +40,7 @@ static void end_process(Guard *guard, int status, const char *message)
 static gboolean heed(const Guard *guard, int signal)
 {
     Session *session = guard->session;
-    const gboolean is_reload = signal == QN_SIGNAL_HANGUP && guard->outlives_hangup;
+    const gboolean is_reload = signal == QN_SIGNAL_HANGUP && session->command->outlives_hangup;
     const gboolean is_childs = session->has_child;
     if (is_reload)
         session->hangups++;
@@ -86,11 +86,11 @@ static void *watch(void *data)
     }
 }
 
-Guard *guard_start(Session *session, const Command *command)
+Guard *guard_start(Session *session)
 {
+    const Command *command = session->command;
     Guard *guard = g_new0(Guard, 1);
     guard->session = session;
-    guard->outlives_hangup = command->outlives_hangup;
     guard->saves_work = command->workload || command == &run_command || command == &worker_command;
     guard->status = NO_STATUS;
     guard->signals = qn_signals_take(command->outlives_hangup, command->has_child);

@@ -8,7 +8,7 @@
 typedef struct Guard Guard;
 
 /* Call it before a library starts threads, so that all inherit the blocked signals. */
-Guard *guard_start(Session *session, const Command *command);
+Guard *guard_start(Session *session);
 
 /* The outcome has been printed: from now on, a forced end is silent and has this status. */
 void guard_set_status(Guard *guard, int status);

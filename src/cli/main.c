@@ -8,13 +8,13 @@
 
 static const double LEAVING_S = 10;
 
-static int run_guarded(const Command *command, Session *session, gboolean *stopped)
+static int run_guarded(Session *session, gboolean *stopped)
 {
     g_autoptr(GError) error = NULL;
-    Guard *guard = guard_start(session, command);
+    Guard *guard = guard_start(session);
     if (session->boinc)
         qn_boinc_start(session->boinc);
-    command->run(command, session, &error);
+    session->command->run(session, &error);
     int status = session_conclude(session, error);
     *stopped = status >= QN_STATUS_SIGNAL;
     if (session->boinc)
@@ -62,7 +62,7 @@ static int run(CommandLine *line, const Translation *translation, Session *sessi
     for (guint i = 0; i < translation->remarks->len; i++)
         qn_log(&session->rt, QN_LOG_WARNING, "%s", (const char *)translation->remarks->pdata[i]);
     gboolean stopped = FALSE;
-    const int status = run_guarded(&line->command, session, &stopped);
+    const int status = run_guarded(session, &stopped);
     *again = stopped && session->boinc && qn_boinc_await_resume(session->boinc);
     return status;
 }
@@ -88,7 +88,7 @@ static int run_once(char **argv, gboolean *again)
     g_auto(CommandLine) line;
     command_line_parse(&line, (char **)translation.words->pdata, translated ? &error : NULL);
     Session session;
-    session_init(&session, &line.args);
+    session_init(&session, &line);
     session.former_dir = translation.former_dir;
     const int status = run(&line, &translation, &session, again, &error);
     session_clear(&session);

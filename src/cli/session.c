@@ -9,19 +9,20 @@
 #include "run/line_index.h"
 #include "run/workfile.h"
 
-void session_init(Session *session, const QnArgs *args)
+void session_init(Session *session, const CommandLine *line)
 {
     const char *cache = g_getenv("QUERN_CACHE_DIR");
     *session = (Session){
-        .args = args,
-        .json = qn_args_has(args, "json"),
+        .command = command_of(line),
+        .args = &line->args,
+        .json = qn_args_has(&line->args, "json"),
         .cache_dir =
             cache ? g_strdup(cache) : g_build_filename(g_get_user_cache_dir(), "quern", NULL),
         .opened = g_ptr_array_new_with_free_func((GDestroyNotify)qn_device_free),
         .lines = qn_line_index_new(),
         .output = json_object(),
     };
-    console_init(&session->console, qn_args_has(args, "quiet"));
+    console_init(&session->console, qn_args_has(&line->args, "quiet"));
     session->rt.log = console_log;
     session->rt.user = &session->console;
     session->rt.cache_dir = *session->cache_dir ? session->cache_dir : NULL;

@@ -10,6 +10,7 @@
 #include "task/outputs.h"
 
 struct Session {
+    const Command *command; /* NULL if the command line names none. */
     const QnArgs *args;
     gboolean json;
     QnRuntime rt;
@@ -42,7 +43,7 @@ struct Session {
     QnStatus status; /* Of a command that fails, with no error or not as that stands for. */
 };
 
-void session_init(Session *session, const QnArgs *args);
+void session_init(Session *session, const CommandLine *line);
 /* Reads the common options and the environment. */
 gboolean session_configure(Session *session, GError **error);
 /* For a command that runs a task, after that: makes it one of BOINC's. */

@@ -132,7 +132,7 @@ void run_command_line(const CommandLine *line)
 {
     g_autoptr(GError) error = NULL;
     Session session;
-    session_init(&session, &line->args);
+    session_init(&session, line);
     session.console.quiet = TRUE;
     session.rt.log = drop_message;
     session.rt.cache_dir = NULL;
@@ -140,7 +140,7 @@ void run_command_line(const CommandLine *line)
     const gboolean is_configured = answered(session_configure(&session, &error), &error);
     session.rt.ledger_dir = NULL;
     if (is_configured)
-        answered(line->command.run(&line->command, &session, &error), &error);
+        answered(line->command.run(&session, &error), &error);
     session_print_json(&session);
     session_clear(&session);
 }

@@ -296,12 +296,12 @@ static gboolean store_job(Session *session, QnStore *store, QnEntry *entry, cons
                error);
 }
 
-static gboolean add(const Command *command, Session *session, GError **error)
+static gboolean add(Session *session, GError **error)
 {
     const QnArgs *args = session->args;
     if (!args->operands[0])
         return qn_fail(error, QN_ERROR_INPUT, "add takes a command to run, as in: %s",
-                       command->example);
+                       add_command.example);
     g_auto(Outputs) outputs = {.paths = g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(QnEntry) entry = qn_args_get(args, "exec") ? program_entry(args, error)
                                                          : command_entry(session, &outputs, error);

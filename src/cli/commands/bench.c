@@ -170,9 +170,8 @@ static gboolean bench_chosen(Bench *bench, const char *const *operands, GError *
     return TRUE;
 }
 
-static gboolean run_bench(const Command *command, Session *session, GError **error)
+static gboolean run_bench(Session *session, GError **error)
 {
-    (void)command;
     Bench bench = {.session = session, .seconds = qn_args_number(session->args, "seconds")};
     bench.rows = json_array();
     json_object_set_new(session->output, "variants", bench.rows);

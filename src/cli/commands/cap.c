@@ -65,9 +65,8 @@ static gboolean await_program(CappedChild *child, QnCap *cap, GError **error)
     return TRUE;
 }
 
-static gboolean run(const Command *command, Session *session, GError **error)
+static gboolean run(Session *session, GError **error)
 {
-    (void)command;
     uint64_t bytes = 0;
     const char *const *words = NULL;
     /* Before OpenCL starts: some loaders cut up the variables that they read. */

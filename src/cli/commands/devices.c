@@ -52,9 +52,8 @@ static json_t *list_claims(Session *session, const QnDeviceInfo *info)
     return list;
 }
 
-static gboolean list_devices(const Command *command, Session *session, GError **error)
+static gboolean list_devices(Session *session, GError **error)
 {
-    (void)command;
     const GPtrArray *devices = session_devices(session, error);
     const char *wanted = qn_args_get(session->args, "device");
     const gboolean all = !wanted || g_ascii_strcasecmp(wanted, "all") == 0;

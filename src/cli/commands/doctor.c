@@ -154,9 +154,8 @@ static gboolean conclude(Session *session, const json_t *saved, const char *tria
     return TRUE;
 }
 
-static gboolean run(const Command *command, Session *session, GError **error)
+static gboolean run(Session *session, GError **error)
 {
-    (void)command;
     const QnArgs *args = session->args;
     const char *unit = qn_args_get(args, "unit");
     QnExamination how = {&session->rt, qn_args_get(args, "device"), qn_args_number(args, "timeout"),
@@ -188,9 +187,9 @@ const Command doctor_command = {
 };
 
 /* What a driver prints must not get between the messages. */
-static gboolean serve(const Command *command, Session *session, GError **error)
+static gboolean serve(Session *session, GError **error)
 {
-    (void)command, (void)error;
+    (void)error;
     g_auto(QnFd) messages = qn_stdout_divert();
     session->rt.cache_dir = NULL; /* The compiler is under test. */
     session->rt.ledger_missed = TRUE;

@@ -216,7 +216,7 @@ static void print(Console *console, const QnClient *client, const QnProspect *pr
         console_print_wrapped(console, "  - ", client->assumptions->pdata[i]);
 }
 
-static gboolean run_explain(const Command *command, Session *session, GError **error)
+static gboolean run_explain(Session *session, GError **error)
 {
     const QnArgs *args = session->args;
     const char *const *files = args->operands;
@@ -225,7 +225,7 @@ static gboolean run_explain(const Command *command, Session *session, GError **e
         return qn_fail(error, QN_ERROR_INPUT,
                        "explain takes one " QN_APP_CONFIG_FILE
                        ", --queue or --boinc-dir, as in: %s",
-                       command->example);
+                       session->command->example);
     if (files[0] && g_file_test(files[0], G_FILE_TEST_IS_DIR))
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s is a folder; name the file in it, or a data folder with --boinc-dir",

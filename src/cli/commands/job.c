@@ -27,11 +27,11 @@ static void chosen_clear(Chosen *chosen)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Chosen, chosen_clear)
 
-static gboolean open_queue(const Command *command, Session *session, Chosen *chosen, GError **error)
+static gboolean open_queue(Session *session, Chosen *chosen, GError **error)
 {
     if (!session->args->operands[0])
         return qn_fail(error, QN_ERROR_INPUT, "%s takes a job's id from `quern status`, as in: %s",
-                       command->name, command->example);
+                       session->command->name, session->command->example);
     chosen->folder = session_old_folder(session, error);
     chosen->store = chosen->folder ? qn_store_open(chosen->folder, FALSE, error) : NULL;
     return chosen->store != NULL;
@@ -75,11 +75,12 @@ static gboolean change_job(const Chosen *chosen, QnEntry *entry, QnJobState to, 
 }
 
 /* Changes all of the jobs, or none. */
-static gboolean change_jobs(const Command *command, Session *session, GError **error)
+static gboolean change_jobs(Session *session, GError **error)
 {
-    const QnJobState to = g_str_equal(command->name, "retry") ? QN_JOB_WAITING : QN_JOB_CANCELLED;
+    const QnJobState to =
+        g_str_equal(session->command->name, "retry") ? QN_JOB_WAITING : QN_JOB_CANCELLED;
     g_auto(Chosen) chosen = {0};
-    if (!open_queue(command, session, &chosen, error) || !qn_store_begin(chosen.store, error))
+    if (!open_queue(session, &chosen, error) || !qn_store_begin(chosen.store, error))
         return FALSE;
     gboolean ok = choose_jobs(session, &chosen, error);
     for (guint i = 0; ok && i < chosen.entries->len; i++)
@@ -151,13 +152,14 @@ static void print_log_as_json(const Chosen *chosen, const QnEntry *entry, const 
     fflush(stdout);
 }
 
-static gboolean show_log(const Command *command, Session *session, GError **error)
+static gboolean show_log(Session *session, GError **error)
 {
     g_auto(Chosen) chosen = {0};
-    if (!open_queue(command, session, &chosen, error) || !choose_jobs(session, &chosen, error))
+    if (!open_queue(session, &chosen, error) || !choose_jobs(session, &chosen, error))
         return FALSE;
     if (chosen.entries->len > 1)
-        return qn_fail(error, QN_ERROR_INPUT, "log takes one id, as in: %s", command->example);
+        return qn_fail(error, QN_ERROR_INPUT, "log takes one id, as in: %s",
+                       session->command->example);
     const QnEntry *entry = chosen.entries->pdata[0];
     g_autofree char *log = qn_entry_file(chosen.folder, entry->id, "log");
     g_autofree char *out = qn_entry_file(chosen.folder, entry->id, "out");

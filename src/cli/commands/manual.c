@@ -12,11 +12,12 @@ static gboolean write_text(QnRuntime *rt, const char *dir, const char *name, cha
     return qn_folder_make(rt, dir, error) && qn_file_write(rt, path, content, error);
 }
 
-static gboolean run_manual(const Command *command, Session *session, GError **error)
+static gboolean run_manual(Session *session, GError **error)
 {
     const char *dir = session->args->operands[0];
     if (!dir)
-        return qn_fail(error, QN_ERROR_INPUT, "name a folder, as in: %s", command->example);
+        return qn_fail(error, QN_ERROR_INPUT, "name a folder, as in: %s",
+                       session->command->example);
     g_autofree char *pages = g_build_filename(dir, "man1", NULL);
     g_autoptr(GArray) commands = help_commands();
     for (guint i = 0; i < commands->len; i++) {

@@ -32,14 +32,15 @@ static gboolean check(const QnArgs *args, GError **error)
     return parse(args, &(QnMock){0}, error);
 }
 
-static gboolean run_mock(const Command *command, Session *session, GError **error)
+static gboolean run_mock(Session *session, GError **error)
 {
     const char *path = qn_args_get(session->args, "output");
     QnMock mock;
     if (!parse(session->args, &mock, error))
         return FALSE;
     const uint64_t points = mock.count;
-    g_autoptr(QnOutputLock) lock = session_claim_output(session, command->name, path, error);
+    g_autoptr(QnOutputLock) lock =
+        session_claim_output(session, session->command->name, path, error);
     if (!lock || !qn_output_stream(&session->rt, path, qn_mock_write, &mock, error))
         return FALSE;
     json_object_set_new(session->output, "points", json_integer((json_int_t)points));

@@ -107,9 +107,8 @@ static gboolean conclude(Session *session, const QnTotals *totals, GError **erro
     return TRUE;
 }
 
-static gboolean run(const Command *command, Session *session, GError **error)
+static gboolean run(Session *session, GError **error)
 {
-    (void)command;
     const QnArgs *args = session->args;
     g_auto(GStrv) words = worker_words(args);
     g_autoptr(GPtrArray) exclusions = qn_args_get_all(args, "exclude");

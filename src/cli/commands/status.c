@@ -3,9 +3,8 @@
 #include "cli/session.h"
 #include "queue/view.h"
 
-static gboolean print_status(const Command *command, Session *session, GError **error)
+static gboolean print_status(Session *session, GError **error)
 {
-    (void)command;
     g_autoptr(QnFolder) folder = session_old_folder(session, error);
     g_autoptr(json_t) view = folder ? qn_view(folder, error) : NULL;
     if (!view)

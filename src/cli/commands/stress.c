@@ -93,9 +93,8 @@ static void print_verdict(Console *console, const json_t *report)
         console_print_wrapped(console, "  - ", json_string_value(json_array_get(advice, i)));
 }
 
-static gboolean run(const Command *command, Session *session, GError **error)
+static gboolean run(Session *session, GError **error)
 {
-    (void)command;
     const double minutes = qn_args_number(session->args, "minutes");
     QnDevice *device = session_device(session, error);
     if (!device)

@@ -154,10 +154,10 @@ static gboolean watch(Top *top, GError **error)
     return TRUE;
 }
 
-static gboolean show_top(const Command *command, Session *session, GError **error)
+static gboolean show_top(Session *session, GError **error)
 {
     if (session->json || !qn_fd_is_terminal(QN_STDOUT))
-        return status_command.run(command, session, error);
+        return status_command.run(session, error);
     session->console.quiet = TRUE;
     g_auto(Top) top = {.session = session, .folder = session_old_folder(session, error)};
     if (!top.folder || !look(&top, error))

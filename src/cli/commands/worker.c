@@ -91,9 +91,8 @@ static gboolean run_attempt(void *user, QnAttempt *attempt, GError **error)
     return ok;
 }
 
-static gboolean serve(const Command *command, Session *session, GError **error)
+static gboolean serve(Session *session, GError **error)
 {
-    (void)command;
     const QnFd link = qn_process_join_parent("quern");
     if (link < 0)
         return qn_fail(error, QN_ERROR_INPUT, "`quern run` starts its own workers; use that");

@@ -90,10 +90,10 @@ static gboolean run_list(QnRun *run, Session *session, GError **error)
                                                      show_listed, results, session->opened, error));
 }
 
-static gboolean run_workload(const Command *command, Session *session, GError **error)
+static gboolean run_workload(Session *session, GError **error)
 {
     QnRun run = {.rt = &session->rt,
-                 .workload = command->workload,
+                 .workload = session->command->workload,
                  .args = session->args,
                  .options = session->run_options,
                  .receipt_prefix = session->boinc ? "boinc-" : NULL,
