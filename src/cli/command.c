@@ -182,7 +182,7 @@ gboolean command_line_parse(CommandLine *line, char **argv, GError **error)
 {
     *line = (CommandLine){.operands = g_ptr_array_new()};
     if (!read_words(line, argv + 1, error)) {
-        /* The error must come as JSON even if the parser never got as far as that option. */
+        /* The error must come as JSON even if the parser never got as far as --json. */
         if (g_strv_contains((const char *const *)argv, "--json"))
             set_flag(line, "json");
         return FALSE;

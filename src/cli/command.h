@@ -14,12 +14,12 @@ typedef enum {
     QUEUED_ON_DEVICE,
 } Queued;
 
-/* The tables of options that a command shares with others. Each value includes the one before. */
+/* The tables of options that a command shares with others. Each value includes the previous. */
 typedef enum {
     SHARES_COMMON_OPTIONS,
     SHARES_SLICE_OPTIONS,
-    SHARES_KERNEL_OPTIONS, /* Those of every workload, or of the command's own workload. */
-    SHARES_JOB_OPTIONS,    /* All that `quern run` passes on to its jobs. */
+    SHARES_KERNEL_OPTIONS, /* Of the command's own workload, or else of every workload. */
+    SHARES_JOB_OPTIONS,    /* All options that `quern run` passes on to its jobs. */
 } SharedOptions;
 
 struct Command {
@@ -27,18 +27,18 @@ struct Command {
     const char *operands; /* For the help; NULL if it takes none. */
     const char *summary;
     const char *example;
-    const QnWorkload *workload; /* If the command is one. */
+    const QnWorkload *workload; /* NULL unless the command runs a workload's job. */
     Queued queued;
-    gboolean hidden;          /* From the help. */
-    gboolean takes_command;   /* So its own options end at that command's first word. */
-    unsigned own_operands;    /* Before that. */
-    gboolean has_child;       /* It stands in for another program, and passes more signals on. */
+    gboolean hidden;          /* The help does not list the command. */
+    gboolean takes_command;   /* Another command line follows, and ends this one's options. */
+    unsigned own_operands;    /* How many operands come before that command line. */
+    gboolean has_child;       /* The command runs another program, and passes signals on. */
     gboolean outlives_hangup; /* SIGHUP is counted in the session, and is no stop. */
-    /* Refuses what it can without doing anything, for `quern add`. May be NULL. */
+    /* Optional, for `quern add`: refuses bad arguments without doing the work. */
     gboolean (*check)(const QnArgs *args, GError **error);
-    const QnOption *options; /* Its own, or NULL. */
+    const QnOption *options; /* The command's own options, or NULL. */
     SharedOptions shares;
-    /* May fail and still leave session->output. */
+    /* May fail and still leave keys in session->output. */
     gboolean (*run)(Session *session, GError **error);
 };
 
@@ -63,7 +63,7 @@ Command workload_command(const QnWorkload *workload);
 
 /* Every Command, hidden ones too. */
 GArray *all_commands(void);
-/* Pointers to each QnOption that a command takes, its own first. For NULL, the common ones. */
+/* Pointers to each QnOption that a command takes, its own first. For NULL, the common options. */
 GPtrArray *command_options(const Command *command);
 /* Whether `quern run` passes the option on to its jobs. */
 gboolean is_job_option(const char *name);
@@ -77,14 +77,14 @@ typedef struct {
     QnArgs args;
 } CommandLine;
 
-/* Options may stand anywhere, but before the command only the common ones. */
+/* Options may stand anywhere, but only the common options may come before the command. */
 gboolean command_line_parse(CommandLine *line, char **argv, GError **error);
-/* Parses the options' values, and adds the defaults. --help and --version do without. */
+/* Parses the options' values, and adds the defaults. --help and --version do not need it. */
 gboolean command_line_parse_values(CommandLine *line, GError **error);
 void command_line_clear(CommandLine *line);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandLine, command_line_clear)
 
-const Command *command_of(const CommandLine *line); /* NULL if it has none. */
+const Command *command_of(const CommandLine *line); /* NULL if the line names no command. */
 
 /* The path of the program that an operand names. */
 char *program_path(const char *name, GError **error);

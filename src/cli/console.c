@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/parallel.h"
 #include "base/units.h"
 #include "io/display.h"
 
@@ -11,7 +12,7 @@ static const double LINE_EVERY_S = 30;
 enum {
     COLUMNS = 100,
     BAR_WIDTH = 30,
-    MOST_HELD_BYTES = 64 << 10, /* The most that waits for a jammed stderr. */
+    MOST_HELD_BYTES = 64 << 10, /* The most text that waits for a jammed stderr. */
     MESSAGE_END = 1000,         /* Characters that are kept at each end of a longer message. */
     PIECE_BYTES = 4096,
 };
@@ -47,9 +48,8 @@ void console_clear(Console *console)
 
 void console_log_to(Console *console, const char *path)
 {
-    g_mutex_lock(&console->mutex);
+    QN_HOLD(&console->mutex);
     console->log = qn_file_open(path, QN_OPEN_APPEND | QN_OPEN_CREATE | QN_OPEN_NO_WAIT);
-    g_mutex_unlock(&console->mutex);
 }
 
 /* A message may quote a whole file as one word. Its start has the place, and its end the cure. */
@@ -67,7 +67,7 @@ static char *abridged(const char *message)
 static void say(Console *console, gboolean on_stderr, const char *prefix, const char *message)
 {
     g_autofree char *safe = abridged(message);
-    g_mutex_lock(&console->mutex);
+    QN_HOLD(&console->mutex);
     if (on_stderr) {
         g_autofree char *line = g_strconcat(prefix, safe, "\n", NULL);
         erase_bar(console);
@@ -77,7 +77,6 @@ static void say(Console *console, gboolean on_stderr, const char *prefix, const 
         g_autofree char *line = qn_log_line(prefix, safe);
         qn_fd_write(console->log, line, strlen(line));
     }
-    g_mutex_unlock(&console->mutex);
 }
 
 void console_log(void *user, QnLogLevel level, const char *message)
@@ -95,19 +94,17 @@ void console_error(Console *console, const char *message)
 void console_make_way(Console *console)
 {
     outlet_drain(console->out);
-    g_mutex_lock(&console->mutex);
+    QN_HOLD(&console->mutex);
     erase_bar(console);
-    g_mutex_unlock(&console->mutex);
 }
 
 void console_print_soon(Console *console, const char *line)
 {
     g_autofree char *safe = qn_text_printable(line);
     g_autofree char *text = g_strconcat(safe, "\n", NULL);
-    g_mutex_lock(&console->mutex);
+    QN_HOLD(&console->mutex);
     erase_bar(console);
     outlet_put(console->out, text);
-    g_mutex_unlock(&console->mutex);
 }
 
 gboolean console_finish(Console *console)
@@ -237,8 +234,7 @@ void console_progress(void *user, const QnProgress *progress)
             ? bar_text(job, fraction, figures)
             : g_strdup_printf("%s: %s %" PRIu64 " of %" PRIu64 ", %s\n", job, progress->unit,
                               progress->done, progress->total, figures);
-    g_mutex_lock(&console->mutex);
+    QN_HOLD(&console->mutex);
     outlet_put(console->err, text);
     console->bar_shown = console->terminal;
-    g_mutex_unlock(&console->mutex);
 }

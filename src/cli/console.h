@@ -1,14 +1,14 @@
 /* console.h: results on stdout, messages and progress on stderr, and the log file. Safe from
  * several threads. A stderr that takes nothing, such as a paused terminal, costs messages but never
- * holds up work. No control character in what it is given reaches the terminal, so callers need not
- * clean names.
- */
+ * holds up work. No control character reaches the terminal, so callers need not clean names. */
 #pragma once
 
 #include <stdio.h>
 
+#include "base/json.h"
+#include "base/runtime.h"
 #include "cli/outlet.h"
-#include "task/loop.h"
+#include "task/run_options.h"
 
 typedef struct {
     GMutex mutex;
@@ -36,8 +36,8 @@ void console_error(Console *console, const char *message);
  * written to stdout. */
 void console_make_way(Console *console);
 
-/* Prints a line on stdout at once. This does wait: results are never dropped. Only the format may
- * have newlines; if a value brings one, it and all but the leading ones become "?". */
+/* Prints a line on stdout at once. This call waits, since results are never dropped. Only the
+ * format may have newlines; if a value has one, all but the leading newlines become "?". */
 void console_print(Console *console, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* For a result while other work goes on: if stdout takes nothing now, the line waits in memory. */
 void console_print_soon(Console *console, const char *line);
@@ -48,5 +48,5 @@ void console_print_wrapped(Console *console, const char *lead, const char *text)
 /* console_print for several lines, such as the help. */
 void console_print_text(Console *console, const char *text);
 void console_print_json(Console *console, const json_t *object);
-/* Copies a file, if it is there. Only a terminal gets it with its control characters replaced. */
+/* Copies a file, if it is there. On a terminal, its control characters are replaced. */
 void console_print_file(Console *console, const char *path);

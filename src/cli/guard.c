@@ -37,16 +37,16 @@ static void end_process(Guard *guard, int status, const char *message)
 }
 
 /* TRUE if the signal starts a stop. */
-static gboolean heed(const Guard *guard, int signal)
+static gboolean take_signal(const Guard *guard, int signal)
 {
     Session *session = guard->session;
     const gboolean is_reload = signal == QN_SIGNAL_HANGUP && session->command->outlives_hangup;
-    const gboolean is_childs = session->has_child;
+    const gboolean is_for_child = session->has_child;
     if (is_reload)
         session->hangups++;
-    if (is_childs)
+    if (is_for_child)
         session->child_signals |= 1U << signal;
-    if (is_reload || is_childs || session->signal)
+    if (is_reload || is_for_child || session->signal)
         return FALSE;
     session->signal = signal;
     qn_stop_request(&session->rt);
@@ -68,9 +68,9 @@ static void *watch(void *data)
         const int signal = qn_signals_wait(guard->signals, TICK_S);
         if (signal < 0)
             return NULL;
-        /* At most two ticks count, so that a process that was suspended has not hung. */
+        /* At most two ticks count, so that a suspended process is not taken for hung. */
         const double passed_s =
-            signal && heed(guard, signal) ? 0 : MIN(qn_now_s() - start_s, 2 * TICK_S);
+            signal && take_signal(guard, signal) ? 0 : MIN(qn_now_s() - start_s, 2 * TICK_S);
         const uint64_t ended = rt->driver_calls_ended;
         in_call_s =
             rt->driver_calls_begun != ended && ended == calls_seen ? in_call_s + passed_s : 0;

@@ -20,7 +20,7 @@ static int run_guarded(Session *session, gboolean *stopped)
     if (session->boinc)
         status = qn_boinc_conclude(session->boinc, status, error ? error->message : NULL);
     guard_set_status(guard, status);
-    /* Only the first rank knows the status with which to end the others. */
+    /* Only the first rank knows the status with which to end the other ranks. */
     qn_cluster_leave(session->cluster, status, session->rank.rank ? INFINITY : LEAVING_S);
     /* A driver's exit handlers may wait for work that was given up on. */
     for (guint i = 0; i < session->opened->len; i++) {
@@ -41,16 +41,16 @@ static int run(CommandLine *line, const Translation *translation, Session *sessi
     const gboolean help = qn_args_has(&line->args, "help");
     if (!*error && (translation->help || help || qn_args_get(&line->args, "version"))) {
         g_autofree char *text = translation->help ? g_strdup(translation->help)
-                                : help            ? help_text(command_of(line))
+                                : help            ? help_text(session->command)
                                                   : g_strdup("quern " QN_VERSION);
         console_print_text(&session->console, g_strchomp(text));
-        /* The client would else start it again and again. */
+        /* Without this note, BOINC's client would start the task again and again. */
         if (qn_args_get(&line->args, "boinc") && qn_boinc_is_slot(TRUE))
             qn_boinc_note_finish(QN_STATUS_DONE);
         return QN_STATUS_DONE;
     }
     if (!*error && !line->has_command) {
-        g_autofree char *text = help_text(command_of(line));
+        g_autofree char *text = help_text(session->command);
         fprintf(stderr, "%s\n", text);
         qn_error_set(error, QN_ERROR_INPUT, "name a command");
     }
@@ -67,7 +67,7 @@ static int run(CommandLine *line, const Translation *translation, Session *sessi
     return status;
 }
 
-/* In a slot, a word may name a soft link to the file that is meant. */
+/* In a BOINC slot, a word may name a soft link to the file that is meant. */
 static void resolve_links(GPtrArray *words)
 {
     for (guint i = 1; words->pdata[i] && qn_boinc_is_slot(TRUE); i++) {
@@ -99,10 +99,10 @@ int main(int argc, char **argv)
 {
     (void)argc;
     qn_streams_open_closed();
-    int status = 0;
-    for (gboolean again = TRUE; again;) {
-        again = FALSE;
-        status = run_once(argv, &again);
+    for (;;) {
+        gboolean again = FALSE;
+        const int status = run_once(argv, &again);
+        if (!again)
+            return status;
     }
-    return status;
 }

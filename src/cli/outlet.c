@@ -6,7 +6,7 @@ enum {
     PATIENCE_US = 500000,
 };
 
-/* Its thread holds a reference, since a write may never return. */
+/* The writing thread holds a reference, since a write may never return. */
 struct Outlet {
     QnFd fd;
     size_t most_bytes;

@@ -58,7 +58,7 @@ gboolean session_configure(Session *session, GError **error)
     qn_run_options_read(&session->run_options, session->args);
     if (!read_ledger_settings(&session->rt, error))
         return FALSE;
-    /* The cap's holder has made the claim, and a second might wait for that one for ever. */
+    /* Under `quern cap` the memory is claimed already. A second claim might wait for ever. */
     const uint64_t cap = qn_cap_on_self();
     if (cap) {
         session->rt.ledger_dir = NULL;
@@ -86,7 +86,7 @@ gboolean session_join_boinc(Session *session, GError **error)
     if (!session->boinc)
         return FALSE;
     session->rt.resolve = qn_boinc_resolve;
-    /* Its stderr goes into the report, which is to be short. */
+    /* No progress is printed, since BOINC puts stderr into the task's report. */
     session->run_options.progress = tell_boinc;
     session->run_options.user = session->boinc;
     const double period_s = qn_boinc_checkpoint_s(session->boinc);
@@ -131,26 +131,19 @@ const GPtrArray *session_devices(Session *session, GError **error)
     return session->devices;
 }
 
-/* The client may append a --device of its own, in another numbering. */
-static QnDevice *boincs_device(Session *session, GError **error)
+static QnDevice *open_device(Session *session, const QnDeviceInfo *info, gboolean was_named)
 {
-    const GPtrArray *devices = session_devices(session, error);
-    const QnDeviceInfo *info = devices ? qn_boinc_device(session->boinc, devices, error) : NULL;
-    if (!info)
-        return NULL;
-    qn_device_announce(&session->rt, info, TRUE);
-    session->device = qn_device_new(&session->rt, info);
-    g_ptr_array_add(session->opened, session->device);
-    return session->device;
+    qn_device_announce(&session->rt, info, was_named);
+    g_ptr_array_add(session->opened, qn_device_new(&session->rt, info));
+    return session->device = session->opened->pdata[0];
 }
 
 QnDevice *session_device(Session *session, GError **error)
 {
     if (session->device)
         return session->device;
-    if (session->boinc)
-        return boincs_device(session, error);
-    const char *wanted = qn_args_get(session->args, "device");
+    /* BOINC's client may append a --device of its own, in another numbering. */
+    const char *wanted = session->boinc ? NULL : qn_args_get(session->args, "device");
     const gboolean all = wanted && g_ascii_strcasecmp(wanted, "all") == 0;
     if (all && !session->divides) {
         qn_error_set(error, QN_ERROR_INPUT,
@@ -158,15 +151,14 @@ QnDevice *session_device(Session *session, GError **error)
         return NULL;
     }
     const GPtrArray *devices = session_devices(session, error);
-    g_autoptr(GPtrArray) chosen = devices ? qn_devices_choose_all(devices, wanted, error) : NULL;
-    if (!chosen)
-        return NULL;
-    for (guint i = 0; i < (all && !session->cluster ? chosen->len : 1); i++) {
-        const QnDeviceInfo *info = chosen->pdata[(session->rank.local_rank + i) % chosen->len];
-        qn_device_announce(&session->rt, info, wanted != NULL);
-        g_ptr_array_add(session->opened, qn_device_new(&session->rt, info));
+    if (devices && session->boinc) {
+        const QnDeviceInfo *info = qn_boinc_device(session->boinc, devices, error);
+        return info ? open_device(session, info, TRUE) : NULL;
     }
-    session->device = session->opened->pdata[0];
+    g_autoptr(GPtrArray) chosen = devices ? qn_devices_choose_all(devices, wanted, error) : NULL;
+    for (guint i = 0; chosen && i < (all && !session->cluster ? chosen->len : 1); i++)
+        open_device(session, chosen->pdata[(session->rank.local_rank + i) % chosen->len],
+                    wanted != NULL);
     return session->device;
 }
 
@@ -187,13 +179,12 @@ QnOutputLock *session_claim_outputs(Session *session, const GPtrArray *outputs, 
                : NULL;
 }
 
-QnOutputLock *session_claim_output(Session *session, const char *command, const char *path,
-                                   GError **error)
+QnOutputLock *session_claim_output(Session *session, const char *path, GError **error)
 {
     g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func(g_free);
     if (path)
         qn_outputs_add(outputs, path);
-    return session_claim_outputs(session, outputs, command, FALSE, error);
+    return session_claim_outputs(session, outputs, session->command->name, FALSE, error);
 }
 
 json_t *session_show_report(Session *session, const QnReport *report)
@@ -226,7 +217,7 @@ int session_conclude(Session *session, const GError *error)
     int status = (int)session->status;
     if (error) {
         status = (int)(session->status ? session->status : qn_error_status(error));
-        if (status == QN_STATUS_SIGNAL) /* With none here, another rank had it. */
+        if (status == QN_STATUS_SIGNAL) /* With no signal here, another rank had it. */
             status += session->signal ? session->signal : SIGTERM;
         console_error(&session->console, error->message);
         json_object_set_new(session->output, "error", qn_json_text(error->message));

@@ -1,7 +1,6 @@
 #include "doctor/child.h"
 
 #include "base/error.h"
-#include "os/os.h"
 
 static const double TICK_S = 0.02;
 
@@ -46,8 +45,7 @@ gboolean qn_child_run(QnRuntime *rt, const QnChildOrder *order, QnChildRun *run,
 {
     *run = (QnChildRun){.out = g_string_new(NULL), .err = g_string_new(NULL)};
     g_autoptr(GError) failure = NULL;
-    QnCapture *child = qn_capture_start(
-        &(QnSpawn){order->program, order->words, order->environment, NULL}, &failure);
+    QnCapture *child = qn_capture_start(&order->spawn, &failure);
     if (!child)
         return qn_fail(error, QN_ERROR_MISSING, "%s", failure->message);
     listen_to(rt, order, child, run);

@@ -5,7 +5,7 @@
 
 typedef struct {
     GString *out, *err;
-    gboolean hung; /* It was killed for its silence. */
+    gboolean hung; /* The child was killed for its silence. */
     double silent_s;
     QnExit end;
 } QnChildRun;
@@ -14,13 +14,11 @@ void qn_child_run_clear(QnChildRun *run);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnChildRun, qn_child_run_clear)
 
 typedef struct {
-    const char *program;      /* Looked for on the PATH. */
-    const char *const *words; /* From its name on. */
-    char **environment;
-    double limit_s; /* For each silence on stdout. */
-    /* Optional: the limit in the place of that, from what it has printed so far. */
+    QnSpawn spawn;
+    double limit_s; /* The longest silence on stdout. */
+    /* Optional: another limit, which depends on what the child has printed so far. */
     double (*limit_after)(const char *out, double limit_s);
 } QnChildOrder;
 
-/* Fails with QN_ERROR_STOPPED, or with QN_ERROR_MISSING if it cannot be started. */
+/* Fails with QN_ERROR_STOPPED, or with QN_ERROR_MISSING if the program cannot be started. */
 gboolean qn_child_run(QnRuntime *rt, const QnChildOrder *order, QnChildRun *run, GError **error);

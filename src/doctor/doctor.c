@@ -1,11 +1,9 @@
-/* doctor.c: the walk over a host. Each driver is first tried alone, so that one that crashes can be
- * named, and does not hide the others. */
+/* doctor.c: the walk over a host. Each driver is first tried alone, so that a crashing driver can
+ * be named, and does not hide the others. */
 #include "doctor/doctor.h"
 
 #include "device/info.h"
-#include "doctor/drivers.h"
-#include "doctor/hardware.h"
-#include "doctor/surroundings.h"
+#include "doctor/host.h"
 #include "io/display.h"
 
 typedef struct {
@@ -13,7 +11,7 @@ typedef struct {
     QnFindings *findings;
     GPtrArray *drivers;
     GArray *gpus;
-    unsigned registered, present; /* Makers that have a driver, and that have hardware. */
+    unsigned registered, present; /* Makers with a driver; and with a GPU that is not offered. */
     unsigned devices, working_gpus;
     gboolean any_fatal; /* Some driver takes down every program that loads it. */
 } Walk;
@@ -34,7 +32,7 @@ static unsigned count_gpus(const QnDriver *driver)
 {
     unsigned count = 0;
     for (size_t i = 0; i < json_array_size(driver->probe.devices); i++)
-        count += is_gpu(json_array_get(driver->probe.devices, i));
+        count += is_gpu(json_array_get(driver->probe.devices, i)) ? 1 : 0;
     return count;
 }
 
@@ -57,8 +55,8 @@ static gboolean probe_drivers(Walk *walk, GError **error)
 
 typedef struct {
     gboolean offered;
-    gboolean has_sibling; /* Its driver offers another. */
-    gboolean is_broken;   /* Its driver fails in a way that no node explains. */
+    gboolean has_sibling; /* The GPU's driver offers another GPU. */
+    gboolean is_broken;   /* The GPU's driver fails in a way that no node explains. */
 } Standing;
 
 static Standing standing_of(const Walk *walk, const QnGpu *gpu)
@@ -66,15 +64,15 @@ static Standing standing_of(const Walk *walk, const QnGpu *gpu)
     Standing standing = {0};
     for (guint i = 0; i < walk->drivers->len; i++) {
         const QnDriver *driver = walk->drivers->pdata[i];
-        const gboolean is_its = (driver->maker & gpu->makers) != 0;
+        const gboolean is_its_driver = (driver->maker & gpu->makers) != 0;
         for (size_t k = 0; k < json_array_size(driver->probe.devices); k++) {
             const json_t *device = json_array_get(driver->probe.devices, k);
             const char *pci = qn_json_get_text(device, "pci");
-            standing.offered |= pci ? g_str_equal(pci, gpu->pci) : is_its && is_gpu(device);
-            standing.has_sibling |= is_its && is_gpu(device);
+            standing.offered |= pci ? g_str_equal(pci, gpu->pci) : is_its_driver && is_gpu(device);
+            standing.has_sibling |= is_its_driver && is_gpu(device);
         }
         standing.is_broken |=
-            is_its && (driver->probe.hung || g_strcmp0(driver->probe.step, "library") == 0);
+            is_its_driver && (driver->probe.hung || g_strcmp0(driver->probe.step, "library") == 0);
     }
     return standing;
 }
@@ -92,7 +90,7 @@ static void find_missing_driver(Walk *walk, const QnGpu *gpu, QnFindingStatus st
                                                : "iris");
 }
 
-/* Beside one that works, a GPU that nobody has set up is no fault: most processors have one. */
+/* If another GPU works, a GPU that nobody has set up is no fault: most processors contain one. */
 static void examine_gpu(Walk *walk, const QnGpu *gpu)
 {
     const Standing standing = standing_of(walk, gpu);
@@ -151,7 +149,7 @@ static void name_devices(Walk *walk, const QnDriver *driver)
             driver->origin, names->str);
 }
 
-/* One is to blame only if the driver works without it. */
+/* A variable is to blame only if the driver works without it. */
 static gboolean find_harmful_variable(const Walk *walk, const QnDriver *driver, const char *symptom)
 {
     static const char *const names[] = {"CUDA_VISIBLE_DEVICES",
@@ -290,7 +288,7 @@ static const json_t *twin_of(const QnProbe *together, const json_t *device)
     return NULL;
 }
 
-/* With no choice to go by, each driver's best. */
+/* If the drivers could not be probed together, each driver's best device is chosen. */
 static gboolean is_chosen(const QnProbe *together, const json_t *device)
 {
     return json_is_true(json_object_get(

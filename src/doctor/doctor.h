@@ -4,10 +4,10 @@
 #include "doctor/findings.h"
 #include "doctor/probe.h"
 
-/* The whole way from the loader to each workload. Fails only with QN_ERROR_STOPPED. */
+/* Tests every step from the loader to each workload. Fails only with QN_ERROR_STOPPED. */
 gboolean qn_examine_host(const QnExamination *how, QnFindings *findings, GError **error);
 
-/* A systemd unit, by its name or file. *command examines the host under its settings. Fails with
- * QN_ERROR_INPUT or QN_ERROR_MISSING. */
+/* Reviews a systemd unit, given by its name or file. Sets *command to a shell command that examines
+ * the host under the unit's settings. Fails with QN_ERROR_INPUT or QN_ERROR_MISSING. */
 gboolean qn_examine_unit(const QnExamination *how, const char *name, QnFindings *findings,
                          char **command, GError **error);

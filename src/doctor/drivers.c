@@ -1,4 +1,4 @@
-#include "doctor/drivers.h"
+#include "doctor/host.h"
 
 #include <dlfcn.h>
 #include <glob.h>
@@ -16,7 +16,7 @@ enum {
 
 static const struct {
     unsigned maker;
-    const char *part; /* Of its library's name. */
+    const char *part; /* A part of the library's name. */
     const char *name, *package;
     const char *places;
 } KNOWN[] = {
@@ -65,7 +65,7 @@ static void add_driver(GPtrArray *drivers, const char *origin, const char *libra
     g_ptr_array_add(drivers, driver);
 }
 
-/* The one that replaces the usual folder, or NULL. */
+/* The variable that replaces the usual folder, or NULL. */
 static const char *folder_variable(void)
 {
     static const char *const variables[] = {"OCL_ICD_VENDORS", "OPENCL_VENDOR_PATH"};
@@ -151,19 +151,17 @@ GPtrArray *qn_drivers_list(QnFindings *findings)
 {
     GPtrArray *drivers = g_ptr_array_new_with_free_func(driver_free);
     name_loader(findings);
-    g_auto(GStrv) first =
-        g_strsplit(g_getenv("OCL_ICD_FILENAMES") ? g_getenv("OCL_ICD_FILENAMES") : "", ":", -1);
+    const char *filenames = g_getenv("OCL_ICD_FILENAMES");
+    g_auto(GStrv) first = g_strsplit(filenames ? filenames : "", ":", -1);
     for (char **library = first; *library; library++) {
         if (**library)
             add_driver(drivers, "OCL_ICD_FILENAMES", *library);
     }
     /* Debian's loader also takes one file, or one library. */
     g_autofree char *usual = g_build_filename(USUAL_FOLDER, folder(), NULL);
+    const gboolean is_usual = !strchr(folder(), '/') && g_file_test(usual, G_FILE_TEST_EXISTS);
     if (g_str_has_suffix(folder(), ".icd"))
-        read_icd(findings,
-                 !strchr(folder(), '/') && g_file_test(usual, G_FILE_TEST_EXISTS) ? usual
-                                                                                  : folder(),
-                 drivers);
+        read_icd(findings, is_usual ? usual : folder(), drivers);
     else if (strstr(folder(), ".so") && !g_file_test(folder(), G_FILE_TEST_IS_DIR))
         add_driver(drivers, folder_variable(), folder());
     else
@@ -179,7 +177,7 @@ static char *first_match(const char *pattern)
     return path;
 }
 
-/* Whether the usual folder has what the variable's lacks. */
+/* Whether the maker's driver is registered in the usual folder, which a variable hides. */
 static gboolean is_hidden(unsigned maker)
 {
     g_auto(QnFindings) others = qn_findings_new();

@@ -51,7 +51,7 @@ QnFinding *qn_finding_explains(QnFinding *finding, unsigned makers, unsigned sta
     return finding;
 }
 
-/* The worst that fits, and of those the first. */
+/* The cause is the first of the worst findings that fit. */
 gboolean qn_findings_blame(QnFindings *findings, unsigned maker, unsigned stage,
                            const char *symptom)
 {

@@ -1,13 +1,12 @@
-#include "doctor/hardware.h"
+#include "doctor/host.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/files.h"
+#include "os/os.h"
 
 #define BUS "/sys/bus/pci/devices"
 
@@ -34,7 +33,7 @@ static void gpu_clear(void *data)
     g_free(gpu->module);
 }
 
-/* Displays, and AMD's accelerators. */
+/* The PCI classes are those of displays, and of AMD's accelerators. */
 GArray *qn_gpus_list(void)
 {
     GArray *gpus = g_array_new(FALSE, FALSE, sizeof(QnGpu));
@@ -148,7 +147,7 @@ static gboolean mode_allows(const struct stat *node)
     return (node->st_mode >> shift & 6) == 6;
 }
 
-static gboolean is_member_on_paper(gid_t group)
+static gboolean is_listed_in(gid_t group)
 {
     const struct group *entry = getgrgid(group);
     g_autofree char *user = qn_user_name(geteuid());
@@ -161,39 +160,34 @@ static QnFinding *find_denied(QnFindings *findings, const char *path, int cause)
     stat(path, &node);
     g_autofree char *user = qn_user_name(geteuid());
     g_autofree char *group = qn_group_name(node.st_gid);
-    g_autofree char *evidence =
-        g_strdup_printf("%s may not open %s (mode %o, group %s): %s", user, path,
-                        node.st_mode & 0777, group, g_strerror(cause));
-    if (cause == EPERM)
-        return qn_finding_cure(qn_find(findings, "nodes", QN_FINDING_FAILED,
-                                       "%s. That is a cgroup's doing, as under DevicePolicy=, "
-                                       "DeviceAllow= or ProtectClock=",
-                                       evidence),
-                               "quern doctor --unit NAME");
-    if (cause != EACCES)
-        return qn_finding_cure(qn_find(findings, "nodes", QN_FINDING_FAILED,
-                                       "%s. The kernel's driver is not answering for it", evidence),
-                               "sudo dmesg | tail -n 50");
-    if (mode_allows(&node))
-        return qn_finding_cure(
-            qn_find(findings, "nodes", QN_FINDING_FAILED,
-                    "%s. Its mode allows that, so SELinux, AppArmor or a nodev mount forbids it",
-                    evidence),
-            "sudo dmesg | grep -i 'avc\\|apparmor'; findmnt -T %s", path);
-    if ((node.st_mode & 060) != 060 || node.st_gid == 0)
-        return qn_finding_cure(
-            qn_find(findings, "nodes", QN_FINDING_FAILED, "%s", evidence),
+    const char *why = ". The user is not in that group";
+    char *fix = NULL;
+    if (cause == EPERM) {
+        why = ". That is a cgroup's doing, as under DevicePolicy=, DeviceAllow= or ProtectClock=";
+        fix = g_strdup("quern doctor --unit NAME");
+    } else if (cause != EACCES) {
+        why = ". The kernel's driver is not answering for it";
+        fix = g_strdup("sudo dmesg | tail -n 50");
+    } else if (mode_allows(&node)) {
+        why = ". Its mode allows that, so SELinux, AppArmor or a nodev mount forbids it";
+        fix = g_strdup_printf("sudo dmesg | grep -i 'avc\\|apparmor'; findmnt -T %s", path);
+    } else if ((node.st_mode & 060) != 060 || node.st_gid == 0) {
+        why = "";
+        fix = g_strdup_printf(
             "sudo chgrp video %s && sudo chmod g+rw %s && sudo usermod -aG video %s", path, path,
             user);
-    if (is_member_on_paper(node.st_gid))
-        return qn_finding_cure(qn_find(findings, "nodes", QN_FINDING_FAILED,
-                                       "%s. The user is in that group, but this process is not",
-                                       evidence),
-                               "newgrp %s  # or log in again, or restart the service", group);
-    return qn_finding_cure(qn_find(findings, "nodes", QN_FINDING_FAILED,
-                                   "%s. The user is not in that group", evidence),
-                           "sudo usermod -aG %s %s  # then log in again, or restart the service",
-                           group, user);
+    } else if (is_listed_in(node.st_gid)) {
+        why = ". The user is in that group, but this process is not";
+        fix = g_strdup_printf("newgrp %s  # or log in again, or restart the service", group);
+    } else {
+        fix = g_strdup_printf("sudo usermod -aG %s %s  # then log in again, or restart the service",
+                              group, user);
+    }
+    QnFinding *finding = qn_find(findings, "nodes", QN_FINDING_FAILED,
+                                 "%s may not open %s (mode %o, group %s): %s%s", user, path,
+                                 node.st_mode & 0777, group, g_strerror(cause), why);
+    finding->fix = fix;
+    return finding;
 }
 
 gboolean qn_gpu_find_node_fault(QnFindings *findings, const QnGpu *gpu, unsigned makers)
@@ -204,9 +198,12 @@ gboolean qn_gpu_find_node_fault(QnFindings *findings, const QnGpu *gpu, unsigned
     guint absent = 0;
     for (char **node = nodes; *node; node++) {
         g_auto(QnFd) fd = open(*node, O_RDWR | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-        absent += fd < 0 && errno == ENOENT;
-        cause = failed || fd >= 0 ? cause : errno;
-        failed = failed || fd >= 0 ? failed : *node;
+        if (fd < 0 && errno == ENOENT)
+            absent++;
+        if (fd < 0 && !failed) {
+            cause = errno;
+            failed = *node;
+        }
     }
     if (!failed)
         return FALSE;

@@ -29,7 +29,7 @@ static double limit_after(const char *out, double limit_s)
     return g_str_has_suffix(out, "\"slow\": true}\n") ? SLOW_FACTOR * limit_s : limit_s;
 }
 
-/* Debian's loader takes a library in the first variable, and Khronos' in the second. */
+/* Debian's loader takes a library in the first variable, and Khronos' loader in the second. */
 static char **environment_for(const char *library, const char *without)
 {
     char **environment = g_get_environ();
@@ -100,11 +100,10 @@ gboolean qn_probe_run(const QnExamination *how, const char *library, const char 
     *probe = (QnProbe){.passed = json_array(), .devices = json_array(), .step = g_strdup("start")};
     g_auto(GStrv) environment = environment_for(library, without);
     g_autofree char *vram = g_strdup_printf("--vram=%" PRIu64 "K", (how->max_vram + 1023) / 1024);
-    const QnChildOrder order = {qn_process_program(),
-                                (const char *const[]){"quern", QN_PROBE_COMMAND,
-                                                      how->max_vram ? vram : "--quiet", "--", what,
-                                                      operand, NULL},
-                                environment, how->limit_s, limit_after};
+    const char *const words[] = {
+        "quern", QN_PROBE_COMMAND, how->max_vram ? vram : "--quiet", "--", what, operand, NULL};
+    const QnChildOrder order = {
+        {qn_process_program(), words, environment, NULL}, how->limit_s, limit_after};
     g_auto(QnChildRun) run;
     g_autoptr(GError) failure = NULL;
     if (!qn_child_run(how->rt, &order, &run, &failure)) {

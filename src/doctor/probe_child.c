@@ -39,7 +39,7 @@ static void begin(const Child *child, const char *step, gboolean slow)
 
 static gboolean end(const Child *child, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The words are for a step that has passed. */
+/* Reports the step's end. The text is used only if the step has passed. */
 static gboolean end(const Child *child, const char *format, ...)
 {
     va_list args;
@@ -188,7 +188,7 @@ static void try_workloads(Child *child)
     }
 }
 
-/* Loans come back within seconds. Anything else could take days. */
+/* Loans come back within seconds. Any other wait could take days. */
 static gboolean may_wait(void *user, const QnWait *wait)
 {
     Child *child = user;
@@ -219,7 +219,7 @@ static void try_device(Child *child, const QnRunOptions *given, const char *id)
     qn_device_connect(device, &child->error);
     if (!end(child, "a context is made"))
         return;
-    begin(child, "queue", TRUE); /* ROCm compiles for it. */
+    begin(child, "queue", TRUE); /* ROCm compiles kernels for a new queue. */
     g_autoptr(QnStream) stream = child->stream =
         qn_grant_stream(grant, &plan, FALSE, &child->error);
     if (stream)

@@ -11,7 +11,7 @@ enum {
     MAX_FILE_BYTES = 64 << 10,
 };
 
-/* The first to have a name wins. */
+/* The first folder that has a file of some name wins. */
 static const char *const FOLDERS[] = {"/etc/systemd/system",           "/run/systemd/system",
                                       "/usr/local/lib/systemd/system", "/usr/lib/systemd/system",
                                       "/lib/systemd/system",           NULL};
@@ -22,7 +22,7 @@ static const char *const ALIASES[][2] = {
     {"EnvironmentFiles", "EnvironmentFile"},
 };
 
-QnUnit *qn_unit_new(const char *name)
+static QnUnit *unit_new(const char *name)
 {
     QnUnit *unit = g_new0(QnUnit, 1);
     unit->name = g_strconcat(name, g_str_has_suffix(name, ".service") ? "" : ".service", NULL);
@@ -50,13 +50,13 @@ static void assign(QnUnit *unit, const char *line, gboolean is_shown)
         return;
     const char *key = g_strstrip(parts[0]);
     char *value = g_strstrip(parts[1]);
-    /* What systemctl prints for a setting that is not made. */
+    /* systemctl prints these values for a setting that is not made. */
     if (is_shown &&
         (!*value || g_str_equal(value, "~") || g_str_equal(value, "infinity") || *value == '['))
         return;
     for (size_t i = 0; i < G_N_ELEMENTS(ALIASES); i++)
         key = g_str_equal(key, ALIASES[i][0]) ? ALIASES[i][1] : key;
-    /* It prints a limit's hard part, and then the soft one that counts. */
+    /* systemctl prints a limit's hard part, and then the soft part, which counts. */
     const gboolean is_soft =
         is_shown && g_str_has_prefix(key, "Limit") && g_str_has_suffix(key, "Soft");
     if (is_soft)
@@ -70,8 +70,9 @@ static void assign(QnUnit *unit, const char *line, gboolean is_shown)
                                : g_strdup(value));
 }
 
-gboolean qn_unit_add(QnUnit *unit, GBytes *file, const char *path, gboolean is_shown,
-                     GError **error)
+/* Adds a unit file or a drop-in, or with `is_shown` what `systemctl show` has printed. */
+static gboolean add_text(QnUnit *unit, GBytes *file, const char *path, gboolean is_shown,
+                         GError **error)
 {
     g_autoptr(QnText) text = qn_text_new(file, path, error);
     g_autoptr(GString) line = g_string_new(NULL);
@@ -100,17 +101,17 @@ static gboolean add_file(QnUnit *unit, const char *path, GError **error)
     g_autoptr(GBytes) file = qn_file_read(path, MAX_FILE_BYTES, error);
     g_autofree char *earlier = unit->source;
     unit->source = g_strjoin(", ", earlier ? earlier : path, earlier ? path : NULL, NULL);
-    return file && qn_unit_add(unit, file, path, FALSE, error);
+    return file && add_text(unit, file, path, FALSE, error);
 }
 
-/* For NAME@INSTANCE.service, NAME@.service. */
+/* Turns NAME@INSTANCE.service into NAME@.service. */
 static char *template_of(const char *name)
 {
     const char *at = strchr(name, '@');
     return at ? g_strdup_printf("%.*s@.service", (int)(at - name), name) : g_strdup(name);
 }
 
-/* In the order of their names, whichever folder has them. */
+/* Adds the drop-ins in the order of their names, whichever folder has them. */
 static gboolean add_drop_ins(QnUnit *unit, const char *const *folders, GError **error)
 {
     g_autofree char *template = template_of(unit->name);
@@ -137,31 +138,26 @@ static gboolean add_drop_ins(QnUnit *unit, const char *const *folders, GError **
 
 static char *find_file(const char *name)
 {
-    g_autofree char *template = template_of(name);
-    for (size_t i = 0; i < 2 * (G_N_ELEMENTS(FOLDERS) - 1); i++) {
-        g_autofree char *path =
-            g_build_filename(FOLDERS[i % (G_N_ELEMENTS(FOLDERS) - 1)],
-                             i < G_N_ELEMENTS(FOLDERS) - 1 ? name : template, NULL);
+    for (const char *const *folder = FOLDERS; *folder; folder++) {
+        g_autofree char *path = g_build_filename(*folder, name, NULL);
         if (g_file_test(path, G_FILE_TEST_EXISTS))
             return g_steal_pointer(&path);
     }
     return NULL;
 }
 
-/* FALSE if systemd is not running, or does not know it. */
+/* FALSE if systemd is not running, or does not know the unit. */
 static gboolean ask_systemd(QnRuntime *rt, QnUnit *unit, double limit_s)
 {
-    const QnChildOrder order = {
-        "systemctl",
-        (const char *const[]){"systemctl", "show", "--no-pager", "--", unit->name, NULL}, NULL,
-        limit_s, NULL};
+    const char *const words[] = {"systemctl", "show", "--no-pager", "--", unit->name, NULL};
+    const QnChildOrder order = {{"systemctl", words, NULL, NULL}, limit_s, NULL};
     g_auto(QnChildRun) run;
     if (!qn_child_run(rt, &order, &run, NULL) || run.end.signal || run.end.status ||
         !strstr(run.out->str, "LoadState=loaded\n"))
         return FALSE;
     g_autoptr(GBytes) shown = g_bytes_new_static(run.out->str, run.out->len);
     unit->source = g_strdup("`systemctl show`");
-    return qn_unit_add(unit, shown, unit->source, TRUE, NULL);
+    return add_text(unit, shown, unit->source, TRUE, NULL);
 }
 
 QnUnit *qn_unit_read(QnRuntime *rt, const char *name, double limit_s, GError **error)
@@ -169,10 +165,12 @@ QnUnit *qn_unit_read(QnRuntime *rt, const char *name, double limit_s, GError **e
     const gboolean is_file = strchr(name, '/') || (g_str_has_suffix(name, ".service") &&
                                                    g_file_test(name, G_FILE_TEST_IS_REGULAR));
     g_autofree char *base = g_path_get_basename(name);
-    g_autoptr(QnUnit) unit = qn_unit_new(base);
+    g_autoptr(QnUnit) unit = unit_new(base);
     if (!is_file && ask_systemd(rt, unit, limit_s))
         return g_steal_pointer(&unit);
     g_autofree char *path = is_file ? g_strdup(name) : find_file(unit->name);
+    g_autofree char *template = template_of(unit->name);
+    path = path ? path : find_file(template);
     if (!path) {
         qn_error_set(error, QN_ERROR_INPUT,
                      "--unit: neither systemd nor its folders have %s; see `systemctl "
@@ -185,7 +183,7 @@ QnUnit *qn_unit_read(QnRuntime *rt, const char *name, double limit_s, GError **e
     if (!add_file(unit, path, error) ||
         !add_drop_ins(unit, is_installed ? FOLDERS : (const char *const[]){folder, NULL}, error))
         return NULL;
-    if (g_hash_table_size(unit->settings) > (qn_unit_values(unit, "Wants") != NULL))
+    if (g_hash_table_size(unit->settings) > (qn_unit_values(unit, "Wants") ? 1U : 0U))
         return g_steal_pointer(&unit);
     qn_error_set(error, QN_ERROR_INPUT,
                  "--unit: %s has no settings under [Service]; it may be masked, or no service",
@@ -284,8 +282,8 @@ char *qn_unit_trial_command(const QnUnit *unit, const char *program)
         for (guint i = 0; i < values->len; i++) {
             const char *value = values->pdata[i];
             /* systemctl marks a folder that may be missing in its own way. */
-            g_autofree char *setting =
-                g_strdup_printf("%s=%s%s", key, *value == '!' ? "-" : "", value + (*value == '!'));
+            g_autofree char *setting = *value == '!' ? g_strconcat(key, "=-", value + 1, NULL)
+                                                     : g_strconcat(key, "=", value, NULL);
             g_autofree char *quoted = qn_shell_word(setting);
             if (!is_default(key, value) || values->len > 1)
                 g_string_append_printf(line, " -p %s", quoted);

@@ -6,9 +6,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "doctor/doctor.h"
-#include "doctor/drivers.h"
-#include "doctor/hardware.h"
-#include "doctor/surroundings.h"
+#include "doctor/host.h"
 #include "doctor/unit.h"
 #include "io/display.h"
 
@@ -23,7 +21,7 @@ typedef struct {
 static void fault(const Review *review, const char *check, QnFindingStatus status,
                   const char *settings, const char *format, ...) G_GNUC_PRINTF(5, 6);
 
-/* `settings` are the lines of its drop-in. */
+/* Adds a finding whose cure is a drop-in with the lines of `settings`. */
 static void fault(const Review *review, const char *check, QnFindingStatus status,
                   const char *settings, const char *format, ...)
 {
@@ -51,10 +49,10 @@ static void fault(const Review *review, const char *check, QnFindingStatus statu
 typedef struct {
     char *path; /* With its links followed. */
     size_t depth;
-    char *culprit; /* NULL while it is writable. */
+    char *culprit; /* The setting that closes the path; NULL while the path is writable. */
 } Place;
 
-/* The longest path decides, and of two alike the later. */
+/* The setting with the longest path decides. Of two equal paths, the later decides. */
 static void apply(Place *place, const char *path, const char *culprit)
 {
     g_autofree char *real = qn_path_absolute(path);
@@ -73,7 +71,7 @@ static void apply_list(const QnUnit *unit, Place *place, const char *key, const 
     for (char **word = words; *word; word++) {
         g_auto(GStrv) parts = g_strsplit(*word + strspn(*word, "-+"), ":", 3);
         const gboolean has_target = parts[0] && parts[1] && *parts[1] == '/';
-        g_autofree char *path = g_build_filename(base, parts[has_target], NULL);
+        g_autofree char *path = g_build_filename(base, parts[has_target ? 1 : 0], NULL);
         g_autofree char *setting = g_strdup_printf("%s=%s", key, *word);
         if (parts[0])
             apply(place, path, is_writable && !strstr(*word, ":ro") ? NULL : setting);
@@ -111,7 +109,7 @@ static char *what_closes(const QnUnit *unit, const char *path)
     return place.culprit;
 }
 
-/* A list can only be emptied whole, so the cure says the rest of it again. */
+/* A list can only be emptied whole, so the cure repeats the list's other words. */
 static char *list_without(const QnUnit *unit, const char *setting)
 {
     g_autofree char *key = g_strndup(setting, strcspn(setting, "="));
@@ -131,8 +129,7 @@ static void review_temporary(const Review *review)
     g_autofree char *culprit = what_closes(review->unit, folder ? folder : "/tmp");
     if (!culprit)
         return;
-    /* PrivateTmp= would do too, but hides the X server, by which BOINC sees that the host is idle.
-     */
+    /* PrivateTmp= would also do, but it hides the X server, by which BOINC sees an idle host. */
     g_autofree char *cure =
         strstr(culprit, "/tmp") ? list_without(review->unit, culprit) : g_strdup("");
     g_autofree char *settings = g_strconcat(
@@ -192,7 +189,7 @@ static void review_paths(const Review *review)
 
 /* Devices */
 
-/* By its path, or by its group in /proc/devices, which has had several names. */
+/* A node is allowed by its path, or by its group in /proc/devices, which has had several names. */
 static gboolean allows_node(const QnUnit *unit, const char *node)
 {
     const char *name = strrchr(node, '/') + 1;
@@ -229,7 +226,7 @@ static char *first_denied(const QnUnit *unit, const QnGpu *gpu)
     return g_strdup(*node);
 }
 
-/* With no GPU here, it will do if the service may open those of any one kind. */
+/* With no GPU here, it will do if the service may open the nodes of any one kind of GPU. */
 static char *denied_node(const Review *review)
 {
     char *denied = NULL;
@@ -255,7 +252,7 @@ static void review_devices(const Review *review)
         fault(review, "devices", QN_FINDING_FAILED,
               "PrivateDevices=no\nDevicePolicy=closed\n" GPU_DEVICES,
               "PrivateDevices=yes gives it a /dev with no GPU in it");
-    /* Later releases of 252 have stopped doing so, and `systemctl show` tells which this is. */
+    /* Late releases of systemd 252 imply no list; `systemctl show` tells if this one does. */
     else if (denied && is_clocks && (*allowed || !qn_unit_values(unit, "LoadState")))
         fault(review, "devices", *allowed ? QN_FINDING_FAILED : QN_FINDING_WARNING,
               "ProtectClock=no",
@@ -373,7 +370,7 @@ static void review_sandbox(const Review *review)
     }
 }
 
-/* Those with their maker's driver, or with none such, those that Mesa's could serve. */
+/* The GPUs whose maker's driver is registered. If there are none, the GPUs that Mesa can serve. */
 static GArray *gpus_in_use(void)
 {
     g_auto(QnFindings) unheeded = qn_findings_new();

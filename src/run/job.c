@@ -1,7 +1,6 @@
 #include "run/job.h"
 
 #include "base/error.h"
-#include "base/files.h"
 #include "io/line_reader.h"
 #include "io/output.h"
 #include "run/journal.h"

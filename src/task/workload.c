@@ -1,7 +1,5 @@
 #include "task/workload.h"
 
-#include "base/error.h"
-
 QnJob *qn_job_new(const QnWorkload *workload, const char *id, json_t *inputs, void *params)
 {
     QnJob *job = g_new(QnJob, 1);

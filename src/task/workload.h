@@ -163,8 +163,7 @@ struct QnPhase {
     gboolean (*load)(void *state, GBytes *saved, uint64_t done, GError **error);
     /* May return before the device has finished. */
     gboolean (*step)(void *state, const QnStep *step, GError **error);
-    /* Optional: how many more units would make a check cheapest. A check must still work at any
-     * unit. */
+    /* Optional: how many more units would make a check cheapest. `check` must work at any unit. */
     uint64_t (*slack)(void *state);
     /* Covers all units since the last check. Fails with QN_ERROR_CHECK if they are wrong. */
     gboolean (*check)(void *state, QnChecked *checked, GError **error);

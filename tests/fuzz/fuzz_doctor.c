@@ -19,7 +19,7 @@ gboolean __wrap_qn_child_run(QnRuntime *rt, const QnChildOrder *order, QnChildRu
                              GError **error)
 {
     (void)rt, (void)error;
-    const gboolean tries_device = g_strv_contains(order->words, "device");
+    const gboolean tries_device = g_strv_contains(order->spawn.words, "device");
     *run = (QnChildRun){.out = printed_to(tries_device ? "device.out" : "out"),
                         .err = printed_to("err")};
     run->hung = run->err->len % 4 == 1;

@@ -1,7 +1,6 @@
 /* Fuzzes what the kernel tells in /proc and /sys of the host, its processes and its cards. */
 #include "cap/cap.h"
-#include "doctor/hardware.h"
-#include "doctor/surroundings.h"
+#include "doctor/host.h"
 #include "fuzz/fuzz_input.h"
 #include "fuzz/fuzz_readers.h"
 #include "fuzz/fuzz_sandbox.h"

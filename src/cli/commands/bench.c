@@ -1,5 +1,4 @@
 /* bench.c: `quern bench` checks every kernel variant of a job against plain C, and times it. */
-#include "base/units.h"
 #include "cli/session.h"
 #include "task/grant.h"
 #include "workloads/workloads.h"
@@ -15,10 +14,10 @@ typedef struct {
     double seconds;
     json_t *rows;
     unsigned failed;
-    QnPlan plan; /* Of the job at hand. */
+    QnPlan plan; /* The present job's plan. */
 } Bench;
 
-/* Adds the microseconds of each kernel to `kernels`, if that is not NULL. */
+/* Adds the microseconds of each kernel to `kernels`, unless `kernels` is NULL. */
 static gboolean trial(const Bench *bench, const QnVariants *variants, const char *name,
                       double *unit_s, json_t *kernels, GError **error)
 {
@@ -33,7 +32,7 @@ static gboolean trial(const Bench *bench, const QnVariants *variants, const char
     g_autoptr(GArray) profile = qn_stream_take_profile(stream);
     for (guint i = 0; i < profile->len; i++) {
         const QnKernelTime *time = &g_array_index(profile, QnKernelTime, i);
-        if (time->launches > 1) /* Not those that only set the run up. */
+        if (time->launches > 1) /* A kernel with one launch only sets the trial up. */
             json_object_set_new(kernels, time->kernel,
                                 json_real(1e6 * time->seconds / (double)time->launches));
     }
@@ -78,7 +77,8 @@ static gboolean bench_variant(Bench *bench, const QnJob *job, const QnVariants *
             row, qn_json_pack("{sf sO*}", "microseconds", 1e6 * unit_s, "kernels", kernels));
     else
         json_object_set_new(row, "error", qn_json_text(failure->message));
-    bench->failed += !ok;
+    if (!ok)
+        bench->failed++;
     json_array_append_new(bench->rows, row);
     if (!session->json)
         print_row(&session->console, row,
@@ -95,7 +95,7 @@ static gboolean bench_job(Bench *bench, const QnWorkload *workload, const char *
     g_auto(QnVariants) variants = {0};
     if (!device || !workload->bench.variants(job, qn_device_info(device), &variants, error))
         return FALSE;
-    /* A trial cannot give back a loan, so it takes all that it may as its least. */
+    /* A trial cannot give back a loan, so its least is all the memory that it may have. */
     g_autoptr(json_t) notes = json_object();
     QnPhaseContext ctx = {
         .rt = &bench->session->rt, .job = job, .device = qn_device_info(device), .notes = notes};
@@ -154,29 +154,22 @@ static gboolean check(const QnArgs *args, GError **error)
     return !*error;
 }
 
-static gboolean bench_chosen(Bench *bench, const char *const *operands, GError **error)
-{
-    if (operands[0]) {
-        const QnWorkload *workload = workload_named(operands[0], error);
-        if (!workload)
-            return FALSE;
-        return operands[1] ? bench_job(bench, workload, operands + 1, error)
-                           : bench_defaults(bench, workload, error);
-    }
-    for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
-        if ((*workload)->bench.variants && !bench_defaults(bench, *workload, error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 static gboolean run_bench(Session *session, GError **error)
 {
     Bench bench = {.session = session, .seconds = qn_args_number(session->args, "seconds")};
     bench.rows = json_array();
     json_object_set_new(session->output, "variants", bench.rows);
-    if (!bench_chosen(&bench, session->args->operands, error))
+    const char *const *operands = session->args->operands;
+    const QnWorkload *named = operands[0] ? workload_named(operands[0], error) : NULL;
+    if (operands[0] && !named)
         return FALSE;
+    for (const QnWorkload *const *each = qn_workloads; *each; each++) {
+        if (!(*each)->bench.variants || (named && named != *each))
+            continue;
+        if (!(named && operands[1] ? bench_job(&bench, named, operands + 1, error)
+                                   : bench_defaults(&bench, *each, error)))
+            return FALSE;
+    }
     if (bench.failed == 0)
         return TRUE;
     session->status = QN_STATUS_FAILED;

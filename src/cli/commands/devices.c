@@ -6,15 +6,12 @@
 
 static json_t *describe(const QnDeviceInfo *info, const QnMemory *memory)
 {
-    json_t *device =
-        qn_json_pack("{si ss ss ss sI sI}", "index", (int)info->index, "name", info->name, "type",
-                     qn_device_type_name(info->type), "id", info->id, "vram_bytes",
-                     (json_int_t)memory->total_bytes, "free_bytes", (json_int_t)memory->free_bytes);
-    json_object_update_new(device,
-                           qn_json_pack("{ss ss ss ss? sb}", "memory_source", memory->source,
-                                        "platform", info->platform, "driver", info->driver, "pci",
-                                        info->pci, "fp64", info->fp64));
-    return device;
+    return qn_json_pack("{si ss ss ss sI sI ss ss ss ss? sb}", "index", (int)info->index, "name",
+                        info->name, "type", qn_device_type_name(info->type), "id", info->id,
+                        "vram_bytes", (json_int_t)memory->total_bytes, "free_bytes",
+                        (json_int_t)memory->free_bytes, "memory_source", memory->source, "platform",
+                        info->platform, "driver", info->driver, "pci", info->pci, "fp64",
+                        info->fp64);
 }
 
 static void print(Console *console, const QnDeviceInfo *info, const QnMemory *memory)

@@ -30,16 +30,15 @@ static const char *text_or_dash(const json_t *object, const char *key)
 static void print_finding(Console *console, const json_t *finding, gboolean quiet)
 {
     const char *status = text_or_dash(finding, "status");
-    const char *check = text_or_dash(finding, "check");
-    const char *detail = text_or_dash(finding, "detail");
     const gboolean is_ok = g_str_equal(status, "ok");
     if (is_ok && quiet)
         return;
     g_autofree char *label = is_ok ? g_strdup(status) : g_ascii_strup(status, -1);
-    g_autofree char *lead = g_strdup_printf("%-7.7s %-10.20s ", label, check);
-    console_print_wrapped(console, lead, detail);
-    g_auto(GStrv) lines = g_strsplit(
-        qn_json_get_text(finding, "fix") ? qn_json_get_text(finding, "fix") : "", "\n", -1);
+    g_autofree char *lead =
+        g_strdup_printf("%-7.7s %-10.20s ", label, text_or_dash(finding, "check"));
+    console_print_wrapped(console, lead, text_or_dash(finding, "detail"));
+    const char *fix = qn_json_get_text(finding, "fix");
+    g_auto(GStrv) lines = g_strsplit(fix ? fix : "", "\n", -1);
     if (*lines)
         console_print(console, "%19sTo mend it:", "");
     for (char **line = lines; *line; line++)
@@ -62,11 +61,9 @@ static void print_differences(Console *console, const char *path, const json_t *
                   path);
     for (size_t i = 0; i < json_array_size(differences); i++) {
         const json_t *difference = json_array_get(differences, i);
-        const char *fact = text_or_dash(difference, "fact");
-        const char *theirs = text_or_dash(difference, "saved");
-        const char *ours = text_or_dash(difference, "here");
-        console_print(console, "  %-22s there: %s", fact, theirs);
-        console_print(console, "%25shere:  %s", "", ours);
+        console_print(console, "  %-22s there: %s", text_or_dash(difference, "fact"),
+                      text_or_dash(difference, "saved"));
+        console_print(console, "%25shere:  %s", "", text_or_dash(difference, "here"));
     }
     if (!json_is_false(json_object_get(saved, "ok")))
         return;
@@ -80,8 +77,9 @@ static char *verdict_of(const json_t *report, gboolean is_of_unit)
     size_t warnings = 0;
     size_t failures = 0;
     for (size_t i = 0; i < json_array_size(findings); i++) {
-        warnings += g_str_equal(qn_json_get_text(json_array_get(findings, i), "status"), "warning");
-        failures += g_str_equal(qn_json_get_text(json_array_get(findings, i), "status"), "failed");
+        const char *status = qn_json_get_text(json_array_get(findings, i), "status");
+        warnings += g_str_equal(status, "warning") ? 1 : 0;
+        failures += g_str_equal(status, "failed") ? 1 : 0;
     }
     const char *good =
         is_of_unit ? "None of its settings is known to break OpenCL" : "OpenCL works here";
@@ -103,7 +101,7 @@ static void print_trial(Console *console, const char *command)
                                "puts one where it does.");
 }
 
-/* As an editor or a redirection may have saved it. */
+/* An editor may have changed the file's encoding, or a redirection put text around the JSON. */
 static json_t *read_saved(const char *path, GError **error)
 {
     g_autoptr(GBytes) file = qn_file_read(path, MAX_SAVED_BYTES, error);
@@ -127,7 +125,7 @@ static gboolean save(Session *session, const char *path, GError **error)
     g_autofree char *line = qn_json_line(session->output);
     char *text = g_strconcat(line, "\n", NULL);
     g_autoptr(GBytes) content = g_bytes_new_take(text, strlen(text));
-    g_autoptr(QnOutputLock) lock = session_claim_output(session, "doctor", path, error);
+    g_autoptr(QnOutputLock) lock = session_claim_output(session, path, error);
     return lock && qn_output_write(&session->rt, path, content, error);
 }
 

@@ -62,12 +62,12 @@ static void describe(json_t *output, const QnClient *client, const QnProspect *p
     json_t *assumptions = json_array();
     for (guint i = 0; i < client->assumptions->len; i++)
         json_array_append_new(assumptions, qn_json_text(client->assumptions->pdata[i]));
-    json_t *run_options = qn_json_pack("{si sf si si so?}", "cpus", (int)client->cpus,
-                                       "cpu_percent", client->cpu_percent, "usable_cpus",
-                                       (int)qn_usable_cpus(client->cpus, client->cpu_percent),
-                                       "gpus", (int)client->gpus->len, "ram_bytes",
-                                       client->ram ? json_integer((json_int_t)client->ram) : NULL);
-    json_object_update_new(output, qn_json_pack("{so so so so}", "host", run_options, "jobs", jobs,
+    json_t *host = qn_json_pack("{si sf si si so?}", "cpus", (int)client->cpus, "cpu_percent",
+                                client->cpu_percent, "usable_cpus",
+                                (int)qn_usable_cpus(client->cpus, client->cpu_percent), "gpus",
+                                (int)client->gpus->len, "ram_bytes",
+                                client->ram ? json_integer((json_int_t)client->ram) : NULL);
+    json_object_update_new(output, qn_json_pack("{so so so so}", "host", host, "jobs", jobs,
                                                 "warnings", warnings, "assumptions", assumptions));
 }
 
@@ -97,7 +97,7 @@ static void print_host(Console *console, const QnClient *client)
     }
 }
 
-/* The indices (guint) of the tasks that run, or that wait, in a GArray for those that are alike. */
+/* Groups the tasks that run, or that wait. Each group is a GArray of like tasks' indices. */
 static GPtrArray *group_tasks(const QnClient *client, const QnProspect *prospects, gboolean running)
 {
     GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);

@@ -39,8 +39,7 @@ static gboolean run_mock(Session *session, GError **error)
     if (!parse(session->args, &mock, error))
         return FALSE;
     const uint64_t points = mock.count;
-    g_autoptr(QnOutputLock) lock =
-        session_claim_output(session, session->command->name, path, error);
+    g_autoptr(QnOutputLock) lock = session_claim_output(session, path, error);
     if (!lock || !qn_output_stream(&session->rt, path, qn_mock_write, &mock, error))
         return FALSE;
     json_object_set_new(session->output, "points", json_integer((json_int_t)points));

@@ -15,7 +15,7 @@ static const QnOption OPTIONS[] = {
     {0},
 };
 
-/* One memory test stands for all. */
+/* A test's name, its heading and its unit. One memory test stands for all the memory tests. */
 static const char *const COLUMNS[][3] = {
     {"inversions", "memory", "GB/s"}, {"fp32", "fp32", "GFLOP/s"}, {"fp64", "fp64", "GFLOP/s"},
     {"integer", "integer", "GOP/s"},  {"fft", "fft", "it/s"},      {"ntt", "ntt", "it/s"},
@@ -25,7 +25,7 @@ static void append_figure(GString *line, int width, const json_t *figure)
 {
     const double value = json_number_value(figure);
     if (json_is_number(figure))
-        g_string_append_printf(line, " %*.*f", width, value < 99.95, value);
+        g_string_append_printf(line, " %*.*f", width, value < 99.95 ? 1 : 0, value);
     else
         g_string_append_printf(line, " %*s", width, "-");
 }

@@ -4,7 +4,7 @@
 #include "run/job.h"
 #include "run/journal.h"
 
-/* A proof is often verified where it lies, as on another user's disk. */
+/* A proof is often verified in a folder that cannot be written to, such as another user's. */
 static gboolean choose_folder(QnRun *run, const QnJob *job, GError **error)
 {
     Session *session = run->user;
@@ -50,8 +50,8 @@ static gboolean has_printed(const Session *session, const GArray *products)
     return FALSE;
 }
 
-/* A job with products has no line in the results, so its checkpoint stays unless stdout has taken
- * all. BOINC may start a task again that has ended, and clears the slot itself. */
+/* A job with products has no line in the results, so its checkpoint stays if stdout has failed.
+ * It also stays under BOINC, which may start an ended task again, and clears the slot itself. */
 static gboolean publish(QnRun *run, const QnJob *job, const QnReport *report, GError **error)
 {
     (void)job, (void)error;

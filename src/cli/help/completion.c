@@ -1,7 +1,7 @@
 /* completion.c: completion for bash. */
 #include "cli/help/help.h"
 
-/* It goes after the tables. Where it offers nothing, bash offers file names. */
+/* This text follows the generated tables. Where it offers nothing, bash offers file names. */
 static const char SCRIPT[] =
     "    local word=${COMP_WORDS[COMP_CWORD]} before=${COMP_WORDS[COMP_CWORD - 1]}\n"
     "    local command=quern offers='' is_foreign='' each i\n"

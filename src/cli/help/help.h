@@ -11,15 +11,12 @@
 char *help_usage(const Command *command);
 /* As in "--dir DIR" or "-n N". */
 char *help_option(const QnOption *option);
-char *help_option_text(const QnOption *option); /* Its help, and its default. */
+char *help_option_text(const QnOption *option); /* The option's help, with its default. */
 const char *help_example(const Command *command);
 
-/* The Command that people are told of. A front is one with only a name, operands and a summary. */
+/* Each Command that the help lists. Those of compat/ have only a name, operands and a summary. */
 GArray *help_commands(void);
 
 char *help_text(const Command *command);
-
-/* In roff. */
-char *manual_page(const Command *command);
 
 char *bash_completion(void);
