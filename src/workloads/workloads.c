@@ -1,6 +1,7 @@
 #include "workloads/workloads.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "workloads/fermat/fermat.h"
 #include "workloads/gamma/gamma.h"
 #include "workloads/mersenne/ll.h"
@@ -14,10 +15,35 @@ enum {
     MAX_LINE_BYTES = 8192,
 };
 
+/* `quern verify` gives a proof to the workload whose format it is in. */
+static QnJob *parse_verify(const QnWorkload *workload, const QnArgs *args, GError **error)
+{
+    const char *path = args->operands[0];
+    if (!path || args->operands[1]) {
+        qn_error_set(error, QN_ERROR_INPUT, "verify takes one file, as in: %s", workload->example);
+        return NULL;
+    }
+    g_autoptr(GBytes) start = qn_file_read_start(path, QN_GFN_START_BYTES, &(size_t){0}, NULL);
+    QnJob *job = (start && qn_gfn_is_evidence(start) ? qn_gfn_verify_job
+                                                     : qn_prp_verify_job)(path, args, error);
+    if (job)
+        job->only_judges = TRUE;
+    return job;
+}
+
+static const QnWorkload VERIFY = {
+    .name = "verify",
+    .operands = "FILE",
+    .summary = "Verify the proof of a Mersenne or Fermat test; the status is 1 if it is not valid",
+    .example = "quern verify proof/1257787-7.proof",
+    .kernel_options = qn_fft_options,
+    .parse = parse_verify,
+};
+
 const QnWorkload *const qn_workloads[] = {
     &qn_prp_workload,    &qn_ll_workload,
     &qn_pm1_workload,    &qn_cert_workload,
-    &qn_gfn_workload,    &qn_verify_workload,
+    &qn_gfn_workload,    &VERIFY,
     &qn_pairs_workload,  &qn_dedisperse_workload,
     &qn_bursts_workload, &qn_ffa_workload,
     &qn_fold_workload,   &qn_gamma_workload,

@@ -6,9 +6,6 @@
 /* Ends with NULL. */
 extern const QnWorkload *const qn_workloads[];
 
-/* Its jobs are those of other workloads. */
-extern const QnWorkload qn_verify_workload;
-
 const QnWorkload *qn_workload_named(const char *name); /* Or NULL. */
 
 /* The job of a work line, from whichever workload knows it. Fails as QnWorkload.parse does. */

@@ -2,7 +2,7 @@
 #include "base/sealed.h"
 #include "fuzz/fuzz_input.h"
 #include "fuzz/fuzz_readers.h"
-#include "workloads/fermat/compat/context.h"
+#include "workloads/fermat/compat/genefer.h"
 #include "workloads/fermat/evidence.h"
 #include "workloads/mersenne/compat/prpll.h"
 #include "workloads/mersenne/proof.h"
@@ -72,17 +72,18 @@ static void read_evidence(GBytes *input, gboolean is_cert)
     g_autoptr(GBytes) start =
         g_bytes_new(g_bytes_get_data(file, NULL), MIN(size, QN_GFN_START_BYTES));
     g_autoptr(GError) error = NULL;
-    g_auto(QnGfnProof) proof = {.depth = 0};
-    g_auto(QnGfnCert) cert;
-    qn_gfn_cert_init(&cert);
+    QnGfnProof proof = {.depth = 0};
+    QnGfnCert cert = {.span = 0};
+    mpz_init(cert.power);
     const gboolean fits = answered(qn_gfn_may_have_size(start, is_cert, size, &error), &error);
-    if (!answered(is_cert ? qn_gfn_cert_decode(file, &cert, &error)
-                          : qn_gfn_proof_decode(file, &proof, &error),
-                  &error))
-        return;
-    g_assert(fits && qn_gfn_is_evidence(start));
-    if (!is_cert)
-        qn_gfn_proof_power(&proof, cert.power);
+    if (answered(is_cert ? qn_gfn_cert_decode(file, &cert, &error)
+                         : qn_gfn_proof_decode(file, &proof, &error),
+                 &error)) {
+        g_assert(fits && qn_gfn_is_evidence(start));
+        if (!is_cert)
+            qn_gfn_proof_power(&proof, cert.power);
+    }
+    mpz_clear(cert.power);
 }
 
 static void read_context(GBytes *input)
@@ -90,7 +91,7 @@ static void read_context(GBytes *input)
     const QnModulus number = {.n = 5, .b = 30, .base = 2};
     g_autoptr(GBytes) file = with_trailer(g_bytes_ref(input), FALSE);
     g_autoptr(GError) error = NULL;
-    g_auto(QnGfnContext) context = {0};
+    QnGfnContext context;
     answered(qn_gfn_context_parse(file, &number, &context, &error), &error);
     g_bytes_unref(qn_gfn_point_decode(file, &number));
 }

@@ -11,24 +11,6 @@ enum {
 
 static const uint32_t TRAILER_MASK = 0x5DC88853;
 
-void qn_gfn_proof_clear(QnGfnProof *proof)
-{
-    for (size_t i = 0; i < G_N_ELEMENTS(proof->values); i++)
-        g_bytes_unref(proof->values[i]);
-}
-
-void qn_gfn_cert_init(QnGfnCert *cert)
-{
-    *cert = (QnGfnCert){.value = NULL};
-    mpz_init(cert->power);
-}
-
-void qn_gfn_cert_clear(QnGfnCert *cert)
-{
-    g_bytes_unref(cert->value);
-    mpz_clear(cert->power);
-}
-
 uint64_t qn_gfn_span(const QnModulus *number, unsigned depth)
 {
     return ((qn_gfn_bits(number) - 1) >> depth) + 1;
@@ -51,15 +33,13 @@ void qn_gfn_proof_power(const QnGfnProof *proof, mpz_t power)
         }
     }
     for (unsigned level = 1; level <= proof->depth; level++) {
-        const uint32_t hash =
-            qn_gfn_hash32(&proof->number, g_bytes_get_data(proof->values[level], NULL));
+        const uint32_t hash = qn_gfn_hash32(&proof->number, proof->values[level]);
         for (size_t i = 0, half = count >> level; i < half; i++) {
             mpz_addmul_ui(pieces[i], pieces[i + half], hash);
             mpz_clear(pieces[i + half]);
         }
     }
-    mpz_mul_ui(power, pieces[0],
-               qn_gfn_hash32(&proof->number, g_bytes_get_data(proof->values[0], NULL)));
+    mpz_mul_ui(power, pieces[0], qn_gfn_hash32(&proof->number, proof->values[0]));
     mpz_clear(pieces[0]);
 }
 
@@ -70,11 +50,11 @@ static void put_number(GByteArray *file, uint32_t number)
     g_byte_array_append(file, (const guint8 *)&number, sizeof number);
 }
 
-static void put_residue(GByteArray *file, const QnModulus *number, GBytes *residue)
+static void put_residue(GByteArray *file, const QnModulus *number, const void *residue)
 {
     put_number(file, qn_modulus_places(number));
     put_number(file, number->b);
-    g_byte_array_append(file, g_bytes_get_data(residue, NULL), (guint)qn_value_size(number));
+    g_byte_array_append(file, residue, (guint)qn_value_size(number));
 }
 
 GBytes *qn_gfn_proof_encode(const QnGfnProof *proof)
@@ -144,12 +124,12 @@ static gboolean checksum_holds(GBytes *file, size_t covered, GError **error)
            qn_fail(error, QN_ERROR_INPUT, "its checksum is wrong; copy it again");
 }
 
-static GBytes *residue_at(GBytes *file, size_t offset, const QnModulus *number, GError **error)
+static const void *residue_at(GBytes *file, size_t offset, const QnModulus *number, GError **error)
 {
     const char *digits = (const char *)g_bytes_get_data(file, NULL) + offset + HEADER_BYTES;
     if (qn_gfn_number_at(file, offset) == qn_modulus_places(number) &&
         qn_gfn_number_at(file, offset + 4) == number->b && qn_gfn_is_sound(number, digits))
-        return g_bytes_new_from_bytes(file, offset + HEADER_BYTES, qn_value_size(number));
+        return digits;
     qn_error_set(error, QN_ERROR_INPUT, "it holds something that is no residue of %s",
                  qn_gfn_name(number).text);
     return NULL;
@@ -162,10 +142,10 @@ gboolean qn_gfn_has_trailer(GBytes *file)
 
 GBytes *qn_gfn_point_decode(GBytes *file, const QnModulus *number)
 {
-    return g_bytes_get_size(file) == HEADER_BYTES + qn_value_size(number) + 4 &&
-                   qn_gfn_has_trailer(file)
-               ? residue_at(file, 0, number, NULL)
-               : NULL;
+    const size_t size = qn_value_size(number);
+    const gboolean is_sound = g_bytes_get_size(file) == HEADER_BYTES + size + 4 &&
+                              qn_gfn_has_trailer(file) && residue_at(file, 0, number, NULL);
+    return is_sound ? g_bytes_new_from_bytes(file, HEADER_BYTES, size) : NULL;
 }
 
 static gboolean read_proof_start(GBytes *start, size_t file_bytes, QnGfnProof *proof,

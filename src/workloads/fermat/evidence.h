@@ -10,15 +10,11 @@ enum {
     QN_GFN_START_BYTES = 16, /* So much of a file names its number. */
 };
 
-/* The result, and a middle for each level. */
 typedef struct {
     QnModulus number;
     unsigned depth;
-    GBytes *values[QN_GFN_MAX_DEPTH + 1];
+    const void *values[QN_GFN_MAX_DEPTH + 1]; /* Borrowed: the result, and each level's middle. */
 } QnGfnProof;
-
-void qn_gfn_proof_clear(QnGfnProof *proof);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnGfnProof, qn_gfn_proof_clear)
 
 /* The test keeps its residue wherever a multiple of so many bits of E is left. */
 uint64_t qn_gfn_span(const QnModulus *number, unsigned depth);
@@ -38,21 +34,17 @@ gboolean qn_gfn_is_evidence(GBytes *start);
 /* Whether a file of that start may be so large. Fails with QN_ERROR_INPUT. */
 gboolean qn_gfn_may_have_size(GBytes *start, gboolean is_cert, size_t file_bytes, GError **error);
 
-GBytes *qn_gfn_proof_encode(const QnGfnProof *proof);
-/* Fails with QN_ERROR_INPUT. */
-gboolean qn_gfn_proof_decode(GBytes *file, QnGfnProof *proof, GError **error);
-
-/* Asks for value^(2^span) 2^power. */
+/* A certificate asks for value^(2^span) 2^power. Its owner initialises and clears `power`. */
 typedef struct {
     QnModulus number;
     uint64_t span;
-    GBytes *value;
+    const void *value; /* Borrowed. */
     mpz_t power;
 } QnGfnCert;
 
-void qn_gfn_cert_init(QnGfnCert *cert);
-void qn_gfn_cert_clear(QnGfnCert *cert);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnGfnCert, qn_gfn_cert_clear)
-
+GBytes *qn_gfn_proof_encode(const QnGfnProof *proof);
 GBytes *qn_gfn_cert_encode(const QnGfnCert *cert);
+
+/* Both leave pointers into `file`, and fail with QN_ERROR_INPUT. */
+gboolean qn_gfn_proof_decode(GBytes *file, QnGfnProof *proof, GError **error);
 gboolean qn_gfn_cert_decode(GBytes *file, QnGfnCert *cert, GError **error);

@@ -27,8 +27,8 @@ static void free_params(void *data)
 {
     QnGfnParams *params = data;
     g_free(params->stem);
-    qn_gfn_proof_clear(&params->proof);
-    qn_gfn_cert_clear(&params->cert);
+    g_bytes_unref(params->file);
+    mpz_clear(params->cert.power);
     g_free(params);
 }
 
@@ -48,11 +48,11 @@ static void describe(QnJob *job)
                                  qn_modulus_places(number), 24 * qn_value_size(number)};
 }
 
-static gboolean decode(QnGfnParams *params, GBytes *file, GError **error)
+static gboolean decode(QnGfnParams *params, GError **error)
 {
     const gboolean is_cert = params->mode == QN_GFN_RUN_CERT;
-    if (is_cert ? !qn_gfn_cert_decode(file, &params->cert, error)
-                : !qn_gfn_proof_decode(file, &params->proof, error))
+    if (is_cert ? !qn_gfn_cert_decode(params->file, &params->cert, error)
+                : !qn_gfn_proof_decode(params->file, &params->proof, error))
         return FALSE;
     const QnModulus *number = is_cert ? &params->cert.number : &params->proof.number;
     QnModulus *wanted = &params->ring.modulus;
@@ -71,15 +71,15 @@ static gboolean read_file(QnJob *job, QnRuntime *rt, GError **error)
     size_t size = 0;
     g_autoptr(GBytes) start = qn_file_read_start(path, QN_GFN_START_BYTES, &size, error);
     const gboolean may_be_sound = start && qn_gfn_may_have_size(start, is_cert, size, error);
-    g_autoptr(GBytes) file = may_be_sound ? qn_file_read(path, size, error) : NULL;
-    if (!start || (may_be_sound && !file))
+    params->file = may_be_sound ? qn_file_read(path, size, error) : NULL;
+    if (!start || (may_be_sound && !params->file))
         return FALSE;
-    if (!file || !decode(params, file, error)) {
+    if (!params->file || !decode(params, error)) {
         g_prefix_error(error, "%s: ", path);
         return FALSE;
     }
     describe(job);
-    qn_job_name_after_file(job, job->id, file);
+    qn_job_name_after_file(job, job->id, params->file);
     return qn_ring_choice_is_sound(&params->ring, error);
 }
 
@@ -103,7 +103,7 @@ static QnJob *blank_job(QnGfnMode mode)
 {
     QnGfnParams *params = g_new0(QnGfnParams, 1);
     params->mode = mode;
-    qn_gfn_cert_init(&params->cert);
+    mpz_init(params->cert.power);
     return qn_job_new(mode >= QN_GFN_MAKE_CERT ? &FILE_WORKLOAD
                       : mode == QN_GFN_PRIME   ? &PRIME_WORKLOAD
                                                : &qn_gfn_workload,

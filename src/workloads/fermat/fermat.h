@@ -27,8 +27,9 @@ typedef struct {
     QnGfnMode mode;
     uint64_t iterations; /* Where a test is to pause, or 0. */
     gboolean hides_verdict, has_old_form;
-    char *stem;       /* Of its files' paths; to verify, the whole path. */
-    QnGfnProof proof; /* Read from a file, as is the next. */
+    char *stem;   /* Its files' paths less their endings; for QN_GFN_VERIFY, the whole path. */
+    GBytes *file; /* The file that the job starts from, decoded into `proof` or `cert`. */
+    QnGfnProof proof;
     QnGfnCert cert;
 } QnGfnParams;
 
@@ -96,9 +97,7 @@ void qn_gfn_report(const QnPhaseContext *ctx, const char *verdict, const char *k
 void qn_gfn_report_test(const QnPhaseContext *ctx, const void *residue, json_t *result,
                         uint32_t stamp, QnOutcome *outcome);
 
-/* After that, for --old-form: appends to `out`, and changes the summary. */
-gboolean qn_gfn_report_in_old_form(const QnPhaseContext *ctx, const void *residue,
-                                   QnOutcome *outcome, GError **error);
+char *qn_gfn_time_spent(const QnPhaseContext *ctx); /* As HH:MM:SS. */
 
 /* The job's file with that ending. */
 char *qn_gfn_path(const QnRuntime *rt, const QnGfnParams *params, const char *ending);

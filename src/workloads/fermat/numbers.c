@@ -51,11 +51,12 @@ static gboolean has_form(const char *form, const char *text, Digits *numbers)
 {
     for (; *form; form++) {
         text += *form == '_' ? 0 : strspn(text, " ");
-        size_t length = *text == *form;
         if (*form == '(' || *form == ')') {
-            text += length || *text == (*form == '(' ? '{' : '}');
+            if (*text == *form || *text == (*form == '(' ? '{' : '}'))
+                text++;
             continue;
         }
+        size_t length = *text == *form ? 1 : 0;
         if (*form == '#' || *form == '_')
             length = strspn(text, *form == '#' ? G_CSET_DIGITS : " ,;");
         if (length == 0 || (*form == '#' && length > MOST_DIGITS))

@@ -7,7 +7,7 @@
 #include "base/units.h"
 #include "io/output.h"
 #include "residue/kept.h"
-#include "workloads/fermat/compat/context.h"
+#include "workloads/fermat/compat/genefer.h"
 
 static const QnSealFormat FORMAT = {"Fermat residue", 1};
 

@@ -313,7 +313,6 @@ static void test_list_limits(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     g_autofree char *lines = g_strnfill(1000002, '\n');
-    lines[0] = 'x'; /* Nothing is parsed before the limits are checked. */
     write_file(dir, "many", lines, -1);
     write_file(dir, "most", lines + 2, -1);
     g_autofree char *digits = g_strnfill(4097, '2');

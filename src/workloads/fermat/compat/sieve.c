@@ -11,11 +11,6 @@ enum {
 /* Far above any b, and so far below overflow that no list can add up to that. */
 static const int64_t LARGEST_VALUE = INT64_C(1) << 40;
 
-void qn_sieve_form_clear(QnSieveForm *form)
-{
-    g_free(form->expression);
-}
-
 /* Expressions */
 
 /* Whole numbers, each with or without a sign. Returns how many, or 0 if the text has anything else.
@@ -43,7 +38,7 @@ static gboolean evaluate(const QnSieveForm *form, unsigned count, QnModulus *num
     g_autoptr(GString) text = g_string_new(NULL);
     for (const char *at = form->expression; *at; at++) {
         if (*at != '$') {
-            g_string_append_len(text, at, *at != ' ');
+            g_string_append_len(text, at, *at == ' ' ? 0 : 1);
             continue;
         }
         const unsigned variable = (unsigned)(g_ascii_tolower(*++at) - 'a');
@@ -72,7 +67,7 @@ static gboolean read_row(QnSieveForm *form, const char *line, QnModulus *number,
 /* Takes `expression`. */
 static void set_expression(QnSieveForm *form, char *expression, gboolean has_steps)
 {
-    qn_sieve_form_clear(form);
+    g_free(form->expression);
     *form = (QnSieveForm){.has_steps = has_steps, .has_begun = TRUE};
     form->expression = g_strstrip(expression);
 }

@@ -19,8 +19,6 @@ typedef struct {
     gboolean has_begun;
 } QnSieveForm;
 
-void qn_sieve_form_clear(QnSieveForm *form);
-
 /* Takes the next line that is no comment. Sets *is_candidate, and then *number. `n` is the value of
  * -n, or NULL. Fails with QN_ERROR_INPUT. */
 gboolean qn_sieve_read_line(QnSieveForm *form, const char *line, const char *n, QnModulus *number,

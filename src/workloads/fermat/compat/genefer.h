@@ -5,15 +5,12 @@
 
 /* STEM.ctx: the device's registers, as remainders modulo two or three primes. */
 typedef struct {
-    GBytes *file;
+    GBytes *file; /* Borrowed. */
     QnModulus number;
     uint64_t bits_left; /* Of the exponent. */
     unsigned registers, primes;
     const struct QnGfnLayout *layout;
 } QnGfnContext;
-
-void qn_gfn_context_clear(QnGfnContext *context);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnGfnContext, qn_gfn_context_clear)
 
 /* Fails with QN_ERROR_DAMAGED. The file does not name its number, so only the check shows whether
  * it is this one's. */
@@ -25,3 +22,7 @@ gboolean qn_gfn_context_parse(GBytes *file, const QnModulus *number, QnGfnContex
  * genefer has kept become the job's own. */
 gboolean qn_gfn_take_over(QnPower *power, uint64_t last, uint64_t *done, GBytes **saved,
                           GError **error);
+
+/* For --old-form, after qn_gfn_report_test: appends to the file `out`, and changes the summary. */
+gboolean qn_gfn_report_in_old_form(const QnPhaseContext *ctx, const void *residue,
+                                   QnOutcome *outcome, GError **error);

@@ -1,4 +1,7 @@
-#include "workloads/fermat/compat/context.h"
+#include "workloads/fermat/compat/genefer.h"
+
+#include <inttypes.h>
+#include <math.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -38,11 +41,6 @@ static const Layout LAYOUTS[] = {
     {{(125U << 25) + 1, (243U << 24) + 1}, FALSE},
     {{(125U << 25) + 1, (243U << 24) + 1}, TRUE},
 };
-
-void qn_gfn_context_clear(QnGfnContext *context)
-{
-    g_clear_pointer(&context->file, g_bytes_unref);
-}
 
 static int64_t digit_of(const QnGfnContext *context, unsigned reg, size_t place, unsigned prime)
 {
@@ -93,7 +91,7 @@ gboolean qn_gfn_context_parse(GBytes *file, const QnModulus *number, QnGfnContex
     const unsigned primes = header[KIND_AT] == KIND_TWO_PRIMES ? 2 : 3;
     const size_t data_bytes = size - sizeof header - 4;
     const size_t register_bytes = primes * qn_value_size(number);
-    *context = (QnGfnContext){.file = g_bytes_ref(file),
+    *context = (QnGfnContext){.file = file,
                               .number = *number,
                               .bits_left = (uint64_t)((int64_t)header[NEXT_BIT_AT] + 1),
                               .registers = (unsigned)(data_bytes / register_bytes),
@@ -177,7 +175,7 @@ static gboolean take_file(QnPower *power, const char *path, uint64_t last, uint6
     QnPhaseContext *ctx = power->engine.ctx;
     const QnModulus *number = qn_gfn_number(ctx);
     g_autoptr(GBytes) file = qn_file_read(path, MAX_FILE_BYTES, error);
-    g_auto(QnGfnContext) context = {0};
+    QnGfnContext context;
     if (!file || !qn_gfn_context_parse(file, number, &context, error))
         return FALSE;
     const uint64_t reached = qn_gfn_bits(number) - context.bits_left;
@@ -213,4 +211,25 @@ gboolean qn_gfn_take_over(QnPower *power, uint64_t last, uint64_t *done, GBytes 
     }
     json_object_set_new(ctx->notes, LOOKED, json_true());
     return TRUE;
+}
+
+gboolean qn_gfn_report_in_old_form(const QnPhaseContext *ctx, const void *residue,
+                                   QnOutcome *outcome, GError **error)
+{
+    const QnModulus *number = qn_gfn_number(ctx);
+    const uint32_t places = qn_modulus_places(number);
+    g_autofree char *spent = qn_gfn_time_spent(ctx);
+    g_autofree char *verdict =
+        qn_gfn_is_one(number, residue)
+            ? g_strdup("a probable prime.")
+            : g_strdup_printf("composite. (RES=%016" PRIx64 ")", qn_gfn_old64(number, residue));
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *clock = g_date_time_format(now, "%T");
+    g_autofree char *line =
+        g_strdup_printf("%u^%u+1 is %s (%.0f digits) (err = 0.0000) (time = %s) %s", number->b,
+                        places, verdict, floor(places * log10(number->b)) + 1, spent, clock);
+    g_autofree char *path = qn_folder_file(ctx->folder, "out");
+    g_free(outcome->summary);
+    outcome->summary = g_strdup_printf("%u^%u+1 is complete, time = %s.", number->b, places, spent);
+    return qn_file_append_once(ctx->rt, path, line, &(QnFileMark){0}, error);
 }
