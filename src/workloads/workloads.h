@@ -8,5 +8,5 @@ extern const QnWorkload *const qn_workloads[];
 
 const QnWorkload *qn_workload_named(const char *name); /* Or NULL. */
 
-/* The job of a work line, from whichever workload knows it. Fails as QnWorkload.parse does. */
+/* Returns a work line's job, from the workload that knows it. Fails as a QnJobParser does. */
 QnJob *qn_workloads_parse_line(const char *line, const QnArgs *args, GError **error);

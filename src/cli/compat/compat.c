@@ -10,22 +10,6 @@ void translation_clear(Translation *translation)
     g_free(translation->former_dir);
 }
 
-void translation_add(Translation *translation, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_ptr_array_add(translation->words, g_strdup_vprintf(format, args));
-    va_end(args);
-}
-
-void translation_remark(Translation *translation, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    g_ptr_array_add(translation->remarks, g_strdup_vprintf(format, args));
-    va_end(args);
-}
-
 static const Compat *compat_named(const char *name)
 {
     const Compat *const *compat = compat_commands;
@@ -39,7 +23,7 @@ gboolean compat_translate(char **argv, Translation *translation, GError **error)
     *translation = (Translation){.words = g_ptr_array_new_with_free_func(g_free),
                                  .remarks = g_ptr_array_new_with_free_func(g_free)};
     g_autofree char *program = g_path_get_basename(argv[0] ? argv[0] : "quern");
-    char **words = argv + (argv[0] != NULL);
+    char **words = argv[0] ? argv + 1 : argv;
     const Compat *compat = compat_named(program);
     if (!compat && (compat = compat_named(*words)))
         words++;

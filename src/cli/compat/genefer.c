@@ -36,10 +36,10 @@ static const struct {
 
 static const struct {
     char letter;
-    const char *option; /* NULL if it has no meaning here. */
+    const char *option; /* NULL if the flag has no meaning here. */
 } VALUES[] = {{'n', "n"}, {'b', "b"}, {'f', "stem"}, {'d', "device"}, {'t', NULL}, {'x', NULL}};
 
-/* Its old form is -q "1536^4096+1". */
+/* genefer 3 took the number as -q "1536^4096+1". */
 static gboolean add_expression(const char *text, Translation *translation, GError **error)
 {
     QnModulus number;
@@ -118,26 +118,21 @@ static gboolean translate(char **words, Translation *translation, GError **error
         if (!read_flag(&words, &mode, translation, error))
             return FALSE;
     }
-    if (has_word(translation, "--help") || (!mode && !has_word(translation, "--version")))
-        translation->help =
-            g_strconcat(HELP,
-                        !mode && has_flags && !has_word(translation, "--help")
-                            ? "\n\nNothing was done, as no mode was given; -q tests the number."
-                            : NULL,
-                        NULL);
+    const gboolean wants_help = has_word(translation, "--help");
+    const char *note = "\n\nNothing was done, as no mode was given; -q tests the number.";
+    if (wants_help || (!mode && !has_word(translation, "--version")))
+        translation->help = g_strconcat(HELP, has_flags && !wants_help ? note : "", NULL);
     if (mode != 'h')
         return TRUE;
     g_ptr_array_insert(translation->words, 1, g_strdup("bench"));
     for (guint i = translation->words->len; i-- > 0;) {
-        if (g_str_equal(translation->words->pdata[i], "--boinc")) {
+        const char *word = translation->words->pdata[i];
+        const gboolean names_number = g_regex_match_simple("^--(n|b|stem)=", word, G_REGEX_RAW, 0);
+        if (names_number)
+            translation_remark(translation,
+                               "-h has its own numbers; `quern bench gfn N,B` takes another");
+        if (names_number || g_str_equal(word, "--boinc"))
             g_ptr_array_remove_index(translation->words, i);
-            continue;
-        }
-        if (!g_regex_match_simple("^--(n|b|stem)=", translation->words->pdata[i], G_REGEX_RAW, 0))
-            continue;
-        translation_remark(translation,
-                           "-h has its own numbers; `quern bench gfn N,B` takes another");
-        g_ptr_array_remove_index(translation->words, i);
     }
     return TRUE;
 }

@@ -19,10 +19,10 @@ typedef enum {
 } Takes;
 
 typedef struct {
-    const char *names; /* With spaces between. The first is its own. */
+    const char *names; /* With spaces between. The first is the main name. */
     Takes takes;
     const char *value; /* Its placeholder in the help; NULL if the flag has no meaning here. */
-    const char *words; /* For the help, or else why it has none. */
+    const char *words; /* Its help, or else why it has no meaning here. */
 } Flag;
 
 static const char SELF_TUNED[] = "quern times its kernels on first use, and takes the fastest";
@@ -95,7 +95,7 @@ static const Flag *flag_named(const char *name)
     return NULL;
 }
 
-/* The last time that it was given, or NULL. */
+/* Returns the last use of the flag, or NULL. */
 static const Given *find(const GPtrArray *givens, const char *name)
 {
     const Flag *flag = flag_named(name);
@@ -154,20 +154,21 @@ static gboolean read_words(char **words, const char *place, GPtrArray *givens, G
     return TRUE;
 }
 
-/* At spaces outside double quotes, up to a word that starts with #. */
+/* Splits at spaces outside double quotes, up to a word that starts with #. */
 static GStrv split_words(const char *line)
 {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     for (const char *at = line; *at && *at != '#'; at += strspn(at, " ")) {
         const gboolean quoted = *at == '"' && strchr(at + 1, '"');
-        g_autofree char *word = g_strndup(at + quoted, strcspn(at + quoted, quoted ? "\"" : " "));
+        g_autofree char *word =
+            quoted ? g_strndup(at + 1, strcspn(at + 1, "\"")) : g_strndup(at, strcspn(at, " "));
         g_strv_builder_add(words, word);
         at += strlen(word) + (quoted ? 2 : 0);
     }
     return g_strv_builder_end(words);
 }
 
-/* What the file says counts for less than what has been read so far. */
+/* Puts the file's flags before the flags read so far, which therefore override them. */
 static gboolean read_config(const char *folder, GPtrArray **givens, GPtrArray **own,
                             Translation *translation, GError **error)
 {
@@ -182,13 +183,11 @@ static gboolean read_config(const char *folder, GPtrArray **givens, GPtrArray **
     for (size_t i = 0; i < qn_text_lines(text); i++) {
         const char *line = qn_text_line(text, i);
         g_autofree char *place = g_strdup_printf("%s:%zu: ", path, i + 1);
-        g_auto(GStrv) words = NULL;
+        g_auto(GStrv) words = split_words(line);
         if (*line == '!')
             translation_remark(translation, "%ssettings for one FFT have no meaning here: %s",
                                place, SELF_TUNED);
-        else
-            words = split_words(line);
-        if (words && !read_words(words, place, flags, options, error))
+        else if (!read_words(words, place, flags, options, error))
             return FALSE;
     }
     g_ptr_array_extend_and_steal(flags, *givens);
@@ -247,7 +246,7 @@ static void leave_out(Translation *translation, const Given *given, const char *
                        given->value ? " " : "", given->value ? given->value : "", why);
 }
 
-/* `commands` are those that take the option. */
+/* `commands` names the commands that take the option. */
 static void pass_on(const GPtrArray *givens, const char *name, const char *option,
                     const char *commands, const char *command, Translation *translation)
 {
@@ -265,7 +264,7 @@ static gboolean add_ratio(const GPtrArray *givens, const char *command, Translat
     if (!given)
         return TRUE;
     guint place = 0;
-    guint place_of_b2 = 0; /* The later of the two counts. */
+    guint place_of_b2 = 0; /* The later of -rB2 and -B2 counts. */
     g_ptr_array_find((GPtrArray *)givens, given, &place);
     g_ptr_array_find((GPtrArray *)givens, find(givens, "B2"), &place_of_b2);
     if (!find(givens, "B1") || place_of_b2 > place || !strstr("run pm1", command)) {
@@ -327,8 +326,7 @@ static gboolean add_options(const GPtrArray *givens, const char *command, Transl
            add_resources(givens, translation, error);
 }
 
-/* With a pool, PRPLL keeps its checkpoints, and the line that it is working on, in its own folder.
- */
+/* With a pool, PRPLL keeps its checkpoints and its present line in its own folder. */
 static void note_former_dir(const char *dir, const char *pool, Translation *translation)
 {
     g_autofree char *own = qn_path_absolute(dir);

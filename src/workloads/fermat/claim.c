@@ -134,8 +134,8 @@ static gboolean times_power_of_two(QnRing *ring, const mpz_t exponent, GError **
            qn_ring_multiply(ring, VALUE, FACTOR, error);
 }
 
-/* v1 is the product of each value to the power of its hash. v2 is built likewise from the inside
- * out. */
+/* v1 is the product of each value to the power of its hash. For v2, the product so far is raised to
+ * a middle's hash, and then multiplied by the middle. */
 static gboolean fold(Keys *keys, gboolean is_v1, GError **error)
 {
     QnRing *ring = keys->engine.ring;
@@ -301,8 +301,8 @@ static gboolean load_chain(void *state, GBytes *saved, uint64_t done, GError **e
     return qn_power_load(power, claimed(&input, START), span_of(ctx), saved, done, error);
 }
 
-/* The test's own residues have passed its check, so it is repeated only if making the proof again
- * fails too. */
+/* The test's residues have passed their check, so the test is repeated only if a second proof fails
+ * too. */
 static void go_back(const QnPhaseContext *ctx, const QnGfnState *input, QnOutcome *outcome)
 {
     const gboolean again = qn_gfn_state_get(input, REMADE) > 0;

@@ -6,7 +6,7 @@
 enum {
     VERSION = 1,
     HEADER_BYTES = 8,
-    MAX_EXTRA_BITS = 1024, /* Of a power, beyond its span: 32 a level, and the blinding. */
+    MAX_EXTRA_BITS = 1024, /* A power's bits beyond its span: 32 a level, and the blinding. */
 };
 
 static const uint32_t TRAILER_MASK = 0x5DC88853;
@@ -16,7 +16,7 @@ uint64_t qn_gfn_span(const QnModulus *number, unsigned depth)
     return ((qn_gfn_bits(number) - 1) >> depth) + 1;
 }
 
-/* Folds the exponent in half once for each level, the upper half weighted by that level's hash. */
+/* Folds the exponent in half once for each level, weighting the upper half by the level's hash. */
 void qn_gfn_proof_power(const QnGfnProof *proof, mpz_t power)
 {
     const uint64_t span = qn_gfn_span(&proof->number, proof->depth);

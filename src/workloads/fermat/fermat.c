@@ -7,13 +7,13 @@
 #include "task/outputs.h"
 
 enum {
-    DIGITS_FOR_A_UNIT = 4096, /* With fewer, a compute unit mostly waits. */
+    DIGITS_FOR_A_UNIT = 4096, /* With fewer digits, a compute unit mostly waits. */
     MOST_AT_ONCE = 8,
 };
 
 static const struct {
-    const char *option; /* That asks for it. */
-    const char *ending; /* Of its job's name. */
+    const char *option; /* The option that asks for the mode. */
+    const char *ending; /* The end of its job's name. */
 } MODES[] = {
     [QN_GFN_TEST] = {NULL, ""},
     [QN_GFN_TEST_AND_PROVE] = {"proof", "-proof"},
@@ -83,7 +83,7 @@ static gboolean read_file(QnJob *job, QnRuntime *rt, GError **error)
     return qn_ring_choice_is_sound(&params->ring, error);
 }
 
-/* These two are the same command, with other phases. */
+/* Two more workloads serve the command `gfn`, as some modes start with other phases. */
 static const QnWorkload PRIME_WORKLOAD = {
     .name = "gfn",
     .free_params = free_params,
@@ -205,7 +205,7 @@ static GArray *parse_list(const QnArgs *args, const QnFolder *folder, GError **e
                                  ? qn_gfn_list_read(qn_args_get(args, "list"),
                                                     qn_args_get(args, "n"), folder, mode, error)
                                  : NULL;
-    /* These two may suit one number and not another. */
+    /* --iters and --fft may suit one number and not another. */
     const gboolean may_misfit = qn_args_get(args, "iters") || qn_args_get(args, "fft");
     for (guint i = 0; list && may_misfit && i < list->len; i++) {
         qn_job_free(listed_job(args, list, i, error));

@@ -1,4 +1,4 @@
-/* list.c: the candidates of a list, less those that have a result. */
+/* list.c: the candidates of a list that have no result yet. */
 #include "base/error.h"
 #include "io/line_reader.h"
 #include "io/text.h"
@@ -15,7 +15,7 @@ typedef struct {
     const char *n; /* For lines that have b alone; or NULL. */
     QnSieveForm form;
     GArray *numbers;    /* In the list's order. */
-    GHashTable *wanted; /* Their keys, until a result is found. */
+    GHashTable *wanted; /* Each number's key, until its result is found. */
     QnGfnMode mode;
     size_t lines, bytes; /* Read so far. */
 } List;
@@ -54,7 +54,7 @@ static char *tidy(const char *start, size_t size)
 
 /* The list */
 
-/* Such as #N/A or #DIV/0!, which stand for a candidate that was lost. */
+/* A cell such as #N/A or #DIV/0! stands for a candidate that was lost. */
 static gboolean is_spreadsheet_error(const char *line)
 {
     if (*line != '#')
@@ -91,8 +91,8 @@ static gboolean take_candidate(List *list, const char *start, size_t size, GErro
 
 /* The results */
 
-/* `finding` is what follows " is ". The line of a certificate's making only repeats what its proof
- * claims. */
+/* `finding` is the text after " is ". The line that --make-cert writes only repeats what the proof
+ * claims, so it answers no test. */
 static gboolean answers(const char *finding, QnGfnMode mode)
 {
     const gboolean is_of_cert = strstr(finding, " ckey = ") != NULL;

@@ -1,9 +1,8 @@
-/* middles_phase.c: makes a proof from the residues that the test kept, a level in each unit. The
- * verifying that follows is its check. Its input has the test's result, and its state the proof so
- * far. */
+/* middles_phase.c: makes a proof from the residues that the test kept, one level a unit. The later
+ * verifying is its check. Its input has the test's result, and its state is the proof so far. */
 #include "workloads/fermat/fermat.h"
 
-static const char LOST[] = "lost_point"; /* The first of the test's that could not be read. */
+static const char LOST[] = "lost_point"; /* The earliest point that could not be read. */
 
 static const QnSlots SLOTS = {QN_GFN_DEPTH - 1, QN_GFN_DEPTH - 1};
 
@@ -111,7 +110,7 @@ static GBytes *save(void *state)
     return qn_gfn_state_seal(&((const Maker *)state)->proof);
 }
 
-/* The last middle, as a wrong product would. */
+/* Spoils the last middle, as a wrong product would. */
 static gboolean damage(void *state, GError **error)
 {
     Maker *maker = state;

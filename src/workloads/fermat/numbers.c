@@ -45,8 +45,8 @@ gboolean qn_gfn_parse(const char *n_what, const char *n, const char *b_what, con
 
 typedef char Digits[MOST_DIGITS + 1];
 
-/* In a form, # is a number, _ what parts two cells, and a bracket one that may be left out. Spaces
- * may stand anywhere between, and empty cells at the end. */
+/* In a form, # is a number, _ is a separator of cells, and a bracket may be left out. Spaces may
+ * stand between any two parts, and empty cells at the end. */
 static gboolean has_form(const char *form, const char *text, Digits *numbers)
 {
     for (; *form; form++) {

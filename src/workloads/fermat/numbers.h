@@ -11,12 +11,12 @@ enum {
     QN_GFN_MAX_B = 2000000000,
 };
 
-/* `what` names where each came from. Fails with QN_ERROR_INPUT. */
+/* `n_what` and `b_what` name the two texts in messages. These three fail with QN_ERROR_INPUT. */
 gboolean qn_gfn_parse(const char *n_what, const char *n, const char *b_what, const char *b,
                       QnModulus *number, GError **error);
 
 gboolean qn_gfn_parse_n(const char *what, const char *text, uint32_t *n, GError **error);
-/* A line of a list: B^N+1 or B^{2^n}+1; `n,b` or `n b`; or, if `n` is not NULL, b alone. */
+/* Reads a line of a list: B^N+1 or B^{2^n}+1; `n,b` or `n b`; or b alone, if `n` is not NULL. */
 gboolean qn_gfn_parse_line(const char *line, const char *n, QnModulus *number, GError **error);
 
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
 
 QnGfnName qn_gfn_name(const QnModulus *number); /* "1536^{2^12} + 1" */
 
-uint64_t qn_gfn_bits(const QnModulus *number); /* Of E, without working that out. */
+uint64_t qn_gfn_bits(const QnModulus *number); /* E's length, found without computing E. */
 void qn_gfn_exponent(const QnModulus *number, mpz_t exponent);
 
 typedef struct {
@@ -40,5 +40,5 @@ uint64_t qn_gfn_hash64(const QnModulus *number, const void *residue);
 uint32_t qn_gfn_hash32(const QnModulus *number, const void *residue);
 
 gboolean qn_gfn_is_one(const QnModulus *number, const void *residue);
-/* Whether its digits are in range, and it is not zero. */
+/* Whether the residue's digits are in range, and not all zero. */
 gboolean qn_gfn_is_sound(const QnModulus *number, const void *residue);

@@ -1,15 +1,15 @@
 /* prime_phase.c: a proof of primality by Brillhart, Lehmer and Selfridge. E + 1 is prime if each
- * prime p of b has a base a with a^E = 1 and a^(E/p) not 1. The phase takes one base, and follows
- * itself until that is settled. Its input has the base, the primes that are done and the lines so
- * far. */
+ * prime p of b has a base a with a^E = 1 and a^(E/p) not 1. The phase tries one base, and repeats
+ * until the answer is known. Its input has the base, the primes that are done, and the result's
+ * lines so far. */
 #include "base/error.h"
 #include "workloads/fermat/fermat.h"
 
 enum {
-    MAX_PRIMES = 9, /* Of a b below 2^32. */
+    MAX_PRIMES = 9, /* The most distinct primes that a b below 2^32 has. */
     MAX_BASE = 255,
     VALUE = 1, /* The first register is the chain's own. */
-    /* In the number of the last saved state, beside a bit for each prime whose power is not 1. */
+    /* A bit of the findings. Each lower bit stands for a prime p whose a^(E/p) is not 1. */
     IS_COMPOSITE = 1 << MAX_PRIMES,
 };
 
@@ -61,7 +61,7 @@ static uint32_t base_of(const QnPhaseContext *ctx, const QnGfnState *input)
                                            : first_base(qn_gfn_number(ctx));
 }
 
-/* After the first come the others from 2 up, but for squares. */
+/* After the first base come the other numbers from 2 up, except squares. */
 static uint32_t next_base(const QnModulus *number, uint32_t base)
 {
     uint32_t next = base == first_base(number) ? 2 : base + 1;
@@ -97,7 +97,7 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
     return qn_power_load(power, NULL, qn_gfn_bits(number), saved, done, error);
 }
 
-/* Each power a^(E/p) goes on to a^E from the host's copy. That all agree checks them. */
+/* Each a^(E/p) is raised on to a^E from the host's copy. The check is that all results agree. */
 static gboolean examine(Trial *trial, GError **error)
 {
     QnEngine *engine = &trial->power.engine;

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/units.h"
 #include "io/output.h"
 #include "residue/kept.h"
@@ -76,8 +75,8 @@ static void *open_test(QnPhaseContext *ctx, GError **error)
     return power;
 }
 
-/* A test that is repeated starts from the latest residue that is still sound, and never from what
- * genefer has left, which may have been the cause. */
+/* A repeated test starts from its latest sound point. It never starts from genefer's checkpoint,
+ * which may have caused the failure. */
 static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved, GError **error)
 {
     const QnEngine *engine = state;
@@ -97,7 +96,7 @@ static gboolean adopt(void *state, uint64_t last, uint64_t *done, GBytes **saved
     return TRUE;
 }
 
-/* Better now than after hours. */
+/* Finds out at the start, and not after hours, whether the proof can be stored. */
 static gboolean has_room(const Test *test, GError **error)
 {
     const QnPhaseContext *ctx = test->power.engine.ctx;
@@ -127,7 +126,7 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
            (!test->span || has_room(test, error));
 }
 
-/* It is not checked yet. If the check fails, it is kept again on the way back. */
+/* The point is not checked yet. If the check fails, the repeated work writes it again. */
 static gboolean keep_point(Test *test, unsigned index, GError **error)
 {
     QnEngine *engine = &test->power.engine;

@@ -34,14 +34,14 @@ static gboolean read_aid(char ***fields, QnAssignment *assignment, GError **erro
     return TRUE;
 }
 
-/* k,b,n,c for k b^n + c. */
+/* Reads k,b,n,c, which stands for k b^n + c. */
 static gboolean read_number(char **fields, QnAssignment *assignment, GError **error)
 {
     const char *k = fields[0];
     const char *b = fields[1];
     const char *c = fields[3];
     if (!qn_is_digits(k) || !qn_is_digits(b) || !qn_is_digits(fields[2]) ||
-        !qn_is_digits(c + (*c == '-' || *c == '+')))
+        !qn_is_digits(*c == '-' || *c == '+' ? c + 1 : c))
         return qn_fail(error, QN_ERROR_INPUT,
                        "'%s,%s,%s,%s' is not four whole numbers; 2^P - 1 is written 1,2,P,-1", k, b,
                        fields[2], c);
@@ -72,7 +72,7 @@ static gboolean read_details(char **fields, QnAssignment *assignment, GError **e
     return qn_assignment_set_type(assignment, (unsigned)values[3], error);
 }
 
-/* The other types of a cofactor are powers by the cofactor itself, which no run of squarings is. */
+/* A cofactor's other types are powers by the cofactor itself, which squarings cannot give. */
 gboolean qn_assignment_set_type(QnAssignment *assignment, unsigned type, GError **error)
 {
     const gboolean is_usual = type == 0 || type == QN_RESIDUE_COFACTOR;
@@ -92,7 +92,7 @@ typedef struct {
     const char *factors; /* What stood in double quotes; or NULL. */
 } Fields;
 
-/* 1,2,P,-1 or, as people type, just P. Sets *rest to the fields after that. */
+/* Reads 1,2,P,-1 or, as people type, just P. Sets *rest to the fields after the number. */
 static gboolean read_subject(const Fields *line, const char *form, QnAssignment *assignment,
                              char ***rest, GError **error)
 {
@@ -154,12 +154,9 @@ static gboolean read_cert(const Fields *line, QnAssignment *assignment, GError *
 {
     if (line->count != 5 || line->factors)
         return qn_fail(error, QN_ERROR_INPUT, "write it as Cert=[AID,]1,2,P,-1,SQUARINGS");
-    uint64_t squarings = 0;
-    const gboolean ok =
-        read_number(line->fields, assignment, error) &&
-        qn_parse_uint("squarings", line->fields[4], 1, assignment->p, &squarings, error);
-    assignment->squarings = (uint32_t)squarings;
-    return ok;
+    return read_number(line->fields, assignment, error) &&
+           qn_parse_uint("squarings", line->fields[4], 1, assignment->p, &assignment->iterations,
+                         error);
 }
 
 static gboolean read_pfactor(const Fields *line, QnAssignment *assignment, GError **error)
@@ -237,7 +234,7 @@ static gboolean read_fields(const Kind *kind, char *text, QnAssignment *assignme
     return kind->read(&line, assignment, error);
 }
 
-/* B1=N,B2=N; before the keyword. */
+/* Reads the B1=N,B2=N; that may stand before the keyword. */
 static gboolean read_prefix(const char *text, QnAssignment *assignment, GError **error)
 {
     g_auto(GStrv) settings = g_strsplit_set(text, ",;", -1);
@@ -258,8 +255,8 @@ static gboolean read_prefix(const char *text, QnAssignment *assignment, GError *
     return TRUE;
 }
 
-/* The parts of a line, as offsets. It may have a trailing comment, and the quotes that Windows'
- * echo keeps. */
+/* The parts of a line, as offsets. The line may have a trailing comment, and the quotes that
+ * Windows' echo keeps. */
 typedef struct {
     size_t prefix, keyword, fields, end;
 } Parts;

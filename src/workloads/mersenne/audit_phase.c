@@ -3,12 +3,12 @@
  * If some stretches are right, the product of the residues that they start from, squared for the
  * length of a stretch, is the product of the residues that they end at. So one stretch's squarings
  * judge any number of stretches. The phase judges the first half of its suspects, and follows
- * itself until one is left; at power 10, all of that is a hundredth of the test's squarings.
+ * itself until one is left; at power 10, the audit takes a hundredth of the test's squarings.
  *
  * Judging a single stretch also gives its true end, which takes the place of the kept one. If the
- * next stretch is right from there, only that file was wrong. Else the test is redone from there.
+ * next stretch is right from there, only the kept end was wrong. Else the test is redone from
+ * there.
  */
-#include "base/error.h"
 #include "workloads/mersenne/claim.h"
 #include "workloads/mersenne/points.h"
 
@@ -17,7 +17,7 @@ static unsigned stretches_of(const QnProof *proof)
     return 1U << proof->power;
 }
 
-/* Where that stretch starts; for the one after the last, p. */
+/* The iteration at which a stretch starts; p for the stretch after the last. */
 static uint32_t start_of(const QnProof *proof, unsigned stretch)
 {
     if (stretch == 0 || stretch == stretches_of(proof))
@@ -68,7 +68,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
     if (!qn_proof_input_read(ctx, &qn_audit_phase, &proof_input, error))
         return FALSE;
     out->units = count_judged(&proof_input.suspects) + span_of(&proof_input);
-    out->first_unit = 2 * (uint64_t)proof->p; /* Past the making and the verifying. */
+    out->first_unit = 2 * (uint64_t)proof->p; /* Past the making and the verifying of the proof. */
     return qn_engine_plan(ctx, 8, out, error);
 }
 
@@ -109,7 +109,7 @@ void qn_audit_begin(const QnPhaseContext *ctx, QnProofInput *proof_input, QnOutc
     qn_proof_input_write(proof_input, &qn_audit_phase, outcome);
 }
 
-/* From the start of the first suspect, or from the latest residue before that which can be read. */
+/* Redoes the test from the first suspect's start, or from the latest readable residue before it. */
 static void redo_test(QnPhaseContext *ctx, const QnProofInput *proof_input, QnOutcome *outcome)
 {
     const QnProof *proof = &proof_input->proof;

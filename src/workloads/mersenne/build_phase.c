@@ -2,8 +2,8 @@
  *
  * Level i is a binary tree over 2^i residues, in which a node is left^h * right. A unit of work is
  * a pair of leaves, and the nodes that they complete. The saved state is the power that is still to
- * be had, the middles so far, and the left^h that wait for their right. Only the verifying that
- * follows shows whether they are right; no result depends on them. */
+ * be had, the middles so far, and the left^h that wait for their right. Only the later
+ * verifying shows whether the middles are right; no result depends on them. */
 #include "base/error.h"
 #include "workloads/mersenne/points.h"
 #include "workloads/mersenne/prp.h"
@@ -101,8 +101,8 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     return TRUE;
 }
 
-/* A level that lacks a residue ends the proof at the one before. But a result that is in doubt must
- * not get by with less, and goes to the audit. */
+/* A level that lacks a residue ends the proof at the level before. But a result that is in doubt
+ * must not pass with a lower power, so `finish` sends it to the audit. */
 static GBytes *read_leaf(Build *build, unsigned level, uint32_t leaf)
 {
     const QnPhaseContext *ctx = build->engine.ctx;
@@ -125,8 +125,7 @@ static gboolean multiply_by(Build *build, GBytes *factor, GError **error)
            qn_ring_multiply(build->engine.ring, VALUE, OTHER, error);
 }
 
-/* A node's multiplier is that of the level as far above this one as the node is above the leaves.
- */
+/* A node that is `height` above the leaves takes the multiplier of `height` + 1 levels earlier. */
 static gboolean raise_left(Build *build, unsigned level, unsigned height, GError **error)
 {
     return qn_ring_raise(build->engine.ring, VALUE, build->multipliers[level - 1 - height], error);
@@ -186,7 +185,7 @@ static GBytes *save(void *state)
     return qn_state_join(build->power, (GBytes *const *)build->values->pdata, build->values->len);
 }
 
-/* Between units, all of its state is on the host. */
+/* Between units, all of the phase's state is on the host. */
 static gboolean damage(void *state, GError **error)
 {
     (void)error;

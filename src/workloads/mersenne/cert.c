@@ -1,5 +1,5 @@
-/* cert.c: PrimeNet's certifying of another's proof: so many squarings of a value that it sends.
- * The saved state is the transform's length, the residue, and the value that it started from. */
+/* cert.c: certifies another's proof for PrimeNet, by squaring a value that PrimeNet sends. The
+ * saved state is the transform's length, the residue, and the start value. */
 #include "base/error.h"
 #include "base/files.h"
 #include "workloads/mersenne/prp.h"
@@ -151,11 +151,10 @@ static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
     g_auto(QnAssignment) assignment;
     if (!qn_assignment_parse(line, &assignment, error) || assignment.work != QN_WORK_CERT)
         return NULL;
-    const QnMersenneParams params = {.p = assignment.p, .iterations = assignment.squarings};
     g_autofree char *aid = g_ascii_strdown(assignment.aid, -1);
-    g_autofree char *id = g_strdup_printf("cert-%u-%u%s%.8s", assignment.p, assignment.squarings,
-                                          *aid ? "-" : "", aid);
-    return qn_mersenne_job_new(&qn_cert_workload, id, &params, args, assignment.aid, error);
+    g_autofree char *id = g_strdup_printf("cert-%u-%u%s%.8s", assignment.p,
+                                          (unsigned)assignment.iterations, *aid ? "-" : "", aid);
+    return qn_mersenne_job_new(&qn_cert_workload, id, &assignment, args, error);
 }
 
 static const QnPhase PHASE = {

@@ -26,7 +26,7 @@ void *qn_proof_claim_open(QnPhaseContext *ctx, GError **error)
     return NULL;
 }
 
-/* Zero stays zero, and fails every check. Such a claim is false, with nothing left to compute. */
+/* Zero stays zero and fails every check, so a claim with A = 0 is false without any squaring. */
 static gboolean start_squaring(QnProofClaim *claim, GError **error)
 {
     g_auto(QnInt) a;
@@ -91,7 +91,7 @@ gboolean qn_proof_claim_step(void *state, const QnStep *request, GError **error)
     }
     const uint64_t times = end - claim->done;
     claim->done = end;
-    /* The pace so far is that of the folds, which take far longer. */
+    /* The pace so far was measured on folds, which take far longer than squarings. */
     QnStep squarings = *request;
     squarings.unit_s = 0;
     return !claim->engine.chain || qn_engine_square(&claim->engine, &squarings, times, error);

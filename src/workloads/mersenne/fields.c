@@ -31,19 +31,13 @@ GStrv qn_fields_split(const char *text)
     return fields;
 }
 
-/* GMP's test is exact below 2^64, and far quicker than trial division. */
-static gboolean is_prime(uint32_t n)
-{
-    return mpz_probab_prime_p(QN_MPZ_U64(n), 1) != 0;
-}
-
 gboolean qn_exponent_parse(const char *text, uint32_t *p, GError **error)
 {
     uint64_t value = 0;
     if (!qn_parse_uint("exponent", text, 3, QN_MAX_EXPONENT, &value, error))
         return FALSE;
     *p = (uint32_t)value;
-    if (is_prime(*p))
+    if (mpz_probab_prime_p(QN_MPZ_U64(value), 1)) /* GMP's test is exact below 2^64. */
         return TRUE;
     uint32_t factor = 2;
     while (error && *p % factor)
@@ -63,7 +57,7 @@ static gboolean is_bound(const char *text)
         end += 1 + strspn(end + 1, DIGITS);
     if (g_ascii_tolower(*end) != 'e')
         return *end && strchr("kmgKMG", *end) && !end[1];
-    const char *power = end + 1 + (end[1] == '+');
+    const char *power = end + (end[1] == '+' ? 2 : 1);
     return qn_is_digits(power) && strlen(power) <= 2;
 }
 
@@ -74,10 +68,9 @@ gboolean qn_bound_parse(const char *what, const char *text, uint64_t min, uint64
         return qn_fail(error, QN_ERROR_INPUT, "%s: '%s' is not a bound such as 500000, 5e5 or 500K",
                        what, text);
     char *unit = NULL;
-    double value = g_ascii_strtod(text, &unit);
-    value = round(
-        value *
-        pow(1000, *unit ? 1 + (double)strcspn("kmg", (char[]){g_ascii_tolower(*unit), 0}) : 0));
+    const double digits = g_ascii_strtod(text, &unit);
+    const size_t thousands = *unit ? 1 + strcspn("kmg", (char[]){g_ascii_tolower(*unit), 0}) : 0;
+    const double value = round(digits * pow(1000, (double)thousands));
     if (value < (double)min || value > (double)max)
         return qn_fail(error, QN_ERROR_INPUT, "%s: %s is out of range; use %" PRIu64 " to %" PRIu64,
                        what, text, min, max);
@@ -96,7 +89,7 @@ void qn_factors_product(mpz_t product, char *const *factors)
     }
 }
 
-/* `factors` ends with the one that is new. */
+/* `last` is the newest of `factors`. */
 static gboolean divides_what_is_left(char *const *factors, const char *last, uint32_t p,
                                      GError **error)
 {

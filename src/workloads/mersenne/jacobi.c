@@ -1,6 +1,5 @@
-#include "workloads/mersenne/jacobi.h"
-
 #include "base/sealed.h"
+#include "workloads/mersenne/ll.h"
 
 gboolean qn_jacobi_holds(GBytes *residue, uint32_t p)
 {
@@ -12,7 +11,7 @@ gboolean qn_jacobi_holds(GBytes *residue, uint32_t p)
     mpz_mul(x, x, x);
     mpz_sub_ui(x, x, 4);
     qn_mersenne_reduce(x, p);
-    /* It is 0 for good once some s has been a multiple of a factor, as for p = 218453. */
+    /* The symbol is 0 for good once some s has been a multiple of a factor, as for p = 218453. */
     return mpz_sgn(x) != 0 && mpz_jacobi(x, modulus) != 1;
 }
 

@@ -24,16 +24,17 @@ void qn_mersenne_params_free(void *data)
 }
 
 gboolean qn_exponent_operand(const QnWorkload *workload, const QnArgs *args, unsigned fewer,
-                             uint32_t *p, uint64_t *iterations, GError **error)
+                             QnAssignment *asked, GError **error)
 {
     const char *exponent = args->operands[0];
     const char *iters = qn_args_get(args, "iters");
     if (!exponent || args->operands[1] || strpbrk(exponent, "^="))
         return qn_fail(error, QN_ERROR_INPUT, "%s takes one exponent, the P of 2^P - 1, as in: %s",
                        workload->name, workload->example);
-    return qn_exponent_parse(g_ascii_toupper(*exponent) == 'M' ? exponent + 1 : exponent, p,
+    return qn_exponent_parse(g_ascii_toupper(*exponent) == 'M' ? exponent + 1 : exponent, &asked->p,
                              error) &&
-           (!iters || qn_parse_uint("--iters", iters, 1, *p - fewer, iterations, error));
+           (!iters ||
+            qn_parse_uint("--iters", iters, 1, asked->p - fewer, &asked->iterations, error));
 }
 
 gboolean qn_label_option(QnOptionValue *value, const char *what, GError **error)
@@ -43,13 +44,20 @@ gboolean qn_label_option(QnOptionValue *value, const char *what, GError **error)
                    strlen(value->text), MAX_LABEL_BYTES);
 }
 
-QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
-                           const QnMersenneParams *params, const QnArgs *args, const char *aid,
-                           GError **error)
+QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id, QnAssignment *asked,
+                           const QnArgs *args, GError **error)
 {
-    const uint32_t p = params->p;
-    g_autoptr(QnJob) job = qn_job_new(workload, id, qn_json_pack("{sI}", "exponent", (json_int_t)p),
-                                      g_memdup2(params, sizeof *params));
+    const uint32_t p = asked->p;
+    QnMersenneParams *params = g_new(QnMersenneParams, 1);
+    *params = (QnMersenneParams){.ring.modulus = qn_mersenne(p),
+                                 .p = p,
+                                 .iterations = asked->iterations,
+                                 .residue_type = asked->residue_type,
+                                 .factors = g_steal_pointer(&asked->factors),
+                                 .pm1 = asked->pm1};
+    g_autoptr(QnJob) job =
+        qn_job_new(workload, id, qn_json_pack("{sI}", "exponent", (json_int_t)p), params);
+    job->pauses = asked->iterations && asked->work != QN_WORK_CERT;
     job->forecast =
         (QnForecast){(double)(params->iterations ? params->iterations : p) * p, p, p + p / 2};
     for (const QnOption *option = LABELS; option->name; option++) {
@@ -57,15 +65,13 @@ QnJob *qn_mersenne_job_new(const QnWorkload *workload, const char *id,
             json_object_set_new(job->labels, option->name,
                                 qn_json_text(qn_args_get(args, option->name)));
     }
-    if (*aid) {
-        json_object_set_new(job->labels, "aid", qn_json_text(aid));
+    if (*asked->aid) {
+        json_object_set_new(job->labels, "aid", qn_json_text(asked->aid));
         job->notice = "a work line has an assignment ID, but AutoPrimeNet and PrimeNet must list "
                       "the program name 'quern' before they accept its results, and do not yet; "
                       "keep the results and proof/ until they do";
     }
-    QnRingChoice *ring = job->params;
-    ring->modulus = qn_mersenne(p);
-    return qn_fft_option_parse(args, ring, error) ? g_steal_pointer(&job) : NULL;
+    return qn_fft_option_parse(args, &params->ring, error) ? g_steal_pointer(&job) : NULL;
 }
 
 /* gpuOwl 6 has its numbers in quotes. */

@@ -2,34 +2,27 @@
 #include "workloads/mersenne/ll.h"
 
 #include "residue/ring.h"
-#include "workloads/mersenne/job.h"
 
-static QnJob *new_job(const QnAssignment *assignment, uint64_t iterations, const QnArgs *args,
-                      GError **error)
+static QnJob *new_job(QnAssignment *asked, const QnArgs *args, GError **error)
 {
-    g_autofree char *id = g_strdup_printf("ll-%u", assignment->p);
-    const QnMersenneParams params = {.p = assignment->p, .iterations = iterations};
-    QnJob *job = qn_mersenne_job_new(&qn_ll_workload, id, &params, args, assignment->aid, error);
-    if (job)
-        job->pauses = iterations != 0;
-    return job;
+    g_autofree char *id = g_strdup_printf("ll-%u", asked->p);
+    return qn_mersenne_job_new(&qn_ll_workload, id, asked, args, error);
 }
 
 static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     QnAssignment asked = {0};
-    uint64_t iterations = 0;
-    return qn_exponent_operand(workload, args, 2, &asked.p, &iterations, error)
-               ? new_job(&asked, iterations, args, error)
-               : NULL;
+    if (!qn_exponent_operand(workload, args, 2, &asked, error))
+        return NULL;
+    return new_job(&asked, args, error);
 }
 
 static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
 {
-    g_auto(QnAssignment) assignment;
-    if (!qn_assignment_parse(line, &assignment, error) || assignment.work != QN_WORK_LL)
+    g_auto(QnAssignment) asked;
+    if (!qn_assignment_parse(line, &asked, error) || asked.work != QN_WORK_LL)
         return NULL;
-    return new_job(&assignment, 0, args, error);
+    return new_job(&asked, args, error);
 }
 
 static gboolean known_answer(QnStream *stream, GError **error)

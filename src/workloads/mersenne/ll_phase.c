@@ -2,34 +2,28 @@
  * while the host checks. The saved state is the transform's length and the residue.
  *
  * A large test cannot finish a check within a stop. It then keeps its latest residue, unchecked,
- * in a side file. The next start goes on from that, and checks it meanwhile. */
+ * in a side file. The next start goes on from the side file, and checks it meanwhile. */
 #include <inttypes.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/sealed.h"
+#include "workloads/mersenne/compat/progress.h"
 #include "workloads/mersenne/compat/prpll.h"
-#include "workloads/mersenne/jacobi.h"
-#include "workloads/mersenne/job.h"
 #include "workloads/mersenne/ll.h"
-#include "workloads/mersenne/progress.h"
 
 static const QnSealFormat AHEAD_FORMAT = {"unchecked residue", 1};
-static const char AHEAD[] = "unchecked"; /* Its side file. */
+static const char AHEAD[] = "unchecked"; /* The side file of the unchecked residue. */
+
+static const double QUICK_CHECK_S = 2; /* The longest that a stop waits for a check. */
 
 enum {
-    S,
-};
-
-/* A stop waits so long for a check. */
-static const double QUICK_CHECK_S = 2;
-
-enum {
+    S, /* The register. */
     POLL_US = 1000,
 };
 
 /* The checksum is of a second reading, taken before the check. The Jacobi check alone would miss
- * half of the changes that come after it. */
+ * half of all later changes to the residue. */
 typedef struct {
     uint64_t done, checksum;
 } Witness;
@@ -39,7 +33,7 @@ typedef struct {
     uint64_t done;
     gboolean may_end_at_zero;
     GBytes *ahead;  /* From the side file, between `adopt` and `load`. */
-    GBytes *latest; /* What a stop would put there. */
+    GBytes *latest; /* The residue that a stop would put in the side file. */
     Witness of_latest;
     QnBackgroundJob *pending;
     Witness of_pending;
@@ -77,7 +71,7 @@ static void *open_test(QnPhaseContext *ctx, GError **error)
 }
 
 /* A buffer that a fault has wiped reads as zero, which at the end would be a new prime. A true zero
- * comes only from a square root of 2, and modulo a prime those are 2^((p+1)/2) and its negative. */
+ * comes only from a square root of 2: modulo a prime, 2^((p+1)/2) or its negative. */
 static void note_last_but_one(Test *test, mpz_t s)
 {
     const uint32_t p = test->engine.modulus.p;
@@ -104,7 +98,7 @@ static uint32_t checksum(const void *residue, uint32_t p)
     return qn_crc32(residue, qn_residue_size(p));
 }
 
-/* It is read twice, as an error in the one transfer would else have an even chance to be saved. */
+/* Reads the residue twice, as the Jacobi check would miss half of the errors in one transfer. */
 static GBytes *read_residue(Test *test, Witness *witness, QnChecked *checked, GError **error)
 {
     const uint32_t p = test->engine.modulus.p;
@@ -170,7 +164,7 @@ static void take_ahead(Test *test, uint64_t last, uint64_t *done)
            *done);
 }
 
-/* After a failed check it may hold the error, and is not to be taken again. */
+/* After a failed check, the side file may hold the error, and must not be taken again. */
 static void drop_ahead(const Test *test)
 {
     const QnPhaseContext *ctx = test->engine.ctx;
@@ -278,7 +272,7 @@ static gboolean await_check(Test *test, GError **error)
     return TRUE;
 }
 
-/* Of a check that is over. One that has only confirmed the checkpoint leaves nothing to save. */
+/* Takes a finished check's verdict. A check of the loaded checkpoint leaves nothing to save. */
 static gboolean collect_check(Test *test, QnChecked *checked, GError **error)
 {
     g_autoptr(QnBackgroundJob) background_job = g_steal_pointer(&test->pending);
@@ -304,8 +298,8 @@ static gboolean collect_check(Test *test, QnChecked *checked, GError **error)
     return TRUE;
 }
 
-/* A wrong symbol stays wrong, so a check of the present residue may take the place of one that is
- * under way. Only the check of the checkpoint is waited for, since it says whom to blame. */
+/* A wrong symbol stays wrong, so a check of the present residue may replace a check that is under
+ * way. Only the checkpoint's check is waited for, as it tells a bad file from a bad device. */
 static gboolean check_present(Test *test, gboolean awaited, QnChecked *checked, GError **error)
 {
     const uint32_t p = test->engine.modulus.p;
@@ -348,7 +342,7 @@ static GBytes *witness_of_saved(void *state, uint64_t done)
     return g_bytes_new(&((const Test *)state)->of_saved, sizeof(Witness));
 }
 
-/* Its Jacobi check has been started by `load`. */
+/* `load` has already started the Jacobi check of the saved residue. */
 static gboolean prove(void *data, GBytes *saved, GBytes *given, uint64_t done, GError **error)
 {
     const uint32_t p = ((const Test *)data)->engine.modulus.p;
@@ -361,7 +355,7 @@ static gboolean prove(void *data, GBytes *saved, GBytes *given, uint64_t done, G
            qn_fail(error, QN_ERROR_DAMAGED, "its residue is not the one that passed the check");
 }
 
-/* One of the half that the check catches. */
+/* Makes an error that the Jacobi check catches, as only half of all errors are. */
 static gboolean damage(void *state, GError **error)
 {
     QnEngine *engine = state;

@@ -17,7 +17,7 @@ struct QnPoints {
     uint32_t p;
     unsigned power;
 
-    /* The one that is being written. */
+    /* The point that is being written. */
     QnKeptWriter writer;
     uint32_t iteration;
     GBytes *residue;
@@ -40,7 +40,7 @@ static char *path_of(const QnPhaseContext *ctx, uint32_t iteration)
     return qn_side_path(ctx, label.name);
 }
 
-/* Of a test that was taken over: PRPLL's file, if it stands in for ours. Else NULL. */
+/* Returns the path of PRPLL's file for a point that quern has no file for; or NULL. */
 static char *stand_in_for(const QnPhaseContext *ctx, uint32_t iteration)
 {
     g_autofree char *ours = path_of(ctx, iteration);
@@ -94,8 +94,8 @@ gboolean qn_point_replace(QnPhaseContext *ctx, uint32_t iteration, GBytes *resid
 
 /* Room on the disk */
 
-/* The points to come, and then the proof with the three checkpoints that hold its making. A test
- * that an audit has sent back only replaces its points. */
+/* Counts the points to come, the proof, and the three checkpoints that hold its making. A test that
+ * an audit has sent back only replaces its points. */
 static uint64_t bytes_to_come(const QnPoints *points, uint64_t done)
 {
     uint64_t residues = 7 * (points->power + 1);
@@ -113,11 +113,6 @@ void qn_points_delete_level(const QnPhaseContext *ctx, unsigned level)
     }
 }
 
-static void drop_level(QnPoints *points)
-{
-    qn_points_delete_level(points->ctx, --points->power);
-}
-
 static void warn_of_power(const QnPoints *points, const char *why)
 {
     g_autofree char *outcome = points->power
@@ -131,8 +126,8 @@ static uint64_t free_bytes(const QnPoints *points)
     return qn_disk_free_bytes(points->ctx->folder->state_path);
 }
 
-/* Other programs may be filling the same disk, and may free it again. So the room is looked at
- * again and again, and only a lack that lasts costs any power. */
+/* Other programs may be filling the same disk, and may free it again. So the room is checked at
+ * every point, and only a lasting lack lowers the power. */
 static void fit_to_disk(QnPoints *points, uint64_t done)
 {
     const QnPhaseContext *ctx = points->ctx;
@@ -152,7 +147,7 @@ static void fit_to_disk(QnPoints *points, uint64_t done)
         return;
     json_object_del(ctx->notes, SHORT_SINCE);
     while (points->power > 0 && bytes_to_come(points, done) > free_bytes(points))
-        drop_level(points);
+        qn_points_delete_level(points->ctx, --points->power);
     warn_of_power(points, why);
 }
 
@@ -215,7 +210,7 @@ gboolean qn_points_flush(QnPoints *points, GError **error)
     if (qn_error_is(failure, QN_ERROR_STOPPED))
         return qn_fail_with(error, &failure);
     while (!is_written) {
-        drop_level(points);
+        qn_points_delete_level(points->ctx, --points->power);
         write_if_wanted(points);
         is_written = qn_kept_wait(&points->writer, 0, NULL);
     }
@@ -227,12 +222,11 @@ gboolean qn_points_flush(QnPoints *points, GError **error)
 
 gboolean qn_points_keep(QnPoints *points, uint32_t iteration, GBytes *residue, GError **error)
 {
-    g_autoptr(GBytes) taken = residue;
     if (!qn_points_flush(points, error))
         return FALSE;
     fit_to_disk(points, iteration - 1);
     points->iteration = iteration;
-    points->residue = g_steal_pointer(&taken);
+    points->residue = g_bytes_ref(residue);
     write_if_wanted(points);
     return TRUE;
 }

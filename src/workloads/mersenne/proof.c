@@ -7,8 +7,6 @@
 #include "base/units.h"
 #include "workloads/mersenne/fields.h"
 
-#define TITLE "PRP PROOF\n"
-
 enum {
     MAX_LINE_BYTES = 8 << 10,
     HEADER_LINES = 6,
@@ -69,7 +67,7 @@ unsigned qn_proof_default_power(uint32_t p)
 GBytes *qn_proof_encode(const QnProof *proof, char *const *factors)
 {
     GString *file = g_string_new(NULL);
-    g_string_printf(file, TITLE "VERSION=2\nHASHSIZE=64\nPOWER=%u\nNUMBER=M%u", proof->power,
+    g_string_printf(file, "PRP PROOF\nVERSION=2\nHASHSIZE=64\nPOWER=%u\nNUMBER=M%u", proof->power,
                     proof->p);
     for (char *const *factor = factors; factor && *factor; factor++)
         g_string_append_printf(file, "/%s", *factor);
@@ -84,14 +82,15 @@ typedef struct {
     gboolean met_long_line;
 } Reader;
 
-/* The rest of the next line, if that starts with `key`; else NULL. */
+/* Returns the rest of the next line, if the line starts with `key`; else NULL. */
 static char *take_line(Reader *reader, const char *key)
 {
     const size_t left = (size_t)(reader->end - reader->at);
     const char *newline = left ? memchr(reader->at, '\n', MIN(left, MAX_LINE_BYTES)) : NULL;
     if (left < strlen(key) || memcmp(reader->at, key, strlen(key)) != 0)
         return NULL;
-    reader->met_long_line |= !newline && left >= MAX_LINE_BYTES;
+    if (!newline && left >= MAX_LINE_BYTES)
+        reader->met_long_line = TRUE;
     if (!newline)
         return NULL;
     char *value = g_strndup(reader->at + strlen(key), (size_t)(newline - reader->at) - strlen(key));
@@ -110,9 +109,9 @@ static gboolean read_number(const char *number, QnProof *proof, char ***factors,
             qn_factors_parse(g_strdelimit(parts[1], "/", ','), proof->p, factors, error));
 }
 
-/* `start` may be only that of a file of `file_bytes`. */
-static gboolean decode_start(GBytes *start, size_t file_bytes, QnProof *proof, char ***factors,
-                             GError **error)
+/* `start` is the whole or the start of a file of `file_bytes`. */
+static gboolean decode(GBytes *start, size_t file_bytes, QnProof *proof, char ***factors,
+                       GError **error)
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(start, &size);
@@ -152,11 +151,6 @@ static gboolean decode_start(GBytes *start, size_t file_bytes, QnProof *proof, c
     return TRUE;
 }
 
-gboolean qn_proof_decode(GBytes *file, QnProof *proof, char ***factors, GError **error)
-{
-    return decode_start(file, g_bytes_get_size(file), proof, factors, error);
-}
-
 GBytes *qn_proof_read(const char *path, QnProof *proof, char ***factors, GError **error)
 {
     size_t size = 0;
@@ -165,9 +159,9 @@ GBytes *qn_proof_read(const char *path, QnProof *proof, char ***factors, GError 
     if (!start)
         return NULL;
     g_auto(GStrv) announced = NULL;
-    if (decode_start(start, size, proof, &announced, error)) {
+    if (decode(start, size, proof, &announced, error)) {
         g_autoptr(GBytes) file = qn_file_read(path, size, error);
-        if (!file || qn_proof_decode(file, proof, factors, error))
+        if (!file || decode(file, g_bytes_get_size(file), proof, factors, error))
             return g_steal_pointer(&file);
     }
     g_prefix_error(error, "%s: ", path);

@@ -16,24 +16,23 @@ typedef struct {
 
 const char *qn_proof_value(const QnProof *proof, unsigned index);
 
-/* Takes the hash chain over one more value, the first if `is_first`. Returns its multiplier. */
+/* Extends the hash chain by one value, the first if `is_first`. Returns the value's multiplier. */
 uint64_t qn_proof_hash(QnDigest *chain, gboolean is_first, const void *value, uint32_t p);
 
-/* PRPLL's. It is 0 for the smallest exponents. */
+/* The default is PRPLL's. It is 0 for the smallest exponents. */
 unsigned qn_proof_default_power(uint32_t p);
 unsigned qn_proof_max_power(uint32_t p);
 
-/* The squarings that are left to a verifier after so many levels. */
+/* The squarings that are left to a verifier after `levels` levels. */
 uint32_t qn_proof_span(uint32_t p, unsigned levels);
 
-/* The iteration of a level's `leaf`, of which it has 2^level. They ascend. A proof needs the levels
- * below its power, so each is the start of all the higher ones. */
+/* The iteration of one of a level's 2^level leaves, which ascend. A proof needs the levels below
+ * its power, so a proof's points include the points of every lower power. */
 uint32_t qn_proof_point(uint32_t p, unsigned level, uint32_t leaf);
 
 /* `factors` ends with NULL, or is NULL. */
 GBytes *qn_proof_encode(const QnProof *proof, char *const *factors);
 
-/* Fails with QN_ERROR_INPUT or QN_ERROR_UNSUPPORTED. *factors is NULL if it names none. */
-gboolean qn_proof_decode(GBytes *file, QnProof *proof, char ***factors, GError **error);
-/* The same for a file, which it returns. Its size is held against its header before it is read. */
+/* Returns the file, which `proof` then points into. Its size is compared with its header before it
+ * is read. *factors is NULL if it names none. Fails with QN_ERROR_INPUT or QN_ERROR_UNSUPPORTED. */
 GBytes *qn_proof_read(const char *path, QnProof *proof, char ***factors, GError **error);

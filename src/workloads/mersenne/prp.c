@@ -1,9 +1,7 @@
 /* prp.c: the workload's table, and its jobs from a command or a work line. */
 #include "workloads/mersenne/prp.h"
 
-#include "base/units.h"
-
-/* Of the options about the proof, the last that was given counts. */
+/* The last option about the proof counts. */
 static unsigned proof_power(const QnArgs *args, uint32_t p)
 {
     static const char *const names[] = {"no-proof", "proof-power", "proof", NULL};
@@ -18,45 +16,31 @@ static unsigned proof_power(const QnArgs *args, uint32_t p)
     return MIN((unsigned)qn_args_or(args, "proof-power", usual), qn_proof_max_power(p));
 }
 
-/* The squarings are the same whatever is made of them, but a work line is known by its job's name.
- */
-static char *name_of(const QnAssignment *test)
+/* A work line is known by its job's name, so the name includes the residue type and factors. */
+static QnJob *new_job(QnAssignment *asked, const QnArgs *args, GError **error)
 {
-    GString *name = g_string_new(NULL);
-    g_string_printf(name, "prp-%u", test->p);
-    if (!test->factors && test->residue_type != QN_RESIDUE_FERMAT)
-        g_string_append_printf(name, "-type%d", test->residue_type);
-    qn_name_add_factors(name, test->factors);
-    return g_string_free(name, FALSE);
-}
-
-static QnJob *new_job(QnAssignment *test, uint64_t iterations, const QnArgs *args, GError **error)
-{
-    g_autofree char *id = name_of(test);
-    const QnMersenneParams params = {.p = test->p,
-                                     .iterations = iterations,
-                                     .residue_type = test->residue_type,
-                                     .proof_power = proof_power(args, test->p),
-                                     .factors = g_steal_pointer(&test->factors)};
-    g_autoptr(QnJob) job =
-        qn_mersenne_job_new(&qn_prp_workload, id, &params, args, test->aid, error);
+    g_autoptr(GString) id = g_string_new(NULL);
+    g_string_printf(id, "prp-%u", asked->p);
+    if (!asked->factors && asked->residue_type != QN_RESIDUE_FERMAT)
+        g_string_append_printf(id, "-type%d", asked->residue_type);
+    qn_name_add_factors(id, asked->factors);
+    QnJob *job = qn_mersenne_job_new(&qn_prp_workload, id->str, asked, args, error);
     if (!job)
         return NULL;
+    ((QnMersenneParams *)job->params)->proof_power = proof_power(args, asked->p);
     json_object_set_new(job->inputs, "base", json_integer(3));
-    job->pauses = iterations != 0;
-    return g_steal_pointer(&job);
+    return job;
 }
 
 static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     g_auto(QnAssignment) asked = {0};
-    uint64_t iterations = 0;
     const char *factors = qn_args_get(args, "factors");
-    if (!qn_exponent_operand(workload, args, 0, &asked.p, &iterations, error) ||
+    if (!qn_exponent_operand(workload, args, 0, &asked, error) ||
         (factors && !qn_factors_parse(factors, asked.p, &asked.factors, error)) ||
         !qn_assignment_set_type(&asked, qn_args_count(args, "residue-type"), error))
         return NULL;
-    return new_job(&asked, iterations, args, error);
+    return new_job(&asked, args, error);
 }
 
 static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
@@ -64,7 +48,7 @@ static QnJob *parse_line(const char *line, const QnArgs *args, GError **error)
     g_auto(QnAssignment) assignment;
     if (!qn_assignment_parse(line, &assignment, error) || assignment.work != QN_WORK_PRP)
         return NULL;
-    return new_job(&assignment, 0, args, error);
+    return new_job(&assignment, args, error);
 }
 
 const QnWorkload qn_prp_workload = {

@@ -1,10 +1,10 @@
-/* prp_phase.c: p squarings of 3, as a phase for the loop. The saved state is the transform's
- * length and the residue; at the end, also the one before if the residue type needs that.
- * The phase has an input only if an audit has sent the job back to it. */
+/* prp_phase.c: p squarings of 3, as a phase for the loop. The saved state is the transform's length
+ * and the residue. At the end it also has the residue before, if the residue type needs it. The
+ * phase has an input only if an audit has sent the job back to it. */
 #include "base/error.h"
+#include "workloads/mersenne/compat/progress.h"
 #include "workloads/mersenne/compat/prpll.h"
 #include "workloads/mersenne/points.h"
-#include "workloads/mersenne/progress.h"
 #include "workloads/mersenne/prp.h"
 
 enum {
@@ -112,7 +112,7 @@ static GBytes *peek(Test *test, GError **error)
                : NULL;
 }
 
-/* What is kept here is not checked yet. If the check fails, it is kept again on the way back. */
+/* A point is not checked yet when it is kept. If the check fails, the repeated work rewrites it. */
 static gboolean step(void *state, const QnStep *request, GError **error)
 {
     Test *test = state;
@@ -128,8 +128,7 @@ static gboolean step(void *state, const QnStep *request, GError **error)
         g_autoptr(GBytes) residue = peek(test, error);
         if (!residue)
             return FALSE;
-        if (until == point &&
-            !qn_points_keep(test->points, (uint32_t)point, g_bytes_ref(residue), error))
+        if (until == point && !qn_points_keep(test->points, (uint32_t)point, residue, error))
             return FALSE;
         if (until == wanted)
             test->before_last = g_bytes_ref(residue);
@@ -147,7 +146,7 @@ static gboolean check(void *state, QnChecked *checked, GError **error)
     const gboolean both =
         test->done == test->engine.modulus.p && needs_before_last(test->engine.ctx);
     test->saved = qn_state_join(qn_engine_stamp(&test->engine),
-                                (GBytes *[]){residue, test->before_last}, 1 + both);
+                                (GBytes *[]){residue, test->before_last}, both ? 2 : 1);
     return TRUE;
 }
 

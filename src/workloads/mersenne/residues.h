@@ -8,7 +8,7 @@ static inline size_t qn_residue_size(uint32_t p)
     return ((size_t)p + 7) / 8;
 }
 
-/* Reduces `x`, and returns it as that many bytes, little-endian. */
+/* Reduces `x`, and returns it in qn_residue_size(p) bytes, little-endian. */
 GBytes *qn_residue_bytes(mpz_t x, uint32_t p);
 GBytes *qn_residue_of(unsigned small, uint32_t p);
 void qn_residue_read(mpz_t x, const void *bytes, uint32_t p);
@@ -25,5 +25,5 @@ typedef struct {
     uint8_t bytes[32];
 } QnDigest;
 
-/* SHA3-256 of `before`, if that is not NULL, and then of the residue. */
+/* SHA3-256 of `before`, unless it is NULL, and then of the residue. */
 QnDigest qn_residue_hash(const QnDigest *before, const void *bytes, uint32_t p);

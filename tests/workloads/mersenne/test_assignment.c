@@ -50,8 +50,9 @@ static void test_other_work(void)
         g_auto(QnAssignment) got;
         g_assert_true(qn_assignment_parse(cases[i][0], &got, NULL));
         g_autofree char *factors = got.factors ? g_strjoinv("/", got.factors) : g_strdup("-");
-        g_autofree char *text = g_strdup_printf("%s %u, type %d, %s, %u", works[got.work], got.p,
-                                                got.residue_type, factors, got.squarings);
+        g_autofree char *text =
+            g_strdup_printf("%s %u, type %d, %s, %u", works[got.work], got.p, got.residue_type,
+                            factors, (unsigned)got.iterations);
         g_assert_cmpstr(text, ==, cases[i][1]);
     }
 }

@@ -6,7 +6,7 @@
 #include "residue/ring.h"
 #include "support/forgery.h"
 #include "support/program.h"
-#include "workloads/mersenne/jacobi.h"
+#include "workloads/mersenne/ll.h"
 
 /* The low 64 bits of s after so many iterations, sorted by p and then by those. The last two of
  * 800011 are from a separate program on FFTW: PRPLL's unchecked run, which ends in

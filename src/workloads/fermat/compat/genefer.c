@@ -12,7 +12,7 @@ static const char LOOKED[] = "genefer_looked"; /* In the phase's notes. */
 enum {
     VERSION_AT,
     WORK_AT,     /* 0 for a test. */
-    NEXT_BIT_AT, /* -1 once all are done. Then comes the time so far, as a double. */
+    NEXT_BIT_AT, /* -1 once all bits are done. Then comes the time so far, as a double. */
     KIND_AT = 5,
     HEADER_WORDS,
 };
@@ -22,7 +22,7 @@ enum {
     ON_CPU = 1,
     KIND_TWO_PRIMES = 6,
     KIND_THREE_PRIMES = 7,
-    RESIDUE = 0, /* The registers. Up to n = 17, those from the fourth on are a proof's residues. */
+    RESIDUE = 0, /* The registers. Up to n = 17, a proof's residues fill all from the fourth on. */
     PRODUCT = 1,
     FIRST_POINT = 3,
     POINTS = 1 << QN_GFN_DEPTH,
@@ -30,7 +30,7 @@ enum {
 };
 
 /* A register holds small signed digits, so the first two remainders agree only in the right layout.
- * Until 2025 they were interleaved, and any third ones came after all registers. */
+ * Until 2025 these two were interleaved, and the third remainders came after all registers. */
 typedef struct QnGfnLayout {
     uint32_t primes[2];
     gboolean is_interleaved;
@@ -154,7 +154,7 @@ static GBytes *read_point(const QnPhaseContext *ctx, const QnGfnContext *context
     return point;
 }
 
-/* Only the proof's verifying checks these. */
+/* The points are checked only when the proof is verified. */
 static gboolean take_points(QnPhaseContext *ctx, const QnGfnContext *context, GError **error)
 {
     const uint64_t span = qn_gfn_span(&context->number, QN_GFN_DEPTH);

@@ -1,4 +1,4 @@
-/* context.h: reading the files of a test that genefer's GPU build has begun. None is changed. */
+/* genefer.h: the checkpoints of genefer's GPU build, which are only read, and genefer 3's `out`. */
 #pragma once
 
 #include "workloads/fermat/fermat.h"
@@ -7,19 +7,19 @@
 typedef struct {
     GBytes *file; /* Borrowed. */
     QnModulus number;
-    uint64_t bits_left; /* Of the exponent. */
+    uint64_t bits_left; /* The exponent's bits that are still to be done. */
     unsigned registers, primes;
     const struct QnGfnLayout *layout;
 } QnGfnContext;
 
-/* Fails with QN_ERROR_DAMAGED. The file does not name its number, so only the check shows whether
- * it is this one's. */
+/* Fails with QN_ERROR_DAMAGED. The file does not name its number, so only the Gerbicz check shows
+ * whether it belongs to `number`. */
 gboolean qn_gfn_context_parse(GBytes *file, const QnModulus *number, QnGfnContext *context,
                               GError **error);
 
-/* For QnPhase.adopt of the test, whose exponent must be set: the state of genefer's checkpoint, if
- * that is beyond *done, is at most at `last`, and passes the check. For a proof, the residues that
- * genefer has kept become the job's own. */
+/* For the test's QnPhase.adopt, once the exponent is set. Takes genefer's checkpoint if it lies
+ * after *done, is at most at `last`, and passes the check. For a proof, it also copies the residues
+ * that genefer has kept into the job's side files. */
 gboolean qn_gfn_take_over(QnPower *power, uint64_t last, uint64_t *done, GBytes **saved,
                           GError **error);
 

@@ -5,16 +5,15 @@
 #include "base/error.h"
 
 enum {
-    NEWPGEN_PRIMORIAL = 0x40, /* In its mask. */
+    NEWPGEN_PRIMORIAL = 0x40, /* A bit of NewPGen's mask. */
 };
 
-/* Far above any b, and so far below overflow that no list can add up to that. */
+/* Far above any b, and so far below overflow that no list's steps can add up to one. */
 static const int64_t LARGEST_VALUE = INT64_C(1) << 40;
 
 /* Expressions */
 
-/* Whole numbers, each with or without a sign. Returns how many, or 0 if the text has anything else.
- */
+/* Reads whole numbers, which may have signs. Returns their count, or 0 for any other text. */
 static unsigned read_values(const char *text, int64_t values[QN_SIEVE_VARIABLES])
 {
     static const char between[] = " ,;\"";
@@ -101,7 +100,7 @@ static gboolean read_newpgen(QnSieveForm *form, const char *line, GError **error
 
 /* Columns */
 
-/* Commas and semicolons may have empty cells between them, which count; spaces do not. */
+/* Empty cells count between commas or semicolons, but not between spaces. */
 static GStrv split_cells(const char *line, const char *separators)
 {
     g_autofree char *text = g_strdelimit(g_strndup(line, strcspn(line, "#")), "\"'", ' ');

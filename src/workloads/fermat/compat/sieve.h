@@ -8,18 +8,18 @@ enum {
     QN_SIEVE_VARIABLES = 4,
 };
 
-/* What the headings so far have said. All zero is a list with none. */
+/* What the headings so far have said. It starts as zeros, and its owner frees `expression`. */
 typedef struct {
     char *expression;   /* With $a, $b, ... for a line's numbers. */
     gboolean has_steps; /* A line has what is to be added to `values`. */
     int64_t values[QN_SIEVE_VARIABLES];
-    unsigned columns; /* If they are named: how many, and which have b and n, from 1. */
+    unsigned columns; /* If the columns are named: their count, and b's and n's, from 1. */
     unsigned b_column, n_column;
     const char *separators;
     gboolean has_begun;
 } QnSieveForm;
 
-/* Takes the next line that is no comment. Sets *is_candidate, and then *number. `n` is the value of
- * -n, or NULL. Fails with QN_ERROR_INPUT. */
+/* Reads the next line that is no comment. Sets *is_candidate, and for a candidate *number. `n` is
+ * the value of -n, or NULL. Fails with QN_ERROR_INPUT. */
 gboolean qn_sieve_read_line(QnSieveForm *form, const char *line, const char *n, QnModulus *number,
                             gboolean *is_candidate, GError **error);

@@ -1,10 +1,9 @@
 #include "workloads/mersenne/compat/prpll.h"
 
-#include <inttypes.h>
-
 #include "base/blake2.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/order.h"
 #include "base/sealed.h"
 #include "workloads/mersenne/job.h"
 
@@ -18,8 +17,8 @@ enum {
 typedef enum {
     CRC_AFTER_LINE,
     CRC_IN_LINE,
-    BLAKE2_IN_LINE, /* Of the exponent, the iteration and the residue. */
-    NO_CHECKSUM,    /* The res64 stands in for one. */
+    BLAKE2_IN_LINE, /* It covers the exponent, the iteration and the residue. */
+    NO_CHECKSUM,    /* The res64 stands in for a checksum. */
 } Checksum;
 
 typedef struct {
@@ -57,8 +56,8 @@ static size_t stored_size(uint32_t p)
 /* What a file's first line says of the rest. */
 typedef struct {
     Checksum checksum;
-    uint64_t sum; /* If that is in the line. */
-    size_t bytes; /* Of the line. */
+    uint64_t sum; /* The checksum, if it is in the line. */
+    size_t bytes; /* The line's length. */
     uint32_t iteration;
 } Header;
 
@@ -96,9 +95,8 @@ static uint64_t field(const GMatchInfo *match, const char *name, unsigned base)
     return text ? g_ascii_strtoull(text, NULL, base) : 0;
 }
 
-/* `file` need only be its start. Sets all of `save` but the path and the residue. */
-static gboolean parse_header(GBytes *file, const char *kind, uint32_t p, QnOwlSave *save,
-                             Header *header, GError **error)
+gboolean qn_owl_save_parse(GBytes *file, const char *kind, uint32_t p, QnOwlSave *save,
+                           GError **error)
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(file, &size);
@@ -119,27 +117,13 @@ static gboolean parse_header(GBytes *file, const char *kind, uint32_t p, QnOwlSa
         save->block = (uint32_t)block;
         save->res64 = field(match, "res64", 16);
         save->errors = MIN(field(match, "err", 10), G_MAXINT32);
-        *header = (Header){format->checksum, field(match, "crc", 10) | field(match, "blake2", 16),
-                           (size_t)(end + 1 - data), (uint32_t)save->iteration};
-        return TRUE;
+        const Header header = {format->checksum,
+                               field(match, "crc", 10) | field(match, "blake2", 16),
+                               (size_t)(end + 1 - data), (uint32_t)save->iteration};
+        save->residue = read_residue(file, header, p, error);
+        return save->residue != NULL;
     }
     return qn_fail(error, QN_ERROR_DAMAGED, "its first line is not that of a %s checkpoint", kind);
-}
-
-gboolean qn_owl_save_parse(GBytes *file, const char *kind, uint32_t p, QnOwlSave *save,
-                           GError **error)
-{
-    Header header;
-    if (!parse_header(file, kind, p, save, &header, error))
-        return FALSE;
-    save->residue = read_residue(file, header, p, error);
-    return save->residue != NULL;
-}
-
-static void warn_of(const QnPhaseContext *ctx, const char *path, const GError *failure)
-{
-    qn_log(ctx->rt, QN_LOG_WARNING, "%s: not taking over %s: %s", ctx->job->id, path,
-           failure->message);
 }
 
 static gboolean read_save(const QnPhaseContext *ctx, const char *kind, QnOwlSave *save,
@@ -152,26 +136,23 @@ static gboolean read_save(const QnPhaseContext *ctx, const char *kind, QnOwlSave
 
 static int furthest_first(const void *first, const void *second)
 {
-    const uint64_t a = ((const QnOwlSave *)first)->iteration;
-    const uint64_t b = ((const QnOwlSave *)second)->iteration;
-    return (a < b) - (a > b);
+    return QN_ORDER(((const QnOwlSave *)second)->iteration, ((const QnOwlSave *)first)->iteration);
 }
 
-/* From its name if that has it, and else from its first line. UINT64_MAX if neither has. */
+/* A checkpoint's iteration, from its name or else its first line. UINT64_MAX if neither has it. */
 static uint64_t iteration_of(const char *path, const char *name, const char *kind, uint32_t p)
 {
     const char *dash = strchr(name, '-');
     if (dash && g_ascii_isdigit(dash[1]))
         return g_ascii_strtoull(dash + 1, NULL, 10);
     g_autoptr(GBytes) start = qn_file_read_start(path, MAX_HEADER, &(size_t){0}, NULL);
-    QnOwlSave save = {.iteration = UINT64_MAX};
+    g_auto(QnOwlSave) save = {.iteration = UINT64_MAX};
     if (start)
-        parse_header(start, kind, p, &save, &(Header){0}, NULL);
+        qn_owl_save_parse(start, kind, p, &save, NULL);
     return save.iteration;
 }
 
-/* Adds a QnOwlSave, with a path and an iteration alone, for each name of the folder that matches.
- */
+/* Adds a QnOwlSave, with only its path and iteration, for each matching name in the folder. */
 static void add_saves(GArray *saves, const char *folder, const char *pattern, const char *kind,
                       uint32_t p)
 {
@@ -230,17 +211,18 @@ gboolean qn_owl_take_over(const QnEngine *engine, const char *kind, QnOwlCheck c
     for (guint i = 0; saves && i < saves->len && !*saved; i++) {
         QnOwlSave *save = &g_array_index(saves, QnOwlSave, i);
         g_autoptr(GError) failure = NULL;
-        if (save->iteration > *done && !read_save(ctx, kind, save, &failure))
-            warn_of(ctx, save->path, failure);
-        if (failure || save->iteration <= *done || save->iteration > last)
-            continue;
-        g_autoptr(GBytes) residue = check(engine, save, &failure);
-        if (!residue && !qn_error_is(failure, QN_ERROR_DAMAGED))
+        /* Reading the file replaces an iteration that came from its name. */
+        const gboolean is_wanted = save->iteration > *done &&
+                                   read_save(ctx, kind, save, &failure) &&
+                                   save->iteration > *done && save->iteration <= last;
+        g_autoptr(GBytes) residue = is_wanted ? check(engine, save, &failure) : NULL;
+        if (is_wanted && !residue && !qn_error_is(failure, QN_ERROR_DAMAGED))
             return qn_fail_with(error, &failure);
-        if (!residue) {
-            warn_of(ctx, save->path, failure);
+        if (failure)
+            qn_log(ctx->rt, QN_LOG_WARNING, "%s: not taking over %s: %s", ctx->job->id, save->path,
+                   failure->message);
+        if (!residue)
             continue;
-        }
         *saved = qn_state_join(qn_engine_stamp(engine), &residue, 1);
         *done = save->iteration;
         ctx->failed_checks = MAX(ctx->failed_checks, save->errors);

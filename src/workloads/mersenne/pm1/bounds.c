@@ -1,12 +1,12 @@
 /* A factor is 2 k p + 1, and one of between b and b + db bits exists with the chance db / b. It is
- * found if k is smooth, which Dickman's rho gives the chance of. */
+ * found if k is smooth, and Dickman's rho gives the chance that k is. */
 #include "workloads/mersenne/pm1/bounds.h"
 
 #include <math.h>
 
 enum {
-    STEPS = 64, /* Of the table, in a unit. */
-    REACH = 16, /* Beyond it rho is below 10^-21. */
+    STEPS = 64, /* The table's entries for each unit of u. */
+    REACH = 16, /* Beyond this u, rho is below 10^-21. */
     STRIPS = 16,
     LEAST_CHOSEN_B1 = 1000,
 };
@@ -33,12 +33,12 @@ static void tabulate(Dickman *table)
 static double rho(const Dickman *table, double u)
 {
     if (u <= 1 || u >= REACH)
-        return u <= 1;
+        return u <= 1 ? 1 : 0;
     const int i = (int)(u * STEPS);
     return table->rho[i] + (u * STEPS - i) * (table->rho[i + 1] - table->rho[i]);
 }
 
-/* That a number of B1^u is smooth but for one prime of at most B1^reach. */
+/* The chance that a number of about B1^u is smooth but for one prime of at most B1^reach. */
 static double nearly_smooth(const Dickman *table, double u, double reach)
 {
     const double width = (fmin(reach, u) - 1) / STRIPS;
@@ -97,7 +97,7 @@ static double profit(const Dickman *table, const QnProspect *prospect, QnPm1Boun
            (1 - chance.first) * primes * PRIME_COST;
 }
 
-/* The round number that many places on from 1000, at twelve for each power of ten. */
+/* The round number `place` steps on from 1000, with twelve steps for each power of ten. */
 static uint64_t round_number(int place)
 {
     static const uint64_t leads[] = {10, 12, 15, 18, 20, 25, 30, 40, 50, 60, 70, 80};

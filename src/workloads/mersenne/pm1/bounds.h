@@ -10,21 +10,21 @@
 
 typedef struct {
     uint64_t b1;
-    uint64_t b2; /* There is a stage 2 if it is the larger. */
+    uint64_t b2; /* There is a stage 2 if b2 exceeds b1. */
 } QnPm1Bounds;
 
 /* What is known of a number, and what a factor of it is worth. */
 typedef struct {
     uint32_t p;
-    double bits_factored; /* It has no unknown factor below 2^this. */
+    double bits_factored; /* No unknown factor has fewer bits. */
     double tests_saved;
 } QnProspect;
 
 /* How far GIMPS usually takes trial factoring. */
 double qn_usual_bits_factored(uint32_t p);
 
-/* Of both stages together. */
+/* The chance that either stage finds a factor. */
 double qn_pm1_chance(const QnProspect *prospect, QnPm1Bounds bounds);
 
-/* Fills in those that are 0, so that the squarings saved exceed those spent by the most. */
+/* Fills in the bounds that are 0, to maximise the squarings saved less the squarings spent. */
 QnPm1Bounds qn_pm1_choose_bounds(const QnProspect *prospect, QnPm1Bounds given);

@@ -1,15 +1,13 @@
-#include "workloads/mersenne/pm1/factors.h"
-
-#include "workloads/mersenne/fields.h"
+/* factors.c: the gcd of a QnFactorSearch, and the splitting of that gcd into primes. */
+#include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/pm1/primes.h"
-#include "workloads/mersenne/residues.h"
 
 enum {
     TRIAL_FACTORS = 1 << 16,
     PRIME_TESTS = 25,
 };
 
-/* Any number of that size would do. */
+/* The factor that marks both numbers of a gcd. Any number of this size would do. */
 static const uint64_t MARK = UINT64_C(18446744073709551557);
 
 typedef struct {
@@ -29,7 +27,7 @@ static void add_piece(GArray *pieces, const mpz_t value)
     g_array_append_val(pieces, piece);
 }
 
-/* Splits each piece that has a part in common with `value`. TRUE while one is composite. */
+/* Splits each piece that has a part in common with `value`. TRUE while a piece is composite. */
 static gboolean refine(GArray *pieces, const mpz_t value)
 {
     g_auto(QnInt) part;
@@ -45,7 +43,7 @@ static gboolean refine(GArray *pieces, const mpz_t value)
             mpz_divexact(piece->value, piece->value, part);
             piece->is_prime = mpz_probab_prime_p(piece->value, PRIME_TESTS) != 0;
         }
-        composite |= !piece->is_prime;
+        composite = composite || !piece->is_prime;
         if (splits)
             add_piece(pieces, part);
     }
@@ -69,8 +67,9 @@ static void try_small_factors(GArray *pieces, uint32_t p)
         mpz_add(candidate, candidate, QN_MPZ_U64(2 * (uint64_t)p));
 }
 
-/* Both stages again, modulo the common factor, looking after each prime for what has turned up. */
-static void replay_stage_1(const QnSearch *search, GArray *pieces, const mpz_t common, mpz_t x)
+/* Both stages are replayed modulo the common factor, refining the pieces after each prime. */
+static void replay_stage_1(const QnFactorSearch *search, GArray *pieces, const mpz_t common,
+                           mpz_t x)
 {
     mpz_set_ui(x, 3);
     mpz_powm(x, x, QN_MPZ_U64(2 * (uint64_t)search->p), common);
@@ -84,7 +83,7 @@ static void replay_stage_1(const QnSearch *search, GArray *pieces, const mpz_t c
     }
 }
 
-static void replay_stage_2(const QnSearch *search, GArray *pieces, const mpz_t common,
+static void replay_stage_2(const QnFactorSearch *search, GArray *pieces, const mpz_t common,
                            const mpz_t x)
 {
     g_auto(QnInt) power;
@@ -107,7 +106,7 @@ static int by_value(const void *first, const void *second)
     return mpz_cmp(((const Piece *)first)->value, ((const Piece *)second)->value);
 }
 
-static void list_factors(QnSearch *search, const mpz_t common, const mpz_t whole)
+static void list_factors(QnFactorSearch *search, const mpz_t common, const mpz_t whole)
 {
     g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(Piece));
     g_array_set_clear_func(pieces, piece_clear);
@@ -129,11 +128,11 @@ static void list_factors(QnSearch *search, const mpz_t common, const mpz_t whole
     }
 }
 
-/* Both numbers are marked with a factor. A slip in any of the gcd's steps loses that, or else gives
- * a multiple of the answer, which does not divide M. */
+/* Both numbers are multiplied by MARK. An error in any of the gcd's steps loses that factor, or
+ * else gives a multiple of the answer, which does not divide M. */
 static void run(void *data)
 {
-    QnSearch *search = data;
+    QnFactorSearch *search = data;
     g_auto(QnInt) common;
     g_auto(QnInt) whole;
     g_auto(QnInt) known;
@@ -156,18 +155,18 @@ static void run(void *data)
 
 static void search_free(void *data)
 {
-    QnSearch *search = data;
+    QnFactorSearch *search = data;
     g_strfreev(search->known);
     g_bytes_unref(search->residue);
     json_decref(search->found);
     g_free(search);
 }
 
-QnBackgroundJob *qn_search_start(const QnSearch *search)
+QnBackgroundJob *qn_factor_search_start(const QnFactorSearch *search)
 {
-    QnSearch *copy = g_new(QnSearch, 1);
-    *copy = (QnSearch){search->p, search->bounds, g_strdupv(search->known),
-                       g_bytes_ref(search->residue), NULL};
+    QnFactorSearch *copy = g_new(QnFactorSearch, 1);
+    *copy = (QnFactorSearch){search->p, search->bounds, g_strdupv(search->known),
+                             g_bytes_ref(search->residue), NULL};
     return qn_background_job_start(run, copy, search_free);
 }
 

@@ -11,7 +11,7 @@ static const double PASS_COST = 250;
 static const double SPARE_SHARE = 0.0125;
 
 enum {
-    USUAL_BATCH = 160, /* The span cannot depend on the grant, so it is chosen for this. */
+    USUAL_BATCH = 160, /* The span cannot depend on the grant, so it suits this batch. */
 };
 
 static gboolean shares_a_factor(uint32_t a, uint32_t b)
@@ -28,7 +28,7 @@ static uint32_t count_babies(uint32_t span)
 {
     uint32_t count = 0;
     for (uint32_t j = 1; j < span; j += QN_BABY_STRIDE)
-        count += !shares_a_factor(j, span);
+        count += shares_a_factor(j, span) ? 0 : 1;
     return count;
 }
 
@@ -97,7 +97,7 @@ gboolean qn_pairing_has(const QnPairing *pairing, uint32_t block, uint32_t baby)
 
 typedef struct {
     QnPairing *pairing;
-    uint32_t *baby_of; /* By j / 6: its index plus one, or 0 if it is no baby. */
+    uint32_t *baby_of; /* By j / 6: the index of baby j plus one, or 0 if j is no baby. */
     uint32_t high;
 } Builder;
 
@@ -108,7 +108,7 @@ static uint64_t cell_of(const Builder *builder, uint32_t number)
     const gboolean below = number % QN_BABY_STRIDE != 1;
     const uint32_t j = below ? pairing->span - number % pairing->span : number % pairing->span;
     const uint32_t baby = j % QN_BABY_STRIDE == 1 ? builder->baby_of[j / QN_BABY_STRIDE] : 0;
-    const uint64_t block = number / pairing->span + below - pairing->first_block;
+    const uint64_t block = number / pairing->span + (below ? 1 : 0) - pairing->first_block;
     return baby ? block * pairing->n_babies + baby - 1 : UINT64_MAX;
 }
 
@@ -150,7 +150,7 @@ QnPairing *qn_pairing_new(uint32_t span, uint64_t low, uint64_t high)
         baby_of[j / QN_BABY_STRIDE] = pairing->n_babies;
     }
     pairing->bits = g_malloc0((uint64_t)pairing->blocks * pairing->n_babies / 8 + 1);
-    /* The large primes first, as they have no choice. */
+    /* The large primes go first, as no multiple of theirs is in range. */
     const Builder builder = {pairing, baby_of, (uint32_t)high};
     for (uint64_t top = high; top > low; top /= 4)
         serve_range(&builder, MAX(low, top / 4), top);

@@ -2,8 +2,8 @@
  *
  * Take a span D that 6 divides. A number with no factor in common with D is b D + j or b D - j for
  * just one block b and one baby j, which is below D and 1 modulo 6. A factor whose order divides
- * either number divides x^((bD)^2) - x^(j^2). So one pair serves two primes if both are, and a
- * small prime is served by the pair of any multiple. */
+ * either number divides x^((bD)^2) - x^(j^2). So one pair serves two numbers if both are prime,
+ * and a small prime is served by the pair of any multiple. */
 #pragma once
 
 #include <glib.h>
@@ -26,18 +26,18 @@ typedef struct {
 /* The cheapest span with no prime factor above b1. */
 uint32_t qn_pairing_span(uint64_t b1, uint64_t low, uint64_t high);
 
-/* Whether a stored one can serve the primes above b1. */
+/* Whether a stored span can serve the primes above b1. */
 gboolean qn_pairing_span_fits(uint32_t span, uint64_t b1);
 
-/* For the primes above `low` and up to `high`. The same arguments must always give the same pairs,
- * as checkpoints count on it. */
+/* Pairs the primes above `low` and up to `high`. The same arguments must always give the same
+ * pairs, as checkpoints depend on them. */
 QnPairing *qn_pairing_new(uint32_t span, uint64_t low, uint64_t high);
 void qn_pairing_free(QnPairing *pairing);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPairing, qn_pairing_free)
 
-/* Both count from 0. */
+/* `block` and `baby` count from 0. */
 gboolean qn_pairing_has(const QnPairing *pairing, uint32_t block, uint32_t baby);
 
-/* Each batch of babies that is held at once takes a pass over the blocks. With this many in a
- * batch, twice the passes would cost under 2 % more. */
+/* Each batch of babies that is held at once takes a pass over the blocks. With a batch of the
+ * returned size, twice the passes would cost under 2 % more. */
 uint32_t qn_useful_batch(uint32_t span, uint64_t low, uint64_t high, uint64_t pairs);

@@ -1,15 +1,70 @@
-/* pm1.c: the workload's table, its jobs from a command or a work line, and the choice of bounds. */
+/* pm1.c: the input of the phases, the choice of bounds, and the workload's jobs and table. */
 #include "workloads/mersenne/pm1/pm1.h"
 
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/number.h"
 #include "residue/ring.h"
 #include "workloads/mersenne/pm1/pairing.h"
 
-/* Of a test's squarings, which is about what the usual bounds cost. */
+/* The usual bounds cost about this share of a test's squarings. */
 static const double USUAL_SHARE = 0.012;
+
+static const QnSealFormat FORMAT = {"P-1 stage", 1};
+
+void qn_pm1_input_clear(QnPm1Input *pm1_input)
+{
+    g_bytes_unref(pm1_input->residue);
+}
+
+/* Stage 2 counts its pairs again, but it does not run if the input says that there are none. */
+static gboolean skips_primes(const QnPm1Input *pm1_input)
+{
+    g_autoptr(QnPairing) pairing =
+        pm1_input->pairs
+            ? NULL
+            : qn_pairing_new(pm1_input->span, pm1_input->b2_start, pm1_input->bounds.b2);
+    return pairing && pairing->pairs > 0;
+}
+
+/* E is 2p times lcm(1, ..., B1), which is below 3^B1. */
+static gboolean is_sound(const QnPm1Input *pm1_input)
+{
+    const QnPm1Bounds bounds = pm1_input->bounds;
+    return bounds.b1 >= QN_MIN_B1 && bounds.b1 <= QN_MAX_B1 && bounds.b1 <= pm1_input->b2_start &&
+           pm1_input->b2_start <= bounds.b2 && bounds.b2 <= QN_MAX_B2 &&
+           qn_pairing_span_fits(pm1_input->span, bounds.b1) &&
+           pm1_input->squarings <= 32 + 2 * bounds.b1 && pm1_input->pairs <= bounds.b2 &&
+           !skips_primes(pm1_input);
+}
+
+gboolean qn_pm1_input_read(const QnPhaseContext *ctx, const QnPhase *phase, QnPm1Input *pm1_input,
+                           GError **error)
+{
+    const uint32_t p = qn_mersenne_params(ctx)->p;
+    const size_t bytes = phase == &qn_stage1_phase ? 0 : qn_residue_size(p);
+    g_auto(QnSealed) sealed = {0};
+    if (!ctx->input || !qn_unseal(&FORMAT, ctx->input, &sealed, NULL) ||
+        json_unpack(sealed.header, "{sI sI sI si sI sI si}", "b1", &pm1_input->bounds.b1, "b2",
+                    &pm1_input->bounds.b2, "b2_start", &pm1_input->b2_start, "span",
+                    &pm1_input->span, "squarings", &pm1_input->squarings, "pairs",
+                    &pm1_input->pairs, "words", &pm1_input->words) != 0 ||
+        !is_sound(pm1_input) || g_bytes_get_size(sealed.body) != bytes)
+        return qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint lacks the bounds");
+    pm1_input->residue = bytes ? g_bytes_ref(sealed.body) : NULL;
+    return TRUE;
+}
+
+void qn_pm1_input_write(const QnPm1Input *pm1_input, const QnPhase *phase, QnOutcome *outcome)
+{
+    g_autoptr(json_t) header =
+        qn_json_pack("{sI sI sI si sI sI si}", "b1", (json_int_t)pm1_input->bounds.b1, "b2",
+                     (json_int_t)pm1_input->bounds.b2, "b2_start", (json_int_t)pm1_input->b2_start,
+                     "span", pm1_input->span, "squarings", (json_int_t)pm1_input->squarings,
+                     "pairs", (json_int_t)pm1_input->pairs, "words", pm1_input->words);
+    outcome->next = phase;
+    outcome->output = qn_seal(&FORMAT, header, &pm1_input->residue, 1);
+}
 
 static gboolean plan_nothing(QnPhaseContext *ctx, QnPlan *plan, GError **error)
 {
@@ -82,7 +137,7 @@ static gboolean check_options(const QnArgs *args, GError **error)
     return read_bounds(args, &(QnPm1Bounds){0}, error);
 }
 
-/* It has only what was asked for: AutoPrimeNet may change what a line says of trial factoring. */
+/* The name has only the bounds and factors: AutoPrimeNet may change a line's trial factoring. */
 static GString *name_of(const QnAssignment *asked)
 {
     const QnFactoring *pm1 = &asked->pm1;
@@ -98,12 +153,10 @@ static GString *name_of(const QnAssignment *asked)
 
 static QnJob *new_job(const char *id, QnAssignment *asked, const QnArgs *args, GError **error)
 {
-    const QnMersenneParams params = {
-        .p = asked->p, .factors = g_steal_pointer(&asked->factors), .pm1 = asked->pm1};
-    QnJob *job = qn_mersenne_job_new(&qn_pm1_workload, id, &params, args, asked->aid, error);
-    const QnPm1Bounds bounds = params.pm1.bounds;
+    QnJob *job = qn_mersenne_job_new(&qn_pm1_workload, id, asked, args, error);
+    const QnPm1Bounds bounds = asked->pm1.bounds;
     if (job && bounds.b1 && bounds.b2)
-        job->forecast.work = (1.4 * (double)bounds.b1 + 0.065 * (double)bounds.b2) * params.p;
+        job->forecast.work = (1.4 * (double)bounds.b1 + 0.065 * (double)bounds.b2) * asked->p;
     else if (job)
         job->forecast.work *= USUAL_SHARE;
     return job;
@@ -116,7 +169,7 @@ static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **err
     const char *factors = qn_args_get(args, "factors");
     pm1->bits_factored = qn_args_number(args, "factored");
     pm1->tests_saved = qn_args_number(args, "tests-saved");
-    if (!qn_exponent_operand(workload, args, 0, &asked.p, &(uint64_t){0}, error) ||
+    if (!qn_exponent_operand(workload, args, 0, &asked, error) ||
         !read_bounds(args, &pm1->bounds, error) ||
         (factors && !qn_factors_parse(factors, asked.p, &asked.factors, error)))
         return NULL;

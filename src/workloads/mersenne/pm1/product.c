@@ -24,7 +24,7 @@ struct QnPairProduct {
     uint32_t batch;
     uint32_t *blocks_done; /* It never rises from one baby to the next. */
     uint32_t first, count; /* The babies that are held. */
-    uint32_t block, at;    /* The next to be looked at. */
+    uint32_t block, at;    /* The next block and held baby to be looked at. */
     uint32_t giant_block;
     mpz_t audited; /* The power of x that the audit should be. */
 };
@@ -86,7 +86,7 @@ static uint64_t giant_number(const QnPairProduct *self)
     return (uint64_t)(self->pairing->first_block + self->giant_block) * self->pairing->span;
 }
 
-/* An error in a walk stays in it, so the last giant speaks for those before. */
+/* An error stays in a walk, so auditing the last giant covers all earlier giants. */
 static gboolean audit_batch(QnPairProduct *self, GError **error)
 {
     for (uint32_t i = 0; self->count > 0 && i <= self->count; i++) {
@@ -148,10 +148,11 @@ gboolean qn_product_advance(QnPairProduct *self, uint64_t pairs, GError **error)
         const gboolean is_pair = is_due && qn_pairing_has(self->pairing, self->block, baby);
         if (is_pair && !multiply_pair(self, error))
             return FALSE;
-        pairs -= is_pair;
-        self->blocks_done[baby] += is_due;
+        pairs -= is_pair ? 1 : 0;
+        self->blocks_done[baby] += is_due ? 1 : 0;
         self->at = (self->at + 1) % self->count;
-        self->block += self->at == 0;
+        if (self->at == 0)
+            self->block++;
     }
     return TRUE;
 }

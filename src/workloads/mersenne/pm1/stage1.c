@@ -3,8 +3,8 @@
 
 #include "base/error.h"
 #include "residue/power.h"
+#include "workloads/mersenne/compat/progress.h"
 #include "workloads/mersenne/pm1/pm1.h"
-#include "workloads/mersenne/progress.h"
 
 typedef struct {
     QnPower power;
@@ -44,7 +44,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
         return FALSE;
     out->later_vram = later.least_vram;
     out->units = pm1_input.squarings;
-    out->host_bytes += pm1_input.squarings; /* E, and eight times that while it is made. */
+    out->host_bytes += pm1_input.squarings; /* E, and eight times its size while it is made. */
     return TRUE;
 }
 

@@ -1,19 +1,18 @@
-/* stage2.c: the product over the primes up to B2, as a phase for the loop. Meanwhile the host
- * looks for a factor from stage 1, if that would end the job. */
+/* stage2.c: the product over the primes up to B2, as a phase for the loop. Meanwhile the host looks
+ * for a factor from stage 1, if such a factor would end the job. */
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "workloads/mersenne/pm1/factors.h"
+#include "workloads/mersenne/compat/progress.h"
 #include "workloads/mersenne/pm1/pm1.h"
 #include "workloads/mersenne/pm1/product.h"
-#include "workloads/mersenne/progress.h"
 
 /* The saved state. Its body is the product, and then each baby's count of blocks done. */
 static const QnSealFormat FORMAT = {"P-1 product", 1};
 
 enum {
     LEAST_BATCH = 4,
-    /* Above it, all factors of M together cannot be within reach, and a product of 0 is a fault. */
+    /* Above this exponent, some factor of M is out of reach, so a product of 0 is a fault. */
     LARGEST_SMOOTH_EXPONENT = 2000,
 };
 
@@ -25,7 +24,7 @@ typedef struct {
     uint32_t *blocks_done;
     uint64_t done;
     QnPairProduct *product;
-    json_t *found; /* By stage 1, once that is known. */
+    json_t *found; /* Stage 1's factors, once they are known. */
     GBytes *residue;
 } Stage;
 
@@ -104,7 +103,7 @@ static gboolean counts_agree(const Stage *stage)
         if (stage->blocks_done[baby] > (baby ? stage->blocks_done[baby - 1] : pairing->blocks))
             return FALSE;
         for (uint32_t block = 0; block < stage->blocks_done[baby]; block++)
-            pairs += qn_pairing_has(pairing, block, baby);
+            pairs += qn_pairing_has(pairing, block, baby) ? 1 : 0;
     }
     return pairs == stage->done && pairing->pairs == stage->pm1_input.pairs;
 }
@@ -144,8 +143,8 @@ static gboolean load(void *state, GBytes *saved, uint64_t done, GError **error)
     QnPhaseContext *ctx = stage->engine.ctx; /* The search outlasts a change of the grant. */
     ctx->free_phase_cache = (GDestroyNotify)qn_background_job_free;
     if (!stage->found && !params->pm1.exhaustive && !ctx->phase_cache)
-        ctx->phase_cache =
-            qn_search_start(&(QnSearch){params->p, {b1, b1}, params->factors, start, NULL});
+        ctx->phase_cache = qn_factor_search_start(
+            &(QnFactorSearch){params->p, {b1, b1}, params->factors, start, NULL});
     stage->product = qn_product_new(stage->engine.ring, stage->pairing, stage->batch,
                                     stage->blocks_done, x, product, error);
     return stage->product != NULL;
@@ -164,10 +163,10 @@ static gboolean check_is_over(void *state)
     return qn_background_job_result(((const Stage *)state)->engine.ctx->phase_cache) != NULL;
 }
 
-/* If the search has failed, the last one makes up for it. */
+/* If this search has failed, the gcd phase's search makes up for it. */
 static void collect_search(Stage *stage, QnChecked *checked)
 {
-    const QnSearch *search = qn_background_job_result(stage->engine.ctx->phase_cache);
+    const QnFactorSearch *search = qn_background_job_result(stage->engine.ctx->phase_cache);
     if (!search)
         return;
     stage->found = json_incref(search->found);

@@ -1,12 +1,11 @@
 /* progress.h: how far the job of a work line has got, in the forms that AutoPrimeNet reads.
  *
- * It takes the first line of gpuOwl's or PRPLL's checkpoints from any folder whose name ends with
- * the exponent. quern-P/ holds such lines alone, and so is never in either program's way. These are
- * hints, so a failure to write them is not reported. */
+ * AutoPrimeNet takes the first line of gpuOwl's or PRPLL's checkpoints from any folder whose name
+ * ends with the exponent. quern-P/ holds only first lines, and is never in either program's way.
+ * The files are hints, so a failure to write them is not reported. */
 #pragma once
 
 #include "workloads/mersenne/job.h"
-#include "workloads/mersenne/pm1/bounds.h"
 
 /* `kind` is "PRP" or "LL". */
 void qn_progress_of_test(const QnEngine *engine, const char *kind, uint64_t iteration,

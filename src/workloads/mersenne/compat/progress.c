@@ -1,4 +1,4 @@
-#include "workloads/mersenne/progress.h"
+#include "workloads/mersenne/compat/progress.h"
 
 #include <glib/gstdio.h>
 #include <inttypes.h>
@@ -7,7 +7,7 @@
 #include "io/display.h"
 
 enum {
-    OWL_VALUES = 2880, /* gpuOwl counts stage 2 in so many parts. */
+    OWL_VALUES = 2880, /* The parts in which gpuOwl counts stage 2. */
 };
 
 static char *folder_of(const QnPhaseContext *ctx)
@@ -16,7 +16,7 @@ static char *folder_of(const QnPhaseContext *ctx)
     return qn_folder_file(ctx->folder, name);
 }
 
-/* All that this file could have written, but for the names in `kept`. */
+/* Deletes every file that this module could have written, except the names in `kept`. */
 static void clear_out(const QnPhaseContext *ctx, const char *const *kept)
 {
     g_autofree char *folder = folder_of(ctx);
@@ -40,8 +40,8 @@ static void put(const QnPhaseContext *ctx, const char *name, const char *line)
                              0666, NULL);
 }
 
-/* For gpuOwl it takes the rate from the log, where an old line would also outweigh the checkpoint.
- */
+/* AutoPrimeNet takes gpuOwl's rate from gpuowl.log, where an old line would also outweigh the
+ * checkpoint. */
 static void add_to_log(const QnEngine *engine, const char *text)
 {
     if (!json_object_get(engine->ctx->job->labels, "aid"))
