@@ -32,14 +32,22 @@ void qn_edit_clear(QnEdit *edit)
     g_bytes_unref(edit->space);
 }
 
-/* From `start` to the present end. */
+/* Reads from `start` to the file's present end. NULL on failure. */
 static GString *read_from(QnFd fd, size_t start)
 {
-    GString *text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
     char piece[PAGE_BYTES];
-    for (int64_t count; (count = qn_fd_read_at(fd, piece, sizeof piece, start + text->len)) > 0;)
+    int64_t count = 0;
+    while ((count = qn_fd_read_at(fd, piece, sizeof piece, start + text->len)) > 0)
         g_string_append_len(text, piece, count);
-    return text;
+    return count == 0 ? g_steal_pointer(&text) : NULL;
+}
+
+/* Appends to a file that exists, and syncs it. */
+static gboolean append(const char *path, const char *data, size_t size)
+{
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_APPEND);
+    return fd >= 0 && qn_fd_write_durably(fd, data, size);
 }
 
 static gboolean write_at(QnFd fd, size_t offset, const char *data, size_t size)
@@ -79,8 +87,7 @@ static gboolean swap(QnRuntime *rt, const char *path, QnFd fd, size_t old_size,
     if (qn_fd_end_lease(fd))
         qn_sleep(LATE_WRITE_S);
     g_autoptr(GString) late = read_from(fd, old_size);
-    g_auto(QnFd) end = late->len ? qn_file_open(path, QN_OPEN_APPEND) : -1;
-    return late->len == 0 || (end >= 0 && qn_fd_write_durably(end, late->str, late->len)) ||
+    return (late && (late->len == 0 || append(path, late->str, late->len))) ||
            qn_file_fail("keep the lines just added to", path, error);
 }
 
@@ -100,11 +107,10 @@ void qn_file_collect_late_lines(const char *path)
         return;
     g_auto(QnFd) kept = qn_file_open(kept_path, QN_OPEN_READ | QN_OPEN_NO_WAIT);
     g_autoptr(GString) late = read_from(kept, taken);
-    size_t size = late->len;
+    size_t size = late ? late->len : 0;
     while (size > 0 && late->str[size - 1] != '\n')
         size--;
-    g_auto(QnFd) end = size ? qn_file_open(target, QN_OPEN_APPEND) : -1;
-    if (end >= 0 && qn_fd_write_durably(end, late->str, size))
+    if (size > 0 && append(target, late->str, size))
         note_taken(count, taken + size);
 }
 
@@ -137,6 +143,8 @@ gboolean qn_file_edit(QnRuntime *rt, const char *path, const QnEdit *edit, GErro
         return qn_file_fail("write", path, error);
     const gboolean is_alone = qn_fd_take_lease(fd);
     g_autoptr(GString) text = read_from(fd, 0);
+    if (!text)
+        return qn_file_fail("read", path, error);
     const size_t size = text->len;
     gsize old_size = 0;
     const char *old = g_bytes_get_data(edit->old, &old_size);

@@ -99,7 +99,8 @@ gboolean qn_output_stream(QnRuntime *rt, const char *path, QnProducer produce, v
     }
     g_autofree char *target = qn_output_resolve(path);
     g_autofree char *fresh = g_strconcat(target, ".XXXXXX", NULL);
-    g_auto(QnFd) fd = qn_file_open_unique(fresh);
+    /* The old file may be private, and whoever opened the new one early could read on. */
+    g_auto(QnFd) fd = qn_file_open_unique(fresh, g_file_test(target, G_FILE_TEST_EXISTS));
     if (fd < 0)
         return refuse(path, error);
     qn_file_copy_permissions(target, fresh);

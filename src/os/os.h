@@ -76,8 +76,9 @@ enum {
 
 /* `how` combines those flags. No child process inherits the file. */
 QnFd qn_file_open(const char *path, unsigned how);
-/* Creates a file to write, and puts letters of its choice in the place of the XXXXXX of `path`. */
-QnFd qn_file_open_unique(char *path);
+/* Creates a file to write, and puts letters of its choice in the place of the XXXXXX of `path`.
+ * Only this user may open a private file. */
+QnFd qn_file_open_unique(char *path, gboolean is_private);
 /* Opens a plain file that every user may read and write. It fails for any other, since a link that
  * was put in the file's place must not lead to one of this user's own. */
 QnFd qn_file_open_public(const char *path, gboolean may_create);

@@ -11,6 +11,7 @@
 
 enum {
     EVERYONE = 0666,
+    OWNER_ONLY = 0600,
 };
 
 static QnFileInfo info_of(const struct stat *info)
@@ -159,7 +160,7 @@ QnFd qn_file_open(const char *path, unsigned how)
     flags |= (how & QN_OPEN_APPEND ? O_APPEND : 0) | (how & QN_OPEN_TRUNCATE ? O_TRUNC : 0) |
              (how & QN_OPEN_NO_WAIT ? O_NONBLOCK : 0) | (how & QN_OPEN_FOLDER ? O_DIRECTORY : 0);
     if (how & QN_OPEN_PRIVATE)
-        return open(path, flags | O_CREAT | O_EXCL, 0600);
+        return open(path, flags | O_CREAT | O_EXCL, OWNER_ONLY);
     if (!(how & (QN_OPEN_CREATE | QN_OPEN_NEW)))
         return open(path, flags);
     const int fd = open(path, flags | O_CREAT | O_EXCL, EVERYONE);
@@ -170,17 +171,17 @@ QnFd qn_file_open(const char *path, unsigned how)
     return fd;
 }
 
-QnFd qn_file_open_unique(char *path)
+QnFd qn_file_open_unique(char *path, gboolean is_private)
 {
-    return g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, EVERYONE);
+    return g_mkstemp_full(path, O_WRONLY | O_CLOEXEC, is_private ? OWNER_ONLY : EVERYONE);
 }
 
-/* By a link, so that the file never exists with a mode that shuts other users out. O_CREAT would
- * also be refused on another user's file in a folder such as /run/lock. */
+/* Creates the file by a link, so that the file never exists with a mode that shuts other users out.
+ * O_CREAT would also be refused on another user's file in a folder such as /run/lock. */
 static gboolean create_public(const char *path)
 {
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
-    g_auto(QnFd) fd = qn_file_open_unique(draft);
+    g_auto(QnFd) fd = qn_file_open_unique(draft, TRUE);
     if (fd < 0)
         return FALSE;
     const int cause = fchmod(fd, EVERYONE) == 0 && link(draft, path) == 0 ? 0 : errno;
