@@ -1,5 +1,4 @@
-/* angles.h: angles as people write them, and trigonometry that gives the same bits on every host.
- */
+/* angles.h: angles as people write them, and trigonometry that is the same on every host. */
 #pragma once
 
 #include "base/units.h"

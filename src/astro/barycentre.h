@@ -3,7 +3,7 @@
  * Vectors are in the ICRS. */
 #pragma once
 
-#include <glib.h>
+#include "base/runtime.h"
 
 enum {
     QN_DAY_S = 86400,
@@ -50,3 +50,15 @@ static inline double qn_dot(const double a[3], const double b[3])
 {
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
 }
+
+/* The Earth at many times, from ERFA's values for each day. A delay from an ephemeris is within
+ * 10 ns of ERFA's own, and takes far less time. Threads may share an ephemeris. */
+typedef struct QnEphemeris QnEphemeris;
+
+/* Prepares for `uses` times from `first_s` to `last_s` after the MJD `epoch`, in TT. If the times
+ * are fewer than the days, ERFA is asked for each time. Fails with QN_ERROR_STOPPED. */
+QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s, double last_s,
+                              size_t uses, GError **error);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnEphemeris, g_free)
+
+QnEarth qn_ephemeris_at(const QnEphemeris *ephemeris, double time_s);

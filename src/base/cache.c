@@ -39,7 +39,7 @@ void qn_cache_put(QnRuntime *rt, const char *kind, const char *key, GBytes *cont
     g_autoptr(json_t) header = qn_json_pack("{ss}", "name", name);
     g_autoptr(GBytes) file = qn_seal(&FORMAT, header, &content, 1);
     g_autoptr(GError) error = NULL;
-    /* If it is there all the same, another process has written it at the same time. */
+    /* If the entry is there all the same, another process has written it at the same time. */
     if ((!qn_folder_make(rt, rt->cache_dir, &error) || !qn_file_replace(rt, path, file, &error)) &&
         !(g_file_test(path, G_FILE_TEST_EXISTS) && qn_file_is_writable(rt->cache_dir)))
         qn_log(rt, QN_LOG_INFO,

@@ -23,10 +23,10 @@ typedef struct {
 
 typedef struct {
     size_t struct_bytes;
-    const QnEncodedMember *members; /* The last has no bytes. */
+    const QnEncodedMember *members; /* The last member has no bytes. */
 } QnEncoding;
 
-/* Of one struct. */
+/* The stored size of one struct. */
 size_t qn_encoded_bytes(const QnEncoding *encoding);
 
 void qn_encode(const QnEncoding *encoding, const void *structs, size_t count, GByteArray *out);

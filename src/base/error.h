@@ -32,7 +32,6 @@ typedef enum {
     QN_STATUS_SIGNAL = 128, /* Plus the signal's number. */
 } QnStatus;
 
-/* Sets *error. */
 void qn_error_set(GError **error, QnErrorCode code, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* Sets *error and is FALSE, for `return qn_fail(...)`. A macro, so that analysers see the value. */

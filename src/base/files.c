@@ -192,11 +192,8 @@ static size_t count_whole_lines(GBytes *part, size_t start, const char *line)
     const size_t length = strlen(line);
     size_t count = 0;
     for (size_t at = 0; at + length < size; at++) {
-        const char *found = memmem(data + at, size - at - 1, line, length);
-        if (!found)
-            break;
-        at = (size_t)(found - data);
-        if ((at == 0 ? start == 0 : ends_line(found[-1])) && ends_line(found[length]))
+        if ((at == 0 ? start == 0 : ends_line(data[at - 1])) && ends_line(data[at + length]) &&
+            memcmp(data + at, line, length) == 0)
             count++;
     }
     return count;
@@ -219,7 +216,7 @@ QnFileMark qn_file_mark(const char *path, const char *line)
                         count_whole_lines(end, start, line)};
 }
 
-/* The part of the file in which a line appended since the mark may be. Sets where that starts. */
+/* The part of the file in which a line appended since the mark may be. Sets its offset. */
 static GBytes *read_since(const char *path, const QnFileMark *mark, size_t *start)
 {
     g_autoptr(GBytes) part =

@@ -38,26 +38,26 @@ gboolean qn_file_swap_in(QnRuntime *rt, const char *fresh, const char *path, GEr
  * symbolic link. Writers of one path must exclude each other, or checksum the content. */
 gboolean qn_file_replace(QnRuntime *rt, const char *path, GBytes *content, GError **error);
 
-/* How a file stood before a line was to be appended to it. All 0 stands for an empty one. */
+/* How a file stood before a line was to be appended to it. All 0 stands for an empty file. */
 typedef struct {
     size_t start, size; /* The stretch that was then the file's end. */
     uint32_t crc;       /* The stretch's checksum. */
     size_t copies;      /* How often the stretch held the line. */
 } QnFileMark;
 
-/* Reads only the file's end, and gives all 0 if it cannot. `line` may be several. */
+/* Reads only the file's end, and gives all 0 if it cannot. `line` may hold several lines. */
 QnFileMark qn_file_mark(const char *path, const char *line);
 
 /* Appends `line` and a newline, unless the file has gained a copy of it since `mark`. It reads from
  * the marked stretch on if that is still in its place, and else the whole file. Completes a copy
- * that a crash cut short. A failure leaves the file as it was; one is a file above 1 GiB. */
+ * that a crash cut short. A failure leaves the file as it was; a file above 1 GiB fails. */
 gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line,
                              const QnFileMark *mark, GError **error);
 
 /* A file that is not there counts as removed. */
 gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error);
 
-/* Counts a write. If it is the one to fail, announces that and sets errno as a full disk does. */
+/* Counts a write. If the write is to fail, logs the fault and sets errno as a full disk does. */
 gboolean qn_file_injected(QnRuntime *rt, const char *path);
 
 /* Sets QN_ERROR_WRITE from errno, with the likely cure, and returns FALSE. */

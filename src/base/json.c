@@ -64,6 +64,7 @@ static json_t *take_value(char letter, va_list *args)
         return json_integer(letter == 'i' ? va_arg(*args, int) : va_arg(*args, json_int_t));
     }
 }
+
 json_t *qn_json_pack(const char *format, ...)
 {
     g_autoptr(json_t) holder = json_array();

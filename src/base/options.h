@@ -55,7 +55,7 @@ double qn_option_default(const QnOption *table, const char *name);
 /* A zeroed QnArgs has no operands and no options. It borrows all texts. */
 typedef struct {
     const char *const *operands; /* Ends with NULL. */
-    GArray *values;              /* Of QnOptionValue, in the order given. */
+    GArray *values;              /* An array of QnOptionValue, in the order given. */
 } QnArgs;
 
 void qn_args_clear(QnArgs *args);

@@ -1,4 +1,4 @@
-/* parallel.h: loops on all the cores that the process may use. */
+/* parallel.h: loops on all the cores that the process may use, and jobs in the background. */
 #pragma once
 
 #include "base/runtime.h"
@@ -14,7 +14,20 @@ gboolean qn_parallel_until_stopped(const QnRuntime *rt, size_t count,
 /* Like qn_parallel_for, for items that are each too little work: `work` gets runs of them. */
 void qn_parallel_runs(size_t count, void (*work)(void *data, size_t first, size_t end), void *data);
 
-/* These hold a mutex from here to the end of the scope. */
+/* Long work that cannot be interrupted, such as GMP's, in a thread of its own. */
+typedef struct QnBackgroundJob QnBackgroundJob;
+
+/* Takes `data`. If no thread is to be had, the job is over on return. */
+QnBackgroundJob *qn_background_job_start(void (*run)(void *data), void *data,
+                                         GDestroyNotify free_data);
+/* A running thread is detached, and its result dropped. Accepts NULL. */
+void qn_background_job_free(QnBackgroundJob *job);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnBackgroundJob, qn_background_job_free)
+
+/* The job's data once the job is over. NULL until then, and for a NULL job. */
+void *qn_background_job_result(const QnBackgroundJob *job);
+
+/* These macros hold a mutex from here to the end of the scope. */
 #define QN_HOLD(mutex) G_GNUC_UNUSED g_autoptr(GMutexLocker) held = g_mutex_locker_new(mutex)
 #define QN_HOLD_RECURSIVE(mutex)                                                                   \
     G_GNUC_UNUSED g_autoptr(GRecMutexLocker) held = g_rec_mutex_locker_new(mutex)

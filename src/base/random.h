@@ -12,13 +12,13 @@ static inline uint64_t qn_mix(uint64_t bits)
     return bits ^ bits >> 31;
 }
 
-/* That generator's output number `index`, from 0. */
+/* Splitmix64's output number `index`, from 0. */
 static inline uint64_t qn_splitmix(uint64_t seed, uint64_t index)
 {
     return qn_mix(seed + (index + 1) * 0x9E3779B97F4A7C15);
 }
 
-/* Another in each run. */
+/* A number below `end` that differs from run to run. */
 static inline uint64_t qn_random_below(uint64_t end)
 {
     return ((uint64_t)g_random_int() << 32 | g_random_int()) % end;

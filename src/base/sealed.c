@@ -12,8 +12,7 @@ enum {
     LARGE_BYTES = 16 << 20,
 };
 
-/* The largest file is about 5 GB: the checkpoint of a proof of power 13, for an exponent of 10^9.
- */
+/* The largest file, about 5 GB, is the checkpoint of a power-13 proof for an exponent of 10^9. */
 static const size_t MAX_BYTES = (size_t)16 << 30;
 
 void qn_sealed_clear(QnSealed *sealed)

@@ -18,7 +18,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnEdit, qn_edit_clear)
  * program has rewritten the file, which is then to be read again. */
 gboolean qn_file_edit(QnRuntime *rt, const char *path, const QnEdit *edit, GError **error);
 
-/* A file that could not be written was replaced, and another program may still have the old one
- * open. This appends to the new one the whole lines that the old one has gained. A failure leaves
- * them for the next call. */
+/* A file that could not be written was replaced, and another program may still have the old file
+ * open. This function appends to the new file the whole lines that the old file has gained. A
+ * failure leaves the lines for the next call. */
 void qn_file_collect_late_lines(const char *path);

@@ -19,8 +19,8 @@ char *qn_output_resolve(const char *path);
 /* Whether the two paths lead to one plain file, which need not exist yet. */
 gboolean qn_output_is_same(const char *path, const char *other);
 
-/* For the option of that name: refuses stdout, and any path of `taken`, to which it then adds a
- * copy. This one fails with QN_ERROR_INPUT. */
+/* Refuses stdout and any path of `taken` as the value of `option`, with QN_ERROR_INPUT. Then it
+ * adds a copy of the path to `taken`. */
 gboolean qn_output_claim(const char *option, const char *path, GPtrArray *taken, GError **error);
 
 /* Puts the next piece into the empty `piece`, and returns whether there is more after it. */

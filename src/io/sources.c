@@ -2,10 +2,10 @@
 
 #include <zlib.h>
 
-#include "base/background_job.h"
 #include "base/error.h"
+#include "base/parallel.h"
 
-/* Small files are then in the first checkpoint, and the device hardly waits for large ones. */
+/* The wait for the sums. The first checkpoint then has the sums of small files. */
 static const double MOMENT_S = 0.25;
 static const double POLL_S = 0.002;
 
@@ -17,11 +17,11 @@ enum {
 typedef struct {
     char *path;
     char *stamp;
-    int64_t sum; /* Its CRC-32, or NO_SUM. */
+    int64_t sum; /* The file's CRC-32, or NO_SUM. */
     gboolean is_streamed;
 } Source;
 
-/* The background job has a list of its own, since it may outlive the job. */
+/* The background job has a list of its own, since it may outlive the QnSources. */
 typedef struct {
     GArray *files;
     _Atomic gboolean is_cancelled;
@@ -29,7 +29,7 @@ typedef struct {
 
 struct QnSources {
     GArray *files;
-    QnBackgroundJob *background_job;
+    QnBackgroundJob *job;
     Summing *summing; /* It belongs to the background job. */
 };
 
@@ -63,7 +63,7 @@ void qn_sources_free(QnSources *sources)
 {
     if (sources->summing)
         sources->summing->is_cancelled = TRUE;
-    qn_background_job_free(sources->background_job);
+    qn_background_job_free(sources->job);
     g_array_unref(sources->files);
     g_free(sources);
 }
@@ -141,7 +141,7 @@ static void summing_free(void *data)
 /* TRUE once the background job is over. */
 static gboolean collect_sums(QnSources *sources)
 {
-    const Summing *summed = qn_background_job_result(sources->background_job);
+    const Summing *summed = qn_background_job_result(sources->job);
     for (guint i = 0; summed && i < summed->files->len; i++)
         source_at(sources->files, i)->sum = source_at(summed->files, i)->sum;
     return summed != NULL;
@@ -149,7 +149,7 @@ static gboolean collect_sums(QnSources *sources)
 
 void qn_sources_start_summing(QnSources *sources)
 {
-    if (sources->background_job || sources->files->len == 0)
+    if (sources->job || sources->files->len == 0)
         return;
     sources->summing = g_new0(Summing, 1);
     sources->summing->files = new_list();
@@ -158,7 +158,7 @@ void qn_sources_start_summing(QnSources *sources)
         const Source copy = {.path = g_strdup(source->path), .sum = source->sum};
         g_array_append_val(sources->summing->files, copy);
     }
-    sources->background_job = qn_background_job_start(sum_files, sources->summing, summing_free);
+    sources->job = qn_background_job_start(sum_files, sources->summing, summing_free);
     for (const double end_s = qn_now_s() + MOMENT_S; !collect_sums(sources) && qn_now_s() < end_s;)
         qn_sleep(POLL_S);
 }

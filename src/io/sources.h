@@ -22,7 +22,7 @@ void qn_sources_keep_streamed(QnSources *sources);
 
 /* Fails with QN_ERROR_CHANGED. */
 gboolean qn_sources_are_unchanged(const QnSources *sources, GError **error);
-/* For a failure that a changed file may have caused: if one has changed, *error then says so. */
+/* For a failure that a changed file may have caused: if a file has changed, *error says so. */
 void qn_sources_blame(const QnSources *sources, GError **error);
 
 /* Starts the summing, once, and gives it a moment to end. */

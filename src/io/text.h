@@ -14,11 +14,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnText, qn_text_free)
 
 size_t qn_text_lines(const QnText *text);
 
-/* Line `index`, from 0, as valid UTF-8 with plain spaces and dashes, and no space at either end.
- */
+/* Line `index`, from 0, as qn_text_tidy gives it, but with no tab and no space at either end. */
 const char *qn_text_line(const QnText *text, size_t index);
 
-/* The file that it was made of. Borrowed. */
+/* The file that the text was made of. Borrowed. */
 GBytes *qn_text_file(const QnText *text);
 /* Whether two lines are the same before they are tidied, which is quicker to tell. */
 gboolean qn_text_same_line(const QnText *a, size_t in_a, const QnText *b, size_t in_b);
@@ -45,3 +44,18 @@ unsigned qn_text_count_endings(const char *utf8, size_t size);
 
 /* A line as valid UTF-8 with plain spaces and dashes, and no invisible marks. Tabs stay. */
 char *qn_text_tidy(const char *utf8, size_t size);
+
+/* Small files with an item a line, such as timing models and lists */
+
+enum {
+    QN_LIST_BYTES = 1 << 20, /* The usual limit on the size of these files. */
+    QN_MOST_LINES = 1 << 16,
+};
+
+/* Gets a line as qn_text_line gives it, and may change the line. */
+typedef gboolean (*QnLineTaker)(void *user, char *line, GError **error);
+
+/* Gives `take` each line that is not empty once it has been cut at the first of `comment_marks`.
+ * Puts the name and the line's number before an error. Fails with QN_ERROR_INPUT. */
+gboolean qn_lines_parse(GBytes *file, const char *name, const char *comment_marks, QnLineTaker take,
+                        void *user, GError **error);

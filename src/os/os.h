@@ -74,13 +74,13 @@ enum {
     QN_OPEN_FOLDER = 1 << 8,
 };
 
-/* `how` combines those flags. No child process inherits the file. */
+/* `how` combines the QN_OPEN flags. No child process inherits the file. */
 QnFd qn_file_open(const char *path, unsigned how);
 /* Creates a file to write, and puts letters of its choice in the place of the XXXXXX of `path`.
  * Only this user may open a private file. */
 QnFd qn_file_open_unique(char *path, gboolean is_private);
-/* Opens a plain file that every user may read and write. It fails for any other, since a link that
- * was put in the file's place must not lead to one of this user's own. */
+/* Opens a plain file that every user may read and write. It fails for any other file, since a link
+ * that was put in the file's place must not lead to a private file of this user's. */
 QnFd qn_file_open_public(const char *path, gboolean may_create);
 
 QnFileInfo qn_fd_info(QnFd fd);
@@ -94,8 +94,7 @@ gboolean qn_fd_truncate(QnFd fd, uint64_t size);
 /* Waits until the content is on the disk. A file that cannot be synced counts as synced. */
 gboolean qn_fd_sync(QnFd fd);
 
-/* Locks. Each belongs to one QnFd, ends with it or with its process, and hinders no read or write.
- */
+/* Locks. Each belongs to one QnFd, ends with the QnFd, and hinders no read or write. */
 
 typedef enum {
     QN_UNLOCKED,
@@ -103,11 +102,11 @@ typedef enum {
     QN_EXCLUSIVE,
 } QnLockMode;
 
-/* These two never wait: they fail with EAGAIN if another holder is in the way. A whole file's lock
+/* Locking never waits: it fails with EAGAIN if another holder is in the way. A whole file's lock
  * is exclusive and knows nothing of ranges. A range of 0 bytes has no end. */
 gboolean qn_fd_lock(QnFd fd);
 gboolean qn_range_lock(QnFd fd, uint64_t start, uint64_t bytes, QnLockMode mode);
-/* Whether another holder would be in the way of such a lock. */
+/* Whether another holder would be in the way of a lock on the range. */
 gboolean qn_range_is_taken(QnFd fd, uint64_t start, uint64_t bytes, QnLockMode mode);
 
 /* A lease is granted only if the file is open nowhere else, and makes others wait to open it. */
@@ -184,7 +183,7 @@ void qn_process_end_family(gboolean (*pause)(void *user), void *user);
 
 /* Has this process killed when its parent dies. */
 void qn_process_die_with_parent(void);
-/* The same for a child before its exec, which also gets all its signals unblocked. */
+/* For a child before its exec: calls qn_process_die_with_parent, and unblocks all signals. */
 void qn_process_follow_parent(void);
 
 typedef struct {
@@ -199,7 +198,7 @@ typedef struct {
  * with a G_SPAWN_ERROR. */
 gboolean qn_process_start_linked(const QnSpawn *spawn, QnFd link, gboolean cleans_up, QnPid *pid,
                                  GError **error);
-/* In such a child: takes `name` for the lists of processes, and returns the link. Else -1. */
+/* In a linked child: takes `name` for the lists of processes, and returns the link. Else -1. */
 QnFd qn_process_join_parent(const char *name);
 
 /* A child whose stdout and stderr are collected. It dies with this process, and dumps no core. */
@@ -223,10 +222,11 @@ enum {
  * before a library starts threads, and free the result with g_free. */
 typedef struct QnSignals QnSignals;
 QnSignals *qn_signals_take(gboolean wants_hangups, gboolean for_child);
-/* For one thread. The signal's number; 0 if none came in time; -1 after qn_signals_end_waits. */
+/* Only one thread may wait. Returns the signal's number; 0 if no signal came in time; or -1 after
+ * qn_signals_end_waits. */
 int qn_signals_wait(QnSignals *signals, double seconds);
 void qn_signals_end_waits(QnSignals *signals);
-/* Ends this process as Ctrl-C does. A shell leaves its loop or script only after such an end. */
+/* Ends this process as Ctrl-C does, since no other end makes a shell leave its loop or script. */
 void qn_process_die_of_interrupt(void);
 
 /* Threads and clocks */
@@ -243,7 +243,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnLocale, qn_locale_restore)
  * process's signals. NULL if no thread is to be had. */
 GThread *qn_thread_start(const char *name, GThreadFunc run, void *data);
 
-/* Its error must be small beside 20 us, since the waits for a device add up their sleeps. */
+/* A sleep's error must be small beside 20 us, since the waits for a device add up their sleeps. */
 void qn_sleep(double seconds);
 
 /* A clock of the processor time used. A thread's clock may be read by others while it runs. */

@@ -1,6 +1,6 @@
 /* scan.h: the two phases of a search over a grid of templates.
  *
- * * * In the scan, a unit is a row of the grid: one band of frequencies, with the other parameters
+ * In the scan, a unit is a row of the grid: one band of frequencies, with the other parameters
  * fixed. The device scores the row, and the best detections are kept. A detection's `place` is its
  * row, and its `trial` its bin there. Then the host refines each chosen detection into a record. */
 #pragma once

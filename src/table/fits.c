@@ -45,7 +45,7 @@ static double count_on(const char *card, const char *key)
     return (double)count;
 }
 
-/* The standard fixes the places of these cards. CFITSIO 4.2 goes on without one that it cannot
+/* The standard fixes the places of these cards. CFITSIO 4.2 goes on without a card that it cannot
  * read, and lets sizes overflow. */
 static gboolean table_has_sizes(const char block[BLOCK_BYTES], GError **error)
 {
@@ -78,7 +78,7 @@ static gboolean has_endless_name(const char *card)
 {
     const char *sign = memchr(card, '=', CARD_BYTES - 2);
     return memcmp(card, "TTYPE", strlen("TTYPE")) == 0 && sign &&
-           !strchr("' ", sign[1 + (sign[1] == ' ')]) &&
+           !strchr("' ", sign[1] == ' ' ? sign[2] : sign[1]) &&
            memcmp(card + CARD_BYTES - 4, "    ", 4) != 0;
 }
 
@@ -100,7 +100,7 @@ static gboolean cards_are_safe(const QnFits *fits, uint64_t start, GError **erro
                    "a header has no END within %d cards; the file may be damaged", MOST_CARDS);
 }
 
-/* All else that may be wrong there is left to CFITSIO, such as zeros in a header's place. */
+/* Any other fault of the header is left to CFITSIO, such as zeros in a header's place. */
 static gboolean header_is_safe(const QnFits *fits, uint64_t start, GError **error)
 {
     char block[BLOCK_BYTES];

@@ -1,11 +1,9 @@
-/* fits.h: opens FITS files with CFITSIO, which on its own would search a file of any size for the
- * end of a header. Only for builds that have it. Functions fail with QN_ERROR_INPUT, and leave it
- * to the caller to name the file. */
+/* fits.h: opens FITS files with CFITSIO, and checks each header first, since some damage makes
+ * CFITSIO abort or search a file of any size. Only for builds with CFITSIO. Functions fail with
+ * QN_ERROR_INPUT, and leave it to the caller to name the file. */
 #pragma once
 
 #include <fitsio.h>
-#include <glib.h>
-#include <stdint.h>
 
 #include "base/files.h"
 
@@ -13,16 +11,15 @@ typedef struct {
     fitsfile *file;
     size_t size;
     QnFd fd;
-    void *memory; /* In the place of `fd`. CFITSIO keeps the addresses of this and of `size`. */
+    void *memory; /* The content, if there is no `fd`. CFITSIO points to `memory` and `size`. */
 } QnFits;
 
-/* At its primary header. Takes `content`, which is the file unpacked, or NULL to read a plain one.
- */
+/* Opens at the primary header. Takes `content`, the unpacked file; NULL reads a plain file. */
 QnFits *qn_fits_open(const char *path, GBytes *content, GError **error);
 void qn_fits_free(QnFits *fits);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFits, qn_fits_free)
 
-/* To the table that `extension` names or numbers, or for NULL to the first. Fails with
+/* Moves to the table that `extension` names or numbers, or for NULL to the first. Fails with
  * QN_ERROR_MISSING if there is none. */
 gboolean qn_fits_go_to_table(QnFits *fits, const char *extension, GError **error);
 

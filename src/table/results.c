@@ -7,7 +7,7 @@
 
 typedef struct {
     QnResultColumn stated;
-    size_t offset; /* Of its first value in a row. */
+    size_t offset; /* The place of the column's first value in a row. */
 } Column;
 
 struct QnResults {

@@ -2,7 +2,7 @@
 #include <glib/gstdio.h>
 #include <locale.h>
 
-#include "base/background_job.h"
+#include "base/parallel.h"
 #include "os/os.h"
 #include "support/program.h"
 #include "workloads/gamma/par.h"

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "io/lines.h"
+#include "io/text.h"
 #include "os/os.h"
 #include "table/table.h"
 #include "task/outputs.h"

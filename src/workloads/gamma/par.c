@@ -5,7 +5,7 @@
 #include "astro/angles.h"
 #include "base/error.h"
 #include "base/number.h"
-#include "io/lines.h"
+#include "io/text.h"
 #include "os/os.h"
 
 static const double MAS_A_YEAR = G_PI / 180 / 3600e3 / (365.25 * QN_DAY_S);

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "astro/ephemeris.h"
+#include "astro/barycentre.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/order.h"

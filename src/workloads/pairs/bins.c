@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/number.h"
-#include "io/lines.h"
+#include "io/text.h"
 #include "table/cells.h"
 #include "table/table.h"
 

@@ -4,7 +4,7 @@
 #include "base/files.h"
 #include "base/number.h"
 #include "base/order.h"
-#include "io/lines.h"
+#include "io/text.h"
 
 enum {
     MOST_ITEMS = 1 << 16,

@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "base/order.h"
-#include "io/lines.h"
+#include "io/text.h"
 
 static gboolean read_line(void *stretches, char *line, GError **error)
 {

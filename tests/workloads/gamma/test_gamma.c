@@ -1,7 +1,7 @@
 /* `quern gamma` on photons that are made here. */
 #include <math.h>
 
-#include "astro/ephemeris.h"
+#include "astro/barycentre.h"
 #include "support/scans.h"
 #include "workloads/gamma/gamma.h"
 #include "workloads/gamma/metric.h"

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/number.h"
-#include "io/lines.h"
+#include "io/text.h"
 
 typedef struct {
     GHashTable *fields;

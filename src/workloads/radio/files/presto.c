@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/number.h"
 #include "io/display.h"
-#include "io/lines.h"
+#include "io/text.h"
 #include "workloads/radio/files/fields.h"
 #include "workloads/radio/files/formats.h"
 
