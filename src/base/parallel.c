@@ -1,7 +1,5 @@
 #include "base/parallel.h"
 
-#include <stdatomic.h>
-
 enum {
     MAX_THREADS = 32, /* Starting more threads costs more than they save. */
     RUN_ITEMS = 8192,

@@ -77,8 +77,7 @@ static gboolean shorten_in_place(QnFd fd, GString *fresh, size_t old_size, GByte
     return write_at(fd, 0, fresh->str, old_size) && qn_fd_truncate(fd, size) && qn_fd_sync(fd);
 }
 
-/* A program that was opening the old file gets a moment to write, and its lines are carried over.
- */
+/* A program that was opening the old file gets a moment to write lines, which are carried over. */
 static gboolean swap(QnRuntime *rt, const char *path, QnFd fd, size_t old_size,
                      const GString *fresh, GError **error)
 {

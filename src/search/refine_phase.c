@@ -5,7 +5,6 @@
 #include "base/error.h"
 #include "base/order.h"
 #include "base/parallel.h"
-#include "os/os.h"
 #include "search/scan.h"
 
 typedef struct {

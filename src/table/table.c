@@ -3,7 +3,6 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "os/os.h"
 #include "table/names.h"
 #include "table/table_private.h"
 

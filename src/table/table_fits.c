@@ -1,6 +1,5 @@
 /* table_fits.c: the rows of a FITS table, through CFITSIO. */
 #include "base/error.h"
-#include "os/os.h"
 #include "table/table_private.h"
 
 #ifndef QN_HAVE_CFITSIO

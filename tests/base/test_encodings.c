@@ -3,8 +3,7 @@
  * give each a value of its own. */
 #include "support/samples.h"
 #include "support/sources.h"
-#include "workloads/gamma/encodings.h"
-#include "workloads/gamma/follow.h"
+#include "workloads/gamma/gamma.h"
 #include "workloads/waves/waves.h"
 
 /* Each name is what release 0.1 calls that job. A fold says its name only if it cannot write. */

@@ -5,7 +5,6 @@
 #include "fuzz/fuzz_readers.h"
 #include "workloads/gamma/par.h"
 #include "workloads/waves/load.h"
-#include "workloads/waves/segments.h"
 
 void fuzz_par(GBytes *input)
 {

@@ -7,7 +7,7 @@
 #include "run/line_index.h"
 #include "task/checkpoint.h"
 #include "workloads/pairs/pairs.h"
-#include "workloads/pairs/saved_rr.h"
+#include "workloads/pairs/tally.h"
 #include "workloads/workloads.h"
 
 static void read_cache_entry(GBytes *file)

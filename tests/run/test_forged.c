@@ -11,7 +11,7 @@
 #include "search/top.h"
 #include "support/forgery.h"
 #include "support/samples.h"
-#include "workloads/gamma/follow.h"
+#include "workloads/gamma/gamma.h"
 
 #define ARCHIVE "release-0.1.tar.gz"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "workloads/waves/detectors.h"
+#include "workloads/waves/data.h"
 
 static const double SQRT_SN = 1e-23;
 

@@ -2,8 +2,6 @@
 #include "astro/turns.h"
 #include "base/error.h"
 #include "device/fft.h"
-#include "workloads/gamma/encodings.h"
-#include "workloads/gamma/follow.h"
 #include "workloads/gamma/gamma.h"
 
 extern const QnSource qn_cl_gamma_scan;

@@ -1,10 +1,8 @@
-/* follow.c: climbs S in windows that double until they hold all pairs, and then H. Each climb is
- * along axes that the metric makes independent and of one scale, so simple steps will do. */
-#include "workloads/gamma/follow.h"
-
+/* follow.c: qn_follow_up climbs S in windows that double until they hold all pairs, and then H. The
+ * metric makes the axes of each climb independent and of one scale, so simple steps will do. */
 #include <math.h>
 
-#include "workloads/gamma/metric.h"
+#include "workloads/gamma/gamma.h"
 
 enum {
     MOST_SWEEPS = 60,

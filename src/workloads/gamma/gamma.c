@@ -1,4 +1,4 @@
-/* gamma.c: the workload's table, and its job. */
+/* gamma.c: the workload's table, its job and its benchmarks. */
 #include "workloads/gamma/gamma.h"
 
 #include <inttypes.h>
@@ -6,10 +6,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "io/text.h"
-#include "os/os.h"
 #include "table/table.h"
 #include "task/outputs.h"
-#include "workloads/gamma/encodings.h"
 #include "workloads/gamma/par.h"
 
 enum {
@@ -17,6 +15,28 @@ enum {
     HOST_BYTES = 256 << 20,
     THREAD_BYTES_A_PHOTON = 128,
 };
+
+/* `DOUBLES(member, count)` lists `count` doubles of a model. */
+#define MODEL_MEMBERS(DOUBLES)                                                                     \
+    DOUBLES(of[QN_FREQ], 1), DOUBLES(of[QN_F1DOT], 1), DOUBLES(of[QN_RA], 1),                      \
+        DOUBLES(of[QN_DEC], 1), DOUBLES(of[QN_A1], 1), DOUBLES(of[QN_TASC], 1),                    \
+        DOUBLES(of[QN_ORBIT_HZ], 1), DOUBLES(phase, 1), DOUBLES(higher, 10), DOUBLES(motion, 2),   \
+        DOUBLES(position_s, 1), DOUBLES(eps1, 1), DOUBLES(eps2, 1)
+#define OF_MODEL(member, count) QN_MEMBER(QnModel, member, (count) * sizeof(double))
+#define OF_PULSAR(member, count) QN_MEMBER(QnPulsar, model.member, (count) * sizeof(double))
+
+static const QnEncoding MODEL_ENCODING = QN_ENCODING(QnModel, MODEL_MEMBERS(OF_MODEL));
+
+const QnEncoding qn_pulsar_encoding =
+    QN_ENCODING(QnPulsar, QN_MEMBER(QnPulsar, h, 8), MODEL_MEMBERS(OF_PULSAR),
+                QN_MEMBER(QnPulsar, s, 8), QN_MEMBER(QnPulsar, harmonic, 8));
+
+static const QnEncoding BOX_ENCODING =
+    QN_ENCODING(QnGammaBox, QN_RANGE_MEMBERS(QnGammaBox, freq), QN_RANGE_MEMBERS(QnGammaBox, f1dot),
+                QN_MEMBER(QnGammaBox, centre.ra, 8), QN_MEMBER(QnGammaBox, centre.dec, 8),
+                QN_MEMBER(QnGammaBox, radius, 8), QN_RANGE_MEMBERS(QnGammaBox, a1),
+                QN_RANGE_MEMBERS(QnGammaBox, pb_days), QN_RANGE_MEMBERS(QnGammaBox, tasc_mjd),
+                QN_MEMBER(QnGammaBox, window_s, 8), QN_MEMBER(QnGammaBox, mismatch, 8));
 
 static void free_params(void *data)
 {
@@ -32,7 +52,7 @@ static void free_params(void *data)
     g_free(params);
 }
 
-QnJob *qn_gamma_job_new(void)
+static QnJob *job_new(void)
 {
     const QnGammaParams params = {.scan.scanner = &qn_gamma_scanner,
                                   .box.window_s = qn_option_default(qn_gamma_options, "window"),
@@ -46,12 +66,13 @@ QnJob *qn_gamma_job_new(void)
 static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     (void)workload;
-    g_autoptr(QnJob) job = qn_gamma_job_new();
+    g_autoptr(QnJob) job = job_new();
     job->needs_no_device = qn_args_has(args, "par");
     return qn_gamma_parse_options(args, job->params, error) ? g_steal_pointer(&job) : NULL;
 }
 
-gboolean qn_gamma_settle(QnGammaParams *params, uint32_t length, GError **error)
+/* Lays the grid over the box. `length` is as for qn_gamma_grid_init. */
+static gboolean settle(QnGammaParams *params, uint32_t length, GError **error)
 {
     QnGammaGrid *grid = &params->grid;
     if (!qn_gamma_grid_init(grid, &params->photons, &params->box, length, error))
@@ -91,7 +112,7 @@ static gboolean prepare_fold(QnGammaParams *params, QnRuntime *rt, GChecksum *ha
                        path);
     if (*qn_par_unused(par))
         qn_log(rt, QN_LOG_INFO, "%s: these keys are not used: %s", path, qn_par_unused(par));
-    qn_hash_encoded(&qn_model_encoding, &params->model, 1, hash);
+    qn_hash_encoded(&MODEL_ENCODING, &params->model, 1, hash);
     return TRUE;
 }
 
@@ -113,9 +134,9 @@ static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *
         return qn_fail(error, QN_ERROR_INPUT,
                        "--par-out needs --ra and --dec: the position that %s was barycentred for",
                        path);
-    qn_hash_encoded(&qn_gamma_box_encoding, &params->box, 1, hash);
+    qn_hash_encoded(&BOX_ENCODING, &params->box, 1, hash);
     qn_hash_encoded(&qn_u32_encoding, &params->followed, 1, hash);
-    return qn_photons_observe(rt, &params->photons, error) && qn_gamma_settle(params, 0, error);
+    return qn_photons_observe(rt, &params->photons, error) && settle(params, 0, error);
 }
 
 static void describe_search(const QnJob *job, const QnRuntime *rt)
@@ -153,6 +174,48 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     return TRUE;
 }
 
+/* The jobs of `quern bench gamma`, on made-up photons. See docs/performance.md. */
+
+static const struct {
+    const char *name;
+    size_t photons;
+    double band_hz;
+    uint32_t length;
+} BENCHMARKS[] = {{"small", 500, 0.005, 0}, {"usual", 7000, 100, 0}, {"long", 7000, 100, 1 << 23}};
+
+static QnPhotons synthetic_photons(size_t count)
+{
+    const double mean_gap_s = 3e4;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    const QnPhotons photons = {g_new0(QnPhoton, count), count, 56000, TRUE};
+    double time_s = -mean_gap_s * (double)count / 2;
+    for (size_t i = 0; i < count; i++) {
+        photons.list[i].time_s = time_s += g_rand_double_range(random, 0, 2 * mean_gap_s);
+        photons.list[i].weight = g_rand_double_range(random, 0.4, 1);
+    }
+    return photons;
+}
+
+static QnJob *parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error)
+{
+    (void)workload;
+    size_t i = 0;
+    while (i < G_N_ELEMENTS(BENCHMARKS) && !g_str_equal(args->operands[0], BENCHMARKS[i].name))
+        i++;
+    if (i == G_N_ELEMENTS(BENCHMARKS) || args->operands[1]) {
+        qn_error_set(error, QN_ERROR_INPUT, "the benchmarks of gamma are long, usual and small");
+        return NULL;
+    }
+    g_autoptr(QnJob) job = job_new();
+    QnGammaParams *params = job->params;
+    params->photons = synthetic_photons(BENCHMARKS[i].photons);
+    params->box.freq = (QnRange){200, 200 + BENCHMARKS[i].band_hz, 0};
+    params->box.f1dot = (QnRange){-1e-10, 0, 0};
+    g_free(job->id);
+    job->id = g_strconcat("gamma-", BENCHMARKS[i].name, NULL);
+    return settle(params, BENCHMARKS[i].length, error) ? g_steal_pointer(&job) : NULL;
+}
+
 const QnWorkload qn_gamma_workload = {
     .name = "gamma",
     .operands = "EVENTS",
@@ -164,7 +227,7 @@ const QnWorkload qn_gamma_workload = {
     .prepare = prepare,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_scan_phase, &qn_refine_phase, NULL},
-    .bench.parse = qn_gamma_parse_bench,
+    .bench.parse = parse_bench,
     .bench.variants = qn_scan_variants,
     .bench.on_gpu = (const char *const[]){"long", "usual", NULL},
     .bench.on_cpu = (const char *const[]){"small", NULL},

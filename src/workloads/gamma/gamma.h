@@ -35,12 +35,20 @@ typedef struct {
 extern const QnWorkload qn_gamma_workload;
 extern const QnOption qn_gamma_options[];
 extern const QnScanner qn_gamma_scanner;
+extern const QnEncoding qn_pulsar_encoding;
 
-QnJob *qn_gamma_job_new(void);
 gboolean qn_gamma_parse_options(const QnArgs *args, QnGammaParams *params, GError **error);
-/* Lays the grid over the box. `length` is as for qn_gamma_grid_init. */
-gboolean qn_gamma_settle(QnGammaParams *params, uint32_t length, GError **error);
-QnJob *qn_gamma_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error);
+
+typedef struct {
+    double h;
+    QnModel model;
+    double s;        /* The exact S at the scan's template. */
+    double harmonic; /* Which harmonic of the pulsar the scan found. */
+} QnPulsar;
+
+/* Turns a detection of the scan into a coherent timing model, on the host. Gives up if qn_may_go_on
+ * fails. */
+QnPulsar qn_follow_up(const QnGammaGrid *grid, const QnGammaBox *box, QnModel model, QnRuntime *rt);
 
 /* `pulsars` is an array of QnPulsar, or NULL for a fold. */
 void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outcome);

@@ -1,10 +1,11 @@
 #include "workloads/gamma/grid.h"
 
+#include <erfa.h>
+#include <erfam.h>
 #include <math.h>
 
 #include "base/error.h"
-#include "device/launch.h"
-#include "workloads/gamma/metric.h"
+#include "base/units.h"
 
 enum {
     SHORTEST = 1 << 12,
@@ -15,9 +16,114 @@ enum {
     MOST_CELLS = 1 << 14,
     LAG_CLASSES = 1 << 16,
     LAUNCH_PAIRS = 1 << 21, /* About the most in one launch. */
+    MOST_SKY_POINTS = 1 << 24,
+    STRIPS = 1024, /* Strips of latitude, over which the spacing is integrated. */
 };
 
 static const double MOST_ROWS = 1e15;
+static const double LEAST_RADIUS = 1e-12;
+
+/* The sky. The observer moves mostly in the ecliptic, so what counts is a direction's projection on
+ * that plane. The points lie in rows of one latitude, which are far apart near the ecliptic. */
+
+/* A circle, and how densely it is to be covered. */
+typedef struct {
+    double to_ecliptic[3][3];
+    double longitude, latitude, radius;
+    double in_plane, across; /* Rows for each unit that the projections change by. */
+} Circle;
+
+typedef struct {
+    const Circle *circle;
+    const QnPhoton *list;
+    double freq;
+} Measuring;
+
+/* The phase's derivatives by the direction's three components in the ecliptic's frame. */
+static void direction_slopes(const void *user, size_t photon, double *slopes)
+{
+    const Measuring *measuring = user;
+    for (int i = 0; i < 3; i++)
+        slopes[i] = measuring->freq * qn_dot(measuring->circle->to_ecliptic[i],
+                                             measuring->list[photon].observer.place);
+}
+
+static double half_width(const Circle *circle, double latitude)
+{
+    const double room =
+        pow(sin(circle->radius / 2), 2) - pow(sin((latitude - circle->latitude) / 2), 2);
+    const double share = fmax(room, 0) / (cos(latitude) * cos(circle->latitude));
+    return share < 1 ? 2 * asin(sqrt(share)) : G_PI;
+}
+
+/* Adds a row's points and returns their count. If `points` is NULL, it only counts. */
+static uint64_t add_row(Circle *circle, double low, double middle, double high, GArray *points)
+{
+    const double widest_at = asin(CLAMP(sin(circle->latitude) / cos(circle->radius), -1, 1));
+    const double half = half_width(circle, CLAMP(widest_at, low, high));
+    const QnAxis row =
+        qn_axis_over((QnRange){circle->longitude - half, circle->longitude + half, 0},
+                     1 / (circle->in_plane * cos(CLAMP(0, low, high))));
+    for (uint64_t i = 0; points && i < row.count; i++) {
+        double ecliptic[3];
+        double equatorial[3];
+        QnSkyPoint point;
+        eraS2c(qn_axis_at(&row, i), middle, ecliptic);
+        eraTrxp(circle->to_ecliptic, ecliptic, equatorial);
+        eraC2s(equatorial, &point.ra, &point.dec);
+        point.ra = eraAnp(point.ra);
+        g_array_append_val(points, point);
+    }
+    return row.count;
+}
+
+/* As add_row, for all rows. The count stops soon after MOST_SKY_POINTS. */
+static uint64_t add_rows(Circle *circle, GArray *points)
+{
+    const double low = fmax(circle->latitude - circle->radius, -G_PI / 2);
+    const double strip = (fmin(circle->latitude + circle->radius, G_PI / 2) - low) / STRIPS;
+    double rows_below[STRIPS + 1] = {0};
+    for (int i = 0; i < STRIPS; i++) {
+        const double latitude = low + (i + 0.5) * strip;
+        rows_below[i + 1] = rows_below[i] + strip * (1e-6 + hypot(circle->in_plane * sin(latitude),
+                                                                  circle->across * cos(latitude)));
+    }
+    const uint64_t halves = 2 * (uint64_t)ceil(rows_below[STRIPS]);
+    double edges[3] = {0, 0, low};
+    int at = 0;
+    uint64_t count = 0;
+    for (uint64_t half = 1; half <= halves && count <= MOST_SKY_POINTS; half++) {
+        const double wanted = rows_below[STRIPS] * (double)half / (double)halves;
+        while (at < STRIPS - 1 && rows_below[at + 1] < wanted)
+            at++;
+        edges[0] = edges[1];
+        edges[1] = edges[2];
+        edges[2] =
+            low + strip * (at + (wanted - rows_below[at]) / (rows_below[at + 1] - rows_below[at]));
+        if (half % 2 == 0)
+            count += add_row(circle, edges[0], edges[1], edges[2], points);
+    }
+    return count;
+}
+
+/* Counts the circle's points. Along either of the ecliptic's coordinates, a signal loses at most
+ * the box's mismatch at the nearest point. */
+static uint64_t lay_circle(Circle *circle, const QnPhotonPairs *pairs, const QnGammaBox *box)
+{
+    *circle = (Circle){.radius = box->radius};
+    eraEcm06(ERFA_DJ00, 0, circle->to_ecliptic);
+    eraEqec06(ERFA_DJ00, 0, box->centre.ra, box->centre.dec, &circle->longitude, &circle->latitude);
+    double metric[9];
+    qn_pairs_metric(pairs, direction_slopes,
+                    &(Measuring){circle, pairs->photons->list, box->freq.high}, 3, metric);
+    const double in_plane =
+        (metric[0] + metric[4]) / 2 + hypot((metric[0] - metric[4]) / 2, metric[1]);
+    circle->in_plane = sqrt(in_plane / box->mismatch) / 2;
+    circle->across = sqrt(metric[8] / box->mismatch) / 2;
+    return add_rows(circle, NULL);
+}
+
+/* The grid */
 
 /* A point of the FFT gives two frequencies. The outer quarter is left to the spreading's skirts. */
 static uint64_t bins_of(uint64_t length)
@@ -128,12 +234,20 @@ gboolean qn_gamma_grid_init(QnGammaGrid *grid, const QnPhotons *photons, const Q
             "--window: no two photons with a weight are within half of %g s; lengthen it",
             box->window_s);
     lay_axes(grid, box);
-    QnSkyCircle circle;
-    if (!qn_sky_circle_init(&circle, grid->pairs, box->centre, box->radius, box->freq.high,
-                            box->mismatch, error) ||
-        !cut_into_bands(grid, circle.count, length, error))
+    Circle circle;
+    const gboolean is_point = box->radius < LEAST_RADIUS;
+    const uint64_t points = is_point ? 1 : lay_circle(&circle, grid->pairs, box);
+    if (points > MOST_SKY_POINTS)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--radius: the circle needs over %d points; make it or --window smaller",
+                       MOST_SKY_POINTS);
+    if (!cut_into_bands(grid, points, length, error))
         return FALSE;
-    grid->sky = qn_sky_circle_points(&circle);
+    grid->sky = g_array_sized_new(FALSE, FALSE, sizeof(QnSkyPoint), (guint)points);
+    if (is_point)
+        g_array_append_val(grid->sky, box->centre);
+    else
+        add_rows(&circle, grid->sky);
     grid->heaviest_lag = heaviest_lag(grid, box);
     return TRUE;
 }

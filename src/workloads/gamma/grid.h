@@ -2,7 +2,7 @@
 #pragma once
 
 #include "search/axis.h"
-#include "workloads/gamma/sky.h"
+#include "workloads/gamma/statistics.h"
 
 enum {
     QN_GAMMA_TAPS = 6, /* The cells of lag that a pair is spread over. */
@@ -10,6 +10,10 @@ enum {
 
 /* Below this frequency, the comings and goings of the exposure look like pulses. */
 #define QN_GAMMA_LOWEST_HZ 0.01
+
+typedef struct {
+    double ra, dec;
+} QnSkyPoint;
 
 /* The space to search, as the user gives it. */
 typedef struct {

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/number.h"
 #include "io/text.h"
-#include "os/os.h"
 
 static const double MAS_A_YEAR = G_PI / 180 / 3600e3 / (365.25 * QN_DAY_S);
 
@@ -15,6 +14,11 @@ static const char HARMLESS[] =
     "^(DM\\w*|FD\\d+|JUMP|T?[2N]?(EFAC|EQUAD|EF|EQ)|ECORR|TN\\w+|RN(AMP|IDX)|NE_SW|SOLARN0|SWM|"
     "START|FINISH|TZR\\w+|TRES|NTOA|NITS|CHI2R?|MODE|INFO|TRACK|EPHEM|CLK|CLOCK|TIMEEPH|"
     "T2CMETHOD|DILATEFREQ|PLANET_SHAPIRO|CORRECT_TROPOSPHERE|ECL|PX|RM)$";
+
+enum {
+    MOST_NAMES = 40, /* The most keys that a message lists. */
+    MOST_NAME_LENGTH = 40,
+};
 
 typedef enum {
     F0,
@@ -39,7 +43,7 @@ typedef enum {
 static const struct {
     const char *name;
     double least, most;
-    const char *word; /* Its one value, if it takes no number. */
+    const char *word; /* The key's one value, if the key takes no number. */
 } RULES[KEYS] = {
     {"F0", 1e-9, 1e5, NULL},
     {"F1", -1e-3, 1e-3, NULL},
@@ -73,17 +77,14 @@ static const struct {
 struct QnPar {
     long double values[KEYS]; /* An epoch or a frequency has more digits than a double holds. */
     gboolean has[KEYS];
-    GPtrArray *unused, *refused;
-    char *unused_text;
+    char *unused;
 };
 
 void qn_par_free(QnPar *par)
 {
     if (!par)
         return;
-    g_ptr_array_unref(par->unused);
-    g_ptr_array_unref(par->refused);
-    g_free(par->unused_text);
+    g_free(par->unused);
     g_free(par);
 }
 
@@ -117,14 +118,14 @@ static gboolean read_value(QnPar *par, Key key, char *text, GError **error)
            qn_fail(error, QN_ERROR_INPUT, "%s is given again, with another value", name);
 }
 
-static void remember(GPtrArray *names, const char *name)
+/* `names` ends with NULL. */
+static void remember(GStringChunk *strings, char **names, const char *name)
 {
-    enum {
-        MOST = 40
-    };
-    g_autofree char *brief = g_utf8_substring(name, 0, MIN(g_utf8_strlen(name, -1), MOST));
-    if (names->len < MOST && !g_ptr_array_find_with_equal_func(names, brief, g_str_equal, NULL))
-        g_ptr_array_add(names, g_steal_pointer(&brief));
+    g_autofree char *brief =
+        g_utf8_substring(name, 0, MIN(g_utf8_strlen(name, -1), MOST_NAME_LENGTH));
+    const guint count = g_strv_length(names);
+    if (count < MOST_NAMES && !g_strv_contains((const char *const *)names, brief))
+        names[count] = g_string_chunk_insert(strings, brief);
 }
 
 static gboolean is_zero(const char *text)
@@ -137,12 +138,13 @@ typedef struct {
     QnPar *par;
     const char *const *skipped;
     const GRegex *harmless;
+    GStringChunk *strings;
+    char *unused[MOST_NAMES + 1], *refused[MOST_NAMES + 1];
 } Reading;
 
 static gboolean read_line(void *user, char *line, GError **error)
 {
-    const Reading *reading = user;
-    QnPar *par = reading->par;
+    Reading *reading = user;
     char *rest = NULL;
     g_autofree char *name = g_ascii_strup(strtok_r(line, " ", &rest), -1);
     char *value = strtok_r(NULL, " ", &rest);
@@ -151,28 +153,19 @@ static gboolean read_line(void *user, char *line, GError **error)
     const gboolean is_skipped = reading->skipped && g_strv_contains(reading->skipped, name);
     for (Key key = 0; key < KEYS && !is_skipped; key++) {
         if (g_str_equal(name, RULES[key].name))
-            return read_value(par, key, value, error);
+            return read_value(reading->par, key, value, error);
     }
     const gboolean is_idle = is_zero(value) && is_zero(*rest ? strtok_r(NULL, " ", &rest) : "0");
-    remember(is_skipped || is_idle || g_regex_match(reading->harmless, name, 0, NULL)
-                 ? par->unused
-                 : par->refused,
-             name);
+    const gboolean is_unused =
+        is_skipped || is_idle || g_regex_match(reading->harmless, name, 0, NULL);
+    remember(reading->strings, is_unused ? reading->unused : reading->refused, name);
     return TRUE;
 }
 
-static char *joined(GPtrArray *names, const char *between)
-{
-    GString *text = g_string_new(NULL);
-    for (guint i = 0; i < names->len; i++)
-        g_string_append_printf(text, "%s%s", i ? between : "", (const char *)names->pdata[i]);
-    return g_string_free(text, FALSE);
-}
-
-static gboolean is_whole(const QnPar *par, GError **error)
+static gboolean is_whole(const QnPar *par, char **refused_keys, GError **error)
 {
     const gboolean *has = par->has;
-    g_autofree char *refused = joined(par->refused, ",");
+    g_autofree char *refused = g_strjoinv(",", refused_keys);
     gboolean has_orbit = FALSE;
     for (Key key = PB; key <= BINARY; key++)
         has_orbit |= has[key];
@@ -204,21 +197,21 @@ QnPar *qn_par_parse(GBytes *file, const char *name, const char *const *skipped, 
 {
     g_autoptr(GRegex) harmless = g_regex_new(HARMLESS, 0, 0, NULL);
     g_autoptr(QnPar) par = g_new0(QnPar, 1);
-    par->unused = g_ptr_array_new_with_free_func(g_free);
-    par->refused = g_ptr_array_new_with_free_func(g_free);
-    if (!qn_lines_parse(file, name, "#", read_line, &(Reading){par, skipped, harmless}, error))
+    g_autoptr(GStringChunk) strings = g_string_chunk_new(256);
+    Reading reading = {par, skipped, harmless, .strings = strings};
+    if (!qn_lines_parse(file, name, "#", read_line, &reading, error))
         return NULL;
-    if (!is_whole(par, error)) {
+    if (!is_whole(par, reading.refused, error)) {
         g_prefix_error(error, "%s: ", name);
         return NULL;
     }
-    par->unused_text = joined(par->unused, ", ");
+    par->unused = g_strjoinv(", ", reading.unused);
     return g_steal_pointer(&par);
 }
 
 const char *qn_par_unused(const QnPar *par)
 {
-    return par->unused_text;
+    return par->unused;
 }
 
 gboolean qn_par_has_position(const QnPar *par)
@@ -226,7 +219,7 @@ gboolean qn_par_has_position(const QnPar *par)
     return par->has[RAJ];
 }
 
-/* Of the phase, so long after PEPOCH. */
+/* A derivative of the phase, `time_s` after PEPOCH. */
 static long double derivative(const QnPar *par, int order, long double time_s)
 {
     long double sum = 0;

@@ -18,5 +18,5 @@ gboolean qn_par_has_position(const QnPar *par);
 /* The model about `epoch_mjd`, with phase 0 at PEPOCH. */
 QnModel qn_par_model(const QnPar *par, double epoch_mjd);
 
-/* A file with the model's parameters of QnParameter. */
+/* A par file with the parameters that a search varies. */
 GBytes *qn_par_write(const QnModel *model, double epoch_mjd);

@@ -3,12 +3,12 @@
 #include <math.h>
 
 #include "astro/barycentre.h"
+#include "base/encoding.h"
 #include "base/error.h"
 #include "base/number.h"
 #include "base/order.h"
 #include "base/parallel.h"
 #include "table/table.h"
-#include "workloads/gamma/encodings.h"
 #include "workloads/gamma/spacecraft.h"
 
 enum {
@@ -16,6 +16,10 @@ enum {
 };
 
 static const double FURTHEST_S = 1e9; /* The kernels' times have 31 bits of seconds. */
+
+static const QnEncoding PHOTON_ENCODING =
+    QN_ENCODING(QnPhoton, QN_MEMBER(QnPhoton, time_s, 8), QN_MEMBER(QnPhoton, weight, 8),
+                QN_MEMBER(QnPhoton, row, 8), QN_MEMBER(QnPhoton, observer.place, 24));
 
 /* These numbers are hashed into the job's name. */
 typedef enum {
@@ -214,7 +218,7 @@ gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons 
             return FALSE;
         photon->time_s += (clock.zero.mjd - photons->epoch_mjd) * QN_DAY_S;
         photon->time_s += clock.zero.seconds;
-        qn_hash_encoded(&qn_photon_encoding, photon, 1, hash);
+        qn_hash_encoded(&PHOTON_ENCODING, photon, 1, hash);
     }
     const double settings[] = {photons->epoch_mjd, clock.place};
     g_checksum_update(hash, (const guchar *)settings, sizeof settings);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "astro/barycentre.h"
-#include "base/runtime.h"
 
 /* A bound on the observer's mean speed over a long lag, as a fraction of the speed of light. */
 #define QN_GAMMA_OBSERVER_SPEED 1.1e-4

@@ -5,7 +5,6 @@
 #include "base/number.h"
 #include "io/plot.h"
 #include "table/results.h"
-#include "workloads/gamma/follow.h"
 #include "workloads/gamma/gamma.h"
 #include "workloads/gamma/par.h"
 

@@ -9,7 +9,7 @@
 #include "workloads/pairs/patches.h"
 
 enum {
-    MAX_JACKKNIFE_BINS = 1000, /* The covariance has their square. */
+    MAX_JACKKNIFE_BINS = 1000, /* The covariance has the square of this count. */
 };
 
 /* An option that each catalogue may have its own value of. */

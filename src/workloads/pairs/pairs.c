@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "task/outputs.h"
 #include "workloads/pairs/bins.h"
-#include "workloads/pairs/saved_rr.h"
+#include "workloads/pairs/tally.h"
 
 enum {
     ID_DIGITS = 12,

@@ -43,9 +43,9 @@ void qn_pairs_read_kernel(const QnArgs *args, QnPairsParams *params);
 /* report.c */
 void qn_pairs_report(const QnPairsParams *params, const QnTally *tally, QnOutcome *outcome);
 
-/* variants.c: the shapes of the job's kernel. A unit of work is its first `units`. */
+/* bench.c: the shapes of the job's kernel. A unit of work is its first `units`. */
 QnVariants qn_count_variants(const QnPairsParams *params, const QnDeviceInfo *device,
                              uint64_t units);
 
-/* bench.c: W1, W2, W2-jackknife, W3 or small. */
+/* The jobs are W1, W2, W2-jackknife, W3 or small. */
 QnJob *qn_pairs_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/parallel.h"
-#include "workloads/pairs/bounds.h"
+#include "workloads/pairs/points.h"
 
 enum {
     SAMPLE_POINTS = 1 << 16, /* About how many points the centres are fitted to. */

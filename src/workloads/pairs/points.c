@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdatomic.h>
 
 #include "base/order.h"
 #include "base/parallel.h"
@@ -87,4 +86,129 @@ QnPairsWeight qn_weight_of(const QnPoint *point, double scale)
 int64_t qn_weight_value(QnPairsWeight weight)
 {
     return (int64_t)weight.high * (1 << QN_WEIGHT_BITS / 2) + weight.low;
+}
+
+/* Boxes around points, and cutting points in two */
+
+enum {
+    MAX_SAMPLE = 255, /* Points that a pivot is chosen from. */
+    RUN = 64,         /* Points whose comparisons fill a mask. */
+};
+
+QnPairsBounds qn_bounds_of(const QnPoint *points, size_t count)
+{
+    QnPairsBounds bounds = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
+    for (const QnPoint *point = points; point < points + count; point++) {
+#pragma GCC unroll 3
+        for (int axis = 0; axis < 3; axis++) {
+            bounds.low[axis] = MIN(bounds.low[axis], point->at[axis]);
+            bounds.high[axis] = MAX(bounds.high[axis], point->at[axis]);
+        }
+    }
+    return bounds;
+}
+
+double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b, const double periods[3])
+{
+    double sum = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const double up = b->low[axis] - a->high[axis];
+        const double down = a->low[axis] - b->high[axis];
+        double gap = MAX(up, down);
+        if (periods[axis] > 0) /* The other way round, less the rounding error. */
+            gap = MIN(gap, periods[axis] * (1 - 1e-15) + MIN(up, down));
+        sum += gap > 0 ? gap * gap : 0;
+    }
+    return sum;
+}
+
+/* What goes to the front: the points below the pivot, and perhaps its copies. */
+typedef struct {
+    QnPoint pivot;
+    int axis;
+    gboolean with_copies;
+} Cut;
+
+static inline gboolean goes_first(const QnPoint *point, const Cut *cut)
+{
+    if (G_UNLIKELY(point->at[cut->axis] == cut->pivot.at[cut->axis]))
+        return qn_point_compare(point, &cut->pivot) < (cut->with_copies ? 1 : 0);
+    return point->at[cut->axis] < cut->pivot.at[cut->axis];
+}
+
+/* A pivot whose rank is likely to be just past `wanted`, toward the middle: the next range is then
+ * short. */
+static Cut choose_cut(const QnPoint *points, size_t count, size_t wanted, int axis)
+{
+    size_t sample[MAX_SAMPLE] = {0};
+    const size_t size = MIN((size_t)sqrt((double)count) / 4 | 1, MAX_SAMPLE);
+    for (size_t i = 0; i < size; i++) {
+        const size_t index = qn_mix(count * MAX_SAMPLE + i) % count;
+        size_t at = i;
+        for (; at > 0 && points[index].at[axis] < points[sample[at - 1]].at[axis]; at--)
+            sample[at] = sample[at - 1];
+        sample[at] = index;
+    }
+    const size_t from_end = MIN(wanted, count - wanted) * size / count;
+    const size_t rank = MIN(from_end + 1 + (size_t)sqrt((double)from_end), size / 2);
+    return (Cut){points[sample[2 * wanted < count ? rank : size - 1 - rank]], axis, FALSE};
+}
+
+static uint64_t mask_of(const QnPoint *points, const Cut *cut)
+{
+    uint64_t mask = 0;
+    for (int i = RUN - 1; i >= 0; i--)
+        mask = 2 * mask + (uint64_t)goes_first(&points[i], cut);
+    return mask;
+}
+
+/* Returns how many points went to the front. Comparisons go into masks and not branches, half of
+ * which would be mispredicted, and only misplaced points move. */
+static size_t partition(QnPoint *points, size_t count, Cut cut)
+{
+    QnPoint *front = points;
+    QnPoint *back = points + count;
+    uint64_t late = 0; /* In the run at the front. */
+    uint64_t early = 0;
+    while (back - front >= 2 * RUN) {
+        late = late ? late : ~mask_of(front, &cut);
+        early = early ? early : mask_of(back - RUN, &cut);
+        for (; late && early; late &= late - 1, early &= early - 1)
+            qn_points_swap(front + __builtin_ctzll(late), back - RUN + __builtin_ctzll(early));
+        front += late ? 0 : RUN;
+        back -= early ? 0 : RUN;
+    }
+    for (QnPoint *point = front; point < back; point++) {
+        const gboolean goes = goes_first(point, &cut);
+        qn_points_swap(front, point);
+        front += goes; /* A branch here would be mispredicted. */
+    }
+    return (size_t)(front - points);
+}
+
+void qn_points_divide(QnPoint *points, size_t count, size_t left)
+{
+    const QnPairsBounds bounds = qn_bounds_of(points, count);
+    int axis = 0;
+    for (int other = 1; other < 3; other++) {
+        if (bounds.high[other] - bounds.low[other] > bounds.high[axis] - bounds.low[axis])
+            axis = other;
+    }
+    while (left > 0 && left < count) {
+        Cut cut = choose_cut(points, count, left, axis);
+        size_t front = partition(points, count, cut);
+        if (front == 0) { /* The pivot is the least, and may have many copies. */
+            cut.with_copies = TRUE;
+            front = partition(points, count, cut);
+            if (front >= left)
+                return;
+        }
+        if (front > left) {
+            count = front;
+        } else {
+            points += front;
+            count -= front;
+            left -= front;
+        }
+    }
 }

@@ -1,6 +1,6 @@
 /* schedule.h: the pairs of blocks that are near enough to need counting, in a fixed order.
  *
- * * Each block pair is worth a number of units that follows its cost, at about 16,000 pairs a unit,
+ * Each block pair is worth a number of units that follows its cost, at about 16,000 pairs a unit,
  * so that steps of equal length take equal times. A block pair is done in the step that covers its
  * first unit. Checkpoints rely on this order: a change needs a new QN_SCHEDULE_VERSION. */
 #pragma once

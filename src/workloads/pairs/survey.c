@@ -6,6 +6,10 @@
 
 enum {
     MAX_COUNTERS = 1 << 24, /* Over all terms, patches and bins. */
+    /* With weights, a pair in range costs far more than one beyond. So the points that a card takes
+     * together are made neighbours too, and are then often all beyond. */
+    WEIGHTED_LEAF = 32,
+    PREFETCH_POINTS = 8,
 };
 
 QnSurvey *qn_survey_new(void)
@@ -90,6 +94,124 @@ static uint32_t list_terms(const QnSurvey *survey, QnPairsTerm terms[QN_MAX_TERM
     return count;
 }
 
+/* Tiles. A k-d tree that is never stored sorts the points: ranges are halved at the median, a level
+ * at a time. Which points a tile holds depends on the points alone: not on their order, the host
+ * or its number of cores. */
+
+typedef struct {
+    QnPoint *points;
+    size_t count;
+    uint32_t patch;
+} Range;
+
+uint32_t qn_block_tiles(const QnPairsBlock *block)
+{
+    return (block->count + QN_TILE_POINTS - 1) / QN_TILE_POINTS;
+}
+
+uint32_t qn_points_in_tile(const QnPairsBlock *block, uint32_t tile)
+{
+    return MIN(QN_TILE_POINTS, block->count - tile * QN_TILE_POINTS);
+}
+
+/* The first half of a range, in whole pieces of `size`; 0 if it is one piece. */
+static size_t half_of(size_t count, size_t size)
+{
+    return (count + size - 1) / size / 2 * size;
+}
+
+static void halve(void *ranges, size_t index)
+{
+    const Range *range = &g_array_index((GArray *)ranges, Range, index);
+    if (range->count > QN_BLOCK_POINTS)
+        qn_points_divide(range->points, range->count, half_of(range->count, QN_BLOCK_POINTS));
+}
+
+/* Takes `ranges`, and returns them cut into blocks. */
+static GArray *cut_blocks(GArray *ranges)
+{
+    for (guint before = 0; before != ranges->len;) {
+        before = ranges->len;
+        qn_parallel_for(ranges->len, halve, ranges);
+        GArray *halves = g_array_new(FALSE, FALSE, sizeof(Range));
+        for (guint i = 0; i < ranges->len; i++) {
+            const Range range = g_array_index(ranges, Range, i);
+            const size_t left = half_of(range.count, QN_BLOCK_POINTS);
+            const Range both[] = {{range.points, left, range.patch},
+                                  {range.points + left, range.count - left, range.patch}};
+            g_array_append_vals(halves, left ? both : both + 1, left ? 2 : 1);
+        }
+        g_array_unref(ranges);
+        ranges = halves;
+    }
+    return ranges;
+}
+
+typedef struct {
+    const GArray *ranges;
+    QnPairsBlock *blocks;
+    double weight_scale;
+    size_t leaf;
+} Tiling;
+
+static void tile_block(void *data, size_t index)
+{
+    const Tiling *tiling = data;
+    const Range whole = g_array_index(tiling->ranges, Range, index);
+    Range pending[QN_BLOCK_TILES] = {whole};
+    for (size_t n = 1; n > 0;) {
+        const Range range = pending[--n];
+        const size_t left =
+            half_of(range.count, range.count > QN_TILE_POINTS ? QN_TILE_POINTS : tiling->leaf);
+        if (left == 0)
+            continue;
+        qn_points_divide(range.points, range.count, left);
+        pending[n++] = (Range){range.points + left, range.count - left, range.patch};
+        pending[n++] = (Range){range.points, left, range.patch};
+    }
+    QnPairsBlock *block = &tiling->blocks[index];
+    *block = (QnPairsBlock){
+        .points = whole.points,
+        .count = (uint32_t)whole.count,
+        .patch = whole.patch,
+        .weight_scale = tiling->weight_scale,
+        .bounds = qn_bounds_of(whole.points, whole.count),
+    };
+    for (uint32_t tile = 0; tile < qn_block_tiles(block); tile++)
+        block->tiles[tile] =
+            qn_bounds_of(whole.points + tile * QN_TILE_POINTS, qn_points_in_tile(block, tile));
+}
+
+/* Sorts by patch in place, and returns a Range for each patch that has points. */
+static GArray *group_by_patch(QnCatalogue *catalogue, const GArray *labels)
+{
+    QnPoint *points = catalogue->points;
+    const guint n = MAX(labels->len, 1);
+    g_autofree size_t *next = g_new0(size_t, n);
+    g_autofree size_t *end = g_new0(size_t, n);
+    end[0] = n == 1 ? catalogue->count : 0;
+    for (size_t i = 0; i < catalogue->count && n > 1; i++)
+        end[qn_patch_index(labels, points[i].patch)]++;
+    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(Range));
+    for (guint patch = 0; patch < n; patch++) {
+        next[patch] = patch ? end[patch - 1] : 0;
+        if (end[patch] > 0)
+            g_array_append_vals(ranges, &(Range){points + next[patch], end[patch], patch}, 1);
+        end[patch] += next[patch];
+    }
+    for (guint patch = 0; patch + 1 < n; patch++) {
+        while (next[patch] < end[patch]) {
+            QnPoint *point = &points[next[patch]];
+            const size_t home = next[qn_patch_index(labels, point->patch)]++;
+            __builtin_prefetch(&points[MIN(home + PREFETCH_POINTS, catalogue->count - 1)]);
+            qn_points_swap(point, &points[home]);
+        }
+    }
+    return ranges;
+}
+
+/* Arranging */
+
 typedef struct {
     QnSurvey *survey;
     GArray *blocks[QN_ROLES];
@@ -99,10 +221,15 @@ typedef struct {
 static void sort_member(void *data, size_t role)
 {
     Sorting *sorting = data;
+    const QnSurvey *survey = sorting->survey;
     QnPairsMember *member = &sorting->survey->members[role];
-    sorting->blocks[role] = g_array_new(FALSE, FALSE, sizeof(QnPairsBlock));
-    qn_catalogue_tile(&member->catalogue, sorting->survey->labels, sorting->survey->weighted,
-                      sorting->blocks[role]);
+    g_autoptr(GArray) ranges = cut_blocks(group_by_patch(&member->catalogue, survey->labels));
+    GArray *blocks = g_array_new(FALSE, FALSE, sizeof(QnPairsBlock));
+    sorting->blocks[role] = g_array_set_size(blocks, ranges->len);
+    Tiling tiling = {ranges, (QnPairsBlock *)(void *)blocks->data,
+                     qn_catalogue_weight_scale(&member->catalogue),
+                     survey->weighted ? WEIGHTED_LEAF : QN_TILE_POINTS};
+    qn_parallel_for(ranges->len, tile_block, &tiling);
     member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
 }
 

@@ -2,12 +2,28 @@
  * that are wanted of them. It does not change once arranged, so threads may share it. */
 #pragma once
 
+#include "workloads/pairs/points.h"
 #include "workloads/pairs/rule.h"
-#include "workloads/pairs/tiles.h"
 
 enum {
+    QN_TILE_POINTS = 256,
+    QN_BLOCK_TILES = 32,
+    QN_BLOCK_POINTS = QN_TILE_POINTS * QN_BLOCK_TILES,
     QN_MAX_TERMS = 4,
 };
+
+/* Points of one patch. All its tiles but the last are full. */
+typedef struct {
+    const QnPoint *points;
+    uint32_t count;
+    uint32_t patch; /* The index of the patch's label. */
+    double weight_scale;
+    QnPairsBounds bounds;
+    QnPairsBounds tiles[QN_BLOCK_TILES];
+} QnPairsBlock;
+
+uint32_t qn_block_tiles(const QnPairsBlock *block);
+uint32_t qn_points_in_tile(const QnPairsBlock *block, uint32_t tile);
 
 typedef enum {
     QN_DATA,

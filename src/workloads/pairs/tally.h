@@ -42,3 +42,10 @@ QnPairsCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot);
 void qn_tally_add(QnTally *tally, uint32_t row, uint32_t slot, QnPairsCount more);
 void qn_tally_merge(QnTally *tally, const QnTally *other);
 uint64_t qn_tally_row_pairs(const QnTally *tally, uint32_t row);
+
+/* The random-random counts as a file, for reuse. See docs/formats.md. */
+GBytes *qn_rr_save(const QnTally *tally);
+
+/* Returns a tally with only the random-random counts. Fails with QN_ERROR_INPUT unless the file is
+ * sound, and was made from the survey's randoms, weights, patches and bins. */
+QnTally *qn_rr_load(const char *path, const QnSurvey *survey, GError **error);

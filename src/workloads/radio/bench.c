@@ -1,6 +1,5 @@
 /* bench.c: the radio jobs of `quern bench`, on made-up data. docs/performance.md describes them. */
 #include "base/error.h"
-#include "workloads/radio/files/synthetic.h"
 #include "workloads/radio/radio.h"
 #include "workloads/radio/searcher.h"
 

@@ -1,6 +1,6 @@
 /* boxcar_plan.h: the rule of the search for single pulses, and its plain C form.
  *
- * * * * A series is cut into blocks. A line and a deviation are fitted to each block and to the
+ * A series is cut into blocks. A line and a deviation are fitted to each block and to the
  * `widest` samples after it, without outliers and runs of equal samples; at the end of the series
  * that window moves back. A boxcar's S/N is its sum above the line of the block in which it starts,
  * over the deviation of a sum of that width. Its significance is the same, unless the noise is the

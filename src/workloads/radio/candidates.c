@@ -9,12 +9,17 @@
 #include "workloads/radio/ffa/ffa.h"
 
 static const double CLUSTER_RADIUS = 0.2; /* In units of 1 / duration. */
-
 static const double NOISE_MARGIN = 6;
+static const double HARMONIC_MARGIN = 3;
+static const double MOST_DRIFT = 6;     /* In pulse widths, over the series. */
+static const double SIDELOBE_TURNS = 3; /* The drift in turns that sidelobes have. */
+static const double BRIGHT_MARGIN = 1.25;
 
 enum {
     NEIGHBOURS = 3,    /* Trial DMs. */
     EXPLAINING = 1000, /* Only this many of the best candidates explain others. */
+    MOST_DENOMINATOR = 100,
+    FUNDAMENTALS = 200, /* This many of the best candidates are tried as fundamentals. */
 };
 
 /* A detection on the axis of samples, or of turns in the whole series. */
@@ -145,6 +150,67 @@ static double reach_of(const QnSearch *search, QnSort sort)
                : search->boxcars.widest + 2 + NEIGHBOURS * step * qn_sweep(observation);
 }
 
+/* Harmonics. Folded at u / v of its frequency, a pulsar keeps at most 1 / sqrt(u v) of its S/N. A
+ * weaker candidate is flagged if it lies at a fraction u / v, at about the same DM, and is not much
+ * brighter than this bound. The margin grows with the S/N, as real pulses vary. */
+
+static double duty_of(const QnCandidate *candidate)
+{
+    return (double)candidate->width / candidate->bins;
+}
+
+static gboolean shares_dm(const QnObservation *observation, const QnCandidate *strong,
+                          const QnCandidate *weak)
+{
+    const double apart = fabs(qn_trial_dm(observation, strong->best.trial) -
+                              qn_trial_dm(observation, weak->best.trial));
+    return apart * qn_sweep(observation) * observation->head->sample_s <=
+           3 * fmax(duty_of(strong) * strong->period_s, duty_of(weak) * weak->period_s);
+}
+
+static gboolean flag(const QnSearch *search, const QnCandidate *strong, QnCandidate *weak)
+{
+    const gboolean is_faster = weak->period_s < strong->period_s;
+    const QnCandidate *fast = is_faster ? weak : strong;
+    const QnCandidate *slow = is_faster ? strong : weak;
+    const double fast_turns = qn_ffa_duration_s(search->ffa) / fast->period_s;
+    const double slow_turns = qn_ffa_duration_s(search->ffa) / slow->period_s;
+    for (uint32_t v = 1; v <= MOST_DENOMINATOR && shares_dm(search->observation, strong, weak);
+         v++) {
+        const double u = round(v * fast_turns / slow_turns);
+        if (weak->best.snr > HARMONIC_MARGIN + BRIGHT_MARGIN * strong->best.snr / sqrt(u * v))
+            break;
+        /* Pulses that drift by some of their widths are still found, but weaker and wider. */
+        const double drift = fabs(slow_turns * u / v - fast_turns) / duty_of(fast);
+        const gboolean is_wider =
+            duty_of(weak) * weak->period_s > duty_of(strong) * strong->period_s;
+        if (drift <= 1 ||
+            (is_wider && drift <= fmax(SIDELOBE_TURNS / (u * v * duty_of(fast)), MOST_DRIFT) &&
+             weak->best.snr <= BRIGHT_MARGIN * strong->best.snr / sqrt(u * v * drift))) {
+            weak->numerator = is_faster ? (uint32_t)u : v;
+            weak->denominator = is_faster ? v : (uint32_t)u;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+static void flag_harmonics(const QnSearch *search, GArray *list)
+{
+    QnCandidate *candidates = (QnCandidate *)list->data;
+    for (guint strong = 0, tried = 0; strong < list->len && tried < FUNDAMENTALS; strong++) {
+        if (candidates[strong].numerator)
+            continue;
+        tried++;
+        for (guint weak = strong + 1; weak < list->len; weak++) {
+            if (!candidates[weak].numerator && flag(search, &candidates[strong], &candidates[weak]))
+                candidates[weak].fundamental = strong;
+        }
+    }
+}
+
+/* The candidates */
+
 QnCandidates qn_candidates_of(const QnDetections *detections, QnSort sort)
 {
     g_autoptr(GArray) sorted = qn_top_list(detections->all[sort]);
@@ -182,7 +248,7 @@ QnCandidates qn_candidates_of(const QnDetections *detections, QnSort sort)
         candidate->last = MAX(candidate->last, items[i].own.last);
     }
     if (sort == QN_PERIODS)
-        qn_flag_harmonics(detections->search, candidates.list);
+        flag_harmonics(detections->search, candidates.list);
     return candidates;
 }
 

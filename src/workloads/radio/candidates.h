@@ -23,6 +23,3 @@ typedef struct {
 QnCandidates qn_candidates_of(const QnDetections *detections, QnSort sort);
 void qn_candidates_clear(QnCandidates *candidates);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnCandidates, qn_candidates_clear)
-
-/* harmonics.c */
-void qn_flag_harmonics(const QnSearch *search, GArray *list);

@@ -1,5 +1,5 @@
 /* dedisperse_phase.c: one pass over the file for all trial DMs. A unit is a block of samples. The
- * series grow one after another in a side file, and the state is the CRC-32 of each so far. */
+ * series grow one after another in a side file, and the state is the CRC-32 of each series. */
 #include <inttypes.h>
 #include <math.h>
 #include <zlib.h>
@@ -25,9 +25,9 @@ typedef struct {
     QnFeed *feed;
     char *path;
     QnFd fd;
-    uint64_t *offsets; /* Of each trial's file in the side file, and of its end. */
+    uint64_t *offsets; /* Where each trial's file starts in the side file, and the last ends. */
     uint32_t *sums;
-    uint64_t written, wanted; /* Samples. */
+    uint64_t written, wanted; /* Both count samples. */
 } State;
 
 static const QnRadioParams *params_of(const QnPhaseContext *ctx)
@@ -40,7 +40,7 @@ static gboolean is_tim(const QnRadioParams *params)
     return g_str_has_suffix(params->outputs[QN_RADIO_OUTPUT], ".tim");
 }
 
-/* As few as tell all DMs apart, from two on. */
+/* The fewest decimals that tell all DMs apart, and at least two. */
 static int decimals_of(const QnObservation *observation)
 {
     double step = 1;

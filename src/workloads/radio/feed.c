@@ -1,14 +1,56 @@
+#include "workloads/radio/feed.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/error.h"
 #include "base/random.h"
-#include "workloads/radio/feed_private.h"
+#include "device/fft.h"
 #include "workloads/radio/host_series.h"
 #include "workloads/radio/samples.h"
 
+extern const QnSource qn_cl_radio_channels, qn_cl_radio_voltages;
+
+/* The additions in a launch: 50 ms on a weak card, or on a CPU. */
+static const double GPU_SUMS = 1e10;
+static const double CPU_SUMS = 1e8;
+
 enum {
+    SERIES,
+    ROWS, /* This buffer and the next are for a filterbank, and the rest for voltages. */
+    DELAYS,
+    RAW,
+    LINES,
+    SPECTRA,
+    TURNS,
+    BUFFERS,
+};
+
+enum {
+    SUM,
+    UNPACK,
+    CHIRP,
+    DETECT,
+    KERNELS,
+};
+
+enum {
+    DM_BITS = 24, /* DM_BITS and CHIRP_LINES must match the chirp's kernel. */
+    CHIRP_LINES = 8,
     COMPARED = 1024,
+};
+
+struct QnFeed {
+    const QnTools *tools;
+    QnStream *stream;
+    QnObservation *observation;
+    QnFeedSizes sizes;
+    uint32_t first_trial, count;
+    uint64_t origin;
+    uint64_t loaded; /* The origin of the input that is on the device, or UINT64_MAX. */
+    QnBuffer *buffers[BUFFERS];
+    QnKernel *kernels[KERNELS];
+    QnFft *fft;
 };
 
 static gboolean fill_from_files(QnFeed *feed, uint32_t samples, GError **error)
@@ -28,46 +70,233 @@ static gboolean fill_from_files(QnFeed *feed, uint32_t samples, GError **error)
     return TRUE;
 }
 
-static const QnFeedKind *kind_of(const QnObservation *observation)
+/* A filterbank. The device holds a window of each channel. */
+
+static size_t value_bytes(const QnObservation *observation)
 {
-    static const QnFeedKind series_feed = {.fill = fill_from_files};
-    const QnFeedKind *const kinds[] = {[QN_SERIES] = &series_feed,
-                                       [QN_FILTERBANK] = &qn_channels_feed,
-                                       [QN_VOLTAGES] = &qn_voltages_feed};
-    return kinds[observation->head->kind];
+    return qn_spectra_are_bytes(observation) ? 1 : sizeof(float);
 }
 
-static uint64_t series_bytes(const QnObservation *observation, const QnFeedSizes *sizes)
+/* A work-item reads a word beyond its own. */
+static uint64_t window_of(const QnObservation *observation, const QnFeedSizes *sizes)
 {
-    return sizeof(float) * sizes->pitch *
-           qn_round_up(sizes->batch, observation->head->kind == QN_FILTERBANK ? QN_FEED_BUNDLE : 1);
+    const uint64_t times =
+        sizes->resident ? qn_round_up(observation->samples, QN_FEED_ALIGNMENT) : sizes->pitch;
+    const double dm = qn_trial_dm(observation, observation->dms->len - 1);
+    return qn_round_up(times + qn_shortfall(observation, dm) + sizeof(uint32_t), QN_FEED_ALIGNMENT);
+}
+
+static void size_channels(const QnObservation *observation, const QnFeedSizes *sizes,
+                          uint64_t *bytes)
+{
+    bytes[ROWS] = window_of(observation, sizes) * observation->live->len * value_bytes(observation);
+    bytes[DELAYS] =
+        sizeof(uint32_t) * qn_round_up(sizes->batch, QN_FEED_BUNDLE) * observation->live->len;
+}
+
+static gboolean open_channels(QnFeed *feed, GError **error)
+{
+    const char *const names[] = {
+        qn_spectra_are_bytes(feed->observation) ? "sum_bytes" : "sum_floats", NULL};
+    return qn_kernels_new(feed->stream, &qn_cl_radio_group, &qn_cl_radio_channels, "", names,
+                          feed->kernels, error);
+}
+
+static gboolean send_delays(QnFeed *feed, GError **error)
+{
+    const QnObservation *observation = feed->observation;
+    const size_t channels = observation->live->len;
+    const size_t rows = qn_round_up(feed->count, QN_FEED_BUNDLE);
+    g_autofree uint32_t *delays = g_new(uint32_t, rows * channels);
+    for (uint32_t row = 0; row < rows; row++) {
+        const double dm = qn_trial_dm(observation, feed->first_trial + MIN(row, feed->count - 1));
+        for (size_t c = 0; c < channels; c++)
+            delays[(row / QN_FEED_BUNDLE * channels + c) * QN_FEED_BUNDLE + row % QN_FEED_BUNDLE] =
+                qn_delay(observation, dm,
+                         observation->head->mhz[g_array_index(observation->live, uint32_t, c)]);
+    }
+    return qn_buffer_write(feed->buffers[DELAYS], 0, delays, sizeof *delays * rows * channels,
+                           error);
+}
+
+static gboolean load_channels(QnFeed *feed, uint64_t origin, GError **error)
+{
+    QnObservation *observation = feed->observation;
+    const size_t size = value_bytes(observation);
+    const uint64_t window = window_of(observation, &feed->sizes);
+    const uint64_t total = MIN(window, observation->samples - origin);
+    const size_t piece = MIN(qn_spectra_piece(observation, size == 1), total);
+    g_autofree void *rows = g_malloc(piece * size * observation->live->len);
+    feed->loaded = UINT64_MAX;
+    for (uint64_t done = 0; done < total; done += piece) {
+        const size_t count = MIN(piece, total - done);
+        if (!qn_spectra_read(observation, observation->head, origin + done, count, size == 1, rows,
+                             error) ||
+            !qn_buffer_write_rows(feed->buffers[ROWS], done * size, window * size, rows,
+                                  count * size, observation->live->len, error))
+            return FALSE;
+    }
+    feed->loaded = origin;
+    return TRUE;
+}
+
+static gboolean fill_from_channels(QnFeed *feed, uint32_t samples, GError **error)
+{
+    const QnObservation *observation = feed->observation;
+    const uint64_t start = feed->sizes.resident ? 0 : feed->origin;
+    if (feed->loaded != start && !load_channels(feed, start, error))
+        return FALSE;
+    const gboolean is_gpu = qn_device_info(qn_stream_device(feed->stream))->type == QN_DEVICE_GPU;
+    const uint32_t bundles = (feed->count + QN_FEED_BUNDLE - 1) / QN_FEED_BUNDLE;
+    const double sums = (double)QN_FEED_BUNDLE * samples * observation->live->len;
+    const uint32_t most = (uint32_t)CLAMP((is_gpu ? GPU_SUMS : CPU_SUMS) / sums, 1, bundles);
+    const uint32_t tiles = qn_groups_for(samples * value_bytes(observation) / sizeof(uint32_t));
+    for (uint32_t first = 0; first < bundles; first += most) {
+        const uint32_t count = MIN(most, bundles - first);
+        if (!QN_LAUNCH(feed->stream, feed->kernels[SUM], (size_t)count * tiles, error,
+                       QN_BUFFER(feed->buffers[ROWS]), QN_BUFFER(feed->buffers[SERIES]),
+                       QN_NUMBER((uint32_t)window_of(observation, &feed->sizes)),
+                       QN_NUMBER((uint32_t)(feed->origin - start)),
+                       QN_NUMBER(observation->live->len), QN_BUFFER(feed->buffers[DELAYS]),
+                       QN_NUMBER(first), QN_NUMBER(count), QN_NUMBER(feed->sizes.pitch)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Voltages, by coherent dedispersion in overlapping blocks. A segment's spectra serve all trials of
+ * a batch. */
+
+static uint32_t blocks_of(const QnObservation *observation, const QnFeedSizes *sizes)
+{
+    const uint64_t all = qn_round_up(observation->samples, QN_FEED_ALIGNMENT);
+    const uint64_t kept = observation->fft_kept;
+    return (uint32_t)(qn_round_up(MIN(sizes->pitch + kept - 1, all), kept) / kept);
+}
+
+static uint32_t lines_of(const QnObservation *observation, const QnFeedSizes *sizes)
+{
+    return blocks_of(observation, sizes) * observation->head->polarisations;
+}
+
+static uint32_t input_of(const QnObservation *observation, const QnFeedSizes *sizes)
+{
+    return (blocks_of(observation, sizes) - 1) * observation->fft_kept + observation->fft_length;
+}
+
+static void size_voltages(const QnObservation *observation, const QnFeedSizes *sizes,
+                          uint64_t *bytes)
+{
+    const uint64_t length = observation->fft_length;
+    bytes[RAW] = qn_voltage_bytes(observation->head, input_of(observation, sizes));
+    bytes[LINES] = bytes[SPECTRA] = 2 * sizeof(float) * length * lines_of(observation, sizes);
+    bytes[TURNS] = sizeof(uint64_t) * length;
+}
+
+static gboolean open_voltages(QnFeed *feed, GError **error)
+{
+    static const char *const names[] = {"unpack_blocks", "apply_chirp", "detect_power", NULL};
+    const QnObservation *observation = feed->observation;
+    if (!qn_kernels_new(feed->stream, &qn_cl_radio_group, &qn_cl_radio_voltages, "", names,
+                        feed->kernels + UNPACK, error))
+        return FALSE;
+    g_autofree uint64_t *turns = g_new(uint64_t, observation->fft_length);
+    for (uint32_t bin = 0; bin < observation->fft_length; bin++) {
+        const double each = ldexp(qn_chirp_turns(observation, bin), -DM_BITS);
+        turns[bin] = 2 * (uint64_t)llround(ldexp(each - round(each), 63));
+    }
+    feed->fft = qn_fft_new(feed->buffers[LINES], observation->fft_length,
+                           lines_of(observation, &feed->sizes), error);
+    return feed->fft && qn_buffer_write(feed->buffers[TURNS], 0, turns,
+                                        sizeof *turns * observation->fft_length, error);
+}
+
+static gboolean load_voltages(QnFeed *feed, uint64_t start, GError **error)
+{
+    QnObservation *observation = feed->observation;
+    const QnRecording *head = observation->head;
+    const uint64_t first = start - MIN(start, observation->fft_margin);
+    const uint32_t skipped = observation->fft_margin - (uint32_t)(start - first);
+    const uint32_t held =
+        (uint32_t)MIN(input_of(observation, &feed->sizes) - skipped, head->samples - first);
+    const uint64_t points = (uint64_t)lines_of(observation, &feed->sizes) * observation->fft_length;
+    g_autofree uint8_t *raw = g_malloc(qn_voltage_bytes(head, held));
+    feed->loaded = start;
+    return qn_voltages_read(observation, first, held, raw, error) &&
+           qn_buffer_write(feed->buffers[RAW], 0, raw, qn_voltage_bytes(head, held), error) &&
+           QN_LAUNCH(feed->stream, feed->kernels[UNPACK], qn_groups_for(points), error,
+                     QN_BUFFER(feed->buffers[RAW]), QN_BUFFER(feed->buffers[LINES]),
+                     QN_NUMBER(observation->fft_length), QN_NUMBER(observation->fft_kept),
+                     QN_NUMBER(head->polarisations), QN_NUMBER(head->bits), QN_NUMBER(skipped),
+                     QN_NUMBER(held)) &&
+           qn_fft_run(feed->fft, error) &&
+           qn_buffer_copy(feed->buffers[SPECTRA], feed->buffers[LINES], error);
+}
+
+static gboolean fill_from_voltages(QnFeed *feed, uint32_t samples, GError **error)
+{
+    const QnObservation *observation = feed->observation;
+    const uint32_t length = observation->fft_length;
+    const uint32_t lines = lines_of(observation, &feed->sizes);
+    const uint32_t into_block = (uint32_t)(feed->origin % observation->fft_kept);
+    if (feed->loaded != feed->origin - into_block &&
+        !load_voltages(feed, feed->origin - into_block, error))
+        return FALSE;
+    for (uint32_t row = 0; row < feed->count; row++) {
+        const uint64_t dm =
+            (uint64_t)llround(ldexp(qn_trial_dm(observation, feed->first_trial + row), DM_BITS));
+        if (!QN_LAUNCH(feed->stream, feed->kernels[CHIRP],
+                       qn_groups_for(qn_round_up(lines, CHIRP_LINES) / CHIRP_LINES * length), error,
+                       QN_BUFFER(feed->buffers[SPECTRA]), QN_BUFFER(feed->buffers[LINES]),
+                       QN_BUFFER(feed->buffers[TURNS]), QN_NUMBER(length), QN_NUMBER(lines),
+                       QN_NUMBER((uint32_t)(dm >> 32)), QN_NUMBER((uint32_t)dm)) ||
+            !qn_fft_run(feed->fft, error) ||
+            !QN_LAUNCH(feed->stream, feed->kernels[DETECT], qn_groups_for(samples), error,
+                       QN_BUFFER(feed->buffers[LINES]), QN_BUFFER(feed->buffers[SERIES]),
+                       QN_NUMBER(qn_feed_row(feed, row).offset), QN_NUMBER(length),
+                       QN_NUMBER(observation->fft_kept), QN_NUMBER(observation->fft_margin),
+                       QN_NUMBER(observation->head->polarisations), QN_NUMBER(into_block)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+/* Any kind of recording */
+
+static void size_up(const QnObservation *observation, const QnFeedSizes *sizes, uint64_t *bytes)
+{
+    const QnRecordingKind kind = observation->head->kind;
+    bytes[SERIES] = sizeof(float) * sizes->pitch *
+                    qn_round_up(sizes->batch, kind == QN_FILTERBANK ? QN_FEED_BUNDLE : 1);
+    if (kind == QN_FILTERBANK)
+        size_channels(observation, sizes, bytes);
+    if (kind == QN_VOLTAGES)
+        size_voltages(observation, sizes, bytes);
 }
 
 void qn_feed_need(const QnObservation *observation, const QnFeedSizes *sizes, QnNeed *need)
 {
-    uint64_t bytes[QN_FEED_BUFFERS + 1] = {[QN_FEED_BUFFERS] = series_bytes(observation, sizes)};
-    if (kind_of(observation)->sizes)
-        need->total += kind_of(observation)->sizes(observation, sizes, bytes);
-    qn_need_add(need, bytes, G_N_ELEMENTS(bytes));
+    uint64_t bytes[BUFFERS] = {0};
+    size_up(observation, sizes, bytes);
+    qn_need_add(need, bytes, BUFFERS);
+    if (observation->head->kind == QN_VOLTAGES)
+        need->total += qn_fft_bytes(observation->fft_length, lines_of(observation, sizes));
 }
 
 QnFeed *qn_feed_new(const QnTools *tools, QnObservation *observation, const QnFeedSizes *sizes,
                     GError **error)
 {
-    const QnFeedKind *kind = kind_of(observation);
     g_autoptr(QnFeed) feed = g_new(QnFeed, 1);
     *feed = (QnFeed){.tools = tools,
                      .stream = tools->stream,
                      .observation = observation,
                      .sizes = *sizes,
                      .loaded = UINT64_MAX};
-    uint64_t bytes[QN_FEED_BUFFERS] = {0};
-    if (kind->sizes)
-        kind->sizes(observation, sizes, bytes);
-    feed->series = qn_buffer_new(feed->stream, series_bytes(observation, sizes), error);
-    if (!feed->series ||
-        !qn_buffers_new(feed->stream, bytes, QN_FEED_BUFFERS, feed->buffers, error) ||
-        (kind->open && !kind->open(feed, error)))
+    uint64_t bytes[BUFFERS] = {0};
+    size_up(observation, sizes, bytes);
+    if (!qn_buffers_new(feed->stream, bytes, BUFFERS, feed->buffers, error) ||
+        (observation->head->kind == QN_FILTERBANK && !open_channels(feed, error)) ||
+        (observation->head->kind == QN_VOLTAGES && !open_voltages(feed, error)))
         return NULL;
     return g_steal_pointer(&feed);
 }
@@ -77,9 +306,8 @@ void qn_feed_free(QnFeed *feed)
     if (!feed)
         return;
     qn_fft_free(feed->fft);
-    qn_buffer_free(feed->series);
-    qn_buffers_free(feed->buffers, QN_FEED_BUFFERS);
-    qn_kernels_free(feed->kernels, QN_FEED_KERNELS);
+    qn_buffers_free(feed->buffers, BUFFERS);
+    qn_kernels_free(feed->kernels, KERNELS);
     g_free(feed);
 }
 
@@ -88,7 +316,7 @@ gboolean qn_feed_choose(QnFeed *feed, uint32_t first_trial, uint32_t count, GErr
     g_assert(count > 0 && count <= feed->sizes.batch);
     feed->first_trial = first_trial;
     feed->count = count;
-    return !kind_of(feed->observation)->choose || kind_of(feed->observation)->choose(feed, error);
+    return feed->observation->head->kind != QN_FILTERBANK || send_delays(feed, error);
 }
 
 gboolean qn_feed_fill(QnFeed *feed, uint64_t origin, GError **error)
@@ -96,12 +324,17 @@ gboolean qn_feed_fill(QnFeed *feed, uint64_t origin, GError **error)
     g_assert(origin % QN_FEED_ALIGNMENT == 0 && origin < feed->observation->samples);
     const uint64_t left = qn_round_up(feed->observation->samples - origin, QN_FEED_ALIGNMENT);
     feed->origin = origin;
-    return kind_of(feed->observation)->fill(feed, (uint32_t)MIN(feed->sizes.pitch, left), error);
+    const uint32_t samples = (uint32_t)MIN(feed->sizes.pitch, left);
+    if (feed->observation->head->kind == QN_SERIES)
+        return fill_from_files(feed, samples, error);
+    return feed->observation->head->kind == QN_FILTERBANK
+               ? fill_from_channels(feed, samples, error)
+               : fill_from_voltages(feed, samples, error);
 }
 
 QnRow qn_feed_row(const QnFeed *feed, uint32_t row)
 {
-    return (QnRow){feed->series, row * feed->sizes.pitch};
+    return (QnRow){feed->buffers[SERIES], row * feed->sizes.pitch};
 }
 
 /* Sums of channels are made in the same order on both sides, and so agree exactly. */
@@ -118,9 +351,9 @@ gboolean qn_feed_compare(QnFeed *feed, uint32_t row, GError **error)
         qn_excerpt_of(feed->observation, trial, feed->origin + skipped, count);
     g_autofree float *want = qn_host_series(feed->observation, &excerpt, error);
     float got[COMPARED];
-    if (!want ||
-        !qn_buffer_read(feed->series, sizeof(float) * (qn_feed_row(feed, row).offset + skipped),
-                        got, sizeof(float) * count, error))
+    if (!want || !qn_buffer_read(feed->buffers[SERIES],
+                                 sizeof(float) * (qn_feed_row(feed, row).offset + skipped), got,
+                                 sizeof(float) * count, error))
         return FALSE;
     float tolerance = 1e-30F;
     for (size_t i = 0; excerpt.recording->kind == QN_VOLTAGES && i < count; i++)

@@ -27,13 +27,11 @@ void qn_feed_free(QnFeed *feed);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFeed, qn_feed_free)
 
 gboolean qn_feed_choose(QnFeed *feed, uint32_t first_trial, uint32_t count, GError **error);
-/* Fills each chosen trial's row from sample `origin` on. Past a series' end, anything may follow.
- */
+/* Fills each chosen trial's row from sample `origin` on. A series' end is followed by junk. */
 gboolean qn_feed_fill(QnFeed *feed, uint64_t origin, GError **error);
 QnRow qn_feed_row(const QnFeed *feed, uint32_t row);
 
-/* Compares a random stretch of a row, as last filled, with the host's. Fails with QN_ERROR_CHECK.
- */
+/* Compares a random part of a row, as last filled, with the host's. Fails with QN_ERROR_CHECK. */
 gboolean qn_feed_compare(QnFeed *feed, uint32_t row, GError **error);
 /* Makes a random segment of the trial anew, and compares it with the host's. */
 gboolean qn_feed_try(QnFeed *feed, uint32_t trial, GError **error);

@@ -54,11 +54,6 @@ static GBytes *figure_of(const QnPlot *first, size_t count, const GArray *in_dm)
     return qn_plots_svg(plots, in_dm->len > 1 ? count + 1 : count);
 }
 
-GBytes *qn_empty_figure(const char *title)
-{
-    return qn_plot_svg(&(QnPlot){.title = title, .x_label = "", .y_label = ""});
-}
-
 /* Bursts */
 
 /* The best boxcar of any width near the burst's place, which moves with the DM. */

@@ -12,5 +12,3 @@ GBytes *qn_burst_figure(const QnSearch *search, const QnCandidates *bursts, cons
 /* Draws the profile, sub-integrations and S/N against DM. The last comes from turning the bands, or
  * else from the detections `members`, which may be NULL. */
 GBytes *qn_pulsar_figure(const QnCube *cube, const char *title, const GArray *members);
-
-GBytes *qn_empty_figure(const char *title);

@@ -10,16 +10,12 @@
 static const double DISPERSION = 1 / 2.41e-4; /* s MHz^2 for a unit of DM, as PRESTO has it. */
 static const double USUAL_TOP_DM = 1000;
 static const double PULSE_S = 40e-6; /* The narrowest that a filterbank's plan is made for. */
+static const double ODD_CHANNEL = 6; /* Deviations from its neighbours. */
 
 enum {
     MAX_TRIALS = 1 << 20,
     MAX_SHORTFALL = 1 << 24,
     LEAST_FFT = 1 << 12,
-};
-
-static const double ODD_CHANNEL = 6; /* Deviations from its neighbours. */
-
-enum {
     SURVEYED_BLOCKS = 32,
     NEIGHBOURS = 10, /* On each side. */
 };

@@ -1,6 +1,5 @@
 /* observation.h: what a radio job works on: its recordings, how they are cleaned, and the trial
- * DMs. A trial's series has the times of the top of the band, and ends where the bottom runs out.
- */
+ * DMs. A trial's series has the times of the top of the band, and ends when the bottom does. */
 #pragma once
 
 #include "workloads/radio/files/recording.h"
@@ -29,8 +28,7 @@ typedef struct {
     QnCleaning cleaning;
     GArray *live; /* The uint32_t numbers of the channels that count, from the top down. */
     GArray *dms;  /* Rising. */
-    /* Voltages are transformed in blocks, of which the first `margin` and the last points are lost.
-     */
+    /* Voltages are transformed in blocks, which keep `fft_kept` points after `fft_margin`. */
     uint32_t fft_length, fft_kept, fft_margin;
     double typical_power; /* The power of voltages, where they are not zero. */
     _Atomic gboolean has_told_of_repairs;

@@ -13,7 +13,7 @@ static const char *const FILE_OPTIONS[QN_RADIO_FILES] = {"output", "plot", "burs
 static const double ZAP_RADIUS = 1e-3;
 
 enum {
-    MOST_RANGES = 32, /* Each has kernels of its own. */
+    MOST_RANGES = 32, /* Each range has kernels of its own. */
 };
 
 #define DM_TYPE QN_RANGE(0, 1e5, 1e-6)

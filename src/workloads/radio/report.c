@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "io/plot.h"
 #include "table/results.h"
 #include "workloads/radio/figures.h"
 #include "workloads/radio/radio.h"
@@ -149,11 +150,11 @@ static json_t *report(const QnDetections *detections, QnSort sort, char *const *
     const QnSearch *search = detections->search;
     g_auto(QnCandidates) found = qn_candidates_of(detections, sort);
     g_autofree char *best = describe_best(search, sort, found.list);
-    GBytes *figure =
-        !paths[1] ? NULL
-        : !found.list->len
-            ? qn_empty_figure(best)
-            : (sort == QN_BURSTS ? qn_burst_figure : pulsar_figure)(search, &found, best, error);
+    GBytes *figure = NULL;
+    if (paths[1] && found.list->len == 0)
+        figure = qn_plot_svg(&(QnPlot){.title = best, .x_label = "", .y_label = ""});
+    else if (paths[1])
+        figure = (sort == QN_BURSTS ? qn_burst_figure : pulsar_figure)(search, &found, best, error);
     if (paths[1] && !figure)
         return NULL;
     json_t *list =

@@ -31,8 +31,7 @@ void qn_search_clear(QnSearch *search)
     qn_ffa_plan_free(search->ffa);
 }
 
-/* Periods too short for the usual bins get ranges of their own. Returns the time of the finest bin.
- */
+/* Periods too short for the usual bins get ranges of their own. Returns the finest bin's time. */
 static double choose_bins(QnSearch *search)
 {
     double finest_s = INFINITY;

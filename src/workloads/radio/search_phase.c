@@ -1,6 +1,5 @@
 /* search_phase.c: the one phase of bursts and ffa. A unit is a trial DM, and the state is the
  * detections. Units wait until they make a batch, or until a check. */
-#include "base/error.h"
 #include "workloads/radio/radio.h"
 #include "workloads/radio/searcher.h"
 

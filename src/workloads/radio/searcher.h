@@ -26,8 +26,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSearcher, qn_searcher_free)
 gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count,
                          QnDetections *detections, GError **error);
 
-/* searcher_check.c */
-
 /* Compares a piece of the trial's series, searches for planted signals, and scores the fresh
  * detections again on the host. `detections` may be NULL. Fails with QN_ERROR_CHECK. */
 gboolean qn_searcher_check(QnSearcher *searcher, uint32_t trial, QnDetections *detections,

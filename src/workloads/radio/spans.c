@@ -51,11 +51,10 @@ static void close_up(char *line)
 
 static gboolean add_line(void *list, char *line, GError **error)
 {
-    static const char between[] = ",; \"";
-    char *rest = NULL;
     close_up(line);
-    for (char *item = strtok_r(line, between, &rest); item; item = strtok_r(NULL, between, &rest)) {
-        if (!add_item(list, item, error))
+    g_auto(GStrv) items = g_strsplit_set(line, ",; \"", -1);
+    for (char **item = items; *item; item++) {
+        if (**item && !add_item(list, *item, error))
             return FALSE;
     }
     return TRUE;

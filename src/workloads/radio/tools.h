@@ -1,6 +1,4 @@
-/* tools.h: what the radio code has in common on the device: kernels/radio_group.cl and
- * radio_series.cl.
- */
+/* tools.h: the device code that radio's parts share: radio_group.cl and radio_series.cl. */
 #pragma once
 
 #include "device/launch.h"

@@ -4,15 +4,28 @@
 
 #include <complex.h>
 
-#include "base/runtime.h"
+#include "astro/barycentre.h"
 #include "search/axis.h"
-#include "workloads/waves/detectors.h"
 
 enum {
+    QN_DETECTORS = 3,
     QN_SPINS = 3,       /* The frequency and its derivatives. */
     QN_SINC_TERMS = 8,  /* The bins that demodulation takes on each side. */
     QN_BLIND_TWO_F = 4, /* The mean of 2F in noise. */
 };
+
+/* Detectors are numbered in the order of their names. Returns -1 for an unknown name. */
+int qn_detector_named(const char *name);
+const char *qn_detector_name(int detector);
+
+/* How a detector sees a point of the sky. */
+typedef struct {
+    double delay_s; /* The barycentre's time, on the scale of GPS, less the detector's. */
+    double rate;    /* The derivative of the barycentre's time by the detector's. */
+    double a, b;    /* The antenna patterns. */
+} QnView;
+
+QnView qn_detector_view(int detector, double gps_s, double ra, double dec);
 
 /* The numbers are part of a job's name. */
 typedef enum {

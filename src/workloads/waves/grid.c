@@ -34,8 +34,7 @@ static double middle_of(const QnSegment *segment)
     return (segment->start_s + segment->end_s) / 2;
 }
 
-/* The loss of 2F at an offset d is loss[k] d^2, if the lower derivatives make up for what they can.
- */
+/* The loss of 2F at an offset d is loss[k] d^2, with the lower derivatives at their best. */
 static void find_losses(const QnWavesGrid *grid, double loss[QN_SPINS], double *coarse_loss)
 {
     const guint count = grid->data->segments->len;

@@ -1,6 +1,6 @@
 /* grid.h: the templates of a search, and how they are cut into rows.
  *
- * * A row is a band of frequencies at one f1dot and f2dot. When resampled segments are summed,
+ * A row is a band of frequencies at one f1dot and f2dot. When resampled segments are summed,
  * `refinement` neighbouring rows share a coarse row, whose 2F is computed at the middle one's
  * f1dot. Each row takes from the coarse row, in each segment, the frequency that it has itself at
  * that segment's middle. */

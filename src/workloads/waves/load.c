@@ -4,12 +4,11 @@
 
 #include "astro/turns.h"
 #include "base/error.h"
-#include "base/files.h"
+#include "base/number.h"
+#include "base/order.h"
 #include "base/parallel.h"
-#include "workloads/waves/segments.h"
+#include "io/text.h"
 #include "workloads/waves/sft.h"
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
 /* The blocks of one SFT, by rising frequency. */
 typedef struct {
@@ -21,25 +20,22 @@ typedef struct {
     const QnRuntime *rt;
     const QnWavesBox *box;
     QnWavesData *data;
-    const Parts *parts; /* Of each SFT. */
+    const Parts *parts; /* Each SFT's blocks. */
     double known_power[QN_DETECTORS];
-    uint32_t first_bin, bins; /* To read. */
+    uint32_t first_bin, bins; /* The bins to read. */
     double *weights;
     _Atomic gboolean failed;
 } Loader;
 
 enum {
-    MEDIAN_WING = 50, /* The running median has so many bins on each side. */
-};
-
-enum {
+    MEDIAN_WING = 50, /* The bins of the running median on each side. */
     WINDOW = 2 * MEDIAN_WING + 1,
 };
 
 /* Whitened values beyond this would overflow the kernels' sums of squares. */
 static const double LOUDEST = 1e12;
 
-/* Puts `new` in the place of `old`, which is there, and keeps the order. */
+/* Puts `new` in the place of `old`, which the window holds, and keeps the order. */
 static void replace_in(double sorted[WINDOW], double old, double new)
 {
     int at = 0;
@@ -65,7 +61,7 @@ static double whiten(const float complex *raw, size_t count, double known_power,
 {
     const gboolean measures = known_power == 0;
     double sorted[WINDOW];
-    double median_over_mean = 0; /* Of so many exponential deviates. */
+    double median_over_mean = 0; /* For WINDOW exponential deviates. */
     for (int i = 0; i < WINDOW; i++) {
         sorted[i] = -1;
         median_over_mean += (i % 2 ? -1.0 : 1.0) / (i + 1);
@@ -86,27 +82,18 @@ static double whiten(const float complex *raw, size_t count, double known_power,
     return sum / (double)count;
 }
 
-static gboolean index_file(const QnRuntime *rt, const char *path, GArray *blocks, GError **error)
-{
-    const QnFileKind kind = qn_file_info(path).kind;
-    if (kind && kind != QN_FILE_PLAIN)
-        return qn_fail(error, QN_ERROR_INPUT, "%s is not a plain file; name each file of SFTs",
-                       path);
-    g_autoptr(FILE) file = fopen(path, "rbe");
-    return file ? qn_sft_index(rt, file, path, blocks, error) : !!qn_file_read_failed(path, error);
-}
-
 static int compare_blocks(const void *left, const void *right)
 {
     const QnSftBlock *a = left;
     const QnSftBlock *b = right;
     const int by_detector = strcmp(a->detector, b->detector);
-    return by_detector            ? by_detector
-           : a->gps_s != b->gps_s ? (a->gps_s > b->gps_s) - (a->gps_s < b->gps_s)
-                                  : (a->first_bin > b->first_bin) - (a->first_bin < b->first_bin);
+    if (by_detector)
+        return by_detector;
+    return a->gps_s != b->gps_s ? QN_ORDER(a->gps_s, b->gps_s)
+                                : QN_ORDER(a->first_bin, b->first_bin);
 }
 
-/* `before` is the block that is sorted before it, or NULL. */
+/* `before` is the block that is sorted before `block`, or NULL. */
 static gboolean fits_in(const QnSftBlock *block, const QnSftBlock *before, GError **error)
 {
     if (qn_detector_named(block->detector) < 0)
@@ -128,26 +115,22 @@ static gboolean fits_in(const QnSftBlock *block, const QnSftBlock *before, GErro
                    block->gps_s, before->number, before->path);
 }
 
-/* -1 for none. */
+/* The segment of an SFT that starts at `gps_s`, or -1 for none. */
 static int64_t segment_of(const QnWavesBox *box, const GArray *stretches, double gps_s,
                           double start_s)
 {
     if (!stretches)
         return box->segment_s > 0 ? (int64_t)floor((gps_s - start_s) / box->segment_s) : 0;
-    guint low = 0;
-    for (guint high = stretches->len; high - low > 1;) {
-        const guint middle = (low + high) / 2;
-        *(g_array_index(stretches, QnStretch, middle).start_s <= gps_s ? &low : &high) = middle;
-    }
-    const QnStretch *stretch = &g_array_index(stretches, QnStretch, low);
-    return gps_s >= stretch->start_s && gps_s < stretch->end_s ? (int64_t)low : -1;
+    const QnStretch *first = (const QnStretch *)stretches->data;
+    const QnStretch *stretch = first;
+    for (guint count = stretches->len; count > 1; count -= count / 2)
+        stretch += stretch[count / 2].start_s <= gps_s ? count / 2 : 0;
+    return gps_s >= stretch->start_s && gps_s < stretch->end_s ? stretch - first : -1;
 }
 
 static int compare_segments(const void *left, const void *right)
 {
-    const Parts *a = left;
-    const Parts *b = right;
-    return (a->segment > b->segment) - (a->segment < b->segment);
+    return QN_ORDER(((const Parts *)left)->segment, ((const Parts *)right)->segment);
 }
 
 /* Appends the Parts of each SFT that a segment has, in the order of QnWavesData. */
@@ -172,7 +155,7 @@ static gboolean gather(GArray *blocks, const QnWavesBox *box, const GArray *stre
         if (segment >= 0)
             g_array_append_vals(all, &(Parts){list + first, list + end, (uint32_t)segment}, 1);
     }
-    g_array_sort(all, compare_segments); /* It is stable. */
+    g_array_sort(all, compare_segments); /* GLib's sort is stable. */
     return all->len > 0 ||
            qn_fail(error, QN_ERROR_INPUT,
                    "--segments: no SFT starts in one; the first starts at GPS %.15g", start_s);
@@ -198,8 +181,7 @@ static gboolean covers_band(const Loader *loader, const Parts *parts, GError **e
         error, QN_ERROR_INPUT,
         "%s: the search needs %.9g to %.9g Hz, with the Doppler shift, the spin-down and "
         "%d bins on each side, and the SFT of %s at GPS %.15g has %s Hz; check --freq, --f1dot and "
-        "--ref-time, or "
-        "give wider SFTs",
+        "--ref-time, or give wider SFTs",
         parts->first->path, (int32_t)loader->first_bin / duration_s, (end - 1) / duration_s,
         QN_SINC_TERMS + 1 + (loader->box->n_sqrt_sn ? 0 : MEDIAN_WING), parts->first->detector,
         parts->first->gps_s, present->str);
@@ -216,11 +198,8 @@ static gboolean load_sft(const Loader *loader, size_t index, GError **error)
         const uint32_t until = MIN(end, block->first_bin + block->bins);
         if (until <= reached)
             continue;
-        g_autoptr(FILE) file = fopen(block->path, "rbe");
-        if (!file)
-            return !!qn_file_read_failed(block->path, error);
         if (!qn_not_stopped(loader->rt, error) ||
-            !qn_sft_read(file, block, reached, until - reached,
+            !qn_sft_read(block, reached, until - reached,
                          (float *)(raw + (reached - loader->first_bin)), error))
             return FALSE;
         reached = until;
@@ -287,10 +266,10 @@ static gboolean load_bins(Loader *loader, GError **error)
 static void warn_of_wrong_noise(const Loader *loader)
 {
     const QnWavesData *data = loader->data;
-    double sums[QN_DETECTORS][2] = {0}; /* Of the bins below the median of noise, and of all. */
+    double sums[QN_DETECTORS][2] = {0}; /* The bins below the median of noise, and all bins. */
     for (size_t i = 0; i < data->count * data->width; i++) {
         double *sum = sums[data->sfts[i / data->width].detector];
-        sum[0] += qn_power(data->bins[i]) < G_LN2;
+        sum[0] += qn_power(data->bins[i]) < G_LN2 ? 1 : 0;
         sum[1]++;
     }
     for (int detector = 0; detector < QN_DETECTORS; detector++) {
@@ -309,7 +288,7 @@ gboolean qn_waves_load(const QnRuntime *rt, char *const *paths, const QnWavesBox
     g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(QnSftBlock));
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Parts));
     for (char *const *path = paths; *path; path++) {
-        if (!index_file(rt, *path, blocks, error))
+        if (!qn_sft_index(rt, *path, blocks, error))
             return FALSE;
     }
     if (!gather(blocks, box, stretches, all, error))
@@ -332,4 +311,46 @@ gboolean qn_waves_load(const QnRuntime *rt, char *const *paths, const QnWavesBox
     if (box->n_sqrt_sn)
         warn_of_wrong_noise(&loader);
     return TRUE;
+}
+
+/* The list of --segments */
+
+static gboolean read_line(void *stretches, char *line, GError **error)
+{
+    static const char between[] = " ,;\"";
+    char *rest = NULL;
+    const char *start = strtok_r(line, between, &rest);
+    const char *end = strtok_r(NULL, between, &rest);
+    QnStretch stretch = {0};
+    if (!start)
+        return TRUE;
+    if (!qn_parse_number("the start", start, 0, INT32_MAX, &stretch.start_s, error) ||
+        !qn_parse_number("the end", end ? end : "", 0, INT32_MAX, &stretch.end_s, error))
+        return FALSE;
+    g_array_append_val(stretches, stretch);
+    return stretch.start_s < stretch.end_s ||
+           qn_fail(error, QN_ERROR_INPUT, "the end, %s, must be a GPS time after the start", end);
+}
+
+static gboolean put_in_order(GArray *stretches, const char *name, GError **error)
+{
+    g_array_sort(stretches, qn_compare_doubles); /* By start_s. */
+    for (guint i = 1; i < stretches->len; i++) {
+        const QnStretch *stretch = &g_array_index(stretches, QnStretch, i);
+        if (stretch->start_s < stretch[-1].end_s)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "%s: the segment from %.15g starts before the one from %.15g ends", name,
+                           stretch->start_s, stretch[-1].start_s);
+    }
+    return stretches->len > 0 ||
+           qn_fail(error, QN_ERROR_INPUT, "%s has no line with a segment's start and end", name);
+}
+
+GArray *qn_stretches_parse(GBytes *file, const char *name, GError **error)
+{
+    g_autoptr(GArray) stretches = g_array_new(FALSE, FALSE, sizeof(QnStretch));
+    return qn_lines_parse(file, name, "#%", read_line, stretches, error) &&
+                   put_in_order(stretches, name, error)
+               ? g_steal_pointer(&stretches)
+               : NULL;
 }

@@ -1,10 +1,10 @@
 #include "workloads/waves/sft.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 
 #include "base/error.h"
+#include "base/files.h"
 
 enum {
     HEADER_BYTES = 48,
@@ -19,8 +19,8 @@ enum {
 static const uint64_t POLYNOMIAL = 0xD800000000000000;
 
 typedef struct {
-    FILE *file;
-    uint64_t offset;
+    QnFd fd;
+    uint64_t offset;        /* Where the next block starts. */
     uint64_t table[8][256]; /* For eight bytes at a time. */
     uint8_t piece[PIECE_BYTES];
 } Reader;
@@ -66,12 +66,12 @@ static uint64_t add_to_crc(const Reader *reader, uint64_t crc, const uint8_t *by
     return crc;
 }
 
-static gboolean read_exactly(FILE *file, void *bytes, size_t size, GError **error)
+static gboolean read_exactly(QnFd fd, void *bytes, size_t size, uint64_t offset, GError **error)
 {
-    return fread(bytes, 1, size, file) == size ||
+    const int64_t got = qn_fd_read_at(fd, bytes, size, offset);
+    return got == (int64_t)size ||
            qn_fail(error, QN_ERROR_INPUT, "%s",
-                   ferror(file) ? g_strerror(errno)
-                                : "the file has been cut short; fetch it again");
+                   got < 0 ? g_strerror(errno) : "the file has been cut short; fetch it again");
 }
 
 static gboolean is_version(double version)
@@ -118,11 +118,11 @@ static gboolean read_block(const QnRuntime *rt, Reader *reader, QnSftBlock *bloc
 {
     uint8_t header[HEADER_BYTES] = {0};
     uint32_t comment_bytes = 0;
-    const size_t got = fread(header, 1, sizeof header, reader->file);
+    const int64_t got = qn_fd_read_at(reader->fd, header, sizeof header, reader->offset);
     const gboolean looks_right =
         is_version(double_at(header, TRUE)) || is_version(double_at(header, FALSE));
-    if (got < sizeof header && (looks_right || block->number > 1))
-        return read_exactly(reader->file, header, sizeof header, error);
+    if (got < HEADER_BYTES && (looks_right || block->number > 1))
+        return read_exactly(reader->fd, header, sizeof header, reader->offset, error);
     if (!parse_header(header, block, &comment_bytes, error))
         return FALSE;
     block->data_offset = reader->offset + HEADER_BYTES + comment_bytes;
@@ -131,7 +131,8 @@ static gboolean read_block(const QnRuntime *rt, Reader *reader, QnSftBlock *bloc
     uint64_t crc = add_to_crc(reader, UINT64_MAX, header, sizeof header);
     for (uint64_t left = comment_bytes + (uint64_t)BIN_BYTES * block->bins; left > 0;) {
         const size_t size = MIN(left, PIECE_BYTES);
-        if (!qn_not_stopped(rt, error) || !read_exactly(reader->file, reader->piece, size, error))
+        if (!qn_not_stopped(rt, error) ||
+            !read_exactly(reader->fd, reader->piece, size, reader->offset - left, error))
             return FALSE;
         crc = add_to_crc(reader, crc, reader->piece, size);
         left -= size;
@@ -147,11 +148,17 @@ void qn_sft_prefix_error(const QnSftBlock *block, GError **error)
     g_prefix_error(error, "%s: block %u: ", block->path, block->number);
 }
 
-gboolean qn_sft_index(const QnRuntime *rt, FILE *file, const char *path, GArray *blocks,
-                      GError **error)
+gboolean qn_sft_index(const QnRuntime *rt, const char *path, GArray *blocks, GError **error)
 {
+    const QnFileInfo info = qn_file_info(path);
+    if (info.kind && info.kind != QN_FILE_PLAIN)
+        return qn_fail(error, QN_ERROR_INPUT, "%s is not a plain file; name each file of SFTs",
+                       path);
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_READ);
+    if (fd < 0)
+        return !!qn_file_read_failed(path, error);
     g_autofree Reader *reader = g_new0(Reader, 1);
-    reader->file = file;
+    reader->fd = fd;
     fill_table(reader);
     QnSftBlock block = {.path = path};
     do {
@@ -161,18 +168,19 @@ gboolean qn_sft_index(const QnRuntime *rt, FILE *file, const char *path, GArray 
             return FALSE;
         }
         g_array_append_val(blocks, block);
-    } while (ungetc(getc(file), file) != EOF || ferror(file));
+    } while (reader->offset < info.bytes);
     return TRUE;
 }
 
-gboolean qn_sft_read(FILE *file, const QnSftBlock *block, uint32_t first_bin, uint32_t bins,
-                     float *values, GError **error)
+gboolean qn_sft_read(const QnSftBlock *block, uint32_t first_bin, uint32_t bins, float *values,
+                     GError **error)
 {
     const uint64_t offset =
         block->data_offset + (uint64_t)BIN_BYTES * (first_bin - block->first_bin);
-    gboolean ok = (fseeko(file, (off_t)offset, SEEK_SET) == 0 ||
-                   qn_fail(error, QN_ERROR_INPUT, "%s", g_strerror(errno))) &&
-                  read_exactly(file, values, (size_t)BIN_BYTES * bins, error);
+    g_auto(QnFd) fd = qn_file_open(block->path, QN_OPEN_READ);
+    if (fd < 0)
+        return !!qn_file_read_failed(block->path, error);
+    gboolean ok = read_exactly(fd, values, (size_t)BIN_BYTES * bins, offset, error);
     for (size_t i = 0; ok && i < 2 * (size_t)bins; i++) {
         const uint32_t bits = (uint32_t)number_at((uint8_t *)&values[i], 4, block->is_big_endian);
         memcpy(&values[i], &bits, sizeof bits);

@@ -2,8 +2,6 @@
  * with QN_ERROR_INPUT, naming the file and the block. */
 #pragma once
 
-#include <stdio.h>
-
 #include "base/runtime.h"
 
 typedef struct {
@@ -17,14 +15,14 @@ typedef struct {
     gboolean is_big_endian;
 } QnSftBlock;
 
-/* Checks every block of the file, and appends its QnSftBlock. Also fails with QN_ERROR_STOPPED. */
-gboolean qn_sft_index(const QnRuntime *rt, FILE *file, const char *path, GArray *blocks,
-                      GError **error);
+/* Checks every block of the file, and appends its QnSftBlock. Also fails with QN_ERROR_MISSING and
+ * QN_ERROR_STOPPED. */
+gboolean qn_sft_index(const QnRuntime *rt, const char *path, GArray *blocks, GError **error);
 
 /* Real and imaginary parts of some of the block's bins, which must be finite. `first_bin` counts
  * from 0 Hz. */
-gboolean qn_sft_read(FILE *file, const QnSftBlock *block, uint32_t first_bin, uint32_t bins,
-                     float *values, GError **error);
+gboolean qn_sft_read(const QnSftBlock *block, uint32_t first_bin, uint32_t bins, float *values,
+                     GError **error);
 
 /* Puts "FILE: block 3: " before the error's message. */
 void qn_sft_prefix_error(const QnSftBlock *block, GError **error);

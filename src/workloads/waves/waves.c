@@ -1,13 +1,13 @@
-/* waves.c: the workload's table, and its job. */
+/* waves.c: the workload's table, its job and its benchmarks. */
 #include "workloads/waves/waves.h"
 
 #include <inttypes.h>
 
+#include "astro/turns.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "task/outputs.h"
 #include "workloads/waves/load.h"
-#include "workloads/waves/segments.h"
 
 enum {
     VERSION = 1, /* A checkpoint's detections depend on this version of the grid. */
@@ -37,7 +37,7 @@ static void free_params(void *data)
     g_free(params);
 }
 
-QnJob *qn_waves_job_new(void)
+static QnJob *job_new(void)
 {
     const QnWavesParams params = {.scan.scanner = &qn_waves_scanner,
                                   .listed =
@@ -50,11 +50,12 @@ QnJob *qn_waves_job_new(void)
 static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     (void)workload;
-    g_autoptr(QnJob) job = qn_waves_job_new();
+    g_autoptr(QnJob) job = job_new();
     return qn_waves_parse_options(args, job->params, error) ? g_steal_pointer(&job) : NULL;
 }
 
-gboolean qn_waves_settle(QnWavesParams *params, GError **error)
+/* Lays the grid over the box. */
+static gboolean settle(QnWavesParams *params, GError **error)
 {
     QnWavesGrid *grid = &params->grid;
     const QnWavesData *data = &params->data;
@@ -111,7 +112,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     if ((path && !stretches) ||
         !qn_outputs_check(job, rt, params->outputs, QN_WAVES_FILES, error) ||
         !qn_waves_load(rt, params->paths, &params->box, stretches, &params->data, hash, error) ||
-        !qn_waves_settle(params, error))
+        !settle(params, error))
         return FALSE;
     qn_hash_encoded(&BOX_ENCODING, &params->box, 1, hash);
     qn_hash_encoded(&qn_u32_encoding, &params->listed, 1, hash);
@@ -120,6 +121,80 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
                      grid->method == QN_RESAMPLING ? grid->samples : params->data.count);
     describe(job, rt);
     return TRUE;
+}
+
+/* The jobs of `quern bench waves`, on made-up noise. See docs/performance.md. */
+
+enum {
+    START_GPS_S = 1167609618,
+    SFT_S = 1800,
+};
+
+typedef struct {
+    const char *name;
+    QnWavesMethod method;
+    uint32_t segments, sfts; /* Each of two detectors has `sfts` in a segment. */
+    double band_hz, mismatch;
+} Benchmark;
+
+static const Benchmark BENCHMARKS[] = {{"small", QN_RESAMPLING, 1, 12, 0.02, 0.002},
+                                       {"resamp", QN_RESAMPLING, 1, 240, 0.05, 0.2},
+                                       {"demod", QN_DEMODULATION, 1, 240, 0.05, 0.2},
+                                       {"segments", QN_RESAMPLING, 12, 240, 0.05, 0.2}};
+
+static gboolean make_data(QnWavesData *data, const QnWavesBox *box, const Benchmark *job,
+                          GError **error)
+{
+    data->duration_s = SFT_S;
+    data->count = 2 * (size_t)job->segments * job->sfts;
+    data->sfts = g_new(QnSft, data->count);
+    for (uint32_t i = 0; i < data->count; i++) {
+        const uint32_t segment = i / (2 * job->sfts);
+        data->sfts[i] =
+            (QnSft){.gps_s = START_GPS_S + SFT_S * (segment * job->sfts + i % job->sfts),
+                    .detector = i / job->sfts % 2,
+                    .segment = segment};
+    }
+    if (!qn_waves_data_lay_out(data, box, &(QnRuntime){0}, error) ||
+        !qn_waves_data_reserve(data, error))
+        return FALSE;
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (size_t i = 0; i < data->count * data->width; i++) {
+        const double magnitude = sqrt(-log(1 - g_rand_double(random)));
+        data->bins[i] = (float complex)(magnitude * qn_phasor(g_rand_double(random)));
+    }
+    g_autofree double *weights = g_new(double, data->count);
+    for (size_t i = 0; i < data->count; i++)
+        weights[i] = 1;
+    return qn_waves_data_weigh(data, weights, error);
+}
+
+static QnJob *parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error)
+{
+    (void)workload;
+    const Benchmark *chosen = BENCHMARKS;
+    while (chosen < BENCHMARKS + G_N_ELEMENTS(BENCHMARKS) &&
+           !g_str_equal(args->operands[0], chosen->name))
+        chosen++;
+    if (chosen == BENCHMARKS + G_N_ELEMENTS(BENCHMARKS) || args->operands[1]) {
+        qn_error_set(error, QN_ERROR_INPUT,
+                     "the benchmarks of waves are resamp, demod, segments and small");
+        return NULL;
+    }
+    g_autoptr(QnJob) job = job_new();
+    QnWavesParams *params = job->params;
+    params->box =
+        (QnWavesBox){.ra = 6.12,
+                     .dec = 1.03,
+                     .reference_gps_s = START_GPS_S + SFT_S * chosen->segments * chosen->sfts / 2.0,
+                     .spins = {{148, 148 + chosen->band_hz, 0}, {-1e-8 / chosen->segments, 0, 0}},
+                     .mismatch = chosen->mismatch,
+                     .method = chosen->method};
+    g_free(job->id);
+    job->id = g_strconcat("waves-", chosen->name, NULL);
+    return make_data(&params->data, &params->box, chosen, error) && settle(params, error)
+               ? g_steal_pointer(&job)
+               : NULL;
 }
 
 const QnWorkload qn_waves_workload = {
@@ -133,7 +208,7 @@ const QnWorkload qn_waves_workload = {
     .prepare = prepare,
     .free_params = free_params,
     .phases = (const QnPhase *const[]){&qn_scan_phase, &qn_refine_phase, NULL},
-    .bench.parse = qn_waves_parse_bench,
+    .bench.parse = parse_bench,
     .bench.unit = "million templates",
     .bench.variants = qn_scan_variants,
     .bench.on_gpu = (const char *const[]){"resamp", "demod", "segments", NULL},

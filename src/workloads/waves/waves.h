@@ -31,10 +31,6 @@ extern const QnWorkload qn_waves_workload;
 extern const QnOption qn_waves_options[];
 extern const QnScanner qn_waves_scanner;
 
-QnJob *qn_waves_job_new(void);
 gboolean qn_waves_parse_options(const QnArgs *args, QnWavesParams *params, GError **error);
-/* Lays the grid over the box. */
-gboolean qn_waves_settle(QnWavesParams *params, GError **error);
-QnJob *qn_waves_parse_bench(const QnWorkload *workload, const QnArgs *args, GError **error);
 
 void qn_waves_report(const QnScan *scan, const GArray *candidates, QnOutcome *outcome);

@@ -4,7 +4,7 @@
 #include "astro/barycentre.h"
 #include "support/scans.h"
 #include "workloads/gamma/gamma.h"
-#include "workloads/gamma/metric.h"
+#include "workloads/gamma/statistics.h"
 
 static const Source PULSAR = {600, 4e6, 0.7, 30.004321, -3.3e-12, 0, 0, 0, 0};
 

@@ -5,7 +5,7 @@
 #include "support/signals.h"
 #include "workloads/radio/ffa/ffa.h"
 #include "workloads/radio/ffa/reference.h"
-#include "workloads/radio/files/synthetic.h"
+#include "workloads/radio/files/recording.h"
 #include "workloads/radio/searcher.h"
 
 static const double J1807_SAMPLE_S = 163.84e-6;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "support/scans.h"
-#include "workloads/waves/detectors.h"
+#include "workloads/waves/data.h"
 #include "workloads/waves/sft.h"
 
 #define SFTS                                                                                       \
@@ -50,13 +50,11 @@ static void test_byte_orders(const char *dir)
         g_autofree char *path =
             g_build_filename(dir, big ? "v2_big_endian.sft" : "v2_little_endian.sft", NULL);
         g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(QnSftBlock));
-        FILE *file = fopen(path, "rbe");
-        g_assert_true(qn_sft_index(&(QnRuntime){0}, file, path, blocks, NULL));
+        g_assert_true(qn_sft_index(&(QnRuntime){0}, path, blocks, NULL));
         g_assert_cmpuint(blocks->len, ==, 3);
         const QnSftBlock *block = &g_array_index(blocks, QnSftBlock, 2);
         float values[G_N_ELEMENTS(last)];
-        g_assert_true(qn_sft_read(file, block, 1000, 4, values, NULL));
-        g_assert_cmpint(fclose(file), ==, 0);
+        g_assert_true(qn_sft_read(block, 1000, 4, values, NULL));
         g_assert_cmpstr(block->detector, ==, "H1");
         g_assert_cmpfloat(block->duration_s, ==, 60);
         for (size_t i = 0; i < G_N_ELEMENTS(last); i++)

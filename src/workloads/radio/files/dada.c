@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "workloads/radio/files/fields.h"
 #include "workloads/radio/files/formats.h"
 
 enum {

@@ -1,10 +1,10 @@
-#include "workloads/radio/files/fields.h"
-
+/* fields.c: text headers of names and values. */
 #include <math.h>
 
 #include "base/error.h"
 #include "base/number.h"
 #include "io/text.h"
+#include "workloads/radio/files/formats.h"
 
 typedef struct {
     GHashTable *fields;

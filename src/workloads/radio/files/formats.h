@@ -14,7 +14,7 @@ gboolean qn_psrfits_spectra(const QnRecording *recording, uint64_t first, size_t
 /* Leaves out the zeros that fill the last row. */
 gboolean qn_psrfits_trim(QnRecording *recording, GError **error);
 
-/* For a series of floats that was made from `from`. */
+/* The headers for a series of floats that was made from the recording `from`. */
 GBytes *qn_sigproc_header(const QnRecording *from, double dm);
 GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, double dm, uint64_t samples);
 gboolean qn_presto_is_dat(const char *path);
@@ -22,15 +22,25 @@ char *qn_presto_inf_path(const char *dat_path);
 
 /* What the readers share. */
 
-/* Numbers of that many bits, of which 32 are a float. PSRFITS has the highest bits first. */
+/* Unpacks numbers of `bits` bits; 32 bits are a float. PSRFITS has the highest bits first. */
 void qn_unpack(const uint8_t *data, size_t count, uint32_t bits, gboolean is_signed,
                gboolean highest_first, float *out);
-/* Of one time, over all channels and polarisations. */
-uint64_t qn_sample_bits(const QnRecording *recording);
-/* "hh:mm:ss.s" as one number; 0 if it is none. */
+/* Turns "hh:mm:ss.s" into the number hhmmss.s, and any other text into 0. */
 double qn_sexagesimal_read(const char *text);
 void qn_mjd_read(const char *text, QnRecording *recording);
-/* Keeps what is plain ASCII. */
+/* Copies a name, with '?' for each byte that is not printable ASCII. */
 void qn_name_copy(char name[64], const char *text);
 /* Allocates `mhz`. */
 gboolean qn_recording_set_channels(QnRecording *recording, int64_t count, GError **error);
+
+/* Reads a text header, as .inf and PSRDADA files have, into a table from names in lower case to
+ * values. A `separator` of ' ' stands for any blank, and # then starts a comment. The first value
+ * of a name counts. */
+GHashTable *qn_fields_read(GBytes *text, const char *path, char separator, GError **error);
+
+/* The value of `name`, or else of a longer name that begins with `name` and a blank; or "". */
+const char *qn_fields_text(GHashTable *fields, const char *name);
+
+/* A missing field leaves *value as it is, and is an error if *value is NaN. */
+gboolean qn_fields_number(GHashTable *fields, const char *name, double min, double max,
+                          double *value, GError **error);

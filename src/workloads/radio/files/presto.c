@@ -6,7 +6,6 @@
 #include "base/number.h"
 #include "io/display.h"
 #include "io/text.h"
-#include "workloads/radio/files/fields.h"
 #include "workloads/radio/files/formats.h"
 
 enum {

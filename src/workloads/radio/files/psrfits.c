@@ -5,8 +5,8 @@
 #include "base/error.h"
 #include "workloads/radio/files/formats.h"
 
-/* A missing column leaves `out` as it is. One with a value for each channel serves each
- * polarisation. */
+/* A missing column leaves `out` as it is. A column with a value for each channel serves
+ * each polarisation. */
 static gboolean read_column(const QnRecording *recording, uint64_t row, const QnFitsColumn *column,
                             size_t count, double *out, GError **error)
 {
@@ -36,7 +36,7 @@ static size_t spectrum_bytes(const QnRecording *recording)
     return (size_t)recording->channels * recording->polarisations * recording->bits / 8;
 }
 
-/* They lie in one row. */
+/* The spectra must lie in one row. */
 static gboolean read_raw(const QnRecording *recording, uint64_t first, size_t count, uint8_t *out,
                          GError **error)
 {

@@ -1,10 +1,11 @@
-/* recording.c: reads and unpacks the samples of a recording that is open. */
+/* recording.c: opens a recording of any format, and reads and unpacks its samples. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/random.h"
 #include "workloads/radio/files/formats.h"
-#include "workloads/radio/files/synthetic.h"
 
 enum {
     PIECE_BYTES = 64 << 10,
@@ -39,7 +40,7 @@ void qn_unpack(const uint8_t *data, size_t count, uint32_t bits, gboolean is_sig
                gboolean highest_first, float *out)
 {
     const uint32_t sign = is_signed && bits < 32 ? 1U << (bits - 1) : 0;
-    const size_t high = !highest_first;
+    const size_t high = highest_first ? 0 : 1;
     for (size_t i = 0; bits < 8 && i < count; i++) {
         const size_t shift = highest_first ? 8 - bits - i * bits % 8 : i * bits % 8;
         out[i] = (float)((data[i * bits / 8] >> shift & ((1U << bits) - 1)) ^ sign) - (float)sign;
@@ -56,7 +57,8 @@ void qn_unpack(const uint8_t *data, size_t count, uint32_t bits, gboolean is_sig
     }
 }
 
-uint64_t qn_sample_bits(const QnRecording *recording)
+/* The bits of one time, over all channels and polarisations. */
+static uint64_t sample_bits(const QnRecording *recording)
 {
     return (uint64_t)recording->bits * recording->channels * recording->polarisations *
            (recording->kind == QN_VOLTAGES ? 2 : 1);
@@ -69,12 +71,11 @@ gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size
         return qn_psrfits_spectra(recording, first, count, out, error);
     const size_t channels = recording->channels;
     const size_t stored = channels * recording->polarisations;
-    const size_t bytes = (count * qn_sample_bits(recording) + 7) / 8;
+    const size_t bytes = (count * sample_bits(recording) + 7) / 8;
     g_autofree uint8_t *data = g_malloc(bytes);
     g_autofree float *all = stored > channels ? g_new0(float, stored *count) : NULL;
-    if (!qn_recording_bytes(recording,
-                            recording->data_start + first / 8 * qn_sample_bits(recording), bytes,
-                            data, error))
+    if (!qn_recording_bytes(recording, recording->data_start + first / 8 * sample_bits(recording),
+                            bytes, data, error))
         return FALSE;
     qn_unpack(data, count * stored, recording->bits, recording->is_signed, FALSE, all ? all : out);
     for (size_t t = 0; all && t < count; t++) {
@@ -100,4 +101,222 @@ gboolean qn_recording_hash(const QnRecording *recording, unsigned pieces, GCheck
         g_checksum_update(hash, piece, (gssize)size);
     }
     return TRUE;
+}
+
+/* Opening: finding the format, checking the header and counting the samples */
+
+double qn_sexagesimal_read(const char *text)
+{
+    double value = 0;
+    const char *rest = text + strspn(text, " +-");
+    for (int field = 0; field < 3; field++) {
+        char *end = NULL;
+        value = 100 * value + fabs(g_ascii_strtod(rest, &end));
+        rest = *end == ':' ? end + 1 : end;
+    }
+    return value < 1e7 ? strchr(text, '-') ? -value : value : 0;
+}
+
+/* An MJD has more digits than a double holds. */
+void qn_mjd_read(const char *text, QnRecording *recording)
+{
+    const char *point = strchr(text, '.');
+    const gboolean is_plain = point && !strpbrk(text, "eE");
+    recording->mjd_day = is_plain ? (double)g_ascii_strtoll(text, NULL, 10) : 0;
+    recording->mjd_fraction = g_ascii_strtod(is_plain ? point : text, NULL);
+}
+
+void qn_name_copy(char name[64], const char *text)
+{
+    g_strlcpy(name, text, 64);
+    for (char *letter = name; *letter; letter++)
+        *letter = g_ascii_isprint(*letter) ? *letter : '?';
+    g_strstrip(name);
+}
+
+gboolean qn_recording_set_channels(QnRecording *recording, int64_t count, GError **error)
+{
+    if (count < 1 || count > QN_MAX_CHANNELS)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "its header gives %" PRId64 " channels, which is not from 1 to %d", count,
+                       QN_MAX_CHANNELS);
+    recording->channels = (uint32_t)count;
+    recording->mhz = g_new0(double, count);
+    return TRUE;
+}
+
+static gboolean read_header(const QnRuntime *rt, QnRecording *recording, GError **error)
+{
+    char start[4096] = "";
+    if (!qn_recording_bytes(recording, 0, MIN(sizeof start - 1, recording->file_bytes), start,
+                            error))
+        return FALSE;
+    g_autofree char *name = g_ascii_strdown(recording->path, -1);
+    if (memcmp(start, "\14\0\0\0HEADER_START", 16) == 0)
+        return qn_sigproc_read(rt, recording, error);
+    if (g_str_has_prefix(start, "SIMPLE  ="))
+        return qn_psrfits_read(recording, error);
+    if (strstr(start, "HDR_SIZE") || strstr(start, "HDR_VERSION"))
+        return qn_dada_read(recording, error);
+    if (qn_presto_is_dat(recording->path))
+        return qn_presto_read(recording, error);
+    return qn_fail(error, QN_ERROR_INPUT,
+                   "it is no SIGPROC, PSRFITS, PSRDADA or PRESTO .dat file%s",
+                   g_str_has_suffix(name, ".inf")       ? "; name the .dat that goes with it"
+                   : g_str_has_prefix(start, "\37\213") ? "; unzip it first"
+                   : recording->file_bytes == 0         ? ": it is empty"
+                                                        : "");
+}
+
+static gboolean check_header(QnRecording *recording, GError **error)
+{
+    const uint32_t bits = recording->bits;
+    if (bits == 0 || bits > 32 || bits & (bits - 1))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "its header gives %d bits a sample, which is not 1, 2, 4, 8, 16 or 32",
+                       (int)bits);
+    if (recording->polarisations < 1 || recording->polarisations > 4)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "its header gives %d polarisations, which is not from 1 to 4",
+                       (int)recording->polarisations);
+    if (!(recording->sample_s >= 1e-12 && recording->sample_s <= 1e4))
+        return qn_fail(error, QN_ERROR_INPUT, "its header gives %g s as the time of a sample",
+                       recording->sample_s);
+    if (!(fabs(recording->dm) <= 1e6))
+        return qn_fail(error, QN_ERROR_INPUT, "its header gives a DM of %g", recording->dm);
+    for (uint32_t c = 0; recording->kind == QN_FILTERBANK && c < recording->channels; c++) {
+        const double mhz = recording->mhz[c];
+        if (!(mhz >= 1 && mhz <= 1e7))
+            return qn_fail(error, QN_ERROR_INPUT, "its header puts channel %u at %g MHz", c, mhz);
+        recording->low_mhz = c ? fmin(recording->low_mhz, mhz) : mhz;
+        recording->high_mhz = fmax(recording->high_mhz, mhz);
+    }
+    /* Half a channel must not be lost in rounding, as the band's edges lie that far out. */
+    const double span = recording->high_mhz - recording->low_mhz;
+    if (recording->kind == QN_FILTERBANK &&
+        span < 1e-14 * recording->high_mhz * recording->channels)
+        return qn_fail(error, QN_ERROR_INPUT, "its header puts all channels at %g MHz",
+                       recording->low_mhz);
+    if (recording->kind == QN_FILTERBANK)
+        recording->channel_mhz = span / (recording->channels - 1);
+    const double mjd = recording->mjd_day + recording->mjd_fraction;
+    const double days = floor(recording->mjd_fraction);
+    recording->mjd_day = fabs(mjd) < 1e7 ? recording->mjd_day + days : 0;
+    recording->mjd_fraction = fabs(mjd) < 1e7 ? recording->mjd_fraction - days : 0;
+    return TRUE;
+}
+
+/* Goes by the size of the file, which a full disk or a stopped recorder may have cut anywhere. */
+static gboolean count_samples(const QnRuntime *rt, QnRecording *recording, GError **error)
+{
+    const uint64_t claimed = recording->samples;
+    const uint64_t bytes =
+        recording->file_bytes - MIN(recording->data_start, recording->file_bytes);
+    const QnFitsRows *rows = &recording->rows;
+    const uint64_t held =
+        rows->spectra ? bytes / rows->bytes * rows->spectra : bytes * 8 / sample_bits(recording);
+    recording->samples = rows->spectra ? MIN(held, claimed) : held;
+    if (recording->samples == 0)
+        return qn_fail(error, QN_ERROR_INPUT, "it has no sample; it may have been cut short");
+    if (claimed && claimed != recording->samples)
+        qn_log(rt, QN_LOG_WARNING,
+               "%s should have %" PRIu64 " samples and has %" PRIu64 "%s; using those",
+               recording->path, claimed, held, held < claimed ? ", so it has been cut short" : "");
+    else if (!rows->spectra && bytes * 8 % sample_bits(recording) >= 8)
+        qn_log(rt, QN_LOG_WARNING,
+               "%s has been cut short within a sample; using the %" PRIu64 " whole ones",
+               recording->path, held);
+    return !rows->spectra || qn_psrfits_trim(recording, error);
+}
+
+QnRecording *qn_recording_open(const QnRuntime *rt, const char *path, GError **error)
+{
+    const QnFileInfo info = qn_file_info(path);
+    if (!info.kind || !qn_file_is_readable(path))
+        return qn_file_read_failed(path, error);
+    g_autoptr(QnRecording) recording = g_new(QnRecording, 1);
+    *recording = (QnRecording){
+        .path = g_strdup(path), .file_bytes = info.bytes, .polarisations = 1, .summed = 1};
+    if (info.kind != QN_FILE_PLAIN)
+        qn_error_set(error, QN_ERROR_INPUT, "it is no plain file, and must be read more than once");
+    else if (read_header(rt, recording, error) && check_header(recording, error) &&
+             count_samples(rt, recording, error))
+        return g_steal_pointer(&recording);
+    g_prefix_error(error, "%s: ", path);
+    return NULL;
+}
+
+/* Made-up recordings */
+
+static QnRecording *complete(QnRecording recording)
+{
+    recording.polarisations = recording.summed = 1;
+    recording.mhz = g_new0(double, recording.channels);
+    g_strlcpy(recording.source, "noise", sizeof recording.source);
+    return g_memdup2(&recording, sizeof recording);
+}
+
+QnRecording *qn_synthetic_series(uint64_t samples, double sample_s, QnRecipe recipe)
+{
+    return complete((QnRecording){.kind = QN_SERIES,
+                                  .samples = samples,
+                                  .sample_s = sample_s,
+                                  .channels = 1,
+                                  .bits = 32,
+                                  .recipe = recipe});
+}
+
+QnRecording *qn_synthetic_filterbank(uint64_t samples, uint32_t channels)
+{
+    const double width = 400.0 / channels;
+    QnRecording *recording = complete((QnRecording){.kind = QN_FILTERBANK,
+                                                    .samples = samples,
+                                                    .sample_s = 64e-6,
+                                                    .channels = channels,
+                                                    .low_mhz = 1182 + width,
+                                                    .high_mhz = 1582,
+                                                    .channel_mhz = width,
+                                                    .bits = 8});
+    for (uint32_t c = 0; c < channels; c++)
+        recording->mhz[c] = 1582 - width * c;
+    return recording;
+}
+
+QnRecording *qn_synthetic_voltages(uint64_t samples)
+{
+    return complete((QnRecording){.kind = QN_VOLTAGES,
+                                  .samples = samples,
+                                  .sample_s = 0.4e-6,
+                                  .channels = 1,
+                                  .low_mhz = 1418.75,
+                                  .high_mhz = 1421.25,
+                                  .channel_mhz = 2.5,
+                                  .bits = 1});
+}
+
+static float sample_at(const QnRecipe *recipe, uint64_t index)
+{
+    int sum = -1020;
+    for (uint64_t word = qn_splitmix(recipe->seed, index); word; word >>= 8)
+        sum += (int)(word & 0xFF);
+    return (float)sum + recipe->level +
+           ((uint32_t)index * recipe->step < recipe->width ? recipe->amplitude : 0);
+}
+
+void qn_synthetic_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out)
+{
+    const size_t unit = recording->kind == QN_SERIES ? sizeof(float) : sizeof(uint64_t);
+    for (uint64_t at = offset; at < offset + size; at += unit - at % unit) {
+        union {
+            uint64_t word;
+            float sample;
+            char bytes[8];
+        } value;
+        if (recording->kind == QN_SERIES)
+            value.sample = sample_at(&recording->recipe, at / unit);
+        else
+            value.word = qn_splitmix(recording->recipe.seed, at / unit);
+        memcpy((char *)out + (at - offset), value.bytes + at % unit,
+               MIN(unit - at % unit, offset + size - at));
+    }
 }

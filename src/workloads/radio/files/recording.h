@@ -13,35 +13,35 @@ typedef enum {
 /* Where a column of PSRFITS has its numbers in a row. */
 typedef struct {
     uint64_t offset;
-    uint32_t count; /* 0 if it is missing. */
-    uint32_t bytes; /* Of each. */
+    uint32_t count; /* 0 if the column is missing. */
+    uint32_t bytes; /* The size of each number. */
 } QnFitsColumn;
 
 typedef struct {
-    uint32_t spectra; /* In a row; 0 for any other format. */
+    uint32_t spectra; /* The spectra in a row; 0 for any other format. */
     uint64_t bytes, data_offset;
     QnFitsColumn weights, scales, offsets;
     float zero;
 } QnFitsRows;
 
-/* Made-up data: see made.h. */
+/* Made-up data: see qn_synthetic_series. */
 typedef struct {
     uint32_t seed, step, width;
     float amplitude, level;
 } QnRecipe;
 
 typedef struct {
-    char *path; /* NULL if it is made up. */
+    char *path; /* NULL for a made-up recording. */
     QnRecordingKind kind;
     uint64_t samples;
     double sample_s;
-    uint32_t channels; /* 1 unless it is a filterbank. */
-    double *mhz;       /* The centre of each. */
+    uint32_t channels; /* 1 unless the recording is a filterbank. */
+    double *mhz;       /* The centre of each channel. */
     /* The band, also of a series. All 0 if it is not known. */
     double low_mhz, high_mhz; /* The outer channels' centres; for voltages, the edges. */
     double channel_mhz;
     gboolean is_lower_sideband;
-    double dm; /* Of a series. */
+    double dm; /* The DM of a series. */
 
     double mjd_day, mjd_fraction;
     gboolean barycentric;
@@ -51,7 +51,7 @@ typedef struct {
 
     uint64_t file_bytes, data_start;
     uint32_t bits;
-    uint32_t polarisations, summed; /* The power is the sum of the first so many. */
+    uint32_t polarisations, summed; /* The power is the sum of the first `summed`. */
     gboolean is_signed;
     QnFitsRows rows;
     QnRecipe recipe;
@@ -69,10 +69,21 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnRecording, qn_recording_free)
 gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out,
                             GError **error);
 
-/* Of a series or a filterbank: out[time][channel]. `first` is a multiple of 8. */
+/* Reads a series or a filterbank into out[time][channel]. `first` is a multiple of 8. */
 gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size_t count,
                               float *out, GError **error);
 
-/* Adds the header and so many pieces of the data, evenly spread. */
+/* Adds the header and `pieces` pieces of the data, evenly spread, to the hash. */
 gboolean qn_recording_hash(const QnRecording *recording, unsigned pieces, GChecksum *hash,
                            GError **error);
+
+/* Made-up recordings, for checks and benchmarks. Their noise is SplitMix64's. Sample i of a series
+ * is the sum of the bytes of word i less 1020, whose deviation is 209, plus the level, and the
+ * amplitude more if i * step mod 2^32 < width. Other kinds have the words themselves as data. */
+QnRecording *qn_synthetic_series(uint64_t samples, double sample_s, QnRecipe recipe);
+/* The samples are bytes, from 1582 down to 1182 MHz, every 64 us. */
+QnRecording *qn_synthetic_filterbank(uint64_t samples, uint32_t channels);
+/* The samples have one bit, in a band of 2.5 MHz at 1420 MHz. */
+QnRecording *qn_synthetic_voltages(uint64_t samples);
+
+void qn_synthetic_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out);

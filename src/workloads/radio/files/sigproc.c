@@ -1,12 +1,9 @@
-/* sigproc.c: the header of .fil and .tim files. Values carry no size, so every key must be known.
- */
-#include <math.h>
-
+/* sigproc.c: .fil and .tim headers. Values carry no size, so each key must be known. */
 #include "base/error.h"
 #include "workloads/radio/files/formats.h"
 
 enum {
-    MAX_HEADER_BYTES = 2 << 20, /* A list of channels takes 20 bytes for each. */
+    MAX_HEADER_BYTES = 2 << 20, /* A list of channels takes 20 bytes a channel. */
     MAX_TEXT = 4096,
 };
 
@@ -24,7 +21,7 @@ typedef struct {
 typedef struct {
     const char *key;
     size_t size;
-    void *value; /* NULL if it is not needed. */
+    void *value; /* NULL if the value is not needed. */
 } Field;
 
 static gboolean take(Cursor *cursor, void *out, size_t size, GError **error)
