@@ -1,7 +1,7 @@
 /* ll.h: the Lucas-Lehmer test of 2^p - 1. */
 #pragma once
 
-#include "base/background_job.h"
+#include "base/parallel.h"
 #include "workloads/mersenne/job.h"
 
 extern const QnWorkload qn_ll_workload;

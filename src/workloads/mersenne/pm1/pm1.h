@@ -1,7 +1,7 @@
 /* pm1.h: Pollard's P-1 factoring of 2^p - 1. docs/pm1.md has the method and its checks. */
 #pragma once
 
-#include "base/background_job.h"
+#include "base/parallel.h"
 #include "base/sealed.h"
 #include "workloads/mersenne/job.h"
 
