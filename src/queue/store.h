@@ -53,9 +53,8 @@ typedef enum {
 /* Of QnEntry, oldest first. */
 GPtrArray *qn_store_list(QnStore *store, QnListing which, GError **error);
 
-/* These two also fail with QN_ERROR_MISSING. */
-QnEntry *qn_store_get(QnStore *store, int64_t id, GError **error);
-QnEntry *qn_store_get_by_token(QnStore *store, const char *token, GError **error);
+/* The job with that id, or for an id of 0 with that token. Also fails with QN_ERROR_MISSING. */
+QnEntry *qn_store_get(QnStore *store, int64_t id, const char *token, GError **error);
 
 json_t *qn_store_result(QnStore *store, int64_t id); /* Or NULL. */
 

@@ -43,7 +43,7 @@ static gboolean choose_jobs(const Session *session, Chosen *chosen, GError **err
     for (const char *const *word = session->args->operands; *word; word++) {
         uint64_t id = 0;
         QnEntry *entry = qn_parse_uint("the job's id", *word, 0, G_MAXINT64, &id, error)
-                             ? qn_store_get(chosen->store, (int64_t)id, error)
+                             ? qn_store_get(chosen->store, (int64_t)id, NULL, error)
                              : NULL;
         if (!entry)
             return FALSE;

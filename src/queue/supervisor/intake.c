@@ -74,7 +74,7 @@ static gboolean remove_stale_receipts(Supervisor *sv, GError **error)
     g_autoptr(GPtrArray) tokens = qn_receipts_list(sv->folder);
     for (guint i = 0; i < tokens->len; i++) {
         g_autoptr(GError) failure = NULL;
-        g_autoptr(QnEntry) entry = qn_store_get_by_token(sv->store, tokens->pdata[i], &failure);
+        g_autoptr(QnEntry) entry = qn_store_get(sv->store, 0, tokens->pdata[i], &failure);
         if (!entry && !qn_error_is(failure, QN_ERROR_MISSING))
             return qn_fail_with(error, &failure);
         if (!entry || entry->state == QN_JOB_DONE) {
