@@ -142,7 +142,7 @@ static const QnVersion *invent_version(QnClient *client, const Wanted *wanted, G
                                .app = wanted->app,
                                .plan_class = wanted->plan_class,
                                .gpu_type = on_gpu ? qn_client_text(client, ANY_GPU) : NULL,
-                               .gpus = on_gpu,
+                               .gpus = on_gpu ? 1 : 0,
                                .cpus = 1};
     for (guint i = 0; i < client->versions->len; i++) {
         const QnVersion *known = client->versions->pdata[i];

@@ -68,8 +68,6 @@ GPtrArray *command_options(const Command *command);
 /* Whether `quern run` passes the option on to its jobs. */
 gboolean is_job_option(const char *name);
 
-extern const QnOption status_options[]; /* For the commands that list the queue. */
-
 typedef struct {
     gboolean has_command;
     Command command;

@@ -74,8 +74,10 @@ static void append_bar(GString *line, double fraction)
 static size_t count_in_state(const json_t *jobs, QnJobState state)
 {
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        count += g_str_equal(text_in(json_array_get(jobs, i), "state"), qn_job_states[state]);
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        if (g_str_equal(text_in(json_array_get(jobs, i), "state"), qn_job_states[state]))
+            count++;
+    }
     return count;
 }
 

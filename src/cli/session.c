@@ -32,7 +32,6 @@ void session_init(Session *session, const CommandLine *line)
 void session_clear(Session *session)
 {
     qn_boinc_free(session->boinc);
-    qn_service_free(session->service);
     g_ptr_array_unref(session->opened);
     g_clear_pointer(&session->devices, g_ptr_array_unref);
     qn_folder_free(session->folder);

@@ -6,7 +6,6 @@
 #include "boinc/slot.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "queue/service.h"
 #include "run/cluster.h"
 #include "task/loop.h"
 #include "task/outputs.h"
@@ -24,7 +23,7 @@ struct Session {
     /* The guard's thread (guard.h) shares these members. */
     _Atomic int signal;             /* The signal that asked for a stop, or 0. */
     _Atomic unsigned hangups;       /* The count of SIGHUPs, if the command outlives them. */
-    _Atomic gboolean has_child;     /* While TRUE, signals are for the child (child.h). */
+    _Atomic gboolean has_child;     /* While TRUE, signals are for the child (cap.c). */
     _Atomic unsigned child_signals; /* A bit for each signal that is to be passed on. */
     gboolean was_interrupted;       /* The child has died of SIGINT, so this process must too. */
 
@@ -37,7 +36,6 @@ struct Session {
 
     gboolean divides;   /* The command can use several devices or ranks. */
     QnBoinc *boinc;     /* NULL unless a BOINC client has started this process. */
-    QnService *service; /* NULL unless systemd waits for notices from this process. */
     QnCluster *cluster; /* NULL unless this process is one of several MPI ranks. */
     QnRank rank;
 

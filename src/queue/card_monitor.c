@@ -12,15 +12,16 @@ enum {
 struct QnCardMonitor {
     const QnDeviceInfo *info;
     QnLedger *ledger;
-    QnTelemetry *telemetry;     /* These are the thread's. */
+
+    /* Only the thread uses these four. */
+    QnTelemetry *telemetry;
     QnReservation *reservation; /* It claims nothing. */
     uint64_t foreign[REMEMBERED];
     unsigned taken;
 
     GThread *thread;
-    GMutex mutex;
-    GCond changed;
-    gboolean leaving, left;
+    GAsyncQueue *stop, *stopped; /* Each carries one signal: to the thread, and back from it. */
+    GMutex mutex;                /* Guards `reading`. */
     QnReading reading;
 };
 
@@ -36,27 +37,15 @@ static QnReading take_reading(QnCardMonitor *monitor)
     return reading;
 }
 
-/* With the mutex held. FALSE if a second has passed without *flag being set. */
-static gboolean await_flag(QnCardMonitor *monitor, const gboolean *flag)
-{
-    const gint64 end_us = g_get_monotonic_time() + G_USEC_PER_SEC;
-    while (!*flag && g_cond_wait_until(&monitor->changed, &monitor->mutex, end_us))
-        continue;
-    return *flag;
-}
-
 static void *keep_reading(void *data)
 {
     QnCardMonitor *monitor = data;
-    QN_HOLD(&monitor->mutex);
-    while (!await_flag(monitor, &monitor->leaving)) {
-        g_mutex_unlock(&monitor->mutex);
+    while (!g_async_queue_timeout_pop(monitor->stop, G_USEC_PER_SEC)) {
         const QnReading reading = take_reading(monitor);
-        g_mutex_lock(&monitor->mutex);
+        QN_HOLD(&monitor->mutex);
         monitor->reading = reading;
     }
-    monitor->left = TRUE;
-    g_cond_broadcast(&monitor->changed);
+    g_async_queue_push(monitor->stopped, monitor);
     return NULL;
 }
 
@@ -69,23 +58,20 @@ QnCardMonitor *qn_card_monitor_new(QnRuntime *rt, const QnDeviceInfo *info)
     monitor->reservation = qn_reservation_new(rt, info, monitor->telemetry, "a gauge");
     monitor->reading = take_reading(monitor);
     g_mutex_init(&monitor->mutex);
-    g_cond_init(&monitor->changed);
+    monitor->stop = g_async_queue_new();
+    monitor->stopped = g_async_queue_new();
     monitor->thread = qn_thread_start("quern-gauge", keep_reading, monitor);
     return monitor;
 }
 
 void qn_card_monitor_free(QnCardMonitor *monitor)
 {
-    g_mutex_lock(&monitor->mutex);
-    monitor->leaving = TRUE;
-    g_cond_broadcast(&monitor->changed);
-    const gboolean stuck = monitor->thread && !await_flag(monitor, &monitor->left);
-    g_mutex_unlock(&monitor->mutex);
-    if (stuck)
+    g_async_queue_push(monitor->stop, monitor);
+    if (monitor->thread && !g_async_queue_timeout_pop(monitor->stopped, G_USEC_PER_SEC))
         return;
-    if (monitor->thread)
-        g_thread_join(monitor->thread);
-    g_cond_clear(&monitor->changed);
+    g_clear_pointer(&monitor->thread, g_thread_join);
+    g_async_queue_unref(monitor->stop);
+    g_async_queue_unref(monitor->stopped);
     g_mutex_clear(&monitor->mutex);
     qn_reservation_free(monitor->reservation);
     qn_telemetry_free(monitor->telemetry);

@@ -7,7 +7,6 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "cap/cap.h"
-#include "cap/environment.h"
 #include "os/os.h"
 
 static const double LOOK_S = 1;
@@ -28,17 +27,6 @@ typedef struct {
     gboolean suspended;
     uint64_t printed;
 } ExecRunner;
-
-static void runner_clear(ExecRunner *runner)
-{
-    g_ptr_array_unref(runner->cards);
-    g_clear_pointer(&runner->devices, g_ptr_array_unref);
-    qn_fd_close(&runner->out);
-    qn_fd_close(&runner->log);
-    g_strfreev(runner->environment);
-    g_free(runner->order);
-}
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ExecRunner, runner_clear)
 
 static void on_log(void *data, QnLogLevel level, const char *text)
 {
@@ -165,12 +153,13 @@ static char **environment_of(const ExecRunner *runner)
     return g_environ_setenv(environment, setting[0], setting[1], TRUE);
 }
 
-static gboolean open_output(const ExecRunner *runner, const char *suffix, unsigned how, QnFd *fd,
-                            GError **error)
+static QnFd open_output(const ExecRunner *runner, const char *suffix, unsigned how, GError **error)
 {
     g_autofree char *path = qn_entry_file(runner->folder, runner->order->job, suffix);
-    *fd = qn_file_open(path, QN_OPEN_APPEND | QN_OPEN_CREATE | how);
-    return *fd >= 0 || qn_file_fail("write", path, error);
+    const QnFd fd = qn_file_open(path, QN_OPEN_APPEND | QN_OPEN_CREATE | how);
+    if (fd < 0)
+        qn_file_fail("write", path, error);
+    return fd;
 }
 
 static gboolean spawn(ExecRunner *runner, GError **error)
@@ -285,7 +274,7 @@ static QnEndKind judge(const ExecRunner *runner, QnExit end, GError **error)
     return end.signal == SIGKILL || end.signal == SIGTERM ? QN_END_FAULT : QN_END_FAILED;
 }
 
-static QnEndKind keep(ExecRunner *runner, GError **error)
+static QnEndKind run_program(ExecRunner *runner, GError **error)
 {
     /* Another run's exec runner may still be stopping this job. */
     g_autoptr(QnLock) lock =
@@ -296,8 +285,9 @@ static QnEndKind keep(ExecRunner *runner, GError **error)
     if (kind != QN_END_DONE)
         return kind;
     runner->heartbeat.granted_vram = runner->order->order.vram;
-    if (!open_output(runner, "out", QN_OPEN_TRUNCATE, &runner->out, error) ||
-        !open_output(runner, "log", 0, &runner->log, error))
+    g_auto(QnFd) out = runner->out = open_output(runner, "out", QN_OPEN_TRUNCATE, error);
+    g_auto(QnFd) log = runner->log = out >= 0 ? open_output(runner, "log", 0, error) : -1;
+    if (log < 0)
         return QN_END_ERROR;
     if (!spawn(runner, error))
         return QN_END_FAILED;
@@ -317,25 +307,26 @@ static QnEndKind keep(ExecRunner *runner, GError **error)
 
 void qn_exec_runner_run(QnChannel *channel, const QnFolder *folder, double stall_timeout_s)
 {
-    g_auto(ExecRunner) runner = {
-        .channel = channel,
-        .folder = folder,
-        .cards = g_ptr_array_new(),
-        .environment = g_get_environ(),
-        .out = -1,
-        .log = -1,
-    };
     qn_process_adopt_orphans();
-    while (!(runner.order = qn_channel_receive(channel))) {
+    g_autofree QnMessage *order = NULL;
+    while (!(order = qn_channel_receive(channel))) {
         if (qn_channel_is_closed(channel))
             return;
         qn_channel_await(channel, QN_HEARTBEAT_S);
     }
+    g_autoptr(GPtrArray) cards = g_ptr_array_new();
+    g_auto(GStrv) environment = g_get_environ();
+    ExecRunner runner = {.channel = channel,
+                         .folder = folder,
+                         .order = order,
+                         .cards = cards,
+                         .environment = environment};
     const double silence_s = runner.order->order.silence_s;
     runner.heartbeat.timeout_s = silence_s > 0 ? silence_s : stall_timeout_s;
     g_autoptr(GError) error = NULL;
-    const QnEndKind kind = keep(&runner, &error);
+    const QnEndKind kind = run_program(&runner, &error);
     qn_cap_free(runner.cap);
+    g_clear_pointer(&runner.devices, g_ptr_array_unref);
     qn_channel_send_end(channel, runner.order->job, kind, error);
     while (!qn_channel_flush(channel))
         g_usleep(G_USEC_PER_SEC / 20);

@@ -3,11 +3,13 @@
 
 #include "base/runtime.h"
 
-typedef struct QnService QnService;
+/* All zero before the first notice. */
+typedef struct {
+    char last[80]; /* The notice that was last sent. */
+    double last_s;
+    gboolean warned;
+} QnService;
 
-/* NULL if no service manager listens. Borrows `rt`. */
-QnService *qn_service_new(const QnRuntime *rt);
-void qn_service_free(QnService *service);
-
-/* Call it at each turn of the loop that systemd is to watch. The first call says "ready". */
-void qn_service_report(QnService *service, unsigned running, unsigned waiting, gboolean stopping);
+/* Call it at each turn of the loop that systemd is to watch. The first call says "ready". It does
+ * nothing if no service manager listens. */
+void qn_service_report(QnService *service, QnRuntime *rt, unsigned running, unsigned waiting);

@@ -14,11 +14,6 @@ enum {
     READ_PAUSE_US = 2000,
 };
 
-struct QnStatusFile {
-    char *name, *path;
-    QnFd fd;
-};
-
 gboolean qn_status_file_is_live(const QnFolder *folder, const char *name)
 {
     g_autofree char *path = qn_folder_job_file(folder, name, SUFFIX);
@@ -35,7 +30,7 @@ static void remove_if_dead(const QnFolder *folder, const char *name)
         g_unlink(path);
 }
 
-QnStatusFile *qn_status_file_new(const QnFolder *folder, GError **error)
+gboolean qn_status_file_make(QnStatusFile *status_file, const QnFolder *folder, GError **error)
 {
     g_autoptr(GPtrArray) names = qn_folder_list_stems(folder, SUFFIX);
     for (guint i = 0; i < names->len; i++)
@@ -45,32 +40,24 @@ QnStatusFile *qn_status_file_new(const QnFolder *folder, GError **error)
         g_autofree char *path = qn_folder_job_file(folder, name, SUFFIX);
         g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_WRITE | QN_OPEN_NEW);
         const gboolean is_locked = fd >= 0 && qn_range_lock(fd, 0, 0, QN_EXCLUSIVE);
-        if (!is_locked && (fd < 0 || errno != EAGAIN)) {
-            qn_file_fail("create", path, error);
-            return NULL;
+        if (!is_locked && (fd < 0 || errno != EAGAIN))
+            return qn_file_fail("create", path, error);
+        if (is_locked && qn_fd_is_at(fd, path)) {
+            *status_file =
+                (QnStatusFile){g_steal_pointer(&name), g_steal_pointer(&path), g_steal_fd(&fd)};
+            return TRUE;
         }
-        if (!is_locked || !qn_fd_is_at(fd, path))
-            continue;
-        const QnStatusFile status_file = {g_steal_pointer(&name), g_steal_pointer(&path),
-                                          g_steal_fd(&fd)};
-        return g_memdup2(&status_file, sizeof status_file);
     }
 }
 
-void qn_status_file_free(QnStatusFile *status_file)
+void qn_status_file_clear(QnStatusFile *status_file)
 {
-    if (!status_file)
+    if (!status_file->path)
         return;
     g_unlink(status_file->path);
     qn_fd_close(&status_file->fd);
     g_free(status_file->name);
     g_free(status_file->path);
-    g_free(status_file);
-}
-
-const char *qn_status_file_name(const QnStatusFile *status_file)
-{
-    return status_file->name;
 }
 
 void qn_status_file_write(QnStatusFile *status_file, const json_t *state, GBytes *reasons)

@@ -5,13 +5,14 @@
 #include "base/json.h"
 #include "task/folder.h"
 
-typedef struct QnStatusFile QnStatusFile;
+typedef struct {
+    char *name, *path; /* NULL until the file is made. */
+    QnFd fd;
+} QnStatusFile;
 
 /* Also removes the status files of runs that were killed. */
-QnStatusFile *qn_status_file_new(const QnFolder *folder, GError **error);
-void qn_status_file_free(QnStatusFile *status_file); /* Removes the file. */
-
-const char *qn_status_file_name(const QnStatusFile *status_file);
+gboolean qn_status_file_make(QnStatusFile *status_file, const QnFolder *folder, GError **error);
+void qn_status_file_clear(QnStatusFile *status_file); /* Removes the file. */
 
 /* Written in place and never synced, which spares the disk and works when it is full. `reasons` is
  * JSON text, which may be long and seldom changes. */

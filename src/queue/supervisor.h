@@ -26,7 +26,6 @@ typedef struct {
     void (*line_left)(void *user, const char *file, size_t number, const char *line,
                       const char *reason);
     void (*progress)(void *user, const QnProgress *progress);
-    void (*turn)(void *user, unsigned running, unsigned waiting); /* Several times a second. */
     void *user;
 } QnSupervision;
 

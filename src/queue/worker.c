@@ -28,9 +28,9 @@ typedef struct {
     QnHeartbeat heartbeat;
     char *name, *wait;
     const char *unit;
-    gboolean has_clock; /* While its thread runs. */
+    gboolean has_clock; /* Set while the task's thread runs. */
     QnCpuClock clock;
-    gboolean ended;
+    _Atomic gboolean ended; /* May be read without the mutex. */
     uint64_t signs_seen;
     double cpu_s;
 } Task;
@@ -73,13 +73,14 @@ static void on_progress(void *data, const QnProgress *progress)
     QnHeartbeat *heartbeat = &task->heartbeat;
     heartbeat->stepped_at_s = qn_now_s();
     if (!task->unit) {
-        heartbeat->first =
-            progress->first_unit + progress->done - 1; /* A first step is of one unit. */
+        /* A first step does one unit. */
+        heartbeat->first = progress->first_unit + progress->done - 1;
         heartbeat->lead_in_s = heartbeat->stepped_at_s - task->start_s;
     }
     task->unit = progress->unit;
     heartbeat->stage = progress->checking ? QN_STAGE_CHECKING : QN_STAGE_STEPPING;
-    heartbeat->stretches += progress->checking;
+    if (progress->checking)
+        heartbeat->stretches++;
     heartbeat->done = progress->done;
     heartbeat->total = progress->total;
     heartbeat->is_epilogue = progress->first_unit > 0;
@@ -126,12 +127,11 @@ static QnEndKind end_kind(const Task *task, const GError *error)
 static void end_task(Task *task, const GError *error)
 {
     send_heartbeat(task);
-    g_mutex_lock(&task->mutex);
+    QN_HOLD(&task->mutex);
     task->ended = TRUE;
     task->has_clock = FALSE;
     qn_channel_send_end(task->worker->channel, task->attempt.order->job, end_kind(task, error),
                         error);
-    g_mutex_unlock(&task->mutex);
 }
 
 static void *run_task(void *data)
@@ -218,10 +218,7 @@ static void tend_tasks(Worker *worker, double passed_s, gboolean report)
     for (guint i = worker->tasks->len; i-- > 0;) {
         Task *task = worker->tasks->pdata[i];
         compiling |= task->rt.builds_under_way > 0;
-        g_mutex_lock(&task->mutex);
-        const gboolean ended = task->ended;
-        g_mutex_unlock(&task->mutex);
-        if (ended)
+        if (task->ended)
             g_ptr_array_remove_index(worker->tasks, i);
     }
     const double cpu_s = qn_cpu_seconds(qn_cpu_clock_of_process());

@@ -1,7 +1,7 @@
 /* `quern run` under its limits: what runs together, why the rest waits, and what it measures. */
 #include <signal.h>
 
-#include "cap/environment.h"
+#include "cap/cap.h"
 #include "support/queues.h"
 
 static void let_them_go(const char *dir, Quern *run)

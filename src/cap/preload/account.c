@@ -137,7 +137,8 @@ bool cap_charge(uint64_t bytes)
         nanosleep(&pause, NULL);
         enter();
     }
-    account.page->refusals += !fits;
+    if (!fits)
+        account.page->refusals++;
     leave();
     return fits;
 }

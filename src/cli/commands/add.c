@@ -88,7 +88,8 @@ static char **words_of(const QnArgs *args)
     static const char *const passed_on[] = {"--vram", "--stall-timeout"};
     const char *const *operands = args->operands;
     g_autofree char *first = g_path_get_basename(*operands);
-    operands += g_str_equal(first, "quern");
+    if (g_str_equal(first, "quern"))
+        operands++;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     g_strv_builder_add(words, "quern");
     for (; *operands && !g_str_equal(*operands, "--"); operands++)
@@ -148,14 +149,6 @@ static gboolean may_be_queued(const Session *session, CommandLine *line, GError 
            (!line->command.check || line->command.check(&line->args, error));
 }
 
-/* The inputs are read now, so that a fault in them is not found only in the night. */
-static QnJob *checked_job(Session *session, const CommandLine *line, GError **error)
-{
-    const QnWorkload *workload = line->command.workload;
-    g_autoptr(QnJob) job = workload->parse(workload, &line->args, error);
-    return job && qn_job_prepare(job, &session->rt, error) ? g_steal_pointer(&job) : NULL;
-}
-
 /* As a process of its own, it is told its device by the environment, and may see no other. */
 static char *process_command(const Session *session, char **words, gboolean on_all)
 {
@@ -184,8 +177,10 @@ static QnEntry *entry_of(Session *session, const CommandLine *line, char **words
     const char *device = qn_args_get(&line->args, "device");
     device = device ? device : qn_args_get(session->args, "device");
     const gboolean on_all = device && g_ascii_strcasecmp(device, "all") == 0;
-    g_autoptr(QnJob) job = command->workload ? checked_job(session, line, error) : NULL;
-    if (command->workload && !job)
+    const QnWorkload *workload = command->workload;
+    g_autoptr(QnJob) job = workload ? workload->parse(workload, &line->args, error) : NULL;
+    /* The inputs are read now, so that a fault in them is not found only in the night. */
+    if (workload && !(job && qn_job_prepare(job, &session->rt, error)))
         return NULL;
     if (on_all && !(job && qn_workload_divides(job->workload))) {
         qn_error_set(error, QN_ERROR_INPUT,
@@ -200,8 +195,10 @@ static QnEntry *entry_of(Session *session, const CommandLine *line, char **words
     entry->wanted = on_all ? NULL : g_strdup(device);
     if (is_task)
         qn_entry_describe(entry, job);
+    else if (on_all)
+        entry->gpus = QN_ALL_GPUS;
     else
-        entry->gpus = on_all ? QN_ALL_GPUS : command->queued == QUEUED_ON_DEVICE;
+        entry->gpus = command->queued == QUEUED_ON_DEVICE ? 1 : 0;
     return entry;
 }
 

@@ -73,13 +73,6 @@ static void on_progress(void *user, const QnProgress *progress)
     console_progress(&((Session *)user)->console, progress);
 }
 
-static void on_turn(void *user, unsigned running, unsigned waiting)
-{
-    Session *session = user;
-    if (session->service)
-        qn_service_report(session->service, running, waiting, qn_stop_wanted(&session->rt));
-}
-
 static gboolean conclude(Session *session, const QnTotals *totals, GError **error)
 {
     g_autofree char *path = qn_folder_file(session->folder, QN_WORK_FILE);
@@ -124,7 +117,6 @@ static gboolean run(Session *session, GError **error)
         .done = on_done,
         .line_left = on_line_left,
         .progress = on_progress,
-        .turn = on_turn,
         .user = session,
     };
     g_autoptr(QnFolder) existing = session_old_folder(session, error);
@@ -138,7 +130,6 @@ static gboolean run(Session *session, GError **error)
         return FALSE;
     json_object_set_new(session->output, "results", json_array());
     json_object_set_new(session->output, "left", json_array());
-    session->service = qn_service_new(&session->rt);
     QnTotals totals;
     return qn_supervise(&how, &totals, error) && conclude(session, &totals, error);
 }

@@ -81,15 +81,6 @@ size_t qn_first_card(QnCardSet cards)
 
 /* Memory */
 
-static gboolean is_ours(const Supervisor *sv, const QnClaim *claim)
-{
-    for (guint i = 0; i < sv->children->len; i++) {
-        if (((const Child *)sv->children->pdata[i])->pid == (QnPid)claim->pid)
-            return TRUE;
-    }
-    return FALSE;
-}
-
 /* Loans count as free: a job that starts has them called back. */
 static uint64_t claimed_elsewhere(const Supervisor *sv, const Card *card)
 {
@@ -97,7 +88,7 @@ static uint64_t claimed_elsewhere(const Supervisor *sv, const Card *card)
     uint64_t bytes = 0;
     for (guint i = 0; i < claims->len; i++) {
         const QnClaim *claim = &g_array_index(claims, QnClaim, i);
-        bytes += claim->granted && !is_ours(sv, claim) ? claim->least : 0;
+        bytes += claim->granted && !qn_child_by_pid(sv, (QnPid)claim->pid) ? claim->least : 0;
     }
     return bytes;
 }
@@ -119,7 +110,6 @@ gboolean qn_cards_refresh(Supervisor *sv)
         }
         changed |= claimed != shape->claimed;
         shape->claimed = claimed;
-        sv->cards[i].shares_card = claimed > 0;
     }
     return changed;
 }
@@ -149,7 +139,7 @@ void qn_cards_keep_places(Supervisor *sv)
         Item *oldest = NULL;
         uint64_t bytes = 0;
         for (guint k = 0;
-             (card->shares_card || card->place_in_line) && !bytes && k < sv->items->len; k++) {
+             (sv->shapes[i].claimed || card->place_in_line) && !bytes && k < sv->items->len; k++) {
             oldest = sv->items->pdata[k];
             bytes = awaited_bytes(sv, oldest, i);
         }
@@ -187,7 +177,7 @@ void qn_cards_set_aside(Supervisor *sv, QnCardSet cards, const char *why)
     for (guint i = 0; i < sv->children->len; i++) {
         Child *child = sv->children->pdata[i];
         if (child->cards & cards)
-            qn_child_retire(sv, child);
+            qn_child_retire(child);
     }
     sv->changed = TRUE;
 }

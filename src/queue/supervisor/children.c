@@ -8,19 +8,18 @@ static const double EXIT_POLL_S = 0.005;
 void qn_child_free(Child *child)
 {
     qn_channel_free(child->channel);
+    g_ptr_array_unref(child->items);
     g_free(child->directory);
     g_free(child);
 }
 
-GPtrArray *qn_child_items(const Supervisor *sv, const Child *child)
+Child *qn_child_by_pid(const Supervisor *sv, QnPid pid)
 {
-    GPtrArray *items = g_ptr_array_new();
-    for (guint i = 0; i < sv->running->len; i++) {
-        Item *item = sv->running->pdata[i];
-        if (item->attempt.child == child)
-            g_ptr_array_add(items, item);
+    for (guint i = 0; i < sv->children->len; i++) {
+        if (((const Child *)sv->children->pdata[i])->pid == pid)
+            return sv->children->pdata[i];
     }
-    return items;
+    return NULL;
 }
 
 /* Starting */
@@ -97,15 +96,16 @@ static Child *child_for(Supervisor *sv, const Item *item, QnCardSet cards, GErro
             child->cards != cards || qn_channel_is_closed(child->channel) ||
             g_strcmp0(child->directory, directory) != 0)
             continue;
-        g_autoptr(GPtrArray) tenants = qn_child_items(sv, child);
-        if (tenants->len > 0 && qn_item_context(tenants->pdata[0]) == qn_item_context(item))
+        if (child->items->len > 0 &&
+            qn_item_context(child->items->pdata[0]) == qn_item_context(item))
             return child;
-        if (tenants->len == 0 && !idle)
+        if (child->items->len == 0 && !idle)
             idle = child;
     }
     if (idle)
         return idle;
     Child *child = g_memdup2(&wanted, sizeof wanted);
+    child->items = g_ptr_array_new();
     child->directory = g_steal_pointer(&directory);
     if (!spawn(sv, child, error)) {
         qn_child_free(child);
@@ -140,6 +140,7 @@ gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **er
                               .heartbeat.timeout_s = sv->how->stall_timeout_s,
                               .unusual = !child->is_exec_runner && !child->heard};
     g_ptr_array_add(sv->running, item);
+    g_ptr_array_add(child->items, item);
     child->waited_s = 0;
     child->usual_resident = 0;
     return TRUE;
@@ -159,31 +160,19 @@ void qn_child_stop_item(Item *item, Stop stop, const char *why)
     qn_entry_set(&attempt->why, why);
 }
 
-void qn_child_retire(Supervisor *sv, Child *child)
+void qn_child_retire(Child *child)
 {
-    if (!child->retiring && !child->killed)
+    if (!child->retiring)
         child->waited_s = 0;
     child->retiring = TRUE;
-    for (guint i = 0; i < sv->running->len; i++) {
-        Item *item = sv->running->pdata[i];
-        if (item->attempt.child == child)
-            qn_child_stop_item(item, STOP_TO_WAIT, NULL);
-    }
-}
-
-void qn_child_kill(Child *child)
-{
-    qn_process_kill(child->pid);
-    child->retiring = child->killed = TRUE;
-    child->waited_s = 0;
+    for (guint i = 0; i < child->items->len; i++)
+        qn_child_stop_item(child->items->pdata[i], STOP_TO_WAIT, NULL);
 }
 
 static gboolean is_stray(const QnProcess *process, const void *data)
 {
     const Supervisor *sv = data;
-    gboolean known = process->parent != qn_process_id();
-    for (guint i = 0; i < sv->children->len; i++)
-        known |= ((const Child *)sv->children->pdata[i])->pid == process->pid;
+    gboolean known = process->parent != qn_process_id() || qn_child_by_pid(sv, process->pid);
     for (guint i = 0; i < sv->inherited->len; i++)
         known |= g_array_index(sv->inherited, QnProcess, i).pid == process->pid;
     return !known;
@@ -227,9 +216,9 @@ static void hear(Supervisor *sv, Child *child)
         g_autofree QnMessage *message = next;
         child->heard = child->just_heard = TRUE;
         Item *item = NULL;
-        for (guint i = 0; i < sv->running->len; i++) {
-            Item *each = sv->running->pdata[i];
-            item = each->attempt.child == child && each->entry->id == message->job ? each : item;
+        for (guint i = 0; i < child->items->len; i++) {
+            Item *each = child->items->pdata[i];
+            item = each->entry->id == message->job ? each : item;
         }
         if (item && message->type == QN_MESSAGE_HEARTBEAT)
             take_heartbeat(sv, item, message);
@@ -237,23 +226,6 @@ static void hear(Supervisor *sv, Child *child)
             qn_item_write_log(sv, item, message->level, message->texts[0]);
         else if (item && message->type == QN_MESSAGE_END)
             qn_ending_report(sv, item, &message->end, message->texts[0]);
-    }
-}
-
-static void bury(Supervisor *sv)
-{
-    QnExit end;
-    for (QnPid pid = 0; (pid = qn_process_reap_next(&end));) {
-        for (guint i = 0; i < sv->children->len; i++) {
-            Child *child = sv->children->pdata[i];
-            if (child->pid != pid)
-                continue;
-            hear(sv, child);
-            qn_ending_of_child(sv, child, end);
-            g_ptr_array_remove_index(sv->children, i);
-            sv->changed = TRUE;
-            break;
-        }
     }
 }
 
@@ -269,5 +241,14 @@ void qn_children_listen(Supervisor *sv, double seconds)
     qn_links_await(links, sv->children->len, seconds);
     for (guint i = 0; i < sv->children->len; i++)
         hear(sv, sv->children->pdata[i]);
-    bury(sv);
+    QnExit end;
+    for (QnPid pid = 0; (pid = qn_process_reap_next(&end));) {
+        Child *child = qn_child_by_pid(sv, pid);
+        if (!child)
+            continue;
+        hear(sv, child);
+        qn_ending_of_child(sv, child, end);
+        g_ptr_array_remove(sv->children, child);
+        sv->changed = TRUE;
+    }
 }

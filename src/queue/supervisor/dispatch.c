@@ -154,7 +154,7 @@ static gboolean claim(Supervisor *sv, Item *item, QnCardSet cards, GError **erro
 {
     QnEntry claimed = *item->entry;
     claimed.state = QN_JOB_RUNNING;
-    claimed.run = (char *)qn_status_file_name(sv->status_file);
+    claimed.run = sv->status_file.name;
     claimed.reason = NULL;
     claimed.device = cards ? (int64_t)sv->cards[qn_first_card(cards)].info->index : QN_NOT_SET;
     g_autofree char *logs = qn_folder_file(sv->folder, QN_LOGS_FOLDER);

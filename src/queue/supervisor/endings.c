@@ -25,6 +25,7 @@ static void settle(Supervisor *sv, Item *item, QnJobState state, const char *rea
         entry->seconds += attempt->seconds;
         entry->rollbacks = MAX(entry->rollbacks, (int64_t)attempt->heartbeat.rollbacks);
         g_ptr_array_remove(sv->running, item);
+        g_ptr_array_remove(attempt->child->items, item);
     }
     item->stored_state = entry->state;
     if (entry->state != QN_JOB_CANCELLED || state == QN_JOB_DONE)
@@ -150,7 +151,7 @@ static void end_in_error(Supervisor *sv, Item *item, GError **error)
     switch ((QnErrorCode)(*error)->code) {
     case QN_ERROR_STOPPED:
         if (!item->attempt.stop) /* Its worker has had a signal, and is leaving. */
-            qn_child_retire(sv, item->attempt.child);
+            qn_child_retire(item->attempt.child);
         if (item->entry->task)
             qn_item_write_log(sv, item, QN_LOG_INFO, message);
         end_as_told(sv, item);
@@ -166,7 +167,7 @@ static void end_in_error(Supervisor *sv, Item *item, GError **error)
         qn_note_trouble(sv, error);
         return;
     case QN_ERROR_HUNG:
-        qn_child_retire(sv, item->attempt.child);
+        qn_child_retire(item->attempt.child);
         restart(sv, item, message);
         return;
     case QN_ERROR_NO_DEVICE:
@@ -190,15 +191,14 @@ void qn_ending_report(Supervisor *sv, Item *item, const QnEnd *end, const char *
         item->ticket = 0;
         qn_entry_set(&item->wait_reason, NULL);
     }
-    g_autofree char *wait =
-        g_strdup(item->attempt.wait && *item->attempt.wait ? item->attempt.wait : reason);
     g_autoptr(GError) error = NULL;
     switch (end->kind) {
     case QN_END_DONE:
         end_well(sv, item);
         return;
     case QN_END_NO_ROOM:
-        postpone(sv, item, FALSE, wait);
+        postpone(sv, item, FALSE,
+                 item->attempt.wait && *item->attempt.wait ? item->attempt.wait : reason);
         return;
     case QN_END_FAILED:
         qn_ending_fail(sv, item, QN_STATUS_FAILED, reason);
@@ -244,10 +244,8 @@ static void end_by_kill(Supervisor *sv, Item *item)
 void qn_ending_of_child(Supervisor *sv, Child *child, QnExit end)
 {
     g_autofree char *fault = child->killed ? NULL : fault_of(sv, end);
-    for (guint i = sv->running->len; i-- > 0;) {
-        Item *item = sv->running->pdata[i];
-        if (item->attempt.child != child)
-            continue;
+    for (guint i = child->items->len; i-- > 0;) {
+        Item *item = child->items->pdata[i];
         if (child->is_exec_runner)
             qn_children_kill_strays(sv);
         if (child->given_up)

@@ -166,7 +166,10 @@ static void note_lines(Supervisor *sv, const GArray *lines)
             !g_hash_table_add(sv->left_lines, g_strdup(line->text)))
             continue;
         const gboolean is_bad = line->refusal && !qn_error_is(line->refusal, QN_ERROR_UNSUPPORTED);
-        *(is_bad ? &sv->totals->refused : &sv->totals->left) += 1;
+        if (is_bad)
+            sv->totals->refused++;
+        else
+            sv->totals->left++;
         qn_intake_leave_line(sv, line->place, line->text, QN_LOG_WARNING,
                              line->refusal ? line->refusal->message
                                            : "its job was cancelled; see `quern retry --help`");
@@ -259,8 +262,7 @@ static int by_id(const void *first, const void *second)
 static gboolean update_item(Supervisor *sv, Item *item, QnEntry *stored)
 {
     g_autoptr(QnEntry) entry = stored;
-    const gboolean is_ours =
-        entry && g_strcmp0(entry->run, qn_status_file_name(sv->status_file)) == 0;
+    const gboolean is_ours = entry && g_strcmp0(entry->run, sv->status_file.name) == 0;
     if (item->attempt.child && !is_ours && item->entry->state == QN_JOB_RUNNING) {
         qn_item_log(sv, item, QN_LOG_INFO, "cancelled");
         item->entry->state = QN_JOB_CANCELLED;

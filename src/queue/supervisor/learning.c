@@ -61,7 +61,7 @@ static void keep_record(Supervisor *sv, Profile *profile, size_t card, gboolean 
 static GPtrArray *tenants_of(const Supervisor *sv, size_t card, gboolean *alike)
 {
     GPtrArray *tenants = g_ptr_array_new();
-    *alike = !sv->cards[card].shares_card;
+    *alike = sv->shapes[card].claimed == 0;
     for (guint i = 0; i < sv->running->len; i++) {
         Item *item = sv->running->pdata[i];
         if (!(item->attempt.child->cards & QN_CARD(card)))

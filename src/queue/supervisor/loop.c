@@ -120,7 +120,7 @@ static void publish(Supervisor *sv)
     if (!sv->reasons)
         sv->reasons = list_reasons(sv);
     g_autoptr(json_t) run = describe_run(sv);
-    qn_status_file_write(sv->status_file, run, sv->reasons);
+    qn_status_file_write(&sv->status_file, run, sv->reasons);
 }
 
 double qn_next_whole_pass_s(double start_s, size_t count)
@@ -178,7 +178,7 @@ static gboolean is_over(const Supervisor *sv)
 static void heed_signals(Supervisor *sv)
 {
     for (guint i = 0; qn_stop_wanted(sv->rt) && i < sv->children->len; i++)
-        qn_child_retire(sv, sv->children->pdata[i]);
+        qn_child_retire(sv->children->pdata[i]);
     if (*sv->how->hangups == sv->hangups_seen)
         return;
     sv->hangups_seen = *sv->how->hangups;
@@ -242,8 +242,8 @@ static gboolean loop(Supervisor *sv, GError **error)
             qn_dispatch(sv);
         }
         publish(sv);
-        sv->how->turn(sv->how->user, sv->running->len,
-                      sv->items->len - MIN(sv->running->len, sv->items->len));
+        qn_service_report(&sv->service, sv->rt, sv->running->len,
+                          sv->items->len - MIN(sv->running->len, sv->items->len));
         if (is_over(sv))
             return TRUE;
         qn_children_listen(sv, sv->changed && !sv->trouble && !qn_stop_wanted(sv->rt) ? 0 : TICK_S);
@@ -256,7 +256,7 @@ static void dismiss_children(Supervisor *sv)
         any = FALSE;
         for (guint i = 0; i < sv->children->len; i++) {
             Child *child = sv->children->pdata[i];
-            qn_child_retire(sv, child);
+            qn_child_retire(child);
             any |= !child->given_up;
         }
         const double start_s = qn_now_s();
@@ -336,7 +336,7 @@ static void supervisor_clear(Supervisor *sv)
     g_free(sv->last_trouble);
     g_free(sv->work_stamp);
     qn_app_config_free(sv->config);
-    qn_status_file_free(sv->status_file);
+    qn_status_file_clear(&sv->status_file);
     qn_store_free(sv->store);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Supervisor, supervisor_clear)
@@ -362,7 +362,7 @@ gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error
     };
     qn_process_adopt_orphans(); /* A killed worker's processes are the supervisor's to bury. */
     if (!qn_settings_read(&sv, error) || !(sv.store = qn_store_open(sv.folder, TRUE, error)) ||
-        !(sv.status_file = qn_status_file_new(sv.folder, error)) || !qn_intake_begin(&sv, error))
+        !qn_status_file_make(&sv.status_file, sv.folder, error) || !qn_intake_begin(&sv, error))
         return FALSE;
     qn_store_set_patience(sv.store, STORE_PATIENCE_S);
     if (!loop(&sv, error))

@@ -5,6 +5,7 @@
 #include "placement/placement.h"
 #include "queue/card_monitor.h"
 #include "queue/channel.h"
+#include "queue/service.h"
 #include "queue/status_file.h"
 #include "queue/store.h"
 #include "queue/supervisor.h"
@@ -17,7 +18,6 @@ enum {
 typedef struct {
     const QnDeviceInfo *info;
     QnCardMonitor *monitor;
-    gboolean shares_card;         /* Quern jobs from elsewhere. */
     QnReservation *place_in_line; /* In the ledger, for a job that they keep waiting; or NULL. */
     char *set_aside;              /* Why; or NULL. */
     double set_aside_s;
@@ -40,6 +40,7 @@ typedef struct {
 typedef struct {
     QnPid pid;
     QnChannel *channel;
+    GPtrArray *items;                    /* The Items that it runs. */
     gboolean is_exec_runner, is_private; /* Either way, it takes only one job. */
     QnCardSet cards;
     char *directory; /* Or NULL for this process's. */
@@ -106,7 +107,8 @@ typedef struct {
     QnRuntime *rt;
     QnTotals *totals;
     QnStore *store;
-    QnStatusFile *status_file;
+    QnStatusFile status_file;
+    QnService service;
 
     QnAppConfig *config;
     unsigned hangups_seen;
@@ -217,11 +219,10 @@ char *qn_item_reason(const Supervisor *sv, const Item *item);
 /* Hands the job to a worker, which it starts if need be. */
 gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **error);
 void qn_child_free(Child *child);
-GPtrArray *qn_child_items(const Supervisor *sv, const Child *child); /* Those that it runs. */
+Child *qn_child_by_pid(const Supervisor *sv, QnPid pid); /* Or NULL. */
 void qn_child_stop_item(Item *item, Stop stop, const char *why);
 /* Has its jobs saved and stopped, and then ends it. */
-void qn_child_retire(Supervisor *sv, Child *child);
-void qn_child_kill(Child *child);
+void qn_child_retire(Child *child);
 /* Kills what has been left to this process by an exec runner that was killed. */
 void qn_children_kill_strays(const Supervisor *sv);
 /* Waits for so long at most, and deals with their messages and deaths. */

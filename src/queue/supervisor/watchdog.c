@@ -12,11 +12,11 @@ static const double DYING_S = 10;
 static const uint64_t SPARE_HOST_BYTES = 512 << 20;
 
 /* The fault may lie in the context, so the worker's other jobs are saved and get a new one too. */
-static void intervene(Supervisor *sv, Item *item, Stop stop, gboolean stuck, const char *why)
+static void intervene(Item *item, Stop stop, gboolean stuck, const char *why)
 {
     qn_child_stop_item(item, stop, why);
     item->attempt.stuck |= stuck;
-    qn_child_retire(sv, item->attempt.child);
+    qn_child_retire(item->attempt.child);
 }
 
 static gboolean is_suspended(const Child *child)
@@ -72,19 +72,19 @@ static void watch_item(Supervisor *sv, Item *item, double passed_s)
         /* An exec runner that answers can still end its program in good order. */
         const gboolean stuck =
             !attempt->child->is_exec_runner || attempt->child->silent_s > attempt->heartbeat.idle_s;
-        intervene(sv, item, STOP_TO_RESTART, stuck, why);
+        intervene(item, STOP_TO_RESTART, stuck, why);
     } else if (attempt->stopping_s > STOP_S && !attempt->child->is_exec_runner) {
-        intervene(sv, item, attempt->stop, TRUE, NULL);
+        intervene(item, attempt->stop, TRUE, NULL);
     } else if (attempt->heartbeat.slowdown > 0) {
         why = g_strdup_printf("it has slowed down %.0f times for no known reason",
                               attempt->heartbeat.slowdown);
-        intervene(sv, item, STOP_TO_RESTART, FALSE, why);
+        intervene(item, STOP_TO_RESTART, FALSE, why);
     } else if (attempt->child->is_exec_runner && declared &&
                attempt->heartbeat.host_bytes > declared) {
         why = g_strdup_printf("it took %s of host RAM, and --ram declared %s",
                               qn_format_size(attempt->heartbeat.host_bytes).text,
                               qn_format_size(declared).text);
-        intervene(sv, item, STOP_TO_FAIL, FALSE, why);
+        intervene(item, STOP_TO_FAIL, FALSE, why);
     }
 }
 
@@ -115,17 +115,8 @@ static void watch_memory(Supervisor *sv, Child *child, const GPtrArray *items)
     for (guint i = 0; i < items->len; i++) {
         Item *item = items->pdata[i];
         item->alone = TRUE;
-        intervene(sv, item, STOP_TO_RESTART, FALSE, why);
+        intervene(item, STOP_TO_RESTART, FALSE, why);
     }
-}
-
-/* A killed worker will never run again, so its jobs can go elsewhere. */
-static void give_up(Supervisor *sv, Child *child)
-{
-    child->given_up = TRUE;
-    g_autofree char *why = g_strdup_printf("its worker (pid %d) cannot be killed", child->pid);
-    qn_cards_set_aside(sv, child->cards, why);
-    qn_ending_of_child(sv, child, (QnExit){0});
 }
 
 static void see_to_its_end(Supervisor *sv, Child *child, const GPtrArray *items)
@@ -139,28 +130,35 @@ static void see_to_its_end(Supervisor *sv, Child *child, const GPtrArray *items)
         return;
     if (child->is_exec_runner && items->len > 0 && !stuck && child->silent_s < 4 * QN_HEARTBEAT_S)
         qn_cards_set_aside(sv, child->cards, "a program on it cannot be killed");
-    qn_child_kill(child);
+    qn_process_kill(child->pid);
+    child->killed = TRUE;
+    child->waited_s = 0;
 }
 
 static void watch_child(Supervisor *sv, Child *child, double passed_s)
 {
-    g_autoptr(GPtrArray) items = qn_child_items(sv, child);
+    const GPtrArray *items = child->items;
     child->silent_s = items->len ? child->silent_s : 0;
     child->waited_s += child->retiring || items->len == 0 ? passed_s : 0;
     for (guint i = 0; i < items->len; i++) {
         Item *item = items->pdata[i];
         watch_item(sv, item, passed_s);
         if (child->is_exec_runner && item->attempt.stop)
-            qn_child_retire(sv, child);
+            qn_child_retire(child);
     }
     if (!child->retiring && items->len == 0 && child->waited_s > LINGER_S)
-        qn_child_retire(sv, child);
+        qn_child_retire(child);
     if (!child->retiring && items->len > 0 && !child->is_exec_runner)
         watch_memory(sv, child, items);
-    if (child->killed && !child->given_up && child->waited_s > DYING_S)
-        give_up(sv, child);
-    else if (child->retiring && !child->killed)
+    if (child->killed && !child->given_up && child->waited_s > DYING_S) {
+        /* A killed worker will never run again, so its jobs can go elsewhere. */
+        child->given_up = TRUE;
+        g_autofree char *why = g_strdup_printf("its worker (pid %d) cannot be killed", child->pid);
+        qn_cards_set_aside(sv, child->cards, why);
+        qn_ending_of_child(sv, child, (QnExit){0});
+    } else if (child->retiring && !child->killed) {
         see_to_its_end(sv, child, items);
+    }
 }
 
 void qn_watchdog_tick(Supervisor *sv, double passed_s)
