@@ -113,7 +113,7 @@ static GPtrArray *items_in_turn(Supervisor *sv)
     const double now_s = qn_now_s();
     for (guint i = 0; i < sv->items->len; i++) {
         Item *item = sv->items->pdata[i];
-        if (sv->placed_head_only && item->place >= QN_LONG_QUEUE && !item->attempt.child)
+        if (sv->placed_head_only && !item->is_in_head && !item->attempt.child)
             continue;
         qn_settings_apply(sv, item);
         item->place = SIZE_MAX;
@@ -259,8 +259,6 @@ void qn_dispatch(Supervisor *sv)
         return;
     sv->changed = FALSE;
     sv->placed_head_only = !all_are_due;
-    if (all_are_due)
-        g_clear_pointer(&sv->reasons, g_bytes_unref);
     qn_cards_refresh(sv);
     g_autoptr(GPtrArray) turns = items_in_turn(sv);
     g_array_set_size(sv->demands, turns->len);
@@ -272,9 +270,11 @@ void qn_dispatch(Supervisor *sv)
     for (guint i = 0; i < turns->len; i++) {
         Item *item = turns->pdata[i];
         item->place = i;
+        item->is_in_head = i < QN_LONG_QUEUE;
         item->verdict = verdicts[i];
     }
     if (all_are_due) {
+        sv->reasons_stale = TRUE;
         sv->placement_s = qn_now_s() - start_s;
         sv->next_placement_s = qn_next_whole_pass_s(start_s, sv->items->len);
     }

@@ -6,6 +6,7 @@ static const double TICK_S = 0.25;
 static const double SLOW_TICK_S = 1;
 static const double STORE_PATIENCE_S = 1;
 static const double TROUBLE_S = 2;
+static const double LONGEST_PASS_GAP_S = 60;
 
 enum {
     BUSY_TRIES = 3, /* A killed run's worker holds its job for a moment longer. */
@@ -110,22 +111,29 @@ static void show_progress(const Supervisor *sv)
         sv->how->progress(sv->how->user, &progress);
 }
 
+/* The reasons need the place of every job, so the old reasons stay until a whole pass is done. */
 static void publish(Supervisor *sv)
 {
     show_progress(sv);
-    if (sv->changed || qn_now_s() - sv->published_s < (sv->reasons ? PUBLISH_S : AFTER_CHANGE_S) ||
-        (!sv->reasons && sv->placed_head_only))
+    const gboolean has_new_reasons = sv->reasons_stale && !sv->placed_head_only;
+    if (sv->changed ||
+        qn_now_s() - sv->published_s < (has_new_reasons ? AFTER_CHANGE_S : PUBLISH_S))
         return;
     sv->published_s = qn_now_s();
-    if (!sv->reasons)
+    if (has_new_reasons) {
+        g_bytes_unref(sv->reasons);
         sv->reasons = list_reasons(sv);
+        sv->reasons_stale = FALSE;
+    }
     g_autoptr(json_t) run = describe_run(sv);
     qn_status_file_write(&sv->status_file, run, sv->reasons);
 }
 
+/* The gap has a limit, since a pass may have been held up by a lock, a disk or a suspension. */
 double qn_next_whole_pass_s(double start_s, size_t count)
 {
-    return count > QN_LONG_QUEUE ? start_s + 100 * (qn_now_s() - start_s) : 0;
+    const double now_s = qn_now_s();
+    return count > QN_LONG_QUEUE ? now_s + MIN(99 * (now_s - start_s), LONGEST_PASS_GAP_S) : 0;
 }
 
 void qn_note_trouble(Supervisor *sv, GError **error)
@@ -140,7 +148,7 @@ void qn_note_trouble(Supervisor *sv, GError **error)
     }
     g_clear_error(error);
     sv->trouble_s = qn_now_s();
-    g_clear_pointer(&sv->reasons, g_bytes_unref);
+    sv->reasons_stale = TRUE;
 }
 
 static gboolean is_left_to_another(const Item *item)
@@ -359,6 +367,7 @@ gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error
         .inherited = qn_process_descendants(qn_process_id()),
         .oom_kills = qn_host_oom_kills(),
         .demands = g_array_new(FALSE, FALSE, sizeof(QnDemand)),
+        .reasons = g_bytes_new_static("[]", 2),
     };
     qn_process_adopt_orphans(); /* A killed worker's processes are the supervisor's to bury. */
     if (!qn_settings_read(&sv, error) || !(sv.store = qn_store_open(sv.folder, TRUE, error)) ||

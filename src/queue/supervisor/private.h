@@ -96,8 +96,9 @@ typedef struct {
     gboolean unrecorded; /* The store has yet to learn how its run ended, and has this state. */
     QnJobState stored_state;
     QnVerdict verdict;
-    size_t place; /* Among the demands, or SIZE_MAX. */
-    QnLimit told; /* The last that was logged. */
+    size_t place;        /* Its index among the demands, or SIZE_MAX. */
+    gboolean is_in_head; /* Its last place was among the first QN_LONG_QUEUE. */
+    QnLimit told;        /* The last that was logged. */
     Attempt attempt;
 } Item;
 
@@ -138,12 +139,13 @@ typedef struct {
     uint64_t oom_kills;
 
     gboolean changed;   /* Placement is due. */
-    double placement_s; /* What the last pass took. */
+    double placement_s; /* What the last whole pass took. */
     double next_placement_s;
-    gboolean
-        placed_head_only; /* The other jobs have old verdicts, and no places among the demands. */
+    /* If set, the jobs outside the head have old verdicts, and their places must not be used. */
+    gboolean placed_head_only;
     GArray *demands;
-    GBytes *reasons; /* For the status file; NULL if they have changed. */
+    GBytes *reasons; /* Why the jobs wait, for the status file. */
+    gboolean reasons_stale;
     double published_s;
 
     GError *trouble; /* With the folder. Nothing starts meanwhile. */
