@@ -162,7 +162,7 @@ static const QnVersion *invent_version(QnClient *client, const Wanted *wanted, G
     return qn_client_add_version(client, &version, "--queue", error);
 }
 
-/* The last that matches, and one for a GPU if there is a choice. */
+/* The last version that matches, and a GPU's version if there is a choice. */
 static const QnVersion *find_version(const QnClient *client, const Wanted *wanted, GError **error)
 {
     const QnVersion *best = NULL;

@@ -40,7 +40,7 @@ typedef enum {
     SUSPENDED,
     QUIT,
     ABORTED,
-} Wish;
+} Request;
 
 struct QnBoinc {
     QnRuntime *rt;
@@ -52,7 +52,7 @@ struct QnBoinc {
     _Atomic char *shared;
     GThread *thread;
     _Atomic gboolean leaving;
-    _Atomic Wish wish;
+    _Atomic Request request;
     _Atomic gboolean was_suspended;
     _Atomic double fraction; /* Negative until it is known. */
     _Atomic double saved_cpu_s;
@@ -208,18 +208,18 @@ static void report(const QnBoinc *boinc)
 }
 
 /* A suspended task stops too, and so gives up its memory on the card. */
-static void heed(QnBoinc *boinc, Wish wish, const char *why)
+static void obey(QnBoinc *boinc, Request request, const char *why)
 {
-    if (boinc->wish >= QUIT || wish == boinc->wish)
+    if (boinc->request >= QUIT || request == boinc->request)
         return;
     qn_log(boinc->rt, QN_LOG_INFO, "BOINC: %s", why);
-    boinc->was_suspended |= wish == SUSPENDED;
-    boinc->wish = wish;
-    if (wish != RUNNING)
+    boinc->was_suspended |= request == SUSPENDED;
+    boinc->request = request;
+    if (request != RUNNING)
         kill(getpid(), SIGTERM);
 }
 
-static void *converse(void *data)
+static void *talk_to_client(void *data)
 {
     static const char *const orders[] = {[RUNNING] = "<resume/>",
                                          [SUSPENDED] = "<suspend/>",
@@ -229,14 +229,14 @@ static void *converse(void *data)
     for (unsigned tick = 0, silent = 0; !boinc->leaving; tick++, g_usleep(TICK_US)) {
         g_autofree char *order = receive(boinc, CONTROL);
         g_autofree char *heartbeat = receive(boinc, HEARTBEAT);
-        for (Wish wish = RUNNING; order && wish <= ABORTED; wish++) {
-            if (strstr(order, orders[wish]))
-                heed(boinc, wish, orders[wish]);
+        for (Request request = RUNNING; order && request <= ABORTED; request++) {
+            if (strstr(order, orders[request]))
+                obey(boinc, request, orders[request]);
         }
         silent = heartbeat ? 0 : silent + 1;
         /* A client that is only busy misses heartbeats too, so its process has the last word. */
         if (boinc->client ? kill(boinc->client, 0) != 0 && errno == ESRCH : silent > PATIENCE_TICKS)
-            heed(boinc, QUIT, "the client has gone");
+            obey(boinc, QUIT, "the client has gone");
         if (tick % TICKS_A_REPORT == 0)
             report(boinc);
     }
@@ -245,7 +245,7 @@ static void *converse(void *data)
 
 void qn_boinc_start(QnBoinc *boinc)
 {
-    if (boinc->shared && !(boinc->thread = qn_thread_start("quern-boinc", converse, boinc)))
+    if (boinc->shared && !(boinc->thread = qn_thread_start("quern-boinc", talk_to_client, boinc)))
         g_error("cannot start the thread that talks to BOINC");
 }
 
@@ -265,17 +265,17 @@ gboolean qn_boinc_await_resume(QnBoinc *boinc)
     sigaddset(&stops, SIGTERM);
     sigaddset(&stops, SIGINT);
     boinc->saved_cpu_s = cpu_s(boinc);
-    /* The guard has blocked both signals. One that this process sent itself too late must not stop
-     * the next start. */
+    /* The guard has blocked both signals. A signal that this process sent itself too late must not
+     * stop the next start. */
     for (siginfo_t sent = {0};;) {
-        const gboolean was_suspended = boinc->wish == SUSPENDED;
+        const gboolean was_suspended = boinc->request == SUSPENDED;
         if (sigtimedwait(&stops, &sent, &(struct timespec){.tv_nsec = 1000L * TICK_US}) > 0 &&
             sent.si_pid != getpid())
             return FALSE;
         if (!was_suspended)
             break;
     }
-    return boinc->was_suspended && boinc->wish == RUNNING;
+    return boinc->was_suspended && boinc->request == RUNNING;
 }
 
 void qn_boinc_note_finish(int status)
@@ -288,7 +288,7 @@ void qn_boinc_note_finish(int status)
 int qn_boinc_conclude(QnBoinc *boinc, int status, const char *message)
 {
     if (status >= QN_STATUS_SIGNAL)
-        return boinc->wish == ABORTED ? EXIT_ABORTED : 0;
+        return boinc->request == ABORTED ? EXIT_ABORTED : 0;
     if (status != QN_STATUS_NO_DEVICE) {
         qn_boinc_note_finish(status);
         return status;

@@ -52,14 +52,14 @@ void qn_cap_free(QnCap *cap)
     g_free(cap);
 }
 
-/* Setting it up */
+/* Setting up the cap */
 
 static char *path_of_fd(int fd)
 {
     return g_strdup_printf("/proc/%d/fd/%d", getpid(), fd);
 }
 
-/* Beside the program, as it is built; or where it is installed. */
+/* The library lies beside the program in a build, or else where it is installed. */
 static void find_library(QnCap *cap)
 {
     static const char *const folders[] = {".", QN_BIN_TO_CAP};
@@ -76,7 +76,7 @@ static void find_library(QnCap *cap)
         qn_log(cap->rt, QN_LOG_WARNING,
                "the cap is not in force: cannot read %s: %s; install quern whole", path,
                g_strerror(errno));
-    else /* The lists that it goes into have no way to quote these. */
+    else /* LD_PRELOAD and OPENCL_LAYERS cannot quote these characters. */
         cap->library = strpbrk(path, " :$") ? path_of_fd(cap->library_fd) : g_strdup(path);
 }
 
@@ -136,7 +136,7 @@ QnAnswer qn_cap_ask(QnCap *cap)
     return (QnAnswer){QN_SHARE_READY, NULL};
 }
 
-/* Last among the layers, it is the first to be called. */
+/* The path goes last, since the last layer is the first to be called. */
 static char **add_to_list(char **environment, const char *variable, const char *path)
 {
     const char *old = g_environ_getenv(environment, variable);
@@ -186,7 +186,8 @@ static char *name_in(const char *narrowed, const QnDeviceInfo *info)
                                                  : g_strdup_printf("%u", info->ordinal);
 }
 
-/* Another vendor's cards are hidden. Where there are none, the variable just gives the numbers. */
+/* Another vendor's cards are hidden. If the host has no card of `vendor`, the variable just gives
+ * the numbers. */
 static char **narrow(char **environment, const char *variable, QnVendor vendor,
                      const GPtrArray *cards, const GPtrArray *all)
 {
@@ -205,7 +206,8 @@ char **qn_environment_for_cards(char **environment, const GPtrArray *cards, cons
 {
     environment = narrow(environment, "CUDA_VISIBLE_DEVICES", QN_VENDOR_NVIDIA, cards, all);
     environment = narrow(environment, "ROCR_VISIBLE_DEVICES", QN_VENDOR_AMD, cards, all);
-    /* These two count within what ROCm has left, and HIP would else go by CUDA's variable. */
+    /* The next two variables count within what ROCm has left, and HIP would else go by CUDA's
+     * variable. */
     g_autoptr(GString) within = g_string_new(NULL);
     g_autoptr(GString) ids = g_string_new(NULL);
     for (guint i = 0; i < cards->len; i++) {
@@ -252,10 +254,10 @@ static void look_for_escape(QnCap *cap, pid_t pid)
             "has loaded OpenCL without it; what starts it must keep LD_PRELOAD and OPENCL_LAYERS");
 }
 
-/* Each process has a context, whose size is a guess, and drivers round buffers up. One that keeps
- * to the cap has no say in its kernels' private memory, which has been seen to take four contexts'
- * worth. What the driver cannot assign to the program counts twice: as its claim, and as another
- * program's. */
+/* Each process has a context, whose size is a guess, and drivers round buffers up. A process that
+ * keeps to the cap has no say in its kernels' private memory, which has been seen to take four
+ * contexts' worth. What the driver cannot assign to the program counts twice: as its claim, and as
+ * another program's. */
 static gboolean read_card(QnCap *cap, Card *card, const GArray *family, GError **error)
 {
     uint64_t used = 0;

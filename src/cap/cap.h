@@ -1,7 +1,7 @@
 /* cap.h: holds another program to a grant on each of its cards. See docs/cap.md.
  *
- * The library of cap/ refuses the program's buffers beyond the grant. This side claims that much in
- * the ledger, and reads from the driver what the program really takes. */
+ * The library of preload/ refuses the program's buffers beyond the grant. This side claims the
+ * grant in the ledger, and reads from the driver what the program really takes. */
 #pragma once
 
 #include "device/sharing/reservation.h"
@@ -9,8 +9,8 @@
 typedef struct QnCap QnCap;
 
 /* Claims nothing yet. Borrows `rt` and `cards`, of QnDeviceInfo. Each card's claim is `bytes` and a
- * context. `ticket` is its place in line, or 0. Fails with QN_ERROR_NO_FIT if it could never fit.
- */
+ * context. `ticket` is the cap's place in line, or 0. Fails with QN_ERROR_NO_FIT if a claim could
+ * never fit. */
 QnCap *qn_cap_new(QnRuntime *rt, const GPtrArray *cards, uint64_t bytes, const char *name,
                   uint64_t ticket, GError **error);
 void qn_cap_free(QnCap *cap);
@@ -22,8 +22,9 @@ QnAnswer qn_cap_ask(QnCap *cap);
 /* The environment for the program. Takes `environment`. */
 char **qn_cap_environment(const QnCap *cap, char **environment);
 
-/* Call it about once a second, with the program's QnProcess. It warns of one that escapes the
- * library, and fails with QN_ERROR_NO_FIT once they have taken too much for a while. */
+/* Call it about once a second, with the QnProcess of each of the program's processes. It warns of a
+ * process that escapes the library, and fails with QN_ERROR_NO_FIT once the processes have taken
+ * too much for a while. */
 gboolean qn_cap_watch(QnCap *cap, const GArray *family, GError **error);
 
 typedef struct {

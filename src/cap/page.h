@@ -2,7 +2,7 @@
  * build, so this is no stored format.
  *
  * A process counts its bytes in a slot, which is its own for as long as it holds the POSIX lock on
- * the byte of the file with that slot's number. Such a lock ends with the process or its exec, and
+ * the byte of the file with that slot's number. The lock ends with the process or its exec, and
  * is not inherited. */
 #pragma once
 
@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #define QN_CAP_BYTES "QUERN_CAP_BYTES" /* The variable with each card's size, in decimal. */
-#define QN_CAP_PAGE "QUERN_CAP_PAGE"   /* The one with the page's path. */
+#define QN_CAP_PAGE "QUERN_CAP_PAGE"   /* The variable with the page's path. */
 #define QN_CAP_LIBRARY "libquern-cap.so"
 #define QN_CAP_MAGIC UINT64_C(0x316761706e726571) /* Change it with the layout. */
 
@@ -32,7 +32,7 @@ static inline struct flock qn_cap_slot_lock(int slot)
     return (struct flock){.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = slot, .l_len = 1};
 }
 
-/* The other process that holds it, or -1. It is 0 for one in an outer namespace. */
+/* The other process that holds the slot, or -1. It is 0 for a process in an outer namespace. */
 static inline pid_t qn_cap_slot_holder(int fd, int slot)
 {
     struct flock lock = qn_cap_slot_lock(slot);

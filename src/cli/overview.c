@@ -52,7 +52,7 @@ G_GNUC_PRINTF(3, 4) static void add_row(Page *page, Style style, const char *for
     g_array_append_vals(page->rows, &(Row){qn_text_printable(text), style}, 1);
 }
 
-/* Indented, and wrapped between words. */
+/* A remark is indented, and wrapped between words. */
 static void add_remark(Page *page, Style style, const char *text)
 {
     const size_t room = page->width ? (size_t)MAX(page->width - (int)strlen(INDENT), 20) : SIZE_MAX;
@@ -140,7 +140,7 @@ static void append_count(GString *line, double count, const char *noun)
     g_string_append_printf(line, "%.0f %s%s  ", count, noun, count == 1 ? "" : "s");
 }
 
-/* One row, however narrow the screen, or the rows below would jump at every check. */
+/* Progress takes one row even on a narrow screen, or the rows below would jump at every check. */
 static void add_progress(Page *page, const json_t *job)
 {
     g_autoptr(GString) line = g_string_new(NULL);
@@ -193,7 +193,7 @@ static void add_job(Page *page, const json_t *job, QnJobState state)
     if (state == QN_JOB_RUNNING)
         add_progress(page, job);
     const char *reason = text_in(job, state == QN_JOB_DONE ? "summary" : "reason");
-    /* Waiting jobs with no reason of their own have that of the one above. */
+    /* A waiting job shows no reason if the job above has the same one. */
     if (*reason && (state != QN_JOB_WAITING || g_strcmp0(reason, page->last_reason) != 0))
         add_remark(page, STYLE_REMARK, reason);
     page->last_reason = reason;

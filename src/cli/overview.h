@@ -18,10 +18,10 @@ typedef struct {
 
 typedef struct {
     GArray *rows;
-    guint head; /* So many of them come before the first job. */
+    guint head; /* The number of rows before the first job. */
 } Overview;
 
-/* Remarks are wrapped to `width`, unless that is 0. Only the last few jobs that are over are
+/* Remarks are wrapped to `width`, unless `width` is 0. Only the last few jobs that are over are
  * listed, unless `all` is set. */
 Overview overview_new(const json_t *view, int width, gboolean all);
 void overview_clear(Overview *overview);

@@ -9,19 +9,21 @@ typedef struct QnCardMonitor QnCardMonitor;
 
 /* Borrows both arguments. */
 QnCardMonitor *qn_card_monitor_new(QnRuntime *rt, const QnDeviceInfo *info);
-/* One whose thread is stuck is abandoned. */
+/* A monitor whose thread is stuck is abandoned. */
 void qn_card_monitor_free(QnCardMonitor *monitor);
 
 typedef struct {
     QnMemory memory;
     QnSensors sensors;
     uint64_t capacity;
-    uint64_t foreign; /* The least of late: a job that has just ended looks like another program. */
+    /* The least of the last readings, since a job that has just ended looks like another program.
+     */
+    uint64_t foreign;
 } QnReading;
 
 QnReading qn_card_monitor_read(QnCardMonitor *monitor);
 
-/* The live QnClaim on the card. */
+/* An array of the live QnClaim on the card. */
 GArray *qn_card_monitor_claims(QnCardMonitor *monitor);
 
 /* The card as `quern status --json` gives it. */

@@ -12,7 +12,7 @@ typedef struct {
     QnJobKind kind;
     uint64_t ticket;  /* The job's place in line for memory, or 0. */
     gboolean patient; /* The job is to wait for a full disk to have room. */
-    uint64_t vram;    /* These two are for a program. */
+    uint64_t vram;    /* This field and the next are for a program. */
     double silence_s;
 } QnOrder;
 
@@ -22,7 +22,7 @@ enum {
     QN_ORDER_COMMAND,
     QN_ORDER_MORE_WORDS, /* From app_config.xml, quoted. */
     QN_ORDER_PROGRAM,
-    QN_ORDER_CARDS, /* A program's, by id, one on each line. */
+    QN_ORDER_CARDS, /* The ids of a program's cards, one on each line. */
     QN_ORDER_TEXTS,
 };
 
@@ -37,13 +37,13 @@ typedef enum {
 /* How a job stands. Its strings are its task's name, its unit, and what it waits for. */
 typedef struct {
     QnStage stage;
-    gboolean compiling;   /* The job compiles, or another that can hold it up. */
+    gboolean compiling;   /* A job of the worker compiles, which can hold this job up. */
     double idle_s;        /* The time since the job's last sign of life. */
     double timeout_s;     /* The limit of idle_s. */
     uint64_t first, done; /* Units when it began to step, and now. */
     uint64_t total;
     gboolean is_off_card; /* The rest of the job needs no device. */
-    gboolean is_epilogue; /* These units are not those of the job's work. */
+    gboolean is_epilogue; /* The units belong to a phase after the job's main work. */
     uint64_t stretches;   /* Runs of steps, each of which ends in a check. */
     double lead_in_s;     /* The time before the job's first step. */
     double stepped_at_s;
@@ -61,10 +61,10 @@ enum {
 
 typedef enum {
     QN_END_DONE,    /* A task's receipt is there, unless its line has gone. */
-    QN_END_ERROR,   /* QnEnd.code says which. */
+    QN_END_ERROR,   /* QnEnd.code says which error. */
     QN_END_NO_ROOM, /* The memory is not to be had just now. */
     QN_END_FAILED,  /* The job failed for a reason of its own. */
-    QN_END_FAULT,   /* The job failed, and a restart may mend that. */
+    QN_END_FAULT,   /* The job failed, and a restart may help. */
 } QnEndKind;
 
 /* The message's string is the reason. */
@@ -90,10 +90,10 @@ typedef struct {
         QnLogLevel level;
         QnEnd end;
     };
-    const char *texts[QN_ORDER_TEXTS]; /* Those left NULL arrive empty. */
+    const char *texts[QN_ORDER_TEXTS]; /* Texts that are left NULL arrive empty. */
 } QnMessage;
 
-/* Messages that the other end has no room for yet are kept, but for heartbeats. Sending is safe
+/* Messages that the other end has no room for yet are kept, except for heartbeats. Sending is safe
  * from several threads, and nothing here waits. */
 typedef struct QnChannel QnChannel;
 
@@ -117,6 +117,6 @@ gboolean qn_channel_is_closed(const QnChannel *channel);
 /* Tells the other end that no more will come. */
 void qn_channel_hang_up(QnChannel *channel);
 
-/* A worker's word on how a job ended. `error` may be NULL. */
+/* A worker's report on how a job ended. `error` may be NULL. */
 void qn_channel_send_end(QnChannel *channel, int64_t job, QnEndKind kind, const GError *error);
 void qn_channel_send_log(QnChannel *channel, int64_t job, QnLogLevel level, const char *text);

@@ -48,7 +48,7 @@ void qn_entry_reopen(QnEntry *entry)
     entry->restarts = 0;
     qn_entry_set(&entry->reason, NULL);
     if (entry->kind != QN_KIND_PROGRAM)
-        entry->vram = 0; /* Its options, or the cards, may be others by now. */
+        entry->vram = 0; /* Its options, or the cards, may have changed by now. */
 }
 
 int qn_entry_size_class(const QnEntry *entry)

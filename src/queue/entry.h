@@ -13,12 +13,12 @@ typedef enum {
 } QnJobState;
 
 typedef enum {
-    QN_KIND_COMMAND, /* A workload's, run as a task in a worker. */
-    QN_KIND_LINE,    /* The same, standing for a line of the work file. */
+    QN_KIND_COMMAND, /* A workload's command, run as a task in a worker. */
+    QN_KIND_LINE,    /* A line of the work file, also run as a task. */
     QN_KIND_PROGRAM, /* A process of its own. */
 } QnJobKind;
 
-/* By value, ending with NULL. */
+/* The names of the values, ending with NULL. */
 extern const char *const qn_job_states[];
 extern const char *const qn_job_kinds[];
 
@@ -37,20 +37,20 @@ typedef struct {
     QnJobKind kind;
     char *app;
     char *command;   /* Quoted as for a shell; or the line. */
-    char *program;   /* Its path; NULL for quern itself. */
-    char *directory; /* To run in, from the work folder; NULL for a line. */
+    char *program;   /* The program's path; NULL for quern itself. */
+    char *directory; /* Where it runs, relative to the work folder; NULL for a line. */
     char *wanted;    /* The value of --device, or NULL. */
     double gpus, cpus;
-    double silence_s; /* A program that prints nothing for so long has stalled; or 0. */
-    double work;      /* These two are of its QnForecast. */
+    double silence_s; /* A program that prints nothing for this long has stalled; or 0. */
+    double work;      /* This field and the next are from the job's QnForecast. */
     int64_t size;
 
-    /* How it stands. */
+    /* How the job stands. */
     char *task;        /* The name of its checkpoints, if it has any. */
     int64_t vram, ram; /* As declared or last planned; 0 if not known. */
     QnJobState state;
     char *run;      /* The status file of the run that has it. */
-    int64_t device; /* The index of the last that it ran on, or QN_NOT_SET. */
+    int64_t device; /* The index of the last device that it ran on, or QN_NOT_SET. */
     char *reason;   /* Why it failed, or was left waiting; or its result in a line. */
     int64_t restarts, rollbacks;
     double seconds;

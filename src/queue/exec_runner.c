@@ -16,7 +16,7 @@ typedef struct {
     QnChannel *channel;
     const QnFolder *folder;
     QnMessage *order;
-    GPtrArray *devices, *cards; /* Of QnDeviceInfo: all, and the program's. */
+    GPtrArray *devices, *cards; /* The QnDeviceInfo of all devices, and of the program's. */
     QnRuntime cap_rt;           /* What the cap says goes to the job's log. */
     QnCap *cap;                 /* NULL unless the program has declared its memory. */
     char **environment;         /* From before OpenCL starts: some loaders cut up what they read. */
@@ -35,7 +35,7 @@ static void on_log(void *data, QnLogLevel level, const char *text)
     qn_channel_send_log(runner->channel, runner->order->job, level, line);
 }
 
-/* Waits a little, and keeps the supervisor informed. Any further message of its is a stop. */
+/* Waits a little, and keeps the supervisor informed. Any further message from it is a stop. */
 static gboolean tick(ExecRunner *runner, double seconds, const char *wait, GError **error)
 {
     if (qn_now_s() - runner->heartbeat_s > QN_HEARTBEAT_S - seconds) {
@@ -201,7 +201,7 @@ static gboolean look(ExecRunner *runner, GError **error)
     return !runner->cap || qn_cap_watch(runner->cap, family, error);
 }
 
-/* A program shows no progress. It stalls by being suspended, or by a silence that was to count. */
+/* A program shows no progress. It stalls if it is suspended, or silent under --stall-timeout. */
 static void take_heartbeat(ExecRunner *runner, double passed_s)
 {
     const uint64_t printed = printed_bytes(runner);
@@ -211,7 +211,7 @@ static void take_heartbeat(ExecRunner *runner, double passed_s)
         runner->suspended || silent ? runner->heartbeat.idle_s + passed_s : 0;
 }
 
-/* With no supervisor left there is no grace: the next may be about to start the job again. */
+/* With no supervisor left there is no grace: the next run may be about to start the job again. */
 static gboolean allow_grace(void *data)
 {
     ExecRunner *runner = data;

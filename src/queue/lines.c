@@ -11,7 +11,8 @@ static void line_clear(void *data)
     g_clear_error(&line->refusal);
 }
 
-/* From a line's text, or its task's name, to a GQueue of the places in `entries` that have it. */
+/* From a line's text, or its task's name, to a GQueue of the places in `entries` that have this
+ * key. */
 static GHashTable *index_by(GPtrArray *entries, gboolean by_task)
 {
     GHashTable *index =
@@ -35,7 +36,7 @@ static QnEntry *take(GHashTable *index, const char *key)
     return place ? g_steal_pointer(place) : NULL;
 }
 
-/* A line that is new, or that has been rewritten and is still the same job. */
+/* Parses a line that is new, or that has been rewritten and is still the same job. */
 static void parse_line(QnLine *line, GHashTable *by_task, const QnArgs *args)
 {
     g_autoptr(QnJob) job = qn_workloads_parse_line(line->text, args, &line->refusal);

@@ -10,14 +10,14 @@ typedef struct {
     char *text;
     QnEntry *entry; /* NULL if the line is refused. Its id is 0 until it is stored. */
     gboolean reworded;
-    const char *notice; /* Its job's, if the line is new or reworded. */
+    const char *notice; /* The job's notice, if the line is new or reworded. */
     GError *refusal;
 } QnLine;
 
-/* A QnLine for each QnWorkLine. It takes the QnEntry that stand for them out of `entries`, which
- * are those of QN_LIST_LINES, and leaves NULL in their places. */
+/* Returns a QnLine for each QnWorkLine. It takes each line's QnEntry out of `entries`, which come
+ * from QN_LIST_LINES, and leaves NULL in its place. */
 GArray *qn_lines_match(const GArray *work, GPtrArray *entries, const QnArgs *args);
 
-/* The same for the store's entries, which it brings into agreement with the file. */
+/* Matches the lines with the store's entries, and brings the store into agreement with the file. */
 GArray *qn_lines_sync(const QnFolder *folder, const GArray *work, QnStore *store,
                       const QnArgs *args, GError **error);

@@ -9,8 +9,8 @@
 
 typedef struct QnStore QnStore;
 
-/* Borrows `folder`. Fails with QN_ERROR_UNSUPPORTED for a later version, and unless it may create
- * the store, with QN_ERROR_MISSING. */
+/* Borrows `folder`. Fails with QN_ERROR_UNSUPPORTED for a later version, and with QN_ERROR_MISSING
+ * if there is no store and `create` is FALSE. */
 QnStore *qn_store_open(const QnFolder *folder, gboolean create, GError **error);
 void qn_store_free(QnStore *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnStore, qn_store_free)
@@ -18,19 +18,19 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnStore, qn_store_free)
 /* How long a call waits for another program's lock. */
 void qn_store_set_patience(QnStore *store, double seconds);
 
-/* Fails with QN_ERROR_WRITE if its file has been moved, replaced or deleted. */
+/* Fails with QN_ERROR_WRITE if the store's file has been moved, replaced or deleted. */
 gboolean qn_store_is_in_place(QnStore *store, GError **error);
 
-/* Whether another program has changed it since the last call. */
+/* Whether another program has changed the store since the last call. */
 gboolean qn_store_has_changed(QnStore *store);
 /* A count that grows with each row that is changed through this object. */
 int64_t qn_store_own_changes(QnStore *store);
 
-/* The changes between these two are made together. With `ok` FALSE none is, and FALSE returns. */
+/* The changes between these two calls are made together. If `ok` is FALSE, none is made. */
 gboolean qn_store_begin(QnStore *store, GError **error);
 gboolean qn_store_end(QnStore *store, gboolean ok, GError **error);
 
-/* Gives it its id and token. */
+/* Gives the entry its id and token. */
 gboolean qn_store_add(QnStore *store, QnEntry *entry, GError **error);
 gboolean qn_store_remove(QnStore *store, int64_t id, GError **error);
 
@@ -45,12 +45,12 @@ gboolean qn_store_finish(QnStore *store, const QnEntry *entry, const json_t *res
 
 typedef enum {
     QN_LIST_ALL,
-    QN_LIST_OPEN,  /* Waiting or running. */
-    QN_LIST_LINES, /* That are not done. */
-    QN_LIST_APPS,  /* One of each. */
+    QN_LIST_OPEN,  /* The jobs that are waiting or running. */
+    QN_LIST_LINES, /* The lines that are not done. */
+    QN_LIST_APPS,  /* One job of each app. */
 } QnListing;
 
-/* Of QnEntry, oldest first. */
+/* An array of QnEntry, oldest first. */
 GPtrArray *qn_store_list(QnStore *store, QnListing which, GError **error);
 
 /* The job with that id, or for an id of 0 with that token. Also fails with QN_ERROR_MISSING. */
@@ -58,16 +58,16 @@ QnEntry *qn_store_get(QnStore *store, int64_t id, const char *token, GError **er
 
 json_t *qn_store_result(QnStore *store, int64_t id); /* Or NULL. */
 
-/* The files that jobs will write (task/outputs.h). These fail with QN_ERROR_INPUT if a job that is
- * waiting or running has the same one. `task` is the name of the job's checkpoints. */
+/* The files that jobs will write (task/outputs.h). These functions fail with QN_ERROR_INPUT if a
+ * job that is waiting or running has the same file. `task` is the name of the job's checkpoints. */
 
 /* For a job that has just been added, in the same transaction. */
 gboolean qn_store_add_outputs(QnStore *store, int64_t id, const GPtrArray *outputs,
                               const char *task, GError **error);
 /* For a job that is to be open again. */
 gboolean qn_store_check_outputs_of(QnStore *store, int64_t id, GError **error);
-/* For a command. A queued job of the same task would write the same. `own_id` is 0 unless the queue
- * has started this command. */
+/* For a command. A queued job of the same task would write the same content, and so is no obstacle.
+ * `own_id` is 0 unless the queue has started this command. */
 gboolean qn_store_check_outputs(QnStore *store, const GPtrArray *outputs, const char *task,
                                 int64_t own_id, GError **error);
 
@@ -76,8 +76,8 @@ typedef struct {
     char *app;
     int size_class;
     char *device_id, *driver;
-    int64_t device;      /* Its index at the time. */
-    int64_t measured_at; /* When the first rate was, in seconds since 1970. */
+    int64_t device;      /* The device's index at the time. */
+    int64_t measured_at; /* When the first rate was measured, in seconds since 1970. */
     QnTuner tuner;
 } QnThroughputRecord;
 

@@ -1,10 +1,12 @@
 /* supervisor.h: drains the queue and the work file over the cards. See docs/queue.md.
  *
- * It does no work itself and makes no context, so nothing that a job or a card does can hold it up.
- * It may be killed at any moment: its workers end with it, and the next goes on from the store. */
+ * The supervisor does no work itself and makes no context, so nothing that a job or a card does can
+ * hold it up. It may be killed at any moment: its workers end with it, and the next run goes on
+ * from the store. */
 #pragma once
 
 #include "base/error.h"
+#include "placement/placement.h"
 #include "task/loop.h"
 
 typedef struct {
@@ -13,13 +15,11 @@ typedef struct {
     const char *const *worker_words; /* Options for each `quern worker`. Ends with NULL. */
     const char *devices;             /* As for --device; NULL for every GPU. */
     const GPtrArray *exclusions;     /* Each is DEVICE or DEVICE:APP. */
-    unsigned cpus;
-    uint64_t ram;
-    unsigned max_tasks, max_per_card; /* 0 for no limit. */
+    QnMachine machine;               /* The limits of the command line. It has no cards. */
     double stall_timeout_s;
-    gboolean watch;                  /* It stays for more until it is stopped. */
+    gboolean watch;                  /* Wait for more jobs until stopped. */
     gboolean retune;                 /* The measured counts are forgotten. */
-    const _Atomic unsigned *hangups; /* Each new one has the settings read again. */
+    const _Atomic unsigned *hangups; /* At each new hangup, the settings are read again. */
 
     /* `job` is 0 for a result that no queue was waiting for. */
     void (*done)(void *user, int64_t job, const QnReport *report);
@@ -34,7 +34,7 @@ typedef struct {
     unsigned refused;  /* Lines that are bad input. */
     unsigned left;     /* Lines beyond this version, and jobs that another quern is running. */
     unsigned unplaced; /* Jobs that none of the cards may take. */
-    /* Of a device, if all that failed were lines with that; else QN_STATUS_FAILED. */
+    /* A device's status, if all failed jobs were lines with this status; else QN_STATUS_FAILED. */
     QnStatus failure;
 } QnTotals;
 

@@ -5,7 +5,7 @@
 static const double WORTH_A_TASK = 1.02; /* A smaller gain is within the noise. */
 static const double CLEARLY_WORSE = 0.97;
 static const double TRIAL_S = 5;
-static const double NEW_WEIGHT = 0.3; /* Of the latest job in the time estimate. */
+static const double NEW_WEIGHT = 0.3; /* The latest job's weight in the time estimate. */
 
 enum {
     FRUITLESS_TRIALS = 2,
@@ -19,7 +19,7 @@ static double best_rate(const QnTuner *tuner)
     return best;
 }
 
-/* The fewest that do about as well as any. */
+/* The fewest tasks that do about as well as any count. */
 static unsigned best_count(const QnTuner *tuner)
 {
     unsigned count = 1;
@@ -57,7 +57,7 @@ gboolean qn_tuner_add_steady(QnTuner *tuner, unsigned tasks, double work, double
            add_to(tuner, &tuner->steady, work, seconds, 0);
 }
 
-/* Between one job's end and the next one's start, the card holds one fewer for a moment. */
+/* Between one job's end and the next one's start, the card holds one job fewer for a moment. */
 gboolean qn_tuner_add_job(QnTuner *tuner, double work, double seconds, double card_s)
 {
     const unsigned count = qn_tuner_count(tuner);

@@ -12,7 +12,7 @@ typedef struct {
     json_t *status_files;
     GPtrArray *throughput;
     GPtrArray *receipts;
-    json_t *last_reason; /* Thousands of jobs may have the same. */
+    json_t *last_reason; /* Thousands of jobs may have the same reason. */
 } Sources;
 
 static void sources_clear(Sources *sources)
@@ -24,24 +24,24 @@ static void sources_clear(Sources *sources)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sources, sources_clear)
 
-/* The run of jobs in the status file's reasons that has this one, or NULL. */
+/* The range of jobs in the status file's reasons that holds `id`, or NULL. */
 static const json_t *reason_on(const json_t *status_file, int64_t id)
 {
-    const json_t *runs = json_object_get(status_file, "reasons");
-    for (size_t low = 0, high = json_array_size(runs); low < high;) {
+    const json_t *ranges = json_object_get(status_file, "reasons");
+    for (size_t low = 0, high = json_array_size(ranges); low < high;) {
         const size_t middle = (low + high) / 2;
-        const json_t *run = json_array_get(runs, middle);
-        if (id < json_integer_value(json_array_get(run, 0)))
+        const json_t *range = json_array_get(ranges, middle);
+        if (id < json_integer_value(json_array_get(range, 0)))
             high = middle;
-        else if (id > json_integer_value(json_array_get(run, 1)))
+        else if (id > json_integer_value(json_array_get(range, 1)))
             low = middle + 1;
         else
-            return run;
+            return range;
     }
     return NULL;
 }
 
-/* Of several runs, one that could take the job knows best. */
+/* Of several runs, a run that could take the job knows best. */
 static const char *waiting_reason(const Sources *sources, const QnEntry *entry)
 {
     const json_t *best = NULL;
@@ -49,8 +49,8 @@ static const char *waiting_reason(const Sources *sources, const QnEntry *entry)
     json_t *status_file = NULL;
     json_object_foreach(sources->status_files, name, status_file)
     {
-        const json_t *run = reason_on(status_file, entry->id);
-        best = run && (!best || json_is_true(json_array_get(best, 3))) ? run : best;
+        const json_t *range = reason_on(status_file, entry->id);
+        best = range && (!best || json_is_true(json_array_get(best, 3))) ? range : best;
     }
     if (best)
         return json_string_value(json_array_get(best, 2));
@@ -59,7 +59,8 @@ static const char *waiting_reason(const Sources *sources, const QnEntry *entry)
     return entry->reason ? entry->reason : NO_RUN;
 }
 
-/* On its own device if it is running, else on the fastest. 0 if no such job has been timed. */
+/* The job's time on its own device if it is running, else on the fastest device. 0 if no job of its
+ * app and size has been timed. */
 static double expected_seconds(const Sources *sources, const QnEntry *entry)
 {
     double seconds = 0;
@@ -212,7 +213,7 @@ static json_t *describe_tuning(const GPtrArray *throughput)
     return list;
 }
 
-/* Adds each run's cards to `devices`, unless another has. */
+/* Adds each run's cards to `devices`, unless another run has the same card. */
 static json_t *describe_runs(json_t *status_files, json_t *devices)
 {
     json_t *runs = json_array();
@@ -250,8 +251,7 @@ static GPtrArray *read_store(Sources *sources, GError **error)
     return sources->throughput ? qn_store_list(store, QN_LIST_ALL, error) : NULL;
 }
 
-/* The status files are read last: a job that the store shows as running has had one since before.
- */
+/* The status files are read last, since a run makes its file before it stores a job as running. */
 json_t *qn_view(const QnFolder *folder, GError **error)
 {
     g_auto(Sources) sources = {.folder = folder, .receipts = qn_receipts_list(folder)};

@@ -12,7 +12,7 @@ typedef struct {
     QnAttemptRunner run;
     void *user;
     GPtrArray *tasks;
-    double cpu_s; /* Of the process, at the last tick. */
+    double cpu_s; /* The process's CPU time at the last tick. */
     _Atomic gboolean hung;
 } Worker;
 
@@ -185,7 +185,7 @@ static void start_task(Worker *worker, const QnMessage *order)
     end_task(task, error);
 }
 
-/* All of them, for a job of 0. */
+/* A job of 0 stands for all tasks. */
 static void stop_tasks(const Worker *worker, int64_t job)
 {
     for (guint i = 0; i < worker->tasks->len; i++) {
@@ -249,7 +249,7 @@ gboolean qn_worker_run(QnChannel *channel, QnDevice *device, const QnRunOptions 
                                  qn_stop_wanted(qn_device_runtime(device));
         if (leaving)
             stop_tasks(&worker, 0);
-        /* A longer gap than this was a suspension, which is no task's fault. */
+        /* A gap of more than four ticks was a suspension, which is no task's fault. */
         const double now_s = qn_now_s();
         const gboolean report = now_s - reported_s > QN_HEARTBEAT_S - TICK_S;
         tend_tasks(&worker, MIN(now_s - last_s, 4 * TICK_S), report);

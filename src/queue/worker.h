@@ -1,16 +1,16 @@
-/* worker.h: a process that runs a supervisor's tasks, each in a thread, on one context. Only queues
- * of one context overlap their kernels, and each further context would cost memory. */
+/* worker.h: a process that runs a supervisor's tasks, each in a thread, on one context. Only
+ * streams of one context overlap their kernels, and each further context would cost memory. */
 #pragma once
 
 #include "queue/channel.h"
 #include "task/run_options.h"
 
-/* One run of a job. */
+/* One attempt at a job. */
 typedef struct {
     const QnMessage *order;
-    QnRuntime *rt; /* Its own: it stops alone, and its messages are known as its. */
+    QnRuntime *rt; /* The attempt's own, so that it stops and logs on its own. */
     QnDevice *device;
-    QnRunOptions run_options; /* With the worker's own settings, which the job's may replace. */
+    QnRunOptions run_options; /* With the worker's own settings, which the job may replace. */
     gboolean own_fault;       /* Set with an error that is neither the folder's nor the device's. */
 } QnAttempt;
 
@@ -21,6 +21,6 @@ void qn_attempt_introduce(QnAttempt *attempt, const QnJob *job);
 typedef gboolean (*QnAttemptRunner)(void *user, QnAttempt *attempt, GError **error);
 
 /* Serves until the supervisor hangs up or the device's runtime is stopped, and then until the tasks
- * have saved their work. FALSE if one has hung, so that the device must not be freed. */
+ * have saved their work. FALSE if a task has hung, so that the device must not be freed. */
 gboolean qn_worker_run(QnChannel *channel, QnDevice *device, const QnRunOptions *run_options,
                        QnAttemptRunner run, void *user);

@@ -15,14 +15,14 @@ enum {
     PAUSE_NS = 1000000,
 };
 
-/* A library that stands in for OpenCL's own functions has nowhere else to keep this. */
+/* A library that stands in for OpenCL's own functions has nowhere else to keep its state. */
 static struct {
     pthread_mutex_t mutex;
-    pid_t pid; /* For which the rest has been set up. */
+    pid_t pid; /* The process for which the other fields are set up. */
     uint64_t card_bytes;
     QnCapPage *page;
     int fd, slot;
-    QnCapPage own_page; /* If the holder's is out of reach, each process has the whole cap. */
+    QnCapPage own_page; /* If the holder's page is out of reach, each process has the whole cap. */
 } account = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
 static int take_slot(int fd)
@@ -56,7 +56,8 @@ static bool join_page(const char *path)
     return false;
 }
 
-/* Also in a forked child, which has none of its parent's buffers. */
+/* Locks the account, and sets it up in a new process. It also does so in a forked child, which has
+ * none of its parent's buffers. */
 static void enter(void)
 {
     pthread_mutex_lock(&account.mutex);
@@ -108,7 +109,8 @@ uint64_t cap_free_bytes(void)
     return bytes;
 }
 
-/* It counts the bytes and then looks, so of two processes that race, at least one sees both. */
+/* It counts the bytes and then looks, so of two processes that race, at least one sees both
+ * charges. */
 static bool try_to_charge(uint64_t bytes)
 {
     QnCapPage *page = account.page;

@@ -73,7 +73,7 @@ static cl_mem refund_at_end(cl_mem memory, size_t bytes, cl_int *errcode_ret)
     return refuse(CL_OUT_OF_HOST_MEMORY, errcode_ret);
 }
 
-/* For what only the driver knows the size of. An image on a buffer takes nothing more. */
+/* Charges for an object whose size only the driver knows. An image on a buffer is free. */
 static cl_mem charge_afterwards(cl_mem memory, cl_int *errcode_ret)
 {
     const cl_icd_dispatch *next = cap_next();
@@ -225,7 +225,7 @@ void clSVMFree(cl_context context, void *svm_pointer)
         cap_next()->clSVMFree(context, svm_pointer);
 }
 
-/* A function of the program's own frees them by clSVMFree. */
+/* If the program gives a function of its own, that function calls clSVMFree. */
 cl_int clEnqueueSVMFree(cl_command_queue command_queue, cl_uint num_svm_pointers,
                         void *svm_pointers[],
                         void (*pfn_free_func)(cl_command_queue, cl_uint, void *[], void *),

@@ -16,7 +16,7 @@
 typedef struct {
     const char *name;
     size_t offset;
-    void (*own)(void); /* NULL for one that is only called. */
+    void (*own)(void); /* NULL for a function that is only called. */
 } Function;
 
 static const Function FUNCTIONS[] = {
@@ -53,7 +53,7 @@ static Lookup true_dlsym(void)
     return found;
 }
 
-/* Python's packages rename their copy of it, to such as libOpenCL-1a2b3c.so. */
+/* Python's packages rename their copy of the loader, to a name like libOpenCL-1a2b3c.so. */
 static bool is_loader(const char *path)
 {
     const char *slash = strrchr(path, '/');
@@ -66,7 +66,7 @@ static int note_loader(struct dl_phdr_info *object, size_t size, void *path)
     return is_loader(object->dlpi_name) && snprintf(path, PATH_MAX, "%s", object->dlpi_name) > 0;
 }
 
-/* One that came with dlopen is not among the libraries that RTLD_NEXT searches. */
+/* A loader that came with dlopen is not among the libraries that RTLD_NEXT searches. */
 static void *loader_handle(void)
 {
     char path[PATH_MAX];
@@ -144,11 +144,11 @@ cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void *p
     return CL_SUCCESS;
 }
 
-/* The loader fills the gaps of a layer's table from the one below. */
+/* The loader fills the gaps of a layer's table from the table below. */
 cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_dispatch,
                    cl_uint *num_entries_ret, const cl_icd_dispatch **layer_dispatch_ret)
 {
-    /* Listed twice, it would lie below itself. */
+    /* Listed twice, this layer would lie below itself. */
     if (!target_dispatch || !num_entries_ret || !layer_dispatch_ret || next == &below_layer)
         return CL_INVALID_VALUE;
     const size_t known = sizeof(cl_icd_dispatch) / sizeof(void *);

@@ -1,7 +1,7 @@
 /* routes.h: the three ways in which a program's OpenCL calls come to the functions of calls.c.
  *
  *     linked      The library is preloaded, so its functions come before the loader's.
- *     dlsym       Being preloaded, it also answers those who look up the loader's by name.
+ *     dlsym       Being preloaded, it also answers look-ups of the loader's functions.
  *     a layer     A loader that knows OPENCL_LAYERS calls them, however it was reached itself.
  *
  * A call comes through once: a layer passes it on to what lies below the loader. */

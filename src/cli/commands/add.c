@@ -28,7 +28,7 @@ static const QnOption OPTIONS[] = {
     {0},
 };
 
-/* From the work folder if it lies within that, so that the folder can be moved. */
+/* The current directory. Within the work folder it is relative, so that the folder can be moved. */
 static char *directory_here(const Session *session)
 {
     g_autofree char *folder = qn_path_absolute(session_dir(session));
@@ -56,7 +56,7 @@ static QnEntry *program_entry(const QnArgs *args, GError **error)
 
 /* A quern command */
 
-/* The files that it will write. */
+/* The files that the command will write. */
 typedef struct {
     GPtrArray *paths;
     char *task;
@@ -82,7 +82,7 @@ static void note_outputs(const CommandLine *line, const QnJob *job, Outputs *out
         qn_outputs_add(outputs->paths, path);
 }
 
-/* "quern", the command's words, and the options of `add` that are meant for it. */
+/* "quern", the command's words, and the options of `add` that are meant for the command. */
 static char **words_of(const QnArgs *args)
 {
     static const char *const passed_on[] = {"--vram", "--stall-timeout"};
@@ -149,7 +149,7 @@ static gboolean may_be_queued(const Session *session, CommandLine *line, GError 
            (!line->command.check || line->command.check(&line->args, error));
 }
 
-/* As a process of its own, it is told its device by the environment, and may see no other. */
+/* A command that runs as its own process gets its device from the environment alone. */
 static char *process_command(const Session *session, char **words, gboolean on_all)
 {
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();

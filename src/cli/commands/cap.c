@@ -27,9 +27,9 @@ enum {
 
 typedef struct {
     Session *session;
-    GPid program;     /* 0 once it has ended. */
-    QnExit end;       /* How it has ended. */
-    unsigned ignored; /* The signals that it is to ignore, as under nohup; as bits. */
+    GPid program;     /* 0 once the program has ended. */
+    QnExit end;       /* How the program has ended. */
+    unsigned ignored; /* A bit for each signal that the program is to ignore, as under nohup. */
     GPid signal_probe;
     QnFd probe_input;
     double probe_died_s; /* When the probe was last found dead; or 0. */
@@ -60,8 +60,8 @@ static void start_probe(CappedChild *child)
         set_up_probe, NULL, &child->signal_probe, &child->probe_input, NULL, NULL, NULL);
 }
 
-/* The probe may also die of a signal that this process ignores, or have been buried with the
- * others. */
+/* The probe may also die of a signal that this process ignores, or have been buried with the other
+ * children. */
 static void tend_probe(CappedChild *child)
 {
     if (!child->signal_probe || waitpid(child->signal_probe, NULL, WNOHANG) == 0)

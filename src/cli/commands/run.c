@@ -1,7 +1,6 @@
 /* run.c: `quern run` works through the queue and the work file, on every GPU. */
 #include "cli/session.h"
 #include "os/os.h"
-#include "placement/placement.h"
 #include "queue/supervisor.h"
 #include "run/workfile.h"
 #include "workloads/workloads.h"
@@ -34,13 +33,13 @@ static char **worker_words(const QnArgs *args)
     return g_strv_builder_end(words);
 }
 
-static gboolean read_limits(const QnArgs *args, QnSupervision *how, GError **error)
+static gboolean read_limits(const QnArgs *args, QnMachine *machine, GError **error)
 {
-    how->max_tasks = qn_args_count(args, "max-tasks");
-    how->max_per_card = qn_args_count(args, "max-per-gpu");
-    how->cpus = qn_usable_cpus((unsigned)qn_args_or(args, "cpus", (double)qn_usable_cores()),
-                               qn_args_number(args, "cpu-percent"));
-    how->ram =
+    machine->max_tasks = qn_args_count(args, "max-tasks");
+    machine->max_per_card = qn_args_count(args, "max-per-gpu");
+    machine->cpus = qn_usable_cpus((unsigned)qn_args_or(args, "cpus", (double)qn_usable_cores()),
+                                   qn_args_number(args, "cpu-percent"));
+    machine->ram =
         qn_args_has(args, "ram") ? qn_args_size(args, "ram") : qn_host_memory_bytes() / 10 * 9;
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {
         if ((*workload)->lines.check_options && !(*workload)->lines.check_options(args, error))
@@ -120,7 +119,7 @@ static gboolean run(Session *session, GError **error)
         .user = session,
     };
     g_autoptr(QnFolder) existing = session_old_folder(session, error);
-    if (!existing || !read_limits(args, &how, error) ||
+    if (!existing || !read_limits(args, &how.machine, error) ||
         !(how.folder = session_folder(session, error)))
         return FALSE;
     g_autoptr(QnFolder) former =

@@ -1,5 +1,4 @@
-/* status.c: `quern status` prints how the jobs stand, and `quern top` keeps the list on the screen.
- */
+/* status.c: `quern status` prints how the jobs stand, and `quern top` keeps them on the screen. */
 #include <locale.h>
 
 #define NCURSES_NOMACROS
@@ -38,7 +37,7 @@ static gboolean print_status(Session *session, GError **error)
 typedef struct {
     Session *session;
     QnFolder *folder;
-    GPtrArray *monitors; /* For when no run shows its cards; made at the first need. */
+    GPtrArray *monitors; /* Made when first needed, if no run shows its cards. */
     json_t *view;
     double next_look_s;
     int scrolled;

@@ -12,7 +12,7 @@ static gboolean admit(QnRun *run, const QnJob *job, GError **error)
     return TRUE;
 }
 
-/* What the command would have printed, if that is more than its summary. */
+/* What the command would have printed, if it is more than its summary. */
 static GBytes *printout_of(const QnRun *run, const QnJob *job, const QnReport *report)
 {
     if (qn_args_has(run->args, "json")) {
@@ -102,8 +102,9 @@ static gboolean serve(Session *session, GError **error)
         g_autoptr(QnFolder) folder = session_old_folder(session, error);
         if (folder)
             qn_exec_runner_run(channel, folder, session->run_options.stall_timeout_s);
-        /* With no program left to end, it dies with its supervisor as a worker does. The SIGCONT
-         * that it had asked for could hang LeakSanitizer, by undoing its stop of a thread. */
+        /* With no program left to end, the exec runner dies with its supervisor as a worker does.
+         * The SIGCONT that it had asked for could hang LeakSanitizer, by undoing its stop of a
+         * thread. */
         qn_process_die_with_parent();
         return folder != NULL;
     }

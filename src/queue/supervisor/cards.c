@@ -19,11 +19,8 @@ gboolean qn_cards_open(Supervisor *sv, GError **error)
     if (!chosen)
         return FALSE;
     QnMachine *machine = &sv->machine;
-    machine->cards = sv->shapes;
+    machine->cards = sv->limits;
     machine->n_cards = MIN(chosen->len, QN_MAX_CARDS);
-    machine->cpus = sv->how->cpus;
-    machine->ram = sv->how->ram;
-    machine->max_per_card = sv->how->max_per_card;
     g_autoptr(GPtrArray) every = qn_devices_choose_all(sv->devices, NULL, NULL);
     for (guint i = 0; i < every->len; i++)
         sv->leaves_cards_out |= !g_ptr_array_find(chosen, every->pdata[i], NULL);
@@ -33,9 +30,9 @@ gboolean qn_cards_open(Supervisor *sv, GError **error)
         sv->cards[i] = (Card){.info = info,
                               .monitor = qn_card_monitor_new(sv->rt, info),
                               .failed_jobs = g_hash_table_new(NULL, NULL)};
-        sv->shapes[i] = (QnCard){.number = info->index, .context = qn_context_estimate(info)};
+        sv->limits[i] = (QnCard){.number = info->index, .context = qn_context_estimate(info)};
     }
-    if (sv->bad_work_file) /* With no other work, it would be the error at once. */
+    if (sv->bad_work_file) /* With no other work, the run would have ended with this error. */
         qn_log(sv->rt, QN_LOG_WARNING, "%s", sv->bad_work_file->message);
     if (!qn_settings_parse_exclusions(sv, error))
         return FALSE;
@@ -81,7 +78,7 @@ size_t qn_first_card(QnCardSet cards)
 
 /* Memory */
 
-/* Loans count as free: a job that starts has them called back. */
+/* Loans count as free: a job that starts has the loans called back. */
 static uint64_t claimed_elsewhere(const Supervisor *sv, const Card *card)
 {
     g_autoptr(GArray) claims = qn_card_monitor_claims(card->monitor);
@@ -97,24 +94,24 @@ gboolean qn_cards_refresh(Supervisor *sv)
 {
     gboolean changed = FALSE;
     for (size_t i = 0; i < sv->machine.n_cards; i++) {
-        QnCard *shape = &sv->shapes[i];
+        QnCard *limits = &sv->limits[i];
         const QnReading reading = qn_card_monitor_read(sv->cards[i].monitor);
         const uint64_t room = reading.capacity - MIN(reading.foreign, reading.capacity);
-        shape->capacity = MIN(reading.capacity, qn_budget_on(sv->rt, sv->cards[i].info));
-        const uint64_t foreign = shape->capacity - MIN(room, shape->capacity);
+        limits->capacity = MIN(reading.capacity, qn_budget_on(sv->rt, sv->cards[i].info));
+        const uint64_t foreign = limits->capacity - MIN(room, limits->capacity);
         const uint64_t claimed = claimed_elsewhere(sv, &sv->cards[i]);
         /* A desktop's use flickers, and the driver has a little of its own. */
-        if (MAX(foreign, shape->foreign) - MIN(foreign, shape->foreign) > NOTICEABLE_BYTES) {
-            shape->foreign = foreign;
+        if (MAX(foreign, limits->foreign) - MIN(foreign, limits->foreign) > NOTICEABLE_BYTES) {
+            limits->foreign = foreign;
             changed = TRUE;
         }
-        changed |= claimed != shape->claimed;
-        shape->claimed = claimed;
+        changed |= claimed != limits->claimed;
+        limits->claimed = claimed;
     }
     return changed;
 }
 
-/* The bytes for which the job waits on that card, or is about to ask; or 0. */
+/* The bytes for which the job waits on the card, or is about to ask; or 0. */
 static uint64_t awaited_bytes(const Supervisor *sv, const Item *item, size_t card)
 {
     const QnVerdict *verdict = &item->verdict;
@@ -127,10 +124,10 @@ static uint64_t awaited_bytes(const Supervisor *sv, const Item *item, size_t car
                                 : (verdict->cards & QN_CARD(card)) != 0;
     if (!item->ticket || !is_its || item->attempt.heartbeat.granted_vram)
         return 0;
-    return (uint64_t)item->entry->vram + sv->shapes[card].context;
+    return (uint64_t)item->entry->vram + sv->limits[card].context;
 }
 
-/* Jobs from elsewhere must not starve one of these either. So the oldest that they keep waiting has
+/* Jobs from elsewhere must not starve this run's jobs. So the oldest job that they keep waiting has
  * a claim in the ledger, just behind the ticket with which its worker will ask. */
 void qn_cards_keep_places(Supervisor *sv)
 {
@@ -139,7 +136,7 @@ void qn_cards_keep_places(Supervisor *sv)
         Item *oldest = NULL;
         uint64_t bytes = 0;
         for (guint k = 0;
-             (sv->shapes[i].claimed || card->place_in_line) && !bytes && k < sv->items->len; k++) {
+             (sv->limits[i].claimed || card->place_in_line) && !bytes && k < sv->items->len; k++) {
             oldest = sv->items->pdata[k];
             bytes = awaited_bytes(sv, oldest, i);
         }
@@ -168,7 +165,7 @@ void qn_cards_set_aside(Supervisor *sv, QnCardSet cards, const char *why)
             continue;
         card->set_aside = g_strdup(why);
         card->set_aside_s = qn_now_s();
-        sv->shapes[i].set_aside = TRUE;
+        sv->limits[i].set_aside = TRUE;
         qn_log(sv->rt, QN_LOG_WARNING,
                "device %u (%s) is set aside, as %s. Look for driver errors in dmesg; it is tried "
                "again in an hour, or on SIGHUP",
@@ -192,19 +189,19 @@ void qn_card_count_failed_job(Supervisor *sv, size_t card, const Item *item)
 
 void qn_cards_restore(Supervisor *sv, gboolean all)
 {
-    QnCardSet haunted = 0;
+    QnCardSet with_stuck_worker = 0;
     for (guint i = 0; i < sv->children->len; i++) {
         const Child *child = sv->children->pdata[i];
-        haunted |= child->given_up ? child->cards : 0;
+        with_stuck_worker |= child->given_up ? child->cards : 0;
     }
     for (size_t i = 0; i < sv->machine.n_cards; i++) {
         Card *card = &sv->cards[i];
-        if (!card->set_aside || haunted & QN_CARD(i) ||
+        if (!card->set_aside || with_stuck_worker & QN_CARD(i) ||
             (!all && qn_now_s() - card->set_aside_s < SET_ASIDE_S))
             continue;
         g_clear_pointer(&card->set_aside, g_free);
         g_hash_table_remove_all(card->failed_jobs);
-        sv->shapes[i].set_aside = FALSE;
+        sv->limits[i].set_aside = FALSE;
         sv->changed = TRUE;
         qn_log(sv->rt, QN_LOG_INFO, "device %u is tried again", card->info->index);
     }

@@ -24,7 +24,7 @@ Child *qn_child_by_pid(const Supervisor *sv, QnPid pid)
 
 /* Starting */
 
-/* Where the job was added from, or NULL if this process is there too. */
+/* The directory from which the job was added, or NULL if this process is there too. */
 static char *directory_of(const Supervisor *sv, const QnEntry *entry)
 {
     if (!entry->directory)
@@ -81,8 +81,8 @@ static gboolean spawn(Supervisor *sv, Child *child, GError **error)
     return qn_fail(error, QN_ERROR_NO_DEVICE, "cannot start a worker: %s", failure->message);
 }
 
-/* A worker with tasks like the item, else an idle worker, else a new one. Threads share their
- * working directory, so tasks added from elsewhere cannot share a worker. */
+/* Returns a worker with tasks like the item, else an idle worker, else a new one. Threads share
+ * their working directory, so tasks added from elsewhere cannot share a worker. */
 static Child *child_for(Supervisor *sv, const Item *item, QnCardSet cards, GError **error)
 {
     const Child wanted = {.is_exec_runner = item->entry->kind == QN_KIND_PROGRAM,
@@ -209,7 +209,7 @@ static void take_heartbeat(Supervisor *sv, Item *item, const QnMessage *message)
     qn_entry_set(&attempt->wait, message->texts[QN_HEARTBEAT_WAIT]);
 }
 
-static void hear(Supervisor *sv, Child *child)
+static void receive_messages(Supervisor *sv, Child *child)
 {
     qn_channel_flush(child->channel);
     for (QnMessage *next = NULL; (next = qn_channel_receive(child->channel));) {
@@ -240,13 +240,13 @@ void qn_children_listen(Supervisor *sv, double seconds)
     }
     qn_links_await(links, sv->children->len, seconds);
     for (guint i = 0; i < sv->children->len; i++)
-        hear(sv, sv->children->pdata[i]);
+        receive_messages(sv, sv->children->pdata[i]);
     QnExit end;
     for (QnPid pid = 0; (pid = qn_process_reap_next(&end));) {
         Child *child = qn_child_by_pid(sv, pid);
         if (!child)
             continue;
-        hear(sv, child);
+        receive_messages(sv, child);
         qn_ending_of_child(sv, child, end);
         g_ptr_array_remove(sv->children, child);
         sv->changed = TRUE;

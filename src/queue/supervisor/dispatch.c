@@ -4,7 +4,7 @@
 
 static const double CPUS_BESIDE_A_GPU = 0.1; /* A task sleeps while it waits for its card. */
 
-/* The file can be changed while the job waits, so it has the last word. */
+/* app_config.xml can be changed while the job waits, so it has the last word. */
 static double gpus_of(const Item *item)
 {
     const double own = item->entry->gpus;
@@ -23,8 +23,8 @@ gboolean qn_item_is_tuned(const Supervisor *sv, const Item *item)
                                            sv->cards[0].info->type == QN_DEVICE_CPU);
 }
 
-/* In one context, a task that often waits for its card starves beside one that does not. Work lines
- * are prime tests, which seldom wait and gain by overlapping. */
+/* In one context, a task that often waits for its card starves beside a task that does not. Work
+ * lines are prime tests, which seldom wait and gain by overlapping. */
 unsigned qn_item_context(const Item *item)
 {
     return item->entry->kind == QN_KIND_LINE ? 0 : 1 + item->profile->number;
@@ -76,7 +76,7 @@ static QnDemand demand_of(const Supervisor *sv, const Item *item)
     };
 }
 
-/* Two runs of one task would share their checkpoints. */
+/* Two attempts at one task would share their checkpoints. */
 static const Item *running_twin(const Supervisor *sv, const Item *item)
 {
     for (guint i = 0; item->entry->task && i < sv->running->len; i++) {
@@ -105,7 +105,7 @@ static int by_line(const void *first, const void *second)
     return (a > b) - (a < b);
 }
 
-/* By arrival, but the lines go in their files' order, those with a deadline first. */
+/* Jobs go by arrival, but lines go in their files' order, and lines with a deadline go first. */
 static GPtrArray *items_in_turn(Supervisor *sv)
 {
     GPtrArray *turns = g_ptr_array_new();
@@ -249,7 +249,7 @@ static void carry_out(Supervisor *sv, const GPtrArray *turns)
 }
 
 /* A job's verdict does not depend on the waiting jobs behind it. So while a long queue has work at
- * its head, the rest of it is placed only now and then, as the work file is read. */
+ * its head, the rest of the queue is placed only now and then, as the work file is read. */
 void qn_dispatch(Supervisor *sv)
 {
     const double start_s = qn_now_s();

@@ -1,4 +1,4 @@
-/* endings.c: what becomes of a job when its run ends, however that is. */
+/* endings.c: what becomes of a job when an attempt at it ends, in any way. */
 #include "base/units.h"
 #include "os/os.h"
 #include "queue/supervisor/private.h"
@@ -14,7 +14,7 @@ enum {
     MAX_KILLS = 50, /* A kill from outside is not the job's fault, but retries must end. */
 };
 
-/* Parts the job from its worker. The store learns of it in qn_endings_record. */
+/* Parts the job from its worker. The store learns the new state in qn_endings_record. */
 static void settle(Supervisor *sv, Item *item, QnJobState state, const char *reason)
 {
     QnEntry *entry = item->entry;
@@ -141,7 +141,7 @@ static void end_well(Supervisor *sv, Item *item)
     if (cards && item->entry->kind != QN_KIND_PROGRAM)
         g_hash_table_remove_all(sv->cards[qn_first_card(cards)].failed_jobs);
     qn_learning_from_job(sv, item);
-    /* A task is done by its receipt alone. With none, its line has gone. */
+    /* A task is done by its receipt alone. If it has no receipt, its line has gone. */
     settle(sv, item, item->entry->kind == QN_KIND_PROGRAM ? QN_JOB_DONE : QN_JOB_WAITING, NULL);
 }
 

@@ -13,10 +13,10 @@
 static const double SPEAK_UP_S = 2;
 
 enum {
-    SHOWN_CHARACTERS = 200, /* Of a line or a reason: a work file may hold anything. */
+    SHOWN_CHARACTERS = 200, /* A line is shortened, since a work file may hold anything. */
 };
 
-/* What earlier runs left */
+/* Items */
 
 Item *qn_item_new(QnEntry *entry)
 {
@@ -68,7 +68,9 @@ void qn_item_log(const Supervisor *sv, const Item *item, QnLogLevel level, const
     qn_item_write_log(sv, item, level, text);
 }
 
-/* A receipt whose job is open is collected when that is next looked at. */
+/* What earlier runs left */
+
+/* The receipt of an open job is collected when the job is next recorded. */
 static gboolean remove_stale_receipts(Supervisor *sv, GError **error)
 {
     g_autoptr(GPtrArray) tokens = qn_receipts_list(sv->folder);
@@ -277,7 +279,7 @@ static gboolean update_item(Supervisor *sv, Item *item, QnEntry *stored)
     return TRUE;
 }
 
-/* Makes items of the entries before the one with that id, and takes that out if it is there. */
+/* Makes items of the entries before `id`. Takes out and returns the entry of `id`, if any. */
 static QnEntry *advance_to(Supervisor *sv, GPtrArray *entries, guint *next, int64_t id)
 {
     while (*next < entries->len && ((const QnEntry *)entries->pdata[*next])->id <= id) {

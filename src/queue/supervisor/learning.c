@@ -3,7 +3,7 @@
 
 static const int64_t FRESH_S = 30 * 86400; /* Older rates are measured again. */
 static const double RELEARN_S = 600;
-/* A job is judged by its steps alone if they take so many times as long as getting to them. */
+/* A job is judged by its steps alone if they take this many times as long as its lead-in. */
 static const double MOSTLY_STEPS = 10;
 
 static int64_t seconds_since_1970(void)
@@ -57,30 +57,30 @@ static void keep_record(Supervisor *sv, Profile *profile, size_t card, gboolean 
            sv->cards[card].info->index, figures);
 }
 
-/* The card's jobs. *alike says that they are of one kind, are tuned, and have it to themselves. */
-static GPtrArray *tenants_of(const Supervisor *sv, size_t card, gboolean *alike)
+/* The card's jobs. *alike says that they have one profile, are tuned, and have the card to
+ * themselves. */
+static GPtrArray *jobs_on(const Supervisor *sv, size_t card, gboolean *alike)
 {
-    GPtrArray *tenants = g_ptr_array_new();
-    *alike = sv->shapes[card].claimed == 0;
+    GPtrArray *jobs = g_ptr_array_new();
+    *alike = sv->limits[card].claimed == 0;
     for (guint i = 0; i < sv->running->len; i++) {
         Item *item = sv->running->pdata[i];
         if (!(item->attempt.child->cards & QN_CARD(card)))
             continue;
-        g_ptr_array_add(tenants, item);
-        *alike &=
-            item->profile == ((Item *)tenants->pdata[0])->profile && qn_item_is_tuned(sv, item);
+        g_ptr_array_add(jobs, item);
+        *alike &= item->profile == ((Item *)jobs->pdata[0])->profile && qn_item_is_tuned(sv, item);
     }
-    return tenants;
+    return jobs;
 }
 
 void qn_learning_tick(Supervisor *sv, double passed_s)
 {
     for (size_t card = 0; sv->running->len && card < sv->machine.n_cards; card++) {
         gboolean alike = FALSE;
-        g_autoptr(GPtrArray) tenants = tenants_of(sv, card, &alike);
-        for (guint i = 0; i < tenants->len; i++) {
-            Attempt *attempt = &((Item *)tenants->pdata[i])->attempt;
-            attempt->card_s += passed_s / tenants->len;
+        g_autoptr(GPtrArray) jobs = jobs_on(sv, card, &alike);
+        for (guint i = 0; i < jobs->len; i++) {
+            Attempt *attempt = &((Item *)jobs->pdata[i])->attempt;
+            attempt->card_s += passed_s / jobs->len;
             attempt->shares_with_other_kinds |= !alike;
         }
     }
@@ -93,11 +93,11 @@ void qn_learning_from_job(Supervisor *sv, const Item *item)
         item->entry->kind == QN_KIND_PROGRAM || attempt->heartbeat.total > 0;
     if (!has_worked || attempt->heartbeat.first > 0)
         return;
-    /* A program with no card has its time kept with the first. */
+    /* A program with no card has its time kept with the first card. */
     const size_t card = attempt->child->cards ? qn_first_card(attempt->child->cards) : 0;
     QnTuner *tuner = &item->profile->throughput[card]->tuner;
     const double estimate = tuner->seconds_per_work;
-    /* A task of a few steps shows only what it costs to start one. */
+    /* A task of a few steps shows only what it costs to start a task. */
     const gboolean is_timed = attempt->child->is_exec_runner || attempt->heartbeat.unit_s > 0 ||
                               attempt->heartbeat.is_epilogue;
     if (is_timed && (!attempt->unusual || estimate == 0))
@@ -110,33 +110,33 @@ void qn_learning_from_job(Supervisor *sv, const Item *item)
         keep_record(sv, item->profile, card, trial_is_over);
 }
 
-static gboolean is_in_full_swing(const QnHeartbeat *heartbeat)
+static gboolean is_mostly_stepping(const QnHeartbeat *heartbeat)
 {
     return heartbeat->stage == QN_STAGE_STEPPING && !heartbeat->is_epilogue &&
            heartbeat->unit_s > 0 &&
            (double)heartbeat->total * heartbeat->unit_s >= MOSTLY_STEPS * heartbeat->lead_in_s;
 }
 
-/* Work a second since the last call, or 0 if not all of them were stepping all that time. */
-static double steady_rate(const GPtrArray *tenants)
+/* Work a second since the last call, or 0 unless all the jobs were stepping throughout. */
+static double steady_rate(const GPtrArray *jobs)
 {
     gboolean all_stepping = TRUE;
-    for (guint i = 0; i < tenants->len; i++)
-        all_stepping &= is_in_full_swing(&((const Item *)tenants->pdata[i])->attempt.heartbeat);
+    for (guint i = 0; i < jobs->len; i++)
+        all_stepping &= is_mostly_stepping(&((const Item *)jobs->pdata[i])->attempt.heartbeat);
     double rate = 0;
     gboolean steady = all_stepping;
-    for (guint i = 0; i < tenants->len; i++) {
-        Item *item = tenants->pdata[i];
+    for (guint i = 0; i < jobs->len; i++) {
+        Item *item = jobs->pdata[i];
         const QnHeartbeat *now = &item->attempt.heartbeat;
         const QnHeartbeat *mark = &item->attempt.mark;
         steady &= mark->stage == QN_STAGE_STEPPING && mark->stretches == now->stretches &&
                   mark->rollbacks == now->rollbacks && now->done > mark->done &&
-                  item->attempt.mark_sharing == tenants->len;
+                  item->attempt.mark_sharing == jobs->len;
         if (steady)
             rate += item->entry->work * (double)(now->done - mark->done) / (double)now->total /
                     (now->stepped_at_s - mark->stepped_at_s);
         item->attempt.mark = all_stepping ? *now : (QnHeartbeat){0};
-        item->attempt.mark_sharing = tenants->len;
+        item->attempt.mark_sharing = jobs->len;
     }
     return steady ? rate : 0;
 }
@@ -145,11 +145,11 @@ void qn_learning_measure(Supervisor *sv, double passed_s)
 {
     for (size_t card = 0; sv->running->len && card < sv->machine.n_cards; card++) {
         gboolean alike = FALSE;
-        g_autoptr(GPtrArray) tenants = tenants_of(sv, card, &alike);
-        const double rate = steady_rate(tenants);
+        g_autoptr(GPtrArray) jobs = jobs_on(sv, card, &alike);
+        const double rate = steady_rate(jobs);
         if (rate <= 0)
             continue;
-        Item *item = tenants->pdata[0];
+        Item *item = jobs->pdata[0];
         Attempt *attempt = &item->attempt;
         QnTuner *tuner = &item->profile->throughput[card]->tuner;
         const gboolean relearn = attempt->seconds >= attempt->relearn_s;
@@ -159,7 +159,7 @@ void qn_learning_measure(Supervisor *sv, double passed_s)
             attempt->relearn_s = attempt->seconds + RELEARN_S;
         }
         const gboolean trial_is_over =
-            alike && qn_tuner_add_steady(tuner, tenants->len, rate * passed_s, passed_s);
+            alike && qn_tuner_add_steady(tuner, jobs->len, rate * passed_s, passed_s);
         if (trial_is_over || relearn)
             keep_record(sv, item->profile, card, trial_is_over);
     }

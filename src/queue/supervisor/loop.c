@@ -26,12 +26,12 @@ static gboolean wait_alike(const Item *a, const Item *b)
            !b->unfit;
 }
 
-/* [first id, last id, reason, whether that is for good] for each run of waiting jobs with one
- * reason. */
+/* Lists [first id, last id, reason, whether the reason is for good] for each range of waiting jobs
+ * that have one reason. */
 static GBytes *list_reasons(const Supervisor *sv)
 {
-    g_autoptr(json_t) runs = json_array();
-    json_t *run = NULL;
+    g_autoptr(json_t) ranges = json_array();
+    json_t *range = NULL;
     const Item *last = NULL;
     for (guint i = 0; i < sv->items->len; i++) {
         const Item *item = sv->items->pdata[i];
@@ -39,14 +39,14 @@ static GBytes *list_reasons(const Supervisor *sv)
             continue;
         const json_int_t id = item->entry->id;
         g_autofree char *reason = last && wait_alike(last, item) ? NULL : qn_item_reason(sv, item);
-        if (reason && g_strcmp0(reason, json_string_value(json_array_get(run, 2))) != 0) {
-            run = qn_json_pack("[I I o b]", id, id, qn_json_text(reason), item->verdict.for_good);
-            json_array_append_new(runs, run);
+        if (reason && g_strcmp0(reason, json_string_value(json_array_get(range, 2))) != 0) {
+            range = qn_json_pack("[I I o b]", id, id, qn_json_text(reason), item->verdict.for_good);
+            json_array_append_new(ranges, range);
         }
-        json_integer_set(json_array_get(run, 1), id);
+        json_integer_set(json_array_get(range, 1), id);
         last = item;
     }
-    char *text = qn_json_line(runs);
+    char *text = qn_json_line(ranges);
     return g_bytes_new_take(text, strlen(text));
 }
 
@@ -183,7 +183,7 @@ static gboolean is_over(const Supervisor *sv)
     return sv->trouble ? !qn_error_is(sv->trouble, QN_ERROR_BUSY) : !sv->changed && !has_work(sv);
 }
 
-static void heed_signals(Supervisor *sv)
+static void handle_signals(Supervisor *sv)
 {
     for (guint i = 0; qn_stop_wanted(sv->rt) && i < sv->children->len; i++)
         qn_child_retire(sv->children->pdata[i]);
@@ -231,7 +231,7 @@ static gboolean loop(Supervisor *sv, GError **error)
         const double passed_s = MIN(now_s - last_s, 2 * TICK_S);
         sv->changed |= retry_is_due(sv, last_s, now_s);
         last_s = now_s;
-        heed_signals(sv);
+        handle_signals(sv);
         qn_watchdog_tick(sv, passed_s);
         qn_learning_tick(sv, passed_s);
         if ((slow_s += passed_s) >= SLOW_TICK_S) {
@@ -357,6 +357,7 @@ gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error
         .folder = how->folder,
         .rt = how->folder->rt,
         .totals = totals,
+        .machine = how->machine,
         .line_of = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .left_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .profiles =

@@ -1,8 +1,7 @@
-/* private.h: the supervisor's state, and what its files do for each other. It has one thread. */
+/* private.h: the supervisor's state, and what its files do for each other. One thread only. */
 #pragma once
 
 #include "boinc/app_config.h"
-#include "placement/placement.h"
 #include "queue/card_monitor.h"
 #include "queue/channel.h"
 #include "queue/service.h"
@@ -18,10 +17,10 @@ enum {
 typedef struct {
     const QnDeviceInfo *info;
     QnCardMonitor *monitor;
-    QnReservation *place_in_line; /* In the ledger, for a job that they keep waiting; or NULL. */
-    char *set_aside;              /* Why; or NULL. */
+    QnReservation *place_in_line; /* For a job that waits for quern jobs from elsewhere; or NULL. */
+    char *set_aside;              /* Why the card is set aside; or NULL. */
     double set_aside_s;
-    GHashTable *failed_jobs; /* The ids of the jobs that have failed on it since one succeeded. */
+    GHashTable *failed_jobs; /* The ids of the jobs that have failed since the last success. */
 } Card;
 
 /* What the jobs of one app and size have in common. */
@@ -33,7 +32,7 @@ typedef struct {
     QnAppSettings settings;
     QnCardSet excluded;
     QnThroughputRecord *throughput[QN_MAX_CARDS];
-    uint8_t counts[QN_MAX_CARDS]; /* As their tuners have it. */
+    uint8_t counts[QN_MAX_CARDS]; /* Jobs at a time, as each tuner advises. */
 } Profile;
 
 /* A worker process. */
@@ -48,7 +47,7 @@ typedef struct {
     double silent_s;
     gboolean retiring, killed, given_up;
     double waited_s;         /* Since it fell idle, began to retire, or was killed. */
-    uint64_t usual_resident; /* While its tasks and kernels stay the same; or 0. */
+    uint64_t usual_resident; /* Its host memory with its present tasks and kernels; or 0. */
 } Child;
 
 /* Why a job has been told to stop. */
@@ -59,7 +58,7 @@ typedef enum {
     STOP_TO_FAIL,
 } Stop;
 
-/* One run of a job, in a worker. */
+/* One attempt at a job, in a worker. */
 typedef struct {
     Child *child; /* NULL if there is none. */
     QnHeartbeat heartbeat;
@@ -70,10 +69,10 @@ typedef struct {
     gboolean stuck; /* It will not stop by itself. */
     double stopping_s;
     double card_s;    /* Its part of the card's time. */
-    gboolean unusual; /* Its time says nothing of its kind's. */
+    gboolean unusual; /* Its time says nothing about other jobs of its profile. */
     gboolean shares_with_other_kinds;
-    QnHeartbeat mark; /* At the last measurement, when so many jobs were on its card. */
-    unsigned mark_sharing;
+    QnHeartbeat mark;      /* Its heartbeat at the last measurement. */
+    unsigned mark_sharing; /* The number of jobs on its card then. */
     double relearn_s;
 } Attempt;
 
@@ -84,21 +83,21 @@ typedef struct {
     QnLinePlace line;
     Profile *profile;
     QnCardSet wanted;
-    QnCardSet avoided; /* While there are others. */
+    QnCardSet avoided; /* Cards to shun while other cards will do. */
     QnCardSet unfit;
-    gboolean alone;    /* It gets a worker of its own, so that a fault is known to be its. */
-    unsigned kills;    /* Of its workers, since it last got anywhere. */
+    gboolean alone;    /* It gets a worker of its own, so that a fault can be traced to it. */
+    unsigned kills;    /* Its workers killed since it last made progress. */
     uint64_t ticket;   /* Its place in the ledger's line, or 0. */
     char *wait_reason; /* Why its last start came to nothing; or NULL. */
-    gboolean busy;     /* That was another quern's running it. */
-    unsigned tries;    /* That came to nothing, in a row. */
+    gboolean busy;     /* The reason was that another quern was running it. */
+    unsigned tries;    /* Starts in a row that came to nothing. */
     double retry_s;
-    gboolean unrecorded; /* The store has yet to learn how its run ended, and has this state. */
-    QnJobState stored_state;
+    gboolean unrecorded;     /* The store has yet to learn how its attempt ended. */
+    QnJobState stored_state; /* Its state in the store meanwhile. */
     QnVerdict verdict;
     size_t place;        /* Its index among the demands, or SIZE_MAX. */
     gboolean is_in_head; /* Its last place was among the first QN_LONG_QUEUE. */
-    QnLimit told;        /* The last that was logged. */
+    QnLimit told;        /* The last limit that was logged. */
     Attempt attempt;
 } Item;
 
@@ -116,26 +115,26 @@ typedef struct {
     char *work_stamp; /* Changes with any work file. */
     gboolean lines_stale, items_stale;
     double next_sync_s;     /* Before then, stale lines wait unless there is nothing else to do. */
-    double lines_locked_s;  /* How long another program has had their lock. */
+    double lines_locked_s;  /* How long another program has locked a work file. */
     GHashTable *line_of;    /* From a job's id to its QnLinePlace. */
-    GHashTable *left_lines; /* Their texts. */
-    const char *notice;     /* The last that a line has given. */
+    GHashTable *left_lines; /* The texts of the lines that are left undone. */
+    const char *notice;     /* The last notice that a line has given. */
     GError *bad_work_file;
 
     GPtrArray *devices; /* NULL until there is work. */
     gboolean leaves_cards_out;
     Card cards[QN_MAX_CARDS];
-    QnCard shapes[QN_MAX_CARDS];
+    QnCard limits[QN_MAX_CARDS]; /* The same cards, as placement sees them. */
     QnMachine machine;
     GArray *exclusions;
     GHashTable *profiles;
     GPtrArray *throughput;
 
     GPtrArray *items;   /* By id. */
-    GPtrArray *running; /* Those of them that have a child. */
+    GPtrArray *running; /* The items that have a child. */
     gboolean has_unrecorded;
     GPtrArray *children;
-    GArray *inherited; /* The QnProcess that were its children from the start. */
+    GArray *inherited; /* The QnProcess of each child that the run started with. */
     uint64_t oom_kills;
 
     gboolean changed;   /* Placement is due. */
@@ -148,7 +147,7 @@ typedef struct {
     gboolean reasons_stale;
     double published_s;
 
-    GError *trouble; /* With the folder. Nothing starts meanwhile. */
+    GError *trouble; /* A fault of the folder. No job starts while it lasts. */
     double trouble_s;
     char *last_trouble;
     GError *fatal;
@@ -157,7 +156,8 @@ typedef struct {
 /* loop.c */
 
 /* When a pass over `count` jobs or lines, which began at `start_s` and has just ended, may be done
- * again. Passes over a long queue get a hundredth of the time, so a job costs the same in any. */
+ * again. Passes over a long queue get a hundredth of the time, so a job costs the same in any
+ * queue. */
 double qn_next_whole_pass_s(double start_s, size_t count);
 
 /* Takes *error. */
@@ -165,11 +165,11 @@ void qn_note_trouble(Supervisor *sv, GError **error);
 
 /* intake.c: the jobs, from the folder's files. */
 
-Item *qn_item_new(QnEntry *entry); /* Takes it. */
+Item *qn_item_new(QnEntry *entry); /* Takes `entry`. */
 void qn_item_free(Item *item);
 void qn_attempt_clear(Attempt *attempt);
 gboolean qn_item_is_waiting(const Item *item);
-/* To the job's log, and to the supervisor's. */
+/* These two write to the job's log, and to the supervisor's log. */
 void qn_item_write_log(const Supervisor *sv, const Item *item, QnLogLevel level, const char *text);
 void qn_item_log(const Supervisor *sv, const Item *item, QnLogLevel level, const char *format, ...)
     G_GNUC_PRINTF(4, 5);
@@ -197,11 +197,11 @@ gboolean qn_cards_matching(const Supervisor *sv, const char *wanted, QnCardSet *
                            GError **error);
 QnCardSet qn_cards_usable(const Supervisor *sv);
 size_t qn_first_card(QnCardSet cards);
-/* TRUE if their free memory has changed. */
+/* TRUE if a card's free memory has changed. */
 gboolean qn_cards_refresh(Supervisor *sv);
 void qn_cards_keep_places(Supervisor *sv);
 void qn_cards_set_aside(Supervisor *sv, QnCardSet cards, const char *why);
-/* Those whose time is up, or all. */
+/* Puts back in use the cards whose time is up, or all cards. */
 void qn_cards_restore(Supervisor *sv, gboolean all);
 void qn_card_count_failed_job(Supervisor *sv, size_t card, const Item *item);
 
@@ -212,7 +212,7 @@ gboolean qn_item_is_tuned(const Supervisor *sv, const Item *item);
 /* Tasks with the same number may share a worker. */
 unsigned qn_item_context(const Item *item);
 QnCardSet qn_item_allowed(const Item *item);
-/* Whether a run with other options could have a card for it that this one has not. */
+/* Whether a run with other options could give the job a card that this run cannot. */
 gboolean qn_item_has_prospects(const Supervisor *sv, const Item *item);
 char *qn_item_reason(const Supervisor *sv, const Item *item);
 
@@ -223,11 +223,11 @@ gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **er
 void qn_child_free(Child *child);
 Child *qn_child_by_pid(const Supervisor *sv, QnPid pid); /* Or NULL. */
 void qn_child_stop_item(Item *item, Stop stop, const char *why);
-/* Has its jobs saved and stopped, and then ends it. */
+/* Has the worker's jobs saved and stopped, and then ends the worker. */
 void qn_child_retire(Child *child);
 /* Kills what has been left to this process by an exec runner that was killed. */
 void qn_children_kill_strays(const Supervisor *sv);
-/* Waits for so long at most, and deals with their messages and deaths. */
+/* Waits for `seconds` at most, and deals with the workers' messages and deaths. */
 void qn_children_listen(Supervisor *sv, double seconds);
 
 /* endings.c */
@@ -235,10 +235,10 @@ void qn_children_listen(Supervisor *sv, double seconds);
 void qn_ending_report(Supervisor *sv, Item *item, const QnEnd *end, const char *reason);
 /* For the jobs of a worker that has ended, or has been given up. */
 void qn_ending_of_child(Supervisor *sv, Child *child, QnExit end);
-/* For a job that did not reach a worker, or whose run was killed. */
+/* For a job that did not reach a worker, or whose attempt was killed. */
 void qn_ending_fail(Supervisor *sv, Item *item, QnStatus status, const char *reason);
 void qn_ending_requeue(Supervisor *sv, Item *item);
-/* Stores how the jobs have ended, and forgets those that are over. */
+/* Stores how the jobs have ended, and forgets the jobs that are over. */
 void qn_endings_record(Supervisor *sv);
 
 /* watchdog.c */

@@ -32,7 +32,7 @@ gboolean qn_settings_read(Supervisor *sv, GError **error)
          g_hash_table_iter_next(&iter, NULL, &profile);)
         ((Profile *)profile)->settings = qn_app_config_settings(config, ((Profile *)profile)->app);
     const unsigned in_file = qn_app_config_max_tasks(config);
-    const unsigned in_option = sv->how->max_tasks;
+    const unsigned in_option = sv->how->machine.max_tasks;
     const gboolean by_option = in_option && (!in_file || in_option < in_file);
     sv->machine.max_tasks = by_option ? in_option : in_file;
     sv->machine.max_tasks_name = by_option ? "--max-tasks" : NULL;

@@ -11,7 +11,7 @@ static const double STOP_S = 8;
 static const double DYING_S = 10;
 static const uint64_t SPARE_HOST_BYTES = 512 << 20;
 
-/* The fault may lie in the context, so the worker's other jobs are saved and get a new one too. */
+/* The fault may lie in the context, so the worker's other jobs are saved and moved too. */
 static void intervene(Item *item, Stop stop, gboolean stuck, const char *why)
 {
     qn_child_stop_item(item, stop, why);
@@ -25,13 +25,14 @@ static gboolean is_suspended(const Child *child)
     return qn_process_read(child->pid, &process) && process.suspended;
 }
 
-/* A driver may take long to start or to compile. It does not keep a worker from answering later. */
+/* A driver may take long to start or to compile. Once a worker has answered, no driver keeps it
+ * silent. */
 static gboolean has_stalled(const Attempt *attempt)
 {
     const Child *child = attempt->child;
     const double timeout_s = attempt->heartbeat.timeout_s;
-    const double limit_s =
-        timeout_s - QN_HEARTBEAT_S; /* To be within the timeout at the next tick. */
+    /* At the next tick, the timeout would have passed. */
+    const double limit_s = timeout_s - QN_HEARTBEAT_S;
     if (child->silent_s >= limit_s)
         return child->heard || child->silent_s >= qn_build_timeout_s(timeout_s) ||
                is_suspended(child);
