@@ -10,6 +10,7 @@ static const QnSealFormat FORMAT = {"board", 1};
 #define SUFFIX "board"
 
 enum {
+    MOST_TRIES = 10, /* To create a status file. */
     READ_TRIES = 10,
     READ_PAUSE_US = 2000,
 };
@@ -35,12 +36,13 @@ gboolean qn_status_file_make(QnStatusFile *status_file, const QnFolder *folder, 
     g_autoptr(GPtrArray) names = qn_folder_list_stems(folder, SUFFIX);
     for (guint i = 0; i < names->len; i++)
         remove_if_dead(folder, names->pdata[i]);
-    for (;;) {
+    /* Another run may take a new file for a dead run's, and lock or remove it. */
+    for (int tries = 1;; tries++) {
         g_autofree char *name = g_strdup_printf("run-%08x", g_random_int());
         g_autofree char *path = qn_folder_job_file(folder, name, SUFFIX);
         g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_WRITE | QN_OPEN_NEW);
         const gboolean is_locked = fd >= 0 && qn_range_lock(fd, 0, 0, QN_EXCLUSIVE);
-        if (!is_locked && (fd < 0 || errno != EAGAIN))
+        if (!is_locked && (fd < 0 || errno != EAGAIN || tries >= MOST_TRIES))
             return qn_file_fail("create", path, error);
         if (is_locked && qn_fd_is_at(fd, path)) {
             *status_file =

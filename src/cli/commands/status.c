@@ -174,7 +174,7 @@ static gboolean watch(Top *top, GError **error)
 static gboolean show_top(Session *session, GError **error)
 {
     if (session->json || !qn_fd_is_terminal(QN_STDOUT))
-        return print_status(command, session, error);
+        return print_status(session, error);
     session->console.quiet = TRUE;
     g_auto(Top) top = {.session = session, .folder = session_old_folder(session, error)};
     if (!top.folder || !look(&top, error))
