@@ -56,6 +56,11 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 file(GLOB cap_sources CONFIGURE_DEPENDS src/cap/preload/*.c)
 list(REMOVE_ITEM core_sources ${cli_sources} ${cap_sources})
+# Each system has a folder of its own in os/.
+string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
+file(GLOB os_sources CONFIGURE_DEPENDS src/os/${system}/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/os/[a-z]+/[a-z_]+[.]c$")
+list(APPEND core_sources ${os_sources})
 
 add_library(quern_core STATIC ${core_sources} ${embedded})
 target_include_directories(quern_core PUBLIC src ${OPENCL_INCLUDE_DIRS})

@@ -5,7 +5,8 @@
  *
  *     {"window", "S", "pair photons S seconds apart", QN_REAL(16, 1e6), .preset = "1024"},
  *
- * and call qn_args_number(args, "window") where the value is needed. Names have no dashes. */
+ * and call qn_args_number(args, "window") where the value is needed. Names have no dashes.
+ * A value that changes the result must also go into the job's name: see docs/architecture.md. */
 #pragma once
 
 #include <glib.h>

@@ -100,7 +100,7 @@ QnBackgroundJob *qn_background_job_start(void (*run)(void *data), void *data,
     job->run = run;
     job->data = data;
     job->free_data = free_data;
-    GThread *thread = qn_thread_start("quern-errand", run_job, g_atomic_rc_box_acquire(job));
+    GThread *thread = qn_thread_start("quern-aside", run_job, g_atomic_rc_box_acquire(job));
     if (thread)
         g_thread_unref(thread);
     else

@@ -156,7 +156,7 @@ static gboolean advise_on_task(const Review *review, const QnBoincTask *task,
 static void advise_on_host(const Review *review)
 {
     QnClient *client = review->client;
-    const unsigned limit = qn_usable_cpus(client->cpus, client->cpu_percent);
+    const unsigned limit = qn_cpus_at_percent(client->cpus, client->cpu_percent);
     double cpus = 0;
     uint64_t ram = 0;
     const QnVersion *hungriest = NULL;

@@ -111,7 +111,7 @@ static int more_cpus_first(const void *a, const void *b, void *tasks)
 /* Tasks with one thread and with several are counted apart, and GPU tasks not at all. */
 static void list_cpu_tasks(const QnClient *client, GArray *list)
 {
-    const double cpus = qn_usable_cpus(client->cpus, client->cpu_percent);
+    const double cpus = qn_cpus_at_percent(client->cpus, client->cpu_percent);
     double single = 0;
     double multiple = 0;
     g_autoptr(GArray) tasks = candidates(client, NULL);
@@ -356,7 +356,7 @@ QnProspect *qn_forecast(QnClient *client)
         forecast.cards[i].number = g_array_index(client->gpus, QnGpu, i).number;
     forecast.machine = (QnMachine){.cards = forecast.cards,
                                    .n_cards = client->gpus->len,
-                                   .cpus = qn_usable_cpus(client->cpus, client->cpu_percent),
+                                   .cpus = qn_cpus_at_percent(client->cpus, client->cpu_percent),
                                    .ram = client->ram ? client->ram : TOO_MUCH_RAM / 2};
     for (guint i = 0; i < client->tasks->len; i++) {
         const QnBoincTask *task = &forecast.tasks[i];

@@ -44,7 +44,7 @@ typedef enum {
     AS_IT_IS,
 } Outlook;
 
-unsigned qn_usable_cpus(unsigned cpus, double percent)
+unsigned qn_cpus_at_percent(unsigned cpus, double percent)
 {
     return MAX(1, (unsigned)(cpus * percent / 100));
 }

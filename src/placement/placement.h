@@ -69,8 +69,9 @@ typedef struct {
     size_t older;            /* For QN_LIMIT_RESERVED: the job that has the reservation. */
 } QnVerdict;
 
-/* `jobs` are oldest first. A job that fits starts, on the emptiest card, unless it would keep
- * out an older job even after all jobs before the older one have ended. So no large job starves. */
+/* `jobs` are in the order of their turns, which the caller decides; "older" means earlier there. A
+ * job that fits starts, on the emptiest card, unless it would keep out an older job even after all
+ * jobs before the older one have ended. So no large job starves. */
 void qn_place(const QnMachine *machine, const QnDemand *jobs, size_t count, QnVerdict *verdicts);
 
 /* What BOINC 7.20 does with the same limits when nothing runs yet. It fills one card before the
@@ -83,4 +84,4 @@ char *qn_verdict_reason(const QnMachine *machine, const QnDemand *jobs, size_t i
                         const QnVerdict *verdict);
 
 /* The CPUs that "use at most `percent` % of the CPUs" leaves, and at least one. */
-unsigned qn_usable_cpus(unsigned cpus, double percent);
+unsigned qn_cpus_at_percent(unsigned cpus, double percent);

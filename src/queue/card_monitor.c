@@ -60,7 +60,7 @@ QnCardMonitor *qn_card_monitor_new(QnRuntime *rt, const QnDeviceInfo *info)
     g_mutex_init(&monitor->mutex);
     monitor->stop = g_async_queue_new();
     monitor->stopped = g_async_queue_new();
-    monitor->thread = qn_thread_start("quern-gauge", keep_reading, monitor);
+    monitor->thread = qn_thread_start("quern-monitor", keep_reading, monitor);
     return monitor;
 }
 

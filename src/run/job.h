@@ -17,7 +17,8 @@ typedef struct {
     gboolean (*admit)(QnRun *run, const QnJob *job, GError **error);
     /* Takes a product that has no path. */
     gboolean (*print)(QnRun *run, GBytes *content, GError **error);
-    /* Sees a new result after its products are written, while the checkpoint is still there. */
+    /* Sees a new result after its products are written, but before the journal has it. The
+     * checkpoint is still there, and a failure may bring the same result here again. */
     gboolean (*publish)(QnRun *run, const QnJob *job, const QnReport *report, GError **error);
 } QnRunHooks;
 

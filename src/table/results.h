@@ -43,7 +43,7 @@ void qn_results_append_layout(const QnResults *results, const char *layout, GStr
 
 /* An array with an object for each row. `keys` selects and orders the columns, with spaces between
  * them. The key "a" also selects every column "a.b". A key may select nothing, or a column that an
- * earlier key has placed. */
+ * earlier key has placed. NULL selects the columns that text has. */
 json_t *qn_results_json(const QnResults *results, const char *keys);
 
 /* An array of one column's values. */

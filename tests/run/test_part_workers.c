@@ -1,5 +1,5 @@
-/* A crew on a workload that has nothing of pairs. Its two phases spell out a letter for each unit,
- * so a part that is lost, doubled or merged out of order shows. */
+/* Part workers on a workload that has nothing of pairs. Its two phases spell out a letter for each
+ * unit, so a part that is lost, doubled or merged out of order shows. */
 #include "base/sealed.h"
 #include "run/part_workers.h"
 #include "support/support.h"

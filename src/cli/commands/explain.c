@@ -64,7 +64,7 @@ static void describe(json_t *output, const QnClient *client, const QnProspect *p
         json_array_append_new(assumptions, qn_json_text(client->assumptions->pdata[i]));
     json_t *host = qn_json_pack("{si sf si si so?}", "cpus", (int)client->cpus, "cpu_percent",
                                 client->cpu_percent, "usable_cpus",
-                                (int)qn_usable_cpus(client->cpus, client->cpu_percent), "gpus",
+                                (int)qn_cpus_at_percent(client->cpus, client->cpu_percent), "gpus",
                                 (int)client->gpus->len, "ram_bytes",
                                 client->ram ? json_integer((json_int_t)client->ram) : NULL);
     json_object_update_new(output, qn_json_pack("{so so so so}", "host", host, "jobs", jobs,
@@ -82,7 +82,7 @@ static void print_host(Console *console, const QnClient *client)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     g_string_printf(line, "BOINC may use %u of %u CPU%s (%g %%), %u GPU%s",
-                    qn_usable_cpus(client->cpus, client->cpu_percent), client->cpus,
+                    qn_cpus_at_percent(client->cpus, client->cpu_percent), client->cpus,
                     plural(client->cpus), client->cpu_percent, client->gpus->len,
                     plural(client->gpus->len));
     if (client->ram)

@@ -37,8 +37,9 @@ static gboolean read_limits(const QnArgs *args, QnMachine *machine, GError **err
 {
     machine->max_tasks = qn_args_count(args, "max-tasks");
     machine->max_per_card = qn_args_count(args, "max-per-gpu");
-    machine->cpus = qn_usable_cpus((unsigned)qn_args_or(args, "cpus", (double)qn_usable_cores()),
-                                   qn_args_number(args, "cpu-percent"));
+    machine->cpus =
+        qn_cpus_at_percent((unsigned)qn_args_or(args, "cpus", (double)qn_usable_cores()),
+                           qn_args_number(args, "cpu-percent"));
     machine->ram =
         qn_args_has(args, "ram") ? qn_args_size(args, "ram") : qn_host_memory_bytes() / 10 * 9;
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {

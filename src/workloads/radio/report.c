@@ -72,7 +72,7 @@ static json_t *list_bursts(const QnSearch *search, const GArray *list, const cha
                                   round(log2(burst->width)), burst->best.trial,
                                   (double)burst->first, (double)burst->last});
     }
-    json_t *objects = qn_results_json(table, "sample time_s dm snr width sigma members");
+    json_t *objects = qn_results_json(table, NULL);
     qn_outcome_add(outcome, path, burst_file(table, path));
     return objects;
 }

@@ -1,4 +1,5 @@
-/* job.c: `quern log`, `quern cancel` and `quern retry`, which take a queued job by its id. */
+/* queued_job.c: `quern log`, `quern cancel` and `quern retry`, which take a queued job by its id.
+ */
 #include <inttypes.h>
 
 #include "base/units.h"
