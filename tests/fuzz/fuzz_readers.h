@@ -23,7 +23,7 @@ void fuzz_states(GBytes *input);
 void fuzz_prime_resumes(GBytes *input);
 void fuzz_search_resumes(GBytes *input);
 
-/* fuzz_crew.c */
+/* fuzz_part_workers.c */
 void fuzz_messages(GBytes *input);
 
 /* fuzz_queue.c */

@@ -2,7 +2,7 @@
 
 #define ITEMS 256
 
-/* From the two arguments of QN_WIDE. */
+/* From the two arguments of QN_ARG_U64. */
 INLINE ulong wide(uint low, uint high)
 {
     return (ulong)high << 32 | low;
@@ -31,7 +31,7 @@ INLINE float2 conjugate(float2 a)
     return (float2)(a.x, -a.y);
 }
 
-/* As QnScanFind. */
+/* As QnScanDetection. */
 typedef struct {
     float score;
     uint bin, row;
@@ -43,7 +43,7 @@ INLINE Find find_of(float score, uint bin, uint row)
     return (Find){isnan(score) ? INFINITY : score, bin, row};
 }
 
-/* The order of qn_find_compare. */
+/* The order of qn_detection_compare. */
 INLINE bool beats(Find a, Find b)
 {
     return a.score != b.score ? a.score > b.score : a.bin != b.bin ? a.bin < b.bin : a.row < b.row;

@@ -271,7 +271,7 @@ gboolean qn_process_reap(QnPid child, QnExit *end)
 
 struct QnCapture {
     QnPid pid;
-    struct pollfd pipes[2];
+    QnFd out, err;
 };
 
 static void set_up_captured(void *unused)
@@ -285,22 +285,23 @@ static void set_up_captured(void *unused)
 QnCapture *qn_capture_start(const QnSpawn *spawn, GError **error)
 {
     g_auto(GStrv) words = words_of(spawn);
-    QnCapture capture = {.pipes = {{.events = POLLIN}, {.events = POLLIN}}};
+    QnCapture capture = {0};
     signal(SIGCHLD, SIG_DFL);
     if (!g_spawn_async_with_pipes(spawn->directory, words, spawn->environment,
                                   (GSpawnFlags)SPAWN_FLAGS, set_up_captured, NULL, &capture.pid,
-                                  NULL, &capture.pipes[0].fd, &capture.pipes[1].fd, error))
+                                  NULL, &capture.out, &capture.err, error))
         return NULL;
     return g_memdup2(&capture, sizeof capture);
 }
 
-static void take_output(struct pollfd *pipe, GString *text)
+static void take_output(QnFd *pipe, GString *text)
 {
     char data[4096];
-    const int64_t size = pipe->revents ? qn_fd_read(pipe->fd, data, sizeof data) : 0;
-    if (pipe->revents && size <= 0)
-        qn_fd_close(&pipe->fd);
-    g_string_append_len(text, data, MAX(size, 0));
+    const int64_t size = qn_fd_read(*pipe, data, sizeof data);
+    if (size > 0)
+        g_string_append_len(text, data, size);
+    else
+        qn_fd_close(pipe);
 }
 
 gboolean qn_capture_read(QnCapture *capture, double seconds, GString *out, GString *err)
@@ -308,11 +309,14 @@ gboolean qn_capture_read(QnCapture *capture, double seconds, GString *out, GStri
     siginfo_t end = {0};
     const gboolean ended =
         waitid(P_PID, capture->pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid != 0;
-    const gboolean is_closed = capture->pipes[0].fd < 0 && capture->pipes[1].fd < 0;
-    if (poll(capture->pipes, 2, ended ? 0 : is_closed ? 1 : (int)(seconds * 1000)) == 0 && ended)
+    const gboolean is_closed = capture->out < 0 && capture->err < 0;
+    struct pollfd pipes[] = {{capture->out, POLLIN, 0}, {capture->err, POLLIN, 0}};
+    if (poll(pipes, 2, ended ? 0 : is_closed ? 1 : (int)(seconds * 1000)) == 0 && ended)
         return FALSE;
-    take_output(&capture->pipes[0], out);
-    take_output(&capture->pipes[1], err);
+    if (pipes[0].revents)
+        take_output(&capture->out, out);
+    if (pipes[1].revents)
+        take_output(&capture->err, err);
     return TRUE;
 }
 
@@ -322,8 +326,8 @@ QnExit qn_capture_end(QnCapture *capture)
     kill(-capture->pid, SIGKILL);
     for (int tick = 0; reap(capture->pid, &end) == 0 && tick < BURIAL_TICKS; tick++)
         g_usleep(BURIAL_TICK_US);
-    qn_fd_close(&capture->pipes[0].fd);
-    qn_fd_close(&capture->pipes[1].fd);
+    qn_fd_close(&capture->out);
+    qn_fd_close(&capture->err);
     g_free(capture);
     return end;
 }

@@ -3,7 +3,7 @@
 #define ITEMS 256
 #define SCRATCH (ITEMS + ITEMS / 8)
 
-/* As QnDeviceFind. A score of 0 is none. */
+/* As QnDeviceDetection. A score of 0 is none. */
 typedef struct {
     float score, snr;
     uint place, detail;

@@ -1,6 +1,6 @@
 /* Small steps around the searches. */
 
-/* The made-up series of made.h, from sample `first` on. One work-item a sample. */
+/* The made-up series of recording.h, from sample `first` on. One work-item a sample. */
 KERNEL_OF(ITEMS)
 void make_series(global float *series, uint offset, uint count, uint first, uint seed, uint step,
                  uint width, uint amplitude, uint level)
