@@ -25,6 +25,7 @@ static void use_decimal_comma(const char *dir)
         NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL, NULL, NULL));
     g_setenv("LOCPATH", dir, TRUE);
     g_assert_nonnull(setlocale(LC_NUMERIC, "comma"));
+    g_unsetenv("LOCPATH"); /* While it is set, glibc's newlocale leaks, also in later children. */
 }
 
 static void assert_prints(const char *want)
