@@ -19,6 +19,11 @@ gboolean qn_error_is(const GError *error, QnErrorCode code)
            (code == QN_ERROR_DEVICE && g_error_matches(error, domain(), QN_ERROR_REFUSED));
 }
 
+gboolean qn_error_ends_trials(const GError *error)
+{
+    return qn_error_is(error, QN_ERROR_HUNG) || qn_error_is(error, QN_ERROR_STOPPED);
+}
+
 void qn_error_mark_refused(GError **error)
 {
     if (error && qn_error_is(*error, QN_ERROR_DEVICE))

@@ -49,4 +49,6 @@ void qn_error_mark_refused(GError **error);
 
 /* Accepts NULL. */
 gboolean qn_error_is(const GError *error, QnErrorCode code);
+/* Whether the device has hung or a stop is wanted, so that no other kernel may be tried. */
+gboolean qn_error_ends_trials(const GError *error);
 QnStatus qn_error_status(const GError *error);

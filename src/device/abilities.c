@@ -79,6 +79,5 @@ gboolean qn_proven_local_bytes(QnStream *stream, uint64_t *bytes, GError **error
         return TRUE;
     }
     *bytes = info->local_bytes;
-    return !(qn_error_is(failure, QN_ERROR_HUNG) || qn_error_is(failure, QN_ERROR_STOPPED)) ||
-           qn_fail_with(error, &failure);
+    return !qn_error_ends_trials(failure) || qn_fail_with(error, &failure);
 }

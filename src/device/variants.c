@@ -139,11 +139,6 @@ static gboolean time_exclusively(QnStream *stream, const QnVariants *variants, c
     return ok;
 }
 
-static gboolean ends_trials(const GError *failure)
-{
-    return qn_error_is(failure, QN_ERROR_HUNG) || qn_error_is(failure, QN_ERROR_STOPPED);
-}
-
 /* The fastest of the first `count` variants or, if none works, the first later variant that does.
  * The choice is remembered unless a trial failed or was disturbed. */
 static const char *find_fastest(QnStream *stream, const QnVariants *variants, guint count,
@@ -184,7 +179,7 @@ static const char *find_fastest(QnStream *stream, const QnVariants *variants, gu
             best_s = fmin(unit_s, best_s);
             spent_s += *of_kind_s > 0 || i == 0 ? timing.cost_s : 0;
             *of_kind_s = *of_kind_s > 0 ? fmin(unit_s, *of_kind_s) : unit_s;
-        } else if (ends_trials(failure)) {
+        } else if (qn_error_ends_trials(failure)) {
             best = NULL;
             break;
         } else if (!qn_error_is(failure, QN_ERROR_NO_DEVICE)) {
@@ -225,7 +220,7 @@ void *qn_variants_open_best(QnStream *stream, const QnVariants *variants, QnTier
             variants->family->open(variants->problem, stream, variants->names->pdata[0], &failure);
         if (instance)
             return instance;
-        if (variants->names->len == 1 || ends_trials(failure)) {
+        if (variants->names->len == 1 || qn_error_ends_trials(failure)) {
             qn_fail_with(error, &failure);
             return NULL;
         }

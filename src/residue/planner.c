@@ -1,6 +1,7 @@
 #include "residue/planner.h"
 
 #include "base/error.h"
+#include "base/order.h"
 #include "device/abilities.h"
 #include "residue/footprint.h"
 #include "residue/ranking.h"
@@ -19,7 +20,7 @@ int qn_cheapest_first(const void *left, const void *right)
 {
     const double a = ((const QnCandidate *)left)->cost;
     const double b = ((const QnCandidate *)right)->cost;
-    return (a > b) - (a < b);
+    return QN_ORDER(a, b);
 }
 
 /* Whether the device may run the shape; without `may_hope`, within the limits that it reports. */

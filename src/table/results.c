@@ -138,21 +138,31 @@ static void set_nested(json_t *object, const char *name, json_t *value)
                         value);
 }
 
+static void add_to_objects(const QnResults *results, const Column *column, json_t *objects)
+{
+    for (size_t row = 0; row < results->rows->len; row++)
+        set_nested(json_array_get(objects, row), column->stated.name,
+                   cell_json(results, row, column));
+}
+
 json_t *qn_results_json(const QnResults *results, const char *keys)
 {
     json_t *objects = json_array();
     for (size_t row = 0; row < results->rows->len; row++)
         json_array_append_new(objects, json_object());
-    g_auto(GStrv) list = g_strsplit(keys ? keys : "*", " ", -1);
+    if (!keys) {
+        for (size_t i = 0; i < results->n_columns; i++) {
+            if (results->columns[i].stated.format)
+                add_to_objects(results, &results->columns[i], objects);
+        }
+        return objects;
+    }
+    g_auto(GStrv) list = g_strsplit(keys, " ", -1);
     for (char **key = list; *key; key++) {
         for (size_t i = 0; i < results->n_columns; i++) {
             const char *name = results->columns[i].stated.name;
-            if (keys ? !g_str_has_prefix(name, *key) || !strchr(".", name[strlen(*key)])
-                     : !results->columns[i].stated.format)
-                continue;
-            for (size_t row = 0; row < results->rows->len; row++)
-                set_nested(json_array_get(objects, row), name,
-                           cell_json(results, row, &results->columns[i]));
+            if (g_str_has_prefix(name, *key) && strchr(".", name[strlen(*key)]))
+                add_to_objects(results, &results->columns[i], objects);
         }
     }
     return objects;

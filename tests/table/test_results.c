@@ -61,6 +61,10 @@ static void test_json(void)
                 "[{'site': {'n': 7, 'x': 0.333333333333333}, 'sums': [1.0, 2.5]}, "
                 "{'site': {'n': null, 'x': null}, 'sums': [3.0, 4.0]}, "
                 "{'site': {'n': -2, 'x': -1e-20}, 'sums': [0.0, -1.0]}]");
+    assert_json(qn_results_json(table, NULL),
+                "[{'sample': 9007199254740992, 's': 6.1235, 'site': {'x': 0.333333333333333}}, "
+                "{'sample': 5, 's': 10.0, 'site': {'x': null}}, "
+                "{'sample': 5, 's': 2.0, 'site': {'x': -1e-20}}]");
 }
 
 static void test_full_precision(void)

@@ -1,5 +1,6 @@
 /* dispatch.c: puts the jobs to placement.h, and carries out its verdicts. */
 #include "base/files.h"
+#include "base/order.h"
 #include "queue/supervisor/private.h"
 
 static const double CPUS_BESIDE_A_GPU = 0.1; /* A task sleeps while it waits for its card. */
@@ -102,7 +103,7 @@ static int by_line(const void *first, const void *second)
 {
     const size_t a = rank_of(*(Item *const *)first);
     const size_t b = rank_of(*(Item *const *)second);
-    return (a > b) - (a < b);
+    return QN_ORDER(a, b);
 }
 
 /* Jobs go by arrival, but lines go in their files' order, and lines with a deadline go first. */

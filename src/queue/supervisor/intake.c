@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/files.h"
+#include "base/order.h"
 #include "io/display.h"
 #include "io/edit.h"
 #include "queue/exec_runner.h"
@@ -257,7 +258,7 @@ static int by_id(const void *first, const void *second)
 {
     const int64_t a = (*(Item *const *)first)->entry->id;
     const int64_t b = (*(Item *const *)second)->entry->id;
-    return (a > b) - (a < b);
+    return QN_ORDER(a, b);
 }
 
 /* Takes `stored`, which is NULL if the job is no longer open. FALSE if the item is over. */
