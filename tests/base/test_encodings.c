@@ -25,7 +25,7 @@ static const struct {
     {"ffa-89eb77d0319a",
      "ffa beam.fil --dm 10:200:50 --range 0.24:0.26:100:110 --range 0.5:0.6:200:220 --snr 7 "
      "--duty 0.125 --median 3 --zap 49-51,60-61 --mask 2 --zero-dm --clip 5 --bursts "
-     "--ffa-every 2 --widths 1,3,9 --bursts-snr 9"},
+     "--ffa-every 2 --widths 1,3,9 --bursts-snr 9 --clean none"},
     {"fold-d873d6a74f6f", "fold beam.fil --dm 100 --period 0.25 --bins 32"},
 };
 

@@ -6,6 +6,7 @@
 #include "workloads/radio/spans.h"
 
 typedef struct {
+    gboolean is_auto;
     GArray *masked, *ignored; /* QnSpan of channel numbers, and of MHz; or NULL. */
     gboolean masks_itself;
     gboolean zero_dm;

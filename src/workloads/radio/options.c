@@ -10,6 +10,7 @@
 
 static const char *const FILE_OPTIONS[QN_RADIO_FILES] = {"output", "plot", "bursts-output",
                                                          "bursts-plot"};
+static const char *const CLEANINGS[] = {"none", "auto", NULL};
 static const double ZAP_RADIUS = 1e-3;
 
 enum {
@@ -30,7 +31,9 @@ enum {
      DM_TYPE},                                                                                     \
     TOLERANCE_OPTION
 
-#define CLEANING_OPTIONS                                                                           \
+#define CLEANING_OPTIONS(usual)                                                                    \
+    {"clean", "HOW", "auto equalises channels and removes interference; none takes the data as is",\
+     QN_CHOICE(CLEANINGS), .preset = (usual)},                                                     \
     {"mask", "CHANNELS", "leave out channels, from 0: a list such as 0-9,512, a file, or auto",    \
      QN_TEXT},                                                                                     \
     {"ignore", "MHZ", "leave out channels by frequency: a list such as 1400-1420, or a file",      \
@@ -43,7 +46,7 @@ enum {
 const QnOption qn_dedisperse_options[] = {
     {"dm", "LO:HI[:STEP]", "the DM or DMs, in pc/cm^3; a time series has its own", DM_TYPE},
     TOLERANCE_OPTION,
-    CLEANING_OPTIONS,
+    CLEANING_OPTIONS("none"),
     {"output", "FILE",
      "write NAME.dat or NAME.tim, or for a range NAME_DM12.34.dat and so on; also -o", QN_TEXT},
     {0},
@@ -53,7 +56,7 @@ const QnOption qn_bursts_options[] = {
     DM_OPTIONS,
     {"widths", "W,W...", WIDTHS_HELP, QN_TEXT},
     {"snr", "X", "list bursts whose significance is at least X", SNR_TYPE},
-    CLEANING_OPTIONS,
+    CLEANING_OPTIONS("auto"),
     {"output", "FILE",
      "write the candidates here as CSV, or as NAME.singlepulse or NAME.cand; also -o", QN_TEXT},
     {"plot", "FILE", "draw the best burst, as SVG", QN_TEXT},
@@ -75,7 +78,7 @@ const QnOption qn_ffa_options[] = {
     {"zap", "HZ", "leave out candidates by frequency: a list such as 50,0.9-1.1, or a file",
      QN_TEXT},
     DM_OPTIONS,
-    CLEANING_OPTIONS,
+    CLEANING_OPTIONS("auto"),
     {"output", "FILE", "write the candidates here as CSV, and not to stdout; also -o", QN_TEXT},
     {"plot", "FILE", "draw the best candidate, as SVG", QN_TEXT},
     {"bursts", NULL, "also search for single pulses, from the same dedispersion", QN_FLAG},
@@ -96,7 +99,7 @@ const QnOption qn_fold_options[] = {
     {"dm", "DM", "the pulsar's DM, in pc/cm^3; a time series has its own", DM_TYPE},
     {"bins", "N", "the bins of the profile (default: 256, or the samples in a short period)",
      QN_COUNT(2, QN_FFA_MOST_BINS)},
-    CLEANING_OPTIONS,
+    CLEANING_OPTIONS("none"),
     {"output", "FILE", "write the profile here as CSV, and not to stdout; also -o", QN_TEXT},
     {"plot", "FILE", "draw the profile, the sub-integrations and S/N against DM, as SVG", QN_TEXT},
     {0},
@@ -127,6 +130,7 @@ static gboolean parse_lists(const QnArgs *args, const char *option, double radiu
 
 static gboolean parse_cleaning(const QnArgs *args, QnCleaning *cleaning, GError **error)
 {
+    cleaning->is_auto = g_str_equal(CLEANINGS[qn_args_count(args, "clean")], "auto");
     cleaning->clip = qn_args_number(args, "clip");
     cleaning->zero_dm = qn_args_has(args, "zero-dm");
     if (!parse_lists(args, "--mask", 0, &cleaning->masked, &cleaning->masks_itself, error))

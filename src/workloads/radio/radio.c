@@ -80,6 +80,8 @@ static gboolean name_job(QnJob *job, GError **error)
                                g_str_has_suffix(output, ".tim")};
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(hash, (const guchar *)settings, sizeof settings);
+    if (observation->cleaning.is_auto)
+        g_checksum_update(hash, (const guchar *)"auto", -1);
     qn_hash_encoded(&WIDTHS_ENCODING, search, 1, hash);
     hash_array(&qn_u32_encoding, observation->live, hash);
     hash_array(&qn_double_encoding, observation->dms, hash);
