@@ -5,11 +5,11 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "device/fft.h"
 #include "workloads/radio/host_series.h"
 #include "workloads/radio/samples.h"
+#include "workloads/radio/voltages/voltage_feed.h"
 
-extern const QnSource qn_cl_radio_channels, qn_cl_radio_voltages;
+extern const QnSource qn_cl_radio_channels;
 
 /* The additions in a launch: 50 ms on a weak card, or on a CPU. */
 static const double GPU_SUMS = 1e10;
@@ -17,26 +17,17 @@ static const double CPU_SUMS = 1e8;
 
 enum {
     SERIES,
-    ROWS, /* This buffer and the next are for a filterbank, and the rest for voltages. */
+    ROWS, /* This buffer and the next are for a filterbank. */
     DELAYS,
-    RAW,
-    LINES,
-    SPECTRA,
-    TURNS,
     BUFFERS,
 };
 
 enum {
     SUM,
-    UNPACK,
-    CHIRP,
-    DETECT,
     KERNELS,
 };
 
 enum {
-    DM_BITS = 24, /* DM_BITS and CHIRP_LINES must match the chirp's kernel. */
-    CHIRP_LINES = 8,
     COMPARED = 1024,
 };
 
@@ -50,7 +41,7 @@ struct QnFeed {
     uint64_t loaded; /* The origin of the input that is on the device, or UINT64_MAX. */
     QnBuffer *buffers[BUFFERS];
     QnKernel *kernels[KERNELS];
-    QnFft *fft;
+    QnVoltageFeed *voltages;
 };
 
 static gboolean fill_from_files(QnFeed *feed, uint32_t samples, GError **error)
@@ -164,103 +155,6 @@ static gboolean fill_from_channels(QnFeed *feed, uint32_t samples, GError **erro
     return TRUE;
 }
 
-/* Voltages, by coherent dedispersion in overlapping blocks. A segment's spectra serve all trials of
- * a batch. */
-
-static uint32_t blocks_of(const QnObservation *observation, const QnFeedSizes *sizes)
-{
-    const uint64_t all = qn_round_up(observation->samples, QN_FEED_ALIGNMENT);
-    const uint64_t kept = observation->fft_kept;
-    return (uint32_t)(qn_round_up(MIN(sizes->pitch + kept - 1, all), kept) / kept);
-}
-
-static uint32_t lines_of(const QnObservation *observation, const QnFeedSizes *sizes)
-{
-    return blocks_of(observation, sizes) * observation->head->polarisations;
-}
-
-static uint32_t input_of(const QnObservation *observation, const QnFeedSizes *sizes)
-{
-    return (blocks_of(observation, sizes) - 1) * observation->fft_kept + observation->fft_length;
-}
-
-static void size_voltages(const QnObservation *observation, const QnFeedSizes *sizes,
-                          uint64_t *bytes)
-{
-    const uint64_t length = observation->fft_length;
-    bytes[RAW] = qn_voltage_bytes(observation->head, input_of(observation, sizes));
-    bytes[LINES] = bytes[SPECTRA] = 2 * sizeof(float) * length * lines_of(observation, sizes);
-    bytes[TURNS] = sizeof(uint64_t) * length;
-}
-
-static gboolean open_voltages(QnFeed *feed, GError **error)
-{
-    static const char *const names[] = {"unpack_blocks", "apply_chirp", "detect_power", NULL};
-    const QnObservation *observation = feed->observation;
-    if (!qn_kernels_new(feed->stream, &qn_cl_radio_group, &qn_cl_radio_voltages, "", names,
-                        feed->kernels + UNPACK, error))
-        return FALSE;
-    g_autofree uint64_t *turns = g_new(uint64_t, observation->fft_length);
-    for (uint32_t bin = 0; bin < observation->fft_length; bin++) {
-        const double each = ldexp(qn_chirp_turns(observation, bin), -DM_BITS);
-        turns[bin] = 2 * (uint64_t)llround(ldexp(each - round(each), 63));
-    }
-    feed->fft = qn_fft_new(feed->buffers[LINES], observation->fft_length,
-                           lines_of(observation, &feed->sizes), error);
-    return feed->fft && qn_buffer_write(feed->buffers[TURNS], 0, turns,
-                                        sizeof *turns * observation->fft_length, error);
-}
-
-static gboolean load_voltages(QnFeed *feed, uint64_t start, GError **error)
-{
-    QnObservation *observation = feed->observation;
-    const QnRecording *head = observation->head;
-    const uint64_t first = start - MIN(start, observation->fft_margin);
-    const uint32_t skipped = observation->fft_margin - (uint32_t)(start - first);
-    const uint32_t held =
-        (uint32_t)MIN(input_of(observation, &feed->sizes) - skipped, head->samples - first);
-    const uint64_t points = (uint64_t)lines_of(observation, &feed->sizes) * observation->fft_length;
-    g_autofree uint8_t *raw = g_malloc(qn_voltage_bytes(head, held));
-    feed->loaded = start;
-    return qn_voltages_read(observation, first, held, raw, error) &&
-           qn_buffer_write(feed->buffers[RAW], 0, raw, qn_voltage_bytes(head, held), error) &&
-           QN_LAUNCH(feed->stream, feed->kernels[UNPACK], qn_groups_for(points), error,
-                     QN_BUFFER(feed->buffers[RAW]), QN_BUFFER(feed->buffers[LINES]),
-                     QN_NUMBER(observation->fft_length), QN_NUMBER(observation->fft_kept),
-                     QN_NUMBER(head->polarisations), QN_NUMBER(head->bits), QN_NUMBER(skipped),
-                     QN_NUMBER(held)) &&
-           qn_fft_run(feed->fft, error) &&
-           qn_buffer_copy(feed->buffers[SPECTRA], feed->buffers[LINES], error);
-}
-
-static gboolean fill_from_voltages(QnFeed *feed, uint32_t samples, GError **error)
-{
-    const QnObservation *observation = feed->observation;
-    const uint32_t length = observation->fft_length;
-    const uint32_t lines = lines_of(observation, &feed->sizes);
-    const uint32_t into_block = (uint32_t)(feed->origin % observation->fft_kept);
-    if (feed->loaded != feed->origin - into_block &&
-        !load_voltages(feed, feed->origin - into_block, error))
-        return FALSE;
-    for (uint32_t row = 0; row < feed->count; row++) {
-        const uint64_t dm =
-            (uint64_t)llround(ldexp(qn_trial_dm(observation, feed->first_trial + row), DM_BITS));
-        if (!QN_LAUNCH(feed->stream, feed->kernels[CHIRP],
-                       qn_groups_for(qn_round_up(lines, CHIRP_LINES) / CHIRP_LINES * length), error,
-                       QN_BUFFER(feed->buffers[SPECTRA]), QN_BUFFER(feed->buffers[LINES]),
-                       QN_BUFFER(feed->buffers[TURNS]), QN_NUMBER(length), QN_NUMBER(lines),
-                       QN_NUMBER((uint32_t)(dm >> 32)), QN_NUMBER((uint32_t)dm)) ||
-            !qn_fft_run(feed->fft, error) ||
-            !QN_LAUNCH(feed->stream, feed->kernels[DETECT], qn_groups_for(samples), error,
-                       QN_BUFFER(feed->buffers[LINES]), QN_BUFFER(feed->buffers[SERIES]),
-                       QN_NUMBER(qn_feed_row(feed, row).offset), QN_NUMBER(length),
-                       QN_NUMBER(observation->fft_kept), QN_NUMBER(observation->fft_margin),
-                       QN_NUMBER(observation->head->polarisations), QN_NUMBER(into_block)))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 /* Any kind of recording */
 
 static void size_up(const QnObservation *observation, const QnFeedSizes *sizes, uint64_t *bytes)
@@ -270,8 +164,6 @@ static void size_up(const QnObservation *observation, const QnFeedSizes *sizes, 
                     qn_round_up(sizes->batch, kind == QN_FILTERBANK ? QN_FEED_BUNDLE : 1);
     if (kind == QN_FILTERBANK)
         size_channels(observation, sizes, bytes);
-    if (kind == QN_VOLTAGES)
-        size_voltages(observation, sizes, bytes);
 }
 
 void qn_feed_need(const QnObservation *observation, const QnFeedSizes *sizes, QnNeed *need)
@@ -280,7 +172,7 @@ void qn_feed_need(const QnObservation *observation, const QnFeedSizes *sizes, Qn
     size_up(observation, sizes, bytes);
     qn_need_add(need, bytes, BUFFERS);
     if (observation->head->kind == QN_VOLTAGES)
-        need->total += qn_fft_bytes(observation->fft_length, lines_of(observation, sizes));
+        qn_voltage_feed_need(observation, sizes->pitch, need);
 }
 
 QnFeed *qn_feed_new(const QnTools *tools, QnObservation *observation, const QnFeedSizes *sizes,
@@ -296,7 +188,8 @@ QnFeed *qn_feed_new(const QnTools *tools, QnObservation *observation, const QnFe
     size_up(observation, sizes, bytes);
     if (!qn_buffers_new(feed->stream, bytes, BUFFERS, feed->buffers, error) ||
         (observation->head->kind == QN_FILTERBANK && !open_channels(feed, error)) ||
-        (observation->head->kind == QN_VOLTAGES && !open_voltages(feed, error)))
+        (observation->head->kind == QN_VOLTAGES &&
+         !(feed->voltages = qn_voltage_feed_new(feed->stream, observation, sizes->pitch, error))))
         return NULL;
     return g_steal_pointer(&feed);
 }
@@ -305,7 +198,7 @@ void qn_feed_free(QnFeed *feed)
 {
     if (!feed)
         return;
-    qn_fft_free(feed->fft);
+    qn_voltage_feed_free(feed->voltages);
     qn_buffers_free(feed->buffers, BUFFERS);
     qn_kernels_free(feed->kernels, KERNELS);
     g_free(feed);
@@ -329,7 +222,8 @@ gboolean qn_feed_fill(QnFeed *feed, uint64_t origin, GError **error)
         return fill_from_files(feed, samples, error);
     return feed->observation->head->kind == QN_FILTERBANK
                ? fill_from_channels(feed, samples, error)
-               : fill_from_voltages(feed, samples, error);
+               : qn_voltage_feed_fill(feed->voltages, feed->first_trial, feed->count, origin,
+                                      samples, feed->buffers[SERIES], error);
 }
 
 QnRow qn_feed_row(const QnFeed *feed, uint32_t row)
