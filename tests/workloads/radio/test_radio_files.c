@@ -35,6 +35,42 @@ static float *as_floats(const uint8_t *spectra, size_t samples)
     return values;
 }
 
+/* Reads pieces that start within rows and pass the end. `values` has NaN for what is absent. */
+static void assert_packed(const QnRecording *recording, const float *values, size_t samples)
+{
+    const size_t count = 1203;
+    QnPacked packed = {.data = g_malloc(qn_packed_bytes(recording, count)),
+                       .row_of = g_new(uint32_t, count),
+                       .scales = g_new(float, qn_packed_most_rows(recording, count) *
+                                                  qn_packed_row_floats(recording))};
+    g_autofree float *got = g_new(float, count *CHANNELS);
+    for (size_t first = 0; first < samples + count; first += 904) {
+        g_assert_true(qn_recording_read_packed(recording, first, count, &packed, NULL));
+        g_assert_cmpuint(packed.count, ==, MIN(count, samples - MIN(first, samples)));
+        g_assert_cmpuint(packed.rows, <=, qn_packed_most_rows(recording, count));
+        qn_packed_unpack(recording, &packed, count, got);
+        for (size_t i = 0; i < count * CHANNELS; i++) {
+            const size_t c =
+                recording->mhz[0] > recording->mhz[1] ? i % CHANNELS : CHANNELS - 1 - i % CHANNELS;
+            const float want =
+                i / CHANNELS < packed.count ? values[(first + i / CHANNELS) * CHANNELS + c] : NAN;
+            g_assert_true(isnan(want) ? isnan(got[i]) : got[i] == want);
+        }
+    }
+    g_free(packed.data);
+    g_free(packed.row_of);
+    g_free(packed.scales);
+}
+
+static QnRecording *open_in(const char *dir, const char *name)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    g_autoptr(GError) error = NULL;
+    QnRecording *recording = qn_recording_open(&(QnRuntime){0}, path, &error);
+    g_assert_no_error(error);
+    return recording;
+}
+
 static void test_peers(void)
 {
     static const char *const rows[][3] = {{"pulses/FRB180417.fil", "0", "83bf366222c9394c"},
@@ -109,6 +145,8 @@ static void test_depths(void)
         write_sigproc(dir, "a.fil", keys, data, count * bits / 8);
         quern_do(dir, "dedisperse a.fil --dm 333.3 -o a.dat");
         assert_sums(dir, "a.dat", values, SAMPLES, 333.3, 0);
+        g_autoptr(QnRecording) recording = open_in(dir, "a.fil");
+        assert_packed(recording, values, SAMPLES);
     }
 }
 
@@ -164,6 +202,10 @@ static void test_psrfits(void)
     g_autoptr(Quern) cut = quern_run(dir, "dedisperse a.fits --dm 100 -o a.dat");
     assert_contains(cut->err, "a.fits should have 3000 samples and has 2000");
     assert_sums(dir, "a.dat", values, 2000, 100, 0);
+    g_autoptr(QnRecording) recording = open_in(dir, "a.fits");
+    for (size_t t = 0; t < SAMPLES; t++)
+        values[t * CHANNELS] = NAN; /* Its weight is 0. */
+    assert_packed(recording, values, 2000);
 
     static const char *const odd[][3] = {{"TABLE", "F8.1", "SUBINT is not binary"},
                                          {"BINTABLE", "8B", "NSBLK is 2000000"}};

@@ -11,6 +11,9 @@ gboolean qn_dada_read(QnRecording *recording, GError **error);
 
 gboolean qn_psrfits_spectra(const QnRecording *recording, uint64_t first, size_t count, float *out,
                             GError **error);
+/* Fills `into` from its spectrum `place` on, and adds the rows of scales. */
+gboolean qn_psrfits_read_packed(const QnRecording *recording, uint64_t first, size_t count,
+                                QnPacked *into, size_t place, GError **error);
 /* Leaves out the zeros that fill the last row. */
 gboolean qn_psrfits_trim(QnRecording *recording, GError **error);
 
@@ -22,6 +25,8 @@ char *qn_presto_inf_path(const char *dat_path);
 
 /* What the readers share. */
 
+/* The bits of one time, over all channels and polarisations. */
+uint64_t qn_sample_bits(const QnRecording *recording);
 /* Unpacks numbers of `bits` bits; 32 bits are a float. PSRFITS has the highest bits first. */
 void qn_unpack(const uint8_t *data, size_t count, uint32_t bits, gboolean is_signed,
                gboolean highest_first, float *out);

@@ -1,9 +1,28 @@
 /* psrfits.c: PSRFITS in search mode. CFITSIO reads the headers. The rows are read directly, which
  * many threads can do at once. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/error.h"
 #include "workloads/radio/files/formats.h"
+
+static double number_at(const uint8_t *at, size_t bytes)
+{
+    union {
+        uint32_t half;
+        uint64_t word;
+        float single;
+        double value;
+    } number;
+    if (bytes == sizeof(float)) {
+        memcpy(&number, at, sizeof(float));
+        number.half = GUINT32_FROM_BE(number.half);
+        return number.single;
+    }
+    memcpy(&number, at, sizeof(double));
+    number.word = GUINT64_FROM_BE(number.word);
+    return number.value;
+}
 
 /* A missing column leaves `out` as it is. A column with a value for each channel serves
  * each polarisation. */
@@ -16,19 +35,29 @@ static gboolean read_column(const QnRecording *recording, uint64_t row, const Qn
                             recording->data_start + row * recording->rows.bytes + column->offset,
                             held * column->bytes, data, error))
         return FALSE;
-    for (size_t i = 0; held && i < count; i++) {
-        const uint8_t *at = data + i % held * column->bytes;
-        float single = 0;
-        qn_unpack(at, 1, 32, FALSE, TRUE, &single);
-        out[i] = single;
-        if (column->bytes == sizeof(double)) {
-            uint64_t word = 0;
-            memcpy(&word, at, sizeof word);
-            word = GUINT64_FROM_BE(word);
-            memcpy(out + i, &word, sizeof word);
-        }
-    }
+    for (size_t i = 0; i < held; i++)
+        out[i] = number_at(data + i * column->bytes, column->bytes);
+    for (size_t i = held; held && i < count; i++)
+        out[i] = out[i - held];
     return TRUE;
+}
+
+/* Returns a row's weights, scales and offsets, each for all channels of the summed polarisations.
+ */
+static double *read_scaling(const QnRecording *recording, uint64_t row, GError **error)
+{
+    const QnFitsRows *rows = &recording->rows;
+    const size_t used = (size_t)recording->channels * recording->summed;
+    g_autofree double *all = g_new0(double, 3 * used);
+    for (size_t i = 0; i < 2 * used; i++)
+        all[i] = 1;
+    if (!read_column(recording, row, &rows->weights, recording->channels, all, error) ||
+        !read_column(recording, row, &rows->scales, used, all + used, error) ||
+        !read_column(recording, row, &rows->offsets, used, all + 2 * used, error))
+        return NULL;
+    for (size_t i = recording->channels; i < used; i++)
+        all[i] = all[i - recording->channels];
+    return g_steal_pointer(&all);
 }
 
 static size_t spectrum_bytes(const QnRecording *recording)
@@ -54,19 +83,13 @@ static gboolean read_in_row(const QnRecording *recording, uint64_t first, size_t
     const QnFitsRows *rows = &recording->rows;
     const size_t channels = recording->channels;
     const size_t used = channels * recording->summed;
-    g_autofree double *weights = g_new0(double, 3 * used);
-    double *scales = weights + used;
-    double *offsets = scales + used;
-    for (size_t i = 0; i < 2 * used; i++)
-        weights[i] = 1;
+    g_autofree double *weights = read_scaling(recording, first / rows->spectra, error);
     g_autofree uint8_t *data = g_malloc(count * spectrum_bytes(recording));
     g_autofree float *raw = g_new(float, used);
-    const uint64_t row = first / rows->spectra;
-    if (!read_column(recording, row, &rows->weights, channels, weights, error) ||
-        !read_column(recording, row, &rows->scales, used, scales, error) ||
-        !read_column(recording, row, &rows->offsets, used, offsets, error) ||
-        !read_raw(recording, first, count, data, error))
+    if (!weights || !read_raw(recording, first, count, data, error))
         return FALSE;
+    const double *scales = weights + used;
+    const double *offsets = scales + used;
     for (size_t t = 0; t < count; t++) {
         qn_unpack(data + t * spectrum_bytes(recording), used, recording->bits, recording->is_signed,
                   TRUE, raw);
@@ -93,6 +116,35 @@ gboolean qn_psrfits_spectra(const QnRecording *recording, uint64_t first, size_t
     return TRUE;
 }
 
+static gboolean read_pairs(const QnRecording *recording, uint64_t row, float *pairs, GError **error)
+{
+    const size_t used = (size_t)recording->channels * recording->summed;
+    g_autofree double *weights = read_scaling(recording, row, error);
+    for (size_t i = 0; weights && i < used; i++) {
+        const double weight = weights[i] == 0 ? NAN : weights[i];
+        const double scale = weights[used + i];
+        pairs[2 * i] = (float)(weight * scale);
+        pairs[2 * i + 1] = (float)(weight * (weights[2 * used + i] - recording->rows.zero * scale));
+    }
+    return weights != NULL;
+}
+
+gboolean qn_psrfits_read_packed(const QnRecording *recording, uint64_t first, size_t count,
+                                QnPacked *into, size_t place, GError **error)
+{
+    const uint32_t spectra = recording->rows.spectra;
+    for (uint64_t at = first; at < first + count; into->rows++) {
+        const size_t part = MIN(first + count - at, spectra - at % spectra);
+        if (!read_pairs(recording, at / spectra,
+                        into->scales + into->rows * qn_packed_row_floats(recording), error) ||
+            !read_raw(recording, at, part, into->data + place * spectrum_bytes(recording), error))
+            return FALSE;
+        for (const uint64_t end = at + part; at < end; at++)
+            into->row_of[place++] = (uint32_t)into->rows;
+    }
+    return TRUE;
+}
+
 gboolean qn_psrfits_trim(QnRecording *recording, GError **error)
 {
     const size_t bytes = spectrum_bytes(recording);
@@ -115,8 +167,6 @@ gboolean qn_psrfits_read(QnRecording *recording, GError **error)
 }
 
 #else
-
-#include <math.h>
 
 #include "table/fits.h"
 
@@ -203,6 +253,7 @@ static gboolean read_table(fitsfile *file, QnRecording *recording, GError **erro
     rows->spectra = (uint32_t)MAX(count_of(file, "NSBLK"), 0);
     rows->zero = (float)number_of(file, "ZERO_OFF");
     recording->kind = QN_FILTERBANK;
+    recording->is_highest_first = TRUE;
     recording->sample_s = number_of(file, "TBIN");
     recording->bits = (uint32_t)count_of(file, "NBITS");
     recording->is_signed = recording->bits == 16 || count_of(file, "SIGNINT") == 1;

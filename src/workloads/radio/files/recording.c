@@ -57,8 +57,7 @@ void qn_unpack(const uint8_t *data, size_t count, uint32_t bits, gboolean is_sig
     }
 }
 
-/* The bits of one time, over all channels and polarisations. */
-static uint64_t sample_bits(const QnRecording *recording)
+uint64_t qn_sample_bits(const QnRecording *recording)
 {
     return (uint64_t)recording->bits * recording->channels * recording->polarisations *
            (recording->kind == QN_VOLTAGES ? 2 : 1);
@@ -71,11 +70,12 @@ gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size
         return qn_psrfits_spectra(recording, first, count, out, error);
     const size_t channels = recording->channels;
     const size_t stored = channels * recording->polarisations;
-    const size_t bytes = (count * sample_bits(recording) + 7) / 8;
+    const size_t bytes = (count * qn_sample_bits(recording) + 7) / 8;
     g_autofree uint8_t *data = g_malloc(bytes);
     g_autofree float *all = stored > channels ? g_new0(float, stored *count) : NULL;
-    if (!qn_recording_bytes(recording, recording->data_start + first / 8 * sample_bits(recording),
-                            bytes, data, error))
+    if (!qn_recording_bytes(recording,
+                            recording->data_start + first / 8 * qn_sample_bits(recording), bytes,
+                            data, error))
         return FALSE;
     qn_unpack(data, count * stored, recording->bits, recording->is_signed, FALSE, all ? all : out);
     for (size_t t = 0; all && t < count; t++) {
@@ -214,7 +214,7 @@ static gboolean count_samples(const QnRuntime *rt, QnRecording *recording, GErro
         recording->file_bytes - MIN(recording->data_start, recording->file_bytes);
     const QnFitsRows *rows = &recording->rows;
     const uint64_t held =
-        rows->spectra ? bytes / rows->bytes * rows->spectra : bytes * 8 / sample_bits(recording);
+        rows->spectra ? bytes / rows->bytes * rows->spectra : bytes * 8 / qn_sample_bits(recording);
     recording->samples = rows->spectra ? MIN(held, claimed) : held;
     if (recording->samples == 0)
         return qn_fail(error, QN_ERROR_INPUT, "it has no sample; it may have been cut short");
@@ -222,7 +222,7 @@ static gboolean count_samples(const QnRuntime *rt, QnRecording *recording, GErro
         qn_log(rt, QN_LOG_WARNING,
                "%s should have %" PRIu64 " samples and has %" PRIu64 "%s; using those",
                recording->path, claimed, held, held < claimed ? ", so it has been cut short" : "");
-    else if (!rows->spectra && bytes * 8 % sample_bits(recording) >= 8)
+    else if (!rows->spectra && bytes * 8 % qn_sample_bits(recording) >= 8)
         qn_log(rt, QN_LOG_WARNING,
                "%s has been cut short within a sample; using the %" PRIu64 " whole ones",
                recording->path, held);

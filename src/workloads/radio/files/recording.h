@@ -53,6 +53,9 @@ typedef struct {
     uint32_t bits;
     uint32_t polarisations, summed; /* The power is the sum of the first `summed`. */
     gboolean is_signed;
+    /* Whether a byte's first sample is in its highest bits, and a number's first byte its highest.
+     * Otherwise both are the lowest. */
+    gboolean is_highest_first;
     QnFitsRows rows;
     QnRecipe recipe;
 } QnRecording;
@@ -72,6 +75,33 @@ gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_
 /* Reads a series or a filterbank into out[time][channel]. `first` is a multiple of 8. */
 gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size_t count,
                               float *out, GError **error);
+
+/* Spectra as they are stored, for a device to unpack. The caller owns the three arrays. */
+typedef struct {
+    size_t count;     /* How many of the spectra lie before the recording's end. */
+    uint8_t *data;    /* [time][polarisation][channel], of `bits` bits each; 0 where absent. */
+    uint32_t *row_of; /* For each spectrum QN_ABSENT, or else its row of `scales` or 0. */
+    /* Only PSRFITS has scales: [row][polarisation < summed][channel] pairs of a factor and an
+     * offset. The power is the sum of raw * factor + offset. A cell of weight 0 has NaNs. */
+    float *scales;
+    size_t rows; /* The rows of `scales` that are filled. */
+} QnPacked;
+
+#define QN_ABSENT UINT32_MAX
+
+/* The room that `count` spectra need in `data`, and in rows of `scales`, which may be none. */
+size_t qn_packed_bytes(const QnRecording *recording, size_t count);
+size_t qn_packed_most_rows(const QnRecording *recording, size_t count);
+/* The floats in a row of `scales`. */
+size_t qn_packed_row_floats(const QnRecording *recording);
+
+/* `first` is a multiple of 8. Spectra beyond the end are absent. */
+gboolean qn_recording_read_packed(const QnRecording *recording, uint64_t first, size_t count,
+                                  QnPacked *into, GError **error);
+/* Unpacks the first `count` spectra into out[time][channel], with NaN for what is absent. Each
+ * product and sum is rounded to a float, one polarisation after the other. */
+void qn_packed_unpack(const QnRecording *recording, const QnPacked *packed, size_t count,
+                      float *out);
 
 /* Adds the header and `pieces` pieces of the data, evenly spread, to the hash. */
 gboolean qn_recording_hash(const QnRecording *recording, unsigned pieces, GChecksum *hash,

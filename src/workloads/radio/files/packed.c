@@ -1,0 +1,82 @@
+/* packed.c: reads spectra as they are stored, and unpacks them in plain C. */
+#include <math.h>
+
+#include "workloads/radio/files/formats.h"
+
+enum {
+    GROUP = 8, /* This many spectra always fill whole bytes. */
+};
+
+size_t qn_packed_bytes(const QnRecording *recording, size_t count)
+{
+    return (count * qn_sample_bits(recording) + 7) / 8;
+}
+
+size_t qn_packed_most_rows(const QnRecording *recording, size_t count)
+{
+    return recording->rows.spectra ? count / recording->rows.spectra + 2 : 0;
+}
+
+size_t qn_packed_row_floats(const QnRecording *recording)
+{
+    return (size_t)2 * recording->summed * recording->channels;
+}
+
+static void mark(QnPacked *packed, size_t place, size_t count, uint32_t row)
+{
+    for (size_t t = place; t < place + count; t++)
+        packed->row_of[t] = row;
+}
+
+gboolean qn_recording_read_packed(const QnRecording *recording, uint64_t first, size_t count,
+                                  QnPacked *into, GError **error)
+{
+    g_assert(first % GROUP == 0);
+    into->count = MIN(count, recording->samples - MIN(first, recording->samples));
+    into->rows = 0;
+    const size_t bytes = qn_packed_bytes(recording, into->count);
+    memset(into->data + bytes, 0, qn_packed_bytes(recording, count) - bytes);
+    mark(into, into->count, count - into->count, QN_ABSENT);
+    if (recording->rows.spectra)
+        return qn_psrfits_read_packed(recording, first, into->count, into, 0, error);
+    mark(into, 0, into->count, 0);
+    return qn_recording_bytes(recording, recording->data_start + qn_packed_bytes(recording, first),
+                              bytes, into->data, error);
+}
+
+static void add_polarisations(const QnRecording *recording, const float *raw, const float *scales,
+                              float *out)
+{
+    const size_t channels = recording->channels;
+    for (size_t p = 0; p < recording->summed; p++) {
+        for (size_t c = 0, i = p * channels; c < channels; c++, i++) {
+            const float product = scales ? raw[i] * scales[2 * i] : raw[i];
+            const float value = scales ? product + scales[2 * i + 1] : product;
+            out[c] = p ? out[c] + value : value;
+        }
+    }
+}
+
+void qn_packed_unpack(const QnRecording *recording, const QnPacked *packed, size_t count,
+                      float *out)
+{
+    const size_t channels = recording->channels;
+    const size_t stored = channels * recording->polarisations;
+    const gboolean has_scales = recording->rows.spectra > 0;
+    g_autofree float *raw = stored > channels || has_scales ? g_new0(float, GROUP *stored) : NULL;
+    if (!raw)
+        qn_unpack(packed->data, count * stored, recording->bits, recording->is_signed,
+                  recording->is_highest_first, out);
+    for (size_t t = 0; t < count; t++, out += channels) {
+        const uint32_t row = packed->row_of[t];
+        if (raw && t % GROUP == 0)
+            qn_unpack(packed->data + qn_packed_bytes(recording, t), MIN(GROUP, count - t) * stored,
+                      recording->bits, recording->is_signed, recording->is_highest_first, raw);
+        if (raw && row != QN_ABSENT)
+            add_polarisations(
+                recording, raw + t % GROUP * stored,
+                has_scales ? packed->scales + row * qn_packed_row_floats(recording) : NULL, out);
+        for (size_t c = 0; row == QN_ABSENT && c < channels; c++)
+            out[c] = NAN;
+    }
+}
