@@ -11,6 +11,7 @@
 #include "io/output.h"
 #include "task/outputs.h"
 #include "workloads/radio/boxcars.h"
+#include "workloads/radio/epoch.h"
 #include "workloads/radio/files/formats.h"
 #include "workloads/radio/radio.h"
 #include "workloads/radio/sizes.h"
@@ -307,6 +308,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
                                        json_array_size(series) > 1 ? " and so on" : "");
     outcome->result =
         qn_json_pack("{sf so}", "sample_s", observation->head->sample_s, "series", series);
+    qn_epoch_add(observation, outcome->result);
     return TRUE;
 }
 

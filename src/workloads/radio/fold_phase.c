@@ -1,11 +1,13 @@
 /* fold_phase.c: folds a known pulsar. Folding is one pass over the file, so the host does it. */
 #include "base/error.h"
 #include "table/results.h"
+#include "workloads/radio/epoch.h"
 #include "workloads/radio/figures.h"
 #include "workloads/radio/radio.h"
 
 static const QnResultColumn COLUMNS[] = {{.name = "phase", QN_RESULT_REAL, "%.6f"},
-                                         {.name = "deviations", QN_RESULT_REAL, "%.4f"}};
+                                         {.name = "deviations", QN_RESULT_REAL, "%.4f"},
+                                         QN_EPOCH_COLUMNS("start_mjd")};
 
 typedef struct {
     QnCube *cube;
@@ -95,10 +97,12 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     const double dm = qn_trial_dm(cube->observation, 0);
     g_autoptr(QnResults) table = qn_results_new(COLUMNS, G_N_ELEMENTS(COLUMNS));
     for (uint32_t bin = 0; bin < cube->bins; bin++)
-        qn_results_add(table, (double[]){(bin + 0.5) / cube->bins, profile[bin]});
+        qn_results_add(table, (double[]){(bin + 0.5) / cube->bins, profile[bin],
+                                         QN_EPOCH_VALUES(cube->observation, 0)});
     outcome->result = qn_json_pack("{sf sf sf si si so}", "period_s", cube->period_s, "dm", dm,
                                    "snr", snr, "width", width, "bins", cube->bins, "profile",
                                    qn_results_column_json(table, "deviations"));
+    qn_epoch_add(cube->observation, outcome->result);
     outcome->summary = g_strdup_printf("period %.9g s, DM %.6g: S/N %.1f, %u of %u bins wide",
                                        cube->period_s, dm, snr, width, cube->bins);
     qn_outcome_add(outcome, params->outputs[QN_RADIO_OUTPUT], qn_results_csv(table));

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "task/outputs.h"
+#include "workloads/radio/epoch.h"
 #include "workloads/radio/sizes.h"
 
 enum {
@@ -152,6 +153,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     qn_log(rt, QN_LOG_INFO, "%s: %" PRIu64 " samples of %s in %u channel%s, at %s", job->id,
            observation->samples, qn_format_duration(observation->head->sample_s).text,
            observation->live->len, observation->live->len > 1 ? "s" : "", dms);
+    qn_epoch_log(observation);
     return TRUE;
 }
 

@@ -4,6 +4,7 @@
 
 #include "io/plot.h"
 #include "table/results.h"
+#include "workloads/radio/epoch.h"
 #include "workloads/radio/figures.h"
 #include "workloads/radio/radio.h"
 
@@ -26,6 +27,7 @@ static const QnResultColumn BURST_COLUMNS[] = {
     {.name = "trial", QN_RESULT_INTEGER},
     {.name = "first", QN_RESULT_INTEGER},
     {.name = "last", QN_RESULT_INTEGER},
+    QN_EPOCH_COLUMNS("mjd"),
 };
 
 static double sample_of(const QnCandidate *burst)
@@ -70,9 +72,10 @@ static json_t *list_bursts(const QnSearch *search, const GArray *list, const cha
                        (double[]){sample_of(burst), time_of(search, burst), dm_of(search, burst),
                                   burst->best.snr, burst->width, sigma, burst->members,
                                   round(log2(burst->width)), burst->best.trial,
-                                  (double)burst->first, (double)burst->last});
+                                  (double)burst->first, (double)burst->last,
+                                  QN_EPOCH_VALUES(search->observation, time_of(search, burst))});
     }
-    json_t *objects = qn_results_json(table, NULL);
+    json_t *objects = qn_results_json(table, "sample time_s dm snr width sigma members mjd");
     qn_outcome_add(outcome, path, burst_file(table, path));
     return objects;
 }
@@ -93,6 +96,7 @@ static const QnResultColumn PERIOD_COLUMNS[] = {
     {.name = "harmonic.of", QN_RESULT_INTEGER, "%.0f", "fundamental_rank"},
     {.name = "width", QN_RESULT_INTEGER, "%.0f"},
     {.name = "bins", QN_RESULT_INTEGER, "%.0f"},
+    QN_EPOCH_COLUMNS("start_mjd"),
 };
 
 static json_t *list_periods(const QnSearch *search, const GArray *list, const char *path,
@@ -105,7 +109,7 @@ static json_t *list_periods(const QnSearch *search, const GArray *list, const ch
                                          (double)found->width / found->bins, 1 / found->period_s,
                                          found->members, found->numerator, found->denominator,
                                          found->numerator ? found->fundamental : i, found->width,
-                                         found->bins});
+                                         found->bins, QN_EPOCH_VALUES(search->observation, 0)});
     }
     json_t *objects =
         qn_results_json(table, "period_s dm snr width bins peaks harmonic.of harmonic");
@@ -181,6 +185,7 @@ gboolean qn_search_report(const QnRadioParams *params, const QnDetections *detec
                              summary, outcome, error);
     if (!outcome->result)
         return FALSE;
+    qn_epoch_add(search->observation, outcome->result);
     json_int_t trials = 0;
     for (guint i = 0; search->ffa && i < search->ffa->ranges->len; i++)
         trials += g_array_index(search->ffa->ranges, QnFfaRange, i).trials;
