@@ -19,7 +19,8 @@ static void read_recording(const char *path)
     const uint32_t trial = observation->dms->len - 1;
     const QnExcerpt excerpt =
         qn_excerpt_of(observation, trial, 0, qn_trial_samples(observation, trial));
-    g_assert(excerpt.count > 0 && excerpt.count <= 8 * recording->file_bytes);
+    g_assert(excerpt.count > 0 &&
+             excerpt.count - MIN(recording->lost, excerpt.count) <= 8 * recording->file_bytes);
     g_free(qn_host_series(observation, &excerpt, NULL));
 }
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/order.h"
 #include "base/units.h"
+#include "workloads/radio/absent.h"
 #include "workloads/radio/samples.h"
 
 static const double DISPERSION = 1 / 2.41e-4; /* s MHz^2 for a unit of DM, as PRESTO has it. */
@@ -49,7 +50,7 @@ static gboolean survey(const QnRecording *head, double *levels, GError **error)
 
 /* Marks the channels that are dead, or far noisier or quieter than their neighbours, and by a tenth
  * at least. */
-static gboolean find_odd(const QnRecording *head, gboolean *odd, GError **error)
+static gboolean find_odd(const QnRecording *head, uint8_t *odd, GError **error)
 {
     const size_t channels = head->channels;
     g_autofree double *levels = g_new0(double, channels);
@@ -84,7 +85,7 @@ static gboolean channels_choose(QnObservation *observation, GError **error)
 {
     const QnRecording *head = observation->head;
     const QnCleaning *cleaning = &observation->cleaning;
-    g_autofree gboolean *odd = g_new0(gboolean, head->channels);
+    g_autofree uint8_t *odd = g_malloc0(head->channels);
     for (guint i = 0; cleaning->masked && i < cleaning->masked->len; i++) {
         if (g_array_index(cleaning->masked, QnSpan, i).high >= head->channels)
             return qn_fail(error, QN_ERROR_INPUT, "--mask: %s has the channels 0 to %u, and no %g",
@@ -93,6 +94,8 @@ static gboolean channels_choose(QnObservation *observation, GError **error)
     }
     if (cleaning->masks_itself && !find_odd(head, odd, error))
         return FALSE;
+    if (cleaning->mask)
+        qn_mask_mark(cleaning->mask, 0, 0, odd);
     const double half_mhz = head->channel_mhz / 2;
     gboolean ignores_any = FALSE;
     for (uint32_t c = 0; c < head->channels; c++) {
@@ -110,7 +113,7 @@ static gboolean channels_choose(QnObservation *observation, GError **error)
     if (observation->live->len == 0)
         return qn_fail(error, QN_ERROR_INPUT, "--mask and --ignore leave no channel of %s",
                        head->path);
-    if (cleaning->masked || ignores_any || cleaning->masks_itself)
+    if (cleaning->masked || ignores_any || cleaning->masks_itself || cleaning->mask)
         qn_log(observation->rt, QN_LOG_INFO, "leaving out %u of the %u channels",
                head->channels - observation->live->len, head->channels);
     return TRUE;
@@ -122,6 +125,7 @@ QnObservation *qn_observation_new(void)
     observation->recordings = g_ptr_array_new_with_free_func((GDestroyNotify)qn_recording_free);
     observation->live = g_array_new(FALSE, FALSE, sizeof(uint32_t));
     observation->dms = g_array_new(FALSE, FALSE, sizeof(double));
+    observation->levels = qn_levels_new();
     return observation;
 }
 
@@ -132,6 +136,9 @@ void qn_observation_free(QnObservation *observation)
     g_ptr_array_unref(observation->recordings);
     g_clear_pointer(&observation->cleaning.masked, g_array_unref);
     g_clear_pointer(&observation->cleaning.ignored, g_array_unref);
+    g_free(observation->cleaning.mask_path);
+    qn_mask_free(observation->cleaning.mask);
+    qn_levels_free(observation->levels);
     g_array_unref(observation->live);
     g_array_unref(observation->dms);
     g_free(observation);

@@ -2,13 +2,16 @@
  * DMs. A trial's series has the times of the top of the band, and ends when the bottom does. */
 #pragma once
 
-#include "workloads/radio/files/recording.h"
+#include "io/sources.h"
+#include "workloads/radio/files/mask.h"
 #include "workloads/radio/spans.h"
 
 typedef struct {
     gboolean is_auto;
     GArray *masked, *ignored; /* QnSpan of channel numbers, and of MHz; or NULL. */
     gboolean masks_itself;
+    char *mask_path; /* A mask of rfifind's, and what has been read from it; or NULL. */
+    QnMask *mask;
     gboolean zero_dm;
     double clip; /* In deviations; or 0. */
 } QnCleaning;
@@ -21,6 +24,8 @@ typedef struct {
     double blur_s;    /* What the search cannot resolve anyway. */
 } QnDmRequest;
 
+typedef struct QnLevels QnLevels;
+
 typedef struct {
     QnRuntime *rt;
     GPtrArray *recordings;   /* Only time series may be several; they are sorted by DM. */
@@ -32,13 +37,18 @@ typedef struct {
     /* Voltages are transformed in blocks, which keep `fft_kept` points after `fft_margin`. */
     uint32_t fft_length, fft_kept, fft_margin;
     double typical_power; /* The power of voltages, where they are not zero. */
-    _Atomic gboolean has_told_of_repairs;
+    QnLevels *levels;     /* See absent.h. */
+    _Atomic gboolean has_told_of_repairs, has_told_of_filling;
 } QnObservation;
 
 QnObservation *qn_observation_new(void);
 void qn_observation_free(QnObservation *observation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnObservation, qn_observation_free)
 
+/* inputs.c: opens and adds the files, reads the mask, and notes all of them in `sources`. Call it
+ * once the cleaning is set. Fails as qn_recording_open does. */
+gboolean qn_observation_open(QnObservation *observation, QnRuntime *rt, char *const *paths,
+                             QnSources *sources, GError **error);
 /* Takes `recording`. This function and the next fail with QN_ERROR_INPUT. */
 gboolean qn_observation_add(QnObservation *observation, QnRecording *recording, GError **error);
 /* Call it once all recordings are added and the cleaning is set. */

@@ -34,7 +34,7 @@ enum {
 #define CLEANING_OPTIONS(usual)                                                                    \
     {"clean", "HOW", "auto equalises channels and removes interference; none takes the data as is",\
      QN_CHOICE(CLEANINGS), .preset = (usual)},                                                     \
-    {"mask", "CHANNELS", "leave out channels, from 0: a list such as 0-9,512, a file, or auto",    \
+    {"mask", "CHANNELS", "leave out channels from 0, as 0-9,512 or a file; auto; or rfifind's",    \
      QN_TEXT},                                                                                     \
     {"ignore", "MHZ", "leave out channels by frequency: a list such as 1400-1420, or a file",      \
      QN_TEXT},                                                                                     \
@@ -116,12 +116,19 @@ static gboolean read_count(const char *option, const char *text, uint32_t min, u
 }
 
 static gboolean parse_lists(const QnArgs *args, const char *option, double radius, GArray **spans,
-                            gboolean *automatic, GError **error)
+                            QnCleaning *masking, GError **error)
 {
     g_autoptr(GPtrArray) texts = qn_args_get_all(args, option + 2);
     for (guint i = 0; i < texts->len; i++) {
-        if (automatic && g_ascii_strcasecmp(texts->pdata[i], "auto") == 0)
-            *automatic = TRUE;
+        const gboolean is_mask = masking && qn_is_mask_file(texts->pdata[i]);
+        if (is_mask && masking->mask_path)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--mask takes one mask of rfifind's, and %s is a second",
+                           (const char *)texts->pdata[i]);
+        if (masking && g_ascii_strcasecmp(texts->pdata[i], "auto") == 0)
+            masking->masks_itself = TRUE;
+        else if (is_mask)
+            masking->mask_path = g_strdup(texts->pdata[i]);
         else if (!qn_spans_parse(option, texts->pdata[i], radius, spans, error))
             return FALSE;
     }
@@ -133,7 +140,7 @@ static gboolean parse_cleaning(const QnArgs *args, QnCleaning *cleaning, GError 
     cleaning->is_auto = g_str_equal(CLEANINGS[qn_args_count(args, "clean")], "auto");
     cleaning->clip = qn_args_number(args, "clip");
     cleaning->zero_dm = qn_args_has(args, "zero-dm");
-    if (!parse_lists(args, "--mask", 0, &cleaning->masked, &cleaning->masks_itself, error))
+    if (!parse_lists(args, "--mask", 0, &cleaning->masked, cleaning, error))
         return FALSE;
     for (guint i = 0; cleaning->masked && i < cleaning->masked->len; i++) {
         const QnSpan *span = &g_array_index(cleaning->masked, QnSpan, i);

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "task/outputs.h"
+#include "workloads/radio/absent.h"
 #include "workloads/radio/epoch.h"
 #include "workloads/radio/sizes.h"
 
@@ -93,6 +94,7 @@ static gboolean name_job(QnJob *job, GError **error)
                                HASHED_PIECES / observation->recordings->len, hash, error))
             return FALSE;
     }
+    qn_absent_hash(observation, hash);
     qn_job_name_by_hash(job, VERSION, hash);
     return TRUE;
 }
@@ -128,13 +130,8 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnRadioParams *params = job->params;
     QnSearch *search = &params->search;
     QnObservation *observation = search->observation;
-    for (char **path = params->paths; *path; path++) {
-        qn_sources_add(job->sources, *path, TRUE);
-        QnRecording *recording = qn_recording_open(rt, *path, error);
-        if (!recording || !qn_observation_add(observation, recording, error) ||
-            !qn_not_stopped(rt, error))
-            return FALSE;
-    }
+    if (!qn_observation_open(observation, rt, params->paths, job->sources, error))
+        return FALSE;
     if (job->workload->phases[0] != &qn_search_phase && observation->head->kind != QN_SERIES &&
         !params->dms.is_given)
         return qn_fail(error, QN_ERROR_INPUT, "%s needs --dm, as in: %s", job->workload->name,

@@ -5,9 +5,9 @@
 #include "base/error.h"
 #include "base/order.h"
 #include "base/parallel.h"
+#include "workloads/radio/absent.h"
 #include "workloads/radio/files/formats.h"
 
-static const float LARGEST_SAMPLE = 1e12F; /* Squares of sums of smaller values stay finite. */
 static const double MAD_TO_SIGMA = 1.4826;
 
 enum {
@@ -21,11 +21,6 @@ enum {
 };
 
 /* Cleaning */
-
-static inline gboolean is_sound(float value)
-{
-    return fabsf(value) <= LARGEST_SAMPLE;
-}
 
 size_t qn_block_spectra(const QnRecording *recording)
 {
@@ -48,21 +43,30 @@ double qn_deviation_about(double *values, size_t count, double level)
 
 gboolean qn_block_repair(float *block, size_t count, size_t channels, gboolean whole)
 {
+    gboolean was_damaged = FALSE;
     size_t first = 0;
-    while (first < count * channels && is_sound(block[first]))
+    while (first < count * channels && qn_is_sound(block[first]))
         first++;
-    for (size_t c = 0; first < count * channels && c < channels; c++) {
+    g_autofree uint8_t *is_unsound = first < count * channels ? g_malloc0(channels) : NULL;
+    for (size_t i = 0; is_unsound && i < count * channels; i += channels) {
+        for (size_t c = 0; c < channels; c++)
+            is_unsound[c] |= qn_is_sound(block[i + c]) ? 0 : 1;
+    }
+    for (size_t c = 0; is_unsound && c < channels; c++) {
+        if (!is_unsound[c])
+            continue;
         double sum = 0;
         double sound = 0;
         for (size_t i = c; i < count * channels; i += channels) {
-            sum += is_sound(block[i]) ? block[i] : 0;
-            sound += is_sound(block[i]) ? 1 : 0;
+            sum += qn_is_sound(block[i]) ? block[i] : 0;
+            sound += qn_is_sound(block[i]) ? 1 : 0;
+            was_damaged |= !qn_is_sound(block[i]) && !qn_is_absent(block[i]);
         }
         const double mean = sum / fmax(sound, 1);
         for (size_t i = c; i < count * channels; i += channels)
-            block[i] = is_sound(block[i]) ? block[i] : (float)(whole ? round(mean) : mean);
+            block[i] = qn_is_sound(block[i]) ? block[i] : (float)(whole ? round(mean) : mean);
     }
-    return first < count * channels;
+    return was_damaged;
 }
 
 static double mean_of_live(const GArray *live, const float *spectrum)
@@ -92,7 +96,7 @@ static gboolean clean_block(const QnObservation *observation, const QnRecording 
                             float *block, size_t count)
 {
     const size_t channels = recording->channels;
-    const gboolean repaired = (recording->bits == 32 || recording->rows.spectra) &&
+    const gboolean repaired = (recording->bits == 32 || qn_may_lack_data(observation)) &&
                               qn_block_repair(block, count, channels, FALSE);
     if (observation->cleaning.clip > 0)
         clip(observation, block, count, channels);
@@ -111,7 +115,7 @@ static void tell_of_repairs(QnObservation *observation, const QnRecording *recor
     if (!observation->has_told_of_repairs)
         qn_log(observation->rt, QN_LOG_WARNING,
                "%s has samples that are NaN, infinite or beyond %g; each is taken as %s",
-               recording->path, LARGEST_SAMPLE, by);
+               recording->path, QN_LARGEST_SAMPLE, by);
     observation->has_told_of_repairs = TRUE;
 }
 
@@ -119,7 +123,7 @@ gboolean qn_spectra_are_bytes(const QnObservation *observation)
 {
     const QnRecording *head = observation->head;
     return head->kind == QN_FILTERBANK && head->bits + head->summed <= 9 && !head->is_signed &&
-           !head->rows.spectra && !observation->cleaning.zero_dm;
+           !qn_may_lack_data(observation) && !observation->cleaning.zero_dm;
 }
 
 /* Spectra */
@@ -139,7 +143,7 @@ typedef struct {
     size_t pitch;
     gboolean as_bytes;
     void *rows;
-    _Atomic gboolean repaired;
+    _Atomic gboolean repaired, filled;
     GError *error;
 } Reading;
 
@@ -167,11 +171,14 @@ static void read_job(void *data, size_t index)
                              (reading->end + block - 1) / block * block);
     g_autofree float *spectra = g_new(float, (end - start) * recording->channels);
     GError *error = NULL;
-    if (!qn_recording_spectra(recording, start, end - start, spectra, &error)) {
+    gboolean is_filled = FALSE;
+    if (!qn_filled_spectra(reading->observation, recording, start, end - start, spectra, &is_filled,
+                           &error)) {
         if (!g_atomic_pointer_compare_and_exchange(&reading->error, NULL, error))
             g_error_free(error);
         return;
     }
+    reading->filled |= is_filled;
     for (uint64_t at = start; at < end; at += block) {
         if (clean_block(reading->observation, recording,
                         spectra + (at - start) * recording->channels, MIN(block, end - at)))
@@ -203,6 +210,11 @@ gboolean qn_spectra_read(QnObservation *observation, const QnRecording *recordin
     observation->rt->signs_of_life++;
     if (reading.repaired)
         tell_of_repairs(observation, recording, "the mean of its channel nearby");
+    if (reading.filled && !atomic_exchange(&observation->has_told_of_filling, TRUE))
+        qn_log(observation->rt, QN_LOG_INFO,
+               "%s has data that are lost, masked or of weight 0; each value is taken as the level "
+               "of its channel nearby",
+               recording->path);
     return reading.error ? qn_fail_with(error, &reading.error)
                          : qn_may_go_on(observation->rt, error);
 }
@@ -225,7 +237,7 @@ gboolean qn_voltages_read(QnObservation *observation, uint64_t first, size_t cou
     for (size_t at = 0; head->bits == 32 && at < bytes; at += sizeof(float)) {
         float value = 0;
         memcpy(&value, out + at, sizeof value);
-        if (!is_sound(value)) {
+        if (!qn_is_sound(value)) {
             memset(out + at, 0, sizeof value);
             tell_of_repairs(observation, head, "0");
         }

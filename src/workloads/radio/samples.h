@@ -3,7 +3,16 @@
  * if it is NaN, infinite or huge. Functions fail with QN_ERROR_INPUT or QN_ERROR_STOPPED. */
 #pragma once
 
+#include <math.h>
+
 #include "workloads/radio/observation.h"
+
+#define QN_LARGEST_SAMPLE 1e12F /* Squares of sums of smaller values stay finite. */
+
+static inline gboolean qn_is_sound(float value)
+{
+    return fabsf(value) <= QN_LARGEST_SAMPLE;
+}
 
 double qn_median(const double *values, size_t count);
 /* Turns the values into their distances from `level`, and returns their robust deviation. */
@@ -12,7 +21,7 @@ double qn_deviation_about(double *values, size_t count, double level);
 /* How many spectra a block has. */
 size_t qn_block_spectra(const QnRecording *recording);
 /* Replaces each unsound value of block[time][channel] by its channel's mean, rounded if `whole`.
- * Returns whether it replaced any. */
+ * Returns whether it replaced any that was not just absent. */
 gboolean qn_block_repair(float *block, size_t count, size_t channels, gboolean whole);
 
 /* Whether all cleaned values are whole numbers from 0 to 255. */

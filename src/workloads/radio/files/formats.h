@@ -5,10 +5,11 @@
 #include "workloads/radio/files/recording.h"
 
 gboolean qn_sigproc_read(const QnRuntime *rt, QnRecording *recording, GError **error);
-gboolean qn_presto_read(QnRecording *recording, GError **error);
+gboolean qn_presto_read(const QnRuntime *rt, QnRecording *recording, GError **error);
 gboolean qn_psrfits_read(QnRecording *recording, GError **error);
 gboolean qn_dada_read(QnRecording *recording, GError **error);
 
+/* These two count samples as the file stores them, without the rows that it has lost. */
 gboolean qn_psrfits_spectra(const QnRecording *recording, uint64_t first, size_t count, float *out,
                             GError **error);
 /* Fills `into` from its spectrum `place` on, and adds the rows of scales. */
@@ -16,6 +17,12 @@ gboolean qn_psrfits_read_packed(const QnRecording *recording, uint64_t first, si
                                 QnPacked *into, size_t place, GError **error);
 /* Leaves out the zeros that fill the last row. */
 gboolean qn_psrfits_trim(QnRecording *recording, GError **error);
+/* Reads OFFS_SUB, the middle of a row in seconds from the observation's start. */
+gboolean qn_psrfits_row_time(const QnRecording *recording, uint64_t row, double *seconds,
+                             GError **error);
+/* row_times.c: moves the start and adds stretches, for the rows that the file has lost. Also fails
+ * with QN_ERROR_STOPPED. */
+gboolean qn_psrfits_place_rows(const QnRuntime *rt, QnRecording *recording, GError **error);
 
 /* The headers for a series of floats that was made from the recording `from`. */
 GBytes *qn_sigproc_header(const QnRecording *from, double dm);
@@ -25,6 +32,9 @@ char *qn_presto_inf_path(const char *dat_path);
 
 /* What the readers share. */
 
+/* Appends a stretch, unless it is empty, and lengthens the recording to its end. */
+void qn_stretch_add(QnRecording *recording, QnStretchKind kind, uint64_t count,
+                    const QnRecording *file, uint64_t stored);
 /* The bits of one time, over all channels and polarisations. */
 uint64_t qn_sample_bits(const QnRecording *recording);
 /* Unpacks numbers of `bits` bits; 32 bits are a float. PSRFITS has the highest bits first. */

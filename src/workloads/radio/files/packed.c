@@ -28,20 +28,40 @@ static void mark(QnPacked *packed, size_t place, size_t count, uint32_t row)
         packed->row_of[t] = row;
 }
 
+static gboolean read_stretch(const QnStretch *stretch, QnPacked *into, size_t place, GError **error)
+{
+    const QnRecording *file = stretch->file;
+    if (file->rows.spectra)
+        return qn_psrfits_read_packed(file, stretch->stored, stretch->count, into, place, error);
+    mark(into, place, stretch->count, 0);
+    return qn_recording_bytes(file, file->data_start + qn_packed_bytes(file, stretch->stored),
+                              qn_packed_bytes(file, stretch->count),
+                              into->data + qn_packed_bytes(file, place), error);
+}
+
+static void leave_absent(const QnRecording *recording, QnPacked *into, size_t place, size_t count)
+{
+    const size_t start = qn_packed_bytes(recording, place);
+    memset(into->data + start, 0, qn_packed_bytes(recording, place + count) - start);
+    mark(into, place, count, QN_ABSENT);
+}
+
 gboolean qn_recording_read_packed(const QnRecording *recording, uint64_t first, size_t count,
                                   QnPacked *into, GError **error)
 {
     g_assert(first % GROUP == 0);
     into->count = MIN(count, recording->samples - MIN(first, recording->samples));
     into->rows = 0;
-    const size_t bytes = qn_packed_bytes(recording, into->count);
-    memset(into->data + bytes, 0, qn_packed_bytes(recording, count) - bytes);
-    mark(into, into->count, count - into->count, QN_ABSENT);
-    if (recording->rows.spectra)
-        return qn_psrfits_read_packed(recording, first, into->count, into, 0, error);
-    mark(into, 0, into->count, 0);
-    return qn_recording_bytes(recording, recording->data_start + qn_packed_bytes(recording, first),
-                              bytes, into->data, error);
+    for (size_t place = 0; place < into->count;) {
+        const QnStretch stretch = qn_stretch_from(recording, first + place, first + into->count);
+        if (stretch.kind != QN_OBSERVED)
+            leave_absent(recording, into, place, stretch.count);
+        else if (!read_stretch(&stretch, into, place, error))
+            return FALSE;
+        place += stretch.count;
+    }
+    leave_absent(recording, into, into->count, count - into->count);
+    return TRUE;
 }
 
 static void add_polarisations(const QnRecording *recording, const float *raw, const float *scales,

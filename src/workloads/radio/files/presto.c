@@ -49,7 +49,51 @@ static gboolean read_fields(GHashTable *fields, QnRecording *recording, GError *
     return TRUE;
 }
 
-gboolean qn_presto_read(QnRecording *recording, GError **error)
+static gboolean read_pair(const char *text, double samples, double pair[2])
+{
+    g_auto(GStrv) parts = g_strsplit(text, ",", 3);
+    return g_strv_length(parts) == 2 &&
+           qn_parse_number("", g_strstrip(parts[0]), 0, samples, &pair[0], NULL) &&
+           qn_parse_number("", g_strstrip(parts[1]), pair[0], 1e15, &pair[1], NULL);
+}
+
+/* Each on/off pair has the first and last sample of a stretch of data. A pair that names only the
+ * last sample marks padding at the end. A file that has been cut short ends within a stretch. */
+static void read_padding(const QnRuntime *rt, GHashTable *fields, QnRecording *recording)
+{
+    const uint64_t claimed = recording->samples;
+    const uint64_t held = recording->file_bytes / sizeof(float);
+    const gboolean has_breaks = *qn_fields_text(fields, "Any breaks in the data?") == '1';
+    uint64_t at = 0;
+    for (unsigned number = 1; has_breaks; number++) {
+        g_autofree char *name = g_strdup_printf("On/Off bin pair #%3u", number);
+        const char *text = qn_fields_text(fields, name);
+        double pair[2];
+        if (!*text)
+            break;
+        if (!read_pair(text, (double)claimed, pair) || pair[0] + 1 < (double)at) {
+            qn_log(rt, QN_LOG_WARNING,
+                   "%s: its on/off pair %u is not two samples in order; taking all as data",
+                   recording->path, number);
+            at = 0;
+            break;
+        }
+        const uint64_t on = MIN(MAX((uint64_t)pair[0], at), held);
+        const uint64_t off = MIN((uint64_t)pair[1] + 1, held);
+        if (on + 1 >= claimed)
+            break;
+        qn_stretch_add(recording, QN_PADDING, on - at, recording, at);
+        qn_stretch_add(recording, QN_OBSERVED, off - on, recording, on);
+        at = off;
+    }
+    if (at > 0)
+        qn_stretch_add(recording, QN_PADDING, held - at, recording, at);
+    if (at == 0 || recording->stretches->len == 1)
+        g_clear_pointer(&recording->stretches, g_array_unref);
+    recording->samples = claimed;
+}
+
+gboolean qn_presto_read(const QnRuntime *rt, QnRecording *recording, GError **error)
 {
     g_autofree char *path = qn_presto_inf_path(recording->path);
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
@@ -61,8 +105,10 @@ gboolean qn_presto_read(QnRecording *recording, GError **error)
         return FALSE;
     recording->kind = QN_SERIES;
     recording->bits = 32;
-    if (read_fields(fields, recording, error))
+    if (read_fields(fields, recording, error)) {
+        read_padding(rt, fields, recording);
         return qn_recording_set_channels(recording, 1, error);
+    }
     g_prefix_error(error, "%s: ", path);
     return FALSE;
 }

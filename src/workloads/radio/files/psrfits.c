@@ -90,6 +90,7 @@ static gboolean read_in_row(const QnRecording *recording, uint64_t first, size_t
         return FALSE;
     const double *scales = weights + used;
     const double *offsets = scales + used;
+    const float absent = qn_absent_value();
     for (size_t t = 0; t < count; t++) {
         qn_unpack(data + t * spectrum_bytes(recording), used, recording->bits, recording->is_signed,
                   TRUE, raw);
@@ -97,7 +98,7 @@ static gboolean read_in_row(const QnRecording *recording, uint64_t first, size_t
             double sum = 0;
             for (size_t i = c; i < used; i += channels)
                 sum += (raw[i] - rows->zero) * scales[i] + offsets[i];
-            out[t * channels + c] = weights[c] == 0 ? 0 : (float)(sum * weights[c]);
+            out[t * channels + c] = weights[c] == 0 ? absent : (float)(sum * weights[c]);
         }
     }
     return TRUE;
@@ -143,6 +144,13 @@ gboolean qn_psrfits_read_packed(const QnRecording *recording, uint64_t first, si
             into->row_of[place++] = (uint32_t)into->rows;
     }
     return TRUE;
+}
+
+gboolean qn_psrfits_row_time(const QnRecording *recording, uint64_t row, double *seconds,
+                             GError **error)
+{
+    *seconds = 0;
+    return read_column(recording, row, &recording->rows.times, 1, seconds, error);
 }
 
 gboolean qn_psrfits_trim(QnRecording *recording, GError **error)
@@ -211,8 +219,9 @@ static gboolean read_primary(fitsfile *file, QnRecording *recording, GError **er
 /* Returns the bytes of DATA. */
 static uint64_t find_columns(fitsfile *file, QnFitsRows *rows, QnFitsColumn *frequencies)
 {
-    const char *const names[] = {"DAT_FREQ", "DAT_WTS", "DAT_SCL", "DAT_OFFS"};
-    QnFitsColumn *const columns[] = {frequencies, &rows->weights, &rows->scales, &rows->offsets};
+    const char *const names[] = {"DAT_FREQ", "DAT_WTS", "DAT_SCL", "DAT_OFFS", "OFFS_SUB"};
+    QnFitsColumn *const columns[] = {frequencies, &rows->weights, &rows->scales, &rows->offsets,
+                                     &rows->times};
     uint64_t data_bytes = 0;
     int status = 0;
     for (int number = 1; number <= count_of(file, "TFIELDS"); number++) {
@@ -261,8 +270,7 @@ static gboolean read_table(fitsfile *file, QnRecording *recording, GError **erro
     recording->summed =
         *text_of(file, "POL_TYPE", text) == 'I' ? 1 : MIN(recording->polarisations, 2);
     recording->samples = (uint64_t)MAX(count_of(file, "NAXIS2"), 0) * rows->spectra;
-    recording->mjd_fraction +=
-        number_of(file, "NSUBOFFS") * rows->spectra * recording->sample_s / 86400;
+    rows->before = number_of(file, "NSUBOFFS");
     if (!qn_recording_set_channels(recording, count_of(file, "NCHAN"), error))
         return FALSE;
     if (rows->spectra > MOST_ROW_SPECTRA)

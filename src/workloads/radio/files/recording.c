@@ -17,6 +17,7 @@ void qn_recording_free(QnRecording *recording)
         return;
     g_free(recording->path);
     g_free(recording->mhz);
+    g_clear_pointer(&recording->stretches, g_array_unref);
     g_free(recording);
 }
 
@@ -63,24 +64,40 @@ uint64_t qn_sample_bits(const QnRecording *recording)
            (recording->kind == QN_VOLTAGES ? 2 : 1);
 }
 
-gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size_t count,
-                              float *out, GError **error)
+static gboolean read_stored(const QnRecording *recording, uint64_t first, size_t count, float *out,
+                            GError **error)
 {
     if (recording->rows.spectra)
         return qn_psrfits_spectra(recording, first, count, out, error);
     const size_t channels = recording->channels;
     const size_t stored = channels * recording->polarisations;
-    const size_t bytes = (count * qn_sample_bits(recording) + 7) / 8;
+    const size_t bytes = qn_packed_bytes(recording, count);
     g_autofree uint8_t *data = g_malloc(bytes);
     g_autofree float *all = stored > channels ? g_new0(float, stored *count) : NULL;
-    if (!qn_recording_bytes(recording,
-                            recording->data_start + first / 8 * qn_sample_bits(recording), bytes,
-                            data, error))
+    if (!qn_recording_bytes(recording, recording->data_start + qn_packed_bytes(recording, first),
+                            bytes, data, error))
         return FALSE;
     qn_unpack(data, count * stored, recording->bits, recording->is_signed, FALSE, all ? all : out);
     for (size_t t = 0; all && t < count; t++) {
         for (size_t c = 0; c < channels; c++)
             out[t * channels + c] = all[t * stored + c] + all[t * stored + channels + c];
+    }
+    return TRUE;
+}
+
+gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size_t count,
+                              float *out, GError **error)
+{
+    const float absent = qn_absent_value();
+    for (uint64_t at = first; at < first + count;) {
+        const QnStretch stretch = qn_stretch_from(recording, at, first + count);
+        float *values = out + (at - first) * recording->channels;
+        for (size_t i = 0; stretch.kind == QN_LOST && i < stretch.count * recording->channels; i++)
+            values[i] = absent;
+        if (stretch.kind != QN_LOST &&
+            !read_stored(stretch.file, stretch.stored, stretch.count, values, error))
+            return FALSE;
+        at += stretch.count;
     }
     return TRUE;
 }
@@ -159,7 +176,7 @@ static gboolean read_header(const QnRuntime *rt, QnRecording *recording, GError 
     if (strstr(start, "HDR_SIZE") || strstr(start, "HDR_VERSION"))
         return qn_dada_read(recording, error);
     if (qn_presto_is_dat(recording->path))
-        return qn_presto_read(recording, error);
+        return qn_presto_read(rt, recording, error);
     return qn_fail(error, QN_ERROR_INPUT,
                    "it is no SIGPROC, PSRFITS, PSRDADA or PRESTO .dat file%s",
                    g_str_has_suffix(name, ".inf")       ? "; name the .dat that goes with it"
@@ -199,11 +216,15 @@ static gboolean check_header(QnRecording *recording, GError **error)
                        recording->low_mhz);
     if (recording->kind == QN_FILTERBANK)
         recording->channel_mhz = span / (recording->channels - 1);
+    return TRUE;
+}
+
+static void settle_start(QnRecording *recording)
+{
     const double mjd = recording->mjd_day + recording->mjd_fraction;
     const double days = floor(recording->mjd_fraction);
     recording->mjd_day = fabs(mjd) < 1e7 ? recording->mjd_day + days : 0;
     recording->mjd_fraction = fabs(mjd) < 1e7 ? recording->mjd_fraction - days : 0;
-    return TRUE;
 }
 
 /* Goes by the size of the file, which a full disk or a stopped recorder may have cut anywhere. */
@@ -226,7 +247,8 @@ static gboolean count_samples(const QnRuntime *rt, QnRecording *recording, GErro
         qn_log(rt, QN_LOG_WARNING,
                "%s has been cut short within a sample; using the %" PRIu64 " whole ones",
                recording->path, held);
-    return !rows->spectra || qn_psrfits_trim(recording, error);
+    return !rows->spectra ||
+           (qn_psrfits_trim(recording, error) && qn_psrfits_place_rows(rt, recording, error));
 }
 
 QnRecording *qn_recording_open(const QnRuntime *rt, const char *path, GError **error)
@@ -240,8 +262,10 @@ QnRecording *qn_recording_open(const QnRuntime *rt, const char *path, GError **e
     if (info.kind != QN_FILE_PLAIN)
         qn_error_set(error, QN_ERROR_INPUT, "it is no plain file, and must be read more than once");
     else if (read_header(rt, recording, error) && check_header(recording, error) &&
-             count_samples(rt, recording, error))
+             count_samples(rt, recording, error)) {
+        settle_start(recording);
         return g_steal_pointer(&recording);
+    }
     g_prefix_error(error, "%s: ", path);
     return NULL;
 }

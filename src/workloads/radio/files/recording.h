@@ -20,8 +20,9 @@ typedef struct {
 typedef struct {
     uint32_t spectra; /* The spectra in a row; 0 for any other format. */
     uint64_t bytes, data_offset;
-    QnFitsColumn weights, scales, offsets;
+    QnFitsColumn weights, scales, offsets, times;
     float zero;
+    double before; /* NSUBOFFS: the rows of the observation that earlier files hold. */
 } QnFitsRows;
 
 /* Made-up data: see qn_synthetic_series. */
@@ -58,7 +59,23 @@ typedef struct {
     gboolean is_highest_first;
     QnFitsRows rows;
     QnRecipe recipe;
+    GArray *stretches; /* QnStretch, end to end; NULL if the file holds data for every sample. */
+    uint64_t lost;     /* The samples of all lost stretches. */
 } QnRecording;
+
+typedef enum {
+    QN_OBSERVED,
+    QN_PADDING, /* The file has numbers there, but they were not observed. */
+    QN_LOST,
+} QnStretchKind;
+
+/* A run of a recording's samples that are all of one kind. */
+typedef struct {
+    QnStretchKind kind;
+    uint64_t first, count;
+    const QnRecording *file; /* Unless the stretch is lost, it starts at sample `stored` of this. */
+    uint64_t stored;
+} QnStretch;
 
 enum {
     QN_MAX_CHANNELS = 1 << 16,
@@ -72,7 +89,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnRecording, qn_recording_free)
 gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out,
                             GError **error);
 
-/* Reads a series or a filterbank into out[time][channel]. `first` is a multiple of 8. */
+/* The whole stretch that holds a sample of the recording. */
+QnStretch qn_stretch_around(const QnRecording *recording, uint64_t sample);
+/* The part of it from the sample on, and before `end`. */
+QnStretch qn_stretch_from(const QnRecording *recording, uint64_t sample, uint64_t end);
+
+/* An absent value is a NaN that can be told from the NaNs in a file. */
+float qn_absent_value(void);
+gboolean qn_is_absent(float value);
+
+/* Reads a series or a filterbank into out[time][channel]. `first` is a multiple of 8. Lost samples
+ * and cells of weight 0 are absent values, and padding is given as it is stored. */
 gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size_t count,
                               float *out, GError **error);
 
