@@ -88,6 +88,9 @@ QnFileInfo qn_fd_info(QnFd fd);
 int64_t qn_fd_read(QnFd fd, void *data, size_t size);
 /* The count of bytes read, which is short of `size` only at the end; or -1. */
 int64_t qn_fd_read_at(QnFd fd, void *data, size_t size, uint64_t offset);
+/* Sleeps for `seconds` at most, until a read would return at once, and says whether it would. A
+ * named pipe that has had no writer yet counts as empty, and not as ended. */
+gboolean qn_fd_await_input(QnFd fd, double seconds);
 gboolean qn_fd_write(QnFd fd, const void *data, size_t size);
 gboolean qn_fd_write_at(QnFd fd, const void *data, size_t size, uint64_t offset);
 gboolean qn_fd_truncate(QnFd fd, uint64_t size);
@@ -117,6 +120,7 @@ gboolean qn_fd_end_lease(QnFd fd);
 /* The standard streams */
 
 enum {
+    QN_STDIN = 0,
     QN_STDOUT = 1,
     QN_STDERR = 2,
 };

@@ -118,7 +118,7 @@ static gboolean outlasts_this(const char *word, GError **error)
 static gboolean names_only_files(const QnArgs *args, GError **error)
 {
     for (const char *const *operand = args->operands; *operand; operand++) {
-        if (!outlasts_this(*operand, error))
+        if (!outlasts_this(g_str_equal(*operand, "-") ? "/dev/stdin" : *operand, error))
             return FALSE;
     }
     for (guint i = 0; args->values && i < args->values->len; i++) {

@@ -219,6 +219,11 @@ int64_t qn_fd_read(QnFd fd, void *data, size_t size)
     return TEMP_FAILURE_RETRY(read(fd, data, size));
 }
 
+gboolean qn_fd_await_input(QnFd fd, double seconds)
+{
+    return poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, (int)(seconds * 1000)) > 0;
+}
+
 int64_t qn_fd_read_at(QnFd fd, void *data, size_t size, uint64_t offset)
 {
     size_t done = 0;

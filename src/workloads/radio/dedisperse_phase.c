@@ -60,6 +60,17 @@ static char *path_of(const QnRadioParams *params, uint32_t trial, int decimals)
                            qn_trial_dm(params->search.observation, trial), ending);
 }
 
+static gboolean is_free(const QnRadioParams *params, const char *path, GError **error)
+{
+    const char *mask = params->search.observation->cleaning.mask_path;
+    gboolean is_input = mask && qn_output_is_same(path, mask);
+    for (char **input = params->paths; *input && qn_file_info(path).kind; input++)
+        is_input = is_input || qn_output_is_same(path, *input);
+    return is_input ? qn_fail(error, QN_ERROR_INPUT,
+                              "--output would overwrite %s, which this command reads", path)
+                    : qn_output_check(path, error);
+}
+
 gboolean qn_dedisperse_check_outputs(const QnJob *job, GError **error)
 {
     const QnRadioParams *params = job->params;
@@ -68,10 +79,7 @@ gboolean qn_dedisperse_check_outputs(const QnJob *job, GError **error)
     for (guint trial = 0; trial < observation->dms->len; trial++) {
         g_autofree char *path = path_of(params, trial, decimals);
         g_autofree char *inf = qn_presto_inf_path(path);
-        if (qn_output_is_same(path, observation->head->path))
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "--output would overwrite %s, which this command reads", path);
-        if (!qn_output_check(path, error) || (!is_tim(params) && !qn_output_check(inf, error)))
+        if (!is_free(params, path, error) || (!is_tim(params) && !is_free(params, inf, error)))
             return FALSE;
         qn_outputs_add(job->outputs, path);
         if (!is_tim(params))

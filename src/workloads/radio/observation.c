@@ -150,11 +150,6 @@ gboolean qn_observation_add(QnObservation *observation, QnRecording *recording, 
     g_ptr_array_add(observation->recordings, recording);
     observation->head = head;
     observation->samples = MAX(observation->samples, recording->samples);
-    if (head != recording && (head->kind != QN_SERIES || recording->kind != QN_SERIES))
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "%s and %s: only time series are searched together; give each filterbank or "
-                       "voltage file a command of its own",
-                       head->path, recording->path);
     if (fabs(recording->sample_s / head->sample_s - 1) > 1e-9)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s has a sample every %s, and %s every %s; search each kind on its own",

@@ -12,6 +12,7 @@ typedef struct {
     gboolean masks_itself;
     char *mask_path; /* A mask of rfifind's, and what has been read from it; or NULL. */
     QnMask *mask;
+    QnIfs ifs;
     gboolean zero_dm;
     double clip; /* In deviations; or 0. */
 } QnCleaning;
@@ -45,11 +46,12 @@ QnObservation *qn_observation_new(void);
 void qn_observation_free(QnObservation *observation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnObservation, qn_observation_free)
 
-/* inputs.c: opens and adds the files, reads the mask, and notes all of them in `sources`. Call it
- * once the cleaning is set. Fails as qn_recording_open does. */
+/* inputs.c: opens, joins and adds the files, reads the mask, and notes all of them in `sources`.
+ * Call it once the cleaning is set. Fails as qn_recording_open does. */
 gboolean qn_observation_open(QnObservation *observation, QnRuntime *rt, char *const *paths,
                              QnSources *sources, GError **error);
-/* Takes `recording`. This function and the next fail with QN_ERROR_INPUT. */
+/* Takes `recording`, which must be a series unless it is the first. This function and the next fail
+ * with QN_ERROR_INPUT. */
 gboolean qn_observation_add(QnObservation *observation, QnRecording *recording, GError **error);
 /* Call it once all recordings are added and the cleaning is set. */
 gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,

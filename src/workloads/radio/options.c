@@ -11,6 +11,7 @@
 static const char *const FILE_OPTIONS[QN_RADIO_FILES] = {"output", "plot", "bursts-output",
                                                          "bursts-plot"};
 static const char *const CLEANINGS[] = {"none", "auto", NULL};
+static const char *const IFS[] = {"auto", "iquv", "aabb", NULL}; /* As QnIfs has them. */
 static const double ZAP_RADIUS = 1e-3;
 
 enum {
@@ -38,6 +39,8 @@ enum {
      QN_TEXT},                                                                                     \
     {"ignore", "MHZ", "leave out channels by frequency: a list such as 1400-1420, or a file",      \
      QN_TEXT},                                                                                     \
+    {"ifs", "WHAT", "what a filterbank's IFs are, if its header does not say: auto, iquv or aabb", \
+     QN_CHOICE(IFS), .preset = "auto"},                                                            \
     {"zero-dm", NULL, "subtract each spectrum's mean", QN_FLAG},                                   \
     {"clip", "SIGMA", "replace spectra whose mean is so many deviations off, such as 6",           \
      QN_REAL(2, 1e6)}
@@ -138,6 +141,7 @@ static gboolean parse_lists(const QnArgs *args, const char *option, double radiu
 static gboolean parse_cleaning(const QnArgs *args, QnCleaning *cleaning, GError **error)
 {
     cleaning->is_auto = g_str_equal(CLEANINGS[qn_args_count(args, "clean")], "auto");
+    cleaning->ifs = (QnIfs)qn_args_count(args, "ifs");
     cleaning->clip = qn_args_number(args, "clip");
     cleaning->zero_dm = qn_args_has(args, "zero-dm");
     if (!parse_lists(args, "--mask", 0, &cleaning->masked, cleaning, error))
@@ -251,6 +255,11 @@ static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **
     static const char *const lists[] = {"mask", "ignore", "zap"};
     g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);
     for (char **path = params->paths; *path; path++) {
+        if (g_str_equal(*path, "-")) {
+            g_free(*path);
+            *path = g_strdup(QN_STDIN_PATH);
+            g_ptr_array_add(inputs, g_strdup(*path));
+        }
         if (qn_presto_is_dat(*path))
             g_ptr_array_add(inputs, qn_presto_inf_path(*path));
     }
@@ -268,9 +277,9 @@ gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
 {
     QnSearch *search = &params->search;
     const gboolean searches = workload->phases[0] == &qn_search_phase;
-    if (!args->operands[0] || (args->operands[1] && !searches))
-        return qn_fail(error, QN_ERROR_INPUT, "%s takes %s, as in: %s", workload->name,
-                       searches ? "files" : "one file", workload->example);
+    if (!args->operands[0])
+        return qn_fail(error, QN_ERROR_INPUT, "%s takes files, as in: %s", workload->name,
+                       workload->example);
     params->paths = g_strdupv((char **)args->operands);
     const QnRange dms = qn_args_range(args, "dm");
     const double tolerance = qn_option_default(qn_ffa_options, "dm-tolerance"); /* Fold has none. */

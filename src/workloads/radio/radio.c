@@ -132,6 +132,13 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnObservation *observation = search->observation;
     if (!qn_observation_open(observation, rt, params->paths, job->sources, error))
         return FALSE;
+    if (observation->head->is_pipe)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s is a pipe, and %s must read it more than once; save it as a file",
+                       observation->head->path, job->workload->name);
+    if (job->workload->phases[0] != &qn_search_phase && observation->recordings->len > 1)
+        return qn_fail(error, QN_ERROR_INPUT, "%s takes one time series, and has been given %u",
+                       job->workload->name, observation->recordings->len);
     if (job->workload->phases[0] != &qn_search_phase && observation->head->kind != QN_SERIES &&
         !params->dms.is_given)
         return qn_fail(error, QN_ERROR_INPUT, "%s needs --dm, as in: %s", job->workload->name,
@@ -156,7 +163,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
 
 const QnWorkload qn_dedisperse_workload = {
     .name = "dedisperse",
-    .operands = "FILE",
+    .operands = "FILE...",
     .summary = "Make time series from a filterbank, exactly, or from voltages, coherently",
     .example = "quern dedisperse crab.fil --dm 56.77 -o crab.dat",
     .options = qn_dedisperse_options,
@@ -206,7 +213,7 @@ const QnWorkload qn_ffa_workload = {
 
 const QnWorkload qn_fold_workload = {
     .name = "fold",
-    .operands = "FILE",
+    .operands = "FILE...",
     .summary = "Fold radio data at a known pulsar's period, and give its profile",
     .example = "quern fold beam.fil --period 0.163714 --dm 112.38 --plot pulsar.svg",
     .options = qn_fold_options,

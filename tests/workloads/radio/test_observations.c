@@ -1,6 +1,10 @@
 /* Observations that are not one whole file: lost rows, masks, padding, several files and pipes. */
+#include <fcntl.h>
 #include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
+#include "base/error.h"
 #include "support/signals.h"
 #include "workloads/radio/host_series.h"
 
@@ -375,6 +379,194 @@ static void test_padding(void)
     assert_contains(odd->log->str, "its on/off pair 2 is not two samples in order");
 }
 
+/* Several files */
+
+static void write_part(const char *dir, const char *name, const uint8_t *spectra, size_t first_row,
+                       size_t rows, const char *more)
+{
+    g_autofree char *keys = g_strdup_printf(BAND "nbits:i=8 src_raj:d=235959.9 tstart:d=%.10f %s",
+                                            59999.99995 + (double)first_row / 2 / 86400, more);
+    write_sigproc(dir, name, keys, spectra + first_row * ROW * CHANNELS, rows * ROW * CHANNELS);
+}
+
+static void test_several_files(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree uint8_t *spectra = noisy_spectra(SAMPLES);
+    add_pulse(spectra, 3400, 4, 200, 15); /* It crosses from the first file to the second. */
+    write_part(dir, "a.fil", spectra, 0, 7, "");
+    write_part(dir, "b.fil", spectra, 7, 6, "src_raj:d=0.1");
+    write_part(dir, "c_DM1.00.tim", spectra, 15, 9, "");
+    g_autoptr(Opened) filterbanks = open_raw(dir, "c_DM1.00.tim a.fil b.fil");
+    assert_rows(filterbanks, spectra, ALL & ~(3U << 13));
+    assert_contains(filterbanks->log->str, "c_DM1.00.tim starts 1.00 s after");
+    assert_one_burst(dir, "b.fil c_DM1.00.tim a.fil", 3402);
+    quern_fails(2, "would overwrite", dir, "dedisperse a.fil c_DM1.00.tim --dm 0:1:1 -o c.tim");
+    quern_do(dir, "fold b.fil a.fil --dm 0 --period 6");
+
+    write_part(dir, "whole.fil", spectra, 0, 13, "");
+    quern_do(dir, "dedisperse whole.fil --dm 200 -o whole.tim");
+    quern_do(dir, "dedisperse b.fil a.fil --dm 200 -o joined.tim");
+    g_autofree char *whole = sha256_of(dir, "whole.tim");
+    g_autofree char *joined = sha256_of(dir, "joined.tim");
+    g_assert_cmpstr(joined, ==, whole);
+
+    write_psrfits(dir, "1.sf", spectra, (Fits){.kept = 0xF7});
+    write_psrfits(dir, "2.sf", spectra, (Fits){.kept = 0xFF00, .cards = ";NSUBOFFS=8"});
+    write_psrfits(dir, "3.sf", spectra,
+                  (Fits){.kept = 0xFE0000, .times = (double[ROWS]){0}, .cards = ";NSUBOFFS=17"});
+    g_autoptr(Opened) fits = open_raw(dir, "2.sf 3.sf 1.sf");
+    assert_rows(fits, spectra, 0xFEFFF7);
+    g_assert_cmpfloat(start_s(fits), ==, 0);
+}
+
+static void test_files_that_differ(void)
+{
+    static const char *const cases[][2] = {{"fch1:d=1400", "different bands"},
+                                           {"nchans:i=16", "different bands"},
+                                           {"tsamp:d=2e-3", "different sample times"},
+                                           {"ibeam:i=2", "different beams, 0 and 2"},
+                                           {"source_name:s=other", "different sources"},
+                                           {"src_dej:d=-500", "0.0833 degrees apart"},
+                                           {"barycentric:i=1", "different frames"},
+                                           {"nbits:i=4", "different formats"},
+                                           {"tstart:d=59999.99995", "start at the same time"},
+                                           {"tstart:d=59999.99996", "before"},
+                                           {"tstart:d=60001", "gaps longer than the data"}};
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree uint8_t *spectra = noisy_spectra(SAMPLES);
+    write_part(dir, "a.fil", spectra, 0, 7, "");
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        write_part(dir, "b.fil", spectra, 7, 6, cases[i][0]);
+        g_autoptr(Opened) opened = open_raw(dir, "b.fil a.fil");
+        assert_refused(opened, cases[i][1]);
+        assert_refused(opened, "a.fil");
+        assert_refused(opened, "b.fil");
+    }
+}
+
+/* Pipes */
+
+typedef struct {
+    char *path;
+    GByteArray *bytes;
+    gboolean stays; /* The writer keeps the pipe open until it is `done`. */
+    _Atomic gboolean done;
+    GThread *thread;
+} Writer;
+
+static void *write_pipe(void *data)
+{
+    Writer *writer = data;
+    g_auto(QnFd) fd = open(writer->path, O_WRONLY | O_CLOEXEC);
+    for (size_t at = 0, size = 1; at < writer->bytes->len; at += size, size = size * 3 / 2 + 1)
+        qn_fd_write(fd, writer->bytes->data + at, MIN(size, writer->bytes->len - at));
+    while (writer->stays && !writer->done)
+        qn_sleep(0.001);
+    return NULL;
+}
+
+/* Takes `bytes`, which will come through the pipe "p". */
+static Writer *writer_new(const char *dir, GByteArray *bytes, gboolean stays)
+{
+    Writer *writer = g_new(Writer, 1);
+    *writer = (Writer){.path = g_build_filename(dir, "p", NULL), .bytes = bytes, .stays = stays};
+    g_assert_cmpint(mkfifo(writer->path, 0600), ==, 0);
+    writer->thread = g_thread_new("writer", write_pipe, writer);
+    return writer;
+}
+
+static void writer_free(Writer *writer)
+{
+    writer->done = TRUE;
+    g_thread_join(writer->thread);
+    unlink(writer->path);
+    g_free(writer->path);
+    g_byte_array_unref(writer->bytes);
+    g_free(writer);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Writer, writer_free)
+
+static void test_pipe(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree uint8_t *spectra = noisy_spectra(SAMPLES + 1);
+    g_autoptr(Writer) writer =
+        writer_new(dir,
+                   g_byte_array_append(sigproc_header(BAND "nbits:i=8 odd:i=3"), spectra,
+                                       SAMPLES * CHANNELS + 5),
+                   FALSE);
+    g_autoptr(Opened) opened = open_raw(dir, "p");
+    const QnRecording *head = opened->observation->head;
+    g_assert_true(head->is_pipe && head->samples == QN_PIPE_SAMPLES);
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    g_assert_true(qn_recording_hash(head, 256, hash, NULL));
+    g_assert_false(qn_recording_spectra(head, 0, 1, (float[CHANNELS]){0}, NULL));
+    assert_rows(opened, spectra, ALL);
+    assert_contains(opened->log->str, "within a sample; using the 12000 whole ones");
+    g_assert_false(qn_recording_read_packed(head, 0, 0, &(QnPacked){0}, &opened->error));
+    assert_refused(opened, "cannot be read again from sample 0");
+}
+
+/* Telling the IFs apart takes a look at the first spectra, which the reads must still give. */
+static void test_pipe_of_stokes(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree uint8_t *spectra = noisy_spectra(SAMPLES);
+    GByteArray *bytes = sigproc_header(BAND "nbits:i=8 nifs:i=4");
+    for (size_t i = 0; i < (size_t)SAMPLES * 4 * CHANNELS; i++) {
+        const uint8_t value = spectra[i / CHANNELS / 4 * CHANNELS + i % CHANNELS];
+        g_byte_array_append(bytes, &(uint8_t){(uint8_t)(value + (i / CHANNELS % 4 ? 80 : 0))}, 1);
+    }
+    g_autoptr(Writer) writer = writer_new(dir, bytes, FALSE);
+    g_autoptr(Opened) opened = open_raw(dir, "p");
+    assert_rows(opened, spectra, ALL);
+}
+
+static void *stop_once_waiting(void *data)
+{
+    QnRuntime *rt = data;
+    for (const uint64_t before = rt->signs_of_life; rt->signs_of_life < before + 3;)
+        qn_sleep(0.001);
+    qn_stop_request(rt);
+    return NULL;
+}
+
+static void test_silent_pipe(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Writer) writer = writer_new(dir, sigproc_header(BAND "nbits:i=8"), TRUE);
+    g_autoptr(Opened) opened = open_raw(dir, "p");
+    GThread *stopper = g_thread_new("stopper", stop_once_waiting, &opened->rt);
+    QnPacked packed = {.data = (uint8_t[CHANNELS]){0}, .row_of = (uint32_t[1]){0}};
+    g_assert_false(
+        qn_recording_read_packed(opened->observation->head, 0, 1, &packed, &opened->error));
+    assert_error_code(opened->error, QN_ERROR_STOPPED);
+    g_thread_join(stopper);
+}
+
+static void test_pipe_refusals(void)
+{
+    static const char *const cases[][3] = {
+        {"", NULL, "nothing came through the pipe"},
+        {"\37\213", NULL, "pass it through zcat"},
+        {"SIMPLE  =      T", NULL, "only a SIGPROC filterbank can come through a pipe"},
+        {"", "nchans:i=1 nbits:i=32 tsamp:d=1", "only a SIGPROC filterbank"}};
+    g_autoptr(Scratch) dir = scratch_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        GByteArray *bytes = cases[i][1] ? sigproc_header(cases[i][1]) : g_byte_array_new();
+        g_byte_array_append(bytes, (const guint8 *)cases[i][0], (guint)strlen(cases[i][0]));
+        g_autoptr(Writer) writer = writer_new(dir, bytes, FALSE);
+        g_autoptr(Opened) opened = open_raw(dir, "p");
+        assert_refused(opened, cases[i][2]);
+    }
+    g_autoptr(Writer) writer = writer_new(dir, sigproc_header(BAND "nbits:i=8"), FALSE);
+    quern_fails(2, "which a queued job cannot use", dir, "add -- bursts p");
+    quern_fails(2, "which a queued job cannot use", dir, "add -- bursts -");
+    quern_fails(2, "p is a pipe, and ffa must read it more than once", dir,
+                "ffa p --pmin 1 --pmax 2");
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -384,5 +576,11 @@ int main(int argc, char **argv)
     g_test_add_func("/observations/mask", test_mask);
     g_test_add_func("/observations/rfifinds-mask", test_rfifinds_mask);
     g_test_add_func("/observations/padding", test_padding);
+    g_test_add_func("/observations/several-files", test_several_files);
+    g_test_add_func("/observations/files-that-differ", test_files_that_differ);
+    g_test_add_func("/observations/pipe", test_pipe);
+    g_test_add_func("/observations/pipe-of-stokes", test_pipe_of_stokes);
+    g_test_add_func("/observations/silent-pipe", test_silent_pipe);
+    g_test_add_func("/observations/pipe-refusals", test_pipe_refusals);
     return g_test_run();
 }

@@ -207,6 +207,15 @@ static void test_psrfits(void)
         values[t * CHANNELS] = NAN; /* Its weight is 0. */
     assert_packed(recording, values, 2000);
 
+    static const char *const types[] = {"'IQUV'", "'stoke'", "'AA+BB'", "'INTEN'", "'XXYY'"};
+    char *type = memmem(file->str, file->len, "'AABB'", 6);
+    for (size_t i = 0; i < G_N_ELEMENTS(types); i++) {
+        memcpy(memset(type, ' ', 8), types[i], strlen(types[i]));
+        write_file(dir, "a.fits", file->str, (gssize)file->len);
+        g_autoptr(QnRecording) other = open_in(dir, "a.fits");
+        g_assert_true(other->is_power_known && other->summed == (i < 4 ? 1 : 2));
+    }
+
     static const char *const odd[][3] = {{"TABLE", "F8.1", "SUBINT is not binary"},
                                          {"BINTABLE", "8B", "NSBLK is 2000000"}};
     for (size_t i = 0; i < G_N_ELEMENTS(odd); i++) {
@@ -332,10 +341,77 @@ static void test_repairs(void)
     assert_contains(cut->err, "using the 3 whole ones");
 }
 
+static void test_unknown_keys(void)
+{
+    static const char *const cases[] = {
+        "start_sample:i=7", "gain:d=1.5",  "flag:b=1", "BARE",
+        "observer:s=me",    "note:s=a/b",  "note:s=",  "a:i=1 b:d=2",
+        "BARE gain:i=4",    "note:s=four", "zero:d=0"};
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree uint8_t *spectra = noisy_spectra(SAMPLES);
+    g_autofree float *values = as_floats(spectra, SAMPLES);
+    for (size_t i = 0; i < 2 * G_N_ELEMENTS(cases); i++) {
+        g_autofree char *keys =
+            g_strconcat(BAND, i % 2 ? "" : cases[i / 2], " source_name:s=x nbits:i=8 ",
+                        i % 2 ? cases[i / 2] : "", NULL);
+        write_sigproc(dir, "a.fil", keys, spectra, (size_t)SAMPLES * CHANNELS);
+        g_autoptr(QnRecording) recording = open_in(dir, "a.fil");
+        g_assert_cmpstr(recording->source, ==, "x");
+        assert_packed(recording, values, SAMPLES);
+    }
+    g_autoptr(Quern) quern = quern_run(dir, "dedisperse a.fil --dm 0 -o a.dat");
+    assert_contains(quern->err, "a.fil: passing over the unknown key 'zero'");
+}
+
+/* The levels and deviations are those of the first two IFs, and then of the others. */
+static void test_stokes(void)
+{
+    static const struct {
+        const char *keys;
+        double levels[3], deviations[3];
+        const char *option, *told;
+        int summed;
+    } cases[] = {{"nbits:i=32", {100, 0, 0}, {8, 8, 8}, "", "look like the Stokes", 1},
+                 {"nbits:i=32", {100, 30, 0}, {8, 8, 8}, "", "look like the Stokes", 1},
+                 {"nbits:i=32", {100, 20, 0}, {10, 2, 3}, "", "look like AA, BB", 2},
+                 {"nbits:i=8", {60, 128, 128}, {6, 6, 6}, "", "look like the Stokes", 1},
+                 {"nbits:i=8", {60, 0, 0}, {6, 6, 6}, "", "look like the Stokes", 1},
+                 {"nbits:i=8", {70, 128, 128}, {7, 13, 7}, "", "look like AA, BB", 2},
+                 {"nbits:i=8", {128, 128, 128}, {16, 16, 16}, "", "do not show what they are", 2},
+                 {"nbits:i=8", {128, 128, 128}, {16, 16, 16}, "--ifs iquv", "", 1},
+                 {"nbits:i=32", {100, 0, 0}, {8, 8, 8}, "--ifs aabb", "", 2}};
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(6);
+    const size_t count = (size_t)SAMPLES * 4 * CHANNELS;
+    for (size_t k = 0; k < G_N_ELEMENTS(cases); k++) {
+        const gboolean has_bytes = g_str_has_suffix(cases[k].keys, "8");
+        g_autofree float *floats = g_new(float, count);
+        g_autofree uint8_t *bytes = g_malloc(count);
+        g_autofree float *values = g_new0(float, count / 4);
+        for (size_t i = 0; i < count; i++) {
+            const size_t kind = MIN(i / CHANNELS % 4, 2);
+            const long value =
+                lround(cases[k].levels[kind] + cases[k].deviations[kind] * normal_deviate(random));
+            bytes[i] = (uint8_t)value;
+            floats[i] = (float)(has_bytes ? bytes[i] : value);
+            values[i / CHANNELS / 4 * CHANNELS + i % CHANNELS] +=
+                kind < (size_t)cases[k].summed ? floats[i] : 0;
+        }
+        g_autofree char *keys = g_strconcat(BAND "nifs:i=4 ", cases[k].keys, NULL);
+        write_sigproc(dir, "a.fil", keys, has_bytes ? (void *)bytes : floats,
+                      count * (has_bytes ? 1 : 4));
+        g_autoptr(Quern) quern =
+            quern_run(dir, "dedisperse a.fil --dm 9 -o a.dat %s", cases[k].option);
+        assert_contains(quern->err, cases[k].told);
+        assert_sums(dir, "a.dat", values, SAMPLES, 9, 0);
+    }
+}
+
 static void test_refusals(void)
 {
     static const char *const cases[][3] = {
-        {"gain:d=1", "bursts a.fil", "a.fil: its header has the unknown key 'gain'"},
+        {"gain:d=1 :d=1", "bursts a.fil",
+         "unknown key 'gain', and the size of its value at byte 100"},
         {"nchans:i=2000000000", "bursts a.fil", "gives 2000000000 channels"},
         {"nbits:i=7", "bursts a.fil", "gives 7 bits"},
         {"nifs:i=-3", "bursts a.fil", "gives -3 polarisations"},
@@ -349,7 +425,9 @@ static void test_refusals(void)
         {"", "bursts s.inf", "name the .dat"},
         {"", "bursts real.dada", "NDIM 1"},
         {"", "bursts none.fil", "none.fil"},
-        {"", "bursts a.fil s.dat", "only time series are searched together"},
+        {"", "bursts a.fil s.dat", "only time series, or the filterbanks of one observation"},
+        {"", "fold s.dat s.dat --period 0.1", "takes one time series"},
+        {"", "bursts a.fil --ifs iquv", "leaves no doubt"},
         {"", "bursts a.fil --dm 0:500", "allows DMs up to 9"},
         {"", "bursts a.fil --dm 5:1", "--dm: the lower end comes first, as in 1:5"},
         {"", "bursts a.fil --dm 1-5", "--dm: '1-5' is not a number, LO:HI or LO:HI:STEP"},
@@ -396,6 +474,8 @@ int main(int argc, char **argv)
     g_test_add_func("/radio-files/lists", test_lists);
     g_test_add_func("/radio-files/odd-name", test_odd_name);
     g_test_add_func("/radio-files/repairs", test_repairs);
+    g_test_add_func("/radio-files/unknown-keys", test_unknown_keys);
+    g_test_add_func("/radio-files/stokes", test_stokes);
     g_test_add_func("/radio-files/refusals", test_refusals);
     return g_test_run();
 }

@@ -24,6 +24,16 @@ gboolean qn_psrfits_row_time(const QnRecording *recording, uint64_t row, double 
  * with QN_ERROR_STOPPED. */
 gboolean qn_psrfits_place_rows(const QnRuntime *rt, QnRecording *recording, GError **error);
 
+/* pipe.c: these functions also fail with QN_ERROR_STOPPED. */
+gboolean qn_is_pipe(const char *path);
+QnPipe *qn_pipe_open(QnRuntime *rt, const char *path, GError **error);
+void qn_pipe_free(QnPipe *pipe); /* Accepts NULL. */
+/* Returns at least the first `size` bytes, or all if there are fewer. They stay for the reads. */
+const GByteArray *qn_pipe_peek(QnPipe *pipe, size_t size, GError **error);
+/* Reads the next spectra, and sets *count to how many there were. */
+gboolean qn_pipe_read(const QnRecording *recording, uint64_t first, size_t *count, uint8_t *out,
+                      GError **error);
+
 /* The headers for a series of floats that was made from the recording `from`. */
 GBytes *qn_sigproc_header(const QnRecording *from, double dm);
 GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, double dm, uint64_t samples);
@@ -35,6 +45,7 @@ char *qn_presto_inf_path(const char *dat_path);
 /* Appends a stretch, unless it is empty, and lengthens the recording to its end. */
 void qn_stretch_add(QnRecording *recording, QnStretchKind kind, uint64_t count,
                     const QnRecording *file, uint64_t stored);
+void qn_warn_of_cut_sample(const QnRuntime *rt, const char *path, uint64_t whole);
 /* The bits of one time, over all channels and polarisations. */
 uint64_t qn_sample_bits(const QnRecording *recording);
 /* Unpacks numbers of `bits` bits; 32 bits are a float. PSRFITS has the highest bits first. */

@@ -144,7 +144,8 @@ QnMask *qn_mask_read(const QnRuntime *rt, const char *path, const QnRecording *r
         return NULL;
     }
     mask->is_falling = recording->mhz[0] > recording->mhz[recording->channels - 1];
-    if (((uint64_t)header->intervals + 1) * header->spectra <= recording->samples)
+    if (!recording->is_pipe &&
+        ((uint64_t)header->intervals + 1) * header->spectra <= recording->samples)
         qn_log(rt, QN_LOG_WARNING,
                "%s ends after %s; later, only its wholly bad channels are masked", path,
                qn_format_duration(header->intervals * header->interval_s).text);

@@ -12,9 +12,16 @@ size_t qn_packed_bytes(const QnRecording *recording, size_t count)
     return (count * qn_sample_bits(recording) + 7) / 8;
 }
 
+/* Each file may end with a short row. */
 size_t qn_packed_most_rows(const QnRecording *recording, size_t count)
 {
-    return recording->rows.spectra ? count / recording->rows.spectra + 2 : 0;
+    const guint files = recording->files ? recording->files->len : 0;
+    uint64_t shortest = UINT64_MAX;
+    for (guint i = 0; i < files; i++)
+        shortest = MIN(shortest, ((const QnRecording *)recording->files->pdata[i])->samples);
+    return recording->rows.spectra
+               ? count / recording->rows.spectra + 2 + MIN(files, count / shortest + 1)
+               : 0;
 }
 
 size_t qn_packed_row_floats(const QnRecording *recording)
@@ -33,7 +40,6 @@ static gboolean read_stretch(const QnStretch *stretch, QnPacked *into, size_t pl
     const QnRecording *file = stretch->file;
     if (file->rows.spectra)
         return qn_psrfits_read_packed(file, stretch->stored, stretch->count, into, place, error);
-    mark(into, place, stretch->count, 0);
     return qn_recording_bytes(file, file->data_start + qn_packed_bytes(file, stretch->stored),
                               qn_packed_bytes(file, stretch->count),
                               into->data + qn_packed_bytes(file, place), error);
@@ -52,7 +58,10 @@ gboolean qn_recording_read_packed(const QnRecording *recording, uint64_t first, 
     g_assert(first % GROUP == 0);
     into->count = MIN(count, recording->samples - MIN(first, recording->samples));
     into->rows = 0;
-    for (size_t place = 0; place < into->count;) {
+    if (recording->is_pipe && !qn_pipe_read(recording, first, &into->count, into->data, error))
+        return FALSE;
+    mark(into, 0, into->count, 0);
+    for (size_t place = 0; !recording->is_pipe && place < into->count;) {
         const QnStretch stretch = qn_stretch_from(recording, first + place, first + into->count);
         if (stretch.kind != QN_OBSERVED)
             leave_absent(recording, into, place, stretch.count);

@@ -211,6 +211,7 @@ static gboolean read_primary(fitsfile *file, QnRecording *recording, GError **er
     qn_name_copy(recording->telescope, text_of(file, "TELESCOP", text));
     recording->ra = qn_sexagesimal_read(text_of(file, "RA", text));
     recording->dec = qn_sexagesimal_read(text_of(file, "DEC", text));
+    recording->beam = count_of(file, "IBEAM");
     recording->mjd_day = count_of(file, "STT_IMJD");
     recording->mjd_fraction = (number_of(file, "STT_SMJD") + number_of(file, "STT_OFFS")) / 86400;
     return TRUE;
@@ -250,6 +251,16 @@ static uint64_t find_columns(fitsfile *file, QnFitsRows *rows, QnFitsColumn *fre
     return data_bytes;
 }
 
+/* The first is the whole power in IQUV, INTEN, STOKES and AA+BB, and half of it in AABBCRCI. */
+static void read_polarisations(const char *type, QnRecording *recording)
+{
+    const gboolean is_whole =
+        g_regex_match_simple("^ *(I|STOKE|..\\+)", type, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    recording->summed = is_whole ? 1 : MIN(recording->polarisations, 2);
+    recording->is_power_known = is_whole || g_regex_match_simple("^ *(AABB|XXYY|LLRR|RRLL)", type,
+                                                                 G_REGEX_CASELESS | G_REGEX_RAW, 0);
+}
+
 static gboolean read_table(fitsfile *file, QnRecording *recording, GError **error)
 {
     char text[FLEN_VALUE];
@@ -267,8 +278,7 @@ static gboolean read_table(fitsfile *file, QnRecording *recording, GError **erro
     recording->bits = (uint32_t)count_of(file, "NBITS");
     recording->is_signed = recording->bits == 16 || count_of(file, "SIGNINT") == 1;
     recording->polarisations = (uint32_t)count_of(file, "NPOL");
-    recording->summed =
-        *text_of(file, "POL_TYPE", text) == 'I' ? 1 : MIN(recording->polarisations, 2);
+    read_polarisations(text_of(file, "POL_TYPE", text), recording);
     recording->samples = (uint64_t)MAX(count_of(file, "NAXIS2"), 0) * rows->spectra;
     rows->before = number_of(file, "NSUBOFFS");
     if (!qn_recording_set_channels(recording, count_of(file, "NCHAN"), error))

@@ -4,10 +4,13 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/random.h"
 #include "workloads/radio/files/formats.h"
 
+static const char SIGPROC_MARK[] = "\14\0\0\0HEADER_START";
+static const char GZIP_MARK[] = "\37\213";
+
 enum {
+    SIGPROC_MARK_BYTES = sizeof SIGPROC_MARK - 1,
     PIECE_BYTES = 64 << 10,
 };
 
@@ -18,6 +21,8 @@ void qn_recording_free(QnRecording *recording)
     g_free(recording->path);
     g_free(recording->mhz);
     g_clear_pointer(&recording->stretches, g_array_unref);
+    g_clear_pointer(&recording->files, g_ptr_array_unref);
+    qn_pipe_free(recording->pipe);
     g_free(recording);
 }
 
@@ -28,6 +33,10 @@ gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_
         qn_synthetic_bytes(recording, offset, size, out);
         return TRUE;
     }
+    if (recording->is_pipe)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s is a pipe, and would have to be read twice; save it as a file",
+                       recording->path);
     g_auto(QnFd) fd = qn_file_open(recording->path, QN_OPEN_READ);
     const int64_t got = fd < 0 ? -1 : qn_fd_read_at(fd, out, size, offset);
     if (size > 0 && got < (int64_t)size)
@@ -80,7 +89,9 @@ static gboolean read_stored(const QnRecording *recording, uint64_t first, size_t
     qn_unpack(data, count * stored, recording->bits, recording->is_signed, FALSE, all ? all : out);
     for (size_t t = 0; all && t < count; t++) {
         for (size_t c = 0; c < channels; c++)
-            out[t * channels + c] = all[t * stored + c] + all[t * stored + channels + c];
+            out[t * channels + c] = recording->summed > 1
+                                        ? all[t * stored + c] + all[t * stored + channels + c]
+                                        : all[t * stored + c];
     }
     return TRUE;
 }
@@ -102,22 +113,39 @@ gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size
     return TRUE;
 }
 
+static gboolean hash_pieces(const QnRecording *file, unsigned pieces, GChecksum *hash,
+                            GError **error)
+{
+    const size_t size = MIN(PIECE_BYTES, file->file_bytes);
+    const uint64_t count = CLAMP(file->file_bytes / PIECE_BYTES + 1, 2, MAX(pieces, 2));
+    g_autofree guchar *piece = g_malloc(size);
+    for (uint64_t i = 0; i < count; i++) {
+        if (!qn_recording_bytes(file, (file->file_bytes - size) * i / (count - 1), size, piece,
+                                error))
+            return FALSE;
+        g_checksum_update(hash, piece, (gssize)size);
+    }
+    return TRUE;
+}
+
 gboolean qn_recording_hash(const QnRecording *recording, unsigned pieces, GChecksum *hash,
                            GError **error)
 {
     const double facts[] = {(double)recording->samples, recording->sample_s, recording->dm,
                             recording->low_mhz, recording->high_mhz};
     g_checksum_update(hash, (const guchar *)facts, sizeof facts);
-    const size_t size = MIN(PIECE_BYTES, recording->file_bytes);
-    const uint64_t count = CLAMP(recording->file_bytes / PIECE_BYTES + 1, 2, MAX(pieces, 2));
-    g_autofree guchar *piece = g_malloc(size);
-    for (uint64_t i = 0; i < count; i++) {
-        if (!qn_recording_bytes(recording, (recording->file_bytes - size) * i / (count - 1), size,
-                                piece, error))
-            return FALSE;
-        g_checksum_update(hash, piece, (gssize)size);
+    if (!recording->is_power_known && recording->summed < MIN(recording->polarisations, 2))
+        g_checksum_update(hash, (const guchar *)"IQUV", -1);
+    if (recording->is_pipe) {
+        const GByteArray *header = qn_pipe_peek(recording->pipe, 0, NULL);
+        g_checksum_update(hash, header->data, (gssize)recording->data_start);
+        return TRUE;
     }
-    return TRUE;
+    for (guint i = 0; recording->files && i < recording->files->len; i++) {
+        if (!hash_pieces(recording->files->pdata[i], pieces / recording->files->len, hash, error))
+            return FALSE;
+    }
+    return recording->files || hash_pieces(recording, pieces, hash, error);
 }
 
 /* Opening: finding the format, checking the header and counting the samples */
@@ -162,14 +190,34 @@ gboolean qn_recording_set_channels(QnRecording *recording, int64_t count, GError
     return TRUE;
 }
 
+static gboolean read_pipes_header(const QnRuntime *rt, QnRecording *recording, GError **error)
+{
+    const GByteArray *start = qn_pipe_peek(recording->pipe, SIGPROC_MARK_BYTES, error);
+    if (!start)
+        return FALSE;
+    if (start->len == 0)
+        return qn_fail(error, QN_ERROR_INPUT, "nothing came through the pipe");
+    if (start->len >= 2 && memcmp(start->data, GZIP_MARK, 2) == 0)
+        return qn_fail(error, QN_ERROR_INPUT, "it is zipped; pass it through zcat");
+    if (start->len >= SIGPROC_MARK_BYTES &&
+        memcmp(start->data, SIGPROC_MARK, SIGPROC_MARK_BYTES) == 0 &&
+        !qn_sigproc_read(rt, recording, error))
+        return FALSE;
+    return recording->kind == QN_FILTERBANK ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "only a SIGPROC filterbank can come through a pipe; save this as a file");
+}
+
 static gboolean read_header(const QnRuntime *rt, QnRecording *recording, GError **error)
 {
     char start[4096] = "";
+    if (recording->is_pipe)
+        return read_pipes_header(rt, recording, error);
     if (!qn_recording_bytes(recording, 0, MIN(sizeof start - 1, recording->file_bytes), start,
                             error))
         return FALSE;
     g_autofree char *name = g_ascii_strdown(recording->path, -1);
-    if (memcmp(start, "\14\0\0\0HEADER_START", 16) == 0)
+    if (memcmp(start, SIGPROC_MARK, SIGPROC_MARK_BYTES) == 0)
         return qn_sigproc_read(rt, recording, error);
     if (g_str_has_prefix(start, "SIMPLE  ="))
         return qn_psrfits_read(recording, error);
@@ -180,7 +228,7 @@ static gboolean read_header(const QnRuntime *rt, QnRecording *recording, GError 
     return qn_fail(error, QN_ERROR_INPUT,
                    "it is no SIGPROC, PSRFITS, PSRDADA or PRESTO .dat file%s",
                    g_str_has_suffix(name, ".inf")       ? "; name the .dat that goes with it"
-                   : g_str_has_prefix(start, "\37\213") ? "; unzip it first"
+                   : g_str_has_prefix(start, GZIP_MARK) ? "; unzip it first"
                    : recording->file_bytes == 0         ? ": it is empty"
                                                         : "");
 }
@@ -227,9 +275,19 @@ static void settle_start(QnRecording *recording)
     recording->mjd_fraction = fabs(mjd) < 1e7 ? recording->mjd_fraction - days : 0;
 }
 
+void qn_warn_of_cut_sample(const QnRuntime *rt, const char *path, uint64_t whole)
+{
+    qn_log(rt, QN_LOG_WARNING,
+           "%s has been cut short within a sample; using the %" PRIu64 " whole ones", path, whole);
+}
+
 /* Goes by the size of the file, which a full disk or a stopped recorder may have cut anywhere. */
 static gboolean count_samples(const QnRuntime *rt, QnRecording *recording, GError **error)
 {
+    if (recording->is_pipe) {
+        recording->samples = QN_PIPE_SAMPLES;
+        return TRUE;
+    }
     const uint64_t claimed = recording->samples;
     const uint64_t bytes =
         recording->file_bytes - MIN(recording->data_start, recording->file_bytes);
@@ -244,103 +302,32 @@ static gboolean count_samples(const QnRuntime *rt, QnRecording *recording, GErro
                "%s should have %" PRIu64 " samples and has %" PRIu64 "%s; using those",
                recording->path, claimed, held, held < claimed ? ", so it has been cut short" : "");
     else if (!rows->spectra && bytes * 8 % qn_sample_bits(recording) >= 8)
-        qn_log(rt, QN_LOG_WARNING,
-               "%s has been cut short within a sample; using the %" PRIu64 " whole ones",
-               recording->path, held);
+        qn_warn_of_cut_sample(rt, recording->path, held);
     return !rows->spectra ||
            (qn_psrfits_trim(recording, error) && qn_psrfits_place_rows(rt, recording, error));
 }
 
-QnRecording *qn_recording_open(const QnRuntime *rt, const char *path, GError **error)
+QnRecording *qn_recording_open(QnRuntime *rt, const char *path, GError **error)
 {
     const QnFileInfo info = qn_file_info(path);
-    if (!info.kind || !qn_file_is_readable(path))
+    const gboolean is_pipe = qn_is_pipe(path);
+    if (!is_pipe && (!info.kind || !qn_file_is_readable(path)))
         return qn_file_read_failed(path, error);
     g_autoptr(QnRecording) recording = g_new(QnRecording, 1);
-    *recording = (QnRecording){
-        .path = g_strdup(path), .file_bytes = info.bytes, .polarisations = 1, .summed = 1};
-    if (info.kind != QN_FILE_PLAIN)
-        qn_error_set(error, QN_ERROR_INPUT, "it is no plain file, and must be read more than once");
-    else if (read_header(rt, recording, error) && check_header(recording, error) &&
-             count_samples(rt, recording, error)) {
+    *recording = (QnRecording){.path = g_strdup(path),
+                               .file_bytes = info.bytes,
+                               .polarisations = 1,
+                               .summed = 1,
+                               .is_pipe = is_pipe};
+    if (is_pipe && !(recording->pipe = qn_pipe_open(rt, path, error)))
+        return NULL;
+    if (!is_pipe && info.kind != QN_FILE_PLAIN) {
+        qn_error_set(error, QN_ERROR_INPUT, "it is no plain file and no pipe");
+    } else if (read_header(rt, recording, error) && check_header(recording, error) &&
+               count_samples(rt, recording, error)) {
         settle_start(recording);
         return g_steal_pointer(&recording);
     }
     g_prefix_error(error, "%s: ", path);
     return NULL;
-}
-
-/* Made-up recordings */
-
-static QnRecording *complete(QnRecording recording)
-{
-    recording.polarisations = recording.summed = 1;
-    recording.mhz = g_new0(double, recording.channels);
-    g_strlcpy(recording.source, "noise", sizeof recording.source);
-    return g_memdup2(&recording, sizeof recording);
-}
-
-QnRecording *qn_synthetic_series(uint64_t samples, double sample_s, QnRecipe recipe)
-{
-    return complete((QnRecording){.kind = QN_SERIES,
-                                  .samples = samples,
-                                  .sample_s = sample_s,
-                                  .channels = 1,
-                                  .bits = 32,
-                                  .recipe = recipe});
-}
-
-QnRecording *qn_synthetic_filterbank(uint64_t samples, uint32_t channels)
-{
-    const double width = 400.0 / channels;
-    QnRecording *recording = complete((QnRecording){.kind = QN_FILTERBANK,
-                                                    .samples = samples,
-                                                    .sample_s = 64e-6,
-                                                    .channels = channels,
-                                                    .low_mhz = 1182 + width,
-                                                    .high_mhz = 1582,
-                                                    .channel_mhz = width,
-                                                    .bits = 8});
-    for (uint32_t c = 0; c < channels; c++)
-        recording->mhz[c] = 1582 - width * c;
-    return recording;
-}
-
-QnRecording *qn_synthetic_voltages(uint64_t samples)
-{
-    return complete((QnRecording){.kind = QN_VOLTAGES,
-                                  .samples = samples,
-                                  .sample_s = 0.4e-6,
-                                  .channels = 1,
-                                  .low_mhz = 1418.75,
-                                  .high_mhz = 1421.25,
-                                  .channel_mhz = 2.5,
-                                  .bits = 1});
-}
-
-static float sample_at(const QnRecipe *recipe, uint64_t index)
-{
-    int sum = -1020;
-    for (uint64_t word = qn_splitmix(recipe->seed, index); word; word >>= 8)
-        sum += (int)(word & 0xFF);
-    return (float)sum + recipe->level +
-           ((uint32_t)index * recipe->step < recipe->width ? recipe->amplitude : 0);
-}
-
-void qn_synthetic_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out)
-{
-    const size_t unit = recording->kind == QN_SERIES ? sizeof(float) : sizeof(uint64_t);
-    for (uint64_t at = offset; at < offset + size; at += unit - at % unit) {
-        union {
-            uint64_t word;
-            float sample;
-            char bytes[8];
-        } value;
-        if (recording->kind == QN_SERIES)
-            value.sample = sample_at(&recording->recipe, at / unit);
-        else
-            value.word = qn_splitmix(recording->recipe.seed, at / unit);
-        memcpy((char *)out + (at - offset), value.bytes + at % unit,
-               MIN(unit - at % unit, offset + size - at));
-    }
 }

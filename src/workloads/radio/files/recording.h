@@ -1,5 +1,6 @@
-/* recording.h: one file of radio data, in any of the formats of docs/radio.md. It is read in
- * pieces, from any thread, and holds no file open. Functions fail with QN_ERROR_INPUT. */
+/* recording.h: radio data in any of the formats of docs/radio.md, from one file or from several in
+ * a row. It is read in pieces, from any thread, and holds no file open but a pipe. Functions fail
+ * with QN_ERROR_INPUT. */
 #pragma once
 
 #include "base/runtime.h"
@@ -31,8 +32,10 @@ typedef struct {
     float amplitude, level;
 } QnRecipe;
 
+typedef struct QnPipe QnPipe;
+
 typedef struct {
-    char *path; /* NULL for a made-up recording. */
+    char *path; /* That of the first file; NULL for a made-up recording. */
     QnRecordingKind kind;
     uint64_t samples;
     double sample_s;
@@ -48,11 +51,12 @@ typedef struct {
     gboolean barycentric;
     char source[64], telescope[64];
     double ra, dec; /* As hhmmss.s and ddmmss.s. */
-    int32_t telescope_id, machine_id;
+    int32_t telescope_id, machine_id, beam;
 
     uint64_t file_bytes, data_start;
     uint32_t bits;
     uint32_t polarisations, summed; /* The power is the sum of the first `summed`. */
+    gboolean is_power_known;        /* The header says what the polarisations are. */
     gboolean is_signed;
     /* Whether a byte's first sample is in its highest bits, and a number's first byte its highest.
      * Otherwise both are the lowest. */
@@ -61,7 +65,15 @@ typedef struct {
     QnRecipe recipe;
     GArray *stretches; /* QnStretch, end to end; NULL if the file holds data for every sample. */
     uint64_t lost;     /* The samples of all lost stretches. */
+    GPtrArray
+        *files; /* The QnRecording of each file, in the order of time; or NULL for one file. */
+    /* A pipe has QN_PIPE_SAMPLES samples, as its end is not known. Only qn_recording_read_packed
+     * reads it, from one thread at a time, and each read starts where the last one ended. */
+    gboolean is_pipe;
+    QnPipe *pipe;
 } QnRecording;
+
+#define QN_PIPE_SAMPLES (UINT64_C(1) << 40)
 
 typedef enum {
     QN_OBSERVED,
@@ -81,8 +93,25 @@ enum {
     QN_MAX_CHANNELS = 1 << 16,
 };
 
-/* Warns of what it repairs. Also fails with QN_ERROR_MISSING and QN_ERROR_UNSUPPORTED. */
-QnRecording *qn_recording_open(const QnRuntime *rt, const char *path, GError **error);
+#define QN_STDIN_PATH "/dev/stdin"
+
+/* Warns of what it repairs. A pipe borrows `rt`. Also fails with QN_ERROR_MISSING,
+ * QN_ERROR_UNSUPPORTED and QN_ERROR_STOPPED. */
+QnRecording *qn_recording_open(QnRuntime *rt, const char *path, GError **error);
+/* join.c: makes one recording of filterbanks that follow each other, in any order. Takes `files`,
+ * which must free its recordings. */
+QnRecording *qn_recordings_join(const QnRuntime *rt, GPtrArray *files, GError **error);
+
+typedef enum {
+    QN_IFS_FROM_DATA,
+    QN_IFS_IQUV,
+    QN_IFS_AABB,
+} QnIfs;
+
+/* stokes.c: sets `summed` where the header does not say what the polarisations are. */
+gboolean qn_recording_find_power(const QnRuntime *rt, QnRecording *recording, QnIfs given,
+                                 GError **error);
+
 void qn_recording_free(QnRecording *recording);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnRecording, qn_recording_free)
 
@@ -122,7 +151,8 @@ size_t qn_packed_most_rows(const QnRecording *recording, size_t count);
 /* The floats in a row of `scales`. */
 size_t qn_packed_row_floats(const QnRecording *recording);
 
-/* `first` is a multiple of 8. Spectra beyond the end are absent. */
+/* `first` is a multiple of 8. Spectra beyond the end are absent. A wait for a pipe counts as a
+ * sign of life, and fails with QN_ERROR_STOPPED when a stop is wanted. */
 gboolean qn_recording_read_packed(const QnRecording *recording, uint64_t first, size_t count,
                                   QnPacked *into, GError **error);
 /* Unpacks the first `count` spectra into out[time][channel], with NaN for what is absent. Each

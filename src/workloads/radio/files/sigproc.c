@@ -1,15 +1,21 @@
-/* sigproc.c: .fil and .tim headers. Values carry no size, so each key must be known. */
+/* sigproc.c: .fil and .tim headers. Values carry no size, so the size of an unknown key's value has
+ * to be told from where the next key starts. */
 #include "base/error.h"
 #include "workloads/radio/files/formats.h"
 
 enum {
     MAX_HEADER_BYTES = 2 << 20, /* A list of channels takes 20 bytes a channel. */
     MAX_TEXT = 4096,
+    MAX_KEY = 63,
+    TEXT = -1, /* In the place of a size. */
 };
 
 typedef struct {
-    const char *at, *end;
-    gboolean is_limited; /* The file goes on after `end`. */
+    const QnRecording *recording;
+    const GByteArray *bytes; /* The file's start, which grows if the file is a pipe. */
+    size_t at;
+    char unknown[64]; /* The first of the unknown keys. */
+    unsigned unknowns;
 } Cursor;
 
 typedef struct {
@@ -20,20 +26,28 @@ typedef struct {
 
 typedef struct {
     const char *key;
-    size_t size;
+    int size;
     void *value; /* NULL if the value is not needed. */
 } Field;
 
+static gboolean look_ahead(const Cursor *cursor, size_t size, GError **error)
+{
+    return !cursor->recording->is_pipe ||
+           qn_pipe_peek(cursor->recording->pipe, MIN(cursor->at + size, MAX_HEADER_BYTES), error);
+}
+
 static gboolean take(Cursor *cursor, void *out, size_t size, GError **error)
 {
-    if ((size_t)(cursor->end - cursor->at) < size)
-        return cursor->is_limited
+    if (!look_ahead(cursor, size, error))
+        return FALSE;
+    if (cursor->at + size > cursor->bytes->len)
+        return cursor->bytes->len == MAX_HEADER_BYTES
                    ? qn_fail(error, QN_ERROR_INPUT,
                              "its header has no end within %d MiB, which is the limit",
                              MAX_HEADER_BYTES >> 20)
                    : qn_fail(error, QN_ERROR_INPUT, "its header has no end; it has been cut short");
     if (out)
-        memcpy(out, cursor->at, size);
+        memcpy(out, cursor->bytes->data + cursor->at, size);
     cursor->at += size;
     return TRUE;
 }
@@ -52,8 +66,8 @@ static gboolean take_text(Cursor *cursor, char text[64], GError **error)
     return ok;
 }
 
-static gboolean take_value(Cursor *cursor, const char *key, Header *header, QnRecording *recording,
-                           GError **error)
+/* The result has no key if the key is unknown. */
+static Field field_named(const char *key, Header *header, QnRecording *recording)
 {
     const Field fields[] = {{"telescope_id", 4, &recording->telescope_id},
                             {"machine_id", 4, &recording->machine_id},
@@ -65,7 +79,7 @@ static gboolean take_value(Cursor *cursor, const char *key, Header *header, QnRe
                             {"nchans", 4, &header->nchans},
                             {"nifs", 4, &header->nifs},
                             {"nbeams", 4, NULL},
-                            {"ibeam", 4, NULL},
+                            {"ibeam", 4, &recording->beam},
                             {"tstart", 8, &recording->mjd_fraction},
                             {"tsamp", 8, &recording->sample_s},
                             {"fch1", 8, &header->fch1},
@@ -78,22 +92,68 @@ static gboolean take_value(Cursor *cursor, const char *key, Header *header, QnRe
                             {"period", 8, NULL},
                             {"fchannel", 8, &header->fchannel},
                             {"signed", 1, &header->is_signed},
+                            {"source_name", TEXT, recording->source},
+                            {"rawdatafile", TEXT, NULL},
                             {"FREQUENCY_START", 0, NULL},
                             {"FREQUENCY_END", 0, NULL},
                             {"HEADER_START", 0, NULL},
                             {"HEADER_END", 0, NULL}};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++) {
         if (g_str_equal(key, fields[i].key))
-            return take(cursor, fields[i].value, fields[i].size, error);
+            return fields[i];
     }
-    if (g_str_equal(key, "source_name"))
-        return take_text(cursor, recording->source, error);
-    if (g_str_equal(key, "rawdatafile"))
-        return take_text(cursor, (char[64]){0}, error);
-    return qn_fail(error, QN_ERROR_INPUT,
-                   "its header has the unknown key '%s', and the format gives no way to skip one; "
-                   "write the file without it",
-                   key);
+    return (Field){0};
+}
+
+/* Whether a key may start `skipped` bytes ahead. If so, it is copied. */
+static gboolean has_key_after(Cursor cursor, size_t skipped, char key[64])
+{
+    static const char letters[] = G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_-.";
+    int32_t size = 0;
+    memset(key, 0, 64);
+    return take(&cursor, NULL, skipped, NULL) && take(&cursor, &size, sizeof size, NULL) &&
+           size >= 1 && size <= MAX_KEY && take(&cursor, key, (size_t)size, NULL) &&
+           g_ascii_isalpha(*key) && strspn(key, letters) == (size_t)size;
+}
+
+/* A text looks like a key too. It makes no difference which it is, unless that key is known. */
+static gboolean skip_unknown(Cursor *cursor, const char *key, Header *header,
+                             QnRecording *recording, GError **error)
+{
+    char next[64];
+    if (cursor->unknowns++ == 0)
+        qn_name_copy(cursor->unknown, key);
+    const gboolean may_be_bare = has_key_after(*cursor, 0, next);
+    if (may_be_bare && field_named(next, header, recording).key)
+        return TRUE;
+    Cursor text = *cursor;
+    const size_t sizes[] = {1, 2, 4, 8, take_text(&text, next, NULL) ? text.at - cursor->at : 1};
+    size_t found = 0;
+    gboolean is_clear = TRUE;
+    for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
+        if (!has_key_after(*cursor, sizes[i], next))
+            continue;
+        is_clear = is_clear && (found == 0 || found == sizes[i]);
+        found = sizes[i];
+    }
+    if (is_clear && (found > 0 || may_be_bare))
+        return take(cursor, NULL, found, error);
+    return look_ahead(cursor, MAX_TEXT, error) &&
+           qn_fail(error, QN_ERROR_INPUT,
+                   "its header has the unknown key '%s', and the size of its value at byte %zu "
+                   "cannot be told; unless the file is damaged, cut the key and the value out "
+                   "with a hex editor",
+                   key, cursor->at);
+}
+
+static gboolean take_value(Cursor *cursor, const char *key, Header *header, QnRecording *recording,
+                           GError **error)
+{
+    const Field field = field_named(key, header, recording);
+    if (!field.key)
+        return skip_unknown(cursor, key, header, recording, error);
+    return field.size == TEXT ? take_text(cursor, field.value ? field.value : (char[64]){0}, error)
+                              : take(cursor, field.value, (size_t)field.size, error);
 }
 
 static gboolean set_band(QnRecording *recording, const Header *header, const GArray *listed,
@@ -119,12 +179,13 @@ static gboolean set_band(QnRecording *recording, const Header *header, const GAr
 
 gboolean qn_sigproc_read(const QnRuntime *rt, QnRecording *recording, GError **error)
 {
-    const size_t size = MIN(MAX_HEADER_BYTES, recording->file_bytes);
-    g_autofree char *start = g_malloc(size);
+    g_autoptr(GByteArray) start = g_byte_array_new();
     g_autoptr(GArray) listed = g_array_new(FALSE, FALSE, sizeof(double));
-    Cursor cursor = {start, start + size, size < recording->file_bytes};
+    Cursor cursor = {.recording = recording,
+                     .bytes = recording->is_pipe ? qn_pipe_peek(recording->pipe, 0, NULL) : start};
     Header header = {.nifs = 1};
-    if (!qn_recording_bytes(recording, 0, size, start, error))
+    g_byte_array_set_size(start, (guint)MIN(MAX_HEADER_BYTES, recording->file_bytes));
+    if (!recording->is_pipe && !qn_recording_bytes(recording, 0, start->len, start->data, error))
         return FALSE;
     for (char key[64] = ""; !g_str_equal(key, "HEADER_END");) {
         if (!take_text(&cursor, key, error) || !take_value(&cursor, key, &header, recording, error))
@@ -132,16 +193,16 @@ gboolean qn_sigproc_read(const QnRuntime *rt, QnRecording *recording, GError **e
         if (g_str_equal(key, "fchannel"))
             g_array_append_val(listed, header.fchannel);
     }
-    recording->data_start = (uint64_t)(cursor.at - start);
+    recording->data_start = cursor.at;
     recording->samples = (uint64_t)MAX(header.nsamples, 0);
     recording->bits = (uint32_t)header.nbits;
     recording->is_signed = header.is_signed && header.nbits >= 8;
     recording->barycentric = header.barycentric != 0;
     recording->polarisations = header.nifs ? (uint32_t)header.nifs : 1;
     recording->summed = MIN(recording->polarisations, 2);
-    if (header.nifs == 3 || header.nifs == 4)
-        qn_log(rt, QN_LOG_WARNING, "%s has %d IFs; taking the sum of the first two as its power",
-               recording->path, header.nifs);
+    if (cursor.unknowns > 0)
+        qn_log(rt, QN_LOG_WARNING, "%s: passing over the unknown key '%s'%s in its header",
+               recording->path, cursor.unknown, cursor.unknowns > 1 ? " and others" : "");
     return set_band(recording, &header, listed, error);
 }
 
