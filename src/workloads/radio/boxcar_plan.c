@@ -23,7 +23,9 @@ void qn_boxcar_plan_settle(QnBoxcarPlan *plan, const QnRecording *recording)
     }
     plan->widest = plan->widths[plan->n_widths - 1];
     plan->order = is_power ? recording->polarisations : 0;
-    plan->block = is_power ? 1 << 16 : MAX(4096, 8U << g_bit_storage(plan->widest - 1));
+    plan->block = is_power && recording->channels == 1
+                      ? 1 << 16
+                      : MAX(4096, 8U << g_bit_storage(plan->widest - 1));
     plan->cell = is_power ? 256 : 64;
     plan->kept = is_power ? 4 : 64;
 }

@@ -102,7 +102,7 @@ gboolean qn_cube_adds_up(const QnCube *cube, uint64_t pieces)
 static double variance_of(const QnCube *cube)
 {
     return cube->values[0] / (double)samples_of(cube) *
-           (cube->observation->head->kind == QN_VOLTAGES ? cube->bands : 1);
+           (cube->observation->head->channels == 1 ? cube->bands : 1);
 }
 
 void qn_cube_profile(const QnCube *cube, uint32_t first, uint32_t end, double more_dm,

@@ -18,7 +18,7 @@ QnExcerpt qn_excerpt_of(const QnObservation *observation, uint32_t trial, uint64
 uint32_t qn_bands_of(const QnObservation *observation)
 {
     const uint32_t channels = observation->head->channels;
-    if (observation->head->kind == QN_VOLTAGES)
+    if (observation->head->kind == QN_VOLTAGES && channels == 1)
         return observation->fft_length > QN_LONG_FFT ? 4 : 8;
     return channels >= 64 ? 32 : channels >= 16 ? 8 : channels;
 }

@@ -7,8 +7,8 @@
 #include "base/units.h"
 #include "workloads/radio/absent.h"
 #include "workloads/radio/samples.h"
+#include "workloads/radio/voltages/voltages.h"
 
-static const double DISPERSION = 1 / 2.41e-4; /* s MHz^2 for a unit of DM, as PRESTO has it. */
 static const double USUAL_TOP_DM = 1000;
 static const double PULSE_S = 40e-6; /* The narrowest that a filterbank's plan is made for. */
 static const double ODD_CHANNEL = 6; /* Deviations from its neighbours. */
@@ -16,12 +16,11 @@ static const double ODD_CHANNEL = 6; /* Deviations from its neighbours. */
 enum {
     MAX_TRIALS = 1 << 20,
     MAX_SHORTFALL = 1 << 24,
-    LEAST_FFT = 1 << 12,
     SURVEYED_BLOCKS = 32,
     NEIGHBOURS = 10, /* On each side. */
 };
 
-/* The logarithm of each channel's deviation within blocks from all over the file. */
+/* Each channel's sum of squares about its mean, within blocks from all over the file. */
 static gboolean survey(const QnRecording *head, double *levels, GError **error)
 {
     const size_t count = MIN(qn_block_spectra(head), head->samples);
@@ -43,20 +42,22 @@ static gboolean survey(const QnRecording *head, double *levels, GError **error)
             levels[c] += fmax(squares - sum * sum / (double)count, 0);
         }
     }
-    for (size_t c = 0; c < head->channels; c++)
-        levels[c] = levels[c] > 0 ? log(levels[c]) / 2 : -1e3;
     return TRUE;
 }
 
 /* Marks the channels that are dead, or far noisier or quieter than their neighbours, and by a tenth
  * at least. */
-static gboolean find_odd(const QnRecording *head, uint8_t *odd, GError **error)
+static gboolean find_odd(QnObservation *observation, uint8_t *odd, GError **error)
 {
+    const QnRecording *head = observation->head;
     const size_t channels = head->channels;
     g_autofree double *levels = g_new0(double, channels);
     g_autofree double *excess = g_new(double, channels);
-    if (!survey(head, levels, error))
+    if (head->kind == QN_VOLTAGES ? !qn_voltages_survey(observation, levels, error)
+                                  : !survey(head, levels, error))
         return FALSE;
+    for (size_t c = 0; c < channels; c++)
+        levels[c] = levels[c] > 0 ? log(levels[c]) / 2 : -1e3;
     for (size_t c = 0; c < channels; c++) {
         size_t count = 0;
         double near[2 * NEIGHBOURS + 1];
@@ -92,7 +93,7 @@ static gboolean channels_choose(QnObservation *observation, GError **error)
                            head->path, head->channels - 1,
                            g_array_index(cleaning->masked, QnSpan, i).high);
     }
-    if (cleaning->masks_itself && !find_odd(head, odd, error))
+    if (cleaning->masks_itself && !find_odd(observation, odd, error))
         return FALSE;
     if (cleaning->mask)
         qn_mask_mark(cleaning->mask, 0, 0, odd);
@@ -139,6 +140,7 @@ void qn_observation_free(QnObservation *observation)
     g_free(observation->cleaning.mask_path);
     qn_mask_free(observation->cleaning.mask);
     qn_levels_free(observation->levels);
+    g_free(observation->gains);
     g_array_unref(observation->live);
     g_array_unref(observation->dms);
     g_free(observation);
@@ -177,7 +179,7 @@ uint64_t qn_trial_samples(const QnObservation *observation, uint32_t trial)
 double qn_lag(const QnObservation *observation, double dm, double mhz)
 {
     const double top = observation->head->high_mhz;
-    return DISPERSION * dm * (1 / (mhz * mhz) - 1 / (top * top)) / observation->head->sample_s;
+    return QN_DISPERSION * dm * (1 / (mhz * mhz) - 1 / (top * top)) / observation->head->sample_s;
 }
 
 uint32_t qn_delay(const QnObservation *observation, double dm, double mhz)
@@ -194,17 +196,6 @@ uint32_t qn_shortfall(const QnObservation *observation, double dm)
 {
     const QnRecording *head = observation->head;
     return head->kind == QN_SERIES ? 0 : qn_delay(observation, dm, head->low_mhz);
-}
-
-/* The lag's integral over frequency. A lower sideband is the conjugate of the signal. */
-double qn_chirp_turns(const QnObservation *observation, uint32_t bin)
-{
-    const QnRecording *head = observation->head;
-    const double sign = head->is_lower_sideband ? -1 : 1;
-    const double share = (double)bin / observation->fft_length;
-    const double below = head->channel_mhz * (0.5 - sign * (share < 0.5 ? share : share - 1));
-    const double top = head->high_mhz;
-    return -sign * 1e6 * DISPERSION * below * below / (top * top * (top - below));
 }
 
 /* For a filterbank, the step at which all smearing grows by the tolerance (Levin 2012). */
@@ -252,19 +243,6 @@ static gboolean plan_trials(QnObservation *observation, const QnDmRequest *reque
                    request->low, high, MAX_TRIALS);
 }
 
-/* The filter rings beyond its sweep for about the square root of the sweep. */
-static void plan_blocks(QnObservation *observation)
-{
-    const uint32_t sweep =
-        qn_shortfall(observation, qn_trial_dm(observation, observation->dms->len - 1));
-    observation->fft_margin = (64 + 4 * (uint32_t)sqrt(sweep)) / 8 * 8;
-    const uint32_t lost = (sweep + 2 * observation->fft_margin + 7) / 8 * 8;
-    const uint64_t wanted =
-        MIN((sweep < 1 << 20 ? 4 : 2) * (uint64_t)lost, observation->samples + lost);
-    observation->fft_length = MAX(LEAST_FFT, 1U << g_bit_storage(wanted - 1));
-    observation->fft_kept = observation->fft_length - lost;
-}
-
 static int by_dm(const void *left, const void *right)
 {
     const double a = (*(const QnRecording *const *)left)->dm;
@@ -282,13 +260,14 @@ static gboolean options_apply(const QnObservation *observation, const QnDmReques
          fabs(request->low - head->dm) > 0.1))
         return qn_fail(error, QN_ERROR_INPUT, "%s is dedispersed already, at DM %g; leave out --dm",
                        head->path, head->dm);
-    if (head->kind != QN_FILTERBANK &&
+    if (head->kind == QN_VOLTAGES && (cleaning->clip > 0 || cleaning->zero_dm))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--clip and --zero-dm are not for voltages, such as %s", head->path);
+    if (head->channels == 1 &&
         (cleaning->masked || cleaning->ignored || cleaning->masks_itself || cleaning->zero_dm))
         return qn_fail(error, QN_ERROR_INPUT,
                        "--mask, --ignore and --zero-dm are for filterbanks, and %s has no channels",
                        head->path);
-    if (head->kind == QN_VOLTAGES && cleaning->clip > 0)
-        return qn_fail(error, QN_ERROR_INPUT, "--clip is not for voltages, such as %s", head->path);
     return TRUE;
 }
 
@@ -304,7 +283,5 @@ gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
         g_array_append_vals(observation->dms, &qn_trial_recording(observation, i)->dm, 1);
     if (observation->head->kind != QN_SERIES && !plan_trials(observation, request, error))
         return FALSE;
-    if (observation->head->kind == QN_VOLTAGES)
-        plan_blocks(observation);
-    return observation->head->kind != QN_VOLTAGES || qn_voltages_find_power(observation, error);
+    return observation->head->kind != QN_VOLTAGES || qn_voltages_settle(observation, error);
 }

@@ -6,6 +6,8 @@
 #include "workloads/radio/files/mask.h"
 #include "workloads/radio/spans.h"
 
+#define QN_DISPERSION (1 / 2.41e-4) /* s MHz^2 for a unit of DM, as PRESTO has it. */
+
 typedef struct {
     gboolean is_auto;
     GArray *masked, *ignored; /* QnSpan of channel numbers, and of MHz; or NULL. */
@@ -38,6 +40,8 @@ typedef struct {
     /* Voltages are transformed in blocks, which keep `fft_kept` points after `fft_margin`. */
     uint32_t fft_length, fft_kept, fft_margin;
     double typical_power; /* The power of voltages, where they are not zero. */
+    uint32_t power_order; /* The order of its gamma distribution. */
+    float *gains;         /* What the voltages of each live channel are multiplied by. */
     QnLevels *levels;     /* See absent.h. */
     _Atomic gboolean has_told_of_repairs, has_told_of_filling;
 } QnObservation;
@@ -68,9 +72,6 @@ uint32_t qn_delay(const QnObservation *observation, double dm, double mhz); /* R
 double qn_sweep(const QnObservation *observation);
 /* The samples that dedispersion costs a series. */
 uint32_t qn_shortfall(const QnObservation *observation, double dm);
-
-/* The turns for each unit of DM by which coherent dedispersion advances a bin of a block. */
-double qn_chirp_turns(const QnObservation *observation, uint32_t bin);
 
 /* The step that a plan would take from `dm`. */
 double qn_dm_step(const QnObservation *observation, const QnDmRequest *request, double dm);

@@ -23,6 +23,8 @@ size_t qn_block_spectra(const QnRecording *recording);
 /* Replaces each unsound value of block[time][channel] by its channel's mean, rounded if `whole`.
  * Returns whether it replaced any that was not just absent. */
 gboolean qn_block_repair(float *block, size_t count, size_t channels, gboolean whole);
+/* Warns, once, that unsound values are taken as `by`. */
+void qn_tell_of_repairs(QnObservation *observation, const QnRecording *recording, const char *by);
 
 /* Whether all cleaned values are whole numbers from 0 to 255. */
 gboolean qn_spectra_are_bytes(const QnObservation *observation);
@@ -31,13 +33,3 @@ size_t qn_spectra_piece(const QnObservation *observation, gboolean as_bytes);
 /* Writes a row of `count` bytes or floats for each live channel, with zeros past the file's end. */
 gboolean qn_spectra_read(QnObservation *observation, const QnRecording *recording, uint64_t first,
                          size_t count, gboolean as_bytes, void *rows, GError **error);
-
-size_t qn_voltage_bytes(const QnRecording *recording, size_t count);
-/* Reads voltages as they are stored. `first` is a multiple of 8, and all must be in the file. */
-gboolean qn_voltages_read(QnObservation *observation, uint64_t first, size_t count, uint8_t *out,
-                          GError **error);
-/* Reads voltages as real and imaginary parts. */
-gboolean qn_voltages_unpack(QnObservation *observation, uint64_t first, size_t count, float *parts,
-                            GError **error);
-/* Sets `typical_power`. */
-gboolean qn_voltages_find_power(QnObservation *observation, GError **error);

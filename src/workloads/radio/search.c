@@ -101,6 +101,7 @@ gboolean qn_search_settle(QnSearch *search, QnRuntime *rt, QnDmRequest request, 
     if (!qn_observation_settle(search->observation, rt, &request, error))
         return FALSE;
     search->boxcars.typical_power = search->observation->typical_power;
+    search->boxcars.order = search->observation->power_order;
     return !search->ranges->len || plan_folding(search, request, finest_s, error);
 }
 

@@ -113,7 +113,9 @@ QnSizes qn_sizes_choose(const QnSearch *search, const QnDeviceInfo *device, uint
 
 uint64_t qn_search_host_bytes(const QnSearch *search)
 {
-    return HOST_BYTES + 128 * (uint64_t)search->observation->fft_length +
+    return HOST_BYTES +
+           (96 + 32 * (uint64_t)search->observation->head->channels) *
+               search->observation->fft_length +
            (search->ffa ? (sizeof(float) + sizeof(double)) * search->ffa->samples : 0);
 }
 

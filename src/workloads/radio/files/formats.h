@@ -7,7 +7,7 @@
 gboolean qn_sigproc_read(const QnRuntime *rt, QnRecording *recording, GError **error);
 gboolean qn_presto_read(const QnRuntime *rt, QnRecording *recording, GError **error);
 gboolean qn_psrfits_read(QnRecording *recording, GError **error);
-gboolean qn_dada_read(QnRecording *recording, GError **error);
+gboolean qn_dada_read(const QnRuntime *rt, QnRecording *recording, GError **error);
 
 /* These two count samples as the file stores them, without the rows that it has lost. */
 gboolean qn_psrfits_spectra(const QnRecording *recording, uint64_t first, size_t count, float *out,

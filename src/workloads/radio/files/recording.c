@@ -222,7 +222,7 @@ static gboolean read_header(const QnRuntime *rt, QnRecording *recording, GError 
     if (g_str_has_prefix(start, "SIMPLE  ="))
         return qn_psrfits_read(recording, error);
     if (strstr(start, "HDR_SIZE") || strstr(start, "HDR_VERSION"))
-        return qn_dada_read(recording, error);
+        return qn_dada_read(rt, recording, error);
     if (qn_presto_is_dat(recording->path))
         return qn_presto_read(rt, recording, error);
     return qn_fail(error, QN_ERROR_INPUT,

@@ -39,7 +39,7 @@ typedef struct {
     QnRecordingKind kind;
     uint64_t samples;
     double sample_s;
-    uint32_t channels; /* 1 unless the recording is a filterbank. */
+    uint32_t channels; /* 1 for a series. */
     double *mhz;       /* The centre of each channel. */
     /* The band, also of a series. All 0 if it is not known. */
     double low_mhz, high_mhz; /* The outer channels' centres; for voltages, the edges. */

@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "base/parallel.h"
-#include "workloads/radio/samples.h"
+#include "workloads/radio/voltages/voltages.h"
 
 enum {
     BLOCK_POINTS = 1 << 22, /* The points of all the blocks that are worked on side by side. */
@@ -39,17 +39,43 @@ typedef struct {
     const QnObservation *observation;
     const QnExcerpt *excerpt;
     double complex *roots, *chirp;
-    uint64_t first_block;
-    float *parts; /* From the first block's margin on. */
+    uint32_t row, delay;  /* The channel that the chirp is for. */
+    uint64_t first_block; /* That of `voltages`. */
+    QnVoltages voltages;
+    uint64_t first_wanted; /* The first of the blocks that the channel has a part in. */
     float *out;
 } Blocks;
 
+/* One channel is cut into the bands; of several channels, each belongs to one band. */
 static uint32_t band_of_bin(const Blocks *blocks, size_t bin)
 {
+    const QnRecording *head = blocks->observation->head;
     const size_t length = blocks->observation->fft_length;
-    const uint32_t bands = blocks->excerpt->bands;
-    const uint32_t rising = (uint32_t)((bin + length / 2) % length * bands / length);
-    return blocks->observation->head->is_lower_sideband ? rising : bands - 1 - rising;
+    const size_t bands = blocks->excerpt->bands;
+    const size_t channel = g_array_index(blocks->observation->live, uint32_t, blocks->row);
+    const size_t band = head->channels == 1
+                            ? (bin + length / 2) % length * bands / length
+                            : (2 * channel + 1) * bands / (2 * (size_t)head->channels);
+    return (uint32_t)(head->is_lower_sideband ? band : bands - 1 - band);
+}
+
+static void unpack_block(const Blocks *blocks, uint64_t block, size_t polarisation,
+                         double complex *points)
+{
+    const QnObservation *observation = blocks->observation;
+    const QnRecording *head = observation->head;
+    const QnVoltages *voltages = &blocks->voltages;
+    const size_t channel = g_array_index(observation->live, uint32_t, blocks->row);
+    for (size_t i = 0; i < observation->fft_length; i++) {
+        const size_t sample =
+            (block - blocks->first_block) * observation->fft_kept + i - voltages->skipped;
+        const size_t index =
+            2 * ((sample * head->channels + channel) * head->polarisations + polarisation);
+        points[i] = sample < voltages->held
+                        ? qn_voltage_part(head, voltages->raw, index) +
+                              I * qn_voltage_part(head, voltages->raw, index + 1)
+                        : 0;
+    }
 }
 
 static void dedisperse_block(void *data, size_t index)
@@ -58,47 +84,51 @@ static void dedisperse_block(void *data, size_t index)
     const QnObservation *observation = blocks->observation;
     const QnExcerpt *excerpt = blocks->excerpt;
     const size_t length = observation->fft_length;
-    const size_t polarisations = observation->head->polarisations;
-    const uint64_t start = (blocks->first_block + index) * observation->fft_kept;
-    const uint64_t end = MIN(start + observation->fft_kept, excerpt->first + excerpt->count);
-    g_autofree double complex *spectrum = g_new(double complex, 2 * length);
+    const uint64_t start = (blocks->first_wanted + index) * observation->fft_kept;
+    const uint64_t first = excerpt->first + blocks->delay;
+    const uint64_t end = MIN(start + observation->fft_kept, first + excerpt->count);
+    g_autofree double complex *spectrum = g_new0(double complex, 2 * length);
     double complex *points = spectrum + length;
-    for (size_t polarisation = 0; polarisation < polarisations; polarisation++) {
-        for (size_t i = 0; i < length; i++) {
-            const float *parts =
-                blocks->parts +
-                2 * ((index * observation->fft_kept + i) * polarisations + polarisation);
-            spectrum[i] = parts[0] + I * parts[1];
-        }
+    for (size_t polarisation = 0; polarisation < observation->head->polarisations; polarisation++) {
+        unpack_block(blocks, blocks->first_wanted + index, polarisation, spectrum);
         transform(spectrum, length, blocks->roots);
         for (uint32_t band = 0; band < excerpt->bands; band++) {
+            if (observation->head->channels > 1 && band != band_of_bin(blocks, 0))
+                continue;
             /* The inverse is the transform of the conjugate, up to a conjugation that the power
              * ignores. */
             for (size_t i = 0; i < length; i++)
                 points[i] =
                     band_of_bin(blocks, i) == band ? conj(spectrum[i] * blocks->chirp[i]) : 0;
             transform(points, length, blocks->roots);
-            for (uint64_t t = MAX(start, excerpt->first); t < end; t++) {
-                const double complex point = points[t - start + observation->fft_margin];
-                blocks->out[band * excerpt->count + t - excerpt->first] +=
-                    (float)creal(point * conj(point));
+            for (uint64_t t = MAX(start, first); t < end; t++) {
+                const double complex point =
+                    points[(t - start + observation->fft_margin - blocks->delay) & (length - 1)];
+                blocks->out[band * excerpt->count + t - first] += (float)creal(point * conj(point));
             }
         }
     }
 }
 
-/* Reads the blocks' voltages, with zeros outside the file. */
-static gboolean read_parts(QnObservation *observation, const Blocks *blocks, size_t count,
-                           GError **error)
+/* Adds what one channel has in `count` blocks. */
+static void add_channel(Blocks *blocks, uint32_t row, size_t count)
 {
-    const QnRecording *head = observation->head;
-    const size_t each = 2 * (size_t)head->polarisations;
-    const uint64_t start = blocks->first_block * observation->fft_kept;
-    const uint64_t first = start - MIN(start, observation->fft_margin);
-    const size_t skipped = observation->fft_margin - (start - first);
-    const size_t held = MIN(count - skipped, head->samples - MIN(first, head->samples));
-    memset(blocks->parts, 0, count * each * sizeof(float));
-    return qn_voltages_unpack(observation, first, held, blocks->parts + each * skipped, error);
+    const QnObservation *observation = blocks->observation;
+    const QnExcerpt *excerpt = blocks->excerpt;
+    const uint32_t length = observation->fft_length;
+    blocks->delay = qn_voltage_delay(observation, row, excerpt->dm);
+    const uint64_t first = excerpt->first + blocks->delay;
+    const uint64_t end =
+        MIN((first + excerpt->count - 1) / observation->fft_kept + 1, blocks->first_block + count);
+    blocks->first_wanted = MAX(first / observation->fft_kept, blocks->first_block);
+    if (end <= blocks->first_wanted)
+        return;
+    for (uint32_t i = 0; row != blocks->row && i < length; i++) {
+        const double turns = fmod(excerpt->dm * qn_chirp_turns(observation, row, i), 1);
+        blocks->chirp[i] = cexp(2 * G_PI * I * turns) * observation->gains[row] / (double)length;
+    }
+    blocks->row = row;
+    qn_parallel_for(end - blocks->first_wanted, dedisperse_block, blocks);
 }
 
 gboolean qn_host_voltages(QnObservation *observation, const QnExcerpt *excerpt, float *out,
@@ -106,24 +136,26 @@ gboolean qn_host_voltages(QnObservation *observation, const QnExcerpt *excerpt, 
 {
     const size_t length = observation->fft_length;
     const size_t kept = observation->fft_kept;
-    const uint64_t end = (excerpt->first + excerpt->count + kept - 1) / kept;
-    const size_t most = MIN(MAX(BLOCK_POINTS / length, 1), end - excerpt->first / kept);
+    const guint rows = observation->live->len;
+    const uint64_t first = (excerpt->first + qn_voltage_delay(observation, 0, excerpt->dm)) / kept;
+    const uint64_t end = (excerpt->first + excerpt->count +
+                          qn_voltage_delay(observation, rows - 1, excerpt->dm) + kept - 1) /
+                         kept;
+    const size_t most = MAX(BLOCK_POINTS / length / observation->head->channels, 1);
     g_autofree double complex *roots = g_new(double complex, length);
     g_autofree double complex *chirp = g_new(double complex, length);
-    g_autofree float *parts = g_new(float, 2 * most * length * observation->head->polarisations);
-    for (uint32_t i = 0; i < length; i++) {
-        const double turns = fmod(excerpt->dm * qn_chirp_turns(observation, i), 1);
-        chirp[i] = cexp(2 * G_PI * I * turns) / (double)length;
-    }
     for (size_t i = length; i-- > 1;)
         roots[i] =
             2 * i < length ? roots[2 * i] : -cexp(-2 * G_PI * I * (double)i / (double)length);
-    Blocks blocks = {observation, excerpt, roots, chirp, excerpt->first / kept, parts, out};
-    for (; blocks.first_block < end; blocks.first_block += most) {
-        const size_t count = MIN(most, end - blocks.first_block);
-        if (!read_parts(observation, &blocks, (count - 1) * kept + length, error))
+    Blocks blocks = {observation,          excerpt,   roots, chirp, UINT32_MAX,
+                     .first_block = first, .out = out};
+    for (; excerpt->count > 0 && blocks.first_block < end; blocks.first_block += most) {
+        const uint32_t count = (uint32_t)MIN(most, end - blocks.first_block);
+        if (!qn_voltages_read(observation, blocks.first_block, count, &blocks.voltages, error))
             return FALSE;
-        qn_parallel_for(count, dedisperse_block, &blocks);
+        for (uint32_t row = 0; row < rows; row++)
+            add_channel(&blocks, row, count);
+        g_free(blocks.voltages.raw);
     }
     return TRUE;
 }
