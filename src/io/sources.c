@@ -5,12 +5,16 @@
 #include "base/error.h"
 #include "base/parallel.h"
 
-/* The wait for the sums. The first checkpoint then has the sums of small files. */
+/* The wait for the sums of small files, which the first checkpoint then has. */
 static const double MOMENT_S = 0.25;
 static const double POLL_S = 0.002;
+/* A sum reads the files a second time, and saves only the work done so far, and only if a file is
+ * moved. So each second of work pays for this many bytes, which is a tenth of what a disk reads. */
+static const double BYTES_A_SECOND = 20e6;
 
 enum {
     PIECE_BYTES = 1 << 20,
+    SMALL_BYTES = 256 << 20, /* These are summed in about a moment. */
     NO_SUM = -1,
 };
 
@@ -147,7 +151,7 @@ static gboolean collect_sums(QnSources *sources)
     return summed != NULL;
 }
 
-void qn_sources_start_summing(QnSources *sources)
+static void start_summing(QnSources *sources)
 {
     if (sources->job || sources->files->len == 0)
         return;
@@ -159,7 +163,22 @@ void qn_sources_start_summing(QnSources *sources)
         g_array_append_val(sources->summing->files, copy);
     }
     sources->job = qn_background_job_start(sum_files, sources->summing, summing_free);
-    for (const double end_s = qn_now_s() + MOMENT_S; !collect_sums(sources) && qn_now_s() < end_s;)
+}
+
+void qn_sources_start_summing(QnSources *sources, double worked_s)
+{
+    if (sources->job || sources->files->len == 0)
+        return;
+    uint64_t bytes = 0;
+    for (guint i = 0; i < sources->files->len; i++) {
+        const Source *source = source_at(sources->files, i);
+        bytes += source->sum == NO_SUM ? qn_file_info(source->path).bytes : 0;
+    }
+    if (bytes > SMALL_BYTES && (double)bytes > BYTES_A_SECOND * worked_s)
+        return;
+    start_summing(sources);
+    const double end_s = qn_now_s() + MOMENT_S;
+    while (bytes <= SMALL_BYTES && !collect_sums(sources) && qn_now_s() < end_s)
         qn_sleep(POLL_S);
 }
 
@@ -193,7 +212,7 @@ static GHashTable *sums_in(json_t *record)
 
 static gboolean await_sums(QnSources *sources, QnRuntime *rt, GError **error)
 {
-    qn_sources_start_summing(sources);
+    start_summing(sources);
     if (!collect_sums(sources))
         qn_log(rt, QN_LOG_INFO, "reading the input whole, to see whether it fits the checkpoint");
     while (!collect_sums(sources)) {

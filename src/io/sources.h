@@ -25,8 +25,9 @@ gboolean qn_sources_are_unchanged(const QnSources *sources, GError **error);
 /* For a failure that a changed file may have caused: if a file has changed, *error says so. */
 void qn_sources_blame(const QnSources *sources, GError **error);
 
-/* Starts the summing, once, and gives it a moment to end. */
-void qn_sources_start_summing(QnSources *sources);
+/* Starts the summing, once, if the files are small or the job has worked long enough to be worth
+ * another reading of them. It gives small files a moment to be summed. */
+void qn_sources_start_summing(QnSources *sources, double worked_s);
 
 /* What a checkpoint keeps of the files; NULL if there are none. */
 json_t *qn_sources_record(QnSources *sources);

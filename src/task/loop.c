@@ -143,7 +143,7 @@ static gboolean seal_state(Task *task, GBytes *state, GBytes *witness, uint64_t 
                            GError **error)
 {
     if (done < last_unit(task) && !task->stepper.ctx.detached)
-        qn_sources_start_summing(task->job->sources);
+        qn_sources_start_summing(task->job->sources, seconds_spent(task));
     return seal(task,
                 (QnCheckpoint){.phase = task->stepper.phase,
                                .done = done,

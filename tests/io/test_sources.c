@@ -138,6 +138,32 @@ static void test_between_stop_and_resume(void)
     g_assert_cmpint(get_int(found, "sample"), ==, BURST);
 }
 
+static gboolean has_sum(QnSources *sources)
+{
+    g_autoptr(json_t) record = qn_sources_record(sources);
+    return json_is_integer(json_object_iter_value(json_object_iter(record)));
+}
+
+/* The sources that have not earned a sum ask first, so theirs would be done before the others'. */
+static void test_large_file_earns_its_sum(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *path = g_build_filename(dir, "holes", NULL);
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_WRITE | QN_OPEN_CREATE);
+    g_assert_true(qn_fd_truncate(fd, 300 << 20));
+    QnSources *all[3];
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++) {
+        all[i] = qn_sources_new();
+        qn_sources_add(all[i], path, TRUE);
+        qn_sources_start_summing(all[i], i == 0 ? 10 : 600);
+        while (i > 0 && !has_sum(all[i]))
+            qn_sleep(0.01);
+    }
+    g_assert_false(has_sum(all[0]));
+    for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+        qn_sources_free(all[i]);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -149,5 +175,6 @@ int main(int argc, char **argv)
     g_test_add_func("/sources/replaced/in-the-queue", test_replaced_in_the_queue);
     g_test_add_func("/sources/growing", test_file_that_keeps_growing);
     g_test_add_func("/sources/stop-and-resume", test_between_stop_and_resume);
+    g_test_add_func("/sources/large-file", test_large_file_earns_its_sum);
     return g_test_run();
 }
