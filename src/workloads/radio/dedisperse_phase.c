@@ -18,6 +18,11 @@
 
 static const char SIDE_FILE[] = "series";
 
+enum {
+    LONGEST_FACTOR = 4,      /* Padding may make a series so many times as long as the recording. */
+    LEVEL_SAMPLES = 1 << 14, /* Padding has the mean of so many samples before it. */
+};
+
 typedef struct {
     QnPhaseContext *ctx;
     QnObservation *observation;
@@ -39,6 +44,43 @@ static const QnRadioParams *params_of(const QnPhaseContext *ctx)
 static gboolean is_tim(const QnRadioParams *params)
 {
     return g_str_has_suffix(params->outputs[QN_RADIO_OUTPUT], ".tim");
+}
+
+static QnSeriesShape shape_of(const QnRadioParams *params, uint32_t trial)
+{
+    const QnObservation *observation = params->search.observation;
+    const double dm = qn_trial_dm(observation, trial);
+    const uint64_t samples = qn_trial_samples(observation, trial);
+    const uint64_t length = params->length ? params->length : samples;
+    return (QnSeriesShape){dm, MIN(samples, length), length, qn_shortfall(observation, dm)};
+}
+
+/* The least even number from `samples` on that has no prime factor above 7. */
+static uint64_t smooth_length(uint64_t samples)
+{
+    uint64_t best = UINT64_MAX;
+    for (uint64_t sevens = 2; sevens < best; sevens *= 7) {
+        for (uint64_t fives = sevens; fives < best; fives *= 5) {
+            for (uint64_t threes = fives; threes < best; threes *= 3) {
+                uint64_t length = threes;
+                while (length < samples)
+                    length *= 2;
+                best = MIN(best, length);
+            }
+        }
+    }
+    return best;
+}
+
+static gboolean settle_length(QnRadioParams *params, GError **error)
+{
+    const QnObservation *observation = params->search.observation;
+    if (params->length == QN_LENGTH_AUTO)
+        params->length = smooth_length(qn_trial_samples(observation, 0));
+    return params->length <= LONGEST_FACTOR * observation->samples ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "--length: %" PRIu64 " is over %d times the %" PRIu64 " samples of %s; try auto",
+                   params->length, LONGEST_FACTOR, observation->samples, observation->head->path);
 }
 
 /* The fewest decimals that tell all DMs apart, and at least two. */
@@ -71,8 +113,10 @@ static gboolean is_free(const QnRadioParams *params, const char *path, GError **
                     : qn_output_check(path, error);
 }
 
-gboolean qn_dedisperse_check_outputs(const QnJob *job, GError **error)
+gboolean qn_dedisperse_settle_outputs(const QnJob *job, GError **error)
 {
+    if (!settle_length(job->params, error))
+        return FALSE;
     const QnRadioParams *params = job->params;
     const QnObservation *observation = params->search.observation;
     const int decimals = decimals_of(observation);
@@ -102,7 +146,7 @@ static uint64_t *offsets_of(const QnRadioParams *params)
     uint64_t *offsets = g_new0(uint64_t, observation->dms->len + 1);
     for (guint trial = 0; trial < observation->dms->len; trial++)
         offsets[trial + 1] = offsets[trial] + g_bytes_get_size(header) +
-                             sizeof(float) * qn_trial_samples(observation, trial);
+                             sizeof(float) * shape_of(params, trial).length;
     return offsets;
 }
 
@@ -115,8 +159,8 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
     (void)error;
     const QnSearch *search = &params_of(ctx)->search;
-    out->units = qn_round_up(qn_trial_samples(search->observation, 0), unit_samples(ctx)) /
-                 unit_samples(ctx);
+    out->units =
+        qn_round_up(shape_of(params_of(ctx), 0).samples, unit_samples(ctx)) / unit_samples(ctx);
     qn_sizes_plan(search, ctx->device, out);
     return TRUE;
 }
@@ -179,7 +223,7 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
                        "the series take %s, first in %s and then at their own paths; make "
                        "room, or give --dir on a larger disk",
                        qn_format_size(state->offsets[trials]).text, ctx->folder->state_path);
-    state->fd = qn_file_open(state->path, QN_OPEN_WRITE | QN_OPEN_CREATE);
+    state->fd = qn_file_open(state->path, QN_OPEN_READ | QN_OPEN_WRITE | QN_OPEN_CREATE);
     gboolean ok = state->fd >= 0 || qn_file_fail("write", state->path, error);
     for (guint trial = 0; ok && !saved && is_tim(params_of(ctx)) && trial < trials; trial++) {
         g_autoptr(GBytes) header = header_of(params_of(ctx), trial);
@@ -189,20 +233,45 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     return ok;
 }
 
+/* The level of the series' end leaves no step, as its overall mean would after a drift. */
+static gboolean pad(State *state, uint32_t trial, QnSeriesShape shape, GError **error)
+{
+    const uint64_t end = state->offsets[trial + 1];
+    uint64_t at = end - sizeof(float) * (shape.length - shape.samples);
+    const size_t count = MIN(shape.samples, LEVEL_SAMPLES);
+    g_autofree float *values = g_new0(float, LEVEL_SAMPLES);
+    if (qn_fd_read_at(state->fd, values, sizeof(float) * count, at - sizeof(float) * count) < 0)
+        return qn_file_fail("read", state->path, error);
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += values[i];
+    for (size_t i = 0; i < LEVEL_SAMPLES; i++)
+        values[i] = (float)(sum / (double)count);
+    for (; at < end; at += sizeof(float) * LEVEL_SAMPLES) {
+        state->ctx->rt->signs_of_life++;
+        if (!put(state, trial, at, values, MIN(sizeof(float) * LEVEL_SAMPLES, end - at), error) ||
+            !qn_may_go_on(state->ctx->rt, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean write_batch(State *state, uint32_t first, uint32_t count, uint64_t end,
                             GError **error)
 {
     g_autofree float *values = g_new(float, end - state->written);
     for (uint32_t trial = first; trial < first + count; trial++) {
-        const uint64_t samples = qn_trial_samples(state->observation, trial);
+        const QnSeriesShape shape = shape_of(params_of(state->ctx), trial);
         const QnRow row = qn_feed_row(state->feed, trial - first);
-        if (samples <= state->written)
+        if (shape.samples <= state->written)
             continue;
-        const size_t size = sizeof(float) * (MIN(end, samples) - state->written);
+        const size_t size = sizeof(float) * (MIN(end, shape.samples) - state->written);
         if (!qn_buffer_read(row.buffer, sizeof(float) * row.offset, values, size, error) ||
             !put(state, trial,
-                 state->offsets[trial + 1] - sizeof(float) * (samples - state->written), values,
-                 size, error))
+                 state->offsets[trial + 1] - sizeof(float) * (shape.length - state->written),
+                 values, size, error) ||
+            (end >= shape.samples && shape.length > shape.samples &&
+             !pad(state, trial, shape, error)))
             return FALSE;
     }
     return qn_feed_compare(state->feed, (uint32_t)g_random_int_range(0, (gint32)count), error);
@@ -299,19 +368,18 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     for (guint trial = 0; trial < observation->dms->len; trial++) {
         g_autofree char *path = path_of(params, trial, decimals);
         g_autofree char *inf = qn_presto_inf_path(path);
-        const double dm = qn_trial_dm(observation, trial);
-        const uint64_t samples = qn_trial_samples(observation, trial);
+        const QnSeriesShape shape = shape_of(params, trial);
         qn_outcome_add(
             outcome, path,
             g_bytes_new_from_bytes(all, offsets[trial], offsets[trial + 1] - offsets[trial]));
         if (!is_tim(params))
-            qn_outcome_add(outcome, inf, qn_presto_inf(observation->head, path, dm, samples));
+            qn_outcome_add(outcome, inf, qn_presto_inf(observation->head, path, shape));
         json_array_append_new(series,
-                              qn_json_pack("{sf sI so}", "dm", dm, "samples", (json_int_t)samples,
-                                           "file", qn_json_text(path)));
+                              qn_json_pack("{sf sI so}", "dm", shape.dm, "samples",
+                                           (json_int_t)shape.length, "file", qn_json_text(path)));
     }
     outcome->summary = g_strdup_printf("%zu series, of %" PRIu64 " samples in %s%s",
-                                       json_array_size(series), qn_trial_samples(observation, 0),
+                                       json_array_size(series), shape_of(params, 0).length,
                                        qn_json_get_text(json_array_get(series, 0), "file"),
                                        json_array_size(series) > 1 ? " and so on" : "");
     outcome->result =

@@ -15,8 +15,8 @@ double qn_epoch_mjd(const QnObservation *observation, double seconds)
 double qn_epoch_mhz(const QnObservation *observation)
 {
     const QnRecording *head = observation->head;
-    return head->high_mhz > 0 && !(head->kind == QN_SERIES && head->barycentric) ? head->high_mhz
-                                                                                 : NAN;
+    const double mhz = qn_recording_top_mhz(head);
+    return mhz > 0 && !(head->kind == QN_SERIES && head->barycentric) ? mhz : NAN;
 }
 
 static const char *frame_of(const QnObservation *observation)

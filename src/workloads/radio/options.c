@@ -50,6 +50,8 @@ const QnOption qn_dedisperse_options[] = {
     {"dm", "LO:HI[:STEP]", "the DM or DMs, in pc/cm^3; a time series has its own", DM_TYPE},
     TOLERANCE_OPTION,
     CLEANING_OPTIONS("none"),
+    {"length", "N",
+     "pad or cut each series to N samples; auto gives an even length that suits FFTs", QN_TEXT},
     {"output", "FILE",
      "write NAME.dat or NAME.tim, or for a range NAME_DM12.34.dat and so on; also -o", QN_TEXT},
     {0},
@@ -250,6 +252,15 @@ static gboolean parse_fold(const QnArgs *args, QnRadioParams *params, GError **e
     return TRUE;
 }
 
+static gboolean parse_length(const char *text, uint64_t *length, GError **error)
+{
+    if (text && g_ascii_strcasecmp(text, "auto") == 0)
+        *length = QN_LENGTH_AUTO;
+    else if (text)
+        return qn_parse_uint("--length", text, 2, UINT64_C(1) << 48, length, error);
+    return TRUE;
+}
+
 static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **error)
 {
     static const char *const lists[] = {"mask", "ignore", "zap"};
@@ -300,6 +311,8 @@ gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
     }
     if (workload != &qn_dedisperse_workload)
         return searches ? parse_ffa(args, search, error) : parse_fold(args, params, error);
+    if (!parse_length(qn_args_get(args, "length"), &params->length, error))
+        return FALSE;
     const char *path = params->outputs[QN_RADIO_OUTPUT];
     return (path && (g_str_has_suffix(path, ".dat") || g_str_has_suffix(path, ".tim"))) ||
            qn_fail(error, QN_ERROR_INPUT, "dedisperse needs -o NAME.dat or -o NAME.tim, as in: %s",

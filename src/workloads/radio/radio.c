@@ -94,6 +94,8 @@ static gboolean name_job(QnJob *job, GError **error)
                                HASHED_PIECES / observation->recordings->len, hash, error))
             return FALSE;
     }
+    if (params->length)
+        g_checksum_update(hash, (const guchar *)&params->length, sizeof params->length);
     qn_absent_hash(observation, hash);
     qn_job_name_by_hash(job, VERSION, hash);
     return TRUE;
@@ -121,7 +123,7 @@ static gboolean outputs_are_free(const QnJob *job, const QnRuntime *rt, GError *
 {
     const QnRadioParams *params = job->params;
     return job->workload == &qn_dedisperse_workload
-               ? qn_dedisperse_check_outputs(job, error)
+               ? qn_dedisperse_settle_outputs(job, error)
                : qn_outputs_check(job, rt, params->outputs, QN_RADIO_FILES, error);
 }
 

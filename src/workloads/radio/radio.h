@@ -22,9 +22,12 @@ typedef struct {
     QnSearch search; /* For dedisperse and fold, it looks for nothing. */
     double period_s; /* `period_s` and `bins` are for a fold. */
     uint32_t bins;
+    uint64_t length; /* Of each series that dedisperse writes; or 0, or QN_LENGTH_AUTO. */
     char *outputs[QN_RADIO_FILES]; /* NULL for a file that was not asked for. */
     QnRuntime quiet;               /* A benchmark's runtime, until it has a device. */
 } QnRadioParams;
+
+#define QN_LENGTH_AUTO UINT64_MAX
 
 QnJob *qn_radio_job_new(const QnWorkload *workload);
 
@@ -34,8 +37,8 @@ extern const QnOption qn_dedisperse_options[], qn_bursts_options[], qn_ffa_optio
 gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
                                 QnRadioParams *params, GError **error);
 
-/* dedisperse_phase.c: as qn_output_check, for all its files. */
-gboolean qn_dedisperse_check_outputs(const QnJob *job, GError **error);
+/* dedisperse_phase.c: settles the length, and does as qn_output_check for all its files. */
+gboolean qn_dedisperse_settle_outputs(const QnJob *job, GError **error);
 
 /* report.c */
 gboolean qn_search_report(const QnRadioParams *params, const QnDetections *detections,

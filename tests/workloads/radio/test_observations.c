@@ -170,6 +170,11 @@ static void test_lost_rows(void)
     assert_contains(opened->log->str, "a.sf has lost 3 rows");
     assert_one_burst(dir, "a.sf", 9002);
     assert_one_burst(dir, "a.sf --clean none", 9002);
+    quern_do(dir, "dedisperse a.sf --dm 100 -o a.dat");
+    g_autoptr(Opened) series = open_raw(dir, "a.dat");
+    const QnStretch padding = qn_stretch_around(series->observation->head, (size_t)11 * ROW);
+    g_assert_true(padding.kind == QN_PADDING && padding.first == (size_t)11 * ROW);
+    g_assert_cmpuint(padding.count, ==, ROW - delay_of(100, CHANNELS - 1));
 
     write_psrfits(dir, "late.sf", spectra, (Fits){.kept = ALL & ~7U});
     g_autoptr(Opened) late = open_raw(dir, "late.sf");

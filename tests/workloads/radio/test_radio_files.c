@@ -341,6 +341,70 @@ static void test_repairs(void)
     assert_contains(cut->err, "using the 3 whole ones");
 }
 
+static void assert_inf(const char *dir, const char *name, const char *lines)
+{
+    g_autofree char *inf = read_file(dir, name, NULL);
+    assert_contains(inf, lines);
+}
+
+static void test_length(void)
+{
+    const size_t samples = 65539; /* The next even length with no factor above 7 is 2 * 3^8 * 5. */
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree uint8_t *spectra = noisy_spectra(samples);
+    write_sigproc(dir, "a.fil", BAND "nbits:i=8", spectra, samples * CHANNELS);
+    quern_do(dir, "dedisperse a.fil --dm 100 -o plain.dat");
+    gsize size = 0;
+    g_autofree float *plain = (float *)read_file(dir, "plain.dat", &size);
+    const size_t count = samples - delay_of(100, CHANNELS - 1);
+    double level = 0;
+    for (size_t t = count - 16384; t < count; t++)
+        level += plain[t] / 16384.0;
+    quern_do(dir, "QUERN_INJECT=corrupt:4 dedisperse a.fil --dm 0:100:100 -o x.dat --length auto");
+    g_autofree float *padded = (float *)read_file(dir, "x_DM100.00.dat", &size);
+    g_assert_cmpuint(size, ==, 65610 * sizeof *padded);
+    g_assert_cmpmem(padded, (int)(count * sizeof *padded), plain, (int)(count * sizeof *plain));
+    for (size_t t = count; t < 65610; t++)
+        assert_close(padded[t], level, 1e-7);
+    assert_inf(dir, "x_DM0.00.inf",
+               "=  65610\n Width of each time series bin (sec)    =  0.001\n"
+               " Any breaks in the data? (1 yes, 0 no)  =  1\n"
+               " On/Off bin pair #  1                   =  0          , 65538\n"
+               " On/Off bin pair #  2                   =  65609      , 65609\n Type");
+    quern_do(dir, "dedisperse x_DM0.00.dat -o again.dat --length 70000");
+    assert_inf(dir, "again.inf",
+               "=  0          , 65538\n On/Off bin pair #  2                   =  69999 ");
+
+    quern_do(dir, "dedisperse a.fil --dm 100 -o cut.dat --length 1000");
+    g_autofree char *cut = read_file(dir, "cut.dat", &size);
+    g_assert_cmpmem(cut, (int)size, plain, 1000 * sizeof *plain);
+    assert_inf(dir, "cut.inf", "(1 yes, 0 no)  =  0\n Type");
+    quern_fails(2, "over 4 times", dir, "dedisperse a.fil --dm 0 -o x.dat --length 300000");
+}
+
+/* PRESTO finds the site by its name, and the frequency of the times from the lowest channel's. */
+static void test_site_and_frequency(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sigproc(dir, "a.fil", BAND "nbits:i=8 telescope_id:i=4", (char[320]){0}, 320);
+    write_dada(dir, "a.dada",
+               "FREQ 1492\nBW 16\nTSAMP 0.0625\nNBIT 8\nNDIM 2\nNPOL 1\nTELESCOPE pks\n",
+               (char[320]){0}, 320);
+    static const char *const steps[][2] = {{"a.fil", "b.dat"},
+                                           {"b.dat", "c.dat"},
+                                           {"c.dat", "d.tim"},
+                                           {"d.tim", "e.dat"},
+                                           {"a.dada", "f.dat"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
+        quern_do(dir, "dedisperse %s --dm 0 -o %s", steps[i][0], steps[i][1]);
+        g_autoptr(QnRecording) series = open_in(dir, steps[i][1]);
+        g_assert_cmpint(series->telescope_id, ==, 4);
+        g_assert_cmpfloat(qn_recording_top_mhz(series), ==, 1500);
+    }
+    assert_inf(dir, "b.inf", " Telescope used                         =  Parkes\n");
+    assert_inf(dir, "f.inf", " Telescope used                         =  Parkes\n");
+}
+
 static void test_unknown_keys(void)
 {
     static const char *const cases[] = {
@@ -475,6 +539,8 @@ int main(int argc, char **argv)
     g_test_add_func("/radio-files/odd-name", test_odd_name);
     g_test_add_func("/radio-files/repairs", test_repairs);
     g_test_add_func("/radio-files/unknown-keys", test_unknown_keys);
+    g_test_add_func("/radio-files/length", test_length);
+    g_test_add_func("/radio-files/site-and-frequency", test_site_and_frequency);
     g_test_add_func("/radio-files/stokes", test_stokes);
     g_test_add_func("/radio-files/refusals", test_refusals);
     return g_test_run();

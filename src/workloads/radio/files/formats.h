@@ -36,7 +36,13 @@ gboolean qn_pipe_read(const QnRecording *recording, uint64_t first, size_t *coun
 
 /* The headers for a series of floats that was made from the recording `from`. */
 GBytes *qn_sigproc_header(const QnRecording *from, double dm);
-GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, double dm, uint64_t samples);
+/* The series has `length` samples, of which the first `samples` are not padding. Each of those is
+ * made from `reach` more of the recording's samples than its own. */
+typedef struct {
+    double dm;
+    uint64_t samples, length, reach;
+} QnSeriesShape;
+GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, QnSeriesShape shape);
 gboolean qn_presto_is_dat(const char *path);
 char *qn_presto_inf_path(const char *dat_path);
 
@@ -56,6 +62,8 @@ double qn_sexagesimal_read(const char *text);
 void qn_mjd_read(const char *text, QnRecording *recording);
 /* Copies a name, with '?' for each byte that is not printable ASCII. */
 void qn_name_copy(char name[64], const char *text);
+/* Gives a known telescope both its usual name and its number, from either. */
+void qn_telescope_settle(QnRecording *recording);
 /* Allocates `mhz`. */
 gboolean qn_recording_set_channels(QnRecording *recording, int64_t count, GError **error);
 

@@ -1,15 +1,21 @@
 /* presto.c: the .inf file that describes the bare floats of a .dat file. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/number.h"
+#include "base/order.h"
 #include "io/display.h"
 #include "io/text.h"
 #include "workloads/radio/files/formats.h"
 
+#define PAIR_NAME "On/Off bin pair #%3u"
+
 enum {
     SUFFIX_LENGTH = 4,
+    MOST_BREAKS = 37,      /* PRESTO reads at most 39 on/off pairs, */
+    TELESCOPE_LENGTH = 39, /* and so many letters of a telescope's name. */
 };
 
 gboolean qn_presto_is_dat(const char *path)
@@ -66,7 +72,7 @@ static void read_padding(const QnRuntime *rt, GHashTable *fields, QnRecording *r
     const gboolean has_breaks = *qn_fields_text(fields, "Any breaks in the data?") == '1';
     uint64_t at = 0;
     for (unsigned number = 1; has_breaks; number++) {
-        g_autofree char *name = g_strdup_printf("On/Off bin pair #%3u", number);
+        g_autofree char *name = g_strdup_printf(PAIR_NAME, number);
         const char *text = qn_fields_text(fields, name);
         double pair[2];
         if (!*text)
@@ -129,17 +135,83 @@ static void put_angle(GString *out, const char *name, double packed)
     put_line(out, name, text);
 }
 
-GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, double dm, uint64_t samples)
+static int longest_first(const void *left, const void *right)
+{
+    return QN_ORDER(((const QnStretch *)right)->count, ((const QnStretch *)left)->count);
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    return QN_ORDER(((const QnStretch *)left)->first, ((const QnStretch *)right)->first);
+}
+
+/* The longest runs of the series that nothing observed has gone into, and then its padding. */
+static GArray *breaks_of(const QnRecording *from, QnSeriesShape shape)
+{
+    GArray *breaks = g_array_new(FALSE, FALSE, sizeof(QnStretch));
+    uint64_t observed = shape.samples;
+    for (uint64_t at = 0; at < shape.samples;) {
+        QnStretch stretch = qn_stretch_from(from, at, shape.samples + shape.reach);
+        at += stretch.count;
+        stretch.count -= MIN(stretch.count, shape.reach);
+        if (stretch.kind != QN_OBSERVED && stretch.first + stretch.count == shape.samples)
+            observed = stretch.first;
+        else if (stretch.kind != QN_OBSERVED && stretch.count > 0)
+            g_array_append_val(breaks, stretch);
+    }
+    g_array_sort(breaks, longest_first);
+    g_array_sort(g_array_set_size(breaks, MIN(breaks->len, MOST_BREAKS)), earliest_first);
+    if (observed < shape.length)
+        g_array_append_vals(breaks,
+                            &(QnStretch){.first = observed, .count = shape.length - observed}, 1);
+    return breaks;
+}
+
+/* The last pair must end with the last sample, and so is that alone after padding. */
+static void put_breaks(GString *out, const QnRecording *from, QnSeriesShape shape)
+{
+    g_autoptr(GArray) breaks = breaks_of(from, shape);
+    put_line(out, "Any breaks in the data? (1 yes, 0 no)", breaks->len ? "1" : "0");
+    uint64_t on = 0;
+    for (guint i = 0, number = 1; breaks->len > 0 && i <= breaks->len; i++) {
+        const QnStretch next = i < breaks->len ? g_array_index(breaks, QnStretch, i)
+                                               : (QnStretch){.first = shape.length};
+        if (next.first > 0) {
+            g_autofree char *name = g_strdup_printf(PAIR_NAME, number++);
+            g_autofree char *pair = g_strdup_printf("%-11" PRIu64 ", %" PRIu64, on, next.first - 1);
+            put_line(out, name, pair);
+        }
+        on = MIN(next.first + next.count, shape.length - 1);
+    }
+}
+
+/* PRESTO takes the times to be those at the centre of the highest channel, so that is put at the
+ * top of the band. For voltages, it moves the band by half a channel. */
+static void put_band(GString *out, const QnRecording *from)
+{
+    const double width = from->channel_mhz;
+    const double channels = from->kind == QN_SERIES && width > 0
+                                ? round((from->high_mhz - from->low_mhz) / width) + 1
+                                : from->channels;
+    const double low = from->high_mhz == 0
+                           ? qn_recording_top_mhz(from)
+                           : from->low_mhz + (from->kind == QN_VOLTAGES ? width : 0);
+    put_line(out, "Central freq of low channel (MHz)", qn_format_number(low).text);
+    put_line(out, "Total bandwidth (MHz)", qn_format_number(channels * width).text);
+    put_line(out, "Number of channels", qn_format_number(channels).text);
+    put_line(out, "Channel bandwidth (MHz)", qn_format_number(width).text);
+}
+
+GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, QnSeriesShape shape)
 {
     GString *out = g_string_new(NULL);
     g_autofree char *name = g_path_get_basename(dat_path);
     name[strlen(name) - SUFFIX_LENGTH] = '\0';
     g_autofree char *epoch =
         g_strdup_printf("%.0f.%015.0f", from->mjd_day, fmin(from->mjd_fraction * 1e15, 1e15 - 1));
-    const double low =
-        from->kind == QN_VOLTAGES ? (from->low_mhz + from->high_mhz) / 2 : from->low_mhz;
+    g_autofree char *telescope = g_strndup(from->telescope, TELESCOPE_LENGTH);
     put_line(out, "Data file name without suffix", name);
-    put_line(out, "Telescope used", from->telescope);
+    put_line(out, "Telescope used", telescope);
     put_line(out, "Instrument used", "");
     put_line(out, "Object being observed", from->source);
     put_angle(out, "J2000 Right Ascension (hh:mm:ss.ssss)", from->ra);
@@ -147,19 +219,15 @@ GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, double dm, 
     put_line(out, "Data observed by", "");
     put_line(out, "Epoch of observation (MJD)", epoch);
     put_line(out, "Barycentered?           (1 yes, 0 no)", from->barycentric ? "1" : "0");
-    put_line(out, "Number of bins in the time series", qn_format_number((double)samples).text);
+    put_line(out, "Number of bins in the time series", qn_format_number((double)shape.length).text);
     put_line(out, "Width of each time series bin (sec)", qn_format_number(from->sample_s).text);
-    put_line(out, "Any breaks in the data? (1 yes, 0 no)", "0");
+    put_breaks(out, from, shape);
     put_line(out, "Type of observation (EM band)", "Radio");
     put_line(out, "Beam diameter (arcsec)", "0");
-    put_line(out, "Dispersion measure (cm-3 pc)", qn_format_number(dm).text);
-    put_line(out, "Central freq of low channel (MHz)", qn_format_number(low).text);
-    put_line(out, "Total bandwidth (MHz)",
-             qn_format_number(from->channels * from->channel_mhz).text);
-    put_line(out, "Number of channels", qn_format_number(from->channels).text);
-    put_line(out, "Channel bandwidth (MHz)", qn_format_number(from->channel_mhz).text);
+    put_line(out, "Dispersion measure (cm-3 pc)", qn_format_number(shape.dm).text);
+    put_band(out, from);
     put_line(out, "Data analyzed by", "quern");
     g_string_append_printf(out, " Any additional notes:\n    Times are those at %s MHz.\n\n",
-                           qn_format_number(from->high_mhz).text);
+                           qn_format_number(qn_recording_top_mhz(from)).text);
     return g_string_free_to_bytes(out);
 }

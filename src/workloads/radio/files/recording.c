@@ -26,6 +26,12 @@ void qn_recording_free(QnRecording *recording)
     g_free(recording);
 }
 
+double qn_recording_top_mhz(const QnRecording *recording)
+{
+    const double mhz = recording->high_mhz > 0 ? recording->high_mhz : recording->mhz[0];
+    return mhz >= 1 && mhz <= 1e7 ? mhz : 0;
+}
+
 gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out,
                             GError **error)
 {
@@ -326,6 +332,7 @@ QnRecording *qn_recording_open(QnRuntime *rt, const char *path, GError **error)
     } else if (read_header(rt, recording, error) && check_header(recording, error) &&
                count_samples(rt, recording, error)) {
         settle_start(recording);
+        qn_telescope_settle(recording);
         return g_steal_pointer(&recording);
     }
     g_prefix_error(error, "%s: ", path);

@@ -118,6 +118,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnRecording, qn_recording_free)
 gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out,
                             GError **error);
 
+/* The frequency that the times are for, or 0. A .tim file gives one, but no band. */
+double qn_recording_top_mhz(const QnRecording *recording);
+
 /* The whole stretch that holds a sample of the recording. */
 QnStretch qn_stretch_around(const QnRecording *recording, uint64_t sample);
 /* The part of it from the sample on, and before `end`. */

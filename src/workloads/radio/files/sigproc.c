@@ -226,7 +226,7 @@ GBytes *qn_sigproc_header(const QnRecording *from, double dm)
                             {"src_dej", 8, &(double){from->dec}},
                             {"tstart", 8, &(double){from->mjd_day + from->mjd_fraction}},
                             {"tsamp", 8, &(double){from->sample_s}},
-                            {"fch1", 8, &(double){from->high_mhz}},
+                            {"fch1", 8, &(double){qn_recording_top_mhz(from)}},
                             {"refdm", 8, &dm}};
     GByteArray *out = g_byte_array_new();
     put_text(out, "HEADER_START");
