@@ -24,12 +24,22 @@ static void read_recording(const char *path)
     g_free(qn_host_series(observation, &excerpt, NULL));
 }
 
-/* A file of SIGPROC or PSRDADA, PRESTO's .inf, or a list of channels. */
+static void read_mask(const char *path)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnRecording) recording = qn_synthetic_filterbank(1000, 4);
+    g_autoptr(QnMask) mask = qn_mask_read(&(QnRuntime){0}, path, recording, &error);
+    if (answered(mask != NULL, &error))
+        qn_mask_mark(mask, 0, recording->samples, (uint8_t[4]){0});
+}
+
+/* A file of SIGPROC or PSRDADA, PRESTO's .inf or mask, or a list of channels. */
 void fuzz_radio(GBytes *input)
 {
     put_file("a.inf", g_bytes_ref(input));
     put_file("a.dat", g_bytes_ref(input));
     read_recording("a.dat");
+    read_mask("a.inf");
     g_autoptr(GArray) spans = NULL;
     g_autoptr(GError) error = NULL;
     answered(qn_spans_parse("--mask", "a.inf", 0, &spans, &error), &error);

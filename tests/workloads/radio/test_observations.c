@@ -381,7 +381,7 @@ static void test_padding(void)
     g_autoptr(Opened) odd = open_with(dir, "a.dat", (QnCleaning){.is_auto = TRUE});
     g_autofree float *kept = series_of(odd, 0, SAMPLES);
     g_assert_cmpmem(kept, SAMPLES * sizeof *kept, series, SAMPLES * sizeof *series);
-    assert_contains(odd->log->str, "its on/off pair 2 is not two samples in order");
+    assert_contains(odd->log->str, "its on/off pair 2 is missing, or is not two samples in order");
 }
 
 /* Several files */
@@ -496,7 +496,7 @@ static void test_pipe(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     g_autofree uint8_t *spectra = noisy_spectra(SAMPLES + 1);
-    g_autoptr(Writer) writer =
+    G_GNUC_UNUSED g_autoptr(Writer) writer =
         writer_new(dir,
                    g_byte_array_append(sigproc_header(BAND "nbits:i=8 odd:i=3"), spectra,
                                        SAMPLES * CHANNELS + 5),
@@ -523,7 +523,7 @@ static void test_pipe_of_stokes(void)
         const uint8_t value = spectra[i / CHANNELS / 4 * CHANNELS + i % CHANNELS];
         g_byte_array_append(bytes, &(uint8_t){(uint8_t)(value + (i / CHANNELS % 4 ? 80 : 0))}, 1);
     }
-    g_autoptr(Writer) writer = writer_new(dir, bytes, FALSE);
+    G_GNUC_UNUSED g_autoptr(Writer) writer = writer_new(dir, bytes, FALSE);
     g_autoptr(Opened) opened = open_raw(dir, "p");
     assert_rows(opened, spectra, ALL);
 }
@@ -540,7 +540,8 @@ static void *stop_once_waiting(void *data)
 static void test_silent_pipe(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    g_autoptr(Writer) writer = writer_new(dir, sigproc_header(BAND "nbits:i=8"), TRUE);
+    G_GNUC_UNUSED g_autoptr(Writer) writer =
+        writer_new(dir, sigproc_header(BAND "nbits:i=8"), TRUE);
     g_autoptr(Opened) opened = open_raw(dir, "p");
     GThread *stopper = g_thread_new("stopper", stop_once_waiting, &opened->rt);
     QnPacked packed = {.data = (uint8_t[CHANNELS]){0}, .row_of = (uint32_t[1]){0}};
@@ -561,11 +562,12 @@ static void test_pipe_refusals(void)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         GByteArray *bytes = cases[i][1] ? sigproc_header(cases[i][1]) : g_byte_array_new();
         g_byte_array_append(bytes, (const guint8 *)cases[i][0], (guint)strlen(cases[i][0]));
-        g_autoptr(Writer) writer = writer_new(dir, bytes, FALSE);
+        G_GNUC_UNUSED g_autoptr(Writer) writer = writer_new(dir, bytes, FALSE);
         g_autoptr(Opened) opened = open_raw(dir, "p");
         assert_refused(opened, cases[i][2]);
     }
-    g_autoptr(Writer) writer = writer_new(dir, sigproc_header(BAND "nbits:i=8"), FALSE);
+    G_GNUC_UNUSED g_autoptr(Writer) writer =
+        writer_new(dir, sigproc_header(BAND "nbits:i=8"), FALSE);
     quern_fails(2, "which a queued job cannot use", dir, "add -- bursts p");
     quern_fails(2, "which a queued job cannot use", dir, "add -- bursts -");
     quern_fails(2, "p is a pipe, and ffa must read it more than once", dir,

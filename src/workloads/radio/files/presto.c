@@ -75,11 +75,12 @@ static void read_padding(const QnRuntime *rt, GHashTable *fields, QnRecording *r
         g_autofree char *name = g_strdup_printf(PAIR_NAME, number);
         const char *text = qn_fields_text(fields, name);
         double pair[2];
-        if (!*text)
+        if (!*text && number > 1)
             break;
         if (!read_pair(text, (double)claimed, pair) || pair[0] + 1 < (double)at) {
             qn_log(rt, QN_LOG_WARNING,
-                   "%s: its on/off pair %u is not two samples in order; taking all as data",
+                   "%s: its on/off pair %u is missing, or is not two samples in order; taking all "
+                   "as data",
                    recording->path, number);
             at = 0;
             break;

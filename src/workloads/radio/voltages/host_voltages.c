@@ -52,6 +52,7 @@ static uint32_t band_of_bin(const Blocks *blocks, size_t bin)
     const QnRecording *head = blocks->observation->head;
     const size_t length = blocks->observation->fft_length;
     const size_t bands = blocks->excerpt->bands;
+    g_assert(bin < length);
     const size_t channel = g_array_index(blocks->observation->live, uint32_t, blocks->row);
     const size_t band = head->channels == 1
                             ? (bin + length / 2) % length * bands / length
