@@ -51,13 +51,13 @@ static uint32_t band_of_bin(const Blocks *blocks, size_t bin)
 {
     const QnRecording *head = blocks->observation->head;
     const size_t length = blocks->observation->fft_length;
-    const size_t bands = blocks->excerpt->bands;
-    g_assert(bin < length);
-    const size_t channel = g_array_index(blocks->observation->live, uint32_t, blocks->row);
-    const size_t band = head->channels == 1
-                            ? (bin + length / 2) % length * bands / length
-                            : (2 * channel + 1) * bands / (2 * (size_t)head->channels);
-    return (uint32_t)(head->is_lower_sideband ? band : bands - 1 - band);
+    const uint32_t bands = blocks->excerpt->bands;
+    const double channel = g_array_index(blocks->observation->live, uint32_t, blocks->row);
+    const double share = head->channels == 1
+                             ? (double)((bin + length / 2) & (length - 1)) / (double)length
+                             : (channel + 0.5) / head->channels;
+    const uint32_t band = (uint32_t)(share * bands);
+    return head->is_lower_sideband ? band : bands - 1 - band;
 }
 
 static void unpack_block(const Blocks *blocks, uint64_t block, size_t polarisation,
