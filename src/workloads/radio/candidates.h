@@ -14,6 +14,12 @@ typedef struct {
     uint32_t numerator, denominator, fundamental;
 } QnCandidate;
 
+/* The width of a periodic candidate's pulse. */
+static inline double qn_candidate_width_s(const QnCandidate *candidate)
+{
+    return candidate->period_s * candidate->width / candidate->bins;
+}
+
 typedef struct {
     GArray *list;   /* An array of QnCandidate, best first. */
     GArray *of_top; /* The QnDetection that make up the best candidate. */

@@ -1,0 +1,76 @@
+/* Folded at u / v of its frequency, a pulsar keeps at most 1 / sqrt(u v) of its S/N. A weaker
+ * candidate is flagged if it lies at a fraction u / v, at about the same DM, and is not much
+ * brighter than this bound. The margin grows with the S/N, as real pulses vary. */
+#include "workloads/radio/harmonics.h"
+
+#include <math.h>
+
+static const double HARMONIC_MARGIN = 3;
+static const double MOST_DRIFT = 6;     /* In pulse widths, over the series. */
+static const double SIDELOBE_TURNS = 3; /* The drift in turns that sidelobes have. */
+static const double BRIGHT_MARGIN = 1.25;
+
+enum {
+    MOST_DENOMINATOR = 100,
+    FUNDAMENTALS = 200, /* This many of the best candidates are tried as fundamentals. */
+};
+
+double qn_harmonic_most_snr(double snr, double u, double v)
+{
+    return HARMONIC_MARGIN + BRIGHT_MARGIN * snr / sqrt(u * v);
+}
+
+static double duty_of(const QnCandidate *candidate)
+{
+    return (double)candidate->width / candidate->bins;
+}
+
+static gboolean shares_dm(const QnObservation *observation, const QnCandidate *strong,
+                          const QnCandidate *weak)
+{
+    const double apart = fabs(qn_trial_dm(observation, strong->best.trial) -
+                              qn_trial_dm(observation, weak->best.trial));
+    return apart * qn_sweep(observation) * observation->head->sample_s <=
+           3 * fmax(qn_candidate_width_s(strong), qn_candidate_width_s(weak));
+}
+
+static gboolean flag(const QnObservation *observation, double duration_s, const QnCandidate *strong,
+                     QnCandidate *weak)
+{
+    const gboolean is_faster = weak->period_s < strong->period_s;
+    const QnCandidate *fast = is_faster ? weak : strong;
+    const QnCandidate *slow = is_faster ? strong : weak;
+    const double fast_turns = duration_s / fast->period_s;
+    const double slow_turns = duration_s / slow->period_s;
+    for (uint32_t v = 1; v <= MOST_DENOMINATOR && shares_dm(observation, strong, weak); v++) {
+        const double u = round(v * fast_turns / slow_turns);
+        if (weak->best.snr > qn_harmonic_most_snr(strong->best.snr, u, v))
+            break;
+        /* Pulses that drift by some of their widths are still found, but weaker and wider. */
+        const double drift = fabs(slow_turns * u / v - fast_turns) / duty_of(fast);
+        const gboolean is_wider = qn_candidate_width_s(weak) > qn_candidate_width_s(strong);
+        if (drift <= 1 ||
+            (is_wider && drift <= fmax(SIDELOBE_TURNS / (u * v * duty_of(fast)), MOST_DRIFT) &&
+             weak->best.snr <= BRIGHT_MARGIN * strong->best.snr / sqrt(u * v * drift))) {
+            weak->numerator = is_faster ? (uint32_t)u : v;
+            weak->denominator = is_faster ? v : (uint32_t)u;
+            return TRUE;
+        }
+    }
+    return FALSE;
+}
+
+void qn_harmonics_flag(const QnObservation *observation, double duration_s, GArray *list)
+{
+    QnCandidate *candidates = (QnCandidate *)list->data;
+    for (guint strong = 0, tried = 0; strong < list->len && tried < FUNDAMENTALS; strong++) {
+        if (candidates[strong].numerator)
+            continue;
+        tried++;
+        for (guint weak = strong + 1; weak < list->len; weak++) {
+            if (!candidates[weak].numerator &&
+                flag(observation, duration_s, &candidates[strong], &candidates[weak]))
+                candidates[weak].fundamental = strong;
+        }
+    }
+}
