@@ -14,6 +14,10 @@
 enum {
     QN_MAX_WIDTHS = 32,
     QN_WIDEST_BOXCAR = 2048,
+    /* Boxcars of up to QN_NARROW_BOXCAR samples are a class apart from the wider ones. Each class
+     * is thinned out on its own, so that a swell of the baseline cannot displace a narrow burst. */
+    QN_NARROW_BOXCAR = 16,
+    QN_BOXCAR_CLASSES = 2,
 };
 
 typedef struct {

@@ -36,8 +36,9 @@ static void size_up(const QnBoxcarPlan *plan, uint64_t batch, uint32_t segment, 
 {
     bytes[SHORTFALLS] = sizeof(uint32_t) * batch;
     bytes[BASELINES] = BASELINE_BYTES * batch * (segment / plan->block);
-    bytes[CELLS] = sizeof(QnDeviceDetection) * batch * (segment / plan->cell);
-    bytes[BEST] = qn_best_bytes(batch * (segment / qn_boxcars_grain(plan)), plan->kept);
+    bytes[CELLS] = sizeof(QnDeviceDetection) * QN_BOXCAR_CLASSES * batch * (segment / plan->cell);
+    bytes[BEST] =
+        qn_best_bytes(QN_BOXCAR_CLASSES * batch * (segment / qn_boxcars_grain(plan)), plan->kept);
 }
 
 void qn_boxcars_need(const QnBoxcarPlan *plan, uint32_t batch, uint32_t segment, QnNeed *need)
@@ -56,8 +57,8 @@ QnBoxcars *qn_boxcars_new(const QnTools *tools, const QnBoxcarPlan *plan, uint32
     uint64_t bytes[BUFFERS];
     size_up(plan, batch, segment, bytes);
     g_autoptr(GString) options = g_string_new(NULL);
-    g_string_printf(options, "-DBLOCK=%u -DCELL=%u -DORDER=%u", plan->block, plan->cell,
-                    plan->order);
+    g_string_printf(options, "-DBLOCK=%u -DCELL=%u -DNARROW=%d -DORDER=%u", plan->block, plan->cell,
+                    QN_NARROW_BOXCAR, plan->order);
     qn_define_widths(options, plan->widths, plan->n_widths);
     QnStream *stream = tools->stream;
     if (!qn_kernels_new(stream, &qn_cl_radio_group, &qn_cl_radio_boxcars, options->str, names,
@@ -97,10 +98,11 @@ static gboolean collect(const QnBoxcars *boxcars, uint64_t start, uint32_t strat
 {
     const QnBoxcarPlan *plan = boxcars->plan;
     g_autoptr(GArray) list =
-        qn_best_read(boxcars->buffers[BEST], boxcars->count * strata, plan->kept, sink, error);
+        qn_best_read(boxcars->buffers[BEST], QN_BOXCAR_CLASSES * boxcars->count * strata,
+                     plan->kept, sink, error);
     for (guint i = 0; list && i < list->len; i++) {
         QnDetection detection = g_array_index(list, QnDetection, i);
-        const uint32_t row = detection.trial / strata;
+        const uint32_t row = detection.trial / strata % boxcars->count;
         detection.place += start;
         detection.trial = boxcars->first_trial + row;
         if (detection.detail >= plan->n_widths ||
@@ -133,7 +135,8 @@ gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSeriesSegment *segment, Q
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / TILE),
                      QN_BUFFER(buffers[BASELINES]), qn_float_arg(segment->least),
                      QN_BUFFER(buffers[CELLS])) &&
-           qn_tools_keep_best(boxcars->tools, buffers[CELLS], boxcars->count * (length / grain),
-                              buffers[BEST], 0, plan->kept, error) &&
+           qn_tools_keep_best(boxcars->tools, buffers[CELLS],
+                              QN_BOXCAR_CLASSES * boxcars->count * (length / grain), buffers[BEST],
+                              0, plan->kept, error) &&
            collect(boxcars, segment->start, length / grain, sink, error);
 }

@@ -6,7 +6,8 @@
 #include "workloads/radio/ffa/ffa.h"
 
 static const uint32_t PARTS[QN_SORTS] = {32, 64}; /* The zones in time, and in period. */
-static const uint32_t CAPACITIES[QN_SORTS] = {1 << 14, 1 << 16};
+static const uint32_t CLASSES[QN_SORTS] = {QN_BOXCAR_CLASSES, 1};
+static const uint32_t CAPACITIES[QN_SORTS] = {QN_BOXCAR_CLASSES << 14, 1 << 16};
 
 enum {
     USUAL_BINS = 240,
@@ -121,7 +122,8 @@ QnDetections qn_detections_new(const QnSearch *search)
 {
     QnDetections detections = {.search = search};
     for (QnSort sort = 0; sort < QN_SORTS; sort++) {
-        detections.all[sort] = qn_top_new(dm_zones(search) * PARTS[sort], CAPACITIES[sort]);
+        detections.all[sort] =
+            qn_top_new(CLASSES[sort] * dm_zones(search) * PARTS[sort], CAPACITIES[sort]);
         detections.fresh[sort] = qn_top_new(1, FRESH);
     }
     return detections;
@@ -152,6 +154,8 @@ void qn_detections_add(QnDetections *detections, QnSort sort, QnDetection detect
     detection.zone = (uint16_t)(detection.trial * dm_zones(search) / search->observation->dms->len *
                                     PARTS[sort] +
                                 (uint32_t)CLAMP(share * PARTS[sort], 0, PARTS[sort] - 1));
+    if (sort == QN_BURSTS && search->boxcars.widths[detection.detail] <= QN_NARROW_BOXCAR)
+        detection.zone += (uint16_t)(dm_zones(search) * PARTS[sort]);
     qn_top_offer(detections->all[sort], &detection);
 }
 

@@ -83,6 +83,16 @@ static void test_neighbours(void)
     assert_each_is_listed(bursts, G_N_ELEMENTS(bursts), 18000);
 }
 
+/* Wide boxcars on the swells start in the bursts' cells, and have a higher S/N there. */
+static void test_swells(void)
+{
+    const Burst bursts[] = {{4000, 4, 300, .snr = 12},
+                            {4150, 256, 0, .snr = 28},
+                            {9800, 4, 50, .snr = 12},
+                            {9900, 384, 50, .snr = 30}};
+    assert_each_is_listed(bursts, G_N_ELEMENTS(bursts), 14000);
+}
+
 static void test_bright_bursts(void)
 {
     enum {
@@ -200,6 +210,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     g_test_add_func("/merge/neighbours", test_neighbours);
+    g_test_add_func("/merge/swells", test_swells);
     g_test_add_func("/merge/bright-bursts", test_bright_bursts);
     g_test_add_func("/merge/thousands-of-pulses", test_thousands_of_pulses);
     g_test_add_func("/merge/thinned-trials", test_thinned_trials);

@@ -1,8 +1,8 @@
 /* The search for single pulses in a segment of each of several series. boxcar_plan.h has the rule.
  *
  * Places count from the start of a series' row. The segment starts at `skip`, and the series ends
- * at `left` less its shortfall. Defined by the host: WIDTHS (a list), WIDEST, BLOCK, CELL, and
- * ORDER, which is that of the noise's gamma distribution, or 0 if it is normal. */
+ * at `left` less its shortfall. Defined by the host: WIDTHS (a list), WIDEST, BLOCK, CELL, NARROW
+ * and ORDER, which is that of the noise's gamma distribution, or 0 if it is normal. */
 
 #define SEGMENT_ARGS                                                                               \
     global const float *restrict series, uint pitch, global const uint *restrict shortfalls,       \
@@ -86,8 +86,36 @@ INLINE float significance(float snr, uint width)
     return ORDER ? sqrt(2 * order * (excess - log1p(excess))) + rsqrt(order) / 3 : snr;
 }
 
-/* The best boxcar that starts in each cell, from running sums in local memory. One group for each
- * of `count` tiles of each series. */
+/* The best narrow or wide boxcar from one work-item's share of a cell. */
+INLINE Find best_boxcar(local const float *sums, uint first, uint held, float least, bool wide)
+{
+    const uint widths[] = {WIDTHS}, team = CELL / HELD;
+    Find best = {0, 0, 0, 0};
+    FOR_UNROLLED (w, 0, (int)(sizeof widths / sizeof *widths)) {
+        if ((widths[w] > NARROW) != wide)
+            continue;
+        float most = 0;
+        uint place = 0;
+        FOR_UNROLLED (k, 0, HELD) {
+            const uint at = first + k * team;
+            const float sum = sums[at + widths[w]] - sums[at];
+            if (sum > most && at + widths[w] <= held) {
+                most = sum;
+                place = at;
+            }
+        }
+        /* After a huge spike, the sums' rounding must not pass for a pulse. */
+        const float snr = (most - 1e-6f * fabs(sums[place])) * rsqrt((float)widths[w]);
+        const float sigma = snr >= least ? significance(snr, widths[w]) : 0;
+        const float score = fmax(sigma, snr / 5);
+        if (sigma >= least && score > best.score)
+            best = (Find){score, snr, place, w};
+    }
+    return best;
+}
+
+/* The best narrow boxcar that starts in each cell and, in the second half of `cells`, the best wide
+ * one, from running sums in local memory. One group for each of `count` tiles of each series. */
 KERNEL_OF(ITEMS)
 void find_boxcars(SEGMENT_ARGS, global const Baseline *restrict baselines, uint least,
                   global Find *restrict cells)
@@ -110,34 +138,18 @@ void find_boxcars(SEGMENT_ARGS, global const Baseline *restrict baselines, uint 
     accumulate(sums + 1, TILE + WIDEST, (TILE + WIDEST + ITEMS - 1) / ITEMS | 1, ITEMS, false,
                scratch);
 
-    const uint widths[] = {WIDTHS}, team = CELL / HELD;
-    const uint first = item() / team * CELL + item() % team;
-    Find best = {0, 0, 0, 0};
-    FOR_UNROLLED (w, 0, (int)(sizeof widths / sizeof *widths)) {
-        float most = 0;
-        uint place = 0;
-        FOR_UNROLLED (k, 0, HELD) {
-            const uint at = first + k * team;
-            const float sum = sums[at + widths[w]] - sums[at];
-            if (sum > most && at + widths[w] <= held) {
-                most = sum;
-                place = at;
+    const uint team = CELL / HELD, first = item() / team * CELL + item() % team;
+    FOR_UNROLLED (wide, 0, 2) {
+        Find best = finds[item()] = best_boxcar(sums, first, held, as_float(least), wide);
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (item() % team == 0) {
+            for (uint k = 1; k < team; k++) {
+                if (finds[item() + k].score > best.score)
+                    best = finds[item() + k];
             }
+            best.place += tile;
+            cells[(wide * get_global_size(0) + get_global_id(0)) / team] = best;
         }
-        /* After a huge spike, the sums' rounding must not pass for a pulse. */
-        const float snr = (most - 1e-6f * fabs(sums[place])) * rsqrt((float)widths[w]);
-        const float sigma = snr >= as_float(least) ? significance(snr, widths[w]) : 0;
-        const float score = fmax(sigma, snr / 5);
-        if (sigma >= as_float(least) && score > best.score)
-            best = (Find){score, snr, tile + place, w};
-    }
-    finds[item()] = best;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (item() % team == 0) {
-        for (uint k = 1; k < team; k++) {
-            if (finds[item() + k].score > best.score)
-                best = finds[item() + k];
-        }
-        cells[get_global_id(0) / team] = best;
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
 }
