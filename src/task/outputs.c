@@ -1,6 +1,7 @@
 #include "task/outputs.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "io/output.h"
 #include "table/table.h"
 
@@ -113,6 +114,25 @@ static gboolean is_own(const char *dir, const char *path, gboolean makes_proofs)
             return TRUE;
     }
     return is_own_in(dir, path, makes_proofs);
+}
+
+gboolean qn_outputs_make_folder(QnRuntime *rt, const char *option, const char *path, GError **error)
+{
+    if (!*path || (qn_file_info(path).kind && qn_file_info(path).kind != QN_FILE_FOLDER))
+        return qn_fail(error, QN_ERROR_INPUT, "--%s takes a folder, and '%s' is not one", option,
+                       path);
+    g_autofree char *missing = g_canonicalize_filename(path, NULL);
+    while (!qn_file_info(missing).kind && *g_path_skip_root(missing)) {
+        g_autofree char *name = g_path_get_basename(missing);
+        if (is_own_name(name, TRUE) || g_str_equal(name, QN_STATE_FOLDER))
+            return qn_fail(
+                error, QN_ERROR_INPUT,
+                "--%s: %s is the name of one of a work folder's own files; choose another", option,
+                name);
+        g_autofree char *child = missing;
+        missing = g_path_get_dirname(child);
+    }
+    return qn_folder_make(rt, path, error);
 }
 
 /* Locks */

@@ -16,6 +16,11 @@ gboolean qn_outputs_check(const QnJob *job, const QnRuntime *rt, char *const *pa
                           GError **error);
 void qn_outputs_clear(char **paths, size_t count);
 
+/* Makes the folder that `option` names, and its parents. Refuses a path that leads to a file, and
+ * one that would give a new folder the name of one of a work folder's own files. */
+gboolean qn_outputs_make_folder(QnRuntime *rt, const char *option, const char *path,
+                                GError **error);
+
 /* Adds the path to `outputs`, with its links followed, unless it is a pipe or a device. */
 void qn_outputs_add(GPtrArray *outputs, const char *path);
 

@@ -83,7 +83,8 @@ static GBytes *figure(const QnPhotons *photons, const QnModel *model, const char
                              COLUMNS,
                              IMAGE_ROWS,
                              {0, SHOWN_CYCLES},
-                             {first_mjd, first_mjd + span_s / QN_DAY_S}}},
+                             {first_mjd, first_mjd + span_s / QN_DAY_S}},
+         .shades = {.label = "deviations", .low = -1, .high = 4, .knee = 4}},
     };
     return qn_plots_svg(plots, G_N_ELEMENTS(plots));
 }

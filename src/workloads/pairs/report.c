@@ -284,9 +284,13 @@ static GBytes *figure_of(const QnPairsParams *params, const QnPairsEstimate *est
                          : g_strdup("Poisson errors");
     g_autofree char *title =
         g_strdup_printf("%zu points, %s", survey->members[QN_DATA].catalogue.count, errors);
-    return qn_plot_svg(&(QnPlot){title, x_label, y_labels[rule->mode], log,
-                                 log && rule->mode != QN_PAIRS_SMU, series, estimate->n_series,
-                                 NULL});
+    return qn_plot_svg(&(QnPlot){.title = title,
+                                 .x_label = x_label,
+                                 .y_label = y_labels[rule->mode],
+                                 .log_x = log,
+                                 .log_y = log && rule->mode != QN_PAIRS_SMU,
+                                 .series = series,
+                                 .n_series = estimate->n_series});
 }
 
 static char *summary_of(const QnPairsParams *params, const json_t *result)

@@ -4,7 +4,7 @@
 #include "workloads/radio/harmonics.h"
 #include "workloads/radio/merge.h"
 
-static QnCandidate candidate_of(const QnSearch *search, QnSort sort, const QnDetection *detection)
+QnCandidate qn_candidate_of(const QnSearch *search, QnSort sort, const QnDetection *detection)
 {
     if (sort == QN_BURSTS) {
         const uint32_t width = search->boxcars.widths[detection->detail];
@@ -47,26 +47,19 @@ QnCandidates qn_candidates_of(const QnDetections *detections, QnSort sort)
     g_autofree QnCandidate *own = g_new(QnCandidate, count);
     g_autofree guint *leaders = g_new0(guint, count);
     for (guint i = 0; i < count; i++)
-        own[i] = candidate_of(search, sort, &g_array_index(sorted, QnDetection, i));
+        own[i] = qn_candidate_of(search, sort, &g_array_index(sorted, QnDetection, i));
     if (sort == QN_BURSTS)
         qn_merge_bursts(search, detections->all[sort], own, count, leaders);
     else
         qn_merge_periods(search, own, count, leaders);
     const QnCandidates candidates = {gather(own, leaders, count),
-                                     g_array_new(FALSE, FALSE, sizeof(QnDetection)),
                                      qn_top_dropped(detections->all[sort])};
     if (sort == QN_PERIODS)
         qn_harmonics_flag(search->observation, qn_ffa_duration_s(search->ffa), candidates.list);
-    for (guint i = 0; i < count && candidates.list->len > 0; i++) {
-        if (qn_detection_compare(&own[leaders[i]].best,
-                                 &g_array_index(candidates.list, QnCandidate, 0).best) == 0)
-            g_array_append_val(candidates.of_top, own[i].best);
-    }
     return candidates;
 }
 
 void qn_candidates_clear(QnCandidates *candidates)
 {
     g_clear_pointer(&candidates->list, g_array_unref);
-    g_clear_pointer(&candidates->of_top, g_array_unref);
 }

@@ -14,6 +14,9 @@ typedef struct {
     uint32_t numerator, denominator, fundamental;
 } QnCandidate;
 
+/* A detection as a candidate of its own. */
+QnCandidate qn_candidate_of(const QnSearch *search, QnSort sort, const QnDetection *detection);
+
 /* The width of a periodic candidate's pulse. */
 static inline double qn_candidate_width_s(const QnCandidate *candidate)
 {
@@ -21,8 +24,7 @@ static inline double qn_candidate_width_s(const QnCandidate *candidate)
 }
 
 typedef struct {
-    GArray *list;   /* An array of QnCandidate, best first. */
-    GArray *of_top; /* The QnDetection that make up the best candidate. */
+    GArray *list; /* An array of QnCandidate, best first. */
     uint64_t dropped;
 } QnCandidates;
 

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "table/results.h"
 #include "workloads/radio/epoch.h"
-#include "workloads/radio/figures.h"
+#include "workloads/radio/plots/pages.h"
 #include "workloads/radio/radio.h"
 
 static const QnResultColumn COLUMNS[] = {{.name = "phase", QN_RESULT_REAL, "%.6f"},
@@ -56,7 +56,7 @@ static gboolean step(void *data, const QnStep *request, GError **error)
 {
     State *state = data;
     for (uint64_t i = 0; i < request->units; i++) {
-        if (!qn_cube_add_piece(state->cube, state->done++, error))
+        if (!qn_cubes_add_piece(&state->cube, 1, state->done++, error))
             return FALSE;
     }
     return TRUE;
@@ -91,7 +91,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     if (!load(&(State){cube, 0}, saved, done, error))
         return FALSE;
     g_autofree double *profile = g_new(double, cube->bins);
-    qn_cube_profile(cube, 0, cube->parts, 0, profile);
+    qn_cube_profile(cube, 0, profile);
     uint32_t width = 0;
     const double snr = qn_cube_snr(cube, 0, &width);
     const double dm = qn_trial_dm(cube->observation, 0);
@@ -107,8 +107,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
                                        cube->period_s, dm, snr, width, cube->bins);
     qn_outcome_add(outcome, params->outputs[QN_RADIO_OUTPUT], qn_results_csv(table));
     if (params->outputs[QN_RADIO_PLOT])
-        qn_outcome_add(outcome, params->outputs[QN_RADIO_PLOT],
-                       qn_pulsar_figure(cube, outcome->summary, NULL));
+        qn_outcome_add(outcome, params->outputs[QN_RADIO_PLOT], qn_pulsar_page(cube, NULL, 0));
     return TRUE;
 }
 

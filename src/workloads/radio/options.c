@@ -9,7 +9,7 @@
 #include "workloads/radio/radio.h"
 
 static const char *const FILE_OPTIONS[QN_RADIO_FILES] = {"output", "plot", "bursts-output",
-                                                         "bursts-plot"};
+                                                         "bursts-plot", "plots"};
 static const char *const CLEANINGS[] = {"none", "auto", NULL};
 static const char *const IFS[] = {"auto", "iquv", "aabb", NULL}; /* As QnIfs has them. */
 static const double ZAP_RADIUS = 1e-3;
@@ -65,6 +65,7 @@ const QnOption qn_bursts_options[] = {
     {"output", "FILE",
      "write the candidates here as CSV, or as NAME.singlepulse or NAME.cand; also -o", QN_TEXT},
     {"plot", "FILE", "draw the best burst, as SVG", QN_TEXT},
+    {"plots", "DIR", "draw an overview and the best 20 bursts, as SVG files in DIR", QN_TEXT},
     {0},
 };
 
@@ -86,6 +87,8 @@ const QnOption qn_ffa_options[] = {
     CLEANING_OPTIONS("auto"),
     {"output", "FILE", "write the candidates here as CSV, and not to stdout; also -o", QN_TEXT},
     {"plot", "FILE", "draw the best candidate, as SVG", QN_TEXT},
+    {"plots", "DIR", "draw overviews, the best 10 periods and any 20 bursts, as SVG files in DIR",
+     QN_TEXT},
     {"bursts", NULL, "also search for single pulses, from the same dedispersion", QN_FLAG},
     {"ffa-every", "N", "with --bursts, fold every Nth DM (default: as many as the bins resolve)",
      QN_COUNT(1, 1 << 20), .needs = "bursts"},
@@ -106,7 +109,7 @@ const QnOption qn_fold_options[] = {
      QN_COUNT(2, QN_FFA_MOST_BINS)},
     CLEANING_OPTIONS("none"),
     {"output", "FILE", "write the profile here as CSV, and not to stdout; also -o", QN_TEXT},
-    {"plot", "FILE", "draw the profile, the sub-integrations and S/N against DM, as SVG", QN_TEXT},
+    {"plot", "FILE", "draw the profile, also by time, by frequency and by DM, as SVG", QN_TEXT},
     {0},
 };
 

@@ -9,6 +9,7 @@
 #include "task/outputs.h"
 #include "workloads/radio/absent.h"
 #include "workloads/radio/epoch.h"
+#include "workloads/radio/plots/folder.h"
 #include "workloads/radio/sizes.h"
 
 enum {
@@ -124,7 +125,9 @@ static gboolean outputs_are_free(const QnJob *job, const QnRuntime *rt, GError *
     const QnRadioParams *params = job->params;
     return job->workload == &qn_dedisperse_workload
                ? qn_dedisperse_settle_outputs(job, error)
-               : qn_outputs_check(job, rt, params->outputs, QN_RADIO_FILES, error);
+               : qn_plots_folder_prepare(job, &params->search, params->outputs[QN_RADIO_PLOTS],
+                                         params->outputs, QN_RADIO_PLOTS, error) &&
+                     qn_outputs_check(job, rt, params->outputs, QN_RADIO_PLOTS, error);
 }
 
 static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)

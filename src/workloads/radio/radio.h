@@ -13,6 +13,7 @@ typedef enum {
     QN_RADIO_PLOT,
     QN_RADIO_BURSTS_OUTPUT, /* This file and the next are for `ffa --bursts`. */
     QN_RADIO_BURSTS_PLOT,
+    QN_RADIO_PLOTS, /* A folder, which comes after all files. */
     QN_RADIO_FILES,
 } QnRadioFile;
 

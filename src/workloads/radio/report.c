@@ -2,10 +2,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "io/plot.h"
 #include "table/results.h"
 #include "workloads/radio/epoch.h"
-#include "workloads/radio/figures.h"
+#include "workloads/radio/plots/plots.h"
 #include "workloads/radio/radio.h"
 
 static double dm_of(const QnSearch *search, const QnCandidate *candidate)
@@ -121,19 +120,6 @@ static json_t *list_periods(const QnSearch *search, const GArray *list, const ch
     return objects;
 }
 
-static GBytes *pulsar_figure(const QnSearch *search, const QnCandidates *periods, const char *title,
-                             GError **error)
-{
-    const QnCandidate *best = &g_array_index(periods->list, QnCandidate, 0);
-    g_autoptr(QnCube) cube =
-        qn_cube_new(search->observation, best->best.trial, best->period_s, best->bins);
-    for (uint64_t piece = 0; piece < qn_cube_pieces(cube); piece++) {
-        if (!qn_cube_add_piece(cube, piece, error))
-            return NULL;
-    }
-    return qn_pulsar_figure(cube, title, periods->of_top);
-}
-
 /* Both searches */
 
 static char *describe_best(const QnSearch *search, QnSort sort, const GArray *list)
@@ -147,24 +133,17 @@ static char *describe_best(const QnSearch *search, QnSort sort, const GArray *li
                            dm_of(search, best), best->best.snr);
 }
 
-/* paths[0] is for the table, and paths[1] for the plot. */
+/* paths[0] is for the table, and paths[1] for the plot. `plots` is the folder of pages. */
 static json_t *report(const QnDetections *detections, QnSort sort, char *const *paths,
-                      GString *summary, QnOutcome *outcome, GError **error)
+                      const char *plots, GString *summary, QnOutcome *outcome, GError **error)
 {
     const QnSearch *search = detections->search;
     g_auto(QnCandidates) found = qn_candidates_of(detections, sort);
     g_autofree char *best = describe_best(search, sort, found.list);
-    GBytes *figure = NULL;
-    if (paths[1] && found.list->len == 0)
-        figure = qn_plot_svg(&(QnPlot){.title = best, .x_label = "", .y_label = ""});
-    else if (paths[1])
-        figure = (sort == QN_BURSTS ? qn_burst_figure : pulsar_figure)(search, &found, best, error);
-    if (paths[1] && !figure)
+    if (!qn_plots_add(detections, sort, found.list, paths[1], plots, outcome, error))
         return NULL;
     json_t *list =
         (sort == QN_BURSTS ? list_bursts : list_periods)(search, found.list, paths[0], outcome);
-    if (figure)
-        qn_outcome_add(outcome, paths[1], figure);
     g_string_append_printf(summary, "%s%s", summary->len ? "; " : "", best);
     if (found.list->len > 1)
         g_string_append_printf(summary, ", the best of %u candidates", found.list->len);
@@ -182,7 +161,7 @@ gboolean qn_search_report(const QnRadioParams *params, const QnDetections *detec
     const QnSearch *search = &params->search;
     g_autoptr(GString) summary = g_string_new(NULL);
     outcome->result = report(detections, search->ffa ? QN_PERIODS : QN_BURSTS, params->outputs,
-                             summary, outcome, error);
+                             params->outputs[QN_RADIO_PLOTS], summary, outcome, error);
     if (!outcome->result)
         return FALSE;
     qn_epoch_add(search->observation, outcome->result);
@@ -194,7 +173,7 @@ gboolean qn_search_report(const QnRadioParams *params, const QnDetections *detec
     if (search->ffa && search->has_bursts &&
         json_object_set_new(outcome->result, "bursts",
                             report(detections, QN_BURSTS, params->outputs + QN_RADIO_BURSTS_OUTPUT,
-                                   summary, outcome, error)) != 0)
+                                   params->outputs[QN_RADIO_PLOTS], summary, outcome, error)) != 0)
         return FALSE;
     outcome->summary = g_strdup(summary->str);
     return TRUE;
