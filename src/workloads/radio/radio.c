@@ -31,7 +31,6 @@ QnJob *qn_radio_job_new(const QnWorkload *workload)
     QnRadioParams params = {.search = qn_search_new()};
     params.search.boxcars.least = qn_option_default(qn_bursts_options, "snr");
     params.search.least_snr = qn_option_default(qn_ffa_options, "snr");
-    params.search.median_s = qn_option_default(qn_ffa_options, "median");
     params.search.widest_share = qn_option_default(qn_ffa_options, "duty");
     return qn_job_new(workload, workload->name, json_object(), g_memdup2(&params, sizeof params));
 }

@@ -8,6 +8,7 @@
 static const uint32_t PARTS[QN_SORTS] = {32, 64}; /* The zones in time, and in period. */
 static const uint32_t CLASSES[QN_SORTS] = {QN_BOXCAR_CLASSES, 1};
 static const uint32_t CAPACITIES[QN_SORTS] = {QN_BOXCAR_CLASSES << 14, 1 << 16};
+static const double SAMPLED_SPAN = 3;
 
 enum {
     USUAL_BINS = 240,
@@ -32,21 +33,47 @@ void qn_search_clear(QnSearch *search)
     qn_ffa_plan_free(search->ffa);
 }
 
-/* Periods too short for the usual bins get ranges of their own. Returns the finest bin's time. */
+/* Ends range `index` at `period_s`, and gives the rest a range of its own. */
+static void split_range(GArray *ranges, guint index, double period_s)
+{
+    const QnPeriodRange rest = {period_s, g_array_index(ranges, QnPeriodRange, index).max_s, 0, 0};
+    g_array_index(ranges, QnPeriodRange, index).max_s = period_s;
+    g_array_insert_val(ranges, index + 1, rest);
+}
+
+/* Where a range ends whose shortest period has only `samples` samples. A range has one list of
+ * widths, so a range whose bins follow the period may not span much. The ranges are as few as can
+ * be, since each has kernels of its own. */
+static double end_of_short(const QnSearch *search, const QnPeriodRange *range, double samples)
+{
+    const double sample_s = search->observation->head->sample_s;
+    if (!search->observation->cleaning.is_auto)
+        return range->min_s * fmin(FEW_BINS_SPAN, (USUAL_BINS + 0.5) / samples);
+    const double last = fmin(USUAL_BINS, range->max_s / sample_s);
+    const double count = ceil(log(last / samples) / log(SAMPLED_SPAN));
+    return sample_s * (count > 1 ? round(samples * pow(last / samples, 1 / count)) : USUAL_BINS);
+}
+
+/* Periods too short for the usual bins get ranges of their own. These have a bin for each sample
+ * or, under --clean none, the bins of their shortest period. Returns the finest bin's time. */
 static double choose_bins(QnSearch *search)
 {
+    const double sample_s = search->observation->head->sample_s;
+    const gboolean is_auto = search->observation->cleaning.is_auto;
     double finest_s = INFINITY;
     for (guint i = 0; i < search->ranges->len; i++) {
         QnPeriodRange *range = &g_array_index(search->ranges, QnPeriodRange, i);
-        const double samples = floor(range->min_s / search->observation->head->sample_s);
+        const double samples =
+            is_auto ? fmax(qn_ffa_whole_samples(range->min_s, sample_s), QN_FFA_LEAST_BINS)
+                    : floor(range->min_s / sample_s);
         if (!range->min_bins && !range->max_bins && samples < USUAL_BINS) {
-            const QnPeriodRange rest = {range->min_s *
-                                            fmin(FEW_BINS_SPAN, (USUAL_BINS + 0.5) / samples),
-                                        range->max_s, 0, 0};
-            if (rest.min_s * (1 + 2 / fmax(samples, 1)) < rest.max_s) {
-                range->max_s = rest.min_s;
-                range = &g_array_index(g_array_insert_val(search->ranges, i + 1, rest),
-                                       QnPeriodRange, i);
+            const double end_s = end_of_short(search, range, samples);
+            if (end_s * (1 + 2 / fmax(samples, 1)) < range->max_s)
+                split_range(search->ranges, i, end_s);
+            range = &g_array_index(search->ranges, QnPeriodRange, i);
+            if (is_auto) {
+                finest_s = sample_s;
+                continue;
             }
         }
         if (!range->min_bins)
@@ -96,6 +123,8 @@ static gboolean plan_folding(QnSearch *search, QnDmRequest request, double fines
 
 gboolean qn_search_settle(QnSearch *search, QnRuntime *rt, QnDmRequest request, GError **error)
 {
+    if (!search->observation->cleaning.is_auto && search->median_s == 0)
+        search->median_s = QN_FFA_USUAL_MEDIAN_S;
     const double finest_s = choose_bins(search);
     request.blur_s = search->has_bursts || !search->ranges->len ? 0 : finest_s;
     qn_boxcar_plan_settle(&search->boxcars, search->observation->head);

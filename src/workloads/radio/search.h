@@ -12,7 +12,8 @@ typedef struct {
 
     GArray *ranges; /* QnPeriodRange, with no bins if they are left to quern; empty for no FFA. */
     GArray *zapped; /* QnSpan of Hz; or NULL. */
-    double least_snr, median_s, widest_share;
+    double least_snr, widest_share;
+    double median_s; /* 0 to follow the period. */
     uint32_t every;  /* One trial DM in `every` is folded; 0 until it is chosen. */
     uint32_t summed; /* Samples that are added up before folding; a power of two. */
     QnFfaPlan *ffa;

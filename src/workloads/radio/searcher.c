@@ -275,10 +275,10 @@ static gboolean search_synthetic_pulsar(QnSearcher *searcher, uint32_t trial, do
 static void score_probes(const QnFfaPlan *plan, const QnRecipe *recipe, GArray *expected)
 {
     g_autofree float *series = made_on_host(recipe, 0, plan->samples);
-    qn_ffa_flatten(plan, series);
+    g_autoptr(QnFfaReference) reference = qn_ffa_reference_new(plan, series);
     for (uint32_t i = 0; i < PROBES * plan->ranges->len; i++) {
         double snr[QN_FFA_MOST_WIDTHS];
-        qn_ffa_score(plan, series, probe_at(plan, i), snr);
+        qn_ffa_score(reference, probe_at(plan, i), snr);
         g_array_append_val(expected, snr[probed_width(plan, i)]);
     }
 }
@@ -322,12 +322,12 @@ static gboolean rescore_periods(QnSearcher *searcher, const GArray *detections, 
                                                      search->summed, search->ffa->samples, error);
     if (!series)
         return FALSE;
-    const double rounding = qn_ffa_flatten(search->ffa, series);
+    g_autoptr(QnFfaReference) reference = qn_ffa_reference_new(search->ffa, series);
     for (const QnDetection *detection = best; detection < best + detections->len; detection++) {
         double snr[QN_FFA_MOST_WIDTHS];
         if (detection->trial != best->trial)
             continue;
-        qn_ffa_score(search->ffa, series, detection->place, snr);
+        const double rounding = qn_ffa_score(reference, detection->place, snr);
         if (!period_agrees(search->ffa, detection->place, detection->snr,
                            snr[detection->detail % QN_PEAK_DETAIL], rounding, error))
             return FALSE;

@@ -95,8 +95,12 @@ static void test_transform(void)
     const double want[] = {31, 17, 17, 31, 37, 22, 12, 16, 34, 49, 11, 11, 25, 58, 28, 9,  13, 36,
                            53, 22, 11, 28, 39, 39, 16, 22, 32, 41, 23, 15, 26, 29, 31, 21, 26};
     double got[35] = {0};
-    for (uint32_t row = 0; row < 7; row++)
-        qn_ffa_add_row(input, 7, 5, row, 0, got + (size_t)5 * row);
+    for (uint32_t row = 0; row < 7; row++) {
+        uint32_t shifts[7];
+        qn_ffa_shifts(7, 5, row, shifts);
+        for (uint32_t i = 0; i < 35; i++)
+            got[5 * row + i % 5] += input[i / 5 * 5 + (i + shifts[i / 5]) % 5];
+    }
     g_assert_cmpmem(got, sizeof got, want, sizeof want);
 }
 
@@ -111,7 +115,7 @@ static void test_synthetic(const void *data)
     g_autoptr(Scratch) dir = scratch_new();
     write_series(dir, "a", series, samples, row->sample_s, 0);
     g_autoptr(Quern) quern =
-        quern_run(dir, "QUERN_INJECT=corrupt:1 ffa a.dat %s --json", row->options);
+        quern_run(dir, "QUERN_INJECT=corrupt:1 ffa a.dat %s --median 4 --json", row->options);
     assert_status(quern, 0);
     g_assert_cmpint(get_int(quern->json, "rollbacks"), ==, 1);
     g_assert_cmpint(get_int(quern->json, "trials"), ==, row->trials);
@@ -139,12 +143,12 @@ static void periodogram_clear(Periodogram *periodogram)
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Periodogram, periodogram_clear)
 
 static void make_periodogram(Periodogram *out, const float *series, size_t samples, double sample_s,
-                             QnPeriodRange range)
+                             QnPeriodRange range, double median_s)
 {
     g_autoptr(GArray) ranges =
         g_array_append_vals(g_array_new(FALSE, FALSE, sizeof range), &range, 1);
     *out = (Periodogram){.rig = rig_new(),
-                         .plan = qn_ffa_plan_new(ranges, samples, sample_s, 4, 0.2, NULL)};
+                         .plan = qn_ffa_plan_new(ranges, samples, sample_s, median_s, 0.2, NULL)};
     out->rig->rt.cache_dir = strstr(qn_device_info(out->rig->device)->name, "Oclgrind")
                                  ? NULL
                                  : g_getenv("QUERN_CACHE_DIR");
@@ -177,7 +181,7 @@ static void test_real_periodogram(void)
         return;
     g_auto(Periodogram) periodogram;
     make_periodogram(&periodogram, series, 1 << 17, J1807_SAMPLE_S,
-                     (QnPeriodRange){0.1, 2, 240, 260});
+                     (QnPeriodRange){0.1, 2, 240, 260}, 4);
     g_autofree char *path = peers_file("pulses/expected/J1807_periodogram.csv");
     g_autofree char *table = read_file("/", path, NULL);
     g_auto(GStrv) lines = g_strsplit(g_strstrip(table), "\n", -1);
@@ -197,23 +201,38 @@ static void test_real_periodogram(void)
     g_test_message("at most %.4f from riptide", worst);
 }
 
-/* A ragged length, a plain running median, one to three passes, and a factor that is whole. */
+static void assert_as_reference(const Periodogram *periodogram, const float *series)
+{
+    g_autoptr(QnFfaReference) reference = qn_ffa_reference_new(periodogram->plan, series);
+    const QnFfaRange *range = &g_array_index(periodogram->plan->ranges, QnFfaRange, 0);
+    for (uint32_t trial = 0; trial < range->trials; trial++) {
+        double want[QN_FFA_MOST_WIDTHS];
+        qn_ffa_score(reference, trial, want);
+        for (uint32_t width = 0; width < range->n_widths; width++)
+            assert_snr(snr_at(periodogram, trial, width), want[width]);
+    }
+}
+
+/* A ragged length, medians both plain and of runs, one to three passes, and a whole factor. */
 static void test_against_reference(void)
 {
     const size_t samples = 2999;
     g_autofree float *series = series_of((QnRecipe){5, 40000000, 400000000, 100, 5000}, samples);
     g_auto(Periodogram) periodogram;
-    make_periodogram(&periodogram, series, samples, 0.0625, (QnPeriodRange){1.875, 90, 10, 11});
-    qn_ffa_flatten(periodogram.plan, series);
+    make_periodogram(&periodogram, series, samples, 0.0625, (QnPeriodRange){1.875, 90, 10, 11}, 0);
+    assert_as_reference(&periodogram, series);
     const QnFfaRange *range = &g_array_index(periodogram.plan->ranges, QnFfaRange, 0);
-    for (uint32_t trial = 0; trial < range->trials; trial++) {
-        double want[QN_FFA_MOST_WIDTHS];
-        qn_ffa_score(periodogram.plan, series, trial, want);
-        for (uint32_t width = 0; width < range->n_widths; width++)
-            assert_snr(snr_at(&periodogram, trial, width), want[width]);
-    }
     const QnFfaFold *fold = &g_array_index(range->folds, QnFfaFold, 0);
     assert_close(qn_ffa_scale(range, fold), 1 / sqrt(3 * 99), 1e-12);
+}
+
+static void test_a_bin_a_sample(void)
+{
+    const size_t samples = 1501;
+    g_autofree float *series = series_of((QnRecipe){5, 500000000, 900000000, 100, 5000}, samples);
+    g_auto(Periodogram) periodogram;
+    make_periodogram(&periodogram, series, samples, 0.01, (QnPeriodRange){0.054, 0.135, 0, 0}, 0);
+    assert_as_reference(&periodogram, series);
 }
 
 /* All the radio kernels but VkFFT's and those around it, at sizes that a simulator can take. */
@@ -260,6 +279,79 @@ static void test_short_periods_keep_their_few_bins(void)
         g_assert_cmpfloat(range->max_s, ==, i < 3 ? range[1].min_s : 3);
     }
     qn_search_clear(&search);
+}
+
+/* From --pmin to --pmax, no period is left out, each has the bins that fit, and the median spares
+ * it. */
+static void assert_usual_plan(double min_s, double max_s, uint64_t samples, guint most_ranges)
+{
+    const double sample_s = 64e-6;
+    QnSearch search = qn_search_new();
+    search.widest_share = 0.2;
+    search.observation->cleaning.is_auto = TRUE;
+    g_array_append_vals(search.ranges, &(QnPeriodRange){min_s, max_s, 0, 0}, 1);
+    g_assert_true(qn_observation_add(search.observation,
+                                     qn_synthetic_series(samples, sample_s, (QnRecipe){0}), NULL) &&
+                  qn_search_settle(&search, &(QnRuntime){0}, (QnDmRequest){0}, NULL));
+    g_assert_cmpuint(search.ranges->len, <=, most_ranges);
+    const double duration_s = (double)samples * sample_s;
+    double last_s = min_s;
+    for (uint32_t i = 0; i < search.ranges->len; i++) {
+        const QnFfaRange *range = &g_array_index(search.ffa->ranges, QnFfaRange, i);
+        for (uint32_t k = 0; k < range->trials; k++) {
+            const QnFfaTrial trial = qn_ffa_trial(search.ffa, qn_ffa_place(i, k));
+            const double median_s = trial.step->median.run * trial.step->median.window * sample_s;
+            const double bins = trial.fold->bins;
+            g_assert_cmpfloat(fabs(1 / last_s - 1 / trial.period_s) * duration_s * bins, <, 3);
+            g_assert_cmpfloat(bins + 1.001, >=, fmin(trial.period_s / sample_s, 240));
+            g_assert_cmpfloat(range->widths[range->n_widths - 1], >=, 0.2 * bins / 1.7);
+            g_assert_cmpfloat(range->widths[range->n_widths - 1], <, bins);
+            g_assert_cmpfloat(median_s, >, 0.99 * fmin(2 * trial.period_s, duration_s / 2));
+            g_assert_cmpfloat(median_s, <=, fmax(4.5 * trial.period_s, 4));
+            last_s = trial.period_s;
+        }
+    }
+    g_assert_cmpfloat(fabs(1 / last_s - 1 / max_s) * duration_s, <, 0.5);
+    qn_search_clear(&search);
+}
+
+static void test_usual_plans(void)
+{
+    assert_usual_plan(0.001, 10, 400000, 4);
+    assert_usual_plan(5 * 64e-6, 0.02, 20000, 5);
+    assert_usual_plan(0.00035, 0.00036, 2000, 1);
+    assert_usual_plan(0.0153, 0.01537, 20000, 1);
+    assert_usual_plan(0.002, 0.0155, 500, 3);
+}
+
+/* The best candidate is the pulsar. An ideal filter would give it an S/N of 25. */
+static void assert_finds(double sample_s, size_t samples, double period_s, double duty,
+                         const char *options, double want)
+{
+    const double snr = 25;
+    const double height = snr / sqrt((double)samples * duty * (1 - duty));
+    g_autoptr(GRand) random = g_rand_new_with_seed(6);
+    g_autofree float *series = g_new(float, samples);
+    for (size_t i = 0; i < samples; i++)
+        series[i] = (float)(normal_deviate(random) +
+                            (fmod((double)i * sample_s / period_s + 0.6, 1) < duty ? height : 0));
+    g_autoptr(Scratch) dir = scratch_new();
+    write_series(dir, "a", series, samples, sample_s, 50);
+    g_autoptr(Quern) quern = quern_run(dir, "ffa a.dat %s --json", options);
+    assert_status(quern, 0);
+    g_assert_cmpuint(rank_of(quern, period_s), ==, 0);
+    assert_close(candidate_value(quern->json, 0, "snr"), want, 0.12);
+}
+
+/* riptide has 20.2 for such a pulsar with 22 bins, as folding shifts rows by whole bins. */
+static void test_fast_pulsar(void)
+{
+    assert_finds(250e-6, 1 << 15, 5.757e-3, 0.12, "--pmin 0.002 --pmax 0.02", 20.2);
+}
+
+static void test_slow_pulsar(void)
+{
+    assert_finds(32e-3, 1 << 15, 23.5, 0.15, "--pmin 10 --pmax 30", 25);
 }
 
 static void test_real_pulsar(void)
@@ -365,6 +457,10 @@ int main(int argc, char **argv)
     g_test_add_func("/ffa/transform", test_transform);
     g_test_add_func("/ffa/short-periods", test_short_periods_keep_their_few_bins);
     g_test_add_func("/ffa/reference", test_against_reference);
+    g_test_add_func("/ffa/a-bin-a-sample", test_a_bin_a_sample);
+    g_test_add_func("/ffa/usual-plans", test_usual_plans);
+    g_test_add_func("/ffa/fast-pulsar", test_fast_pulsar);
+    g_test_add_func("/ffa/slow-pulsar", test_slow_pulsar);
     g_test_add_func("/ffa/real-periodogram", test_real_periodogram);
     g_test_add_func("/ffa/real-pulsar", test_real_pulsar);
     g_test_add_func("/ffa/filterbank", test_filterbank);

@@ -83,6 +83,12 @@ static uint64_t snr_bytes(const QnFfaRange *range)
     return sizeof(float) * range->n_widths * range->trials;
 }
 
+static QnFfaMedian median_of(const QnFfaRange *range, guint fold)
+{
+    return g_array_index(range->steps, QnFfaStep, g_array_index(range->folds, QnFfaFold, fold).step)
+        .median;
+}
+
 /* Adds the ranges' own buffers to `need`. */
 static void size_up(const QnFfaPlan *plan, uint32_t slots, uint32_t area, uint64_t *bytes,
                     QnNeed *need)
@@ -99,7 +105,9 @@ static void size_up(const QnFfaPlan *plan, uint32_t slots, uint32_t area, uint64
         bytes[DETECTIONS] = MAX(bytes[DETECTIONS], sizeof(QnDeviceDetection) * shape.cells);
         strata += shape.cells / QN_RADIO_ITEMS;
     }
-    bytes[MEANS] = bytes[MEDIANS] = sizeof(float) * (plan->samples / plan->run);
+    bytes[MEANS] = bytes[MEDIANS] =
+        sizeof(float) *
+        (plan->samples / median_of(&g_array_index(plan->ranges, QnFfaRange, 0), 0).run);
     bytes[SUMS] = sizeof(float) * SPAN * spans_of(plan);
     bytes[TOTALS] = bytes[BASES] = sizeof(int64_t) * (spans_of(plan) + 1);
     bytes[WORK] = 3 * sizeof(float) * area;
@@ -192,19 +200,19 @@ static QnArg arg(const QnFfa *ffa, int buffer)
     return QN_BUFFER(ffa->buffers[buffer]);
 }
 
-static gboolean flatten(const QnFfa *ffa, QnRow series, GError **error)
+static gboolean flatten(const QnFfa *ffa, QnRow series, QnFfaMedian median, GError **error)
 {
     const QnFfaPlan *plan = ffa->plan;
     QnStream *stream = ffa->tools->stream;
-    const uint32_t count = plan->samples / plan->run;
+    const uint32_t count = plan->samples / median.run;
     return QN_LAUNCH(stream, ffa->kernels[AVERAGE], qn_groups_for((uint64_t)count * AVERAGING_TEAM),
                      error, QN_BUFFER(series.buffer), QN_NUMBER(series.offset),
-                     QN_NUMBER(plan->run), QN_NUMBER(count), arg(ffa, MEANS)) &&
+                     QN_NUMBER(median.run), QN_NUMBER(count), arg(ffa, MEANS)) &&
            QN_LAUNCH(stream, ffa->kernels[MEDIAN], count, error, arg(ffa, MEANS), QN_NUMBER(count),
-                     QN_NUMBER(plan->window), arg(ffa, MEDIANS)) &&
+                     QN_NUMBER(median.window), arg(ffa, MEDIANS)) &&
            QN_LAUNCH(stream, ffa->kernels[FLATTEN], spans_of(plan), error, QN_BUFFER(series.buffer),
                      QN_NUMBER(series.offset), QN_NUMBER(plan->samples), arg(ffa, MEDIANS),
-                     QN_NUMBER(plan->run), QN_NUMBER(count), arg(ffa, SUMS), arg(ffa, TOTALS)) &&
+                     QN_NUMBER(median.run), QN_NUMBER(count), arg(ffa, SUMS), arg(ffa, TOTALS)) &&
            QN_LAUNCH(stream, ffa->kernels[SPANS], 1, error, arg(ffa, TOTALS),
                      QN_NUMBER(spans_of(plan)), QN_NUMBER(plan->samples), arg(ffa, BASES));
 }
@@ -250,12 +258,19 @@ static gboolean fold_together(const QnFfa *ffa, const Range *range, guint first,
     return TRUE;
 }
 
-static gboolean fold_range(const QnFfa *ffa, const Range *range, GError **error)
+/* `taken` is the median that the series was last flattened with. */
+static gboolean fold_range(const QnFfa *ffa, const Range *range, QnRow series, QnFfaMedian *taken,
+                           GError **error)
 {
     const QnDeviceFold *folds = g_bytes_get_data(range->folds, NULL);
     const guint count = range->plan->folds->len;
     for (guint first = 0, end = 1; first < count; first = end++) {
-        while (end < count && folds[end + 1].work - folds[first].work <= ffa->area &&
+        const QnFfaMedian median = median_of(range->plan, first);
+        if (!qn_ffa_median_equal(median, *taken) && !flatten(ffa, series, median, error))
+            return FALSE;
+        *taken = median;
+        while (end < count && qn_ffa_median_equal(median, median_of(range->plan, end)) &&
+               folds[end + 1].work - folds[first].work <= ffa->area &&
                series_end(range, end) - folds[first].series <= ffa->area)
             end++;
         if (!fold_together(ffa, range, first, end, error))
@@ -292,10 +307,12 @@ static gboolean find_peaks(const QnFfa *ffa, const Range *range, double least_sn
 
 gboolean qn_ffa_search(QnFfa *ffa, QnRow series, double least_snr, uint32_t slot, GError **error)
 {
-    gboolean ok = flatten(ffa, series, error);
+    gboolean ok = TRUE;
+    QnFfaMedian taken = {0};
     for (const Range *range = ffa->ranges; ok && range < ffa->ranges + ffa->plan->ranges->len;
          range++)
-        ok = fold_range(ffa, range, error) && find_peaks(ffa, range, least_snr, slot, error);
+        ok = fold_range(ffa, range, series, &taken, error) &&
+             find_peaks(ffa, range, least_snr, slot, error);
     return ok;
 }
 

@@ -5,7 +5,10 @@
 
 #include "base/error.h"
 
+static const double ROUNDING = 1e-9;
+
 enum {
+    MEDIAN_PULSES = 10, /* A median of so many widths of a pulse takes little off the pulse. */
     MEDIAN_POINTS = 101,
     MOST_TRIALS = 1 << 26,
 };
@@ -29,12 +32,38 @@ double qn_ffa_duration_s(const QnFfaPlan *plan)
     return plan->samples * plan->sample_s;
 }
 
-static void add_folds(QnFfaRange *range, QnFfaStep step, double longest)
+double qn_ffa_whole_samples(double period_s, double sample_s)
 {
+    return floor(period_s / sample_s * (1 + ROUNDING));
+}
+
+/* The medians are doubled, so that many steps share each. Beyond half of the series, a median would
+ * mostly be of the two ends. */
+static QnFfaMedian median_for(const QnFfaPlan *plan, double period_s)
+{
+    const double wanted_s = MEDIAN_PULSES * plan->widest_share * period_s;
+    const double doublings = ceil(log2(wanted_s / QN_FFA_USUAL_MEDIAN_S) - ROUNDING);
+    const double usual_s =
+        fmax(fmin(QN_FFA_USUAL_MEDIAN_S * exp2(doublings), qn_ffa_duration_s(plan) / 2),
+             QN_FFA_USUAL_MEDIAN_S);
+    const double span =
+        fmax(round((plan->median_s > 0 ? plan->median_s : usual_s) / plan->sample_s), 3);
+    const double run = floor(span / MEDIAN_POINTS);
+    return run < 2 ? (QnFfaMedian){1, (uint32_t)span | 1}
+                   : (QnFfaMedian){(uint32_t)fmin(run, plan->samples), MEDIAN_POINTS};
+}
+
+/* Adds a step with the periods from `first` bins up to `max_s`. */
+static void add_step(const QnFfaPlan *plan, QnFfaRange *range, double factor, uint32_t first,
+                     double max_s)
+{
+    const double bin_s = factor * plan->sample_s;
+    const double longest = max_s / bin_s;
+    const QnFfaStep step = {factor, (uint32_t)floor(plan->samples / factor),
+                            median_for(plan, fmin(max_s, bin_s * (range->range.max_bins + 1)))};
     const uint32_t last = (uint32_t)fmin(MIN(range->range.max_bins, step.samples), floor(longest));
     const guint before = range->folds->len;
-    for (uint32_t bins = range->range.min_bins; bins <= last && range->trials <= MOST_TRIALS;
-         bins++) {
+    for (uint32_t bins = first; bins <= last && range->trials <= MOST_TRIALS; bins++) {
         const uint32_t rows = step.samples / bins;
         const double kept = ceil(bins * (rows - 1.0) * (1 - bins / fmin(longest, bins + 1)));
         const QnFfaFold fold = {range->steps->len, bins, rows, (uint32_t)CLAMP(kept, 0, rows),
@@ -47,13 +76,49 @@ static void add_folds(QnFfaRange *range, QnFfaStep step, double longest)
         g_array_append_val(range->steps, step);
 }
 
-static gboolean fill_range(const QnFfaPlan *plan, QnFfaRange *range, double widest_share,
-                           GError **error)
+static void add_widths(QnFfaRange *range, double widest)
+{
+    for (uint32_t width = 1; width == 1 || width <= widest; width = MAX(width + 1, width * 3 / 2))
+        range->widths[range->n_widths++] = width;
+}
+
+static void fill_downsampled(const QnFfaPlan *plan, QnFfaRange *range, double first_factor)
 {
     const QnPeriodRange *asked = &range->range;
-    const double first_factor = asked->min_s / (plan->sample_s * asked->min_bins);
     const double growth = (asked->max_bins + 1.0) / asked->min_bins;
-    if (first_factor < 1 - 1e-9)
+    const int steps = (int)ceil(log(asked->max_s / asked->min_s) / log(growth));
+    for (int i = 0; i < steps; i++)
+        add_step(plan, range, fmax(first_factor * pow(growth, i), 1), asked->min_bins,
+                 asked->max_s);
+    add_widths(range, plan->widest_share * asked->min_bins);
+}
+
+/* Only the periods up to the first whole number of samples need a factor other than 1. The widths
+ * are those that the longest period needs. */
+static void fill_sampled(const QnFfaPlan *plan, QnFfaRange *range, double first_factor)
+{
+    const QnPeriodRange *asked = &range->range;
+    uint32_t first = asked->min_bins;
+    if (first_factor > 1 + ROUNDING) {
+        first++;
+        add_step(plan, range, first_factor, asked->min_bins,
+                 fmin(first * plan->sample_s, asked->max_s));
+    }
+    add_step(plan, range, 1, first, asked->max_s);
+    add_widths(range, fmin(plan->widest_share * asked->max_bins, asked->min_bins - 1));
+}
+
+static gboolean fill_range(const QnFfaPlan *plan, QnFfaRange *range, GError **error)
+{
+    QnPeriodRange *asked = &range->range;
+    const gboolean is_sampled = asked->min_bins == 0;
+    if (is_sampled) {
+        asked->min_bins =
+            (uint32_t)fmax(qn_ffa_whole_samples(asked->min_s, plan->sample_s), QN_FFA_LEAST_BINS);
+        asked->max_bins = (uint32_t)qn_ffa_whole_samples(asked->max_s, plan->sample_s);
+    }
+    const double first_factor = asked->min_s / (plan->sample_s * asked->min_bins);
+    if (first_factor < 1 - ROUNDING)
         return qn_fail(error, QN_ERROR_INPUT,
                        "a period of %g s has %.4g samples, which is fewer than %u bins; raise "
                        "--pmin to %.4g%s",
@@ -64,15 +129,7 @@ static gboolean fill_range(const QnFfaPlan *plan, QnFfaRange *range, double wide
         return qn_fail(error, QN_ERROR_INPUT,
                        "the series lasts %.4g s, which is not two periods of %g s; lower --pmax",
                        qn_ffa_duration_s(plan), asked->max_s);
-    const int steps = (int)ceil(log(asked->max_s / asked->min_s) / log(growth));
-    for (int i = 0; i < steps; i++) {
-        const double factor = fmax(first_factor * pow(growth, i), 1);
-        add_folds(range, (QnFfaStep){factor, (uint32_t)floor(plan->samples / factor)},
-                  asked->max_s / (factor * plan->sample_s));
-    }
-    for (uint32_t width = 1; width == 1 || width <= widest_share * asked->min_bins;
-         width = MAX(width + 1, width * 3 / 2))
-        range->widths[range->n_widths++] = width;
+    (is_sampled ? fill_sampled : fill_downsampled)(plan, range, first_factor);
     if (range->trials > MOST_TRIALS || range->trials == 0)
         return qn_fail(error, QN_ERROR_INPUT, "from %g to %g s there are %s", asked->min_s,
                        asked->max_s,
@@ -89,20 +146,16 @@ QnFfaPlan *qn_ffa_plan_new(const GArray *ranges, uint64_t samples, double sample
                      "the series has %" PRIu64 " samples, and at most 2^28 can be folded", samples);
         return NULL;
     }
-    const double span = fmax(round(median_s / sample_s), 3);
-    const double run = floor(span / MEDIAN_POINTS);
     g_autoptr(QnFfaPlan) plan = g_new(QnFfaPlan, 1);
-    *plan =
-        (QnFfaPlan){(uint32_t)samples, sample_s, run < 2 ? 1 : (uint32_t)fmin(run, (double)samples),
-                    run < 2 ? (uint32_t)span | 1 : MEDIAN_POINTS,
-                    g_array_new(FALSE, FALSE, sizeof(QnFfaRange))};
+    *plan = (QnFfaPlan){(uint32_t)samples, sample_s, median_s, widest_share,
+                        g_array_new(FALSE, FALSE, sizeof(QnFfaRange))};
     g_array_set_clear_func(plan->ranges, range_clear);
     for (guint i = 0; i < ranges->len; i++) {
         const QnFfaRange range = {.range = g_array_index(ranges, QnPeriodRange, i),
                                   .steps = g_array_new(FALSE, FALSE, sizeof(QnFfaStep)),
                                   .folds = g_array_new(FALSE, FALSE, sizeof(QnFfaFold))};
         g_array_append_val(plan->ranges, range);
-        if (!fill_range(plan, &g_array_index(plan->ranges, QnFfaRange, i), widest_share, error))
+        if (!fill_range(plan, &g_array_index(plan->ranges, QnFfaRange, i), error))
             return NULL;
     }
     return g_steal_pointer(&plan);

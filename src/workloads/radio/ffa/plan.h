@@ -8,20 +8,33 @@
 #include <stdint.h>
 
 enum {
+    QN_FFA_USUAL_MEDIAN_S = 4,
     QN_FFA_LEAST_BINS = 5,
     QN_FFA_MOST_BINS = 4096,
     QN_FFA_MOST_WIDTHS = 24,
     QN_FFA_MOST_SAMPLES = 1 << 28,
 };
 
+/* A range with no bins gets a bin for each sample, so its series is not downsampled. */
 typedef struct {
     double min_s, max_s;
     uint32_t min_bins, max_bins;
 } QnPeriodRange;
 
+/* A running median of `window` means of `run` samples. */
+typedef struct {
+    uint32_t run, window;
+} QnFfaMedian;
+
+static inline gboolean qn_ffa_median_equal(QnFfaMedian a, QnFfaMedian b)
+{
+    return a.run == b.run && a.window == b.window;
+}
+
 typedef struct {
     double factor;
     uint32_t samples;
+    QnFfaMedian median; /* No later step of the plan has a shorter run. */
 } QnFfaStep;
 
 typedef struct {
@@ -40,17 +53,20 @@ typedef struct {
 typedef struct {
     uint32_t samples;
     double sample_s;
-    uint32_t run, window; /* The running median is of `window` means of `run` samples. */
-    GArray *ranges;       /* An array of QnFfaRange, by rising period. */
+    double median_s, widest_share;
+    GArray *ranges; /* An array of QnFfaRange, by rising period. */
 } QnFfaPlan;
 
-/* `ranges` are QnPeriodRange. Fails with QN_ERROR_INPUT. */
+/* `ranges` are QnPeriodRange. If `median_s` is 0, each step gets a running median that spares the
+ * widest pulse of its periods. Fails with QN_ERROR_INPUT. */
 QnFfaPlan *qn_ffa_plan_new(const GArray *ranges, uint64_t samples, double sample_s, double median_s,
                            double widest_share, GError **error);
 void qn_ffa_plan_free(QnFfaPlan *plan);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFfaPlan, qn_ffa_plan_free)
 
 double qn_ffa_duration_s(const QnFfaPlan *plan);
+/* The whole samples in a period, whatever rounding has done to either time. */
+double qn_ffa_whole_samples(double period_s, double sample_s);
 
 /* A trial's place has its range's number in the high half. */
 typedef struct {

@@ -2,46 +2,97 @@
 
 #include <math.h>
 
-static double median_around(const double *means, int64_t count, int64_t index, uint32_t window)
+struct QnFfaReference {
+    const QnFfaPlan *plan;
+    const float *series;
+    /* The rest is of the series less the median that was last needed. */
+    QnFfaMedian median;
+    double *sums; /* The sum of the samples before each sample, and of all samples. */
+    double scale; /* 1 / sigma, or 0. */
+    double rounding;
+};
+
+QnFfaReference *qn_ffa_reference_new(const QnFfaPlan *plan, const float *series)
 {
-    double sorted[256];
-    for (uint32_t k = 0; k < window; k++) {
-        const double value = means[CLAMP(index + k - window / 2, 0, count - 1)];
-        uint32_t at = k;
-        for (; at > 0 && sorted[at - 1] > value; at--)
-            sorted[at] = sorted[at - 1];
-        sorted[at] = value;
-    }
-    return window ? sorted[window / 2] : 0;
+    const QnFfaReference reference = {plan, series, .sums = g_new0(double, plan->samples + 1)};
+    return g_memdup2(&reference, sizeof reference);
 }
 
-double qn_ffa_flatten(const QnFfaPlan *plan, float *series)
+void qn_ffa_reference_free(QnFfaReference *reference)
 {
-    const uint32_t count = plan->samples / plan->run;
+    g_free(reference->sums);
+    g_free(reference);
+}
+
+/* Puts `value` in the place of `old`, and moves it until the values are in order again. */
+static void replace_sorted(double *sorted, uint32_t count, double old, double value)
+{
+    uint32_t at = 0;
+    while (at + 1 < count && sorted[at] < old)
+        at++;
+    for (; at > 0 && sorted[at - 1] > value; at--)
+        sorted[at] = sorted[at - 1];
+    for (; at + 1 < count && sorted[at + 1] < value; at++)
+        sorted[at] = sorted[at + 1];
+    sorted[at] = value;
+}
+
+/* The series' first and last means stand in for what lies beyond its ends. The last of the `count`
+ * medians is given twice. */
+static double *running_medians(const float *series, int64_t count, QnFfaMedian median)
+{
     g_autofree double *means = g_new0(double, count);
-    g_autofree double *medians = g_new0(double, count + 1);
-    double level = 0;
-    for (uint32_t i = 0; i < count * plan->run; i++)
-        means[i / plan->run] += (double)series[i] / plan->run;
-    for (uint32_t i = 0; i < count; i++) {
-        medians[i] = medians[i + 1] = median_around(means, count, i, plan->window);
-        level = fmax(level, fabs(medians[i]));
+    for (int64_t i = 0; i < count; i++) {
+        double sum = 0;
+        for (uint32_t k = 0; k < median.run; k++)
+            sum += series[i * median.run + k];
+        means[i] = sum / median.run;
     }
+    const int64_t half = median.window / 2;
+    g_autofree double *sorted = g_new0(double, median.window);
+    for (uint32_t k = 0; k < median.window; k++)
+        sorted[k] = means[0];
+    double *medians = g_new0(double, count + 1);
+    for (int64_t i = -half; i < count; i++) {
+        replace_sorted(sorted, median.window, means[MAX(i - half - 1, 0)],
+                       means[MIN(i + half, count - 1)]);
+        if (i >= 0)
+            medians[i] = medians[i + 1] = sorted[half];
+    }
+    return medians;
+}
+
+static void flatten(QnFfaReference *reference, QnFfaMedian median)
+{
+    const uint32_t samples = reference->plan->samples;
+    const uint32_t count = samples / median.run;
+    g_autofree double *medians = running_medians(reference->series, count, median);
+    double level = 0;
+    for (uint32_t i = 0; i < count; i++)
+        level = fmax(level, fabs(medians[i]));
     double sum = 0;
     double squares = 0;
-    for (uint32_t i = 0; i < plan->samples; i++) {
-        const double at = CLAMP((i - (plan->run - 1) / 2.0) / plan->run, 0, count - 1);
-        const double *near = medians + (size_t)at;
-        series[i] = (float)(series[i] - near[0] - (at - floor(at)) * (near[1] - near[0]));
-        sum += series[i];
-        squares += (double)series[i] * series[i];
+    for (uint32_t i = 0; i < samples; i++) {
+        const double at = CLAMP((i - (median.run - 1) / 2.0) / median.run, 0, count - 1);
+        const uint32_t before = (uint32_t)at;
+        const double value = reference->series[i] - medians[before] -
+                             (at - before) * (medians[before + 1] - medians[before]);
+        reference->sums[i + 1] = sum += value;
+        squares += value * value;
     }
-    const double mean = sum / plan->samples;
-    const double variance = squares / plan->samples - mean * mean;
-    const double scale = variance > 1e-30 ? 1 / sqrt(variance) : 0;
-    for (uint32_t i = 0; i < plan->samples; i++)
-        series[i] = (float)((series[i] - mean) * scale);
-    return 1e-6 * level * scale * sqrt(plan->run * plan->window);
+    const double variance = squares / samples - (sum / samples) * (sum / samples);
+    reference->median = median;
+    reference->scale = variance > 1e-30 ? 1 / sqrt(variance) : 0;
+    reference->rounding = 1e-6 * level * reference->scale * sqrt(median.run * median.window);
+}
+
+/* The sum of the flattened series up to a place between samples. */
+static double sum_to(const QnFfaReference *reference, double place)
+{
+    const double at = MIN(place, reference->plan->samples);
+    const uint32_t whole = MIN((uint32_t)at, reference->plan->samples - 1);
+    const double *sums = reference->sums + whole;
+    return sums[0] + (at - whole) * (sums[1] - sums[0]);
 }
 
 typedef struct {
@@ -49,14 +100,13 @@ typedef struct {
 } Node;
 
 /* Each node of the tree is a row of its head, plus a shifted row of its tail. */
-void qn_ffa_add_row(const double *input, uint32_t rows, uint32_t bins, uint32_t row, uint32_t shift,
-                    double *out)
+void qn_ffa_shifts(uint32_t rows, uint32_t bins, uint32_t row, uint32_t *shifts)
 {
-    Node stack[40] = {{0, rows, row, shift}};
+    Node stack[40] = {{0, rows, row, 0}};
     for (size_t held = 1; held > 0;) {
         const Node node = stack[--held];
-        for (uint32_t j = 0; node.rows == 1 && j < bins; j++)
-            out[j] += input[(size_t)node.first * bins + (j + node.shift) % bins];
+        if (node.rows == 1)
+            shifts[node.first] = node.shift;
         if (node.rows <= 1)
             continue;
         const uint32_t head = node.rows / 2;
@@ -85,21 +135,25 @@ double qn_profile_snr(const double *profile, uint32_t bins, uint32_t width)
     return (best - total * width / bins) / sqrt(width * (1 - (double)width / bins));
 }
 
-void qn_ffa_score(const QnFfaPlan *plan, const float *series, uint64_t place, double *snr)
+double qn_ffa_score(QnFfaReference *reference, uint64_t place, double *snr)
 {
-    const QnFfaTrial trial = qn_ffa_trial(plan, place);
+    const QnFfaTrial trial = qn_ffa_trial(reference->plan, place);
     const QnFfaFold *fold = trial.fold;
-    const size_t cells = (size_t)fold->rows * fold->bins;
-    g_autofree double *input = g_new0(double, cells);
+    if (!qn_ffa_median_equal(reference->median, trial.step->median))
+        flatten(reference, trial.step->median);
+    g_autofree uint32_t *shifts = g_new0(uint32_t, fold->rows);
     g_autofree double *profile = g_new0(double, fold->bins);
-    for (size_t k = 0; k < cells; k++) {
-        const double from = (double)k * trial.step->factor;
-        const double to = fmin((double)(k + 1) * trial.step->factor, plan->samples);
-        for (uint32_t i = (uint32_t)from; i < to; i++)
-            input[k] += series[i] * (MIN(i + 1, to) - MAX(i, from));
+    qn_ffa_shifts(fold->rows, fold->bins, trial.row, shifts);
+    double before = 0;
+    for (uint32_t row = 0; row < fold->rows; row++) {
+        for (uint32_t bin = 0; bin < fold->bins; bin++) {
+            const double sum = sum_to(reference, (row * fold->bins + bin + 1) * trial.step->factor);
+            profile[bin - shifts[row] + (bin < shifts[row] ? fold->bins : 0)] += sum - before;
+            before = sum;
+        }
     }
-    qn_ffa_add_row(input, fold->rows, fold->bins, trial.row, 0, profile);
     for (uint32_t w = 0; w < trial.range->n_widths; w++)
-        snr[w] = qn_profile_snr(profile, fold->bins, trial.range->widths[w]) *
+        snr[w] = qn_profile_snr(profile, fold->bins, trial.range->widths[w]) * reference->scale *
                  qn_ffa_scale(trial.range, fold);
+    return reference->rounding;
 }

@@ -3,16 +3,20 @@
 
 #include "workloads/radio/ffa/plan.h"
 
-/* Takes off the running median, and scales to a mean of 0 and a variance of 1. Returns what single
- * precision may cost an S/N of the series. */
-double qn_ffa_flatten(const QnFfaPlan *plan, float *series);
+typedef struct QnFfaReference QnFfaReference;
 
-/* Adds row `row` of the transform of `rows` rows to `out`, shifted left by `shift`. */
-void qn_ffa_add_row(const double *input, uint32_t rows, uint32_t bins, uint32_t row, uint32_t shift,
-                    double *out);
+/* Borrows its arguments. */
+QnFfaReference *qn_ffa_reference_new(const QnFfaPlan *plan, const float *series);
+void qn_ffa_reference_free(QnFfaReference *reference);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnFfaReference, qn_ffa_reference_free)
 
-/* The S/N of one trial in a flattened series, for each width of the trial's range. */
-void qn_ffa_score(const QnFfaPlan *plan, const float *series, uint64_t place, double *snr);
+/* Gives the S/N of one trial for each width of the trial's range, and returns what single precision
+ * may cost an S/N. The series is flattened again if the trial's median is not the last trial's. */
+double qn_ffa_score(QnFfaReference *reference, uint64_t place, double *snr);
+
+/* Row `row` of the transform is the sum of the input's `rows` rows, each shifted left by so much.
+ */
+void qn_ffa_shifts(uint32_t rows, uint32_t bins, uint32_t row, uint32_t *shifts);
 
 /* The largest S/N of a boxcar on a profile whose bins have a variance of 1. */
 double qn_profile_snr(const double *profile, uint32_t bins, uint32_t width);
