@@ -19,7 +19,18 @@ static void report_use(const QnStream *stream, uint64_t bytes)
         qn_reservation_set_used(stream->options.reservation, bytes);
 }
 
-QnBuffer *qn_buffer_new(QnStream *stream, size_t bytes, GError **error)
+static gboolean commit(QnBuffer *buffer, gboolean is_staging, GError **error)
+{
+    QnStream *stream = buffer->stream;
+    if (!is_staging)
+        return qn_buffer_fill(buffer, 0xFF, error) && qn_stream_finish(stream, error);
+    return QN_CL_NEW(stream->device->rt, error, buffer->mapped, clEnqueueMapBuffer,
+                     stream->commands, buffer->memory, CL_FALSE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                     buffer->bytes, 0, NULL, NULL) &&
+           qn_stream_finish(stream, error);
+}
+
+static QnBuffer *allocate(QnStream *stream, size_t bytes, gboolean is_staging, GError **error)
 {
     QnDevice *device = stream->device;
     if (bytes > qn_stream_room_bytes(stream)) {
@@ -41,9 +52,10 @@ QnBuffer *qn_buffer_new(QnStream *stream, size_t bytes, GError **error)
     stream->used_bytes += bytes;
     stream->peak_bytes = MAX(stream->peak_bytes, stream->used_bytes + stream->library_bytes);
     qn_device_begin_change(device, (int64_t)bytes);
+    const cl_mem_flags flags = CL_MEM_READ_WRITE | (is_staging ? CL_MEM_ALLOC_HOST_PTR : 0);
     const gboolean ok = QN_CL_NEW(device->rt, error, buffer->memory, clCreateBuffer,
-                                  device->shared->context, CL_MEM_READ_WRITE, bytes, NULL) &&
-                        qn_buffer_fill(buffer, 0xFF, error) && qn_stream_finish(stream, error);
+                                  device->shared->context, flags, bytes, NULL) &&
+                        commit(buffer, is_staging, error);
     qn_device_end_change(device);
     if (!ok) {
         qn_error_mark_refused(error);
@@ -52,6 +64,26 @@ QnBuffer *qn_buffer_new(QnStream *stream, size_t bytes, GError **error)
     }
     report_use(stream, stream->used_bytes);
     return g_steal_pointer(&buffer);
+}
+
+QnBuffer *qn_buffer_new(QnStream *stream, size_t bytes, GError **error)
+{
+    return allocate(stream, bytes, FALSE, error);
+}
+
+QnBuffer *qn_staging_new(QnStream *stream, size_t bytes, GError **error)
+{
+    return allocate(stream, bytes, TRUE, error);
+}
+
+void *qn_staging_memory(const QnBuffer *staging)
+{
+    return staging->mapped;
+}
+
+size_t qn_buffer_bytes(const QnBuffer *buffer)
+{
+    return buffer->bytes;
 }
 
 QnBuffer *qn_buffer_new_from(QnStream *stream, GBytes *content, GError **error)
@@ -68,11 +100,15 @@ void qn_buffer_free(QnBuffer *buffer)
 {
     if (!buffer)
         return;
+    QnDevice *device = buffer->stream->device;
+    if (buffer->mapped && !device->hung &&
+        QN_CL(device->rt, NULL, clEnqueueUnmapMemObject, buffer->stream->commands, buffer->memory,
+              buffer->mapped, 0, NULL, NULL))
+        buffer->stream->gathered++;
     /* The memory comes back only when the work that uses it is over. */
     if (buffer->stream->gathered || buffer->stream->in_flight)
         qn_stream_finish(buffer->stream, NULL);
     report_use(buffer->stream, buffer->stream->used_bytes - buffer->bytes);
-    QnDevice *device = buffer->stream->device;
     qn_device_begin_change(device, -(int64_t)buffer->bytes);
     QN_CL_RELEASE(device, clReleaseMemObject, buffer->memory);
     qn_device_end_change(device);

@@ -28,9 +28,11 @@ void *qn_cl_function(const char *name);
 #define clCreateProgramWithSource(...) QN_LOADED(clCreateProgramWithSource)(__VA_ARGS__)
 #define clEnqueueCopyBuffer(...) QN_LOADED(clEnqueueCopyBuffer)(__VA_ARGS__)
 #define clEnqueueFillBuffer(...) QN_LOADED(clEnqueueFillBuffer)(__VA_ARGS__)
+#define clEnqueueMapBuffer(...) QN_LOADED(clEnqueueMapBuffer)(__VA_ARGS__)
 #define clEnqueueMarkerWithWaitList(...) QN_LOADED(clEnqueueMarkerWithWaitList)(__VA_ARGS__)
 #define clEnqueueNDRangeKernel(...) QN_LOADED(clEnqueueNDRangeKernel)(__VA_ARGS__)
 #define clEnqueueReadBuffer(...) QN_LOADED(clEnqueueReadBuffer)(__VA_ARGS__)
+#define clEnqueueUnmapMemObject(...) QN_LOADED(clEnqueueUnmapMemObject)(__VA_ARGS__)
 #define clEnqueueWriteBuffer(...) QN_LOADED(clEnqueueWriteBuffer)(__VA_ARGS__)
 #define clEnqueueWriteBufferRect(...) QN_LOADED(clEnqueueWriteBufferRect)(__VA_ARGS__)
 #define clFinish(...) QN_LOADED(clFinish)(__VA_ARGS__)
@@ -144,6 +146,7 @@ struct QnBuffer {
     QnStream *stream;
     cl_mem memory;
     size_t bytes;
+    void *mapped;    /* Where the host has a staging buffer; else NULL. */
     uint64_t serial; /* Unlike the handle, never used again for another buffer. */
 };
 

@@ -174,6 +174,10 @@ static gboolean run_task(const QnRun *run, const QnJob *job, QnPartWorkers **ran
 {
     QnRunOptions options = run->options;
     g_autoptr(QnPartWorkers) workers = g_steal_pointer(ranks);
+    if (job->reads_a_pipe && (run->cluster || run->n_devices > 1))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "a pipe cannot be divided among devices or ranks; name one device, or save "
+                       "it as a file");
     if (run->cluster || run->n_devices > 1)
         options.part_workers = workers->links;
     for (size_t i = 0; options.part_workers && i < run->n_devices; i++) {

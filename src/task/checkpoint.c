@@ -128,7 +128,7 @@ GBytes *qn_checkpoint_load(const QnFolder *folder, const QnJob *job, char **foun
             return NULL;
         }
     }
-    g_auto(QnCheckpoint) start = {.phase = job->workload->phases[0], .side_files = json_object()};
+    g_auto(QnCheckpoint) start = {.phase = job->first_phase, .side_files = json_object()};
     return qn_checkpoint_encode(job, &start);
 }
 

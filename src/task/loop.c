@@ -93,7 +93,7 @@ static double seconds_spent(const Task *task)
 
 static gboolean has_begun(const Task *task)
 {
-    return task->checked.done > 0 || task->checked.phase != task->job->workload->phases[0];
+    return task->checked.done > 0 || task->checked.phase != task->job->first_phase;
 }
 
 /* Checked state */
@@ -373,7 +373,7 @@ static gboolean go_on(Task *task, const QnOutcome *outcome, GError **error)
     store_or_warn(task);
     if (!outcome->goes_back)
         return TRUE;
-    const gboolean repeats = outcome->next == task->job->workload->phases[0];
+    const gboolean repeats = outcome->next == task->job->first_phase;
     if (++task->returns > MAX_RETURNS || (repeats && ++task->repeats > MAX_REPEATS))
         return qn_fail(error, QN_ERROR_CHECK,
                        "its work has been redone %u times, and still does not hold up. Test the "
@@ -409,12 +409,12 @@ static gboolean run_phases(Task *task, QnReport *report, GError **error)
 static gboolean start_detached(Task *task, GError **error)
 {
     task->stepper.ctx.detached = TRUE;
-    return seal(task, (QnCheckpoint){.phase = task->job->workload->phases[0]}, error);
+    return seal(task, (QnCheckpoint){.phase = task->job->first_phase}, error);
 }
 
 static gboolean resume(Task *task, GError **error)
 {
-    if (!task->folder)
+    if (!task->folder || task->job->reads_a_pipe)
         return start_detached(task, error);
     task->sealed = qn_checkpoint_load(task->folder, task->job, &task->path, error);
     if (!task->sealed || !rewind_task(task, error) ||

@@ -4,6 +4,7 @@ QnJob *qn_job_new(const QnWorkload *workload, const char *id, json_t *inputs, vo
 {
     QnJob *job = g_new(QnJob, 1);
     *job = (QnJob){.workload = workload,
+                   .first_phase = workload->phases[0],
                    .id = g_strdup(id),
                    .inputs = inputs,
                    .labels = json_object(),

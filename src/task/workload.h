@@ -15,6 +15,7 @@
 #include "task/folder.h"
 
 typedef struct QnWorkload QnWorkload;
+typedef struct QnPhase QnPhase;
 
 /* What a queue can know of a job before it has a device. */
 typedef struct {
@@ -25,7 +26,8 @@ typedef struct {
 
 typedef struct {
     const QnWorkload *workload;
-    char *id; /* Names the job's files: lower-case letters, digits and '-'. */
+    const QnPhase *first_phase; /* The workload's first, unless `prepare` chooses another. */
+    char *id;                   /* Names the job's files: lower-case letters, digits and '-'. */
     /* Everything that the result depends on. A checkpoint with other inputs is another job's. The
      * object holds no real numbers, because JSON stores them rounded. */
     json_t *inputs;
@@ -42,6 +44,7 @@ typedef struct {
     gboolean is_copy;         /* The job is an MPI rank's copy, and writes no file. */
     gboolean only_judges;     /* The job only verifies a file, so it needs no work folder. */
     gboolean needs_no_device; /* All of the job's phases run on the host. */
+    gboolean reads_a_pipe;    /* It cannot go back, so it has no checkpoint and is not divided. */
     gboolean makes_proofs;    /* The outputs may have the names of proofs and certificates. */
 } QnJob;
 
@@ -115,8 +118,6 @@ typedef struct {
     gboolean reopen;    /* The phase has changed its notes, and wants to be planned afresh. */
     char remark[96];    /* For the log. */
 } QnChecked;
-
-typedef struct QnPhase QnPhase;
 
 /* A file that a job makes. */
 typedef struct {
@@ -242,7 +243,7 @@ struct QnWorkload {
     /* Optional: reads input files while the device starts, and sets the job's id and inputs. */
     gboolean (*prepare)(QnJob *job, QnRuntime *rt, GError **error);
     void (*free_params)(void *params);
-    const QnPhase *const *phases; /* A job starts with the first. Ends with NULL. */
+    const QnPhase *const *phases; /* Ends with NULL. */
     gboolean needs_folder;        /* Its phases keep files of their own in the work folder. */
     QnLineSupport lines;
     QnListSupport list;

@@ -38,13 +38,13 @@ static gboolean make_channels(QnRadioParams *params, const char *name)
     QnRecording *recording = NULL;
     if (g_str_equal(name, "small")) {
         recording = qn_synthetic_filterbank(1 << 13, 32);
-        params->dms = (QnDmRequest){TRUE, 0, 7.5, 0.5, 0, 0};
+        params->dms = (QnDmRequest){TRUE, 0, 7.5, .step = 0.5};
     } else if (g_str_equal(name, "filterbank")) {
         recording = qn_synthetic_filterbank(1 << 20, 1024);
-        params->dms = (QnDmRequest){TRUE, 0, 511.5, 0.5, 0, 0};
+        params->dms = (QnDmRequest){TRUE, 0, 511.5, .step = 0.5};
     } else if (g_str_equal(name, "voltages")) {
         recording = qn_synthetic_voltages(1 << 25);
-        params->dms = (QnDmRequest){TRUE, 793.3, 799.99, 0.0525, 0, 0};
+        params->dms = (QnDmRequest){TRUE, 793.3, 799.99, .step = 0.0525};
     }
     return recording && qn_observation_add(params->search.observation, recording, NULL);
 }

@@ -2,32 +2,32 @@
 
 #include <math.h>
 
+#include "workloads/radio/clean/robust.h"
+
 /* As kernels/radio_boxcars.cl has them. */
 static const double CLIPPED_SIGMA = 0.9866;
 static const double CANCELLED = 1e-6;
 static const double DROPOUT = 1e-3;
 static const double FADED = 0.7;
+static const double CHANCE = 7;
+static const double CLIPPED_PULSE = 4;
 
 enum {
-    USUAL_WIDEST = 512,
+    MOST_SUMS = 256,
+    LEAST_SUMS = 8,
 };
 
-void qn_boxcar_plan_settle(QnBoxcarPlan *plan, const QnRecording *recording)
+void qn_boxcar_plan_settle(QnBoxcarPlan *plan, const QnObservation *observation)
 {
-    const gboolean is_power = recording->kind == QN_VOLTAGES;
-    const gboolean is_usual = plan->n_widths == 0;
-    for (uint32_t width = 1; is_usual && width <= USUAL_WIDEST; width *= 2) {
-        if (!is_power && width >= 4)
-            plan->widths[plan->n_widths++] = width / 4 * 3;
-        plan->widths[plan->n_widths++] = width;
-    }
-    plan->widest = plan->widths[plan->n_widths - 1];
-    plan->order = is_power ? recording->polarisations : 0;
-    plan->block = is_power && recording->channels == 1
+    const gboolean is_power = observation->head->kind == QN_VOLTAGES;
+    plan->order = observation->power_order;
+    plan->typical_power = observation->typical_power;
+    plan->block = is_power && observation->head->channels == 1
                       ? 1 << 16
-                      : MAX(4096, 8U << g_bit_storage(plan->widest - 1));
+                      : MAX(4096, 8U << g_bit_storage(MAX(plan->widest, 1) - 1));
     plan->cell = is_power ? 256 : 64;
     plan->kept = is_power ? 4 : 64;
+    plan->is_wary = observation->cleaning.is_auto && !is_power;
 }
 
 QnWindow qn_boxcar_window(const QnBoxcarPlan *plan, uint64_t start, uint64_t samples)
@@ -48,6 +48,37 @@ static double rest_at(const QnBaseline *line, const float *window, size_t count,
     return window[index] - line->level - line->slope * from_middle(index, count);
 }
 
+static gboolean is_in_run(const float *window, size_t count, size_t index)
+{
+    return window[index] == window[MAX(index, 1) - 1] &&
+           window[index] == window[MIN(index + 1, count - 1)];
+}
+
+/* In deviations of a sample. */
+static double sum_from(const QnBoxcarPlan *plan, const QnBaseline *line, const float *window,
+                       size_t count, size_t start, size_t width)
+{
+    double sum = 0;
+    for (size_t i = start; i < MIN(start + width, count); i++) {
+        const double height = rest_at(line, window, count, i) * line->scale;
+        sum += plan->is_wary && is_in_run(window, count, i) && height < CLIPPED_PULSE ? 0 : height;
+    }
+    return sum;
+}
+
+/* The excess counts in full once it is twice what chance could explain. */
+static double redness(const QnBoxcarPlan *plan, const QnBaseline *line, const float *window,
+                      size_t count, size_t width)
+{
+    float sums[MOST_SUMS];
+    const size_t taken = MIN(count, 16 * MOST_SUMS) / width;
+    for (size_t i = 0; i < taken; i++)
+        sums[i] = (float)sum_from(plan, line, window, count, i * width, width);
+    const double excess = pow(qn_robust_sigma(sums, taken, 0), 2) / (double)width - 1;
+    return taken < LEAST_SUMS ? 0
+                              : fmax(fmin(excess, 2 * (excess - CHANCE / sqrt((double)taken))), 0);
+}
+
 QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t count)
 {
     QnBaseline line = {.level = window[0]};
@@ -58,10 +89,8 @@ QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t
             const double u = from_middle(i, count);
             const double rest = rest_at(&line, window, count, i);
             const double terms[] = {1, rest, u, u * u, u * rest, rest * rest};
-            const gboolean is_padding = plan->order
-                                            ? window[i] <= DROPOUT * plan->typical_power
-                                            : window[i] == window[MAX(i, 1) - 1] &&
-                                                  window[i] == window[MIN(i + 1, count - 1)];
+            const gboolean is_padding = plan->order ? window[i] <= DROPOUT * plan->typical_power
+                                                    : is_in_run(window, count, i);
             for (size_t k = 0; !is_padding && fabs(rest) <= (plan->order ? 12 : 3) * sigma && k < 6;
                  k++)
                 sums[k] += terms[k];
@@ -90,16 +119,19 @@ QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t
     line.rounding = 3e-7 * fabs(line.level) * line.scale;
     for (size_t i = 0; i < count; i++)
         line.rounding += 3e-6 * fabs(rest_at(&line, window, count, i)) * line.scale;
+    line.red_16 = plan->is_wary ? redness(plan, &line, window, count, 16) : 0;
+    line.red_64 = plan->is_wary ? redness(plan, &line, window, count, 64) : 0;
     return line;
 }
 
-double qn_boxcar_snr(const QnBaseline *line, const float *window, size_t count, size_t start,
-                     uint32_t width)
+/* Red noise grows with the width as a random walk's does. */
+double qn_boxcar_snr(const QnBoxcarPlan *plan, const QnBaseline *line, const float *window,
+                     size_t count, size_t start, uint32_t width)
 {
-    double sum = 0;
-    for (size_t i = start; i < MIN(start + width, count); i++)
-        sum += rest_at(line, window, count, i);
-    return sum * line->scale / sqrt(width);
+    const double excess =
+        width < 16 ? line->red_16 * width / 16
+                   : line->red_16 + fmax(line->red_64 - line->red_16, 0) * (width - 16) / 48;
+    return sum_from(plan, line, window, count, start, width) / sqrt(width * (1 + excess));
 }
 
 double qn_boxcar_significance(const QnBoxcarPlan *plan, double snr, uint32_t width)

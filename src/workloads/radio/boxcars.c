@@ -14,14 +14,15 @@ enum {
 
 enum {
     TILE = 2048, /* TILE and BASELINE_BYTES must match the kernels. */
-    BASELINE_BYTES = 16,
+    BASELINE_BYTES = 24,
 };
 
 struct QnBoxcars {
     const QnTools *tools;
     const QnBoxcarPlan *plan;
-    uint32_t segment, first_trial, count;
+    uint32_t segment, count;
     uint64_t longest;
+    uint32_t even;        /* The device has a shortfall of 0 for so many rows. */
     QnKernel *kernels[2]; /* The first fits baselines, and the second finds boxcars. */
     QnBuffer *buffers[BUFFERS];
     uint64_t samples[]; /* The length of each trial's series. */
@@ -57,8 +58,8 @@ QnBoxcars *qn_boxcars_new(const QnTools *tools, const QnBoxcarPlan *plan, uint32
     uint64_t bytes[BUFFERS];
     size_up(plan, batch, segment, bytes);
     g_autoptr(GString) options = g_string_new(NULL);
-    g_string_printf(options, "-DBLOCK=%u -DCELL=%u -DNARROW=%d -DORDER=%u", plan->block, plan->cell,
-                    QN_NARROW_BOXCAR, plan->order);
+    g_string_printf(options, "-DBLOCK=%u -DCELL=%u -DNARROW=%d -DORDER=%u -DIS_WARY=%d",
+                    plan->block, plan->cell, QN_NARROW_BOXCAR, plan->order, plan->is_wary);
     qn_define_widths(options, plan->widths, plan->n_widths);
     QnStream *stream = tools->stream;
     if (!qn_kernels_new(stream, &qn_cl_radio_group, &qn_cl_radio_boxcars, options->str, names,
@@ -77,24 +78,29 @@ void qn_boxcars_free(QnBoxcars *boxcars)
     g_free(boxcars);
 }
 
-gboolean qn_boxcars_choose(QnBoxcars *boxcars, uint32_t first_trial, const uint64_t *samples,
-                           uint32_t count, GError **error)
+gboolean qn_boxcars_choose(QnBoxcars *boxcars, const uint64_t *samples, uint32_t count,
+                           GError **error)
 {
     g_autofree uint32_t *shortfalls = g_new(uint32_t, count);
-    boxcars->first_trial = first_trial;
     boxcars->count = count;
     boxcars->longest = 0;
     memcpy(boxcars->samples, samples, count * sizeof *samples);
     for (uint32_t i = 0; i < count; i++)
         boxcars->longest = MAX(boxcars->longest, samples[i]);
-    for (uint32_t i = 0; i < count; i++)
+    gboolean is_even = TRUE;
+    for (uint32_t i = 0; i < count; i++) {
         shortfalls[i] = (uint32_t)MIN(boxcars->longest - samples[i], UINT32_MAX);
+        is_even = is_even && shortfalls[i] == 0;
+    }
+    if (is_even && count <= boxcars->even)
+        return TRUE;
+    boxcars->even = is_even ? count : 0;
     return qn_buffer_write(boxcars->buffers[SHORTFALLS], 0, shortfalls, count * sizeof *shortfalls,
                            error);
 }
 
-static gboolean collect(const QnBoxcars *boxcars, uint64_t start, uint32_t strata, QnSink *sink,
-                        GError **error)
+static gboolean collect(const QnBoxcars *boxcars, const QnSeriesSegment *segment, uint32_t strata,
+                        QnSink *sink, GError **error)
 {
     const QnBoxcarPlan *plan = boxcars->plan;
     g_autoptr(GArray) list =
@@ -103,9 +109,10 @@ static gboolean collect(const QnBoxcars *boxcars, uint64_t start, uint32_t strat
     for (guint i = 0; list && i < list->len; i++) {
         QnDetection detection = g_array_index(list, QnDetection, i);
         const uint32_t row = detection.trial / strata % boxcars->count;
-        detection.place += start;
-        detection.trial = boxcars->first_trial + row;
+        detection.place += segment->start;
+        detection.trial = row;
         if (detection.detail >= plan->n_widths ||
+            plan->widths[detection.detail] > segment->longest ||
             detection.place + plan->widths[detection.detail] > boxcars->samples[row])
             return qn_fail(error, QN_ERROR_CHECK, "it found a pulse beyond the end of the series");
         sink->take(sink->user, detection);
@@ -121,8 +128,9 @@ gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSeriesSegment *segment, Q
     const QnBoxcarPlan *plan = boxcars->plan;
     QnBuffer *const *buffers = boxcars->buffers;
     const uint32_t grain = qn_boxcars_grain(plan);
-    const uint32_t length =
-        (uint32_t)MIN(boxcars->segment, qn_round_up(boxcars->longest - segment->start, grain));
+    const uint32_t length = (uint32_t)MIN(segment->end - segment->start,
+                                          qn_round_up(boxcars->longest - segment->start, grain));
+    g_assert(length <= boxcars->segment);
     const QnArg left = QN_NUMBER((uint32_t)MIN(boxcars->longest - segment->origin, UINT32_MAX));
     const QnArg skip = QN_NUMBER((uint32_t)(segment->start - segment->origin));
     QnStream *stream = boxcars->tools->stream;
@@ -134,9 +142,9 @@ gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSeriesSegment *segment, Q
                      QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / TILE),
                      QN_BUFFER(buffers[BASELINES]), qn_float_arg(segment->least),
-                     QN_BUFFER(buffers[CELLS])) &&
+                     QN_NUMBER(segment->longest), QN_BUFFER(buffers[CELLS])) &&
            qn_tools_keep_best(boxcars->tools, buffers[CELLS],
                               QN_BOXCAR_CLASSES * boxcars->count * (length / grain), buffers[BEST],
                               0, plan->kept, error) &&
-           collect(boxcars, segment->start, length / grain, sink, error);
+           collect(boxcars, segment, length / grain, sink, error);
 }

@@ -1,5 +1,5 @@
 /* boxcars.h: the search for single pulses on the device. A detection's place is its first sample,
- * and its detail the number of its width. */
+ * its trial its row, and its detail the number of its width. */
 #pragma once
 
 #include "workloads/radio/boxcar_plan.h"
@@ -17,15 +17,16 @@ QnBoxcars *qn_boxcars_new(const QnTools *tools, const QnBoxcarPlan *plan, uint32
                           uint32_t segment, GError **error);
 void qn_boxcars_free(QnBoxcars *boxcars);
 
-/* Chooses the trials from `first_trial` on. `samples` has the lengths of their series. */
-gboolean qn_boxcars_choose(QnBoxcars *boxcars, uint32_t first_trial, const uint64_t *samples,
-                           uint32_t count, GError **error);
+/* Chooses the first `count` rows. `samples` has the lengths of their series. */
+gboolean qn_boxcars_choose(QnBoxcars *boxcars, const uint64_t *samples, uint32_t count,
+                           GError **error);
 
 typedef struct {
     QnBuffer *series;
     uint32_t pitch;
     uint64_t origin; /* The sample that the rows begin with: a window before the start, or 0. */
-    uint64_t start;
+    uint64_t start, end;
+    uint32_t longest; /* No wider boxcar is tried. */
     double least, typical_power;
 } QnSeriesSegment;
 

@@ -10,7 +10,6 @@
 #include "base/units.h"
 #include "io/output.h"
 #include "task/outputs.h"
-#include "workloads/radio/boxcars.h"
 #include "workloads/radio/epoch.h"
 #include "workloads/radio/files/formats.h"
 #include "workloads/radio/radio.h"
@@ -152,7 +151,7 @@ static uint64_t *offsets_of(const QnRadioParams *params)
 
 static uint32_t unit_samples(const QnPhaseContext *ctx)
 {
-    return qn_boxcars_grain(&params_of(ctx)->search.boxcars);
+    return qn_search_unit(&params_of(ctx)->search);
 }
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
@@ -285,7 +284,7 @@ static gboolean catch_up(State *state, gboolean wholly, GError **error)
         for (uint32_t first = 0; first < trials; first += state->sizes.feed.batch) {
             const uint32_t count = MIN(state->sizes.feed.batch, trials - first);
             if (!qn_feed_choose(state->feed, first, count, error) ||
-                !qn_feed_fill(state->feed, state->written, error) ||
+                !qn_feed_fill(state->feed, state->written, state->sizes.segment, error) ||
                 !write_batch(state, first, count, end, error))
                 return FALSE;
         }
@@ -324,7 +323,7 @@ static gboolean damage(void *data, GError **error)
         return FALSE;
     state->written -= unit_samples(state->ctx);
     return qn_feed_choose(state->feed, 0, 1, error) &&
-           qn_feed_fill(state->feed, state->written, error) &&
+           qn_feed_fill(state->feed, state->written, state->sizes.segment, error) &&
            qn_buffer_fill(qn_feed_row(state->feed, 0).buffer, 0x55, error) &&
            write_batch(state, 0, 1, state->wanted, error);
 }

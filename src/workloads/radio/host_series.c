@@ -1,6 +1,7 @@
 #include "workloads/radio/host_series.h"
 
 #include "base/error.h"
+#include "workloads/radio/clean/reference.h"
 #include "workloads/radio/samples.h"
 #include "workloads/radio/voltages/host_voltages.h"
 
@@ -43,8 +44,10 @@ static gboolean sum_channels(QnObservation *observation, const QnExcerpt *excerp
     const size_t piece = MIN(qn_spectra_piece(observation, FALSE), total);
     g_autofree float *rows = g_new(float, piece * observation->live->len);
     for (size_t done = 0; done < total; done += piece) {
-        if (!qn_spectra_read(observation, recording, excerpt->first + done, piece, FALSE, rows,
-                             error))
+        if (qn_is_cleaned(observation)
+                ? !qn_clean_read(observation, excerpt->first + done, piece, rows, error)
+                : !qn_spectra_read(observation, recording, excerpt->first + done, piece, FALSE,
+                                   rows, error))
             return FALSE;
         for (guint row = 0; row < observation->live->len; row++) {
             const double mhz = recording->mhz[g_array_index(observation->live, uint32_t, row)];

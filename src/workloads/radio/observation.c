@@ -6,11 +6,12 @@
 #include "base/order.h"
 #include "base/units.h"
 #include "workloads/radio/absent.h"
+#include "workloads/radio/clean/cleaner.h"
+#include "workloads/radio/delays.h"
 #include "workloads/radio/samples.h"
 #include "workloads/radio/voltages/voltages.h"
 
 static const double USUAL_TOP_DM = 1000;
-static const double PULSE_S = 40e-6; /* The narrowest that a filterbank's plan is made for. */
 static const double ODD_CHANNEL = 6; /* Deviations from its neighbours. */
 
 enum {
@@ -93,7 +94,7 @@ static gboolean channels_choose(QnObservation *observation, GError **error)
                            head->path, head->channels - 1,
                            g_array_index(cleaning->masked, QnSpan, i).high);
     }
-    if (cleaning->masks_itself && !find_odd(observation, odd, error))
+    if (cleaning->masks_itself && !qn_is_cleaned(observation) && !find_odd(observation, odd, error))
         return FALSE;
     if (cleaning->mask)
         qn_mask_mark(cleaning->mask, 0, 0, odd);
@@ -114,7 +115,7 @@ static gboolean channels_choose(QnObservation *observation, GError **error)
     if (observation->live->len == 0)
         return qn_fail(error, QN_ERROR_INPUT, "--mask and --ignore leave no channel of %s",
                        head->path);
-    if (cleaning->masked || ignores_any || cleaning->masks_itself || cleaning->mask)
+    if (cleaning->masked || ignores_any || observation->live->len < head->channels)
         qn_log(observation->rt, QN_LOG_INFO, "leaving out %u of the %u channels",
                head->channels - observation->live->len, head->channels);
     return TRUE;
@@ -141,6 +142,8 @@ void qn_observation_free(QnObservation *observation)
     qn_mask_free(observation->cleaning.mask);
     qn_levels_free(observation->levels);
     g_free(observation->gains);
+    qn_delays_free(observation->delays);
+    qn_cleaner_free(observation->host_cleaner);
     g_array_unref(observation->live);
     g_array_unref(observation->dms);
     g_free(observation);
@@ -158,6 +161,21 @@ gboolean qn_observation_add(QnObservation *observation, QnRecording *recording, 
                        head->path, qn_format_duration(head->sample_s).text, recording->path,
                        qn_format_duration(recording->sample_s).text);
     return TRUE;
+}
+
+gboolean qn_is_cleaned(const QnObservation *observation)
+{
+    return observation->cleaning.is_auto && observation->head->kind == QN_FILTERBANK;
+}
+
+double qn_row_mhz(const QnObservation *observation, uint32_t row)
+{
+    return observation->head->mhz[g_array_index(observation->live, uint32_t, row)];
+}
+
+uint32_t qn_trial_summed(const QnObservation *observation, uint32_t trial)
+{
+    return observation->delays ? qn_group_of(observation->delays, trial)->summed : 1;
 }
 
 double qn_trial_dm(const QnObservation *observation, uint32_t trial)
@@ -207,7 +225,7 @@ double qn_dm_step(const QnObservation *observation, const QnDmRequest *request, 
         return blur * (request->tolerance - 1) * 10 / qn_sweep(observation);
     const double a = qn_sweep(observation) / (head->channels - 1);
     const double b = qn_sweep(observation) / 4;
-    const double pulse = PULSE_S / head->sample_s;
+    const double pulse = QN_NARROWEST_PULSE_S / head->sample_s;
     const double squared = request->tolerance * request->tolerance;
     const double k = (blur * blur + pulse * pulse) * (squared - 1) + squared * a * a * dm * dm;
     return (b * b * dm + sqrt((a * a + b * b) * k - a * a * b * b * dm * dm)) / (a * a + b * b) -
@@ -283,5 +301,9 @@ gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
         g_array_append_vals(observation->dms, &qn_trial_recording(observation, i)->dm, 1);
     if (observation->head->kind != QN_SERIES && !plan_trials(observation, request, error))
         return FALSE;
+    if (observation->head->kind == QN_FILTERBANK)
+        observation->delays = qn_delays_new(observation, request);
+    if (qn_is_cleaned(observation))
+        observation->clean_plan = qn_clean_plan(observation, request);
     return observation->head->kind != QN_VOLTAGES || qn_voltages_settle(observation, error);
 }

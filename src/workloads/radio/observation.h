@@ -3,10 +3,12 @@
 #pragma once
 
 #include "io/sources.h"
+#include "workloads/radio/clean/plan.h"
 #include "workloads/radio/files/mask.h"
 #include "workloads/radio/spans.h"
 
 #define QN_DISPERSION (1 / 2.41e-4) /* s MHz^2 for a unit of DM, as PRESTO has it. */
+#define QN_NARROWEST_PULSE_S 40e-6  /* A filterbank's plans are made for no narrower pulse. */
 
 typedef struct {
     gboolean is_auto;
@@ -25,9 +27,14 @@ typedef struct {
     double step;      /* 0 to follow the smearing. */
     double tolerance; /* By how much the steps may widen a pulse. */
     double blur_s;    /* What the search cannot resolve anyway. */
+    /* For a cleaned filterbank: what the search allows of delays.h, and needs of the cleaning. */
+    gboolean may_share, may_sum, has_bursts;
+    double slowest_s;
 } QnDmRequest;
 
 typedef struct QnLevels QnLevels;
+typedef struct QnDelays QnDelays;
+typedef struct QnCleaner QnCleaner;
 
 typedef struct {
     QnRuntime *rt;
@@ -39,10 +46,13 @@ typedef struct {
     GArray *dms;  /* Rising. */
     /* Voltages are transformed in blocks, which keep `fft_kept` points after `fft_margin`. */
     uint32_t fft_length, fft_kept, fft_margin;
-    double typical_power; /* The power of voltages, where they are not zero. */
-    uint32_t power_order; /* The order of its gamma distribution. */
-    float *gains;         /* What the voltages of each live channel are multiplied by. */
-    QnLevels *levels;     /* See absent.h. */
+    double typical_power;    /* The power of voltages, where they are not zero. */
+    uint32_t power_order;    /* The order of its gamma distribution. */
+    float *gains;            /* What the voltages of each live channel are multiplied by. */
+    QnLevels *levels;        /* See absent.h. */
+    QnDelays *delays;        /* For a filterbank (delays.h). */
+    QnCleanPlan clean_plan;  /* This member and the next are for a cleaned one. */
+    QnCleaner *host_cleaner; /* What the host has learnt so far, or NULL. */
     _Atomic gboolean has_told_of_repairs, has_told_of_filling;
 } QnObservation;
 
@@ -61,6 +71,12 @@ gboolean qn_observation_add(QnObservation *observation, QnRecording *recording, 
 gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
                                const QnDmRequest *request, GError **error);
 
+/* Whether it is a filterbank under `--clean auto`. */
+gboolean qn_is_cleaned(const QnObservation *observation);
+double qn_row_mhz(const QnObservation *observation, uint32_t row); /* A row is a live channel. */
+
+/* How many samples of the file a sample of the trial's series sums on the device. */
+uint32_t qn_trial_summed(const QnObservation *observation, uint32_t trial);
 double qn_trial_dm(const QnObservation *observation, uint32_t trial);
 const QnRecording *qn_trial_recording(const QnObservation *observation, uint32_t trial);
 uint64_t qn_trial_samples(const QnObservation *observation, uint32_t trial);

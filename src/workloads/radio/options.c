@@ -20,7 +20,7 @@ enum {
 
 #define DM_TYPE QN_RANGE(0, 1e5, 1e-6)
 #define SNR_TYPE QN_REAL(1, 1e6), .preset = "6"
-#define WIDTHS_HELP "the widths of burst to try, in samples (default: from 1 to 512)"
+#define WIDTHS_HELP "the widths of burst to try, in samples (default: up to a second)"
 
 /* clang-format off */
 #define TOLERANCE_OPTION                                                                           \
@@ -169,7 +169,7 @@ static gboolean parse_widths(const char *text, QnBoxcarPlan *plan, GError **erro
     if (g_strv_length(parts) > QN_MAX_WIDTHS)
         return qn_fail(error, QN_ERROR_INPUT, "--widths takes at most %d", QN_MAX_WIDTHS);
     for (uint32_t *width = plan->widths; parts[plan->n_widths]; width++, plan->n_widths++) {
-        if (!read_count("--widths", g_strstrip(parts[plan->n_widths]), 1, QN_WIDEST_BOXCAR, width,
+        if (!read_count("--widths", g_strstrip(parts[plan->n_widths]), 1, QN_WIDEST_BURST, width,
                         error))
             return FALSE;
         if (plan->n_widths > 0 && width[0] <= width[-1])
@@ -299,12 +299,8 @@ gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
     params->paths = g_strdupv((char **)args->operands);
     const QnRange dms = qn_args_range(args, "dm");
     const double tolerance = qn_option_default(qn_ffa_options, "dm-tolerance"); /* Fold has none. */
-    params->dms = (QnDmRequest){qn_args_has(args, "dm"),
-                                dms.low,
-                                dms.high,
-                                dms.step,
-                                qn_args_or(args, "dm-tolerance", tolerance),
-                                0};
+    params->dms = (QnDmRequest){qn_args_has(args, "dm"), dms.low, dms.high, dms.step,
+                                .tolerance = qn_args_or(args, "dm-tolerance", tolerance)};
     if (!parse_cleaning(args, &search->observation->cleaning, error) ||
         !parse_widths(qn_args_get(args, "widths"), &search->boxcars, error) ||
         !parse_files(args, params, error))

@@ -15,6 +15,7 @@
 enum {
     VERSION = 1,         /* A checkpoint depends on this version of the searches' rules. */
     HASHED_PIECES = 256, /* The pieces that are hashed, of all files together. */
+    AUTO_PIECES = 4,     /* A search that reads its file once cannot afford many. */
 };
 
 static void free_params(void *data)
@@ -43,8 +44,6 @@ static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **err
                                                                       : NULL;
 }
 
-static const QnEncoding WIDTHS_ENCODING =
-    QN_ENCODING(QnSearch, QN_MEMBER(QnSearch, boxcars.widths, 128));
 static const QnEncoding PERIOD_RANGE_ENCODING = QN_ENCODING(
     QnPeriodRange, QN_MEMBER(QnPeriodRange, min_s, 8), QN_MEMBER(QnPeriodRange, max_s, 8),
     QN_MEMBER(QnPeriodRange, min_bins, 4), QN_MEMBER(QnPeriodRange, max_bins, 4));
@@ -84,14 +83,16 @@ static gboolean name_job(QnJob *job, GError **error)
     g_checksum_update(hash, (const guchar *)settings, sizeof settings);
     if (observation->cleaning.is_auto)
         g_checksum_update(hash, (const guchar *)"auto", -1);
-    qn_hash_encoded(&WIDTHS_ENCODING, search, 1, hash);
+    qn_hash_encoded(&qn_u32_encoding, search->boxcars.widths,
+                    MAX(search->boxcars.n_widths, QN_MAX_WIDTHS), hash);
     hash_array(&qn_u32_encoding, observation->live, hash);
     hash_array(&qn_double_encoding, observation->dms, hash);
     hash_array(&PERIOD_RANGE_ENCODING, search->ranges, hash);
     hash_array(&SPAN_ENCODING, search->zapped, hash);
+    const unsigned pieces = observation->cleaning.is_auto ? AUTO_PIECES : HASHED_PIECES;
     for (guint i = 0; i < observation->recordings->len; i++) {
         if (!qn_recording_hash(observation->recordings->pdata[i],
-                               HASHED_PIECES / observation->recordings->len, hash, error))
+                               pieces / observation->recordings->len, hash, error))
             return FALSE;
     }
     if (params->length)
@@ -136,10 +137,13 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnObservation *observation = search->observation;
     if (!qn_observation_open(observation, rt, params->paths, job->sources, error))
         return FALSE;
-    if (observation->head->is_pipe)
+    if (observation->head->is_pipe && !qn_search_sweeps(search))
         return qn_fail(error, QN_ERROR_INPUT,
-                       "%s is a pipe, and %s must read it more than once; save it as a file",
-                       observation->head->path, job->workload->name);
+                       "%s is a pipe, and only bursts, on a filterbank under --clean auto, reads "
+                       "its input once; save it as a file",
+                       observation->head->path);
+    job->reads_a_pipe = observation->head->is_pipe;
+    job->first_phase = qn_search_sweeps(search) ? &qn_sweep_phase : job->first_phase;
     if (job->workload->phases[0] != &qn_search_phase && observation->recordings->len > 1)
         return qn_fail(error, QN_ERROR_INPUT, "%s takes one time series, and has been given %u",
                        job->workload->name, observation->recordings->len);
@@ -158,9 +162,11 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
                                                         qn_trial_dm(observation, 0),
                                                         qn_trial_dm(observation, trials - 1))
                                       : g_strdup_printf("DM %.6g", qn_trial_dm(observation, 0));
-    qn_log(rt, QN_LOG_INFO, "%s: %" PRIu64 " samples of %s in %u channel%s, at %s", job->id,
-           observation->samples, qn_format_duration(observation->head->sample_s).text,
-           observation->live->len, observation->live->len > 1 ? "s" : "", dms);
+    g_autofree char *samples =
+        job->reads_a_pipe ? g_strdup("piped") : g_strdup_printf("%" PRIu64, observation->samples);
+    qn_log(rt, QN_LOG_INFO, "%s: %s samples of %s in %u channel%s, at %s", job->id, samples,
+           qn_format_duration(observation->head->sample_s).text, observation->live->len,
+           observation->live->len > 1 ? "s" : "", dms);
     qn_epoch_log(observation);
     return TRUE;
 }
@@ -187,12 +193,12 @@ const QnWorkload qn_bursts_workload = {
     .name = "bursts",
     .operands = "FILE...",
     .summary = "Search a filterbank, voltages or time series for single pulses",
-    .example = "quern bursts beam.fil --dm 0:2000 --mask auto -o beam.cand --plot burst.svg",
+    .example = "quern bursts beam.fil --dm 0:2000 -o beam.cand --plots pages",
     .options = qn_bursts_options,
     .parse = parse,
     .prepare = prepare,
     .free_params = free_params,
-    .phases = (const QnPhase *const[]){&qn_search_phase, NULL},
+    .phases = (const QnPhase *const[]){&qn_search_phase, &qn_sweep_phase, NULL},
     .bench.parse = qn_radio_parse_bench,
     .bench.variants = qn_radio_variants,
     .bench.on_gpu = (const char *const[]){"filterbank", "voltages", NULL},

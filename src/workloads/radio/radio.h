@@ -6,7 +6,7 @@
 
 extern const QnWorkload qn_dedisperse_workload, qn_bursts_workload, qn_ffa_workload,
     qn_fold_workload;
-extern const QnPhase qn_dedisperse_phase, qn_search_phase, qn_fold_phase;
+extern const QnPhase qn_dedisperse_phase, qn_search_phase, qn_sweep_phase, qn_fold_phase;
 
 typedef enum {
     QN_RADIO_OUTPUT,

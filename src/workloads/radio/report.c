@@ -165,6 +165,12 @@ gboolean qn_search_report(const QnRadioParams *params, const QnDetections *detec
     if (!outcome->result)
         return FALSE;
     qn_epoch_add(search->observation, outcome->result);
+    if (detections->values > 0) {
+        const double masked = 1 - (double)detections->kept / (double)detections->values;
+        json_object_set_new(outcome->result, "masked", json_real(round(masked * 1e6) / 1e6));
+        qn_log(search->observation->rt, QN_LOG_INFO, "cleaning masked %.2f %% of the data",
+               100 * masked);
+    }
     json_int_t trials = 0;
     for (guint i = 0; search->ffa && i < search->ffa->ranges->len; i++)
         trials += g_array_index(search->ffa->ranges, QnFfaRange, i).trials;

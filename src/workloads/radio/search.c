@@ -3,11 +3,12 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "workloads/radio/boxcars.h"
 #include "workloads/radio/ffa/ffa.h"
 
 static const uint32_t PARTS[QN_SORTS] = {32, 64}; /* The zones in time, and in period. */
+static const uint32_t KEPT[QN_SORTS] = {32, 64};  /* The detections of each zone. */
 static const uint32_t CLASSES[QN_SORTS] = {QN_BOXCAR_CLASSES, 1};
-static const uint32_t CAPACITIES[QN_SORTS] = {QN_BOXCAR_CLASSES << 14, 1 << 16};
 static const double SAMPLED_SPAN = 3;
 
 enum {
@@ -15,6 +16,10 @@ enum {
     FEW_BINS_SPAN = 4,
     DM_ZONES = 16,
     FRESH = 8,
+    /* Under `--clean auto`, bursts have more zones in time, which take turns. So the length of a
+     * pipe does not matter, and a bright burst shares its zones with few others. */
+    TURNS = 256,
+    TURN_SAMPLES = 1024,
     MOST_SUMMED = 1 << 16, /* It divides a segment of voltages. */
 };
 
@@ -31,6 +36,7 @@ void qn_search_clear(QnSearch *search)
     g_array_unref(search->ranges);
     g_clear_pointer(&search->zapped, g_array_unref);
     qn_ffa_plan_free(search->ffa);
+    qn_scales_clear(&search->scales);
 }
 
 /* Ends range `index` at `period_s`, and gives the rest a range of its own. */
@@ -127,12 +133,27 @@ gboolean qn_search_settle(QnSearch *search, QnRuntime *rt, QnDmRequest request, 
         search->median_s = QN_FFA_USUAL_MEDIAN_S;
     const double finest_s = choose_bins(search);
     request.blur_s = search->has_bursts || !search->ranges->len ? 0 : finest_s;
-    qn_boxcar_plan_settle(&search->boxcars, search->observation->head);
-    if (!qn_observation_settle(search->observation, rt, &request, error))
+    const guint ranges = search->ranges->len;
+    request.may_share = search->has_bursts || ranges > 0;
+    request.may_sum = ranges == 0 && search->boxcars.n_widths == 0;
+    request.has_bursts = search->has_bursts;
+    request.slowest_s = ranges ? g_array_index(search->ranges, QnPeriodRange, ranges - 1).max_s : 0;
+    if (!qn_observation_settle(search->observation, rt, &request, error) ||
+        !qn_scales_settle(&search->scales, &search->boxcars, search->observation, error))
         return FALSE;
-    search->boxcars.typical_power = search->observation->typical_power;
-    search->boxcars.order = search->observation->power_order;
     return !search->ranges->len || plan_folding(search, request, finest_s, error);
+}
+
+gboolean qn_search_sweeps(const QnSearch *search)
+{
+    return search->has_bursts && search->ranges->len == 0 && qn_is_cleaned(search->observation);
+}
+
+uint32_t qn_search_unit(const QnSearch *search)
+{
+    const QnObservation *observation = search->observation;
+    return qn_boxcars_grain(&search->scales.fine) *
+           qn_trial_summed(observation, observation->dms->len - 1);
 }
 
 uint32_t qn_search_folded_before(const QnSearch *search, uint32_t trial)
@@ -147,12 +168,22 @@ static uint32_t dm_zones(const QnSearch *search)
     return MIN(search->observation->dms->len, DM_ZONES);
 }
 
+static gboolean takes_turns(const QnSearch *search, QnSort sort)
+{
+    return sort == QN_BURSTS && search->has_bursts && search->observation->cleaning.is_auto;
+}
+
+static uint32_t parts_of(const QnSearch *search, QnSort sort)
+{
+    return takes_turns(search, sort) ? TURNS : PARTS[sort];
+}
+
 QnDetections qn_detections_new(const QnSearch *search)
 {
     QnDetections detections = {.search = search};
     for (QnSort sort = 0; sort < QN_SORTS; sort++) {
-        detections.all[sort] =
-            qn_top_new(CLASSES[sort] * dm_zones(search) * PARTS[sort], CAPACITIES[sort]);
+        const uint32_t zones = CLASSES[sort] * parts_of(search, sort);
+        detections.all[sort] = qn_top_new(dm_zones(search) * zones, DM_ZONES * zones * KEPT[sort]);
         detections.fresh[sort] = qn_top_new(1, FRESH);
     }
     return detections;
@@ -180,11 +211,14 @@ void qn_detections_add(QnDetections *detections, QnSort sort, QnDetection detect
         share = log(period_s / min_s) / log(max_s / min_s);
     }
     qn_top_offer(detections->fresh[sort], &detection);
-    detection.zone = (uint16_t)(detection.trial * dm_zones(search) / search->observation->dms->len *
-                                    PARTS[sort] +
-                                (uint32_t)CLAMP(share * PARTS[sort], 0, PARTS[sort] - 1));
+    const uint32_t parts = parts_of(search, sort);
+    const uint32_t part = takes_turns(search, sort) ? detection.place / TURN_SAMPLES % TURNS
+                                                    : (uint32_t)CLAMP(share * parts, 0, parts - 1);
+    detection.zone =
+        (uint16_t)(detection.trial * dm_zones(search) / search->observation->dms->len * parts +
+                   part);
     if (sort == QN_BURSTS && search->boxcars.widths[detection.detail] <= QN_NARROW_BOXCAR)
-        detection.zone += (uint16_t)(dm_zones(search) * PARTS[sort]);
+        detection.zone += (uint16_t)(dm_zones(search) * parts);
     qn_top_offer(detections->all[sort], &detection);
 }
 
@@ -200,6 +234,9 @@ GBytes *qn_detections_save(const QnDetections *detections)
     GByteArray *out = g_byte_array_new();
     for (QnSort sort = 0; sort < QN_SORTS; sort++)
         qn_top_save(detections->all[sort], out);
+    const uint64_t counts[] = {GUINT64_TO_LE(detections->values), GUINT64_TO_LE(detections->kept)};
+    if (qn_is_cleaned(detections->search->observation))
+        g_byte_array_append(out, (const guint8 *)counts, sizeof counts);
     return g_byte_array_free_to_bytes(out);
 }
 
@@ -219,13 +256,25 @@ static gboolean is_of_search(const QnDetections *detections, QnSort sort)
     return TRUE;
 }
 
+static gboolean load_counts(QnDetections *detections, GBytes *saved, size_t offset)
+{
+    uint64_t counts[2];
+    if (g_bytes_get_size(saved) != offset + sizeof counts)
+        return FALSE;
+    memcpy(counts, (const char *)g_bytes_get_data(saved, NULL) + offset, sizeof counts);
+    detections->values += GUINT64_FROM_LE(counts[0]);
+    detections->kept += GUINT64_FROM_LE(counts[1]);
+    return detections->kept <= detections->values;
+}
+
 gboolean qn_detections_load(QnDetections *detections, GBytes *saved, GError **error)
 {
     size_t offset = 0;
-    for (QnSort sort = 0; saved && sort < QN_SORTS; sort++) {
-        if (!qn_top_load(detections->all[sort], saved, &offset) || !is_of_search(detections, sort))
-            return qn_fail(error, QN_ERROR_DAMAGED,
-                           "the checkpoint's candidates are not this search's");
-    }
-    return TRUE;
+    gboolean fits = TRUE;
+    for (QnSort sort = 0; saved && fits && sort < QN_SORTS; sort++)
+        fits = qn_top_load(detections->all[sort], saved, &offset) && is_of_search(detections, sort);
+    if (saved && fits && qn_is_cleaned(detections->search->observation))
+        fits = load_counts(detections, saved, offset);
+    return fits ||
+           qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's candidates are not this search's");
 }

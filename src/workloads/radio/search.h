@@ -2,13 +2,14 @@
 #pragma once
 
 #include "search/top.h"
-#include "workloads/radio/boxcar_plan.h"
 #include "workloads/radio/ffa/plan.h"
+#include "workloads/radio/scales.h"
 
 typedef struct {
     QnObservation *observation;
     gboolean has_bursts;
-    QnBoxcarPlan boxcars;
+    QnBoxcarPlan boxcars; /* It has all widths, in samples of the file. */
+    QnScales scales;
 
     GArray *ranges; /* QnPeriodRange, with no bins if they are left to quern; empty for no FFA. */
     GArray *zapped; /* QnSpan of Hz; or NULL. */
@@ -25,6 +26,11 @@ void qn_search_clear(QnSearch *search);
 /* Call it once the observation has its recordings. Fails with QN_ERROR_INPUT. */
 gboolean qn_search_settle(QnSearch *search, QnRuntime *rt, QnDmRequest request, GError **error);
 
+/* Whether all trials are searched in one pass over the file (sweep_phase.c). */
+gboolean qn_search_sweeps(const QnSearch *search);
+/* A segment's start and length are multiples of so many samples. */
+uint32_t qn_search_unit(const QnSearch *search);
+
 /* The number of trials before `trial` that are folded. */
 uint32_t qn_search_folded_before(const QnSearch *search, uint32_t trial);
 
@@ -38,6 +44,7 @@ typedef struct {
     const QnSearch *search;
     QnTop *all[QN_SORTS];
     QnTop *fresh[QN_SORTS]; /* The best few detections since these were last taken. */
+    uint64_t values, kept;  /* What cleaning was given, and what it has not masked. */
 } QnDetections;
 
 QnDetections qn_detections_new(const QnSearch *search);

@@ -1,16 +1,17 @@
 #include "workloads/radio/searcher.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "base/error.h"
 #include "workloads/radio/ffa/reference.h"
 #include "workloads/radio/host_series.h"
+#include "workloads/radio/planted.h"
 
 QnSearcher *qn_searcher_new(QnStream *stream, const QnSearch *search, GError **error)
 {
     g_autoptr(QnSearcher) searcher = g_new0(QnSearcher, 1);
     searcher->search = search;
+    searcher->swept = UINT64_MAX;
     searcher->expected = g_array_new(FALSE, FALSE, sizeof(double));
     searcher->sizes = qn_sizes_choose(search, qn_device_info(qn_stream_device(stream)),
                                       qn_stream_room_bytes(stream));
@@ -20,8 +21,7 @@ QnSearcher *qn_searcher_new(QnStream *stream, const QnSearch *search, GError **e
         !(searcher->feed = qn_feed_new(tools, search->observation, &sizes->feed, error)))
         return NULL;
     if (search->has_bursts &&
-        !(searcher->boxcars =
-              qn_boxcars_new(tools, &search->boxcars, sizes->feed.batch, sizes->segment, error)))
+        !(searcher->bursts = qn_burst_finder_new(tools, search, sizes, searcher->feed, error)))
         return NULL;
     if (search->ffa &&
         (!(searcher->whole = qn_buffer_new(stream, qn_sizes_whole_bytes(search, sizes), error)) ||
@@ -38,16 +38,11 @@ void qn_searcher_free(QnSearcher *searcher)
         return;
     qn_ffa_free(searcher->ffa);
     qn_buffer_free(searcher->whole);
-    qn_boxcars_free(searcher->boxcars);
+    qn_burst_finder_free(searcher->bursts);
     qn_feed_free(searcher->feed);
     qn_tools_clear(&searcher->tools);
     g_array_unref(searcher->expected);
     g_free(searcher);
-}
-
-static void take_burst(void *detections, QnDetection detection)
-{
-    qn_detections_add(detections, QN_BURSTS, detection);
 }
 
 static void take_period(void *detections, QnDetection detection)
@@ -55,61 +50,101 @@ static void take_period(void *detections, QnDetection detection)
     qn_detections_add(detections, QN_PERIODS, detection);
 }
 
-typedef struct {
-    uint32_t first, count;
-    uint32_t first_folded, folded;
-} Batch;
-
 static QnRow slot_of(const QnSearcher *searcher, uint32_t slot, uint32_t sample)
 {
     return (QnRow){searcher->whole, slot * searcher->search->ffa->samples + sample};
 }
 
-/* Adds the segment to the series that are to be folded. */
-static gboolean gather(QnSearcher *searcher, const Batch *batch, const QnSeriesSegment *segment,
+/* A pass of some trials over the file. Before a sweep's start it has no `detections`. */
+typedef struct {
+    uint32_t first, count;
+    QnDetections *detections;
+    gboolean seeks_bursts;
+} Pass;
+
+/* Adds the rows to the series that are to be folded. */
+static gboolean gather(QnSearcher *searcher, const Pass *pass, const QnFilled *filled,
                        GError **error)
 {
     const QnSearch *search = searcher->search;
-    const uint64_t done = segment->start / search->summed;
-    for (uint32_t slot = 0; slot < batch->folded && done < search->ffa->samples; slot++) {
-        QnRow from =
-            qn_feed_row(searcher->feed, batch->first_folded + slot * search->every - batch->first);
-        from.offset += (uint32_t)(segment->start - segment->origin);
+    const uint64_t done = filled->start / search->summed;
+    const uint32_t end = qn_search_folded_before(search, filled->first_trial + filled->count);
+    for (uint32_t folded = qn_search_folded_before(search, filled->first_trial);
+         folded < end && done < search->ffa->samples; folded++) {
+        QnRow from = qn_feed_row(searcher->feed, folded * search->every - filled->first_trial);
+        from.offset += (uint32_t)(filled->start - filled->origin);
+        const uint32_t slot = folded - qn_search_folded_before(search, pass->first);
+        const uint64_t count = MIN(filled->end / search->summed, search->ffa->samples) - done;
         if (!qn_tools_copy(&searcher->tools, from, slot_of(searcher, slot, (uint32_t)done),
-                           (uint32_t)MIN(searcher->sizes.segment / search->summed,
-                                         search->ffa->samples - done),
-                           search->summed, error))
+                           (uint32_t)count, search->summed, error))
             return FALSE;
     }
     return TRUE;
 }
 
-static gboolean run_segments(QnSearcher *searcher, const Batch *batch, QnSink *sink, GError **error)
+/* The lead is for a window of the boxcars that the series' end moves back. Cleaned series all end
+ * together, so they need it only then. */
+static gboolean fill(QnSearcher *searcher, QnFilled *filled, GError **error)
 {
-    const QnSearch *search = searcher->search;
-    g_autofree uint64_t *samples = g_new0(uint64_t, batch->count);
-    uint64_t longest = 0;
-    for (uint32_t i = 0; i < batch->count; i++) {
-        samples[i] = qn_trial_samples(search->observation, batch->first + i);
-        longest = MAX(longest, samples[i]);
-    }
-    if (!qn_feed_choose(searcher->feed, batch->first, batch->count, error) ||
-        (searcher->boxcars &&
-         !qn_boxcars_choose(searcher->boxcars, batch->first, samples, batch->count, error)))
+    const QnObservation *observation = searcher->search->observation;
+    const uint64_t summed = qn_trial_summed(observation, filled->first_trial);
+    const uint64_t end = filled->end + summed * searcher->sizes.tail;
+    const gboolean has_lead =
+        !qn_is_cleaned(observation) || end > qn_feed_samples(searcher->feed, 0);
+    filled->origin =
+        filled->start - MIN(filled->start, has_lead ? summed * searcher->sizes.lead : 0);
+    return qn_feed_choose(searcher->feed, filled->first_trial, filled->count, error) &&
+           qn_feed_fill(searcher->feed, filled->origin, (uint32_t)(end - filled->origin), error);
+}
+
+static gboolean run_segment(QnSearcher *searcher, const Pass *pass, uint64_t start, uint64_t end,
+                            GError **error)
+{
+    const QnObservation *observation = searcher->search->observation;
+    const QnSizes *sizes = &searcher->sizes;
+    const uint64_t summed = qn_trial_summed(observation, observation->dms->len - 1);
+    if (!qn_feed_cover(searcher->feed, start - MIN(start, summed * sizes->lead),
+                       end + summed * sizes->tail, error))
         return FALSE;
-    for (uint64_t start = 0; start < longest; start += searcher->sizes.segment) {
-        const QnSeriesSegment segment = {qn_feed_row(searcher->feed, 0).buffer,
-                                         searcher->sizes.feed.pitch,
-                                         start - MIN(start, searcher->sizes.lead),
-                                         start,
-                                         search->boxcars.least,
-                                         search->boxcars.typical_power};
-        if (!qn_feed_fill(searcher->feed, segment.origin, error) ||
-            !gather(searcher, batch, &segment, error) ||
-            (searcher->boxcars && !qn_boxcars_search(searcher->boxcars, &segment, sink, error)))
+    if (start >= qn_feed_samples(searcher->feed, pass->first) && observation->head->is_pipe)
+        return TRUE;
+    searcher->last_start = start;
+    if (pass->first == 0 && pass->detections)
+        qn_feed_count_kept(searcher->feed, start, end, &pass->detections->values,
+                           &pass->detections->kept);
+    QnFilled filled = {.first_trial = pass->first, .start = start, .end = end};
+    for (uint32_t left = pass->count; left > 0; left -= filled.count) {
+        filled.first_trial += filled.count;
+        filled.count = qn_feed_fit(searcher->feed, filled.first_trial, left);
+        if (!fill(searcher, &filled, error) || !gather(searcher, pass, &filled, error) ||
+            (pass->seeks_bursts &&
+             !qn_burst_finder_take(searcher->bursts, &filled, pass->detections, error)))
+            return FALSE;
+    }
+    return !pass->seeks_bursts ||
+           qn_burst_finder_advance(searcher->bursts, end, pass->detections, error);
+}
+
+static gboolean run_segments(QnSearcher *searcher, const Pass *pass, uint64_t start, uint64_t end,
+                             GError **error)
+{
+    for (; start < end; start += searcher->sizes.segment) {
+        if (!run_segment(searcher, pass, start, MIN(start + searcher->sizes.segment, end), error))
             return FALSE;
     }
     return TRUE;
+}
+
+static gboolean run_whole(QnSearcher *searcher, const Pass *pass, GError **error)
+{
+    uint64_t longest = 0;
+    for (uint32_t trial = pass->first; trial < pass->first + pass->count; trial++)
+        longest = MAX(longest, qn_feed_samples(searcher->feed, trial));
+    if (pass->seeks_bursts)
+        qn_burst_finder_begin(searcher->bursts, pass->first, pass->count, 0);
+    searcher->swept = UINT64_MAX;
+    return run_segments(searcher, pass, 0, qn_round_up(longest, qn_search_unit(searcher->search)),
+                        error);
 }
 
 gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count,
@@ -117,123 +152,35 @@ gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count,
 {
     const QnSearch *search = searcher->search;
     const uint32_t before = qn_search_folded_before(search, first);
-    const Batch batch = {first, count, before * search->every,
-                         qn_search_folded_before(search, first + count) - before};
-    QnSink bursts = {take_burst, detections, 0};
+    const uint32_t folded = qn_search_folded_before(search, first + count) - before;
     QnSink periods = {take_period, detections, 0};
-    gboolean ok = run_segments(searcher, &batch, &bursts, error);
-    for (uint32_t slot = 0; ok && slot < batch.folded; slot++)
+    gboolean ok = run_whole(searcher, &(Pass){first, count, detections, search->has_bursts}, error);
+    for (uint32_t slot = 0; ok && slot < folded; slot++)
         ok = qn_ffa_search(searcher->ffa, slot_of(searcher, slot, 0), search->least_snr, slot,
                            error);
-    ok = ok && (!batch.folded || qn_ffa_collect(searcher->ffa, batch.folded, batch.first_folded,
-                                                search->every, &periods, error));
-    qn_top_count_dropped(detections->all[QN_BURSTS], bursts.dropped);
+    ok = ok && (!folded || qn_ffa_collect(searcher->ffa, folded, before * search->every,
+                                          search->every, &periods, error));
     qn_top_count_dropped(detections->all[QN_PERIODS], periods.dropped);
     return ok;
 }
 
-/* The check: planted signals, and the host's own scores of the best detections */
+gboolean qn_searcher_sweep(QnSearcher *searcher, uint64_t start, uint64_t end,
+                           QnDetections *detections, GError **error)
+{
+    const uint32_t trials = searcher->search->observation->dms->len;
+    const uint64_t first = start == searcher->swept
+                               ? start
+                               : qn_burst_finder_begin(searcher->bursts, 0, trials, start);
+    searcher->swept = end;
+    return run_segments(searcher, &(Pass){0, trials, NULL, TRUE}, first, start, error) &&
+           run_segment(searcher, &(Pass){0, trials, detections, TRUE}, start, end, error);
+}
 
-static const double NOISE = 209.02;
-static const double PLANTED_SNR = 25;
-static const double DAMAGING_SNR = 1e6;
-static const double LEAST_SCORE = 6;
+/* The check of the FFA: a planted pulsar, and the host's own scores of the best detections */
 
 enum {
-    PLANTED_PERIOD = 9973, /* Samples from one burst to the next. */
-    PROBES = 3,            /* Trials of each range: the planted one, the first and the last. */
+    PROBES = 3, /* Trials of each range: the planted one, the first and the last. */
 };
-
-static QnRecipe pulses(double period, double width, double amplitude)
-{
-    const double step = round(ldexp(1, 32) / period);
-    return (QnRecipe){.seed = 1,
-                      .step = (uint32_t)step,
-                      .width = (uint32_t)(step * width),
-                      .amplitude = (float)amplitude};
-}
-
-static float *made_on_host(const QnRecipe *recipe, uint64_t first, size_t count)
-{
-    g_autoptr(QnRecording) recording = qn_synthetic_series(first + count, 1, *recipe);
-    float *series = g_new(float, count);
-    qn_synthetic_bytes(recording, sizeof *series * first, sizeof *series * count, series);
-    return series;
-}
-
-static void keep_best(void *best, QnDetection detection)
-{
-    if (qn_detection_compare(&detection, best) < 0)
-        *(QnDetection *)best = detection;
-}
-
-/* Bursts */
-
-static gboolean burst_agrees(const QnBoxcarPlan *plan, const QnDetection *detection,
-                             QnWindow window, const float *values, const char *what, GError **error)
-{
-    const uint32_t width = plan->widths[detection->detail];
-    const QnBaseline line = qn_baseline_fit(plan, values, window.count);
-    const double snr =
-        qn_boxcar_snr(&line, values, window.count, detection->place - window.first, width);
-    return fabs(detection->snr - snr) <= 0.1 + 0.02 * fabs(snr) + line.rounding * sqrt(width) ||
-           qn_fail(error, QN_ERROR_CHECK,
-                   "the %s at sample %" PRIu64 " has an S/N of %.2f, and %.2f on the host", what,
-                   detection->place, detection->snr, snr);
-}
-
-/* Searches a grain of synthetic bursts in the place of the trial's series. */
-static gboolean search_synthetic_bursts(QnSearcher *searcher, uint32_t trial, uint64_t samples,
-                                        double snr, QnRecipe *recipe, QnSink *sink, GError **error)
-{
-    const QnBoxcarPlan *plan = &searcher->search->boxcars;
-    const uint32_t width = plan->widths[0];
-    *recipe = pulses(PLANTED_PERIOD + 16.0 * width, width, snr * NOISE / sqrt(width));
-    recipe->level = (float)round(NOISE * sqrt(plan->order));
-    const QnRow row = qn_feed_row(searcher->feed, 0);
-    const QnSeriesSegment segment = {row.buffer, searcher->sizes.feed.pitch, 0, 0, LEAST_SCORE, 0};
-    return qn_tools_make(&searcher->tools, recipe, 0, qn_boxcars_grain(plan), row, error) &&
-           qn_boxcars_choose(searcher->boxcars, trial, &samples, 1, error) &&
-           qn_boxcars_search(searcher->boxcars, &segment, sink, error);
-}
-
-static gboolean finds_planted_burst(QnSearcher *searcher, GError **error)
-{
-    const QnBoxcarPlan *plan = &searcher->search->boxcars;
-    const uint32_t samples = qn_boxcars_grain(plan);
-    QnRecipe recipe;
-    QnDetection best = {0};
-    if (!search_synthetic_bursts(searcher, 0, samples, 2 * PLANTED_SNR, &recipe,
-                                 &(QnSink){keep_best, &best, 0}, error))
-        return FALSE;
-    const uint32_t middle = (uint32_t)best.place + plan->widths[best.detail] / 2;
-    if (best.snr < PLANTED_SNR || middle * recipe.step >= recipe.width)
-        return qn_fail(error, QN_ERROR_CHECK, "it missed a planted burst");
-    const QnWindow window = qn_boxcar_window(plan, best.place, samples);
-    g_autofree float *values = made_on_host(&recipe, window.first, window.count);
-    QnBoxcarPlan plain = *plan;
-    plain.typical_power = 0;
-    return burst_agrees(&plain, &best, window, values, "planted burst", error);
-}
-
-static gboolean rescore_bursts(const QnSearch *search, const GArray *detections, GError **error)
-{
-    const guint most = search->observation->fft_length > QN_LONG_FFT ? 1 : detections->len;
-    for (guint i = 0; i < MIN(most, detections->len); i++) {
-        const QnDetection *detection = &g_array_index(detections, QnDetection, i);
-        const QnWindow window =
-            qn_boxcar_window(&search->boxcars, detection->place,
-                             qn_trial_samples(search->observation, detection->trial));
-        const QnExcerpt excerpt =
-            qn_excerpt_of(search->observation, detection->trial, window.first, window.count);
-        g_autofree float *values = qn_host_series(search->observation, &excerpt, error);
-        if (!values || !burst_agrees(&search->boxcars, detection, window, values, "burst", error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-/* Periods */
 
 static gboolean period_agrees(const QnFfaPlan *plan, uint64_t place, double got, double want,
                               double rounding, GError **error)
@@ -265,16 +212,17 @@ static gboolean search_synthetic_pulsar(QnSearcher *searcher, uint32_t trial, do
     const QnFfaTrial planted = qn_ffa_trial(plan, probe_at(plan, 0));
     const double period = planted.period_s / plan->sample_s;
     const double share = (double)planted.range->widths[probed_width(plan, 0)] / planted.fold->bins;
-    *recipe = pulses(period, share * period, snr * NOISE / sqrt(share * plan->samples));
+    *recipe = qn_planted_pulses(period, share * period,
+                                snr * QN_PLANTED_NOISE / sqrt(share * plan->samples));
     const QnRow row = {searcher->whole, 0};
     return qn_tools_make(&searcher->tools, recipe, 0, plan->samples, row, error) &&
-           qn_ffa_search(searcher->ffa, row, LEAST_SCORE, 0, error) &&
+           qn_ffa_search(searcher->ffa, row, QN_PLANTED_LEAST, 0, error) &&
            qn_ffa_collect(searcher->ffa, 1, trial, 1, sink, error);
 }
 
 static void score_probes(const QnFfaPlan *plan, const QnRecipe *recipe, GArray *expected)
 {
-    g_autofree float *series = made_on_host(recipe, 0, plan->samples);
+    g_autofree float *series = qn_planted_on_host(recipe, 0, plan->samples);
     g_autoptr(QnFfaReference) reference = qn_ffa_reference_new(plan, series);
     for (uint32_t i = 0; i < PROBES * plan->ranges->len; i++) {
         double snr[QN_FFA_MOST_WIDTHS];
@@ -290,8 +238,8 @@ static gboolean finds_planted_pulsar(QnSearcher *searcher, GError **error)
     const QnFfaPlan *plan = searcher->search->ffa;
     QnRecipe recipe;
     QnDetection best = {0};
-    if (!search_synthetic_pulsar(searcher, 0, PLANTED_SNR, &recipe, &(QnSink){keep_best, &best, 0},
-                                 error))
+    if (!search_synthetic_pulsar(searcher, 0, QN_PLANTED_SNR, &recipe,
+                                 &(QnSink){qn_keep_best, &best, 0}, error))
         return FALSE;
     if (searcher->expected->len == 0)
         score_probes(plan, &recipe, searcher->expected);
@@ -303,12 +251,28 @@ static gboolean finds_planted_pulsar(QnSearcher *searcher, GError **error)
             !period_agrees(plan, probe_at(plan, i), snr,
                            g_array_index(searcher->expected, double, i), 0, error))
             return FALSE;
-        if (!(fabsf(threshold) < 10 * PLANTED_SNR) ||
-            (snr > fmax(threshold, LEAST_SCORE) + 0.01 && best.snr < snr))
+        if (!(fabsf(threshold) < 10 * QN_PLANTED_SNR) ||
+            (snr > fmax(threshold, QN_PLANTED_LEAST) + 0.01 && best.snr < snr))
             return qn_fail(error, QN_ERROR_CHECK,
                            "it missed a planted pulsar, at a threshold of %.2f", threshold);
     }
     return TRUE;
+}
+
+/* The host would take many times as long over a cleaned series as the whole search. So the device
+ * makes the series a second time, and the host compares a piece. */
+static float *series_of(QnSearcher *searcher, uint32_t trial, GError **error)
+{
+    const QnSearch *search = searcher->search;
+    const size_t samples = search->ffa->samples;
+    if (!qn_is_cleaned(search->observation))
+        return qn_host_summed_series(search->observation, trial, search->summed, samples, error);
+    g_autofree float *series = g_new(float, samples);
+    return run_whole(searcher, &(Pass){trial, 1, NULL, FALSE}, error) &&
+                   qn_feed_compare(searcher->feed, 0, error) &&
+                   qn_buffer_read(searcher->whole, 0, series, sizeof(float) * samples, error)
+               ? g_steal_pointer(&series)
+               : NULL;
 }
 
 /* Rescoring takes a pass over the whole file, so it is done only for a new best detection's DM. */
@@ -318,8 +282,7 @@ static gboolean rescore_periods(QnSearcher *searcher, const GArray *detections, 
     const QnDetection *best = (const QnDetection *)detections->data;
     if (detections->len == 0 || best->snr <= searcher->rescored_snr)
         return TRUE;
-    g_autofree float *series = qn_host_summed_series(search->observation, best->trial,
-                                                     search->summed, search->ffa->samples, error);
+    g_autofree float *series = series_of(searcher, best->trial, error);
     if (!series)
         return FALSE;
     g_autoptr(QnFfaReference) reference = qn_ffa_reference_new(search->ffa, series);
@@ -340,31 +303,29 @@ gboolean qn_searcher_check(QnSearcher *searcher, uint32_t trial, QnDetections *d
                            GError **error)
 {
     if (!qn_feed_try(searcher->feed, trial, error) ||
-        (searcher->boxcars && !finds_planted_burst(searcher, error)) ||
+        (searcher->bursts && !qn_burst_finder_check(searcher->bursts, detections, error)) ||
         (searcher->ffa && !finds_planted_pulsar(searcher, error)))
         return FALSE;
-    g_autoptr(GArray) bursts = detections ? qn_detections_take_fresh(detections, QN_BURSTS) : NULL;
     g_autoptr(GArray) periods =
         detections ? qn_detections_take_fresh(detections, QN_PERIODS) : NULL;
-    return !detections || (rescore_bursts(searcher->search, bursts, error) &&
-                           rescore_periods(searcher, periods, error));
+    return !detections || rescore_periods(searcher, periods, error);
 }
 
 gboolean qn_searcher_damage(QnSearcher *searcher, uint32_t trial, QnDetections *detections,
                             GError **error)
 {
-    const QnSearch *search = searcher->search;
-    const uint64_t samples =
-        MIN(qn_trial_samples(search->observation, trial), qn_boxcars_grain(&search->boxcars));
+    if (searcher->bursts) {
+        const uint64_t start = qn_search_sweeps(searcher->search) ? searcher->last_start : 0;
+        QnFilled filled = {trial, 1, 0, start, start + qn_search_unit(searcher->search)};
+        return fill(searcher, &filled, error) &&
+               qn_burst_finder_damage(searcher->bursts, &filled, detections, error);
+    }
     QnRecipe recipe;
     QnDetection best = {0};
-    QnSink sink = {keep_best, &best, 0};
-    if (searcher->boxcars
-            ? !search_synthetic_bursts(searcher, trial, samples, DAMAGING_SNR, &recipe, &sink,
-                                       error)
-            : !search_synthetic_pulsar(searcher, trial, DAMAGING_SNR, &recipe, &sink, error))
+    if (!search_synthetic_pulsar(searcher, trial, QN_DAMAGING_SNR, &recipe,
+                                 &(QnSink){qn_keep_best, &best, 0}, error))
         return FALSE;
     if (best.score > 0)
-        qn_detections_add(detections, searcher->boxcars ? QN_BURSTS : QN_PERIODS, best);
+        qn_detections_add(detections, QN_PERIODS, best);
     return TRUE;
 }

@@ -1,16 +1,17 @@
 /* searcher.h: both searches over batches of trial DMs, and their check. */
 #pragma once
 
-#include "workloads/radio/boxcars.h"
+#include "workloads/radio/burst_finder.h"
 #include "workloads/radio/ffa/ffa.h"
-#include "workloads/radio/sizes.h"
 
 typedef struct {
     const QnSearch *search;
     QnSizes sizes;
     QnTools tools;
     QnFeed *feed;
-    QnBoxcars *boxcars;
+    QnBurstFinder *bursts;
+    uint64_t swept;      /* Where the last sweep ended; UINT64_MAX before any. */
+    uint64_t last_start; /* Where the last segment started. */
     QnFfa *ffa;
     QnBuffer *whole;    /* A series for each slot. */
     GArray *expected;   /* The planted pulsar's S/Ns, once the host has scored it. */
@@ -25,6 +26,11 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSearcher, qn_searcher_free)
 /* Searches `count` trials, which are at most a batch. */
 gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count,
                          QnDetections *detections, GError **error);
+
+/* Searches the samples from `start` to `end`, which are at most a segment, at all trials. It is
+ * quickest if it goes on where it has stopped. */
+gboolean qn_searcher_sweep(QnSearcher *searcher, uint64_t start, uint64_t end,
+                           QnDetections *detections, GError **error);
 
 /* Compares a piece of the trial's series, searches for planted signals, and scores the fresh
  * detections again on the host. `detections` may be NULL. Fails with QN_ERROR_CHECK. */

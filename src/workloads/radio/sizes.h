@@ -8,10 +8,11 @@
 
 typedef struct {
     QnFeedSizes feed;
-    uint32_t segment; /* In samples. A row also has `lead` samples before it, and some after. */
-    uint32_t lead;
-    uint32_t slots; /* The most trials of a batch that are folded. */
-    uint32_t area;  /* The FFA's area (ffa/ffa.h). */
+    uint32_t segment;    /* In samples of the file. */
+    uint32_t lead, tail; /* The samples of a series before and after its segment. */
+    uint32_t held;       /* The most trials that pass over the file together. */
+    uint32_t slots;      /* The most trials of a batch that are folded. */
+    uint32_t area;       /* The FFA's area (ffa/ffa.h). */
 } QnSizes;
 
 /* The best sizes that fit in `bytes`, or else the least. */

@@ -27,7 +27,7 @@ typedef struct {
 
 typedef struct {
     QnStream *stream;
-    QnKernel *kernels[3];
+    QnKernel *kernels[5];
 } QnTools;
 
 gboolean qn_tools_open(QnTools *tools, QnStream *stream, GError **error);
@@ -38,7 +38,23 @@ gboolean qn_tools_make(const QnTools *tools, const QnRecipe *recipe, uint32_t fi
 gboolean qn_tools_copy(const QnTools *tools, QnRow from, QnRow to, uint32_t count, uint32_t summed,
                        GError **error);
 
-/* A list of the best has, for each stratum, a count and then room for `kept`. */
+/* Makes `count` sums of `summed` samples for each of `rows` trials, which `trials` lists from
+ * `first_listed` on. The first row of `from` has `first_trial`. */
+typedef struct {
+    QnRow from, to;
+    uint32_t from_pitch, to_pitch;
+    QnBuffer *trials;
+    uint32_t first_trial, first_listed, rows;
+    uint32_t count, summed;
+} QnListedSums;
+
+gboolean qn_tools_sum_listed(const QnTools *tools, const QnListedSums *sums, GError **error);
+
+/* Moves `count` bytes of each row to the row's start, from `by` on. All are multiples of 16. */
+gboolean qn_tools_slide(const QnTools *tools, QnBuffer *buffer, uint32_t rows, uint64_t pitch,
+                        uint64_t by, uint64_t count, GError **error);
+
+/* A list of the best has a count for each stratum, then each one's best, and so on to `kept`. */
 uint64_t qn_best_bytes(uint64_t strata, uint32_t kept);
 gboolean qn_tools_keep_best(const QnTools *tools, QnBuffer *cells, uint32_t strata, QnBuffer *best,
                             uint32_t first_stratum, uint32_t kept, GError **error);

@@ -29,6 +29,23 @@ size_t qn_packed_row_floats(const QnRecording *recording)
     return (size_t)2 * recording->summed * recording->channels;
 }
 
+QnPacked qn_packed_new(const QnRecording *recording, size_t count, void *data)
+{
+    void *own_data = data ? NULL : g_malloc(qn_packed_bytes(recording, count) + 1);
+    const size_t floats = qn_packed_most_rows(recording, count) * qn_packed_row_floats(recording);
+    return (QnPacked){.data = data ? data : own_data,
+                      .row_of = g_new(uint32_t, count + 1),
+                      .scales = g_new(float, floats),
+                      .own_data = own_data};
+}
+
+void qn_packed_clear(QnPacked *packed)
+{
+    g_free(packed->own_data);
+    g_free(packed->row_of);
+    g_free(packed->scales);
+}
+
 static void mark(QnPacked *packed, size_t place, size_t count, uint32_t row)
 {
     for (size_t t = place; t < place + count; t++)

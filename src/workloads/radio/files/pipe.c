@@ -13,6 +13,8 @@ struct QnPipe {
     GByteArray *start;            /* What has been peeked at. */
     uint64_t spectra;             /* How many the reads have given. */
     gboolean has_ended, is_spent; /* The writer has gone; the reads have given all. */
+    gboolean was_stopped;
+    _Atomic gboolean is_cut_off;
 };
 
 /* A remote shell may give its command a socket as stdin. */
@@ -50,6 +52,13 @@ static gboolean pull(QnPipe *pipe, uint8_t *out, size_t size, size_t *done, GErr
 {
     while (*done < size && !pipe->has_ended) {
         pipe->rt->signs_of_life++;
+        if (pipe->is_cut_off)
+            return qn_fail(error, QN_ERROR_INPUT, "a pipe cannot be read again; save it as a file");
+        if (qn_stop_wanted(pipe->rt) && pipe->spectra == UINT64_MAX) {
+            qn_log(pipe->rt, QN_LOG_WARNING, "a pipe has no checkpoint, so the stop ends it here");
+            pipe->has_ended = pipe->was_stopped = TRUE;
+            return TRUE;
+        }
         if (!qn_not_stopped(pipe->rt, error))
             return FALSE;
         if (!qn_fd_await_input(pipe->fd, WAIT_S))
@@ -61,6 +70,11 @@ static gboolean pull(QnPipe *pipe, uint8_t *out, size_t size, size_t *done, GErr
         pipe->has_ended = count == 0;
     }
     return TRUE;
+}
+
+void qn_recording_cut_off(const QnRecording *recording)
+{
+    recording->pipe->is_cut_off = TRUE;
 }
 
 const GByteArray *qn_pipe_peek(QnPipe *pipe, size_t size, GError **error)
@@ -97,7 +111,7 @@ gboolean qn_pipe_read(const QnRecording *recording, uint64_t first, size_t *coun
     *count = MIN(*count, done * 8 / qn_sample_bits(recording));
     pipe->spectra = first + *count;
     pipe->is_spent = done < size;
-    if (done > qn_packed_bytes(recording, *count))
+    if (done > qn_packed_bytes(recording, *count) && !pipe->was_stopped)
         qn_warn_of_cut_sample(pipe->rt, recording->path, pipe->spectra);
     return TRUE;
 }

@@ -135,7 +135,7 @@ gboolean qn_is_absent(float value);
 gboolean qn_recording_spectra(const QnRecording *recording, uint64_t first, size_t count,
                               float *out, GError **error);
 
-/* Spectra as they are stored, for a device to unpack. The caller owns the three arrays. */
+/* Spectra as they are stored, for a device to unpack. */
 typedef struct {
     size_t count;     /* How many of the spectra lie before the recording's end. */
     uint8_t *data;    /* [time][polarisation][channel], of `bits` bits each; 0 where absent. */
@@ -144,6 +144,7 @@ typedef struct {
      * offset. The power is the sum of raw * factor + offset. A cell of weight 0 has NaNs. */
     float *scales;
     size_t rows; /* The rows of `scales` that are filled. */
+    void *own_data;
 } QnPacked;
 
 #define QN_ABSENT UINT32_MAX
@@ -151,13 +152,19 @@ typedef struct {
 /* The room that `count` spectra need in `data`, and in rows of `scales`, which may be none. */
 size_t qn_packed_bytes(const QnRecording *recording, size_t count);
 size_t qn_packed_most_rows(const QnRecording *recording, size_t count);
+/* Makes room for `count` spectra. It borrows `data`, unless that is NULL. */
+QnPacked qn_packed_new(const QnRecording *recording, size_t count, void *data);
+void qn_packed_clear(QnPacked *packed);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnPacked, qn_packed_clear)
 /* The floats in a row of `scales`. */
 size_t qn_packed_row_floats(const QnRecording *recording);
 
 /* `first` is a multiple of 8. Spectra beyond the end are absent. A wait for a pipe counts as a
- * sign of life, and fails with QN_ERROR_STOPPED when a stop is wanted. */
+ * sign of life, and a stop ends the pipe. */
 gboolean qn_recording_read_packed(const QnRecording *recording, uint64_t first, size_t count,
                                   QnPacked *into, GError **error);
+/* Has a read of the pipe, in another thread, give up. */
+void qn_recording_cut_off(const QnRecording *recording);
 /* Unpacks the first `count` spectra into out[time][channel], with NaN for what is absent. Each
  * product and sum is rounded to a float, one polarisation after the other. */
 void qn_packed_unpack(const QnRecording *recording, const QnPacked *packed, size_t count,

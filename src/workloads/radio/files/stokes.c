@@ -37,10 +37,7 @@ static uint8_t *take_some(const QnRecording *recording, size_t *count, GError **
         (stretch.first + (stretch.count - MIN(*count, stretch.count)) / 2 + 7) / 8 * 8;
     *count = MIN(*count, MAX(stretch.first + stretch.count, first) - first);
     g_autofree uint8_t *data = g_malloc(qn_packed_bytes(recording, *count) + 1);
-    g_autofree uint32_t *row_of = g_new(uint32_t, *count + 1);
-    g_autofree float *scales =
-        g_new(float, qn_packed_most_rows(recording, *count) * qn_packed_row_floats(recording));
-    QnPacked packed = {.data = data, .row_of = row_of, .scales = scales};
+    g_auto(QnPacked) packed = qn_packed_new(recording, *count, data);
     return qn_recording_read_packed(recording, first, *count, &packed, error)
                ? g_steal_pointer(&data)
                : NULL;

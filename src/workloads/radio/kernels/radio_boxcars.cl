@@ -1,8 +1,8 @@
 /* The search for single pulses in a segment of each of several series. boxcar_plan.h has the rule.
  *
  * Places count from the start of a series' row. The segment starts at `skip`, and the series ends
- * at `left` less its shortfall. Defined by the host: WIDTHS (a list), WIDEST, BLOCK, CELL, NARROW
- * and ORDER, which is that of the noise's gamma distribution, or 0 if it is normal. */
+ * at `left` less its shortfall. Defined by the host: WIDTHS (a list), WIDEST, BLOCK, CELL, NARROW,
+ * IS_WARY, and ORDER, which is that of the noise's gamma distribution, or 0 if it is normal. */
 
 #define SEGMENT_ARGS                                                                               \
     global const float *restrict series, uint pitch, global const uint *restrict shortfalls,       \
@@ -13,15 +13,24 @@
 #define ROUNDS (ORDER ? 2 : 5)
 #define CLIP (ORDER ? 12.0f : 3.0f)
 #define CLIPPED_SIGMA 0.9866f /* What is left of a normal deviation at 3. */
+#define TERMS 6
+/* The samples that a work-item keeps in registers through the rounds of a fit. */
+#define KEPT (WINDOW <= 20 * ITEMS ? (WINDOW + ITEMS - 1) / ITEMS : 1)
 
 #define CANCELLED 1e-6f /* While a spike keeps the level far off, rounding may take so much. */
 #define DROPOUT 1e-3f   /* These two are shares of the typical power of voltages. */
 #define FADED 0.7f
 
+#define MAD_SQUARED 2.198f
+#define CHANCE 7.0f
+#define LEAST_SUMS 8
+#define CLIPPED_PULSE 4.0f
+
 typedef struct {
     float level, slope; /* At the window's middle. */
     float scale;        /* 1 / sigma, or 0. */
     uint middle;
+    float red_16, red_64;
 } Baseline;
 
 INLINE bool is_padding(global const float *values, uint at, uint first, uint end)
@@ -30,54 +39,158 @@ INLINE bool is_padding(global const float *values, uint at, uint first, uint end
            values[at] == values[min(at + 1, end - 1)];
 }
 
+/* NaN for a sample that the fit leaves out. */
+INLINE float fitted_at(global const float *values, uint at, uint first, uint end, float typical)
+{
+    return at < end &&
+                   (ORDER ? values[at] > DROPOUT * typical : !is_padding(values, at, first, end))
+               ? values[at]
+               : NAN;
+}
+
+INLINE void add_terms(float *sums, float value, int from_middle, Baseline line, float limit)
+{
+    const float u = from_middle, rest = value - line.level - line.slope * u;
+    if (fabs(rest) <= limit) {
+        sums[0] += 1;
+        sums[1] += rest;
+        sums[2] += u;
+        sums[3] += u * u;
+        sums[4] += u * rest;
+        sums[5] += rest * rest;
+    }
+}
+
+/* Replaces each of the work-item's sums by the group's total: first by eights, and then in all. */
+INLINE void add_up_terms(float *sums, local float *scratch)
+{
+    local float *eights = scratch + TERMS * SCRATCH, *totals = eights + TERMS * (ITEMS / 8 + 1);
+    FOR_UNROLLED (k, 0, TERMS)
+        scratch[k * SCRATCH + item() + item() / 8] = sums[k];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item() < TERMS * ITEMS / 8) {
+        float eight = 0;
+        FOR_UNROLLED (i, 0, 8)
+            eight += scratch[9 * item() + i];
+        eights[item() + item() / (ITEMS / 8)] = eight;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (item() < TERMS) {
+        float total = 0;
+        FOR_UNROLLED (i, 0, ITEMS / 8)
+            total += eights[item() * (ITEMS / 8 + 1) + i];
+        totals[item()] = total;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    FOR_UNROLLED (k, 0, TERMS)
+        sums[k] = totals[k];
+}
+
+INLINE float above(Baseline line, float value, uint at)
+{
+    return (value - line.level - line.slope * (int)(at - line.middle)) * line.scale;
+}
+
+/* A sample as a boxcar counts it. A run of equal samples far above the line is a clipped pulse. */
+INLINE float counted(Baseline line, global const float *values, uint at, uint first, uint end)
+{
+    const float height = above(line, values[at], at);
+    return IS_WARY && is_padding(values, at, first, end) && height < CLIPPED_PULSE ? 0 : height;
+}
+
+/* By what share the variance of sums of `width` exceeds white noise's, as far as chance cannot
+ * explain it. The first `count` work-items have a sum each. */
+INLINE float redness(local float *sizes, float sum, uint count, uint width)
+{
+    const float mine = fabs(sum);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sizes[item()] = mine;
+    if (item() == 0)
+        sizes[ITEMS] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    /* Only a median this far out counts, so most work-items need not find their rank. */
+    const float chance = CHANCE * rsqrt((float)max(count, 1u));
+    const float excess = MAD_SQUARED * mine * mine / width - 1;
+    if (item() < count && count >= LEAST_SUMS && excess > chance) {
+        uint rank = 0;
+        for (uint i = 0; i < count && rank <= count / 2; i++)
+            rank += sizes[i] < mine || (sizes[i] == mine && i < item());
+        if (rank == count / 2)
+            sizes[ITEMS] = fmin(excess, 2 * (excess - chance));
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return sizes[ITEMS];
+}
+
+INLINE void measure_redness(Baseline *line, global const float *values, uint first, uint end,
+                            local float *scratch)
+{
+    const uint sums = min((end - first) / 16, (uint)ITEMS), start = first + 16 * item();
+    float sum = 0;
+    for (uint at = start; item() < sums && at < start + 16; at++)
+        sum += counted(*line, values, at, first, end);
+    local float *sixteens = scratch + SCRATCH;
+    sixteens[item()] = sum;
+    line->red_16 = redness(scratch, sum, sums, 16);
+    const uint four = 4 * item() % ITEMS;
+    sum = sixteens[four] + sixteens[four + 1] + sixteens[four + 2] + sixteens[four + 3];
+    line->red_64 = redness(scratch, sum, sums / 4, 64);
+}
+
 /* A line and a deviation for each of `count` blocks of each series. One group for each. */
 KERNEL_OF(ITEMS)
 void fit_baselines(SEGMENT_ARGS, uint typical_bits, global Baseline *restrict baselines)
 {
-    local float scratch[SCRATCH];
+    local float scratch[TERMS * (SCRATCH + ITEMS / 8 + 2)];
     const uint row = (uint)get_group_id(0) / count,
                start = skip + (uint)get_group_id(0) % count * BLOCK;
     const uint end = min(start + WINDOW, sub_sat(left, shortfalls[row]));
     const uint first = start < end ? sub_sat(end, (uint)WINDOW) : end, middle = (first + end) / 2;
     global const float *values = series + row * pitch;
     const float typical = as_float(typical_bits);
-    float level = first < end ? values[first] : 0, slope = 0, sigma = 0, limit = INFINITY;
+    float kept[KEPT], sigma = 0, limit = INFINITY;
+    FOR_UNROLLED (k, 0, KEPT)
+        kept[k] = fitted_at(values, first + item() + k * ITEMS, first, end, typical);
+    Baseline line = {first < end ? values[first] : 0, 0, 0, middle, 0, 0};
     for (int round = 0; round < ROUNDS; round++) {
-        float sums[6] = {0};
-        for (uint i = first + item(); i < end; i += ITEMS) {
-            const float u = (int)(i - middle), rest = values[i] - level - slope * u;
-            if (fabs(rest) <= limit &&
-                (ORDER ? values[i] > DROPOUT * typical : !is_padding(values, i, first, end))) {
-                sums[0] += 1;
-                sums[1] += rest;
-                sums[2] += u;
-                sums[3] += u * u;
-                sums[4] += u * rest;
-                sums[5] += rest * rest;
-            }
-        }
-        FOR_UNROLLED (k, 0, 6)
-            sums[k] = team_sums(scratch, sums[k], ITEMS).y;
+        float sums[TERMS] = {0};
+        FOR_UNROLLED (k, 0, KEPT)
+            add_terms(sums, kept[k], first + item() + k * ITEMS - middle, line, limit);
+        for (uint i = first + item() + KEPT * ITEMS; i < end; i += ITEMS)
+            add_terms(sums, fitted_at(values, i, first, end, typical), i - middle, line, limit);
+        add_up_terms(sums, scratch);
         const float n = fmax(sums[0], 1), mean = sums[1] / n, mean_u = sums[2] / n;
         const float spread = sums[3] / n - mean_u * mean_u, joint = sums[4] / n - mean_u * mean;
         const float tilt = round > 0 && spread > 0 && 2 * n > end - first ? joint / spread : 0;
-        level += mean - tilt * mean_u;
-        slope += tilt;
+        line.level += mean - tilt * mean_u;
+        line.slope += tilt;
         sigma =
-            ORDER ? level * rsqrt((float)ORDER)
+            ORDER ? line.level * rsqrt((float)ORDER)
                   : sqrt(fmax(sums[5] / n - mean * mean - tilt * joint, CANCELLED * sums[5] / n)) /
                         (round ? CLIPPED_SIGMA : 1);
         sigma = 8 * n > end - first ? sigma : 0;
         limit = CLIP * sigma;
     }
-    if (ORDER && (sigma <= 0 || level - fabs(slope) * (middle - first) < FADED * typical)) {
-        level = fmax(level + fabs(slope) * (middle - first), typical);
-        slope = 0;
-        sigma = level * rsqrt((float)ORDER);
+    const float drop = fabs(line.slope) * (middle - first);
+    if (ORDER && (sigma <= 0 || line.level - drop < FADED * typical)) {
+        line.level = fmax(line.level + drop, typical);
+        line.slope = 0;
+        sigma = line.level * rsqrt((float)ORDER);
     }
+    line.scale = sigma > 1e-6f * fabs(line.level) + 1e-18f ? 1 / sigma : 0;
+    if (IS_WARY)
+        measure_redness(&line, values, first, end, scratch);
     if (item() == 0)
-        baselines[get_group_id(0)] =
-            (Baseline){level, slope, sigma > 1e-6f * fabs(level) + 1e-18f ? 1 / sigma : 0, middle};
+        baselines[get_group_id(0)] = line;
+}
+
+/* The variance of a sum of `width` samples. */
+INLINE float variance(Baseline line, uint width)
+{
+    const float rise = fmax(line.red_64 - line.red_16, 0) / 48;
+    return !IS_WARY     ? width
+           : width < 16 ? width * (1 + line.red_16 * width / 16)
+                        : width * (1 + line.red_16 + rise * (width - 16));
 }
 
 INLINE float significance(float snr, uint width)
@@ -86,18 +199,24 @@ INLINE float significance(float snr, uint width)
     return ORDER ? sqrt(2 * order * (excess - log1p(excess))) + rsqrt(order) / 3 : snr;
 }
 
-/* The best narrow or wide boxcar from one work-item's share of a cell. */
-INLINE Find best_boxcar(local const float *sums, uint first, uint held, float least, bool wide)
+/* The best boxcar of `shortest` to `longest` samples from one work-item's share of a cell. Nearly
+ * all widths fall short of the threshold, and then the best boxcar's place is not looked for. */
+INLINE Find best_boxcar(local const float *sums, Baseline line, uint first, uint held, float least,
+                        uint shortest, uint longest)
 {
     const uint widths[] = {WIDTHS}, team = CELL / HELD;
     Find best = {0, 0, 0, 0};
     FOR_UNROLLED (w, 0, (int)(sizeof widths / sizeof *widths)) {
-        if ((widths[w] > NARROW) != wide)
+        if (widths[w] < shortest || widths[w] > longest)
             continue;
         float most = 0;
+        FOR_UNROLLED (k, 0, HELD)
+            most = fmax(most, sums[first + k * team + widths[w]] - sums[first + k * team]);
+        if (most * rsqrt((float)widths[w]) < least)
+            continue;
+        most = 0;
         uint place = 0;
-        FOR_UNROLLED (k, 0, HELD) {
-            const uint at = first + k * team;
+        for (uint at = first; at < first + CELL; at += team) {
             const float sum = sums[at + widths[w]] - sums[at];
             if (sum > most && at + widths[w] <= held) {
                 most = sum;
@@ -105,7 +224,7 @@ INLINE Find best_boxcar(local const float *sums, uint first, uint held, float le
             }
         }
         /* After a huge spike, the sums' rounding must not pass for a pulse. */
-        const float snr = (most - 1e-6f * fabs(sums[place])) * rsqrt((float)widths[w]);
+        const float snr = (most - 1e-6f * fabs(sums[place])) * rsqrt(variance(line, widths[w]));
         const float sigma = snr >= least ? significance(snr, widths[w]) : 0;
         const float score = fmax(sigma, snr / 5);
         if (sigma >= least && score > best.score)
@@ -115,9 +234,10 @@ INLINE Find best_boxcar(local const float *sums, uint first, uint held, float le
 }
 
 /* The best narrow boxcar that starts in each cell and, in the second half of `cells`, the best wide
- * one, from running sums in local memory. One group for each of `count` tiles of each series. */
+ * one, from running sums in local memory. No boxcar is longer than `longest`. One group for each of
+ * `count` tiles of each series. */
 KERNEL_OF(ITEMS)
-void find_boxcars(SEGMENT_ARGS, global const Baseline *restrict baselines, uint least,
+void find_boxcars(SEGMENT_ARGS, global const Baseline *restrict baselines, uint least, uint longest,
                   global Find *restrict cells)
 {
     local float sums[1 + TILE + WIDEST], scratch[SCRATCH];
@@ -125,14 +245,10 @@ void find_boxcars(SEGMENT_ARGS, global const Baseline *restrict baselines, uint 
     const uint row = (uint)get_group_id(0) / count, tile = (uint)get_group_id(0) % count * TILE;
     const uint held = sub_sat(sub_sat(left, shortfalls[row]), skip + tile);
     const Baseline line = baselines[get_group_id(0) / (BLOCK / TILE)];
-    for (uint i = item(); i < TILE + WIDEST; i += ITEMS) {
-        const uint at = skip + tile + i;
+    const uint start = skip + tile, end = start + min(held, (uint)(TILE + WIDEST));
+    for (uint i = item(); i < TILE + WIDEST; i += ITEMS)
         sums[1 + i] =
-            i < held
-                ? (series[row * pitch + at] - line.level - line.slope * (int)(at - line.middle)) *
-                      line.scale
-                : 0;
-    }
+            start + i < end ? counted(line, series + row * pitch, start + i, start, end) : 0;
     if (item() == 0)
         sums[0] = 0;
     accumulate(sums + 1, TILE + WIDEST, (TILE + WIDEST + ITEMS - 1) / ITEMS | 1, ITEMS, false,
@@ -140,7 +256,9 @@ void find_boxcars(SEGMENT_ARGS, global const Baseline *restrict baselines, uint 
 
     const uint team = CELL / HELD, first = item() / team * CELL + item() % team;
     FOR_UNROLLED (wide, 0, 2) {
-        Find best = finds[item()] = best_boxcar(sums, first, held, as_float(least), wide);
+        Find best = finds[item()] =
+            best_boxcar(sums, line, first, held, as_float(least), wide ? NARROW + 1 : 1,
+                        wide ? longest : min(longest, (uint)NARROW));
         barrier(CLK_LOCAL_MEM_FENCE);
         if (item() % team == 0) {
             for (uint k = 1; k < team; k++) {

@@ -9,36 +9,124 @@
     uint pitch, uint first, uint channels, global const uint8 *restrict delays, uint first_bundle, \
         uint bundles, uint out_pitch
 
-/* Four times a work-item, added two to a word. That takes 256 channels, and the sums are exact. */
+#define UNPACKED(eight)                                                                            \
+    {                                                                                              \
+        (eight).s0, (eight).s1, (eight).s2, (eight).s3, (eight).s4, (eight).s5, (eight).s6,        \
+            (eight).s7                                                                             \
+    }
+
+/* Adds four times of at most 256 rows of bytes, two to a word. */
+INLINE void add_bytes(global const uint *row, uint pitch, global const uint8 *delays, uint count,
+                      uint4 *sums)
+{
+    uint all[BUNDLE] = {0}, odd[BUNDLE] = {0};
+    for (uint c = 0; c < count; c++, row += pitch / 4) {
+        const uint8 eight = delays[c];
+        const uint delay[BUNDLE] = UNPACKED(eight);
+        FOR_UNROLLED (k, 0, BUNDLE) {
+            global const uint *at = row + delay[k] / 4;
+            const uint four = (uint)(upsample(at[1], at[0]) >> (delay[k] % 4 * 8));
+            all[k] += four;
+            odd[k] += four >> 8 & 0x00FF00FF;
+        }
+    }
+    FOR_UNROLLED (k, 0, BUNDLE) {
+        const uint even = all[k] - (odd[k] << 8);
+        sums[k] += (uint4)(even & 0xFFFF, odd[k] & 0xFFFF, even >> 16, odd[k] >> 16);
+    }
+}
+
+/* Stores four times as they are, in twos or as one. */
+#define STORE_SUMMED(type, row, word, four, summed)                                                \
+    if ((summed) == 1)                                                                             \
+        ((global type##4 *)(row))[word] = convert_##type##4(four);                                 \
+    else if ((summed) == 2)                                                                        \
+        ((global type##2 *)(row))[word] = convert_##type##2((four).even + (four).odd);             \
+    else                                                                                           \
+        (row)[word] = (type)((four).x + (four).y + (four).z + (four).w)
+
+/* Four times a work-item. The sums are exact, and lose `zero` for each sample of a row. */
 KERNEL_OF(ITEMS)
-void sum_bytes(global const uint *restrict rows, global float4 *restrict out, CHANNELS_ARGS)
+void sum_bytes(global const uint *restrict rows, global float *restrict out, CHANNELS_ARGS,
+               uint summed, uint zero)
 {
     const uint bundle = first_bundle + (uint)get_group_id(0) % bundles;
     const uint word = (uint)get_group_id(0) / bundles * ITEMS + item();
-    global const uint *row = rows + first / 4 + word;
     uint4 sums[BUNDLE];
     FOR_UNROLLED (k, 0, BUNDLE)
         sums[k] = 0;
-    for (uint start = 0; start < channels; start += 256) {
-        uint all[BUNDLE] = {0}, odd[BUNDLE] = {0};
-        for (uint c = start; c < min(start + 256, channels); c++, row += pitch / 4) {
-            const uint8 eight = delays[bundle * channels + c];
-            const uint delay[BUNDLE] = {eight.s0, eight.s1, eight.s2, eight.s3,
-                                        eight.s4, eight.s5, eight.s6, eight.s7};
-            FOR_UNROLLED (k, 0, BUNDLE) {
-                global const uint *at = row + delay[k] / 4;
-                const uint four = (uint)(upsample(at[1], at[0]) >> (delay[k] % 4 * 8));
-                all[k] += four;
-                odd[k] += four >> 8 & 0x00FF00FF;
-            }
-        }
+    for (uint start = 0; start < channels; start += 256)
+        add_bytes(rows + (size_t)start * (pitch / 4) + first / 4 + word, pitch,
+                  delays + bundle * channels + start, min(channels - start, 256u), sums);
+    FOR_UNROLLED (k, 0, BUNDLE) {
+        const int4 four = as_int4(sums[k] - zero * channels);
+        STORE_SUMMED(float, out + (bundle * BUNDLE + k) * out_pitch, word, four, summed);
+    }
+}
+
+/* As sum_bytes, but into a row for each subband of `each` channels. Here the 8 of a bundle are
+ * phases of groups of trials (delays.h), and there are `tiles` tiles for each subband. */
+KERNEL_OF(ITEMS)
+void sum_subbands(global const uint *restrict rows, global ushort *restrict out, CHANNELS_ARGS,
+                  uint summed, uint each, uint tiles)
+{
+    const uint bundle = first_bundle + (uint)get_group_id(0) % bundles;
+    const uint word = (uint)get_group_id(0) / bundles % tiles * ITEMS + item();
+    const uint subband = (uint)get_group_id(0) / bundles / tiles, start = subband * each;
+    const uint subbands = (channels + each - 1) / each;
+    uint4 sums[BUNDLE];
+    FOR_UNROLLED (k, 0, BUNDLE)
+        sums[k] = 0;
+    add_bytes(rows + (size_t)start * (pitch / 4) + first / 4 + word, pitch,
+              delays + bundle * channels + start, min(channels - start, each), sums);
+    FOR_UNROLLED (k, 0, BUNDLE) {
+        STORE_SUMMED(ushort, out + ((bundle * BUNDLE + k) * subbands + subband) * out_pitch, word,
+                     sums[k], summed);
+    }
+}
+
+/* Adds the subbands of each trial, into its row from `first` on. `places` has, from bundle `skip`
+ * on, where each of a bundle's trials finds each subband. Four times a work-item. */
+KERNEL_OF(ITEMS)
+void join_subbands(global const ushort *restrict sums, global float *restrict out,
+                   global const uint8 *restrict places, uint skip, uint subbands, uint bundles,
+                   uint first, uint out_pitch, uint zero)
+{
+    const uint bundle = (uint)get_group_id(0) % bundles;
+    const uint time = (uint)get_group_id(0) / bundles * 4 * ITEMS + item();
+    uint totals[BUNDLE][4] = {{0}};
+    for (uint subband = 0; subband < subbands; subband++) {
+        const uint8 eight = places[skip + bundle * subbands + subband];
+        const uint place[BUNDLE] = UNPACKED(eight);
         FOR_UNROLLED (k, 0, BUNDLE) {
-            const uint even = all[k] - (odd[k] << 8);
-            sums[k] += (uint4)(even & 0xFFFF, odd[k] & 0xFFFF, even >> 16, odd[k] >> 16);
+            global const ushort *at = sums + time + place[k];
+            FOR_UNROLLED (i, 0, 4)
+                totals[k][i] += at[i * ITEMS];
         }
     }
-    FOR_UNROLLED (k, 0, BUNDLE)
-        out[(bundle * BUNDLE + k) * (out_pitch / 4) + word] = convert_float4(sums[k]);
+    FOR_UNROLLED (k, 0, BUNDLE) {
+        FOR_UNROLLED (i, 0, 4)
+            out[(bundle * BUNDLE + k) * out_pitch + first + time + i * ITEMS] =
+                (int)(totals[k][i] - zero);
+    }
+}
+
+/* Near the file's end the lower channels have run out. This gives what is left the noise of the
+ * whole band, so that a burst whose sweep leaves the file has its true S/N. The rows start `left`
+ * samples before the end, `sweeps` has each trial's sweep from word `skip` on, and `span` is the
+ * band's width over its bottom. One work-item a sum of `summed` samples. */
+KERNEL_OF(ITEMS)
+void even_out_ends(global float *restrict out, uint out_pitch, uint length, uint summed, uint left,
+                   global const float *restrict sweeps, uint skip, uint span_bits)
+{
+    const uint row = (uint)get_global_id(0) / length, time = (uint)get_global_id(0) % length;
+    const float span = as_float(span_bits), sweep = sweeps[skip + row];
+    const float rest = sub_sat(left, time * summed);
+    if (rest < sweep) {
+        const float rise = rest / sweep * span * (span + 2), root = sqrt(1 + rise);
+        const float share = rise / (root * (root + 1)) * (span + 1) / span;
+        out[row * out_pitch + time] *= rsqrt(fmax(share, 0.125f));
+    }
 }
 
 /* One time a work-item, in the order of the channels. */
@@ -51,8 +139,7 @@ void sum_floats(global const float *restrict rows, global float *restrict out, C
     float sums[BUNDLE] = {0};
     for (uint c = 0; c < channels; c++, row += pitch) {
         const uint8 eight = delays[bundle * channels + c];
-        const uint delay[BUNDLE] = {eight.s0, eight.s1, eight.s2, eight.s3,
-                                    eight.s4, eight.s5, eight.s6, eight.s7};
+        const uint delay[BUNDLE] = UNPACKED(eight);
         FOR_UNROLLED (k, 0, BUNDLE)
             sums[k] += row[delay[k]];
     }

@@ -32,15 +32,48 @@ void copy_summed(global const float *from, uint from_offset, global float *to, u
     to[to_offset + i] = sum;
 }
 
-/* Of each stratum of ITEMS cells, writes how many have a find, and then the best `kept` of those in
- * order. The earlier cell wins a tie. One group a stratum; the work is the same whatever the data.
- */
+/* As copy_summed, for the rows of `from` whose trials are listed from `first_slot` on. One
+ * work-item for each of `count` sums of a row; there are `total` sums. */
 KERNEL_OF(ITEMS)
-void keep_best(global const Find *cells, global Find *best, uint first_stratum, uint kept)
+void sum_listed(global const float *restrict from, uint from_pitch, uint from_offset,
+                uint first_trial, global const uint *restrict trials, uint first_slot,
+                global float *restrict to, uint to_pitch, uint to_offset, uint count, uint total,
+                uint summed)
+{
+    const uint row = (uint)get_global_id(0) / count, i = (uint)get_global_id(0) % count;
+    if (get_global_id(0) >= total)
+        return;
+    from += (trials[first_slot + row] - first_trial) * from_pitch + from_offset + i * summed;
+    float sum = 0;
+    for (uint k = 0; k < summed; k++)
+        sum += from[k];
+    to[row * to_pitch + to_offset + i] = sum;
+}
+
+/* Moves `count` vectors of each row to its start, from `by` on. One group a row. */
+KERNEL_OF(ITEMS)
+void slide(global uint4 *rows, uint pitch, uint by, uint count)
+{
+    global uint4 *row = rows + get_group_id(0) * pitch;
+    for (uint first = 0; first < count; first += ITEMS) {
+        const uint at = first + item();
+        const uint4 moved = at < count ? row[by + at] : 0;
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (at < count)
+            row[at] = moved;
+    }
+}
+
+/* Of each stratum of ITEMS cells, writes how many have a find, and then the best `kept` of those in
+ * order, `stride` apart. The earlier cell wins a tie. One group a stratum; the work is the same
+ * whatever the data. */
+KERNEL_OF(ITEMS)
+void keep_best(global const Find *cells, global Find *best, uint first_stratum, uint kept,
+               uint stride)
 {
     local float scores[ITEMS];
     const Find mine = cells[get_global_id(0)];
-    global Find *out = best + (first_stratum + get_group_id(0)) * (kept + 1);
+    global Find *out = best + first_stratum + get_group_id(0);
     scores[item()] = mine.score;
     barrier(CLK_LOCAL_MEM_FENCE);
     uint rank = 0, count = 0;
@@ -51,5 +84,5 @@ void keep_best(global const Find *cells, global Find *best, uint first_stratum, 
     if (item() == 0)
         out[0] = (Find){0, 0, count, 0};
     if (mine.score > 0 && rank < kept)
-        out[rank + 1] = mine;
+        out[(rank + 1) * stride] = mine;
 }

@@ -1,0 +1,134 @@
+#include "workloads/radio/clean/tracks.h"
+
+#include <math.h>
+
+/* By how much the square of a dispersed track's S/N must exceed an undispersed one's. Noise does
+ * that to one spike in 400. Real interference is not quite the same in all bands, hence a share. */
+static const double CLEARLY = 12;
+static const double CLEAR_SHARE = 0.01;
+
+struct QnTracks {
+    const QnCleanPlan *plan;
+    int64_t length;
+    double sums[]; /* [band][time + 1]: running sums, in deviations. */
+};
+
+QnTracks *qn_tracks_new(const QnSurroundings *around, double sigma)
+{
+    const QnCleanPlan *plan = around->plan;
+    QnTracks *tracks =
+        g_malloc(sizeof *tracks + sizeof *tracks->sums * plan->bands * (around->length + 1));
+    *tracks = (QnTracks){plan, (int64_t)around->length};
+    double *out = tracks->sums;
+    const double scale = 1 / sigma;
+    for (uint32_t band = 0; band < plan->bands; band++) {
+        double total = *out++ = 0;
+        for (size_t block = 0; block < around->length / plan->block; block++) {
+            const float offset = around->offsets[block * plan->bands + band];
+            const float *baseline = around->baseline + block * plan->block;
+            for (size_t t = 0; t < plan->block; t++) {
+                const uint32_t sum = qn_band_sum(around, band, block, t);
+                total += scale * ((float)qn_sum_excess(sum) +
+                                  (offset - baseline[t]) * (float)qn_sum_count(sum));
+                *out++ = total;
+            }
+        }
+    }
+    return tracks;
+}
+
+void qn_tracks_free(QnTracks *tracks)
+{
+    g_free(tracks);
+}
+
+static int64_t delay_in(const QnTracks *tracks, uint32_t band, int64_t sweep)
+{
+    return (int64_t)(tracks->plan->lags[band] * (double)sweep + 0.5);
+}
+
+/* Replaces *best if the track from `first` to `end` is better. */
+static gboolean try_track(const QnTracks *tracks, int64_t first, int64_t end, int sign,
+                          QnTrack *best)
+{
+    if (first < 0 || end <= first || end + best->sweep > tracks->length ||
+        end - first > tracks->plan->stretch)
+        return FALSE;
+    double sum = 0;
+    for (uint32_t band = 0; band < tracks->plan->bands; band++) {
+        const double *sums =
+            tracks->sums + band * (tracks->length + 1) + delay_in(tracks, band, best->sweep);
+        sum += sums[end] - sums[first];
+    }
+    const double snr = sign * sum / sqrt((double)(end - first));
+    if (!(snr > best->snr))
+        return FALSE;
+    *best = (QnTrack){first, end, best->sweep, snr};
+    return TRUE;
+}
+
+QnTrack qn_track_refine(const QnTracks *tracks, QnTrack track, int sign)
+{
+    static const int moves[][2] = {{-1, 0}, {1, 0}, {0, -1}, {0, 1}, {-1, -1}, {1, 1}};
+    track.snr = 0;
+    try_track(tracks, track.first, track.end, sign, &track);
+    for (int64_t step = MAX((track.end - track.first) / 2, 1); step > 0;) {
+        const QnTrack from = track;
+        for (size_t i = 0; i < G_N_ELEMENTS(moves); i++)
+            try_track(tracks, from.first + moves[i][0] * step, from.end + moves[i][1] * step, sign,
+                      &track);
+        step = track.snr > from.snr ? step : step / 2;
+    }
+    return track;
+}
+
+/* A band is smeared by an eighth of the sweep or so, so narrower boxcars gain nothing. */
+static QnTrack best_of_sweep(const QnTracks *tracks, QnTrack event, int64_t sweep)
+{
+    const int64_t span = event.end - event.first;
+    QnTrack best = {.sweep = sweep};
+    for (int64_t width = MAX(MAX(sweep, span) / 8, 1); width <= MAX(2 * span, sweep / 4);
+         width *= 2) {
+        for (int64_t first = event.first - sweep - width / 2; first < event.end;
+             first += MAX(width / 2, 1))
+            try_track(tracks, first, first + width, 1, &best);
+    }
+    return best.snr > 0 ? qn_track_refine(tracks, best, 1) : best;
+}
+
+/* If all bands have the same profile, a track's sum is a mean of the undispersed sums at its bands'
+ * times, and so cannot beat the best of them. */
+static double undispersed_rival(const QnTracks *tracks, QnTrack track)
+{
+    QnTrack best = {track.first, track.end + track.sweep, 0, 0};
+    const QnTrack whole = qn_track_refine(tracks, best, 1);
+    for (uint32_t band = 0; band < tracks->plan->bands; band++) {
+        const int64_t delay = delay_in(tracks, band, track.sweep);
+        try_track(tracks, track.first + delay, track.end + delay, 1, &best);
+    }
+    return fmax(qn_track_refine(tracks, best, 1).snr, whole.snr);
+}
+
+static gboolean is_clearly_above(double snr, double rival)
+{
+    return snr * snr > CLEARLY + (1 + CLEAR_SHARE) * rival * rival;
+}
+
+static double noise_of(QnTrack track, const double *noise)
+{
+    return noise[g_bit_storage((gulong)(track.end - track.first)) - 1];
+}
+
+QnTrack qn_track_through(const QnTracks *tracks, QnTrack event, const double *noise)
+{
+    QnTrack best = {0};
+    for (int64_t sweep = 1; sweep <= tracks->plan->stretch; sweep += MAX(sweep / 2, 1)) {
+        const QnTrack track = best_of_sweep(tracks, event, sweep);
+        if (track.snr > best.snr && track.first < event.end && track.end + sweep > event.first &&
+            is_clearly_above(track.snr / noise_of(track, noise),
+                             event.snr / fmax(noise_of(event, noise), 1)) &&
+            is_clearly_above(track.snr, undispersed_rival(tracks, track)))
+            best = track;
+    }
+    return best;
+}

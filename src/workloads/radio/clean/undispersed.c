@@ -1,0 +1,248 @@
+/* undispersed.c: finds the events in the sum over all channels, and removes those that are not
+ * dispersed. Subtracting every spectrum's mean would be simpler, but takes most of a burst or a
+ * pulsar whose sweep is not much longer than its pulse. */
+#include <math.h>
+
+#include "base/order.h"
+#include "workloads/radio/clean/robust.h"
+#include "workloads/radio/clean/tracks.h"
+
+/* An event that is this many times what is spared, and short or strong, is masked. What is left of
+ * it after a subtraction could still pass for a burst at another DM. */
+static const double MASKED_SNR = 4;
+static const double STRONG = 4 * QN_CLEAN_SIGMA;
+
+enum {
+    SHORT_SHARE = 128, /* A short event has at most this share of a stretch, */
+    WIDE_SHARE = 4,    /* and the widest boxcar this share. */
+    SURVEYED = 256,    /* The sums of each width whose noise is measured. */
+    MOST_TESTS = 128,  /* Weaker events of a stretch are taken as undispersed. */
+    WIDTHS = 32,
+};
+
+/* What a time belongs to. */
+enum {
+    FREE,
+    UNDISPERSED,
+    DISPERSED,
+};
+
+typedef struct {
+    QnTrack core;
+    size_t first, end;
+    double share; /* How much of it is taken; NaN to mask it. */
+} Event;
+
+typedef struct {
+    QnSurroundings *around;
+    double sigma;
+    float *rest;          /* The excess above the baseline, in deviations; 0 in an event. */
+    uint8_t *kinds;       /* FREE, UNDISPERSED or DISPERSED. */
+    double noise[WIDTHS]; /* As qn_track_through takes it. */
+    QnTracks *tracks;
+    GArray *events;
+    unsigned tests;
+} Finder;
+
+double qn_white_sigma(const QnSurroundings *around)
+{
+    float steps[4 * SURVEYED];
+    size_t count = 0;
+    size_t present = 0;
+    for (size_t t = 1; t < around->length; t++)
+        present += around->counts[t] > 0 ? 1 : 0;
+    const size_t stride = present / G_N_ELEMENTS(steps) | 1;
+    for (size_t t = 1; t < around->length && count < G_N_ELEMENTS(steps); t += stride) {
+        if (around->counts[t] > 0 && around->counts[t - 1] > 0)
+            steps[count++] = around->excess[t] - around->excess[t - 1];
+    }
+    return fmax(qn_robust_sigma(steps, count, 0) / G_SQRT2, QN_CLEAN_SIGMA / 2.0);
+}
+
+/* How many times noisier than white noise the sums are, less what chance could explain. */
+static double excess_noise(const float *sums, size_t count, size_t width)
+{
+    float taken[SURVEYED];
+    size_t found = 0;
+    const size_t stride = (count + SURVEYED - 1) / SURVEYED;
+    for (size_t i = 0; i < count; i += stride) {
+        if (sums[i] != 0)
+            taken[found++] = sums[i];
+    }
+    const double ratio = qn_robust_sigma(taken, found, 0) / sqrt((double)width);
+    return fmax(ratio / (1 + 2 / sqrt((double)found + 1)), 1);
+}
+
+static void list_above(const Finder *finder, const float *sums, size_t count, size_t width,
+                       double noise, GArray *list)
+{
+    const QnCleanPlan *plan = finder->around->plan;
+    const double unit = noise * sqrt((double)width);
+    const float low = (float)(-plan->threshold * unit);
+    const float high = (float)(fmax(plan->threshold, plan->spared) * unit);
+    const size_t step = MAX(width / 2, 1);
+    for (size_t i = 0; i < count; i++) {
+        if (sums[i] > high || sums[i] < low)
+            g_array_append_vals(
+                list,
+                &(QnTrack){(int64_t)(i * step), (int64_t)(i * step + width), 0, sums[i] / unit}, 1);
+    }
+}
+
+static int strongest_first(const void *left, const void *right)
+{
+    return QN_ORDER(fabs(((const QnTrack *)right)->snr), fabs(((const QnTrack *)left)->snr));
+}
+
+/* Boxcars of each power of two, in steps of half their width, that pass the threshold. */
+static GArray *list_boxcars(Finder *finder)
+{
+    GArray *list = g_array_new(FALSE, FALSE, sizeof(QnTrack));
+    size_t count = finder->around->length;
+    g_autofree float *sums = g_memdup2(finder->rest, count * sizeof *sums);
+    finder->noise[0] = excess_noise(sums, count, 1);
+    list_above(finder, sums, count, 1, finder->noise[0], list);
+    for (size_t level = 1; level < WIDTHS; level++) {
+        const size_t width = (size_t)1 << level;
+        finder->noise[level] = finder->noise[level - 1];
+        if (width > finder->around->plan->stretch / WIDE_SHARE)
+            continue;
+        for (size_t i = 0; i + 1 < count; i++)
+            sums[i] += sums[i + 1];
+        finder->noise[level] = excess_noise(sums, count - 1, width);
+        list_above(finder, sums, count - 1, width, finder->noise[level], list);
+        count /= 2;
+        for (size_t i = 0; i < count; i++)
+            sums[i] = sums[2 * i];
+    }
+    g_array_sort(list, strongest_first);
+    return list;
+}
+
+/* Gives the free times of the span, with a margin for its tails, to an event. */
+static Event claim(Finder *finder, int64_t first, int64_t end, int64_t margin, uint8_t kind)
+{
+    const Event event = {.first = (size_t)MAX(first - margin, 0),
+                         .end = MIN((size_t)(end + margin), finder->around->length)};
+    for (size_t t = event.first; t < event.end; t++) {
+        finder->kinds[t] = finder->kinds[t] == FREE ? kind : finder->kinds[t];
+        finder->rest[t] = 0;
+    }
+    return event;
+}
+
+static double share_to_take(const Finder *finder, QnTrack core, int sign)
+{
+    const QnCleanPlan *plan = finder->around->plan;
+    const double width = (double)(core.end - core.first);
+    const double height = core.snr * finder->sigma / sqrt(width) / plan->rows;
+    const double spared = sign > 0 ? plan->spared : 0;
+    if (core.snr > MASKED_SNR * spared && (width * SHORT_SHARE <= plan->stretch || height > STRONG))
+        return NAN;
+    return 1 - spared / fmax(core.snr, plan->threshold + spared / 1e3);
+}
+
+static void examine(Finder *finder, QnTrack boxcar)
+{
+    const QnCleanPlan *plan = finder->around->plan;
+    const int sign = boxcar.snr > 0 ? 1 : -1;
+    const int64_t width = boxcar.end - boxcar.first;
+    double sum = 0;
+    for (int64_t t = boxcar.first; t < boxcar.end; t++)
+        sum += finder->rest[t];
+    const double noise = finder->noise[g_bit_storage((gulong)width) - 1];
+    if (sign * sum <
+        fmax(plan->threshold, sign > 0 ? plan->spared : 0) * noise * sqrt((double)width))
+        return;
+    if (!finder->tracks)
+        finder->tracks = qn_tracks_new(finder->around, finder->sigma);
+    const QnTrack core = qn_track_refine(finder->tracks, boxcar, sign);
+    const int64_t first = MIN(core.first, boxcar.first);
+    const int64_t end = MAX(core.end, boxcar.end);
+    const int64_t margin = (core.end - core.first) / 2 + 1;
+    const gboolean matters = end + margin > plan->stretch && first - margin < 2 * plan->stretch;
+    const QnTrack track = sign > 0 && matters && finder->tests++ < MOST_TESTS
+                              ? qn_track_through(finder->tracks, core, finder->noise)
+                              : (QnTrack){0};
+    if (track.snr > 0) {
+        claim(finder, MIN(track.first, first), MAX(track.end + track.sweep, end),
+              (track.end - track.first) / 2 + 1, DISPERSED);
+        return;
+    }
+    Event event = claim(finder, first, end, margin, UNDISPERSED);
+    event.core = core;
+    event.share = share_to_take(finder, core, sign);
+    if (matters)
+        g_array_append_val(finder->events, event);
+}
+
+/* The excess of one sample of each band during the event, over that of all bands. */
+static void find_spectrum(const QnSurroundings *around, QnTrack core, double *spectrum)
+{
+    const QnCleanPlan *plan = around->plan;
+    double all_excess = 0;
+    double all_present = 0;
+    for (uint32_t band = 0; band < plan->bands; band++) {
+        double excess = 0;
+        double present = 0;
+        for (size_t t = (size_t)core.first; t < (size_t)core.end; t++) {
+            const uint32_t sum = qn_band_sum(around, band, t / plan->block, t % plan->block);
+            const double offset = around->offsets[t / plan->block * plan->bands + band];
+            excess += qn_sum_excess(sum) + (offset - around->baseline[t]) * qn_sum_count(sum);
+            present += qn_sum_count(sum);
+        }
+        spectrum[band] = excess / fmax(present, 1);
+        all_excess += excess;
+        all_present += present;
+    }
+    for (uint32_t band = 0; band < plan->bands; band++) {
+        const double ratio = all_excess != 0 ? spectrum[band] * all_present / all_excess : 1;
+        spectrum[band] = CLAMP(ratio, -1, plan->bands);
+    }
+}
+
+/* The event is taken as one profile times one spectrum. */
+static void take_event(Finder *finder, const Event *event, float *common)
+{
+    const QnSurroundings *around = finder->around;
+    const size_t stretch = around->plan->stretch;
+    double spectrum[QN_MOST_BANDS];
+    find_spectrum(around, event->core, spectrum);
+    for (size_t t = MAX(event->first, stretch); t < MIN(event->end, 2 * stretch); t++) {
+        if (finder->kinds[t] != UNDISPERSED || around->counts[t] == 0)
+            continue;
+        const double height = around->excess[t] / around->counts[t] - around->baseline[t];
+        for (uint32_t band = 0; band < around->plan->bands; band++)
+            common[band * stretch + t - stretch] =
+                (float)(around->baseline[t] + event->share * spectrum[band] * height);
+        finder->kinds[t] = FREE; /* A weaker event must not take this time again. */
+    }
+}
+
+void qn_undispersed_find(QnSurroundings *around, double sigma, double red_time, float *common)
+{
+    const QnCleanPlan *plan = around->plan;
+    g_autofree float *rest = g_new(float, around->length);
+    g_autofree uint8_t *kinds = g_new0(uint8_t, around->length);
+    g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(Event));
+    Finder finder = {around, sigma, rest, kinds, .events = events};
+    memset(around->baseline, 0, around->length * sizeof *around->baseline);
+    if (red_time > 0)
+        qn_red_noise_guess(around, red_time);
+    const float scale = (float)(1 / sigma);
+    for (size_t t = 0; t < around->length; t++)
+        rest[t] = (around->excess[t] - around->baseline[t] * around->counts[t]) * scale;
+    g_autoptr(GArray) boxcars = list_boxcars(&finder);
+    for (guint i = 0; i < boxcars->len; i++)
+        examine(&finder, g_array_index(boxcars, QnTrack, i));
+    qn_tracks_free(finder.tracks);
+    if (red_time > 0)
+        qn_red_noise_fit(around, red_time, kinds);
+    for (size_t t = 0; plan->zero_dm && t < around->length; t++)
+        around->baseline[t] = around->excess[t] / fmaxf(around->counts[t], 1);
+    for (size_t band = 0; band < plan->bands; band++)
+        memcpy(common + band * plan->stretch, around->baseline + plan->stretch,
+               plan->stretch * sizeof *common);
+    for (guint i = 0; i < events->len; i++)
+        take_event(&finder, &g_array_index(events, Event, i), common);
+}
