@@ -1,7 +1,7 @@
 #include "workloads/radio/candidates.h"
 
 #include "workloads/radio/ffa/ffa.h"
-#include "workloads/radio/harmonics.h"
+#include "workloads/radio/mains.h"
 #include "workloads/radio/merge.h"
 
 QnCandidate qn_candidate_of(const QnSearch *search, QnSort sort, const QnDetection *detection)
@@ -55,7 +55,8 @@ QnCandidates qn_candidates_of(const QnDetections *detections, QnSort sort)
     const QnCandidates candidates = {gather(own, leaders, count),
                                      qn_top_dropped(detections->all[sort])};
     if (sort == QN_PERIODS)
-        qn_harmonics_flag(search->observation, qn_ffa_duration_s(search->ffa), candidates.list);
+        qn_mains_sift(search->observation, qn_ffa_duration_s(search->ffa), search->zapped,
+                      candidates.list);
     return candidates;
 }
 

@@ -12,10 +12,17 @@ typedef struct {
     uint32_t bins;
     /* For a harmonic, its frequency over the frequency of the candidate `fundamental`; else 0. */
     uint32_t numerator, denominator, fundamental;
+    double mains_hz; /* The frequency of the mains, if the candidate comes from them; else 0. */
 } QnCandidate;
 
 /* A detection as a candidate of its own. */
 QnCandidate qn_candidate_of(const QnSearch *search, QnSort sort, const QnDetection *detection);
+
+/* Whether the candidate is a harmonic, or comes from the mains. */
+static inline gboolean qn_candidate_is_flagged(const QnCandidate *candidate)
+{
+    return candidate->numerator > 0 || candidate->mains_hz > 0;
+}
 
 /* The width of a periodic candidate's pulse. */
 static inline double qn_candidate_width_s(const QnCandidate *candidate)
@@ -24,7 +31,7 @@ static inline double qn_candidate_width_s(const QnCandidate *candidate)
 }
 
 typedef struct {
-    GArray *list; /* An array of QnCandidate, best first. */
+    GArray *list; /* An array of QnCandidate, best first, but with the mains' last. */
     uint64_t dropped;
 } QnCandidates;
 

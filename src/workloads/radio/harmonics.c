@@ -60,10 +60,11 @@ static gboolean flag(const QnObservation *observation, double duration_s, const 
     return FALSE;
 }
 
-void qn_harmonics_flag(const QnObservation *observation, double duration_s, GArray *list)
+void qn_harmonics_flag(const QnObservation *observation, double duration_s, GArray *list,
+                       guint first)
 {
     QnCandidate *candidates = (QnCandidate *)list->data;
-    for (guint strong = 0, tried = 0; strong < list->len && tried < FUNDAMENTALS; strong++) {
+    for (guint strong = first, tried = 0; strong < list->len && tried < FUNDAMENTALS; strong++) {
         if (candidates[strong].numerator)
             continue;
         tried++;

@@ -4,8 +4,10 @@
 
 #include "workloads/radio/candidates.h"
 
-/* `list` has QnCandidate, best first, from series that last `duration_s`. */
-void qn_harmonics_flag(const QnObservation *observation, double duration_s, GArray *list);
+/* `list` has QnCandidate, best first, from series that last `duration_s`. The candidates before
+ * `first` are left out. */
+void qn_harmonics_flag(const QnObservation *observation, double duration_s, GArray *list,
+                       guint first);
 
 /* The highest S/N that a signal may show at u / v of its frequency. */
 double qn_harmonic_most_snr(double snr, double u, double v);

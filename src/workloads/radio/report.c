@@ -95,6 +95,7 @@ static const QnResultColumn PERIOD_COLUMNS[] = {
     {.name = "harmonic.of", QN_RESULT_INTEGER, "%.0f", "fundamental_rank"},
     {.name = "width", QN_RESULT_INTEGER, "%.0f"},
     {.name = "bins", QN_RESULT_INTEGER, "%.0f"},
+    {.name = "mains_hz", QN_RESULT_REAL, "%.6g"},
     QN_EPOCH_COLUMNS("start_mjd"),
 };
 
@@ -108,13 +109,16 @@ static json_t *list_periods(const QnSearch *search, const GArray *list, const ch
                                          (double)found->width / found->bins, 1 / found->period_s,
                                          found->members, found->numerator, found->denominator,
                                          found->numerator ? found->fundamental : i, found->width,
-                                         found->bins, QN_EPOCH_VALUES(search->observation, 0)});
+                                         found->bins, found->mains_hz,
+                                         QN_EPOCH_VALUES(search->observation, 0)});
     }
     json_t *objects =
-        qn_results_json(table, "period_s dm snr width bins peaks harmonic.of harmonic");
+        qn_results_json(table, "period_s dm snr width bins peaks harmonic.of harmonic mains_hz");
     for (guint i = 0; i < list->len; i++) {
         if (!g_array_index(list, QnCandidate, i).numerator)
             json_object_del(json_array_get(objects, i), "harmonic");
+        if (g_array_index(list, QnCandidate, i).mains_hz == 0)
+            json_object_del(json_array_get(objects, i), "mains_hz");
     }
     qn_outcome_add(outcome, path, qn_results_csv(table));
     return objects;
@@ -122,9 +126,18 @@ static json_t *list_periods(const QnSearch *search, const GArray *list, const ch
 
 /* Both searches */
 
+/* The candidates that do not come from the mains, which are listed first. */
+static guint count_before_mains(const GArray *list)
+{
+    guint count = 0;
+    while (count < list->len && g_array_index(list, QnCandidate, count).mains_hz == 0)
+        count++;
+    return count;
+}
+
 static char *describe_best(const QnSearch *search, QnSort sort, const GArray *list)
 {
-    if (list->len == 0)
+    if (count_before_mains(list) == 0)
         return g_strdup(sort == QN_BURSTS ? "no burst was found" : "no period was found");
     const QnCandidate *best = &g_array_index(list, QnCandidate, 0);
     return g_strdup_printf("%s %.9g s, DM %.6g, S/N %.1f",
@@ -140,13 +153,18 @@ static json_t *report(const QnDetections *detections, QnSort sort, char *const *
     const QnSearch *search = detections->search;
     g_auto(QnCandidates) found = qn_candidates_of(detections, sort);
     g_autofree char *best = describe_best(search, sort, found.list);
+    const guint others = count_before_mains(found.list);
     if (!qn_plots_add(detections, sort, found.list, paths[1], plots, outcome, error))
         return NULL;
     json_t *list =
         (sort == QN_BURSTS ? list_bursts : list_periods)(search, found.list, paths[0], outcome);
     g_string_append_printf(summary, "%s%s", summary->len ? "; " : "", best);
-    if (found.list->len > 1)
-        g_string_append_printf(summary, ", the best of %u candidates", found.list->len);
+    if (others > 1)
+        g_string_append_printf(summary, ", the best of %u candidates", others);
+    if (others < found.list->len)
+        g_string_append_printf(summary, ", apart from %u of the mains at %.2f Hz",
+                               found.list->len - others,
+                               g_array_index(found.list, QnCandidate, others).mains_hz);
     if (found.dropped)
         g_string_append_printf(summary, " (%" PRIu64 " weaker finds were dropped)", found.dropped);
     const uint32_t dms = search->observation->dms->len;

@@ -134,7 +134,8 @@ static GArray *marks_of(const Drawing *drawing, View view)
                        .y = point.y,
                        .radius = view == Y_BY_X ? 2.5 + 3 * size : 3.5,
                        .value = spot.width,
-                       .is_hollow = g_array_index(candidates, QnCandidate, rank).numerator != 0};
+                       .is_hollow =
+                           qn_candidate_is_flagged(&g_array_index(candidates, QnCandidate, rank))};
         if (has_page && view == Y_BY_X)
             g_snprintf(mark.label, sizeof mark.label, "%zu", page);
         page += has_page ? 1 : 0;
@@ -173,7 +174,7 @@ static void draw_view(const Drawing *drawing, View view, QnRect frame)
     if (view == Y_BY_X) {
         plot.title = is_of_bursts(drawing)
                          ? "Size: S/N. Number: page. Grey: detections"
-                         : "Size: S/N. Number: page. Ring: harmonic. Grey: detections";
+                         : "Size: S/N. Number: page. Ring: flagged. Grey: detections";
         plot.x_label = is_of_bursts(drawing) ? "time (s)" : "period (s)";
         plot.y_label = drawing->has_dms ? QN_DM_LABEL : drawing->shades.label;
     } else {

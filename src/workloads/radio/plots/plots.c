@@ -22,12 +22,12 @@ static void chosen_clear(Chosen *chosen)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Chosen, chosen_clear)
 
-/* The best `most` candidates that are not flagged as harmonics. */
+/* The best `most` candidates that are not flagged. */
 static Chosen choose(const GArray *candidates, size_t most)
 {
     Chosen chosen = {0};
     for (guint rank = 0; rank < candidates->len && chosen.count < most; rank++) {
-        if (!g_array_index(candidates, QnCandidate, rank).numerator)
+        if (!qn_candidate_is_flagged(&g_array_index(candidates, QnCandidate, rank)))
             chosen.ranks[chosen.count++] = rank;
     }
     return chosen;
