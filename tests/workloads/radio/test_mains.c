@@ -82,7 +82,7 @@ static void test_fractions(void)
         g_autofree char *table = read_file(dir, "a.csv", NULL);
         assert_contains(table, ",bins,mains_hz,");
         g_autofree char *plot = read_file(dir, "a.svg", NULL);
-        assert_contains(plot, "period 0.71");
+        assert_contains(plot, "A period of 0.71");
         g_autoptr(Quern) zapped = quern_run(dir, "ffa a.dat " RANGE " --json --zap %g", hz + 0.02);
         g_assert_cmpuint(count_flagged(zapped, hz), ==, 0);
         assert_only_pulsar(zapped, &PULSAR);
