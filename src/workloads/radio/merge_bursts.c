@@ -18,6 +18,7 @@
 static const double NOISE_MARGIN = 4.5;
 static const double USUAL_NOISE = 2;   /* What noise has typically added to a listed boxcar. */
 static const double LEAST_SHARE = 0.2; /* Of a member's score, the pulses give at least so much. */
+static const double NEGLIGIBLE = 0.02; /* A pulse that gives a smaller share is left out. */
 
 /* The rise and the tail are exponential. Heights are in the boxcar's, and times in its widths. */
 static const double EDGE_HEIGHT = 0.5;
@@ -58,7 +59,7 @@ typedef struct {
     double farthest; /* The largest smear of a member. */
     float bar;       /* The score below which detections beyond that member were dropped; or 0. */
     gboolean has_faded;
-    guint leader;
+    guint leader, trial;
     guint asked_by; /* The detection that was last compared with the pulse. */
 } Pulse;
 
@@ -91,6 +92,11 @@ typedef struct {
 
 /* The model of a pulse */
 
+static double decay(double times)
+{
+    return times < EDGE_TIMES ? exp(-times) : 0;
+}
+
 /* The flux before the time u of a pulse of height and width 1 that starts at 0, and the integral of
  * that flux up to u. */
 static double flux_before(double u, gboolean is_integral)
@@ -98,10 +104,10 @@ static double flux_before(double u, gboolean is_integral)
     const double rise = EDGE_HEIGHT * RISE_TIME;
     const double tail = EDGE_HEIGHT * TAIL_TIME;
     if (u <= 0)
-        return rise * exp(fmax(u / RISE_TIME, -50)) * (is_integral ? RISE_TIME : 1);
+        return rise * decay(-u / RISE_TIME) * (is_integral ? RISE_TIME : 1);
     if (u <= 1)
         return is_integral ? rise * (RISE_TIME + u) + u * u / 2 : rise + u;
-    const double gone = 1 - exp(fmax((1 - u) / TAIL_TIME, -50));
+    const double gone = 1 - decay((u - 1) / TAIL_TIME);
     return is_integral ? rise * (RISE_TIME + u) + u - 0.5 + tail * (u - 1 - TAIL_TIME * gone)
                        : rise + 1 + tail * gone;
 }
@@ -121,19 +127,17 @@ static double most_flux(double from, double to, double smear)
 {
     const double earliest = from + MIN(smear, 0);
     const double latest = to + MAX(smear, 0);
-    return MIN(to - from, flux_before(latest, FALSE) - flux_before(earliest, FALSE));
+    const double within = flux_before(latest, FALSE) - flux_before(earliest, FALSE);
+    return MIN(to - from, within);
 }
 
-/* Returns the factor for flat_flux(), in which the edges count too.
- * The members say nothing yet of the spectrum if the detection is at the next trial DM, or if they
+/* The members say nothing yet of the spectrum if the detection is at the next trial DM, or if they
  * are all about as bright as the leader and the list had no room for the weaker ones. */
-static double density_for(const Merger *merger, const Pulse *pulse, const QnDetection *detection)
+static double density_for(const Pulse *pulse, const QnDetection *detection)
 {
-    const int64_t apart = (int64_t)detection->trial - merger->own[pulse->leader].best.trial;
-    const gboolean is_unknown =
-        llabs(apart) <= 1 || (!pulse->has_faded && pulse->bar > detection->score);
-    return MAX(GROWTH[pulse->has_faded] * pulse->density, is_unknown ? NARROWEST : 0) /
-           (1 + EDGE_HEIGHT * (RISE_TIME + TAIL_TIME));
+    const gboolean is_unknown = llabs((int64_t)detection->trial - pulse->trial) <= 1 ||
+                                (!pulse->has_faded && pulse->bar > detection->score);
+    return MAX(GROWTH[pulse->has_faded] * pulse->density, is_unknown ? NARROWEST : 0);
 }
 
 /* A pulse may have structure: a boxcar on the pulse, at the pulse's DM, that has a fair share of
@@ -148,30 +152,34 @@ static gboolean is_component(const Pulse *pulse, const Box *box, double snr)
            flux <= pulse->height * whole->width;
 }
 
-/* The highest S/N that the pulse could give the boxcar. */
+/* The highest S/N that the pulse could give the boxcar. Times and fluxes are in the pulse's own. */
 static double snr_from(const Merger *merger, const Pulse *pulse, const Box *box,
                        const QnDetection *detection)
 {
-    const double width = pulse->box.width;
-    const double lag = box->sweep - pulse->box.sweep;
-    const double start = box->start - pulse->box.start;
-    if (start + box->width + MAX(lag, 0) < -EDGE_TIMES * RISE_TIME * width ||
-        start + MIN(lag, 0) > (1 + EDGE_TIMES * TAIL_TIME) * width)
+    const double unit = 1 / pulse->box.width;
+    const double smear = (box->sweep - pulse->box.sweep) * unit;
+    const double from = (box->start - pulse->box.start) * unit;
+    const double width = box->width * unit;
+    if (from + width + MAX(smear, 0) < -EDGE_TIMES * RISE_TIME ||
+        from + MIN(smear, 0) > 1 + EDGE_TIMES * TAIL_TIME)
         return 0;
     if (is_component(pulse, box, detection->snr))
         return detection->score;
-    const double from = start / width;
-    const double to = (start + box->width) / width;
-    const double most = most_flux(from, to, lag / width);
-    /* The channels of a widely smeared pulse come apart, so a boxcar may hold one channel more. */
-    const double channel = fmin(SHARPER * most, 1) * merger->channel_share * pulse->density;
-    const double flux = fmin(
-        most, density_for(merger, pulse, detection) * flat_flux(from, to, lag / width) + channel);
-    const gboolean sees_peak = 4 * box->width <= width && start + MIN(lag, 0) < width / 2;
+    const gboolean sees_peak = width <= 0.25 && from + MIN(smear, 0) < 0.5;
     const double slack = merger->search->boxcars.order ? POWER_SLACK
                          : sees_peak                   ? PEAK_HEIGHT
                                                        : SLACK;
-    return slack * pulse->height * width * fmax(flux, 0) / sqrt(box->width);
+    const double to_snr = slack * pulse->height * pulse->box.width / sqrt(box->width);
+    const double density = density_for(pulse, detection);
+    /* The channels of a widely smeared pulse come apart, so a boxcar may hold one channel more. */
+    const double channel = merger->channel_share * pulse->density;
+    if (to_snr * (density * width + channel * fabs(smear)) <
+        NEGLIGIBLE * detection->score * fabs(smear))
+        return 0;
+    const double most = most_flux(from, from + width, smear);
+    const double flat =
+        flat_flux(from, from + width, smear) / (1 + EDGE_HEIGHT * (RISE_TIME + TAIL_TIME));
+    return to_snr * MIN(most, density * flat + channel * MIN(SHARPER * most, 1));
 }
 
 /* `share` of the member's S/N is from this pulse. */
@@ -305,7 +313,7 @@ void qn_merge_bursts(const QnSearch *search, const QnTop *top, const QnCandidate
                      own,
                      count,
                      (1 + FEW_CHANNELS / channels) / channels,
-                     .pulses = g_new(Pulse, count)};
+                     .pulses = g_new0(Pulse, count)};
     plant_tree(&merger);
     for (guint i = 0; i < count; i++) {
         const Box box = {(double)own[i].first, own[i].width,
@@ -320,6 +328,7 @@ void qn_merge_bursts(const QnSearch *search, const QnTop *top, const QnCandidate
                                                  .density = 1,
                                                  .bar = bar ? bar->score : 0,
                                                  .leader = i,
+                                                 .trial = own[i].best.trial,
                                                  .asked_by = i};
         list_pulse(&merger, merger.n_pulses++);
     }
