@@ -9,7 +9,7 @@ extern const QnSource qn_cl_groups, qn_cl_field_fp64, qn_cl_exact_steps, qn_cl_p
     qn_cl_carry_mersenne, qn_cl_carry_fitted, qn_cl_carry_fermat, qn_cl_columns,
     qn_cl_columns_chained, qn_cl_products_paired, qn_cl_products_single, qn_cl_rows,
     qn_cl_rows_kept, qn_cl_second_tile, qn_cl_fused, qn_cl_middle, qn_cl_words_mersenne,
-    qn_cl_words_integer, qn_cl_carries_held, qn_cl_carries_local;
+    qn_cl_words_integer, qn_cl_carries_held, qn_cl_carries_local, qn_cl_streaming;
 
 typedef enum {
     COLUMNS,
@@ -64,6 +64,7 @@ static GPtrArray *sources_of(Kind kind, QnField field, gboolean folded)
     const gboolean multiplies = kind == ROWS || kind == KEPT || kind == FUSED;
     GPtrArray *sources = g_ptr_array_new();
     add(sources, kind != WORDS, &qn_cl_groups);
+    add(sources, kind != WORDS, &qn_cl_streaming);
     add(sources, kind != WORDS && real, &qn_cl_field_fp64);
     add(sources, kind != WORDS && !real, &qn_cl_exact_steps);
     add(sources, kind != WORDS && fitted, &qn_cl_prime_fitted);
@@ -142,7 +143,8 @@ static QnProgram program_of(const QnDeviceInfo *info, const QnShape *shape, QnPa
         g_string_append_printf(options, "-DWIDE_CARRIES=%d",
                                qn_carry_bytes(shape->field) > sizeof(int64_t));
     if (kind != WORDS) {
-        g_string_append_printf(options, " -DITEMS=%u -DWEAVE=%u", *items, shape->weave);
+        g_string_append_printf(options, " -DITEMS=%u -DWEAVE=%u -DSTREAMS=%d", *items, shape->weave,
+                               info->nvidia_generation >= 8);
         define_field(options, shape, has_columns ? columns.channels : rows.channels);
     }
     if (has_rows || kind == MIDDLE)

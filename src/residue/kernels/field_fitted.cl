@@ -99,6 +99,14 @@ INLINE Elem get(Place place)
     return a;
 }
 
+INLINE Elem get_once(Place place)
+{
+    Elem a;
+    FOR_EACH_PRIME (i)
+        a.modulo[i] = load_8_once(place.modulo[i]);
+    return a;
+}
+
 INLINE void put(Place place, Elem a)
 {
     FOR_EACH_PRIME (i)

@@ -59,6 +59,11 @@ INLINE Elem get(Place place)
     return *(FRESH global Elem *)place;
 }
 
+INLINE Elem get_once(Place place)
+{
+    return as_double2(load_16_once(place));
+}
+
 INLINE void put(Place place, Elem a)
 {
     *place = a;

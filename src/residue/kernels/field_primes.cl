@@ -112,6 +112,12 @@ INLINE Elem get(Place place)
     return (Elem){{two.lo, two.hi, THIRD(*(FRESH global uint2 *)place.third)}};
 }
 
+INLINE Elem get_once(Place place)
+{
+    const uint4 two = as_uint4(load_16_once(place.two));
+    return (Elem){{two.lo, two.hi, THIRD(load_8_once(place.third))}};
+}
+
 INLINE void put(Place place, Elem a)
 {
     *place.two = (uint4)(a.words[0], a.words[1]);

@@ -149,8 +149,8 @@ INLINE Elem factor(Elem own, int count, Place first, Place second, int round, in
 {
     if (count == 0)
         return own;
-    const Elem point = get(kept(first, round, leg));
-    return count == 1 ? point : sub(point, get(kept(second, round, leg)));
+    const Elem point = get_once(kept(first, round, leg));
+    return count == 1 ? point : sub(point, get_once(kept(second, round, leg)));
 }
 
 /* By the `count` of kept transforms: squares, multiplies by the first, or by that less the second.
@@ -162,9 +162,9 @@ INLINE void convolve(Place data, uint group, uint groups, global const uint2 *st
     const uint2 start = starts[group / CHANNELS];
     TABLE *twists = twists_of_group(cells, all_twists, group);
     /* The last stage's twiddles stay in registers for its inverse, unless they would spill: that
-     * is, if they are many and no branch for idle work-items keeps later loads from joining them.
-     */
-    const uint again = BLOCK > 8 && butterflies(LAST) % ITEMS == 0 ? zero : 0;
+     * is, if they are many, and either kept points need the registers or no branch for idle
+     * work-items keeps later loads from joining them. */
+    const uint again = BLOCK > 8 && (count > 0 || butterflies(LAST) % ITEMS == 0) ? zero : 0;
     Elem v[HELD];
     const uint2 later_start = starts[min(group + AHEAD, groups - 1) / CHANNELS];
     load_and_transform(v, cells, data, start, twists);
@@ -176,8 +176,8 @@ INLINE void convolve(Place data, uint group, uint groups, global const uint2 *st
             others[leg] = factor(v[r * BLOCK + leg], count, first, second, r, leg);
         multiply_and_return(v + r * BLOCK, others, count == 0, twists + again, twiddles + again, r);
     }
-    /* Kept transforms would push what is fetched out of the cache before its use. */
-    if (count == 0 && group + AHEAD < groups)
+    /* Unless they stream, kept points push what is fetched out of the cache before its use. */
+    if ((count == 0 || STREAMS) && group + AHEAD < groups)
         fetch_row(data, later_start, all_twists + (group + AHEAD) * TWISTS);
     invert_and_store(v, cells, moved(data, zero), start, twists + zero);
 }

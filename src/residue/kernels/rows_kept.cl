@@ -22,8 +22,8 @@ KERNEL_OF(ITEMS) void rows_product(ROWS_ARGS, global Stored *one, global Stored 
     FOR_EACH_ROUND (r, LAST) {
         Elem others[BLOCK];
         FOR_UNROLLED (leg, 0, BLOCK) {
-            v[r * BLOCK + leg] = get(kept(first, r, leg));
-            others[leg] = get(kept(second, r, leg));
+            v[r * BLOCK + leg] = get_once(kept(first, r, leg));
+            others[leg] = get_once(kept(second, r, leg));
         }
         multiply_and_return(v + r * BLOCK, others, false, own_twists, TWIDDLES, r);
     }
