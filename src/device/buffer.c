@@ -143,22 +143,31 @@ gboolean qn_buffer_write_rows(QnBuffer *buffer, size_t offset, size_t pitch, con
            qn_stream_await_transfer(stream, event, error);
 }
 
-gboolean qn_buffer_read(QnBuffer *buffer, size_t offset, void *data, size_t bytes, GError **error)
+gboolean qn_buffer_read_directly(QnBuffer *buffer, size_t offset, void *landing, size_t bytes,
+                                 GError **error)
 {
     QnStream *stream = buffer->stream;
     cl_event event = NULL;
-    if (!qn_stream_finish(stream, error))
-        return FALSE;
-    /* A hung device may yet write to this memory, which is then never freed. */
+    return qn_stream_finish(stream, error) &&
+           QN_CL(stream->device->rt, error, clEnqueueReadBuffer, stream->commands, buffer->memory,
+                 CL_FALSE, offset, bytes, landing, 0, NULL, &event) &&
+           qn_stream_await_transfer(stream, event, error);
+}
+
+gboolean qn_buffer_read(QnBuffer *buffer, size_t offset, void *data, size_t bytes, GError **error)
+{
     void *landing = g_malloc(bytes);
-    const gboolean ok = QN_CL(stream->device->rt, error, clEnqueueReadBuffer, stream->commands,
-                              buffer->memory, CL_FALSE, offset, bytes, landing, 0, NULL, &event) &&
-                        qn_stream_await_transfer(stream, event, error);
+    const gboolean ok = qn_buffer_read_directly(buffer, offset, landing, bytes, error);
     if (ok)
         memcpy(data, landing, bytes);
+    qn_landing_free(buffer->stream, landing);
+    return ok;
+}
+
+void qn_landing_free(const QnStream *stream, void *landing)
+{
     if (!stream->device->hung)
         g_free(landing);
-    return ok;
 }
 
 gboolean qn_buffer_fill(QnBuffer *buffer, uint8_t byte, GError **error)

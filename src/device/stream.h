@@ -104,6 +104,11 @@ gboolean qn_buffer_write(QnBuffer *buffer, size_t offset, const void *data, size
 gboolean qn_buffer_write_rows(QnBuffer *buffer, size_t offset, size_t pitch, const void *data,
                               size_t row_bytes, size_t rows, GError **error);
 gboolean qn_buffer_read(QnBuffer *buffer, size_t offset, void *data, size_t bytes, GError **error);
+/* Like qn_buffer_read, which copies from memory of its own. A hung device may yet write to
+ * `landing`, so it comes from g_malloc and goes to qn_landing_free, which then keeps it. */
+gboolean qn_buffer_read_directly(QnBuffer *buffer, size_t offset, void *landing, size_t bytes,
+                                 GError **error);
+void qn_landing_free(const QnStream *stream, void *landing);
 /* For QUERN_INJECT: flips a bit of the 32-bit word at `offset`, by way of the host. */
 gboolean qn_buffer_flip_bit(QnBuffer *buffer, size_t offset, unsigned bit, GError **error);
 

@@ -139,10 +139,26 @@ static void mersenne_to_words(const QnLayout *layout, const mpz_t value, int64_t
     words[0] += carry;
 }
 
+/* The word of `each` digits from `first` on. The value has `count` digits, and then zeros. */
+static int64_t word_at(const char *digits, size_t count, size_t first, size_t each, int64_t b)
+{
+    int32_t digit = 0;
+    if (each == 1 && first < count) { /* The usual case is several times faster without a loop. */
+        memcpy(&digit, digits + first * sizeof digit, sizeof digit);
+        return digit;
+    }
+    int64_t word = 0;
+    for (size_t i = MIN(first + each, count); i-- > first;) {
+        memcpy(&digit, digits + i * sizeof digit, sizeof digit);
+        word = word * b + digit;
+    }
+    return word;
+}
+
 /* A word's carry follows from the word alone, so that no step waits for the one before. */
 static void fermat_to_words(const QnLayout *layout, const mpz_t value, int64_t *words)
 {
-    const mp_limb_t *limbs = mpz_limbs_read(value);
+    const char *digits = (const char *)mpz_limbs_read(value);
     const size_t count = 2 * mpz_size(value);
     const size_t each = layout->digits;
     const size_t length = layout->words;
@@ -150,9 +166,7 @@ static void fermat_to_words(const QnLayout *layout, const mpz_t value, int64_t *
     const int64_t radix = (int64_t)layout->radix;
     int64_t carry = 0;
     for (size_t j = 0; j < length; j++) {
-        int64_t word = 0;
-        for (size_t i = MIN((j + 1) * each, count); i-- > j * each;)
-            word = word * b + (int32_t)(limbs[i / 2] >> 32 * (i % 2));
+        const int64_t word = word_at(digits, count, j * each, each, b);
         const int64_t is_high = word >= radix / 2;
         words[j] = word + carry - (radix & -is_high);
         carry = is_high;

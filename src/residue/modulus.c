@@ -1,5 +1,7 @@
 #include "residue/modulus.h"
 
+#include "base/parallel.h"
+
 G_STATIC_ASSERT(GMP_NUMB_BITS == 64 && G_BYTE_ORDER == G_LITTLE_ENDIAN);
 
 void qn_mpz_set_u64(mpz_t x, uint64_t value)
@@ -18,39 +20,97 @@ uint64_t qn_mpz_mod_u64(const mpz_t x, uint64_t divisor)
     return mpz_sgn(x) < 0 && rest ? divisor - rest : rest;
 }
 
+/* Long numbers are packed in runs of words, side by side. A run takes what it inherits from a trial
+ * over the words just before it. That is right unless a carry passes through all of them. */
+enum {
+    RUN_WORDS = 1 << 18,
+    TRIAL_WORDS = 64,
+};
+
+/* What the words so far leave to the next. */
+typedef struct {
+    int64_t carry;
+    uint64_t pending; /* The limb being filled. */
+} Rest;
+
+typedef struct {
+    const void *words;
+    size_t word_bytes;
+    uint32_t n_words, p;
+    mp_limb_t *limbs;
+    Rest *inherited, *left; /* By run. */
+} Packing;
+
+static uint64_t first_bit(const Packing *packing, uint64_t word)
+{
+    return (word * packing->p + packing->n_words - 1) / packing->n_words;
+}
+
+/* Writes the limbs that the words fill, from `limb` on. */
+static Rest pack_words(Packing packing, uint32_t first, uint32_t end, Rest rest, mp_limb_t *limb)
+{
+    const uint32_t small_bits = packing.p / packing.n_words;
+    const uint32_t big_words = packing.p % packing.n_words;
+    const uint64_t start = first_bit(&packing, first);
+    uint32_t filled = start % 64;
+    uint32_t phase = (uint32_t)(start * packing.n_words - (uint64_t)first * packing.p);
+    for (uint32_t j = first; j < end; j++) {
+        const uint32_t big = phase < big_words;
+        const uint32_t bits = small_bits + big;
+        phase += big * packing.n_words - big_words;
+        rest.carry += packing.word_bytes == sizeof(int32_t) ? ((const int32_t *)packing.words)[j]
+                                                            : ((const int64_t *)packing.words)[j];
+        const uint64_t digit = (uint64_t)rest.carry & ((UINT64_C(1) << bits) - 1);
+        rest.carry >>= bits;
+        rest.pending |= digit << filled;
+        filled += bits;
+        if (filled >= 64) {
+            *limb++ = rest.pending;
+            filled -= 64;
+            rest.pending = digit >> (bits - filled);
+        }
+    }
+    return rest;
+}
+
+static void pack_run(const Packing *packing, size_t run, Rest inherited)
+{
+    const uint32_t first = (uint32_t)run * RUN_WORDS;
+    packing->inherited[run] = inherited;
+    packing->left[run] = pack_words(*packing, first, MIN(first + RUN_WORDS, packing->n_words),
+                                    inherited, packing->limbs + first_bit(packing, first) / 64);
+}
+
+static void try_run(void *data, size_t run)
+{
+    const Packing *packing = data;
+    const uint32_t first = (uint32_t)run * RUN_WORDS;
+    mp_limb_t unused[TRIAL_WORDS];
+    pack_run(packing, run,
+             pack_words(*packing, run ? first - TRIAL_WORDS : 0, first, (Rest){0}, unused));
+}
+
 void qn_digits_to_int(mpz_t value, const void *words, size_t word_bytes, uint32_t n_words,
                       uint32_t p)
 {
-    const uint32_t small_bits = p / n_words;
-    const uint32_t big_words = p % n_words;
+    const size_t runs = (n_words - 1) / RUN_WORDS + 1;
     const mp_size_t size = p / 64 + 1;
-    mp_limb_t *limb = mpz_limbs_write(value, size);
-    uint64_t pending = 0; /* The limb being filled. */
-    uint32_t filled = 0;
-    uint32_t phase = 0;
-    int64_t carry = 0;
-    for (uint32_t j = 0; j < n_words; j++) {
-        const uint32_t big = phase < big_words;
-        const uint32_t bits = small_bits + big;
-        phase += big * n_words - big_words;
-        carry += word_bytes == sizeof(int32_t) ? ((const int32_t *)words)[j]
-                                               : ((const int64_t *)words)[j];
-        const uint64_t digit = (uint64_t)carry & ((UINT64_C(1) << bits) - 1);
-        carry >>= bits;
-        pending |= digit << filled;
-        filled += bits;
-        if (filled >= 64) {
-            *limb++ = pending;
-            filled -= 64;
-            pending = digit >> (bits - filled);
-        }
+    g_autofree Rest *inherited = g_new0(Rest, runs);
+    g_autofree Rest *left = g_new0(Rest, runs);
+    Packing packing = {words,     word_bytes, n_words, p, mpz_limbs_write(value, size + 1),
+                       inherited, left};
+    qn_parallel_for(runs, try_run, &packing);
+    for (size_t run = 1; run < runs; run++) {
+        if (memcmp(&inherited[run], &left[run - 1], sizeof *left) != 0)
+            pack_run(&packing, run, left[run - 1]);
     }
-    *limb = pending;
+    const Rest last = left[runs - 1];
+    packing.limbs[size - 1] = last.pending;
     mpz_limbs_finish(value, size);
-    if (carry < 0)
-        mpz_sub(value, value, QN_MPZ_U64(-carry));
+    if (last.carry < 0)
+        mpz_sub(value, value, QN_MPZ_U64(-last.carry));
     else
-        mpz_add(value, value, QN_MPZ_U64(carry));
+        mpz_add(value, value, QN_MPZ_U64(last.carry));
     qn_mersenne_reduce(value, p);
 }
 
@@ -172,11 +232,14 @@ uint64_t qn_value_remainder(const QnModulus *modulus, const mpz_t value, uint64_
 {
     if (modulus->p)
         return divisor ? qn_mpz_mod_u64(value, divisor) : qn_mpz_get_u64(value);
+    /* A limb has two digits. The number -1 stands for b^N. */
     const gboolean is_top = is_minus_one(value);
+    const uint64_t b = modulus->b;
     uint64_t rest = is_top ? 1 : 0;
-    for (size_t i = qn_modulus_places(modulus); i-- > 0;) {
+    for (size_t i = is_top ? qn_modulus_places(modulus) / 2 : mpz_size(value); i-- > 0;) {
+        const uint64_t limb = is_top ? 0 : mpz_getlimbn(value, (mp_size_t)i);
         const unsigned __int128 next =
-            (unsigned __int128)rest * modulus->b + (is_top ? 0 : (uint32_t)digit_at(value, i));
+            (unsigned __int128)rest * (b * b) + ((limb >> 32) * b + (uint32_t)limb);
         rest = (uint64_t)(divisor ? next % divisor : next);
     }
     return rest;

@@ -46,6 +46,8 @@ struct QnTransform {
     gboolean draws;
     uint32_t drawn, ended; /* The counts of kernels/fused.cl, once all launches have ended. */
     QnTweak tweak;         /* Applies to the product that is in the working buffer. */
+    /* The host's copy of a number's words. Fresh pages would take longer than the transfer. */
+    int64_t *landing;
     QnKernel *kernels[QN_PASSES];
     QnBuffer *buffers[BUFFERS];
 };
@@ -58,6 +60,11 @@ static gboolean is_real(const QnShape *shape)
 static size_t word_bytes(const QnShape *shape)
 {
     return is_real(shape) ? sizeof(int32_t) : sizeof(int64_t);
+}
+
+static size_t words_bytes(const QnShape *shape)
+{
+    return word_bytes(shape) * qn_shape_words(shape);
 }
 
 /* The points of a kept transform, which has the rows that are their own mirrors twice. */
@@ -95,7 +102,7 @@ size_t qn_transform_bytes(const QnShape *shape)
 
 size_t qn_transform_register_bytes(const QnShape *shape)
 {
-    return word_bytes(shape) * qn_shape_words(shape) + carries_bytes(shape);
+    return words_bytes(shape) + carries_bytes(shape);
 }
 
 size_t qn_transform_kept_bytes(const QnShape *shape)
@@ -105,6 +112,10 @@ size_t qn_transform_kept_bytes(const QnShape *shape)
 
 static gboolean set_up(QnTransform *t, GError **error)
 {
+    t->landing = g_try_malloc(words_bytes(&t->shape));
+    if (!t->landing)
+        return qn_fail(error, QN_ERROR_NO_FIT, "the host has no %s of memory to spare",
+                       qn_format_size(words_bytes(&t->shape)).text);
     g_auto(QnWeights) weights = qn_weights_make(&t->shape, &t->layout);
     t->figures = g_bytes_ref(weights.figures);
     t->weights = qn_buffer_new_from(t->stream, weights.table, error);
@@ -157,6 +168,7 @@ void qn_transform_free(QnTransform *t)
     qn_buffer_free(t->weights);
     g_bytes_unref(t->figures);
     qn_kernels_free(t->kernels, QN_PASSES);
+    qn_landing_free(t->stream, t->landing);
     g_free(t);
 }
 
@@ -348,44 +360,31 @@ gboolean qn_transform_square_on(QnTransform *t, uint32_t laps, uint32_t scaled, 
     return run_columns(t, QN_PASS_LAPS, groups, more, G_N_ELEMENTS(more), error);
 }
 
-static void *host_buffer(size_t bytes, GError **error)
-{
-    void *memory = g_try_malloc(bytes);
-    if (!memory)
-        qn_error_set(error, QN_ERROR_NO_FIT, "the host has no %s of memory to spare",
-                     qn_format_size(bytes).text);
-    return memory;
-}
-
 /* The device cuts a number into words itself for FP64, where they are many. */
 gboolean qn_transform_write(QnTransform *t, QnBuffer *reg, const mpz_t value, GError **error)
 {
     g_assert(mpz_sgn(value) >= 0 &&
              mpz_sizeinbase(value, 256) <= qn_value_size(&t->layout.modulus));
-    const size_t bytes =
-        sizeof(int64_t) * (is_real(&t->shape) ? t->layout.modulus.p / 64 + 2 : t->words);
-    g_autofree int64_t *number = host_buffer(bytes, error);
-    if (!number)
-        return FALSE;
-    if (is_real(&t->shape))
-        mpz_export(memset(number, 0, bytes), NULL, -1, sizeof *number, 0, 0, value);
-    else
-        qn_layout_to_words(&t->layout, value, number);
-    return qn_buffer_write(t->buffers[DATA], 0, number, bytes, error) &&
+    const size_t count = is_real(&t->shape) ? t->layout.modulus.p / 64 + 2 : t->words;
+    if (is_real(&t->shape)) {
+        memcpy(t->landing, mpz_limbs_read(value), mpz_size(value) * sizeof *t->landing);
+        memset(t->landing + mpz_size(value), 0, (count - mpz_size(value)) * sizeof *t->landing);
+    } else {
+        qn_layout_to_words(&t->layout, value, t->landing);
+    }
+    return qn_buffer_write(t->buffers[DATA], 0, t->landing, count * sizeof *t->landing, error) &&
            run_words(t, QN_PASS_IMPORT, reg, error);
 }
 
 gboolean qn_transform_read(QnTransform *t, const QnBuffer *reg, mpz_t value, GError **error)
 {
-    const size_t bytes = word_bytes(&t->shape) * t->words;
-    g_autofree int64_t *words = host_buffer(bytes, error);
-    if (!words || !run_words(t, QN_PASS_EXPORT, reg, error) ||
-        !qn_buffer_read(t->buffers[DATA], 0, words, bytes, error))
+    if (!run_words(t, QN_PASS_EXPORT, reg, error) ||
+        !qn_buffer_read_directly(t->buffers[DATA], 0, t->landing, words_bytes(&t->shape), error))
         return FALSE;
     if (is_real(&t->shape))
-        qn_digits_to_int(value, words, sizeof(int32_t), t->words, t->layout.modulus.p);
+        qn_digits_to_int(value, t->landing, sizeof(int32_t), t->words, t->layout.modulus.p);
     else
-        qn_layout_from_words(&t->layout, value, words);
+        qn_layout_from_words(&t->layout, value, t->landing);
     return TRUE;
 }
 
@@ -402,8 +401,8 @@ static double roundoff_in_slot(const QnTransform *t, uint32_t slot)
 gboolean qn_transform_health(QnTransform *t, QnHealth *health, GError **error)
 {
     const size_t bytes = buffer_bytes(&t->shape, HEALTH);
-    g_autofree uint32_t *slots = host_buffer(bytes, error);
-    if (!slots || !qn_buffer_read(t->buffers[HEALTH], 0, slots, bytes, error))
+    g_autofree uint32_t *slots = g_malloc(bytes);
+    if (!qn_buffer_read(t->buffers[HEALTH], 0, slots, bytes, error))
         return FALSE;
     *health =
         (QnHealth){.wait_failed = slots[HEALTH_WAIT] != 0, .damaged = slots[HEALTH_GUARD] != 0};

@@ -287,6 +287,72 @@ static void test_words_to_integer(void)
     }
 }
 
+/* Word j of the `count` from `first` on stands at bit ceil(p j / N); the sum is over that of the
+ * first. */
+static void sum_words(mpz_t sum, const int32_t *words, uint64_t first, uint64_t count, uint64_t p,
+                      uint64_t n)
+{
+    if (count == 1) {
+        mpz_set_si(sum, words[first]);
+        return;
+    }
+    const uint64_t middle = first + count / 2;
+    g_auto(QnInt) upper;
+    mpz_init(upper);
+    sum_words(sum, words, first, count / 2, p, n);
+    sum_words(upper, words, middle, count - count / 2, p, n);
+    mpz_mul_2exp(upper, upper, (p * middle + n - 1) / n - (p * first + n - 1) / n);
+    mpz_add(sum, sum, upper);
+}
+
+/* The host packs runs of 256K words side by side. A borrow may cross a whole run of zeros. */
+static void test_many_words_to_integer(void)
+{
+    enum {
+        WORDS = (3 << 18) + 2,
+    };
+    g_autofree int32_t *words = g_new(int32_t, WORDS);
+    g_auto(QnInt) want;
+    g_auto(QnInt) got;
+    g_auto(QnInt) modulus;
+    mpz_inits(want, got, modulus, NULL);
+    for (uint32_t random_words = WORDS; random_words > 0; random_words /= 30) {
+        const uint32_t p = (uint32_t)g_test_rand_int_range(10 * WORDS, 22 * WORDS);
+        for (uint32_t j = 0; j < WORDS; j++)
+            words[j] = j < random_words ? g_test_rand_int() : 0;
+        words[random_words - 1] = INT32_MIN;
+        sum_words(want, words, 0, WORDS, p, WORDS);
+        oracle_mersenne(modulus, p);
+        mpz_mod(want, want, modulus);
+        qn_digits_to_int(got, words, sizeof *words, WORDS, p);
+        g_assert_cmpint(mpz_cmp(got, want), ==, 0);
+    }
+}
+
+static void test_remainders_of_digits(void)
+{
+    const QnModulus modulus = {0, 5, 2000000000, 2};
+    const uint64_t prime = UINT64_MAX - 58;
+    g_auto(QnInt) want;
+    g_auto(QnInt) value;
+    mpz_inits(want, value, NULL);
+    for (int length = 0; length <= 33; length++) { /* The last number is b^N, which is -1. */
+        int64_t digits[32] = {length == 33 ? -1 : 0};
+        mpz_set_ui(want, length == 33 ? 1 : 0);
+        for (int i = 32; i-- > 0;) {
+            mpz_mul_ui(want, want, modulus.b);
+            if (i < length % 33) {
+                digits[i] = g_test_rand_int_range(0, (gint32)modulus.b);
+                mpz_add_ui(want, want, digits[i]);
+            }
+        }
+        qn_value_from_digits(&modulus, value, digits);
+        g_assert_cmpuint(qn_value_remainder(&modulus, value, prime), ==,
+                         qn_mpz_mod_u64(want, prime));
+        g_assert_cmpuint(qn_value_remainder(&modulus, value, 0), ==, qn_mpz_get_u64(want));
+    }
+}
+
 /* A word that is read has the carry owed to it added in, which takes up to 55 bits. */
 static void check_wide_words(QnModulus modulus, const char *shape_name, int bits)
 {
@@ -377,6 +443,8 @@ int main(int argc, char **argv)
     g_test_add_func("/planner/unfit-devices", test_unfit_devices);
     g_test_add_func("/shape/bad", test_bad_shapes);
     g_test_add_func("/digits/words-to-integer", test_words_to_integer);
+    g_test_add_func("/digits/many-words-to-integer", test_many_words_to_integer);
+    g_test_add_func("/digits/remainders", test_remainders_of_digits);
     g_test_add_func("/digits/wide-words", test_wide_words);
     g_test_add_func("/digits/64-bit-values", test_64_bit_values);
     g_test_add_func("/shapes/fusing", test_fusing);

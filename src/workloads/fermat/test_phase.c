@@ -67,11 +67,32 @@ static void close_test(void *state)
     qn_power_close(state);
 }
 
+typedef struct {
+    const QnModulus *number;
+    mpz_ptr value;
+} Exponent;
+
+static void *find_exponent(void *data)
+{
+    const Exponent *exponent = data;
+    qn_gfn_exponent(exponent->number, exponent->value);
+    return NULL;
+}
+
+/* The largest exponents take a second, which passes while the kernels are built and tested. */
 static void *open_test(QnPhaseContext *ctx, GError **error)
 {
+    g_auto(QnInt) value;
+    mpz_init(value);
+    Exponent exponent = {qn_gfn_number(ctx), value};
+    GThread *thread = qn_thread_start("quern-exponent", find_exponent, &exponent);
     QnPower *power = qn_power_open(ctx, sizeof(Test), error);
+    if (thread)
+        g_thread_join(thread);
+    else
+        find_exponent(&exponent);
     if (power)
-        qn_gfn_exponent(qn_gfn_number(ctx), power->exponent);
+        mpz_swap(power->exponent, value);
     return power;
 }
 
