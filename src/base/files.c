@@ -270,14 +270,25 @@ gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line,
     return TRUE;
 }
 
-gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error)
+static gboolean remove_file(QnRuntime *rt, const char *path, gboolean syncs, GError **error)
 {
     if (!g_file_test(path, G_FILE_TEST_IS_SYMLINK) && !qn_file_info(path).kind && errno == ENOENT)
         return TRUE;
     if (qn_file_injected(rt, path) || g_unlink(path) != 0)
         return qn_file_fail("remove", path, error);
-    qn_folder_sync_around(path);
+    if (syncs)
+        qn_folder_sync_around(path);
     return TRUE;
+}
+
+gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error)
+{
+    return remove_file(rt, path, TRUE, error);
+}
+
+gboolean qn_file_remove_unsynced(QnRuntime *rt, const char *path, GError **error)
+{
+    return remove_file(rt, path, FALSE, error);
 }
 
 char *qn_path_absolute(const char *path)

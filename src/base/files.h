@@ -56,6 +56,8 @@ gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line,
 
 /* A file that is not there counts as removed. */
 gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error);
+/* The same, but a power cut may undo it until a later change in its folder has been synced. */
+gboolean qn_file_remove_unsynced(QnRuntime *rt, const char *path, GError **error);
 
 /* Counts a write. If the write is to fail, logs the fault and sets errno as a full disk does. */
 gboolean qn_file_injected(QnRuntime *rt, const char *path);

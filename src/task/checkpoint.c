@@ -156,12 +156,13 @@ gboolean qn_checkpoint_delete(const QnFolder *folder, const char *id, GError **e
     /* Side files are found by name, since a crash may have come before a checkpoint listed one. */
     g_autofree char *side_prefix = g_strconcat(id, "." SIDE, NULL);
     g_autoptr(GPtrArray) names = qn_folder_list_state(folder, side_prefix, "");
+    const guint sides = names->len; /* They are many, and a checkpoint's removal syncs them all. */
     g_ptr_array_add(names, g_strconcat(id, "." UNFINISHED, NULL));
     g_ptr_array_add(names, g_strconcat(id, "." OLDER, NULL));
     g_ptr_array_add(names, g_strconcat(id, "." NEWEST, NULL));
     for (guint i = 0; i < names->len; i++) {
         g_autofree char *path = g_build_filename(folder->state_path, names->pdata[i], NULL);
-        if (!qn_file_remove(folder->rt, path, error))
+        if (!(i < sides ? qn_file_remove_unsynced : qn_file_remove)(folder->rt, path, error))
             return FALSE;
     }
     return TRUE;
