@@ -12,7 +12,9 @@ static const double TRIAL_S = 0.1;
  * took HOPELESS times as long as the best. Most of the time goes on compiling. */
 static const double TRIALS_S = 15;
 static const double HOPELESS = 1.3;
-static const double LAUNCH_S = 6e-6; /* What a launch takes of a host's core. */
+/* What a launch takes of a core, on a fast host and on a slow one. */
+static const double LAUNCH_S = 6e-6;
+static const double SLOW_LAUNCH_S = 12e-6;
 static const double MODEST_SHARE = 0.15;
 
 enum {
@@ -32,7 +34,9 @@ void qn_variants_clear(QnVariants *variants)
 
 double qn_time_with_launches(double seconds, unsigned launches)
 {
-    const double slowed_s = CLAMP(LAUNCH_S * launches / MODEST_SHARE, seconds, 1.25 * seconds);
+    const double slowed_s =
+        fmax(CLAMP(LAUNCH_S * launches / MODEST_SHARE, seconds, 1.25 * seconds),
+             CLAMP(SLOW_LAUNCH_S * launches / MODEST_SHARE, seconds, 1.05 * seconds));
     /* Of two variants with as many launches, the faster still wins. */
     return 0.9 * slowed_s + 0.1 * seconds;
 }

@@ -49,7 +49,8 @@ gboolean qn_variant_trial(QnStream *stream, const QnVariants *variants, const ch
                           gboolean verify, double seconds, double *unit_s, GError **error);
 
 /* Adds a penalty for launches to a time. The result is nearly the time in which the launches would
- * take a modest share of a host's core, but at most 1.25 times `seconds`. */
+ * take a modest share of a host's core, but at most 1.25 times `seconds`; or 1.05 times, if only a
+ * slow host would be so busy. */
 double qn_time_with_launches(double seconds, unsigned launches);
 
 /* The name of the fastest variant that works, the reserve aside. The first call takes some seconds

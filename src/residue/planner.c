@@ -11,9 +11,9 @@ static const double HOPELESS = 1.15;
 
 enum {
     /* At greater lengths, launches cost the host little, and fusing loses a few percent. */
-    FUSED_REAL_WORDS = 5376 << 10,
+    FUSED_REAL_WORDS = 1 << 23,
     FUSED_FITTED_WORDS = 1 << 20,
-    FUSED_FERMAT_WORDS = 1 << 21,
+    FUSED_FERMAT_WORDS = 1 << 22,
 };
 
 int qn_cheapest_first(const void *left, const void *right)
@@ -49,6 +49,8 @@ static gboolean fuses_well(const QnDeviceInfo *device, const QnShapeRequest *req
 {
     const uint32_t words = qn_shape_words(shape);
     const uint32_t held = qn_tile_held(&shape->rows);
+    /* Otherwise some work-items are idle in one of the passes. */
+    const gboolean is_even = qn_tile_items(&shape->columns) == qn_tile_items(&shape->rows);
     QnShape fused = *shape;
     fused.chained = fused.fused = TRUE;
     if (!qn_device_may_fuse(device) || request->portable || shape->middle > 1 ||
@@ -59,9 +61,9 @@ static gboolean fuses_well(const QnDeviceInfo *device, const QnShapeRequest *req
     if (qn_field_is_fitted(shape->field))
         return words <= FUSED_FITTED_WORDS && held <= 4;
     if (qn_field_is_fermats(shape->field))
-        return words <= FUSED_FERMAT_WORDS && held * qn_field_primes(shape->field) <= 16;
-    return words <= FUSED_REAL_WORDS &&
-           (words <= 1 << 18 || qn_tile_items(&shape->columns) == qn_tile_items(&shape->rows));
+        return words <= FUSED_FERMAT_WORDS && held * qn_field_primes(shape->field) <= 16 &&
+               (words <= 1 << 21 || is_even);
+    return words <= FUSED_REAL_WORDS && (words <= 1 << 18 || is_even);
 }
 
 double qn_cost_with_launches(const QnDeviceInfo *device, const QnShapeRequest *request,

@@ -3,7 +3,7 @@
 
 /* By rising length, and the fastest of a length on an H100 first. Each length has a portable shape.
  * Up to 2M words, the first of a length has as many work-items in both passes, so that it can be
- * fused. */
+ * fused; at 4M words the second has. */
 static const char *const SHAPES[] = {
     "4.4.4x4:1:4.2",         "4.4.4x4:1:4.4",         "4.4.4x4:1:4.4.2",
     "4.4.4x4:1:4.4.4",       "4.4.4x2:1:4.4.4.2",     "4.4.4x4:1:4.4.4.4",
@@ -11,8 +11,8 @@ static const char *const SHAPES[] = {
     "4.4.4.4x2:1:4.4.4.4.2", "8.8.4x4:1:2.8.8.8",     "4.4.4.4x4:1:4.4.4.4.4",
     "8.8.4x8:1:4.8.8.8",     "8.8.8x2w2:1:4.4.8.8",   "4.4.4.4.2x4:1:4.4.4.4.4",
     "8.8.8x4:1:4.8.8.8",     "8.8.4.4x2w2:1:4.4.8.8", "8.8.8x4:1:8.8.8.8",
-    "4.4.8.8x2w2:1:4.8.8.8", "4.8.8.8x2w2:1:4.8.8.8", "8.8.4.4x2w2:1:8.8.8.8",
-    "8.8.8x4:8:4.4.8.8",
+    "8.8.8x8:1:8.8.8.8",     "4.4.8.8x2w2:1:4.8.8.8", "4.8.8.8x2w2:1:4.8.8.8",
+    "8.8.4.4x2w2:1:8.8.8.8", "8.8.8x4:8:4.4.8.8",
 };
 
 /* The fields, each with the cost of a word. */

@@ -370,10 +370,11 @@ static void test_variant_tiers(void)
     assert_contains(rig->log->str, "not using broken");
 }
 
-/* Two launches of 6 us are 15 % of 80 us. */
+/* Two launches of 6 us are 15 % of 80 us, and on a slow host of 160 us. */
 static void test_launches_count(void)
 {
-    assert_close(qn_time_with_launches(100e-6, 2), 100e-6, 1e-9);
+    assert_close(qn_time_with_launches(170e-6, 2), 170e-6, 1e-9);
+    assert_close(qn_time_with_launches(100e-6, 2), 104.5e-6, 1e-9);
     assert_close(qn_time_with_launches(70e-6, 2), 79e-6, 1e-9);
     assert_close(qn_time_with_launches(12e-6, 2), 14.7e-6, 1e-9);
     assert_close(qn_time_with_launches(12e-6, 0), 12e-6, 1e-9);

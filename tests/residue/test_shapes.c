@@ -152,10 +152,10 @@ static void test_first_start_builds_little(void)
     g_assert_cmpint(shape.field, ==, QN_FIELD_FP64);
 }
 
-/* The passes of a squaring take the host 12 us, which is over 15 % of it for these. */
+/* The passes of a squaring take the host 12 to 21 us, which may be over 15 % of it for these. */
 static void test_short_squarings_are_fused(void)
 {
-    for (uint32_t p = 1257787; p < 85000000; p += p / 20) {
+    for (uint32_t p = 1257787; p < 150000000; p += p / 20) {
         g_autoptr(GArray) shapes =
             qn_shapes_plan(&BIG_CARD, &(QnShapeRequest){.modulus = qn_mersenne(p)}, NULL);
         g_assert_true(g_array_index(shapes, QnShape, 0).fused);
@@ -187,8 +187,10 @@ static void test_fusing(void)
     QnShape shape;
     g_assert_true(qn_shape_parse("8.8.8x4:1:8.8.8.4:fused:2p", &shape, NULL));
     g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = fermat}), >, 0);
-    g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = qn_mersenne(136279841)}),
+    g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = qn_mersenne(200000033)}),
                      ==, 0);
+    g_assert_cmpuint(count_fused(&BIG_CARD, (QnShapeRequest){.modulus = {0, 22, 2000000, 2}}), >,
+                     0);
     g_assert_cmpuint(
         count_fused(&BIG_CARD,
                     (QnShapeRequest){.modulus = fermat, .shape = &shape, .portable = TRUE}),
