@@ -66,11 +66,14 @@ def fermat_proof() -> None:
     shape = shapes_in(run(f"quern gfn -b {b} -n {n} --iters 1 --dir first").log)[-1]
     # A small test with the same shape compiles the proof's kernels.
     run(f"quern gfn -b {b} --dir proof -n 8 --fft {shape} --proof --quiet")
+    # Any command takes this long to start the driver, test its kernels and end.
+    start_s = run(f"quern gfn -b {b} -n {n} --iters 1 --dir later --quiet").seconds
     whole_s = show(f"quern gfn -b {b} --dir proof -n {n} --proof --quiet").seconds
     print_lines(f"^[^%]*gfn-{n}[^%]*$", Path("proof/quern.log").read_text())
     (variant,) = run(f"quern bench gfn {n},{b} --fft {shape} --seconds 4 --json").json()["variants"]
     bare_s = variant["microseconds"] * 1e-6 * bits(n, b)
     print(
         f"{whole_s:.2f} s, and bare squaring {bare_s:.2f} s: "
-        f"{100 * (whole_s / bare_s - 1):.2f} % more"
+        f"{100 * (whole_s / bare_s - 1):.2f} % more, or "
+        f"{100 * ((whole_s - start_s) / bare_s - 1):.2f} % without the {start_s:.2f} s of a start"
     )

@@ -16,9 +16,9 @@ STRETCH_S = 30
 
 
 @contextmanager
-def in_stage_2(exponent: int, folder: str) -> Iterator[Process]:
+def in_stage_2(exponent: int, folder: str, stretch_s: int = STRETCH_S) -> Iterator[Process]:
     """Start a job, and yield it once its stage 2 has run from one check to the next."""
-    options = f"--b1 20000 --b2 30000000 --dir {folder} --checkpoint-every {STRETCH_S}"
+    options = f"--b1 20000 --b2 30000000 --dir {folder} --checkpoint-every {stretch_s}"
     with start(f"quern pm1 {exponent} {options}") as job:
         job.wait_for_log(STAGE_2_CHECK, times=2)
         yield job
@@ -54,9 +54,8 @@ def share_budget(gib: int) -> None:
 @part
 def pm1_speed() -> None:
     """Time a squaring of stage 1 and a multiplication of stage 2."""
-    with start("quern pm1 105809299 --b1 2000 --b2 400000 --vram 8G --dir pm1") as job:
-        job.wait_for_log(STAGE_2_CHECK)
-        job.send(SIGKILL)  # The gcd would take a minute.
+    with environment(QUERN_VRAM_BUDGET="8G"), in_stage_2(105809299, "pm1", 4) as job:
+        job.send(SIGKILL)  # The whole stage would take minutes.
         print_lines("transform of|checked", job.wait().log)
 
 
