@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/parallel.h"
 #include "residue/roots.h"
 
 /* A word of the integer convolution is about normal. At this many deviations from the primes'
@@ -179,6 +180,30 @@ void qn_layout_to_words(const QnLayout *layout, const mpz_t value, int64_t *word
     (layout->modulus.p ? mersenne_to_words : fermat_to_words)(layout, value, words);
 }
 
+typedef struct {
+    const QnLayout *layout;
+    const int64_t *words;
+    int64_t *digits;
+} Splitting;
+
+/* Adds the digits of these words to their places. */
+static void split_words(void *data, size_t first, size_t end)
+{
+    const Splitting splitting = *(const Splitting *)data;
+    const size_t count = qn_modulus_places(&splitting.layout->modulus);
+    const uint32_t each = splitting.layout->digits;
+    const int64_t b = splitting.layout->modulus.b;
+    for (size_t j = first, place = first * each; j < end; j++) {
+        int64_t rest = splitting.words[j];
+        for (uint32_t left = each; left-- > 0; place++) {
+            const int64_t digit = left ? rest % b : rest;
+            rest = left ? rest / b : 0;
+            int64_t *sum = &splitting.digits[place & (count - 1)];
+            *sum = (place < count ? 0 : *sum) + (place & count ? -digit : digit);
+        }
+    }
+}
+
 static void fermat_from_words(const QnLayout *layout, mpz_t value, int64_t *words)
 {
     const size_t count = qn_modulus_places(&layout->modulus);
@@ -186,16 +211,13 @@ static void fermat_from_words(const QnLayout *layout, mpz_t value, int64_t *word
         qn_value_from_digits(&layout->modulus, value, words);
         return;
     }
-    const int64_t b = layout->modulus.b;
-    g_autofree int64_t *digits = g_new0(int64_t, count);
-    for (size_t j = 0, place = 0; j < layout->words; j++) {
-        int64_t rest = words[j];
-        for (uint32_t left = layout->digits; left-- > 0; place++) {
-            const int64_t digit = left ? rest % b : rest;
-            rest = left ? rest / b : 0;
-            digits[place & (count - 1)] += place & count ? -digit : digit;
-        }
-    }
+    g_autofree int64_t *digits = g_new(int64_t, count);
+    Splitting splitting = {layout, words, digits};
+    /* Within a multiple of the number, several words add to one place. */
+    if ((uint64_t)layout->digits * layout->words == count)
+        qn_parallel_runs(layout->words, split_words, &splitting);
+    else
+        split_words(&splitting, 0, layout->words);
     qn_value_from_digits(&layout->modulus, value, digits);
 }
 
