@@ -83,19 +83,28 @@ uint64_t qn_gerbicz_slack(const QnGerbicz *chain)
     return blocks * chain->block - chain->unchecked;
 }
 
+/* The `count` bits from below `end`, as a number. There are zeros below bit 0. */
+static void bits_below(mpz_t number, mpz_srcptr bits, int64_t end, int64_t count)
+{
+    const int64_t first = MAX(end - count, 0);
+    const int64_t limbs = MIN((end + 63) / 64, (int64_t)mpz_size(bits)) - first / 64;
+    mpz_set_ui(number, 0);
+    if (limbs <= 0)
+        return;
+    mpz_t part;
+    mpz_fdiv_q_2exp(number, mpz_roinit_n(part, mpz_limbs_read(bits) + first / 64, limbs),
+                    first % 64);
+    mpz_fdiv_r_2exp(number, number, end - first);
+    mpz_mul_2exp(number, number, first - (end - count));
+}
+
 static void sum_blocks(const QnGerbicz *chain, mpz_t sum)
 {
     g_auto(QnInt) number;
     mpz_init(number);
-    for (uint64_t i = 0; chain->bits && i < chain->unchecked; i++) {
-        const int64_t bit = chain->end - 1 - (int64_t)i;
-        const uint64_t place = chain->block - 1 - i % chain->block;
-        if (bit >= 0 && mpz_tstbit(chain->bits, bit))
-            mpz_setbit(number, place);
-        if (place > 0)
-            continue;
+    for (uint64_t i = 0; chain->bits && i + chain->block <= chain->unchecked; i += chain->block) {
+        bits_below(number, chain->bits, chain->end - (int64_t)i, (int64_t)chain->block);
         mpz_add(sum, sum, number);
-        mpz_set_ui(number, 0);
     }
 }
 
