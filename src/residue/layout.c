@@ -198,8 +198,7 @@ static void split_words(void *data, size_t first, size_t end)
         for (uint32_t left = each; left-- > 0; place++) {
             const int64_t digit = left ? rest % b : rest;
             rest = left ? rest / b : 0;
-            int64_t *sum = &splitting.digits[place & (count - 1)];
-            *sum = (place < count ? 0 : *sum) + (place & count ? -digit : digit);
+            splitting.digits[place & (count - 1)] += place & count ? -digit : digit;
         }
     }
 }
@@ -211,7 +210,7 @@ static void fermat_from_words(const QnLayout *layout, mpz_t value, int64_t *word
         qn_value_from_digits(&layout->modulus, value, words);
         return;
     }
-    g_autofree int64_t *digits = g_new(int64_t, count);
+    g_autofree int64_t *digits = g_new0(int64_t, count);
     Splitting splitting = {layout, words, digits};
     /* Within a multiple of the number, several words add to one place. */
     if ((uint64_t)layout->digits * layout->words == count)

@@ -291,6 +291,7 @@ static void test_words_to_integer(void)
 
 /* Word j of the `count` from `first` on stands at bit ceil(p j / N); the sum is over that of the
  * first. */
+/* NOLINTNEXTLINE(misc-no-recursion): adding word by word would take quadratic time. */
 static void sum_words(mpz_t sum, const int32_t *words, uint64_t first, uint64_t count, uint64_t p,
                       uint64_t n)
 {
