@@ -168,9 +168,9 @@ void qn_rows_free(QnRows *rows)
     qn_kernels_free(rows->kernels, KERNELS);
     qn_cleaner_free(rows->cleaner);
     g_free(rows->kept);
-    g_free(rows->strips);
+    qn_landing_free(rows->tools->stream, rows->strips);
     g_free(rows->cells);
-    g_free(rows->sums);
+    qn_landing_free(rows->tools->stream, rows->sums);
     g_free(rows->restored);
     g_free(rows->common);
     g_free(rows);
@@ -274,7 +274,8 @@ static gboolean equalise(QnRows *rows, GError **error)
     const uint32_t strips = QN_STRIPS * rows->load;
     if (!QN_LAUNCH(stream, rows->kernels[SURVEY], qn_groups_for((uint64_t)strips * plan->rows),
                    error, PACKED_ARGS(buffers), QN_NUMBER(strips), QN_BUFFER(buffers[STRIPS])) ||
-        !qn_buffer_read(buffers[STRIPS], 0, rows->strips, qn_buffer_bytes(buffers[STRIPS]), error))
+        !qn_buffer_read_directly(buffers[STRIPS], 0, rows->strips, qn_buffer_bytes(buffers[STRIPS]),
+                                 error))
         return FALSE;
     qn_parallel_for(rows->load, judge_block, rows);
     if (!qn_buffer_write(buffers[CELLS], 0, rows->cells, qn_buffer_bytes(buffers[CELLS]), error) ||
@@ -284,7 +285,8 @@ static gboolean equalise(QnRows *rows, GError **error)
                    QN_NUMBER(rows->pitch / WORD),
                    QN_NUMBER((uint32_t)((rows->loaded_to - rows->origin) / WORD)),
                    QN_NUMBER((uint32_t)(rows->loaded_to / WORD)), QN_BUFFER(buffers[SUMS])) ||
-        !qn_buffer_read(buffers[SUMS], 0, rows->sums, qn_buffer_bytes(buffers[SUMS]), error))
+        !qn_buffer_read_directly(buffers[SUMS], 0, rows->sums, qn_buffer_bytes(buffers[SUMS]),
+                                 error))
         return FALSE;
     qn_parallel_for(rows->load, add_up_block, rows);
     return TRUE;
