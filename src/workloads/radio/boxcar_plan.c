@@ -10,11 +10,14 @@ static const double CANCELLED = 1e-6;
 static const double DROPOUT = 1e-3;
 static const double FADED = 0.7;
 static const double CHANCE = 7;
+static const double WIDE_PULSE = 3.5;
 static const double CLIPPED_PULSE = 4;
 
 enum {
     MOST_SUMS = 256,
     LEAST_SUMS = 8,
+    WARY_ROUNDS = 3,
+    RUNS = 320, /* Wide pulses are looked for in so many runs of 16 samples. */
 };
 
 void qn_boxcar_plan_settle(QnBoxcarPlan *plan, const QnObservation *observation)
@@ -79,48 +82,82 @@ static double redness(const QnBoxcarPlan *plan, const QnBaseline *line, const fl
                               : fmax(fmin(excess, 2 * (excess - CHANCE / sqrt((double)taken))), 0);
 }
 
+/* Marks the runs that lie in a wide pulse. Returns whether there are any. */
+static gboolean mark_pulses(const QnBoxcarPlan *plan, const QnBaseline *line, const float *window,
+                            size_t count, gboolean *is_in_pulse)
+{
+    gboolean has_any = FALSE;
+    for (size_t run = 0; run < RUNS; run++) {
+        if (fabs(sum_from(plan, line, window, count, 16 * run, 16)) >
+                WIDE_PULSE * 4 * sqrt(1 + line->red_16) ||
+            fabs(sum_from(plan, line, window, count, run / 4 * 64, 64)) >
+                WIDE_PULSE * 8 * sqrt(1 + fmax(line->red_16, line->red_64)))
+            has_any = is_in_pulse[run] = TRUE;
+    }
+    return has_any;
+}
+
+/* One round of a fit to the samples near the line. Returns their deviation. */
+static double fit(const QnBoxcarPlan *plan, QnBaseline *line, const float *window, size_t count,
+                  const gboolean *is_in_pulse, int round, double sigma)
+{
+    double sums[6] = {0};
+    for (size_t i = 0; i < count; i++) {
+        const double u = from_middle(i, count);
+        const double rest = rest_at(line, window, count, i);
+        const double terms[] = {1, rest, u, u * u, u * rest, rest * rest};
+        const gboolean is_left_out =
+            plan->order ? window[i] <= DROPOUT * plan->typical_power
+                        : is_in_run(window, count, i) || (i / 16 < RUNS && is_in_pulse[i / 16]);
+        for (size_t k = 0; !is_left_out && fabs(rest) <= (plan->order ? 12 : 3) * sigma && k < 6;
+             k++)
+            sums[k] += terms[k];
+    }
+    const double n = fmax(sums[0], 1);
+    const double mean = sums[1] / n;
+    const double mean_u = sums[2] / n;
+    const double spread = sums[3] / n - mean_u * mean_u;
+    const double joint = sums[4] / n - mean_u * mean;
+    const double tilt = round > 0 && spread > 0 && 2 * n > (double)count ? joint / spread : 0;
+    line->level += mean - tilt * mean_u;
+    line->slope += tilt;
+    if (8 * n <= (double)count)
+        return 0;
+    return plan->order
+               ? line->level / sqrt(plan->order)
+               : sqrt(fmax(sums[5] / n - mean * mean - tilt * joint, CANCELLED * sums[5] / n)) /
+                     (round ? CLIPPED_SIGMA : 1);
+}
+
+static double scale_of(const QnBaseline *line, double sigma)
+{
+    return sigma > 1e-6 * fabs(line->level) + 1e-18 ? 1 / sigma : 0;
+}
+
 QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t count)
 {
     QnBaseline line = {.level = window[0]};
+    gboolean is_in_pulse[RUNS] = {0};
     double sigma = INFINITY;
-    for (int round = 0; round < (plan->order ? 2 : 5); round++) {
-        double sums[6] = {0};
-        for (size_t i = 0; i < count; i++) {
-            const double u = from_middle(i, count);
-            const double rest = rest_at(&line, window, count, i);
-            const double terms[] = {1, rest, u, u * u, u * rest, rest * rest};
-            const gboolean is_padding = plan->order ? window[i] <= DROPOUT * plan->typical_power
-                                                    : is_in_run(window, count, i);
-            for (size_t k = 0; !is_padding && fabs(rest) <= (plan->order ? 12 : 3) * sigma && k < 6;
-                 k++)
-                sums[k] += terms[k];
+    for (int round = 0; round < (plan->order ? 2 : plan->is_wary ? 2 * WARY_ROUNDS : 5); round++) {
+        sigma = fit(plan, &line, window, count, is_in_pulse, round, sigma);
+        if (plan->is_wary && round % WARY_ROUNDS == WARY_ROUNDS - 1) {
+            line.scale = scale_of(&line, sigma);
+            line.red_16 = redness(plan, &line, window, count, 16);
+            line.red_64 = redness(plan, &line, window, count, 64);
+            if (!mark_pulses(plan, &line, window, count, is_in_pulse))
+                break;
         }
-        const double n = fmax(sums[0], 1);
-        const double mean = sums[1] / n;
-        const double mean_u = sums[2] / n;
-        const double spread = sums[3] / n - mean_u * mean_u;
-        const double joint = sums[4] / n - mean_u * mean;
-        const double tilt = round > 0 && spread > 0 && 2 * n > (double)count ? joint / spread : 0;
-        line.level += mean - tilt * mean_u;
-        line.slope += tilt;
-        sigma =
-            plan->order
-                ? line.level / sqrt(plan->order)
-                : sqrt(fmax(sums[5] / n - mean * mean - tilt * joint, CANCELLED * sums[5] / n)) /
-                      (round ? CLIPPED_SIGMA : 1);
-        sigma = 8 * n > (double)count ? sigma : 0;
     }
     const double drop = fabs(line.slope * from_middle(0, count));
     if (plan->order && (sigma <= 0 || line.level - drop < FADED * plan->typical_power)) {
         line = (QnBaseline){.level = fmax(line.level + drop, plan->typical_power)};
         sigma = line.level / sqrt(plan->order);
     }
-    line.scale = sigma > 1e-6 * fabs(line.level) + 1e-18 ? 1 / sigma : 0;
+    line.scale = scale_of(&line, sigma);
     line.rounding = 3e-7 * fabs(line.level) * line.scale;
     for (size_t i = 0; i < count; i++)
         line.rounding += 3e-6 * fabs(rest_at(&line, window, count, i)) * line.scale;
-    line.red_16 = plan->is_wary ? redness(plan, &line, window, count, 16) : 0;
-    line.red_64 = plan->is_wary ? redness(plan, &line, window, count, 64) : 0;
     return line;
 }
 

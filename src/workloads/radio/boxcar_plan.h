@@ -8,8 +8,9 @@
  * on a bright pulse's width, so the score by which boxcars are ranked is at least a fifth of the
  * S/N.
  *
- * A wary search also gives runs of equal samples no weight, and measures the noise of sums of 16
- * and of 64 samples. Where that is clearly above white noise, wide boxcars get a larger deviation.
+ * A wary search also gives runs of equal samples no weight, leaves wide pulses out of the fit, and
+ * measures the noise of sums of 16 and of 64 samples. Where that is clearly above white noise, wide
+ * boxcars get a larger deviation.
  */
 #pragma once
 

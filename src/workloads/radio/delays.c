@@ -18,11 +18,10 @@ enum {
 };
 
 /* The square of the narrowest pulse's width in samples, after sampling and rounded delays. */
-static double width_squared(const QnObservation *observation, double dm, double blur_s)
+static double width_squared(const QnDelays *delays, double dm, double blur_s)
 {
-    const QnRecording *head = observation->head;
-    const double smear = dm * qn_sweep(observation) / (head->channels - 1);
-    const double pulse = fmax(QN_NARROWEST_PULSE_S, blur_s) / head->sample_s;
+    const double smear = dm * delays->smear;
+    const double pulse = fmax(QN_NARROWEST_PULSE_S, blur_s) / delays->observation->head->sample_s;
     return 2 + pulse * pulse + smear * smear;
 }
 
@@ -41,10 +40,10 @@ static double find_lags(QnDelays *delays)
     return sqrt(12 * squares / delays->rows);
 }
 
-static uint32_t summed_at(const QnObservation *observation, uint32_t trial, uint32_t most)
+static uint32_t summed_at(const QnDelays *delays, uint32_t trial, uint32_t most)
 {
     const double limit =
-        SUMMED_SHARE * width_squared(observation, qn_trial_dm(observation, trial), 0);
+        SUMMED_SHARE * width_squared(delays, qn_trial_dm(delays->observation, trial), 0);
     uint32_t summed = 1;
     while (2 * summed <= most && 4.0 * summed * summed <= limit)
         summed *= 2;
@@ -56,15 +55,15 @@ static QnDmGroup group_from(const QnDelays *delays, uint32_t first, double sprea
 {
     const QnObservation *observation = delays->observation;
     const double dm = qn_trial_dm(observation, first);
-    const double squared = width_squared(observation, dm, blur_s);
+    const double squared = width_squared(delays, dm, blur_s);
     const double span = fmin(2 * sqrt(GROUP_SHARE * squared) / spread,
                              (QN_MOST_SHIFT - 4 * QN_MOST_SUMMED) / qn_sweep(observation));
-    const QnDmGroup alone = {first, 1, summed_at(observation, first, delays->most_summed), 0, dm};
+    const QnDmGroup alone = {first, 1, summed_at(delays, first, delays->most_summed), 0, dm};
     QnDmGroup group = alone;
     group.phases = (uint32_t)fmin(ceil(group.summed / sqrt(PHASE_SHARE * squared)), QN_MOST_PHASES);
     while (first + group.count < observation->dms->len &&
            qn_trial_dm(observation, first + group.count) <= dm + span &&
-           summed_at(observation, first + group.count, delays->most_summed) == group.summed)
+           summed_at(delays, first + group.count, delays->most_summed) == group.summed)
         group.count++;
     group.dm = (dm + qn_trial_dm(observation, first + group.count - 1)) / 2;
     const double cost = (double)group.phases * delays->rows / group.count +
@@ -82,15 +81,16 @@ QnDelays *qn_delays_new(const QnObservation *observation, const QnDmRequest *req
     const uint32_t subband =
         CLAMP(1U << (uint32_t)round(log2(rows) / 2) >> 1, LEAST_SUBBAND, MOST_SUBBAND);
     QnDelays *delays = g_new(QnDelays, 1);
-    *delays =
-        (QnDelays){.observation = observation,
-                   .rows = rows,
-                   .subband = subband,
-                   .subbands = (rows + subband - 1) / subband,
-                   .lags = g_new(double, rows),
-                   .subband_lags = g_new0(double, rows / subband + 1),
-                   .groups = g_array_new(FALSE, FALSE, sizeof(QnDmGroup)),
-                   .most_summed = summed_at(observation, observation->dms->len - 1, most_summed)};
+    *delays = (QnDelays){.observation = observation,
+                         .rows = rows,
+                         .subband = subband,
+                         .subbands = (rows + subband - 1) / subband,
+                         .lags = g_new(double, rows),
+                         .subband_lags = g_new0(double, rows / subband + 1),
+                         .groups = g_array_new(FALSE, FALSE, sizeof(QnDmGroup))};
+    if (request->step == 0 && observation->dms->len > 1)
+        delays->smear = qn_sweep(observation) / (observation->head->channels - 1);
+    delays->most_summed = summed_at(delays, observation->dms->len - 1, most_summed);
     const double spread = find_lags(delays);
     double phases = 0;
     double sharing = 0;

@@ -26,7 +26,10 @@ struct QnDelays {
     const QnObservation *observation;
     uint32_t rows, subband, subbands; /* A subband has `subband` rows; the last may have fewer. */
     double *lags, *subband_lags;      /* In samples, for a unit of DM. */
-    GArray *groups;                   /* An array of QnDmGroup, by rising DM. */
+    /* The smearing in a channel, likewise. It is 0 if the user has chosen the DMs, as for data that
+     * were dedispersed coherently within their channels. */
+    double smear;
+    GArray *groups; /* An array of QnDmGroup, by rising DM. */
     uint32_t most_summed;
     double phases_a_trial; /* Over the trials that share. */
 };

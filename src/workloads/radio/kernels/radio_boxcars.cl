@@ -10,12 +10,14 @@
 #define WINDOW (BLOCK + WIDEST)
 #define TILE 2048
 #define HELD (TILE / ITEMS)
-#define ROUNDS (ORDER ? 2 : 5)
+#define WARY_ROUNDS 3 /* After so many, a wary fit leaves out wide pulses and starts again. */
+#define ROUNDS (ORDER ? 2 : IS_WARY ? 2 * WARY_ROUNDS : 5)
 #define CLIP (ORDER ? 12.0f : 3.0f)
 #define CLIPPED_SIGMA 0.9866f /* What is left of a normal deviation at 3. */
 #define TERMS 6
 /* The samples that a work-item keeps in registers through the rounds of a fit. */
-#define KEPT (WINDOW <= 20 * ITEMS ? (WINDOW + ITEMS - 1) / ITEMS : 1)
+#define KEPT (WINDOW <= 20 * ITEMS ? (WINDOW + ITEMS - 1) / ITEMS : IS_WARY ? 20 : 1)
+#define RUNS (KEPT * ITEMS / 16)
 
 #define CANCELLED 1e-6f /* While a spike keeps the level far off, rounding may take so much. */
 #define DROPOUT 1e-3f   /* These two are shares of the typical power of voltages. */
@@ -24,6 +26,7 @@
 #define MAD_SQUARED 2.198f
 #define CHANCE 7.0f
 #define LEAST_SUMS 8
+#define WIDE_PULSE 3.5f
 #define CLIPPED_PULSE 4.0f
 
 typedef struct {
@@ -98,78 +101,144 @@ INLINE float counted(Baseline line, global const float *values, uint at, uint fi
     return IS_WARY && is_padding(values, at, first, end) && height < CLIPPED_PULSE ? 0 : height;
 }
 
-/* By what share the variance of sums of `width` exceeds white noise's, as far as chance cannot
- * explain it. The first `count` work-items have a sum each. */
-INLINE float redness(local float *sizes, float sum, uint count, uint width)
+/* A wary fit works on runs of 16 samples, and on fours of those. */
+typedef struct {
+    float terms[TERMS * (SCRATCH + ITEMS / 8 + 2)];
+    float runs[IS_WARY ? RUNS : 1], redness;
+    uint counter;
+} Scratch;
+
+/* Sums the heights above the line in each run, with the room of the terms for the heights. */
+INLINE void sum_runs(Baseline line, global const float *values, uint first, uint end,
+                     local Scratch *scratch)
 {
-    const float mine = fabs(sum);
+    for (uint done = 0; done < RUNS; done += TERMS * ITEMS / 16) {
+        FOR_UNROLLED (k, 0, TERMS) {
+            const uint i = k * ITEMS + item(), at = first + 16 * done + i;
+            scratch->terms[i + i / 16] = at < end ? counted(line, values, at, first, end) : 0;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (item() < TERMS * ITEMS / 16 && done + item() < RUNS) {
+            float sum = 0;
+            FOR_UNROLLED (i, 0, 16)
+                sum += scratch->terms[17 * item() + i];
+            scratch->runs[done + item()] = sum;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+}
+
+INLINE float size_of(local const Scratch *scratch, uint index, uint width)
+{
+    local const float *runs = scratch->runs + index * (width / 16);
+    return fabs(width == 16 ? runs[0] : runs[0] + runs[1] + runs[2] + runs[3]);
+}
+
+/* How many work-items say so. */
+INLINE uint count_of(bool says_so, local Scratch *scratch)
+{
     barrier(CLK_LOCAL_MEM_FENCE);
-    sizes[item()] = mine;
     if (item() == 0)
-        sizes[ITEMS] = 0;
+        scratch->counter = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    /* Only a median this far out counts, so most work-items need not find their rank. */
+    if (says_so)
+        atomic_inc(&scratch->counter);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return scratch->counter;
+}
+
+/* By what share the variance of sums of `width` exceeds white noise's, as far as chance cannot
+ * explain it. The median is looked for only if it lies that far out. */
+INLINE float redness(uint samples, uint width, local Scratch *scratch)
+{
+    const uint count = min(samples, 16u * ITEMS) / width;
+    const float mine = item() < count ? size_of(scratch, item(), width) : 0;
     const float chance = CHANCE * rsqrt((float)max(count, 1u));
     const float excess = MAD_SQUARED * mine * mine / width - 1;
-    if (item() < count && count >= LEAST_SUMS && excess > chance) {
-        uint rank = 0;
-        for (uint i = 0; i < count && rank <= count / 2; i++)
-            rank += sizes[i] < mine || (sizes[i] == mine && i < item());
-        if (rank == count / 2)
-            sizes[ITEMS] = fmin(excess, 2 * (excess - chance));
+    const bool is_red =
+        count_of(excess > chance, scratch) >= count - count / 2 && count >= LEAST_SUMS;
+    uint rank = 0;
+    for (uint i = 0; is_red && excess > chance && i < count; i++) {
+        const float other = size_of(scratch, i, width);
+        rank += other < mine || (other == mine && i < item());
     }
+    if (is_red ? rank == count / 2 : item() == 0)
+        scratch->redness = is_red ? fmin(excess, 2 * (excess - chance)) : 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    return sizes[ITEMS];
+    return scratch->redness;
 }
 
 INLINE void measure_redness(Baseline *line, global const float *values, uint first, uint end,
-                            local float *scratch)
+                            local Scratch *scratch)
 {
-    const uint sums = min((end - first) / 16, (uint)ITEMS), start = first + 16 * item();
-    float sum = 0;
-    for (uint at = start; item() < sums && at < start + 16; at++)
-        sum += counted(*line, values, at, first, end);
-    local float *sixteens = scratch + SCRATCH;
-    sixteens[item()] = sum;
-    line->red_16 = redness(scratch, sum, sums, 16);
-    const uint four = 4 * item() % ITEMS;
-    sum = sixteens[four] + sixteens[four + 1] + sixteens[four + 2] + sixteens[four + 3];
-    line->red_64 = redness(scratch, sum, sums / 4, 64);
+    sum_runs(*line, values, first, end, scratch);
+    line->red_16 = redness(end - first, 16, scratch);
+    line->red_64 = redness(end - first, 64, scratch);
+}
+
+/* Whether the sample lies in a wide pulse, which is too low for its samples to be clipped. */
+INLINE bool is_in_pulse(Baseline line, uint index, local const Scratch *scratch)
+{
+    return index / 16 < RUNS &&
+           (size_of(scratch, index / 16, 16) > WIDE_PULSE * 4 * sqrt(1 + line.red_16) ||
+            size_of(scratch, index / 64, 64) >
+                WIDE_PULSE * 8 * sqrt(1 + fmax(line.red_16, line.red_64)));
+}
+
+/* One round of a fit, from each work-item's sums. Returns the deviation. */
+INLINE float fit(Baseline *line, float *sums, int round, uint count, local Scratch *scratch)
+{
+    add_up_terms(sums, scratch->terms);
+    const float n = fmax(sums[0], 1), mean = sums[1] / n, mean_u = sums[2] / n;
+    const float spread = sums[3] / n - mean_u * mean_u, joint = sums[4] / n - mean_u * mean;
+    const float tilt = round > 0 && spread > 0 && 2 * n > count ? joint / spread : 0;
+    line->level += mean - tilt * mean_u;
+    line->slope += tilt;
+    const float sigma =
+        ORDER ? line->level * rsqrt((float)ORDER)
+              : sqrt(fmax(sums[5] / n - mean * mean - tilt * joint, CANCELLED * sums[5] / n)) /
+                    (round ? CLIPPED_SIGMA : 1);
+    return 8 * n > count ? sigma : 0;
+}
+
+INLINE float scale_of(Baseline line, float sigma)
+{
+    return sigma > 1e-6f * fabs(line.level) + 1e-18f ? 1 / sigma : 0;
 }
 
 /* A line and a deviation for each of `count` blocks of each series. One group for each. */
 KERNEL_OF(ITEMS)
 void fit_baselines(SEGMENT_ARGS, uint typical_bits, global Baseline *restrict baselines)
 {
-    local float scratch[TERMS * (SCRATCH + ITEMS / 8 + 2)];
+    local Scratch scratch;
     const uint row = (uint)get_group_id(0) / count,
                start = skip + (uint)get_group_id(0) % count * BLOCK;
     const uint end = min(start + WINDOW, sub_sat(left, shortfalls[row]));
     const uint first = start < end ? sub_sat(end, (uint)WINDOW) : end, middle = (first + end) / 2;
     global const float *values = series + row * pitch;
     const float typical = as_float(typical_bits);
-    float kept[KEPT], sigma = 0, limit = INFINITY;
+    float kept[KEPT], sigma = INFINITY;
     FOR_UNROLLED (k, 0, KEPT)
         kept[k] = fitted_at(values, first + item() + k * ITEMS, first, end, typical);
     Baseline line = {first < end ? values[first] : 0, 0, 0, middle, 0, 0};
     for (int round = 0; round < ROUNDS; round++) {
         float sums[TERMS] = {0};
         FOR_UNROLLED (k, 0, KEPT)
-            add_terms(sums, kept[k], first + item() + k * ITEMS - middle, line, limit);
+            add_terms(sums, kept[k], first + item() + k * ITEMS - middle, line, CLIP * sigma);
         for (uint i = first + item() + KEPT * ITEMS; i < end; i += ITEMS)
-            add_terms(sums, fitted_at(values, i, first, end, typical), i - middle, line, limit);
-        add_up_terms(sums, scratch);
-        const float n = fmax(sums[0], 1), mean = sums[1] / n, mean_u = sums[2] / n;
-        const float spread = sums[3] / n - mean_u * mean_u, joint = sums[4] / n - mean_u * mean;
-        const float tilt = round > 0 && spread > 0 && 2 * n > end - first ? joint / spread : 0;
-        line.level += mean - tilt * mean_u;
-        line.slope += tilt;
-        sigma =
-            ORDER ? line.level * rsqrt((float)ORDER)
-                  : sqrt(fmax(sums[5] / n - mean * mean - tilt * joint, CANCELLED * sums[5] / n)) /
-                        (round ? CLIPPED_SIGMA : 1);
-        sigma = 8 * n > end - first ? sigma : 0;
-        limit = CLIP * sigma;
+            add_terms(sums, fitted_at(values, i, first, end, typical), i - middle, line,
+                      CLIP * sigma);
+        sigma = fit(&line, sums, round, end - first, &scratch);
+        if (IS_WARY && round % WARY_ROUNDS == WARY_ROUNDS - 1) {
+            line.scale = scale_of(line, sigma);
+            measure_redness(&line, values, first, end, &scratch);
+            if (count_of(is_in_pulse(line, 16 * item(), &scratch) ||
+                             is_in_pulse(line, 16 * (ITEMS + item()), &scratch),
+                         &scratch) == 0)
+                break;
+            FOR_UNROLLED (k, 0, KEPT)
+                kept[k] = is_in_pulse(line, item() + k * ITEMS, &scratch) ? NAN : kept[k];
+        }
     }
     const float drop = fabs(line.slope) * (middle - first);
     if (ORDER && (sigma <= 0 || line.level - drop < FADED * typical)) {
@@ -177,9 +246,7 @@ void fit_baselines(SEGMENT_ARGS, uint typical_bits, global Baseline *restrict ba
         line.slope = 0;
         sigma = line.level * rsqrt((float)ORDER);
     }
-    line.scale = sigma > 1e-6f * fabs(line.level) + 1e-18f ? 1 / sigma : 0;
-    if (IS_WARY)
-        measure_redness(&line, values, first, end, scratch);
+    line.scale = scale_of(line, sigma);
     if (item() == 0)
         baselines[get_group_id(0)] = line;
 }
