@@ -128,7 +128,10 @@ static double most_flux(double from, double to, double smear)
     const double earliest = from + MIN(smear, 0);
     const double latest = to + MAX(smear, 0);
     const double within = flux_before(latest, FALSE) - flux_before(earliest, FALSE);
-    return MIN(to - from, within);
+    const double highest = latest < 0     ? EDGE_HEIGHT * decay(-latest / RISE_TIME)
+                           : earliest > 1 ? EDGE_HEIGHT * decay((earliest - 1) / TAIL_TIME)
+                                          : 1;
+    return MIN((to - from) * highest, within);
 }
 
 /* The members say nothing yet of the spectrum if the detection is at the next trial DM, or if they
