@@ -10,11 +10,16 @@ extern const QnSource qn_cl_radio_channels;
 /* The additions in a launch: 50 ms on a weak card, or on a CPU. */
 static const double GPU_SUMS = 1e10;
 static const double CPU_SUMS = 1e8;
+static const uint64_t TABLE_WORDS = 8 << 20;  /* A sweep keeps all its tables if they fit. */
 static const double LEAST_BAND_SHARE = 0.125; /* As even_out_ends has it. */
 
 enum {
+    MOST_CHOICES = 1024,
+};
+
+enum {
     RAW_ROWS,
-    TABLE, /* The delays, then the places of the subbands, then the sweeps. */
+    TABLE, /* For each choice the delays, then the places of the subbands, then the sweeps. */
     SUBBANDS,
     BUFFERS,
 };
@@ -28,6 +33,15 @@ enum {
     KERNELS,
 };
 
+/* Trials that are dedispersed together. Their table has a row of delays for each of them, or for
+ * each phase of their groups. */
+typedef struct {
+    uint32_t first_trial, count, summed;
+    uint32_t phases;                               /* 0 if they share nothing. */
+    uint32_t most_shift;                           /* In samples of the file. */
+    uint32_t delays_at, places_at, sweeps_at, end; /* In words of the buffer. */
+} Choice;
+
 struct QnChannelFeed {
     const QnTools *tools;
     QnObservation *observation;
@@ -39,13 +53,8 @@ struct QnChannelFeed {
     QnKernel *kernels[KERNELS];
     QnRows *rows;
     uint64_t loaded; /* The origin of the raw rows, or UINT64_MAX. */
-
-    /* The chosen trials. The table has a row of delays for each of them, or for each phase of their
-     * groups. */
-    uint32_t first_trial, count, summed;
-    uint32_t phases;               /* 0 if they share nothing. */
-    uint32_t most_shift;           /* In samples of the file. */
-    uint32_t places_at, sweeps_at; /* In words of the table. */
+    GArray *choices; /* The Choices whose tables are on the device, in order. */
+    Choice chosen;
 };
 
 /* Sizes */
@@ -95,9 +104,11 @@ static void size_up(const QnObservation *observation, const QnFeedSizes *sizes, 
     bytes[RAW_ROWS] = qn_is_cleaned(observation)
                           ? 0
                           : window_of(observation, sizes) * delays->rows * value_bytes(observation);
-    bytes[TABLE] =
-        sizeof(uint32_t) *
-        (MAX(trials * delays->rows, phases * delays->rows + trials * delays->subbands) + trials);
+    const uint64_t one =
+        MAX(trials * delays->rows, phases * delays->rows + trials * delays->subbands) + trials;
+    /* Bundles are not all full, hence the margin. */
+    const uint64_t all = delays->table_words + delays->table_words / 2 + one;
+    bytes[TABLE] = sizeof(uint32_t) * (sizes->keeps_tables && all <= TABLE_WORDS + one ? all : one);
     bytes[SUBBANDS] = sizeof(uint16_t) * phases * delays->subbands * subband_pitch(sizes, 1);
 }
 
@@ -123,7 +134,8 @@ QnChannelFeed *qn_channel_feed_new(const QnTools *tools, QnObservation *observat
                             .sizes = *sizes,
                             .most_sums = is_gpu ? GPU_SUMS : CPU_SUMS,
                             .series = series,
-                            .loaded = UINT64_MAX};
+                            .loaded = UINT64_MAX,
+                            .choices = g_array_new(FALSE, FALSE, sizeof(Choice))};
     uint64_t bytes[BUFFERS];
     size_up(observation, sizes, bytes);
     const QnRowSizes of_rows = {window_of(observation, sizes), sizes->load};
@@ -141,6 +153,7 @@ void qn_channel_feed_free(QnChannelFeed *feed)
     if (!feed)
         return;
     qn_rows_free(feed->rows);
+    g_array_unref(feed->choices);
     qn_buffers_free(feed->buffers, BUFFERS);
     qn_kernels_free(feed->kernels, KERNELS);
     g_free(feed);
@@ -186,63 +199,91 @@ static void fill_bundle(uint32_t *table, size_t length, uint32_t count)
 static void tabulate_groups(QnChannelFeed *feed, uint32_t *table)
 {
     const QnDelays *delays = feed->delays;
-    const uint32_t pitch = subband_pitch(&feed->sizes, feed->summed);
-    const uint32_t end = feed->first_trial + feed->count;
-    uint32_t *places = table + feed->places_at;
+    const uint32_t pitch = subband_pitch(&feed->sizes, feed->chosen.summed);
+    const uint32_t end = feed->chosen.first_trial + feed->chosen.count;
+    uint32_t *places = table + feed->chosen.places_at - feed->chosen.delays_at;
     uint32_t phases = 0;
-    for (uint32_t trial = feed->first_trial; trial < end;) {
+    for (uint32_t trial = feed->chosen.first_trial; trial < end;) {
         const QnDmGroup *group = qn_group_of(delays, trial);
         for (uint32_t phase = 0; phase < group->phases; phase++)
             qn_phase_delays(delays, group, phase, column_of(table, delays->rows, phases + phase),
                             QN_FEED_BUNDLE);
         for (; trial < MIN(end, group->first + group->count); trial++) {
-            uint32_t *column = column_of(places, delays->subbands, trial - feed->first_trial);
+            uint32_t *column =
+                column_of(places, delays->subbands, trial - feed->chosen.first_trial);
             for (uint32_t subband = 0; subband < delays->subbands; subband++) {
                 const uint32_t step = qn_subband_step(delays, group, trial, subband);
                 const uint32_t row = (phases + step % group->phases) * delays->subbands + subband;
                 column[(size_t)subband * QN_FEED_BUNDLE] = row * pitch + step / group->phases;
-                feed->most_shift = MAX(feed->most_shift, step / group->phases * feed->summed);
+                feed->chosen.most_shift =
+                    MAX(feed->chosen.most_shift, step / group->phases * feed->chosen.summed);
             }
         }
         phases += group->phases;
     }
-    g_assert(feed->most_shift <= QN_MOST_SHIFT);
+    g_assert(feed->chosen.most_shift <= QN_MOST_SHIFT);
     fill_bundle(table, delays->rows, phases);
-    fill_bundle(places, delays->subbands, feed->count);
+    fill_bundle(places, delays->subbands, feed->chosen.count);
+}
+
+static gboolean send_table(QnChannelFeed *feed, GError **error)
+{
+    const QnDelays *delays = feed->delays;
+    const Choice *chosen = &feed->chosen;
+    const size_t words = chosen->end - chosen->delays_at;
+    g_autofree uint32_t *table = g_new0(uint32_t, words);
+    for (uint32_t i = 0; i < chosen->count; i++) {
+        const double dm = qn_trial_dm(feed->observation, chosen->first_trial + i);
+        table[chosen->sweeps_at - chosen->delays_at + i] =
+            qn_float_arg(dm * qn_sweep(feed->observation)).number;
+        if (!chosen->phases)
+            qn_trial_delays(delays, chosen->first_trial + i, column_of(table, delays->rows, i),
+                            QN_FEED_BUNDLE);
+    }
+    if (chosen->phases)
+        tabulate_groups(feed, table);
+    else
+        fill_bundle(table, delays->rows, chosen->count);
+    return qn_buffer_write(feed->buffers[TABLE], sizeof *table * chosen->delays_at, table,
+                           sizeof *table * words, error);
+}
+
+static Choice choice_at(const QnDelays *delays, uint32_t first_trial, uint32_t count,
+                        uint32_t start)
+{
+    const QnDmGroup *group = qn_group_of(delays, first_trial);
+    Choice choice = {first_trial, count, group->summed, .delays_at = start};
+    for (const QnDmGroup *last = qn_group_of(delays, first_trial + count - 1); group <= last;
+         group++)
+        choice.phases += group->phases;
+    const uint32_t trials = QN_FEED_BUNDLE * bundles_of(count);
+    choice.places_at =
+        start +
+        (choice.phases ? QN_FEED_BUNDLE * bundles_of(choice.phases) : trials) * delays->rows;
+    choice.sweeps_at = choice.places_at + (choice.phases ? trials * delays->subbands : 0);
+    choice.end = choice.sweeps_at + trials;
+    return choice;
 }
 
 gboolean qn_channel_feed_choose(QnChannelFeed *feed, uint32_t first_trial, uint32_t count,
                                 GError **error)
 {
-    if (feed->first_trial == first_trial && feed->count == count)
-        return TRUE;
-    const QnDelays *delays = feed->delays;
-    const QnDmGroup *group = qn_group_of(delays, first_trial);
-    feed->first_trial = first_trial;
-    feed->count = count;
-    feed->summed = group->summed;
-    feed->phases = feed->most_shift = 0;
-    for (const QnDmGroup *last = qn_group_of(delays, first_trial + count - 1); group <= last;
-         group++)
-        feed->phases += group->phases;
-    feed->places_at =
-        QN_FEED_BUNDLE * bundles_of(feed->phases ? feed->phases : count) * delays->rows;
-    feed->sweeps_at = feed->places_at +
-                      (feed->phases ? QN_FEED_BUNDLE * bundles_of(count) * delays->subbands : 0);
-    g_autofree uint32_t *table = g_new(uint32_t, feed->sweeps_at + count);
-    for (uint32_t i = 0; i < count; i++) {
-        const double dm = qn_trial_dm(feed->observation, first_trial + i);
-        table[feed->sweeps_at + i] = qn_float_arg(dm * qn_sweep(feed->observation)).number;
-        if (!feed->phases)
-            qn_trial_delays(delays, first_trial + i, column_of(table, delays->rows, i),
-                            QN_FEED_BUNDLE);
+    Choice *chosen = &feed->chosen;
+    for (guint i = 0; i < feed->choices->len; i++) {
+        *chosen = g_array_index(feed->choices, Choice, i);
+        if (chosen->first_trial == first_trial && chosen->count == count)
+            return TRUE;
     }
-    if (feed->phases)
-        tabulate_groups(feed, table);
-    else
-        fill_bundle(table, delays->rows, count);
-    return qn_buffer_write(feed->buffers[TABLE], 0, table,
-                           sizeof *table * (feed->sweeps_at + count), error);
+    *chosen = choice_at(feed->delays, first_trial, count, feed->choices->len ? chosen->end : 0);
+    if (sizeof(uint32_t) * chosen->end > qn_buffer_bytes(feed->buffers[TABLE]) ||
+        feed->choices->len == MOST_CHOICES) {
+        g_array_set_size(feed->choices, 0);
+        *chosen = choice_at(feed->delays, first_trial, count, 0);
+    }
+    if (!send_table(feed, error))
+        return FALSE;
+    g_array_append_val(feed->choices, *chosen);
+    return TRUE;
 }
 
 /* Filling */
@@ -281,14 +322,14 @@ gboolean qn_channel_feed_cover(QnChannelFeed *feed, uint64_t first, uint64_t end
 #define CHANNELS_ARGS(feed, window, out, first, bundle, bundles, out_pitch)                        \
     QN_BUFFER((window).buffer), QN_BUFFER(out), QN_NUMBER((window).pitch),                         \
         QN_NUMBER((uint32_t)((first) - (window).origin)), QN_NUMBER((feed)->delays->rows),         \
-        QN_BUFFER((feed)->buffers[TABLE]), QN_NUMBER(bundle), QN_NUMBER(bundles),                  \
-        QN_NUMBER(out_pitch)
+        QN_BUFFER((feed)->buffers[TABLE]), QN_NUMBER((feed)->chosen.delays_at / QN_FEED_BUNDLE),   \
+        QN_NUMBER(bundle), QN_NUMBER(bundles), QN_NUMBER(out_pitch)
 
 static gboolean sum_each(QnChannelFeed *feed, QnRowWindow window, uint64_t origin, uint32_t length,
                          GError **error)
 {
     const size_t size = value_bytes(feed->observation);
-    const uint32_t bundles = bundles_of(feed->count);
+    const uint32_t bundles = bundles_of(feed->chosen.count);
     const double sums = (double)QN_FEED_BUNDLE * length * feed->delays->rows;
     const uint32_t most = (uint32_t)CLAMP(feed->most_sums / sums, 1, bundles);
     const uint32_t tiles = qn_groups_for(length * size / sizeof(uint32_t));
@@ -296,7 +337,7 @@ static gboolean sum_each(QnChannelFeed *feed, QnRowWindow window, uint64_t origi
         const uint32_t count = MIN(most, bundles - first);
         const QnArg args[] = {
             CHANNELS_ARGS(feed, window, feed->series, origin, first, count, feed->sizes.pitch),
-            QN_NUMBER(feed->summed), QN_NUMBER(feed->rows ? QN_CLEAN_ZERO : 0)};
+            QN_NUMBER(feed->chosen.summed), QN_NUMBER(feed->rows ? QN_CLEAN_ZERO : 0)};
         if (!qn_stream_launch(
                 feed->tools->stream, feed->kernels[size == 1 ? SUM_BYTES : SUM_FLOATS],
                 (size_t)count * tiles, args, G_N_ELEMENTS(args) - (size == 1 ? 0 : 2), error))
@@ -310,25 +351,29 @@ static gboolean sum_by_subbands(QnChannelFeed *feed, QnRowWindow window, uint64_
 {
     const QnDelays *delays = feed->delays;
     QnStream *stream = feed->tools->stream;
-    const uint32_t bundles = bundles_of(feed->phases);
+    const uint32_t bundles = bundles_of(feed->chosen.phases);
     const uint32_t least = QN_FEED_ALIGNMENT * QN_MOST_SUMMED;
     const double fitting = feed->most_sums / QN_FEED_BUNDLE / bundles / delays->rows;
     const uint32_t tile = (uint32_t)CLAMP(fitting, least, feed->sizes.tile) / least * least;
     for (uint32_t done = 0; done < length; done += tile) {
         const uint32_t count = MIN(tile, length - done);
-        const uint32_t tiles = qn_groups_for((count + feed->most_shift + 3) / sizeof(uint32_t));
+        const uint32_t tiles =
+            qn_groups_for((count + feed->chosen.most_shift + 3) / sizeof(uint32_t));
         if (!QN_LAUNCH(stream, feed->kernels[SUM_SUBBANDS],
                        (size_t)bundles * tiles * delays->subbands, error,
                        CHANNELS_ARGS(feed, window, feed->buffers[SUBBANDS], origin + done, 0,
-                                     bundles, subband_pitch(&feed->sizes, feed->summed)),
-                       QN_NUMBER(feed->summed), QN_NUMBER(delays->subband), QN_NUMBER(tiles)) ||
+                                     bundles, subband_pitch(&feed->sizes, feed->chosen.summed)),
+                       QN_NUMBER(feed->chosen.summed), QN_NUMBER(delays->subband),
+                       QN_NUMBER(tiles)) ||
             !QN_LAUNCH(stream, feed->kernels[JOIN_SUBBANDS],
-                       (size_t)bundles_of(feed->count) * (count / feed->summed / QN_FEED_ALIGNMENT),
+                       (size_t)bundles_of(feed->chosen.count) *
+                           (count / feed->chosen.summed / QN_FEED_ALIGNMENT),
                        error, QN_BUFFER(feed->buffers[SUBBANDS]), QN_BUFFER(feed->series),
-                       QN_BUFFER(feed->buffers[TABLE]), QN_NUMBER(feed->places_at / QN_FEED_BUNDLE),
-                       QN_NUMBER(delays->subbands), QN_NUMBER(bundles_of(feed->count)),
-                       QN_NUMBER(done / feed->summed), QN_NUMBER(feed->sizes.pitch),
-                       QN_NUMBER(QN_CLEAN_ZERO * delays->rows * feed->summed)))
+                       QN_BUFFER(feed->buffers[TABLE]),
+                       QN_NUMBER(feed->chosen.places_at / QN_FEED_BUNDLE),
+                       QN_NUMBER(delays->subbands), QN_NUMBER(bundles_of(feed->chosen.count)),
+                       QN_NUMBER(done / feed->chosen.summed), QN_NUMBER(feed->sizes.pitch),
+                       QN_NUMBER(QN_CLEAN_ZERO * delays->rows * feed->chosen.summed)))
             return FALSE;
     }
     return TRUE;
@@ -338,13 +383,14 @@ static gboolean even_out_ends(QnChannelFeed *feed, uint64_t origin, uint32_t len
 {
     const QnRecording *head = feed->observation->head;
     const uint64_t left = qn_rows_samples(feed->rows) - origin;
-    const uint32_t sums = length / feed->summed;
+    const uint32_t sums = length / feed->chosen.summed;
     return left > length + reach_of(feed->observation) ||
            QN_LAUNCH(feed->tools->stream, feed->kernels[EVEN_OUT_ENDS],
-                     qn_groups_for((uint64_t)feed->count * sums), error, QN_BUFFER(feed->series),
-                     QN_NUMBER(feed->sizes.pitch), QN_NUMBER(sums), QN_NUMBER(feed->summed),
-                     QN_NUMBER((uint32_t)left), QN_BUFFER(feed->buffers[TABLE]),
-                     QN_NUMBER(feed->sweeps_at), qn_float_arg(head->high_mhz / head->low_mhz - 1));
+                     qn_groups_for((uint64_t)feed->chosen.count * sums), error,
+                     QN_BUFFER(feed->series), QN_NUMBER(feed->sizes.pitch), QN_NUMBER(sums),
+                     QN_NUMBER(feed->chosen.summed), QN_NUMBER((uint32_t)left),
+                     QN_BUFFER(feed->buffers[TABLE]), QN_NUMBER(feed->chosen.sweeps_at),
+                     qn_float_arg(head->high_mhz / head->low_mhz - 1));
 }
 
 gboolean qn_channel_feed_fill(QnChannelFeed *feed, uint64_t origin, uint32_t length, GError **error)
@@ -356,8 +402,8 @@ gboolean qn_channel_feed_fill(QnChannelFeed *feed, uint64_t origin, uint32_t len
         return sum_each(feed, (QnRowWindow){feed->buffers[RAW_ROWS], pitch, feed->loaded}, origin,
                         length, error);
     }
-    return (feed->phases ? sum_by_subbands : sum_each)(feed, qn_rows_window(feed->rows), origin,
-                                                       length, error) &&
+    return (feed->chosen.phases ? sum_by_subbands : sum_each)(feed, qn_rows_window(feed->rows),
+                                                              origin, length, error) &&
            even_out_ends(feed, origin, length, error);
 }
 

@@ -99,6 +99,9 @@ QnDelays *qn_delays_new(const QnObservation *observation, const QnDmRequest *req
         const QnDmGroup group = may_share ? group_from(delays, first, spread, request->blur_s)
                                           : (QnDmGroup){0, observation->dms->len, 1, 0, 0};
         phases += group.phases;
+        delays->table_words +=
+            group.phases ? (uint64_t)group.phases * rows + (uint64_t)group.count * delays->subbands
+                         : (uint64_t)group.count * rows;
         sharing += group.phases ? group.count : 0;
         if (last && !last->phases && !group.phases && last->summed == group.summed)
             last->count++;

@@ -31,6 +31,7 @@ struct QnDelays {
     double smear;
     GArray *groups; /* An array of QnDmGroup, by rising DM. */
     uint32_t most_summed;
+    uint64_t table_words;  /* The delays and places of subbands that all trials need. */
     double phases_a_trial; /* Over the trials that share. */
 };
 

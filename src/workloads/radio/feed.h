@@ -13,11 +13,12 @@ enum {
 
 typedef struct {
     uint32_t batch;
-    uint32_t pitch;    /* Samples in a row. */
-    uint32_t span;     /* The most samples of the file that are covered at a time. */
-    gboolean resident; /* A whole filterbank stays on the device. */
-    uint32_t load;     /* The blocks that are cleaned together. */
-    uint32_t tile;     /* The samples whose subbands are kept together. */
+    uint32_t pitch;        /* Samples in a row. */
+    uint32_t span;         /* The most samples of the file that are covered at a time. */
+    gboolean resident;     /* A whole filterbank stays on the device. */
+    gboolean keeps_tables; /* All trials are chosen again for each segment. */
+    uint32_t load;         /* The blocks that are cleaned together. */
+    uint32_t tile;         /* The samples whose subbands are kept together. */
 } QnFeedSizes;
 
 typedef struct QnFeed QnFeed;

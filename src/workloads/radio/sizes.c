@@ -43,6 +43,7 @@ static QnSizes sizes_of(const QnSearch *search, const Knobs *knobs)
                                .pitch = sizes.lead + sizes.segment + sizes.tail,
                                .span = summed * (sizes.lead + sizes.tail) + sizes.segment,
                                .resident = knobs->resident > 1,
+                               .keeps_tables = sweeps,
                                .load = (uint32_t)knobs->load,
                                .tile = (uint32_t)knobs->tile};
     sizes.slots = qn_search_folded_before(search, sizes.feed.batch);
@@ -83,10 +84,8 @@ static Knobs most_useful(const QnSearch *search, const QnDeviceInfo *device, con
     const QnObservation *observation = search->observation;
     const gboolean is_gpu = device->type == QN_DEVICE_GPU;
     const gboolean sweeps = qn_search_sweeps(search);
-    /* A sweep's segment is little more than is read ahead while the device searches the last. */
-    const uint64_t values = sweeps ? 1 << 27 : 1 << 28;
     const uint64_t segments[] = {[QN_SERIES] = 1 << 23,
-                                 [QN_FILTERBANK] = MIN(values / observation->live->len, 1 << 20),
+                                 [QN_FILTERBANK] = MIN((1 << 28) / observation->live->len, 1 << 20),
                                  [QN_VOLTAGES] = MAX(1 << 22, 2 * (uint64_t)observation->fft_kept)};
     const uint64_t segment =
         MAX(segments[observation->head->kind] / (is_gpu ? 1 : 8), least->segment);

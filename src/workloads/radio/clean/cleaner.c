@@ -24,6 +24,7 @@ enum {
     LEAST_HISTORY = 16,
     MOST_HISTORY = 128,
     USUAL_BANDS = 8,
+    PART_MEANS = 8,
 };
 
 struct QnCleaner {
@@ -153,31 +154,42 @@ QnBlock *qn_cleaner_judge(const QnCleaner *cleaner, uint64_t index, const QnStri
     return block;
 }
 
+/* The median of a few means, so that spikes do not pass for red noise. */
+static float part_of(const QnCleanPlan *plan, const QnBlock *block, size_t part)
+{
+    const size_t run = plan->block / QN_PARTS / PART_MEANS;
+    float means[PART_MEANS];
+    size_t count = 0;
+    for (size_t first = part * PART_MEANS * run; first < (part + 1) * PART_MEANS * run;
+         first += run) {
+        float present = 0;
+        float excess = 0;
+        for (size_t t = first; t < first + run; t++) {
+            present += block->counts[t];
+            excess += block->excess[t];
+        }
+        if (4 * present >= (float)(run * plan->rows))
+            means[count++] = excess / present;
+    }
+    return 2 * count > PART_MEANS ? qn_middle_value(means, count) : NAN;
+}
+
 void qn_cleaner_add_up(const QnCleaner *cleaner, uint64_t index)
 {
     const QnCleanPlan *plan = cleaner->plan;
     QnBlock *block = qn_cleaner_block(cleaner, index);
-    const size_t run = plan->block / QN_PARTS;
-    for (size_t part = 0; part < QN_PARTS; part++) {
-        int64_t all_present = 0;
-        int64_t all_excess = 0;
-        for (size_t t = part * run; t < (part + 1) * run; t++) {
-            int32_t present = 0;
-            int32_t excess = 0;
-            for (size_t band = 0; band < plan->bands; band++) {
-                present += qn_sum_count(block->sums[band * plan->block + t]);
-                excess += (int32_t)(block->sums[band * plan->block + t] >> QN_COUNT_BITS);
-            }
-            excess -= QN_CLEAN_ZERO * present;
-            block->counts[t] = (float)present;
-            block->excess[t] = (float)excess;
-            all_present += present;
-            all_excess += excess;
+    for (size_t t = 0; t < plan->block; t++) {
+        int32_t present = 0;
+        int32_t sum = 0;
+        for (size_t band = 0; band < plan->bands; band++) {
+            present += qn_sum_count(block->sums[band * plan->block + t]);
+            sum += (int32_t)(block->sums[band * plan->block + t] >> QN_COUNT_BITS);
         }
-        block->parts[part] = 4 * (size_t)all_present >= run * plan->rows
-                                 ? (float)all_excess / (float)all_present
-                                 : NAN;
+        block->counts[t] = (float)present;
+        block->excess[t] = (float)(sum - QN_CLEAN_ZERO * present);
     }
+    for (size_t part = 0; part < QN_PARTS; part++)
+        block->parts[part] = part_of(plan, block, part);
 }
 
 /* The correction */

@@ -63,7 +63,8 @@ typedef struct {
     uint32_t *sums; /* [band][time]: the equalised bytes' sum, above QN_COUNT_BITS. */
     /* Over all bands: how many samples are present, and by how much they exceed QN_CLEAN_ZERO. */
     float *counts, *excess;
-    float parts[QN_PARTS]; /* The excess of a sample in each part; NaN if too few are present. */
+    float parts[QN_PARTS]; /* The usual excess of a sample in each part; NaN if too few are present.
+                            */
 } QnBlock;
 
 static inline int32_t qn_sum_count(uint32_t sum)

@@ -5,6 +5,7 @@
 #include "workloads/radio/clean/surroundings.h"
 
 static const double RED = 3; /* The least variance of a change, in units of the white noise's. */
+static const double MEDIAN_NOISE = 1.4; /* A part is a median, with so much more variance. */
 static const double SHORTEST_TIME = 2;
 
 enum {
@@ -12,7 +13,8 @@ enum {
     LONG_LAG = 12,
     LONGEST_LAG = 48,
     LEAST_PAIRS = 12,
-    CELLS = 16, /* A median of the rough baseline is taken over so many means. */
+    MOST_RUNS = 32, /* The rough baseline has at most so many medians in a stretch. */
+    CELLS = 16,     /* A median of the rough baseline is taken over so many means. */
 };
 
 /* The robust variance of the change over `lag` parts; infinite if it cannot be told. */
@@ -32,7 +34,7 @@ static double change_over(const float *parts, size_t count, size_t lag, float *s
 double qn_red_noise_time(const float *parts, size_t count, size_t run, double sigma)
 {
     g_autofree float *scratch = g_new(float, count);
-    const double white = 2 * sigma * sigma / (double)run;
+    const double white = 2 * MEDIAN_NOISE * sigma * sigma / (double)run;
     double least = INFINITY;
     for (size_t lag = LONG_LAG; lag <= LONGEST_LAG && least > RED * white; lag++)
         least = fmin(least, change_over(parts, count, lag, scratch));
@@ -84,7 +86,8 @@ static double add_up(const QnSurroundings *around, size_t first, size_t count,
 
 void qn_red_noise_guess(QnSurroundings *around, double time)
 {
-    const size_t cell = power_of_two_below(4 * time / CELLS, around->plan->stretch / CELLS);
+    const double wanted = fmax(4 * time, (double)around->plan->stretch / MOST_RUNS);
+    const size_t cell = power_of_two_below(wanted / CELLS, around->plan->stretch / CELLS);
     const size_t runs = around->length / (CELLS * cell);
     g_autofree double *levels = g_new(double, runs);
     for (size_t run = 0; run < runs; run++) {

@@ -38,8 +38,8 @@ enum {
 enum {
     WORD = 4,
     ALIGNMENT = 1024,
-    EQUALISED = 128,  /* The spectra of a work-group. */
-    CHECK_EVERY = 32, /* One launch of each pass in so many is compared, from the first on. */
+    EQUALISED = 128,   /* The spectra of a work-group. */
+    CHECK_EVERY = 128, /* One launch of each pass in so many is compared, from the first on. */
 };
 
 struct QnRows {

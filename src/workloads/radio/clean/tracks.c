@@ -119,10 +119,24 @@ static double noise_of(QnTrack track, const double *noise)
     return noise[g_bit_storage((gulong)(track.end - track.first)) - 1];
 }
 
+/* A sweep much longer than the event would be in only a few bands during it. */
+static int64_t longest_sweep(const QnTracks *tracks, QnTrack event)
+{
+    const uint32_t bands = tracks->plan->bands;
+    const double mean = event.snr * sqrt((double)(event.end - event.first)) / bands;
+    uint32_t lit = 0;
+    for (uint32_t band = 0; band < bands; band++) {
+        const double *sums = tracks->sums + band * (tracks->length + 1);
+        lit += sums[event.end] - sums[event.first] > mean / 3 ? 1 : 0;
+    }
+    return MIN(lit == bands ? 3 * (event.end - event.first) : INT64_MAX, tracks->plan->stretch);
+}
+
 QnTrack qn_track_through(const QnTracks *tracks, QnTrack event, const double *noise)
 {
     QnTrack best = {0};
-    for (int64_t sweep = 1; sweep <= tracks->plan->stretch; sweep += MAX(sweep / 2, 1)) {
+    const int64_t longest = longest_sweep(tracks, event);
+    for (int64_t sweep = 1; sweep <= longest; sweep += MAX(sweep / 2, 1)) {
         const QnTrack track = best_of_sweep(tracks, event, sweep);
         if (track.snr > best.snr && track.first < event.end && track.end + sweep > event.first &&
             is_clearly_above(track.snr / noise_of(track, noise),

@@ -7,9 +7,12 @@
 #include "workloads/radio/clean/robust.h"
 #include "workloads/radio/clean/tracks.h"
 
-/* An event that is this many times what is spared, and short or strong, is masked. What is left of
- * it after a subtraction could still pass for a burst at another DM. */
-static const double MASKED_SNR = 4;
+/* An event of this S/N that is short or strong is masked. What a subtraction leaves of it could
+ * still pass for a burst at another DM. */
+static const double MASKED_SNR = 30;
+/* If sums of some width are this much noisier than white noise, events cannot be told from the
+ * rest, as with strong mains. A search for bursts then takes each spectrum's whole mean. */
+static const double BUZZING = 2;
 static const double STRONG = 4 * QN_CLEAN_SIGMA;
 
 enum {
@@ -131,13 +134,13 @@ static Event claim(Finder *finder, int64_t first, int64_t end, int64_t margin, u
     return event;
 }
 
-static double share_to_take(const Finder *finder, QnTrack core, int sign)
+static double share_to_take(const Finder *finder, QnTrack core, int sign, double noise)
 {
     const QnCleanPlan *plan = finder->around->plan;
     const double width = (double)(core.end - core.first);
     const double height = core.snr * finder->sigma / sqrt(width) / plan->rows;
     const double spared = sign > 0 ? plan->spared : 0;
-    if (core.snr > MASKED_SNR * spared && (width * SHORT_SHARE <= plan->stretch || height > STRONG))
+    if (core.snr > MASKED_SNR * noise && (width * SHORT_SHARE <= plan->stretch || height > STRONG))
         return NAN;
     return 1 - spared / fmax(core.snr, plan->threshold + spared / 1e3);
 }
@@ -171,7 +174,7 @@ static void examine(Finder *finder, QnTrack boxcar)
     }
     Event event = claim(finder, first, end, margin, UNDISPERSED);
     event.core = core;
-    event.share = share_to_take(finder, core, sign);
+    event.share = share_to_take(finder, core, sign, noise);
     if (matters)
         g_array_append_val(finder->events, event);
 }
@@ -219,6 +222,29 @@ static void take_event(Finder *finder, const Event *event, float *common)
     }
 }
 
+/* Finds the events that the present baseline leaves outside the earlier ones. */
+static void find_events(Finder *finder)
+{
+    const QnSurroundings *around = finder->around;
+    const float scale = (float)(1 / finder->sigma);
+    for (size_t t = 0; t < around->length; t++) {
+        const float rest = (around->excess[t] - around->baseline[t] * around->counts[t]) * scale;
+        finder->rest[t] = finder->kinds[t] == FREE ? rest : 0;
+    }
+    g_autoptr(GArray) boxcars = list_boxcars(finder);
+    for (guint i = 0; i < boxcars->len; i++)
+        examine(finder, g_array_index(boxcars, QnTrack, i));
+    g_clear_pointer(&finder->tracks, qn_tracks_free);
+}
+
+static gboolean is_buzzing(const Finder *finder)
+{
+    gboolean is_noisy = FALSE;
+    for (size_t level = 0; level < WIDTHS; level++)
+        is_noisy = is_noisy || finder->noise[level] > BUZZING;
+    return is_noisy && finder->around->plan->spared == 0;
+}
+
 void qn_undispersed_find(QnSurroundings *around, double sigma, double red_time, float *common)
 {
     const QnCleanPlan *plan = around->plan;
@@ -229,20 +255,20 @@ void qn_undispersed_find(QnSurroundings *around, double sigma, double red_time, 
     memset(around->baseline, 0, around->length * sizeof *around->baseline);
     if (red_time > 0)
         qn_red_noise_guess(around, red_time);
-    const float scale = (float)(1 / sigma);
-    for (size_t t = 0; t < around->length; t++)
-        rest[t] = (around->excess[t] - around->baseline[t] * around->counts[t]) * scale;
-    g_autoptr(GArray) boxcars = list_boxcars(&finder);
-    for (guint i = 0; i < boxcars->len; i++)
-        examine(&finder, g_array_index(boxcars, QnTrack, i));
-    qn_tracks_free(finder.tracks);
-    if (red_time > 0)
+    find_events(&finder);
+    if (red_time > 0) {
+        /* The rough baseline's errors hide weak events, and the fitted one may leave some edges. */
         qn_red_noise_fit(around, red_time, kinds);
-    for (size_t t = 0; plan->zero_dm && t < around->length; t++)
-        around->baseline[t] = around->excess[t] / fmaxf(around->counts[t], 1);
-    for (size_t band = 0; band < plan->bands; band++)
-        memcpy(common + band * plan->stretch, around->baseline + plan->stretch,
-               plan->stretch * sizeof *common);
+        find_events(&finder);
+    }
+    const gboolean takes_all = plan->zero_dm || is_buzzing(&finder);
+    for (size_t t = plan->stretch; t < 2 * (size_t)plan->stretch; t++) {
+        const gboolean is_taken = takes_all && (plan->zero_dm || kinds[t] != DISPERSED);
+        common[t - plan->stretch] =
+            is_taken ? around->excess[t] / fmaxf(around->counts[t], 1) : around->baseline[t];
+    }
+    for (size_t band = 1; band < plan->bands; band++)
+        memcpy(common + band * plan->stretch, common, plan->stretch * sizeof *common);
     for (guint i = 0; i < events->len; i++)
         take_event(&finder, &g_array_index(events, Event, i), common);
 }

@@ -176,13 +176,21 @@ INLINE void measure_redness(Baseline *line, global const float *values, uint fir
     line->red_64 = redness(end - first, 64, scratch);
 }
 
-/* Whether the sample lies in a wide pulse, which is too low for its samples to be clipped. */
-INLINE bool is_in_pulse(Baseline line, uint index, local const Scratch *scratch)
+/* Leaves out the samples of wide pulses, which are too low to be clipped one by one. Returns
+ * whether any of them is the work-item's. It has no branch, which PoCL 3.1 would get wrong here. */
+INLINE bool leave_out_pulses(Baseline line, float *kept, local const Scratch *scratch)
 {
-    return index / 16 < RUNS &&
-           (size_of(scratch, index / 16, 16) > WIDE_PULSE * 4 * sqrt(1 + line.red_16) ||
-            size_of(scratch, index / 64, 64) >
-                WIDE_PULSE * 8 * sqrt(1 + fmax(line.red_16, line.red_64)));
+    const float of_16 = WIDE_PULSE * 4 * sqrt(1 + line.red_16);
+    const float of_64 = WIDE_PULSE * 8 * sqrt(1 + fmax(line.red_16, line.red_64));
+    bool has_any = false;
+    FOR_UNROLLED (k, 0, KEPT) {
+        const uint index = item() + k * ITEMS;
+        const bool is_in_pulse =
+            (size_of(scratch, index / 16, 16) > of_16) | (size_of(scratch, index / 64, 64) > of_64);
+        kept[k] = is_in_pulse ? NAN : kept[k];
+        has_any |= is_in_pulse;
+    }
+    return has_any;
 }
 
 /* One round of a fit, from each work-item's sums. Returns the deviation. */
@@ -232,12 +240,8 @@ void fit_baselines(SEGMENT_ARGS, uint typical_bits, global Baseline *restrict ba
         if (IS_WARY && round % WARY_ROUNDS == WARY_ROUNDS - 1) {
             line.scale = scale_of(line, sigma);
             measure_redness(&line, values, first, end, &scratch);
-            if (count_of(is_in_pulse(line, 16 * item(), &scratch) ||
-                             is_in_pulse(line, 16 * (ITEMS + item()), &scratch),
-                         &scratch) == 0)
+            if (count_of(leave_out_pulses(line, kept, &scratch), &scratch) == 0)
                 break;
-            FOR_UNROLLED (k, 0, KEPT)
-                kept[k] = is_in_pulse(line, item() + k * ITEMS, &scratch) ? NAN : kept[k];
         }
     }
     const float drop = fabs(line.slope) * (middle - first);

@@ -1,13 +1,13 @@
 /* Incoherent dedispersion: out[trial][t] is the sum over the channels c of rows[c][t + delay].
  *
  * A work-item does the same times for 8 trials, whose reads are close together and so come from the
- * cache. `delays` has those 8 for each channel, for each such bundle of trials. One group for each
- * bundle and tile of times; `first` is the place in the rows of the first time. */
+ * cache. From `skip` on, `delays` has those 8 for each channel, for each such bundle of trials. One
+ * group for each bundle and tile of times; `first` is the place in the rows of the first time. */
 
 #define BUNDLE 8
 #define CHANNELS_ARGS                                                                              \
-    uint pitch, uint first, uint channels, global const uint8 *restrict delays, uint first_bundle, \
-        uint bundles, uint out_pitch
+    uint pitch, uint first, uint channels, global const uint8 *restrict delays, uint skip,         \
+        uint first_bundle, uint bundles, uint out_pitch
 
 #define UNPACKED(eight)                                                                            \
     {                                                                                              \
@@ -57,7 +57,7 @@ void sum_bytes(global const uint *restrict rows, global float *restrict out, CHA
         sums[k] = 0;
     for (uint start = 0; start < channels; start += 256)
         add_bytes(rows + (size_t)start * (pitch / 4) + first / 4 + word, pitch,
-                  delays + bundle * channels + start, min(channels - start, 256u), sums);
+                  delays + skip + bundle * channels + start, min(channels - start, 256u), sums);
     FOR_UNROLLED (k, 0, BUNDLE) {
         const int4 four = as_int4(sums[k] - zero * channels);
         STORE_SUMMED(float, out + (bundle * BUNDLE + k) * out_pitch, word, four, summed);
@@ -78,14 +78,14 @@ void sum_subbands(global const uint *restrict rows, global ushort *restrict out,
     FOR_UNROLLED (k, 0, BUNDLE)
         sums[k] = 0;
     add_bytes(rows + (size_t)start * (pitch / 4) + first / 4 + word, pitch,
-              delays + bundle * channels + start, min(channels - start, each), sums);
+              delays + skip + bundle * channels + start, min(channels - start, each), sums);
     FOR_UNROLLED (k, 0, BUNDLE) {
         STORE_SUMMED(ushort, out + ((bundle * BUNDLE + k) * subbands + subband) * out_pitch, word,
                      sums[k], summed);
     }
 }
 
-/* Adds the subbands of each trial, into its row from `first` on. `places` has, from bundle `skip`
+/* Adds the subbands of each trial, into its row from `first` on. `places` has, from `skip`
  * on, where each of a bundle's trials finds each subband. Four times a work-item. */
 KERNEL_OF(ITEMS)
 void join_subbands(global const ushort *restrict sums, global float *restrict out,
@@ -138,7 +138,7 @@ void sum_floats(global const float *restrict rows, global float *restrict out, C
     global const float *row = rows + first + time;
     float sums[BUNDLE] = {0};
     for (uint c = 0; c < channels; c++, row += pitch) {
-        const uint8 eight = delays[bundle * channels + c];
+        const uint8 eight = delays[skip + bundle * channels + c];
         const uint delay[BUNDLE] = UNPACKED(eight);
         FOR_UNROLLED (k, 0, BUNDLE)
             sums[k] += row[delay[k]];
