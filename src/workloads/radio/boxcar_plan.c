@@ -129,9 +129,9 @@ static double fit(const QnBoxcarPlan *plan, QnBaseline *line, const float *windo
                      (round ? CLIPPED_SIGMA : 1);
 }
 
-static double scale_of(const QnBaseline *line, double sigma)
+static double scale_of(const QnBoxcarPlan *plan, const QnBaseline *line, double sigma)
 {
-    return sigma > 1e-6 * fabs(line->level) + 1e-18 ? 1 / sigma : 0;
+    return sigma > 1e-6 * fabs(line->level) + 1e-18 ? 1 / fmax(sigma, plan->least_sigma) : 0;
 }
 
 QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t count)
@@ -142,7 +142,7 @@ QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t
     for (int round = 0; round < (plan->order ? 2 : plan->is_wary ? 2 * WARY_ROUNDS : 5); round++) {
         sigma = fit(plan, &line, window, count, is_in_pulse, round, sigma);
         if (plan->is_wary && round % WARY_ROUNDS == WARY_ROUNDS - 1) {
-            line.scale = scale_of(&line, sigma);
+            line.scale = scale_of(plan, &line, sigma);
             line.red_16 = redness(plan, &line, window, count, 16);
             line.red_64 = redness(plan, &line, window, count, 64);
             if (!mark_pulses(plan, &line, window, count, is_in_pulse))
@@ -154,7 +154,7 @@ QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t
         line = (QnBaseline){.level = fmax(line.level + drop, plan->typical_power)};
         sigma = line.level / sqrt(plan->order);
     }
-    line.scale = scale_of(&line, sigma);
+    line.scale = scale_of(plan, &line, sigma);
     line.rounding = 3e-7 * fabs(line.level) * line.scale;
     for (size_t i = 0; i < count; i++)
         line.rounding += 3e-6 * fabs(rest_at(&line, window, count, i)) * line.scale;

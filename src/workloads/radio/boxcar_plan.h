@@ -35,6 +35,7 @@ typedef struct {
     uint32_t kept;        /* The most boxcars that are kept from 256 cells. */
     uint32_t order;       /* The order of the noise's gamma distribution; 0 for normal noise. */
     double typical_power; /* The power that stands in where voltages have dropped out. */
+    double least_sigma;   /* A lower deviation is taken as this. */
     gboolean is_wary;
 } QnBoxcarPlan;
 

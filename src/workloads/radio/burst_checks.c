@@ -56,7 +56,7 @@ gboolean qn_planted_burst_is_found(const QnTools *tools, QnBoxcars *boxcars,
     const uint64_t samples = qn_boxcars_grain(plan);
     const QnRecipe recipe = bursts_of(plan, 2 * QN_PLANTED_SNR);
     const QnSeriesSegment segment = {row.buffer,       0, 0, 0, samples, plan->widest,
-                                     QN_PLANTED_LEAST, 0};
+                                     QN_PLANTED_LEAST, 0, 0};
     QnDetection best = {0};
     if (!qn_tools_make(tools, &recipe, 0, (uint32_t)samples, row, error) ||
         !qn_boxcars_choose(boxcars, &samples, 1, error) ||

@@ -5,6 +5,10 @@
 #include "base/error.h"
 #include "workloads/radio/burst_checks.h"
 
+/* Of the deviation that cleaned channels add up to. A series can be far quieter, as where much is
+ * masked, or at DM 0 once the spectra have lost their means; what stands out there is no burst. */
+static const double LEAST_NOISE = 0.8;
+
 enum {
     /* A wide scale keeps so many samples before its next block, for a window that the series' end
      * moves back, and has room for so many after a block. */
@@ -125,6 +129,14 @@ typedef struct {
     QnSeriesSegment segment;
 } Scan;
 
+static double least_sigma(const QnBurstFinder *finder, uint32_t summed)
+{
+    const QnObservation *observation = finder->search->observation;
+    return qn_is_cleaned(observation)
+               ? LEAST_NOISE * QN_CLEAN_SIGMA * sqrt((double)observation->live->len * summed)
+               : 0;
+}
+
 static uint32_t trial_of(const Scan *scan, uint32_t row)
 {
     return scan->trials ? scan->trials[row] : scan->first_trial + row;
@@ -147,9 +159,11 @@ static gboolean confirm(QnBurstFinder *finder, const Scan *scan, const QnDetecti
     const uint64_t offset =
         (uint64_t)row * scan->segment.pitch + window.first - scan->segment.origin;
     g_autofree float *values = g_new(float, window.count);
+    QnBoxcarPlan plan = *scan->plan;
+    plan.least_sigma = scan->segment.least_sigma;
     if (!qn_buffer_read(scan->segment.series, sizeof(float) * offset, values,
                         sizeof(float) * window.count, error) ||
-        !qn_burst_agrees(scan->plan, detection, window, values, "burst", error))
+        !qn_burst_agrees(&plan, detection, window, values, "burst", error))
         return FALSE;
     if (scan->trials || detection->score <= finder->compared)
         return TRUE;
@@ -219,7 +233,8 @@ static gboolean search_fine(QnBurstFinder *finder, const QnFilled *filled, QnDet
                        NULL,
                        {qn_feed_row(finder->feed, 0).buffer, finder->sizes.feed.pitch,
                         filled->origin / summed, filled->start / summed, filled->end / summed,
-                        plan->widest / summed, plan->least, plan->typical_power}};
+                        plan->widest / summed, plan->least, plan->typical_power,
+                        least_sigma(finder, summed)}};
     return search_scan(finder, &scan, detections, error);
 }
 
@@ -314,7 +329,8 @@ static gboolean advance_wide(QnBurstFinder *finder, Wide *wide, uint64_t end,
                            0,
                            trials,
                            {wide->series, wide->pitch, wide->origin, wide->next, complete,
-                            scale->longest, scale->plan.least, 0}};
+                            scale->longest, scale->plan.least, 0,
+                            least_sigma(finder, scale->summed)}};
         if (!search_scan(finder, &scan, detections, error))
             return FALSE;
         wide->next = complete;

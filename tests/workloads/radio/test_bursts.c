@@ -67,7 +67,7 @@ static void test_synthetic_pulses(void)
         add_pulse(spectra, (size_t)pulses[i][0], (size_t)pulses[i][1], pulses[i][2],
                   (int)pulses[i][3]);
     write_sigproc(dir, "a.fil", BAND "nbits:i=8", spectra, samples * CHANNELS);
-    const char *command = "bursts a.fil --dm 0:250:12.5 --snr 7 --json";
+    const char *command = "bursts a.fil --dm 0:250:12.5 --snr 7 --clean none --json";
     g_autoptr(Quern) quern = quern_run(dir, "%s -o a.singlepulse --plot a.svg", command);
     assert_status(quern, 0);
     for (size_t i = 0; i < G_N_ELEMENTS(pulses); i++) {

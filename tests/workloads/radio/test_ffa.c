@@ -248,8 +248,9 @@ static void test_kernels(void)
     search.median_s = 0.03;
     search.least_snr = 2;
     g_array_append_vals(search.ranges, &(QnPeriodRange){0.0016, 0.0019, 10, 11}, 1);
-    g_assert_true(qn_observation_add(search.observation, qn_synthetic_filterbank(1500, 3), NULL) &&
-                  qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, 1, 1, 0, 1.1, 0}, NULL));
+    g_assert_true(
+        qn_observation_add(search.observation, qn_synthetic_filterbank(1500, 3), NULL) &&
+        qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, 1, 1, .tolerance = 1.1}, NULL));
     g_autoptr(GError) error = NULL;
     QnSearcher *searcher = qn_searcher_new(rig->stream, &search, &error);
     g_assert_no_error(error);

@@ -545,9 +545,10 @@ static void test_silent_pipe(void)
     g_autoptr(Opened) opened = open_raw(dir, "p");
     GThread *stopper = g_thread_new("stopper", stop_once_waiting, &opened->rt);
     QnPacked packed = {.data = (uint8_t[CHANNELS]){0}, .row_of = (uint32_t[1]){0}};
-    g_assert_false(
+    g_assert_true(
         qn_recording_read_packed(opened->observation->head, 0, 1, &packed, &opened->error));
-    assert_error_code(opened->error, QN_ERROR_STOPPED);
+    g_assert_cmpuint(packed.count, ==, 0);
+    assert_contains(opened->log->str, "the stop ends it here");
     g_thread_join(stopper);
 }
 

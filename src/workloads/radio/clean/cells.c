@@ -4,10 +4,10 @@
 
 #include "workloads/radio/clean/robust.h"
 
-static const float OUTLIER = 5;     /* In robust deviations. */
-static const float NOISIER = 0.5F;  /* The least that is odd in the logarithm of a variance. */
+static const float OUTLIER = 4;     /* In robust deviations. */
+static const float NOISIER = 0.2F;  /* The least that is odd in the logarithm of a variance. */
 static const float LEAST_SPIKE = 7; /* In deviations. */
-static const float SPIKIER = 0.47F; /* What is odd in the logarithm of a spike's height. */
+static const float SPIKIER = 0.75F; /* What is odd in the logarithm of a spike's height. */
 static const float LEAST_VARIANCE = 1e-30F;
 
 enum {
@@ -48,6 +48,27 @@ static uint32_t sort_strips(const QnCleanPlan *plan, const QnStrip *strips, QnCe
     return count;
 }
 
+/* The gain comes from the steps between samples, which a wide burst leaves as they are, without the
+ * quarter of the strips that has the largest, where a narrow burst would be. */
+static float gain_of(const QnStrip *const *strips, uint32_t count)
+{
+    float largest[2] = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        const float variance = strips[i]->steps / (2 * (strips[i]->count - 1));
+        largest[1] = MAX(largest[1], MIN(largest[0], variance));
+        largest[0] = MAX(largest[0], variance);
+    }
+    float kept = 0;
+    for (uint32_t i = 0, left_out = count / 4; i < count; i++) {
+        const float variance = strips[i]->steps / (2 * (strips[i]->count - 1));
+        const gboolean is_left_out = left_out > 0 && variance >= largest[count / 4 - 1];
+        left_out -= is_left_out ? 1 : 0;
+        kept += is_left_out ? 0 : variance;
+    }
+    const uint32_t used = count - count / 4;
+    return QN_CLEAN_SIGMA * sqrtf((float)used / kept);
+}
+
 /* The noisiest quarter of the strips counts only for the level and the spike. */
 static void describe(const QnStrip *const *sorted, uint32_t count, QnCell *cell, Features *features)
 {
@@ -66,7 +87,7 @@ static void describe(const QnStrip *const *sorted, uint32_t count, QnCell *cell,
         }
     }
     cell->level = (float)(sum / samples);
-    cell->gain = (float)(QN_CLEAN_SIGMA * sqrt(freedom / squares));
+    cell->gain = gain_of(sorted, count);
     float peak = 0;
     for (uint32_t i = 0; i < count; i++) {
         const float offset = sorted[i]->mean - cell->level;

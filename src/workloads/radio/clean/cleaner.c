@@ -74,6 +74,9 @@ QnCleanPlan qn_clean_plan(const QnObservation *observation, const QnDmRequest *r
                                            (double)STRETCH_VALUES / rows));
     const double history = fmax(HISTORY_S, 2 * request->slowest_s) / (plan.block * sample_s);
     plan.history = (uint32_t)CLAMP(history, LEAST_HISTORY, MOST_HISTORY);
+    /* A search in which nothing is dispersed is a search for undispersed signals. */
+    if (qn_shortfall(observation, qn_trial_dm(observation, observation->dms->len - 1)) == 0)
+        plan.spared = INFINITY;
     find_lags(observation, &plan);
     return plan;
 }
@@ -243,9 +246,14 @@ static void restore(const Levels *levels, const QnCell *cells, float *restored, 
 {
     const QnCleanPlan *plan = levels->cleaner->plan;
     float usual[QN_MOST_BANDS] = {0};
-    for (uint32_t band = 0; band < plan->bands; band++)
+    float lowest = INFINITY;
+    float highest = -INFINITY;
+    for (uint32_t band = 0; band < plan->bands; band++) {
         usual[band] =
             usual_rise(levels, cells, qn_band_start(plan, band), qn_band_start(plan, band + 1));
+        lowest = fminf(lowest, usual[band]);
+        highest = fmaxf(highest, usual[band]);
+    }
     size_t count = 0;
     for (uint32_t band = 0, row = 0; band < plan->bands; band++) {
         for (const uint32_t end = qn_band_start(plan, band + 1); row < end; row++) {
@@ -256,12 +264,14 @@ static void restore(const Levels *levels, const QnCell *cells, float *restored, 
     }
     const float chance = QN_CLEAN_SIGMA / sqrtf((float)plan->block);
     const float spread = fmaxf(qn_robust_sigma(levels->scratch, count, 0), chance);
+    /* The channels of a band differ as much as the bands do, if a burst crosses the block's end. */
+    const float limit = OUTLIER * spread + highest - lowest;
     const float trust = fminf(2 * chance * chance / (spread * spread), 1);
     for (uint32_t band = 0, row = 0; band < plan->bands; band++) {
         float sum = 0;
         float used = 0;
         for (const uint32_t end = qn_band_start(plan, band + 1); row < end; row++) {
-            const float own = fabsf(restored[row]) < OUTLIER * spread ? trust * restored[row] : 0;
+            const float own = fabsf(restored[row]) < limit ? trust * restored[row] : 0;
             restored[row] = is_used(&cells[row]) ? usual[band] + own : 0;
             sum += restored[row];
             used += is_used(&cells[row]) ? 1 : 0;

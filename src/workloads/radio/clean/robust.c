@@ -47,3 +47,9 @@ float qn_robust_sigma(float *values, size_t count, float level)
         values[i] = fabsf(values[i] - level);
     return MAD_TO_SIGMA * qn_middle_value(values, count);
 }
+
+double qn_excess_noise(float *values, size_t count, double variance)
+{
+    const double ratio = qn_robust_sigma(values, count, 0) / sqrt(variance);
+    return fmax(ratio / (1 + 2 / sqrt((double)count + 1)), 1);
+}

@@ -1,5 +1,5 @@
-/* robust.h: statistics that outliers do not move. Both functions spoil their values, take time in
- * proportion to their number, and give 0 for none. */
+/* robust.h: statistics that outliers do not move. The functions spoil their values, and take time
+ * in proportion to their number. The median of no values is 0. */
 #pragma once
 
 #include <stddef.h>
@@ -8,3 +8,6 @@
 float qn_middle_value(float *values, size_t count);
 /* The deviation of normal noise with the same median distance from `level`. */
 float qn_robust_sigma(float *values, size_t count, float level);
+/* How many times the deviation about 0 exceeds the one of `variance`, less what chance could
+ * explain; at least 1. */
+double qn_excess_noise(float *values, size_t count, double variance);

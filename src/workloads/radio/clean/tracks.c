@@ -2,14 +2,26 @@
 
 #include <math.h>
 
+#include "workloads/radio/clean/robust.h"
+
 /* By how much the square of a dispersed track's S/N must exceed an undispersed one's. Noise does
  * that to one spike in 400. Real interference is not quite the same in all bands, hence a share. */
 static const double CLEARLY = 12;
 static const double CLEAR_SHARE = 0.01;
+static const double LIT = 2; /* A band with less S/N says nothing of when the event came. */
+
+enum {
+    SURVEYED = 96, /* The sums of each width and band whose noise is measured. */
+    WIDTHS = 32,
+};
 
 struct QnTracks {
     const QnCleanPlan *plan;
     int64_t length;
+    /* For each power of two, how many times noisier than white noise each band's sums are. Only
+     * the first `surveyed` are known. */
+    double noise[WIDTHS][QN_MOST_BANDS];
+    size_t surveyed;
     double sums[]; /* [band][time + 1]: running sums, in deviations. */
 };
 
@@ -18,7 +30,7 @@ QnTracks *qn_tracks_new(const QnSurroundings *around, double sigma)
     const QnCleanPlan *plan = around->plan;
     QnTracks *tracks =
         g_malloc(sizeof *tracks + sizeof *tracks->sums * plan->bands * (around->length + 1));
-    *tracks = (QnTracks){plan, (int64_t)around->length};
+    *tracks = (QnTracks){.plan = plan, .length = (int64_t)around->length};
     double *out = tracks->sums;
     const double scale = 1 / sigma;
     for (uint32_t band = 0; band < plan->bands; band++) {
@@ -96,22 +108,65 @@ static QnTrack best_of_sweep(const QnTracks *tracks, QnTrack event, int64_t swee
     return best.snr > 0 ? qn_track_refine(tracks, best, 1) : best;
 }
 
-/* If all bands have the same profile, a track's sum is a mean of the undispersed sums at its bands'
- * times, and so cannot beat the best of them. */
-static double undispersed_rival(const QnTracks *tracks, QnTrack track)
+static void survey_width(QnTracks *tracks, size_t level)
 {
-    QnTrack best = {track.first, track.end + track.sweep, 0, 0};
-    const QnTrack whole = qn_track_refine(tracks, best, 1);
+    const int64_t width = INT64_C(1) << level;
     for (uint32_t band = 0; band < tracks->plan->bands; band++) {
-        const int64_t delay = delay_in(tracks, band, track.sweep);
-        try_track(tracks, track.first + delay, track.end + delay, 1, &best);
+        const double *sums = tracks->sums + band * (tracks->length + 1);
+        float taken[SURVEYED];
+        size_t count = 0;
+        for (int64_t t = 0; t + width <= tracks->length;
+             t += MAX(width, tracks->length / SURVEYED + 1)) {
+            if (sums[t + width] != sums[t])
+                taken[count++] = (float)(sums[t + width] - sums[t]);
+        }
+        const double ratio = qn_excess_noise(taken, count, (double)width / tracks->plan->bands);
+        tracks->noise[level][band] = fmax(ratio, level ? tracks->noise[level - 1][band] : 1);
     }
-    return fmax(qn_track_refine(tracks, best, 1).snr, whole.snr);
 }
 
-static gboolean is_clearly_above(double snr, double rival)
+/* The sum of the squared S/N of the bands that are lit. Unlike a track's own S/N, it gains nothing
+ * from the noise of dark bands, and little from a band that drifts on its own. */
+static double lit_squares(const QnTracks *tracks, QnTrack track, const double *noise)
 {
-    return snr * snr > CLEARLY + (1 + CLEAR_SHARE) * rival * rival;
+    const double unit = sqrt((double)(track.end - track.first) / tracks->plan->bands);
+    double squares = 0;
+    for (uint32_t band = 0; band < tracks->plan->bands; band++) {
+        const double *sums =
+            tracks->sums + band * (tracks->length + 1) + delay_in(tracks, band, track.sweep);
+        const double snr = (sums[track.end] - sums[track.first]) / unit / noise[band];
+        squares += snr > LIT ? snr * snr - LIT * LIT : 0;
+    }
+    return squares;
+}
+
+static gboolean is_clearly_above(double squared, double rival)
+{
+    return squared > CLEARLY + (1 + CLEAR_SHARE) * rival;
+}
+
+/* If all bands have the same profile, a track's sum is a mean of the undispersed sums at its bands'
+ * times, and so cannot beat the best of them. */
+static gboolean beats_undispersed(QnTracks *tracks, QnTrack track)
+{
+    const size_t level = g_bit_storage((gulong)(track.end - track.first)) - 1;
+    for (; tracks->surveyed <= level; tracks->surveyed++)
+        survey_width(tracks, tracks->surveyed);
+    QnTrack best = {track.first, track.end, 0, 0};
+    double squares = 0;
+    for (uint32_t band = 0; band < tracks->plan->bands; band++) {
+        const int64_t delay = delay_in(tracks, band, track.sweep);
+        const QnTrack moved = {track.first + delay, track.end + delay, 0, 0};
+        try_track(tracks, moved.first, moved.end, 1, &best);
+        squares = fmax(squares, lit_squares(tracks, moved, tracks->noise[level]));
+    }
+    const QnTrack rivals[] = {
+        qn_track_refine(tracks, best, 1),
+        qn_track_refine(tracks, (QnTrack){track.first, track.end + track.sweep, 0, 0}, 1)};
+    for (size_t i = 0; i < G_N_ELEMENTS(rivals); i++)
+        squares = fmax(squares, lit_squares(tracks, rivals[i], tracks->noise[level]));
+    return is_clearly_above(pow(track.snr, 2), pow(fmax(rivals[0].snr, rivals[1].snr), 2)) &&
+           is_clearly_above(lit_squares(tracks, track, tracks->noise[level]), squares);
 }
 
 static double noise_of(QnTrack track, const double *noise)
@@ -132,16 +187,16 @@ static int64_t longest_sweep(const QnTracks *tracks, QnTrack event)
     return MIN(lit == bands ? 3 * (event.end - event.first) : INT64_MAX, tracks->plan->stretch);
 }
 
-QnTrack qn_track_through(const QnTracks *tracks, QnTrack event, const double *noise)
+QnTrack qn_track_through(QnTracks *tracks, QnTrack event, const double *noise)
 {
     QnTrack best = {0};
     const int64_t longest = longest_sweep(tracks, event);
     for (int64_t sweep = 1; sweep <= longest; sweep += MAX(sweep / 2, 1)) {
         const QnTrack track = best_of_sweep(tracks, event, sweep);
         if (track.snr > best.snr && track.first < event.end && track.end + sweep > event.first &&
-            is_clearly_above(track.snr / noise_of(track, noise),
-                             event.snr / fmax(noise_of(event, noise), 1)) &&
-            is_clearly_above(track.snr, undispersed_rival(tracks, track)))
+            is_clearly_above(pow(track.snr / noise_of(track, noise), 2),
+                             pow(event.snr / noise_of(event, noise), 2)) &&
+            beats_undispersed(tracks, track))
             best = track;
     }
     return best;

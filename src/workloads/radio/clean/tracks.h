@@ -22,4 +22,4 @@ QnTrack qn_track_refine(const QnTracks *tracks, QnTrack track, int sign);
 /* The best dispersed track that crosses the event, among those that fit clearly better than any
  * undispersed one. Its S/N is 0 if there is none. `noise` has, for each power of two, how many
  * times noisier than white noise the sums of that width are. */
-QnTrack qn_track_through(const QnTracks *tracks, QnTrack event, const double *noise);
+QnTrack qn_track_through(QnTracks *tracks, QnTrack event, const double *noise);

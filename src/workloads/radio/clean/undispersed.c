@@ -62,7 +62,6 @@ double qn_white_sigma(const QnSurroundings *around)
     return fmax(qn_robust_sigma(steps, count, 0) / G_SQRT2, QN_CLEAN_SIGMA / 2.0);
 }
 
-/* How many times noisier than white noise the sums are, less what chance could explain. */
 static double excess_noise(const float *sums, size_t count, size_t width)
 {
     float taken[SURVEYED];
@@ -72,8 +71,7 @@ static double excess_noise(const float *sums, size_t count, size_t width)
         if (sums[i] != 0)
             taken[found++] = sums[i];
     }
-    const double ratio = qn_robust_sigma(taken, found, 0) / sqrt((double)width);
-    return fmax(ratio / (1 + 2 / sqrt((double)found + 1)), 1);
+    return qn_excess_noise(taken, found, (double)width);
 }
 
 static void list_above(const Finder *finder, const float *sums, size_t count, size_t width,

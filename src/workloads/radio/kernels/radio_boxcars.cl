@@ -209,14 +209,15 @@ INLINE float fit(Baseline *line, float *sums, int round, uint count, local Scrat
     return 8 * n > count ? sigma : 0;
 }
 
-INLINE float scale_of(Baseline line, float sigma)
+INLINE float scale_of(Baseline line, float sigma, float least)
 {
-    return sigma > 1e-6f * fabs(line.level) + 1e-18f ? 1 / sigma : 0;
+    return sigma > 1e-6f * fabs(line.level) + 1e-18f ? 1 / fmax(sigma, least) : 0;
 }
 
 /* A line and a deviation for each of `count` blocks of each series. One group for each. */
 KERNEL_OF(ITEMS)
-void fit_baselines(SEGMENT_ARGS, uint typical_bits, global Baseline *restrict baselines)
+void fit_baselines(SEGMENT_ARGS, uint typical_bits, uint least_sigma,
+                   global Baseline *restrict baselines)
 {
     local Scratch scratch;
     const uint row = (uint)get_group_id(0) / count,
@@ -238,7 +239,7 @@ void fit_baselines(SEGMENT_ARGS, uint typical_bits, global Baseline *restrict ba
                       CLIP * sigma);
         sigma = fit(&line, sums, round, end - first, &scratch);
         if (IS_WARY && round % WARY_ROUNDS == WARY_ROUNDS - 1) {
-            line.scale = scale_of(line, sigma);
+            line.scale = scale_of(line, sigma, as_float(least_sigma));
             measure_redness(&line, values, first, end, &scratch);
             if (count_of(leave_out_pulses(line, kept, &scratch), &scratch) == 0)
                 break;
@@ -250,7 +251,7 @@ void fit_baselines(SEGMENT_ARGS, uint typical_bits, global Baseline *restrict ba
         line.slope = 0;
         sigma = line.level * rsqrt((float)ORDER);
     }
-    line.scale = scale_of(line, sigma);
+    line.scale = scale_of(line, sigma, as_float(least_sigma));
     if (item() == 0)
         baselines[get_group_id(0)] = line;
 }
