@@ -8,5 +8,6 @@ from harness.parts import part
 @part
 def radio_results() -> None:
     """The tests of dedisperse, bursts and ffa pass at full size, with the spike."""
-    report = run_cases(*cases("test_ffa"), *cases("test_bursts"), *cases("test_radio_files"))
+    programs = ("ffa", "bursts", "cleaning", "sweep", "radio_files", "voltages")
+    report = run_cases(*(case for name in programs for case in cases(f"test_{name}")))
     print_lines("^# (noise|S/N|at most)", report)

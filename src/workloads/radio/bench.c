@@ -56,6 +56,9 @@ QnJob *qn_radio_parse_bench(const QnWorkload *workload, const QnArgs *args, GErr
     const char *name = args->operands[0];
     const gboolean folds = workload == &qn_ffa_workload;
     params->search.has_bursts = workload == &qn_bursts_workload;
+    /* The doctor runs the small job, which thus tries the kernels of the cleaning too. */
+    params->search.observation->cleaning.is_auto =
+        params->search.has_bursts && g_str_equal(name, "small");
     if (args->operands[1] ||
         !(folds ? make_series(&params->search, name) : make_channels(params, name))) {
         qn_error_set(error, QN_ERROR_INPUT, "the benchmarks of %s are %s and small", workload->name,

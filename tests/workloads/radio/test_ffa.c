@@ -435,7 +435,7 @@ static void test_filterbank(void)
     g_assert_cmpfloat(candidate_value(json_object_get(quern->json, "bursts"), 0, "sample"), ==,
                       30001);
     g_assert_true(file_exists(dir, "b.cand"));
-    g_autoptr(Quern) small = quern_run(dir, "%s --vram 3M --zap 3.979", command);
+    g_autoptr(Quern) small = quern_run(dir, "%s --vram 3400K --zap 3.979", command);
     assert_status(small, 0);
     g_assert_true(
         json_equal(json_object_get(small->json, "bursts"), json_object_get(quern->json, "bursts")));

@@ -571,8 +571,7 @@ static void test_pipe_refusals(void)
         writer_new(dir, sigproc_header(BAND "nbits:i=8"), FALSE);
     quern_fails(2, "which a queued job cannot use", dir, "add -- bursts p");
     quern_fails(2, "which a queued job cannot use", dir, "add -- bursts -");
-    quern_fails(2, "p is a pipe, and ffa must read it more than once", dir,
-                "ffa p --pmin 1 --pmax 2");
+    quern_fails(2, "p is a pipe, and only bursts", dir, "ffa p --pmin 1 --pmax 2");
 }
 
 int main(int argc, char **argv)
