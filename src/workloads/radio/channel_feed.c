@@ -205,6 +205,7 @@ static void tabulate_groups(QnChannelFeed *feed, uint32_t *table)
     uint32_t phases = 0;
     for (uint32_t trial = feed->chosen.first_trial; trial < end;) {
         const QnDmGroup *group = qn_group_of(delays, trial);
+        g_assert(group->phases > 0);
         for (uint32_t phase = 0; phase < group->phases; phase++)
             qn_phase_delays(delays, group, phase, column_of(table, delays->rows, phases + phase),
                             QN_FEED_BUNDLE);

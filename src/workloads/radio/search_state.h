@@ -13,8 +13,8 @@ typedef struct {
 const QnSearch *qn_search_of(const QnPhaseContext *ctx);
 
 void *qn_search_state_open(QnPhaseContext *ctx, GError **error);
-void qn_search_state_close(void *state);
-gboolean qn_search_state_load(void *state, GBytes *saved, uint64_t done, GError **error);
+void qn_search_state_close(void *data);
+gboolean qn_search_state_load(void *data, GBytes *saved, uint64_t done, GError **error);
 GBytes *qn_search_state_save(void *state);
 GBytes *qn_search_state_merge(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error);
 gboolean qn_search_state_finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done,

@@ -102,7 +102,7 @@ GArray *qn_best_read(QnBuffer *best, uint32_t strata, uint32_t kept, QnSink *sin
     for (uint32_t stratum = 0; stratum < strata; stratum++)
         most = MAX(most, counts[stratum].place);
     const size_t listed = stride * MIN(most, kept);
-    g_autofree QnDeviceDetection *all = g_new(QnDeviceDetection, listed + 1);
+    g_autofree QnDeviceDetection *all = g_new0(QnDeviceDetection, listed + 1);
     if (listed && !qn_buffer_read(best, sizeof *all * stride, all, sizeof *all * listed, error))
         return NULL;
     g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(QnDetection));

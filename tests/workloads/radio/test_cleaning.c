@@ -295,7 +295,9 @@ static void test_known_mask(void)
         g_assert_true(qn_clean_read(observation, 1024 * block, 1024, rows, NULL));
         for (size_t c = 0; c < 64; c++) {
             const float *row = rows + 1024 * c;
-            const gboolean is_masked = memcmp(row, row + 1, 1023 * sizeof *row) == 0;
+            gboolean is_masked = TRUE;
+            for (size_t t = 0; t < 1024; t++)
+                is_masked = is_masked && row[t] == 0;
             const gboolean is_bad = c == 12 || (c == 20 && (block == 3 || block == 4)) ||
                                     (c == 7 && block == 17) || (c / 2 == 25 && block == 25);
             if (is_masked != is_bad)
