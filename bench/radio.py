@@ -88,7 +88,8 @@ def time_command(job: str, runs: int = 3) -> Json:
         time.sleep(seconds / 2)
         stopped.stop(SIGTERM)
     require(result["rollbacks"] == 0, "a check failed")
-    require(run(command).json()["candidates"] == result["candidates"], "the stop changed the result")
+    resumed = run(command).json()
+    require(resumed["candidates"] == result["candidates"], "the stop changed the result")
     return result
 
 
@@ -96,7 +97,7 @@ def time_bursts(job: str, runs: int = 3) -> list[Json]:
     """Time a search for bursts, which must find the planted one first."""
     candidates: list[Json] = time_command(f"bursts {job}", runs)["candidates"]
     best = candidates[0]
-    print(f"    {len(candidates)} candidates; the best has S/N {best['snr']} at DM {best['dm']:.1f}")
+    print(f"    {len(candidates)} rows; the best has S/N {best['snr']} at DM {best['dm']:.1f}")
     require(abs(best["time_s"] - BURST_S) < 0.01, "the planted burst is not the first")
     require(abs(best["dm"] - BURST_DM) < 2, "the planted burst has the wrong DM")
     return candidates
