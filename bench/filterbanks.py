@@ -91,7 +91,7 @@ class Filterbank:
         with Path(name).open("wb") as file:
             file.write(fits_header({"SIMPLE": True, "BITPIX": 8, "NAXIS": 0, "STT_IMJD": 60000}))
             file.write(fits_header(table))
-            for piece in map(memoryview, self.pieces()):
+            for piece in self.pieces():
                 for start in range(0, PIECE_BYTES, data_bytes):
                     file.writelines((lead, piece[start : start + data_bytes]))
             file.write(bytes(-file.tell() % FITS_BLOCK))
