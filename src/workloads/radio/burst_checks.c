@@ -57,16 +57,18 @@ gboolean qn_planted_burst_is_found(const QnTools *tools, QnBoxcars *boxcars,
     const QnRecipe recipe = bursts_of(plan, 2 * QN_PLANTED_SNR);
     const QnSeriesSegment segment = {row.buffer,       0, 0, 0, samples, plan->widest,
                                      QN_PLANTED_LEAST, 0, 0};
+    /* The first burst lies in the middle of the first block. */
+    const uint32_t first = UINT32_MAX / recipe.step - plan->block / 2 % PLANTED_PERIOD;
     QnDetection best = {0};
-    if (!qn_tools_make(tools, &recipe, 0, (uint32_t)samples, row, error) ||
+    if (!qn_tools_make(tools, &recipe, first, (uint32_t)samples, row, error) ||
         !qn_boxcars_choose(boxcars, &samples, 1, error) ||
         !qn_boxcars_search(boxcars, &segment, &(QnSink){qn_keep_best, &best, 0}, error))
         return FALSE;
-    const uint32_t middle = (uint32_t)best.place + plan->widths[best.detail] / 2;
+    const uint32_t middle = first + (uint32_t)best.place + plan->widths[best.detail] / 2;
     if (best.snr < QN_PLANTED_SNR || middle * recipe.step >= recipe.width)
         return qn_fail(error, QN_ERROR_CHECK, "it missed a planted burst");
     const QnWindow window = qn_boxcar_window(plan, best.place, samples);
-    g_autofree float *values = qn_planted_on_host(&recipe, window.first, window.count);
+    g_autofree float *values = qn_planted_on_host(&recipe, first + window.first, window.count);
     QnBoxcarPlan plain = *plan;
     plain.typical_power = 0;
     return qn_burst_agrees(&plain, &best, window, values, "planted burst", error);

@@ -21,6 +21,7 @@ enum {
     RAW_ROWS,
     TABLE, /* For each choice the delays, then the places of the subbands, then the sweeps. */
     SUBBANDS,
+    SHARES,
     BUFFERS,
 };
 
@@ -109,6 +110,7 @@ static void size_up(const QnObservation *observation, const QnFeedSizes *sizes, 
     /* Bundles are not all full, hence the margin. */
     const uint64_t all = delays->table_words + delays->table_words / 2 + one;
     bytes[TABLE] = sizeof(uint32_t) * (sizes->keeps_tables && all <= TABLE_WORDS + one ? all : one);
+    bytes[SHARES] = sizeof(uint32_t) * delays->rows;
     bytes[SUBBANDS] = sizeof(uint16_t) * phases * delays->subbands * subband_pitch(sizes, 1);
 }
 
@@ -119,6 +121,21 @@ void qn_channel_feed_need(const QnObservation *observation, const QnFeedSizes *s
     qn_need_add(need, bytes, BUFFERS);
     if (qn_is_cleaned(observation))
         qn_rows_need(observation, &(QnRowSizes){window_of(observation, sizes), sizes->load}, need);
+}
+
+/* The row's share of a sweep, in units of 2^-32. */
+static uint32_t share_of(const QnDelays *delays, uint32_t row)
+{
+    return (uint32_t)fmin(ldexp(delays->lags[row] / qn_sweep(delays->observation), 32), UINT32_MAX);
+}
+
+static gboolean send_shares(QnChannelFeed *feed, GError **error)
+{
+    g_autofree uint32_t *shares = g_new(uint32_t, feed->delays->rows);
+    for (uint32_t row = 0; row < feed->delays->rows; row++)
+        shares[row] = share_of(feed->delays, row);
+    return qn_buffer_write(feed->buffers[SHARES], 0, shares, sizeof *shares * feed->delays->rows,
+                           error);
 }
 
 QnChannelFeed *qn_channel_feed_new(const QnTools *tools, QnObservation *observation,
@@ -142,6 +159,7 @@ QnChannelFeed *qn_channel_feed_new(const QnTools *tools, QnObservation *observat
     if (!qn_kernels_new(tools->stream, &qn_cl_radio_group, &qn_cl_radio_channels, "", names,
                         feed->kernels, error) ||
         !qn_buffers_new(tools->stream, bytes, BUFFERS, feed->buffers, error) ||
+        !send_shares(feed, error) ||
         (qn_is_cleaned(observation) &&
          !(feed->rows = qn_rows_new(tools, observation, &of_rows, error))))
         g_clear_pointer(&feed, qn_channel_feed_free);
@@ -235,8 +253,7 @@ static gboolean send_table(QnChannelFeed *feed, GError **error)
     g_autofree uint32_t *table = g_new0(uint32_t, words);
     for (uint32_t i = 0; i < chosen->count; i++) {
         const double dm = qn_trial_dm(feed->observation, chosen->first_trial + i);
-        table[chosen->sweeps_at - chosen->delays_at + i] =
-            qn_float_arg(dm * qn_sweep(feed->observation)).number;
+        table[chosen->sweeps_at - chosen->delays_at + i] = qn_shortfall(feed->observation, dm);
         if (!chosen->phases)
             qn_trial_delays(delays, chosen->first_trial + i, column_of(table, delays->rows, i),
                             QN_FEED_BUNDLE);
@@ -382,7 +399,6 @@ static gboolean sum_by_subbands(QnChannelFeed *feed, QnRowWindow window, uint64_
 
 static gboolean even_out_ends(QnChannelFeed *feed, uint64_t origin, uint32_t length, GError **error)
 {
-    const QnRecording *head = feed->observation->head;
     const uint64_t left = qn_rows_samples(feed->rows) - origin;
     const uint32_t sums = length / feed->chosen.summed;
     return left > length + reach_of(feed->observation) ||
@@ -391,7 +407,7 @@ static gboolean even_out_ends(QnChannelFeed *feed, uint64_t origin, uint32_t len
                      QN_BUFFER(feed->series), QN_NUMBER(feed->sizes.pitch), QN_NUMBER(sums),
                      QN_NUMBER(feed->chosen.summed), QN_NUMBER((uint32_t)left),
                      QN_BUFFER(feed->buffers[TABLE]), QN_NUMBER(feed->chosen.sweeps_at),
-                     qn_float_arg(head->high_mhz / head->low_mhz - 1));
+                     QN_BUFFER(feed->buffers[SHARES]), QN_NUMBER(feed->delays->rows));
 }
 
 gboolean qn_channel_feed_fill(QnChannelFeed *feed, uint64_t origin, uint32_t length, GError **error)
@@ -408,16 +424,15 @@ gboolean qn_channel_feed_fill(QnChannelFeed *feed, uint64_t origin, uint32_t len
            even_out_ends(feed, origin, length, error);
 }
 
-/* The share of the band that a sweep from `time` crosses before the file's end. */
+/* The share of the rows that a sweep from `time` crosses before the file's end. */
 static double share_in_file(const QnChannelFeed *feed, double dm, uint64_t time)
 {
-    const QnRecording *head = feed->observation->head;
-    const double crossed =
-        (double)(qn_rows_samples(feed->rows) - time) / (dm * qn_sweep(feed->observation));
-    const double top = 1 / (head->high_mhz * head->high_mhz);
-    const double mhz =
-        1 / sqrt(top + fmin(crossed, 1) * (1 / (head->low_mhz * head->low_mhz) - top));
-    return crossed < 1 ? (head->high_mhz - mhz) / (head->high_mhz - head->low_mhz) : 1;
+    const uint64_t sweep = qn_shortfall(feed->observation, dm);
+    const uint64_t rest = qn_rows_samples(feed->rows) - time;
+    uint32_t inside = feed->delays->rows;
+    while (inside > 0 && share_of(feed->delays, inside - 1) * sweep >> 32 >= rest)
+        inside--;
+    return (double)inside / feed->delays->rows;
 }
 
 float *qn_channel_feed_reference(QnChannelFeed *feed, uint32_t trial, uint64_t first, size_t count,

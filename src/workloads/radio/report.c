@@ -186,8 +186,12 @@ gboolean qn_search_report(const QnRadioParams *params, const QnDetections *detec
     if (detections->values > 0) {
         const double masked = 1 - (double)detections->kept / (double)detections->values;
         json_object_set_new(outcome->result, "masked", json_real(round(masked * 1e6) / 1e6));
-        qn_log(search->observation->rt, QN_LOG_INFO, "cleaning masked %.2f %% of the data",
-               100 * masked);
+        const double left =
+            (double)search->observation->live->len / search->observation->head->channels;
+        const gboolean is_much = 1 - masked < left / 2;
+        qn_log(search->observation->rt, is_much ? QN_LOG_WARNING : QN_LOG_INFO,
+               "cleaning masked %.2f %% of the data%s", 100 * masked,
+               is_much ? "; look at the file, or search it with --clean none" : "");
     }
     json_int_t trials = 0;
     for (guint i = 0; search->ffa && i < search->ffa->ranges->len; i++)

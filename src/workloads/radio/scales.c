@@ -77,9 +77,7 @@ gboolean qn_scales_settle(QnScales *scales, QnBoxcarPlan *all, const QnObservati
     if (!is_auto && asked.widths[asked.n_widths - 1] > QN_WIDEST_BOXCAR)
         return qn_fail(error, QN_ERROR_INPUT, "--widths: with --clean none the limit is %d, not %u",
                        QN_WIDEST_BOXCAR, asked.widths[asked.n_widths - 1]);
-    const uint32_t fine = !is_usual || !is_auto ? QN_WIDEST_BOXCAR
-                          : is_power            ? RAW_WIDEST
-                                                : SCALE_WIDEST;
+    const uint32_t fine = !is_auto ? QN_WIDEST_BOXCAR : is_power ? RAW_WIDEST : SCALE_WIDEST;
     *all = (QnBoxcarPlan){.least = asked.least};
     for (uint32_t i = 0; i < asked.n_widths && asked.widths[i] <= fine; i++)
         add_width(all, asked.widths[i]);

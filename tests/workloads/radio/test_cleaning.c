@@ -18,7 +18,8 @@ static double best(const Quern *quern, const char *key)
 
 static void assert_alone(const Quern *quern, double above)
 {
-    g_assert_false(candidate_value(quern->json, 1, "snr") > above);
+    if (candidate_value(quern->json, 1, "snr") > above)
+        g_error("the second row is above S/N %g: %s", above, quern->out);
 }
 
 static Scratch *folder_of(const Sky *sky, unsigned bits)
@@ -163,6 +164,55 @@ static void test_bright_bursts_are_spared(void)
         sky_add_burst(sky, 3000, width, 300, 150);
         assert_as_raw(sky, "bursts a.fil --dm 250:350:10");
     }
+}
+
+/* Each channel's share of the burst is drawn from an exponential distribution. */
+static void test_scintillation_is_spared(void)
+{
+    g_autoptr(Sky) sky = sky_new(8192, 64, 1e-3);
+    for (size_t c = 0; c < 64; c++) {
+        const size_t time = 3200 + (size_t)lround(sky_lag(sky, 300, c));
+        sky->values[time * 64 + c] -= (float)(4 * log(1 - g_rand_double(sky->random)));
+    }
+    assert_as_raw(sky, "bursts a.fil --dm 250:350:10");
+}
+
+static void test_pulses_of_a_bright_pulsar(void)
+{
+    g_autoptr(Sky) sky = sky_new(16384, 64, 1e-3);
+    sky_add_pulsar(sky, 0.7137, 0.03, 20, 300);
+    g_autoptr(Scratch) dir = folder_of(sky, 8);
+    g_autoptr(Quern) quern = quern_run(dir, "bursts a.fil --dm 0:100:5 --json");
+    assert_close(best(quern, "snr"), 300 / sqrt(23), 0.1);
+    for (size_t rank = 0; rank < 23; rank++)
+        assert_close(candidate_value(quern->json, rank, "dm"), 20, 0.3);
+}
+
+static void assert_quiet(const Sky *sky, const char *options)
+{
+    g_autoptr(Scratch) dir = folder_of(sky, 8);
+    g_autoptr(Quern) quern = quern_run(dir, "bursts a.fil --dm 0:1000:10 %s --json", options);
+    if (best(quern, "snr") > 7 || candidate_value(quern->json, 3, "snr") > 0)
+        g_error("'%s' lists a burst: %s", options, quern->out);
+}
+
+static void test_odd_noise_is_quiet(void)
+{
+    g_autoptr(Sky) sky = sky_new(16384, 64, 1e-3);
+    assert_quiet(sky, "--mask 9-63");
+    assert_quiet(sky, "--widths 2048");
+    /* A quarter of a count, so that nearly all samples are alike. */
+    for (size_t i = 0; i < sky->samples * sky->channels; i++)
+        sky->values[i] /= 32;
+    assert_quiet(sky, "");
+    /* Each channel's level steps by an amount of its own. */
+    g_autoptr(Sky) stepped = sky_new(16384, 64, 1e-3);
+    for (size_t c = 0; c < 64; c++) {
+        const float step = (float)g_rand_double_range(stepped->random, -2.5, 2.5);
+        for (size_t t = 5500; t < stepped->samples; t++)
+            stepped->values[t * 64 + c] += step;
+    }
+    assert_quiet(stepped, "");
 }
 
 static void test_slow_pulsar_is_spared(void)
@@ -344,6 +394,9 @@ int main(int argc, char **argv)
     g_test_add_func("/cleaning/many-bursts", test_many_bursts);
     g_test_add_func("/cleaning/low-dms", test_low_dms_are_spared);
     g_test_add_func("/cleaning/bright-bursts", test_bright_bursts_are_spared);
+    g_test_add_func("/cleaning/scintillation", test_scintillation_is_spared);
+    g_test_add_func("/cleaning/bright-pulses", test_pulses_of_a_bright_pulsar);
+    g_test_add_func("/cleaning/odd-noise", test_odd_noise_is_quiet);
     g_test_add_func("/cleaning/slow-pulsar", test_slow_pulsar_is_spared);
     g_test_add_func("/cleaning/wide-bursts", test_wide_bursts);
     g_test_add_func("/cleaning/sweep-leaves-the-file", test_sweep_leaves_the_file);

@@ -103,7 +103,7 @@ static void test_each_kind_of_batch(void)
     search.has_bursts = search.observation->cleaning.is_auto = TRUE;
     search.boxcars.least = 7;
     g_assert_true(
-        qn_observation_add(search.observation, qn_synthetic_filterbank(9000, 520), NULL) &&
+        qn_observation_add(search.observation, qn_synthetic_filterbank(15000, 520), NULL) &&
         qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, 0, 700, 0, .tolerance = 1.1},
                          NULL));
     QnSearcher *searcher = qn_searcher_new(rig->stream, &search, NULL);

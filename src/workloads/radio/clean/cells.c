@@ -4,14 +4,21 @@
 
 #include "workloads/radio/clean/robust.h"
 
-static const float OUTLIER = 4;     /* In robust deviations. */
-static const float NOISIER = 0.2F;  /* The least that is odd in the logarithm of a variance. */
-static const float LEAST_SPIKE = 7; /* In deviations. */
-static const float SPIKIER = 0.75F; /* What is odd in the logarithm of a spike's height. */
+static const float OUTLIER = 4;    /* In robust deviations. */
+static const float NOISIER = 0.2F; /* The least that is odd in the logarithm of a variance. */
+/* What is odd in the logarithm of a spike's height. A scintillating burst can be several times
+ * brighter in one channel than in those around it. Less is odd in a spike so high that it alone
+ * would give the series an S/N of HARMFUL. */
+static const float SPIKIER = 1.8F;
+static const float HARMFULLY_SPIKIER = 0.75F;
+static const float HARMFUL = 4;
+static const float STEPPED = 8; /* In deviations, by which neighbours' changes of level differ. */
 static const float LEAST_VARIANCE = 1e-30F;
 
 enum {
     LEAST_ROWS = 8, /* Fewer rows are not compared. */
+    LEAST_SAMPLES =
+        24, /* In a strip. One with dropped packets also needs a quarter of its samples. */
     LEAST_RADIUS = 3,
     RADII = 16,  /* So many radii make up the band. */
     VOTERS = 12, /* The most neighbours on each side that are asked. */
@@ -22,6 +29,8 @@ typedef struct {
     uint32_t count;
     uint32_t *rows;
     float *variance, *redness, *spike;
+    float
+        *change; /* No logarithm: from the first sound strip to the last, in its own deviations. */
     float samples; /* The most samples that a cell has. */
 } Features;
 
@@ -32,8 +41,10 @@ static uint32_t sort_strips(const QnCleanPlan *plan, const QnStrip *strips, QnCe
     uint32_t count = 0;
     for (uint32_t i = 0; i < QN_STRIPS; i++) {
         const QnStrip *strip = &strips[(size_t)i * plan->rows];
-        if (!(4 * QN_STRIPS * strip->count >= (float)plan->block &&
-              strip->steps > LEAST_VARIANCE * strip->count)) {
+        const float least = isnan(strip->hole)
+                                ? LEAST_SAMPLES
+                                : fmaxf((float)plan->block / QN_STRIPS / 4, LEAST_SAMPLES);
+        if (!(strip->count >= least && strip->steps > LEAST_VARIANCE * strip->count)) {
             cell->masked |= 1U << i;
             continue;
         }
@@ -89,10 +100,16 @@ static void describe(const QnStrip *const *sorted, uint32_t count, QnCell *cell,
     cell->level = (float)(sum / samples);
     cell->gain = gain_of(sorted, count);
     float peak = 0;
+    const QnStrip *first = sorted[0];
+    const QnStrip *last = sorted[0];
     for (uint32_t i = 0; i < count; i++) {
+        first = MIN(first, sorted[i]);
+        last = MAX(last, sorted[i]);
         const float offset = sorted[i]->mean - cell->level;
         peak = MAX(peak, MAX(sorted[i]->peak, offset * offset * sorted[i]->count));
     }
+    features->change[features->count] = (last->mean - first->mean) * cell->gain / QN_CLEAN_SIGMA /
+                                        sqrtf(1 / first->count + 1 / last->count);
     features->variance[features->count] = logf((float)(squares / freedom));
     features->redness[features->count] = logf((float)(2 * squares / steps));
     features->spike[features->count] = logf((float)(peak * freedom / squares)) / 2;
@@ -120,6 +137,10 @@ static void mask_odd(const Features *features, float *scratch, QnCell *cells)
 {
     const uint32_t count = features->count;
     const float chance = 1 / sqrtf(features->samples);
+    /* A step in the gains that differs from channel to channel can only be masked. */
+    for (uint32_t i = 0; i + 1 < count; i++)
+        scratch[i] = features->change[i + 1] - features->change[i];
+    const gboolean has_step = qn_robust_sigma(scratch, count - 1, 0) > STEPPED * (float)G_SQRT2;
     const uint32_t lag = MAX(count / RADII / 2, 1);
     for (uint32_t i = 0; i + lag < count; i++)
         scratch[i] = features->variance[i + lag] - features->variance[i];
@@ -128,10 +149,11 @@ static void mask_odd(const Features *features, float *scratch, QnCell *cells)
     memcpy(scratch, features->redness, count * sizeof *scratch);
     const float usual = qn_middle_value(scratch, count);
     const float red = usual + OUTLIER * fmaxf(qn_robust_sigma(scratch, count, usual), chance);
+    const float harmful = logf(HARMFUL * sqrtf((float)count));
     for (uint32_t i = 0; i < count; i++) {
+        const float spikier = features->spike[i] > harmful ? HARMFULLY_SPIKIER : SPIKIER;
         if (features->redness[i] > red || is_outvoted(features->variance, count, i, noisier) ||
-            (features->spike[i] > logf(LEAST_SPIKE) &&
-             is_outvoted(features->spike, count, i, SPIKIER)))
+            is_outvoted(features->spike, count, i, spikier) || has_step)
             cells[features->rows[i]].masked = QN_ALL_STRIPS;
     }
 }
@@ -140,8 +162,8 @@ void qn_cells_judge(const QnCleanPlan *plan, const QnStrip *strips, QnCell *cell
 {
     const size_t rows = plan->rows;
     g_autofree uint32_t *sound = g_new(uint32_t, rows);
-    g_autofree float *values = g_new(float, 4 * rows);
-    Features features = {0, sound, values, values + rows, values + 2 * rows, 0};
+    g_autofree float *values = g_new(float, 5 * rows);
+    Features features = {0, sound, values, values + rows, values + 2 * rows, values + 3 * rows, 0};
     for (uint32_t row = 0; row < rows; row++) {
         const QnStrip *sorted[QN_STRIPS];
         cells[row] = (QnCell){.hole = NAN};
@@ -152,5 +174,5 @@ void qn_cells_judge(const QnCleanPlan *plan, const QnStrip *strips, QnCell *cell
         sound[features.count++] = row;
     }
     if (features.count >= LEAST_ROWS)
-        mask_odd(&features, values + 3 * rows, cells);
+        mask_odd(&features, values + 4 * rows, cells);
 }

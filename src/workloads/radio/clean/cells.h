@@ -6,5 +6,5 @@
 /* `strips` is [strip][row]. A strip is masked if it is constant or mostly absent. A cell is masked
  * if it is far noisier or spikier than most cells near it, or if its noise is far less white than
  * that of the block's other cells. One short event counts only for the test of spikes, so a bright
- * burst is masked only if it has less than a sixteenth of the band. */
+ * burst is masked only if it has a sixteenth of the band or less. */
 void qn_cells_judge(const QnCleanPlan *plan, const QnStrip *strips, QnCell *cells);

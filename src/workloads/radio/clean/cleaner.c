@@ -13,7 +13,8 @@ static const double THRESHOLD = 5;
 /* An event of this S/N does a search for periods no harm, and may be a pulse of a pulsar whose DM
  * is too low for one pulse to show it. */
 static const double SPARED = 10;
-static const float OUTLIER = 5;
+static const float OUTLIER = 5; /* These two are in deviations. */
+static const float LASTING = 3;
 
 enum {
     LEAST_BLOCK = 1024,
@@ -240,24 +241,61 @@ static float usual_rise(const Levels *levels, const QnCell *cells, uint32_t firs
     return qn_middle_value(levels->scratch, count);
 }
 
-/* A cell gets back its band's rise, which a wide burst may have caused. It gets back the rest of
- * its own rise too, unless the channels drift apart by more than noise explains. */
-static void restore(const Levels *levels, const QnCell *cells, float *restored, float *offsets)
+/* What each band of a block has risen by, and by how much more than all bands. */
+typedef struct {
+    float usual[QN_MOST_BANDS], apart[QN_MOST_BANDS];
+    gboolean has_data;
+} Rises;
+
+static Rises rises_of(const Levels *levels, const QnCell *cells)
 {
     const QnCleanPlan *plan = levels->cleaner->plan;
-    float usual[QN_MOST_BANDS] = {0};
+    Rises rises = {0};
+    float mean = 0;
+    for (uint32_t band = 0; band < plan->bands; band++) {
+        rises.usual[band] =
+            usual_rise(levels, cells, qn_band_start(plan, band), qn_band_start(plan, band + 1));
+        rises.has_data = rises.has_data || rises.usual[band] != 0;
+        mean += rises.usual[band] / (float)plan->bands;
+    }
+    for (uint32_t band = 0; band < plan->bands; band++)
+        rises.apart[band] = rises.usual[band] - mean;
+    return rises;
+}
+
+/* A band that stays apart from the others for seconds has had a step in its level, which no burst
+ * is. Returns how far apart it is around the block at `place`, or 0 if chance explains that. */
+static float lasting_rise(const QnCleanPlan *plan, const Rises *rises, size_t place, uint32_t band)
+{
+    const size_t each = plan->stretch / plan->block;
+    float near[2 * MOST_STRETCH + 1];
+    size_t count = 0;
+    for (size_t i = place - MIN(place, each); i <= MIN(place + each, 3 * each - 1); i++) {
+        if (rises[i].has_data)
+            near[count++] = rises[i].apart[band];
+    }
+    const float lasting = qn_middle_value(near, count);
+    const float chance =
+        QN_CLEAN_SIGMA * sqrtf((float)plan->bands / (float)plan->block / (float)plan->rows);
+    return count > each && fabsf(lasting) > LASTING * chance ? lasting : 0;
+}
+
+/* A cell gets back its band's rise, which a wide burst may have caused. It gets back the rest of
+ * its own rise too, unless the channels drift apart by more than noise explains. */
+static void restore(const Levels *levels, const QnCell *cells, const Rises *rises, size_t place,
+                    float *restored, float *offsets)
+{
+    const QnCleanPlan *plan = levels->cleaner->plan;
+    float passing[QN_MOST_BANDS] = {0};
     float lowest = INFINITY;
     float highest = -INFINITY;
-    for (uint32_t band = 0; band < plan->bands; band++) {
-        usual[band] =
-            usual_rise(levels, cells, qn_band_start(plan, band), qn_band_start(plan, band + 1));
-        lowest = fminf(lowest, usual[band]);
-        highest = fmaxf(highest, usual[band]);
-    }
     size_t count = 0;
     for (uint32_t band = 0, row = 0; band < plan->bands; band++) {
+        passing[band] = rises[place].usual[band] - lasting_rise(plan, rises, place, band);
+        lowest = fminf(lowest, passing[band]);
+        highest = fmaxf(highest, passing[band]);
         for (const uint32_t end = qn_band_start(plan, band + 1); row < end; row++) {
-            restored[row] = rise_of(levels, cells, row) - usual[band];
+            restored[row] = rise_of(levels, cells, row) - rises[place].usual[band];
             if (is_used(&cells[row]))
                 levels->scratch[count++] = restored[row];
         }
@@ -272,7 +310,7 @@ static void restore(const Levels *levels, const QnCell *cells, float *restored, 
         float used = 0;
         for (const uint32_t end = qn_band_start(plan, band + 1); row < end; row++) {
             const float own = fabsf(restored[row]) < limit ? trust * restored[row] : 0;
-            restored[row] = is_used(&cells[row]) ? usual[band] + own : 0;
+            restored[row] = is_used(&cells[row]) ? passing[band] + own : 0;
             sum += restored[row];
             used += is_used(&cells[row]) ? 1 : 0;
         }
@@ -329,12 +367,17 @@ void qn_cleaner_correct(const QnCleaner *cleaner, uint64_t stretch, QnCorrection
     float offsets[3 * MOST_STRETCH * QN_MOST_BANDS] = {0};
     QnSurroundings around = {
         plan, length, blocks, offsets, of_times, of_times + length, of_times + 2 * length};
-    float used = 1;
+    Rises rises[3 * MOST_STRETCH] = {0};
     for (size_t place = stretch ? 0 : each; place < 3 * each; place++) {
         blocks[place] = qn_cleaner_block(cleaner, stretch * each + place - each);
+        rises[place] = rises_of(&levels, blocks[place]->cells);
+    }
+    float used = 1;
+    for (size_t place = stretch ? 0 : each; place < 3 * each; place++) {
         float *restored =
             place / each == 1 ? correction->restored + (place - each) * rows : of_rows + 2 * rows;
-        restore(&levels, blocks[place]->cells, restored, offsets + place * plan->bands);
+        restore(&levels, blocks[place]->cells, rises, place, restored,
+                offsets + place * plan->bands);
         used = fmaxf(used, place_block(&around, place));
     }
     const double sigma = qn_white_sigma(&around);

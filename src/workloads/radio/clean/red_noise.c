@@ -69,9 +69,8 @@ static void interpolate(QnSurroundings *around, const double *levels, size_t run
     }
 }
 
-/* Returns how many samples are present, and sets *sum to their excess. */
-static double add_up(const QnSurroundings *around, size_t first, size_t count,
-                     const uint8_t *is_event, double *sum)
+double qn_surroundings_add_up(const QnSurroundings *around, size_t first, size_t count,
+                              const uint8_t *is_event, double *sum)
 {
     double present = 0;
     *sum = 0;
@@ -95,7 +94,8 @@ void qn_red_noise_guess(QnSurroundings *around, double time)
         size_t count = 0;
         for (size_t i = 0; i < CELLS; i++) {
             double sum = 0;
-            const double present = add_up(around, (run * CELLS + i) * cell, cell, NULL, &sum);
+            const double present =
+                qn_surroundings_add_up(around, (run * CELLS + i) * cell, cell, NULL, &sum);
             if (present > 0)
                 means[count++] = (float)(sum / present);
         }
@@ -120,7 +120,8 @@ void qn_red_noise_fit(QnSurroundings *around, double time, const uint8_t *is_eve
     g_autofree double *pulls = g_new(double, runs);
     for (size_t i = 0; i < runs; i++) {
         double sum = 0;
-        double weight = 1e-9 * stiffness + add_up(around, i * run, run, is_event, &sum);
+        double weight =
+            1e-9 * stiffness + qn_surroundings_add_up(around, i * run, run, is_event, &sum);
         weight += i > 0 ? stiffness * (1 - pulls[i - 1]) : 0;
         weight += i + 1 < runs ? stiffness : 0;
         pulls[i] = stiffness / weight;

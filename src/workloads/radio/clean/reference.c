@@ -50,13 +50,16 @@ static void tally_sample(Tally *tally, float x)
 }
 
 /* Dropped packets are a few runs of one value, far below all others. In data of few bits the lowest
- * value is as far off, but comes and goes all the time. */
+ * value is as far off, but comes and goes all the time; in faint noise it is rare, but
+ * alone, and nearly all others have the next value. */
 static QnStrip strip_of(const Tally *tally, size_t length)
 {
     const uint32_t others = tally->present - tally->lows;
     const double rest = (tally->sum - (double)tally->lows * tally->lowest) / MAX(others, 1);
-    if (others > 0 && 32 * (size_t)tally->runs <= length &&
-        tally->second - tally->lowest > rest - tally->second)
+    const double gap = tally->second - tally->lowest;
+    const double spread = rest - tally->second;
+    if (others > 0 && 32 * (size_t)tally->runs <= length && gap > spread &&
+        (tally->lows >= 8 * tally->runs || 8 * spread > gap))
         return (QnStrip){.count = (float)others, .mean = (float)rest, .hole = tally->lowest};
     return (QnStrip){.count = (float)tally->present,
                      .mean = (float)(tally->sum / MAX(tally->present, 1)),

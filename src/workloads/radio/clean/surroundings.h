@@ -23,6 +23,11 @@ static inline uint32_t qn_band_sum(const QnSurroundings *around, uint32_t band, 
 
 /* red_noise.c. Red noise is taken as a random walk that all channels share. */
 
+/* Returns how many samples the times have outside events, and sets *sum to their excess. `is_event`
+ * may be NULL. */
+double qn_surroundings_add_up(const QnSurroundings *around, size_t first, size_t count,
+                              const uint8_t *is_event, double *sum);
+
 /* The samples in which the walk grows as large as the white noise of the mean over the channels;
  * 0 if there is no walk. `parts` has `count` such means, each over `run` samples, or NaN. */
 double qn_red_noise_time(const float *parts, size_t count, size_t run, double sigma);

@@ -12,7 +12,7 @@
 static const double MASKED_SNR = 30;
 /* If sums of some width are this much noisier than white noise, events cannot be told from the
  * rest, as with strong mains. A search for bursts then takes each spectrum's whole mean. */
-static const double BUZZING = 2;
+static const double BUZZING = 2.5;
 static const double STRONG = 4 * QN_CLEAN_SIGMA;
 
 enum {
@@ -243,6 +243,28 @@ static gboolean is_buzzing(const Finder *finder)
     return is_noisy && finder->around->plan->spared == 0;
 }
 
+/* A bright pulsar or a recent step leaves the sum away from 0 for the whole time. The level is
+ * taken off if it is more than chance, as a search for bursts has no use for it. */
+static void level_baseline(QnSurroundings *around, double sigma)
+{
+    const size_t run = around->length / SURVEYED;
+    float means[SURVEYED];
+    size_t count = 0;
+    double present = 0;
+    for (size_t first = 0; count < SURVEYED && first + run <= around->length; first += run) {
+        double sum = 0;
+        const double samples = qn_surroundings_add_up(around, first, run, NULL, &sum);
+        present += samples;
+        if (samples > 0)
+            means[count++] = (float)(sum / samples);
+    }
+    const float level = qn_middle_value(means, count);
+    if (fabsf(level) * present <= around->plan->threshold * sigma * sqrt((double)(count * run)))
+        return;
+    for (size_t t = 0; t < around->length; t++)
+        around->baseline[t] = level;
+}
+
 void qn_undispersed_find(QnSurroundings *around, double sigma, double red_time, float *common)
 {
     const QnCleanPlan *plan = around->plan;
@@ -253,11 +275,15 @@ void qn_undispersed_find(QnSurroundings *around, double sigma, double red_time, 
     memset(around->baseline, 0, around->length * sizeof *around->baseline);
     if (red_time > 0)
         qn_red_noise_guess(around, red_time);
+    else if (plan->spared == 0)
+        level_baseline(around, sigma);
     find_events(&finder);
     if (red_time > 0) {
         /* The rough baseline's errors hide weak events, and the fitted one may leave some edges. */
         qn_red_noise_fit(around, red_time, kinds);
         find_events(&finder);
+    } else if (is_buzzing(&finder)) {
+        find_events(&finder); /* The noise may have been that of a bright pulsar's pulses. */
     }
     const gboolean takes_all = plan->zero_dm || is_buzzing(&finder);
     for (size_t t = plan->stretch; t < 2 * (size_t)plan->stretch; t++) {

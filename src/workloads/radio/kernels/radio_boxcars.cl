@@ -15,8 +15,9 @@
 #define CLIP (ORDER ? 12.0f : 3.0f)
 #define CLIPPED_SIGMA 0.9866f /* What is left of a normal deviation at 3. */
 #define TERMS 6
-/* The samples that a work-item keeps in registers through the rounds of a fit. */
-#define KEPT (WINDOW <= 20 * ITEMS ? (WINDOW + ITEMS - 1) / ITEMS : IS_WARY ? 20 : 1)
+/* The samples that a work-item keeps in registers through the rounds of a fit. A wary fit has a
+ * window that is short enough to be kept whole. */
+#define KEPT (WINDOW <= 20 * ITEMS ? (WINDOW + ITEMS - 1) / ITEMS : 1)
 #define RUNS (KEPT * ITEMS / 16)
 
 #define CANCELLED 1e-6f /* While a spike keeps the level far off, rounding may take so much. */

@@ -113,20 +113,27 @@ void join_subbands(global const ushort *restrict sums, global float *restrict ou
 
 /* Near the file's end the lower channels have run out. This gives what is left the noise of the
  * whole band, so that a burst whose sweep leaves the file has its true S/N. The rows start `left`
- * samples before the end, `sweeps` has each trial's sweep from word `skip` on, and `span` is the
- * band's width over its bottom. One work-item a sum of `summed` samples. */
+ * samples before the end, `sweeps` has each trial's sweep from word `skip` on, and `shares` each
+ * channel's share of a sweep, in units of 2^-32. One work-item a sum of `summed` samples. */
 KERNEL_OF(ITEMS)
 void even_out_ends(global float *restrict out, uint out_pitch, uint length, uint summed, uint left,
-                   global const float *restrict sweeps, uint skip, uint span_bits)
+                   global const uint *restrict sweeps, uint skip,
+                   global const uint *restrict shares, uint channels)
 {
     const uint row = (uint)get_global_id(0) / length, time = (uint)get_global_id(0) % length;
-    const float span = as_float(span_bits), sweep = sweeps[skip + row];
-    const float rest = sub_sat(left, time * summed);
-    if (rest < sweep) {
-        const float rise = rest / sweep * span * (span + 2), root = sqrt(1 + rise);
-        const float share = rise / (root * (root + 1)) * (span + 1) / span;
-        out[row * out_pitch + time] *= rsqrt(fmax(share, 0.125f));
+    const uint sweep = sweeps[skip + row], rest = sub_sat(left, time * summed);
+    if (rest > sweep)
+        return;
+    uint inside = 0;
+    for (uint outside = channels; inside < outside;) {
+        const uint middle = (inside + outside) / 2;
+        if (mul_hi(shares[middle], sweep) < rest)
+            inside = middle + 1;
+        else
+            outside = middle;
     }
+    if (inside < channels)
+        out[row * out_pitch + time] *= rsqrt(fmax((float)inside / channels, 0.125f));
 }
 
 /* One time a work-item, in the order of the channels. */

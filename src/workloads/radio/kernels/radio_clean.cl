@@ -86,7 +86,9 @@ void survey_strips(PACKED_ARGS, uint count, global Strip *restrict strips)
         }
     }
     const float rest = pivot + (sum - lows * (lowest - pivot)) / max(present - lows, 1u);
-    const bool has_hole = lows < present && 32 * runs <= STRIP && second - lowest > rest - second;
+    const float gap = second - lowest, spread = rest - second;
+    const bool has_hole = lows < present && 32 * runs <= STRIP && gap > spread &&
+                          (lows >= 8 * runs || 8 * spread > gap);
     Strip strip = {has_hole ? present - lows : present, 0, 0, 0, 0, has_hole ? lowest : NAN};
     const float mean = has_hole ? rest : present ? pivot + sum / present : 0;
     float total = 0, of_16 = 0, of_64 = 0;
