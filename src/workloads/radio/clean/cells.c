@@ -7,11 +7,11 @@
 static const float OUTLIER = 4;    /* In robust deviations. */
 static const float NOISIER = 0.2F; /* The least that is odd in the logarithm of a variance. */
 /* What is odd in the logarithm of a spike's height. A scintillating burst can be several times
- * brighter in one channel than in those around it. Less is odd in a spike so high that it alone
- * would give the series an S/N of HARMFUL. */
+ * brighter in one channel than in those around it. Less is odd in a spike of over HARMFUL
+ * deviations, which only interference and the very brightest bursts reach. */
 static const float SPIKIER = 1.8F;
 static const float HARMFULLY_SPIKIER = 0.75F;
-static const float HARMFUL = 4;
+static const float HARMFUL = 30;
 static const float STEPPED = 8; /* In deviations, by which neighbours' changes of level differ. */
 static const float LEAST_VARIANCE = 1e-30F;
 
@@ -149,9 +149,8 @@ static void mask_odd(const Features *features, float *scratch, QnCell *cells)
     memcpy(scratch, features->redness, count * sizeof *scratch);
     const float usual = qn_middle_value(scratch, count);
     const float red = usual + OUTLIER * fmaxf(qn_robust_sigma(scratch, count, usual), chance);
-    const float harmful = logf(HARMFUL * sqrtf((float)count));
     for (uint32_t i = 0; i < count; i++) {
-        const float spikier = features->spike[i] > harmful ? HARMFULLY_SPIKIER : SPIKIER;
+        const float spikier = features->spike[i] > logf(HARMFUL) ? HARMFULLY_SPIKIER : SPIKIER;
         if (features->redness[i] > red || is_outvoted(features->variance, count, i, noisier) ||
             is_outvoted(features->spike, count, i, spikier) || has_step)
             cells[features->rows[i]].masked = QN_ALL_STRIPS;
