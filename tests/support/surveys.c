@@ -90,6 +90,11 @@ static void add_pair(QnTally *tally, uint32_t term, const QnPoint *a, const QnPo
     const gboolean in_bins = slot > 0 && slot < qn_rule_slots(&survey->rule) - 1;
     const QnPairsCount one = {1, in_bins ? product : 0};
     qn_tally_add(tally, qn_tally_total_row(survey, term), slot, one);
+    if (survey->patches_apart && a->patch == b->patch) {
+        const uint32_t patch = qn_patch_index(survey->labels, a->patch);
+        qn_tally_add(tally, qn_tally_inner_row(survey, term, patch), slot, one);
+        return;
+    }
     for (int i = 0; survey->by_patch && i < 1 + (a->patch != b->patch); i++)
         qn_tally_add(
             tally,

@@ -272,7 +272,7 @@ static gboolean check_totals(const QnCounter *counter, const QnTally *counted, G
         if (pairs != counter->row_pairs[row])
             return qn_fail(error, QN_ERROR_CHECK,
                            "%s has %" PRIu64 " pairs and should have %" PRIu64,
-                           survey->terms[row / qn_tally_total_row(survey, 1)].name, pairs,
+                           survey->terms[qn_tally_term_of_row(survey, row)].name, pairs,
                            counter->row_pairs[row]);
     }
     return TRUE;

@@ -97,6 +97,8 @@ static char *option_for(const QnArgs *args, const char *name, QnPairsRole role)
 static gboolean parse_origin(const QnArgs *args, QnPairsRole role, const char *path,
                              QnPairsOrigin *origin, GError **error)
 {
+    if (role >= QN_SHIFTED)
+        return TRUE;
     origin->prefix = role == QN_RANDOM || role == QN_RANDOM2 ? "--random-" : "--";
     origin->suffix = role >= QN_DATA2 ? "2" : "";
     static const char *const names[] = {"columns", "weights", "patch-column"};
@@ -123,8 +125,8 @@ static gboolean parse_origins(const QnArgs *args, QnPairsParams *params, GError 
         return qn_fail(error, QN_ERROR_INPUT,
                        "pairs takes a catalogue and its randoms, and -o for the table, as in: %s",
                        qn_pairs_workload.example);
-    const char *paths[] = {operands[0], operands[1], qn_args_get(args, "data2"),
-                           qn_args_get(args, "random2")};
+    const char *paths[QN_ROLES] = {operands[0], operands[1], qn_args_get(args, "data2"),
+                                   qn_args_get(args, "random2")};
     if (paths[QN_RANDOM2] && (!paths[QN_DATA2] || !paths[QN_RANDOM]))
         return qn_fail(error, QN_ERROR_INPUT,
                        "--random2 needs --data2, and randoms for the first data");

@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "task/outputs.h"
 #include "workloads/pairs/bins.h"
-#include "workloads/pairs/tally.h"
+#include "workloads/pairs/rr_file.h"
 
 enum {
     ID_DIGITS = 12,
@@ -137,12 +137,8 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
         qn_survey_make_patches(survey, params->made_patches);
     if (!qn_not_stopped(rt, error) || !qn_survey_arrange(survey, error))
         return FALSE;
-    if (params->rr_path) {
-        params->loaded = qn_rr_load(params->rr_path, survey, error);
-        if (!params->loaded)
-            return FALSE;
-        survey->terms[survey->n_terms - 1].given = TRUE;
-    }
+    if (params->rr_path && !qn_rr_load(rt, params->rr_path, survey, &params->loaded, error))
+        return FALSE;
     params->schedule = qn_schedule_new(survey);
     name_job(job);
     size_t points = 0;

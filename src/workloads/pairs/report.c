@@ -7,7 +7,7 @@
 #include "io/plot.h"
 #include "workloads/pairs/estimate.h"
 #include "workloads/pairs/pairs.h"
-#include "workloads/pairs/tally.h"
+#include "workloads/pairs/rr_file.h"
 
 static const char *series_name(const QnPairsRule *rule, uint32_t series)
 {

@@ -59,8 +59,14 @@ void qn_rule_prepare(QnPairsRule *rule)
     double *sight = rule->thresholds + rule->n_bins + 1;
     for (uint32_t k = 0; k <= rule->n_sight; k++)
         sight[k] = length_threshold(qn_rule_sight_edge(rule, k));
+    rule->limit = qn_rule_limit(rule, rule->n_bins);
+}
+
+double qn_rule_limit(const QnPairsRule *rule, uint32_t bins)
+{
+    const double *sight = rule->thresholds + rule->n_bins + 1;
     const double depth = rule->mode == QN_PAIRS_RPPI ? sight[rule->n_sight] : 0;
-    rule->limit = sqrt(rule->thresholds[rule->n_bins] + depth) * (1 + 1e-6);
+    return sqrt(rule->thresholds[bins] + depth) * (1 + 1e-6);
 }
 
 void qn_rule_clear(QnPairsRule *rule)

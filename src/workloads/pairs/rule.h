@@ -38,6 +38,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnPairsRule, qn_rule_clear)
 
 gboolean qn_rule_has_sight(const QnPairsRule *rule);
 gboolean qn_rule_is_periodic(const QnPairsRule *rule);
+/* Points that are further apart lie beyond the first `bins` bins. */
+double qn_rule_limit(const QnPairsRule *rule, uint32_t bins);
 uint32_t qn_rule_slots(const QnPairsRule *rule);
 double qn_rule_sight_edge(const QnPairsRule *rule, uint32_t index);
 

@@ -31,9 +31,10 @@ gboolean qn_tile_reaches(const QnSurvey *survey, const QnBlockPair *block_pair, 
 }
 
 /* The units that a block pair is worth; 0 if the blocks are too far apart. */
-static uint64_t units_of(const QnPairsRule *rule, const QnPairsBlock *a, const QnPairsBlock *b)
+static uint64_t units_of(const QnPairsRule *rule, double reach, const QnPairsBlock *a,
+                         const QnPairsBlock *b)
 {
-    if (!in_reach(rule, &a->bounds, &b->bounds))
+    if (qn_bounds_gap2(&a->bounds, &b->bounds, rule->box) > reach * reach)
         return 0;
     uint64_t near = 0;
     for (uint32_t probe = 0; probe < PROBES; probe++)
@@ -59,7 +60,9 @@ static uint64_t next_in_band(const QnSurvey *survey, const Band *band, uint64_t 
             continue;
         const QnPairsBlock *first = qn_survey_block(survey, a);
         const QnPairsBlock *second = qn_survey_block(survey, b);
-        const uint64_t units = units_of(&survey->rule, first, second);
+        if (!qn_term_spans(term, first->file, second->file))
+            continue;
+        const uint64_t units = units_of(&survey->rule, term->reach, first, second);
         *block_pair = (QnBlockPair){0, band->term, a, b};
         if (units)
             return units;

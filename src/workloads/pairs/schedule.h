@@ -22,7 +22,8 @@ typedef struct {
     GArray *bands;
     uint64_t units;
     uint64_t block_pairs;
-    uint64_t pruned[4]; /* For each term, the pairs of the blocks that are too far apart. */
+    uint64_t
+        pruned[QN_MAX_TERMS]; /* For each term, the pairs of the blocks that are too far apart. */
 } QnPairsSchedule;
 
 /* Borrows `survey`. */

@@ -36,8 +36,47 @@ void qn_survey_free(QnSurvey *survey)
 
 const char *qn_role_name(QnPairsRole role)
 {
-    static const char *const names[] = {"data", "random", "data2", "random2"};
+    static const char *const names[] = {"data",    "random",  "data2",
+                                        "random2", "shifted", "shifted2"};
     return names[role];
+}
+
+gboolean qn_role_is_data(QnPairsRole role)
+{
+    return role == QN_DATA || role == QN_DATA2;
+}
+
+gboolean qn_role_is_second(QnPairsRole role)
+{
+    return role == QN_DATA2 || role == QN_RANDOM2 || role == QN_SHIFTED2;
+}
+
+QnCatalogue qn_member_file(const QnPairsMember *member, uint32_t file)
+{
+    QnCatalogue part = member->catalogue;
+    if (member->n_files > 0) {
+        const size_t first = file ? member->file_ends[file - 1] : 0;
+        part.points += first;
+        part.count = member->file_ends[file] - first;
+    }
+    return part;
+}
+
+json_t *qn_member_files_to_json(const QnPairsMember *member)
+{
+    json_t *files = member->n_files ? json_array() : NULL;
+    for (uint32_t file = 0; file < member->n_files; file++) {
+        const QnCatalogue part = qn_member_file(member, file);
+        g_autofree char *fingerprint = qn_catalogue_fingerprint(&part);
+        json_array_append_new(files, qn_json_text(fingerprint));
+    }
+    return files;
+}
+
+gboolean qn_term_spans(const QnPairsTerm *term, uint32_t first_file, uint32_t second_file)
+{
+    return term->span == QN_ALL_FILES ||
+           (first_file == second_file) == (term->span == QN_WITHIN_FILES);
 }
 
 const QnPairsBlock *qn_survey_block(const QnSurvey *survey, uint32_t index)
@@ -58,8 +97,17 @@ static uint64_t pairs_among(uint64_t first, uint64_t second, gboolean same)
 
 uint64_t qn_term_pairs(const QnSurvey *survey, const QnPairsTerm *term)
 {
-    return pairs_among(survey->members[term->first].catalogue.count,
-                       survey->members[term->second].catalogue.count, term->first == term->second);
+    const QnPairsMember *first = &survey->members[term->first];
+    const QnPairsMember *second = &survey->members[term->second];
+    const uint64_t all =
+        pairs_among(first->catalogue.count, second->catalogue.count, first == second);
+    if (term->span == QN_ALL_FILES)
+        return all;
+    uint64_t within = 0;
+    for (uint32_t file = 0; file < first->n_files; file++)
+        within += pairs_among(qn_member_file(first, file).count, qn_member_file(second, file).count,
+                              first == second);
+    return term->span == QN_WITHIN_FILES ? within : all - within;
 }
 
 uint64_t qn_block_pairs(const QnPairsBlock *a, const QnPairsBlock *b)
@@ -77,21 +125,36 @@ void qn_survey_make_patches(QnSurvey *survey, uint32_t count)
     survey->by_patch = TRUE;
 }
 
+/* Adds the terms of one kind of randoms, and returns the end of the list. `names` are those of data
+ * with randoms, randoms with data, and randoms with randoms. */
+static QnPairsTerm *list_randoms(const QnSurvey *survey, QnPairsRole first, QnPairsRole second,
+                                 const char *const names[3], QnPairsTerm *term)
+{
+    if (!survey->members[first].present)
+        return term;
+    second = survey->members[second].present ? second : first;
+    const gboolean split = survey->members[first].n_files > 0;
+    const double reach = survey->rule.limit;
+    *term++ = (QnPairsTerm){names[0], QN_DATA, second, .reach = reach};
+    if (survey->members[QN_DATA2].present)
+        *term++ = (QnPairsTerm){names[1], first, QN_DATA2, .reach = reach};
+    *term++ = (QnPairsTerm){names[2], first, second, .span = split ? QN_WITHIN_FILES : QN_ALL_FILES,
+                            .reach = reach};
+    if (split && survey->joined_bins > 0)
+        *term++ = (QnPairsTerm){names[2], first, second, .span = QN_ACROSS_FILES,
+                                .reach = qn_rule_limit(&survey->rule, survey->joined_bins)};
+    return term;
+}
+
 /* Returns the number of terms. */
 static uint32_t list_terms(const QnSurvey *survey, QnPairsTerm terms[QN_MAX_TERMS])
 {
-    const gboolean cross = survey->members[QN_DATA2].present;
-    const QnPairsRole data2 = cross ? QN_DATA2 : QN_DATA;
-    const QnPairsRole random2 = survey->members[QN_RANDOM2].present ? QN_RANDOM2 : QN_RANDOM;
-    uint32_t count = 0;
-    terms[count++] = (QnPairsTerm){"dd", QN_DATA, data2, FALSE};
-    if (!survey->members[QN_RANDOM].present)
-        return count;
-    terms[count++] = (QnPairsTerm){"dr", QN_DATA, random2, FALSE};
-    if (cross)
-        terms[count++] = (QnPairsTerm){"rd", QN_RANDOM, data2, FALSE};
-    terms[count++] = (QnPairsTerm){"rr", QN_RANDOM, random2, FALSE};
-    return count;
+    static const char *const plain[] = {"dr", "rd", "rr"};
+    static const char *const shifted[] = {"ds", "sd", "ss"};
+    terms[0] = (QnPairsTerm){"dd", QN_DATA, survey->members[QN_DATA2].present ? QN_DATA2 : QN_DATA,
+                             .reach = survey->rule.limit};
+    QnPairsTerm *end = list_randoms(survey, QN_RANDOM, QN_RANDOM2, plain, terms + 1);
+    return (uint32_t)(list_randoms(survey, QN_SHIFTED, QN_SHIFTED2, shifted, end) - terms);
 }
 
 /* Tiles. A k-d tree that is never stored sorts the points: ranges are halved at the median, a level
@@ -101,7 +164,7 @@ static uint32_t list_terms(const QnSurvey *survey, QnPairsTerm terms[QN_MAX_TERM
 typedef struct {
     QnPoint *points;
     size_t count;
-    uint32_t patch;
+    uint32_t patch, file;
 } Range;
 
 uint32_t qn_block_tiles(const QnPairsBlock *block)
@@ -137,8 +200,9 @@ static GArray *cut_blocks(GArray *ranges)
         for (guint i = 0; i < ranges->len; i++) {
             const Range range = g_array_index(ranges, Range, i);
             const size_t left = half_of(range.count, QN_BLOCK_POINTS);
-            const Range both[] = {{range.points, left, range.patch},
-                                  {range.points + left, range.count - left, range.patch}};
+            const Range both[] = {
+                {range.points, left, range.patch, range.file},
+                {range.points + left, range.count - left, range.patch, range.file}};
             g_array_append_vals(halves, left ? both : both + 1, left ? 2 : 1);
         }
         g_array_unref(ranges);
@@ -166,14 +230,15 @@ static void tile_block(void *data, size_t index)
         if (left == 0)
             continue;
         qn_points_divide(range.points, range.count, left);
-        pending[n++] = (Range){range.points + left, range.count - left, range.patch};
-        pending[n++] = (Range){range.points, left, range.patch};
+        pending[n++] = (Range){range.points + left, range.count - left, range.patch, range.file};
+        pending[n++] = (Range){range.points, left, range.patch, range.file};
     }
     QnPairsBlock *block = &tiling->blocks[index];
     *block = (QnPairsBlock){
         .points = whole.points,
         .count = (uint32_t)whole.count,
         .patch = whole.patch,
+        .file = whole.file,
         .weight_scale = tiling->weight_scale,
         .bounds = qn_bounds_of(whole.points, whole.count),
     };
@@ -182,8 +247,9 @@ static void tile_block(void *data, size_t index)
             qn_bounds_of(whole.points + tile * QN_TILE_POINTS, qn_points_in_tile(block, tile));
 }
 
-/* Sorts by patch in place, and returns a Range for each patch that has points. */
-static GArray *group_by_patch(QnCatalogue *catalogue, const GArray *labels)
+/* Sorts by patch in place, and adds a Range for each patch that has points. */
+static void group_by_patch(const QnCatalogue *catalogue, uint32_t file, const GArray *labels,
+                           GArray *ranges)
 {
     QnPoint *points = catalogue->points;
     const guint n = MAX(labels->len, 1);
@@ -192,11 +258,10 @@ static GArray *group_by_patch(QnCatalogue *catalogue, const GArray *labels)
     end[0] = n == 1 ? catalogue->count : 0;
     for (size_t i = 0; i < catalogue->count && n > 1; i++)
         end[qn_patch_index(labels, points[i].patch)]++;
-    GArray *ranges = g_array_new(FALSE, FALSE, sizeof(Range));
     for (guint patch = 0; patch < n; patch++) {
         next[patch] = patch ? end[patch - 1] : 0;
         if (end[patch] > 0)
-            g_array_append_vals(ranges, &(Range){points + next[patch], end[patch], patch}, 1);
+            g_array_append_vals(ranges, &(Range){points + next[patch], end[patch], patch, file}, 1);
         end[patch] += next[patch];
     }
     for (guint patch = 0; patch + 1 < n; patch++) {
@@ -207,7 +272,6 @@ static GArray *group_by_patch(QnCatalogue *catalogue, const GArray *labels)
             qn_points_swap(point, &points[home]);
         }
     }
-    return ranges;
 }
 
 /* Arranging */
@@ -223,7 +287,12 @@ static void sort_member(void *data, size_t role)
     Sorting *sorting = data;
     const QnSurvey *survey = sorting->survey;
     QnPairsMember *member = &sorting->survey->members[role];
-    g_autoptr(GArray) ranges = cut_blocks(group_by_patch(&member->catalogue, survey->labels));
+    GArray *patches = g_array_new(FALSE, FALSE, sizeof(Range));
+    for (uint32_t file = 0; file < MAX(member->n_files, 1); file++) {
+        const QnCatalogue part = qn_member_file(member, file);
+        group_by_patch(&part, file, survey->labels, patches);
+    }
+    g_autoptr(GArray) ranges = cut_blocks(patches);
     GArray *blocks = g_array_new(FALSE, FALSE, sizeof(QnPairsBlock));
     sorting->blocks[role] = g_array_set_size(blocks, ranges->len);
     Tiling tiling = {ranges, (QnPairsBlock *)(void *)blocks->data,

@@ -2,6 +2,7 @@
  * that are wanted of them. It does not change once arranged, so threads may share it. */
 #pragma once
 
+#include "base/json.h"
 #include "workloads/pairs/points.h"
 #include "workloads/pairs/rule.h"
 
@@ -9,14 +10,17 @@ enum {
     QN_TILE_POINTS = 256,
     QN_BLOCK_TILES = 32,
     QN_BLOCK_POINTS = QN_TILE_POINTS * QN_BLOCK_TILES,
-    QN_MAX_TERMS = 4,
+    QN_MAX_TERMS = 9,
+    QN_MAX_RANDOM_FILES = 256,
 };
 
-/* Points of one patch. All its tiles but the last are full. */
+/* Points of one patch and, if the randoms are split, of one file. All its tiles but the last are
+ * full. */
 typedef struct {
     const QnPoint *points;
     uint32_t count;
     uint32_t patch; /* The index of the patch's label. */
+    uint32_t file;
     double weight_scale;
     QnPairsBounds bounds;
     QnPairsBounds tiles[QN_BLOCK_TILES];
@@ -30,33 +34,49 @@ typedef enum {
     QN_RANDOM,
     QN_DATA2,
     QN_RANDOM2,
+    QN_SHIFTED, /* Randoms that a reconstruction has moved as it moved the data. */
+    QN_SHIFTED2,
     QN_ROLES,
 } QnPairsRole;
 
 typedef struct {
     gboolean present;
     QnCatalogue catalogue;
+    /* For split randoms, where the points of each file end. Else `n_files` is 0. */
+    uint32_t n_files;
+    size_t file_ends[QN_MAX_RANDOM_FILES];
     /* Set by qn_survey_arrange. */
     uint32_t first_block, n_blocks;
     char *fingerprint;
 } QnPairsMember;
 
+/* Which pairs of two catalogues of split randoms a term has. */
+typedef enum {
+    QN_ALL_FILES,
+    QN_WITHIN_FILES, /* The pairs of each file with the file of the same number. */
+    QN_ACROSS_FILES, /* The other pairs. Only the survey's `joined_bins` are complete. */
+} QnFileSpan;
+
 /* One histogram. If `first` and `second` are the same, each pair counts once, and no point pairs
  * with itself. */
 typedef struct {
-    const char *name; /* dd, dr, rd or rr. */
+    const char *name; /* dd, dr, rd, rr, ds, sd or ss. */
     QnPairsRole first, second;
     gboolean given; /* It comes from a file, and is not counted. */
+    QnFileSpan span;
+    double reach; /* Blocks that are further apart are not counted. */
 } QnPairsTerm;
 
 typedef struct {
     QnPairsRule rule;
     QnPairsMember members[QN_ROLES];
-    gboolean by_patch; /* The points' labels matter. */
-    GArray *labels;    /* The ascending int32_t labels of the patches that have a point. */
+    gboolean by_patch;      /* The points' labels matter. */
+    gboolean patches_apart; /* The pairs within a patch are kept apart from those that leave it. */
+    uint32_t joined_bins;   /* In so many bins from the first, split randoms count as one file. */
+    GArray *labels;         /* The ascending int32_t labels of the patches that have a point. */
     /* Set by qn_survey_arrange. */
     GArray *blocks;                  /* An array of QnPairsBlock. */
-    QnPairsTerm terms[QN_MAX_TERMS]; /* If there are randoms, rr is the last. */
+    QnPairsTerm terms[QN_MAX_TERMS]; /* A term across files follows the term within them. */
     uint32_t n_terms;
     gboolean weighted;
 } QnSurvey;
@@ -79,6 +99,16 @@ gboolean qn_survey_add_labels(QnSurvey *survey, const QnPoint *points, size_t co
 gboolean qn_survey_arrange(QnSurvey *survey, GError **error);
 
 const char *qn_role_name(QnPairsRole role);
+gboolean qn_role_is_data(QnPairsRole role);
+gboolean qn_role_is_second(QnPairsRole role);
+
+/* The points of one file of a member, borrowed. A member that is not split has one file. */
+QnCatalogue qn_member_file(const QnPairsMember *member, uint32_t file);
+/* The fingerprint of each file of split randoms, as a JSON array; NULL for any other member. */
+json_t *qn_member_files_to_json(const QnPairsMember *member);
+
+/* Whether the term has the pairs between these files of its first and second member. */
+gboolean qn_term_spans(const QnPairsTerm *term, uint32_t first_file, uint32_t second_file);
 const QnPairsBlock *qn_survey_block(const QnSurvey *survey, uint32_t index);
 gboolean qn_term_is_weighted(const QnSurvey *survey, const QnPairsTerm *term);
 uint64_t qn_term_pairs(const QnSurvey *survey, const QnPairsTerm *term);

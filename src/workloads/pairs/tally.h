@@ -1,5 +1,7 @@
 /* tally.h: the histograms, as integers. Each term has a row for all its pairs, and then one for
- * each patch, of the pairs with a point in it. A row has a cell for each slot of the rule. */
+ * each patch, of the pairs with a point in it. If the survey keeps patches apart, a patch's row
+ * lacks the pairs with both points in it: those have inner rows, which follow all the terms. A row
+ * has a cell for each slot of the rule. */
 #pragma once
 
 #include "workloads/pairs/schedule.h"
@@ -24,6 +26,8 @@ size_t qn_tally_bytes(const QnSurvey *survey);
 uint32_t qn_tally_rows(const QnSurvey *survey);
 uint32_t qn_tally_total_row(const QnSurvey *survey, uint32_t term);
 uint32_t qn_tally_patch_row(const QnSurvey *survey, uint32_t term, uint32_t patch);
+uint32_t qn_tally_inner_row(const QnSurvey *survey, uint32_t term, uint32_t patch);
+uint32_t qn_tally_term_of_row(const QnSurvey *survey, uint32_t row);
 
 typedef struct {
     uint32_t count;
@@ -42,10 +46,3 @@ QnPairsCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot);
 void qn_tally_add(QnTally *tally, uint32_t row, uint32_t slot, QnPairsCount more);
 void qn_tally_merge(QnTally *tally, const QnTally *other);
 uint64_t qn_tally_row_pairs(const QnTally *tally, uint32_t row);
-
-/* The random-random counts as a file, for reuse. See docs/formats.md. */
-GBytes *qn_rr_save(const QnTally *tally);
-
-/* Returns a tally with only the random-random counts. Fails with QN_ERROR_INPUT unless the file is
- * sound, and was made from the survey's randoms, weights, patches and bins. */
-QnTally *qn_rr_load(const char *path, const QnSurvey *survey, GError **error);

@@ -86,7 +86,8 @@ static void assert_counts(Rig *rig, QnSurvey *survey, const char *shape_name)
         qn_tally_add(got, qn_tally_total_row(survey, term), last,
                      (QnPairsCount){schedule->pruned[term], 0});
     for (uint32_t row = 0; row < qn_tally_rows(survey); row++) {
-        for (uint32_t slot = 0; slot < last + (row % qn_tally_total_row(survey, 1) == 0); slot++) {
+        const uint32_t total = qn_tally_total_row(survey, qn_tally_term_of_row(survey, row));
+        for (uint32_t slot = 0; slot < last + (row == total); slot++) {
             const QnPairsCount a = qn_tally_get(got, row, slot);
             const QnPairsCount b = qn_tally_get(want, row, slot);
             if (a.count != b.count || a.sum != b.sum)
@@ -101,6 +102,7 @@ static void try_case(Rig *rig, const Case *test, Layout layout, size_t data, siz
 {
     g_autoptr(QnSurvey) survey = survey_with_rule(test->bins, test->options);
     survey->by_patch = g_test_rand_bit();
+    survey->patches_apart = survey->by_patch && g_test_rand_bit();
     g_test_message("layout %d, %zu and %zu points, by patch: %d", layout, data, randoms,
                    survey->by_patch);
     add_points(survey, QN_DATA, layout, data, test->weighted);
