@@ -88,7 +88,7 @@ static void add_pair(QnTally *tally, uint32_t term, const QnPoint *a, const QnPo
     const QnSurvey *survey = tally->survey;
     const uint32_t slot = qn_rule_slot(&survey->rule, a->at, b->at);
     const gboolean in_bins = slot > 0 && slot < qn_rule_slots(&survey->rule) - 1;
-    const QnPairsCount one = {1, in_bins ? product : 0};
+    const QnPairsCount one = {.count = 1, .sum = in_bins ? product : 0};
     qn_tally_add(tally, qn_tally_total_row(survey, term), slot, one);
     if (survey->patches_apart && a->patch == b->patch) {
         const uint32_t patch = qn_patch_index(survey->labels, a->patch);

@@ -262,8 +262,20 @@ json_t *qn_rule_to_json(const QnPairsRule *rule)
 {
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(hash, (const guchar *)rule->thresholds,
-                      (gssize)sizeof(double) * (rule->n_bins + rule->n_sight + 2));
+                      (gssize)sizeof(double) * qn_rule_thresholds(rule));
     g_checksum_update(hash, (const guchar *)rule->box, sizeof rule->box);
-    return qn_json_pack("{ss si si ss}", "mode", qn_pairs_modes[rule->mode], "bins", rule->n_bins,
-                        "sight_bins", rule->n_sight, "hash", g_checksum_get_string(hash));
+    json_t *json =
+        qn_json_pack("{ss si si ss}", "mode", qn_pairs_modes[rule->mode], "bins", rule->n_bins,
+                     "sight_bins", rule->n_sight, "hash", g_checksum_get_string(hash));
+    if (rule->los != (qn_rule_is_periodic(rule) ? QN_LOS_Z : QN_LOS_MIDPOINT))
+        json_object_set_new(json, "los", qn_json_text(qn_pairs_lines_of_sight[rule->los]));
+    if (rule->is_signed)
+        json_object_set_new(json, "signed", json_true());
+    if (rule->min_theta > 0)
+        json_object_set_new(json, "min_theta", json_real(rule->min_theta));
+    if (rule->min_rp > 0)
+        json_object_set_new(json, "min_rp", json_real(rule->min_rp));
+    if (rule->means)
+        json_object_set_new(json, "means", json_true());
+    return json;
 }

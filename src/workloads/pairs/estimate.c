@@ -83,7 +83,8 @@ static QnPairsCount cell_without(const Work *work, uint32_t index, uint32_t cell
     if (patch != KEEP_ALL) {
         const QnPairsCount out =
             qn_tally_get(work->tally, qn_tally_patch_row(survey, index, (uint32_t)patch), cell + 1);
-        count = (QnPairsCount){count.count - out.count, count.sum - out.sum};
+        count = (QnPairsCount){count.count - out.count, count.sum - out.sum,
+                               count.separations - out.separations};
     }
     if (work->galaxyz && term->first == term->second)
         count.count =

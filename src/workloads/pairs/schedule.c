@@ -66,7 +66,7 @@ static uint64_t next_in_band(const QnSurvey *survey, const Band *band, uint64_t 
         *block_pair = (QnBlockPair){0, band->term, a, b};
         if (units)
             return units;
-        *pruned += qn_block_pairs(first, second);
+        *pruned += qn_term_orders(survey, term) * qn_block_pairs(first, second);
     }
     return 0;
 }

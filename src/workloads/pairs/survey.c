@@ -95,6 +95,11 @@ static uint64_t pairs_among(uint64_t first, uint64_t second, gboolean same)
     return same ? first * (first - MIN(first, 1)) / 2 : first * second;
 }
 
+uint32_t qn_term_orders(const QnSurvey *survey, const QnPairsTerm *term)
+{
+    return term->first == term->second && qn_rule_is_ordered(&survey->rule) ? 2 : 1;
+}
+
 uint64_t qn_term_pairs(const QnSurvey *survey, const QnPairsTerm *term)
 {
     const QnPairsMember *first = &survey->members[term->first];
@@ -102,12 +107,12 @@ uint64_t qn_term_pairs(const QnSurvey *survey, const QnPairsTerm *term)
     const uint64_t all =
         pairs_among(first->catalogue.count, second->catalogue.count, first == second);
     if (term->span == QN_ALL_FILES)
-        return all;
+        return qn_term_orders(survey, term) * all;
     uint64_t within = 0;
     for (uint32_t file = 0; file < first->n_files; file++)
         within += pairs_among(qn_member_file(first, file).count, qn_member_file(second, file).count,
                               first == second);
-    return term->span == QN_WITHIN_FILES ? within : all - within;
+    return qn_term_orders(survey, term) * (term->span == QN_WITHIN_FILES ? within : all - within);
 }
 
 uint64_t qn_block_pairs(const QnPairsBlock *a, const QnPairsBlock *b)
@@ -136,8 +141,10 @@ static QnPairsTerm *list_randoms(const QnSurvey *survey, QnPairsRole first, QnPa
     const gboolean split = survey->members[first].n_files > 0;
     const double reach = survey->rule.limit;
     *term++ = (QnPairsTerm){names[0], QN_DATA, second, .reach = reach};
-    if (survey->members[QN_DATA2].present)
-        *term++ = (QnPairsTerm){names[1], first, QN_DATA2, .reach = reach};
+    if (survey->members[QN_DATA2].present || qn_rule_is_ordered(&survey->rule))
+        *term++ =
+            (QnPairsTerm){names[1], first, survey->members[QN_DATA2].present ? QN_DATA2 : QN_DATA,
+                          .reach = reach};
     *term++ = (QnPairsTerm){names[2], first, second, .span = split ? QN_WITHIN_FILES : QN_ALL_FILES,
                             .reach = reach};
     if (split && survey->joined_bins > 0)
@@ -325,6 +332,7 @@ gboolean qn_survey_add_labels(QnSurvey *survey, const QnPoint *points, size_t co
 gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
 {
     survey->n_terms = list_terms(survey, survey->terms);
+    survey->weighted |= survey->rule.means;
     const gboolean needs_labels = survey->by_patch && survey->labels->len == 0;
     for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         const QnCatalogue *catalogue = &survey->members[role].catalogue;

@@ -78,7 +78,8 @@ typedef struct {
     GArray *blocks;                  /* An array of QnPairsBlock. */
     QnPairsTerm terms[QN_MAX_TERMS]; /* A term across files follows the term within them. */
     uint32_t n_terms;
-    gboolean weighted;
+    gboolean
+        weighted; /* The tally has sums, as some catalogue has weights or the rule has means. */
 } QnSurvey;
 
 QnSurvey *qn_survey_new(void);
@@ -111,5 +112,9 @@ json_t *qn_member_files_to_json(const QnPairsMember *member);
 gboolean qn_term_spans(const QnPairsTerm *term, uint32_t first_file, uint32_t second_file);
 const QnPairsBlock *qn_survey_block(const QnSurvey *survey, uint32_t index);
 gboolean qn_term_is_weighted(const QnSurvey *survey, const QnPairsTerm *term);
+
+/* How often each pair counts: 2 within one catalogue if the rule is ordered, and else 1. */
+uint32_t qn_term_orders(const QnSurvey *survey, const QnPairsTerm *term);
+/* The pairs of a term, each as often as it counts. */
 uint64_t qn_term_pairs(const QnSurvey *survey, const QnPairsTerm *term);
 uint64_t qn_block_pairs(const QnPairsBlock *a, const QnPairsBlock *b);

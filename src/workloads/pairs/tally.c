@@ -6,7 +6,7 @@ G_STATIC_ASSERT(G_BYTE_ORDER == G_LITTLE_ENDIAN); /* The words are stored and se
 
 static size_t cell_words(const QnSurvey *survey)
 {
-    return survey->weighted ? 3 : 1;
+    return survey->rule.means ? 5 : survey->weighted ? 3 : 1;
 }
 
 uint32_t qn_tally_total_row(const QnSurvey *survey, uint32_t term)
@@ -90,9 +90,11 @@ static uint64_t *cell_at(const QnTally *tally, uint32_t row, uint32_t slot)
 QnPairsCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot)
 {
     const uint64_t *cell = cell_at(tally, row, slot);
-    QnPairsCount value = {cell[0], 0};
+    QnPairsCount value = {.count = cell[0]};
     if (tally->survey->weighted)
         memcpy(&value.sum, cell + 1, sizeof value.sum);
+    if (tally->survey->rule.means)
+        memcpy(&value.separations, cell + 3, sizeof value.separations);
     return value;
 }
 
@@ -100,15 +102,16 @@ QnPairsCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot)
 static void add_cell(uint64_t *cell, const uint64_t *more, size_t words)
 {
     cell[0] += more[0];
-    if (words > 1) {
-        cell[1] += more[1];
-        cell[2] += more[2] + (cell[1] < more[1] ? 1 : 0);
+    for (size_t at = 1; at < words; at += 2) {
+        cell[at] += more[at];
+        cell[at + 1] += more[at + 1] + (cell[at] < more[at] ? 1 : 0);
     }
 }
 
 void qn_tally_add(QnTally *tally, uint32_t row, uint32_t slot, QnPairsCount more)
 {
-    const uint64_t words[] = {more.count, (uint64_t)more.sum, (uint64_t)(more.sum >> 64)};
+    const uint64_t words[] = {more.count, (uint64_t)more.sum, (uint64_t)(more.sum >> 64),
+                              (uint64_t)more.separations, (uint64_t)(more.separations >> 64)};
     add_cell(cell_at(tally, row, slot), words, cell_words(tally->survey));
 }
 

@@ -10,7 +10,8 @@ typedef struct {
     const QnSurvey *survey;
     size_t n_words;
     /* For each cell its count, and in a weighted survey the low and high half of its sum of
-     * qn_weight_product. The first and last slot have no sum. */
+     * qn_weight_product, and then of its separations if the rule has means. The first and last slot
+     * have no sums. */
     uint64_t *words;
 } QnTally;
 
@@ -40,6 +41,9 @@ QnPairsRows qn_block_pair_rows(const QnSurvey *survey, const QnBlockPair *block_
 typedef struct {
     uint64_t count;
     QnInt128 sum;
+    /* The sum of each pair's weight times its qn_rule_separation, in the units of `sum`. The mean
+     * separation is separations / sum times the top edge. */
+    QnInt128 separations;
 } QnPairsCount;
 
 QnPairsCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot);

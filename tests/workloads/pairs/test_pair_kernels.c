@@ -84,7 +84,7 @@ static void assert_counts(Rig *rig, QnSurvey *survey, const char *shape_name)
     const uint32_t last = qn_rule_slots(&survey->rule) - 1;
     for (uint32_t term = 0; term < survey->n_terms; term++)
         qn_tally_add(got, qn_tally_total_row(survey, term), last,
-                     (QnPairsCount){schedule->pruned[term], 0});
+                     (QnPairsCount){.count = schedule->pruned[term]});
     for (uint32_t row = 0; row < qn_tally_rows(survey); row++) {
         const uint32_t total = qn_tally_total_row(survey, qn_tally_term_of_row(survey, row));
         for (uint32_t slot = 0; slot < last + (row == total); slot++) {
