@@ -30,10 +30,10 @@ static const QnOption BOINC_OPTIONS[] = {
 GArray *all_commands(void)
 {
     static const Command *const others[] = {
-        &mock_command,    &run_command,    &add_command,    &status_command, &top_command,
-        &log_command,     &cancel_command, &retry_command,  &worker_command, &explain_command,
-        &devices_command, &bench_command,  &doctor_command, &probe_command,  &stress_command,
-        &cap_command,     &manual_command,
+        &combine_command, &mock_command,    &run_command,    &add_command,    &status_command,
+        &top_command,     &log_command,     &cancel_command, &retry_command,  &worker_command,
+        &explain_command, &devices_command, &bench_command,  &doctor_command, &probe_command,
+        &stress_command,  &cap_command,     &manual_command,
     };
     GArray *commands = g_array_new(FALSE, FALSE, sizeof(Command));
     for (const QnWorkload *const *workload = qn_workloads; *workload; workload++) {

@@ -46,6 +46,7 @@ extern const Command add_command;
 extern const Command bench_command;
 extern const Command cancel_command;
 extern const Command cap_command;
+extern const Command combine_command;
 extern const Command devices_command;
 extern const Command doctor_command;
 extern const Command explain_command;

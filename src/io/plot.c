@@ -18,7 +18,7 @@ struct QnPicture {
 };
 
 /* Okabe and Ito's colours, which the colour-blind can tell apart. */
-static const char *const COLOURS[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7"};
+static const char *const COLOURS[] = {"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#000000"};
 
 /* Evenly spaced colours of van der Walt and Smith's viridis, whose lightness rises steadily. */
 static const uint8_t RAMP[][3] = {{68, 1, 84},    {71, 45, 123},  {59, 82, 139},
@@ -30,12 +30,15 @@ typedef struct {
     gboolean log, upright, numbered;
     double low, high; /* On a logarithmic axis, these are logarithms. */
     QnRect frame;
+    double knee; /* If not 0, `low` and `high` are of asinh(value / knee). */
 } Axis;
 
 /* Axes */
 
 static double along(const Axis *axis, double value)
 {
+    if (axis->knee > 0)
+        return asinh(value / axis->knee);
     return !axis->log ? value : value > 0 ? log10(value) : -INFINITY;
 }
 
@@ -91,8 +94,8 @@ static void cover_series(Axis *x, Axis *y, const QnSeries *series)
 
 static void fit_axes(const QnPlot *plot, QnRect frame, Axis *x, Axis *y)
 {
-    *x = (Axis){plot->log_x, FALSE, plot->x_label != NULL, INFINITY, -INFINITY, frame};
-    *y = (Axis){plot->log_y, TRUE, plot->y_label != NULL, INFINITY, -INFINITY, frame};
+    *x = (Axis){plot->log_x, FALSE, plot->x_label != NULL, INFINITY, -INFINITY, frame, 0};
+    *y = (Axis){plot->log_y, TRUE, plot->y_label != NULL, INFINITY, -INFINITY, frame, plot->knee_y};
     for (size_t k = 0; k < plot->n_series; k++) {
         const QnSeries *series = &plot->series[k];
         for (size_t i = 0; i < series->count; i++)
@@ -101,10 +104,15 @@ static void fit_axes(const QnPlot *plot, QnRect frame, Axis *x, Axis *y)
     for (size_t k = 0; k < plot->n_series; k++)
         cover_series(x, y, &plot->series[k]);
     cover_series(x, y, &plot->backdrop);
+    if (plot->shows_zero)
+        cover(y, 0);
     for (size_t i = 0; i < plot->n_marks; i++) {
         cover(x, plot->marks[i].x);
         cover(y, plot->marks[i].y);
     }
+    if (y->knee > 0 && y->high - y->low < 3) /* So narrow a range would have too few ticks. */
+        *y = (Axis){FALSE, TRUE, y->numbered, y->knee * sinh(y->low), y->knee * sinh(y->high),
+                    frame, 0};
     set_ends(x, plot->image ? plot->image->x : plot->x);
     set_ends(y, plot->image ? plot->image->y : plot->y);
 }
@@ -151,8 +159,27 @@ static void draw_tick(GString *svg, const Axis *axis, double value, gboolean lab
     }
 }
 
+/* Ticks at 0, and at the knee times each power of ten, on both sides. */
+static void draw_symmetric_ticks(GString *svg, const Axis *axis)
+{
+    const int decades = (int)fmin(fmax(fabs(axis->low), fabs(axis->high)) / G_LN10 + 1, 300);
+    draw_tick(svg, axis, 0, TRUE);
+    for (int power = 0; power < decades; power++) {
+        for (int digit = 1; digit < 10; digit++) {
+            const double value = axis->knee * digit * pow(10, power);
+            const gboolean labelled = digit == 1 || (digit == 3 && axis->high - axis->low < 6);
+            draw_tick(svg, axis, value, labelled);
+            draw_tick(svg, axis, -value, labelled);
+        }
+    }
+}
+
 static void draw_ticks(GString *svg, const Axis *axis)
 {
+    if (axis->knee > 0) {
+        draw_symmetric_ticks(svg, axis);
+        return;
+    }
     const double span = axis->high - axis->low;
     const double room = axis->upright ? (axis->frame.bottom - axis->frame.top) / 50
                                       : (axis->frame.right - axis->frame.left) / 80;
@@ -265,8 +292,8 @@ static void colour_of(size_t shade, uint8_t rgb[3])
                                  (place - floor(place)) * (RAMP[below + 1][k] - RAMP[below][k]));
 }
 
-/* Fills the frame with cells of shades, of which SHADES stands for none. The bitmap is as fine as
- * the picture, because many viewers would blur a coarser one. */
+/* Fills the frame with cells of shades, of which SHADES is grey and SHADES + 1 white. The bitmap is
+ * as fine as the picture, because many viewers would blur a coarser one. */
 static void draw_cells(GString *svg, QnRect frame, const uint8_t *cells, size_t columns,
                        size_t rows)
 {
@@ -280,11 +307,12 @@ static void draw_cells(GString *svg, QnRect frame, const uint8_t *cells, size_t 
             pixels[y * width + x] =
                 cells[(rows - 1 - y * rows / height) * columns + x * columns / width];
     }
-    uint8_t palette[SHADES + 1][3];
+    uint8_t palette[SHADES + 2][3];
     for (size_t shade = 0; shade < SHADES; shade++)
         colour_of(shade, palette[shade]);
     memset(palette[SHADES], ABSENT_GREY, sizeof palette[SHADES]);
-    g_autoptr(GBytes) png = qn_png_encode(pixels, width, height, *palette, SHADES + 1);
+    memset(palette[SHADES + 1], 0xFF, sizeof palette[SHADES + 1]);
+    g_autoptr(GBytes) png = qn_png_encode(pixels, width, height, *palette, SHADES + 2);
     g_autofree char *text = g_base64_encode(g_bytes_get_data(png, NULL), g_bytes_get_size(png));
     g_string_append_printf(svg,
                            "<image x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\" "
@@ -294,11 +322,15 @@ static void draw_cells(GString *svg, QnRect frame, const uint8_t *cells, size_t 
                            frame.bottom - frame.top, text);
 }
 
-static void draw_image(GString *svg, QnRect frame, const QnImage *image, const QnShades *shades)
+static void draw_image(GString *svg, QnRect frame, const QnPlot *plot)
 {
+    const QnImage *image = plot->image;
     g_autofree uint8_t *cells = g_malloc_n(image->rows, image->columns);
-    for (size_t i = 0; i < image->columns * image->rows; i++)
-        cells[i] = isnan(image->values[i]) ? SHADES : shade_of(shades, image->values[i]);
+    for (size_t i = 0; i < image->columns * image->rows; i++) {
+        cells[i] = isnan(image->values[i]) ? SHADES : shade_of(&plot->shades, image->values[i]);
+        if (plot->leaves_infinity_blank && isinf(image->values[i]))
+            cells[i] = SHADES + 1;
+    }
     draw_cells(svg, frame, cells, image->columns, image->rows);
 }
 
@@ -379,8 +411,14 @@ void qn_picture_plot(QnPicture *picture, QnRect frame, const QnPlot *plot)
                  (QnRect){pixel(&x, plot->stripe[0]), frame.top, pixel(&x, plot->stripe[1]),
                           frame.bottom},
                  "fill=\"#e69f00\" fill-opacity=\"0.2\" stroke=\"#f0bd5c\"");
+    for (size_t i = 0; i < plot->n_gaps; i++) {
+        const QnGap *gap = &plot->gaps[i];
+        draw_box(svg, (QnRect){pixel(&x, gap->x[0]), frame.top, pixel(&x, gap->x[1]), frame.bottom},
+                 gap->is_partial ? "fill=\"#f0e442\" fill-opacity=\"0.25\""
+                                 : "fill=\"#888\" fill-opacity=\"0.35\"");
+    }
     if (plot->image)
-        draw_image(svg, frame, plot->image, &plot->shades);
+        draw_image(svg, frame, plot);
     if (plot->backdrop.count > 0)
         draw_backdrop(svg, &plot->backdrop, &x, &y);
     draw_box(svg, frame, "fill=\"none\" stroke=\"black\"");

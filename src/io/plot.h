@@ -35,19 +35,30 @@ typedef struct {
     double low, high, knee;
 } QnShades;
 
+/* A range of x that lacks data. */
+typedef struct {
+    double x[2];
+    gboolean is_partial; /* It is shaded yellow, and else grey. */
+} QnGap;
+
 typedef struct {
     const char *title;             /* May be NULL. */
     const char *x_label, *y_label; /* An axis whose label is NULL has no numbers either. */
     gboolean log_x;
     gboolean log_y; /* Heeded only if every y of the series is positive. */
+    double knee_y;  /* If not 0, y is linear within this distance of 0, and logarithmic beyond. */
+    gboolean shows_zero; /* The y axis reaches 0. */
     const QnSeries *series;
     size_t n_series;
-    const QnImage *image; /* Drawn instead of any series. May be NULL. */
-    const QnMark *marks;  /* Earlier marks lie on top. */
+    const QnImage *image;           /* Drawn instead of any series. May be NULL. */
+    gboolean leaves_infinity_blank; /* In the image. */
+    const QnMark *marks;            /* Earlier marks lie on top. */
     size_t n_marks;
     QnShades shades;   /* For the image or the marks. */
     QnSeries backdrop; /* Drawn in grey, beneath the rest. */
     double stripe[2];  /* A range of x to highlight, unless it is empty. */
+    const QnGap *gaps;
+    size_t n_gaps;
     double x[2], y[2]; /* The ends of the axes. An empty range stands for one that fits the data. */
 } QnPlot;
 

@@ -160,6 +160,15 @@ static gboolean check_edges(const QnPairsRule *rule, const GArray *edges, GError
     return TRUE;
 }
 
+gboolean qn_edges_parse(const char *what, const char *text, GArray *edges, GError **error)
+{
+    if (parse_edges(text, edges, error) &&
+        check_edges(&(QnPairsRule){.mode = QN_PAIRS_R}, edges, error))
+        return TRUE;
+    g_prefix_error(error, "%s: ", what);
+    return FALSE;
+}
+
 gboolean qn_unit_parse(const char *what, const char *text, QnAngleUnit *unit, GError **error)
 {
     *unit = qn_angle_unit_named(text);

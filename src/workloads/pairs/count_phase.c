@@ -30,6 +30,21 @@ static GArray *shapes_for(const QnPhaseContext *ctx)
     return shapes;
 }
 
+/* The simple rule's checkpoints lack the pairs within patches, so they are another job's. */
+static void mention_simple_job(const QnPhaseContext *ctx)
+{
+    const char *id = ((const QnPairsParams *)ctx->job->params)->simple_id;
+    if (!id || !ctx->folder || json_object_get(ctx->notes, "mentioned"))
+        return;
+    json_object_set_new(ctx->notes, "mentioned", json_true());
+    g_autofree char *path = qn_folder_job_file(ctx->folder, id, "ckpt");
+    if (g_file_test(path, G_FILE_TEST_EXISTS))
+        qn_log(ctx->rt, QN_LOG_WARNING,
+               "%s holds this count under --cross-patch simple, the rule of quern 0.1, and is left "
+               "as it is; to resume it, stop this run and add that option",
+               path);
+}
+
 static gboolean plan(QnPhaseContext *ctx, QnPlan *plan, GError **error)
 {
     const QnPairsParams *params = ctx->job->params;
@@ -38,6 +53,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *plan, GError **error)
             error, QN_ERROR_INPUT,
             "--pair-kernel: %s cannot run that variant on these bins; leave the option out",
             ctx->device->name);
+    mention_simple_job(ctx);
     plan->units = params->schedule->units;
     plan->host_bytes = ctx->job->forecast.host_bytes;
     g_autoptr(GArray) shapes = shapes_for(ctx);

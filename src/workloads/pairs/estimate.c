@@ -6,168 +6,132 @@ enum {
     KEEP_ALL = -1, /* In place of a patch to leave out. */
 };
 
-typedef struct {
-    uint64_t count;
-    QnInt128 sum, squares; /* In the units of QnPairsWeight, and of their products. */
-} Moments;
-
-typedef struct {
-    const QnTally *tally;
-    const QnSurvey *survey;
-    gboolean galaxyz;
-    QnPairsEstimate *estimate;
-    Moments *moments[QN_ROLES]; /* The moments of all the points, and then of each patch. */
-    double scales[QN_ROLES];
-} Work;
-
-static void measure(Work *work, QnPairsRole role)
+/* The rules are those of Mohammad and Percival (2022, MNRAS 514, 1289). */
+double qn_cross_patch_share(const QnCounts *counts)
 {
-    const QnPairsMember *member = &work->survey->members[role];
-    Moments *moments = work->moments[role] = g_new0(Moments, work->survey->labels->len + 2);
-    work->scales[role] = 1;
-    for (uint32_t i = 0; i < member->n_blocks; i++) {
-        const QnPairsBlock *block = qn_survey_block(work->survey, member->first_block + i);
-        Moments part = {.count = block->count};
-        for (uint32_t j = 0; j < block->count && member->catalogue.weighted; j++) {
-            const QnPairsWeight weight = qn_weight_of(&block->points[j], block->weight_scale);
-            part.sum += qn_weight_value(weight);
-            part.squares += qn_weight_product(weight, weight);
-        }
-        work->scales[role] = block->weight_scale;
-        Moments *targets[] = {moments, moments + 1 + block->patch};
-        for (size_t k = 0; k < 2; k++)
-            *targets[k] = (Moments){targets[k]->count + part.count, targets[k]->sum + part.sum,
-                                    targets[k]->squares + part.squares};
+    const double patches = counts->n_patches;
+    if (counts->cross_patch == QN_CROSS_MATCH)
+        return patches / (2 + G_SQRT2 * (patches - 1));
+    return counts->cross_patch == QN_CROSS_MEAN ? 0.5 : 1;
+}
+
+double qn_mean_separation(const QnCounts *counts, QnPairKind kind, size_t first, size_t cells)
+{
+    double separations = 0;
+    double weights = 0;
+    for (size_t cell = first; cell < first + cells; cell++) {
+        separations += counts->kinds[kind].separations[cell];
+        weights += counts->kinds[kind].weights[cell];
+    }
+    return weights != 0 ? separations / weights : NAN;
+}
+
+double qn_bin_separation(const QnCounts *counts, size_t bin)
+{
+    return qn_mean_separation(counts, counts->kinds[QN_RR].present ? QN_RR : QN_DD,
+                              bin * counts->n_sight, counts->n_sight);
+}
+
+/* One sample's value in a table whose rows have `size` values. */
+static double sample_of(const QnCounts *counts, const double *table, size_t size, int patch)
+{
+    if (patch == KEEP_ALL)
+        return *table;
+    const double outside = table[qn_counts_outside_row((uint32_t)patch) * size];
+    if (counts->cross_patch == QN_CROSS_SIMPLE)
+        return outside;
+    return outside + (1 - qn_cross_patch_share(counts)) *
+                         table[qn_counts_across_row(counts, (uint32_t)patch) * size];
+}
+
+static double normalised(const QnCounts *counts, QnPairKind name, size_t cell, int patch)
+{
+    const QnKindCounts *kind = &counts->kinds[name];
+    if (!kind->present)
+        return NAN;
+    return sample_of(counts, kind->weights + cell, qn_counts_cells(counts), patch) /
+           sample_of(counts, kind->norms + cell / counts->n_sight, counts->n_bins, patch);
+}
+
+/* Landy and Szalay's estimator, for every cell. Shifted randoms stand in its numerator. */
+static void correlate(const QnCounts *counts, int patch, double *xi)
+{
+    const gboolean shifted = counts->kinds[QN_SS].present;
+    const QnPairKind dr = shifted ? QN_DS : QN_DR;
+    const QnPairKind reverse = shifted ? QN_SD : QN_RD;
+    const QnPairKind rd = counts->kinds[reverse].present ? reverse : dr;
+    for (size_t cell = 0; cell < qn_counts_cells(counts); cell++) {
+        const double dd = normalised(counts, QN_DD, cell, patch);
+        const double rr = normalised(counts, QN_RR, cell, patch);
+        double value = dd / rr - 1;
+        if (counts->kinds[dr].present)
+            value =
+                (dd - normalised(counts, dr, cell, patch) - normalised(counts, rd, cell, patch) +
+                 (shifted ? normalised(counts, QN_SS, cell, patch) : rr)) /
+                rr;
+        xi[cell] = isfinite(value) ? value : NAN;
     }
 }
 
-static Moments moments_without(const Work *work, QnPairsRole role, int patch)
+/* Summaries along the line of sight */
+
+uint32_t qn_multipole_order(const QnCounts *counts, uint32_t series)
 {
-    const Moments all = work->moments[role][0];
-    const Moments out = patch == KEEP_ALL ? (Moments){0} : work->moments[role][1 + patch];
-    return (Moments){all.count - out.count, all.sum - out.sum, all.squares - out.squares};
+    return qn_counts_is_signed(counts) ? series : 2 * series;
 }
 
-static double weight_without(const Work *work, QnPairsRole role, int patch)
+/* An integral of (2l + 1) P_l, which is P_(l+1) - P_(l-1), by Bonnet's recursion. */
+static double legendre_integral(uint32_t order, double mu)
 {
-    const Moments moments = moments_without(work, role, patch);
-    return work->survey->members[role].catalogue.weighted ? (double)moments.sum / work->scales[role]
-                                                          : (double)moments.count;
-}
-
-static double from_products(const Work *work, const QnPairsTerm *term, QnInt128 sum)
-{
-    return ldexp((double)sum, QN_WEIGHT_BITS) / work->scales[term->first] /
-           work->scales[term->second];
-}
-
-static double total_without(const Work *work, const QnPairsTerm *term, int patch)
-{
-    const double product =
-        weight_without(work, term->first, patch) * weight_without(work, term->second, patch);
-    if (term->first != term->second || work->galaxyz)
-        return product;
-    const Moments moments = moments_without(work, term->first, patch);
-    const double own = qn_term_is_weighted(work->survey, term)
-                           ? from_products(work, term, moments.squares)
-                           : (double)moments.count;
-    return moments.count < 2 ? 0 : (product - own) / 2;
-}
-
-/* GalaXYZ counts each pair of one catalogue twice, and each point once with itself. */
-static QnPairsCount cell_without(const Work *work, uint32_t index, uint32_t cell, int patch)
-{
-    const QnSurvey *survey = work->survey;
-    const QnPairsTerm *term = &survey->terms[index];
-    QnPairsCount count = qn_tally_get(work->tally, qn_tally_total_row(survey, index), cell + 1);
-    if (patch != KEEP_ALL) {
-        const QnPairsCount out =
-            qn_tally_get(work->tally, qn_tally_patch_row(survey, index, (uint32_t)patch), cell + 1);
-        count = (QnPairsCount){count.count - out.count, count.sum - out.sum,
-                               count.separations - out.separations};
+    double before = 0;
+    double at = 1;
+    double after = mu;
+    for (uint32_t l = 1; l <= order; l++) {
+        before = at;
+        at = after;
+        after = ((2 * l + 1) * mu * at - l * before) / (l + 1);
     }
-    if (work->galaxyz && term->first == term->second)
-        count.count =
-            2 * count.count +
-            (cell == 0 && survey->rule.edges[0] == 0 ? work->moments[term->first]->count : 0);
-    return count;
+    return after - before;
 }
 
-static double weight_of_cell(const Work *work, uint32_t index, QnPairsCount count)
+/* A summary is the sum of the cells times their coefficients, over the width that they cover. */
+static double coefficient(const QnCounts *counts, uint32_t series, uint32_t column)
 {
-    const QnPairsTerm *term = &work->survey->terms[index];
-    return qn_term_is_weighted(work->survey, term) ? from_products(work, term, count.sum)
-                                                   : (double)count.count;
-}
-
-/* The share of a box that a cell's separations fill. */
-static double volume_share(const QnPairsRule *rule, uint32_t cell)
-{
-    const double low = rule->edges[cell / rule->n_sight];
-    const double high = rule->edges[cell / rule->n_sight + 1];
-    const double volume = rule->mode == QN_PAIRS_RPPI
-                              ? G_PI * (high * high - low * low) * 2 * rule->sight_max
-                              : G_PI * (high * high * high - low * low * low) * 4 / 3;
-    return volume / rule->n_sight / (rule->box[0] * rule->box[1] * rule->box[2]);
-}
-
-/* Landy and Szalay's estimator, for every cell. */
-static void correlate(const Work *work, int patch, double *xi)
-{
-    const QnSurvey *survey = work->survey;
-    const uint32_t last = survey->n_terms - 1;
-    double totals[4] = {0};
-    for (uint32_t term = 0; term <= last; term++)
-        totals[term] = total_without(work, &survey->terms[term], patch);
-    for (uint32_t cell = 0; cell < work->estimate->n_cells; cell++) {
-        double shares[4] = {0};
-        for (uint32_t term = 0; term <= last; term++)
-            shares[term] =
-                weight_of_cell(work, term, cell_without(work, term, cell, patch)) / totals[term];
-        if (last > 0)
-            xi[cell] = (shares[0] - shares[1] - shares[last - 1] + shares[last]) / shares[last];
-        else
-            xi[cell] = qn_rule_is_periodic(&survey->rule)
-                           ? shares[0] / volume_share(&survey->rule, cell) - 1
-                           : NAN;
-        xi[cell] = isfinite(xi[cell]) ? xi[cell] : NAN;
+    const double *edges = counts->sight_edges;
+    if (counts->mode == QN_PAIRS_SMU) {
+        const uint32_t order = qn_multipole_order(counts, series);
+        return legendre_integral(order, edges[column + 1]) -
+               legendre_integral(order, edges[column]);
     }
+    const double depth =
+        (edges[counts->n_sight] - edges[0]) * (qn_counts_is_signed(counts) ? 1 : 2);
+    return (edges[column + 1] - edges[column]) * (counts->mode == QN_PAIRS_RPPI ? depth : 1);
 }
 
-/* The integral of (2l + 1) P_l from 0 to mu, for l = 2 * series. */
-static double legendre_integral(uint32_t series, double mu)
+/* Sums the cells that are not NaN along the line of sight; with `as_errors`, in quadrature. */
+static void summarise(const QnCounts *counts, uint32_t n_series, const double *cells,
+                      gboolean as_errors, double *values)
 {
-    const double square = mu * mu;
-    if (series == 0)
-        return mu;
-    return series == 1 ? 5 * mu * (square - 1) / 2 : 9 * mu * ((7 * square - 10) * square + 3) / 8;
-}
-
-static double coefficient(const QnPairsRule *rule, uint32_t series, uint32_t column)
-{
-    const double low = qn_rule_sight_edge(rule, column);
-    const double high = qn_rule_sight_edge(rule, column + 1);
-    if (rule->mode == QN_PAIRS_SMU)
-        return legendre_integral(series, high) - legendre_integral(series, low);
-    return rule->mode == QN_PAIRS_RPPI ? 2 * (high - low) : 1;
-}
-
-/* Sums the cells along the line of sight; with `as_errors`, in quadrature. */
-static void summarise(const Work *work, const double *cells, gboolean as_errors, double *values)
-{
-    const QnPairsRule *rule = &work->survey->rule;
-    for (uint32_t series = 0; series < work->estimate->n_series; series++) {
-        for (uint32_t bin = 0; bin < rule->n_bins; bin++) {
+    g_autofree double *coefficients = g_new(double, counts->n_sight);
+    for (uint32_t series = 0; series < n_series; series++) {
+        for (uint32_t column = 0; column < counts->n_sight; column++)
+            coefficients[column] = coefficient(counts, series, column);
+        for (size_t bin = 0; bin < counts->n_bins; bin++) {
             double sum = 0;
-            for (uint32_t column = 0; column < rule->n_sight; column++) {
-                const double part =
-                    coefficient(rule, series, column) * cells[bin * rule->n_sight + column];
+            double covered = 0;
+            for (uint32_t column = 0; column < counts->n_sight; column++) {
+                const double part = coefficients[column] * cells[bin * counts->n_sight + column];
+                if (isnan(part))
+                    continue;
                 sum += as_errors ? part * part : part;
+                covered += counts->sight_edges[column + 1] - counts->sight_edges[column];
             }
-            *values++ = as_errors ? sqrt(sum) : sum;
+            *values++ = covered > 0 ? (as_errors ? sqrt(sum) : sum) / covered : NAN;
         }
     }
 }
+
+/* Errors */
 
 /* Turns `count` samples of `size` values into their deviations from the mean. */
 static void centre(double *samples, uint32_t count, size_t size)
@@ -190,18 +154,19 @@ static double covariance_of(const double *deviations, uint32_t count, size_t siz
     return count < 2 ? NAN : sum * (count - 1) / count;
 }
 
-static void jackknife(const Work *work)
+static void jackknife(const QnCounts *counts, QnPairsEstimate *estimate)
 {
-    QnPairsEstimate *estimate = work->estimate;
-    const uint32_t patches = work->survey->labels->len;
-    const size_t cells = estimate->n_cells;
-    const size_t size = (size_t)estimate->n_series * work->survey->rule.n_bins;
-    g_autofree double *xi = g_new(double, patches *cells);
-    g_autofree double *values = g_new(double, patches *size);
+    const uint32_t patches = counts->n_patches;
+    const size_t cells = qn_counts_cells(counts);
+    const size_t size = estimate->n_values;
+    g_autofree double *xi = g_new0(double, patches *cells);
+    estimate->samples = g_new0(double, patches *size);
     for (uint32_t patch = 0; patch < patches; patch++) {
-        correlate(work, (int)patch, xi + patch * cells);
-        summarise(work, xi + patch * cells, FALSE, values + patch * size);
+        correlate(counts, (int)patch, xi + patch * cells);
+        summarise(counts, estimate->n_series, xi + patch * cells, FALSE,
+                  estimate->samples + patch * size);
     }
+    g_autofree double *values = g_memdup2(estimate->samples, patches * size * sizeof(double));
     centre(xi, patches, cells);
     centre(values, patches, size);
     for (size_t cell = 0; cell < cells; cell++)
@@ -215,80 +180,42 @@ static void jackknife(const Work *work)
     }
 }
 
-/* The root mean square of the weights over their mean: uneven ones make a count noisier. */
-static double unevenness(const Work *work, QnPairsRole role)
+/* The scatter of DD, over what DD would be with no clustering. An empty cell counts as one pair. */
+static void poisson(const QnCounts *counts, QnPairsEstimate *estimate)
 {
-    const Moments all = work->moments[role][0];
-    if (!work->survey->members[role].catalogue.weighted)
-        return 1;
-    return sqrt(ldexp((double)all.squares, QN_WEIGHT_BITS) * (double)all.count) /
-           fabs((double)all.sum);
+    for (size_t cell = 0; cell < qn_counts_cells(counts); cell++)
+        estimate->xi_error[cell] =
+            isnan(estimate->xi[cell])
+                ? NAN
+                : sqrt(fmax(counts->variances[cell], *counts->least_variance)) /
+                      fabs(normalised(counts, QN_RR, cell, KEEP_ALL));
+    summarise(counts, estimate->n_series, estimate->xi_error, TRUE, estimate->errors);
+    /* Each pair is in a cell of either sign, so the two halves have the same noise. */
+    for (size_t i = 0; i < estimate->n_values && counts->both_orders && qn_counts_is_signed(counts);
+         i++)
+        estimate->errors[i] *= G_SQRT2;
 }
 
-/* The scatter of DD, over what DD would be with no clustering. An empty bin counts as one. */
-static void poisson(const Work *work)
+QnPairsEstimate *qn_estimate_new(const QnCounts *counts)
 {
-    const QnSurvey *survey = work->survey;
-    QnPairsEstimate *estimate = work->estimate;
-    const uint32_t last = survey->n_terms - 1;
-    const double pairs = (double)qn_term_pairs(survey, &survey->terms[0]);
-    const double factor =
-        unevenness(work, survey->terms[0].first) * unevenness(work, survey->terms[0].second);
-    for (uint32_t cell = 0; cell < estimate->n_cells; cell++) {
-        const double share = estimate->analytic_rr
-                                 ? estimate->analytic_rr[cell] / estimate->totals[0]
-                                 : estimate->weights[last][cell] / estimate->totals[last];
-        const uint64_t count = qn_tally_get(work->tally, 0, cell + 1).count;
-        estimate->xi_error[cell] = isnan(estimate->xi[cell])
-                                       ? NAN
-                                       : factor * sqrt((double)MAX(count, 1)) / fabs(pairs * share);
-    }
-    summarise(work, estimate->xi_error, TRUE, estimate->errors);
-}
-
-static void list_counts(const Work *work)
-{
-    const QnSurvey *survey = work->survey;
-    QnPairsEstimate *estimate = work->estimate;
-    for (uint32_t term = 0; term < survey->n_terms; term++) {
-        estimate->totals[term] = total_without(work, &survey->terms[term], KEEP_ALL);
-        estimate->counts[term] = g_new(uint64_t, estimate->n_cells);
-        estimate->weights[term] = g_new(double, estimate->n_cells);
-        for (uint32_t cell = 0; cell < estimate->n_cells; cell++) {
-            const QnPairsCount count = cell_without(work, term, cell, KEEP_ALL);
-            estimate->counts[term][cell] = count.count;
-            estimate->weights[term][cell] = weight_of_cell(work, term, count);
-        }
-    }
-    if (survey->n_terms > 1 || !qn_rule_is_periodic(&survey->rule))
-        return;
-    estimate->analytic_rr = g_new(double, estimate->n_cells);
-    for (uint32_t cell = 0; cell < estimate->n_cells; cell++)
-        estimate->analytic_rr[cell] = estimate->totals[0] * volume_share(&survey->rule, cell);
-}
-
-QnPairsEstimate *qn_estimate_new(const QnTally *tally, gboolean galaxyz)
-{
-    const QnPairsRule *rule = &tally->survey->rule;
+    const size_t cells = qn_counts_cells(counts);
     QnPairsEstimate *estimate = g_new0(QnPairsEstimate, 1);
-    estimate->n_cells = rule->n_bins * rule->n_sight + (galaxyz ? 1 : 0);
-    estimate->n_series = rule->mode == QN_PAIRS_SMU ? 3 : 1;
-    estimate->xi = g_new0(double, estimate->n_cells);
-    estimate->xi_error = g_new0(double, estimate->n_cells);
-    estimate->values = g_new0(double, estimate->n_series * rule->n_bins);
-    estimate->errors = g_new0(double, estimate->n_series * rule->n_bins);
-    Work work = {tally, tally->survey, galaxyz, estimate, {NULL}, {0}};
-    for (QnPairsRole role = 0; role < QN_ROLES; role++)
-        measure(&work, role);
-    list_counts(&work);
-    correlate(&work, KEEP_ALL, estimate->xi);
-    summarise(&work, estimate->xi, FALSE, estimate->values);
-    if (tally->survey->by_patch)
-        jackknife(&work);
+    estimate->n_series = 1;
+    if (counts->mode == QN_PAIRS_SMU)
+        estimate->n_series = qn_counts_is_signed(counts) ? QN_MAX_SERIES : 3;
+    estimate->n_values = (size_t)estimate->n_series * counts->n_bins;
+    estimate->xi = g_new0(double, cells);
+    estimate->xi_error = g_new0(double, cells);
+    estimate->values = g_new0(double, estimate->n_values);
+    estimate->errors = g_new0(double, estimate->n_values);
+    for (size_t cell = 0; cell < cells && counts->kinds[QN_RR].present; cell++)
+        estimate->empty_cells += counts->kinds[QN_RR].weights[cell] == 0 ? 1 : 0;
+    correlate(counts, KEEP_ALL, estimate->xi);
+    summarise(counts, estimate->n_series, estimate->xi, FALSE, estimate->values);
+    if (counts->n_patches > 0)
+        jackknife(counts, estimate);
     else
-        poisson(&work);
-    for (QnPairsRole role = 0; role < QN_ROLES; role++)
-        g_free(work.moments[role]);
+        poisson(counts, estimate);
     return estimate;
 }
 
@@ -296,12 +223,8 @@ void qn_estimate_free(QnPairsEstimate *estimate)
 {
     if (!estimate)
         return;
-    for (size_t term = 0; term < G_N_ELEMENTS(estimate->counts); term++) {
-        g_free(estimate->counts[term]);
-        g_free(estimate->weights[term]);
-    }
-    double *arrays[] = {estimate->analytic_rr, estimate->xi,     estimate->xi_error,
-                        estimate->values,      estimate->errors, estimate->covariance};
+    double *arrays[] = {estimate->xi,     estimate->xi_error, estimate->values,
+                        estimate->errors, estimate->samples,  estimate->covariance};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_free(arrays[i]);
     g_free(estimate);

@@ -1,23 +1,40 @@
 /* estimate.h: from counts to the correlation function, its summaries and their errors. */
 #pragma once
 
-#include "workloads/pairs/tally.h"
+#include "workloads/pairs/counts.h"
 
-/* A value is NaN where RR is 0, and everywhere if there are neither randoms nor a box. */
+enum {
+    QN_MAX_SERIES = 5,
+};
+
 typedef struct {
-    uint32_t n_cells; /* The bins in the rule's order, and under GalaXYZ's convention one more. */
-    uint64_t *counts[4]; /* For each term and cell. */
-    double *weights[4];  /* Sums of the products of weights; the counts, if the term has none. */
-    double totals[4];    /* The sum of `weights` over all pairs. */
-    double *analytic_rr; /* In a box with no randoms; else NULL. */
+    /* For each cell. NaN where RR is 0, and everywhere if there are neither randoms nor a box. */
     double *xi, *xi_error;
+    uint32_t empty_cells; /* How many cells have no RR. */
 
-    /* The result: xi itself, the multipoles 0, 2 and 4 in turn, or wp; each over n_bins. */
+    /* The result: xi itself, the multipoles in turn, or wp; each over the bins. The multipoles and
+     * wp leave empty cells out, and are NaN only if all of a bin's cells are empty. */
     uint32_t n_series;
+    size_t n_values;
     double *values, *errors;
-    double *covariance; /* The jackknife's covariance of the values; NULL for Poisson errors. */
+    /* With patches: the values with each patch left out in turn, and their covariance. Without
+     * patches both are NULL, and the errors are Poisson's. */
+    double *samples, *covariance;
 } QnPairsEstimate;
 
-QnPairsEstimate *qn_estimate_new(const QnTally *tally, gboolean galaxyz);
+QnPairsEstimate *qn_estimate_new(const QnCounts *counts);
 void qn_estimate_free(QnPairsEstimate *estimate);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPairsEstimate, qn_estimate_free)
+
+/* The order of a series of multipoles. Only counts with signed mu have the odd orders. */
+uint32_t qn_multipole_order(const QnCounts *counts, uint32_t series);
+
+/* The share of a pair with one point in a patch that is left out with the patch. */
+double qn_cross_patch_share(const QnCounts *counts);
+
+/* The mean separation of a bin: that of its RR, or without randoms of its DD. */
+double qn_bin_separation(const QnCounts *counts, size_t bin);
+
+/* The weighted mean separation of one kind's pairs in `cells` cells from `first`; NaN if there are
+ * none. The counts must have means. */
+double qn_mean_separation(const QnCounts *counts, QnPairKind kind, size_t first, size_t cells);

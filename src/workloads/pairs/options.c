@@ -8,10 +8,6 @@
 #include "workloads/pairs/pairs.h"
 #include "workloads/pairs/patches.h"
 
-enum {
-    MAX_JACKKNIFE_BINS = 1000, /* The covariance has the square of this count. */
-};
-
 /* An option that each catalogue may have its own value of. */
 /* clang-format off */
 #define FOR_EACH_CATALOGUE(name, value, help)                                                      \
@@ -42,8 +38,16 @@ const QnOption qn_pairs_options[] = {
     {"bin-units", "UNIT", "the unit of angular bins (default: deg, whatever --units is)", QN_TEXT},
     {"jackknife", "K", "jackknife over K patches that are fitted to the randoms",
      QN_COUNT(2, QN_MAX_PATCHES)},
+    {"cross-patch", "RULE",
+     "how a jackknife weighs pairs across patches: match (default), mean, or simple",
+     QN_CHOICE(qn_cross_patch_rules)},
+    {"split-above", "S", "from this separation up, count RR only within each file of randoms",
+     QN_REAL(0, QN_LARGEST_EDGE)},
     {"data2", "FILE", "cross-correlate DATA with this catalogue", QN_TEXT},
-    {"random2", "FILE", "the randoms of --data2 (default: RANDOM)", QN_TEXT},
+    {"random2", "FILE", "the randoms of --data2 (default: RANDOM); may be repeated", QN_TEXT},
+    {"shifted", "FILE", "the randoms that a reconstruction has shifted; may be repeated", QN_TEXT},
+    {"shifted2", "FILE", "the shifted randoms of --data2 (default: --shifted); may be repeated",
+     QN_TEXT},
     {"mode", "MODE",
      "bin by theta (default), or in 3-D by r, smu (with multipoles) or rppi (with wp)",
      QN_CHOICE(qn_pairs_modes)},
@@ -72,19 +76,17 @@ const QnOption qn_pairs_options[] = {
     {"load-rr", "FILE", "take the random-random counts from a file that --save-rr wrote", QN_TEXT},
     {"recheck", "WHAT", "sample (default): the host recounts some tiles; all: count all twice too",
      QN_CHOICE((const char *const[]){"sample", "all", NULL})},
-    {"output", "FILE", "write the table here and not to stdout; also -o", QN_TEXT},
-    {"plot", "FILE", "draw the correlation, with error bars, as SVG", QN_TEXT},
-    {"covariance", "FILE", "write the jackknife's covariance matrix here", QN_TEXT},
+    QN_RESULT_OPTIONS,
+    {"patch-labels", "FILE", "write here the patch that --jackknife gave each point of DATA",
+     QN_TEXT, .needs = "jackknife"},
     {0},
 };
-
-static const char *const FILE_OPTIONS[QN_FILES] = {"output", "plot", "covariance", "save-rr"};
 
 /* The most specific option that was given: --random-NAME2, --random-NAME, --NAME2, --NAME. */
 static char *option_for(const QnArgs *args, const char *name, QnPairsRole role)
 {
-    for (int random = role == QN_RANDOM || role == QN_RANDOM2 ? 1 : 0; random >= 0; random--) {
-        for (int second = role >= QN_DATA2 ? 1 : 0; second >= 0; second--) {
+    for (int random = qn_role_is_data(role) ? 0 : 1; random >= 0; random--) {
+        for (int second = qn_role_is_second(role) ? 1 : 0; second >= 0; second--) {
             g_autofree char *option =
                 g_strconcat(random ? "random-" : "", name, second ? "2" : "", NULL);
             if (qn_args_get(args, option))
@@ -97,48 +99,122 @@ static char *option_for(const QnArgs *args, const char *name, QnPairsRole role)
 static gboolean parse_origin(const QnArgs *args, QnPairsRole role, const char *path,
                              QnPairsOrigin *origin, GError **error)
 {
-    if (role >= QN_SHIFTED)
-        return TRUE;
-    origin->prefix = role == QN_RANDOM || role == QN_RANDOM2 ? "--random-" : "--";
-    origin->suffix = role >= QN_DATA2 ? "2" : "";
+    origin->prefix = qn_role_is_data(role) ? "--" : "--random-";
+    origin->suffix = qn_role_is_second(role) ? "2" : "";
+    /* Shifted randoms take the options of the randoms. */
+    const gboolean is_shared =
+        role >= QN_SHIFTED ||
+        (!qn_role_is_data(role) && qn_args_has(args, *origin->suffix ? "shifted2" : "shifted"));
     static const char *const names[] = {"columns", "weights", "patch-column"};
     char **const values[] = {&origin->columns, &origin->weights, &origin->patch};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *own = g_strconcat(origin->prefix, names[i], origin->suffix, NULL);
-        if (!path && qn_args_get(args, own + 2))
+        if (!path && !is_shared && qn_args_get(args, own + 2))
             return qn_fail(error, QN_ERROR_INPUT, "%s is for a catalogue that is not given", own);
         *values[i] = path ? option_for(args, names[i], role) : NULL;
     }
     if (origin->weights && g_ascii_strcasecmp(origin->weights, "none") == 0)
         g_clear_pointer(&origin->weights, g_free);
     origin->path = g_strdup(path);
-    g_autofree char *file = path ? qn_table_file(path) : NULL;
-    if (file && !qn_file_is_readable(file))
-        return qn_fail(error, QN_ERROR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
     return TRUE;
+}
+
+/* Borrowed pointers to the paths of a role. */
+static GPtrArray *paths_of(const QnArgs *args, QnPairsRole role)
+{
+    if (role > QN_DATA2)
+        return qn_args_get_all(args, qn_role_name(role));
+    GPtrArray *paths = g_ptr_array_new();
+    const char *only = role == QN_DATA ? args->operands[0] : qn_args_get(args, "data2");
+    if (role != QN_RANDOM && only)
+        g_ptr_array_add(paths, (char *)only);
+    for (const char *const *path = args->operands + 1; role == QN_RANDOM && *path; path++)
+        g_ptr_array_add(paths, (char *)*path);
+    return paths;
+}
+
+static gboolean parse_role(const QnArgs *args, QnPairsRole role, QnPairsParams *params,
+                           GError **error)
+{
+    g_autoptr(GPtrArray) paths = paths_of(args, role);
+    if (paths->len > QN_MAX_RANDOM_FILES)
+        return qn_fail(error, QN_ERROR_INPUT, "%u files of randoms are more than %d; join some",
+                       paths->len, QN_MAX_RANDOM_FILES);
+    params->more_paths[role] = g_new0(char *, paths->len + 1);
+    for (guint i = 0; i < paths->len; i++) {
+        g_autofree char *file = qn_table_file(paths->pdata[i]);
+        if (!qn_file_is_readable(file))
+            return qn_fail(error, QN_ERROR_INPUT, "cannot read %s: %s%s", (char *)paths->pdata[i],
+                           g_strerror(errno),
+                           role == QN_RANDOM && i > 0
+                               ? "; the operands after DATA are randoms, so give -o for the table"
+                               : "");
+        if (i > 0)
+            params->more_paths[role][i - 1] = g_strdup(paths->pdata[i]);
+    }
+    params->survey->members[role].present = paths->len > 0;
+    return parse_origin(args, role, paths->len ? paths->pdata[0] : NULL, &params->origins[role],
+                        error);
 }
 
 static gboolean parse_origins(const QnArgs *args, QnPairsParams *params, GError **error)
 {
     const char *const *operands = args->operands;
-    if (!operands[0] || (operands[1] && operands[2]))
+    if (!operands[0] || (operands[1] && operands[2] && params->galaxyz))
         return qn_fail(error, QN_ERROR_INPUT,
                        "pairs takes a catalogue and its randoms, and -o for the table, as in: %s",
                        qn_pairs_workload.example);
-    const char *paths[QN_ROLES] = {operands[0], operands[1], qn_args_get(args, "data2"),
-                                   qn_args_get(args, "random2")};
-    if (paths[QN_RANDOM2] && (!paths[QN_DATA2] || !paths[QN_RANDOM]))
+    if (qn_args_has(args, "random2") && (!qn_args_has(args, "data2") || !operands[1]))
         return qn_fail(error, QN_ERROR_INPUT,
                        "--random2 needs --data2, and randoms for the first data");
+    if (qn_args_has(args, "shifted2") &&
+        (!qn_args_has(args, "data2") || !qn_args_has(args, "shifted")))
+        return qn_fail(error, QN_ERROR_INPUT, "--shifted2 needs --data2 and --shifted");
+    if (qn_args_has(args, "shifted") && qn_args_has(args, "random2") &&
+        !qn_args_has(args, "shifted2"))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--data2 has randoms of its own, so give its shifted ones with --shifted2");
+    if (qn_args_has(args, "shifted") && !operands[1] && !qn_args_has(args, "box"))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--shifted needs the unshifted randoms too, or --box");
     for (QnPairsRole role = 0; role < QN_ROLES; role++) {
-        if (!parse_origin(args, role, paths[role], &params->origins[role], error))
+        const QnPairsOrigin *origin = &params->origins[role];
+        if (!parse_role(args, role, params, error))
             return FALSE;
-        params->survey->members[role].present = paths[role] != NULL;
-        if (paths[role] && !params->origins[role].patch != !params->origins[QN_DATA].patch)
+        if (origin->path && !origin->patch != !params->origins[QN_DATA].patch)
             return qn_fail(error, QN_ERROR_INPUT,
                            "every catalogue needs patches: give --patch-column");
     }
     return TRUE;
+}
+
+static gboolean parse_split(const QnArgs *args, QnPairsParams *params, GError **error)
+{
+    static const QnPairsRole couples[][2] = {{QN_RANDOM, QN_RANDOM2}, {QN_SHIFTED, QN_SHIFTED2}};
+    QnSurvey *survey = params->survey;
+    if (!qn_args_has(args, "split-above"))
+        return TRUE;
+    uint32_t joined = 0;
+    while (joined < survey->rule.n_bins &&
+           survey->rule.edges[joined] < qn_args_number(args, "split-above"))
+        joined++;
+    survey->joined_bins = joined;
+    guint most = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(couples); i++) {
+        const guint files = 1 + g_strv_length(params->more_paths[couples[i][0]]);
+        const guint others = 1 + g_strv_length(params->more_paths[couples[i][1]]);
+        if (survey->members[couples[i][1]].present && others != files)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--split-above pairs the files one to one, so --%s needs %u and not %u",
+                           qn_role_name(couples[i][1]), files, others);
+        for (size_t k = 0; k < 2 && files > 1 && joined < survey->rule.n_bins; k++)
+            survey->members[couples[i][k]].n_files =
+                survey->members[couples[i][k]].present ? files : 0;
+        most = MAX(most, files);
+    }
+    return most > 1 ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "--split-above needs several files of randoms, as in: pairs DATA R1 R2");
 }
 
 static gboolean parse_geometry(const QnArgs *args, const QnPairsRule *rule,
@@ -169,24 +245,34 @@ static gboolean parse_jackknife(const QnArgs *args, QnPairsParams *params, GErro
     params->made_patches = qn_args_count(args, "jackknife");
     if (text && by_column)
         return qn_fail(error, QN_ERROR_INPUT, "give either --jackknife K or --patch-column");
+    static const char *const dependent[] = {"covariance", "samples", "cross-patch"};
+    for (size_t i = 0; i < G_N_ELEMENTS(dependent) && !text && !by_column; i++) {
+        if (qn_args_has(args, dependent[i]))
+            return qn_fail(error, QN_ERROR_INPUT, "--%s needs --jackknife K or --patch-column",
+                           dependent[i]);
+    }
     if (!text && !by_column)
-        return !qn_args_get(args, "covariance") ||
-               qn_fail(error, QN_ERROR_INPUT, "--covariance needs --jackknife K or --patch-column");
-    if (!params->origins[QN_RANDOM].path)
+        return TRUE;
+    params->cross_patch = qn_args_count(args, "cross-patch");
+    params->survey->patches_apart = params->cross_patch != QN_CROSS_SIMPLE;
+    if (!params->origins[QN_RANDOM].path &&
+        (by_column || !qn_rule_is_periodic(&params->survey->rule)))
         return qn_fail(error, QN_ERROR_INPUT,
-                       "a jackknife needs randoms, also in a box; `quern mock` makes some");
-    if (params->survey->rule.n_bins > MAX_JACKKNIFE_BINS)
+                       "a jackknife needs randoms, unless it is --jackknife K in a --box; `quern "
+                       "mock` makes some");
+    if (params->survey->rule.n_bins > QN_MAX_JACKKNIFE_BINS)
         return qn_fail(error, QN_ERROR_INPUT, "a jackknife takes at most %d bins",
-                       MAX_JACKKNIFE_BINS);
+                       QN_MAX_JACKKNIFE_BINS);
     return qn_survey_check_counters(params->survey, params->made_patches, error);
 }
 
 static gboolean check_convention(const QnPairsParams *params, GError **error)
 {
     const QnPairsOrigin *origins = params->origins;
-    if (params->galaxyz && (params->survey->rule.mode != QN_PAIRS_THETA || origins[QN_DATA2].path ||
-                            origins[QN_DATA].weights || origins[QN_RANDOM].weights ||
-                            origins[QN_DATA].patch || params->made_patches))
+    if (params->galaxyz &&
+        (params->survey->rule.mode != QN_PAIRS_THETA || origins[QN_DATA2].path ||
+         origins[QN_DATA].weights || origins[QN_RANDOM].weights || origins[QN_DATA].patch ||
+         params->made_patches || origins[QN_SHIFTED].path))
         return qn_fail(
             error, QN_ERROR_INPUT,
             "--convention galaxyz is for plain angular counts, with no weights, patches or "
@@ -197,11 +283,17 @@ static gboolean check_convention(const QnPairsParams *params, GError **error)
 static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **error)
 {
     params->rr_path = g_strdup(qn_args_get(args, "load-rr"));
-    const char *const inputs[] = {params->rr_path, qn_args_get(args, "bins"),
-                                  params->origins[QN_DATA2].path, params->origins[QN_RANDOM2].path};
-    if (!qn_outputs_parse(args, FILE_OPTIONS, params->outputs, QN_FILES, inputs,
-                          G_N_ELEMENTS(inputs), error))
+    g_autoptr(GPtrArray) inputs = g_ptr_array_new();
+    g_ptr_array_add(inputs, params->rr_path);
+    g_ptr_array_add(inputs, (char *)qn_args_get(args, "bins"));
+    for (QnPairsRole role = QN_DATA2; role < QN_ROLES; role++)
+        g_ptr_array_extend_and_steal(inputs, paths_of(args, role));
+    if (!qn_outputs_parse(args, qn_pairs_file_options, params->outputs, QN_FILES,
+                          (const char *const *)inputs->pdata, inputs->len, error))
         return FALSE;
+    if (params->galaxyz && params->outputs[QN_FILE_COUNTS])
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--save-counts keeps each pair once, so leave out --convention galaxyz");
     const gboolean has_randoms = params->origins[QN_RANDOM].path != NULL;
     if (!has_randoms && (params->rr_path || params->outputs[QN_FILE_RR]))
         return qn_fail(error, QN_ERROR_INPUT, "--save-rr and --load-rr need the randoms, for DR");
@@ -232,6 +324,6 @@ gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GErro
     QnPairsRule *rule = &params->survey->rule;
     return qn_rule_parse(bins ? bins : "lin:0:64:256", args, rule, error) &&
            parse_geometry(args, rule, &params->geometry, error) &&
-           parse_jackknife(args, params, error) && check_convention(params, error) &&
-           parse_files(args, params, error);
+           parse_split(args, params, error) && parse_jackknife(args, params, error) &&
+           check_convention(params, error) && parse_files(args, params, error);
 }

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "task/outputs.h"
 #include "workloads/pairs/bins.h"
+#include "workloads/pairs/randoms.h"
 #include "workloads/pairs/rr_file.h"
 
 enum {
@@ -26,6 +27,10 @@ static void free_params(void *data)
         g_free(origin->patch);
     }
     qn_outputs_clear(params->outputs, QN_FILES);
+    for (QnPairsRole role = 0; role < QN_ROLES; role++)
+        g_strfreev(params->more_paths[role]);
+    g_bytes_unref(params->labels);
+    g_free(params->simple_id);
     g_free(params->rr_path);
     g_free(params->loaded);
     qn_schedule_free(params->schedule);
@@ -79,8 +84,9 @@ static void read_member(void *data, size_t role)
     QnPairsMember *member = &params->survey->members[role];
     GError *error = NULL;
     if (member->present)
-        qn_catalogue_read(reading->rt, &params->origins[role], &params->geometry,
-                          (QnReview){review, &(Reader){reading, role}}, &member->catalogue, &error);
+        qn_member_read(reading->rt, &params->origins[role], params->more_paths[role],
+                       &params->geometry, (QnReview){review, &(Reader){reading, role}}, member,
+                       &error);
     QN_HOLD(&reading->lock);
     reading->errors[role] = error;
 }
@@ -100,10 +106,17 @@ static gboolean read_members(QnPairsParams *params, const QnRuntime *rt, GError 
     return ok;
 }
 
+static char *id_of(const json_t *inputs)
+{
+    g_autofree char *line = qn_json_line(inputs);
+    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, line, -1);
+    return g_strdup_printf("pairs-%.*s", ID_DIGITS, hash);
+}
+
 /* Names the job by content, so that a checkpoint outlives a renamed file but not a changed one. */
 static void name_job(QnJob *job)
 {
-    const QnPairsParams *params = job->params;
+    QnPairsParams *params = job->params;
     const QnSurvey *survey = params->survey;
     json_object_update_new(job->inputs,
                            qn_json_pack("{si so sb sb sb sb}", "schedule", QN_SCHEDULE_VERSION,
@@ -114,11 +127,21 @@ static void name_job(QnJob *job)
         if (survey->members[role].present)
             json_object_set_new(job->inputs, qn_role_name(role),
                                 qn_json_text(survey->members[role].fingerprint));
+        if (survey->members[role].n_files > 0) {
+            g_autofree char *key = g_strconcat(qn_role_name(role), "_files", NULL);
+            json_object_set_new(job->inputs, key, qn_member_files_to_json(&survey->members[role]));
+            json_object_set_new(job->inputs, "joined_bins", json_integer(survey->joined_bins));
+        }
     }
-    g_autofree char *line = qn_json_line(job->inputs);
-    g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, line, -1);
+    if (survey->patches_apart) {
+        /* A file of RR that was of no use may well serve the simple rule. */
+        g_autoptr(json_t) simple = json_copy(job->inputs);
+        json_object_set_new(simple, "rr_given", json_boolean(params->rr_path != NULL));
+        params->simple_id = id_of(simple);
+        json_object_set_new(job->inputs, "patches_apart", json_true());
+    }
     g_free(job->id);
-    job->id = g_strdup_printf("pairs-%.*s", ID_DIGITS, hash);
+    job->id = id_of(job->inputs);
 }
 
 static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
@@ -127,14 +150,19 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnSurvey *survey = params->survey;
     const double start_s = qn_now_s();
     survey->by_patch = params->origins[QN_DATA].patch != NULL;
-    for (QnPairsRole role = 0; role < QN_ROLES; role++)
+    for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         qn_table_add_source(job->sources, params->origins[role].path);
+        for (char **path = params->more_paths[role]; path && *path; path++)
+            qn_table_add_source(job->sources, *path);
+    }
     if (!qn_outputs_check(job, rt, params->outputs, QN_FILES, error) ||
         !read_members(params, rt, error))
         return FALSE;
     const double read_s = qn_now_s();
     if (params->made_patches)
         qn_survey_make_patches(survey, params->made_patches);
+    if (params->outputs[QN_FILE_LABELS] && !job->is_copy)
+        params->labels = qn_pairs_labels_to_text(&survey->members[QN_DATA].catalogue);
     if (!qn_not_stopped(rt, error) || !qn_survey_arrange(survey, error))
         return FALSE;
     if (params->rr_path && !qn_rr_load(rt, params->rr_path, survey, &params->loaded, error))
@@ -165,7 +193,7 @@ static gboolean bench_variants(const QnJob *job, const QnDeviceInfo *device, QnV
 
 const QnWorkload qn_pairs_workload = {
     .name = "pairs",
-    .operands = "DATA [RANDOM]",
+    .operands = "DATA [RANDOM...]",
     .summary = "Count pairs of galaxies by separation, exactly, and give their correlation",
     .example = "quern pairs galaxies.csv randoms.csv --bins log:0.01:10:20 --jackknife 64 -o w.txt",
     .options = qn_pairs_options,

@@ -4,23 +4,18 @@
 #include "task/workload.h"
 #include "workloads/pairs/catalogue.h"
 #include "workloads/pairs/program.h"
+#include "workloads/pairs/result.h"
 #include "workloads/pairs/tally.h"
 
 extern const QnWorkload qn_pairs_workload;
 extern const QnPhase qn_count_phase;
 
-typedef enum {
-    QN_FILE_TABLE,
-    QN_FILE_PLOT,
-    QN_FILE_COVARIANCE,
-    QN_FILE_RR,
-    QN_FILES,
-} QnPairsFile;
-
 typedef struct {
     QnPairsOrigin origins[QN_ROLES]; /* No path for a role that is not given. */
+    GStrv more_paths[QN_ROLES];      /* The files of randoms after the first; or NULL. */
     QnPairsGeometry geometry;
     uint32_t made_patches; /* --jackknife, or 0. */
+    QnCrossPatch cross_patch;
     gboolean galaxyz;
     gboolean twice;
     gboolean has_shape;
@@ -30,6 +25,8 @@ typedef struct {
 
     QnSurvey *survey; /* Only the rule is set until the job is prepared. */
     QnPairsSchedule *schedule;
+    GBytes *labels;  /* The text of --patch-labels, which is made before the points are sorted. */
+    char *simple_id; /* If patches are kept apart, the job's name under the simple rule. */
     QnTally *loaded; /* The counts of rr_path. */
 } QnPairsParams;
 
@@ -41,6 +38,7 @@ gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GErro
 void qn_pairs_read_kernel(const QnArgs *args, QnPairsParams *params);
 
 /* report.c */
+GBytes *qn_pairs_labels_to_text(const QnCatalogue *catalogue);
 void qn_pairs_report(const QnPairsParams *params, const QnTally *tally, QnOutcome *outcome);
 
 /* bench.c: the shapes of the job's kernel. A unit of work is its first `units`. */

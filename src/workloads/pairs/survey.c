@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/parallel.h"
+#include "workloads/pairs/box.h"
 #include "workloads/pairs/patches.h"
 
 enum {
@@ -29,6 +30,7 @@ void qn_survey_free(QnSurvey *survey)
         g_free(survey->members[role].catalogue.points);
         g_free(survey->members[role].fingerprint);
     }
+    g_clear_pointer(&survey->centres, g_array_unref);
     g_array_unref(survey->labels);
     g_array_unref(survey->blocks);
     g_free(survey);
@@ -124,9 +126,14 @@ void qn_survey_make_patches(QnSurvey *survey, uint32_t count)
 {
     const gboolean on_sky = !qn_rule_is_periodic(&survey->rule);
     const QnPairsRole model = survey->members[QN_RANDOM].catalogue.count > 0 ? QN_RANDOM : QN_DATA;
-    g_autoptr(GArray) centres = qn_patches_find(&survey->members[model].catalogue, count, on_sky);
+    if (qn_box_is_analytic(survey)) {
+        survey->centres = qn_box_patches(survey->rule.box, count);
+        qn_patches_collect(&g_array_index(survey->centres, QnPoint, 0), count, survey->labels);
+    } else {
+        survey->centres = qn_patches_find(&survey->members[model].catalogue, count, on_sky);
+    }
     for (QnPairsRole role = 0; role < QN_ROLES; role++)
-        qn_patches_assign(&survey->members[role].catalogue, centres, on_sky);
+        qn_patches_assign(&survey->members[role].catalogue, survey->centres, on_sky);
     survey->by_patch = TRUE;
 }
 

@@ -74,6 +74,7 @@ typedef struct {
     gboolean patches_apart; /* The pairs within a patch are kept apart from those that leave it. */
     uint32_t joined_bins;   /* In so many bins from the first, split randoms count as one file. */
     GArray *labels;         /* The ascending int32_t labels of the patches that have a point. */
+    GArray *centres;        /* If the patches were made, a QnPoint for each label; else NULL. */
     /* Set by qn_survey_arrange. */
     GArray *blocks;                  /* An array of QnPairsBlock. */
     QnPairsTerm terms[QN_MAX_TERMS]; /* A term across files follows the term within them. */
@@ -86,7 +87,8 @@ QnSurvey *qn_survey_new(void);
 void qn_survey_free(QnSurvey *survey);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnSurvey, qn_survey_free)
 
-/* Labels all points with `count` patches, fitted to the randoms if there are any. */
+/* Labels all points with `count` patches, fitted to the randoms if there are any. In a box
+ * without randoms they are equal cuboids. */
 void qn_survey_make_patches(QnSurvey *survey, uint32_t count);
 
 /* These two need the rule and which members are present, and fail with QN_ERROR_INPUT: the first if

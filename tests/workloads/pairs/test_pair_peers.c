@@ -143,9 +143,9 @@ static void test_jackknife(const char *dir)
 {
     write_jackknife_subset(dir, "data_100k_arcmin.txt.gz", "d.csv");
     write_jackknife_subset(dir, "flat_100k_arcmin.txt.gz", "r.csv");
-    g_autoptr(Quern) quern =
-        quern_run(dir, "pairs d.csv r.csv --units arcmin --bins log:0.03:3:8 --json "
-                       "--weights w --random-weights none --patch-column patch");
+    g_autoptr(Quern) quern = quern_run(
+        dir, "pairs d.csv r.csv --units arcmin --bins log:0.03:3:8 --json "
+             "--weights w --random-weights none --patch-column patch --cross-patch simple");
     g_autoptr(json_t) rows = read_rows(dir, "abo_jackknife.txt", "");
     static const char *const keys[] = {"dd", "dr", "rr", "dd_weight", "dr_weight", "w"};
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)

@@ -47,33 +47,36 @@ static int bin_of(const Galaxy *a, const Galaxy *b)
     return (int)floor(log2(asin(sqrt(h)) / half / 0.5));
 }
 
-static double share(const Sample *first, const Sample *second, int bin, int left_out)
+/* A pair with one point in the patch that is left out loses `alpha` of its weight. */
+static double share(const Sample *first, const Sample *second, int bin, int left_out, double alpha)
 {
     double in_bin = 0;
     double all = 0;
     for (const Galaxy *a = first->rows; a < first->rows + POINTS; a++) {
         for (const Galaxy *b = second->rows; b < second->rows + POINTS; b++) {
-            if (a == b || a->patch == left_out || b->patch == left_out)
+            const int inside = (a->patch == left_out) + (b->patch == left_out);
+            if (a == b || inside == 2)
                 continue;
-            all += a->w1 * a->w2 * b->w1 * b->w2;
-            in_bin += bin_of(a, b) == bin ? a->w1 * a->w2 * b->w1 * b->w2 : 0;
+            const double weight = a->w1 * a->w2 * b->w1 * b->w2 * (1 - inside * alpha);
+            all += weight;
+            in_bin += bin_of(a, b) == bin ? weight : 0;
         }
     }
     return in_bin / all;
 }
 
 /* The samples are D1, R1, D2 and R2. */
-static void assert_estimates(const Quern *quern, const Sample *const samples[4])
+static void assert_estimates(const Quern *quern, const Sample *const samples[4], double alpha)
 {
     assert_status(quern, 0);
     double w[1 + PATCHES][BINS];
     double mean[BINS] = {0};
     for (int patch = NO_PATCH; patch < PATCHES; patch++) {
         for (int bin = 0; bin < BINS; bin++) {
-            const double rr = share(samples[1], samples[3], bin, patch);
-            w[1 + patch][bin] = (share(samples[0], samples[2], bin, patch) -
-                                 share(samples[0], samples[3], bin, patch) -
-                                 share(samples[1], samples[2], bin, patch) + rr) /
+            const double rr = share(samples[1], samples[3], bin, patch, alpha);
+            w[1 + patch][bin] = (share(samples[0], samples[2], bin, patch, alpha) -
+                                 share(samples[0], samples[3], bin, patch, alpha) -
+                                 share(samples[1], samples[2], bin, patch, alpha) + rr) /
                                 rr;
             mean[bin] += patch == NO_PATCH ? 0 : w[1 + patch][bin] / PATCHES;
         }
@@ -100,12 +103,15 @@ static void test_estimates(void)
     const Sample d2 = write_sample(dir, "d2", FALSE);
     const Sample r2 = write_sample(dir, "r2", TRUE);
     const char *common = "pairs d1 r1 " WIDE_BINS " --weights 'w1*4' --patch-column patch --json";
+    const double match = PATCHES / (2 + sqrt(2) * (PATCHES - 1));
     g_autoptr(Quern) alone = quern_run(dir, "%s", common);
-    assert_estimates(alone, (const Sample *const[]){&d1, &r1, &d1, &r1});
+    assert_estimates(alone, (const Sample *const[]){&d1, &r1, &d1, &r1}, match);
+    g_autoptr(Quern) simple = quern_run(dir, "%s --cross-patch simple", common);
+    assert_estimates(simple, (const Sample *const[]){&d1, &r1, &d1, &r1}, 1);
     g_autoptr(Quern) cross = quern_run(dir, "%s --data2 d2 --random2 r2", common);
-    assert_estimates(cross, (const Sample *const[]){&d1, &r1, &d2, &r2});
-    g_autoptr(Quern) shared = quern_run(dir, "%s --data2 d2", common);
-    assert_estimates(shared, (const Sample *const[]){&d1, &r1, &d2, &r1});
+    assert_estimates(cross, (const Sample *const[]){&d1, &r1, &d2, &r2}, match);
+    g_autoptr(Quern) shared = quern_run(dir, "%s --data2 d2 --cross-patch mean", common);
+    assert_estimates(shared, (const Sample *const[]){&d1, &r1, &d2, &r1}, 0.5);
     g_assert_false(file_exists(dir, "results.txt"));
 }
 
@@ -302,7 +308,7 @@ static void test_files(void)
         &(GMarkupParser){.start_element = count_circles}, 0, &circles, NULL);
     g_assert_true(g_markup_parse_context_parse(parser, svg, -1, NULL) &&
                   g_markup_parse_context_end_parse(parser, NULL));
-    g_assert_cmpint(circles, ==, BINS);
+    g_assert_cmpint(circles, ==, 2 * BINS);
     g_autoptr(Quern) to_device =
         quern_run(dir, "pairs d r " WIDE_BINS " --jackknife 6 -o /dev/stdout");
     g_assert_cmpstr(to_device->out, ==, table);
@@ -336,6 +342,18 @@ static void test_saved_rr(void)
     quern_fails(2, "other randoms", dir, "pairs d r " WIDE_BINS " --jackknife 4 --load-rr rr");
     quern_fails(2, "other randoms", dir,
                 "pairs d r " WIDE_BINS " --jackknife 3 --weights w1 --load-rr rr");
+
+    /* A file with the patches apart serves the simple rule, and not the other way round. */
+    const char *job = "pairs d r " WIDE_BINS " --jackknife 3";
+    g_autoptr(Quern) simple = quern_run(dir, "%s --cross-patch simple --save-rr simple", job);
+    g_autoptr(Quern) loaded = quern_run(dir, "%s --cross-patch simple --load-rr rr", job);
+    assert_status(loaded, 0);
+    g_assert_cmpstr(loaded->out, ==, simple->out);
+    g_assert_null(strstr(loaded->err, "warning"));
+    g_autoptr(Quern) match = quern_run(dir, "%s", job);
+    g_autoptr(Quern) anew = quern_run(dir, "%s --load-rr simple", job);
+    g_assert_cmpstr(anew->out, ==, match->out);
+    assert_contains(anew->err, "RR is counted anew");
     flip_bit(dir, "rr", 4000);
     quern_fails(2, "cannot use rr", dir, "pairs d r " WIDE_BINS " --jackknife 3 --load-rr rr");
 }
@@ -345,6 +363,15 @@ static void test_refusals(void)
     static const char *const cases[][2] = {
         {"pairs", "takes a catalogue"},
         {"pairs d r out.txt --convention galaxyz", "-o for the table"},
+        {"pairs d r out.txt " WIDE_BINS, "-o for the table"},
+        {"pairs d r r " WIDE_BINS, "r and r have the same points"},
+        {"pairs d r " WIDE_BINS " --split-above 1", "needs several files"},
+        {"pairs d r d " WIDE_BINS " --split-above 1 --data2 d --random2 r", "needs 2 and not 1"},
+        {"pairs d " WIDE_BINS " --shifted r", "unshifted randoms"},
+        {"pairs d r " WIDE_BINS " --shifted gaps -o gaps", "would overwrite"},
+        {"pairs d r " WIDE_BINS " --cross-patch mean", "needs --jackknife"},
+        {"pairs d " WIDE_BINS " --box 50 --patch-column patch", "needs randoms"},
+        {"pairs d r --convention galaxyz --save-counts c", "each pair once"},
         {"pairs d r", "needs --bins"},
         {"pairs d gone " WIDE_BINS, "cannot read gone"},
         {"pairs d --bins log:0:1:5", "cannot start at 0"},

@@ -1,0 +1,9 @@
+/* counts_file.h: counts as the file of --save-counts. See docs/formats.md. */
+#pragma once
+
+#include "workloads/pairs/counts.h"
+
+GBytes *qn_counts_save(const QnCounts *counts);
+
+/* Fails with QN_ERROR_INPUT, and names the file. */
+QnCounts *qn_counts_load(const char *path, GError **error);
