@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "table/names.h"
+#include "table/npy.h"
 #include "table/table_private.h"
 
 enum {
@@ -38,6 +39,8 @@ QnTable *qn_table_open_extension(const char *path, const char *preferred, GError
     else if (extension)
         qn_error_set(error, QN_ERROR_INPUT, "%s is not a FITS file, so it has no extension %s",
                      file, rest);
+    else if (qn_line_reader_starts_with(lines, QN_NPY_MAGIC))
+        ok = qn_table_open_npy(table, lines, error);
     else
         ok = qn_table_open_text(table, g_steal_pointer(&lines), error);
     return ok ? g_steal_pointer(&table) : NULL;
@@ -81,9 +84,14 @@ const GArray *qn_table_columns(const QnTable *table)
     return table->columns;
 }
 
+const QnColumn *qn_table_column(const QnTable *table, size_t index)
+{
+    return &g_array_index(table->columns, QnColumn, index);
+}
+
 static const char *name_of(const QnTable *table, size_t column)
 {
-    return g_array_index(table->columns, QnColumn, column).name;
+    return qn_table_column(table, column)->name;
 }
 
 static int next_named(const QnTable *table, const char *name, guint from)
@@ -147,19 +155,87 @@ char *qn_table_column_label(const QnTable *table, size_t column)
                          : g_strdup_printf("column %zu", column + 1);
 }
 
-gboolean qn_table_convert(const QnTable *table, const QnRowReader *reader, const double *values,
-                          void *record, GError **error)
+/* Sets *element to 0 if `wanted` names a whole column. */
+static gboolean find_element(const QnTable *table, const char *wanted, size_t *column,
+                             size_t *element, GError **error)
 {
-    g_assert(reader->n_columns > 0);
-    for (size_t i = 0; i < reader->n_columns; i++) {
+    *element = 0;
+    if (next_named(table, wanted, 0) >= 0 ||
+        !g_regex_match_simple(".\\[[0-9]+\\]$", wanted, G_REGEX_RAW, 0))
+        return qn_table_find(table, wanted, column, error);
+    const char *bracket = strrchr(wanted, '[');
+    g_autofree char *name = g_strndup(wanted, (gsize)(bracket - wanted));
+    if (!qn_table_find(table, name, column, error))
+        return FALSE;
+    const size_t length = qn_table_column(table, *column)->vector;
+    *element = g_ascii_strtoull(bracket + 1, NULL, 10);
+    if (length == 0)
+        return qn_fail(error, QN_ERROR_INPUT, "%s has no '%s', as %s is not a vector of numbers",
+                       table->path, wanted, name);
+    return (*element >= 1 && *element <= length) ||
+           qn_fail(error, QN_ERROR_INPUT, "%s has no '%s'; the elements of %s count from 1 to %zu",
+                   table->path, wanted, name, length);
+}
+
+gboolean qn_table_select(const QnTable *table, const char *wanted, QnRowReader *reader,
+                         GError **error)
+{
+    size_t column = 0;
+    size_t element = 0;
+    if (!find_element(table, wanted, &column, &element, error))
+        return FALSE;
+    const size_t last = element ? element : qn_table_column(table, column)->vector;
+    for (element = element ? element : MIN(last, 1); element <= last; element++) {
+        if (reader->n_columns == QN_TABLE_MAX_READ)
+            return qn_fail(error, QN_ERROR_INPUT, "%s: at most %d numbers of a row can be read",
+                           table->path, QN_TABLE_MAX_READ);
+        reader->columns[reader->n_columns] = column;
+        reader->elements[reader->n_columns++] = element;
+    }
+    return TRUE;
+}
+
+gboolean qn_table_select_for(const QnTable *table, const QnExpression *expression,
+                             QnRowReader *reader, GError **error)
+{
+    for (const char *const *name = qn_expression_columns(expression); *name; name++) {
+        const size_t before = reader->n_columns;
+        if (!qn_table_select(table, *name, reader, error))
+            return FALSE;
+        if (reader->n_columns > before + 1)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "%s: %s holds %zu numbers a row; name one, as in %s[1]", table->path,
+                           *name, reader->n_columns - before, *name);
+    }
+    return TRUE;
+}
+
+gboolean qn_table_test(const QnRowReader *reader, const double *values, QnRowFate *fate,
+                       GError **error)
+{
+    double truth = 1;
+    if (reader->where && !qn_expression_evaluate(reader->where, values, &truth, error))
+        return FALSE;
+    *fate = isnan(truth) ? QN_ROW_UNDECIDED : truth == 0 ? QN_ROW_LEFT_OUT : QN_ROW_KEPT;
+    return TRUE;
+}
+
+gboolean qn_table_convert(const QnTable *table, const QnRowReader *reader, const double *values,
+                          const uint64_t *words, void *record, GError **error)
+{
+    g_assert(reader->n_columns > reader->n_tested + reader->n_words);
+    for (size_t i = reader->n_tested; i < reader->n_columns - reader->n_words; i++) {
         if (isfinite(values[i]))
             continue;
         g_autofree char *label = qn_table_column_label(table, reader->columns[i]);
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s is %s, which often marks a missing value; mend or remove the row", label,
-                       isnan(values[i]) ? "NaN" : "infinite");
+                       isinf(values[i]) ? "infinite" : table->key ? "NaN or blank" : "NaN");
     }
-    return reader->convert(reader->user, values, record, error);
+    const size_t word_bytes = reader->n_words * sizeof *words;
+    if (word_bytes > 0)
+        memcpy((char *)record + reader->record_bytes - word_bytes, words, word_bytes);
+    return reader->convert(reader->user, values + reader->n_tested, record, error);
 }
 
 gboolean qn_table_may_hold(const QnTable *table, const QnRowReader *reader, uint64_t rows,

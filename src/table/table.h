@@ -1,8 +1,10 @@
-/* table.h: numeric columns from a catalogue: text, CSV or TSV, perhaps gzipped, or a FITS table.
- * docs/pairs.md lists the forms. Functions fail with QN_ERROR_INPUT, naming the file and line. */
+/* table.h: numeric columns from a catalogue: text, CSV or TSV, a FITS table or a NumPy array,
+ * perhaps gzipped. docs/catalogues.md lists the forms. Functions fail with QN_ERROR_INPUT, naming
+ * the file and line. */
 #pragma once
 
 #include "io/sources.h"
+#include "table/expression.h"
 
 typedef struct QnTable QnTable;
 
@@ -11,10 +13,11 @@ typedef struct {
     char *unit; /* As the file states it, or NULL. */
     gboolean numeric;
     size_t vector; /* How many numbers the column has in a row, if several; else 0. */
+    gboolean of_words; /* A binary format stores it as 64-bit integers. */
 } QnColumn;
 
 enum {
-    QN_TABLE_MAX_READ = 16, /* The most columns that one reader takes. */
+    QN_TABLE_MAX_READ = 64, /* The most columns that one reader takes. */
 };
 
 /* The path without a FITS extension in brackets. */
@@ -33,6 +36,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTable, qn_table_free)
 const char *qn_table_path(const QnTable *table);
 /* An array of QnColumn. A text file with neither header nor rows has none. */
 const GArray *qn_table_columns(const QnTable *table);
+const QnColumn *qn_table_column(const QnTable *table, size_t index);
 
 /* The value of a key in a FITS table's header, without its quotes; or NULL. */
 char *qn_table_key(const QnTable *table, const char *key);
@@ -59,6 +63,12 @@ typedef struct {
     size_t columns[QN_TABLE_MAX_READ];
     size_t elements[QN_TABLE_MAX_READ]; /* The element of a vector column, from 1; else 0. */
     size_t n_columns;
+    /* Only rows for which `where` is true are kept, and the other columns of the rest are not
+     * looked at. Its columns are the first `n_tested`, which `convert` does not get. */
+    const QnExpression *where;
+    size_t n_tested;
+    /* The last `n_words` columns are 64-bit integers. Their bits go to the end of the record. */
+    size_t n_words;
     size_t record_bytes;
     uint64_t most_rows; /* 0 leaves the limit to the host's memory. */
     /* Called on several threads at once. The reader adds the place to its error. */
@@ -67,13 +77,26 @@ typedef struct {
     QnReview review; /* May be left empty. */
 } QnRowReader;
 
+/* Appends the column that qn_table_find finds, or one element as in "Position[3]". A vector with no
+ * element named gives all its elements. */
+gboolean qn_table_select(const QnTable *table, const char *wanted, QnRowReader *reader,
+                         GError **error);
+/* Appends the expression's columns, in its order. */
+gboolean qn_table_select_for(const QnTable *table, const QnExpression *expression,
+                             QnRowReader *reader, GError **error);
+
+/* Names a column for a message, as in "column 2 (dec)". */
+char *qn_table_column_label(const QnTable *table, size_t column);
+
 typedef struct {
     void *data; /* Free with g_free, also after a failure. */
     size_t count;
     size_t capacity;
+    size_t left_out;  /* The rows that `where` did not keep. */
+    size_t undecided; /* How many of them it did not keep because a value was missing. */
 } QnRecords;
 
-/* Appends every row, in order, on all cores. Call it once. Also fails with QN_ERROR_STOPPED and
+/* Appends every row that is kept, in order, on all cores. Call it once. Also fails with QN_ERROR_STOPPED and
  * QN_ERROR_NO_FIT. */
 gboolean qn_table_read(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
                        QnRecords *records, GError **error);

@@ -19,20 +19,7 @@ gboolean qn_table_open_fits(QnTable *table, QnLineReader *lines, const char *ext
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/parallel.h"
 #include "table/fits.h"
-
-enum {
-    BATCH_ROWS = 1 << 17, /* The rows of a batch are converted on all cores at once. */
-};
-
-typedef struct {
-    const QnTable *table;
-    const QnRowReader *reader;
-    double *values; /* BATCH_ROWS values for each column. */
-    char *records;
-    _Atomic gboolean failed;
-} Batch;
 
 static fitsfile *file_of(const QnTable *table)
 {
@@ -46,84 +33,110 @@ static gboolean fits_fail(const QnTable *table, int status, GError **error)
     return FALSE;
 }
 
-static gboolean convert_row(const Batch *batch, size_t row, GError **error)
+static gboolean is_ascii(fitsfile *file)
 {
-    const QnRowReader *reader = batch->reader;
-    double values[QN_TABLE_MAX_READ];
-    for (size_t i = 0; i < reader->n_columns; i++)
-        values[i] = batch->values[i * BATCH_ROWS + row];
-    return qn_table_convert(batch->table, reader, values,
-                            batch->records + row * reader->record_bytes, error);
+    int type = 0;
+    fits_get_hdu_type(file, &type, &(int){0});
+    return type == ASCII_TBL;
 }
 
-static void convert_rows(void *data, size_t first, size_t end)
+/* The type as which a column of 64-bit integers is read with no bit changed, or else 0. FITS stores
+ * unsigned integers with an offset of 2^63. */
+static int word_type(fitsfile *file, int column)
 {
-    Batch *batch = data;
-    for (size_t row = first; row < end; row++) {
-        if (!convert_row(batch, row, NULL))
-            batch->failed = TRUE;
+    int type = 0;
+    int status = 0;
+    double scale = 0;
+    double zero = 0;
+    if (is_ascii(file) || fits_get_coltype(file, column, &type, NULL, NULL, &status) ||
+        type != TLONGLONG ||
+        fits_get_bcolparms(file, column, NULL, NULL, NULL, NULL, &scale, &zero, NULL, NULL, &status))
+        return 0;
+    return scale != 1 ? 0 : zero == 0 ? TLONGLONG : zero == 0x1p63 ? TULONGLONG : 0;
+}
+
+/* Some rows of one column. */
+typedef struct {
+    fitsfile *file;
+    int column;     /* From 1. */
+    LONGLONG first; /* From 1. */
+    size_t count;   /* Of numbers, with all elements of a vector. */
+} Run;
+
+/* CFITSIO reads a blank field of an ASCII table as 0. */
+static void mark_blanks(Run run, QnValue *out, int *status)
+{
+    long start = 0;
+    long width = 0;
+    fits_get_acolparms(run.file, run.column, NULL, &start, NULL, NULL, NULL, NULL, NULL, NULL,
+                       status);
+    if (fits_get_coltype(run.file, run.column, NULL, NULL, &width, status))
+        return;
+    for (size_t row = 0; row < run.count && !*status; row++) {
+        unsigned char last = ' ';
+        for (long at = start + width - 1; at >= start && last == ' ' && !*status; at--)
+            fits_read_tblbytes(run.file, run.first + (LONGLONG)row, at, 1, &last, status);
+        out[row].number = last == ' ' ? NAN : out[row].number;
     }
 }
 
-static void fetch_column(const Batch *batch, size_t index, size_t first, size_t rows, double *out,
-                         int *status)
+static void fetch_logicals(Run run, QnValue *out, int *status)
 {
-    const size_t column = batch->reader->columns[index];
-    const size_t element = batch->reader->elements[index];
-    const size_t each = element ? g_array_index(batch->table->columns, QnColumn, column).vector : 1;
-    g_autofree double *vectors = element ? g_new0(double, rows *each) : NULL;
-    double undefined = NAN;
-    int any_undefined = 0;
-    fits_read_col(file_of(batch->table), TDOUBLE, (int)column + 1, (LONGLONG)first + 1, 1,
-                  (LONGLONG)rows * (LONGLONG)each, &undefined, element ? vectors : out,
-                  &any_undefined, status);
+    char undefined = 2;
+    g_autofree char *truths = g_malloc0(run.count);
+    fits_read_col(run.file, TLOGICAL, run.column, run.first, 1, (LONGLONG)run.count, &undefined,
+                  truths, &(int){0}, status);
+    for (size_t i = 0; i < run.count; i++)
+        out[i].number = truths[i] == undefined ? NAN : (double)truths[i];
+}
+
+static void fetch_run(Run run, gboolean as_words, QnValue *out, int *status)
+{
+    int type = 0;
+    fits_get_coltype(run.file, run.column, &type, NULL, NULL, status);
+    if (type == TLOGICAL) {
+        fetch_logicals(run, out, status);
+        return;
+    }
+    /* With 0 for an undefined value, CFITSIO looks for none. */
+    QnValue undefined = as_words ? (QnValue){.word = 0} : (QnValue){.number = NAN};
+    fits_read_col(run.file, as_words ? word_type(run.file, run.column) : TDOUBLE, run.column,
+                  run.first, 1, (LONGLONG)run.count, &undefined, out, &(int){0}, status);
+    if (is_ascii(run.file))
+        mark_blanks(run, out, status);
+}
+
+static void fetch_column(const QnTable *table, const QnRowReader *reader, size_t index,
+                         size_t first, size_t rows, QnValue *out, int *status)
+{
+    const size_t column = reader->columns[index];
+    const size_t element = reader->elements[index];
+    const size_t each = element ? qn_table_column(table, column)->vector : 1;
+    const Run run = {file_of(table), (int)column + 1, (LONGLONG)first + 1, rows * each};
+    g_autofree QnValue *vectors = element ? g_new0(QnValue, run.count) : NULL;
+    fetch_run(run, qn_reader_takes_word(reader, index), element ? vectors : out, status);
     for (size_t row = 0; element && row < rows; row++)
         out[row] = vectors[row * each + element - 1];
 }
 
 /* Reads all columns of a few rows at a time: as many rows as CFITSIO's buffers hold. */
-static gboolean fetch(const Batch *batch, size_t first, size_t rows, GError **error)
+static gboolean fetch(const QnTable *table, const QnRowReader *reader, size_t first, size_t rows,
+                      QnValue *values, GError **error)
 {
     int status = 0;
     long step = 1;
-    fits_get_rowsize(file_of(batch->table), &step, &status);
+    fits_get_rowsize(file_of(table), &step, &status);
     for (size_t at = 0; at < rows && !status; at += (size_t)step) {
-        for (size_t i = 0; i < batch->reader->n_columns; i++)
-            fetch_column(batch, i, first + at, MIN((size_t)step, rows - at),
-                         batch->values + i * BATCH_ROWS + at, &status);
+        for (size_t i = 0; i < reader->n_columns; i++)
+            fetch_column(table, reader, i, first + at, MIN((size_t)step, rows - at),
+                         values + i * QN_BATCH_ROWS + at, &status);
     }
-    return !status || fits_fail(batch->table, status, error);
-}
-
-static gboolean read_batch(Batch *batch, size_t rows, QnRecords *records, GError **error)
-{
-    const size_t bytes = batch->reader->record_bytes;
-    if (!fetch(batch, records->count, rows, error) ||
-        !qn_records_reserve(batch->table, records, rows, bytes, error))
-        return FALSE;
-    batch->records = (char *)records->data + records->count * bytes;
-    qn_parallel_runs(rows, convert_rows, batch);
-    for (size_t row = 0; batch->failed && row < rows; row++) {
-        if (!convert_row(batch, row, error)) {
-            g_prefix_error(error, "%s: row %zu: ", batch->table->path, records->count + row + 1);
-            return FALSE;
-        }
-    }
-    records->count += rows;
-    return qn_records_review(batch->reader, records, records->count - rows, error);
+    return !status || fits_fail(table, status, error);
 }
 
 static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
                           QnRecords *records, GError **error)
 {
-    for (size_t i = 0; i < reader->n_columns; i++) {
-        g_autofree char *label = qn_table_column_label(table, reader->columns[i]);
-        const QnColumn *column = &g_array_index(table->columns, QnColumn, reader->columns[i]);
-        g_assert(reader->elements[i] <= column->vector);
-        if (!column->numeric && !reader->elements[i])
-            return qn_fail(error, QN_ERROR_INPUT, "%s: %s does not hold one number a row",
-                           table->path, label);
-    }
     const QnFits *fits = table->source;
     int status = 0;
     LONGLONG rows = 0;
@@ -142,16 +155,7 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
                        "%s: it should have %lld rows and has %" PRIu64
                        "; the file may have been cut short",
                        table->path, rows, held);
-    if (!qn_table_may_hold(table, reader, (uint64_t)rows, error))
-        return FALSE;
-    g_autofree double *values = g_new(double, reader->n_columns *BATCH_ROWS);
-    Batch batch = {.table = table, .reader = reader, .values = values};
-    while (records->count < (size_t)rows) {
-        if (!qn_not_stopped(rt, error) ||
-            !read_batch(&batch, MIN((size_t)rows - records->count, BATCH_ROWS), records, error))
-            return FALSE;
-    }
-    return TRUE;
+    return qn_table_read_batches(table, rt, reader, (uint64_t)rows, fetch, records, error);
 }
 
 static char *header_key(const QnTable *table, const char *key)
@@ -181,12 +185,13 @@ static gboolean list_columns(QnTable *table, GError **error)
         long width = 0;
         fits_get_coltype(file_of(table), i, &type, &repeat, &width, &status);
         const gboolean numbers =
-            type >= TBYTE && type <= TDOUBLE && type != TLOGICAL && type != TSTRING;
+            type >= TBYTE && type <= TDOUBLE && type != TSTRING;
         const QnColumn column = {
             column_key(table, "TTYPE", i),
             column_key(table, "TUNIT", i),
             numbers && repeat == 1,
             numbers && repeat > 1 ? (size_t)repeat : 0,
+            word_type(file_of(table), i) != 0,
         };
         g_array_append_val(table->columns, column);
     }

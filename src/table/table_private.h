@@ -21,12 +21,50 @@ gboolean qn_table_open_text(QnTable *table, QnLineReader *lines, GError **error)
 gboolean qn_table_open_fits(QnTable *table, QnLineReader *lines, const char *extension,
                             const char *preferred, GError **error);
 
-/* Names a column for a message, as in "column 2 (dec)". */
-char *qn_table_column_label(const QnTable *table, size_t column);
+/* Fills in all of `table` but its path. */
+gboolean qn_table_open_npy(QnTable *table, QnLineReader *lines, GError **error);
 
-/* Refuses values that are not finite, and converts the rest. */
+typedef enum {
+    QN_ROW_KEPT,
+    QN_ROW_LEFT_OUT,
+    QN_ROW_UNDECIDED, /* It is left out, as the condition needs a value that is missing. */
+} QnRowFate;
+
+/* Applies the reader's condition, if it has one. A missing value is NaN. */
+gboolean qn_table_test(const QnRowReader *reader, const double *values, QnRowFate *fate,
+                       GError **error);
+
+/* Makes the record of a row that is kept, and refuses values that are not finite. */
 gboolean qn_table_convert(const QnTable *table, const QnRowReader *reader, const double *values,
-                          void *record, GError **error);
+                          const uint64_t *words, void *record, GError **error);
+
+static inline gboolean qn_reader_takes_word(const QnRowReader *reader, size_t index)
+{
+    return index + reader->n_words >= reader->n_columns;
+}
+
+/* The rows that have been read, kept or not. */
+static inline size_t qn_records_rows(const QnRecords *records)
+{
+    return records->count + records->left_out;
+}
+
+enum {
+    QN_BATCH_ROWS = 1 << 17,
+};
+
+typedef union {
+    double number;
+    uint64_t word;
+} QnValue;
+
+/* Fetches some rows of each of the reader's columns. Column i goes to values + i * QN_BATCH_ROWS. */
+typedef gboolean (*QnFetch)(const QnTable *table, const QnRowReader *reader, size_t first,
+                            size_t rows, QnValue *values, GError **error);
+
+/* Does the work of qn_table_read for a binary table of so many rows. */
+gboolean qn_table_read_batches(const QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
+                               uint64_t rows, QnFetch fetch, QnRecords *records, GError **error);
 
 /* Refuses a count of rows that is beyond the reader's limit or the host's memory. */
 gboolean qn_table_may_hold(const QnTable *table, const QnRowReader *reader, uint64_t rows,

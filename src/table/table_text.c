@@ -1,5 +1,6 @@
 /* table_text.c: the rows of a text table. Each run of lines is cut into pieces for the cores. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/error.h"
 #include "base/number.h"
@@ -27,7 +28,7 @@ typedef struct {
     const char *start, *end;
     size_t lines; /* After a failure, only the lines before the faulty one. */
     char *records;
-    size_t rows;
+    size_t rows[QN_ROW_UNDECIDED + 1]; /* By their QnRowFate. */
     GError *error;
 } Piece;
 
@@ -88,41 +89,121 @@ static gboolean refuse_width(const QnLayout *layout, const char *start, const ch
                    is_short ? row->count : row->filled, layout->most_cells, cause);
 }
 
-/* Sets *is_row unless the line is one to skip. */
-static gboolean read_line(const Reading *reading, const char *start, const char *end, void *record,
-                          gboolean *is_row, GError **error)
+/* Whether the cell is one of the words, in any case. */
+static gboolean is_among(QnCell cell, const char *const *words)
+{
+    const size_t length = (size_t)(cell.end - cell.start);
+    for (; *words; words++) {
+        if (strlen(*words) == length && g_ascii_strncasecmp(cell.start, *words, length) == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* A condition also takes truth values, and the usual marks of a missing value. */
+static gboolean read_tested_cell(QnCell cell, char mark, double *value)
+{
+    static const char *const missing[] = {"",    "-",    "--",   "?",    "NA",
+                                          "N/A", "#N/A", "null", "none", NULL};
+    if (qn_number_read(cell.start, cell.end, mark, value))
+        return TRUE;
+    *value = is_among(cell, (const char *const[]){"true", "T", NULL})    ? 1
+             : is_among(cell, (const char *const[]){"false", "F", NULL}) ? 0
+                                                                         : NAN;
+    return !isnan(*value) || is_among(cell, missing);
+}
+
+/* A cell that cannot be read is refused, unless the other cells settle that the row is left out. */
+static gboolean test_row(const Reading *reading, const QnCells *row, double *values,
+                         QnRowFate *fate, GError **error)
+{
+    const QnRowReader *reader = reading->reader;
+    const size_t *unread = NULL;
+    for (size_t i = 0; i < reader->n_tested; i++) {
+        values[i] = NAN;
+        if (reader->columns[i] < row->count &&
+            !read_tested_cell(row->cells[reader->columns[i]], reading->layout->mark, &values[i]))
+            unread = &reader->columns[i];
+    }
+    return qn_table_test(reader, values, fate, error) &&
+           (!unread || *fate == QN_ROW_LEFT_OUT ||
+            refuse_cell(reading, *unread, row->cells[*unread], error));
+}
+
+/* A negative number stands for its two's complement. */
+static gboolean read_word(const Reading *reading, size_t column, QnCell cell, uint64_t *word,
+                          GError **error)
+{
+    g_autofree char *text = qn_cell_text(cell);
+    if (*text == '-' ? g_ascii_string_to_signed(text, 10, G_MININT64, 0, (gint64 *)word, NULL)
+                     : g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT64, word, NULL))
+        return TRUE;
+    g_autofree char *label = qn_table_column_label(reading->table, column);
+    return qn_fail(error, QN_ERROR_INPUT,
+                   "%s is '%.*s', which is not a 64-bit integer; bits are lost in a spreadsheet or "
+                   "as floats, so write the column again as integers",
+                   label, shown(cell.start, cell.end), cell.start);
+}
+
+static gboolean is_summary(const QnCells *row)
+{
+    static const char *const labels[] = {"total", "totals",  "total:",      "subtotal", "sum",
+                                         "mean",  "average", "grand total", NULL};
+    const QnCell first = row->cells[0];
+    return first.end > first.start && !g_ascii_isdigit(first.end[-1]) && is_among(first, labels);
+}
+
+/* Adds the line to the piece's rows, unless it is one to skip. */
+static gboolean read_line(const Reading *reading, const char *start, const char *end, Piece *piece,
+                          GError **error)
 {
     const QnLayout *layout = reading->layout;
     const QnRowReader *reader = reading->reader;
     QnCells row;
     qn_cells_split(start, end, layout->delimiter, &row);
-    *is_row = row.filled > 0 && !qn_line_is_comment(start, end);
-    if (!*is_row)
+    if (row.filled == 0 || qn_line_is_comment(start, end))
         return TRUE;
     if (row.count < layout->least_cells || row.filled > layout->most_cells)
         return refuse_width(layout, start, end, &row, error);
     double values[QN_TABLE_MAX_READ];
-    for (size_t i = 0; i < reader->n_columns; i++) {
+    uint64_t words[QN_TABLE_MAX_READ];
+    QnRowFate fate = QN_ROW_KEPT;
+    if (reader->where && !test_row(reading, &row, values, &fate, error))
+        return FALSE;
+    if (fate != QN_ROW_KEPT) {
+        piece->rows[fate]++;
+        return TRUE;
+    }
+    for (size_t i = reader->n_tested, n_words = 0; i < reader->n_columns; i++) {
         if (reader->columns[i] >= row.count)
             return refuse_width(layout, start, end, &row, error);
         const QnCell cell = row.cells[reader->columns[i]];
-        if (!qn_number_read(cell.start, cell.end, layout->mark, &values[i]))
+        if (qn_reader_takes_word(reader, i)) {
+            if (!read_word(reading, reader->columns[i], cell, &words[n_words++], error))
+                return FALSE;
+        } else if (!qn_number_read(cell.start, cell.end, layout->mark, &values[i])) {
             return refuse_cell(reading, reader->columns[i], cell, error);
+        }
     }
-    return qn_table_convert(reading->table, reader, values, record, error);
+    if (is_summary(&row))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "the row '%.*s' sums up the others; remove it, or make it a comment with #",
+                       shown(start, end), start);
+    void *record = piece->records + piece->rows[QN_ROW_KEPT] * reader->record_bytes;
+    if (!qn_table_convert(reading->table, reader, values, words, record, error))
+        return FALSE;
+    piece->rows[QN_ROW_KEPT]++;
+    return TRUE;
 }
 
 /* Only a line that fails pays for a look at its characters. */
 static gboolean read_odd_line(const Reading *reading, const char *start, const char *end,
-                              void *record, gboolean *is_row, GError **error)
+                              Piece *piece)
 {
     g_autofree char *tidy = qn_text_tidy(start, (size_t)(end - start));
-    if (!tidy[strspn(tidy, QN_CELL_FILLERS)] || qn_line_is_rule(tidy) ||
-        g_strcmp0(tidy, reading->layout->header) == 0) {
-        *is_row = FALSE;
-        return TRUE;
-    }
-    return read_line(reading, tidy, tidy + strlen(tidy), record, is_row, error);
+    return !tidy[strspn(tidy, QN_CELL_FILLERS)] || qn_line_is_rule(tidy) ||
+           g_strcmp0(tidy, reading->layout->header) == 0 ||
+           read_line(reading, tidy, tidy + strlen(tidy), piece, &piece->error);
 }
 
 static void read_piece(void *data, size_t index)
@@ -132,19 +213,14 @@ static void read_piece(void *data, size_t index)
     piece.lines = 0;
     for (const char *at = piece.start; at < piece.end; piece.lines++) {
         const char *end = memchr(at, '\n', (size_t)(piece.end - at));
-        void *record = piece.records + piece.rows * reading->reader->record_bytes;
-        gboolean is_row = FALSE;
         if (end - at > MOST_LINE_BYTES) {
             qn_error_set(&piece.error, QN_ERROR_INPUT,
                          "the line is over %s long; the file may be damaged",
                          qn_format_size(MOST_LINE_BYTES).text);
             break;
         }
-        if (!read_line(reading, at, end, record, &is_row, NULL) &&
-            !read_odd_line(reading, at, end, record, &is_row, &piece.error))
+        if (!read_line(reading, at, end, &piece, NULL) && !read_odd_line(reading, at, end, &piece))
             break;
-        if (is_row)
-            piece.rows++;
         at = end + 1;
     }
     reading->pieces[index] = piece;
@@ -192,8 +268,10 @@ static gboolean read_run(Reading *reading, const char *text, size_t size, QnReco
         Piece *piece = &reading->pieces[i];
         char *place = (char *)records->data + records->count * bytes;
         if (place != piece->records)
-            memmove(place, piece->records, piece->rows * bytes);
-        records->count += piece->rows;
+            memmove(place, piece->records, piece->rows[QN_ROW_KEPT] * bytes);
+        records->count += piece->rows[QN_ROW_KEPT];
+        records->left_out += piece->rows[QN_ROW_LEFT_OUT] + piece->rows[QN_ROW_UNDECIDED];
+        records->undecided += piece->rows[QN_ROW_UNDECIDED];
         reading->lines += piece->lines;
         if (ok && piece->error)
             ok = qn_fail(error, QN_ERROR_INPUT, "%s:%zu: %s", reading->table->path,
@@ -228,12 +306,13 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
             !qn_line_reader_next(source->lines, &text, &size, error))
             return FALSE;
     } while (size > 0);
-    if (layout->count_line && layout->count != records->count)
+    const size_t rows = qn_records_rows(records);
+    if (layout->count_line && layout->count != rows)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s:%zu: the count line says %" PRIu64 " rows, and there are %zu; %s. Mend "
                        "or delete that line if the rows are right",
-                       table->path, layout->count_line, layout->count, records->count,
-                       layout->count > records->count ? "the file may have been cut short"
+                       table->path, layout->count_line, layout->count, rows,
+                       layout->count > rows ? "the file may have been cut short"
                                                       : "rows may have been added since");
     return TRUE;
 }

@@ -26,7 +26,7 @@ static const Benchmark BENCHMARKS[] = {
 static QnPairsMember make_member(const Benchmark *benchmark, uint64_t seed)
 {
     const QnCatalogue catalogue = {g_new(QnPoint, benchmark->points), benchmark->points,
-                                   benchmark->patches > 0};
+                                   .weighted = benchmark->patches > 0};
     QnMock places = qn_mock_octant(seed);
     QnMock weights = qn_mock_octant(~seed);
     for (QnPoint *point = catalogue.points; point < catalogue.points + catalogue.count; point++) {

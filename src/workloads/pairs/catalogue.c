@@ -4,227 +4,72 @@
 
 #include "astro/cosmology.h"
 #include "base/error.h"
+#include "workloads/pairs/columns.h"
+#include "workloads/pairs/wrap.h"
 
 static const double MAX_REDSHIFT = 20;
 static const double MAX_DISTANCE = 1e12;
 static const double MAX_WEIGHT = 1e100;
+static const double MIN_WEIGHT = 1e-100; /* For the largest weight of a catalogue. */
 
-/* A row's values are the coordinates, the factors of the weight, and the patch. */
 typedef struct {
     const QnPairsGeometry *geometry;
-    size_t n_coordinates, n_weights;
-    gboolean has_patch;
-    QnAngleUnit units[2];
+    const QnPairsColumns *columns;
 } Conversion;
 
-/* Which columns make the catalogue, and in what units */
-
-#define QUALIFIED "([_ ]?(deg|rad|arcmin|arcsec|j?2000|icrs))*"
-
-static const char *const COORDINATE_NAMES[] = {"RA,DEC", "RA,DEC,REDSHIFT", "RA,DEC,DISTANCE",
-                                               "X,Y,Z"};
-
-static const QnColumn *column_at(const QnTable *table, size_t index)
-{
-    return &g_array_index(qn_table_columns(table), QnColumn, index);
-}
-
-/* Names count in pairs, so that RA is never taken with a galactic latitude. The last pair could be
- * proper motions or errors, and is only for tables with room for nothing else. */
-static void guess_angles(const QnTable *table, int found[2])
-{
-    static const char *const pairs[][2] = {
-        {"ra", "dec"},
-        {"_?(ra|alpha|right[_ ]?ascension)" QUALIFIED, "_?(dec?|delta|declination)" QUALIFIED},
-        {"g?lon", "g?lat"},
-        {"\\w+_ra|ra_\\w+", "\\w+_dec|dec_\\w+"},
-    };
-    const size_t count = G_N_ELEMENTS(pairs) - (qn_table_columns(table)->len > 3 ? 1 : 0);
-    for (size_t i = 0; i < count; i++) {
-        const int both[] = {qn_table_guess(table, pairs[i][0]), qn_table_guess(table, pairs[i][1])};
-        const gboolean whole = both[0] >= 0 && both[1] >= 0;
-        const gboolean numeric =
-            whole && column_at(table, both[0])->numeric && column_at(table, both[1])->numeric;
-        if (numeric || (whole && MIN(found[0], found[1]) < 0) || MAX(found[0], found[1]) < 0)
-            memcpy(found, both, sizeof both);
-        if (numeric)
-            return;
-    }
-}
-
-/* Beside g, r and i, z is a magnitude. */
-static int guess_depth(const QnTable *table, QnCoordinates coordinates)
-{
-    if (coordinates == QN_AT_DISTANCE)
-        return qn_table_guess(table, "distance|dist|chi");
-    const int redshift = qn_table_guess(table, "redshift");
-    const gboolean bands = qn_table_guess(table, "g") >= 0 && qn_table_guess(table, "i") >= 0;
-    return redshift >= 0 || bands ? redshift : qn_table_guess(table, "z");
-}
-
-/* Goes by the usual names; else takes the first columns of numbers, unless a header offers a
- * choice. */
-static gboolean guess_coordinates(const QnTable *table, QnCoordinates coordinates, size_t wanted,
-                                  QnRowReader *reader, gboolean *by_name)
-{
-    int found[3] = {-1, -1, -1};
-    for (size_t axis = 0; axis < 3 && coordinates == QN_IN_BOX; axis++)
-        found[axis] = qn_table_guess(table, (char[]){"xyz"[axis], '\0'});
-    if (coordinates != QN_IN_BOX) {
-        guess_angles(table, found);
-        found[2] = wanted == 3 ? guess_depth(table, coordinates) : -1;
-    }
-    for (size_t axis = 0; axis < wanted; axis++) {
-        *by_name |= found[axis] >= 0;
-        if (found[axis] >= 0 &&
-            qn_table_find(table, column_at(table, found[axis])->name, &reader->columns[axis], NULL))
-            reader->n_columns++;
-    }
-    const guint count = qn_table_columns(table)->len;
-    /* A third column with no name is more often a redshift than a distance. */
-    if (*by_name || coordinates == QN_AT_DISTANCE || (column_at(table, 0)->name && count != wanted))
-        return reader->n_columns == wanted;
-    for (guint i = 0; i < count && reader->n_columns < wanted; i++) {
-        if (column_at(table, i)->numeric)
-            reader->columns[reader->n_columns++] = i;
-    }
-    return reader->n_columns == wanted;
-}
-
-static gboolean add_columns(const QnTable *table, const char *list, const char *separator,
-                            QnRowReader *reader, GError **error)
-{
-    g_auto(GStrv) names = g_strsplit(list, separator, -1);
-    for (char **name = names; *name; name++) {
-        if (reader->n_columns == QN_TABLE_MAX_READ)
-            return qn_fail(error, QN_ERROR_INPUT, "at most %d columns can be read",
-                           QN_TABLE_MAX_READ);
-        if (!qn_table_find(table, g_strstrip(*name), &reader->columns[reader->n_columns++], error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean are_distinct(const size_t *columns, size_t count)
-{
-    return columns[0] != columns[1] &&
-           (count < 3 || (columns[2] != columns[0] && columns[2] != columns[1]));
-}
-
-/* A guess by place among more columns than are needed may well be wrong. */
-static void own_to_guess(const QnRuntime *rt, const QnTable *table, const QnPairsOrigin *origin,
-                         QnCoordinates coordinates, const QnRowReader *reader, gboolean by_name)
-{
-    const gboolean spare = qn_table_columns(table)->len > reader->n_columns;
-    if (!spare && (by_name || !column_at(table, 0)->name))
-        return;
-    g_autoptr(GString) list = g_string_new(NULL);
-    for (size_t i = 0; i < reader->n_columns; i++) {
-        const char *name = column_at(table, reader->columns[i])->name;
-        g_string_append(list, i ? "," : "");
-        if (name)
-            g_string_append(list, name);
-        else
-            g_string_append_printf(list, "%zu", reader->columns[i] + 1);
-    }
-    qn_log(rt, by_name ? QN_LOG_INFO : QN_LOG_WARNING,
-           "%s: taking the columns %s as %s; %scolumns%s sets them", origin->path, list->str,
-           COORDINATE_NAMES[coordinates], origin->prefix, origin->suffix);
-}
-
-static gboolean choose_coordinates(const QnRuntime *rt, const QnTable *table,
-                                   const QnPairsOrigin *origin, QnCoordinates coordinates,
-                                   QnRowReader *reader, GError **error)
-{
-    const size_t wanted = coordinates == QN_ON_SKY ? 2 : 3;
-    gboolean by_name = FALSE;
-    if (origin->columns && !add_columns(table, origin->columns, ",", reader, error))
-        return FALSE;
-    if (origin->columns)
-        return (reader->n_columns == wanted && are_distinct(reader->columns, wanted)) ||
-               qn_fail(error, QN_ERROR_INPUT,
-                       "%s: '%s' must be %zu different columns, as in %scolumns%s %s", origin->path,
-                       origin->columns, wanted, origin->prefix, origin->suffix,
-                       COORDINATE_NAMES[coordinates]);
-    if (guess_coordinates(table, coordinates, wanted, reader, &by_name)) {
-        own_to_guess(rt, table, origin, coordinates, reader, by_name);
-        return TRUE;
-    }
-    g_autofree char *known = qn_table_describe(table);
-    return qn_fail(error, QN_ERROR_INPUT, "%s: name its columns with %scolumns%s %s%s; %s",
-                   origin->path, origin->prefix, origin->suffix, COORDINATE_NAMES[coordinates],
-                   coordinates == QN_AT_DISTANCE ? ", or give --omega-m for redshifts" : "", known);
-}
-
-/* What a file says of a column's unit holds for that file, since --units is for all of them. */
-static gboolean choose_unit(const QnRuntime *rt, const char *path, const QnColumn *column,
-                            QnAngleUnit asked, QnAngleUnit *unit, GError **error)
-{
-    const QnAngleUnit stated = qn_angle_unit_named(column->unit);
-    const QnAngleUnit otherwise = asked ? asked : QN_ANGLE_DEG;
-    *unit = stated ? stated : otherwise;
-    if (*unit != otherwise)
-        qn_log(rt, asked ? QN_LOG_WARNING : QN_LOG_INFO, "%s: reading %s in %s, as the file says",
-               path, column->name, qn_angle_unit_name(stated));
-    /* An epoch or a frame often stands where a unit would. */
-    if (stated || asked || !column->unit || !column->numeric ||
-        g_regex_match_simple("^([jb]?(19|20)[0-9.]+|icrs|fk[45]|.*deg.*|-*)$", column->unit,
-                             G_REGEX_CASELESS | G_REGEX_RAW, 0))
-        return TRUE;
-    return qn_fail(error, QN_ERROR_INPUT,
-                   "%s: %s is in '%.40s', which is not a known unit; say what it is with --units",
-                   path, column->name, column->unit);
-}
-
-/* Fills in the reader's columns. Logs any choice that it had to make. */
-static gboolean choose_columns(const QnRuntime *rt, const QnTable *table,
-                               const QnPairsOrigin *origin, Conversion *conversion,
-                               QnRowReader *reader, GError **error)
-{
-    const QnPairsGeometry *geometry = conversion->geometry;
-    g_autoptr(GError) failure = NULL;
-    if (!choose_coordinates(rt, table, origin, geometry->coordinates, reader, error))
-        return FALSE;
-    conversion->n_coordinates = reader->n_columns;
-    conversion->has_patch = origin->patch != NULL;
-    if (origin->weights && !add_columns(table, origin->weights, "*", reader, &failure))
-        return qn_fail(error, QN_ERROR_INPUT, "%s. %sweights%s sets its weights, and takes 'none'",
-                       failure->message, origin->prefix, origin->suffix);
-    conversion->n_weights = reader->n_columns - conversion->n_coordinates;
-    if (origin->patch && !add_columns(table, origin->patch, "\n", reader, &failure))
-        return qn_fail(error, QN_ERROR_INPUT, "%s. %spatch-column%s sets its patches",
-                       failure->message, origin->prefix, origin->suffix);
-    for (size_t axis = 0; axis < 2 && geometry->coordinates != QN_IN_BOX; axis++) {
-        if (!choose_unit(rt, origin->path, column_at(table, reader->columns[axis]), geometry->unit,
-                         &conversion->units[axis], error))
-            return FALSE;
-    }
-    return TRUE;
-}
-
 /* From rows to points */
+
+/* Catalogues mark a missing value with -99, -999.9 and the like, perhaps in single precision. */
+static gboolean is_sentinel(const Conversion *conversion, double value)
+{
+    static const double marks[] = {-99,     -99.9,    -99.99, -99.999, -999,     -999.9,
+                                   -999.99, -999.999, -9999,  -9999.9, -9999.99, -99999,
+                                   -999999, -9999999, -1e20,  -1e30};
+    if (value > marks[0] || conversion->geometry->allowed & QN_ALLOW_SENTINELS)
+        return FALSE;
+    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
+        if (value == marks[i] || value == (float)marks[i])
+            return TRUE;
+    }
+    return FALSE;
+}
+
+static gboolean refuse_sentinel(const char *what, double value, GError **error)
+{
+    return qn_fail(error, QN_ERROR_INPUT,
+                   "%s is %.7g, which marks a missing value; leave such rows out with --where, or "
+                   "give --allow sentinels if it is meant",
+                   what, value);
+}
 
 static gboolean refuse_dec(const double *values, const Conversion *conversion, GError **error)
 {
     const double ra = fabs(values[0]);
     const double dec = fabs(values[1]);
+    const QnAngleUnit unit = conversion->columns->angle_units[1];
+    if (unit == QN_ANGLE_DEG && is_sentinel(conversion, values[1]))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "Dec is %.7g, beyond the pole, and may mark a missing value; leave such "
+                       "rows out with --where, or check --units",
+                       values[1]);
     const char *cause = "check --units and --columns";
-    if (conversion->units[1] == QN_ANGLE_DEG && ra <= 90 && dec <= 360)
+    if (unit == QN_ANGLE_DEG && ra <= 90 && dec <= 360)
         cause = "the columns may be swapped (use --columns), or in arcminutes (--units arcmin)";
-    else if (conversion->units[1] == QN_ANGLE_DEG && dec <= 90 * 60)
+    else if (unit == QN_ANGLE_DEG && dec <= 90 * 60)
         cause = "the angles may be in arcminutes (use --units arcmin), or the columns swapped or "
                 "others (--columns)";
-    else if (conversion->units[1] != QN_ANGLE_ARCSEC && dec > 90 * 60 && dec <= 90 * 3600)
+    else if (unit != QN_ANGLE_ARCSEC && dec > 90 * 60 && dec <= 90 * 3600)
         cause = "the angles may be in arcseconds (use --units arcsec), or the columns swapped or "
                 "others (--columns)";
     return qn_fail(error, QN_ERROR_INPUT, "Dec is %.10g %s, beyond the pole; %s", values[1],
-                   qn_angle_unit_name(conversion->units[1]), cause);
+                   qn_angle_unit_name(unit), cause);
 }
 
-static gboolean find_distance(const QnPairsGeometry *geometry, double value, double *distance,
+static gboolean find_distance(const Conversion *conversion, double value, double *distance,
                               GError **error)
 {
-    *distance = value * geometry->distance_scale;
+    const QnPairsGeometry *geometry = conversion->geometry;
+    *distance = value * conversion->columns->length_scales[2];
     if (geometry->coordinates == QN_AT_DISTANCE)
         return (*distance >= 0 && *distance <= MAX_DISTANCE) ||
                qn_fail(error, QN_ERROR_INPUT, "the distance %g is not between 0 and %g", *distance,
@@ -232,7 +77,7 @@ static gboolean find_distance(const QnPairsGeometry *geometry, double value, dou
     if (*distance < 0 || *distance > MAX_REDSHIFT)
         return qn_fail(error, QN_ERROR_INPUT, "the redshift %g is not between 0 and %g; %s",
                        *distance, MAX_REDSHIFT,
-                       *distance < 0 ? "remove such rows"
+                       *distance < 0 ? "leave such rows out with --where"
                                      : "for cz in km/s, add --distance-scale 3.33564095198e-6");
     *distance = qn_comoving_distance(*distance, geometry->omega_m);
     return TRUE;
@@ -241,60 +86,161 @@ static gboolean find_distance(const QnPairsGeometry *geometry, double value, dou
 static gboolean place_on_sky(const Conversion *conversion, const double *values, QnPoint *point,
                              GError **error)
 {
-    const double ra = qn_angle_to_degrees(values[0], conversion->units[0]);
-    const double dec = qn_angle_to_degrees(values[1], conversion->units[1]);
+    const double ra = qn_angle_to_degrees(values[0], conversion->columns->angle_units[0]);
+    const double dec = qn_angle_to_degrees(values[1], conversion->columns->angle_units[1]);
     /* Pi/2 in single precision is a little more than 90 degrees. */
-    if (fabs(dec) > (conversion->units[1] == QN_ANGLE_RAD ? 90.00001 : 90))
+    if (fabs(dec) > (conversion->columns->angle_units[1] == QN_ANGLE_RAD ? 90.00001 : 90))
         return refuse_dec(values, conversion, error);
     if (fabs(ra) > 1e6)
         return qn_fail(error, QN_ERROR_INPUT, "RA is %g, which cannot be meant; check --columns",
                        values[0]);
+    /* Two pi in single precision is a little more than 360 degrees. */
+    if (fabs(ra) > 360.0001 && !(conversion->geometry->allowed & QN_ALLOW_SENTINELS))
+        return qn_fail(
+            error, QN_ERROR_INPUT,
+            "RA is %.10g degrees, beyond a full turn, and may mark a missing value; leave "
+            "such rows out with --where, or give --allow sentinels to wrap them",
+            ra);
     qn_unit_vector(ra, dec, point->at);
     double distance = 1;
-    if (conversion->n_coordinates == 3 &&
-        !find_distance(conversion->geometry, values[2], &distance, error))
+    if (conversion->columns->n_coordinates == 3 &&
+        !find_distance(conversion, values[2], &distance, error))
         return FALSE;
     for (int axis = 0; axis < 3; axis++)
         point->at[axis] *= distance;
     return TRUE;
 }
 
-/* Simulations leave points a little outside the box, and some centre it on 0. */
-static gboolean place_in_box(const double box[3], const double *values, QnPoint *point,
-                             GError **error)
+/* Simulations leave points a little outside the box, and some centre it on 0. One coordinate may
+ * equal a sentinel by chance, but hardly all three. */
+static gboolean place_in_space(const Conversion *conversion, const double *values, QnPoint *point,
+                               GError **error)
 {
+    const double *box = conversion->geometry->box;
+    if (values[0] == values[1] && values[0] == values[2] && is_sentinel(conversion, values[0]))
+        return refuse_sentinel("each of x, y and z", values[0], error);
     for (int axis = 0; axis < 3; axis++) {
-        const double value = values[axis];
-        if (value < -0.75 * box[axis] || value > 1.25 * box[axis])
+        const double value = values[axis] * conversion->columns->length_scales[axis];
+        if (conversion->columns->coordinates == QN_IN_BOX &&
+            (value < -0.75 * box[axis] || value > 1.25 * box[axis]))
             return qn_fail(error, QN_ERROR_INPUT,
                            "%c is %g, far outside a box of %g; check --box and its unit",
                            "xyz"[axis], value, box[axis]);
-        const double inside = value < 0 ? value + box[axis] : value;
-        point->at[axis] = inside >= box[axis] ? inside - box[axis] : inside;
+        if (fabs(value) > MAX_DISTANCE)
+            return qn_fail(error, QN_ERROR_INPUT, "%c is %g, and may be at most %g in size",
+                           "xyz"[axis], value, MAX_DISTANCE);
+        point->at[axis] = value;
     }
+    return TRUE;
+}
+
+static gboolean find_weight(const Conversion *conversion, const double *values, double *weight,
+                            GError **error)
+{
+    const QnPairsColumns *columns = conversion->columns;
+    *weight = 1;
+    for (size_t i = 0; i < columns->n_weights; i++) {
+        if (is_sentinel(conversion, values[i]))
+            return refuse_sentinel("a column of the weight", values[i], error);
+        *weight *= values[i];
+    }
+    if (columns->weight && !qn_expression_evaluate(columns->weight, values, weight, error))
+        return FALSE;
+    if (!isfinite(*weight))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "the weight comes to %s, as after a division by 0; leave such rows out with "
+                       "--where",
+                       isnan(*weight) ? "NaN" : "infinity");
+    return fabs(*weight) <= MAX_WEIGHT ||
+           qn_fail(error, QN_ERROR_INPUT, "the weight %g is above %g", *weight, MAX_WEIGHT);
+}
+
+static gboolean find_patch(const Conversion *conversion, double value, int32_t *patch,
+                           GError **error)
+{
+    if (is_sentinel(conversion, value))
+        return refuse_sentinel("the patch", value, error);
+    if (value != floor(value) || fabs(value) > INT32_MAX)
+        return qn_fail(error, QN_ERROR_INPUT, "the patch %.10g is not a whole number below 2^31",
+                       value);
+    *patch = (int32_t)value;
     return TRUE;
 }
 
 static gboolean convert(const void *user, const double *values, void *record, GError **error)
 {
     const Conversion *conversion = user;
-    QnPoint point = {.weight = 1};
-    if (conversion->geometry->coordinates == QN_IN_BOX
-            ? !place_in_box(conversion->geometry->box, values, &point, error)
+    const QnPairsColumns *columns = conversion->columns;
+    const double *weights = values + columns->n_coordinates;
+    QnPoint point = {0};
+    if (columns->coordinates == QN_IN_BOX || columns->coordinates == QN_CARTESIAN
+            ? !place_in_space(conversion, values, &point, error)
             : !place_on_sky(conversion, values, &point, error))
         return FALSE;
     qn_point_flush(&point);
-    values += conversion->n_coordinates;
-    for (size_t i = 0; i < conversion->n_weights; i++)
-        point.weight *= *values++;
-    if (!(fabs(point.weight) <= MAX_WEIGHT))
-        return qn_fail(error, QN_ERROR_INPUT, "the weight %g is above %g", point.weight,
-                       MAX_WEIGHT);
-    if (conversion->has_patch && (*values != floor(*values) || fabs(*values) > INT32_MAX))
-        return qn_fail(error, QN_ERROR_INPUT, "the patch %.10g is not a whole number below 2^31",
-                       *values);
-    point.patch = conversion->has_patch ? (int32_t)*values : 0;
+    if (!find_weight(conversion, weights, &point.weight, error) ||
+        (columns->has_patch &&
+         !find_patch(conversion, weights[columns->n_weights], &point.patch, error)))
+        return FALSE;
     *(QnPoint *)record = point;
+    return TRUE;
+}
+
+/* The catalogue as a whole */
+
+/* Each record is a point and then its words. The words move out, and the points close up. */
+static gboolean take_bits(const char *path, size_t n_words, QnCatalogue *catalogue, GError **error)
+{
+    const size_t bytes = n_words * sizeof(uint64_t);
+    catalogue->bit_words = (uint32_t)n_words;
+    catalogue->bits = g_try_malloc_n(MAX(catalogue->count, 1), bytes);
+    if (!catalogue->bits)
+        return qn_fail(error, QN_ERROR_NO_FIT, "%s: the host has no memory for its bits", path);
+    for (size_t row = 0; row < catalogue->count; row++) {
+        const char *record = (const char *)catalogue->points + row * (sizeof(QnPoint) + bytes);
+        memcpy(catalogue->bits + row * n_words, record + sizeof(QnPoint), bytes);
+        memmove(&catalogue->points[row], record, sizeof(QnPoint));
+        catalogue->points[row].row = (uint32_t)row;
+    }
+    return TRUE;
+}
+
+/* Distances that could all be redshifts, and are all below the top edge, are redshifts. */
+static gboolean check_distances(const char *path, const QnPairsGeometry *geometry,
+                                const QnCatalogue *catalogue, GError **error)
+{
+    const double bound = MIN(MAX_REDSHIFT, geometry->top_edge);
+    double furthest = 0;
+    for (size_t i = 0; i < catalogue->count && furthest < bound; i++) {
+        const double *at = catalogue->points[i].at;
+        furthest = MAX(furthest, sqrt(at[0] * at[0] + at[1] * at[1] + at[2] * at[2]));
+    }
+    return catalogue->count == 0 || furthest >= bound ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "%s: the third column reaches only %.3g, and the bins %g, so it seems to hold "
+                   "redshifts; give --omega-m, such as 0.31, or --distance-scale 1 if it holds "
+                   "distances",
+                   path, furthest, geometry->top_edge);
+}
+
+/* A condition that keeps nothing is a slip, though an empty file is not. */
+static gboolean tell_of_rows(const QnRuntime *rt, const QnPairsOrigin *origin,
+                             const QnRecords *records, GError **error)
+{
+    const size_t rows = records->count + records->left_out;
+    if (rows == 0)
+        qn_log(rt, QN_LOG_WARNING, "%s has no rows", origin->path);
+    else if (records->count == 0)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s: '%.200s' is true for none of its %zu rows; check %swhere%s",
+                       origin->path, origin->where, rows, origin->prefix, origin->suffix);
+    else if (records->undecided > 0)
+        qn_log(rt, QN_LOG_WARNING,
+               "%s: --where keeps %zu of %zu rows; it leaves out %zu because a value is missing",
+               origin->path, records->count, rows, records->undecided);
+    else if (origin->where)
+        qn_log(rt, QN_LOG_INFO, "%s: --where keeps %zu of %zu rows", origin->path, records->count,
+               rows);
     return TRUE;
 }
 
@@ -304,10 +250,17 @@ static gboolean check_weights(const char *path, const QnCatalogue *catalogue, GE
     const double largest = ldexp(1, QN_WEIGHT_BITS) / qn_catalogue_weight_scale(catalogue);
     size_t small = 0;
     size_t zero = 0;
+    double top = 0;
     for (size_t i = 0; i < catalogue->count && catalogue->weighted; i++) {
+        top = MAX(top, fabs(catalogue->points[i].weight));
         zero += catalogue->points[i].weight == 0 ? 1 : 0;
         small += fabs(catalogue->points[i].weight) < largest * 0x1p-18 ? 1 : 0;
     }
+    if (top > 0 && top < MIN_WEIGHT && 2 * (small - zero) > catalogue->count - zero)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s: the largest weight is %.2g, and must be at least %g; multiply them all "
+                       "by a constant, as in --weights 'W*1e%.0f'",
+                       path, top, MIN_WEIGHT, fmin(-log10(top), 308));
     if (2 * (small - zero) <= catalogue->count - zero)
         return TRUE;
     return qn_fail(
@@ -325,21 +278,28 @@ gboolean qn_catalogue_read(const QnRuntime *rt, const QnPairsOrigin *origin,
     g_autoptr(QnTable) table = qn_table_open(origin->path, error);
     if (!table)
         return FALSE;
-    Conversion conversion = {.geometry = geometry};
-    QnRowReader reader = {.record_bytes = sizeof(QnPoint),
-                          .most_rows = QN_MAX_POINTS,
-                          .convert = convert,
-                          .user = &conversion,
-                          .review = review};
+    g_auto(QnPairsColumns) columns = {0};
+    QnRowReader reader = {
+        .most_rows = QN_MAX_POINTS, .convert = convert, .user = &(Conversion){geometry, &columns}};
     /* With no columns it has no rows, but may have a count line to answer for. */
     if (qn_table_columns(table)->len > 0 &&
-        !choose_columns(rt, table, origin, &conversion, &reader, error))
+        !qn_pairs_columns_choose(rt, table, origin, geometry, &columns, &reader, error))
         return FALSE;
+    reader.record_bytes = sizeof(QnPoint) + reader.n_words * sizeof(uint64_t);
+    reader.review = reader.n_words ? (QnReview){0} : review;
     QnRecords records = {0};
     const gboolean ok = qn_table_read(table, rt, &reader, &records, error);
     catalogue->points = records.data;
     catalogue->count = records.count;
-    if (ok && records.count == 0)
-        qn_log(rt, QN_LOG_WARNING, "%s has no rows", origin->path);
-    return ok && check_weights(origin->path, catalogue, error);
+    if (!ok || !tell_of_rows(rt, origin, &records, error))
+        return FALSE;
+    if (reader.n_words &&
+        (!take_bits(origin->path, reader.n_words, catalogue, error) ||
+         (review.call && !review.call(review.user, catalogue->points, 0, catalogue->count, error))))
+        return FALSE;
+    return (!columns.may_be_redshift ||
+            check_distances(origin->path, geometry, catalogue, error)) &&
+           (geometry->coordinates != QN_IN_BOX ||
+            qn_catalogue_wrap(origin->path, geometry, catalogue, error)) &&
+           check_weights(origin->path, catalogue, error);
 }

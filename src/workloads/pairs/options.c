@@ -60,7 +60,13 @@ const QnOption qn_pairs_options[] = {
     {"omega-m", "X",
      "the third coordinate is a redshift in flat LCDM of this Omega_m; lengths are Mpc/h",
      QN_REAL(0.05, 1)},
-    {"distance-scale", "X", "multiply the third coordinate by X, such as 0.01 for cz",
+    {"cartesian", NULL, "the coordinates are x, y, z with no box, whatever their names", QN_FLAG},
+    {"length-unit", "UNIT",
+     "convert the lengths that files state to this unit, such as Mpc or kpc/h", QN_TEXT},
+    {"allow", "CHECKS",
+     "turn off these checks: names, units, sentinels, box, shared, coverage, fields", QN_TEXT},
+    {"distance-scale", "X",
+     "multiply the third coordinate, or x, y and z, by X, such as 0.01 for cz",
      QN_REAL(1e-30, 1e30)},
     {"box", "L",
      "the points are x, y, z in a periodic box of side L or LX,LY,LZ, and need no randoms",
@@ -69,8 +75,10 @@ const QnOption qn_pairs_options[] = {
      QN_CHOICE((const char *const[]){"galaxyz", NULL})},
     FOR_EACH_CATALOGUE("columns", "A,B[,C]",
                        "the columns of the coordinates, by name or by number from 1"),
-    FOR_EACH_CATALOGUE("weights", "A[*B...]",
-                       "weigh each point by this column or product of columns, or 'none'"),
+    FOR_EACH_CATALOGUE("where", "EXPR",
+                       "keep only the rows where this is true, as in '0.4 <= Z < 0.6', or 'all'"),
+    FOR_EACH_CATALOGUE("weights", "EXPR",
+                       "weigh each point by a column or by arithmetic on columns, or 'none'"),
     FOR_EACH_CATALOGUE("patch-column", "A", "jackknife over the patches that this column numbers"),
     {"save-rr", "FILE", "write the random-random counts here, for --load-rr", QN_TEXT},
     {"load-rr", "FILE", "take the random-random counts from a file that --save-rr wrote", QN_TEXT},
@@ -105,8 +113,8 @@ static gboolean parse_origin(const QnArgs *args, QnPairsRole role, const char *p
     const gboolean is_shared =
         role >= QN_SHIFTED ||
         (!qn_role_is_data(role) && qn_args_has(args, *origin->suffix ? "shifted2" : "shifted"));
-    static const char *const names[] = {"columns", "weights", "patch-column"};
-    char **const values[] = {&origin->columns, &origin->weights, &origin->patch};
+    static const char *const names[] = {"columns", "where", "weights", "patch-column"};
+    char **const values[] = {&origin->columns, &origin->where, &origin->weights, &origin->patch};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         g_autofree char *own = g_strconcat(origin->prefix, names[i], origin->suffix, NULL);
         if (!path && !is_shared && qn_args_get(args, own + 2))
@@ -115,6 +123,8 @@ static gboolean parse_origin(const QnArgs *args, QnPairsRole role, const char *p
     }
     if (origin->weights && g_ascii_strcasecmp(origin->weights, "none") == 0)
         g_clear_pointer(&origin->weights, g_free);
+    if (origin->where && g_ascii_strcasecmp(origin->where, "all") == 0)
+        g_clear_pointer(&origin->where, g_free);
     origin->path = g_strdup(path);
     return TRUE;
 }
@@ -238,6 +248,51 @@ static gboolean parse_geometry(const QnArgs *args, const QnPairsRule *rule,
     return !unit || qn_unit_parse("--units", unit, &geometry->unit, error);
 }
 
+static gboolean parse_allowed(const char *text, unsigned *allowed, GError **error)
+{
+    static const char *const checks[] = {"names",  "units",    "sentinels", "box",
+                                         "shared", "coverage", "fields",    NULL};
+    g_auto(GStrv) names = g_strsplit(text, ",", -1);
+    for (char **name = names; *name; name++) {
+        size_t check = 0;
+        while (checks[check] && !g_str_equal(checks[check], g_strstrip(*name)))
+            check++;
+        g_autofree char *known = g_strjoinv(", ", (char **)checks);
+        if (!checks[check])
+            return qn_fail(error, QN_ERROR_INPUT, "--allow: '%s' is not one of %s", *name, known);
+        *allowed |= 1U << check;
+    }
+    return TRUE;
+}
+
+/* The rest of the geometry: what the columns are taken for, and what is checked. */
+static gboolean parse_reading(const QnArgs *args, QnPairsParams *params, GError **error)
+{
+    QnPairsGeometry *geometry = &params->geometry;
+    const QnPairsRule *rule = &params->survey->rule;
+    const char *unit = qn_args_get(args, "length-unit");
+    geometry->is_scaled = qn_args_get(args, "distance-scale") != NULL;
+    geometry->length_unit = qn_length_unit_named(unit);
+    geometry->stated_unit = &params->stated_unit;
+    geometry->top_edge = rule->edges[rule->n_bins];
+    geometry->must_fill_box = !params->origins[QN_RANDOM].path;
+    if (unit && !geometry->length_unit)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--length-unit: '%s' is not pc, kpc, Mpc or Gpc, with or without /h", unit);
+    const gboolean cartesian = qn_args_has(args, "cartesian");
+    if ((unit || cartesian) && geometry->coordinates < QN_AT_DISTANCE)
+        return qn_fail(error, QN_ERROR_INPUT, "--%s needs --mode r, smu or rppi, and no --omega-m",
+                       unit ? "length-unit" : "cartesian");
+    if (cartesian && geometry->coordinates == QN_AT_DISTANCE)
+        geometry->coordinates = QN_CARTESIAN;
+    g_autoptr(GPtrArray) lists = qn_args_get_all(args, "allow");
+    for (guint i = 0; i < lists->len; i++) {
+        if (!parse_allowed(lists->pdata[i], &geometry->allowed, error))
+            return FALSE;
+    }
+    return TRUE;
+}
+
 static gboolean parse_jackknife(const QnArgs *args, QnPairsParams *params, GError **error)
 {
     const char *text = qn_args_get(args, "jackknife");
@@ -324,6 +379,7 @@ gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GErro
     QnPairsRule *rule = &params->survey->rule;
     return qn_rule_parse(bins ? bins : "lin:0:64:256", args, rule, error) &&
            parse_geometry(args, rule, &params->geometry, error) &&
-           parse_split(args, params, error) && parse_jackknife(args, params, error) &&
-           check_convention(params, error) && parse_files(args, params, error);
+           parse_reading(args, params, error) && parse_split(args, params, error) &&
+           parse_jackknife(args, params, error) && check_convention(params, error) &&
+           parse_files(args, params, error);
 }

@@ -24,6 +24,7 @@ static void free_params(void *data)
         g_free(origin->path);
         g_free(origin->columns);
         g_free(origin->weights);
+        g_free(origin->where);
         g_free(origin->patch);
     }
     qn_outputs_clear(params->outputs, QN_FILES);

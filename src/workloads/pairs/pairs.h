@@ -14,7 +14,8 @@ typedef struct {
     QnPairsOrigin origins[QN_ROLES]; /* No path for a role that is not given. */
     GStrv more_paths[QN_ROLES];      /* The files of randoms after the first; or NULL. */
     QnPairsGeometry geometry;
-    uint32_t made_patches; /* --jackknife, or 0. */
+    const QnLengthUnit *_Atomic stated_unit; /* The geometry points to it. */
+    uint32_t made_patches;                   /* --jackknife, or 0. */
     QnCrossPatch cross_patch;
     gboolean galaxyz;
     gboolean twice;

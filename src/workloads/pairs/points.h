@@ -10,12 +10,16 @@ typedef struct {
     double at[3]; /* A unit vector, or a position. */
     double weight;
     int32_t patch; /* The label of the point's patch. */
+    uint32_t row;  /* Which of the catalogue's `bits` are the point's. */
 } QnPoint;
 
 typedef struct {
     QnPoint *points; /* Owned. */
     size_t count;
     gboolean weighted; /* If not, every weight is 1. */
+    /* In which runs of the fibre assignment each row got a fibre: `bit_words` a row. Owned. */
+    uint64_t *bits;
+    uint32_t bit_words;
 } QnCatalogue;
 
 static inline void qn_points_swap(QnPoint *a, QnPoint *b)

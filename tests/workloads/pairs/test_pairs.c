@@ -102,7 +102,7 @@ static void test_estimates(void)
     const Sample r1 = write_sample(dir, "r1", TRUE);
     const Sample d2 = write_sample(dir, "d2", FALSE);
     const Sample r2 = write_sample(dir, "r2", TRUE);
-    const char *common = "pairs d1 r1 " WIDE_BINS " --weights 'w1*4' --patch-column patch --json";
+    const char *common = "pairs d1 r1 " WIDE_BINS " --weights 'w1*w2' --patch-column patch --json";
     const double match = PATCHES / (2 + sqrt(2) * (PATCHES - 1));
     g_autoptr(Quern) alone = quern_run(dir, "%s", common);
     assert_estimates(alone, (const Sample *const[]){&d1, &r1, &d1, &r1}, match);
@@ -386,7 +386,7 @@ static void test_refusals(void)
         {"pairs d " WIDE_BINS " --mode r", "--omega-m for redshifts"},
         {"pairs d " WIDE_BINS " --mode rppi", "needs --pi-max"},
         {"pairs d " WIDE_BINS " --box 15", "half the box"},
-        {"pairs d " WIDE_BINS " --box 20 --columns 1,2,3", "d:2: y is"},
+        {"pairs d " WIDE_BINS " --box 20 --columns 3,2,1", "d:2: y is"},
         {"pairs d " WIDE_BINS " --jackknife 4", "needs randoms"},
         {"pairs gaps r --bins lin:0:1:100 --mode smu --mu-bins 100 --jackknife 559",
          "10000 bins in 559 patches are more than 16777216 counters"},
