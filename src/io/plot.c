@@ -88,7 +88,11 @@ static void cover_series(Axis *x, Axis *y, const QnSeries *series)
         cover(x, point->x);
         cover(y, point->y);
         cover(y, point->y + point->error);
-        cover(y, y->log ? fmax(point->y - point->error, point->y / 3) : point->y - point->error);
+        /* On these axes a bar that passes 0 would take most of the room. */
+        const double least = y->log        ? point->y / 3
+                             : y->knee > 0 ? fmin(3 * point->y, 0) - y->knee
+                                           : -INFINITY;
+        cover(y, fmax(point->y - point->error, least));
     }
 }
 
@@ -163,11 +167,12 @@ static void draw_tick(GString *svg, const Axis *axis, double value, gboolean lab
 static void draw_symmetric_ticks(GString *svg, const Axis *axis)
 {
     const int decades = (int)fmin(fmax(fabs(axis->low), fabs(axis->high)) / G_LN10 + 1, 300);
+    const double span = axis->high - axis->low;
     draw_tick(svg, axis, 0, TRUE);
     for (int power = 0; power < decades; power++) {
-        for (int digit = 1; digit < 10; digit++) {
+        for (int digit = 1; digit < (span < 14 ? 10 : 2); digit++) {
             const double value = axis->knee * digit * pow(10, power);
-            const gboolean labelled = digit == 1 || (digit == 3 && axis->high - axis->low < 6);
+            const gboolean labelled = digit == 1 ? power > 0 || span < 20 : digit == 3 && span < 6;
             draw_tick(svg, axis, value, labelled);
             draw_tick(svg, axis, -value, labelled);
         }

@@ -31,6 +31,14 @@ static double separation_of(const Figure *figure, uint32_t bin)
     return figure->log ? sqrt(edges[0] * edges[1]) : (edges[0] + edges[1]) / 2;
 }
 
+static uint64_t data_pairs(const QnCounts *counts, size_t bin)
+{
+    uint64_t pairs = 0;
+    for (size_t column = 0; column < counts->n_sight; column++)
+        pairs += counts->kinds[QN_DD].pairs[bin * counts->n_sight + column];
+    return pairs;
+}
+
 /* A gap for each bin that has no value, and a faint one for each that has an empty cell or no DD.
  */
 static GArray *gaps_of(const Figure *figure)
@@ -39,13 +47,10 @@ static GArray *gaps_of(const Figure *figure)
     GArray *gaps = g_array_new(FALSE, FALSE, sizeof(QnGap));
     for (size_t bin = 0; bin < figure->n_bins; bin++) {
         uint32_t empty = 0;
-        uint64_t pairs = 0;
-        for (size_t cell = bin * counts->n_sight; cell < (bin + 1) * counts->n_sight; cell++) {
+        for (size_t cell = bin * counts->n_sight; cell < (bin + 1) * counts->n_sight; cell++)
             empty += isnan(figure->estimate->xi[cell]) ? 1 : 0;
-            pairs += counts->kinds[QN_DD].pairs[cell];
-        }
         const QnGap gap = {{counts->edges[bin], counts->edges[bin + 1]}, empty < counts->n_sight};
-        if (empty > 0 || pairs == 0)
+        if (empty > 0 || data_pairs(counts, bin) == 0)
             g_array_append_val(gaps, gap);
     }
     return gaps;
@@ -75,7 +80,7 @@ static double knee_of(const double *errors, size_t count, double share)
     return noise > 0 ? pow(10, ceil(log10(noise))) : 1;
 }
 
-/* Draws the values times their separation to the `power`. */
+/* Draws the values times their separation to the `power`. A bin with no DD gets no point. */
 static void draw_values(const Figure *figure, QnRect frame, int power, const char *y_label)
 {
     static const char *const x_names[] = {"θ", "r", "s", "rp"};
@@ -90,8 +95,9 @@ static void draw_values(const Figure *figure, QnRect frame, int power, const cha
                                figure->n_bins, FALSE};
         for (uint32_t bin = 0; bin < figure->n_bins; bin++) {
             const double x = separation_of(figure, bin);
-            points[first + bin] = (QnPlotPoint){x, pow(x, power) * estimate->values[first + bin],
-                                                pow(x, power) * estimate->errors[first + bin]};
+            const double scale = data_pairs(counts, bin) > 0 ? pow(x, power) : NAN;
+            points[first + bin] = (QnPlotPoint){x, scale * estimate->values[first + bin],
+                                                scale * estimate->errors[first + bin]};
         }
     }
     g_autoptr(GArray) gaps = gaps_of(figure);
@@ -153,8 +159,9 @@ static void draw_map(const Figure *figure, QnRect frame)
                 xi_at(figure, rp, deep * ((2 * (double)row + 1) / MAP_PIXELS - 1));
     }
     const size_t cells = qn_counts_cells(counts);
-    const double knee = knee_of(figure->estimate->xi_error, cells, 0.25);
-    const QnShades shades = {"ξ", fmin(quantile(figure->estimate->xi, cells, 0.02), 0),
+    const double knee = knee_of(figure->estimate->xi_error, cells, 0.1);
+    const double lowest = quantile(figure->estimate->xi, cells, 0.02);
+    const QnShades shades = {"", CLAMP(lowest, -2 * knee, 0),
                              fmax(quantile(figure->estimate->xi, cells, 0.998), knee), knee};
     g_autofree char *x_label = g_strdup_printf("rp (%s)", figure->unit);
     g_autofree char *y_label = g_strdup_printf("π (%s)", figure->unit);
@@ -172,10 +179,10 @@ static void draw_captions(const Figure *figure)
 {
     const QnCounts *counts = figure->counts;
     uint64_t pairs = 0;
-    for (size_t cell = 0; cell < (size_t)figure->n_bins * counts->n_sight; cell++)
-        pairs += counts->kinds[QN_DD].pairs[cell];
+    for (size_t bin = 0; bin < figure->n_bins; bin++)
+        pairs += data_pairs(counts, bin);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "%" G_GUINT64_FORMAT " pairs of data. Error bars are 1σ: ", pairs);
+    g_string_printf(text, "%" G_GUINT64_FORMAT " pairs in DD. Error bars are 1σ: ", pairs);
     if (counts->n_patches > 0)
         g_string_append_printf(text, "jackknife over %u patches, with the “%s” rule across them.",
                                counts->n_patches, qn_cross_patch_rules[counts->cross_patch]);
