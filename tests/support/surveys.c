@@ -78,17 +78,41 @@ void add_points(QnSurvey *survey, QnPairsRole role, Layout layout, size_t count,
                            : point->at[0] > point->at[1] ? -7
                                                          : 3;
     }
-    survey->members[role] =
-        (QnPairsMember){.present = TRUE, .catalogue = {points, count, weighted}};
+    survey->members[role] = (QnPairsMember){
+        .present = TRUE, .catalogue = {.points = points, .count = count, .weighted = weighted}};
+}
+
+static uint64_t random_word(void)
+{
+    return (uint64_t)(uint32_t)g_test_rand_int() << 32 | (uint32_t)g_test_rand_int();
+}
+
+void add_bits(QnCatalogue *catalogue, uint32_t words)
+{
+    catalogue->bit_words = words;
+    catalogue->bits = g_new(uint64_t, catalogue->count * words);
+    for (size_t row = 0; row < catalogue->count; row++) {
+        const int kind = g_test_rand_int_range(0, 6);
+        catalogue->points[row].row = (uint32_t)row;
+        for (uint32_t word = 0; word < words; word++) {
+            const uint64_t some = random_word();
+            const uint64_t more = random_word();
+            const uint64_t kinds[] = {0,           UINT64_MAX,  some,
+                                      some & more, some | more, 1U << (some % 3)};
+            catalogue->bits[row * words + word] = kinds[kind];
+        }
+    }
 }
 
 static void add_pair(QnTally *tally, uint32_t term, const QnPoint *a, const QnPoint *b,
-                     QnInt128 product)
+                     uint32_t slot, int64_t product)
 {
     const QnSurvey *survey = tally->survey;
-    const uint32_t slot = qn_rule_slot(&survey->rule, a->at, b->at);
-    const gboolean in_bins = slot > 0 && slot < qn_rule_slots(&survey->rule) - 1;
-    const QnPairsCount one = {.count = 1, .sum = in_bins ? product : 0};
+    QnPairsCount one = {.count = 1};
+    if (slot > 0 && slot < qn_rule_slots(&survey->rule) - 1) {
+        one.sum = product;
+        one.separations = qn_weight_times(product, qn_rule_separation(&survey->rule, a->at, b->at));
+    }
     qn_tally_add(tally, qn_tally_total_row(survey, term), slot, one);
     if (survey->patches_apart && a->patch == b->patch) {
         const uint32_t patch = qn_patch_index(survey->labels, a->patch);
@@ -102,21 +126,39 @@ static void add_pair(QnTally *tally, uint32_t term, const QnPoint *a, const QnPo
             slot, one);
 }
 
+static void add_term(QnTally *tally, uint32_t index)
+{
+    const QnSurvey *survey = tally->survey;
+    const QnPairsRule *rule = &survey->rule;
+    const QnPairsTerm *term = &survey->terms[index];
+    const QnCatalogue *first = &survey->members[term->first].catalogue;
+    const QnCatalogue *second = &survey->members[term->second].catalogue;
+    const double scales[] = {qn_catalogue_weight_scale(first), qn_catalogue_weight_scale(second)};
+    const uint32_t kinds = qn_term_factors(survey, term);
+    for (size_t i = 0; i < first->count; i++) {
+        for (size_t j = first == second ? i + 1 : 0; j < second->count; j++) {
+            const QnPoint *a = &first->points[i];
+            const QnPoint *b = &second->points[j];
+            int64_t product = survey->weighted ? qn_weight_product(qn_weight_of(a, scales[0]),
+                                                                   qn_weight_of(b, scales[1]))
+                                               : 0;
+            if (kinds)
+                product = qn_weight_times(
+                    product, qn_factors_of(&survey->factors, kinds, first, a, second, b));
+            if (qn_term_orders(survey, term) == 1) {
+                add_pair(tally, index, a, b, qn_rule_slot(rule, a->at, b->at), product);
+                continue;
+            }
+            add_pair(tally, index, a, b, qn_rule_slot_in_order(rule, a->at, b->at, 0), product);
+            add_pair(tally, index, b, a, qn_rule_slot_in_order(rule, a->at, b->at, 1), product);
+        }
+    }
+}
+
 QnTally *brute_force(const QnSurvey *survey)
 {
     QnTally *tally = qn_tally_new(survey);
-    for (uint32_t term = 0; term < survey->n_terms; term++) {
-        const QnCatalogue *a = &survey->members[survey->terms[term].first].catalogue;
-        const QnCatalogue *b = &survey->members[survey->terms[term].second].catalogue;
-        const double scales[] = {qn_catalogue_weight_scale(a), qn_catalogue_weight_scale(b)};
-        for (size_t i = 0; i < a->count; i++) {
-            const QnPairsWeight weight = qn_weight_of(&a->points[i], scales[0]);
-            for (size_t j = a == b ? i + 1 : 0; j < b->count; j++)
-                add_pair(tally, term, &a->points[i], &b->points[j],
-                         survey->weighted
-                             ? qn_weight_product(weight, qn_weight_of(&b->points[j], scales[1]))
-                             : 0);
-        }
-    }
+    for (uint32_t term = 0; term < survey->n_terms; term++)
+        add_term(tally, term);
     return tally;
 }

@@ -21,5 +21,8 @@ QnSurvey *survey_with_rule(const char *bins, const char *options);
 /* Weights have both signs and a wide range. Patches are a few labels, one of them rare. */
 void add_points(QnSurvey *survey, QnPairsRole role, Layout layout, size_t count, gboolean weighted);
 
+/* Some points get no bits, some all, and the others a few or many. */
+void add_bits(QnCatalogue *catalogue, uint32_t words);
+
 /* Every pair through the rule, with no tiles and no schedule. */
 QnTally *brute_force(const QnSurvey *survey);

@@ -25,7 +25,8 @@ static const Benchmark BENCHMARKS[] = {
 
 static QnPairsMember make_member(const Benchmark *benchmark, uint64_t seed)
 {
-    const QnCatalogue catalogue = {g_new(QnPoint, benchmark->points), benchmark->points,
+    const QnCatalogue catalogue = {.points = g_new(QnPoint, benchmark->points),
+                                   .count = benchmark->points,
                                    .weighted = benchmark->patches > 0};
     QnMock places = qn_mock_octant(seed);
     QnMock weights = qn_mock_octant(~seed);

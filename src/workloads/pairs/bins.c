@@ -135,12 +135,13 @@ static gboolean parse_edges(const char *text, GArray *edges, GError **error)
                                                       : read_edge_lines(text, edges, error);
 }
 
-static gboolean check_edges(const QnPairsRule *rule, const GArray *edges, GError **error)
+static gboolean check_edges(const QnPairsRule *rule, const GArray *edges, guint most,
+                            GError **error)
 {
-    if (edges->len < 2 || edges->len > QN_MAX_BINS + 1)
+    if (edges->len < 2 || edges->len > most + 1)
         return qn_fail(error, QN_ERROR_INPUT,
-                       "give 2 to %d edges and not %u, or a series such as log:0.01:10:20",
-                       QN_MAX_BINS + 1, edges->len);
+                       "give 2 to %u edges and not %u, or a series such as log:0.01:10:20",
+                       most + 1, edges->len);
     const gboolean angles = rule->mode == QN_PAIRS_THETA;
     for (guint k = 0; k < edges->len; k++) {
         const double edge = g_array_index(edges, double, k);
@@ -163,7 +164,7 @@ static gboolean check_edges(const QnPairsRule *rule, const GArray *edges, GError
 gboolean qn_edges_parse(const char *what, const char *text, GArray *edges, GError **error)
 {
     if (parse_edges(text, edges, error) &&
-        check_edges(&(QnPairsRule){.mode = QN_PAIRS_R}, edges, error))
+        check_edges(&(QnPairsRule){.mode = QN_PAIRS_R}, edges, QN_MAX_BINS, error))
         return TRUE;
     g_prefix_error(error, "%s: ", what);
     return FALSE;
@@ -209,9 +210,14 @@ static gboolean parse_mode(const QnArgs *args, QnPairsRule *rule, GError **error
         {"mu-bins", "smu", rule->mode == QN_PAIRS_SMU},
         {"pi-max", "rppi", rule->mode == QN_PAIRS_RPPI},
         {"pi-bins", "rppi", rule->mode == QN_PAIRS_RPPI},
+        {"pi-edges", "rppi", rule->mode == QN_PAIRS_RPPI},
+        {"los", "smu or rppi", qn_rule_has_sight(rule)},
+        {"signed", "smu or rppi", qn_rule_has_sight(rule)},
+        {"min-rp", "smu or rppi", qn_rule_has_sight(rule)},
+        {"min-theta", "r, smu or rppi", rule->mode != QN_PAIRS_THETA},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(restricted); i++) {
-        if (qn_args_get(args, restricted[i].option) && !restricted[i].fits)
+        if (qn_args_has(args, restricted[i].option) && !restricted[i].fits)
             return qn_fail(error, QN_ERROR_INPUT, "--%s needs --mode %s", restricted[i].option,
                            restricted[i].modes);
     }
@@ -219,31 +225,89 @@ static gboolean parse_mode(const QnArgs *args, QnPairsRule *rule, GError **error
            (!unit || qn_unit_parse("--bin-units", unit, &rule->unit, error));
 }
 
+static gboolean parse_pi_edges(const char *text, QnPairsRule *rule, GError **error)
+{
+    g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(double));
+    if (!parse_edges(text, edges, error))
+        return FALSE;
+    const double first = edges->len ? g_array_index(edges, double, 0) : 0;
+    if (first < 0 || (first > 0 && rule->is_signed))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "the first edge is %g; give the edges from 0 up, and --signed mirrors them",
+                       first);
+    if (!check_edges(rule, edges, QN_MAX_SIGHT_BINS, error))
+        return FALSE;
+    rule->n_sight = edges->len - 1;
+    rule->sight_max = g_array_index(edges, double, rule->n_sight);
+    gboolean even = TRUE;
+    for (uint32_t k = 0; k <= rule->n_sight; k++)
+        even &= g_array_index(edges, double, k) == rule->sight_max * k / rule->n_sight;
+    if (even)
+        return TRUE;
+    rule->sight_edges = g_array_steal(edges, NULL);
+    rule->sight_edges[0] = fabs(first); /* Not -0. */
+    return TRUE;
+}
+
+/* Sets the bins of |pi|. */
+static gboolean parse_pi(const QnArgs *args, QnPairsRule *rule, GError **error)
+{
+    const char *edges = qn_args_get(args, "pi-edges");
+    if (edges && (qn_args_has(args, "pi-max") || qn_args_has(args, "pi-bins")))
+        return qn_fail(error, QN_ERROR_INPUT, "give either --pi-edges, or --pi-max and --pi-bins");
+    if (edges && !parse_pi_edges(edges, rule, error)) {
+        g_prefix_error(error, "--pi-edges: ");
+        return FALSE;
+    }
+    if (edges)
+        return TRUE;
+    if (!qn_args_has(args, "pi-max"))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--mode rppi needs --pi-max, such as --pi-max 40, or --pi-edges");
+    rule->sight_max = qn_args_number(args, "pi-max");
+    rule->n_sight =
+        (uint32_t)qn_args_or(args, "pi-bins", fmin(ceil(rule->sight_max), QN_MAX_SIGHT_BINS));
+    return TRUE;
+}
+
 static gboolean parse_sight(const QnArgs *args, QnPairsRule *rule, GError **error)
 {
     const gboolean of_mu = rule->mode == QN_PAIRS_SMU;
-    const char *option = of_mu ? "--mu-bins" : "--pi-bins";
-    if (!of_mu && !qn_args_get(args, "pi-max"))
-        return qn_fail(error, QN_ERROR_INPUT, "--mode rppi needs --pi-max, such as --pi-max 40");
-    rule->sight_max = qn_args_or(args, "pi-max", rule->sight_max);
-    rule->n_sight = of_mu ? qn_args_count(args, "mu-bins")
-                          : (uint32_t)qn_args_or(args, "pi-bins",
-                                                 fmin(ceil(rule->sight_max), QN_MAX_SIGHT_BINS));
+    const gboolean periodic = qn_rule_is_periodic(rule);
+    rule->is_signed = qn_args_has(args, "signed");
+    rule->min_rp = qn_args_or(args, "min-rp", 0);
+    rule->los = (QnPairsLos)(qn_args_has(args, "los") ? qn_args_count(args, "los")
+                             : periodic               ? QN_LOS_Z
+                                                      : QN_LOS_MIDPOINT);
+    if (periodic && rule->los < QN_LOS_X)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--los %s: a periodic box has no observer; give x, y or z",
+                       qn_pairs_lines_of_sight[rule->los]);
+    if (of_mu)
+        rule->n_sight = qn_args_count(args, "mu-bins");
+    else if (!parse_pi(args, rule, error))
+        return FALSE;
+    rule->n_sight *= rule->is_signed ? 2 : 1;
     if (rule->n_bins * rule->n_sight > MAX_CELLS)
         return qn_fail(error, QN_ERROR_INPUT, "%u by %u bins are more than %d; lower %s",
-                       rule->n_bins, rule->n_sight, MAX_CELLS, option);
+                       rule->n_bins, rule->n_sight, MAX_CELLS, of_mu ? "--mu-bins" : "--pi-bins");
     return TRUE;
 }
 
 /* Beyond half the box, a point has more than one image in range. */
 static gboolean check_box(const QnPairsRule *rule, GError **error)
 {
+    if (qn_rule_is_periodic(rule) && rule->min_theta > 0)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--min-theta: a periodic box has no observer; --min-rp cuts pairs across "
+                       "the line of sight");
     for (int axis = 0; axis < 3 && qn_rule_is_periodic(rule); axis++) {
-        const gboolean depth = axis == 2 && rule->mode == QN_PAIRS_RPPI;
+        const gboolean depth = (int)rule->los == QN_LOS_X + axis && rule->mode == QN_PAIRS_RPPI;
         const double reach = depth ? rule->sight_max : rule->edges[rule->n_bins];
         if (reach > rule->box[axis] / 2)
             return qn_fail(error, QN_ERROR_INPUT, "%s: %g is more than half the box, %g",
-                           depth ? "--pi-max" : "--bins", reach, rule->box[axis] / 2);
+                           depth ? (rule->sight_edges ? "--pi-edges" : "--pi-max") : "--bins",
+                           reach, rule->box[axis] / 2);
     }
     return TRUE;
 }
@@ -254,13 +318,15 @@ gboolean qn_rule_parse(const char *bins, const QnArgs *args, QnPairsRule *rule, 
     g_autoptr(GArray) edges = g_array_new(FALSE, FALSE, sizeof(double));
     if (!parse_mode(args, rule, error))
         return FALSE;
-    if (!parse_edges(bins, edges, error) || !check_edges(rule, edges, error)) {
+    if (!parse_edges(bins, edges, error) || !check_edges(rule, edges, QN_MAX_BINS, error)) {
         g_prefix_error(error, "--bins: ");
         return FALSE;
     }
     rule->n_bins = edges->len - 1;
     rule->edges = g_array_steal(edges, NULL);
     rule->edges[0] = fabs(rule->edges[0]); /* Not -0. */
+    rule->min_theta = qn_args_or(args, "min-theta", 0);
+    rule->means = qn_args_has(args, "mean-separations");
     if ((qn_rule_has_sight(rule) && !parse_sight(args, rule, error)) || !check_box(rule, error))
         return FALSE;
     qn_rule_prepare(rule);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
+#include "device/abilities.h"
 #include "workloads/pairs/counter.h"
 #include "workloads/pairs/pairs.h"
 
@@ -19,10 +20,10 @@ typedef struct {
     double first_step_s; /* When the first step since the last check began; 0 before it. */
 } State;
 
-static GArray *shapes_for(const QnPhaseContext *ctx)
+static GArray *shapes_for(const QnPhaseContext *ctx, const QnDeviceInfo *device)
 {
     const QnPairsParams *params = ctx->job->params;
-    GArray *shapes = qn_count_shapes(params->survey, ctx->device, ctx->portable);
+    GArray *shapes = qn_count_shapes(params->survey, device, ctx->portable);
     if (params->has_shape)
         g_array_index(shapes, QnCountShape, 0) = params->shape;
     if (params->has_shape || params->schedule->units < WORTH_TIMING_UNITS)
@@ -48,7 +49,9 @@ static void mention_simple_job(const QnPhaseContext *ctx)
 static gboolean plan(QnPhaseContext *ctx, QnPlan *plan, GError **error)
 {
     const QnPairsParams *params = ctx->job->params;
-    if (params->has_shape && !qn_count_shape_fits(params->survey, &params->shape, ctx->device))
+    QnDeviceInfo hoped = *ctx->device;
+    hoped.local_bytes = qn_hoped_local_bytes(ctx->device);
+    if (params->has_shape && !qn_count_shape_fits(params->survey, &params->shape, &hoped))
         return qn_fail(
             error, QN_ERROR_INPUT,
             "--pair-kernel: %s cannot run that variant on these bins; leave the option out",
@@ -56,7 +59,8 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *plan, GError **error)
     mention_simple_job(ctx);
     plan->units = params->schedule->units;
     plan->host_bytes = ctx->job->forecast.host_bytes;
-    g_autoptr(GArray) shapes = shapes_for(ctx);
+    /* More local memory never needs more of the device's other memory. */
+    g_autoptr(GArray) shapes = shapes_for(ctx, ctx->device);
     for (guint i = 0; i < shapes->len; i++) {
         const QnPairsBudget budget = qn_budget_for(params->schedule, ctx->device,
                                                    &g_array_index(shapes, QnCountShape, i), 0);
@@ -68,11 +72,16 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *plan, GError **error)
 
 static gboolean choose_shape(const QnPhaseContext *ctx, QnCountShape *shape, GError **error)
 {
-    g_autoptr(GArray) shapes = shapes_for(ctx);
+    const QnPairsParams *params = ctx->job->params;
+    QnDeviceInfo device = *ctx->device;
+    if (!ctx->portable && !qn_count_fits_local(params->survey, &device) &&
+        !qn_proven_local_bytes(ctx->stream, &device.local_bytes, error))
+        return FALSE;
+    g_autoptr(GArray) shapes = shapes_for(ctx, &device);
     *shape = g_array_index(shapes, QnCountShape, 0);
     if (shapes->len == 1)
         return TRUE;
-    g_auto(QnVariants) variants = qn_count_variants(ctx->job->params, ctx->device, TRIAL_UNITS);
+    g_auto(QnVariants) variants = qn_count_variants(params, &device, TRIAL_UNITS);
     const char *name = qn_variants_choose(ctx->stream, &variants, error);
     return name && qn_count_shape_parse(name, shape);
 }

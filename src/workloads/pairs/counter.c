@@ -6,6 +6,7 @@
 #include "device/launch.h"
 #include "workloads/pairs/pool.h"
 #include "workloads/pairs/recount.h"
+#include "workloads/pairs/setup.h"
 
 /* A recount holds up the next launch, so it waits for a launch that lasts this long. */
 static const double RECOUNT_AFTER_S = 0.03;
@@ -159,8 +160,11 @@ static gboolean send_window(QnCounter *counter, GError **error)
     g_autofree QnDeviceBlockPair *block_pairs = g_new(QnDeviceBlockPair, count);
     for (guint i = 0; i < count; i++) {
         const QnBlockPair *block_pair = &g_array_index(counter->window, QnBlockPair, i);
+        const QnPairsTerm *term = &counter->survey->terms[block_pair->term];
         block_pairs[i] = (QnDeviceBlockPair){qn_pool_place(counter->pool, block_pair->a),
                                              qn_pool_place(counter->pool, block_pair->b),
+                                             qn_term_orders(counter->survey, term),
+                                             qn_term_factors(counter->survey, term),
                                              qn_block_pair_rows(counter->survey, block_pair)};
     }
     counter->block_pairs_sum = qn_sum_words(block_pairs, count * sizeof *block_pairs);
@@ -208,12 +212,13 @@ static gboolean launch_sides(QnCounter *counter, uint32_t count, uint32_t sides,
                              GError **error)
 {
     QnBuffer *const *buffers = counter->buffers;
-    return QN_LAUNCH(
-        counter->stream, counter->count_pairs, MIN(count * QN_BLOCK_TILES, counter->budget.groups),
-        error, QN_BUFFER(qn_pool_buffer(counter->pool)), QN_BUFFER(buffers[SETUP]),
-        QN_BUFFER(buffers[BLOCK_PAIRS]), QN_NUMBER(counter->next_block_pair), QN_NUMBER(count),
-        QN_BUFFER(buffers[TALLIES]), QN_NUMBER(sides), QN_BUFFER(buffers[SCRATCH]),
-        QN_BUFFER(buffers[REPORT]), QN_NUMBER(watch.work), QN_NUMBER(1 + watch.index));
+    const uint32_t pieces = count * qn_count_pieces(counter->survey, &counter->shape);
+    return QN_LAUNCH(counter->stream, counter->count_pairs, MIN(pieces, counter->budget.groups),
+                     error, QN_BUFFER(qn_pool_buffer(counter->pool)), QN_BUFFER(buffers[SETUP]),
+                     QN_BUFFER(buffers[BLOCK_PAIRS]), QN_NUMBER(counter->next_block_pair),
+                     QN_NUMBER(count), QN_NUMBER(pieces), QN_BUFFER(buffers[TALLIES]),
+                     QN_NUMBER(sides), QN_BUFFER(buffers[SCRATCH]), QN_BUFFER(buffers[REPORT]),
+                     QN_NUMBER(watch.work), QN_NUMBER(1 + watch.index));
 }
 
 static gboolean launch(QnCounter *counter, uint32_t count, GError **error)
@@ -231,9 +236,11 @@ static gboolean launch(QnCounter *counter, uint32_t count, GError **error)
     for (const QnBlockPair *block_pair = block_pairs; block_pair < block_pairs + count;
          block_pair++) {
         const QnPairsRows rows = qn_block_pair_rows(survey, block_pair);
+        const uint32_t orders = qn_term_orders(survey, &survey->terms[block_pair->term]);
         for (uint32_t k = 0; k < rows.count; k++)
-            counter->row_pairs[rows.rows[k]] += qn_block_pairs(
-                qn_survey_block(survey, block_pair->a), qn_survey_block(survey, block_pair->b));
+            counter->row_pairs[rows.rows[k]] +=
+                orders * qn_block_pairs(qn_survey_block(survey, block_pair->a),
+                                        qn_survey_block(survey, block_pair->b));
     }
     if (!qn_stream_end_batch(counter->stream, error))
         return FALSE;

@@ -131,7 +131,7 @@ static void move_centres(const QnCatalogue *sample, GArray *centres)
 GArray *qn_patches_find(const QnCatalogue *catalogue, uint32_t count, gboolean on_sky)
 {
     g_autoptr(GArray) places = take_sample(catalogue, on_sky);
-    QnCatalogue sample = {(QnPoint *)(void *)places->data, .count = places->len};
+    QnCatalogue sample = {.points = (QnPoint *)(void *)places->data, .count = places->len};
     GArray *centres = g_array_new(FALSE, TRUE, sizeof(QnPoint));
     g_array_set_size(centres, MIN(count, places->len));
     if (centres->len == 0)

@@ -40,26 +40,32 @@ int qn_point_compare(const void *first, const void *second)
 }
 
 typedef struct {
-    const QnPoint *points;
+    const QnCatalogue *catalogue;
     _Atomic uint64_t sums[2];
 } Fingerprint;
 
 static void add_hashes(void *data, size_t first, size_t end)
 {
     Fingerprint *fingerprint = data;
+    const QnCatalogue *catalogue = fingerprint->catalogue;
     for (uint64_t lane = 0; lane < 2; lane++) {
         uint64_t sum = 0;
-        for (const QnPoint *point = fingerprint->points + first; point < fingerprint->points + end;
-             point++)
-            sum += qn_mix(qn_mix(qn_point_hash(point, lane) + bits_of(point->weight + 0.0)) +
-                          (uint32_t)point->patch);
+        for (const QnPoint *point = catalogue->points + first; point < catalogue->points + end;
+             point++) {
+            uint64_t hash =
+                qn_mix(qn_mix(qn_point_hash(point, lane) + bits_of(point->weight + 0.0)) +
+                       (uint32_t)point->patch);
+            for (uint32_t word = 0; word < catalogue->bit_words; word++)
+                hash = qn_mix(hash + qn_point_bits(catalogue, point)[word]);
+            sum += hash;
+        }
         fingerprint->sums[lane] += sum;
     }
 }
 
 char *qn_catalogue_fingerprint(const QnCatalogue *catalogue)
 {
-    Fingerprint fingerprint = {.points = catalogue->points};
+    Fingerprint fingerprint = {.catalogue = catalogue};
     qn_parallel_runs(catalogue->count, add_hashes, &fingerprint);
     return g_strdup_printf("%016" PRIx64 "%016" PRIx64, (uint64_t)fingerprint.sums[0],
                            (uint64_t)fingerprint.sums[1]);
@@ -72,7 +78,7 @@ double qn_catalogue_weight_scale(const QnCatalogue *catalogue)
         largest = MAX(largest, fabs(catalogue->points[i].weight));
     int exponent = 0;
     frexp(MAX(largest, 1e-100), &exponent);
-    return ldexp(1, QN_WEIGHT_BITS - exponent);
+    return ldexp(1, QN_WEIGHT_BITS - catalogue->headroom_bits - exponent);
 }
 
 QnPairsWeight qn_weight_of(const QnPoint *point, double scale)

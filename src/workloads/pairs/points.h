@@ -20,7 +20,13 @@ typedef struct {
     /* In which runs of the fibre assignment each row got a fibre: `bit_words` a row. Owned. */
     uint64_t *bits;
     uint32_t bit_words;
+    int headroom_bits; /* Weights keep so many bits fewer, to leave room for a pair's factors. */
 } QnCatalogue;
+
+static inline const uint64_t *qn_point_bits(const QnCatalogue *catalogue, const QnPoint *point)
+{
+    return catalogue->bits + (size_t)point->row * catalogue->bit_words;
+}
 
 static inline void qn_points_swap(QnPoint *a, QnPoint *b)
 {
@@ -77,4 +83,10 @@ static inline int64_t qn_weight_product(QnPairsWeight a, QnPairsWeight b)
     const int half = QN_WEIGHT_BITS / 2;
     const int64_t middle = (int64_t)a.high * b.low + (int64_t)a.low * b.high + (1 << (half - 1));
     return (int64_t)a.high * b.high + (middle >> half);
+}
+
+/* A product of weights times a factor, rounded toward zero. */
+static inline int64_t qn_weight_times(int64_t weight, double factor)
+{
+    return (int64_t)((double)weight * factor);
 }

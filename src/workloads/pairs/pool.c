@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/parallel.h"
+#include "workloads/pairs/setup.h"
 
 enum {
     STAGED_BLOCKS = 32, /* Blocks that are packed side by side, and sent in one transfer. */
@@ -10,7 +11,8 @@ enum {
 
 static const uint32_t NONE = UINT32_MAX;
 
-/* As in pair_data.cl. Without weights, a tile ends before `weight`. */
+/* As in pair_data.cl. The weights, the directions and the bits follow, each only if the survey
+ * needs them. */
 typedef struct {
     float centre[3];
     float radius;
@@ -18,7 +20,6 @@ typedef struct {
     uint32_t count;
     float offset[3][QN_TILE_POINTS];
     double exact[3][QN_TILE_POINTS];
-    QnPairsWeight weight[];
 } Tile;
 
 typedef struct {
@@ -45,7 +46,9 @@ struct QnPairsPool {
 
 static size_t tile_bytes(const QnSurvey *survey)
 {
-    return sizeof(Tile) + (survey->weighted ? QN_TILE_POINTS * sizeof(QnPairsWeight) : 0);
+    const size_t words = (survey->weighted ? 1 : 0) + (qn_count_needs_directions(survey) ? 3 : 0) +
+                         survey->factors.bit_words;
+    return sizeof(Tile) + words * QN_TILE_POINTS * sizeof(uint64_t);
 }
 
 size_t qn_pool_block_bytes(const QnSurvey *survey)
@@ -128,7 +131,7 @@ static float at_least(double value)
     return nextafterf((float)value, INFINITY);
 }
 
-static void pack_tile(const QnPairsBlock *block, uint32_t index, gboolean weighted, Tile *tile)
+static void pack_tile(const QnPairsBlock *block, uint32_t index, Tile *tile)
 {
     const QnPairsBounds *bounds = &block->tiles[index];
     const QnPoint *points = block->points + index * QN_TILE_POINTS;
@@ -148,10 +151,31 @@ static void pack_tile(const QnPairsBlock *block, uint32_t index, gboolean weight
             length2 += offset * offset;
         }
         radius2 = MAX(radius2, length2);
-        if (weighted)
-            tile->weight[i] = qn_weight_of(&points[i], block->weight_scale);
     }
     tile->radius = at_least(sqrt(radius2));
+}
+
+static void pack_extras(const QnSurvey *survey, const QnPairsBlock *block, uint32_t index,
+                        Tile *tile)
+{
+    const QnPoint *points = block->points + index * QN_TILE_POINTS;
+    const gboolean has_directions = qn_count_needs_directions(survey);
+    const uint32_t bit_words = MIN(block->catalogue->bit_words, survey->factors.bit_words);
+    QnPairsWeight *weights = (QnPairsWeight *)(tile + 1);
+    double *directions = (void *)(weights + (survey->weighted ? QN_TILE_POINTS : 0));
+    uint64_t *bits = (void *)(directions + (has_directions ? 3 * QN_TILE_POINTS : 0));
+    for (uint32_t i = 0; i < tile->count && survey->weighted; i++)
+        weights[i] = qn_weight_of(&points[i], block->weight_scale);
+    for (uint32_t i = 0; i < tile->count && has_directions; i++) {
+        double direction[3];
+        qn_direction_of(points[i].at, direction);
+        for (uint32_t axis = 0; axis < 3; axis++)
+            directions[axis * QN_TILE_POINTS + i] = direction[axis];
+    }
+    for (uint32_t word = 0; word < bit_words; word++) {
+        for (uint32_t i = 0; i < tile->count; i++)
+            bits[word * QN_TILE_POINTS + i] = qn_point_bits(block->catalogue, &points[i])[word];
+    }
 }
 
 static void pack_block(void *data, size_t index)
@@ -162,9 +186,11 @@ static void pack_block(void *data, size_t index)
     const QnPairsBlock *block = qn_survey_block(survey, place->block);
     char *packed = pool->staging + index * qn_pool_block_bytes(survey);
     memset(packed, 0, qn_pool_block_bytes(survey));
-    for (uint32_t tile = 0; tile < qn_block_tiles(block); tile++)
-        pack_tile(block, tile, survey->weighted,
-                  (Tile *)(void *)(packed + tile * tile_bytes(survey)));
+    for (uint32_t k = 0; k < qn_block_tiles(block); k++) {
+        Tile *tile = (void *)(packed + k * tile_bytes(survey));
+        pack_tile(block, k, tile);
+        pack_extras(survey, block, k, tile);
+    }
     place->sum = qn_sum_words(packed, qn_pool_block_bytes(survey));
 }
 

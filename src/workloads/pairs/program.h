@@ -1,4 +1,4 @@
-/* program.h: the variants of the counting kernel, and what it is told about the rule. */
+/* program.h: the variants of the counting kernel. */
 #pragma once
 
 #include "device/device.h"
@@ -7,6 +7,7 @@
 /* As Task in pair_data.cl. */
 typedef struct {
     uint32_t a, b;
+    uint32_t orders, factors;
     QnPairsRows rows;
 } QnDeviceBlockPair;
 
@@ -24,15 +25,20 @@ typedef struct {
     uint32_t items;    /* Work-items in a work-group. */
     uint32_t held;     /* Points in the registers of each work-item. */
     uint32_t copies;   /* Copies of the histogram. */
-    gboolean in_local; /* Else the histogram is too large for local memory. */
-    gboolean fp64;     /* Else doubles are done in integers. */
+    gboolean in_local; /* Else the histogram is in global memory. */
+    /* If it is not 0, the histogram has at most this size, and holds a window of the bins. */
+    uint32_t window_kib;
+    gboolean fp64; /* Else doubles are done in integers. */
 } QnCountShape;
 
 /* The shapes worth timing, the likeliest to be fastest first. `portable` keeps to what any device
  * has. */
 GArray *qn_count_shapes(const QnSurvey *survey, const QnDeviceInfo *device, gboolean portable);
 
-/* Such as "256x8:1:local:fp64". */
+/* Whether the whole histogram fits in the local memory that the device reports. */
+gboolean qn_count_fits_local(const QnSurvey *survey, const QnDeviceInfo *device);
+
+/* Such as "256x8:1:local:fp64", or with a window "1024x2:1:208k:fp64". */
 char *qn_count_shape_name(const QnCountShape *shape);
 gboolean qn_count_shape_parse(const char *name, QnCountShape *shape);
 
@@ -41,8 +47,8 @@ gboolean qn_count_shape_fits(const QnSurvey *survey, const QnCountShape *shape,
 
 size_t qn_count_histogram_bytes(const QnSurvey *survey, const QnCountShape *shape);
 
-/* The kernel's Setup, with the tables that follow it. A whole number of 32-bit words. */
-GBytes *qn_count_setup(const QnSurvey *survey);
+/* The pieces of work that the kernel makes of a block pair. */
+uint32_t qn_count_pieces(const QnSurvey *survey, const QnCountShape *shape);
 
 /* `name` is a kernel of count_pairs.cl. */
 QnKernel *qn_count_kernel_new(QnDevice *device, const QnSurvey *survey, const QnCountShape *shape,

@@ -12,25 +12,47 @@ enum {
     TRIES = 16, /* To find a tile with pairs in range. */
 };
 
-/* A QnPairsCount for each slot. */
-static QnPairsCount *recount_tile(const QnSurvey *survey, const QnBlockPair *block_pair,
-                                  uint32_t tile)
+static uint32_t orders_of(const QnSurvey *survey, const QnBlockPair *block_pair)
 {
+    return qn_term_orders(survey, &survey->terms[block_pair->term]);
+}
+
+/* A QnPairsCount for each slot. `order` is 1 for the second order of pairs that count in both. */
+static QnPairsCount *recount_tile(const QnSurvey *survey, const QnBlockPair *block_pair,
+                                  uint32_t tile, uint32_t order)
+{
+    const QnPairsRule *rule = &survey->rule;
     const QnPairsBlock *a = qn_survey_block(survey, block_pair->a);
     const QnPairsBlock *b = qn_survey_block(survey, block_pair->b);
-    const uint32_t slots = qn_rule_slots(&survey->rule);
+    const uint32_t kinds = qn_term_factors(survey, &survey->terms[block_pair->term]);
+    const gboolean in_both_orders = orders_of(survey, block_pair) == 2;
+    const uint32_t slots = qn_rule_slots(rule);
     QnPairsCount *counts = g_new0(QnPairsCount, slots);
     g_autofree QnPairsWeight *weights = g_new(QnPairsWeight, b->count);
     for (uint32_t j = 0; j < b->count; j++)
         weights[j] = qn_weight_of(&b->points[j], b->weight_scale);
     const uint32_t first = tile * QN_TILE_POINTS;
     for (uint32_t i = first; i < first + qn_points_in_tile(a, tile); i++) {
-        const QnPairsWeight weight = qn_weight_of(&a->points[i], a->weight_scale);
+        const QnPoint *from = &a->points[i];
+        const QnPairsWeight weight = qn_weight_of(from, a->weight_scale);
         for (uint32_t j = a == b ? i + 1 : 0; j < b->count; j++) {
-            const uint32_t slot = qn_rule_slot(&survey->rule, a->points[i].at, b->points[j].at);
+            const QnPoint *to = &b->points[j];
+            const uint32_t slot = in_both_orders
+                                      ? qn_rule_slot_in_order(rule, from->at, to->at, order)
+                                      : qn_rule_slot(rule, from->at, to->at);
             counts[slot].count++;
-            if (survey->weighted && slot > 0 && slot < slots - 1)
-                counts[slot].sum += qn_weight_product(weight, weights[j]);
+            if (!survey->weighted || slot == 0 || slot == slots - 1)
+                continue;
+            int64_t product = qn_weight_product(weight, weights[j]);
+            if (kinds)
+                product =
+                    qn_weight_times(product, qn_factors_of(&survey->factors, kinds, a->catalogue,
+                                                           from, b->catalogue, to));
+            counts[slot].sum += product;
+            if (rule->means)
+                counts[slot].separations +=
+                    qn_weight_times(product, qn_rule_separation(rule, (order ? to : from)->at,
+                                                                (order ? from : to)->at));
         }
     }
     return counts;
@@ -43,16 +65,24 @@ static uint32_t stir(uint32_t hash, uint32_t word)
     return hash ^ hash >> 15;
 }
 
-/* What the work-group for this tile of the pair's first block must report of its histogram. */
+static uint32_t hash_of(const QnSurvey *survey, uint32_t slot, QnPairsCount count)
+{
+    uint32_t hash = stir(stir(1, slot), (uint32_t)count.count);
+    for (int shift = 0; shift < 128 && survey->weighted; shift += 32)
+        hash = stir(hash, (uint32_t)(count.sum >> shift));
+    for (int shift = 0; shift < 128 && survey->rule.means; shift += 32)
+        hash = stir(hash, (uint32_t)(count.separations >> shift));
+    return count.count ? hash : 0;
+}
+
+/* What the work-groups for this tile of the pair's first block must report of their histograms. */
 static uint32_t digest_of(const QnSurvey *survey, const QnBlockPair *block_pair, uint32_t tile)
 {
-    g_autofree QnPairsCount *counts = recount_tile(survey, block_pair, tile);
     uint32_t digest = 0;
-    for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++) {
-        uint32_t hash = stir(stir(1, slot), (uint32_t)counts[slot].count);
-        for (int shift = 0; shift < 96; shift += 32)
-            hash = stir(hash, (uint32_t)(counts[slot].sum >> shift));
-        digest += counts[slot].count ? hash : 0;
+    for (uint32_t order = 0; order < orders_of(survey, block_pair); order++) {
+        g_autofree QnPairsCount *counts = recount_tile(survey, block_pair, tile, order);
+        for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++)
+            digest += hash_of(survey, slot, counts[slot]);
     }
     return digest;
 }
@@ -67,12 +97,15 @@ static void add_tile(void *data, size_t tile)
 {
     Recount *recount = data;
     const QnSurvey *survey = recount->tally->survey;
-    g_autofree QnPairsCount *counts = recount_tile(survey, &recount->block_pair, (uint32_t)tile);
     const QnPairsRows rows = qn_block_pair_rows(survey, &recount->block_pair);
-    QN_HOLD(&recount->mutex);
-    for (uint32_t k = 0; k < rows.count; k++) {
-        for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++)
-            qn_tally_add(recount->tally, rows.rows[k], slot, counts[slot]);
+    for (uint32_t order = 0; order < orders_of(survey, &recount->block_pair); order++) {
+        g_autofree QnPairsCount *counts =
+            recount_tile(survey, &recount->block_pair, (uint32_t)tile, order);
+        QN_HOLD(&recount->mutex);
+        for (uint32_t k = 0; k < rows.count; k++) {
+            for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++)
+                qn_tally_add(recount->tally, rows.rows[k], slot, counts[slot]);
+        }
     }
 }
 

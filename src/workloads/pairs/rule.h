@@ -79,9 +79,11 @@ double qn_rule_sight_edge(const QnPairsRule *rule, uint32_t index);
 /* The slot of the pair from `a` to `b`. */
 uint32_t qn_rule_slot(const QnPairsRule *rule, const double a[3], const double b[3]);
 
-/* The slot of the second order of a pair within one catalogue. It differs from the slot of the pair
- * from `b` to `a` only where pi is 0: a mirrored rule counts such a pair once on each side. */
-uint32_t qn_rule_other_slot(const QnPairsRule *rule, const double a[3], const double b[3]);
+/* The slot of a pair within one catalogue, in its `order` 0 or 1 of an ordered rule. A mirrored
+ * rule counts the pair once on each side of 0, even if its pi is 0, and the order 0 is the upper
+ * side. */
+uint32_t qn_rule_slot_in_order(const QnPairsRule *rule, const double a[3], const double b[3],
+                               uint32_t order);
 
 /* The theta, r, s or rp of the pair from `a` to `b`, as a share of the top edge. */
 double qn_rule_separation(const QnPairsRule *rule, const double a[3], const double b[3]);

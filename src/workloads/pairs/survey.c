@@ -7,9 +7,9 @@
 
 enum {
     MAX_COUNTERS = 1 << 24, /* Over all terms, patches and bins. */
-    /* With weights, a pair in range costs far more than one beyond. So the points that a card takes
-     * together are made neighbours too, and are then often all beyond. */
-    WEIGHTED_LEAF = 32,
+    /* With weights or a line of sight, a pair in range costs far more than one beyond. So the
+     * points that a card takes together are made neighbours too, and are then often all beyond. */
+    LEAF_POINTS = 32,
     PREFETCH_POINTS = 8,
 };
 
@@ -26,8 +26,10 @@ void qn_survey_free(QnSurvey *survey)
     if (!survey)
         return;
     qn_rule_clear(&survey->rule);
+    qn_factors_clear(&survey->factors);
     for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         g_free(survey->members[role].catalogue.points);
+        g_free(survey->members[role].catalogue.bits);
         g_free(survey->members[role].fingerprint);
     }
     g_clear_pointer(&survey->centres, g_array_unref);
@@ -95,6 +97,17 @@ gboolean qn_term_is_weighted(const QnSurvey *survey, const QnPairsTerm *term)
 static uint64_t pairs_among(uint64_t first, uint64_t second, gboolean same)
 {
     return same ? first * (first - MIN(first, 1)) / 2 : first * second;
+}
+
+uint32_t qn_term_factors(const QnSurvey *survey, const QnPairsTerm *term)
+{
+    const QnPairFactors *factors = &survey->factors;
+    const gboolean angular = factors->by_angle[0].n_nodes > 0;
+    if (qn_role_is_data(term->first) && qn_role_is_data(term->second))
+        return (factors->bit_words ? QN_BY_BITS : 0) | (angular ? QN_BY_ANGLE_DD : 0);
+    return angular && (qn_role_is_data(term->first) || qn_role_is_data(term->second))
+               ? QN_BY_ANGLE_DR
+               : 0;
 }
 
 uint32_t qn_term_orders(const QnSurvey *survey, const QnPairsTerm *term)
@@ -226,6 +239,7 @@ static GArray *cut_blocks(GArray *ranges)
 }
 
 typedef struct {
+    const QnCatalogue *catalogue;
     const GArray *ranges;
     QnPairsBlock *blocks;
     double weight_scale;
@@ -249,6 +263,7 @@ static void tile_block(void *data, size_t index)
     }
     QnPairsBlock *block = &tiling->blocks[index];
     *block = (QnPairsBlock){
+        .catalogue = tiling->catalogue,
         .points = whole.points,
         .count = (uint32_t)whole.count,
         .patch = whole.patch,
@@ -309,9 +324,10 @@ static void sort_member(void *data, size_t role)
     g_autoptr(GArray) ranges = cut_blocks(patches);
     GArray *blocks = g_array_new(FALSE, FALSE, sizeof(QnPairsBlock));
     sorting->blocks[role] = g_array_set_size(blocks, ranges->len);
-    Tiling tiling = {ranges, (QnPairsBlock *)(void *)blocks->data,
+    Tiling tiling = {&member->catalogue, ranges, (QnPairsBlock *)(void *)blocks->data,
                      qn_catalogue_weight_scale(&member->catalogue),
-                     survey->weighted ? WEIGHTED_LEAF : QN_TILE_POINTS};
+                     survey->weighted || qn_rule_has_sight(&survey->rule) ? LEAF_POINTS
+                                                                          : QN_TILE_POINTS};
     qn_parallel_for(ranges->len, tile_block, &tiling);
     member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
 }
@@ -339,6 +355,10 @@ gboolean qn_survey_add_labels(QnSurvey *survey, const QnPoint *points, size_t co
 gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
 {
     survey->n_terms = list_terms(survey, survey->terms);
+    QnPairsMember *members = survey->members;
+    if (!qn_factors_prepare(&survey->factors, &members[QN_DATA].catalogue,
+                            &members[survey->terms[0].second].catalogue, error))
+        return FALSE;
     survey->weighted |= survey->rule.means;
     const gboolean needs_labels = survey->by_patch && survey->labels->len == 0;
     for (QnPairsRole role = 0; role < QN_ROLES; role++) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/json.h"
+#include "workloads/pairs/factors.h"
 #include "workloads/pairs/points.h"
 #include "workloads/pairs/rule.h"
 
@@ -17,6 +18,7 @@ enum {
 /* Points of one patch and, if the randoms are split, of one file. All its tiles but the last are
  * full. */
 typedef struct {
+    const QnCatalogue *catalogue;
     const QnPoint *points;
     uint32_t count;
     uint32_t patch; /* The index of the patch's label. */
@@ -69,6 +71,7 @@ typedef struct {
 
 typedef struct {
     QnPairsRule rule;
+    QnPairFactors factors;
     QnPairsMember members[QN_ROLES];
     gboolean by_patch;      /* The points' labels matter. */
     gboolean patches_apart; /* The pairs within a patch are kept apart from those that leave it. */
@@ -114,6 +117,8 @@ json_t *qn_member_files_to_json(const QnPairsMember *member);
 gboolean qn_term_spans(const QnPairsTerm *term, uint32_t first_file, uint32_t second_file);
 const QnPairsBlock *qn_survey_block(const QnSurvey *survey, uint32_t index);
 gboolean qn_term_is_weighted(const QnSurvey *survey, const QnPairsTerm *term);
+/* The QnFactorKinds that multiply the weights of the term's pairs. */
+uint32_t qn_term_factors(const QnSurvey *survey, const QnPairsTerm *term);
 
 /* How often each pair counts: 2 within one catalogue if the rule is ordered, and else 1. */
 uint32_t qn_term_orders(const QnSurvey *survey, const QnPairsTerm *term);

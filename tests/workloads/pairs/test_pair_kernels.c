@@ -27,6 +27,15 @@ static const Case CASES[] = {
     {"box-rppi", "log:0.01:10:9", "box=20,30,40 mode=rppi pi-max=20 pi-bins=8", QN_GUESS_LOG, FALSE,
      NULL},
     {"box-smu", "lin:0:30:12", "box=60 mode=smu mu-bins=10", QN_GUESS_ROOT, TRUE, NULL},
+    {"fibres-windows", "lin:1:30:29",
+     "mode=smu mu-bins=10 signed= min-theta=0.05 mean-separations=", QN_GUESS_ROOT, TRUE,
+     "128x2:1:4k:fp64"},
+    {"endpoint", "log:0.1:20:9",
+     "mode=rppi pi-edges=0,0.5,1,5,12 signed= los=endpoint min-rp=1 mean-separations=",
+     QN_GUESS_LOG, TRUE, "32x2:1:1k:soft"},
+    {"box-signed", "lin:0:10:10", "box=20,30,40 mode=rppi pi-max=15 pi-bins=5 signed= los=y",
+     QN_GUESS_ROOT, FALSE, NULL},
+    {"fibres-sky", "lin:0:180:90", "mean-separations=", QN_GUESS_ARC, FALSE, NULL},
 };
 
 static const Case SLOW_CASES[] = {
@@ -38,6 +47,20 @@ static const Case SLOW_CASES[] = {
      "256x4:1:local:soft"},
     {"soft-box", "lin:0:30:12", "box=60 mode=rppi pi-max=30", QN_GUESS_ROOT, FALSE,
      "128x1:4:local:soft"},
+    {"fibres-many-cells", "lin:0:40:200",
+     "mode=smu mu-bins=100 signed= min-theta=0.05 mean-separations=", QN_GUESS_ROOT, TRUE, NULL},
+    {"weighted-cells", "lin:0:40:200", "mode=smu mu-bins=100", QN_GUESS_ROOT, TRUE, NULL},
+    {"portable-cells", "lin:2:42:200", "mode=smu mu-bins=100", QN_GUESS_ROOT, TRUE,
+     "256x2:1:23k:fp64"},
+    {"box-cells", "lin:0:30:150",
+     "box=60 mode=rppi pi-max=30 pi-bins=150 los=x mean-separations=", QN_GUESS_ROOT, FALSE, NULL},
+    {"firstpoint", "lin:0:30:12", "mode=smu mu-bins=10 los=firstpoint min-rp=2.5", QN_GUESS_ROOT,
+     FALSE, NULL},
+    {"open-axis", "0,1,2,5,20", "mode=rppi pi-edges=0.5,1,2.5,10 los=z min-theta=1", QN_GUESS_NONE,
+     TRUE, NULL},
+    {"r-cut", "lin:0:50:25", "mode=r min-theta=10", QN_GUESS_ROOT, FALSE, NULL},
+    {"fibres-soft-sky", "log:0.001:10:20", "mean-separations=", QN_GUESS_LOG, TRUE,
+     "128x4:2:local:soft"},
 };
 
 static QnCountShape shape_of(const Rig *rig, const QnSurvey *survey, const char *name)
@@ -90,12 +113,28 @@ static void assert_counts(Rig *rig, QnSurvey *survey, const char *shape_name)
         for (uint32_t slot = 0; slot < last + (row == total); slot++) {
             const QnPairsCount a = qn_tally_get(got, row, slot);
             const QnPairsCount b = qn_tally_get(want, row, slot);
-            if (a.count != b.count || a.sum != b.sum)
+            if (a.count != b.count || a.sum != b.sum || a.separations != b.separations)
                 g_error("row %u, slot %u: %" PRIu64 " pairs weighing %g, not %" PRIu64
                         " weighing %g",
                         row, slot, a.count, (double)a.sum, b.count, (double)b.sum);
         }
     }
+}
+
+/* The cases that are named for fibres have bits and angular weights. */
+static void add_factors(QnSurvey *survey, const Case *test)
+{
+    if (!g_str_has_prefix(test->name, "fibres"))
+        return;
+    add_bits(&survey->members[QN_DATA].catalogue, 2);
+    survey->factors.pip = g_test_rand_bit() ? QN_PIP_COUNTER : QN_PIP_TOTAL;
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *path = g_build_filename(dir, "angular.txt", NULL);
+    g_assert_true(g_file_set_contents(
+        path,
+        "theta_dd a_dd theta_dr a_dr\n0.001 9 0 0.5\n0.25 0 0.1 1.5\n1 1.25 3 0.75\n20 2 90 3\n",
+        -1, NULL));
+    g_assert_true(qn_factors_read_angular(path, &survey->factors, NULL));
 }
 
 static void try_case(Rig *rig, const Case *test, Layout layout, size_t data, size_t randoms)
@@ -107,6 +146,7 @@ static void try_case(Rig *rig, const Case *test, Layout layout, size_t data, siz
                    survey->by_patch);
     add_points(survey, QN_DATA, layout, data, test->weighted);
     add_points(survey, QN_RANDOM, layout, randoms, test->weighted && g_test_rand_bit());
+    add_factors(survey, test);
     assert_counts(rig, survey, test->shape);
 }
 
@@ -134,6 +174,7 @@ static void test_portable(const void *data)
     const Case *test = data;
     g_autoptr(QnSurvey) survey = survey_with_rule(test->bins, test->options);
     add_points(survey, QN_DATA, LATTICE, 270, test->weighted);
+    add_factors(survey, test);
     assert_counts(rig, survey, test->shape);
 }
 
@@ -177,32 +218,46 @@ static double awkward_double(void)
     return g_test_rand_int_range(0, 50) ? sign * value : 0;
 }
 
+typedef struct {
+    double sum, product, quotient, root, whole;
+} Results;
+
 static void test_soft_double(void)
 {
     static const QnSource source = {
-        "both.cl", "KERNEL_OF(64) void both(global ulong2 *pairs)\n"
-                   "{\n"
-                   "    const ulong2 x = pairs[get_global_id(0)];\n"
-                   "    pairs[get_global_id(0)] =\n"
-                   "        (ulong2)(double_add(x.x, x.y), double_mul(x.x, x.y));\n"
-                   "}\n"};
-    const size_t count = 1 << 19;
-    const size_t bytes = count * sizeof(double);
+        "all.cl", "KERNEL_OF(64) void operate(global ulong *words)\n"
+                  "{\n"
+                  "    global ulong *x = words + 5 * get_global_id(0);\n"
+                  "    const ulong a = x[0], b = x[1];\n"
+                  "    x[0] = double_add(a, b);\n"
+                  "    x[1] = double_mul(a, b);\n"
+                  "    x[2] = b << 1 ? double_div(a & ~SIGN_BIT, b & ~SIGN_BIT) : 0;\n"
+                  "    x[3] = double_sqrt(a & ~SIGN_BIT);\n"
+                  "    x[4] = double_from_long(double_to_long(x[4]) + 513);\n"
+                  "}\n"};
+    const size_t count = 1 << 18;
+    const size_t bytes = count * sizeof(Results);
     g_autoptr(Rig) rig = rig_new();
-    g_autofree double *given = g_new(double, count);
-    g_autofree double *got = g_new(double, count);
+    g_autofree Results *given = g_new(Results, count);
+    g_autofree Results *got = g_new(Results, count);
     for (size_t i = 0; i < count; i++)
-        given[i] = awkward_double();
+        given[i] =
+            (Results){awkward_double(), awkward_double(), 0, 0, fmod(awkward_double(), 0x1p62)};
     const QnProgram program = {(const QnSource *const[]){&qn_cl_soft_double, &source, NULL},
                                "-DHAS_FP64=0", 0};
-    g_autoptr(QnKernel) kernel = qn_kernel_new(rig->device, &program, "both", 64, NULL);
+    g_autoptr(QnKernel) kernel = qn_kernel_new(rig->device, &program, "operate", 64, NULL);
     g_autoptr(QnBuffer) buffer = qn_buffer_new(rig->stream, bytes, NULL);
     g_assert_true(kernel && buffer && qn_buffer_write(buffer, 0, given, bytes, NULL) &&
-                  qn_stream_launch(rig->stream, kernel, count / 128, &QN_BUFFER(buffer), 1, NULL) &&
+                  qn_stream_launch(rig->stream, kernel, count / 64, &QN_BUFFER(buffer), 1, NULL) &&
                   qn_buffer_read(buffer, 0, got, bytes, NULL));
-    for (size_t i = 0; i < count; i += 2) {
-        if (got[i] != given[i] + given[i + 1] || got[i + 1] != given[i] * given[i + 1])
-            g_error("%a and %a give %a and %a", given[i], given[i + 1], got[i], got[i + 1]);
+    for (size_t i = 0; i < count; i++) {
+        const double a = given[i].sum;
+        const double b = given[i].product;
+        const Results *r = &got[i];
+        if (r->sum != a + b || r->product != a * b || r->quotient != (b == 0 ? 0 : fabs(a / b)) ||
+            r->root != sqrt(fabs(a)) || r->whole != (double)((int64_t)given[i].whole + 513))
+            g_error("%a, %a and %a give %a, %a, %a, %a and %a", a, b, given[i].whole, r->sum,
+                    r->product, r->quotient, r->root, r->whole);
     }
 }
 

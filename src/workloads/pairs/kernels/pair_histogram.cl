@@ -1,13 +1,16 @@
 /* A work-group's histogram, and adding it to the tally. Only 32-bit atomics are needed: a carry is
  * found from the value that one returns.
  *
- * A slot is its count and, with weights, a 96-bit sum. Each word has COPIES, one for each of so
- * many neighbouring work-items, since atomics on one address take turns. */
+ * A slot is its count, with weights a 96-bit sum, and with means a second sum. Each of these words
+ * has a plane of its own, so that neighbouring slots lie in different banks. Each word has COPIES,
+ * one for each of so many neighbouring work-items, since atomics on one address take turns. */
 
-#define WORDS (WEIGHTED ? 4 : 1)
-#define SLOT_BYTES (4U * WORDS * COPIES)
-#define HISTOGRAM_WORDS (MAX_SLOTS * WORDS * COPIES)
-#define CELL_WORDS (WEIGHTED ? 6 : 2) /* In the tally: a 64-bit count and a 128-bit sum. */
+#define SUMS (WEIGHTED + MEANS)
+#define WORDS (1 + 3 * SUMS)
+#define SLOT_BYTES (4U * COPIES)
+#define PLANE (MAX_SLOTS * COPIES)
+#define HISTOGRAM_WORDS (WORDS * PLANE)
+#define CELL_WORDS (2 + 4 * SUMS) /* In the tally: a 64-bit count and 128-bit sums. */
 
 #if IN_LOCAL
 #define SHARED volatile local
@@ -48,14 +51,24 @@ INLINE SHARED uint *count_at(SHARED uint *copy, uint place)
     return (SHARED uint *)((SHARED char *)copy + place);
 }
 
-INLINE void add_weight(SHARED uint *count, long product)
+/* `index` is 0 for the sum of weights, and 1 for that of separations. */
+INLINE void add_to_sum(SHARED uint *count, uint index, long amount)
 {
-    SHARED uint *sum = count + COPIES;
-    const uint low = (uint)product;
-    const int high = (int)(product >> 32) + (ADD(sum, low) > ~low);
-    const int top = (high >> 31) + (ADD(sum + COPIES, (uint)high) > ~(uint)high);
+    SHARED uint *sum = count + (1 + 3 * index) * PLANE;
+    const uint low = (uint)amount;
+    const int high = (int)(amount >> 32) + (ADD(sum, low) > ~low);
+    const int top = (high >> 31) + (ADD(sum + PLANE, (uint)high) > ~(uint)high);
     if (top)
-        ADD(sum + 2 * COPIES, (uint)top);
+        ADD(sum + 2 * PLANE, (uint)top);
+}
+
+INLINE void clear_slots(SHARED uint *histogram, uint first, uint end)
+{
+    for (uint at = first * COPIES + get_local_id(0); at < end * COPIES; at += ITEMS) {
+        FOR_UNROLLED (word, 0, WORDS) {
+            histogram[word * PLANE + at] = 0;
+        }
+    }
 }
 
 /* Adds a number of `words` words, which `value` holds up to four of. */
@@ -69,23 +82,27 @@ INLINE void add_number(volatile global uint *to, const uint *value, int words)
     }
 }
 
-/* The sum over the copies, with the weights' sign extended to a fourth word. Slot 0 keeps none. */
-INLINE void gather(SHARED const uint *histogram, uint slot, uint count[2], uint sum[4])
+INLINE ulong sum_of_copies(SHARED const uint *histogram, uint slot, uint word)
 {
-    ulong totals[4] = {0, 0, 0, 0};
-    for (uint copy = 0; copy < COPIES; copy++) {
-        FOR_UNROLLED (word, 0, WORDS) {
-            totals[word] += histogram[(slot * WORDS + word) * COPIES + (copy + slot) % COPIES];
+    ulong total = 0;
+    for (uint copy = 0; copy < COPIES; copy++)
+        total += histogram[word * PLANE + slot * COPIES + (copy + slot) % COPIES];
+    return total;
+}
+
+/* Makes a cell of the tally from a slot. The sign of each sum is extended to a fourth word. */
+INLINE void gather(SHARED const uint *histogram, uint slot, uint cell[CELL_WORDS])
+{
+    cell[0] = (uint)sum_of_copies(histogram, slot, 0);
+    cell[1] = 0;
+    FOR_UNROLLED (index, 0, SUMS) {
+        ulong total = 0;
+        FOR_UNROLLED (word, 0, 3) {
+            total = (total >> 32) + sum_of_copies(histogram, slot, 1 + 3 * index + word);
+            cell[2 + 4 * index + word] = (uint)total;
         }
+        cell[5 + 4 * index] = (uint)((int)total >> 31);
     }
-    totals[2] += totals[1] >> 32;
-    totals[3] += totals[2] >> 32;
-    count[0] = (uint)totals[0];
-    count[1] = 0;
-    FOR_UNROLLED (word, 0, 3) {
-        sum[word] = slot ? (uint)totals[word + 1] : 0;
-    }
-    sum[3] = (uint)((int)sum[2] >> 31);
 }
 
 /* As in recount.c. */
@@ -95,25 +112,60 @@ INLINE uint stir(uint hash, uint word)
     return hash ^ hash >> 15;
 }
 
-/* Adds a slot to the task's rows in each tally that the mask `sides` names. Returns its share of
- * the histogram's digest. */
-INLINE uint flush_slot(const Setup *setup, SHARED const uint *histogram, uint slot,
-                       global const Task *task, global uint *tallies, uint sides)
+/* Adds a cell to one of the rule's slots, in the task's rows of each tally that the mask `sides`
+ * names. Returns the cell's share of the digest. */
+INLINE uint add_cell(const Setup *setup, const uint cell[CELL_WORDS], uint slot,
+                     global const Task *task, global uint *tallies, uint sides)
 {
-    uint count[2];
-    uint sum[4];
-    gather(histogram, slot, count, sum);
-    if (count[0] == 0)
-        return 0;
-    const uint slots = setup->n_bins * setup->n_sight + 2;
+    const uint slots = setup->n_bins * setup->n_sides * (1 + SIGNED) + 2;
     for (uint side = 0; side < 2; side++) {
         for (uint k = 0; k < min(task->n_rows, 3U) && (sides >> side & 1); k++) {
-            global uint *cell =
+            global uint *to =
                 tallies + side * setup->tally_words + (task->rows[k] * slots + slot) * CELL_WORDS;
-            add_number(cell, count, 2);
-            if (WEIGHTED)
-                add_number(cell + 2, sum, 4);
+            add_number(to, cell, 2);
+            FOR_UNROLLED (index, 0, SUMS) {
+                add_number(to + 2 + 4 * index, cell + 2 + 4 * index, 4);
+            }
         }
     }
-    return stir(stir(stir(stir(stir(1, slot), count[0]), sum[0]), sum[1]), sum[2]);
+    uint hash = stir(stir(1, slot), cell[0]);
+    FOR_UNROLLED (word, 2, CELL_WORDS) {
+        hash = stir(hash, cell[word]);
+    }
+    return hash;
+}
+
+/* The rule's slot for one of the window's, or for its mirror image. */
+INLINE uint rule_slot(const Setup *setup, const Pass *pass, uint slot, bool mirrored)
+{
+    const uint n_sides = setup->n_sides;
+    const uint n_sight = n_sides * (1 + SIGNED);
+    if (slot == 0 || (!SIGNED && !WINDOWS))
+        return slot;
+    if (slot == pass->last_slot)
+        return setup->n_bins * n_sight + 1;
+    const uint row = (slot - 1) / pass->n_columns;
+    const uint column = slot - 1 - row * pass->n_columns;
+    const uint side = column < n_sides ? column : column - n_sides;
+    return 1 + (pass->first_bin + row) * n_sight +
+           (!SIGNED                         ? side
+            : mirrored || column >= n_sides ? n_sides - 1 - side
+                                            : n_sides + side);
+}
+
+/* Adds a slot of the window to the tallies, and returns its share of the digest. The pairs outside
+ * the window belong to other windows, unless they are outside all bins. */
+INLINE uint flush_slot(const Setup *setup, const Pass *pass, SHARED const uint *histogram,
+                       uint slot, global const Task *task, global uint *tallies, uint sides)
+{
+    uint cell[CELL_WORDS];
+    gather(histogram, slot, cell);
+    if (cell[0] == 0 || (slot == 0 && pass->first_bin > 0) ||
+        (slot == pass->last_slot && !pass->is_top))
+        return 0;
+    const uint images = SIGNED && pass->negative_column == 0 ? 2 : 1;
+    uint digest = 0;
+    for (uint image = 0; image < images; image++)
+        digest += add_cell(setup, cell, rule_slot(setup, pass, slot, image), task, tallies, sides);
+    return digest;
 }

@@ -1,6 +1,7 @@
-/* Sums and products of doubles, held as their bits and rounded to nearest as IEEE 754 says. A
- * device without double precision does them in integers. No operand or result may be subnormal or
- * infinite, and the sign of a zero is not kept. */
+/* Arithmetic on doubles, held as their bits and rounded to nearest as IEEE 754 says. A device
+ * without double precision does it in integers. No operand or result may be subnormal or infinite,
+ * and the sign of a zero is not kept. Quotients and roots take no negative operand, and a
+ * conversion to an integer rounds toward zero. */
 
 #define SIGN_BIT (1UL << 63)
 #define DOUBLE_ONE 0x3FF0000000000000UL
@@ -19,6 +20,26 @@ INLINE ulong double_mul(ulong a, ulong b)
 {
 #pragma OPENCL FP_CONTRACT OFF
     return as_ulong(as_double(a) * as_double(b));
+}
+
+INLINE ulong double_div(ulong a, ulong b)
+{
+    return as_ulong(as_double(a) / as_double(b));
+}
+
+INLINE ulong double_sqrt(ulong a)
+{
+    return as_ulong(sqrt(as_double(a)));
+}
+
+INLINE ulong double_from_long(long a)
+{
+    return as_ulong((double)a);
+}
+
+INLINE long double_to_long(ulong a)
+{
+    return (long)as_double(a);
 }
 
 #else
@@ -68,6 +89,44 @@ static ulong double_mul(ulong a, ulong b)
     const ulong y = significand_of(b) << 1;
     return rounded((a ^ b) & SIGN_BIT, exponent_of(a) + exponent_of(b) - 1023,
                    mul_hi(x, y) | (x * y != 0));
+}
+
+static ulong double_div(ulong a, ulong b)
+{
+    const ulong divisor = significand_of(b);
+    ulong rest = significand_of(a);
+    ulong quotient = 0;
+    for (int bit = 0; bit < 57; bit++) {
+        quotient = 2 * quotient + (rest >= divisor);
+        rest = 2 * (rest >= divisor ? rest - divisor : rest);
+    }
+    return rounded(0, exponent_of(a) - exponent_of(b) + 1023, quotient << 6 | (rest != 0));
+}
+
+/* Each turn takes two bits of the operand, and gives one of the root. */
+static ulong double_sqrt(ulong a)
+{
+    ulong operand = significand_of(a) << (exponent_of(a) % 2 ? 0 : 1);
+    ulong rest = 0;
+    ulong root = 0;
+    for (int bit = 0; bit < 56; bit++, operand <<= 2) {
+        rest = rest << 2 | operand >> 62;
+        const ulong trial = 4 * root + 1;
+        root = 2 * root + (rest >= trial);
+        rest -= rest >= trial ? trial : 0;
+    }
+    return rounded(0, (exponent_of(a) + 1023) / 2, root << 7 | (rest != 0));
+}
+
+INLINE ulong double_from_long(long a)
+{
+    return rounded((ulong)a & SIGN_BIT, 1023 + 62, abs(a));
+}
+
+INLINE long double_to_long(ulong a)
+{
+    const long size = (long)(significand_of(a) >> min(1023 + 62 - exponent_of(a), 63));
+    return a & SIGN_BIT ? -size : size;
 }
 
 #endif
