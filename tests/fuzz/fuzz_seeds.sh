@@ -73,6 +73,7 @@ waves a --ra 23h23m27.9s --dec 58.81deg --ref-time 1e9 --freq 148:149:1e-6 --sqr
 waves a --ra 6.1rad --dec -0:1:2 --ref-time 0 --freq 1 --f2dot 0:1e-20 --segment 9 --method demod
 mock 100 --region 120:180,0:45 --seed 2 --distance 1:2 -o a
 mock 100 --box 1,2,3
+combine list list --bins 1,2 --pi-max 3 --cross-patch mean --samples a --save-counts b
 bench gfn 12,1534 --seconds 2
 bench prp 127 --fft 1K
 bench pairs small --pair-kernel 1x8:1:global:fp64
