@@ -20,6 +20,8 @@ static const QnOption OPTIONS[] = {
     {"pi-max", "X", "drop the bins of pi beyond X", QN_REAL(1e-6, QN_LARGEST_EDGE)},
     {"pi-bins", "N", "merge into N equal bins of pi from 0 to --pi-max",
      QN_COUNT(1, QN_MAX_SIGHT_BINS)},
+    {"pi-edges", "BINS", "merge into these bins of pi, in place of --pi-max and --pi-bins",
+     QN_TEXT},
     {"cross-patch", "RULE",
      "the jackknife's rule for pairs across patches: match, mean or simple (default: as counted)",
      QN_CHOICE(qn_cross_patch_rules)},
@@ -29,35 +31,41 @@ static const QnOption OPTIONS[] = {
 
 typedef struct {
     char *paths[QN_FILES];
-    GArray *edges; /* Of --bins; empty without it. */
+    GArray *edges, *pi_edges; /* Each is empty if its option is not given. */
 } Request;
 
 static void request_clear(Request *request)
 {
     qn_outputs_clear(request->paths, QN_FILES);
     g_clear_pointer(&request->edges, g_array_unref);
+    g_clear_pointer(&request->pi_edges, g_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Request, request_clear)
 
 static gboolean parse(const QnArgs *args, Request *request, GError **error)
 {
     const char *bins = qn_args_get(args, "bins");
+    const char *pi_edges = qn_args_get(args, "pi-edges");
     const guint count = g_strv_length((char **)args->operands);
     request->edges = g_array_new(FALSE, FALSE, sizeof(double));
+    request->pi_edges = g_array_new(FALSE, FALSE, sizeof(double));
     if (count == 0 || count > MAX_REGIONS)
         return qn_fail(error, QN_ERROR_INPUT,
                        "combine takes 1 to %d files of `quern pairs --save-counts`, as in: %s",
                        MAX_REGIONS, combine_command.example);
     if (bins && qn_args_has(args, "rebin"))
         return qn_fail(error, QN_ERROR_INPUT, "give either --bins or --rebin");
-    if (!qn_outputs_parse(args, qn_pairs_file_options, request->paths, QN_RESULT_FILES, &bins, 1,
-                          error))
+    if (pi_edges && (qn_args_has(args, "pi-max") || qn_args_has(args, "pi-bins")))
+        return qn_fail(error, QN_ERROR_INPUT, "give either --pi-edges, or --pi-max and --pi-bins");
+    if (!qn_outputs_parse(args, qn_pairs_file_options, request->paths, QN_RESULT_FILES,
+                          (const char *const[]){bins, pi_edges}, 2, error))
         return FALSE;
     for (size_t file = 0; file < QN_RESULT_FILES; file++) {
         if (request->paths[file] && !qn_output_check(request->paths[file], error))
             return FALSE;
     }
-    return !bins || qn_edges_parse("--bins", bins, request->edges, error);
+    return (!bins || qn_edges_parse("--bins", bins, request->edges, error)) &&
+           (!pi_edges || qn_edges_parse("--pi-edges", pi_edges, request->pi_edges, error));
 }
 
 static gboolean check(const QnArgs *args, GError **error)
@@ -74,22 +82,30 @@ static QnBinning binning_of(const GArray *edges)
                       : (QnBinning){0};
 }
 
-/* Leaves `edges` empty unless the options ask for other bins of mu or pi. */
+/* Adds the edges of |mu| or |pi| that --mu-bins, --pi-bins and --pi-max ask for, if any. */
 static void list_sight_edges(const QnArgs *args, const QnCounts *counts, GArray *edges)
 {
     const double top = qn_args_or(args, "pi-max", counts->sight_edges[counts->n_sight]);
-    const gboolean is_signed = qn_counts_is_signed(counts);
-    const int bins = (int)qn_args_count(args, counts->mode == QN_PAIRS_SMU ? "mu-bins" : "pi-bins");
-    if (bins > 0) {
-        for (int k = is_signed ? -bins : 0; k <= bins; k++)
-            g_array_append_vals(edges, &(double){top * k / bins}, 1);
-    } else if (qn_args_has(args, "pi-max")) {
-        g_array_append_vals(edges, &(double){is_signed ? -top : counts->sight_edges[0]}, 1);
-        for (uint32_t k = 1; k <= counts->n_sight; k++) {
-            if (fabs(counts->sight_edges[k]) < top * (1 - 1e-12))
-                g_array_append_val(edges, counts->sight_edges[k]);
-        }
-        g_array_append_val(edges, top);
+    const uint32_t bins = qn_args_count(args, counts->mode == QN_PAIRS_SMU ? "mu-bins" : "pi-bins");
+    if (bins == 0 && !qn_args_has(args, "pi-max"))
+        return;
+    for (uint32_t k = 0; k < bins; k++)
+        g_array_append_vals(edges, &(double){top * k / bins}, 1);
+    for (uint32_t k = 0; k <= counts->n_sight && bins == 0; k++) {
+        const double edge = counts->sight_edges[k];
+        if (edge >= 0 && (edge < top * (1 - 1e-12) || edges->len == 0))
+            g_array_append_val(edges, edge);
+    }
+    g_array_append_val(edges, top);
+}
+
+/* Puts the image of each edge above 0 in front. */
+static void mirror(GArray *edges)
+{
+    g_autoptr(GArray) side = g_array_copy(edges);
+    for (guint k = 0; k < side->len; k++) {
+        if (g_array_index(side, double, k) > 0)
+            g_array_prepend_vals(edges, &(double){-g_array_index(side, double, k)}, 1);
     }
 }
 
@@ -99,8 +115,10 @@ static gboolean check_fit(const QnArgs *args, const Request *request, const QnCo
     static const struct {
         const char *option;
         QnPairsMode mode;
-    } restricted[] = {
-        {"mu-bins", QN_PAIRS_SMU}, {"pi-max", QN_PAIRS_RPPI}, {"pi-bins", QN_PAIRS_RPPI}};
+    } restricted[] = {{"mu-bins", QN_PAIRS_SMU},
+                      {"pi-max", QN_PAIRS_RPPI},
+                      {"pi-bins", QN_PAIRS_RPPI},
+                      {"pi-edges", QN_PAIRS_RPPI}};
     for (size_t i = 0; i < G_N_ELEMENTS(restricted); i++) {
         if (qn_args_has(args, restricted[i].option) && counts->mode != restricted[i].mode)
             return qn_fail(error, QN_ERROR_INPUT, "--%s is for the mode %s, and its mode is %s",
@@ -131,8 +149,10 @@ static QnCounts *rebin(const QnArgs *args, const Request *request, QnCounts *sav
     const uint32_t factor = qn_args_count(args, "rebin");
     for (uint32_t edge = 0; factor > 0 && edge <= saved->n_bins; edge += factor)
         g_array_append_val(edges, saved->edges[edge]);
-    g_autoptr(GArray) sight = g_array_new(FALSE, FALSE, sizeof(double));
+    g_autoptr(GArray) sight = g_array_copy(request->pi_edges);
     list_sight_edges(args, saved, sight);
+    if (qn_counts_is_signed(saved))
+        mirror(sight);
     return qn_counts_rebin(saved, binning_of(edges), binning_of(sight), error);
 }
 

@@ -157,23 +157,42 @@ static double power_of(const QnCounts *counts, double radius)
     return counts->mode == QN_PAIRS_RPPI ? radius * radius : radius * radius * radius;
 }
 
-/* The share of the box that a cell's separations fill. */
-static double volume_share(const QnCounts *counts, const double box[3], size_t cell)
+/* For a power of 3 or 4, the integral of radius^power - least^power over mu from 0, where `least`
+ * is the least radius that the cut in rp leaves at that mu. */
+static double cone_integral(double radius, double mu, double min_rp, int power)
+{
+    if (radius <= min_rp)
+        return 0;
+    const double outer = radius * radius * radius * (power == 4 ? radius : 1);
+    if (min_rp == 0)
+        return outer * mu;
+    const double least_sine = min_rp / radius;
+    const double end = copysign(fmin(fabs(mu), sqrt(1 - least_sine * least_sine)), mu);
+    const double sine = fmax(sqrt(1 - end * end), least_sine);
+    const double cube = min_rp * min_rp * min_rp;
+    if (power == 3)
+        return outer * end - cube * end / sine;
+    const double atanh_end = copysign(log((1 + fabs(end)) / sine), end);
+    return outer * end - cube * min_rp * (end / (sine * sine) + atanh_end) / 2;
+}
+
+/* The volume that a cell's separations fill or, with an `order` of 1, the integral of the
+ * separation over that volume. */
+static double moment_of(const QnCounts *counts, double min_rp, size_t cell, int order)
 {
     const double *edges = counts->edges + cell / counts->n_sight;
     const double *sight = counts->sight_edges + cell % counts->n_sight;
-    const double depth = (sight[1] - sight[0]) * (qn_counts_is_signed(counts) ? 1 : 2);
-    return G_PI * (power_of(counts, edges[1]) - power_of(counts, edges[0])) * depth *
-           (counts->mode == QN_PAIRS_RPPI ? 1 : 2.0 / 3) / (box[0] * box[1] * box[2]);
-}
-
-static double mean_separation(const QnCounts *counts, size_t cell)
-{
-    const double *edges = counts->edges + cell / counts->n_sight;
-    const double low = power_of(counts, edges[0]);
-    const double high = power_of(counts, edges[1]);
-    return (high * edges[1] - low * edges[0]) / (high - low) *
-           (counts->mode == QN_PAIRS_RPPI ? 2.0 / 3 : 3.0 / 4);
+    const double turns = 2 * G_PI * (qn_counts_is_signed(counts) ? 1 : 2);
+    double ends[2];
+    for (size_t end = 0; end < 2; end++) {
+        const double rp = fmax(edges[end], min_rp);
+        ends[end] = counts->mode == QN_PAIRS_RPPI
+                        ? rp * rp * (order ? rp : 1) * (sight[1] - sight[0]) / (2 + order)
+                        : (cone_integral(edges[end], sight[1], min_rp, 3 + order) -
+                           cone_integral(edges[end], sight[0], min_rp, 3 + order)) /
+                              (3 + order);
+    }
+    return turns * (ends[1] - ends[0]);
 }
 
 /* The cube root by Newton's steps from above, since the C library's differs between hosts. */
@@ -185,9 +204,9 @@ static double cube_root(double value, double above)
 }
 
 /* Separation number `index` of a cell, in units of the box's sides. Roberts's sequence spreads the
- * separations evenly in volume. */
-static void separation_in(const QnCounts *counts, const QnPairsRule *rule, size_t cell,
-                          size_t index, double separation[3])
+ * separations evenly in volume. FALSE if the cut in rp removes the separation. */
+static gboolean separation_in(const QnCounts *counts, const QnPairsRule *rule, size_t cell,
+                              size_t index, double separation[3])
 {
     static const double strides[] = {0.8191725133961645, 0.6710436067037893, 0.5497004779019703};
     double shares[3];
@@ -210,6 +229,7 @@ static void separation_in(const QnCounts *counts, const QnPairsRule *rule, size_
     separation[axis] = along / rule->box[axis];
     for (int other = 1; other < 3; other++)
         separation[(axis + other) % 3] = across * turn[other - 1] / rule->box[(axis + other) % 3];
+    return across >= rule->min_rp;
 }
 
 /* The rows of the patches, for the pairs of a catalogue with an even density */
@@ -257,12 +277,16 @@ static void fill_cell(void *data, size_t cell)
     const Overlaps *overlaps = data;
     const QnCounts *counts = overlaps->counts;
     const size_t cells = qn_counts_cells(counts);
-    const size_t count = CLAMP(ALL_SEPARATIONS / cells, LEAST_SEPARATIONS, MOST_SEPARATIONS) / 2;
+    const size_t tries = CLAMP(ALL_SEPARATIONS / cells, LEAST_SEPARATIONS, MOST_SEPARATIONS) / 2;
     const gboolean is_directed = qn_counts_is_signed(counts) && counts->kinds[QN_RD].present;
+    double separations[MOST_SEPARATIONS / 2][3] = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < tries; i++)
+        count += separation_in(counts, overlaps->rule, cell, cell * tries + i, separations[count])
+                     ? 1
+                     : 0;
+    count = MAX(count, 1); /* A sliver that the cut leaves takes a separation from beside it. */
     const size_t steps = is_directed ? count : 2 * count;
-    double separations[MOST_SEPARATIONS / 2][3];
-    for (size_t i = 0; i < count; i++)
-        separation_in(counts, overlaps->rule, cell, cell * count + i, separations[i]);
     double *weights = overlaps->kind->weights + cell;
     for (uint32_t patch = 0; patch < counts->n_patches; patch++) {
         const Cuboid cuboid = cuboid_of(overlaps->along, patch);
@@ -320,19 +344,22 @@ void qn_box_add_kinds(const QnSurvey *survey, QnCounts *model)
 
 void qn_box_fill_kinds(const QnSurvey *survey, QnCounts *counts)
 {
+    const QnPairsRule *rule = &survey->rule;
     const double norm = *counts->kinds[QN_DD].norms;
+    const double volume = rule->box[0] * rule->box[1] * rule->box[2];
     for (QnPairKind name = QN_DR; name <= QN_RR; name++) {
         QnKindCounts *kind = &counts->kinds[name];
         if (!kind->analytic)
             continue;
         for (size_t cell = 0; cell < qn_counts_cells(counts); cell++) {
             kind->norms[cell / counts->n_sight] = norm;
-            kind->weights[cell] = norm * volume_share(counts, survey->rule.box, cell);
+            kind->weights[cell] = norm * (moment_of(counts, rule->min_rp, cell, 0) / volume);
             if (counts->has_means)
-                kind->separations[cell] = kind->weights[cell] * mean_separation(counts, cell);
+                kind->separations[cell] =
+                    norm * (moment_of(counts, rule->min_rp, cell, 1) / volume);
         }
         const QnPairsMember *data = &survey->members[name == QN_DR ? QN_DATA : QN_DATA2];
         if (counts->n_patches > 0)
-            fill_patches(&survey->rule, counts, name, name == QN_RR ? NULL : &data->catalogue);
+            fill_patches(rule, counts, name, name == QN_RR ? NULL : &data->catalogue);
     }
 }
