@@ -146,7 +146,10 @@ static void add_term(QnTally *tally, uint32_t index)
                 product = qn_weight_times(
                     product, qn_factors_of(&survey->factors, kinds, first, a, second, b));
             if (qn_term_orders(survey, term) == 1) {
-                add_pair(tally, index, a, b, qn_rule_slot(rule, a->at, b->at), product);
+                const uint32_t slot =
+                    term->mirrors_next ? qn_rule_mirror_slot(rule, qn_rule_slot(rule, b->at, a->at))
+                                       : qn_rule_slot(rule, a->at, b->at);
+                add_pair(tally, index, a, b, slot, product);
                 continue;
             }
             add_pair(tally, index, a, b, qn_rule_slot_in_order(rule, a->at, b->at, 0), product);

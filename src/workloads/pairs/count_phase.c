@@ -175,10 +175,12 @@ static gboolean complete(const QnPairsParams *params, QnTally *tally, GError **e
     const QnSurvey *survey = params->survey;
     if (params->loaded)
         qn_tally_merge(tally, params->loaded);
+    for (uint32_t term = 0; term < survey->n_terms; term++)
+        qn_tally_add(tally, qn_tally_total_row(survey, term), qn_rule_slots(&survey->rule) - 1,
+                     (QnPairsCount){.count = params->schedule->pruned[term]});
+    qn_tally_add_mirrors(tally);
     for (uint32_t term = 0; term < survey->n_terms; term++) {
         const uint32_t row = qn_tally_total_row(survey, term);
-        qn_tally_add(tally, row, qn_rule_slots(&survey->rule) - 1,
-                     (QnPairsCount){.count = params->schedule->pruned[term]});
         const uint64_t pairs = qn_term_pairs(survey, &survey->terms[term]);
         if (qn_tally_row_pairs(tally, row) != pairs)
             return qn_fail(error, QN_ERROR_CHECK,

@@ -8,6 +8,7 @@
 
 enum {
     MAX_NODES = 4000,
+    MAX_BIT_WORDS = 16, /* The binomial coefficients of 1024 bits still fit in a double. */
     SPARE_BITS = 62 - QN_WEIGHT_BITS, /* A product of weights has room for a factor of 2^6. */
 };
 
@@ -28,44 +29,52 @@ void qn_factors_clear(QnPairFactors *factors)
 
 static const char *const NODE_COLUMNS[] = {"theta_dd", "a_dd", "theta_dr", "a_dr"};
 
-typedef struct {
-    double theta, weight;
-} Node;
-
-static gboolean take_nodes(const void *user, const double *values, void *record, GError **error)
+static gboolean check_node(QnAngularNode node, size_t kind, GError **error)
 {
-    (void)user;
-    for (size_t at = 0; at < G_N_ELEMENTS(NODE_COLUMNS); at += 2) {
-        if (values[at] != 0 && (values[at] < LEAST_NODE || values[at] > 180))
-            return qn_fail(error, QN_ERROR_INPUT, "%s is %g; give 0, or %g to 180 degrees",
-                           NODE_COLUMNS[at], values[at], LEAST_NODE);
-        if (values[at + 1] < 0 || values[at + 1] > MAX_ANGULAR_WEIGHT)
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "%s is %g, and not from 0 to %g; give 1 for a bin with no pairs",
-                           NODE_COLUMNS[at + 1], values[at + 1], MAX_ANGULAR_WEIGHT);
-        ((Node *)record)[at / 2] = (Node){values[at], values[at + 1] < 1e-30 ? 0 : values[at + 1]};
-    }
-    return TRUE;
+    if (!(node.theta == 0 || (node.theta >= LEAST_NODE && node.theta <= 180)))
+        return qn_fail(error, QN_ERROR_INPUT, "%s is %g; give 0, or %g to 180 degrees",
+                       NODE_COLUMNS[2 * kind], node.theta, LEAST_NODE);
+    return (node.weight >= 0 && node.weight <= MAX_ANGULAR_WEIGHT) ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "%s is %g at %g degrees, and not from 0 to %g; use wider bins there",
+                   NODE_COLUMNS[2 * kind + 1], node.weight, node.theta, MAX_ANGULAR_WEIGHT);
 }
 
-static gboolean join_nodes(const char *path, const QnRecords *rows, size_t kind,
+static gboolean join_nodes(const QnAngularNode (*rows)[2], size_t count, size_t kind,
                            QnAngularWeights *weights, GError **error)
 {
-    const size_t count = rows->count;
-    const Node(*nodes)[2] = rows->data;
     weights->n_nodes = (uint32_t)count;
     double *chords = weights->table = g_new0(double, 3 * count);
     double *values = chords + count;
     double *slopes = values + count;
     for (size_t k = 0; k < count; k++) {
-        chords[k] = qn_chord2_of_angle(nodes[k][kind].theta);
-        values[k] = nodes[k][kind].weight;
+        const QnAngularNode node = rows[k][kind];
+        if (!check_node(node, kind, error))
+            return FALSE;
+        chords[k] = qn_chord2_of_angle(node.theta);
+        values[k] = node.weight < 0x1p-100 ? 0 : node.weight; /* No product may be subnormal. */
         if (k > 0 && chords[k] <= chords[k - 1])
-            return qn_fail(error, QN_ERROR_INPUT, "%s: %s must rise, and %g follows %g", path,
-                           NODE_COLUMNS[2 * kind], nodes[k][kind].theta, nodes[k - 1][kind].theta);
+            return qn_fail(error, QN_ERROR_INPUT, "%s must rise, and %g follows %g",
+                           NODE_COLUMNS[2 * kind], node.theta, rows[k - 1][kind].theta);
         if (k > 0)
             slopes[k - 1] = (values[k] - values[k - 1]) / (chords[k] - chords[k - 1]);
     }
+    return TRUE;
+}
+
+gboolean qn_factors_set_angular(QnPairFactors *factors, const QnAngularNode (*rows)[2],
+                                size_t count, GError **error)
+{
+    if (count < 2)
+        return qn_fail(error, QN_ERROR_INPUT, "weights are needed at two angles or more");
+    return join_nodes(rows, count, 0, &factors->by_angle[0], error) &&
+           join_nodes(rows, count, 1, &factors->by_angle[1], error);
+}
+
+static gboolean take_nodes(const void *user, const double *values, void *record, GError **error)
+{
+    (void)user, (void)error;
+    memcpy(record, values, sizeof(QnAngularNode[2]));
     return TRUE;
 }
 
@@ -73,21 +82,21 @@ gboolean qn_factors_read_angular(const char *path, QnPairFactors *factors, GErro
 {
     g_autoptr(QnTable) table = qn_table_open(path, error);
     QnRowReader reader = {.n_columns = G_N_ELEMENTS(NODE_COLUMNS),
-                          .record_bytes = 2 * sizeof(Node),
+                          .record_bytes = sizeof(QnAngularNode[2]),
                           .most_rows = MAX_NODES,
                           .convert = take_nodes};
     for (size_t i = 0; i < G_N_ELEMENTS(NODE_COLUMNS); i++) {
         if (!table || !qn_table_find(table, NODE_COLUMNS[i], &reader.columns[i], error))
             return FALSE;
     }
-    QnRecords rows = {0};
-    const gboolean ok = qn_table_read(table, &(QnRuntime){0}, &reader, &rows, error);
-    g_autofree void *owned = rows.data;
-    if (ok && rows.count < 2)
-        return qn_fail(error, QN_ERROR_INPUT, "%s: give a row for each of at least two angles",
-                       path);
-    return ok && join_nodes(path, &rows, 0, &factors->by_angle[0], error) &&
-           join_nodes(path, &rows, 1, &factors->by_angle[1], error);
+    QnRecords records = {0};
+    const gboolean ok = qn_table_read(table, &(QnRuntime){0}, &reader, &records, error);
+    g_autofree void *rows = records.data;
+    if (ok && !qn_factors_set_angular(factors, rows, records.count, error)) {
+        g_prefix_error(error, "%s: ", path);
+        return FALSE;
+    }
+    return ok;
 }
 
 static double angular_weight(const QnAngularWeights *weights, double chord2)
@@ -186,6 +195,10 @@ static void weigh_points(QnCatalogue *catalogue)
 gboolean qn_factors_prepare(QnPairFactors *factors, QnCatalogue *first, QnCatalogue *second,
                             GError **error)
 {
+    if (MAX(first->bit_words, second->bit_words) > MAX_BIT_WORDS)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--bits: %u bits a point are more than %d; name fewer columns",
+                       64 * MAX(first->bit_words, second->bit_words), 64 * MAX_BIT_WORDS);
     if (first->bit_words && second->bit_words && first->bit_words != second->bit_words)
         return qn_fail(error, QN_ERROR_INPUT,
                        "the two data have %u and %u bits a point; their bits must be of the same "

@@ -39,6 +39,14 @@ typedef struct {
 
 void qn_factors_clear(QnPairFactors *factors);
 
+typedef struct {
+    double theta, weight; /* The angle is in degrees. */
+} QnAngularNode;
+
+/* Each of the `count` rows has a node for DD and one for DR. Fails with QN_ERROR_INPUT. */
+gboolean qn_factors_set_angular(QnPairFactors *factors, const QnAngularNode (*rows)[2],
+                                size_t count, GError **error);
+
 /* Reads the columns theta_dd, a_dd, theta_dr and a_dr, with angles in degrees. */
 gboolean qn_factors_read_angular(const char *path, QnPairFactors *factors, GError **error);
 

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "workloads/pairs/box.h"
+#include "workloads/pairs/fibres.h"
 
 typedef struct {
     uint64_t count;
@@ -302,6 +303,8 @@ QnCounts *qn_counts_from_tally(const QnTally *tally, QnCrossPatch cross_patch, g
         if (survey->terms[term].span != QN_ACROSS_FILES)
             list_cells(&work, term);
     }
+    if (survey->factors.bit_words && survey->factors.pip == QN_PIP_TOTAL)
+        qn_fibres_total_norms(survey, work.counts);
     list_variances(&work);
     qn_box_fill_kinds(survey, work.counts);
     for (QnPairsRole role = 0; role < QN_ROLES; role++)

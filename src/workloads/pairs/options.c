@@ -5,6 +5,7 @@
 #include "table/table.h"
 #include "task/outputs.h"
 #include "workloads/pairs/bins.h"
+#include "workloads/pairs/fibres.h"
 #include "workloads/pairs/pairs.h"
 #include "workloads/pairs/patches.h"
 
@@ -92,6 +93,17 @@ const QnOption qn_pairs_options[] = {
     FOR_EACH_CATALOGUE("weights", "EXPR",
                        "weigh each point by a column or by arithmetic on columns, or 'none'"),
     FOR_EACH_CATALOGUE("patch-column", "A", "jackknife over the patches that this column numbers"),
+    {"bits", "A[,B...]", "weigh pairs by PIP, from these columns of 64-bit words of the data",
+     QN_TEXT},
+    {"bits2", "A[,B...]", "as --bits, for --data2, or 'none'", QN_TEXT, .needs = "data2"},
+    {"pip", "RULE", "normalise PIP weights by pair, with counter (default), or by their total",
+     QN_CHOICE(qn_pip_rules), .needs = "bits"},
+    {"angular-weights", "FILE",
+     "weigh DD and DR by angle, from the columns theta_dd, a_dd, theta_dr, a_dr", QN_TEXT},
+    {"parent-counts", "FILE", "make angular weights from these saved angular counts of all targets",
+     QN_TEXT, .needs = "fibred-counts"},
+    {"fibred-counts", "FILE", "the saved angular counts of the targets that got a fibre", QN_TEXT,
+     .needs = "parent-counts"},
     {"save-rr", "FILE", "write the random-random counts here, for --load-rr", QN_TEXT},
     {"load-rr", "FILE", "take the random-random counts from a file that --save-rr wrote", QN_TEXT},
     {"recheck", "WHAT", "sample (default): the host recounts some tiles; all: count all twice too",
@@ -339,10 +351,10 @@ static gboolean check_convention(const QnPairsParams *params, GError **error)
     if (params->galaxyz &&
         (params->survey->rule.mode != QN_PAIRS_THETA || origins[QN_DATA2].path ||
          origins[QN_DATA].weights || origins[QN_RANDOM].weights || origins[QN_DATA].patch ||
-         params->made_patches || origins[QN_SHIFTED].path))
+         params->made_patches || origins[QN_SHIFTED].path || params->survey->rule.means))
         return qn_fail(
             error, QN_ERROR_INPUT,
-            "--convention galaxyz is for plain angular counts, with no weights, patches or "
+            "--convention galaxyz is for plain angular counts, with no weights, means, patches or "
             "second catalogue");
     return TRUE;
 }
@@ -352,7 +364,10 @@ static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **
     params->rr_path = g_strdup(qn_args_get(args, "load-rr"));
     g_autoptr(GPtrArray) inputs = g_ptr_array_new();
     g_ptr_array_add(inputs, params->rr_path);
-    g_ptr_array_add(inputs, (char *)qn_args_get(args, "bins"));
+    static const char *const tables[] = {"bins", "pi-edges", "angular-weights", "parent-counts",
+                                         "fibred-counts"};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        g_ptr_array_add(inputs, (char *)qn_args_get(args, tables[i]));
     for (QnPairsRole role = QN_DATA2; role < QN_ROLES; role++)
         g_ptr_array_extend_and_steal(inputs, paths_of(args, role));
     if (!qn_outputs_parse(args, qn_pairs_file_options, params->outputs, QN_FILES,
@@ -364,6 +379,11 @@ static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **
     const gboolean has_randoms = params->origins[QN_RANDOM].path != NULL;
     if (!has_randoms && (params->rr_path || params->outputs[QN_FILE_RR]))
         return qn_fail(error, QN_ERROR_INPUT, "--save-rr and --load-rr need the randoms, for DR");
+    if (!has_randoms && qn_rule_is_periodic(&params->survey->rule) &&
+        params->survey->rule.min_rp > 0)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--min-rp in a box needs randoms, as the analytic RR has no cut; `quern "
+                       "mock` makes some");
     if (!has_randoms && !qn_rule_is_periodic(&params->survey->rule) &&
         params->outputs[QN_FILE_PLOT])
         return qn_fail(error, QN_ERROR_INPUT,
@@ -393,5 +413,5 @@ gboolean qn_pairs_parse_options(const QnArgs *args, QnPairsParams *params, GErro
            parse_geometry(args, rule, &params->geometry, error) &&
            parse_reading(args, params, error) && parse_split(args, params, error) &&
            parse_jackknife(args, params, error) && check_convention(params, error) &&
-           parse_files(args, params, error);
+           qn_fibres_parse(args, params, error) && parse_files(args, params, error);
 }

@@ -26,6 +26,7 @@ static void free_params(void *data)
         g_free(origin->weights);
         g_free(origin->where);
         g_free(origin->patch);
+        g_free(origin->bits);
     }
     qn_outputs_clear(params->outputs, QN_FILES);
     for (QnPairsRole role = 0; role < QN_ROLES; role++)
@@ -134,6 +135,9 @@ static void name_job(QnJob *job)
             json_object_set_new(job->inputs, "joined_bins", json_integer(survey->joined_bins));
         }
     }
+    json_t *factors = qn_factors_to_json(&survey->factors);
+    if (factors)
+        json_object_set_new(job->inputs, "factors", factors);
     if (survey->patches_apart) {
         /* A file of RR that was of no use may well serve the simple rule. */
         g_autoptr(json_t) simple = json_copy(job->inputs);

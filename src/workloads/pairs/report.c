@@ -18,6 +18,8 @@ static json_t *settings_of(const QnPairsParams *params)
         params->galaxyz
             ? "galaxyz: dd and rr are doubled and include self pairs; the last row is the "
               "overflow bin"
+        : qn_term_orders(survey, survey->terms) == 2
+            ? "each pair of one catalogue in both orders, no self pairs, bins are [lo, hi)"
             : "each pair once, no self pairs, bins are [lo, hi)");
     if (geometry->coordinates == QN_AT_REDSHIFT)
         json_object_set_new(settings, "omega_m", json_real(geometry->omega_m));
@@ -29,7 +31,16 @@ static json_t *settings_of(const QnPairsParams *params)
             qn_json_pack("{sf sf sf}", "x", rule->box[0], "y", rule->box[1], "z", rule->box[2]));
     if (qn_rule_has_sight(rule))
         json_object_set_new(settings, "line_of_sight",
-                            qn_json_text(qn_rule_is_periodic(rule) ? "z" : "midpoint"));
+                            qn_json_text(qn_pairs_lines_of_sight[rule->los]));
+    if (rule->min_theta > 0)
+        json_object_set_new(settings, "min_theta", json_real(rule->min_theta));
+    if (rule->min_rp > 0)
+        json_object_set_new(settings, "min_rp", json_real(rule->min_rp));
+    /* Each region has angular weights of its own, so only their use is named. */
+    if (survey->factors.bit_words)
+        json_object_set_new(settings, "pip", qn_json_text(qn_pip_rules[survey->factors.pip]));
+    if (survey->factors.by_angle[0].n_nodes)
+        json_object_set_new(settings, "angular_weights", json_true());
     return settings;
 }
 
@@ -43,6 +54,9 @@ static json_t *catalogues_of(const QnSurvey *survey)
         json_t *entry =
             qn_json_pack("{sI sb ss}", "points", (json_int_t)member->catalogue.count, "weighted",
                          member->catalogue.weighted, "fingerprint", member->fingerprint);
+        if (member->catalogue.bit_words)
+            json_object_set_new(entry, "bits",
+                                json_integer((json_int_t)64 * member->catalogue.bit_words));
         if (member->n_files > 0)
             json_object_update_new(entry,
                                    qn_json_pack("{si sf}", "files", member->n_files, "split_above",

@@ -71,6 +71,11 @@ static GArray *rows_of(const QnSurvey *survey, gboolean has_inner)
     return rows;
 }
 
+static guint means_bytes(const QnSurvey *survey)
+{
+    return survey->rule.means ? sizeof(QnInt128) : 0;
+}
+
 GBytes *qn_rr_save(const QnTally *tally)
 {
     const QnSurvey *survey = tally->survey;
@@ -82,6 +87,7 @@ GBytes *qn_rr_save(const QnTally *tally)
             const QnPairsCount cell = qn_tally_get(tally, g_array_index(rows, uint32_t, i), slot);
             g_byte_array_append(cells, (const guint8 *)&cell.count, sizeof cell.count);
             g_byte_array_append(cells, (const guint8 *)&cell.sum, weighted ? sizeof cell.sum : 0);
+            g_byte_array_append(cells, (const guint8 *)&cell.separations, means_bytes(survey));
         }
     }
     g_autoptr(GBytes) body = g_byte_array_free_to_bytes(cells);
@@ -100,7 +106,8 @@ static gboolean check_origin(const QnSurvey *survey, const json_t *header, GErro
     g_autoptr(json_t) wanted = header_for(survey);
     if (!agree(header, wanted, "rule"))
         return qn_fail(error, QN_ERROR_INPUT,
-                       "it was made with other bins, or another mode or box");
+                       "it was made with other bins, or another mode, box, line of sight, cut or "
+                       "choice of means");
     if (!agree(header, wanted, "randoms"))
         return qn_fail(error, QN_ERROR_INPUT,
                        "it was made from other randoms, or with other units, distances, weights or "
@@ -113,17 +120,19 @@ static gboolean read_cells(GBytes *body, gboolean has_inner, QnTally *tally, GEr
 {
     const QnSurvey *survey = tally->survey;
     const size_t sum_bytes = qn_term_is_weighted(survey, rr_term(survey)) ? sizeof(QnInt128) : 0;
+    const size_t cell_bytes = sizeof(uint64_t) + sum_bytes + means_bytes(survey);
     const uint32_t slots = qn_rule_slots(&survey->rule);
     g_autoptr(GArray) rows = rows_of(survey, has_inner);
     gsize size = 0;
     const char *at = g_bytes_get_data(body, &size);
-    if (size != (size_t)rows->len * slots * (sizeof(uint64_t) + sum_bytes))
+    if (size != (size_t)rows->len * slots * cell_bytes)
         return qn_fail(error, QN_ERROR_INPUT, "it holds another number of counts than it should");
     for (guint i = 0; i < rows->len; i++) {
-        for (uint32_t slot = 0; slot < slots; slot++, at += sizeof(uint64_t) + sum_bytes) {
+        for (uint32_t slot = 0; slot < slots; slot++, at += cell_bytes) {
             QnPairsCount cell = {0};
             memcpy(&cell.count, at, sizeof cell.count);
             memcpy(&cell.sum, at + sizeof cell.count, sum_bytes);
+            memcpy(&cell.separations, at + sizeof cell.count + sum_bytes, means_bytes(survey));
             qn_tally_add(tally, g_array_index(rows, uint32_t, i), slot, cell);
         }
     }

@@ -231,13 +231,18 @@ uint32_t qn_rule_slot(const QnPairsRule *rule, const double a[3], const double b
     return slot_with_sight(rule, &sight, q);
 }
 
+uint32_t qn_rule_mirror_slot(const QnPairsRule *rule, uint32_t slot)
+{
+    if (slot == 0 || slot == qn_rule_slots(rule) - 1)
+        return slot;
+    return slot + rule->n_sight - 1 - 2 * ((slot - 1) % rule->n_sight);
+}
+
 uint32_t qn_rule_slot_in_order(const QnPairsRule *rule, const double a[3], const double b[3],
                                uint32_t order)
 {
     const uint32_t slot = qn_rule_slot(rule, order ? b : a, order ? a : b);
-    if (!qn_rule_is_mirrored(rule) || slot == 0 || slot == qn_rule_slots(rule) - 1)
-        return slot;
-    const uint32_t image = slot + rule->n_sight - 1 - 2 * ((slot - 1) % rule->n_sight);
+    const uint32_t image = qn_rule_is_mirrored(rule) ? qn_rule_mirror_slot(rule, slot) : slot;
     return order ? MIN(slot, image) : MAX(slot, image);
 }
 

@@ -76,6 +76,9 @@ uint32_t qn_rule_thresholds(const QnPairsRule *rule);
 /* `index` is from 0 to n_sight. The edge has its sign. */
 double qn_rule_sight_edge(const QnPairsRule *rule, uint32_t index);
 
+/* The slot with the other sign of mu or pi. The rule must be signed. */
+uint32_t qn_rule_mirror_slot(const QnPairsRule *rule, uint32_t slot);
+
 /* The slot of the pair from `a` to `b`. */
 uint32_t qn_rule_slot(const QnPairsRule *rule, const double a[3], const double b[3]);
 

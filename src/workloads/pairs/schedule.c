@@ -109,7 +109,7 @@ QnPairsSchedule *qn_schedule_new(const QnSurvey *survey)
     schedule->survey = survey;
     schedule->bands = g_array_new(FALSE, FALSE, sizeof(Band));
     for (uint32_t term = 0; term < survey->n_terms; term++) {
-        if (!survey->terms[term].given)
+        if (!survey->terms[term].given && !survey->terms[term].mirrors_next)
             add_bands(schedule, term);
     }
     qn_parallel_for(schedule->bands->len, measure_band, schedule);

@@ -160,7 +160,11 @@ static QnPairsTerm *list_randoms(const QnSurvey *survey, QnPairsRole first, QnPa
     second = survey->members[second].present ? second : first;
     const gboolean split = survey->members[first].n_files > 0;
     const double reach = survey->rule.limit;
-    *term++ = (QnPairsTerm){names[0], QN_DATA, second, .reach = reach};
+    /* Of two mirror images, the one that starts from the randoms is the faster to count: their
+     * tiles are smaller. */
+    const gboolean mirrors =
+        qn_rule_is_mirrored(&survey->rule) && !survey->members[QN_DATA2].present;
+    *term++ = (QnPairsTerm){names[0], QN_DATA, second, .mirrors_next = mirrors, .reach = reach};
     if (survey->members[QN_DATA2].present || qn_rule_is_ordered(&survey->rule))
         *term++ =
             (QnPairsTerm){names[1], first, survey->members[QN_DATA2].present ? QN_DATA2 : QN_DATA,

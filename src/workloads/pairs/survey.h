@@ -64,7 +64,8 @@ typedef enum {
 typedef struct {
     const char *name; /* dd, dr, rd, rr, ds, sd or ss. */
     QnPairsRole first, second;
-    gboolean given; /* It comes from a file, and is not counted. */
+    gboolean given;        /* It comes from a file, and is not counted. */
+    gboolean mirrors_next; /* It is the next term with the sign changed, and is not counted. */
     QnFileSpan span;
     double reach; /* Blocks that are further apart are not counted. */
 } QnPairsTerm;

@@ -122,6 +122,20 @@ void qn_tally_merge(QnTally *tally, const QnTally *other)
         add_cell(tally->words + at, other->words + at, words);
 }
 
+void qn_tally_add_mirrors(QnTally *tally)
+{
+    const QnSurvey *survey = tally->survey;
+    for (uint32_t row = 0; row < qn_tally_rows(survey); row++) {
+        if (!survey->terms[qn_tally_term_of_row(survey, row)].mirrors_next)
+            continue;
+        const gboolean is_inner = row >= qn_tally_inner_row(survey, 0, 0);
+        const uint32_t source = row + survey->labels->len + (is_inner ? 0 : 1);
+        for (uint32_t slot = 0; slot < qn_rule_slots(&survey->rule); slot++)
+            qn_tally_add(tally, row, qn_rule_mirror_slot(&survey->rule, slot),
+                         qn_tally_get(tally, source, slot));
+    }
+}
+
 uint64_t qn_tally_row_pairs(const QnTally *tally, uint32_t row)
 {
     uint64_t pairs = 0;

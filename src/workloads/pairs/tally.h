@@ -49,4 +49,6 @@ typedef struct {
 QnPairsCount qn_tally_get(const QnTally *tally, uint32_t row, uint32_t slot);
 void qn_tally_add(QnTally *tally, uint32_t row, uint32_t slot, QnPairsCount more);
 void qn_tally_merge(QnTally *tally, const QnTally *other);
+/* Fills in the terms that mirror another term. */
+void qn_tally_add_mirrors(QnTally *tally);
 uint64_t qn_tally_row_pairs(const QnTally *tally, uint32_t row);

@@ -108,6 +108,7 @@ static void assert_counts(Rig *rig, QnSurvey *survey, const char *shape_name)
     for (uint32_t term = 0; term < survey->n_terms; term++)
         qn_tally_add(got, qn_tally_total_row(survey, term), last,
                      (QnPairsCount){.count = schedule->pruned[term]});
+    qn_tally_add_mirrors(got);
     for (uint32_t row = 0; row < qn_tally_rows(survey); row++) {
         const uint32_t total = qn_tally_total_row(survey, qn_tally_term_of_row(survey, row));
         for (uint32_t slot = 0; slot < last + (row == total); slot++) {

@@ -4,6 +4,8 @@
 #include <math.h>
 
 #include "support/program.h"
+#include "workloads/pairs/counts_file.h"
+#include "workloads/pairs/fibres.h"
 
 #define SLICE "--where 'Z >= 0.45 and Z < 0.55' --columns RA,DEC,DIST --random-weights WEIGHT_FKP "
 #define BOSS SLICE "--weights 'WEIGHT_FKP*WEIGHT_SYSTOT*(WEIGHT_CP+WEIGHT_NOZ-1)' "
@@ -168,12 +170,91 @@ static void test_empty_cells(const char *dir)
                  NULL);
 }
 
+static void test_means(const char *dir)
+{
+    quern_do(dir, NGC SMU "--mean-separations --save-rr rr");
+    assert_table(dir, NGC SMU "--mean-separations --load-rr rr", "01_cut_weights_mean.txt", NULL);
+}
+
+static void test_cuts(const char *dir)
+{
+    assert_table(dir, NGC SMU "--min-theta 0.05", "05_theta_cut.txt", NULL);
+    assert_table(dir, NGC SMU "--min-rp 2.5", "05_rp_cut.txt", NULL);
+}
+
+static void test_lines_of_sight(const char *dir)
+{
+    static const char *const lines[] = {"midpoint", "firstpoint", "endpoint", "x", "y", "z"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+        const gboolean in_box = lines[i][1] == '\0';
+        g_autofree char *name =
+            g_strdup_printf("06_%s_%s.txt", in_box ? "box_los" : "cross", lines[i]);
+        g_autofree char *command =
+            g_strconcat(in_box ? "pairs box.csv --box 150 --weights w " RPPI
+                               : NGC SMU "--data2 ngc_data2.csv --random2 ngc_ran1.csv --signed",
+                        " --los ", lines[i], NULL);
+        assert_table(dir, command, name, NULL);
+    }
+}
+
+#define FIBRED                                                                                     \
+    "ngc_ran0.csv " SMU                                                                            \
+    "--columns RA,DEC,DIST --weights WEIGHT_FKP*WEIGHT_SYSTOT --random-weights WEIGHT_FKP "        \
+    "--where 'OBSERVED == 1 and Z >= 0.45 and Z < 0.55' --random-where 'Z >= 0.45 and Z < 0.55' "
+#define PIP "pairs pip_parent.csv " FIBRED "--bits BITWEIGHT0,BITWEIGHT1 "
+
+static void test_pip(const char *dir)
+{
+    assert_table(dir, PIP, "08_pip_counter.txt", NULL);
+    assert_table(dir, "pairs pip_parent.fits " FIBRED "--bits BITWEIGHTS --pip total",
+                 "08_pip_total.txt", NULL);
+    assert_table(dir, PIP "--angular-weights 08_angular_weights.txt", "08_pip_angular.txt", NULL);
+}
+
+static QnCounts *load_counts(const char *dir, const char *name)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    QnCounts *counts = qn_counts_load(path, NULL);
+    g_assert_nonnull(counts);
+    return counts;
+}
+
+static void test_angular_weights(const char *dir)
+{
+    const char *sky = "pairs pip_parent.csv ngc_ran0.csv --bins 08_angular_weights.txt";
+    quern_do(dir, "%s --mean-separations --save-counts parent", sky);
+    quern_do(dir,
+             "%s --where 'OBSERVED == 1' --random-where all --bits BITWEIGHT0,BITWEIGHT1 "
+             "--save-counts fibred",
+             sky);
+    g_autoptr(QnCounts) parent = load_counts(dir, "parent");
+    g_autoptr(QnCounts) fibred = load_counts(dir, "fibred");
+    g_autoptr(GArray) nodes = qn_fibres_nodes(parent, fibred, NULL);
+    g_autoptr(json_t) want = read_columns(dir, "08_angular_weights.txt");
+    static const char *const names[] = {"theta_dd", "a_dd", "theta_dr", "a_dr"};
+    for (guint column = 0; column < G_N_ELEMENTS(names); column++) {
+        g_autoptr(json_t) got = json_array();
+        for (guint i = column / 2; i < nodes->len; i += 2) {
+            const QnAngularNode node = g_array_index(nodes, QnAngularNode, i);
+            json_array_append_new(got, json_real(column % 2 ? node.weight : node.theta));
+        }
+        assert_column(names[column], got, json_object_get(want, names[column]));
+    }
+    assert_table(dir, PIP "--parent-counts parent --fibred-counts fibred", "08_pip_angular.txt",
+                 NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *path;
         PeersTest test;
     } TESTS[] = {
+        {"/survey-peers/means", {"pairs/survey", test_means}},
+        {"/survey-peers/cuts", {"pairs/survey", test_cuts}},
+        {"/survey-peers/lines-of-sight", {"pairs/survey", test_lines_of_sight}},
+        {"/survey-peers/pip", {"pairs/survey", test_pip}},
+        {"/survey-peers/angular-weights", {"pairs/survey", test_angular_weights}},
         {"/survey-peers/regions", {"pairs/survey", test_regions}},
         {"/survey-peers/split-randoms", {"pairs/survey", test_split_randoms}},
         {"/survey-peers/jackknife", {"pairs/survey", test_jackknife}},
