@@ -124,6 +124,12 @@ seed genefer '1534\r\n#N/A\r\n' '' 12
 
 seed sealed @prp.prp/checkpoints/prp-4423.ckpt
 seed sealed @counts/rr.saved
+arrays=$(printf '{"name":"%s","type":"<%s","shape":[%s]},' edges f8 2 sight_edges f8 2 variances f8 1,1 \
+    least_variance f8 1 dd_pairs u8 1,1 dd_weights f8 1,1,1 dd_norms f8 1,1)
+seed sealed 'quern counts 1\n{"mode":"smu","bins":1,"sight_bins":1,"patches":0,"weighted":true,"means":false,'\
+'"both_orders":false,"centres":false,"patches_apart":false,"cross_patch":"match","settings":{},"catalogues":{},'\
+'"kinds":{"dd":{"analytic":false,"auto":true,"below":0,"above":0}},'\
+"\"arrays\":[${arrays%,}]}\n$(times_over "$(number 0 8)$(number $((1023 << 52)) 8)" 4)$(number 1 8)CRC."
 seed sealed 'quern residue 1\n{}\n12345678CRC.'
 seed sealed "quern cache entry 1\n{\"name\": \"$(printf key | sha256sum | cut -c-32).kind\"}\nabCRC."
 

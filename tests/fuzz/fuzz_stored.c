@@ -6,8 +6,9 @@
 #include "run/journal.h"
 #include "run/line_index.h"
 #include "task/checkpoint.h"
+#include "workloads/pairs/counts_file.h"
 #include "workloads/pairs/pairs.h"
-#include "workloads/pairs/tally.h"
+#include "workloads/pairs/rr_file.h"
 #include "workloads/workloads.h"
 
 static void read_cache_entry(GBytes *file)
@@ -16,6 +17,20 @@ static void read_cache_entry(GBytes *file)
     g_autofree char *path = g_strdup_printf("%.32s.kind", hash);
     put_file(path, g_bytes_ref(file));
     g_bytes_unref(qn_cache_get(&(QnRuntime){.cache_dir = "."}, "kind", "key"));
+}
+
+static void read_counts(void)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnCounts) counts = qn_counts_load("file", &error);
+    answered(counts != NULL, &error);
+    if (!counts)
+        return;
+    QnOutcome outcome = {0};
+    qn_counts_report(counts, (char *[QN_FILES]){"t", "p", "c", "s", "n"}, &outcome);
+    json_decref(outcome.result);
+    g_free(outcome.summary);
+    g_array_unref(outcome.products);
 }
 
 /* A checkpoint, saved counts, a residue that was kept for a proof, or an entry of the cache. */
@@ -28,8 +43,10 @@ void fuzz_sealed_files(GBytes *input)
     answered(qn_checkpoint_decode(job_named("prp"), file, &checkpoint, &error), &error);
     put_file("file", g_bytes_ref(file));
     const QnPairsParams *pairs = job_named("pairs")->params;
-    g_autoptr(QnTally) counts = qn_rr_load("file", pairs->survey, &error);
-    answered(counts != NULL, &error);
+    QnSurvey survey = *pairs->survey; /* Loading marks its terms. */
+    g_autoptr(QnTally) rr = NULL;
+    answered(qn_rr_load(&(QnRuntime){0}, "file", &survey, &rr, &error), &error);
+    read_counts();
     const QnKeptLabel label = {&(QnSealFormat){"residue", 1}, "file", json_object()};
     g_autoptr(GBytes) residue =
         qn_kept_read(&(QnPhaseContext){.side_prefix = ""}, label, 8, &error);

@@ -24,7 +24,7 @@ gboolean qn_counts_set_cross_patch(QnCounts *counts, QnCrossPatch rule, GError *
 /* For each new edge, the index of the old one. */
 static uint32_t *match_edges(QnBinning old, QnBinning wanted, const char *axis, GError **error)
 {
-    g_autofree uint32_t *indices = g_new(uint32_t, wanted.n_bins + 1);
+    g_autofree uint32_t *indices = g_new0(uint32_t, (size_t)wanted.n_bins + 1);
     uint32_t at = 0;
     for (uint32_t k = 0; k <= wanted.n_bins; k++) {
         const double edge = wanted.edges[k];

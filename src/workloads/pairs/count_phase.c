@@ -34,10 +34,10 @@ static GArray *shapes_for(const QnPhaseContext *ctx, const QnDeviceInfo *device)
 /* The simple rule's checkpoints lack the pairs within patches, so they are another job's. */
 static void mention_simple_job(const QnPhaseContext *ctx)
 {
-    const char *id = ((const QnPairsParams *)ctx->job->params)->simple_id;
-    if (!id || !ctx->folder || json_object_get(ctx->notes, "mentioned"))
+    QnPairsParams *params = ctx->job->params;
+    g_autofree char *id = ctx->folder ? g_steal_pointer(&params->simple_id) : NULL;
+    if (!id)
         return;
-    json_object_set_new(ctx->notes, "mentioned", json_true());
     g_autofree char *path = qn_folder_job_file(ctx->folder, id, "ckpt");
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         qn_log(ctx->rt, QN_LOG_WARNING,

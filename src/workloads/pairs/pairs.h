@@ -27,7 +27,7 @@ typedef struct {
     QnSurvey *survey; /* Only the rule is set until the job is prepared. */
     QnPairsSchedule *schedule;
     GBytes *labels;  /* The text of --patch-labels, which is made before the points are sorted. */
-    char *simple_id; /* If patches are kept apart, the job's name under the simple rule. */
+    char *simple_id; /* The job's name under the simple rule, until its checkpoint is sought. */
     QnTally *loaded; /* The counts of rr_path. */
 } QnPairsParams;
 

@@ -268,7 +268,8 @@ static GBytes *matrix_of(const QnCounts *counts, const QnPairsEstimate *estimate
         g_string_append_printf(text, "%s %s", series ? ", then" : "", series_name(counts, series));
     g_string_append_printf(text, " in %u bins\n", counts->n_bins);
     append_settings(text, result);
-    for (size_t i = 0; i < estimate->n_values; i++)
+    /* Catalogues with no points have no patches. */
+    for (size_t i = 0; i < estimate->n_values && estimate->covariance; i++)
         append_row(text, estimate->covariance + i * estimate->n_values, estimate->n_values, '\n');
     return g_string_free_to_bytes(text);
 }

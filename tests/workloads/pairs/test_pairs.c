@@ -158,8 +158,9 @@ static void test_few_points(void)
     } cases[] = {
         {"none none", 0, 0, 0}, {"one none", 0, 0, 0}, {"one two", 0, 1, 1}, {"two one", 1, 1, 0}};
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(cases); i++) {
-        g_autoptr(Quern) quern = quern_run(dir, "pairs %s " WIDE_BINS " --json --plot p.svg %s",
-                                           cases[i / 2].files, i % 2 ? "--jackknife 5" : "");
+        g_autoptr(Quern) quern =
+            quern_run(dir, "pairs %s " WIDE_BINS " --json --plot p.svg %s", cases[i / 2].files,
+                      i % 2 ? "--jackknife 5 --covariance c --samples s --patch-labels l" : "");
         assert_status(quern, 0);
         g_assert_cmpfloat(bin_value(quern, 1, "dd"), ==, cases[i / 2].dd);
         g_assert_cmpfloat(bin_value(quern, 1, "dr"), ==, cases[i / 2].dr);
