@@ -86,7 +86,7 @@ add_cases(sweep threads /sweep/pipe)
 add_cases(pair_runs threads /pair-runs/all-devices)
 
 set(quick app_config assignment astro base cli part_workers device loop encodings explain explain_peers fitted folder job kernels
-    late_checks line_index observations options os placement pm1_parts radio_files rates results ring shapes shares slots stored tables units writes)
+    late_checks line_index observations options os placement pm1_parts radio_files rates results ring rows shapes shares slots stored tables units writes)
 set(threads part_workers late_checks slots sources tables)
 
 # Only `-m slow` has these cases, with others that take a GPU.

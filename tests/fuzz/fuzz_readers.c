@@ -37,6 +37,8 @@ static const struct {
     {"machine", fuzz_machine, TRUE},
     {"tables", fuzz_tables, FALSE},
     {"fits", fuzz_fits, FALSE},
+    {"npy", fuzz_npy, FALSE},
+    {"expressions", fuzz_expressions, FALSE},
     {"radio", fuzz_radio, FALSE},
     {"psrfits", fuzz_psrfits, FALSE},
     {"par", fuzz_par, FALSE},

@@ -45,6 +45,8 @@ void fuzz_cards(GBytes *input);
 /* fuzz_tables.c */
 void fuzz_tables(GBytes *input);
 void fuzz_fits(GBytes *input);
+void fuzz_npy(GBytes *input);
+void fuzz_expressions(GBytes *input);
 
 /* fuzz_radio.c */
 void fuzz_radio(GBytes *input);

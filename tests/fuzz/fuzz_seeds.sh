@@ -344,6 +344,14 @@ printf 'ra,dec\n1,2\n' | gzip >small.gz
 seed tables @small.gz
 seed tables @large.gz
 
+seed expressions '0.4 <= Z < 0.6 and not (FLAGS & 0x4) == 0 || ~isnan($3)'
+seed expressions '-"a b" * min(pos[2], 1e4) ** 2 / (1 + abs(w) % 3) - `c`'
+for order in True False; do
+    seed npy "{'descr': '>f2', 'fortran_order': $order, 'shape': (2, 3), }\n@@AABB@@AABB"
+done
+fields="[('pos', '|u1', (3,)), ('w', '<i2'), ('', '|V1'), ('b', '<i8')]"
+seed npy "{'descr': $fields, 'fortran_order': False, 'shape': (1,), }\n\1\2\3ww.12345678"
+
 # table NAME BYTES ROWS COLUMN:FORM...
 table() {
     printf '%-8s= %s\\n' XTENSION "'BINTABLE'" BITPIX 8 NAXIS 2 NAXIS1 "$2" NAXIS2 "$3" PCOUNT 0 \

@@ -1,4 +1,6 @@
-/* Fuzzes tables in text and in FITS, plain and gzipped, as the workloads read them. */
+/* Fuzzes tables in text, FITS and .npy, plain and gzipped, as the workloads read them, and the
+ * expressions on their columns. */
+#include <math.h>
 #include <zlib.h>
 
 #include "fuzz/fuzz_input.h"
@@ -18,17 +20,24 @@ static void read_catalogue(size_t variant)
     const QnPairsOrigin origin = {.path = PATH,
                                   .columns = variant / 4 % 4 == 3 ? "2,ra" : NULL,
                                   .weights = variant / 16 % 2 ? "3*w" : NULL,
+                                  .where = variant % 5 == 4 ? "$1 > 0 or ($2 & 1) == 0" : NULL,
+                                  .bits = variant % 7 == 6 ? "3" : NULL,
                                   .patch = variant / 32 % 4 == 3 ? "3" : NULL,
                                   .prefix = "",
                                   .suffix = ""};
-    const QnPairsGeometry geometry = {
-        .coordinates = variant % 4, .omega_m = 0.3, .distance_scale = 1, .box = {9, 9, 9}};
+    const QnPairsGeometry geometry = {.coordinates = variant % 4,
+                                      .must_fill_box = TRUE,
+                                      .top_edge = 4,
+                                      .omega_m = 0.3,
+                                      .distance_scale = 1,
+                                      .box = {9, 9, 9}};
     g_autoptr(GError) error = NULL;
     QnCatalogue catalogue;
     answered(
         qn_catalogue_read(&(QnRuntime){0}, &origin, &geometry, (QnReview){0}, &catalogue, &error),
         &error);
     g_free(catalogue.points);
+    g_free(catalogue.bits);
 }
 
 /* A catalogue, or the edges of bins. */
@@ -54,6 +63,41 @@ static void put_gzipped(GBytes *bytes)
     gzFile file = gzopen(PATH, "wb0");
     gzfwrite(g_bytes_get_data(content, NULL), 1, g_bytes_get_size(content), file);
     g_assert_cmpint(gzclose(file), ==, Z_OK);
+}
+
+/* The input's first line is the header, and the rest is the data. */
+void fuzz_npy(GBytes *input)
+{
+    size_t size = 0;
+    const char *text = g_bytes_get_data(input, &size);
+    const char *end = size ? memchr(text, '\n', size) : NULL;
+    const guint32 length = GUINT32_TO_LE((guint32)(end ? (size_t)(end - text) + 1 : size));
+    GString *file = g_string_new_len(size % 2 ? "\x93NUMPY\1\0" : "\x93NUMPY\3\0", 8);
+    g_string_append_len(file, (const char *)&length, size % 2 ? 2 : 4);
+    g_string_append_len(file, text, (gssize)size);
+    if (size % 3)
+        put_file(PATH, g_string_free_to_bytes(file));
+    else
+        put_gzipped(g_string_free_to_bytes(file));
+    for (size_t variant = 0; variant < 4; variant++)
+        read_catalogue(size / 6 * 4 + variant);
+}
+
+void fuzz_expressions(GBytes *input)
+{
+    static const double samples[] = {1, 0, -2.5, 7, NAN, INFINITY, 0x1p63};
+    g_autofree char *text = g_strndup(g_bytes_get_data(input, NULL), g_bytes_get_size(input));
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnExpression) expression = qn_expression_parse(text ? text : "", &error);
+    if (!answered(expression != NULL, &error))
+        return;
+    const guint count = g_strv_length((char **)qn_expression_columns(expression));
+    g_autofree double *values = g_new(double, count);
+    for (size_t round = 0; round < G_N_ELEMENTS(samples); round++) {
+        for (guint i = 0; i < count; i++)
+            values[i] = samples[(round + i) % G_N_ELEMENTS(samples)];
+        answered(qn_expression_evaluate(expression, values, &(double){0}, &error), &error);
+    }
 }
 
 static void read_photons(const QnPhotonSource *source)

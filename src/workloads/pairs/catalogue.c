@@ -94,13 +94,12 @@ static gboolean place_on_sky(const Conversion *conversion, const double *values,
     if (fabs(ra) > 1e6)
         return qn_fail(error, QN_ERROR_INPUT, "RA is %g, which cannot be meant; check --columns",
                        values[0]);
-    /* Two pi in single precision is a little more than 360 degrees. */
-    if (fabs(ra) > 360.0001 && !(conversion->geometry->allowed & QN_ALLOW_SENTINELS))
-        return qn_fail(
-            error, QN_ERROR_INPUT,
-            "RA is %.10g degrees, beyond a full turn, and may mark a missing value; leave "
-            "such rows out with --where, or give --allow sentinels to wrap them",
-            ra);
+    /* A field that runs through 0 may go on past 360 degrees. */
+    if (fabs(ra) > 720 && !(conversion->geometry->allowed & QN_ALLOW_SENTINELS))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "RA is %.10g degrees, beyond two turns, and may mark a missing value; leave "
+                       "such rows out with --where, or give --allow sentinels to wrap them",
+                       ra);
     qn_unit_vector(ra, dec, point->at);
     double distance = 1;
     if (conversion->columns->n_coordinates == 3 &&

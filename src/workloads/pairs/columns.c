@@ -8,6 +8,7 @@
 
 #define RA_NAMES "_?(ra|alpha|right[_ ]?ascension)" QUALIFIED
 #define DISTANCE_NAMES "distance|dist|chi"
+#define ANY_DISTANCE_NAMES "\\w*dist\\w*|chi"
 #define REDSHIFT_NAMES "\\w*redshift\\w*|c?z|c?z_\\w+|\\w+_z|z(spec|phot|obs|cmb|helio|cos|rsd)\\w*"
 #define POSITION_NAMES "(\\w*_)?(pos|positions?|coordinates|xyz)"
 
@@ -239,7 +240,8 @@ static const char *find_slip(const Choice *choice, const QnRowReader *chosen)
         (is_named(last, DISTANCE_NAMES) || qn_length_unit_named(last->unit)))
         return "end with a distance, and not a redshift; leave out --omega-m";
     if (coordinates == QN_AT_DISTANCE && !choice->geometry->is_scaled &&
-        is_named(last, REDSHIFT_NAMES) && !qn_length_unit_named(last->unit))
+        is_named(last, REDSHIFT_NAMES) && !is_named(last, ANY_DISTANCE_NAMES) &&
+        !qn_length_unit_named(last->unit))
         return "end with a redshift, and not a distance; give --omega-m, such as 0.31, or for cz "
                "in "
                "km/s --distance-scale 0.01";
@@ -323,7 +325,7 @@ static gboolean choose_units(const Choice *choice, const QnRowReader *chosen, GE
             return FALSE;
         columns->may_be_redshift =
             columns->coordinates == QN_AT_DISTANCE && !choice->geometry->is_scaled &&
-            !is_named(column, "\\w*dist\\w*|chi") && !qn_length_unit_named(column->unit);
+            !is_named(column, ANY_DISTANCE_NAMES) && !qn_length_unit_named(column->unit);
     }
     return TRUE;
 }

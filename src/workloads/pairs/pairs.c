@@ -10,6 +10,7 @@
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/randoms.h"
 #include "workloads/pairs/rr_file.h"
+#include "workloads/pairs/slips.h"
 
 enum {
     ID_DIGITS = 12,
@@ -138,6 +139,8 @@ static void name_job(QnJob *job)
     json_t *factors = qn_factors_to_json(&survey->factors);
     if (factors)
         json_object_set_new(job->inputs, "factors", factors);
+    if (params->has_twins)
+        json_object_set_new(job->inputs, "twins", json_true());
     if (survey->patches_apart) {
         /* A file of RR that was of no use may well serve the simple rule. */
         g_autoptr(json_t) simple = json_copy(job->inputs);
@@ -168,7 +171,8 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
         qn_survey_make_patches(survey, params->made_patches);
     if (params->outputs[QN_FILE_LABELS] && !job->is_copy)
         params->labels = qn_pairs_labels_to_text(&survey->members[QN_DATA].catalogue);
-    if (!qn_not_stopped(rt, error) || !qn_survey_arrange(survey, error))
+    if (!qn_not_stopped(rt, error) || !qn_survey_arrange(survey, error) ||
+        !qn_pairs_check_slips(rt, params, error))
         return FALSE;
     if (params->rr_path && !qn_rr_load(rt, params->rr_path, survey, &params->loaded, error))
         return FALSE;

@@ -24,7 +24,8 @@ typedef struct {
     char *outputs[QN_FILES]; /* NULL for a file that was not asked for. */
     char *rr_path;           /* The file of --load-rr, or NULL. */
 
-    QnSurvey *survey; /* Only the rule is set until the job is prepared. */
+    QnSurvey *survey;   /* Only the rule is set until the job is prepared. */
+    gboolean has_twins; /* One catalogue has two roles, and a term between them is within it. */
     QnPairsSchedule *schedule;
     GBytes *labels;  /* The text of --patch-labels, which is made before the points are sorted. */
     char *simple_id; /* The job's name under the simple rule, until its checkpoint is sought. */

@@ -10,8 +10,9 @@ static json_t *settings_of(const QnPairsParams *params)
     const QnSurvey *survey = params->survey;
     const QnPairsRule *rule = &survey->rule;
     const QnPairsGeometry *geometry = &params->geometry;
-    const char *lengths =
-        geometry->coordinates == QN_AT_REDSHIFT ? "Mpc/h" : "as in the catalogues";
+    const char *lengths = geometry->coordinates == QN_AT_REDSHIFT ? "Mpc/h"
+                          : geometry->length_unit                 ? geometry->length_unit->name
+                                                                  : "as in the catalogues";
     json_t *settings = qn_json_pack(
         "{ss ss}", "bin_units",
         rule->mode == QN_PAIRS_THETA ? qn_angle_unit_name(rule->unit) : lengths, "convention",

@@ -127,8 +127,8 @@ static void test_ladders(void)
     }
     write_file(dir, "meridian", meridian->str, -1);
     write_file(dir, "equator", equator->str, -1);
-    g_autoptr(Quern) quern =
-        quern_run(dir, "pairs meridian equator --units arcmin --convention galaxyz --json");
+    g_autoptr(Quern) quern = quern_run(
+        dir, "pairs meridian equator --allow coverage --units arcmin --convention galaxyz --json");
     assert_status(quern, 0);
     g_assert_cmpuint(json_array_size(json_object_get(quern->json, "bins")), ==, 257);
     double cross = 0;
