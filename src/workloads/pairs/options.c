@@ -379,11 +379,6 @@ static gboolean parse_files(const QnArgs *args, QnPairsParams *params, GError **
     const gboolean has_randoms = params->origins[QN_RANDOM].path != NULL;
     if (!has_randoms && (params->rr_path || params->outputs[QN_FILE_RR]))
         return qn_fail(error, QN_ERROR_INPUT, "--save-rr and --load-rr need the randoms, for DR");
-    if (!has_randoms && qn_rule_is_periodic(&params->survey->rule) &&
-        params->survey->rule.min_rp > 0)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "--min-rp in a box needs randoms, as the analytic RR has no cut; `quern "
-                       "mock` makes some");
     if (!has_randoms && !qn_rule_is_periodic(&params->survey->rule) &&
         params->outputs[QN_FILE_PLOT])
         return qn_fail(error, QN_ERROR_INPUT,

@@ -143,7 +143,7 @@ static void test_split_and_shifted(void)
         {write_sample(dir, "r0", 200, 10, 0), write_sample(dir, "r1", 130, 10, 0)},
         {write_sample(dir, "s0", 110, 10, 0), write_sample(dir, "s1", 170, 10, 0)}};
     g_autoptr(Quern) joined = quern_run(dir, "pairs d r0 r1 " JOB " --json");
-    const char *job = "pairs d r0 r1 " JOB " --json --split-above 7";
+    const char *job = "pairs d r0 r1 " JOB " --json --split-above 7 --mean-separations";
     g_autoptr(Quern) split = quern_run(dir, "%s --save-rr rr", job);
     g_autoptr(Quern) shifted = quern_run(dir, "%s --shifted s0 --shifted s1 --load-rr rr", job);
     for (int patch = NO_PATCH; patch < 3; patch++) {
@@ -170,7 +170,13 @@ static void test_split_and_shifted(void)
             assert_xi(runs[run], patch, xi);
         }
     }
-    quern_fails(2, "split in another way", dir, "pairs d r0 r1 " JOB " --load-rr rr");
+    for (size_t cell = 0; cell < CELLS; cell++) {
+        const double mean = bin_value(shifted, cell, "rr_mean");
+        g_assert_true(mean > bin_value(split, cell, "lo") && mean < bin_value(split, cell, "hi"));
+        g_assert_cmpfloat(mean, ==, bin_value(split, cell, "rr_mean"));
+    }
+    quern_fails(2, "split in another way", dir,
+                "pairs d r0 r1 " JOB " --mean-separations --load-rr rr");
     write_sample(dir, "far", 200, 90, 0);
     quern_fails(2, "r0 and far cover different places", dir,
                 "pairs d r0 far " JOB " --split-above 0");
@@ -282,6 +288,39 @@ static void test_box_jackknife(void)
     assert_contains(table, "\n6 15 15 5 ");
 }
 
+/* A box's RR and its mean separation under a cut in rp, against a sum over a fine grid. */
+static void test_box_with_cut(void)
+{
+    enum {
+        STEPS = 1500
+    };
+    g_autoptr(Scratch) dir = scratch_new();
+    quern_do(dir, "mock 200 --box 20 -o box");
+    g_autoptr(Quern) quern =
+        quern_run(dir, "pairs box --box 20 --mode smu --bins 2,4,6 --mu-bins 4 "
+                       "--signed --min-rp 3 --mean-separations --jackknife 8 --json");
+    assert_status(quern, 0);
+    for (size_t cell = 0; cell < 16; cell++) {
+        double volume = 0;
+        double moment = 0;
+        for (int i = 0; i < STEPS; i++) {
+            const double s = bin_value(quern, cell, "lo") + 2 * (i + 0.5) / STEPS;
+            const double low = bin_value(quern, cell, "mu_lo");
+            for (int j = 0; j < STEPS; j++) {
+                const double mu = low + (j + 0.5) / STEPS / 4;
+                const double part = s * s * (1 - mu * mu) >= 9 ? G_PI * s * s / STEPS / STEPS : 0;
+                volume += part;
+                moment += part * s;
+            }
+        }
+        assert_close(bin_value(quern, cell, "rr"), 200 * 199 * volume / 8000, 2e-3);
+        g_assert_cmpint(isnan(bin_value(quern, cell, "w")) != 0, ==, volume == 0);
+        if (volume > 0)
+            assert_close(bin_value(quern, cell, "rr_mean"), moment / volume, 2e-4);
+        g_assert_true(isfinite(bin_value(quern, cell, "xi2_err")));
+    }
+}
+
 /* A job whose table cannot be written leaves its checkpoint. */
 static void test_checkpoint_of_simple_rule(void)
 {
@@ -320,6 +359,10 @@ static void test_rebinning(void)
     } cases[] = {
         {COLUMNS, "--bins lin:0:20:10 --mu-bins 6", "--bins 2,6,16 --mu-bins 2 --cross-patch mean",
          "--bins 2,6,16 --mu-bins 2 --cross-patch mean"},
+        {COLUMNS " --signed --mean-separations --los firstpoint --min-theta 0.2",
+         "--bins lin:2:18:4 --mu-bins 4", "--rebin 2 --mu-bins 2", "--bins 2,10,18 --mu-bins 2"},
+        {"--mode rppi --signed --bins 0,4,9", "--pi-max 12", "--pi-edges 0,1,3,8",
+         "--pi-edges 0,1,3,8"},
         {"--mode rppi --weights w", "--bins lin:0:12:6 --pi-max 12", "--rebin 3 --pi-max 8",
          "--bins 0,6,12 --pi-max 8"},
         {"--mode rppi --jackknife 5", "--bins 1,3,9 --pi-max 12",
@@ -367,6 +410,8 @@ static void test_refusals(void)
         {"e r --mode smu --bins lin:2:18:4 --mu-bins 2", "only one has the patches"},
         {"e r " JOB " --distance-scale 1.01", "they differ in distance_scale"},
         {"e r " JOB " --data2 d", "only one has rd pairs"},
+        {"e r " JOB " --min-theta 0.05", "they differ in min_theta"},
+        {"e r " JOB " --los endpoint", "they differ in convention"},
         {"d e " JOB, "they have the same data"},
         {"e r " JOB " --cross-patch simple", "their jackknives are match and simple"},
     };
@@ -408,6 +453,7 @@ int main(int argc, char **argv)
     g_test_add_func("/combine/split-and-shifted", test_split_and_shifted);
     g_test_add_func("/combine/empty-cells", test_empty_cells);
     g_test_add_func("/combine/box-jackknife", test_box_jackknife);
+    g_test_add_func("/combine/box-with-cut", test_box_with_cut);
     g_test_add_func("/combine/checkpoint-of-simple-rule", test_checkpoint_of_simple_rule);
     g_test_add_func("/combine/rebinning", test_rebinning);
     g_test_add_func("/combine/refusals", test_refusals);
