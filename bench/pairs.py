@@ -6,6 +6,7 @@ from harness.checks import find_all, require
 from harness.parts import part
 from harness.processes import run, show
 from harness.samples import LARGE_CATALOGUE, SMALL_CATALOGUE, write_catalogues
+from surveys import write_survey
 
 
 def time_pairs(name: str, arguments: str, runs: int = 3) -> bytes:
@@ -39,3 +40,19 @@ def pairs_speed() -> None:
     for seconds in (0.015, 0.05, 2):
         options = f"--pair-kernel 128x4:1:local:fp64 --slice {seconds} --seconds 4 --quiet"
         print(f"slices of {seconds} s: {run(f'quern bench pairs W1 {options}').output.rstrip()}")
+
+
+@part
+def pairs_survey() -> None:
+    """Time the fine bins, the jackknife and the fibre weights of a large survey. It needs NumPy."""
+    survey = write_survey()
+    fine = f"{survey} --mode smu --bins lin:0:200:200 --mu-bins 100"
+    choices = "--signed --mean-separations --min-theta 0.05 --bits BITWEIGHTS"
+    time_pairs("coarse", f"{survey} --mode smu --bins lin:0:200:40 --mu-bins 20", runs=2)
+    table = time_pairs("fine", fine, runs=2)
+    patches = "--bins lin:0:200:50 --mu-bins 100 --jackknife 60"
+    time_pairs("patches", f"{survey} --mode smu {patches}", runs=2)
+    time_pairs("all-choices", f"{fine} {choices}", runs=2)
+    time_pairs("projected", f"{survey} --mode rppi --bins log:0.1:100:48 --pi-max 80", runs=2)
+    portable = time_pairs("fine-in-32K", f"{fine} --pair-kernel 256x2:1:24k:fp64", runs=1)
+    require(portable == table, "the size of the windows changed the result")
