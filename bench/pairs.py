@@ -53,6 +53,6 @@ def pairs_survey() -> None:
     patches = "--bins lin:0:200:50 --mu-bins 100 --jackknife 60"
     time_pairs("patches", f"{survey} --mode smu {patches}", runs=2)
     time_pairs("all-choices", f"{fine} {choices}", runs=2)
-    time_pairs("projected", f"{survey} --mode rppi --bins log:0.1:100:48 --pi-max 80", runs=2)
+    time_pairs("projected", f"{survey} --mode rppi --bins log:0.1:60:40 --pi-max 60", runs=2)
     portable = time_pairs("fine-in-32K", f"{fine} --pair-kernel 256x2:1:24k:fp64", runs=1)
     require(portable == table, "the size of the windows changed the result")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from pathlib import Path
 
 from filterbanks import FITS_BLOCK, fits_header
@@ -13,8 +14,7 @@ COLUMNS = [("RA", "D"), ("DEC", "D"), ("Z", "D"), ("WEIGHT", "D"), ("BITWEIGHTS"
 
 def write_catalogue(path: str, count: int, seed: int, *, with_bits: bool) -> None:
     """Write points that are uniform in RA, in the sine of Dec and in the cube of the redshift."""
-    import numpy as np  # The other parts run without NumPy.
-
+    np = import_module("numpy")  # The other parts run without NumPy.
     columns = COLUMNS if with_bits else COLUMNS[:-1]
     random = np.random.default_rng(seed)
     rows = np.empty(count, [(name, ">f8" if form == "D" else ">2u8") for name, form in columns])

@@ -164,7 +164,7 @@ void qn_fibres_total_norms(const QnSurvey *survey, QnCounts *counts)
                         qn_catalogue_weight_scale(&survey->members[dd->first].catalogue) /
                         qn_catalogue_weight_scale(&survey->members[dd->second].catalogue);
     set_norms(counts, 0, unit * weight_between(factors, first, second, same));
-    g_autofree Moments *rest = g_new(Moments, 2 * runs);
+    g_autofree Moments *rest = g_new0(Moments, 2 * runs);
     for (uint32_t patch = 0; patch < counts->n_patches; patch++) {
         const Moments *const wholes[] = {first, second};
         const Moments *const inner[] = {first + (1 + patch) * runs, second + (1 + patch) * runs};

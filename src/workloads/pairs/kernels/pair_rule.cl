@@ -35,6 +35,8 @@ INLINE ulong exact_chord2(global const Tile *a, uint i, global const Tile *b, ui
     FOR_UNROLLED (axis, 0, 3) {
         s[axis] = double_sub(b->direction[axis][j], a->direction[axis][i]);
     }
+#else
+    (void)a, (void)i, (void)b, (void)j;
 #endif
     return exact_dot(s, s);
 }
@@ -163,6 +165,8 @@ INLINE ulong factor_of_bits(global const Setup *setup, global const Tile *a, uin
         second += (uint)popcount(b->bits[word][j]);
         both += (uint)popcount(a->bits[word][i] & b->bits[word][j]);
     }
+#else
+    (void)a, (void)i, (void)b, (void)j;
 #endif
     global const ulong *table = doubles_of(setup) + setup->bits_at;
     return double_mul(table[both], table[(1 + first) * runs + second]);
