@@ -200,6 +200,27 @@ static void test_empty_cells(void)
     assert_contains(svg, "Grey: no RR");
 }
 
+/* The integrals of P1 and P3 from 0 to 1 are 1/2 and -1/8. */
+static void test_odd_multipoles_and_uneven_pi(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sample(dir, "d", 100, 10, 0);
+    write_sample(dir, "e", 100, 10, 0);
+    write_sample(dir, "r", 200, 10, 0);
+    const char *job = "pairs d r --data2 e --bins 2,9 --signed --json";
+    g_autoptr(Quern) smu = quern_run(dir, "%s --mode smu --mu-bins 1", job);
+    assert_status(smu, 0);
+    const double step = bin_value(smu, 1, "w") - bin_value(smu, 0, "w");
+    g_assert_cmpfloat(step, !=, 0);
+    g_assert_cmpfloat_with_epsilon(bin_value(smu, 0, "xi1"), 3 * step / 4, 1e-13);
+    g_assert_cmpfloat_with_epsilon(bin_value(smu, 0, "xi3"), -7 * step / 16, 1e-13);
+    g_autoptr(Quern) rppi = quern_run(dir, "%s --mode rppi --pi-edges 0,2,7", job);
+    assert_status(rppi, 0);
+    const double wp = 5 * (bin_value(rppi, 0, "w") + bin_value(rppi, 3, "w")) +
+                      2 * (bin_value(rppi, 1, "w") + bin_value(rppi, 2, "w"));
+    g_assert_cmpfloat_with_epsilon(bin_value(rppi, 0, "wp"), wp, 1e-12);
+}
+
 /* The box is 40 by 20 by 20, and each of its 16 patches is a cube of side 10. */
 static const double BOX[] = {40, 20, 20};
 
@@ -336,20 +357,33 @@ static void test_checkpoint_of_simple_rule(void)
     assert_contains(simple->err, "resuming from");
 }
 
-/* Every number in the two values is close, and all else is equal. */
-static void assert_alike(json_t *got, json_t *want)
+/* The two objects have the same keys. Their real numbers are close, and all else is equal. */
+static void assert_alike(json_t *got, const json_t *want)
 {
-    g_assert_cmpint(json_typeof(got), ==, json_typeof(want));
-    g_assert_cmpuint(json_array_size(got), ==, json_array_size(want));
-    for (size_t i = 0; i < json_array_size(want); i++)
-        assert_alike(json_array_get(got, i), json_array_get(want, i));
-    for (void *at = json_object_iter(got); at; at = json_object_iter_next(got, at))
-        assert_alike(json_object_iter_value(at), json_object_get(want, json_object_iter_key(at)));
-    if (json_is_real(want))
-        g_assert_cmpfloat_with_epsilon(json_real_value(got), json_real_value(want),
-                                       1e-10 * (1 + fabs(json_real_value(want))));
-    else if (!json_is_array(want) && !json_is_object(want))
-        g_assert_true(json_equal(got, want));
+    g_assert_cmpuint(json_object_size(want), >, 0);
+    g_assert_cmpuint(json_object_size(got), ==, json_object_size(want));
+    for (void *at = json_object_iter(got); at; at = json_object_iter_next(got, at)) {
+        const json_t *value = json_object_iter_value(at);
+        const json_t *other = json_object_get(want, json_object_iter_key(at));
+        if (json_is_real(value) && json_is_real(other))
+            g_assert_cmpfloat_with_epsilon(json_real_value(value), json_real_value(other),
+                                           1e-10 * (1 + fabs(json_real_value(other))));
+        else
+            g_assert_true(json_equal(value, other));
+    }
+}
+
+static void assert_same_result(const json_t *got, const json_t *want)
+{
+    assert_alike(json_object_get(got, "settings"), json_object_get(want, "settings"));
+    json_t *totals = json_object_get(want, "totals");
+    for (void *at = json_object_iter(totals); at; at = json_object_iter_next(totals, at))
+        assert_alike(json_object_get(json_object_get(got, "totals"), json_object_iter_key(at)),
+                     json_object_iter_value(at));
+    const json_t *bins[] = {json_object_get(got, "bins"), json_object_get(want, "bins")};
+    g_assert_cmpuint(json_array_size(bins[0]), ==, json_array_size(bins[1]));
+    for (size_t i = 0; i < json_array_size(bins[1]); i++)
+        assert_alike(json_array_get(bins[0], i), json_array_get(bins[1], i));
 }
 
 static void test_rebinning(void)
@@ -384,9 +418,7 @@ static void test_rebinning(void)
         g_autoptr(Quern) want =
             quern_run(dir, "pairs d r %s %s --json", cases[i].common, cases[i].coarse);
         assert_status(got, 0);
-        static const char *const keys[] = {"settings", "totals", "bins"};
-        for (size_t k = 0; k < G_N_ELEMENTS(keys); k++)
-            assert_alike(json_object_get(got->json, keys[k]), json_object_get(want->json, keys[k]));
+        assert_same_result(got->json, want->json);
     }
 }
 
@@ -452,6 +484,7 @@ int main(int argc, char **argv)
     g_test_add_func("/combine/regions", test_regions);
     g_test_add_func("/combine/split-and-shifted", test_split_and_shifted);
     g_test_add_func("/combine/empty-cells", test_empty_cells);
+    g_test_add_func("/combine/odd-multipoles-and-uneven-pi", test_odd_multipoles_and_uneven_pi);
     g_test_add_func("/combine/box-jackknife", test_box_jackknife);
     g_test_add_func("/combine/box-with-cut", test_box_with_cut);
     g_test_add_func("/combine/checkpoint-of-simple-rule", test_checkpoint_of_simple_rule);
