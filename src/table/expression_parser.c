@@ -184,8 +184,8 @@ static gboolean take_number(Parser *parser)
     if (end == start || is_in_name(*end) || *end == '.' || !isfinite(number))
         return refuse(parser, start,
                       "this is not a number; a name that starts with a digit needs double quotes");
-    const gboolean whole = g_ascii_tolower(start[1]) == 'x' ||
-                           start + strspn(start, "0123456789") == end;
+    const gboolean whole =
+        g_ascii_tolower(start[1]) == 'x' || start + strspn(start, "0123456789") == end;
     if (whole && number >= QN_EXACT_WHOLE_BOUND)
         return refuse(parser, start, "a whole number of 2^53 or more would be rounded");
     emit(parser, (QnExpressionStep){QN_OP_NUMBER, .number = number});
@@ -317,13 +317,14 @@ static gboolean take_infix(Parser *parser)
 static gboolean take_end_of_argument(Parser *parser)
 {
     const char *place = parser->at++;
+    const gboolean is_comma = *place == ',';
     if (!settle(parser, EITHER))
         return FALSE;
     Pending *bracket = parser->depth ? &parser->pending[parser->depth - 1] : NULL;
-    if (*place == ',' && !(bracket && bracket->needs_comma))
+    if (is_comma && !(bracket && bracket->needs_comma))
         return refuse(parser, place,
                       "a comma is out of place; decimals take a point, and conditions 'and'");
-    if (*place == ',') {
+    if (is_comma) {
         bracket->needs_comma = FALSE;
         parser->wants_operand = TRUE;
         return TRUE;

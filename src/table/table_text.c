@@ -36,6 +36,7 @@ typedef struct {
     const QnTable *table;
     const QnLayout *layout;
     const QnRowReader *reader;
+    size_t first_uses[QN_TABLE_MAX_READ]; /* Where each of the reader's columns first stands. */
     Piece pieces[PIECES];
     size_t n_pieces;
     size_t lines; /* The file's lines before these pieces. */
@@ -113,21 +114,29 @@ static gboolean read_tested_cell(QnCell cell, char mark, double *value)
     return !isnan(*value) || is_among(cell, missing);
 }
 
-/* A cell that cannot be read is refused, unless the other cells settle that the row is left out. */
+/* Text that is no mark of a missing value is refused, since it may be a mangled number. */
 static gboolean test_row(const Reading *reading, const QnCells *row, double *values,
                          QnRowFate *fate, GError **error)
 {
     const QnRowReader *reader = reading->reader;
-    const size_t *unread = NULL;
     for (size_t i = 0; i < reader->n_tested; i++) {
+        const size_t column = reader->columns[i];
         values[i] = NAN;
-        if (reader->columns[i] < row->count &&
-            !read_tested_cell(row->cells[reader->columns[i]], reading->layout->mark, &values[i]))
-            unread = &reader->columns[i];
+        if (column < row->count &&
+            !read_tested_cell(row->cells[column], reading->layout->mark, &values[i]))
+            return refuse_cell(reading, column, row->cells[column], error);
     }
-    return qn_table_test(reader, values, fate, error) &&
-           (!unread || *fate == QN_ROW_LEFT_OUT ||
-            refuse_cell(reading, *unread, row->cells[*unread], error));
+    return qn_table_test(reader, values, fate, error);
+}
+
+/* Takes the value from the same column's earlier use, if that has read the cell as a number. */
+static gboolean read_number(const Reading *reading, size_t index, QnCell cell, double *values)
+{
+    const size_t first = reading->first_uses[index];
+    if (first == index || cell.end == cell.start || !g_ascii_isdigit(cell.end[-1]))
+        return qn_number_read(cell.start, cell.end, reading->layout->mark, &values[index]);
+    values[index] = values[first];
+    return TRUE;
 }
 
 /* A negative number stands for its two's complement. */
@@ -181,7 +190,7 @@ static gboolean read_line(const Reading *reading, const char *start, const char 
         if (qn_reader_takes_word(reader, i)) {
             if (!read_word(reading, reader->columns[i], cell, &words[n_words++], error))
                 return FALSE;
-        } else if (!qn_number_read(cell.start, cell.end, layout->mark, &values[i])) {
+        } else if (!read_number(reading, i, cell, values)) {
             return refuse_cell(reading, reader->columns[i], cell, error);
         }
     }
@@ -287,6 +296,10 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
     Source *source = table->source;
     const QnLayout *layout = &source->layout;
     Reading reading = {table, layout, reader, .lines = layout->body_line};
+    for (size_t i = 0; i < reader->n_columns; i++) {
+        while (reader->columns[reading.first_uses[i]] != reader->columns[i])
+            reading.first_uses[i]++;
+    }
     if (layout->doubtful_start)
         qn_log(rt, QN_LOG_WARNING,
                "%s:%zu: taking this line as a row; delete it if it is a header of column numbers",
@@ -313,7 +326,7 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
                        "or delete that line if the rows are right",
                        table->path, layout->count_line, layout->count, rows,
                        layout->count > rows ? "the file may have been cut short"
-                                                      : "rows may have been added since");
+                                            : "rows may have been added since");
     return TRUE;
 }
 

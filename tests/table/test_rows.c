@@ -173,14 +173,15 @@ static void test_text(void)
 {
     g_autoptr(GString) file =
         g_string_new("6\nv,z,ok,bits\n1,0.5,True,-1\n2,0.7,True,9007199254740993\n"
-                     ",0.1,True,\n4,,True,1\n5,oops,False,1\n"
+                     ",0.1,True,\n4,,True,1\noops,NA,False,1\n"
                      "6,0.5,false,1e3\n");
     assert_rows(file, "ok and z > 0.4", "v", "bits", "1:ffffffffffffffff 2:20000000000001 ");
     assert_rows(file, "$3 and not z < 0.6", "v", NULL, "2:0 ");
     assert_rows(file, "ok and isnan(z)", "v", NULL, "4:0 ");
-    assert_rows(file, "z > 0.4", "v", NULL, "f:7: column 2 (z) is 'oops'");
+    assert_rows(file, "isfinite(v)", "v", NULL, "f:7: column 1 (v) is 'oops'");
     assert_rows(file, "ok", "v", NULL, "f:5: column 1 (v) is empty");
-    assert_rows(file, "v == 6", "v", "bits", "'1e3', which is not a 64-bit integer");
+    assert_rows(file, "z == 0.5 and not ok", "v", "bits", "'1e3', which is not a 64-bit integer");
+    assert_rows(file, "z > 0.6", "z", NULL, "0.7:0 ");
     assert_rows(file, "w > 0", "v", NULL, "no column 'w'");
 }
 

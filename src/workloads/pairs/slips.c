@@ -213,7 +213,7 @@ static gboolean check_randoms(const Check *check, QnPairsRole data, QnPairsRole 
 static void take_sample(void *data, size_t role)
 {
     Check *check = data;
-    check->samples[role] = qn_survey_sample(check->survey, role, SAMPLE_POINTS);
+    check->samples[role] = qn_survey_sample(check->survey, (QnPairsRole)role, SAMPLE_POINTS);
 }
 
 gboolean qn_pairs_check_slips(const QnRuntime *rt, QnPairsParams *params, GError **error)
