@@ -170,7 +170,8 @@ static gboolean check_coverage(const Check *check, QnPairsRole data, QnPairsRole
         "the nearest",
         path_of(check, randoms), path_of(check, data), outside, probes.count,
         on_sky ? asin(MIN(furthest / 2, 1)) * 360 / G_PI : furthest, on_sky ? " degrees" : "");
-    if (outside > MOST_UNCOVERED * probes.count)
+    /* A few randoms do not reach far into a tail of the redshifts. */
+    if (outside > (MOST_UNCOVERED + 10.0 / (double)count_of(check, randoms)) * probes.count)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s. Check that both have the same field, mask, cuts and units; --allow "
                        "coverage goes on as it is",

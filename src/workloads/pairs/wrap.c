@@ -8,6 +8,7 @@
 enum {
     SLICES = 1024, /* Along an axis. */
     COLUMNS = 32,  /* Along each of the other two axes. */
+    CELLS = 4,     /* Along each axis, to measure the clustering. */
 };
 
 /* A smaller mismatch of a side is not looked into. */
@@ -51,23 +52,38 @@ static size_t part_of(const QnPoint *point, const QnPairsBounds *bounds, int axi
     return MIN((size_t)(share * (double)count), count - 1);
 }
 
+/* How many independent points would scatter as much among the cells as these do. */
+static double independent_points(const size_t *cells, size_t n_cells, size_t count)
+{
+    const double mean = (double)count / (double)n_cells;
+    double squares = 0;
+    for (size_t i = 0; i < n_cells; i++)
+        squares += ((double)cells[i] - mean) * ((double)cells[i] - mean);
+    return (double)count / fmax(squares / mean / (double)(n_cells - 1), 1);
+}
+
 /* Clustering leaves gaps too, and so does a lattice. The evidence is therefore not the count of
- * points but of the columns along the axis that hold some, all of which stop short of the same
- * slab; and that slab must be far wider than any gap among the points. */
+ * points, but of the columns along the axis that hold some or, if that is less, of the independent
+ * points. The slab must also be far wider than any gap among the points. */
 static gboolean leaves_a_slab(const QnCatalogue *catalogue, const QnPairsBounds *bounds, int axis,
                               double side)
 {
     gboolean slices[SLICES] = {0};
     gboolean columns[COLUMNS * COLUMNS] = {0};
+    size_t cells[CELLS * CELLS * CELLS] = {0};
     for (const QnPoint *point = catalogue->points; point < catalogue->points + catalogue->count;
          point++) {
         slices[part_of(point, bounds, axis, SLICES)] = TRUE;
         columns[part_of(point, bounds, (axis + 1) % 3, COLUMNS) * COLUMNS +
                 part_of(point, bounds, (axis + 2) % 3, COLUMNS)] = TRUE;
+        cells[(part_of(point, bounds, 0, CELLS) * CELLS + part_of(point, bounds, 1, CELLS)) *
+                  CELLS +
+              part_of(point, bounds, 2, CELLS)]++;
     }
-    int witnesses = 0;
+    double witnesses = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)
         witnesses += columns[i];
+    witnesses = fmin(witnesses, independent_points(cells, G_N_ELEMENTS(cells), catalogue->count));
     int widest = 0;
     for (int i = 0, run = 0; i < SLICES; i++) {
         run = slices[i] ? 0 : run + 1;

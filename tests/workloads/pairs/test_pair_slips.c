@@ -100,6 +100,12 @@ static void test_box(void)
         write_file(dir, "clumps", text->str, -1);
         quern_do(dir, "pairs clumps --bins 1,2 --box 100");
     }
+    g_string_truncate(text, 0); /* Three wide clumps that overlap along each axis. */
+    for (int i = 0; i < 3 * 600; i++)
+        g_string_append_printf(text, i % 3 == 2 ? "%f\n" : "%f ",
+                               30 + 15 * ((i / 3 + i % 3) % 3) + g_rand_double_range(rand, 0, 15));
+    write_file(dir, "wide", text->str, -1);
+    quern_do(dir, "pairs wide --bins 1,2 --box 100");
     g_string_truncate(text, 0); /* Redshift space moves points across the faces. */
     for (int i = 0; i < 3 * 5000; i++)
         g_string_append_printf(text, i % 3 == 2 ? "%f\n" : "%f ",
