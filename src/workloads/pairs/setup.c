@@ -14,7 +14,7 @@ typedef struct {
     float sight_scale;
     float scale, offset, terms[QN_GUESS_MAX_DEGREE], margin, spread;
     uint32_t tally_words;
-    uint32_t bits_at, angles_at[2], floats_at;
+    uint32_t thresholds_at, bits_at, angles_at[2], floats_at;
     uint32_t n_nodes[2];
 } Setup;
 
@@ -86,10 +86,10 @@ static void describe_rule(const QnPairsRule *rule, Setup *setup)
     setup->spread = guess.spread;
 }
 
-/* Returns where the table starts, counted in doubles from the end of the Setup. */
+/* Returns where the table starts. */
 static uint32_t append_table(GByteArray *bytes, const void *table, size_t size)
 {
-    const uint32_t start = (uint32_t)((bytes->len - sizeof(Setup)) / sizeof(double));
+    const uint32_t start = bytes->len;
     g_byte_array_append(bytes, table, (guint)size);
     return start;
 }
@@ -104,7 +104,8 @@ GBytes *qn_count_setup(const QnSurvey *survey)
     setup.tally_words = (uint32_t)(qn_tally_bytes(survey) / sizeof(uint32_t));
 
     GByteArray *bytes = g_byte_array_set_size(g_byte_array_new(), sizeof setup);
-    append_table(bytes, rule->thresholds, sizeof(double) * qn_rule_thresholds(rule));
+    setup.thresholds_at =
+        append_table(bytes, rule->thresholds, sizeof(double) * qn_rule_thresholds(rule));
     const size_t runs = factors->bit_words ? qn_factors_runs(factors) : 0;
     setup.bits_at = append_table(bytes, factors->by_bits, sizeof(double) * (runs + 1) * runs);
     for (size_t kind = 0; kind < G_N_ELEMENTS(factors->by_angle); kind++) {

@@ -44,7 +44,7 @@ typedef struct {
     uint rows[3]; /* Of the tally, that their pairs go to. */
 } Task;
 
-/* Tables follow the setup: doubles, which start with the rule's thresholds, and then floats. */
+/* Tables of doubles follow the setup, and then one of floats. */
 typedef struct {
     ulong exact_box[3];
     ulong exact_theta, exact_rp; /* The thresholds of the cuts. */
@@ -59,7 +59,7 @@ typedef struct {
     float sight_scale;                             /* From mu or pi to its bin. */
     float scale, offset, terms[5], margin, spread; /* See guess.h. */
     uint tally_words;
-    uint bits_at, angles_at[2], floats_at; /* Where tables start, counted in doubles. */
+    uint thresholds_at, bits_at, angles_at[2], floats_at; /* Where tables start, in bytes. */
     uint n_nodes[2];
 } Setup;
 
@@ -75,15 +75,15 @@ typedef struct {
     float nearest, limit; /* Pairs that are closer or further are not for this window. */
 } Pass;
 
-INLINE global const ulong *doubles_of(global const Setup *setup)
+INLINE global const void *table_at(global const Setup *setup, uint offset)
 {
-    return (global const ulong *)(setup + 1);
+    return (global const char *)setup + offset;
 }
 
 /* The n_bins + 1 thresholds, and then the n_sides + 1 edges of |mu| or |pi|. */
 INLINE global const float *edges_of(global const Setup *setup)
 {
-    return (global const float *)(doubles_of(setup) + setup->floats_at);
+    return table_at(setup, setup->floats_at);
 }
 
 INLINE float3 vector_at(global const float *components)

@@ -96,7 +96,7 @@ static __attribute__((noinline)) uint exact_ranks(global const Setup *setup, glo
     load_vector(a->exact, i, from);
     load_vector(b->exact, j, to);
     const ulong q = vector_between(setup, from, to, s);
-    global const ulong *thresholds = doubles_of(setup);
+    global const ulong *thresholds = table_at(setup, setup->thresholds_at);
     if (SIGHT == THETA_OR_R)
         return exact_rank(thresholds, n_edges, false, 0, q);
 
@@ -168,14 +168,14 @@ INLINE ulong factor_of_bits(global const Setup *setup, global const Tile *a, uin
 #else
     (void)a, (void)i, (void)b, (void)j;
 #endif
-    global const ulong *table = doubles_of(setup) + setup->bits_at;
+    global const ulong *table = table_at(setup, setup->bits_at);
     return double_mul(table[both], table[(1 + first) * runs + second]);
 }
 
 INLINE ulong factor_of_angle(global const Setup *setup, uint kind, ulong chord2)
 {
     const uint count = setup->n_nodes[kind];
-    global const ulong *nodes = doubles_of(setup) + setup->angles_at[kind];
+    global const ulong *nodes = table_at(setup, setup->angles_at[kind]);
     if (chord2 < nodes[0] || chord2 >= nodes[count - 1])
         return DOUBLE_ONE;
     global const ulong *node = nodes + exact_rank(nodes + 1, count - 2, false, 0, chord2);

@@ -106,11 +106,11 @@ static ulong double_div(ulong a, ulong b)
 /* Each turn takes two bits of the operand, and gives one of the root. */
 static ulong double_sqrt(ulong a)
 {
-    ulong operand = significand_of(a) << (exponent_of(a) % 2 ? 0 : 1);
+    const ulong operand = significand_of(a) << (exponent_of(a) % 2 ? 0 : 1);
     ulong rest = 0;
     ulong root = 0;
-    for (int bit = 0; bit < 56; bit++, operand <<= 2) {
-        rest = rest << 2 | operand >> 62;
+    for (int bit = 0; bit < 56; bit++) {
+        rest = 4 * rest + (bit < 32 ? operand >> (62 - 2 * bit) & 3 : 0);
         const ulong trial = 4 * root + 1;
         root = 2 * root + (rest >= trial);
         rest -= rest >= trial ? trial : 0;
