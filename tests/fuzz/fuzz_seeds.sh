@@ -344,7 +344,9 @@ printf 'ra,dec\n1,2\n' | gzip >small.gz
 seed tables @small.gz
 seed tables @large.gz
 
+# shellcheck disable=SC2016 # The dollar is the expression's own.
 seed expressions '0.4 <= Z < 0.6 and not (FLAGS & 0x4) == 0 || ~isnan($3)'
+# shellcheck disable=SC2016
 seed expressions '-"a b" * min(pos[2], 1e4) ** 2 / (1 + abs(w) % 3) - `c`'
 for order in True False; do
     seed npy "{'descr': '>f2', 'fortran_order': $order, 'shape': (2, 3), }\n@@AABB@@AABB"
