@@ -375,9 +375,10 @@ gboolean qn_layout_detect(const char *path, const char *text, size_t size, QnLay
 {
     *layout = (QnLayout){0};
     if (memchr(text, '\0', MIN(size, 4096)))
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "%s is neither text, FITS nor .npy; save it as one of them, such as CSV in UTF-8",
-                       path);
+        return qn_fail(
+            error, QN_ERROR_INPUT,
+            "%s is neither text, FITS nor .npy; save it as one of them, such as CSV in UTF-8",
+            path);
     g_auto(Sample) sample = sample_of(text, size);
     if (sample.is_cut_short && !sample.model)
         return qn_fail(error, QN_ERROR_INPUT,

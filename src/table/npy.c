@@ -96,9 +96,8 @@ static gboolean add_field(QnNpy *npy, GArray *columns, const char *name, QnNpyFi
 /* `list` follows the bracket of [('ra', '<f8'), ('pos', '<f4', (3,))]. */
 static gboolean read_fields(const char *list, QnNpy *npy, GArray *columns, GError **error)
 {
-    g_autoptr(GRegex) regex =
-        g_regex_new("\\G *\\( *" QUOTED " *, *" QUOTED " *(?:, *" TUPLE " *)?\\) *,? *",
-                    G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) regex = g_regex_new(
+        "\\G *\\( *" QUOTED " *, *" QUOTED " *(?:, *" TUPLE " *)?\\) *,? *", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
     int end = 0;
     for (g_regex_match(regex, list, 0, &match); g_match_info_matches(match);

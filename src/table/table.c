@@ -230,7 +230,9 @@ gboolean qn_table_convert(const QnTable *table, const QnRowReader *reader, const
         g_autofree char *label = qn_table_column_label(table, reader->columns[i]);
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s is %s, which often marks a missing value; mend or remove the row", label,
-                       isinf(values[i]) ? "infinite" : table->key ? "NaN or blank" : "NaN");
+                       isinf(values[i]) ? "infinite"
+                       : table->key     ? "NaN or blank"
+                                        : "NaN");
     }
     const size_t word_bytes = reader->n_words * sizeof *words;
     if (word_bytes > 0)

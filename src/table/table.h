@@ -12,7 +12,7 @@ typedef struct {
     char *name; /* NULL if the file names none. */
     char *unit; /* As the file states it, or NULL. */
     gboolean numeric;
-    size_t vector; /* How many numbers the column has in a row, if several; else 0. */
+    size_t vector;     /* How many numbers the column has in a row, if several; else 0. */
     gboolean of_words; /* A binary format stores it as 64-bit integers. */
 } QnColumn;
 
@@ -96,7 +96,7 @@ typedef struct {
     size_t undecided; /* How many of them it did not keep because a value was missing. */
 } QnRecords;
 
-/* Appends every row that is kept, in order, on all cores. Call it once. Also fails with QN_ERROR_STOPPED and
- * QN_ERROR_NO_FIT. */
+/* Appends every row that is kept, in order, on all cores. Call it once. Also fails with
+ * QN_ERROR_STOPPED and QN_ERROR_NO_FIT. */
 gboolean qn_table_read(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
                        QnRecords *records, GError **error);

@@ -50,7 +50,8 @@ static int word_type(fitsfile *file, int column)
     double zero = 0;
     if (is_ascii(file) || fits_get_coltype(file, column, &type, NULL, NULL, &status) ||
         type != TLONGLONG ||
-        fits_get_bcolparms(file, column, NULL, NULL, NULL, NULL, &scale, &zero, NULL, NULL, &status))
+        fits_get_bcolparms(file, column, NULL, NULL, NULL, NULL, &scale, &zero, NULL, NULL,
+                           &status))
         return 0;
     return scale != 1 ? 0 : zero == 0 ? TLONGLONG : zero == 0x1p63 ? TULONGLONG : 0;
 }
@@ -184,8 +185,7 @@ static gboolean list_columns(QnTable *table, GError **error)
         long repeat = 0;
         long width = 0;
         fits_get_coltype(file_of(table), i, &type, &repeat, &width, &status);
-        const gboolean numbers =
-            type >= TBYTE && type <= TDOUBLE && type != TSTRING;
+        const gboolean numbers = type >= TBYTE && type <= TDOUBLE && type != TSTRING;
         const QnColumn column = {
             column_key(table, "TTYPE", i),
             column_key(table, "TUNIT", i),

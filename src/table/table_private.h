@@ -58,7 +58,8 @@ typedef union {
     uint64_t word;
 } QnValue;
 
-/* Fetches some rows of each of the reader's columns. Column i goes to values + i * QN_BATCH_ROWS. */
+/* Fetches some rows of each of the reader's columns. Column i goes to values + i * QN_BATCH_ROWS.
+ */
 typedef gboolean (*QnFetch)(const QnTable *table, const QnRowReader *reader, size_t first,
                             size_t rows, QnValue *values, GError **error);
 
