@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "workloads/pairs/counts_file.h"
 
 /* Angular weights from counts */
@@ -99,6 +100,22 @@ gboolean qn_fibres_parse(const QnArgs *args, QnPairsParams *params, GError **err
         return FALSE;
     }
     return !derived || derive_angular(args, factors, error);
+}
+
+uint32_t qn_fibres_layout(const QnSurvey *survey)
+{
+    uint64_t sum = 0;
+    for (guint index = 0; index < survey->blocks->len; index++) {
+        const QnPairsBlock *block = qn_survey_block(survey, index);
+        const uint32_t words = block->catalogue->bit_words;
+        for (uint32_t i = 0; i < block->count && words > 0; i++) {
+            uint64_t hash = qn_point_hash(&block->points[i], index);
+            for (uint32_t word = 0; word < words; word++)
+                hash = qn_mix(hash + qn_point_bits(block->catalogue, &block->points[i])[word]);
+            sum += hash;
+        }
+    }
+    return (uint32_t)sum;
 }
 
 /* The normalisation `total`. Weights are summed by the number of bits set, in integers, so that the

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "task/outputs.h"
 #include "workloads/pairs/bins.h"
+#include "workloads/pairs/fibres.h"
 #include "workloads/pairs/randoms.h"
 #include "workloads/pairs/rr_file.h"
 #include "workloads/pairs/slips.h"
@@ -139,6 +140,8 @@ static void name_job(QnJob *job)
     json_t *factors = qn_factors_to_json(&survey->factors);
     if (factors)
         json_object_set_new(job->inputs, "factors", factors);
+    if (survey->factors.bit_words)
+        json_object_set_new(job->inputs, "bit_layout", json_integer(qn_fibres_layout(survey)));
     if (params->has_twins)
         json_object_set_new(job->inputs, "twins", json_true());
     if (survey->patches_apart) {

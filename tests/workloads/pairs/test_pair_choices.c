@@ -5,7 +5,9 @@
 
 #include "astro/barycentre.h"
 #include "support/program.h"
+#include "support/surveys.h"
 #include "workloads/pairs/counts_file.h"
+#include "workloads/pairs/fibres.h"
 
 enum {
     POINTS = 120,
@@ -247,6 +249,30 @@ static void test_signed_folds_to_unsigned(void)
     qn_rule_clear(&rules[1]);
 }
 
+/* Two blocks of points with one bit each, of which the first and the last change places. */
+static uint32_t layout_of(gboolean at_one_place, gboolean swapped)
+{
+    const uint32_t count = 2 * QN_BLOCK_POINTS;
+    g_autoptr(QnSurvey) survey = survey_with_rule("1,2", "mode=r");
+    add_points(survey, QN_DATA, SPREAD, count, FALSE);
+    QnCatalogue *data = &survey->members[QN_DATA].catalogue;
+    add_bits(data, 1);
+    for (uint32_t i = 0; i < count; i++) {
+        data->points[i] = (QnPoint){{at_one_place ? 1 : i, 0, 0}, 1, .row = i};
+        data->bits[i] = i < count / 2 ? 1 : 2;
+    }
+    if (swapped)
+        qn_points_swap(&data->points[0], &data->points[count - 1]);
+    g_assert_true(qn_survey_arrange(survey, NULL));
+    return qn_fibres_layout(survey);
+}
+
+static void test_layout(void)
+{
+    g_assert_cmpuint(layout_of(FALSE, FALSE), ==, layout_of(FALSE, TRUE));
+    g_assert_cmpuint(layout_of(TRUE, FALSE), !=, layout_of(TRUE, TRUE));
+}
+
 static void test_refusals(void)
 {
     static const char *const cases[][2] = {
@@ -293,6 +319,7 @@ int main(int argc, char **argv)
         g_test_add_data_func(path, &CHOICES[i], test_choice);
     }
     g_test_add_func("/pair-choices/ties", test_signed_folds_to_unsigned);
+    g_test_add_func("/pair-choices/layout", test_layout);
     g_test_add_func("/pair-choices/refusals", test_refusals);
     return g_test_run();
 }
