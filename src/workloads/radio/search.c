@@ -6,8 +6,9 @@
 #include "workloads/radio/boxcars.h"
 #include "workloads/radio/ffa/ffa.h"
 
-static const uint32_t PARTS[QN_SORTS] = {32, 64}; /* The zones in time, and in period. */
-static const uint32_t KEPT[QN_SORTS] = {32, 64};  /* The detections of each zone. */
+static const uint32_t TIME_ZONES = 32;
+static const uint32_t PERIOD_ZONES = 64;
+static const uint32_t KEPT[QN_SORTS] = {32, 64}; /* The detections of each zone. */
 static const uint32_t CLASSES[QN_SORTS] = {QN_BOXCAR_CLASSES, 1};
 static const double SAMPLED_SPAN = 3;
 
@@ -175,7 +176,9 @@ static gboolean takes_turns(const QnSearch *search, QnSort sort)
 
 static uint32_t parts_of(const QnSearch *search, QnSort sort)
 {
-    return takes_turns(search, sort) ? TURNS : PARTS[sort];
+    if (sort == QN_PERIODS)
+        return PERIOD_ZONES;
+    return takes_turns(search, sort) ? TURNS : TIME_ZONES;
 }
 
 QnDetections qn_detections_new(const QnSearch *search)
