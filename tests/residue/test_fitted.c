@@ -3,7 +3,8 @@
 #include "residue/primes.h"
 #include "support/support.h"
 
-extern const QnSource qn_cl_groups, qn_cl_exact_steps, qn_cl_prime_fitted, qn_cl_field_fitted;
+extern const QnSource qn_cl_groups, qn_cl_streaming, qn_cl_exact_steps, qn_cl_prime_fitted,
+    qn_cl_field_fitted;
 
 enum {
     CASES = 4096,
@@ -164,8 +165,13 @@ static void run_kernel(const QnShape *shape, int work, Point *points, const Poin
     g_string_printf(options, "-DWORK=%d -DPRIMES=%d -DCHANNELS=%d -DPRIME_CONSTANTS=", work, PRIMES,
                     PRIMES);
     qn_fitted_constants(shape, options);
-    const QnSource *const sources[] = {
-        &qn_cl_groups, &qn_cl_exact_steps, &qn_cl_prime_fitted, &qn_cl_field_fitted, &KERNEL, NULL};
+    const QnSource *const sources[] = {&qn_cl_groups,
+                                       &qn_cl_streaming,
+                                       &qn_cl_exact_steps,
+                                       &qn_cl_prime_fitted,
+                                       &qn_cl_field_fitted,
+                                       &KERNEL,
+                                       NULL};
     g_autoptr(QnKernel) kernel =
         qn_kernel_new(rig->device, &(QnProgram){sources, options->str, 0}, "try", 1, &error);
     g_assert_no_error(error);
