@@ -1,5 +1,6 @@
 #include "table/names.h"
 
+#include "base/lengths.h"
 #include "base/units.h"
 #include "table/cells.h"
 
@@ -36,21 +37,38 @@ static void replace(char **field, const char *text)
     *field = g_strdup(text);
 }
 
-/* Takes "RA (deg)", "RA(J2000)[rad]", "RA/rad" and "ra_deg" apart. "ra_deg" stays the name. */
+static gboolean is_unit(const char *text)
+{
+    return qn_angle_unit_named(text) || qn_length_unit_named(text);
+}
+
+/* Where a known unit ends the name, as in "ra_deg" and "x/Mpc/h"; or NULL. */
+static const char *unit_suffix(const char *name)
+{
+    const char *sign = strpbrk(name, "/_");
+    while (sign && !is_unit(sign + 1))
+        sign = strpbrk(sign + 1, "/_");
+    return sign;
+}
+
+/* Takes "RA (deg)", "RA(J2000)[rad]", "x [Mpc/h]", "RA/rad" and "ra_deg" apart. "ra_deg" stays the
+ * name. */
 static QnColumn column_from(QnCell cell)
 {
     QnColumn column = {.name = qn_cell_text(cell)};
     char *name = column.name;
     g_strstrip(g_strdelimit(name, "'", ' '));
     const char *last = name + strlen(name);
-    while (last > name && !strchr("([/_", last[-1]))
+    while (last > name && !strchr("([", last[-1]))
         last--;
-    if (last > name + 1 && strchr("([", last[-1]) && strpbrk(last, ")]")) {
+    const char *suffix = unit_suffix(name);
+    if (suffix) {
+        column.unit = g_strdup(suffix + 1);
+        if (*suffix == '/')
+            name[strcspn(name, "/")] = '\0';
+    } else if (last > name + 1 && strpbrk(last, ")]")) {
         column.unit = g_strstrip(g_strndup(last, strcspn(last, ")]")));
         name[strcspn(name, "([")] = '\0';
-    } else if (last > name && qn_angle_unit_named(last)) {
-        column.unit = g_strdup(last);
-        name[strcspn(name, "/")] = '\0';
     }
     g_strstrip(name);
     return column;
@@ -116,25 +134,25 @@ static char *unit_in(QnCell cell)
     return g_strstrip(g_strdelimit(qn_cell_text(cell), "()[]", ' '));
 }
 
-/* One word such as "h" may be prose, so two words must be units of angle. */
+/* One word such as "h" may be prose, so two words must be known units. */
 gboolean qn_names_take_units(const char *line, char delimiter, GArray *columns)
 {
     const gboolean framed = delimiter == ' ' && line[strspn(line, " ")] == '|';
     QnCells row;
     split_line(line, (char)(framed ? '|' : delimiter), framed, &row);
-    size_t angles = 0;
+    size_t known = 0;
     for (size_t k = 0; k < row.filled; k++) {
         g_autofree char *unit = unit_in(row.cells[k]);
-        if (qn_angle_unit_named(unit) || g_str_has_suffix(unit, ":m:s"))
-            angles++;
+        if (is_unit(unit) || g_str_has_suffix(unit, ":m:s"))
+            known++;
     }
     const gboolean aligned =
         delimiter == ' ' && !framed ? row.filled == columns->len : row.filled <= columns->len;
-    for (size_t k = 0; k < row.filled && aligned && angles >= 2; k++) {
+    for (size_t k = 0; k < row.filled && aligned && known >= 2; k++) {
         g_autofree char *unit = unit_in(row.cells[k]);
         replace(&column_at(columns, k)->unit, unit);
     }
-    return aligned && angles >= 2;
+    return aligned && known >= 2;
 }
 
 void qn_names_take_ecsv(const char *comment, GArray *columns)
@@ -149,7 +167,7 @@ void qn_names_take_ecsv(const char *comment, GArray *columns)
 void qn_names_take_numbered(const char *comment, GArray *columns)
 {
     g_auto(GStrv) found = captures("^\\s*(?:col(?:umn)?\\s*)?([0-9]{1,4})[:.)]?\\s+([a-z_]\\w*)"
-                                   "(?:.*\\[(\\w+)\\]\\s*$)?",
+                                   "(?:.*\\[([\\w/]+)\\]\\s*$)?",
                                    comment);
     guint64 number = 0;
     if (!found || !g_ascii_string_to_unsigned(found[1], 10, 1, columns->len, &number, NULL))

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "astro/angles.h"
+#include "base/lengths.h"
 #include "table/table.h"
-#include "workloads/pairs/lengths.h"
 #include "workloads/pairs/points.h"
 
 typedef enum {

@@ -40,6 +40,24 @@ static void test_columns(void)
     assert_bin(dir, "mpc --data2 kpc --mode r --bins 2.9,3.1 --length-unit Mpc", "dd", 1);
     quern_fails(2, "without h", dir, "pairs h --mode r --bins 1,5 --length-unit Mpc");
     assert_bin(dir, "mpc --data2 h --mode r --bins 2.9,3.1 --allow units", "dd", 1);
+
+    static const char *const headers[] = {
+        "x,y,z\nkpc/h,kpc/h,kpc/h",
+        "x,y,z\nh^-1 kpc,h^-1 kpc,h^-1 kpc",
+        "x [kpc/h],y [kpc/h],z [kpc/h]",
+        "# x(kpc/h) y(kpc/h) z(kpc/h)",
+        "x/kpc/h,y/kpc/h,z/kpc/h",
+        "x_kpc/h,y_kpc/h,z_kpc/h",
+        "# 1 x [kpc/h]\n# 2 y [kpc/h]\n# 3 z [kpc/h]",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(headers); i++) {
+        g_test_message("%s", headers[i]);
+        g_autofree char *text = g_strconcat(headers[i], "\n1000,2000,0\n1000,2000,3000\n", NULL);
+        write_file(dir, "xyz", text, -1);
+        assert_bin(dir,
+                   "xyz --columns 1,2,3 --cartesian --mode r --bins 2.9,3.1 --length-unit Mpc/h",
+                   "dd", 1);
+    }
 }
 
 static void test_rows(void)

@@ -1,4 +1,6 @@
-#include "workloads/pairs/lengths.h"
+#include "base/lengths.h"
+
+#include <string.h>
 
 static const QnLengthUnit UNITS[][2] = {
     {{"pc", 1, FALSE}, {"pc/h", 1, TRUE}},
@@ -11,7 +13,8 @@ static const QnLengthUnit UNITS[][2] = {
 
 const QnLengthUnit *qn_length_unit_named(const char *text)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(UNITS) && text; i++) {
+    g_autofree char *lower = g_ascii_strdown(text ? text : "", -1);
+    for (size_t i = 0; i < G_N_ELEMENTS(UNITS) && strstr(lower, "pc"); i++) {
         const char *name = UNITS[i][0].name; /* A "c" before it stands for comoving. */
         g_autofree char *plain = g_strdup_printf("^c?%s$", name);
         g_autofree char *over_h = g_strdup_printf(
