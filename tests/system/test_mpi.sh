@@ -66,6 +66,18 @@ said "going on without rank 1: .* failed 3 times"
 same -n 2 quern "${job[@]}" : -n 1 quern "${job[@]/#r/d}"
 said "going on without rank 2: its input files"
 
+echo "A survey's choices keep their bytes, also with the rows reversed and a small grant"
+for seed in 1 2 3; do
+    quern mock 12000 --region 0:20,0:20 --distance 900:1000 --seed $seed -o mock --quiet
+    awk 'NR > 2 { print $0, NR * 7919 % 65521 }' mock >rows
+    { echo ra dec distance bits && cat rows; } >forward$seed
+    { echo ra dec distance bits && tac rows; } >backward$seed
+done
+choices=(--mode smu --bins lin:0:30:30 --mu-bins 50 --signed --mean-separations --min-theta 0.05
+    --bits bits --split-above 10 --jackknife 3 --where 'ra > 1')
+quern pairs forward{1,2,3} "${choices[@]}" >want 2>log
+same -n 2 quern pairs backward{1,2,3} "${choices[@]}" --vram 10M
+
 echo "Trial DMs divide too"
 printf 'HDR_SIZE 4096\nFREQ 1420\nBW 2.5\nTSAMP 0.4\nNBIT 1\nNDIM 2\nNPOL 1\n' >v.dada
 truncate -s 4096 v.dada
