@@ -156,10 +156,13 @@ int main(void)
         for (const char *const *operand = (*workload)->bench.on_gpu; operand && *operand; operand++)
             write_job(rig, *workload, *operand);
     }
+    write_job(rig, qn_workload_named("bursts"), "small"); /* It alone is cleaned. */
     write_portable(rig, qn_mersenne(136279841), FALSE, TRUE);
     write_portable(rig, qn_mersenne(136279841), TRUE, TRUE);
     write_pairs(rig, "pairs-smu", "lin:0:200:40", "mode=smu");
     write_pairs(rig, "pairs-rppi", "log:0.1:100:200", "mode=rppi pi-max=100 box=1000");
+    write_pairs(rig, "pairs-fine", "lin:0:200:200",
+                "mode=smu mu-bins=100 signed= mean-separations= min-theta=0.05");
     write_health(rig);
     card->fp64 = FALSE;
     write_pairs(rig, "pairs-soft", "log:0.01:1:20", "");

@@ -172,6 +172,7 @@ INLINE float redness(uint samples, uint width, local Scratch *scratch)
 INLINE void measure_redness(Baseline *line, global const float *values, uint first, uint end,
                             local Scratch *scratch)
 {
+    SETTLE(first); /* Or the samples' addresses would be kept through all rounds of the fit. */
     sum_runs(*line, values, first, end, scratch);
     line->red_16 = redness(end - first, 16, scratch);
     line->red_64 = redness(end - first, 64, scratch);
