@@ -253,7 +253,7 @@ static void test_race(Card *card, const void *unused)
 
 #define ONE_GIB "POCL_MEMORY_LIMIT=1 QUERN_LEDGER_DIR=ledger "
 #define SMALL "QUERN_VRAM_BUDGET=3M QUERN_LEDGER_DIR=ledger "
-#define PAIRS "pairs d d --bins log:0.01:1:20"
+#define PAIRS "pairs d d --allow shared --bins log:0.01:1:20"
 
 static void test_sixteen(void)
 {

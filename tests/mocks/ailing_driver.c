@@ -114,10 +114,9 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
     return NEXT(clBuildProgram)(program, num_devices, device_list, options, pfn_notify, user_data);
 }
 
-void *mpz_export(void *data, size_t *count, int order, size_t size, int endian, size_t nails,
-                 mpz_srcptr x)
+mp_srcptr mpz_limbs_read(mpz_srcptr x)
 {
     for (const time_t end = catches("think") ? time(NULL) + LONG_S : 0; time(NULL) <= end;)
         continue;
-    return NEXT(mpz_export)(data, count, order, size, endian, nails, x);
+    return NEXT(mpz_limbs_read)(x);
 }
