@@ -35,6 +35,8 @@ static void test_neighbour_of_a_stall_is_not_blamed(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
     quern_do(dir, "prp 859433 --iters 1 --dir compiled");
+    /* On a busy host both tests go at one pace, so the first gets a lead to the stall. */
+    quern_do(dir, "prp 23209 --iters 19000");
     configure_app(dir, "prp", SHARE("0.5"));
     write_file(dir, "worktodo.txt", "PRP=23209\nPRP=859433\n", -1);
     g_autoptr(Quern) run = quern_start(dir, "QUERN_INJECT=stall:20000 " ONE_DEVICE WATCHFUL);
