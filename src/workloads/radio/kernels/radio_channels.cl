@@ -15,12 +15,13 @@
             (eight).s7                                                                             \
     }
 
-/* Adds four times of at most 256 rows of bytes, two to a word. */
-INLINE void add_bytes(global const uint *row, uint pitch, global const uint8 *delays, uint count,
-                      uint4 *sums)
+/* Adds four times of at most 256 rows of bytes, two to a word, and returns the next row. Working
+ * that row out again would take NVIDIA's compiler past 64 registers, and a third more time. */
+INLINE global const uint *add_bytes(global const uint *row, uint pitch, global const uint8 *delays,
+                                    uint from, uint to, uint4 *sums)
 {
     uint all[BUNDLE] = {0}, odd[BUNDLE] = {0};
-    for (uint c = 0; c < count; c++, row += pitch / 4) {
+    for (uint c = from; c < to; c++, row += pitch / 4) {
         const uint8 eight = delays[c];
         const uint delay[BUNDLE] = UNPACKED(eight);
         FOR_UNROLLED (k, 0, BUNDLE) {
@@ -34,6 +35,7 @@ INLINE void add_bytes(global const uint *row, uint pitch, global const uint8 *de
         const uint even = all[k] - (odd[k] << 8);
         sums[k] += (uint4)(even & 0xFFFF, odd[k] & 0xFFFF, even >> 16, odd[k] >> 16);
     }
+    return row;
 }
 
 /* Stores four times as they are, in twos or as one. */
@@ -55,9 +57,10 @@ void sum_bytes(global const uint *restrict rows, global float *restrict out, CHA
     uint4 sums[BUNDLE];
     FOR_UNROLLED (k, 0, BUNDLE)
         sums[k] = 0;
+    global const uint *row = rows + first / 4 + word;
     for (uint start = 0; start < channels; start += 256)
-        add_bytes(rows + (size_t)start * (pitch / 4) + first / 4 + word, pitch,
-                  delays + skip + bundle * channels + start, min(channels - start, 256u), sums);
+        row = add_bytes(row, pitch, delays + skip + bundle * channels, start,
+                        min(start + 256, channels), sums);
     FOR_UNROLLED (k, 0, BUNDLE) {
         const int4 four = as_int4(sums[k] - zero * channels);
         STORE_SUMMED(float, out + (bundle * BUNDLE + k) * out_pitch, word, four, summed);
@@ -78,7 +81,7 @@ void sum_subbands(global const uint *restrict rows, global ushort *restrict out,
     FOR_UNROLLED (k, 0, BUNDLE)
         sums[k] = 0;
     add_bytes(rows + (size_t)start * (pitch / 4) + first / 4 + word, pitch,
-              delays + skip + bundle * channels + start, min(channels - start, each), sums);
+              delays + skip + bundle * channels, start, min(start + each, channels), sums);
     FOR_UNROLLED (k, 0, BUNDLE) {
         STORE_SUMMED(ushort, out + ((bundle * BUNDLE + k) * subbands + subband) * out_pitch, word,
                      sums[k], summed);
