@@ -1,4 +1,5 @@
 /* expression.c: evaluates an expression. */
+#include <float.h>
 #include <math.h>
 #include <stdint.h>
 
@@ -11,12 +12,51 @@ void qn_expression_free(QnExpression *expression)
         return;
     g_array_unref(expression->steps);
     g_ptr_array_unref(expression->columns);
+    g_ptr_array_unref(expression->texts);
     g_free(expression);
 }
 
 const char *const *qn_expression_columns(const QnExpression *expression)
 {
     return (const char *const *)expression->columns->pdata;
+}
+
+const char *qn_expression_text(const QnExpression *expression, size_t column)
+{
+    return expression->texts->pdata[column];
+}
+
+/* Either step is NULL if its operand is the result of arithmetic. */
+static void round_beside(QnExpressionStep *constant, const QnExpressionStep *other, size_t column)
+{
+    if (constant && constant->op == QN_OP_NUMBER && constant->number <= FLT_MAX && other &&
+        other->op == QN_OP_COLUMN && other->column == column)
+        constant->number = (float)constant->number;
+}
+
+/* Follows the steps with a stack of where each value comes from. A change of sign is exact. */
+void qn_expression_compare_as_floats(QnExpression *expression, size_t column)
+{
+    QnExpressionStep *origins[QN_EXPRESSION_MAX_DEPTH + 1] = {NULL};
+    size_t height = 0;
+    for (guint i = 0; i < expression->steps->len; i++) {
+        QnExpressionStep *step = &g_array_index(expression->steps, QnExpressionStep, i);
+        if (step->op <= QN_OP_COLUMN) {
+            origins[height++] = step;
+        } else if (step->op <= QN_OP_NOT) {
+            g_assert(height > 0);
+            if (step->op != QN_OP_NEGATE && step->function != fabs)
+                origins[height - 1] = NULL;
+        } else {
+            g_assert(height > 1);
+            if (step->op >= QN_OP_LESS) {
+                round_beside(origins[height - 2], origins[height - 1], column);
+                round_beside(origins[height - 1], origins[height - 2], column);
+            }
+            origins[height - 2] = NULL;
+            height -= step->keeps_right ? 0 : 1;
+        }
+    }
 }
 
 static double unless_missing(double a, double b, double result)

@@ -18,8 +18,17 @@ QnExpression *qn_expression_parse(const char *text, GError **error);
 void qn_expression_free(QnExpression *expression);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnExpression, qn_expression_free)
 
-/* The columns that the expression names, each once, and then NULL: "z", "pos[2]", or "3" for $3. */
+/* The columns that the expression names, and then NULL: "z", "pos[2]", or "3" for $3. A column
+ * stands once for its number, and once for each text that it is compared with. */
 const char *const *qn_expression_columns(const QnExpression *expression);
+
+/* The text that one of the columns is compared with, or NULL. With a text, the column's value must
+ * be 1 if the column holds the text, and else 0. */
+const char *qn_expression_text(const QnExpression *expression, size_t column);
+
+/* Rounds to single precision each constant that the column is compared with, as NumPy does. A
+ * stored 0.45 is then not below the constant 0.45. */
+void qn_expression_compare_as_floats(QnExpression *expression, size_t column);
 
 /* `values` has a value for each of the expression's columns. Fails with QN_ERROR_INPUT if & or |
  * meets a number whose bits a double does not hold. */

@@ -194,6 +194,37 @@ static gboolean take_number(Parser *parser)
     return TRUE;
 }
 
+/* Takes the name, and the text that the column is compared with or NULL. */
+static void emit_column(Parser *parser, char *name, char *text)
+{
+    GPtrArray *columns = parser->expression->columns;
+    GPtrArray *texts = parser->expression->texts;
+    guint index = 0;
+    while (index < columns->len &&
+           !(g_str_equal(columns->pdata[index], name) && g_strcmp0(texts->pdata[index], text) == 0))
+        index++;
+    if (index == columns->len) {
+        g_ptr_array_add(columns, g_steal_pointer(&name));
+        g_ptr_array_add(texts, g_steal_pointer(&text));
+    }
+    g_free(name);
+    g_free(text);
+    emit(parser, (QnExpressionStep){QN_OP_COLUMN, .column = index});
+}
+
+/* The quote that opens a text, if == or != and a text follow the column that was just read. */
+static const char *compared_text(const Parser *parser, QnExpressionOp *op)
+{
+    const char *at = after_blanks(parser->at);
+    const Operator *infix = operator_at(at, INFIXES, G_N_ELEMENTS(INFIXES));
+    if (!infix || infix->op < QN_OP_EQUAL ||
+        (parser->depth > 0 && parser->pending[parser->depth - 1].rank >= COMPARISON))
+        return NULL;
+    *op = infix->op;
+    at = after_blanks(at + strlen(infix->text));
+    return *at == '\'' || *at == '"' ? at : NULL;
+}
+
 /* The name is from `start` to `end`. An element such as [2] may follow, from `rest`. */
 static gboolean take_column(Parser *parser, const char *start, const char *end, const char *rest)
 {
@@ -201,14 +232,22 @@ static gboolean take_column(Parser *parser, const char *start, const char *end, 
     if (*rest == '[' && (digits == 0 || rest[digits + 1] != ']'))
         return refuse(parser, rest, "an element's number is needed, as in Position[3]");
     const int element = digits ? (int)digits + 2 : 0;
-    g_autofree char *name = g_strdup_printf("%.*s%.*s", (int)(end - start), start, element, rest);
-    GPtrArray *columns = parser->expression->columns;
-    guint index = columns->len;
-    if (!g_ptr_array_find_with_equal_func(columns, name, g_str_equal, &index))
-        g_ptr_array_add(columns, g_steal_pointer(&name));
-    emit(parser, (QnExpressionStep){QN_OP_COLUMN, .column = index});
     parser->at = rest + element;
     parser->wants_operand = FALSE;
+    QnExpressionOp op = QN_OP_EQUAL;
+    const char *open = compared_text(parser, &op);
+    const char *close = open ? strchr(open + 1, *open) : NULL;
+    if (open && !close)
+        return refuse(parser, open, "this quote is not closed");
+    emit_column(parser, g_strdup_printf("%.*s%.*s", (int)(end - start), start, element, rest),
+                open ? g_strstrip(g_strndup(open + 1, close - open - 1)) : NULL);
+    if (!open)
+        return TRUE;
+    parser->at = close + 1;
+    /* The column's value is already the answer to ==. Two negations mark it as a condition. */
+    emit(parser, (QnExpressionStep){.op = QN_OP_NOT});
+    if (op == QN_OP_EQUAL)
+        emit(parser, (QnExpressionStep){.op = QN_OP_NOT});
     return TRUE;
 }
 
@@ -267,7 +306,7 @@ static gboolean take_operand(Parser *parser)
         !operator_at(at, INFIXES, G_N_ELEMENTS(INFIXES)))
         return take_name(parser);
     return refuse(parser, at,
-                  *at == '\'' ? "text cannot be compared; only columns of numbers can"
+                  *at == '\'' ? "a text must follow a column and == or !=, as in TYPE == 'QSO'"
                               : "a column, a number or a bracket is needed");
 }
 
@@ -365,6 +404,7 @@ QnExpression *qn_expression_parse(const char *text, GError **error)
     g_autoptr(QnExpression) expression = g_new(QnExpression, 1);
     expression->steps = g_array_new(FALSE, FALSE, sizeof(QnExpressionStep));
     expression->columns = g_ptr_array_new_with_free_func(g_free);
+    expression->texts = g_ptr_array_new_with_free_func(g_free);
     Parser parser = {text, text, expression, .wants_operand = TRUE, .error = error};
     if (!take_all(&parser))
         return NULL;

@@ -48,4 +48,5 @@ typedef struct {
 struct QnExpression {
     GArray *steps;
     GPtrArray *columns; /* It ends with NULL once the text is parsed. */
+    GPtrArray *texts;   /* For each column, its text or NULL. */
 };

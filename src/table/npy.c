@@ -87,6 +87,8 @@ static gboolean add_field(QnNpy *npy, GArray *columns, const char *name, QnNpyFi
         .numeric = is_readable(&field) && repeat == 1,
         .vector = is_readable(&field) && repeat > 1 ? repeat : 0,
         .of_words = strchr("iu", field.kind) && field.bytes == sizeof(uint64_t),
+        .of_floats = field.kind == 'f' && field.bytes == sizeof(float),
+        .of_text = strchr("SU", field.kind) && repeat == 1,
     };
     g_array_append_val(columns, column);
     g_array_append_val(npy->fields, field);
@@ -219,4 +221,20 @@ double qn_npy_number(const QnNpyField *field, const void *at)
         double number;
     } full = {word};
     return field->bytes == sizeof(float) ? single.number : full.number;
+}
+
+/* Texts */
+
+gboolean qn_npy_holds_text(const QnNpyField *field, const char *at, const char *text)
+{
+    const QnNpyField letter = {'u', field->kind == 'U' ? sizeof(gunichar) : 1,
+                               .big_endian = field->big_endian};
+    g_autoptr(GString) held = g_string_sized_new(field->bytes);
+    for (const char *end = at + field->bytes; at < end; at += letter.bytes) {
+        if (field->kind == 'U')
+            g_string_append_unichar(held, (gunichar)qn_npy_word(&letter, at));
+        else
+            g_string_append_c(held, *at);
+    }
+    return g_str_equal(g_strstrip(held->str), text);
 }

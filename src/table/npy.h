@@ -11,8 +11,8 @@ enum {
 };
 
 typedef struct {
-    char kind;    /* NumPy's letter: f, i, u or b for what can be read. */
-    size_t bytes; /* Of one number. */
+    char kind;    /* NumPy's letter: f, i, u or b for numbers, and S or U for text. */
+    size_t bytes; /* Of one number or text. */
     gboolean big_endian;
     size_t offset; /* Within a row. */
 } QnNpyField;
@@ -32,3 +32,7 @@ gboolean qn_npy_parse(const char *head, size_t size, QnNpy *npy, GArray *columns
 /* The field's number at `at`, and its bits if it has 8 bytes. */
 double qn_npy_number(const QnNpyField *field, const void *at);
 uint64_t qn_npy_word(const QnNpyField *field, const void *at);
+
+/* Whether the field at `at`, which is of bytes or of Unicode, is this UTF-8 text but for padding.
+ */
+gboolean qn_npy_holds_text(const QnNpyField *field, const char *at, const char *text);

@@ -195,17 +195,27 @@ gboolean qn_table_select(const QnTable *table, const char *wanted, QnRowReader *
     return TRUE;
 }
 
-gboolean qn_table_select_for(const QnTable *table, const QnExpression *expression,
-                             QnRowReader *reader, GError **error)
+gboolean qn_table_select_for(const QnTable *table, QnExpression *expression, QnRowReader *reader,
+                             GError **error)
 {
-    for (const char *const *name = qn_expression_columns(expression); *name; name++) {
-        const size_t before = reader->n_columns;
-        if (!qn_table_select(table, *name, reader, error))
+    const char *const *names = qn_expression_columns(expression);
+    for (size_t i = 0; names[i]; i++) {
+        const size_t index = reader->n_columns;
+        if (!qn_table_select(table, names[i], reader, error))
             return FALSE;
-        if (reader->n_columns > before + 1)
+        if (reader->n_columns > index + 1)
             return qn_fail(error, QN_ERROR_INPUT,
                            "%s: %s holds %zu numbers a row; name one, as in %s[1]", table->path,
-                           *name, reader->n_columns - before, *name);
+                           names[i], reader->n_columns - index, names[i]);
+        const QnColumn *column = qn_table_column(table, reader->columns[index]);
+        const char *text = reader->texts[index] = qn_expression_text(expression, i);
+        if (text && column->numeric && next_named(table, text, 0) >= 0)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "%s: %s holds numbers, and is compared with a text; for the column of "
+                           "that name, write `%s`",
+                           table->path, names[i], text);
+        if (column->of_floats)
+            qn_expression_compare_as_floats(expression, i);
     }
     return TRUE;
 }

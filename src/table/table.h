@@ -12,8 +12,10 @@ typedef struct {
     char *name; /* NULL if the file names none. */
     char *unit; /* As the file states it, or NULL. */
     gboolean numeric;
-    size_t vector;     /* How many numbers the column has in a row, if several; else 0. */
-    gboolean of_words; /* A binary format stores it as 64-bit integers. */
+    size_t vector;      /* How many numbers the column has in a row, if several; else 0. */
+    gboolean of_words;  /* A binary format stores it as 64-bit integers. */
+    gboolean of_floats; /* A binary format stores it in single precision. */
+    gboolean of_text;   /* A binary format stores one text in each row. */
 } QnColumn;
 
 enum {
@@ -62,6 +64,8 @@ typedef struct {
 typedef struct {
     size_t columns[QN_TABLE_MAX_READ];
     size_t elements[QN_TABLE_MAX_READ]; /* The element of a vector column, from 1; else 0. */
+    /* With a text, the value is 1 if the column holds the text and else 0. They are borrowed. */
+    const char *texts[QN_TABLE_MAX_READ];
     size_t n_columns;
     /* Only rows for which `where` is true are kept, and the other columns of the rest are not
      * looked at. Its columns are the first `n_tested`, which `convert` does not get. */
@@ -81,9 +85,10 @@ typedef struct {
  * element named gives all its elements. */
 gboolean qn_table_select(const QnTable *table, const char *wanted, QnRowReader *reader,
                          GError **error);
-/* Appends the expression's columns, in its order. */
-gboolean qn_table_select_for(const QnTable *table, const QnExpression *expression,
-                             QnRowReader *reader, GError **error);
+/* Appends the expression's columns, in its order, and fits its constants to their precision. The
+ * expression must outlive the reading. */
+gboolean qn_table_select_for(const QnTable *table, QnExpression *expression, QnRowReader *reader,
+                             GError **error);
 
 /* Names a column for a message, as in "column 2 (dec)". */
 char *qn_table_column_label(const QnTable *table, size_t column);

@@ -73,9 +73,16 @@ static gboolean check_columns(const QnTable *table, const QnRowReader *reader, G
         g_autofree char *label = qn_table_column_label(table, reader->columns[i]);
         const QnColumn *column = qn_table_column(table, reader->columns[i]);
         g_assert(reader->elements[i] <= column->vector);
-        if (!column->numeric && !reader->elements[i])
-            return qn_fail(error, QN_ERROR_INPUT, "%s: %s does not hold one number a row",
-                           table->path, label);
+        if (reader->texts[i] && !column->of_text)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "%s: %s does not hold one text a row, and is compared with '%s'",
+                           table->path, label, reader->texts[i]);
+        if (!reader->texts[i] && !column->numeric && !reader->elements[i])
+            return qn_fail(error, QN_ERROR_INPUT, "%s: %s does not hold one number a row%s",
+                           table->path, label,
+                           column->of_text && i < reader->n_tested
+                               ? "; compare it with a text in quotes, as in TYPE == 'QSO'"
+                               : "");
         if (qn_reader_takes_word(reader, i) && !column->of_words)
             return qn_fail(error, QN_ERROR_INPUT,
                            "%s: %s does not hold binary 64-bit integers, which bits must be",

@@ -21,6 +21,10 @@ gboolean qn_table_open_fits(QnTable *table, QnLineReader *lines, const char *ext
 
 #include "table/fits.h"
 
+enum {
+    MOST_TEXT_BYTES = 4096,
+};
+
 static fitsfile *file_of(const QnTable *table)
 {
     return ((const QnFits *)table->source)->file;
@@ -91,6 +95,20 @@ static void fetch_logicals(Run run, QnValue *out, int *status)
         out[i].number = truths[i] == undefined ? NAN : (double)truths[i];
 }
 
+/* A text ends at its first NUL, and is padded with blanks. */
+static void fetch_matches(Run run, const char *text, QnValue *out, int *status)
+{
+    long width = 0;
+    if (fits_get_coltype(run.file, run.column, NULL, NULL, &width, status))
+        return;
+    g_autofree char *cell = g_malloc0((size_t)width + 2);
+    for (size_t row = 0; row < run.count && !*status; row++) {
+        fits_read_col_str(run.file, run.column, run.first + (LONGLONG)row, 1, 1, NULL, &cell,
+                          &(int){0}, status);
+        out[row].number = g_str_equal(g_strstrip(cell), text);
+    }
+}
+
 static void fetch_run(Run run, gboolean as_words, QnValue *out, int *status)
 {
     int type = 0;
@@ -114,6 +132,10 @@ static void fetch_column(const QnTable *table, const QnRowReader *reader, size_t
     const size_t element = reader->elements[index];
     const size_t each = element ? qn_table_column(table, column)->vector : 1;
     const Run run = {file_of(table), (int)column + 1, (LONGLONG)first + 1, rows * each};
+    if (reader->texts[index]) {
+        fetch_matches(run, reader->texts[index], out, status);
+        return;
+    }
     g_autofree QnValue *vectors = element ? g_new0(QnValue, run.count) : NULL;
     fetch_run(run, qn_reader_takes_word(reader, index), element ? vectors : out, status);
     for (size_t row = 0; element && row < rows; row++)
@@ -191,7 +213,10 @@ static gboolean list_columns(QnTable *table, GError **error)
             column_key(table, "TUNIT", i),
             numbers && repeat == 1,
             numbers && repeat > 1 ? (size_t)repeat : 0,
-            word_type(file_of(table), i) != 0,
+            .of_words = word_type(file_of(table), i) != 0,
+            .of_floats = type == TFLOAT && !is_ascii(file_of(table)),
+            .of_text = type == TSTRING && width > 0 && width <= MOST_TEXT_BYTES &&
+                       (repeat == width || is_ascii(file_of(table))),
         };
         g_array_append_val(table->columns, column);
     }

@@ -49,14 +49,17 @@ static const QnNpyField *field_of(const QnNpy *npy, const QnRowReader *reader, s
     return &g_array_index(npy->fields, QnNpyField, reader->columns[index]);
 }
 
-static void decode(const QnNpyField *field, gboolean as_words, const char *at, size_t stride,
-                   size_t rows, QnValue *out)
+/* Decodes some rows of the reader's column `index`. */
+static void decode(const QnNpyField *field, const QnRowReader *reader, size_t index, const char *at,
+                   size_t stride, size_t rows, QnValue *out)
 {
+    const gboolean as_words = qn_reader_takes_word(reader, index);
+    const char *text = reader->texts[index];
     for (size_t row = 0; row < rows; row++, at += stride) {
         if (as_words)
             out[row].word = qn_npy_word(field, at);
         else
-            out[row].number = qn_npy_number(field, at);
+            out[row].number = text ? qn_npy_holds_text(field, at, text) : qn_npy_number(field, at);
     }
 }
 
@@ -70,8 +73,7 @@ static gboolean fetch_by_column(const QnTable *table, const QnRowReader *reader,
                               rows * field->bytes, error);
         if (!at)
             return FALSE;
-        decode(field, qn_reader_takes_word(reader, i), at, field->bytes, rows,
-               values + i * QN_BATCH_ROWS);
+        decode(field, reader, i, at, field->bytes, rows, values + i * QN_BATCH_ROWS);
     }
     return TRUE;
 }
@@ -90,7 +92,7 @@ static gboolean fetch_by_row(const QnTable *table, const QnRowReader *reader, si
         for (size_t i = 0; i < reader->n_columns; i++) {
             const QnNpyField *field = field_of(npy, reader, i);
             const size_t within = field->offset + (MAX(reader->elements[i], 1) - 1) * field->bytes;
-            decode(field, qn_reader_takes_word(reader, i), at + within, npy->row_bytes, count,
+            decode(field, reader, i, at + within, npy->row_bytes, count,
                    values + i * QN_BATCH_ROWS + done);
         }
     }

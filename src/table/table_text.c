@@ -36,7 +36,7 @@ typedef struct {
     const QnTable *table;
     const QnLayout *layout;
     const QnRowReader *reader;
-    size_t first_uses[QN_TABLE_MAX_READ]; /* Where each of the reader's columns first stands. */
+    size_t first_uses[QN_TABLE_MAX_READ]; /* Where each column is first read as a number. */
     Piece pieces[PIECES];
     size_t n_pieces;
     size_t lines; /* The file's lines before these pieces. */
@@ -55,8 +55,10 @@ static int shown(const char *start, const char *end)
     return (int)MIN(end - start, SHOWN_CHARACTERS);
 }
 
-static gboolean refuse_cell(const Reading *reading, size_t column, QnCell cell, GError **error)
+/* `index` is the place of the cell's column among the reader's. */
+static gboolean refuse_cell(const Reading *reading, size_t index, QnCell cell, GError **error)
 {
+    const size_t column = reading->reader->columns[index];
     g_autofree char *label = qn_table_column_label(reading->table, column);
     const char mark = reading->layout->mark;
     const size_t length = (size_t)(cell.end - cell.start);
@@ -73,6 +75,8 @@ static gboolean refuse_cell(const Reading *reading, size_t column, QnCell cell, 
     else if (g_regex_match_simple("^[-+]?[0-9][0-9.,' ]*$", text, G_REGEX_RAW, 0))
         cure = mark == '.' ? "this file has decimal points, and thousands must not be grouped"
                            : "this file has decimal commas, and thousands must not be grouped";
+    else if (index < reading->reader->n_tested && !qn_table_column(reading->table, column)->numeric)
+        cure = "compare a column of text with a text in quotes, as in TYPE == 'QSO'";
     return qn_fail(error, QN_ERROR_INPUT, "%s is '%.*s', which is not a number; %s", label,
                    shown(cell.start, cell.end), cell.start, cure);
 }
@@ -101,6 +105,12 @@ static gboolean is_among(QnCell cell, const char *const *words)
     return FALSE;
 }
 
+static double holds_text(QnCell cell, const char *text)
+{
+    const size_t length = strlen(text);
+    return (size_t)(cell.end - cell.start) == length && memcmp(cell.start, text, length) == 0;
+}
+
 /* A condition also takes truth values, and the usual marks of a missing value. */
 static gboolean read_tested_cell(QnCell cell, char mark, double *value)
 {
@@ -118,13 +128,15 @@ static gboolean read_tested_cell(QnCell cell, char mark, double *value)
 static gboolean test_row(const Reading *reading, const QnCells *row, double *values,
                          QnRowFate *fate, GError **error)
 {
+    static const char blank[] = "";
     const QnRowReader *reader = reading->reader;
     for (size_t i = 0; i < reader->n_tested; i++) {
         const size_t column = reader->columns[i];
-        values[i] = NAN;
-        if (column < row->count &&
-            !read_tested_cell(row->cells[column], reading->layout->mark, &values[i]))
-            return refuse_cell(reading, column, row->cells[column], error);
+        const QnCell cell = column < row->count ? row->cells[column] : (QnCell){blank, blank};
+        if (reader->texts[i])
+            values[i] = holds_text(cell, reader->texts[i]);
+        else if (!read_tested_cell(cell, reading->layout->mark, &values[i]))
+            return refuse_cell(reading, i, cell, error);
     }
     return qn_table_test(reader, values, fate, error);
 }
@@ -190,8 +202,10 @@ static gboolean read_line(const Reading *reading, const char *start, const char 
         if (qn_reader_takes_word(reader, i)) {
             if (!read_word(reading, reader->columns[i], cell, &words[n_words++], error))
                 return FALSE;
+        } else if (reader->texts[i]) {
+            values[i] = holds_text(cell, reader->texts[i]);
         } else if (!read_number(reading, i, cell, values)) {
-            return refuse_cell(reading, reader->columns[i], cell, error);
+            return refuse_cell(reading, i, cell, error);
         }
     }
     if (is_summary(&row))
@@ -297,8 +311,10 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
     const QnLayout *layout = &source->layout;
     Reading reading = {table, layout, reader, .lines = layout->body_line};
     for (size_t i = 0; i < reader->n_columns; i++) {
-        while (reader->columns[reading.first_uses[i]] != reader->columns[i])
-            reading.first_uses[i]++;
+        size_t *first = &reading.first_uses[i];
+        while (*first < i &&
+               (reader->columns[*first] != reader->columns[i] || reader->texts[*first]))
+            ++*first;
     }
     if (layout->doubtful_start)
         qn_log(rt, QN_LOG_WARNING,

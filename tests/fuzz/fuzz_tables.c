@@ -20,7 +20,9 @@ static void read_catalogue(size_t variant)
     const QnPairsOrigin origin = {.path = PATH,
                                   .columns = variant / 4 % 4 == 3 ? "2,ra" : NULL,
                                   .weights = variant / 16 % 2 ? "3*w" : NULL,
-                                  .where = variant % 5 == 4 ? "$1 > 0 or ($2 & 1) == 0" : NULL,
+                                  .where = variant % 5 == 4     ? "$1 > 0 or ($2 & 1) == 0"
+                                           : variant % 11 == 10 ? "$3 != 'a'"
+                                                                : NULL,
                                   .bits = variant % 7 == 6 ? "3" : NULL,
                                   .patch = variant / 32 % 4 == 3 ? "3" : NULL,
                                   .prefix = "",
@@ -92,6 +94,7 @@ void fuzz_expressions(GBytes *input)
     if (!answered(expression != NULL, &error))
         return;
     const guint count = g_strv_length((char **)qn_expression_columns(expression));
+    qn_expression_compare_as_floats(expression, 0);
     g_autofree double *values = g_new(double, count);
     for (size_t round = 0; round < G_N_ELEMENTS(samples); round++) {
         for (guint i = 0; i < count; i++)

@@ -96,7 +96,10 @@ static void test_refusals(void)
         {"a < b > c", "point one way"},
         {"a == b == c", "point one way"},
         {"a & 4 == 0", "(FLAGS & 4) == 0"},
-        {"a == 'QSO'", "text cannot"},
+        {"a < 'QSO'", "a text must follow a column and == or !="},
+        {"'QSO' == a", "a text must follow"},
+        {"2 * a == 'QSO'", "a text must follow"},
+        {"a == 'QSO", "character 6 (''QSO'), this quote is not closed"},
         {"a == 9007199254740993", "would be rounded"},
         {"2mass > 1", "not a number"},
         {"a[x]", "element's number"},
@@ -318,6 +321,61 @@ static void test_fits(void)
     assert_rows(ascii, "B < 3", "A", NULL, "row 2: column 1 (A) is NaN or blank");
 }
 
+/* The rows are (1, QSO, 0.45), (2, QSO2, 0.7), (3, blank, -0.1) and (4, qso, 0.6). */
+static void assert_kinds_and_edges(GString *file)
+{
+    assert_rows(file, "kind == 'QSO'", "v", NULL, "1:0 ");
+    assert_rows(file, "kind = \"QSO2\" | (kind == '')", "v", NULL, "2:0 3:0 ");
+    assert_rows(file, "kind != 'QSO' and not $2 == 'qso' and v > 2", "v", NULL, "3:0 ");
+    assert_rows(file, "kind > 0", "v", NULL, "a text in quotes, as in");
+    assert_rows(file, "v == \"z\"", "v", NULL, "write `z`");
+    assert_rows(file, "0.45 <= z < 0.7", "v", NULL, "1:0 4:0 ");
+    assert_rows(file, "z >= -0.1 and abs(z) <= 0.1 or z == 0.6", "v", NULL, "3:0 4:0 ");
+}
+
+static void add_kinds(GString *file, size_t letter_bytes, char padding)
+{
+    static const char kinds[][5] = {"QSO", "QSO2", "", "qso"};
+    static const float redshifts[] = {0.45F, 0.7F, -0.1F, 0.6F};
+    for (size_t row = 0; row < G_N_ELEMENTS(kinds); row++) {
+        add_number(file, 1 + row, 2, TRUE);
+        for (size_t i = 0; i < 4; i++)
+            add_number(file, (uint64_t)(kinds[row][i] ? kinds[row][i] : padding), letter_bytes,
+                       TRUE);
+        uint32_t bits = 0;
+        memcpy(&bits, &redshifts[row], sizeof bits);
+        add_number(file, bits, sizeof bits, TRUE);
+    }
+}
+
+/* A cut on text, or at a value that single precision rounds, keeps the same rows in each format. */
+static void test_kinds_and_edges(void)
+{
+    g_autoptr(GString) text =
+        g_string_new("v,kind,z\n1,QSO,0.45\n2,\"QSO2\",0.7\n3,,-0.1\n4, qso,0.6\n");
+    assert_kinds_and_edges(text);
+    assert_rows(text, "z == '0.7'", "z", NULL, "0.7:0 ");
+    g_autoptr(GString) bytes =
+        npy_file("[('v', '>i2'), ('kind', '|S4'), ('z', '>f4')]", "False", "(4,)");
+    add_kinds(bytes, 1, '\0');
+    assert_kinds_and_edges(bytes);
+    assert_rows(bytes, "v == '1'", "v", NULL, "does not hold one text a row");
+    g_autoptr(GString) unicode =
+        npy_file("[('v', '>i2'), ('kind', '>U4'), ('z', '>f4')]", "False", "(4,)");
+    add_kinds(unicode, 4, '\0');
+    assert_kinds_and_edges(unicode);
+    for (int blanks = 0; blanks < 2; blanks++) {
+        g_autoptr(GString) fits = fits_file(
+            "XTENSION='BINTABLE';BITPIX=8;NAXIS=2;NAXIS1=10;NAXIS2=4;PCOUNT=0;GCOUNT=1;TFIELDS=3;"
+            "TTYPE1='V';TFORM1='I';TTYPE2='KIND';TFORM2='4A';TTYPE3='Z';TFORM3='E'");
+        add_kinds(fits, 1, blanks ? ' ' : '\0');
+        fill_block(fits, '\0');
+        g_autofree char *probe = rows_of(fits, "v", "v", NULL);
+        if (!strstr(probe, "without CFITSIO"))
+            assert_kinds_and_edges(fits);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -329,5 +387,6 @@ int main(int argc, char **argv)
     g_test_add_func("/rows/npy-fields", test_npy_fields);
     g_test_add_func("/rows/npy-refusals", test_npy_refusals);
     g_test_add_func("/rows/fits", test_fits);
+    g_test_add_func("/rows/kinds-and-edges", test_kinds_and_edges);
     return g_test_run();
 }
