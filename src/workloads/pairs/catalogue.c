@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+#include "astro/barycentre.h"
 #include "astro/cosmology.h"
 #include "base/error.h"
 #include "workloads/pairs/columns.h"
+#include "workloads/pairs/sentinels.h"
 #include "workloads/pairs/wrap.h"
 
 static const double MAX_REDSHIFT = 20;
@@ -15,23 +17,19 @@ static const double MIN_WEIGHT = 1e-100; /* For the largest weight of a catalogu
 typedef struct {
     const QnPairsGeometry *geometry;
     const QnPairsColumns *columns;
+    QnSentinelCensus *censuses; /* One for each coordinate. */
 } Conversion;
 
 /* From rows to points */
 
-/* Catalogues mark a missing value with -99, -999.9 and the like, perhaps in single precision. */
+static gboolean refuses_sentinels(const Conversion *conversion)
+{
+    return !(conversion->geometry->allowed & QN_ALLOW_SENTINELS);
+}
+
 static gboolean is_sentinel(const Conversion *conversion, double value)
 {
-    static const double marks[] = {-99,     -99.9,    -99.99, -99.999, -999,     -999.9,
-                                   -999.99, -999.999, -9999,  -9999.9, -9999.99, -99999,
-                                   -999999, -9999999, -1e20,  -1e30};
-    if (value > marks[0] || conversion->geometry->allowed & QN_ALLOW_SENTINELS)
-        return FALSE;
-    for (size_t i = 0; i < G_N_ELEMENTS(marks); i++) {
-        if (value == marks[i] || value == (float)marks[i])
-            return TRUE;
-    }
-    return FALSE;
+    return refuses_sentinels(conversion) && qn_is_sentinel(value);
 }
 
 static gboolean refuse_sentinel(const char *what, double value, GError **error)
@@ -70,6 +68,10 @@ static gboolean find_distance(const Conversion *conversion, double value, double
 {
     const QnPairsGeometry *geometry = conversion->geometry;
     *distance = value * conversion->columns->length_scales[2];
+    /* Rows with no redshift would all lie at the observer, and pair with each other. */
+    if (value == 0 && refuses_sentinels(conversion))
+        return refuse_sentinel(
+            geometry->coordinates == QN_AT_DISTANCE ? "the distance" : "the redshift", 0, error);
     if (geometry->coordinates == QN_AT_DISTANCE)
         return (*distance >= 0 && *distance <= MAX_DISTANCE) ||
                qn_fail(error, QN_ERROR_INPUT, "the distance %g is not between 0 and %g", *distance,
@@ -95,7 +97,7 @@ static gboolean place_on_sky(const Conversion *conversion, const double *values,
         return qn_fail(error, QN_ERROR_INPUT, "RA is %g, which cannot be meant; check --columns",
                        values[0]);
     /* A field that runs through 0 may go on past 360 degrees. */
-    if (fabs(ra) > 720 && !(conversion->geometry->allowed & QN_ALLOW_SENTINELS))
+    if (fabs(ra) > 720 && refuses_sentinels(conversion))
         return qn_fail(error, QN_ERROR_INPUT,
                        "RA is %.10g degrees, beyond two turns, and may mark a missing value; leave "
                        "such rows out with --where, or give --allow sentinels to wrap them",
@@ -172,7 +174,7 @@ static gboolean convert(const void *user, const double *values, void *record, GE
     const QnPairsColumns *columns = conversion->columns;
     const double *weights = values + columns->n_coordinates;
     QnPoint point = {0};
-    if (columns->coordinates == QN_IN_BOX || columns->coordinates == QN_CARTESIAN
+    if (qn_coordinates_are_cartesian(columns->coordinates)
             ? !place_in_space(conversion, values, &point, error)
             : !place_on_sky(conversion, values, &point, error))
         return FALSE;
@@ -181,6 +183,8 @@ static gboolean convert(const void *user, const double *values, void *record, GE
         (columns->has_patch &&
          !find_patch(conversion, weights[columns->n_weights], &point.patch, error)))
         return FALSE;
+    for (size_t axis = 0; axis < columns->n_coordinates; axis++)
+        qn_census_add(&conversion->censuses[axis], values[axis]);
     *(QnPoint *)record = point;
     return TRUE;
 }
@@ -204,6 +208,22 @@ static gboolean take_bits(const char *path, size_t n_words, QnCatalogue *catalog
     return TRUE;
 }
 
+static gboolean check_censuses(const char *path, const Conversion *conversion, GError **error)
+{
+    static const char *const names[][3] = {{"RA", "Dec", "the redshift"}, {"x", "y", "z"}};
+    const gboolean cartesian = qn_coordinates_are_cartesian(conversion->columns->coordinates);
+    for (size_t axis = 0; axis < 3 && refuses_sentinels(conversion); axis++) {
+        double mark = 0;
+        const size_t rows = qn_census_missing(&conversion->censuses[axis], &mark);
+        if (rows == 0)
+            continue;
+        g_autofree char *what = g_strdup_printf("%s: in %zu row%s, %s", path, rows,
+                                                rows == 1 ? "" : "s", names[cartesian][axis]);
+        return refuse_sentinel(what, mark, error);
+    }
+    return TRUE;
+}
+
 /* Distances that could all be redshifts, and are all below the top edge, are redshifts. */
 static gboolean check_distances(const char *path, const QnPairsGeometry *geometry,
                                 const QnCatalogue *catalogue, GError **error)
@@ -212,7 +232,7 @@ static gboolean check_distances(const char *path, const QnPairsGeometry *geometr
     double furthest = 0;
     for (size_t i = 0; i < catalogue->count && furthest < bound; i++) {
         const double *at = catalogue->points[i].at;
-        furthest = MAX(furthest, sqrt(at[0] * at[0] + at[1] * at[1] + at[2] * at[2]));
+        furthest = MAX(furthest, sqrt(qn_dot(at, at)));
     }
     return catalogue->count == 0 || furthest >= bound ||
            qn_fail(error, QN_ERROR_INPUT,
@@ -255,13 +275,13 @@ static gboolean check_weights(const char *path, const QnCatalogue *catalogue, GE
         zero += catalogue->points[i].weight == 0 ? 1 : 0;
         small += fabs(catalogue->points[i].weight) < largest * 0x1p-18 ? 1 : 0;
     }
-    if (top > 0 && top < MIN_WEIGHT && 2 * (small - zero) > catalogue->count - zero)
+    if (2 * (small - zero) <= catalogue->count - zero)
+        return TRUE;
+    if (top < MIN_WEIGHT)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s: the largest weight is %.2g, and must be at least %g; multiply them all "
                        "by a constant, as in --weights 'W*1e%.0f'",
                        path, top, MIN_WEIGHT, fmin(-log10(top), 308));
-    if (2 * (small - zero) <= catalogue->count - zero)
-        return TRUE;
     return qn_fail(
         error, QN_ERROR_INPUT,
         "%s: some weight is above %.2g, over 10^5 times most others, which would be rounded "
@@ -278,8 +298,9 @@ gboolean qn_catalogue_read(const QnRuntime *rt, const QnPairsOrigin *origin,
     if (!table)
         return FALSE;
     g_auto(QnPairsColumns) columns = {0};
-    QnRowReader reader = {
-        .most_rows = QN_MAX_POINTS, .convert = convert, .user = &(Conversion){geometry, &columns}};
+    QnSentinelCensus censuses[3] = {[2].of_redshifts = geometry->coordinates == QN_AT_REDSHIFT};
+    const Conversion conversion = {geometry, &columns, censuses};
+    QnRowReader reader = {.most_rows = QN_MAX_POINTS, .convert = convert, .user = &conversion};
     /* With no columns it has no rows, but may have a count line to answer for. */
     if (qn_table_columns(table)->len > 0 &&
         !qn_pairs_columns_choose(rt, table, origin, geometry, &columns, &reader, error))
@@ -290,7 +311,8 @@ gboolean qn_catalogue_read(const QnRuntime *rt, const QnPairsOrigin *origin,
     const gboolean ok = qn_table_read(table, rt, &reader, &records, error);
     catalogue->points = records.data;
     catalogue->count = records.count;
-    if (!ok || !tell_of_rows(rt, origin, &records, error))
+    if (!ok || !tell_of_rows(rt, origin, &records, error) ||
+        !check_censuses(origin->path, &conversion, error))
         return FALSE;
     if (reader.n_words &&
         (!take_bits(origin->path, reader.n_words, catalogue, error) ||

@@ -14,6 +14,11 @@ typedef enum {
     QN_CARTESIAN,   /* x, y and z, with no box. */
 } QnCoordinates;
 
+static inline gboolean qn_coordinates_are_cartesian(QnCoordinates coordinates)
+{
+    return coordinates == QN_IN_BOX || coordinates == QN_CARTESIAN;
+}
+
 /* The checks that --allow turns off. */
 typedef enum {
     QN_ALLOW_NAMES = 1 << 0,
@@ -23,6 +28,7 @@ typedef enum {
     QN_ALLOW_SHARED = 1 << 4,
     QN_ALLOW_COVERAGE = 1 << 5,
     QN_ALLOW_FIELDS = 1 << 6,
+    QN_ALLOW_PATCHES = 1 << 7,
 } QnAllowance;
 
 typedef struct {

@@ -25,11 +25,6 @@ typedef struct {
     QnRowReader *reader;
 } Choice;
 
-static gboolean is_cartesian(QnCoordinates coordinates)
-{
-    return coordinates == QN_IN_BOX || coordinates == QN_CARTESIAN;
-}
-
 static gboolean is_named(const QnColumn *column, const char *pattern)
 {
     g_autofree char *whole = g_strdup_printf("^(%s)$", pattern);
@@ -96,9 +91,9 @@ static gboolean guess_coordinates(const QnTable *table, QnCoordinates coordinate
                                   QnRowReader *reader, gboolean *by_name)
 {
     int found[3] = {-1, -1, -1};
-    for (size_t axis = 0; axis < 3 && is_cartesian(coordinates); axis++)
+    for (size_t axis = 0; axis < 3 && qn_coordinates_are_cartesian(coordinates); axis++)
         found[axis] = qn_table_guess(table, (char[]){"xyz"[axis], '\0'});
-    if (!is_cartesian(coordinates)) {
+    if (!qn_coordinates_are_cartesian(coordinates)) {
         guess_angles(table, found);
         found[2] = wanted == 3 ? guess_depth(table, coordinates) : -1;
     } else if (found[0] < 0 && guess_position(table) >= 0) {
@@ -229,7 +224,7 @@ static const char *find_slip(const Choice *choice, const QnRowReader *chosen)
 {
     const QnCoordinates coordinates = choice->columns->coordinates;
     const QnColumn *last = qn_table_column(choice->table, chosen->columns[chosen->n_columns - 1]);
-    if (is_cartesian(coordinates))
+    if (qn_coordinates_are_cartesian(coordinates))
         return is_named(qn_table_column(choice->table, chosen->columns[0]), RA_NAMES)
                    ? "are angles, and not x, y, z; leave out --box or --cartesian"
                    : NULL;
@@ -243,8 +238,7 @@ static const char *find_slip(const Choice *choice, const QnRowReader *chosen)
         is_named(last, REDSHIFT_NAMES) && !is_named(last, ANY_DISTANCE_NAMES) &&
         !qn_length_unit_named(last->unit))
         return "end with a redshift, and not a distance; give --omega-m, such as 0.31, or for cz "
-               "in "
-               "km/s --distance-scale 0.01";
+               "in km/s --distance-scale 0.01";
     return NULL;
 }
 
@@ -318,7 +312,7 @@ static gboolean choose_units(const Choice *choice, const QnRowReader *chosen, GE
     QnPairsColumns *columns = choice->columns;
     for (size_t axis = 0; axis < chosen->n_columns; axis++) {
         const QnColumn *column = qn_table_column(choice->table, chosen->columns[axis]);
-        if (axis < 2 && !is_cartesian(columns->coordinates)
+        if (axis < 2 && !qn_coordinates_are_cartesian(columns->coordinates)
                 ? !choose_unit(choice->rt, choice->origin->path, column, choice->geometry->unit,
                                &columns->angle_units[axis], error)
                 : !choose_length_scale(choice, column, &columns->length_scales[axis], error))
@@ -372,6 +366,26 @@ static gboolean add_expression(const Choice *choice, const char *text, QnExpress
     if (!*expression)
         g_prefix_error(error, "'%.200s': ", text);
     return *expression && qn_table_select_for(choice->table, *expression, choice->reader, error);
+}
+
+/* `--weights 1` looks like a weight of 1, and means the first column. With no header,
+ * numbers are the only way to name columns, and so are meant as such. */
+static gboolean check_numbered_weight(const Choice *choice, const QnRowReader *coordinates,
+                                      GError **error)
+{
+    const char *weights = choice->origin->weights;
+    guint64 number = 0;
+    if (!weights || !qn_table_column(choice->table, 0)->name ||
+        !g_ascii_string_to_unsigned(weights, 10, 1, G_MAXINT, &number, NULL))
+        return TRUE;
+    for (size_t axis = 0; axis < coordinates->n_columns; axis++) {
+        if (coordinates->columns[axis] == number - 1)
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "%s: the weight %s means column %s, which is a coordinate; if that is "
+                           "meant, write '$%s'",
+                           choice->origin->path, weights, weights, weights);
+    }
+    return TRUE;
 }
 
 static gboolean choose_weights(const Choice *choice, GError **error)
@@ -435,7 +449,8 @@ gboolean qn_pairs_columns_choose(const QnRuntime *rt, const QnTable *table,
     if (!choose_where(&choice, &coordinates, &failure))
         return qn_fail(error, QN_ERROR_INPUT, "%s. %swhere%s sets its rows, and takes 'all'",
                        failure->message, origin->prefix, origin->suffix);
-    if (!choose_weights(&choice, &failure))
+    if (!check_numbered_weight(&choice, &coordinates, &failure) ||
+        !choose_weights(&choice, &failure))
         return qn_fail(error, QN_ERROR_INPUT, "%s. %sweights%s sets its weights, and takes 'none'",
                        failure->message, origin->prefix, origin->suffix);
     if (!choose_patch(&choice, &failure))

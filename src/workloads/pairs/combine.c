@@ -162,7 +162,12 @@ static gboolean same_edges(const double *a, uint32_t n_a, const double *b, uint3
     return n_a == n_b;
 }
 
-/* Refuses a setting that `a` has, unless `b` has the same. */
+static gboolean is_unstated(const json_t *setting)
+{
+    return g_strcmp0(json_string_value(setting), QN_UNSTATED_UNIT) == 0;
+}
+
+/* Refuses a setting that `a` has, unless `b` has the same. An unstated unit goes with any. */
 static gboolean check_settings(const QnCounts *a, const QnCounts *b, GError **error)
 {
     const char *key = NULL;
@@ -170,7 +175,7 @@ static gboolean check_settings(const QnCounts *a, const QnCounts *b, GError **er
     json_object_foreach(a->settings, key, value)
     {
         const json_t *other = json_object_get(b->settings, key);
-        if (json_equal(value, other))
+        if (json_equal(value, other) || is_unstated(value) || is_unstated(other))
             continue;
         g_autoptr(json_t) both = qn_json_pack("[OO?]", value, other);
         g_autofree char *line = qn_json_line(both);

@@ -5,6 +5,9 @@
 #include "base/json.h"
 #include "workloads/pairs/rule.h"
 
+/* The setting `bin_units` of lengths whose unit neither a file nor an option states. */
+#define QN_UNSTATED_UNIT "as in the catalogues"
+
 /* D stands for data, R for randoms and S for shifted randoms. */
 typedef enum {
     QN_DD,

@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "astro/barycentre.h"
 #include "workloads/pairs/points.h"
+#include "workloads/pairs/rule.h"
 
 enum {
     ENOUGH_CELLS = 128,        /* Large cells are nearly independent of each other. */
@@ -45,10 +45,11 @@ static void add_points(GHashTable *cells, int level, const GPtrArray *sample, gb
         total += ((const QnPoint *)sample->pdata[i])->weight;
     for (guint i = 0; i < sample->len; i++) {
         const QnPoint *point = sample->pdata[i];
-        const double length = fmax(sqrt(qn_dot(point->at, point->at)), DBL_MIN);
+        double direction[3];
+        qn_direction_of(point->at, direction);
         int at[3];
         for (int axis = 0; axis < 3; axis++)
-            at[axis] = (int)floor(ldexp(point->at[axis] / length, level));
+            at[axis] = (int)floor(ldexp(direction[axis], level));
         const int64_t key = key_step(at[0], at[1], at[2]);
         Cell *cell = g_hash_table_lookup(cells, &key);
         if (!cell) {
@@ -59,7 +60,7 @@ static void add_points(GHashTable *cells, int level, const GPtrArray *sample, gb
         *(are_data ? &cell->sums.data : &cell->sums.randoms) += share;
         cell->sums.data_squares += are_data ? share * share : 0;
         for (int axis = 0; axis < 3; axis++)
-            cell->sums.direction[axis] += point->at[axis] / length;
+            cell->sums.direction[axis] += direction[axis];
     }
 }
 
@@ -158,7 +159,7 @@ static gboolean has_density(const GPtrArray *sample)
     return sample->len > 0;
 }
 
-QnFieldBalance qn_fields_weigh(const GPtrArray *data, const GPtrArray *randoms)
+QnFieldBalance qn_sky_fields_weigh(const GPtrArray *data, const GPtrArray *randoms)
 {
     if (!has_density(data) || !has_density(randoms))
         return (QnFieldBalance){0};
@@ -179,7 +180,6 @@ QnFieldBalance qn_fields_weigh(const GPtrArray *data, const GPtrArray *randoms)
     double worst = 0;
     for (guint i = 0; i < fields->len; i++) {
         const Sums *field = &g_array_index(fields, Sums, i);
-        balance.n_fields += field->cells >= LEAST_CELLS_TO_JUDGE ? 1 : 0;
         if (significance(field, scatter, g_hash_table_size(cells)) < MOST_SIGMAS)
             continue;
         const double excess = field->data - field->randoms;

@@ -10,12 +10,10 @@ typedef struct {
 } QnSkyField;
 
 typedef struct {
-    guint n_fields;
-    /* How much the uneven shares add to the correlation; 0 if chance or clustering explains them.
-     */
+    /* What the uneven shares add to the correlation; 0 if chance or clustering explains them. */
     double bias;
     QnSkyField odd; /* If there is a bias, the field that is furthest from its share. */
 } QnFieldBalance;
 
 /* `data` and `randoms` are fair samples, as pointers to QnPoint. */
-QnFieldBalance qn_fields_weigh(const GPtrArray *data, const GPtrArray *randoms);
+QnFieldBalance qn_sky_fields_weigh(const GPtrArray *data, const GPtrArray *randoms);

@@ -56,11 +56,6 @@ static GArray *gaps_of(const Figure *figure)
     return gaps;
 }
 
-static int compare_reals(const void *a, const void *b)
-{
-    return QN_ORDER(*(const double *)a, *(const double *)b);
-}
-
 /* The value that `share` of the finite values lie below; 0 if there are none. */
 static double quantile(const double *values, size_t count, double share)
 {
@@ -69,7 +64,7 @@ static double quantile(const double *values, size_t count, double share)
         if (isfinite(values[i]))
             g_array_append_vals(finite, values + i, 1);
     }
-    g_array_sort(finite, compare_reals);
+    g_array_sort(finite, qn_compare_doubles);
     return finite->len ? g_array_index(finite, double, (size_t)(share * (finite->len - 1))) : 0;
 }
 
@@ -210,7 +205,7 @@ GBytes *qn_pairs_figure(const QnCounts *counts, const QnPairsEstimate *estimate)
         .estimate = estimate,
         .n_bins = n,
         .log = edges[0] > 0 && edges[n] - edges[n - 1] > 2 * (edges[1] - edges[0]),
-        .unit = unit && !strchr(unit, ' ') ? unit : "catalogue units",
+        .unit = unit && !g_str_equal(unit, QN_UNSTATED_UNIT) ? unit : "catalogue units",
         .picture = qn_picture_new(WIDTH, HEIGHT),
     };
     draw_values(&figure, FRAMES[0], powers[counts->mode], scaled[counts->mode]);

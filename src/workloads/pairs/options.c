@@ -77,7 +77,8 @@ const QnOption qn_pairs_options[] = {
     {"length-unit", "UNIT",
      "convert the lengths that files state to this unit, such as Mpc or kpc/h", QN_TEXT},
     {"allow", "CHECKS",
-     "turn off these checks: names, units, sentinels, box, shared, coverage, fields", QN_TEXT},
+     "turn off these checks: names, units, sentinels, box, shared, coverage, fields, patches",
+     QN_TEXT},
     {"distance-scale", "X",
      "multiply the third coordinate, or x, y and z, by X, such as 0.01 for cz",
      QN_REAL(1e-30, 1e30)},
@@ -274,8 +275,8 @@ static gboolean parse_geometry(const QnArgs *args, const QnPairsRule *rule,
 
 static gboolean parse_allowed(const char *text, unsigned *allowed, GError **error)
 {
-    static const char *const checks[] = {"names",  "units",    "sentinels", "box",
-                                         "shared", "coverage", "fields",    NULL};
+    static const char *const checks[] = {"names",    "units",  "sentinels", "box", "shared",
+                                         "coverage", "fields", "patches",   NULL};
     g_auto(GStrv) names = g_strsplit(text, ",", -1);
     for (char **name = names; *name; name++) {
         size_t check = 0;

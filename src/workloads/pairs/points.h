@@ -54,6 +54,15 @@ typedef struct {
 
 QnPairsBounds qn_bounds_of(const QnPoint *points, size_t count);
 
+/* Which of `count` equal parts of the box, along the axis, holds a point that is in the box. */
+static inline size_t qn_bounds_part(const QnPairsBounds *bounds, const QnPoint *point, int axis,
+                                    size_t count)
+{
+    const double span = bounds->high[axis] - bounds->low[axis];
+    const double share = span > 0 ? (point->at[axis] - bounds->low[axis]) / span : 0;
+    return MIN((size_t)(share * (double)count), count - 1);
+}
+
 /* The squared least distance between two boxes. `periods` may be zeros. */
 double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b, const double periods[3]);
 

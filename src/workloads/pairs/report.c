@@ -4,18 +4,24 @@
 #include "workloads/pairs/pairs.h"
 #include "workloads/pairs/rr_file.h"
 
+static const char *length_unit_of(const QnPairsParams *params)
+{
+    const QnPairsGeometry *geometry = &params->geometry;
+    const QnLengthUnit *stated = geometry->distance_scale == 1 ? params->stated_unit : NULL;
+    const QnLengthUnit *unit = geometry->length_unit ? geometry->length_unit : stated;
+    return geometry->coordinates == QN_AT_REDSHIFT ? "Mpc/h" : unit ? unit->name : QN_UNSTATED_UNIT;
+}
+
 /* Regions can be added only if all of this is the same. */
 static json_t *settings_of(const QnPairsParams *params)
 {
     const QnSurvey *survey = params->survey;
     const QnPairsRule *rule = &survey->rule;
     const QnPairsGeometry *geometry = &params->geometry;
-    const char *lengths = geometry->coordinates == QN_AT_REDSHIFT ? "Mpc/h"
-                          : geometry->length_unit                 ? geometry->length_unit->name
-                                                                  : "as in the catalogues";
     json_t *settings = qn_json_pack(
         "{ss ss}", "bin_units",
-        rule->mode == QN_PAIRS_THETA ? qn_angle_unit_name(rule->unit) : lengths, "convention",
+        rule->mode == QN_PAIRS_THETA ? qn_angle_unit_name(rule->unit) : length_unit_of(params),
+        "convention",
         params->galaxyz
             ? "galaxyz: dd and rr are doubled and include self pairs; the last row is the "
               "overflow bin"
@@ -45,8 +51,9 @@ static json_t *settings_of(const QnPairsParams *params)
     return settings;
 }
 
-static json_t *catalogues_of(const QnSurvey *survey)
+static json_t *catalogues_of(const QnPairsParams *params)
 {
+    const QnSurvey *survey = params->survey;
     json_t *catalogues = json_object();
     for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         const QnPairsMember *member = &survey->members[role];
@@ -62,6 +69,10 @@ static json_t *catalogues_of(const QnSurvey *survey)
             json_object_update_new(entry,
                                    qn_json_pack("{si sf}", "files", member->n_files, "split_above",
                                                 survey->rule.edges[survey->joined_bins]));
+        if (params->origins[role].weights)
+            json_object_set_new(entry, "weights", qn_json_text(params->origins[role].weights));
+        if (params->origins[role].where)
+            json_object_set_new(entry, "where", qn_json_text(params->origins[role].where));
         json_object_set_new(catalogues, qn_role_name(role), entry);
     }
     return catalogues;
@@ -80,7 +91,7 @@ void qn_pairs_report(const QnPairsParams *params, const QnTally *tally, QnOutcom
     char *const *paths = params->outputs;
     g_autoptr(QnCounts) counts = qn_counts_from_tally(tally, params->cross_patch, params->galaxyz);
     json_object_update_new(counts->settings, settings_of(params));
-    json_object_update_new(counts->catalogues, catalogues_of(params->survey));
+    json_object_update_new(counts->catalogues, catalogues_of(params));
     if (paths[QN_FILE_RR])
         qn_outcome_add(outcome, paths[QN_FILE_RR], qn_rr_save(tally));
     if (paths[QN_FILE_LABELS])

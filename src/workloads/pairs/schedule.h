@@ -22,8 +22,7 @@ typedef struct {
     GArray *bands;
     uint64_t units;
     uint64_t block_pairs;
-    uint64_t
-        pruned[QN_MAX_TERMS]; /* For each term, the pairs of the blocks that are too far apart. */
+    uint64_t pruned[QN_MAX_TERMS]; /* For each term, the pairs of blocks too far apart. */
 } QnPairsSchedule;
 
 /* Borrows `survey`. */

@@ -4,13 +4,10 @@
 #include "base/parallel.h"
 #include "workloads/pairs/box.h"
 #include "workloads/pairs/patches.h"
+#include "workloads/pairs/tiling.h"
 
 enum {
     MAX_COUNTERS = 1 << 24, /* Over all terms, patches and bins. */
-    /* With weights or a line of sight, a pair in range costs far more than one beyond. So the
-     * points that a card takes together are made neighbours too, and are then often all beyond. */
-    LEAF_POINTS = 32,
-    PREFETCH_POINTS = 8,
 };
 
 QnSurvey *qn_survey_new(void)
@@ -86,6 +83,16 @@ gboolean qn_term_spans(const QnPairsTerm *term, uint32_t first_file, uint32_t se
 const QnPairsBlock *qn_survey_block(const QnSurvey *survey, uint32_t index)
 {
     return &g_array_index(survey->blocks, QnPairsBlock, index);
+}
+
+uint32_t qn_block_tiles(const QnPairsBlock *block)
+{
+    return (block->count + QN_TILE_POINTS - 1) / QN_TILE_POINTS;
+}
+
+uint32_t qn_points_in_tile(const QnPairsBlock *block, uint32_t tile)
+{
+    return MIN(QN_TILE_POINTS, block->count - tile * QN_TILE_POINTS);
 }
 
 gboolean qn_term_is_weighted(const QnSurvey *survey, const QnPairsTerm *term)
@@ -188,125 +195,6 @@ static uint32_t list_terms(const QnSurvey *survey, QnPairsTerm terms[QN_MAX_TERM
     return (uint32_t)(list_randoms(survey, QN_SHIFTED, QN_SHIFTED2, shifted, end) - terms);
 }
 
-/* Tiles. A k-d tree that is never stored sorts the points: ranges are halved at the median, a level
- * at a time. Which points a tile holds depends on the points alone: not on their order, the host
- * or its number of cores. */
-
-typedef struct {
-    QnPoint *points;
-    size_t count;
-    uint32_t patch, file;
-} Range;
-
-uint32_t qn_block_tiles(const QnPairsBlock *block)
-{
-    return (block->count + QN_TILE_POINTS - 1) / QN_TILE_POINTS;
-}
-
-uint32_t qn_points_in_tile(const QnPairsBlock *block, uint32_t tile)
-{
-    return MIN(QN_TILE_POINTS, block->count - tile * QN_TILE_POINTS);
-}
-
-/* The first half of a range, in whole pieces of `size`; 0 if it is one piece. */
-static size_t half_of(size_t count, size_t size)
-{
-    return (count + size - 1) / size / 2 * size;
-}
-
-static void halve(void *ranges, size_t index)
-{
-    const Range *range = &g_array_index((GArray *)ranges, Range, index);
-    if (range->count > QN_BLOCK_POINTS)
-        qn_points_divide(range->points, range->count, half_of(range->count, QN_BLOCK_POINTS));
-}
-
-/* Takes `ranges`, and returns them cut into blocks. */
-static GArray *cut_blocks(GArray *ranges)
-{
-    for (guint before = 0; before != ranges->len;) {
-        before = ranges->len;
-        qn_parallel_for(ranges->len, halve, ranges);
-        GArray *halves = g_array_new(FALSE, FALSE, sizeof(Range));
-        for (guint i = 0; i < ranges->len; i++) {
-            const Range range = g_array_index(ranges, Range, i);
-            const size_t left = half_of(range.count, QN_BLOCK_POINTS);
-            const Range both[] = {
-                {range.points, left, range.patch, range.file},
-                {range.points + left, range.count - left, range.patch, range.file}};
-            g_array_append_vals(halves, left ? both : both + 1, left ? 2 : 1);
-        }
-        g_array_unref(ranges);
-        ranges = halves;
-    }
-    return ranges;
-}
-
-typedef struct {
-    const QnCatalogue *catalogue;
-    const GArray *ranges;
-    QnPairsBlock *blocks;
-    double weight_scale;
-    size_t leaf;
-} Tiling;
-
-static void tile_block(void *data, size_t index)
-{
-    const Tiling *tiling = data;
-    const Range whole = g_array_index(tiling->ranges, Range, index);
-    Range pending[QN_BLOCK_TILES] = {whole};
-    for (size_t n = 1; n > 0;) {
-        const Range range = pending[--n];
-        const size_t left =
-            half_of(range.count, range.count > QN_TILE_POINTS ? QN_TILE_POINTS : tiling->leaf);
-        if (left == 0)
-            continue;
-        qn_points_divide(range.points, range.count, left);
-        pending[n++] = (Range){range.points + left, range.count - left, range.patch, range.file};
-        pending[n++] = (Range){range.points, left, range.patch, range.file};
-    }
-    QnPairsBlock *block = &tiling->blocks[index];
-    *block = (QnPairsBlock){
-        .catalogue = tiling->catalogue,
-        .points = whole.points,
-        .count = (uint32_t)whole.count,
-        .patch = whole.patch,
-        .file = whole.file,
-        .weight_scale = tiling->weight_scale,
-        .bounds = qn_bounds_of(whole.points, whole.count),
-    };
-    for (uint32_t tile = 0; tile < qn_block_tiles(block); tile++)
-        block->tiles[tile] =
-            qn_bounds_of(whole.points + tile * QN_TILE_POINTS, qn_points_in_tile(block, tile));
-}
-
-/* Sorts by patch in place, and adds a Range for each patch that has points. */
-static void group_by_patch(const QnCatalogue *catalogue, uint32_t file, const GArray *labels,
-                           GArray *ranges)
-{
-    QnPoint *points = catalogue->points;
-    const guint n = MAX(labels->len, 1);
-    g_autofree size_t *next = g_new0(size_t, n);
-    g_autofree size_t *end = g_new0(size_t, n);
-    end[0] = n == 1 ? catalogue->count : 0;
-    for (size_t i = 0; i < catalogue->count && n > 1; i++)
-        end[qn_patch_index(labels, points[i].patch)]++;
-    for (guint patch = 0; patch < n; patch++) {
-        next[patch] = patch ? end[patch - 1] : 0;
-        if (end[patch] > 0)
-            g_array_append_vals(ranges, &(Range){points + next[patch], end[patch], patch, file}, 1);
-        end[patch] += next[patch];
-    }
-    for (guint patch = 0; patch + 1 < n; patch++) {
-        while (next[patch] < end[patch]) {
-            QnPoint *point = &points[next[patch]];
-            const size_t home = next[qn_patch_index(labels, point->patch)]++;
-            __builtin_prefetch(&points[MIN(home + PREFETCH_POINTS, catalogue->count - 1)]);
-            qn_points_swap(point, &points[home]);
-        }
-    }
-}
-
 /* Arranging */
 
 typedef struct {
@@ -320,19 +208,8 @@ static void sort_member(void *data, size_t role)
     Sorting *sorting = data;
     const QnSurvey *survey = sorting->survey;
     QnPairsMember *member = &sorting->survey->members[role];
-    GArray *patches = g_array_new(FALSE, FALSE, sizeof(Range));
-    for (uint32_t file = 0; file < MAX(member->n_files, 1); file++) {
-        const QnCatalogue part = qn_member_file(member, file);
-        group_by_patch(&part, file, survey->labels, patches);
-    }
-    g_autoptr(GArray) ranges = cut_blocks(patches);
-    GArray *blocks = g_array_new(FALSE, FALSE, sizeof(QnPairsBlock));
-    sorting->blocks[role] = g_array_set_size(blocks, ranges->len);
-    Tiling tiling = {&member->catalogue, ranges, (QnPairsBlock *)(void *)blocks->data,
-                     qn_catalogue_weight_scale(&member->catalogue),
-                     survey->weighted || qn_rule_has_sight(&survey->rule) ? LEAF_POINTS
-                                                                          : QN_TILE_POINTS};
-    qn_parallel_for(ranges->len, tile_block, &tiling);
+    sorting->blocks[role] = qn_member_tile(member, survey->labels,
+                                           survey->weighted || qn_rule_has_sight(&survey->rule));
     member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
 }
 

@@ -83,8 +83,7 @@ typedef struct {
     GArray *blocks;                  /* An array of QnPairsBlock. */
     QnPairsTerm terms[QN_MAX_TERMS]; /* A term across files follows the term within them. */
     uint32_t n_terms;
-    gboolean
-        weighted; /* The tally has sums, as some catalogue has weights or the rule has means. */
+    gboolean weighted; /* The tally has sums, for a catalogue's weights or for means. */
 } QnSurvey;
 
 QnSurvey *qn_survey_new(void);

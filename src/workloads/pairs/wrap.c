@@ -44,14 +44,6 @@ static void wrap_points(void *data, size_t first, size_t end)
     }
 }
 
-/* Which of `count` equal parts of the bounds holds the point. */
-static size_t part_of(const QnPoint *point, const QnPairsBounds *bounds, int axis, size_t count)
-{
-    const double span = bounds->high[axis] - bounds->low[axis];
-    const double share = span > 0 ? (point->at[axis] - bounds->low[axis]) / span : 0;
-    return MIN((size_t)(share * (double)count), count - 1);
-}
-
 /* How many independent points would scatter as much among the cells as these do. */
 static double independent_points(const size_t *cells, size_t n_cells, size_t count)
 {
@@ -73,12 +65,13 @@ static gboolean leaves_a_slab(const QnCatalogue *catalogue, const QnPairsBounds 
     size_t cells[CELLS * CELLS * CELLS] = {0};
     for (const QnPoint *point = catalogue->points; point < catalogue->points + catalogue->count;
          point++) {
-        slices[part_of(point, bounds, axis, SLICES)] = TRUE;
-        columns[part_of(point, bounds, (axis + 1) % 3, COLUMNS) * COLUMNS +
-                part_of(point, bounds, (axis + 2) % 3, COLUMNS)] = TRUE;
-        cells[(part_of(point, bounds, 0, CELLS) * CELLS + part_of(point, bounds, 1, CELLS)) *
+        slices[qn_bounds_part(bounds, point, axis, SLICES)] = TRUE;
+        columns[qn_bounds_part(bounds, point, (axis + 1) % 3, COLUMNS) * COLUMNS +
+                qn_bounds_part(bounds, point, (axis + 2) % 3, COLUMNS)] = TRUE;
+        cells[(qn_bounds_part(bounds, point, 0, CELLS) * CELLS +
+               qn_bounds_part(bounds, point, 1, CELLS)) *
                   CELLS +
-              part_of(point, bounds, 2, CELLS)]++;
+              qn_bounds_part(bounds, point, 2, CELLS)]++;
     }
     double witnesses = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(columns); i++)

@@ -84,6 +84,89 @@ static void test_rows(void)
     quern_fails(2, "sum:4: the row 'Total", dir, "pairs sum --bins 0,180");
 }
 
+/* Writes `count` rows of RA, Dec and redshift with so many decimals, and then `more`. */
+static void write_wedge(const char *dir, double first_ra, int count, int decimals, const char *more)
+{
+    g_autoptr(GString) text = g_string_new("ra dec z\n");
+    for (int i = 0; i < count; i++)
+        g_string_append_printf(text, "%.*f %d 0.5\n", decimals, first_ra + i * 40.0 / count,
+                               i % 80);
+    write_file(dir, "d", g_string_append(text, more)->str, -1);
+}
+
+static void assert_points(const char *dir, const char *options, int want)
+{
+    g_autoptr(Quern) quern = quern_run(dir, "pairs d --bins 0.1,1 --json %s", options);
+    assert_status(quern, 0);
+    const json_t *catalogues = json_object_get(quern->json, "catalogues");
+    g_assert_cmpint(get_int(json_object_get(catalogues, "data"), "points"), ==, want);
+}
+
+/* A sentinel is refused unless the other rows make it a likely coordinate. */
+static void test_sentinels(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_wedge(dir, 240, 400, 4, "-99 5 0.5\n");
+    quern_fails(2, "d: in 1 row, RA is -99, which marks", dir, "pairs d --bins 0.1,1");
+    assert_points(dir, "--where 'ra != -99'", 400);
+    assert_points(dir, "--allow sentinels", 401);
+    write_wedge(dir, -20, 400, 4, "-99.9 5 0.5\n");
+    quern_fails(2, "RA is -99.9,", dir, "pairs d --bins 0.1,1");
+    write_wedge(dir, -120, 1000, 0, "");
+    assert_points(dir, "", 1000);
+    write_wedge(dir, -120.01, 400, 4, "-99 5 0.5\n");
+    assert_points(dir, "", 401);
+    g_autoptr(GString) pile = g_string_new(NULL);
+    for (int i = 0; i < 20; i++)
+        g_string_append_printf(pile, "-99 %d 0.5\n", i);
+    write_wedge(dir, -120.01, 400, 4, pile->str);
+    quern_fails(2, "in 20 rows, RA is -99,", dir, "pairs d --bins 0.1,1");
+
+    static const char *const cases[][3] = {
+        {"ra dec\n10 20\n10 -999\n", "--units arcmin", "Dec is -999,"},
+        {"x y z\n10 20 30\n10 -99 30\n", "--box 1000", "y is -99,"},
+        {"x y z\n10 20 30\n-9999 20 30\n", "--mode r", "x is -9999,"},
+        {"ra dec z\n1 2 0.5\n1 2 9.999\n", "--mode r --omega-m 0.3", "the redshift is 9.999,"},
+        {"ra dec z\n1 2 0.5\n1 2 0\n", "--mode r --omega-m 0.3", "d:3: the redshift is 0,"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        write_file(dir, "d", cases[i][0], -1);
+        quern_fails(2, cases[i][2], dir, "pairs d --bins 0.1,1 %s", cases[i][1]);
+    }
+}
+
+/* The user's line break must not end the header's comment. */
+static void test_expressions_in_header(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "d", "ra,dec,w,kind\n10,0,3,QSO\n10.5,0,5,ELG\n10.2,0,7,STAR\n", -1);
+    const char *job = "d --bins 0.1,1 --where 'kind != \"STAR\" and\nw > 0' "
+                      "--weights 'w + (kind == \"QSO\")'";
+    assert_bin(dir, job, "dd_weight", 20);
+    g_autoptr(Quern) quern = quern_run(dir, "pairs %s --save-counts c", job);
+    assert_contains(quern->out, ", weights w + (kind == \"QSO\"), where kind != \"STAR\" and");
+    g_assert_null(strstr(quern->out, "\nw > 0"));
+    g_autoptr(Quern) again = quern_run(dir, "combine c");
+    g_assert_cmpstr(again->out, ==, quern->out);
+    quern_fails(2, "the weight 1 means column 1", dir, "pairs d --bins 0.1,1 --weights 1");
+}
+
+static void test_units_of_regions(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    static const char *const units[] = {" (Mpc)", " (Mpc/h)", ""};
+    for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
+        g_autofree char *text =
+            g_strdup_printf("ra,dec,dist%s\n%zu,0,100\n%zu,0,103\n", units[i], i, i);
+        write_file(dir, "d", text, -1);
+        quern_do(dir, "pairs d --mode r --bins 1,5 --save-counts c%zu", i);
+    }
+    quern_fails(2, "they differ in bin_units", dir, "combine c0 c1");
+    g_autoptr(Quern) quern = quern_run(dir, "combine c0 c2 --json");
+    assert_status(quern, 0);
+    g_assert_cmpfloat(bin_value(quern, 0, "dd"), ==, 2);
+}
+
 /* Clumps of 100 points, whose centres are uniform in a square or cube from `low`. */
 static void add_clumps(GString *text, GRand *rand, int clumps, int axes, double low, double side)
 {
@@ -200,6 +283,67 @@ static void test_randoms(void)
     quern_do(dir, "pairs clumps nr sr" BINS);
 }
 
+/* The data are the uniform mock with a cut that the randoms lack, or the reverse. */
+static void test_footprints(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    quern_do(dir, "mock 6000 --region 350:10,0:20 --distance 900:1000 --seed 1 -o d");
+    quern_do(dir, "mock 9000 --region 350:10,0:20 --distance 900:1000 --seed 2 -o r");
+    quern_do(dir, "mock 9000 --region 180:200,0:20 --distance 900:1000 --seed 3 -o far");
+#define JOB "pairs d r --mode r --bins 1,2 "
+    static const char *const cuts[][2] = {
+        {"distance < 990", "by distance or redshift"},
+        {"abs(distance - 950) > 8", "by distance or redshift"},
+        {"ra < 9 or ra > 300", "on the sky"},
+        {"abs((ra + 10) % 360 - dec) > 1.5", "on the sky"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cuts); i++) {
+        g_autofree char *text = g_strconcat("r reaches beyond d: ", cuts[i][1], NULL);
+        quern_fails(2, text, dir, JOB "--where '%s' --random-where all", cuts[i][0]);
+        quern_fails(2, "r does not cover d", dir, JOB "--random-where '%s'", cuts[i][0]);
+        quern_do(dir, JOB "--where '%s'", cuts[i][0]);
+    }
+    quern_do(dir, JOB "--where 'dec < 15' --random-where all --allow coverage");
+    quern_do(dir, JOB "--where 'dec < 15' --random-where all --random-weights 'dec < 15'");
+    quern_fails(2, "far does not cover d", dir, JOB "--shifted far");
+
+    quern_do(dir, "mock 3000 --box 100,100,80 -o low");
+    quern_do(dir, "mock 3000 --box 100 --seed 2 -o whole");
+    quern_fails(2, "whole reaches beyond low: in space", dir, "pairs low whole --box 100" BINS);
+    quern_do(dir, "mock 300 --region 10:11,10:11 -o field");
+    quern_do(dir, "mock 3000 --seed 2 -o octant");
+    quern_fails(2, "octant reaches beyond field", dir, "pairs field octant" BINS);
+}
+
+/* Strips of Dec, of which the column `next` counts from 1. */
+static void write_strips(const char *dir, const char *name, int count, GRand *rand)
+{
+    g_autoptr(GString) text = g_string_new("ra dec strip next\n");
+    for (int i = 0; i < count; i++) {
+        const double dec = g_rand_double_range(rand, 0, 4);
+        g_string_append_printf(text, "%f %f %d %d\n", g_rand_double_range(rand, 0, 4), dec,
+                               (int)dec, (int)dec + 1);
+    }
+    write_file(dir, name, text->str, -1);
+}
+
+static void test_patches_and_files(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GRand) rand = g_rand_new_with_seed(1);
+    write_strips(dir, "d", 300, rand);
+    write_strips(dir, "r", 600, rand);
+    const char *job = "pairs d r --patch-column strip" BINS;
+    quern_do(dir, "%s", job);
+    quern_fails(2, "label their patches differently", dir, "%s --random-patch-column next", job);
+    quern_do(dir, "%s --random-patch-column next --allow patches", job);
+
+    quern_do(dir, "mock 500 --region 0:4,0:4 -o r1");
+    quern_do(dir, "mock 700 --region 0:4,0:4 -o r2");
+    quern_fails(2, "r1 and the files after it stand twice", dir, "pairs d r1 r2 --bins 0,0.02");
+    assert_bin(dir, "d r1 r2 --bins 0,1e-7 --allow shared", "rr", 500);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -208,5 +352,10 @@ int main(int argc, char **argv)
     g_test_add_func("/pair-slips/box", test_box);
     g_test_add_func("/pair-slips/shared", test_shared);
     g_test_add_func("/pair-slips/randoms", test_randoms);
+    g_test_add_func("/pair-slips/sentinels", test_sentinels);
+    g_test_add_func("/pair-slips/expressions-in-header", test_expressions_in_header);
+    g_test_add_func("/pair-slips/units-of-regions", test_units_of_regions);
+    g_test_add_func("/pair-slips/footprints", test_footprints);
+    g_test_add_func("/pair-slips/patches-and-files", test_patches_and_files);
     return g_test_run();
 }

@@ -431,7 +431,7 @@ static void test_labels_are_counted_as_read(void)
     quern_fails(2, "'x', which is not a number", dir, "%s most", command);
     quern_fails(2, "more than 1024 different labels", dir, "%s over", command);
     quern_fails(2, "10000 bins in 1024 patches", dir,
-                "%s most --mode smu --mu-bins 100 --columns 1,2,3", command);
+                "%s most --mode smu --mu-bins 100 --columns 1,2,others", command);
     write_file(dir, "d", g_string_truncate(text, text->len - strlen("1.5,x,0,0,1\n"))->str, -1);
     quern_fails(2, "more than 1024 different labels", dir, "%s most --random-patch-column others",
                 command);
