@@ -9,13 +9,13 @@
 #include <math.h>
 
 #include "astro/barycentre.h"
-#include "base/order.h"
 #include "base/parallel.h"
 #include "workloads/pairs/points.h"
 
 enum {
     CELLS = 2048, /* Of the finest grid. */
     OUTSIDE = CELLS,
+    RA_STEPS = 1024,
     LEAST_MISSING = 16, /* Chance leaves a hole for so many points in one case of 10^7. */
 };
 
@@ -23,10 +23,11 @@ typedef enum {
     BY_DISTANCE,
     ON_SKY,
     IN_SPACE,
-} ViewKind;
+    VIEWS,
+} View;
 
 typedef struct {
-    ViewKind kind;
+    View view;
     size_t cells[3]; /* Along each axis. The first axis varies fastest. */
     /* A hole could have had any of many shapes. Each cell multiplies them by about e to this power,
      * and so takes this many points from the evidence. */
@@ -38,63 +39,56 @@ static const Grid GRIDS[] = {
     {ON_SKY, {32, 64, 1}, 1.5},   {IN_SPACE, {8, 8, 4}, 2.2},
 };
 
-typedef struct {
-    const Grid *grid;
-    double first_ra; /* In radians. The sky is cut open here. */
-    QnPairsBounds box;
-} View;
-
-static double ra_of(const QnPoint *point)
+/* Copies of the points, as QnPoint, with their coordinates in the view. The sky has the sine of
+ * Dec, which gives its cells equal areas, and RA in turns from 0 to 1. */
+static GArray *project(View view, const GPtrArray *sample)
 {
-    return atan2(point->at[1], point->at[0]);
+    GArray *points = g_array_sized_new(FALSE, FALSE, sizeof(QnPoint), sample->len);
+    for (guint i = 0; i < sample->len; i++) {
+        const QnPoint *point = sample->pdata[i];
+        const double *at = point->at;
+        const double distance = sqrt(qn_dot(at, at));
+        QnPoint seen = view == IN_SPACE ? *point : (QnPoint){{distance}, .weight = point->weight};
+        if (view == ON_SKY) {
+            seen.at[0] = at[2] / fmax(distance, DBL_MIN);
+            seen.at[1] = 0.5 + atan2(at[1], at[0]) / (2 * G_PI);
+        }
+        g_array_append_val(points, seen);
+    }
+    return points;
 }
 
 /* The middle of the widest range of RA that has no point. */
-static double emptiest_ra(const GPtrArray *sample)
+static double emptiest_ra(const GArray *points)
 {
-    g_autofree double *angles = g_new(double, sample->len + 1);
-    for (guint i = 0; i < sample->len; i++)
-        angles[i] = ra_of(sample->pdata[i]);
-    qsort(angles, sample->len, sizeof *angles, qn_compare_doubles);
-    angles[sample->len] = angles[0] + 2 * G_PI;
-    guint widest = 0;
-    for (guint i = 1; i < sample->len; i++)
-        widest = angles[i + 1] - angles[i] > angles[widest + 1] - angles[widest] ? i : widest;
-    return (angles[widest] + angles[widest + 1]) / 2;
+    gboolean is_taken[RA_STEPS] = {0};
+    for (guint i = 0; i < points->len; i++)
+        is_taken[(size_t)(g_array_index(points, QnPoint, i).at[1] * RA_STEPS) % RA_STEPS] = TRUE;
+    double middle = 0;
+    for (int step = 0, run = 0, widest = 0; step < 2 * RA_STEPS; step++) {
+        run = is_taken[step % RA_STEPS] ? 0 : run + 1;
+        middle = run > widest ? step + 1 - run / 2.0 : middle;
+        widest = MAX(widest, run);
+    }
+    return fmod(middle / RA_STEPS, 1);
 }
 
-/* The point's coordinates in the view. The sine of Dec gives the sky's cells equal areas. */
-static QnPoint seen(const View *view, const QnPoint *point)
+static void cut_sky_at(double ra, GArray *points)
 {
-    const double distance = sqrt(qn_dot(point->at, point->at));
-    if (view->grid->kind == BY_DISTANCE)
-        return (QnPoint){.at = {distance}};
-    if (view->grid->kind == ON_SKY)
-        return (QnPoint){.at = {point->at[2] / fmax(distance, DBL_MIN),
-                                fmod(ra_of(point) - view->first_ra + 4 * G_PI, 2 * G_PI)}};
-    return *point;
-}
-
-static View view_around(const Grid *grid, const GPtrArray *sample)
-{
-    View view = {grid, .first_ra = grid->kind == ON_SKY ? emptiest_ra(sample) : 0};
-    g_autofree QnPoint *points = g_new(QnPoint, sample->len);
-    for (guint i = 0; i < sample->len; i++)
-        points[i] = seen(&view, sample->pdata[i]);
-    view.box = qn_bounds_of(points, sample->len);
-    return view;
+    for (guint i = 0; i < points->len; i++) {
+        double *at = g_array_index(points, QnPoint, i).at;
+        at[1] += at[1] < ra ? 1 : 0;
+    }
 }
 
 /* The point's cell, or OUTSIDE. */
-static size_t cell_of(const View *view, const QnPoint *point)
+static size_t cell_of(const Grid *grid, const QnPairsBounds *box, const QnPoint *point)
 {
-    const QnPoint place = seen(view, point);
     size_t cell = 0;
     for (int axis = 2; axis >= 0; axis--) {
-        if (place.at[axis] < view->box.low[axis] || place.at[axis] > view->box.high[axis])
+        if (point->at[axis] < box->low[axis] || point->at[axis] > box->high[axis])
             return OUTSIDE;
-        const size_t count = view->grid->cells[axis];
-        cell = cell * count + qn_bounds_part(&view->box, &place, axis, count);
+        cell = cell * grid->cells[axis] + qn_bounds_part(box, point, axis, grid->cells[axis]);
     }
     return cell;
 }
@@ -105,15 +99,15 @@ typedef struct {
     double scatter; /* One over the number of independent points that would scatter as much. */
 } Shares;
 
-static Shares shares_of(const View *view, const GPtrArray *sample)
+static Shares shares_of(const Grid *grid, const QnPairsBounds *box, const GArray *sample)
 {
     Shares shares = {0};
     double total = 0;
     for (guint i = 0; i < sample->len; i++)
-        total += fabs(((const QnPoint *)sample->pdata[i])->weight);
+        total += fabs(g_array_index(sample, QnPoint, i).weight);
     for (guint i = 0; i < sample->len; i++) {
-        const QnPoint *point = sample->pdata[i];
-        const size_t cell = cell_of(view, point);
+        const QnPoint *point = &g_array_index(sample, QnPoint, i);
+        const size_t cell = cell_of(grid, box, point);
         shares.points[cell] += 1.0 / sample->len;
         shares.weights[cell] += fabs(point->weight) / total;
     }
@@ -148,11 +142,11 @@ static double take_hole(const Grid *grid, double empty[CELLS], size_t first, siz
     return sum;
 }
 
-static double share_in_holes(const Grid *grid, const GPtrArray *holed, const GPtrArray *filled)
+static double share_in_holes(const Grid *grid, const GArray *holed, const GArray *filled)
 {
-    const View view = view_around(grid, holed);
-    const Shares own = shares_of(&view, holed);
-    const Shares other = shares_of(&view, filled);
+    const QnPairsBounds box = qn_bounds_of(&g_array_index(holed, QnPoint, 0), holed->len);
+    const Shares own = shares_of(grid, &box, holed);
+    const Shares other = shares_of(grid, &box, filled);
     const double one_point = own.scatter + other.scatter;
     const double toll = grid->shapes * one_point;
     double empty[CELLS + 1]; /* The other catalogue's share, in a cell with none of its own. */
@@ -173,16 +167,27 @@ static double share_in_holes(const Grid *grid, const GPtrArray *holed, const GPt
 typedef struct {
     const QnPairsRule *rule;
     const GPtrArray *holed, *filled;
-    double shares[G_N_ELEMENTS(GRIDS)];
+    double shares[VIEWS];
 } Search;
 
-static void search_grid(void *data, size_t index)
+static void search_view(void *data, size_t index)
 {
     Search *search = data;
-    const Grid *grid = &GRIDS[index];
-    if ((search->rule->mode != QN_PAIRS_THETA || grid->kind == ON_SKY) &&
-        (!qn_rule_is_periodic(search->rule) || grid->kind == IN_SPACE))
-        search->shares[index] = share_in_holes(grid, search->holed, search->filled);
+    const View view = (View)index;
+    if ((search->rule->mode == QN_PAIRS_THETA && view != ON_SKY) ||
+        (qn_rule_is_periodic(search->rule) && view != IN_SPACE))
+        return;
+    g_autoptr(GArray) holed = project(view, search->holed);
+    g_autoptr(GArray) filled = project(view, search->filled);
+    if (view == ON_SKY) {
+        const double ra = emptiest_ra(holed);
+        cut_sky_at(ra, holed);
+        cut_sky_at(ra, filled);
+    }
+    for (const Grid *grid = GRIDS; grid < GRIDS + G_N_ELEMENTS(GRIDS); grid++) {
+        if (grid->view == view)
+            search->shares[view] = fmax(search->shares[view], share_in_holes(grid, holed, filled));
+    }
 }
 
 QnHoles qn_holes_find(const QnPairsRule *rule, const GPtrArray *holed, const GPtrArray *filled)
@@ -190,12 +195,12 @@ QnHoles qn_holes_find(const QnPairsRule *rule, const GPtrArray *holed, const GPt
     static const char *const places[] = {"by distance or redshift", "on the sky", "in space"};
     Search search = {rule, holed, .filled = filled};
     if (holed->len > 0 && filled->len > 0)
-        qn_parallel_for(G_N_ELEMENTS(GRIDS), search_grid, &search);
+        qn_parallel_for(VIEWS, search_view, &search);
     QnHoles worst = {0};
-    for (size_t i = 0; i < G_N_ELEMENTS(GRIDS); i++) {
+    for (View view = 0; view < VIEWS; view++) {
         /* The view in space also sees a part of what the others do, and says less of the cause. */
-        if (search.shares[i] > (GRIDS[i].kind == IN_SPACE ? 2 : 1) * worst.share)
-            worst = (QnHoles){search.shares[i], places[GRIDS[i].kind]};
+        if (search.shares[view] > (view == IN_SPACE ? 2 : 1) * worst.share)
+            worst = (QnHoles){search.shares[view], places[view]};
     }
     return worst;
 }
