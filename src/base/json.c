@@ -1,5 +1,6 @@
 #include "base/json.h"
 
+#include <float.h>
 #include <math.h>
 
 enum {
@@ -22,12 +23,22 @@ static int append(const char *text, size_t size, void *line)
     return 0;
 }
 
-char *qn_json_line(const json_t *value)
+static char *line_of(const json_t *value, unsigned digits)
 {
     GString *line = g_string_new(NULL);
-    const int failed = json_dump_callback(value, append, line, JSON_REAL_PRECISION(15));
+    const int failed = json_dump_callback(value, append, line, JSON_REAL_PRECISION(digits));
     g_assert(!failed);
     return g_string_free(line, FALSE);
+}
+
+char *qn_json_line(const json_t *value)
+{
+    return line_of(value, DBL_DIG);
+}
+
+char *qn_json_exact_line(const json_t *value)
+{
+    return line_of(value, DBL_DECIMAL_DIG);
 }
 
 json_t *qn_json_text(const char *text)

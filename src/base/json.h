@@ -8,6 +8,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 /* One line with no control character, keys in the order they were set. Free with g_free. */
 char *qn_json_line(const json_t *value);
+/* The same, but each real has the digits to be read back as the same double. */
+char *qn_json_exact_line(const json_t *value);
 
 /* A JSON string from any bytes: what is not UTF-8 becomes the replacement character. NULL for
  * NULL. */

@@ -51,6 +51,23 @@ const QnOption *qn_option_named(const QnOption *table, const char *name)
     return NULL;
 }
 
+const QnOption *qn_options_find(const GPtrArray *options, const char *name)
+{
+    for (guint i = 0; i < options->len; i++) {
+        if (g_str_equal(((const QnOption *)options->pdata[i])->name, name))
+            return options->pdata[i];
+    }
+    return NULL;
+}
+
+void qn_options_add(GPtrArray *options, const QnOption *table)
+{
+    for (const QnOption *option = table; option && option->name; option++) {
+        if (!qn_options_find(options, option->name))
+            g_ptr_array_add(options, (void *)option);
+    }
+}
+
 double qn_option_default(const QnOption *table, const char *name)
 {
     return g_ascii_strtod(qn_option_named(table, name)->preset, NULL);

@@ -50,6 +50,10 @@ QnOptionParser qn_number_option, qn_percent_option, qn_count_option, qn_size_opt
 
 /* The option of that name in a table, or NULL. The table may be NULL. */
 const QnOption *qn_option_named(const QnOption *table, const char *name);
+/* These two work on an array of QnOption pointers. Of two options with one name, the first counts.
+ * The table may be NULL. */
+void qn_options_add(GPtrArray *options, const QnOption *table);
+const QnOption *qn_options_find(const GPtrArray *options, const char *name); /* Or NULL. */
 /* The default of an option that is a number or a count. */
 double qn_option_default(const QnOption *table, const char *name);
 
@@ -57,6 +61,7 @@ double qn_option_default(const QnOption *table, const char *name);
 typedef struct {
     const char *const *operands; /* Ends with NULL. */
     GArray *values;              /* An array of QnOptionValue, in the order given. */
+    GHashTable *inputs;          /* The same as the runtime's, for what a parser opens. */
 } QnArgs;
 
 void qn_args_clear(QnArgs *args);

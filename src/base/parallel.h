@@ -14,6 +14,15 @@ gboolean qn_parallel_until_stopped(const QnRuntime *rt, size_t count,
 /* Like qn_parallel_for, for items that are each too little work: `work` gets runs of them. */
 void qn_parallel_runs(size_t count, void (*work)(void *data, size_t first, size_t end), void *data);
 
+/* A loop starts its threads, shares them with the loops within it, and ends them. A caller with
+ * many short loops keeps a pool of threads instead. An idle thread of the pool stays awake for
+ * `alert_s`, since waking it takes as long as a short loop. Threads may share a pool. */
+typedef struct QnThreadPool QnThreadPool;
+QnThreadPool *qn_thread_pool_new(double alert_s);
+void qn_thread_pool_free(QnThreadPool *pool);
+/* The calling thread's loops run in this pool from now on; NULL for none. */
+void qn_thread_pool_use(QnThreadPool *pool);
+
 /* Long work that cannot be interrupted, such as GMP's, in a thread of its own. */
 typedef struct QnBackgroundJob QnBackgroundJob;
 

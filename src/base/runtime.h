@@ -47,6 +47,7 @@ typedef struct {
     void *user;
     /* Takes a path, and returns the one that it stands for. May be NULL. */
     char *(*resolve)(char *path);
+    GHashTable *inputs;     /* The arrays that stand in for files (table/input.h); or NULL. */
     const char *cache_dir;  /* Built kernels and timings; NULL keeps none. */
     const char *ledger_dir; /* Where processes state their claims on cards; NULL for nowhere. */
     uint64_t vram_budget;   /* For all claims on a card together; 0 for no limit. */

@@ -158,12 +158,6 @@ char **qn_cap_environment(const QnCap *cap, char **environment)
     return add_to_list(environment, "OPENCL_LAYERS", cap->library);
 }
 
-uint64_t qn_cap_on_self(void)
-{
-    const char *bytes = g_getenv(QN_CAP_BYTES);
-    return bytes ? g_ascii_strtoull(bytes, NULL, 10) : 0;
-}
-
 /* Telling a program its cards */
 
 static gboolean has_vendor(const GPtrArray *devices, QnVendor vendor)

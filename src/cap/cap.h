@@ -38,6 +38,3 @@ QnCapOutcome qn_cap_conclude(const QnCap *cap);
 /* The environment in which a program sees only `cards` of `all`, which are arrays of QnDeviceInfo.
  * Takes `environment`. */
 char **qn_environment_for_cards(char **environment, const GPtrArray *cards, const GPtrArray *all);
-
-/* The cap on this very process, or 0. */
-uint64_t qn_cap_on_self(void);

@@ -5,10 +5,7 @@
 
 static const QnOption COMMON_OPTIONS[] = {
     {"dir", "DIR", "the work folder, for checkpoints, results and the log", QN_TEXT, .preset = "."},
-    {"device", "WHICH",
-     "an index, gpu, cpu, part of a name, a PCI address or a UUID; or all, for work that divides",
-     QN_TEXT},
-    {"vram", "SIZE", "use at most this much device memory, such as 512M or 8G", QN_SIZE},
+    QN_DEVICE_OPTIONS,
     {"json", NULL, "print one JSON object on stdout, also on failure", QN_FLAG},
     {"quiet", NULL, "print only results, warnings and errors", QN_FLAG},
     {"help", NULL, "show this help", QN_FLAG},
@@ -46,42 +43,24 @@ GArray *all_commands(void)
     return commands;
 }
 
-static const QnOption *find_option(const GPtrArray *options, const char *name)
-{
-    for (guint i = 0; i < options->len; i++) {
-        if (g_str_equal(((const QnOption *)options->pdata[i])->name, name))
-            return options->pdata[i];
-    }
-    return NULL;
-}
-
-/* Several tables may have an option, and the first counts. */
-static void add_table(GPtrArray *options, const QnOption *table)
-{
-    for (const QnOption *option = table; option && option->name; option++) {
-        if (!find_option(options, option->name))
-            g_ptr_array_add(options, (void *)option);
-    }
-}
-
 GPtrArray *command_options(const Command *command)
 {
     const QnWorkload *own = command ? command->workload : NULL;
     const SharedOptions shares = command ? command->shares : SHARES_COMMON_OPTIONS;
     GPtrArray *options = g_ptr_array_new();
-    add_table(options, command ? command->options : NULL);
-    add_table(options, own && own->list.read ? LIST_OPTIONS : NULL);
-    add_table(options, shares == SHARES_KERNEL_OPTIONS ? qn_slice_options : NULL);
+    qn_options_add(options, command ? command->options : NULL);
+    qn_options_add(options, own && own->list.read ? LIST_OPTIONS : NULL);
+    qn_options_add(options, shares == SHARES_KERNEL_OPTIONS ? qn_slice_options : NULL);
     for (const QnWorkload *const *each = qn_workloads; *each; each++) {
         if (shares < SHARES_KERNEL_OPTIONS || (own && own != *each))
             continue;
-        add_table(options, shares == SHARES_JOB_OPTIONS ? (*each)->lines.options : NULL);
-        add_table(options, (*each)->kernel_options);
+        qn_options_add(options, shares == SHARES_JOB_OPTIONS ? (*each)->lines.options : NULL);
+        qn_options_add(options, (*each)->kernel_options);
     }
-    add_table(options, shares == SHARES_JOB_OPTIONS ? qn_task_options : NULL);
-    add_table(options, shares >= SHARES_SLICE_OPTIONS ? qn_slice_options : NULL);
-    add_table(options, own ? BOINC_OPTIONS : NULL);
-    add_table(options, COMMON_OPTIONS);
+    qn_options_add(options, shares == SHARES_JOB_OPTIONS ? qn_task_options : NULL);
+    qn_options_add(options, shares >= SHARES_SLICE_OPTIONS ? qn_slice_options : NULL);
+    qn_options_add(options, own ? BOINC_OPTIONS : NULL);
+    qn_options_add(options, COMMON_OPTIONS);
     return options;
 }
 
@@ -89,7 +68,7 @@ gboolean is_job_option(const char *name)
 {
     g_autoptr(GPtrArray) options = command_options(&(Command){.shares = SHARES_JOB_OPTIONS});
     return qn_option_named(COMMON_OPTIONS, name) ? g_str_equal(name, "vram")
-                                                 : find_option(options, name) != NULL;
+                                                 : qn_options_find(options, name) != NULL;
 }
 
 static void set_flag(CommandLine *line, const char *name)
@@ -133,7 +112,7 @@ static gboolean read_option(CommandLine *line, char ***words, GError **error)
     g_autofree char *name =
         word[1] == 'o' ? g_strdup("output") : g_strndup(word + (is_long ? 2 : 1), length);
     g_autoptr(GPtrArray) options = command_options(command_of(line));
-    const QnOption *option = find_option(options, name);
+    const QnOption *option = qn_options_find(options, name);
     if (!option)
         return qn_fail(error, QN_ERROR_INPUT, "'%s' is not an option here; see `quern %s%s--help`",
                        word, line->has_command ? line->command.name : "",

@@ -2,22 +2,19 @@
 
 #include <signal.h>
 
-#include "base/units.h"
-#include "cap/cap.h"
 #include "queue/exec_runner.h"
 #include "queue/store.h"
+#include "run/environment.h"
 #include "run/line_index.h"
 #include "run/workfile.h"
 
 void session_init(Session *session, const CommandLine *line)
 {
-    const char *cache = g_getenv("QUERN_CACHE_DIR");
     *session = (Session){
         .command = command_of(line),
         .args = &line->args,
         .json = qn_args_has(&line->args, "json"),
-        .cache_dir =
-            cache ? g_strdup(cache) : g_build_filename(g_get_user_cache_dir(), "quern", NULL),
+        .cache_dir = qn_environment_cache_dir(),
         .opened = g_ptr_array_new_with_free_func((GDestroyNotify)qn_device_free),
         .lines = qn_line_index_new(),
         .output = json_object(),
@@ -25,7 +22,7 @@ void session_init(Session *session, const CommandLine *line)
     console_init(&session->console, qn_args_has(&line->args, "quiet"));
     session->rt.log = console_log;
     session->rt.user = &session->console;
-    session->rt.cache_dir = *session->cache_dir ? session->cache_dir : NULL;
+    session->rt.cache_dir = session->cache_dir;
     session->run_options = (QnRunOptions){.progress = console_progress, .user = &session->console};
 }
 
@@ -41,37 +38,10 @@ void session_clear(Session *session)
     console_clear(&session->console);
 }
 
-static gboolean read_ledger_settings(QnRuntime *rt, GError **error)
-{
-    const char *ledger = g_getenv("QUERN_LEDGER_DIR");
-    rt->ledger_dir = ledger && *ledger ? ledger : "/run/lock";
-    if (ledger)
-        qn_folder_create_public(ledger);
-    const char *budget = g_getenv("QUERN_VRAM_BUDGET");
-    return !budget || !*budget ||
-           qn_parse_size("QUERN_VRAM_BUDGET", budget, &rt->vram_budget, error);
-}
-
 gboolean session_configure(Session *session, GError **error)
 {
     qn_run_options_read(&session->run_options, session->args);
-    if (!read_ledger_settings(&session->rt, error))
-        return FALSE;
-    /* Under `quern cap` the memory is claimed already. A second claim might wait for ever. */
-    const uint64_t cap = qn_cap_on_self();
-    if (cap) {
-        session->rt.ledger_dir = NULL;
-        session->run_options.max_vram =
-            MIN(session->run_options.max_vram ? session->run_options.max_vram : cap, cap);
-    }
-    const char *inject = g_getenv("QUERN_INJECT");
-    if (!inject || !*inject)
-        return TRUE;
-    if (!qn_faults_parse(&session->rt.faults, inject, error))
-        return FALSE;
-    qn_log(&session->rt, QN_LOG_WARNING, "QUERN_INJECT=%s: faults will be provoked on purpose",
-           inject);
-    return TRUE;
+    return qn_environment_read(&session->rt, &session->run_options, error);
 }
 
 static void tell_boinc(void *user, const QnProgress *progress)

@@ -263,6 +263,8 @@ size_t qn_usable_cores(void);
 /* Whether more threads want a core just now than the machine has. */
 gboolean qn_host_is_overloaded(void);
 uint64_t qn_host_memory_bytes(void);
+/* Hints that all of a block is about to be written, so that large pages would serve it faster. */
+void qn_memory_expect_use(void *block, size_t bytes);
 /* How many processes the kernel has killed for lack of memory since it started. */
 uint64_t qn_host_oom_kills(void);
 char *qn_host_architecture(void); /* Such as "x86_64". */

@@ -293,6 +293,8 @@ gboolean qn_run_job(QnRun *run, QnJob *job, QnReport *report, GError **error)
 {
     const QnRunHooks *hooks = &run->hooks;
     g_autoptr(QnPartWorkers) ranks = other_ranks(run);
+    if (job)
+        job->wants_arrays = run->wants_arrays;
     const gboolean is_ready = job &&
                               (!hooks->choose_folder || hooks->choose_folder(run, job, error)) &&
                               get_ready(run, job, error);

@@ -1,5 +1,5 @@
-/* job.h: the one path from a job's options to its result. The command, each job of a list and the
- * queue's worker all take it, and differ only in what they put in a QnRun. */
+/* job.h: the one path from a job's options to its result. The command, each job of a list, the
+ * queue's worker and the library all take it, and differ only in what they put in a QnRun. */
 #pragma once
 
 #include "run/cluster.h"
@@ -43,6 +43,7 @@ struct QnRun {
     const char *receipt_prefix;
     gboolean is_patient;       /* A result that cannot be recorded waits for room on the disk. */
     gboolean keeps_checkpoint; /* Keep the checkpoint after the products are written. */
+    gboolean wants_arrays;     /* As in QnJob. */
 
     QnRunHooks hooks;
     void *user;

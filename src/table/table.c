@@ -67,7 +67,7 @@ void qn_table_free(QnTable *table)
 {
     if (!table)
         return;
-    if (table->source)
+    if (table->source && table->free_source)
         table->free_source(table->source);
     g_array_unref(table->columns);
     g_free(table->path);
@@ -240,9 +240,9 @@ gboolean qn_table_convert(const QnTable *table, const QnRowReader *reader, const
         g_autofree char *label = qn_table_column_label(table, reader->columns[i]);
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s is %s, which often marks a missing value; mend or remove the row", label,
-                       isinf(values[i]) ? "infinite"
-                       : table->key     ? "NaN or blank"
-                                        : "NaN");
+                       isinf(values[i])                     ? "infinite"
+                       : table->key && !table->is_in_memory ? "NaN or blank"
+                                                            : "NaN");
     }
     const size_t word_bytes = reader->n_words * sizeof *words;
     if (word_bytes > 0)
@@ -282,6 +282,8 @@ gboolean qn_records_reserve(const QnTable *table, QnRecords *records, size_t mor
     if (!data)
         return qn_fail(error, QN_ERROR_NO_FIT, "%s: the host has no memory for %zu rows",
                        table->path, records->count + more);
+    if (table->is_in_memory)
+        qn_memory_expect_use(data, capacity * record_bytes);
     records->data = data;
     records->capacity = capacity;
     return TRUE;

@@ -40,7 +40,7 @@ const char *qn_table_path(const QnTable *table);
 const GArray *qn_table_columns(const QnTable *table);
 const QnColumn *qn_table_column(const QnTable *table, size_t index);
 
-/* The value of a key in a FITS table's header, without its quotes; or NULL. */
+/* The value of a key in the header of a FITS table or an input, without its quotes; or NULL. */
 char *qn_table_key(const QnTable *table, const char *key);
 
 /* The first column whose whole name, in any case, matches the regular expression, or -1. A column

@@ -7,6 +7,8 @@
 typedef struct {
     const QnTable *table;
     const QnRowReader *reader;
+    QnFetch fetch;
+    size_t first;    /* The batch's first row in the table. */
     QnValue *values; /* QN_BATCH_ROWS values for each column. */
     uint8_t *fates;  /* A QnRowFate for each row. */
     char *records;
@@ -35,6 +37,9 @@ static gboolean convert_row(const Batch *batch, size_t row, GError **error)
 static void convert_rows(void *data, size_t first, size_t end)
 {
     Batch *batch = data;
+    if (batch->table->is_in_memory)
+        batch->fetch(batch->table, batch->reader, batch->first + first, end - first,
+                     batch->values + first, NULL);
     for (size_t row = first; row < end; row++) {
         if (!convert_row(batch, row, NULL))
             batch->failed = TRUE;
@@ -99,11 +104,14 @@ gboolean qn_table_read_batches(const QnTable *table, const QnRuntime *rt, const 
         return FALSE;
     g_autofree QnValue *values = g_new(QnValue, reader->n_columns * QN_BATCH_ROWS);
     g_autofree uint8_t *fates = g_malloc(QN_BATCH_ROWS);
-    Batch batch = {.table = table, .reader = reader, .values = values, .fates = fates};
+    Batch batch = {
+        .table = table, .reader = reader, .fetch = fetch, .values = values, .fates = fates};
     for (size_t first = 0; first < rows; first += QN_BATCH_ROWS) {
         const size_t count = MIN(rows - first, QN_BATCH_ROWS);
         const size_t before = records->count;
-        if (!qn_not_stopped(rt, error) || !fetch(table, reader, first, count, values, error) ||
+        batch.first = first;
+        if (!qn_not_stopped(rt, error) ||
+            (!table->is_in_memory && !fetch(table, reader, first, count, values, error)) ||
             !convert_batch(&batch, count, records, error) ||
             !qn_table_may_hold(table, reader, records->count, error) ||
             !qn_records_review(reader, records, before, error))

@@ -49,17 +49,20 @@ static const QnNpyField *field_of(const QnNpy *npy, const QnRowReader *reader, s
     return &g_array_index(npy->fields, QnNpyField, reader->columns[index]);
 }
 
-/* Decodes some rows of the reader's column `index`. */
-static void decode(const QnNpyField *field, const QnRowReader *reader, size_t index, const char *at,
-                   size_t stride, size_t rows, QnValue *out)
+void qn_table_decode(const QnNpyField *field, const QnRowReader *reader, size_t index,
+                     const char *at, ptrdiff_t stride, size_t rows, QnValue *out)
 {
-    const gboolean as_words = qn_reader_takes_word(reader, index);
     const char *text = reader->texts[index];
-    for (size_t row = 0; row < rows; row++, at += stride) {
+    /* A double needs only its bytes put in order. */
+    const gboolean as_words = qn_reader_takes_word(reader, index) ||
+                              (field->kind == 'f' && field->bytes == sizeof(double));
+    for (size_t row = 0; row < rows; row++) {
+        const char *cell = at + (ptrdiff_t)row * stride;
         if (as_words)
-            out[row].word = qn_npy_word(field, at);
+            out[row].word = qn_npy_word(field, cell);
         else
-            out[row].number = text ? qn_npy_holds_text(field, at, text) : qn_npy_number(field, at);
+            out[row].number =
+                text ? qn_npy_holds_text(field, cell, text) : qn_npy_number(field, cell);
     }
 }
 
@@ -73,7 +76,8 @@ static gboolean fetch_by_column(const QnTable *table, const QnRowReader *reader,
                               rows * field->bytes, error);
         if (!at)
             return FALSE;
-        decode(field, reader, i, at, field->bytes, rows, values + i * QN_BATCH_ROWS);
+        qn_table_decode(field, reader, i, at, (ptrdiff_t)field->bytes, rows,
+                        values + i * QN_BATCH_ROWS);
     }
     return TRUE;
 }
@@ -92,8 +96,8 @@ static gboolean fetch_by_row(const QnTable *table, const QnRowReader *reader, si
         for (size_t i = 0; i < reader->n_columns; i++) {
             const QnNpyField *field = field_of(npy, reader, i);
             const size_t within = field->offset + (MAX(reader->elements[i], 1) - 1) * field->bytes;
-            decode(field, reader, i, at + within, npy->row_bytes, count,
-                   values + i * QN_BATCH_ROWS + done);
+            qn_table_decode(field, reader, i, at + within, (ptrdiff_t)npy->row_bytes, count,
+                            values + i * QN_BATCH_ROWS + done);
         }
     }
     return TRUE;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "io/line_reader.h"
-#include "table/table.h"
+#include "table/npy.h"
 
 struct QnTable {
     char *path;
@@ -10,8 +10,9 @@ struct QnTable {
     void *source; /* The state of the format's reader. */
     gboolean (*read)(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
                      QnRecords *records, GError **error);
-    char *(*key)(const QnTable *table, const char *key); /* NULL unless the table is FITS. */
-    void (*free_source)(void *source);
+    char *(*key)(const QnTable *table, const char *key); /* NULL if the format has no header. */
+    void (*free_source)(void *source);                   /* NULL if the source is borrowed. */
+    gboolean is_in_memory; /* A fetch cannot fail, and several threads may fetch at once. */
 };
 
 /* Fills in all of `table` but its path, and takes ownership of `lines`. */
@@ -62,6 +63,10 @@ typedef union {
  */
 typedef gboolean (*QnFetch)(const QnTable *table, const QnRowReader *reader, size_t first,
                             size_t rows, QnValue *values, GError **error);
+
+/* Decodes the reader's column `index` in some rows, which lie `stride` bytes apart from `at`. */
+void qn_table_decode(const QnNpyField *field, const QnRowReader *reader, size_t index,
+                     const char *at, ptrdiff_t stride, size_t rows, QnValue *out);
 
 /* Does the work of qn_table_read for a binary table of so many rows. */
 gboolean qn_table_read_batches(const QnTable *table, const QnRuntime *rt, const QnRowReader *reader,

@@ -42,6 +42,7 @@ void qn_report_clear(QnReport *report)
     g_free(report->summary);
     g_free(report->record);
     g_clear_pointer(&report->products, g_array_unref);
+    g_clear_pointer(&report->arrays, g_array_unref);
     *report = (QnReport){0};
 }
 
@@ -68,6 +69,7 @@ static void outcome_clear(QnOutcome *outcome)
     g_free(outcome->summary);
     g_free(outcome->record);
     g_clear_pointer(&outcome->products, g_array_unref);
+    g_clear_pointer(&outcome->arrays, g_array_unref);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnOutcome, outcome_clear)
 
@@ -349,6 +351,7 @@ static void fill_report(const Task *task, QnOutcome *outcome, QnReport *report)
     report->summary = g_steal_pointer(&outcome->summary);
     report->record = g_steal_pointer(&outcome->record);
     report->products = g_steal_pointer(&outcome->products);
+    report->arrays = g_steal_pointer(&outcome->arrays);
     report->rejects = outcome->rejects;
     report->line_goes_on = outcome->line_goes_on;
     report->usage = qn_json_pack("{ss sf sI sI}", "device", task->stepper.ctx.device->name,

@@ -12,6 +12,7 @@ typedef struct {
     char *summary;
     char *record;
     GArray *products;
+    GArray *arrays;
     gboolean rejects;
     gboolean line_goes_on;
     gboolean has_receipt; /* The job is a queued one, and the supervisor will report it. */

@@ -54,6 +54,14 @@ typedef struct {
 extern const QnOption qn_task_options[];  /* For the commands that run tasks. */
 extern const QnOption qn_slice_options[]; /* For the commands that launch kernels. */
 
+/* clang-format off */
+#define QN_DEVICE_OPTIONS                                                                          \
+    {"device", "WHICH",                                                                            \
+     "an index, gpu, cpu, part of a name, a PCI address or a UUID; or all, for work that divides", \
+     QN_TEXT},                                                                                     \
+    {"vram", "SIZE", "use at most this much device memory, such as 512M or 8G", QN_SIZE}
+/* clang-format on */
+
 #define QN_STALL_SECONDS QN_REAL(1, 86400)
 #define QN_USUAL_STALL_S "120"
 

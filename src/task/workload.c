@@ -91,6 +91,39 @@ void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content)
     g_array_append_vals(outcome->products, &(QnProduct){g_strdup(path), content}, 1);
 }
 
+static void array_clear(void *data)
+{
+    QnResultArray *array = data;
+    g_free(array->name);
+    g_bytes_unref(array->content);
+}
+
+static void add_array(QnOutcome *outcome, QnResultArray array)
+{
+    if (!outcome->arrays) {
+        outcome->arrays = g_array_new(FALSE, FALSE, sizeof(QnResultArray));
+        g_array_set_clear_func(outcome->arrays, array_clear);
+    }
+    g_array_append_val(outcome->arrays, array);
+}
+
+void qn_outcome_add_array(QnOutcome *outcome, const char *name, const char *type, const void *data,
+                          const size_t shape[3])
+{
+    QnResultArray array = {g_strdup(name), type, 1, {shape[0], shape[1], shape[2]}, NULL};
+    size_t bytes = shape[0] * (size_t)g_ascii_digit_value(type[2]);
+    for (; array.rank < 3 && shape[array.rank] > 0; array.rank++)
+        bytes *= shape[array.rank];
+    array.content = g_bytes_new(data, bytes);
+    add_array(outcome, array);
+}
+
+void qn_outcome_add_bytes(QnOutcome *outcome, const char *name, GBytes *content)
+{
+    add_array(outcome,
+              (QnResultArray){g_strdup(name), "|u1", 1, {g_bytes_get_size(content)}, content});
+}
+
 QnJob *qn_workload_bench_job(const QnWorkload *workload, const char *const *operands,
                              const QnArgs *given, GError **error)
 {

@@ -46,6 +46,7 @@ typedef struct {
     gboolean needs_no_device; /* All of the job's phases run on the host. */
     gboolean reads_a_pipe;    /* It cannot go back, so it has no checkpoint and is not divided. */
     gboolean makes_proofs;    /* The outputs may have the names of proofs and certificates. */
+    gboolean wants_arrays;    /* The result goes to a program, which takes no table on stdout. */
 } QnJob;
 
 /* Takes `inputs` and `params`. */
@@ -125,6 +126,15 @@ typedef struct {
     GBytes *content;
 } QnProduct;
 
+/* Contiguous numbers of a result, for a job that wants arrays. */
+typedef struct {
+    char *name;
+    const char *type; /* As NumPy names it, such as "<f8". */
+    size_t rank;
+    size_t shape[3];
+    GBytes *content;
+} QnResultArray;
+
 /* What a finished phase gives. Either `next` or `result` is set. The loop frees the members. */
 typedef struct {
     const QnPhase *next;
@@ -136,6 +146,7 @@ typedef struct {
     char *record;     /* If not NULL, the results file gets this text in the place of the JSON. */
     char *summary;    /* The result as one line for people. */
     GArray *products; /* QnProduct. If not NULL, the results file gets no line. */
+    GArray *arrays;   /* QnResultArray; or NULL. */
     gboolean rejects; /* The result is a verdict of failure. Set it only with `products`. */
     gboolean line_goes_on; /* The rest of the job's work line is still wanted. */
 } QnOutcome;
@@ -148,6 +159,11 @@ void qn_outcome_leave_no_record(QnOutcome *outcome);
 void qn_outcome_judge_proof(QnOutcome *outcome, const char *path, gboolean valid);
 /* Adds a product. Takes `content`. */
 void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content);
+/* Adds a copy of an array, whose shape ends at its first 0 after the first place. */
+void qn_outcome_add_array(QnOutcome *outcome, const char *name, const char *type, const void *data,
+                          const size_t shape[3]);
+/* Adds a file's content as an array of bytes. Takes `content`. */
+void qn_outcome_add_bytes(QnOutcome *outcome, const char *name, GBytes *content);
 
 struct QnPhase {
     const char *name; /* Stored in checkpoints. */

@@ -22,12 +22,12 @@ static void read_cache_entry(GBytes *file)
 static void read_counts(void)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(QnCounts) counts = qn_counts_load("file", &error);
+    g_autoptr(QnCounts) counts = qn_counts_load(NULL, "file", &error);
     answered(counts != NULL, &error);
     if (!counts)
         return;
     QnOutcome outcome = {0};
-    qn_counts_report(counts, (char *[QN_FILES]){"t", "p", "c", "s", "n"}, &outcome);
+    qn_counts_report(counts, (char *[QN_FILES]){"t", "p", "c", "s", "n"}, FALSE, &outcome);
     json_decref(outcome.result);
     g_free(outcome.summary);
     g_array_unref(outcome.products);

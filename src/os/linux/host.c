@@ -1,6 +1,7 @@
 /* host.c: the host's cores, memory and libraries. */
 #include <dlfcn.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -26,6 +27,14 @@ gboolean qn_host_is_overloaded(void)
 uint64_t qn_host_memory_bytes(void)
 {
     return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+}
+
+void qn_memory_expect_use(void *block, size_t bytes)
+{
+    const size_t large = 2 << 20;
+    const size_t skipped = -(uintptr_t)block % large;
+    if (bytes >= skipped + large)
+        madvise((char *)block + skipped, (bytes - skipped) / large * large, MADV_HUGEPAGE);
 }
 
 uint64_t qn_host_oom_kills(void)

@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "base/order.h"
 #include "base/parallel.h"
-#include "table/table.h"
+#include "table/input.h"
 #include "workloads/gamma/spacecraft.h"
 
 enum {
@@ -201,7 +201,7 @@ static gboolean suits(const QnPhotonSource *source, Place place, GError **error)
 gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons *photons,
                          GChecksum *hash, GError **error)
 {
-    g_autoptr(QnTable) table = qn_table_open_extension(source->events, "EVENTS", error);
+    g_autoptr(QnTable) table = qn_input_open_table(rt->inputs, source->events, "EVENTS", error);
     Clock clock;
     if (!table || !read_clock(table, &clock, error) || !suits(source, clock.place, error) ||
         !read_events(rt, table, source, photons, error) ||

@@ -5,7 +5,7 @@
 #include "astro/barycentre.h"
 #include "base/error.h"
 #include "base/order.h"
-#include "table/table.h"
+#include "table/input.h"
 
 enum {
     NODES = 4, /* The nodes of the interpolation. */
@@ -61,7 +61,7 @@ static gboolean read_rows(const QnRuntime *rt, QnTable *table, QnRecords *record
 
 QnSpacecraft *qn_spacecraft_read(const QnRuntime *rt, const char *path, GError **error)
 {
-    g_autoptr(QnTable) table = qn_table_open_extension(path, "SC_DATA", error);
+    g_autoptr(QnTable) table = qn_input_open_table(rt->inputs, path, "SC_DATA", error);
     QnRecords records = {0};
     if (!table || !read_rows(rt, table, &records, error)) {
         g_free(records.data);

@@ -5,6 +5,7 @@
 #include "astro/barycentre.h"
 #include "astro/cosmology.h"
 #include "base/error.h"
+#include "table/input.h"
 #include "workloads/pairs/columns.h"
 #include "workloads/pairs/sentinels.h"
 #include "workloads/pairs/wrap.h"
@@ -294,7 +295,7 @@ gboolean qn_catalogue_read(const QnRuntime *rt, const QnPairsOrigin *origin,
                            GError **error)
 {
     *catalogue = (QnCatalogue){.weighted = origin->weights != NULL};
-    g_autoptr(QnTable) table = qn_table_open(origin->path, error);
+    g_autoptr(QnTable) table = qn_input_open_table(rt->inputs, origin->path, NULL, error);
     if (!table)
         return FALSE;
     g_auto(QnPairsColumns) columns = {0};

@@ -199,7 +199,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     g_autoptr(QnTally) tally = qn_tally_from_bytes(params->survey, saved, error);
     if (!tally || !complete(params, tally, error))
         return FALSE;
-    qn_pairs_report(params, tally, outcome);
+    qn_pairs_report(ctx->job, tally, outcome);
     return TRUE;
 }
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/sealed.h"
+#include "table/input.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/patches.h"
 
@@ -152,11 +152,12 @@ static QnCounts *read_counts(const QnSealed *file)
     return is_in_order(counts) ? g_steal_pointer(&counts) : NULL;
 }
 
-QnCounts *qn_counts_load(const char *path, GError **error)
+QnCounts *qn_counts_load(GHashTable *inputs, const char *path, GError **error)
 {
     g_autoptr(GError) failure = NULL;
     g_auto(QnSealed) file = {0};
-    QnCounts *counts = qn_unseal_file(&FORMAT, path, &file, &failure) ? read_counts(&file) : NULL;
+    QnCounts *counts =
+        qn_input_unseal(inputs, &FORMAT, path, &file, &failure) ? read_counts(&file) : NULL;
     if (!counts)
         qn_error_set(error, QN_ERROR_INPUT,
                      "cannot use %s: %s; give a file that `quern pairs --save-counts` wrote", path,

@@ -5,5 +5,5 @@
 
 GBytes *qn_counts_save(const QnCounts *counts);
 
-/* Fails with QN_ERROR_INPUT, and names the file. */
-QnCounts *qn_counts_load(const char *path, GError **error);
+/* `path` may name one of `inputs`. Fails with QN_ERROR_INPUT, and names the file. */
+QnCounts *qn_counts_load(GHashTable *inputs, const char *path, GError **error);

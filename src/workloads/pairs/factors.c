@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "table/table.h"
+#include "table/input.h"
 #include "workloads/pairs/rule.h"
 
 enum {
@@ -78,9 +78,10 @@ static gboolean take_nodes(const void *user, const double *values, void *record,
     return TRUE;
 }
 
-gboolean qn_factors_read_angular(const char *path, QnPairFactors *factors, GError **error)
+gboolean qn_factors_read_angular(GHashTable *inputs, const char *path, QnPairFactors *factors,
+                                 GError **error)
 {
-    g_autoptr(QnTable) table = qn_table_open(path, error);
+    g_autoptr(QnTable) table = qn_input_open_table(inputs, path, NULL, error);
     QnRowReader reader = {.n_columns = G_N_ELEMENTS(NODE_COLUMNS),
                           .record_bytes = sizeof(QnAngularNode[2]),
                           .most_rows = MAX_NODES,

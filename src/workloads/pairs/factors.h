@@ -48,7 +48,8 @@ gboolean qn_factors_set_angular(QnPairFactors *factors, const QnAngularNode (*ro
                                 size_t count, GError **error);
 
 /* Reads the columns theta_dd, a_dd, theta_dr and a_dr, with angles in degrees. */
-gboolean qn_factors_read_angular(const char *path, QnPairFactors *factors, GError **error);
+gboolean qn_factors_read_angular(GHashTable *inputs, const char *path, QnPairFactors *factors,
+                                 GError **error);
 
 /* Makes the tables for the bits of the data, and multiplies the weight of each point that has bits
  * by its own inverse probability. `second` is the data again, unless two are correlated. Fails with

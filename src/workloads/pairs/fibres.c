@@ -63,9 +63,10 @@ GArray *qn_fibres_nodes(const QnCounts *parent, const QnCounts *fibred, GError *
 
 static gboolean derive_angular(const QnArgs *args, QnPairFactors *factors, GError **error)
 {
-    g_autoptr(QnCounts) parent = qn_counts_load(qn_args_get(args, "parent-counts"), error);
+    g_autoptr(QnCounts) parent =
+        qn_counts_load(args->inputs, qn_args_get(args, "parent-counts"), error);
     g_autoptr(QnCounts) fibred =
-        parent ? qn_counts_load(qn_args_get(args, "fibred-counts"), error) : NULL;
+        parent ? qn_counts_load(args->inputs, qn_args_get(args, "fibred-counts"), error) : NULL;
     g_autoptr(GArray) nodes = fibred ? qn_fibres_nodes(parent, fibred, error) : NULL;
     if (nodes && qn_factors_set_angular(factors, (const void *)nodes->data, parent->n_bins, error))
         return TRUE;
@@ -95,7 +96,7 @@ gboolean qn_fibres_parse(const QnArgs *args, QnPairsParams *params, GError **err
     if ((table || derived) && qn_rule_is_periodic(&params->survey->rule))
         return qn_fail(error, QN_ERROR_INPUT,
                        "a periodic box has no observer, and so takes no angular weights");
-    if (table && !qn_factors_read_angular(table, factors, error)) {
+    if (table && !qn_factors_read_angular(args->inputs, table, factors, error)) {
         g_prefix_error(error, "--angular-weights: ");
         return FALSE;
     }

@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "base/error.h"
-#include "table/table.h"
+#include "table/input.h"
 #include "task/outputs.h"
 #include "workloads/pairs/bins.h"
 #include "workloads/pairs/fibres.h"
@@ -178,7 +178,7 @@ static gboolean parse_role(const QnArgs *args, QnPairsRole role, QnPairsParams *
     params->more_paths[role] = g_new0(char *, paths->len + 1);
     for (guint i = 0; i < paths->len; i++) {
         g_autofree char *file = qn_table_file(paths->pdata[i]);
-        if (!qn_file_is_readable(file))
+        if (!qn_input_named(args->inputs, paths->pdata[i]) && !qn_file_is_readable(file))
             return qn_fail(error, QN_ERROR_INPUT, "cannot read %s: %s%s", (char *)paths->pdata[i],
                            g_strerror(errno),
                            role == QN_RANDOM && i > 0

@@ -41,7 +41,7 @@ void qn_pairs_read_kernel(const QnArgs *args, QnPairsParams *params);
 
 /* report.c */
 GBytes *qn_pairs_labels_to_text(const QnCatalogue *catalogue);
-void qn_pairs_report(const QnPairsParams *params, const QnTally *tally, QnOutcome *outcome);
+void qn_pairs_report(const QnJob *job, const QnTally *tally, QnOutcome *outcome);
 
 /* bench.c: the shapes of the job's kernel. A unit of work is its first `units`. */
 QnVariants qn_count_variants(const QnPairsParams *params, const QnDeviceInfo *device,

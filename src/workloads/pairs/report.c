@@ -86,8 +86,9 @@ GBytes *qn_pairs_labels_to_text(const QnCatalogue *catalogue)
     return g_string_free_to_bytes(text);
 }
 
-void qn_pairs_report(const QnPairsParams *params, const QnTally *tally, QnOutcome *outcome)
+void qn_pairs_report(const QnJob *job, const QnTally *tally, QnOutcome *outcome)
 {
+    const QnPairsParams *params = job->params;
     char *const *paths = params->outputs;
     g_autoptr(QnCounts) counts = qn_counts_from_tally(tally, params->cross_patch, params->galaxyz);
     json_object_update_new(counts->settings, settings_of(params));
@@ -96,5 +97,7 @@ void qn_pairs_report(const QnPairsParams *params, const QnTally *tally, QnOutcom
         qn_outcome_add(outcome, paths[QN_FILE_RR], qn_rr_save(tally));
     if (paths[QN_FILE_LABELS])
         qn_outcome_add(outcome, paths[QN_FILE_LABELS], g_bytes_ref(params->labels));
-    qn_counts_report(counts, paths, outcome);
+    if (job->wants_arrays && params->survey->members[QN_RANDOM].present)
+        qn_outcome_add_bytes(outcome, "saved_rr", qn_rr_save(tally));
+    qn_counts_report(counts, paths, job->wants_arrays, outcome);
 }

@@ -156,18 +156,65 @@ static json_t *result_of(const QnCounts *counts, const QnPairsEstimate *estimate
         if (qn_counts_has_counted(counts, kind))
             json_object_set_new(totals, qn_pair_kinds[kind], total_of(counts, kind));
     }
+    return qn_json_pack("{so sO so}", "settings", settings_of(counts, estimate), "catalogues",
+                        counts->catalogues, "totals", totals);
+}
+
+static void add_rows(const QnCounts *counts, const QnPairsEstimate *estimate, json_t *result)
+{
     json_t *bins = json_array();
     for (size_t cell = 0; cell < qn_counts_cells(counts); cell++)
         json_array_append_new(bins, bin_row(counts, estimate, cell));
-    json_t *result = qn_json_pack("{so sO so so}", "settings", settings_of(counts, estimate),
-                                  "catalogues", counts->catalogues, "totals", totals, "bins", bins);
+    json_object_set_new(result, "bins", bins);
     if (!estimate->covariance)
-        return result;
+        return;
     json_object_set_new(
         result, "covariance",
         matrix_to_json(estimate->covariance, estimate->n_values, estimate->n_values));
     json_object_set_new(result, "jackknife", jackknife_of(counts, estimate));
-    return result;
+}
+
+/* Arrays, which docs/library.md lists */
+
+#define ADD_REALS(name, data, ...)                                                                 \
+    qn_outcome_add_array(outcome, name, "<f8", data, (size_t[3]){__VA_ARGS__})
+
+static void add_means(const QnCounts *counts, QnOutcome *outcome)
+{
+    g_autofree double *means = g_new(double, qn_counts_cells(counts));
+    for (size_t bin = 0; bin < counts->n_bins; bin++)
+        means[bin] = qn_bin_separation(counts, bin);
+    ADD_REALS("mean", means, counts->n_bins);
+    for (QnPairKind kind = 0; kind < QN_PAIR_KINDS; kind++) {
+        if (!counts->kinds[kind].present)
+            continue;
+        for (size_t cell = 0; cell < qn_counts_cells(counts); cell++)
+            means[cell] = qn_mean_separation(counts, kind, cell, 1);
+        g_autofree char *name = g_strconcat(qn_pair_kinds[kind], "_mean", NULL);
+        ADD_REALS(name, means, counts->n_bins, counts->n_sight);
+    }
+}
+
+static void add_arrays(const QnCounts *counts, const QnPairsEstimate *estimate, QnOutcome *outcome)
+{
+    g_autoptr(GArray) arrays = qn_counts_list_arrays(counts);
+    for (guint i = 0; i < arrays->len; i++) {
+        const QnCountsArray *array = &g_array_index(arrays, QnCountsArray, i);
+        qn_outcome_add_array(outcome, array->name, array->type, qn_counts_array(counts, array),
+                             array->shape);
+    }
+    ADD_REALS("xi", estimate->xi, counts->n_bins, counts->n_sight);
+    ADD_REALS("xi_errors", estimate->xi_error, counts->n_bins, counts->n_sight);
+    ADD_REALS("values", estimate->values, estimate->n_series, counts->n_bins);
+    ADD_REALS("errors", estimate->errors, estimate->n_series, counts->n_bins);
+    if (estimate->covariance) {
+        ADD_REALS("samples", estimate->samples, counts->n_patches, estimate->n_series,
+                  counts->n_bins);
+        ADD_REALS("covariance", estimate->covariance, estimate->n_values, estimate->n_values);
+    }
+    if (counts->has_means)
+        add_means(counts, outcome);
+    qn_outcome_add_bytes(outcome, "saved_counts", qn_counts_save(counts));
 }
 
 /* Text */
@@ -316,10 +363,20 @@ static char *summary_of(const QnPairsEstimate *estimate, json_t *totals, char *c
     return g_string_free(summary, FALSE);
 }
 
-void qn_counts_report(const QnCounts *counts, char *const paths[QN_FILES], QnOutcome *outcome)
+void qn_counts_report(const QnCounts *counts, char *const paths[QN_FILES], gboolean as_arrays,
+                      QnOutcome *outcome)
 {
     g_autoptr(QnPairsEstimate) estimate = qn_estimate_new(counts);
-    const json_t *result = outcome->result = result_of(counts, estimate);
+    outcome->result = result_of(counts, estimate);
+    g_autoptr(json_t) result =
+        as_arrays ? json_copy(outcome->result) : json_incref(outcome->result);
+    const gboolean has_table = !as_arrays || paths[QN_FILE_TABLE];
+    if (has_table)
+        add_rows(counts, estimate, result);
+    if (as_arrays)
+        add_arrays(counts, estimate, outcome);
+    if (!outcome->products)
+        qn_outcome_leave_no_record(outcome);
     outcome->summary = summary_of(estimate, json_object_get(result, "totals"), paths);
     if (paths[QN_FILE_COUNTS])
         qn_outcome_add(outcome, paths[QN_FILE_COUNTS], qn_counts_save(counts));
@@ -329,5 +386,6 @@ void qn_counts_report(const QnCounts *counts, char *const paths[QN_FILES], QnOut
         qn_outcome_add(outcome, paths[QN_FILE_SAMPLES], samples_of(counts, estimate, result));
     if (paths[QN_FILE_PLOT])
         qn_outcome_add(outcome, paths[QN_FILE_PLOT], qn_pairs_figure(counts, estimate));
-    qn_outcome_add(outcome, paths[QN_FILE_TABLE], table_of(counts, result));
+    if (has_table)
+        qn_outcome_add(outcome, paths[QN_FILE_TABLE], table_of(counts, result));
 }

@@ -30,5 +30,7 @@ extern const char *const qn_pairs_file_options[QN_FILES];
 /* clang-format on */
 
 /* Sets the outcome's result, and adds the table and each of the first QN_RESULT_FILES `paths` that
- * is not NULL. The summary names all QN_FILES paths. */
-void qn_counts_report(const QnCounts *counts, char *const paths[QN_FILES], QnOutcome *outcome);
+ * is not NULL. The summary names all QN_FILES paths. With `as_arrays`, arrays take the place of the
+ * JSON's rows and matrices, and of a table on stdout. */
+void qn_counts_report(const QnCounts *counts, char *const paths[QN_FILES], gboolean as_arrays,
+                      QnOutcome *outcome);

@@ -1,7 +1,7 @@
 #include "workloads/pairs/rr_file.h"
 
 #include "base/error.h"
-#include "base/sealed.h"
+#include "table/input.h"
 #include "workloads/pairs/bins.h"
 
 static const QnSealFormat FORMAT = {"rr", 2};
@@ -149,7 +149,8 @@ static gboolean load(const QnRuntime *rt, const char *path, QnSurvey *survey, Qn
                      GError **error)
 {
     g_auto(QnSealed) file = {0};
-    if (!qn_unseal_file(&FORMAT, path, &file, error) || !check_origin(survey, file.header, error))
+    if (!qn_input_unseal(rt->inputs, &FORMAT, path, &file, error) ||
+        !check_origin(survey, file.header, error))
         return FALSE;
     const gboolean has_inner = json_is_true(json_object_get(file.header, "patches_apart"));
     if (survey->patches_apart && !has_inner) {

@@ -201,7 +201,7 @@ static void test_choice(const void *data)
              "--save-counts saved %s",
              choice->options);
     g_autofree char *path = g_build_filename(dir, "saved", NULL);
-    g_autoptr(QnCounts) counts = qn_counts_load(path, NULL);
+    g_autoptr(QnCounts) counts = qn_counts_load(NULL, path, NULL);
     g_assert_cmpint(counts->kinds[QN_RD].present, ==, choice->both_orders);
     for (QnPairKind kind = QN_DD; kind <= QN_RR; kind++) {
         const QnKindCounts *got = &counts->kinds[kind];

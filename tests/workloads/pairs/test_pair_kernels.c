@@ -135,7 +135,7 @@ static void add_factors(QnSurvey *survey, const Case *test)
         path,
         "theta_dd a_dd theta_dr a_dr\n0.001 9 0 0.5\n0.25 0 0.1 1.5\n1 1.25 3 0.75\n20 2 90 3\n",
         -1, NULL));
-    g_assert_true(qn_factors_read_angular(path, &survey->factors, NULL));
+    g_assert_true(qn_factors_read_angular(NULL, path, &survey->factors, NULL));
 }
 
 static void try_case(Rig *rig, const Case *test, Layout layout, size_t data, size_t randoms)

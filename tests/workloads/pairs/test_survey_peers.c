@@ -214,7 +214,7 @@ static void test_pip(const char *dir)
 static QnCounts *load_counts(const char *dir, const char *name)
 {
     g_autofree char *path = g_build_filename(dir, name, NULL);
-    QnCounts *counts = qn_counts_load(path, NULL);
+    QnCounts *counts = qn_counts_load(NULL, path, NULL);
     g_assert_nonnull(counts);
     return counts;
 }
