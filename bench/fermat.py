@@ -28,7 +28,7 @@ def squarings(n: int, b: int) -> Squarings:
     """Return a run that outlasts its settling by a second or two on an H100."""
     # Tests of the kernels come before the squarings, and take longer for a large number.
     settling_s = max(1, n - 20)
-    iterations = (settling_s + 1) * 1_250_000 // (8 + (1 << n) // 50_000)
+    iterations = (settling_s + 1) * 1_750_000 // (8 + (1 << n) // 50_000)
     return Squarings(f"{n}:{b}", f"gfn -n {n} -b {b}", iterations, settling_s)
 
 
