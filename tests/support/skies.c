@@ -50,11 +50,19 @@ static void add_box(Sky *sky, size_t start, size_t width, size_t first, size_t e
     }
 }
 
+void sky_add_part_of_burst(Sky *sky, double start, size_t width, double dm, double snr,
+                           size_t first, size_t end)
+{
+    for (size_t c = first; c < end; c++) {
+        const long at = lround(start) + lround(sky_lag(sky, dm, c));
+        add_box(sky, (size_t)MAX(at, 0), (size_t)CLAMP(at + (long)width, 0, (long)width), c, c + 1,
+                snr / sqrt((double)((end - first) * width)));
+    }
+}
+
 void sky_add_burst(Sky *sky, size_t start, size_t width, double dm, double snr)
 {
-    for (size_t c = 0; c < sky->channels; c++)
-        add_box(sky, start + (size_t)lround(sky_lag(sky, dm, c)), width, c, c + 1,
-                snr / sqrt((double)(sky->channels * width)));
+    sky_add_part_of_burst(sky, (double)start, width, dm, snr, 0, sky->channels);
 }
 
 void sky_add_pulsar(Sky *sky, double period_s, double duty, double dm, double snr)
@@ -92,6 +100,20 @@ static void add_events(Sky *sky, Dirt dirt)
     }
 }
 
+static void add_steps(Sky *sky, Dirt dirt)
+{
+    const size_t all = sky->channels;
+    for (size_t i = 0; i < sky->samples / DIRT_EVERY; i++) {
+        const size_t at = i * DIRT_EVERY + (size_t)g_rand_int_range(sky->random, 3000, 9000);
+        const size_t first = (size_t)g_rand_int_range(sky->random, 0, (gint32)(3 * all / 4));
+        if (dirt & DIRT_PLATEAUS)
+            add_box(sky, at, 2000, first, first + all / 5, 1);
+        for (size_t c = 0; dirt & DIRT_TILTS && c < all; c++)
+            add_box(sky, at + 6000, sky->samples, c, c + 1,
+                    (i % 2 ? -1.0 : 1.0) * (double)c / (double)all);
+    }
+}
+
 void sky_add_dirt(Sky *sky, Dirt dirt)
 {
     const size_t all = sky->channels;
@@ -101,11 +123,13 @@ void sky_add_dirt(Sky *sky, Dirt dirt)
         walk = 0.9999 * walk + 0.007 * normal_deviate(sky->random);
         const gboolean hums = fmod((double)t * sky->sample_s * 50.02, 1) < 0.25;
         add_box(sky, t, 1, 0, all,
-                (dirt & DIRT_RED ? walk : 0) + (dirt & DIRT_MAINS && hums ? 0.15 : 0));
+                (dirt & DIRT_RED ? walk : 0) + (dirt & DIRT_MAINS && hums ? 0.15 : 0) +
+                    (dirt & DIRT_BUZZ && hums ? 0.3 : 0));
         for (size_t c = all / 3; dirt & DIRT_HOT && c < all / 3 + 3; c++)
             sky->values[t * all + c] += (float)(sqrt(8) * normal_deviate(sky->random));
     }
     add_events(sky, dirt);
+    add_steps(sky, dirt);
     for (size_t c = 0; dirt & DIRT_SLOPE && c < all; c++)
         sky->gains[c] = (float)(1.2 - 0.8 * (double)c / (double)all);
 }

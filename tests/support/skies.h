@@ -20,6 +20,9 @@ double sky_lag(const Sky *sky, double dm, size_t channel); /* In samples. */
 
 /* Each S/N is that of a matched filter on the clean data. */
 void sky_add_burst(Sky *sky, size_t start, size_t width, double dm, double snr);
+/* The burst fills the channels [first, end), and may start before the sky does. */
+void sky_add_part_of_burst(Sky *sky, double start, size_t width, double dm, double snr,
+                           size_t first, size_t end);
 void sky_add_pulsar(Sky *sky, double period_s, double duty, double dm, double snr);
 
 typedef enum {
@@ -31,7 +34,11 @@ typedef enum {
     DIRT_MAINS = 32,
     DIRT_RED = 64,
     DIRT_DROPS = 128, /* Zeros in whole spectra, and in a quarter of the band. */
-    DIRT_ALL = 255,
+    DIRT_USUAL = 255,
+    DIRT_PLATEAUS = 256, /* A transmitter comes on for two seconds, in a part of the band. */
+    DIRT_TILTS = 512,    /* The level steps, by more in the lower channels. */
+    DIRT_BUZZ = 1024,    /* Mains whose single pulses stand out. */
+    DIRT_ALL = 2047,
 } Dirt;
 
 void sky_add_dirt(Sky *sky, Dirt dirt);

@@ -9,6 +9,7 @@ static const double CLIPPED_SIGMA = 0.9866;
 static const double CANCELLED = 1e-6;
 static const double DROPOUT = 1e-3;
 static const double FADED = 0.7;
+static const double LEAST_NOISE = 0.8;
 static const double CHANCE = 7;
 static const double WIDE_PULSE = 3.5;
 static const double CLIPPED_PULSE = 4;
@@ -131,7 +132,9 @@ static double fit(const QnBoxcarPlan *plan, QnBaseline *line, const float *windo
 
 static double scale_of(const QnBoxcarPlan *plan, const QnBaseline *line, double sigma)
 {
-    return sigma > 1e-6 * fabs(line->level) + 1e-18 ? 1 / fmax(sigma, plan->least_sigma) : 0;
+    return sigma > 1e-6 * fabs(line->level) + 1e-18
+               ? 1 / fmax(sigma, LEAST_NOISE * plan->known_sigma)
+               : 0;
 }
 
 QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t count)
@@ -153,6 +156,10 @@ QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t
     if (plan->order && (sigma <= 0 || line.level - drop < FADED * plan->typical_power)) {
         line = (QnBaseline){.level = fmax(line.level + drop, plan->typical_power)};
         sigma = line.level / sqrt(plan->order);
+    }
+    if (plan->is_wary && sigma <= 0 && plan->known_sigma > 0) {
+        line = (QnBaseline){0};
+        sigma = plan->known_sigma;
     }
     line.scale = scale_of(plan, &line, sigma);
     line.rounding = 3e-7 * fabs(line.level) * line.scale;

@@ -11,6 +11,11 @@
  * A wary search also gives runs of equal samples no weight, leaves wide pulses out of the fit, and
  * measures the noise of sums of 16 and of 64 samples. Where that is clearly above white noise, wide
  * boxcars get a larger deviation.
+ *
+ * Cleaned channels add up to a level of 0 and a known deviation, which stand in where a window has
+ * too few samples for a fit. No deviation is taken as far less than that: a series can be far
+ * quieter, as at DM 0 once the spectra have lost their means, and what stands out there is no
+ * burst.
  */
 #pragma once
 
@@ -35,7 +40,7 @@ typedef struct {
     uint32_t kept;        /* The most boxcars that are kept from 256 cells. */
     uint32_t order;       /* The order of the noise's gamma distribution; 0 for normal noise. */
     double typical_power; /* The power that stands in where voltages have dropped out. */
-    double least_sigma;   /* A lower deviation is taken as this. */
+    double known_sigma;   /* What cleaned channels add up to; 0 for other data. */
     gboolean is_wary;
 } QnBoxcarPlan;
 

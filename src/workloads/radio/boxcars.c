@@ -137,7 +137,7 @@ gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSeriesSegment *segment, Q
     return QN_LAUNCH(stream, boxcars->kernels[0], (size_t)boxcars->count * (length / plan->block),
                      error, QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / plan->block),
-                     qn_float_arg(segment->typical_power), qn_float_arg(segment->least_sigma),
+                     qn_float_arg(segment->typical_power), qn_float_arg(segment->known_sigma),
                      QN_BUFFER(buffers[BASELINES])) &&
            QN_LAUNCH(stream, boxcars->kernels[1], (size_t)boxcars->count * (length / TILE), error,
                      QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),

@@ -5,10 +5,6 @@
 #include "base/error.h"
 #include "workloads/radio/burst_checks.h"
 
-/* Of the deviation that cleaned channels add up to. A series can be far quieter, as where much is
- * masked, or at DM 0 once the spectra have lost their means; what stands out there is no burst. */
-static const double LEAST_NOISE = 0.8;
-
 enum {
     /* A wide scale keeps so many samples before its next block, for a window that the series' end
      * moves back, and has room for so many after a block. */
@@ -129,11 +125,11 @@ typedef struct {
     QnSeriesSegment segment;
 } Scan;
 
-static double least_sigma(const QnBurstFinder *finder, uint32_t summed)
+static double known_sigma(const QnBurstFinder *finder, uint32_t summed)
 {
     const QnObservation *observation = finder->search->observation;
     return qn_is_cleaned(observation)
-               ? LEAST_NOISE * QN_CLEAN_SIGMA * sqrt((double)observation->live->len * summed)
+               ? QN_CLEAN_SIGMA * sqrt((double)observation->live->len * summed)
                : 0;
 }
 
@@ -160,7 +156,7 @@ static gboolean confirm(QnBurstFinder *finder, const Scan *scan, const QnDetecti
         (uint64_t)row * scan->segment.pitch + window.first - scan->segment.origin;
     g_autofree float *values = g_new(float, window.count);
     QnBoxcarPlan plan = *scan->plan;
-    plan.least_sigma = scan->segment.least_sigma;
+    plan.known_sigma = scan->segment.known_sigma;
     if (!qn_buffer_read(scan->segment.series, sizeof(float) * offset, values,
                         sizeof(float) * window.count, error) ||
         !qn_burst_agrees(&plan, detection, window, values, "burst", error))
@@ -234,7 +230,7 @@ static gboolean search_fine(QnBurstFinder *finder, const QnFilled *filled, QnDet
                        {qn_feed_row(finder->feed, 0).buffer, finder->sizes.feed.pitch,
                         filled->origin / summed, filled->start / summed, filled->end / summed,
                         plan->widest / summed, plan->least, plan->typical_power,
-                        least_sigma(finder, summed)}};
+                        known_sigma(finder, summed)}};
     return search_scan(finder, &scan, detections, error);
 }
 
@@ -330,7 +326,7 @@ static gboolean advance_wide(QnBurstFinder *finder, Wide *wide, uint64_t end,
                            trials,
                            {wide->series, wide->pitch, wide->origin, wide->next, complete,
                             scale->longest, scale->plan.least, 0,
-                            least_sigma(finder, scale->summed)}};
+                            known_sigma(finder, scale->summed)}};
         if (!search_scan(finder, &scan, detections, error))
             return FALSE;
         wide->next = complete;

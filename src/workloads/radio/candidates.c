@@ -8,11 +8,13 @@ QnCandidate qn_candidate_of(const QnSearch *search, QnSort sort, const QnDetecti
 {
     if (sort == QN_BURSTS) {
         const uint32_t width = search->boxcars.widths[detection->detail];
+        const int64_t start = qn_in_file(search->observation, detection->place);
         return (QnCandidate){.best = *detection,
                              .width = width,
                              .members = 1,
-                             .first = detection->place,
-                             .last = detection->place + width - 1};
+                             .start = start,
+                             .first = start,
+                             .last = start + width - 1};
     }
     const QnFfaTrial trial = qn_ffa_trial(search->ffa, detection->place);
     return (QnCandidate){.best = *detection,

@@ -7,7 +7,9 @@ typedef struct {
     QnDetection best;
     uint32_t width; /* In samples, or in bins. */
     uint32_t members;
-    uint64_t first, last; /* The samples that a burst's members cover. */
+    /* The sample at which a burst starts at the top of the band, which may be before the file does,
+     * and the samples that its members cover. */
+    int64_t start, first, last;
     double period_s;
     uint32_t bins;
     /* For a harmonic, its frequency over the frequency of the candidate `fundamental`; else 0. */
@@ -22,6 +24,13 @@ QnCandidate qn_candidate_of(const QnSearch *search, QnSort sort, const QnDetecti
 static inline gboolean qn_candidate_is_flagged(const QnCandidate *candidate)
 {
     return candidate->numerator > 0 || candidate->mains_hz > 0;
+}
+
+/* In samples of the file. */
+static inline double qn_burst_middle(const QnCandidate *burst)
+{
+    const int64_t middle = burst->start + burst->width / 2;
+    return (double)middle;
 }
 
 /* The width of a periodic candidate's pulse. */

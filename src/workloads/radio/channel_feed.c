@@ -80,8 +80,9 @@ static uint64_t reach_of(const QnObservation *observation)
 
 static uint64_t window_of(const QnObservation *observation, const QnFeedSizes *sizes)
 {
-    const uint64_t whole = qn_round_up(observation->samples, (uint64_t)QN_FEED_ALIGNMENT *
-                                                                 observation->delays->most_summed);
+    const uint64_t whole =
+        qn_round_up(qn_searched_samples(observation),
+                    (uint64_t)QN_FEED_ALIGNMENT * observation->delays->most_summed);
     return qn_round_up((sizes->resident ? whole : MIN(sizes->span, whole)) + reach_of(observation),
                        QN_FEED_ALIGNMENT);
 }
@@ -180,6 +181,11 @@ void qn_channel_feed_free(QnChannelFeed *feed)
 QnRows *qn_channel_feed_rows(const QnChannelFeed *feed)
 {
     return feed->rows;
+}
+
+uint64_t qn_channel_feed_end(const QnChannelFeed *feed)
+{
+    return feed->observation->prelude + qn_rows_samples(feed->rows);
 }
 
 /* Choosing trials */
@@ -332,16 +338,19 @@ gboolean qn_channel_feed_cover(QnChannelFeed *feed, uint64_t first, uint64_t end
     first = feed->sizes.resident ? 0 : first;
     if (!feed->rows)
         return feed->loaded == first || load_raw(feed, first, error);
-    const uint64_t whole = qn_round_up(qn_rows_samples(feed->rows),
+    const QnObservation *observation = feed->observation;
+    const uint64_t whole = qn_round_up(qn_channel_feed_end(feed),
                                        (uint64_t)QN_FEED_ALIGNMENT * feed->delays->most_summed);
-    return qn_rows_cover(feed->rows, first, MIN(end, whole) + reach_of(feed->observation), error);
+    return qn_rows_cover(feed->rows, qn_in_file(observation, first),
+                         qn_in_file(observation, MIN(end, whole) + reach_of(observation)), error);
 }
 
 #define CHANNELS_ARGS(feed, window, out, first, bundle, bundles, out_pitch)                        \
     QN_BUFFER((window).buffer), QN_BUFFER(out), QN_NUMBER((window).pitch),                         \
-        QN_NUMBER((uint32_t)((first) - (window).origin)), QN_NUMBER((feed)->delays->rows),         \
-        QN_BUFFER((feed)->buffers[TABLE]), QN_NUMBER((feed)->chosen.delays_at / QN_FEED_BUNDLE),   \
-        QN_NUMBER(bundle), QN_NUMBER(bundles), QN_NUMBER(out_pitch)
+        QN_NUMBER((uint32_t)(qn_in_file((feed)->observation, first) - (window).origin)),           \
+        QN_NUMBER((feed)->delays->rows), QN_BUFFER((feed)->buffers[TABLE]),                        \
+        QN_NUMBER((feed)->chosen.delays_at / QN_FEED_BUNDLE), QN_NUMBER(bundle),                   \
+        QN_NUMBER(bundles), QN_NUMBER(out_pitch)
 
 static gboolean sum_each(QnChannelFeed *feed, QnRowWindow window, uint64_t origin, uint32_t length,
                          GError **error)
@@ -399,15 +408,17 @@ static gboolean sum_by_subbands(QnChannelFeed *feed, QnRowWindow window, uint64_
 
 static gboolean even_out_ends(QnChannelFeed *feed, uint64_t origin, uint32_t length, GError **error)
 {
-    const uint64_t left = qn_rows_samples(feed->rows) - origin;
+    const uint32_t early = (uint32_t)MAX(-qn_in_file(feed->observation, origin), 0);
+    const uint64_t left = qn_channel_feed_end(feed) - origin;
     const uint32_t sums = length / feed->chosen.summed;
-    return left > length + reach_of(feed->observation) ||
+    return (early == 0 && left > length + reach_of(feed->observation)) ||
            QN_LAUNCH(feed->tools->stream, feed->kernels[EVEN_OUT_ENDS],
                      qn_groups_for((uint64_t)feed->chosen.count * sums), error,
                      QN_BUFFER(feed->series), QN_NUMBER(feed->sizes.pitch), QN_NUMBER(sums),
-                     QN_NUMBER(feed->chosen.summed), QN_NUMBER((uint32_t)left),
-                     QN_BUFFER(feed->buffers[TABLE]), QN_NUMBER(feed->chosen.sweeps_at),
-                     QN_BUFFER(feed->buffers[SHARES]), QN_NUMBER(feed->delays->rows));
+                     QN_NUMBER(feed->chosen.summed), QN_NUMBER(early),
+                     QN_NUMBER((uint32_t)MIN(left, UINT32_MAX)), QN_BUFFER(feed->buffers[TABLE]),
+                     QN_NUMBER(feed->chosen.sweeps_at), QN_BUFFER(feed->buffers[SHARES]),
+                     QN_NUMBER(feed->delays->rows));
 }
 
 gboolean qn_channel_feed_fill(QnChannelFeed *feed, uint64_t origin, uint32_t length, GError **error)
@@ -416,22 +427,27 @@ gboolean qn_channel_feed_fill(QnChannelFeed *feed, uint64_t origin, uint32_t len
         return FALSE;
     if (!feed->rows) {
         const uint32_t pitch = (uint32_t)window_of(feed->observation, &feed->sizes);
-        return sum_each(feed, (QnRowWindow){feed->buffers[RAW_ROWS], pitch, feed->loaded}, origin,
-                        length, error);
+        return sum_each(feed, (QnRowWindow){feed->buffers[RAW_ROWS], pitch, (int64_t)feed->loaded},
+                        origin, length, error);
     }
     return (feed->chosen.phases ? sum_by_subbands : sum_each)(feed, qn_rows_window(feed->rows),
                                                               origin, length, error) &&
            even_out_ends(feed, origin, length, error);
 }
 
-/* The share of the rows that a sweep from `time` crosses before the file's end. */
+/* The share of the rows that a sweep from `time` crosses within the file. */
 static double share_in_file(const QnChannelFeed *feed, double dm, uint64_t time)
 {
     const uint64_t sweep = qn_shortfall(feed->observation, dm);
-    const uint64_t rest = qn_rows_samples(feed->rows) - time;
-    uint32_t inside = feed->delays->rows;
-    while (inside > 0 && share_of(feed->delays, inside - 1) * sweep >> 32 >= rest)
-        inside--;
+    const uint64_t end = qn_channel_feed_end(feed);
+    const uint32_t prelude = feed->observation->prelude;
+    if (time >= prelude && time + sweep < end)
+        return 1;
+    uint32_t inside = 0;
+    for (uint32_t row = 0; row < feed->delays->rows; row++) {
+        const uint64_t arrival = time + (share_of(feed->delays, row) * sweep >> 32);
+        inside += arrival >= prelude && arrival < end ? 1 : 0;
+    }
     return (double)inside / feed->delays->rows;
 }
 
@@ -444,7 +460,8 @@ float *qn_channel_feed_reference(QnChannelFeed *feed, uint32_t trial, uint64_t f
     g_autofree uint32_t *delays = g_new(uint32_t, rows);
     g_autofree uint8_t *bytes = g_malloc(spectra * rows);
     qn_trial_delays(feed->delays, trial, delays, 1);
-    if (!qn_rows_gather(feed->rows, first * summed, delays, (uint32_t)spectra, bytes, error))
+    if (!qn_rows_gather(feed->rows, qn_in_file(feed->observation, first * summed), delays,
+                        (uint32_t)spectra, bytes, error))
         return NULL;
     int32_t sums[QN_MOST_GATHERED] = {0};
     for (size_t row = 0; row < rows; row++) {

@@ -16,6 +16,8 @@ void qn_channel_feed_free(QnChannelFeed *feed); /* Accepts NULL. */
 
 /* NULL for raw data. */
 QnRows *qn_channel_feed_rows(const QnChannelFeed *feed);
+/* For cleaned data: where the series end, as far as that is known. */
+uint64_t qn_channel_feed_end(const QnChannelFeed *feed);
 
 /* These four do for a filterbank what the functions of feed.h with the same names do. */
 uint32_t qn_channel_feed_fit(const QnChannelFeed *feed, uint32_t first_trial, uint32_t most);

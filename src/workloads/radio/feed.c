@@ -104,18 +104,18 @@ static gboolean fill_from_files(QnFeed *feed, GError **error)
     return TRUE;
 }
 
-static uint64_t file_samples(const QnFeed *feed)
+static uint64_t end_of_series(const QnFeed *feed)
 {
-    return feed->rows ? qn_rows_samples(feed->rows) : feed->observation->samples;
+    return feed->rows ? qn_channel_feed_end(feed->channels) : feed->observation->samples;
 }
 
 gboolean qn_feed_fill(QnFeed *feed, uint64_t origin, uint32_t length, GError **error)
 {
     const uint64_t step =
         (uint64_t)QN_FEED_ALIGNMENT * qn_trial_summed(feed->observation, feed->first_trial);
-    g_assert(origin % step == 0 && length % step == 0 && origin < file_samples(feed));
+    g_assert(origin % step == 0 && length % step == 0 && origin < end_of_series(feed));
     feed->origin = origin;
-    feed->length = (uint32_t)MIN(length, qn_round_up(file_samples(feed) - origin, step));
+    feed->length = (uint32_t)MIN(length, qn_round_up(end_of_series(feed) - origin, step));
     if (feed->channels)
         return qn_channel_feed_fill(feed->channels, origin, feed->length, error);
     return feed->voltages ? qn_voltage_feed_fill(feed->voltages, feed->first_trial, feed->count,
@@ -130,16 +130,20 @@ QnRow qn_feed_row(const QnFeed *feed, uint32_t row)
 
 uint64_t qn_feed_samples(const QnFeed *feed, uint32_t trial)
 {
-    return feed->rows ? file_samples(feed) : qn_trial_samples(feed->observation, trial);
+    return feed->rows ? end_of_series(feed) : qn_trial_samples(feed->observation, trial);
 }
 
 void qn_feed_count_kept(const QnFeed *feed, uint64_t first, uint64_t end, uint64_t *values,
                         uint64_t *kept)
 {
-    const uint64_t stretch = feed->observation->clean_plan.stretch;
-    for (uint64_t start = feed->rows ? qn_round_up(first, stretch) : end;
-         start < MIN(end, file_samples(feed)); start += stretch) {
-        *values += MIN(stretch, file_samples(feed) - start) * feed->observation->head->channels;
+    if (!feed->rows)
+        return;
+    const QnObservation *observation = feed->observation;
+    const uint64_t stretch = observation->clean_plan.stretch;
+    const uint64_t samples = qn_rows_samples(feed->rows);
+    for (uint64_t start = qn_round_up((uint64_t)MAX(qn_in_file(observation, first), 0), stretch);
+         start < samples && (int64_t)start < qn_in_file(observation, end); start += stretch) {
+        *values += MIN(stretch, samples - start) * observation->head->channels;
         *kept += qn_rows_kept(feed->rows, start / stretch);
     }
 }
@@ -212,7 +216,7 @@ gboolean qn_feed_try(QnFeed *feed, uint32_t trial, GError **error)
     const uint64_t origin =
         feed->rows ? (feed->origin + qn_random_below(feed->length)) / step * step
                    : qn_random_below(qn_trial_samples(feed->observation, trial)) / pitch * pitch;
-    return origin >= file_samples(feed) ||
+    return origin >= end_of_series(feed) ||
            (qn_feed_choose(feed, trial, 1, error) &&
             qn_feed_fill(feed, origin, feed->rows ? step : pitch, error) &&
             qn_feed_compare(feed, 0, error));

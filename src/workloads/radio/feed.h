@@ -1,6 +1,6 @@
 /* feed.h: dedispersed series on the device, a segment of a batch of trials at a time. What it makes
  * depends neither on its sizes nor on the batch. A sample of a series may be the sum of a few
- * samples of the file (delays.h). */
+ * samples of the file (delays.h). Times count from the start of the observation's prelude. */
 #pragma once
 
 #include "workloads/radio/observation.h"
@@ -41,8 +41,9 @@ gboolean qn_feed_cover(QnFeed *feed, uint64_t first, uint64_t end, GError **erro
 gboolean qn_feed_fill(QnFeed *feed, uint64_t origin, uint32_t length, GError **error);
 QnRow qn_feed_row(const QnFeed *feed, uint32_t row);
 
-/* The samples of the file that the trial's series stands for. A cleaned series goes on to the end
- * of the file, with ever fewer channels; the end of a pipe is known once it is covered. */
+/* The samples of the file that the trial's series stands for. A cleaned series has the prelude, and
+ * goes on to the end of the file, with ever fewer channels; the end of a pipe is known once it is
+ * covered. */
 uint64_t qn_feed_samples(const QnFeed *feed, uint32_t trial);
 /* Adds, for the covered stretches of a cleaned file that start from `first` to `end`, the values
  * that they have and those that were not masked. */

@@ -13,7 +13,7 @@ QnExcerpt qn_excerpt_of(const QnObservation *observation, uint32_t trial, uint64
                         size_t count)
 {
     return (QnExcerpt){qn_trial_recording(observation, trial), qn_trial_dm(observation, trial), 1,
-                       first, count};
+                       (int64_t)first, count};
 }
 
 uint32_t qn_bands_of(const QnObservation *observation)
@@ -43,11 +43,11 @@ static gboolean sum_channels(QnObservation *observation, const QnExcerpt *excerp
     const size_t total = excerpt->count + qn_shortfall(observation, excerpt->dm);
     const size_t piece = MIN(qn_spectra_piece(observation, FALSE), total);
     g_autofree float *rows = g_new(float, piece * observation->live->len);
-    for (size_t done = 0; done < total; done += piece) {
+    for (size_t done = (size_t)MAX(-excerpt->first, 0); done < total; done += piece) {
+        const uint64_t first = (uint64_t)(excerpt->first + (int64_t)done);
         if (qn_is_cleaned(observation)
-                ? !qn_clean_read(observation, excerpt->first + done, piece, rows, error)
-                : !qn_spectra_read(observation, recording, excerpt->first + done, piece, FALSE,
-                                   rows, error))
+                ? !qn_clean_read(observation, first, piece, rows, error)
+                : !qn_spectra_read(observation, recording, first, piece, FALSE, rows, error))
             return FALSE;
         for (guint row = 0; row < observation->live->len; row++) {
             const double mhz = recording->mhz[g_array_index(observation->live, uint32_t, row)];

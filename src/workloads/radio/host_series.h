@@ -11,7 +11,7 @@ typedef struct {
     const QnRecording *recording;
     double dm;
     uint32_t bands; /* How many parts the band is cut into, from the top down. */
-    uint64_t first;
+    int64_t first;  /* For a filterbank, it may be before the file's start. */
     size_t count;
 } QnExcerpt;
 

@@ -18,7 +18,8 @@ enum {
     MAX_TRIALS = 1 << 20,
     MAX_SHORTFALL = 1 << 24,
     SURVEYED_BLOCKS = 32,
-    NEIGHBOURS = 10, /* On each side. */
+    NEIGHBOURS = 10,     /* On each side. */
+    PRELUDE_STEP = 4096, /* Every sum of samples that is searched divides it. */
 };
 
 /* Each channel's sum of squares about its mean, within blocks from all over the file. */
@@ -305,5 +306,9 @@ gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
         observation->delays = qn_delays_new(observation, request);
     if (qn_is_cleaned(observation))
         observation->clean_plan = qn_clean_plan(observation, request);
+    if (qn_is_cleaned(observation) && request->has_bursts)
+        observation->prelude = (uint32_t)qn_round_up(
+            qn_shortfall(observation, qn_trial_dm(observation, observation->dms->len - 1)),
+            PRELUDE_STEP);
     return observation->head->kind != QN_VOLTAGES || qn_voltages_settle(observation, error);
 }

@@ -41,6 +41,9 @@ typedef struct {
     GPtrArray *recordings;   /* Only time series may be several; they are sorted by DM. */
     const QnRecording *head; /* The first recording. */
     uint64_t samples;        /* The length of the longest recording. */
+    /* A search for bursts in a cleaned filterbank starts its series so many samples before the
+     * file, for the sweeps that have entered the band by then. */
+    uint32_t prelude;
     QnCleaning cleaning;
     GArray *live; /* The uint32_t numbers of the channels that count, from the top down. */
     GArray *dms;  /* Rising. */
@@ -70,6 +73,17 @@ gboolean qn_observation_add(QnObservation *observation, QnRecording *recording, 
 /* Call it once all recordings are added and the cleaning is set. */
 gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
                                const QnDmRequest *request, GError **error);
+
+/* The length of the longest series that a search makes, and where a sample of it is in the file. */
+static inline uint64_t qn_searched_samples(const QnObservation *observation)
+{
+    return observation->prelude + observation->samples;
+}
+
+static inline int64_t qn_in_file(const QnObservation *observation, uint64_t sample)
+{
+    return (int64_t)sample - observation->prelude;
+}
 
 /* Whether it is a filterbank under `--clean auto`. */
 gboolean qn_is_cleaned(const QnObservation *observation);

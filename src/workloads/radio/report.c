@@ -29,15 +29,9 @@ static const QnResultColumn BURST_COLUMNS[] = {
     QN_EPOCH_COLUMNS("mjd"),
 };
 
-static double sample_of(const QnCandidate *burst)
-{
-    const uint64_t middle = burst->best.place + burst->width / 2;
-    return (double)middle;
-}
-
 static double time_of(const QnSearch *search, const QnCandidate *burst)
 {
-    return sample_of(burst) * search->observation->head->sample_s;
+    return qn_burst_middle(burst) * search->observation->head->sample_s;
 }
 
 /* PRESTO's and Heimdall's forms list the bursts in the order of time, as those programs do. */
@@ -68,9 +62,9 @@ static json_t *list_bursts(const QnSearch *search, const GArray *list, const cha
         const double sigma =
             qn_boxcar_significance(&search->boxcars, burst->best.snr, burst->width);
         qn_results_add(table,
-                       (double[]){sample_of(burst), time_of(search, burst), dm_of(search, burst),
-                                  burst->best.snr, burst->width, sigma, burst->members,
-                                  round(log2(burst->width)), burst->best.trial,
+                       (double[]){qn_burst_middle(burst), time_of(search, burst),
+                                  dm_of(search, burst), burst->best.snr, burst->width, sigma,
+                                  burst->members, round(log2(burst->width)), burst->best.trial,
                                   (double)burst->first, (double)burst->last,
                                   QN_EPOCH_VALUES(search->observation, time_of(search, burst))});
     }

@@ -251,7 +251,7 @@ static gboolean is_of_search(const QnDetections *detections, QnSort sort)
         const QnDetection *detection = &g_array_index(list, QnDetection, i);
         if (detection->trial >= search->observation->dms->len ||
             (sort == QN_BURSTS ? detection->detail >= search->boxcars.n_widths ||
-                                     detection->place >= search->observation->samples
+                                     detection->place >= qn_searched_samples(search->observation)
                                : !search->ffa || !qn_ffa_has(search->ffa, detection->place,
                                                              detection->detail % QN_PEAK_DETAIL)))
             return FALSE;

@@ -67,14 +67,19 @@ static gboolean gather(QnSearcher *searcher, const Pass *pass, const QnFilled *f
                        GError **error)
 {
     const QnSearch *search = searcher->search;
-    const uint64_t done = filled->start / search->summed;
+    const uint64_t prelude = search->observation->prelude;
+    const uint64_t start = CLAMP(prelude, filled->start, filled->end);
+    if (start == filled->end)
+        return TRUE;
+    const uint64_t done = (start - prelude) / search->summed;
     const uint32_t end = qn_search_folded_before(search, filled->first_trial + filled->count);
     for (uint32_t folded = qn_search_folded_before(search, filled->first_trial);
          folded < end && done < search->ffa->samples; folded++) {
         QnRow from = qn_feed_row(searcher->feed, folded * search->every - filled->first_trial);
-        from.offset += (uint32_t)(filled->start - filled->origin);
+        from.offset += (uint32_t)(start - filled->origin);
         const uint32_t slot = folded - qn_search_folded_before(search, pass->first);
-        const uint64_t count = MIN(filled->end / search->summed, search->ffa->samples) - done;
+        const uint64_t count =
+            MIN((filled->end - prelude) / search->summed, search->ffa->samples) - done;
         if (!qn_tools_copy(&searcher->tools, from, slot_of(searcher, slot, (uint32_t)done),
                            (uint32_t)count, search->summed, error))
             return FALSE;

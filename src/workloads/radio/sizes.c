@@ -28,7 +28,7 @@ static QnSizes sizes_of(const QnSearch *search, const Knobs *knobs)
     const QnBoxcarPlan *boxcars = &search->scales.fine;
     const QnObservation *observation = search->observation;
     const uint64_t unit = qn_search_unit(search);
-    const uint64_t samples = observation->samples;
+    const uint64_t samples = qn_searched_samples(observation);
     const uint64_t segments = (samples + knobs->segment - 1) / knobs->segment;
     const gboolean sweeps = qn_search_sweeps(search);
     QnSizes sizes = {.segment = (uint32_t)qn_round_up((samples + segments - 1) / segments, unit),
@@ -90,7 +90,7 @@ static Knobs most_useful(const QnSearch *search, const QnDeviceInfo *device, con
     const uint64_t segment =
         MAX(segments[observation->head->kind] / (is_gpu ? 1 : 8), least->segment);
     const uint64_t trial_bytes =
-        sizeof(float) * (MIN(segment, observation->samples) +
+        sizeof(float) * (MIN(segment, qn_searched_samples(observation)) +
                          (search->ffa ? search->ffa->samples / search->every : 0));
     const gboolean has_channels = observation->head->kind == QN_FILTERBANK;
     const uint64_t trials = sweeps && is_gpu ? 1024 : has_channels ? 256 : 64;
@@ -137,7 +137,7 @@ QnSizes qn_sizes_choose(const QnSearch *search, const QnDeviceInfo *device, uint
             const QnSizes sizes = sizes_of(search, &knobs);
             const QnNeed need = need_of(search, &sizes);
             if (need.total > bytes || need.largest > MIN(device->max_buffer_bytes, LARGEST_BYTES) ||
-                (sizes.feed.resident && search->observation->samples > INT32_MAX)) {
+                (sizes.feed.resident && qn_searched_samples(search->observation) > INT32_MAX)) {
                 *knob = before;
                 break;
             }

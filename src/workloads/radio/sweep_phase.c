@@ -10,7 +10,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
     (void)error;
     const QnSearch *search = qn_search_of(ctx);
     const uint64_t unit = qn_search_unit(search);
-    out->units = qn_round_up(search->observation->samples, unit) / unit;
+    out->units = qn_round_up(qn_searched_samples(search->observation), unit) / unit;
     qn_sizes_plan(search, ctx->device, out);
     return TRUE;
 }

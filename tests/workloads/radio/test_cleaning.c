@@ -49,7 +49,9 @@ static void test_each_dirt(void)
                  {DIRT_HOT, 0.93, 0.93, 0.05},    {DIRT_NARROW, 0.93, 0.93, 0.05},
                  {DIRT_SPIKES, 0.95, 0.97, 0.01}, {DIRT_SWELLS, 0.97, 0.93, 0.001},
                  {DIRT_MAINS, 0.97, 0.97, 0.001}, {DIRT_RED, 0.97, 0.6, 0.001},
-                 {DIRT_DROPS, 0.97, 0.97, 0.01},  {DIRT_ALL, 0.85, 0.6, 0.12}};
+                 {DIRT_DROPS, 0.97, 0.97, 0.01},  {DIRT_USUAL, 0.85, 0.6, 0.12},
+                 {DIRT_PLATEAUS, 0.97, 0.9, 0.1}, {DIRT_TILTS, 0.97, 0.9, 0.05},
+                 {DIRT_BUZZ, 0.95, 0.9, 0.001}};
     g_autoptr(Scratch) clean = usual_sky(0, 8);
     g_autoptr(Quern) raw_burst = quern_run(clean, "%s --clean none", BURSTS);
     g_autoptr(Quern) raw_pulsar = quern_run(clean, "%s --clean none", PERIODS);
@@ -156,6 +158,37 @@ static void test_low_dms_are_spared(void)
     }
 }
 
+/* Its pulses have no sweep to speak of, but come back at even intervals. */
+static void test_undispersed_pulsar_is_spared(void)
+{
+    g_autoptr(Sky) sky = sky_new(32768, 64, 1e-3);
+    sky_add_pulsar(sky, 0.7137, 0.02, 0.1, 200);
+    assert_as_raw(sky, "ffa a.fil --pmin 0.7 --pmax 0.72 --dm 0:10:5");
+}
+
+/* It has an S/N of 50 in each of five channels. */
+static void test_narrow_band_burst_is_spared(void)
+{
+    g_autoptr(Sky) sky = sky_new(8192, 64, 1e-3);
+    sky_add_part_of_burst(sky, 3200, 4, 300, 110, 40, 45);
+    g_autoptr(Scratch) dir = folder_of(sky, 16);
+    g_autoptr(Quern) raw = quern_run(dir, "%s --clean none", BURSTS);
+    g_autoptr(Quern) quern = quern_run(dir, "%s", BURSTS);
+    g_assert_cmpfloat(best(quern, "snr"), >=, 0.85 * best(raw, "snr"));
+    g_assert_cmpfloat(best(quern, "dm"), ==, 300);
+}
+
+/* Its edges must not pass for those of a plateau. */
+static void test_bright_wide_burst_is_spared(void)
+{
+    g_autoptr(Sky) sky = sky_new(32768, 64, 1e-3);
+    sky_add_burst(sky, 20000, 512, 900, 100);
+    g_autoptr(Scratch) dir = folder_of(sky, 8);
+    g_autoptr(Quern) quern = quern_run(dir, "bursts a.fil --dm 800:1000:50 --json");
+    assert_close(best(quern, "snr"), 100, 0.1);
+    g_assert_cmpfloat(get_number(quern->json, "masked"), <, 0.001);
+}
+
 static void test_bright_bursts_are_spared(void)
 {
     for (size_t width = 2; width <= 128; width *= 8) {
@@ -236,19 +269,26 @@ static void test_wide_bursts(void)
     }
 }
 
+/* A sweep that is partly outside the file has the S/N of the part inside. */
 static void test_sweep_leaves_the_file(void)
 {
-    for (size_t start = 8000; start <= 8120; start += 120) {
+    static const double starts[] = {-200, -20, 8000, 8120};
+    for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
         g_autoptr(Sky) sky = sky_new(8192, 64, 1e-3);
-        sky_add_burst(sky, start, 4, 300, 30);
-        size_t inside = 0;
-        while (inside < 64 && (double)start + 4 + sky_lag(sky, 300, inside) <= 8192)
-            inside++;
+        sky_add_part_of_burst(sky, starts[i], 4, 300, 30, 0, 64);
+        double inside = 0;
+        for (size_t c = 0; c < 64; c++)
+            inside += fabs(starts[i] + 2 + sky_lag(sky, 300, c) - 4096) < 4096 ? 1 : 0;
         g_autoptr(Scratch) dir = folder_of(sky, 8);
-        g_autoptr(Quern) quern = quern_run(dir, "%s", BURSTS);
+        g_autoptr(Quern) quern = quern_run(dir, "%s --plots pages", BURSTS);
         g_assert_cmpfloat(best(quern, "dm"), ==, 300);
-        g_assert_cmpfloat(fabs(best(quern, "snr") - 30 * sqrt((double)inside / 64)), <, 3);
+        g_assert_cmpfloat(best(quern, "sample"), ==, starts[i] + 2);
+        g_assert_cmpfloat(fabs(best(quern, "snr") - 30 * sqrt(inside / 64)), <, 3);
         assert_alone(quern, 0);
+        g_autoptr(Quern) both =
+            quern_run(dir, "ffa a.fil --bursts --pmin 0.3 --pmax 0.31 --dm 0:400:10 --json");
+        g_assert_cmpfloat(candidate_value(json_object_get(both->json, "bursts"), 0, "snr"), ==,
+                          best(quern, "snr"));
     }
 }
 
@@ -267,7 +307,7 @@ static QnObservation *observation_of(QnRuntime *rt, const char *path)
 /* The device and the host may round a level differently, which moves a few samples by a unit. */
 static void test_host_cleans_alike(void)
 {
-    g_autoptr(Scratch) dir = usual_sky(DIRT_ALL, 8);
+    g_autoptr(Scratch) dir = usual_sky(DIRT_USUAL, 8);
     quern_do(dir, "dedisperse a.fil --dm 300 --clean auto -o a.dat");
     gsize size = 0;
     g_autofree float *got = (float *)read_file(dir, "a.dat", &size);
@@ -393,6 +433,9 @@ int main(int argc, char **argv)
     g_test_add_func("/cleaning/each-size-of-sample", test_each_size_of_sample);
     g_test_add_func("/cleaning/many-bursts", test_many_bursts);
     g_test_add_func("/cleaning/low-dms", test_low_dms_are_spared);
+    g_test_add_func("/cleaning/undispersed-pulsar", test_undispersed_pulsar_is_spared);
+    g_test_add_func("/cleaning/narrow-band-burst", test_narrow_band_burst_is_spared);
+    g_test_add_func("/cleaning/bright-wide-burst", test_bright_wide_burst_is_spared);
     g_test_add_func("/cleaning/bright-bursts", test_bright_bursts_are_spared);
     g_test_add_func("/cleaning/scintillation", test_scintillation_is_spared);
     g_test_add_func("/cleaning/bright-pulses", test_pulses_of_a_bright_pulsar);

@@ -421,7 +421,7 @@ static void test_filterbank(void)
     for (int turn = 0; turn < 140; turn++) {
         add_pulse(spectra, (size_t)(turn * 281.7), 4, 300, 2);
         for (int train = 0; train < 3; train++)
-            add_pulse(spectra, (size_t)(turn * (251.3 + 11.9 * train)), 2, 0, 8);
+            add_pulse(spectra, (size_t)(turn * (251.3 + 11.9 * train)), 2, 100, 8);
     }
     add_pulse(spectra, 30000, 2, 200, 40);
     g_autoptr(Scratch) dir = scratch_new();

@@ -138,7 +138,7 @@ static Scratch *long_sky(void)
     g_autoptr(Sky) sky = sky_new(150000, 32, 1e-3);
     for (size_t i = 0; i < G_N_ELEMENTS(bursts); i++)
         sky_add_burst(sky, bursts[i][0], bursts[i][1], bursts[i][1] > 2 ? 550 : 100, 25);
-    sky_add_dirt(sky, DIRT_ALL & ~DIRT_RED);
+    sky_add_dirt(sky, DIRT_USUAL & ~DIRT_RED);
     Scratch *dir = scratch_new();
     sky_write(sky, dir, "a.fil", 8);
     return dir;

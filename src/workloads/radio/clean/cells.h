@@ -3,8 +3,10 @@
 
 #include "workloads/radio/clean/plan.h"
 
-/* `strips` is [strip][row]. A strip is masked if it is constant or mostly absent. A cell is masked
- * if it is far noisier or spikier than most cells near it, or if its noise is far less white than
- * that of the block's other cells. One short event counts only for the test of spikes, so a bright
- * burst is masked only if it has a sixteenth of the band or less. */
-void qn_cells_judge(const QnCleanPlan *plan, const QnStrip *strips, QnCell *cells);
+/* Fills the block's `cells` and `swept`. `strips` is [strip][row].
+ *
+ * A strip is masked if it is constant or mostly absent. A cell is masked if it is far noisier or
+ * spikier than most cells near it, or if its noise is far less white than that of the block's other
+ * cells. One short event counts only for the test of spikes, which passes over a sweep (spikes.h).
+ */
+void qn_cells_judge(const QnCleanPlan *plan, const QnStrip *strips, QnBlock *block);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "workloads/radio/clean/cells.h"
+#include "workloads/radio/clean/recurrence.h"
 #include "workloads/radio/clean/robust.h"
 #include "workloads/radio/clean/surroundings.h"
 
@@ -13,16 +14,13 @@ static const double THRESHOLD = 5;
 /* An event of this S/N does a search for periods no harm, and may be a pulse of a pulsar whose DM
  * is too low for one pulse to show it. */
 static const double SPARED = 10;
-static const float OUTLIER = 5; /* These two are in deviations. */
-static const float LASTING = 3;
 
 enum {
     LEAST_BLOCK = 1024,
     MOST_BLOCK = 1 << 14,
     BLOCK_VALUES = 1 << 24,
     STRETCH_VALUES = 1 << 27,
-    MOST_STRETCH = 8, /* In blocks, as are the next two. */
-    LEAST_HISTORY = 16,
+    LEAST_HISTORY = 16, /* These two are in blocks. */
     MOST_HISTORY = 128,
     USUAL_BANDS = 8,
     PART_MEANS = 8,
@@ -65,15 +63,18 @@ QnCleanPlan qn_clean_plan(const QnObservation *observation, const QnDmRequest *r
     const double clip = observation->cleaning.clip;
     QnCleanPlan plan = {.rows = rows,
                         .bands = MAX(MIN(rows, USUAL_BANDS), (rows + band_rows - 1) / band_rows),
+                        .bunches = MIN(rows, QN_MOST_BUNCHES),
+                        .slowest = request->slowest_s / sample_s,
                         .threshold = clip > 0 ? clip : THRESHOLD,
                         .spared = request->has_bursts ? 0 : SPARED,
                         .zero_dm = observation->cleaning.zero_dm};
     plan.block = MIN(doubled_up_to(LEAST_BLOCK, fmin(BLOCK_S / sample_s, MOST_BLOCK)),
                      doubled_up_to(1, (double)BLOCK_VALUES / rows));
     plan.stretch =
-        doubled_up_to(2 * plan.block, fmin(fmin(STRETCH_S / sample_s, MOST_STRETCH * plan.block),
+        doubled_up_to(2 * plan.block, fmin(fmin(STRETCH_S / sample_s, QN_MOST_STRETCH * plan.block),
                                            (double)STRETCH_VALUES / rows));
-    const double history = fmax(HISTORY_S, 2 * request->slowest_s) / (plan.block * sample_s);
+    const double history =
+        fmax(HISTORY_S, QN_RECURRENCES * request->slowest_s) / (plan.block * sample_s);
     plan.history = (uint32_t)CLAMP(history, LEAST_HISTORY, MOST_HISTORY);
     /* A search in which nothing is dispersed is a search for undispersed signals. */
     if (qn_shortfall(observation, qn_trial_dm(observation, observation->dms->len - 1)) == 0)
@@ -92,7 +93,8 @@ static uint32_t capacity_of(const QnCleanPlan *plan, uint32_t ahead)
 uint64_t qn_cleaner_host_bytes(const QnCleanPlan *plan, uint32_t ahead)
 {
     return capacity_of(plan, ahead) *
-           (sizeof(QnCell) * plan->rows + sizeof(float) * (plan->bands + 2) * plan->block);
+           (sizeof(QnCell) * plan->rows +
+            sizeof(float) * ((plan->bands + 2) * plan->block + 2 * QN_STRIPS * plan->bunches));
 }
 
 QnCleaner *qn_cleaner_new(const QnObservation *observation, uint32_t ahead)
@@ -102,11 +104,14 @@ QnCleaner *qn_cleaner_new(const QnObservation *observation, uint32_t ahead)
     QnCleaner *cleaner = g_malloc(sizeof *cleaner + capacity * sizeof *cleaner->blocks);
     *cleaner = (QnCleaner){observation, plan, capacity};
     for (uint32_t i = 0; i < capacity; i++)
-        cleaner->blocks[i] = (QnBlock){.index = UINT64_MAX,
-                                       .cells = g_new(QnCell, plan->rows),
-                                       .sums = g_new(uint32_t, (size_t)plan->bands * plan->block),
-                                       .counts = g_new(float, plan->block),
-                                       .excess = g_new(float, plan->block)};
+        cleaner->blocks[i] =
+            (QnBlock){.index = UINT64_MAX,
+                      .cells = g_new(QnCell, plan->rows),
+                      .bunch_counts = g_new(float, (size_t)QN_STRIPS * plan->bunches),
+                      .bunch_excess = g_new(float, (size_t)QN_STRIPS * plan->bunches),
+                      .sums = g_new(uint32_t, (size_t)plan->bands * plan->block),
+                      .counts = g_new(float, plan->block),
+                      .excess = g_new(float, plan->block)};
     return cleaner;
 }
 
@@ -114,6 +119,8 @@ void qn_cleaner_free(QnCleaner *cleaner)
 {
     for (uint32_t i = 0; cleaner && i < cleaner->capacity; i++) {
         g_free(cleaner->blocks[i].cells);
+        g_free(cleaner->blocks[i].bunch_counts);
+        g_free(cleaner->blocks[i].bunch_excess);
         g_free(cleaner->blocks[i].sums);
         g_free(cleaner->blocks[i].counts);
         g_free(cleaner->blocks[i].excess);
@@ -148,13 +155,33 @@ static void apply_users_mask(const QnCleaner *cleaner, QnBlock *block)
     }
 }
 
+static void add_up_bunches(const QnCleanPlan *plan, const QnStrip *strips, QnBlock *block)
+{
+    for (size_t strip = 0; strip < QN_STRIPS; strip++, strips += plan->rows) {
+        for (uint32_t bunch = 0, row = 0; bunch < plan->bunches; bunch++) {
+            float count = 0;
+            float excess = 0;
+            for (const uint32_t end = qn_bunch_start(plan, bunch + 1); row < end; row++) {
+                const QnCell *cell = &block->cells[row];
+                if (cell->masked >> strip & 1)
+                    continue;
+                count += strips[row].count;
+                excess += strips[row].count * (strips[row].mean - cell->level) * cell->gain;
+            }
+            block->bunch_counts[strip * plan->bunches + bunch] = count;
+            block->bunch_excess[strip * plan->bunches + bunch] = excess;
+        }
+    }
+}
+
 QnBlock *qn_cleaner_judge(const QnCleaner *cleaner, uint64_t index, const QnStrip *strips)
 {
     QnBlock *block = qn_cleaner_block(cleaner, index);
     block->index = index;
-    qn_cells_judge(cleaner->plan, strips, block->cells);
+    qn_cells_judge(cleaner->plan, strips, block);
     if (cleaner->observation->cleaning.mask)
         apply_users_mask(cleaner, block);
+    add_up_bunches(cleaner->plan, strips, block);
     return block;
 }
 
@@ -198,138 +225,12 @@ void qn_cleaner_add_up(const QnCleaner *cleaner, uint64_t index)
 
 /* The correction */
 
-typedef struct {
-    const QnCleaner *cleaner;
-    uint64_t first, end; /* The blocks that count. */
-    float *levels;       /* Each row's mean over those blocks. */
-    float *scratch;
-} Levels;
-
-static gboolean is_used(const QnCell *cell)
+static float used_in(const QnCleanPlan *plan, const QnBlock *block, uint32_t band)
 {
-    return cell->masked != QN_ALL_STRIPS;
-}
-
-static void find_levels(Levels *levels)
-{
-    const uint32_t rows = levels->cleaner->plan->rows;
-    g_autofree double *sums = g_new0(double, 2 * (size_t)rows);
-    for (uint64_t index = levels->first; index < levels->end; index++) {
-        const QnCell *cells = qn_cleaner_block(levels->cleaner, index)->cells;
-        for (uint32_t row = 0; row < rows; row++) {
-            sums[row] += is_used(&cells[row]) ? cells[row].level : 0;
-            sums[rows + row] += is_used(&cells[row]) ? 1 : 0;
-        }
-    }
-    for (uint32_t row = 0; row < rows; row++)
-        levels->levels[row] = (float)(sums[row] / MAX(sums[rows + row], 1));
-}
-
-/* By how much the cell's mean lay above its row's level, which the first pass has taken. */
-static float rise_of(const Levels *levels, const QnCell *cells, uint32_t row)
-{
-    return (cells[row].level - levels->levels[row]) * cells[row].gain;
-}
-
-static float usual_rise(const Levels *levels, const QnCell *cells, uint32_t first, uint32_t end)
-{
-    size_t count = 0;
-    for (uint32_t row = first; row < end; row++) {
-        if (is_used(&cells[row]))
-            levels->scratch[count++] = rise_of(levels, cells, row);
-    }
-    return qn_middle_value(levels->scratch, count);
-}
-
-/* What each band of a block has risen by, and by how much more than all bands. */
-typedef struct {
-    float usual[QN_MOST_BANDS], apart[QN_MOST_BANDS];
-    gboolean has_data;
-} Rises;
-
-static Rises rises_of(const Levels *levels, const QnCell *cells)
-{
-    const QnCleanPlan *plan = levels->cleaner->plan;
-    Rises rises = {0};
-    float mean = 0;
-    for (uint32_t band = 0; band < plan->bands; band++) {
-        rises.usual[band] =
-            usual_rise(levels, cells, qn_band_start(plan, band), qn_band_start(plan, band + 1));
-        rises.has_data = rises.has_data || rises.usual[band] != 0;
-        mean += rises.usual[band] / (float)plan->bands;
-    }
-    for (uint32_t band = 0; band < plan->bands; band++)
-        rises.apart[band] = rises.usual[band] - mean;
-    return rises;
-}
-
-/* A band that stays apart from the others for seconds has had a step in its level, which no burst
- * is. Returns how far apart it is around the block at `place`, or 0 if chance explains that. */
-static float lasting_rise(const QnCleanPlan *plan, const Rises *rises, size_t place, uint32_t band)
-{
-    const size_t each = plan->stretch / plan->block;
-    float near[2 * MOST_STRETCH + 1];
-    size_t count = 0;
-    for (size_t i = place - MIN(place, each); i <= MIN(place + each, 3 * each - 1); i++) {
-        if (rises[i].has_data)
-            near[count++] = rises[i].apart[band];
-    }
-    const float lasting = qn_middle_value(near, count);
-    const float chance =
-        QN_CLEAN_SIGMA * sqrtf((float)plan->bands / (float)plan->block / (float)plan->rows);
-    return count > each && fabsf(lasting) > LASTING * chance ? lasting : 0;
-}
-
-/* A cell gets back its band's rise, which a wide burst may have caused. It gets back the rest of
- * its own rise too, unless the channels drift apart by more than noise explains. */
-static void restore(const Levels *levels, const QnCell *cells, const Rises *rises, size_t place,
-                    float *restored, float *offsets)
-{
-    const QnCleanPlan *plan = levels->cleaner->plan;
-    float passing[QN_MOST_BANDS] = {0};
-    float lowest = INFINITY;
-    float highest = -INFINITY;
-    size_t count = 0;
-    for (uint32_t band = 0, row = 0; band < plan->bands; band++) {
-        passing[band] = rises[place].usual[band] - lasting_rise(plan, rises, place, band);
-        lowest = fminf(lowest, passing[band]);
-        highest = fmaxf(highest, passing[band]);
-        for (const uint32_t end = qn_band_start(plan, band + 1); row < end; row++) {
-            restored[row] = rise_of(levels, cells, row) - rises[place].usual[band];
-            if (is_used(&cells[row]))
-                levels->scratch[count++] = restored[row];
-        }
-    }
-    const float chance = QN_CLEAN_SIGMA / sqrtf((float)plan->block);
-    const float spread = fmaxf(qn_robust_sigma(levels->scratch, count, 0), chance);
-    /* The channels of a band differ as much as the bands do, if a burst crosses the block's end. */
-    const float limit = OUTLIER * spread + highest - lowest;
-    const float trust = fminf(2 * chance * chance / (spread * spread), 1);
-    for (uint32_t band = 0, row = 0; band < plan->bands; band++) {
-        float sum = 0;
-        float used = 0;
-        for (const uint32_t end = qn_band_start(plan, band + 1); row < end; row++) {
-            const float own = fabsf(restored[row]) < limit ? trust * restored[row] : 0;
-            restored[row] = is_used(&cells[row]) ? passing[band] + own : 0;
-            sum += restored[row];
-            used += is_used(&cells[row]) ? 1 : 0;
-        }
-        offsets[band] = sum / fmaxf(used, 1);
-    }
-}
-
-static double red_noise_time(const Levels *levels, double sigma)
-{
-    const QnCleanPlan *plan = levels->cleaner->plan;
-    const size_t count = (levels->end - levels->first) * QN_PARTS;
-    g_autofree float *parts = g_new(float, count);
-    for (uint64_t index = levels->first; index < levels->end; index++) {
-        const QnBlock *block = qn_cleaner_block(levels->cleaner, index);
-        const float rise = usual_rise(levels, block->cells, 0, plan->rows);
-        for (size_t part = 0; part < QN_PARTS; part++)
-            parts[(index - levels->first) * QN_PARTS + part] = block->parts[part] + rise;
-    }
-    return qn_red_noise_time(parts, count, plan->block / QN_PARTS, sigma);
+    float used = 0;
+    for (uint32_t row = qn_band_start(plan, band); row < qn_band_start(plan, band + 1); row++)
+        used += qn_cell_is_used(&block->cells[row]) ? 1 : 0;
+    return used;
 }
 
 /* Puts a block in its place among the surroundings. Returns the most samples that a time has. */
@@ -337,53 +238,82 @@ static float place_block(QnSurroundings *around, size_t place)
 {
     const QnCleanPlan *plan = around->plan;
     const QnBlock *block = around->blocks[place];
+    float *counts =
+        memcpy(around->counts + place * plan->block, block->counts, plan->block * sizeof(float));
+    float *excess =
+        memcpy(around->excess + place * plan->block, block->excess, plan->block * sizeof(float));
     float sum = 0;
     float used = 0;
-    for (uint32_t band = 0, row = 0; band < plan->bands; band++) {
-        for (const uint32_t end = qn_band_start(plan, band + 1); row < end; row++) {
-            sum += is_used(&block->cells[row]) ? around->offsets[place * plan->bands + band] : 0;
-            used += is_used(&block->cells[row]) ? 1 : 0;
+    for (uint32_t band = 0; band < plan->bands; band++) {
+        const gboolean is_lost = qn_band_is_lost(around, band, place);
+        const float rows = is_lost ? 0 : used_in(plan, block, band);
+        sum += rows * around->offsets[place * plan->bands + band];
+        used += rows;
+        for (size_t t = 0; is_lost && t < plan->block; t++) {
+            counts[t] -= (float)qn_sum_count(block->sums[(size_t)band * plan->block + t]);
+            excess[t] -= (float)qn_sum_excess(block->sums[(size_t)band * plan->block + t]);
         }
     }
     const float offset = sum / fmaxf(used, 1);
-    memcpy(around->counts + place * plan->block, block->counts, plan->block * sizeof(float));
     for (size_t t = 0; t < plan->block; t++)
-        around->excess[place * plan->block + t] = block->excess[t] + offset * block->counts[t];
+        excess[t] += offset * counts[t];
     return used;
+}
+
+/* Masks the bands that the stretch's blocks lose. Returns how many samples are left. */
+static uint64_t mask_plateaus(const QnSurroundings *around, float *common)
+{
+    const QnCleanPlan *plan = around->plan;
+    const size_t each = plan->stretch / plan->block;
+    uint64_t kept = 0;
+    for (uint32_t band = 0; band < plan->bands; band++) {
+        for (size_t place = each; place < 2 * each; place++) {
+            const gboolean is_lost = qn_band_is_lost(around, band, place);
+            for (size_t t = 0; t < plan->block; t++, common++) {
+                *common = is_lost ? NAN : *common;
+                kept += isnan(*common) ? 0 : qn_sum_count(qn_band_sum(around, band, place, t));
+            }
+        }
+    }
+    return kept;
 }
 
 void qn_cleaner_correct(const QnCleaner *cleaner, uint64_t stretch, QnCorrection *correction)
 {
     const QnCleanPlan *plan = cleaner->plan;
-    const size_t rows = plan->rows;
     const size_t each = plan->stretch / plan->block;
+    uint64_t first = 0;
+    uint64_t end = 0;
+    qn_cleaner_needs(plan, stretch, &first, &end);
+    const QnBlock *learnt[MOST_HISTORY + 2 * QN_MOST_STRETCH];
+    for (uint64_t index = first; index < end; index++)
+        learnt[index - first] = qn_cleaner_block(cleaner, index);
+    g_auto(QnHistory) history = qn_history_new(plan, learnt, end - first);
+
+    /* The first stretch has no blocks before it. */
+    const size_t missing = stretch ? 0 : each;
     const size_t length = 3 * (size_t)plan->stretch;
-    g_autofree float *of_rows = g_new0(float, 3 * rows);
+    g_autofree float *restored = g_new(float, 3 * each * plan->rows);
     g_autofree float *of_times = g_new0(float, 3 * length);
-    Levels levels = {cleaner, .levels = of_rows, .scratch = of_rows + rows};
-    qn_cleaner_needs(plan, stretch, &levels.first, &levels.end);
-    find_levels(&levels);
-    const QnBlock *blocks[3 * MOST_STRETCH] = {NULL};
-    float offsets[3 * MOST_STRETCH * QN_MOST_BANDS] = {0};
-    QnSurroundings around = {
-        plan, length, blocks, offsets, of_times, of_times + length, of_times + 2 * length};
-    Rises rises[3 * MOST_STRETCH] = {0};
-    for (size_t place = stretch ? 0 : each; place < 3 * each; place++) {
-        blocks[place] = qn_cleaner_block(cleaner, stretch * each + place - each);
-        rises[place] = rises_of(&levels, blocks[place]->cells);
-    }
+    QnSurroundings around = {plan,
+                             &history,
+                             length,
+                             plan->rows,
+                             .counts = of_times,
+                             .excess = of_times + length,
+                             .baseline = of_times + 2 * length};
+    qn_history_restore(&history, 3 * each - missing, restored + missing * plan->rows,
+                       around.offsets + missing * plan->bands);
+    memcpy(correction->restored, restored + each * plan->rows,
+           each * plan->rows * sizeof *restored);
     float used = 1;
-    for (size_t place = stretch ? 0 : each; place < 3 * each; place++) {
-        float *restored =
-            place / each == 1 ? correction->restored + (place - each) * rows : of_rows + 2 * rows;
-        restore(&levels, blocks[place]->cells, rises, place, restored,
-                offsets + place * plan->bands);
+    for (size_t place = missing; place < 3 * each; place++) {
+        around.blocks[place] = learnt[history.count + place - 3 * each];
+        around.lost[place] = history.lost[history.count + place - 3 * each];
         used = fmaxf(used, place_block(&around, place));
     }
     const double sigma = qn_white_sigma(&around);
-    qn_undispersed_find(&around, sigma, red_noise_time(&levels, sigma / used), correction->common);
-    correction->kept = 0;
-    for (size_t t = 0; t < plan->stretch; t++)
-        correction->kept +=
-            isnan(correction->common[t]) ? 0 : (uint32_t)around.counts[plan->stretch + t];
+    qn_undispersed_find(&around, sigma, qn_history_red_time(&history, sigma / used),
+                        correction->common);
+    correction->kept = mask_plateaus(&around, correction->common);
 }

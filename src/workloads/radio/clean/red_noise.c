@@ -1,4 +1,4 @@
-/* red_noise.c: finds and follows a slow drift that all channels share. */
+/* red_noise.c: finds and follows a slow drift that all channels share, or those of a band. */
 #include <math.h>
 
 #include "workloads/radio/clean/robust.h"
@@ -69,20 +69,6 @@ static void interpolate(QnSurroundings *around, const double *levels, size_t run
     }
 }
 
-double qn_surroundings_add_up(const QnSurroundings *around, size_t first, size_t count,
-                              const uint8_t *is_event, double *sum)
-{
-    double present = 0;
-    *sum = 0;
-    for (size_t t = first; t < first + count; t++) {
-        if (!is_event || !is_event[t]) {
-            present += around->counts[t];
-            *sum += around->excess[t];
-        }
-    }
-    return present;
-}
-
 void qn_red_noise_guess(QnSurroundings *around, double time)
 {
     const double wanted = fmax(4 * time, (double)around->plan->stretch / MOST_RUNS);
@@ -115,7 +101,7 @@ void qn_red_noise_fit(QnSurroundings *around, double time, const uint8_t *is_eve
 {
     const size_t run = power_of_two_below(time / 2, around->plan->stretch);
     const size_t runs = around->length / run;
-    const double stiffness = time * time / (double)run * around->plan->rows;
+    const double stiffness = time * time / (double)run * around->rows;
     g_autofree double *levels = g_new(double, runs);
     g_autofree double *pulls = g_new(double, runs);
     for (size_t i = 0; i < runs; i++) {
@@ -130,4 +116,27 @@ void qn_red_noise_fit(QnSurroundings *around, double time, const uint8_t *is_eve
     for (size_t i = runs; i-- > 1;)
         levels[i - 1] += pulls[i - 1] * levels[i];
     interpolate(around, levels, run);
+}
+
+void qn_red_noise_fit_bands(QnSurroundings *around, const uint8_t *is_event, float *common)
+{
+    const QnCleanPlan *plan = around->plan;
+    for (uint32_t band = 0; band < plan->bands; band++) {
+        const double time = around->history->drift_times[band];
+        if (time == 0)
+            continue;
+        g_autofree float *of_times = g_new(float, 3 * around->length);
+        QnSurroundings own = {plan,
+                              .length = around->length,
+                              .rows = qn_band_start(plan, band + 1) - qn_band_start(plan, band),
+                              .counts = of_times,
+                              .excess = of_times + around->length,
+                              .baseline = of_times + 2 * around->length};
+        qn_surroundings_band(around, band, 0, own.length, own.counts, own.excess);
+        qn_red_noise_fit(&own, time, is_event);
+        for (size_t t = plan->stretch; t < 2 * (size_t)plan->stretch; t++) {
+            common[(size_t)band * plan->stretch + t - plan->stretch] += own.baseline[t];
+            around->excess[t] -= own.baseline[t] * own.counts[t];
+        }
+    }
 }

@@ -66,6 +66,15 @@ static QnStrip strip_of(const Tally *tally, size_t length)
                      .hole = NAN};
 }
 
+static void offer_peak(QnStrip *strip, double sum, size_t time, uint32_t width)
+{
+    const float peak = (float)(sum * sum / width);
+    if (peak > strip->peak) {
+        strip->peak = peak;
+        strip->peak_place = (uint32_t)time / width * 2 * width + width;
+    }
+}
+
 static void measure_sample(QnStrip *strip, Tally *tally, size_t time, float x)
 {
     tally->of_4 = time % 4 ? tally->of_4 : 0;
@@ -75,16 +84,16 @@ static void measure_sample(QnStrip *strip, Tally *tally, size_t time, float x)
         const float distance = x - strip->mean;
         strip->squares += distance * distance;
         strip->steps += isnan(tally->last) ? 0 : (x - tally->last) * (x - tally->last);
-        strip->peak = MAX(strip->peak, distance * distance);
+        offer_peak(strip, distance, time, 1);
         tally->last = x;
         tally->of_4 += distance;
         tally->of_16 += distance;
         tally->of_64 += distance;
     }
     if (time % 4 == 3) {
-        const double wider =
-            MAX(tally->of_16 * tally->of_16 / 16, tally->of_64 * tally->of_64 / 64);
-        strip->peak = (float)MAX(strip->peak, MAX(tally->of_4 * tally->of_4 / 4, wider));
+        offer_peak(strip, tally->of_4, time, 4);
+        offer_peak(strip, tally->of_16, time, 16);
+        offer_peak(strip, tally->of_64, time, 64);
     }
 }
 

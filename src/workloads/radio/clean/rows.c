@@ -55,7 +55,8 @@ struct QnRows {
     uint64_t samples;
     /* The window starts at `origin`. It is clean from `clean_from` to `clean_to`, and has had the
      * first pass up to `loaded_to`. */
-    uint64_t origin, clean_from, clean_to, loaded_to;
+    int64_t origin, clean_from;
+    uint64_t clean_to, loaded_to;
     uint64_t loads, corrections;
     uint64_t *kept; /* For each stretch of the window, in a ring. */
 
@@ -191,7 +192,7 @@ uint64_t qn_rows_kept(const QnRows *rows, uint64_t stretch)
     return rows->kept[stretch % kept_length(rows)];
 }
 
-gboolean qn_rows_gather(QnRows *rows, uint64_t first, const uint32_t *delays, uint32_t count,
+gboolean qn_rows_gather(QnRows *rows, int64_t first, const uint32_t *delays, uint32_t count,
                         uint8_t *out, GError **error)
 {
     const size_t bytes = (size_t)count * rows->plan->rows;
@@ -222,7 +223,7 @@ static gboolean check_load(QnRows *rows, const QnPacked *packed, GError **error)
                               .cells = rows->cells + block * plan->rows,
                               .sums = rows->sums + block * plan->bands * plan->block +
                                       strip % QN_STRIPS * length};
-    return qn_rows_gather(rows, made.run.first, NULL, count, bytes, error) &&
+    return qn_rows_gather(rows, (int64_t)made.run.first, NULL, count, bytes, error) &&
            qn_first_pass_agrees(rows->observation, packed, strip * length, &made, error);
 }
 
@@ -293,11 +294,11 @@ static gboolean equalise(QnRows *rows, GError **error)
 }
 
 /* Makes room, if need be, by dropping what lies before `needed`. */
-static gboolean load(QnRows *rows, uint64_t needed, GError **error)
+static gboolean load(QnRows *rows, int64_t needed, GError **error)
 {
     const uint64_t spectra = (uint64_t)rows->load * rows->plan->block;
     if (rows->loaded_to + spectra - rows->origin > rows->pitch) {
-        const uint64_t origin = MIN(MIN(needed, rows->clean_to), rows->loaded_to);
+        const int64_t origin = MIN(needed, (int64_t)MIN(rows->clean_to, rows->loaded_to));
         g_assert(rows->loaded_to + spectra - origin <= rows->pitch);
         if (!qn_tools_slide(rows->tools, rows->buffers[WINDOW], rows->plan->rows, rows->pitch,
                             origin - rows->origin, rows->loaded_to - origin, error))
@@ -369,9 +370,9 @@ static gboolean correct(QnRows *rows, uint32_t stretches, GError **error)
         CLAMP(rows->samples - MIN(first, rows->samples), 1, stretches * (uint64_t)plan->stretch);
     const QnRun run = {first + qn_random_below(held) / QN_MOST_GATHERED * QN_MOST_GATHERED,
                        QN_MOST_GATHERED, want};
-    if (!qn_rows_gather(rows, run.first, NULL, QN_MOST_GATHERED, want, error) ||
+    if (!qn_rows_gather(rows, (int64_t)run.first, NULL, QN_MOST_GATHERED, want, error) ||
         !send_corrections(rows, stretches, error) ||
-        !qn_rows_gather(rows, run.first, NULL, QN_MOST_GATHERED, want + size, error))
+        !qn_rows_gather(rows, (int64_t)run.first, NULL, QN_MOST_GATHERED, want + size, error))
         return FALSE;
     const QnCorrection correction = correction_at(rows, (run.first - first) / plan->stretch);
     qn_correct_run(plan, &correction, &run);
@@ -379,21 +380,26 @@ static gboolean correct(QnRows *rows, uint32_t stretches, GError **error)
 }
 
 /* After a jump, the blocks that come before the first stretch are read only for their levels. */
-static void jump(QnRows *rows, uint64_t first)
+static gboolean jump(QnRows *rows, int64_t first, GError **error)
 {
+    const uint64_t stretch = (uint64_t)MAX(first, 0) / rows->plan->stretch;
     uint64_t block = 0;
     uint64_t end = 0;
-    qn_cleaner_needs(rows->plan, first / rows->plan->stretch, &block, &end);
-    rows->origin = rows->loaded_to = block * rows->plan->block;
-    rows->clean_from = rows->clean_to = first / rows->plan->stretch * rows->plan->stretch;
+    qn_cleaner_needs(rows->plan, stretch, &block, &end);
+    rows->loaded_to = block * rows->plan->block;
+    rows->clean_to = stretch * rows->plan->stretch;
+    rows->origin = MIN(first, (int64_t)rows->loaded_to);
+    rows->clean_from = MIN(first, (int64_t)rows->clean_to);
+    return first >= 0 || qn_buffer_fill(rows->buffers[WINDOW], QN_CLEAN_ZERO, error);
 }
 
-gboolean qn_rows_cover(QnRows *rows, uint64_t first, uint64_t end, GError **error)
+gboolean qn_rows_cover(QnRows *rows, int64_t first, int64_t end, GError **error)
 {
     const uint64_t stretch = rows->plan->stretch;
-    if (first < MAX(rows->origin, rows->clean_from) || first > rows->clean_to)
-        jump(rows, first);
-    while (rows->clean_to < end) {
+    if ((first < MAX(rows->origin, rows->clean_from) || first > (int64_t)rows->clean_to) &&
+        !jump(rows, first, error))
+        return FALSE;
+    while ((int64_t)rows->clean_to < end) {
         while (rows->loaded_to < rows->clean_to + 2 * stretch) {
             if (!load(rows, first, error))
                 return FALSE;

@@ -18,7 +18,7 @@ typedef struct {
 typedef struct {
     QnBuffer *buffer;
     uint32_t pitch;
-    uint64_t origin;
+    int64_t origin;
 } QnRowWindow;
 
 typedef struct QnRows QnRows;
@@ -30,9 +30,9 @@ QnRows *qn_rows_new(const QnTools *tools, const QnObservation *observation, cons
                     GError **error);
 void qn_rows_free(QnRows *rows); /* Accepts NULL. */
 
-/* Has the window hold the samples [first, end); beyond the file's end they are QN_CLEAN_ZERO. It
+/* Has the window hold the samples [first, end); outside the file they are QN_CLEAN_ZERO. It
  * compares a random strip of some loads with plain C, and so may fail with QN_ERROR_CHECK. */
-gboolean qn_rows_cover(QnRows *rows, uint64_t first, uint64_t end, GError **error);
+gboolean qn_rows_cover(QnRows *rows, int64_t first, int64_t end, GError **error);
 QnRowWindow qn_rows_window(const QnRows *rows);
 
 /* The recording's length. For a pipe it is a bound, until the end has been covered. */
@@ -41,5 +41,5 @@ uint64_t qn_rows_samples(const QnRows *rows);
 uint64_t qn_rows_kept(const QnRows *rows, uint64_t stretch);
 
 /* Reads `count` bytes of each row, from `first` plus the row's delay on. `delays` may be NULL. */
-gboolean qn_rows_gather(QnRows *rows, uint64_t first, const uint32_t *delays, uint32_t count,
+gboolean qn_rows_gather(QnRows *rows, int64_t first, const uint32_t *delays, uint32_t count,
                         uint8_t *out, GError **error);

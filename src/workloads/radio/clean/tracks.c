@@ -31,20 +31,15 @@ QnTracks *qn_tracks_new(const QnSurroundings *around, double sigma)
     QnTracks *tracks =
         g_malloc(sizeof *tracks + sizeof *tracks->sums * plan->bands * (around->length + 1));
     *tracks = (QnTracks){.plan = plan, .length = (int64_t)around->length};
+    g_autofree float *counts = g_new(float, 2 * around->length);
+    float *excess = counts + around->length;
     double *out = tracks->sums;
     const double scale = 1 / sigma;
     for (uint32_t band = 0; band < plan->bands; band++) {
+        qn_surroundings_band(around, band, 0, around->length, counts, excess);
         double total = *out++ = 0;
-        for (size_t block = 0; block < around->length / plan->block; block++) {
-            const float offset = around->offsets[block * plan->bands + band];
-            const float *baseline = around->baseline + block * plan->block;
-            for (size_t t = 0; t < plan->block; t++) {
-                const uint32_t sum = qn_band_sum(around, band, block, t);
-                total += scale * ((float)qn_sum_excess(sum) +
-                                  (offset - baseline[t]) * (float)qn_sum_count(sum));
-                *out++ = total;
-            }
-        }
+        for (size_t t = 0; t < around->length; t++)
+            *out++ = total += scale * excess[t];
     }
     return tracks;
 }

@@ -4,16 +4,21 @@
 #include <math.h>
 
 #include "base/order.h"
+#include "workloads/radio/clean/recurrence.h"
 #include "workloads/radio/clean/robust.h"
 #include "workloads/radio/clean/tracks.h"
 
 /* An event of this S/N that is short or strong is masked. What a subtraction leaves of it could
  * still pass for a burst at another DM. */
 static const double MASKED_SNR = 30;
-/* If sums of some width are this much noisier than white noise, events cannot be told from the
- * rest, as with strong mains. A search for bursts then takes each spectrum's whole mean. */
-static const double BUZZING = 2.5;
+static const double NOISY = 1.6; /* In units of white noise. */
 static const double STRONG = 4 * QN_CLEAN_SIGMA;
+/* So is an event of this S/N, in the bands that have a share of its highest, if some band has none:
+ * the edges of its spectrum lie within bands. */
+static const double UNEVEN_SNR = 15;
+static const double LIT_SHARE = 0.15;
+/* A search for periods spares so many times the S/N with which an event recurs. */
+static const double VARYING = 6;
 
 enum {
     SHORT_SHARE = 128, /* A short event has at most this share of a stretch, */
@@ -28,21 +33,24 @@ enum {
     FREE,
     UNDISPERSED,
     DISPERSED,
+    TAKEN, /* By an event, so that a weaker one must leave it. */
 };
 
 typedef struct {
     QnTrack core;
     size_t first, end;
     double share; /* How much of it is taken; NaN to mask it. */
+    gboolean is_strong;
 } Event;
 
 typedef struct {
     QnSurroundings *around;
     double sigma;
     float *rest;          /* The excess above the baseline, in deviations; 0 in an event. */
-    uint8_t *kinds;       /* FREE, UNDISPERSED or DISPERSED. */
+    uint8_t *kinds;       /* What each time belongs to. */
     double noise[WIDTHS]; /* As qn_track_through takes it. */
     QnTracks *tracks;
+    QnRecurrence *recurrence;
     GArray *events;
     unsigned tests;
 } Finder;
@@ -132,15 +140,32 @@ static Event claim(Finder *finder, int64_t first, int64_t end, int64_t margin, u
     return event;
 }
 
-static double share_to_take(const Finder *finder, QnTrack core, int sign, double noise)
+/* The S/N that is left of an event. */
+static double spared_of(Finder *finder, QnTrack core, double noise)
 {
     const QnCleanPlan *plan = finder->around->plan;
-    const double width = (double)(core.end - core.first);
-    const double height = core.snr * finder->sigma / sqrt(width) / plan->rows;
-    const double spared = sign > 0 ? plan->spared : 0;
-    if (core.snr > MASKED_SNR * noise && (width * SHORT_SHARE <= plan->stretch || height > STRONG))
-        return NAN;
-    return 1 - spared / fmax(core.snr, plan->threshold + spared / 1e3);
+    if (plan->spared == 0 || isinf(plan->spared))
+        return plan->spared;
+    if (!finder->recurrence)
+        finder->recurrence = qn_recurrence_new(finder->around, finder->sigma);
+    const double least = fmax(plan->threshold * noise, core.snr / (2 * VARYING));
+    return fmax(plan->spared,
+                VARYING * qn_recurring_snr(finder->recurrence, core.first, core.end, least));
+}
+
+static void choose_share(Finder *finder, Event *event, int sign, double noise)
+{
+    const QnCleanPlan *plan = finder->around->plan;
+    const double snr = event->core.snr;
+    const double width = (double)(event->core.end - event->core.first);
+    const double height = snr * finder->sigma / sqrt(width) / plan->rows;
+    const double spared = sign > 0 ? spared_of(finder, event->core, noise) : 0;
+    const gboolean recurs = spared > plan->spared;
+    event->is_strong = !recurs && snr > UNEVEN_SNR * noise;
+    event->share = !recurs && snr > MASKED_SNR * noise &&
+                           (width * SHORT_SHARE <= plan->stretch || height > STRONG)
+                       ? NAN
+                       : fmax(1 - spared / fmax(snr, plan->threshold + spared / 1e3), 0);
 }
 
 static void examine(Finder *finder, QnTrack boxcar)
@@ -172,34 +197,39 @@ static void examine(Finder *finder, QnTrack boxcar)
     }
     Event event = claim(finder, first, end, margin, UNDISPERSED);
     event.core = core;
-    event.share = share_to_take(finder, core, sign, noise);
-    if (matters)
+    if (matters) {
+        choose_share(finder, &event, sign, noise);
         g_array_append_val(finder->events, event);
+    }
 }
 
 /* The excess of one sample of each band during the event, over that of all bands. */
 static void find_spectrum(const QnSurroundings *around, QnTrack core, double *spectrum)
 {
-    const QnCleanPlan *plan = around->plan;
-    double all_excess = 0;
-    double all_present = 0;
-    for (uint32_t band = 0; band < plan->bands; band++) {
-        double excess = 0;
-        double present = 0;
-        for (size_t t = (size_t)core.first; t < (size_t)core.end; t++) {
-            const uint32_t sum = qn_band_sum(around, band, t / plan->block, t % plan->block);
-            const double offset = around->offsets[t / plan->block * plan->bands + band];
-            excess += qn_sum_excess(sum) + (offset - around->baseline[t]) * qn_sum_count(sum);
-            present += qn_sum_count(sum);
+    const size_t count = (size_t)(core.end - core.first);
+    g_autofree float *counts = g_new(float, 2 * count);
+    double present[QN_MOST_BANDS] = {0};
+    for (uint32_t band = 0; band < around->plan->bands; band++) {
+        qn_surroundings_band(around, band, (size_t)core.first, count, counts, counts + count);
+        spectrum[band] = 0;
+        for (size_t t = 0; t < count; t++) {
+            spectrum[band] += counts[count + t];
+            present[band] += counts[t];
         }
-        spectrum[band] = excess / fmax(present, 1);
-        all_excess += excess;
-        all_present += present;
     }
+    qn_spectrum_scale(around->plan, present, spectrum);
+}
+
+static void mask_lit_bands(const QnCleanPlan *plan, double *spectrum)
+{
+    double lowest = INFINITY;
+    double highest = 0;
     for (uint32_t band = 0; band < plan->bands; band++) {
-        const double ratio = all_excess != 0 ? spectrum[band] * all_present / all_excess : 1;
-        spectrum[band] = CLAMP(ratio, -1, plan->bands);
+        lowest = fmin(lowest, spectrum[band]);
+        highest = fmax(highest, spectrum[band]);
     }
+    for (uint32_t band = 0; lowest < LIT_SHARE * highest && band < plan->bands; band++)
+        spectrum[band] = spectrum[band] < LIT_SHARE * highest ? spectrum[band] : NAN;
 }
 
 /* The event is taken as one profile times one spectrum. */
@@ -209,14 +239,15 @@ static void take_event(Finder *finder, const Event *event, float *common)
     const size_t stretch = around->plan->stretch;
     double spectrum[QN_MOST_BANDS];
     find_spectrum(around, event->core, spectrum);
+    if (event->is_strong)
+        mask_lit_bands(around->plan, spectrum);
     for (size_t t = MAX(event->first, stretch); t < MIN(event->end, 2 * stretch); t++) {
-        if (finder->kinds[t] != UNDISPERSED || around->counts[t] == 0)
+        if (finder->kinds[t] != UNDISPERSED)
             continue;
-        const double height = around->excess[t] / around->counts[t] - around->baseline[t];
         for (uint32_t band = 0; band < around->plan->bands; band++)
-            common[band * stretch + t - stretch] =
-                (float)(around->baseline[t] + event->share * spectrum[band] * height);
-        finder->kinds[t] = FREE; /* A weaker event must not take this time again. */
+            common[band * stretch + t - stretch] +=
+                (float)(event->share * spectrum[band] * qn_height_at(around, t));
+        finder->kinds[t] = TAKEN;
     }
 }
 
@@ -235,12 +266,12 @@ static void find_events(Finder *finder)
     g_clear_pointer(&finder->tracks, qn_tracks_free);
 }
 
-static gboolean is_buzzing(const Finder *finder)
+static gboolean is_noisy(const Finder *finder)
 {
-    gboolean is_noisy = FALSE;
+    gboolean has_excess = FALSE;
     for (size_t level = 0; level < WIDTHS; level++)
-        is_noisy = is_noisy || finder->noise[level] > BUZZING;
-    return is_noisy && finder->around->plan->spared == 0;
+        has_excess = has_excess || finder->noise[level] > NOISY;
+    return has_excess;
 }
 
 /* A bright pulsar or a recent step leaves the sum away from 0 for the whole time. The level is
@@ -265,6 +296,18 @@ static void level_baseline(QnSurroundings *around, double sigma)
         around->baseline[t] = level;
 }
 
+/* The sum over all channels cannot show the sweep of a burst in a few of them. */
+static void claim_sweeps(Finder *finder)
+{
+    const QnSurroundings *around = finder->around;
+    const size_t run = around->plan->block / QN_PARTS;
+    for (size_t part = 0; part < around->length / run; part++) {
+        const QnBlock *block = around->blocks[part / QN_PARTS];
+        if (block && block->swept >> part % QN_PARTS & 1)
+            memset(finder->kinds + part * run, DISPERSED, run);
+    }
+}
+
 void qn_undispersed_find(QnSurroundings *around, double sigma, double red_time, float *common)
 {
     const QnCleanPlan *plan = around->plan;
@@ -273,6 +316,7 @@ void qn_undispersed_find(QnSurroundings *around, double sigma, double red_time, 
     g_autoptr(GArray) events = g_array_new(FALSE, FALSE, sizeof(Event));
     Finder finder = {around, sigma, rest, kinds, .events = events};
     memset(around->baseline, 0, around->length * sizeof *around->baseline);
+    claim_sweeps(&finder);
     if (red_time > 0)
         qn_red_noise_guess(around, red_time);
     else if (plan->spared == 0)
@@ -282,17 +326,20 @@ void qn_undispersed_find(QnSurroundings *around, double sigma, double red_time, 
         /* The rough baseline's errors hide weak events, and the fitted one may leave some edges. */
         qn_red_noise_fit(around, red_time, kinds);
         find_events(&finder);
-    } else if (is_buzzing(&finder)) {
+    } else if (plan->spared == 0 && is_noisy(&finder)) {
         find_events(&finder); /* The noise may have been that of a bright pulsar's pulses. */
     }
-    const gboolean takes_all = plan->zero_dm || is_buzzing(&finder);
-    for (size_t t = plan->stretch; t < 2 * (size_t)plan->stretch; t++) {
-        const gboolean is_taken = takes_all && (plan->zero_dm || kinds[t] != DISPERSED);
-        common[t - plan->stretch] =
-            is_taken ? around->excess[t] / fmaxf(around->counts[t], 1) : around->baseline[t];
+    qn_recurrence_free(finder.recurrence);
+    for (size_t t = 0; t < plan->stretch; t++) {
+        const size_t time = plan->stretch + t;
+        const gboolean is_taken = plan->zero_dm && kinds[time] != UNDISPERSED;
+        common[t] = around->baseline[time] + (is_taken ? (float)qn_height_at(around, time) : 0);
     }
     for (size_t band = 1; band < plan->bands; band++)
         memcpy(common + band * plan->stretch, common, plan->stretch * sizeof *common);
+    qn_red_noise_fit_bands(around, kinds, common);
+    if (!plan->zero_dm && plan->spared == 0)
+        qn_buzz_take(around, sigma, kinds, events->len, common);
     for (guint i = 0; i < events->len; i++)
         take_event(&finder, &g_array_index(events, Event, i), common);
 }

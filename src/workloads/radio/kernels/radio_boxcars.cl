@@ -24,6 +24,7 @@
 #define DROPOUT 1e-3f   /* These two are shares of the typical power of voltages. */
 #define FADED 0.7f
 
+#define LEAST_NOISE 0.8f
 #define MAD_SQUARED 2.198f
 #define CHANCE 7.0f
 #define LEAST_SUMS 8
@@ -211,14 +212,14 @@ INLINE float fit(Baseline *line, float *sums, int round, uint count, local Scrat
     return 8 * n > count ? sigma : 0;
 }
 
-INLINE float scale_of(Baseline line, float sigma, float least)
+INLINE float scale_of(Baseline line, float sigma, float known)
 {
-    return sigma > 1e-6f * fabs(line.level) + 1e-18f ? 1 / fmax(sigma, least) : 0;
+    return sigma > 1e-6f * fabs(line.level) + 1e-18f ? 1 / fmax(sigma, LEAST_NOISE * known) : 0;
 }
 
 /* A line and a deviation for each of `count` blocks of each series. One group for each. */
 KERNEL_OF(ITEMS)
-void fit_baselines(SEGMENT_ARGS, uint typical_bits, uint least_sigma,
+void fit_baselines(SEGMENT_ARGS, uint typical_bits, uint known_sigma,
                    global Baseline *restrict baselines)
 {
     local Scratch scratch;
@@ -241,7 +242,7 @@ void fit_baselines(SEGMENT_ARGS, uint typical_bits, uint least_sigma,
                       CLIP * sigma);
         sigma = fit(&line, sums, round, end - first, &scratch);
         if (IS_WARY && round % WARY_ROUNDS == WARY_ROUNDS - 1) {
-            line.scale = scale_of(line, sigma, as_float(least_sigma));
+            line.scale = scale_of(line, sigma, as_float(known_sigma));
             measure_redness(&line, values, first, end, &scratch);
             if (count_of(leave_out_pulses(line, kept, &scratch), &scratch) == 0)
                 break;
@@ -253,7 +254,11 @@ void fit_baselines(SEGMENT_ARGS, uint typical_bits, uint least_sigma,
         line.slope = 0;
         sigma = line.level * rsqrt((float)ORDER);
     }
-    line.scale = scale_of(line, sigma, as_float(least_sigma));
+    if (IS_WARY && sigma <= 0 && known_sigma) {
+        line = (Baseline){.middle = middle};
+        sigma = as_float(known_sigma);
+    }
+    line.scale = scale_of(line, sigma, as_float(known_sigma));
     if (item() == 0)
         baselines[get_group_id(0)] = line;
 }

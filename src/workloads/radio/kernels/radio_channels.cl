@@ -114,27 +114,37 @@ void join_subbands(global const ushort *restrict sums, global float *restrict ou
     }
 }
 
-/* Near the file's end the lower channels have run out. This gives what is left the noise of the
- * whole band, so that a burst whose sweep leaves the file has its true S/N. The rows start `left`
- * samples before the end, `sweeps` has each trial's sweep from word `skip` on, and `shares` each
- * channel's share of a sweep, in units of 2^-32. One work-item a sum of `summed` samples. */
+/* How many channels a sweep reaches in less than `time`. `shares` has each channel's share of a
+ * sweep, in units of 2^-32. */
+uint channels_reached(global const uint *restrict shares, uint channels, uint sweep, uint time)
+{
+    uint reached = 0;
+    for (uint beyond = channels; reached < beyond;) {
+        const uint middle = (reached + beyond) / 2;
+        if (mul_hi(shares[middle], sweep) < time)
+            reached = middle + 1;
+        else
+            beyond = middle;
+    }
+    return reached;
+}
+
+/* Near the file's ends, a sweep has some of its channels outside the file. This gives the others
+ * the noise of the whole band, so that such a burst has its true S/N. The rows start `early`
+ * samples before the file does and `left` before its end, and `sweeps` has each trial's sweep from
+ * word `skip` on. One work-item a sum of `summed` samples. */
 KERNEL_OF(ITEMS)
-void even_out_ends(global float *restrict out, uint out_pitch, uint length, uint summed, uint left,
-                   global const uint *restrict sweeps, uint skip,
+void even_out_ends(global float *restrict out, uint out_pitch, uint length, uint summed, uint early,
+                   uint left, global const uint *restrict sweeps, uint skip,
                    global const uint *restrict shares, uint channels)
 {
     const uint row = (uint)get_global_id(0) / length, time = (uint)get_global_id(0) % length;
-    const uint sweep = sweeps[skip + row], rest = sub_sat(left, time * summed);
-    if (rest > sweep)
+    const uint sweep = sweeps[skip + row];
+    const uint to_start = sub_sat(early, time * summed), to_end = sub_sat(left, time * summed);
+    if (to_start == 0 && to_end > sweep)
         return;
-    uint inside = 0;
-    for (uint outside = channels; inside < outside;) {
-        const uint middle = (inside + outside) / 2;
-        if (mul_hi(shares[middle], sweep) < rest)
-            inside = middle + 1;
-        else
-            outside = middle;
-    }
+    const uint inside = channels_reached(shares, channels, sweep, to_end) -
+                        channels_reached(shares, channels, sweep, to_start);
     if (inside < channels)
         out[row * out_pitch + time] *= rsqrt(fmax((float)inside / channels, 0.125f));
 }

@@ -18,6 +18,7 @@
 
 typedef struct {
     float count, mean, squares, steps, peak, hole;
+    uint peak_place;
 } Strip;
 
 typedef struct {
@@ -61,6 +62,14 @@ INLINE float power_at(global const uchar *data, global const uint *row_of,
 
 #define POWER_AT(time, channel) power_at(data, row_of, scales, time, channel)
 
+/* Offers the sum of the `width` samples around `time` as the strip's peak. */
+INLINE void offer_peak(Strip *strip, float sum, uint time, uint width)
+{
+    const float peak = sum * sum / width;
+    strip->peak_place = peak > strip->peak ? time / width * 2 * width + width : strip->peak_place;
+    strip->peak = fmax(strip->peak, peak);
+}
+
 /* Surveys the first `count` strips of all rows, in two readings. One work-item a strip; neighbours
  * take neighbouring channels, so their reads join. */
 KERNEL_OF(ITEMS)
@@ -89,7 +98,7 @@ void survey_strips(PACKED_ARGS, uint count, global Strip *restrict strips)
     const float gap = second - lowest, spread = rest - second;
     const bool has_hole = lows < present && 32 * runs <= STRIP && gap > spread &&
                           (lows >= 8 * runs || 8 * spread > gap);
-    Strip strip = {has_hole ? present - lows : present, 0, 0, 0, 0, has_hole ? lowest : NAN};
+    Strip strip = {has_hole ? present - lows : present, 0, 0, 0, 0, has_hole ? lowest : NAN, 1};
     const float mean = has_hole ? rest : present ? pivot + sum / present : 0;
     float total = 0, of_16 = 0, of_64 = 0;
     last = NAN;
@@ -103,14 +112,15 @@ void survey_strips(PACKED_ARGS, uint count, global Strip *restrict strips)
             last = is_absent ? last : x;
             strip.squares += distance * distance;
             strip.steps += step * step;
-            strip.peak = fmax(strip.peak, distance * distance);
+            offer_peak(&strip, distance, t - first + k, 1);
             of_4 += distance;
         }
         total += of_4;
         of_16 = (t % 16 ? of_16 : 0) + of_4;
         of_64 = ((t - first) % 64 ? of_64 : 0) + of_4;
-        strip.peak =
-            fmax(fmax(strip.peak, of_4 * of_4 / 4), fmax(of_16 * of_16 / 16, of_64 * of_64 / 64));
+        offer_peak(&strip, of_4, t - first, 4);
+        offer_peak(&strip, of_16, t - first, 16);
+        offer_peak(&strip, of_64, t - first, 64);
     }
     strip.mean = mean + total / fmax(strip.count, 1);
     strips[id] = strip;

@@ -33,8 +33,8 @@ static void choose_unit(Drawing *drawing)
         sample *= 1000;
     drawing->time_label = labels[unit];
     drawing->column = sample * (double)cutout->each;
-    drawing->start = sample * ((double)(cutout->first - (int64_t)drawing->burst->best.place) -
-                               drawing->burst->width / 2.0);
+    drawing->start =
+        sample * ((double)(cutout->first - drawing->burst->start) - drawing->burst->width / 2.0);
 }
 
 static void times_of(const Drawing *drawing, QnSlice slice, double times[2])
@@ -102,13 +102,12 @@ static gboolean is_near(const QnSearch *search, const QnCandidate *burst,
                         const QnDetection *detection)
 {
     const QnObservation *observation = search->observation;
-    const uint32_t width = search->boxcars.widths[detection->detail];
+    const QnCandidate own = qn_candidate_of(search, QN_BURSTS, detection);
     const double smear =
         (qn_trial_dm(observation, detection->trial) - qn_trial_dm(observation, burst->best.trial)) *
         qn_sweep(observation);
-    const double apart = qn_burst_middle(detection->place, width) + smear / 2 -
-                         qn_burst_middle(burst->best.place, burst->width);
-    return 2 * fabs(apart) <= fabs(smear) + width + burst->width;
+    const double apart = qn_burst_middle(&own) + smear / 2 - qn_burst_middle(burst);
+    return 2 * fabs(apart) <= fabs(smear) + own.width + burst->width;
 }
 
 static void draw_dms(const Drawing *drawing, const QnColumn *column)
@@ -137,7 +136,7 @@ static QnPage start_page(const QnFindings *bursts, guint rank)
     const QnCandidate *burst = &g_array_index(bursts->candidates, QnCandidate, rank);
     const QnObservation *observation = bursts->search->observation;
     const double sample_s = observation->head->sample_s;
-    const double sample = qn_burst_middle(burst->best.place, burst->width);
+    const double sample = qn_burst_middle(burst);
     const double dm = qn_trial_dm(observation, burst->best.trial);
     const double mjd = qn_epoch_mjd(observation, sample * sample_s);
     QnPage page =

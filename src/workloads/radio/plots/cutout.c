@@ -61,24 +61,24 @@ static void lay_out(Cutter *cutter)
     cutout->shown = (QnSlice){margin, shown};
     cutout->boxcar = (QnSlice){margin + before, boxcar};
     cutout->near = (QnSlice){cutout->boxcar.first - boxcar, 4 * boxcar};
-    cutout->first =
-        (int64_t)cutter->burst->best.place - (int64_t)(cutout->boxcar.first * cutout->each);
+    cutout->first = cutter->burst->start - (int64_t)(cutout->boxcar.first * cutout->each);
 }
 
 /* Reading */
 
-/* The sample from which a band, counted from the bottom, lacks a channel. */
-static int64_t end_of(const QnObservation *observation, const QnExcerpt *excerpt, size_t band)
+/* The delay of a band's lowest channel, or of its highest. Bands are counted from the bottom. */
+static int64_t delay_of(const QnObservation *observation, const QnExcerpt *excerpt, size_t band,
+                        gboolean of_highest)
 {
     const QnRecording *file = excerpt->recording;
     double mhz[2];
     qn_page_band(observation, mhz);
     const gboolean is_channel = file->kind == QN_FILTERBANK && excerpt->bands == file->channels;
-    const double rim = is_channel ? file->channel_mhz / 2 : 0;
-    const double lowest =
-        fmax(mhz[0] + (mhz[1] - mhz[0]) * (double)band / excerpt->bands + rim, file->low_mhz);
-    return (int64_t)file->samples -
-           (file->kind == QN_SERIES ? 0 : qn_delay(observation, excerpt->dm, lowest));
+    const double place = (double)band + (is_channel ? 0.5 : of_highest ? 1 : 0);
+    const double edge = mhz[0] + (mhz[1] - mhz[0]) * place / excerpt->bands;
+    return file->kind == QN_SERIES
+               ? 0
+               : qn_delay(observation, excerpt->dm, CLAMP(edge, file->low_mhz, file->high_mhz));
 }
 
 /* Returns a trial's sums as [band][column] from the sample `first` on, the lowest band first. */
@@ -87,18 +87,20 @@ static double *read_columns(const Cutter *cutter, uint32_t trial, size_t bands, 
 {
     const size_t each = cutter->cutout->each;
     const size_t columns = cutter->cutout->columns;
-    QnExcerpt excerpt = qn_excerpt_of(cutter->observation, trial, (uint64_t)MAX(first, 0), 0);
+    QnExcerpt excerpt = qn_excerpt_of(cutter->observation, trial, 0, 0);
+    const gboolean has_channels = excerpt.recording->kind == QN_FILTERBANK;
+    excerpt.first = has_channels ? first : MAX(first, 0);
     excerpt.bands = (uint32_t)bands;
     const int64_t end = MIN(first + (int64_t)(columns * each), (int64_t)excerpt.recording->samples);
     g_autofree double *sums = g_new0(double, bands *columns);
-    for (; (int64_t)excerpt.first < end; excerpt.first += excerpt.count) {
-        excerpt.count = MIN(PIECE_VALUES / bands, (uint64_t)end - excerpt.first);
+    for (; excerpt.first < end; excerpt.first += (int64_t)excerpt.count) {
+        excerpt.count = MIN(PIECE_VALUES / bands, (size_t)(end - excerpt.first));
         g_autofree float *series = qn_not_stopped(cutter->observation->rt, error)
                                        ? qn_host_series(cutter->observation, &excerpt, error)
                                        : NULL;
         if (!series)
             return NULL;
-        const size_t done = (size_t)((int64_t)excerpt.first - first);
+        const size_t done = (size_t)(excerpt.first - first);
         for (size_t band = 0; band < bands; band++) {
             for (size_t i = 0; i < excerpt.count; i++)
                 sums[(bands - 1 - band) * columns + (done + i) / each] +=
@@ -106,10 +108,13 @@ static double *read_columns(const Cutter *cutter, uint32_t trial, size_t bands, 
         }
     }
     for (size_t band = 0; band < bands; band++) {
-        const int64_t band_end = end_of(cutter->observation, &excerpt, band);
+        const int64_t band_start =
+            has_channels ? -delay_of(cutter->observation, &excerpt, band, TRUE) : 0;
+        const int64_t band_end = (int64_t)excerpt.recording->samples -
+                                 delay_of(cutter->observation, &excerpt, band, FALSE);
         for (size_t column = 0; column < columns; column++) {
             const int64_t start = first + (int64_t)(column * each);
-            if (start < 0 || start + (int64_t)each > band_end)
+            if (start < band_start || start + (int64_t)each > band_end)
                 sums[band * columns + column] = NAN;
         }
     }

@@ -40,8 +40,7 @@ static Spot spot_of(const Drawing *drawing, const QnCandidate *candidate)
     const QnObservation *observation = drawing->findings->search->observation;
     Spot spot = {.snr = candidate->best.snr};
     if (is_of_bursts(drawing)) {
-        spot.x =
-            qn_burst_middle(candidate->best.place, candidate->width) * observation->head->sample_s;
+        spot.x = qn_burst_middle(candidate) * observation->head->sample_s;
         spot.width = candidate->width * drawing->sample;
     } else {
         spot.x = candidate->period_s;
@@ -95,6 +94,7 @@ static void choose_axes(Drawing *drawing)
     drawing->snr[1] = 2 * drawing->snr[0];
     for (guint rank = 0; rank < drawing->findings->candidates->len; rank++) {
         const Spot spot = spot_at(drawing, rank);
+        drawing->x[0] = fmin(drawing->x[0], spot.x);
         drawing->x[1] = fmax(drawing->x[1], spot.x);
         drawing->y[1] = fmax(drawing->y[1], spot.y);
         drawing->snr[1] = fmax(drawing->snr[1], spot.snr);

@@ -50,12 +50,6 @@ GArray *qn_findings_by_dm(const QnFindings *findings, const QnCandidate *candida
     return points;
 }
 
-double qn_burst_middle(uint64_t place, uint32_t width)
-{
-    const uint64_t middle = place + width / 2;
-    return (double)middle;
-}
-
 /* The sheet */
 
 void qn_page_fact(QnPage *page, const char *name, const char *format, ...)

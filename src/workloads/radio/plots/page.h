@@ -18,9 +18,6 @@ GArray *qn_findings_by_dm(const QnFindings *findings, const QnCandidate *candida
                           gboolean (*is_near)(const QnSearch *search, const QnCandidate *candidate,
                                               const QnDetection *detection));
 
-/* The middle of a burst, in samples. */
-double qn_burst_middle(uint64_t place, uint32_t width);
-
 /* The sheet */
 
 typedef struct {
