@@ -55,7 +55,8 @@ endforeach()
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
 file(GLOB cap_sources CONFIGURE_DEPENDS src/cap/preload/*.c)
-list(REMOVE_ITEM core_sources ${cli_sources} ${cap_sources})
+file(GLOB api_sources CONFIGURE_DEPENDS src/api/*.c)
+list(REMOVE_ITEM core_sources ${cli_sources} ${cap_sources} ${api_sources})
 # Each system has a folder of its own in os/.
 string(TOLOWER ${CMAKE_SYSTEM_NAME} system)
 file(GLOB os_sources CONFIGURE_DEPENDS src/os/${system}/*.c)
@@ -63,6 +64,8 @@ list(FILTER core_sources EXCLUDE REGEX "/src/os/[a-z]+/[a-z_]+[.]c$")
 list(APPEND core_sources ${os_sources})
 
 add_library(quern_core STATIC ${core_sources} ${embedded})
+# The same objects serve the program and the library.
+target_compile_options(quern_core PRIVATE -fPIC -fno-semantic-interposition)
 target_include_directories(quern_core PUBLIC src ${OPENCL_INCLUDE_DIRS})
 target_link_libraries(quern_core PUBLIC PkgConfig::DEPS Threads::Threads ${CMAKE_DL_LIBS} m)
 # VkFFT is a very long header that writes kernels; its own speed does not matter.
@@ -89,6 +92,8 @@ if(QUERN_FITS AND CFITSIO_FOUND)
 elseif(QUERN_FITS AND NOT QUERN_FITS STREQUAL AUTO)
   message(FATAL_ERROR "QUERN_FITS is on, and CFITSIO was not found")
 endif()
+
+include(cmake/library.cmake)
 
 add_executable(quern ${cli_sources})
 target_link_libraries(quern PRIVATE quern_core PkgConfig::CURSES)

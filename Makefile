@@ -11,7 +11,7 @@ MAKEFLAGS += --no-print-directory
 all:
 	@scripts/packages --check build
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
-	cmake --build $(BUILD) -j $(JOBS) --target quern
+	cmake --build $(BUILD) -j $(JOBS) --target quern quern_shared
 
 deps:
 	@scripts/packages build run

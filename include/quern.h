@@ -77,7 +77,7 @@ void quern_job_set(QuernJob *job, const char *option, const char *value);
 /* Wherever the job is given `name` as a path, it reads the input. Messages use the name too. */
 void quern_job_add_input(QuernJob *job, const char *name, QuernInput *input);
 
-/* Starts the job in a thread of the context's, and returns at once. Call it once. */
+/* Starts the job in a thread of the context's, and returns at once. Later settings are ignored. */
 void quern_job_start(QuernJob *job);
 
 typedef struct {
@@ -86,8 +86,8 @@ typedef struct {
     uint64_t done, total;
 } QuernProgress;
 
-/* Waits for a started job's end, for `seconds` at most, which may be 0 or INFINITY. `progress` may
- * be NULL. */
+/* Starts the job if need be, and waits for its end, for `seconds` at most, which may be 0 or
+ * INFINITY. `progress` may be NULL. */
 QuernStatus quern_job_wait(QuernJob *job, double seconds, QuernProgress *progress);
 /* Asks the job to end, and returns at once. With a work folder, the job saves its work first. */
 void quern_job_cancel(QuernJob *job);

@@ -296,3 +296,18 @@ char *qn_path_absolute(const char *path)
     char *real = qn_path_real(path);
     return real ? real : g_canonicalize_filename(path, NULL);
 }
+
+void qn_folder_remove_tree(const char *path)
+{
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(paths, g_strdup(path));
+    for (guint i = 0; i < paths->len; i++) {
+        const char *folder = paths->pdata[i];
+        g_autoptr(GDir) dir =
+            g_file_test(folder, G_FILE_TEST_IS_SYMLINK) ? NULL : g_dir_open(folder, 0, NULL);
+        for (const char *name = NULL; dir && (name = g_dir_read_name(dir));)
+            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    }
+    for (guint i = paths->len; i-- > 0;)
+        g_remove(paths->pdata[i]);
+}

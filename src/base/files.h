@@ -54,6 +54,9 @@ QnFileMark qn_file_mark(const char *path, const char *line);
 gboolean qn_file_append_once(QnRuntime *rt, const char *path, const char *line,
                              const QnFileMark *mark, GError **error);
 
+/* Removes a folder with all that is in it, as far as it can. It follows no link. */
+void qn_folder_remove_tree(const char *path);
+
 /* A file that is not there counts as removed. */
 gboolean qn_file_remove(QnRuntime *rt, const char *path, GError **error);
 /* The same, but a power cut may undo it until a later change in its folder has been synced. */

@@ -51,6 +51,7 @@ typedef struct {
     const char *cache_dir;  /* Built kernels and timings; NULL keeps none. */
     const char *ledger_dir; /* Where processes state their claims on cards; NULL for nowhere. */
     uint64_t vram_budget;   /* For all claims on a card together; 0 for no limit. */
+    double alert_s;         /* A short wait for the device polls this long before it sleeps. */
     _Atomic gboolean ledger_missed; /* The lack of a ledger has been warned of. */
     QnFaults faults;
     _Atomic int64_t stop_wanted_us; /* When a stop was asked for, by g_get_monotonic_time; or 0. */

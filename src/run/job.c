@@ -45,7 +45,7 @@ static gboolean needs_devices(const QnRun *run, const QnJob *job)
 static gboolean get_ready(QnRun *run, QnJob *job, GError **error)
 {
     const gboolean opens = run->hooks.open_devices && needs_devices(run, job);
-    if (!opens || !job->workload->prepare)
+    if (!opens || !job->workload->prepare || run->has_started_driver)
         return qn_job_prepare(job, run->rt, error) &&
                (!opens || run->hooks.open_devices(run, error));
     Preparation preparation = {job, run->rt, NULL};

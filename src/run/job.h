@@ -41,9 +41,10 @@ struct QnRun {
     /* For BOINC, which may repeat a job; else NULL. A job that records a result leaves a receipt,
      * named with this prefix and the job's id, and is not run again if it has one. */
     const char *receipt_prefix;
-    gboolean is_patient;       /* A result that cannot be recorded waits for room on the disk. */
-    gboolean keeps_checkpoint; /* Keep the checkpoint after the products are written. */
-    gboolean wants_arrays;     /* As in QnJob. */
+    gboolean is_patient;         /* A result that cannot be recorded waits for room on the disk. */
+    gboolean keeps_checkpoint;   /* Keep the checkpoint after the products are written. */
+    gboolean has_started_driver; /* The devices open at once, so the inputs need no thread. */
+    gboolean wants_arrays;       /* As in QnJob. */
 
     QnRunHooks hooks;
     void *user;

@@ -6,7 +6,7 @@
 #include "table/npy.h"
 
 /* Borrowed numbers in rows and columns. An array of one dimension has one column. */
-typedef struct {
+typedef struct QnInputArray {
     char *name;
     char *unit; /* Or NULL. */
     QnNpyField field;

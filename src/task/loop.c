@@ -318,8 +318,7 @@ static gboolean give_up(Task *task, GError **failure, GError **error)
         return FALSE;
     if (!has_begun(task) || task->stepper.ctx.detached || task->unsaved)
         return qn_fail_with(error, failure);
-    return qn_fail(error, (QnErrorCode)(*failure)->code,
-                   "%s; the same command goes on from the checkpoint at %s %" PRIu64,
+    return qn_fail(error, (QnErrorCode)(*failure)->code, "%s" QN_RESUME_ADVICE " at %s %" PRIu64,
                    (*failure)->message, task->checked.phase->unit, task->checked.done);
 }
 

@@ -26,6 +26,9 @@ json_t *qn_report_object(const QnReport *report);
 
 GArray *qn_reports_new(void); /* An array of QnReport that clears its elements. */
 
+/* How an error's message goes on, if the job has a checkpoint. */
+#define QN_RESUME_ADVICE "; the same command goes on from the checkpoint"
+
 /* Runs the job from its checkpoint, if any, to its result. Hold the job's lock, and hand the report
  * to qn_journal_commit, or write its products and then delete the checkpoints. On any failure,
  * QN_ERROR_STOPPED included, the checkpoint is kept. With a NULL folder there is no checkpoint. */

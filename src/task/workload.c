@@ -98,13 +98,13 @@ static void array_clear(void *data)
     g_bytes_unref(array->content);
 }
 
-static void add_array(QnOutcome *outcome, QnResultArray array)
+static void add_array(GArray **arrays, QnResultArray array)
 {
-    if (!outcome->arrays) {
-        outcome->arrays = g_array_new(FALSE, FALSE, sizeof(QnResultArray));
-        g_array_set_clear_func(outcome->arrays, array_clear);
+    if (!*arrays) {
+        *arrays = g_array_new(FALSE, FALSE, sizeof(QnResultArray));
+        g_array_set_clear_func(*arrays, array_clear);
     }
-    g_array_append_val(outcome->arrays, array);
+    g_array_append_val(*arrays, array);
 }
 
 void qn_outcome_add_array(QnOutcome *outcome, const char *name, const char *type, const void *data,
@@ -115,12 +115,12 @@ void qn_outcome_add_array(QnOutcome *outcome, const char *name, const char *type
     for (; array.rank < 3 && shape[array.rank] > 0; array.rank++)
         bytes *= shape[array.rank];
     array.content = g_bytes_new(data, bytes);
-    add_array(outcome, array);
+    add_array(&outcome->arrays, array);
 }
 
-void qn_outcome_add_bytes(QnOutcome *outcome, const char *name, GBytes *content)
+void qn_arrays_add_bytes(GArray **arrays, const char *name, GBytes *content)
 {
-    add_array(outcome,
+    add_array(arrays,
               (QnResultArray){g_strdup(name), "|u1", 1, {g_bytes_get_size(content)}, content});
 }
 

@@ -162,8 +162,8 @@ void qn_outcome_add(QnOutcome *outcome, const char *path, GBytes *content);
 /* Adds a copy of an array, whose shape ends at its first 0 after the first place. */
 void qn_outcome_add_array(QnOutcome *outcome, const char *name, const char *type, const void *data,
                           const size_t shape[3]);
-/* Adds a file's content as an array of bytes. Takes `content`. */
-void qn_outcome_add_bytes(QnOutcome *outcome, const char *name, GBytes *content);
+/* Adds a file's content to the arrays of an outcome or a report, as bytes. Takes `content`. */
+void qn_arrays_add_bytes(GArray **arrays, const char *name, GBytes *content);
 
 struct QnPhase {
     const char *name; /* Stored in checkpoints. */

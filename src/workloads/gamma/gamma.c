@@ -161,6 +161,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
 {
     QnGammaParams *params = job->params;
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    params->wants_arrays = job->wants_arrays;
     qn_table_add_source(job->sources, params->source.events);
     qn_table_add_source(job->sources, params->source.spacecraft);
     if (!qn_outputs_check(job, rt, params->outputs, QN_GAMMA_FILES, error) ||

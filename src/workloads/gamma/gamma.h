@@ -23,7 +23,7 @@ typedef struct {
 
     char *par_path; /* The timing model to fold with; NULL for a search. */
     GStrv skipped_keys;
-    gboolean wants_phases;
+    gboolean wants_phases, wants_arrays;
     QnModel model;
 
     QnGammaBox box;

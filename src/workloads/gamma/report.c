@@ -121,6 +121,22 @@ static GBytes *phase_table(const QnPhotons *photons, const QnModel *model)
     return qn_results_csv(table);
 }
 
+/* The photons are in the order of time, and rows count from 0. */
+static void add_phase_arrays(const QnPhotons *photons, const QnModel *model, QnOutcome *outcome)
+{
+    g_autofree double *phases = qn_model_phases(model, photons);
+    g_autofree double *weights = g_new(double, photons->count);
+    g_autofree uint64_t *rows = g_new(uint64_t, photons->count);
+    for (size_t i = 0; i < photons->count; i++) {
+        weights[i] = photons->list[i].weight;
+        rows[i] = photons->list[i].row;
+    }
+    const size_t shape[3] = {photons->count};
+    qn_outcome_add_array(outcome, "phases", "<f8", phases, shape);
+    qn_outcome_add_array(outcome, "weights", "<f8", weights, shape);
+    qn_outcome_add_array(outcome, "rows", "<i8", rows, shape);
+}
+
 static void report_fold(const QnGammaParams *params, QnOutcome *outcome)
 {
     const QnPulsation pulsation = qn_pulsation_of(&params->model, &params->photons);
@@ -136,6 +152,8 @@ static void report_fold(const QnGammaParams *params, QnOutcome *outcome)
         pulsation.h, pulsation.harmonics, pulsation.harmonics > 1 ? "s" : "",
         log10_chance(pulsation.h), pulsation.z2[0], pulsation.z2[1], params->photons.count);
     qn_outcome_leave_no_record(outcome);
+    if (params->wants_arrays)
+        add_phase_arrays(&params->photons, &params->model, outcome);
     if (params->wants_phases)
         qn_outcome_add(outcome, params->outputs[QN_GAMMA_OUTPUT],
                        phase_table(&params->photons, &params->model));

@@ -249,7 +249,8 @@ static gboolean tell_of_rows(const QnRuntime *rt, const QnPairsOrigin *origin,
 {
     const size_t rows = records->count + records->left_out;
     if (rows == 0)
-        qn_log(rt, QN_LOG_WARNING, "%s has no rows", origin->path);
+        qn_log(rt, qn_input_named(rt->inputs, origin->path) ? QN_LOG_INFO : QN_LOG_WARNING,
+               "%s has no rows", origin->path);
     else if (records->count == 0)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s: '%.200s' is true for none of its %zu rows; check %swhere%s",

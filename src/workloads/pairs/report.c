@@ -98,6 +98,6 @@ void qn_pairs_report(const QnJob *job, const QnTally *tally, QnOutcome *outcome)
     if (paths[QN_FILE_LABELS])
         qn_outcome_add(outcome, paths[QN_FILE_LABELS], g_bytes_ref(params->labels));
     if (job->wants_arrays && params->survey->members[QN_RANDOM].present)
-        qn_outcome_add_bytes(outcome, "saved_rr", qn_rr_save(tally));
+        qn_arrays_add_bytes(&outcome->arrays, "saved_rr", qn_rr_save(tally));
     qn_counts_report(counts, paths, job->wants_arrays, outcome);
 }

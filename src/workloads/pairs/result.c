@@ -214,7 +214,7 @@ static void add_arrays(const QnCounts *counts, const QnPairsEstimate *estimate, 
     }
     if (counts->has_means)
         add_means(counts, outcome);
-    qn_outcome_add_bytes(outcome, "saved_counts", qn_counts_save(counts));
+    qn_arrays_add_bytes(&outcome->arrays, "saved_counts", qn_counts_save(counts));
 }
 
 /* Text */

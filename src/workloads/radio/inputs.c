@@ -1,5 +1,6 @@
 /* inputs.c: from the files of a command to an observation's recordings and mask. */
 #include "base/error.h"
+#include "table/input.h"
 #include "workloads/radio/observation.h"
 
 static gboolean read_mask(QnObservation *observation, const QnRuntime *rt, QnSources *sources,
@@ -19,7 +20,8 @@ static gboolean open_files(QnRuntime *rt, char *const *paths, QnSources *sources
                            GError **error)
 {
     for (char *const *path = paths; *path; path++) {
-        qn_sources_add(sources, *path, TRUE);
+        if (!qn_input_named(rt->inputs, *path))
+            qn_sources_add(sources, *path, TRUE);
         QnRecording *file = qn_recording_open(rt, *path, error);
         if (!file)
             return FALSE;

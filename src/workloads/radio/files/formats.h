@@ -8,6 +8,9 @@ gboolean qn_sigproc_read(const QnRuntime *rt, QnRecording *recording, GError **e
 gboolean qn_presto_read(const QnRuntime *rt, QnRecording *recording, GError **error);
 gboolean qn_psrfits_read(QnRecording *recording, GError **error);
 gboolean qn_dada_read(const QnRuntime *rt, QnRecording *recording, GError **error);
+/* memory.c: the bytes of an array are those that a SIGPROC file of its samples would have. */
+gboolean qn_memory_read(const QnRuntime *rt, QnRecording *recording, GError **error);
+void qn_memory_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out);
 
 /* These two count samples as the file stores them, without the rows that it has lost. */
 gboolean qn_psrfits_spectra(const QnRecording *recording, uint64_t first, size_t count, float *out,

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "table/input.h"
 #include "workloads/radio/files/formats.h"
 
 static const char SIGPROC_MARK[] = "\14\0\0\0HEADER_START";
@@ -35,8 +36,8 @@ double qn_recording_top_mhz(const QnRecording *recording)
 gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_t size, void *out,
                             GError **error)
 {
-    if (!recording->path) {
-        qn_synthetic_bytes(recording, offset, size, out);
+    if (!recording->path || recording->array) {
+        (recording->array ? qn_memory_bytes : qn_synthetic_bytes)(recording, offset, size, out);
         return TRUE;
     }
     if (recording->is_pipe)
@@ -125,6 +126,11 @@ static gboolean hash_pieces(const QnRecording *file, unsigned pieces, GChecksum 
     const size_t size = MIN(PIECE_BYTES, file->file_bytes);
     const uint64_t count = CLAMP(file->file_bytes / PIECE_BYTES + 1, 2, MAX(pieces, 2));
     g_autofree guchar *piece = g_malloc(size);
+    if (file->array) {
+        const uint64_t facts[] = {file->array_sum, file->bits, file->channels, file->is_signed};
+        g_checksum_update(hash, (const guchar *)facts, sizeof facts);
+        g_checksum_update(hash, (const guchar *)file->mhz, (gssize)sizeof(double) * file->channels);
+    }
     for (uint64_t i = 0; i < count; i++) {
         if (!qn_recording_bytes(file, (file->file_bytes - size) * i / (count - 1), size, piece,
                                 error))
@@ -217,6 +223,8 @@ static gboolean read_pipes_header(const QnRuntime *rt, QnRecording *recording, G
 static gboolean read_header(const QnRuntime *rt, QnRecording *recording, GError **error)
 {
     char start[4096] = "";
+    if (qn_input_named(rt->inputs, recording->path))
+        return qn_memory_read(rt, recording, error);
     if (recording->is_pipe)
         return read_pipes_header(rt, recording, error);
     if (!qn_recording_bytes(recording, 0, MIN(sizeof start - 1, recording->file_bytes), start,
@@ -315,9 +323,10 @@ static gboolean count_samples(const QnRuntime *rt, QnRecording *recording, GErro
 
 QnRecording *qn_recording_open(QnRuntime *rt, const char *path, GError **error)
 {
-    const QnFileInfo info = qn_file_info(path);
-    const gboolean is_pipe = qn_is_pipe(path);
-    if (!is_pipe && (!info.kind || !qn_file_is_readable(path)))
+    const gboolean is_array = qn_input_named(rt->inputs, path) != NULL;
+    const QnFileInfo info = is_array ? (QnFileInfo){.kind = QN_FILE_PLAIN} : qn_file_info(path);
+    const gboolean is_pipe = !is_array && qn_is_pipe(path);
+    if (!is_pipe && !is_array && (!info.kind || !qn_file_is_readable(path)))
         return qn_file_read_failed(path, error);
     g_autoptr(QnRecording) recording = g_new(QnRecording, 1);
     *recording = (QnRecording){.path = g_strdup(path),

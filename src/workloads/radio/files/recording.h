@@ -63,6 +63,8 @@ typedef struct {
     gboolean is_highest_first;
     QnFitsRows rows;
     QnRecipe recipe;
+    const struct QnInputArray *array; /* The samples, if they are in memory. */
+    uint64_t array_sum;
     GArray *stretches; /* QnStretch, end to end; NULL if the file holds data for every sample. */
     uint64_t lost;     /* The samples of all lost stretches. */
     GPtrArray
