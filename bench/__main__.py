@@ -6,6 +6,7 @@ from pathlib import Path
 # The harness is that of the GPU tests. It comes last, so that this folder's modules win.
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "gpu"))
 
+import calls
 import fermat
 import health
 import mersenne
@@ -17,4 +18,5 @@ import scheduling
 import starting
 from harness.parts import main
 
-sys.exit(main(__doc__, [starting, mersenne, pm1, fermat, health, scheduling, pairs, radio, scans]))
+MODULES = [starting, mersenne, pm1, fermat, health, scheduling, pairs, calls, radio, scans]
+sys.exit(main(__doc__, MODULES))

@@ -5,11 +5,6 @@
 #include "run/environment.h"
 
 typedef struct {
-    void (*run)(void *data); /* NULL ends the thread that takes it. */
-    void *data;
-} Errand;
-
-typedef struct {
     QnDevice *device; /* NULL until a job wants it. */
     gboolean is_hung;
 } Card;
@@ -23,7 +18,7 @@ struct QuernContext {
     QnThreadPool *pool;
     GPtrArray *threads;
     size_t idle;
-    GAsyncQueue *errands;
+    GAsyncQueue *errands; /* One with no `run` ends the thread that takes it. */
 
     GMutex devices_lock; /* Guards the rest. */
     QnRuntime rt;        /* For the claims of the drivers' contexts. */
@@ -49,7 +44,7 @@ void quern_context_free(QuernContext *context)
     if (!context || qn_context_is_forked(context))
         return;
     for (guint i = 0; i < context->threads->len; i++)
-        g_async_queue_push(context->errands, g_new0(Errand, 1));
+        g_async_queue_push(context->errands, g_new0(QnErrand, 1));
     for (guint i = 0; i < context->threads->len; i++)
         g_thread_join(context->threads->pdata[i]);
     g_clear_pointer(&context->pool, qn_thread_pool_free);
@@ -83,10 +78,10 @@ gboolean qn_context_is_forked(const QuernContext *context)
     return context->pid && context->pid != qn_process_id();
 }
 
-static Errand *await_errand(QuernContext *context)
+static QnErrand *await_errand(QuernContext *context)
 {
     for (const double end_s = qn_now_s() + QN_ALERT_S; qn_now_s() < end_s; g_thread_yield()) {
-        Errand *errand = g_async_queue_try_pop(context->errands);
+        QnErrand *errand = g_async_queue_try_pop(context->errands);
         if (errand)
             return errand;
     }
@@ -98,17 +93,18 @@ static void *serve(void *data)
     QuernContext *context = data;
     qn_thread_pool_use(context->pool);
     for (;;) {
-        g_autofree Errand *errand = await_errand(context);
+        g_autofree QnErrand *errand = await_errand(context);
         if (!errand->run)
             return NULL;
         errand->run(errand->data);
-        QN_HOLD(&context->threads_lock);
+        g_mutex_lock(&context->threads_lock);
         context->idle++;
+        g_mutex_unlock(&context->threads_lock);
+        errand->announce(errand->data);
     }
 }
 
-gboolean qn_context_hand_over(QuernContext *context, void (*run)(void *data), void *data,
-                              GError **error)
+gboolean qn_context_hand_over(QuernContext *context, QnErrand errand, GError **error)
 {
     context->pid = qn_process_id();
     QN_HOLD(&context->threads_lock);
@@ -123,7 +119,7 @@ gboolean qn_context_hand_over(QuernContext *context, void (*run)(void *data), vo
         context->idle++;
     }
     context->idle--;
-    g_async_queue_push(context->errands, g_memdup2(&(Errand){run, data}, sizeof(Errand)));
+    g_async_queue_push(context->errands, g_memdup2(&errand, sizeof errand));
     return TRUE;
 }
 

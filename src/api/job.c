@@ -115,6 +115,11 @@ static void run(void *data)
     if (qn_request_complete(&job->request, &job->error) &&
         qn_request_run(&job->request, job->context, &job->rt, options, &job->report, &job->error))
         present(job);
+}
+
+static void announce(void *data)
+{
+    QuernJob *job = data;
     QN_HOLD(&job->lock);
     job->is_over = TRUE;
     g_cond_broadcast(&job->ended);
@@ -130,7 +135,8 @@ void quern_job_start(QuernJob *job)
         qn_error_set(&job->error, QN_ERROR_NO_DEVICE,
                      "quern was used before this process was forked, and no OpenCL driver survives "
                      "a fork; start new processes without fork, or fork before the first job");
-    if (job->error || !qn_context_hand_over(job->context, run, job, &job->error))
+    if (job->error ||
+        !qn_context_hand_over(job->context, (QnErrand){run, announce, job}, &job->error))
         job->is_over = TRUE;
 }
 

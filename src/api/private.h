@@ -8,9 +8,14 @@
 
 /* context.c */
 
-/* Has one of the context's threads call `run`. Fails with QN_ERROR_NO_FIT. */
-gboolean qn_context_hand_over(QuernContext *context, void (*run)(void *data), void *data,
-                              GError **error);
+typedef struct {
+    void (*run)(void *data);
+    void (*announce)(void *data); /* Called after `run`, when the thread counts as idle again. */
+    void *data;
+} QnErrand;
+
+/* Gives the errand to one of the context's threads. Fails with QN_ERROR_NO_FIT. */
+gboolean qn_context_hand_over(QuernContext *context, QnErrand errand, GError **error);
 /* Whether this process is a fork of the one in which the context has started its threads. */
 gboolean qn_context_is_forked(const QuernContext *context);
 const char *qn_context_cache_dir(const QuernContext *context);

@@ -44,7 +44,7 @@ void qn_device_reset(QnDevice *device);
 /* Resets the device, and gives up the context's claim. */
 void qn_device_withdraw(QnDevice *device);
 
-/* An embedded .cl file. */
+/* An embedded .cl file. Its text is static. */
 typedef struct {
     const char *name;
     const char *text;

@@ -138,25 +138,36 @@ static void end_building(QnContext *shared, const char *key, cl_program program)
     g_cond_broadcast(&shared->built);
 }
 
-/* The device owns the result. Several threads may call this with one handle. */
-static cl_program get_program(QnDevice *device, const QnProgram *recipe, GError **error)
+static cl_program build(QnDevice *device, const QnProgram *recipe, const char *options,
+                        GError **error)
 {
     const QnDeviceInfo *info = device->info;
     g_autofree char *source = full_source(recipe);
-    g_autofree char *options = full_options(info, recipe);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, source, -1);
     g_autofree char *key =
         g_strjoin("\n", info->platform, info->name, info->driver, options, hash, NULL);
-    cl_program program = find_or_begin(device, key);
+    cl_program program = from_cache(device, key, options);
     if (program)
         return program;
-    program = from_cache(device, key, options);
-    if (!program) {
-        program = from_source(device, source, options, error);
-        if (program && device->rt->cache_dir)
-            to_cache(device, key, program);
-    }
-    end_building(device->shared, key, program);
+    program = from_source(device, source, options, error);
+    if (program && device->rt->cache_dir)
+        to_cache(device, key, program);
+    return program;
+}
+
+/* The device owns the result. Several threads may call this with one handle. In memory, sources go
+ * by their addresses, since hashing their text would take a good part of a short job. */
+static cl_program get_program(QnDevice *device, const QnProgram *recipe, GError **error)
+{
+    g_autofree char *options = full_options(device->info, recipe);
+    g_autoptr(GString) key = g_string_new(options);
+    for (const QnSource *const *source = recipe->sources; *source; source++)
+        g_string_append_printf(key, " %p", (const void *)(*source)->text);
+    cl_program program = find_or_begin(device, key->str);
+    if (program)
+        return program;
+    program = build(device, recipe, options, error);
+    end_building(device->shared, key->str, program);
     return program;
 }
 

@@ -100,7 +100,7 @@ typedef struct {
     QnDevice *owner;
     QnTelemetry *telemetry;
     GMutex building;      /* Guards the next three, which only the context's users touch. */
-    GHashTable *programs; /* Cache key to cl_program, or to NULL during its build. */
+    GHashTable *programs; /* A recipe to its cl_program, or to NULL during its build. */
     unsigned builds;      /* Under way. */
     GCond built;
     GRecMutex mutex;    /* Guards the rest. */

@@ -96,6 +96,7 @@ static cl_int poll_event(QnStream *stream, cl_event event, double first_sleep_s,
                          gboolean *done)
 {
     QnRuntime *rt = stream->device->rt;
+    const double alert_until_s = first_sleep_s < rt->alert_s ? qn_now_s() + rt->alert_s : 0;
     for (double waited_s = 0; waited_s < timeout_of(stream);) {
         cl_int state = CL_QUEUED;
         const cl_int status =
@@ -105,6 +106,10 @@ static cl_int poll_event(QnStream *stream, cl_event event, double first_sleep_s,
         *done = state == CL_COMPLETE && !stream->stalled;
         if (*done || (stoppable && !qn_may_go_on(rt, NULL)))
             break;
+        if (qn_now_s() < alert_until_s) {
+            g_thread_yield();
+            continue;
+        }
         const double sleep_s = CLAMP(fmax(first_sleep_s, waited_s / 64), MIN_SLEEP_S, MAX_SLEEP_S);
         rt->driver_calls_ended++;
         qn_sleep(sleep_s);

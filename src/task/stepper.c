@@ -87,6 +87,9 @@ gboolean qn_stepper_open(QnStepper *stepper, GError **error)
         return FALSE;
     stepper->rate = (QnRate){.patience_s = stepper->run_options->stall_timeout_s};
     stepper->owes_check = FALSE;
+    if (stepper->pace.units == 0)
+        stepper->pace.step_units =
+            (uint64_t)MAX(1, stepper->plan.sure_rate * stepper->pace.slice_s);
     stepper->state = stepper->phase->open(&stepper->ctx, error);
     return stepper->state != NULL;
 }

@@ -99,6 +99,7 @@ typedef struct {
     uint64_t later_vram;  /* A later phase's least. A job that can never have it does not start. */
     uint64_t useful_vram; /* More memory would not make the phase faster. */
     uint64_t host_bytes;
+    double sure_rate; /* Units a second that the device does at its worst; 0 if not known. */
 } QnPlan;
 
 typedef struct {

@@ -77,6 +77,12 @@ static gboolean is_held(const QnLedger *ledger, int place)
     return qn_range_is_taken(ledger->fd, place * sizeof(Record), sizeof(Record), QN_SHARED);
 }
 
+static gboolean is_any_held_from(const QnLedger *ledger, int place)
+{
+    return qn_range_is_taken(ledger->fd, place * sizeof(Record), (PLACES - place) * sizeof(Record),
+                             QN_SHARED);
+}
+
 static gboolean take_place(QnLedger *ledger)
 {
     for (int place = 0; place < PLACES && ledger->place == NO_PLACE; place++) {
@@ -124,7 +130,7 @@ GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable)
     *unreadable = g_get_monotonic_time() < ledger->settled_us ? 1 : 0;
     if (ledger->fd < 0 && !connect_file(ledger, FALSE))
         return claims;
-    for (int place = 0; place < PLACES; place++) {
+    for (int place = 0; place < PLACES && is_any_held_from(ledger, place); place++) {
         Record record;
         if (!is_held(ledger, place))
             continue;

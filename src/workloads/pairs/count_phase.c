@@ -10,6 +10,7 @@ enum {
     /* Timing the variants takes some seconds, so a shorter job takes the first variant. */
     WORTH_TIMING_UNITS = 1 << 29,
     TRIAL_UNITS = 1 << 20,
+    MOST_PAIR_CYCLES = 32, /* Of a whole compute unit. It sizes only the first launch. */
 };
 
 typedef struct {
@@ -59,6 +60,9 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *plan, GError **error)
     mention_simple_job(ctx);
     plan->units = params->schedule->units;
     plan->host_bytes = ctx->job->forecast.host_bytes;
+    if (ctx->device->type == QN_DEVICE_GPU)
+        plan->sure_rate = 1e6 * ctx->device->clock_mhz * ctx->device->compute_units /
+                          MOST_PAIR_CYCLES / QN_UNIT_PAIRS;
     /* More local memory never needs more of the device's other memory. */
     g_autoptr(GArray) shapes = shapes_for(ctx, ctx->device);
     for (guint i = 0; i < shapes->len; i++) {

@@ -12,6 +12,7 @@
 #include "workloads/pairs/randoms.h"
 #include "workloads/pairs/rr_file.h"
 #include "workloads/pairs/slips.h"
+#include "workloads/pairs/sorted.h"
 
 enum {
     ID_DIGITS = 12,
@@ -84,10 +85,13 @@ static gboolean review(void *user, const void *records, size_t first, size_t end
 static void read_member(void *data, size_t role)
 {
     Reading *reading = data;
-    const QnPairsParams *params = reading->params;
+    QnPairsParams *params = reading->params;
     QnPairsMember *member = &params->survey->members[role];
     GError *error = NULL;
-    if (member->present)
+    if (member->present && qn_sorted_recall(reading->rt, params, role))
+        review(&(Reader){reading, role}, member->catalogue.points, 0, member->catalogue.count,
+               &error);
+    else if (member->present)
         qn_member_read(reading->rt, &params->origins[role], params->more_paths[role],
                        &params->geometry, (QnReview){review, &(Reader){reading, role}}, member,
                        &error);
@@ -179,6 +183,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
         return FALSE;
     if (params->rr_path && !qn_rr_load(rt, params->rr_path, survey, &params->loaded, error))
         return FALSE;
+    qn_sorted_keep(rt, params);
     params->schedule = qn_schedule_new(survey);
     name_job(job);
     size_t points = 0;

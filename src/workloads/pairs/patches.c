@@ -105,7 +105,8 @@ static void start_with_boxes(const QnCatalogue *sample, uint32_t count)
                 sample->points[i].patch = (int32_t)first;
             continue;
         }
-        qn_points_divide(sample->points + from, to - from, sample->count * middle / count - from);
+        qn_points_divide(sample->points + from, to - from, sample->count * middle / count - from,
+                         FALSE);
         pending[n - 1].first = middle;
         pending[n].first = first;
         pending[n].end = middle;

@@ -53,6 +53,7 @@ typedef struct {
 } QnPairsBounds;
 
 QnPairsBounds qn_bounds_of(const QnPoint *points, size_t count);
+QnPairsBounds qn_bounds_of_many(const QnPoint *points, size_t count); /* On all cores. */
 
 /* Which of `count` equal parts of the box, along the axis, holds a point that is in the box. */
 static inline size_t qn_bounds_part(const QnPairsBounds *bounds, const QnPoint *point, int axis,
@@ -68,7 +69,7 @@ double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b, const doub
 
 /* Moves the `left` lowest points, along the longest side of their box, to the front. Which points
  * move does not depend on their order. */
-void qn_points_divide(QnPoint *points, size_t count, size_t left);
+void qn_points_divide(QnPoint *points, size_t count, size_t left, gboolean on_all_cores);
 
 typedef __int128 QnInt128;
 

@@ -7,6 +7,7 @@
 
 enum {
     STAGED_BLOCKS = 32, /* Blocks that are packed side by side, and sent in one transfer. */
+    PACKED_TILES = 8,   /* What a core packs at a time. */
 };
 
 static const uint32_t NONE = UINT32_MAX;
@@ -24,7 +25,7 @@ typedef struct {
 
 typedef struct {
     uint32_t block; /* Or NONE. */
-    uint32_t sum;
+    _Atomic uint32_t sum;
 } Place;
 
 typedef struct {
@@ -178,26 +179,29 @@ static void pack_extras(const QnSurvey *survey, const QnPairsBlock *block, uint3
     }
 }
 
-static void pack_block(void *data, size_t index)
+static void pack_tiles(void *data, size_t index)
 {
     const QnPairsPool *pool = data;
     const QnSurvey *survey = pool->survey;
-    Place *place = &pool->places[pool->first_staged + index];
+    Place *place = &pool->places[pool->first_staged + index * PACKED_TILES / QN_BLOCK_TILES];
     const QnPairsBlock *block = qn_survey_block(survey, place->block);
-    char *packed = pool->staging + index * qn_pool_block_bytes(survey);
-    memset(packed, 0, qn_pool_block_bytes(survey));
-    for (uint32_t k = 0; k < qn_block_tiles(block); k++) {
-        Tile *tile = (void *)(packed + k * tile_bytes(survey));
+    const uint32_t first = index * PACKED_TILES % QN_BLOCK_TILES;
+    const size_t bytes = PACKED_TILES * tile_bytes(survey);
+    char *packed = memset(pool->staging + index * bytes, 0, bytes);
+    for (uint32_t k = first; k < MIN(first + PACKED_TILES, qn_block_tiles(block)); k++) {
+        Tile *tile = (void *)(packed + (k - first) * tile_bytes(survey));
         pack_tile(block, k, tile);
         pack_extras(survey, block, k, tile);
     }
-    place->sum = qn_sum_words(packed, qn_pool_block_bytes(survey));
+    place->sum += qn_sum_words(packed, bytes);
 }
 
 static gboolean upload(QnPairsPool *pool, uint32_t count, GError **error)
 {
     const size_t bytes = qn_pool_block_bytes(pool->survey);
-    qn_parallel_for(count, pack_block, pool);
+    for (uint32_t i = 0; i < count; i++)
+        pool->places[pool->first_staged + i].sum = 0;
+    qn_parallel_for((size_t)count * QN_BLOCK_TILES / PACKED_TILES, pack_tiles, pool);
     return count == 0 || qn_buffer_write(pool->buffer, pool->first_staged * bytes, pool->staging,
                                          count * bytes, error);
 }

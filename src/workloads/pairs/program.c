@@ -82,7 +82,7 @@ size_t qn_count_histogram_bytes(const QnSurvey *survey, const QnCountShape *shap
 static size_t fixed_local_bytes(const QnSurvey *survey)
 {
     return TILE_LOCAL_BYTES + (survey->rule.means ? EXACT_LOCAL_BYTES : 0) +
-           sizeof(float) * qn_count_edge_places(&survey->rule);
+           sizeof(float) * qn_count_edge_places(survey);
 }
 
 gboolean qn_count_shape_fits(const QnSurvey *survey, const QnCountShape *shape,

@@ -1,9 +1,10 @@
-/* recount.h: the kernel's work in plain C: every pair by the rule, with nothing pruned. */
+/* recount.h: the kernel's work in plain C: every pair by the rule. */
 #pragma once
 
 #include "workloads/pairs/program.h"
 
-/* Adds the block pairs that start in [first, end) to the tally, on all cores. */
+/* Adds the block pairs that start in [first, end) to the tally, on all cores, with nothing pruned.
+ */
 void qn_recount_units(const QnPairsSchedule *schedule, uint64_t first, uint64_t end,
                       QnTally *tally);
 

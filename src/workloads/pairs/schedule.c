@@ -7,8 +7,7 @@ enum {
     /* A band is this many blocks against all others. Each other block is then used this often in a
      * row, which spares transfers when the device holds only a part of the catalogues. */
     BAND_BLOCKS = 16,
-    PROBES = 32,          /* Pairs of tiles that a block pair's cost is judged by. */
-    UNIT_PAIRS = 1 << 14, /* About what even the smallest block pair costs. */
+    PROBES = 32, /* Pairs of tiles that a block pair's cost is judged by. */
 };
 
 typedef struct {
@@ -43,7 +42,7 @@ static uint64_t units_of(const QnPairsRule *rule, double reach, const QnPairsBlo
                     ? 1
                     : 0;
     /* Half a probe more, for the tiles that all of them missed. */
-    return 1 + qn_block_pairs(a, b) * (2 * near + 1) / (2 * PROBES + 1) / UNIT_PAIRS;
+    return 1 + qn_block_pairs(a, b) * (2 * near + 1) / (2 * PROBES + 1) / QN_UNIT_PAIRS;
 }
 
 /* Moves on to the band's next block pair, and returns its units; 0 at the band's end. Adds the

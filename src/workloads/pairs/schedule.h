@@ -8,6 +8,7 @@
 #include "workloads/pairs/survey.h"
 
 enum {
+    QN_UNIT_PAIRS = 1 << 14, /* About what even the smallest block pair costs. */
     QN_SCHEDULE_VERSION = 1,
 };
 

@@ -35,16 +35,15 @@ static uint32_t side_places(const QnPairsRule *rule)
     return rule->sight_edges ? MAX(16, 1U << g_bit_storage(qn_rule_side_bins(rule) + 1)) : 0;
 }
 
-uint32_t qn_count_edge_places(const QnPairsRule *rule)
+uint32_t qn_count_edge_places(const QnSurvey *survey)
 {
-    const QnPairsGuess guess = qn_guess_fit(rule);
-    return first_axis_places(rule, &guess) + side_places(rule);
+    return first_axis_places(&survey->rule, &survey->guess) + side_places(&survey->rule);
 }
 
 char *qn_count_survey_options(const QnSurvey *survey)
 {
     const QnPairsRule *rule = &survey->rule;
-    const QnPairsGuess guess = qn_guess_fit(rule);
+    const QnPairsGuess guess = survey->guess;
     const int los = rule->los >= QN_LOS_X ? 2 : rule->los != QN_LOS_MIDPOINT;
     return g_strdup_printf(
         "-DSIGHT=%d -DON_SKY=%d -DPERIODIC=%d -DLOS=%d -DSIGNED=%d -DTHETA_CUT=%d -DRP_CUT=%d "
@@ -58,8 +57,9 @@ char *qn_count_survey_options(const QnSurvey *survey)
         first_axis_places(rule, &guess), side_places(rule));
 }
 
-static void describe_rule(const QnPairsRule *rule, Setup *setup)
+static void describe_rule(const QnSurvey *survey, Setup *setup)
 {
+    const QnPairsRule *rule = &survey->rule;
     for (int axis = 0; axis < 3; axis++) {
         setup->exact_box[axis] = rule->box[axis];
         setup->box[axis] = (float)rule->box[axis];
@@ -77,7 +77,7 @@ static void describe_rule(const QnPairsRule *rule, Setup *setup)
     setup->rp_threshold = (float)rule->rp_threshold;
     setup->sight_scale = (float)(setup->n_sides / rule->sight_max);
 
-    const QnPairsGuess guess = qn_guess_fit(rule);
+    const QnPairsGuess guess = survey->guess;
     setup->scale = guess.scale;
     setup->offset = guess.offset;
     for (int i = 0; i < guess.degree; i++)
@@ -100,7 +100,7 @@ GBytes *qn_count_setup(const QnSurvey *survey)
     const QnPairFactors *factors = &survey->factors;
     Setup setup;
     memset(&setup, 0, sizeof setup); /* Its padding too is sent, and summed. */
-    describe_rule(rule, &setup);
+    describe_rule(survey, &setup);
     setup.tally_words = (uint32_t)(qn_tally_bytes(survey) / sizeof(uint32_t));
 
     GByteArray *bytes = g_byte_array_set_size(g_byte_array_new(), sizeof setup);

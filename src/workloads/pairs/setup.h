@@ -8,7 +8,7 @@
 gboolean qn_count_needs_directions(const QnSurvey *survey);
 
 /* The number of edges that the kernel holds in local memory. */
-uint32_t qn_count_edge_places(const QnPairsRule *rule);
+uint32_t qn_count_edge_places(const QnSurvey *survey);
 
 /* The compiler's options for all that the survey decides. */
 char *qn_count_survey_options(const QnSurvey *survey);

@@ -18,6 +18,20 @@ QnSurvey *qn_survey_new(void)
     return survey;
 }
 
+static void sorted_points_clear(void *data)
+{
+    QnSortedPoints *sorted = data;
+    g_free(sorted->key);
+    g_free(sorted->catalogue.points);
+    g_free(sorted->fingerprint);
+    g_array_unref(sorted->blocks);
+}
+
+void qn_sorted_points_release(void *sorted)
+{
+    g_atomic_rc_box_release_full(sorted, sorted_points_clear);
+}
+
 void qn_survey_free(QnSurvey *survey)
 {
     if (!survey)
@@ -25,7 +39,10 @@ void qn_survey_free(QnSurvey *survey)
     qn_rule_clear(&survey->rule);
     qn_factors_clear(&survey->factors);
     for (QnPairsRole role = 0; role < QN_ROLES; role++) {
-        g_free(survey->members[role].catalogue.points);
+        if (survey->members[role].sorted)
+            qn_sorted_points_release(survey->members[role].sorted);
+        else
+            g_free(survey->members[role].catalogue.points);
         g_free(survey->members[role].catalogue.bits);
         g_free(survey->members[role].fingerprint);
     }
@@ -202,12 +219,28 @@ typedef struct {
     GArray *blocks[QN_ROLES];
 } Sorting;
 
-/* The first cuts of a catalogue keep few cores busy, so the catalogues go side by side. */
+static GArray *adopt_blocks(const QnSurvey *survey, QnPairsMember *member)
+{
+    GArray *blocks = g_array_copy(member->sorted->blocks);
+    for (guint i = 0; i < blocks->len; i++) {
+        QnPairsBlock *block = &g_array_index(blocks, QnPairsBlock, i);
+        block->catalogue = &member->catalogue;
+        block->patch = survey->by_patch ? qn_patch_index(survey->labels, block->points->patch) : 0;
+    }
+    member->fingerprint = g_strdup(member->sorted->fingerprint);
+    return blocks;
+}
+
+/* Grouping by patch keeps one core busy, so the catalogues go side by side. */
 static void sort_member(void *data, size_t role)
 {
     Sorting *sorting = data;
     const QnSurvey *survey = sorting->survey;
     QnPairsMember *member = &sorting->survey->members[role];
+    if (member->sorted) {
+        sorting->blocks[role] = adopt_blocks(survey, member);
+        return;
+    }
     sorting->blocks[role] = qn_member_tile(member, survey->labels,
                                            survey->weighted || qn_rule_has_sight(&survey->rule));
     member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
@@ -236,6 +269,7 @@ gboolean qn_survey_add_labels(QnSurvey *survey, const QnPoint *points, size_t co
 gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
 {
     survey->n_terms = list_terms(survey, survey->terms);
+    survey->guess = qn_guess_fit(&survey->rule);
     QnPairsMember *members = survey->members;
     if (!qn_factors_prepare(&survey->factors, &members[QN_DATA].catalogue,
                             &members[survey->terms[0].second].catalogue, error))

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "workloads/pairs/factors.h"
+#include "workloads/pairs/guess.h"
 #include "workloads/pairs/points.h"
 #include "workloads/pairs/rule.h"
 
@@ -41,9 +42,20 @@ typedef enum {
     QN_ROLES,
 } QnPairsRole;
 
+/* Sorted points that several surveys share (sorted.h), in a GLib box with a count of references. */
+typedef struct {
+    char *key;
+    QnCatalogue catalogue;
+    char *fingerprint;
+    GArray *blocks; /* Their `catalogue` and `patch` are for the survey that sorted them. */
+} QnSortedPoints;
+
+void qn_sorted_points_release(void *sorted);
+
 typedef struct {
     gboolean present;
     QnCatalogue catalogue;
+    QnSortedPoints *sorted; /* If not NULL, it owns the catalogue's points. */
     /* For split randoms, where the points of each file end. Else `n_files` is 0. */
     uint32_t n_files;
     size_t file_ends[QN_MAX_RANDOM_FILES];
@@ -83,6 +95,7 @@ typedef struct {
     GArray *blocks;                  /* An array of QnPairsBlock. */
     QnPairsTerm terms[QN_MAX_TERMS]; /* A term across files follows the term within them. */
     uint32_t n_terms;
+    QnPairsGuess guess;
     gboolean weighted; /* The tally has sums, for a catalogue's weights or for means. */
 } QnSurvey;
 

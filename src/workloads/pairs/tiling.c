@@ -1,5 +1,4 @@
-/* A k-d tree that is never stored sorts the points: ranges are halved at the median, a level at a
- * time. */
+/* A k-d tree that is never stored sorts the points: ranges are halved at the median. */
 #include "workloads/pairs/tiling.h"
 
 #include "base/parallel.h"
@@ -10,6 +9,7 @@ enum {
      * points that a card takes together are made neighbours too, and are then often all beyond. */
     LEAF_POINTS = 32,
     PREFETCH_POINTS = 8,
+    LEAST_SHARED = 1024, /* The halves of a shorter range are not worth another core. */
 };
 
 typedef struct {
@@ -24,70 +24,81 @@ static size_t half_of(size_t count, size_t size)
     return (count + size - 1) / size / 2 * size;
 }
 
-static void halve(void *ranges, size_t index)
-{
-    const Range *range = &g_array_index((GArray *)ranges, Range, index);
-    if (range->count > QN_BLOCK_POINTS)
-        qn_points_divide(range->points, range->count, half_of(range->count, QN_BLOCK_POINTS));
-}
-
-/* Takes `ranges`, and returns them cut into blocks. */
-static GArray *cut_blocks(GArray *ranges)
-{
-    for (guint before = 0; before != ranges->len;) {
-        before = ranges->len;
-        qn_parallel_for(ranges->len, halve, ranges);
-        GArray *halves = g_array_new(FALSE, FALSE, sizeof(Range));
-        for (guint i = 0; i < ranges->len; i++) {
-            const Range range = g_array_index(ranges, Range, i);
-            const size_t left = half_of(range.count, QN_BLOCK_POINTS);
-            const Range both[] = {
-                {range.points, left, range.patch, range.file},
-                {range.points + left, range.count - left, range.patch, range.file}};
-            g_array_append_vals(halves, left ? both : both + 1, left ? 2 : 1);
-        }
-        g_array_unref(ranges);
-        ranges = halves;
-    }
-    return ranges;
-}
-
 typedef struct {
     const QnCatalogue *catalogue;
-    const GArray *ranges;
-    QnPairsBlock *blocks;
     double weight_scale;
     size_t leaf;
+    size_t core_points; /* A core's share of the catalogue. */
 } Tiling;
 
-static void tile_block(void *data, size_t index)
+/* A range, which starts at tile `first_tile` of `blocks`. */
+typedef struct {
+    const Tiling *tiling;
+    Range range;
+    QnPairsBlock *blocks;
+    size_t first_tile;
+} Branch;
+
+static void begin_block(const Branch *branch)
 {
-    const Tiling *tiling = data;
-    const Range whole = g_array_index(tiling->ranges, Range, index);
+    const Range *range = &branch->range;
+    *branch->blocks = (QnPairsBlock){.catalogue = branch->tiling->catalogue,
+                                     .points = range->points,
+                                     .count = (uint32_t)range->count,
+                                     .patch = range->patch,
+                                     .file = range->file,
+                                     .weight_scale = branch->tiling->weight_scale,
+                                     .bounds = qn_bounds_of(range->points, range->count)};
+}
+
+/* Sorts a range within one block on this core. */
+static void make_tiles(const Branch *branch)
+{
+    const Range whole = branch->range;
     Range pending[QN_BLOCK_TILES] = {whole};
     for (size_t n = 1; n > 0;) {
         const Range range = pending[--n];
-        const size_t left =
-            half_of(range.count, range.count > QN_TILE_POINTS ? QN_TILE_POINTS : tiling->leaf);
+        const size_t left = half_of(
+            range.count, range.count > QN_TILE_POINTS ? QN_TILE_POINTS : branch->tiling->leaf);
         if (left == 0)
             continue;
-        qn_points_divide(range.points, range.count, left);
+        qn_points_divide(range.points, range.count, left, FALSE);
         pending[n++] = (Range){range.points + left, range.count - left, range.patch, range.file};
         pending[n++] = (Range){range.points, left, range.patch, range.file};
     }
-    QnPairsBlock *block = &tiling->blocks[index];
-    *block = (QnPairsBlock){
-        .catalogue = tiling->catalogue,
-        .points = whole.points,
-        .count = (uint32_t)whole.count,
-        .patch = whole.patch,
-        .file = whole.file,
-        .weight_scale = tiling->weight_scale,
-        .bounds = qn_bounds_of(whole.points, whole.count),
-    };
-    for (uint32_t tile = 0; tile < qn_block_tiles(block); tile++)
-        block->tiles[tile] =
-            qn_bounds_of(whole.points + tile * QN_TILE_POINTS, qn_points_in_tile(block, tile));
+    for (size_t first = 0; first < whole.count; first += QN_TILE_POINTS)
+        branch->blocks->tiles[branch->first_tile + first / QN_TILE_POINTS] =
+            qn_bounds_of(whole.points + first, MIN(QN_TILE_POINTS, whole.count - first));
+}
+
+/* Halves a range into blocks and then into tiles, and hands both halves to the cores. */
+static void sort_branch(void *branches, size_t index)
+{
+    const Branch *branch = (const Branch *)branches + index;
+    const Range range = branch->range;
+    const gboolean is_within_block = range.count <= QN_BLOCK_POINTS;
+    if (is_within_block && !branch->blocks->points)
+        begin_block(branch);
+    if (is_within_block && range.count <= MAX(branch->tiling->core_points / 2, LEAST_SHARED)) {
+        make_tiles(branch);
+        return;
+    }
+    const size_t left = half_of(range.count, is_within_block ? QN_TILE_POINTS : QN_BLOCK_POINTS);
+    qn_points_divide(range.points, range.count, left, range.count > branch->tiling->core_points);
+    Branch halves[] = {*branch, *branch};
+    halves[0].range.count = left;
+    halves[1].range.points += left;
+    halves[1].range.count -= left;
+    if (is_within_block)
+        halves[1].first_tile += left / QN_TILE_POINTS;
+    else
+        halves[1].blocks += left / QN_BLOCK_POINTS;
+    qn_parallel_for(G_N_ELEMENTS(halves), sort_branch, halves);
+}
+
+static size_t blocks_for(const Range *range)
+{
+    return (range->count + QN_BLOCK_POINTS - 1) / QN_BLOCK_POINTS;
 }
 
 /* Sorts by patch in place, and adds a Range for each patch that has points. */
@@ -119,16 +130,23 @@ static void group_by_patch(const QnCatalogue *catalogue, uint32_t file, const GA
 
 GArray *qn_member_tile(QnPairsMember *member, const GArray *labels, gboolean pairs_are_costly)
 {
-    GArray *patches = g_array_new(FALSE, FALSE, sizeof(Range));
+    g_autoptr(GArray) patches = g_array_new(FALSE, FALSE, sizeof(Range));
     for (uint32_t file = 0; file < MAX(member->n_files, 1); file++) {
         const QnCatalogue part = qn_member_file(member, file);
         group_by_patch(&part, file, labels, patches);
     }
-    g_autoptr(GArray) ranges = cut_blocks(patches);
-    GArray *blocks = g_array_set_size(g_array_new(FALSE, FALSE, sizeof(QnPairsBlock)), ranges->len);
-    Tiling tiling = {&member->catalogue, ranges, (QnPairsBlock *)(void *)blocks->data,
-                     qn_catalogue_weight_scale(&member->catalogue),
-                     pairs_are_costly ? LEAF_POINTS : QN_TILE_POINTS};
-    qn_parallel_for(ranges->len, tile_block, &tiling);
+    const Tiling tiling = {&member->catalogue, qn_catalogue_weight_scale(&member->catalogue),
+                           pairs_are_costly ? LEAF_POINTS : QN_TILE_POINTS,
+                           member->catalogue.count / qn_usable_cores()};
+    const Range *ranges = (const Range *)(void *)patches->data;
+    size_t n_blocks = 0;
+    for (guint i = 0; i < patches->len; i++)
+        n_blocks += blocks_for(&ranges[i]);
+    GArray *blocks =
+        g_array_set_size(g_array_new(FALSE, TRUE, sizeof(QnPairsBlock)), (guint)n_blocks);
+    g_autofree Branch *branches = g_new(Branch, patches->len);
+    for (size_t i = 0, first = 0; i < patches->len; first += blocks_for(&ranges[i++]))
+        branches[i] = (Branch){&tiling, ranges[i], &g_array_index(blocks, QnPairsBlock, first), 0};
+    qn_parallel_for(patches->len, sort_branch, branches);
     return blocks;
 }

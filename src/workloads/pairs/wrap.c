@@ -17,20 +17,8 @@ static const double LEAST_MISMATCH = 0.02;
 typedef struct {
     QnPoint *points;
     const double *box;
-    GMutex lock;
     QnPairsBounds bounds;
 } Pass;
-
-static void widen_bounds(void *data, size_t first, size_t end)
-{
-    Pass *pass = data;
-    const QnPairsBounds part = qn_bounds_of(pass->points + first, end - first);
-    QN_HOLD(&pass->lock);
-    for (int axis = 0; axis < 3; axis++) {
-        pass->bounds.low[axis] = MIN(pass->bounds.low[axis], part.low[axis]);
-        pass->bounds.high[axis] = MAX(pass->bounds.high[axis], part.high[axis]);
-    }
-}
 
 static void wrap_points(void *data, size_t first, size_t end)
 {
@@ -130,10 +118,8 @@ gboolean qn_catalogue_wrap(const char *path, const QnPairsGeometry *geometry,
 {
     if (catalogue->count == 0)
         return TRUE;
-    Pass pass = {catalogue->points, geometry->box, .bounds = qn_bounds_of(catalogue->points, 1)};
-    g_mutex_init(&pass.lock);
-    qn_parallel_runs(catalogue->count, widen_bounds, &pass);
-    g_mutex_clear(&pass.lock);
+    Pass pass = {catalogue->points, geometry->box,
+                 qn_bounds_of_many(catalogue->points, catalogue->count)};
     gboolean outside = FALSE;
     for (int axis = 0; axis < 3; axis++) {
         if (!(geometry->allowed & QN_ALLOW_BOX) &&
