@@ -76,21 +76,26 @@ def _wait(job: int, meter: Meter) -> None:
         raise ERRORS.get(status, Error)(_decode(lib.quern_job_error(job)))
 
 
-def _copy_arrays(job: int) -> dict[str, NDArray[Any]]:
+def _copy_arrays(job: int, only: str | None) -> dict[str, NDArray[Any]]:
     arrays = {}
     for index in count():
         if not (pointer := lib.quern_job_array(job, index)):
             break
         entry = pointer[0]
-        array = np.empty(entry.shape[: entry.rank], entry.type)
+        name = entry.name.decode()
+        if only not in (None, name):
+            continue
+        arrays[name] = array = np.empty(entry.shape[: entry.rank], entry.type)
         if array.size:
             ctypes.memmove(array.ctypes.data, entry.data, array.nbytes)
-        arrays[entry.name.decode()] = array
     return arrays
 
 
-def run(command: str, operands: Iterable[tuple[str, Any]], keywords: dict[str, Any]) -> Output:
-    """Each operand comes with the name that messages are to use, if it is an Input."""
+def run(command: str, operands: Iterable[tuple[str, Any]], keywords: dict[str, Any], only: str | None = None) -> Output:
+    """Each operand comes with the name that messages are to use, if it is an Input.
+
+    With `only`, the output has just that array.
+    """
     keywords = dict(keywords)
     meter = Meter(command, keywords.pop("progress", None))
     given: list[tuple[str | None, str, str | Input | None]] = [
@@ -105,7 +110,7 @@ def run(command: str, operands: Iterable[tuple[str, Any]], keywords: dict[str, A
             number = f" {names[:place].count(name) + 1}" if names.count(name) > 1 else ""
             _set(job, option, value, f"<{name}{number}>")
         _wait(job, meter)
-        return Output(json.loads(lib.quern_job_json(job)), _copy_arrays(job))
+        return Output({} if only else json.loads(lib.quern_job_json(job)), _copy_arrays(job, only))
     finally:
         lib.quern_job_free(job)  # After an exception, this stops the job first.
         meter.clear()

@@ -28,18 +28,12 @@ def _keyword(option: str) -> str:
     return option.replace("-", "_")
 
 
-def _is_sequence(value: object) -> bool:
-    return isinstance(value, (list, tuple, range)) or (
-        isinstance(value, np.ndarray) and value.ndim > 0
-    )
-
-
 def text_of(value: Any) -> str:
     """One value as it would be typed, with every digit."""
-    if isinstance(value, (str, os.PathLike)):
-        return os.fsdecode(value)
     if isinstance(value, (int, np.integer)):
         return str(int(value))
+    if not isinstance(value, float) and isinstance(value, (str, os.PathLike)):
+        return os.fsdecode(value)
     return repr(float(value)).removesuffix(".0")
 
 
@@ -50,9 +44,9 @@ def _texts_of(keyword: str, form: str, value: Any) -> Iterator[str | Input]:
         value = value.tolist()
     if isinstance(value, Input):
         yield value
-    elif not _is_sequence(value):
+    elif not isinstance(value, (list, tuple, range)):
         yield text_of(value)
-    elif any(isinstance(item, (Input, os.PathLike, list, tuple, np.ndarray)) for item in value):
+    elif any(isinstance(item, (Input, list, tuple, np.ndarray)) for item in value):
         for item in value:
             yield from _texts_of(keyword, form, item)
     elif form == "FILE":

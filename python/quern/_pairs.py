@@ -30,7 +30,7 @@ def _binning(keywords: dict[str, Any]) -> dict[str, Any]:
     ]
     if len(given) != 1 or (mu is not None and s is None) or (pi is not None and rp is None):
         raise InputError("give the bins as theta; or s; or s and mu; or rp, with pi or pi_max")
-    if np.ndim(mu) != 0:
+    if mu is not None and np.ndim(mu) != 0:
         raise InputError("mu is the number of equal bins from 0 to 1; `signed` mirrors them")
     options = dict(zip(_OF_BINS, (given[0][1], given[0][0], mu, pi)))
     return {name: value for name, value in options.items() if value is not None}
@@ -44,7 +44,7 @@ def _as_file(keyword: str, value: Any) -> Any:
     return value
 
 
-def _run(catalogs: dict[str, Randoms], keywords: dict[str, Any]) -> Output:
+def _run(catalogs: dict[str, Randoms], keywords: dict[str, Any], only: str | None = None) -> Output:
     options = _binning(keywords)
     operands, of_catalogs = assign_roles(catalogs, options["mode"] == "theta")
     options.update(of_catalogs)
@@ -52,7 +52,7 @@ def _run(catalogs: dict[str, Randoms], keywords: dict[str, Any]) -> Output:
         if value is not None and name in options:
             raise TypeError(f"`{name}` is already settled by the bins or by a Catalog")
         options.setdefault(name, _as_file(name, value))
-    return run("pairs", operands, options)
+    return run("pairs", operands, options, only)
 
 
 @with_options("pairs", but=_OF_BINS + _OF_ROLES)
@@ -118,7 +118,7 @@ def wp(
     two points give zeros. The other keywords are those of `correlate`.
     """
     points = Catalog(positions, box=box, weights=weights, copy=False)
-    output = _run({"data": points}, {"rp": rp, "pi_max": pi_max, "pi_bins": 1, **keywords})
+    output = _run({"data": points}, {"rp": rp, "pi_max": pi_max, "pi_bins": 1, **keywords}, "values")
     values: Reals = output.arrays["values"][0]
     return values if len(points) > 1 else np.zeros_like(values)
 

@@ -2,32 +2,44 @@
 
 enum {
     MAX_THREADS = 32, /* Starting more threads costs more than they save. */
-    RUN_ITEMS = 4096,
+    MAX_PLACES = 64,
+    LARGE_PAGE_BYTES = 2 << 20,
+    RUN_ITEMS = 1024,
 };
 
 typedef struct Loop Loop;
 
 struct Loop {
-    QnThreadPool *pool;
     const Loop *outer; /* The loop whose work has started this one; or NULL. */
     void (*work)(void *data, size_t index);
     void *data;
     size_t count;
     const QnRuntime *rt;
     _Atomic size_t next;
-    unsigned helpers; /* The threads at work in the loop, but for the one that has started it. */
 };
+
+/* Where a loop is offered to other threads. They take no lock, as that would cost more than a short
+ * loop. The loop does not end while its place has visitors. */
+typedef struct {
+    _Atomic gboolean is_taken;
+    Loop *_Atomic loop; /* NULL once it has no index left. */
+    _Atomic unsigned visitors;
+    char apart[64]; /* Keeps the places in different lines of the cache. */
+} Place;
 
 struct QnThreadPool {
     double alert_s;
     size_t most_threads;
-    _Atomic unsigned news; /* Counts the changes that a waiting thread may care about. */
-    GMutex mutex;          /* Guards the rest, and the loops' `helpers`. */
-    GCond changed;
-    GPtrArray *loops; /* The oldest first. */
-    GPtrArray *threads;
-    size_t idle; /* The pool's threads that are in no loop. */
-    gboolean is_ending;
+    _Atomic unsigned offers; /* Counts the loops that have been offered. */
+    _Atomic gboolean is_ending;
+    Place places[MAX_PLACES];
+    _Atomic size_t used_places;
+    _Atomic size_t indices; /* Of all the loops under way. */
+    _Atomic size_t n_threads;
+    _Atomic unsigned sleepers;
+    GMutex mutex; /* For sleeping, and for starting threads. */
+    GCond woken;
+    GThread *threads[MAX_THREADS];
 };
 
 /* Like the locale, a thread's pool reaches every function without being passed to it. */
@@ -36,113 +48,97 @@ static _Thread_local struct {
     const Loop *loop; /* The innermost loop that this thread works in; or NULL. */
 } here;
 
-/* The mutex is held for moments, and a sleep on it would last far longer. */
-static void lock(QnThreadPool *pool)
+static void wake_sleepers(QnThreadPool *pool)
 {
-    for (int tries = 0; tries < 100; tries++) {
-        if (g_mutex_trylock(&pool->mutex))
+    if (pool->sleepers == 0)
+        return;
+    QN_HOLD(&pool->mutex);
+    g_cond_broadcast(&pool->woken);
+}
+
+static gboolean has_news(const QnThreadPool *pool, unsigned offers, const Place *own)
+{
+    return pool->offers != offers || (own && own->visitors == 0);
+}
+
+/* Waits for an offer beyond `offers`, or until the place `own`, if any, has no visitor. */
+static void await_news(QnThreadPool *pool, unsigned offers, const Place *own)
+{
+    for (const double end_s = qn_now_s() + pool->alert_s; qn_now_s() < end_s; g_thread_yield()) {
+        if (has_news(pool, offers, own))
             return;
-        g_thread_yield();
     }
-    g_mutex_lock(&pool->mutex);
+    QN_HOLD(&pool->mutex);
+    pool->sleepers++;
+    while (!has_news(pool, offers, own))
+        g_cond_wait(&pool->woken, &pool->mutex);
+    pool->sleepers--;
 }
 
-static void unlock_with_news(QnThreadPool *pool)
-{
-    pool->news++;
-    g_mutex_unlock(&pool->mutex);
-    g_cond_broadcast(&pool->changed);
-}
-
-/* Call await_news, find_loop and help with the mutex held. */
-static void await_news(QnThreadPool *pool)
-{
-    const unsigned seen = pool->news;
-    g_mutex_unlock(&pool->mutex);
-    for (const double end_s = qn_now_s() + pool->alert_s; pool->news == seen && qn_now_s() < end_s;)
-        g_thread_yield();
-    lock(pool);
-    while (pool->news == seen)
-        g_cond_wait(&pool->changed, &pool->mutex);
-}
-
-/* A loop with indices left that lies within `outer`, or anywhere if that is NULL. */
-static Loop *find_loop(const QnThreadPool *pool, const Loop *outer)
-{
-    for (guint i = 0; i < pool->loops->len; i++) {
-        Loop *loop = pool->loops->pdata[i];
-        const Loop *around = loop;
-        while (around && around != outer)
-            around = around->outer;
-        if (around == outer && loop->next < loop->count && !qn_stop_wanted(loop->rt))
-            return loop;
-    }
-    return NULL;
-}
-
-static void take_indices(Loop *loop)
+/* Takes indices until none is left, and then withdraws the offer at `place`, if any. */
+static void take_indices(Loop *loop, Place *place)
 {
     const Loop *former = here.loop;
     here.loop = loop;
     for (size_t index = loop->next++; index < loop->count && !qn_stop_wanted(loop->rt);
-         index = loop->next++)
+         index = loop->next++) {
+        if (place && index + 1 == loop->count)
+            place->loop = NULL;
         loop->work(loop->data, index);
+    }
     here.loop = former;
 }
 
-static void help(Loop *loop)
+static gboolean lies_within(const Loop *loop, const Loop *outer)
 {
-    QnThreadPool *pool = loop->pool;
-    loop->helpers++;
-    g_mutex_unlock(&pool->mutex);
-    take_indices(loop);
-    lock(pool);
-    if (--loop->helpers > 0)
-        return;
-    pool->news++;
-    g_cond_broadcast(&pool->changed);
+    while (loop && loop != outer)
+        loop = loop->outer;
+    return loop == outer;
+}
+
+/* Works in each offered loop that lies within `outer`, or anywhere if that is NULL. */
+static void help(QnThreadPool *pool, const Loop *outer)
+{
+    for (Place *place = pool->places; place < pool->places + pool->used_places; place++) {
+        if (!place->loop)
+            continue;
+        place->visitors++;
+        Loop *loop = place->loop;
+        if (loop && lies_within(loop, outer))
+            take_indices(loop, place);
+        if (--place->visitors == 0)
+            wake_sleepers(pool);
+    }
 }
 
 static void *serve(void *data)
 {
     QnThreadPool *pool = here.pool = data;
-    lock(pool);
-    while (!pool->is_ending) {
-        Loop *loop = find_loop(pool, NULL);
-        if (!loop) {
-            await_news(pool);
-            continue;
-        }
-        pool->idle--;
-        help(loop);
-        pool->idle++;
+    for (unsigned offers = pool->offers; !pool->is_ending; offers = pool->offers) {
+        help(pool, NULL);
+        await_news(pool, offers, NULL);
     }
-    g_mutex_unlock(&pool->mutex);
     return NULL;
 }
 
 QnThreadPool *qn_thread_pool_new(double alert_s)
 {
-    QnThreadPool *pool = g_new(QnThreadPool, 1);
-    *pool = (QnThreadPool){.alert_s = alert_s,
-                           .most_threads = MIN(qn_usable_cores(), MAX_THREADS) - 1,
-                           .loops = g_ptr_array_new(),
-                           .threads = g_ptr_array_new()};
+    QnThreadPool *pool = g_new0(QnThreadPool, 1);
+    pool->alert_s = alert_s;
+    pool->most_threads = MIN(qn_usable_cores(), MAX_THREADS) - 1;
     g_mutex_init(&pool->mutex);
-    g_cond_init(&pool->changed);
+    g_cond_init(&pool->woken);
     return pool;
 }
 
 void qn_thread_pool_free(QnThreadPool *pool)
 {
-    lock(pool);
     pool->is_ending = TRUE;
-    unlock_with_news(pool);
-    for (guint i = 0; i < pool->threads->len; i++)
-        g_thread_join(pool->threads->pdata[i]);
-    g_ptr_array_unref(pool->threads);
-    g_ptr_array_unref(pool->loops);
-    g_cond_clear(&pool->changed);
+    pool->offers++;
+    wake_sleepers(pool);
+    for (size_t i = 0; i < pool->n_threads; i++)
+        g_thread_join(pool->threads[i]);
+    g_cond_clear(&pool->woken);
     g_mutex_clear(&pool->mutex);
     g_free(pool);
 }
@@ -152,51 +148,59 @@ void qn_thread_pool_use(QnThreadPool *pool)
     here.pool = pool;
 }
 
-static gboolean lacks_threads(const QnThreadPool *pool)
-{
-    size_t open = 0;
-    for (guint i = 0; i < pool->loops->len; i++) {
-        const Loop *loop = pool->loops->pdata[i];
-        open += loop->count - MIN(loop->next, loop->count);
-    }
-    return pool->threads->len < pool->most_threads && open > pool->idle + 1;
-}
-
 /* A thread that cannot be started only leaves more to the others. */
-static void offer(Loop *loop)
+static void start_threads(QnThreadPool *pool, const Loop *loop)
 {
-    QnThreadPool *pool = loop->pool;
-    lock(pool);
-    g_ptr_array_add(pool->loops, loop);
-    while (lacks_threads(pool)) {
-        GThread *thread = qn_thread_start("quern-loop", serve, pool);
+    while (pool->n_threads < MIN(pool->most_threads, pool->indices - 1) &&
+           loop->next < loop->count) {
+        QN_HOLD(&pool->mutex);
+        GThread *thread = pool->n_threads < pool->most_threads
+                              ? qn_thread_start("quern-loop", serve, pool)
+                              : NULL;
         if (!thread)
-            break;
-        g_ptr_array_add(pool->threads, thread);
-        pool->idle++;
-        g_mutex_unlock(&pool->mutex); /* The new threads may begin. */
-        lock(pool);
+            return;
+        pool->threads[pool->n_threads++] = thread;
     }
-    unlock_with_news(pool);
 }
 
-/* While it waits for its helpers, the thread takes only work that they are waiting for. Any other
- * might need a lock that this thread holds. */
-static void run_in_pool(Loop *loop)
+/* NULL if every place is taken. */
+static Place *offer(QnThreadPool *pool, Loop *loop)
 {
-    QnThreadPool *pool = loop->pool;
-    offer(loop);
-    take_indices(loop);
-    lock(pool);
-    g_ptr_array_remove(pool->loops, loop);
-    while (loop->helpers > 0) {
-        Loop *inner = find_loop(pool, loop);
-        if (inner)
-            help(inner);
-        else
-            await_news(pool);
+    size_t index = 0;
+    while (index < MAX_PLACES &&
+           (pool->places[index].is_taken || atomic_exchange(&pool->places[index].is_taken, TRUE)))
+        index++;
+    if (index == MAX_PLACES)
+        return NULL;
+    for (size_t used = pool->used_places; used <= index;)
+        atomic_compare_exchange_weak(&pool->used_places, &used, index + 1);
+    pool->places[index].loop = loop;
+    pool->offers++;
+    wake_sleepers(pool);
+    return &pool->places[index];
+}
+
+/* While it waits for its visitors, the thread takes only work that they are waiting for. Any other
+ * might need a lock that this thread holds. */
+static void withdraw(QnThreadPool *pool, Place *place, const Loop *loop)
+{
+    place->loop = NULL;
+    for (unsigned offers = pool->offers; place->visitors > 0; offers = pool->offers) {
+        help(pool, loop);
+        await_news(pool, offers, place);
     }
-    g_mutex_unlock(&pool->mutex);
+    place->is_taken = FALSE;
+}
+
+static void run_in_pool(QnThreadPool *pool, Loop *loop)
+{
+    pool->indices += loop->count;
+    Place *place = offer(pool, loop);
+    start_threads(pool, loop);
+    take_indices(loop, place);
+    if (place)
+        withdraw(pool, place, loop);
+    pool->indices -= loop->count;
 }
 
 gboolean qn_parallel_until_stopped(const QnRuntime *rt, size_t count,
@@ -210,7 +214,7 @@ gboolean qn_parallel_until_stopped(const QnRuntime *rt, size_t count,
     }
     QnThreadPool *own = here.pool ? NULL : qn_thread_pool_new(0);
     here.pool = own ? own : here.pool;
-    run_in_pool(&(Loop){here.pool, here.loop, work, data, count, rt, 0, 0});
+    run_in_pool(here.pool, &(Loop){here.loop, work, data, count, rt, 0});
     if (own) {
         here.pool = NULL;
         qn_thread_pool_free(own);
@@ -220,7 +224,8 @@ gboolean qn_parallel_until_stopped(const QnRuntime *rt, size_t count,
 
 void qn_parallel_for(size_t count, void (*work)(void *data, size_t index), void *data)
 {
-    qn_parallel_until_stopped(&(QnRuntime){0}, count, work, data, NULL);
+    static const QnRuntime never_stopped;
+    qn_parallel_until_stopped(&never_stopped, count, work, data, NULL);
 }
 
 typedef struct {
@@ -239,6 +244,17 @@ void qn_parallel_runs(size_t count, void (*work)(void *data, size_t first, size_
 {
     Runs runs = {work, data, count};
     qn_parallel_for((count + RUN_ITEMS - 1) / RUN_ITEMS, do_run, &runs);
+}
+
+static void touch_page(void *block, size_t page)
+{
+    ((char *)block)[page * LARGE_PAGE_BYTES] = 0;
+}
+
+void qn_parallel_touch(void *block, size_t bytes)
+{
+    qn_memory_expect_use(block, bytes);
+    qn_parallel_for(bytes / LARGE_PAGE_BYTES, touch_page, block);
 }
 
 /* Background jobs */

@@ -14,6 +14,10 @@ gboolean qn_parallel_until_stopped(const QnRuntime *rt, size_t count,
 /* Like qn_parallel_for, for items that are each too little work: `work` gets runs of them. */
 void qn_parallel_runs(size_t count, void (*work)(void *data, size_t first, size_t end), void *data);
 
+/* Has the system supply a new block's large pages on all cores. Threads that went through the block
+ * side by side would all wait for the same page. */
+void qn_parallel_touch(void *block, size_t bytes);
+
 /* A loop starts its threads, shares them with the loops within it, and ends them. A caller with
  * many short loops keeps a pool of threads instead. An idle thread of the pool stays awake for
  * `alert_s`, since waking it takes as long as a short loop. Threads may share a pool. */

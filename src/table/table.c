@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/error.h"
+#include "base/parallel.h"
 #include "base/units.h"
 #include "table/names.h"
 #include "table/npy.h"
@@ -282,8 +283,8 @@ gboolean qn_records_reserve(const QnTable *table, QnRecords *records, size_t mor
     if (!data)
         return qn_fail(error, QN_ERROR_NO_FIT, "%s: the host has no memory for %zu rows",
                        table->path, records->count + more);
-    if (table->is_in_memory)
-        qn_memory_expect_use(data, capacity * record_bytes);
+    if (table->is_in_memory && records->count == 0)
+        qn_parallel_touch(data, capacity * record_bytes);
     records->data = data;
     records->capacity = capacity;
     return TRUE;

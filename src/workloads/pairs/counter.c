@@ -14,7 +14,8 @@ static const double RECOUNT_AFTER_S = 0.03;
 enum {
     LEAST_WINDOW = 256,
     MOST_WINDOW = 1 << 18,
-    GROUPS_PER_UNIT = 6, /* The groups that a compute unit is likely to run at once. */
+    GROUPS_PER_UNIT = 6,   /* The groups that a compute unit is likely to run at once. */
+    SHORT_UNITS = 1 << 20, /* Such a job reaches its first check in a moment. */
 };
 
 enum {
@@ -47,6 +48,7 @@ struct QnCounter {
 
     uint64_t *row_pairs; /* What each row of the tally must add up to. */
     gboolean unaudited;
+    gboolean owes_test; /* The next launch is one block pair, whose recount tests the kernel. */
     QnSampler sampler;
 };
 
@@ -245,8 +247,13 @@ static gboolean launch(QnCounter *counter, uint32_t count, GError **error)
     if (!qn_stream_end_batch(counter->stream, error))
         return FALSE;
     const double lasting_s = MIN(RECOUNT_AFTER_S, qn_stream_slice_s(counter->stream) / 2);
-    if (qn_now_s() - start_s > lasting_s)
+    const gboolean is_last =
+        counter->next_block_pair == counter->window->len && counter->window_end >= counter->end;
+    if (qn_now_s() - start_s > lasting_s || is_last || counter->owes_test)
         qn_sampler_recount(&counter->sampler);
+    if (counter->owes_test)
+        counter->sampler.due_s = 0; /* The test does not stand in for a sample. */
+    counter->owes_test = FALSE;
     return TRUE;
 }
 
@@ -261,9 +268,10 @@ gboolean qn_counter_count(QnCounter *counter, uint64_t units, GError **error)
         while (last < counter->window->len &&
                g_array_index(counter->window, QnBlockPair, last).unit < until)
             last++;
-        if (last > counter->next_block_pair &&
-            !launch(counter, last - counter->next_block_pair, error))
-            return FALSE;
+        while (last > counter->next_block_pair) {
+            if (!launch(counter, counter->owes_test ? 1 : last - counter->next_block_pair, error))
+                return FALSE;
+        }
         counter->unit = MIN(until, counter->window_end);
     }
     return TRUE;
@@ -289,12 +297,12 @@ gboolean qn_counter_collect(QnCounter *counter, QnTally *tally, GError **error)
 {
     const size_t bytes = qn_tally_bytes(counter->survey);
     g_autoptr(QnTally) first = qn_tally_new(counter->survey);
-    g_autoptr(QnTally) second = qn_tally_new(counter->survey);
+    g_autofree char *both = g_malloc(2 * bytes);
     if (!audit(counter, error) ||
-        !qn_buffer_read(counter->buffers[TALLIES], 0, first->words, bytes, error) ||
-        !qn_buffer_read(counter->buffers[TALLIES], bytes, second->words, bytes, error))
+        !qn_buffer_read(counter->buffers[TALLIES], 0, both, 2 * bytes, error))
         return FALSE;
-    if (memcmp(first->words, second->words, bytes) != 0)
+    memcpy(first->words, both, bytes);
+    if (memcmp(both, both + bytes, bytes) != 0)
         return qn_fail(error, QN_ERROR_CHECK, "the two %s differ",
                        counter->twice ? "counts of the same tiles" : "copies of the counts");
     if (!check_totals(counter, first, error) ||
@@ -354,6 +362,7 @@ QnCounter *qn_counter_new(QnStream *stream, const QnPairsSchedule *schedule,
         .survey = survey,
         .shape = *shape,
         .twice = twice,
+        .owes_test = schedule->units < SHORT_UNITS,
         .window = g_array_new(FALSE, FALSE, sizeof(QnBlockPair)),
         .row_pairs = g_new0(uint64_t, qn_tally_rows(survey)),
         .sampler.survey = survey,
@@ -362,7 +371,7 @@ QnCounter *qn_counter_new(QnStream *stream, const QnPairsSchedule *schedule,
     if (!(counter->count_pairs =
               qn_count_kernel_new(device, survey, shape, "count_pairs", error)) ||
         !(counter->add_words = qn_count_kernel_new(device, survey, shape, "add_words", error)) ||
-        !allocate(counter, error) || !self_test(counter, error))
+        !allocate(counter, error) || (!counter->owes_test && !self_test(counter, error)))
         return NULL;
     return g_steal_pointer(&counter);
 }

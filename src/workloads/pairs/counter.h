@@ -24,8 +24,9 @@ QnPairsBudget qn_budget_for(const QnPairsSchedule *schedule, const QnDeviceInfo 
 typedef struct QnCounter QnCounter;
 
 /* Takes what is left of the stream's grant, up to the useful amount, and tests the kernel on a tile
- * that the host recounts. With `twice`, every block pair is counted again with its blocks swapped.
- * Borrows `schedule`, which must have a block pair. */
+ * that the host recounts; a short job's first check has that verdict. With `twice`, every block
+ * pair is counted again with its blocks swapped. Borrows `schedule`, which must have a block pair.
+ */
 QnCounter *qn_counter_new(QnStream *stream, const QnPairsSchedule *schedule,
                           const QnCountShape *shape, gboolean twice, GError **error);
 void qn_counter_free(QnCounter *counter);

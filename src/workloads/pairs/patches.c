@@ -105,8 +105,7 @@ static void start_with_boxes(const QnCatalogue *sample, uint32_t count)
                 sample->points[i].patch = (int32_t)first;
             continue;
         }
-        qn_points_divide(sample->points + from, to - from, sample->count * middle / count - from,
-                         FALSE);
+        qn_points_divide(sample->points + from, to - from, sample->count * middle / count - from);
         pending[n - 1].first = middle;
         pending[n].first = first;
         pending[n].end = middle;

@@ -100,14 +100,14 @@ enum {
     MAX_SAMPLE = 255, /* Points that a pivot is chosen from. */
     RUN = 64,         /* Points whose comparisons fill a mask. */
     PIECE_POINTS = 2048,
-    SHARED_POINTS = 4 * PIECE_POINTS, /* Fewer are not worth sharing among cores. */
     MAX_PIECES = 32,
 };
 
 QnPairsBounds qn_bounds_of(const QnPoint *points, size_t count)
 {
     QnPairsBounds bounds = {{INFINITY, INFINITY, INFINITY}, {-INFINITY, -INFINITY, -INFINITY}};
-    for (const QnPoint *point = points; point < points + count; point++) {
+    for (size_t i = 0; i < count; i++) {
+        const QnPoint *point = &points[i];
 #pragma GCC unroll 3
         for (int axis = 0; axis < 3; axis++) {
             bounds.low[axis] = MIN(bounds.low[axis], point->at[axis]);
@@ -115,6 +115,49 @@ QnPairsBounds qn_bounds_of(const QnPoint *points, size_t count)
         }
     }
     return bounds;
+}
+
+QnPairsBounds qn_bounds_join(QnPairsBounds a, QnPairsBounds b)
+{
+    for (int axis = 0; axis < 3; axis++) {
+        a.low[axis] = MIN(a.low[axis], b.low[axis]);
+        a.high[axis] = MAX(a.high[axis], b.high[axis]);
+    }
+    return a;
+}
+
+typedef struct {
+    const QnPoint *points;
+    size_t count, n_pieces;
+    QnPairsBounds bounds[MAX_PIECES];
+} Pieces;
+
+static void bound_piece(void *data, size_t piece)
+{
+    Pieces *pieces = data;
+    const size_t first = pieces->count * piece / pieces->n_pieces;
+    const size_t end = pieces->count * (piece + 1) / pieces->n_pieces;
+    pieces->bounds[piece] = qn_bounds_of(pieces->points + first, end - first);
+}
+
+QnPairsBounds qn_bounds_of_many(const QnPoint *points, size_t count)
+{
+    Pieces pieces = {points, count, .n_pieces = CLAMP(count / PIECE_POINTS, 1, MAX_PIECES)};
+    qn_parallel_for(pieces.n_pieces, bound_piece, &pieces);
+    QnPairsBounds all = pieces.bounds[0];
+    for (size_t i = 1; i < pieces.n_pieces; i++)
+        all = qn_bounds_join(all, pieces.bounds[i]);
+    return all;
+}
+
+int qn_bounds_longest_side(const QnPairsBounds *bounds)
+{
+    int axis = 0;
+    for (int other = 1; other < 3; other++) {
+        if (bounds->high[other] - bounds->low[other] > bounds->high[axis] - bounds->low[axis])
+            axis = other;
+    }
+    return axis;
 }
 
 double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b, const double periods[3])
@@ -195,109 +238,13 @@ static size_t partition(QnPoint *points, size_t count, Cut cut)
     return (size_t)(front - points);
 }
 
-/* The same on several cores. Each takes a piece of the points. */
-
-typedef struct {
-    QnPoint *points;
-    size_t count, n_pieces;
-    QnPairsBounds bounds[MAX_PIECES];
-    Cut cut;
-    size_t ends[MAX_PIECES]; /* Where the points that go first end in each piece. */
-    size_t front, misplaced;
-} Pieces;
-
-static size_t start_of(const Pieces *pieces, size_t piece)
+void qn_points_divide(QnPoint *points, size_t count, size_t left)
 {
-    return pieces->count * piece / pieces->n_pieces;
-}
-
-static void bound_piece(void *data, size_t piece)
-{
-    Pieces *pieces = data;
-    const size_t start = start_of(pieces, piece);
-    pieces->bounds[piece] =
-        qn_bounds_of(pieces->points + start, start_of(pieces, piece + 1) - start);
-}
-
-QnPairsBounds qn_bounds_of_many(const QnPoint *points, size_t count)
-{
-    if (count < SHARED_POINTS)
-        return qn_bounds_of(points, count);
-    Pieces pieces = {.points = (QnPoint *)points, count, MIN(count / PIECE_POINTS, MAX_PIECES)};
-    qn_parallel_for(pieces.n_pieces, bound_piece, &pieces);
-    QnPairsBounds all = pieces.bounds[0];
-    for (size_t i = 3; i < 3 * pieces.n_pieces; i++) {
-        all.low[i % 3] = MIN(all.low[i % 3], pieces.bounds[i / 3].low[i % 3]);
-        all.high[i % 3] = MAX(all.high[i % 3], pieces.bounds[i / 3].high[i % 3]);
-    }
-    return all;
-}
-
-static void partition_piece(void *data, size_t piece)
-{
-    Pieces *pieces = data;
-    const size_t start = start_of(pieces, piece);
-    pieces->ends[piece] =
-        start + partition(pieces->points + start, start_of(pieces, piece + 1) - start, pieces->cut);
-}
-
-/* Finds the misplaced point of this rank, among those before the front's end (`is_late`) or after
- * it. Returns how many misplaced points lie together from there on. */
-static size_t find_misplaced(const Pieces *pieces, gboolean is_late, size_t rank, QnPoint **found)
-{
-    for (size_t piece = 0;; piece++) {
-        const size_t end = pieces->ends[piece];
-        const size_t from = is_late ? end : MAX(start_of(pieces, piece), pieces->front);
-        const size_t to =
-            MAX(from, is_late ? MIN(start_of(pieces, piece + 1), pieces->front) : end);
-        if (rank < to - from) {
-            *found = pieces->points + from + rank;
-            return to - from - rank;
-        }
-        rank -= to - from;
-    }
-}
-
-static void swap_misplaced(void *data, size_t share)
-{
-    const Pieces *pieces = data;
-    const size_t end = pieces->misplaced * (share + 1) / pieces->n_pieces;
-    for (size_t rank = pieces->misplaced * share / pieces->n_pieces; rank < end;) {
-        QnPoint *late = NULL;
-        QnPoint *early = NULL;
-        const size_t late_run = find_misplaced(pieces, TRUE, rank, &late);
-        const size_t early_run = find_misplaced(pieces, FALSE, rank, &early);
-        for (const size_t stop = MIN(end, rank + MIN(late_run, early_run)); rank < stop; rank++)
-            qn_points_swap(late++, early++);
-    }
-}
-
-static size_t partition_many(QnPoint *points, size_t count, Cut cut)
-{
-    Pieces pieces = {points, count, MIN(count / PIECE_POINTS, MAX_PIECES), .cut = cut};
-    qn_parallel_for(pieces.n_pieces, partition_piece, &pieces);
-    for (size_t piece = 0; piece < pieces.n_pieces; piece++)
-        pieces.front += pieces.ends[piece] - start_of(&pieces, piece);
-    for (size_t piece = 0; piece < pieces.n_pieces; piece++) {
-        const size_t from = MAX(start_of(&pieces, piece), pieces.front);
-        pieces.misplaced += MAX(from, pieces.ends[piece]) - from;
-    }
-    qn_parallel_for(pieces.n_pieces, swap_misplaced, &pieces);
-    return pieces.front;
-}
-
-void qn_points_divide(QnPoint *points, size_t count, size_t left, gboolean on_all_cores)
-{
-    const QnPairsBounds bounds = (on_all_cores ? qn_bounds_of_many : qn_bounds_of)(points, count);
-    int axis = 0;
-    for (int other = 1; other < 3; other++) {
-        if (bounds.high[other] - bounds.low[other] > bounds.high[axis] - bounds.low[axis])
-            axis = other;
-    }
+    const QnPairsBounds bounds = qn_bounds_of(points, count);
+    const int axis = qn_bounds_longest_side(&bounds);
     while (left > 0 && left < count) {
         Cut cut = choose_cut(points, count, left, axis);
-        size_t front = on_all_cores && count >= SHARED_POINTS ? partition_many(points, count, cut)
-                                                              : partition(points, count, cut);
+        size_t front = partition(points, count, cut);
         if (front == 0) { /* The pivot is the least, and may have many copies. */
             cut.with_copies = TRUE;
             front = partition(points, count, cut);

@@ -54,6 +54,8 @@ typedef struct {
 
 QnPairsBounds qn_bounds_of(const QnPoint *points, size_t count);
 QnPairsBounds qn_bounds_of_many(const QnPoint *points, size_t count); /* On all cores. */
+QnPairsBounds qn_bounds_join(QnPairsBounds a, QnPairsBounds b);
+int qn_bounds_longest_side(const QnPairsBounds *bounds); /* The first, if several are as long. */
 
 /* Which of `count` equal parts of the box, along the axis, holds a point that is in the box. */
 static inline size_t qn_bounds_part(const QnPairsBounds *bounds, const QnPoint *point, int axis,
@@ -69,7 +71,7 @@ double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b, const doub
 
 /* Moves the `left` lowest points, along the longest side of their box, to the front. Which points
  * move does not depend on their order. */
-void qn_points_divide(QnPoint *points, size_t count, size_t left, gboolean on_all_cores);
+void qn_points_divide(QnPoint *points, size_t count, size_t left);
 
 typedef __int128 QnInt128;
 

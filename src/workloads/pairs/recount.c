@@ -13,7 +13,7 @@ static const double LEAST_PAIR_S = 3e-9;
 enum {
     TRIES = 16, /* To find a tile with pairs in range. */
     RUN_POINTS = 32,
-    SHARES = 8, /* The most cores that recount one tile. */
+    SHARES = 16, /* The most cores that recount one tile. */
 };
 
 static uint32_t orders_of(const QnSurvey *survey, const QnBlockPair *block_pair)

@@ -232,9 +232,8 @@ static GArray *adopt_blocks(const QnSurvey *survey, QnPairsMember *member)
 }
 
 /* Grouping by patch keeps one core busy, so the catalogues go side by side. */
-static void sort_member(void *data, size_t role)
+static void sort_member(Sorting *sorting, size_t role)
 {
-    Sorting *sorting = data;
     const QnSurvey *survey = sorting->survey;
     QnPairsMember *member = &sorting->survey->members[role];
     if (member->sorted) {
@@ -244,6 +243,15 @@ static void sort_member(void *data, size_t role)
     sorting->blocks[role] = qn_member_tile(member, survey->labels,
                                            survey->weighted || qn_rule_has_sight(&survey->rule));
     member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
+}
+
+static void sort_or_guess(void *data, size_t index)
+{
+    Sorting *sorting = data;
+    if (index < QN_ROLES)
+        sort_member(sorting, index);
+    else
+        sorting->survey->guess = qn_guess_fit(&sorting->survey->rule);
 }
 
 gboolean qn_survey_check_counters(const QnSurvey *survey, uint32_t patches, GError **error)
@@ -269,7 +277,6 @@ gboolean qn_survey_add_labels(QnSurvey *survey, const QnPoint *points, size_t co
 gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
 {
     survey->n_terms = list_terms(survey, survey->terms);
-    survey->guess = qn_guess_fit(&survey->rule);
     QnPairsMember *members = survey->members;
     if (!qn_factors_prepare(&survey->factors, &members[QN_DATA].catalogue,
                             &members[survey->terms[0].second].catalogue, error))
@@ -284,7 +291,7 @@ gboolean qn_survey_arrange(QnSurvey *survey, GError **error)
             return FALSE;
     }
     Sorting sorting = {.survey = survey};
-    qn_parallel_for(QN_ROLES, sort_member, &sorting);
+    qn_parallel_for(QN_ROLES + 1, sort_or_guess, &sorting);
     for (QnPairsRole role = 0; role < QN_ROLES; role++) {
         g_autoptr(GArray) blocks = sorting.blocks[role];
         survey->members[role].first_block = survey->blocks->len;

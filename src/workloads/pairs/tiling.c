@@ -2,6 +2,7 @@
 #include "workloads/pairs/tiling.h"
 
 #include "base/parallel.h"
+#include "workloads/pairs/halving.h"
 #include "workloads/pairs/patches.h"
 
 enum {
@@ -9,7 +10,7 @@ enum {
      * points that a card takes together are made neighbours too, and are then often all beyond. */
     LEAF_POINTS = 32,
     PREFETCH_POINTS = 8,
-    LEAST_SHARED = 1024, /* The halves of a shorter range are not worth another core. */
+    LEAST_SHARE = 2048, /* Fewer points are not worth another core. */
 };
 
 typedef struct {
@@ -18,87 +19,80 @@ typedef struct {
     uint32_t patch, file;
 } Range;
 
-/* The first half of a range, in whole pieces of `size`; 0 if it is one piece. */
-static size_t half_of(size_t count, size_t size)
+/* 0 for a range that halving.h can take. */
+static size_t first_half_of(const Range *range)
 {
-    return (count + size - 1) / size / 2 * size;
+    return range->count > QN_HALVING_MOST_POINTS ? qn_half_of(range->count, QN_TILE_POINTS) : 0;
 }
 
-typedef struct {
-    const QnCatalogue *catalogue;
-    double weight_scale;
-    size_t leaf;
-    size_t core_points; /* A core's share of the catalogue. */
-} Tiling;
-
-/* A range, which starts at tile `first_tile` of `blocks`. */
-typedef struct {
-    const Tiling *tiling;
-    Range range;
-    QnPairsBlock *blocks;
-    size_t first_tile;
-} Branch;
-
-static void begin_block(const Branch *branch)
+static void halve(void *ranges, size_t index)
 {
-    const Range *range = &branch->range;
-    *branch->blocks = (QnPairsBlock){.catalogue = branch->tiling->catalogue,
-                                     .points = range->points,
-                                     .count = (uint32_t)range->count,
-                                     .patch = range->patch,
-                                     .file = range->file,
-                                     .weight_scale = branch->tiling->weight_scale,
-                                     .bounds = qn_bounds_of(range->points, range->count)};
+    const Range *range = &g_array_index((GArray *)ranges, Range, index);
+    if (first_half_of(range) > 0)
+        qn_points_divide(range->points, range->count, first_half_of(range));
 }
 
-/* Sorts a range within one block on this core. */
-static void make_tiles(const Branch *branch)
+/* Takes `ranges`, and returns them cut short, in place. */
+static GArray *shorten(GArray *ranges)
 {
-    const Range whole = branch->range;
-    Range pending[QN_BLOCK_TILES] = {whole};
-    for (size_t n = 1; n > 0;) {
-        const Range range = pending[--n];
-        const size_t left = half_of(
-            range.count, range.count > QN_TILE_POINTS ? QN_TILE_POINTS : branch->tiling->leaf);
-        if (left == 0)
-            continue;
-        qn_points_divide(range.points, range.count, left, FALSE);
-        pending[n++] = (Range){range.points + left, range.count - left, range.patch, range.file};
-        pending[n++] = (Range){range.points, left, range.patch, range.file};
+    for (guint before = 0; before != ranges->len;) {
+        before = ranges->len;
+        qn_parallel_for(ranges->len, halve, ranges);
+        GArray *halves = g_array_new(FALSE, FALSE, sizeof(Range));
+        for (guint i = 0; i < ranges->len; i++) {
+            const Range range = g_array_index(ranges, Range, i);
+            const size_t left = first_half_of(&range);
+            const Range both[] = {
+                {range.points, left, range.patch, range.file},
+                {range.points + left, range.count - left, range.patch, range.file}};
+            g_array_append_vals(halves, left ? both : both + 1, left ? 2 : 1);
+        }
+        g_array_unref(ranges);
+        ranges = halves;
     }
-    for (size_t first = 0; first < whole.count; first += QN_TILE_POINTS)
-        branch->blocks->tiles[branch->first_tile + first / QN_TILE_POINTS] =
-            qn_bounds_of(whole.points + first, MIN(QN_TILE_POINTS, whole.count - first));
+    return ranges;
 }
 
-/* Halves a range into blocks and then into tiles, and hands both halves to the cores. */
-static void sort_branch(void *branches, size_t index)
+/* Adds the range's blocks, still without their boxes. */
+static void add_blocks(const QnPairsBlock *model, const Range *range, GArray *blocks)
 {
-    const Branch *branch = (const Branch *)branches + index;
-    const Range range = branch->range;
-    const gboolean is_within_block = range.count <= QN_BLOCK_POINTS;
-    if (is_within_block && !branch->blocks->points)
-        begin_block(branch);
-    if (is_within_block && range.count <= MAX(branch->tiling->core_points / 2, LEAST_SHARED)) {
-        make_tiles(branch);
-        return;
+    for (size_t first = 0; first < range->count; first += QN_BLOCK_POINTS) {
+        g_array_append_vals(blocks, model, 1);
+        QnPairsBlock *block = &g_array_index(blocks, QnPairsBlock, blocks->len - 1);
+        block->points = range->points + first;
+        block->count = (uint32_t)MIN(range->count - first, QN_BLOCK_POINTS);
+        block->patch = range->patch;
+        block->file = range->file;
     }
-    const size_t left = half_of(range.count, is_within_block ? QN_TILE_POINTS : QN_BLOCK_POINTS);
-    qn_points_divide(range.points, range.count, left, range.count > branch->tiling->core_points);
-    Branch halves[] = {*branch, *branch};
-    halves[0].range.count = left;
-    halves[1].range.points += left;
-    halves[1].range.count -= left;
-    if (is_within_block)
-        halves[1].first_tile += left / QN_TILE_POINTS;
-    else
-        halves[1].blocks += left / QN_BLOCK_POINTS;
-    qn_parallel_for(G_N_ELEMENTS(halves), sort_branch, halves);
 }
 
-static size_t blocks_for(const Range *range)
+static void halve_into_tiles(void *halvings, size_t index)
 {
-    return (range->count + QN_BLOCK_POINTS - 1) / QN_BLOCK_POINTS;
+    qn_halve_into_tiles((const QnHalving *)halvings + index);
+}
+
+/* As many ranges as the room holds are sorted at a time. */
+static void sort_ranges(const GArray *ranges, size_t points, size_t leaf, QnPairsBlock *blocks)
+{
+    const size_t most = MIN(points, QN_HALVING_MOST_POINTS);
+    /* A little over an equal share, since the cuts are at whole blocks. */
+    const size_t share = MAX(most * 4 / 3 / qn_usable_cores(), LEAST_SHARE);
+    g_autofree char *room = g_malloc(most * QN_HALVING_BYTES);
+    qn_memory_expect_use(room, most * QN_HALVING_BYTES);
+    g_autofree QnHalving *halvings = g_new(QnHalving, ranges->len);
+    for (guint next = 0; next < ranges->len;) {
+        size_t count = 0;
+        for (size_t used = 0; next < ranges->len; next++) {
+            const Range range = g_array_index(ranges, Range, next);
+            if (used + range.count > most)
+                break;
+            halvings[count++] = (QnHalving){
+                range.points, range.count, leaf, share, room + used * QN_HALVING_BYTES, blocks};
+            used += range.count;
+            blocks += (range.count + QN_BLOCK_POINTS - 1) / QN_BLOCK_POINTS;
+        }
+        qn_parallel_for(count, halve_into_tiles, halvings);
+    }
 }
 
 /* Sorts by patch in place, and adds a Range for each patch that has points. */
@@ -130,23 +124,24 @@ static void group_by_patch(const QnCatalogue *catalogue, uint32_t file, const GA
 
 GArray *qn_member_tile(QnPairsMember *member, const GArray *labels, gboolean pairs_are_costly)
 {
-    g_autoptr(GArray) patches = g_array_new(FALSE, FALSE, sizeof(Range));
+    GArray *patches = g_array_new(FALSE, FALSE, sizeof(Range));
     for (uint32_t file = 0; file < MAX(member->n_files, 1); file++) {
         const QnCatalogue part = qn_member_file(member, file);
         group_by_patch(&part, file, labels, patches);
     }
-    const Tiling tiling = {&member->catalogue, qn_catalogue_weight_scale(&member->catalogue),
-                           pairs_are_costly ? LEAF_POINTS : QN_TILE_POINTS,
-                           member->catalogue.count / qn_usable_cores()};
-    const Range *ranges = (const Range *)(void *)patches->data;
-    size_t n_blocks = 0;
-    for (guint i = 0; i < patches->len; i++)
-        n_blocks += blocks_for(&ranges[i]);
-    GArray *blocks =
-        g_array_set_size(g_array_new(FALSE, TRUE, sizeof(QnPairsBlock)), (guint)n_blocks);
-    g_autofree Branch *branches = g_new(Branch, patches->len);
-    for (size_t i = 0, first = 0; i < patches->len; first += blocks_for(&ranges[i++]))
-        branches[i] = (Branch){&tiling, ranges[i], &g_array_index(blocks, QnPairsBlock, first), 0};
-    qn_parallel_for(patches->len, sort_branch, branches);
+    g_autoptr(GArray) ranges = shorten(patches);
+    const QnPairsBlock model = {.catalogue = &member->catalogue,
+                                .weight_scale = qn_catalogue_weight_scale(&member->catalogue),
+                                .bounds = qn_bounds_of(NULL, 0)};
+    GArray *blocks = g_array_new(FALSE, FALSE, sizeof(QnPairsBlock));
+    for (guint i = 0; i < ranges->len; i++)
+        add_blocks(&model, &g_array_index(ranges, Range, i), blocks);
+    QnPairsBlock *all = (QnPairsBlock *)(void *)blocks->data;
+    sort_ranges(ranges, member->catalogue.count, pairs_are_costly ? LEAF_POINTS : QN_TILE_POINTS,
+                all);
+    for (guint i = 0; i < blocks->len; i++) {
+        for (uint32_t tile = 0; tile < qn_block_tiles(&all[i]); tile++)
+            all[i].bounds = qn_bounds_join(all[i].bounds, all[i].tiles[tile]);
+    }
     return blocks;
 }

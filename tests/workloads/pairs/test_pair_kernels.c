@@ -295,6 +295,7 @@ static void test_twice_launches_twice(void)
             qn_stream_new(rig->device, &(QnStreamOptions){1 << 24, 0.05, 600, TRUE, NULL}, NULL);
         g_autoptr(QnCounter) counter = qn_counter_new(stream, schedule, &shape, twice, NULL);
         g_assert_nonnull(counter);
+        g_assert_true(qn_counter_seek(counter, 0, 1, NULL) && qn_counter_count(counter, 1, NULL));
         g_autoptr(GArray) profile = qn_stream_take_profile(stream);
         g_assert_cmpstr(g_array_index(profile, QnKernelTime, 0).kernel, ==, "count_pairs");
         g_assert_cmpuint(g_array_index(profile, QnKernelTime, 0).launches, ==, 1 + twice);
