@@ -125,6 +125,8 @@ static gboolean plan_folding(QnSearch *search, QnDmRequest request, double fines
     search->ffa =
         qn_ffa_plan_new(search->ranges, shortest / search->summed, head->sample_s * search->summed,
                         search->median_s, search->widest_share, error);
+    if (search->ffa)
+        search->ffa->measures_redness = observation->cleaning.is_auto;
     return search->ffa != NULL;
 }
 

@@ -175,7 +175,8 @@ static void test_narrow_band_burst_is_spared(void)
     g_autoptr(Quern) raw = quern_run(dir, "%s --clean none", BURSTS);
     g_autoptr(Quern) quern = quern_run(dir, "%s", BURSTS);
     g_assert_cmpfloat(best(quern, "snr"), >=, 0.85 * best(raw, "snr"));
-    g_assert_cmpfloat(best(quern, "dm"), ==, 300);
+    /* A step in DM moves those channels by less than a sample against one another. */
+    g_assert_cmpfloat(fabs(best(quern, "dm") - 300), <=, 10);
 }
 
 /* Its edges must not pass for those of a plateau. */

@@ -355,6 +355,34 @@ static void test_slow_pulsar(void)
     assert_finds(32e-3, 1 << 15, 23.5, 0.15, "--pmin 10 --pmax 30", 25);
 }
 
+/* Its pulses are not noise, though they fill much of three turns. */
+static void test_pulsar_of_few_turns(void)
+{
+    assert_finds(128e-3, 1 << 13, 320.5, 0.17, "--pmin 200 --pmax 500", 25);
+}
+
+/* A random walk has bright peaks at every period of a few turns. */
+static void test_red_noise_is_no_pulsar(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(8);
+    for (int round = 0; round < 4; round++) {
+        float series[1 << 13];
+        double walk = 0;
+        for (size_t i = 0; i < G_N_ELEMENTS(series); i++) {
+            walk += 0.05 * normal_deviate(random);
+            series[i] = (float)(walk + normal_deviate(random));
+        }
+        write_series(dir, "a", series, G_N_ELEMENTS(series), 128e-3, 50);
+        const char *const search = "ffa a.dat --pmin 50 --pmax 500 --json";
+        g_autoptr(Quern) raw = quern_run(dir, "%s --clean none --median 500", search);
+        g_autoptr(Quern) quern = quern_run(dir, "%s", search);
+        assert_status(quern, 0);
+        g_assert_cmpfloat(candidate_value(raw->json, 0, "snr"), >, 20);
+        g_assert_true(isnan(candidate_value(quern->json, 0, "snr")));
+    }
+}
+
 static void test_real_pulsar(void)
 {
     g_autofree float *series = read_j1807();
@@ -462,6 +490,8 @@ int main(int argc, char **argv)
     g_test_add_func("/ffa/usual-plans", test_usual_plans);
     g_test_add_func("/ffa/fast-pulsar", test_fast_pulsar);
     g_test_add_func("/ffa/slow-pulsar", test_slow_pulsar);
+    g_test_add_func("/ffa/pulsar-of-few-turns", test_pulsar_of_few_turns);
+    g_test_add_func("/ffa/red-noise", test_red_noise_is_no_pulsar);
     g_test_add_func("/ffa/real-periodogram", test_real_periodogram);
     g_test_add_func("/ffa/real-pulsar", test_real_pulsar);
     g_test_add_func("/ffa/filterbank", test_filterbank);

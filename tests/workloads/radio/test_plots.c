@@ -53,7 +53,9 @@ static Prepared *prepare(const QnWorkload *workload, const char *dir, const char
 
 static QnCutout *cut(const Prepared *prepared, uint32_t trial, uint64_t place, uint32_t width)
 {
-    const QnCandidate burst = {.best = {.snr = 20, .place = place, .trial = trial}, .width = width};
+    const QnCandidate burst = {.best = {.snr = 20, .place = place, .trial = trial},
+                               .start = (int64_t)place,
+                               .width = width};
     g_autoptr(GError) error = NULL;
     QnCutout *cutout = qn_cutout_new(prepared->search->observation, &burst, &error);
     g_assert_no_error(error);
@@ -103,7 +105,8 @@ static void test_cutouts(void)
             const double *band = cutout->by_band + (CHANNELS - 1 - channel) * cutout->columns;
             g_assert_cmpint(isnan(band[cutout->boxcar.first + cutout->boxcar.count - 1]) != 0, ==,
                             !is_held);
-            g_assert_cmpint(isnan(band[cutout->boxcar.first - 1]) && is_held, ==, start == 0);
+            g_assert_cmpint(isnan(band[cutout->boxcar.first - 1]) && is_held, ==,
+                            start + delay_of(300, channel) == 0);
             held += is_held;
         }
         const double snr = bursts[i].amplitude / 10.0 * sqrt((double)(held * width));

@@ -4,7 +4,7 @@
 #include "workloads/radio/clean/robust.h"
 #include "workloads/radio/clean/surroundings.h"
 
-static const double RED = 3; /* The least variance of a change, in units of the white noise's. */
+static const double RED = 2.5; /* The least variance of a change, in units of the white noise's. */
 static const double MEDIAN_NOISE = 1.4; /* A part is a median, with so much more variance. */
 static const double SHORTEST_TIME = 2;
 

@@ -1,5 +1,7 @@
 #include "workloads/radio/ffa/ffa.h"
 
+#include <math.h>
+
 #include "base/error.h"
 #include "workloads/radio/ffa/tables.h"
 
@@ -33,6 +35,13 @@ enum {
 };
 
 enum {
+    MERGE,
+    SCORE,
+    MEASURE,
+    RANGE_KERNELS,
+};
+
+enum {
     SPAN = 2048, /* This constant and the next two must match the kernels. */
     AVERAGING_TEAM = 32,
     CELL_BYTES = 16,
@@ -45,14 +54,15 @@ typedef struct {
     QnFfaShape shape;
     uint32_t first_stratum;
     GBytes *steps, *folds;
-    QnBuffer *tables[QN_FFA_TABLES], *snr, *polynomials;
-    QnKernel *kernels[2]; /* The first merges rows, and the second scores them. */
+    QnBuffer *tables[QN_FFA_TABLES], *snr, *redness, *polynomials;
+    QnKernel *kernels[RANGE_KERNELS];
 } Range;
 
 struct QnFfa {
     const QnTools *tools;
     const QnFfaPlan *plan;
     uint32_t area, strata, kept;
+    double least_snr; /* Of the last search. */
     QnBuffer *buffers[BUFFERS];
     QnKernel *kernels[KERNELS];
     Range ranges[];
@@ -83,6 +93,11 @@ static uint64_t snr_bytes(const QnFfaRange *range)
     return sizeof(float) * range->n_widths * range->trials;
 }
 
+static uint64_t redness_bytes(const QnFfaRange *range, const QnFfaShape *shape)
+{
+    return sizeof(float) * range->n_widths * MAX(shape->measured, 1);
+}
+
 static QnFfaMedian median_of(const QnFfaRange *range, guint fold)
 {
     return g_array_index(range->steps, QnFfaStep, g_array_index(range->folds, QnFfaFold, fold).step)
@@ -98,8 +113,10 @@ static void size_up(const QnFfaPlan *plan, uint32_t slots, uint32_t area, uint64
         const QnFfaRange *range = &g_array_index(plan->ranges, QnFfaRange, i);
         const QnFfaShape shape = qn_ffa_shape(plan, i);
         qn_need_add(need, shape.bytes, QN_FFA_TABLES);
-        qn_need_add(
-            need, (uint64_t[]){snr_bytes(range), (uint64_t)POLYNOMIAL_BYTES * range->n_widths}, 2);
+        qn_need_add(need,
+                    (uint64_t[]){snr_bytes(range), redness_bytes(range, &shape),
+                                 (uint64_t)POLYNOMIAL_BYTES * range->n_widths},
+                    3);
         bytes[LEVELS] = MAX(bytes[LEVELS], sizeof(float) * range->n_widths * MAX(shape.runs, 1));
         bytes[CELLS] = MAX(bytes[CELLS], (uint64_t)CELL_BYTES * range->n_widths * shape.cells);
         bytes[DETECTIONS] = MAX(bytes[DETECTIONS], sizeof(QnDeviceDetection) * shape.cells);
@@ -142,12 +159,14 @@ static gboolean open_range(QnFfa *ffa, uint32_t index, GError **error)
                     range->plan->range.max_bins);
     qn_define_widths(options, range->plan->widths, range->plan->n_widths);
     return (range->snr = qn_buffer_new(stream, snr_bytes(range->plan), error)) &&
+           (range->redness =
+                qn_buffer_new(stream, redness_bytes(range->plan, &range->shape), error)) &&
            (range->polynomials =
                 qn_buffer_new(stream, (size_t)POLYNOMIAL_BYTES * range->plan->n_widths, error)) &&
            qn_buffer_fill(range->polynomials, 0, error) &&
            qn_kernels_new(stream, &qn_cl_radio_group, &qn_cl_ffa_fold, options->str,
-                          (const char *const[]){"merge_rows", "score_rows", NULL}, range->kernels,
-                          error);
+                          (const char *const[]){"merge_rows", "score_rows", "measure_folds", NULL},
+                          range->kernels, error);
 }
 
 QnFfa *qn_ffa_new(const QnTools *tools, const QnFfaPlan *plan, uint32_t slots, uint32_t area,
@@ -187,6 +206,7 @@ void qn_ffa_free(QnFfa *ffa)
     for (Range *range = ffa->ranges; range < ffa->ranges + ffa->plan->ranges->len; range++) {
         qn_buffers_free(range->tables, QN_FFA_TABLES);
         qn_buffer_free(range->snr);
+        qn_buffer_free(range->redness);
         qn_buffer_free(range->polynomials);
         qn_kernels_free(range->kernels, G_N_ELEMENTS(range->kernels));
         g_bytes_unref(range->steps);
@@ -224,6 +244,22 @@ static uint32_t series_end(const Range *range, guint fold)
     return steps[g_array_index(range->plan->folds, QnFfaFold, fold).step + 1].start;
 }
 
+/* The downsampled series of the folds from `first` up to `end` must be in the work area. */
+static gboolean measure_redness(const QnFfa *ffa, const Range *range, guint first, guint end,
+                                GError **error)
+{
+    const QnDeviceFold *folds = g_bytes_get_data(range->folds, NULL);
+    const uint32_t first_trial = range->plan->trials - range->shape.measured;
+    guint few = end;
+    while (few > first && folds[few - 1].first_trial >= first_trial)
+        few--;
+    return few == end ||
+           QN_LAUNCH(ffa->tools->stream, range->kernels[MEASURE], end - few, error, arg(ffa, WORK),
+                     QN_BUFFER(range->tables[QN_FFA_FOLDS]), QN_NUMBER(few),
+                     QN_NUMBER(folds[first].series), QN_NUMBER(first_trial),
+                     QN_NUMBER(range->shape.measured), QN_BUFFER(range->redness));
+}
+
 /* Later folds have no more rows than earlier ones, so the folds that need a pass come first. */
 static gboolean fold_together(const QnFfa *ffa, const Range *range, guint first, guint end,
                               GError **error)
@@ -235,7 +271,8 @@ static gboolean fold_together(const QnFfa *ffa, const Range *range, guint first,
             stream, ffa->kernels[DOWNSAMPLE],
             qn_groups_for(series_end(range, end - 1) - head->series), error, arg(ffa, SUMS),
             arg(ffa, BASES), QN_NUMBER(ffa->plan->samples), QN_BUFFER(range->tables[QN_FFA_STEPS]),
-            QN_NUMBER(g_array_index(range->plan->folds, QnFfaFold, first).step), arg(ffa, WORK)))
+            QN_NUMBER(g_array_index(range->plan->folds, QnFfaFold, first).step), arg(ffa, WORK)) ||
+        !measure_redness(ffa, range, first, end, error))
         return FALSE;
     guint reach = first;
     for (uint32_t pass = head->passes; pass-- > 0;) {
@@ -250,7 +287,7 @@ static gboolean fold_together(const QnFfa *ffa, const Range *range, guint first,
                               QN_NUMBER(head->work),
                               pass ? QN_NUMBER(pass) : QN_BUFFER(range->snr),
                               QN_NUMBER(range->plan->trials)};
-        if (!qn_stream_launch(stream, range->kernels[pass ? 0 : 1],
+        if (!qn_stream_launch(stream, range->kernels[pass ? MERGE : SCORE],
                               folds[reach].first_tile - head->first_tile, args,
                               G_N_ELEMENTS(args) - (pass ? 1 : 0), error))
             return FALSE;
@@ -279,8 +316,7 @@ static gboolean fold_range(const QnFfa *ffa, const Range *range, QnRow series, Q
     return TRUE;
 }
 
-static gboolean find_peaks(const QnFfa *ffa, const Range *range, double least_snr, uint32_t slot,
-                           GError **error)
+static gboolean find_peaks(const QnFfa *ffa, const Range *range, uint32_t slot, GError **error)
 {
     QnStream *stream = ffa->tools->stream;
     const QnFfaShape *shape = &range->shape;
@@ -298,7 +334,8 @@ static gboolean find_peaks(const QnFfa *ffa, const Range *range, double least_sn
                      QN_BUFFER(range->snr), QN_NUMBER(trials),
                      QN_BUFFER(range->tables[QN_FFA_TRIALS]),
                      QN_BUFFER(range->tables[QN_FFA_CELL_STARTS]), QN_NUMBER(shape->cells),
-                     QN_BUFFER(range->polynomials), qn_float_arg(least_snr), arg(ffa, CELLS)) &&
+                     QN_BUFFER(range->polynomials), qn_float_arg(ffa->least_snr),
+                     QN_BUFFER(range->redness), QN_NUMBER(shape->measured), arg(ffa, CELLS)) &&
            QN_LAUNCH(stream, ffa->kernels[PICK], strata, error, arg(ffa, CELLS),
                      QN_NUMBER(shape->cells), QN_NUMBER(widths), arg(ffa, DETECTIONS)) &&
            qn_tools_keep_best(ffa->tools, ffa->buffers[DETECTIONS], strata, ffa->buffers[BEST],
@@ -309,10 +346,10 @@ gboolean qn_ffa_search(QnFfa *ffa, QnRow series, double least_snr, uint32_t slot
 {
     gboolean ok = TRUE;
     QnFfaMedian taken = {0};
+    ffa->least_snr = least_snr;
     for (const Range *range = ffa->ranges; ok && range < ffa->ranges + ffa->plan->ranges->len;
          range++)
-        ok = fold_range(ffa, range, series, &taken, error) &&
-             find_peaks(ffa, range, least_snr, slot, error);
+        ok = fold_range(ffa, range, series, &taken, error) && find_peaks(ffa, range, slot, error);
     return ok;
 }
 
@@ -342,10 +379,16 @@ gboolean qn_ffa_peek(QnFfa *ffa, uint64_t place, uint32_t width, float *snr, flo
     const Range *range = &ffa->ranges[place >> 32];
     const size_t index = (size_t)width * range->plan->trials + (uint32_t)place;
     const float x = qn_ffa_device_trial(ffa->plan, place).x;
+    const uint32_t from_end = range->plan->trials - (uint32_t)place;
     float fit[4];
+    float redness = 0;
     if (!qn_buffer_read(range->snr, sizeof *snr * index, snr, sizeof *snr, error) ||
-        !qn_buffer_read(range->polynomials, sizeof fit * width, fit, sizeof fit, error))
+        !qn_buffer_read(range->polynomials, sizeof fit * width, fit, sizeof fit, error) ||
+        (from_end <= range->shape.measured &&
+         !qn_buffer_read(range->redness,
+                         sizeof redness * ((width + 1) * range->shape.measured - from_end),
+                         &redness, sizeof redness, error)))
         return FALSE;
-    *threshold = fit[0] + x * (fit[1] + x * fit[2]);
+    *threshold = fmaxf(fit[0] + x * (fit[1] + x * fit[2]), (float)ffa->least_snr * redness);
     return TRUE;
 }

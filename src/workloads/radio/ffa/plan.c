@@ -148,7 +148,7 @@ QnFfaPlan *qn_ffa_plan_new(const GArray *ranges, uint64_t samples, double sample
     }
     g_autoptr(QnFfaPlan) plan = g_new(QnFfaPlan, 1);
     *plan = (QnFfaPlan){(uint32_t)samples, sample_s, median_s, widest_share,
-                        g_array_new(FALSE, FALSE, sizeof(QnFfaRange))};
+                        .ranges = g_array_new(FALSE, FALSE, sizeof(QnFfaRange))};
     g_array_set_clear_func(plan->ranges, range_clear);
     for (guint i = 0; i < ranges->len; i++) {
         const QnFfaRange range = {.range = g_array_index(ranges, QnPeriodRange, i),

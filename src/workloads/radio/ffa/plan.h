@@ -54,7 +54,8 @@ typedef struct {
     uint32_t samples;
     double sample_s;
     double median_s, widest_share;
-    GArray *ranges; /* An array of QnFfaRange, by rising period. */
+    gboolean measures_redness; /* Whether red noise raises the least S/N of a peak. */
+    GArray *ranges;            /* An array of QnFfaRange, by rising period. */
 } QnFfaPlan;
 
 /* `ranges` are QnPeriodRange. If `median_s` is 0, each step gets a running median that spares the

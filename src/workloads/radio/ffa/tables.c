@@ -12,6 +12,7 @@ enum {
     LINK = 1024, /* A cell's width as the kernels have it. */
     LOCAL_FLOATS = 7168,
     LEAST_RUNS = 10,
+    FEW_TURNS = 32, /* Below this, the runs are too coarse to follow red noise. */
 };
 
 static const QnFfaRange *range_at(const QnFfaPlan *plan, uint32_t range)
@@ -48,6 +49,10 @@ QnFfaShape qn_ffa_shape(const QnFfaPlan *plan, uint32_t index)
     const uint32_t row_floats = range->range.max_bins + range->widths[range->n_widths - 1];
     while (QN_RADIO_ITEMS / shape.team * row_floats > LOCAL_FLOATS)
         shape.team *= 2;
+    const double last = frequency_of(plan, index, range->trials - 1);
+    const double runs =
+        ceil((frequency_of(plan, index, 0) - last) * qn_ffa_duration_s(plan) / RUN_WIDTH);
+    shape.runs = runs >= LEAST_RUNS ? (uint32_t)runs : 0;
     for (guint i = 0; i < range->folds->len; i++) {
         const QnFfaFold *fold = &g_array_index(range->folds, QnFfaFold, i);
         const uint64_t cells =
@@ -55,11 +60,10 @@ QnFfaShape qn_ffa_shape(const QnFfaPlan *plan, uint32_t index)
         shape.tiles += tiles_of(fold, shape.team);
         shape.least_area = MAX(shape.least_area, cells);
         shape.whole_area += cells;
+        const gboolean is_measured =
+            plan->measures_redness && (fold->rows < FEW_TURNS || !shape.runs);
+        shape.measured = is_measured ? shape.measured + fold->kept : 0;
     }
-    const double last = frequency_of(plan, index, range->trials - 1);
-    const double runs =
-        ceil((frequency_of(plan, index, 0) - last) * qn_ffa_duration_s(plan) / RUN_WIDTH);
-    shape.runs = runs >= LEAST_RUNS ? (uint32_t)runs : 0;
     shape.cells = (uint32_t)qn_round_up((uint64_t)cells_to(plan, index, last) + 1, QN_RADIO_ITEMS);
     shape.bytes[QN_FFA_STEPS] = sizeof(QnDeviceStep) * (range->steps->len + 1);
     shape.bytes[QN_FFA_FOLDS] = sizeof(QnDeviceFold) * (range->folds->len + 1);

@@ -32,8 +32,9 @@ typedef enum {
 typedef struct {
     uint32_t team; /* Work-items for a row. */
     uint32_t tiles;
-    uint32_t runs;  /* Runs of trials that the threshold is fitted to; 0 if they are too few. */
-    uint32_t cells; /* Cells of frequency, in whole strata. */
+    uint32_t runs;     /* Runs of trials that the threshold is fitted to; 0 if they are too few. */
+    uint32_t measured; /* The last trials, where the runs cannot follow red noise. */
+    uint32_t cells;    /* Cells of frequency, in whole strata. */
     uint64_t least_area, whole_area; /* The cells of the largest fold, and of all folds. */
     uint64_t bytes[QN_FFA_TABLES];
 } QnFfaShape;

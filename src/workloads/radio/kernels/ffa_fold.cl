@@ -88,6 +88,35 @@ KERNEL_OF(ITEMS) void merge_rows(FOLD_ARGS, uint pass)
         out[bin] = sum_legs(below, legs, bin, fold.bins);
 }
 
+/* Writes redness[width][trial - first_measured]: the factor by which red noise raises the S/N that
+ * chance reaches. It comes from the changes of a boxcar from one turn to the next, to which a
+ * steady pulsar adds nothing. These changes overstate the noise of a profile, which loses its mean.
+ * Against that, a few turns may well look alike by chance. One group for each fold from
+ * `first_fold` on. */
+KERNEL_OF(ITEMS)
+void measure_folds(global const float *work, global const Fold *restrict folds, uint first_fold,
+                   uint series_origin, uint first_measured, uint measured,
+                   global float *restrict redness)
+{
+    const uint widths[] = {WIDTHS};
+    local float scratch[SCRATCH];
+    const Fold fold = folds[first_fold + get_group_id(0)];
+    global const float *bins = work + (fold.series - series_origin) +
+                               (ulong)item() * ((fold.rows - 1) * fold.bins - WIDEST) / (ITEMS - 1);
+    float change = 0;
+    for (uint w = 0, bin = 0; w < sizeof widths / sizeof *widths; w++) {
+        for (; bin < widths[w]; bin++)
+            change += bins[bin + fold.bins] - bins[bin];
+        const float mean = team_sums(scratch, fabs(change), ITEMS).y / ITEMS;
+        const float noise = mean / M_2_SQRTPI_F * fold.scale * sqrt((float)fold.rows / widths[w]);
+        const float turns = fold.rows - 1;
+        const float chance = 1.5f * rsqrt(fmin(turns * fold.bins / widths[w], ITEMS));
+        for (uint row = item(); row < fold.kept; row += ITEMS)
+            redness[w * measured + (fold.first_trial - first_measured) + row] =
+                1 + fmax(noise - 1 - chance, 0) * (0.4f + 4 / turns);
+    }
+}
+
 /* Writes snr[width][trial]. Running sums of a row less its mean come back to 0, so they repeat. */
 KERNEL_OF(ITEMS) void score_rows(FOLD_ARGS, global float *restrict snr, uint trials)
 {

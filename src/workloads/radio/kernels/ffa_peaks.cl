@@ -94,11 +94,12 @@ void fit_levels(global const float *levels, uint runs, global const float4 *weig
         polynomials[get_group_id(0)] = sum;
 }
 
-/* One work-item for each of `count` cells of each width. `starts` has each cell's first trial. */
+/* One work-item for each of `count` cells of each width. `starts` has each cell's first trial. The
+ * last `measured` trials must also be `least` times their `redness`. */
 KERNEL_OF(ITEMS)
 void survey_cells(global const float *snr, uint trials, global const Trial *places,
                   global const uint *starts, uint count, global const float4 *polynomials,
-                  uint least, global Cell *cells)
+                  uint least, global const float *redness, uint measured, global Cell *cells)
 {
     const uint width = (uint)get_global_id(0) / count, index = (uint)get_global_id(0) % count;
     const float4 fit = polynomials[width];
@@ -106,7 +107,9 @@ void survey_cells(global const float *snr, uint trials, global const Trial *plac
     for (uint i = starts[index]; i < starts[index + 1]; i++) {
         const float value = snr[width * trials + i];
         if (!(value > as_float(least)) ||
-            value <= fit.x + places[i].x * (fit.y + places[i].x * fit.z))
+            value <= fit.x + places[i].x * (fit.y + places[i].x * fit.z) ||
+            (trials - i <= measured &&
+             value <= as_float(least) * redness[(width + 1) * measured - (trials - i)]))
             continue;
         cell.last = places[i].position;
         cell.first = cell.snr > 0 ? cell.first : cell.last;
