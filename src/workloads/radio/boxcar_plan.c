@@ -153,9 +153,11 @@ QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t
         }
     }
     const double drop = fabs(line.slope * from_middle(0, count));
-    if (plan->order && (sigma <= 0 || line.level - drop < FADED * plan->typical_power)) {
-        line = (QnBaseline){.level = fmax(line.level + drop, plan->typical_power)};
-        sigma = line.level / sqrt(plan->order);
+    if (plan->typical_power > 0 &&
+        (sigma <= 0 || line.level - drop < FADED * plan->typical_power)) {
+        line.level = fmax(line.level + drop, plan->typical_power);
+        line.slope = 0;
+        sigma = plan->order ? line.level / sqrt(plan->order) : fmax(sigma, plan->known_sigma);
     }
     if (plan->is_wary && sigma <= 0 && plan->known_sigma > 0) {
         line = (QnBaseline){0};

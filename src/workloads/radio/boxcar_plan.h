@@ -40,7 +40,7 @@ typedef struct {
     uint32_t kept;        /* The most boxcars that are kept from 256 cells. */
     uint32_t order;       /* The order of the noise's gamma distribution; 0 for normal noise. */
     double typical_power; /* The power that stands in where voltages have dropped out. */
-    double known_sigma;   /* What cleaned channels add up to; 0 for other data. */
+    double known_sigma;   /* Of cleaned channels, or of sums of voltages' power; else 0. */
     gboolean is_wary;
 } QnBoxcarPlan;
 

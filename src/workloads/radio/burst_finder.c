@@ -128,6 +128,8 @@ typedef struct {
 static double known_sigma(const QnBurstFinder *finder, uint32_t summed)
 {
     const QnObservation *observation = finder->search->observation;
+    if (observation->power_order && summed > 1)
+        return observation->typical_power * sqrt((double)summed / observation->power_order);
     return qn_is_cleaned(observation)
                ? QN_CLEAN_SIGMA * sqrt((double)observation->live->len * summed)
                : 0;
@@ -325,7 +327,7 @@ static gboolean advance_wide(QnBurstFinder *finder, Wide *wide, uint64_t end,
                            0,
                            trials,
                            {wide->series, wide->pitch, wide->origin, wide->next, complete,
-                            scale->longest, scale->plan.least, 0,
+                            scale->longest, scale->plan.least, scale->plan.typical_power,
                             known_sigma(finder, scale->summed)}};
         if (!search_scan(finder, &scan, detections, error))
             return FALSE;

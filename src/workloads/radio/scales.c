@@ -87,6 +87,7 @@ gboolean qn_scales_settle(QnScales *scales, QnBoxcarPlan *all, const QnObservati
         add_wide(scales, all, asked.widths[i]);
     for (QnWideScale *scale = scales->wide; scale < scales->wide + scales->n_wide; scale++) {
         scale->plan.least = asked.least;
+        scale->plan.typical_power = observation->typical_power * scale->summed;
         scale->trials =
             thinned_trials(observation, (double)scale->plan.widths[0] * scale->summed / DM_SHARE);
         if (is_usual)

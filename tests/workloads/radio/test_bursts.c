@@ -191,13 +191,15 @@ static void test_one_bit_noise_is_quiet(void)
     g_assert_cmpuint(count, <=, 100); /* If all DMs and widths were independent, 60. */
 }
 
-static void test_dropouts(void)
+/* The voltages have the gain `faded` from each even edge to the next. */
+static void assert_fades_are_quiet(double faded, const size_t *edges)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(5);
     g_autofree float *parts = g_new0(float, 2 * (size_t)VOLTAGES);
-    for (size_t i = 0; i < 2 * (size_t)VOLTAGES; i++)
-        parts[i] =
-            i < 60000 || (i > 90000 && i < 130000) ? (float)(50 * normal_deviate(random)) : 0;
+    for (size_t i = 0, passed = 0; i < 2 * (size_t)VOLTAGES; i++) {
+        passed += i / 2 == edges[passed] ? 1 : 0;
+        parts[i] = (float)((passed % 2 ? faded : 1) * 50 * normal_deviate(random));
+    }
     g_autoptr(Scratch) dir = scratch_new();
     write_dada(dir, "a.dada", "FREQ 1420\nBW 2.5\nTSAMP 0.4\nNBIT 32\nNDIM 2\nNPOL 1\n", parts,
                2 * sizeof(float) * VOLTAGES);
@@ -205,6 +207,12 @@ static void test_dropouts(void)
     assert_status(quern, 0);
     g_assert_cmpint(get_int(quern->json, "rollbacks"), ==, 0);
     g_assert_true(isnan(candidate_value(quern->json, 0, "snr")));
+}
+
+static void test_dropouts(void)
+{
+    assert_fades_are_quiet(0, (const size_t[]){30000, 45000, 65000, SIZE_MAX});
+    assert_fades_are_quiet(0.5, (const size_t[]){37000, 66000, SIZE_MAX});
 }
 
 static void test_top_list(void)

@@ -249,10 +249,10 @@ void fit_baselines(SEGMENT_ARGS, uint typical_bits, uint known_sigma,
         }
     }
     const float drop = fabs(line.slope) * (middle - first);
-    if (ORDER && (sigma <= 0 || line.level - drop < FADED * typical)) {
+    if (typical > 0 && (sigma <= 0 || line.level - drop < FADED * typical)) {
         line.level = fmax(line.level + drop, typical);
         line.slope = 0;
-        sigma = line.level * rsqrt((float)ORDER);
+        sigma = ORDER ? line.level * rsqrt((float)ORDER) : fmax(sigma, as_float(known_sigma));
     }
     if (IS_WARY && sigma <= 0 && known_sigma) {
         line = (Baseline){.middle = middle};
