@@ -72,12 +72,17 @@ static double sum_from(const QnBoxcarPlan *plan, const QnBaseline *line, const f
 
 /* The excess counts in full once it is twice what chance could explain. */
 static double redness(const QnBoxcarPlan *plan, const QnBaseline *line, const float *window,
-                      size_t count, size_t width)
+                      QnWindow place, size_t width)
 {
+    const size_t before = plan->prelude - MIN(plan->prelude, place.first);
+    const size_t early = 8 * before <= 7 * place.count ? before : 0;
     float sums[MOST_SUMS];
-    const size_t taken = MIN(count, 16 * MOST_SUMS) / width;
-    for (size_t i = 0; i < taken; i++)
-        sums[i] = (float)sum_from(plan, line, window, count, i * width, width);
+    size_t taken = 0;
+    for (size_t i = (early + width - 1) / width; i < MIN(place.count, 16 * MOST_SUMS) / width;
+         i++) {
+        sums[taken] = (float)sum_from(plan, line, window, place.count, i * width, width);
+        taken += sums[taken] != 0 ? 1 : 0;
+    }
     const double excess = pow(qn_robust_sigma(sums, taken, 0), 2) / (double)width - 1;
     return taken < LEAST_SUMS ? 0
                               : fmax(fmin(excess, 2 * (excess - CHANCE / sqrt((double)taken))), 0);
@@ -137,8 +142,9 @@ static double scale_of(const QnBoxcarPlan *plan, const QnBaseline *line, double 
                : 0;
 }
 
-QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t count)
+QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, QnWindow place)
 {
+    const size_t count = place.count;
     QnBaseline line = {.level = window[0]};
     gboolean is_in_pulse[RUNS] = {0};
     double sigma = INFINITY;
@@ -146,8 +152,8 @@ QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t
         sigma = fit(plan, &line, window, count, is_in_pulse, round, sigma);
         if (plan->is_wary && round % WARY_ROUNDS == WARY_ROUNDS - 1) {
             line.scale = scale_of(plan, &line, sigma);
-            line.red_16 = redness(plan, &line, window, count, 16);
-            line.red_64 = redness(plan, &line, window, count, 64);
+            line.red_16 = redness(plan, &line, window, place, 16);
+            line.red_64 = redness(plan, &line, window, place, 64);
             if (!mark_pulses(plan, &line, window, count, is_in_pulse))
                 break;
         }

@@ -10,7 +10,8 @@
  *
  * A wary search also gives runs of equal samples no weight, leaves wide pulses out of the fit, and
  * measures the noise of sums of 16 and of 64 samples. Where that is clearly above white noise, wide
- * boxcars get a larger deviation.
+ * boxcars get a larger deviation. The prelude has few channels and so looks whiter than the file;
+ * it is left out of that measure, unless it fills nearly all of the window.
  *
  * Cleaned channels add up to a level of 0 and a known deviation, which stand in where a window has
  * too few samples for a fit. No deviation is taken as far less than that: a series can be far
@@ -41,6 +42,7 @@ typedef struct {
     uint32_t order;       /* The order of the noise's gamma distribution; 0 for normal noise. */
     double typical_power; /* The power that stands in where voltages have dropped out. */
     double known_sigma;   /* Of cleaned channels, or of sums of voltages' power; else 0. */
+    uint32_t prelude;     /* The samples of the series that lie before the file's start. */
     gboolean is_wary;
 } QnBoxcarPlan;
 
@@ -61,7 +63,7 @@ typedef struct {
     double red_16, red_64;      /* By what share the variance of such sums exceeds white noise. */
 } QnBaseline;
 
-QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, size_t count);
+QnBaseline qn_baseline_fit(const QnBoxcarPlan *plan, const float *window, QnWindow place);
 /* `start` counts from the window's start. */
 double qn_boxcar_snr(const QnBoxcarPlan *plan, const QnBaseline *line, const float *window,
                      size_t count, size_t start, uint32_t width);

@@ -133,12 +133,14 @@ gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSeriesSegment *segment, Q
     g_assert(length <= boxcars->segment);
     const QnArg left = QN_NUMBER((uint32_t)MIN(boxcars->longest - segment->origin, UINT32_MAX));
     const QnArg skip = QN_NUMBER((uint32_t)(segment->start - segment->origin));
+    const QnArg prelude =
+        QN_NUMBER((uint32_t)(segment->prelude - MIN(segment->prelude, segment->origin)));
     QnStream *stream = boxcars->tools->stream;
     return QN_LAUNCH(stream, boxcars->kernels[0], (size_t)boxcars->count * (length / plan->block),
                      error, QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / plan->block),
                      qn_float_arg(segment->typical_power), qn_float_arg(segment->known_sigma),
-                     QN_BUFFER(buffers[BASELINES])) &&
+                     prelude, QN_BUFFER(buffers[BASELINES])) &&
            QN_LAUNCH(stream, boxcars->kernels[1], (size_t)boxcars->count * (length / TILE), error,
                      QN_BUFFER(segment->series), QN_NUMBER(segment->pitch),
                      QN_BUFFER(buffers[SHORTFALLS]), left, skip, QN_NUMBER(length / TILE),

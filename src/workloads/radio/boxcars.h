@@ -27,7 +27,8 @@ typedef struct {
     uint64_t origin; /* The sample that the rows begin with: a window before the start, or 0. */
     uint64_t start, end;
     uint32_t longest;                         /* No wider boxcar is tried. */
-    double least, typical_power, known_sigma; /* As in the plan. */
+    double least, typical_power, known_sigma; /* These four are as in the plan. */
+    uint32_t prelude;
 } QnSeriesSegment;
 
 gboolean qn_boxcars_search(QnBoxcars *boxcars, const QnSeriesSegment *segment, QnSink *sink,

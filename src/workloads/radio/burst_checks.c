@@ -15,7 +15,7 @@ gboolean qn_burst_agrees(const QnBoxcarPlan *plan, const QnDetection *detection,
                          const float *values, const char *what, GError **error)
 {
     const uint32_t width = plan->widths[detection->detail];
-    const QnBaseline line = qn_baseline_fit(plan, values, window.count);
+    const QnBaseline line = qn_baseline_fit(plan, values, window);
     const double snr =
         qn_boxcar_snr(plan, &line, values, window.count, detection->place - window.first, width);
     return fabs(detection->snr - snr) <= 0.1 + 0.02 * fabs(snr) + line.rounding * sqrt(width) ||
@@ -56,7 +56,7 @@ gboolean qn_planted_burst_is_found(const QnTools *tools, QnBoxcars *boxcars,
     const uint64_t samples = qn_boxcars_grain(plan);
     const QnRecipe recipe = bursts_of(plan, 2 * QN_PLANTED_SNR);
     const QnSeriesSegment segment = {row.buffer,       0, 0, 0, samples, plan->widest,
-                                     QN_PLANTED_LEAST, 0, 0};
+                                     QN_PLANTED_LEAST, 0, 0, 0};
     /* The first burst lies in the middle of the first block. */
     const uint32_t first = UINT32_MAX / recipe.step - plan->block / 2 % PLANTED_PERIOD;
     QnDetection best = {0};

@@ -159,6 +159,7 @@ static gboolean confirm(QnBurstFinder *finder, const Scan *scan, const QnDetecti
     g_autofree float *values = g_new(float, window.count);
     QnBoxcarPlan plan = *scan->plan;
     plan.known_sigma = scan->segment.known_sigma;
+    plan.prelude = scan->segment.prelude;
     if (!qn_buffer_read(scan->segment.series, sizeof(float) * offset, values,
                         sizeof(float) * window.count, error) ||
         !qn_burst_agrees(&plan, detection, window, values, "burst", error))
@@ -232,7 +233,8 @@ static gboolean search_fine(QnBurstFinder *finder, const QnFilled *filled, QnDet
                        {qn_feed_row(finder->feed, 0).buffer, finder->sizes.feed.pitch,
                         filled->origin / summed, filled->start / summed, filled->end / summed,
                         plan->widest / summed, plan->least, plan->typical_power,
-                        known_sigma(finder, summed)}};
+                        known_sigma(finder, summed),
+                        finder->search->observation->prelude / summed}};
     return search_scan(finder, &scan, detections, error);
 }
 
@@ -328,7 +330,8 @@ static gboolean advance_wide(QnBurstFinder *finder, Wide *wide, uint64_t end,
                            trials,
                            {wide->series, wide->pitch, wide->origin, wide->next, complete,
                             scale->longest, scale->plan.least, scale->plan.typical_power,
-                            known_sigma(finder, scale->summed)}};
+                            known_sigma(finder, scale->summed),
+                            finder->search->observation->prelude / scale->summed}};
         if (!search_scan(finder, &scan, detections, error))
             return FALSE;
         wide->next = complete;

@@ -18,8 +18,11 @@ enum {
     MAX_TRIALS = 1 << 20,
     MAX_SHORTFALL = 1 << 24,
     SURVEYED_BLOCKS = 32,
-    NEIGHBOURS = 10,     /* On each side. */
-    PRELUDE_STEP = 4096, /* Every sum of samples that is searched divides it. */
+    NEIGHBOURS = 10, /* On each side. */
+    /* The file starts a quarter into a block of the boxcars, so that those across its start are
+     * measured against the file's own noise. */
+    PRELUDE_STEP = 4096,
+    LEAST_PRELUDE = 1024,
 };
 
 /* Each channel's sum of squares about its mean, within blocks from all over the file. */
@@ -290,6 +293,13 @@ static gboolean options_apply(const QnObservation *observation, const QnDmReques
     return TRUE;
 }
 
+static uint32_t prelude_of(const QnObservation *observation)
+{
+    const uint32_t sweep =
+        qn_shortfall(observation, qn_trial_dm(observation, observation->dms->len - 1));
+    return LEAST_PRELUDE + (uint32_t)qn_round_up(sweep - MIN(sweep, LEAST_PRELUDE), PRELUDE_STEP);
+}
+
 gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
                                const QnDmRequest *request, GError **error)
 {
@@ -307,8 +317,6 @@ gboolean qn_observation_settle(QnObservation *observation, QnRuntime *rt,
     if (qn_is_cleaned(observation))
         observation->clean_plan = qn_clean_plan(observation, request);
     if (qn_is_cleaned(observation) && request->has_bursts)
-        observation->prelude = (uint32_t)qn_round_up(
-            qn_shortfall(observation, qn_trial_dm(observation, observation->dms->len - 1)),
-            PRELUDE_STEP);
+        observation->prelude = prelude_of(observation);
     return observation->head->kind != QN_VOLTAGES || qn_voltages_settle(observation, error);
 }

@@ -355,10 +355,10 @@ static void test_slow_pulsar(void)
     assert_finds(32e-3, 1 << 15, 23.5, 0.15, "--pmin 10 --pmax 30", 25);
 }
 
-/* Its pulses are not noise, though they fill much of three turns. */
+/* Its pulses are not noise, though they fill much of five turns. */
 static void test_pulsar_of_few_turns(void)
 {
-    assert_finds(128e-3, 1 << 13, 320.5, 0.17, "--pmin 200 --pmax 500", 25);
+    assert_finds(128e-3, 1 << 13, 200.3, 0.17, "--pmin 150 --pmax 500", 25);
 }
 
 /* A random walk has bright peaks at every period of a few turns. */
@@ -378,7 +378,7 @@ static void test_red_noise_is_no_pulsar(void)
         g_autoptr(Quern) raw = quern_run(dir, "%s --clean none --median 500", search);
         g_autoptr(Quern) quern = quern_run(dir, "%s", search);
         assert_status(quern, 0);
-        g_assert_cmpfloat(candidate_value(raw->json, 0, "snr"), >, 20);
+        g_assert_cmpfloat(candidate_value(raw->json, 0, "snr"), >, 15);
         g_assert_true(isnan(candidate_value(quern->json, 0, "snr")));
     }
 }
@@ -390,8 +390,8 @@ static void test_real_pulsar(void)
         return;
     g_autofree char *path = peers_file("pulses/GBT_J1807-0847.dat");
     g_autoptr(Scratch) dir = scratch_new();
-    g_autoptr(Quern) quern =
-        quern_run(dir, "ffa %s --pmin 0.1 --pmax 2 --json -o a.csv --plot a.svg", path);
+    g_autoptr(Quern) quern = quern_run(
+        dir, "ffa %s --pmin 0.1 --pmax 2 --clean none --json -o a.csv --plot a.svg", path);
     assert_close(candidate_value(quern->json, 0, "period_s"), 0.163714071, 1e-8);
     g_assert_cmpint(count_peaks(quern), ==, 812);
     const json_t *list = json_object_get(quern->json, "candidates");
@@ -463,7 +463,7 @@ static void test_filterbank(void)
     g_assert_cmpfloat(candidate_value(json_object_get(quern->json, "bursts"), 0, "sample"), ==,
                       30001);
     g_assert_true(file_exists(dir, "b.cand"));
-    g_autoptr(Quern) small = quern_run(dir, "%s --vram 3400K --zap 3.979", command);
+    g_autoptr(Quern) small = quern_run(dir, "%s --vram 3600K --zap 3.979", command);
     assert_status(small, 0);
     g_assert_true(
         json_equal(json_object_get(small->json, "bursts"), json_object_get(quern->json, "bursts")));

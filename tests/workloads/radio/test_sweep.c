@@ -230,11 +230,10 @@ static void test_kernels(void)
         qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, 100, 100, .step = 1}, NULL));
     QnSearcher *searcher = qn_searcher_new(rig->stream, &search, NULL);
     g_auto(QnDetections) detections = qn_detections_new(&search);
-    const uint64_t prelude = search.observation->prelude;
-    g_assert_true(
-        qn_searcher_sweep(searcher, prelude, prelude + qn_search_unit(&search), &detections, NULL));
+    g_assert_true(qn_searcher_sweep(searcher, 0, qn_search_unit(&search), &detections, NULL));
     g_autoptr(GArray) bursts = qn_top_list(detections.all[QN_BURSTS]);
-    g_assert_cmpuint(g_array_index(bursts, QnDetection, 0).place, ==, prelude + 700);
+    g_assert_cmpuint(g_array_index(bursts, QnDetection, 0).place, ==,
+                     search.observation->prelude + 700);
     qn_searcher_free(searcher);
     qn_search_clear(&search);
 }

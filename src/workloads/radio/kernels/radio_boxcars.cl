@@ -150,19 +150,21 @@ INLINE uint count_of(bool says_so, local Scratch *scratch)
 }
 
 /* By what share the variance of sums of `width` exceeds white noise's, as far as chance cannot
- * explain it. The median is looked for only if it lies that far out. */
-INLINE float redness(uint samples, uint width, local Scratch *scratch)
+ * explain it. Padding and the `early` samples do not count. The median is looked for only if it
+ * lies that far out. */
+INLINE float redness(uint early, uint samples, uint width, local Scratch *scratch)
 {
-    const uint count = min(samples, 16u * ITEMS) / width;
-    const float mine = item() < count ? size_of(scratch, item(), width) : 0;
+    const uint first = (early + width - 1) / width, end = min(samples, 16u * ITEMS) / width;
+    const float mine = item() >= first && item() < end ? size_of(scratch, item(), width) : 0;
+    const uint count = count_of(mine > 0, scratch);
     const float chance = CHANCE * rsqrt((float)max(count, 1u));
     const float excess = MAD_SQUARED * mine * mine / width - 1;
     const bool is_red =
         count_of(excess > chance, scratch) >= count - count / 2 && count >= LEAST_SUMS;
     uint rank = 0;
-    for (uint i = 0; is_red && excess > chance && i < count; i++) {
+    for (uint i = first; is_red && excess > chance && i < end; i++) {
         const float other = size_of(scratch, i, width);
-        rank += other < mine || (other == mine && i < item());
+        rank += other > 0 && (other < mine || (other == mine && i < item()));
     }
     if (is_red ? rank == count / 2 : item() == 0)
         scratch->redness = is_red ? fmin(excess, 2 * (excess - chance)) : 0;
@@ -170,13 +172,14 @@ INLINE float redness(uint samples, uint width, local Scratch *scratch)
     return scratch->redness;
 }
 
-INLINE void measure_redness(Baseline *line, global const float *values, uint first, uint end,
-                            local Scratch *scratch)
+INLINE void measure_redness(Baseline *line, global const float *values, uint prelude, uint first,
+                            uint end, local Scratch *scratch)
 {
     SETTLE(first); /* Or the samples' addresses would be kept through all rounds of the fit. */
     sum_runs(*line, values, first, end, scratch);
-    line->red_16 = redness(end - first, 16, scratch);
-    line->red_64 = redness(end - first, 64, scratch);
+    const uint early = 8 * sub_sat(end, prelude) >= end - first ? sub_sat(prelude, first) : 0;
+    line->red_16 = redness(early, end - first, 16, scratch);
+    line->red_64 = redness(early, end - first, 64, scratch);
 }
 
 /* Leaves out the samples of wide pulses, which are too low to be clipped one by one. Returns
@@ -219,7 +222,7 @@ INLINE float scale_of(Baseline line, float sigma, float known)
 
 /* A line and a deviation for each of `count` blocks of each series. One group for each. */
 KERNEL_OF(ITEMS)
-void fit_baselines(SEGMENT_ARGS, uint typical_bits, uint known_sigma,
+void fit_baselines(SEGMENT_ARGS, uint typical_bits, uint known_sigma, uint prelude,
                    global Baseline *restrict baselines)
 {
     local Scratch scratch;
@@ -243,7 +246,7 @@ void fit_baselines(SEGMENT_ARGS, uint typical_bits, uint known_sigma,
         sigma = fit(&line, sums, round, end - first, &scratch);
         if (IS_WARY && round % WARY_ROUNDS == WARY_ROUNDS - 1) {
             line.scale = scale_of(line, sigma, as_float(known_sigma));
-            measure_redness(&line, values, first, end, &scratch);
+            measure_redness(&line, values, prelude, first, end, &scratch);
             if (count_of(leave_out_pulses(line, kept, &scratch), &scratch) == 0)
                 break;
         }
