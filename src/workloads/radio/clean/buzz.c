@@ -2,6 +2,7 @@
  * the pulses of a bright pulsar, but those come at other times in each band. */
 #include <math.h>
 
+#include "base/random.h"
 #include "workloads/radio/clean/surroundings.h"
 
 /* The noise of sums outside the events, in units of white noise, from which some of the mean is
@@ -118,6 +119,16 @@ static void level_bands(const QnSurroundings *around, const uint8_t *is_event, f
     }
 }
 
+/* Noise with a variance of 1, which depends only on the place of a time of the stretch in the file.
+ */
+static double white_at(const QnSurroundings *around, size_t time)
+{
+    const uint64_t block = around->blocks[time / around->plan->block]->index;
+    return sqrt(3) * (0x1p-63 * (double)qn_splitmix(block, time) - 1);
+}
+
+/* Taking the mean takes its white noise too, and a burst would then seem brightest at DM 0. So as
+ * much noise is put back. */
 void qn_buzz_take(const QnSurroundings *around, double sigma, const uint8_t *is_event,
                   size_t events, float *common)
 {
@@ -130,9 +141,13 @@ void qn_buzz_take(const QnSurroundings *around, double sigma, const uint8_t *is_
     double spectrum[QN_MOST_BANDS];
     const gboolean buzzes = share > 0 && find_spectrum(around, is_event, width, spectrum);
     for (size_t t = stretch; buzzes && t < 2 * stretch; t++) {
-        for (uint32_t band = 0; !is_event[t] && band < around->plan->bands; band++)
-            common[band * stretch + t - stretch] +=
-                (float)(share * spectrum[band] * qn_height_at(around, t));
+        if (is_event[t] || around->counts[t] == 0)
+            continue;
+        const double taken =
+            share * qn_height_at(around, t) + sqrt(share * (2 - share)) * white_at(around, t) *
+                                                  QN_CLEAN_SIGMA / sqrt(around->counts[t]);
+        for (uint32_t band = 0; band < around->plan->bands; band++)
+            common[band * stretch + t - stretch] += (float)(spectrum[band] * taken);
     }
     if (buzzes || has_many)
         level_bands(around, is_event, common);
