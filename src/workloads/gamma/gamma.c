@@ -4,11 +4,7 @@
 #include <inttypes.h>
 
 #include "base/error.h"
-#include "base/files.h"
-#include "io/text.h"
-#include "table/table.h"
 #include "task/outputs.h"
-#include "workloads/gamma/par.h"
 
 enum {
     VERSION = 1, /* A checkpoint depends on this version of the grid and the follow-up. */
@@ -22,10 +18,7 @@ enum {
         DOUBLES(of[QN_DEC], 1), DOUBLES(of[QN_A1], 1), DOUBLES(of[QN_TASC], 1),                    \
         DOUBLES(of[QN_ORBIT_HZ], 1), DOUBLES(phase, 1), DOUBLES(higher, 10), DOUBLES(motion, 2),   \
         DOUBLES(position_s, 1), DOUBLES(eps1, 1), DOUBLES(eps2, 1)
-#define OF_MODEL(member, count) QN_MEMBER(QnModel, member, (count) * sizeof(double))
 #define OF_PULSAR(member, count) QN_MEMBER(QnPulsar, model.member, (count) * sizeof(double))
-
-static const QnEncoding MODEL_ENCODING = QN_ENCODING(QnModel, MODEL_MEMBERS(OF_MODEL));
 
 const QnEncoding qn_pulsar_encoding =
     QN_ENCODING(QnPulsar, QN_MEMBER(QnPulsar, h, 8), MODEL_MEMBERS(OF_PULSAR),
@@ -42,13 +35,10 @@ static void free_params(void *data)
 {
     QnGammaParams *params = data;
     qn_gamma_grid_clear(&params->grid);
-    g_free(params->source.events);
-    g_free(params->source.spacecraft);
-    g_free(params->source.weights);
+    qn_photon_source_clear(&params->source);
     g_free(params->photons.list);
     qn_outputs_clear(params->outputs, QN_GAMMA_FILES);
-    g_free(params->par_path);
-    g_strfreev(params->skipped_keys);
+    qn_fold_clear(&params->fold);
     g_free(params);
 }
 
@@ -93,27 +83,7 @@ static gboolean settle(QnGammaParams *params, uint32_t length, GError **error)
 
 static gboolean prepare_fold(QnGammaParams *params, QnRuntime *rt, GChecksum *hash, GError **error)
 {
-    const char *path = params->par_path;
-    g_autoptr(GBytes) file = qn_file_read(path, QN_LIST_BYTES, error);
-    g_autoptr(QnPar) par =
-        file ? qn_par_parse(file, path, (const char *const *)params->skipped_keys, error) : NULL;
-    if (!par || !qn_photons_read(rt, &params->source, &params->photons, hash, error))
-        return FALSE;
-    if (!qn_par_has_position(par) && !params->photons.are_barycentred)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "%s has no RAJ and DECJ, which these photons need to be barycentred", path);
-    if (!qn_photons_observe(rt, &params->photons, error))
-        return FALSE;
-    params->model = qn_par_model(par, params->photons.epoch_mjd);
-    if (!qn_model_is_precise(&params->model, &params->photons))
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "%s: the phase reaches over 10^13 cycles at these photons; check F0, its "
-                       "derivatives and PEPOCH",
-                       path);
-    if (*qn_par_unused(par))
-        qn_log(rt, QN_LOG_INFO, "%s: these keys are not used: %s", path, qn_par_unused(par));
-    qn_hash_encoded(&MODEL_ENCODING, &params->model, 1, hash);
-    return TRUE;
+    return qn_fold_prepare(rt, &params->fold, &params->source, &params->photons, hash, error);
 }
 
 static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *hash,
@@ -162,15 +132,14 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnGammaParams *params = job->params;
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     params->wants_arrays = job->wants_arrays;
-    qn_table_add_source(job->sources, params->source.events);
-    qn_table_add_source(job->sources, params->source.spacecraft);
+    qn_photon_source_list(&params->source, job->sources);
     if (!qn_outputs_check(job, rt, params->outputs, QN_GAMMA_FILES, error) ||
-        !(params->par_path ? prepare_fold : prepare_search)(params, rt, hash, error))
+        !(params->fold.par_path ? prepare_fold : prepare_search)(params, rt, hash, error))
         return FALSE;
     qn_scan_name_job(job, VERSION, hash, params->grid.length);
     if (!params->source.weights)
         qn_log(rt, QN_LOG_INFO, "%s: with no --weights, every photon counts as 1", job->id);
-    if (!params->par_path)
+    if (!params->fold.par_path)
         describe_search(job, rt);
     return TRUE;
 }
@@ -188,7 +157,10 @@ static QnPhotons synthetic_photons(size_t count)
 {
     const double mean_gap_s = 3e4;
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    const QnPhotons photons = {g_new0(QnPhoton, count), count, 56000, TRUE};
+    const QnPhotons photons = {.list = g_new0(QnPhoton, count),
+                               .count = count,
+                               .epoch_mjd = 56000,
+                               .are_barycentred = TRUE};
     double time_s = -mean_gap_s * (double)count / 2;
     for (size_t i = 0; i < count; i++) {
         photons.list[i].time_s = time_s += g_rand_double_range(random, 0, 2 * mean_gap_s);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "search/scan.h"
+#include "workloads/gamma/fold.h"
 #include "workloads/gamma/grid.h"
 
 enum {
@@ -21,10 +22,8 @@ typedef struct {
     QnPhotons photons;
     char *outputs[QN_GAMMA_FILES];
 
-    char *par_path; /* The timing model to fold with; NULL for a search. */
-    GStrv skipped_keys;
-    gboolean wants_phases, wants_arrays;
-    QnModel model;
+    QnFold fold; /* Its `par_path` is NULL for a search. */
+    gboolean wants_arrays;
 
     QnGammaBox box;
     gboolean has_position;

@@ -21,14 +21,8 @@ static gboolean parse_radius(QnOptionValue *value, const char *what, GError **er
 }
 
 const QnOption qn_gamma_options[] = {
-    {"weights", "COLUMN",
-     "the column with each photon's chance of being the source's (default: 1 for all)", QN_TEXT},
-    {"min-weight", "W", "leave out photons with a weight below W", QN_REAL(0, 1),
-     .needs = "weights"},
-    {"ft2", "FILE", "the spacecraft's positions, needed if the photons' times are its own",
-     QN_TEXT},
-    {"par", "FILE", "fold with this timing model, and do not search", QN_TEXT},
-    {"skip-keys", "KEY,KEY...", "fold without these keys of the par file", QN_TEXT},
+    QN_PHOTON_OPTIONS,
+    QN_FOLD_OPTIONS,
     {"ra", "ANGLE", "the right ascension to search, such as 00:30:27.4 or 7.614deg",
      .parse = qn_right_ascension_option},
     {"dec", "ANGLE", "the declination to search, such as +04:51:39.7 or 0.0848rad",
@@ -54,23 +48,21 @@ const QnOption qn_gamma_options[] = {
     {"candidates", "N", "follow up and list the N best candidates", QN_COUNT(1, 10000),
      .preset = "10"},
     {"output", "FILE",
-     "write the candidates, or with --par each photon's phase, here as CSV; also -o", QN_TEXT},
+     "write the candidates as CSV, or with --par each photon's phase, as CSV or to NAME.fits; also "
+     "-o",
+     QN_TEXT},
     {"par-out", "FILE", "write the best candidate's timing model here", QN_TEXT},
     {"plot", "FILE", "draw the profile of the fold or the best candidate, as SVG", QN_TEXT},
     {0},
 };
 
-static gboolean parse_fold(const QnArgs *args, QnGammaParams *params, GError **error)
+static gboolean suits_a_fold(const QnArgs *args, GError **error)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(OF_SEARCH); i++) {
         if (qn_args_get(args, OF_SEARCH[i]))
             return qn_fail(error, QN_ERROR_INPUT, "--%s is for a search, and --par folds; give one",
                            OF_SEARCH[i]);
     }
-    const char *skipped = qn_args_get(args, "skip-keys");
-    g_autofree char *keys = g_ascii_strup(skipped ? skipped : "", -1);
-    params->skipped_keys = g_strsplit_set(keys, ", ", -1);
-    params->wants_phases = qn_args_has(args, "output");
     return TRUE;
 }
 
@@ -95,8 +87,6 @@ static gboolean parse_search(const QnArgs *args, QnGammaParams *params, GError *
     if (!qn_args_get(args, "freq"))
         return qn_fail(error, QN_ERROR_INPUT, "gamma needs --par or --freq, as in: %s",
                        qn_gamma_workload.example);
-    if (qn_args_get(args, "skip-keys"))
-        return qn_fail(error, QN_ERROR_INPUT, "--skip-keys needs --par");
     params->has_position = qn_args_has(args, "ra") && qn_args_has(args, "dec");
     if (!params->has_position &&
         (qn_args_has(args, "ra") || qn_args_has(args, "dec") || qn_args_has(args, "radius")))
@@ -115,17 +105,14 @@ static gboolean parse_search(const QnArgs *args, QnGammaParams *params, GError *
 
 gboolean qn_gamma_parse_options(const QnArgs *args, QnGammaParams *params, GError **error)
 {
-    QnPhotonSource *source = &params->source;
     if (!args->operands[0] || args->operands[1])
         return qn_fail(error, QN_ERROR_INPUT, "gamma takes one file of events, as in: %s",
                        qn_gamma_workload.example);
-    source->events = g_strdup(args->operands[0]);
-    source->spacecraft = g_strdup(qn_args_get(args, "ft2"));
-    source->weights = g_strdup(qn_args_get(args, "weights"));
-    params->par_path = g_strdup(qn_args_get(args, "par"));
-    source->least_weight = qn_args_number(args, "min-weight");
-    const char *const inputs[] = {source->spacecraft, params->par_path};
+    if (!qn_photon_source_parse(args, &params->source, error) ||
+        !qn_fold_parse(args, &params->fold, error))
+        return FALSE;
+    const char *const inputs[] = {QN_PHOTON_SIDE_FILES(params->source), params->fold.par_path};
     return qn_outputs_parse(args, FILE_OPTIONS, params->outputs, QN_GAMMA_FILES, inputs,
                             G_N_ELEMENTS(inputs), error) &&
-           (params->par_path ? parse_fold : parse_search)(args, params, error);
+           (params->fold.par_path ? suits_a_fold(args, error) : parse_search(args, params, error));
 }

@@ -252,8 +252,9 @@ QnModel qn_par_model(const QnPar *par, double epoch_mjd)
     return model;
 }
 
-GBytes *qn_par_write(const QnModel *model, double epoch_mjd)
+GBytes *qn_par_write(const QnModel *model, const QnPhotons *photons)
 {
+    const double epoch_mjd = photons->epoch_mjd;
     const double *of = model->of;
     const QnFigure ra = qn_format_angle(of[QN_RA], QN_RIGHT_ASCENSION);
     const QnFigure dec = qn_format_angle(of[QN_DEC], QN_DECLINATION);
@@ -263,6 +264,8 @@ GBytes *qn_par_write(const QnModel *model, double epoch_mjd)
     g_string_append_printf(text, "F0 %.18g\nF1 %s\nPEPOCH %s\nUNITS TDB\nEPHEM DE421\n",
                            of[QN_FREQ], qn_format_number(of[QN_F1DOT]).text,
                            qn_format_number(epoch_mjd).text);
+    if (model->higher[0] != 0)
+        g_string_append_printf(text, "F2 %s\n", qn_format_number(model->higher[0]).text);
     if (of[QN_A1] != 0)
         g_string_append_printf(text, "BINARY ELL1\nPB %s\nA1 %s\nTASC %.12Lf\nEPS1 0\nEPS2 0\n",
                                qn_format_number(1 / of[QN_ORBIT_HZ] / QN_DAY_S).text,

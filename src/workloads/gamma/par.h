@@ -1,4 +1,4 @@
-/* par.h: timing models as TEMPO's and PINT's par files. docs/gamma.md lists the keys. */
+/* par.h: timing models as TEMPO's and PINT's par files. docs/timing.md lists the keys. */
 #pragma once
 
 #include "workloads/gamma/model.h"
@@ -19,4 +19,4 @@ gboolean qn_par_has_position(const QnPar *par);
 QnModel qn_par_model(const QnPar *par, double epoch_mjd);
 
 /* A par file with the parameters that a search varies. */
-GBytes *qn_par_write(const QnModel *model, double epoch_mjd);
+GBytes *qn_par_write(const QnModel *model, const QnPhotons *photons);

@@ -37,6 +37,29 @@ typedef struct {
     double time_s, weight;
 } Event;
 
+gboolean qn_photon_source_parse(const QnArgs *args, QnPhotonSource *source, GError **error)
+{
+    (void)error;
+    source->events = g_strdup(args->operands[0]);
+    source->spacecraft = g_strdup(qn_args_get(args, "ft2"));
+    source->weights = g_strdup(qn_args_get(args, "weights"));
+    source->least_weight = qn_args_number(args, "min-weight");
+    return TRUE;
+}
+
+void qn_photon_source_list(const QnPhotonSource *source, QnSources *sources)
+{
+    qn_table_add_source(sources, source->events);
+    qn_table_add_source(sources, source->spacecraft);
+}
+
+void qn_photon_source_clear(QnPhotonSource *source)
+{
+    g_free(source->events);
+    g_free(source->spacecraft);
+    g_free(source->weights);
+}
+
 /* Leaves the value as it is if there is no such key. */
 static gboolean read_key(const QnTable *table, const char *key, double *value, GError **error)
 {
@@ -222,6 +245,7 @@ gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons 
     }
     const double settings[] = {photons->epoch_mjd, clock.place};
     g_checksum_update(hash, (const guchar *)settings, sizeof settings);
+    photons->zero_s = (clock.zero.mjd - photons->epoch_mjd) * QN_DAY_S + clock.zero.seconds;
     photons->are_barycentred = clock.place == AT_BARYCENTRE;
     return TRUE;
 }

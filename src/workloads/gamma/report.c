@@ -7,18 +7,13 @@
 #include "table/results.h"
 #include "workloads/gamma/gamma.h"
 #include "workloads/gamma/par.h"
+#include "workloads/gamma/phases.h"
 
 enum {
     PROFILE_BINS = 50,
     IMAGE_ROWS = 32,
     SHOWN_CYCLES = 2,
     ORBIT_COLUMNS = 3, /* The last of CANDIDATE_COLUMNS, which only a search for an orbit has. */
-};
-
-static const QnResultColumn PHASE_COLUMNS[] = {
-    {.name = "row", QN_RESULT_INTEGER, "%.0f"},  {.name = "mjd", QN_RESULT_REAL, "%.9f"},
-    {.name = "delay_s", QN_RESULT_REAL, "%.8f"}, {.name = "phase", QN_RESULT_REAL, "%.6f"},
-    {.name = "weight", QN_RESULT_REAL, "%.7g"},
 };
 
 static const QnResultColumn CANDIDATE_COLUMNS[] = {
@@ -104,42 +99,9 @@ static double log10_chance(double h)
     return -0.4 * h / G_LN10;
 }
 
-static GBytes *phase_table(const QnPhotons *photons, const QnModel *model)
-{
-    const QnFrame frame = qn_frame_at(model->of[QN_RA], model->of[QN_DEC]);
-    g_autofree double *phases = qn_model_phases(model, photons);
-    g_autoptr(QnResults) table = qn_results_new(PHASE_COLUMNS, G_N_ELEMENTS(PHASE_COLUMNS));
-    for (size_t i = 0; i < photons->count; i++) {
-        const QnPhoton *photon = &photons->list[i];
-        const double phase = fmin(phases[i], 0.999999); /* It must not be printed as 1. */
-        qn_results_add(table, (double[]){(double)photon->row + 1,
-                                         photons->epoch_mjd + photon->time_s / QN_DAY_S,
-                                         qn_model_delay(model, &frame, photons, i), phase,
-                                         photon->weight});
-    }
-    qn_results_sort(table, "row");
-    return qn_results_csv(table);
-}
-
-/* The photons are in the order of time, and rows count from 0. */
-static void add_phase_arrays(const QnPhotons *photons, const QnModel *model, QnOutcome *outcome)
-{
-    g_autofree double *phases = qn_model_phases(model, photons);
-    g_autofree double *weights = g_new(double, photons->count);
-    g_autofree uint64_t *rows = g_new(uint64_t, photons->count);
-    for (size_t i = 0; i < photons->count; i++) {
-        weights[i] = photons->list[i].weight;
-        rows[i] = photons->list[i].row;
-    }
-    const size_t shape[3] = {photons->count};
-    qn_outcome_add_array(outcome, "phases", "<f8", phases, shape);
-    qn_outcome_add_array(outcome, "weights", "<f8", weights, shape);
-    qn_outcome_add_array(outcome, "rows", "<i8", rows, shape);
-}
-
 static void report_fold(const QnGammaParams *params, QnOutcome *outcome)
 {
-    const QnPulsation pulsation = qn_pulsation_of(&params->model, &params->photons);
+    const QnPulsation pulsation = qn_pulsation_of(&params->fold.model, &params->photons);
     json_t *z2 = json_array();
     for (int k = 0; k < QN_HARMONICS; k++)
         json_array_append_new(z2, json_real(pulsation.z2[k]));
@@ -153,11 +115,9 @@ static void report_fold(const QnGammaParams *params, QnOutcome *outcome)
         log10_chance(pulsation.h), pulsation.z2[0], pulsation.z2[1], params->photons.count);
     qn_outcome_leave_no_record(outcome);
     if (params->wants_arrays)
-        add_phase_arrays(&params->photons, &params->model, outcome);
-    if (params->wants_phases)
-        qn_outcome_add(outcome, params->outputs[QN_GAMMA_OUTPUT],
-                       phase_table(&params->photons, &params->model));
-    add_figure(params, &params->model, pulsation.h, outcome);
+        qn_phases_add_arrays(&params->fold, &params->photons, outcome);
+    qn_phases_add_file(&params->fold, &params->photons, params->outputs[QN_GAMMA_OUTPUT], outcome);
+    add_figure(params, &params->fold.model, pulsation.h, outcome);
 }
 
 static void add_candidate(const QnGammaParams *params, const QnPulsar *pulsar, uint32_t rank,
@@ -238,6 +198,6 @@ void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outco
     qn_outcome_add(outcome, params->outputs[QN_GAMMA_OUTPUT], qn_results_csv(table));
     if (params->outputs[QN_GAMMA_PAR_OUT])
         qn_outcome_add(outcome, params->outputs[QN_GAMMA_PAR_OUT],
-                       qn_par_write(&best->model, params->photons.epoch_mjd));
+                       qn_par_write(&best->model, &params->photons));
     add_figure(params, &best->model, best->h, outcome);
 }

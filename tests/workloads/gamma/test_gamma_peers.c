@@ -19,36 +19,6 @@ static double fold(const char *dir, const char *words, size_t harmonics)
                      : get_number(quern->json, "h");
 }
 
-/* The largest difference of phases.csv from a column of PINT's table, whole numbers aside. */
-static double worst_in(const char *dir, size_t column, const char *table, size_t their_column)
-{
-    g_autoptr(GPtrArray) ours = read_rows(dir, "phases.csv");
-    g_autoptr(GPtrArray) theirs = read_rows(dir, table);
-    double worst = 0;
-    for (size_t i = 0; i < theirs->len; i++) {
-        const double apart =
-            cell(ours, (size_t)cell(theirs, i, 0) - 1, column) - cell(theirs, i, their_column);
-        worst = larger(worst, fabs(column == 3 ? remainder(apart, 1) : apart));
-    }
-    g_test_message("at most %.3g from column %zu of %s", worst, their_column, table);
-    return worst;
-}
-
-static void test_delays_and_phases(const char *dir)
-{
-    assert_close(fold(dir, J0030 " --par J0030_refit.par", 0), 7834.056, 0.01);
-    g_assert_cmpfloat_with_epsilon(worst_in(dir, 2, "J0030_pint_photons.tsv", 1), 0, 20e-6);
-    g_assert_cmpfloat_with_epsilon(worst_in(dir, 3, "J0030_pint_photons.tsv", 2), 0,
-                                   20e-6 * J0030_HZ);
-    assert_close(fold(dir, J0030 " --par J0030_psrcat.par", 0), 3081.313, 0.01);
-    g_assert_cmpfloat_with_epsilon(worst_in(dir, 3, "J0030_pint_photons.tsv", 3), 0,
-                                   20e-6 * J0030_HZ);
-    fold(dir, "J0030_w323_raw.fits --ft2 ft2_w323_positions.fits --par J0030_refit.par", 0);
-    g_assert_cmpfloat_with_epsilon(worst_in(dir, 2, "J0030_w323_pint.tsv", 1), 0, 20e-6);
-    assert_close(fold(dir, "J0218_nicer_bary.evt --par J0218.par", 0), 48.8825, 5e-4);
-    g_assert_cmpfloat_with_epsilon(worst_in(dir, 3, "J0218_pint_phases.tsv", 1), 0, 1e-4);
-}
-
 static void test_folds(const char *dir)
 {
     static const struct {
@@ -150,7 +120,6 @@ static void test_orbit(const char *dir)
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
-    ADD("/gamma-peers/delays", test_delays_and_phases);
     ADD("/gamma-peers/folds", test_folds);
     ADD("/gamma-peers/semicoherent", test_semicoherent);
     ADD("/gamma-peers/blind", test_blind);
