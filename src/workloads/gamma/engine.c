@@ -19,6 +19,8 @@ static const double SIDEBANDS_HZ = 6e-4;
 /* The shape of the window exp(SHARPNESS (sqrt(1 - x^2) - 1)); the best for 6 taps and 3/4 of the
  * band. */
 static const double SHARPNESS = 11.4;
+/* A band goes without the edges of good time if they take less than this from the mean of S. */
+static const double LEAST_LEAK = 1e-4;
 
 typedef struct {
     int64_t time;
@@ -37,6 +39,7 @@ enum {
     PLACE_PHOTONS,
     SPREAD_PAIRS,
     TO_FLOATS,
+    ADD_EDGES,
     KEEP_CELL_BEST,
     KERNELS
 };
@@ -47,6 +50,8 @@ enum {
     POINTS,
     GAIN_TABLE,
     BEST,
+    EDGE_PARTNERS, /* As PHOTONS, with other partners. A grid without edges lacks these two. */
+    EDGE_POINTS,
     BUFFERS
 };
 
@@ -54,12 +59,15 @@ typedef struct {
     const QnScan *scan;
     const QnGammaGrid *grid;
     QnStream *stream;
-    uint32_t lines, bits, count;
-    double scale; /* The scale of the integer sums. */
-    GArray *runs;
+    uint32_t lines, bits;
+    uint32_t count;    /* Of the photons and the edges. */
+    double scale;      /* The scale of the integer sums. */
+    double edge_scale; /* The edges' weights are times this, so that their sums are no larger. */
+    double f2dot;      /* What the weights on the device are turned by; NaN if they are stale. */
+    GArray *runs[QN_PHOTON_PAIR_KINDS];
     QnKernel *kernels[KERNELS];
     QnBuffer *buffers[BUFFERS];
-    QnFft *fft;
+    QnFft *fft, *edge_fft;
 } Engine;
 
 static const QnGammaParams *params_of(const QnScan *scan)
@@ -69,12 +77,14 @@ static const QnGammaParams *params_of(const QnScan *scan)
 
 static void size_buffers(const QnGammaGrid *grid, uint64_t lines, uint64_t *sizes)
 {
-    sizes[PHOTONS] = sizeof(Photon) * grid->pairs->photons->count;
+    sizes[PHOTONS] = sizeof(Photon) * qn_pairs_points(grid->pairs);
     sizes[TEMPLATES] = sizeof(Template) * HELD_TEMPLATES;
-    sizes[PLACED] = 16 * lines * grid->pairs->photons->count;
+    sizes[PLACED] = 16 * lines * qn_pairs_points(grid->pairs);
     sizes[POINTS] = 2 * sizeof(float) * lines * grid->length;
     sizes[GAIN_TABLE] = sizeof(float) * (GAINS + 1);
     sizes[BEST] = sizeof(QnScanDetection) * (grid->bins / grid->cell_bins);
+    sizes[EDGE_PARTNERS] = grid->pairs->edge_partners ? sizes[PHOTONS] : 0;
+    sizes[EDGE_POINTS] = grid->pairs->edge_partners ? sizes[POINTS] : 0;
 }
 
 static void add_need(const QnScan *scan, uint32_t lines, QnNeed *need)
@@ -83,36 +93,55 @@ static void add_need(const QnScan *scan, uint32_t lines, QnNeed *need)
     uint64_t sizes[BUFFERS];
     size_buffers(grid, lines, sizes);
     qn_need_add(need, sizes, BUFFERS);
-    need->total += qn_fft_bytes(grid->length, lines);
+    need->total += (grid->pairs->edge_partners ? 2 : 1) * qn_fft_bytes(grid->length, lines);
 }
 
 static uint32_t useful_lines(const QnScan *scan, const QnDeviceInfo *device)
 {
     const QnGammaGrid *grid = &params_of(scan)->grid;
-    const uint64_t work =
-        MAX(grid->length, MAX(2 * grid->pairs->count, grid->pairs->photons->count));
+    const uint64_t work = MAX(grid->length, MAX(2 * (grid->pairs->count + grid->pairs->edge_count),
+                                                qn_pairs_points(grid->pairs)));
     return (uint32_t)CLAMP((device->type == QN_DEVICE_GPU ? GPU_POINTS : CPU_POINTS) / work, 1,
                            grid->rows_in_band);
 }
 
-/* With `planted`, each weight is turned so that its photon is in phase with that model. */
-static gboolean send_photons(const Engine *engine, const QnModel *planted, GError **error)
+/* Each weight is turned back by the phase of the second derivative. With `planted`, the photons are
+ * also put in phase with that model, and the edges are left out. */
+static gboolean send_photons(Engine *engine, double f2dot, const QnModel *planted, GError **error)
 {
     const QnPhotonPairs *pairs = engine->grid->pairs;
+    const size_t count = pairs->photons->count;
+    const size_t bytes = engine->count * sizeof(Photon);
     g_autofree double *phases =
-        planted ? qn_model_phases(planted, pairs->photons) : g_new0(double, engine->count);
+        planted ? qn_model_phases(planted, pairs->photons) : g_new0(double, count);
     g_autofree Photon *photons = g_new0(Photon, engine->count);
+    const double complex of_edge = planted ? 0 : -I * engine->edge_scale;
     for (size_t i = 0; i < engine->count; i++) {
-        const QnPhoton *photon = &pairs->photons->list[i];
-        const double complex weight = photon->weight * sqrt(engine->scale) * qn_phasor(phases[i]);
-        photons[i].time = llround(pairs->times_s[i] * 0x1p32);
-        photons[i].weight = (float complex)weight;
-        photons[i].partners = pairs->partners[i];
+        const QnPhoton *photon = qn_pairs_point(pairs, i);
+        const double t = pairs->times_s[i];
+        const double complex turn = qn_phasor((i < count ? phases[i] : 0) - f2dot * t * t * t / 6);
+        photons[i].time = llround(t * 0x1p32);
+        photons[i].weight = (float complex)(photon->weight * sqrt(engine->scale) *
+                                            (i < count ? turn : of_edge * turn));
+        photons[i].partners = i < count ? pairs->partners[i] : (QnPartners){0};
         for (int axis = 0; axis < 3; axis++)
             photons[i].place[axis] = (int32_t)lround(photon->observer.place[axis] * 0x1p21);
     }
-    return qn_buffer_write(engine->buffers[PHOTONS], 0, photons, engine->count * sizeof(Photon),
-                           error);
+    engine->f2dot = planted ? NAN : f2dot;
+    return qn_buffer_write(engine->buffers[PHOTONS], 0, photons, bytes, error);
+}
+
+static gboolean open_edges(Engine *engine, GError **error)
+{
+    const QnGammaGrid *grid = engine->grid;
+    const double *heaviest = grid->heaviest_lags;
+    engine->edge_scale = fmin(heaviest[0] / heaviest[1], sqrt(heaviest[0] / heaviest[2]));
+    g_autofree Photon *points = g_new0(Photon, engine->count);
+    for (size_t i = 0; i < engine->count; i++)
+        points[i].partners = grid->pairs->edge_partners[i];
+    engine->edge_fft = qn_fft_new(engine->buffers[EDGE_POINTS], grid->length, engine->lines, error);
+    return engine->edge_fft && qn_buffer_write(engine->buffers[EDGE_PARTNERS], 0, points,
+                                               engine->count * sizeof(Photon), error);
 }
 
 /* The gains turn the FFT's output into S. The window's transform is by the midpoint rule. */
@@ -138,16 +167,18 @@ static void close_engine(void *data)
 {
     Engine *engine = data;
     qn_fft_free(engine->fft);
+    qn_fft_free(engine->edge_fft);
     qn_buffers_free(engine->buffers, BUFFERS);
     qn_kernels_free(engine->kernels, KERNELS);
-    g_array_unref(engine->runs);
+    for (int kind = 0; kind < QN_PHOTON_PAIR_KINDS; kind++)
+        g_array_unref(engine->runs[kind]);
     g_free(engine);
 }
 
 static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, GError **error)
 {
-    static const char *const names[] = {"place_photons", "spread_pairs", "to_floats",
-                                        "keep_cell_best", NULL};
+    static const char *const names[] = {"place_photons", "spread_pairs",   "to_floats",
+                                        "add_edges",     "keep_cell_best", NULL};
     const QnGammaGrid *grid = &params_of(scan)->grid;
     Engine *engine = g_new(Engine, 1);
     *engine = (Engine){.scan = scan,
@@ -155,9 +186,11 @@ static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, G
                        .stream = stream,
                        .lines = lines,
                        .bits = g_bit_storage(grid->length - 1),
-                       .count = (uint32_t)grid->pairs->photons->count,
-                       .scale = 0x1p30 / grid->heaviest_lag,
-                       .runs = qn_gamma_runs(grid->pairs, lines)};
+                       .count = (uint32_t)qn_pairs_points(grid->pairs),
+                       .scale = 0x1p30 / grid->heaviest_lags[0],
+                       .f2dot = NAN};
+    for (int kind = 0; kind < QN_PHOTON_PAIR_KINDS; kind++)
+        engine->runs[kind] = qn_gamma_runs(qn_pairs_of_kind(grid->pairs, kind), lines);
     g_autofree char *options =
         g_strdup_printf("-DTAPS=%d -DGAINS=%d -DSHARPNESS=%.1ff", QN_GAMMA_TAPS, GAINS, SHARPNESS);
     uint64_t sizes[BUFFERS];
@@ -166,7 +199,8 @@ static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, G
                        error) &&
         qn_buffers_new(stream, sizes, BUFFERS, engine->buffers, error))
         engine->fft = qn_fft_new(engine->buffers[POINTS], grid->length, lines, error);
-    if (!engine->fft || !send_gains(engine, error) || !send_photons(engine, NULL, error))
+    if (!engine->fft || !send_gains(engine, error) ||
+        (grid->pairs->edge_partners && !open_edges(engine, error)))
         g_clear_pointer(&engine, close_engine);
     return engine;
 }
@@ -193,19 +227,51 @@ static gboolean send_templates(const Engine *engine, uint64_t first, uint32_t co
                            error);
 }
 
-static gboolean spread_pairs(const Engine *engine, uint32_t lines, GError **error)
+/* Leaves the spectra of one kind of pairs in POINTS, or with edges in EDGE_POINTS. */
+static gboolean transform_pairs(const Engine *engine, int kind, uint32_t lines, GError **error)
 {
-    for (guint i = 0; i < engine->runs->len; i++) {
-        const QnPhotonRun run = g_array_index(engine->runs, QnPhotonRun, i);
-        if (!QN_LAUNCH(engine->stream, engine->kernels[SPREAD_PAIRS],
-                       qn_groups_for((uint64_t)lines * run.count * run.team), error,
-                       QN_BUFFER(engine->buffers[PHOTONS]), QN_NUMBER(engine->count),
-                       QN_NUMBER(run.first), QN_NUMBER(run.count), QN_NUMBER(run.team),
-                       QN_BUFFER(engine->buffers[PLACED]), QN_NUMBER(lines),
-                       QN_NUMBER(engine->bits), QN_BUFFER(engine->buffers[POINTS])))
-            return FALSE;
+    QnBuffer *partners = engine->buffers[kind ? EDGE_PARTNERS : PHOTONS];
+    QnBuffer *points = engine->buffers[kind ? EDGE_POINTS : POINTS];
+    gboolean ok = qn_buffer_fill(points, 0, error);
+    for (guint i = 0; ok && i < engine->runs[kind]->len; i++) {
+        const QnPhotonRun run = g_array_index(engine->runs[kind], QnPhotonRun, i);
+        ok =
+            QN_LAUNCH(engine->stream, engine->kernels[SPREAD_PAIRS],
+                      qn_groups_for((uint64_t)lines * run.count * run.team), error,
+                      QN_BUFFER(partners), QN_NUMBER(engine->count), QN_NUMBER(run.first),
+                      QN_NUMBER(run.count), QN_NUMBER(run.team), QN_BUFFER(engine->buffers[PLACED]),
+                      QN_NUMBER(lines), QN_NUMBER(engine->bits), QN_BUFFER(points));
     }
-    return TRUE;
+    return ok &&
+           QN_LAUNCH(engine->stream, engine->kernels[TO_FLOATS],
+                     qn_groups_for((uint64_t)lines * engine->grid->length / 2), error,
+                     QN_BUFFER(points)) &&
+           qn_fft_run(kind ? engine->edge_fft : engine->fft, error);
+}
+
+/* An edge's weight depends on the frequency, so each kind of pair needs an FFT of its own. */
+static gboolean add_edges(const Engine *engine, uint64_t row, uint32_t held, uint32_t lines,
+                          GError **error)
+{
+    const QnGammaGrid *grid = engine->grid;
+    const uint32_t middle = grid->bins / 2;
+    const uint32_t bins = qn_scan_bins_in(engine->scan, row);
+    const double first_hz = qn_gamma_template(grid, row, 0).of[QN_FREQ];
+    if (grid->pairs->leak < LEAST_LEAK * first_hz * first_hz)
+        return TRUE;
+    gboolean ok = TRUE;
+    for (uint32_t kind = 1; ok && kind < QN_PHOTON_PAIR_KINDS; kind++)
+        ok = transform_pairs(engine, (int)kind, lines, error) &&
+             QN_LAUNCH(engine->stream, engine->kernels[ADD_EDGES],
+                       qn_groups_for((uint64_t)lines * bins), error,
+                       QN_BUFFER(engine->buffers[EDGE_POINTS]), QN_NUMBER(kind),
+                       QN_BUFFER(engine->buffers[TEMPLATES]), QN_NUMBER(held), QN_NUMBER(lines),
+                       QN_NUMBER(engine->bits), QN_NUMBER(middle), QN_NUMBER(bins),
+                       qn_float_arg(first_hz), qn_float_arg(grid->freq.step),
+                       qn_float_arg(qn_pairs_middle_s(grid->pairs)),
+                       qn_float_arg(1 / (2 * G_PI * engine->edge_scale)),
+                       qn_float_arg(QN_GAMMA_LOWEST_HZ / 2), QN_BUFFER(engine->buffers[POINTS]));
+    return ok;
 }
 
 /* Queues the held templates from `held` on. `row` is any row of their band. */
@@ -219,17 +285,12 @@ static gboolean run_batch(const Engine *engine, uint64_t row, uint32_t held, uin
     const uint64_t freq =
         (uint64_t)llround(qn_gamma_template(grid, row, middle).of[QN_FREQ] * 0x1p32);
     const uint64_t step = qn_turns(grid->freq.step);
-    return qn_buffer_fill(buffers[POINTS], 0, error) &&
-           QN_LAUNCH(engine->stream, engine->kernels[PLACE_PHOTONS],
+    return QN_LAUNCH(engine->stream, engine->kernels[PLACE_PHOTONS],
                      qn_groups_for((uint64_t)lines * engine->count), error,
                      QN_BUFFER(buffers[PHOTONS]), QN_NUMBER(engine->count),
                      QN_BUFFER(buffers[TEMPLATES]), QN_NUMBER(held), QN_NUMBER(lines),
                      QN_ARG_U64(freq), QN_ARG_U64(step), QN_BUFFER(buffers[PLACED])) &&
-           spread_pairs(engine, lines, error) &&
-           QN_LAUNCH(engine->stream, engine->kernels[TO_FLOATS],
-                     qn_groups_for((uint64_t)lines * grid->length / 2), error,
-                     QN_BUFFER(buffers[POINTS])) &&
-           qn_fft_run(engine->fft, error) &&
+           transform_pairs(engine, 0, lines, error) && add_edges(engine, row, held, lines, error) &&
            QN_LAUNCH(engine->stream, engine->kernels[KEEP_CELL_BEST],
                      (bins - 1) / grid->cell_bins + 1, error, QN_BUFFER(buffers[POINTS]),
                      QN_NUMBER(lines), QN_NUMBER(engine->bits), QN_BUFFER(buffers[GAIN_TABLE]),
@@ -255,11 +316,14 @@ static QnScanDetection *best_of(const Engine *engine, uint64_t first, uint32_t c
 
 static gboolean run(void *data, uint64_t first, uint64_t count, QnTop *top, GError **error)
 {
-    const Engine *engine = data;
+    Engine *engine = data;
     const QnGammaGrid *grid = engine->grid;
     for (const uint64_t end = first + count; first < end; first += count) {
-        count =
-            MIN(MIN(end - first, HELD_TEMPLATES), grid->rows_in_band - first % grid->rows_in_band);
+        count = MIN(MIN(end - first, HELD_TEMPLATES),
+                    grid->rows_in_f2dot - first % grid->rows_in_f2dot);
+        const double f2dot = qn_gamma_template(grid, first, 0).higher[0];
+        if (f2dot != engine->f2dot && !send_photons(engine, f2dot, NULL, error))
+            return FALSE;
         uint32_t cells = 0;
         g_autofree QnScanDetection *best = best_of(engine, first, (uint32_t)count, &cells, error);
         if (!best)
@@ -276,14 +340,15 @@ static gboolean run(void *data, uint64_t first, uint64_t count, QnTop *top, GErr
 
 static gboolean find_planted(void *data, uint64_t row, GError **error)
 {
-    const Engine *engine = data;
+    Engine *engine = data;
     const QnGammaGrid *grid = engine->grid;
     const uint32_t bin = g_random_int() % qn_scan_bins_in(engine->scan, row);
     const QnModel model = qn_gamma_template(grid, row, bin);
     uint32_t cells = 0;
-    g_autofree QnScanDetection *best =
-        send_photons(engine, &model, error) ? best_of(engine, row, 1, &cells, error) : NULL;
-    if (!best || !send_photons(engine, NULL, error))
+    g_autofree QnScanDetection *best = send_photons(engine, model.higher[0], &model, error)
+                                           ? best_of(engine, row, 1, &cells, error)
+                                           : NULL;
+    if (!best)
         return FALSE;
     const double found = best[bin / grid->cell_bins].score;
     return fabs(found / grid->pairs->greatest - 1) < 0.02 ||
@@ -305,7 +370,7 @@ static gboolean rescore(const QnScan *scan, const GArray *detections, GError **e
         const QnDetection *detection = &g_array_index(
             detections, QnDetection, i < RESCORED ? i : g_random_int() % detections->len);
         const QnModel model = template_of(scan, detection);
-        const double exact = qn_semicoherent(pairs, &model);
+        const double exact = qn_semicoherent(pairs, &model, NULL);
         /* The spreading's error grows with the power at 0 Hz. */
         if (!(fabs(detection->score - exact) <=
               0.05 + 0.005 * fabs(exact) + 1e-3 * pairs->greatest))
@@ -353,14 +418,12 @@ static void choose(const QnScan *scan, GArray *detections)
 
 static void refine(const QnScan *scan, QnRuntime *rt, const QnDetection *detection, void *record)
 {
-    const QnGammaParams *params = params_of(scan);
-    *(QnPulsar *)record =
-        qn_follow_up(&params->grid, &params->box, template_of(scan, detection), rt);
+    *(QnPulsar *)record = qn_follow_up(params_of(scan), template_of(scan, detection), rt);
 }
 
 static double score_again(const QnScan *scan, const void *record)
 {
-    return qn_pulsation_of(&((const QnPulsar *)record)->model, &params_of(scan)->photons).h;
+    return qn_pulsation_of(&((const QnPulsar *)record)->model, &params_of(scan)->exposure, NULL).h;
 }
 
 const QnScanner qn_gamma_scanner = {

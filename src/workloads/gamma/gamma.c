@@ -2,14 +2,16 @@
 #include "workloads/gamma/gamma.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "base/error.h"
 #include "task/outputs.h"
+#include "workloads/gamma/aliases.h"
 
 enum {
     VERSION = 1, /* A checkpoint depends on this version of the grid and the follow-up. */
     HOST_BYTES = 256 << 20,
-    THREAD_BYTES_A_PHOTON = 128,
+    THREAD_BYTES_A_PHOTON = 192,
 };
 
 /* `DOUBLES(member, count)` lists `count` doubles of a model. */
@@ -35,6 +37,8 @@ static void free_params(void *data)
 {
     QnGammaParams *params = data;
     qn_gamma_grid_clear(&params->grid);
+    g_clear_pointer(&params->aliases, g_array_unref);
+    qn_exposure_clear(&params->exposure);
     qn_photon_source_clear(&params->source);
     g_free(params->photons.list);
     qn_outputs_clear(params->outputs, QN_GAMMA_FILES);
@@ -45,7 +49,7 @@ static void free_params(void *data)
 static QnJob *job_new(void)
 {
     const QnGammaParams params = {.scan.scanner = &qn_gamma_scanner,
-                                  .box.window_s = qn_option_default(qn_gamma_options, "window"),
+                                  .box.window_s = QN_GAMMA_USUAL_WINDOW_S,
                                   .box.mismatch = qn_option_default(qn_gamma_options, "mismatch"),
                                   .followed =
                                       (uint32_t)qn_option_default(qn_gamma_options, "candidates")};
@@ -65,7 +69,7 @@ static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **err
 static gboolean settle(QnGammaParams *params, uint32_t length, GError **error)
 {
     QnGammaGrid *grid = &params->grid;
-    if (!qn_gamma_grid_init(grid, &params->photons, &params->box, length, error))
+    if (!qn_gamma_grid_init(grid, &params->exposure, &params->box, length, error))
         return FALSE;
     QnScan *scan = &params->scan;
     scan->rows = grid->bands * grid->rows_in_band;
@@ -75,15 +79,43 @@ static gboolean settle(QnGammaParams *params, uint32_t length, GError **error)
     scan->templates = (double)grid->freq.count * (double)grid->rows_in_band;
     scan->zones = scan->capacity = grid->cells;
     const size_t threads = MIN(qn_usable_cores(), params->followed + QN_GAMMA_SPARES);
-    scan->host_bytes =
-        HOST_BYTES + params->photons.count * (sizeof(QnPhoton) + THREAD_BYTES_A_PHOTON * threads);
+    scan->host_bytes = HOST_BYTES + qn_pairs_points(grid->pairs) *
+                                        (sizeof(QnPhoton) + THREAD_BYTES_A_PHOTON * threads);
     scan->bench_rows = 1;
     return TRUE;
 }
 
+static gboolean read_exposure(QnGammaParams *params, QnRuntime *rt, double slowest_hz,
+                              GError **error)
+{
+    params->exposure.photons = &params->photons;
+    return !params->heeds_good_time || qn_exposure_read(rt, params->source.events, &params->photons,
+                                                        slowest_hz, &params->exposure, error);
+}
+
 static gboolean prepare_fold(QnGammaParams *params, QnRuntime *rt, GChecksum *hash, GError **error)
 {
-    return qn_fold_prepare(rt, &params->fold, &params->source, &params->photons, hash, error);
+    if (!qn_fold_prepare(rt, &params->fold, &params->source, &params->photons, hash, error))
+        return FALSE;
+    const double freq = fabs(params->fold.model.of[QN_FREQ]);
+    return read_exposure(params, rt, CLAMP(freq, 1e-12, QN_GAMMA_LOWEST_HZ), error);
+}
+
+/* A scan that release 0.1 would do in the same way keeps the name that it had there. */
+static void hash_search(const QnGammaParams *params, GChecksum *hash)
+{
+    const QnRange *f2dot = &params->box.f2dot;
+    const QnPhotonPairs *pairs = params->grid.pairs;
+    qn_hash_encoded(&BOX_ENCODING, &params->box, 1, hash);
+    qn_hash_encoded(&qn_u32_encoding, &params->followed, 1, hash);
+    if (f2dot->low != 0 || f2dot->high != 0)
+        qn_hash_encoded(&qn_double_encoding, (double[]){f2dot->low, f2dot->high}, 2, hash);
+    if (!pairs->in_segments)
+        return;
+    qn_hash_encoded(&qn_double_encoding, &(double){(double)pairs->segments}, 1, hash);
+    for (const QnPhoton *edge = pairs->edges.list; edge < pairs->edges.list + pairs->edges.count;
+         edge++)
+        qn_hash_encoded(&qn_double_encoding, (double[]){edge->time_s, edge->weight}, 2, hash);
 }
 
 static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *hash,
@@ -104,9 +136,16 @@ static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *
         return qn_fail(error, QN_ERROR_INPUT,
                        "--par-out needs --ra and --dec: the position that %s was barycentred for",
                        path);
-    qn_hash_encoded(&BOX_ENCODING, &params->box, 1, hash);
-    qn_hash_encoded(&qn_u32_encoding, &params->followed, 1, hash);
-    return qn_photons_observe(rt, &params->photons, error) && settle(params, 0, error);
+    if (!qn_photons_observe(rt, &params->photons, error) ||
+        !read_exposure(params, rt, QN_GAMMA_LOWEST_HZ, error))
+        return FALSE;
+    if (params->box.window_s == 0)
+        params->box.window_s = qn_gamma_choose_window(&params->exposure, &params->box);
+    if (!settle(params, 0, error))
+        return FALSE;
+    params->aliases = qn_aliases_of(&params->exposure);
+    hash_search(params, hash);
+    return TRUE;
 }
 
 static void describe_search(const QnJob *job, const QnRuntime *rt)
@@ -114,16 +153,18 @@ static void describe_search(const QnJob *job, const QnRuntime *rt)
     const QnGammaParams *params = job->params;
     const QnGammaGrid *grid = &params->grid;
     qn_log(rt, QN_LOG_INFO,
-           "%s: %zu photons in %" PRIu64 " pairs; %.0f templates, which are %" PRIu64
-           " in frequency x %" PRIu64 " in f1dot x %u on the sky x %" PRIu64 " in the orbit",
-           job->id, params->photons.count, grid->pairs->count, params->scan.templates,
-           grid->freq.count, grid->f1dot.count, grid->sky->len,
-           grid->a1.count * grid->tasc.count * grid->orbit_hz.count);
+           "%s: %zu photons in %" PRIu64
+           " pairs, in a window of %.0f s; %.0f templates, which are %" PRIu64
+           " in frequency x %" PRIu64 " in its derivatives x %u on the sky x %" PRIu64
+           " in the orbit",
+           job->id, params->photons.count, grid->pairs->count, params->box.window_s,
+           params->scan.templates, grid->freq.count, grid->f1dot.count * grid->f2dot.count,
+           grid->sky->len, grid->a1.count * grid->tasc.count * grid->orbit_hz.count);
     const double leaked = grid->pairs->greatest / (G_PI * params->box.window_s);
-    if (leaked > params->box.freq.low)
+    if (!params->heeds_good_time && leaked > params->box.freq.low)
         qn_log(rt, QN_LOG_WARNING,
                "with so many photons in a window, their steady rate moves S by more than 1 below "
-               "%.2g Hz, and may hide a pulsar; lengthen --window, or start --freq there",
+               "%.2g Hz, and may hide a pulsar; leave out --good-time none, or start --freq there",
                leaked);
 }
 
@@ -182,6 +223,7 @@ static QnJob *parse_bench(const QnWorkload *workload, const QnArgs *args, GError
     g_autoptr(QnJob) job = job_new();
     QnGammaParams *params = job->params;
     params->photons = synthetic_photons(BENCHMARKS[i].photons);
+    params->exposure.photons = &params->photons;
     params->box.freq = (QnRange){200, 200 + BENCHMARKS[i].band_hz, 0};
     params->box.f1dot = (QnRange){-1e-10, 0, 0};
     g_free(job->id);

@@ -20,6 +20,8 @@ typedef struct {
     QnScan scan;
     QnPhotonSource source;
     QnPhotons photons;
+    gboolean heeds_good_time;
+    QnExposure exposure;
     char *outputs[QN_GAMMA_FILES];
 
     QnFold fold; /* Its `par_path` is NULL for a search. */
@@ -29,6 +31,7 @@ typedef struct {
     gboolean has_position;
     uint32_t followed;
     QnGammaGrid grid;
+    GArray *aliases; /* From qn_aliases_of. */
 } QnGammaParams;
 
 extern const QnWorkload qn_gamma_workload;
@@ -47,7 +50,21 @@ typedef struct {
 
 /* Turns a detection of the scan into a coherent timing model, on the host. Gives up if qn_may_go_on
  * fails. */
-QnPulsar qn_follow_up(const QnGammaGrid *grid, const QnGammaBox *box, QnModel model, QnRuntime *rt);
+QnPulsar qn_follow_up(const QnGammaParams *params, QnModel model, QnRuntime *rt);
+
+/* Whether the model lies at the box's point of the sky, or within its circle. */
+gboolean qn_keeps_to_position(const QnGammaBox *box, const QnModel *model);
+
+typedef struct {
+    QnPulsar pulsar;
+    QnPulsation pulsation;
+    double log_false_alarms;  /* Of the count of candidates as good that noise gives this search. */
+    gboolean is_coherent;     /* The model holds the pulses' phase over the whole span. */
+    double errors[QN_FITTED]; /* NaN for a parameter that is held. */
+} QnGammaCandidate;
+
+/* Makes an array of QnGammaCandidate of an array of QnPulsar, with the most significant first. */
+GArray *qn_gamma_rank(const QnGammaParams *params, const GArray *pulsars);
 
 /* `pulsars` is an array of QnPulsar, or NULL for a fold. */
 void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outcome);

@@ -6,9 +6,9 @@
 #include "workloads/gamma/gamma.h"
 
 static const char *const FILE_OPTIONS[QN_GAMMA_FILES] = {"output", "plot", "par-out"};
-static const char *const OF_SEARCH[] = {"ra",       "dec",        "radius", "freq", "f1dot",
-                                        "epoch",    "pb",         "a1",     "tasc", "window",
-                                        "mismatch", "candidates", "par-out"};
+static const char *const OF_SEARCH[] = {"ra",     "dec",      "radius",     "freq",   "f1dot",
+                                        "f2dot",  "epoch",    "pb",         "a1",     "tasc",
+                                        "window", "mismatch", "candidates", "par-out"};
 static const double LARGEST_RADIUS_DEG = 5;
 static const double FASTEST_ORBIT = 0.01; /* Over the speed of light. */
 
@@ -23,17 +23,21 @@ static gboolean parse_radius(QnOptionValue *value, const char *what, GError **er
 const QnOption qn_gamma_options[] = {
     QN_PHOTON_OPTIONS,
     QN_FOLD_OPTIONS,
+    {"good-time", "auto|none", "whether the statistics allow for the gaps in the exposure",
+     QN_CHOICE((const char *const[]){"auto", "none", NULL}), .preset = "auto"},
     {"ra", "ANGLE", "the right ascension to search, such as 00:30:27.4 or 7.614deg",
      .parse = qn_right_ascension_option},
     {"dec", "ANGLE", "the declination to search, such as +04:51:39.7 or 0.0848rad",
      .parse = qn_declination_option},
     {"radius", "ANGLE",
-     "search a circle around --ra and --dec, such as 3arcmin (default: that point)",
+     "search a circle around --ra and --dec, such as 3arcmin (default: hold that point)",
      .parse = parse_radius},
     {"freq", "LO:HI", "the spin frequencies to search, in Hz at --epoch",
      QN_RANGE(QN_GAMMA_LOWEST_HZ, 5000, 0)},
-    {"f1dot", "LO:HI", "the frequency derivatives to search, in Hz/s", QN_RANGE(-1e-8, 1e-8, 0),
-     .preset = "0"},
+    {"f1dot", "LO:HI", "the frequency derivatives to search, in Hz/s",
+     QN_RANGE(-QN_GAMMA_MOST_F1DOT, QN_GAMMA_MOST_F1DOT, 0), .preset = "0"},
+    {"f2dot", "LO:HI", "the frequency's second derivatives to search, in Hz/s^2",
+     QN_RANGE(-QN_GAMMA_MOST_F2DOT, QN_GAMMA_MOST_F2DOT, 0), .preset = "0"},
     {"epoch", "MJD", "when --freq holds (default: the whole day nearest to the photons' middle)",
      QN_REAL(QN_FIRST_MJD, QN_LAST_MJD)},
     {"pb", "LO:HI", "search circular orbits of these periods, in days; needs --a1 and --tasc",
@@ -41,8 +45,9 @@ const QnOption qn_gamma_options[] = {
     {"a1", "LO:HI", "the orbits' projected radii, in light-seconds", QN_RANGE(0, 100, 0)},
     {"tasc", "LO:HI", "the MJDs of the orbits' ascending node",
      QN_RANGE(QN_FIRST_MJD, QN_LAST_MJD, 0)},
-    {"window", "S", "pair photons that are up to S/2 seconds apart", QN_REAL(16, 0x1p24),
-     .preset = "524288"},
+    {"window", "S",
+     "pair photons that are up to S/2 seconds apart (default: 524288, or less for a bright source)",
+     QN_REAL(QN_GAMMA_SHORTEST_WINDOW_S, 0x1p24)},
     {"mismatch", "M", "the largest share of a signal that one parameter's steps may lose",
      QN_REAL(1e-3, 1), .preset = "0.3"},
     {"candidates", "N", "follow up and list the N best candidates", QN_COUNT(1, 10000),
@@ -94,6 +99,7 @@ static gboolean parse_search(const QnArgs *args, QnGammaParams *params, GError *
     *box = (QnGammaBox){
         .freq = qn_args_range(args, "freq"),
         .f1dot = qn_args_range(args, "f1dot"),
+        .f2dot = qn_args_range(args, "f2dot"),
         .centre = {.ra = qn_args_number(args, "ra"), .dec = qn_args_number(args, "dec")},
         .radius = qn_args_number(args, "radius"),
         .window_s = qn_args_number(args, "window"),
@@ -111,6 +117,7 @@ gboolean qn_gamma_parse_options(const QnArgs *args, QnGammaParams *params, GErro
     if (!qn_photon_source_parse(args, &params->source, error) ||
         !qn_fold_parse(args, &params->fold, error))
         return FALSE;
+    params->heeds_good_time = qn_args_count(args, "good-time") == 0;
     const char *const inputs[] = {QN_PHOTON_SIDE_FILES(params->source), params->fold.par_path};
     return qn_outputs_parse(args, FILE_OPTIONS, params->outputs, QN_GAMMA_FILES, inputs,
                             G_N_ELEMENTS(inputs), error) &&

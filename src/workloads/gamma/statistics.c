@@ -1,38 +1,129 @@
 #include "workloads/gamma/statistics.h"
 
 #include "astro/turns.h"
-#include "base/parallel.h"
 
 enum {
     TERMS = 2 * QN_HARMONICS, /* A cosine and a sine of each harmonic. */
-    SAMPLED_PARTNERS = 8,
-    BLOCK = 1 << 14, /* The photons that one thread takes at a time. */
 };
 
-QnPulsation qn_pulsation_of(const QnModel *model, const QnPhotons *photons)
+/* A photon or an edge. It adds weight * once^k to harmonic k, and an edge divides that by k. */
+typedef struct {
+    double complex weight, once;
+} Term;
+
+static Term *photon_terms(const QnModel *model, const QnPhotons *photons)
 {
     g_autofree double *phases = qn_model_phases(model, photons);
-    double complex sums[QN_HARMONICS] = {0};
-    double squares = 0;
-    for (size_t i = 0; i < photons->count; i++) {
-        const double complex once = qn_phasor(phases[i]);
-        double complex term = photons->list[i].weight;
-        squares += qn_power(term);
-        for (int k = 0; k < QN_HARMONICS; k++) {
-            term *= once;
-            sums[k] += term;
+    Term *terms = g_new(Term, photons->count);
+    for (size_t i = 0; i < photons->count; i++)
+        terms[i] = (Term){photons->list[i].weight, qn_phasor(phases[i])};
+    return terms;
+}
+
+/* The edges that matter at the model's frequency: all or none. */
+static size_t count_edges(const QnModel *model, const QnExposure *exposure)
+{
+    return fabs(model->of[QN_FREQ]) < exposure->leak_hz ? exposure->edges.count : 0;
+}
+
+static Term *edge_terms(const QnModel *model, const QnExposure *exposure)
+{
+    const size_t count = count_edges(model, exposure);
+    Term *terms = count > 0 ? photon_terms(model, &exposure->edges) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        const double freq = qn_frequency_at(model, exposure->edges.list[i].time_s);
+        terms[i].weight *= freq != 0 ? I / (2 * G_PI * freq) : 0;
+    }
+    return terms;
+}
+
+/* Adds weight * once^k of each term to sums[k - 1]. Several terms go side by side, since each
+ * product must wait for the one before. */
+static void add_powers(const Term *terms, size_t count, int highest, double complex *sums)
+{
+    enum {
+        LANES = 4
+    };
+    for (size_t first = 0; first < count; first += LANES) {
+        double real[LANES] = {0};
+        double imag[LANES] = {0};
+        double cosine[LANES] = {0};
+        double sine[LANES] = {0};
+        for (size_t i = 0; i < MIN(LANES, count - first); i++) {
+            real[i] = creal(terms[first + i].weight);
+            imag[i] = cimag(terms[first + i].weight);
+            cosine[i] = creal(terms[first + i].once);
+            sine[i] = cimag(terms[first + i].once);
+        }
+        for (int k = 0; k < highest; k++) {
+            for (int i = 0; i < LANES; i++) {
+                const double turned = real[i] * cosine[i] - imag[i] * sine[i];
+                imag[i] = real[i] * sine[i] + imag[i] * cosine[i];
+                real[i] = turned;
+            }
+            sums[k] += CMPLX((real[0] + real[1]) + (real[2] + real[3]),
+                             (imag[0] + imag[1]) + (imag[2] + imag[3]));
         }
     }
+}
+
+/* The sum of each harmonic over the photons, less what a steady source would give. */
+static void sum_harmonics(const Term *photons, size_t n_photons, const Term *edges, size_t n_edges,
+                          double complex sums[QN_HARMONICS])
+{
+    memset(sums, 0, QN_HARMONICS * sizeof *sums);
+    add_powers(edges, n_edges, QN_HARMONICS, sums);
+    for (int k = 0; k < QN_HARMONICS; k++)
+        sums[k] /= k + 1;
+    add_powers(photons, n_photons, QN_HARMONICS, sums);
+}
+
+/* Sets each pull to the real part of the sum over k of factors[k - 1] * weight * once^k. */
+static void set_pulls(const Term *terms, size_t count, const double complex *factors, int highest,
+                      double *pulls)
+{
+    for (size_t i = 0; i < count; i++) {
+        double complex sum = 0;
+        for (int k = highest; k-- > 0;)
+            sum = (sum + factors[k]) * terms[i].once;
+        pulls[i] = creal(sum * terms[i].weight);
+    }
+}
+
+QnPulsation qn_pulsation_of(const QnModel *model, const QnExposure *exposure, double *pulls)
+{
+    const size_t count = exposure->photons->count;
+    const size_t n_edges = count_edges(model, exposure);
+    g_autofree Term *photons = photon_terms(model, exposure->photons);
+    g_autofree Term *edges = edge_terms(model, exposure);
+    double complex sums[QN_HARMONICS];
+    sum_harmonics(photons, count, edges, n_edges, sums);
+    double squares = 0;
+    for (size_t i = 0; i < count; i++)
+        squares += qn_power(photons[i].weight);
     QnPulsation pulsation = {.h = -1};
     double z2 = 0;
+    double curvature = 0;
     for (int k = 0; k < QN_HARMONICS; k++) {
         pulsation.powers[k] = 2 * qn_power(sums[k]) / squares;
         pulsation.z2[k] = z2 += pulsation.powers[k];
+        curvature += (k + 1) * (k + 1) * pulsation.powers[k];
         if (z2 - 4 * k > pulsation.h) {
             pulsation.h = z2 - 4 * k;
             pulsation.harmonics = k + 1;
+            pulsation.curvature = curvature;
         }
     }
+    if (!pulls)
+        return pulsation;
+    double complex factors[QN_HARMONICS];
+    for (int k = 0; k < QN_HARMONICS; k++)
+        factors[k] = 8 * G_PI * I * conj(sums[k]) / squares;
+    memset(pulls + count, 0, exposure->edges.count * sizeof *pulls);
+    set_pulls(edges, n_edges, factors, pulsation.harmonics, pulls + count);
+    for (int k = 0; k < QN_HARMONICS; k++)
+        factors[k] *= k + 1;
+    set_pulls(photons, count, factors, pulsation.harmonics, pulls);
     return pulsation;
 }
 
@@ -52,36 +143,53 @@ static void whiten(double *sums, double covariance[][TERMS], int count, double r
     }
 }
 
+/* Sets moments[k] to the sum of weight^2 once^k. It spoils the terms. */
+static void sum_moments(const QnPhotons *photons, Term *terms, double complex moments[TERMS + 1])
+{
+    memset(moments, 0, (TERMS + 1) * sizeof *moments);
+    size_t kept = 0;
+    for (size_t i = 0; i < photons->count; i++) {
+        double weight = photons->list[i].weight;
+        while (i + 1 < photons->count && photons->list[i + 1].time_s == photons->list[i].time_s)
+            weight += photons->list[++i].weight; /* Copies of an event are not independent. */
+        terms[kept++] = (Term){weight * weight, terms[i].once};
+        moments[0] += weight * weight;
+    }
+    add_powers(terms, kept, TERMS, moments + 1);
+}
+
 /* A sharp pulse that has more photons in odd turns by chance shows the excess in every odd harmonic
  * of half its frequency. So the powers may be added only after whitening. */
-double qn_h_between(const QnModel *model, const QnPhotons *photons, int divisor)
+double qn_h_between(const QnModel *model, const QnExposure *exposure, int divisor)
 {
-    const QnModel slower = qn_model_scaled(*model, 1.0 / divisor);
-    g_autofree double *phases = qn_model_phases(&slower, photons);
-    double sums[TERMS] = {0};
+    g_autofree Term *photons = photon_terms(model, exposure->photons);
+    g_autofree Term *edges = edge_terms(model, exposure);
+    double complex harmonics[QN_HARMONICS];
+    double complex moments[TERMS + 1];
+    sum_harmonics(photons, exposure->photons->count, edges, count_edges(model, exposure),
+                  harmonics);
+    sum_moments(exposure->photons, photons, moments);
+    double sums[TERMS];
     double covariance[TERMS][TERMS] = {0};
     int count = 0;
-    for (size_t i = 0; i < photons->count; i++) {
-        const double complex once = qn_phasor(phases[i]);
-        double complex term = photons->list[i].weight;
-        while (i + 1 < photons->count && photons->list[i + 1].time_s == photons->list[i].time_s)
-            term += photons->list[++i].weight; /* Copies of an event are not independent. */
-        double terms[TERMS];
-        count = 0;
-        for (int k = 1; k <= QN_HARMONICS; k++) {
-            term *= once;
-            if (k % divisor) {
-                terms[count++] = creal(term);
-                terms[count++] = cimag(term);
-            }
+    for (int k = 1; k <= QN_HARMONICS; k++) {
+        if (k % divisor == 0)
+            continue;
+        sums[count] = creal(harmonics[k - 1]);
+        sums[count + 1] = cimag(harmonics[k - 1]);
+        for (int lower = 1, at = 0; lower <= k; lower++) {
+            if (lower % divisor == 0)
+                continue;
+            const double complex by_cosine = (moments[k + lower] + moments[k - lower]) / 2;
+            const double complex by_sine = (moments[k + lower] - moments[k - lower]) / 2;
+            covariance[count][at] = creal(by_cosine);
+            covariance[count + 1][at++] = cimag(by_cosine);
+            covariance[count][at] = cimag(by_sine);
+            covariance[count + 1][at++] = -creal(by_sine);
         }
-        for (int a = 0; a < count; a++) {
-            sums[a] += terms[a];
-            for (int b = 0; b <= a; b++)
-                covariance[a][b] += terms[a] * terms[b];
-        }
+        count += 2;
     }
-    whiten(sums, covariance, count, 1e-6 * (covariance[0][0] + covariance[1][1]));
+    whiten(sums, covariance, count, 1e-6 * creal(moments[0]));
     double sum = 4;
     double best = 0;
     for (int i = 0; i < count; i += 2) {
@@ -89,166 +197,4 @@ double qn_h_between(const QnModel *model, const QnPhotons *photons, int divisor)
         best = fmax(best, sum);
     }
     return best;
-}
-
-/* The sum over the pairs of their weights' product, to the power 1 or 2. */
-static double weight_sum(const QnPhotonPairs *pairs, int power)
-{
-    const QnPhoton *list = pairs->photons->list;
-    const size_t count = pairs->photons->count;
-    g_autofree double *before = g_new0(double, count + 1);
-    for (size_t i = 0; i < count; i++)
-        before[i + 1] = before[i] + pow(list[i].weight, power);
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += pow(list[i].weight, power) *
-               (before[pairs->partners[i].end] - before[pairs->partners[i].first]);
-    return sum;
-}
-
-QnPhotonPairs *qn_photon_pairs_new(const QnPhotons *photons, const QnModel *model, double window_s)
-{
-    const QnFrame frame = qn_frame_at(model->of[QN_RA], model->of[QN_DEC]);
-    const size_t count = photons->count;
-    QnPhotonPairs *pairs = g_new0(QnPhotonPairs, 1);
-    pairs->photons = photons;
-    pairs->partners = g_new(QnPartners, count);
-    double *times_s = pairs->times_s = g_new(double, count);
-    for (size_t i = 0; i < count; i++)
-        times_s[i] = photons->list[i].time_s + qn_model_delay(model, &frame, photons, i);
-    QnPartners partners = {0};
-    for (size_t i = 0; i < count; i++) {
-        while (partners.first < count &&
-               photons->list[partners.first].time_s <= photons->list[i].time_s)
-            partners.first++;
-        partners.end = MAX(partners.end, partners.first);
-        while (partners.end < count && times_s[partners.end] - times_s[i] <= window_s / 2)
-            partners.end++;
-        pairs->partners[i] = partners;
-        pairs->count += partners.end - partners.first;
-    }
-    const double squares = weight_sum(pairs, 2);
-    pairs->scale = squares > 0 ? sqrt(2 / squares) : 0;
-    pairs->greatest = pairs->scale * weight_sum(pairs, 1);
-    return pairs;
-}
-
-void qn_photon_pairs_free(QnPhotonPairs *pairs)
-{
-    if (!pairs)
-        return;
-    g_free(pairs->times_s);
-    g_free(pairs->partners);
-    g_free(pairs);
-}
-
-/* The sum over the pairs of conj(earlier) * later, from running sums of the photons' phasors. */
-double qn_semicoherent(const QnPhotonPairs *pairs, const QnModel *model)
-{
-    const size_t count = pairs->photons->count;
-    g_autofree double *phases = qn_model_phases(model, pairs->photons);
-    g_autofree double complex *values = g_new(double complex, count);
-    g_autofree double complex *before = g_new(double complex, count + 1);
-    before[0] = 0;
-    for (size_t i = 0; i < count; i++) {
-        values[i] = pairs->photons->list[i].weight * qn_phasor(phases[i]);
-        before[i + 1] = before[i] + values[i];
-    }
-    double sum = 0;
-    for (size_t i = 0; i < count; i++) {
-        const double complex later =
-            before[pairs->partners[i].end] - before[pairs->partners[i].first];
-        sum += creal(values[i]) * creal(later) + cimag(values[i]) * cimag(later);
-    }
-    return pairs->scale * sum;
-}
-
-/* The metric */
-
-typedef struct {
-    double weight;
-    double products[QN_PARAMETERS][QN_PARAMETERS]; /* The upper half. */
-} Sums;
-
-typedef struct {
-    const QnPhotonPairs *pairs;
-    void (*slopes_of)(const void *user, size_t photon, double *slopes);
-    const void *user;
-    int size;
-    Sums *blocks;
-} Summing;
-
-static void add_pair(Sums *sums, double weight, const double *earlier, const double *later,
-                     int size)
-{
-    sums->weight += weight;
-    for (int a = 0; a < size; a++) {
-        const double weighted = weight * (later[a] - earlier[a]);
-        for (int b = a; b < size; b++)
-            sums->products[a][b] += weighted * (later[b] - earlier[b]);
-    }
-}
-
-/* Sums the pairs whose earlier photon is in the block. */
-static void sum_block(void *data, size_t block)
-{
-    const Summing *summing = data;
-    const QnPartners *partners = summing->pairs->partners;
-    const QnPhotons *photons = summing->pairs->photons;
-    Sums sums = {0};
-    for (size_t j = block * BLOCK; j < MIN((block + 1) * BLOCK, photons->count); j++) {
-        const size_t count = partners[j].end - partners[j].first;
-        const size_t taken = MIN(count, SAMPLED_PARTNERS);
-        double earlier[QN_PARAMETERS];
-        double later[QN_PARAMETERS];
-        summing->slopes_of(summing->user, j, earlier);
-        for (size_t i = 0; i < taken; i++) {
-            const size_t k = partners[j].first + (2 * i + 1) * count / (2 * taken);
-            const double weight = photons->list[j].weight * photons->list[k].weight;
-            summing->slopes_of(summing->user, k, later);
-            add_pair(&sums, weight * (double)count / (double)taken, earlier, later, summing->size);
-        }
-    }
-    summing->blocks[block] = sums;
-}
-
-void qn_pairs_metric(const QnPhotonPairs *pairs,
-                     void (*slopes_of)(const void *user, size_t photon, double *slopes),
-                     const void *user, int size, double *metric)
-{
-    g_assert(size <= QN_PARAMETERS);
-    const size_t n_blocks = (pairs->photons->count + BLOCK - 1) / BLOCK;
-    g_autofree Sums *blocks = g_new(Sums, n_blocks);
-    qn_parallel_for(n_blocks, sum_block, &(Summing){pairs, slopes_of, user, size, blocks});
-    double weight = 0;
-    for (size_t block = 0; block < n_blocks; block++)
-        weight += blocks[block].weight;
-    for (int a = 0; a < size; a++) {
-        for (int b = a; b < size; b++) {
-            double sum = 0;
-            for (size_t block = 0; block < n_blocks; block++)
-                sum += blocks[block].products[a][b];
-            metric[a * size + b] = metric[b * size + a] =
-                weight > 0 ? sum * (2 * G_PI * G_PI / weight) : 0;
-        }
-    }
-}
-
-typedef struct {
-    const QnModel *model;
-    QnFrame frame;
-    const QnPhotons *photons;
-} Timing;
-
-static void model_slopes(const void *user, size_t photon, double *slopes)
-{
-    const Timing *timing = user;
-    qn_model_slopes(timing->model, &timing->frame, timing->photons, photon, slopes);
-}
-
-void qn_model_metric(const QnModel *model, const QnPhotonPairs *pairs,
-                     double metric[QN_PARAMETERS * QN_PARAMETERS])
-{
-    const Timing timing = {model, qn_frame_at(model->of[QN_RA], model->of[QN_DEC]), pairs->photons};
-    qn_pairs_metric(pairs, model_slopes, &timing, QN_PARAMETERS, metric);
 }

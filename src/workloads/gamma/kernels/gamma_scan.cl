@@ -8,7 +8,7 @@
 /* These two are as in engine.c. */
 typedef struct {
     long time;       /* At the barycentre, from the centre of the search. */
-    float2 weight;   /* Real, unless a signal is planted. */
+    float2 weight;   /* Turned by the second derivative, and by a planted signal. */
     int place[3];    /* In 2^-21 light-seconds. */
     uint first, end; /* Its partners. */
 } Photon;
@@ -123,6 +123,29 @@ void to_floats(global int4 *points)
     points[get_global_id(0)] = as_int4(convert_float4(points[get_global_id(0)]));
 }
 
+/* Where a line's FFT has the frequency that is so many steps from the band's middle. */
+INLINE uint index_of(uint line, uint bits, int offset)
+{
+    return (line << bits << 1) + (offset & ((2u << bits) - 1));
+}
+
+/* Adds the spectra of the pairs that have `edges` edges of good time. An edge's weight falls as one
+ * over the frequency at `time_s`, and has its own value at `unit_hz`. One work-item for each bin of
+ * each line. */
+KERNEL_OF(ITEMS)
+void add_edges(global const float *of_edges, uint edges, global const Template *templates,
+               uint first_template, uint lines, uint bits, uint middle, uint bins, float first_hz,
+               float step_hz, float time_s, float unit_hz, float lowest_hz, global float *spectra)
+{
+    const uint line = (uint)get_global_id(0) / bins, bin = (uint)get_global_id(0) % bins;
+    if (line >= lines)
+        return;
+    const float f1dot = (float)(long)templates[first_template + line].half_f1dot * 0x1p-63f;
+    const float gain = unit_hz / fmax(first_hz + (float)bin * step_hz + f1dot * time_s, lowest_hz);
+    const uint at = index_of(line, bits, (int)(bin - middle));
+    spectra[at] += of_edges[at] * (edges == 1 ? gain : gain * gain / 2);
+}
+
 /* What undoes the window, so many points from the band's middle. */
 INLINE float gain_at(global const float *gains, int point, uint bits)
 {
@@ -144,7 +167,7 @@ void keep_cell_best(global const float *spectra, uint lines, uint bits, global c
         const int offset = (int)(bin - middle);
         const float gain = gain_at(gains, offset >> 1, bits);
         for (uint line = 0; line < lines; line++) {
-            const float raw = spectra[(line << bits << 1) + (offset & ((2u << bits) - 1))];
+            const float raw = spectra[index_of(line, bits, offset)];
             const Find find = find_of(gain * raw, bin, first_row + line);
             if (beats(find, mine))
                 mine = find;
