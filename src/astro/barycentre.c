@@ -8,7 +8,6 @@
 
 static const double GPS_MJD = 44244;
 static const double TT_MINUS_GPS_S = 51.184;
-static const double SUN_MASS_S = 4.925490947e-6;
 static const double SUN_RADIUS_S = 2.32;
 
 static QnTime tt_of_gps(double gps_s)
@@ -17,10 +16,26 @@ static QnTime tt_of_gps(double gps_s)
     return (QnTime){GPS_MJD + days, gps_s - days * QN_DAY_S + TT_MINUS_GPS_S};
 }
 
+QnTime qn_tt_of_utc(QnTime utc)
+{
+    int year = 0;
+    int month = 0;
+    int day = 0;
+    double leaps_s = 0;
+    eraJd2cal(ERFA_DJM0, utc.mjd, &year, &month, &day, &(double){0});
+    eraDat(year, month, day, utc.seconds / QN_DAY_S, &leaps_s);
+    return (QnTime){utc.mjd, utc.seconds + leaps_s + ERFA_TTMTAI};
+}
+
+double qn_tdb_minus_tt(QnTime tt)
+{
+    return eraDtdb(ERFA_DJM0 + tt.mjd, tt.seconds / QN_DAY_S, 0, 0, 0, 0);
+}
+
 QnEarth qn_earth_at(QnTime tt)
 {
     const double day = ERFA_DJM0 + tt.mjd;
-    QnEarth earth = {.centre.einstein_s = eraDtdb(day, tt.seconds / QN_DAY_S, 0, 0, 0, 0)};
+    QnEarth earth = {.centre.einstein_s = qn_tdb_minus_tt(tt)};
     double heliocentric[2][3];
     double barycentric[2][3];
     eraEpv00(day, (tt.seconds + earth.centre.einstein_s) / QN_DAY_S, heliocentric, barycentric);
@@ -52,17 +67,22 @@ static void universal_time(QnTime tt, double ut1[2])
     eraUtcut1(utc[0], utc[1], 0, &ut1[0], &ut1[1]);
 }
 
-QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3])
+QnObserver qn_observer_fixed_to(const QnEarth *earth, QnTime tt, const double fixed_m[3])
 {
-    const QnTime tt = tt_of_gps(gps_s);
     double ut1[2] = {0};
     double to_earth[3][3];
     double geocentric_m[3];
     universal_time(tt, ut1);
     eraC2t00b(ERFA_DJM0 + tt.mjd, tt.seconds / QN_DAY_S, ut1[0], ut1[1], 0, 0, to_earth);
     eraTrxp(to_earth, (double[]){fixed_m[0], fixed_m[1], fixed_m[2]}, geocentric_m);
+    return qn_observer_near(earth, geocentric_m);
+}
+
+QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3])
+{
+    const QnTime tt = tt_of_gps(gps_s);
     const QnEarth earth = qn_earth_at(tt);
-    return qn_observer_near(&earth, geocentric_m);
+    return qn_observer_fixed_to(&earth, tt, fixed_m);
 }
 
 double qn_sidereal_angle(double gps_s)
@@ -78,7 +98,7 @@ double qn_barycentre_delay(const QnObserver *observer, const double direction[3]
     const double at_limb_s = SUN_RADIUS_S * SUN_RADIUS_S / (2 * distance_s);
     const double detour_s = fmax(distance_s + qn_dot(direction, observer->from_sun), at_limb_s);
     return observer->einstein_s + qn_dot(direction, observer->place) +
-           2 * SUN_MASS_S * log(detour_s / ERFA_AULT);
+           2 * QN_SUN_MASS_S * log(detour_s / ERFA_AULT);
 }
 
 QnFrame qn_frame_at(double ra, double dec)
@@ -101,22 +121,46 @@ struct QnEphemeris {
     QnEarth days[];
 };
 
+static QnTime time_of_day(const QnEphemeris *ephemeris, size_t day)
+{
+    return (QnTime){ephemeris->epoch, (ephemeris->first_day + (double)day) * QN_DAY_S};
+}
+
 static void fill_day(void *data, size_t day)
 {
     QnEphemeris *ephemeris = data;
-    ephemeris->days[day] =
-        qn_earth_at((QnTime){ephemeris->epoch, (ephemeris->first_day + (double)day) * QN_DAY_S});
+    ephemeris->days[day] = qn_earth_at(time_of_day(ephemeris, day));
+}
+
+/* It has room for the days if the uses are more. */
+static QnEphemeris *allocate(double epoch, double first_s, double last_s, size_t uses)
+{
+    const size_t days = (size_t)(floor(last_s / QN_DAY_S) - floor(first_s / QN_DAY_S)) + NODES;
+    const size_t n_days = uses > days ? days : 0;
+    QnEphemeris *ephemeris = g_malloc(sizeof(QnEphemeris) + n_days * sizeof(QnEarth));
+    *ephemeris = (QnEphemeris){epoch, floor(first_s / QN_DAY_S) - (NODES / 2.0 - 1), n_days};
+    return ephemeris;
 }
 
 QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s, double last_s,
                               size_t uses, GError **error)
 {
-    const size_t days = (size_t)(floor(last_s / QN_DAY_S) - floor(first_s / QN_DAY_S)) + NODES;
-    const size_t n_days = uses > days ? days : 0;
-    g_autoptr(QnEphemeris) ephemeris = g_malloc(sizeof(QnEphemeris) + n_days * sizeof(QnEarth));
-    *ephemeris = (QnEphemeris){epoch, floor(first_s / QN_DAY_S) - (NODES / 2.0 - 1), n_days};
-    if (n_days > 0 && !qn_parallel_until_stopped(rt, n_days, fill_day, ephemeris, error))
+    g_autoptr(QnEphemeris) ephemeris = allocate(epoch, first_s, last_s, uses);
+    if (ephemeris->n_days > 0 &&
+        !qn_parallel_until_stopped(rt, ephemeris->n_days, fill_day, ephemeris, error))
         return NULL;
+    return g_steal_pointer(&ephemeris);
+}
+
+QnEphemeris *qn_ephemeris_from(const QnRuntime *rt, QnEarthSource source, const void *user,
+                               double epoch, double first_s, double last_s, GError **error)
+{
+    g_autoptr(QnEphemeris) ephemeris = allocate(epoch, first_s, last_s, SIZE_MAX);
+    for (size_t day = 0; day < ephemeris->n_days; day++) {
+        if (!qn_not_stopped(rt, error) ||
+            !source(user, time_of_day(ephemeris, day), &ephemeris->days[day], error))
+            return NULL;
+    }
     return g_steal_pointer(&ephemeris);
 }
 

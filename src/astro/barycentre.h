@@ -11,10 +11,17 @@ enum {
     QN_LAST_MJD = 88069,
 };
 
+#define QN_SUN_MASS_S 4.925490947e-6
+
 /* A time in two parts, for precision. */
 typedef struct {
     double mjd, seconds;
 } QnTime;
+
+/* `utc` has a whole MJD, and the seconds of that day. */
+QnTime qn_tt_of_utc(QnTime utc);
+/* At the Earth's centre. */
+double qn_tdb_minus_tt(QnTime tt);
 
 typedef struct {
     double place[3];    /* From the barycentre, in light-seconds. */
@@ -30,7 +37,9 @@ typedef struct {
 /* qn_earth_at takes about 50 us; a delay is then a dot product and a logarithm. */
 QnEarth qn_earth_at(QnTime tt);
 QnObserver qn_observer_near(const QnEarth *earth, const double geocentric_m[3]);
-/* Does both steps above, for a place that is given in the Earth's own frame. */
+/* The same for a place that is given in the Earth's own frame. */
+QnObserver qn_observer_fixed_to(const QnEarth *earth, QnTime tt, const double fixed_m[3]);
+/* Does that with qn_earth_at. */
 QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3]);
 
 /* Greenwich mean sidereal time, in radians. */
@@ -59,6 +68,10 @@ typedef struct QnEphemeris QnEphemeris;
  * are fewer than the days, ERFA is asked for each time. Fails with QN_ERROR_STOPPED. */
 QnEphemeris *qn_ephemeris_new(const QnRuntime *rt, double epoch, double first_s, double last_s,
                               size_t uses, GError **error);
+/* Takes each day's values from `source`, and fails if that does. */
+typedef gboolean (*QnEarthSource)(const void *user, QnTime tt, QnEarth *earth, GError **error);
+QnEphemeris *qn_ephemeris_from(const QnRuntime *rt, QnEarthSource source, const void *user,
+                               double epoch, double first_s, double last_s, GError **error);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnEphemeris, g_free)
 
 QnEarth qn_ephemeris_at(const QnEphemeris *ephemeris, double time_s);

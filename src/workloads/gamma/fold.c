@@ -1,49 +1,108 @@
 #include "workloads/gamma/fold.h"
 
+#include <math.h>
+
+#include "astro/reference.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "io/text.h"
-#include "workloads/gamma/par.h"
+#include "workloads/gamma/phases.h"
 
 gboolean qn_fold_parse(const QnArgs *args, QnFold *fold, GError **error)
 {
     const char *skipped = qn_args_get(args, "skip-keys");
+    const char *output = qn_args_get(args, "output");
     g_autofree char *keys = g_ascii_strup(skipped ? skipped : "", -1);
     fold->par_path = g_strdup(qn_args_get(args, "par"));
     fold->skipped_keys = g_strsplit_set(keys, ", ", -1);
-    fold->wants_phases = qn_args_has(args, "output");
-    return fold->par_path || !skipped || qn_fail(error, QN_ERROR_INPUT, "--skip-keys needs --par");
+    if (!fold->par_path)
+        return !skipped || qn_fail(error, QN_ERROR_INPUT, "--skip-keys needs --par");
+    return !output || qn_phases_choose_form(output, &fold->form, error);
 }
 
 void qn_fold_clear(QnFold *fold)
 {
     g_free(fold->par_path);
     g_strfreev(fold->skipped_keys);
+    qn_par_free(fold->par);
+    g_free(fold->phases);
+    g_clear_pointer(&fold->events_with_phases, g_bytes_unref);
 }
 
-gboolean qn_fold_prepare(QnRuntime *rt, QnFold *fold, const QnPhotonSource *source,
-                         QnPhotons *photons, GChecksum *hash, GError **error)
+static gboolean read_par(QnFold *fold, GChecksum *hash, GError **error)
 {
-    const char *path = fold->par_path;
-    g_autoptr(GBytes) file = qn_file_read(path, QN_LIST_BYTES, error);
-    g_autoptr(QnPar) par =
-        file ? qn_par_parse(file, path, (const char *const *)fold->skipped_keys, error) : NULL;
-    if (!par || !qn_photons_read(rt, source, photons, hash, error))
+    const char *const *skipped = (const char *const *)fold->skipped_keys;
+    g_autoptr(GBytes) file = qn_file_read(fold->par_path, QN_LIST_BYTES, error);
+    fold->par = file ? qn_par_parse(file, fold->par_path, skipped, error) : NULL;
+    if (!fold->par)
         return FALSE;
-    if (!qn_par_has_position(par) && !photons->are_barycentred)
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "%s has no RAJ and DECJ, which these photons need to be barycentred", path);
-    if (!qn_photons_observe(rt, photons, error))
-        return FALSE;
-    fold->model = qn_par_model(par, photons->epoch_mjd);
-    if (!qn_model_is_precise(&fold->model, photons))
-        return qn_fail(error, QN_ERROR_INPUT,
-                       "%s: the phase reaches over 10^13 cycles at these photons; check F0, its "
-                       "derivatives and PEPOCH",
-                       path);
-    if (*qn_par_unused(par))
-        qn_log(rt, QN_LOG_INFO, "%s: these keys are not used: %s", path, qn_par_unused(par));
     g_checksum_update(hash, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
-    g_checksum_update(hash, (const guchar *)qn_par_unused(par), -1);
+    for (; *skipped; skipped++)
+        g_checksum_update(hash, (const guchar *)*skipped, (gssize)strlen(*skipped) + 1);
     return TRUE;
+}
+
+static gboolean find_phases(const QnRuntime *rt, QnFold *fold, const QnPhotons *photons,
+                            GError **error)
+{
+    fold->phases = g_try_new(double, photons->count);
+    if (!fold->phases)
+        return qn_fail(error, QN_ERROR_NO_FIT, "the host has no memory for %zu phases",
+                       photons->count);
+    if (!qn_model_fold(rt, &fold->timing, photons, fold->phases, error))
+        return FALSE;
+    for (size_t i = 0; i < photons->count; i++) {
+        if (isnan(fold->phases[i]))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "%s gives no phase at MJD %.0f, or one of too many cycles to be held; "
+                           "check its epochs, F0 and the derivatives of the spin and the orbit",
+                           fold->par_path, qn_photon_mjd(photons, i));
+    }
+    return TRUE;
+}
+
+static void warn_of_strays(const QnRuntime *rt, const QnPar *par, const QnPhotons *photons)
+{
+    const double start = qn_par_value(par, QN_PAR_START);
+    const double finish = qn_par_value(par, QN_PAR_FINISH);
+    size_t early = 0;
+    size_t late = 0;
+    for (size_t i = 0; i < photons->count; i++) {
+        early += qn_photon_mjd(photons, i) < start ? 1 : 0;
+        late += finish > 0 && qn_photon_mjd(photons, i) > finish ? 1 : 0;
+    }
+    const struct {
+        size_t count;
+        const char *side;
+        double mjd, days;
+    } ends[] = {
+        {early, "before START", start, start - qn_photon_mjd(photons, 0)},
+        {late, "after FINISH", finish, qn_photon_mjd(photons, photons->count - 1) - finish}};
+    for (size_t i = 0; i < G_N_ELEMENTS(ends); i++) {
+        if (ends[i].count > 0)
+            qn_log(rt, QN_LOG_WARNING,
+                   "%s: %zu of the %zu photons come %s (MJD %.2f), by up to %.4g days; the model "
+                   "was not fitted there, and its phases may have drifted",
+                   par->name, ends[i].count, photons->count, ends[i].side, ends[i].mjd,
+                   ends[i].days);
+    }
+}
+
+gboolean qn_fold_prepare(QnRuntime *rt, QnFold *fold, QnPhotonSource *source, QnPhotons *photons,
+                         GChecksum *hash, GError **error)
+{
+    if (!read_par(fold, hash, error) || !qn_photons_read(rt, source, photons, hash, error))
+        return FALSE;
+    fold->timing = qn_timing_of(fold->par);
+    const QnBarycentring data = {source->events, source->spk, photons->are_barycentred,
+                                 photons->series};
+    if (!qn_timing_anchor(rt, &fold->timing, &data, error) ||
+        !qn_photons_observe(rt, photons, error) || !find_phases(rt, fold, photons, error))
+        return FALSE;
+    fold->model = qn_model_of_timing(&fold->timing, photons->epoch_mjd);
+    if (*fold->par->unused)
+        qn_log(rt, QN_LOG_INFO, "%s: these keys are not used: %s", fold->par_path,
+               fold->par->unused);
+    warn_of_strays(rt, fold->par, photons);
+    return qn_phases_prepare(rt, fold, source->events, photons, error);
 }

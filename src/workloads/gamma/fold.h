@@ -7,13 +7,25 @@
 // clang-format off
 #define QN_FOLD_OPTIONS \
     {"par", "FILE", "fold with this timing model, and do not search", QN_TEXT}, \
-    {"skip-keys", "KEY,KEY...", "fold without these keys of the par file", QN_TEXT}
+    {"skip-keys", "KEY,KEY...", "fold without these keys of the par file; \"unknown\" stands for all that quern lacks", QN_TEXT}
 // clang-format on
 
+typedef enum {
+    QN_NO_PHASES,
+    QN_PHASES_AS_CSV,
+    QN_PHASES_IN_FITS,
+} QnPhasesForm;
+
+/* It points into itself, so it must stay in its place once it is prepared. */
 typedef struct {
     char *par_path; /* NULL for a search. */
     GStrv skipped_keys;
-    gboolean wants_phases;
+    QnPhasesForm form;
+
+    QnPar *par;
+    QnTiming timing;
+    double *phases;             /* Of the photons. */
+    GBytes *events_with_phases; /* For QN_PHASES_IN_FITS. */
     /* For qn_model_phases, which gives the par file's whole phase for any list of photons that has
      * the folded photons' epoch. `of[QN_FREQ]` is the frequency at that epoch. */
     QnModel model;
@@ -22,7 +34,7 @@ typedef struct {
 gboolean qn_fold_parse(const QnArgs *args, QnFold *fold, GError **error);
 void qn_fold_clear(QnFold *fold);
 
-/* Reads the par file and the photons, gives the photons their observers, and sets the model. Adds
- * what it reads to the hash. */
-gboolean qn_fold_prepare(QnRuntime *rt, QnFold *fold, const QnPhotonSource *source,
-                         QnPhotons *photons, GChecksum *hash, GError **error);
+/* Reads the par file and the photons, gives the photons their observers, and finds their phases.
+ * Adds what it reads to the hash. */
+gboolean qn_fold_prepare(QnRuntime *rt, QnFold *fold, QnPhotonSource *source, QnPhotons *photons,
+                         GChecksum *hash, GError **error);

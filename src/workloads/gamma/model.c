@@ -3,20 +3,22 @@
 #include <math.h>
 
 #include "astro/turns.h"
+#include "base/parallel.h"
+
+QnModel qn_model_of_timing(const QnTiming *timing, double epoch_mjd)
+{
+    return (QnModel){.of = {[QN_FREQ] = qn_timing_spin(timing, epoch_mjd, 0),
+                            [QN_F1DOT] = qn_timing_spin(timing, epoch_mjd, 1)},
+                     .timing = timing};
+}
 
 double qn_model_delay(const QnModel *model, const QnFrame *frame, const QnPhotons *photons,
                       size_t index)
 {
-    const QnPhoton *photon = &photons->list[index];
-    if (photons->are_barycentred)
-        return 0;
-    const double east = model->motion[0] * (photon->time_s - model->position_s);
-    const double north = model->motion[1] * (photon->time_s - model->position_s);
-    const double shrink = 1 - (east * east + north * north) / 2;
-    double direction[3];
-    for (int i = 0; i < 3; i++)
-        direction[i] = shrink * frame->out[i] + east * frame->east[i] + north * frame->north[i];
-    return qn_barycentre_delay(&photon->observer, direction);
+    const QnArrival arrival = qn_photon_arrival(photons, index);
+    if (model->timing)
+        return qn_timing_delay(model->timing, &arrival);
+    return arrival.observer ? qn_barycentre_delay(arrival.observer, frame->out) : 0;
 }
 
 static double complex orbit_phasor(const QnModel *model, double time_s)
@@ -28,19 +30,38 @@ static double complex orbit_phasor(const QnModel *model, double time_s)
 static double orbit_delay(const QnModel *model, double time_s)
 {
     double delay_s = 0;
-    for (int round = 0; round < 3; round++) {
-        const double complex once = orbit_phasor(model, time_s - delay_s);
-        const double cosine = creal(once);
-        const double sine = cimag(once);
-        delay_s = model->of[QN_A1] * (sine + model->eps2 * sine * cosine -
-                                      model->eps1 * (cosine * cosine - sine * sine) / 2);
-    }
+    for (int round = 0; round < 3; round++)
+        delay_s = model->of[QN_A1] * cimag(orbit_phasor(model, time_s - delay_s));
     return delay_s;
+}
+
+typedef struct {
+    const QnTiming *timing;
+    const QnPhotons *photons;
+    double *phases;
+} Folding;
+
+static void fold_photon(void *data, size_t index)
+{
+    const Folding *folding = data;
+    const QnArrival arrival = qn_photon_arrival(folding->photons, index);
+    folding->phases[index] = qn_timing_phase(folding->timing, &arrival);
+}
+
+gboolean qn_model_fold(const QnRuntime *rt, const QnTiming *timing, const QnPhotons *photons,
+                       double *phases, GError **error)
+{
+    return qn_parallel_until_stopped(rt, photons->count, fold_photon,
+                                     &(Folding){timing, photons, phases}, error);
 }
 
 double *qn_model_phases(const QnModel *model, const QnPhotons *photons)
 {
     double *phases = g_new(double, photons->count);
+    if (model->timing) {
+        qn_parallel_for(photons->count, fold_photon, &(Folding){model->timing, photons, phases});
+        return phases;
+    }
     const QnFrame frame = qn_frame_at(model->of[QN_RA], model->of[QN_DEC]);
     int terms = G_N_ELEMENTS(model->higher);
     while (terms > 0 && model->higher[terms - 1] == 0)
@@ -56,16 +77,6 @@ double *qn_model_phases(const QnModel *model, const QnPhotons *photons)
         phases[i] = phase - floor(phase);
     }
     return phases;
-}
-
-gboolean qn_model_is_precise(const QnModel *model, const QnPhotons *photons)
-{
-    const double t =
-        2e4 + fmax(fabs(photons->list[0].time_s), fabs(photons->list[photons->count - 1].time_s));
-    double rest = 0;
-    for (int k = G_N_ELEMENTS(model->higher); k-- > 0;)
-        rest = (rest + fabs(model->higher[k])) * t / (k + 3);
-    return t * (fabs(model->of[QN_FREQ]) + t / 2 * (fabs(model->of[QN_F1DOT]) + rest)) < 1e13;
 }
 
 void qn_model_slopes(const QnModel *model, const QnFrame *frame, const QnPhotons *photons,

@@ -2,6 +2,7 @@
  * from the photons' epoch, and angles in radians. */
 #pragma once
 
+#include "astro/timing.h"
 #include "workloads/gamma/photons.h"
 
 enum {
@@ -27,7 +28,11 @@ typedef struct {
     double motion[2];                 /* The proper motion east and north, per second. */
     double position_s;                /* When the pulsar was at QN_RA and QN_DEC. */
     double eps1, eps2;
+    const QnTiming *timing; /* In a fold, this gives the delays and the phases; else NULL. */
 } QnModel;
+
+/* Borrows `timing`. The frequency and its derivative are those at the epoch. */
+QnModel qn_model_of_timing(const QnTiming *timing, double epoch_mjd);
 
 /* When a photon passed the barycentre, less its own time. `frame` is the model's. */
 double qn_model_delay(const QnModel *model, const QnFrame *frame, const QnPhotons *photons,
@@ -36,8 +41,9 @@ double qn_model_delay(const QnModel *model, const QnFrame *frame, const QnPhoton
 /* Returns each photon's phase, from 0 to 1. Free with g_free. */
 double *qn_model_phases(const QnModel *model, const QnPhotons *photons);
 
-/* Whether doubles hold the photons' phases to a thousandth of a cycle. */
-gboolean qn_model_is_precise(const QnModel *model, const QnPhotons *photons);
+/* Fills in each photon's phase as qn_timing_phase gives it. Fails with QN_ERROR_STOPPED. */
+gboolean qn_model_fold(const QnRuntime *rt, const QnTiming *timing, const QnPhotons *photons,
+                       double *phases, GError **error);
 
 /* The derivative of a photon's phase by each parameter. `frame` is the model's. */
 void qn_model_slopes(const QnModel *model, const QnFrame *frame, const QnPhotons *photons,

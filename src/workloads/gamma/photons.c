@@ -2,10 +2,8 @@
 
 #include <math.h>
 
-#include "astro/barycentre.h"
 #include "base/encoding.h"
 #include "base/error.h"
-#include "base/number.h"
 #include "base/order.h"
 #include "base/parallel.h"
 #include "table/input.h"
@@ -16,22 +14,13 @@ enum {
 };
 
 static const double FURTHEST_S = 1e9; /* The kernels' times have 31 bits of seconds. */
+/* Release 0.1 knew no TIMEPIXR. A shift of all photons by less than this changes no S and no H, so
+ * the shift stays out of the job's name, and that release's checkpoints still fit. */
+static const double UNNAMED_SHIFT_S = 1e-3;
 
 static const QnEncoding PHOTON_ENCODING =
     QN_ENCODING(QnPhoton, QN_MEMBER(QnPhoton, time_s, 8), QN_MEMBER(QnPhoton, weight, 8),
                 QN_MEMBER(QnPhoton, row, 8), QN_MEMBER(QnPhoton, observer.place, 24));
-
-/* These numbers are hashed into the job's name. */
-typedef enum {
-    AT_SPACECRAFT = 0,
-    AT_GEOCENTRE = 1,
-    AT_BARYCENTRE = 2,
-} Place;
-
-typedef struct {
-    QnTime zero; /* The zero of the column TIME. */
-    Place place;
-} Clock;
 
 typedef struct {
     double time_s, weight;
@@ -39,18 +28,23 @@ typedef struct {
 
 gboolean qn_photon_source_parse(const QnArgs *args, QnPhotonSource *source, GError **error)
 {
-    (void)error;
+    const char *orbit = qn_args_get(args, "orbit");
+    const char *ft2 = qn_args_get(args, "ft2");
     source->events = g_strdup(args->operands[0]);
-    source->spacecraft = g_strdup(qn_args_get(args, "ft2"));
+    source->spacecraft = g_strdup(orbit ? orbit : ft2);
+    source->ephemeris = g_strdup(qn_args_get(args, "ephem"));
     source->weights = g_strdup(qn_args_get(args, "weights"));
     source->least_weight = qn_args_number(args, "min-weight");
-    return TRUE;
+    return !orbit || !ft2 ||
+           qn_fail(error, QN_ERROR_INPUT, "--ft2 is another name for --orbit; give one");
 }
 
 void qn_photon_source_list(const QnPhotonSource *source, QnSources *sources)
 {
     qn_table_add_source(sources, source->events);
     qn_table_add_source(sources, source->spacecraft);
+    if (source->ephemeris)
+        qn_sources_add(sources, source->ephemeris, FALSE);
 }
 
 void qn_photon_source_clear(QnPhotonSource *source)
@@ -58,54 +52,8 @@ void qn_photon_source_clear(QnPhotonSource *source)
     g_free(source->events);
     g_free(source->spacecraft);
     g_free(source->weights);
-}
-
-/* Leaves the value as it is if there is no such key. */
-static gboolean read_key(const QnTable *table, const char *key, double *value, GError **error)
-{
-    g_autofree char *text = qn_table_key(table, key);
-    g_autofree char *what = g_strdup_printf("%s: %s", qn_table_path(table), key);
-    return !text || qn_parse_number(what, text, -1e10, 1e10, value, error);
-}
-
-static gboolean read_place(const QnTable *table, Place *place, GError **error)
-{
-    static const char *const names[][2] = {[AT_SPACECRAFT] = {"LOCAL", "TT"},
-                                           [AT_GEOCENTRE] = {"GEOCENTRIC", "TT"},
-                                           [AT_BARYCENTRE] = {"SOLARSYSTEM", "TDB"}};
-    g_autofree char *reference = qn_table_key(table, "TIMEREF");
-    g_autofree char *system = qn_table_key(table, "TIMESYS");
-    for (*place = 0; reference && system && *place < G_N_ELEMENTS(names); ++*place) {
-        if (g_ascii_strcasecmp(reference, names[*place][0]) == 0 &&
-            g_ascii_strcasecmp(system, names[*place][1]) == 0)
-            return TRUE;
-    }
-    return qn_fail(error, QN_ERROR_INPUT,
-                   "%s: TIMEREF is %s and TIMESYS is %s; they must be LOCAL or GEOCENTRIC with TT, "
-                   "or SOLARSYSTEM with TDB",
-                   qn_table_path(table), reference ? reference : "missing",
-                   system ? system : "missing");
-}
-
-static gboolean read_clock(const QnTable *table, Clock *clock, GError **error)
-{
-    g_autofree char *unit = qn_table_key(table, "TIMEUNIT");
-    double day = NAN;
-    double fraction = 0;
-    double zero_s = 0;
-    if (unit && g_ascii_strcasecmp(unit, "s") != 0)
-        return qn_fail(error, QN_ERROR_INPUT, "%s: TIMEUNIT is '%s', and only s is implemented",
-                       qn_table_path(table), unit);
-    if (!read_key(table, "MJDREFI", &day, error) ||
-        !(isnan(day) ? read_key(table, "MJDREF", &day, error)
-                     : read_key(table, "MJDREFF", &fraction, error)) ||
-        !read_key(table, "TIMEZERO", &zero_s, error))
-        return FALSE;
-    if (isnan(day))
-        return qn_fail(error, QN_ERROR_INPUT, "%s has neither MJDREFI nor MJDREF in its header",
-                       qn_table_path(table));
-    clock->zero = (QnTime){floor(day), (day - floor(day) + fraction) * QN_DAY_S + zero_s};
-    return read_place(table, &clock->place, error);
+    g_free(source->ephemeris);
+    qn_spk_free(source->spk);
 }
 
 static gboolean convert(const void *user, const double *values, void *record, GError **error)
@@ -164,6 +112,7 @@ static gboolean read_events(const QnRuntime *rt, QnTable *table, const QnPhotonS
     if (!photons->list)
         return qn_fail(error, QN_ERROR_NO_FIT, "%s: the host has no memory for %zu events",
                        source->events, records.count);
+    photons->rows = records.count;
     double heaviest = 0;
     for (size_t row = 0; row < records.count; row++) {
         heaviest = fmax(heaviest, events[row].weight);
@@ -208,46 +157,73 @@ static void observe(void *data, size_t index)
     photon->observer = qn_observer_near(&earth, photon->observer.place);
 }
 
-static gboolean suits(const QnPhotonSource *source, Place place, GError **error)
+static gboolean suits(const QnPhotonSource *source, QnClockPlace place, GError **error)
 {
-    if (place == AT_SPACECRAFT && !source->spacecraft)
+    if (place == QN_AT_SPACECRAFT && !source->spacecraft)
         return qn_fail(
             error, QN_ERROR_INPUT,
             "%s has the spacecraft's times (TIMEREF is LOCAL), which are up to 23 ms off "
-            "without its position; give its FT2 file with --ft2",
+            "without its position; give its FT2 or orbit file with --orbit",
             source->events);
-    return place == AT_SPACECRAFT || !source->spacecraft ||
-           qn_fail(error, QN_ERROR_INPUT, "--ft2: the times of %s are already those at the %s",
-                   source->events, place == AT_GEOCENTRE ? "geocentre" : "barycentre");
+    return place == QN_AT_SPACECRAFT || !source->spacecraft ||
+           qn_fail(error, QN_ERROR_INPUT,
+                   "the times of %s are already those at the %s, so leave out %s", source->events,
+                   place == QN_AT_GEOCENTRE ? "geocentre" : "barycentre", source->spacecraft);
 }
 
-gboolean qn_photons_read(QnRuntime *rt, const QnPhotonSource *source, QnPhotons *photons,
-                         GChecksum *hash, GError **error)
+/* Counts the photons' times from the epoch, and gives each photon the spacecraft's position. */
+static gboolean place_photons(const QnClock *clock, const QnSpacecraft *spacecraft,
+                              QnPhotons *photons, GChecksum *hash, GError **error)
 {
-    g_autoptr(QnTable) table = qn_input_open_table(rt->inputs, source->events, "EVENTS", error);
-    Clock clock;
-    if (!table || !read_clock(table, &clock, error) || !suits(source, clock.place, error) ||
-        !read_events(rt, table, source, photons, error) ||
-        !choose_epoch(source, clock.zero, photons, error))
-        return FALSE;
-    warn_of_copies(rt, source->events, photons);
-    g_autoptr(QnSpacecraft) spacecraft =
-        source->spacecraft ? qn_spacecraft_read(rt, source->spacecraft, error) : NULL;
-    if (source->spacecraft && !spacecraft)
-        return FALSE;
+    const QnTime zero = qn_clock_zero(clock);
+    const double days_s = (zero.mjd - photons->epoch_mjd) * QN_DAY_S;
     for (QnPhoton *photon = photons->list; photon < photons->list + photons->count; photon++) {
         if (spacecraft &&
             !qn_spacecraft_at(spacecraft, photon->time_s, photon->observer.place, error))
             return FALSE;
-        photon->time_s += (clock.zero.mjd - photons->epoch_mjd) * QN_DAY_S;
-        photon->time_s += clock.zero.seconds;
+        photon->time_s = photon->time_s + days_s + zero.seconds;
         qn_hash_encoded(&PHOTON_ENCODING, photon, 1, hash);
+        photon->time_s += clock->to_middle_s;
     }
-    const double settings[] = {photons->epoch_mjd, clock.place};
+    const double settings[] = {photons->epoch_mjd, clock->place};
     g_checksum_update(hash, (const guchar *)settings, sizeof settings);
-    photons->zero_s = (clock.zero.mjd - photons->epoch_mjd) * QN_DAY_S + clock.zero.seconds;
-    photons->are_barycentred = clock.place == AT_BARYCENTRE;
+    if (fabs(clock->to_middle_s) >= UNNAMED_SHIFT_S)
+        qn_hash_encoded(&qn_double_encoding, &clock->to_middle_s, 1, hash);
+    photons->zero_s = days_s + zero.seconds;
+    photons->are_barycentred = clock->place == QN_AT_BARYCENTRE;
+    photons->series = photons->are_barycentred ? clock->series : 0;
     return TRUE;
+}
+
+static gboolean open_kernel(QnPhotonSource *source, QnPhotons *photons, GChecksum *hash,
+                            GError **error)
+{
+    if (!source->ephemeris)
+        return TRUE;
+    photons->spk = source->spk = qn_spk_open(source->ephemeris, error);
+    if (!source->spk)
+        return FALSE;
+    qn_spk_hash(source->spk, hash);
+    if (!photons->are_barycentred)
+        photons->series = qn_spk_series(source->spk);
+    return TRUE;
+}
+
+gboolean qn_photons_read(QnRuntime *rt, QnPhotonSource *source, QnPhotons *photons, GChecksum *hash,
+                         GError **error)
+{
+    g_autoptr(QnTable) table = qn_input_open_table(rt->inputs, source->events, "EVENTS", error);
+    QnClock clock;
+    if (!table || !qn_clock_of_events(table, &clock, error) || !suits(source, clock.place, error) ||
+        !read_events(rt, table, source, photons, error) ||
+        !choose_epoch(source, qn_clock_zero(&clock), photons, error))
+        return FALSE;
+    warn_of_copies(rt, source->events, photons);
+    g_autoptr(QnSpacecraft) spacecraft =
+        source->spacecraft ? qn_spacecraft_read(rt, source->spacecraft, &clock, error) : NULL;
+    return (!source->spacecraft || spacecraft) &&
+           place_photons(&clock, spacecraft, photons, hash, error) &&
+           open_kernel(source, photons, hash, error);
 }
 
 gboolean qn_photons_observe(QnRuntime *rt, QnPhotons *photons, GError **error)
@@ -255,7 +231,7 @@ gboolean qn_photons_observe(QnRuntime *rt, QnPhotons *photons, GError **error)
     if (photons->are_barycentred)
         return qn_not_stopped(rt, error);
     g_autoptr(QnEphemeris) ephemeris =
-        qn_ephemeris_new(rt, photons->epoch_mjd, photons->list[0].time_s,
+        qn_spk_ephemeris(rt, photons->spk, photons->epoch_mjd, photons->list[0].time_s,
                          photons->list[photons->count - 1].time_s, photons->count, error);
     return ephemeris && qn_parallel_until_stopped(rt, photons->count, observe,
                                                   &(Observing){ephemeris, photons->list}, error);
