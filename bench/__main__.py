@@ -8,6 +8,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "gpu"))
 
 import calls
 import fermat
+import gamma
 import health
 import mersenne
 import pairs
@@ -18,5 +19,5 @@ import scheduling
 import starting
 from harness.parts import main
 
-MODULES = [starting, mersenne, pm1, fermat, health, scheduling, pairs, calls, radio, scans]
+MODULES = [starting, mersenne, pm1, fermat, health, scheduling, pairs, calls, radio, scans, gamma]
 sys.exit(main(__doc__, MODULES))

@@ -207,7 +207,7 @@ void qn_exposure_clear(QnExposure *exposure)
 size_t qn_segment_of(const QnPhotons *photons, size_t segments, double time_s)
 {
     const double share = (time_s - photons->list[0].time_s) / qn_photons_span_s(photons);
-    return (size_t)fmin(fmax(share * (double)segments, 0), (double)segments - 1);
+    return share > 0 ? (size_t)MIN(share * (double)segments, (double)segments - 1) : 0;
 }
 
 /* An edge borrows the nearest photon's observer. The observer moves by 10^-4 light-seconds in a

@@ -1,6 +1,6 @@
 #include "workloads/gamma/pairs.h"
 
-#include "astro/turns.h"
+#include <math.h>
 
 static double raised(double weight, int power)
 {
@@ -46,9 +46,10 @@ static void pair_photons(QnPhotonPairs *pairs, double window_s)
         while (partners.first < count && list[partners.first].time_s <= list[i].time_s)
             partners.first++;
         partners.end = MAX(partners.end, partners.first);
+        const size_t segment = pairs->in_segments ? segment_of(pairs, i) : 0;
         while (partners.end < count &&
                (pairs->in_segments
-                    ? segment_of(pairs, partners.end) == segment_of(pairs, i)
+                    ? segment_of(pairs, partners.end) == segment
                     : pairs->times_s[partners.end] - pairs->times_s[i] <= window_s / 2))
             partners.end++;
         pairs->partners[i] = partners;
@@ -146,9 +147,9 @@ double qn_pairs_middle_s(const QnPhotonPairs *pairs)
 
 static void set_values(const QnModel *model, const QnPhotons *points, double complex *values)
 {
-    g_autofree double *phases = qn_model_phases(model, points);
+    qn_photon_phasors(model, points, values);
     for (size_t i = 0; i < points->count; i++)
-        values[i] = points->list[i].weight * qn_phasor(phases[i]);
+        values[i] *= points->list[i].weight;
 }
 
 /* Each point's weight times its phasor. */

@@ -11,12 +11,30 @@ typedef struct {
     double complex weight, once;
 } Term;
 
-static Term *photon_terms(const QnModel *model, const QnPhotons *photons)
+/* Taylor's series at a quarter of the angle from half a turn, which is then doubled twice. With no
+ * branch, this takes a third of the library's time. */
+void qn_photon_phasors(const QnModel *model, const QnPhotons *photons, double complex *phasors)
 {
     g_autofree double *phases = qn_model_phases(model, photons);
+    for (size_t i = 0; i < photons->count; i++) {
+        const double angle = (phases[i] - 0.5) * (G_PI / 2);
+        const double x = angle * angle;
+        const double xx = x * x;
+        const double sine = angle * (1 - x * (1.0 / 6) + xx * (1.0 / 120 - x * (1.0 / 5040) + xx * (1.0 / 362880 - x * (1.0 / 39916800))));
+        const double cosine = 1 - x * 0.5 + xx * (1.0 / 24 - x * (1.0 / 720) + xx * (1.0 / 40320 - x * (1.0 / 3628800) + xx * (1.0 / 479001600)));
+        const double real = cosine * cosine - sine * sine;
+        const double imag = 2 * cosine * sine;
+        phasors[i] = imag * imag - real * real - 2 * real * imag * I;
+    }
+}
+
+static Term *photon_terms(const QnModel *model, const QnPhotons *photons)
+{
+    g_autofree double complex *phasors = g_new(double complex, photons->count);
+    qn_photon_phasors(model, photons, phasors);
     Term *terms = g_new(Term, photons->count);
     for (size_t i = 0; i < photons->count; i++)
-        terms[i] = (Term){photons->list[i].weight, qn_phasor(phases[i])};
+        terms[i] = (Term){photons->list[i].weight, phasors[i]};
     return terms;
 }
 
@@ -37,34 +55,37 @@ static Term *edge_terms(const QnModel *model, const QnExposure *exposure)
     return terms;
 }
 
-/* Adds weight * once^k of each term to sums[k - 1]. Several terms go side by side, since each
- * product must wait for the one before. */
+/* Adds weight * once^k of each term to sums[k - 1]. The terms go side by side in batches, since
+ * each of a term's products must wait for the one before. */
 static void add_powers(const Term *terms, size_t count, int highest, double complex *sums)
 {
     enum {
-        LANES = 4
+        LANES = 16
     };
+    double real_sums[TERMS][LANES] = {0};
+    double imag_sums[TERMS][LANES] = {0};
     for (size_t first = 0; first < count; first += LANES) {
-        double real[LANES] = {0};
-        double imag[LANES] = {0};
-        double cosine[LANES] = {0};
-        double sine[LANES] = {0};
-        for (size_t i = 0; i < MIN(LANES, count - first); i++) {
-            real[i] = creal(terms[first + i].weight);
-            imag[i] = cimag(terms[first + i].weight);
-            cosine[i] = creal(terms[first + i].once);
-            sine[i] = cimag(terms[first + i].once);
+        double real[LANES];
+        double imag[LANES];
+        double cosine[LANES];
+        double sine[LANES];
+        for (size_t i = 0; i < LANES; i++) {
+            const Term term = first + i < count ? terms[first + i] : (Term){0};
+            real[i] = creal(term.weight);
+            imag[i] = cimag(term.weight);
+            cosine[i] = creal(term.once);
+            sine[i] = cimag(term.once);
         }
         for (int k = 0; k < highest; k++) {
             for (int i = 0; i < LANES; i++) {
                 const double turned = real[i] * cosine[i] - imag[i] * sine[i];
-                imag[i] = real[i] * sine[i] + imag[i] * cosine[i];
-                real[i] = turned;
+                imag_sums[k][i] += imag[i] = real[i] * sine[i] + imag[i] * cosine[i];
+                real_sums[k][i] += real[i] = turned;
             }
-            sums[k] += CMPLX((real[0] + real[1]) + (real[2] + real[3]),
-                             (imag[0] + imag[1]) + (imag[2] + imag[3]));
         }
     }
+    for (int i = 0; i < highest * LANES; i++)
+        sums[i / LANES] += real_sums[i / LANES][i % LANES] + I * imag_sums[i / LANES][i % LANES];
 }
 
 /* The sum of each harmonic over the photons, less what a steady source would give. */

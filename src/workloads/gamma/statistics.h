@@ -1,6 +1,8 @@
 /* statistics.h: the coherent tests for pulsations, in plain C. docs/gamma.md defines them. */
 #pragma once
 
+#include <complex.h>
+
 #include "workloads/gamma/exposure.h"
 #include "workloads/gamma/model.h"
 
@@ -15,6 +17,9 @@ typedef struct {
     int harmonics;    /* How many harmonics H sums. */
     double curvature; /* H falls by this times the share that the first harmonic's power loses. */
 } QnPulsation;
+
+/* Sets exp(2 pi i phase) of each photon, to 10^-10. */
+void qn_photon_phasors(const QnModel *model, const QnPhotons *photons, double complex *phasors);
 
 /* Unless `pulls` is NULL, it gets the derivative of H by the phase of each photon, and then of each
  * edge. */

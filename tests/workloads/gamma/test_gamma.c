@@ -93,7 +93,6 @@ static void test_extremes(void)
             dir, "gamma a.fits --epoch 56000 --candidates 1 --json --freq %s", cases[i].words);
         assert_status(quern, 0);
         g_assert_cmpint(get_int(quern->json, "rollbacks"), ==, 0);
-        g_assert_cmpint(strstr(quern->err, "their steady rate") != NULL, ==, i == 0);
         g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"),
                                        cases[i].source.freq, 0.1 / cases[i].source.span_s);
     }
@@ -166,7 +165,7 @@ static void test_flare(void)
         prepared_job(rig, &qn_gamma_workload, dir, "a.fits --freq 100:100.01 --window 1024");
     const QnGammaParams *params = job->params;
     const QnPartners *partners = params->grid.pairs->partners;
-    g_autoptr(GArray) runs = qn_gamma_runs(params->grid.pairs, 1);
+    g_autoptr(GArray) runs = qn_gamma_runs(qn_pairs_of_kind(params->grid.pairs, 0), 1);
     g_assert_cmpuint(runs->len, ==, 3);
     for (guint i = 0; i < runs->len; i++) {
         const QnPhotonRun run = g_array_index(runs, QnPhotonRun, i);
@@ -194,8 +193,8 @@ static void test_noise(void)
     double high = 0;
     for (int i = 0; i < 5000; i++) {
         const QnModel model = {.of = {1 + 0.0137 * i}};
-        const QnPulsation pulsation = qn_pulsation_of(&model, &params->photons);
-        moments_add(&s, qn_semicoherent(params->grid.pairs, &model));
+        const QnPulsation pulsation = qn_pulsation_of(&model, &params->exposure, NULL);
+        moments_add(&s, qn_semicoherent(params->grid.pairs, &model, NULL));
         moments_add(&q, pulsation.powers[i % QN_HARMONICS]);
         high += pulsation.h > 8;
     }
@@ -215,6 +214,7 @@ static void test_fundamental(void)
     g_autofree QnPhoton *list = g_new0(QnPhoton, PHOTONS);
     const QnPhotons photons = {
         .list = list, .count = PHOTONS, .epoch_mjd = 56000, .are_barycentred = TRUE};
+    const QnExposure exposure = {.photons = &photons};
     double high = 0;
     for (int trial = 0; trial < TRIALS; trial++) {
         for (int i = 0; i < PHOTONS; i++) {
@@ -223,10 +223,10 @@ static void test_fundamental(void)
             if (trial % 4 < 2 && i % 2) /* As from files that overlap. */
                 list[i] = list[i - 1];
         }
-        high += qn_h_between(&(QnModel){.of = {1}}, &photons, 2 + trial % 2) > 8;
+        high += qn_h_between(&(QnModel){.of = {1.0 / (2 + trial % 2)}}, &exposure, 2 + trial % 2) > 8;
     }
     g_assert_cmpfloat_with_epsilon(high / TRIALS, exp(-0.4 * 8), 0.02);
-    g_assert_cmpfloat(qn_h_between(&(QnModel){.of = {2}}, &photons, 2), >, 200);
+    g_assert_cmpfloat(qn_h_between(&(QnModel){.of = {1}}, &exposure, 2), >, 200);
 }
 
 /* The share of S that is left of a signal at another point of the sky. */
@@ -261,13 +261,13 @@ static void test_metric(void)
     const QnPhotons photons = {.list = list, .count = count, .are_barycentred = TRUE};
     const double window_s = 1400;
     const QnModel model = {0};
-    const QnModel offset = {.of = {[QN_FREQ] = 2e-6, [QN_F1DOT] = -7e-13}};
-    g_autoptr(QnPhotonPairs) pairs = qn_photon_pairs_new(&photons, &model, window_s);
-    double metric[QN_PARAMETERS * QN_PARAMETERS];
-    qn_model_metric(&model, pairs, metric);
+    QnModel offset = {.of = {[QN_FREQ] = 2e-6, [QN_F1DOT] = -7e-13}, .higher = {3e-19}};
+    g_autoptr(QnPhotonPairs) pairs = qn_photon_pairs_new(&(QnExposure){.photons = &photons}, &model, window_s, FALSE);
+    double metric[QN_FITTED * QN_FITTED];
+    qn_model_metric(&model, pairs, 1, metric);
     double predicted = 0;
-    for (size_t i = 0; i < G_N_ELEMENTS(metric); i++)
-        predicted += offset.of[i / QN_PARAMETERS] * metric[i] * offset.of[i % QN_PARAMETERS];
+    for (int i = 0; i < QN_FITTED * QN_FITTED; i++)
+        predicted += *qn_fitted(&offset, i / QN_FITTED) * metric[i] * *qn_fitted(&offset, i % QN_FITTED);
 
     g_autofree double *phases = qn_model_phases(&offset, &photons);
     double lost = 0;

@@ -52,12 +52,12 @@ static void test_semicoherent(const char *dir)
     for (size_t longer = 0; longer < 2; longer++) {
         QnModel model = params->grid.centre;
         g_autoptr(QnPhotonPairs) pairs =
-            qn_photon_pairs_new(&params->photons, &model, longer ? 0x1p22 : 0x1p19);
+            qn_photon_pairs_new(&params->exposure, &model, longer ? 0x1p22 : 0x1p19, FALSE);
         g_assert_cmpuint(pairs->count, ==, longer ? 475662 : 62295);
         for (size_t i = 0; i < rows->len; i++) {
             model.of[QN_FREQ] = cell(rows, i, 0);
             model.of[QN_F1DOT] = cell(rows, i, 1);
-            g_assert_cmpfloat_with_epsilon(qn_semicoherent(pairs, &model),
+            g_assert_cmpfloat_with_epsilon(qn_semicoherent(pairs, &model, NULL),
                                            cell(rows, i, 4 + longer), 0.05);
         }
     }
@@ -74,7 +74,7 @@ static Quern *search(const char *dir, const char *words)
     return quern;
 }
 
-#define OFF_PLACE " --ra 0.13291rad --dec 0.08483rad --epoch 55950"
+#define OFF_PLACE " --ra 0.13291rad --dec 0.08483rad --radius 6arcsec --epoch 55950"
 
 static void test_blind(const char *dir)
 {
@@ -114,6 +114,44 @@ static void test_orbit(const char *dir)
     g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "tasc"), 55950.0371, 1e-5);
 }
 
+/* A real NICER pulsar, whose frequency is that of Stingray's peak; a made-up one; and noise. The
+ * gaps between the snapshots once passed for a slower pulsar in each. */
+static void test_snapshots(const char *dir)
+{
+    g_autoptr(Quern) real = quern_run(dir, "gamma ngc300nicer_bary.evt --freq 0.01:1 --json");
+    g_assert_cmpfloat_with_epsilon(candidate_value(real->json, 0, "freq"), 0.0503, 5e-5);
+    g_assert_cmpfloat(candidate_value(real->json, 1, "log10_false_alarms"), >, -2);
+    g_autoptr(Quern) made = quern_run(dir, "gamma snapshots_0.05Hz.fits --freq 0.045:0.055 --json");
+    g_assert_cmpfloat_with_epsilon(candidate_value(made->json, 0, "freq"), 0.05,
+                                   fmin(2 * candidate_value(made->json, 0, "freq_error"), 5e-4));
+    g_autoptr(Quern) noise = quern_run(dir, "gamma snapshots_noise.fits --freq 0.03:1");
+    assert_contains(noise->err, "it is not significant");
+}
+
+/* J0030's photons, moved onto the spin histories of young pulsars. */
+static void test_young_pulsars(const char *dir)
+{
+    g_autoptr(Quern) held =
+        quern_run(dir, "gamma young_j0007.fits --weights W --ra 00:30:27.43 --dec +04:51:39.7 "
+                       "--freq 2.8:3.6 --f1dot -3.8e-12:-3.4e-12");
+    assert_contains(held->err, ": 3.1655");
+    assert_contains(held->err, "at 00:30:27.430 +04:51:39.70; it is significant");
+    g_autoptr(Quern) faint = quern_run(
+        dir, "gamma young_bary.fits --weights W --freq 11:11.5 --f1dot -1.7e-12:-1.3e-12 --json");
+    g_assert_cmpfloat_with_epsilon(candidate_value(faint->json, 0, "freq"), 11.19, 3e-6);
+    g_assert_true(json_is_true(json_object_get(faint->json, "significant")));
+    g_assert_cmpfloat(candidate_value(faint->json, 1, "log10_false_alarms"), >, -2);
+}
+
+/* The window is longer than these photons' span, so S is far from normal. */
+static void test_short_file(const char *dir)
+{
+    g_autoptr(Quern) quern = quern_run(dir, "gamma J0218_nicer_bary.evt --freq 100:101");
+    assert_contains(quern->err, "it is not significant");
+}
+
+#define ADD_FAULT(path, run)                                                                       \
+    g_test_add_data_func(path, &(PeersTest){"../faults/einstein", run}, with_peers_files)
 #define ADD(path, run)                                                                             \
     g_test_add_data_func(path, &(PeersTest){"einstein/gamma", run}, with_peers_files)
 
@@ -126,5 +164,8 @@ int main(int argc, char **argv)
     ADD("/gamma-peers/harmonic", test_harmonic);
     ADD("/gamma-peers/from-afar", test_from_afar);
     ADD("/gamma-peers/orbit", test_orbit);
+    ADD("/gamma-peers/short-file", test_short_file);
+    ADD_FAULT("/gamma-peers/snapshots", test_snapshots);
+    ADD_FAULT("/gamma-peers/young", test_young_pulsars);
     return g_test_run();
 }
