@@ -5,7 +5,7 @@
 #include "workloads/gamma/fit.h"
 
 /* S is far from normal when few windows hold most photons: in one window it is exponential. So each
- * half window adds a gamma variable that has the second and third cumulants of its pairs. */
+ * part of the span adds a gamma variable that has the second and third cumulants of its pairs. */
 typedef struct {
     double shape, scale;
 } Gamma;
@@ -20,13 +20,16 @@ struct QnNoiseOfS {
 /* A window that slides has a mode whose scale is this many times the one that the cumulants give,
  * and the widest mode decides the tail. */
 static const double WIDEST_MODE = 4.0 / 3;
+/* Such a mode takes up about this many half windows. */
+static const size_t MODE_SEGMENTS = 3;
 
+/* A mode has the shape 1, and the saddle point would be misled by less. */
 static void add_part(QnNoiseOfS *noise, double variance, double third, double widening)
 {
     noise->normal += variance;
     if (!(third > 1e-6 * variance && variance > 0))
         return;
-    const double scale = widening * third / (2 * variance);
+    const double scale = fmin(widening * third / (2 * variance), cbrt(third / 2));
     const double shape = third / (2 * scale * scale * scale);
     noise->normal -= shape * scale * scale;
     noise->widest = fmax(noise->widest, scale);
@@ -41,13 +44,14 @@ QnNoiseOfS *qn_noise_of_s_new(const QnPhotonPairs *pairs)
     g_autofree double *fourths = qn_running_weights(photons, 4);
     QnNoiseOfS *noise =
         g_malloc0(sizeof *noise + MIN(pairs->segments, photons->count) * sizeof(Gamma));
-    const double widening = pairs->in_segments || pairs->segments == 1 ? 1 : WIDEST_MODE;
+    const gboolean slides = !pairs->in_segments && pairs->segments > 1;
+    const size_t parts = slides ? (pairs->segments - 1) / MODE_SEGMENTS + 1 : pairs->segments;
     for (size_t i = 0; i < photons->count;) {
-        const size_t segment = qn_segment_of(photons, pairs->segments, photons->list[i].time_s);
+        const size_t segment = qn_segment_of(photons, parts, photons->list[i].time_s);
         double doubles = 0;
         double triangles = 0;
         for (; i < photons->count &&
-               qn_segment_of(photons, pairs->segments, photons->list[i].time_s) == segment;
+               qn_segment_of(photons, parts, photons->list[i].time_s) == segment;
              i++) {
             const QnPartners partners = pairs->partners[i];
             const double own = photons->list[i].weight * photons->list[i].weight;
@@ -56,7 +60,7 @@ QnNoiseOfS *qn_noise_of_s_new(const QnPhotonPairs *pairs)
             triangles += own * (sum * sum - (fourths[partners.end] - fourths[partners.first])) / 2;
         }
         add_part(noise, pow(pairs->scale, 2) * doubles / 2, 1.5 * pow(pairs->scale, 3) * triangles,
-                 widening);
+                 slides ? WIDEST_MODE : 1);
     }
     noise->normal = fmax(noise->normal, 0);
     return noise;

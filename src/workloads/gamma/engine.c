@@ -390,8 +390,8 @@ static gboolean may_share_a_pulsar(double freq, double other, double step)
 }
 
 /* Keeps the best detections that are not sidebands of a better one. A sharp pulsar has harmonics
- * enough to take every place, so a detection that may be a harmonic is followed as a spare. Many peaks of noise
- * may be harmonics if the steps are wide, so a spare must stand above the noise. */
+ * enough to take every place, so a detection that may be a harmonic is followed as a spare. Many
+ * peaks of noise may be harmonics if the steps are wide, so a spare must stand above the noise. */
 static void choose(const QnScan *scan, GArray *detections)
 {
     const QnGammaParams *params = params_of(scan);
@@ -407,8 +407,8 @@ static void choose(const QnScan *scan, GArray *detections)
         for (guint better = 0; better < chosen && !is_sideband; better++) {
             const double other = template_of(scan, &list[better]).of[QN_FREQ];
             is_sideband = fabs(other - freq) <= fmax(SIDEBANDS_HZ, 4 * step);
-            is_spare =
-                is_spare || (spares < QN_GAMMA_SPARES && list[i].score > noise && may_share_a_pulsar(freq, other, step));
+            is_spare = is_spare || (spares < QN_GAMMA_SPARES && list[i].score > noise &&
+                                    may_share_a_pulsar(freq, other, step));
         }
         if (!is_sideband) {
             list[chosen++] = list[i];

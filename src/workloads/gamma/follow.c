@@ -257,9 +257,11 @@ static int harmonic_number(const QnGammaParams *params, const QnModel *model)
     const double luck = SIGNIFICANT_H + 2 * log(params->scan.templates);
     int number = 1;
     for (size_t i = 0; i < G_N_ELEMENTS(PRIMES); i++) {
+        /* Pulsars are seldom found at a high harmonic, so noise must pass for one more seldom. */
+        const double least_h = SIGNIFICANT_H + 5 * log(PRIMES[i] / 2.0);
         while (number * PRIMES[i] <= highest) {
             const QnModel slower = qn_spin_scaled(*model, 1.0 / (number * PRIMES[i]));
-            if (qn_h_between(&slower, &params->exposure, PRIMES[i]) < SIGNIFICANT_H ||
+            if (qn_h_between(&slower, &params->exposure, PRIMES[i]) < least_h ||
                 borrows_its_power(&params->exposure, &slower, PRIMES[i], luck))
                 break;
             number *= PRIMES[i];

@@ -20,8 +20,14 @@ void qn_photon_phasors(const QnModel *model, const QnPhotons *photons, double co
         const double angle = (phases[i] - 0.5) * (G_PI / 2);
         const double x = angle * angle;
         const double xx = x * x;
-        const double sine = angle * (1 - x * (1.0 / 6) + xx * (1.0 / 120 - x * (1.0 / 5040) + xx * (1.0 / 362880 - x * (1.0 / 39916800))));
-        const double cosine = 1 - x * 0.5 + xx * (1.0 / 24 - x * (1.0 / 720) + xx * (1.0 / 40320 - x * (1.0 / 3628800) + xx * (1.0 / 479001600)));
+        const double sine =
+            angle *
+            (1 - x * (1.0 / 6) +
+             xx * (1.0 / 120 - x * (1.0 / 5040) + xx * (1.0 / 362880 - x * (1.0 / 39916800))));
+        const double cosine =
+            1 - x * 0.5 +
+            xx * (1.0 / 24 - x * (1.0 / 720) +
+                  xx * (1.0 / 40320 - x * (1.0 / 3628800) + xx * (1.0 / 479001600)));
         const double real = cosine * cosine - sine * sine;
         const double imag = 2 * cosine * sine;
         phasors[i] = imag * imag - real * real - 2 * real * imag * I;

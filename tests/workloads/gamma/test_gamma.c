@@ -223,7 +223,8 @@ static void test_fundamental(void)
             if (trial % 4 < 2 && i % 2) /* As from files that overlap. */
                 list[i] = list[i - 1];
         }
-        high += qn_h_between(&(QnModel){.of = {1.0 / (2 + trial % 2)}}, &exposure, 2 + trial % 2) > 8;
+        high +=
+            qn_h_between(&(QnModel){.of = {1.0 / (2 + trial % 2)}}, &exposure, 2 + trial % 2) > 8;
     }
     g_assert_cmpfloat_with_epsilon(high / TRIALS, exp(-0.4 * 8), 0.02);
     g_assert_cmpfloat(qn_h_between(&(QnModel){.of = {1}}, &exposure, 2), >, 200);
@@ -262,12 +263,14 @@ static void test_metric(void)
     const double window_s = 1400;
     const QnModel model = {0};
     QnModel offset = {.of = {[QN_FREQ] = 2e-6, [QN_F1DOT] = -7e-13}, .higher = {3e-19}};
-    g_autoptr(QnPhotonPairs) pairs = qn_photon_pairs_new(&(QnExposure){.photons = &photons}, &model, window_s, FALSE);
+    g_autoptr(QnPhotonPairs) pairs =
+        qn_photon_pairs_new(&(QnExposure){.photons = &photons}, &model, window_s, FALSE);
     double metric[QN_FITTED * QN_FITTED];
     qn_model_metric(&model, pairs, 1, metric);
     double predicted = 0;
     for (int i = 0; i < QN_FITTED * QN_FITTED; i++)
-        predicted += *qn_fitted(&offset, i / QN_FITTED) * metric[i] * *qn_fitted(&offset, i % QN_FITTED);
+        predicted +=
+            *qn_fitted(&offset, i / QN_FITTED) * metric[i] * *qn_fitted(&offset, i % QN_FITTED);
 
     g_autofree double *phases = qn_model_phases(&offset, &photons);
     double lost = 0;
