@@ -86,7 +86,8 @@ if(QUERN_FITS)
   pkg_check_modules(CFITSIO IMPORTED_TARGET cfitsio)
 endif()
 if(QUERN_FITS AND CFITSIO_FOUND)
-  set_property(SOURCE src/table/fits.c src/table/table_fits.c src/workloads/radio/files/psrfits.c
+  set_property(SOURCE src/table/fits.c src/table/fits_copy.c src/table/table_fits.c
+                      src/workloads/radio/files/psrfits.c
                PROPERTY COMPILE_DEFINITIONS QN_HAVE_CFITSIO)
   target_link_libraries(quern_core PRIVATE PkgConfig::CFITSIO)
 elseif(QUERN_FITS AND NOT QUERN_FITS STREQUAL AUTO)

@@ -67,6 +67,13 @@ static void universal_time(QnTime tt, double ut1[2])
     eraUtcut1(utc[0], utc[1], 0, &ut1[0], &ut1[1]);
 }
 
+double qn_utc_mjd(QnTime tt)
+{
+    double ut1[2] = {0};
+    universal_time(tt, ut1);
+    return ut1[0] - ERFA_DJM0 + ut1[1];
+}
+
 QnObserver qn_observer_fixed_to(const QnEarth *earth, QnTime tt, const double fixed_m[3])
 {
     double ut1[2] = {0};

@@ -20,6 +20,7 @@ typedef struct {
 
 /* `utc` has a whole MJD, and the seconds of that day. */
 QnTime qn_tt_of_utc(QnTime utc);
+double qn_utc_mjd(QnTime tt);
 /* At the Earth's centre. */
 double qn_tdb_minus_tt(QnTime tt);
 

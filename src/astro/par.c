@@ -11,9 +11,9 @@
 static const char HARMLESS[] =
     "^(DMX|DMX(EP|F1|F2)_\\d+|DM(DATA|JUMP|RES)|(DM|T2|TN)?(EFAC|EQUAD|EF|EQ|ECORR)|"
     "TN(?!SUBTRACT)\\w+|RN(AMP|IDX)|TRES|NTOA|NITS|NPRNT|IBOOT|CHI2R?|MODE|INFO|TRACK|CLK|CLOCK|"
-    "TIMEEPH|T2CMETHOD|DIA?LATEFREQ|PLANET_SHAPIRO|CORRECT_TROPOSPHERE|RM|SWP|SWEPOCH)$";
+    "TIMEEPH|T2CMETHOD|DIA?LATEFREQ|PLANET_SHAPIRO|CORRECT_TROPOSPHERE|RM|SWEPOCH)$";
 /* These keys delay radio waves, and so matter only if the phase reference is a radio arrival. */
-static const char OF_RADIO[] = "^(DM\\w+|CM(\\d*|EPOCH|IDX|X\\w+|WX\\w+)|SWM|SWX\\w+|NE_SW\\w+|"
+static const char OF_RADIO[] = "^(DM\\w+|CM(\\d*|EPOCH|IDX|X\\w+|WX\\w+)|SWX\\w+|NE_SW\\w+|"
                                "FD\\d*JUMP\\w*|TNSUBTRACT\\w+)$";
 
 enum {

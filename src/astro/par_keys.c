@@ -117,6 +117,8 @@ static const QnParRule RULES[QN_PAR_KEYS] = {
     [QN_PAR_DMXR1_N] = {{"DMXR1_"}, FROM(0, 1e6), NUMBERED(0, 9999)},
     [QN_PAR_DMXR2_N] = {{"DMXR2_"}, FROM(0, 1e6), NUMBERED(0, 9999)},
     [QN_PAR_NE_SW] = {{"NE_SW", "SOLARN0", "NE1AU"}, WITHIN(1e4)},
+    [QN_PAR_SWM] = {{"SWM"}, FROM(0, 1)},
+    [QN_PAR_SWP] = {{"SWP"}, FROM(1.01, 10)},
     [QN_PAR_FD_N] = {{"FD"}, WITHIN(10), NUMBERED(1, 30)},
 };
 

@@ -88,6 +88,8 @@ typedef enum {
     QN_PAR_DMXR1_N,
     QN_PAR_DMXR2_N,
     QN_PAR_NE_SW,
+    QN_PAR_SWM,
+    QN_PAR_SWP,
     QN_PAR_FD_N,
 
     QN_PAR_KEYS,

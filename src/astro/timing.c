@@ -80,10 +80,15 @@ double qn_timing_delay(const QnTiming *timing, const QnArrival *arrival)
     return qn_barycentre_delay(observer, direction) - aside_s2 * inverse_distance(timing) / 2;
 }
 
-/* The column of electrons whose density falls as the square of the distance from the Sun. */
+/* The column of electrons whose density falls as a power of the distance from the Sun. It is an
+ * integral over the angle at the Sun, in a variable that takes away the integrand's pole. */
 static double solar_wind_dm(const QnTiming *timing, const QnArrival *arrival)
 {
-    const double density = qn_par_value(timing->par, QN_PAR_NE_SW);
+    enum {
+        STEPS = 256
+    };
+    const QnPar *par = timing->par;
+    const double density = qn_par_value(par, QN_PAR_NE_SW);
     if (!arrival->observer || density == 0)
         return 0;
     double direction[3];
@@ -91,7 +96,16 @@ static double solar_wind_dm(const QnTiming *timing, const QnArrival *arrival)
     const double *from_sun = arrival->observer->from_sun;
     const double distance_s = sqrt(qn_dot(from_sun, from_sun));
     const double angle = fmax(acos(CLAMP(qn_dot(direction, from_sun) / distance_s, -1, 1)), 1e-9);
-    return density * ERFA_DAS2R * (ERFA_AULT / distance_s) * angle / sin(angle);
+    const gboolean has_power = qn_par_value(par, QN_PAR_SWM) != 0 && qn_par_has(par, QN_PAR_SWP);
+    const double power = has_power ? qn_par_value(par, QN_PAR_SWP) : 2;
+    double mean = 0;
+    for (int step = 0; step < STEPS; step++) {
+        const double part = fmax(angle * pow((step + 0.5) / STEPS, 1 / (power - 1)), 1e-9);
+        mean += pow(sin(part) / part, power - 2) / STEPS;
+    }
+    const double parsecs_in_au = ERFA_DAS2R;
+    return density * parsecs_in_au * mean / (power - 1) *
+           pow(ERFA_AULT / distance_s * angle / sin(angle), power - 1);
 }
 
 static double dispersion_s(const QnTiming *timing, const QnArrival *arrival)
@@ -99,7 +113,9 @@ static double dispersion_s(const QnTiming *timing, const QnArrival *arrival)
     if (arrival->mhz == 0)
         return 0;
     const QnPar *par = timing->par;
-    const double mjd = arrival->time.mjd + arrival->time.seconds / QN_DAY_S;
+    /* The ranges of DMX are by the telescope's clock, and may end a second after an arrival. */
+    const double mjd = arrival->observer ? qn_utc_mjd(arrival->time)
+                                         : arrival->time.mjd + arrival->time.seconds / QN_DAY_S;
     const long double years = (mjd - qn_par_epoch(par, QN_PAR_DMEPOCH)) / ERFA_DJY;
     double dm = qn_par_value(par, QN_PAR_DM) + (double)qn_par_taylor(par, QN_PAR_DM_N, 0, years) +
                 solar_wind_dm(timing, arrival);

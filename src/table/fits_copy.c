@@ -70,8 +70,9 @@ GBytes *qn_fits_copy_with_column(const QnTable *table, const char *name, const d
     int status = 0;
     int type = 0;
     int number = 0;
-    if (table->free_source != (GDestroyNotify)qn_fits_free ||
-        fits_get_hdu_type(fits->file, &type, &status) || type != BINARY_TBL)
+    if (table->free_source == (GDestroyNotify)qn_fits_free)
+        fits_get_hdu_type(fits->file, &type, &status);
+    if (type != BINARY_TBL)
         return no_fits_table(table, error);
     fits_get_hdu_num(fits->file, &number);
     const size_t old_end = end_of_table(fits->file, &status);
