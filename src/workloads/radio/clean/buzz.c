@@ -20,7 +20,7 @@ enum {
 static double loudest_noise(const QnSurroundings *around, const uint8_t *is_event, size_t *found)
 {
     const size_t stretch = around->plan->stretch;
-    g_autofree float *sums = g_new(float, stretch);
+    g_autofree float *sums = g_new0(float, stretch);
     double free_times = 0;
     for (size_t t = stretch; t < 2 * stretch; t++) {
         sums[t - stretch] =
@@ -145,7 +145,7 @@ void qn_buzz_take(const QnSurroundings *around, double sigma, const uint8_t *is_
             continue;
         const double taken =
             share * qn_height_at(around, t) + sqrt(share * (2 - share)) * white_at(around, t) *
-                                                  QN_CLEAN_SIGMA / sqrt(around->counts[t]);
+                                                  QN_CLEAN_SIGMA / sqrtf(around->counts[t]);
         for (uint32_t band = 0; band < around->plan->bands; band++)
             common[band * stretch + t - stretch] += (float)(spectrum[band] * taken);
     }
