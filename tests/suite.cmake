@@ -86,7 +86,7 @@ add_cases(sweep threads /sweep/pipe)
 add_cases(pair_runs threads /pair-runs/all-devices)
 
 set(quick app_config assignment astro base cli part_workers device loop encodings explain explain_peers fitted folder job kernels
-    late_checks line_index observations options os parallel placement pm1_parts radio_files rates results ring rows shapes shares slots stored tables tiling units writes)
+    late_checks line_index observations options os parallel placement pm1_parts radio_files rates results ring rows shapes shares slots spk stored tables tiling timing units writes)
 set(threads parallel part_workers late_checks slots sources tables)
 
 # Only `-m slow` has these cases, with others that take a GPU.

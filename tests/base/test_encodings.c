@@ -6,7 +6,7 @@
 #include "workloads/gamma/gamma.h"
 #include "workloads/waves/waves.h"
 
-/* Each name is what release 0.1 calls that job. A fold says its name only if it cannot write. */
+/* Each name is what release 0.1 calls that job. `gamma --par` stores nothing under its name. */
 static const struct {
     const char *name, *words;
 } JOBS[] = {
@@ -14,8 +14,6 @@ static const struct {
      "gamma raw.fits --ft2 orbit.fits --weights W --ra 1rad --dec 0.5rad --radius 1e-7rad "
      "--freq 20:20.01 --f1dot -3e-13:2e-13 --epoch 56000 --pb 9:9.001 --a1 0.01:0.011 "
      "--tasc 56000.5:56000.6 --window 4096 --mismatch 0.25 --candidates 7"},
-    {"gamma-814c2526f61a",
-     "gamma raw.fits --ft2 orbit.fits --weights W --par full.par -o /dev/full"},
     {"waves-39572b16f64a",
      "waves H1.sft --ra 1rad --dec 0.5rad --ref-time 1000000000 --freq 100:100.01:1e-4 "
      "--f1dot -3e-9:-1e-9:1e-10 --f2dot -2e-17:4e-17:3e-17 --mismatch 0.125 --segment 20000 "
@@ -28,11 +26,6 @@ static const struct {
      "--ffa-every 2 --widths 1,3,9 --bursts-snr 9 --clean none"},
     {"fold-d873d6a74f6f", "fold beam.fil --dm 100 --period 0.25 --bins 32"},
 };
-
-static const char FULL_PAR[] =
-    "RAJ 00:30:27\nDECJ 04:51:40\nPMRA 3\nPMDEC -5\nPOSEPOCH 55000\nF0 205.53\nF1 -4e-16\n"
-    "F2 3e-27\nF3 2e-36\nPEPOCH 56000\nBINARY ELL1\nPB 9\nA1 2\nTASC 56000.5\nEPS1 1e-6\n"
-    "EPS2 2e-6\n";
 
 /* All values are integers or short binary fractions, so each machine writes the same. */
 static void write_photons(const char *dir)
@@ -51,7 +44,6 @@ static void write_photons(const char *dir)
     }
     write_table(dir, "orbit.fits", "START STOP SC_POSITION:3", "EXTNAME='SC_DATA'", *orbit,
                 G_N_ELEMENTS(orbit));
-    write_file(dir, "full.par", FULL_PAR, -1);
 }
 
 static void test_job_names(void)
@@ -88,23 +80,12 @@ static void test_pulsar(void)
     QnPulsar pulsar;
     decode_counting(&qn_pulsar_encoding, 26, &pulsar);
     const QnModel *model = &pulsar.model;
-    double members[26] = {pulsar.h,
-                          model->of[QN_FREQ],
-                          model->of[QN_F1DOT],
-                          model->of[QN_RA],
-                          model->of[QN_DEC],
-                          model->of[QN_A1],
-                          model->of[QN_TASC],
-                          model->of[QN_ORBIT_HZ],
-                          model->phase,
-                          [19] = model->motion[0],
-                          model->motion[1],
-                          model->position_s,
-                          model->eps1,
-                          model->eps2,
-                          pulsar.s,
-                          pulsar.harmonic};
+    double members[26] = {
+        pulsar.h,          model->of[QN_FREQ], model->of[QN_F1DOT], model->of[QN_RA],
+        model->of[QN_DEC], model->of[QN_A1],   model->of[QN_TASC],  model->of[QN_ORBIT_HZ],
+        model->phase,      [24] = pulsar.s,    pulsar.harmonic};
     memcpy(members + 9, model->higher, 10 * sizeof(double));
+    memcpy(members + 19, model->spare, sizeof model->spare);
     assert_counting(members, G_N_ELEMENTS(members));
 }
 

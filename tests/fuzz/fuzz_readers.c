@@ -42,6 +42,7 @@ static const struct {
     {"radio", fuzz_radio, FALSE},
     {"psrfits", fuzz_psrfits, FALSE},
     {"par", fuzz_par, FALSE},
+    {"spk", fuzz_spk, FALSE},
     {"sfts", fuzz_sfts, FALSE},
     {"app-config", fuzz_app_config, FALSE},
     {"boinc", fuzz_boinc, FALSE},

@@ -54,6 +54,7 @@ void fuzz_psrfits(GBytes *input);
 
 /* fuzz_scans.c */
 void fuzz_par(GBytes *input);
+void fuzz_spk(GBytes *input);
 void fuzz_sfts(GBytes *input);
 
 /* fuzz_boinc.c */

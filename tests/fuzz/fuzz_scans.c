@@ -1,9 +1,10 @@
-/* Fuzzes the inputs of the template searches that are no tables: par files, segments and SFTs. */
+/* Fuzzes the inputs of the template searches that are no tables: par files, JPL kernels, segments
+ * and SFTs. */
 #include <math.h>
 
+#include "astro/reference.h"
 #include "fuzz/fuzz_input.h"
 #include "fuzz/fuzz_readers.h"
-#include "workloads/gamma/par.h"
 #include "workloads/waves/load.h"
 
 void fuzz_par(GBytes *input)
@@ -12,11 +13,25 @@ void fuzz_par(GBytes *input)
     g_autoptr(QnPar) par = qn_par_parse(input, "input", NULL, &error);
     if (!answered(par != NULL, &error))
         return;
-    const QnModel model = qn_par_model(par, 55000);
-    const QnPhotons photons = {&(QnPhoton){.time_s = 1e7, .weight = 1}, 1, 55000, TRUE};
-    g_autofree double *phase =
-        qn_model_is_precise(&model, &photons) ? qn_model_phases(&model, &photons) : NULL;
-    g_assert(!phase || (*phase >= 0 && *phase <= 1));
+    QnTiming timing = qn_timing_of(par);
+    const QnBarycentring data = {.name = "events", .was_done = !timing.has_position};
+    if (!answered(qn_timing_anchor(&(QnRuntime){0}, &timing, &data, &error), &error))
+        return;
+    const QnObserver observer = {.place = {300, -400, 10}, .from_sun = {301, -400, 10}};
+    const QnArrival arrival = {{55000, 1e7}, data.was_done ? NULL : &observer, 0};
+    const double phase = qn_timing_phase(&timing, &arrival);
+    g_assert(isnan(phase) || (phase >= 0 && phase < 1));
+}
+
+void fuzz_spk(GBytes *input)
+{
+    put_file("a.bsp", g_bytes_ref(input));
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnSpk) spk = qn_spk_open("a.bsp", &error);
+    QnEarth earth;
+    if (answered(spk != NULL, &error) && qn_spk_series(spk) >= 0 &&
+        answered(qn_spk_earth_at(spk, (QnTime){55000, 1}, &earth, &error), &error))
+        g_assert(isfinite(qn_dot(earth.centre.from_sun, earth.velocity)));
 }
 
 /* Gives each whole little-endian block a true CRC, or no input would get past the first. */

@@ -68,7 +68,7 @@ ffa a --pmin 0.5 --pmax 30 --bmin 100 --bmax 120
 fold a --period 0.16 --dm 112.38 --bins 64
 gamma a --ra 00:30:27.4 --dec +04:51:40 --radius 1arcmin --freq 100:400 --f1dot -1e-14:0 --epoch 56000
 gamma a --freq 5:6 --pb 0.1:0.2 --a1 0:1 --tasc 56000:56001 --window 1e4 --mismatch 0.1 --candidates 3
-gamma a --par b --skip-keys A,B --weights W --min-weight 0.1 --ft2 c
+gamma a --par b --skip-keys A,B --weights W --min-weight 0.1 --ft2 c --ephem d -o e.fits
 waves a --ra 23h23m27.9s --dec 58.81deg --ref-time 1e9 --freq 148:149:1e-6 --sqrt-sn 1e-23,2e-23
 waves a --ra 6.1rad --dec -0:1:2 --ref-time 0 --freq 1 --f2dot 0:1e-20 --segment 9 --method demod
 mock 100 --region 120:180,0:45 --seed 2 --distance 1:2 -o a
@@ -374,6 +374,9 @@ for filler in '' ' ' '  '; do
     seed fits "$primary$filler" '' "$events\nTIMEREF = 'GEOCENTRIC'" "$(times_over "$half" 4)"
     seed fits "$primary$filler" '' "$events\nTIMEREF = 'LOCAL'" "$(times_over "$half" 4)" \
         "$(table SC_DATA 20 3 START:E STOP:E SC_POSITION:3E)" "$positions"
+    seed fits "$primary$filler" '' "$(table ORBIT 20 3 TIME:E W:E X:E Y:E Z:E)TUNIT3  = 'm'\nTIMEZERO= 0" \
+        "$positions" "$events\nTIMEREF = 'LOCAL'\nTIMEZERI= 1\nTIMEPIXR= 0\nTIMEDEL = 2\nDATASUM = '0'" \
+        "$(times_over "$half" 4)"
     seed fits "$primary$filler" '' "$(table A 15 1 RA:E DEC:D Z:I w:B)TUNIT1  = 'rad'\nTSCAL3  = 0.1" \
         "$half$half$half\0\x01\x01"
 done
@@ -404,6 +407,21 @@ seed psrfits "$primary" '' \
 
 seed par 'RAJ 1:02:03.4\nDECJ -5:06:07\nF0 205.5 1 1D-9\nPEPOCH 55000\nBINARY ELL1\nPB 0.1\nA1 2\nTASC 55000\n'
 seed par 'PSR J1\nF0 5\nF1 -1e-15\nF2 1e-25\nPEPOCH 55000\nTZRMJD 55001\nEPHEM DE405\nDM 4\nUNITS TDB\n'
+spin='ELONG 9\nELAT 1\nPMELONG 3\nPX 1\nECL DE403\nF0 5\nPEPOCH 55000\n'
+seed par "${spin}GLEP_1 55001\nGLF0D_1 1e-7\nGLTD_1 9\nWAVE_OM 0.01\nWAVE1 1 2\nSIFUNC 2\nIFUNC1 55000 1\nIFUNC2 56000 2\n"
+seed par "${spin}UNITS TCB\nBINARY T2\nFB0 1e-5\nFB1 1e-20\nA1 2\nT0 55000\nE 0.6\nOM 9\nOMDOT 4\nKIN 70\nKOM 9\nM2 1\n"
+seed par "${spin}BINARY ELL1H\nPB 1\nA1 2\nTASC 55000\nH3 1e-6\nH4 1e-7\nORBWAVE_OM 1e-8\nORBWAVE_EPOCH 55000\nORBWAVEC0 1\n"
+seed par "${spin}TZRMJD 55001\nTZRSITE ao\nTZRFRQ 430\nDM 4\nDMX_01 1\nDMXR1_01 1\nDMXR2_01 6e4\nNE_SW 4\nFD1 1e-5\nJUMP -f a 1\n"
+
+# A kernel whose three segments share one record, which holds 0 from -2^32 s to 2^32 s.
+before='\0\0\0\0\0\0\xf0\xc1' after='\0\0\0\0\0\0\xf0\x41'
+summaries=$(for leg in 3:0 399:3 10:0; do
+    printf %s "$before$after"
+    for field in "${leg%:*}" "${leg#*:}" 1 2 385 393; do number "$field" 4; done
+done)
+seed spk "DAF/SPK $(times_over . 68)$(number 2 4)........LTL-IEEE$(times_over . 928)$(times_over '\0' 22)\x08\x40$summaries$(
+    times_over . 880)DE-0421LE-0421$(times_over . 1010)$(times_over '\0' 8)$after$(times_over '\0' 24)$before$(
+    times_over '\0' 7)\x42$(times_over '\0' 6)\x14\x40$(times_over '\0' 6)\xf0\x3f"
 
 # Three SFTs of 1 s, 2^14 s apart, with the 30 bins from 50 Hz on.
 sfts=$(for start in '\x40' '\x80' '\xc0'; do

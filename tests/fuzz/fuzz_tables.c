@@ -6,6 +6,7 @@
 #include "fuzz/fuzz_input.h"
 #include "fuzz/fuzz_readers.h"
 #include "io/line_reader.h"
+#include "table/fits_copy.h"
 #include "workloads/gamma/photons.h"
 #include "workloads/gamma/spacecraft.h"
 #include "workloads/pairs/bins.h"
@@ -103,13 +104,25 @@ void fuzz_expressions(GBytes *input)
     }
 }
 
-static void read_photons(const QnPhotonSource *source)
+static void copy_events(size_t rows)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(QnTable) table = qn_table_open_extension(PATH, "EVENTS", NULL);
+    g_autofree double *values = g_new0(double, rows);
+    g_autoptr(GBytes) copy =
+        qn_fits_copy_with_column(table, rows % 2 ? "W" : "PULSE_PHASE", values, rows, &error);
+    answered(copy != NULL, &error);
+}
+
+static void read_photons(QnPhotonSource *source)
 {
     g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_MD5);
     g_autoptr(GError) error = NULL;
     QnPhotons photons = {0};
-    if (answered(qn_photons_read(&(QnRuntime){0}, source, &photons, hash, &error), &error))
+    if (answered(qn_photons_read(&(QnRuntime){0}, source, &photons, hash, &error), &error)) {
         g_assert(photons.count > 0 && qn_photons_span_s(&photons) >= 0);
+        copy_events(photons.rows);
+    }
     g_free(photons.list);
 }
 
@@ -124,8 +137,11 @@ void fuzz_fits(GBytes *input)
         put_gzipped(file);
     read_catalogue(size);
     g_autoptr(GError) error = NULL;
-    g_autoptr(QnSpacecraft) spacecraft = qn_spacecraft_read(&(QnRuntime){0}, PATH, &error);
+    g_autoptr(QnSpacecraft) spacecraft =
+        qn_spacecraft_read(&(QnRuntime){0}, PATH, &(QnClock){0}, &error);
     const gboolean has_positions = answered(spacecraft != NULL, &error);
-    read_photons(
-        &(QnPhotonSource){PATH, has_positions ? PATH : NULL, size % 2 ? "W" : NULL, 0.1, 0});
+    read_photons(&(QnPhotonSource){.events = PATH,
+                                   .spacecraft = has_positions ? PATH : NULL,
+                                   .weights = size % 2 ? "W" : NULL,
+                                   .least_weight = 0.1});
 }

@@ -18,8 +18,7 @@ enum {
 #define MODEL_MEMBERS(DOUBLES)                                                                     \
     DOUBLES(of[QN_FREQ], 1), DOUBLES(of[QN_F1DOT], 1), DOUBLES(of[QN_RA], 1),                      \
         DOUBLES(of[QN_DEC], 1), DOUBLES(of[QN_A1], 1), DOUBLES(of[QN_TASC], 1),                    \
-        DOUBLES(of[QN_ORBIT_HZ], 1), DOUBLES(phase, 1), DOUBLES(higher, 10), DOUBLES(motion, 2),   \
-        DOUBLES(position_s, 1), DOUBLES(eps1, 1), DOUBLES(eps2, 1)
+        DOUBLES(of[QN_ORBIT_HZ], 1), DOUBLES(phase, 1), DOUBLES(higher, 10), DOUBLES(spare, 5)
 #define OF_PULSAR(member, count) QN_MEMBER(QnPulsar, model.member, (count) * sizeof(double))
 
 const QnEncoding qn_pulsar_encoding =

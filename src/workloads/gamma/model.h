@@ -25,9 +25,7 @@ typedef struct {
     double of[QN_PARAMETERS];
     double phase;                     /* At the epoch. */
     double higher[QN_SPIN_TERMS - 2]; /* The frequency's second derivative, and so on. */
-    double motion[2];                 /* The proper motion east and north, per second. */
-    double position_s;                /* When the pulsar was at QN_RA and QN_DEC. */
-    double eps1, eps2;
+    double spare[5];                  /* Always 0. A stored candidate has room for them. */
     const QnTiming *timing; /* In a fold, this gives the delays and the phases; else NULL. */
 } QnModel;
 

@@ -27,10 +27,8 @@ GBytes *qn_par_write(const QnModel *model, const QnPhotons *photons)
                                qn_format_number(1 / of[QN_ORBIT_HZ] / QN_DAY_S).text,
                                qn_format_number(of[QN_A1]).text,
                                epoch_mjd + (long double)of[QN_TASC] / QN_DAY_S);
-    /* The pulse that has phase 0 leaves near the epoch, and arrives after the orbit's delay. */
-    const double sent_s = -model->phase / of[QN_FREQ];
-    const double arrived_s =
-        sent_s + of[QN_A1] * cimag(qn_phasor(of[QN_ORBIT_HZ] * (sent_s - of[QN_TASC])));
+    /* The pulse that has phase 0 leaves at the epoch, and arrives after the orbit's delay. */
+    const double arrived_s = of[QN_A1] * cimag(qn_phasor(-of[QN_ORBIT_HZ] * of[QN_TASC]));
     g_string_append_printf(text, "TZRMJD %.14Lf\nTZRSITE @\nTZRFRQ 0\n",
                            epoch_mjd + (long double)arrived_s / QN_DAY_S);
     return g_string_free_to_bytes(text);
