@@ -219,6 +219,15 @@ static GPtrArray *list_for(const Reading *reading, Line line)
     return g_regex_match(reading->of_radio, line.name, 0, NULL) ? reading->radio : reading->refused;
 }
 
+/* Some programs write an epoch or an angle that they lack as 0, which is outside the key's bounds.
+ */
+static gboolean is_placeholder(QnParKey key, Line line)
+{
+    const QnParRule *rule = qn_par_rule(key);
+    return rule->form == QN_PAR_NUMBER && rule->least > 0 && key != QN_PAR_PEPOCH &&
+           is_zero(line.value);
+}
+
 static gboolean read_line(void *user, char *text, GError **error)
 {
     Reading *reading = user;
@@ -232,7 +241,8 @@ static gboolean read_line(void *user, char *text, GError **error)
     guint64 number = 0;
     if (!qn_par_key_named(name, &key, &number))
         remember(list_for(reading, line), name);
-    else if (is_skipped(reading, name) || is_skipped(reading, qn_par_rule(key)->names[0]))
+    else if (is_skipped(reading, name) || is_skipped(reading, qn_par_rule(key)->names[0]) ||
+             is_placeholder(key, line))
         remember(reading->unused, name);
     else
         return read_key(reading->par, key, number, line, error);

@@ -56,11 +56,12 @@ struct QnSpk {
 int qn_series_named(const char *name)
 {
     g_autofree char *upper = g_ascii_strup(name, -1);
-    const char *at = strstr(upper, "DE");
-    if (!at)
-        return 0;
-    const guint64 number = g_ascii_strtoull(at + (at[2] == '-' ? 3 : 2), NULL, 10);
-    return number < 1000 ? (int)number : 0;
+    for (const char *at = strstr(upper, "DE"); at; at = strstr(at + 2, "DE")) {
+        const guint64 number = g_ascii_strtoull(at + (at[2] == '-' ? 3 : 2), NULL, 10);
+        if (number > 0 && number < 1000)
+            return (int)number;
+    }
+    return 0;
 }
 
 static gboolean damaged(const QnSpk *spk, GError **error)

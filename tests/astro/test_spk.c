@@ -79,6 +79,7 @@ static void test_positions(void)
     const Kernel kernel = kernel_new();
     g_autoptr(QnSpk) spk = open_kernel(dir, &kernel, sizeof kernel, NULL);
     g_assert_cmpint(qn_spk_series(spk), ==, 430);
+    g_assert_cmpint(qn_series_named("ephemerides/de440s.bsp"), ==, 440);
     const QnTime tt = {J2000_MJD, 1.31 * HALF_S};
     QnEarth earths[2];
     g_assert_true(qn_spk_earth_at(spk, tt, &earths[0], NULL));

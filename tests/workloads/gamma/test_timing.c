@@ -150,6 +150,7 @@ static void test_exact_phases(void)
         {"TIMEZERO=0", "SIFUNC 2\nIFUNC1 56001 0.1\nIFUNC2 56002 0.5", "", 0.1},
         {"TIMEZERO=0", "SIFUNC 2\nIFUNC1 56001 0.1\nIFUNC2 56002 0.5", "--skip-keys ifunc", 0},
         {"TIMEZERO=0", "EPHEM DE200\nSWXDM_0001 3\nJUMP FREQ 400 500 0.1", "", 0},
+        {"TIMEZERO=0", "TZRMJD 0\nGLEP_1 0.0\nGLF0_1 0\nKIN 0\nOMDOT 0", "", 0},
         /* 56000 - 43144.0003725 days, times 1.55051979176e-8. */
         {"TIMEZERO=0", "EPHVER 5", "", 17.22252833},
     };
