@@ -123,11 +123,11 @@ typedef enum {
 
 typedef struct {
     const char *names[3]; /* Without the number. Messages give the first. */
-    QnParForm form;
     double least, most;
     unsigned first, end; /* The numbers of a family; both 0 for a single key. */
     const char *const *words;
     const double *values;
+    QnParForm form;
     unsigned orbits; /* For a key of the orbit, a bit for each QnOrbitKind that has the key. */
 } QnParRule;
 
