@@ -88,6 +88,8 @@ typedef enum {
     QN_PAR_DMXR1_N,
     QN_PAR_DMXR2_N,
     QN_PAR_NE_SW,
+    QN_PAR_SWM,
+    QN_PAR_SWP,
     QN_PAR_FD_N,
 
     QN_PAR_KEYS,
@@ -121,11 +123,11 @@ typedef enum {
 
 typedef struct {
     const char *names[3]; /* Without the number. Messages give the first. */
-    QnParForm form;
     double least, most;
     unsigned first, end; /* The numbers of a family; both 0 for a single key. */
     const char *const *words;
     const double *values;
+    QnParForm form;
     unsigned orbits; /* For a key of the orbit, a bit for each QnOrbitKind that has the key. */
 } QnParRule;
 
