@@ -44,3 +44,11 @@ QnRange qn_args_range(const QnArgs *args, const char *name)
     const QnOptionValue value = qn_args_value(args, name);
     return (QnRange){value.number, value.high, value.step};
 }
+
+gboolean qn_separation_option(QnOptionValue *value, const char *what, GError **error)
+{
+    return qn_parse_angle(what, value->text, QN_SEPARATION, &value->number, error) &&
+           (value->number * 180 / G_PI < value->option->max + 1e-9 ||
+            qn_fail(error, QN_ERROR_INPUT, "%s: %s is more than %g degrees", what, value->text,
+                    value->option->max));
+}

@@ -4,7 +4,12 @@
 #include "base/options.h"
 #include "search/axis.h"
 
-QnOptionParser qn_range_option, qn_right_ascension_option, qn_declination_option;
+QnOptionParser qn_range_option, qn_right_ascension_option, qn_declination_option,
+    qn_separation_option;
+
+/* Its value is in radians, so it has no range for the manual to print. */
+#define QN_SEPARATION_UP_TO(degrees)                                                               \
+    .parse = qn_separation_option, .min = (degrees), .max = (degrees)
 
 /* VALUE, LO:HI or, unless `step` is 0, LO:HI:STEP with a step of at least `step`. */
 #define QN_RANGE(low, high, step)                                                                  \

@@ -127,15 +127,24 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
     return state;
 }
 
+static gboolean take_saved(const QnScan *scan, GBytes *saved, QnTop *top, GError **error)
+{
+    uint64_t dropped = 0;
+    g_autoptr(GArray) detections = qn_top_decode(saved, &(size_t){0}, &dropped);
+    if (detections && scan->scanner->convert && !scan->scanner->convert(scan, detections, error))
+        return FALSE;
+    return (detections && qn_top_take(top, detections, dropped)) ||
+           qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's list of candidates makes no sense");
+}
+
 /* Merges two saved top lists. Either may be NULL. */
 static QnTop *top_of(const QnScan *scan, GBytes *saved, GBytes *more, GError **error)
 {
     g_autoptr(QnTop) top = qn_top_new(scan->zones, scan->capacity);
-    if ((!saved || qn_top_load(top, saved, &(size_t){0})) &&
-        (!more || qn_top_load(top, more, &(size_t){0})))
-        return g_steal_pointer(&top);
-    qn_error_set(error, QN_ERROR_DAMAGED, "the checkpoint's list of candidates makes no sense");
-    return NULL;
+    return (!saved || take_saved(scan, saved, top, error)) &&
+                   (!more || take_saved(scan, more, top, error))
+               ? g_steal_pointer(&top)
+               : NULL;
 }
 
 static GBytes *bytes_of(const QnTop *top)

@@ -25,6 +25,9 @@ typedef struct {
     gboolean (*find_planted)(void *engine, uint64_t row, GError **error);
     gboolean (*rescore)(const QnScan *scan, const GArray *detections, GError **error);
 
+    /* Optional: brings the saved detections of an earlier release up to date. Fails with
+     * QN_ERROR_DAMAGED if the scan must start again. */
+    gboolean (*convert)(const QnScan *scan, GArray *detections, GError **error);
     /* Optional: drops the detections that are not worth refining. */
     void (*choose)(const QnScan *scan, GArray *detections);
     /* A record starts with its score, as a double. `refine` and `score_again` are called on several

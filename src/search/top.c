@@ -105,25 +105,39 @@ void qn_top_save(const QnTop *top, GByteArray *out)
     qn_encode(&qn_detection_encoding, list->data, list->len, out);
 }
 
-gboolean qn_top_load(QnTop *top, GBytes *saved, size_t *offset)
+GArray *qn_top_decode(GBytes *saved, size_t *offset, uint64_t *dropped)
 {
     gsize size = 0;
     const char *data = g_bytes_get_data(saved, &size);
+    const size_t each = qn_encoded_bytes(&qn_detection_encoding);
     uint64_t counts[2];
     if (size - *offset < sizeof counts)
-        return FALSE;
+        return NULL;
     memcpy(counts, data + *offset, sizeof counts);
     *offset += sizeof counts;
-    top->dropped += counts[0];
-    const size_t detection_bytes = qn_encoded_bytes(&qn_detection_encoding);
-    for (uint64_t i = 0; i < counts[1]; i++, *offset += detection_bytes) {
-        QnDetection detection;
-        if (size - *offset < detection_bytes)
+    if (counts[1] > (size - *offset) / each)
+        return NULL;
+    g_autoptr(GBytes) detections = g_bytes_new_from_bytes(saved, *offset, counts[1] * each);
+    *offset += counts[1] * each;
+    *dropped = counts[0];
+    return qn_decode_array(&qn_detection_encoding, counts[1] ? detections : NULL);
+}
+
+gboolean qn_top_take(QnTop *top, const GArray *detections, uint64_t dropped)
+{
+    top->dropped += dropped;
+    for (guint i = 0; i < detections->len; i++) {
+        const QnDetection *detection = &g_array_index(detections, QnDetection, i);
+        if (detection->zone >= top->zones)
             return FALSE;
-        qn_decode(&qn_detection_encoding, data + *offset, &detection);
-        if (detection.zone >= top->zones)
-            return FALSE;
-        qn_top_offer(top, &detection);
+        qn_top_offer(top, detection);
     }
     return TRUE;
+}
+
+gboolean qn_top_load(QnTop *top, GBytes *saved, size_t *offset)
+{
+    uint64_t dropped = 0;
+    g_autoptr(GArray) detections = qn_top_decode(saved, offset, &dropped);
+    return detections && qn_top_take(top, detections, dropped);
 }

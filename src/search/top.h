@@ -41,3 +41,6 @@ GArray *qn_top_list(const QnTop *top); /* An array of QnDetection, best first. *
 void qn_top_save(const QnTop *top, GByteArray *out);
 /* Offers the list that was saved at *offset, and advances *offset. FALSE if the list is damaged. */
 gboolean qn_top_load(QnTop *top, GBytes *saved, size_t *offset);
+/* The two halves of qn_top_load, for a caller that changes the detections in between. */
+GArray *qn_top_decode(GBytes *saved, size_t *offset, uint64_t *dropped);
+gboolean qn_top_take(QnTop *top, const GArray *detections, uint64_t dropped);

@@ -6,86 +6,61 @@
 #include "base/error.h"
 #include "base/parallel.h"
 #include "base/units.h"
+#include "workloads/waves/aim.h"
 
-static const double LARGEST_DOPPLER = 1.0595e-4;
 static const double WORST_CONDITION = 1e4; /* LALSuite's. */
 /* The Earth's turning accelerates a detector by at most this share of c in a second. */
 static const double LARGEST_ACCELERATION = 1.4e-10;
-
-/* The detectors */
-
-/* In the Earth's frame, with the values that LALSuite uses. */
-static const struct {
-    const char *name;
-    double vertex_m[3], arms[2][3];
-} DETECTORS[QN_DETECTORS] = {
-    {"H1",
-     {-2161414.92636, -3834695.17889, 4600350.22664},
-     {{-0.22389266154, 0.79983062746, 0.55690487831},
-      {-0.91397818574, 0.02609403989, -0.40492342125}}},
-    {"L1",
-     {-74276.0447238, -5496283.71971, 3224257.01744},
-     {{-0.95457412153, -0.14158077340, -0.26218911324},
-      {0.29774156894, -0.48791033647, -0.82054461286}}},
-    {"V1",
-     {4546374.099, 842989.697626, 4378576.96241},
-     {{-0.70045821479, 0.20848948619, 0.68256166277},
-      {-0.05379255368, -0.96908180549, 0.24080451708}}},
-};
-
-static const double HALF_STEP_S = 16; /* Half the time over which the rate is measured. */
-
-int qn_detector_named(const char *name)
-{
-    int detector = QN_DETECTORS - 1;
-    while (detector >= 0 && !g_str_equal(name, DETECTORS[detector].name))
-        detector--;
-    return detector;
-}
-
-const char *qn_detector_name(int detector)
-{
-    return DETECTORS[detector].name;
-}
-
-QnView qn_detector_view(int detector, double gps_s, double ra, double dec)
-{
-    const QnFrame frame = qn_frame_at(ra, dec);
-    double delays_s[2];
-    for (int side = 0; side < 2; side++) {
-        const QnObserver observer = qn_observer_on_earth(gps_s + (2 * side - 1) * HALF_STEP_S,
-                                                         DETECTORS[detector].vertex_m);
-        delays_s[side] = qn_barycentre_delay(&observer, frame.out);
-    }
-    QnView view = {.delay_s = (delays_s[0] + delays_s[1]) / 2,
-                   .rate = 1 + (delays_s[1] - delays_s[0]) / (2 * HALF_STEP_S)};
-    /* As in LALSuite, the arms turn by sidereal time alone. */
-    const QnFrame turned = qn_frame_at(ra - qn_sidereal_angle(gps_s), dec);
-    for (int arm = 0; arm < 2; arm++) {
-        const double x = qn_dot(DETECTORS[detector].arms[arm], turned.east);
-        const double y = -qn_dot(DETECTORS[detector].arms[arm], turned.north);
-        view.a += (arm ? -1 : 1) * (x * x - y * y) / 2;
-        view.b += (arm ? -1 : 1) * x * y;
-    }
-    return view;
-}
-
-/* The data */
 
 void qn_waves_data_clear(QnWavesData *data)
 {
     g_free(data->sfts);
     g_free(data->bins);
+    g_free(data->gains);
     g_clear_pointer(&data->segments, g_array_unref);
 }
 
-QnRange qn_spin_drift(const QnWavesBox *box, double time_s)
+double qn_middle_s(const QnWavesData *data)
+{
+    const QnSegment *segments = (const QnSegment *)data->segments->data;
+    return (segments[0].start_s + segments[data->segments->len - 1].end_s) / 2;
+}
+
+double qn_longest_segment_s(const QnWavesData *data)
+{
+    const QnSegment *segments = (const QnSegment *)data->segments->data;
+    double longest_s = 0;
+    for (guint i = 0; i < data->segments->len; i++)
+        longest_s = fmax(longest_s, segments[i].end_s - segments[i].start_s);
+    return longest_s;
+}
+
+static QnRange drift_at(const QnWavesBox *box, double time_s)
 {
     const QnRange *spins = box->spins;
     const double half_square = time_s * time_s / 2;
     return (QnRange){
         fmin(spins[1].low * time_s, spins[1].high * time_s) + spins[2].low * half_square,
         fmax(spins[1].low * time_s, spins[1].high * time_s) + spins[2].high * half_square, 0};
+}
+
+QnRange qn_spin_drift(const QnWavesBox *box, double time_s)
+{
+    const double reach_s = qn_reach_of(box).time_s;
+    const QnRange early = drift_at(box, time_s - reach_s);
+    const QnRange late = drift_at(box, time_s + reach_s);
+    return (QnRange){fmin(early.low, late.low), fmax(early.high, late.high), 0};
+}
+
+double qn_fastest_sweep(const QnWavesBox *box, double time_s)
+{
+    const QnRange *spins = box->spins;
+    double fastest = 0;
+    for (int corner = 0; corner < 4; corner++)
+        fastest = fmax(fastest, fabs((corner & 1 ? spins[1].low : spins[1].high) +
+                                     (corner & 2 ? spins[2].low : spins[2].high) * time_s));
+    return fastest + (LARGEST_ACCELERATION + qn_reach_of(box).acceleration) *
+                         (spins[0].high + qn_spin_drift(box, time_s).high);
 }
 
 typedef struct {
@@ -104,10 +79,13 @@ static void view(void *user, size_t index)
     sft->rate = seen.rate;
     sft->a = seen.a;
     sft->b = seen.b;
+    memcpy(sft->place, seen.place, sizeof sft->place);
+    memcpy(sft->velocity, seen.velocity, sizeof sft->velocity);
 }
 
-static void find_segments(QnWavesData *data)
+static void find_segments(QnWavesData *data, QnReach reach)
 {
+    const double margin_s = reach.time_s + reach.rate * data->duration_s;
     data->segments = g_array_new(FALSE, FALSE, sizeof(QnSegment));
     for (size_t first = 0, end = 0; first < data->count; first = end) {
         QnSegment segment = {.first = first, .start_s = INFINITY, .end_s = -INFINITY};
@@ -120,6 +98,8 @@ static void find_segments(QnWavesData *data)
             data->has_detector[sft->detector] = TRUE;
         }
         segment.end = end;
+        segment.start_s -= margin_s;
+        segment.end_s += margin_s;
         g_array_append_val(data->segments, segment);
     }
 }
@@ -137,18 +117,17 @@ static gboolean find_band(QnWavesData *data, const QnWavesBox *box, GError **err
         const QnRange drift = qn_spin_drift(box, time_s);
         low = fmin(low, spins[0].low + drift.low);
         high = fmax(high, spins[0].high + drift.high);
-        for (int corner = 0; corner < 4; corner++)
-            fastest = fmax(fastest, fabs((corner & 1 ? spins[1].low : spins[1].high) +
-                                         (corner & 2 ? spins[2].low : spins[2].high) * time_s));
+        fastest = fmax(fastest, qn_fastest_sweep(box, time_s));
     }
-    const double swept = (fastest + LARGEST_ACCELERATION * high) * duration_s * duration_s;
+    const double swept = fastest * duration_s * duration_s;
     if (swept > 1.5)
         return qn_fail(error, QN_ERROR_INPUT,
                        "a signal would move by up to %.3g bins within one SFT of %g s; use shorter "
-                       "SFTs, or a smaller --f1dot or --f2dot",
-                       swept, duration_s);
-    const double first = floor(low * (1 - LARGEST_DOPPLER) * duration_s) - (QN_SINC_TERMS + 1);
-    const double last = ceil(high * (1 + LARGEST_DOPPLER) * duration_s) + (QN_SINC_TERMS + 1);
+                       "SFTs, or a smaller %s",
+                       swept, duration_s, qn_has_orbit(box) ? "--asini" : "--f1dot or --f2dot");
+    const double doppler = QN_LARGEST_DOPPLER + qn_reach_of(box).rate;
+    const double first = floor(low * (1 - doppler) * duration_s) - (QN_SINC_TERMS + 1);
+    const double last = ceil(high * (1 + doppler) * duration_s) + (QN_SINC_TERMS + 1);
     if (first < 0 || last > INT32_MAX)
         return qn_fail(error, QN_ERROR_INPUT,
                        "during these SFTs, the signals would run from %.9g to %.9g Hz; check "
@@ -164,7 +143,7 @@ gboolean qn_waves_data_lay_out(QnWavesData *data, const QnWavesBox *box, const Q
 {
     if (!qn_parallel_until_stopped(rt, data->count, view, &(Viewing){data, box}, error))
         return FALSE;
-    find_segments(data);
+    find_segments(data, qn_reach_of(box));
     return find_band(data, box, error);
 }
 
@@ -172,6 +151,7 @@ gboolean qn_waves_data_reserve(QnWavesData *data, GError **error)
 {
     const uint64_t bytes = sizeof *data->bins * data->count * data->width;
     data->bins = bytes < qn_host_memory_bytes() ? g_try_malloc(bytes) : NULL;
+    data->gains = data->bins ? g_new0(float, data->count *qn_gains_each(data)) : NULL;
     return data->bins ||
            qn_fail(error, QN_ERROR_NO_FIT,
                    "that band of the SFTs takes %s, and the host has %s; cut --freq into parts",
@@ -214,6 +194,7 @@ gboolean qn_waves_data_weigh(QnWavesData *data, const double *weights, GError **
     for (size_t i = 0; i < data->count; i++) {
         data->sfts[i].a *= sqrt(weights[i] / mean);
         data->sfts[i].b *= sqrt(weights[i] / mean);
+        data->sfts[i].weight = weights[i] / mean;
     }
     double power = 0;
     for (size_t i = 0; i < data->count * data->width; i++)

@@ -43,7 +43,7 @@ static void *open_method(const QnFstatRig *rig, GError **error)
     return method;
 }
 
-static Track track_of(const QnWavesGrid *grid, uint64_t band, size_t index)
+static Track track_of(const QnWavesGrid *grid, uint64_t band, QnEmission emission, size_t index)
 {
     const QnWavesData *data = grid->data;
     const QnSft *sft = &data->sfts[index];
@@ -54,22 +54,23 @@ static Track track_of(const QnWavesGrid *grid, uint64_t band, size_t index)
         QnSpin spin = k ? (QnSpin){0} : qn_waves_template(grid, band * grid->rows_in_band, 0);
         if (k && grid->axes[k - 1].count > 1)
             spin.of[k - 1] = grid->axes[k - 1].step;
-        const double place = qn_spin_freq(&spin, sft->time_s) * sft->rate * data->duration_s;
+        const double place =
+            qn_spin_freq(&spin, emission.time_s) * emission.rate * data->duration_s;
         /* The kernel's sign is that of the bin within the slice. */
         track.phases[k] =
-            qn_turns(qn_spin_phase(&spin, sft->time_s)) + (k ? 0 : (uint64_t)start << 63);
+            qn_turns(qn_spin_phase(&spin, emission.time_s)) + (k ? 0 : (uint64_t)start << 63);
         track.places[k] = llround((place - (k ? 0 : start)) * 0x1p32);
     }
     return track;
 }
 
-static gboolean start_band(void *data, uint64_t band, GError **error)
+static gboolean start_aim(void *data, uint64_t band, const QnEmission *emissions, GError **error)
 {
     const Method *method = data;
     const size_t count = method->rig.grid->data->count;
     g_autofree Track *tracks = g_new(Track, count);
     for (size_t i = 0; i < count; i++)
-        tracks[i] = track_of(method->rig.grid, band, i);
+        tracks[i] = track_of(method->rig.grid, band, emissions[i], i);
     return qn_buffer_write(method->tracks, 0, tracks, count * sizeof *tracks, error);
 }
 
@@ -86,4 +87,4 @@ static gboolean score(void *data, uint32_t first, uint32_t *count, GError **erro
                      qn_blind_part(grid), QN_BUFFER(rig->scores));
 }
 
-const QnFstatMethod qn_demodulation = {need, open_method, start_band, score, close_method};
+const QnFstatMethod qn_demodulation = {need, open_method, start_aim, score, close_method};

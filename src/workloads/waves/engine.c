@@ -1,17 +1,12 @@
-/* engine.c: feeds bands to a method, and picks the best of its scores. The device lists the scores
- * that would enter the top list, so the list is exact, and needs the same memory whatever the
- * data. */
+/* engine.c: feeds bands and aims to a method, and has the best of its scores selected. */
 #include "base/error.h"
-#include "workloads/waves/method.h"
-#include "workloads/waves/waves.h"
-
-extern const QnSource qn_cl_waves_select;
+#include "base/parallel.h"
+#include "workloads/waves/selection.h"
 
 enum {
     GPU_POINTS = 1 << 25, /* FFT points in a batch. With fewer, launches keep the host busy. */
     CPU_POINTS = 1 << 16,
     TERMS_A_POINT = 64,       /* SFTs times templates that cost as much as an FFT point. */
-    LIST_FACTOR = 8,          /* The size of the device's list over the top list's. */
     RESCORED_TERMS = 1 << 19, /* SFTs times detections, at a check. */
     LEAST_RESCORED = 16,
 };
@@ -21,7 +16,6 @@ static const double PLANTED_AMPLITUDE = 10;
 enum {
     SLICES,
     SCORES,
-    LIST,
     BUFFERS
 };
 
@@ -30,10 +24,9 @@ typedef struct {
     QnFstatRig rig;
     const QnFstatMethod *method;
     void *state;
-    uint64_t band; /* The band that the device holds, or UINT64_MAX. */
-    QnKernel *select;
+    uint64_t band, aim; /* What the device holds; the band is UINT64_MAX for nothing. */
+    QnSelection *selection;
     QnBuffer *buffers[BUFFERS];
-    QnScanDetection *list;
 } Engine;
 
 static const QnWavesParams *params_of(const QnScan *scan)
@@ -51,18 +44,12 @@ static uint32_t score_rows(const QnWavesGrid *grid, uint32_t lines)
     return lines * MIN(grid->refinement, 4 * grid->data->segments->len);
 }
 
-static uint32_t room_of(const QnScan *scan)
-{
-    return LIST_FACTOR * scan->capacity;
-}
-
 static void size_buffers(const QnScan *scan, uint32_t lines, uint64_t *sizes)
 {
     const QnWavesGrid *grid = &params_of(scan)->grid;
     sizes[SLICES] = sizeof(float complex) * grid->data->count * grid->slice;
     sizes[SCORES] =
         sizeof(float) * score_rows(grid, lines) * qn_round_up(grid->bins, QN_PORTABLE_ITEMS);
-    sizes[LIST] = sizeof(QnScanDetection) * (1 + room_of(scan));
 }
 
 static void add_need(const QnScan *scan, uint32_t lines, QnNeed *need)
@@ -71,6 +58,7 @@ static void add_need(const QnScan *scan, uint32_t lines, QnNeed *need)
     uint64_t sizes[BUFFERS];
     size_buffers(scan, lines, sizes);
     qn_need_add(need, sizes, BUFFERS);
+    qn_selection_need(params_of(scan), need);
     method_of(grid)->need(grid, lines, need);
 }
 
@@ -92,8 +80,7 @@ static void close_engine(void *data)
     if (engine->state)
         engine->method->close(engine->state);
     qn_buffers_free(engine->buffers, BUFFERS);
-    qn_kernel_free(engine->select);
-    g_free(engine->list);
+    qn_selection_free(engine->selection);
     g_free(engine);
 }
 
@@ -101,22 +88,18 @@ static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, G
 {
     const QnWavesGrid *grid = &params_of(scan)->grid;
     Engine *engine = g_new(Engine, 1);
-    *engine = (Engine){.scan = scan,
-                       .method = method_of(grid),
-                       .band = UINT64_MAX,
-                       .list = g_new(QnScanDetection, 1 + room_of(scan))};
+    *engine = (Engine){.scan = scan, .method = method_of(grid), .band = UINT64_MAX};
     uint64_t sizes[BUFFERS];
     size_buffers(scan, lines, sizes);
-    if (qn_kernels_new(stream, &qn_cl_turns, &qn_cl_waves_select, "",
-                       (const char *const[]){"select_best", NULL}, &engine->select, error) &&
-        qn_buffers_new(stream, sizes, BUFFERS, engine->buffers, error)) {
+    if (qn_buffers_new(stream, sizes, BUFFERS, engine->buffers, error)) {
         engine->rig = (QnFstatRig){grid,
                                    stream,
                                    lines,
                                    qn_groups_for(grid->bins),
                                    engine->buffers[SLICES],
                                    engine->buffers[SCORES]};
-        engine->state = engine->method->open(&engine->rig, error);
+        engine->selection = qn_selection_new(params_of(scan), &engine->rig, error);
+        engine->state = engine->selection ? engine->method->open(&engine->rig, error) : NULL;
     }
     if (!engine->state)
         g_clear_pointer(&engine, close_engine);
@@ -124,30 +107,29 @@ static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, G
 }
 
 /* A signal that the first filter matches, in the place of the data. */
-static void plant(const QnWavesGrid *grid, const QnDetection *at, const QnSft *sft, uint32_t start,
-                  float complex *slice)
+static void plant(const QnWavesGrid *grid, const QnDetection *at, const QnSft *sft,
+                  QnEmission emission, uint32_t start, float complex *slice)
 {
     const QnSpin spin = qn_scanned_spin(grid, at->place, at->trial, sft->segment);
     double complex values[2 * QN_SINC_TERMS];
     int64_t first = 0;
-    qn_signal_bins(grid->data, sft, &spin, &first, values);
+    qn_signal_bins(grid->data, emission, &spin, &first, values);
     first -= start;
     for (int64_t k = MAX(first, 0); k < MIN(first + 2 * QN_SINC_TERMS, grid->slice); k++)
         slice[k] = (float complex)(PLANTED_AMPLITUDE * sft->filters[0] * values[k - first]);
 }
 
 /* `planted` may be NULL. */
-static gboolean load_band(Engine *engine, uint64_t band, const QnDetection *planted, GError **error)
+static gboolean load_band(Engine *engine, uint64_t band, const QnEmission *emissions,
+                          const QnDetection *planted, GError **error)
 {
     const QnWavesGrid *grid = engine->rig.grid;
     const QnWavesData *data = grid->data;
-    if (band == engine->band && !planted)
-        return TRUE;
     g_autofree float complex *slices = g_new0(float complex, data->count * grid->slice);
     for (size_t i = 0; i < data->count; i++) {
         const uint32_t start = qn_slice_start(grid, band, &data->sfts[i]);
         if (planted)
-            plant(grid, planted, &data->sfts[i], start, slices + i * grid->slice);
+            plant(grid, planted, &data->sfts[i], emissions[i], start, slices + i * grid->slice);
         else
             memcpy(slices + i * grid->slice,
                    data->bins + i * data->width + (start - data->first_bin),
@@ -155,8 +137,21 @@ static gboolean load_band(Engine *engine, uint64_t band, const QnDetection *plan
     }
     engine->band = planted ? UINT64_MAX : band;
     return qn_buffer_write(engine->rig.slices, 0, slices,
-                           data->count * grid->slice * sizeof *slices, error) &&
-           engine->method->start_band(engine->state, band, error);
+                           data->count * grid->slice * sizeof *slices, error);
+}
+
+/* Readies the device for the rows of the row's band and aim. */
+static gboolean go_to(Engine *engine, uint64_t row, const QnDetection *planted, GError **error)
+{
+    const QnWavesGrid *grid = engine->rig.grid;
+    const uint64_t band = row / grid->rows_in_band;
+    const gboolean has_band = band == engine->band && !planted;
+    if (has_band && qn_aim_of_row(grid, row) == engine->aim)
+        return TRUE;
+    engine->aim = qn_aim_of_row(grid, row);
+    g_autofree QnEmission *emissions = qn_grid_emissions(grid, engine->aim);
+    return (has_band || load_band(engine, band, emissions, planted, error)) &&
+           engine->method->start_aim(engine->state, band, emissions, error);
 }
 
 /* Queues the scores of rows from `first` on. It may lower *count. */
@@ -165,104 +160,30 @@ static gboolean score(const Engine *engine, uint64_t first, uint64_t *count, GEr
     const QnWavesGrid *grid = engine->rig.grid;
     uint32_t rows = (uint32_t)MIN(*count, score_rows(grid, engine->rig.lines));
     const gboolean ok =
-        engine->method->score(engine->state, (uint32_t)(first % grid->rows_in_band), &rows, error);
+        engine->method->score(engine->state, (uint32_t)(first % grid->rows_in_aim), &rows, error);
     *count = rows;
     return ok;
 }
 
-static gboolean select_best(const Engine *engine, uint64_t first, uint64_t count,
-                            const QnDetection *bar, GError **error)
-{
-    const QnFstatRig *rig = &engine->rig;
-    return QN_LAUNCH(rig->stream, engine->select, count * rig->groups, error,
-                     QN_BUFFER(rig->scores), QN_NUMBER(rig->groups),
-                     QN_NUMBER(qn_scan_bins_in(engine->scan, first)), QN_NUMBER((uint32_t)first),
-                     qn_float_arg(bar ? bar->score : -INFINITY), QN_NUMBER(bar ? bar->trial : 0),
-                     QN_NUMBER(bar ? (uint32_t)bar->place : 0), QN_NUMBER(room_of(engine->scan)),
-                     QN_BUFFER(engine->buffers[LIST]));
-}
-
-/* Reads the list, which is of rows from `first` to `end`. Its first element has the count. */
-static gboolean read_list(const Engine *engine, uint64_t first, uint64_t end, gboolean *is_whole,
-                          GError **error)
-{
-    QnScanDetection *list = engine->list;
-    if (!qn_buffer_read(engine->buffers[LIST], 0, list, sizeof *list, error))
-        return FALSE;
-    *is_whole = list->bin <= room_of(engine->scan);
-    list->bin = MIN(list->bin, room_of(engine->scan));
-    gboolean ok = list->bin == 0 || qn_buffer_read(engine->buffers[LIST], sizeof *list, list + 1,
-                                                   list->bin * sizeof *list, error);
-    for (uint32_t i = 1; ok && i <= list->bin; i++) {
-        const QnScanDetection within = {list[i].score, list[i].bin, list[i].row - (uint32_t)first};
-        ok = qn_scan_detection_is_sound(&within, qn_scan_bins_in(engine->scan, first), end - first,
-                                        error);
-    }
-    return ok;
-}
-
-static void offer_list(const Engine *engine, QnTop *top)
-{
-    const QnScanDetection *list = engine->list;
-    for (uint32_t i = 1; i <= list->bin; i++)
-        qn_top_offer(top, &(QnDetection){
-                              .score = list[i].score, .place = list[i].row, .trial = list[i].bin});
-}
-
-/* Offers the scores that the device holds. If too many pass the bar, the best of the listed scores
- * give a higher bar. */
-static gboolean offer_scores(const Engine *engine, uint64_t first, uint64_t count, QnTop *top,
-                             GError **error)
-{
-    const QnDetection *bar = qn_top_bar(top, 0);
-    QnDetection raised;
-    for (;;) {
-        gboolean is_whole = FALSE;
-        if (!qn_buffer_fill(engine->buffers[LIST], 0, error) ||
-            !select_best(engine, first, count, bar, error) ||
-            !read_list(engine, first, first + count, &is_whole, error))
-            return FALSE;
-        if (is_whole) {
-            offer_list(engine, top);
-            return TRUE;
-        }
-        g_autoptr(QnTop) sample = qn_top_new(1, engine->scan->capacity);
-        offer_list(engine, sample);
-        if (bar && qn_detection_compare(qn_top_bar(sample, 0), bar) >= 0)
-            return qn_fail(error, QN_ERROR_CHECK, "it lists candidates that are below the bar");
-        raised = *qn_top_bar(sample, 0);
-        bar = &raised;
-    }
-}
-
-/* Runs the rows without waiting between batches. If the list overflows, *is_whole is FALSE. */
-static gboolean run_at_once(const Engine *engine, uint64_t first, uint64_t end, QnTop *top,
-                            gboolean *is_whole, GError **error)
-{
-    gboolean ok = qn_buffer_fill(engine->buffers[LIST], 0, error);
-    for (uint64_t row = first, count = 0; ok && row < end; row += count) {
-        count = end - row;
-        ok = score(engine, row, &count, error) &&
-             select_best(engine, row, count, qn_top_bar(top, 0), error);
-    }
-    ok = ok && read_list(engine, first, end, is_whole, error);
-    if (ok && *is_whole)
-        offer_list(engine, top);
-    return ok;
-}
-
-static gboolean run_in_band(const Engine *engine, uint64_t first, uint64_t end, QnTop *top,
+/* Runs rows of one band. If the device's list overflows, they are run again, with a wait after each
+ * batch. */
+static gboolean run_in_band(Engine *engine, uint64_t first, uint64_t end, QnTop *top,
                             GError **error)
 {
+    const uint64_t in_aim = engine->rig.grid->rows_in_aim;
     gboolean is_whole = FALSE;
-    if (qn_top_bar(top, 0) && !run_at_once(engine, first, end, top, &is_whole, error))
-        return FALSE;
-    for (uint64_t row = first, count = 0; !is_whole && row < end; row += count) {
-        count = end - row;
-        if (!score(engine, row, &count, error) || !offer_scores(engine, row, count, top, error))
-            return FALSE;
+    gboolean ok = qn_selection_start(engine->selection, top, error);
+    for (int waits = 0; ok && !is_whole && waits < 2; waits++) {
+        for (uint64_t row = first, count = 0; ok && row < end; row += count) {
+            count = MIN(end - row, in_aim - row % in_aim);
+            ok = go_to(engine, row, NULL, error) && score(engine, row, &count, error) &&
+                 (waits ? qn_selection_offer_held(engine->selection, row, count, top, error)
+                        : qn_selection_add(engine->selection, row, count, error));
+        }
+        ok = ok &&
+             (waits || qn_selection_offer(engine->selection, first, end, top, &is_whole, error));
     }
-    return TRUE;
+    return ok;
 }
 
 static gboolean run(void *data, uint64_t first, uint64_t count, QnTop *top, GError **error)
@@ -271,8 +192,7 @@ static gboolean run(void *data, uint64_t first, uint64_t count, QnTop *top, GErr
     const uint64_t in_band = engine->rig.grid->rows_in_band;
     for (const uint64_t end = first + count; first < end; first += count) {
         count = MIN(end - first, in_band - first % in_band);
-        if (!load_band(engine, first / in_band, NULL, error) ||
-            !run_in_band(engine, first, first + count, top, error))
+        if (!run_in_band(engine, first, first + count, top, error))
             return FALSE;
     }
     return TRUE;
@@ -284,20 +204,22 @@ static gboolean find_planted(void *data, uint64_t row, GError **error)
     const QnWavesGrid *grid = engine->rig.grid;
     const QnDetection at = {.place = row,
                             .trial = g_random_int() % qn_scan_bins_in(engine->scan, row)};
-    g_autoptr(QnTop) top = qn_top_new(1, 1);
+    const QnCells *cells = &params_of(engine->scan)->cells;
+    g_autoptr(QnTop) top = qn_top_new(cells->count, cells->count);
+    const uint16_t cell = qn_cell_of(cells, row, at.trial);
     float there = 0;
-    if (!load_band(engine, row / grid->rows_in_band, &at, error) ||
-        !score(engine, row, &(uint64_t){1}, error) ||
+    if (!go_to(engine, row, &at, error) || !score(engine, row, &(uint64_t){1}, error) ||
         !qn_buffer_read(engine->rig.scores, at.trial * sizeof there, &there, sizeof there, error))
         return FALSE;
-    qn_top_offer(top,
-                 &(QnDetection){.score = there * 0.999F - 1e-3F, .place = row, .trial = at.trial});
-    if (!offer_scores(engine, row, 1, top, error))
+    qn_top_offer(
+        top, &(QnDetection){
+                 .score = there * 0.999F - 1e-3F, .place = row, .trial = at.trial, .zone = cell});
+    if (!qn_selection_offer_held(engine->selection, row, 1, top, error))
         return FALSE;
     const double blind = grid->data->blind_segments;
     const double whole = 4 * pow(PLANTED_AMPLITUDE, 2) * (grid->data->segments->len - blind) +
                          QN_BLIND_TWO_F * blind;
-    const double best = qn_top_bar(top, 0)->score;
+    const double best = qn_top_bar(top, cell)->score;
     /* The sinc's far terms are left out, and resampling sees the spin-down within an SFT. */
     return (there > 0.8 * whole && best >= there && best < 1.1 * whole) ||
            qn_fail(
@@ -315,22 +237,36 @@ static double discrepancy(const QnDetection *detection, double two_f)
            3e-3 * sqrt(fmax(two_f, 0));
 }
 
+typedef struct {
+    const QnWavesGrid *grid;
+    const QnDetection *detections;
+    double *two_fs;
+} Rescoring;
+
+static void rescore_one(void *data, size_t index)
+{
+    const Rescoring *rescoring = data;
+    const QnDetection *detection = &rescoring->detections[index];
+    rescoring->two_fs[index] =
+        qn_two_f_as_scanned(rescoring->grid, detection->place, detection->trial, QN_DEMODULATION);
+}
+
 /* Resampling differs from demodulation, and more so beside a loud line. So the detection that
  * differs most is held to the host's own resampling. */
 static gboolean rescore(const QnScan *scan, const GArray *detections, GError **error)
 {
     const QnWavesGrid *grid = &params_of(scan)->grid;
     const QnWavesData *data = grid->data;
+    const QnDetection *list = (const QnDetection *)detections->data;
+    const size_t count = MIN(detections->len, LEAST_RESCORED + RESCORED_TERMS / data->count);
+    g_autofree double *two_fs = g_new0(double, count);
+    qn_parallel_for(count, rescore_one, &(Rescoring){grid, list, two_fs});
     const QnDetection *worst = NULL;
     double two_f = 0;
-    for (guint i = 0; i < MIN(detections->len, LEAST_RESCORED + RESCORED_TERMS / data->count);
-         i++) {
-        const QnDetection *detection = &g_array_index(detections, QnDetection, i);
-        const double own =
-            qn_two_f_as_scanned(grid, detection->place, detection->trial, QN_DEMODULATION);
-        if (!worst || discrepancy(detection, own) > discrepancy(worst, two_f)) {
-            worst = detection;
-            two_f = own;
+    for (size_t i = 0; i < count; i++) {
+        if (!worst || discrepancy(&list[i], two_fs[i]) > discrepancy(worst, two_f)) {
+            worst = &list[i];
+            two_f = two_fs[i];
         }
     }
     if (!worst)
@@ -342,24 +278,57 @@ static gboolean rescore(const QnScan *scan, const GArray *detections, GError **e
                    worst->score, qn_waves_template(grid, worst->place, worst->trial).of[0], two_f);
 }
 
+/* Release 0.1 kept the best templates of the whole band, all in zone 0. Its list holds each cell's
+ * best that matters, unless lines or signals have filled it. */
+static gboolean convert(const QnScan *scan, GArray *detections, GError **error)
+{
+    const QnWavesParams *params = params_of(scan);
+    QnDetection *list = (QnDetection *)detections->data;
+    if (params->is_plain || detections->len < 2 || list[0].zone != list[1].zone)
+        return TRUE;
+    if (detections->len >= qn_waves_plain_capacity(params) &&
+        list[detections->len - 1].score >= qn_odds_of(&params->grid).threshold)
+        return qn_fail(
+            error, QN_ERROR_DAMAGED,
+            "a line has filled the checkpoint's list of candidates, which is from release 0.1");
+    for (guint i = 0; i < detections->len; i++)
+        list[i].zone = qn_cell_of(&params->cells, list[i].place, list[i].trial);
+    return TRUE;
+}
+
+static QnTwoF two_f_of(const QnWavesGrid *grid, const QnWavesCandidate *candidate)
+{
+    g_autofree QnEmission *emissions = qn_grid_emissions(grid, candidate->aim);
+    return qn_two_f(grid->data, emissions, &candidate->spin);
+}
+
 static void refine(const QnScan *scan, QnRuntime *rt, const QnDetection *detection, void *record)
 {
     (void)rt;
-    const QnSpin spin =
-        qn_waves_template(&params_of(scan)->grid, detection->place, detection->trial);
-    *(QnWavesCandidate *)record =
-        (QnWavesCandidate){qn_two_f(&params_of(scan)->data, &spin), spin, detection->score};
+    const QnWavesGrid *grid = &params_of(scan)->grid;
+    QnWavesCandidate *candidate = record;
+    *candidate =
+        (QnWavesCandidate){.spin = qn_waves_template(grid, detection->place, detection->trial),
+                           .scanned = detection->score,
+                           .aim = qn_aim_of_row(grid, detection->place)};
+    candidate->two_f = two_f_of(grid, candidate);
 }
 
 static double score_again(const QnScan *scan, const void *record)
 {
-    return qn_two_f(&params_of(scan)->data, &((const QnWavesCandidate *)record)->spin).joint;
+    return two_f_of(&params_of(scan)->grid, record).joint;
 }
 
-static const QnEncoding CANDIDATE_ENCODING =
-    QN_ENCODING(QnWavesCandidate, QN_MEMBER(QnWavesCandidate, two_f.joint, 8),
-                QN_MEMBER(QnWavesCandidate, two_f.of_detector, 24),
-                QN_MEMBER(QnWavesCandidate, spin.of, 24), QN_MEMBER(QnWavesCandidate, scanned, 8));
+#define OF_DETECTOR(name) QN_MEMBER(QnWavesCandidate, two_f.of_detector[name], 8)
+#define SHORT_MEMBERS                                                                              \
+    QN_MEMBER(QnWavesCandidate, two_f.joint, 8), OF_DETECTOR(QN_H1), OF_DETECTOR(QN_L1),           \
+        OF_DETECTOR(QN_V1), QN_MEMBER(QnWavesCandidate, spin.of, 24),                              \
+        QN_MEMBER(QnWavesCandidate, scanned, 8)
+
+static const QnEncoding SHORT_ENCODING = QN_ENCODING(QnWavesCandidate, SHORT_MEMBERS);
+const QnEncoding qn_waves_long_encoding =
+    QN_ENCODING(QnWavesCandidate, SHORT_MEMBERS, OF_DETECTOR(QN_G1), OF_DETECTOR(QN_H2),
+                OF_DETECTOR(QN_K1), QN_MEMBER(QnWavesCandidate, aim, 8));
 
 const QnScanner qn_waves_scanner = {
     .need = add_need,
@@ -369,7 +338,8 @@ const QnScanner qn_waves_scanner = {
     .close = close_engine,
     .find_planted = find_planted,
     .rescore = rescore,
-    .record = &CANDIDATE_ENCODING,
+    .convert = convert,
+    .record = &SHORT_ENCODING,
     .refine = refine,
     .score_again = score_again,
     .report = qn_waves_report,

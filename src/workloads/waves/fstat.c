@@ -1,34 +1,32 @@
 #include "workloads/waves/fstat.h"
 
 #include "astro/turns.h"
+#include "base/parallel.h"
 
 /* The sum over an SFT's samples takes the phase as linear within parts that keep the error to this
  * many cycles. */
 static const double LINEAR_CYCLES = 3e-5;
 
-typedef struct {
-    QnAntenna antenna;
-    double complex fa, fb;
-} Sums;
-
-void qn_signal_bins(const QnWavesData *data, const QnSft *sft, const QnSpin *spin,
+void qn_signal_bins(const QnWavesData *data, QnEmission emission, const QnSpin *spin,
                     int64_t *first_bin, double complex values[2 * QN_SINC_TERMS])
 {
-    const double place = qn_spin_freq(spin, sft->time_s) * sft->rate * data->duration_s;
+    const double place = qn_spin_freq(spin, emission.time_s) * emission.rate * data->duration_s;
     const double below = floor(place);
     const double beyond = CLAMP(place - below, 1e-9, 1 - 1e-9);
-    const double complex common = qn_phasor(qn_spin_phase(spin, sft->time_s) + fmod(below, 2) / 2) *
-                                  sin(G_PI * beyond) / G_PI;
+    const double complex common =
+        qn_phasor(qn_spin_phase(spin, emission.time_s) + fmod(below, 2) / 2) * sin(G_PI * beyond) /
+        G_PI;
     *first_bin = (int64_t)below - (QN_SINC_TERMS - 1);
     for (int i = 0; i < 2 * QN_SINC_TERMS; i++)
         values[i] = common * (1 / (beyond + (QN_SINC_TERMS - 1 - i)));
 }
 
-static double complex demodulate(const QnWavesData *data, size_t index, const QnSpin *spin)
+static double complex demodulate(const QnWavesData *data, const QnEmission *emissions, size_t index,
+                                 const QnSpin *spin)
 {
     double complex signal[2 * QN_SINC_TERMS];
     int64_t first = 0;
-    qn_signal_bins(data, &data->sfts[index], spin, &first, signal);
+    qn_signal_bins(data, emissions[index], spin, &first, signal);
     first -= data->first_bin;
     double complex sum = 0;
     for (int64_t k = MAX(first, 0); k < MIN(first + 2 * QN_SINC_TERMS, data->width); k++)
@@ -36,14 +34,14 @@ static double complex demodulate(const QnWavesData *data, size_t index, const Qn
     return sum;
 }
 
-static void add(Sums *sums, const QnSft *sft, double complex value)
+static void add(QnFstatSums *sums, const QnSft *sft, double complex value)
 {
     qn_antenna_add(&sums->antenna, sft);
     sums->fa += sft->a * value;
     sums->fb += sft->b * value;
 }
 
-static double two_f_of(const Sums *sums)
+static double two_f_of(const QnFstatSums *sums)
 {
     const QnAntenna *m = &sums->antenna;
     if (qn_antenna_is_blind(m))
@@ -54,53 +52,63 @@ static double two_f_of(const Sums *sums)
            (m->aa * m->bb - m->ab * m->ab);
 }
 
-QnTwoF qn_two_f(const QnWavesData *data, const QnSpin *spin)
+QnFstatSums qn_segment_sums(const QnWavesData *data, const QnEmission *emissions,
+                            const QnSpin *spin, const QnSegment *segment)
+{
+    QnFstatSums sums = {0};
+    for (size_t i = segment->first; i < segment->end; i++)
+        add(&sums, &data->sfts[i], demodulate(data, emissions, i, spin));
+    return sums;
+}
+
+QnTwoF qn_two_f(const QnWavesData *data, const QnEmission *emissions, const QnSpin *spin)
 {
     QnTwoF two_f = {0};
     for (guint s = 0; s < data->segments->len; s++) {
         const QnSegment *segment = &g_array_index(data->segments, QnSegment, s);
-        Sums joint = {0};
-        Sums own[QN_DETECTORS] = {0};
+        QnFstatSums joint = {0};
+        QnFstatSums own[QN_DETECTORS] = {0};
         for (size_t i = segment->first; i < segment->end; i++) {
-            const double complex value = demodulate(data, i, spin);
+            const double complex value = demodulate(data, emissions, i, spin);
             add(&joint, &data->sfts[i], value);
             add(&own[data->sfts[i].detector], &data->sfts[i], value);
         }
         two_f.joint += two_f_of(&joint);
         for (int detector = 0; detector < QN_DETECTORS; detector++)
-            two_f.of_detector[detector] += two_f_of(&own[detector]);
+            two_f.of_detector[detector] +=
+                data->has_detector[detector] ? two_f_of(&own[detector]) : 0;
     }
     return two_f;
 }
 
-static uint32_t first_sample_from(const QnWavesGrid *grid, const QnSft *sft, double side)
+static uint32_t first_sample_from(const QnWavesGrid *grid, const QnSegment *segment,
+                                  QnEmission emission, double side)
 {
-    const QnSegment *segment = &g_array_index(grid->data->segments, QnSegment, sft->segment);
-    const double time_s = sft->time_s + side * sft->rate * grid->data->duration_s / 2;
+    const double time_s = emission.time_s + side * emission.rate * grid->data->duration_s / 2;
     return (uint32_t)fmax(0, ceil((time_s - segment->start_s) / grid->sample_s));
 }
 
-QnSamples qn_samples_in(const QnWavesGrid *grid, size_t sft)
+QnSamples qn_samples_in(const QnWavesGrid *grid, const QnEmission *emissions, size_t sft)
 {
     const QnSft *own = &grid->data->sfts[sft];
     const QnSegment *segment = &g_array_index(grid->data->segments, QnSegment, own->segment);
-    const double span_s = own->rate * grid->data->duration_s;
-    QnSamples samples = {.first = first_sample_from(grid, own, -1)};
+    const double span_s = emissions[sft].rate * grid->data->duration_s;
+    QnSamples samples = {.first = first_sample_from(grid, segment, emissions[sft], -1)};
     if (sft > segment->first && own[-1].detector == own->detector)
-        samples.first = MAX(samples.first, first_sample_from(grid, own - 1, 1));
-    samples.count = first_sample_from(grid, own, 1) - samples.first;
+        samples.first = MAX(samples.first, first_sample_from(grid, segment, emissions[sft - 1], 1));
+    samples.count = first_sample_from(grid, segment, emissions[sft], 1) - samples.first;
     samples.time_s = segment->start_s + samples.first * grid->sample_s;
-    samples.share = 0.5 + (samples.time_s - own->time_s) / span_s;
+    samples.share = 0.5 + (samples.time_s - emissions[sft].time_s) / span_s;
     samples.share_step = grid->sample_s / span_s;
     return samples;
 }
 
 /* The sum over some samples of a bin's wave, against the template's, is a geometric series. */
-static double complex resample(const QnWavesGrid *grid, uint64_t band, size_t index,
-                               const QnSpin *spin)
+static double complex resample(const QnWavesGrid *grid, const QnEmission *emissions, uint64_t band,
+                               size_t index, const QnSpin *spin)
 {
     const QnWavesData *data = grid->data;
-    const QnSamples samples = qn_samples_in(grid, index);
+    const QnSamples samples = qn_samples_in(grid, emissions, index);
     const uint32_t start = qn_slice_start(grid, band, &data->sfts[index]);
     const float complex *bins = data->bins + index * data->width + (start - data->first_bin);
     const double bend =
@@ -124,19 +132,41 @@ static double complex resample(const QnWavesGrid *grid, uint64_t band, size_t in
     return sum * samples.share_step;
 }
 
+typedef struct {
+    const QnWavesGrid *grid;
+    const QnEmission *emissions;
+    uint64_t row;
+    uint32_t bin;
+    double complex *values;
+} Resampling;
+
+static void resample_one(void *data, size_t index)
+{
+    const Resampling *own = data;
+    const QnWavesGrid *grid = own->grid;
+    const QnSpin spin = qn_scanned_spin(grid, own->row, own->bin, grid->data->sfts[index].segment);
+    own->values[index] =
+        resample(grid, own->emissions, own->row / grid->rows_in_band, index, &spin);
+}
+
 double qn_two_f_as_scanned(const QnWavesGrid *grid, uint64_t row, uint32_t bin,
                            QnWavesMethod method)
 {
     const QnWavesData *data = grid->data;
+    g_autofree QnEmission *emissions = qn_grid_emissions(grid, qn_aim_of_row(grid, row));
+    g_autofree double complex *resampled =
+        method == QN_RESAMPLING ? g_new0(double complex, data->count) : NULL;
+    if (resampled)
+        qn_parallel_for(data->count, resample_one,
+                        &(Resampling){grid, emissions, row, bin, resampled});
     double two_f = 0;
     for (guint s = 0; s < data->segments->len; s++) {
         const QnSegment *segment = &g_array_index(data->segments, QnSegment, s);
         const QnSpin spin = qn_scanned_spin(grid, row, bin, s);
-        Sums sums = {0};
+        QnFstatSums sums = {0};
         for (size_t i = segment->first; i < segment->end; i++)
             add(&sums, &data->sfts[i],
-                method == QN_RESAMPLING ? resample(grid, row / grid->rows_in_band, i, &spin)
-                                        : demodulate(data, i, &spin));
+                resampled ? resampled[i] : demodulate(data, emissions, i, &spin));
         two_f += two_f_of(&sums);
     }
     return two_f;

@@ -20,7 +20,6 @@ enum {
 /* What a point of the FFTs costs, and a bin of one sample, against one SFT in one template. */
 static const double POINT_COST = 4;
 static const double RESAMPLING_COST = 0.1;
-static const double DOPPLER_ROOM = 1.0003;
 static const double EDGE_SHARE = 0.01;
 static const double SHIFT_UNIT = 0x1p20;
 
@@ -38,13 +37,11 @@ static double middle_of(const QnSegment *segment)
 static void find_losses(const QnWavesGrid *grid, double loss[QN_SPINS], double *coarse_loss)
 {
     const guint count = grid->data->segments->len;
-    double square = 0; /* The square of the longest segment's length. */
+    const double square = pow(qn_longest_segment_s(grid->data), 2);
     double mean = 0;
     double moments[2] = {0}; /* The second and fourth moments of the segments' middles. */
-    for (guint i = 0; i < count; i++) {
-        square = fmax(square, pow(segment_at(grid, i)->end_s - segment_at(grid, i)->start_s, 2));
+    for (guint i = 0; i < count; i++)
         mean += middle_of(segment_at(grid, i)) / count;
-    }
     for (guint i = 0; i < 2 * count; i++)
         moments[i % 2] += pow(middle_of(segment_at(grid, i / 2)) - mean, i % 2 ? 4 : 2) / count;
     loss[0] = G_PI * G_PI * square / 3;
@@ -77,7 +74,7 @@ static void find_widest_steps(const QnWavesGrid *grid, const double loss[QN_SPIN
 static gboolean lay_axes(QnWavesGrid *grid, GError **error)
 {
     const QnWavesBox *box = grid->box;
-    double loss[QN_SPINS];
+    double *loss = grid->loss;
     double coarse_loss = 0;
     find_losses(grid, loss, &coarse_loss);
     double widest[QN_SPINS];
@@ -99,7 +96,18 @@ static gboolean lay_axes(QnWavesGrid *grid, GError **error)
     grid->refinement =
         refines ? (uint32_t)fmax(1, fmin(shared, (double)MIN(grid->axes[1].count, MOST_REFINEMENT)))
                 : 1;
-    return TRUE;
+    double room[2];
+    for (int k = 0; k < 2; k++) {
+        const double range = box->spins[k].high - box->spins[k].low;
+        room[k] = range > 0 ? fmax(fmin(widest[k], range) / 2, EDGE_SHARE * range) : 0;
+    }
+    return qn_aim_grid_init(&grid->aims, grid->data, box, room, error);
+}
+
+/* The largest rate of an SFT. */
+static double stretch_of(const QnWavesGrid *grid)
+{
+    return 1.0003 + qn_reach_of(grid->box).rate;
 }
 
 /* What a slice has beside the band itself, in bins. */
@@ -110,7 +118,9 @@ static double overhead_of(const QnWavesGrid *grid)
         const QnRange drift = qn_spin_drift(grid->box, grid->data->sfts[i].time_s);
         widest = fmax(widest, drift.high - drift.low);
     }
-    return widest * grid->data->duration_s * DOPPLER_ROOM + 2 * WING + 2;
+    const double highest = (grid->data->first_bin + grid->data->width) / grid->data->duration_s;
+    widest += 2 * qn_reach_of(grid->box).rate * highest;
+    return widest * grid->data->duration_s * stretch_of(grid) + 2 * WING + 2;
 }
 
 static void cut_into_bands(QnWavesGrid *grid, double most_bins, double overhead)
@@ -118,20 +128,20 @@ static void cut_into_bands(QnWavesGrid *grid, double most_bins, double overhead)
     const QnAxis *freq = &grid->axes[0];
     grid->bands = (freq->count - 1) / (uint64_t)CLAMP(most_bins, 1, MOST_STEPS) + 1;
     grid->bins = (uint32_t)((freq->count - 1) / grid->bands + 1);
-    const double band = (grid->bins - 1) * freq->step * grid->data->duration_s * DOPPLER_ROOM;
+    const double band = (grid->bins - 1) * freq->step * grid->data->duration_s * stretch_of(grid);
     grid->slice = (uint32_t)fmin(ceil(band + overhead), grid->data->width);
 }
 
-/* Returns the cost of a band's rows; or infinity if the FFTs would be too large. */
+/* Returns the cost of an aim's rows in a band; or infinity if the FFTs would be too large. */
 static double plan_resampling(QnWavesGrid *grid, double overhead)
 {
     const QnWavesData *data = grid->data;
     const QnAxis *freq = &grid->axes[0];
     const double step = freq->step * data->duration_s; /* In bins. */
     const double segments = data->segments->len;
-    const double whole = (double)(freq->count - 1) * step * DOPPLER_ROOM + overhead;
-    const double least = fmax(fmin(whole, 2 * overhead), LEAST_SAMPLES) * DOPPLER_ROOM + 1;
-    const double wanted = fmin(whole * DOPPLER_ROOM + 1, fmax(USUAL_SLICE, 3 * overhead));
+    const double whole = (double)(freq->count - 1) * step * stretch_of(grid) + overhead;
+    const double least = fmax(fmin(whole, 2 * overhead), LEAST_SAMPLES) * stretch_of(grid) + 1;
+    const double wanted = fmin(whole * stretch_of(grid) + 1, fmax(USUAL_SLICE, 3 * overhead));
     double length = SHORTEST;
     while (length * step < least ||
            (length * step < wanted && 4 * length * segments <= USUAL_POINTS))
@@ -149,9 +159,9 @@ static double plan_resampling(QnWavesGrid *grid, double overhead)
             return INFINITY;
         grid->samples += qn_segment_samples(grid, segment_at(grid, i));
     }
-    cut_into_bands(grid,
-                   ((length * step - 1) / DOPPLER_ROOM - overhead) / (step * DOPPLER_ROOM) + 1,
-                   overhead);
+    cut_into_bands(
+        grid, ((length * step - 1) / stretch_of(grid) - overhead) / (step * stretch_of(grid)) + 1,
+        overhead);
     grid->coarse_f1dots = (grid->axes[1].count - 1) / grid->refinement + 1;
     return RESAMPLING_COST * (double)data->count * length * step * grid->slice +
            POINT_COST * (length * segments + (double)grid->samples) * (double)grid->coarse_f1dots *
@@ -176,7 +186,9 @@ gboolean qn_waves_grid_init(QnWavesGrid *grid, const QnWavesData *data, const Qn
     *grid = (QnWavesGrid){.data = data, .box = box, .method = QN_RESAMPLING};
     if (!lay_axes(grid, error))
         return FALSE;
-    grid->rows_in_band = grid->axes[1].count * grid->axes[2].count;
+    grid->rows_in_aim = grid->axes[1].count * grid->axes[2].count;
+    grid->rows_in_band = grid->rows_in_aim * grid->aims.count;
+    const double in_band = (double)grid->rows_in_aim * (double)grid->aims.count;
     const double overhead = overhead_of(grid);
     const double cost = plan_resampling(grid, overhead);
     grid->cannot_resample = isinf(cost);
@@ -187,14 +199,14 @@ gboolean qn_waves_grid_init(QnWavesGrid *grid, const QnWavesData *data, const Qn
                        grid->axes[0].step);
     if (box->method == QN_DEMODULATION ||
         (box->method == QN_METHOD_AUTO &&
-         cost > (double)grid->bins * (double)grid->rows_in_band * (double)data->count))
+         cost > (double)grid->bins * (double)grid->rows_in_aim * (double)data->count))
         plan_demodulation(grid, overhead);
-    const double rows = (double)grid->bands * (double)grid->rows_in_band;
+    const double rows = (double)grid->bands * in_band;
     return rows < UINT32_MAX ||
            qn_fail(error, QN_ERROR_INPUT,
                    "%.3g templates make %.3g rows, and the limit for one job is 2^32; cut --freq "
                    "into parts, or take larger steps",
-                   (double)grid->axes[0].count * (double)grid->rows_in_band, rows);
+                   (double)grid->axes[0].count * in_band, rows);
 }
 
 QnSpin qn_waves_template(const QnWavesGrid *grid, uint64_t row, uint32_t bin)
@@ -202,8 +214,14 @@ QnSpin qn_waves_template(const QnWavesGrid *grid, uint64_t row, uint32_t bin)
     QnSpin spin;
     for (int k = 1; k < QN_SPINS; k++)
         spin.of[k] = qn_axis_at(&grid->axes[k], qn_axis_take(&grid->axes[k], &row));
-    spin.of[0] = qn_axis_at(&grid->axes[0], row * grid->bins + bin);
+    spin.of[0] = qn_axis_at(&grid->axes[0], row / grid->aims.count * grid->bins + bin);
     return spin;
+}
+
+QnEmission *qn_grid_emissions(const QnWavesGrid *grid, uint64_t aim)
+{
+    const QnAim at = qn_aim_at(&grid->aims, aim);
+    return qn_emissions_new(grid->data, grid->box, &at);
 }
 
 uint64_t qn_coarse_row(const QnWavesGrid *grid, uint64_t row)
@@ -243,7 +261,8 @@ uint32_t qn_slice_start(const QnWavesGrid *grid, uint64_t band, const QnSft *sft
     const QnWavesData *data = grid->data;
     const double lowest =
         qn_axis_at(&grid->axes[0], band * grid->bins) + qn_spin_drift(grid->box, sft->time_s).low;
-    const double start = floor(lowest * sft->rate * data->duration_s) - WING;
+    const double start =
+        floor(lowest * (sft->rate - qn_reach_of(grid->box).rate) * data->duration_s) - WING;
     return (uint32_t)CLAMP(start, data->first_bin, data->first_bin + data->width - grid->slice);
 }
 

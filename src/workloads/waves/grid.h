@@ -1,16 +1,12 @@
 /* grid.h: the templates of a search, and how they are cut into rows.
  *
- * A row is a band of frequencies at one f1dot and f2dot. When resampled segments are summed,
- * `refinement` neighbouring rows share a coarse row, whose 2F is computed at the middle one's
- * f1dot. Each row takes from the coarse row, in each segment, the frequency that it has itself at
- * that segment's middle. */
+ * A row is a band of frequencies at one f1dot, f2dot and aim; the rows of a band go through these
+ * in that order. When resampled segments are summed, `refinement` neighbouring rows share a coarse
+ * row, whose 2F is computed at the middle one's f1dot. Each row takes from the coarse row, in each
+ * segment, the frequency that it has itself at that segment's middle. */
 #pragma once
 
-#include "workloads/waves/data.h"
-
-typedef struct {
-    double of[QN_SPINS];
-} QnSpin;
+#include "workloads/waves/aim_grid.h"
 
 typedef struct {
     const QnWavesData *data;
@@ -18,8 +14,10 @@ typedef struct {
     QnWavesMethod method;
     gboolean cannot_resample; /* Resampling's FFTs would be too large. */
     QnAxis axes[QN_SPINS];
+    double loss[QN_SPINS]; /* As in QnAimGrid, with the lower derivatives at their best. */
+    QnAimGrid aims;
     uint32_t bins; /* The frequencies of a band. */
-    uint64_t bands, rows_in_band;
+    uint64_t bands, rows_in_band, rows_in_aim;
     uint32_t slice; /* How many of each SFT's bins a band takes. */
     /* For resampling: */
     uint32_t refinement;
@@ -35,7 +33,15 @@ gboolean qn_waves_grid_init(QnWavesGrid *grid, const QnWavesData *data, const Qn
 
 QnSpin qn_waves_template(const QnWavesGrid *grid, uint64_t row, uint32_t bin);
 
-/* The coarse row of a row, counted within the band. */
+static inline uint64_t qn_aim_of_row(const QnWavesGrid *grid, uint64_t row)
+{
+    return row % grid->rows_in_band / grid->rows_in_aim;
+}
+
+/* The emissions of all SFTs at an aim of the grid. */
+QnEmission *qn_grid_emissions(const QnWavesGrid *grid, uint64_t aim);
+
+/* The coarse row of a row, counted within its aim. */
 uint64_t qn_coarse_row(const QnWavesGrid *grid, uint64_t row);
 /* The coarse row's derivatives, with a frequency of 0. */
 QnSpin qn_coarse_spin(const QnWavesGrid *grid, uint64_t coarse_row);
@@ -47,14 +53,3 @@ QnSpin qn_scanned_spin(const QnWavesGrid *grid, uint64_t row, uint32_t bin, uint
 /* The first of an SFT's bins that the band takes, counted from 0 Hz. */
 uint32_t qn_slice_start(const QnWavesGrid *grid, uint64_t band, const QnSft *sft);
 uint32_t qn_segment_samples(const QnWavesGrid *grid, const QnSegment *segment);
-
-/* The phase in cycles. */
-static inline double qn_spin_phase(const QnSpin *spin, double t)
-{
-    return t * (spin->of[0] + t / 2 * (spin->of[1] + t / 3 * spin->of[2]));
-}
-
-static inline double qn_spin_freq(const QnSpin *spin, double t)
-{
-    return spin->of[0] + t * (spin->of[1] + t / 2 * spin->of[2]);
-}

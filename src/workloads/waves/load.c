@@ -4,15 +4,13 @@
 
 #include "astro/turns.h"
 #include "base/error.h"
-#include "base/number.h"
 #include "base/order.h"
 #include "base/parallel.h"
-#include "io/text.h"
-#include "workloads/waves/sft.h"
+#include "workloads/waves/strain.h"
 
 /* The blocks of one SFT, by rising frequency. */
 typedef struct {
-    const QnSftBlock *first, *end;
+    QnSftBlock *first, *end;
     uint32_t segment;
 } Parts;
 
@@ -57,7 +55,7 @@ static void replace_in(double sorted[WINDOW], double old, double new)
  * there is no noise to divide by. If `known_power` is 0, the power comes from the running median,
  * and `raw` has its wings too. */
 static double whiten(const float complex *raw, size_t count, double known_power,
-                     float complex *white)
+                     float complex *white, float *gains)
 {
     const gboolean measures = known_power == 0;
     double sorted[WINDOW];
@@ -77,6 +75,8 @@ static double whiten(const float complex *raw, size_t count, double known_power,
         if (!(qn_power(value) < LOUDEST * LOUDEST * power))
             return 0;
         white[i] = (float complex)(value / sqrt(power));
+        if (i % QN_GAIN_BINS == 0)
+            gains[i / QN_GAIN_BINS] = (float)fmin(1 / sqrt(power), FLT_MAX);
         sum += power;
     }
     return sum / (double)count;
@@ -98,7 +98,8 @@ static gboolean fits_in(const QnSftBlock *block, const QnSftBlock *before, GErro
 {
     if (qn_detector_named(block->detector) < 0)
         return qn_fail(error, QN_ERROR_INPUT,
-                       "the detector %s is not implemented; H1, L1 and V1 are", block->detector);
+                       "the detector %s is not implemented; " QN_DETECTOR_NAMES " are",
+                       block->detector);
     if (before && before->duration_s != block->duration_s)
         return qn_fail(error, QN_ERROR_INPUT, "it lasts %g s and those of %s %g s; all must agree",
                        block->duration_s, before->path, before->duration_s);
@@ -138,7 +139,7 @@ static gboolean gather(GArray *blocks, const QnWavesBox *box, const GArray *stre
                        GError **error)
 {
     g_array_sort(blocks, compare_blocks);
-    const QnSftBlock *list = (const QnSftBlock *)blocks->data;
+    QnSftBlock *list = (QnSftBlock *)blocks->data;
     double start_s = INFINITY;
     for (guint i = 0; i < blocks->len; i++) {
         start_s = fmin(start_s, list[i].gps_s);
@@ -194,18 +195,20 @@ static gboolean load_sft(const Loader *loader, size_t index, GError **error)
     g_autofree float complex *raw = g_new0(float complex, loader->bins);
     const uint32_t end = loader->first_bin + loader->bins;
     uint32_t reached = loader->first_bin;
-    for (const QnSftBlock *block = parts->first; block < parts->end; block++) {
+    for (QnSftBlock *block = parts->first; block < parts->end; block++) {
         const uint32_t until = MIN(end, block->first_bin + block->bins);
         if (until <= reached)
             continue;
+        float *values = (float *)(raw + (reached - loader->first_bin));
         if (!qn_not_stopped(loader->rt, error) ||
-            !qn_sft_read(block, reached, until - reached,
-                         (float *)(raw + (reached - loader->first_bin)), error))
+            !(block->is_strain ? qn_strain_read(block, reached, until - reached, values, error)
+                               : qn_sft_read(block, reached, until - reached, values, error)))
             return FALSE;
         reached = until;
     }
-    const double power = whiten(raw, data->width, loader->known_power[data->sfts[index].detector],
-                                data->bins + index * data->width);
+    const double power =
+        whiten(raw, data->width, loader->known_power[data->sfts[index].detector],
+               data->bins + index * data->width, data->gains + index * qn_gains_each(data));
     loader->weights[index] = 1 / power;
     if (power > 0)
         return TRUE;
@@ -287,11 +290,18 @@ gboolean qn_waves_load(const QnRuntime *rt, char *const *paths, const QnWavesBox
 {
     g_autoptr(GArray) blocks = g_array_new(FALSE, FALSE, sizeof(QnSftBlock));
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(Parts));
+    g_autoptr(GPtrArray) of_strain = g_ptr_array_new();
     for (char *const *path = paths; *path; path++) {
-        if (!qn_sft_index(rt, *path, blocks, error))
+        if (qn_is_strain(*path))
+            g_ptr_array_add(of_strain, *path);
+        else if (!qn_sft_index(rt, *path, blocks, error))
             return FALSE;
     }
-    if (!gather(blocks, box, stretches, all, error))
+    if (box->sft_s && of_strain->len == 0)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "--sft-length is for files of strain; these are SFTs already");
+    if (!qn_strain_index(rt, of_strain, box, blocks, error) ||
+        !gather(blocks, box, stretches, all, error))
         return FALSE;
     Loader loader = {.rt = rt, .box = box, .data = data, .parts = (const Parts *)all->data};
     data->count = all->len;
@@ -302,55 +312,15 @@ gboolean qn_waves_load(const QnRuntime *rt, char *const *paths, const QnWavesBox
         data->sfts[i] = (QnSft){.gps_s = parts->first->gps_s,
                                 .detector = (uint32_t)qn_detector_named(parts->first->detector),
                                 .segment = parts->segment};
+    }
+    if (!qn_waves_data_lay_out(data, box, rt, error) || !load_bins(&loader, error))
+        return FALSE;
+    for (const Parts *parts = loader.parts; parts < loader.parts + data->count; parts++) {
         g_checksum_update(hash, (const guchar *)&parts->segment, sizeof parts->segment);
         for (const QnSftBlock *block = parts->first; block < parts->end; block++)
             g_checksum_update(hash, (const guchar *)&block->crc, sizeof block->crc);
     }
-    if (!qn_waves_data_lay_out(data, box, rt, error) || !load_bins(&loader, error))
-        return FALSE;
     if (box->n_sqrt_sn)
         warn_of_wrong_noise(&loader);
     return TRUE;
-}
-
-/* The list of --segments */
-
-static gboolean read_line(void *stretches, char *line, GError **error)
-{
-    static const char between[] = " ,;\"";
-    char *rest = NULL;
-    const char *start = strtok_r(line, between, &rest);
-    const char *end = strtok_r(NULL, between, &rest);
-    QnStretch stretch = {0};
-    if (!start)
-        return TRUE;
-    if (!qn_parse_number("the start", start, 0, INT32_MAX, &stretch.start_s, error) ||
-        !qn_parse_number("the end", end ? end : "", 0, INT32_MAX, &stretch.end_s, error))
-        return FALSE;
-    g_array_append_val(stretches, stretch);
-    return stretch.start_s < stretch.end_s ||
-           qn_fail(error, QN_ERROR_INPUT, "the end, %s, must be a GPS time after the start", end);
-}
-
-static gboolean put_in_order(GArray *stretches, const char *name, GError **error)
-{
-    g_array_sort(stretches, qn_compare_doubles); /* By start_s. */
-    for (guint i = 1; i < stretches->len; i++) {
-        const QnStretch *stretch = &g_array_index(stretches, QnStretch, i);
-        if (stretch->start_s < stretch[-1].end_s)
-            return qn_fail(error, QN_ERROR_INPUT,
-                           "%s: the segment from %.15g starts before the one from %.15g ends", name,
-                           stretch->start_s, stretch[-1].start_s);
-    }
-    return stretches->len > 0 ||
-           qn_fail(error, QN_ERROR_INPUT, "%s has no line with a segment's start and end", name);
-}
-
-GArray *qn_stretches_parse(GBytes *file, const char *name, GError **error)
-{
-    g_autoptr(GArray) stretches = g_array_new(FALSE, FALSE, sizeof(QnStretch));
-    return qn_lines_parse(file, name, "#%", read_line, stretches, error) &&
-                   put_in_order(stretches, name, error)
-               ? g_steal_pointer(&stretches)
-               : NULL;
 }

@@ -17,9 +17,9 @@ typedef struct {
 typedef struct {
     void (*need)(const QnWavesGrid *grid, uint32_t lines, QnNeed *need);
     void *(*open)(const QnFstatRig *rig, GError **error);
-    /* Called when the slices have changed. */
-    gboolean (*start_band)(void *method, uint64_t band, GError **error);
-    /* Queues the scores of rows from `first` of the band on. It may lower *count. */
+    /* Called when the slices or the aim have changed. */
+    gboolean (*start_aim)(void *method, uint64_t band, const QnEmission *emissions, GError **error);
+    /* Queues the scores of rows from `first` of the aim on. It may lower *count. */
     gboolean (*score)(void *method, uint32_t first, uint32_t *count, GError **error);
     void (*close)(void *method);
 } QnFstatMethod;

@@ -1,18 +1,22 @@
-/* report.c: the top list, the plot and the JSON of a search. */
+/* report.c: the list, the plot, the JSON and the closing line of a search. */
 #include <math.h>
 
 #include "base/number.h"
 #include "base/version.h"
 #include "io/plot.h"
 #include "table/results.h"
+#include "workloads/waves/strength.h"
 #include "workloads/waves/waves.h"
 
-enum {
-    PLOTTED = 1000,
-};
+typedef struct {
+    const QnWavesParams *params;
+    QnOdds odds;
+    const GArray *all, *listed; /* QnVerdict. `all` is by falling 2F. */
+    double upper_limit;         /* NaN for none. */
+} Report;
 
-/* The headings follow LALSuite's ComputeFstatistic_v2. Each detector adds a column. */
-static const QnResultColumn COLUMNS[] = {
+/* The headings follow LALSuite's ComputeFstatistic_v2. */
+static const QnResultColumn OF_TEMPLATE[] = {
     {.name = "freq", QN_RESULT_REAL, "%.15g"},
     {.name = "ra", QN_RESULT_REAL, "%.15g", "alpha"},
     {.name = "dec", QN_RESULT_REAL, "%.15g", "delta"},
@@ -23,101 +27,179 @@ static const QnResultColumn COLUMNS[] = {
     {.name = "scan_two_f", QN_RESULT_REAL},
 };
 
-/* Returns how many detectors have data, and lists their numbers. */
-static size_t list_detectors(const QnWavesData *data, int detectors[QN_DETECTORS])
+static const QnResultColumn OF_ORBIT[] = {
+    {.name = "asini", QN_RESULT_REAL, "%.12g"}, {.name = "period", QN_RESULT_REAL, "%.15g"},
+    {.name = "tp", QN_RESULT_REAL, "%.15g"},    {.name = "argp", QN_RESULT_REAL, "%.12g"},
+    {.name = "ecc", QN_RESULT_REAL, "%.12g"},
+};
+
+static const QnResultColumn OF_VERDICT[] = {
+    {.name = "false_alarm", QN_RESULT_REAL, "%.3g"},
+    {.name = "line", QN_RESULT_INTEGER, "%.0f"},
+    {.name = "h0", QN_RESULT_REAL},
+    {.name = "log10_bsgl", QN_RESULT_REAL, "%.6f", "log10BSGL"}, /* Only for several detectors. */
+};
+
+/* Appends a row's values, and their columns if `columns` is not NULL. */
+static void add_cells(const QnResultColumn *own, const double *cells, size_t count, GArray *columns,
+                      GArray *values)
 {
-    size_t count = 0;
-    for (int detector = 0; detector < QN_DETECTORS; detector++) {
-        if (data->has_detector[detector])
-            detectors[count++] = detector;
-    }
-    return count;
+    if (columns)
+        g_array_append_vals(columns, own, (guint)count);
+    g_array_append_vals(values, cells, (guint)count);
 }
 
-static QnResults *table_of(const QnWavesParams *params, const GArray *candidates)
+static void add_row(const Report *report, const QnVerdict *found, GArray *columns, GArray *values)
 {
-    int detectors[QN_DETECTORS];
-    const size_t n_detectors = list_detectors(&params->data, detectors);
-    QnResultColumn columns[G_N_ELEMENTS(COLUMNS) + QN_DETECTORS];
-    memcpy(columns, COLUMNS, sizeof COLUMNS);
-    for (size_t k = 0; k < n_detectors; k++) {
-        g_autofree char *name = g_strconcat("detectors.", qn_detector_name(detectors[k]), NULL);
-        g_autofree char *heading = g_strconcat("2F_", qn_detector_name(detectors[k]), NULL);
-        columns[G_N_ELEMENTS(COLUMNS) + k] = (QnResultColumn){g_intern_string(name), QN_RESULT_REAL,
-                                                              "%.6f", g_intern_string(heading), 0};
+    const QnWavesParams *params = report->params;
+    const QnAim aim = qn_aim_at_place(params->grid.aims.sky_angle, found->at.place);
+    const double *spin = found->at.spin.of;
+    double position[2];
+    qn_aim_position(&params->box, &aim, position);
+    add_cells(OF_TEMPLATE,
+              (double[]){spin[0], position[0], position[1], spin[1], spin[2], 0, found->two_f.joint,
+                         found->scanned},
+              G_N_ELEMENTS(OF_TEMPLATE), columns, values);
+    for (int detector = 0; detector < QN_DETECTORS; detector++) {
+        g_autofree char *name = g_strconcat("detectors.", qn_detector_name(detector), NULL);
+        g_autofree char *heading = g_strconcat("2F_", qn_detector_name(detector), NULL);
+        add_cells(&(QnResultColumn){g_intern_string(name), QN_RESULT_REAL, "%.6f",
+                                    g_intern_string(heading), 0},
+                  &found->two_f.of_detector[detector], params->data.has_detector[detector] ? 1 : 0,
+                  columns, values);
     }
-    QnResults *table = qn_results_new(columns, G_N_ELEMENTS(COLUMNS) + n_detectors);
-    for (guint i = 0; i < MIN(candidates->len, params->listed); i++) {
-        const QnWavesCandidate *found = &g_array_index(candidates, QnWavesCandidate, i);
-        const double *spin = found->spin.of;
-        double row[G_N_ELEMENTS(columns)] = {
-            spin[0], params->box.ra,     params->box.dec, spin[1], spin[2],
-            0,       found->two_f.joint, found->scanned};
-        for (size_t k = 0; k < n_detectors; k++)
-            row[G_N_ELEMENTS(COLUMNS) + k] = found->two_f.of_detector[detectors[k]];
-        qn_results_add(table, row);
+    if (qn_has_orbit(&params->box))
+        add_cells(OF_ORBIT,
+                  (double[]){aim.of[QN_ASINI], aim.of[QN_PERIOD], aim.of[QN_TP], aim.of[QN_ARGP],
+                             aim.of[QN_ECC]},
+                  G_N_ELEMENTS(OF_ORBIT), columns, values);
+    if (!params->is_plain)
+        add_cells(OF_VERDICT,
+                  (double[]){qn_false_alarm(&report->odds, found->on_grid), found->line >= 0,
+                             found->h0, found->log_bsgl},
+                  G_N_ELEMENTS(OF_VERDICT) - (report->odds.detectors > 1 ? 0 : 1), columns, values);
+}
+
+static QnResults *table_of(const Report *report)
+{
+    g_autoptr(GArray) columns = g_array_new(FALSE, FALSE, sizeof(QnResultColumn));
+    QnResults *table = NULL;
+    for (guint i = 0; i < MIN(report->listed->len, report->params->listed); i++) {
+        g_autoptr(GArray) values = g_array_new(FALSE, FALSE, sizeof(double));
+        add_row(report, &g_array_index(report->listed, QnVerdict, i), table ? NULL : columns,
+                values);
+        table = table ? table : qn_results_new((QnResultColumn *)columns->data, columns->len);
+        qn_results_add(table, (double *)values->data);
     }
     return table;
 }
 
-static GBytes *top_list(const QnWavesParams *params, const QnResults *table)
+static GBytes *top_list(const Report *report, const QnResults *table)
 {
-    const QnWavesData *data = &params->data;
+    const QnWavesData *data = &report->params->data;
     GString *text = g_string_new(NULL);
     g_string_append_printf(text, "%%%% quern " QN_VERSION ", reference time %s, %zu SFTs",
-                           qn_format_number(params->box.reference_gps_s).text, data->count);
+                           qn_format_number(report->params->box.reference_gps_s).text, data->count);
     if (data->segments->len > 1)
         g_string_append_printf(text, "; each 2F is a sum over %u segments", data->segments->len);
+    const double h0 = g_array_index(report->listed, QnVerdict, 0).h0;
+    if (!isnan(report->upper_limit))
+        g_string_append_printf(text, "\n%%%% h0 is below %.3g with a confidence of %g",
+                               report->upper_limit, QN_CONFIDENCE);
+    else if (!isnan(h0))
+        g_string_append_printf(text, "\n%%%% the first has an h0 of about %.3g", h0);
     g_string_append(text, "\n%% columns:\n%% ");
     qn_results_append_text(table, ' ', text);
     return g_string_free_to_bytes(g_string_append(text, "%DONE\n"));
 }
 
-static GBytes *figure(const QnWavesParams *params, const GArray *candidates)
+static GBytes *figure(const Report *report)
 {
-    const QnWavesCandidate *list = (const QnWavesCandidate *)candidates->data;
-    const guint count = MIN(candidates->len, PLOTTED);
-    const double low = params->box.spins[0].low;
-    g_autofree QnPlotPoint *points = g_new(QnPlotPoint, count);
-    for (guint i = 0; i < count; i++)
-        points[i] = (QnPlotPoint){list[i].spin.of[0] - low, list[i].two_f.joint, NAN};
-    g_autofree char *title = g_strdup_printf("The %u loudest templates", count);
+    const QnWavesParams *params = report->params;
+    const QnRange band = params->box.spins[0];
+    const double threshold = report->odds.threshold;
+    g_autofree QnPlotPoint *points = g_new(QnPlotPoint, report->all->len);
+    size_t others = 0;
+    size_t lines = 0; /* They fill the array from its end. */
+    for (guint i = 0; i < report->all->len; i++) {
+        const QnVerdict *found = &g_array_index(report->all, QnVerdict, i);
+        points[found->line < 0 ? others++ : report->all->len - ++lines] =
+            (QnPlotPoint){found->at.spin.of[0] - band.low, found->on_grid, NAN};
+    }
+    const QnPlotPoint level[] = {{0, threshold, NAN}, {band.high - band.low, threshold, NAN}};
+    const QnSeries series[] = {{"templates", points, others, FALSE},
+                               {"significant above", level, 2, TRUE},
+                               {"instrumental lines", points + others, lines, FALSE}};
     g_autofree char *x_label =
-        g_strdup_printf("frequency above %s Hz (Hz)", qn_format_number(low).text);
-    return qn_plot_svg(&(QnPlot){.title = title,
-                                 .x_label = x_label,
-                                 .y_label = params->data.segments->len > 1 ? "sum of 2F" : "2F",
-                                 .series = &(QnSeries){NULL, points, count, FALSE},
-                                 .n_series = 1});
+        g_strdup_printf("frequency above %s Hz (Hz)", qn_format_number(band.low).text);
+    return qn_plot_svg(
+        &(QnPlot){.title = params->is_plain ? "The loudest templates"
+                                            : "The loudest template of each cell of frequency",
+                  .x_label = x_label,
+                  .y_label = params->data.segments->len > 1 ? "sum of 2F" : "2F",
+                  .log_y = g_array_index(report->all, QnVerdict, 0).on_grid > 5 * threshold,
+                  .series = series,
+                  .n_series = lines ? 3 : 2});
 }
 
-static char *summarise(const QnWavesData *data, const QnWavesCandidate *best)
+/* The loudest verdict that is a line, or the loudest that is not; NULL if there is none. */
+static const QnVerdict *loudest_of(const Report *report, gboolean is_line)
 {
-    GString *text = g_string_new(NULL);
-    g_string_append_printf(text, "the loudest template has 2F = %.2f, at %.12g Hz and %.6g Hz/s",
-                           best->two_f.joint, best->spin.of[0], best->spin.of[1]);
-    int detectors[QN_DETECTORS];
-    const size_t n_detectors = list_detectors(data, detectors);
-    for (size_t k = 0; k < n_detectors && n_detectors > 1; k++) {
-        const double alone = best->two_f.of_detector[detectors[k]];
-        if (alone > best->two_f.joint)
-            g_string_append_printf(text, "; %s alone gives %.2f, as an instrumental line would",
-                                   qn_detector_name(detectors[k]), alone);
+    for (guint i = 0; i < report->all->len; i++) {
+        if ((g_array_index(report->all, QnVerdict, i).line >= 0) == is_line)
+            return &g_array_index(report->all, QnVerdict, i);
     }
+    return NULL;
+}
+
+static char *summarise(const Report *report)
+{
+    const QnVerdict *best = &g_array_index(report->listed, QnVerdict, 0);
+    GString *text = g_string_new(NULL);
+    g_string_append_printf(
+        text, "the %s has 2F = %.2f, at %.12g Hz and %.6g Hz/s, and is %ssignificant",
+        report->params->is_plain ? "loudest template" : "best candidate", best->two_f.joint,
+        best->at.spin.of[0], best->at.spin.of[1], best->is_significant ? "" : "not ");
+    if (best->is_significant && !isnan(best->h0))
+        g_string_append_printf(text, ", with an h0 of about %.2g", best->h0);
+    if (best->is_significant && report->odds.detectors == 1)
+        g_string_append(text, "; one detector cannot tell it from an instrumental line");
+    if (!isnan(report->upper_limit))
+        g_string_append_printf(text, "; h0 is below %.3g with %g %% confidence",
+                               report->upper_limit, 100 * QN_CONFIDENCE);
+    const QnVerdict *line = loudest_of(report, TRUE);
+    if (line)
+        g_string_append_printf(
+            text, "; at %.9g Hz, %s alone gives %.2f, as an instrumental line would",
+            line->at.spin.of[0], qn_detector_name(line->line), line->two_f.of_detector[line->line]);
     return g_string_free(text, FALSE);
 }
 
 void qn_waves_report(const QnScan *scan, const GArray *candidates, QnOutcome *outcome)
 {
     const QnWavesParams *params = (const QnWavesParams *)scan;
-    g_autoptr(QnResults) table = table_of(params, candidates);
-    json_t *objects = qn_results_json(table, "freq f1dot f2dot two_f scan_two_f detectors");
+    const QnWavesGrid *grid = &params->grid;
+    const QnOdds odds = qn_odds_of(grid);
+    g_autoptr(GArray) all = qn_verdicts_new(grid, &odds, candidates);
+    g_autoptr(GArray) listed =
+        params->is_plain ? g_array_ref(all) : qn_rank(grid, &odds, all, params->listed);
+    Report report = {params, odds, all, listed, NAN};
+    const QnVerdict *loudest = loudest_of(&report, FALSE);
+    if (!params->is_plain && loudest && !loudest->is_significant)
+        report.upper_limit = qn_upper_limit(grid, loudest->on_grid);
+    g_autoptr(QnResults) table = table_of(&report);
+    json_t *objects =
+        qn_results_json(table, "freq f1dot f2dot ra dec asini period tp argp ecc two_f scan_two_f "
+                               "detectors log10_bsgl false_alarm line h0");
     outcome->result = qn_json_pack(
-        "{sI si sf ss so}", "sfts", (json_int_t)params->data.count, "segments",
+        "{sI si sf ss sf sb so so}", "sfts", (json_int_t)params->data.count, "segments",
         params->data.segments->len, "templates", scan->templates, "method",
-        params->grid.method == QN_RESAMPLING ? "resamp" : "demod", "candidates", objects);
-    outcome->summary = summarise(&params->data, &g_array_index(candidates, QnWavesCandidate, 0));
-    qn_outcome_add(outcome, params->outputs[QN_WAVES_OUTPUT], top_list(params, table));
+        grid->method == QN_RESAMPLING ? "resamp" : "demod", "threshold", odds.threshold,
+        "significant", g_array_index(listed, QnVerdict, 0).is_significant, "h0_upper_limit",
+        isnan(report.upper_limit) ? json_null() : json_real(report.upper_limit), "candidates",
+        objects);
+    outcome->summary = summarise(&report);
+    qn_outcome_add(outcome, params->outputs[QN_WAVES_OUTPUT], top_list(&report, table));
     if (params->outputs[QN_WAVES_PLOT])
-        qn_outcome_add(outcome, params->outputs[QN_WAVES_PLOT], figure(params, candidates));
+        qn_outcome_add(outcome, params->outputs[QN_WAVES_PLOT], figure(&report));
 }

@@ -118,11 +118,12 @@ static void *open_method(const QnFstatRig *rig, GError **error)
     return method;
 }
 
-static Piece piece_of(const Method *method, uint64_t band, size_t index)
+static Piece piece_of(const Method *method, uint64_t band, const QnEmission *emissions,
+                      size_t index)
 {
     const QnWavesGrid *grid = method->rig.grid;
     const QnSft *sft = &grid->data->sfts[index];
-    const QnSamples samples = qn_samples_in(grid, index);
+    const QnSamples samples = qn_samples_in(grid, emissions, index);
     const double freq = qn_axis_at(&grid->axes[0], band * grid->bins);
     const double start = qn_slice_start(grid, band, sft);
     return (Piece){.share = qn_turns(samples.share),
@@ -137,7 +138,7 @@ static Piece piece_of(const Method *method, uint64_t band, size_t index)
 }
 
 /* A launch has one detector's pieces, as two detectors' pieces would add to the same samples. */
-static gboolean start_band(void *data, uint64_t band, GError **error)
+static gboolean start_aim(void *data, uint64_t band, const QnEmission *emissions, GError **error)
 {
     Method *method = data;
     const QnFstatRig *rig = &method->rig;
@@ -150,7 +151,7 @@ static gboolean start_band(void *data, uint64_t band, GError **error)
         for (size_t i = 0; i < sfts->count; i++) {
             if (sfts->sfts[i].detector != detector)
                 continue;
-            pieces[count] = piece_of(method, band, i);
+            pieces[count] = piece_of(method, band, emissions, i);
             groups = MAX(groups, qn_groups_for(pieces[count].count));
             count++;
         }
@@ -243,4 +244,4 @@ static gboolean score(void *data, uint32_t first, uint32_t *count, GError **erro
                      QN_NUMBER(rig->groups), qn_blind_part(grid), QN_BUFFER(rig->scores));
 }
 
-const QnFstatMethod qn_resampling = {need, open_method, start_band, score, close_method};
+const QnFstatMethod qn_resampling = {need, open_method, start_aim, score, close_method};

@@ -84,7 +84,8 @@ static gboolean parse_header(const uint8_t *header, QnSftBlock *block, uint32_t 
 {
     const gboolean big = block->is_big_endian = is_version(double_at(header, TRUE));
     if (!is_version(double_at(header, big)))
-        return qn_fail(error, QN_ERROR_INPUT, "this is not an SFT of version 2 or 3");
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "this is not an SFT of version 2 or 3, nor strain in HDF5");
     const uint64_t seconds = number_at(header + 8, 4, big);
     const uint64_t nanoseconds = number_at(header + 12, 4, big);
     block->gps_s = (double)seconds + 1e-9 * (double)nanoseconds;

@@ -13,6 +13,7 @@ typedef struct {
     uint64_t crc;
     uint64_t data_offset;
     gboolean is_big_endian;
+    gboolean is_strain; /* It is yet to be made (strain.h), and its offset counts samples. */
 } QnSftBlock;
 
 /* Checks every block of the file, and appends its QnSftBlock. Also fails with QN_ERROR_MISSING and

@@ -13,10 +13,8 @@ enum {
     VERSION = 1, /* A checkpoint's detections depend on this version of the grid. */
     MOST_LIST_BYTES = 4 << 20,
     HOST_BYTES = 256 << 20,
-    /* The scan keeps more detections than are listed, as the exact 2F puts them in another
-     * order. */
-    KEPT_FACTOR = 4,
-    KEPT_BESIDE = 2000,
+    USUAL_CELLS = 4096,
+    CELLS_A_CANDIDATE = 4,
 };
 
 static const QnEncoding BOX_ENCODING =
@@ -24,8 +22,14 @@ static const QnEncoding BOX_ENCODING =
                 QN_MEMBER(QnWavesBox, reference_gps_s, 8), QN_RANGE_MEMBERS(QnWavesBox, spins[0]),
                 QN_RANGE_MEMBERS(QnWavesBox, spins[1]), QN_RANGE_MEMBERS(QnWavesBox, spins[2]),
                 QN_MEMBER(QnWavesBox, mismatch, 8), QN_MEMBER(QnWavesBox, segment_s, 8),
-                QN_MEMBER(QnWavesBox, sqrt_sn, 24), QN_MEMBER(QnWavesBox, n_sqrt_sn, 4),
+                QN_MEMBER(QnWavesBox, sqrt_sn[0], 8), QN_MEMBER(QnWavesBox, sqrt_sn[1], 8),
+                QN_MEMBER(QnWavesBox, sqrt_sn[2], 8), QN_MEMBER(QnWavesBox, n_sqrt_sn, 4),
                 QN_MEMBER(QnWavesBox, method, 4));
+
+/* Only a job with an orbit, a patch of sky or many detectors has these in its name. */
+static const QnEncoding MORE_ENCODING =
+    QN_ENCODING(QnWavesBox, QN_MEMBER(QnWavesBox, radius, 8), QN_MEMBER(QnWavesBox, aims, 168),
+                QN_MEMBER(QnWavesBox, sqrt_sn, 48));
 
 static void free_params(void *data)
 {
@@ -39,7 +43,7 @@ static void free_params(void *data)
 
 static QnJob *job_new(void)
 {
-    const QnWavesParams params = {.scan.scanner = &qn_waves_scanner,
+    const QnWavesParams params = {.scanner = qn_waves_scanner,
                                   .listed =
                                       (uint32_t)qn_option_default(qn_waves_options, "candidates"),
                                   .box.mismatch = qn_option_default(qn_waves_options, "mismatch")};
@@ -67,8 +71,11 @@ static gboolean settle(QnWavesParams *params, GError **error)
     scan->frequencies = grid->axes[0].count;
     scan->bins = grid->bins;
     scan->templates = (double)grid->axes[0].count * (double)grid->rows_in_band;
-    scan->zones = 1;
-    scan->capacity = KEPT_FACTOR * params->listed + KEPT_BESIDE;
+    const uint32_t cells = CLAMP(CELLS_A_CANDIDATE * params->listed, USUAL_CELLS, UINT16_MAX);
+    params->cells = qn_cells_over(grid, params->is_plain ? 1 : cells);
+    scan->scanner = &params->scanner;
+    scan->zones = params->cells.count;
+    scan->capacity = params->is_plain ? qn_waves_plain_capacity(params) : scan->zones;
     scan->host_bytes = HOST_BYTES + sizeof *data->bins * data->count * (data->width + grid->slice);
     scan->bench_rows = 1e6 * (double)scan->rows / scan->templates;
     return TRUE;
@@ -86,6 +93,9 @@ static void describe(const QnJob *job, const QnRuntime *rt)
            params->scan.templates,
            params->grid.method == QN_RESAMPLING ? "resampling" : "demodulation", axes[0].count,
            axes[1].count, axes[2].count);
+    if (params->grid.aims.count > 1)
+        qn_log(rt, QN_LOG_INFO, "%s: each is tried at %" PRIu64 " points of the sky and the orbit",
+               job->id, params->grid.aims.count);
     if (params->grid.cannot_resample && params->box.method == QN_METHOD_AUTO)
         qn_log(rt, QN_LOG_INFO,
                "%s: resampling would need too long an FFT; if --f1dot is wide, parts of it may "
@@ -116,6 +126,14 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
         return FALSE;
     qn_hash_encoded(&BOX_ENCODING, &params->box, 1, hash);
     qn_hash_encoded(&qn_u32_encoding, &params->listed, 1, hash);
+    const gboolean *has = params->data.has_detector;
+    if (params->box.radius > 0 || qn_has_orbit(&params->box) || has[QN_G1] || has[QN_H2] ||
+        has[QN_K1]) {
+        qn_hash_encoded(&MORE_ENCODING, &params->box, 1, hash);
+        params->scanner.record = &qn_waves_long_encoding;
+    }
+    if (params->is_plain)
+        g_checksum_update(hash, (const guchar *)"plain", -1);
     const QnWavesGrid *grid = &params->grid;
     qn_scan_name_job(job, VERSION, hash,
                      grid->method == QN_RESAMPLING ? grid->samples : params->data.count);
@@ -152,7 +170,7 @@ static gboolean make_data(QnWavesData *data, const QnWavesBox *box, const Benchm
         const uint32_t segment = i / (2 * job->sfts);
         data->sfts[i] =
             (QnSft){.gps_s = START_GPS_S + SFT_S * (segment * job->sfts + i % job->sfts),
-                    .detector = i / job->sfts % 2,
+                    .detector = i / job->sfts % 2 ? QN_L1 : QN_H1,
                     .segment = segment};
     }
     if (!qn_waves_data_lay_out(data, box, &(QnRuntime){0}, error) ||
@@ -199,8 +217,8 @@ static QnJob *parse_bench(const QnWorkload *workload, const QnArgs *args, GError
 
 const QnWorkload qn_waves_workload = {
     .name = "waves",
-    .operands = "SFT...",
-    .summary = "Search SFTs for a continuous gravitational wave from one point of the sky",
+    .operands = "FILE...",
+    .summary = "Search SFTs or strain for a continuous gravitational wave from a known direction",
     .example = "quern waves *.sft --ra 23:23:27.9 --dec +58:48:42 --ref-time 1167782418 "
                "--freq 148:149 --f1dot -3e-9:0 -o top.txt --plot top.svg",
     .options = qn_waves_options,

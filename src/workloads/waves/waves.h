@@ -1,8 +1,9 @@
-/* waves.h: `quern waves`, which searches SFTs for a continuous gravitational wave. */
+/* waves.h: `quern waves`, which searches SFTs or strain for a continuous gravitational wave. */
 #pragma once
 
 #include "search/scan.h"
-#include "workloads/waves/fstat.h"
+#include "workloads/waves/cells.h"
+#include "workloads/waves/ranking.h"
 
 typedef enum {
     QN_WAVES_OUTPUT,
@@ -12,24 +13,30 @@ typedef enum {
 
 typedef struct {
     QnScan scan;
+    QnScanner scanner;
     GStrv paths;
     char *segments_path; /* Or NULL. */
     char *outputs[QN_WAVES_FILES];
     uint32_t listed;
+    gboolean is_plain; /* The list is the loudest templates, and there is one cell. */
     QnWavesBox box;
     QnWavesData data;
     QnWavesGrid grid;
+    QnCells cells;
 } QnWavesParams;
-
-typedef struct {
-    QnTwoF two_f;
-    QnSpin spin;
-    double scanned; /* The 2F that the device gave. */
-} QnWavesCandidate;
 
 extern const QnWorkload qn_waves_workload;
 extern const QnOption qn_waves_options[];
 extern const QnScanner qn_waves_scanner;
+/* The scanner's own record has no aim, and only H1, L1 and V1. */
+extern const QnEncoding qn_waves_long_encoding;
+
+/* The scan keeps more templates than a plain list has, as the exact 2F puts them in another order.
+ */
+static inline uint32_t qn_waves_plain_capacity(const QnWavesParams *params)
+{
+    return 4 * params->listed + 2000;
+}
 
 gboolean qn_waves_parse_options(const QnArgs *args, QnWavesParams *params, GError **error);
 

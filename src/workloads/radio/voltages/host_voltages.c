@@ -3,37 +3,13 @@
 #include <complex.h>
 #include <math.h>
 
+#include "base/host_fft.h"
 #include "base/parallel.h"
 #include "workloads/radio/voltages/voltages.h"
 
 enum {
     BLOCK_POINTS = 1 << 22, /* The points of all the blocks that are worked on side by side. */
 };
-
-/* A forward FFT. roots[h + k] is exp(-pi i k / h), for each power of two h. */
-static void transform(double complex *points, size_t length, const double complex *roots)
-{
-    for (size_t i = 1, j = 0; i < length; i++) {
-        size_t bit = length / 2;
-        for (; j & bit; bit /= 2)
-            j ^= bit;
-        j |= bit;
-        const double complex point = points[i];
-        if (i < j) {
-            points[i] = points[j];
-            points[j] = point;
-        }
-    }
-    for (size_t half = 1; half < length; half *= 2) {
-        for (size_t start = 0; start < length; start += 2 * half) {
-            for (size_t k = 0; k < half; k++) {
-                const double complex turned = points[start + half + k] * roots[half + k];
-                points[start + half + k] = points[start + k] - turned;
-                points[start + k] += turned;
-            }
-        }
-    }
-}
 
 typedef struct {
     const QnObservation *observation;
@@ -92,7 +68,7 @@ static void dedisperse_block(void *data, size_t index)
     double complex *points = spectrum + length;
     for (size_t polarisation = 0; polarisation < observation->head->polarisations; polarisation++) {
         unpack_block(blocks, blocks->first_wanted + index, polarisation, spectrum);
-        transform(spectrum, length, blocks->roots);
+        qn_host_fft(spectrum, length, blocks->roots);
         for (uint32_t band = 0; band < excerpt->bands; band++) {
             if (observation->head->channels > 1 && band != band_of_bin(blocks, 0))
                 continue;
@@ -101,7 +77,7 @@ static void dedisperse_block(void *data, size_t index)
             for (size_t i = 0; i < length; i++)
                 points[i] =
                     band_of_bin(blocks, i) == band ? conj(spectrum[i] * blocks->chirp[i]) : 0;
-            transform(points, length, blocks->roots);
+            qn_host_fft(points, length, blocks->roots);
             for (uint64_t t = MAX(start, first); t < end; t++) {
                 const double complex point =
                     points[(t - start + observation->fft_margin - blocks->delay) & (length - 1)];
@@ -143,11 +119,8 @@ gboolean qn_host_voltages(QnObservation *observation, const QnExcerpt *excerpt, 
                           qn_voltage_delay(observation, rows - 1, excerpt->dm) + kept - 1) /
                          kept;
     const size_t most = MAX(BLOCK_POINTS / length / observation->head->channels, 1);
-    g_autofree double complex *roots = g_new(double complex, length);
+    g_autofree double complex *roots = qn_host_fft_roots(length);
     g_autofree double complex *chirp = g_new(double complex, length);
-    for (size_t i = length; i-- > 1;)
-        roots[i] =
-            2 * i < length ? roots[2 * i] : -cexp(-2 * G_PI * I * (double)i / (double)length);
     Blocks blocks = {observation,          excerpt,   roots, chirp, UINT32_MAX,
                      .first_block = first, .out = out};
     for (; excerpt->count > 0 && blocks.first_block < end; blocks.first_block += most) {

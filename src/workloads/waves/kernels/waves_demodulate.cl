@@ -9,7 +9,7 @@ typedef struct {
     uint ends_segment, unused;
 } Track;
 
-/* `groups` for each row from `first_row` of the band on. */
+/* `groups` for each row from `first_row` of the aim on. */
 KERNEL_OF(ITEMS)
 void demodulate(global const Track *tracks, uint sfts, global const float2 *slices, uint slice,
                 uint first_row, uint f1dots, uint groups, uint constant_part, global float *scores)

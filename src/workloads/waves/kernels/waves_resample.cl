@@ -83,7 +83,7 @@ void add_powers(global const float2 *lines, uint bits, global float *powers)
     powers[get_global_id(0)] = dot(first, first) + dot(second, second);
 }
 
-/* `groups` for each row from `first_row` of the band on. `powers` starts at `first_coarse`. */
+/* `groups` for each row from `first_row` of the aim on. `powers` starts at `first_coarse`. */
 KERNEL_OF(ITEMS)
 void sum_segments(global const float *powers, global const Segment *segments, uint n_segments,
                   uint bits, uint first_row, uint first_coarse, uint f1dots, uint refinement,

@@ -1,0 +1,28 @@
+/* odds.h: whether a template's 2F is noise, an instrumental line or a signal. */
+#pragma once
+
+#include "workloads/waves/fstat.h"
+
+/* A search is held to this chance of calling noise significant. */
+#define QN_FALSE_ALARM 0.01
+
+typedef struct {
+    const QnWavesData *data;
+    uint32_t detectors;
+    double shares[QN_DETECTORS]; /* Of a signal's power, on average. */
+    double trials;
+    double threshold; /* The least 2F that is significant. */
+    double f_star;    /* The F above which a line is likelier than noise. */
+} QnOdds;
+
+QnOdds qn_odds_of(const QnWavesGrid *grid); /* Borrows the grid's data. */
+
+/* At most the chance that noise gives some template of the grid this 2F. */
+double qn_false_alarm(const QnOdds *odds, double two_f);
+/* The line-robust statistic of Keitel et al. (2014), as log10. NaN for one detector. */
+double qn_log_bsgl(const QnOdds *odds, const QnTwoF *two_f);
+/* The detector that has a line there, or -1. */
+int qn_line_in(const QnOdds *odds, const QnTwoF *two_f);
+
+/* The chance that a signal which adds `power` to the mean of 2F reaches `two_f`. */
+double qn_chance_of_reaching(const QnWavesData *data, double power, double two_f);
