@@ -102,17 +102,20 @@ void qn_fit_errors(const QnPhotonPairs *pairs, const QnModel *model,
 }
 
 /* The peak is moved by the noise of the slope over the curvature. The slope's noise comes from the
- * photons' own pulls, since a strong pulse has most photons where they pull hardest. The power that
- * noise gives a harmonic, 2, makes no curvature in the mean. */
+ * photons' own pulls, since a strong pulse has most photons where they pull hardest. A harmonic of
+ * noise that H has taken in has a power of about 4, and bends H without telling where the peak is.
+ * The strongest harmonic alone gives a least sharpness. */
 double qn_h_sharpness(const QnModel *model, const QnExposure *exposure)
 {
     g_autofree double *pulls = g_new(double, exposure->photons->count + exposure->edges.count);
     const QnPulsation pulsation = qn_pulsation_of(model, exposure, pulls);
     double curvature = pulsation.curvature;
     for (int k = 1; k <= pulsation.harmonics; k++)
-        curvature -= 2 * k * k;
+        curvature -= 4 * k * k;
     double squares = 1e-100;
     for (size_t i = 0; i < exposure->photons->count; i++)
         squares += pulls[i] * pulls[i];
-    return pow(4 * G_PI * fmax(curvature, 1), 2) / squares;
+    const int strongest = pulsation.strongest;
+    return fmax(pow(4 * G_PI * fmax(curvature, 1), 2) / squares,
+                strongest * strongest * (pulsation.powers[strongest - 1] - 4) / 1.5);
 }

@@ -20,7 +20,7 @@ static const double LAST_GAIN_OF_H = 0.01;
 /* Noise exceeds this H once in 20,000 tries. */
 static const double SIGNIFICANT_H = 25;
 /* A derivative leaves the one value that it was given only by this many standard errors. */
-static const double SIGNIFICANT_ERRORS = 3.5;
+static const double SIGNIFICANT_ERRORS = 4;
 /* Timing noise gives young pulsars braking indices of up to about this. */
 static const double LARGEST_BRAKING_INDEX = 1e4;
 

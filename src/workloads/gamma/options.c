@@ -1,6 +1,5 @@
 /* options.c: the command line of `quern gamma`. */
 #include "search/options.h"
-#include "astro/angles.h"
 #include "base/error.h"
 #include "task/outputs.h"
 #include "workloads/gamma/gamma.h"
@@ -9,16 +8,7 @@ static const char *const FILE_OPTIONS[QN_GAMMA_FILES] = {"output", "plot", "par-
 static const char *const OF_SEARCH[] = {"ra",     "dec",      "radius",     "freq",   "f1dot",
                                         "f2dot",  "epoch",    "pb",         "a1",     "tasc",
                                         "window", "mismatch", "candidates", "par-out"};
-static const double LARGEST_RADIUS_DEG = 5;
 static const double FASTEST_ORBIT = 0.01; /* Over the speed of light. */
-
-static gboolean parse_radius(QnOptionValue *value, const char *what, GError **error)
-{
-    return qn_parse_angle(what, value->text, QN_SEPARATION, &value->number, error) &&
-           (value->number * 180 / G_PI < LARGEST_RADIUS_DEG + 1e-9 ||
-            qn_fail(error, QN_ERROR_INPUT, "%s: %s is more than %g degrees", what, value->text,
-                    LARGEST_RADIUS_DEG));
-}
 
 const QnOption qn_gamma_options[] = {
     QN_PHOTON_OPTIONS,
@@ -31,7 +21,7 @@ const QnOption qn_gamma_options[] = {
      .parse = qn_declination_option},
     {"radius", "ANGLE",
      "search a circle around --ra and --dec, such as 3arcmin (default: hold that point)",
-     .parse = parse_radius},
+     QN_SEPARATION_UP_TO(5)},
     {"freq", "LO:HI", "the spin frequencies to search, in Hz at --epoch",
      QN_RANGE(QN_GAMMA_LOWEST_HZ, 5000, 0)},
     {"f1dot", "LO:HI", "the frequency derivatives to search, in Hz/s",

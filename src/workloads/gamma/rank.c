@@ -91,17 +91,15 @@ static int compare_candidates(const void *left, const void *right)
 static gboolean leaks_from(const QnGammaParams *params, const QnGammaCandidate *better,
                            const QnGammaCandidate *candidate)
 {
-    const double *powers = candidate->pulsation.powers;
-    int strongest = 0;
-    for (int k = 1; k < candidate->pulsation.harmonics; k++)
-        strongest = powers[k] > powers[strongest] ? k : strongest;
+    const int strongest = candidate->pulsation.strongest;
     const double middle_s = qn_pairs_middle_s(params->grid.pairs);
-    const double freq = (strongest + 1) * qn_frequency_at(&candidate->pulsar.model, middle_s);
+    const double freq = strongest * qn_frequency_at(&candidate->pulsar.model, middle_s);
     const double other = qn_frequency_at(&better->pulsar.model, middle_s);
     const double nearest = fmin(fmax(round(freq / other), 1), QN_HARMONICS);
     const double root = sqrt(better->pulsation.powers[(int)nearest - 1] *
                              qn_alias_share(&params->exposure, freq - nearest * other));
-    return root > ROOT_OF_LUCK / 2 && sqrt(powers[strongest]) < root + ROOT_OF_LUCK;
+    return root > ROOT_OF_LUCK / 2 &&
+           sqrt(candidate->pulsation.powers[strongest - 1]) < root + ROOT_OF_LUCK;
 }
 
 /* Several harmonics of one pulsar may have been followed, and some are beyond the harmonics that H

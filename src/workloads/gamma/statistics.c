@@ -141,6 +141,11 @@ QnPulsation qn_pulsation_of(const QnModel *model, const QnExposure *exposure, do
             pulsation.curvature = curvature;
         }
     }
+    pulsation.strongest = 1;
+    for (int k = 2; k <= pulsation.harmonics; k++) {
+        if (pulsation.powers[k - 1] > pulsation.powers[pulsation.strongest - 1])
+            pulsation.strongest = k;
+    }
     if (!pulls)
         return pulsation;
     double complex factors[QN_HARMONICS];
@@ -186,7 +191,9 @@ static void sum_moments(const QnPhotons *photons, Term *terms, double complex mo
 }
 
 /* A sharp pulse that has more photons in odd turns by chance shows the excess in every odd harmonic
- * of half its frequency. So the powers may be added only after whitening. */
+ * of half its frequency. So the powers may be added only after whitening. The covariance is that
+ * of the faster pulsar, which has no moments but the divisor's multiples. With the photons' own
+ * covariance, a part of the turn that is empty by chance would count far too much. */
 double qn_h_between(const QnModel *model, const QnExposure *exposure, int divisor)
 {
     g_autofree Term *photons = photon_terms(model, exposure->photons);
@@ -196,6 +203,8 @@ double qn_h_between(const QnModel *model, const QnExposure *exposure, int diviso
     sum_harmonics(photons, exposure->photons->count, edges, count_edges(model, exposure),
                   harmonics);
     sum_moments(exposure->photons, photons, moments);
+    for (int k = 1; k <= TERMS; k++)
+        moments[k] = k % divisor ? 0 : moments[k];
     double sums[TERMS];
     double covariance[TERMS][TERMS] = {0};
     int count = 0;

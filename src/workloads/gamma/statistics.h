@@ -15,6 +15,7 @@ typedef struct {
     double z2[QN_HARMONICS];     /* The running sum of the powers. */
     double h;
     int harmonics;    /* How many harmonics H sums. */
+    int strongest;    /* The number of the harmonic with the most power, among those that H sums. */
     double curvature; /* H falls by this times the share that the first harmonic's power loses. */
 } QnPulsation;
 
