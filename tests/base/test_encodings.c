@@ -14,6 +14,9 @@ static const struct {
      "gamma raw.fits --ft2 orbit.fits --weights W --ra 1rad --dec 0.5rad --radius 1e-7rad "
      "--freq 20:20.01 --f1dot -3e-13:2e-13 --epoch 56000 --pb 9:9.001 --a1 0.01:0.011 "
      "--tasc 56000.5:56000.6 --window 4096 --mismatch 0.25 --candidates 7"},
+    {"gamma-d719b74ce4fd",
+     "gamma raw.fits --ft2 orbit.fits --ra 1rad --dec 0.5rad --freq 0.01:0.02 "
+     "--window 512 --good-time none"},
     {"waves-39572b16f64a",
      "waves H1.sft --ra 1rad --dec 0.5rad --ref-time 1000000000 --freq 100:100.01:1e-4 "
      "--f1dot -3e-9:-1e-9:1e-10 --f2dot -2e-17:4e-17:3e-17 --mismatch 0.125 --segment 20000 "

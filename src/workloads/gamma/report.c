@@ -98,6 +98,8 @@ static GBytes *figure(const QnExposure *exposure, const QnModel *model, const ch
         }
     }
     const double first_mjd = photons->epoch_mjd + first_s / QN_DAY_S;
+    const double first_day = first_mjd - floor(first_mjd);
+    g_autofree char *time_label = g_strdup_printf("days after MJD %.0f", floor(first_mjd));
     const QnPlot plots[] = {
         {.title = title,
          .x_label = "phase",
@@ -106,12 +108,12 @@ static GBytes *figure(const QnExposure *exposure, const QnModel *model, const ch
          .n_series = 1},
         {.title = "The profile over time",
          .x_label = "phase",
-         .y_label = "time (MJD)",
+         .y_label = time_label,
          .image = &(QnImage){*image,
                              COLUMNS,
                              IMAGE_ROWS,
                              {0, SHOWN_CYCLES},
-                             {first_mjd, first_mjd + span_s / QN_DAY_S}},
+                             {first_day, first_day + span_s / QN_DAY_S}},
          .shades = {.label = "deviations", .low = -1, .high = 4, .knee = 4}},
     };
     return qn_plots_svg(plots, G_N_ELEMENTS(plots));

@@ -225,7 +225,8 @@ double qn_h_between(const QnModel *model, const QnExposure *exposure, int diviso
         }
         count += 2;
     }
-    whiten(sums, covariance, count, 1e-6 * creal(moments[0]));
+    /* The edges also add to the parts of a turn that have no photons, and so no variance. */
+    whiten(sums, covariance, count, (edges ? 0.05 : 1e-6) * creal(moments[0]));
     double sum = 4;
     double best = 0;
     for (int i = 0; i < count; i += 2) {
