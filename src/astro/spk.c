@@ -27,9 +27,10 @@ typedef enum {
 
 static const struct {
     Body target, centre;
-    double farthest_km;
-} LEGS[] = {
-    {EARTH_AND_MOON, BARYCENTRE, 2e8}, {EARTH, EARTH_AND_MOON, 1e4}, {SUN, BARYCENTRE, 3e6}};
+    double nearest_km, farthest_km;
+} LEGS[] = {{EARTH_AND_MOON, BARYCENTRE, 9e7, 2e8},
+            {EARTH, EARTH_AND_MOON, 0, 1e4},
+            {SUN, BARYCENTRE, 0, 3e6}};
 
 /* As the file has it. Times are TDB seconds from J2000, and words count from 1. */
 typedef struct {
@@ -244,8 +245,9 @@ static gboolean leg_at(const QnSpk *spk, size_t leg, double time_s, State *state
                  (segment->summary.first_word - 1 + index * words) * WORD_BYTES, error))
         return FALSE;
     *state = evaluate(record, (words - 2) / 3, time_s);
-    return (fabs(time_s - record[0]) <= record[1] + 1 &&
-            sqrt(qn_dot(state->km, state->km)) < LEGS[leg].farthest_km &&
+    const double km = sqrt(qn_dot(state->km, state->km));
+    return (fabs(time_s - record[0]) <= record[1] + 1 && km >= LEGS[leg].nearest_km &&
+            km < LEGS[leg].farthest_km &&
             sqrt(qn_dot(state->km_a_second, state->km_a_second)) < 100) ||
            damaged(spk, error);
 }

@@ -413,15 +413,17 @@ seed par "${spin}UNITS TCB\nBINARY T2\nFB0 1e-5\nFB1 1e-20\nA1 2\nT0 55000\nE 0.
 seed par "${spin}BINARY ELL1H\nPB 1\nA1 2\nTASC 55000\nH3 1e-6\nH4 1e-7\nORBWAVE_OM 1e-8\nORBWAVE_EPOCH 55000\nORBWAVEC0 1\n"
 seed par "${spin}TZRMJD 55001\nTZRSITE ao\nTZRFRQ 430\nDM 4\nDMX_01 1\nDMXR1_01 1\nDMXR2_01 6e4\nNE_SW 4\nFD1 1e-5\nJUMP -f a 1\n"
 
-# A kernel whose three segments share one record, which holds 0 from -2^32 s to 2^32 s.
-before='\0\0\0\0\0\0\xf0\xc1' after='\0\0\0\0\0\0\xf0\x41'
-summaries=$(for leg in 3:0 399:3 10:0; do
+# A kernel from -2^32 s to 2^32 s. The Earth and Moon rest at x = 2^27 km, and the other legs are 0.
+before='\0\0\0\0\0\0\xf0\xc1' after='\0\0\0\0\0\0\xf0\x41' six='\0\0\0\0\0\0'
+summaries=$(for leg in '3 0 1 2 385 393' '399 3 1 2 394 402' '10 0 1 2 394 402'; do
     printf %s "$before$after"
-    for field in "${leg%:*}" "${leg#*:}" 1 2 385 393; do number "$field" 4; done
+    for field in $leg; do number "$field" 4; done
 done)
-seed spk "DAF/SPK $(times_over . 68)$(number 2 4)........LTL-IEEE$(times_over . 928)$(times_over '\0' 22)\x08\x40$summaries$(
-    times_over . 880)DE-0421LE-0421$(times_over . 1010)$(times_over '\0' 8)$after$(times_over '\0' 24)$before$(
-    times_over '\0' 7)\x42$(times_over '\0' 6)\x14\x40$(times_over '\0' 6)\xf0\x3f"
+segments=$(for x in '\xa0\x41' '\0\0'; do
+    printf %s "$six\0\0$after$six$x$(times_over '\0' 16)$before$six\0\x42$six\x14\x40$six\xf0\x3f"
+done)
+head="DAF/SPK $(times_over . 68)$(number 2 4)........LTL-IEEE$(times_over . 928)"
+seed spk "$head$(times_over '\0' 22)\x08\x40$summaries$(times_over . 880)DE-0421$(times_over . 1017)$segments"
 
 # Three SFTs of 1 s, 2^14 s apart, with the 30 bins from 50 Hz on.
 sfts=$(for start in '\x40' '\x80' '\xc0'; do
