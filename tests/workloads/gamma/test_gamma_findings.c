@@ -163,7 +163,7 @@ static void test_kernels(void)
     g_autoptr(QnJob) job = prepared_job(
         rig, &qn_gamma_workload, dir,
         "a.fits --weights W --ra 1rad --dec 1rad --freq 0.03:0.09 --window 7000 --epoch 55990 "
-        "--f1dot -1e-9:0 --f2dot -1e-15:1e-15");
+        "--f1dot -3e-10:0 --f2dot -4e-16:4e-16");
     const QnGammaParams *params = job->params;
     const QnGammaGrid *grid = &params->grid;
     g_assert_true(grid->pairs->in_segments && grid->f1dot.count > 1 && grid->f2dot.count > 1);
