@@ -384,6 +384,11 @@ static void draw_key(GString *svg, QnRect frame, const QnShades *shades)
 
 /* Pictures */
 
+static double legend_width(const char *label)
+{
+    return label ? 20 + 8.0 * (double)g_utf8_strlen(label, -1) : 0;
+}
+
 static void draw_box(GString *svg, QnRect frame, const char *attributes)
 {
     g_string_append_printf(svg, "<path d=\"M%.1f %.1fH%.1fV%.1fH%.1fZ\" %s/>\n", frame.left,
@@ -428,7 +433,11 @@ void qn_picture_plot(QnPicture *picture, QnRect frame, const QnPlot *plot)
         draw_backdrop(svg, &plot->backdrop, &x, &y);
     draw_box(svg, frame, "fill=\"none\" stroke=\"black\"");
     draw_labels(svg, frame, plot);
+    double legend_end = frame.right;
+    for (size_t i = 1; i < plot->n_series; i++)
+        legend_end -= legend_width(plot->series[i].label);
     for (size_t i = 0; i < plot->n_series; i++) {
+        legend_end += i > 0 ? legend_width(plot->series[i].label) : 0;
         const char *colour = COLOURS[i % G_N_ELEMENTS(COLOURS)];
         if (plot->series[i].joined)
             draw_curve(svg, &plot->series[i], &x, &y, colour);
@@ -437,8 +446,7 @@ void qn_picture_plot(QnPicture *picture, QnRect frame, const QnPlot *plot)
                         (double)i - (double)(plot->n_series - 1) / 2);
         g_autofree char *attributes = g_strdup_printf("text-anchor=\"end\" fill=\"%s\"", colour);
         if (plot->n_series > 1)
-            draw_text(svg, frame.right - 60.0 * (double)(plot->n_series - 1 - i), frame.top - 9,
-                      attributes, plot->series[i].label);
+            draw_text(svg, legend_end, frame.top - 9, attributes, plot->series[i].label);
     }
     if (plot->n_marks > 0)
         draw_marks(svg, plot, &x, &y);

@@ -49,6 +49,6 @@ gboolean qn_separation_option(QnOptionValue *value, const char *what, GError **e
 {
     return qn_parse_angle(what, value->text, QN_SEPARATION, &value->number, error) &&
            (value->number * 180 / G_PI < value->option->max + 1e-9 ||
-            qn_fail(error, QN_ERROR_INPUT, "%s: %s is more than %g degrees", what, value->text,
-                    value->option->max));
+            qn_fail(error, QN_ERROR_INPUT, "%s: %s is more than %g degree%s", what, value->text,
+                    value->option->max, value->option->max == 1 ? "" : "s"));
 }

@@ -99,15 +99,18 @@ void write_events(const char *dir, const char *keys, const Source *source)
 }
 
 /* By a Fourier sum over the time series. Returns its power. */
-static double add_signal(const Recipe *recipe, int32_t gps_s, double complex *bins)
+static double add_signal(const Recipe *recipe, const Wave *wave, int32_t gps_s,
+                         double complex *bins)
 {
     const double middle_s = gps_s + SFT_S / 2.0;
-    const QnView view = qn_detector_view(qn_detector_named(recipe->detector), middle_s, 1, 0.5);
-    const double complex amplitude = recipe->signal * (view.a + 0.6 * I * view.b);
+    const QnView view = qn_detector_view(qn_detector_named(recipe->detector), middle_s,
+                                         1 + wave->ra, 0.5 + wave->dec);
+    const double complex amplitude = recipe->signal * wave->factor * (view.a + 0.6 * I * view.b);
     for (int n = 0; n < BINS; n++) {
         const double share = (n + 0.5) / BINS;
         const double t = middle_s - START_GPS_S + view.delay_s + (share - 0.5) * SFT_S * view.rate;
-        const double phase = SIGNAL[0] * t + SIGNAL[1] * t * t / 2 + SIGNAL[2] * t * t * t / 6;
+        const double phase =
+            (SIGNAL[0] + wave->hz) * t + SIGNAL[1] * t * t / 2 + SIGNAL[2] * t * t * t / 6;
         const double complex turn = cexp(-2 * G_PI * I * share);
         double complex term = amplitude / BINS * cexp(2 * G_PI * I * (phase - FIRST_BIN * share));
         for (int k = 0; k < BINS; k++, term *= turn)
@@ -118,6 +121,11 @@ static double add_signal(const Recipe *recipe, int32_t gps_s, double complex *bi
 
 double write_sfts(const char *dir, Recipe recipe)
 {
+    return write_waves(dir, recipe, &(Wave){.factor = 1}, 1);
+}
+
+double write_waves(const char *dir, Recipe recipe, const Wave *waves, size_t count)
+{
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)*recipe.detector);
     g_autoptr(GString) low = g_string_new(NULL);
     g_autoptr(GString) high = g_string_new(NULL);
@@ -127,7 +135,8 @@ double write_sfts(const char *dir, Recipe recipe)
         const int32_t gps_s = START_GPS_S + i * SPACING_S + *recipe.detector;
         double complex white[BINS] = {[125] = recipe.line};
         float complex bins[BINS];
-        power += recipe.signal > 0 ? add_signal(&recipe, gps_s, white) : 0;
+        for (size_t k = 0; recipe.signal > 0 && k < count; k++)
+            power += add_signal(&recipe, &waves[k], gps_s, white);
         for (int k = 0; k < BINS; k++) {
             const double real = normal_deviate(random);
             white[k] += recipe.noise * (real + I * normal_deviate(random)) / G_SQRT2;

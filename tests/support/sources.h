@@ -55,3 +55,10 @@ typedef struct {
 
 /* Writes DETECTOR.sft, and perhaps DETECTOR-high.sft. Returns the signal's share of 2F. */
 double write_sfts(const char *dir, Recipe recipe);
+
+/* How a signal differs from the recipe's. */
+typedef struct {
+    double factor, hz, ra, dec;
+} Wave;
+
+double write_waves(const char *dir, Recipe recipe, const Wave *waves, size_t count);

@@ -12,6 +12,8 @@
 /* The antenna patterns spread a signal over this many Hz, and a segment over this many bins. */
 static const double DAILY_HZ = 6 / 86164.0;
 static const double NEAR_BINS = 3;
+/* As demodulation cuts its sum short, templates a few whole bins of an SFT away get this share. */
+static const double ALIASED = 1e-3;
 static const double EXPLAINED = 0.2; /* Noise may well supply the rest of a side peak's power. */
 
 enum {
@@ -31,6 +33,7 @@ typedef struct {
     const QnOdds *odds;
     const QnSft *probes[PROBES];
     double segment_s;
+    Track *tracks; /* Of the best candidates. */
     QnVerdict *list;
 } Ranker;
 
@@ -66,6 +69,15 @@ static int best_first(const void *left, const void *right)
                               : QN_ORDER(b->log_bsgl, a->log_bsgl);
 }
 
+/* A signal is best placed where its 2F is highest. */
+static int head_first(const void *left, const void *right)
+{
+    const QnVerdict *a = left;
+    const QnVerdict *b = right;
+    return a->is_significant && b->is_significant ? QN_ORDER(b->on_grid, a->on_grid)
+                                                  : best_first(left, right);
+}
+
 static int earliest_first(const void *left, const void *right)
 {
     return QN_ORDER((*(const QnSft *const *)left)->gps_s, (*(const QnSft *const *)right)->gps_s);
@@ -94,39 +106,68 @@ static Track track_of(const Ranker *ranker, const QnVerdict *verdict)
     return track;
 }
 
-/* Generously, the share of a signal on one track that a template on the other takes. */
+/* Generously, the share of a signal on one track that a template on the other takes. Gaps
+ * scatter some of it as far as an SFT's own bins do. */
 static double overlap(const Ranker *ranker, const Track *one, const Track *other)
 {
     const double near = DAILY_HZ + NEAR_BINS / ranker->segment_s;
+    const QnWavesData *data = ranker->grid->data;
+    const double scattered = data->segments->len / (double)data->count;
     double sum = 0;
     for (int i = 1; i < PROBES; i++) {
         const double ends[] = {one->hz[i - 1] - other->hz[i - 1], one->hz[i] - other->hz[i]};
         const double low = MIN(ends[0], ends[1]);
         const double high = MAX(ends[0], ends[1]) + 1e-6 * near;
         const double within = MIN(high, near) - MAX(low, -near);
-        const double bins = (near - within) * ranker->segment_s;
-        sum += within > 0 ? within / (high - low) : 1 / (bins * bins);
+        const double apart = near - MIN(within, 0);
+        sum += within > 0 ? within / (high - low) : 1 / pow(apart * ranker->segment_s, 2);
+        sum += scattered / (1 + pow(G_PI * (apart - near) * data->duration_s, 2));
+        const double bins = fabs(low + high) / 2 * data->duration_s;
+        if (bins < QN_SINC_TERMS + 1 &&
+            fabs(bins - round(bins)) < (near + (high - low) / 2) * data->duration_s)
+            sum += ALIASED;
     }
     return sum / (PROBES - 1);
+}
+
+static gboolean is_explained(const Ranker *ranker, const Track *track, guint by)
+{
+    for (const Track *better = ranker->tracks; better < ranker->tracks + MIN(by, EXPLAINING);
+         better++) {
+        if (overlap(ranker, better, track) * better->power >= EXPLAINED * track->power)
+            return TRUE;
+    }
+    return FALSE;
 }
 
 static GArray *cluster(const Ranker *ranker, const GArray *sorted, uint32_t most)
 {
     GArray *heads = g_array_new(FALSE, FALSE, sizeof(QnVerdict));
-    g_autofree Track *tracks = g_new0(Track, EXPLAINING);
     for (guint i = 0; i < sorted->len && heads->len < most; i++) {
         const QnVerdict *verdict = &g_array_index(sorted, QnVerdict, i);
         const Track track = track_of(ranker, verdict);
-        gboolean is_explained = FALSE;
-        for (guint k = 0; k < MIN(heads->len, EXPLAINING) && !is_explained; k++)
-            is_explained =
-                overlap(ranker, &tracks[k], &track) * tracks[k].power >= EXPLAINED * track.power;
-        if (!is_explained && heads->len < EXPLAINING)
-            tracks[heads->len] = track;
-        if (!is_explained)
-            g_array_append_vals(heads, verdict, 1);
+        if (is_explained(ranker, &track, heads->len))
+            continue;
+        if (heads->len < EXPLAINING)
+            ranker->tracks[heads->len] = track;
+        g_array_append_vals(heads, verdict, 1);
     }
     return heads;
+}
+
+/* A signal's side peak may well be far louder in one detector. */
+static void clear_side_peaks(const Ranker *ranker, const GArray *heads, GArray *verdicts)
+{
+    guint signals = 0;
+    while (signals < heads->len && g_array_index(heads, QnVerdict, signals).is_significant)
+        signals++;
+    for (guint i = 0; signals > 0 && i < verdicts->len; i++) {
+        QnVerdict *verdict = &g_array_index(verdicts, QnVerdict, i);
+        if (verdict->line < 0)
+            continue;
+        const Track track = track_of(ranker, verdict);
+        verdict->line = is_explained(ranker, &track, signals) ? -1 : verdict->line;
+    }
 }
 
 static void climb(void *data, size_t index)
@@ -142,13 +183,15 @@ static void climb(void *data, size_t index)
     verdict->h0 = qn_estimate_h0(ranker->grid->data, emissions, &verdict->at.spin);
 }
 
-GArray *qn_rank(const QnWavesGrid *grid, const QnOdds *odds, const GArray *verdicts, uint32_t most)
+GArray *qn_rank(const QnWavesGrid *grid, const QnOdds *odds, GArray *verdicts, uint32_t most)
 {
-    Ranker ranker = {grid, odds, .segment_s = qn_longest_segment_s(grid->data)};
+    g_autofree Track *tracks = g_new0(Track, EXPLAINING);
+    Ranker ranker = {grid, odds, .segment_s = qn_longest_segment_s(grid->data), .tracks = tracks};
     choose_probes(&ranker);
-    g_autoptr(GArray) sorted = g_array_copy((GArray *)verdicts);
-    g_array_sort(sorted, best_first);
+    g_autoptr(GArray) sorted = g_array_copy(verdicts);
+    g_array_sort(sorted, head_first);
     GArray *heads = cluster(&ranker, sorted, MAX(most, MOST_CLIMBED));
+    clear_side_peaks(&ranker, heads, verdicts);
     ranker.list = (QnVerdict *)heads->data;
     const size_t climbed = CLAMP(CLIMBED_SFTS / grid->data->count, 1, MOST_CLIMBED);
     qn_parallel_for(MIN(heads->len, climbed), climb, &ranker);

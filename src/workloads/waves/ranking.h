@@ -27,5 +27,5 @@ typedef struct {
 GArray *qn_verdicts_new(const QnWavesGrid *grid, const QnOdds *odds, const GArray *candidates);
 
 /* Returns at most `most` verdicts, the best first. None is a side peak of a better one, and the
- * first few have been climbed. */
-GArray *qn_rank(const QnWavesGrid *grid, const QnOdds *odds, const GArray *verdicts, uint32_t most);
+ * first few have been climbed. The side peaks of signals among `verdicts` cease to be lines. */
+GArray *qn_rank(const QnWavesGrid *grid, const QnOdds *odds, GArray *verdicts, uint32_t most);

@@ -128,8 +128,8 @@ static GBytes *figure(const Report *report)
     }
     const QnPlotPoint level[] = {{0, threshold, NAN}, {band.high - band.low, threshold, NAN}};
     const QnSeries series[] = {{"templates", points, others, FALSE},
-                               {"significant above", level, 2, TRUE},
-                               {"instrumental lines", points + others, lines, FALSE}};
+                               {"threshold", level, 2, TRUE},
+                               {"lines", points + others, lines, FALSE}};
     g_autofree char *x_label =
         g_strdup_printf("frequency above %s Hz (Hz)", qn_format_number(band.low).text);
     return qn_plot_svg(
@@ -185,7 +185,7 @@ void qn_waves_report(const QnScan *scan, const GArray *candidates, QnOutcome *ou
         params->is_plain ? g_array_ref(all) : qn_rank(grid, &odds, all, params->listed);
     Report report = {params, odds, all, listed, NAN};
     const QnVerdict *loudest = loudest_of(&report, FALSE);
-    if (!params->is_plain && loudest && !loudest->is_significant)
+    if (!params->is_plain && loudest && loudest->on_grid < odds.threshold)
         report.upper_limit = qn_upper_limit(grid, loudest->on_grid);
     g_autoptr(QnResults) table = table_of(&report);
     json_t *objects =

@@ -102,10 +102,10 @@ static gboolean read_detector(Handle file, char name[3])
     g_auto(Handle) type = H5Dget_type(dataset);
     if (H5Sget_simple_extent_npoints(space) != 1 || H5Tget_class(type) != H5T_STRING)
         return FALSE;
-    char fixed[8] = "";
+    char fixed[64] = "";
     char *text = NULL;
     const gboolean is_variable = H5Tis_variable_str(type) > 0;
-    if ((!is_variable && H5Tset_size(type, sizeof fixed - 1) < 0) ||
+    if ((!is_variable && H5Tget_size(type) >= sizeof fixed) ||
         H5Dread(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, is_variable ? (void *)&text : fixed) <
             0)
         return FALSE;

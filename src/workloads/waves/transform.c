@@ -67,7 +67,7 @@ static void sum_band(const double *samples, size_t count, uint32_t first_bin, ui
         turns[k] = qn_phasor(-(double)(first_bin + k) / (double)count);
     for (size_t comb = combs; comb > 0; comb -= 2) {
         for (size_t i = 0; i < length; i++)
-            points[i] = CMPLX(samples[i * combs + comb - 2], samples[i * combs + comb - 1]);
+            points[i] = samples[i * combs + comb - 2] + I * samples[i * combs + comb - 1];
         qn_host_fft(points, length, roots);
         for (uint32_t k = 0; k < bins; k++) {
             const double complex both = points[(first_bin + k) & (length - 1)];

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "support/scans.h"
+#include "workloads/waves/stretches.h"
 #include "workloads/waves/waves.h"
 
 #define PLACE " --ra 1rad --dec 0.5rad --ref-time 1000000000"
@@ -22,7 +23,7 @@ static void test_clean_signal(void)
                                            "waves V1.sft L1-high.sft H1.sft L1.sft" PLACE
                                            " --freq 100.0099:100.0101:1e-6 "
                                            "--f1dot -2.1e-9:-1.9e-9:1e-11 --f2dot 0:2e-15:1e-15 "
-                                           "--sqrt-sn 1e-23 --top 1 --json --method %s",
+                                           "--sqrt-sn 1e-23 --top 1 --plain --json --method %s",
                                            ways[i]);
         assert_status(quern, 0);
         assert_contains(quern->err, "much quieter than --sqrt-sn");
@@ -49,10 +50,14 @@ static void test_search(void)
     assert_contains(quern->err, " templates should take about ");
     g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 3e-5);
     g_autofree char *list = read_file(dir, "top", NULL);
-    assert_contains(list, "%% freq alpha delta f1dot f2dot f3dot 2F 2F_H1 2F_L1\n100.0");
+    assert_contains(
+        list,
+        "%% freq alpha delta f1dot f2dot f3dot 2F 2F_H1 2F_L1 false_alarm line log10BSGL\n100.0");
     g_assert_true(g_str_has_suffix(list, "\n%DONE\n"));
     g_autofree char *plot = read_file(dir, "a.svg", NULL);
-    assert_contains(plot, "The 1000 loudest templates");
+    assert_contains(plot, ">threshold<");
+    g_autoptr(Quern) plain = quern_run(dir, "waves " SEARCH " --plain");
+    assert_contains(plain->out, "%% freq alpha delta f1dot f2dot f3dot 2F 2F_H1 2F_L1\n100.0");
     g_autoptr(Quern) small = quern_run(dir, "waves " SEARCH " --json --vram 1500K");
     assert_same_candidates(quern, small);
     g_assert_cmpint(get_int(small->json, "peak_vram_bytes"), <,
@@ -62,15 +67,112 @@ static void test_search(void)
     assert_recovers(dir, "waves " SEARCH " --json", ((const QnScan *)job->params)->rows, quern);
 }
 
+static gboolean is_significant(const Quern *quern)
+{
+    assert_status(quern, 0);
+    return json_is_true(json_object_get(quern->json, "significant"));
+}
+
 static void test_loud_line(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    write_sfts(dir, (Recipe){"H1", 16, 1, 0, 1e5, FALSE});
-    write_sfts(dir, (Recipe){"L1", 16, 1, 0, 0, FALSE});
+    for (double signal = 0; signal < 5; signal += 4) {
+        write_sfts(dir, (Recipe){"H1", 16, 1, signal, 1e5, FALSE});
+        write_sfts(dir, (Recipe){"L1", 16, 1, signal, 0, FALSE});
+        g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " --json --plot a.svg");
+        g_assert_null(strstr(quern->err, "going back"));
+        g_assert_cmpint(is_significant(quern), ==, signal > 0);
+        g_assert_true(signal == 0 ||
+                      fabs(candidate_value(quern->json, 0, "freq") - SIGNAL[0]) < 3e-5);
+        g_assert_cmpfloat(candidate_value(quern->json, 1, "false_alarm"), >, QN_FALSE_ALARM);
+        g_autofree char *plot = read_file(dir, "a.svg", NULL);
+        assert_contains(plot, ">lines<");
+    }
     g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " -o top");
-    assert_status(quern, 0);
-    g_assert_null(strstr(quern->err, "going back"));
     assert_contains(quern->out, "H1 alone gives");
+}
+
+/* Each signal has one row, at its own place between the grid's. The waves have A+ = 1 and Ax = 0.6
+ * times their amplitude, so h0 is 1.8 times it. */
+static void test_two_signals(void)
+{
+    static const Wave waves[] = {{.factor = 5, .hz = -0.003}, {.factor = 1}};
+    g_autoptr(Scratch) dir = scratch_new();
+    for (const char *const *name = (const char *const[]){"H1", "K1", "L1", NULL}; *name; name++)
+        write_waves(dir, (Recipe){*name, 32, 1, 2, 0, FALSE}, waves, G_N_ELEMENTS(waves));
+    g_autoptr(Quern) quern =
+        quern_run(dir, "waves H1.sft K1.sft L1.sft" PLACE
+                       " --freq 100:100.02 --f1dot -3e-9:0 --f2dot 1e-15 --json");
+    g_assert_true(is_significant(quern));
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), SIGNAL[0] - 0.003,
+                                   5e-7);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "f1dot"), SIGNAL[1], 6e-12);
+    assert_close(candidate_value(quern->json, 0, "h0"), 1.8 * 10 * 1e-23 * sqrt(2.0 / SFT_S), 0.06);
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 1, "freq"), SIGNAL[0], 3e-6);
+    g_assert_cmpfloat(candidate_value(quern->json, 1, "false_alarm"), <, 1e-6);
+    g_assert_cmpfloat(candidate_value(quern->json, 2, "false_alarm"), >, QN_FALSE_ALARM);
+}
+
+/* The frequencies are given, so they cannot make up for the offset. */
+static void test_patch(void)
+{
+    static const Wave wave = {.factor = 1, .ra = 1.3e-3, .dec = -0.9e-3};
+    g_autoptr(Scratch) dir = scratch_new();
+    const double whole = write_waves(dir, (Recipe){"H1", 32, 0, 5, 0, FALSE}, &wave, 1) +
+                         write_waves(dir, (Recipe){"G1", 32, 0, 5, 0, FALSE}, &wave, 1);
+    const char *const search = "waves H1.sft G1.sft" PLACE
+                               " --freq 100.01 --f1dot -2e-9 --f2dot 1e-15 --sqrt-sn 1e-23 --json";
+    g_autoptr(Quern) point = quern_run(dir, "%s", search);
+    g_assert_cmpfloat(candidate_value(point->json, 0, "two_f"), <, 0.6 * whole);
+    for (int resamples = 0; resamples < 2; resamples++) {
+        g_autoptr(Quern) patch = quern_run(dir, "%s --radius 0.002rad --method %s", search,
+                                           resamples ? "resamp" : "demod");
+        g_assert_cmpfloat(candidate_value(patch->json, 0, "scan_two_f"), >, 0.8 * whole);
+        assert_close(candidate_value(patch->json, 0, "two_f"), 0.975 * whole, 0.015);
+    }
+}
+
+/* Each trial has a band of its own. The SFTs fill a third of the time. */
+static void test_false_alarms(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 32, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"L1", 24, 1.5, 0, 0, FALSE});
+    int significant = 0;
+    int unlikely = 0;
+    for (int trial = 0; trial < 100; trial++) {
+        const double low = 99.992 + 0.001 * floor(trial / 2.0);
+        g_autoptr(Quern) quern = quern_run(
+            dir, "waves H1.sft L1.sft" PLACE " --freq %.4f:%.4f --f1dot -2e-9:0 --json %s", low,
+            low + 0.001, trial % 2 ? "--segment 43200" : "");
+        significant += is_significant(quern) ? 1 : 0;
+        unlikely += candidate_value(quern->json, 0, "false_alarm") < 0.5 ? 1 : 0;
+    }
+    g_test_message("%d of 100 are significant, and %d have a false alarm below 0.5", significant,
+                   unlikely);
+    g_assert_cmpint(significant, <=, 3);
+    g_assert_cmpint(unlikely, >=, 10);
+}
+
+/* The values are SciPy's ncx2.sf and chi2.sf. */
+static void test_odds(void)
+{
+    static const double rows[][4] = {
+        /* Segments, a signal's power, 2F, and the chance of reaching it. */
+        {1, 60, 40, 0.9490945},    {1, 20, 40, 0.05816669},    {50, 200, 330, 0.9825941},
+        {1, 0, 50, 3.610865e-10},  {12, 0, 130, 1.736898e-09}, {1000, 0, 4500, 3.718906e-08},
+        {1000, 0, 3900, 0.8686474}};
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        g_autoptr(GArray) segments =
+            g_array_set_size(g_array_new(FALSE, TRUE, sizeof(QnSegment)), (guint)rows[i][0]);
+        const QnWavesData data = {.segments = segments};
+        if (rows[i][1] > 0)
+            g_assert_cmpfloat_with_epsilon(qn_chance_of_reaching(&data, rows[i][1], rows[i][2]),
+                                           rows[i][3], 0.003);
+        else
+            assert_close(qn_false_alarm(&(QnOdds){&data, .trials = 1}, rows[i][2]), rows[i][3],
+                         1e-5);
+    }
 }
 
 /* Such fine steps would need an FFT of 10^10 points. */
@@ -95,7 +197,7 @@ static void test_kernels(const void *method)
     write_sfts(dir, (Recipe){"L1", 6, 1, 0, 0, FALSE});
     g_autofree char *words =
         g_strconcat("H1.sft L1.sft" PLACE " --freq 100:100.0005:2e-5 --f1dot -4e-9:0:1e-9 "
-                    "--f2dot 0:1e-13:1e-13 --segment 16000 --method ",
+                    "--f2dot 0:1e-13:1e-13 --segment 16000 --plain --method ",
                     method, NULL);
     g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, words);
     QnWavesParams *params = job->params;
@@ -114,6 +216,88 @@ static void test_kernels(const void *method)
     assert_first_detections(best, all, 2);
 }
 
+/* Returns the best of `all` in each of the job's cells. */
+static GArray *best_of_cells(const QnWavesParams *params, const GArray *all)
+{
+    GArray *best = g_array_new(FALSE, FALSE, sizeof(QnDetection));
+    g_autofree gboolean *is_taken = g_new0(gboolean, params->cells.count);
+    for (guint i = 0; i < all->len; i++) {
+        QnDetection detection = g_array_index(all, QnDetection, i);
+        detection.zone = qn_cell_of(&params->cells, detection.place, detection.trial);
+        if (!is_taken[detection.zone])
+            g_array_append_val(best, detection);
+        is_taken[detection.zone] = TRUE;
+    }
+    return best;
+}
+
+/* The second grid's rows tie, which overflows the device's list. */
+static void test_cells(const void *grid)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    write_sfts(dir, (Recipe){"H1", 7, 1, 0, 0, FALSE});
+    g_autofree char *words =
+        g_strconcat("H1.sft" PLACE " --freq 100:100.0005:2e-5 --method demod ", grid, NULL);
+    g_autofree char *plain_words = g_strconcat(words, " --plain", NULL);
+    g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, words);
+    g_autoptr(QnJob) plain = prepared_job(rig, &qn_waves_workload, dir, plain_words);
+    const QnWavesParams *params = job->params;
+    g_autoptr(GArray) all = scan_all(rig, plain->params, 2, params->scan.rows);
+    g_assert_cmpuint(all->len, ==, (guint)params->scan.templates);
+    g_autoptr(GArray) want = best_of_cells(params, all);
+    g_assert_cmpuint(want->len, >=, 8);
+    for (uint32_t lines = 1; lines <= 64; lines *= 64) {
+        g_autoptr(GArray) best =
+            scan_all(rig, &params->scan, lines, lines == 1 ? 3 : params->scan.rows);
+        assert_first_detections(best, want, want->len);
+    }
+}
+
+/* A plain scan keeps the list that release 0.1 did. */
+static void test_list_of_first_release(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    for (int has_line = 0; has_line < 2; has_line++) {
+        write_sfts(dir, (Recipe){"H1", 16, 1, 4, has_line ? 1e3 : 0, FALSE});
+        write_sfts(dir, (Recipe){"L1", 16, 1, 4, 0, FALSE});
+        g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, SEARCH);
+        g_autoptr(QnJob) plain = prepared_job(rig, &qn_waves_workload, dir, SEARCH " --plain");
+        const QnScan *scan = plain->params;
+        g_autoptr(GArray) old = scan_all(rig, scan, 8, scan->rows);
+        g_autoptr(QnTop) top = qn_top_new(1, scan->capacity);
+        g_assert_true(qn_top_take(top, old, 0));
+        GByteArray *bytes = g_byte_array_new();
+        qn_top_save(top, bytes);
+        g_autoptr(GBytes) saved = g_byte_array_free_to_bytes(bytes);
+        g_autoptr(GError) error = NULL;
+        g_autoptr(GBytes) converted =
+            qn_scan_phase.merge(&(QnPhaseContext){.job = job}, saved, NULL, &error);
+        if (has_line) {
+            assert_contains(error->message, "a line has filled");
+            continue;
+        }
+        g_autoptr(GArray) list = qn_top_decode(converted, &(size_t){0}, &(uint64_t){0});
+        g_autoptr(GArray) fresh = scan_all(rig, job->params, 8, scan->rows);
+        g_assert_cmpuint(list->len, >, 100);
+        assert_first_detections(list, fresh, list->len);
+    }
+}
+
+static void test_segment_lists(void)
+{
+    static const char *const lists[] = {
+        "# seg start stop duration\n0 1000 1100 100\n1 1200 1250 50\n",
+        "1200 1250 0.01 3\n1000 1100 0.03 100\n", "1000,1100\r\n1200,1250"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        g_autoptr(GBytes) file = g_bytes_new_static(lists[i], strlen(lists[i]));
+        g_autoptr(GArray) stretches = qn_stretches_parse(file, "list", NULL);
+        static const QnStretch want[] = {{1000, 1100}, {1200, 1250}};
+        g_assert_cmpmem(stretches->data, stretches->len * sizeof(QnStretch), want, sizeof want);
+    }
+}
+
 static void test_noise(void)
 {
     static const struct {
@@ -127,8 +311,9 @@ static void test_noise(void)
     write_sfts(dir, (Recipe){"H1", 32, 1, 0, 0, FALSE});
     write_sfts(dir, (Recipe){"L1", 32, 2, 0, 0, FALSE});
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
-        g_autofree char *words = g_strconcat(
-            "H1.sft L1.sft" PLACE " --freq 99.995:100.04:2.3e-5 --method ", cases[i].words, NULL);
+        g_autofree char *words =
+            g_strconcat("H1.sft L1.sft" PLACE " --freq 99.995:100.04:2.3e-5 --plain --method ",
+                        cases[i].words, NULL);
         g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, words);
         g_autoptr(GArray) detections = scan_all(rig, job->params, 1, 1);
         g_assert_cmpuint(detections->len, ==, 1957);
@@ -144,7 +329,7 @@ static void write_bad_files(const char *dir)
     write_sfts(dir, (Recipe){"H1", 4, 1, 0, 0, FALSE});
     write_sfts(dir, (Recipe){"L1", 1, 1, 0, 0, FALSE});
     write_sfts(dir, (Recipe){"V1", 4, 0, 0, 0, FALSE});
-    write_sfts(dir, (Recipe){"G1", 4, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"T1", 4, 1, 0, 0, FALSE});
     gsize size = 0;
     g_autofree char *whole = read_file(dir, "H1.sft", &size);
     write_file(dir, "cut.sft", whole, (gssize)size - 1);
@@ -178,7 +363,12 @@ static void test_refusals(void)
         {"H1.sft --freq 100:100.1", "needs 99.956"},
         {"H1.sft --freq 100:100.1", "has 99.9444444 to 100.086111 Hz"},
         {"H1.sft H1.sft --freq 100", "already has this SFT"},
-        {"G1.sft --freq 100", "the detector G1 is not implemented"},
+        {"T1.sft --freq 100", "the detector T1 is not implemented"},
+        {"H1.sft --freq 100 --asini 1", "--period"},
+        {"H1.sft --freq 100 --asini 10 --period 200 --tp 1e9", "of the speed of light"},
+        {"H1.sft --freq 100 --asini 1 --period 20000 --tp 1e9", "or a smaller --asini"},
+        {"H1.sft --freq 100 --radius 2deg", "more than 1 degree"},
+        {"H1.sft --freq 100 --sft-length 60", "these are SFTs already"},
         {"L1.sft --freq 100", "to tell the two polarisations apart"},
         {"V1.sft --freq 100", "no noise to measure"},
         {"H1.sft --freq 100 --sqrt-sn 1e-23,1e-23", "one for each of H1"},
@@ -200,6 +390,16 @@ int main(int argc, char **argv)
     g_test_init(&argc, &argv, NULL);
     g_test_add_data_func("/waves/kernels/demod", "demod", test_kernels);
     g_test_add_data_func("/waves/kernels/resamp", "resamp", test_kernels);
+    g_test_add_data_func("/waves/kernels/cells",
+                         "--f1dot -4e-9:0:1e-9 --f2dot 0:1e-13:1e-13 --radius 0.002rad",
+                         test_cells);
+    g_test_add_data_func("/waves/kernels/ties", "--f1dot 0:6.3e-29:1e-30", test_cells);
+    g_test_add_func("/waves/list-of-first-release", test_list_of_first_release);
+    g_test_add_func("/waves/segment-lists", test_segment_lists);
+    g_test_add_func("/waves/odds", test_odds);
+    g_test_add_func("/waves/two-signals", test_two_signals);
+    g_test_add_func("/waves/patch", test_patch);
+    g_test_add_func("/waves/false-alarms", test_false_alarms);
     g_test_add_func("/waves/noise", test_noise);
     g_test_add_func("/waves/clean-signal", test_clean_signal);
     g_test_add_func("/waves/search", test_search);

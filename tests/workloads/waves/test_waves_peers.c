@@ -2,9 +2,11 @@
  * skipped. */
 #include <math.h>
 
+#include "base/order.h"
 #include "support/scans.h"
-#include "workloads/waves/data.h"
-#include "workloads/waves/sft.h"
+#include "workloads/waves/strain.h"
+#include "workloads/waves/strength.h"
+#include "workloads/waves/waves.h"
 
 #define SFTS                                                                                       \
     "waves H-153_H1_1800SFT_iso-1167609618-330184.sft L-148_L1_1800SFT_iso-1167610231-344250.sft"
@@ -98,7 +100,7 @@ static Quern *run_grid(const char *dir, const char *more)
 {
     Quern *quern = quern_run(dir,
                              SOURCE REFERENCE " --freq 148.1233:148.1235:1e-6 --f1dot "
-                                              "-2.02e-9:-1.98e-9:1e-11 --top 1005 --json%s",
+                                              "-2.02e-9:-1.98e-9:1e-11 --top 1005 --plain --json%s",
                              more);
     assert_status(quern, 0);
     return quern;
@@ -156,7 +158,7 @@ static void assert_top_list(const char *dir, const char *words, const char *tabl
 {
     g_autoptr(Quern) quern = quern_run(dir,
                                        "%s" REFERENCE KNOWN_NOISE " --freq 148.1:148.14:1e-6 "
-                                       "--f1dot -2.2e-9:-1.8e-9:2e-11 --top 25 --json",
+                                       "--f1dot -2.2e-9:-1.8e-9:2e-11 --top 25 --plain --json",
                                        words);
     assert_status(quern, 0);
     g_assert_cmpstr(json_string_value(json_object_get(quern->json, "method")), ==, "resamp");
@@ -181,6 +183,140 @@ static void test_top_lists(const char *dir)
     assert_top_list(dir, SFTS " --ra 1rad --dec 0.3rad", "top20_noise.tsv");
 }
 
+/* LALSuite's ComputeDetAMResponse, at 1 and 0.5 rad. */
+static void test_more_detectors(void)
+{
+    static const double patterns[QN_DETECTORS][2] = {[QN_G1] = {0.49473994, -0.76339605},
+                                                     [QN_H2] = {0.16113071, -0.46257565},
+                                                     [QN_K1] = {0.21999510, 0.44324107}};
+    for (const int *detector = (const int[]){QN_G1, QN_H2, QN_K1, -1}; *detector >= 0; detector++) {
+        const QnView view = qn_detector_view(*detector, 1238166018, 1, 0.5);
+        g_assert_cmpfloat_with_epsilon(view.a, patterns[*detector][0], 5e-5);
+        g_assert_cmpfloat_with_epsilon(view.b, patterns[*detector][1], 5e-5);
+    }
+}
+
+#define LINE "line_H1.sft line_L1.sft --ra 6.1237704rad --dec 1.0264578rad --ref-time 1238252418"
+
+static void test_beside_a_line(const char *dir)
+{
+    for (int sums = 0; sums < 2; sums++) {
+        g_autoptr(Quern) quern =
+            quern_run(dir, "waves " LINE " --freq 100.05:100.12 --f1dot -3e-9:0 --json %s",
+                      sums ? "--segment 43200" : "");
+        g_assert_true(json_is_true(json_object_get(quern->json, "significant")));
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), 100.1003, 2e-6);
+        g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "f1dot"), -1.3e-9, 3e-11);
+        g_assert_cmpfloat(candidate_value(quern->json, 1, "false_alarm"), >, QN_FALSE_ALARM);
+    }
+}
+
+static void test_bsgl(const char *dir)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, LINE " --freq 100.1");
+    const QnOdds odds = qn_odds_of(&((QnWavesParams *)job->params)->grid);
+    for (int of_line = 0; of_line < 2; of_line++) {
+        g_autoptr(GPtrArray) rows =
+            read_rows(dir, of_line ? "line_top_2F.tsv" : "line_top_bsgl.tsv");
+        for (size_t i = 0; i < rows->len; i++) {
+            const QnTwoF two_f = {cell(rows, i, 6),
+                                  {[QN_H1] = cell(rows, i, 8), [QN_L1] = cell(rows, i, 9)}};
+            g_assert_cmpfloat_with_epsilon(qn_log_bsgl(&odds, &two_f), cell(rows, i, 7), 1e-4);
+            g_assert_cmpint(qn_line_in(&odds, &two_f), ==, of_line ? QN_H1 : -1);
+        }
+    }
+}
+
+/* ComputeFstatMCUpperLimit gives 5.24e-25 for a loudest 2F of 40 and no mismatch. */
+static void test_upper_limit(const char *dir)
+{
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(QnJob) job =
+        prepared_job(rig, &qn_waves_workload, dir, LINE " --freq 100.09:100.11:1e-7");
+    assert_close(qn_upper_limit(&((QnWavesParams *)job->params)->grid, 40), 5.24e-25, 0.03);
+}
+
+#define BINARY                                                                                     \
+    "waves orbit_H1.sft orbit_L1.sft --ra 4.2756992rad --dec -0.2729739rad --ref-time 1238166018 " \
+    "--period 68023.7 --json"
+
+static void test_orbits(const char *dir)
+{
+    g_autoptr(GPtrArray) rows = read_rows(dir, "orbit_2F.tsv");
+    g_autoptr(Quern) quern = quern_run(
+        dir, BINARY " --sqrt-sn 1e-23 --freq 100.21029:100.21031:5e-6 --asini 1.438:1.442:0.002 "
+                    "--tp 1238186008:1238186028:10 --plain --method demod");
+    double worst = 0;
+    for (size_t i = 0; i < rows->len; i++) {
+        size_t rank = 0;
+        while (fabs(candidate_value(quern->json, rank, "freq") - cell(rows, i, 0)) > 1e-8 ||
+               fabs(candidate_value(quern->json, rank, "asini") - cell(rows, i, 9)) > 1e-8 ||
+               fabs(candidate_value(quern->json, rank, "tp") - cell(rows, i, 11)) > 1e-3)
+            rank++;
+        worst = larger(worst, fabs(candidate_value(quern->json, rank, "two_f") - cell(rows, i, 6)));
+        worst = larger(worst,
+                       fabs(candidate_value(quern->json, rank, "scan_two_f") - cell(rows, i, 6)));
+    }
+    g_test_message("at most %.3f from 2F in an orbit", worst);
+    g_assert_cmpfloat_with_epsilon(worst, 0, 0.15);
+    g_autoptr(Quern) blind = quern_run(
+        dir, BINARY
+        " --freq 100.21:100.211 --asini 1.43:1.46 --tp 1238185990:1238186060 --method resamp");
+    g_assert_cmpfloat_with_epsilon(candidate_value(blind->json, 0, "asini"), 1.44, 5e-4);
+    g_assert_cmpfloat_with_epsilon(candidate_value(blind->json, 0, "tp"), 1238186018, 2);
+    assert_close(candidate_value(blind->json, 0, "h0"), 2e-24, 0.1);
+    g_assert_cmpfloat(candidate_value(blind->json, 1, "false_alarm"), >, QN_FALSE_ALARM);
+}
+
+#define STRAIN "H-H1_LOSC_4_V2-1126259446-32.hdf5"
+
+static void test_strain(const char *dir)
+{
+    g_autofree char *strain = g_build_filename(dir, STRAIN, NULL);
+    g_autofree char *sfts = g_build_filename(dir, "strain_H1.sft", NULL);
+    g_autoptr(GPtrArray) paths = g_ptr_array_new();
+    g_ptr_array_add(paths, strain);
+    g_autoptr(GArray) ours = g_array_new(FALSE, FALSE, sizeof(QnSftBlock));
+    g_autoptr(GArray) theirs = g_array_new(FALSE, FALSE, sizeof(QnSftBlock));
+    g_autoptr(GError) error = NULL;
+    if (!qn_strain_index(&(QnRuntime){0}, paths, &(QnWavesBox){0}, ours, &error)) {
+        assert_contains(error->message, "built without libhdf5");
+        g_test_skip("this build has no libhdf5");
+        return;
+    }
+    g_assert_true(qn_sft_index(&(QnRuntime){0}, sfts, theirs, NULL));
+    g_assert_cmpuint(ours->len, ==, theirs->len);
+    for (guint i = 0; i < ours->len; i++) {
+        QnSftBlock *own = &g_array_index(ours, QnSftBlock, i);
+        const QnSftBlock *other = &g_array_index(theirs, QnSftBlock, i);
+        g_assert_cmpfloat(own->gps_s, ==, other->gps_s);
+        g_autofree float complex *bins = g_new0(float complex, 2 * (size_t)other->bins);
+        g_assert_true(qn_strain_read(own, other->first_bin, other->bins, (float *)bins, NULL));
+        g_assert_true(
+            qn_sft_read(other, other->first_bin, other->bins, (float *)(bins + other->bins), NULL));
+        g_autofree double *errors = g_new0(double, other->bins);
+        for (size_t k = 0; k < other->bins; k++)
+            errors[k] = cabs((double complex)bins[k] / bins[other->bins + k] - 1);
+        qsort(errors, other->bins, sizeof *errors, qn_compare_doubles);
+        g_test_message("at most %.2g from half of MakeSFTs' bins", errors[other->bins / 2]);
+        g_assert_cmpfloat_with_epsilon(errors[other->bins / 2], 0, 1e-3);
+    }
+    gsize size = 0;
+    g_autofree char *whole = read_file(dir, STRAIN, &size);
+    write_file(dir, "cut.hdf5", whole, (gssize)size / 2);
+    write_file(dir, "bad.hdf5", whole, (gssize)size);
+    flip_bit(dir, "bad.hdf5", 4 * size);
+    quern_fails(2, "cut.hdf5 is damaged or cut short", dir,
+                "waves cut.hdf5 --ra 1rad --dec 1rad --ref-time 1e9 --freq 100");
+    quern_fails(2, "cannot be read", dir,
+                "waves bad.hdf5 --ra 1rad --dec 1rad --ref-time 1e9 --freq 100");
+    quern_fails(2, "no run of 60 s", dir,
+                "waves " STRAIN " --ra 1rad --dec 1rad --ref-time 1e9 --freq 100 --sft-length 60");
+}
+
+#define ADD_MORE(path, run)                                                                        \
+    g_test_add_data_func(path, &(PeersTest){"einstein/cw_more", run}, with_peers_files)
 #define ADD(path, run)                                                                             \
     g_test_add_data_func(path, &(PeersTest){"einstein/cw", run}, with_peers_files)
 
@@ -194,5 +330,11 @@ int main(int argc, char **argv)
     ADD("/waves-peers/single", test_single_templates);
     ADD("/waves-peers/default-steps", test_default_steps);
     ADD("/waves-peers/top-lists", test_top_lists);
+    g_test_add_func("/waves-peers/more-detectors", test_more_detectors);
+    ADD_MORE("/waves-peers/beside-a-line", test_beside_a_line);
+    ADD_MORE("/waves-peers/bsgl", test_bsgl);
+    ADD_MORE("/waves-peers/upper-limit", test_upper_limit);
+    ADD_MORE("/waves-peers/orbits", test_orbits);
+    ADD_MORE("/waves-peers/strain", test_strain);
     return g_test_run();
 }
