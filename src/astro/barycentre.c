@@ -89,7 +89,9 @@ QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3])
 {
     const QnTime tt = tt_of_gps(gps_s);
     const QnEarth earth = qn_earth_at(tt);
-    return qn_observer_fixed_to(&earth, tt, fixed_m);
+    QnObserver observer = qn_observer_fixed_to(&earth, tt, fixed_m);
+    observer.einstein_s = earth.centre.einstein_s;
+    return observer;
 }
 
 double qn_sidereal_angle(double gps_s)

@@ -40,7 +40,8 @@ QnEarth qn_earth_at(QnTime tt);
 QnObserver qn_observer_near(const QnEarth *earth, const double geocentric_m[3]);
 /* The same for a place that is given in the Earth's own frame. */
 QnObserver qn_observer_fixed_to(const QnEarth *earth, QnTime tt, const double fixed_m[3]);
-/* Does that with qn_earth_at. */
+/* Does that with qn_earth_at, on LALSuite's scale of time: TDB - TT is that of the Earth's centre,
+ * which differs by up to 2 us. */
 QnObserver qn_observer_on_earth(double gps_s, const double fixed_m[3]);
 
 /* Greenwich mean sidereal time, in radians. */

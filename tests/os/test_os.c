@@ -2,10 +2,10 @@
 #include <glib/gstdio.h>
 #include <locale.h>
 
+#include "astro/par.h"
 #include "base/parallel.h"
 #include "os/os.h"
 #include "support/program.h"
-#include "workloads/gamma/par.h"
 
 /* Gives the process a decimal comma, as a host program's setlocale may. */
 static void use_decimal_comma(const char *dir)
@@ -63,7 +63,7 @@ static void test_locale(void)
     g_autoptr(GBytes) file = g_bytes_new_static(text, strlen(text));
     g_autoptr(QnPar) par = qn_par_parse(file, "a.par", NULL, NULL);
     g_assert_nonnull(par);
-    g_assert_cmpfloat(qn_par_model(par, 55000).of[QN_FREQ], ==, 29.5);
+    g_assert_cmpfloat(qn_par_value(par, QN_PAR_FREQ), ==, 29.5);
     setlocale(LC_NUMERIC, "C");
 }
 

@@ -59,9 +59,9 @@ Args args_of(const QnWorkload *workload, char *const *words)
     Args args = {.operands = operands};
     for (; *words; words++) {
         char *sign = strchr(*words, '=');
-        if (g_str_has_prefix(*words, "--") && words[1]) {
-            qn_args_add(&args, qn_option_named(workload->options, words[0] + 2), words[1]);
-            words++;
+        if (g_str_has_prefix(*words, "--")) {
+            const QnOption *option = qn_option_named(workload->options, *words + 2);
+            qn_args_add(&args, option, option->placeholder ? *++words : "");
         } else if (sign && **words != '/') {
             *sign = '\0';
             qn_args_add(&args, qn_option_named(workload->options, *words), sign + 1);

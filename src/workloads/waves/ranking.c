@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "astro/turns.h"
 #include "base/order.h"
 #include "base/parallel.h"
 #include "workloads/waves/strength.h"
@@ -24,6 +25,7 @@ enum {
 };
 
 typedef struct {
+    const QnVerdict *verdict;
     double hz[PROBES];
     double power; /* Above the noise's. */
 } Track;
@@ -98,7 +100,7 @@ static Track track_of(const Ranker *ranker, const QnVerdict *verdict)
 {
     const QnWavesGrid *grid = ranker->grid;
     const QnAim aim = qn_aim_at_place(grid->aims.sky_angle, verdict->at.place);
-    Track track = {.power = fmax(verdict->on_grid - 4.0 * grid->data->segments->len, 0)};
+    Track track = {verdict, .power = fmax(verdict->on_grid - 4.0 * grid->data->segments->len, 0)};
     for (int i = 0; i < PROBES; i++) {
         const QnEmission emission = qn_emission(grid->box, &aim, ranker->probes[i]);
         track.hz[i] = qn_spin_freq(&verdict->at.spin, emission.time_s) * emission.rate;
@@ -130,11 +132,58 @@ static double overlap(const Ranker *ranker, const Track *one, const Track *other
     return sum / (PROBES - 1);
 }
 
+static gboolean comes_near(const Ranker *ranker, const Track *one, const Track *other)
+{
+    double low = INFINITY;
+    double high = -INFINITY;
+    for (int i = 0; i < PROBES; i++) {
+        low = MIN(low, one->hz[i] - other->hz[i]);
+        high = MAX(high, one->hz[i] - other->hz[i]);
+    }
+    return fmax(low, -high) * ranker->grid->data->duration_s < QN_SINC_TERMS;
+}
+
+/* The most of a signal at one template that the other takes, from all SFTs. Gaps at even intervals
+ * give aliases that no track shows. */
+static double exact_overlap(const QnWavesGrid *grid, const QnTemplate *one, const QnTemplate *other)
+{
+    const QnWavesData *data = grid->data;
+    g_autofree QnEmission *ones = qn_template_emissions(grid, one);
+    g_autofree QnEmission *others = qn_template_emissions(grid, other);
+    double total = 0;
+    for (guint s = 0; s < data->segments->len; s++) {
+        const QnSegment *segment = &g_array_index(data->segments, QnSegment, s);
+        double complex sums[4] = {0};
+        for (size_t i = segment->first; i < segment->end; i++) {
+            const double hz = qn_spin_freq(&one->spin, ones[i].time_s) * ones[i].rate -
+                              qn_spin_freq(&other->spin, others[i].time_s) * others[i].rate;
+            const double angle = G_PI * hz * data->duration_s + 1e-15;
+            const double complex term = sin(angle) / angle *
+                                        qn_phasor(qn_spin_phase(&one->spin, ones[i].time_s) -
+                                                  qn_spin_phase(&other->spin, others[i].time_s));
+            for (int k = 0; k < 4; k++)
+                sums[k] += data->sfts[i].filters[k / 2] * data->sfts[i].filters[k % 2] * term;
+        }
+        for (int k = 0; k < 4; k++)
+            total += qn_power(sums[k]) / 4;
+    }
+    return total / (data->segments->len - data->blind_segments);
+}
+
 static gboolean is_explained(const Ranker *ranker, const Track *track, guint by)
 {
     for (const Track *better = ranker->tracks; better < ranker->tracks + MIN(by, EXPLAINING);
          better++) {
         if (overlap(ranker, better, track) * better->power >= EXPLAINED * track->power)
+            return TRUE;
+    }
+    const gboolean stands_out = track->verdict->is_significant || track->verdict->line >= 0;
+    for (const Track *better = ranker->tracks;
+         stands_out && better < ranker->tracks + MIN(by, MOST_CLIMBED); better++) {
+        if (better->verdict->is_significant && comes_near(ranker, better, track) &&
+            exact_overlap(ranker->grid, &better->verdict->at, &track->verdict->at) *
+                    better->power >=
+                EXPLAINED * track->power)
             return TRUE;
     }
     return FALSE;

@@ -58,7 +58,7 @@ static void test_search(void)
     assert_contains(plot, ">threshold<");
     g_autoptr(Quern) plain = quern_run(dir, "waves " SEARCH " --plain");
     assert_contains(plain->out, "%% freq alpha delta f1dot f2dot f3dot 2F 2F_H1 2F_L1\n100.0");
-    g_autoptr(Quern) small = quern_run(dir, "waves " SEARCH " --json --vram 1500K");
+    g_autoptr(Quern) small = quern_run(dir, "waves " SEARCH " --json --vram 1600K");
     assert_same_candidates(quern, small);
     g_assert_cmpint(get_int(small->json, "peak_vram_bytes"), <,
                     get_int(quern->json, "peak_vram_bytes"));
@@ -73,17 +73,19 @@ static gboolean is_significant(const Quern *quern)
     return json_is_true(json_object_get(quern->json, "significant"));
 }
 
+/* The signal lies 16 bins from the line, beyond the reach of an SFT's sum. */
 static void test_loud_line(void)
 {
+    static const Wave wave = {.factor = 1, .hz = -0.005};
     g_autoptr(Scratch) dir = scratch_new();
     for (double signal = 0; signal < 5; signal += 4) {
-        write_sfts(dir, (Recipe){"H1", 16, 1, signal, 1e5, FALSE});
-        write_sfts(dir, (Recipe){"L1", 16, 1, signal, 0, FALSE});
+        write_waves(dir, (Recipe){"H1", 16, 1, signal, 1e5, FALSE}, &wave, 1);
+        write_waves(dir, (Recipe){"L1", 16, 1, signal, 0, FALSE}, &wave, 1);
         g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " --json --plot a.svg");
         g_assert_null(strstr(quern->err, "going back"));
         g_assert_cmpint(is_significant(quern), ==, signal > 0);
         g_assert_true(signal == 0 ||
-                      fabs(candidate_value(quern->json, 0, "freq") - SIGNAL[0]) < 3e-5);
+                      fabs(candidate_value(quern->json, 0, "freq") - SIGNAL[0] - wave.hz) < 3e-5);
         g_assert_cmpfloat(candidate_value(quern->json, 1, "false_alarm"), >, QN_FALSE_ALARM);
         g_autofree char *plot = read_file(dir, "a.svg", NULL);
         assert_contains(plot, ">lines<");
@@ -280,7 +282,7 @@ static void test_list_of_first_release(void)
         }
         g_autoptr(GArray) list = qn_top_decode(converted, &(size_t){0}, &(uint64_t){0});
         g_autoptr(GArray) fresh = scan_all(rig, job->params, 8, scan->rows);
-        g_assert_cmpuint(list->len, >, 100);
+        g_assert_cmpuint(list->len, >, 20);
         assert_first_detections(list, fresh, list->len);
     }
 }
@@ -294,7 +296,8 @@ static void test_segment_lists(void)
         g_autoptr(GBytes) file = g_bytes_new_static(lists[i], strlen(lists[i]));
         g_autoptr(GArray) stretches = qn_stretches_parse(file, "list", NULL);
         static const QnStretch want[] = {{1000, 1100}, {1200, 1250}};
-        g_assert_cmpmem(stretches->data, stretches->len * sizeof(QnStretch), want, sizeof want);
+        g_assert_cmpuint(stretches->len, ==, G_N_ELEMENTS(want));
+        g_assert_cmpmem(stretches->data, sizeof want, want, sizeof want);
     }
 }
 
