@@ -30,6 +30,26 @@ def scan_speed() -> None:
 
 
 @part
+def waves_commands() -> None:
+    """Time whole searches of 5000 SFTs over 1 Hz, and the share of each that is not the scan."""
+    run("write_sources many-sfts")
+    search = "quern waves H1.sft L1.sft --ra 1rad --dec 0.5rad --ref-time 1000000000"
+    search += " --freq 100:101 --json --dir scan"
+    for box in (
+        "--f1dot -2e-9",
+        "--f1dot -2.1e-9:-1.9e-9",
+        "--f1dot -3e-9:0 --segment 432000",
+        "--f1dot -2e-9 --segment 432000 --radius 0.3deg",
+    ):
+        run(f"{search} {box}")  # It compiles the kernels.
+        whole = run(f"{search} {box}")
+        result = whole.json()
+        print(f"{box}: {whole.seconds:.2f} s for {result['templates']:.3g} templates")
+        print_lines("should take|checked", whole.log)
+        require(result["rollbacks"] == 0, "a check failed")
+
+
+@part
 def scan_load() -> None:
     """Measure the host's load during whole searches, and repeat each with a limit of 1 GiB."""
     write_sources()

@@ -63,7 +63,7 @@ static void test_locale(void)
     g_autoptr(GBytes) file = g_bytes_new_static(text, strlen(text));
     g_autoptr(QnPar) par = qn_par_parse(file, "a.par", NULL, NULL);
     g_assert_nonnull(par);
-    g_assert_cmpfloat(qn_par_value(par, QN_PAR_FREQ), ==, 29.5);
+    g_assert_cmpfloat(qn_par_value(par, QN_PAR_F_N), ==, 29.5);
     setlocale(LC_NUMERIC, "C");
 }
 

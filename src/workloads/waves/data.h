@@ -64,6 +64,7 @@ typedef struct {
     double sqrt_sn[QN_DETECTORS];
     uint32_t n_sqrt_sn; /* 0 to measure the noise. */
     uint32_t method;
+    gboolean is_plain; /* The list is the loudest templates, and there is one cell. */
 } QnWavesBox;
 
 static inline gboolean qn_has_orbit(const QnWavesBox *box)

@@ -130,10 +130,9 @@ static gboolean load_band(Engine *engine, uint64_t band, const QnEmission *emiss
         const uint32_t start = qn_slice_start(grid, band, &data->sfts[i]);
         if (planted)
             plant(grid, planted, &data->sfts[i], emissions[i], start, slices + i * grid->slice);
-        else
-            memcpy(slices + i * grid->slice,
-                   data->bins + i * data->width + (start - data->first_bin),
-                   grid->slice * sizeof *slices);
+        const float complex *bins = data->bins + i * data->width + (start - data->first_bin);
+        for (size_t k = 0; !planted && k < grid->slice; k++)
+            slices[i * grid->slice + k] = qn_capped(bins[k], grid->cap);
     }
     engine->band = planted ? UINT64_MAX : band;
     return qn_buffer_write(engine->rig.slices, 0, slices,
@@ -273,7 +272,8 @@ static gboolean rescore(const QnScan *scan, const GArray *detections, GError **e
         return TRUE;
     if (grid->method == QN_RESAMPLING)
         two_f = qn_two_f_as_scanned(grid, worst->place, worst->trial, QN_RESAMPLING);
-    return discrepancy(worst, two_f) < 0.02 + 3e-4 * data->loudest * sqrt((double)data->count) ||
+    return discrepancy(worst, two_f) <
+               0.02 + 3e-4 * fmin(data->loudest, grid->cap) * sqrt((double)data->count) ||
            qn_fail(error, QN_ERROR_CHECK, "it gives 2F = %.6g at %.9g Hz, and the host %.6g",
                    worst->score, qn_waves_template(grid, worst->place, worst->trial).of[0], two_f);
 }
@@ -284,7 +284,7 @@ static gboolean convert(const QnScan *scan, GArray *detections, GError **error)
 {
     const QnWavesParams *params = params_of(scan);
     QnDetection *list = (QnDetection *)detections->data;
-    if (params->is_plain || detections->len < 2 || list[0].zone != list[1].zone)
+    if (params->box.is_plain || detections->len < 2 || list[0].zone != list[1].zone)
         return TRUE;
     if (detections->len >= qn_waves_plain_capacity(params) &&
         list[detections->len - 1].score >= qn_odds_of(&params->grid).threshold)

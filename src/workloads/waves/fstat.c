@@ -22,7 +22,7 @@ void qn_signal_bins(const QnWavesData *data, QnEmission emission, const QnSpin *
 }
 
 static double complex demodulate(const QnWavesData *data, const QnEmission *emissions, size_t index,
-                                 const QnSpin *spin)
+                                 const QnSpin *spin, float cap)
 {
     double complex signal[2 * QN_SINC_TERMS];
     int64_t first = 0;
@@ -30,7 +30,7 @@ static double complex demodulate(const QnWavesData *data, const QnEmission *emis
     first -= data->first_bin;
     double complex sum = 0;
     for (int64_t k = MAX(first, 0); k < MIN(first + 2 * QN_SINC_TERMS, data->width); k++)
-        sum += data->bins[index * data->width + k] * conj(signal[k - first]);
+        sum += qn_capped(data->bins[index * data->width + k], cap) * conj(signal[k - first]);
     return sum;
 }
 
@@ -57,7 +57,7 @@ QnFstatSums qn_segment_sums(const QnWavesData *data, const QnEmission *emissions
 {
     QnFstatSums sums = {0};
     for (size_t i = segment->first; i < segment->end; i++)
-        add(&sums, &data->sfts[i], demodulate(data, emissions, i, spin));
+        add(&sums, &data->sfts[i], demodulate(data, emissions, i, spin, INFINITY));
     return sums;
 }
 
@@ -69,7 +69,7 @@ QnTwoF qn_two_f(const QnWavesData *data, const QnEmission *emissions, const QnSp
         QnFstatSums joint = {0};
         QnFstatSums own[QN_DETECTORS] = {0};
         for (size_t i = segment->first; i < segment->end; i++) {
-            const double complex value = demodulate(data, emissions, i, spin);
+            const double complex value = demodulate(data, emissions, i, spin, INFINITY);
             add(&joint, &data->sfts[i], value);
             add(&own[data->sfts[i].detector], &data->sfts[i], value);
         }
@@ -125,7 +125,7 @@ static double complex resample(const QnWavesGrid *grid, const QnEmission *emissi
         const double step = qn_spin_freq(spin, time_s) * grid->sample_s;
         for (uint32_t k = 0; k < grid->slice; k++) {
             const double angle = G_PI * ((start + k) * samples.share_step - step) + 1e-15;
-            sum += bins[k] * qn_phasor((start + k) * share - phase) *
+            sum += qn_capped(bins[k], grid->cap) * qn_phasor((start + k) * share - phase) *
                    (sin((double)(end - first) * angle) / sin(angle));
         }
     }
@@ -166,7 +166,7 @@ double qn_two_f_as_scanned(const QnWavesGrid *grid, uint64_t row, uint32_t bin,
         QnFstatSums sums = {0};
         for (size_t i = segment->first; i < segment->end; i++)
             add(&sums, &data->sfts[i],
-                resampled ? resampled[i] : demodulate(data, emissions, i, &spin));
+                resampled ? resampled[i] : demodulate(data, emissions, i, &spin, grid->cap));
         two_f += two_f_of(&sums);
     }
     return two_f;

@@ -20,6 +20,7 @@ enum {
 /* What a point of the FFTs costs, and a bin of one sample, against one SFT in one template. */
 static const double POINT_COST = 4;
 static const double RESAMPLING_COST = 0.1;
+static const float LOUDEST_BIN = 10;
 static const double EDGE_SHARE = 0.01;
 static const double SHIFT_UNIT = 0x1p20;
 
@@ -183,7 +184,10 @@ static void plan_demodulation(QnWavesGrid *grid, double overhead)
 gboolean qn_waves_grid_init(QnWavesGrid *grid, const QnWavesData *data, const QnWavesBox *box,
                             GError **error)
 {
-    *grid = (QnWavesGrid){.data = data, .box = box, .method = QN_RESAMPLING};
+    *grid = (QnWavesGrid){.data = data,
+                          .box = box,
+                          .method = QN_RESAMPLING,
+                          .cap = box->is_plain ? INFINITY : LOUDEST_BIN};
     if (!lay_axes(grid, error))
         return FALSE;
     grid->rows_in_aim = grid->axes[1].count * grid->axes[2].count;

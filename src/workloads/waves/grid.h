@@ -6,6 +6,8 @@
  * segment, the frequency that it has itself at that segment's middle. */
 #pragma once
 
+#include <math.h>
+
 #include "workloads/waves/aim_grid.h"
 
 typedef struct {
@@ -19,6 +21,9 @@ typedef struct {
     uint32_t bins; /* The frequencies of a band. */
     uint64_t bands, rows_in_band, rows_in_aim;
     uint32_t slice; /* How many of each SFT's bins a band takes. */
+    /* The scan takes no bin as louder than this. Resampling spreads a line over the whole band,
+     * where it would decide each cell's best. */
+    float cap;
     /* For resampling: */
     uint32_t refinement;
     uint64_t coarse_f1dots;
@@ -30,6 +35,12 @@ typedef struct {
 /* Borrows `data` and `box`. Fails with QN_ERROR_INPUT. */
 gboolean qn_waves_grid_init(QnWavesGrid *grid, const QnWavesData *data, const QnWavesBox *box,
                             GError **error);
+
+static inline float complex qn_capped(float complex bin, float cap)
+{
+    const float power = crealf(bin) * crealf(bin) + cimagf(bin) * cimagf(bin);
+    return power > cap * cap ? bin * (cap / sqrtf(power)) : bin;
+}
 
 QnSpin qn_waves_template(const QnWavesGrid *grid, uint64_t row, uint32_t bin);
 

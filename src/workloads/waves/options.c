@@ -97,6 +97,7 @@ static gboolean parse_box(const QnArgs *args, QnWavesBox *box, GError **error)
                         .segment_s = qn_args_number(args, "segment"),
                         .method = QN_METHOD_AUTO};
     box->centre = qn_frame_at(box->ra, box->dec);
+    box->is_plain = qn_args_has(args, "plain");
     box->radius = qn_args_number(args, "radius");
     box->sft_s = qn_args_count(args, "sft-length");
     static const char *const elements[] = {"asini", "period", "tp", "ecc", "argp"};
@@ -126,7 +127,6 @@ gboolean qn_waves_parse_options(const QnArgs *args, QnWavesParams *params, GErro
     if (params->segments_path && qn_args_get(args, "segment"))
         return qn_fail(error, QN_ERROR_INPUT, "give --segment or --segments, not both");
     params->listed = qn_args_count(args, qn_args_has(args, "top") ? "top" : "candidates");
-    params->is_plain = qn_args_has(args, "plain");
     return parse_box(args, &params->box, error) &&
            qn_outputs_parse(args, FILE_OPTIONS, params->outputs, QN_WAVES_FILES,
                             &(const char *){params->segments_path}, 1, error);

@@ -73,7 +73,7 @@ static void add_row(const Report *report, const QnVerdict *found, GArray *column
                   (double[]){aim.of[QN_ASINI], aim.of[QN_PERIOD], aim.of[QN_TP], aim.of[QN_ARGP],
                              aim.of[QN_ECC]},
                   G_N_ELEMENTS(OF_ORBIT), columns, values);
-    if (!params->is_plain)
+    if (!params->box.is_plain)
         add_cells(OF_VERDICT,
                   (double[]){qn_false_alarm(&report->odds, found->on_grid), found->line >= 0,
                              found->h0, found->log_bsgl},
@@ -133,8 +133,8 @@ static GBytes *figure(const Report *report)
     g_autofree char *x_label =
         g_strdup_printf("frequency above %s Hz (Hz)", qn_format_number(band.low).text);
     return qn_plot_svg(
-        &(QnPlot){.title = params->is_plain ? "The loudest templates"
-                                            : "The loudest template of each cell of frequency",
+        &(QnPlot){.title = params->box.is_plain ? "The loudest templates"
+                                                : "The loudest template of each cell of frequency",
                   .x_label = x_label,
                   .y_label = params->data.segments->len > 1 ? "sum of 2F" : "2F",
                   .log_y = g_array_index(report->all, QnVerdict, 0).on_grid > 5 * threshold,
@@ -158,7 +158,7 @@ static char *summarise(const Report *report)
     GString *text = g_string_new(NULL);
     g_string_append_printf(
         text, "the %s has 2F = %.2f, at %.12g Hz and %.6g Hz/s, and is %ssignificant",
-        report->params->is_plain ? "loudest template" : "best candidate", best->two_f.joint,
+        report->params->box.is_plain ? "loudest template" : "best candidate", best->two_f.joint,
         best->at.spin.of[0], best->at.spin.of[1], best->is_significant ? "" : "not ");
     if (best->is_significant && !isnan(best->h0))
         g_string_append_printf(text, ", with an h0 of about %.2g", best->h0);
@@ -182,10 +182,10 @@ void qn_waves_report(const QnScan *scan, const GArray *candidates, QnOutcome *ou
     const QnOdds odds = qn_odds_of(grid);
     g_autoptr(GArray) all = qn_verdicts_new(grid, &odds, candidates);
     g_autoptr(GArray) listed =
-        params->is_plain ? g_array_ref(all) : qn_rank(grid, &odds, all, params->listed);
+        params->box.is_plain ? g_array_ref(all) : qn_rank(grid, &odds, all, params->listed);
     Report report = {params, odds, all, listed, NAN};
     const QnVerdict *loudest = loudest_of(&report, FALSE);
-    if (!params->is_plain && loudest && loudest->on_grid < odds.threshold)
+    if (!params->box.is_plain && loudest && loudest->on_grid < odds.threshold)
         report.upper_limit = qn_upper_limit(grid, loudest->on_grid);
     g_autoptr(QnResults) table = table_of(&report);
     json_t *objects =

@@ -72,10 +72,10 @@ static gboolean settle(QnWavesParams *params, GError **error)
     scan->bins = grid->bins;
     scan->templates = (double)grid->axes[0].count * (double)grid->rows_in_band;
     const uint32_t cells = CLAMP(CELLS_A_CANDIDATE * params->listed, USUAL_CELLS, UINT16_MAX);
-    params->cells = qn_cells_over(grid, params->is_plain ? 1 : cells);
+    params->cells = qn_cells_over(grid, params->box.is_plain ? 1 : cells);
     scan->scanner = &params->scanner;
     scan->zones = params->cells.count;
-    scan->capacity = params->is_plain ? qn_waves_plain_capacity(params) : scan->zones;
+    scan->capacity = params->box.is_plain ? qn_waves_plain_capacity(params) : scan->zones;
     scan->host_bytes = HOST_BYTES + sizeof *data->bins * data->count * (data->width + grid->slice);
     scan->bench_rows = 1e6 * (double)scan->rows / scan->templates;
     return TRUE;
@@ -132,7 +132,7 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
         qn_hash_encoded(&MORE_ENCODING, &params->box, 1, hash);
         params->scanner.record = &qn_waves_long_encoding;
     }
-    if (params->is_plain)
+    if (params->box.is_plain)
         g_checksum_update(hash, (const guchar *)"plain", -1);
     const QnWavesGrid *grid = &params->grid;
     qn_scan_name_job(job, VERSION, hash,

@@ -18,7 +18,6 @@ typedef struct {
     char *segments_path; /* Or NULL. */
     char *outputs[QN_WAVES_FILES];
     uint32_t listed;
-    gboolean is_plain; /* The list is the loudest templates, and there is one cell. */
     QnWavesBox box;
     QnWavesData data;
     QnWavesGrid grid;

@@ -76,7 +76,7 @@ static gboolean is_significant(const Quern *quern)
 /* The signal lies 16 bins from the line, beyond the reach of an SFT's sum. */
 static void test_loud_line(void)
 {
-    static const Wave wave = {.factor = 1, .hz = -0.005};
+    static const Wave wave = {.factor = 1, .hz = 0.004};
     g_autoptr(Scratch) dir = scratch_new();
     for (double signal = 0; signal < 5; signal += 4) {
         write_waves(dir, (Recipe){"H1", 16, 1, signal, 1e5, FALSE}, &wave, 1);
