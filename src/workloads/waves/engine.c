@@ -1,5 +1,6 @@
 /* engine.c: feeds bands and aims to a method, and has the best of its scores selected. */
 #include "base/error.h"
+#include "base/order.h"
 #include "base/parallel.h"
 #include "workloads/waves/selection.h"
 
@@ -296,6 +297,18 @@ static gboolean convert(const QnScan *scan, GArray *detections, GError **error)
     return TRUE;
 }
 
+static int by_cell(const void *left, const void *right)
+{
+    return QN_ORDER(((const QnDetection *)left)->zone, ((const QnDetection *)right)->zone);
+}
+
+/* Neighbours read the same bins, which then come from the cache. */
+static void choose(const QnScan *scan, GArray *detections)
+{
+    (void)scan;
+    g_array_sort(detections, by_cell);
+}
+
 static QnTwoF two_f_of(const QnWavesGrid *grid, const QnWavesCandidate *candidate)
 {
     g_autofree QnEmission *emissions = qn_grid_emissions(grid, candidate->aim);
@@ -339,6 +352,7 @@ const QnScanner qn_waves_scanner = {
     .find_planted = find_planted,
     .rescore = rescore,
     .convert = convert,
+    .choose = choose,
     .record = &SHORT_ENCODING,
     .refine = refine,
     .score_again = score_again,

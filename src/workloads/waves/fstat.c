@@ -7,31 +7,44 @@
  * many cycles. */
 static const double LINEAR_CYCLES = 3e-5;
 
+/* A signal puts `common` / (`from_first` - k) into bin number `first_bin` + k. */
+typedef struct {
+    int64_t first_bin;
+    double from_first;
+    double complex common;
+} Sinc;
+
+static Sinc sinc_of(const QnWavesData *data, QnEmission emission, const QnSpin *spin)
+{
+    const double place = qn_spin_freq(spin, emission.time_s) * emission.rate * data->duration_s;
+    const int64_t below = (int64_t)floor(place);
+    const double beyond = CLAMP(place - (double)below, 1e-9, 1 - 1e-9);
+    return (Sinc){below - (QN_SINC_TERMS - 1), beyond + (QN_SINC_TERMS - 1),
+                  qn_phasor(qn_spin_phase(spin, emission.time_s)) *
+                      ((below % 2 ? -1 : 1) * sin(G_PI * beyond) / G_PI)};
+}
+
 void qn_signal_bins(const QnWavesData *data, QnEmission emission, const QnSpin *spin,
                     int64_t *first_bin, double complex values[2 * QN_SINC_TERMS])
 {
-    const double place = qn_spin_freq(spin, emission.time_s) * emission.rate * data->duration_s;
-    const double below = floor(place);
-    const double beyond = CLAMP(place - below, 1e-9, 1 - 1e-9);
-    const double complex common =
-        qn_phasor(qn_spin_phase(spin, emission.time_s) + fmod(below, 2) / 2) * sin(G_PI * beyond) /
-        G_PI;
-    *first_bin = (int64_t)below - (QN_SINC_TERMS - 1);
-    for (int i = 0; i < 2 * QN_SINC_TERMS; i++)
-        values[i] = common * (1 / (beyond + (QN_SINC_TERMS - 1 - i)));
+    const Sinc sinc = sinc_of(data, emission, spin);
+    *first_bin = sinc.first_bin;
+    for (int k = 0; k < 2 * QN_SINC_TERMS; k++)
+        values[k] = sinc.common * (1 / (sinc.from_first - k));
 }
 
 static double complex demodulate(const QnWavesData *data, const QnEmission *emissions, size_t index,
                                  const QnSpin *spin, float cap)
 {
-    double complex signal[2 * QN_SINC_TERMS];
-    int64_t first = 0;
-    qn_signal_bins(data, emissions[index], spin, &first, signal);
-    first -= data->first_bin;
+    const Sinc sinc = sinc_of(data, emissions[index], spin);
+    const int64_t first = sinc.first_bin - data->first_bin;
+    const float complex *bins = data->bins + index * data->width;
+    const gboolean caps = data->loudest > cap;
     double complex sum = 0;
     for (int64_t k = MAX(first, 0); k < MIN(first + 2 * QN_SINC_TERMS, data->width); k++)
-        sum += qn_capped(data->bins[index * data->width + k], cap) * conj(signal[k - first]);
-    return sum;
+        sum += (double complex)(caps ? qn_capped(bins[k], cap) : bins[k]) *
+               (1 / (sinc.from_first - (double)(k - first)));
+    return sum * conj(sinc.common);
 }
 
 static void add(QnFstatSums *sums, const QnSft *sft, double complex value)
