@@ -10,6 +10,7 @@ def scan_results() -> None:
     """The tests of gamma and waves pass, with the whole blind searches."""
     report = run_cases(
         *cases("test_gamma"),
+        *cases("test_gamma_findings"),
         *cases("test_gamma_peers"),
         *cases("test_waves"),
         *cases("test_waves_peers"),
