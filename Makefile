@@ -28,6 +28,8 @@ demo: deps all
 	@echo "Uniform points do not cluster, so w is 0 within its errors: see $(BUILD)/demo/w.svg."
 
 test: deps all
+	@scripts/packages python
+	scripts/lint-python $(BUILD)
 	cmake --build $(BUILD) -j $(JOBS)
 	JOBS=$(JOBS) scripts/run-tests $(BUILD) --label-regex quick
 

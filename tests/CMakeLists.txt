@@ -27,6 +27,8 @@ foreach(source ${tests})
   target_link_libraries(test_${name} PRIVATE test_support)
 endforeach()
 target_sources(test_loop PRIVATE task/three_phases.c)
+target_sources(test_api PRIVATE ${api_sources})
+target_include_directories(test_api PRIVATE ../include)
 target_link_libraries(test_leaks PRIVATE PkgConfig::OPENCL)
 
 foreach(name counting_driver strict_driver ailing_driver)

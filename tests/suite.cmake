@@ -85,9 +85,9 @@ add_cases(queue threads /queue/like-jobs-share-a-worker /queue/cancel)
 add_cases(sweep threads /sweep/pipe)
 add_cases(pair_runs threads /pair-runs/all-devices)
 
-set(quick app_config assignment astro base cli part_workers device loop encodings explain explain_peers fitted folder job kernels
+set(quick api app_config assignment astro base cli part_workers device loop encodings explain explain_peers fitted folder job kernels
     late_checks line_index observations options os parallel placement pm1_parts radio_files rates results ring rows shapes shares slots stored tables tiling units writes)
-set(threads parallel part_workers late_checks slots sources tables)
+set(threads api parallel part_workers late_checks slots sources tables)
 
 # Only `-m slow` has these cases, with others that take a GPU.
 add_entry(faults-device-calls faults "" -m slow -p /faults/each-device-call)
@@ -122,3 +122,14 @@ add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/system/test_install.sh
 set_tests_properties(layers links install PROPERTIES LABELS quick)
 set_tests_properties(links PROPERTIES SKIP_RETURN_CODE 77)
 set_tests_properties(install PROPERTIES FIXTURES_REQUIRED warm ENVIRONMENT "${environment}")
+
+# `make test` fills python-tools. Python cannot load a library that has a sanitizer.
+if(NOT QUERN_SANITIZE)
+  add_test(NAME python WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}
+           COMMAND ${CMAKE_BINARY_DIR}/python-tools/bin/python -m pytest -q python/tests)
+  set(own "PATH=${CMAKE_BINARY_DIR}:${CMAKE_CURRENT_BINARY_DIR}:$ENV{PATH}" POCL_MAX_PTHREAD_COUNT=1
+      QUERN_LIBRARY=${CMAKE_BINARY_DIR}/libquern.so PYTHONPATH=${CMAKE_SOURCE_DIR}/python
+      QUERN_LEDGER_DIR=${CMAKE_CURRENT_BINARY_DIR}/python.ledgers PYTHONDONTWRITEBYTECODE=1)
+  set_tests_properties(python PROPERTIES LABELS quick FIXTURES_REQUIRED warm TIMEOUT 900 COST 1000
+                       PROCESSORS 2 ENVIRONMENT "${environment};${own}")
+endif()

@@ -34,9 +34,9 @@ def mu_bins_for(edges: Reals) -> int:
 
 
 def sums_of(counts: Counts, counted: Reals | None = None, wanted: Reals | None = None) -> Sums:
-    """Merges the second axis from the edges `counted` into the edges `wanted`, if those are given."""
+    """Merges the second axis from the edges `counted` into the edges `wanted`, if any."""
     mean = 0 if counts.mean is None else np.nan_to_num(counts.mean)
-    arrays = [counts.pairs.copy(), counts.weight.copy(), counts.weight * mean]
+    arrays: list[NDArray[Any]] = [counts.pairs.copy(), counts.weight.copy(), counts.weight * mean]
     if counted is None or wanted is None:
         return Sums(*arrays)
     starts = np.searchsorted((counted[:-1] + counted[1:]) / 2, wanted)

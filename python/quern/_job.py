@@ -40,7 +40,9 @@ def _set(job: int, option: str | None, value: str | Input | None, name: str) -> 
         value = name
     if value and "\0" in value:
         raise InputError(f"{value!r} has a null character")
-    lib.quern_job_set(job, option and option.encode(), None if value is None else os.fsencode(value))
+    lib.quern_job_set(
+        job, option and option.encode(), None if value is None else os.fsencode(value)
+    )
 
 
 def _decode(message: bytes) -> str:
@@ -91,7 +93,12 @@ def _copy_arrays(job: int, only: str | None) -> dict[str, NDArray[Any]]:
     return arrays
 
 
-def run(command: str, operands: Iterable[tuple[str, Any]], keywords: dict[str, Any], only: str | None = None) -> Output:
+def run(
+    command: str,
+    operands: Iterable[tuple[str, Any]],
+    keywords: dict[str, Any],
+    only: str | None = None,
+) -> Output:
     """Each operand comes with the name that messages are to use, if it is an Input.
 
     With `only`, the output has just that array.

@@ -39,7 +39,9 @@ def text_of(value: Any) -> str:
 
 def _texts_of(keyword: str, form: str, value: Any) -> Iterator[str | Input]:
     if unit_of(value):
-        raise InputError(f"`{keyword}` takes plain numbers or a text, and has the unit {value.unit}")
+        raise InputError(
+            f"`{keyword}` takes plain numbers or a text, and has the unit {value.unit}"
+        )
     if isinstance(value, np.ndarray):
         value = value.tolist()
     if isinstance(value, Input):

@@ -118,7 +118,9 @@ def wp(
     two points give zeros. The other keywords are those of `correlate`.
     """
     points = Catalog(positions, box=box, weights=weights, copy=False)
-    output = _run({"data": points}, {"rp": rp, "pi_max": pi_max, "pi_bins": 1, **keywords}, "values")
+    output = _run(
+        {"data": points}, {"rp": rp, "pi_max": pi_max, "pi_bins": 1, **keywords}, "values"
+    )
     values: Reals = output.arrays["values"][0]
     return values if len(points) > 1 else np.zeros_like(values)
 

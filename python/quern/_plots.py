@@ -14,7 +14,7 @@ from ._errors import InputError
 _SEPARATIONS = {"w": "theta", "xi": "r", "wp": "rp"}
 # For each search, the columns of its candidates to draw as x and y.
 _CANDIDATE_AXES = (("time_s", "snr"), ("period_s", "snr"), ("freq", "h"), ("freq", "two_f"))
-_PHASE_BINS = 50
+_PHASE_EDGES = np.linspace(0, 1, 51)
 
 
 def _axes(ax: Any) -> Any:
@@ -53,7 +53,7 @@ def result(values: dict[str, Any], ax: Any) -> Any:
         ax.stairs(values["profile"], np.linspace(0, 1, len(values["profile"]) + 1), baseline=None)
         ax.set(xlabel="phase", ylabel="deviations")
     elif "phases" in values:
-        ax.hist(values["phases"], _PHASE_BINS, (0, 1), weights=values["weights"], histtype="step")
+        ax.hist(values["phases"], bins=_PHASE_EDGES, weights=values["weights"], histtype="step")
         ax.set(xlabel="phase", ylabel="weighted counts")
     for x, y in _CANDIDATE_AXES:
         if {x, y} <= values.get("candidates", {}).keys():

@@ -23,7 +23,7 @@ def ll(exponent: int, **options: Any) -> Result:
 
 @with_options("pm1")
 def pm1(exponent: int, **options: Any) -> Result:
-    """Looks for factors of 2^exponent - 1 by the P-1 method: the `status` is "F" if it finds any."""
+    """Looks for factors of 2^exponent - 1 by the P-1 method: the result has any `factors`."""
     return Result(run("pm1", [("exponent", exponent)], options))
 
 

@@ -79,7 +79,9 @@ def _search(command: str, data: Any, options: dict[str, Any]) -> Result:
     parts = data if isinstance(data, (list, tuple)) else [data]
     operands = [getattr(part, "_input", part) for part in parts]
     if not all(isinstance(part, (Input, str)) or hasattr(part, "__fspath__") for part in operands):
-        raise TypeError(f"{command} takes paths; put arrays into a quern.Recording or quern.Photons")
+        raise TypeError(
+            f"{command} takes paths; put arrays into a quern.Recording or quern.Photons"
+        )
     return Result(run(command, [("data", operand) for operand in operands], options))
 
 

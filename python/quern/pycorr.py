@@ -136,7 +136,9 @@ class QuernTwoPointCounter(BaseTwoPointCounter):  # type: ignore[misc]
     def _cuts(self) -> dict[str, Any]:
         cuts = {}
         for name, (low, high) in self.selection_attrs.items():
-            if name not in ("theta", "rp") or high < (180 if name == "theta" else self.edges[0][-1]):
+            if name not in ("theta", "rp") or high < (
+                180 if name == "theta" else self.edges[0][-1]
+            ):
                 raise TwoPointCounterError("quern selects pairs only by a least theta or rp")
             cuts[f"min_{name}"] = low if low > 0 else None
         return cuts

@@ -100,7 +100,9 @@ class Cells:
         """Pairs each point with itself, if the bins start at 0."""
         if self.edges[0] == 0:
             self.sums.pairs.flat[0] += np.uint64(size)
-            self.sums.weight.flat[0] += size if weights is None else np.sum(np.square(weights, dtype=float))
+            self.sums.weight.flat[0] += (
+                size if weights is None else np.sum(np.square(weights, dtype=float))
+            )
 
     def table(self, fields: str, **more: Reals) -> Table:
         """`fields` names the edges, the mean separation, and the upper edge of mu or pi, if any."""

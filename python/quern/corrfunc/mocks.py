@@ -56,7 +56,7 @@ def _count_in_space(
                 dec=dec,
                 weights=weights_of(weights, weight_type, len(ra)) if weighted else None,
                 copy=False,
-                **(_third_coordinate(*third, *distances) if third else {}),
+                **(_third_coordinate(third[0], *distances) if third else {}),
             )
             for ra, dec, *third, weights in sets
         ]

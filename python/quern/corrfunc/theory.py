@@ -103,7 +103,10 @@ def _correlate(
     total = size if weights is None else np.sum(weights, dtype=float)
     expected = total * (total - total / size) * (rr.weight / rr.norm).ravel()
     counted = cells.sums.weight.ravel()
-    return cells, counted / (expected + (counted - before)) - 1
+    expected += counted - before
+    if weights is not None and cells.edges[0] == 0:
+        expected[0] += size  # Corrfunc expects the self pairs both with and without their weights.
+    return cells, counted / expected - 1
 
 
 @with_tuning(f"{GRID} {SPEED} isa weight_type")

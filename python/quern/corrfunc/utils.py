@@ -50,6 +50,8 @@ def convert_rp_pi_counts_to_wp(
     """Sums the estimate of `convert_3d_counts_to_cf` along the line of sight."""
     xi = convert_3d_counts_to_cf(ND1, ND2, NR1, NR2, D1D2, D1R2, D2R1, R1R2, estimator)
     if len(xi) % nrpbins or len(xi) // nrpbins * dpi != pimax:
-        raise InputError(f"{len(xi)} rows are not {nrpbins} bins of rp by steps of {dpi} to {pimax}")
+        raise InputError(
+            f"{len(xi)} rows are not {nrpbins} bins of rp by steps of {dpi} to {pimax}"
+        )
     wp: Reals = 2 * dpi * xi.reshape(nrpbins, -1).sum(axis=1)
     return wp
