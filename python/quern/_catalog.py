@@ -26,6 +26,11 @@ def _columns_of_positions(xyz: Any) -> dict[str, Any]:
     return dict(zip("xyz", positions.T))
 
 
+def _sides_of(box: ArrayLike) -> tuple[float, ...]:
+    sides = np.asarray(box).ravel().tolist()
+    return tuple(sides * 3 if len(sides) == 1 else sides)
+
+
 class Catalog:
     """Points in space or on the sky. The library sorts them once, for all the counts they are in.
 
@@ -75,7 +80,7 @@ class Catalog:
         # Randoms and shifted randoms share the option that names this column.
         arrays.setdefault("weights", np.ndarray((self._size,), float, np.ones(1), strides=(0,)))
         self._input = Input(arrays, units={name: unit_of(given[name]) for name in given})
-        self._box = None if box is None else tuple(np.ravel(box).tolist() * (3 // np.size(box)))
+        self._box = None if box is None else _sides_of(box)
         self._omega_m = None if callable(cosmology) else cosmology
 
     @staticmethod

@@ -30,10 +30,11 @@ def _keyword(option: str) -> str:
 
 def text_of(value: Any) -> str:
     """One value as it would be typed, with every digit."""
-    if isinstance(value, (int, np.integer)):
-        return str(int(value))
-    if not isinstance(value, float) and isinstance(value, (str, os.PathLike)):
-        return os.fsdecode(value)
+    if not isinstance(value, float):
+        if isinstance(value, (int, np.integer)):
+            return str(int(value))
+        if isinstance(value, (str, os.PathLike)):
+            return os.fsdecode(value)
     return repr(float(value)).removesuffix(".0")
 
 
@@ -48,7 +49,7 @@ def _texts_of(keyword: str, form: str, value: Any) -> Iterator[str | Input]:
         yield value
     elif not isinstance(value, (list, tuple, range)):
         yield text_of(value)
-    elif any(isinstance(item, (Input, list, tuple, np.ndarray)) for item in value):
+    elif value and isinstance(value[0], (Input, list, tuple, np.ndarray)):
         for item in value:
             yield from _texts_of(keyword, form, item)
     elif form == "FILE":

@@ -163,6 +163,8 @@ def test_pycorr_choices(pycorr, choice, case):
         bits = list(rng.integers(-(2**63), 2**63, (2, points.shape[1])))
         given["positions" + number] = list(points)
         given["weights" + number] = [*bits, rng.uniform(0.5, 2, points.shape[1])]
+    if choice == "theta":
+        given["isa"] = "fallback"  # The peer's vector kernels keep some pairs below the cut.
     if choice == "shotnoise" and case % 4 < 2:
         given["weights2"] = [*bits, rng.uniform(0.5, 2, points.shape[1])]
     assert_same_counts(

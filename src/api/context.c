@@ -80,7 +80,7 @@ gboolean qn_context_is_forked(const QuernContext *context)
 
 static QnErrand *await_errand(QuernContext *context)
 {
-    for (const double end_s = qn_now_s() + QN_ALERT_S; qn_now_s() < end_s; g_thread_yield()) {
+    for (const double end_s = qn_now_s() + QN_ALERT_S; qn_now_s() < end_s; qn_thread_give_way()) {
         QnErrand *errand = g_async_queue_try_pop(context->errands);
         if (errand)
             return errand;

@@ -83,7 +83,7 @@ gboolean qn_request_run(const QnRequest *request, QuernContext *context, QnRunti
 {
     rt->inputs = request->args.inputs;
     rt->cache_dir = qn_context_cache_dir(context);
-    rt->alert_s = QN_ALERT_S;
+    rt->has_many_jobs = TRUE;
     qn_run_options_read(&options, &request->args);
     if (!qn_environment_read(rt, &options, error))
         return FALSE;

@@ -26,9 +26,6 @@ GPtrArray *qn_context_open_devices(QuernContext *context, QnRuntime *rt, const c
 /* Takes the handles back. After a hang, the context gives that device to no other job. */
 void qn_context_close_devices(QuernContext *context, GPtrArray *handles);
 
-/* A thread that waits for work, or for the device, stays awake this long before it sleeps. */
-#define QN_ALERT_S 0.002
-
 /* commands.c */
 
 const QnWorkload *qn_library_command(const char *name); /* Or NULL. */

@@ -4,6 +4,7 @@ enum {
     MAX_THREADS = 32, /* Starting more threads costs more than they save. */
     MAX_PLACES = 64,
     LARGE_PAGE_BYTES = 2 << 20,
+    LEAST_LARGE_PAGES = 4,
     RUN_ITEMS = 1024,
 };
 
@@ -64,7 +65,8 @@ static gboolean has_news(const QnThreadPool *pool, unsigned offers, const Place 
 /* Waits for an offer beyond `offers`, or until the place `own`, if any, has no visitor. */
 static void await_news(QnThreadPool *pool, unsigned offers, const Place *own)
 {
-    for (const double end_s = qn_now_s() + pool->alert_s; qn_now_s() < end_s; g_thread_yield()) {
+    for (const double end_s = qn_now_s() + pool->alert_s; qn_now_s() < end_s;
+         qn_thread_give_way()) {
         if (has_news(pool, offers, own))
             return;
     }
@@ -255,6 +257,17 @@ void qn_parallel_touch(void *block, size_t bytes)
 {
     qn_memory_expect_use(block, bytes);
     qn_parallel_for(bytes / LARGE_PAGE_BYTES, touch_page, block);
+}
+
+void *qn_parallel_allocate(size_t bytes, char **room)
+{
+    if (bytes < LEAST_LARGE_PAGES * LARGE_PAGE_BYTES)
+        return *room = g_malloc(bytes);
+    const size_t whole = (bytes + LARGE_PAGE_BYTES - 1) / LARGE_PAGE_BYTES * LARGE_PAGE_BYTES;
+    char *block = g_malloc(whole + LARGE_PAGE_BYTES);
+    *room = block + -(uintptr_t)block % LARGE_PAGE_BYTES;
+    qn_parallel_touch(*room, whole);
+    return block;
 }
 
 /* Background jobs */

@@ -51,7 +51,9 @@ typedef struct {
     const char *cache_dir;  /* Built kernels and timings; NULL keeps none. */
     const char *ledger_dir; /* Where processes state their claims on cards; NULL for nowhere. */
     uint64_t vram_budget;   /* For all claims on a card together; 0 for no limit. */
-    double alert_s;         /* A short wait for the device polls this long before it sleeps. */
+    /* The program runs short jobs in quick succession. A short wait for the device then polls for
+     * QN_ALERT_S before it sleeps, and the device's context keeps more between jobs. */
+    gboolean has_many_jobs;
     _Atomic gboolean ledger_missed; /* The lack of a ledger has been warned of. */
     QnFaults faults;
     _Atomic int64_t stop_wanted_us; /* When a stop was asked for, by g_get_monotonic_time; or 0. */
@@ -61,6 +63,9 @@ typedef struct {
     _Atomic unsigned device_waits;     /* Waits for the device that are under way. */
     _Atomic uint64_t signs_of_life;    /* Steps, answers of the device, and pauses. */
 } QnRuntime;
+
+/* Waking a thread takes as long as a short loop or kernel. */
+#define QN_ALERT_S 0.002
 
 void qn_log(const QnRuntime *rt, QnLogLevel level, const char *format, ...) G_GNUC_PRINTF(3, 4);
 

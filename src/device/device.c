@@ -140,6 +140,7 @@ void qn_device_reset(QnDevice *device)
     while (g_hash_table_iter_next(&iter, NULL, &program))
         QN_CL_RELEASE(device, clReleaseProgram, program);
     g_hash_table_remove_all(shared->programs);
+    qn_pinned_release(device);
     if (shared->reservation)
         qn_reservation_set_used(shared->reservation, 0);
     QN_CL_RELEASE(device, clReleaseContext, shared->context);

@@ -96,7 +96,8 @@ static cl_int poll_event(QnStream *stream, cl_event event, double first_sleep_s,
                          gboolean *done)
 {
     QnRuntime *rt = stream->device->rt;
-    const double alert_until_s = first_sleep_s < rt->alert_s ? qn_now_s() + rt->alert_s : 0;
+    const double alert_until_s =
+        rt->has_many_jobs && first_sleep_s < QN_ALERT_S ? qn_now_s() + QN_ALERT_S : 0;
     for (double waited_s = 0; waited_s < timeout_of(stream);) {
         cl_int state = CL_QUEUED;
         const cl_int status =
@@ -107,7 +108,7 @@ static cl_int poll_event(QnStream *stream, cl_event event, double first_sleep_s,
         if (*done || (stoppable && !qn_may_go_on(rt, NULL)))
             break;
         if (qn_now_s() < alert_until_s) {
-            g_thread_yield();
+            qn_thread_give_way();
             continue;
         }
         const double sleep_s = CLAMP(fmax(first_sleep_s, waited_s / 64), MIN_SLEEP_S, MAX_SLEEP_S);

@@ -93,6 +93,13 @@ QnBuffer *qn_buffer_new_from(QnStream *stream, GBytes *content, GError **error);
  * It counts against the grant, as a driver may keep a twin on the card. No kernel may use it. */
 QnBuffer *qn_staging_new(QnStream *stream, size_t bytes, GError **error);
 void *qn_staging_memory(const QnBuffer *staging);
+
+/* Staging memory takes longer to make than a short job to run. So for a program with many jobs the
+ * context keeps some, within its own claim, and lends it to one stream at a time. NULL if there is
+ * none to be had. */
+#define QN_PINNED_BYTES (10 << 20)
+void *qn_pinned_borrow(QnStream *stream);
+void qn_pinned_return(QnStream *stream);
 size_t qn_buffer_bytes(const QnBuffer *buffer);
 void qn_buffer_free(QnBuffer *buffer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnBuffer, qn_buffer_free)

@@ -247,6 +247,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnLocale, qn_locale_restore)
  * process's signals. NULL if no thread is to be had. */
 GThread *qn_thread_start(const char *name, GThreadFunc run, void *data);
 
+/* For a thread that polls: leaves the core, and a core that shares its units, to others. */
+void qn_thread_give_way(void);
+
 /* A sleep's error must be small beside 20 us, since the waits for a device add up their sleeps. */
 void qn_sleep(double seconds);
 

@@ -56,7 +56,11 @@ void qn_table_decode(const QnNpyField *field, const QnRowReader *reader, size_t 
     /* A double needs only its bytes put in order. */
     const gboolean as_words = qn_reader_takes_word(reader, index) ||
                               (field->kind == 'f' && field->bytes == sizeof(double));
-    for (size_t row = 0; row < rows; row++) {
+    const gboolean is_as_stored = as_words && field->bytes == sizeof *out &&
+                                  field->big_endian == (G_BYTE_ORDER == G_BIG_ENDIAN);
+    for (size_t row = 0; is_as_stored && row < rows; row++)
+        memcpy(&out[row], at + (ptrdiff_t)row * stride, sizeof *out);
+    for (size_t row = 0; !is_as_stored && row < rows; row++) {
         const char *cell = at + (ptrdiff_t)row * stride;
         if (as_words)
             out[row].word = qn_npy_word(field, cell);

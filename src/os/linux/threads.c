@@ -109,6 +109,15 @@ GThread *qn_thread_start(const char *name, GThreadFunc run, void *data)
     return thread;
 }
 
+void qn_thread_give_way(void)
+{
+#ifdef __x86_64__
+    for (int i = 0; i < 32; i++)
+        __builtin_ia32_pause();
+#endif
+    g_thread_yield();
+}
+
 void qn_sleep(double seconds)
 {
     g_usleep((gulong)(seconds * G_USEC_PER_SEC));

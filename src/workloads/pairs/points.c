@@ -7,12 +7,6 @@
 #include "base/parallel.h"
 #include "base/random.h"
 
-void qn_point_flush(QnPoint *point)
-{
-    for (int axis = 0; axis < 3; axis++)
-        point->at[axis] = fabs(point->at[axis]) < 0x1p-100 ? 0 : point->at[axis];
-}
-
 static uint64_t bits_of(double value)
 {
     uint64_t bits = 0;
@@ -20,12 +14,15 @@ static uint64_t bits_of(double value)
     return bits;
 }
 
+static inline uint64_t hash_position(const QnPoint *point, uint64_t start)
+{
+    const double *at = point->at;
+    return qn_mix(qn_mix(qn_mix(start + bits_of(at[0])) + bits_of(at[1])) + bits_of(at[2]));
+}
+
 uint64_t qn_point_hash(const QnPoint *point, uint64_t lane)
 {
-    uint64_t hash = qn_mix(lane + 1);
-    for (int axis = 0; axis < 3; axis++)
-        hash = qn_mix(hash + bits_of(point->at[axis]));
-    return hash;
+    return hash_position(point, qn_mix(lane + 1));
 }
 
 int qn_point_compare(const void *first, const void *second)
@@ -44,23 +41,26 @@ typedef struct {
     _Atomic uint64_t sums[2];
 } Fingerprint;
 
+static inline uint64_t hash_whole(const QnCatalogue *catalogue, const QnPoint *point, uint64_t lane)
+{
+    uint64_t hash = hash_position(point, qn_mix(lane + 1));
+    hash = qn_mix(qn_mix(hash + bits_of(point->weight + 0.0)) + (uint32_t)point->patch);
+    for (uint32_t word = 0; word < catalogue->bit_words; word++)
+        hash = qn_mix(hash + qn_point_bits(catalogue, point)[word]);
+    return hash;
+}
+
 static void add_hashes(void *data, size_t first, size_t end)
 {
     Fingerprint *fingerprint = data;
     const QnCatalogue *catalogue = fingerprint->catalogue;
-    for (uint64_t lane = 0; lane < 2; lane++) {
-        uint64_t sum = 0;
-        for (const QnPoint *point = catalogue->points + first; point < catalogue->points + end;
-             point++) {
-            uint64_t hash =
-                qn_mix(qn_mix(qn_point_hash(point, lane) + bits_of(point->weight + 0.0)) +
-                       (uint32_t)point->patch);
-            for (uint32_t word = 0; word < catalogue->bit_words; word++)
-                hash = qn_mix(hash + qn_point_bits(catalogue, point)[word]);
-            sum += hash;
-        }
-        fingerprint->sums[lane] += sum;
+    uint64_t sums[2] = {0};
+    for (size_t i = first; i < end; i++) {
+        sums[0] += hash_whole(catalogue, &catalogue->points[i], 0);
+        sums[1] += hash_whole(catalogue, &catalogue->points[i], 1);
     }
+    fingerprint->sums[0] += sums[0];
+    fingerprint->sums[1] += sums[1];
 }
 
 char *qn_catalogue_fingerprint(const QnCatalogue *catalogue)
@@ -158,20 +158,6 @@ int qn_bounds_longest_side(const QnPairsBounds *bounds)
             axis = other;
     }
     return axis;
-}
-
-double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b, const double periods[3])
-{
-    double sum = 0;
-    for (int axis = 0; axis < 3; axis++) {
-        const double up = b->low[axis] - a->high[axis];
-        const double down = a->low[axis] - b->high[axis];
-        double gap = MAX(up, down);
-        if (periods[axis] > 0) /* The other way round, less the rounding error. */
-            gap = MIN(gap, periods[axis] * (1 - 1e-15) + MIN(up, down));
-        sum += gap > 0 ? gap * gap : 0;
-    }
-    return sum;
 }
 
 /* What goes to the front: the points below the pivot, and perhaps its copies. */

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <math.h>
 #include <stdint.h>
 
 #define QN_MAX_POINTS UINT64_C(3000000000) /* Any count of pairs then fits in 63 bits. */
@@ -36,7 +37,12 @@ static inline void qn_points_swap(QnPoint *a, QnPoint *b)
 }
 
 /* Sets what is closer to 0 than 2^-100 to 0, so that the rule never meets a subnormal number. */
-void qn_point_flush(QnPoint *point);
+static inline void qn_point_flush(QnPoint *point)
+{
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++)
+        point->at[axis] = fabs(point->at[axis]) < 0x1p-100 ? 0 : point->at[axis];
+}
 
 /* Well mixed bits of the position; `lane` picks one of many independent hashes. */
 uint64_t qn_point_hash(const QnPoint *point, uint64_t lane);
@@ -67,7 +73,21 @@ static inline size_t qn_bounds_part(const QnPairsBounds *bounds, const QnPoint *
 }
 
 /* The squared least distance between two boxes. `periods` may be zeros. */
-double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b, const double periods[3]);
+static inline double qn_bounds_gap2(const QnPairsBounds *a, const QnPairsBounds *b,
+                                    const double periods[3])
+{
+    double sum = 0;
+#pragma GCC unroll 3
+    for (int axis = 0; axis < 3; axis++) {
+        const double up = b->low[axis] - a->high[axis];
+        const double down = a->low[axis] - b->high[axis];
+        double gap = MAX(up, down);
+        if (periods[axis] > 0) /* The other way round, less the rounding error. */
+            gap = MIN(gap, periods[axis] * (1 - 1e-15) + MIN(up, down));
+        sum += gap > 0 ? gap * gap : 0;
+    }
+    return sum;
+}
 
 /* Moves the `left` lowest points, along the longest side of their box, to the front. Which points
  * move does not depend on their order. */

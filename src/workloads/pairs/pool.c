@@ -42,6 +42,8 @@ struct QnPairsPool {
     uint64_t set;
     GArray *members; /* The blocks of the current set. */
     char *staging;
+    QnStream *lender; /* Of the staging memory; NULL if the pool owns it. */
+    uint32_t most_staged;
     uint32_t first_staged; /* The place that `staging` starts at. */
 };
 
@@ -70,8 +72,16 @@ QnPairsPool *qn_pool_new(QnStream *stream, const QnSurvey *survey, uint32_t plac
         .places = g_new(Place, places),
         .blocks = g_new(Whereabouts, survey->blocks->len),
         .members = g_array_new(FALSE, FALSE, sizeof(uint32_t)),
-        .staging = g_malloc_n(MIN(places, STAGED_BLOCKS), qn_pool_block_bytes(survey)),
+        .staging = qn_pinned_borrow(stream),
+        .most_staged = MIN(places, STAGED_BLOCKS),
     };
+    if (pool->staging) {
+        pool->lender = stream;
+        pool->most_staged =
+            (uint32_t)MIN(pool->most_staged, QN_PINNED_BYTES / qn_pool_block_bytes(survey));
+    } else {
+        pool->staging = g_malloc_n(pool->most_staged, qn_pool_block_bytes(survey));
+    }
     for (uint32_t place = 0; place < places; place++)
         pool->places[place] = (Place){NONE, 0};
     for (guint block = 0; block < survey->blocks->len; block++)
@@ -87,7 +97,10 @@ void qn_pool_free(QnPairsPool *pool)
     g_free(pool->places);
     g_free(pool->blocks);
     g_array_unref(pool->members);
-    g_free(pool->staging);
+    if (pool->lender)
+        qn_pinned_return(pool->lender);
+    else
+        g_free(pool->staging);
     g_free(pool);
 }
 
@@ -221,7 +234,7 @@ gboolean qn_pool_fill(QnPairsPool *pool, GError **error)
             continue;
         while (is_member(pool, pool->places[place].block))
             place++;
-        if (staged == STAGED_BLOCKS || place != pool->first_staged + staged) {
+        if (staged == pool->most_staged || place != pool->first_staged + staged) {
             if (!upload(pool, staged, error))
                 return FALSE;
             pool->first_staged = place;

@@ -62,6 +62,8 @@ gboolean qn_is_sentinel(double value)
 /* Most rows write nothing, so threads seldom contend. */
 void qn_census_add(QnSentinelCensus *census, double value)
 {
+    if (value >= 0 && !census->of_redshifts)
+        return;
     const int family = census->of_redshifts && is_near(value, REDSHIFT_FAMILY) ? REDSHIFT_FAMILY
                                                                                : family_near(value);
     if (family < 0)

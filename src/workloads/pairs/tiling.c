@@ -11,6 +11,7 @@ enum {
     LEAF_POINTS = 32,
     PREFETCH_POINTS = 8,
     LEAST_SHARE = 2048, /* Fewer points are not worth another core. */
+    MOST_SHARE = 2 * QN_BLOCK_POINTS,
 };
 
 typedef struct {
@@ -75,10 +76,10 @@ static void halve_into_tiles(void *halvings, size_t index)
 static void sort_ranges(const GArray *ranges, size_t points, size_t leaf, QnPairsBlock *blocks)
 {
     const size_t most = MIN(points, QN_HALVING_MOST_POINTS);
-    /* A little over an equal share, since the cuts are at whole blocks. */
-    const size_t share = MAX(most * 4 / 3 / qn_usable_cores(), LEAST_SHARE);
-    g_autofree char *room = g_malloc(most * QN_HALVING_BYTES);
-    qn_memory_expect_use(room, most * QN_HALVING_BYTES);
+    /* Large catalogues get several shares for each core, so that a slow core delays little. */
+    const size_t share = CLAMP(most * 4 / 3 / qn_usable_cores(), LEAST_SHARE, MOST_SHARE);
+    char *room = NULL;
+    g_autofree void *block = qn_parallel_allocate(most * QN_HALVING_BYTES, &room);
     g_autofree QnHalving *halvings = g_new(QnHalving, ranges->len);
     for (guint next = 0; next < ranges->len;) {
         size_t count = 0;
