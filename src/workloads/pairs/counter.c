@@ -244,16 +244,19 @@ static gboolean launch(QnCounter *counter, uint32_t count, GError **error)
                 orders * qn_block_pairs(qn_survey_block(survey, block_pair->a),
                                         qn_survey_block(survey, block_pair->b));
     }
+    const gboolean is_last =
+        counter->next_block_pair == counter->window->len && counter->window_end >= counter->end;
+    const gboolean was_test = counter->owes_test;
+    counter->owes_test = FALSE;
+    if (was_test)
+        counter->sampler.due_s = 0; /* The test does not stand in for a sample. */
+    if (was_test && !is_last)       /* It goes in one batch with the next launch. */
+        return TRUE;
     if (!qn_stream_end_batch(counter->stream, error))
         return FALSE;
     const double lasting_s = MIN(RECOUNT_AFTER_S, qn_stream_slice_s(counter->stream) / 2);
-    const gboolean is_last =
-        counter->next_block_pair == counter->window->len && counter->window_end >= counter->end;
-    if (qn_now_s() - start_s > lasting_s || is_last || counter->owes_test)
+    if (qn_now_s() - start_s > lasting_s || is_last)
         qn_sampler_recount(&counter->sampler);
-    if (counter->owes_test)
-        counter->sampler.due_s = 0; /* The test does not stand in for a sample. */
-    counter->owes_test = FALSE;
     return TRUE;
 }
 

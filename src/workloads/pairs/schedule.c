@@ -1,4 +1,4 @@
-/* The list of block pairs is never stored, since it grows as the square of the catalogues. */
+/* A large survey's block pairs are never stored, since they grow as the square of its size. */
 #include "workloads/pairs/schedule.h"
 
 #include "base/parallel.h"
@@ -8,6 +8,7 @@ enum {
      * row, which spares transfers when the device holds only a part of the catalogues. */
     BAND_BLOCKS = 16,
     PROBES = 32, /* Pairs of tiles that a block pair's cost is judged by. */
+    FEW_BLOCKS = 1024,
 };
 
 typedef struct {
@@ -16,7 +17,10 @@ typedef struct {
     uint32_t first_b, n_b;
     uint64_t first_unit;
     uint64_t units, block_pairs, pruned;
+    uint16_t *known; /* In a small survey, one more than the units of each index seen; else NULL. */
 } Band;
+
+G_STATIC_ASSERT(QN_BLOCK_POINTS *QN_BLOCK_POINTS / QN_UNIT_PAIRS + 2 <= UINT16_MAX);
 
 static gboolean in_reach(const QnPairsRule *rule, const QnPairsBounds *a, const QnPairsBounds *b)
 {
@@ -61,7 +65,10 @@ static uint64_t next_in_band(const QnSurvey *survey, const Band *band, uint64_t 
         const QnPairsBlock *second = qn_survey_block(survey, b);
         if (!qn_term_spans(term, first->file, second->file))
             continue;
-        const uint64_t units = units_of(&survey->rule, term->reach, first, second);
+        uint16_t *known = band->known ? &band->known[*index - 1] : &(uint16_t){0};
+        if (*known == 0)
+            *known = (uint16_t)(1 + units_of(&survey->rule, term->reach, first, second));
+        const uint64_t units = *known - 1;
         *block_pair = (QnBlockPair){0, band->term, a, b};
         if (units)
             return units;
@@ -97,6 +104,9 @@ static void add_bands(QnPairsSchedule *schedule, uint32_t term)
             .n_a = MIN(BAND_BLOCKS, first->n_blocks - at),
             .first_b = second->first_block + skipped,
             .n_b = second->n_blocks - skipped,
+            .known = survey->blocks->len <= FEW_BLOCKS
+                         ? g_new0(uint16_t, (size_t)second->n_blocks * BAND_BLOCKS)
+                         : NULL,
         };
         g_array_append_val(schedule->bands, band);
     }
@@ -126,6 +136,8 @@ void qn_schedule_free(QnPairsSchedule *schedule)
 {
     if (!schedule)
         return;
+    for (guint i = 0; i < schedule->bands->len; i++)
+        g_free(g_array_index(schedule->bands, Band, i).known);
     g_array_unref(schedule->bands);
     g_free(schedule);
 }

@@ -219,6 +219,14 @@ typedef struct {
     GArray *blocks[QN_ROLES];
 } Sorting;
 
+/* With weights or a line of sight, a pair in range costs far more than one beyond. So the points
+ * that a card takes together are made neighbours too, and are then often all beyond. It weighs 32
+ * points at a time, and tests twice as many. */
+static size_t leaf_of(const QnSurvey *survey)
+{
+    return survey->weighted ? 32 : qn_rule_has_sight(&survey->rule) ? 64 : QN_TILE_POINTS;
+}
+
 static GArray *adopt_blocks(const QnSurvey *survey, QnPairsMember *member)
 {
     GArray *blocks = g_array_copy(member->sorted->blocks);
@@ -240,8 +248,7 @@ static void sort_member(Sorting *sorting, size_t role)
         sorting->blocks[role] = adopt_blocks(survey, member);
         return;
     }
-    sorting->blocks[role] = qn_member_tile(member, survey->labels,
-                                           survey->weighted || qn_rule_has_sight(&survey->rule));
+    sorting->blocks[role] = qn_member_tile(member, survey->labels, leaf_of(survey));
     member->fingerprint = qn_catalogue_fingerprint(&member->catalogue);
 }
 

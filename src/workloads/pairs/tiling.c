@@ -6,9 +6,6 @@
 #include "workloads/pairs/patches.h"
 
 enum {
-    /* With weights or a line of sight, a pair in range costs far more than one beyond. So the
-     * points that a card takes together are made neighbours too, and are then often all beyond. */
-    LEAF_POINTS = 32,
     PREFETCH_POINTS = 8,
     LEAST_SHARE = 2048, /* Fewer points are not worth another core. */
     MOST_SHARE = 2 * QN_BLOCK_POINTS,
@@ -123,7 +120,7 @@ static void group_by_patch(const QnCatalogue *catalogue, uint32_t file, const GA
     }
 }
 
-GArray *qn_member_tile(QnPairsMember *member, const GArray *labels, gboolean pairs_are_costly)
+GArray *qn_member_tile(QnPairsMember *member, const GArray *labels, size_t leaf)
 {
     GArray *patches = g_array_new(FALSE, FALSE, sizeof(Range));
     for (uint32_t file = 0; file < MAX(member->n_files, 1); file++) {
@@ -138,8 +135,7 @@ GArray *qn_member_tile(QnPairsMember *member, const GArray *labels, gboolean pai
     for (guint i = 0; i < ranges->len; i++)
         add_blocks(&model, &g_array_index(ranges, Range, i), blocks);
     QnPairsBlock *all = (QnPairsBlock *)(void *)blocks->data;
-    sort_ranges(ranges, member->catalogue.count, pairs_are_costly ? LEAF_POINTS : QN_TILE_POINTS,
-                all);
+    sort_ranges(ranges, member->catalogue.count, leaf, all);
     for (guint i = 0; i < blocks->len; i++) {
         for (uint32_t tile = 0; tile < qn_block_tiles(&all[i]); tile++)
             all[i].bounds = qn_bounds_join(all[i].bounds, all[i].tiles[tile]);

@@ -4,6 +4,6 @@
 
 #include "workloads/pairs/survey.h"
 
-/* Reorders the member's points, and returns an array of QnPairsBlock. `labels` are the survey's. If
- * `pairs_are_costly`, the points within each tile are sorted further. */
-GArray *qn_member_tile(QnPairsMember *member, const GArray *labels, gboolean pairs_are_costly);
+/* Reorders the member's points, and returns an array of QnPairsBlock. `labels` are the survey's.
+ * The points within a tile are sorted further, into runs of `leaf` neighbours. */
+GArray *qn_member_tile(QnPairsMember *member, const GArray *labels, size_t leaf);
