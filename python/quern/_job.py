@@ -15,7 +15,7 @@ from typing import Any, NamedTuple, Union
 import numpy as np
 from numpy.typing import NDArray
 
-from ._errors import Error, InputError, QuernWarning
+from ._errors import Error, QuernWarning
 from ._input import Input
 from ._library import ERRORS, OK, RUNNING, Progress, context, lib
 from ._options import in_keywords, settings, text_of
@@ -27,6 +27,7 @@ Path = Union[str, "os.PathLike[str]"]
 WAIT_S = 0.1
 
 log = logging.getLogger("quern")
+_stopping: dict[int, object] = {}
 
 
 class Output(NamedTuple):
@@ -38,8 +39,6 @@ def _set(job: int, option: str | None, value: str | Input | None, name: str) -> 
     if isinstance(value, Input):
         lib.quern_job_add_input(job, name.encode(), value.handle)
         value = name
-    if value and "\0" in value:
-        raise InputError(f"{value!r} has a null character")
     lib.quern_job_set(
         job, option and option.encode(), None if value is None else os.fsencode(value)
     )
@@ -76,6 +75,16 @@ def _wait(job: int, meter: Meter) -> None:
     _pass_on_messages(job, meter)
     if status != OK:
         raise ERRORS.get(status, Error)(_decode(lib.quern_job_error(job)))
+
+
+def _stop(job: int, inputs: object) -> None:
+    """A second Ctrl-C abandons a job whose driver does not answer. Its inputs then stay alive."""
+    _stopping[job] = inputs
+    lib.quern_job_cancel(job)
+    while lib.quern_job_wait(job, WAIT_S, None) == RUNNING:
+        continue
+    del _stopping[job]
+    lib.quern_job_free(job)
 
 
 def _copy_arrays(job: int, only: str | None) -> dict[str, NDArray[Any]]:
@@ -117,7 +126,13 @@ def run(
             number = f" {names[:place].count(name) + 1}" if names.count(name) > 1 else ""
             _set(job, option, value, f"<{name}{number}>")
         _wait(job, meter)
-        return Output({} if only else json.loads(lib.quern_job_json(job)), _copy_arrays(job, only))
+        output = Output(
+            {} if only else json.loads(lib.quern_job_json(job)), _copy_arrays(job, only)
+        )
+    except BaseException:
+        _stop(job, given)
+        raise
     finally:
-        lib.quern_job_free(job)  # After an exception, this stops the job first.
         meter.clear()
+    lib.quern_job_free(job)
+    return output

@@ -42,6 +42,7 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "job_set": (None, c_void_p, c_char_p, c_char_p),
     "job_add_input": (None, c_void_p, c_char_p, c_void_p),
     "job_wait": (c_int, c_void_p, c_double, POINTER(Progress)),
+    "job_cancel": (None, c_void_p),
     "job_next_message": (c_char_p, c_void_p, POINTER(c_int)),
     "job_error": (c_char_p, c_void_p),
     "job_json": (c_char_p, c_void_p),

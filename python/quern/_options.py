@@ -34,6 +34,8 @@ def text_of(value: Any) -> str:
         if isinstance(value, (int, np.integer)):
             return str(int(value))
         if isinstance(value, (str, os.PathLike)):
+            if "\0" in os.fsdecode(value):
+                raise InputError(f"{value!r} has a null character")
             return os.fsdecode(value)
     return repr(float(value)).removesuffix(".0")
 
