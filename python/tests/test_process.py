@@ -32,7 +32,10 @@ def test_four_threads(rng):
     assert got == [brute_force.count_by_distance(EDGES, p, sets[0], 100).tolist() for p in sets[1:]]
 
 
-def test_memory_stays_flat(script):
+def test_memory_stays_flat(script, monkeypatch):
+    # The threads' caches of free blocks would count as memory in use.
+    monkeypatch.setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0")
+    monkeypatch.setenv("G_SLICE", "always-malloc")
     code = """
 import ctypes, gc
 class Heap(ctypes.Structure):
@@ -46,7 +49,7 @@ for calls in (300, 1000):
     print(mallinfo().size7, len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task")))
 """
     before, after = (list(map(int, line.split())) for line in script(START + code).splitlines())
-    assert after[0] - before[0] < 30_000
+    assert after[0] - before[0] < 8000
     assert after[1:] == before[1:]
 
 

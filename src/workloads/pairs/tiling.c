@@ -76,7 +76,7 @@ static void sort_ranges(const GArray *ranges, size_t points, size_t leaf, QnPair
     /* Large catalogues get several shares for each core, so that a slow core delays little. */
     const size_t share = CLAMP(most * 4 / 3 / qn_usable_cores(), LEAST_SHARE, MOST_SHARE);
     char *room = NULL;
-    g_autofree void *block = qn_parallel_allocate(most * QN_HALVING_BYTES, &room);
+    G_GNUC_UNUSED g_autofree void *block = qn_parallel_allocate(most * QN_HALVING_BYTES, &room);
     g_autofree QnHalving *halvings = g_new(QnHalving, ranges->len);
     for (guint next = 0; next < ranges->len;) {
         size_t count = 0;

@@ -84,7 +84,7 @@ static void test_more_than_the_room(void)
     g_autofree QnPoint *got = make_points(UNIFORM, count);
     g_autofree QnPoint *want = g_memdup2(got, count * sizeof *got);
     g_autoptr(GArray) labels = g_array_new(FALSE, FALSE, sizeof(int32_t));
-    QnPairsMember member = {.catalogue = {got, count}};
+    QnPairsMember member = {.catalogue = {.points = got, .count = count}};
     g_autoptr(GArray) blocks = qn_member_tile(&member, labels, QN_TILE_POINTS);
     g_assert_cmpuint(blocks->len, ==, count / QN_BLOCK_POINTS + 1);
     for (guint i = 0; i < blocks->len; i++) {
