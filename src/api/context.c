@@ -14,11 +14,13 @@ struct QuernContext {
     char *cache_dir;
     _Atomic QnPid pid; /* The process that has the threads; 0 before the first job. */
 
-    GMutex threads_lock; /* Guards the next three. */
+    GMutex threads_lock; /* Guards the next six. */
     QnThreadPool *pool;
     GPtrArray *threads;
     size_t idle;
-    GAsyncQueue *errands; /* One with no `run` ends the thread that takes it. */
+    GQueue errands; /* One with no `run` ends the thread that takes it. */
+    _Atomic size_t waiting_errands;
+    GCond posted;
 
     GMutex devices_lock; /* Guards the rest. */
     QnRuntime rt;        /* For the claims of the drivers' contexts. */
@@ -32,10 +34,18 @@ QuernContext *quern_context_new(void)
     context->description = qn_library_describe();
     context->cache_dir = qn_environment_cache_dir();
     context->threads = g_ptr_array_new();
-    context->errands = g_async_queue_new();
+    g_cond_init(&context->posted);
     g_mutex_init(&context->threads_lock);
     g_mutex_init(&context->devices_lock);
     return context;
+}
+
+/* Call it with the threads' lock held. */
+static void post(QuernContext *context, QnErrand errand)
+{
+    g_queue_push_tail(&context->errands, g_memdup2(&errand, sizeof errand));
+    context->waiting_errands++;
+    g_cond_signal(&context->posted);
 }
 
 /* After a fork the threads are gone, and the locks and the driver are in any state. */
@@ -43,8 +53,10 @@ void quern_context_free(QuernContext *context)
 {
     if (!context || qn_context_is_forked(context))
         return;
+    g_mutex_lock(&context->threads_lock);
     for (guint i = 0; i < context->threads->len; i++)
-        g_async_queue_push(context->errands, g_new0(QnErrand, 1));
+        post(context, (QnErrand){0});
+    g_mutex_unlock(&context->threads_lock);
     for (guint i = 0; i < context->threads->len; i++)
         g_thread_join(context->threads->pdata[i]);
     g_clear_pointer(&context->pool, qn_thread_pool_free);
@@ -53,7 +65,7 @@ void quern_context_free(QuernContext *context)
     g_free(context->cards);
     g_clear_pointer(&context->infos, g_ptr_array_unref);
     g_ptr_array_unref(context->threads);
-    g_async_queue_unref(context->errands);
+    g_cond_clear(&context->posted);
     g_mutex_clear(&context->threads_lock);
     g_mutex_clear(&context->devices_lock);
     g_free(context->cache_dir);
@@ -80,12 +92,14 @@ gboolean qn_context_is_forked(const QuernContext *context)
 
 static QnErrand *await_errand(QuernContext *context)
 {
-    for (const double end_s = qn_now_s() + QN_ALERT_S; qn_now_s() < end_s; qn_thread_give_way()) {
-        QnErrand *errand = g_async_queue_try_pop(context->errands);
-        if (errand)
-            return errand;
-    }
-    return g_async_queue_pop(context->errands);
+    const double end_s = qn_now_s() + QN_ALERT_S;
+    while (context->waiting_errands == 0 && qn_now_s() < end_s)
+        qn_thread_give_way();
+    QN_HOLD(&context->threads_lock);
+    while (context->waiting_errands == 0)
+        g_cond_wait(&context->posted, &context->threads_lock);
+    context->waiting_errands--;
+    return g_queue_pop_head(&context->errands);
 }
 
 static void *serve(void *data)
@@ -119,7 +133,7 @@ gboolean qn_context_hand_over(QuernContext *context, QnErrand errand, GError **e
         context->idle++;
     }
     context->idle--;
-    g_async_queue_push(context->errands, g_memdup2(&errand, sizeof errand));
+    post(context, errand);
     return TRUE;
 }
 
