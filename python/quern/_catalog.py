@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from numbers import Real
 from typing import Any, Union
 
 import numpy as np
@@ -27,8 +28,16 @@ def _columns_of_positions(xyz: Any) -> dict[str, Any]:
 
 
 def _sides_of(box: ArrayLike) -> tuple[float, ...]:
+    if unit_of(box):
+        raise InputError("box takes plain numbers, in the unit of the positions")
     sides = np.asarray(box).ravel().tolist()
     return tuple(sides * 3 if len(sides) == 1 else sides)
+
+
+def _distances(cosmology: Any, redshifts: NDArray[Any]) -> Any:
+    if hasattr(cosmology, "comoving_distance"):
+        return cosmology.comoving_distance(redshifts).to_value("Mpc") * cosmology.h
+    return cosmology(redshifts)
 
 
 class Catalog:
@@ -39,7 +48,8 @@ class Catalog:
     xyz : an array of shape (N, 3), or three arrays
     ra, dec : angles, in degrees unless they are quantities with a unit
     distance, redshift : at most one of them, for counts in three dimensions
-    cosmology : for redshifts, Omega_m of flat LCDM in Mpc/h, or a function from z to distance
+    cosmology : for redshifts, Omega_m of flat LCDM or an astropy cosmology, which both give Mpc/h;
+        or a function from redshifts to distances
     box : the side of a periodic box, or its three sides
     weights : one for each point
     patch : the whole number that labels each point's jackknife patch
@@ -55,7 +65,7 @@ class Catalog:
         dec: ArrayLike | None = None,
         distance: ArrayLike | None = None,
         redshift: ArrayLike | None = None,
-        cosmology: float | Callable[[Any], Any] | None = None,
+        cosmology: Any = None,
         box: ArrayLike | None = None,
         weights: ArrayLike | None = None,
         patch: ArrayLike | None = None,
@@ -68,8 +78,9 @@ class Catalog:
             raise InputError("give either xyz, or ra and dec with at most a distance or a redshift")
         if cosmology is not None and redshift is None:
             raise InputError("a cosmology is for redshifts, and none are given")
-        if callable(cosmology):
-            given["distance"] = cosmology(numbers("redshift", given.pop("redshift")))
+        self._omega_m = cosmology if isinstance(cosmology, Real) else None
+        if cosmology is not None and self._omega_m is None:
+            given["distance"] = _distances(cosmology, numbers("redshift", given.pop("redshift")))
         given = given or _columns_of_positions(xyz)
         extras = {"weights": weights, "patch": patch, "bits": bits}
         given.update({name: values for name, values in extras.items() if values is not None})
@@ -81,7 +92,6 @@ class Catalog:
         arrays.setdefault("weights", np.ndarray((self._size,), float, np.ones(1), strides=(0,)))
         self._input = Input(arrays, units={name: unit_of(given[name]) for name in given})
         self._box = None if box is None else _sides_of(box)
-        self._omega_m = None if callable(cosmology) else cosmology
 
     @staticmethod
     def _column(name: str, values: ArrayLike, copy: bool) -> NDArray[Any]:

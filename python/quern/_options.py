@@ -19,9 +19,17 @@ from ._library import COMMANDS
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+# A list gives each of these options once for each of its items.
+_REPEATED = ("range", "data2", "random2", "shifted", "shifted2")
+
+
 def in_keywords(message: str) -> str:
     """Spells each --some-option of a text as its keyword."""
-    return re.sub(r"(?<![\w-])--([a-z][a-z0-9-]*)", lambda m: f"`{_keyword(m[1])}`", message)
+    # A command that the text quotes is left as it is.
+    option = r"`[^`]*`|(?<![\w-])--([a-z][a-z0-9-]*)"
+    return re.sub(
+        option, lambda found: f"`{_keyword(found[1])}`" if found[1] else found[0], message
+    )
 
 
 def _keyword(option: str) -> str:
@@ -47,15 +55,15 @@ def _texts_of(keyword: str, form: str, value: Any) -> Iterator[str | Input]:
         )
     if isinstance(value, np.ndarray):
         value = value.tolist()
-    if isinstance(value, Input):
-        yield value
-    elif not isinstance(value, (list, tuple, range)):
-        yield text_of(value)
-    elif value and isinstance(value[0], (Input, list, tuple, np.ndarray)):
+    if not isinstance(value, (list, tuple, range)):
+        yield value if isinstance(value, Input) else text_of(value)
+    elif keyword in _REPEATED and isinstance(value, list):
         for item in value:
             yield from _texts_of(keyword, form, item)
-    elif form == "FILE":
-        yield from map(text_of, value)
+    elif value and isinstance(value[0], (list, tuple, np.ndarray)):
+        raise InputError(f"`{keyword}` has more than one dimension; give a flat list")
+    elif ":" in form and not isinstance(value, tuple):
+        raise InputError(f"`{keyword}` takes the tuple of {form}, and not a list of values")
     else:
         yield (":" if ":" in form else ",").join(map(text_of, value))
 

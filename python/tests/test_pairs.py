@@ -182,10 +182,12 @@ SPOILT = np.where(np.arange(200)[:, None] == 7, [1, np.nan, 1], GOOD)
         (lambda: in_box(GOOD, output="no/such/folder"), quern.Error, "no/such"),
         (lambda: quern.wp(GOOD, 100, EDGES, weights=[1, 2]), quern.InputError, "200 rows.* has 2"),
         (lambda: quern.wp(GOOD, [100, 100], EDGES), quern.InputError, "box"),
+        (lambda: quern.wp(GOOD, 100, [[1, 2], [2, 3]]), quern.InputError, "one dimension"),
+        (lambda: quern.bursts("beam.fil", dm=[10, 20, 30]), quern.InputError, "tuple"),
         (lambda: quern.wp(GOOD, 100, []), quern.InputError, "edges"),
         (lambda: quern.correlate(GOOD, s=EDGES), TypeError, "quern.Catalog"),
         (lambda: quern.Catalog(ra=GOOD[:, 0]), quern.InputError, "ra and dec"),
-        (lambda: quern.load("missing"), quern.InputError, "missing"),
+        (lambda: quern.load("missing"), quern.InputError, "missing.*`quern pairs --save-counts`"),
     ],
 )
 def test_bad_input(call, kind, words):

@@ -116,7 +116,9 @@ def pycorr_bins(rng, case, mode):
 def assert_same_counts(got, want):
     assert want.ncounts.sum() > 1000
     assert np.array_equal(got.ncounts, want.ncounts)
-    np.testing.assert_allclose(got.wcounts, want.wcounts, 1e-9)
+    # Angular weights are interpolated in the cosine, which keeps eight digits of a small angle.
+    tolerance = 1e-9 if want.twopoint_weights is None else 1e-7
+    np.testing.assert_allclose(got.wcounts, want.wcounts, tolerance)
     np.testing.assert_allclose(got.sep, want.sep, 1e-7)
     assert np.array_equal(got.wnorm, want.wnorm)
 

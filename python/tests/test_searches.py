@@ -59,8 +59,11 @@ def test_bursts(samples, beam, command):
 
 
 def test_ffa(samples, beam, command):
-    result = quern.ffa(quern.Recording(beam, 1e-3, **BAND), pmin=0.3, pmax=0.6, dm=100, snr=3)
-    assert_same(result, command(f"ffa {samples}/beam.fil --pmin 0.3 --pmax 0.6 --dm 100 --snr 3"))
+    result = quern.ffa(
+        quern.Recording(beam, 1e-3, **BAND), range=[(0.3, 0.4), (0.4, 0.6)], dm=100, snr=3
+    )
+    options = "--range 0.3:0.4 --range 0.4:0.6 --dm 100 --snr 3"
+    assert_same(result, command(f"ffa {samples}/beam.fil {options}"))
     assert result.candidates["period_s"].size > 0
 
 
