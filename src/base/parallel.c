@@ -5,6 +5,7 @@ enum {
     MAX_PLACES = 64,
     LARGE_PAGE_BYTES = 2 << 20,
     LEAST_LARGE_PAGES = 4,
+    LINE_BYTES = 64,
     RUN_ITEMS = 1024,
 };
 
@@ -25,7 +26,7 @@ typedef struct {
     _Atomic gboolean is_taken;
     Loop *_Atomic loop; /* NULL once it has no index left. */
     _Atomic unsigned visitors;
-    char apart[64]; /* Keeps the places in different lines of the cache. */
+    char apart[LINE_BYTES]; /* Keeps the places in different lines of the cache. */
 } Place;
 
 struct QnThreadPool {
@@ -41,6 +42,7 @@ struct QnThreadPool {
     GMutex mutex; /* For sleeping, and for starting threads. */
     GCond woken;
     GThread *threads[MAX_THREADS];
+    QnScratch *_Atomic scratch; /* Or NULL. */
 };
 
 /* Like the locale, a thread's pool reaches every function without being passed to it. */
@@ -140,6 +142,7 @@ void qn_thread_pool_free(QnThreadPool *pool)
     wake_sleepers(pool);
     for (size_t i = 0; i < pool->n_threads; i++)
         g_thread_join(pool->threads[i]);
+    g_free(pool->scratch);
     g_cond_clear(&pool->woken);
     g_mutex_clear(&pool->mutex);
     g_free(pool);
@@ -259,15 +262,28 @@ void qn_parallel_touch(void *block, size_t bytes)
     qn_parallel_for(bytes / LARGE_PAGE_BYTES, touch_page, block);
 }
 
-void *qn_parallel_allocate(size_t bytes, char **room)
+QnScratch *qn_scratch_new(size_t bytes)
 {
-    if (bytes < LEAST_LARGE_PAGES * LARGE_PAGE_BYTES)
-        return *room = g_malloc(bytes);
-    const size_t whole = (bytes + LARGE_PAGE_BYTES - 1) / LARGE_PAGE_BYTES * LARGE_PAGE_BYTES;
-    char *block = g_malloc(whole + LARGE_PAGE_BYTES);
-    *room = block + -(uintptr_t)block % LARGE_PAGE_BYTES;
-    qn_parallel_touch(*room, whole);
-    return block;
+    QnScratch *scratch = here.pool ? atomic_exchange(&here.pool->scratch, NULL) : NULL;
+    if (scratch && scratch->bytes >= bytes)
+        return scratch;
+    g_free(scratch);
+    /* Large memory comes in whole large pages. */
+    const size_t unit =
+        bytes < LEAST_LARGE_PAGES * LARGE_PAGE_BYTES ? LINE_BYTES : LARGE_PAGE_BYTES;
+    const size_t whole = (bytes + unit - 1) / unit * unit;
+    scratch = g_malloc(sizeof *scratch + unit + whole);
+    char *start = (char *)(scratch + 1);
+    *scratch = (QnScratch){start + -(uintptr_t)start % unit, whole};
+    qn_parallel_touch(scratch->memory, whole);
+    return scratch;
+}
+
+void qn_scratch_free(QnScratch *scratch)
+{
+    QnScratch *none = NULL;
+    if (!here.pool || !atomic_compare_exchange_strong(&here.pool->scratch, &none, scratch))
+        g_free(scratch);
 }
 
 /* Background jobs */

@@ -17,9 +17,16 @@ void qn_parallel_runs(size_t count, void (*work)(void *data, size_t first, size_
 /* Has the system supply a new block's large pages on all cores. Threads that went through the block
  * side by side would all wait for the same page. */
 void qn_parallel_touch(void *block, size_t bytes);
-/* Sets *room to `bytes` of such memory, in whole large pages if it is large. Returns what to free.
- */
-void *qn_parallel_allocate(size_t bytes, char **room);
+
+/* Such memory for a moment. The thread's pool, if it has one, keeps one block for the next use. */
+typedef struct {
+    char *memory;
+    size_t bytes;
+} QnScratch;
+
+QnScratch *qn_scratch_new(size_t bytes);
+void qn_scratch_free(QnScratch *scratch);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnScratch, qn_scratch_free)
 
 /* A loop starts its threads, shares them with the loops within it, and ends them. A caller with
  * many short loops keeps a pool of threads instead. An idle thread of the pool stays awake for

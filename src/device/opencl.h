@@ -110,8 +110,8 @@ typedef struct {
     uint64_t context_bytes;     /* As last measured; or 0. */
     uint64_t buffer_bytes;
     unsigned buffers_changing; /* While not 0, the driver's readings may lag buffer_bytes. */
-    /* The next three belong to the borrower of the pinned memory. */
-    cl_mem pinned, anchor;
+    /* The next two belong to the borrower of the pinned memory. */
+    cl_mem pinned;
     void *pinned_memory;
     _Atomic gboolean is_pinned_lent;
 } QnContext;

@@ -28,20 +28,24 @@ typedef struct {
 
 static const Box EMPTY = {{2, 2, 2, 2}, {-1, -1, -1, -1}};
 
+typedef struct Range Range;
+
 typedef struct {
     const QnHalving *halving;
     QnPoint *unsorted; /* The copy. */
     Key *keys;
     QnPairsBounds bounds;
     double scale;
+    Range *shares; /* The ranges that are each left to one core. */
+    _Atomic size_t *n_shares;
 } Tree;
 
-typedef struct {
+struct Range {
     const Tree *tree;
     Key *keys, *spare; /* Both start at the range's first point. */
     size_t first, count;
     Box box;
-} Range;
+};
 
 /* One core's part of a cut. Its keys go to three runs: below, within and above the median's bucket.
  */
@@ -49,6 +53,7 @@ typedef struct {
     uint32_t counts[MAX_BUCKETS];
     Key *runs[3];
     Box below, above;
+    QnPairsBounds bounds; /* Of its points, if the keys leave the axis open. */
 } Piece;
 
 typedef struct {
@@ -95,33 +100,39 @@ static const QnPoint *point_of(const Tree *tree, const Key *key)
     return &tree->unsorted[(int)(*key)[INDEX]];
 }
 
-/* The outermost points are among those whose keys are on the faces of the box. */
-static int longest_side_exactly(const Range *range)
-{
-    QnPairsBounds bounds = qn_bounds_of(NULL, 0);
-    for (const Key *key = range->keys; key < range->keys + range->count; key++) {
-        const __auto_type on_face = (*key == range->box.low) | (*key == range->box.high);
-        if (on_face[0] | on_face[1] | on_face[2])
-            bounds = qn_bounds_join(bounds, qn_bounds_of(point_of(range->tree, key), 1));
-    }
-    return qn_bounds_longest_side(&bounds);
-}
-
-static int longest_side(const Range *range)
-{
-    const Key sides = range->box.high - range->box.low;
-    for (int axis = 0; axis < 3; axis++) {
-        if (sides[axis] > MAX(sides[(axis + 1) % 3], sides[(axis + 2) % 3]) + ROUNDING)
-            return axis;
-    }
-    return longest_side_exactly(range);
-}
-
 /* One cut */
 
 static const Key *start_of(const Cut *cut, size_t piece)
 {
     return cut->range->keys + cut->range->count * piece / cut->n_pieces;
+}
+
+/* The outermost points are among those whose keys are on the faces of the box. */
+static void bound_piece(void *data, size_t piece)
+{
+    const Cut *cut = data;
+    const Box box = cut->range->box;
+    QnPairsBounds bounds = qn_bounds_of(NULL, 0);
+    for (const Key *key = start_of(cut, piece), *end = start_of(cut, piece + 1); key < end; key++) {
+        const __auto_type on_face = (*key == box.low) | (*key == box.high);
+        if (on_face[0] | on_face[1] | on_face[2])
+            bounds = qn_bounds_join(bounds, qn_bounds_of(point_of(cut->range->tree, key), 1));
+    }
+    cut->pieces[piece].bounds = bounds;
+}
+
+static int longest_side(Cut *cut)
+{
+    const Key sides = cut->range->box.high - cut->range->box.low;
+    for (int axis = 0; axis < 3; axis++) {
+        if (sides[axis] > MAX(sides[(axis + 1) % 3], sides[(axis + 2) % 3]) + ROUNDING)
+            return axis;
+    }
+    qn_parallel_for(cut->n_pieces, bound_piece, cut);
+    QnPairsBounds bounds = qn_bounds_of(NULL, 0);
+    for (size_t piece = 0; piece < cut->n_pieces; piece++)
+        bounds = qn_bounds_join(bounds, cut->pieces[piece].bounds);
+    return qn_bounds_longest_side(&bounds);
 }
 
 static inline int bucket_of(const Cut *cut, const Key *key)
@@ -221,10 +232,10 @@ static void halve(const Range *range, Piece *pieces, size_t n_pieces, Range halv
 {
     const size_t left = qn_half_of(range->count, range->tree->halving->leaf);
     Cut cut = {.range = range,
-               .axis = longest_side(range),
                .n_buckets = (int)MIN(range->count / 2, MAX_BUCKETS),
                .pieces = pieces,
                .n_pieces = n_pieces};
+    cut.axis = longest_side(&cut);
     cut.low = range->box.low[cut.axis];
     const float side = range->box.high[cut.axis] - cut.low;
     cut.scale = side > 1e-30F ? ((float)cut.n_buckets - 0.5F) / side : 0;
@@ -261,11 +272,11 @@ static void take_leaf(const Range *leaf)
             qn_bounds_of(halving->points + tile * QN_TILE_POINTS, end - tile * QN_TILE_POINTS);
 }
 
-static void sort_on_one_core(const Range *whole)
+static void sort_share(void *ranges, size_t index)
 {
     Piece piece;
     Range pending[MAX_DEPTH];
-    pending[0] = *whole;
+    pending[0] = ((const Range *)ranges)[index];
     for (size_t n = 1; n > 0;) {
         const Range range = pending[--n];
         const size_t leaf = range.tree->halving->leaf;
@@ -287,18 +298,18 @@ static size_t pieces_for(const QnHalving *halving, size_t count)
     return MIN((count + halving->share - 1) / halving->share, MAX_PIECES);
 }
 
-static void sort_range(void *ranges, size_t index)
+static void cut_into_shares(void *ranges, size_t index)
 {
     const Range *range = (const Range *)ranges + index;
     const size_t n_pieces = pieces_for(range->tree->halving, range->count);
     if (n_pieces == 1) {
-        sort_on_one_core(range);
+        range->tree->shares[(*range->tree->n_shares)++] = *range;
         return;
     }
     g_autofree Piece *pieces = g_new(Piece, n_pieces);
     Range halves[2];
     halve(range, pieces, n_pieces, halves);
-    qn_parallel_for(G_N_ELEMENTS(halves), sort_range, halves);
+    qn_parallel_for(G_N_ELEMENTS(halves), cut_into_shares, halves);
 }
 
 static Key key_of(const Tree *tree, const double at[3], size_t index)
@@ -322,13 +333,20 @@ static void make_keys(void *data, size_t piece)
 void qn_halve_into_tiles(const QnHalving *halving)
 {
     const size_t count = halving->count;
+    g_autofree Range *shares = g_new(Range, count / QN_TILE_POINTS + 1);
+    _Atomic size_t n_shares = 0;
     Key *keys = halving->room;
-    Tree tree = {halving, (QnPoint *)(keys + 2 * count), keys,
-                 qn_bounds_of_many(halving->points, count), 0};
+    Tree tree = {.halving = halving,
+                 .unsorted = (QnPoint *)(keys + 2 * count),
+                 .keys = keys,
+                 .bounds = qn_bounds_of_many(halving->points, count),
+                 .shares = shares,
+                 .n_shares = &n_shares};
     const int axis = qn_bounds_longest_side(&tree.bounds);
     const double side = tree.bounds.high[axis] - tree.bounds.low[axis];
     tree.scale = side > 0 ? 1 / side : 0;
     qn_parallel_for(pieces_for(halving, count), make_keys, &tree);
     const Box box = {key_of(&tree, tree.bounds.low, 0), key_of(&tree, tree.bounds.high, 0)};
-    sort_range(&(Range){&tree, keys, keys + count, 0, count, box}, 0);
+    cut_into_shares(&(Range){&tree, keys, keys + count, 0, count, box}, 0);
+    qn_parallel_for(n_shares, sort_share, shares);
 }

@@ -72,11 +72,12 @@ static void halve_into_tiles(void *halvings, size_t index)
 /* As many ranges as the room holds are sorted at a time. */
 static void sort_ranges(const GArray *ranges, size_t points, size_t leaf, QnPairsBlock *blocks)
 {
+    if (points == 0)
+        return;
     const size_t most = MIN(points, QN_HALVING_MOST_POINTS);
     /* Large catalogues get several shares for each core, so that a slow core delays little. */
     const size_t share = CLAMP(most * 4 / 3 / qn_usable_cores(), LEAST_SHARE, MOST_SHARE);
-    char *room = NULL;
-    G_GNUC_UNUSED g_autofree void *block = qn_parallel_allocate(most * QN_HALVING_BYTES, &room);
+    g_autoptr(QnScratch) room = qn_scratch_new(most * QN_HALVING_BYTES);
     g_autofree QnHalving *halvings = g_new(QnHalving, ranges->len);
     for (guint next = 0; next < ranges->len;) {
         size_t count = 0;
@@ -85,7 +86,8 @@ static void sort_ranges(const GArray *ranges, size_t points, size_t leaf, QnPair
             if (used + range.count > most)
                 break;
             halvings[count++] = (QnHalving){
-                range.points, range.count, leaf, share, room + used * QN_HALVING_BYTES, blocks};
+                range.points, range.count, leaf, share, room->memory + used * QN_HALVING_BYTES,
+                blocks};
             used += range.count;
             blocks += (range.count + QN_BLOCK_POINTS - 1) / QN_BLOCK_POINTS;
         }
