@@ -5,6 +5,7 @@ project(quern VERSION ${version} LANGUAGES C)
 
 set(QUERN_MPI AUTO CACHE STRING "Run jobs over MPI ranks: ON, OFF, or AUTO if it is installed")
 set(QUERN_FITS AUTO CACHE STRING "Read FITS tables: ON, OFF, or AUTO if CFITSIO is installed")
+set(QUERN_HDF5 AUTO CACHE STRING "Read open strain: ON, OFF, or AUTO if libhdf5 is installed")
 option(QUERN_WERROR "Treat warnings as errors" OFF)
 set(QUERN_SANITIZE "" CACHE STRING "The sanitizers to build with: address,undefined or thread")
 
@@ -86,11 +87,22 @@ if(QUERN_FITS)
   pkg_check_modules(CFITSIO IMPORTED_TARGET cfitsio)
 endif()
 if(QUERN_FITS AND CFITSIO_FOUND)
-  set_property(SOURCE src/table/fits.c src/table/table_fits.c src/workloads/radio/files/psrfits.c
+  set_property(SOURCE src/table/fits.c src/table/fits_copy.c src/table/table_fits.c
+                      src/workloads/radio/files/psrfits.c
                PROPERTY COMPILE_DEFINITIONS QN_HAVE_CFITSIO)
   target_link_libraries(quern_core PRIVATE PkgConfig::CFITSIO)
 elseif(QUERN_FITS AND NOT QUERN_FITS STREQUAL AUTO)
   message(FATAL_ERROR "QUERN_FITS is on, and CFITSIO was not found")
+endif()
+
+if(QUERN_HDF5)
+  pkg_check_modules(HDF5 IMPORTED_TARGET hdf5>=1.10.7)
+endif()
+if(QUERN_HDF5 AND HDF5_FOUND)
+  set_property(SOURCE src/workloads/waves/strain.c PROPERTY COMPILE_DEFINITIONS QN_HAVE_HDF5)
+  target_link_libraries(quern_core PRIVATE PkgConfig::HDF5)
+elseif(QUERN_HDF5 AND NOT QUERN_HDF5 STREQUAL AUTO)
+  message(FATAL_ERROR "QUERN_HDF5 is on, and libhdf5 was not found")
 endif()
 
 include(cmake/library.cmake)
