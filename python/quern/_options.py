@@ -19,9 +19,17 @@ from ._library import COMMANDS
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+# A list gives each of these options once for each of its items.
+_REPEATED = ("range", "data2", "random2", "shifted", "shifted2")
+
+
 def in_keywords(message: str) -> str:
     """Spells each --some-option of a text as its keyword."""
-    return re.sub(r"(?<![\w-])--([a-z][a-z0-9-]*)", lambda m: f"`{_keyword(m[1])}`", message)
+    # A command that the text quotes is left as it is.
+    option = r"`[^`]*`|(?<![\w-])--([a-z][a-z0-9-]*)"
+    return re.sub(
+        option, lambda found: f"`{_keyword(found[1])}`" if found[1] else found[0], message
+    )
 
 
 def _keyword(option: str) -> str:
@@ -30,27 +38,32 @@ def _keyword(option: str) -> str:
 
 def text_of(value: Any) -> str:
     """One value as it would be typed, with every digit."""
-    if isinstance(value, (int, np.integer)):
-        return str(int(value))
-    if not isinstance(value, float) and isinstance(value, (str, os.PathLike)):
-        return os.fsdecode(value)
+    if not isinstance(value, float):
+        if isinstance(value, (int, np.integer)):
+            return str(int(value))
+        if isinstance(value, (str, os.PathLike)):
+            if "\0" in os.fsdecode(value):
+                raise InputError(f"{value!r} has a null character")
+            return os.fsdecode(value)
     return repr(float(value)).removesuffix(".0")
 
 
 def _texts_of(keyword: str, form: str, value: Any) -> Iterator[str | Input]:
     if unit_of(value):
-        raise InputError(f"`{keyword}` takes plain numbers or a text, and has the unit {value.unit}")
+        raise InputError(
+            f"`{keyword}` takes plain numbers or a text, and has the unit {value.unit}"
+        )
     if isinstance(value, np.ndarray):
         value = value.tolist()
-    if isinstance(value, Input):
-        yield value
-    elif not isinstance(value, (list, tuple, range)):
-        yield text_of(value)
-    elif any(isinstance(item, (Input, list, tuple, np.ndarray)) for item in value):
+    if not isinstance(value, (list, tuple, range)):
+        yield value if isinstance(value, Input) else text_of(value)
+    elif keyword in _REPEATED and isinstance(value, list):
         for item in value:
             yield from _texts_of(keyword, form, item)
-    elif form == "FILE":
-        yield from map(text_of, value)
+    elif value and isinstance(value[0], (list, tuple, np.ndarray)):
+        raise InputError(f"`{keyword}` has more than one dimension; give a flat list")
+    elif ":" in form and not isinstance(value, tuple):
+        raise InputError(f"`{keyword}` takes the tuple of {form}, and not a list of values")
     else:
         yield (":" if ":" in form else ",").join(map(text_of, value))
 

@@ -4,6 +4,8 @@ enum {
     MAX_THREADS = 32, /* Starting more threads costs more than they save. */
     MAX_PLACES = 64,
     LARGE_PAGE_BYTES = 2 << 20,
+    LEAST_LARGE_PAGES = 4,
+    LINE_BYTES = 64,
     RUN_ITEMS = 1024,
 };
 
@@ -24,7 +26,7 @@ typedef struct {
     _Atomic gboolean is_taken;
     Loop *_Atomic loop; /* NULL once it has no index left. */
     _Atomic unsigned visitors;
-    char apart[64]; /* Keeps the places in different lines of the cache. */
+    char apart[LINE_BYTES]; /* Keeps the places in different lines of the cache. */
 } Place;
 
 struct QnThreadPool {
@@ -40,6 +42,7 @@ struct QnThreadPool {
     GMutex mutex; /* For sleeping, and for starting threads. */
     GCond woken;
     GThread *threads[MAX_THREADS];
+    QnScratch *_Atomic scratch; /* Or NULL. */
 };
 
 /* Like the locale, a thread's pool reaches every function without being passed to it. */
@@ -64,7 +67,8 @@ static gboolean has_news(const QnThreadPool *pool, unsigned offers, const Place 
 /* Waits for an offer beyond `offers`, or until the place `own`, if any, has no visitor. */
 static void await_news(QnThreadPool *pool, unsigned offers, const Place *own)
 {
-    for (const double end_s = qn_now_s() + pool->alert_s; qn_now_s() < end_s; g_thread_yield()) {
+    for (const double end_s = qn_now_s() + pool->alert_s; qn_now_s() < end_s;
+         qn_thread_give_way()) {
         if (has_news(pool, offers, own))
             return;
     }
@@ -138,6 +142,7 @@ void qn_thread_pool_free(QnThreadPool *pool)
     wake_sleepers(pool);
     for (size_t i = 0; i < pool->n_threads; i++)
         g_thread_join(pool->threads[i]);
+    g_free(pool->scratch);
     g_cond_clear(&pool->woken);
     g_mutex_clear(&pool->mutex);
     g_free(pool);
@@ -255,6 +260,30 @@ void qn_parallel_touch(void *block, size_t bytes)
 {
     qn_memory_expect_use(block, bytes);
     qn_parallel_for(bytes / LARGE_PAGE_BYTES, touch_page, block);
+}
+
+QnScratch *qn_scratch_new(size_t bytes)
+{
+    QnScratch *scratch = here.pool ? atomic_exchange(&here.pool->scratch, NULL) : NULL;
+    if (scratch && scratch->bytes >= bytes)
+        return scratch;
+    g_free(scratch);
+    /* Large memory comes in whole large pages. */
+    const size_t unit =
+        bytes < LEAST_LARGE_PAGES * LARGE_PAGE_BYTES ? LINE_BYTES : LARGE_PAGE_BYTES;
+    const size_t whole = (bytes + unit - 1) / unit * unit;
+    scratch = g_malloc(sizeof *scratch + unit + whole);
+    char *start = (char *)(scratch + 1);
+    *scratch = (QnScratch){start + -(uintptr_t)start % unit, whole};
+    qn_parallel_touch(scratch->memory, whole);
+    return scratch;
+}
+
+void qn_scratch_free(QnScratch *scratch)
+{
+    QnScratch *none = NULL;
+    if (!here.pool || !atomic_compare_exchange_strong(&here.pool->scratch, &none, scratch))
+        g_free(scratch);
 }
 
 /* Background jobs */

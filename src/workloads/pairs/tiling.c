@@ -6,11 +6,9 @@
 #include "workloads/pairs/patches.h"
 
 enum {
-    /* With weights or a line of sight, a pair in range costs far more than one beyond. So the
-     * points that a card takes together are made neighbours too, and are then often all beyond. */
-    LEAF_POINTS = 32,
     PREFETCH_POINTS = 8,
     LEAST_SHARE = 2048, /* Fewer points are not worth another core. */
+    MOST_SHARE = 2 * QN_BLOCK_POINTS,
 };
 
 typedef struct {
@@ -74,11 +72,12 @@ static void halve_into_tiles(void *halvings, size_t index)
 /* As many ranges as the room holds are sorted at a time. */
 static void sort_ranges(const GArray *ranges, size_t points, size_t leaf, QnPairsBlock *blocks)
 {
+    if (points == 0)
+        return;
     const size_t most = MIN(points, QN_HALVING_MOST_POINTS);
-    /* A little over an equal share, since the cuts are at whole blocks. */
-    const size_t share = MAX(most * 4 / 3 / qn_usable_cores(), LEAST_SHARE);
-    g_autofree char *room = g_malloc(most * QN_HALVING_BYTES);
-    qn_memory_expect_use(room, most * QN_HALVING_BYTES);
+    /* Large catalogues get several shares for each core, so that a slow core delays little. */
+    const size_t share = CLAMP(most * 4 / 3 / qn_usable_cores(), LEAST_SHARE, MOST_SHARE);
+    g_autoptr(QnScratch) room = qn_scratch_new(most * QN_HALVING_BYTES);
     g_autofree QnHalving *halvings = g_new(QnHalving, ranges->len);
     for (guint next = 0; next < ranges->len;) {
         size_t count = 0;
@@ -87,7 +86,8 @@ static void sort_ranges(const GArray *ranges, size_t points, size_t leaf, QnPair
             if (used + range.count > most)
                 break;
             halvings[count++] = (QnHalving){
-                range.points, range.count, leaf, share, room + used * QN_HALVING_BYTES, blocks};
+                range.points, range.count, leaf, share, room->memory + used * QN_HALVING_BYTES,
+                blocks};
             used += range.count;
             blocks += (range.count + QN_BLOCK_POINTS - 1) / QN_BLOCK_POINTS;
         }
@@ -122,7 +122,7 @@ static void group_by_patch(const QnCatalogue *catalogue, uint32_t file, const GA
     }
 }
 
-GArray *qn_member_tile(QnPairsMember *member, const GArray *labels, gboolean pairs_are_costly)
+GArray *qn_member_tile(QnPairsMember *member, const GArray *labels, size_t leaf)
 {
     GArray *patches = g_array_new(FALSE, FALSE, sizeof(Range));
     for (uint32_t file = 0; file < MAX(member->n_files, 1); file++) {
@@ -137,8 +137,7 @@ GArray *qn_member_tile(QnPairsMember *member, const GArray *labels, gboolean pai
     for (guint i = 0; i < ranges->len; i++)
         add_blocks(&model, &g_array_index(ranges, Range, i), blocks);
     QnPairsBlock *all = (QnPairsBlock *)(void *)blocks->data;
-    sort_ranges(ranges, member->catalogue.count, pairs_are_costly ? LEAF_POINTS : QN_TILE_POINTS,
-                all);
+    sort_ranges(ranges, member->catalogue.count, leaf, all);
     for (guint i = 0; i < blocks->len; i++) {
         for (uint32_t tile = 0; tile < qn_block_tiles(&all[i]); tile++)
             all[i].bounds = qn_bounds_join(all[i].bounds, all[i].tiles[tile]);
