@@ -1,6 +1,15 @@
 cmake_minimum_required(VERSION 3.21)
 file(STRINGS src/base/version.h version REGEX QN_VERSION)
 string(REGEX MATCH "[0-9.]+" version "${version}")
+if(SKBUILD)
+  # This comes before the search for a compiler. `make` gives the same warning itself.
+  execute_process(COMMAND sh ${CMAKE_SOURCE_DIR}/scripts/packages --missing build
+                  OUTPUT_VARIABLE missing OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(missing)
+    message(WARNING "If the build fails, install these Debian packages, or your system's equivalents:\n"
+                    "  sudo apt install ${missing}")
+  endif()
+endif()
 project(quern VERSION ${version} LANGUAGES C)
 
 set(QUERN_MPI AUTO CACHE STRING "Run jobs over MPI ranks: ON, OFF, or AUTO if it is installed")
@@ -90,15 +99,20 @@ elseif(QUERN_FITS AND NOT QUERN_FITS STREQUAL AUTO)
   message(FATAL_ERROR "QUERN_FITS is on, and CFITSIO was not found")
 endif()
 
-add_executable(quern ${cli_sources})
-target_link_libraries(quern PRIVATE quern_core PkgConfig::CURSES)
-
 # It goes into other programs, so it needs only the C library. routes.c says why it is optimised.
 add_library(quern-cap MODULE ${cap_sources})
 target_include_directories(quern-cap PRIVATE src ${OPENCL_INCLUDE_DIRS})
 target_compile_options(quern-cap PRIVATE -O2 -fvisibility=hidden -fno-sanitize=all)
 target_link_options(quern-cap PRIVATE -fno-sanitize=all LINKER:-Bsymbolic,-z,nodelete,-z,defs)
 target_link_libraries(quern-cap PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+  return()
+endif()
+
+add_executable(quern ${cli_sources})
+target_link_libraries(quern PRIVATE quern_core PkgConfig::CURSES)
 add_dependencies(quern quern-cap)
 
 include(cmake/install.cmake)

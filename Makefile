@@ -1,11 +1,12 @@
-# A front for CMake. Targets: all, demo, test, test-long, lint, format, install, package, clean.
+# A front for CMake. Targets: all, demo, test, test-long, lint, format, install, deb, wheel,
+# test-wheel, package, clean.
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all deps demo test test-long lint format install package clean
+.PHONY: all deps demo test test-long lint format install deb wheel test-wheel package clean
 .NOTPARALLEL:
 
 all:
@@ -46,10 +47,19 @@ format:
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
-package:
+deb:
 	@scripts/packages build package
 	$(MAKE) all
 	cd $(BUILD) && cpack
+
+wheel:
+	@scripts/packages wheel
+	JOBS=$(JOBS) scripts/build-portable $(BUILD)
+
+test-wheel: wheel
+	tests/system/test_portable.sh $(BUILD)
+
+package: deb wheel
 
 clean:
 	rm -rf $(BUILD)

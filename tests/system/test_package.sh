@@ -28,7 +28,7 @@ offers() {
 }
 
 rm -f "$build"/quern_*.deb
-make -s package BUILD="$build" >/dev/null
+make -s deb BUILD="$build" >/dev/null
 package=("$build"/quern_*.deb)
 apt-get install -qq --simulate "${package[0]}" >/dev/null
 for library in libc6 libglib2.0-0 libgmp10 libopencl1 libsqlite3-0 liberfa1; do
