@@ -11,7 +11,8 @@
 # Debian's source packages, each with its recipe below.
 BUILT := openssl glib2.0 gmp sqlite3 ncurses cfitsio pcre2 expat jansson zlib
 # Debian's binary packages whose headers and static libraries serve glibc 2.17 as they are.
-TAKEN := libprimesieve-dev liberfa-dev libvkfft-dev opencl-c-headers ocl-icd-opencl-dev
+TAKEN := libprimesieve-dev libprimesieve-dev-common liberfa-dev libvkfft-dev opencl-c-headers \
+    ocl-icd-opencl-dev
 
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
