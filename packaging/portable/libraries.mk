@@ -4,9 +4,10 @@
 #     root/       the static libraries, which are Debian's and so the ones that the tests run with
 #     loader/     OpenCL's loader, from conda-forge
 #     licenses/   the licence of each library, and the version in versions.txt
-#     sources/    the source packages, which have to be offered with the binaries
+#     sources/    the source package of each library that is built here
 #
-# scripts/build-portable runs it. Each library's output goes to NAME.log.
+# scripts/build-portable runs it. Each library's output goes to NAME.log. A change to this file makes
+# everything anew.
 
 # Debian's source packages, each with its recipe below.
 BUILT := openssl glib2.0 gmp sqlite3 ncurses cfitsio pcre2 expat jansson zlib
@@ -24,7 +25,7 @@ tools := $(CURDIR)/compiler/bin/x86_64-conda-linux-gnu-
 root := $(CURDIR)/root
 export CC := $(tools)gcc
 export AR := $(tools)ar
-export CFLAGS := -O2 -fPIC -ffunction-sections -fdata-sections
+export CFLAGS := -O2 -fPIC -ffunction-sections -fdata-sections -ffile-prefix-map=$(CURDIR)/=
 export CPPFLAGS := -I$(root)/usr/include
 export LDFLAGS := -L$(root)/usr/lib
 export PKG_CONFIG_SYSROOT_DIR := $(root)
@@ -150,19 +151,22 @@ $(BUILT:%=%.built): %.built: compiler.made apt.made
 	dpkg-deb --show --showformat='$${Package} $${Version}\n' $*_*.deb >$@
 	rm $*_*.deb
 
-# GCC 12 is Debian 12's, whose C++ library primesieve has been compiled for.
-compiler.made:
+# GCC 12 is Debian 12's, whose C++ library primesieve has been compiled for. conda-forge has
+# it write its own folder into each binary's RPATH, which is undone here.
+compiler.made: $(MAKEFILE_LIST)
 	$(conda) --prefix ./compiler gxx_impl_linux-64=12 sysroot_linux-64=2.17
+	sed -i 's/%{!static:-rpath [^}]*}//' compiler/lib/gcc/*/*/specs
 	touch $@
 
 # With the prefix /, the loader looks for drivers in /etc/OpenCL/vendors, as a system's loader does.
-loader.made:
+loader.made: $(MAKEFILE_LIST)
 	CONDA_PKGS_DIRS=$(CURDIR)/loader-package $(conda) --prefix ./loader --relocate-prefix / --no-deps ocl-icd=2
 	mkdir -p licenses
 	find loader-package -path '*/info/licenses/*' -type f -print0 | xargs -0 cat >licenses/ocl-icd.copyright
 	basename loader/conda-meta/ocl-icd-*.json .json | sed 's/-\([0-9]\)/ \1/' >$@
 
-apt.made:
+apt.made: $(MAKEFILE_LIST)
+	rm -rf root
 	mkdir -p apt/lists/partial
 	apt-get indextargets --format '$$(REPO_URI) $$(RELEASE) $$(COMPONENT)' 'Origin: Debian' 'Created-By: Packages' |
 	    sort -u | sed 's/.*/deb &\ndeb-src &/' >apt/sources.list
