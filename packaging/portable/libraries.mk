@@ -7,7 +7,7 @@
 #     sources/    the source package of each library that is built here
 #
 # scripts/build-portable runs it. Each library's output goes to NAME.log. A change to this file makes
-# everything anew.
+# everything anew. Nothing is written outside the current folder.
 
 # Debian's source packages, each with its recipe below.
 BUILT := openssl glib2.0 gmp sqlite3 ncurses cfitsio pcre2 expat jansson zlib
@@ -34,10 +34,14 @@ export PKG_CONFIG_LIBDIR := $(root)/usr/lib/pkgconfig
 export DESTDIR := $(root)
 configure := ./configure --prefix=/usr --disable-shared
 cmake := cmake -B out -DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_INSTALL_LIBDIR=lib -DBUILD_SHARED_LIBS=OFF
-conda := micromamba create --quiet --yes --override-channels --channel conda-forge
-# The system's own lists of packages are left as they are.
-apt := apt-get -qq -o Dir::Etc::SourceList=$(CURDIR)/apt/sources.list -o Dir::Etc::SourceParts=- \
-    -o Dir::State::Lists=$(CURDIR)/apt/lists -o Dir::Cache=$(CURDIR)/apt -o APT::Sandbox::User=root
+# micromamba keeps its records in HOME, and so gets one here. It still reads the user's settings.
+conda := HOME=$(CURDIR)/conda MAMBA_ROOT_PREFIX=$(CURDIR)/conda \
+    $(if $(wildcard $(HOME)/.condarc),CONDARC=$(HOME)/.condarc) \
+    micromamba create --quiet --yes --override-channels --channel conda-forge
+# The system's own lists of packages are left as they are, and its hooks are not run.
+apt := apt-get -qq -c $(CURDIR)/apt/no-hooks.conf -o APT::Sandbox::User=root \
+    -o Dir::Etc::SourceList=$(CURDIR)/apt/sources.list -o Dir::Etc::SourceParts=- \
+    -o Dir::State::Lists=$(CURDIR)/apt/lists -o Dir::Cache=$(CURDIR)/apt
 
 # quern takes only SHA-3 from OpenSSL, which then has no use for a configuration file.
 define openssl
@@ -168,6 +172,7 @@ loader.made: $(MAKEFILE_LIST)
 apt.made: $(MAKEFILE_LIST)
 	rm -rf root
 	mkdir -p apt/lists/partial
+	echo '#clear APT::Update;' >apt/no-hooks.conf
 	apt-get indextargets --format '$$(REPO_URI) $$(RELEASE) $$(COMPONENT)' 'Origin: Debian' 'Created-By: Packages' |
 	    sort -u | sed 's/.*/deb &\ndeb-src &/' >apt/sources.list
 	$(apt) update
