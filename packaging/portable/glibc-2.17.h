@@ -15,7 +15,6 @@
 
 /* Before Linux 4.11 the call fails, and quern treats a file as if it had a second name. */
 #define STATX_NLINK 4U
-#define STATX_ATTR_MOUNT_ROOT 0x2000U
 #define statx(...) ((int)syscall(332, __VA_ARGS__))
 struct statx {
     uint32_t stx_mask, stx_blksize;

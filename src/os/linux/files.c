@@ -11,6 +11,10 @@
 
 #include "os/os.h"
 
+#ifndef STATX_ATTR_MOUNT_ROOT /* Linux 5.8 and later report it. */
+#define STATX_ATTR_MOUNT_ROOT 0x2000
+#endif
+
 enum {
     EVERYONE = 0666,
     OWNER_ONLY = 0600,
