@@ -13,6 +13,12 @@ enum {
     MOST_COLUMNS = 999,
 };
 
+GRecMutexLocker *qn_fits_lock(void)
+{
+    static GRecMutex mutex; /* It is global, as CFITSIO's state is. */
+    return fits_is_reentrant() ? NULL : g_rec_mutex_locker_new(&mutex);
+}
+
 gboolean qn_fits_fail(int status, GError **error)
 {
     char reason[FLEN_STATUS];
@@ -147,6 +153,7 @@ void qn_fits_free(QnFits *fits)
 {
     if (!fits)
         return;
+    QN_HOLD_CFITSIO();
     if (fits->file)
         fits_close_file(fits->file, &(int){0});
     qn_fd_close(&fits->fd);

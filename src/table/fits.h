@@ -7,6 +7,12 @@
 
 #include "base/files.h"
 
+/* CFITSIO is reentrant only if it was built to be. If it was not, QN_HOLD_CFITSIO() keeps other
+ * threads out of it until the scope ends. Every call of CFITSIO, and of the functions below but
+ * qn_fits_free, lies in such a scope. Scopes may be nested. */
+GRecMutexLocker *qn_fits_lock(void);
+#define QN_HOLD_CFITSIO() G_GNUC_UNUSED g_autoptr(GRecMutexLocker) held_cfitsio = qn_fits_lock()
+
 typedef struct {
     fitsfile *file;
     size_t size;

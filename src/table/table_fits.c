@@ -160,6 +160,7 @@ static gboolean fetch(const QnTable *table, const QnRowReader *reader, size_t fi
 static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader *reader,
                           QnRecords *records, GError **error)
 {
+    QN_HOLD_CFITSIO();
     const QnFits *fits = table->source;
     int status = 0;
     LONGLONG rows = 0;
@@ -183,6 +184,7 @@ static gboolean read_rows(QnTable *table, const QnRuntime *rt, const QnRowReader
 
 static char *header_key(const QnTable *table, const char *key)
 {
+    QN_HOLD_CFITSIO();
     char value[FLEN_VALUE] = "";
     int status = 0;
     return fits_read_key(file_of(table), TSTRING, key, value, NULL, &status)
@@ -243,6 +245,7 @@ gboolean qn_table_open_fits(QnTable *table, QnLineReader *lines, const char *ext
     if (qn_line_reader_is_gzipped(lines) &&
         !(content = qn_line_reader_whole(lines, qn_host_memory_bytes(), error)))
         return FALSE;
+    QN_HOLD_CFITSIO();
     table->source = qn_fits_open(file, content, error);
     table->free_source = (void (*)(void *))qn_fits_free;
     table->read = read_rows;

@@ -1,5 +1,6 @@
 /* However a count is cut up, interrupted or made to fail, its table has the same bytes. */
 #include "support/program.h"
+#include "support/sources.h"
 
 /* Weights and fitted patches, since those are what order could change. Several blocks a patch. */
 #define OPTIONS "--bins log:0.01:1:20 --weights 1 --jackknife 3"
@@ -163,6 +164,25 @@ static void test_memory(void)
 #endif
 }
 
+/* The catalogues are read side by side, which a CFITSIO that is not reentrant must not feel. */
+static void test_lone_cfitsio(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_table(dir, "d", "RA DEC", "EXTNAME='D'", (const double[]){10, 10, 11, 12, 13, 11}, 3);
+    write_table(dir, "r", "RA DEC", "EXTNAME='R'", (const double[]){10, 11, 12, 12, 13, 10}, 3);
+    g_autoptr(Quern) plain = quern_run(dir, "pairs d r --bins lin:0:5:2");
+    if (strstr(plain->err, "without CFITSIO")) {
+        g_test_skip("built without CFITSIO");
+        return;
+    }
+    g_autoptr(Quern) quern =
+        quern_run(dir, "%s pairs d r --bins lin:0:5:2", preload("lone_cfitsio"));
+    assert_status(quern, 0);
+    assert_contains(quern->err, "alone in ffdkopn");
+    assert_contains(quern->err, "alone in ffgcv");
+    g_assert_cmpstr(quern->out, ==, plain->out);
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -173,5 +193,6 @@ int main(int argc, char **argv)
     g_test_add_data_func("/pair-runs/each-device-call", "device", test_each_call);
     g_test_add_data_func("/pair-runs/each-write", "write", test_each_call);
     g_test_add_func("/pair-runs/memory", test_memory);
+    g_test_add_func("/pair-runs/lone-cfitsio", test_lone_cfitsio);
     return g_test_run();
 }

@@ -300,6 +300,7 @@ static gboolean read_table(fitsfile *file, QnRecording *recording, GError **erro
 
 gboolean qn_psrfits_read(QnRecording *recording, GError **error)
 {
+    QN_HOLD_CFITSIO();
     g_autoptr(GError) failure = NULL;
     g_autoptr(QnFits) fits = qn_fits_open(recording->path, NULL, error);
     if (!fits || !read_primary(fits->file, recording, error))
