@@ -14,6 +14,7 @@ project(quern VERSION ${version} LANGUAGES C)
 
 set(QUERN_MPI AUTO CACHE STRING "Run jobs over MPI ranks: ON, OFF, or AUTO if it is installed")
 set(QUERN_FITS AUTO CACHE STRING "Read FITS tables: ON, OFF, or AUTO if CFITSIO is installed")
+set(QUERN_VKFFT AUTO CACHE STRING "Make FFTs by VkFFT: ON, OFF, or AUTO if it is installed")
 option(QUERN_WERROR "Treat warnings as errors" OFF)
 set(QUERN_SANITIZE "" CACHE STRING "The sanitizers to build with: address,undefined or thread")
 
@@ -45,7 +46,6 @@ pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 jansson>=2.13 gmp
 # quern takes only OpenCL's headers, and loads the library at run time. Some tests link to it.
 pkg_check_modules(OPENCL REQUIRED IMPORTED_TARGET OpenCL)
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
-find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES VkFFT vkFFT REQUIRED)
 
 # Every .cl file becomes a C string in the program, so an installed quern needs no other file.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*.cl)
@@ -74,9 +74,16 @@ list(APPEND core_sources ${os_sources})
 add_library(quern_core STATIC ${core_sources} ${embedded})
 target_include_directories(quern_core PUBLIC src ${OPENCL_INCLUDE_DIRS})
 target_link_libraries(quern_core PUBLIC PkgConfig::DEPS Threads::Threads ${CMAKE_DL_LIBS} m)
-# VkFFT is a very long header that writes kernels; its own speed does not matter.
-target_include_directories(quern_core SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
-set_property(SOURCE src/device/fft.c PROPERTY COMPILE_OPTIONS -O0 -fno-sanitize=all)
+
+find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES VkFFT vkFFT)
+if(QUERN_VKFFT AND VKFFT_INCLUDE_DIR)
+  # VkFFT is a very long header that writes kernels; its own speed does not matter.
+  target_include_directories(quern_core SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
+  set_source_files_properties(src/device/fft.c PROPERTIES COMPILE_DEFINITIONS QN_HAVE_VKFFT
+                              COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+elseif(QUERN_VKFFT AND NOT QUERN_VKFFT STREQUAL AUTO)
+  message(FATAL_ERROR "QUERN_VKFFT is on, and vkFFT.h was not found")
+endif()
 
 if(QUERN_MPI)
   find_package(MPI COMPONENTS C)

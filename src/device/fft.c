@@ -4,6 +4,39 @@
 
 #include "device/opencl.h"
 
+enum {
+    POINT_BYTES = 2 * sizeof(float),
+};
+
+/* On some devices VkFFT makes tables of roots, which are at most two lines. */
+uint64_t qn_fft_bytes(uint32_t length, uint32_t lines)
+{
+    return (uint64_t)POINT_BYTES * length * (lines + 2);
+}
+
+#ifndef QN_HAVE_VKFFT
+
+QnFft *qn_fft_new(QnBuffer *data, uint32_t length, uint32_t lines, GError **error)
+{
+    (void)data, (void)length, (void)lines;
+    qn_error_set(error, QN_ERROR_UNSUPPORTED,
+                 "this quern was built without VkFFT; install that and build it again");
+    return NULL;
+}
+
+void qn_fft_free(QnFft *fft)
+{
+    g_assert(!fft);
+}
+
+gboolean qn_fft_run(QnFft *fft, GError **error)
+{
+    (void)fft, (void)error;
+    g_assert_not_reached();
+}
+
+#else
+
 /* VkFFT gives a work-group as long a line as local memory holds, and has no setting for that. With
  * PoCL's megabyte, the group's variables overflow its thread's stack. */
 static cl_int modest_device_info(cl_device_id id, cl_device_info name, size_t size, void *value,
@@ -29,7 +62,6 @@ static const char *leave_locale(void)
 #undef clGetDeviceInfo
 
 enum {
-    POINT_BYTES = 2 * sizeof(float),
     GROUP_POINTS = 2048, /* A work-group's points, roughly; for the stream's pacing. */
 };
 
@@ -42,12 +74,6 @@ struct QnFft {
     gboolean is_planned, launched;
     VkFFTApplication application;
 };
-
-/* On some devices VkFFT makes tables of roots, which are at most two lines. */
-uint64_t qn_fft_bytes(uint32_t length, uint32_t lines)
-{
-    return (uint64_t)POINT_BYTES * length * (lines + 2);
-}
 
 /* VkFFT does not pass on the driver's status. */
 static cl_int status_of(VkFFTResult result, cl_int failure)
@@ -124,3 +150,5 @@ gboolean qn_fft_run(QnFft *fft, GError **error)
     stream->gathered_groups += fft->bytes / POINT_BYTES / GROUP_POINTS;
     return QN_CL(stream->device->rt, error, append_vkfft, fft);
 }
+
+#endif

@@ -184,7 +184,13 @@ static void try_workloads(Child *child)
             verify_variant(workload, child->stream, &child->error);
         else
             workload->bench.known_answer(child->stream, &child->error);
-        end(child, "its kernels give the known answer");
+        /* A build that lacks a library says nothing against the device. */
+        g_autoptr(GError) lack =
+            qn_error_is(child->error, QN_ERROR_UNSUPPORTED) ? g_steal_pointer(&child->error) : NULL;
+        if (lack)
+            end(child, "it is not tried, since %s", lack->message);
+        else
+            end(child, "its kernels give the known answer");
     }
 }
 

@@ -17,3 +17,13 @@ restart_inside() {
     ((EUID == 0)) || as_root=(--map-root-user)
     exec unshare "${as_root[@]}" "$1" "$0" --inside "${@:2}"
 }
+
+# run_demo PROGRAM DEMO: an installed quern completes a copy of the demo, and finds the library of `quern cap`.
+run_demo() {
+    cp -r "$2" "${work:?}/demo"
+    (cd "$work/demo" && "$1" run --quiet >/dev/null)
+    [[ $(grep -c '"status": "P"' "$work/demo/results.txt") == 1 ]]
+    [[ $(grep -c '"status": "C"' "$work/demo/results.txt") == 1 ]]
+    "$1" cap 64M --json -- "$1" devices 2>/dev/null | grep -q '"in_force": true'
+    rm -r "$work/demo"
+}

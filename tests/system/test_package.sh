@@ -1,9 +1,11 @@
 #!/bin/bash
 # Installs quern outside the checkout, from its package and from a clone, and uses each as a new user
-# would. The clone is built with neither MPI nor CFITSIO. Run by `make test-long`.
+# would. The clone is built without MPI, CFITSIO and VkFFT. Run by `make test-long`.
 #
 #     tests/system/test_package.sh BUILD
 set -euo pipefail
+# shellcheck source=tests/system/support.sh
+source "$(dirname "$0")/support.sh"
 build=$(realpath "$1")
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -11,12 +13,7 @@ trap 'echo "test_package.sh: line $LINENO failed" >&2' ERR
 set -E
 
 run_example() {
-    cp -r "$1/share/doc/quern/examples/demo" "$work/demo"
-    (cd "$work/demo" && "$1/bin/quern" run --quiet >/dev/null)
-    [[ $(grep -c '"status": "P"' "$work/demo/results.txt") == 1 ]]
-    [[ $(grep -c '"status": "C"' "$work/demo/results.txt") == 1 ]]
-    "$1/bin/quern" cap 64M --json -- "$1/bin/quern" devices 2>/dev/null | grep -q '"in_force": true'
-    rm -r "$work/demo"
+    run_demo "$1/bin/quern" "$1/share/doc/quern/examples/demo"
 }
 
 # The offers for the last word.
@@ -66,9 +63,11 @@ source "$usr/share/bash-completion/completions/quern"
 
 git clone -q "file://$PWD" "$work/clone"
 make -s -C "$work/clone" install BUILD=build PREFIX="$work/local" \
-    CMAKE_FLAGS='-DQUERN_MPI=OFF -DQUERN_FITS=OFF -DQUERN_WERROR=ON -DCMAKE_BUILD_TYPE=None' >/dev/null
+    CMAKE_FLAGS='-DQUERN_MPI=OFF -DQUERN_FITS=OFF -DQUERN_VKFFT=OFF -DQUERN_WERROR=ON -DCMAKE_BUILD_TYPE=None' \
+    >/dev/null
 rm -rf "$work/clone"
 [[ $(ldd "$work/local/bin/quern") != *@(libmpi|libcfitsio)* ]]
 run_example "$work/local"
 (cd "$work" && "$build/tests/write_sources")
 [[ $("$work/local/bin/quern" gamma "$work/a.fits" --freq 100:101 --dir "$work" 2>&1 || true) == *CFITSIO* ]]
+[[ $("$work/local/bin/quern" bench waves 2>&1 || true) == *"without VkFFT"* ]]
