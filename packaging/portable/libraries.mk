@@ -7,7 +7,7 @@
 #     sources/    the source package of each library that is built here
 #
 # scripts/build-portable runs it. Each library's output goes to NAME.log. A change to this file makes
-# everything anew. Nothing is written outside the current folder.
+# everything anew. Only temporary files are written outside the current folder.
 
 # Debian's source packages, each with its recipe below.
 BUILT := openssl glib2.0 gmp sqlite3 ncurses cfitsio pcre2 expat jansson zlib
@@ -32,12 +32,12 @@ export PKG_CONFIG_SYSROOT_DIR := $(root)
 export PKG_CONFIG_LIBDIR := $(root)/usr/lib/pkgconfig
 # The prefix is /usr, so that no library looks for its data in the folder where it was built.
 export DESTDIR := $(root)
+# Else ncurses' configure makes a trial file in /usr/lib, and Meson fills the user's ccache.
+export ac_cv_sys_long_file_names := yes
+export CCACHE_DISABLE := 1
 configure := ./configure --prefix=/usr --disable-shared
 cmake := cmake -B out -DCMAKE_INSTALL_PREFIX=/usr -DCMAKE_INSTALL_LIBDIR=lib -DBUILD_SHARED_LIBS=OFF
-# micromamba keeps its records in HOME, and so gets one here. It still reads the user's settings.
-conda := HOME=$(CURDIR)/conda MAMBA_ROOT_PREFIX=$(CURDIR)/conda \
-    $(if $(wildcard $(HOME)/.condarc),CONDARC=$(HOME)/.condarc) \
-    micromamba create --quiet --yes --override-channels --channel conda-forge
+conda := $(dir $(MAKEFILE_LIST))../../scripts/conda-create
 # The system's own lists of packages are left as they are, and its hooks are not run.
 apt := apt-get -qq -c $(CURDIR)/apt/no-hooks.conf -o APT::Sandbox::User=root \
     -o Dir::Etc::SourceList=$(CURDIR)/apt/sources.list -o Dir::Etc::SourceParts=- \
