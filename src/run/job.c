@@ -45,7 +45,7 @@ static gboolean needs_devices(const QnRun *run, const QnJob *job)
 static gboolean get_ready(QnRun *run, QnJob *job, GError **error)
 {
     const gboolean opens = run->hooks.open_devices && needs_devices(run, job);
-    if (!opens || !job->workload->prepare)
+    if (!opens || !job->workload->prepare || run->has_started_driver)
         return qn_job_prepare(job, run->rt, error) &&
                (!opens || run->hooks.open_devices(run, error));
     Preparation preparation = {job, run->rt, NULL};
@@ -293,6 +293,8 @@ gboolean qn_run_job(QnRun *run, QnJob *job, QnReport *report, GError **error)
 {
     const QnRunHooks *hooks = &run->hooks;
     g_autoptr(QnPartWorkers) ranks = other_ranks(run);
+    if (job)
+        job->wants_arrays = run->wants_arrays;
     const gboolean is_ready = job &&
                               (!hooks->choose_folder || hooks->choose_folder(run, job, error)) &&
                               get_ready(run, job, error);

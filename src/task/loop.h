@@ -12,6 +12,7 @@ typedef struct {
     char *summary;
     char *record;
     GArray *products;
+    GArray *arrays;
     gboolean rejects;
     gboolean line_goes_on;
     gboolean has_receipt; /* The job is a queued one, and the supervisor will report it. */
@@ -24,6 +25,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnReport, qn_report_clear)
 json_t *qn_report_object(const QnReport *report);
 
 GArray *qn_reports_new(void); /* An array of QnReport that clears its elements. */
+
+/* How an error's message goes on, if the job has a checkpoint. */
+#define QN_RESUME_ADVICE "; the same command goes on from the checkpoint"
 
 /* Runs the job from its checkpoint, if any, to its result. Hold the job's lock, and hand the report
  * to qn_journal_commit, or write its products and then delete the checkpoints. On any failure,

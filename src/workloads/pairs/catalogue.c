@@ -5,6 +5,7 @@
 #include "astro/barycentre.h"
 #include "astro/cosmology.h"
 #include "base/error.h"
+#include "table/input.h"
 #include "workloads/pairs/columns.h"
 #include "workloads/pairs/sentinels.h"
 #include "workloads/pairs/wrap.h"
@@ -248,7 +249,8 @@ static gboolean tell_of_rows(const QnRuntime *rt, const QnPairsOrigin *origin,
 {
     const size_t rows = records->count + records->left_out;
     if (rows == 0)
-        qn_log(rt, QN_LOG_WARNING, "%s has no rows", origin->path);
+        qn_log(rt, qn_input_named(rt->inputs, origin->path) ? QN_LOG_INFO : QN_LOG_WARNING,
+               "%s has no rows", origin->path);
     else if (records->count == 0)
         return qn_fail(error, QN_ERROR_INPUT,
                        "%s: '%.200s' is true for none of its %zu rows; check %swhere%s",
@@ -294,7 +296,7 @@ gboolean qn_catalogue_read(const QnRuntime *rt, const QnPairsOrigin *origin,
                            GError **error)
 {
     *catalogue = (QnCatalogue){.weighted = origin->weights != NULL};
-    g_autoptr(QnTable) table = qn_table_open(origin->path, error);
+    g_autoptr(QnTable) table = qn_input_open_table(rt->inputs, origin->path, NULL, error);
     if (!table)
         return FALSE;
     g_auto(QnPairsColumns) columns = {0};
