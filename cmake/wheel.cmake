@@ -19,6 +19,8 @@ target_link_libraries(quern PRIVATE quern_shared)
 set_target_properties(quern quern_shared PROPERTIES INSTALL_RPATH $ORIGIN)
 target_link_options(quern PRIVATE LINKER:--disable-new-dtags)
 target_link_options(quern_shared PRIVATE LINKER:--enable-new-dtags)
+# A cluster's own libraries are found where they were at the build, with no module loaded.
+set_target_properties(quern_shared PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 install(TARGETS quern quern_shared quern-cap DESTINATION quern COMPONENT wheel)
 install(FILES packaging/wheel/_quern_command.py DESTINATION . COMPONENT wheel)
