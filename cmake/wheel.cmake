@@ -2,6 +2,10 @@
 # Python package's folder. scripts/build-portable adds the loader and the licences.
 set(QUERN_PORTABLE_LIBRARIES "" CACHE PATH "The folder of packaging/portable/libraries.mk, if any")
 
+if(QUERN_MPI)
+  message(FATAL_ERROR "pip builds quern without MPI; use `make install` for a quern with MPI")
+endif()
+
 # The library takes in the command line, and exports its main as quern_command.
 target_sources(quern_shared PRIVATE ${cli_sources})
 target_link_libraries(quern_shared PRIVATE PkgConfig::CURSES)
