@@ -41,7 +41,8 @@ enter() {
     ln -s host/bin "$root/bin"
     # It is a driver like any other, which the wheel's own loader has to find.
     echo /host/lib/libpocl.so.2 >"$root/etc/OpenCL/vendors/pocl.icd"
-    exec env -i PATH=/host/bin HOME=/tmp "$(command -v chroot)" "$root" /source/tests/system/test_portable.sh --on-host
+    exec unshare --root="$root" /bin/env -i PATH=/host/bin HOME=/tmp \
+        /source/tests/system/test_portable.sh --on-host
 }
 
 try() {
