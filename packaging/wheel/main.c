@@ -1,4 +1,4 @@
-/* main.c: the wheel's program. Its code is in the wheel's libquern.so, so that none is there twice. */
+/* main.c: the wheel's program. Its code is in libquern.so, so that the wheel has it only once. */
 int quern_command(int argc, char **argv);
 
 int main(int argc, char **argv)
