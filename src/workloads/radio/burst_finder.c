@@ -128,6 +128,8 @@ typedef struct {
 static double known_sigma(const QnBurstFinder *finder, uint32_t summed)
 {
     const QnObservation *observation = finder->search->observation;
+    if (observation->power_order && summed > 1)
+        return observation->typical_power * sqrt((double)summed / observation->power_order);
     return qn_is_cleaned(observation)
                ? QN_CLEAN_SIGMA * sqrt((double)observation->live->len * summed)
                : 0;
@@ -157,6 +159,7 @@ static gboolean confirm(QnBurstFinder *finder, const Scan *scan, const QnDetecti
     g_autofree float *values = g_new(float, window.count);
     QnBoxcarPlan plan = *scan->plan;
     plan.known_sigma = scan->segment.known_sigma;
+    plan.prelude = scan->segment.prelude;
     if (!qn_buffer_read(scan->segment.series, sizeof(float) * offset, values,
                         sizeof(float) * window.count, error) ||
         !qn_burst_agrees(&plan, detection, window, values, "burst", error))
@@ -230,7 +233,8 @@ static gboolean search_fine(QnBurstFinder *finder, const QnFilled *filled, QnDet
                        {qn_feed_row(finder->feed, 0).buffer, finder->sizes.feed.pitch,
                         filled->origin / summed, filled->start / summed, filled->end / summed,
                         plan->widest / summed, plan->least, plan->typical_power,
-                        known_sigma(finder, summed)}};
+                        known_sigma(finder, summed),
+                        finder->search->observation->prelude / summed}};
     return search_scan(finder, &scan, detections, error);
 }
 
@@ -325,8 +329,9 @@ static gboolean advance_wide(QnBurstFinder *finder, Wide *wide, uint64_t end,
                            0,
                            trials,
                            {wide->series, wide->pitch, wide->origin, wide->next, complete,
-                            scale->longest, scale->plan.least, 0,
-                            known_sigma(finder, scale->summed)}};
+                            scale->longest, scale->plan.least, scale->plan.typical_power,
+                            known_sigma(finder, scale->summed),
+                            finder->search->observation->prelude / scale->summed}};
         if (!search_scan(finder, &scan, detections, error))
             return FALSE;
         wide->next = complete;

@@ -232,7 +232,8 @@ static void test_kernels(void)
     g_auto(QnDetections) detections = qn_detections_new(&search);
     g_assert_true(qn_searcher_sweep(searcher, 0, qn_search_unit(&search), &detections, NULL));
     g_autoptr(GArray) bursts = qn_top_list(detections.all[QN_BURSTS]);
-    g_assert_cmpuint(g_array_index(bursts, QnDetection, 0).place, ==, 700);
+    g_assert_cmpuint(g_array_index(bursts, QnDetection, 0).place, ==,
+                     search.observation->prelude + 700);
     qn_searcher_free(searcher);
     qn_search_clear(&search);
 }
