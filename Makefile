@@ -35,7 +35,7 @@ test: deps all
 	JOBS=$(JOBS) scripts/run-tests $(BUILD) --label-regex quick
 
 test-long:
-	@scripts/packages build run package long
+	@scripts/packages build run python package long
 	JOBS=$(JOBS) scripts/test-long $(BUILD)
 
 lint:
@@ -44,7 +44,7 @@ lint:
 	JOBS=$(JOBS) scripts/lint $(BUILD)
 
 format:
-	find src tests -name '*.[ch]' -o -name '*.cl' | xargs clang-format -i
+	find src tests packaging -name '*.[ch]' -o -name '*.cl' | xargs clang-format -i
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)

@@ -10,7 +10,7 @@
 # everything anew. Only temporary files are written outside the current folder.
 
 # Debian's source packages, each with its recipe below.
-BUILT := openssl glib2.0 gmp sqlite3 ncurses cfitsio pcre2 expat jansson zlib
+BUILT := hdf5 openssl glib2.0 gmp sqlite3 ncurses cfitsio pcre2 expat jansson zlib
 # Debian's binary packages whose headers and static libraries serve glibc 2.17 as they are.
 TAKEN := libprimesieve-dev libprimesieve-dev-common liberfa-dev libvkfft-dev opencl-c-headers \
     ocl-icd-opencl-dev
@@ -104,6 +104,14 @@ cp libcfitsio.a $(root)/usr/lib
 cp cfitsio.pc $(PKG_CONFIG_LIBDIR)
 endef
 
+# Open strain needs only the C library and zlib's filter. HDF5's configure makes no file for pkg-config.
+define hdf5
+$(configure) --disable-{embedded-libinfo,hl,tests,tools} --enable-{build-mode=production,optimization=-O2}
+$(MAKE) -C src install
+printf 'Name: hdf5\nDescription: HDF5\nVersion: %s\nLibs: -lhdf5 -lz -ldl -lm\n' \
+    "$$(sed -n "s/^PACKAGE_VERSION=//p" configure | tr -d "'")" >$(PKG_CONFIG_LIBDIR)/hdf5.pc
+endef
+
 define pcre2
 $(cmake) -DPCRE2_BUILD_{PCRE2GREP,TESTS}=OFF -DPCRE2_SUPPORT_JIT=ON
 $(MAKE) -C out install
@@ -132,7 +140,7 @@ licenses/versions.txt: $(BUILT:%=%.built) $(TAKEN:%=%.taken) loader.made
 	    sort -u | xargs cp -t licenses
 
 glib2.0.built: pcre2.built zlib.built
-cfitsio.built: zlib.built
+cfitsio.built hdf5.built: zlib.built
 
 $(BUILT:%=%.built): %.built: compiler.made apt.made
 	+echo "Building $*"
