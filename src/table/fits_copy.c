@@ -66,6 +66,7 @@ static void put_column(fitsfile *file, const char *name, const double *values, s
 GBytes *qn_fits_copy_with_column(const QnTable *table, const char *name, const double *values,
                                  size_t rows, GError **error)
 {
+    QN_HOLD_CFITSIO();
     const QnFits *fits = table->source;
     int status = 0;
     int type = 0;
