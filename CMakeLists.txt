@@ -1,10 +1,20 @@
 cmake_minimum_required(VERSION 3.21)
 file(STRINGS src/base/version.h version REGEX QN_VERSION)
 string(REGEX MATCH "[0-9.]+" version "${version}")
+if(SKBUILD)
+  # This comes before the search for a compiler. `make` gives the same warning itself.
+  execute_process(COMMAND sh ${CMAKE_SOURCE_DIR}/scripts/packages --missing build
+                  OUTPUT_VARIABLE missing OUTPUT_STRIP_TRAILING_WHITESPACE)
+  if(missing)
+    message(WARNING "If the build fails, install these Debian packages, or your system's equivalents:\n"
+                    "  sudo apt install ${missing}")
+  endif()
+endif()
 project(quern VERSION ${version} LANGUAGES C)
 
 set(QUERN_MPI AUTO CACHE STRING "Run jobs over MPI ranks: ON, OFF, or AUTO if it is installed")
 set(QUERN_FITS AUTO CACHE STRING "Read FITS tables: ON, OFF, or AUTO if CFITSIO is installed")
+set(QUERN_VKFFT AUTO CACHE STRING "Make FFTs by VkFFT: ON, OFF, or AUTO if it is installed")
 set(QUERN_HDF5 AUTO CACHE STRING "Read open strain: ON, OFF, or AUTO if libhdf5 is installed")
 option(QUERN_WERROR "Treat warnings as errors" OFF)
 set(QUERN_SANITIZE "" CACHE STRING "The sanitizers to build with: address,undefined or thread")
@@ -37,7 +47,6 @@ pkg_check_modules(DEPS REQUIRED IMPORTED_TARGET glib-2.0>=2.70 jansson>=2.13 gmp
 # quern takes only OpenCL's headers, and loads the library at run time. Some tests link to it.
 pkg_check_modules(OPENCL REQUIRED IMPORTED_TARGET OpenCL)
 pkg_check_modules(CURSES REQUIRED IMPORTED_TARGET ncursesw)
-find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES VkFFT vkFFT REQUIRED)
 
 # Every .cl file becomes a C string in the program, so an installed quern needs no other file.
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*.cl)
@@ -69,9 +78,16 @@ add_library(quern_core STATIC ${core_sources} ${embedded})
 target_compile_options(quern_core PRIVATE -fPIC -fno-semantic-interposition)
 target_include_directories(quern_core PUBLIC src ${OPENCL_INCLUDE_DIRS})
 target_link_libraries(quern_core PUBLIC PkgConfig::DEPS Threads::Threads ${CMAKE_DL_LIBS} m)
-# VkFFT is a very long header that writes kernels; its own speed does not matter.
-target_include_directories(quern_core SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
-set_property(SOURCE src/device/fft.c PROPERTY COMPILE_OPTIONS -O0 -fno-sanitize=all)
+
+find_path(VKFFT_INCLUDE_DIR vkFFT.h PATH_SUFFIXES VkFFT vkFFT)
+if(QUERN_VKFFT AND VKFFT_INCLUDE_DIR)
+  # VkFFT is a very long header that writes kernels; its own speed does not matter.
+  target_include_directories(quern_core SYSTEM PRIVATE ${VKFFT_INCLUDE_DIR})
+  set_source_files_properties(src/device/fft.c PROPERTIES COMPILE_DEFINITIONS QN_HAVE_VKFFT
+                              COMPILE_OPTIONS "-O0;-fno-sanitize=all")
+elseif(QUERN_VKFFT AND NOT QUERN_VKFFT STREQUAL AUTO)
+  message(FATAL_ERROR "QUERN_VKFFT is on, and vkFFT.h was not found")
+endif()
 
 if(QUERN_MPI)
   find_package(MPI COMPONENTS C)
@@ -107,15 +123,20 @@ endif()
 
 include(cmake/library.cmake)
 
-add_executable(quern ${cli_sources})
-target_link_libraries(quern PRIVATE quern_core PkgConfig::CURSES)
-
 # It goes into other programs, so it needs only the C library. routes.c says why it is optimised.
 add_library(quern-cap MODULE ${cap_sources})
 target_include_directories(quern-cap PRIVATE src ${OPENCL_INCLUDE_DIRS})
 target_compile_options(quern-cap PRIVATE -O2 -fvisibility=hidden -fno-sanitize=all)
 target_link_options(quern-cap PRIVATE -fno-sanitize=all LINKER:-Bsymbolic,-z,nodelete,-z,defs)
 target_link_libraries(quern-cap PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+
+if(SKBUILD)
+  include(cmake/wheel.cmake)
+  return()
+endif()
+
+add_executable(quern ${cli_sources})
+target_link_libraries(quern PRIVATE quern_core PkgConfig::CURSES)
 add_dependencies(quern quern-cap)
 
 include(cmake/install.cmake)

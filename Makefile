@@ -1,11 +1,12 @@
-# A front for CMake. Targets: all, demo, test, test-long, lint, format, install, package, clean.
+# A front for CMake. Targets: all, demo, test, test-long, lint, format, install, deb, wheel,
+# test-wheel, package, clean.
 BUILD ?= build
 PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all deps demo test test-long lint format install package clean
+.PHONY: all deps demo test test-long lint format install deb wheel test-wheel package clean
 .NOTPARALLEL:
 
 all:
@@ -34,7 +35,7 @@ test: deps all
 	JOBS=$(JOBS) scripts/run-tests $(BUILD) --label-regex quick
 
 test-long:
-	@scripts/packages build run package long
+	@scripts/packages build run python package long
 	JOBS=$(JOBS) scripts/test-long $(BUILD)
 
 lint:
@@ -43,15 +44,24 @@ lint:
 	JOBS=$(JOBS) scripts/lint $(BUILD)
 
 format:
-	find src tests -name '*.[ch]' -o -name '*.cl' | xargs clang-format -i
+	find src tests packaging -name '*.[ch]' -o -name '*.cl' | xargs clang-format -i
 
 install: all
 	cmake --install $(BUILD) --prefix $(PREFIX)
 
-package:
+deb:
 	@scripts/packages build package
 	$(MAKE) all
 	cd $(BUILD) && cpack
+
+wheel:
+	@scripts/packages wheel
+	JOBS=$(JOBS) scripts/build-portable $(BUILD)
+
+test-wheel: wheel
+	tests/system/test_portable.sh $(BUILD)
+
+package: deb wheel
 
 clean:
 	rm -rf $(BUILD)
