@@ -8,7 +8,8 @@
 #include "workloads/waves/metric.h"
 
 enum {
-    PROBES = 5, /* The middle of the box, and four corners. */
+    CORNERS = 4,
+    SCATTERED = 16,
 };
 
 typedef struct {
@@ -48,6 +49,25 @@ static double least_loss(const Spacer *spacer, double *cycles)
     return loss;
 }
 
+/* Data that cover a part of an orbit lose most at some phase of it, which no corner need have. So
+ * these orbits are spread evenly over the box, and every other one has its periapsis in the data if
+ * the box allows that. */
+static void scatter(const QnMetric *metric, int probe, double place[QN_AIMS])
+{
+    static const double strides[QN_AIMS] = {
+        [QN_PERIOD] = 0.7320508, [QN_TP] = 0.618034, [QN_ARGP] = 0.4142136};
+    const QnRange *ranges = metric->box->aims;
+    for (int axis = QN_ASINI; axis < QN_AIMS; axis++)
+        place[axis] = ranges[axis].high -
+                      (ranges[axis].high - ranges[axis].low) * fmod(probe * strides[axis], 1);
+    if (probe % 2)
+        return;
+    const double gps_s = metric->data->sfts[metric->data->count * probe / (SCATTERED + 1)].gps_s;
+    const double tp = place[QN_TP] + remainder(gps_s - place[QN_TP], place[QN_PERIOD]);
+    place[QN_TP] = CLAMP(tp, ranges[QN_TP].low, ranges[QN_TP].high);
+}
+
+/* Probe 0 is the middle of the box. The corners follow, and then the scattered orbits. */
 static double *cycles_at(const Spacer *spacer, double sky_angle, int probe, int along)
 {
     double place[QN_AIMS];
@@ -56,6 +76,8 @@ static double *cycles_at(const Spacer *spacer, double sky_angle, int probe, int 
         const gboolean is_high = axis == QN_ASINI || probe >> axis % 2 & 1;
         place[axis] = probe == 0 ? (range.low + range.high) / 2 : is_high ? range.high : range.low;
     }
+    if (probe > CORNERS)
+        scatter(&spacer->metric, probe - CORNERS, place);
     return qn_cycles_of_aim(&spacer->metric, sky_angle, place, along);
 }
 
@@ -81,9 +103,10 @@ gboolean qn_aim_grid_init(QnAimGrid *grid, const QnWavesData *data, const QnWave
     Spacer spacer = {metric, room, {of_freq, of_f1dot}, 0};
     spacer.f1dot_lever = take_fit(&spacer, of_f1dot, 0);
     *grid = (QnAimGrid){.sky_angle = box->radius > 0 ? find_sky_angle(&spacer) : 0};
+    const int probes = 1 + CORNERS + (qn_has_orbit(box) ? SCATTERED : 0);
     double count = 1;
     for (int axis = 0; axis < QN_AIMS; axis++) {
-        for (int probe = 0; box->aims[axis].high > box->aims[axis].low && probe < PROBES; probe++) {
+        for (int probe = 0; box->aims[axis].high > box->aims[axis].low && probe < probes; probe++) {
             g_autofree double *cycles = cycles_at(&spacer, grid->sky_angle, probe, axis);
             grid->loss[axis] = fmax(grid->loss[axis], least_loss(&spacer, cycles));
         }

@@ -143,6 +143,7 @@ gboolean qn_waves_data_lay_out(QnWavesData *data, const QnWavesBox *box, const Q
 {
     if (!qn_parallel_until_stopped(rt, data->count, view, &(Viewing){data, box}, error))
         return FALSE;
+    data->is_plain = box->is_plain;
     find_segments(data, qn_reach_of(box));
     return find_band(data, box, error);
 }

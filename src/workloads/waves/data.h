@@ -98,6 +98,7 @@ typedef struct {
     GArray *segments;
     uint32_t blind_segments;
     gboolean has_detector[QN_DETECTORS];
+    gboolean is_plain; /* As the box's. */
     double duration_s; /* The duration of one SFT. */
     uint32_t first_bin, width;
     float complex *bins; /* `width` for each SFT. In noise, their mean power is 1. */

@@ -65,6 +65,16 @@ static double two_f_of(const QnFstatSums *sums)
            (m->aa * m->bb - m->ab * m->ab);
 }
 
+/* SFTs that cannot tell the polarisations apart still add to the joint 2F, so a line in them must
+ * show in their detector's own. They measure one polarisation, and the other counts as its mean. */
+static double own_two_f_of(const QnFstatSums *sums)
+{
+    const QnAntenna *m = &sums->antenna;
+    if (!qn_antenna_is_blind(m) || m->aa + m->bb == 0)
+        return two_f_of(sums);
+    return QN_BLIND_TWO_F / 2.0 + 2 * (qn_power(sums->fa) + qn_power(sums->fb)) / (m->aa + m->bb);
+}
+
 QnFstatSums qn_segment_sums(const QnWavesData *data, const QnEmission *emissions,
                             const QnSpin *spin, const QnSegment *segment)
 {
@@ -87,9 +97,12 @@ QnTwoF qn_two_f(const QnWavesData *data, const QnEmission *emissions, const QnSp
             add(&own[data->sfts[i].detector], &data->sfts[i], value);
         }
         two_f.joint += two_f_of(&joint);
-        for (int detector = 0; detector < QN_DETECTORS; detector++)
-            two_f.of_detector[detector] +=
-                data->has_detector[detector] ? two_f_of(&own[detector]) : 0;
+        for (int detector = 0; detector < QN_DETECTORS; detector++) {
+            if (data->has_detector[detector])
+                two_f.of_detector[detector] += data->is_plain || segment->is_blind
+                                                   ? two_f_of(&own[detector])
+                                                   : own_two_f_of(&own[detector]);
+        }
     }
     return two_f;
 }

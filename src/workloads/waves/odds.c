@@ -105,6 +105,20 @@ int qn_line_in(const QnOdds *odds, const QnTwoF *two_f)
     return line;
 }
 
+gboolean qn_can_tell_line(const QnOdds *odds, double two_f)
+{
+    const double segments = odds->data->segments->len;
+    double largest = 0;
+    for (int detector = 0; detector < QN_DETECTORS; detector++)
+        largest = fmax(largest, odds->shares[detector]);
+    return (two_f - 4 * segments) * (1 - largest) > 4 * sqrt(segments);
+}
+
+double qn_median_two_f(const QnWavesData *data)
+{
+    return 2 * f_with_tail(sighted_of(data), -G_LN2) + QN_BLIND_TWO_F * data->blind_segments;
+}
+
 /* Sankaran's (1963) normal approximation to the non-central chi-squared. */
 double qn_chance_of_reaching(const QnWavesData *data, double power, double two_f)
 {

@@ -23,6 +23,10 @@ double qn_false_alarm(const QnOdds *odds, double two_f);
 double qn_log_bsgl(const QnOdds *odds, const QnTwoF *two_f);
 /* The detector that has a line there, or -1. */
 int qn_line_in(const QnOdds *odds, const QnTwoF *two_f);
+/* Whether the other detectors see enough of a signal with this 2F to tell it from a line. */
+gboolean qn_can_tell_line(const QnOdds *odds, double two_f);
 
+/* The 2F that one template exceeds in half of all noise. */
+double qn_median_two_f(const QnWavesData *data);
 /* The chance that a signal which adds `power` to the mean of 2F reaches `two_f`. */
 double qn_chance_of_reaching(const QnWavesData *data, double power, double two_f);

@@ -5,14 +5,19 @@
 #include "base/version.h"
 #include "io/plot.h"
 #include "table/results.h"
+#include "workloads/waves/steady.h"
 #include "workloads/waves/strength.h"
 #include "workloads/waves/waves.h"
+
+/* A signal's template takes nearly all of its power, and a line's takes less than this share. */
+static const double TAKEN_OF_LINE = 0.5;
 
 typedef struct {
     const QnWavesParams *params;
     QnOdds odds;
     const GArray *all, *listed; /* QnVerdict. `all` is by falling 2F. */
     double upper_limit;         /* NaN for none. */
+    char *doubt;                /* Why a significant first candidate may yet be a line; or NULL. */
 } Report;
 
 /* The headings follow LALSuite's ComputeFstatistic_v2. */
@@ -108,6 +113,8 @@ static GBytes *top_list(const Report *report, const QnResults *table)
                                report->upper_limit, QN_CONFIDENCE);
     else if (!isnan(h0))
         g_string_append_printf(text, "\n%%%% the first has an h0 of about %.3g", h0);
+    if (report->doubt && !report->params->box.is_plain)
+        g_string_append_printf(text, "\n%%%% the first is in doubt: %s", report->doubt);
     g_string_append(text, "\n%% columns:\n%% ");
     qn_results_append_text(table, ' ', text);
     return g_string_free_to_bytes(g_string_append(text, "%DONE\n"));
@@ -152,6 +159,24 @@ static const QnVerdict *loudest_of(const Report *report, gboolean is_line)
     return NULL;
 }
 
+static char *doubt_of(const Report *report, const QnVerdict *best)
+{
+    const QnWavesGrid *grid = &report->params->grid;
+    if (!best->is_significant)
+        return NULL;
+    const QnSteady steady = qn_steady_near(grid, &best->at);
+    if (best->two_f.joint - 4.0 * grid->data->segments->len < TAKEN_OF_LINE * steady.power)
+        return g_strdup_printf("the SFTs have far more power at a steady %.7g Hz, as from an "
+                               "instrumental line, or from a signal that the templates miss",
+                               steady.hz);
+    if (report->odds.detectors == 1)
+        return g_strdup("one detector cannot tell it from an instrumental line");
+    if (!qn_can_tell_line(&report->odds, best->two_f.joint))
+        return g_strdup("only one detector is sensitive enough to see it, and cannot tell it from "
+                        "an instrumental line");
+    return NULL;
+}
+
 static char *summarise(const Report *report)
 {
     const QnVerdict *best = &g_array_index(report->listed, QnVerdict, 0);
@@ -162,8 +187,8 @@ static char *summarise(const Report *report)
         best->at.spin.of[0], best->at.spin.of[1], best->is_significant ? "" : "not ");
     if (best->is_significant && !isnan(best->h0))
         g_string_append_printf(text, ", with an h0 of about %.2g", best->h0);
-    if (best->is_significant && report->odds.detectors == 1)
-        g_string_append(text, "; one detector cannot tell it from an instrumental line");
+    if (report->doubt)
+        g_string_append_printf(text, "; %s", report->doubt);
     if (!isnan(report->upper_limit))
         g_string_append_printf(text, "; h0 is below %.3g with %g %% confidence",
                                report->upper_limit, 100 * QN_CONFIDENCE);
@@ -183,7 +208,8 @@ void qn_waves_report(const QnScan *scan, const GArray *candidates, QnOutcome *ou
     g_autoptr(GArray) all = qn_verdicts_new(grid, &odds, candidates);
     g_autoptr(GArray) listed =
         params->box.is_plain ? g_array_ref(all) : qn_rank(grid, &odds, all, params->listed);
-    Report report = {params, odds, all, listed, NAN};
+    Report report = {params, odds, all, listed, NAN, NULL};
+    g_autofree char *doubt = report.doubt = doubt_of(&report, &g_array_index(listed, QnVerdict, 0));
     const QnVerdict *loudest = loudest_of(&report, FALSE);
     if (!params->box.is_plain && loudest && loudest->on_grid < odds.threshold)
         report.upper_limit = qn_upper_limit(grid, loudest->on_grid);
@@ -192,12 +218,12 @@ void qn_waves_report(const QnScan *scan, const GArray *candidates, QnOutcome *ou
         qn_results_json(table, "freq f1dot f2dot ra dec asini period tp argp ecc two_f scan_two_f "
                                "detectors log10_bsgl false_alarm line h0");
     outcome->result = qn_json_pack(
-        "{sI si sf ss sf sb so so}", "sfts", (json_int_t)params->data.count, "segments",
+        "{sI si sf ss sf sb ss? so so}", "sfts", (json_int_t)params->data.count, "segments",
         params->data.segments->len, "templates", scan->templates, "method",
         grid->method == QN_RESAMPLING ? "resamp" : "demod", "threshold", odds.threshold,
-        "significant", g_array_index(listed, QnVerdict, 0).is_significant, "h0_upper_limit",
-        isnan(report.upper_limit) ? json_null() : json_real(report.upper_limit), "candidates",
-        objects);
+        "significant", g_array_index(listed, QnVerdict, 0).is_significant, "doubt", doubt,
+        "h0_upper_limit", isnan(report.upper_limit) ? json_null() : json_real(report.upper_limit),
+        "candidates", objects);
     outcome->summary = summarise(&report);
     qn_outcome_add(outcome, params->outputs[QN_WAVES_OUTPUT], top_list(&report, table));
     if (params->outputs[QN_WAVES_PLOT])

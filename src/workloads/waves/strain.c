@@ -185,7 +185,9 @@ gboolean qn_strain_index(const QnRuntime *rt, const GPtrArray *paths, const QnWa
             return FALSE;
     }
     const guint before = blocks->len;
-    const double length_s = box->sft_s ? box->sft_s : usual_length(runs, box);
+    const double of_sfts_s = before > 0 ? g_array_index(blocks, QnSftBlock, 0).duration_s : 0;
+    const double given_s = box->sft_s ? box->sft_s : floor(of_sfts_s);
+    const double length_s = given_s > 0 ? given_s : usual_length(runs, box);
     uint32_t number = 0;
     for (const QnSftBlock *run = (QnSftBlock *)runs->data;
          run < (QnSftBlock *)runs->data + runs->len; run++) {

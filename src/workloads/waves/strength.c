@@ -6,6 +6,8 @@
 #include "workloads/waves/odds.h"
 
 static const double SINC_SHARE = 0.9875; /* Of a signal's amplitude, in the bins that are summed. */
+/* Steps that lose more on average leave holes, which the metric does not describe. */
+static const double COARSEST = 0.34;
 
 enum {
     FREQUENCIES = 64,
@@ -57,8 +59,29 @@ static double mean_loss(QnRange range, const QnAxis *axis, double loss)
     return loss * pow(fmin(axis->step, range.high - range.low), 2) / 12;
 }
 
+/* Of all axes; NaN if one is too coarse. */
+static double loss_to_steps(const QnWavesGrid *grid)
+{
+    double sum = 0;
+    for (int k = 0; k < QN_SPINS + QN_AIMS; k++) {
+        const int aim = k - QN_SPINS;
+        const double loss =
+            aim < 0 ? mean_loss(grid->box->spins[k], &grid->axes[k], grid->loss[k])
+                    : mean_loss(grid->box->aims[aim], &grid->aims.axes[aim], grid->aims.loss[aim]);
+        sum += loss > COARSEST ? NAN : loss;
+    }
+    return sum;
+}
+
+/* Demodulation takes a signal's frequency as steady within an SFT. */
+static double loss_to_sweep(const QnWavesGrid *grid)
+{
+    const double sweep = qn_fastest_sweep(grid->box, qn_middle_s(grid->data));
+    return pow(G_PI * sweep * pow(grid->data->duration_s, 2), 2) / 180;
+}
+
 /* What an h0 of 1 adds to 2F, for each of many equally likely signals. */
-static GArray *population_of(const QnWavesGrid *grid)
+static GArray *population_of(const QnWavesGrid *grid, double loss)
 {
     const QnWavesBox *box = grid->box;
     QnAntenna m = {0};
@@ -66,11 +89,6 @@ static GArray *population_of(const QnWavesGrid *grid)
         if (!g_array_index(grid->data->segments, QnSegment, sft->segment).is_blind)
             qn_antenna_add(&m, sft);
     }
-    double loss = 0;
-    for (int k = 0; k < QN_SPINS; k++)
-        loss += mean_loss(box->spins[k], &grid->axes[k], grid->loss[k]);
-    for (int k = 0; k < QN_AIMS; k++)
-        loss += mean_loss(box->aims[k], &grid->aims.axes[k], grid->aims.loss[k]);
     GArray *powers = g_array_new(FALSE, FALSE, sizeof(double));
     for (int f = 0; f < FREQUENCIES; f++) {
         QnSpin spin;
@@ -78,8 +96,8 @@ static GArray *population_of(const QnWavesGrid *grid)
             spin.of[k] = box->spins[k].low + (box->spins[k].high - box->spins[k].low) *
                                                  (k ? 0.5 : (f + 0.5) / FREQUENCIES);
         const double offset = (f % OFFSETS + 0.5) / OFFSETS;
-        const double gain =
-            2 * pow(response_at(grid->data, &spin), 2) * exp(-3 * loss * offset * offset);
+        const double gain = 2 * pow(response_at(grid->data, &spin), 2) *
+                            exp(-3 * loss * offset * offset - loss_to_sweep(grid));
         for (int i = 0; i < INCLINATIONS * POLARISATIONS; i++) {
             const double cosine = (i % INCLINATIONS + 0.5) / INCLINATIONS;
             const double angle = 2 * G_PI * floor((double)i / INCLINATIONS) / POLARISATIONS;
@@ -95,7 +113,12 @@ static GArray *population_of(const QnWavesGrid *grid)
 
 double qn_upper_limit(const QnWavesGrid *grid, double loudest)
 {
-    g_autoptr(GArray) powers = population_of(grid);
+    const double loss = loss_to_steps(grid);
+    if (isnan(loss))
+        return NAN;
+    g_autoptr(GArray) powers = population_of(grid, loss);
+    /* Noise alone beats a low 2F, which would rule out signals that the search cannot see. */
+    const double beaten = fmax(loudest, qn_median_two_f(grid->data));
     double low = 1e-40;
     double high = 1e20;
     for (int round = 0; round < 20; round++) {
@@ -103,7 +126,7 @@ double qn_upper_limit(const QnWavesGrid *grid, double loudest)
         double found = 0;
         for (guint i = 0; i < powers->len; i++)
             found += qn_chance_of_reaching(grid->data, h0 * h0 * g_array_index(powers, double, i),
-                                           loudest);
+                                           beaten);
         *(found < QN_CONFIDENCE * powers->len ? &low : &high) = h0;
     }
     return high < 1e20 ? high : NAN;

@@ -9,5 +9,6 @@
 double qn_estimate_h0(const QnWavesData *data, const QnEmission *emissions, const QnSpin *spin);
 
 /* The h0 at which QN_CONFIDENCE of the box's signals would have given the grid a 2F above
- * `loudest`, over all frequencies, inclinations and polarisations. */
+ * `loudest`, over all frequencies, inclinations and polarisations. NaN if the steps are too
+ * coarse to say. */
 double qn_upper_limit(const QnWavesGrid *grid, double loudest);

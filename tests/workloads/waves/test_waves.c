@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "support/scans.h"
+#include "workloads/waves/strength.h"
 #include "workloads/waves/stretches.h"
 #include "workloads/waves/waves.h"
 
@@ -131,6 +132,98 @@ static void test_patch(void)
                                            resamples ? "resamp" : "demod");
         g_assert_cmpfloat(candidate_value(patch->json, 0, "scan_two_f"), >, 0.8 * whole);
         assert_close(candidate_value(patch->json, 0, "two_f"), 0.975 * whole, 0.015);
+    }
+}
+
+static const char *doubt_of(const Quern *quern)
+{
+    g_assert_true(is_significant(quern));
+    return json_string_value(json_object_get(quern->json, "doubt"));
+}
+
+/* Comparing the detectors unmasks neither a line in both, nor one in the only good detector. */
+static void test_doubts(void)
+{
+    static const struct {
+        Recipe hanford, livingston;
+        const char *doubt;
+    } cases[] = {{{"H1", 32, 1, 0, 8, FALSE}, {"L1", 32, 1, 0, 8, FALSE}, "power at a steady"},
+                 {{"H1", 32, 1, 2, 0, FALSE}, {"L1", 32, 30, 2, 0, FALSE}, "only one detector"},
+                 {{"H1", 32, 1, 2, 0, FALSE}, {"L1", 32, 1, 2, 0, FALSE}, NULL},
+                 {{"H1", 32, 1, 200, 0, FALSE}, {"L1", 32, 1, 200, 0, FALSE}, NULL}};
+    g_autoptr(Scratch) dir = scratch_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        write_sfts(dir, cases[i].hanford);
+        write_sfts(dir, cases[i].livingston);
+        g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " --segment 43200 --json");
+        if (cases[i].doubt)
+            assert_contains(doubt_of(quern), cases[i].doubt);
+        else
+            g_assert_null(doubt_of(quern));
+    }
+}
+
+/* One SFT cannot tell the polarisations apart, but its line reaches the joint 2F. */
+static void test_line_in_lone_sft(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 1, 1, 0, 50, FALSE});
+    write_sfts(dir, (Recipe){"L1", 16, 1, 0, 0, FALSE});
+    g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " --json");
+    g_assert_false(is_significant(quern));
+}
+
+/* SciPy's chi2.median(4) is 3.356694. Steps of two over the span pass over a signal's nulls. */
+static void test_sound_limits(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 32, 1, 0, 0, FALSE});
+    g_autoptr(Rig) rig = rig_new();
+    g_autoptr(QnJob) single =
+        prepared_job(rig, &qn_waves_workload, dir, "H1.sft" PLACE " --freq 100.01");
+    const QnWavesGrid *grid = &((QnWavesParams *)single->params)->grid;
+    assert_close(qn_median_two_f(grid->data), 3.356694, 1e-6);
+    assert_close(qn_upper_limit(grid, 0.5), qn_upper_limit(grid, 3.356694), 1e-3);
+    g_autoptr(QnJob) coarse =
+        prepared_job(rig, &qn_waves_workload, dir, "H1.sft" PLACE " --freq 100:100.01:1.2e-5");
+    g_assert_true(isnan(qn_upper_limit(&((QnWavesParams *)coarse->params)->grid, 20)));
+}
+
+/* The variance of t^2 that no line in t fits, with the SFTs weighted by their antenna patterns. */
+static double bend_of(const QnWavesData *data)
+{
+    double sums[5] = {0};
+    double mean_s = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        mean_s = pass ? sums[1] / sums[0] : 0;
+        for (int k = 0; k < 5; k++) {
+            sums[k] = 0;
+            for (const QnSft *sft = data->sfts; sft < data->sfts + data->count; sft++)
+                sums[k] += (sft->a * sft->a + sft->b * sft->b) * pow(sft->time_s - mean_s, k);
+        }
+    }
+    return (sums[4] - sums[2] * sums[2] / sums[0] - sums[3] * sums[3] / sums[2]) / sums[0];
+}
+
+/* Over a short arc of a circle, an offset d of --tp acts as an f1dot of up to f asini w^3 d. That
+ * holds wherever the range starts. */
+static void test_steps_of_long_orbit(void)
+{
+    const double period_s = 4e6;
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 32, 1, 0, 0, FALSE});
+    g_autoptr(Rig) rig = rig_new();
+    for (int eighth = 0; eighth < 4; eighth++) {
+        const double start_s = 1000086400 + eighth * period_s / 8;
+        g_autofree char *words =
+            g_strdup_printf("H1.sft" PLACE " --freq 100:100.02 --sqrt-sn 1e-23 --asini 10 "
+                            "--period %.0f --tp %.0f:%.0f",
+                            period_s, start_s, start_s + period_s);
+        g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, words);
+        const QnWavesGrid *grid = &((QnWavesParams *)job->params)->grid;
+        const double f1dot = 100 * 10 * pow(2 * G_PI / period_s, 3);
+        const double loss = pow(G_PI * f1dot, 2) * bend_of(grid->data);
+        assert_close(grid->aims.axes[QN_TP].step, 2 * sqrt(0.2 / loss), 0.05);
     }
 }
 
@@ -402,6 +495,10 @@ int main(int argc, char **argv)
     g_test_add_func("/waves/odds", test_odds);
     g_test_add_func("/waves/two-signals", test_two_signals);
     g_test_add_func("/waves/patch", test_patch);
+    g_test_add_func("/waves/doubts", test_doubts);
+    g_test_add_func("/waves/line-in-lone-sft", test_line_in_lone_sft);
+    g_test_add_func("/waves/sound-limits", test_sound_limits);
+    g_test_add_func("/waves/steps-of-long-orbit", test_steps_of_long_orbit);
     g_test_add_func("/waves/false-alarms", test_false_alarms);
     g_test_add_func("/waves/noise", test_noise);
     g_test_add_func("/waves/clean-signal", test_clean_signal);
