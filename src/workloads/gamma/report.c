@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "io/plot.h"
 #include "table/results.h"
+#include "workloads/gamma/doubt.h"
 #include "workloads/gamma/gamma.h"
 #include "workloads/gamma/par.h"
 #include "workloads/gamma/phases.h"
@@ -218,7 +219,7 @@ static gboolean is_significant(const QnGammaCandidate *candidate)
     return candidate->log_false_alarms < log(SIGNIFICANT_CHANCE);
 }
 
-static char *summarise(const QnGammaParams *params, const QnGammaCandidate *best)
+static char *summarise(const QnGammaParams *params, const QnGammaCandidate *best, const char *doubt)
 {
     const double *of = best->pulsar.model.of;
     GString *text = g_string_new(NULL);
@@ -244,6 +245,8 @@ static char *summarise(const QnGammaParams *params, const QnGammaCandidate *best
                                params->photons.are_barycentred
                                    ? " or an orbit"
                                    : ", an orbit or a position that needs a larger --radius");
+    if (doubt)
+        g_string_append_printf(text, "; it is in doubt: %s", doubt);
     return g_string_free(text, FALSE);
 }
 
@@ -261,11 +264,12 @@ void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outco
         table, "freq f1dot f2dot ra dec s found_at_harmonic h harmonics z2 pb a1 tasc "
                "log10_false_alarms coherent freq_error f1dot_error f2dot_error ra_error dec_error "
                "pb_error a1_error tasc_error");
-    outcome->summary = summarise(params, best);
+    g_autofree char *doubt = is_significant(best) ? qn_gamma_doubt(params, &best->pulsar) : NULL;
+    outcome->summary = summarise(params, best, doubt);
     outcome->result = qn_json_pack(
-        "{sI sf sf sf sb so}", "photons", (json_int_t)params->photons.count, "epoch_mjd",
+        "{sI sf sf sf sb ss? so}", "photons", (json_int_t)params->photons.count, "epoch_mjd",
         params->photons.epoch_mjd, "window_s", params->box.window_s, "templates", scan->templates,
-        "significant", is_significant(best), "candidates", list);
+        "significant", is_significant(best), "doubt", doubt, "candidates", list);
     qn_outcome_add(outcome, params->outputs[QN_GAMMA_OUTPUT], qn_results_csv(table));
     if (params->outputs[QN_GAMMA_PAR_OUT])
         qn_outcome_add(outcome, params->outputs[QN_GAMMA_PAR_OUT],

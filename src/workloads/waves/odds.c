@@ -7,6 +7,7 @@ static const double COHERENT_F_STAR = 15; /* Segments get the F that is as rare 
 static const double CLOSEST = 0.25;
 /* A line is where the other detectors add less than this share of what a signal would. */
 static const double CONFIRMED = 0.3;
+static const double CONFIRMED_OF_LEAST = 0.6; /* And this, for the polarisation they see worst. */
 
 static uint32_t sighted_of(const QnWavesData *data)
 {
@@ -42,6 +43,21 @@ static double trials_along(const QnAxis *axis, double loss)
     return 1 + (double)(axis->count - 1) * fmin(axis->step * sqrt(loss) / CLOSEST, 1);
 }
 
+/* Over hours, one detector may see a polarisation to which the others are nearly blind. The least
+ * ratio is the smaller root of det(others - ratio * own). */
+static double least_of_others(const QnWavesData *data, uint32_t detector)
+{
+    QnAntenna own = {0};
+    QnAntenna others = {0};
+    for (const QnSft *sft = data->sfts; sft < data->sfts + data->count; sft++)
+        qn_antenna_add(sft->detector == detector ? &own : &others, sft);
+    const double of_own = own.aa * own.bb - own.ab * own.ab;
+    const double of_others = others.aa * others.bb - others.ab * others.ab;
+    const double mixed = own.aa * others.bb + own.bb * others.aa - 2 * own.ab * others.ab;
+    const double root = sqrt(fmax(mixed * mixed - 4 * of_own * of_others, 0));
+    return mixed > 0 ? 2 * fmax(of_others, 0) / (mixed + root) : 0;
+}
+
 QnOdds qn_odds_of(const QnWavesGrid *grid)
 {
     const QnWavesData *data = grid->data;
@@ -53,6 +69,7 @@ QnOdds qn_odds_of(const QnWavesGrid *grid)
     }
     for (int detector = 0; detector < QN_DETECTORS; detector++) {
         odds.shares[detector] /= total;
+        odds.least_of_others[detector] = least_of_others(data, detector);
         odds.detectors += data->has_detector[detector] ? 1 : 0;
     }
     for (int k = 0; k < QN_SPINS; k++)
@@ -96,7 +113,9 @@ int qn_line_in(const QnOdds *odds, const QnTwoF *two_f)
         const double alone = two_f->of_detector[detector];
         if (!odds->data->has_detector[detector] || fmax(alone, two_f->joint) < odds->threshold)
             continue;
-        const double expected = (alone - 4 * segments) * (1 / odds->shares[detector] - 1);
+        const double ratio = fmin(1 / odds->shares[detector] - 1,
+                                  odds->least_of_others[detector] * CONFIRMED_OF_LEAST / CONFIRMED);
+        const double expected = (alone - 4 * segments) * ratio;
         if (two_f->joint - alone <
                 CONFIRMED * fmin(expected, two_f->joint - 4 * segments) - 4 * sqrt(segments) &&
             (line < 0 || alone > two_f->of_detector[line]))
@@ -105,13 +124,16 @@ int qn_line_in(const QnOdds *odds, const QnTwoF *two_f)
     return line;
 }
 
-gboolean qn_can_tell_line(const QnOdds *odds, double two_f)
+gboolean qn_can_tell_line(const QnOdds *odds, const QnTwoF *two_f)
 {
     const double segments = odds->data->segments->len;
-    double largest = 0;
-    for (int detector = 0; detector < QN_DETECTORS; detector++)
-        largest = fmax(largest, odds->shares[detector]);
-    return (two_f - 4 * segments) * (1 - largest) > 4 * sqrt(segments);
+    double added = INFINITY;
+    for (int detector = 0; detector < QN_DETECTORS; detector++) {
+        const double expected = (two_f->joint - 4 * segments) * (1 - odds->shares[detector]);
+        if (odds->data->has_detector[detector])
+            added = fmin(added, fmin(expected, two_f->joint - two_f->of_detector[detector]));
+    }
+    return added > 4 * sqrt(segments);
 }
 
 double qn_median_two_f(const QnWavesData *data)

@@ -10,6 +10,8 @@ typedef struct {
     const QnWavesData *data;
     uint32_t detectors;
     double shares[QN_DETECTORS]; /* Of a signal's power, on average. */
+    /* The least power that the other detectors have of a signal, over this detector's. */
+    double least_of_others[QN_DETECTORS];
     double trials;
     double threshold; /* The least 2F that is significant. */
     double f_star;    /* The F above which a line is likelier than noise. */
@@ -23,8 +25,8 @@ double qn_false_alarm(const QnOdds *odds, double two_f);
 double qn_log_bsgl(const QnOdds *odds, const QnTwoF *two_f);
 /* The detector that has a line there, or -1. */
 int qn_line_in(const QnOdds *odds, const QnTwoF *two_f);
-/* Whether the other detectors see enough of a signal with this 2F to tell it from a line. */
-gboolean qn_can_tell_line(const QnOdds *odds, double two_f);
+/* Whether the other detectors add enough to the loudest to tell a signal from a line. */
+gboolean qn_can_tell_line(const QnOdds *odds, const QnTwoF *two_f);
 
 /* The 2F that one template exceeds in half of all noise. */
 double qn_median_two_f(const QnWavesData *data);

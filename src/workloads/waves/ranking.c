@@ -20,6 +20,7 @@ static const double EXPLAINED = 0.2; /* Noise may well supply the rest of a side
 enum {
     PROBES = 48,       /* The times at which tracks are compared. */
     EXPLAINING = 1000, /* Only this many of the best candidates explain others. */
+    LEAKING_BINS = 32, /* Beyond so many bins of an SFT, a template takes under a millionth. */
     MOST_CLIMBED = 10,
     CLIMBED_SFTS = 1 << 18, /* Candidates times SFTs; a stop must wait for the climbs. */
 };
@@ -140,7 +141,20 @@ static gboolean comes_near(const Ranker *ranker, const Track *one, const Track *
         low = MIN(low, one->hz[i] - other->hz[i]);
         high = MAX(high, one->hz[i] - other->hz[i]);
     }
-    return fmax(low, -high) * ranker->grid->data->duration_s < QN_SINC_TERMS;
+    return fmax(low, -high) * ranker->grid->data->duration_s < LEAKING_BINS;
+}
+
+/* The amplitude that a template's bins take of a signal in one SFT. Both places are in bins. As the
+ * sum is cut short, it is not the sinc of their distance. */
+static double taken_in_sft(double signal, double own)
+{
+    const double below = floor(own);
+    const double places[] = {floor(signal) - below + CLAMP(signal - floor(signal), 1e-9, 1 - 1e-9),
+                             CLAMP(own - below, 1e-9, 1 - 1e-9)};
+    double sum = 0;
+    for (int k = 1 - QN_SINC_TERMS; k <= QN_SINC_TERMS; k++)
+        sum += 1 / ((places[0] - k) * (places[1] - k));
+    return sum * sin(G_PI * places[0]) * sin(G_PI * places[1]) / (G_PI * G_PI);
 }
 
 /* The most of a signal at one template that the other takes, from all SFTs. Gaps at even intervals
@@ -155,12 +169,12 @@ static double exact_overlap(const QnWavesGrid *grid, const QnTemplate *one, cons
         const QnSegment *segment = &g_array_index(data->segments, QnSegment, s);
         double complex sums[4] = {0};
         for (size_t i = segment->first; i < segment->end; i++) {
-            const double hz = qn_spin_freq(&one->spin, ones[i].time_s) * ones[i].rate -
-                              qn_spin_freq(&other->spin, others[i].time_s) * others[i].rate;
-            const double angle = G_PI * hz * data->duration_s + 1e-15;
-            const double complex term = sin(angle) / angle *
-                                        qn_phasor(qn_spin_phase(&one->spin, ones[i].time_s) -
-                                                  qn_spin_phase(&other->spin, others[i].time_s));
+            const double taken = taken_in_sft(
+                qn_spin_freq(&one->spin, ones[i].time_s) * ones[i].rate * data->duration_s,
+                qn_spin_freq(&other->spin, others[i].time_s) * others[i].rate * data->duration_s);
+            const double complex term =
+                taken * qn_phasor(qn_spin_phase(&one->spin, ones[i].time_s) -
+                                  qn_spin_phase(&other->spin, others[i].time_s));
             for (int k = 0; k < 4; k++)
                 sums[k] += data->sfts[i].filters[k / 2] * data->sfts[i].filters[k % 2] * term;
         }

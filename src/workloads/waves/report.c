@@ -171,9 +171,8 @@ static char *doubt_of(const Report *report, const QnVerdict *best)
                                steady.hz);
     if (report->odds.detectors == 1)
         return g_strdup("one detector cannot tell it from an instrumental line");
-    if (!qn_can_tell_line(&report->odds, best->two_f.joint))
-        return g_strdup("only one detector is sensitive enough to see it, and cannot tell it from "
-                        "an instrumental line");
+    if (!qn_can_tell_line(&report->odds, &best->two_f))
+        return g_strdup("only one detector sees it, and cannot tell it from an instrumental line");
     return NULL;
 }
 
@@ -188,7 +187,7 @@ static char *summarise(const Report *report)
     if (best->is_significant && !isnan(best->h0))
         g_string_append_printf(text, ", with an h0 of about %.2g", best->h0);
     if (report->doubt)
-        g_string_append_printf(text, "; %s", report->doubt);
+        g_string_append_printf(text, "; it is in doubt: %s", report->doubt);
     if (!isnan(report->upper_limit))
         g_string_append_printf(text, "; h0 is below %.3g with %g %% confidence",
                                report->upper_limit, 100 * QN_CONFIDENCE);

@@ -424,6 +424,43 @@ static void test_noise_trials(void)
     }
 }
 
+static const char *doubt_of(const Quern *quern)
+{
+    g_assert_true(is_significant(quern));
+    return json_string_value(json_object_get(quern->json, "doubt"));
+}
+
+/* n photons at one time, among N that all pair up, add n (n - 1) / N to the mean of S. */
+static void test_doubts(void)
+{
+    enum {
+        PHOTONS = 1000,
+        BURST = 150
+    };
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    double times[PHOTONS];
+    for (int i = 0; i < PHOTONS; i++)
+        times[i] = i < BURST ? 1e-5 * i : g_rand_double_range(random, -1000, 1000);
+    write_table(dir, "a.fits", "TIME", BARYCENTRED, times, PHOTONS);
+    g_autoptr(Quern) burst = search(dir, "--freq 10:11");
+    assert_contains(doubt_of(burst), "S averages ");
+    assert_close(g_ascii_strtod(doubt_of(burst) + strlen("S averages "), NULL),
+                 BURST * (BURST - 1.0) / PHOTONS, 0.15);
+    for (int i = 0; i < PHOTONS; i++)
+        times[i] = 2.6 * g_rand_int_range(random, -5000, 5000);
+    write_table(dir, "a.fits", "TIME", BARYCENTRED, times, PHOTONS);
+    g_autoptr(Quern) frames = search(dir, "--freq 0.3:0.5");
+    assert_contains(doubt_of(frames), "detector's frames");
+    for (double share = 0.25; share < 0.8; share += 0.5) {
+        observe(dir, BARYCENTRED,
+                (Observation){1, 900, 6, 150, 5580, .pulsed_share = share, .width = 0.05,
+                              .freq = 10.3, .has_table = TRUE});
+        g_autoptr(Quern) pulsar = search(dir, "--freq 10:11");
+        g_assert_null(doubt_of(pulsar));
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -438,6 +475,7 @@ int main(int argc, char **argv)
     g_test_add_func("/findings/position", test_position);
     g_test_add_func("/findings/stray-record", test_stray_record);
     g_test_add_func("/findings/errors", test_errors);
+    g_test_add_func("/findings/doubts", test_doubts);
     g_test_add_func("/findings/tail-of-s", test_tail_of_s);
     g_test_add_func("/findings/noise-trials", test_noise_trials);
     return g_test_run();

@@ -116,6 +116,19 @@ static void test_two_signals(void)
     g_assert_cmpfloat(candidate_value(quern->json, 2, "false_alarm"), >, QN_FALSE_ALARM);
 }
 
+/* Templates over 8 bins of an SFT away still take some of a loud signal. */
+static void test_one_row_for_loud_signal(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 32, 1, 150, 0, FALSE});
+    write_sfts(dir, (Recipe){"L1", 32, 1, 150, 0, FALSE});
+    g_autoptr(Quern) quern =
+        quern_run(dir, "waves H1.sft L1.sft" PLACE
+                       " --freq 99.995:100.025 --f1dot -3e-9:-1e-9 --f2dot 1e-15 --json");
+    g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 5e-7);
+    g_assert_cmpfloat(candidate_value(quern->json, 1, "false_alarm"), >, QN_FALSE_ALARM);
+}
+
 /* The frequencies are given, so they cannot make up for the offset. */
 static void test_patch(void)
 {
@@ -171,6 +184,34 @@ static void test_line_in_lone_sft(void)
     write_sfts(dir, (Recipe){"L1", 16, 1, 0, 0, FALSE});
     g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " --json");
     g_assert_false(is_significant(quern));
+}
+
+/* Without noise, a signal's 2F is the sum of its powers in the detectors. No polarisation of it is
+ * a line, however unevenly they see it. */
+static void test_polarised_signals(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_sfts(dir, (Recipe){"H1", 3, 1, 0, 0, FALSE});
+    write_sfts(dir, (Recipe){"V1", 3, 1, 0, 0, FALSE});
+    g_autoptr(Rig) rig = rig_new();
+    for (int ra = 0; ra < 6; ra++) {
+        g_autofree char *words = g_strdup_printf(
+            "H1.sft V1.sft --ra %drad --dec 0.1rad --ref-time 1e9 --freq 100.01 --sqrt-sn 1e-23",
+            ra);
+        g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, words);
+        const QnOdds odds = qn_odds_of(&((QnWavesParams *)job->params)->grid);
+        for (int degrees = 0; degrees < 180; degrees++) {
+            QnTwoF two_f = {4, {[QN_H1] = 4, [QN_V1] = 4}};
+            for (size_t i = 0; i < odds.data->count; i++) {
+                const QnSft *sft = &odds.data->sfts[i];
+                const double angle = degrees * G_PI / 180;
+                const double power = 1e4 * pow(sft->a * cos(angle) + sft->b * sin(angle), 2);
+                two_f.joint += power;
+                two_f.of_detector[sft->detector] += power;
+            }
+            g_assert_cmpint(qn_line_in(&odds, &two_f), ==, -1);
+        }
+    }
 }
 
 /* SciPy's chi2.median(4) is 3.356694. Steps of two over the span pass over a signal's nulls. */
@@ -495,7 +536,9 @@ int main(int argc, char **argv)
     g_test_add_func("/waves/odds", test_odds);
     g_test_add_func("/waves/two-signals", test_two_signals);
     g_test_add_func("/waves/patch", test_patch);
+    g_test_add_func("/waves/one-row-for-loud-signal", test_one_row_for_loud_signal);
     g_test_add_func("/waves/doubts", test_doubts);
+    g_test_add_func("/waves/polarised-signals", test_polarised_signals);
     g_test_add_func("/waves/line-in-lone-sft", test_line_in_lone_sft);
     g_test_add_func("/waves/sound-limits", test_sound_limits);
     g_test_add_func("/waves/steps-of-long-orbit", test_steps_of_long_orbit);

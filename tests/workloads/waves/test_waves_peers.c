@@ -302,6 +302,9 @@ static void test_strain(const char *dir)
         g_test_message("at most %.2g from half of MakeSFTs' bins", errors[other->bins / 2]);
         g_assert_cmpfloat_with_epsilon(errors[other->bins / 2], 0, 1e-3);
     }
+    g_array_index(theirs, QnSftBlock, 0).duration_s = 5; /* Strain is cut as the SFTs beside it. */
+    g_assert_true(qn_strain_index(&(QnRuntime){0}, paths, &(QnWavesBox){0}, theirs, NULL));
+    g_assert_cmpuint(theirs->len, ==, ours->len + 32 / 5);
     gsize size = 0;
     g_autofree char *whole = read_file(dir, STRAIN, &size);
     write_file(dir, "cut.hdf5", whole, (gssize)size / 2);
