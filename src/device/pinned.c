@@ -31,8 +31,23 @@ void qn_pinned_return(QnStream *stream)
     stream->device->shared->is_pinned_lent = stream->device->hung;
 }
 
+/* A buffer that is still mapped is never freed. */
+static void unmap(QnDevice *device)
+{
+    QnContext *shared = device->shared;
+    cl_command_queue commands = NULL;
+    if (shared->pinned_memory && !device->hung &&
+        QN_CL_NEW(device->rt, NULL, commands, clCreateCommandQueue, shared->context,
+                  device->info->handle, 0))
+        (void)QN_CL(device->rt, NULL, clEnqueueUnmapMemObject, commands, shared->pinned,
+                    shared->pinned_memory, 0, NULL, NULL);
+    QN_CL_RELEASE(device, clReleaseCommandQueue, commands);
+    shared->pinned_memory = NULL;
+}
+
 void qn_pinned_release(QnDevice *device)
 {
+    unmap(device);
     QN_CL_RELEASE(device, clReleaseMemObject, device->shared->pinned);
     device->shared->is_pinned_lent = FALSE;
 }

@@ -88,7 +88,7 @@ static void read_member(void *data, size_t role)
     QnPairsParams *params = reading->params;
     QnPairsMember *member = &params->survey->members[role];
     GError *error = NULL;
-    if (member->present && qn_sorted_recall(reading->rt, params, role))
+    if (member->present && qn_sorted_recall(reading->rt, params, (QnPairsRole)role))
         review(&(Reader){reading, role}, member->catalogue.points, 0, member->catalogue.count,
                &error);
     else if (member->present)

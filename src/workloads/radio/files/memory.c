@@ -44,7 +44,7 @@ void qn_memory_bytes(const QnRecording *recording, uint64_t offset, size_t size,
     size_t row = offset / unit / array->columns;
     size_t column = offset / unit % array->columns;
     for (size_t done = 0, skipped = offset % unit; done < size; skipped = 0) {
-        char value[sizeof(float)];
+        char value[sizeof(float)] = {0};
         copy_value(&array->field, qn_input_at(array, row, column), value);
         for (size_t i = skipped; i < unit && done < size; i++)
             ((char *)out)[done++] = value[i];
