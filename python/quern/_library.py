@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import importlib
 import json
 import os
 from ctypes import POINTER, c_char_p, c_double, c_int, c_size_t, c_ssize_t, c_uint64, c_void_p
@@ -53,6 +54,9 @@ _FUNCTIONS: dict[str, tuple[Any, ...]] = {
 
 def _load() -> ctypes.CDLL:
     path = os.environ.get("QUERN_LIBRARY") or str(Path(__file__).with_name("libquern.so"))
+    # This loads the interpreter's own libcrypto. Under conda, the library's dependencies would
+    # otherwise mix the system's libcrypto with conda's newer libssl, and fail to load.
+    importlib.import_module("hashlib")
     try:
         library = ctypes.CDLL(path)
     except OSError as error:
