@@ -172,8 +172,6 @@ void qn_examine_folders(QnFindings *findings, const QnRuntime *rt, unsigned make
 
 /* Limits */
 
-#define CGROUPS "/sys/fs/cgroup"
-
 static const uint64_t NO_LIMIT = UINT64_C(1) << 60; /* A limit this high counts as none. */
 
 static const struct {
@@ -236,42 +234,10 @@ static void examine_rlimits(QnFindings *findings)
         qn_find(findings, "rlimits", QN_FINDING_OK, "%s", all->len ? all->str : "none is set");
 }
 
-/* The lowest limit of the group and its parents. */
-static uint64_t lowest_in(const char *mount, const char *group, const char *file)
-{
-    uint64_t lowest = UINT64_MAX;
-    g_autofree char *below = g_strdup(group);
-    for (char *slash = below + strlen(below); slash; slash = strrchr(below, '/')) {
-        *slash = '\0';
-        g_autofree char *path = g_strconcat(mount, below, "/", file, NULL);
-        g_autofree char *text = NULL;
-        if (g_file_get_contents(path, &text, NULL, NULL) && g_ascii_isdigit(*text))
-            lowest = MIN(lowest, g_ascii_strtoull(text, NULL, 10));
-    }
-    return lowest;
-}
-
-/* This process's limit, in either version of cgroups. */
-static uint64_t cgroup_limit(const char *controller, const char *file, const char *older_file)
-{
-    g_autofree char *text = NULL;
-    g_auto(GStrv) lines = g_strsplit(
-        g_file_get_contents("/proc/self/cgroup", &text, NULL, NULL) ? text : "", "\n", -1);
-    g_autofree char *older = g_build_filename(CGROUPS, controller, NULL);
-    uint64_t lowest = UINT64_MAX;
-    for (char **line = lines; *line; line++) {
-        g_auto(GStrv) fields = g_strsplit(*line, ":", 3);
-        if (g_strv_length(fields) == 3 && (!*fields[1] || g_str_equal(fields[1], controller)))
-            lowest = MIN(lowest, lowest_in(*fields[1] ? older : CGROUPS, fields[2],
-                                           *fields[1] ? older_file : file));
-    }
-    return lowest;
-}
-
 static void examine_cgroup(QnFindings *findings)
 {
-    const uint64_t memory = cgroup_limit("memory", "memory.max", "memory.limit_in_bytes");
-    const uint64_t tasks = cgroup_limit("pids", "pids.max", "pids.max");
+    const uint64_t memory = qn_group_limit(QN_GROUP_MEMORY);
+    const uint64_t tasks = qn_group_limit(QN_GROUP_TASKS);
     qn_findings_note(findings, "MemoryMax", "%s", figure_of(memory, TRUE).text);
     qn_findings_note(findings, "TasksMax", "%s", figure_of(tasks, FALSE).text);
     qn_findings_note(findings, "cores", "%zu", qn_usable_cores());

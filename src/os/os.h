@@ -261,11 +261,21 @@ double qn_cpu_seconds(QnCpuClock clock);
 
 /* The host */
 
-/* Unlike GLib's count, this heeds a batch system's binding. */
+typedef enum {
+    QN_GROUP_MEMORY,
+    QN_GROUP_TASKS,
+    QN_GROUP_CORES, /* Rounded up. */
+} QnGroupLimit;
+
+/* What a container, a batch system or a service's unit allows this process; UINT64_MAX for all. */
+uint64_t qn_group_limit(QnGroupLimit kind);
+
+/* Unlike GLib's count, this heeds a batch system's binding, and the group's limit at the first
+ * call. */
 size_t qn_usable_cores(void);
 /* Whether more threads want a core just now than the machine has. */
 gboolean qn_host_is_overloaded(void);
-uint64_t qn_host_memory_bytes(void);
+uint64_t qn_host_memory_bytes(void); /* It heeds the group's limit likewise. */
 /* Hints that all of a block is about to be written, so that large pages would serve it faster. */
 void qn_memory_expect_use(void *block, size_t bytes);
 /* How many processes the kernel has killed for lack of memory since it started. */

@@ -112,6 +112,14 @@ expect "mount -t tmpfs -o noexec tmpfs $HOME" 'FAILED cache' 'mounted noexec'
 expect 'export QUERN_LEDGER_DIR=/etc' 'WARNING ledger' 'ReadWritePaths=/run/lock'
 expect 'cgroup memory.max 100000000' 'WARNING cgroup' 'MemoryMax=infinity'
 
+# The queue keeps to the group's memory and cores.
+unshare --mount bash -ec 'cgroup memory.max 268435456; echo "50000 100000" >/sys/fs/cgroup/cpu.max
+    quern add --dir group --exec --gpus 0 --ram 1G -- true
+    quern run --dir group || true
+    quern doctor --json || true' >log 2>&1
+grep -qF 'it needs 1 GiB, and 230 MiB of 230 MiB is left' log || fail "the queue ignored the group's memory"
+grep -qE '"cores": ?"1"' log || fail "quern ignored the group's cores"
+
 expect 'nvidia nvidiactl nvidia0' 'FAILED nodes' 'needs /dev/nvidia-uvm, which is not there'
 expect 'nvidia' 'FAILED nodes' 'PrivateDevices='
 expect 'nvidia nvidiactl nvidia0 nvidia-uvm; ulimit -v 4194304' 'FAILED rlimits' 'LimitAS=) is 4 GiB'

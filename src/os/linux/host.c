@@ -7,11 +7,21 @@
 
 #include "os/os.h"
 
+/* Loops ask often, so the limit is read once. Threads that race to read it get the same value. */
+static uint64_t within_group(uint64_t value, QnGroupLimit kind)
+{
+    static _Atomic uint64_t limits[QN_GROUP_CORES + 1];
+    if (limits[kind] == 0)
+        limits[kind] = qn_group_limit(kind);
+    return MIN(value, limits[kind]);
+}
+
 size_t qn_usable_cores(void)
 {
     cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? (size_t)CPU_COUNT(&cores)
-                                                           : g_get_num_processors();
+    const gboolean is_known = sched_getaffinity(0, sizeof cores, &cores) == 0;
+    return within_group(is_known ? (size_t)CPU_COUNT(&cores) : g_get_num_processors(),
+                        QN_GROUP_CORES);
 }
 
 gboolean qn_host_is_overloaded(void)
@@ -26,7 +36,8 @@ gboolean qn_host_is_overloaded(void)
 
 uint64_t qn_host_memory_bytes(void)
 {
-    return (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
+    return within_group((uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE),
+                        QN_GROUP_MEMORY);
 }
 
 void qn_memory_expect_use(void *block, size_t bytes)
