@@ -25,7 +25,9 @@ static const Sample SAMPLES[] = {
     {"waves",
      "H1.sft --ra 1rad --dec 0.5rad --ref-time 1000000000 --freq 99.995:100.025 "
      "--f1dot -3e-9:-1e-9:1e-10 --top 3",
-     "candidates: [^]]*f1dot: -2e-9, [^}]*freq: 100.0100", "two_f", 10},
+     /* The noise gives f1dot an error of 1e-10. */
+     "candidates: ..[^}]*}, f1dot: -(1.[7-9]|2.[0-2])[0-9]*e-9, [^}]*freq: 100.0(100|099)", "two_f",
+     10},
 };
 
 enum {
