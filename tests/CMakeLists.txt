@@ -37,7 +37,7 @@ foreach(name counting_driver strict_driver ailing_driver)
   target_link_libraries(${name} PRIVATE PkgConfig::DEPS PkgConfig::OPENCL ${CMAKE_DL_LIBS})
 endforeach()
 foreach(name stuck_driver backward_driver erring_driver fatal_disk meddler slow_jacobi
-             lone_cfitsio)
+             lone_cfitsio no_flock)
   add_library(${name} MODULE mocks/${name}.c)
   target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()

@@ -54,6 +54,12 @@ QnLock *qn_lock_job(const QnFolder *folder, const char *id, GError **error)
             if (fd >= 0 && errno == EAGAIN)
                 qn_error_set(error, QN_ERROR_BUSY, "another quern is running %s in this folder",
                              id);
+            else if (fd >= 0 && (errno == ENOSYS || errno == ENOLCK || errno == EOPNOTSUPP))
+                qn_error_set(
+                    error, QN_ERROR_WRITE,
+                    "cannot lock %s, as its file system has no locks; give --dir a folder on "
+                    "another, such as a local disk or your home, or have it mounted with flock",
+                    path);
             else
                 qn_file_fail("lock", path, error);
             return NULL;

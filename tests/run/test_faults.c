@@ -78,6 +78,12 @@ static void test_wait_for_carries_is_bounded(void)
     assert_contains(quern->err, "(8.8x4:1:4.2:split)");
 }
 
+static void test_folder_has_no_locks(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    quern_fails(5, "has no locks; give --dir", dir, "%s prp 1277", preload("no_flock"));
+}
+
 static void test_driver_call_never_returns(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -259,6 +265,7 @@ int main(int argc, char **argv)
     g_test_add_func("/faults/stall", test_stall);
     g_test_add_func("/faults/driver-call-never-returns", test_driver_call_never_returns);
     g_test_add_func("/faults/wait-for-carries-is-bounded", test_wait_for_carries_is_bounded);
+    g_test_add_func("/faults/folder-has-no-locks", test_folder_has_no_locks);
     g_test_add_func("/faults/round-off", test_round_off_takes_a_longer_transform);
     g_test_add_func("/faults/each-write", test_each_write_fails);
     g_test_add_func("/faults/files-change-before-the-replay", test_files_change_before_the_replay);
