@@ -89,8 +89,8 @@ static void read_member(void *data, size_t role)
     QnPairsMember *member = &params->survey->members[role];
     GError *error = NULL;
     if (member->present && qn_sorted_recall(reading->rt, params, (QnPairsRole)role))
-        review(&(Reader){reading, role}, member->catalogue.points, 0, member->catalogue.count,
-               &error);
+        review(&(Reader){reading, (QnPairsRole)role}, member->catalogue.points, 0,
+               member->catalogue.count, &error);
     else if (member->present)
         qn_member_read(reading->rt, &params->origins[role], params->more_paths[role],
                        &params->geometry, (QnReview){review, &(Reader){reading, role}}, member,

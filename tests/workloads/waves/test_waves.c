@@ -78,7 +78,7 @@ static void test_loud_line(void)
 {
     static const Wave wave = {.factor = 1, .hz = 0.004};
     g_autoptr(Scratch) dir = scratch_new();
-    for (double signal = 0; signal < 5; signal += 4) {
+    for (int signal = 0; signal < 5; signal += 4) {
         write_waves(dir, (Recipe){"H1", 16, 1, signal, 1e5, FALSE}, &wave, 1);
         write_waves(dir, (Recipe){"L1", 16, 1, signal, 0, FALSE}, &wave, 1);
         g_autoptr(Quern) quern = quern_run(dir, "waves " SEARCH " --json --plot a.svg");

@@ -46,7 +46,7 @@ void qn_memory_bytes(const QnRecording *recording, uint64_t offset, size_t size,
     for (size_t done = 0, skipped = offset % unit; done < size; skipped = 0) {
         char value[sizeof(float)] = {0};
         copy_value(&array->field, qn_input_at(array, row, column), value);
-        for (size_t i = skipped; i < unit && done < size; i++)
+        for (size_t i = skipped; i < MIN(unit, sizeof value) && done < size; i++)
             ((char *)out)[done++] = value[i];
         column = column + 1 < array->columns ? column + 1 : 0;
         row += column == 0 ? 1 : 0;
