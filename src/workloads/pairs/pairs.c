@@ -88,9 +88,9 @@ static void read_member(void *data, size_t role)
     QnPairsParams *params = reading->params;
     QnPairsMember *member = &params->survey->members[role];
     GError *error = NULL;
-    if (member->present && qn_sorted_recall(reading->rt, params, role))
-        review(&(Reader){reading, role}, member->catalogue.points, 0, member->catalogue.count,
-               &error);
+    if (member->present && qn_sorted_recall(reading->rt, params, (QnPairsRole)role))
+        review(&(Reader){reading, (QnPairsRole)role}, member->catalogue.points, 0,
+               member->catalogue.count, &error);
     else if (member->present)
         qn_member_read(reading->rt, &params->origins[role], params->more_paths[role],
                        &params->geometry, (QnReview){review, &(Reader){reading, role}}, member,
