@@ -452,9 +452,9 @@ static void test_doubts(void)
     write_table(dir, "a.fits", "TIME", BARYCENTRED, times, PHOTONS);
     g_autoptr(Quern) frames = search(dir, "--freq 0.3:0.5");
     assert_contains(doubt_of(frames), "detector's frames");
-    for (double share = 0.25; share < 0.8; share += 0.5) {
+    for (int quarters = 1; quarters <= 3; quarters += 2) {
         observe(dir, BARYCENTRED,
-                (Observation){1, 900, 6, 150, 5580, .pulsed_share = share, .width = 0.05,
+                (Observation){1, 900, 6, 150, 5580, .pulsed_share = quarters / 4.0, .width = 0.05,
                               .freq = 10.3, .has_table = TRUE});
         g_autoptr(Quern) pulsar = search(dir, "--freq 10:11");
         g_assert_null(doubt_of(pulsar));
