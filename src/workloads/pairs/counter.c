@@ -335,7 +335,7 @@ static gboolean add_one(QnBuffer *buffer, size_t offset, GError **error)
 gboolean qn_counter_damage(QnCounter *counter, uint64_t choice, GError **error)
 {
     counter->unaudited = TRUE;
-    if (choice % 3 == 2)
+    if (choice % 3 == 2 && qn_pool_used(counter->pool, &(uint32_t){0}) > 0)
         return add_one(qn_pool_buffer(counter->pool), 100, error);
     return add_one(counter->buffers[TALLIES], 0, error) &&
            (choice % 3 == 0 ||
