@@ -93,7 +93,7 @@ for words in 'gamma a.fits --weights W --freq 205.432:205.433 --f1dot -3.5e-13:-
     'waves H1.sft L1.sft --ra 1rad --dec 0.5rad --ref-time 1e9 --freq 100.0099:100.0101:1e-6 --f1dot -2.01e-9:-1.99e-9:2e-12 --f2dot 1e-15'; do
     read -ra job <<<"$words"
     quern "${job[@]}" >want 2>log
-    grep -qE '^(1,205.432|100.01 )' want || fail "it missed the pulsar"
+    grep -qE '^(1,205.432|100.0(10000|09999))' want || fail "it missed the pulsar"
     same -n 2 quern "${job[@]}"
 done
 

@@ -46,5 +46,5 @@ gboolean qn_counter_collect(QnCounter *counter, QnTally *tally, GError **error);
 uint64_t qn_counter_recounted(const QnCounter *counter);
 
 /* Changes a word on the device. As `choice` is 0, 1 or 2 modulo 3, the word is in one tally, in
- * both, or in a point. */
+ * both, or in a point if the device holds any. */
 gboolean qn_counter_damage(QnCounter *counter, uint64_t choice, GError **error);

@@ -189,13 +189,13 @@ gboolean qn_strain_index(const QnRuntime *rt, const GPtrArray *paths, const QnWa
     const double given_s = box->sft_s ? box->sft_s : floor(of_sfts_s);
     const double length_s = given_s > 0 ? given_s : usual_length(runs, box);
     uint32_t number = 0;
-    for (const QnSftBlock *run = (QnSftBlock *)runs->data;
-         run < (QnSftBlock *)runs->data + runs->len; run++) {
+    for (guint index = 0; index < runs->len; index++) {
+        const QnSftBlock *run = &g_array_index(runs, QnSftBlock, index);
         if (2 * length_s * run->bins > MOST_SAMPLES)
             return qn_fail(error, QN_ERROR_INPUT,
                            "--sft-length: an SFT of %s may have 2^27 samples, which is %u s",
                            run->path, MOST_SAMPLES / 2 / run->bins);
-        number = run > (QnSftBlock *)runs->data && run->path == run[-1].path ? number : 0;
+        number = index > 0 && run->path == run[-1].path ? number : 0;
         for (uint32_t i = 0; (i + 1) * length_s <= run->duration_s; i++) {
             QnSftBlock block = *run;
             block.number = ++number;
