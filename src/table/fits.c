@@ -8,7 +8,6 @@
 
 enum {
     CARD_BYTES = 80,
-    BLOCK_BYTES = 2880,
     MOST_CARDS = 100000,
     MOST_COLUMNS = 999,
 };
@@ -29,13 +28,13 @@ gboolean qn_fits_fail(int status, GError **error)
 }
 
 /* As for CFITSIO, a last block that is cut short counts only in memory, where it is padded. */
-static gboolean read_block(const QnFits *fits, uint64_t offset, char block[BLOCK_BYTES])
+static gboolean read_block(const QnFits *fits, uint64_t offset, char block[QN_FITS_BLOCK_BYTES])
 {
     if (offset >= fits->size)
         return FALSE;
     if (!fits->memory)
-        return qn_fd_read_at(fits->fd, block, BLOCK_BYTES, offset) == BLOCK_BYTES;
-    memcpy(block, (const char *)fits->memory + offset, BLOCK_BYTES);
+        return qn_fd_read_at(fits->fd, block, QN_FITS_BLOCK_BYTES, offset) == QN_FITS_BLOCK_BYTES;
+    memcpy(block, (const char *)fits->memory + offset, QN_FITS_BLOCK_BYTES);
     return TRUE;
 }
 
@@ -53,7 +52,7 @@ static double count_on(const char *card, const char *key)
 
 /* The standard fixes the places of these cards. CFITSIO 4.2 goes on without a card that it cannot
  * read, and lets sizes overflow. */
-static gboolean table_has_sizes(const char block[BLOCK_BYTES], GError **error)
+static gboolean table_has_sizes(const char block[QN_FITS_BLOCK_BYTES], GError **error)
 {
     static const char *const keys[] = {"BITPIX", "NAXIS",  "NAXIS1", "NAXIS2",
                                        "PCOUNT", "GCOUNT", "TFIELDS"};
@@ -90,11 +89,11 @@ static gboolean has_endless_name(const char *card)
 
 static gboolean cards_are_safe(const QnFits *fits, uint64_t start, GError **error)
 {
-    char block[BLOCK_BYTES];
-    for (uint64_t at = 0; at < (uint64_t)MOST_CARDS * CARD_BYTES; at += BLOCK_BYTES) {
+    char block[QN_FITS_BLOCK_BYTES];
+    for (uint64_t at = 0; at < (uint64_t)MOST_CARDS * CARD_BYTES; at += QN_FITS_BLOCK_BYTES) {
         if (!read_block(fits, start + at, block) || (at == 0 && !g_ascii_isupper(*block)))
             return TRUE;
-        for (const char *card = block; card < block + BLOCK_BYTES; card += CARD_BYTES) {
+        for (const char *card = block; card < block + QN_FITS_BLOCK_BYTES; card += CARD_BYTES) {
             if (has_endless_name(card))
                 return qn_fail(error, QN_ERROR_INPUT,
                                "a column's name has no quotes; the file may be damaged");
@@ -109,7 +108,7 @@ static gboolean cards_are_safe(const QnFits *fits, uint64_t start, GError **erro
 /* Any other fault of the header is left to CFITSIO, such as zeros in a header's place. */
 static gboolean header_is_safe(const QnFits *fits, uint64_t start, GError **error)
 {
-    char block[BLOCK_BYTES];
+    char block[QN_FITS_BLOCK_BYTES];
     return cards_are_safe(fits, start, error) &&
            (!read_block(fits, start, block) || !may_be_of_table(block) ||
             table_has_sizes(block, error));
@@ -119,8 +118,8 @@ static gboolean header_is_safe(const QnFits *fits, uint64_t start, GError **erro
 static void *in_whole_blocks(GBytes *content, size_t *size)
 {
     void *data = g_bytes_unref_to_data(content, size);
-    char *padded = g_realloc(data, *size + BLOCK_BYTES);
-    memset(padded + *size, 0, BLOCK_BYTES);
+    char *padded = g_realloc(data, *size + QN_FITS_BLOCK_BYTES);
+    memset(padded + *size, 0, QN_FITS_BLOCK_BYTES);
     return padded;
 }
 

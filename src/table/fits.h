@@ -13,6 +13,10 @@
 GRecMutexLocker *qn_fits_lock(void);
 #define QN_HOLD_CFITSIO() G_GNUC_UNUSED g_autoptr(GRecMutexLocker) held_cfitsio = qn_fits_lock()
 
+enum {
+    QN_FITS_BLOCK_BYTES = 2880,
+};
+
 typedef struct {
     fitsfile *file;
     size_t size;

@@ -25,10 +25,6 @@ GBytes *qn_fits_copy_with_column(const QnTable *table, const char *name, const d
 
 #include "table/fits.h"
 
-enum {
-    RECORD_BYTES = 2880, /* A file may lack the padding of its last record. */
-};
-
 /* Copies the file's bytes from `start` to `end`, and leaves `out` as it is beyond the file's end.
  */
 static gboolean copy_bytes(const QnFits *fits, size_t start, size_t end, char *out, GError **error)
@@ -81,7 +77,7 @@ GBytes *qn_fits_copy_with_column(const QnTable *table, const char *name, const d
         return no_fits_table(table, error);
     fits_get_hdu_num(fits->file, &number);
     const size_t old_end = end_of_table(fits->file, &status);
-    if (old_end >= fits->size + RECORD_BYTES) {
+    if (old_end >= fits->size + QN_FITS_BLOCK_BYTES) {
         qn_error_set(error, QN_ERROR_INPUT,
                      "%s ends before its table's heap does, so it has been cut short", table->path);
         return NULL;
