@@ -112,7 +112,7 @@ double qn_h_log_trials(const QnPhotonPairs *all, const QnGammaBox *box, const Qn
     qn_gamma_box_ranges(box, all->photons->epoch_mjd, ranges);
     double metric[QN_FITTED * QN_FITTED];
     qn_quick_metric(all, model, metric);
-    QnModel found = qn_spin_scaled(*model, harmonic);
+    QnModel found = qn_model_scaled(*model, harmonic);
     found.of[QN_RA] = box->centre.ra;
     double log_trials = 0;
     for (int i = 0; i < QN_FITTED; i++) {

@@ -41,7 +41,7 @@ static void score_control(void *data, size_t index)
 char *qn_gamma_doubt(const QnGammaParams *params, const QnPulsar *pulsar)
 {
     const QnPhotonPairs *pairs = params->grid.pairs;
-    Controls controls = {.pairs = pairs, .found = qn_spin_scaled(pulsar->model, pulsar->harmonic)};
+    Controls controls = {.pairs = pairs, .found = qn_model_scaled(pulsar->model, pulsar->harmonic)};
     if (qn_semicoherent(pairs, &controls.found, NULL) > IN_STEP * pairs->greatest)
         return g_strdup("nearly all photons have one phase, as at the rate of a detector's frames "
                         "or clock");

@@ -71,14 +71,6 @@ double qn_axes_covariance(const QnAxes *axes, int count, int parameter, int othe
     return sum;
 }
 
-QnModel qn_spin_scaled(QnModel model, double factor)
-{
-    const double f2dot = model.higher[0];
-    model = qn_model_scaled(model, factor);
-    model.higher[0] = factor * f2dot;
-    return model;
-}
-
 gboolean qn_is_fitted(const QnGammaBox *box, QnModel model, double harmonic, int parameter)
 {
     if (parameter == QN_RA || parameter == QN_DEC)

@@ -26,9 +26,6 @@ double qn_axes_covariance(const QnAxes *axes, int count, int parameter, int othe
 void qn_quick_metric(const QnPhotonPairs *pairs, const QnModel *model,
                      double metric[QN_FITTED * QN_FITTED]);
 
-/* The same pulses, counted `factor` times as fast. */
-QnModel qn_spin_scaled(QnModel model, double factor);
-
 /* Whether a pulsar's value of a parameter comes from its photons. If not, the value is the box's.
  * The scan found the pulsar at its harmonic of that number. */
 gboolean qn_is_fitted(const QnGammaBox *box, QnModel model, double harmonic, int parameter);

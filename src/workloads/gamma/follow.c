@@ -260,7 +260,7 @@ static int harmonic_number(const QnGammaParams *params, const QnModel *model)
         /* Pulsars are seldom found at a high harmonic, so noise must pass for one more seldom. */
         const double least_h = SIGNIFICANT_H + 5 * log(PRIMES[i] / 2.0);
         while (number * PRIMES[i] <= highest) {
-            const QnModel slower = qn_spin_scaled(*model, 1.0 / (number * PRIMES[i]));
+            const QnModel slower = qn_model_scaled(*model, 1.0 / (number * PRIMES[i]));
             if (qn_h_between(&slower, &params->exposure, PRIMES[i]) < least_h ||
                 borrows_its_power(&params->exposure, &slower, PRIMES[i], luck))
                 break;
@@ -313,7 +313,7 @@ QnPulsar qn_follow_up(const QnGammaParams *params, QnModel model, QnRuntime *rt)
         ascend(&climb, &model);
     }
     pulsar.harmonic = harmonic_number(params, &model);
-    pulsar.model = qn_spin_scaled(model, 1 / pulsar.harmonic);
+    pulsar.model = qn_model_scaled(model, 1 / pulsar.harmonic);
     g_autoptr(QnPhotonPairs) all = qn_photon_pairs_new(exposure, &model, INFINITY, FALSE);
     climb.pairs = all;
     climb.is_of_h = TRUE;

@@ -100,5 +100,6 @@ QnModel qn_model_scaled(QnModel model, double factor)
 {
     model.of[QN_FREQ] *= factor;
     model.of[QN_F1DOT] *= factor;
+    model.higher[0] *= factor;
     return model;
 }

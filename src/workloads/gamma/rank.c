@@ -56,7 +56,7 @@ static void follow_again_if_astray(const QnGammaParams *params, QnPulsar *pulsar
         return;
     const double s = pulsar->s;
     QnRuntime rt = {0};
-    *pulsar = qn_follow_up(params, qn_spin_scaled(pulsar->model, pulsar->harmonic), &rt);
+    *pulsar = qn_follow_up(params, qn_model_scaled(pulsar->model, pulsar->harmonic), &rt);
     pulsar->s = s;
 }
 
