@@ -16,6 +16,12 @@ typedef struct {
     double time_s, rate;
 } QnEmission;
 
+/* The frequency that a signal has at the detector. */
+static inline double qn_received_hz(const QnSpin *spin, QnEmission emission)
+{
+    return qn_spin_freq(spin, emission.time_s) * emission.rate;
+}
+
 QnEmission qn_emission(const QnWavesBox *box, const QnAim *aim, const QnSft *sft);
 QnEmission *qn_emissions_new(const QnWavesData *data, const QnWavesBox *box, const QnAim *aim);
 

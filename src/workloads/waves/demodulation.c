@@ -54,8 +54,7 @@ static Track track_of(const QnWavesGrid *grid, uint64_t band, QnEmission emissio
         QnSpin spin = k ? (QnSpin){0} : qn_waves_template(grid, band * grid->rows_in_band, 0);
         if (k && grid->axes[k - 1].count > 1)
             spin.of[k - 1] = grid->axes[k - 1].step;
-        const double place =
-            qn_spin_freq(&spin, emission.time_s) * emission.rate * data->duration_s;
+        const double place = qn_received_hz(&spin, emission) * data->duration_s;
         /* The kernel's sign is that of the bin within the slice. */
         track.phases[k] =
             qn_turns(qn_spin_phase(&spin, emission.time_s)) + (k ? 0 : (uint64_t)start << 63);

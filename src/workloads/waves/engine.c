@@ -129,11 +129,14 @@ static gboolean load_band(Engine *engine, uint64_t band, const QnEmission *emiss
     g_autofree float complex *slices = g_new0(float complex, data->count * grid->slice);
     for (size_t i = 0; i < data->count; i++) {
         const uint32_t start = qn_slice_start(grid, band, &data->sfts[i]);
-        if (planted)
-            plant(grid, planted, &data->sfts[i], emissions[i], start, slices + i * grid->slice);
+        float complex *slice = slices + i * grid->slice;
+        if (planted) {
+            plant(grid, planted, &data->sfts[i], emissions[i], start, slice);
+            continue;
+        }
         const float complex *bins = data->bins + i * data->width + (start - data->first_bin);
-        for (size_t k = 0; !planted && k < grid->slice; k++)
-            slices[i * grid->slice + k] = qn_capped(bins[k], grid->cap);
+        for (size_t k = 0; k < grid->slice; k++)
+            slice[k] = qn_capped(bins[k], grid->cap);
     }
     engine->band = planted ? UINT64_MAX : band;
     return qn_buffer_write(engine->rig.slices, 0, slices,

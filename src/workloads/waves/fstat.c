@@ -16,7 +16,7 @@ typedef struct {
 
 static Sinc sinc_of(const QnWavesData *data, QnEmission emission, const QnSpin *spin)
 {
-    const double place = qn_spin_freq(spin, emission.time_s) * emission.rate * data->duration_s;
+    const double place = qn_received_hz(spin, emission) * data->duration_s;
     const int64_t below = (int64_t)floor(place);
     const double beyond = CLAMP(place - (double)below, 1e-9, 1 - 1e-9);
     return (Sinc){below - (QN_SINC_TERMS - 1), beyond + (QN_SINC_TERMS - 1),

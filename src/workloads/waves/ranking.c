@@ -104,7 +104,7 @@ static Track track_of(const Ranker *ranker, const QnVerdict *verdict)
     Track track = {verdict, .power = fmax(verdict->on_grid - 4.0 * grid->data->segments->len, 0)};
     for (int i = 0; i < PROBES; i++) {
         const QnEmission emission = qn_emission(grid->box, &aim, ranker->probes[i]);
-        track.hz[i] = qn_spin_freq(&verdict->at.spin, emission.time_s) * emission.rate;
+        track.hz[i] = qn_received_hz(&verdict->at.spin, emission);
     }
     return track;
 }
@@ -169,9 +169,9 @@ static double exact_overlap(const QnWavesGrid *grid, const QnTemplate *one, cons
         const QnSegment *segment = &g_array_index(data->segments, QnSegment, s);
         double complex sums[4] = {0};
         for (size_t i = segment->first; i < segment->end; i++) {
-            const double taken = taken_in_sft(
-                qn_spin_freq(&one->spin, ones[i].time_s) * ones[i].rate * data->duration_s,
-                qn_spin_freq(&other->spin, others[i].time_s) * others[i].rate * data->duration_s);
+            const double taken =
+                taken_in_sft(qn_received_hz(&one->spin, ones[i]) * data->duration_s,
+                             qn_received_hz(&other->spin, others[i]) * data->duration_s);
             const double complex term =
                 taken * qn_phasor(qn_spin_phase(&one->spin, ones[i].time_s) -
                                   qn_spin_phase(&other->spin, others[i].time_s));

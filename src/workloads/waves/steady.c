@@ -35,7 +35,7 @@ QnSteady qn_steady_near(const QnWavesGrid *grid, const QnTemplate *at)
     double low = INFINITY;
     double high = -INFINITY;
     for (size_t i = 0; i < data->count; i++) {
-        const double hz = qn_spin_freq(&at->spin, emissions[i].time_s) * emissions[i].rate;
+        const double hz = qn_received_hz(&at->spin, emissions[i]);
         low = fmin(low, hz * data->duration_s - data->first_bin);
         high = fmax(high, hz * data->duration_s - data->first_bin);
     }
