@@ -4,6 +4,7 @@
 
 #include "astro/angles.h"
 #include "base/error.h"
+#include "base/files.h"
 #include "base/number.h"
 #include "io/text.h"
 
@@ -21,6 +22,19 @@ enum {
     MOST_REFUSED = 12,
     MOST_NAME_LENGTH = 40,
 };
+
+QnPar *qn_par_read(const char *path, const char *skipped, GChecksum *hash, GError **error)
+{
+    g_autofree char *capitals = g_ascii_strup(skipped ? skipped : "", -1);
+    g_auto(GStrv) keys = g_strsplit_set(capitals, ", ", -1);
+    g_autoptr(GBytes) file = qn_file_read(path, QN_LIST_BYTES, error);
+    if (!file)
+        return NULL;
+    g_checksum_update(hash, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
+    for (char **key = keys; *key; key++)
+        g_checksum_update(hash, (const guchar *)*key, (gssize)strlen(*key) + 1);
+    return qn_par_parse(file, path, (const char *const *)keys, error);
+}
 
 void qn_par_free(QnPar *par)
 {

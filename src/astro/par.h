@@ -25,6 +25,9 @@ typedef struct {
  * Fails with QN_ERROR_INPUT, also for a key that may move the phases and is not implemented, and
  * for keys that make no whole model. */
 QnPar *qn_par_parse(GBytes *file, const char *name, const char *const *skipped, GError **error);
+/* Parses a file, and adds it and the skipped keys to `hash`. Commas or blanks part those keys,
+ * which are in any case and may be NULL. Also fails with QN_ERROR_MISSING. */
+QnPar *qn_par_read(const char *path, const char *skipped, GChecksum *hash, GError **error);
 void qn_par_free(QnPar *par); /* Accepts NULL. */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPar, qn_par_free)
 

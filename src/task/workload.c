@@ -54,6 +54,14 @@ const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name)
     return *phase;
 }
 
+GBytes *qn_merge_by_joining(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error)
+{
+    (void)ctx, (void)error;
+    GByteArray *both = g_bytes_unref_to_array(g_bytes_ref(earlier));
+    g_byte_array_append(both, g_bytes_get_data(later, NULL), (guint)g_bytes_get_size(later));
+    return g_byte_array_free_to_bytes(both);
+}
+
 gboolean qn_workload_divides(const QnWorkload *workload)
 {
     const QnPhase *const *phase = workload->phases;

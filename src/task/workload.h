@@ -267,6 +267,9 @@ struct QnWorkload {
     QnBenchSupport bench;
 };
 
+/* The `merge` of a phase whose state is a record for each unit so far. */
+GBytes *qn_merge_by_joining(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error);
+
 const QnPhase *qn_phase_named(const QnWorkload *workload, const char *name); /* Or NULL. */
 
 /* Whether several devices can share a job: all its phases have `merge`. */

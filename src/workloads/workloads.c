@@ -41,13 +41,11 @@ static const QnWorkload VERIFY = {
 };
 
 const QnWorkload *const qn_workloads[] = {
-    &qn_prp_workload,    &qn_ll_workload,
-    &qn_pm1_workload,    &qn_cert_workload,
-    &qn_gfn_workload,    &VERIFY,
-    &qn_pairs_workload,  &qn_dedisperse_workload,
-    &qn_bursts_workload, &qn_ffa_workload,
-    &qn_fold_workload,   &qn_gamma_workload,
-    &qn_waves_workload,  NULL,
+    &qn_prp_workload,   &qn_ll_workload,         &qn_pm1_workload,
+    &qn_cert_workload,  &qn_gfn_workload,        &VERIFY,
+    &qn_pairs_workload, &qn_dedisperse_workload, &qn_bursts_workload,
+    &qn_ffa_workload,   &qn_fourier_workload,    &qn_fold_workload,
+    &qn_gamma_workload, &qn_waves_workload,      NULL,
 };
 
 const QnWorkload *qn_workload_named(const char *name)

@@ -33,18 +33,40 @@ static gboolean make_series(QnSearch *search, const char *name)
     return search->ranges->len > 0;
 }
 
+static gboolean make_spectra(QnSearch *search, const char *name)
+{
+    static const struct {
+        const char *name;
+        uint32_t samples, harmonics, zmax, series;
+    } jobs[] = {{"usual", 1 << 23, 16, 200, 16},
+                {"eight", 1 << 23, 8, 200, 16},
+                {"uneven", 9123457, 8, 200, 16},
+                {"long", 1 << 26, 8, 200, 4},
+                {"small", 1 << 14, 16, 8, 2}};
+    for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++) {
+        if (!g_str_equal(name, jobs[i].name))
+            continue;
+        const QnRecipe pulsar = {1, 47746483, 343597384, 15000 / sqrtf((float)jobs[i].samples), 0};
+        search->fourier_request = (QnFourierRequest){jobs[i].harmonics, jobs[i].zmax, 0.1, 2000, 2};
+        for (uint32_t k = 0; k < jobs[i].series; k++)
+            qn_observation_add(search->observation,
+                               qn_synthetic_series(jobs[i].samples, 64e-6, pulsar), NULL);
+    }
+    return search->fourier_request.harmonics > 0;
+}
+
 static gboolean make_channels(QnRadioParams *params, const char *name)
 {
     QnRecording *recording = NULL;
     if (g_str_equal(name, "small")) {
         recording = qn_synthetic_filterbank(1 << 13, 32);
-        params->dms = (QnDmRequest){TRUE, 0, 7.5, .step = 0.5};
+        params->dms = (QnDmRequest){TRUE, FALSE, 0, 7.5, .step = 0.5};
     } else if (g_str_equal(name, "filterbank")) {
         recording = qn_synthetic_filterbank(1 << 20, 1024);
-        params->dms = (QnDmRequest){TRUE, 0, 511.5, .step = 0.5};
+        params->dms = (QnDmRequest){TRUE, FALSE, 0, 511.5, .step = 0.5};
     } else if (g_str_equal(name, "voltages")) {
         recording = qn_synthetic_voltages(1 << 25);
-        params->dms = (QnDmRequest){TRUE, 793.3, 799.99, .step = 0.0525};
+        params->dms = (QnDmRequest){TRUE, FALSE, 793.3, 799.99, .step = 0.0525};
     }
     return recording && qn_observation_add(params->search.observation, recording, NULL);
 }
@@ -59,10 +81,14 @@ QnJob *qn_radio_parse_bench(const QnWorkload *workload, const QnArgs *args, GErr
     /* The doctor runs the small job, which thus tries the kernels of the cleaning too. */
     params->search.observation->cleaning.is_auto =
         params->search.has_bursts && g_str_equal(name, "small");
-    if (args->operands[1] ||
-        !(folds ? make_series(&params->search, name) : make_channels(params, name))) {
+    const gboolean transforms = workload == &qn_fourier_workload;
+    if (args->operands[1] || !(folds        ? make_series(&params->search, name)
+                               : transforms ? make_spectra(&params->search, name)
+                                            : make_channels(params, name))) {
         qn_error_set(error, QN_ERROR_INPUT, "the benchmarks of %s are %s and small", workload->name,
-                     folds ? "A, B" : "filterbank, voltages");
+                     folds        ? "A, B"
+                     : transforms ? "usual, eight, uneven, long"
+                                  : "filterbank, voltages");
         return NULL;
     }
     g_free(job->id);
@@ -90,7 +116,7 @@ static void *open_instance(void *problem, QnStream *stream, const char *variant,
 {
     const QnSearch *search = problem;
     search->observation->rt = qn_device_runtime(qn_stream_device(stream));
-    QnSearcher *searcher = qn_searcher_new(stream, search, error);
+    QnSearcher *searcher = qn_searcher_new(stream, search, QN_WHOLE_SEARCH, error);
     if (!searcher)
         return NULL;
     const Instance instance = {searcher, qn_detections_new(search),
@@ -104,7 +130,7 @@ static gboolean run(void *data, uint64_t units, GError **error)
     Instance *instance = data;
     const QnSearch *search = instance->searcher->search;
     const uint32_t trials = search->observation->dms->len;
-    for (uint64_t left = units * (search->ffa || search->has_bursts ? 1 : trials); left > 0;) {
+    for (uint64_t left = units * (search->gathered || search->has_bursts ? 1 : trials); left > 0;) {
         const uint32_t count = (uint32_t)MIN(MIN(left, instance->batch), trials - instance->next);
         if (!qn_searcher_run(instance->searcher, instance->next, count, &instance->detections,
                              error))

@@ -15,6 +15,13 @@ typedef struct {
     /* For a harmonic, its frequency over the frequency of the candidate `fundamental`; else 0. */
     uint32_t numerator, denominator, fundamental;
     double mains_hz; /* The frequency of the mains, if the candidate comes from them; else 0. */
+
+    /* For the Fourier search, whose `period_s` is of the mean frequency. Its width and bins give
+     * the duty cycle that suits its harmonics. */
+    uint32_t harmonics;
+    double fdot, power;
+    guint target;        /* Its measurement. */
+    gboolean ignores_dm; /* It is about as bright at the lowest DM. */
 } QnCandidate;
 
 /* A detection as a candidate of its own. */
@@ -39,6 +46,10 @@ static inline double qn_candidate_width_s(const QnCandidate *candidate)
     return candidate->period_s * candidate->width / candidate->bins;
 }
 
+double qn_candidate_sigma(const QnCandidate *candidate); /* For the Fourier search. */
+/* In m/s^2, and positive for a rising frequency. */
+double qn_candidate_acceleration(const QnCandidate *candidate);
+
 typedef struct {
     GArray *list; /* An array of QnCandidate, best first, but with the mains' last. */
     uint64_t dropped;
@@ -47,3 +58,6 @@ typedef struct {
 QnCandidates qn_candidates_of(const QnDetections *detections, QnSort sort);
 void qn_candidates_clear(QnCandidates *candidates);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(QnCandidates, qn_candidates_clear)
+
+/* The guint ranks of the best `most` candidates that are not flagged. */
+GArray *qn_candidates_best(const GArray *list, size_t most);

@@ -12,6 +12,7 @@
 #include "task/outputs.h"
 #include "workloads/radio/epoch.h"
 #include "workloads/radio/files/formats.h"
+#include "workloads/radio/fourier/plan.h"
 #include "workloads/radio/radio.h"
 #include "workloads/radio/sizes.h"
 
@@ -49,46 +50,23 @@ static QnSeriesShape shape_of(const QnRadioParams *params, uint32_t trial)
 {
     const QnObservation *observation = params->search.observation;
     const double dm = qn_trial_dm(observation, trial);
-    const uint64_t samples = qn_trial_samples(observation, trial);
+    const QnResampling *resampling = params->search.resampling;
+    const uint64_t samples = qn_resampled_count(resampling, qn_trial_samples(observation, trial));
     const uint64_t length = params->length ? params->length : samples;
-    return (QnSeriesShape){dm, MIN(samples, length), length, qn_shortfall(observation, dm)};
-}
-
-/* The least even number from `samples` on that has no prime factor above 7. */
-static uint64_t smooth_length(uint64_t samples)
-{
-    uint64_t best = UINT64_MAX;
-    for (uint64_t sevens = 2; sevens < best; sevens *= 7) {
-        for (uint64_t fives = sevens; fives < best; fives *= 5) {
-            for (uint64_t threes = fives; threes < best; threes *= 3) {
-                uint64_t length = threes;
-                while (length < samples)
-                    length *= 2;
-                best = MIN(best, length);
-            }
-        }
-    }
-    return best;
+    return (QnSeriesShape){dm, MIN(samples, length), length, qn_shortfall(observation, dm),
+                           resampling};
 }
 
 static gboolean settle_length(QnRadioParams *params, GError **error)
 {
     const QnObservation *observation = params->search.observation;
     if (params->length == QN_LENGTH_AUTO)
-        params->length = smooth_length(qn_trial_samples(observation, 0));
+        params->length = qn_smooth_length(
+            qn_resampled_count(params->search.resampling, qn_trial_samples(observation, 0)), 2);
     return params->length <= LONGEST_FACTOR * observation->samples ||
            qn_fail(error, QN_ERROR_INPUT,
                    "--length: %" PRIu64 " is over %d times the %" PRIu64 " samples of %s; try auto",
                    params->length, LONGEST_FACTOR, observation->samples, observation->head->path);
-}
-
-/* The fewest decimals that tell all DMs apart, and at least two. */
-static int decimals_of(const QnObservation *observation)
-{
-    double step = 1;
-    for (guint trial = 1; trial < observation->dms->len; trial++)
-        step = fmin(step, qn_trial_dm(observation, trial) - qn_trial_dm(observation, trial - 1));
-    return (int)CLAMP(ceil(-log10(step) - 1e-6), 2, 15);
 }
 
 static char *path_of(const QnRadioParams *params, uint32_t trial, int decimals)
@@ -118,7 +96,7 @@ gboolean qn_dedisperse_settle_outputs(const QnJob *job, GError **error)
         return FALSE;
     const QnRadioParams *params = job->params;
     const QnObservation *observation = params->search.observation;
-    const int decimals = decimals_of(observation);
+    const int decimals = qn_dm_decimals(observation);
     for (guint trial = 0; trial < observation->dms->len; trial++) {
         g_autofree char *path = path_of(params, trial, decimals);
         g_autofree char *inf = qn_presto_inf_path(path);
@@ -134,7 +112,8 @@ gboolean qn_dedisperse_settle_outputs(const QnJob *job, GError **error)
 static GBytes *header_of(const QnRadioParams *params, uint32_t trial)
 {
     const QnObservation *observation = params->search.observation;
-    return is_tim(params) ? qn_sigproc_header(observation->head, qn_trial_dm(observation, trial))
+    const QnRecording header = qn_epoch_of_series(observation, trial);
+    return is_tim(params) ? qn_sigproc_header(&header, qn_trial_dm(observation, trial))
                           : g_bytes_new(NULL, 0);
 }
 
@@ -158,9 +137,10 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
     (void)error;
     const QnSearch *search = &params_of(ctx)->search;
-    out->units =
-        qn_round_up(shape_of(params_of(ctx), 0).samples, unit_samples(ctx)) / unit_samples(ctx);
-    qn_sizes_plan(search, ctx->device, out);
+    out->units = qn_resampled_from(search->resampling, shape_of(params_of(ctx), 0).samples - 1) /
+                     unit_samples(ctx) +
+                 1;
+    qn_sizes_plan(search, ctx->device, QN_WHOLE_SEARCH, out);
     return TRUE;
 }
 
@@ -180,14 +160,14 @@ static void *open_state(QnPhaseContext *ctx, GError **error)
 {
     const QnSearch *search = &params_of(ctx)->search;
     State *state = g_new(State, 1);
-    *state =
-        (State){.ctx = ctx,
-                .observation = search->observation,
-                .sizes = qn_sizes_choose(search, ctx->device, qn_stream_room_bytes(ctx->stream)),
-                .path = qn_side_file(ctx, SIDE_FILE),
-                .fd = -1,
-                .offsets = offsets_of(params_of(ctx)),
-                .sums = g_new0(uint32_t, search->observation->dms->len)};
+    *state = (State){.ctx = ctx,
+                     .observation = search->observation,
+                     .sizes = qn_sizes_choose(search, ctx->device, QN_WHOLE_SEARCH,
+                                              qn_stream_room_bytes(ctx->stream)),
+                     .path = qn_side_file(ctx, SIDE_FILE),
+                     .fd = -1,
+                     .offsets = offsets_of(params_of(ctx)),
+                     .sums = g_new0(uint32_t, search->observation->dms->len)};
     if (!qn_tools_open(&state->tools, ctx->stream, error) ||
         !(state->feed =
               qn_feed_new(&state->tools, state->observation, &state->sizes.feed, error)) ||
@@ -258,18 +238,26 @@ static gboolean pad(State *state, uint32_t trial, QnSeriesShape shape, GError **
 static gboolean write_batch(State *state, uint32_t first, uint32_t count, uint64_t end,
                             GError **error)
 {
+    const QnResampling *resampling = params_of(state->ctx)->search.resampling;
+    const uint64_t done = qn_resampled_count(resampling, state->written);
+    const uint64_t reached = qn_resampled_count(resampling, end);
     g_autofree float *values = g_new(float, end - state->written);
+    g_autofree float *moved = resampling ? g_new(float, reached - done) : NULL;
     for (uint32_t trial = first; trial < first + count; trial++) {
         const QnSeriesShape shape = shape_of(params_of(state->ctx), trial);
         const QnRow row = qn_feed_row(state->feed, trial - first);
-        if (shape.samples <= state->written)
+        if (shape.samples <= done)
             continue;
-        const size_t size = sizeof(float) * (MIN(end, shape.samples) - state->written);
-        if (!qn_buffer_read(row.buffer, sizeof(float) * row.offset, values, size, error) ||
-            !put(state, trial,
-                 state->offsets[trial + 1] - sizeof(float) * (shape.length - state->written),
-                 values, size, error) ||
-            (end >= shape.samples && shape.length > shape.samples &&
+        const size_t taken = MIN(reached, shape.samples) - done;
+        const size_t read = qn_resampled_from(resampling, done + taken - 1) + 1 - state->written;
+        if (!qn_buffer_read(row.buffer, sizeof(float) * row.offset, values, sizeof(float) * read,
+                            error))
+            return FALSE;
+        for (size_t i = 0; moved && i < taken; i++)
+            moved[i] = values[qn_resampled_from(resampling, done + i) - state->written];
+        if (!put(state, trial, state->offsets[trial + 1] - sizeof(float) * (shape.length - done),
+                 moved ? moved : values, sizeof(float) * taken, error) ||
+            (reached >= shape.samples && shape.length > shape.samples &&
              !pad(state, trial, shape, error)))
             return FALSE;
     }
@@ -363,7 +351,7 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
         return TRUE;
     }
     json_t *series = json_array();
-    const int decimals = decimals_of(observation);
+    const int decimals = qn_dm_decimals(observation);
     for (guint trial = 0; trial < observation->dms->len; trial++) {
         g_autofree char *path = path_of(params, trial, decimals);
         g_autofree char *inf = qn_presto_inf_path(path);
@@ -371,8 +359,9 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
         qn_outcome_add(
             outcome, path,
             g_bytes_new_from_bytes(all, offsets[trial], offsets[trial + 1] - offsets[trial]));
+        const QnRecording header = qn_epoch_of_series(observation, trial);
         if (!is_tim(params))
-            qn_outcome_add(outcome, inf, qn_presto_inf(observation->head, path, shape));
+            qn_outcome_add(outcome, inf, qn_presto_inf(&header, path, shape));
         json_array_append_new(series,
                               qn_json_pack("{sf sI so}", "dm", shape.dm, "samples",
                                            (json_int_t)shape.length, "file", qn_json_text(path)));

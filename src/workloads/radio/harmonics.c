@@ -12,6 +12,7 @@ static const double BRIGHT_MARGIN = 1.25;
 
 enum {
     MOST_DENOMINATOR = 100,
+    MOST_MULTIPLE = 16,
     FUNDAMENTALS = 200, /* This many of the best candidates are tried as fundamentals. */
 };
 
@@ -34,6 +35,20 @@ static gboolean shares_dm(const QnObservation *observation, const QnCandidate *s
            3 * fmax(qn_candidate_width_s(strong), qn_candidate_width_s(weak));
 }
 
+/* A sum of powers has only so many harmonics of a narrow pulse, and the later ones make sums that
+ * may be nearly as bright. A refined frequency is good to about 1 / (S/N) turns of its top
+ * harmonic. */
+static gboolean is_summed_multiple(double duration_s, const QnCandidate *strong,
+                                   const QnCandidate *weak)
+{
+    const double multiple = round(strong->period_s / weak->period_s);
+    const double error =
+        multiple / strong->best.snr / strong->harmonics + 1.0 / weak->best.snr / weak->harmonics;
+    return multiple <= MOST_MULTIPLE * strong->harmonics &&
+           fabs(duration_s / weak->period_s - multiple * duration_s / strong->period_s) <=
+               fmin(SIDELOBE_TURNS * error + duty_of(weak), 1);
+}
+
 static gboolean flag(const QnObservation *observation, double duration_s, const QnCandidate *strong,
                      QnCandidate *weak)
 {
@@ -42,6 +57,12 @@ static gboolean flag(const QnObservation *observation, double duration_s, const 
     const QnCandidate *slow = is_faster ? strong : weak;
     const double fast_turns = duration_s / fast->period_s;
     const double slow_turns = duration_s / slow->period_s;
+    if (strong->harmonics && is_faster && is_summed_multiple(duration_s, strong, weak) &&
+        shares_dm(observation, strong, weak)) {
+        weak->numerator = (uint32_t)round(fast_turns / slow_turns);
+        weak->denominator = 1;
+        return TRUE;
+    }
     for (uint32_t v = 1; v <= MOST_DENOMINATOR && shares_dm(observation, strong, weak); v++) {
         const double u = round(v * fast_turns / slow_turns);
         if (weak->best.snr > qn_harmonic_most_snr(strong->best.snr, u, v))

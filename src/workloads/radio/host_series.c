@@ -35,6 +35,12 @@ double qn_band_mhz(const QnObservation *observation, uint32_t band, uint32_t ban
     return edge_of(observation->head, (band + 0.5) / bands);
 }
 
+uint32_t qn_band_at(const QnObservation *observation, double mhz, uint32_t bands)
+{
+    const QnRecording *head = observation->head;
+    return (uint32_t)((edge_of(head, 0) - mhz) / (edge_of(head, 0) - edge_of(head, 1)) * bands);
+}
+
 static gboolean sum_channels(QnObservation *observation, const QnExcerpt *excerpt, float *out,
                              GError **error)
 {
@@ -52,10 +58,8 @@ static gboolean sum_channels(QnObservation *observation, const QnExcerpt *excerp
         for (guint row = 0; row < observation->live->len; row++) {
             const double mhz = recording->mhz[g_array_index(observation->live, uint32_t, row)];
             const size_t delay = shifts ? qn_delay(observation, excerpt->dm, mhz) : 0;
-            const double share = shifts ? (edge_of(recording, 0) - mhz) /
-                                              (edge_of(recording, 0) - edge_of(recording, 1))
-                                        : 0;
-            float *band = out + (size_t)(share * excerpt->bands) * excerpt->count;
+            float *band =
+                out + (shifts ? qn_band_at(observation, mhz, excerpt->bands) : 0) * excerpt->count;
             const size_t end = MIN(done + piece, excerpt->count + delay);
             for (size_t t = MAX(done, delay); t < end; t++)
                 band[t - delay] += rows[row * piece + t - done];

@@ -30,3 +30,5 @@ float *qn_host_summed_series(QnObservation *observation, uint32_t trial, uint32_
 /* How many bands suit a plot of the observation, and the centre of a band. */
 uint32_t qn_bands_of(const QnObservation *observation);
 double qn_band_mhz(const QnObservation *observation, uint32_t band, uint32_t bands);
+/* The band that holds a filterbank's channel. */
+uint32_t qn_band_at(const QnObservation *observation, double mhz, uint32_t bands);

@@ -53,5 +53,7 @@ gboolean qn_observation_open(QnObservation *observation, QnRuntime *rt, char *co
             !qn_recording_find_power(rt, recording, observation->cleaning.ifs, error))
             return FALSE;
     }
-    return !observation->cleaning.mask_path || read_mask(observation, rt, sources, error);
+    return (!observation->cleaning.mask_path || read_mask(observation, rt, sources, error)) &&
+           qn_motion_settle(rt, &observation->frame, observation->recordings, &observation->motion,
+                            error);
 }

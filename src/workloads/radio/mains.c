@@ -269,7 +269,7 @@ static gboolean is_enough_alone(const Sifter *sifter, const QnCandidate *anchor,
         return fraction.u * fraction.v <= SIMPLE && chance < LONE_LUCK;
     return fraction.v == 1 && fraction.u <= 2 &&
            fabs(2 * hz - span.low - span.high) <= STEADY * (span.high - span.low) &&
-           (anchor->best.trial == 0 || lag_of(sifter, anchor, hz) <= 0.5);
+           (anchor->best.trial == 0 || anchor->ignores_dm || lag_of(sifter, anchor, hz) <= 0.5);
 }
 
 /* `spans` is the number of spans that are tried, as each is a further chance. */
@@ -331,9 +331,29 @@ void qn_mains_sift(const QnObservation *observation, double duration_s, const GA
     }
     if (zapped)
         try_spans(&sifter, (const QnSpan *)zapped->data, zapped->len, FALSE);
+    for (guint i = 0; i < list->len; i++) {
+        QnCandidate *candidate = &g_array_index(list, QnCandidate, i);
+        candidate->mains_hz =
+            qn_is_zapped(observation, zapped, candidate->period_s) ? ZAPPED : candidate->mains_hz;
+    }
     try_spans(&sifter, MAINS, G_N_ELEMENTS(MAINS), TRUE);
     g_autoptr(GArray) sifted = g_array_new(FALSE, FALSE, sizeof(QnCandidate));
     append_part(&sifter, FALSE, sifted);
     append_part(&sifter, TRUE, sifted);
     g_array_append_vals(g_array_set_size(list, 0), sifted->data, sifted->len);
+}
+
+gboolean qn_mains_are_near(double hz)
+{
+    for (const QnSpan *span = MAINS; span < MAINS + G_N_ELEMENTS(MAINS); span++) {
+        if ((hz >= span->low && hz <= span->high) || (hz >= 2 * span->low && hz <= 2 * span->high))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean qn_is_zapped(const QnObservation *observation, const GArray *zapped, double period_s)
+{
+    const double hz = 1 / period_s / qn_motion_doppler(observation->motion);
+    return qn_spans_meet(zapped, hz, hz);
 }

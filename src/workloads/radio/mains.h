@@ -9,3 +9,8 @@
  * to the end. Then flags harmonics, among the mains' candidates and among the others. */
 void qn_mains_sift(const QnObservation *observation, double duration_s, const GArray *zapped,
                    GArray *list);
+
+/* Whether the frequency may be that of the mains, or twice that. */
+gboolean qn_mains_are_near(double hz);
+/* `zapped` has the frequencies that the telescope sees, and the period is in the frame. */
+gboolean qn_is_zapped(const QnObservation *observation, const GArray *zapped, double period_s);

@@ -145,6 +145,8 @@ void qn_observation_free(QnObservation *observation)
     g_free(observation->cleaning.mask_path);
     qn_mask_free(observation->cleaning.mask);
     qn_levels_free(observation->levels);
+    g_free(observation->frame.site);
+    g_free(observation->motion);
     g_free(observation->gains);
     qn_delays_free(observation->delays);
     qn_cleaner_free(observation->host_cleaner);
@@ -198,10 +200,33 @@ uint64_t qn_trial_samples(const QnObservation *observation, uint32_t trial)
            qn_shortfall(observation, qn_trial_dm(observation, trial));
 }
 
+uint64_t qn_shortest_samples(const QnObservation *observation)
+{
+    uint64_t shortest = UINT64_MAX;
+    for (uint32_t trial = 0; trial < observation->dms->len; trial++)
+        shortest = MIN(shortest, qn_trial_samples(observation, trial));
+    return shortest;
+}
+
+int qn_dm_decimals(const QnObservation *observation)
+{
+    double step = 1;
+    for (guint trial = 1; trial < observation->dms->len; trial++)
+        step = fmin(step, qn_trial_dm(observation, trial) - qn_trial_dm(observation, trial - 1));
+    return (int)CLAMP(ceil(-log10(step) - 1e-6), 2, 15);
+}
+
+double qn_dispersion(const QnObservation *observation)
+{
+    const double doppler = qn_motion_doppler(observation->motion);
+    return QN_DISPERSION / (doppler * doppler);
+}
+
 double qn_lag(const QnObservation *observation, double dm, double mhz)
 {
     const double top = observation->head->high_mhz;
-    return QN_DISPERSION * dm * (1 / (mhz * mhz) - 1 / (top * top)) / observation->head->sample_s;
+    return qn_dispersion(observation) * dm * (1 / (mhz * mhz) - 1 / (top * top)) /
+           observation->head->sample_s;
 }
 
 uint32_t qn_delay(const QnObservation *observation, double dm, double mhz)
@@ -249,6 +274,8 @@ static gboolean plan_trials(QnObservation *observation, const QnDmRequest *reque
                        head->path, qn_format_duration((double)head->samples * head->sample_s).text,
                        room);
     GArray *dms = observation->dms;
+    if (request->listed)
+        return g_array_append_vals(dms, request->listed->data, request->listed->len) != NULL;
     for (double dm = request->low; dms->len <= MAX_TRIALS;) {
         if (request->step > 0 && dm > high + request->step * 1e-6)
             return TRUE;
@@ -277,7 +304,13 @@ static gboolean options_apply(const QnObservation *observation, const QnDmReques
 {
     const QnRecording *head = observation->head;
     const QnCleaning *cleaning = &observation->cleaning;
-    if (head->kind == QN_SERIES && request->is_given &&
+    if (head->kind == QN_SERIES && request->listed &&
+        (request->listed->len > 1 || fabs(request->low - head->dm) > 0.1))
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "%s is dedispersed already, at DM %g, and the candidates have DMs from %g "
+                       "to %g; fold them from the filterbank",
+                       head->path, head->dm, request->low, request->high);
+    if (head->kind == QN_SERIES && request->is_given && !request->is_suggested &&
         (observation->recordings->len > 1 || request->low != request->high ||
          fabs(request->low - head->dm) > 0.1))
         return qn_fail(error, QN_ERROR_INPUT, "%s is dedispersed already, at DM %g; leave out --dm",

@@ -5,6 +5,7 @@
 #include "io/sources.h"
 #include "workloads/radio/clean/plan.h"
 #include "workloads/radio/files/mask.h"
+#include "workloads/radio/motion.h"
 #include "workloads/radio/spans.h"
 
 #define QN_DISPERSION (1 / 2.41e-4) /* s MHz^2 for a unit of DM, as PRESTO has it. */
@@ -23,6 +24,7 @@ typedef struct {
 
 typedef struct {
     gboolean is_given;
+    gboolean is_suggested; /* A par file has given it, and a series keeps its own. */
     double low, high;
     double step;      /* 0 to follow the smearing. */
     double tolerance; /* By how much the steps may widen a pulse. */
@@ -30,6 +32,7 @@ typedef struct {
     /* For a cleaned filterbank: what the search allows of delays.h, and needs of the cleaning. */
     gboolean may_share, may_sum, has_bursts;
     double slowest_s;
+    const GArray *listed; /* The DMs themselves, rising; or NULL. */
 } QnDmRequest;
 
 typedef struct QnLevels QnLevels;
@@ -45,8 +48,10 @@ typedef struct {
      * file, for the sweeps that have entered the band by then. */
     uint32_t prelude;
     QnCleaning cleaning;
-    GArray *live; /* The uint32_t numbers of the channels that count, from the top down. */
-    GArray *dms;  /* Rising. */
+    QnFrameRequest frame;
+    QnMotion *motion; /* NULL unless quern moves the times to the barycentre. */
+    GArray *live;     /* The uint32_t numbers of the channels that count, from the top down. */
+    GArray *dms;      /* Rising. */
     /* Voltages are transformed in blocks, which keep `fft_kept` points after `fft_margin`. */
     uint32_t fft_length, fft_kept, fft_margin;
     double typical_power;    /* The power of voltages, where they are not zero. */
@@ -63,8 +68,9 @@ QnObservation *qn_observation_new(void);
 void qn_observation_free(QnObservation *observation);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnObservation, qn_observation_free)
 
-/* inputs.c: opens, joins and adds the files, reads the mask, and notes all of them in `sources`.
- * Call it once the cleaning is set. Fails as qn_recording_open does. */
+/* inputs.c: opens, joins and adds the files, reads the mask, finds the motion, and notes the files
+ * in `sources`. Call it once the cleaning and the frame are set. Fails as qn_recording_open does.
+ */
 gboolean qn_observation_open(QnObservation *observation, QnRuntime *rt, char *const *paths,
                              QnSources *sources, GError **error);
 /* Takes `recording`, which must be a series unless it is the first. This function and the next fail
@@ -95,6 +101,12 @@ double qn_trial_dm(const QnObservation *observation, uint32_t trial);
 const QnRecording *qn_trial_recording(const QnObservation *observation, uint32_t trial);
 uint64_t qn_trial_samples(const QnObservation *observation, uint32_t trial);
 
+uint64_t qn_shortest_samples(const QnObservation *observation); /* Among the trials. */
+/* The fewest decimals that tell all DMs apart, and at least two. */
+int qn_dm_decimals(const QnObservation *observation);
+
+/* The delay of a unit of DM in s MHz^2, at the frequencies that the telescope sees. */
+double qn_dispersion(const QnObservation *observation);
 /* How much later a pulse comes at `mhz` than at the top of the band, in samples. */
 double qn_lag(const QnObservation *observation, double dm, double mhz);
 uint32_t qn_delay(const QnObservation *observation, double dm, double mhz); /* Rounded. */

@@ -6,15 +6,21 @@
 #include "search/options.h"
 #include "task/outputs.h"
 #include "workloads/radio/files/formats.h"
+#include "workloads/radio/fold/device_fold.h"
 #include "workloads/radio/radio.h"
 
-static const char *const FILE_OPTIONS[QN_RADIO_FILES] = {"output", "plot", "bursts-output",
-                                                         "bursts-plot", "plots"};
+static const char *const FILE_OPTIONS[QN_RADIO_FILES] = {"output",      "plot",  "bursts-output",
+                                                         "bursts-plot", "plots", "accel"};
 static const char *const CLEANINGS[] = {"none", "auto", NULL};
 static const char *const IFS[] = {"auto", "iquv", "aabb", NULL}; /* As QnIfs has them. */
+static const char *const FRAMES[] = {"topocentric", "barycentric", "auto",
+                                     NULL}; /* As QnFrameChoice. */
+static const char *const HARMONICS[] = {"1", "2", "4", "8", "16", NULL};
 static const double ZAP_RADIUS = 1e-3;
 
 enum {
+    USUAL_FOLDS = 10,
+    USUAL_TOP = 100,
     MOST_RANGES = 32, /* Each range has kernels of its own. */
 };
 
@@ -44,12 +50,38 @@ enum {
     {"zero-dm", NULL, "subtract each spectrum's mean", QN_FLAG},                                   \
     {"clip", "SIGMA", "replace spectra whose mean is so many deviations off, such as 6",           \
      QN_REAL(2, 1e6)}
+
+#define FRAME_OPTIONS(usual)                                                                       \
+    {"frame", "FRAME", "topocentric, barycentric, or auto for barycentric where the site is known",\
+     QN_CHOICE(FRAMES), .preset = (usual)},                                                        \
+    {"site", "SITE", "the telescope, by name or as X,Y,Z in metres (default: the header's)",       \
+     QN_TEXT},                                                                                     \
+    {"ra", "ANGLE", "the right ascension, such as 18:07:38.0 (default: the header's)",             \
+     .parse = qn_right_ascension_option, .needs = "dec"},                                          \
+    {"dec", "ANGLE", "the declination, such as -08:47:43.7", .parse = qn_declination_option,       \
+     .needs = "ra"}
+
+#define ZAP_OPTION                                                                                 \
+    {"zap", "HZ",                                                                                  \
+     "leave out frequencies, with their fractions and harmonics: 50,0.9-1.1, or a file", QN_TEXT}
+
+#define PFD_OPTION                                                                                 \
+    {"pfd", NULL, "with --plots, also write each fold in the form of prepfold's .pfd", QN_FLAG,    \
+     .needs = "plots"}
+
+#define FOLDING_OPTIONS                                                                            \
+    {"output", "FILE", "write the candidates here as CSV, and not to stdout; also -o", QN_TEXT},   \
+    {"fold", "N", "fold and refine the best N candidates (default: 10 with --plots)",              \
+     QN_COUNT(1, QN_MOST_FOLDS)},                                                                  \
+    {"plot", "FILE", "draw the best candidate, as SVG", QN_TEXT},                                  \
+    PFD_OPTION
 /* clang-format on */
 
 const QnOption qn_dedisperse_options[] = {
     {"dm", "LO:HI[:STEP]", "the DM or DMs, in pc/cm^3; a time series has its own", DM_TYPE},
     TOLERANCE_OPTION,
     CLEANING_OPTIONS("none"),
+    FRAME_OPTIONS("topocentric"),
     {"length", "N",
      "pad or cut each series to N samples; auto gives an even length that suits FFTs", QN_TEXT},
     {"output", "FILE",
@@ -62,6 +94,7 @@ const QnOption qn_bursts_options[] = {
     {"widths", "W,W...", WIDTHS_HELP, QN_TEXT},
     {"snr", "X", "list bursts whose significance is at least X", SNR_TYPE},
     CLEANING_OPTIONS("auto"),
+    FRAME_OPTIONS("topocentric"),
     {"output", "FILE",
      "write the candidates here as CSV, or as NAME.singlepulse or NAME.cand; also -o", QN_TEXT},
     {"plot", "FILE", "draw the best burst, as SVG", QN_TEXT},
@@ -83,13 +116,12 @@ const QnOption qn_ffa_options[] = {
     {"median", "S",
      "take off a running median of S seconds (default: 4, and more for periods over 2 s)",
      QN_REAL(1e-6, 1e7)},
-    {"zap", "HZ",
-     "leave out frequencies, with their fractions and harmonics: 50,0.9-1.1, or a file", QN_TEXT},
+    ZAP_OPTION,
     DM_OPTIONS,
     CLEANING_OPTIONS("auto"),
-    {"output", "FILE", "write the candidates here as CSV, and not to stdout; also -o", QN_TEXT},
-    {"plot", "FILE", "draw the best candidate, as SVG", QN_TEXT},
-    {"plots", "DIR", "draw overviews, the best 10 periods and any 20 bursts, as SVG files in DIR",
+    FRAME_OPTIONS("topocentric"),
+    FOLDING_OPTIONS,
+    {"plots", "DIR", "draw overviews, the folded periods and any 20 bursts, as SVG files in DIR",
      QN_TEXT},
     {"bursts", NULL, "also search for single pulses, from the same dedispersion", QN_FLAG},
     {"ffa-every", "N", "with --bursts, fold every Nth DM (default: as many as the bins resolve)",
@@ -104,14 +136,48 @@ const QnOption qn_ffa_options[] = {
     {0},
 };
 
+const QnOption qn_fourier_options[] = {
+    {"zmax", "Z", "the most bins that the highest harmonic may drift by; 0 for no acceleration",
+     QN_COUNT(0, QN_FOURIER_MOST_Z), .preset = "200"},
+    {"harmonics", "H", "sum the powers of up to 1, 2, 4, 8 or 16 harmonics", QN_CHOICE(HARMONICS),
+     .preset = "16"},
+    {"freq", "LO:HI", "the spin frequencies to search, in Hz", QN_RANGE(1e-4, 1e7, 0),
+     .preset = "0.1:2000"},
+    {"sigma", "X", "list candidates whose significance, among all trials, is at least X",
+     QN_REAL(0.1, 100), .preset = "2"},
+    ZAP_OPTION,
+    DM_OPTIONS,
+    CLEANING_OPTIONS("auto"),
+    FRAME_OPTIONS("auto"),
+    FOLDING_OPTIONS,
+    {"plots", "DIR", "draw an overview and the folded candidates, as SVG files in DIR", QN_TEXT},
+    {"accel", "DIR", "write accelsearch's ACCEL and .cand files for each DM, in DIR", QN_TEXT},
+    {0},
+};
+
 const QnOption qn_fold_options[] = {
-    {"period", "S", "the pulsar's topocentric period, in seconds", QN_REAL(1e-7, 1e7)},
+    {"period", "S", "the pulsar's period at the first sample, in seconds of the frame",
+     QN_REAL(1e-7, 1e7)},
+    {"pdot", "X", "the period's derivative", QN_REAL(-1, 1), .needs = "period"},
+    {"par", "FILE", "fold with this timing model, at its DM unless --dm gives another", QN_TEXT},
+    {"skip-keys", "KEY,KEY...", "fold without these keys of the par file", QN_TEXT, .needs = "par"},
+    {"ephem", "FILE", "take the Earth's orbit from this JPL kernel (default: ERFA, to 30 us)",
+     QN_TEXT, .needs = "par"},
+    {"candidates", "FILE", "fold and refine the rows of a table, with --clean auto as the default",
+     QN_TEXT},
+    {"top", "N", "fold only the table's first N rows (default: 100)", QN_COUNT(1, QN_MOST_FOLDS),
+     .needs = "candidates"},
     {"dm", "DM", "the pulsar's DM, in pc/cm^3; a time series has its own", DM_TYPE},
     {"bins", "N", "the bins of the profile (default: 256, or the samples in a short period)",
      QN_COUNT(2, QN_FFA_MOST_BINS)},
     CLEANING_OPTIONS("none"),
-    {"output", "FILE", "write the profile here as CSV, and not to stdout; also -o", QN_TEXT},
-    {"plot", "FILE", "draw the profile, also by time, by frequency and by DM, as SVG", QN_TEXT},
+    FRAME_OPTIONS("topocentric"),
+    {"output", "FILE",
+     "write the profile or the candidates as CSV, or one fold as NAME.pfd; also -o", QN_TEXT},
+    {"plot", "FILE", "draw the profile, also by time, frequency, DM and period, as SVG", QN_TEXT},
+    {"plots", "DIR", "draw each of the candidates, as SVG files in DIR", QN_TEXT,
+     .needs = "candidates"},
+    PFD_OPTION,
     {0},
 };
 
@@ -243,18 +309,69 @@ static gboolean parse_ffa(const QnArgs *args, QnSearch *search, GError **error)
     search->widest_share = qn_args_number(args, "duty");
     search->median_s = qn_args_number(args, "median");
     search->every = qn_args_count(args, "ffa-every");
-    return parse_ranges(args, search->ranges, error) &&
-           parse_lists(args, "--zap", ZAP_RADIUS, &search->zapped, NULL, error);
+    return parse_ranges(args, search->ranges, error);
+}
+
+static gboolean parse_fourier(const QnArgs *args, QnSearch *search, GError **error)
+{
+    const QnRange hz = qn_args_range(args, "freq");
+    search->fourier_request =
+        (QnFourierRequest){1U << qn_args_count(args, "harmonics"), qn_args_count(args, "zmax"),
+                           hz.low, hz.high, qn_args_number(args, "sigma")};
+    search->lists_every_dm = qn_args_has(args, "accel");
+    return hz.low < hz.high ||
+           qn_fail(error, QN_ERROR_INPUT, "--freq takes a range, such as 100:800");
+}
+
+static gboolean parse_periods(const QnArgs *args, const QnWorkload *workload, QnRadioParams *params,
+                              GError **error)
+{
+    const double usual = qn_args_has(args, "plots")  ? USUAL_FOLDS
+                         : qn_args_has(args, "plot") ? 1
+                                                     : 0;
+    params->folds = (uint32_t)qn_args_or(args, "fold", usual);
+    return (workload == &qn_ffa_workload ? parse_ffa : parse_fourier)(args, &params->search,
+                                                                      error) &&
+           parse_lists(args, "--zap", ZAP_RADIUS, &params->search.zapped, NULL, error);
+}
+
+static gboolean parse_list(const QnArgs *args, QnRadioParams *params, GError **error)
+{
+    const char *output = params->outputs[QN_RADIO_OUTPUT];
+    params->folds = (uint32_t)qn_args_or(args, "top", USUAL_TOP);
+    params->search.observation->cleaning.is_auto |= !qn_args_has(args, "clean");
+    if (output && g_str_has_suffix(output, ".pfd"))
+        return qn_fail(error, QN_ERROR_INPUT, "a .pfd file holds one fold; give --plots DIR --pfd");
+    if (params->bins > QN_FOLD_MOST_BINS)
+        return qn_fail(error, QN_ERROR_INPUT, "--bins: candidates have at most %d",
+                       QN_FOLD_MOST_BINS);
+    return !params->dms.is_given ||
+           qn_fail(error, QN_ERROR_INPUT, "--candidates gives the DMs; leave out --dm");
 }
 
 static gboolean parse_fold(const QnArgs *args, QnRadioParams *params, GError **error)
 {
-    if (!qn_args_get(args, "period") || params->dms.low != params->dms.high)
-        return qn_fail(error, QN_ERROR_INPUT, "fold needs --period, and takes one DM, as in: %s",
+    const int given =
+        qn_args_has(args, "period") + qn_args_has(args, "par") + qn_args_has(args, "candidates");
+    if (given != 1 || params->dms.low != params->dms.high)
+        return qn_fail(error, QN_ERROR_INPUT,
+                       "fold needs --period, --par or --candidates, but only one of them, and "
+                       "takes one DM, as in: %s",
                        qn_fold_workload.example);
     params->period_s = qn_args_number(args, "period");
     params->bins = qn_args_count(args, "bins");
-    return TRUE;
+    params->list_path = g_strdup(qn_args_get(args, "candidates"));
+    params->model = (QnPulsarModel){.path = g_strdup(qn_args_get(args, "par")),
+                                    .ephemeris_path = g_strdup(qn_args_get(args, "ephem")),
+                                    .skipped_keys = g_strdup(qn_args_get(args, "skip-keys"))};
+    if (params->period_s > 0)
+        params->rotation =
+            (QnRotation){1 / params->period_s,
+                         -qn_args_number(args, "pdot") / params->period_s / params->period_s, NULL};
+    if (params->model.path && params->has_frame &&
+        params->search.observation->frame.choice == QN_TOPOCENTRIC)
+        return qn_fail(error, QN_ERROR_INPUT, "a par file is barycentric; leave out --frame");
+    return !params->list_path || parse_list(args, params, error);
 }
 
 static gboolean parse_length(const char *text, uint64_t *length, GError **error)
@@ -268,7 +385,7 @@ static gboolean parse_length(const char *text, uint64_t *length, GError **error)
 
 static gboolean parse_files(const QnArgs *args, QnRadioParams *params, GError **error)
 {
-    static const char *const lists[] = {"mask", "ignore", "zap"};
+    static const char *const lists[] = {"mask", "ignore", "zap", "par", "ephem", "candidates"};
     g_autoptr(GPtrArray) inputs = g_ptr_array_new_with_free_func(g_free);
     for (char **path = params->paths; *path; path++) {
         if (g_str_equal(*path, "-")) {
@@ -299,8 +416,17 @@ gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
     params->paths = g_strdupv((char **)args->operands);
     const QnRange dms = qn_args_range(args, "dm");
     const double tolerance = qn_option_default(qn_ffa_options, "dm-tolerance"); /* Fold has none. */
-    params->dms = (QnDmRequest){qn_args_has(args, "dm"), dms.low, dms.high, dms.step,
+    params->dms = (QnDmRequest){qn_args_has(args, "dm"),
+                                FALSE,
+                                dms.low,
+                                dms.high,
+                                dms.step,
                                 .tolerance = qn_args_or(args, "dm-tolerance", tolerance)};
+    search->observation->frame = (QnFrameRequest){
+        qn_args_count(args, "frame"), g_strdup(qn_args_get(args, "site")), qn_args_has(args, "ra"),
+        qn_args_number(args, "ra"), qn_args_number(args, "dec")};
+    params->has_frame = qn_args_has(args, "frame");
+    params->writes_pfd = qn_args_has(args, "pfd");
     if (!parse_cleaning(args, &search->observation->cleaning, error) ||
         !parse_widths(qn_args_get(args, "widths"), &search->boxcars, error) ||
         !parse_files(args, params, error))
@@ -311,7 +437,8 @@ gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
         return TRUE;
     }
     if (workload != &qn_dedisperse_workload)
-        return searches ? parse_ffa(args, search, error) : parse_fold(args, params, error);
+        return searches ? parse_periods(args, workload, params, error)
+                        : parse_fold(args, params, error);
     if (!parse_length(qn_args_get(args, "length"), &params->length, error))
         return FALSE;
     const char *path = params->outputs[QN_RADIO_OUTPUT];

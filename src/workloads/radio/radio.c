@@ -9,7 +9,7 @@
 #include "task/outputs.h"
 #include "workloads/radio/absent.h"
 #include "workloads/radio/epoch.h"
-#include "workloads/radio/plots/folder.h"
+#include "workloads/radio/fourier/accel.h"
 #include "workloads/radio/sizes.h"
 
 enum {
@@ -23,6 +23,10 @@ static void free_params(void *data)
     QnRadioParams *params = data;
     g_strfreev(params->paths);
     qn_search_clear(&params->search);
+    qn_pulsar_model_clear(&params->model);
+    g_free(params->list_path);
+    g_clear_pointer(&params->listed, g_array_unref);
+    g_clear_pointer(&params->listed_dms, g_array_unref);
     qn_outputs_clear(params->outputs, QN_RADIO_FILES);
     g_free(params);
 }
@@ -39,9 +43,12 @@ QnJob *qn_radio_job_new(const QnWorkload *workload)
 static QnJob *parse(const QnWorkload *workload, const QnArgs *args, GError **error)
 {
     g_autoptr(QnJob) job = qn_radio_job_new(workload);
-    job->needs_no_device = workload == &qn_fold_workload;
-    return qn_radio_parse_options(args, workload, job->params, error) ? g_steal_pointer(&job)
-                                                                      : NULL;
+    const QnRadioParams *params = job->params;
+    if (!qn_radio_parse_options(args, workload, job->params, error))
+        return NULL;
+    job->needs_no_device = workload == &qn_fold_workload && !params->list_path;
+    job->first_phase = params->list_path ? &qn_candidates_phase : job->first_phase;
+    return g_steal_pointer(&job);
 }
 
 static const QnEncoding PERIOD_RANGE_ENCODING = QN_ENCODING(
@@ -61,7 +68,7 @@ static void hash_array(const QnEncoding *encoding, const GArray *array, GChecksu
 
 /* Names the job by pieces of the content, which is quick, so that a checkpoint outlives a renamed
  * file. The job's sources then hold the checkpoint to the whole content. */
-static gboolean name_job(QnJob *job, GError **error)
+static gboolean name_job(QnJob *job, GChecksum *hash, GError **error)
 {
     const QnRadioParams *params = job->params;
     const QnSearch *search = &params->search;
@@ -79,7 +86,6 @@ static gboolean name_job(QnJob *job, GError **error)
                                params->period_s,
                                params->bins,
                                g_str_has_suffix(output, ".tim")};
-    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(hash, (const guchar *)settings, sizeof settings);
     if (observation->cleaning.is_auto)
         g_checksum_update(hash, (const guchar *)"auto", -1);
@@ -97,36 +103,29 @@ static gboolean name_job(QnJob *job, GError **error)
     }
     if (params->length)
         g_checksum_update(hash, (const guchar *)&params->length, sizeof params->length);
+    const QnFourierRequest *fourier = &search->fourier_request;
+    const double of_fourier[] = {fourier->harmonics, fourier->zmax,        fourier->low_hz,
+                                 fourier->high_hz,   fourier->least_sigma, search->lists_every_dm};
+    if (search->fourier)
+        qn_hash_encoded(&qn_double_encoding, of_fourier, G_N_ELEMENTS(of_fourier), hash);
+    if (params->rotation.fdot != 0)
+        qn_hash_encoded(&qn_double_encoding, &params->rotation.fdot, 1, hash);
+    qn_motion_hash(observation->motion, hash);
     qn_absent_hash(observation, hash);
     qn_job_name_by_hash(job, VERSION, hash);
-    return TRUE;
-}
-
-static gboolean settle_fold(QnRadioParams *params, GError **error)
-{
-    const QnObservation *observation = params->search.observation;
-    const double samples = params->period_s / observation->head->sample_s;
-    if (samples < MAX(params->bins, 2))
-        return qn_fail(error, QN_ERROR_INPUT, "--period: %g s is %.4g samples, too few for %u bins",
-                       params->period_s, samples, MAX(params->bins, 2));
-    if (samples > (double)qn_trial_samples(observation, 0))
-        return qn_fail(error, QN_ERROR_INPUT, "--period: %g s is longer than the %s of %s",
-                       params->period_s,
-                       qn_format_duration((double)qn_trial_samples(observation, 0) *
-                                          observation->head->sample_s)
-                           .text,
-                       observation->head->path);
-    params->bins = params->bins ? params->bins : (uint32_t)fmin(samples, 256);
     return TRUE;
 }
 
 static gboolean outputs_are_free(const QnJob *job, const QnRuntime *rt, GError **error)
 {
     const QnRadioParams *params = job->params;
+    const QnPagesFolder pages = qn_pages_folder_of(params);
     return job->workload == &qn_dedisperse_workload
                ? qn_dedisperse_settle_outputs(job, error)
-               : qn_plots_folder_prepare(job, &params->search, params->outputs[QN_RADIO_PLOTS],
-                                         params->outputs, QN_RADIO_PLOTS, error) &&
+               : qn_plots_folder_prepare(job, &params->search, &pages, params->outputs,
+                                         QN_RADIO_PLOTS, error) &&
+                     qn_accel_prepare(job, &params->search, params->outputs[QN_RADIO_ACCEL],
+                                      error) &&
                      qn_outputs_check(job, rt, params->outputs, QN_RADIO_PLOTS, error);
 }
 
@@ -135,7 +134,10 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
     QnRadioParams *params = job->params;
     QnSearch *search = &params->search;
     QnObservation *observation = search->observation;
-    if (!qn_observation_open(observation, rt, params->paths, job->sources, error))
+    const gboolean folds = job->workload == &qn_fold_workload;
+    g_autoptr(GChecksum) hash = g_checksum_new(G_CHECKSUM_SHA256);
+    if ((folds && !qn_fold_read_files(job, rt, hash, error)) ||
+        !qn_observation_open(observation, rt, params->paths, job->sources, error))
         return FALSE;
     if (observation->head->is_pipe && !qn_search_sweeps(search))
         return qn_fail(error, QN_ERROR_INPUT,
@@ -152,8 +154,12 @@ static gboolean prepare(QnJob *job, QnRuntime *rt, GError **error)
         return qn_fail(error, QN_ERROR_INPUT, "%s needs --dm, as in: %s", job->workload->name,
                        job->workload->example);
     if (!qn_search_settle(search, rt, params->dms, error) ||
-        (job->workload == &qn_fold_workload && !settle_fold(params, error)) ||
-        !outputs_are_free(job, rt, error) || !name_job(job, error))
+        (folds && !qn_fold_settle(params, error)))
+        return FALSE;
+    if (job->workload == &qn_dedisperse_workload)
+        search->resampling = qn_motion_resampling(observation->motion, observation->head->sample_s,
+                                                  observation->samples);
+    if (!outputs_are_free(job, rt, error) || !name_job(job, hash, error))
         return FALSE;
     const guint trials = observation->dms->len;
     const uint64_t values = observation->samples * observation->live->len;
@@ -214,21 +220,38 @@ const QnWorkload qn_ffa_workload = {
     .parse = parse,
     .prepare = prepare,
     .free_params = free_params,
-    .phases = (const QnPhase *const[]){&qn_search_phase, NULL},
+    .phases = (const QnPhase *const[]){&qn_search_phase, &qn_candidates_phase, NULL},
     .bench.parse = qn_radio_parse_bench,
     .bench.variants = qn_radio_variants,
     .bench.on_gpu = (const char *const[]){"A", "B", NULL},
     .bench.on_cpu = (const char *const[]){"small", NULL},
 };
 
+const QnWorkload qn_fourier_workload = {
+    .name = "fourier",
+    .operands = "FILE...",
+    .summary = "Search radio data for fast pulsars and for those in binaries, by their spectra",
+    .example = "quern fourier beam.fil --dm 0:300 -o found.csv --plots pages",
+    .options = qn_fourier_options,
+    .parse = parse,
+    .prepare = prepare,
+    .free_params = free_params,
+    .phases =
+        (const QnPhase *const[]){&qn_search_phase, &qn_measure_phase, &qn_candidates_phase, NULL},
+    .bench.parse = qn_radio_parse_bench,
+    .bench.variants = qn_radio_variants,
+    .bench.on_gpu = (const char *const[]){"usual", "eight", "uneven", "long", NULL},
+    .bench.on_cpu = (const char *const[]){"small", NULL},
+};
+
 const QnWorkload qn_fold_workload = {
     .name = "fold",
     .operands = "FILE...",
-    .summary = "Fold radio data at a known pulsar's period, and give its profile",
+    .summary = "Fold radio data at a known pulsar's period, with its par file, or at candidates",
     .example = "quern fold beam.fil --period 0.163714 --dm 112.38 --plot pulsar.svg",
     .options = qn_fold_options,
     .parse = parse,
     .prepare = prepare,
     .free_params = free_params,
-    .phases = (const QnPhase *const[]){&qn_fold_phase, NULL},
+    .phases = (const QnPhase *const[]){&qn_fold_phase, &qn_candidates_phase, NULL},
 };

@@ -4,7 +4,7 @@
 
 #include "table/results.h"
 #include "workloads/radio/epoch.h"
-#include "workloads/radio/plots/plots.h"
+#include "workloads/radio/fourier/accel.h"
 #include "workloads/radio/radio.h"
 
 static double dm_of(const QnSearch *search, const QnCandidate *candidate)
@@ -73,52 +73,7 @@ static json_t *list_bursts(const QnSearch *search, const GArray *list, const cha
     return objects;
 }
 
-/* Periods */
-
-/* The headings are riptide's. */
-static const QnResultColumn PERIOD_COLUMNS[] = {
-    {.name = "rank", QN_RESULT_INTEGER, "%.0f"},
-    {.name = "period_s", QN_RESULT_REAL, "%.12g", "period"},
-    {.name = "dm", QN_RESULT_REAL, "%.7g"},
-    {.name = "snr", QN_RESULT_SCORE, "%.2f"},
-    {.name = "ducy", QN_RESULT_REAL, "%.6f"},
-    {.name = "freq", QN_RESULT_REAL, "%.12g"},
-    {.name = "peaks", QN_RESULT_INTEGER, "%.0f", "npeaks"},
-    {.name = "harmonic.numerator", QN_RESULT_INTEGER, "%.0f", "hfrac_num"},
-    {.name = "harmonic.denominator", QN_RESULT_INTEGER, "%.0f", "hfrac_denom"},
-    {.name = "harmonic.of", QN_RESULT_INTEGER, "%.0f", "fundamental_rank"},
-    {.name = "width", QN_RESULT_INTEGER, "%.0f"},
-    {.name = "bins", QN_RESULT_INTEGER, "%.0f"},
-    {.name = "mains_hz", QN_RESULT_REAL, "%.6g"},
-    QN_EPOCH_COLUMNS("start_mjd"),
-};
-
-static json_t *list_periods(const QnSearch *search, const GArray *list, const char *path,
-                            QnOutcome *outcome)
-{
-    g_autoptr(QnResults) table = qn_results_new(PERIOD_COLUMNS, G_N_ELEMENTS(PERIOD_COLUMNS));
-    for (guint i = 0; i < list->len; i++) {
-        const QnCandidate *found = &g_array_index(list, QnCandidate, i);
-        qn_results_add(table, (double[]){i, found->period_s, dm_of(search, found), found->best.snr,
-                                         (double)found->width / found->bins, 1 / found->period_s,
-                                         found->members, found->numerator, found->denominator,
-                                         found->numerator ? found->fundamental : i, found->width,
-                                         found->bins, found->mains_hz,
-                                         QN_EPOCH_VALUES(search->observation, 0)});
-    }
-    json_t *objects =
-        qn_results_json(table, "period_s dm snr width bins peaks harmonic.of harmonic mains_hz");
-    for (guint i = 0; i < list->len; i++) {
-        if (!g_array_index(list, QnCandidate, i).numerator)
-            json_object_del(json_array_get(objects, i), "harmonic");
-        if (g_array_index(list, QnCandidate, i).mains_hz == 0)
-            json_object_del(json_array_get(objects, i), "mains_hz");
-    }
-    qn_outcome_add(outcome, path, qn_results_csv(table));
-    return objects;
-}
-
-/* Both searches */
+/* All searches */
 
 /* The candidates that do not come from the mains, which are listed first. */
 static guint count_before_mains(const GArray *list)
@@ -134,24 +89,37 @@ static char *describe_best(const QnSearch *search, QnSort sort, const GArray *li
     if (count_before_mains(list) == 0)
         return g_strdup(sort == QN_BURSTS ? "no burst was found" : "no period was found");
     const QnCandidate *best = &g_array_index(list, QnCandidate, 0);
+    if (search->fourier)
+        return g_strdup_printf("%.10g Hz, z %.1f, DM %.6g, sigma %.1f", 1 / best->period_s,
+                               best->fdot * pow(qn_search_duration_s(search), 2),
+                               dm_of(search, best), qn_candidate_sigma(best));
     return g_strdup_printf("%s %.9g s, DM %.6g, S/N %.1f",
                            sort == QN_BURSTS ? "burst at" : "period",
                            sort == QN_BURSTS ? time_of(search, best) : best->period_s,
                            dm_of(search, best), best->best.snr);
 }
 
-/* paths[0] is for the table, and paths[1] for the plot. `plots` is the folder of pages. */
-static json_t *report(const QnDetections *detections, QnSort sort, char *const *paths,
-                      const char *plots, GString *summary, QnOutcome *outcome, GError **error)
+static json_t *report(const QnRadioParams *params, const QnDetections *detections, QnSort sort,
+                      const QnFolds *folds, GString *summary, QnOutcome *outcome, GError **error)
 {
     const QnSearch *search = detections->search;
+    const gboolean is_second = sort == QN_BURSTS && search->ffa;
+    const QnPagesFolder folder = qn_pages_folder_of(params);
     g_auto(QnCandidates) found = qn_candidates_of(detections, sort);
+    g_autoptr(GArray) sorted = qn_top_list(detections->all[sort]);
     g_autofree char *best = describe_best(search, sort, found.list);
     const guint others = count_before_mains(found.list);
-    if (!qn_plots_add(detections, sort, found.list, paths[1], plots, outcome, error))
+    if (!qn_plots_add(&(QnFindings){search, sort, found.list, sorted}, folds,
+                      params->outputs[is_second ? QN_RADIO_BURSTS_PLOT : QN_RADIO_PLOT], &folder,
+                      outcome, error) ||
+        !qn_accel_add(detections, found.list, params->outputs[QN_RADIO_ACCEL], outcome, error))
         return NULL;
     json_t *list =
-        (sort == QN_BURSTS ? list_bursts : list_periods)(search, found.list, paths[0], outcome);
+        sort == QN_PERIODS
+            ? qn_period_table(params, found.list, folds, outcome)
+            : list_bursts(search, found.list,
+                          params->outputs[is_second ? QN_RADIO_BURSTS_OUTPUT : QN_RADIO_OUTPUT],
+                          outcome);
     g_string_append_printf(summary, "%s%s", summary->len ? "; " : "", best);
     if (others > 1)
         g_string_append_printf(summary, ", the best of %u candidates", others);
@@ -168,12 +136,12 @@ static json_t *report(const QnDetections *detections, QnSort sort, char *const *
 }
 
 gboolean qn_search_report(const QnRadioParams *params, const QnDetections *detections,
-                          QnOutcome *outcome, GError **error)
+                          const QnFolds *folds, QnOutcome *outcome, GError **error)
 {
     const QnSearch *search = &params->search;
     g_autoptr(GString) summary = g_string_new(NULL);
-    outcome->result = report(detections, search->ffa ? QN_PERIODS : QN_BURSTS, params->outputs,
-                             params->outputs[QN_RADIO_PLOTS], summary, outcome, error);
+    outcome->result = report(params, detections, search->gathered ? QN_PERIODS : QN_BURSTS, folds,
+                             summary, outcome, error);
     if (!outcome->result)
         return FALSE;
     qn_epoch_add(search->observation, outcome->result);
@@ -187,16 +155,42 @@ gboolean qn_search_report(const QnRadioParams *params, const QnDetections *detec
                "cleaning masked %.2f %% of the data%s", 100 * masked,
                is_much ? "; look at the file, or search it with --clean none" : "");
     }
+    if (search->fourier)
+        json_object_set_new(outcome->result, "duration_s", json_real(qn_search_duration_s(search)));
     json_int_t trials = 0;
     for (guint i = 0; search->ffa && i < search->ffa->ranges->len; i++)
         trials += g_array_index(search->ffa->ranges, QnFfaRange, i).trials;
     if (search->ffa)
         json_object_set_new(outcome->result, "trials", json_integer(trials));
     if (search->ffa && search->has_bursts &&
-        json_object_set_new(outcome->result, "bursts",
-                            report(detections, QN_BURSTS, params->outputs + QN_RADIO_BURSTS_OUTPUT,
-                                   params->outputs[QN_RADIO_PLOTS], summary, outcome, error)) != 0)
+        json_object_set_new(
+            outcome->result, "bursts",
+            report(params, detections, QN_BURSTS, folds, summary, outcome, error)) != 0)
         return FALSE;
     outcome->summary = g_strdup(summary->str);
+    return TRUE;
+}
+
+gboolean qn_list_report(const QnRadioParams *params, const QnFolds *folds, QnOutcome *outcome,
+                        GError **error)
+{
+    const QnPagesFolder folder = qn_pages_folder_of(params);
+    if (!qn_plots_add(&(QnFindings){&params->search, QN_PERIODS, params->listed, NULL}, folds,
+                      params->outputs[QN_RADIO_PLOT], &folder, outcome, error))
+        return FALSE;
+    guint best = 0;
+    double best_snr = 0;
+    for (guint i = 0; i < folds->cubes->len; i++) {
+        const double snr = qn_cube_snr(folds->cubes->pdata[i], 0, &(uint32_t){0});
+        best = snr > best_snr ? i : best;
+        best_snr = fmax(best_snr, snr);
+    }
+    const QnCube *cube = folds->cubes->pdata[best];
+    outcome->result =
+        qn_json_pack("{so}", "candidates", qn_period_table(params, params->listed, folds, outcome));
+    qn_epoch_add(params->search.observation, outcome->result);
+    outcome->summary =
+        g_strdup_printf("the brightest of %u is at rank %u: period %.9g s, DM %.6g, S/N %.1f",
+                        folds->cubes->len, best, 1 / cube->rotation.freq, cube->dm, best_snr);
     return TRUE;
 }

@@ -4,23 +4,12 @@
 
 #include "base/error.h"
 #include "workloads/radio/boxcars.h"
-#include "workloads/radio/ffa/ffa.h"
 
-static const uint32_t TIME_ZONES = 32;
-static const uint32_t PERIOD_ZONES = 64;
-static const uint32_t KEPT[QN_SORTS] = {32, 64}; /* The detections of each zone. */
-static const uint32_t CLASSES[QN_SORTS] = {QN_BOXCAR_CLASSES, 1};
 static const double SAMPLED_SPAN = 3;
 
 enum {
     USUAL_BINS = 240,
     FEW_BINS_SPAN = 4,
-    DM_ZONES = 16,
-    FRESH = 8,
-    /* Under `--clean auto`, bursts have more zones in time, which take turns. So the length of a
-     * pipe does not matter, and a bright burst shares its zones with few others. */
-    TURNS = 256,
-    TURN_SAMPLES = 1024,
     MOST_SUMMED = 1 << 16, /* It divides a segment of voltages. */
 };
 
@@ -37,6 +26,8 @@ void qn_search_clear(QnSearch *search)
     g_array_unref(search->ranges);
     g_clear_pointer(&search->zapped, g_array_unref);
     qn_ffa_plan_free(search->ffa);
+    qn_fourier_plan_free(search->fourier);
+    g_free(search->resampling);
     qn_scales_clear(&search->scales);
 }
 
@@ -94,7 +85,7 @@ static double choose_bins(QnSearch *search)
     return finest_s;
 }
 
-static gboolean plan_folding(QnSearch *search, QnDmRequest request, double finest_s, GError **error)
+static gboolean plan_periods(QnSearch *search, QnDmRequest request, double finest_s, GError **error)
 {
     const QnObservation *observation = search->observation;
     const QnRecording *head = observation->head;
@@ -113,18 +104,26 @@ static gboolean plan_folding(QnSearch *search, QnDmRequest request, double fines
     while (head->kind == QN_VOLTAGES && search->summed < MOST_SUMMED &&
            4 * search->summed * head->sample_s <= finest_s)
         search->summed *= 2;
-    uint64_t shortest = UINT64_MAX;
-    for (uint32_t trial = 0; trial < trials; trial++)
-        shortest = MIN(shortest, qn_trial_samples(observation, trial));
+    const uint64_t shortest = qn_shortest_samples(observation);
     if (shortest < observation->samples / 10 * 9)
         qn_log(observation->rt, QN_LOG_WARNING,
-               "folding only the first %.4g s of %.4g at every DM, as %s",
-               (double)shortest * head->sample_s, (double)observation->samples * head->sample_s,
+               "%s only the first %.4g s of %.4g at every DM, as %s",
+               search->ranges->len ? "folding" : "searching", (double)shortest * head->sample_s,
+               (double)observation->samples * head->sample_s,
                head->kind == QN_SERIES ? "the shortest series has no more"
                                        : "the highest leaves no more; a lower --dm would");
-    search->ffa =
-        qn_ffa_plan_new(search->ranges, shortest / search->summed, head->sample_s * search->summed,
-                        search->median_s, search->widest_share, error);
+    const double sample_s = head->sample_s * search->summed;
+    const uint64_t gathered = shortest / search->summed;
+    search->gathered = (uint32_t)MIN(gathered, UINT32_MAX);
+    search->resampling = qn_motion_resampling(observation->motion, sample_s, gathered);
+    const uint64_t samples = MIN(qn_resampled_count(search->resampling, gathered), gathered);
+    if (search->ranges->len == 0) {
+        search->fourier =
+            qn_fourier_plan_new(&search->fourier_request, samples, sample_s, trials, error);
+        return search->fourier != NULL;
+    }
+    search->ffa = qn_ffa_plan_new(search->ranges, samples, sample_s, search->median_s,
+                                  search->widest_share, error);
     if (search->ffa)
         search->ffa->measures_redness = observation->cleaning.is_auto;
     return search->ffa != NULL;
@@ -134,17 +133,40 @@ gboolean qn_search_settle(QnSearch *search, QnRuntime *rt, QnDmRequest request, 
 {
     if (!search->observation->cleaning.is_auto && search->median_s == 0)
         search->median_s = QN_FFA_USUAL_MEDIAN_S;
-    const double finest_s = choose_bins(search);
-    request.blur_s = search->has_bursts || !search->ranges->len ? 0 : finest_s;
-    const guint ranges = search->ranges->len;
-    request.may_share = search->has_bursts || ranges > 0;
-    request.may_sum = ranges == 0 && search->boxcars.n_widths == 0;
+    const QnFourierRequest *fourier = &search->fourier_request;
+    const gboolean has_periods = search->ranges->len > 0 || fourier->harmonics > 0;
+    const double finest_s =
+        fourier->harmonics ? 1 / qn_fourier_top_hz(fourier) : choose_bins(search);
+    request.blur_s = search->has_bursts || !has_periods ? 0 : finest_s;
+    request.may_share = search->has_bursts || has_periods;
+    request.may_sum = !has_periods && search->boxcars.n_widths == 0;
     request.has_bursts = search->has_bursts;
-    request.slowest_s = ranges ? g_array_index(search->ranges, QnPeriodRange, ranges - 1).max_s : 0;
+    request.slowest_s = has_periods ? qn_search_periods_s(search).high : request.slowest_s;
     if (!qn_observation_settle(search->observation, rt, &request, error) ||
         !qn_scales_settle(&search->scales, &search->boxcars, search->observation, error))
         return FALSE;
-    return !search->ranges->len || plan_folding(search, request, finest_s, error);
+    return !has_periods || plan_periods(search, request, finest_s, error);
+}
+
+double qn_search_duration_s(const QnSearch *search)
+{
+    return search->ffa ? qn_ffa_duration_s(search->ffa)
+                       : search->fourier->samples * search->fourier->sample_s;
+}
+
+QnSpan qn_search_periods_s(const QnSearch *search)
+{
+    const GArray *ranges = search->ranges;
+    if (ranges->len == 0)
+        return (QnSpan){1 / search->fourier_request.high_hz, 1 / search->fourier_request.low_hz};
+    return (QnSpan){g_array_index(ranges, QnPeriodRange, 0).min_s,
+                    g_array_index(ranges, QnPeriodRange, ranges->len - 1).max_s};
+}
+
+double qn_search_least_snr(const QnSearch *search)
+{
+    return search->ffa ? search->least_snr
+                       : qn_fourier_snr(1, search->fourier->stages[0].threshold);
 }
 
 gboolean qn_search_sweeps(const QnSearch *search)
@@ -161,125 +183,5 @@ uint32_t qn_search_unit(const QnSearch *search)
 
 uint32_t qn_search_folded_before(const QnSearch *search, uint32_t trial)
 {
-    return search->ffa ? (trial + search->every - 1) / search->every : 0;
-}
-
-/* The detections */
-
-static uint32_t dm_zones(const QnSearch *search)
-{
-    return MIN(search->observation->dms->len, DM_ZONES);
-}
-
-static gboolean takes_turns(const QnSearch *search, QnSort sort)
-{
-    return sort == QN_BURSTS && search->has_bursts && search->observation->cleaning.is_auto;
-}
-
-static uint32_t parts_of(const QnSearch *search, QnSort sort)
-{
-    if (sort == QN_PERIODS)
-        return PERIOD_ZONES;
-    return takes_turns(search, sort) ? TURNS : TIME_ZONES;
-}
-
-QnDetections qn_detections_new(const QnSearch *search)
-{
-    QnDetections detections = {.search = search};
-    for (QnSort sort = 0; sort < QN_SORTS; sort++) {
-        const uint32_t zones = CLASSES[sort] * parts_of(search, sort);
-        detections.all[sort] = qn_top_new(dm_zones(search) * zones, DM_ZONES * zones * KEPT[sort]);
-        detections.fresh[sort] = qn_top_new(1, FRESH);
-    }
-    return detections;
-}
-
-void qn_detections_clear(QnDetections *detections)
-{
-    for (QnSort sort = 0; sort < QN_SORTS; sort++) {
-        qn_top_free(detections->all[sort]);
-        qn_top_free(detections->fresh[sort]);
-    }
-}
-
-void qn_detections_add(QnDetections *detections, QnSort sort, QnDetection detection)
-{
-    const QnSearch *search = detections->search;
-    double share = (double)detection.place / (double)search->observation->samples;
-    if (sort == QN_PERIODS) {
-        const double period_s = qn_ffa_trial(search->ffa, detection.place).period_s;
-        const double min_s = g_array_index(search->ranges, QnPeriodRange, 0).min_s;
-        const double max_s =
-            g_array_index(search->ranges, QnPeriodRange, search->ranges->len - 1).max_s;
-        if (qn_spans_meet(search->zapped, 1 / period_s, 1 / period_s))
-            return;
-        share = log(period_s / min_s) / log(max_s / min_s);
-    }
-    qn_top_offer(detections->fresh[sort], &detection);
-    const uint32_t parts = parts_of(search, sort);
-    const uint32_t part = takes_turns(search, sort) ? detection.place / TURN_SAMPLES % TURNS
-                                                    : (uint32_t)CLAMP(share * parts, 0, parts - 1);
-    detection.zone =
-        (uint16_t)(detection.trial * dm_zones(search) / search->observation->dms->len * parts +
-                   part);
-    if (sort == QN_BURSTS && search->boxcars.widths[detection.detail] <= QN_NARROW_BOXCAR)
-        detection.zone += (uint16_t)(dm_zones(search) * parts);
-    qn_top_offer(detections->all[sort], &detection);
-}
-
-GArray *qn_detections_take_fresh(QnDetections *detections, QnSort sort)
-{
-    g_autoptr(QnTop) fresh = detections->fresh[sort];
-    detections->fresh[sort] = qn_top_new(1, FRESH);
-    return qn_top_list(fresh);
-}
-
-GBytes *qn_detections_save(const QnDetections *detections)
-{
-    GByteArray *out = g_byte_array_new();
-    for (QnSort sort = 0; sort < QN_SORTS; sort++)
-        qn_top_save(detections->all[sort], out);
-    const uint64_t counts[] = {GUINT64_TO_LE(detections->values), GUINT64_TO_LE(detections->kept)};
-    if (qn_is_cleaned(detections->search->observation))
-        g_byte_array_append(out, (const guint8 *)counts, sizeof counts);
-    return g_byte_array_free_to_bytes(out);
-}
-
-static gboolean is_of_search(const QnDetections *detections, QnSort sort)
-{
-    const QnSearch *search = detections->search;
-    g_autoptr(GArray) list = qn_top_list(detections->all[sort]);
-    for (guint i = 0; i < list->len; i++) {
-        const QnDetection *detection = &g_array_index(list, QnDetection, i);
-        if (detection->trial >= search->observation->dms->len ||
-            (sort == QN_BURSTS ? detection->detail >= search->boxcars.n_widths ||
-                                     detection->place >= qn_searched_samples(search->observation)
-                               : !search->ffa || !qn_ffa_has(search->ffa, detection->place,
-                                                             detection->detail % QN_PEAK_DETAIL)))
-            return FALSE;
-    }
-    return TRUE;
-}
-
-static gboolean load_counts(QnDetections *detections, GBytes *saved, size_t offset)
-{
-    uint64_t counts[2];
-    if (g_bytes_get_size(saved) != offset + sizeof counts)
-        return FALSE;
-    memcpy(counts, (const char *)g_bytes_get_data(saved, NULL) + offset, sizeof counts);
-    detections->values += GUINT64_FROM_LE(counts[0]);
-    detections->kept += GUINT64_FROM_LE(counts[1]);
-    return detections->kept <= detections->values;
-}
-
-gboolean qn_detections_load(QnDetections *detections, GBytes *saved, GError **error)
-{
-    size_t offset = 0;
-    gboolean fits = TRUE;
-    for (QnSort sort = 0; saved && fits && sort < QN_SORTS; sort++)
-        fits = qn_top_load(detections->all[sort], saved, &offset) && is_of_search(detections, sort);
-    if (saved && fits && qn_is_cleaned(detections->search->observation))
-        fits = load_counts(detections, saved, offset);
-    return fits ||
-           qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's candidates are not this search's");
+    return search->gathered ? (trial + search->every - 1) / search->every : 0;
 }

@@ -3,6 +3,7 @@
 
 #include "search/top.h"
 #include "workloads/radio/ffa/plan.h"
+#include "workloads/radio/fourier/plan.h"
 #include "workloads/radio/scales.h"
 
 typedef struct {
@@ -18,6 +19,15 @@ typedef struct {
     uint32_t every;  /* One trial DM in `every` is folded; 0 until it is chosen. */
     uint32_t summed; /* Samples that are added up before folding; a power of two. */
     QnFfaPlan *ffa;
+
+    QnFourierRequest fourier_request;
+    gboolean lists_every_dm; /* A signal is measured at each DM that has a detection of it. */
+    QnFourierPlan *fourier;
+
+    /* The sums that are gathered of each series for a search of periods, or 0; and how they, or the
+     * samples of any other job, are moved to the barycentre. */
+    uint32_t gathered;
+    QnResampling *resampling;
 } QnSearch;
 
 QnSearch qn_search_new(void);
@@ -31,7 +41,13 @@ gboolean qn_search_sweeps(const QnSearch *search);
 /* A segment's start and length are multiples of so many samples. */
 uint32_t qn_search_unit(const QnSearch *search);
 
-/* The number of trials before `trial` that are folded. */
+/* For a search of periods: the length of the series that it searches, and its range. */
+double qn_search_duration_s(const QnSearch *search);
+QnSpan qn_search_periods_s(const QnSearch *search);
+/* The lowest S/N that a detection of a period can have. */
+double qn_search_least_snr(const QnSearch *search);
+
+/* The number of trials before `trial` that are searched for periods. */
 uint32_t qn_search_folded_before(const QnSearch *search, uint32_t trial);
 
 typedef enum {
@@ -45,6 +61,7 @@ typedef struct {
     QnTop *all[QN_SORTS];
     QnTop *fresh[QN_SORTS]; /* The best few detections since these were last taken. */
     uint64_t values, kept;  /* What cleaning was given, and what it has not masked. */
+    GArray *measured; /* The QnMeasurement of a Fourier search's targets, once they are made. */
 } QnDetections;
 
 QnDetections qn_detections_new(const QnSearch *search);
@@ -57,3 +74,7 @@ GArray *qn_detections_take_fresh(QnDetections *detections, QnSort sort);
 GBytes *qn_detections_save(const QnDetections *detections);
 /* Adds the saved detections. `saved` may be NULL. Fails with QN_ERROR_DAMAGED. */
 gboolean qn_detections_load(QnDetections *detections, GBytes *saved, GError **error);
+/* Takes the encoded measurements of all targets. This function and the next fail likewise. */
+gboolean qn_detections_add_measured(QnDetections *detections, GBytes *saved, GError **error);
+/* For what a finished search has saved, which includes any measurements. */
+gboolean qn_detections_load_measured(QnDetections *detections, GBytes *saved, GError **error);

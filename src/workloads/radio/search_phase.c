@@ -13,7 +13,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
 {
     (void)error;
     out->units = qn_search_of(ctx)->observation->dms->len;
-    qn_sizes_plan(qn_search_of(ctx), ctx->device, out);
+    qn_sizes_plan(qn_search_of(ctx), ctx->device, QN_WHOLE_SEARCH, out);
     return TRUE;
 }
 

@@ -10,7 +10,7 @@ const QnSearch *qn_search_of(const QnPhaseContext *ctx)
 
 void *qn_search_state_open(QnPhaseContext *ctx, GError **error)
 {
-    QnSearcher *searcher = qn_searcher_new(ctx->stream, qn_search_of(ctx), error);
+    QnSearcher *searcher = qn_searcher_new(ctx->stream, qn_search_of(ctx), QN_WHOLE_SEARCH, error);
     if (!searcher)
         return NULL;
     const QnSizes *sizes = &searcher->sizes;
@@ -67,5 +67,18 @@ gboolean qn_search_state_finish(QnPhaseContext *ctx, GBytes *saved, uint64_t don
     if (observation->samples == 0)
         return qn_fail(error, QN_ERROR_INPUT, "%s has no sample; it may have been cut short",
                        observation->head->path);
-    return qn_search_report(ctx->job->params, &detections, outcome, error);
+    if (!detections.search->fourier)
+        return qn_search_conclude(ctx, &detections, outcome, error);
+    *outcome = (QnOutcome){.next = &qn_measure_phase, .output = qn_detections_save(&detections)};
+    return TRUE;
+}
+
+gboolean qn_search_conclude(QnPhaseContext *ctx, const QnDetections *detections, QnOutcome *outcome,
+                            GError **error)
+{
+    const QnRadioParams *params = ctx->job->params;
+    if (params->folds == 0)
+        return qn_search_report(params, detections, &(QnFolds){0}, outcome, error);
+    *outcome = (QnOutcome){.next = &qn_candidates_phase, .output = qn_detections_save(detections)};
+    return TRUE;
 }

@@ -19,3 +19,7 @@ GBytes *qn_search_state_save(void *state);
 GBytes *qn_search_state_merge(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error);
 gboolean qn_search_state_finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done,
                                 QnOutcome *outcome, GError **error);
+
+/* Hands a search's last detections on to the folds, or else makes its result. */
+gboolean qn_search_conclude(QnPhaseContext *ctx, const QnDetections *detections, QnOutcome *outcome,
+                            GError **error);

@@ -3,17 +3,42 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "workloads/radio/ffa/reference.h"
+#include "workloads/radio/ffa/checks.h"
 #include "workloads/radio/host_series.h"
 #include "workloads/radio/planted.h"
 
-QnSearcher *qn_searcher_new(QnStream *stream, const QnSearch *search, GError **error)
+static gboolean open_periods(QnSearcher *searcher, GError **error)
+{
+    const QnSearch *search = searcher->search;
+    const QnSizes *sizes = &searcher->sizes;
+    const QnTools *tools = &searcher->tools;
+    const QnResampling *resampling = search->resampling;
+    g_autoptr(GBytes) shifts =
+        resampling ? g_bytes_new_static(resampling->shifts, resampling->count * sizeof(int64_t))
+                   : NULL;
+    if (!(searcher->whole =
+              qn_buffer_new(tools->stream, qn_sizes_whole_bytes(search, sizes), error)) ||
+        (shifts && !(searcher->shifts = qn_buffer_new_from(tools->stream, shifts, error))))
+        return FALSE;
+    if (search->ffa)
+        return (searcher->ffa = qn_ffa_new(tools, search->ffa, sizes->slots, sizes->area, error)) !=
+               NULL;
+    QnFourier *fourier = &searcher->fourier;
+    *fourier = (QnFourier){tools, search->fourier,
+                           qn_spectrum_new(tools->stream, search->fourier, error), NULL};
+    return fourier->spectrum &&
+           (sizes->area == 0 || (fourier->plane = qn_plane_new(tools, search->fourier, sizes->slots,
+                                                               sizes->area, error)));
+}
+
+QnSearcher *qn_searcher_new(QnStream *stream, const QnSearch *search, QnErrand errand,
+                            GError **error)
 {
     g_autoptr(QnSearcher) searcher = g_new0(QnSearcher, 1);
     searcher->search = search;
     searcher->swept = UINT64_MAX;
     searcher->expected = g_array_new(FALSE, FALSE, sizeof(double));
-    searcher->sizes = qn_sizes_choose(search, qn_device_info(qn_stream_device(stream)),
+    searcher->sizes = qn_sizes_choose(search, qn_device_info(qn_stream_device(stream)), errand,
                                       qn_stream_room_bytes(stream));
     const QnSizes *sizes = &searcher->sizes;
     QnTools *tools = &searcher->tools;
@@ -23,9 +48,7 @@ QnSearcher *qn_searcher_new(QnStream *stream, const QnSearch *search, GError **e
     if (search->has_bursts &&
         !(searcher->bursts = qn_burst_finder_new(tools, search, sizes, searcher->feed, error)))
         return NULL;
-    if (search->ffa &&
-        (!(searcher->whole = qn_buffer_new(stream, qn_sizes_whole_bytes(search, sizes), error)) ||
-         !(searcher->ffa = qn_ffa_new(tools, search->ffa, sizes->slots, sizes->area, error))))
+    if (search->gathered && !open_periods(searcher, error))
         return NULL;
     return qn_searcher_check(searcher, search->observation->dms->len - 1, NULL, error)
                ? g_steal_pointer(&searcher)
@@ -37,6 +60,9 @@ void qn_searcher_free(QnSearcher *searcher)
     if (!searcher)
         return;
     qn_ffa_free(searcher->ffa);
+    qn_plane_free(searcher->fourier.plane);
+    qn_spectrum_free(searcher->fourier.spectrum);
+    qn_buffer_free(searcher->shifts);
     qn_buffer_free(searcher->whole);
     qn_burst_finder_free(searcher->bursts);
     qn_feed_free(searcher->feed);
@@ -52,19 +78,39 @@ static void take_period(void *detections, QnDetection detection)
 
 static QnRow slot_of(const QnSearcher *searcher, uint32_t slot, uint32_t sample)
 {
-    return (QnRow){searcher->whole, slot * searcher->search->ffa->samples + sample};
+    return (QnRow){searcher->whole, slot * searcher->search->gathered + sample};
 }
 
-/* A pass of some trials over the file. Before a sweep's start it has no `detections`. */
+/* Gives the slot's series as it is to be searched. */
+static gboolean series_in(const QnSearcher *searcher, uint32_t slot, QnRow *row, GError **error)
+{
+    const QnSearch *search = searcher->search;
+    *row = slot_of(searcher, search->resampling ? searcher->sizes.slots : slot, 0);
+    return !search->resampling ||
+           qn_tools_resample(
+               &searcher->tools, search->resampling, searcher->shifts, slot_of(searcher, slot, 0),
+               row->offset, search->ffa ? (uint32_t)search->ffa->samples : search->fourier->samples,
+               error);
+}
+
+/* A pass of `count` trials over the file: those that are `listed`, or else those from `first` on.
+ * Before a sweep's start it has no `detections`. */
 typedef struct {
     uint32_t first, count;
     QnDetections *detections;
     gboolean seeks_bursts;
+    const uint32_t *listed;
 } Pass;
 
-/* Adds the rows to the series that are to be folded. */
-static gboolean gather(QnSearcher *searcher, const Pass *pass, const QnFilled *filled,
-                       GError **error)
+static uint32_t trial_of(const Pass *pass, uint32_t index)
+{
+    return pass->listed ? pass->listed[index] : pass->first + index;
+}
+
+/* Adds the rows to the series that are to be searched for periods. The pass's trials from `index`
+ * to `end` are among the rows. */
+static gboolean gather(QnSearcher *searcher, const Pass *pass, uint32_t index, uint32_t end,
+                       const QnFilled *filled, GError **error)
 {
     const QnSearch *search = searcher->search;
     const uint64_t prelude = search->observation->prelude;
@@ -72,19 +118,33 @@ static gboolean gather(QnSearcher *searcher, const Pass *pass, const QnFilled *f
     if (start == filled->end)
         return TRUE;
     const uint64_t done = (start - prelude) / search->summed;
-    const uint32_t end = qn_search_folded_before(search, filled->first_trial + filled->count);
-    for (uint32_t folded = qn_search_folded_before(search, filled->first_trial);
-         folded < end && done < search->ffa->samples; folded++) {
-        QnRow from = qn_feed_row(searcher->feed, folded * search->every - filled->first_trial);
+    const uint64_t reached = MIN((filled->end - prelude) / search->summed, search->gathered);
+    for (; index < end && done < search->gathered; index++) {
+        const uint32_t trial = trial_of(pass, index);
+        const uint32_t slot =
+            pass->listed ? index
+                         : trial / search->every - qn_search_folded_before(search, pass->first);
+        QnRow from = qn_feed_row(searcher->feed, trial - filled->first_trial);
         from.offset += (uint32_t)(start - filled->origin);
-        const uint32_t slot = folded - qn_search_folded_before(search, pass->first);
-        const uint64_t count =
-            MIN((filled->end - prelude) / search->summed, search->ffa->samples) - done;
-        if (!qn_tools_copy(&searcher->tools, from, slot_of(searcher, slot, (uint32_t)done),
-                           (uint32_t)count, search->summed, error))
+        if (trial % search->every == 0 &&
+            !qn_tools_copy(&searcher->tools, from, slot_of(searcher, slot, (uint32_t)done),
+                           (uint32_t)(reached - done), search->summed, error))
             return FALSE;
     }
     return TRUE;
+}
+
+/* How many trials to make together, from the pass's trial `index` on. A filterbank's bundle may
+ * have some in between that the pass does not want, as they cost nothing. */
+static uint32_t span_from(const QnSearcher *searcher, const Pass *pass, uint32_t index)
+{
+    const uint32_t gap =
+        searcher->search->observation->head->kind == QN_FILTERBANK ? QN_FEED_BUNDLE : 1;
+    uint32_t last = index;
+    while (last + 1 < pass->count && trial_of(pass, last + 1) - trial_of(pass, last) <= gap)
+        last++;
+    return qn_feed_fit(searcher->feed, trial_of(pass, index),
+                       trial_of(pass, last) + 1 - trial_of(pass, index));
 }
 
 /* The lead is for a window of the boxcars that the series' end moves back. Cleaned series all end
@@ -117,11 +177,14 @@ static gboolean run_segment(QnSearcher *searcher, const Pass *pass, uint64_t sta
     if (pass->first == 0 && pass->detections)
         qn_feed_count_kept(searcher->feed, start, end, &pass->detections->values,
                            &pass->detections->kept);
-    QnFilled filled = {.first_trial = pass->first, .start = start, .end = end};
-    for (uint32_t left = pass->count; left > 0; left -= filled.count) {
-        filled.first_trial += filled.count;
-        filled.count = qn_feed_fit(searcher->feed, filled.first_trial, left);
-        if (!fill(searcher, &filled, error) || !gather(searcher, pass, &filled, error) ||
+    QnFilled filled = {.start = start, .end = end};
+    for (uint32_t index = 0, next = 0; index < pass->count; index = next) {
+        filled.first_trial = trial_of(pass, index);
+        filled.count = span_from(searcher, pass, index);
+        while (next < pass->count && trial_of(pass, next) < filled.first_trial + filled.count)
+            next++;
+        if (!fill(searcher, &filled, error) ||
+            !gather(searcher, pass, index, next, &filled, error) ||
             (pass->seeks_bursts &&
              !qn_burst_finder_take(searcher->bursts, &filled, pass->detections, error)))
             return FALSE;
@@ -143,13 +206,38 @@ static gboolean run_segments(QnSearcher *searcher, const Pass *pass, uint64_t st
 static gboolean run_whole(QnSearcher *searcher, const Pass *pass, GError **error)
 {
     uint64_t longest = 0;
-    for (uint32_t trial = pass->first; trial < pass->first + pass->count; trial++)
-        longest = MAX(longest, qn_feed_samples(searcher->feed, trial));
+    for (uint32_t i = 0; i < pass->count; i++)
+        longest = MAX(longest, qn_feed_samples(searcher->feed, trial_of(pass, i)));
     if (pass->seeks_bursts)
         qn_burst_finder_begin(searcher->bursts, pass->first, pass->count, 0);
     searcher->swept = UINT64_MAX;
     return run_segments(searcher, pass, 0, qn_round_up(longest, qn_search_unit(searcher->search)),
                         error);
+}
+
+gboolean qn_searcher_gather(QnSearcher *searcher, const uint32_t *trials, uint32_t count,
+                            GError **error)
+{
+    return run_whole(searcher, &(Pass){trials[0], count, .listed = trials}, error);
+}
+
+gboolean qn_searcher_transform(QnSearcher *searcher, uint32_t slot, GError **error)
+{
+    QnRow row;
+    return series_in(searcher, slot, &row, error) &&
+           qn_spectrum_make(searcher->fourier.spectrum, row, error);
+}
+
+static gboolean search_slot(QnSearcher *searcher, uint32_t slot, GError **error)
+{
+    const QnFourier *fourier = &searcher->fourier;
+    QnRow row;
+    if (searcher->ffa)
+        return series_in(searcher, slot, &row, error) &&
+               qn_ffa_search(searcher->ffa, row, searcher->search->least_snr, slot, error);
+    return qn_searcher_transform(searcher, slot, error) &&
+           qn_plane_search(fourier->plane, fourier->spectrum, 0, fourier->plan->strata, slot,
+                           error);
 }
 
 gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count,
@@ -159,12 +247,15 @@ gboolean qn_searcher_run(QnSearcher *searcher, uint32_t first, uint32_t count,
     const uint32_t before = qn_search_folded_before(search, first);
     const uint32_t folded = qn_search_folded_before(search, first + count) - before;
     QnSink periods = {take_period, detections, 0};
-    gboolean ok = run_whole(searcher, &(Pass){first, count, detections, search->has_bursts}, error);
+    gboolean ok =
+        run_whole(searcher, &(Pass){first, count, detections, search->has_bursts, NULL}, error);
     for (uint32_t slot = 0; ok && slot < folded; slot++)
-        ok = qn_ffa_search(searcher->ffa, slot_of(searcher, slot, 0), search->least_snr, slot,
-                           error);
-    ok = ok && (!folded || qn_ffa_collect(searcher->ffa, folded, before * search->every,
-                                          search->every, &periods, error));
+        ok = search_slot(searcher, slot, error);
+    if (ok && folded > 0)
+        ok = searcher->ffa
+                 ? qn_ffa_collect(searcher->ffa, folded, before * search->every, search->every,
+                                  &periods, error)
+                 : qn_plane_collect(searcher->fourier.plane, folded, first, &periods, error);
     qn_top_count_dropped(detections->all[QN_PERIODS], periods.dropped);
     return ok;
 }
@@ -177,130 +268,85 @@ gboolean qn_searcher_sweep(QnSearcher *searcher, uint64_t start, uint64_t end,
                                ? start
                                : qn_burst_finder_begin(searcher->bursts, 0, trials, start);
     searcher->swept = end;
-    return run_segments(searcher, &(Pass){0, trials, NULL, TRUE}, first, start, error) &&
-           run_segment(searcher, &(Pass){0, trials, detections, TRUE}, start, end, error);
+    return run_segments(searcher, &(Pass){0, trials, NULL, TRUE, NULL}, first, start, error) &&
+           run_segment(searcher, &(Pass){0, trials, detections, TRUE, NULL}, start, end, error);
 }
 
-/* The check of the FFA: a planted pulsar, and the host's own scores of the best detections */
+/* Checks */
 
-enum {
-    PROBES = 3, /* Trials of each range: the planted one, the first and the last. */
-};
-
-static gboolean period_agrees(const QnFfaPlan *plan, uint64_t place, double got, double want,
-                              double rounding, GError **error)
+static QnFfaChecked ffa_of(const QnSearcher *searcher)
 {
-    return fabs(got - want) <= 0.03 + 2e-3 * fabs(want) + rounding ||
-           qn_fail(error, QN_ERROR_CHECK,
-                   "the period %.9g s has an S/N of %.3f, and %.3f on the host",
-                   qn_ffa_trial(plan, place).period_s, got, want);
+    return (QnFfaChecked){&searcher->tools, searcher->search->ffa, searcher->ffa,
+                          slot_of(searcher, 0, 0), searcher->expected};
 }
 
-static uint64_t probe_at(const QnFfaPlan *plan, uint32_t index)
-{
-    const uint32_t trials = g_array_index(plan->ranges, QnFfaRange, index / PROBES).trials;
-    const uint32_t choices[PROBES] = {trials / 2, 0, trials - 1};
-    return qn_ffa_place(index / PROBES, choices[index % PROBES]);
-}
-
-static uint32_t probed_width(const QnFfaPlan *plan, uint32_t index)
-{
-    const uint32_t widths = g_array_index(plan->ranges, QnFfaRange, index / PROBES).n_widths;
-    const uint32_t choices[PROBES] = {widths / 2, 0, widths - 1};
-    return choices[index % PROBES];
-}
-
-static gboolean search_synthetic_pulsar(QnSearcher *searcher, uint32_t trial, double snr,
-                                        QnRecipe *recipe, QnSink *sink, GError **error)
-{
-    const QnFfaPlan *plan = searcher->search->ffa;
-    const QnFfaTrial planted = qn_ffa_trial(plan, probe_at(plan, 0));
-    const double period = planted.period_s / plan->sample_s;
-    const double share = (double)planted.range->widths[probed_width(plan, 0)] / planted.fold->bins;
-    *recipe = qn_planted_pulses(period, share * period,
-                                snr * QN_PLANTED_NOISE / sqrt(share * plan->samples));
-    const QnRow row = {searcher->whole, 0};
-    return qn_tools_make(&searcher->tools, recipe, 0, plan->samples, row, error) &&
-           qn_ffa_search(searcher->ffa, row, QN_PLANTED_LEAST, 0, error) &&
-           qn_ffa_collect(searcher->ffa, 1, trial, 1, sink, error);
-}
-
-static void score_probes(const QnFfaPlan *plan, const QnRecipe *recipe, GArray *expected)
-{
-    g_autofree float *series = qn_planted_on_host(recipe, 0, plan->samples);
-    g_autoptr(QnFfaReference) reference = qn_ffa_reference_new(plan, series);
-    for (uint32_t i = 0; i < PROBES * plan->ranges->len; i++) {
-        double snr[QN_FFA_MOST_WIDTHS];
-        qn_ffa_score(reference, probe_at(plan, i), snr);
-        g_array_append_val(expected, snr[probed_width(plan, i)]);
-    }
-}
-
-/* A short series or a narrow median may keep the pulsar under the threshold, and then it need not
- * be found. */
 static gboolean finds_planted_pulsar(QnSearcher *searcher, GError **error)
 {
-    const QnFfaPlan *plan = searcher->search->ffa;
-    QnRecipe recipe;
-    QnDetection best = {0};
-    if (!search_synthetic_pulsar(searcher, 0, QN_PLANTED_SNR, &recipe,
-                                 &(QnSink){qn_keep_best, &best, 0}, error))
-        return FALSE;
-    if (searcher->expected->len == 0)
-        score_probes(plan, &recipe, searcher->expected);
-    for (uint32_t i = 0; i < searcher->expected->len; i++) {
-        float snr = 0;
-        float threshold = 0;
-        if (!qn_ffa_peek(searcher->ffa, probe_at(plan, i), probed_width(plan, i), &snr, &threshold,
-                         error) ||
-            !period_agrees(plan, probe_at(plan, i), snr,
-                           g_array_index(searcher->expected, double, i), 0, error))
-            return FALSE;
-        if (!(fabsf(threshold) < 10 * QN_PLANTED_SNR) ||
-            (snr > fmax(threshold, QN_PLANTED_LEAST) + 0.01 && best.snr < snr))
-            return qn_fail(error, QN_ERROR_CHECK,
-                           "it missed a planted pulsar, at a threshold of %.2f", threshold);
-    }
-    return TRUE;
+    const QnFfaChecked ffa = ffa_of(searcher);
+    return searcher->ffa ? qn_ffa_finds_planted(&ffa, error)
+                         : !searcher->fourier.plane ||
+                               qn_fourier_finds_planted(&searcher->fourier, ffa.room, error);
 }
 
-/* The host would take many times as long over a cleaned series as the whole search. So the device
- * makes the series a second time, and the host compares a piece. */
-static float *series_of(QnSearcher *searcher, uint32_t trial, GError **error)
+/* The host would take many times as long over a cleaned series as the whole search, and a spectrum
+ * is checked on the device. Then the device makes the series a second time, in its first slot, and
+ * the host compares a piece. */
+static float *gathered_series(QnSearcher *searcher, uint32_t trial, GError **error)
 {
     const QnSearch *search = searcher->search;
-    const size_t samples = search->ffa->samples;
-    if (!qn_is_cleaned(search->observation))
-        return qn_host_summed_series(search->observation, trial, search->summed, samples, error);
-    g_autofree float *series = g_new(float, samples);
-    return run_whole(searcher, &(Pass){trial, 1, NULL, FALSE}, error) &&
+    if (search->ffa && !qn_is_cleaned(search->observation))
+        return qn_host_summed_series(search->observation, trial, search->summed, search->gathered,
+                                     error);
+    g_autofree float *series = g_new(float, search->gathered);
+    return qn_searcher_gather(searcher, &trial, 1, error) &&
                    qn_feed_compare(searcher->feed, 0, error) &&
-                   qn_buffer_read(searcher->whole, 0, series, sizeof(float) * samples, error)
+                   qn_buffer_read(searcher->whole, 0, series, sizeof(float) * search->gathered,
+                                  error)
                ? g_steal_pointer(&series)
                : NULL;
 }
 
-/* Rescoring takes a pass over the whole file, so it is done only for a new best detection's DM. */
-static gboolean rescore_periods(QnSearcher *searcher, const GArray *detections, GError **error)
+static float *series_of(QnSearcher *searcher, uint32_t trial, GError **error)
 {
     const QnSearch *search = searcher->search;
+    g_autofree float *series = gathered_series(searcher, trial, error);
+    if (!series || !search->resampling)
+        return g_steal_pointer(&series);
+    const size_t count =
+        MIN(qn_resampled_count(search->resampling, search->gathered), search->gathered);
+    float *moved = g_new(float, count);
+    for (size_t i = 0; i < count; i++)
+        moved[i] = series[qn_resampled_from(search->resampling, i)];
+    return moved;
+}
+
+static gboolean rescore_sums(QnSearcher *searcher, const float *series, const GArray *detections,
+                             GError **error)
+{
+    gboolean ok = qn_searcher_transform(searcher, 0, error) &&
+                  qn_spectrum_check(searcher->fourier.spectrum, series, error);
+    for (guint i = 0; ok && i < detections->len; i++)
+        ok = qn_fourier_rescore(&searcher->fourier, &g_array_index(detections, QnDetection, i),
+                                error);
+    return ok;
+}
+
+/* Rescoring takes a pass over the whole file, so it is done only for a new best detection's DM. */
+static gboolean rescore_periods(QnSearcher *searcher, GArray *detections, GError **error)
+{
     const QnDetection *best = (const QnDetection *)detections->data;
-    if (detections->len == 0 || best->snr <= searcher->rescored_snr)
+    if (detections->len == 0 || best->score <= searcher->rescored_score)
         return TRUE;
-    g_autofree float *series = series_of(searcher, best->trial, error);
-    if (!series)
-        return FALSE;
-    g_autoptr(QnFfaReference) reference = qn_ffa_reference_new(search->ffa, series);
-    for (const QnDetection *detection = best; detection < best + detections->len; detection++) {
-        double snr[QN_FFA_MOST_WIDTHS];
-        if (detection->trial != best->trial)
-            continue;
-        const double rounding = qn_ffa_score(reference, detection->place, snr);
-        if (!period_agrees(search->ffa, detection->place, detection->snr,
-                           snr[detection->detail % QN_PEAK_DETAIL], rounding, error))
-            return FALSE;
+    for (guint i = detections->len; i-- > 1;) {
+        if (g_array_index(detections, QnDetection, i).trial != best->trial)
+            g_array_remove_index(detections, i);
     }
-    searcher->rescored_snr = best->snr;
+    g_autofree float *series = series_of(searcher, best->trial, error);
+    if (!series ||
+        !(searcher->ffa ? qn_ffa_rescore(searcher->search->ffa, series, detections, error)
+                        : rescore_sums(searcher, series, detections, error)))
+        return FALSE;
+    searcher->rescored_score = best->score;
     return TRUE;
 }
 
@@ -309,7 +355,7 @@ gboolean qn_searcher_check(QnSearcher *searcher, uint32_t trial, QnDetections *d
 {
     if (!qn_feed_try(searcher->feed, trial, error) ||
         (searcher->bursts && !qn_burst_finder_check(searcher->bursts, detections, error)) ||
-        (searcher->ffa && !finds_planted_pulsar(searcher, error)))
+        !finds_planted_pulsar(searcher, error))
         return FALSE;
     g_autoptr(GArray) periods =
         detections ? qn_detections_take_fresh(detections, QN_PERIODS) : NULL;
@@ -325,11 +371,13 @@ gboolean qn_searcher_damage(QnSearcher *searcher, uint32_t trial, QnDetections *
         return fill(searcher, &filled, error) &&
                qn_burst_finder_damage(searcher->bursts, &filled, detections, error);
     }
-    QnRecipe recipe;
-    QnDetection best = {0};
-    if (!search_synthetic_pulsar(searcher, trial, QN_DAMAGING_SNR, &recipe,
-                                 &(QnSink){qn_keep_best, &best, 0}, error))
+    const QnFfaChecked ffa = ffa_of(searcher);
+    QnDetection best;
+    if (!(searcher->ffa
+              ? qn_ffa_plant(&ffa, QN_DAMAGING_SNR, &best, error)
+              : qn_fourier_plant(&searcher->fourier, ffa.room, QN_DAMAGING_SNR, &best, error)))
         return FALSE;
+    best.trial = trial;
     if (best.score > 0)
         qn_detections_add(detections, QN_PERIODS, best);
     return TRUE;

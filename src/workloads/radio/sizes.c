@@ -3,6 +3,7 @@
 #include "workloads/radio/burst_finder.h"
 #include "workloads/radio/clean/cleaner.h"
 #include "workloads/radio/ffa/ffa.h"
+#include "workloads/radio/fourier/plane.h"
 
 /* Kernels count the floats of a buffer in 32 bits, and the samples of a resident channel. */
 static const uint64_t LARGEST_BYTES = UINT64_C(8) << 30;
@@ -52,7 +53,7 @@ static QnSizes sizes_of(const QnSearch *search, const Knobs *knobs)
 
 uint64_t qn_sizes_whole_bytes(const QnSearch *search, const QnSizes *sizes)
 {
-    return search->ffa ? sizeof(float) * search->ffa->samples * sizes->slots : 0;
+    return sizeof(float) * search->gathered * (sizes->slots + (search->resampling != NULL));
 }
 
 static QnNeed need_of(const QnSearch *search, const QnSizes *sizes)
@@ -60,15 +61,20 @@ static QnNeed need_of(const QnSearch *search, const QnSizes *sizes)
     QnNeed need = {0};
     qn_feed_need(search->observation, &sizes->feed, &need);
     qn_need_add(&need, &(uint64_t){qn_sizes_whole_bytes(search, sizes)}, 1);
+    if (search->gathered && search->resampling)
+        need.total += sizeof(int64_t) * search->resampling->count;
     if (search->has_bursts)
         qn_burst_finder_need(search, sizes, &need);
     if (search->ffa)
         qn_ffa_need(search->ffa, sizes->slots, sizes->area, &need);
+    if (search->fourier)
+        qn_spectrum_need(search->fourier, &need);
+    if (search->fourier && sizes->area > 0)
+        qn_plane_need(search->fourier, sizes->slots, sizes->area, &need);
     return need;
 }
 
-/* The blocks that are worth cleaning together. */
-static uint32_t most_load(const QnObservation *observation)
+uint32_t qn_sizes_most_load(const QnObservation *observation)
 {
     if (!qn_is_cleaned(observation))
         return 1;
@@ -91,29 +97,34 @@ static Knobs most_useful(const QnSearch *search, const QnDeviceInfo *device, con
         MAX(segments[observation->head->kind] / (is_gpu ? 1 : 8), least->segment);
     const uint64_t trial_bytes =
         sizeof(float) * (MIN(segment, qn_searched_samples(observation)) +
-                         (search->ffa ? search->ffa->samples / search->every : 0));
+                         (search->gathered ? search->gathered / search->every : 0));
     const gboolean has_channels = observation->head->kind == QN_FILTERBANK;
     const uint64_t trials = sweeps && is_gpu ? 1024 : has_channels ? 256 : 64;
     const uint64_t batch =
         qn_round_up(CLAMP(BATCH_BYTES / trial_bytes, 1, trials), has_channels ? QN_FEED_BUNDLE : 1);
-    const gboolean passes_often = has_channels && !sweeps &&
-                                  observation->dms->len > QN_FEED_BUNDLE &&
-                                  (search->has_bursts || search->ffa || !observation->head->path);
-    return (Knobs){.batch = MIN(batch, observation->dms->len),
-                   .segment = segment,
-                   .area = MAX(MIN(whole_area, is_gpu ? GPU_AREA : CPU_AREA), least->area),
-                   .resident = passes_often ? 2 : 1,
-                   .load = most_load(observation),
-                   .tile = MOST_TILE};
+    const gboolean passes_often =
+        has_channels && !sweeps && observation->dms->len > QN_FEED_BUNDLE &&
+        (search->has_bursts || search->gathered || !observation->head->path);
+    return (Knobs){
+        .batch = MIN(batch, observation->dms->len),
+        .segment = segment,
+        .area = MAX(search->fourier ? whole_area : MIN(whole_area, is_gpu ? GPU_AREA : CPU_AREA),
+                    least->area),
+        .resident = passes_often ? 2 : 1,
+        .load = qn_sizes_most_load(observation),
+        .tile = MOST_TILE};
 }
 
 /* Each knob in turn is doubled for as long as the result fits. */
-QnSizes qn_sizes_choose(const QnSearch *search, const QnDeviceInfo *device, uint64_t bytes)
+QnSizes qn_sizes_choose(const QnSearch *search, const QnDeviceInfo *device, QnErrand errand,
+                        uint64_t bytes)
 {
     Knobs knobs = {1, qn_search_unit(search), 0, 1, 1, LEAST_TILE};
     uint64_t whole_area = 0;
     if (search->ffa)
         qn_ffa_areas(search->ffa, &knobs.area, &whole_area);
+    if (search->fourier && errand == QN_WHOLE_SEARCH)
+        qn_plane_areas(search->fourier, device, &knobs.area, &whole_area);
     const Knobs most = most_useful(search, device, &knobs, whole_area);
     const struct {
         uint64_t *knob;
@@ -151,22 +162,24 @@ uint64_t qn_search_host_bytes(const QnSearch *search)
     const QnObservation *observation = search->observation;
     return HOST_BYTES +
            (qn_is_cleaned(observation)
-                ? qn_cleaner_host_bytes(&observation->clean_plan, most_load(observation))
+                ? qn_cleaner_host_bytes(&observation->clean_plan, qn_sizes_most_load(observation))
                 : 0) +
            (96 + 32 * (uint64_t)search->observation->head->channels) *
                search->observation->fft_length +
-           (search->ffa ? (sizeof(float) + sizeof(double)) * search->ffa->samples : 0);
+           (sizeof(float) + sizeof(double)) * search->gathered;
 }
 
-void qn_sizes_plan(const QnSearch *search, const QnDeviceInfo *device, QnPlan *plan)
+void qn_sizes_plan(const QnSearch *search, const QnDeviceInfo *device, QnErrand errand,
+                   QnPlan *plan)
 {
-    const QnSizes least = qn_sizes_choose(search, device, 0);
-    const QnSizes useful = qn_sizes_choose(search, device, device->vram_bytes);
+    const QnSizes least = qn_sizes_choose(search, device, errand, 0);
+    const QnSizes useful = qn_sizes_choose(search, device, errand, device->vram_bytes);
     plan->least_vram = need_of(search, &least).total;
     plan->useful_vram = MAX(need_of(search, &useful).total, plan->least_vram);
     if (search->observation->head->is_pipe) {
         /* A loan could be called in, and the search could then not go back in the pipe. */
-        const QnSizes modest = qn_sizes_choose(search, device, plan->least_vram + PIPE_BYTES);
+        const QnSizes modest =
+            qn_sizes_choose(search, device, errand, plan->least_vram + PIPE_BYTES);
         plan->least_vram = plan->useful_vram = need_of(search, &modest).total;
     }
     plan->host_bytes = qn_search_host_bytes(search);

@@ -11,7 +11,7 @@ static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
     const QnSearch *search = qn_search_of(ctx);
     const uint64_t unit = qn_search_unit(search);
     out->units = qn_round_up(qn_searched_samples(search->observation), unit) / unit;
-    qn_sizes_plan(search, ctx->device, out);
+    qn_sizes_plan(search, ctx->device, QN_WHOLE_SEARCH, out);
     return TRUE;
 }
 

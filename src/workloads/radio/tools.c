@@ -12,6 +12,7 @@ enum {
     SUM_LISTED,
     SLIDE,
     KEEP_BEST,
+    RESAMPLE,
 };
 
 void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count)
@@ -23,8 +24,8 @@ void qn_define_widths(GString *options, const uint32_t *widths, uint32_t count)
 
 gboolean qn_tools_open(QnTools *tools, QnStream *stream, GError **error)
 {
-    static const char *const names[] = {"make_series", "copy_summed", "sum_listed",
-                                        "slide",       "keep_best",   NULL};
+    static const char *const names[] = {"make_series", "copy_summed", "sum_listed", "slide",
+                                        "keep_best",   "resample",    NULL};
     *tools = (QnTools){.stream = stream};
     return qn_kernels_new(stream, &qn_cl_radio_group, &qn_cl_radio_series, "", names,
                           tools->kernels, error);
@@ -50,6 +51,14 @@ gboolean qn_tools_copy(const QnTools *tools, QnRow from, QnRow to, uint32_t coun
     return QN_LAUNCH(tools->stream, tools->kernels[COPY_SUMMED], qn_groups_for(count), error,
                      QN_BUFFER(from.buffer), QN_NUMBER(from.offset), QN_BUFFER(to.buffer),
                      QN_NUMBER(to.offset), QN_NUMBER(count), QN_NUMBER(summed));
+}
+
+gboolean qn_tools_resample(const QnTools *tools, const QnResampling *resampling, QnBuffer *shifts,
+                           QnRow from, uint32_t to_offset, uint32_t count, GError **error)
+{
+    return QN_LAUNCH(tools->stream, tools->kernels[RESAMPLE], qn_groups_for(count), error,
+                     QN_BUFFER(from.buffer), QN_NUMBER(from.offset), QN_NUMBER(to_offset),
+                     QN_NUMBER(count), QN_BUFFER(shifts), QN_NUMBER(resampling->spacing_bits));
 }
 
 gboolean qn_tools_sum_listed(const QnTools *tools, const QnListedSums *sums, GError **error)

@@ -4,6 +4,7 @@
 #include "device/launch.h"
 #include "search/top.h"
 #include "workloads/radio/files/recording.h"
+#include "workloads/radio/resampling.h"
 
 enum {
     QN_RADIO_ITEMS = QN_PORTABLE_ITEMS, /* Also the cells of a stratum. */
@@ -27,7 +28,7 @@ typedef struct {
 
 typedef struct {
     QnStream *stream;
-    QnKernel *kernels[5];
+    QnKernel *kernels[6];
 } QnTools;
 
 gboolean qn_tools_open(QnTools *tools, QnStream *stream, GError **error);
@@ -37,6 +38,10 @@ gboolean qn_tools_make(const QnTools *tools, const QnRecipe *recipe, uint32_t fi
                        QnRow to, GError **error);
 gboolean qn_tools_copy(const QnTools *tools, QnRow from, QnRow to, uint32_t count, uint32_t summed,
                        GError **error);
+
+/* `shifts` holds those of the resampling. */
+gboolean qn_tools_resample(const QnTools *tools, const QnResampling *resampling, QnBuffer *shifts,
+                           QnRow from, uint32_t to_offset, uint32_t count, GError **error);
 
 /* Makes `count` sums of `summed` samples for each of `rows` trials, which `trials` lists from
  * `first_listed` on. The first row of `from` has `first_trial`. */

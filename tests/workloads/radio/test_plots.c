@@ -5,7 +5,7 @@
 
 #include "support/queues.h"
 #include "support/signals.h"
-#include "workloads/radio/cube.h"
+#include "workloads/radio/fold/cube.h"
 #include "workloads/radio/plots/cutout.h"
 #include "workloads/radio/plots/plots.h"
 #include "workloads/radio/radio.h"

@@ -2,7 +2,9 @@
  * `samples` what the header claims, or 0. The caller names the file in errors. */
 #pragma once
 
+#include "base/units.h"
 #include "workloads/radio/files/recording.h"
+#include "workloads/radio/resampling.h"
 
 gboolean qn_sigproc_read(const QnRuntime *rt, QnRecording *recording, GError **error);
 gboolean qn_presto_read(const QnRuntime *rt, QnRecording *recording, GError **error);
@@ -40,10 +42,11 @@ gboolean qn_pipe_read(const QnRecording *recording, uint64_t first, size_t *coun
 /* The headers for a series of floats that was made from the recording `from`. */
 GBytes *qn_sigproc_header(const QnRecording *from, double dm);
 /* The series has `length` samples, of which the first `samples` are not padding. Each of those is
- * made from `reach` more of the recording's samples than its own. */
+ * made from `reach` more of the recording's samples than the one that the resampling gives it. */
 typedef struct {
     double dm;
     uint64_t samples, length, reach;
+    const QnResampling *resampling;
 } QnSeriesShape;
 GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, QnSeriesShape shape);
 gboolean qn_presto_is_dat(const char *path);
@@ -62,6 +65,8 @@ void qn_unpack(const uint8_t *data, size_t count, uint32_t bits, gboolean is_sig
                gboolean highest_first, float *out);
 /* Turns "hh:mm:ss.s" into the number hhmmss.s, and any other text into 0. */
 double qn_sexagesimal_read(const char *text);
+QnFigure qn_sexagesimal_write(double packed);
+double qn_sexagesimal_units(double packed); /* The hours or degrees. */
 void qn_mjd_read(const char *text, QnRecording *recording);
 /* Copies a name, with '?' for each byte that is not printable ASCII. */
 void qn_name_copy(char name[64], const char *text);

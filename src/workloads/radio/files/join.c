@@ -23,19 +23,12 @@ static int by_start(const void *left, const void *right)
     return QN_ORDER(seconds, 0);
 }
 
-/* Takes ddmmss.s or hhmmss.s. */
-static double plain_angle(double packed)
-{
-    const double size = fabs(packed);
-    return copysign(floor(size / 1e4) + fmod(floor(size / 100), 100) / 60 + fmod(size, 100) / 3600,
-                    packed);
-}
-
 static double degrees_apart(const QnRecording *a, const QnRecording *b)
 {
-    const double along = remainder(15 * (plain_angle(a->ra) - plain_angle(b->ra)), 360);
-    return hypot(along * cos(plain_angle(a->dec) * G_PI / 180),
-                 plain_angle(a->dec) - plain_angle(b->dec));
+    const double along =
+        remainder(15 * (qn_sexagesimal_units(a->ra) - qn_sexagesimal_units(b->ra)), 360);
+    return hypot(along * cos(qn_sexagesimal_units(a->dec) * G_PI / 180),
+                 qn_sexagesimal_units(a->dec) - qn_sexagesimal_units(b->dec));
 }
 
 static gboolean has_same_channels(const QnRecording *a, const QnRecording *b)

@@ -126,16 +126,6 @@ static void put_line(GString *out, const char *name, const char *value)
     g_string_append_printf(out, " %-39s=  %s\n", name, safe);
 }
 
-static void put_angle(GString *out, const char *name, double packed)
-{
-    const uint64_t units = fabs(packed) < 1e7 ? (uint64_t)round(fabs(packed) * 1e4) : 0;
-    g_autofree char *text =
-        g_strdup_printf("%s%02u:%02u:%02u.%04u", packed < 0 ? "-" : "",
-                        (unsigned)(units / 100000000), (unsigned)(units / 1000000 % 100),
-                        (unsigned)(units / 10000 % 100), (unsigned)(units % 10000));
-    put_line(out, name, text);
-}
-
 static int longest_first(const void *left, const void *right)
 {
     return QN_ORDER(((const QnStretch *)right)->count, ((const QnStretch *)left)->count);
@@ -151,10 +141,14 @@ static GArray *breaks_of(const QnRecording *from, QnSeriesShape shape)
 {
     GArray *breaks = g_array_new(FALSE, FALSE, sizeof(QnStretch));
     uint64_t observed = shape.samples;
-    for (uint64_t at = 0; at < shape.samples;) {
-        QnStretch stretch = qn_stretch_from(from, at, shape.samples + shape.reach);
+    const uint64_t end = qn_resampled_from(shape.resampling, shape.samples - 1) + 1;
+    for (uint64_t at = 0; at < end;) {
+        QnStretch stretch = qn_stretch_from(from, at, end + shape.reach);
         at += stretch.count;
-        stretch.count -= MIN(stretch.count, shape.reach);
+        const uint64_t last = at - MIN(stretch.count, shape.reach);
+        stretch.first = qn_resampled_count(shape.resampling, stretch.first);
+        stretch.count =
+            MIN(qn_resampled_count(shape.resampling, last), shape.samples) - stretch.first;
         if (stretch.kind != QN_OBSERVED && stretch.first + stretch.count == shape.samples)
             observed = stretch.first;
         else if (stretch.kind != QN_OBSERVED && stretch.count > 0)
@@ -215,8 +209,8 @@ GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, QnSeriesSha
     put_line(out, "Telescope used", telescope);
     put_line(out, "Instrument used", "");
     put_line(out, "Object being observed", from->source);
-    put_angle(out, "J2000 Right Ascension (hh:mm:ss.ssss)", from->ra);
-    put_angle(out, "J2000 Declination     (dd:mm:ss.ssss)", from->dec);
+    put_line(out, "J2000 Right Ascension (hh:mm:ss.ssss)", qn_sexagesimal_write(from->ra).text);
+    put_line(out, "J2000 Declination     (dd:mm:ss.ssss)", qn_sexagesimal_write(from->dec).text);
     put_line(out, "Data observed by", "");
     put_line(out, "Epoch of observation (MJD)", epoch);
     put_line(out, "Barycentered?           (1 yes, 0 no)", from->barycentric ? "1" : "0");
@@ -229,6 +223,7 @@ GBytes *qn_presto_inf(const QnRecording *from, const char *dat_path, QnSeriesSha
     put_band(out, from);
     put_line(out, "Data analyzed by", "quern");
     g_string_append_printf(out, " Any additional notes:\n    Times are those at %s MHz.\n\n",
-                           qn_format_number(qn_recording_top_mhz(from)).text);
+                           shape.resampling ? "infinite"
+                                            : qn_format_number(qn_recording_top_mhz(from)).text);
     return g_string_free_to_bytes(out);
 }

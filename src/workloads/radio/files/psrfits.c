@@ -211,6 +211,9 @@ static gboolean read_primary(fitsfile *file, QnRecording *recording, GError **er
     qn_name_copy(recording->telescope, text_of(file, "TELESCOP", text));
     recording->ra = qn_sexagesimal_read(text_of(file, "RA", text));
     recording->dec = qn_sexagesimal_read(text_of(file, "DEC", text));
+    recording->site_m[0] = number_of(file, "ANT_X");
+    recording->site_m[1] = number_of(file, "ANT_Y");
+    recording->site_m[2] = number_of(file, "ANT_Z");
     recording->beam = count_of(file, "IBEAM");
     recording->mjd_day = count_of(file, "STT_IMJD");
     recording->mjd_fraction = (number_of(file, "STT_SMJD") + number_of(file, "STT_OFFS")) / 86400;

@@ -162,6 +162,23 @@ gboolean qn_recording_hash(const QnRecording *recording, unsigned pieces, GCheck
 
 /* Opening: finding the format, checking the header and counting the samples */
 
+double qn_sexagesimal_units(double packed)
+{
+    const double size = fabs(packed);
+    return copysign(floor(size / 1e4) + fmod(floor(size / 100), 100) / 60 + fmod(size, 100) / 3600,
+                    packed);
+}
+
+QnFigure qn_sexagesimal_write(double packed)
+{
+    const uint64_t units = fabs(packed) < 1e7 ? (uint64_t)round(fabs(packed) * 1e4) : 0;
+    QnFigure figure;
+    g_snprintf(figure.text, sizeof figure.text, "%s%02u:%02u:%02u.%04u", packed < 0 ? "-" : "",
+               (unsigned)(units / 100000000), (unsigned)(units / 1000000 % 100),
+               (unsigned)(units / 10000 % 100), (unsigned)(units % 10000));
+    return figure;
+}
+
 double qn_sexagesimal_read(const char *text)
 {
     double value = 0;

@@ -3,6 +3,8 @@
  * with QN_ERROR_INPUT. */
 #pragma once
 
+#include <math.h>
+
 #include "base/runtime.h"
 
 typedef enum {
@@ -50,7 +52,8 @@ typedef struct {
     double mjd_day, mjd_fraction;
     gboolean barycentric;
     char source[64], telescope[64];
-    double ra, dec; /* As hhmmss.s and ddmmss.s. */
+    double ra, dec;   /* As hhmmss.s and ddmmss.s. */
+    double site_m[3]; /* Where the header puts the telescope, in the Earth's own frame; or 0. */
     int32_t telescope_id, machine_id, beam;
 
     uint64_t file_bytes, data_start;
@@ -122,6 +125,12 @@ gboolean qn_recording_bytes(const QnRecording *recording, uint64_t offset, size_
 
 /* The frequency that the times are for, or 0. A .tim file gives one, but no band. */
 double qn_recording_top_mhz(const QnRecording *recording);
+
+static inline gboolean qn_recording_has_position(const QnRecording *recording)
+{
+    return recording->ra >= 0 && recording->ra < 240000 && fabs(recording->dec) <= 900000 &&
+           (recording->ra != 0 || recording->dec != 0);
+}
 
 /* The whole stretch that holds a sample of the recording. */
 QnStretch qn_stretch_around(const QnRecording *recording, uint64_t sample);

@@ -32,6 +32,19 @@ void copy_summed(global const float *from, uint from_offset, global float *to, u
     to[to_offset + i] = sum;
 }
 
+/* Moves a series to another clock, as resampling.h has it. One work-item a new sample. */
+KERNEL_OF(ITEMS)
+void resample(global float *series, uint from_offset, uint to_offset, uint count,
+              global const long *shifts, uint spacing_bits)
+{
+    const uint i = get_global_id(0), knot = i >> spacing_bits;
+    if (i >= count)
+        return;
+    const long rise = (shifts[knot + 1] - shifts[knot]) * (i - (knot << spacing_bits));
+    const long shift = (shifts[knot] + (rise >> spacing_bits) + 0x8000) >> 16;
+    series[to_offset + i] = series[from_offset + i + (uint)shift];
+}
+
 /* As copy_summed, for the rows of `from` whose trials are listed from `first_slot` on. One
  * work-item for each of `count` sums of a row; there are `total` sums. */
 KERNEL_OF(ITEMS)

@@ -71,7 +71,7 @@ static double *rows_of(const QnCutout *cutout, size_t rows)
     return sums;
 }
 
-static void draw_waterfall(const Drawing *drawing, const QnColumn *column)
+static void draw_waterfall(const Drawing *drawing, const QnPageColumn *column)
 {
     const QnCutout *cutout = drawing->cutout;
     const QnSlice shown = cutout->shown;
@@ -110,7 +110,7 @@ static gboolean is_near(const QnSearch *search, const QnCandidate *burst,
     return 2 * fabs(apart) <= fabs(smear) + own.width + burst->width;
 }
 
-static void draw_dms(const Drawing *drawing, const QnColumn *column)
+static void draw_dms(const Drawing *drawing, const QnPageColumn *column)
 {
     const QnCutout *cutout = drawing->cutout;
     g_autoptr(GArray) found = qn_findings_by_dm(drawing->bursts, drawing->burst, is_near);
@@ -170,7 +170,7 @@ GBytes *qn_burst_page(const QnFindings *bursts, guint rank, GError **error)
                        .picture = start_page(bursts, rank).picture};
     choose_unit(&drawing);
     const gboolean has_bands = cutout->bands > 1;
-    const QnColumn left = qn_page_column(0, cutout->rows ? 2 : 1, has_bands ? SIDE_WIDTH : 0);
+    const QnPageColumn left = qn_page_column(0, cutout->rows ? 2 : 1, has_bands ? SIDE_WIDTH : 0);
     if (has_bands) {
         draw_pulse(&drawing, left.upper, cutout->shown, "Pulse", FALSE);
         draw_waterfall(&drawing, &left);
@@ -179,7 +179,7 @@ GBytes *qn_burst_page(const QnFindings *bursts, guint rank, GError **error)
                    "Surroundings", TRUE);
         draw_pulse(&drawing, left.lower, cutout->shown, "Pulse", TRUE);
     }
-    const QnColumn right = qn_page_column(1, 2, 0);
+    const QnPageColumn right = qn_page_column(1, 2, 0);
     if (cutout->rows)
         draw_dms(&drawing, &right);
     return qn_picture_free_to_svg(drawing.picture);

@@ -5,18 +5,20 @@
 #include "io/output.h"
 #include "io/plot.h"
 #include "task/outputs.h"
+#include "workloads/radio/fold/pfd.h"
 
 static const char *const NOUNS[QN_SORTS] = {[QN_BURSTS] = "burst", [QN_PERIODS] = "period"};
 
-size_t qn_most_pages(QnSort sort)
+size_t qn_most_pages(const QnPagesFolder *folder, QnSort sort)
 {
-    return sort == QN_BURSTS ? QN_BURST_PAGES : QN_PERIOD_PAGES;
+    return sort == QN_BURSTS ? QN_BURST_PAGES : folder->periods;
 }
 
-char *qn_page_path(const char *folder, QnSort sort, int page)
+char *qn_page_path(const char *folder, QnSort sort, int page, gboolean is_pfd)
 {
     g_autofree char *name = page == QN_OVERVIEW ? g_strdup_printf("all-%ss.svg", NOUNS[sort])
-                                                : g_strdup_printf("%s-%02d.svg", NOUNS[sort], page);
+                                                : g_strdup_printf("%s-%02d.%s", NOUNS[sort], page,
+                                                                  is_pfd ? "pfd" : "svg");
     return g_build_filename(folder, name, NULL);
 }
 
@@ -26,9 +28,11 @@ static gboolean is_drawn(const char *path)
     if (g_file_test(path, G_FILE_TEST_IS_SYMLINK) || qn_file_info(path).kind != QN_FILE_PLAIN)
         return FALSE;
     size_t bytes = 0;
-    g_autoptr(GBytes) want = g_bytes_new_static(QN_PICTURE_START, strlen(QN_PICTURE_START));
-    g_autoptr(GBytes) start = qn_file_read_start(path, g_bytes_get_size(want), &bytes, NULL);
-    return start && g_bytes_equal(start, want);
+    g_autoptr(GBytes) start = qn_file_read_start(path, QN_PFD_START_BYTES, &bytes, NULL);
+    if (start && g_str_has_suffix(path, ".pfd"))
+        return qn_pfd_is_own(start);
+    return start && g_bytes_get_size(start) >= strlen(QN_PICTURE_START) &&
+           memcmp(g_bytes_get_data(start, NULL), QN_PICTURE_START, strlen(QN_PICTURE_START)) == 0;
 }
 
 static gboolean may_be_replaced(const char *path, GError **error)
@@ -52,36 +56,50 @@ static gboolean claim(const QnJob *job, const QnRuntime *rt, char *path, char *c
     return may_be_replaced(path, error) && qn_outputs_check(job, rt, &path, 1, error);
 }
 
-gboolean qn_plots_folder_prepare(const QnJob *job, const QnSearch *search, const char *folder,
-                                 char *const *others, size_t n_others, GError **error)
+static gboolean has_pfd(const QnPagesFolder *folder, QnSort sort, int page)
+{
+    return folder->has_pfd && sort == QN_PERIODS && page != QN_OVERVIEW;
+}
+
+gboolean qn_plots_folder_prepare(const QnJob *job, const QnSearch *search,
+                                 const QnPagesFolder *folder, char *const *others, size_t n_others,
+                                 GError **error)
 {
     QnRuntime *rt = search->observation->rt;
-    if (!folder || job->is_copy)
+    if (!folder->path || job->is_copy)
         return TRUE;
-    if (!qn_outputs_make_folder(rt, "plots", folder, error))
+    if (!qn_outputs_make_folder(rt, "plots", folder->path, error))
         return FALSE;
     for (QnSort sort = 0; sort < QN_SORTS; sort++) {
-        const gboolean is_sought = sort == QN_BURSTS ? search->has_bursts : search->ffa != NULL;
-        for (int page = QN_OVERVIEW; is_sought && page < (int)qn_most_pages(sort); page++) {
-            g_autofree char *path = qn_page_path(folder, sort, page);
-            if (!claim(job, rt, path, others, n_others, error))
-                return FALSE;
+        const gboolean is_sought = sort == QN_BURSTS ? search->has_bursts : folder->periods > 0;
+        for (int page = QN_OVERVIEW; is_sought && page < (int)qn_most_pages(folder, sort); page++) {
+            for (gboolean is_pfd = FALSE; is_pfd <= has_pfd(folder, sort, page); is_pfd++) {
+                g_autofree char *path = qn_page_path(folder->path, sort, page, is_pfd);
+                if (!claim(job, rt, path, others, n_others, error))
+                    return FALSE;
+            }
         }
-        g_autofree char *overview = qn_page_path(folder, sort, QN_OVERVIEW);
+        g_autofree char *overview = qn_page_path(folder->path, sort, QN_OVERVIEW, FALSE);
         if (!is_sought && is_drawn(overview))
             qn_log(rt, QN_LOG_WARNING,
                    "the pages of %ss in %s are an earlier run's; this run leaves them as they are",
-                   NOUNS[sort], folder);
+                   NOUNS[sort], folder->path);
     }
     return TRUE;
 }
 
-gboolean qn_plots_folder_clear(QnRuntime *rt, const char *folder, QnSort sort, GError **error)
+gboolean qn_plots_folder_clear(QnRuntime *rt, const QnPagesFolder *folder, QnSort sort,
+                               GError **error)
 {
-    for (int page = (int)qn_most_pages(sort); page-- > QN_OVERVIEW;) {
-        g_autofree char *path = qn_page_path(folder, sort, page);
-        if (!may_be_replaced(path, error) || !qn_file_remove(rt, path, error))
-            return FALSE;
+    for (int page = sort == QN_BURSTS ? QN_BURST_PAGES : QN_MOST_FOLDS; page-- > QN_OVERVIEW;) {
+        for (gboolean is_pfd = FALSE; is_pfd <= (sort == QN_PERIODS); is_pfd++) {
+            g_autofree char *path = qn_page_path(folder->path, sort, page, is_pfd);
+            const gboolean is_wanted =
+                page < (int)qn_most_pages(folder, sort) && is_pfd <= has_pfd(folder, sort, page);
+            if ((is_wanted && !may_be_replaced(path, error)) ||
+                (is_drawn(path) && !qn_file_remove(rt, path, error)))
+                return FALSE;
+        }
     }
-    return qn_folder_make(rt, folder, error);
+    return qn_folder_make(rt, folder->path, error);
 }

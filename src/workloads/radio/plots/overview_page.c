@@ -77,20 +77,23 @@ static void choose_axes(Drawing *drawing)
         shades->low = search->boxcars.widths[0] * drawing->sample;
         shades->high = search->boxcars.widths[search->boxcars.n_widths - 1] * drawing->sample;
     } else {
-        const GArray *ranges = search->ffa->ranges;
-        drawing->x[0] = g_array_index(ranges, QnFfaRange, 0).range.min_s;
-        drawing->x[1] = g_array_index(ranges, QnFfaRange, ranges->len - 1).range.max_s;
-        *shades = (QnShades){"width (% of a turn)", INFINITY, 100 * search->widest_share, 0};
-        for (guint i = 0; i < ranges->len; i++)
+        const QnSpan periods_s = qn_search_periods_s(search);
+        drawing->x[0] = periods_s.low;
+        drawing->x[1] = periods_s.high;
+        *shades = (QnShades){"width (% of a turn)",
+                             search->ffa ? INFINITY : 50.0 / search->fourier_request.harmonics,
+                             search->ffa ? 100 * search->widest_share : 50, 0};
+        for (guint i = 0; search->ffa && i < search->ffa->ranges->len; i++)
             shades->low =
-                fmin(shades->low, 100.0 / g_array_index(ranges, QnFfaRange, i).range.max_bins);
+                fmin(shades->low,
+                     100.0 / g_array_index(search->ffa->ranges, QnFfaRange, i).range.max_bins);
     }
     shades->high = fmax(shades->high, 2 * shades->low);
     shades->knee = shades->low / 10;
     drawing->y[0] = drawing->has_dms ? qn_trial_dm(observation, 0) : shades->low;
     drawing->y[1] =
         drawing->has_dms ? qn_trial_dm(observation, observation->dms->len - 1) : shades->high;
-    drawing->snr[0] = is_of_bursts(drawing) ? search->boxcars.least : search->least_snr;
+    drawing->snr[0] = is_of_bursts(drawing) ? search->boxcars.least : qn_search_least_snr(search);
     drawing->snr[1] = 2 * drawing->snr[0];
     for (guint rank = 0; rank < drawing->findings->candidates->len; rank++) {
         const Spot spot = spot_at(drawing, rank);
@@ -250,8 +253,8 @@ static QnPicture *start_page(const Drawing *drawing)
                      qn_trial_dm(observation, 0), qn_trial_dm(observation, trials - 1));
     else
         qn_page_fact(&page, "DM", "%.6g", qn_trial_dm(observation, 0));
-    qn_page_fact(&page, "Threshold", "%g",
-                 is_of_bursts(drawing) ? search->boxcars.least : search->least_snr);
+    qn_page_fact(&page, "Threshold", "S/N %.3g",
+                 is_of_bursts(drawing) ? search->boxcars.least : qn_search_least_snr(search));
     qn_page_fact(&page, "Detections", "%u", findings->detections->len);
     if (count > 0)
         qn_page_fact(&page, "Best S/N", "%.1f", spot_at(drawing, 0).snr);
@@ -270,7 +273,7 @@ GBytes *qn_overview_page(const QnFindings *findings, const guint *paged, size_t 
                                   qn_trial_dm(observation, 0)};
     choose_axes(&drawing);
     drawing.picture = start_page(&drawing);
-    QnColumn column = qn_page_column(0, 1, 2 * SIDE_WIDTH);
+    QnPageColumn column = qn_page_column(0, 1, 2 * SIDE_WIDTH);
     QnRect by_dm = column.side;
     column.side.left += 40; /* The corner's numbers need room. */
     column.corner.left += 40;

@@ -82,7 +82,7 @@ static QnFigure sexagesimal(double packed, int decimals)
 static void add_sky(QnPage *page, const QnObservation *observation, const QnRecording *file)
 {
     qn_page_fact(page, "Source", "%s", *file->source ? file->source : "unknown");
-    if (fabs(file->ra) < 240000 && fabs(file->dec) <= 900000 && (file->ra != 0 || file->dec != 0))
+    if (qn_recording_has_position(file))
         qn_page_fact(page, "RA, Dec", "%s  %c%s", sexagesimal(file->ra, 2).text,
                      file->dec < 0 ? '-' : '+', sexagesimal(file->dec, 1).text);
     else
@@ -96,7 +96,7 @@ static void add_sky(QnPage *page, const QnObservation *observation, const QnReco
 
 static void add_data(QnPage *page, const QnObservation *observation, const QnRecording *file)
 {
-    const char *frame = file->barycentric ? "barycentric" : "topocentric";
+    const char *frame = qn_epoch_frame(observation);
     if (isnan(qn_epoch_mhz(observation)))
         qn_page_fact(page, "Times", "%s, frequency unknown", frame);
     else
@@ -143,17 +143,17 @@ QnPage qn_page_new(const QnObservation *observation, const QnRecording *recordin
     return page;
 }
 
-QnColumn qn_page_column(unsigned index, unsigned columns, double side_width)
+QnPageColumn qn_page_column(unsigned index, unsigned columns, double side_width)
 {
     const double width = (WIDTH - 8.0) / columns;
     const double left = 8 + width * index + AXIS_ROOM;
     const double end = 8 + width * (index + 1) - MARGIN;
     const double right = side_width > 0 ? end - side_width - GAP : end;
-    return (QnColumn){.upper = {left, UPPER_TOP, right, UPPER_BOTTOM},
-                      .lower = {left, LOWER_TOP, right, LOWER_BOTTOM},
-                      .side = {right + GAP, LOWER_TOP, end, LOWER_BOTTOM},
-                      .corner = {right + GAP, UPPER_TOP, end, UPPER_BOTTOM},
-                      .whole = {left, UPPER_TOP, right, LOWER_BOTTOM}};
+    return (QnPageColumn){.upper = {left, UPPER_TOP, right, UPPER_BOTTOM},
+                          .lower = {left, LOWER_TOP, right, LOWER_BOTTOM},
+                          .side = {right + GAP, LOWER_TOP, end, LOWER_BOTTOM},
+                          .corner = {right + GAP, UPPER_TOP, end, UPPER_BOTTOM},
+                          .whole = {left, UPPER_TOP, right, LOWER_BOTTOM}};
 }
 
 QnRect qn_rect_above_label(QnRect frame)

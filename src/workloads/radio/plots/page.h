@@ -10,7 +10,7 @@ typedef struct {
     const QnSearch *search;
     QnSort sort;
     const GArray *candidates; /* QnCandidate. */
-    const GArray *detections; /* QnDetection. */
+    const GArray *detections; /* QnDetection; NULL for the candidates of a list. */
 } QnFindings;
 
 /* A point (DM, S/N) for each trial that has a detection of which `is_near` holds. */
@@ -35,9 +35,9 @@ void qn_page_fact(QnPage *page, const char *name, const char *format, ...) G_GNU
 typedef struct {
     QnRect upper, lower, side, corner; /* `corner` is above `side`. */
     QnRect whole;                      /* In the place of `upper` and `lower`. */
-} QnColumn;
+} QnPageColumn;
 
-QnColumn qn_page_column(unsigned index, unsigned columns, double side_width);
+QnPageColumn qn_page_column(unsigned index, unsigned columns, double side_width);
 /* What is left of an upper panel's frame if its x axis has a label. */
 QnRect qn_rect_above_label(QnRect frame);
 

@@ -3,12 +3,13 @@
 
 #include "base/units.h"
 #include "workloads/radio/plots/pages.h"
+#include "workloads/radio/plots/period_plane.h"
 
 static const double SMEAR_WIDTHS = 4; /* By this smear the S/N has fallen to under a half. */
 static const double SAME_TURNS = 0.2; /* Periods whose turns in the series differ less are one. */
 
 enum {
-    SIDE_WIDTH = 90,
+    SIDE_WIDTH = 60,
     TURNS = 2,
     FEWEST_COLUMNS = 32,
     MOST_COLUMNS = 256,
@@ -122,7 +123,7 @@ static void accumulate(double *snrs, size_t rows, double whole)
         snrs[row] = qn_row_snr(own, rows, (QnSlice){0, row + 1}) * (last > 1 ? whole / last : 1);
 }
 
-static void draw_phases(const Drawing *drawing, const QnColumn *column, gboolean by_time)
+static void draw_phases(const Drawing *drawing, const QnPageColumn *column, gboolean by_time)
 {
     const QnCube *cube = drawing->cube;
     const QnObservation *observation = cube->observation;
@@ -134,8 +135,7 @@ static void draw_phases(const Drawing *drawing, const QnColumn *column, gboolean
     for (size_t row = 0; row < rows; row++)
         snrs[row] = qn_row_snr(values + row * columns, columns,
                                around_pulse(drawing, drawing->width, columns));
-    const double length_s =
-        (double)qn_trial_samples(observation, cube->trial) * observation->head->sample_s;
+    const double length_s = qn_cube_length_s(cube);
     QnImage image = {turns, TURNS * columns, rows, {0, TURNS}, {0, length_s}};
     if (by_time)
         accumulate(snrs, rows, drawing->snr);
@@ -157,8 +157,8 @@ static GArray *turn_bands(const Drawing *drawing, double dms[2])
 {
     const QnCube *cube = drawing->joined;
     const QnObservation *observation = cube->observation;
-    const double dm = qn_trial_dm(observation, cube->trial);
-    const double reach = fmin(SMEAR_WIDTHS * drawing->width / cube->bins, 1) * cube->period_s /
+    const double dm = cube->dm;
+    const double reach = fmin(SMEAR_WIDTHS * drawing->width / cube->bins, 1) / cube->rotation.freq /
                          (qn_sweep(observation) * observation->head->sample_s);
     dms[0] = dm > 2 * reach ? dm - reach : 0;
     dms[1] = dm + reach;
@@ -176,33 +176,45 @@ static GArray *turn_bands(const Drawing *drawing, double dms[2])
 static gboolean is_near(const QnSearch *search, const QnCandidate *pulsar,
                         const QnDetection *detection)
 {
-    const double period_s = qn_ffa_trial(search->ffa, detection->place).period_s;
-    return fabs(1 / period_s - 1 / pulsar->period_s) * qn_ffa_duration_s(search->ffa) <=
+    const double period_s = qn_candidate_of(search, QN_PERIODS, detection).period_s;
+    return fabs(1 / period_s - 1 / pulsar->period_s) * qn_search_duration_s(search) <=
            SAME_TURNS + (double)pulsar->width / pulsar->bins;
 }
 
-static QnPicture *start_page(const Drawing *drawing, const QnFindings *periods, guint rank)
+static QnPicture *start_page(const Drawing *drawing, const QnCube *best, const QnFindings *periods,
+                             guint rank)
 {
     const QnCube *cube = drawing->cube;
     const QnObservation *observation = cube->observation;
     const QnCandidate *found =
         periods ? &g_array_index(periods->candidates, QnCandidate, rank) : NULL;
-    const double duty =
-        found ? (double)found->width / found->bins : (double)drawing->width / cube->bins;
-    QnPage page =
-        qn_page_new(observation, qn_trial_recording(observation, cube->trial),
-                    "A period of %.9g s, DM %.6g, S/N %.1f", cube->period_s,
-                    qn_trial_dm(observation, cube->trial), found ? found->best.snr : drawing->snr);
-    qn_page_fact(&page, "Frequency", "%.10g Hz", 1 / cube->period_s);
+    const double duty = (double)drawing->width / cube->bins;
+    QnPage page = qn_page_new(observation, qn_trial_recording(observation, cube->trial),
+                              "A period of %.9g s, DM %.6g, S/N %.1f", 1 / cube->rotation.freq,
+                              cube->dm, drawing->snr);
+    qn_page_fact(&page, "Frequency",
+                 cube->rotation.model ? "%.10g Hz, by a par file" : "%.10g Hz at the start",
+                 cube->rotation.freq);
+    if (!cube->rotation.model)
+        qn_page_fact(&page, "Pdot", "%.4g", qn_rotation_pdot(&cube->rotation));
     qn_page_fact(&page, "Width", "%s, %.3g %% of a turn",
-                 qn_format_duration(duty * cube->period_s).text, 100 * duty);
-    qn_page_fact(&page, "Turns", "%.1f",
-                 (double)qn_trial_samples(observation, cube->trial) * observation->head->sample_s /
-                     cube->period_s);
-    qn_page_fact(&page, "This fold", "S/N %.1f, in %u bins", drawing->snr, cube->bins);
-    if (found) {
+                 qn_format_duration(duty / cube->rotation.freq).text, 100 * duty);
+    qn_page_fact(&page, "Turns", "%.1f, in %u bins", qn_cube_length_s(cube) * cube->rotation.freq,
+                 cube->bins);
+    if (best) {
+        qn_page_fact(&page, "Best period", "%.10g s", 1 / best->rotation.freq);
+        qn_page_fact(&page, "Best pdot", "%.4g", qn_rotation_pdot(&best->rotation));
+        qn_page_fact(&page, "Best DM", "%.6g", best->dm);
+        qn_page_fact(&page, "Best S/N", "%.1f", qn_cube_snr(best, 0, &(uint32_t){0}));
+    } else if (found) {
         qn_page_fact(&page, "Rank", "%u, among %u", rank, periods->candidates->len);
-        qn_page_fact(&page, "Peaks", "%u", found->members);
+        if (found->harmonics)
+            qn_page_fact(&page, "Search", "sigma %.1f, %u harmonic%s", qn_candidate_sigma(found),
+                         found->harmonics, found->harmonics > 1 ? "s" : "");
+        else
+            qn_page_fact(&page, "Search", "S/N %.1f", found->best.snr);
+        qn_page_fact(&page, "Found at", "DM %.6g", qn_trial_dm(observation, found->best.trial));
+        qn_page_fact(&page, "Detections", "%u", found->members);
     }
     return page.picture;
 }
@@ -216,7 +228,8 @@ static size_t columns_for(const Drawing *drawing)
     return (size_t)(bins / fmax(round(bins / wanted), 1));
 }
 
-GBytes *qn_pulsar_page(const QnCube *cube, const QnFindings *periods, guint rank)
+GBytes *qn_pulsar_page(const QnCube *cube, const QnCube *best, const QnFindings *periods,
+                       guint rank)
 {
     g_autoptr(QnCube) joined = qn_cube_join_parts(cube);
     g_autofree double *profile = g_new(double, cube->bins);
@@ -225,7 +238,7 @@ GBytes *qn_pulsar_page(const QnCube *cube, const QnFindings *periods, guint rank
     drawing.snr = qn_cube_snr(cube, 0, &drawing.width);
     drawing.first = place_boxcar(profile, cube->bins, drawing.width);
     drawing.columns = columns_for(&drawing);
-    drawing.picture = start_page(&drawing, periods, rank);
+    drawing.picture = start_page(&drawing, best, periods, rank);
 
     const gboolean has_bands = cube->bands > 1 && qn_sweep(cube->observation) > 0;
     double dms[2] = {0};
@@ -235,13 +248,18 @@ GBytes *qn_pulsar_page(const QnCube *cube, const QnFindings *periods, guint rank
                                     is_near)
                 : qn_curve_new();
     const gboolean has_dms = has_bands || found->len > 1;
-    const QnColumn left = qn_page_column(0, has_dms ? 2 : 1, SIDE_WIDTH);
-    const QnColumn right = qn_page_column(1, 2, has_bands ? SIDE_WIDTH : 0);
-    const double dm = qn_trial_dm(cube->observation, cube->trial);
+    const unsigned columns = 1U + (has_dms ? 1 : 0) + (cube->parts > 1 ? 1 : 0);
+    const QnPageColumn left = qn_page_column(0, columns, SIDE_WIDTH);
+    const QnPageColumn right = qn_page_column(1, columns, has_bands ? SIDE_WIDTH : 0);
+    const QnPageColumn last = qn_page_column(columns - 1, columns, 0);
+    const double dm = cube->dm;
+    if (cube->parts > 1)
+        qn_draw_period_plane(drawing.picture, &last, cube);
     draw_profile(&drawing, left.upper);
     draw_phases(&drawing, &left, TRUE);
     if (has_bands) {
-        qn_page_draw_dms(drawing.picture, qn_page_column(1, 2, 0).upper, curve, found, dms, dm);
+        qn_page_draw_dms(drawing.picture, qn_page_column(1, columns, 0).upper, curve, found, dms,
+                         dm);
         draw_phases(&drawing, &right, FALSE);
     } else if (has_dms) {
         qn_page_draw_dms(drawing.picture, right.whole, found, found, dms, dm);

@@ -82,7 +82,7 @@ double qn_chirp_turns(const QnObservation *observation, uint32_t row, uint32_t b
     const double below = depth_of(observation, row) +
                          head->channel_mhz * (0.5 - sign * (share < 0.5 ? share : share - 1));
     const double top = head->high_mhz;
-    return -sign * 1e6 * QN_DISPERSION * below * below / (top * top * (top - below));
+    return -sign * 1e6 * qn_dispersion(observation) * below * below / (top * top * (top - below));
 }
 
 /* The chirp counts samples by the channel's width, and a header may have rounded their time. */

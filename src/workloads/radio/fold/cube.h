@@ -1,26 +1,46 @@
-/* cube.h: a pulsar folded on the host, by sub-integration, band and phase. */
+/* cube.h: a folded pulsar, by sub-integration, band and phase, and folding on the host. */
 #pragma once
 
-#include "workloads/radio/observation.h"
+#include "workloads/radio/fold/rotation.h"
+
+enum {
+    QN_CUBE_MOST_PARTS = 32,
+    QN_CUBE_MOST_BANDS = 32,
+};
 
 typedef struct {
     QnObservation *observation;
     uint32_t trial;
-    double period_s;
+    double dm; /* The trial's, unless the cube has been fitted. */
+    QnRotation rotation;
+    uint64_t samples;
     uint32_t parts, bands, bins;
     size_t size;    /* The length of `values`, which is the cube's whole state. */
     double *values; /* The sum of squares, then the counts by part and bin, then the sums. */
 } QnCube;
 
-QnCube *qn_cube_new(QnObservation *observation, uint32_t trial, double period_s, uint32_t bins);
+/* The usual members for all of a trial's series. A part has at least a turn. */
+QnCube qn_cube_shape(QnObservation *observation, uint32_t trial, QnRotation rotation,
+                     uint32_t bins);
+/* An empty cube like `shape`, whose size and values it does not look at. */
+QnCube *qn_cube_new(QnCube shape);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnCube, g_free)
+
+double *qn_cube_counts(const QnCube *cube, size_t part);
+double *qn_cube_sums(const QnCube *cube, size_t part, size_t band);
+double qn_cube_length_s(const QnCube *cube); /* In the observation's frame. */
+double qn_cube_variance(const QnCube *cube); /* Of a sample of the whole band. */
 
 /* The series is folded in pieces, each of which loses its own mean. */
 uint64_t qn_cube_pieces(const QnCube *cube);
 /* Adds a piece to `count` cubes of one trial, from one reading. */
 gboolean qn_cubes_add_piece(QnCube *const *cubes, size_t count, uint64_t piece, GError **error);
-/* Whether the counts and sums are right for the first `pieces` pieces. */
-gboolean qn_cube_adds_up(const QnCube *cube, uint64_t pieces);
+/* Takes off each band's mean, for a cube that was not folded in pieces. */
+void qn_cube_centre(QnCube *cube);
+/* Fails with QN_ERROR_CHECK unless the counts and sums are right for the first `pieces` pieces. */
+gboolean qn_cube_check(const QnCube *cube, uint64_t pieces, GError **error);
+/* Whether all values are finite, and none is negative that cannot be. */
+gboolean qn_cube_is_sound(const QnCube *cube);
 
 /* A cube of one part that has the same profiles, and gives them much sooner. */
 QnCube *qn_cube_join_parts(const QnCube *cube);

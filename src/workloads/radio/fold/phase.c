@@ -1,7 +1,9 @@
-/* fold_phase.c: folds a known pulsar. Folding is one pass over the file, so the host does it. */
+/* phase.c: folds a known pulsar. Folding is one pass over the file, so the host does it. */
 #include "base/error.h"
 #include "table/results.h"
 #include "workloads/radio/epoch.h"
+#include "workloads/radio/fold/fit.h"
+#include "workloads/radio/fold/pfd.h"
 #include "workloads/radio/plots/pages.h"
 #include "workloads/radio/radio.h"
 
@@ -17,7 +19,8 @@ typedef struct {
 static QnCube *cube_for(const QnPhaseContext *ctx)
 {
     const QnRadioParams *params = ctx->job->params;
-    return qn_cube_new(params->search.observation, 0, params->period_s, params->bins);
+    return qn_cube_new(
+        qn_cube_shape(params->search.observation, 0, params->rotation, params->bins));
 }
 
 static gboolean plan(QnPhaseContext *ctx, QnPlan *out, GError **error)
@@ -49,7 +52,8 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     if (saved)
         memcpy(state->cube->values, g_bytes_get_data(saved, NULL), size);
     state->done = done;
-    return TRUE;
+    return qn_cube_is_sound(state->cube) ||
+           qn_fail(error, QN_ERROR_DAMAGED, "the checkpoint's profile makes no sense");
 }
 
 static gboolean step(void *data, const QnStep *request, GError **error)
@@ -66,8 +70,7 @@ static gboolean check(void *data, QnChecked *checked, GError **error)
 {
     (void)checked;
     const State *state = data;
-    return qn_cube_adds_up(state->cube, state->done) ||
-           qn_fail(error, QN_ERROR_CHECK, "the folded samples do not add up");
+    return qn_cube_check(state->cube, state->done, error);
 }
 
 static GBytes *save(void *data)
@@ -94,20 +97,28 @@ static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutc
     qn_cube_profile(cube, 0, profile);
     uint32_t width = 0;
     const double snr = qn_cube_snr(cube, 0, &width);
-    const double dm = qn_trial_dm(cube->observation, 0);
+    g_autoptr(QnCube) best = qn_cube_fit(cube);
+    const double period_s = params->period_s > 0 ? params->period_s : 1 / cube->rotation.freq;
+    const char *path = params->outputs[QN_RADIO_OUTPUT];
     g_autoptr(QnResults) table = qn_results_new(COLUMNS, G_N_ELEMENTS(COLUMNS));
     for (uint32_t bin = 0; bin < cube->bins; bin++)
         qn_results_add(table, (double[]){(bin + 0.5) / cube->bins, profile[bin],
                                          QN_EPOCH_VALUES(cube->observation, 0)});
-    outcome->result = qn_json_pack("{sf sf sf si si so}", "period_s", cube->period_s, "dm", dm,
-                                   "snr", snr, "width", width, "bins", cube->bins, "profile",
-                                   qn_results_column_json(table, "deviations"));
+    outcome->result = qn_json_pack(
+        "{sf sf sf sf si si so s{sf sf sf sf}}", "period_s", period_s, "pdot",
+        qn_rotation_pdot(&cube->rotation), "dm", cube->dm, "snr", snr, "width", width, "bins",
+        cube->bins, "profile", qn_results_column_json(table, "deviations"), "best", "period_s",
+        1 / best->rotation.freq, "pdot", qn_rotation_pdot(&best->rotation), "dm", best->dm, "snr",
+        qn_cube_snr(best, 0, &(uint32_t){0}));
     qn_epoch_add(cube->observation, outcome->result);
     outcome->summary = g_strdup_printf("period %.9g s, DM %.6g: S/N %.1f, %u of %u bins wide",
-                                       cube->period_s, dm, snr, width, cube->bins);
-    qn_outcome_add(outcome, params->outputs[QN_RADIO_OUTPUT], qn_results_csv(table));
+                                       period_s, cube->dm, snr, width, cube->bins);
+    qn_outcome_add(outcome, path,
+                   path && g_str_has_suffix(path, ".pfd") ? qn_pfd_of(cube)
+                                                          : qn_results_csv(table));
     if (params->outputs[QN_RADIO_PLOT])
-        qn_outcome_add(outcome, params->outputs[QN_RADIO_PLOT], qn_pulsar_page(cube, NULL, 0));
+        qn_outcome_add(outcome, params->outputs[QN_RADIO_PLOT],
+                       qn_pulsar_page(cube, best, NULL, 0));
     return TRUE;
 }
 

@@ -1,21 +1,19 @@
-#include "workloads/radio/cube.h"
+#include "workloads/radio/fold/cube.h"
 
 #include <math.h>
 
+#include "base/error.h"
 #include "base/parallel.h"
 #include "workloads/radio/ffa/reference.h"
 #include "workloads/radio/host_series.h"
 
+/* The phase follows a parabola for at most so long, which no known orbit bends. */
+static const double SPAN_S = 2;
+
 enum {
-    MOST_PARTS = 32,
     PIECE = 1 << 17,
     VOLTAGE_PIECE = 1 << 20,
 };
-
-static uint64_t samples_of(const QnCube *cube)
-{
-    return qn_trial_samples(cube->observation, cube->trial);
-}
 
 /* The samples in a piece. For voltages, a piece is whole blocks. */
 static uint64_t piece_of(const QnCube *cube)
@@ -24,23 +22,17 @@ static uint64_t piece_of(const QnCube *cube)
     return kept ? (VOLTAGE_PIECE + kept - 1) / kept * kept : PIECE;
 }
 
-static double turns_a_sample(const QnCube *cube)
-{
-    return cube->observation->head->sample_s / cube->period_s;
-}
-
-static double *counts_of(const QnCube *cube, size_t part)
+double *qn_cube_counts(const QnCube *cube, size_t part)
 {
     return cube->values + 1 + part * cube->bins;
 }
 
-static double *sums_of(const QnCube *cube, size_t part, size_t band)
+double *qn_cube_sums(const QnCube *cube, size_t part, size_t band)
 {
-    return counts_of(cube, cube->parts) + (part * cube->bands + band) * cube->bins;
+    return qn_cube_counts(cube, cube->parts) + (part * cube->bands + band) * cube->bins;
 }
 
-/* An empty cube like `shape`, whose size and values it does not look at. */
-static QnCube *allocate(QnCube shape)
+QnCube *qn_cube_new(QnCube shape)
 {
     shape.size = 1 + (size_t)shape.parts * (shape.bands + 1) * shape.bins;
     QnCube *cube = g_malloc0(sizeof *cube + shape.size * sizeof(double));
@@ -49,18 +41,30 @@ static QnCube *allocate(QnCube shape)
     return cube;
 }
 
-QnCube *qn_cube_new(QnObservation *observation, uint32_t trial, double period_s, uint32_t bins)
+QnCube qn_cube_shape(QnObservation *observation, uint32_t trial, QnRotation rotation, uint32_t bins)
 {
-    const double turns =
-        (double)qn_trial_samples(observation, trial) * (observation->head->sample_s / period_s);
-    const uint32_t parts = (uint32_t)CLAMP(turns, 1, MOST_PARTS);
-    return allocate(
-        (QnCube){observation, trial, period_s, parts, qn_bands_of(observation), bins, 0, NULL});
+    const uint64_t samples = qn_trial_samples(observation, trial);
+    const double turns = (double)samples * (observation->head->sample_s * rotation.freq);
+    return (QnCube){observation,
+                    trial,
+                    qn_trial_dm(observation, trial),
+                    rotation,
+                    samples,
+                    (uint32_t)CLAMP(turns, 1, QN_CUBE_MOST_PARTS),
+                    qn_bands_of(observation),
+                    .bins = bins};
+}
+
+double qn_cube_length_s(const QnCube *cube)
+{
+    const QnObservation *observation = cube->observation;
+    return qn_motion_elapsed_s(observation->motion,
+                               (double)cube->samples * observation->head->sample_s);
 }
 
 uint64_t qn_cube_pieces(const QnCube *cube)
 {
-    return (samples_of(cube) + piece_of(cube) - 1) / piece_of(cube);
+    return (cube->samples + piece_of(cube) - 1) / piece_of(cube);
 }
 
 typedef struct {
@@ -75,18 +79,23 @@ static void fold_piece(void *data, size_t index)
     const Piece *piece = data;
     QnCube *cube = piece->cubes[index];
     const QnExcerpt *excerpt = &piece->excerpt;
-    const uint64_t samples = samples_of(cube);
-    for (size_t i = 0; i < excerpt->count; i++) {
-        const double turns = ((double)(excerpt->first + i) + 0.5) * turns_a_sample(cube);
-        const size_t bin = MIN((size_t)((turns - floor(turns)) * cube->bins), cube->bins - 1);
-        const size_t part = (excerpt->first + i) * cube->parts / samples;
+    const size_t span = (size_t)CLAMP(SPAN_S / cube->observation->head->sample_s, 16, PIECE);
+    QnTurns turns = {0};
+    for (size_t i = 0, in_span = span; i < excerpt->count; i++, in_span++) {
+        if (in_span == span) {
+            turns = qn_rotation_span(&cube->rotation, cube->observation, excerpt->first + i,
+                                     MIN(span, excerpt->count - i));
+            in_span = 0;
+        }
+        const size_t bin = qn_turns_bin(&turns, in_span, cube->bins);
+        const size_t part = (excerpt->first + i) * cube->parts / cube->samples;
         double total = 0;
         for (size_t band = 0; band < cube->bands; band++) {
             const double value = piece->series[band * excerpt->count + i] - piece->means[band];
-            sums_of(cube, part, band)[bin] += value;
+            qn_cube_sums(cube, part, band)[bin] += value;
             total += value;
         }
-        counts_of(cube, part)[bin]++;
+        qn_cube_counts(cube, part)[bin]++;
         cube->values[0] += total * total;
     }
 }
@@ -96,7 +105,7 @@ gboolean qn_cubes_add_piece(QnCube *const *cubes, size_t count, uint64_t piece, 
     const QnCube *cube = cubes[0];
     const uint64_t first = piece * piece_of(cube);
     QnExcerpt excerpt = qn_excerpt_of(cube->observation, cube->trial, first,
-                                      MIN(piece_of(cube), samples_of(cube) - first));
+                                      MIN(piece_of(cube), cube->samples - first));
     excerpt.bands = cube->bands;
     g_autofree float *series = qn_host_series(cube->observation, &excerpt, error);
     if (!series)
@@ -110,40 +119,64 @@ gboolean qn_cubes_add_piece(QnCube *const *cubes, size_t count, uint64_t piece, 
     return TRUE;
 }
 
-gboolean qn_cube_adds_up(const QnCube *cube, uint64_t pieces)
+void qn_cube_centre(QnCube *cube)
+{
+    for (size_t band = 0; band < cube->bands; band++) {
+        double mean = 0;
+        for (size_t i = 0; i < (size_t)cube->parts * cube->bins; i++)
+            mean +=
+                qn_cube_sums(cube, i / cube->bins, band)[i % cube->bins] / (double)cube->samples;
+        for (size_t part = 0; part < cube->parts; part++) {
+            for (size_t bin = 0; bin < cube->bins; bin++)
+                qn_cube_sums(cube, part, band)[bin] -= mean * qn_cube_counts(cube, part)[bin];
+        }
+    }
+}
+
+gboolean qn_cube_is_sound(const QnCube *cube)
+{
+    for (const double *at = cube->values; at < cube->values + cube->size; at++) {
+        if (!isfinite(*at) || (*at < 0 && at < qn_cube_sums(cube, 0, 0)))
+            return FALSE;
+    }
+    return TRUE;
+}
+
+gboolean qn_cube_check(const QnCube *cube, uint64_t pieces, GError **error)
 {
     double count = 0;
     double sum = 0;
     double size = 1e-6;
-    for (const double *at = counts_of(cube, 0); at < sums_of(cube, 0, 0); at++)
+    for (const double *at = qn_cube_counts(cube, 0); at < qn_cube_sums(cube, 0, 0); at++)
         count += *at;
-    for (const double *at = sums_of(cube, 0, 0); at < cube->values + cube->size; at++) {
+    for (const double *at = qn_cube_sums(cube, 0, 0); at < cube->values + cube->size; at++) {
         sum += *at;
         size += fabs(*at);
     }
-    return count == (double)MIN(pieces * piece_of(cube), samples_of(cube)) &&
-           fabs(sum) <= 1e-2 * size + 1e-3 * count;
+    return (count == (double)MIN(pieces * piece_of(cube), cube->samples) &&
+            fabs(sum) <= 1e-2 * size + 1e-3 * count) ||
+           qn_fail(error, QN_ERROR_CHECK, "the folded samples do not add up");
 }
 
 QnCube *qn_cube_join_parts(const QnCube *cube)
 {
     QnCube shape = *cube;
     shape.parts = 1;
-    QnCube *joined = allocate(shape);
+    QnCube *joined = qn_cube_new(shape);
     joined->values[0] = cube->values[0];
     for (size_t part = 0; part < cube->parts; part++) {
         for (size_t bin = 0; bin < cube->bins; bin++)
-            counts_of(joined, 0)[bin] += counts_of(cube, part)[bin];
+            qn_cube_counts(joined, 0)[bin] += qn_cube_counts(cube, part)[bin];
         for (size_t i = 0; i < (size_t)cube->bands * cube->bins; i++)
-            sums_of(joined, 0, 0)[i] += sums_of(cube, part, 0)[i];
+            qn_cube_sums(joined, 0, 0)[i] += qn_cube_sums(cube, part, 0)[i];
     }
     return joined;
 }
 
 /* The power of a band of voltages changes slowly, so its samples are not independent. */
-static double variance_of(const QnCube *cube)
+double qn_cube_variance(const QnCube *cube)
 {
-    return cube->values[0] / (double)samples_of(cube) *
+    return cube->values[0] / (double)cube->samples *
            (cube->observation->head->channels == 1 ? cube->bands : 1);
 }
 
@@ -156,18 +189,18 @@ void qn_cube_profile(const QnCube *cube, double more_dm, double *profile)
             more_dm == 0 ? 0
                          : qn_lag(cube->observation, more_dm,
                                   qn_band_mhz(cube->observation, i % cube->bands, cube->bands));
-        const double turns = lag * turns_a_sample(cube);
+        const double turns = lag * cube->observation->head->sample_s * cube->rotation.freq;
         const size_t shift = (size_t)lround((turns - floor(turns)) * cube->bins);
         for (size_t bin = 0; bin < cube->bins; bin++) {
             profile[bin] +=
-                sums_of(cube, i / cube->bands, i % cube->bands)[(bin + shift) % cube->bins];
+                qn_cube_sums(cube, i / cube->bands, i % cube->bands)[(bin + shift) % cube->bins];
             counts[bin] +=
-                counts_of(cube, i / cube->bands)[(bin + shift) % cube->bins] / cube->bands;
+                qn_cube_counts(cube, i / cube->bands)[(bin + shift) % cube->bins] / cube->bands;
         }
     }
     for (size_t bin = 0; bin < cube->bins; bin++)
-        profile[bin] = counts[bin] * variance_of(cube) > 0
-                           ? profile[bin] / sqrt(counts[bin] * variance_of(cube))
+        profile[bin] = counts[bin] * qn_cube_variance(cube) > 0
+                           ? profile[bin] / sqrt(counts[bin] * qn_cube_variance(cube))
                            : 0;
 }
 
@@ -197,9 +230,9 @@ void qn_cube_means(const QnCube *cube, QnCubeBox box, size_t columns, double *me
     for (size_t part = box.first_part; part < box.end_part; part++) {
         for (size_t bin = 0; bin < cube->bins; bin++) {
             const size_t column = qn_cube_column(cube, bin, columns);
-            counts[column] += counts_of(cube, part)[bin];
+            counts[column] += qn_cube_counts(cube, part)[bin];
             for (size_t band = box.first_band; band < box.end_band; band++)
-                means[column] += sums_of(cube, part, band)[bin];
+                means[column] += qn_cube_sums(cube, part, band)[bin];
         }
     }
     for (size_t column = 0; column < columns; column++)
