@@ -194,17 +194,18 @@ static gboolean run_task(const QnRun *run, const QnJob *job, QnPartWorkers **ran
 
 /* Delivering */
 
-static gboolean write_products(QnRun *run, const QnJob *job, const GArray *products, GError **error)
+static gboolean write_products(QnRun *run, const QnJob *job, const QnReport *report, GError **error)
 {
+    const GArray *products = report->products;
     for (guint i = 0; products && i < products->len; i++) {
         const QnProduct *product = &g_array_index(products, QnProduct, i);
         if (product->path ? qn_output_write(run->rt, product->path, product->content, error)
                           : !run->hooks.print || run->hooks.print(run, product->content, error))
             continue;
-        if (run->folder) {
+        if (report->is_saved)
             g_prefix_error(error, "%s is done and safe in its checkpoint, but: ", job->id);
+        if (run->folder)
             run->is_jobs_fault = qn_disk_free_bytes(run->folder->state_path) > 0;
-        }
         return FALSE;
     }
     return TRUE;
@@ -250,7 +251,7 @@ static gboolean deliver(QnRun *run, const QnJob *job, QnReport *report, GError *
         g_auto(QnReport) replayed = {0};
         return qn_journal_replay(folder, job->id, &replayed, error);
     }
-    if (!write_products(run, job, report->products, error) ||
+    if (!write_products(run, job, report, error) ||
         (run->hooks.publish && !run->hooks.publish(run, job, report, error)))
         return FALSE;
     if (!folder)

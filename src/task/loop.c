@@ -351,6 +351,7 @@ static void fill_report(const Task *task, QnOutcome *outcome, QnReport *report)
     report->record = g_steal_pointer(&outcome->record);
     report->products = g_steal_pointer(&outcome->products);
     report->arrays = g_steal_pointer(&outcome->arrays);
+    report->is_saved = task->path && has_begun(task);
     report->rejects = outcome->rejects;
     report->line_goes_on = outcome->line_goes_on;
     report->usage = qn_json_pack("{ss sf sI sI}", "device", task->stepper.ctx.device->name,

@@ -15,6 +15,7 @@ typedef struct {
     GArray *arrays;
     gboolean rejects;
     gboolean line_goes_on;
+    gboolean is_saved;    /* A checkpoint file holds the work. */
     gboolean has_receipt; /* The job is a queued one, and the supervisor will report it. */
 } QnReport;
 
