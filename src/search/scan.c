@@ -8,7 +8,7 @@
 
 /* Kernels count the elements of a buffer in 32 bits. */
 static const uint64_t LARGEST_BYTES = UINT64_C(4) << 30;
-static const double LEAST_TIMING_S = 0.1;
+static const double LEAST_TIMING_S = 0.03;
 static const double MOST_TIMING_S = 3;
 
 typedef struct {

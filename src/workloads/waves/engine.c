@@ -27,6 +27,7 @@ typedef struct {
     void *state;
     uint64_t band, aim; /* What the device holds; the band is UINT64_MAX for nothing. */
     QnSelection *selection;
+    float complex *slices; /* On their way to the device. */
     QnBuffer *buffers[BUFFERS];
 } Engine;
 
@@ -82,6 +83,7 @@ static void close_engine(void *data)
         engine->method->close(engine->state);
     qn_buffers_free(engine->buffers, BUFFERS);
     qn_selection_free(engine->selection);
+    g_free(engine->slices);
     g_free(engine);
 }
 
@@ -93,6 +95,7 @@ static void *open_engine(const QnScan *scan, QnStream *stream, uint32_t lines, G
     uint64_t sizes[BUFFERS];
     size_buffers(scan, lines, sizes);
     if (qn_buffers_new(stream, sizes, BUFFERS, engine->buffers, error)) {
+        engine->slices = g_malloc(sizes[SLICES]);
         engine->rig = (QnFstatRig){grid,
                                    stream,
                                    lines,
@@ -116,8 +119,34 @@ static void plant(const QnWavesGrid *grid, const QnDetection *at, const QnSft *s
     int64_t first = 0;
     qn_signal_bins(grid->data, emission, &spin, &first, values);
     first -= start;
+    memset(slice, 0, grid->slice * sizeof *slice);
     for (int64_t k = MAX(first, 0); k < MIN(first + 2 * QN_SINC_TERMS, grid->slice); k++)
         slice[k] = (float complex)(PLANTED_AMPLITUDE * sft->filters[0] * values[k - first]);
+}
+
+typedef struct {
+    const Engine *engine;
+    uint64_t band;
+    const QnEmission *emissions;
+    const QnDetection *planted; /* Or NULL. */
+} Slicing;
+
+static void cut_slices(void *user, size_t first, size_t end)
+{
+    const Slicing *slicing = user;
+    const QnWavesGrid *grid = slicing->engine->rig.grid;
+    const QnWavesData *data = grid->data;
+    for (size_t i = first; i < end; i++) {
+        const uint32_t start = qn_slice_start(grid, slicing->band, &data->sfts[i]);
+        const float complex *bins = data->bins + i * data->width + (start - data->first_bin);
+        float complex *slice = slicing->engine->slices + i * grid->slice;
+        if (slicing->planted) {
+            plant(grid, slicing->planted, &data->sfts[i], slicing->emissions[i], start, slice);
+            continue;
+        }
+        for (size_t k = 0; k < grid->slice; k++)
+            slice[k] = qn_capped(bins[k], grid->cap);
+    }
 }
 
 /* `planted` may be NULL. */
@@ -125,22 +154,10 @@ static gboolean load_band(Engine *engine, uint64_t band, const QnEmission *emiss
                           const QnDetection *planted, GError **error)
 {
     const QnWavesGrid *grid = engine->rig.grid;
-    const QnWavesData *data = grid->data;
-    g_autofree float complex *slices = g_new0(float complex, data->count * grid->slice);
-    for (size_t i = 0; i < data->count; i++) {
-        const uint32_t start = qn_slice_start(grid, band, &data->sfts[i]);
-        float complex *slice = slices + i * grid->slice;
-        if (planted) {
-            plant(grid, planted, &data->sfts[i], emissions[i], start, slice);
-            continue;
-        }
-        const float complex *bins = data->bins + i * data->width + (start - data->first_bin);
-        for (size_t k = 0; k < grid->slice; k++)
-            slice[k] = qn_capped(bins[k], grid->cap);
-    }
+    qn_parallel_runs(grid->data->count, cut_slices, &(Slicing){engine, band, emissions, planted});
     engine->band = planted ? UINT64_MAX : band;
-    return qn_buffer_write(engine->rig.slices, 0, slices,
-                           data->count * grid->slice * sizeof *slices, error);
+    return qn_buffer_write(engine->rig.slices, 0, engine->slices,
+                           grid->data->count * grid->slice * sizeof *engine->slices, error);
 }
 
 /* Readies the device for the rows of the row's band and aim. */

@@ -4,20 +4,17 @@ extern const QnSource qn_cl_waves_select;
 
 enum {
     LIST_FACTOR = 16, /* The size of the device's list over the top list's. */
+    ROWS = 8,         /* That a work-item takes. */
 };
 
-enum {
-    LIST,
-    BARS,
-    BUFFERS
-};
-
+/* A transfer waits for the device, and costs as much as two million templates. So a selection makes
+ * one transfer each way, unless its list is long. */
 struct QnSelection {
     const QnWavesParams *params;
     const QnFstatRig *rig;
     QnKernel *kernel;
-    QnBuffer *buffers[BUFFERS];
-    QnDetection bar; /* If there is one cell. */
+    QnBuffer *buffer; /* The bars, and then the list. */
+    QnDetection bar;  /* If there is one cell. */
     uint32_t launches;
     QnScanDetection list[];
 };
@@ -27,29 +24,32 @@ static uint32_t room_of(const QnWavesParams *params)
     return LIST_FACTOR * params->scan.capacity;
 }
 
-static void size_buffers(const QnWavesParams *params, uint64_t *sizes)
+static size_t bars_bytes(const QnWavesParams *params)
 {
-    sizes[LIST] = sizeof(QnScanDetection) * (1 + room_of(params));
-    sizes[BARS] = 2 * sizeof(float) * params->cells.count;
+    return 2 * sizeof(float) * params->cells.count;
+}
+
+static uint64_t buffer_bytes(const QnWavesParams *params)
+{
+    return bars_bytes(params) + sizeof(QnScanDetection) * (1 + room_of(params));
 }
 
 void qn_selection_need(const QnWavesParams *params, QnNeed *need)
 {
-    uint64_t sizes[BUFFERS];
-    size_buffers(params, sizes);
-    qn_need_add(need, sizes, BUFFERS);
+    qn_need_add(need, &(uint64_t){buffer_bytes(params)}, 1);
 }
 
 QnSelection *qn_selection_new(const QnWavesParams *params, const QnFstatRig *rig, GError **error)
 {
-    uint64_t sizes[BUFFERS];
-    size_buffers(params, sizes);
-    QnSelection *selection = g_malloc(sizeof *selection + sizes[LIST]);
+    QnSelection *selection =
+        g_malloc(sizeof *selection + buffer_bytes(params) - bars_bytes(params));
     *selection = (QnSelection){.params = params, .rig = rig};
     const char *const names[] = {params->cells.count > 1 ? "select_in_cells" : "select_best", NULL};
-    if (!qn_kernels_new(rig->stream, &qn_cl_turns, &qn_cl_waves_select, "", names,
-                        &selection->kernel, error) ||
-        !qn_buffers_new(rig->stream, sizes, BUFFERS, selection->buffers, error))
+    g_autofree char *options = g_strdup_printf("-DROWS=%d", ROWS);
+    if (qn_kernels_new(rig->stream, &qn_cl_turns, &qn_cl_waves_select, options, names,
+                       &selection->kernel, error))
+        selection->buffer = qn_buffer_new(rig->stream, buffer_bytes(params), error);
+    if (!selection->buffer)
         g_clear_pointer(&selection, qn_selection_free);
     return selection;
 }
@@ -58,7 +58,7 @@ void qn_selection_free(QnSelection *selection)
 {
     if (!selection)
         return;
-    qn_buffers_free(selection->buffers, BUFFERS);
+    qn_buffer_free(selection->buffer);
     qn_kernel_free(selection->kernel);
     g_free(selection);
 }
@@ -66,22 +66,21 @@ void qn_selection_free(QnSelection *selection)
 gboolean qn_selection_start(QnSelection *selection, const QnTop *top, GError **error)
 {
     const size_t cells = selection->params->cells.count;
-    g_autofree float *bars = g_new(float, 2 * cells);
+    const size_t bytes = bars_bytes(selection->params) + sizeof(QnScanDetection);
+    g_autofree float *bars = g_malloc0(bytes);
     for (uint32_t cell = 0; cell < cells; cell++) {
         const QnDetection *bar = qn_top_bar(top, cell);
         bars[cell] = bars[cells + cell] = bar ? bar->score : 0;
     }
     selection->bar = qn_top_bar(top, 0) ? *qn_top_bar(top, 0) : (QnDetection){.score = -INFINITY};
-    return (cells == 1 ||
-            qn_buffer_write(selection->buffers[BARS], 0, bars, 2 * cells * sizeof *bars, error)) &&
-           qn_buffer_write(selection->buffers[LIST], 0, &(QnScanDetection){0},
-                           sizeof(QnScanDetection), error);
+    return qn_buffer_write(selection->buffer, 0, bars, bytes, error);
 }
 
 #define ROWS_ARGS                                                                                  \
     QN_BUFFER(rig->scores), QN_NUMBER(rig->groups),                                                \
         QN_NUMBER(qn_scan_bins_in(&params->scan, first)), QN_NUMBER((uint32_t)first),              \
-        QN_NUMBER(room_of(params)), QN_BUFFER(selection->buffers[LIST])
+        QN_NUMBER((uint32_t)count), QN_NUMBER(room_of(params)), QN_NUMBER(cells->count),           \
+        QN_BUFFER(selection->buffer)
 
 gboolean qn_selection_add(QnSelection *selection, uint64_t first, uint64_t count, GError **error)
 {
@@ -89,14 +88,14 @@ gboolean qn_selection_add(QnSelection *selection, uint64_t first, uint64_t count
     const QnFstatRig *rig = selection->rig;
     const QnCells *cells = &params->cells;
     const QnDetection *bar = &selection->bar;
+    const uint64_t groups = (count + ROWS - 1) / ROWS * rig->groups;
     if (cells->count == 1)
-        return QN_LAUNCH(rig->stream, selection->kernel, count * rig->groups, error, ROWS_ARGS,
+        return QN_LAUNCH(rig->stream, selection->kernel, groups, error, ROWS_ARGS,
                          qn_float_arg(bar->score), QN_NUMBER(bar->trial),
                          QN_NUMBER((uint32_t)bar->place));
     const uint32_t known = selection->launches++ % 2 * cells->count;
     const uint64_t origin = qn_cells_band_origin(cells, first / params->grid.rows_in_band);
-    return QN_LAUNCH(rig->stream, selection->kernel, count * rig->groups, error, ROWS_ARGS,
-                     QN_BUFFER(selection->buffers[BARS]), QN_NUMBER(cells->count), QN_NUMBER(known),
+    return QN_LAUNCH(rig->stream, selection->kernel, groups, error, ROWS_ARGS, QN_NUMBER(known),
                      QN_NUMBER((uint32_t)(first % params->grid.rows_in_aim)),
                      QN_NUMBER((uint32_t)params->grid.axes[1].count), QN_ARG_U64(origin),
                      QN_ARG_U64(cells->steps[0]), QN_ARG_U64(cells->steps[1]),
@@ -123,12 +122,15 @@ gboolean qn_selection_offer(QnSelection *selection, uint64_t first, uint64_t end
                             gboolean *is_whole, GError **error)
 {
     QnScanDetection *list = selection->list;
-    if (!qn_buffer_read(selection->buffers[LIST], 0, list, sizeof *list, error))
+    const size_t start = bars_bytes(selection->params);
+    const uint32_t usual = 1 + selection->params->scan.capacity;
+    if (!qn_buffer_read(selection->buffer, start, list, usual * sizeof *list, error))
         return FALSE;
     *is_whole = list->bin <= room_of(selection->params);
     const uint32_t count = *is_whole ? list->bin : 0;
-    gboolean ok = count == 0 || qn_buffer_read(selection->buffers[LIST], sizeof *list, list + 1,
-                                               count * sizeof *list, error);
+    gboolean ok =
+        count < usual || qn_buffer_read(selection->buffer, start + usual * sizeof *list,
+                                        list + usual, (1 + count - usual) * sizeof *list, error);
     for (uint32_t i = 1; ok && i <= count; i++)
         ok = offer(selection, list[i], first, end, top, error);
     return ok;
