@@ -6,6 +6,7 @@
 #include <complex.h>
 #include <math.h>
 
+#include "base/lanes.h"
 #include "device/launch.h"
 
 static inline uint64_t qn_turns(double cycles)
@@ -20,6 +21,14 @@ static inline double complex qn_phasor(double cycles)
     const double angle = 2 * G_PI * (cycles - rint(cycles));
     return cos(angle) + I * sin(angle);
 }
+
+typedef struct {
+    double real[QN_BLOCK], imag[QN_BLOCK];
+} QnPhasors;
+
+/* qn_phasor of QN_BLOCK phases of under 2^51 cycles, to 10^-10, and many times as fast. Near 0, the
+ * sine is as good in proportion. */
+void qn_phasors(const double *restrict cycles, QnPhasors *restrict phasors);
 
 static inline double qn_power(double complex z)
 {

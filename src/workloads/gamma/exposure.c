@@ -244,6 +244,7 @@ QnPhotons qn_exposure_edges(const QnExposure *exposure, size_t segments)
         }
     }
     QnPhotons edges = *photons;
+    edges.columns = (QnPhotonColumns){0};
     edges.count = list->len;
     edges.list = (QnPhoton *)g_array_free(list, FALSE);
     return edges;

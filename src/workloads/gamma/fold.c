@@ -5,6 +5,7 @@
 #include "astro/reference.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/parallel.h"
 #include "io/text.h"
 #include "workloads/gamma/phases.h"
 
@@ -25,7 +26,7 @@ void qn_fold_clear(QnFold *fold)
     g_free(fold->par_path);
     g_strfreev(fold->skipped_keys);
     qn_par_free(fold->par);
-    g_free(fold->phases);
+    g_free(fold->folded.phases);
     g_clear_pointer(&fold->events_with_phases, g_bytes_unref);
 }
 
@@ -42,17 +43,28 @@ static gboolean read_par(QnFold *fold, GChecksum *hash, GError **error)
     return TRUE;
 }
 
+static void fold_block(void *data, size_t block)
+{
+    const QnFolded *folded = data;
+    for (size_t i = block * QN_BLOCK; i < MIN((block + 1) * QN_BLOCK, folded->photons->count);
+         i++) {
+        const QnArrival arrival = qn_photon_arrival(folded->photons, i);
+        folded->phases[i] = qn_timing_phase(&folded->timing, &arrival);
+    }
+}
+
 static gboolean find_phases(const QnRuntime *rt, QnFold *fold, const QnPhotons *photons,
                             GError **error)
 {
-    fold->phases = g_try_new(double, photons->count);
-    if (!fold->phases)
+    fold->folded.phases = g_try_new(double, photons->count);
+    if (!fold->folded.phases)
         return qn_fail(error, QN_ERROR_NO_FIT, "the host has no memory for %zu phases",
                        photons->count);
-    if (!qn_model_fold(rt, &fold->timing, photons, fold->phases, error))
+    fold->folded.photons = photons;
+    if (!qn_parallel_until_stopped(rt, qn_photon_blocks(photons), fold_block, &fold->folded, error))
         return FALSE;
     for (size_t i = 0; i < photons->count; i++) {
-        if (isnan(fold->phases[i]))
+        if (isnan(fold->folded.phases[i]))
             return qn_fail(error, QN_ERROR_INPUT,
                            "%s gives no phase at MJD %.0f, or one of too many cycles to be held; "
                            "check its epochs, F0 and the derivatives of the spin and the orbit",
@@ -93,13 +105,13 @@ gboolean qn_fold_prepare(QnRuntime *rt, QnFold *fold, QnPhotonSource *source, Qn
 {
     if (!read_par(fold, hash, error) || !qn_photons_read(rt, source, photons, hash, error))
         return FALSE;
-    fold->timing = qn_timing_of(fold->par);
+    fold->folded.timing = qn_timing_of(fold->par);
     const QnBarycentring data = {source->events, source->spk, photons->are_barycentred,
                                  photons->series};
-    if (!qn_timing_anchor(rt, &fold->timing, &data, error) ||
+    if (!qn_timing_anchor(rt, &fold->folded.timing, &data, error) ||
         !qn_photons_observe(rt, photons, error) || !find_phases(rt, fold, photons, error))
         return FALSE;
-    fold->model = qn_model_of_timing(&fold->timing, photons->epoch_mjd);
+    fold->model = qn_model_of_fold(&fold->folded);
     if (*fold->par->unused)
         qn_log(rt, QN_LOG_INFO, "%s: these keys are not used: %s", fold->par_path,
                fold->par->unused);

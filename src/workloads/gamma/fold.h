@@ -23,11 +23,8 @@ typedef struct {
     QnPhasesForm form;
 
     QnPar *par;
-    QnTiming timing;
-    double *phases;             /* Of the photons. */
+    QnFolded folded;
     GBytes *events_with_phases; /* For QN_PHASES_IN_FITS. */
-    /* For qn_model_phases, which gives the par file's whole phase for any list of photons that has
-     * the folded photons' epoch. `of[QN_FREQ]` is the frequency at that epoch. */
     QnModel model;
 } QnFold;
 

@@ -29,7 +29,8 @@ typedef struct {
     const QnGammaBox *box;
     QnRuntime *rt;
     gboolean is_free[QN_FITTED];
-    double (*slopes)[QN_FITTED]; /* Of each photon's phase. They hardly change during a climb. */
+    /* Of each photon's phase, by each parameter that is free. They hardly change during a climb. */
+    double *slopes[QN_FITTED];
 
     const QnPhotonPairs *pairs;
     gboolean is_of_h; /* The climb is of H, and not of the pairs' S. */
@@ -47,8 +48,14 @@ static void measure_slopes(Climb *climb, const QnModel *model)
 {
     const QnPhotons *photons = climb->exposure->photons;
     const QnFrame frame = qn_frame_at(model->of[QN_RA], model->of[QN_DEC]);
-    for (size_t i = 0; i < photons->count; i++)
-        qn_fitted_slopes(model, &frame, photons, i, climb->slopes[i]);
+    for (size_t i = 0; i < photons->count; i++) {
+        double slopes[QN_FITTED];
+        qn_fitted_slopes(model, &frame, photons, i, slopes);
+        for (int k = 0; k < QN_FITTED; k++) {
+            if (climb->is_free[k])
+                climb->slopes[k][i] = slopes[k];
+        }
+    }
 }
 
 /* In a short window, a step of a parameter that the photons barely bound must not lose the signal
@@ -150,6 +157,20 @@ static void add_scaled(double factor, const double *slopes, double *sums)
         sums[i] += factor * slopes[i];
 }
 
+QN_WIDE static double sum_products(const double *a, const double *b, size_t count)
+{
+    double sums[QN_LANES] = {0};
+    size_t first = 0;
+    for (; first + QN_LANES <= count; first += QN_LANES) {
+        for (int i = 0; i < QN_LANES; i++)
+            sums[i] += a[first + i] * b[first + i];
+    }
+    double sum = qn_sum_of_lanes(sums);
+    for (; first < count; first++)
+        sum += a[first] * b[first];
+    return sum;
+}
+
 static Spot spot_at(const Climb *climb, QnModel model)
 {
     Spot spot = {.model = model, .height = -INFINITY, .curvature = 1};
@@ -168,9 +189,9 @@ static Spot spot_at(const Climb *climb, QnModel model)
         spot.height = qn_semicoherent(climb->pairs, &model, pulls);
         spot.curvature = fmax(spot.height, 1);
     }
-    double by_parameter[QN_FITTED] = {0};
-    for (size_t i = 0; i < count; i++)
-        add_scaled(pulls[i], climb->slopes[i], by_parameter);
+    double by_parameter[QN_FITTED];
+    for (int i = 0; i < QN_FITTED; i++)
+        by_parameter[i] = climb->is_free[i] ? sum_products(pulls, climb->slopes[i], count) : 0;
     const QnFrame frame = qn_frame_at(model.of[QN_RA], model.of[QN_DEC]);
     for (size_t i = 0; i < edges->count; i++) {
         double slopes[QN_FITTED] = {0};
@@ -301,10 +322,12 @@ QnPulsar qn_follow_up(const QnGammaParams *params, QnModel model, QnRuntime *rt)
     const QnPhotonPairs *scanned = params->grid.pairs;
     const double span_s = qn_photons_span_s(&params->photons);
     QnPulsar pulsar = {.s = qn_semicoherent(scanned, &model, NULL)};
-    g_autofree void *slopes = g_malloc_n(params->photons.count, QN_FITTED * sizeof(double));
-    Climb climb = {.exposure = exposure, .box = box, .rt = rt, .slopes = slopes};
-    for (int i = 0; i < QN_FITTED; i++)
+    g_autofree double *slopes = g_new(double, params->photons.count *QN_FITTED);
+    Climb climb = {.exposure = exposure, .box = box, .rt = rt};
+    for (int i = 0; i < QN_FITTED; i++) {
         climb.is_free[i] = i == QN_F1DOT || i == QN_F2DOT || qn_is_fitted(box, model, 1, i);
+        climb.slopes[i] = slopes + i * params->photons.count;
+    }
     measure_slopes(&climb, &model);
     for (int rung = 0; rung == 0 || ldexp(box->window_s, rung) < 4 * span_s; rung++) {
         g_autoptr(QnPhotonPairs) pairs =

@@ -39,7 +39,7 @@ static void free_params(void *data)
     g_clear_pointer(&params->aliases, g_array_unref);
     qn_exposure_clear(&params->exposure);
     qn_photon_source_clear(&params->source);
-    g_free(params->photons.list);
+    qn_photons_clear(&params->photons);
     qn_outputs_clear(params->outputs, QN_GAMMA_FILES);
     qn_fold_clear(&params->fold);
     g_free(params);
@@ -138,6 +138,7 @@ static gboolean prepare_search(QnGammaParams *params, QnRuntime *rt, GChecksum *
     if (!qn_photons_observe(rt, &params->photons, error) ||
         !read_exposure(params, rt, QN_GAMMA_LOWEST_HZ, error))
         return FALSE;
+    qn_photons_aim(&params->photons, params->box.centre.ra, params->box.centre.dec);
     if (params->box.window_s == 0)
         params->box.window_s = qn_gamma_choose_window(&params->exposure, &params->box);
     if (!settle(params, 0, error))

@@ -9,26 +9,37 @@ enum {
 
 typedef struct {
     double weight;
-    double products[QN_FITTED][QN_FITTED]; /* The upper half. */
+    double products[QN_FITTED][QN_FITTED];
 } Sums;
 
 typedef struct {
     const QnPhotonPairs *pairs;
     void (*slopes_of)(const void *user, size_t photon, double *slopes);
     const void *user;
-    int size;
     size_t stride;
     Sums *blocks;
 } Summing;
 
-static void add_pair(Sums *sums, double weight, const double *earlier, const double *later,
-                     int size)
+/* One photon's sampled pairs. */
+typedef struct {
+    double earlier[QN_FITTED];
+    double later[SAMPLED_PARTNERS][QN_FITTED];
+    double weights[SAMPLED_PARTNERS];
+} Sample;
+
+QN_WIDE static void add_pairs(Sums *restrict sums, Sample *restrict sample, size_t count)
 {
-    sums->weight += weight;
-    for (int a = 0; a < size; a++) {
-        const double weighted = weight * (later[a] - earlier[a]);
-        for (int b = a; b < size; b++)
-            sums->products[a][b] += weighted * (later[b] - earlier[b]);
+    for (size_t i = 0; i < count; i++) {
+        sums->weight += sample->weights[i];
+        for (int a = 0; a < QN_FITTED; a++)
+            sample->later[i][a] -= sample->earlier[a];
+    }
+    for (int a = 0; a < QN_FITTED; a++) {
+        for (size_t i = 0; i < count; i++) {
+            const double weighted = sample->weights[i] * sample->later[i][a];
+            for (int b = 0; b < QN_FITTED; b++)
+                sums->products[a][b] += weighted * sample->later[i][b];
+        }
     }
 }
 
@@ -39,20 +50,20 @@ static void sum_block(void *data, size_t block)
     const QnPartners *partners = summing->pairs->partners;
     const QnPhotons *photons = summing->pairs->photons;
     Sums sums = {0};
+    Sample sample = {0};
     const size_t length = BLOCK * summing->stride;
     const size_t end = MIN((block + 1) * length, photons->count);
     for (size_t j = block * length; j < end; j += summing->stride) {
         const size_t count = partners[j].end - partners[j].first;
         const size_t taken = MIN(count, SAMPLED_PARTNERS);
-        double earlier[QN_FITTED];
-        double later[QN_FITTED];
-        summing->slopes_of(summing->user, j, earlier);
+        summing->slopes_of(summing->user, j, sample.earlier);
         for (size_t i = 0; i < taken; i++) {
             const size_t k = partners[j].first + (2 * i + 1) * count / (2 * taken);
-            const double weight = photons->list[j].weight * photons->list[k].weight;
-            summing->slopes_of(summing->user, k, later);
-            add_pair(&sums, weight * (double)count / (double)taken, earlier, later, summing->size);
+            const double weight = qn_photon_weight(photons, j) * qn_photon_weight(photons, k);
+            summing->slopes_of(summing->user, k, sample.later[i]);
+            sample.weights[i] = weight * (double)count / (double)taken;
         }
+        add_pairs(&sums, &sample, taken);
     }
     summing->blocks[block] = sums;
 }
@@ -64,7 +75,7 @@ void qn_pairs_metric(const QnPhotonPairs *pairs, size_t stride,
     g_assert(size <= QN_FITTED);
     const size_t n_blocks = (pairs->photons->count - 1) / (BLOCK * stride) + 1;
     g_autofree Sums *blocks = g_new(Sums, n_blocks);
-    qn_parallel_for(n_blocks, sum_block, &(Summing){pairs, slopes_of, user, size, stride, blocks});
+    qn_parallel_for(n_blocks, sum_block, &(Summing){pairs, slopes_of, user, stride, blocks});
     double weight = 0;
     for (size_t block = 0; block < n_blocks; block++)
         weight += blocks[block].weight;

@@ -34,7 +34,7 @@ gboolean qn_phases_prepare(const QnRuntime *rt, QnFold *fold, const char *events
     for (size_t row = 0; row < photons->rows; row++)
         column[row] = NAN;
     for (size_t i = 0; i < photons->count; i++)
-        column[photons->list[i].row] = fold->phases[i];
+        column[photons->list[i].row] = fold->folded.phases[i];
     g_autoptr(QnTable) table = qn_input_open_table(rt->inputs, events, "EVENTS", error);
     if (table)
         fold->events_with_phases =
@@ -49,10 +49,10 @@ static GBytes *phase_table(const QnFold *fold, const QnPhotons *photons)
         const QnPhoton *photon = &photons->list[i];
         const QnArrival arrival = qn_photon_arrival(photons, i);
         /* A phase must not be printed as 1. */
-        const double phase = fold->phases[i] < 0.9999995 ? fold->phases[i] : 0;
-        qn_results_add(table,
-                       (double[]){(double)photon->row + 1, qn_photon_mjd(photons, i),
-                                  qn_timing_delay(&fold->timing, &arrival), phase, photon->weight});
+        const double phase = fold->folded.phases[i] < 0.9999995 ? fold->folded.phases[i] : 0;
+        qn_results_add(table, (double[]){(double)photon->row + 1, qn_photon_mjd(photons, i),
+                                         qn_timing_delay(&fold->folded.timing, &arrival), phase,
+                                         photon->weight});
     }
     qn_results_sort(table, "row");
     return qn_results_csv(table);
@@ -76,7 +76,7 @@ void qn_phases_add_arrays(const QnFold *fold, const QnPhotons *photons, QnOutcom
         rows[i] = photons->list[i].row;
     }
     const size_t shape[3] = {photons->count};
-    qn_outcome_add_array(outcome, "phases", "<f8", fold->phases, shape);
+    qn_outcome_add_array(outcome, "phases", "<f8", fold->folded.phases, shape);
     qn_outcome_add_array(outcome, "weights", "<f8", weights, shape);
     qn_outcome_add_array(outcome, "rows", "<i8", rows, shape);
 }

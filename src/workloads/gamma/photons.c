@@ -236,3 +236,30 @@ gboolean qn_photons_observe(QnRuntime *rt, QnPhotons *photons, GError **error)
     return ephemeris && qn_parallel_until_stopped(rt, photons->count, observe,
                                                   &(Observing){ephemeris, photons->list}, error);
 }
+
+static void fill_columns(void *data, size_t first, size_t end)
+{
+    const QnPhotons *photons = data;
+    const QnPhotonColumns *columns = &photons->columns;
+    const QnFrame frame = qn_frame_at(columns->ra, columns->dec);
+    for (size_t i = first; i < end; i++) {
+        columns->times_s[i] = qn_photon_passage_s(photons, i, frame.out);
+        columns->weights[i] = photons->list[i].weight;
+    }
+}
+
+void qn_photons_aim(QnPhotons *photons, double ra, double dec)
+{
+    const size_t room = qn_photon_blocks(photons) * QN_BLOCK;
+    double *both = g_try_new0(double, 2 * room);
+    if (!both)
+        return;
+    photons->columns = (QnPhotonColumns){ra, dec, both, both + room};
+    qn_parallel_runs(photons->count, fill_columns, photons);
+}
+
+void qn_photons_clear(QnPhotons *photons)
+{
+    g_free(photons->list);
+    g_free(photons->columns.times_s);
+}

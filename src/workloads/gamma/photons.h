@@ -3,6 +3,7 @@
 
 #include "astro/spk.h"
 #include "astro/timing.h"
+#include "base/lanes.h"
 #include "base/options.h"
 #include "io/sources.h"
 
@@ -16,6 +17,14 @@ typedef struct {
     QnObserver observer;
 } QnPhoton;
 
+/* What a search reads of each photon again and again. Both arrays are filled up with zeros to whole
+ * blocks. */
+typedef struct {
+    double ra, dec;
+    double *times_s; /* At the barycentre, for that position. */
+    double *weights;
+} QnPhotonColumns;
+
 typedef struct {
     QnPhoton *list; /* In order of time. */
     size_t count;
@@ -26,7 +35,29 @@ typedef struct {
     const QnSpk *spk;         /* The source's kernel, or NULL for ERFA. */
     int series; /* The JPL ephemeris that barycentres the photons, or has done so; 0 if none is
                    known. */
+    QnPhotonColumns columns; /* The arrays are NULL unless qn_photons_aim has made them. */
 } QnPhotons;
+
+void qn_photons_clear(QnPhotons *photons);
+
+static inline double qn_photon_weight(const QnPhotons *photons, size_t index)
+{
+    return photons->columns.weights ? photons->columns.weights[index] : photons->list[index].weight;
+}
+
+/* When a photon from `direction` passed the barycentre. */
+static inline double qn_photon_passage_s(const QnPhotons *photons, size_t index,
+                                         const double direction[3])
+{
+    const QnPhoton *photon = &photons->list[index];
+    return photon->time_s +
+           (photons->are_barycentred ? 0 : qn_barycentre_delay(&photon->observer, direction));
+}
+
+static inline size_t qn_photon_blocks(const QnPhotons *photons)
+{
+    return (photons->count + QN_BLOCK - 1) / QN_BLOCK;
+}
 
 static inline double qn_photons_span_s(const QnPhotons *photons)
 {
@@ -85,3 +116,7 @@ gboolean qn_photons_read(QnRuntime *rt, QnPhotonSource *source, QnPhotons *photo
 /* Gives the photons their observers. Call it once, after qn_photons_read. Fails with
  * QN_ERROR_STOPPED, and as qn_spk_ephemeris does. */
 gboolean qn_photons_observe(QnRuntime *rt, QnPhotons *photons, GError **error);
+
+/* Makes the columns, which save time for models at that position and change no result. The photons
+ * have their observers. */
+void qn_photons_aim(QnPhotons *photons, double ra, double dec);

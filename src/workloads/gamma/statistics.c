@@ -1,133 +1,150 @@
 #include "workloads/gamma/statistics.h"
 
-#include "astro/turns.h"
-
 enum {
     TERMS = 2 * QN_HARMONICS, /* A cosine and a sine of each harmonic. */
 };
 
-/* A photon or an edge. It adds weight * once^k to harmonic k, and an edge divides that by k. */
-typedef struct {
-    double complex weight, once;
-} Term;
-
-/* Taylor's series at a quarter of the angle from half a turn, which is then doubled twice. With no
- * branch, this takes a third of the library's time. */
-void qn_photon_phasors(const QnModel *model, const QnPhotons *photons, double complex *phasors)
+void qn_photon_block(const QnModel *model, const QnFrame *frame, const QnPhotons *photons,
+                     size_t number, QnPhotonBlock *block)
 {
-    g_autofree double *phases = qn_model_phases(model, photons);
-    for (size_t i = 0; i < photons->count; i++) {
-        const double angle = (phases[i] - 0.5) * (G_PI / 2);
-        const double x = angle * angle;
-        const double xx = x * x;
-        const double sine =
-            angle *
-            (1 - x * (1.0 / 6) +
-             xx * (1.0 / 120 - x * (1.0 / 5040) + xx * (1.0 / 362880 - x * (1.0 / 39916800))));
-        const double cosine =
-            1 - x * 0.5 +
-            xx * (1.0 / 24 - x * (1.0 / 720) +
-                  xx * (1.0 / 40320 - x * (1.0 / 3628800) + xx * (1.0 / 479001600)));
-        const double real = cosine * cosine - sine * sine;
-        const double imag = 2 * cosine * sine;
-        phasors[i] = imag * imag - real * real - 2 * real * imag * I;
+    double cycles[QN_BLOCK];
+    qn_model_cycles(model, frame, photons, number, cycles);
+    qn_phasors(cycles, &block->phasors);
+    const size_t first = number * QN_BLOCK;
+    if (photons->columns.weights) {
+        memcpy(block->weights, photons->columns.weights + first, sizeof block->weights);
+        return;
     }
+    for (size_t i = 0; i < QN_BLOCK; i++)
+        block->weights[i] = first + i < photons->count ? photons->list[first + i].weight : 0;
 }
 
-static Term *photon_terms(const QnModel *model, const QnPhotons *photons)
+/* Photons or edges. Each adds weight * phasor^k to harmonic k, and an edge multiplies that by
+ * i / k. */
+typedef struct {
+    QnPhotonBlock *blocks;
+    size_t count;
+} Terms;
+
+static void terms_clear(Terms *terms)
 {
-    g_autofree double complex *phasors = g_new(double complex, photons->count);
-    qn_photon_phasors(model, photons, phasors);
-    Term *terms = g_new(Term, photons->count);
-    for (size_t i = 0; i < photons->count; i++)
-        terms[i] = (Term){photons->list[i].weight, phasors[i]};
+    g_free(terms->blocks);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Terms, terms_clear)
+
+static double *weight_at(const Terms *terms, size_t index)
+{
+    return &terms->blocks[index / QN_BLOCK].weights[index % QN_BLOCK];
+}
+
+static Terms photon_terms(const QnModel *model, const QnPhotons *photons)
+{
+    const QnFrame frame = qn_frame_at(model->of[QN_RA], model->of[QN_DEC]);
+    const Terms terms = {g_new(QnPhotonBlock, qn_photon_blocks(photons)), photons->count};
+    for (size_t i = 0; i < qn_photon_blocks(photons); i++)
+        qn_photon_block(model, &frame, photons, i, &terms.blocks[i]);
     return terms;
 }
 
 /* The edges that matter at the model's frequency: all or none. */
-static size_t count_edges(const QnModel *model, const QnExposure *exposure)
+static Terms edge_terms(const QnModel *model, const QnExposure *exposure)
 {
-    return fabs(model->of[QN_FREQ]) < exposure->leak_hz ? exposure->edges.count : 0;
-}
-
-static Term *edge_terms(const QnModel *model, const QnExposure *exposure)
-{
-    const size_t count = count_edges(model, exposure);
-    Term *terms = count > 0 ? photon_terms(model, &exposure->edges) : NULL;
-    for (size_t i = 0; i < count; i++) {
+    if (!(fabs(model->of[QN_FREQ]) < exposure->leak_hz))
+        return (Terms){0};
+    const Terms terms = photon_terms(model, &exposure->edges);
+    for (size_t i = 0; i < terms.count; i++) {
         const double freq = qn_frequency_at(model, exposure->edges.list[i].time_s);
-        terms[i].weight *= freq != 0 ? I / (2 * G_PI * freq) : 0;
+        *weight_at(&terms, i) *= freq != 0 ? 1 / (2 * G_PI * freq) : 0;
     }
     return terms;
 }
 
-/* Adds weight * once^k of each term to sums[k - 1]. The terms go side by side in batches, since
- * each of a term's products must wait for the one before. */
-static void add_powers(const Term *terms, size_t count, int highest, double complex *sums)
+/* Sets sums[k - 1] to the sum of weight * phasor^k. Each power comes from the two before it, by
+ * Chebyshev's recurrence. `highest` is even. */
+QN_WIDE static void sum_powers(const Terms *terms, int highest, double complex *sums)
 {
-    enum {
-        LANES = 16
-    };
-    double real_sums[TERMS][LANES] = {0};
-    double imag_sums[TERMS][LANES] = {0};
-    for (size_t first = 0; first < count; first += LANES) {
-        double real[LANES];
-        double imag[LANES];
-        double cosine[LANES];
-        double sine[LANES];
-        for (size_t i = 0; i < LANES; i++) {
-            const Term term = first + i < count ? terms[first + i] : (Term){0};
-            real[i] = creal(term.weight);
-            imag[i] = cimag(term.weight);
-            cosine[i] = creal(term.once);
-            sine[i] = cimag(term.once);
+    double real_sums[TERMS][QN_LANES] = {0};
+    double imag_sums[TERMS][QN_LANES] = {0};
+    for (size_t first = 0; first < terms->count; first += QN_LANES) {
+        const QnPhotonBlock *block = &terms->blocks[first / QN_BLOCK];
+        const size_t at = first % QN_BLOCK;
+        double twice[QN_LANES];
+        double real[2][QN_LANES]; /* Of the last even power, and of the next odd one. */
+        double imag[2][QN_LANES];
+        for (size_t i = 0; i < QN_LANES; i++) {
+            twice[i] = 2 * block->phasors.real[at + i];
+            real[0][i] = block->weights[at + i];
+            imag[0][i] = 0;
+            real[1][i] = real[0][i] * block->phasors.real[at + i];
+            imag[1][i] = real[0][i] * block->phasors.imag[at + i];
         }
-        for (int k = 0; k < highest; k++) {
-            for (int i = 0; i < LANES; i++) {
-                const double turned = real[i] * cosine[i] - imag[i] * sine[i];
-                imag_sums[k][i] += imag[i] = real[i] * sine[i] + imag[i] * cosine[i];
-                real_sums[k][i] += real[i] = turned;
+        for (int k = 0; k < highest; k += 2) {
+            for (int i = 0; i < QN_LANES; i++) {
+                real_sums[k][i] += real[1][i];
+                imag_sums[k][i] += imag[1][i];
+                real_sums[k + 1][i] += real[0][i] = twice[i] * real[1][i] - real[0][i];
+                imag_sums[k + 1][i] += imag[0][i] = twice[i] * imag[1][i] - imag[0][i];
+                real[1][i] = twice[i] * real[0][i] - real[1][i];
+                imag[1][i] = twice[i] * imag[0][i] - imag[1][i];
             }
         }
     }
-    for (int i = 0; i < highest * LANES; i++)
-        sums[i / LANES] += real_sums[i / LANES][i % LANES] + I * imag_sums[i / LANES][i % LANES];
+    for (int k = 0; k < highest; k++)
+        sums[k] = qn_sum_of_lanes(real_sums[k]) + I * qn_sum_of_lanes(imag_sums[k]);
 }
 
 /* The sum of each harmonic over the photons, less what a steady source would give. */
-static void sum_harmonics(const Term *photons, size_t n_photons, const Term *edges, size_t n_edges,
+static void sum_harmonics(const Terms *photons, const Terms *edges,
                           double complex sums[QN_HARMONICS])
 {
-    memset(sums, 0, QN_HARMONICS * sizeof *sums);
-    add_powers(edges, n_edges, QN_HARMONICS, sums);
+    double complex of_edges[QN_HARMONICS];
+    sum_powers(edges, QN_HARMONICS, of_edges);
+    sum_powers(photons, QN_HARMONICS, sums);
     for (int k = 0; k < QN_HARMONICS; k++)
-        sums[k] /= k + 1;
-    add_powers(photons, n_photons, QN_HARMONICS, sums);
+        sums[k] += I * of_edges[k] / (k + 1);
 }
 
-/* Sets each pull to the real part of the sum over k of factors[k - 1] * weight * once^k. */
-static void set_pulls(const Term *terms, size_t count, const double complex *factors, int highest,
-                      double *pulls)
+QN_WIDE static double sum_squared_weights(const Terms *terms)
 {
-    for (size_t i = 0; i < count; i++) {
-        double complex sum = 0;
-        for (int k = highest; k-- > 0;)
-            sum = (sum + factors[k]) * terms[i].once;
-        pulls[i] = creal(sum * terms[i].weight);
+    double sums[QN_LANES] = {0};
+    for (size_t first = 0; first < terms->count; first += QN_LANES) {
+        const double *weights = weight_at(terms, first);
+        for (int i = 0; i < QN_LANES; i++)
+            sums[i] += weights[i] * weights[i];
+    }
+    return qn_sum_of_lanes(sums);
+}
+
+/* Sets each pull to the real part of the sum over k of factors[k - 1] * weight * phasor^k. */
+QN_WIDE static void set_pulls(const Terms *terms, const double complex *factors, int highest,
+                              double *pulls)
+{
+    for (size_t first = 0; first < terms->count; first += QN_BLOCK) {
+        const QnPhotonBlock *block = &terms->blocks[first / QN_BLOCK];
+        const QnPhasors *once = &block->phasors;
+        QnPhasors sums = {0};
+        for (int k = highest; k-- > 0;) {
+            const double factor[] = {creal(factors[k]), cimag(factors[k])};
+            for (int i = 0; i < QN_BLOCK; i++) {
+                const double real = sums.real[i] + factor[0];
+                const double imag = sums.imag[i] + factor[1];
+                sums.real[i] = real * once->real[i] - imag * once->imag[i];
+                sums.imag[i] = real * once->imag[i] + imag * once->real[i];
+            }
+        }
+        for (int i = 0; i < QN_BLOCK; i++)
+            sums.real[i] *= block->weights[i];
+        memcpy(pulls + first, sums.real, MIN(terms->count - first, QN_BLOCK) * sizeof *pulls);
     }
 }
 
 QnPulsation qn_pulsation_of(const QnModel *model, const QnExposure *exposure, double *pulls)
 {
-    const size_t count = exposure->photons->count;
-    const size_t n_edges = count_edges(model, exposure);
-    g_autofree Term *photons = photon_terms(model, exposure->photons);
-    g_autofree Term *edges = edge_terms(model, exposure);
+    g_auto(Terms) photons = photon_terms(model, exposure->photons);
+    g_auto(Terms) edges = edge_terms(model, exposure);
     double complex sums[QN_HARMONICS];
-    sum_harmonics(photons, count, edges, n_edges, sums);
-    double squares = 0;
-    for (size_t i = 0; i < count; i++)
-        squares += qn_power(photons[i].weight);
+    sum_harmonics(&photons, &edges, sums);
+    const double squares = sum_squared_weights(&photons);
     QnPulsation pulsation = {.h = -1};
     double z2 = 0;
     double curvature = 0;
@@ -150,12 +167,12 @@ QnPulsation qn_pulsation_of(const QnModel *model, const QnExposure *exposure, do
         return pulsation;
     double complex factors[QN_HARMONICS];
     for (int k = 0; k < QN_HARMONICS; k++)
-        factors[k] = 8 * G_PI * I * conj(sums[k]) / squares;
-    memset(pulls + count, 0, exposure->edges.count * sizeof *pulls);
-    set_pulls(edges, n_edges, factors, pulsation.harmonics, pulls + count);
+        factors[k] = -8 * G_PI * conj(sums[k]) / squares;
+    memset(pulls + photons.count, 0, exposure->edges.count * sizeof *pulls);
+    set_pulls(&edges, factors, pulsation.harmonics, pulls + photons.count);
     for (int k = 0; k < QN_HARMONICS; k++)
-        factors[k] *= k + 1;
-    set_pulls(photons, count, factors, pulsation.harmonics, pulls);
+        factors[k] *= -I * (k + 1.0);
+    set_pulls(&photons, factors, pulsation.harmonics, pulls);
     return pulsation;
 }
 
@@ -175,19 +192,21 @@ static void whiten(double *sums, double covariance[][TERMS], int count, double r
     }
 }
 
-/* Sets moments[k] to the sum of weight^2 once^k. It spoils the terms. */
-static void sum_moments(const QnPhotons *photons, Term *terms, double complex moments[TERMS + 1])
+/* Sets moments[k] to the sum of weight^2 phasor^k. It spoils the terms. */
+static void sum_moments(const QnPhotons *photons, const Terms *terms,
+                        double complex moments[TERMS + 1])
 {
-    memset(moments, 0, (TERMS + 1) * sizeof *moments);
-    size_t kept = 0;
+    double squares = 0;
     for (size_t i = 0; i < photons->count; i++) {
-        double weight = photons->list[i].weight;
-        while (i + 1 < photons->count && photons->list[i + 1].time_s == photons->list[i].time_s)
-            weight += photons->list[++i].weight; /* Copies of an event are not independent. */
-        terms[kept++] = (Term){weight * weight, terms[i].once};
-        moments[0] += weight * weight;
+        double *weight = weight_at(terms, i);
+        if (i + 1 < photons->count && photons->list[i + 1].time_s == photons->list[i].time_s) {
+            *weight_at(terms, i + 1) += *weight; /* Copies of an event are not independent. */
+            *weight = 0;
+        }
+        squares += *weight *= *weight;
     }
-    add_powers(terms, kept, TERMS, moments + 1);
+    moments[0] = squares;
+    sum_powers(terms, TERMS, moments + 1);
 }
 
 /* A sharp pulse that has more photons in odd turns by chance shows the excess in every odd harmonic
@@ -196,13 +215,12 @@ static void sum_moments(const QnPhotons *photons, Term *terms, double complex mo
  * covariance, a part of the turn that is empty by chance would count far too much. */
 double qn_h_between(const QnModel *model, const QnExposure *exposure, int divisor)
 {
-    g_autofree Term *photons = photon_terms(model, exposure->photons);
-    g_autofree Term *edges = edge_terms(model, exposure);
+    g_auto(Terms) photons = photon_terms(model, exposure->photons);
+    g_auto(Terms) edges = edge_terms(model, exposure);
     double complex harmonics[QN_HARMONICS];
     double complex moments[TERMS + 1];
-    sum_harmonics(photons, exposure->photons->count, edges, count_edges(model, exposure),
-                  harmonics);
-    sum_moments(exposure->photons, photons, moments);
+    sum_harmonics(&photons, &edges, harmonics);
+    sum_moments(exposure->photons, &photons, moments);
     for (int k = 1; k <= TERMS; k++)
         moments[k] = k % divisor ? 0 : moments[k];
     double sums[TERMS];
@@ -226,7 +244,7 @@ double qn_h_between(const QnModel *model, const QnExposure *exposure, int diviso
         count += 2;
     }
     /* The edges also add to the parts of a turn that have no photons, and so no variance. */
-    whiten(sums, covariance, count, (edges ? 0.05 : 1e-6) * creal(moments[0]));
+    whiten(sums, covariance, count, (edges.count > 0 ? 0.05 : 1e-6) * creal(moments[0]));
     double sum = 4;
     double best = 0;
     for (int i = 0; i < count; i += 2) {

@@ -3,6 +3,7 @@
 
 #include <complex.h>
 
+#include "astro/turns.h"
 #include "workloads/gamma/exposure.h"
 #include "workloads/gamma/model.h"
 
@@ -19,8 +20,16 @@ typedef struct {
     double curvature; /* H falls by this times the share that the first harmonic's power loses. */
 } QnPulsation;
 
-/* Sets exp(2 pi i phase) of each photon, to 10^-10. */
-void qn_photon_phasors(const QnModel *model, const QnPhotons *photons, double complex *phasors);
+/* The weights of one block of photons, and exp(2 pi i phase) of each. The places beyond the last
+ * photon have no weight. */
+typedef struct {
+    double weights[QN_BLOCK];
+    QnPhasors phasors;
+} QnPhotonBlock;
+
+/* `frame` is the model's. */
+void qn_photon_block(const QnModel *model, const QnFrame *frame, const QnPhotons *photons,
+                     size_t number, QnPhotonBlock *block);
 
 /* Unless `pulls` is NULL, it gets the derivative of H by the phase of each photon, and then of each
  * edge. */

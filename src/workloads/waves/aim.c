@@ -67,25 +67,35 @@ static void cross_orbit(const double *orbit, double since_periapsis_s, QnEmissio
     emission->rate /= slowing;
 }
 
+static void find_emissions(const QnWavesBox *box, const QnAim *aim, const QnSft *sfts, size_t count,
+                           QnEmission *emissions)
+{
+    double offset[3];
+    find_offset(&box->centre, aim, offset);
+    for (size_t i = 0; i < count; i++) {
+        QnEmission *emission = &emissions[i];
+        *emission = (QnEmission){sfts[i].time_s, sfts[i].rate};
+        if (box->radius > 0) {
+            emission->time_s += qn_dot(offset, sfts[i].place);
+            emission->rate += qn_dot(offset, sfts[i].velocity);
+        }
+        if (qn_has_orbit(box))
+            cross_orbit(aim->of, emission->time_s + (box->reference_gps_s - aim->of[QN_TP]),
+                        emission);
+    }
+}
+
 QnEmission qn_emission(const QnWavesBox *box, const QnAim *aim, const QnSft *sft)
 {
-    QnEmission emission = {sft->time_s, sft->rate};
-    if (box->radius > 0) {
-        double offset[3];
-        find_offset(&box->centre, aim, offset);
-        emission.time_s += qn_dot(offset, sft->place);
-        emission.rate += qn_dot(offset, sft->velocity);
-    }
-    if (qn_has_orbit(box))
-        cross_orbit(aim->of, emission.time_s + (box->reference_gps_s - aim->of[QN_TP]), &emission);
+    QnEmission emission;
+    find_emissions(box, aim, sft, 1, &emission);
     return emission;
 }
 
 QnEmission *qn_emissions_new(const QnWavesData *data, const QnWavesBox *box, const QnAim *aim)
 {
     QnEmission *emissions = g_new(QnEmission, data->count);
-    for (size_t i = 0; i < data->count; i++)
-        emissions[i] = qn_emission(box, aim, &data->sfts[i]);
+    find_emissions(box, aim, data->sfts, data->count, emissions);
     return emissions;
 }
 

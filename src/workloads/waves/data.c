@@ -159,13 +159,6 @@ gboolean qn_waves_data_reserve(QnWavesData *data, GError **error)
                    qn_format_size(bytes).text, qn_format_size(qn_host_memory_bytes()).text);
 }
 
-void qn_antenna_add(QnAntenna *antenna, const QnSft *sft)
-{
-    antenna->aa += sft->a * sft->a;
-    antenna->bb += sft->b * sft->b;
-    antenna->ab += sft->a * sft->b;
-}
-
 gboolean qn_antenna_is_blind(const QnAntenna *antenna)
 {
     const double sum = antenna->aa + antenna->bb;

@@ -135,5 +135,11 @@ typedef struct {
     double aa, bb, ab;
 } QnAntenna;
 
-void qn_antenna_add(QnAntenna *antenna, const QnSft *sft);
+static inline void qn_antenna_add(QnAntenna *antenna, const QnSft *sft)
+{
+    antenna->aa += sft->a * sft->a;
+    antenna->bb += sft->b * sft->b;
+    antenna->ab += sft->a * sft->b;
+}
+
 gboolean qn_antenna_is_blind(const QnAntenna *antenna);

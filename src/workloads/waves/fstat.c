@@ -7,51 +7,137 @@
  * many cycles. */
 static const double LINEAR_CYCLES = 3e-5;
 
-/* A signal puts `common` / (`from_first` - k) into bin number `first_bin` + k. */
+/* For a block of SFTs. A signal puts `common` / (`from_first` - k) into bin number `first_bin` + k.
+ */
 typedef struct {
-    int64_t first_bin;
-    double from_first;
-    double complex common;
-} Sinc;
+    int64_t first_bin[QN_BLOCK];
+    double from_first[QN_BLOCK];
+    QnPhasors common;
+} Sincs;
 
-static Sinc sinc_of(const QnWavesData *data, QnEmission emission, const QnSpin *spin)
+/* `count` is at most QN_BLOCK. */
+static void find_sincs(const QnWavesData *data, const QnEmission *emissions, size_t count,
+                       const QnSpin *spin, Sincs *sincs)
 {
-    const double place = qn_received_hz(spin, emission) * data->duration_s;
-    const int64_t below = (int64_t)floor(place);
-    const double beyond = CLAMP(place - (double)below, 1e-9, 1 - 1e-9);
-    return (Sinc){below - (QN_SINC_TERMS - 1), beyond + (QN_SINC_TERMS - 1),
-                  qn_phasor(qn_spin_phase(spin, emission.time_s)) *
-                      ((below % 2 ? -1 : 1) * sin(G_PI * beyond) / G_PI)};
+    double cycles[QN_BLOCK] = {0};
+    double halves[QN_BLOCK] = {0}; /* Of the way to the nearest bin. */
+    for (size_t i = 0; i < count; i++) {
+        const double place = qn_received_hz(spin, emissions[i]) * data->duration_s;
+        const int64_t below = (int64_t)place; /* The band lies above 0 Hz. */
+        const double beyond = CLAMP(place - (double)below, 1e-9, 1 - 1e-9);
+        sincs->first_bin[i] = below - (QN_SINC_TERMS - 1);
+        sincs->from_first[i] = beyond + (QN_SINC_TERMS - 1);
+        cycles[i] = qn_spin_phase(spin, emissions[i].time_s);
+        halves[i] = MIN(beyond, 1 - beyond) * (0.5 - (double)(below & 1));
+    }
+    QnPhasors sines;
+    qn_phasors(halves, &sines);
+    qn_phasors(cycles, &sincs->common);
+    for (int i = 0; i < QN_BLOCK; i++) {
+        sincs->common.real[i] *= sines.imag[i] * (1 / G_PI);
+        sincs->common.imag[i] *= sines.imag[i] * (1 / G_PI);
+    }
+}
+
+static double complex common_of(const Sincs *sincs, size_t index)
+{
+    return CMPLX(sincs->common.real[index], sincs->common.imag[index]);
 }
 
 void qn_signal_bins(const QnWavesData *data, QnEmission emission, const QnSpin *spin,
                     int64_t *first_bin, double complex values[2 * QN_SINC_TERMS])
 {
-    const Sinc sinc = sinc_of(data, emission, spin);
-    *first_bin = sinc.first_bin;
+    Sincs sincs;
+    find_sincs(data, &emission, 1, spin, &sincs);
+    *first_bin = sincs.first_bin[0];
     for (int k = 0; k < 2 * QN_SINC_TERMS; k++)
-        values[k] = sinc.common * (1 / (sinc.from_first - k));
+        values[k] = common_of(&sincs, 0) * (1 / (sincs.from_first[0] - k));
 }
 
-static double complex demodulate(const QnWavesData *data, const QnEmission *emissions, size_t index,
-                                 const QnSpin *spin, float cap)
+/* The bins of an SFT that a sum takes from `first_bin` on. They are put into `spare` if they must
+ * be capped, or reach beyond the band. */
+static const float complex *bins_to_sum(const QnWavesData *data, size_t sft, int64_t first_bin,
+                                        float cap, float complex spare[2 * QN_SINC_TERMS])
 {
-    const Sinc sinc = sinc_of(data, emissions[index], spin);
-    const int64_t first = sinc.first_bin - data->first_bin;
-    const float complex *bins = data->bins + index * data->width;
-    const gboolean caps = data->loudest > cap;
-    double complex sum = 0;
-    for (int64_t k = MAX(first, 0); k < MIN(first + 2 * QN_SINC_TERMS, data->width); k++)
-        sum += (double complex)(caps ? qn_capped(bins[k], cap) : bins[k]) *
-               (1 / (sinc.from_first - (double)(k - first)));
-    return sum * conj(sinc.common);
+    const int64_t first = first_bin - data->first_bin;
+    const float complex *bins = data->bins + sft * data->width;
+    if (data->loudest <= cap && first >= 0 && first + 2 * QN_SINC_TERMS <= data->width)
+        return bins + first;
+    for (int64_t k = first; k < first + 2 * QN_SINC_TERMS; k++)
+        spare[k - first] = k >= 0 && k < data->width ? qn_capped(bins[k], cap) : 0;
+    return spare;
 }
 
-static void add(QnFstatSums *sums, const QnSft *sft, double complex value)
+/* Sets each sum to that of bins[k] / (`from_first` - k). The even lanes are real and the odd lanes
+ * imaginary. Four bins share a division. */
+QN_WIDE static void sum_bins(const float complex *const *bins, const double *from_first,
+                             size_t count, double complex *sums)
 {
-    qn_antenna_add(&sums->antenna, sft);
-    sums->fa += sft->a * value;
-    sums->fb += sft->b * value;
+    static const double NUMBERS[QN_LANES] = {0, 0, 1, 1, 2, 2, 3, 3};
+    G_STATIC_ASSERT(2 * QN_SINC_TERMS == 4 * (QN_LANES / 2));
+    for (size_t sft = 0; sft < count; sft++) {
+        double parts[4 * QN_LANES];
+        for (int i = 0; i < 4 * QN_LANES; i++)
+            parts[i] = ((const float *)bins[sft])[i];
+        double lanes[QN_LANES];
+        for (int i = 0; i < QN_LANES; i++) {
+            const double a = from_first[sft] - NUMBERS[i];
+            const double b = a - 4;
+            const double c = a - 8;
+            const double d = a - 12;
+            lanes[i] = ((parts[i] * b + parts[QN_LANES + i] * a) * (c * d) +
+                        (parts[2 * QN_LANES + i] * d + parts[3 * QN_LANES + i] * c) * (a * b)) /
+                       (a * b * (c * d));
+        }
+        sums[sft] = CMPLX((lanes[0] + lanes[4]) + (lanes[2] + lanes[6]),
+                          (lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
+    }
+}
+
+/* Sets a value for each SFT of a segment. Each SFT's bins lie far from the last's, so a block asks
+ * for all of its bins before it needs any. */
+static void demodulate(const QnWavesData *data, const QnEmission *emissions,
+                       const QnSegment *segment, const QnSpin *spin, float cap,
+                       double complex *values)
+{
+    for (size_t first = segment->first; first < segment->end; first += QN_BLOCK) {
+        const size_t count = MIN(segment->end - first, QN_BLOCK);
+        Sincs sincs;
+        find_sincs(data, emissions + first, count, spin, &sincs);
+        float complex spare[QN_BLOCK][2 * QN_SINC_TERMS];
+        const float complex *bins[QN_BLOCK];
+        for (size_t i = 0; i < count; i++) {
+            bins[i] = bins_to_sum(data, first + i, sincs.first_bin[i], cap, spare[i]);
+            __builtin_prefetch(bins[i]);
+            __builtin_prefetch(bins[i] + QN_SINC_TERMS);
+            __builtin_prefetch(bins[i] + 2 * QN_SINC_TERMS - 1);
+        }
+        sum_bins(bins, sincs.from_first, count, values + first);
+        for (size_t i = 0; i < count; i++)
+            values[first + i] *= conj(common_of(&sincs, i));
+    }
+}
+
+/* Of the SFTs from `first` to `end`. */
+static QnFstatSums sums_of(const QnWavesData *data, const double complex *values, size_t first,
+                           size_t end)
+{
+    QnFstatSums sums = {0};
+    for (size_t i = first; i < end; i++) {
+        qn_antenna_add(&sums.antenna, &data->sfts[i]);
+        sums.fa += data->sfts[i].a * values[i];
+        sums.fb += data->sfts[i].b * values[i];
+    }
+    return sums;
+}
+
+static void add_sums(QnFstatSums *sums, const QnFstatSums *more)
+{
+    sums->antenna.aa += more->antenna.aa;
+    sums->antenna.bb += more->antenna.bb;
+    sums->antenna.ab += more->antenna.ab;
+    sums->fa += more->fa;
+    sums->fb += more->fb;
 }
 
 static double two_f_of(const QnFstatSums *sums)
@@ -78,23 +164,26 @@ static double own_two_f_of(const QnFstatSums *sums)
 QnFstatSums qn_segment_sums(const QnWavesData *data, const QnEmission *emissions,
                             const QnSpin *spin, const QnSegment *segment)
 {
-    QnFstatSums sums = {0};
-    for (size_t i = segment->first; i < segment->end; i++)
-        add(&sums, &data->sfts[i], demodulate(data, emissions, i, spin, INFINITY));
-    return sums;
+    g_autofree double complex *values = g_new(double complex, segment->end);
+    demodulate(data, emissions, segment, spin, INFINITY, values);
+    return sums_of(data, values, segment->first, segment->end);
 }
 
 QnTwoF qn_two_f(const QnWavesData *data, const QnEmission *emissions, const QnSpin *spin)
 {
+    g_autofree double complex *values = g_new(double complex, data->count);
     QnTwoF two_f = {0};
     for (guint s = 0; s < data->segments->len; s++) {
         const QnSegment *segment = &g_array_index(data->segments, QnSegment, s);
+        demodulate(data, emissions, segment, spin, INFINITY, values);
         QnFstatSums joint = {0};
         QnFstatSums own[QN_DETECTORS] = {0};
-        for (size_t i = segment->first; i < segment->end; i++) {
-            const double complex value = demodulate(data, emissions, i, spin, INFINITY);
-            add(&joint, &data->sfts[i], value);
-            add(&own[data->sfts[i].detector], &data->sfts[i], value);
+        for (size_t first = segment->first, end = first; first < segment->end; first = end) {
+            const uint32_t detector = data->sfts[first].detector;
+            while (end < segment->end && data->sfts[end].detector == detector)
+                end++;
+            own[detector] = sums_of(data, values, first, end);
+            add_sums(&joint, &own[detector]);
         }
         two_f.joint += two_f_of(&joint);
         for (int detector = 0; detector < QN_DETECTORS; detector++) {
@@ -180,19 +269,17 @@ double qn_two_f_as_scanned(const QnWavesGrid *grid, uint64_t row, uint32_t bin,
 {
     const QnWavesData *data = grid->data;
     g_autofree QnEmission *emissions = qn_grid_emissions(grid, qn_aim_of_row(grid, row));
-    g_autofree double complex *resampled =
-        method == QN_RESAMPLING ? g_new0(double complex, data->count) : NULL;
-    if (resampled)
+    g_autofree double complex *values = g_new0(double complex, data->count);
+    if (method == QN_RESAMPLING)
         qn_parallel_for(data->count, resample_one,
-                        &(Resampling){grid, emissions, row, bin, resampled});
+                        &(Resampling){grid, emissions, row, bin, values});
     double two_f = 0;
     for (guint s = 0; s < data->segments->len; s++) {
         const QnSegment *segment = &g_array_index(data->segments, QnSegment, s);
         const QnSpin spin = qn_scanned_spin(grid, row, bin, s);
-        QnFstatSums sums = {0};
-        for (size_t i = segment->first; i < segment->end; i++)
-            add(&sums, &data->sfts[i],
-                resampled ? resampled[i] : demodulate(data, emissions, i, &spin, grid->cap));
+        if (method != QN_RESAMPLING)
+            demodulate(data, emissions, segment, &spin, grid->cap, values);
+        const QnFstatSums sums = sums_of(data, values, segment->first, segment->end);
         two_f += two_f_of(&sums);
     }
     return two_f;

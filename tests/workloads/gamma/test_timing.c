@@ -3,6 +3,7 @@
 
 #include "astro/barycentre.h"
 #include "support/scans.h"
+#include "workloads/gamma/gamma.h"
 #include "workloads/gamma/par.h"
 
 static const Source PULSAR = {600, 4e6, 0.7, 30.004321, -3.3e-12, 0, 0, 0, 0};
@@ -340,6 +341,97 @@ static void test_pulse_phase(void)
     g_assert_cmpmem(after, (int)size, input->str, (int)input->len);
 }
 
+/* Returns the number in a card of the table's header, or -1 if there is no such card. */
+static long number_in(const char *file, const char *key)
+{
+    g_autofree char *start = g_strdup_printf("%-8s= ", key);
+    const char *card = g_strstr_len(file + 2880, 2880, start);
+    return card ? strtol(card + strlen(start), NULL, 10) : -1;
+}
+
+/* Each row has its time, two old columns of phases, and perhaps a column V of variable length. The
+ * heap starts a block after the rows. A descriptor is a count and an offset, of 32 bits each. */
+static void test_old_phase_columns(void)
+{
+    enum {
+        BLOCK = 2880,
+        ROWS = 3,
+    };
+    static const char heap[] = "abcdefgh";
+    static const char descriptor[] = {0, 0, 0, 3, 0, 0, 0, 5};
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "1.par", ONE_HZ, -1);
+    for (size_t has_v = 0; has_v < 2; has_v++) {
+        const size_t width = 8 * (3 + has_v);
+        g_autofree char *cards = g_strdup_printf(
+            "XTENSION='BINTABLE';BITPIX=8;NAXIS=2;NAXIS1=%zu;NAXIS2=3;PCOUNT=%d;GCOUNT=1;"
+            "TFIELDS=%zu;TTYPE1='TIME';TFORM1='D';TTYPE2='pulse_phase';TFORM2='1PB(3)';"
+            "TTYPE3='Pulse_Phase';TFORM3='2E';%sTHEAP=%zu;" BARYCENTRED,
+            width, BLOCK + 8, 3 + has_v, has_v ? "TTYPE4='V';TFORM4='1PB(3)';" : "",
+            width * ROWS + BLOCK);
+        g_autoptr(GString) file = g_string_new(NULL);
+        add_fits_header(file, "SIMPLE=T;BITPIX=8;NAXIS=0");
+        add_fits_header(file, cards);
+        char data[2 * BLOCK] = {0};
+        for (size_t row = 0; row < ROWS; row++) {
+            data[row * width] = 0x40; /* The times are 2, 2.25 and 2.5 s. */
+            data[row * width + 1] = (char)(2 * row);
+            for (size_t at = 8; at < width; at += 16)
+                memcpy(data + row * width + at, descriptor, 8);
+        }
+        memcpy(data + width * ROWS + BLOCK, heap, sizeof heap - 1);
+        g_string_append_len(file, data, sizeof data);
+        add_fits_header(file, "XTENSION='IMAGE';BITPIX=8;NAXIS=0;PCOUNT=0;GCOUNT=1");
+        write_file(dir, "a.fits", file->str, (gssize)file->len);
+        quern_do(dir, "gamma a.fits --par 1.par -o b.fits");
+
+        gsize size = 0;
+        g_autofree char *output = read_file(dir, "b.fits", &size);
+        g_assert_cmpuint(size, ==, 4 * BLOCK);
+        g_assert_cmpmem(output + 3 * BLOCK, BLOCK, file->str + 4 * BLOCK, BLOCK);
+        g_assert_nonnull(g_strstr_len(output, 2 * BLOCK, "TTYPE2  = 'PULSE_PHASE'"));
+        g_assert_cmpint(number_in(output, "TFIELDS"), ==, 2 + has_v);
+        g_assert_cmpint(number_in(output, "PCOUNT"), ==, 8 * has_v);
+        g_assert_cmpint(number_in(output, "THEAP"), ==, -1);
+        const char *row = output + 2 * BLOCK;
+        for (int i = 0; i < ROWS; i++, row += width - 8) {
+            g_assert_cmpfloat_with_epsilon(remainder(double_at(row, 1) - 0.25 * i, 1), 0, 1e-8);
+            g_assert_cmpmem(row + 16, 8 * (int)has_v, descriptor, 8 * (int)has_v);
+        }
+        g_assert_cmpmem(row, 8 * (int)has_v, heap, 8 * (int)has_v);
+    }
+}
+
+/* A fold has no checkpoint. */
+static void test_failed_output(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_events(dir, BARYCENTRED, &PULSAR);
+    write_file(dir, "1.par", ONE_HZ, -1);
+    g_autoptr(Quern) quern = quern_run(dir, "gamma a.fits --par 1.par -o /dev/full");
+    assert_status(quern, 5);
+    assert_contains(quern->err, "No space left");
+    g_assert_null(strstr(quern->err, "checkpoint"));
+}
+
+/* The statistics take the phases that the fold has found, and do not work them out again. With all
+ * photons at one phase, each harmonic has a power of twice their count. */
+static void test_phases_are_found_once(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    write_events(dir, BARYCENTRED, &PULSAR);
+    write_file(dir, "1.par", ONE_HZ, -1);
+    g_autoptr(QnJob) job =
+        prepared_job(rig, &qn_gamma_workload, dir, "a.fits --par 1.par --good-time none");
+    const QnGammaParams *params = job->params;
+    for (size_t i = 0; i < PULSAR.photons; i++)
+        params->fold.folded.phases[i] = 0.3;
+    const QnPulsation pulsation = qn_pulsation_of(&params->fold.model, &params->exposure, NULL);
+    for (int k = 0; k < QN_HARMONICS; k++)
+        assert_close(pulsation.powers[k], 2.0 * (double)PULSAR.photons, 1e-7);
+}
+
 /* The file's reference is the arrival of the pulse that left at PEPOCH. */
 static void test_par_out(void)
 {
@@ -394,6 +486,9 @@ int main(int argc, char **argv)
     g_test_add_func("/timing/warnings", test_warnings);
     g_test_add_func("/timing/orbit-file", test_orbit_file);
     g_test_add_func("/timing/pulse-phase", test_pulse_phase);
+    g_test_add_func("/timing/old-phase-columns", test_old_phase_columns);
+    g_test_add_func("/timing/failed-output", test_failed_output);
+    g_test_add_func("/timing/phases-found-once", test_phases_are_found_once);
     g_test_add_func("/timing/par-out", test_par_out);
     g_test_add_func("/timing/ephemeris", test_ephemeris);
     return g_test_run();
