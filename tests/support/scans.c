@@ -80,6 +80,30 @@ void assert_recovers(const char *dir, const char *command, uint64_t rows, const 
     assert_file(dir, "never", NULL);
 }
 
+gboolean stands_out(const Quern *quern)
+{
+    assert_status(quern, 0);
+    return json_is_true(json_object_get(quern->json, "significant")) ||
+           json_is_string(json_object_get(quern->json, "doubt"));
+}
+
+gboolean is_significant(const Quern *quern)
+{
+    if (!stands_out(quern))
+        return FALSE;
+    g_assert_cmpstr(doubt_of(quern), ==, NULL);
+    return TRUE;
+}
+
+const char *doubt_of(const Quern *quern)
+{
+    g_assert_true(stands_out(quern));
+    g_assert_cmpfloat(candidate_value(quern->json, 0, "log10_false_alarms"), <, -2);
+    const char *doubt = json_string_value(json_object_get(quern->json, "doubt"));
+    g_assert_cmpint(json_is_true(json_object_get(quern->json, "significant")), ==, !doubt);
+    return doubt;
+}
+
 void moments_add(Moments *moments, double value)
 {
     moments->count++;

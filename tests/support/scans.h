@@ -21,6 +21,13 @@ void assert_first_detections(const GArray *list, const GArray *all, guint count)
  * command has --json. */
 void assert_recovers(const char *dir, const char *command, uint64_t rows, const Quern *want);
 
+/* These three are for a search that has run with --json. The first asserts that there is no doubt.
+ * The second takes a candidate in doubt as well. The third asserts that the best candidate stands
+ * out, and is announced as significant only if it returns NULL. */
+gboolean is_significant(const Quern *quern);
+gboolean stands_out(const Quern *quern);
+const char *doubt_of(const Quern *quern);
+
 typedef struct {
     double count, sum, squares;
 } Moments;

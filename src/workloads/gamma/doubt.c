@@ -25,6 +25,7 @@ typedef struct {
     QnModel found;
     double step_hz;
     double s[CONTROLS];
+    double shares[CONTROLS]; /* Of a pulsar's S, which gaps and the window give to each control. */
 } Controls;
 
 /* They lie on both sides of the candidate, as far as there is room below it. */
@@ -36,6 +37,11 @@ static void score_control(void *data, size_t index)
     const gboolean is_below = index % 2 && model.of[QN_FREQ] - offset_hz > QN_GAMMA_LOWEST_HZ;
     model.of[QN_FREQ] += is_below ? -offset_hz : offset_hz;
     controls->s[index] = qn_semicoherent(controls->pairs, &model, NULL);
+    QnPhotonPairs of_photons = *controls->pairs;
+    of_photons.edge_partners = NULL;
+    const QnModel apart = {
+        .of = {[QN_FREQ] = offset_hz, [QN_RA] = model.of[QN_RA], [QN_DEC] = model.of[QN_DEC]}};
+    controls->shares[index] = qn_semicoherent(&of_photons, &apart, NULL) / of_photons.greatest;
 }
 
 char *qn_gamma_doubt(const QnGammaParams *params, const QnPulsar *pulsar)
@@ -49,9 +55,12 @@ char *qn_gamma_doubt(const QnGammaParams *params, const QnPulsar *pulsar)
     controls.step_hz = fmax(STEP_SHARE * controls.found.of[QN_FREQ], 1 / fmax(lag_s, 1));
     qn_parallel_for(CONTROLS, score_control, &controls);
     double mean = 0;
-    for (int i = 0; i < CONTROLS; i++)
+    double level = 0; /* What the candidate does not explain. */
+    for (int i = 0; i < CONTROLS; i++) {
         mean += controls.s[i] / CONTROLS;
-    if (mean > RAISED && pulsar->s < LUCK * (1 + mean))
+        level += (controls.s[i] - pulsar->s * controls.shares[i]) / CONTROLS;
+    }
+    if (level > RAISED && pulsar->s < LUCK * (1 + level))
         return g_strdup_printf("S averages %.1f at other frequencies nearby, as from a burst, "
                                "flicker or afterpulses, which the chance does not allow for",
                                mean);

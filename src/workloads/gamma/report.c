@@ -4,6 +4,7 @@
 #include "astro/angles.h"
 #include "base/number.h"
 #include "io/plot.h"
+#include "search/significance.h"
 #include "table/results.h"
 #include "workloads/gamma/doubt.h"
 #include "workloads/gamma/gamma.h"
@@ -15,10 +16,6 @@ enum {
     IMAGE_ROWS = 32,
     SHOWN_CYCLES = 2,
 };
-
-/* The best candidate is significant if noise would give one as good in under this share of
- * searches. */
-static const double SIGNIFICANT_CHANCE = 0.01;
 
 /* Only a search for an orbit has the columns that start with one of these. */
 static const char OF_ORBIT[] = "^(pb|a1|tasc)";
@@ -214,9 +211,9 @@ static QnResults *candidate_table(const QnGammaParams *params, const GArray *can
     return table;
 }
 
-static gboolean is_significant(const QnGammaCandidate *candidate)
+static gboolean stands_out(const QnGammaCandidate *candidate)
 {
-    return candidate->log_false_alarms < log(SIGNIFICANT_CHANCE);
+    return candidate->log_false_alarms < log(QN_FALSE_ALARMS);
 }
 
 static char *summarise(const QnGammaParams *params, const QnGammaCandidate *best, const char *doubt)
@@ -231,10 +228,14 @@ static char *summarise(const QnGammaParams *params, const QnGammaCandidate *best
         g_string_append_printf(text, ", at %.12s %.12s",
                                qn_format_angle(of[QN_RA], QN_RIGHT_ASCENSION).text,
                                qn_format_angle(of[QN_DEC], QN_DECLINATION).text);
-    if (!is_significant(best)) {
+    if (!stands_out(best)) {
         g_string_append_printf(
             text, "; it is not significant: noise does as well in %.0f %% of such searches",
             -100 * expm1(-exp(best->log_false_alarms)));
+        return g_string_free(text, FALSE);
+    }
+    if (doubt) {
+        g_string_append_printf(text, "; it is above the noise, but in doubt: %s", doubt);
         return g_string_free(text, FALSE);
     }
     g_string_append_printf(text,
@@ -245,8 +246,6 @@ static char *summarise(const QnGammaParams *params, const QnGammaCandidate *best
                                params->photons.are_barycentred
                                    ? " or an orbit"
                                    : ", an orbit or a position that needs a larger --radius");
-    if (doubt)
-        g_string_append_printf(text, "; it is in doubt: %s", doubt);
     return g_string_free(text, FALSE);
 }
 
@@ -264,12 +263,12 @@ void qn_gamma_report(const QnScan *scan, const GArray *pulsars, QnOutcome *outco
         table, "freq f1dot f2dot ra dec s found_at_harmonic h harmonics z2 pb a1 tasc "
                "log10_false_alarms coherent freq_error f1dot_error f2dot_error ra_error dec_error "
                "pb_error a1_error tasc_error");
-    g_autofree char *doubt = is_significant(best) ? qn_gamma_doubt(params, &best->pulsar) : NULL;
+    g_autofree char *doubt = stands_out(best) ? qn_gamma_doubt(params, &best->pulsar) : NULL;
     outcome->summary = summarise(params, best, doubt);
     outcome->result = qn_json_pack(
         "{sI sf sf sf sb ss? so}", "photons", (json_int_t)params->photons.count, "epoch_mjd",
         params->photons.epoch_mjd, "window_s", params->box.window_s, "templates", scan->templates,
-        "significant", is_significant(best), "doubt", doubt, "candidates", list);
+        "significant", stands_out(best) && !doubt, "doubt", doubt, "candidates", list);
     qn_outcome_add(outcome, params->outputs[QN_GAMMA_OUTPUT], qn_results_csv(table));
     if (params->outputs[QN_GAMMA_PAR_OUT])
         qn_outcome_add(outcome, params->outputs[QN_GAMMA_PAR_OUT],

@@ -76,16 +76,16 @@ QnOdds qn_odds_of(const QnWavesGrid *grid)
         odds.trials *= trials_along(&grid->axes[k], grid->loss[k]);
     for (int k = 0; k < QN_AIMS; k++)
         odds.trials *= trials_along(&grid->aims.axes[k], grid->aims.loss[k]);
-    odds.threshold = 2 * f_with_tail(sighted_of(data), log(QN_FALSE_ALARM / odds.trials)) +
+    odds.threshold = 2 * f_with_tail(sighted_of(data), log(QN_FALSE_ALARMS / odds.trials)) +
                      QN_BLIND_TWO_F * data->blind_segments;
     odds.f_star = f_with_tail(data->segments->len, log_tail(1, COHERENT_F_STAR));
     return odds;
 }
 
-double qn_false_alarm(const QnOdds *odds, double two_f)
+double qn_log10_false_alarms(const QnOdds *odds, double two_f)
 {
     const double f = (two_f - QN_BLIND_TWO_F * odds->data->blind_segments) / 2;
-    return fmin(odds->trials * exp(log_tail(sighted_of(odds->data), f)), 1);
+    return (log(odds->trials) + log_tail(sighted_of(odds->data), f)) / G_LN10;
 }
 
 /* A line is as likely as none, and as likely in each detector. */

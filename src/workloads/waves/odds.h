@@ -1,10 +1,8 @@
 /* odds.h: whether a template's 2F is noise, an instrumental line or a signal. */
 #pragma once
 
+#include "search/significance.h"
 #include "workloads/waves/fstat.h"
-
-/* A search is held to this chance of calling noise significant. */
-#define QN_FALSE_ALARM 0.01
 
 typedef struct {
     const QnWavesData *data;
@@ -19,8 +17,8 @@ typedef struct {
 
 QnOdds qn_odds_of(const QnWavesGrid *grid); /* Borrows the grid's data. */
 
-/* At most the chance that noise gives some template of the grid this 2F. */
-double qn_false_alarm(const QnOdds *odds, double two_f);
+/* The false alarms are the trials, times the chance that noise reaches this 2F in one. */
+double qn_log10_false_alarms(const QnOdds *odds, double two_f);
 /* The line-robust statistic of Keitel et al. (2014), as log10. NaN for one detector. */
 double qn_log_bsgl(const QnOdds *odds, const QnTwoF *two_f);
 /* The detector that has a line there, or -1. */

@@ -54,7 +54,7 @@ GArray *qn_verdicts_new(const QnWavesGrid *grid, const QnOdds *odds, const GArra
                              NAN,
                              qn_line_in(odds, &found->two_f),
                              FALSE};
-        verdict.is_significant = verdict.line < 0 && two_f >= odds->threshold;
+        verdict.stands_out = verdict.line < 0 && two_f >= odds->threshold;
         qn_aim_grid_place(&grid->aims, found->aim, verdict.at.place);
         g_array_append_val(verdicts, verdict);
     }
@@ -66,8 +66,8 @@ static int best_first(const void *left, const void *right)
 {
     const QnVerdict *a = left;
     const QnVerdict *b = right;
-    if (a->is_significant != b->is_significant)
-        return b->is_significant - a->is_significant;
+    if (a->stands_out != b->stands_out)
+        return b->stands_out - a->stands_out;
     return isnan(a->log_bsgl) ? QN_ORDER(b->two_f.joint, a->two_f.joint)
                               : QN_ORDER(b->log_bsgl, a->log_bsgl);
 }
@@ -77,8 +77,8 @@ static int head_first(const void *left, const void *right)
 {
     const QnVerdict *a = left;
     const QnVerdict *b = right;
-    return a->is_significant && b->is_significant ? QN_ORDER(b->on_grid, a->on_grid)
-                                                  : best_first(left, right);
+    return a->stands_out && b->stands_out ? QN_ORDER(b->on_grid, a->on_grid)
+                                          : best_first(left, right);
 }
 
 static int earliest_first(const void *left, const void *right)
@@ -191,10 +191,10 @@ static gboolean is_explained(const Ranker *ranker, const Track *track, guint by)
         if (overlap(ranker, better, track) * better->power >= EXPLAINED * track->power)
             return TRUE;
     }
-    const gboolean stands_out = track->verdict->is_significant || track->verdict->line >= 0;
+    const gboolean is_loud = track->verdict->stands_out || track->verdict->line >= 0;
     for (const Track *better = ranker->tracks;
-         stands_out && better < ranker->tracks + MIN(by, MOST_CLIMBED); better++) {
-        if (better->verdict->is_significant && comes_near(ranker, better, track) &&
+         is_loud && better < ranker->tracks + MIN(by, MOST_CLIMBED); better++) {
+        if (better->verdict->stands_out && comes_near(ranker, better, track) &&
             exact_overlap(ranker->grid, &better->verdict->at, &track->verdict->at) *
                     better->power >=
                 EXPLAINED * track->power)
@@ -222,7 +222,7 @@ static GArray *cluster(const Ranker *ranker, const GArray *sorted, uint32_t most
 static void clear_side_peaks(const Ranker *ranker, const GArray *heads, GArray *verdicts)
 {
     guint signals = 0;
-    while (signals < heads->len && g_array_index(heads, QnVerdict, signals).is_significant)
+    while (signals < heads->len && g_array_index(heads, QnVerdict, signals).stands_out)
         signals++;
     for (guint i = 0; signals > 0 && i < verdicts->len; i++) {
         QnVerdict *verdict = &g_array_index(verdicts, QnVerdict, i);

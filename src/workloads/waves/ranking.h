@@ -18,9 +18,9 @@ typedef struct {
     double scanned;
     double on_grid; /* Its 2F before any climb, by which it is judged. */
     double log_bsgl;
-    double h0; /* NaN unless it has been climbed. */
-    int line;  /* As qn_line_in gives it. */
-    gboolean is_significant;
+    double h0;           /* NaN unless it has been climbed. */
+    int line;            /* As qn_line_in gives it. */
+    gboolean stands_out; /* It reaches the threshold, and is no line. */
 } QnVerdict;
 
 /* Returns a QnVerdict for each QnWavesCandidate, in the same order. */

@@ -17,7 +17,7 @@ typedef struct {
     QnOdds odds;
     const GArray *all, *listed; /* QnVerdict. `all` is by falling 2F. */
     double upper_limit;         /* NaN for none. */
-    char *doubt;                /* Why a significant first candidate may yet be a line; or NULL. */
+    char *doubt;                /* Why a first candidate that stands out may be a line; or NULL. */
 } Report;
 
 /* The headings follow LALSuite's ComputeFstatistic_v2. */
@@ -39,7 +39,7 @@ static const QnResultColumn OF_ORBIT[] = {
 };
 
 static const QnResultColumn OF_VERDICT[] = {
-    {.name = "false_alarm", QN_RESULT_REAL, "%.3g"},
+    {.name = "log10_false_alarms", QN_RESULT_REAL, "%.2f"},
     {.name = "line", QN_RESULT_INTEGER, "%.0f"},
     {.name = "h0", QN_RESULT_REAL},
     {.name = "log10_bsgl", QN_RESULT_REAL, "%.6f", "log10BSGL"}, /* Only for several detectors. */
@@ -80,7 +80,7 @@ static void add_row(const Report *report, const QnVerdict *found, GArray *column
                   G_N_ELEMENTS(OF_ORBIT), columns, values);
     if (!params->box.is_plain)
         add_cells(OF_VERDICT,
-                  (double[]){qn_false_alarm(&report->odds, found->on_grid), found->line >= 0,
+                  (double[]){qn_log10_false_alarms(&report->odds, found->on_grid), found->line >= 0,
                              found->h0, found->log_bsgl},
                   G_N_ELEMENTS(OF_VERDICT) - (report->odds.detectors > 1 ? 0 : 1), columns, values);
 }
@@ -162,7 +162,7 @@ static const QnVerdict *loudest_of(const Report *report, gboolean is_line)
 static char *doubt_of(const Report *report, const QnVerdict *best)
 {
     const QnWavesGrid *grid = &report->params->grid;
-    if (!best->is_significant)
+    if (!best->stands_out)
         return NULL;
     const QnSteady steady = qn_steady_near(grid, &best->at);
     if (best->two_f.joint - 4.0 * grid->data->segments->len < TAKEN_OF_LINE * steady.power)
@@ -176,18 +176,24 @@ static char *doubt_of(const Report *report, const QnVerdict *best)
     return NULL;
 }
 
+static gboolean is_significant(const Report *report)
+{
+    return g_array_index(report->listed, QnVerdict, 0).stands_out && !report->doubt;
+}
+
 static char *summarise(const Report *report)
 {
     const QnVerdict *best = &g_array_index(report->listed, QnVerdict, 0);
     GString *text = g_string_new(NULL);
-    g_string_append_printf(
-        text, "the %s has 2F = %.2f, at %.12g Hz and %.6g Hz/s, and is %ssignificant",
-        report->params->box.is_plain ? "loudest template" : "best candidate", best->two_f.joint,
-        best->at.spin.of[0], best->at.spin.of[1], best->is_significant ? "" : "not ");
-    if (best->is_significant && !isnan(best->h0))
-        g_string_append_printf(text, ", with an h0 of about %.2g", best->h0);
+    g_string_append_printf(text, "the %s has 2F = %.2f, at %.12g Hz and %.6g Hz/s, and is ",
+                           report->params->box.is_plain ? "loudest template" : "best candidate",
+                           best->two_f.joint, best->at.spin.of[0], best->at.spin.of[1]);
     if (report->doubt)
-        g_string_append_printf(text, "; it is in doubt: %s", report->doubt);
+        g_string_append_printf(text, "above the noise, but in doubt: %s", report->doubt);
+    else
+        g_string_append(text, best->stands_out ? "significant" : "not significant");
+    if (is_significant(report) && !isnan(best->h0))
+        g_string_append_printf(text, ", with an h0 of about %.2g", best->h0);
     if (!isnan(report->upper_limit))
         g_string_append_printf(text, "; h0 is below %.3g with %g %% confidence",
                                report->upper_limit, 100 * QN_CONFIDENCE);
@@ -215,14 +221,14 @@ void qn_waves_report(const QnScan *scan, const GArray *candidates, QnOutcome *ou
     g_autoptr(QnResults) table = table_of(&report);
     json_t *objects =
         qn_results_json(table, "freq f1dot f2dot ra dec asini period tp argp ecc two_f scan_two_f "
-                               "detectors log10_bsgl false_alarm line h0");
+                               "detectors log10_bsgl log10_false_alarms line h0");
     outcome->result = qn_json_pack(
         "{sI si sf ss sf sb ss? so so}", "sfts", (json_int_t)params->data.count, "segments",
         params->data.segments->len, "templates", scan->templates, "method",
         grid->method == QN_RESAMPLING ? "resamp" : "demod", "threshold", odds.threshold,
-        "significant", g_array_index(listed, QnVerdict, 0).is_significant, "doubt", doubt,
-        "h0_upper_limit", isnan(report.upper_limit) ? json_null() : json_real(report.upper_limit),
-        "candidates", objects);
+        "significant", is_significant(&report), "doubt", doubt, "h0_upper_limit",
+        isnan(report.upper_limit) ? json_null() : json_real(report.upper_limit), "candidates",
+        objects);
     outcome->summary = summarise(&report);
     qn_outcome_add(outcome, params->outputs[QN_WAVES_OUTPUT], top_list(&report, table));
     if (params->outputs[QN_WAVES_PLOT])

@@ -76,11 +76,6 @@ static Quern *search(const char *dir, const char *words)
     return quern;
 }
 
-static gboolean is_significant(const Quern *quern)
-{
-    return json_is_true(json_object_get(quern->json, "significant"));
-}
-
 static double best(const Quern *quern, const char *key)
 {
     return candidate_value(quern->json, 0, key);
@@ -415,19 +410,13 @@ static void test_noise_trials(void)
             observation.seed = seed;
             observe(dir, BARYCENTRED, observation);
             g_autoptr(Quern) quern = search(dir, kinds[i].words);
-            significant += is_significant(quern) ? 1 : 0;
+            significant += stands_out(quern) ? 1 : 0;
             under_one += best(quern, "log10_false_alarms") < 0 ? 1 : 0;
         }
         g_test_message("%s: of %u trials, %u are significant, and %u have under one false alarm",
                        kinds[i].words, trials, significant, under_one);
         g_assert_cmpuint(significant, <=, 3 * trials / 100);
     }
-}
-
-static const char *doubt_of(const Quern *quern)
-{
-    g_assert_true(is_significant(quern));
-    return json_string_value(json_object_get(quern->json, "doubt"));
 }
 
 /* n photons at one time, among N that all pair up, add n (n - 1) / N to the mean of S. */
@@ -452,6 +441,9 @@ static void test_doubts(void)
     write_table(dir, "a.fits", "TIME", BARYCENTRED, times, PHOTONS);
     g_autoptr(Quern) frames = search(dir, "--freq 0.3:0.5");
     assert_contains(doubt_of(frames), "detector's frames");
+    g_autoptr(Quern) told = quern_run(dir, "gamma a.fits --freq 0.3:0.5 -o list.csv");
+    assert_contains(told->out, "it is above the noise, but in doubt: nearly all photons");
+    g_assert_null(strstr(told->out, "significant"));
     for (int quarters = 1; quarters <= 3; quarters += 2) {
         observe(dir, BARYCENTRED,
                 (Observation){1, 900, 6, 150, 5580, .pulsed_share = quarters / 4.0, .width = 0.05,

@@ -51,9 +51,8 @@ static void test_search(void)
     assert_contains(quern->err, " templates should take about ");
     g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 3e-5);
     g_autofree char *list = read_file(dir, "top", NULL);
-    assert_contains(
-        list,
-        "%% freq alpha delta f1dot f2dot f3dot 2F 2F_H1 2F_L1 false_alarm line log10BSGL\n100.0");
+    assert_contains(list, "%% freq alpha delta f1dot f2dot f3dot 2F 2F_H1 2F_L1 log10_false_alarms "
+                          "line log10BSGL\n100.0");
     g_assert_true(g_str_has_suffix(list, "\n%DONE\n"));
     g_autofree char *plot = read_file(dir, "a.svg", NULL);
     assert_contains(plot, ">threshold<");
@@ -66,12 +65,6 @@ static void test_search(void)
     g_autoptr(Rig) rig = rig_new();
     g_autoptr(QnJob) job = prepared_job(rig, &qn_waves_workload, dir, SEARCH);
     assert_recovers(dir, "waves " SEARCH " --json", ((const QnScan *)job->params)->rows, quern);
-}
-
-static gboolean is_significant(const Quern *quern)
-{
-    assert_status(quern, 0);
-    return json_is_true(json_object_get(quern->json, "significant"));
 }
 
 /* The signal lies 16 bins from the line, beyond the reach of an SFT's sum. */
@@ -87,7 +80,7 @@ static void test_loud_line(void)
         g_assert_cmpint(is_significant(quern), ==, signal > 0);
         g_assert_true(signal == 0 ||
                       fabs(candidate_value(quern->json, 0, "freq") - SIGNAL[0] - wave.hz) < 3e-5);
-        g_assert_cmpfloat(candidate_value(quern->json, 1, "false_alarm"), >, QN_FALSE_ALARM);
+        g_assert_cmpfloat(candidate_value(quern->json, 1, "log10_false_alarms"), >, -2);
         g_autofree char *plot = read_file(dir, "a.svg", NULL);
         assert_contains(plot, ">lines<");
     }
@@ -112,8 +105,8 @@ static void test_two_signals(void)
     g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "f1dot"), SIGNAL[1], 6e-12);
     assert_close(candidate_value(quern->json, 0, "h0"), 1.8 * 10 * 1e-23 * sqrt(2.0 / SFT_S), 0.06);
     g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 1, "freq"), SIGNAL[0], 3e-6);
-    g_assert_cmpfloat(candidate_value(quern->json, 1, "false_alarm"), <, 1e-6);
-    g_assert_cmpfloat(candidate_value(quern->json, 2, "false_alarm"), >, QN_FALSE_ALARM);
+    g_assert_cmpfloat(candidate_value(quern->json, 1, "log10_false_alarms"), <, -6);
+    g_assert_cmpfloat(candidate_value(quern->json, 2, "log10_false_alarms"), >, -2);
 }
 
 /* Templates over 8 bins of an SFT away still take some of a loud signal. */
@@ -126,7 +119,7 @@ static void test_one_row_for_loud_signal(void)
         quern_run(dir, "waves H1.sft L1.sft" PLACE
                        " --freq 99.995:100.025 --f1dot -3e-9:-1e-9 --f2dot 1e-15 --json");
     g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 5e-7);
-    g_assert_cmpfloat(candidate_value(quern->json, 1, "false_alarm"), >, QN_FALSE_ALARM);
+    g_assert_cmpfloat(candidate_value(quern->json, 1, "log10_false_alarms"), >, -2);
 }
 
 /* The frequencies are given, so they cannot make up for the offset. */
@@ -146,12 +139,6 @@ static void test_patch(void)
         g_assert_cmpfloat(candidate_value(patch->json, 0, "scan_two_f"), >, 0.8 * whole);
         assert_close(candidate_value(patch->json, 0, "two_f"), 0.975 * whole, 0.015);
     }
-}
-
-static const char *doubt_of(const Quern *quern)
-{
-    g_assert_true(is_significant(quern));
-    return json_string_value(json_object_get(quern->json, "doubt"));
 }
 
 /* Comparing the detectors unmasks neither a line in both, nor one in the only good detector. */
@@ -174,6 +161,10 @@ static void test_doubts(void)
         else
             g_assert_null(doubt_of(quern));
     }
+    g_autoptr(Quern) alone =
+        quern_run(dir, "waves H1.sft" PLACE " --freq 100:100.02 --f1dot -2e-9 -o top");
+    assert_contains(alone->out, "and is above the noise, but in doubt: one detector cannot tell");
+    g_assert_null(strstr(alone->out, "significant"));
 }
 
 /* One SFT cannot tell the polarisations apart, but its line reaches the joint 2F. */
@@ -281,8 +272,8 @@ static void test_false_alarms(void)
         g_autoptr(Quern) quern = quern_run(
             dir, "waves H1.sft L1.sft" PLACE " --freq %.4f:%.4f --f1dot -2e-9:0 --json %s", low,
             low + 0.001, trial % 2 ? "--segment 43200" : "");
-        significant += is_significant(quern) ? 1 : 0;
-        unlikely += candidate_value(quern->json, 0, "false_alarm") < 0.5 ? 1 : 0;
+        significant += stands_out(quern) ? 1 : 0;
+        unlikely += candidate_value(quern->json, 0, "log10_false_alarms") < log10(0.5) ? 1 : 0;
     }
     g_test_message("%d of 100 are significant, and %d have a false alarm below 0.5", significant,
                    unlikely);
@@ -306,8 +297,8 @@ static void test_odds(void)
             g_assert_cmpfloat_with_epsilon(qn_chance_of_reaching(&data, rows[i][1], rows[i][2]),
                                            rows[i][3], 0.003);
         else
-            assert_close(qn_false_alarm(&(QnOdds){&data, .trials = 1}, rows[i][2]), rows[i][3],
-                         1e-5);
+            assert_close(pow(10, qn_log10_false_alarms(&(QnOdds){&data, .trials = 1}, rows[i][2])),
+                         rows[i][3], 1e-5);
     }
 }
 

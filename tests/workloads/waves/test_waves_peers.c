@@ -207,7 +207,7 @@ static void test_beside_a_line(const char *dir)
         g_assert_true(json_is_true(json_object_get(quern->json, "significant")));
         g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), 100.1003, 2e-6);
         g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "f1dot"), -1.3e-9, 3e-11);
-        g_assert_cmpfloat(candidate_value(quern->json, 1, "false_alarm"), >, QN_FALSE_ALARM);
+        g_assert_cmpfloat(candidate_value(quern->json, 1, "log10_false_alarms"), >, -2);
     }
 }
 
@@ -266,7 +266,7 @@ static void test_orbits(const char *dir)
     g_assert_cmpfloat_with_epsilon(candidate_value(blind->json, 0, "asini"), 1.44, 5e-4);
     g_assert_cmpfloat_with_epsilon(candidate_value(blind->json, 0, "tp"), 1238186018, 2);
     assert_close(candidate_value(blind->json, 0, "h0"), 2e-24, 0.1);
-    g_assert_cmpfloat(candidate_value(blind->json, 1, "false_alarm"), >, QN_FALSE_ALARM);
+    g_assert_cmpfloat(candidate_value(blind->json, 1, "log10_false_alarms"), >, -2);
 }
 
 #define STRAIN "H-H1_LOSC_4_V2-1126259446-32.hdf5"
