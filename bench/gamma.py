@@ -10,16 +10,16 @@ from pathlib import Path
 from random import Random
 
 from filterbanks import FITS_BLOCK, fits_header
-from harness.checks import find_all, require
+from harness.checks import require
 from harness.parts import part
 from harness.processes import run
+from scans import time_search
 
 PHOTONS = 70_000
 FERMI_HZ = 205.4321
 X_RAY_HZ = 0.7654
 PLACE = "--ra 06:00:00 --dec +40:00:00"
 PAR = f"RAJ 06:00:00\nDECJ +40:00:00\nF0 {FERMI_HZ}\nF1 -3e-13\nPEPOCH 56000\n"
-SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
 def write_events(name: str, reference: str, system: str, times: Sequence[float]) -> None:
@@ -54,35 +54,16 @@ def write_inputs() -> None:
     write_events("x-ray.fits", "SOLARSYSTEM", "TDB", pulsed(times, phases, random))
 
 
-def phase_seconds(unit: str, log: str) -> float:
-    """Return the time of a phase's steps, from the lines that its checks have logged."""
-    total, done = 0.0, 0
-    for line in find_all(rf"{unit} \d+\b.* checked: [\d.]+ \w+ each", log):
-        words = line.split()
-        total += (int(words[1]) - done) * float(words[-3]) * SECONDS[words[-2]]
-        done = int(words[1])
-    return total
-
-
-def time_search(words: str, freq: float) -> None:
-    """Print the times of a search whose kernels have been built, and check what it finds."""
-    command = f"quern gamma {words} --epoch 56000 --json"
-    run(command)
-    search = run(command)
-    result = search.json()
+def time_pulsar_search(words: str, freq: float) -> None:
+    """Print the times of a search, and check what it finds."""
+    result = time_search(f"gamma {words} --epoch 56000")
     found = result["candidates"][0]["freq"]
     require(result["significant"] and abs(found - freq) < 1e-5, f"{words} found {found} Hz")
-    scan_s = phase_seconds("row", search.log)
-    print(
-        f"gamma {words}: {search.seconds:.2f} s in all, {scan_s:.2f} s for the scan, "
-        f"{phase_seconds('candidate', search.log):.2f} s for the follow-up, "
-        f"{search.seconds - scan_s:.2f} s beside the scan"
-    )
 
 
 @part
 def gamma_commands() -> None:
     """Time whole searches of 70,000 photons, and the scan's share of each."""
     write_inputs()
-    time_search(f"fermi.fits {PLACE} --freq 100:300 --f1dot -1e-12:0", FERMI_HZ)
-    time_search("x-ray.fits --freq 0.01:1000", X_RAY_HZ)
+    time_pulsar_search(f"fermi.fits {PLACE} --freq 100:300 --f1dot -1e-12:0", FERMI_HZ)
+    time_pulsar_search("x-ray.fits --freq 0.01:1000", X_RAY_HZ)
