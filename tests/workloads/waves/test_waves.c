@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "support/scans.h"
+#include "workloads/waves/overlap.h"
 #include "workloads/waves/strength.h"
 #include "workloads/waves/stretches.h"
 #include "workloads/waves/waves.h"
@@ -120,6 +121,35 @@ static void test_one_row_for_loud_signal(void)
                        " --freq 99.995:100.025 --f1dot -3e-9:-1e-9 --f2dot 1e-15 --json");
     g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "freq"), SIGNAL[0], 5e-7);
     g_assert_cmpfloat(candidate_value(quern->json, 1, "log10_false_alarms"), >, -2);
+}
+
+/* SFTs that fill the first third of each period give an alias with sinc^2(1/3) = 0.684 of the
+ * power.
+ */
+static void test_overlap(void)
+{
+    static const struct {
+        double apart_hz, share;
+        gboolean seeks_aliases, is_taken;
+    } cases[] = {{0, 0.95, FALSE, TRUE},
+                 {1.0 / SPACING_S, 0.6, FALSE, FALSE},
+                 {1.0 / SPACING_S, 0.6, TRUE, TRUE},
+                 {1.0 / SPACING_S, 2 * 0.72, TRUE, FALSE},
+                 {40.5 / SFT_S, 1e-4, TRUE, FALSE}};
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Rig) rig = rig_new();
+    write_sfts(dir, (Recipe){"H1", 32, 1, 0, 0, FALSE});
+    g_autoptr(QnJob) job =
+        prepared_job(rig, &qn_waves_workload, dir, "H1.sft" PLACE " --freq 100:100.025");
+    const QnProbes probes = qn_probes_of(&((QnWavesParams *)job->params)->grid);
+    const QnTrack signal = qn_track_of(&probes, &(QnTemplate){.spin.of = {100}});
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        const QnTrack other =
+            qn_track_of(&probes, &(QnTemplate){.spin.of = {100 + cases[i].apart_hz}});
+        g_assert_cmpint(
+            qn_takes_share(&probes, &signal, &other, cases[i].share, cases[i].seeks_aliases), ==,
+            cases[i].is_taken);
+    }
 }
 
 /* The frequencies are given, so they cannot make up for the offset. */
@@ -526,6 +556,7 @@ int main(int argc, char **argv)
     g_test_add_func("/waves/segment-lists", test_segment_lists);
     g_test_add_func("/waves/odds", test_odds);
     g_test_add_func("/waves/two-signals", test_two_signals);
+    g_test_add_func("/waves/overlap", test_overlap);
     g_test_add_func("/waves/patch", test_patch);
     g_test_add_func("/waves/one-row-for-loud-signal", test_one_row_for_loud_signal);
     g_test_add_func("/waves/doubts", test_doubts);
