@@ -98,16 +98,21 @@ static size_t count_outside(const QnPhotons *photons, const GArray *listed)
 /* Gaps that the table does not list */
 
 /* The mean wait between photons just before or just after a photon. It comes from the median, since
- * another gap may be near. */
-static double usual_wait_s(const QnPhotons *photons, size_t photon, gboolean after)
+ * another gap may be near. It is INFINITY unless it is below `limit_s`, which saves most sorts. */
+static double usual_wait_s(const QnPhotons *photons, size_t photon, gboolean after, double limit_s)
 {
     const size_t count = MIN(NEIGHBOURS, after ? photons->count - 1 - photon : photon);
     const QnPhoton *list = photons->list + (after ? photon : photon - count);
     double waits_s[NEIGHBOURS];
-    for (size_t i = 0; i < count; i++)
+    size_t below = 0;
+    for (size_t i = 0; i < count; i++) {
         waits_s[i] = list[i + 1].time_s - list[i].time_s;
+        below += waits_s[i] < limit_s * G_LN2 ? 1 : 0;
+    }
+    if (below <= count / 2)
+        return count > 0 ? INFINITY : 0;
     qsort(waits_s, count, sizeof *waits_s, qn_compare_doubles);
-    return count > 0 ? waits_s[count / 2] / G_LN2 : 0;
+    return waits_s[count / 2] / G_LN2;
 }
 
 static void add_interval(GArray *intervals, double start_s, double stop_s)
@@ -128,9 +133,10 @@ static void add_without_gaps(const QnPhotons *photons, QnGoodTime good, double p
         const double to_s = next < end ? photons->list[next].time_s : good.stop_s;
         if (to_s - from_s <= period_s)
             continue;
-        const double before_s = next > first ? usual_wait_s(photons, next - 1, FALSE) : 0;
-        const double after_s = next < end ? usual_wait_s(photons, next, TRUE) : 0;
-        if (to_s - from_s > GAP_WAITS * fmax(before_s, after_s)) {
+        const double limit_s = (to_s - from_s) / GAP_WAITS;
+        const double before_s = next > first ? usual_wait_s(photons, next - 1, FALSE, limit_s) : 0;
+        const double after_s = next < end ? usual_wait_s(photons, next, TRUE, limit_s) : 0;
+        if (fmax(before_s, after_s) < limit_s) {
             add_interval(intervals, start_s, from_s + before_s);
             start_s = to_s - after_s;
         }
