@@ -15,6 +15,12 @@ static inline uint64_t qn_turns(double cycles)
     return fabs(fraction) < 0.5 ? (uint64_t)llround(fraction * 0x1p64) : UINT64_C(1) << 63;
 }
 
+/* C's CMPLX, which glibc keeps from Clang. */
+static inline double complex qn_complex(double real, double imag)
+{
+    return __builtin_complex(real, imag);
+}
+
 /* exp(2 pi i cycles). */
 static inline double complex qn_phasor(double cycles)
 {
@@ -25,6 +31,11 @@ static inline double complex qn_phasor(double cycles)
 typedef struct {
     double real[QN_BLOCK], imag[QN_BLOCK];
 } QnPhasors;
+
+static inline double complex qn_phasor_at(const QnPhasors *phasors, size_t index)
+{
+    return qn_complex(phasors->real[index], phasors->imag[index]);
+}
 
 /* qn_phasor of QN_BLOCK phases of under 2^51 cycles, to 10^-10, and many times as fast. Near 0, the
  * sine is as good in proportion. */

@@ -173,7 +173,8 @@ static void sum_up(const QnModel *model, const QnPhotons *points, double edge_hz
         for (size_t i = 0; i < MIN(points->count - first, QN_BLOCK); i++) {
             const double real = block.weights[i] * block.phasors.real[i];
             const double imag = block.weights[i] * block.phasors.imag[i];
-            sum += edge_hz == 0 ? CMPLX(real, imag) : CMPLX(-imag, real) / (2 * G_PI * edge_hz);
+            sum += edge_hz == 0 ? qn_complex(real, imag)
+                                : qn_complex(-imag, real) / (2 * G_PI * edge_hz);
             before[first + i + 1] = sum;
         }
     }

@@ -152,6 +152,8 @@ gboolean qn_waves_data_reserve(QnWavesData *data, GError **error)
 {
     const uint64_t bytes = sizeof *data->bins * data->count * data->width;
     data->bins = bytes < qn_host_memory_bytes() ? g_try_malloc(bytes) : NULL;
+    if (data->bins)
+        qn_parallel_touch(data->bins, bytes);
     data->gains = data->bins ? g_new0(float, data->count *qn_gains_each(data)) : NULL;
     return data->bins ||
            qn_fail(error, QN_ERROR_NO_FIT,
@@ -180,6 +182,21 @@ static void set_filters(QnWavesData *data, QnSegment *segment)
     }
 }
 
+typedef struct {
+    const QnWavesData *data;
+    double *powers; /* Of each SFT's loudest bin. */
+} Loudness;
+
+static void find_loudest(void *user, size_t sft)
+{
+    const Loudness *loudness = user;
+    const size_t width = loudness->data->width;
+    double power = 0;
+    for (size_t i = sft * width; i < (sft + 1) * width; i++)
+        power = MAX(power, qn_power(loudness->data->bins[i]));
+    loudness->powers[sft] = power;
+}
+
 gboolean qn_waves_data_weigh(QnWavesData *data, const double *weights, GError **error)
 {
     double mean = 0;
@@ -190,10 +207,10 @@ gboolean qn_waves_data_weigh(QnWavesData *data, const double *weights, GError **
         data->sfts[i].b *= sqrt(weights[i] / mean);
         data->sfts[i].weight = weights[i] / mean;
     }
-    double power = 0;
-    for (size_t i = 0; i < data->count * data->width; i++)
-        power = MAX(power, qn_power(data->bins[i]));
-    data->loudest = sqrt(power);
+    g_autofree double *powers = g_new(double, data->count);
+    qn_parallel_for(data->count, find_loudest, &(Loudness){data, powers});
+    for (size_t i = 0; i < data->count; i++)
+        data->loudest = fmax(data->loudest, sqrt(powers[i]));
     for (guint i = 0; i < data->segments->len; i++) {
         QnSegment *segment = &g_array_index(data->segments, QnSegment, i);
         set_filters(data, segment);

@@ -39,11 +39,6 @@ static void find_sincs(const QnWavesData *data, const QnEmission *emissions, siz
     }
 }
 
-static double complex common_of(const Sincs *sincs, size_t index)
-{
-    return CMPLX(sincs->common.real[index], sincs->common.imag[index]);
-}
-
 void qn_signal_bins(const QnWavesData *data, QnEmission emission, const QnSpin *spin,
                     int64_t *first_bin, double complex values[2 * QN_SINC_TERMS])
 {
@@ -51,7 +46,7 @@ void qn_signal_bins(const QnWavesData *data, QnEmission emission, const QnSpin *
     find_sincs(data, &emission, 1, spin, &sincs);
     *first_bin = sincs.first_bin[0];
     for (int k = 0; k < 2 * QN_SINC_TERMS; k++)
-        values[k] = common_of(&sincs, 0) * (1 / (sincs.from_first[0] - k));
+        values[k] = qn_phasor_at(&sincs.common, 0) * (1 / (sincs.from_first[0] - k));
 }
 
 /* The bins of an SFT that a sum takes from `first_bin` on. They are put into `spare` if they must
@@ -89,8 +84,8 @@ QN_WIDE static void sum_bins(const float complex *const *bins, const double *fro
                         (parts[2 * QN_LANES + i] * d + parts[3 * QN_LANES + i] * c) * (a * b)) /
                        (a * b * (c * d));
         }
-        sums[sft] = CMPLX((lanes[0] + lanes[4]) + (lanes[2] + lanes[6]),
-                          (lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
+        sums[sft] = qn_complex((lanes[0] + lanes[4]) + (lanes[2] + lanes[6]),
+                               (lanes[1] + lanes[5]) + (lanes[3] + lanes[7]));
     }
 }
 
@@ -114,7 +109,7 @@ static void demodulate(const QnWavesData *data, const QnEmission *emissions,
         }
         sum_bins(bins, sincs.from_first, count, values + first);
         for (size_t i = 0; i < count; i++)
-            values[first + i] *= conj(common_of(&sincs, i));
+            values[first + i] *= conj(qn_phasor_at(&sincs.common, i));
     }
 }
 
@@ -238,10 +233,20 @@ static double complex resample(const QnWavesGrid *grid, const QnEmission *emissi
         const double share = samples.share + middle * samples.share_step;
         const double phase = remainder(qn_spin_phase(spin, time_s), 1);
         const double step = qn_spin_freq(spin, time_s) * grid->sample_s;
-        for (uint32_t k = 0; k < grid->slice; k++) {
-            const double angle = G_PI * ((start + k) * samples.share_step - step) + 1e-15;
-            sum += qn_capped(bins[k], grid->cap) * qn_phasor((start + k) * share - phase) *
-                   (sin((double)(end - first) * angle) / sin(angle));
+        for (uint32_t done = 0; done < grid->slice; done += QN_BLOCK) {
+            double cycles[3][QN_BLOCK];
+            for (int k = 0; k < QN_BLOCK; k++) {
+                const double bin = (double)start + done + k;
+                cycles[0][k] = bin * share - phase;
+                cycles[1][k] = (bin * samples.share_step - step) / 2 + 1e-16;
+                cycles[2][k] = (double)(end - first) * cycles[1][k];
+            }
+            QnPhasors turns[3];
+            for (int i = 0; i < 3; i++)
+                qn_phasors(cycles[i], &turns[i]);
+            for (uint32_t k = 0; k < MIN(grid->slice - done, QN_BLOCK); k++)
+                sum += qn_capped(bins[done + k], grid->cap) * qn_phasor_at(&turns[0], k) *
+                       (turns[2].imag[k] / turns[1].imag[k]);
         }
     }
     return sum * samples.share_step;

@@ -28,27 +28,31 @@ typedef struct {
 enum {
     MEDIAN_WING = 50, /* The bins of the running median on each side. */
     WINDOW = 2 * MEDIAN_WING + 1,
+    WINDOW_PLACES = (WINDOW / QN_LANES + 1) * QN_LANES,
 };
 
 /* Whitened values beyond this would overflow the kernels' sums of squares. */
 static const double LOUDEST = 1e12;
 
-/* Puts `new` in the place of `old`, which the window holds, and keeps the order. */
-static void replace_in(double sorted[WINDOW], double old, double new)
+/* The window's values in rising order, from place 1 on. They have infinities on either side. */
+typedef struct {
+    double of[1 + WINDOW_PLACES + 1];
+} Window;
+
+/* Makes `next` of `last`, with `new` in the place of `old`. With no branch to guess, a pass over
+ * all places is faster than a search. */
+QN_WIDE static void replace_in(const Window *restrict last, double old, double new,
+                               Window *restrict next)
 {
-    int at = 0;
-    for (int end = WINDOW - 1; at < end;) {
-        const int middle = (at + end) / 2;
-        if (sorted[middle] < old)
-            at = middle + 1;
-        else
-            end = middle;
+    for (int i = 1; i <= WINDOW_PLACES; i++) {
+        const double before = last->of[i - 1];
+        const double own = last->of[i];
+        const double after = last->of[i + 1];
+        const double low = before < old ? before : own;
+        const double high = own < old ? own : after;
+        const double capped = high < new ? high : new;
+        next->of[i] = low > capped ? low : capped;
     }
-    for (; at > 0 && sorted[at - 1] > new; at--)
-        sorted[at] = sorted[at - 1];
-    for (; at < WINDOW - 1 && sorted[at + 1] < new; at++)
-        sorted[at] = sorted[at + 1];
-    sorted[at] = new;
 }
 
 /* Divides `count` bins by the root of the noise's power, and returns that power's mean; or 0 if
@@ -58,19 +62,22 @@ static double whiten(const float complex *raw, size_t count, double known_power,
                      float complex *white, float *gains)
 {
     const gboolean measures = known_power == 0;
-    double sorted[WINDOW];
     double median_over_mean = 0; /* For WINDOW exponential deviates. */
-    for (int i = 0; i < WINDOW; i++) {
-        sorted[i] = -1;
+    for (int i = 0; i < WINDOW; i++)
         median_over_mean += (i % 2 ? -1.0 : 1.0) / (i + 1);
-    }
+    Window windows[2]; /* They take turns. */
+    for (int i = 0; i < WINDOW_PLACES + 2; i++)
+        windows[0].of[i] = windows[1].of[i] = i == 0 ? -INFINITY : i <= WINDOW ? -1 : INFINITY;
     for (int i = 0; measures && i < WINDOW - 1; i++)
-        replace_in(sorted, -1, qn_power(raw[i]));
+        replace_in(&windows[i % 2], -1, qn_power(raw[i]), &windows[1 - i % 2]);
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
+        Window *window = &windows[1 - i % 2];
         if (measures)
-            replace_in(sorted, i ? qn_power(raw[i - 1]) : -1, qn_power(raw[i + WINDOW - 1]));
-        const double power = measures ? sorted[MEDIAN_WING] / median_over_mean : known_power;
+            replace_in(&windows[i % 2], i ? qn_power(raw[i - 1]) : -1,
+                       qn_power(raw[i + WINDOW - 1]), window);
+        const double power =
+            measures ? window->of[1 + MEDIAN_WING] / median_over_mean : known_power;
         const double complex value = raw[i + (measures ? MEDIAN_WING : 0)];
         if (!(qn_power(value) < LOUDEST * LOUDEST * power))
             return 0;

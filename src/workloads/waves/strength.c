@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "astro/turns.h"
+#include "base/parallel.h"
 #include "workloads/waves/odds.h"
 
 static const double SINC_SHARE = 0.9875; /* Of a signal's amplitude, in the bins that are summed. */
@@ -111,6 +112,21 @@ static GArray *population_of(const QnWavesGrid *grid, double loss)
     return powers;
 }
 
+typedef struct {
+    const QnWavesData *data;
+    const double *powers;
+    double h0, beaten;
+    double *chances; /* That each signal reaches the 2F `beaten`. */
+} Trial;
+
+static void find_chances(void *user, size_t first, size_t end)
+{
+    const Trial *trial = user;
+    for (size_t i = first; i < end; i++)
+        trial->chances[i] = qn_chance_of_reaching(
+            trial->data, trial->h0 * trial->h0 * trial->powers[i], trial->beaten);
+}
+
 double qn_upper_limit(const QnWavesGrid *grid, double loudest)
 {
     const double loss = loss_to_steps(grid);
@@ -119,14 +135,16 @@ double qn_upper_limit(const QnWavesGrid *grid, double loudest)
     g_autoptr(GArray) powers = population_of(grid, loss);
     /* Noise alone beats a low 2F, which would rule out signals that the search cannot see. */
     const double beaten = fmax(loudest, qn_median_two_f(grid->data));
+    g_autofree double *chances = g_new(double, powers->len);
     double low = 1e-40;
     double high = 1e20;
     for (int round = 0; round < 20; round++) {
         const double h0 = sqrt(low * high);
+        qn_parallel_runs(powers->len, find_chances,
+                         &(Trial){grid->data, (double *)powers->data, h0, beaten, chances});
         double found = 0;
         for (guint i = 0; i < powers->len; i++)
-            found += qn_chance_of_reaching(grid->data, h0 * h0 * g_array_index(powers, double, i),
-                                           beaten);
+            found += chances[i];
         *(found < QN_CONFIDENCE * powers->len ? &low : &high) = h0;
     }
     return high < 1e20 ? high : NAN;
