@@ -9,7 +9,7 @@ from harness.processes import Json, run, show, start
 from harness.samples import GAMMA_SEARCH, WAVES_SEARCH, write_sources
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
-REPEATS = 3
+REPEATS = 2
 
 
 def phase_seconds(unit: str, log: str) -> float:
