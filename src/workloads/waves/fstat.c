@@ -58,8 +58,8 @@ static const float complex *bins_to_sum(const QnWavesData *data, size_t sft, int
     const float complex *bins = data->bins + sft * data->width;
     if (data->loudest <= cap && first >= 0 && first + 2 * QN_SINC_TERMS <= data->width)
         return bins + first;
-    for (int64_t k = first; k < first + 2 * QN_SINC_TERMS; k++)
-        spare[k - first] = k >= 0 && k < data->width ? qn_capped(bins[k], cap) : 0;
+    for (int k = 0; k < 2 * QN_SINC_TERMS; k++)
+        spare[k] = first + k >= 0 && first + k < data->width ? qn_capped(bins[first + k], cap) : 0;
     return spare;
 }
 
