@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 
 from harness.checks import grep, require, tail
 from harness.processes import attempt_all, run
@@ -23,7 +24,8 @@ def run_cases(*chosen: Case) -> str:
 
     Most of the time goes on compiling kernels, so they run side by side.
     """
-    commands = [f"{program} -m slow -p {path}" for program, path in chosen]
+    # A test program finds the mocks by the path that it was started with.
+    commands = [f"{shutil.which(program)} -m slow -p {path}" for program, path in chosen]
     results = attempt_all(commands, at_once=len(os.sched_getaffinity(0)))
     # A test program succeeds if its path names no case, so each must also report one.
     failures = [

@@ -67,6 +67,9 @@ void assert_recovers(const char *dir, const char *command, uint64_t rows, const 
         assert_contains(damaged->err, phase ? "differently the second time" : ", and the host ");
         g_assert_cmpint(get_int(damaged->json, "rollbacks"), ==, 1);
     }
+    g_autofree char *mock = built_library("libailing_driver.so");
+    if (!g_file_test(mock, G_FILE_TEST_EXISTS)) /* The loader would go on without it. */
+        g_error("%s is missing; the mocks must lie beside the test programs", mock);
     write_file(dir, "slow", "", -1); /* Even the fastest device then has time for a checkpoint. */
     g_autoptr(Quern) killed =
         quern_start(dir, "%s QUERN_INJECT=stall:%u %s --checkpoint-every 0.01 --slice 0.0001",
