@@ -8,6 +8,7 @@ sys.path.append(str(Path(__file__).resolve().parents[1] / "tests" / "gpu"))
 
 import calls
 import fermat
+import fourier
 import gamma
 import health
 import mersenne
@@ -19,5 +20,5 @@ import scheduling
 import starting
 from harness.parts import main
 
-MODULES = [starting, mersenne, pm1, fermat, health, scheduling, pairs, calls, radio, scans, gamma]
+MODULES = [starting, mersenne, pm1, fermat, health, scheduling, pairs, calls, radio, fourier, scans, gamma]
 sys.exit(main(__doc__, MODULES))

@@ -16,7 +16,7 @@ enum {
 
 enum {
     ROWS_A_GROUP = 17, /* As `correlate` has it. */
-    REGISTERS = 128,   /* Two groups then share a compute unit. */
+    REGISTERS = 255,   /* With half as many, `correlate` takes a third longer. */
     CPU_AREA = 1 << 25,
     /* The powers that a launch makes or sums: 50 ms on a weak card, or on a CPU. */
     GPU_POWERS = 1 << 29,
@@ -118,11 +118,10 @@ QnPlane *qn_plane_new(const QnTools *tools, const QnFourierPlan *plan, uint32_t 
     *plane = (QnPlane){tools, plan, area, .most_powers = is_gpu ? GPU_POWERS : CPU_POWERS};
     uint64_t bytes[BUFFERS];
     size_up(plan, slots, area, bytes);
-    g_autofree char *options =
-        g_strdup_printf("-DSTAGES=%u %s", plan->n_stages, getenv("XOPT") ? getenv("XOPT") : "");
+    g_autofree char *options = g_strdup_printf("-DSTAGES=%u", plan->n_stages);
     const QnProgram program = {
         (const QnSource *const[]){&qn_cl_radio_group, &qn_cl_fourier_plane, NULL}, options,
-        getenv("XREG") ? (unsigned)atoi(getenv("XREG")) : REGISTERS};
+        REGISTERS};
     if (!(plane->correlate = qn_kernel_new(device, &program, "correlate", QN_RADIO_ITEMS, error)) ||
         !(plane->sum = qn_kernel_new(device, &program, "sum_harmonics", QN_RADIO_ITEMS, error)) ||
         !qn_buffers_new(tools->stream, bytes, BUFFERS, plane->buffers, error) ||

@@ -209,12 +209,13 @@ INLINE float surprise(uint terms, float sum)
     return sum - (terms - 1) * log(sum) - log(over_last / factorial / terms);
 }
 
-/* Whether a part of the harmonics is more surprising than all: the lower half, or the multiples of
- * one of them. That part is then a signal of its own, which is found in another column. */
+/* Whether the multiples of one harmonic are more surprising than all. They are then a signal of
+ * their own, which is found at its own frequency, and whose fractions would crowd out faint
+ * pulsars. */
 INLINE bool is_outdone(const float *powers, uint count, float whole)
 {
-    for (uint every = 1; every <= count && count > 1; every++) {
-        const uint terms = count / max(every, 2u);
+    for (uint every = 2; every <= count; every++) {
+        const uint terms = count / every;
         float sum = 0;
         for (uint k = 1; k <= terms; k++)
             sum += powers[k * every - 1];

@@ -146,7 +146,7 @@ static void draw_phases(const Drawing *drawing, const QnPageColumn *column, gboo
                               .x_label = "phase",
                               .y_label = by_time ? "time (s)" : "frequency (MHz)",
                               .image = &image,
-                              .shades = qn_image_shades(&image, "deviations")});
+                              .shades = qn_image_shades(&image, "σ")});
     qn_page_draw_side(drawing->picture, column->side, by_time ? "Build-up" : "Spectrum", snrs,
                       &image);
 }
