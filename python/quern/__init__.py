@@ -10,7 +10,7 @@ from ._library import VERSION
 from ._pairs import combine, correlate, count, load, wp
 from ._primes import gfn, ll, pm1, prp, verify
 from ._result import Result
-from ._searches import Photons, Recording, bursts, dedisperse, ffa, fold, gamma, waves
+from ._searches import Photons, Recording, bursts, dedisperse, ffa, fold, fourier, gamma, waves
 
 __version__: str = VERSION
 
@@ -35,6 +35,7 @@ __all__ = [
     "dedisperse",
     "ffa",
     "fold",
+    "fourier",
     "gamma",
     "gfn",
     "ll",

@@ -97,9 +97,15 @@ def ffa(data: Radio, **options: Any) -> Result:
     return _search("ffa", data, options)
 
 
+@with_options("fourier")
+def fourier(data: Radio, **options: Any) -> Result:
+    """Searches radio data for fast and binary pulsars. The `candidates` come best first."""
+    return _search("fourier", data, options)
+
+
 @with_options("fold")
 def fold(data: Radio, **options: Any) -> Result:
-    """Folds radio data at a known `period`. The result has the `profile` and its `snr`."""
+    """Folds radio data at a `period` or by a `par` file, for a `profile`; or at `candidates`."""
     return _search("fold", data, options)
 
 

@@ -67,6 +67,15 @@ def test_ffa(samples, beam, command):
     assert result.candidates["period_s"].size > 0
 
 
+def test_fourier(samples, beam, command):
+    result = quern.fourier(
+        quern.Recording(beam, 1e-3, **BAND), dm=100, zmax=2, freq=(2, 20), fold=1
+    )
+    options = "--dm 100 --zmax 2 --freq 2:20 --fold 1"
+    assert_same(result, command(f"fourier {samples}/beam.fil {options}"))
+    assert result.candidates["freq"][0] == pytest.approx(4, abs=1e-3)
+
+
 @pytest.mark.parametrize("dtype", ["u1", ">u2", "<i2", ">f4", "<f8", ">i8"])
 def test_fold_of_any_type(samples, beam, command, dtype):
     result = quern.fold(quern.Recording(beam.astype(dtype), 1e-3, **BAND), period=0.25, dm=100)

@@ -88,14 +88,6 @@ static gboolean load(void *data, GBytes *saved, uint64_t done, GError **error)
     return TRUE;
 }
 
-static GBytes *merge(QnPhaseContext *ctx, GBytes *earlier, GBytes *later, GError **error)
-{
-    (void)ctx, (void)error;
-    GByteArray *both = g_bytes_unref_to_array(g_bytes_ref(earlier));
-    g_byte_array_append(both, g_bytes_get_data(later, NULL), (guint)g_bytes_get_size(later));
-    return g_byte_array_free_to_bytes(both);
-}
-
 static void refine_one(void *data, size_t index)
 {
     const State *state = data;
@@ -188,5 +180,5 @@ const QnPhase qn_refine_phase = {
     .damage = damage,
     .close = close_state,
     .finish = finish,
-    .merge = merge,
+    .merge = qn_merge_by_joining,
 };

@@ -29,7 +29,7 @@ static void test_healthy(void)
     static const char *const checks[] = {
         "loader", "driver",  "tmp",   "cache",      "rlimits",    "cgroup", "context",
         "queue",  "compile", "run",   "read-back",  "allocation", "prp",    "ll",
-        "pm1",    "gfn",     "pairs", "dedisperse", "bursts",     "ffa"};
+        "pm1",    "gfn",     "pairs", "dedisperse", "bursts",     "ffa",    "fourier"};
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(Quern) quern =
         quern_run(dir, "QUERN_CACHE_DIR=%s/cache doctor --json --vram 32M", dir);

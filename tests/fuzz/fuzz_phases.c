@@ -37,6 +37,7 @@ static const struct {
     {"short", NULL, "quern dedisperse short.fil --dm 0 -o out.dat", FALSE},
     {"bursts", "bursts", "", FALSE},
     {"ffa", "ffa", "", FALSE},
+    {"fourier", "fourier", " --fold 1", FALSE},
     {"fold", "fold", " --bins 4 --plot plot.svg", FALSE},
     {"gamma", "gamma", " --plot plot.svg", FALSE},
     {"waves", "waves", " --plot plot.svg", FALSE},
@@ -242,8 +243,8 @@ static void resume_on_cpu(GBytes *input)
 /* The searches open far more slowly, and would leave the others few runs. */
 static gboolean is_of_search(GBytes *input)
 {
-    static const char *const searches[] = {"pairs", "dedisperse", "short", "bursts", "ffa",
-                                           "fold",  "gamma",      "waves", NULL};
+    static const char *const searches[] = {"pairs",   "dedisperse", "short", "bursts", "ffa",
+                                           "fourier", "fold",       "gamma", "waves",  NULL};
     g_autofree char *name = input_text(input, 0);
     return g_strv_contains(searches, name);
 }

@@ -65,7 +65,9 @@ dedisperse a.fil --dm 0:100:0.5 --mask 0-9,512 --ignore 1400-1420 --zero-dm --cl
 bursts a.dat b.fil --dm 0:2000 --dm-tolerance 1.2 --widths 1,2,8 --snr 7 --mask auto --mask list
 ffa a --range 0.1:1:16:20 --range 1:30 --zap 50,0.9-1.1 --duty 0.1 --median 2 --bursts --ffa-every 2
 ffa a --pmin 0.5 --pmax 30 --bmin 100 --bmax 120
-fold a --period 0.16 --dm 112.38 --bins 64
+fourier a --zmax 50 --harmonics 8 --freq 1:900 --sigma 3 --frame auto --site GBT --ra 1rad --dec 1deg --fold 3
+fold a --candidates b --top 3 --plots c --pfd
+fold a --period 0.16 --pdot 1e-9 --dm 112.38 --bins 64
 gamma a --ra 00:30:27.4 --dec +04:51:40 --radius 1arcmin --freq 100:400 --f1dot -1e-14:0 --epoch 56000
 gamma a --freq 5:6 --pb 0.1:0.2 --a1 0:1 --tasc 56000:56001 --window 1e4 --mismatch 0.1 --candidates 3
 gamma a --par b --skip-keys A,B --weights W --min-weight 0.1 --ft2 c --ephem d -o e.fits

@@ -103,3 +103,21 @@ double candidate_value(const json_t *result, size_t rank, const char *key)
         json_object_get(json_array_get(json_object_get(result, "candidates"), rank), key);
     return value ? json_number_value(value) : NAN;
 }
+
+gboolean is_on(double time, double r, double z, double duty)
+{
+    return fmod((r - z / 2 + z * time / 2) * time, 1) < duty;
+}
+
+GPtrArray *peers_rows(const char *name)
+{
+    g_autofree char *path = peers_file(name);
+    if (!path)
+        return NULL;
+    g_autofree char *table = read_file("/", path, NULL);
+    g_auto(GStrv) lines = g_strsplit(g_strstrip(table), "\n", -1);
+    GPtrArray *rows = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    for (char **line = lines + 1; *line; line++)
+        g_ptr_array_add(rows, g_strsplit(g_strchomp(*line), ",", -1));
+    return rows;
+}

@@ -24,6 +24,14 @@ size_t delay_of(double dm, size_t channel);
 uint8_t *noisy_spectra(size_t samples); /* About 100, with a deviation of 10. */
 void add_pulse(uint8_t *spectra, size_t start, size_t width, double dm, int amplitude);
 
+/* Whether a pulsar is on at `time`, from 0 to 1, if it makes r turns in all and gains z of them a
+ * unit of time. Its pulse starts each turn, and one at time 0. */
+gboolean is_on(double time, double r, double z, double duty);
+
+/* The rows of one of the peers' CSV files, as GStrv, without its header; or NULL, and the test is
+ * skipped. */
+GPtrArray *peers_rows(const char *name);
+
 void assert_same_candidates(const Quern *quern, const Quern *other);
 
 /* Of the object that a search printed, or of its `bursts`. A missing one is NaN. */

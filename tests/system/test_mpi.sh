@@ -97,6 +97,12 @@ for words in 'gamma a.fits --weights W --freq 205.432:205.433 --f1dot -3.5e-13:-
     same -n 2 quern "${job[@]}"
 done
 
+echo "So do a Fourier search's three phases"
+job=(fourier beam.fil --dm 0:200:50 --zmax 2 --freq 2:20 --fold 2)
+quern "${job[@]}" >want 2>log
+grep -qE '^0,(4.000|3.999)' want || fail "it missed the pulsar"
+same -n 2 quern "${job[@]}"
+
 echo "Bad input is reported once"
 status=0
 "${mpirun[@]}" -n 3 quern pairs d gone --bins lin:0:1:5 >got 2>log </dev/null || status=$?

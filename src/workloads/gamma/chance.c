@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "search/tails.h"
 #include "workloads/gamma/fit.h"
 
 /* S is far from normal when few windows hold most photons: in one window it is exponential. So each
@@ -99,8 +100,7 @@ double qn_s_log_chance(const QnNoiseOfS *noise, double s)
     const Cumulants at = cumulants_at(noise, low, TRUE);
     const double root = sqrt(2 * (low * s - at.value));
     const double sigmas = root + log(low * sqrt(at.curvature) / root) / root;
-    return sigmas < 30 ? log(erfc(sigmas / G_SQRT2) / 2)
-                       : -sigmas * sigmas / 2 - log(sigmas * sqrt(2 * G_PI));
+    return qn_log_normal_tail(sigmas);
 }
 
 /* Along one parameter, a smooth field of noise crosses a high level about

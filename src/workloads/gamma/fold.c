@@ -4,18 +4,15 @@
 
 #include "astro/reference.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/parallel.h"
-#include "io/text.h"
 #include "workloads/gamma/phases.h"
 
 gboolean qn_fold_parse(const QnArgs *args, QnFold *fold, GError **error)
 {
     const char *skipped = qn_args_get(args, "skip-keys");
     const char *output = qn_args_get(args, "output");
-    g_autofree char *keys = g_ascii_strup(skipped ? skipped : "", -1);
     fold->par_path = g_strdup(qn_args_get(args, "par"));
-    fold->skipped_keys = g_strsplit_set(keys, ", ", -1);
+    fold->skipped_keys = g_strdup(skipped);
     if (!fold->par_path)
         return !skipped || qn_fail(error, QN_ERROR_INPUT, "--skip-keys needs --par");
     return !output || qn_phases_choose_form(output, &fold->form, error);
@@ -24,23 +21,10 @@ gboolean qn_fold_parse(const QnArgs *args, QnFold *fold, GError **error)
 void qn_fold_clear(QnFold *fold)
 {
     g_free(fold->par_path);
-    g_strfreev(fold->skipped_keys);
+    g_free(fold->skipped_keys);
     qn_par_free(fold->par);
     g_free(fold->folded.phases);
     g_clear_pointer(&fold->events_with_phases, g_bytes_unref);
-}
-
-static gboolean read_par(QnFold *fold, GChecksum *hash, GError **error)
-{
-    const char *const *skipped = (const char *const *)fold->skipped_keys;
-    g_autoptr(GBytes) file = qn_file_read(fold->par_path, QN_LIST_BYTES, error);
-    fold->par = file ? qn_par_parse(file, fold->par_path, skipped, error) : NULL;
-    if (!fold->par)
-        return FALSE;
-    g_checksum_update(hash, g_bytes_get_data(file, NULL), (gssize)g_bytes_get_size(file));
-    for (; *skipped; skipped++)
-        g_checksum_update(hash, (const guchar *)*skipped, (gssize)strlen(*skipped) + 1);
-    return TRUE;
 }
 
 static void fold_block(void *data, size_t block)
@@ -103,7 +87,8 @@ static void warn_of_strays(const QnRuntime *rt, const QnPar *par, const QnPhoton
 gboolean qn_fold_prepare(QnRuntime *rt, QnFold *fold, QnPhotonSource *source, QnPhotons *photons,
                          GChecksum *hash, GError **error)
 {
-    if (!read_par(fold, hash, error) || !qn_photons_read(rt, source, photons, hash, error))
+    if (!(fold->par = qn_par_read(fold->par_path, fold->skipped_keys, hash, error)) ||
+        !qn_photons_read(rt, source, photons, hash, error))
         return FALSE;
     fold->folded.timing = qn_timing_of(fold->par);
     const QnBarycentring data = {source->events, source->spk, photons->are_barycentred,

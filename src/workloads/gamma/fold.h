@@ -19,7 +19,7 @@ typedef enum {
 /* It points into itself, so it must stay in its place once it is prepared. */
 typedef struct {
     char *par_path; /* NULL for a search. */
-    GStrv skipped_keys;
+    char *skipped_keys;
     QnPhasesForm form;
 
     QnPar *par;

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "search/tails.h"
+
 static const double COHERENT_F_STAR = 15; /* Segments get the F that is as rare in noise. */
 /* Templates closer than this, in units of the metric, are not separate trials. */
 static const double CLOSEST = 0.25;
@@ -14,28 +16,15 @@ static uint32_t sighted_of(const QnWavesData *data)
     return data->segments->len - data->blind_segments;
 }
 
-/* The logarithm of the chance that noise exceeds F in so many segments: a sum of Poisson terms. */
+/* The logarithm of the chance that noise exceeds F in so many segments. Each has two powers. */
 static double log_tail(uint32_t segments, double f)
 {
-    const uint32_t terms = 2 * segments;
-    if (f < fmax(terms - 6 * sqrt(terms), 0.01 * terms))
-        return 0;
-    double log_last = -f;
-    double over_last = 1;
-    for (uint32_t k = 1; k < terms; k++) {
-        log_last += log(f / k);
-        over_last = 1 + over_last * k / f;
-    }
-    return log_last + log(over_last);
+    return qn_log_power_tail(2 * segments, f);
 }
 
 static double f_with_tail(uint32_t segments, double log_chance)
 {
-    double low = 0;
-    double high = 4.0 * segments - 4 * log_chance;
-    for (int round = 0; round < 48; round++)
-        *(log_tail(segments, (low + high) / 2) > log_chance ? &low : &high) = (low + high) / 2;
-    return high;
+    return qn_power_with_tail(2 * segments, log_chance);
 }
 
 static double trials_along(const QnAxis *axis, double loss)

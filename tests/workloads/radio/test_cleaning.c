@@ -311,9 +311,9 @@ static QnObservation *observation_of(QnRuntime *rt, const char *path)
 {
     QnObservation *observation = qn_observation_new();
     observation->cleaning.is_auto = TRUE;
-    g_assert_true(
-        qn_observation_add(observation, qn_recording_open(rt, path, NULL), NULL) &&
-        qn_observation_settle(observation, rt, &(QnDmRequest){TRUE, 300, 300, .step = 1}, NULL));
+    g_assert_true(qn_observation_add(observation, qn_recording_open(rt, path, NULL), NULL) &&
+                  qn_observation_settle(observation, rt,
+                                        &(QnDmRequest){TRUE, FALSE, 300, 300, .step = 1}, NULL));
     return observation;
 }
 

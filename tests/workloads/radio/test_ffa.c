@@ -248,11 +248,11 @@ static void test_kernels(void)
     search.median_s = 0.03;
     search.least_snr = 2;
     g_array_append_vals(search.ranges, &(QnPeriodRange){0.0016, 0.0019, 10, 11}, 1);
-    g_assert_true(
-        qn_observation_add(search.observation, qn_synthetic_filterbank(1500, 3), NULL) &&
-        qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, 1, 1, .tolerance = 1.1}, NULL));
+    g_assert_true(qn_observation_add(search.observation, qn_synthetic_filterbank(1500, 3), NULL) &&
+                  qn_search_settle(&search, &rig->rt,
+                                   (QnDmRequest){TRUE, FALSE, 1, 1, .tolerance = 1.1}, NULL));
     g_autoptr(GError) error = NULL;
-    QnSearcher *searcher = qn_searcher_new(rig->stream, &search, &error);
+    QnSearcher *searcher = qn_searcher_new(rig->stream, &search, QN_WHOLE_SEARCH, &error);
     g_assert_no_error(error);
     g_auto(QnDetections) detections = qn_detections_new(&search);
     g_assert_true(qn_searcher_run(searcher, 0, 1, &detections, NULL));

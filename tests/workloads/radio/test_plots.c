@@ -200,7 +200,8 @@ static void test_cubes_share_a_reading(void)
     const size_t periods[] = {250, 100};
     QnCube *cubes[2];
     for (size_t i = 0; i < 2; i++)
-        cubes[i] = qn_cube_new(prepared->search->observation, 0, 1e-3 * (double)periods[i], 50);
+        cubes[i] = qn_cube_new(qn_cube_shape(prepared->search->observation, 0,
+                                             (QnRotation){.freq = 1e3 / (double)periods[i]}, 50));
     g_assert_true(qn_cubes_add_piece(cubes, 2, 0, NULL));
     const size_t length = SAMPLES - delay_of(100, CHANNELS - 1);
     for (size_t i = 0; i < 2; i++) {

@@ -104,9 +104,9 @@ static void test_each_kind_of_batch(void)
     search.boxcars.least = 7;
     g_assert_true(
         qn_observation_add(search.observation, qn_synthetic_filterbank(15000, 520), NULL) &&
-        qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, 0, 700, 0, .tolerance = 1.1},
+        qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, FALSE, 0, 700, 0, .tolerance = 1.1},
                          NULL));
-    QnSearcher *searcher = qn_searcher_new(rig->stream, &search, NULL);
+    QnSearcher *searcher = qn_searcher_new(rig->stream, &search, QN_WHOLE_SEARCH, NULL);
     const GArray *groups = search.observation->delays->groups;
     guint kinds = 0;
     for (guint i = 0; i < groups->len; i++) {
@@ -227,8 +227,8 @@ static void test_kernels(void)
     search.boxcars = (QnBoxcarPlan){.widths = {2, 2304}, .n_widths = 2, .least = 10};
     g_assert_true(
         qn_observation_add(search.observation, qn_recording_open(&rig->rt, path, NULL), NULL) &&
-        qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, 100, 100, .step = 1}, NULL));
-    QnSearcher *searcher = qn_searcher_new(rig->stream, &search, NULL);
+        qn_search_settle(&search, &rig->rt, (QnDmRequest){TRUE, FALSE, 100, 100, .step = 1}, NULL));
+    QnSearcher *searcher = qn_searcher_new(rig->stream, &search, QN_WHOLE_SEARCH, NULL);
     g_auto(QnDetections) detections = qn_detections_new(&search);
     g_assert_true(qn_searcher_sweep(searcher, 0, qn_search_unit(&search), &detections, NULL));
     g_autoptr(GArray) bursts = qn_top_list(detections.all[QN_BURSTS]);

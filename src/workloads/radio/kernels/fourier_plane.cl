@@ -3,8 +3,8 @@
  * A word of the plane has the powers at +z and at -z, each as the upper half of a float. Whole bins
  * and half bins have a buffer each. STAGES is defined by the host. */
 
-#define BLOCK 4096
-#define CELL 32
+#define POINTS 4096
+#define COLUMNS_A_CELL 32
 #define HARMONICS (1 << (STAGES - 1))
 #define ROWS_A_GROUP 17
 #define CODES 0x7FFu /* The lowest bits of a sum say which row and sign gave it. */
@@ -104,7 +104,7 @@ INLINE void fft_block(float2 *v, local float2 *exchange)
     fft16(v);
 }
 
-/* The time of a work-item's point from the series' middle, in units of 1 / BLOCK of its length. */
+/* The time of a work-item's point from the series' middle, in units of 1 / POINTS of its length. */
 INLINE int time_of(int i)
 {
     return (int)item() + ITEMS * (i < 8 ? i : i - 16);
@@ -122,12 +122,12 @@ KERNEL_OF(ITEMS)
 void correlate(global const float2 *restrict spectrum, uint bins, global uint *whole_bins,
                global uint *half_bins, global const Window *windows, uint first_group, uint margin)
 {
-    local float2 exchange[BLOCK];
+    local float2 exchange[POINTS];
     uint group = first_group + get_group_id(0), index = 0;
     for (uint i = 1; i < HARMONICS; i++)
         index += windows[i].first_group <= group;
     const Window window = windows[index];
-    const uint step = BLOCK - 2 * margin, blocks = window.pitch / step;
+    const uint step = POINTS - 2 * margin, blocks = window.pitch / step;
     group -= window.first_group;
     const uint is_half = group % 2, start = group / 2 % blocks * step;
     const uint first_row = group / 2 / blocks * ROWS_A_GROUP;
@@ -139,7 +139,7 @@ void correlate(global const float2 *restrict spectrum, uint bins, global uint *w
     }
     fft_block(v, exchange);
     FOR_UNROLLED (i, 0, 16)
-        series[i] = times(conjugate(v[PLACE(i)]), root(is_half * time_of(i) << 19)) / BLOCK;
+        series[i] = times(conjugate(v[PLACE(i)]), root(is_half * time_of(i) << 19)) / POINTS;
 
     global uint *plane = (is_half ? half_bins : whole_bins) + window.offset + start;
     uint rising[16] = {0};
@@ -277,9 +277,10 @@ void sum_harmonics(global const uint *restrict whole_bins, global const uint *re
 
     scores[item()] = find.score;
     barrier(CLK_LOCAL_MEM_FENCE);
-    bool is_best = find.score != 0 || item() % CELL == 0;
-    for (uint i = item() / CELL * CELL; is_best && i < (item() / CELL + 1) * CELL; i++)
+    bool is_best = find.score != 0 || item() % COLUMNS_A_CELL == 0;
+    for (uint i = item() / COLUMNS_A_CELL * COLUMNS_A_CELL;
+         is_best && i < (item() / COLUMNS_A_CELL + 1) * COLUMNS_A_CELL; i++)
         is_best = !(scores[i] > find.score || (scores[i] == find.score && i < item()));
     if (is_best)
-        cells[own / CELL] = find;
+        cells[own / COLUMNS_A_CELL] = find;
 }

@@ -2,7 +2,7 @@
  * and takes two samples as one complex point. */
 
 #define KNEE 32.0f
-#define NARROW 256
+#define FEW_BINS 256
 #define CLIP 4.0f             /* Powers above so many levels do not count towards the level, */
 #define CLIPPED_MEAN 0.92537f /* and the rest have this mean. */
 #define FLOOR 1e-6f           /* Noise has a level of about the count of samples. */
@@ -89,7 +89,7 @@ void measure_levels(global const float2 *spectrum, global const uint *edges, glo
 INLINE float2 node(global const uint *edges, global const float *levels, uint stretch)
 {
     const uint first = edges[stretch], end = edges[stretch + 1];
-    const bool leans = end - first < NARROW && stretch + 1 < get_num_groups(0);
+    const bool leans = end - first < FEW_BINS && stretch + 1 < get_num_groups(0);
     return (float2)(sqrt((float)first * end), fmax(levels[stretch], levels[stretch + leans]));
 }
 

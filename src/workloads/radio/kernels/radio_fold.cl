@@ -1,10 +1,10 @@
 /* Folds many candidates from the cleaned rows of a filterbank. */
 
 #define CELLS 4096 /* The most that a candidate's bands times its bins may be. */
-#define MOST_BINS 512
+#define MOST_PHASES 512
 #define MOST_BANDS 32
 #define TILE 8192
-#define SUMS (CELLS + MOST_BINS + 2)
+#define SUMS (CELLS + MOST_PHASES + 2)
 #define CLEAN_ZERO 80
 
 /* The first three members are a QnTurns. */
