@@ -147,15 +147,17 @@ def start_job(queue: Queue, supervisor: Process, job: str, at_work: int) -> None
 
 
 def job_rates(queue: Queue, settling_s: float, at_work: int) -> list[float]:
-    """Let the running jobs settle, and return the units a second of each over 3 s."""
+    """Let the running jobs settle, and return the units a second of each over 5 s."""
     time.sleep(settling_s)
-    began = time.monotonic()
     before = queue.jobs_with("done")
-    time.sleep(3)
-    seconds = time.monotonic() - began
+    time.sleep(5)
     after = queue.jobs_with("done")
     require(len(before) == len(after) == at_work, f"{at_work} job(s) should be running: {after}")
-    return [(new["done"] - old["done"]) / seconds for old, new in zip(before, after)]
+    # The status is up to a second old, so its own clock is the one to go by.
+    return [
+        (new["done"] - old["done"]) / (new["seconds"] - old["seconds"])
+        for old, new in zip(before, after)
+    ]
 
 
 def share_card(queue: Queue, first: str, second: str, option: str = "") -> None:
@@ -176,6 +178,21 @@ def share_card(queue: Queue, first: str, second: str, option: str = "") -> None:
     )
 
 
+def start_together(queue: Queue, first: str, second: str) -> None:
+    """Measure two like jobs that start at one moment, and so in one worker, and then one alone."""
+    for job in (first, second):
+        run(queue.command("add", f"--gpus 0.5 --quiet -- {job}"))
+    with start(queue.command("run")) as supervisor:
+        supervisor.wait_for_log("moving to a worker of its own")
+        supervisor.wait_for_log(": starting", 3)
+        shared = job_rates(queue, settling_s=4, at_work=2)
+        run(queue.command("cancel", "1"))
+        (alone,) = job_rates(queue, settling_s=2, at_work=1)
+        supervisor.stop(SIGTERM, quiet=True)
+    percents = " and ".join(f"{100 * rate / alone:.1f}" for rate in shared)
+    print(f"{first}, with {second}: {percents} %")
+
+
 @part
 def queue_fairness() -> None:
     """Measure what each of two long jobs on a card keeps of its speed."""
@@ -186,5 +203,14 @@ def queue_fairness() -> None:
     share_card(Queue("prp-gamma"), prp, f"{gamma} -1e-9:0")
     share_card(Queue("pairs-prp"), f"{pairs} lin:0:64:256", prp)
     share_card(Queue("prp-prp"), prp, "PRP=136279879", "--gentle")
+
+
+@part
+def queue_like_jobs() -> None:
+    """Measure the same for two searches, and for two pair counts."""
+    write_sources()
+    gamma = f"{GAMMA_SEARCH} --f1dot"
+    pairs = f"pairs {write_catalogues('large', LARGE_CATALOGUE)} --bins"
     share_card(Queue("gamma-gamma"), f"{gamma} -1e-9:0", f"{gamma} -1.1e-9:0")
     share_card(Queue("pairs-pairs"), f"{pairs} lin:0:64:256", f"{pairs} lin:0:60:240")
+    start_together(Queue("together"), f"{gamma} -1e-9:0", f"{gamma} -1.1e-9:0")

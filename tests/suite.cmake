@@ -24,7 +24,7 @@ add_test(NAME warm COMMAND quern bench prp 127 --seconds 0)
 set_tests_properties(warm PROPERTIES FIXTURES_SETUP warm ENVIRONMENT "${environment}")
 
 # These mostly wait. ctest gets two places for each core and one more, and the others take two.
-set(waiting limits exclusive_timing exclusive_timing-refused doctor cap)
+set(waiting limits steering exclusive_timing exclusive_timing-refused doctor cap)
 # ctest fills the cores, so PoCL gets one thread, but where groups or jobs must run side by side.
 set(concurrent pair_kernels stress watchdog)
 

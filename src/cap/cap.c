@@ -173,6 +173,8 @@ static gboolean has_vendor(const GPtrArray *devices, QnVendor vendor)
 /* The driver's list is already narrowed by the variable, if this process has it. */
 static char *name_in(const char *narrowed, const QnDeviceInfo *info)
 {
+    if (info->slice)
+        return g_strdup(info->slice);
     if (info->vendor == QN_VENDOR_NVIDIA && info->uuid)
         return g_strconcat("GPU-", info->uuid, NULL);
     g_auto(GStrv) listed = g_strsplit(narrowed ? narrowed : "", ",", -1);
@@ -211,7 +213,8 @@ char **qn_environment_for_cards(char **environment, const GPtrArray *cards, cons
     }
     environment = g_environ_setenv(environment, "HIP_VISIBLE_DEVICES", within->str, TRUE);
     environment = g_environ_setenv(environment, "GPU_DEVICE_ORDINAL", within->str, TRUE);
-    return g_environ_setenv(environment, QN_VISIBLE_DEVICES, ids->str, TRUE);
+    return g_environ_setenv(environment, QN_VISIBLE_DEVICES,
+                            ids->len ? ids->str : QN_NO_VISIBLE_DEVICE, TRUE);
 }
 
 /* Watching the program */

@@ -1,6 +1,8 @@
 #include "cli/command.h"
 
 #include "base/error.h"
+#include "base/number.h"
+#include "queue/entry.h"
 #include "workloads/workloads.h"
 
 static const QnOption COMMON_OPTIONS[] = {
@@ -28,7 +30,8 @@ GArray *all_commands(void)
 {
     static const Command *const others[] = {
         &combine_command, &mock_command,    &run_command,    &add_command,    &status_command,
-        &top_command,     &log_command,     &cancel_command, &retry_command,  &worker_command,
+        &top_command,     &log_command,     &wait_command,   &pause_command,  &resume_command,
+        &reorder_command, &cancel_command,  &retry_command,  &clear_command,  &worker_command,
         &explain_command, &devices_command, &bench_command,  &doctor_command, &probe_command,
         &stress_command,  &cap_command,     &manual_command,
     };
@@ -184,6 +187,14 @@ void command_line_clear(CommandLine *line)
 {
     g_clear_pointer(&line->operands, g_ptr_array_unref);
     qn_args_clear(&line->args);
+}
+
+gboolean parse_priority(QnOptionValue *value, const char *what, GError **error)
+{
+    return qn_parse_number(what, value->text, -QN_MAX_PRIORITY, QN_MAX_PRIORITY, &value->number,
+                           error) &&
+           (value->number == (int)value->number ||
+            qn_fail(error, QN_ERROR_INPUT, "%s: '%s' is not a whole number", what, value->text));
 }
 
 char *program_path(const char *name, GError **error)

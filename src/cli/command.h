@@ -34,6 +34,7 @@ struct Command {
     unsigned own_operands;    /* How many operands come before that command line. */
     gboolean has_child;       /* The command runs another program, and passes signals on. */
     gboolean outlives_hangup; /* SIGHUP is counted in the session, and is no stop. */
+    gboolean only_informs;    /* Its stdout is no result, so a reader may leave before the end. */
     /* Optional, for `quern add`: refuses bad arguments without doing the work. */
     gboolean (*check)(const QnArgs *args, GError **error);
     const QnOption *options; /* The command's own options, or NULL. */
@@ -46,6 +47,7 @@ extern const Command add_command;
 extern const Command bench_command;
 extern const Command cancel_command;
 extern const Command cap_command;
+extern const Command clear_command;
 extern const Command combine_command;
 extern const Command devices_command;
 extern const Command doctor_command;
@@ -53,12 +55,16 @@ extern const Command explain_command;
 extern const Command log_command;
 extern const Command manual_command;
 extern const Command mock_command;
+extern const Command pause_command;
 extern const Command probe_command;
+extern const Command reorder_command;
+extern const Command resume_command;
 extern const Command retry_command;
 extern const Command run_command;
 extern const Command status_command;
 extern const Command stress_command;
 extern const Command top_command;
+extern const Command wait_command;
 extern const Command worker_command;
 Command workload_command(const QnWorkload *workload);
 
@@ -84,6 +90,13 @@ void command_line_clear(CommandLine *line);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CommandLine, command_line_clear)
 
 const Command *command_of(const CommandLine *line); /* NULL if the line names no command. */
+
+extern const QnOption listing_options[]; /* Of `status` and `top`. */
+
+/* The option --priority of `add` and `reorder`. */
+QnOptionParser parse_priority;
+#define PRIORITY_OPTION                                                                            \
+    "priority", "N", "jobs with a higher N start first; from -1000 to 1000", .parse = parse_priority
 
 /* The path of the program that an operand names. */
 char *program_path(const char *name, GError **error);

@@ -173,17 +173,20 @@ static void copy_printable(FILE *file)
     }
 }
 
-void console_print_file(Console *console, const char *path)
+void console_print_file(Console *console, const char *path, uint64_t *offset)
 {
     FILE *file = fopen(path, "re");
     if (!file)
         return;
+    if (*offset <= qn_file_info(path).bytes)
+        fseeko(file, (off_t)*offset, SEEK_SET);
     console_make_way(console);
     if (qn_fd_is_terminal(QN_STDOUT))
         copy_printable(file);
     char piece[PIECE_BYTES];
     while (!feof(file) && !ferror(file) && !ferror(stdout))
         fwrite(piece, 1, fread(piece, 1, sizeof piece, file), stdout);
+    *offset = (uint64_t)ftello(file);
     fclose(file);
     fflush(stdout);
 }

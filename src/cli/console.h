@@ -48,5 +48,6 @@ void console_print_wrapped(Console *console, const char *lead, const char *text)
 /* console_print for several lines, such as the help. */
 void console_print_text(Console *console, const char *text);
 void console_print_json(Console *console, const json_t *object);
-/* Copies a file, if it is there. On a terminal, its control characters are replaced. */
-void console_print_file(Console *console, const char *path);
+/* Copies a file, if it is there, from *offset on, and moves *offset to its end. A file that has
+ * shrunk is copied from its start. On a terminal, its control characters are replaced. */
+void console_print_file(Console *console, const char *path, uint64_t *offset);

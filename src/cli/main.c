@@ -1,6 +1,4 @@
 /* main.c: from the command line to a command, and from its outcome to the exit status. */
-#include <math.h>
-
 #include "base/version.h"
 #include "cli/compat/compat.h"
 #include "cli/guard.h"
@@ -20,8 +18,7 @@ static int run_guarded(Session *session, gboolean *stopped)
     if (session->boinc)
         status = qn_boinc_conclude(session->boinc, status, error ? error->message : NULL);
     guard_set_status(guard, status);
-    /* Only the first rank knows the status with which to end the other ranks. */
-    qn_cluster_leave(session->cluster, status, session->rank.rank ? INFINITY : LEAVING_S);
+    qn_cluster_leave(session->cluster, status, LEAVING_S);
     /* A driver's exit handlers may wait for work that was given up on. */
     for (guint i = 0; i < session->opened->len; i++) {
         if (qn_device_is_hung(session->opened->pdata[i]))

@@ -2,23 +2,26 @@
 
 #include <math.h>
 
+#include "base/order.h"
 #include "base/units.h"
 #include "io/display.h"
 #include "queue/entry.h"
 
 #define INDENT "       "
-#define COLUMNS "%5s  %-*s  %-9s %3s  %-12s  %s"
+#define COLUMNS "%5s  %-*s  %-9s %*s%3s  %-12s  %s"
 
 enum {
     BAR_WIDTH = 20,
     FINISHED_SHOWN = 10,
     APP_WIDTH = 16,
+    PRIORITY_WIDTH = 7,
 };
 
 typedef struct {
     GArray *rows;
     int width;
     int app_width;
+    int priority_width; /* 0 while all jobs have the default. */
     const char *last_reason;
 } Page;
 
@@ -49,7 +52,7 @@ G_GNUC_PRINTF(3, 4) static void add_row(Page *page, Style style, const char *for
     va_start(args, format);
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
-    g_array_append_vals(page->rows, &(Row){qn_text_printable(text), style}, 1);
+    g_array_append_vals(page->rows, &(Row){qn_text_printable(text), style, NULL}, 1);
 }
 
 /* A remark is indented, and wrapped between words. */
@@ -83,8 +86,8 @@ static size_t count_in_state(const json_t *jobs, QnJobState state)
 
 static void add_summary(Page *page, const json_t *view)
 {
-    static const QnJobState order[] = {QN_JOB_RUNNING, QN_JOB_WAITING, QN_JOB_DONE, QN_JOB_FAILED,
-                                       QN_JOB_CANCELLED};
+    static const QnJobState order[] = {QN_JOB_RUNNING, QN_JOB_PAUSED, QN_JOB_WAITING,
+                                       QN_JOB_DONE,    QN_JOB_FAILED, QN_JOB_CANCELLED};
     const json_t *runs = json_object_get(view, "runs");
     g_autoptr(GString) line = g_string_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(order); i++) {
@@ -99,6 +102,8 @@ static void add_summary(Page *page, const json_t *view)
     for (size_t i = 0; i < json_array_size(runs); i++)
         g_string_append_printf(line, " %.0f", qn_json_get_number(json_array_get(runs, i), "pid"));
     add_row(page, STYLE_HEADING, "%s)", line->str);
+    if (json_is_true(json_object_get(view, "paused")))
+        add_remark(page, STYLE_TROUBLE, QN_QUEUE_IS_PAUSED);
     for (size_t i = 0; i < json_array_size(runs); i++) {
         if (*text_in(json_array_get(runs, i), "trouble"))
             add_remark(page, STYLE_TROUBLE, text_in(json_array_get(runs, i), "trouble"));
@@ -131,6 +136,9 @@ static void add_card(Page *page, const json_t *card)
     g_autofree char *aside = g_strconcat("set aside, as ", text_in(card, "set_aside"), NULL);
     if (*text_in(card, "set_aside"))
         add_remark(page, STYLE_TROUBLE, aside);
+    if (json_is_true(json_object_get(card, "too_hot")))
+        add_remark(page, STYLE_TROUBLE,
+                   "too hot for --max-temp: its jobs are held until it has cooled");
 }
 
 /* The jobs */
@@ -178,41 +186,53 @@ static QnFigure number_or_dash(const json_t *job, const char *key)
 
 static void add_job(Page *page, const json_t *job, QnJobState state)
 {
-    static const Style styles[] = {STYLE_PLAIN, STYLE_RUNNING, STYLE_PLAIN, STYLE_TROUBLE,
-                                   STYLE_PLAIN};
-    const gboolean is_open = state == QN_JOB_WAITING || state == QN_JOB_RUNNING;
+    static const Style styles[] = {STYLE_PLAIN, STYLE_RUNNING, STYLE_PLAIN,
+                                   STYLE_PLAIN, STYLE_TROUBLE, STYLE_PLAIN};
+    const gboolean is_open = state < QN_JOB_DONE;
     const double seconds = qn_json_get_number(job, is_open ? "seconds_left" : "seconds");
     g_autofree char *time =
         seconds > 0 ? g_strconcat(whole_time(seconds).text, is_open ? " left" : "", NULL)
                     : g_strdup("-");
     g_autofree char *app = qn_text_shorten(text_in(job, "app"), APP_WIDTH);
     const int app_bytes = page->app_width + (int)strlen(app) - (int)g_utf8_strlen(app, -1);
+    g_autofree char *priority = page->priority_width && is_open
+                                    ? g_strconcat(number_or_dash(job, "priority").text, "  ", NULL)
+                                    : g_strdup("");
     add_row(page, styles[state], COLUMNS, number_or_dash(job, "id").text, app_bytes, app,
-            qn_job_states[state], number_or_dash(job, "device").text, time,
-            text_in(job, "command"));
+            qn_job_states[state], page->priority_width, priority,
+            number_or_dash(job, "device").text, time, text_in(job, "command"));
+    g_array_index(page->rows, Row, page->rows->len - 1).job = job;
     if (state == QN_JOB_RUNNING)
         add_progress(page, job);
     const char *reason = text_in(job, state == QN_JOB_DONE ? "summary" : "reason");
     /* A waiting job shows no reason if the job above has the same one. */
-    if (*reason && (state != QN_JOB_WAITING || g_strcmp0(reason, page->last_reason) != 0))
+    if (*reason &&
+        (!is_open || state == QN_JOB_RUNNING || g_strcmp0(reason, page->last_reason) != 0))
         add_remark(page, STYLE_REMARK, reason);
     page->last_reason = reason;
 }
 
+static int by_priority(const void *first, const void *second)
+{
+    const double a = qn_json_get_number(*(json_t *const *)first, "priority");
+    const double b = qn_json_get_number(*(json_t *const *)second, "priority");
+    return QN_ORDER(b, a);
+}
+
+/* Lists the last `most` jobs of a state. Waiting jobs stand in the order of their turns. */
 static void add_jobs(Page *page, const json_t *jobs, QnJobState state, size_t most)
 {
-    const size_t count = count_in_state(jobs, state);
-    size_t skipped = 0;
-    page->last_reason = NULL;
+    g_autoptr(GPtrArray) listed = g_ptr_array_new();
     for (size_t i = 0; i < json_array_size(jobs); i++) {
-        const json_t *job = json_array_get(jobs, i);
-        if (!g_str_equal(text_in(job, "state"), qn_job_states[state]))
-            continue;
-        if (count - skipped > most)
-            skipped++;
-        else
-            add_job(page, job, state);
+        if (g_str_equal(text_in(json_array_get(jobs, i), "state"), qn_job_states[state]))
+            g_ptr_array_add(listed, json_array_get(jobs, i));
     }
+    if (state == QN_JOB_WAITING && page->priority_width)
+        g_ptr_array_sort(listed, by_priority); /* It is stable. */
+    const size_t skipped = listed->len - MIN(listed->len, most);
+    page->last_reason = NULL;
+    for (size_t i = skipped; i < listed->len; i++)
+        add_job(page, listed->pdata[i], state);
     if (skipped)
         add_row(page, STYLE_REMARK, INDENT "and %zu more %s, which --all shows", skipped,
                 qn_job_states[state]);
@@ -244,17 +264,22 @@ Overview overview_new(const json_t *view, int width, gboolean all)
     add_summary(&page, view);
     for (size_t i = 0; i < json_array_size(cards); i++)
         add_card(&page, json_array_get(cards, i));
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        page.app_width = CLAMP((int)g_utf8_strlen(text_in(json_array_get(jobs, i), "app"), -1),
-                               page.app_width, APP_WIDTH);
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        const json_t *job = json_array_get(jobs, i);
+        page.app_width =
+            CLAMP((int)g_utf8_strlen(text_in(job, "app"), -1), page.app_width, APP_WIDTH);
+        if (qn_json_get_number(job, "priority") != 0)
+            page.priority_width = PRIORITY_WIDTH;
+    }
     if (json_array_size(jobs)) {
         add_row(&page, STYLE_PLAIN, "%s", "");
-        add_row(&page, STYLE_HEADING, COLUMNS, "ID", page.app_width, "APP", "STATE", "GPU", "TIME",
-                "COMMAND");
+        add_row(&page, STYLE_HEADING, COLUMNS, "ID", page.app_width, "APP", "STATE",
+                page.priority_width, page.priority_width ? "PRIO  " : "", "GPU", "TIME", "COMMAND");
     }
     const guint head = page.rows->len;
     add_jobs(&page, jobs, QN_JOB_RUNNING, SIZE_MAX);
     add_jobs(&page, jobs, QN_JOB_FAILED, SIZE_MAX);
+    add_jobs(&page, jobs, QN_JOB_PAUSED, SIZE_MAX);
     add_jobs(&page, jobs, QN_JOB_WAITING, SIZE_MAX);
     add_jobs(&page, jobs, QN_JOB_CANCELLED, all ? SIZE_MAX : FINISHED_SHOWN);
     add_jobs(&page, jobs, QN_JOB_DONE, all ? SIZE_MAX : FINISHED_SHOWN);

@@ -14,6 +14,7 @@ typedef enum {
 typedef struct {
     char *text; /* Printable. */
     Style style;
+    const json_t *job; /* The job of the view whose first row this is; or NULL. */
 } Row;
 
 typedef struct {

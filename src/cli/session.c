@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/units.h"
 #include "queue/exec_runner.h"
 #include "queue/store.h"
 #include "run/environment.h"
@@ -93,6 +94,22 @@ QnFolder *session_old_folder(Session *session, GError **error)
     return NULL;
 }
 
+GArray *session_job_ids(const Session *session, gboolean needs_one, GError **error)
+{
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (const char *const *word = session->args->operands; *word; word++) {
+        uint64_t id = 0;
+        if (!qn_parse_uint("the job's id", *word, 0, G_MAXINT64, &id, error))
+            return NULL;
+        g_array_append_val(ids, id);
+    }
+    if (ids->len > 0 || !needs_one)
+        return g_steal_pointer(&ids);
+    qn_error_set(error, QN_ERROR_INPUT, "%s takes a job's id from `quern status`, as in: %s",
+                 session->command->name, session->command->example);
+    return NULL;
+}
+
 const GPtrArray *session_devices(Session *session, GError **error)
 {
     if (!session->devices)
@@ -136,7 +153,7 @@ gboolean session_spare_queued_outputs(Session *session, const GPtrArray *outputs
 {
     g_autoptr(QnFolder) folder = qn_folder_at(&session->rt, session_dir(session), NULL);
     /* A queue that cannot be read is no reason to refuse a job outside it. */
-    g_autoptr(QnStore) store = outputs->len ? qn_store_open(folder, FALSE, NULL) : NULL;
+    g_autoptr(QnStore) store = outputs->len ? qn_store_open(folder, QN_STORE_READ, NULL) : NULL;
     return !store || qn_store_check_outputs(store, outputs, task, qn_process_job_id(), error);
 }
 
@@ -192,7 +209,10 @@ int session_conclude(Session *session, const GError *error)
         json_object_set_new(session->output, "error", qn_json_text(error->message));
         json_object_set_new(session->output, "status", json_integer(status));
     }
-    if (!session_print_json(session) && status == QN_STATUS_DONE) {
+    const gboolean has_printed = session_print_json(session);
+    const gboolean has_had_enough =
+        session->command && session->command->only_informs && qn_fd_has_lost_reader(QN_STDOUT);
+    if (!has_printed && !has_had_enough && status == QN_STATUS_DONE) {
         console_error(&session->console, "cannot write to standard output");
         status = QN_STATUS_WRITE;
     }

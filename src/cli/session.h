@@ -56,6 +56,8 @@ const char *session_dir(const Session *session);
 QnFolder *session_folder(Session *session, GError **error);
 /* Returns the work folder only if it exists. The caller frees the result. */
 QnFolder *session_old_folder(Session *session, GError **error);
+/* The operands, as the int64_t ids of queued jobs. */
+GArray *session_job_ids(const Session *session, gboolean needs_one, GError **error);
 const GPtrArray *session_devices(Session *session, GError **error);
 /* The device that --device names, or the best. A host's ranks take the matching devices in turn. */
 QnDevice *session_device(Session *session, GError **error);

@@ -123,12 +123,22 @@ static void info_free(void *data)
     g_free(info->driver);
     g_free(info->uuid);
     g_free(info->pci);
+    g_free(info->slice);
     g_free(info->id);
     g_free(info);
 }
 
-static QnDeviceInfo *read_device(QnRuntime *rt, cl_device_id device, const char *platform,
-                                 GError **error)
+/* A batch system names the slice that it has given, whichever UUID OpenCL then reports. */
+static char *slice_given(const QnDeviceInfo *info)
+{
+    const char *given = info->vendor == QN_VENDOR_NVIDIA ? g_getenv("CUDA_VISIBLE_DEVICES") : NULL;
+    g_auto(GStrv) names = g_strsplit(given ? given : "", ",", -1);
+    const char *name = info->ordinal < g_strv_length(names) ? names[info->ordinal] : "";
+    return g_str_has_prefix(name, QN_SLICE_PREFIX) ? tidy(name) : NULL;
+}
+
+static QnDeviceInfo *read_device(QnRuntime *rt, cl_device_id device, unsigned ordinal,
+                                 const char *platform, GError **error)
 {
     Probe probe = {.rt = rt, .device = device};
     QnDeviceInfo *info = g_new0(QnDeviceInfo, 1);
@@ -137,6 +147,8 @@ static QnDeviceInfo *read_device(QnRuntime *rt, cl_device_id device, const char 
     ASK(&probe, CL_DEVICE_MAX_WORK_GROUP_SIZE, max_items);
     read_kind(&probe, info);
     info->handle = device;
+    info->ordinal = ordinal;
+    info->slice = slice_given(info);
     info->platform = tidy(platform);
     info->name = read_name(&probe, extensions);
     info->driver = ask_text(&probe, CL_DRIVER_VERSION);
@@ -159,12 +171,16 @@ static QnDeviceInfo *read_device(QnRuntime *rt, cl_device_id device, const char 
     }
     g_autoptr(QnTelemetry) telemetry = qn_telemetry_new(info);
     info->vram_bytes = qn_telemetry_memory(telemetry).total_bytes;
+    if (qn_telemetry_finds_slice(telemetry))
+        info->slice = g_strconcat(QN_SLICE_PREFIX, info->uuid, NULL);
     return info;
 }
 
 /* `earlier` holds the devices found before this one, in the driver's order. */
 static char *stable_id(const QnDeviceInfo *info, const GPtrArray *earlier)
 {
+    if (info->slice)
+        return g_strdup(info->slice);
     if (info->uuid || info->pci)
         return g_strdup(info->uuid ? info->uuid : info->pci);
     unsigned ordinal = 0;
@@ -197,13 +213,12 @@ static void add_platform(QnRuntime *rt, cl_platform_id platform, GPtrArray *foun
         return;
     }
     for (cl_uint i = 0; i < count; i++) {
-        QnDeviceInfo *info = read_device(rt, devices[i], name, &error);
+        QnDeviceInfo *info = read_device(rt, devices[i], i, name, &error);
         if (!info) {
             qn_log(rt, QN_LOG_WARNING, "leaving out a device of %s: %s", name, error->message);
             g_clear_error(&error);
             continue;
         }
-        info->ordinal = i;
         info->id = stable_id(info, found);
         g_ptr_array_add(found, info);
     }
@@ -226,6 +241,11 @@ static int best_first(const void *left, const void *right)
 static gboolean keep_visible(GPtrArray *found, GError **error)
 {
     const char *visible = g_getenv(QN_VISIBLE_DEVICES);
+    if (g_strcmp0(visible, QN_NO_VISIBLE_DEVICE) == 0)
+        return qn_fail(error, QN_ERROR_NO_DEVICE,
+                       QN_VISIBLE_DEVICES "=%s hides every device, as from a job that was added "
+                                          "with --gpus 0",
+                       visible);
     g_auto(GStrv) ids = g_strsplit(visible ? visible : "", ";", -1);
     for (guint i = found->len; *ids && i-- > 0;) {
         if (!g_strv_contains((const char *const *)ids, ((const QnDeviceInfo *)found->pdata[i])->id))

@@ -28,9 +28,12 @@ typedef struct {
     char *name;
     char *platform;
     char *driver;
-    char *uuid; /* 8-4-4-4-12 hex digits, or NULL. */
-    char *pci;  /* DDDD:BB:DD.F, or NULL. */
-    char *id;   /* The same across restarts: the UUID, else the address, else PLATFORM/NAME/N. */
+    char *uuid;  /* 8-4-4-4-12 hex digits, or NULL. */
+    char *pci;   /* DDDD:BB:DD.F, or NULL. */
+    char *slice; /* NVIDIA's name for a MIG slice of a card, or NULL. */
+    /* The same across restarts: the slice, else the UUID, else the address, else PLATFORM/NAME/N.
+     */
+    char *id;
     uint64_t vram_bytes;
     uint64_t max_buffer_bytes;
     uint64_t local_bytes;
@@ -45,8 +48,11 @@ typedef struct {
     void *handle;     /* The cl_device_id. */
 } QnDeviceInfo;
 
+#define QN_SLICE_PREFIX "MIG-"
+
 /* Unless this variable is empty, only the devices whose ids it lists (ID;ID;...) are found. */
 #define QN_VISIBLE_DEVICES "QUERN_VISIBLE_DEVICES"
+#define QN_NO_VISIBLE_DEVICE "none"
 
 /* Loads the library through which every driver is reached; the next two functions do so themselves.
  * Fails with QN_ERROR_NO_DEVICE. Debian and Ubuntu have the library in QN_LOADER_PACKAGE. */

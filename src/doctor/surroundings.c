@@ -166,8 +166,7 @@ void qn_examine_folders(QnFindings *findings, const QnRuntime *rt, unsigned make
                                     : "%s is not writable, so quern's jobs that start together may "
                                       "overfill a card; other programs do not mind",
                             rt->ledger_dir),
-                    "export QUERN_LEDGER_DIR=/var/tmp/quern-ledger  # the same for all jobs; for a "
-                    "service, add ReadWritePaths=/run/lock");
+                    "export QUERN_LEDGER_DIR=/var/tmp/quern-ledger  # the same for all jobs");
 }
 
 /* Limits */

@@ -86,6 +86,7 @@ static char *what_closes(const QnUnit *unit, const char *path)
     const gboolean is_dynamic = qn_unit_is_on(unit, "DynamicUser");
     if (is_dynamic || g_str_equal(qn_unit_text(unit, "ProtectSystem"), "strict"))
         apply(&place, "/", is_dynamic ? "DynamicUser=yes" : "ProtectSystem=strict");
+    apply(&place, "/dev", NULL); /* ProtectSystem= spares it. */
     g_autofree char *of_home =
         is_dynamic ? g_strdup("DynamicUser=yes")
                    : g_strconcat("ProtectHome=", qn_unit_text(unit, "ProtectHome"), NULL);
@@ -179,12 +180,14 @@ static void review_paths(const Review *review)
         break;
     }
     g_autofree char *own = qn_unit_variable(review->unit, "QUERN_LEDGER_DIR");
-    g_autofree char *culprit = what_closes(review->unit, "/run/lock");
+    g_autofree char *culprit = what_closes(review->unit, qn_folder_of_all_users());
+    g_autofree char *cure = culprit ? list_without(review->unit, culprit) : NULL;
     if (culprit && !own &&
         g_regex_match_simple("(^|/)quern ", qn_unit_text(review->unit, "ExecStart"), G_REGEX_RAW,
                              0))
-        fault(review, "ledger", QN_FINDING_WARNING, "ReadWritePaths=/run/lock",
-              "%s keeps quern from its ledger in /run/lock, so jobs may overfill a card", culprit);
+        fault(review, "ledger", QN_FINDING_WARNING, cure,
+              "%s keeps quern from its ledger in %s, so jobs may overfill a card", culprit,
+              qn_folder_of_all_users());
 }
 
 /* Devices */

@@ -37,6 +37,9 @@ uint64_t qn_disk_free_bytes(const char *path);
 
 /* Makes one folder, whose owner is chosen as for QN_OPEN_CREATE. */
 gboolean qn_folder_create(const char *path);
+/* A folder that every user and every service of the host sees alike, and may create files in. The
+ * system may delete a user's files there when that user logs out. */
+const char *qn_folder_of_all_users(void);
 /* Makes one folder in which every user may create files, as in /tmp. */
 void qn_folder_create_public(const char *path);
 /* Makes the changes in the folder that holds `path` durable, on file systems that can. */
@@ -68,8 +71,9 @@ enum {
     /* Creates the file if need be. What root creates in another user's folder becomes that user's,
      * so that one run under sudo does not shut the owner out. */
     QN_OPEN_CREATE = 1 << 4,
-    QN_OPEN_NEW = 1 << 5,     /* Creates the file in the same way, or fails with EEXIST. */
-    QN_OPEN_PRIVATE = 1 << 6, /* Creates a new file that only this user may open. */
+    QN_OPEN_NEW = 1 << 5, /* Creates the file in the same way, or fails with EEXIST. */
+    /* Creates a new file that only its owner may open: this user, or as for QN_OPEN_NEW. */
+    QN_OPEN_PRIVATE = 1 << 6,
     QN_OPEN_NO_WAIT = 1 << 7, /* A named pipe in the file's place holds up nothing. */
     QN_OPEN_FOLDER = 1 << 8,
 };
@@ -134,6 +138,8 @@ gboolean qn_fd_is_terminal(QnFd fd);
 int qn_terminal_columns(QnFd fd); /* 0 if they are not known. */
 /* Whether a short write would return at once. */
 gboolean qn_fd_has_room(QnFd fd);
+/* Whether the file is a pipe whose reader has gone. */
+gboolean qn_fd_has_lost_reader(QnFd fd);
 
 /* Links: connections between two processes that keep messages whole. Only qn_links_await waits. */
 
@@ -185,6 +191,9 @@ gboolean qn_process_reap(QnPid child, QnExit *end);
  * seconds or once `pause`, which waits a little, returns FALSE. */
 void qn_process_end_family(gboolean (*pause)(void *user), void *user);
 
+/* Suspends all descendants of this process, or has them go on. */
+void qn_process_suspend_family(gboolean suspends);
+
 /* Has this process killed when its parent dies. */
 void qn_process_die_with_parent(void);
 /* For a child before its exec: calls qn_process_die_with_parent, and unblocks all signals. */
@@ -204,6 +213,11 @@ gboolean qn_process_start_linked(const QnSpawn *spawn, QnFd link, gboolean clean
                                  GError **error);
 /* In a linked child: takes `name` for the lists of processes, and returns the link. Else -1. */
 QnFd qn_process_join_parent(const char *name);
+
+/* Has the system's shell run a command line in a child that reads nothing, prints to `out`, and
+ * dies with this process. Fails with a G_SPAWN_ERROR. */
+gboolean qn_process_start_shell(const char *command, char **environment, QnFd out, QnPid *pid,
+                                GError **error);
 
 /* A child whose stdout and stderr are collected. It dies with this process, and dumps no core. */
 typedef struct QnCapture QnCapture;
@@ -252,6 +266,10 @@ void qn_thread_give_way(void);
 
 /* A sleep's error must be small beside 20 us, since the waits for a device add up their sleeps. */
 void qn_sleep(double seconds);
+
+/* Microseconds of a monotonic clock that is the same for all processes of the host, even for those
+ * in a container with a clock of its own. */
+int64_t qn_host_clock_us(void);
 
 /* A clock of the processor time used. A thread's clock may be read by others while it runs. */
 typedef int64_t QnCpuClock;

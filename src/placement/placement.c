@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/order.h"
+
 enum {
     MAX_RESERVATIONS = 16, /* Later jobs get reservations as the first ones start. */
 };
@@ -35,12 +37,13 @@ typedef struct {
     const QnDemand *jobs;
     gboolean as_boinc;
     Load load;
+    Load suspended; /* The part of the load that will not end while it is held. */
     Reservation reservations[MAX_RESERVATIONS];
     size_t n_reservations;
 } Pass;
 
 typedef enum {
-    AT_BEST, /* With no other program on the cards, and no card set aside. */
+    AT_BEST, /* With nothing else on the cards, and no card set aside or hot. */
     AS_IT_IS,
 } Outlook;
 
@@ -63,6 +66,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Load, load_clear)
 static void pass_clear(Pass *pass)
 {
     load_clear(&pass->load);
+    load_clear(&pass->suspended);
     for (size_t i = 0; i < pass->n_reservations; i++)
         load_clear(&pass->reservations[i].younger);
 }
@@ -71,6 +75,11 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Pass, pass_clear)
 static double share_on(const QnDemand *job, size_t card)
 {
     return job->tuned ? 1.0 / job->tuned[card] : fmin(job->gpus, 1);
+}
+
+gboolean qn_takes_card(const QnDemand *job, size_t card)
+{
+    return job->is_unbounded && share_on(job, card) == 1;
 }
 
 static size_t cards_needed(const QnDemand *job)
@@ -144,6 +153,8 @@ static QnVerdict count_limit(const Pass *pass, const Load *load, const QnDemand 
  * fills the CPUs go over by any number. */
 static QnVerdict cpu_limit(const Pass *pass, const Load *load, const QnDemand *job)
 {
+    if (job->cpus == 0 && !pass->as_boinc)
+        return (QnVerdict){0};
     const unsigned cpus = pass->machine->cpus;
     const double slack = pass->as_boinc ? 0 : SLACK;
     const gboolean full = load->cpus + slack >= cpus;
@@ -181,6 +192,10 @@ static QnVerdict card_limit(const Pass *pass, const Load *load, const QnDemand *
                             Outlook outlook)
 {
     const QnCard *card = &pass->machine->cards[i];
+    if (outlook == AS_IT_IS && card->is_hot)
+        return bound(QN_LIMIT_HEAT, i, 0, 0, 0);
+    if (outlook == AS_IT_IS && card->is_taken)
+        return bound(QN_LIMIT_GUESTS, i, 0, 0, 0);
     const uint64_t contexts = load->cards[i].shared_contexts;
     const uint64_t need =
         own_vram(job, card) + (job->shared_context & ~contexts ? card->context : 0);
@@ -188,7 +203,9 @@ static QnVerdict card_limit(const Pass *pass, const Load *load, const QnDemand *
                           (outlook == AS_IT_IS ? card->foreign + card->claimed : 0);
     if (need > 0 && used + need > card->capacity)
         return bound(QN_LIMIT_VRAM, i, (double)need, (double)used, (double)card->capacity);
-    return share_limit(pass, load, job, i);
+    const gboolean has_guests = outlook == AS_IT_IS && card->guests && qn_takes_card(job, i);
+    return either(share_limit(pass, load, job, i),
+                  has_guests ? bound(QN_LIMIT_GUESTS, i, 0, card->guests, 0) : (QnVerdict){0});
 }
 
 /* Choosing cards */
@@ -259,12 +276,35 @@ static QnVerdict try_job(const Pass *pass, const Load *load, const QnDemand *job
     return cards.limit || !host.limit ? cards : host;
 }
 
-static QnVerdict try_alone(const Pass *pass, const QnDemand *job, Outlook outlook)
+static QnVerdict try_alone(const Pass *pass, const QnDemand *job)
 {
     GArray none = {0};
-    QnVerdict verdict = try_job(pass, &(Load){.jobs = &none}, job, job->allowed, outlook);
+    QnVerdict verdict = try_job(pass, &(Load){.jobs = &none}, job, job->allowed, AT_BEST);
     verdict.for_good = verdict.limit != QN_LIMIT_NONE;
     return verdict;
+}
+
+/* Holds */
+
+/* A job whose prerequisite has failed is to fail too, even if it is paused. */
+static QnVerdict hold_on(const Pass *pass, const QnDemand *job)
+{
+    for (size_t i = 0; i < job->n_after; i++) {
+        if (job->after[i].state != QN_AWAITED_OPEN)
+            return (QnVerdict){.limit = QN_LIMIT_AFTER, .for_good = TRUE};
+    }
+    if (job->is_paused || pass->machine->is_paused)
+        return (QnVerdict){.limit = QN_LIMIT_PAUSED};
+    for (size_t i = 0; job->running && i < pass->machine->n_cards; i++) {
+        if (job->running_on & QN_CARD(i) && pass->machine->cards[i].is_hot)
+            return bound(QN_LIMIT_HEAT, i, 0, 0, 0);
+    }
+    return (QnVerdict){.limit = job->n_after ? QN_LIMIT_AFTER : QN_LIMIT_NONE};
+}
+
+static gboolean is_suspended(const Pass *pass, const QnDemand *job)
+{
+    return job->running && job->stays && hold_on(pass, job).limit;
 }
 
 /* Reservations */
@@ -313,24 +353,27 @@ static gboolean are_alike(const QnDemand *a, const QnDemand *b)
     return a->vram == b->vram && a->ram == b->ram && a->gpus == b->gpus && a->tuned == b->tuned &&
            a->cpus == b->cpus && a->shared_context == b->shared_context &&
            a->has_own_context == b->has_own_context && a->allowed == b->allowed &&
-           a->max_concurrent == b->max_concurrent && g_str_equal(a->app, b->app);
+           a->max_concurrent == b->max_concurrent && a->is_unbounded == b->is_unbounded &&
+           g_str_equal(a->app, b->app);
 }
 
-/* Nothing is kept for a job that only the end of some other process would let in. */
+/* Nothing is kept for a job that only the end of some other process, or of a pause, would let in.
+ */
 static void reserve(Pass *pass, size_t index, const QnVerdict *verdicts)
 {
+    const QnDemand *job = &pass->jobs[index];
     for (size_t i = 0; i < pass->n_reservations; i++) {
-        if (are_alike(&pass->jobs[pass->reservations[i].job], &pass->jobs[index]))
+        if (are_alike(&pass->jobs[pass->reservations[i].job], job))
             return;
     }
     if (pass->n_reservations == MAX_RESERVATIONS ||
-        try_alone(pass, &pass->jobs[index], AS_IT_IS).limit)
+        try_job(pass, &pass->suspended, job, job->allowed, AS_IT_IS).limit)
         return;
     Reservation *reservation = &pass->reservations[pass->n_reservations++];
     *reservation = (Reservation){index, load_new()};
     for (guint i = 0; i < pass->load.jobs->len; i++) {
         const size_t running = g_array_index(pass->load.jobs, size_t, i);
-        if (running > index)
+        if (running > index || is_suspended(pass, &pass->jobs[running]))
             add(pass, &reservation->younger, running, verdicts[running].cards);
     }
 }
@@ -340,7 +383,7 @@ static void reserve(Pass *pass, size_t index, const QnVerdict *verdicts)
 /* Memory and CPUs are no reason to stop a job that has them. */
 static QnVerdict review_running(const Pass *pass, const QnDemand *job)
 {
-    QnVerdict verdict = count_limit(pass, &pass->load, job);
+    QnVerdict verdict = either(hold_on(pass, job), count_limit(pass, &pass->load, job));
     for (size_t i = 0; !verdict.limit && i < pass->machine->n_cards; i++) {
         if (job->running_on & QN_CARD(i))
             verdict = share_limit(pass, &pass->load, job, i);
@@ -349,34 +392,89 @@ static QnVerdict review_running(const Pass *pass, const QnDemand *job)
     return verdict;
 }
 
+/* A job that is leaving takes its room until it has gone, but is no reason to stop another. */
+static void review_all_running(Pass *pass, size_t count, QnVerdict *verdicts)
+{
+    const QnDemand *jobs = pass->jobs;
+    for (int leaving = 0; leaving < 2; leaving++) {
+        for (size_t i = 0; i < count; i++) {
+            if (!jobs[i].running || (!jobs[i].stays && hold_on(pass, &jobs[i]).limit) != leaving)
+                continue;
+            verdicts[i] = review_running(pass, &jobs[i]);
+            add(pass, &pass->load, i, verdicts[i].cards);
+            if (is_suspended(pass, &jobs[i]))
+                add(pass, &pass->suspended, i, verdicts[i].cards);
+        }
+    }
+}
+
+static void place_waiting(Pass *pass, size_t index, QnVerdict *verdicts)
+{
+    QnVerdict *verdict = &verdicts[index];
+    *verdict = try_alone(pass, &pass->jobs[index]);
+    if (!verdict->limit)
+        *verdict = try_in_turn(pass, index);
+    if (verdict->limit) {
+        reserve(pass, index, verdicts);
+        return;
+    }
+    add(pass, &pass->load, index, verdict->cards);
+    for (size_t k = 0; k < pass->n_reservations; k++)
+        add(pass, &pass->reservations[k].younger, index, verdict->cards);
+}
+
+static void place_in_turn(const QnMachine *machine, const QnDemand *jobs, size_t count,
+                          QnVerdict *verdicts)
+{
+    g_auto(Pass)
+        pass = {.machine = machine, .jobs = jobs, .load = load_new(), .suspended = load_new()};
+    review_all_running(&pass, count, verdicts);
+    for (size_t i = 0, turn = 0, last = SIZE_MAX; i < count; i++) {
+        const QnVerdict hold = hold_on(&pass, &jobs[i]);
+        if (!jobs[i].running && hold.limit) {
+            verdicts[i] = hold;
+        } else if (!jobs[i].running) {
+            /* Most of a long queue waits behind a job of its own kind, and for the same reason. */
+            if (last != SIZE_MAX && verdicts[last].limit && are_alike(&jobs[last], &jobs[i]))
+                verdicts[i] = verdicts[last];
+            else
+                place_waiting(&pass, i, verdicts);
+            last = i;
+        }
+        verdicts[i].turn = turn;
+        turn += hold.limit ? 0 : 1;
+    }
+}
+
+typedef struct {
+    int priority;
+    size_t index;
+} Turn;
+
+static int by_priority(const void *first, const void *second)
+{
+    const Turn *a = first;
+    const Turn *b = second;
+    return a->priority != b->priority ? QN_ORDER(b->priority, a->priority)
+                                      : QN_ORDER(a->index, b->index);
+}
+
 void qn_place(const QnMachine *machine, const QnDemand *jobs, size_t count, QnVerdict *verdicts)
 {
-    g_auto(Pass) pass = {.machine = machine, .jobs = jobs, .load = load_new()};
+    if (count == 0)
+        return;
+    g_autofree Turn *turns = g_new(Turn, count);
+    for (size_t i = 0; i < count; i++)
+        turns[i] = (Turn){jobs[i].priority, i};
+    qsort(turns, count, sizeof *turns, by_priority);
+    g_autofree QnDemand *in_turn = g_new(QnDemand, count);
+    g_autofree QnVerdict *found = g_new0(QnVerdict, count);
+    for (size_t i = 0; i < count; i++)
+        in_turn[i] = jobs[turns[i].index];
+    place_in_turn(machine, in_turn, count, found);
     for (size_t i = 0; i < count; i++) {
-        if (!jobs[i].running)
-            continue;
-        verdicts[i] = review_running(&pass, &jobs[i]);
-        add(&pass, &pass.load, i, verdicts[i].cards);
-    }
-    for (size_t i = 0; i < count; i++) {
-        if (jobs[i].running)
-            continue;
-        /* Most of a long queue waits behind a job of its own kind, and for the same reason. */
-        if (i > 0 && !jobs[i - 1].running && verdicts[i - 1].limit &&
-            are_alike(&jobs[i - 1], &jobs[i])) {
-            verdicts[i] = verdicts[i - 1];
-            continue;
-        }
-        verdicts[i] = try_alone(&pass, &jobs[i], AT_BEST);
-        if (!verdicts[i].limit)
-            verdicts[i] = try_in_turn(&pass, i);
-        if (verdicts[i].limit) {
-            reserve(&pass, i, verdicts);
-            continue;
-        }
-        add(&pass, &pass.load, i, verdicts[i].cards);
-        for (size_t k = 0; k < pass.n_reservations; k++)
-            add(&pass, &pass.reservations[k].younger, i, verdicts[i].cards);
+        found[i].older = turns[found[i].older].index;
+        verdicts[turns[i].index] = found[i];
     }
 }
 
@@ -398,7 +496,11 @@ static void start_as_boinc(Pass *pass, size_t count, gboolean on_gpu, QnVerdict 
 void qn_place_as_boinc(const QnMachine *machine, const QnDemand *jobs, size_t count,
                        QnVerdict *verdicts)
 {
-    g_auto(Pass) pass = {.machine = machine, .jobs = jobs, .as_boinc = TRUE, .load = load_new()};
+    g_auto(Pass) pass = {.machine = machine,
+                         .jobs = jobs,
+                         .as_boinc = TRUE,
+                         .load = load_new(),
+                         .suspended = load_new()};
     g_auto(Load) handed_out = load_new();
     for (size_t i = 0; i < count; i++) {
         verdicts[i] = find_cards(&pass, &handed_out, &jobs[i], jobs[i].allowed, AT_BEST);

@@ -1,4 +1,6 @@
 /* reasons.c: a verdict of placement.h in words. */
+#include <inttypes.h>
+
 #include "base/units.h"
 #include "placement/placement.h"
 
@@ -38,9 +40,12 @@ static char *too_little_vram(const QnCard *card, const QnVerdict *verdict)
     g_string_printf(text, "VRAM: it needs %s, and device %u has %s of %s left",
                     size(verdict->need).text, card->number,
                     size(verdict->most - verdict->used).text, size(verdict->most).text);
-    if (card->claimed)
+    if (card->claimed_by_programs)
+        g_string_append_printf(text, "; querns within this run's programs hold %s",
+                               qn_format_size(card->claimed_by_programs).text);
+    if (card->claimed > card->claimed_by_programs)
         g_string_append_printf(text, "; quern jobs from elsewhere hold %s",
-                               qn_format_size(card->claimed).text);
+                               qn_format_size(card->claimed - card->claimed_by_programs).text);
     if (card->foreign)
         g_string_append_printf(text, "; other programs hold %s",
                                qn_format_size(card->foreign).text);
@@ -67,6 +72,32 @@ static char *too_small_a_share(const QnMachine *machine, const QnDemand *job,
     return g_string_free(text, FALSE);
 }
 
+static char *card_has_guests(const QnCard *card)
+{
+    if (card->is_taken)
+        return g_strdup_printf("GPU share: a quern job from elsewhere has device %u to itself",
+                               card->number);
+    return g_strdup_printf(
+        "GPU share: it needs a card to itself, and device %u has %u quern job%s from elsewhere",
+        card->number, card->guests, card->guests == 1 ? "" : "s");
+}
+
+char *qn_prerequisites_reason(const QnPrerequisite *after, size_t count)
+{
+    static const char *const fates[] = {[QN_AWAITED_FAILED] = "has failed",
+                                        [QN_AWAITED_CANCELLED] = "was cancelled",
+                                        [QN_AWAITED_GONE] = "has left the queue undone"};
+    for (size_t i = 0; i < count; i++) {
+        if (after[i].state != QN_AWAITED_OPEN)
+            return g_strdup_printf("--after: job %" PRId64 " %s", after[i].id,
+                                   fates[after[i].state]);
+    }
+    if (count > 1)
+        return g_strdup_printf("--after: job %" PRId64 " and %zu more are not done yet",
+                               after[0].id, count - 1);
+    return g_strdup_printf("--after: job %" PRId64 " is not done yet", after[0].id);
+}
+
 char *qn_verdict_reason(const QnMachine *machine, const QnDemand *jobs, size_t index,
                         const QnVerdict *verdict)
 {
@@ -76,6 +107,12 @@ char *qn_verdict_reason(const QnMachine *machine, const QnDemand *jobs, size_t i
         return g_strdup("it is about to start");
     case QN_LIMIT_CARDS:
         return too_few_cards(machine, job, verdict);
+    case QN_LIMIT_HEAT:
+        return g_strdup_printf("--max-temp: device %u went above %g C, and has not cooled to %g C",
+                               machine->cards[verdict->card].number, machine->max_temp_c,
+                               machine->max_temp_c - QN_COOLING_C);
+    case QN_LIMIT_GUESTS:
+        return card_has_guests(&machine->cards[verdict->card]);
     case QN_LIMIT_VRAM:
         return too_little_vram(&machine->cards[verdict->card], verdict);
     case QN_LIMIT_CARD_TASKS:
@@ -100,8 +137,14 @@ char *qn_verdict_reason(const QnMachine *machine, const QnDemand *jobs, size_t i
                                size(verdict->need).text, size(verdict->most - verdict->used).text,
                                size(verdict->most).text);
     case QN_LIMIT_RESERVED:
-        return g_strdup_printf("reserved: it fits, but would delay %s, which has waited longer",
-                               jobs[verdict->older].name);
+        return g_strdup_printf(
+            "reserved: it fits, but would delay %s, which %s", jobs[verdict->older].name,
+            jobs[verdict->older].priority > job->priority ? "has a higher priority"
+                                                          : "comes before it");
+    case QN_LIMIT_PAUSED:
+        return g_strdup(job->is_paused ? QN_JOB_IS_PAUSED : QN_QUEUE_IS_PAUSED);
+    case QN_LIMIT_AFTER:
+        return qn_prerequisites_reason(job->after, job->n_after);
     }
     g_assert_not_reached();
 }

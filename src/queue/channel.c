@@ -70,10 +70,10 @@ void qn_channel_send(QnChannel *channel, const QnMessage *message)
 static gboolean is_sound(const QnMessage *message)
 {
     if (message->type == QN_MESSAGE_HEARTBEAT)
-        return message->heartbeat.stage <= QN_STAGE_RUNNING;
+        return message->heartbeat.stage <= QN_STAGE_SUSPENDED;
     if (message->type == QN_MESSAGE_END)
         return message->end.kind <= QN_END_FAULT && message->end.code <= QN_LAST_ERROR_CODE;
-    return message->type <= QN_MESSAGE_END;
+    return message->type <= QN_MESSAGE_CONTINUE;
 }
 
 QnMessage *qn_channel_receive(QnChannel *channel)

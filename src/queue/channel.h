@@ -12,8 +12,10 @@ typedef struct {
     QnJobKind kind;
     uint64_t ticket;  /* The job's place in line for memory, or 0. */
     gboolean patient; /* The job is to wait for a full disk to have room. */
-    uint64_t vram;    /* This field and the next are for a program. */
+    uint64_t vram;    /* The fields from here on are for a program. */
     double silence_s;
+    gboolean takes_cards; /* The program is to have its cards to itself. */
+    gboolean has_environment;
 } QnOrder;
 
 /* The strings of an order. */
@@ -32,6 +34,7 @@ typedef enum {
     QN_STAGE_STEPPING,
     QN_STAGE_CHECKING,
     QN_STAGE_RUNNING, /* A program, of which no more is known. */
+    QN_STAGE_SUSPENDED,
 } QnStage;
 
 /* How a job stands. Its strings are its task's name, its unit, and what it waits for. */
@@ -50,7 +53,8 @@ typedef struct {
     double unit_s, slowdown;
     uint64_t rollbacks;
     uint64_t least_vram, granted_vram;
-    uint64_t host_bytes; /* A task's plan, or a program's resident size. */
+    uint64_t host_bytes;  /* A task's plan, or a program's resident size. */
+    gboolean often_waits; /* The task waits for its card between its launches, as searches do. */
 } QnHeartbeat;
 
 enum {
@@ -79,6 +83,8 @@ typedef enum {
     QN_MESSAGE_HEARTBEAT,
     QN_MESSAGE_LOG,
     QN_MESSAGE_END,
+    QN_MESSAGE_SUSPEND, /* This message and the next are only for an exec runner. */
+    QN_MESSAGE_CONTINUE,
 } QnMessageType;
 
 typedef struct {

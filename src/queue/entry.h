@@ -1,12 +1,14 @@
 /* entry.h: a job as the queue's store holds it. */
 #pragma once
 
+#include "placement/placement.h"
 #include "task/folder.h"
 #include "task/workload.h"
 
 typedef enum {
     QN_JOB_WAITING,
     QN_JOB_RUNNING,
+    QN_JOB_PAUSED, /* Only for showing: the store has a paused job as waiting or running. */
     QN_JOB_DONE,
     QN_JOB_FAILED,
     QN_JOB_CANCELLED,
@@ -27,6 +29,7 @@ extern const char *const qn_job_kinds[];
 
 enum {
     QN_MAX_COMMAND_BYTES = 64 << 10,
+    QN_MAX_PRIORITY = 1000, /* The lowest priority is its negative. */
 };
 
 typedef struct {
@@ -44,6 +47,12 @@ typedef struct {
     double silence_s; /* A program that prints nothing for this long has stalled; or 0. */
     double work;      /* This field and the next are from the job's QnForecast. */
     int64_t size;
+    gboolean has_environment; /* The program has an environment of its own (environment.h). */
+
+    /* How it is steered. */
+    int priority;
+    gboolean is_paused;
+    GArray *after; /* Its QnPrerequisites; or NULL if it has none that is not done. */
 
     /* How the job stands. */
     char *task;        /* The name of its checkpoints, if it has any. */
@@ -62,6 +71,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnEntry, qn_entry_free)
 
 /* Takes over the job's name and forecast. */
 void qn_entry_describe(QnEntry *entry, const QnJob *job);
+
+gboolean qn_entry_is_open(const QnEntry *entry); /* Whether it is waiting or running. */
+
+/* The name of its state, which is "paused" for an open job that is. */
+const char *qn_entry_state_name(const QnEntry *entry);
+
+/* Notes how another job stands, if that job is a prerequisite of the entry's. */
+void qn_entry_follow(QnEntry *entry, const QnEntry *other);
+/* Why a job that has a prerequisite cannot start. Free with g_free. */
+char *qn_entry_after_reason(const QnEntry *entry);
+/* A prerequisite whose job has this state, which is not QN_JOB_DONE. */
+QnPrerequisite qn_prerequisite_of(int64_t id, QnJobState state);
 
 /* Makes a failed or cancelled job wait again, with a clean record. */
 void qn_entry_reopen(QnEntry *entry);

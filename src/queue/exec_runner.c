@@ -7,7 +7,9 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "cap/cap.h"
+#include "cap/whole.h"
 #include "os/os.h"
+#include "queue/environment.h"
 
 static const double LOOK_S = 1;
 static const uint64_t KEPT_BYTES = 64 << 10; /* What is kept of output that fills the disk. */
@@ -19,12 +21,14 @@ typedef struct {
     GPtrArray *devices, *cards; /* The QnDeviceInfo of all devices, and of the program's. */
     QnRuntime cap_rt;           /* What the cap says goes to the job's log. */
     QnCap *cap;                 /* NULL unless the program has declared its memory. */
+    QnWholeCards *whole;        /* NULL unless the program has its cards to itself. */
     char **environment;         /* From before OpenCL starts: some loaders cut up what they read. */
     QnFd out, log;
     QnPid child;
     QnHeartbeat heartbeat;
     double heartbeat_s; /* When the last heartbeat was sent. */
-    gboolean suspended;
+    gboolean is_held;   /* The supervisor has had the program suspended. */
+    gboolean suspended; /* Someone else has. */
     uint64_t printed;
 } ExecRunner;
 
@@ -35,19 +39,34 @@ static void on_log(void *data, QnLogLevel level, const char *text)
     qn_channel_send_log(runner->channel, runner->order->job, level, line);
 }
 
-/* Waits a little, and keeps the supervisor informed. Any further message from it is a stop. */
+static void obey(ExecRunner *runner, QnMessageType type)
+{
+    if (type != QN_MESSAGE_SUSPEND && type != QN_MESSAGE_CONTINUE) {
+        qn_stop_request(runner->folder->rt);
+        return;
+    }
+    runner->is_held = type == QN_MESSAGE_SUSPEND;
+    runner->suspended = FALSE;
+    qn_process_suspend_family(runner->is_held);
+}
+
+/* Waits a little, keeps the supervisor informed, and does what it says. */
 static gboolean tick(ExecRunner *runner, double seconds, const char *wait, GError **error)
 {
     if (qn_now_s() - runner->heartbeat_s > QN_HEARTBEAT_S - seconds) {
         runner->heartbeat_s = qn_now_s();
+        QnHeartbeat heartbeat = runner->heartbeat;
+        heartbeat.stage = runner->is_held ? QN_STAGE_SUSPENDED : heartbeat.stage;
         qn_channel_send(runner->channel, &(QnMessage){.type = QN_MESSAGE_HEARTBEAT,
                                                       .job = runner->order->job,
-                                                      .heartbeat = runner->heartbeat,
+                                                      .heartbeat = heartbeat,
                                                       .texts[QN_HEARTBEAT_WAIT] = wait});
     }
     qn_channel_await(runner->channel, seconds);
     g_autofree QnMessage *message = qn_channel_receive(runner->channel);
-    if (message || qn_channel_is_closed(runner->channel))
+    if (message)
+        obey(runner, message->type);
+    if (qn_channel_is_closed(runner->channel))
         qn_stop_request(runner->folder->rt);
     return qn_not_stopped(runner->folder->rt, error);
 }
@@ -71,7 +90,7 @@ static gboolean find_cards(ExecRunner *runner, GError **error)
 static QnEndKind claim_memory(ExecRunner *runner, GError **error)
 {
     const QnOrder *order = &runner->order->order;
-    if (!order->vram || runner->cards->len == 0)
+    if (!(order->vram || order->takes_cards) || runner->cards->len == 0)
         return QN_END_DONE;
     g_autofree char *name = g_strdup_printf("job %" PRId64, runner->order->job);
     const QnRuntime *rt = runner->folder->rt;
@@ -79,10 +98,14 @@ static QnEndKind claim_memory(ExecRunner *runner, GError **error)
                                  .user = runner,
                                  .ledger_dir = rt->ledger_dir,
                                  .vram_budget = rt->vram_budget};
-    runner->cap =
-        qn_cap_new(&runner->cap_rt, runner->cards, order->vram, name, order->ticket, error);
-    while (runner->cap) {
-        const QnAnswer answer = qn_cap_ask(runner->cap);
+    if (order->vram)
+        runner->cap =
+            qn_cap_new(&runner->cap_rt, runner->cards, order->vram, name, order->ticket, error);
+    else
+        runner->whole = qn_whole_cards_new(&runner->cap_rt, runner->cards, name, order->ticket);
+    while (runner->cap || runner->whole) {
+        const QnAnswer answer =
+            runner->cap ? qn_cap_ask(runner->cap) : qn_whole_cards_ask(runner->whole);
         g_autofree char *wait = answer.reason;
         if (answer.state == QN_SHARE_READY)
             return QN_END_DONE;
@@ -137,15 +160,23 @@ static void set_up_child(void *unused)
     qn_process_follow_parent();
 }
 
-static char **environment_of(const ExecRunner *runner)
+static char **environment_of(const ExecRunner *runner, GError **error)
 {
-    char **environment = g_strdupv(runner->environment);
+    const char *token = runner->order->texts[QN_ORDER_TOKEN];
+    char **environment =
+        runner->order->order.has_environment
+            ? qn_job_environment_load(runner->folder, token, runner->environment, error)
+            : g_strdupv(runner->environment);
+    if (!environment)
+        return NULL;
     if (runner->cards->len || *runner->order->texts[QN_ORDER_PROGRAM])
         environment = qn_environment_for_cards(environment, runner->cards, runner->devices);
     if (runner->cap)
         environment = qn_cap_environment(runner->cap, environment);
+    if (runner->whole)
+        environment = qn_whole_cards_environment(runner->whole, environment);
     g_autofree char *id = g_strdup_printf("%" PRId64, runner->order->job);
-    g_autofree char *mark = mark_of(runner->folder, runner->order->texts[QN_ORDER_TOKEN]);
+    g_autofree char *mark = mark_of(runner->folder, token);
     g_auto(GStrv) setting = g_strsplit(mark, "=", 2);
     g_autofree char *directory = g_get_current_dir();
     environment = g_environ_setenv(environment, "PWD", directory, TRUE);
@@ -170,7 +201,9 @@ static gboolean spawn(ExecRunner *runner, GError **error)
     g_autofree char *line =
         g_strjoin(" ", quoted, texts[QN_ORDER_COMMAND], texts[QN_ORDER_MORE_WORDS], NULL);
     g_auto(GStrv) words = NULL;
-    g_auto(GStrv) environment = environment_of(runner);
+    g_auto(GStrv) environment = environment_of(runner, error);
+    if (!environment)
+        return FALSE;
     g_autoptr(GError) failure = NULL;
     if (!g_shell_parse_argv(line, NULL, &words, &failure) ||
         !g_spawn_async_with_fds(
@@ -198,17 +231,20 @@ static gboolean look(ExecRunner *runner, GError **error)
         runner->heartbeat.host_bytes += process->resident_bytes;
         runner->suspended |= process->suspended && process->pid == runner->child;
     }
+    if (runner->whole)
+        qn_whole_cards_ask(runner->whole);
     return !runner->cap || qn_cap_watch(runner->cap, family, error);
 }
 
-/* A program shows no progress. It stalls if it is suspended, or silent under --stall-timeout. */
+/* A program shows no progress. Unless it is held, it stalls if it is suspended, or silent under
+ * --stall-timeout. */
 static void take_heartbeat(ExecRunner *runner, double passed_s)
 {
     const uint64_t printed = printed_bytes(runner);
     const gboolean silent = runner->order->order.silence_s > 0 && printed == runner->printed;
     runner->printed = printed;
     runner->heartbeat.idle_s =
-        runner->suspended || silent ? runner->heartbeat.idle_s + passed_s : 0;
+        !runner->is_held && (runner->suspended || silent) ? runner->heartbeat.idle_s + passed_s : 0;
 }
 
 /* With no supervisor left there is no grace: the next run may be about to start the job again. */
@@ -289,11 +325,16 @@ static QnEndKind run_program(ExecRunner *runner, GError **error)
     g_auto(QnFd) log = runner->log = out >= 0 ? open_output(runner, "log", 0, error) : -1;
     if (log < 0)
         return QN_END_ERROR;
+    do {
+        if (!tick(runner, runner->is_held ? 0.05 : 0, NULL, error))
+            return QN_END_ERROR;
+    } while (runner->is_held);
     if (!spawn(runner, error))
         return QN_END_FAILED;
     QnExit end = {0};
     const gboolean ended = await_program(runner, &end, error);
     runner->heartbeat.idle_s = 0;
+    runner->is_held = FALSE;
     qn_process_end_family(allow_grace, runner);
     if (qn_error_is(*error, QN_ERROR_NO_FIT))
         return QN_END_FAILED;
@@ -326,6 +367,7 @@ void qn_exec_runner_run(QnChannel *channel, const QnFolder *folder, double stall
     g_autoptr(GError) error = NULL;
     const QnEndKind kind = run_program(&runner, &error);
     qn_cap_free(runner.cap);
+    qn_whole_cards_free(runner.whole);
     g_clear_pointer(&runner.devices, g_ptr_array_unref);
     qn_channel_send_end(channel, runner.order->job, kind, error);
     while (!qn_channel_flush(channel))

@@ -9,9 +9,15 @@
 
 typedef struct QnStore QnStore;
 
+typedef enum {
+    QN_STORE_READ,   /* An earlier version is left as it is, and read as it stood at the opening. */
+    QN_STORE_CHANGE, /* An earlier version is migrated. */
+    QN_STORE_CREATE, /* The same, and a missing store is made. */
+} QnStoreUse;
+
 /* Borrows `folder`. Fails with QN_ERROR_UNSUPPORTED for a later version, and with QN_ERROR_MISSING
- * if there is no store and `create` is FALSE. */
-QnStore *qn_store_open(const QnFolder *folder, gboolean create, GError **error);
+ * if there is no store. */
+QnStore *qn_store_open(const QnFolder *folder, QnStoreUse use, GError **error);
 void qn_store_free(QnStore *store);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnStore, qn_store_free)
 
@@ -32,7 +38,16 @@ gboolean qn_store_end(QnStore *store, gboolean ok, GError **error);
 
 /* Gives the entry its id and token. */
 gboolean qn_store_add(QnStore *store, QnEntry *entry, GError **error);
+/* These two belong in a transaction. */
+gboolean qn_store_add_prerequisite(QnStore *store, int64_t id, int64_t prerequisite,
+                                   GError **error);
 gboolean qn_store_remove(QnStore *store, int64_t id, GError **error);
+
+/* Saves the job's priority, and whether it is paused. */
+gboolean qn_store_steer(QnStore *store, const QnEntry *entry, GError **error);
+/* These two are about the whole queue. */
+gboolean qn_store_pause(QnStore *store, gboolean is_paused, GError **error);
+gboolean qn_store_is_paused(QnStore *store, gboolean *is_paused, GError **error);
 
 /* Saves how the job stands, if its stored state is still `from`, and says so in *saved. */
 gboolean qn_store_update(QnStore *store, const QnEntry *entry, QnJobState from, gboolean *saved,

@@ -17,6 +17,7 @@ typedef struct {
     const GPtrArray *exclusions;     /* Each is DEVICE or DEVICE:APP. */
     QnMachine machine;               /* The limits of the command line. It has no cards. */
     double stall_timeout_s;
+    const char *on_finish;           /* For the shell, after each job that is done or has failed. */
     gboolean watch;                  /* Wait for more jobs until stopped. */
     gboolean retune;                 /* The measured counts are forgotten. */
     const _Atomic unsigned *hangups; /* At each new hangup, the settings are read again. */
@@ -32,7 +33,7 @@ typedef struct {
 typedef struct {
     unsigned done, failed;
     unsigned refused;  /* Lines that are bad input. */
-    unsigned left;     /* Lines beyond this version, and jobs that another quern is running. */
+    unsigned left;     /* Lines beyond this version, and jobs that wait for another quern or job. */
     unsigned unplaced; /* Jobs that none of the cards may take. */
     /* A device's status, if all failed jobs were lines with this status; else QN_STATUS_FAILED. */
     QnStatus failure;

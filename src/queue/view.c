@@ -13,6 +13,7 @@ typedef struct {
     GPtrArray *throughput;
     GPtrArray *receipts;
     json_t *last_reason; /* Thousands of jobs may have the same reason. */
+    gboolean is_paused, runs_are_suspended;
 } Sources;
 
 static void sources_clear(Sources *sources)
@@ -42,7 +43,7 @@ static const json_t *reason_on(const json_t *status_file, int64_t id)
 }
 
 /* Of several runs, a run that could take the job knows best. */
-static const char *waiting_reason(const Sources *sources, const QnEntry *entry)
+static const char *reason_of_runs(const Sources *sources, const QnEntry *entry)
 {
     const json_t *best = NULL;
     const char *name = NULL;
@@ -52,11 +53,39 @@ static const char *waiting_reason(const Sources *sources, const QnEntry *entry)
         const json_t *range = reason_on(status_file, entry->id);
         best = range && (!best || json_is_true(json_array_get(best, 3))) ? range : best;
     }
-    if (best)
-        return json_string_value(json_array_get(best, 2));
+    return best ? json_string_value(json_array_get(best, 2)) : "`quern run` is about to look at it";
+}
+
+/* What the store says comes first, since a run's reasons may be a moment old. */
+static char *waiting_reason(const Sources *sources, const QnEntry *entry)
+{
+    if (entry->is_paused || sources->is_paused)
+        return g_strdup(entry->is_paused ? QN_JOB_IS_PAUSED : QN_QUEUE_IS_PAUSED);
+    if (entry->after)
+        return qn_entry_after_reason(entry);
+    if (entry->state == QN_JOB_RUNNING)
+        return g_strdup("its `quern run` has ended; the next one takes it up");
+    if (sources->runs_are_suspended)
+        return g_strdup("`quern run` is suspended, as by Ctrl-Z; `fg` or SIGCONT has it go on");
     if (json_object_size(sources->status_files) > 0)
-        return "`quern run` is about to look at it";
-    return entry->reason ? entry->reason : NO_RUN;
+        return g_strdup(reason_of_runs(sources, entry));
+    return g_strconcat(NO_RUN, entry->reason ? "; the last one left it waiting for this: " : NULL,
+                       entry->reason, NULL);
+}
+
+static gboolean are_all_suspended(json_t *status_files)
+{
+    const char *name = NULL;
+    json_t *status_file = NULL;
+    json_object_foreach(status_files, name, status_file)
+    {
+        QnProcess run;
+        if (!qn_process_read((QnPid)json_integer_value(json_object_get(status_file, "pid")),
+                             &run) ||
+            !run.suspended)
+            return FALSE;
+    }
+    return json_object_size(status_files) > 0;
 }
 
 /* The job's time on its own device if it is running, else on the fastest device. 0 if no job of its
@@ -96,7 +125,8 @@ static void set(json_t *job, const char *key, json_t *value)
 static json_t *describe(Sources *sources, const QnEntry *entry, QnJobState state,
                         const char *reason)
 {
-    const gboolean has_device = entry->device >= 0 && state != QN_JOB_WAITING;
+    const gboolean has_device =
+        entry->device >= 0 && state != QN_JOB_WAITING && (state != QN_JOB_PAUSED || !reason);
     json_t *job = json_object();
     set(job, "id", entry->id ? json_integer(entry->id) : json_null());
     set(job, "app", qn_json_text(entry->app));
@@ -104,6 +134,14 @@ static json_t *describe(Sources *sources, const QnEntry *entry, QnJobState state
     set(job, "device", has_device ? json_integer(entry->device) : json_null());
     set(job, "reason", shared_text(sources, reason));
     set(job, "command", qn_json_text(entry->command));
+    set(job, "paused", json_boolean(entry->is_paused && qn_entry_is_open(entry)));
+    set(job, "priority", json_integer(entry->priority));
+    json_t *after = entry->after ? json_array() : NULL;
+    for (guint i = 0; after && i < entry->after->len; i++)
+        json_array_append_new(after,
+                              json_integer(g_array_index(entry->after, QnPrerequisite, i).id));
+    if (after)
+        set(job, "after", after);
     set(job, "restarts", json_integer(entry->restarts));
     set(job, "rollbacks", json_integer(entry->rollbacks));
     set(job, "seconds", json_real(entry->seconds));
@@ -113,8 +151,11 @@ static json_t *describe(Sources *sources, const QnEntry *entry, QnJobState state
 static json_t *describe_running(Sources *sources, const QnEntry *entry, json_t *status_file)
 {
     json_t *live = json_object_get(json_object_get(status_file, "jobs"), entry->token);
-    const gboolean waits = g_strcmp0(qn_json_get_text(live, "activity"), "waiting") == 0;
-    json_t *job = describe(sources, entry, waits ? QN_JOB_WAITING : QN_JOB_RUNNING, NULL);
+    const char *activity = qn_json_get_text(live, "activity");
+    const QnJobState state = g_strcmp0(activity, "waiting") == 0     ? QN_JOB_WAITING
+                             : g_strcmp0(activity, "suspended") == 0 ? QN_JOB_PAUSED
+                                                                     : QN_JOB_RUNNING;
+    json_t *job = describe(sources, entry, state, NULL);
     json_object_update(job, live);
     const double run_s = qn_json_get_number(live, "seconds");
     const double unit_s = qn_json_get_number(live, "seconds_per_unit");
@@ -142,10 +183,9 @@ static json_t *describe_entry(Sources *sources, const QnEntry *entry)
     }
     if (entry->state == QN_JOB_FAILED || entry->state == QN_JOB_CANCELLED)
         return describe(sources, entry, entry->state, entry->reason);
-    json_t *job = describe(sources, entry, QN_JOB_WAITING,
-                           entry->state == QN_JOB_RUNNING
-                               ? "its `quern run` has ended; the next one takes it up"
-                               : waiting_reason(sources, entry));
+    g_autofree char *reason = waiting_reason(sources, entry);
+    json_t *job =
+        describe(sources, entry, entry->is_paused ? QN_JOB_PAUSED : QN_JOB_WAITING, reason);
     /* How far an earlier run got is in its checkpoint, which is not read here. */
     if (entry->seconds == 0 && expected_seconds(sources, entry) > 0)
         set(job, "seconds_left", json_real(expected_seconds(sources, entry)));
@@ -170,8 +210,9 @@ static void follow_work_file(Sources *sources, GPtrArray *entries, json_t *jobs)
     }
     g_autoptr(GArray) lines = work ? qn_lines_match(work, entries, &(QnArgs){0}) : NULL;
     for (guint i = entries->len; lines && i-- > 0;) {
+        const char *state = qn_json_get_text(json_array_get(jobs, i), "state");
         if (entries->pdata[i] &&
-            g_strcmp0(qn_json_get_text(json_array_get(jobs, i), "state"), "waiting") == 0)
+            (g_strcmp0(state, "waiting") == 0 || g_strcmp0(state, "paused") == 0))
             json_array_remove(jobs, i);
     }
     for (guint i = 0; lines && i < lines->len; i++) {
@@ -242,13 +283,15 @@ static json_t *describe_runs(json_t *status_files, json_t *devices)
 static GPtrArray *read_store(Sources *sources, GError **error)
 {
     g_autoptr(GError) failure = NULL;
-    g_autoptr(QnStore) store = qn_store_open(sources->folder, FALSE, &failure);
+    g_autoptr(QnStore) store = qn_store_open(sources->folder, QN_STORE_READ, &failure);
     if (qn_error_is(failure, QN_ERROR_MISSING))
         return g_ptr_array_new();
     if (!store)
         qn_fail_with(error, &failure);
     sources->throughput = store ? qn_store_throughput(store, error) : NULL;
-    return sources->throughput ? qn_store_list(store, QN_LIST_ALL, error) : NULL;
+    return sources->throughput && qn_store_is_paused(store, &sources->is_paused, error)
+               ? qn_store_list(store, QN_LIST_ALL, error)
+               : NULL;
 }
 
 /* The status files are read last, since a run makes its file before it stores a job as running. */
@@ -259,12 +302,13 @@ json_t *qn_view(const QnFolder *folder, GError **error)
     if (!entries)
         return NULL;
     sources.status_files = qn_status_files_read(folder);
+    sources.runs_are_suspended = are_all_suspended(sources.status_files);
     json_t *jobs = json_array();
     for (guint i = 0; i < entries->len; i++)
         json_array_append_new(jobs, describe_entry(&sources, entries->pdata[i]));
     follow_work_file(&sources, entries, jobs);
     json_t *devices = json_array();
     json_t *runs = describe_runs(sources.status_files, devices);
-    return qn_json_pack("{so so so so}", "jobs", jobs, "runs", runs, "devices", devices, "tuning",
-                        describe_tuning(sources.throughput));
+    return qn_json_pack("{sb so so so so}", "paused", sources.is_paused, "jobs", jobs, "runs", runs,
+                        "devices", devices, "tuning", describe_tuning(sources.throughput));
 }

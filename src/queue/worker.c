@@ -111,6 +111,7 @@ void qn_attempt_introduce(QnAttempt *attempt, const QnJob *job)
     g_mutex_lock(&task->mutex);
     qn_entry_set(&task->name, job->id);
     task->heartbeat.timeout_s = attempt->run_options.stall_timeout_s;
+    task->heartbeat.often_waits = qn_workload_divides(job->workload);
     g_mutex_unlock(&task->mutex);
     send_heartbeat(task);
 }

@@ -14,7 +14,7 @@ char *qn_environment_cache_dir(void)
 static gboolean read_ledger_settings(QnRuntime *rt, GError **error)
 {
     const char *ledger = g_getenv("QUERN_LEDGER_DIR");
-    rt->ledger_dir = ledger && *ledger ? g_intern_string(ledger) : "/run/lock";
+    rt->ledger_dir = ledger && *ledger ? g_intern_string(ledger) : qn_folder_of_all_users();
     if (ledger)
         qn_folder_create_public(ledger);
     const char *budget = g_getenv("QUERN_VRAM_BUDGET");

@@ -1,5 +1,7 @@
 #include "run/job.h"
 
+#include <inttypes.h>
+
 #include "base/error.h"
 #include "io/line_reader.h"
 #include "io/output.h"
@@ -157,16 +159,48 @@ static gboolean find_work_to_do(const QnRun *run, const QnJob *job, QnReport *re
     return !*is_due || !run->line || line_is_due(run->folder, job, run->line, is_due, error);
 }
 
-/* Running */
+/* Teams of ranks */
 
-/* Freeing the result dismisses the other ranks, which wait for that even if the job never runs. */
-static QnPartWorkers *other_ranks(const QnRun *run)
+/* What identifies the first pipe among the operands, or NULL. */
+static char *pipe_among(const QnArgs *args)
+{
+    for (const char *const *operand = args->operands; *operand; operand++) {
+        const QnFileInfo file = qn_file_info(g_str_equal(*operand, "-") ? "/dev/stdin" : *operand);
+        if (file.kind == QN_FILE_PIPE)
+            return g_strdup_printf("pipe %" PRIu64 " of %s", file.number, g_get_host_name());
+    }
+    return NULL;
+}
+
+/* Ranks have one job if its result and its output are the same. Ranks that fail alike team up too,
+ * so that the failure is told once. A rank that only lacks a device stays with its job. */
+static QnTeam team_up(const QnRun *run, const QnJob *job, const GError *failure)
+{
+    g_autofree char *pipe = pipe_among(run->args);
+    if (pipe)
+        return qn_cluster_team_up(run->cluster, pipe);
+    if (!job || (failure && !qn_error_is(failure, QN_ERROR_NO_DEVICE)))
+        return qn_cluster_team_up(run->cluster, failure ? failure->message : "");
+    g_autofree char *inputs = qn_json_line(job->inputs);
+    g_autofree char *name =
+        g_strjoin("\n", inputs, job->id, qn_args_get(run->args, "output"), NULL);
+    return qn_cluster_team_up(run->cluster, name);
+}
+
+/* Freeing the result dismisses the other ranks, which wait for that even if the job never runs. A
+ * rank that is a team by itself goes on as if it had no launcher. */
+static QnPartWorkers *other_ranks(QnRun *run, const QnJob *job, const GError *failure)
 {
     QnPartWorkers *workers = qn_part_workers_new();
-    for (unsigned rank = 1; run->cluster && rank < run->ranks; rank++)
-        qn_part_workers_add_link(workers, qn_cluster_link(run->cluster, rank));
+    run->team = run->cluster ? team_up(run, job, failure) : (QnTeam){0};
+    for (unsigned member = 1; member < run->team.size; member++)
+        qn_part_workers_add_link(workers, qn_cluster_link(run->cluster, member));
+    if (run->team.size == 1)
+        run->cluster = NULL;
     return workers;
 }
+
+/* Running */
 
 /* Takes *ranks. If the job is divided, each device of this process gets a thread too. */
 static gboolean run_task(const QnRun *run, const QnJob *job, QnPartWorkers **ranks,
@@ -183,7 +217,7 @@ static gboolean run_task(const QnRun *run, const QnJob *job, QnPartWorkers **ran
     for (size_t i = 0; options.part_workers && i < run->n_devices; i++) {
         QnDevice *device = run->devices[i];
         g_autofree char *name = run->cluster
-                                    ? g_strdup("rank 0")
+                                    ? g_strdup_printf("rank %u", run->team.leader)
                                     : g_strdup_printf("device %u", qn_device_info(device)->index);
         if (!qn_part_workers_add_thread(workers, name, job, device, &options, error))
             return FALSE;
@@ -293,12 +327,12 @@ static gboolean deliver_patiently(QnRun *run, const QnJob *job, QnReport *report
 gboolean qn_run_job(QnRun *run, QnJob *job, QnReport *report, GError **error)
 {
     const QnRunHooks *hooks = &run->hooks;
-    g_autoptr(QnPartWorkers) ranks = other_ranks(run);
     if (job)
         job->wants_arrays = run->wants_arrays;
     const gboolean is_ready = job &&
                               (!hooks->choose_folder || hooks->choose_folder(run, job, error)) &&
                               get_ready(run, job, error);
+    g_autoptr(QnPartWorkers) ranks = other_ranks(run, job, is_ready ? NULL : *error);
     run->is_jobs_fault = !is_ready && !qn_error_is(*error, QN_ERROR_STOPPED);
     if (!is_ready || (hooks->admit && !hooks->admit(run, job, error)))
         return FALSE;
@@ -344,16 +378,23 @@ gboolean qn_run(QnRun *run, QnReport *report, GError **error)
     }
 }
 
-void qn_run_parts(QnRun *run)
+gboolean qn_run_parts(QnRun *run)
 {
     QN_USE_C_LOCALE();
-    const QnLink link = qn_cluster_link(run->cluster, 0);
     g_autoptr(GError) error = NULL;
-    g_autoptr(QnJob) job = parse(run, &error);
+    g_autofree char *pipe = pipe_among(run->args);
+    if (pipe) /* A copy of the job would use up what its leader is to read. */
+        qn_error_set(&error, QN_ERROR_INPUT, "a pipe cannot be divided among ranks");
+    g_autoptr(QnJob) job = pipe ? NULL : parse(run, &error);
     if (job)
         job->is_copy = TRUE;
-    if (job && get_ready(run, job, &error))
+    const gboolean is_ready = job && get_ready(run, job, &error);
+    if (team_up(run, job, error).member == 0)
+        return FALSE;
+    const QnLink link = qn_cluster_link(run->cluster, 0);
+    if (is_ready)
         qn_part_worker_serve(&link, job, run->devices[0], &run->options);
     else
         qn_part_worker_decline(&link, error);
+    return TRUE;
 }

@@ -32,8 +32,8 @@ struct QnRun {
     const QnFolder *folder;
     QnDevice *const *devices; /* If there are several, they divide the job. */
     size_t n_devices;
-    QnCluster *cluster; /* If not NULL, its other ranks divide the job too. */
-    unsigned ranks;
+    QnCluster *cluster; /* If not NULL, its ranks that have the same job divide it too. */
+    QnTeam team;        /* Those ranks, once the job is ready. */
 
     /* The name of a queued job's entry, or NULL. The job leaves a receipt of that name however it
      * ends, and is not run again if it has one. */
@@ -60,9 +60,9 @@ gboolean qn_run(QnRun *run, QnReport *report, GError **error);
 /* One try of qn_run, for a parsed job. If parsing has failed, `job` is NULL and *error is set. */
 gboolean qn_run_job(QnRun *run, QnJob *job, QnReport *report, GError **error);
 
-/* For each rank but the first: does the parts that the first rank sends. It writes no file, and
- * reports any error to the first rank. */
-void qn_run_parts(QnRun *run);
+/* For each rank but the first: does the parts that its team's leader sends. It writes no file, and
+ * reports any error to the leader. FALSE if no lower rank has its job, which is then for qn_run. */
+gboolean qn_run_parts(QnRun *run);
 
 /* Called in a job's thread when the job is done. Returns an item for the results, or NULL. */
 typedef json_t *(*QnBatchReporter)(void *user, const QnReport *report);

@@ -70,6 +70,7 @@ static gboolean open_stream(Run *run, GError **error)
 {
     close_stream(run);
     run->must_move = FALSE;
+    qn_reservation_lend_freely(qn_grant_reservation(run->grant));
     const QnPlan plan = {.least_vram = LEAST_BYTES, .useful_vram = useful_bytes(run)};
     return (run->stream = qn_grant_stream(run->grant, &plan, FALSE, error)) &&
            qn_score_open(&run->score, run->stream, error) &&

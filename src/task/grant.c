@@ -136,7 +136,7 @@ gboolean qn_grant_review(QnGrant *grant)
     return qn_reservation_should_move(grant->reservation);
 }
 
-const QnReservation *qn_grant_reservation(const QnGrant *grant)
+QnReservation *qn_grant_reservation(const QnGrant *grant)
 {
     return grant->reservation;
 }

@@ -22,7 +22,7 @@ QnStream *qn_grant_stream(QnGrant *grant, const QnPlan *plan, gboolean profile, 
 /* Call it often while the stream works. TRUE if the task should save and get a new stream. */
 gboolean qn_grant_review(QnGrant *grant);
 
-const QnReservation *qn_grant_reservation(const QnGrant *grant);
+QnReservation *qn_grant_reservation(const QnGrant *grant);
 
 /* A wait for room in the ledger, by a task or by `quern cap`. */
 typedef struct {

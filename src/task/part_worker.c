@@ -66,7 +66,7 @@ static gboolean read_order(const QnJob *job, json_t *header, Order *order, GErro
         !g_str_equal(id, job->id) || !json_equal(inputs, job->inputs) ||
         !qn_phase_named(job->workload, phase))
         return qn_fail(error, QN_ERROR_INPUT,
-                       "its input files, options or version of quern are not those of rank 0");
+                       "its input files, options or version of quern are not those of its leader");
     *order = (Order){qn_phase_named(job->workload, phase), (uint64_t)first, (uint64_t)end};
     return TRUE;
 }

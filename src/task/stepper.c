@@ -79,9 +79,12 @@ static gboolean open_stream(QnStepper *stepper, GError **error)
 
 gboolean qn_stepper_open(QnStepper *stepper, GError **error)
 {
-    if (stepper->plan.host_bytes > qn_host_memory_bytes())
+    const uint64_t host_bytes =
+        stepper->plan.host_bytes +
+        (stepper->ctx.device->shares_host_memory ? stepper->plan.least_vram : 0);
+    if (host_bytes > qn_host_memory_bytes())
         return qn_fail(error, QN_ERROR_NO_FIT, "the job needs %s of host memory, and there is %s",
-                       qn_format_size(stepper->plan.host_bytes).text,
+                       qn_format_size(host_bytes).text,
                        qn_format_size(qn_host_memory_bytes()).text);
     if (stepper->plan.least_vram && !open_stream(stepper, error))
         return FALSE;

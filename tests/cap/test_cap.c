@@ -151,14 +151,6 @@ static void test_signal_comes_once(void)
     assert_status(quern_wait(script), 128 + SIGTERM);
 }
 
-static char *on_mock_card(const char *dir)
-{
-    g_autofree char *nvml = built_library("nvml");
-    add_mock_card(dir);
-    return g_strdup_printf("MOCK_DRIVER=gpu OCL_ICD_VENDORS=%s/vendors/ LD_LIBRARY_PATH=%s", dir,
-                           nvml);
-}
-
 /* As for a program on CUDA. The mock card's context is reckoned at 100 MiB. */
 static void test_backstop(void)
 {

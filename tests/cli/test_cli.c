@@ -68,8 +68,9 @@ static void test_no_device_or_no_room(void)
 static void test_help(void)
 {
     static const char *const commands[] = {
-        "",       "prp", "ll",  "verify", "pairs", "combine", "mock",    "run",  "add",
-        "status", "top", "log", "cancel", "retry", "explain", "devices", "bench"};
+        "",      "prp",    "ll",     "verify", "pairs",  "combine", "mock",    "run",
+        "add",   "status", "top",    "log",    "cancel", "retry",   "explain", "devices",
+        "bench", "pause",  "resume", "wait",   "clear",  "reorder"};
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++) {
         g_autoptr(Quern) quern = quern_run(NULL, "%s --help", commands[i]);
         assert_status(quern, 0);

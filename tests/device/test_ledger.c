@@ -175,6 +175,81 @@ static void test_damage(Card *card, const void *unused)
     g_assert_cmpstr(card->log->str, ==, "");
 }
 
+/* As systemd does when the file's owner logs out. The newcomer makes a new file, with no claim. */
+static void test_deleted(Card *card, const void *unused)
+{
+    (void)unused;
+    g_autofree char *path = ledger_path(card);
+    g_autoptr(QnReservation) holder = new_reservation(card, "holder");
+    g_autoptr(QnLedger) watcher = qn_ledger_new(card->dir, card->info.id);
+    assert_answer(holder, 900, 900, 900, NULL);
+    g_array_unref(qn_ledger_read(watcher, &(unsigned){0}));
+    g_assert_no_errno(unlink(path));
+    g_autoptr(QnReservation) newcomer = new_reservation(card, "newcomer");
+    assert_answer(newcomer, 100, 100, 0, "the ledger is changing");
+    qn_reservation_set_used(holder, 0);
+    assert_answer(newcomer, 100, 100, 0, "held by holder");
+    assert_answer(newcomer, 60, 60, 60, NULL);
+    g_autoptr(GArray) claims = qn_ledger_read(watcher, &(unsigned){0});
+    g_assert_cmpuint(claims->len, ==, 2);
+}
+
+static void assert_card_answer(QnReservation *reservation, gboolean is_granted)
+{
+    g_free(qn_reservation_ask_for_card(reservation).reason);
+    g_assert_cmpuint(qn_reservation_claim(reservation)->granted, ==, is_granted ? 960 * MIB : 0);
+}
+
+/* Neither a desktop nor an idle context is in the way, and the smallest job is. */
+static void test_whole_card(Card *card, const void *unused)
+{
+    (void)unused;
+    set_used(card, 300);
+    g_autoptr(QnReservation) context = new_reservation(card, QN_CONTEXT_CLAIM);
+    qn_reservation_occupy(context, 100 * MIB);
+    QnReservation *small = new_reservation(card, "small");
+    assert_answer(small, 1, 1, 1, NULL);
+    g_autoptr(QnReservation) whole = new_reservation(card, "whole");
+    assert_card_answer(whole, FALSE);
+    g_usleep(10);
+    g_autoptr(QnReservation) late = new_reservation(card, "late");
+    assert_answer(late, 1, 1, 0, "reserved for whole");
+    qn_reservation_free(small);
+    assert_card_answer(whole, TRUE);
+    set_used(card, 0);
+    assert_answer(late, 1, 1, 0, "held by whole");
+}
+
+/* Only loans leave the room: a job that needs it gets it. */
+static void test_room_for_a_desktop(Card *card, const void *unused)
+{
+    (void)unused;
+    g_autoptr(QnReservation) job = new_reservation(card, "job");
+    write_file(card->dir, "sys/bus/pci/devices/pci/drm/card0/card0-DP-1/enabled", "disabled\n", -1);
+    assert_answer(job, 10, 2000, 960 - 32, NULL);
+    write_file(card->dir, "sys/bus/pci/devices/pci/drm/card0/card0-DP-2/enabled", "enabled\n", -1);
+    g_autoptr(QnReservation) later = new_reservation(card, "later");
+    g_clear_pointer(&job, qn_reservation_free);
+    assert_answer(later, 10, 2000, 960 - 960 / 4, NULL);
+    assert_answer(later, 900, 2000, 900, NULL);
+}
+
+/* The job's own buffers lower the host's figure, and must not lower its share. */
+static void test_room_for_the_host(Card *card, const void *unused)
+{
+    (void)unused;
+    card->info.shares_host_memory = TRUE;
+    write_file(card->dir, "proc/meminfo", "MemTotal: 9999999 kB\nMemAvailable:   409600 kB\n", -1);
+    g_autoptr(QnReservation) job = new_reservation(card, "job");
+    assert_answer(job, 10, 2000, 200, NULL);
+    qn_reservation_set_used(job, 200 * MIB);
+    write_file(card->dir, "proc/meminfo", "MemAvailable:   204800 kB\n", -1);
+    g_autoptr(QnReservation) second = new_reservation(card, "second");
+    assert_answer(second, 10, 2000, 10, NULL);
+    g_assert_true(qn_reservation_should_move(job));
+    assert_answer(second, 300, 2000, 300, NULL);
+}
+
 /* Whatever stands in the ledger's place, the task runs, warns, and writes to nothing else. */
 static void test_unusable(Card *card, const void *unused)
 {
@@ -363,6 +438,10 @@ int main(int argc, char **argv)
                tear_down);
     g_test_add("/ledger/lasting-context", Card, NULL, set_up, test_lasting_context, tear_down);
     g_test_add("/ledger/damage", Card, NULL, set_up, test_damage, tear_down);
+    g_test_add("/ledger/deleted", Card, NULL, set_up, test_deleted, tear_down);
+    g_test_add("/ledger/whole-card", Card, NULL, set_up, test_whole_card, tear_down);
+    g_test_add("/ledger/desktop", Card, NULL, set_up, test_room_for_a_desktop, tear_down);
+    g_test_add("/ledger/host-memory", Card, NULL, set_up, test_room_for_the_host, tear_down);
     g_test_add("/ledger/unusable", Card, NULL, set_up, test_unusable, tear_down);
     g_test_add("/ledger/race", Card, NULL, set_up, test_race, tear_down);
     g_test_add_func("/ledger/sixteen", test_sixteen);

@@ -35,8 +35,8 @@ static const struct {
     {"RestrictAddressFamilies=AF_INET AF_INET6", "sockets warning", "AF_UNIX"},
     {"RestrictAddressFamilies=~AF_PACKET", "", NULL},
     {"Environment=CUDA_VISIBLE_DEVICES=", "CUDA_VISIBLE_DEVICES warning", "hides"},
-    {"ProtectSystem=strict\nPrivateTmp=yes\nExecStart=/usr/bin/quern run", "ledger warning",
-     "/run/lock"},
+    {"ProtectSystem=strict\nPrivateTmp=yes\nExecStart=/usr/bin/quern run", "", NULL},
+    {"ReadOnlyPaths=/dev/shm\nExecStart=/usr/bin/quern run", "ledger warning", "/dev/shm"},
 };
 
 /* Its second line prints the drop-in. */

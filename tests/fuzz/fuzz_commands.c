@@ -124,8 +124,9 @@ static void stop_and_end_workers(void *unused)
  * runs, a NAME=VALUE on each line, and a file that is both "list" and a job's log. */
 void fuzz_settings(GBytes *input)
 {
-    static const char *const commands[] = {"run", "cap",    "stress", "bench",  "top", "devices",
-                                           "log", "cancel", "retry",  "doctor", "gfn", NULL};
+    static const char *const commands[] = {
+        "run",   "cap",    "stress", "bench", "top",    "devices", "log",   "cancel",
+        "retry", "doctor", "gfn",    "pause", "resume", "reorder", "clear", NULL};
     g_autoptr(GBytes) safe = without_paths(g_bytes_ref(input));
     g_autofree char *text = input_text(safe, 2);
     g_auto(GStrv) argv = split_words(text);
@@ -134,7 +135,7 @@ void fuzz_settings(GBytes *input)
     g_auto(CommandLine) line;
     if (!command_line_parse(&line, argv, NULL) || !command_line_parse_values(&line, NULL) ||
         !line.has_command || !g_strv_contains(commands, line.command.name) ||
-        is_large_benchmark(&line))
+        is_large_benchmark(&line) || qn_args_has(&line.args, "follow"))
         return;
     put_store(safe, FALSE);
     put_file("list", input_part(safe, 4));

@@ -42,7 +42,7 @@ static GBytes *empty_store(gboolean is_loose)
     if (!files[is_loose]) {
         QnRuntime rt = {0};
         g_autoptr(QnFolder) folder = qn_folder_new(&rt, ".", NULL, NULL);
-        qn_store_free(qn_store_open(folder, TRUE, NULL));
+        qn_store_free(qn_store_open(folder, QN_STORE_CREATE, NULL));
         sqlite3 *db = NULL;
         sqlite3_open(QN_STORE_FILE, &db);
         execute(db, is_loose ? LOOSEN("jobs") LOOSEN("lessons") : "");
@@ -90,6 +90,6 @@ void fuzz_status(GBytes *input)
     g_free(qn_json_line(view));
     g_auto(Overview) overview = overview_new(view, 80, FALSE);
     g_assert(overview.head <= overview.rows->len);
-    g_autoptr(QnStore) store = qn_store_open(folder, FALSE, NULL);
+    g_autoptr(QnStore) store = qn_store_open(folder, QN_STORE_READ, NULL);
     json_decref(store ? qn_store_result(store, 1) : NULL);
 }

@@ -227,19 +227,19 @@ seed messages "$(message '"error": "no", "code": 7')"
 sed '2s/"trouble": null/"trouble": "full"/; 3,$d' queue/checkpoints/*.board >board
 printf '[[3, 5, "no room", true]]CRC.' >>board
 seed status @queue/queue.db
-seed status '1|a|command|prp|prp 521||.||-1|-1|0|9|521|prp-521|9|9|done||0|prime|0|0|0.2|{"a": 1}
-2|964ba7faf71a8887|line|prp|PRP=127||||1|1|0|9|521|prp-127|9|9|running|run|0||1|1|0.2|
-3|c|program|sh|sh -c true|sh|.|gpu|0.5|1|9|1|0||0|0|waiting||-1||0|0|0|
-4|d|line|prp|PRP=521||||1|1|0|9|521|prp-521|9|9|failed||0|bad|1|1|70|' \
+seed status '1|a|command|prp|prp 521||.||-1|-1|0|9|521|prp-521|9|9|done||0|prime|0|0|0.2|{"a": 1}|0|0|0
+2|964ba7faf71a8887|line|prp|PRP=127||||1|1|0|9|521|prp-127|9|9|running|run|0||1|1|0.2||0|0|0
+3|c|program|sh|sh -c true|sh|.|gpu|0.5|1|9|1|0||0|0|waiting||-1||0|0|0||5|1|0
+4|d|line|prp|PRP=521||||1|1|0|9|521|prp-521|9|9|failed||0|bad|1|1|70||0|0|0' \
     'prp|10|id|3.1|0|1798558991|1e-3|[1, 1.5, 1.4]' @board 'PRP=127\nPRP=607\nPRP=8\n'
 
-seed status '1|a|line|prp|PRP=127||||1|1|0|9|9||9|9|running|run|0||0|0|0|' '' \
+seed status '1|a|line|prp|PRP=127||||1|1|0|9|9||9|9|running|run|0||0|0|0||0|0|0' '' \
     'quern board 1\n{"jobs": {"a": {"state": 1}}}\nCRC.' # With a state that is no text.
 
-jobs='1|a|command|prp|prp 521||.||-1|-1|0|9|521|prp-521|9|9|waiting||0||0|0|0|
-2|b|program|sh|sh -c true|sh|.|gpu|0.5|1|9|1|0||4096|99|waiting||-1||3|0|0|
-3|c|line|prp|PRP=127||||1|1|0|9|127|prp-127|9|9|running|run|0||1|1|0.2|
-4|d|line|prp|PRP=607||||1|1|0|9|607|prp-607|9|9|failed||0|bad|1|1|70|'
+jobs='1|a|command|prp|prp 521||.||-1|-1|0|9|521|prp-521|9|9|waiting||0||0|0|0||0|0|0
+2|b|program|sh|sh -c true|sh|.|gpu|0.5|1|9|1|0||4096|99|waiting||-1||3|0|0||0|0|0
+3|c|line|prp|PRP=127||||1|1|0|9|127|prp-127|9|9|running|run|0||1|1|0.2||0|0|0
+4|d|line|prp|PRP=607||||1|1|0|9|607|prp-607|9|9|failed||0|bad|1|1|70||0|0|0'
 lessons='prp|10|first|1|0|4000000000|1e-3|[1, 1.5]'
 
 # saying KIND JOB FIELDS TEXTS, as in src/queue/channel.h. The doubles below are 0.5 and 2.

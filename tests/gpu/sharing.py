@@ -109,3 +109,33 @@ def queue() -> None:
     check_shared_context(jobs)
     check_frozen_worker(jobs)
     check_endless_stalls(jobs)
+
+
+@part
+def steering() -> None:
+    """A pause frees the card, a program claims all of it, and heat holds its jobs."""
+    first, second = Queue("first"), Queue("second")
+    first.set_prp_lines([EXPONENT])
+    with first.iterating("--no-proof") as supervisor:
+        worker = first.jobs_with("pid")[0]["pid"]
+        began = time.monotonic()
+        show(first.command("pause"))
+        supervisor.wait_until(lambda: worker not in dict(card_users()), "freeing the card")
+        print(f"A paused test had left the card after {time.monotonic() - began:.1f} s")
+        script = "sh -c 'quern prp 86243 --dir inner; sleep 3'"
+        run(second.command("add", f"--exec -- {script}"))
+        with start(second.command("run")) as other:
+            other.wait_until(lambda: "job 1 (pid" in run("quern devices").output, "claiming")
+            show(first.command("resume"))
+            supervisor.wait_for_log("has device 0 to itself")
+            other.wait().succeeded()
+        require("probable prime" in run(second.command("log", "1")).output, "the inner test failed")
+        supervisor.wait_for_log("resuming from")
+        print_lines("^(job|warning)", supervisor.stop(SIGINT).log)
+    with start(first.command("run", "--max-temp 20")) as supervisor:
+        supervisor.wait_for_log("above --max-temp 20")
+        time.sleep(1.5)
+        require(
+            "--max-temp: device 0" in show(first.command("status")).output, "a job was not held"
+        )
+        supervisor.stop(SIGINT)

@@ -1,5 +1,5 @@
 /* Preloaded, it kills the program just before its Nth sync, rename or removal of a file, for the N
- * in KILL_AT. */
+ * in KILL_AT. With KILL_AT_WRITES set, SQLite's writes and syncs count too. */
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -32,4 +32,18 @@ int unlink(const char *name)
 {
     count_step();
     return NEXT(unlink)(name);
+}
+
+ssize_t pwrite64(int fd, const void *buf, size_t n, off64_t offset)
+{
+    if (getenv("KILL_AT_WRITES"))
+        count_step();
+    return NEXT(pwrite64)(fd, buf, n, offset);
+}
+
+int fdatasync(int fildes)
+{
+    if (getenv("KILL_AT_WRITES"))
+        count_step();
+    return NEXT(fdatasync)(fildes);
 }

@@ -4,7 +4,8 @@
  *     none, empty   it has no platform; it has no device
  *     gpu           an NVIDIA card of 8 GiB at 0000:01:00.0, on which no context can be made
  *     stuck         the same, and the try never returns
- *     rocm          an AMD card there, whose queue fails as ROCm's does with no /tmp */
+ *     rocm          an AMD card there, whose queue fails as ROCm's does with no /tmp
+ *     slice         as gpu, with the UUID 01010101-0101-0101-0101-010101010101 of a MIG slice */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,12 +81,16 @@ static cl_int device_info(cl_device_id device, cl_device_info name, size_t size,
                           size_t *size_ret)
 {
     (void)device;
-    const char *text = name == CL_DEVICE_EXTENSIONS ? "cl_khr_pci_bus_info"
-                       : name == CL_DEVICE_NAME     ? "Mock card"
-                       : name == CL_DRIVER_VERSION  ? "1"
-                                                    : NULL;
+    const char *text =
+        name == CL_DEVICE_EXTENSIONS
+            ? (is("slice") ? "cl_khr_pci_bus_info cl_khr_device_uuid" : "cl_khr_pci_bus_info")
+        : name == CL_DEVICE_NAME    ? "Mock card"
+        : name == CL_DRIVER_VERSION ? "1"
+                                    : NULL;
     if (text)
         return answer(text, strlen(text) + 1, size, to, size_ret);
+    if (name == CL_DEVICE_UUID_KHR)
+        return answer(memset((char[16]){0}, 1, 16), 16, size, to, size_ret);
     if (name == CL_DEVICE_PCI_BUS_INFO_KHR)
         return answer((const cl_uint[]){0, 1, 0, 0}, 4 * sizeof(cl_uint), size, to, size_ret);
     const cl_ulong number = name == CL_DEVICE_TYPE              ? CL_DEVICE_TYPE_GPU

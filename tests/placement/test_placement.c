@@ -6,6 +6,8 @@ enum {
     MOST_CARDS = 3,
     MOST_JOBS = 64,
     LONGEST_STEPS = 12,
+    STEPS = 150,
+    MOST_IDS = 2 * STEPS + 1,
     SHARE_UNITS = 120, /* Of a card. The checker counts in integers. */
 };
 
@@ -131,7 +133,7 @@ static void test_reservation(void)
     const QnDemand large = job_of("large", 0.1, 800);
     const QnDemand small = job_of("small", 0.1, 150);
     assert_placed(&machine, (QnDemand[]){old, large, small, small}, "0-0-",
-                  "would delay large, which has waited longer");
+                  "would delay large, which comes before it");
     assert_placed(&(QnMachine){CARDS, 2, .cpus = 1},
                   (QnDemand[]){old, running(old, 1), large, small, small, small, small}, "01-0100",
                   NULL);
@@ -143,6 +145,38 @@ static void test_shrunken_limits(void)
     assert_placed(&(QnMachine){CARDS, 1, .cpus = 1}, (QnDemand[]){whole, whole}, "0-", "GPU share");
 }
 
+static void test_priorities(void)
+{
+    const QnMachine machine = {CARDS, 1, .cpus = 1};
+    const QnDemand old = running(job_of("old", 0.1, 400), 0);
+    const QnDemand small = job_of("small", 0.1, 300);
+    QnDemand large = job_of("large", 0.1, 800);
+    large.priority = 1;
+    assert_placed(&machine, (QnDemand[]){small, large}, "-0", "VRAM");
+    QnVerdict verdicts[3];
+    const QnDemand jobs[] = {old, small, large};
+    qn_place(&machine, jobs, 3, verdicts);
+    g_autofree char *reason = qn_verdict_reason(&machine, jobs, 1, &verdicts[1]);
+    assert_contains(reason, "would delay large, which has a higher priority");
+}
+
+/* A saved job's share is about to be free, so the other job need not make way for a new limit. */
+static void test_holds(void)
+{
+    const QnMachine machine = {CARDS, 1, .cpus = 1};
+    QnDemand paused = running(job_of("paused", 1, 0), 0);
+    paused.is_paused = TRUE;
+    assert_placed(&machine, (QnDemand[]){paused, running(job_of("other", 1, 0), 0)}, "-0",
+                  "it is paused");
+    const QnCard cards[] = {{.number = 0, .is_hot = TRUE}, {.number = 1, .guests = 2}};
+    QnDemand program = job_of("program", 1, 0);
+    assert_placed(&(QnMachine){cards, 2, .cpus = 1}, &program, "1", NULL);
+    assert_placed(&(QnMachine){cards, 1, .cpus = 1, .max_temp_c = 80}, &program, "-", "above 80 C");
+    program.is_unbounded = TRUE;
+    assert_placed(&(QnMachine){cards, 2, .cpus = 1}, &program, "-",
+                  "device 1 has 2 quern jobs from elsewhere");
+}
+
 /* Random histories */
 
 typedef struct {
@@ -152,6 +186,14 @@ typedef struct {
     int steps_left[MOST_JOBS];
     int first_in_line[MOST_JOBS]; /* For so many steps. */
     size_t count;
+
+    /* Jobs have ids from 1, in order of arrival. */
+    gboolean is_steered;
+    int ids[MOST_JOBS], last_id;
+    int needs[MOST_IDS][2]; /* The ids of each id's prerequisites, or 0. */
+    char fates[MOST_IDS];   /* 0 while it is open; else 'd', 'f' or 'c'. */
+    QnPrerequisite after[MOST_JOBS][2];
+    unsigned reserved, outranked, held, doomed; /* How often each case has come up. */
 } World;
 
 static int random_below(int end)
@@ -171,6 +213,13 @@ static void arrive(World *world)
     job.cpus = 0.25 * random_below(random_below(4) ? 5 : 17);
     job.ram = MIB * random_below(random_below(4) ? 200 : 1100);
     job.allowed = random_below(4) ? QN_ANY_CARD : (QnCardSet)random_below(8);
+    const int id = world->ids[world->count] = ++world->last_id;
+    if (world->is_steered) {
+        job.priority = random_below(3) ? 0 : random_below(3) - 1;
+        job.stays = random_below(2);
+        for (int i = 0; i < 2 && id > 1 && random_below(4) == 0; i++)
+            world->needs[id][i] = id - 1 - random_below(MIN(id - 1, 8));
+    }
     world->first_in_line[world->count] = 0;
     world->jobs[world->count++] = job;
 }
@@ -218,19 +267,24 @@ static gboolean within_limits(const World *world, const QnDemand *jobs, size_t c
            (!world->machine.max_tasks || tasks <= world->machine.max_tasks);
 }
 
-/* By trying every set of cards. */
+static gboolean is_paused(const World *world, size_t index)
+{
+    return world->machine.is_paused || world->jobs[index].is_paused;
+}
+
+/* By trying every set of cards. A job `alone` has only the suspended programs beside it. */
 static gboolean fits(const World *world, size_t index, gboolean alone)
 {
     QnDemand jobs[MOST_JOBS] = {{0}};
     double cpus = 0;
     for (size_t i = 0; i < world->count; i++) {
         jobs[i] = world->jobs[i];
-        jobs[i].running &= !alone;
+        jobs[i].running &= !alone || (jobs[i].stays && is_paused(world, i));
         cpus += jobs[i].running ? jobs[i].cpus : 0;
     }
     QnDemand *job = &jobs[index];
-    if ((cpus >= world->machine.cpus && job->gpus == 0) ||
-        (cpus > 0 && cpus + job->cpus > world->machine.cpus + 1))
+    if (job->cpus > 0 && ((cpus >= world->machine.cpus && job->gpus == 0) ||
+                          (cpus > 0 && cpus + job->cpus > world->machine.cpus + 1)))
         return FALSE;
     job->running = TRUE;
     for (job->running_on = 0; job->running_on < QN_CARD(world->machine.n_cards);
@@ -241,77 +295,203 @@ static gboolean fits(const World *world, size_t index, gboolean alone)
     return FALSE;
 }
 
-/* Returns how many wait for a reservation. */
-static unsigned place_and_check(World *world)
+/* The id of the job's first prerequisite with one of these fates, in which '-' is none yet; or 0.
+ */
+static int prerequisite_with(const World *world, size_t index, const char *fates)
+{
+    for (int i = 0; i < 2; i++) {
+        const int id = world->needs[world->ids[index]][i];
+        if (id && strchr(fates, world->fates[id] ? world->fates[id] : '-'))
+            return id;
+    }
+    return 0;
+}
+
+static gboolean may_run(const World *world, size_t index)
+{
+    return !is_paused(world, index) && !prerequisite_with(world, index, "-fc");
+}
+
+static gboolean comes_before(const World *world, size_t a, size_t b)
+{
+    const QnDemand *jobs = world->jobs;
+    return jobs[a].priority != jobs[b].priority ? jobs[a].priority > jobs[b].priority : a < b;
+}
+
+static void list_prerequisites(World *world, size_t index)
+{
+    QnDemand *job = &world->jobs[index];
+    job->after = world->after[index];
+    job->n_after = 0;
+    for (int i = 0; i < 2; i++) {
+        const int id = world->needs[world->ids[index]][i];
+        const char fate = world->fates[id];
+        if (id && fate != 'd')
+            world->after[index][job->n_after++] =
+                (QnPrerequisite){.id = id,
+                                 .state = !fate         ? QN_AWAITED_OPEN
+                                          : fate == 'f' ? QN_AWAITED_FAILED
+                                                        : QN_AWAITED_CANCELLED};
+    }
+}
+
+/* A job that may not run has that as its reason, and fails if a prerequisite has, by its name. */
+static void check_held(World *world, size_t index, const QnVerdict *verdict)
+{
+    const int culprit = prerequisite_with(world, index, "fc");
+    g_autofree char *reason = qn_verdict_reason(&world->machine, world->jobs, index, verdict);
+    g_autofree char *want =
+        culprit ? g_strdup_printf("job %d %s", culprit,
+                                  world->fates[culprit] == 'f' ? "has failed" : "was cancelled")
+        : is_paused(world, index)
+            ? g_strdup("is paused")
+            : g_strdup_printf("--after: job %d ", prerequisite_with(world, index, "-"));
+    assert_contains(reason, want);
+    g_assert_cmpint(verdict->for_good, ==, culprit != 0);
+    world->doomed += culprit != 0;
+    world->held++;
+}
+
+/* The first in turn that can ever fit waits only for the jobs that are running already. */
+static void check_waiting(World *world, const QnVerdict *verdicts)
+{
+    size_t first = SIZE_MAX;
+    for (size_t i = 0; i < world->count; i++) {
+        if (world->jobs[i].running || !may_run(world, i))
+            continue;
+        if (fits(world, i, FALSE)) {
+            const size_t older = verdicts[i].older;
+            g_assert_cmpint(verdicts[i].limit, ==, QN_LIMIT_RESERVED);
+            g_assert_true(comes_before(world, older, i) && !world->jobs[older].running);
+            g_assert_true(may_run(world, older) && fits(world, older, TRUE));
+            world->reserved++;
+            world->outranked += older > i;
+        }
+        if (fits(world, i, TRUE) && (first == SIZE_MAX || comes_before(world, i, first)))
+            first = i;
+    }
+    for (size_t i = 0; i < world->count; i++) {
+        world->first_in_line[i] = i == first ? world->first_in_line[i] + 1 : 0;
+        g_assert_cmpint(world->first_in_line[i], <=, LONGEST_STEPS);
+    }
+}
+
+static void forget_the_line(World *world)
+{
+    memset(world->first_in_line, 0, sizeof world->first_in_line);
+}
+
+static void place_and_check(World *world)
 {
     QnVerdict verdicts[MOST_JOBS];
+    for (size_t i = 0; i < world->count; i++)
+        list_prerequisites(world, i);
     qn_place(&world->machine, world->jobs, world->count, verdicts);
-    for (size_t i = 0; i < world->count; i++) {
-        if (world->jobs[i].running || verdicts[i].limit) {
-            g_assert_true(!world->jobs[i].running || !verdicts[i].limit);
-            continue;
+    for (int priority = 1; priority >= -1; priority--) {
+        for (size_t i = 0; i < world->count; i++) {
+            QnDemand *job = &world->jobs[i];
+            if (job->priority != priority)
+                continue;
+            if (!may_run(world, i))
+                check_held(world, i, &verdicts[i]);
+            else if (job->running)
+                g_assert_cmpint(verdicts[i].limit, ==, QN_LIMIT_NONE);
+            if (job->running || verdicts[i].limit)
+                continue;
+            g_assert_true(may_run(world, i) && fits(world, i, FALSE));
+            job->running = TRUE;
+            job->running_on = verdicts[i].cards;
+            world->steps_left[i] = 1 + random_below(LONGEST_STEPS);
+            for (size_t k = 0; k < world->count; k++) /* A job with an earlier turn may go first. */
+                world->first_in_line[k] = comes_before(world, i, k) ? 0 : world->first_in_line[k];
         }
-        g_assert_true(fits(world, i, FALSE));
-        world->jobs[i].running = TRUE;
-        world->jobs[i].running_on = verdicts[i].cards;
-        world->steps_left[i] = 1 + random_below(LONGEST_STEPS);
     }
     g_assert_true(within_limits(world, world->jobs, world->count));
-    unsigned reserved = 0;
-    gboolean first = TRUE;
+    check_waiting(world, verdicts);
     for (size_t i = 0; i < world->count; i++) {
-        const gboolean waits = !world->jobs[i].running;
-        if (waits && fits(world, i, FALSE)) {
-            g_assert_cmpint(verdicts[i].limit, ==, QN_LIMIT_RESERVED);
-            g_assert_true(verdicts[i].older < i && !world->jobs[verdicts[i].older].running);
-            reserved++;
-        }
-        /* The oldest that can ever fit waits only for the jobs that are running already. */
-        const gboolean is_first = first && waits && fits(world, i, TRUE);
-        world->first_in_line[i] = is_first ? world->first_in_line[i] + 1 : 0;
-        g_assert_cmpint(world->first_in_line[i], <=, LONGEST_STEPS);
-        first &= !is_first;
+        if (verdicts[i].limit == QN_LIMIT_AFTER && verdicts[i].for_good)
+            world->fates[world->ids[i]] = 'f';
+        if (verdicts[i].limit == QN_LIMIT_PAUSED && !world->jobs[i].stays)
+            world->jobs[i].running = FALSE;
     }
-    return reserved;
+}
+
+static void steer(World *world)
+{
+    if (random_below(world->machine.is_paused ? 3 : 60) == 0)
+        world->machine.is_paused = !world->machine.is_paused;
+    for (size_t i = 0; i < world->count; i++) {
+        QnDemand *job = &world->jobs[i];
+        if (random_below(job->is_paused ? 20 : 150) != 0)
+            continue;
+        job->is_paused = !job->is_paused;
+        if (job->running)
+            forget_the_line(world); /* It ends that much later. */
+    }
+}
+
+/* The fate of a job that ends in this step, or 0. A suspended program gets no further. */
+static char fate_of(World *world, size_t index)
+{
+    if (world->fates[world->ids[index]])
+        return world->fates[world->ids[index]];
+    if (!world->jobs[index].running)
+        return !fits(world, index, TRUE) && !random_below(9) ? 'c' : 0;
+    if (is_paused(world, index) || --world->steps_left[index] > 0)
+        return 0;
+    return random_below(8) ? 'd' : 'f';
 }
 
 /* Jobs end, are killed and so wait again, or are cancelled. */
 static void step(World *world)
 {
+    for (size_t i = 0; i < world->count; i++)
+        world->fates[world->ids[i]] = fate_of(world, i);
     size_t kept = 0;
     for (size_t i = 0; i < world->count; i++) {
         QnDemand job = world->jobs[i];
-        if (job.running ? --world->steps_left[i] == 0 : !fits(world, i, TRUE) && !random_below(9))
+        if (world->fates[world->ids[i]])
             continue;
         if (job.running && random_below(40) == 0) {
             job.running = FALSE;
-            memset(world->first_in_line, 0, sizeof world->first_in_line); /* It may be older. */
+            forget_the_line(world); /* It may be older. */
         }
         world->steps_left[kept] = world->steps_left[i];
         world->first_in_line[kept] = world->first_in_line[i];
+        world->ids[kept] = world->ids[i];
         world->jobs[kept++] = job;
     }
     world->count = kept;
     for (int n = random_below(3); n > 0 && world->count < MOST_JOBS / 2; n--)
         arrive(world);
+    if (world->is_steered)
+        steer(world);
 }
 
-static void test_random_histories(void)
+/* `is_steered` adds priorities, pauses and prerequisites. */
+static void test_random_histories(const void *is_steered)
 {
-    unsigned reserved = 0;
-    for (int history = 0; history < 400; history++) {
+    unsigned cases[4] = {0};
+    for (int history = 0; history < (is_steered ? 150 : 400); history++) {
         World world = {.machine = {world.cards, 1 + random_below(MOST_CARDS), 1 + random_below(8),
-                                   1000 * MIB, random_below(2) * 5, random_below(2) * 3, NULL}};
+                                   1000 * MIB, random_below(2) * 5, random_below(2) * 3,
+                                   .max_tasks_name = NULL},
+                       .is_steered = is_steered != NULL};
         for (size_t i = 0; i < MOST_CARDS; i++)
             world.cards[i] = (QnCard){.capacity = MIB * (500 + random_below(600)),
                                       .foreign = MIB * random_below(200),
                                       .context = MIB * random_below(100)};
-        for (int time = 0; time < 150; time++) {
+        for (int time = 0; time < STEPS; time++) {
             step(&world);
-            reserved += place_and_check(&world);
+            place_and_check(&world);
         }
+        cases[0] += world.reserved;
+        cases[1] += world.outranked;
+        cases[2] += world.held;
+        cases[3] += world.doomed;
     }
-    g_assert_cmpuint(reserved, >, 1000);
+    for (size_t i = 0; i < (is_steered ? G_N_ELEMENTS(cases) : 1); i++)
+        g_assert_cmpuint(cases[i], >, is_steered ? 200 : 1000);
 }
 
 int main(int argc, char **argv)
@@ -323,6 +503,9 @@ int main(int argc, char **argv)
     g_test_add_func("/placement/memory", test_memory);
     g_test_add_func("/placement/reservation", test_reservation);
     g_test_add_func("/placement/shrunken-limits", test_shrunken_limits);
-    g_test_add_func("/placement/random-histories", test_random_histories);
+    g_test_add_func("/placement/priorities", test_priorities);
+    g_test_add_func("/placement/holds", test_holds);
+    g_test_add_data_func("/placement/random-histories", NULL, test_random_histories);
+    g_test_add_data_func("/placement/steered-histories", "", test_random_histories);
     return g_test_run();
 }

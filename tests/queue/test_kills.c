@@ -1,4 +1,5 @@
-/* A queue whose workers and supervisor are killed at random gives each result exactly once. */
+/* A queue whose workers and supervisor are killed at random, and which is paused at random, gives
+ * each result exactly once. */
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -79,8 +80,35 @@ static unsigned kill_workers(const Quern *run, gboolean all)
     return end - first;
 }
 
+/* Pauses the queue or some of its first open jobs, or undoes all pauses. Returns how many it made.
+ */
+static unsigned steer(const char *dir, gboolean pauses)
+{
+    g_autoptr(json_t) status = read_status(dir);
+    unsigned made = 0;
+    if (pauses && g_test_rand_int_range(0, 3) == 0) {
+        quern_do(dir, "pause");
+        return 1;
+    }
+    if (json_is_true(json_object_get(status, "paused")) && !pauses)
+        quern_do(dir, "resume");
+    for (json_int_t id = 1; job_in(status, id) && made < 3; id++) {
+        const json_t *job = job_in(status, id);
+        const char state = *qn_json_get_text(job, "state");
+        if (pauses ? state == 'd' || g_test_rand_bit()
+                   : !json_is_true(json_object_get(job, "paused")))
+            continue;
+        g_autoptr(Quern) quern = quern_run(dir, "%s %d", pauses ? "pause" : "resume", (int)id);
+        if (quern->status != 0) /* It has ended meanwhile, or is a line that no run has seen. */
+            g_assert_true(strstr(quern->err, "is done, so") || strstr(quern->err, "no job"));
+        made += pauses && quern->status == 0;
+    }
+    return made;
+}
+
 static void run_with_kills(const char *dir)
 {
+    unsigned pauses = 0;
     unsigned workers = 0;
     unsigned supervisors = 0;
     for (int status = -SIGKILL; status != 0;) {
@@ -88,6 +116,8 @@ static void run_with_kills(const char *dir)
         quern_await(run, "\n");
         for (gboolean killed = FALSE;
              !killed && workers + supervisors < KILLS && !has_ended(run);) {
+            const int steering = g_test_rand_int_range(0, 6);
+            pauses += steering < 4 ? steer(dir, steering == 0) : 0;
             g_usleep((gulong)g_test_rand_int_range(0, 250000));
             const int victim = g_test_rand_int_range(0, 6);
             killed = victim < 2;
@@ -96,12 +126,15 @@ static void run_with_kills(const char *dir)
             workers += victim == 1 ? 0 : kill_workers(run, victim == 0);
             supervisors += killed && kill(run->pid, SIGKILL) == 0;
         }
+        if (workers + supervisors >= KILLS)
+            steer(dir, FALSE);
         status = quern_wait(run)->status;
         if (status != 0)
             assert_status(run, -SIGKILL);
     }
-    g_test_message("%u workers and %u supervisors were killed", workers, supervisors);
-    g_assert_true(workers > 10 && supervisors > 3);
+    g_test_message("%u workers and %u supervisors were killed, among %u pauses", workers,
+                   supervisors, pauses);
+    g_assert_true(workers > 10 && supervisors > 3 && pauses > 3);
 }
 
 /* The points are half a degree apart, so there are N - k pairs at k halves. */

@@ -127,6 +127,134 @@ static void test_two_folders_share_a_card(void)
     let_them_go(first, holder);
 }
 
+static void test_card_to_itself(void)
+{
+    g_autoptr(Scratch) first = scratch_new();
+    g_autoptr(Scratch) second = scratch_new();
+    add_job(first,
+            "--exec -- sh -c 'quern prp 127; touch begun; until test -e go; do sleep 0.02; done'");
+    add_job(first, "--exec -- test -e %s/go", second);
+    g_autoptr(Quern) holder = quern_start(first, TWO_DEVICES "run --device 0");
+    await_file(first, "begun");
+    add_job(second, "--exec -- " UNTIL_GO);
+    g_autoptr(Quern) other = quern_start(second, TWO_DEVICES "run");
+    await_states(second, "r");
+    g_assert_cmpint(await_key(second, 1, "device"), ==, 1);
+    g_autoptr(Quern) capped = quern_start(first, TWO_DEVICES "cap --device 0 1M -- true");
+    quern_await(capped, "the most is held by job 1");
+    stop_run(capped);
+
+    /* The first folder's next program must not overtake this one, which lets it succeed. */
+    quern_do(second, TWO_DEVICES "add --exec --device 0 -- touch go");
+    await_reason(second, 2, "a quern job from elsewhere has device 0 to itself");
+    let_them_go(first, holder);
+    assert_status(quern_wait(other), 0);
+}
+
+/* Job 1 waits for job 2's share, and so must not keep job 2's quern waiting in the ledger's line.
+ */
+static void test_place_in_line_spares_own_program(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(Quern) guest = quern_start(dir, ONE_DEVICE "cap 1M -- sh -c 'touch came; sleep 999'");
+    await_file(dir, "came");
+    add_job(dir, "--exec --gpus 1 -- true");
+    g_autoptr(Quern) run = quern_start(dir, ONE_DEVICE "run");
+    await_reason(dir, 1, "it needs a card to itself, and device 0 has 1 quern job from elsewhere");
+    quern_do(dir, ONE_DEVICE "add --exec --gpus 0.5 -- timeout 20 quern cap 1M -- true");
+    await_states(dir, "wd");
+    stop_run(guest);
+    assert_status(quern_wait(run), 0);
+}
+
+static void test_own_program_is_not_elsewhere(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    quern_do(dir, ONE_DEVICE
+             "add --exec --gpus 0.5 -- quern cap 800M -- sh -c 'touch begun; sleep 999'");
+    g_autoptr(Quern) run = quern_start(dir, ONE_DEVICE "run");
+    await_file(dir, "begun");
+    add_job(dir, "--exec --gpus 0.5 --vram 500M -- true");
+    await_reason(dir, 2, "160 MiB of 960 MiB left; querns within this run's programs hold 800 MiB");
+    stop_run(run);
+}
+
+static void test_no_cpus_and_no_gpus(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    add_job(dir, "--exec --gpus 0 -- " UNTIL_GO);
+    add_job(dir, "--exec --gpus 0 --cpus 0 -- quern devices");
+    g_autoptr(Quern) run = quern_start(dir, "run --cpus 1");
+    await_states(dir, "rf");
+    g_autofree char *log = read_file(dir, "logs/2.log", NULL);
+    assert_contains(log, "QUERN_VISIBLE_DEVICES=none hides every device");
+    stop_run(run);
+}
+
+static void test_heat(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree char *card = on_mock_card(dir);
+    write_file(dir, "temperature", "80", -1);
+    add_job(dir, "--exec --gpus 0.5 -- " UNTIL_GO);
+    g_autoptr(Quern) run = quern_start(dir, "%s run --max-temp 80 --stall-timeout 1", card);
+    await_states(dir, "r");
+    write_file(dir, "temperature", "81", -1);
+    quern_await(run, "device 0 is at 81 C, above --max-temp 80");
+    add_job(dir, "--exec --gpus 0.5 -- true");
+    add_job(dir, "--exec --gpus 0 -- true");
+    write_file(dir, "temperature", "76", -1);
+    await_states(dir, "pwd");
+    write_file(dir, "go", "", -1);
+    g_usleep(2200 * G_TIME_SPAN_MILLISECOND);
+    assert_states(dir, "pwd");
+    await_reason(dir, 1, "device 0 went above 80 C, and has not cooled to 75 C");
+    await_reason(dir, 2, "--max-temp");
+    write_file(dir, "temperature", "75", -1);
+    assert_status(quern_wait(run), 0);
+    g_assert_null(strstr(run->err, "restart"));
+
+    add_job(dir, "--exec -- true");
+    g_autoptr(Quern) blind = quern_run(dir, "run --max-temp 80");
+    assert_contains(blind->err, "reports no temperature");
+}
+
+/* OpenCL may give the slice's UUID, or none of use; a batch system gives its name. */
+static void test_slice_keeps_its_name(void)
+{
+    static const char *const cases[][2] = {
+        {"MOCK_DRIVER=slice", "MIG-01010101-0101-0101-0101-010101010101"},
+        {"CUDA_VISIBLE_DEVICES=MIG-GPU-ab/1/0", "MIG-GPU-ab/1/0"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        g_autoptr(Scratch) dir = scratch_new();
+        g_autofree char *card = on_mock_card(dir);
+        g_autoptr(Quern) listed =
+            quern_run(dir, "%s %s devices --json --device %s", card, cases[i][0], cases[i][1]);
+        const json_t *device = json_array_get(json_object_get(listed->json, "devices"), 0);
+        g_assert_cmpstr(get_text(device, "id"), ==, cases[i][1]);
+        g_assert_cmpint(get_int(device, "vram_bytes"), ==, 2048 * MIB);
+        add_job(dir, "--exec -- sh -c 'printf %%s $CUDA_VISIBLE_DEVICES'");
+        quern_do(dir, "%s %s run", card, cases[i][0]);
+        assert_file(dir, "logs/1.out", cases[i][1]);
+    }
+}
+
+/* They start at one moment, and so in one worker. */
+static void test_long_counts_part(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    quern_do(dir, "mock 150000 --region 0:0.5,0:0.5 -o d");
+    for (int i = 1; i <= 2; i++)
+        add_job(dir, "--gpus 0.5 -- pairs d d --allow shared --bins log:0.01:1.%d:20", i);
+    g_autoptr(Quern) run = quern_start(dir, ONE_DEVICE "run");
+    g_assert_cmpint(await_key(dir, 1, "pid"), ==, await_key(dir, 2, "pid"));
+    quern_await(run, "moving to a worker of its own");
+    quern_await(run, "resuming from");
+    while (await_key(dir, 1, "pid") == await_key(dir, 2, "pid"))
+        continue;
+    stop_run(run);
+}
+
 /* These jobs take turns at a lock for half of their time, as they might at a card. */
 static void test_count_is_measured(void)
 {
@@ -194,6 +322,13 @@ int main(int argc, char **argv)
     g_test_add_func("/limits/job-with-no-device", test_job_with_no_device_is_left);
     g_test_add_func("/limits/large-job-does-not-starve", test_large_job_does_not_starve);
     g_test_add_func("/limits/two-folders-share-a-card", test_two_folders_share_a_card);
+    g_test_add_func("/limits/card-to-itself", test_card_to_itself);
+    g_test_add_func("/limits/place-in-line", test_place_in_line_spares_own_program);
+    g_test_add_func("/limits/own-program", test_own_program_is_not_elsewhere);
+    g_test_add_func("/limits/no-cpus-and-no-gpus", test_no_cpus_and_no_gpus);
+    g_test_add_func("/limits/heat", test_heat);
+    g_test_add_func("/limits/slice-keeps-its-name", test_slice_keeps_its_name);
+    g_test_add_func("/limits/long-counts-part", test_long_counts_part);
     g_test_add_func("/limits/count-is-measured", test_count_is_measured);
     g_test_add_func("/limits/program-is-told-its-device", test_program_is_told_its_device);
     g_test_add_func("/limits/variables-for-mixed-vendors", test_variables_for_mixed_vendors);

@@ -113,6 +113,15 @@ static void test_refusals(void)
         {"add --exec --vram 5 -- true", "--vram"},
         {"add --gpus 2 -- prp 127", "--gpus"},
         {"add --ram 1G -- prp 127", "--ram"},
+        {"add --priority 1.5 -- prp 127", "--priority: '1.5' is not a whole number"},
+        {"add --priority -1001 -- prp 127", "--priority"},
+        {"add --after 1 -- prp 127", "no queue"},
+        {"add --no-env -- prp 127", "--exec"},
+        {"run --max-temp hot", "--max-temp"},
+        {"reorder 1", "needs --priority"},
+        {"pause all", "the job's id"},
+        {"pause 1", "no queue"},
+        {"wait 1", "no job 1"},
         {"cancel 1", "no queue"},
         {"log", "takes a job's id"},
         {"status --dir nowhere", "no folder"},
@@ -317,7 +326,7 @@ static void test_store_format(void)
                  "INSERT INTO jobs (token, kind, app, command, program, directory, state) VALUES"
                  " ('a2', 'program', 'sh', 'sh -c ''touch ran''', '/bin/sh', '.', 'waiting');"
                  "INSERT INTO lessons VALUES ('sh', 0, 'card', '1', 0, 0, 90, '[2, 3, 1]');"
-                 "PRAGMA application_id = 0x7175726e; PRAGMA user_version = 2;");
+                 "PRAGMA application_id = 0x7175726e; PRAGMA user_version = 3;");
     g_autoptr(Quern) later = quern_run(dir, "run");
     assert_status(later, 2);
     assert_contains(later->err, "a later quern wrote it");

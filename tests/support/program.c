@@ -43,6 +43,14 @@ void add_mock_card(const char *dir)
     write_file(dir, "vendors/mock.icd", driver, -1);
 }
 
+char *on_mock_card(const char *dir)
+{
+    g_autofree char *nvml = built_library("nvml");
+    add_mock_card(dir);
+    return g_strdup_printf("MOCK_DRIVER=gpu OCL_ICD_VENDORS=%s/vendors/ LD_LIBRARY_PATH=%s", dir,
+                           nvml);
+}
+
 Quern *quern_start(const char *dir, const char *format, ...)
 {
     va_list args;

@@ -19,6 +19,9 @@ char *built_library(const char *name);
 const char *preload(const char *name);
 /* Registers the mock driver in the subfolder "vendors". */
 void add_mock_card(const char *dir);
+/* Calls add_mock_card, and returns the settings under which quern finds only that card and the mock
+ * of NVML. */
+char *on_mock_card(const char *dir);
 
 /* `format` gives the arguments as a shell would split them, after any NAME=VALUE settings. */
 Quern *quern_start(const char *dir, const char *format, ...) G_GNUC_PRINTF(2, 3);

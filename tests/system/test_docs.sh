@@ -18,7 +18,7 @@ quern manual "$work/manual"
 in_man_page=$(sed -nE 's/^\\fB([0-9][^\\]*|QUERN_\w+)\\fR$/\1/p' "$work/manual/man1/quern.1" | sort)
 diff <(echo "$in_man_page") <(sed -nE 's/^\| \W?([0-9][^|]*|QUERN_\w+)\W? \|.*/\1/p' "$source/docs/usage.md" | sort)
 diff <(grep QUERN_ <<<"$in_man_page") \
-    <(grep -rhoE '"QUERN_\w+"' "$source"/src/{run/environment.c,device} | tr -d '"' | sort -u)
+    <(grep -rhoE '"QUERN_\w+"' "$source"/src/{run/environment.c,run/cluster.c,device} | tr -d '"' | sort -u)
 
 mkdir "$work/inputs"
 cd "$work/inputs"

@@ -109,7 +109,7 @@ expect 'mount -t tmpfs tmpfs /etc/OpenCL/vendors' 'FAILED icd' 'sudo tee /etc/Op
 expect 'driver libgone.so none' 'FAILED library' 'libgone.so: cannot open shared object file'
 expect 'export HOME=/etc' 'FAILED cache' 'export XDG_CACHE_HOME='
 expect "mount -t tmpfs -o noexec tmpfs $HOME" 'FAILED cache' 'mounted noexec'
-expect 'export QUERN_LEDGER_DIR=/etc' 'WARNING ledger' 'ReadWritePaths=/run/lock'
+expect 'export QUERN_LEDGER_DIR=/etc' 'WARNING ledger' 'export QUERN_LEDGER_DIR='
 expect 'cgroup memory.max 100000000' 'WARNING cgroup' 'MemoryMax=infinity'
 
 # The queue keeps to the group's memory and cores.

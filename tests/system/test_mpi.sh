@@ -63,8 +63,34 @@ same -n 1 quern "${job[@]}" : -n 1 env QUERN_INJECT=corrupt:1 quern "${job[@]}"
 said "going back to unit"
 same -n 1 quern "${job[@]}" : -n 1 env QUERN_INJECT=corrupt:always quern "${job[@]}"
 said "going on without rank 1: .* failed 3 times"
-same -n 2 quern "${job[@]}" : -n 1 quern "${job[@]/#r/d}"
-said "going on without rank 2: its input files"
+same -n 1 quern "${job[@]}" : -n 1 env OCL_ICD_VENDORS=/nonexistent quern "${job[@]}"
+said "going on without rank 1: .*OpenCL"
+
+echo "The ranks of a task farm each do their own job, and those with the same job divide it"
+small=(--bins log:0.01:1:5)
+for seed in 3 4 5; do
+    mkdir farm$seed
+    quern mock 2000 --region 0:9,0:9 --seed $seed -o farm$seed/points --quiet
+    quern pairs farm$seed/points "${small[@]}" --quiet | grep -v '^#' >want$seed
+done
+has_table() {
+    grep -v '^#' "$1" | cmp -s - "$2" || fail "$1 is not the table of $2"
+}
+# shellcheck disable=SC2016 # Each rank's shell expands these.
+"${mpirun[@]}" -n 4 sh -c 'cd farm$((3 + OMPI_COMM_WORLD_RANK % 2)) && exec "$@" >$OMPI_COMM_WORLD_RANK' rank \
+    quern pairs points "${small[@]}" -o w --json 2>log </dev/null || fail "status $? from a farm"
+has_table farm3/w want3
+has_table farm4/w want4
+[[ ! -s farm3/2 && ! -s farm4/3 ]] || fail "a rank that does not lead has printed"
+grep -q '"rank 1".*"rank 3"' farm4/1 || fail "ranks 1 and 3 did not divide their job"
+status=0
+"${mpirun[@]}" -n 1 quern pairs gone "${small[@]}" : -n 1 quern pairs farm4/points "${small[@]}" -o w4 : \
+    -n 1 sh -c 'cat farm5/points | "$@"' rank quern pairs /dev/stdin "${small[@]}" -o w5 >got 2>log </dev/null || status=$?
+[[ $status == 2 ]] || fail "status $status from a farm with a bad job"
+has_table w4 want4
+has_table w5 want5
+QUERN_MPI=off PMI_SIZE=2 quern pairs farm3/points "${small[@]}" -o w3 2>log >got
+has_table w3 want3
 
 echo "A survey's choices keep their bytes, also with the rows reversed and a small grant"
 for seed in 1 2 3; do

@@ -6,7 +6,7 @@
 #include "cli/session.h"
 #include "io/display.h"
 #include "placement/placement.h"
-#include "queue/store.h"
+#include "queue/environment.h"
 
 enum {
     MAX_APP_BYTES = 255,
@@ -22,6 +22,11 @@ static const QnOption OPTIONS[] = {
     {"cpus", "X", "the CPUs that the job keeps busy (default: 0.1, or 1 with no GPU)",
      QN_REAL(0, 100000)},
     {"ram", "SIZE", "with --exec: fail the job if it takes more host memory than this", QN_SIZE},
+    {"no-env", NULL, "with --exec: use the environment of `quern run`, and keep none", QN_FLAG,
+     .needs = "exec"},
+    {PRIORITY_OPTION, .preset = "0"},
+    {"after", "ID", "start only once job ID is done, and fail if it is not; may be repeated",
+     QN_TEXT},
     {"stall-timeout", "S",
      "restart the job after S seconds with no progress, or with --exec no output",
      QN_STALL_SECONDS},
@@ -42,13 +47,16 @@ static char *directory_here(const Session *session)
 static QnEntry *program_entry(const QnArgs *args, GError **error)
 {
     const char *name = args->operands[0];
-    g_autofree char *path = program_path(name, error);
+    const gboolean is_yet_to_come =
+        qn_args_has(args, "after") && strchr(name, '/') && !g_file_test(name, G_FILE_TEST_EXISTS);
+    g_autofree char *path = is_yet_to_come ? g_strdup(name) : program_path(name, error);
     if (!path)
         return NULL;
     g_autofree char *app = g_path_get_basename(name);
     g_autofree char *command = qn_command_quote(args->operands);
     g_autoptr(QnEntry) entry = qn_entry_new(QN_KIND_PROGRAM, app, command);
     entry->program = g_strdup(strchr(name, '/') ? name : path); /* A service has another PATH. */
+    entry->has_environment = !qn_args_has(args, "no-env");
     entry->vram = (int64_t)qn_args_size(args, "vram");
     entry->silence_s = qn_args_or(args, "stall-timeout", entry->silence_s);
     return g_steal_pointer(&entry);
@@ -170,6 +178,23 @@ static char *process_command(const Session *session, char **words, gboolean on_a
     return qn_command_quote((const char *const *)command);
 }
 
+/* Reads the inputs now, so that a fault in them is not found only in the night. A file that is
+ * missing may be one that a prerequisite is to write; *job is then NULL. */
+static gboolean check_job(Session *session, const CommandLine *line, QnJob **job, GError **error)
+{
+    const QnWorkload *workload = line->command.workload;
+    g_autoptr(GError) failure = NULL;
+    g_autoptr(QnJob) parsed = workload->parse(workload, &line->args, &failure);
+    if (parsed && qn_job_prepare(parsed, &session->rt, &failure))
+        *job = g_steal_pointer(&parsed);
+    else if (qn_args_has(session->args, "after") && qn_error_is(failure, QN_ERROR_MISSING))
+        qn_log(&session->rt, QN_LOG_INFO, "%s; the job's inputs are checked when it starts",
+               failure->message);
+    else
+        return qn_fail_with(error, &failure);
+    return TRUE;
+}
+
 static QnEntry *entry_of(Session *session, const CommandLine *line, char **words, Outputs *outputs,
                          GError **error)
 {
@@ -178,26 +203,25 @@ static QnEntry *entry_of(Session *session, const CommandLine *line, char **words
     device = device ? device : qn_args_get(session->args, "device");
     const gboolean on_all = device && g_ascii_strcasecmp(device, "all") == 0;
     const QnWorkload *workload = command->workload;
-    g_autoptr(QnJob) job = workload ? workload->parse(workload, &line->args, error) : NULL;
-    /* The inputs are read now, so that a fault in them is not found only in the night. */
-    if (workload && !(job && qn_job_prepare(job, &session->rt, error)))
+    g_autoptr(QnJob) job = NULL;
+    if (workload && !check_job(session, line, &job, error))
         return NULL;
-    if (on_all && !(job && qn_workload_divides(job->workload))) {
+    if (on_all && !(workload && qn_workload_divides(job ? job->workload : workload))) {
         qn_error_set(error, QN_ERROR_INPUT,
                      "--device all: this work does not divide; leave that out, and it goes to any");
         return NULL;
     }
     note_outputs(line, job, outputs);
-    const gboolean is_task = job && !on_all;
+    const gboolean is_task = workload && !on_all;
     g_autofree char *text = is_task ? qn_command_quote((const char *const *)words + 1)
                                     : process_command(session, words, on_all);
     QnEntry *entry = qn_entry_new(is_task ? QN_KIND_COMMAND : QN_KIND_PROGRAM, command->name, text);
     entry->wanted = on_all ? NULL : g_strdup(device);
-    if (is_task)
+    if (is_task && job)
         qn_entry_describe(entry, job);
     else if (on_all)
         entry->gpus = QN_ALL_GPUS;
-    else
+    else if (!is_task)
         entry->gpus = command->queued == QUEUED_ON_DEVICE ? 1 : 0;
     return entry;
 }
@@ -219,7 +243,7 @@ static void explain_refusal(const CommandLine *line, char **words, GError **erro
         g_clear_error(error);
         qn_error_set(error, QN_ERROR_INPUT,
                      "'%s' is not a command; a work line goes into " QN_WORK_FILE
-                     ", and a variable needs `quern add --exec -- env`",
+                     ", and a variable goes before `quern add --exec`",
                      words[1]);
     } else if (!line->has_command) {
         g_prefix_error(error, "another program needs `quern add --exec`: ");
@@ -260,6 +284,7 @@ static gboolean read_needs(const QnArgs *args, QnEntry *entry, GError **error)
         entry->gpus = QN_ALL_GPUS;
     else if (device)
         entry->wanted = g_strdup(device);
+    entry->priority = (int)qn_args_number(args, "priority");
     entry->cpus = qn_args_or(args, "cpus", entry->cpus);
     if (qn_args_has(args, "ram"))
         entry->ram = (int64_t)qn_args_size(args, "ram");
@@ -277,20 +302,61 @@ static gboolean has_device(Session *session, const QnEntry *entry, GError **erro
     return !entry->wanted || (devices && qn_devices_choose(devices, entry->wanted, error));
 }
 
+/* A mistaken folder must not become a work folder. */
+static gboolean has_queue_for_prerequisites(Session *session, GError **error)
+{
+    if (!qn_args_has(session->args, "after"))
+        return TRUE;
+    g_autoptr(QnFolder) folder = session_old_folder(session, error);
+    g_autoptr(QnStore) store = folder ? qn_store_open(folder, QN_STORE_READ, error) : NULL;
+    return store != NULL;
+}
+
+/* Call it before the job is stored, so that a job cannot be its own prerequisite. */
+static GArray *read_prerequisites(const QnArgs *args, QnStore *store, GError **error)
+{
+    g_autoptr(GPtrArray) words = qn_args_get_all(args, "after");
+    g_autoptr(GArray) ids = g_array_new(FALSE, FALSE, sizeof(int64_t));
+    for (guint i = 0; i < words->len; i++) {
+        uint64_t id = 0;
+        if (!qn_parse_uint("--after", words->pdata[i], 1, G_MAXINT64, &id, error))
+            return NULL;
+        g_autoptr(QnEntry) prerequisite = qn_store_get(store, (int64_t)id, NULL, error);
+        if (!prerequisite) {
+            g_prefix_error(error, "--after: ");
+            return NULL;
+        }
+        g_array_append_val(ids, id);
+    }
+    return g_steal_pointer(&ids);
+}
+
+static gboolean insert_job(const Session *session, QnStore *store, QnEntry *entry,
+                           const Outputs *outputs, char **environment, GError **error)
+{
+    g_autoptr(GArray) after = read_prerequisites(session->args, store, error);
+    gboolean ok = after && qn_store_add(store, entry, error) &&
+                  qn_store_add_outputs(store, entry->id, outputs->paths, outputs->task, error);
+    for (guint i = 0; ok && i < after->len; i++)
+        ok = qn_store_add_prerequisite(store, entry->id, g_array_index(after, int64_t, i), error);
+    return ok && (!entry->has_environment ||
+                  qn_job_environment_save(session->folder, entry->token, environment, error));
+}
+
 static gboolean store_job(Session *session, QnStore *store, QnEntry *entry, const Outputs *outputs,
-                          GError **error)
+                          char **environment, GError **error)
 {
     g_autoptr(QnOutputLock) lock =
         session_claim_outputs(session, outputs->paths, outputs->task, outputs->are_proofs, error);
     if (!lock)
         return FALSE;
     g_clear_pointer(&lock, g_hash_table_unref); /* Or a run that starts the job would meet it. */
-    return qn_store_begin(store, error) &&
-           qn_store_end(
-               store,
-               qn_store_add(store, entry, error) &&
-                   qn_store_add_outputs(store, entry->id, outputs->paths, outputs->task, error),
-               error);
+    if (qn_store_begin(store, error) &&
+        qn_store_end(store, insert_job(session, store, entry, outputs, environment, error), error))
+        return TRUE;
+    if (entry->token)
+        qn_job_environment_remove(session->folder, entry->token);
+    return FALSE;
 }
 
 static gboolean add(Session *session, GError **error)
@@ -299,18 +365,20 @@ static gboolean add(Session *session, GError **error)
     if (!args->operands[0])
         return qn_fail(error, QN_ERROR_INPUT, "add takes a command to run, as in: %s",
                        add_command.example);
+    g_auto(GStrv) environment = g_get_environ(); /* Before a driver changes it. */
     g_auto(Outputs) outputs = {.paths = g_ptr_array_new_with_free_func(g_free)};
     g_autoptr(QnEntry) entry = qn_args_get(args, "exec") ? program_entry(args, error)
                                                          : command_entry(session, &outputs, error);
-    const QnFolder *folder =
-        entry && read_needs(args, entry, error) && has_device(session, entry, error)
-            ? session_folder(session, error)
-            : NULL;
-    g_autoptr(QnStore) store = folder ? qn_store_open(folder, TRUE, error) : NULL;
+    const QnFolder *folder = entry && read_needs(args, entry, error) &&
+                                     has_device(session, entry, error) &&
+                                     has_queue_for_prerequisites(session, error)
+                                 ? session_folder(session, error)
+                                 : NULL;
+    g_autoptr(QnStore) store = folder ? qn_store_open(folder, QN_STORE_CREATE, error) : NULL;
     if (!store)
         return FALSE;
     entry->directory = directory_here(session);
-    if (!store_job(session, store, entry, &outputs, error))
+    if (!store_job(session, store, entry, &outputs, environment, error))
         return FALSE;
     qn_log(&session->rt, QN_LOG_DETAIL, "job %" PRId64 ": added: %s", entry->id, entry->command);
     json_object_update_new(session->output, qn_json_pack("{sI so ss}", "id", (json_int_t)entry->id,

@@ -80,5 +80,6 @@ const Command devices_command = {
         "List the OpenCL devices and the jobs that hold their memory; the first is the default",
     .example = "quern devices --json",
     .queued = QUEUED_ON_HOST,
+    .only_informs = TRUE,
     .run = list_devices,
 };

@@ -181,6 +181,7 @@ const Command doctor_command = {
     .example = "quern doctor; quern doctor --unit boinc-client",
     .queued = QUEUED_ON_DEVICE,
     .options = OPTIONS,
+    .only_informs = TRUE,
     .run = run,
 };
 

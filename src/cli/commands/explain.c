@@ -249,5 +249,6 @@ const Command explain_command = {
     .example = "quern explain app_config.xml --cpus 4 --queue einstein_O2MDF,einstein_O2MDF",
     .queued = QUEUED_ON_HOST,
     .options = qn_client_options,
+    .only_informs = TRUE,
     .run = run_explain,
 };

@@ -16,8 +16,9 @@ static const char *const STATUSES[][2] = {
 
 static const char *const VARIABLES[][2] = {
     {"QUERN_VRAM_BUDGET", "The most that all jobs on a card may take together, such as 16G."},
-    {"QUERN_LEDGER_DIR", "Where they keep account of that (default: /run/lock)."},
+    {"QUERN_LEDGER_DIR", "Where they keep account of that (default: /dev/shm)."},
     {"QUERN_VISIBLE_DEVICES", "The ids of the only devices to be found, with ; between."},
+    {"QUERN_MPI", "If off, a job that an MPI launcher has started runs by itself."},
     {"QUERN_HIDE_FP64", "If 1, every device seems to have no double precision."},
     {"QUERN_CACHE_DIR", "Where built kernels and timings are kept (default: ~/.cache/quern)."},
     {"QUERN_INJECT", "Provokes a fault: corrupt:N, stall:N, device:N or write:N."},
@@ -166,5 +167,6 @@ const Command manual_command = {
     .summary = "Write the man pages and bash's completion",
     .example = "quern manual build/manual",
     .hidden = TRUE,
+    .only_informs = TRUE,
     .run = run_manual,
 };

@@ -14,6 +14,10 @@ static const QnOption OPTIONS[] = {
      .preset = "100"},
     {"ram", "SIZE", "the host memory that the jobs share (default: 90 % of it)", QN_SIZE},
     {"exclude", "DEVICE[:APP]", "keep APP, or all apps, off DEVICE; may be repeated", QN_TEXT},
+    {"max-temp", "C", "hold a card's jobs while it is hotter than C degrees Celsius",
+     QN_REAL(20, 150)},
+    {"on-finish", "COMMAND",
+     "have the shell run COMMAND after each job, with its facts in $QUERN_JOB_*", QN_TEXT},
     {"retune", NULL, "measure again how many jobs a card should hold", QN_FLAG},
     {0},
 };
@@ -37,6 +41,7 @@ static gboolean read_limits(const QnArgs *args, QnMachine *machine, GError **err
 {
     machine->max_tasks = qn_args_count(args, "max-tasks");
     machine->max_per_card = qn_args_count(args, "max-per-gpu");
+    machine->max_temp_c = qn_args_number(args, "max-temp");
     machine->cpus =
         qn_cpus_at_percent((unsigned)qn_args_or(args, "cpus", (double)qn_usable_cores()),
                            qn_args_number(args, "cpu-percent"));
@@ -111,6 +116,7 @@ static gboolean run(Session *session, GError **error)
         .devices = qn_args_get(session->args, "device"),
         .exclusions = exclusions,
         .stall_timeout_s = session->run_options.stall_timeout_s,
+        .on_finish = qn_args_get(args, "on-finish"),
         .watch = qn_args_has(args, "watch"),
         .retune = qn_args_has(args, "retune"),
         .hangups = &session->hangups,

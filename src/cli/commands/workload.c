@@ -104,15 +104,17 @@ static gboolean run_workload(Session *session, GError **error)
     if (qn_args_has(run.args, "at-once"))
         return qn_fail(error, QN_ERROR_INPUT, "--at-once needs a --list of jobs");
     session->divides = qn_workload_divides(run.workload);
-    if (session->divides && !qn_cluster_join(&session->cluster, &session->rank, error))
+    if (session->divides &&
+        !qn_cluster_join(&session->rt, &session->cluster, &session->rank, error))
         return FALSE;
     run.cluster = session->cluster;
-    run.ranks = session->rank.ranks;
     if (session->rank.rank > 0) {
-        session->json = FALSE;
         session->console.quiet = TRUE;
-        qn_run_parts(&run);
-        return TRUE;
+        if (qn_run_parts(&run)) {
+            session->json = FALSE;
+            return TRUE;
+        }
+        session->console.quiet = qn_args_has(run.args, "quiet");
     }
     g_auto(QnReport) report = {0};
     if (!qn_run(&run, &report, error))

@@ -9,11 +9,14 @@ enum {
     PLACES = 512,
     EXCLUSIVE_PLACE = PLACES, /* Locked for exclusive timing, and never written. */
     NO_PLACE = -1,
-    FOLLOWING_US = 2 * G_USEC_PER_SEC,
     LAPSE_US = 5 * G_USEC_PER_SEC,
 };
 
 static const uint64_t MAX_BYTES = UINT64_C(1) << 50; /* So that no sum of claims overflows. */
+
+/* Each card has this many bytes of the folder for its marks: one for each number of a file. */
+static const uint64_t MARKS = UINT64_C(1) << 32;
+static const uint64_t FIRST_MARK = UINT64_C(1) << 62;
 
 typedef struct {
     QnClaim claim;
@@ -25,18 +28,26 @@ typedef struct {
 G_STATIC_ASSERT(sizeof(Record) == 128);
 
 struct QnLedger {
-    char *path;
+    char *folder, *path;
     QnFd fd;
     int place;
-    int64_t settled_us; /* When all other handles will have moved to a replaced file. */
+    uint64_t marks; /* The first of the card's marks. */
+    QnFd marked;    /* The folder, with a lock on the mark of the file that has the claim. */
 };
 
 QnLedger *qn_ledger_new(const char *folder, const char *card_id)
 {
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, card_id, -1);
+    g_autofree char *digits = g_strndup(hash, 7);
     QnLedger *ledger = g_new(QnLedger, 1);
-    *ledger = (QnLedger){g_strdup_printf("%s/quern-%.16s.ledger%d", folder, hash, VERSION), -1,
-                         NO_PLACE, 0};
+    *ledger = (QnLedger){
+        .folder = g_strdup(folder),
+        .path = g_strdup_printf("%s/quern-%.16s.ledger%d", folder, hash, VERSION),
+        .fd = -1,
+        .place = NO_PLACE,
+        .marks = FIRST_MARK + g_ascii_strtoull(digits, NULL, 16) * MARKS,
+        .marked = -1,
+    };
     return ledger;
 }
 
@@ -44,7 +55,9 @@ void qn_ledger_free(QnLedger *ledger)
 {
     if (!ledger)
         return;
+    qn_fd_close(&ledger->marked);
     qn_fd_close(&ledger->fd);
+    g_free(ledger->folder);
     g_free(ledger->path);
     g_free(ledger);
 }
@@ -59,13 +72,46 @@ static gboolean connect_file(QnLedger *ledger, gboolean may_create)
 {
     if (qn_fd_is_at(ledger->fd, ledger->path))
         return TRUE;
-    if (ledger->fd >= 0)
-        ledger->settled_us = g_get_monotonic_time() + FOLLOWING_US;
     qn_fd_close(&ledger->fd);
     ledger->place = NO_PLACE;
+    if (may_create)
+        qn_folder_create_public(ledger->folder);
     ledger->fd = qn_file_open_public(ledger->path, may_create);
     return ledger->fd >= 0;
 }
+
+/* Marks */
+
+static uint64_t own_mark(const QnLedger *ledger)
+{
+    return ledger->marks + qn_fd_info(ledger->fd).number % MARKS;
+}
+
+/* Returns the former mark, which must stay until the claim is in the new file. */
+static QnFd set_mark(QnLedger *ledger)
+{
+    const QnFd former = ledger->marked;
+    ledger->marked = qn_file_open(ledger->folder, QN_OPEN_FOLDER);
+    qn_range_lock(ledger->marked, own_mark(ledger), 1, QN_SHARED);
+    return former;
+}
+
+static gboolean has_mark_within(QnFd folder, uint64_t first, uint64_t end)
+{
+    return first < end && qn_range_is_taken(folder, first, end - first, QN_EXCLUSIVE);
+}
+
+/* Whether some claim is still in a file that has been deleted, or has moved to a newer file. */
+static gboolean has_claims_elsewhere(const QnLedger *ledger)
+{
+    g_auto(QnFd) opened = ledger->marked < 0 ? qn_file_open(ledger->folder, QN_OPEN_FOLDER) : -1;
+    const QnFd folder = MAX(opened, ledger->marked);
+    const uint64_t own = own_mark(ledger);
+    return has_mark_within(folder, ledger->marks, own) ||
+           has_mark_within(folder, own + 1, ledger->marks + MARKS);
+}
+
+/* Records */
 
 static gboolean lock_place(const QnLedger *ledger, int place, QnLockMode mode)
 {
@@ -97,14 +143,18 @@ static gboolean take_place(QnLedger *ledger)
 
 gboolean qn_ledger_write(QnLedger *ledger, QnClaim *claim, GError **error)
 {
-    if (connect_file(ledger, TRUE) && take_place(ledger)) {
+    const gboolean is_open = connect_file(ledger, TRUE);
+    G_GNUC_UNUSED g_auto(QnFd) former_mark =
+        is_open && ledger->place == NO_PLACE ? set_mark(ledger) : -1;
+    if (is_open && take_place(ledger)) {
         claim->place = (uint32_t)ledger->place;
-        Record record = {.claim = *claim, .written_us = g_get_monotonic_time()};
+        Record record = {.claim = *claim, .written_us = qn_host_clock_us()};
         record.crc = qn_crc32(&record, offsetof(Record, crc));
         if (qn_fd_write_at(ledger->fd, &record, sizeof record, ledger->place * sizeof record))
             return TRUE;
     }
     const int cause = errno;
+    qn_fd_close(&ledger->marked);
     qn_fd_close(&ledger->fd);
     return qn_fail(error, QN_ERROR_WRITE, "cannot use %s: %s", ledger->path, g_strerror(cause));
 }
@@ -127,16 +177,17 @@ static gboolean read_record(const QnLedger *ledger, int place, Record *record)
 GArray *qn_ledger_read(QnLedger *ledger, unsigned *unreadable)
 {
     GArray *claims = g_array_new(FALSE, FALSE, sizeof(QnClaim));
-    *unreadable = g_get_monotonic_time() < ledger->settled_us ? 1 : 0;
-    if (ledger->fd < 0 && !connect_file(ledger, FALSE))
+    *unreadable = 0;
+    if ((ledger->fd < 0 || ledger->place == NO_PLACE) && !connect_file(ledger, FALSE))
         return claims;
+    *unreadable = has_claims_elsewhere(ledger) ? 1 : 0;
     for (int place = 0; place < PLACES && is_any_held_from(ledger, place); place++) {
         Record record;
         if (!is_held(ledger, place))
             continue;
         if (!read_record(ledger, place, &record))
             ++*unreadable;
-        else if (record.claim.granted || record.written_us > g_get_monotonic_time() - LAPSE_US)
+        else if (record.claim.granted || record.written_us > qn_host_clock_us() - LAPSE_US)
             g_array_append_val(claims, record.claim);
     }
     return claims;

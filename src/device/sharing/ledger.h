@@ -4,7 +4,10 @@
  * A claim counts for as long as its maker holds the lock on its place, so a dead process has none.
  * There is no lock on the whole, which a stopped process could keep: a maker writes its claim and
  * then reads the others, so of two that race, at least one sees both. Anyone may write to the file,
- * so nothing in it is trusted. */
+ * so nothing in it is trusted.
+ *
+ * The file may be deleted at any time. So a maker also locks a byte of the folder, its mark, which
+ * tells others that there are claims in a file that they cannot see. */
 #pragma once
 
 #include "device/sharing/shares.h"

@@ -7,6 +7,8 @@
 static const uint64_t RESERVE_BYTES = 64 << 20;
 /* Loans leave this much more, as a context grows with its tasks' kernels before it is measured. */
 static const uint64_t UNLENT_BYTES = 256 << 20;
+/* On a card that drives a display, loans leave a quarter, up to this much, for the next window. */
+static const uint64_t DESKTOP_BYTES = UINT64_C(2) << 30;
 /* The time for tasks to mend a damaged ledger. A working task writes its claim twice a second. */
 static const double MENDING_S = 3;
 /* The time for a driver to free the memory of a process that has ended. */
@@ -24,6 +26,7 @@ struct QnReservation {
     double unreadable_since_s, misfit_since_s; /* Or 0. */
     double hopeful_until_s;
     double calm_s;
+    gboolean lends_freely;
 };
 
 typedef struct {
@@ -70,12 +73,17 @@ QnReservation *qn_reservation_new(QnRuntime *rt, const QnDeviceInfo *info,
 
 uint64_t qn_ticket_now(void)
 {
-    return (uint64_t)g_get_monotonic_time();
+    return (uint64_t)qn_host_clock_us();
 }
 
 void qn_reservation_set_ticket(QnReservation *reservation, uint64_t ticket)
 {
     reservation->claim.ticket = ticket;
+}
+
+void qn_reservation_lend_freely(QnReservation *reservation)
+{
+    reservation->lends_freely = TRUE;
 }
 
 void qn_reservation_free(QnReservation *reservation)
@@ -134,9 +142,36 @@ static void publish(QnReservation *reservation)
         !atomic_exchange(&reservation->rt->ledger_missed, TRUE))
         qn_log(reservation->rt, QN_LOG_WARNING,
                "%s; going by the driver's readings alone, so jobs that start together may overfill "
-               "the card. QUERN_LEDGER_DIR names another folder, and a service needs "
-               "ReadWritePaths=/run/lock",
+               "the card. QUERN_LEDGER_DIR names another folder, which must be the same for all "
+               "jobs",
                error->message);
+}
+
+/* The most that all claims may come to by loans. Where the card's memory is the host's, that is
+ * half of what the host could spare if the claims held nothing. */
+static uint64_t lending_limit(const QnReservation *reservation, const View *view, uint64_t used)
+{
+    const QnTelemetry *telemetry = reservation->telemetry;
+    if (reservation->info->shares_host_memory) {
+        const uint64_t host = qn_host_memory_bytes();
+        return MIN(MIN(qn_telemetry_host_spare_bytes(telemetry), host) + used, host) / 2;
+    }
+    const uint64_t desktop =
+        qn_telemetry_drives_display(telemetry) ? MIN(view->capacity / 4, DESKTOP_BYTES) : 0;
+    return view->room - MIN(desktop, view->room);
+}
+
+static uint64_t unlent_bytes(const QnReservation *reservation, const View *view,
+                             uint64_t total_bytes, uint64_t used)
+{
+    const QnClaim *claim = &reservation->claim;
+    const uint64_t for_contexts = reservation->info->type == QN_DEVICE_CPU
+                                      ? 0
+                                      : MIN(UNLENT_BYTES, MIN(total_bytes, claim->budget) / 32);
+    if (claim->least == claim->useful || reservation->lends_freely)
+        return for_contexts;
+    const uint64_t room = MIN(view->room, claim->budget);
+    return MAX(for_contexts, room - MIN(lending_limit(reservation, view, used), room));
 }
 
 static View look(const QnReservation *reservation)
@@ -148,16 +183,15 @@ static View look(const QnReservation *reservation)
     const QnClaim *claims = &g_array_index(view.claims, QnClaim, 0);
     const QnMemory memory = qn_telemetry_memory(reservation->telemetry);
     view.foreign = memory.total_bytes - MIN(memory.free_bytes, memory.total_bytes);
+    uint64_t used = 0;
     for (guint i = 0; i < view.claims->len; i++)
-        view.foreign -= MIN(claims[i].used, view.foreign);
+        used += claims[i].used;
+    view.foreign -= MIN(used, view.foreign);
     view.capacity = capacity_of(memory.total_bytes);
     view.room = view.capacity - MIN(view.foreign, view.capacity);
     view.nearly_full = memory.free_bytes < memory.total_bytes / 32;
-    const uint64_t unlent =
-        reservation->info->type == QN_DEVICE_CPU
-            ? 0
-            : MIN(UNLENT_BYTES, MIN(memory.total_bytes, reservation->claim.budget) / 32);
-    view.share = qn_share_of(claims, view.claims->len, view.claims->len - 1, view.room, unlent);
+    view.share = qn_share_of(claims, view.claims->len, view.claims->len - 1, view.room,
+                             unlent_bytes(reservation, &view, memory.total_bytes, used));
     return view;
 }
 
@@ -178,7 +212,7 @@ static gboolean awaits_mending(QnReservation *reservation, const View *view)
         return view->unreadable > 0;
     if (!atomic_exchange(&reservation->rt->ledger_missed, TRUE))
         qn_log(reservation->rt, QN_LOG_WARNING,
-               "%u claims in %s are damaged; going by the driver's readings for those",
+               "%u claims in %s are damaged or lost; going by the driver's readings for those",
                view->unreadable, qn_ledger_path(reservation->ledger));
     return FALSE;
 }
@@ -255,6 +289,35 @@ QnAnswer qn_reservation_ask(QnReservation *reservation, uint64_t least, uint64_t
     if ((!awaits_mending(reservation, &view) && take(reservation, view.share.bytes)) || kept)
         return (QnAnswer){QN_SHARE_READY, NULL};
     return (QnAnswer){QN_SHARE_LOANS, g_strdup("the ledger is changing")};
+}
+
+/* The claim asks for all the room that contexts leave, which is to be had only if no job has a
+ * grant. A budget would make that room less than the card's. */
+QnAnswer qn_reservation_ask_for_card(QnReservation *reservation)
+{
+    if (reservation->claim.granted) {
+        publish(reservation);
+        return (QnAnswer){QN_SHARE_READY, NULL};
+    }
+    reservation->claim.budget = UINT64_MAX;
+    g_auto(View) view = look(reservation);
+    uint64_t bytes = view.room;
+    for (guint i = 0; i < view.claims->len; i++) {
+        const QnClaim *claim = &g_array_index(view.claims, QnClaim, i);
+        bytes -= g_str_equal(claim->name, QN_CONTEXT_CLAIM) ? MIN(claim->granted, bytes) : 0;
+    }
+    const QnAnswer answer = qn_reservation_ask(reservation, MAX(bytes, 1), MAX(bytes, 1));
+    if (answer.state == QN_SHARE_READY)
+        qn_reservation_occupy(reservation, view.capacity);
+    else
+        qn_reservation_keep_place(reservation, view.capacity, TRUE);
+    return answer;
+}
+
+void qn_reservation_keep_place(QnReservation *reservation, uint64_t bytes, gboolean for_card)
+{
+    reservation->claim.reserves = (uint32_t)for_card;
+    qn_reservation_hold(reservation, bytes, bytes, 0);
 }
 
 void qn_reservation_hold(QnReservation *reservation, uint64_t least, uint64_t useful,

@@ -23,6 +23,9 @@ uint64_t qn_ticket_now(void);
 /* The ticket counts from the next time that the claim is written. */
 void qn_reservation_set_ticket(QnReservation *reservation, uint64_t ticket);
 
+/* For a job that sees to it itself that a desktop and the host have room beside its loan. */
+void qn_reservation_lend_freely(QnReservation *reservation);
+
 /* Fails with QN_ERROR_NO_FIT, giving both numbers, if the card or the budget can never suffice. */
 gboolean qn_reservation_could_hold(const QnReservation *reservation, uint64_t bytes,
                                    uint64_t context, GError **error);
@@ -41,6 +44,14 @@ typedef struct {
 /* One try for a fair share from `least` to `useful`. A reservation that holds `least` keeps at
  * least as much; any other gives up what it holds, and waits until it asks again or is freed. */
 QnAnswer qn_reservation_ask(QnReservation *reservation, uint64_t least, uint64_t useful);
+
+/* One try for the whole card, which no other job may be on. Other programs are no obstacle. Asking
+ * again renews the claim. */
+QnAnswer qn_reservation_ask_for_card(QnReservation *reservation);
+
+/* Waits in line without asking, for a job that is to ask later. A claim `for_card` holds back the
+ * younger claims even while other programs have some of the `bytes`. */
+void qn_reservation_keep_place(QnReservation *reservation, uint64_t bytes, gboolean for_card);
 
 /* States the claim without asking: to lower it, or for memory that is taken already. */
 void qn_reservation_hold(QnReservation *reservation, uint64_t least, uint64_t useful,

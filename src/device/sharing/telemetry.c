@@ -23,6 +23,7 @@ enum {
 typedef struct {
     gboolean is_started;
     void *card; /* NULL if NVML does not know this device. */
+    gboolean is_slice;
     int (*init)(void);
     int (*shutdown)(void);
     int (*by_uuid)(const char *uuid, void **card);
@@ -33,6 +34,7 @@ typedef struct {
     int (*load)(void *card, uint32_t percent[2]);
     int (*power)(void *card, uint32_t *milliwatts);
     int (*temperature)(void *card, int sensor, uint32_t *celsius);
+    int (*display)(void *card, int *is_active);
 } Nvml;
 
 struct QnTelemetry {
@@ -47,6 +49,23 @@ static gboolean bind_symbol(void *library, const char *name, void *function)
     void *symbol = qn_library_function(library, name);
     memcpy(function, &symbol, sizeof symbol);
     return symbol != NULL;
+}
+
+static gboolean nvml_knows(Nvml *nvml, const char *prefix, const char *uuid)
+{
+    g_autofree char *name = g_strconcat(prefix, uuid, NULL);
+    return uuid && nvml->by_uuid(name, &nvml->card) == NVML_SUCCESS;
+}
+
+/* A MIG slice has the PCI address of its whole card, whose readings are not the slice's. */
+static gboolean nvml_find(Nvml *nvml, const QnDeviceInfo *info)
+{
+    if (info->slice)
+        return nvml_knows(nvml, "", info->slice);
+    if (nvml_knows(nvml, "GPU-", info->uuid))
+        return TRUE;
+    nvml->is_slice = nvml_knows(nvml, QN_SLICE_PREFIX, info->uuid);
+    return nvml->is_slice || (info->pci && nvml->by_pci(info->pci, &nvml->card) == NVML_SUCCESS);
 }
 
 static void nvml_open(Nvml *nvml, const QnDeviceInfo *info)
@@ -64,9 +83,8 @@ static void nvml_open(Nvml *nvml, const QnDeviceInfo *info)
     bind_symbol(library, "nvmlDeviceGetUtilizationRates", &nvml->load);
     bind_symbol(library, "nvmlDeviceGetPowerUsage", &nvml->power);
     bind_symbol(library, "nvmlDeviceGetTemperature", &nvml->temperature);
-    g_autofree char *uuid = info->uuid ? g_strconcat("GPU-", info->uuid, NULL) : NULL;
-    if (!(uuid && nvml->by_uuid(uuid, &nvml->card) == NVML_SUCCESS) &&
-        !(info->pci && nvml->by_pci(info->pci, &nvml->card) == NVML_SUCCESS))
+    bind_symbol(library, "nvmlDeviceGetDisplayActive", &nvml->display);
+    if (!nvml_find(nvml, info))
         nvml->card = NULL;
 }
 
@@ -97,6 +115,11 @@ void qn_telemetry_free(QnTelemetry *telemetry)
     g_free(telemetry->root);
     g_free(telemetry->sysfs);
     g_free(telemetry);
+}
+
+gboolean qn_telemetry_finds_slice(const QnTelemetry *telemetry)
+{
+    return telemetry->nvml.is_slice;
 }
 
 static gboolean read_sysfs(const QnTelemetry *telemetry, const char *name, guint64 *value)
@@ -146,6 +169,44 @@ static uint64_t number_of(const char *lines, const char *key)
     return number << (g_str_has_prefix(unit, " KiB")   ? 10
                       : g_str_has_prefix(unit, " MiB") ? 20
                                                        : 0);
+}
+
+uint64_t qn_telemetry_host_spare_bytes(const QnTelemetry *telemetry)
+{
+    g_autofree char *lines = read_lines(telemetry->root, "proc/meminfo", NULL);
+    return value_of(lines, "MemAvailable:") ? number_of(lines, "MemAvailable:") << 10 : UINT64_MAX;
+}
+
+/* The folder of a card in the kernel's DRM has a subfolder for each of its sockets. */
+static gboolean has_socket_in_use(const char *card)
+{
+    g_autoptr(GDir) dir = g_dir_open(card, 0, NULL);
+    for (const char *name = dir ? g_dir_read_name(dir) : NULL; name; name = g_dir_read_name(dir)) {
+        g_autofree char *state =
+            g_str_has_prefix(name, "card") ? read_lines(card, name, "enabled") : NULL;
+        if (state && value_of(state, "enabled"))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+gboolean qn_telemetry_drives_display(const QnTelemetry *telemetry)
+{
+    const Nvml *nvml = &telemetry->nvml;
+    int is_active = 0;
+    if (nvml->card && nvml->display && nvml->display(nvml->card, &is_active) == NVML_SUCCESS)
+        return is_active != 0;
+    if (!telemetry->info->pci)
+        return FALSE;
+    g_autofree char *drm =
+        g_build_filename(telemetry->root, "sys/bus/pci/devices", telemetry->info->pci, "drm", NULL);
+    g_autoptr(GDir) dir = g_dir_open(drm, 0, NULL);
+    for (const char *name = dir ? g_dir_read_name(dir) : NULL; name; name = g_dir_read_name(dir)) {
+        g_autofree char *card = g_build_filename(drm, name, NULL);
+        if (has_socket_in_use(card))
+            return TRUE;
+    }
+    return FALSE;
 }
 
 /* Several descriptors may stand for one client of the driver's. */

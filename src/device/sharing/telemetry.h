@@ -21,6 +21,12 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnTelemetry, qn_telemetry_free)
 /* A fresh reading, other programs' use included. */
 QnMemory qn_telemetry_memory(const QnTelemetry *telemetry);
 
+/* What the host could give to programs without swapping; UINT64_MAX if it does not say. */
+uint64_t qn_telemetry_host_spare_bytes(const QnTelemetry *telemetry);
+gboolean qn_telemetry_drives_display(const QnTelemetry *telemetry);
+/* Whether the driver knows the device's UUID only as that of a MIG slice. */
+gboolean qn_telemetry_finds_slice(const QnTelemetry *telemetry);
+
 /* All that a process takes of the card. FALSE if the driver does not say. */
 gboolean qn_telemetry_process_memory(const QnTelemetry *telemetry, QnPid pid, uint64_t *bytes);
 /* What a process takes of an AMD or Intel card, by the files in `root`'s proc/ and sys/. */

@@ -95,6 +95,13 @@ gboolean qn_folder_create(const char *path)
     return TRUE;
 }
 
+/* /run/lock is root's on most distributions, and read-only under ProtectSystem=strict. /tmp is
+ * another folder under PrivateTmp=yes. */
+const char *qn_folder_of_all_users(void)
+{
+    return "/dev/shm";
+}
+
 void qn_folder_create_public(const char *path)
 {
     if (mkdir(path, 0777) == 0)
@@ -167,11 +174,12 @@ QnFd qn_file_open(const char *path, unsigned how)
         flags |= how & QN_OPEN_READ ? O_RDWR : O_WRONLY;
     flags |= (how & QN_OPEN_APPEND ? O_APPEND : 0) | (how & QN_OPEN_TRUNCATE ? O_TRUNC : 0) |
              (how & QN_OPEN_NO_WAIT ? O_NONBLOCK : 0) | (how & QN_OPEN_FOLDER ? O_DIRECTORY : 0);
-    if (how & QN_OPEN_PRIVATE)
+    if (how & QN_OPEN_PRIVATE && !(how & QN_OPEN_NEW))
         return open(path, flags | O_CREAT | O_EXCL, OWNER_ONLY);
     if (!(how & (QN_OPEN_CREATE | QN_OPEN_NEW)))
         return open(path, flags);
-    const int fd = open(path, flags | O_CREAT | O_EXCL, EVERYONE);
+    const int fd =
+        open(path, flags | O_CREAT | O_EXCL, how & QN_OPEN_PRIVATE ? OWNER_ONLY : EVERYONE);
     if (fd >= 0)
         give_to_owner_of_folder(fd, path);
     else if (errno == EEXIST && how & QN_OPEN_CREATE)
@@ -185,7 +193,7 @@ QnFd qn_file_open_unique(char *path, gboolean is_private)
 }
 
 /* Creates the file by a link, so that the file never exists with a mode that shuts other users out.
- * O_CREAT would also be refused on another user's file in a folder such as /run/lock. */
+ * O_CREAT would also be refused on another user's file in a folder such as /dev/shm. */
 static gboolean create_public(const char *path)
 {
     g_autofree char *draft = g_strconcat(path, ".XXXXXX", NULL);
@@ -354,4 +362,10 @@ int qn_terminal_columns(QnFd fd)
 gboolean qn_fd_has_room(QnFd fd)
 {
     return poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, 0) != 0;
+}
+
+gboolean qn_fd_has_lost_reader(QnFd fd)
+{
+    struct pollfd end = {.fd = fd};
+    return qn_fd_info(fd).kind == QN_FILE_PIPE && poll(&end, 1, 0) > 0 && end.revents & POLLERR;
 }

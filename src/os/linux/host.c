@@ -57,6 +57,27 @@ uint64_t qn_host_oom_kills(void)
     return line ? g_ascii_strtoull(line + strlen(key), NULL, 10) : 0;
 }
 
+/* How far this process's time namespace has set the monotonic clock forward. The file's first line
+ * is the clock's name, seconds and nanoseconds. */
+static int64_t read_clock_offset_us(void)
+{
+    g_autofree char *text = NULL;
+    g_file_get_contents("/proc/self/timens_offsets", &text, NULL, NULL);
+    char *rest = text ? strchr(text, ' ') : NULL;
+    if (!rest)
+        return 0;
+    const int64_t seconds = g_ascii_strtoll(rest, &rest, 10);
+    return seconds * G_USEC_PER_SEC + g_ascii_strtoll(rest, NULL, 10) / 1000;
+}
+
+int64_t qn_host_clock_us(void)
+{
+    static _Atomic int64_t offset_us = INT64_MIN; /* It cannot change, so it is read once. */
+    if (offset_us == INT64_MIN)
+        offset_us = read_clock_offset_us();
+    return g_get_monotonic_time() - offset_us;
+}
+
 char *qn_host_architecture(void)
 {
     struct utsname system = {0};

@@ -126,6 +126,24 @@ static void signal_family(int signal)
         kill(g_array_index(family, QnProcess, i).pid, signal);
 }
 
+/* A process may start another just before it is suspended, so this goes on until none is new. A
+ * parent is suspended first and goes on last, so that no shell sees its child stop. */
+void qn_process_suspend_family(gboolean suspends)
+{
+    g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
+    gboolean any = TRUE;
+    for (int round = 0; any && round < (suspends ? KILL_ROUNDS : 1); round++) {
+        g_autoptr(GArray) family = qn_process_descendants(getpid());
+        any = FALSE;
+        for (guint i = 0; i < family->len; i++) {
+            const QnPid pid =
+                g_array_index(family, QnProcess, suspends ? i : family->len - 1 - i).pid;
+            if (kill(pid, suspends ? SIGSTOP : SIGCONT) == 0)
+                any |= g_hash_table_add(reached, GINT_TO_POINTER(pid));
+        }
+    }
+}
+
 static gboolean has_children(void)
 {
     qn_process_reap(0, &(QnExit){0});
@@ -217,6 +235,20 @@ gboolean qn_process_start_linked(const QnSpawn *spawn, QnFd link, gboolean clean
         spawn->directory, (const char *const *)words, (const char *const *)spawn->environment,
         SPAWN_FLAGS | G_SPAWN_STDOUT_TO_DEV_NULL, set_up_linked, cleans_up ? &cleans_up : NULL, -1,
         -1, -1, &link, &(int){LINK_FD}, 1, pid, NULL, NULL, NULL, error);
+}
+
+static void set_up_shell(void *unused)
+{
+    (void)unused;
+    qn_process_follow_parent();
+}
+
+gboolean qn_process_start_shell(const char *command, char **environment, QnFd out, QnPid *pid,
+                                GError **error)
+{
+    char *words[] = {"/bin/sh", "-c", (char *)command, NULL};
+    return g_spawn_async_with_fds(NULL, words, environment, G_SPAWN_DO_NOT_REAP_CHILD, set_up_shell,
+                                  NULL, pid, -1, out, out, error);
 }
 
 QnFd qn_process_join_parent(const char *name)

@@ -1,4 +1,6 @@
 /* cards.c: the supervisor's cards: what they have to give, and which are set aside. */
+#include <math.h>
+
 #include "device/device.h"
 #include "queue/supervisor/private.h"
 
@@ -7,7 +9,13 @@ static const uint64_t NOTICEABLE_BYTES = 16 << 20;
 
 enum {
     MAX_FAILED_JOBS = 3,
+    MAX_GENERATIONS = 32,
 };
+
+static double temperature_of(const Card *card)
+{
+    return qn_card_monitor_read(card->monitor).sensors.temperature_c;
+}
 
 gboolean qn_cards_open(Supervisor *sv, GError **error)
 {
@@ -31,12 +39,18 @@ gboolean qn_cards_open(Supervisor *sv, GError **error)
                               .monitor = qn_card_monitor_new(sv->rt, info),
                               .failed_jobs = g_hash_table_new(NULL, NULL)};
         sv->limits[i] = (QnCard){.number = info->index, .context = qn_context_estimate(info)};
+        if (machine->max_temp_c > 0 && isnan(temperature_of(&sv->cards[i])))
+            qn_log(
+                sv->rt, QN_LOG_WARNING,
+                "--max-temp: device %u (%s) reports no temperature, so the limit cannot hold there",
+                info->index, info->name);
     }
     if (sv->bad_work_file) /* With no other work, the run would have ended with this error. */
         qn_log(sv->rt, QN_LOG_WARNING, "%s", sv->bad_work_file->message);
     if (!qn_settings_parse_exclusions(sv, error))
         return FALSE;
     qn_settings_check_apps(sv);
+    qn_cards_watch_heat(sv);
     return TRUE;
 }
 
@@ -78,16 +92,36 @@ size_t qn_first_card(QnCardSet cards)
 
 /* Memory */
 
-/* Loans count as free: a job that starts has the loans called back. */
-static uint64_t claimed_elsewhere(const Supervisor *sv, const Card *card)
+/* An exec runner adopts its program's orphans, so it stays their ancestor. */
+static gboolean is_within_program(const Supervisor *sv, QnPid pid)
 {
-    g_autoptr(GArray) claims = qn_card_monitor_claims(card->monitor);
-    uint64_t bytes = 0;
+    QnProcess process = {.parent = pid};
+    for (int depth = 0; depth < MAX_GENERATIONS && qn_process_read(process.parent, &process);
+         depth++) {
+        if (qn_child_by_pid(sv, process.parent))
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* Sets what the claims from elsewhere take of a card. Loans count as free: a job that starts has
+ * the loans called back. TRUE if anything has changed. */
+static gboolean count_guests(Supervisor *sv, size_t card, uint64_t capacity)
+{
+    g_autoptr(GArray) claims = qn_card_monitor_claims(sv->cards[card].monitor);
+    QnCard *limits = &sv->limits[card];
+    const QnCard before = *limits;
+    limits->claimed = limits->claimed_by_programs = limits->guests = limits->is_taken = 0;
     for (guint i = 0; i < claims->len; i++) {
         const QnClaim *claim = &g_array_index(claims, QnClaim, i);
-        bytes += claim->granted && !qn_child_by_pid(sv, (QnPid)claim->pid) ? claim->least : 0;
+        if (!claim->granted || qn_child_by_pid(sv, (QnPid)claim->pid))
+            continue;
+        limits->claimed += claim->least;
+        limits->claimed_by_programs += is_within_program(sv, (QnPid)claim->pid) ? claim->least : 0;
+        limits->guests += g_str_equal(claim->name, QN_CONTEXT_CLAIM) ? 0 : 1;
+        limits->is_taken |= claim->least >= capacity;
     }
-    return bytes;
+    return limits->claimed != before.claimed || limits->guests != before.guests;
 }
 
 gboolean qn_cards_refresh(Supervisor *sv)
@@ -99,59 +133,113 @@ gboolean qn_cards_refresh(Supervisor *sv)
         const uint64_t room = reading.capacity - MIN(reading.foreign, reading.capacity);
         limits->capacity = MIN(reading.capacity, qn_budget_on(sv->rt, sv->cards[i].info));
         const uint64_t foreign = limits->capacity - MIN(room, limits->capacity);
-        const uint64_t claimed = claimed_elsewhere(sv, &sv->cards[i]);
         /* A desktop's use flickers, and the driver has a little of its own. */
         if (MAX(foreign, limits->foreign) - MIN(foreign, limits->foreign) > NOTICEABLE_BYTES) {
             limits->foreign = foreign;
             changed = TRUE;
         }
-        changed |= claimed != limits->claimed;
-        limits->claimed = claimed;
+        changed |= count_guests(sv, i, reading.capacity);
     }
     return changed;
 }
 
-/* The bytes for which the job waits on the card, or is about to ask; or 0. */
+static gboolean takes_card(const Supervisor *sv, const Item *item, size_t card)
+{
+    return qn_takes_card(&g_array_index(sv->demands, QnDemand, item->place), card);
+}
+
+/* A program with no cap may start a quern, which would stand behind a place in line. */
+static gboolean runs_uncapped_program(const Supervisor *sv, size_t card)
+{
+    for (guint i = 0; i < sv->running->len; i++) {
+        const Item *item = sv->running->pdata[i];
+        const Child *child = item->attempt.child;
+        if (child->is_exec_runner && child->cards & QN_CARD(card) && item->entry->vram == 0)
+            return TRUE;
+    }
+    return FALSE;
+}
+
+/* The bytes for which the job waits on the card, or is about to ask; or 0. A need that is not known
+ * counts as a byte, which is enough to keep a younger job from taking the whole card. */
 static uint64_t awaited_bytes(const Supervisor *sv, const Item *item, size_t card)
 {
     const QnVerdict *verdict = &item->verdict;
-    if (item->place == SIZE_MAX || item->entry->vram == 0)
+    const QnHeartbeat *heartbeat = &item->attempt.heartbeat;
+    if (item->place >= sv->demands->len || heartbeat->granted_vram ||
+        heartbeat->stage > QN_STAGE_WAITING)
         return 0;
     if (verdict->limit == QN_LIMIT_VRAM)
-        return verdict->card == card && !verdict->for_good ? (uint64_t)verdict->need : 0;
-    const gboolean is_its = verdict->limit == QN_LIMIT_SHARE
+        return verdict->card == card && !verdict->for_good && item->entry->vram
+                   ? (uint64_t)verdict->need
+                   : 0;
+    const gboolean is_its = verdict->limit == QN_LIMIT_SHARE || verdict->limit == QN_LIMIT_GUESTS
                                 ? verdict->card == card
                                 : (verdict->cards & QN_CARD(card)) != 0;
-    if (!item->ticket || !is_its || item->attempt.heartbeat.granted_vram)
+    if (!is_its || !(item->ticket || verdict->limit == QN_LIMIT_GUESTS))
         return 0;
-    return (uint64_t)item->entry->vram + sv->limits[card].context;
+    if (verdict->limit == QN_LIMIT_SHARE && runs_uncapped_program(sv, card))
+        return 0; /* The job waits for that program, which must not wait for the job. */
+    if (takes_card(sv, item, card))
+        return sv->limits[card].capacity;
+    return item->entry->vram ? (uint64_t)item->entry->vram + sv->limits[card].context : 1;
 }
 
-/* Jobs from elsewhere must not starve this run's jobs. So the oldest job that they keep waiting has
+static Item *first_to_await(const Supervisor *sv, size_t card)
+{
+    Item *first = NULL;
+    for (guint i = 0; i < sv->items->len; i++) {
+        Item *item = sv->items->pdata[i];
+        if ((item->is_in_head || !sv->placed_head_only) &&
+            (!first || item->verdict.turn < first->verdict.turn) && awaited_bytes(sv, item, card))
+            first = item;
+    }
+    return first;
+}
+
+/* Jobs from elsewhere must not starve this run's jobs. So the first job that they keep waiting has
  * a claim in the ledger, just behind the ticket with which its worker will ask. */
 void qn_cards_keep_places(Supervisor *sv)
 {
     for (size_t i = 0; i < sv->machine.n_cards; i++) {
         Card *card = &sv->cards[i];
-        Item *oldest = NULL;
-        uint64_t bytes = 0;
-        for (guint k = 0;
-             (sv->limits[i].claimed || card->place_in_line) && !bytes && k < sv->items->len; k++) {
-            oldest = sv->items->pdata[k];
-            bytes = awaited_bytes(sv, oldest, i);
-        }
-        if (!bytes) {
-            g_clear_pointer(&card->place_in_line, qn_reservation_free);
-            continue;
-        }
-        oldest->ticket = oldest->ticket ? oldest->ticket : qn_ticket_now();
+        Item *first = sv->limits[i].claimed || card->place_in_line ? first_to_await(sv, i) : NULL;
         if (card->place_in_line &&
-            !g_str_equal(qn_reservation_claim(card->place_in_line)->name, oldest->name))
+            (!first || !g_str_equal(qn_reservation_claim(card->place_in_line)->name, first->name)))
             g_clear_pointer(&card->place_in_line, qn_reservation_free);
+        if (!first)
+            continue;
+        first->ticket = first->ticket ? first->ticket : qn_ticket_now();
         if (!card->place_in_line)
-            card->place_in_line = qn_reservation_new(sv->rt, card->info, NULL, oldest->name);
-        qn_reservation_set_ticket(card->place_in_line, oldest->ticket + 1);
-        qn_reservation_hold(card->place_in_line, bytes, bytes, 0);
+            card->place_in_line = qn_reservation_new(sv->rt, card->info, NULL, first->name);
+        qn_reservation_set_ticket(card->place_in_line, first->ticket + 1);
+        qn_reservation_keep_place(card->place_in_line, awaited_bytes(sv, first, i),
+                                  takes_card(sv, first, i));
+    }
+}
+
+/* Heat */
+
+/* A reading that is missing changes nothing. */
+void qn_cards_watch_heat(Supervisor *sv)
+{
+    const double most_c = sv->machine.max_temp_c;
+    for (size_t i = 0; most_c > 0 && i < sv->machine.n_cards; i++) {
+        QnCard *limits = &sv->limits[i];
+        const double now_c = temperature_of(&sv->cards[i]);
+        if (!(limits->is_hot ? now_c <= most_c - QN_COOLING_C : now_c > most_c))
+            continue;
+        limits->is_hot = !limits->is_hot;
+        sv->changed = TRUE;
+        sv->next_placement_s = 0;
+        if (limits->is_hot)
+            qn_log(sv->rt, QN_LOG_WARNING,
+                   "device %u is at %.0f C, above --max-temp %g; its jobs are held until it has "
+                   "cooled to %g C",
+                   limits->number, now_c, most_c, most_c - QN_COOLING_C);
+        else
+            qn_log(sv->rt, QN_LOG_INFO, "device %u has cooled to %.0f C; its jobs go on",
+                   limits->number, now_c);
     }
 }
 

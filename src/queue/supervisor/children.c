@@ -4,6 +4,7 @@
 #include "queue/supervisor/private.h"
 
 static const double EXIT_POLL_S = 0.005;
+static const double FINISHER_POLL_S = 0.02;
 
 void qn_child_free(Child *child)
 {
@@ -67,8 +68,8 @@ static gboolean spawn(Supervisor *sv, Child *child, GError **error)
     child->channel = qn_channel_new(ends[0]);
     g_auto(QnFd) far_end = ends[1];
     g_auto(GStrv) words = command_of(sv, child);
-    g_auto(GStrv) environment =
-        with_absolute(with_absolute(g_get_environ(), "QUERN_LEDGER_DIR"), "QUERN_CACHE_DIR");
+    g_auto(GStrv) environment = with_absolute(
+        with_absolute(g_strdupv(sv->environment), "QUERN_LEDGER_DIR"), "QUERN_CACHE_DIR");
     g_autoptr(GError) failure = NULL;
     const QnSpawn worker = {qn_process_program(), (const char *const *)words, environment,
                             child->directory};
@@ -126,11 +127,14 @@ gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **er
             g_string_append_printf(ids, "%s%s", ids->len ? "\n" : "", sv->cards[i].info->id);
     }
     const QnEntry *entry = item->entry;
+    const gboolean takes_cards =
+        cards &&
+        qn_takes_card(&g_array_index(sv->demands, QnDemand, item->place), qn_first_card(cards));
     const QnMessage order = {
         .type = QN_MESSAGE_START,
         .job = entry->id,
         .order = {entry->kind, item->ticket, sv->how->watch, (uint64_t)entry->vram,
-                  entry->silence_s},
+                  entry->silence_s, takes_cards, entry->has_environment},
         .texts = {entry->token, entry->command, item->profile->settings.cmdline, entry->program,
                   ids->str},
     };
@@ -160,6 +164,20 @@ void qn_child_stop_item(Item *item, Stop stop, const char *why)
     qn_entry_set(&attempt->why, why);
 }
 
+void qn_child_hold_item(const Supervisor *sv, Item *item, const char *why)
+{
+    Attempt *attempt = &item->attempt;
+    const gboolean changes = !why != !attempt->held_for;
+    qn_entry_set(&attempt->held_for, why);
+    if (!changes || attempt->stop)
+        return;
+    qn_item_log(sv, item, QN_LOG_INFO, why ? "suspending it; %s" : "%s", why ? why : "it goes on");
+    qn_channel_send(attempt->child->channel,
+                    &(QnMessage){.type = why ? QN_MESSAGE_SUSPEND : QN_MESSAGE_CONTINUE,
+                                 .job = item->entry->id});
+    attempt->unusual = TRUE;
+}
+
 void qn_child_retire(Child *child)
 {
     if (!child->retiring)
@@ -172,7 +190,8 @@ void qn_child_retire(Child *child)
 static gboolean is_stray(const QnProcess *process, const void *data)
 {
     const Supervisor *sv = data;
-    gboolean known = process->parent != qn_process_id() || qn_child_by_pid(sv, process->pid);
+    gboolean known = process->parent != qn_process_id() || process->pid == sv->finisher ||
+                     qn_child_by_pid(sv, process->pid);
     for (guint i = 0; i < sv->inherited->len; i++)
         known |= g_array_index(sv->inherited, QnProcess, i).pid == process->pid;
     return !known;
@@ -200,6 +219,8 @@ static void take_heartbeat(Supervisor *sv, Item *item, const QnMessage *message)
         item->place != SIZE_MAX && heartbeat->host_bytes - heartbeat->host_bytes / 8 >
                                        g_array_index(sv->demands, QnDemand, item->place).ram;
     sv->changed |= item->ticket && heartbeat->granted_vram && !attempt->heartbeat.granted_vram;
+    const gboolean is_program = entry->kind == QN_KIND_PROGRAM;
+    sv->changed |= (item->ticket || is_program) && heartbeat->stage != attempt->heartbeat.stage;
     sv->changed |= heartbeat->is_off_card != attempt->heartbeat.is_off_card;
     attempt->heartbeat = *heartbeat;
     attempt->unusual |= heartbeat->compiling || heartbeat->first > 0;
@@ -238,12 +259,15 @@ void qn_children_listen(Supervisor *sv, double seconds)
         if (qn_channel_is_closed(child->channel) && !child->given_up)
             seconds = MIN(seconds, EXIT_POLL_S);
     }
-    qn_links_await(links, sv->children->len, seconds);
+    qn_links_await(links, sv->children->len,
+                   sv->finisher ? MIN(seconds, FINISHER_POLL_S) : seconds);
     for (guint i = 0; i < sv->children->len; i++)
         receive_messages(sv, sv->children->pdata[i]);
     QnExit end;
     for (QnPid pid = 0; (pid = qn_process_reap_next(&end));) {
         Child *child = qn_child_by_pid(sv, pid);
+        if (pid == sv->finisher)
+            qn_on_finish_ended(sv, end);
         if (!child)
             continue;
         receive_messages(sv, child);

@@ -34,7 +34,20 @@ unsigned qn_item_context(const Item *item)
 /* Two contexts with one bit make too low a guess, which the ledger mends. */
 static uint64_t context_bit(const Item *item)
 {
-    return item->entry->kind == QN_KIND_PROGRAM ? 0 : UINT64_C(1) << qn_item_context(item) % 64;
+    return item->entry->kind == QN_KIND_PROGRAM || item->alone
+               ? 0
+               : UINT64_C(1) << qn_item_context(item) % 64;
+}
+
+/* A task's buffers are host memory too, if they are so on every card that it may get. */
+static uint64_t ram_of(const Supervisor *sv, const Item *item)
+{
+    const QnEntry *entry = item->entry;
+    gboolean on_host = entry->kind != QN_KIND_PROGRAM && !item->attempt.heartbeat.is_off_card;
+    for (size_t i = 0; on_host && i < sv->machine.n_cards; i++)
+        on_host = sv->cards[i].info->shares_host_memory || !(qn_item_allowed(item) & QN_CARD(i));
+    return MAX((uint64_t)entry->ram, item->attempt.heartbeat.host_bytes) +
+           (on_host ? (uint64_t)entry->vram : 0);
 }
 
 QnCardSet qn_item_allowed(const Item *item)
@@ -69,11 +82,17 @@ static QnDemand demand_of(const Supervisor *sv, const Item *item)
                            : 1,
         .vram = on_card ? (uint64_t)entry->vram : 0,
         .shared_context = context_bit(item),
-        .has_own_context = entry->kind == QN_KIND_PROGRAM && entry->vram > 0,
-        .ram = MAX((uint64_t)entry->ram, item->attempt.heartbeat.host_bytes),
+        .has_own_context = entry->kind == QN_KIND_PROGRAM ? entry->vram > 0 : item->alone,
+        .ram = ram_of(sv, item),
         .allowed = usable & ~item->avoided ? allowed & ~item->avoided : allowed,
         .running = item->attempt.child != NULL,
         .running_on = item->attempt.child && on_card ? item->attempt.child->cards : 0,
+        .priority = entry->priority,
+        .is_paused = entry->is_paused,
+        .stays = entry->program != NULL,
+        .is_unbounded = entry->program && entry->vram == 0,
+        .after = entry->after ? &g_array_index(entry->after, QnPrerequisite, 0) : NULL,
+        .n_after = entry->after ? entry->after->len : 0,
     };
 }
 
@@ -106,7 +125,8 @@ static int by_line(const void *first, const void *second)
     return QN_ORDER(a, b);
 }
 
-/* Jobs go by arrival, but lines go in their files' order, and lines with a deadline go first. */
+/* Within a priority, jobs go by arrival, but lines go in their files' order, and lines with a
+ * deadline go first. */
 static GPtrArray *items_in_turn(Supervisor *sv)
 {
     GPtrArray *turns = g_ptr_array_new();
@@ -140,10 +160,12 @@ char *qn_item_reason(const Supervisor *sv, const Item *item)
     const Item *twin = running_twin(sv, item);
     if (twin)
         return g_strdup_printf("%s is doing the same work, %s", twin->name, item->entry->task);
-    if (item->place == SIZE_MAX ||
+    if (item->entry->after) /* The demand's list may have been replaced since. */
+        return qn_entry_after_reason(item->entry);
+    if (item->place == SIZE_MAX || item->verdict.limit == QN_LIMIT_AFTER ||
         (item->wait_reason && (!item->verdict.limit || (item->unfit && item->verdict.for_good))))
         return g_strdup(item->wait_reason ? item->wait_reason : "it is about to start");
-    if (!item->wanted)
+    if (!item->wanted && item->verdict.limit != QN_LIMIT_PAUSED)
         return g_strdup_printf("GPUs: it is for --device %s, which is none of this run's %zu",
                                item->entry->wanted, sv->machine.n_cards);
     return qn_verdict_reason(&sv->machine, &g_array_index(sv->demands, QnDemand, 0), item->place,
@@ -180,6 +202,7 @@ static void start(Supervisor *sv, Item *item, QnCardSet cards)
         if (error)
             qn_note_trouble(sv, &error);
     } else if (qn_child_start(sv, item, cards, &error)) {
+        item->told = item->told == QN_LIMIT_PAUSED ? QN_LIMIT_NONE : item->told;
         g_autofree char *where =
             cards ? g_strdup_printf(" on device %d", (int)item->entry->device) : g_strdup("");
         qn_item_log(sv, item, item->tries ? QN_LOG_DETAIL : QN_LOG_INFO, "starting%s: %s", where,
@@ -192,60 +215,86 @@ static void start(Supervisor *sv, Item *item, QnCardSet cards)
     }
 }
 
-static gboolean is_too_large(const Supervisor *sv, const Item *item)
+/* The status of a job that can never start, or 0. */
+static QnStatus doom_of(const Supervisor *sv, const Item *item)
 {
     const QnLimit limit = item->verdict.for_good ? item->verdict.limit : QN_LIMIT_NONE;
-    return limit == QN_LIMIT_RAM || (limit == QN_LIMIT_VRAM && !qn_item_has_prospects(sv, item));
+    if (limit == QN_LIMIT_RAM || (limit == QN_LIMIT_VRAM && !qn_item_has_prospects(sv, item)))
+        return QN_STATUS_NO_DEVICE;
+    return limit == QN_LIMIT_AFTER ? QN_STATUS_FAILED : QN_STATUS_DONE;
 }
 
-static void fail_for_size(Supervisor *sv, Item *item)
+static void fail_for_good(Supervisor *sv, Item *item)
 {
     g_autofree char *reason = qn_item_reason(sv, item);
-    qn_ending_fail(sv, item, QN_STATUS_NO_DEVICE, reason);
+    qn_ending_fail(sv, item, doom_of(sv, item), reason);
 }
 
-/* A program cannot be saved, so it keeps its place to its end. */
-static void make_way(Supervisor *sv, Item *item)
+/* Another program cannot be saved, so it keeps its place to its end, and a hold only suspends it.
+ * quern's own programs are stopped for a hold, but not for a limit that has shrunk. */
+static void steer_running(Supervisor *sv, Item *item)
 {
-    if (item->entry->kind == QN_KIND_PROGRAM || item->attempt.stop)
-        return;
-    g_autofree char *reason = qn_item_reason(sv, item);
-    qn_item_log(sv, item, QN_LOG_INFO, "saving its work to wait; %s", reason);
-    qn_child_stop_item(item, STOP_TO_WAIT, NULL);
+    const QnEntry *entry = item->entry;
+    const QnLimit limit = item->verdict.limit;
+    const gboolean is_held = limit == QN_LIMIT_PAUSED || limit == QN_LIMIT_HEAT;
+    const gboolean makes_way = is_held || (limit && entry->kind != QN_KIND_PROGRAM);
+    g_autofree char *reason =
+        makes_way ? qn_verdict_reason(&sv->machine, &g_array_index(sv->demands, QnDemand, 0),
+                                      item->place, &item->verdict)
+                  : NULL;
+    if (entry->program) {
+        qn_child_hold_item(sv, item, reason);
+    } else if (makes_way && !item->attempt.stop) {
+        qn_item_log(sv, item, QN_LOG_INFO, "saving its work to wait; %s", reason);
+        qn_child_stop_item(item, STOP_TO_WAIT, reason);
+    }
 }
 
 /* It is no news that jobs wait for their turn, but a card left idle needs a word. */
 static void tell_of_wait(Supervisor *sv, Item *item)
 {
     const QnLimit limit = item->verdict.limit;
-    if (limit == item->told || (limit != QN_LIMIT_VRAM && !(sv->how->watch && !sv->running->len)))
+    const gboolean may_last =
+        sv->how->watch || limit == QN_LIMIT_GUESTS || limit == QN_LIMIT_PAUSED;
+    if (limit == item->told || (limit != QN_LIMIT_VRAM && !(may_last && !sv->running->len)))
         return;
     item->told = limit;
     g_autofree char *reason = qn_item_reason(sv, item);
-    qn_log(sv->rt, sv->running->len ? QN_LOG_INFO : QN_LOG_WARNING, "%s is waiting for %s",
-           item->name, reason);
+    const gboolean is_pause = limit == QN_LIMIT_PAUSED;
+    qn_log(sv->rt, sv->running->len || is_pause ? QN_LOG_INFO : QN_LOG_WARNING,
+           "%s is waiting%s %s", item->name, is_pause ? ", as" : " for", reason);
 }
 
+/* The log tells of a prerequisite's own wait, and of a hot card. */
+static gboolean is_told_of_elsewhere(const QnVerdict *verdict)
+{
+    return !verdict->for_good &&
+           (verdict->limit == QN_LIMIT_AFTER || verdict->limit == QN_LIMIT_HEAT);
+}
+
+/* Jobs are held even while the folder has trouble. */
 static void carry_out(Supervisor *sv, const GPtrArray *turns)
 {
     Item *first_waiting = NULL;
-    for (guint i = 0; i < turns->len && !sv->trouble; i++) {
+    for (guint i = 0; i < turns->len; i++) {
         Item *item = turns->pdata[i];
         const QnVerdict *verdict = &item->verdict;
-        if (item->attempt.child && verdict->limit)
-            make_way(sv, item);
-        else if (item->attempt.child)
+        if (item->attempt.child)
+            steer_running(sv, item);
+        else if (sv->trouble || is_told_of_elsewhere(verdict))
             continue;
-        else if (is_too_large(sv, item))
-            fail_for_size(sv, item);
+        else if (doom_of(sv, item))
+            fail_for_good(sv, item);
         else if (verdict->limit)
-            first_waiting = first_waiting ? first_waiting : item;
+            first_waiting = first_waiting && first_waiting->verdict.turn <= verdict->turn
+                                ? first_waiting
+                                : item;
         else if (running_twin(sv, item))
             sv->changed = TRUE;
         else if (qn_now_s() >= item->retry_s)
             start(sv, item, verdict->cards);
     }
-    if (first_waiting)
+    if (first_waiting && !sv->trouble)
         tell_of_wait(sv, first_waiting);
 }
 
@@ -271,7 +320,9 @@ void qn_dispatch(Supervisor *sv)
     for (guint i = 0; i < turns->len; i++) {
         Item *item = turns->pdata[i];
         item->place = i;
-        item->is_in_head = i < QN_LONG_QUEUE;
+        item->is_in_head = verdicts[i].turn < QN_LONG_QUEUE &&
+                           verdicts[i].limit != QN_LIMIT_AFTER &&
+                           verdicts[i].limit != QN_LIMIT_PAUSED;
         item->verdict = verdicts[i];
     }
     if (all_are_due) {

@@ -1,6 +1,7 @@
 /* endings.c: what becomes of a job when an attempt at it ends, in any way. */
 #include "base/units.h"
 #include "os/os.h"
+#include "queue/environment.h"
 #include "queue/supervisor/private.h"
 #include "run/journal.h"
 
@@ -262,6 +263,20 @@ void qn_ending_of_child(Supervisor *sv, Child *child, QnExit end)
 
 /* Recording */
 
+/* Tells the job's dependants and --on-finish of the state that the store now has. */
+static void make_known(Supervisor *sv, const Item *item)
+{
+    for (guint i = 0; i < sv->items->len; i++) {
+        Item *other = sv->items->pdata[i];
+        if (!other->entry->after)
+            continue;
+        qn_entry_follow(other->entry, item->entry);
+        other->is_in_head |= !other->entry->after;
+    }
+    if (item->entry->state == QN_JOB_DONE || item->entry->state == QN_JOB_FAILED)
+        qn_on_finish_add(sv, item);
+}
+
 static gboolean record_done(Supervisor *sv, Item *item, QnReport *report, GError **error)
 {
     QnEntry *entry = item->entry;
@@ -278,6 +293,9 @@ static gboolean record_done(Supervisor *sv, Item *item, QnReport *report, GError
     if (!qn_store_finish(sv->store, entry, object, error))
         return FALSE;
     qn_item_log(sv, item, QN_LOG_DETAIL, "done");
+    if (entry->has_environment)
+        qn_job_environment_remove(sv->folder, entry->token);
+    make_known(sv, item);
     sv->how->done(sv->how->user, entry->id, report);
     sv->totals->done++;
     g_clear_pointer(&sv->last_trouble, g_free);
@@ -297,6 +315,8 @@ static gboolean record(Supervisor *sv, Item *item, GError **error)
     if (!qn_store_update(sv->store, entry, item->stored_state, &saved, error))
         return FALSE;
     sv->items_stale |= !saved;
+    if (saved)
+        make_known(sv, item);
     return TRUE;
 }
 

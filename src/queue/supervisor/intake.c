@@ -6,6 +6,7 @@
 #include "base/order.h"
 #include "io/display.h"
 #include "io/edit.h"
+#include "queue/environment.h"
 #include "queue/exec_runner.h"
 #include "queue/lines.h"
 #include "queue/supervisor/private.h"
@@ -32,6 +33,7 @@ void qn_attempt_clear(Attempt *attempt)
     g_free(attempt->unit);
     g_free(attempt->wait);
     g_free(attempt->why);
+    g_free(attempt->held_for);
     *attempt = (Attempt){0};
 }
 
@@ -120,6 +122,7 @@ gboolean qn_intake_begin(Supervisor *sv, GError **error)
         sv->totals->done++;
     }
     sv->lines_stale = sv->items_stale = TRUE;
+    qn_job_environments_sweep(sv->folder, sv->store);
     return ok && remove_stale_receipts(sv, error) && revive_lines(sv, error) &&
            (sv->throughput = qn_store_throughput(sv->store, error));
 }
@@ -271,6 +274,10 @@ static gboolean update_item(Supervisor *sv, Item *item, QnEntry *stored)
         item->entry->state = QN_JOB_CANCELLED;
         qn_child_stop_item(item, STOP_TO_WAIT, NULL);
     }
+    if (entry) {
+        item->entry->priority = entry->priority;
+        item->entry->is_paused = entry->is_paused;
+    }
     if (item->attempt.child || item->unrecorded)
         return TRUE;
     if (!entry)
@@ -296,7 +303,7 @@ static void reload_items(Supervisor *sv)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(GPtrArray) entries = qn_store_list(sv->store, QN_LIST_OPEN, &error);
-    if (!entries) {
+    if (!entries || !qn_store_is_paused(sv->store, &sv->machine.is_paused, &error)) {
         qn_note_trouble(sv, &error);
         return;
     }
@@ -323,7 +330,10 @@ void qn_intake_update(Supervisor *sv, double passed_s)
     const gboolean is_busy = sv->changed || sv->running->len > 0;
     if (sv->lines_stale && !sv->trouble && (!is_busy || qn_now_s() >= sv->next_sync_s))
         sync_lines(sv, passed_s);
-    sv->items_stale |= qn_store_has_changed(sv->store);
+    if (qn_store_has_changed(sv->store)) {
+        sv->items_stale = TRUE;
+        sv->next_placement_s = 0; /* Any job may have been steered to the head of the queue. */
+    }
     if (sv->items_stale)
         reload_items(sv);
     qn_endings_record(sv);

@@ -68,7 +68,8 @@ static GPtrArray *jobs_on(const Supervisor *sv, size_t card, gboolean *alike)
         if (!(item->attempt.child->cards & QN_CARD(card)))
             continue;
         g_ptr_array_add(jobs, item);
-        *alike &= item->profile == ((Item *)jobs->pdata[0])->profile && qn_item_is_tuned(sv, item);
+        *alike &= item->profile == ((Item *)jobs->pdata[0])->profile &&
+                  qn_item_is_tuned(sv, item) && !item->attempt.held_for;
     }
     return jobs;
 }

@@ -10,124 +10,8 @@ static const double LONGEST_PASS_GAP_S = 60;
 
 enum {
     BUSY_TRIES = 3, /* A killed run's worker holds its job for a moment longer. */
+    FINISHING_US = 5 * G_USEC_PER_SEC, /* What a stop leaves to the commands of --on-finish. */
 };
-
-static const double PUBLISH_S = 1;
-static const double AFTER_CHANGE_S = 0.2;
-static const double TURN_S = 3; /* How long each running job has the one progress bar. */
-
-static gboolean wait_alike(const Item *a, const Item *b)
-{
-    const QnVerdict *x = &a->verdict;
-    const QnVerdict *y = &b->verdict;
-    return x->limit && x->limit == y->limit && x->card == y->card && x->need == y->need &&
-           x->used == y->used && x->most == y->most && x->older == y->older &&
-           a->profile == b->profile && a->wanted == b->wanted && a->wanted && !a->unfit &&
-           !b->unfit;
-}
-
-/* Lists [first id, last id, reason, whether the reason is for good] for each range of waiting jobs
- * that have one reason. */
-static GBytes *list_reasons(const Supervisor *sv)
-{
-    g_autoptr(json_t) ranges = json_array();
-    json_t *range = NULL;
-    const Item *last = NULL;
-    for (guint i = 0; i < sv->items->len; i++) {
-        const Item *item = sv->items->pdata[i];
-        if (item->entry->state != QN_JOB_WAITING)
-            continue;
-        const json_int_t id = item->entry->id;
-        g_autofree char *reason = last && wait_alike(last, item) ? NULL : qn_item_reason(sv, item);
-        if (reason && g_strcmp0(reason, json_string_value(json_array_get(range, 2))) != 0) {
-            range = qn_json_pack("[I I o b]", id, id, qn_json_text(reason), item->verdict.for_good);
-            json_array_append_new(ranges, range);
-        }
-        json_integer_set(json_array_get(range, 1), id);
-        last = item;
-    }
-    char *text = qn_json_line(ranges);
-    return g_bytes_new_take(text, strlen(text));
-}
-
-static const char *activity_of(const Attempt *attempt)
-{
-    static const char *const stages[] = {"starting", "waiting", "working", "checking", "working"};
-    if (attempt->stop)
-        return "stopping";
-    return attempt->heartbeat.compiling ? "compiling" : stages[attempt->heartbeat.stage];
-}
-
-static json_t *describe_attempt(const Attempt *attempt)
-{
-    const QnHeartbeat *heartbeat = &attempt->heartbeat;
-    json_t *job = qn_json_pack("{ss si sf sI sI}", "activity", activity_of(attempt), "pid",
-                               attempt->child->pid, "seconds", attempt->seconds, "rollbacks",
-                               (json_int_t)heartbeat->rollbacks, "vram_bytes",
-                               (json_int_t)heartbeat->granted_vram);
-    if (heartbeat->total)
-        json_object_update_new(job,
-                               qn_json_pack("{sI sI ss sf}", "done", (json_int_t)heartbeat->done,
-                                            "total", (json_int_t)heartbeat->total, "unit",
-                                            attempt->unit, "seconds_per_unit", heartbeat->unit_s));
-    const char *reason = heartbeat->stage == QN_STAGE_WAITING ? attempt->wait : attempt->why;
-    if (reason)
-        json_object_set_new(job, "reason", qn_json_text(reason));
-    return job;
-}
-
-static json_t *describe_run(const Supervisor *sv)
-{
-    json_t *cards = json_array();
-    for (size_t i = 0; i < sv->machine.n_cards; i++) {
-        json_t *card = qn_card_monitor_describe(sv->cards[i].monitor);
-        json_object_set_new(card, "set_aside",
-                            sv->cards[i].set_aside ? qn_json_text(sv->cards[i].set_aside)
-                                                   : json_null());
-        json_array_append_new(cards, card);
-    }
-    json_t *jobs = json_object();
-    for (guint i = 0; i < sv->running->len; i++) {
-        const Item *item = sv->running->pdata[i];
-        json_object_set_new(jobs, item->entry->token, describe_attempt(&item->attempt));
-    }
-    return qn_json_pack("{si sf so so so?}", "pid", qn_process_id(), "placement_seconds",
-                        sv->placement_s, "devices", cards, "jobs", jobs, "trouble",
-                        sv->trouble ? qn_json_text(sv->trouble->message) : NULL);
-}
-
-static void show_progress(const Supervisor *sv)
-{
-    if (sv->running->len == 0)
-        return;
-    const Item *item = sv->running->pdata[(uint64_t)(qn_now_s() / TURN_S) % sv->running->len];
-    const QnHeartbeat *heartbeat = &item->attempt.heartbeat;
-    const QnProgress progress = {.job = item->entry->task,
-                                 .unit = item->attempt.unit,
-                                 .done = heartbeat->done,
-                                 .total = heartbeat->total,
-                                 .unit_s = heartbeat->unit_s};
-    if (heartbeat->total)
-        sv->how->progress(sv->how->user, &progress);
-}
-
-/* The reasons need the place of every job, so the old reasons stay until a whole pass is done. */
-static void publish(Supervisor *sv)
-{
-    show_progress(sv);
-    const gboolean has_new_reasons = sv->reasons_stale && !sv->placed_head_only;
-    if (sv->changed ||
-        qn_now_s() - sv->published_s < (has_new_reasons ? AFTER_CHANGE_S : PUBLISH_S))
-        return;
-    sv->published_s = qn_now_s();
-    if (has_new_reasons) {
-        g_bytes_unref(sv->reasons);
-        sv->reasons = list_reasons(sv);
-        sv->reasons_stale = FALSE;
-    }
-    g_autoptr(json_t) run = describe_run(sv);
-    qn_status_file_write(&sv->status_file, run, sv->reasons);
-}
 
 /* The gap has a limit, since a pass may have been held up by a lock, a disk or a suspension. */
 double qn_next_whole_pass_s(double start_s, size_t count)
@@ -161,12 +45,23 @@ static gboolean has_no_card(const Item *item)
     return !item->busy && (item->verdict.for_good || item->verdict.limit == QN_LIMIT_CARDS);
 }
 
+/* A prerequisite that waits is work of its own, if this run can do it. */
+static gboolean waits_for_waiting_jobs(const Item *item)
+{
+    const GArray *after = item->entry->after;
+    for (guint i = 0; after && i < after->len; i++) {
+        if (g_array_index(after, QnPrerequisite, i).is_running)
+            return FALSE;
+    }
+    return after != NULL;
+}
+
 static gboolean has_work(const Supervisor *sv)
 {
     for (guint i = 0; i < sv->items->len; i++) {
         const Item *item = sv->items->pdata[i];
-        if (item->unrecorded ||
-            (qn_item_is_waiting(item) && !is_left_to_another(item) && !has_no_card(item)))
+        if (item->unrecorded || (qn_item_is_waiting(item) && !is_left_to_another(item) &&
+                                 !has_no_card(item) && !waits_for_waiting_jobs(item)))
             return TRUE;
     }
     return sv->lines_stale || sv->items_stale || sv->placed_head_only;
@@ -177,8 +72,8 @@ static gboolean is_over(const Supervisor *sv)
     if (sv->running->len > 0)
         return FALSE;
     if (qn_stop_wanted(sv->rt))
-        return TRUE;
-    if (sv->how->watch)
+        return !sv->finished.head || g_get_monotonic_time() - sv->rt->stop_wanted_us > FINISHING_US;
+    if (sv->how->watch || sv->finished.head)
         return FALSE;
     return sv->trouble ? !qn_error_is(sv->trouble, QN_ERROR_BUSY) : !sv->changed && !has_work(sv);
 }
@@ -206,6 +101,7 @@ static void tick_slowly(Supervisor *sv, double passed_s)
         qn_stop_request(sv->rt);
     qn_intake_adopt_orphans(sv);
     qn_cards_restore(sv, FALSE);
+    qn_cards_watch_heat(sv);
     if (sv->items->len > 0 && qn_cards_refresh(sv))
         sv->changed = TRUE;
     qn_cards_keep_places(sv);
@@ -233,6 +129,7 @@ static gboolean loop(Supervisor *sv, GError **error)
         last_s = now_s;
         handle_signals(sv);
         qn_watchdog_tick(sv, passed_s);
+        qn_fairness_tick(sv);
         qn_learning_tick(sv, passed_s);
         if ((slow_s += passed_s) >= SLOW_TICK_S) {
             tick_slowly(sv, slow_s);
@@ -249,7 +146,8 @@ static gboolean loop(Supervisor *sv, GError **error)
                 return FALSE;
             qn_dispatch(sv);
         }
-        publish(sv);
+        qn_on_finish_tick(sv);
+        qn_publish(sv);
         qn_service_report(&sv->service, sv->rt, sv->running->len,
                           sv->items->len - MIN(sv->running->len, sv->items->len));
         if (is_over(sv))
@@ -294,11 +192,12 @@ static gboolean count_what_is_left(Supervisor *sv, GError **error)
                                  item->busy ? QN_LOG_INFO : QN_LOG_WARNING, reason);
         else
             qn_log(sv->rt, QN_LOG_WARNING, "%s is left waiting: %s", item->name, reason);
-        if (item->busy)
+        const gboolean is_others = item->busy || item->entry->after;
+        if (is_others)
             sv->totals->left++;
         else
             sv->totals->unplaced++;
-        if (!item->busy && !item->verdict.for_good)
+        if (!is_others && !item->verdict.for_good)
             for_want_of_cards++;
     }
     if (storing)
@@ -326,6 +225,8 @@ static gboolean conclude(Supervisor *sv, GError **error)
 
 static void supervisor_clear(Supervisor *sv)
 {
+    qn_on_finish_abandon(sv);
+    g_strfreev(sv->environment);
     g_ptr_array_unref(sv->children);
     g_array_unref(sv->inherited);
     g_ptr_array_unref(sv->running);
@@ -358,6 +259,7 @@ gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error
         .rt = how->folder->rt,
         .totals = totals,
         .machine = how->machine,
+        .environment = g_get_environ(),
         .line_of = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .left_lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .profiles =
@@ -371,7 +273,8 @@ gboolean qn_supervise(const QnSupervision *how, QnTotals *totals, GError **error
         .reasons = g_bytes_new_static("[]", 2),
     };
     qn_process_adopt_orphans(); /* A killed worker's processes are the supervisor's to bury. */
-    if (!qn_settings_read(&sv, error) || !(sv.store = qn_store_open(sv.folder, TRUE, error)) ||
+    if (!qn_settings_read(&sv, error) ||
+        !(sv.store = qn_store_open(sv.folder, QN_STORE_CREATE, error)) ||
         !qn_status_file_make(&sv.status_file, sv.folder, error) || !qn_intake_begin(&sv, error))
         return FALSE;
     qn_store_set_patience(sv.store, STORE_PATIENCE_S);

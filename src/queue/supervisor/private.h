@@ -67,6 +67,7 @@ typedef struct {
     Stop stop;
     char *why;
     gboolean stuck; /* It will not stop by itself. */
+    char *held_for; /* Why the program has been told to be suspended; or NULL. */
     double stopping_s;
     double card_s;    /* Its part of the card's time. */
     gboolean unusual; /* Its time says nothing about other jobs of its profile. */
@@ -85,7 +86,7 @@ typedef struct {
     QnCardSet wanted;
     QnCardSet avoided; /* Cards to shun while other cards will do. */
     QnCardSet unfit;
-    gboolean alone;    /* It gets a worker of its own, so that a fault can be traced to it. */
+    gboolean alone;    /* It gets a worker of its own: to trace a fault to it, or for fairness. */
     unsigned kills;    /* Its workers killed since it last made progress. */
     uint64_t ticket;   /* Its place in the ledger's line, or 0. */
     char *wait_reason; /* Why its last start came to nothing; or NULL. */
@@ -109,6 +110,7 @@ typedef struct {
     QnStore *store;
     QnStatusFile status_file;
     QnService service;
+    char **environment; /* From before OpenCL starts: some loaders cut up what they read. */
 
     QnAppConfig *config;
     unsigned hangups_seen;
@@ -136,6 +138,9 @@ typedef struct {
     GPtrArray *children;
     GArray *inherited; /* The QnProcess of each child that the run started with. */
     uint64_t oom_kills;
+
+    GQueue finished; /* The jobs whose --on-finish command is due, or is running for the first. */
+    QnPid finisher;  /* That command, or 0. */
 
     gboolean changed;   /* Placement is due. */
     double placement_s; /* What the last whole pass took. */
@@ -200,6 +205,7 @@ size_t qn_first_card(QnCardSet cards);
 /* TRUE if a card's free memory has changed. */
 gboolean qn_cards_refresh(Supervisor *sv);
 void qn_cards_keep_places(Supervisor *sv);
+void qn_cards_watch_heat(Supervisor *sv);
 void qn_cards_set_aside(Supervisor *sv, QnCardSet cards, const char *why);
 /* Puts back in use the cards whose time is up, or all cards. */
 void qn_cards_restore(Supervisor *sv, gboolean all);
@@ -223,6 +229,8 @@ gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **er
 void qn_child_free(Child *child);
 Child *qn_child_by_pid(const Supervisor *sv, QnPid pid); /* Or NULL. */
 void qn_child_stop_item(Item *item, Stop stop, const char *why);
+/* Has a program suspended for that reason, or for NULL has it go on. */
+void qn_child_hold_item(const Supervisor *sv, Item *item, const char *why);
 /* Has the worker's jobs saved and stopped, and then ends the worker. */
 void qn_child_retire(Child *child);
 /* Kills what has been left to this process by an exec runner that was killed. */
@@ -240,6 +248,24 @@ void qn_ending_fail(Supervisor *sv, Item *item, QnStatus status, const char *rea
 void qn_ending_requeue(Supervisor *sv, Item *item);
 /* Stores how the jobs have ended, and forgets the jobs that are over. */
 void qn_endings_record(Supervisor *sv);
+
+/* publishing.c */
+
+void qn_publish(Supervisor *sv);
+
+/* on_finish.c */
+
+/* For a job that has been stored as done or failed. */
+void qn_on_finish_add(Supervisor *sv, const Item *item);
+/* Starts the next command, unless one is running. */
+void qn_on_finish_tick(Supervisor *sv);
+void qn_on_finish_ended(Supervisor *sv, QnExit end);
+/* Ends the running command, and warns of each job whose command has not run to its end. */
+void qn_on_finish_abandon(Supervisor *sv);
+
+/* fairness.c */
+
+void qn_fairness_tick(Supervisor *sv);
 
 /* watchdog.c */
 

@@ -63,7 +63,7 @@ static void watch_item(Supervisor *sv, Item *item, double passed_s)
     Attempt *attempt = &item->attempt;
     const uint64_t declared = (uint64_t)item->entry->ram;
     g_autofree char *why = NULL;
-    attempt->seconds += passed_s;
+    attempt->seconds += attempt->held_for ? 0 : passed_s;
     attempt->stopping_s += attempt->stop ? passed_s : 0;
     if (attempt->stuck || attempt->child->killed)
         return;

@@ -179,8 +179,8 @@ static gboolean parse_role(const QnArgs *args, QnPairsRole role, QnPairsParams *
     for (guint i = 0; i < paths->len; i++) {
         g_autofree char *file = qn_table_file(paths->pdata[i]);
         if (!qn_input_named(args->inputs, paths->pdata[i]) && !qn_file_is_readable(file))
-            return qn_fail(error, QN_ERROR_INPUT, "cannot read %s: %s%s", (char *)paths->pdata[i],
-                           g_strerror(errno),
+            return qn_fail(error, errno == ENOENT ? QN_ERROR_MISSING : QN_ERROR_INPUT,
+                           "cannot read %s: %s%s", (char *)paths->pdata[i], g_strerror(errno),
                            role == QN_RANDOM && i > 0
                                ? "; the operands after DATA are randoms, so give -o for the table"
                                : "");

@@ -152,6 +152,27 @@ static void test_product(void)
     g_assert_cmpint(mpz_cmp(got, want), ==, 0);
 }
 
+/* In multiplications: a pass takes two for each block, and somewhat more with its checks and start.
+ */
+static double stage_cost(const QnPairing *pairing, uint32_t batch)
+{
+    const uint32_t passes = (pairing->n_babies + batch - 1) / batch;
+    return (double)pairing->pairs + passes * (2.3 * pairing->blocks + 250);
+}
+
+static void test_memory_is_worth_its_loan(void)
+{
+    for (uint64_t b2 = 3000000; b2 <= 30000000; b2 *= 10) {
+        const uint32_t span = qn_pairing_span(20000, 20000, b2);
+        g_autoptr(QnPairing) pairing = qn_pairing_new(span, 20000, b2);
+        const uint32_t batch = qn_useful_batch(span, 20000, b2, pairing->pairs);
+        const double cost = stage_cost(pairing, batch);
+        g_test_message("B2 = %d: %u buffers for %u values", (int)b2, batch, pairing->n_babies);
+        g_assert_cmpfloat(stage_cost(pairing, batch / 2) - cost, >=, 0.02 * (double)pairing->pairs);
+        g_assert_cmpfloat(cost - stage_cost(pairing, pairing->n_babies), <, 0.02 * cost);
+    }
+}
+
 int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
@@ -159,5 +180,6 @@ int main(int argc, char **argv)
     g_test_add_func("/pm1/pairing", test_pairing);
     g_test_add_func("/pm1/chances", test_chances);
     g_test_add_func("/pm1/product", test_product);
+    g_test_add_func("/pm1/memory-is-worth-its-loan", test_memory_is_worth_its_loan);
     return g_test_run();
 }

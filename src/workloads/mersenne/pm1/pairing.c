@@ -8,7 +8,7 @@
 static const double WALK_COST = 2.3;
 static const double PASS_COST = 250;
 /* What the passes after the first may add, with as much memory as is useful. */
-static const double SPARE_SHARE = 0.0125;
+static const double SPARE_SHARE = 0.02;
 
 enum {
     USUAL_BATCH = 160, /* The span cannot depend on the grant, so it suits this batch. */

@@ -39,5 +39,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(QnPairing, qn_pairing_free)
 gboolean qn_pairing_has(const QnPairing *pairing, uint32_t block, uint32_t baby);
 
 /* Each batch of babies that is held at once takes a pass over the blocks. With a batch of the
- * returned size, twice the passes would cost under 2 % more. */
+ * returned size, half the batch would cost 2 % more, and no larger batch could save as much. */
 uint32_t qn_useful_batch(uint32_t span, uint64_t low, uint64_t high, uint64_t pairs);
