@@ -397,7 +397,6 @@ static void test_stop(void)
     write_two_bursts(dir);
     g_autoptr(Prepared) prepared =
         prepare(&qn_ffa_workload, dir, "@/a.fil --dm 100 --pmin 0.3 --pmax 0.4 bursts=");
-    g_auto(QnDetections) detections = qn_detections_new(prepared->search);
     g_autoptr(GArray) list = g_array_new(FALSE, FALSE, sizeof(QnCandidate));
     g_array_append_vals(
         list, &(QnCandidate){.best.place = 5000, .width = 2, .period_s = 0.3, .bins = 64}, 1);
@@ -406,7 +405,9 @@ static void test_stop(void)
     for (QnSort sort = 0; sort < QN_SORTS; sort++) {
         g_autoptr(GError) error = NULL;
         QnOutcome outcome = {0};
-        g_assert_false(qn_plots_add(&detections, sort, list, NULL, dir, &outcome, &error));
+        g_assert_false(qn_plots_add(&(QnFindings){prepared->search, sort, list, NULL},
+                                    &(QnFolds){0}, NULL, &(QnPagesFolder){dir, 1, FALSE}, &outcome,
+                                    &error));
         assert_error_code(error, QN_ERROR_STOPPED);
     }
     g_assert_true(file_exists(dir, "burst-00.svg"));
