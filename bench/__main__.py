@@ -20,5 +20,18 @@ import scheduling
 import starting
 from harness.parts import main
 
-MODULES = [starting, mersenne, pm1, fermat, health, scheduling, pairs, calls, radio, fourier, scans, gamma]
+MODULES = [
+    starting,
+    mersenne,
+    pm1,
+    fermat,
+    health,
+    scheduling,
+    pairs,
+    calls,
+    radio,
+    fourier,
+    scans,
+    gamma,
+]
 sys.exit(main(__doc__, MODULES))

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from filterbanks import SAMPLE_S, TOP_MHZ, Filterbank
-from harness.checks import require
+from harness.checks import print_lines, require
 from harness.parts import part
 from harness.processes import Json, run, show
-from radio import time_command
 
 PULSAR_HZ = 211.3571
 PULSAR_FDOT = 6e-4
@@ -59,6 +58,19 @@ def write_series(name: str, *, is_dirty: bool) -> str:
     return " ".join(f"{name}{dm}.dat" for dm in range(SERIES))
 
 
+def time_search(name: str, words: str, *, is_warm: bool = True) -> Json:
+    """Print the time and the memory of a command. Unless it is warm, it first runs once more."""
+    command = f"quern {words} --json --dir search"
+    if not is_warm:
+        run(command)
+    finished = run(command)
+    result = finished.json()
+    print(f"{name}: {finished.seconds:.2f} s, {result['peak_vram_bytes'] >> 20} MiB of buffers")
+    print_lines("checked", finished.log)
+    require(result["rollbacks"] == 0, "a check failed")
+    return result
+
+
 def find_pulsar(result: Json) -> Json:
     """Print and return the planted pulsar's row."""
     rows = result["candidates"]
@@ -78,13 +90,14 @@ def fourier_speed() -> None:
 @part
 def fourier_series() -> None:
     """Time whole searches of 16 series, clean and with heavy interference, and one in 1 GiB."""
-    clean = write_series("clean", is_dirty=False)
-    results = [time_command(f"fourier {clean}{grant}", runs=1) for grant in ("", " --vram 1G")]
-    find_pulsar(results[0])
-    require(results[0]["candidates"] == results[1]["candidates"], "the grant changed the result")
-    dirty = time_command(f"fourier {write_series('dirty', is_dirty=True)}", runs=1)
+    search = f"fourier {write_series('clean', is_dirty=False)}"
+    clean = time_search("clean", search, is_warm=False)
+    find_pulsar(clean)
+    cramped = time_search("in 1 GiB", f"{search} --vram 1G")
+    require(cramped["candidates"] == clean["candidates"], "the grant changed the result")
+    dirty = time_search("dirty", f"fourier {write_series('dirty', is_dirty=True)}")
     find_pulsar(dirty)
-    require(dirty["peak_vram_bytes"] == results[0]["peak_vram_bytes"], "the data took memory")
+    require(dirty["peak_vram_bytes"] == clean["peak_vram_bytes"], "the data took memory")
 
 
 @part
@@ -92,18 +105,16 @@ def fourier_beam() -> None:
     """Time a whole search of a filterbank of 2 GiB, and the folding of 100 candidates."""
     write_beam("beam.fil")
     search = "fourier beam.fil --dm 0:300"
-    result = time_command(search, runs=1)
+    result = time_search("the search", search, is_warm=False)
     found = find_pulsar(result)
-    cramped = run(f"quern {search} --json --dir search --vram 1G")
-    print(f"    in 1 GiB: {cramped.seconds:.2f} s")
-    require(cramped.json()["candidates"] == result["candidates"], "the grant changed the result")
+    cramped = time_search("in 1 GiB", f"{search} --vram 1G")
+    require(cramped["candidates"] == result["candidates"], "the grant changed the result")
     others = [f"{0.7 * 1.07**i},0,{3 * i}" for i in range(99)]
     rows = ["freq,fdot,dm", f"{found['freq']},{found['fdot']},{found['dm']}", *others]
     Path("list.csv").write_text("\n".join(rows) + "\n")
-    fold = "quern fold beam.fil --candidates list.csv --json --dir search"
-    run(fold)  # It compiles the kernel.
-    for extra in ("", " --vram 1G", " --plots pages --pfd"):
-        folded = run(fold + extra)
-        best = folded.json()["candidates"][0]["folded"]
-        print(f"100 folds{extra}: {folded.seconds:.2f} s; the pulsar has {best}")
-        require(abs(best["dm"] - PULSAR_DM) < 0.2, "the fold has the wrong DM")
+    fold = "fold beam.fil --candidates list.csv"
+    folded = time_search("100 folds", fold, is_warm=False)["candidates"]
+    print(f"    the pulsar has {folded[0]['folded']}")
+    require(abs(folded[0]["folded"]["dm"] - PULSAR_DM) < 0.2, "the fold has the wrong DM")
+    for extra in ("--vram 1G", "--plots pages --pfd"):
+        require(time_search(extra, f"{fold} {extra}")["candidates"] == folded, "the folds changed")

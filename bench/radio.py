@@ -79,7 +79,7 @@ def time_command(job: str, runs: int = 3) -> Json:
     cpu_s = sum(after[2:4]) - sum(before[2:4])
     seconds, result = median(each.seconds for each in timed), timed[0].json()
     print(
-        f"{job[:70]}: {seconds:.2f} s, {cpu_s / sum(each.seconds for each in timed):.1f} cores, "
+        f"{job}: {seconds:.2f} s, {cpu_s / sum(each.seconds for each in timed):.1f} cores, "
         f"{result['dms']} DMs, {result['peak_vram_bytes'] >> 20} MiB of buffers, "
         f"{peak_host_mib(command)} MiB on the host; ",
         end="",

@@ -6,6 +6,7 @@
 
 enum {
     POINT_BYTES = 2 * sizeof(float),
+    INTEL = 0x8086,
 };
 
 /* On some devices VkFFT makes tables of roots, which are at most two lines. */
@@ -38,13 +39,19 @@ gboolean qn_fft_run(QnFft *fft, GError **error)
 #else
 
 /* VkFFT gives a work-group as long a line as local memory holds, and has no setting for that. With
- * PoCL's megabyte, the group's variables overflow its thread's stack. */
+ * PoCL's megabyte, the group's variables overflow its thread's stack. PoCL also gives
+ * each device a vendor of its own, for which VkFFT would write kernels that round differently. */
 static cl_int modest_device_info(cl_device_id id, cl_device_info name, size_t size, void *value,
                                  size_t *size_out)
 {
     const cl_int status = clGetDeviceInfo(id, name, size, value, size_out);
     if (status == CL_SUCCESS && name == CL_DEVICE_LOCAL_MEM_SIZE)
         *(cl_ulong *)value = MIN(*(cl_ulong *)value, 64 << 10);
+    cl_device_type type = 0;
+    if (status == CL_SUCCESS && name == CL_DEVICE_VENDOR_ID &&
+        clGetDeviceInfo(id, CL_DEVICE_TYPE, sizeof type, &type, NULL) == CL_SUCCESS &&
+        type & CL_DEVICE_TYPE_CPU)
+        *(cl_uint *)value = INTEL;
     return status;
 }
 

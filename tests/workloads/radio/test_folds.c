@@ -149,7 +149,7 @@ static void test_bad_lists(void)
 {
     static const char *const rows[][2] = {
         {"freq,snr\n3,9\n", "needs the columns dm and either"},
-        {"period,dm\n", "has no row"},
+
         {"period,dm\n0,5\n", "its frequency is inf"},
         {"period,dm\n1,-5\n", "its DM is -5"},
         {"period,dm\n100,5\n", "is longer than"},

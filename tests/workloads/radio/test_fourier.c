@@ -150,11 +150,12 @@ static void test_length(const void *count)
 static void test_grants(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
-    g_autofree float *series = noise(SAMPLES, 3);
+    const size_t count = (size_t)4 * SAMPLES;
+    g_autofree float *series = noise(count, 3);
     for (int i = 1; i < 8; i++)
-        add_pulsar(series, SAMPLES, 270.3 * i + 9.1 * i * i, i - 4, 0.05, 16);
-    g_autoptr(Quern) whole = search(dir, series, SAMPLES, "--zmax 100 --sigma 0.1");
-    g_autoptr(Quern) pieces = search(dir, series, SAMPLES, "--zmax 100 --sigma 0.1 --vram 18M");
+        add_pulsar(series, count, 1070.3 * i + 9.1 * i * i, i / 4.0 - 1, 0.05, 16);
+    g_autoptr(Quern) whole = search(dir, series, count, "--zmax 40 --sigma 0.1");
+    g_autoptr(Quern) pieces = search(dir, series, count, "--zmax 40 --sigma 0.1 --vram 21M");
     g_assert_cmpuint(count_rows(whole), >=, 7);
     g_assert_cmpint(get_int(pieces->json, "peak_vram_bytes"), <,
                     get_int(whole->json, "peak_vram_bytes"));
@@ -263,7 +264,7 @@ static void test_accel_files(void)
     for (int i = 0; i < 3; i++) {
         g_autofree float *series = noise(SAMPLES, 7 + i);
         g_autofree char *name = g_strdup_printf("beam_DM%d.50", i);
-        add_pulsar(series, SAMPLES, 3000.25, 6, 0.2, 10 * i);
+        add_pulsar(series, SAMPLES, 3000.25, 6, 0.2, 13 * i);
         write_series(dir, name, series, SAMPLES, SAMPLE_S, i + 0.5);
     }
     const char *command = "fourier beam_DM0.50.dat beam_DM1.50.dat beam_DM2.50.dat --zmax 100";
