@@ -10,7 +10,7 @@ enum {
 double complex qn_turned(double turns)
 {
     const double angle = 2 * G_PI * (turns - round(turns));
-    return CMPLX(cos(angle), sin(angle));
+    return cos(angle) + I * sin(angle);
 }
 
 double complex qn_tone_sum(const QnTones *tones, uint32_t tone, QnOffset offset, int moment)

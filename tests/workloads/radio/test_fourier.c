@@ -175,7 +175,7 @@ static void test_interference(void)
         add_tone(series, SAMPLES, k * mains, 0, 2e4 / k);
     double lines[12];
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
-        lines[i] = g_rand_double_range(random, 100, SAMPLES / 2 - 100);
+        lines[i] = g_rand_double_range(random, 100, SAMPLES / 2.0 - 100);
         add_tone(series, SAMPLES, lines[i], 0, pow(10, g_rand_double_range(random, 2, 4)));
     }
     g_autoptr(Quern) dirty = search(dir, series, SAMPLES, "--zmax 100 --sigma 4");

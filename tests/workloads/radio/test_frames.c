@@ -83,8 +83,8 @@ static void write_beam(const char *dir, const char *keys)
 {
     const size_t samples = 1 << 16;
     g_autofree uint8_t *spectra = noisy_spectra(samples);
-    for (double start = 50; start < (double)samples - 400; start += 250 * (1 + V_OVER_C))
-        add_pulse(spectra, (size_t)round(start), 3, 100, 2);
+    for (int turn = 0; turn < 260; turn++)
+        add_pulse(spectra, (size_t)round(50 + turn * 250 * (1 + V_OVER_C)), 3, 100, 2);
     add_pulse(spectra, 60000, 4, 100, 30);
     g_autofree char *all = g_strconcat(BAND "nbits:i=8 ", keys, NULL);
     write_sigproc(dir, "a.fil", all, spectra, samples * CHANNELS);
@@ -120,7 +120,7 @@ static void test_each_command(void)
                                        86400,
                                    60.002 / (1 + V_OVER_C), 3e-5);
 
-    g_autoptr(Quern) series = run_in_frame(dir, "dedisperse a.fil --frame barycentric -o b.dat");
+    quern_free(run_in_frame(dir, "dedisperse a.fil --frame barycentric -o b.dat"));
     const double dispersed_s = 100 / 2.41e-4 / pow(1500 * (1 + V_OVER_C), 2);
     g_assert_cmpfloat_with_epsilon(epoch_fraction(dir, "b.inf"),
                                    BARYCENTRIC_MJD - 60200 - dispersed_s / 86400, 4e-11);

@@ -123,9 +123,10 @@ void qn_cube_centre(QnCube *cube)
 {
     for (size_t band = 0; band < cube->bands; band++) {
         double mean = 0;
-        for (size_t i = 0; i < (size_t)cube->parts * cube->bins; i++)
-            mean +=
-                qn_cube_sums(cube, i / cube->bins, band)[i % cube->bins] / (double)cube->samples;
+        for (size_t part = 0; part < cube->parts; part++) {
+            for (size_t bin = 0; bin < cube->bins; bin++)
+                mean += qn_cube_sums(cube, part, band)[bin] / (double)cube->samples;
+        }
         for (size_t part = 0; part < cube->parts; part++) {
             for (size_t bin = 0; bin < cube->bins; bin++)
                 qn_cube_sums(cube, part, band)[bin] -= mean * qn_cube_counts(cube, part)[bin];

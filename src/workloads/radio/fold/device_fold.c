@@ -60,7 +60,7 @@ static const QnCube *first_of(const GPtrArray *cubes)
  * one band, and all of the piece is in one bin. */
 static uint64_t piece_of(const QnObservation *observation)
 {
-    return MIN(PIECE_VALUES / observation->live->len, LONGEST_PIECE);
+    return MIN(PIECE_VALUES / MAX(observation->live->len, 1), LONGEST_PIECE);
 }
 
 static uint32_t reach_of(const GPtrArray *cubes)

@@ -103,7 +103,7 @@ QnFourierPlan *qn_fourier_plan_new(const QnFourierRequest *request, uint64_t sam
         plan->columns = MAX(plan->columns, plan->stages[plan->n_stages].end);
     }
     plan->strata = (plan->columns + QN_FOURIER_STRATUM - 1) / QN_FOURIER_STRATUM;
-    plan->kept = CLAMP(KEPT_IN_ALL / plan->strata, LEAST_KEPT, MOST_KEPT);
+    plan->kept = CLAMP(KEPT_IN_ALL / MAX(plan->strata, 1), LEAST_KEPT, MOST_KEPT);
     if (plan->stages[0].first < plan->stages[0].end)
         return g_steal_pointer(&plan);
     qn_error_set(error, QN_ERROR_INPUT,
