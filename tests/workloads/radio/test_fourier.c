@@ -195,21 +195,23 @@ static void test_interference(void)
     g_assert_cmpuint(count_rows(zapped), ==, others);
 }
 
-/* Each series has a random walk, of which some rise far above the white noise. */
+/* Each series has a random walk, of which some rise far above the white noise. The lowest bins,
+ * whose level is least certain, are a good part of such short series. */
 static void test_red_noise(void)
 {
+    const size_t count = 2048;
     g_autoptr(Scratch) dir = scratch_new();
     g_autoptr(GString) names = g_string_new(NULL);
-    for (guint32 i = 0; i < (g_test_slow() ? 400U : 16U); i++) {
-        g_autofree float *series = noise(SAMPLES, 100 + i);
-        g_autofree float *steps = noise(SAMPLES, 1000 + i);
+    for (guint32 i = 0; i < 400; i++) {
+        g_autofree float *series = noise(count, 100 + i);
+        g_autofree float *steps = noise(count, 1000 + i);
         double walk = 0;
-        for (size_t k = 0; k < SAMPLES; k++) {
+        for (size_t k = 0; k < count; k++) {
             walk += steps[k] * pow(10, -(double)(i % 4));
             series[k] += (float)walk;
         }
         g_autofree char *name = g_strdup_printf("s%u", i);
-        write_series(dir, name, series, SAMPLES, SAMPLE_S, i);
+        write_series(dir, name, series, count, SAMPLE_S, i);
         g_string_append_printf(names, " %s.dat", name);
     }
     g_autoptr(Quern) quern = quern_run(dir, "fourier %s --json --zmax 10 --sigma 0.1", names->str);
@@ -303,7 +305,7 @@ static void test_refusals(void)
     write_series(dir, "a", series, SAMPLES, SAMPLE_S, 0);
     write_series(dir, "short", series, 1000, SAMPLE_S, 0);
     quern_fails(2, "takes 1024 to", dir, "fourier short.dat");
-    quern_fails(2, "these series hold 0.3662 to 2000 Hz", dir, "fourier a.dat --freq 3000:4000");
+    quern_fails(2, "these series hold 0.4883 to 2000 Hz", dir, "fourier a.dat --freq 3000:4000");
     quern_fails(2, "--freq takes a range", dir, "fourier a.dat --freq 30");
     quern_fails(2, "--harmonics", dir, "fourier a.dat --harmonics 3");
     quern_fails(2, "--zmax", dir, "fourier a.dat --zmax 1202");

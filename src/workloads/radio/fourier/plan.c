@@ -14,7 +14,7 @@ enum {
     FEWEST_SAMPLES = 1024,
     MOST_SAMPLES = 1 << 28,
     MOST_ODD_PART = 4096, /* Of a length. The transform is quick if the rest is a power of two. */
-    LOWEST_BIN = 6,
+    LOWEST_BIN = 8,
     TAIL = 24, /* The bins by which a margin exceeds half of the largest z. */
     NARROWEST = 8,
     LEAST_WIDEST = 2048,
@@ -56,7 +56,8 @@ static GArray *edges_of(const QnFourierPlan *plan)
     const uint32_t widest = MAX(LEAST_WIDEST, WIDTHS_OF_Z * 2 * plan->rows);
     const uint32_t bins = plan->length / 2;
     GArray *edges = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-    for (uint32_t edge = 1, width = NARROWEST; edge + width / 2 < bins; edge += width) {
+    for (uint32_t edge = QN_FOURIER_FIRST_BIN, width = NARROWEST; edge + width / 2 < bins;
+         edge += width) {
         g_array_append_val(edges, edge);
         width = CLAMP(edge / 2, NARROWEST, widest);
     }

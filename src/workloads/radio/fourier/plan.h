@@ -11,12 +11,13 @@
 #include "search/top.h"
 #include "workloads/radio/tones.h"
 
-/* kernels/fourier_*.cl have the first four too. */
+/* kernels/fourier_*.cl have the first five too. */
 enum {
-    QN_FOURIER_BLOCK = 4096, /* The bins that are correlated together, with their margins. */
-    QN_FOURIER_CELL = 32,    /* Of so many columns, the best detection is kept. */
-    QN_FOURIER_KNEE = 32,    /* A bin's power grows only as its logarithm from here on. */
-    QN_FOURIER_NARROW = 256, /* The level of a stretch with fewer bins is uncertain. */
+    QN_FOURIER_BLOCK = 4096,  /* The bins that are correlated together, with their margins. */
+    QN_FOURIER_CELL = 32,     /* Of so many columns, the best detection is kept. */
+    QN_FOURIER_KNEE = 32,     /* A bin's power grows only as its logarithm from here on. */
+    QN_FOURIER_NARROW = 256,  /* The level of a stretch with fewer bins is uncertain. */
+    QN_FOURIER_FIRST_BIN = 4, /* Red noise is too steep to be measured below it. */
     QN_FOURIER_STRATUM = 256 * QN_FOURIER_CELL,
     QN_FOURIER_MOST_STAGES = 5,
     QN_FOURIER_MOST_HARMONICS = 1 << (QN_FOURIER_MOST_STAGES - 1),

@@ -6,6 +6,7 @@
 #include "base/parallel.h"
 
 static const double CLIP = 4;
+static const double CAUTION = 8;
 static const double EULER = 0.5772156649;
 static const double FLOOR = 1e-6;
 
@@ -85,7 +86,7 @@ static double level_of(const double complex *bins, size_t count)
         }
         level = sum / fmax(below, 1) / (1 - CLIP / expm1(CLIP)) + FLOOR;
     }
-    return level;
+    return level * (1 + CAUTION / (double)count);
 }
 
 typedef struct {

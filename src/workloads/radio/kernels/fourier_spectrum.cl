@@ -3,6 +3,8 @@
 
 #define KNEE 32.0f
 #define FEW_BINS 256
+#define FIRST_BIN 4
+#define CAUTION 8.0f
 #define CLIP 4.0f             /* Powers above so many levels do not count towards the level, */
 #define CLIPPED_MEAN 0.92537f /* and the rest have this mean. */
 #define FLOOR 1e-6f           /* Noise has a level of about the count of samples. */
@@ -56,11 +58,12 @@ void untangle(global const float2 *restrict points, global float2 *restrict spec
     const float2 odd = (float2)(own.y + other.y, other.x - own.x);
     const float c = cospi((float)bin / bins), s = sinpi((float)bin / bins);
     const float2 sum = even + (float2)(c * odd.x + s * odd.y, c * odd.y - s * odd.x);
-    spectrum[bin] = bin == 0 ? 0 : bin % 2 ? -sum / 2 : sum / 2;
+    spectrum[bin] = bin < FIRST_BIN ? 0 : bin % 2 ? -sum / 2 : sum / 2;
 }
 
 /* The logarithm of the noise's mean power in each stretch: from the mean logarithm, which no line
- * moves far, and then three times from the powers that are not far above. One group a stretch. */
+ * moves far, and then three times from the powers that are not far above. A level from few bins
+ * is raised, as its error would else make high powers far likelier. One group a stretch. */
 KERNEL_OF(ITEMS)
 void measure_levels(global const float2 *spectrum, global const uint *edges, global float *levels)
 {
@@ -81,7 +84,7 @@ void measure_levels(global const float2 *spectrum, global const uint *edges, glo
         level = sum / fmax(group_sum(scratch, count), 1) / CLIPPED_MEAN + FLOOR;
     }
     if (item() == 0)
-        levels[get_group_id(0)] = log(level);
+        levels[get_group_id(0)] = log(level * (1 + CAUTION / (end - first)));
 }
 
 /* A stretch's middle and its level. Noise does not rise with frequency, so a narrow stretch whose
