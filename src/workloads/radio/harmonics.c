@@ -35,32 +35,37 @@ static gboolean shares_dm(const QnObservation *observation, const QnCandidate *s
            3 * fmax(qn_candidate_width_s(strong), qn_candidate_width_s(weak));
 }
 
+/* A refined frequency is good to about 1 / (S/N) turns of its top harmonic. */
+double qn_harmonic_error(const QnCandidate *candidate, double multiple)
+{
+    return SIDELOBE_TURNS * multiple / candidate->best.snr / candidate->harmonics;
+}
+
 /* A sum of powers has only so many harmonics of a narrow pulse, and the later ones make sums that
- * may be nearly as bright. A refined frequency is good to about 1 / (S/N) turns of its top
- * harmonic. */
-static gboolean is_summed_multiple(double duration_s, const QnCandidate *strong,
+ * may be nearly as bright. They are sought up to twice the `highest` that has been seen. */
+static gboolean is_summed_multiple(double duration_s, const QnCandidate *strong, uint32_t highest,
                                    const QnCandidate *weak)
 {
     const double multiple = round(strong->period_s / weak->period_s);
-    const double error =
-        multiple / strong->best.snr / strong->harmonics + 1.0 / weak->best.snr / weak->harmonics;
-    return multiple <= MOST_MULTIPLE * strong->harmonics &&
+    const double error = qn_harmonic_error(strong, multiple) + qn_harmonic_error(weak, 1);
+    return multiple <= fmax(MOST_MULTIPLE * strong->harmonics, 2.0 * highest) &&
            fabs(duration_s / weak->period_s - multiple * duration_s / strong->period_s) <=
-               fmin(SIDELOBE_TURNS * error + duty_of(weak), 1);
+               fmin(error + duty_of(weak), 1);
 }
 
 static gboolean flag(const QnObservation *observation, double duration_s, const QnCandidate *strong,
-                     QnCandidate *weak)
+                     uint32_t *highest, QnCandidate *weak)
 {
     const gboolean is_faster = weak->period_s < strong->period_s;
     const QnCandidate *fast = is_faster ? weak : strong;
     const QnCandidate *slow = is_faster ? strong : weak;
     const double fast_turns = duration_s / fast->period_s;
     const double slow_turns = duration_s / slow->period_s;
-    if (strong->harmonics && is_faster && is_summed_multiple(duration_s, strong, weak) &&
+    if (strong->harmonics && is_faster && is_summed_multiple(duration_s, strong, *highest, weak) &&
         shares_dm(observation, strong, weak)) {
         weak->numerator = (uint32_t)round(fast_turns / slow_turns);
         weak->denominator = 1;
+        *highest = MAX(*highest, weak->numerator);
         return TRUE;
     }
     for (uint32_t v = 1; v <= MOST_DENOMINATOR && shares_dm(observation, strong, weak); v++) {
@@ -89,9 +94,10 @@ void qn_harmonics_flag(const QnObservation *observation, double duration_s, GArr
         if (candidates[strong].numerator)
             continue;
         tried++;
+        uint32_t highest = 0;
         for (guint weak = strong + 1; weak < list->len; weak++) {
             if (!candidates[weak].numerator &&
-                flag(observation, duration_s, &candidates[strong], &candidates[weak]))
+                flag(observation, duration_s, &candidates[strong], &highest, &candidates[weak]))
                 candidates[weak].fundamental = strong;
         }
     }

@@ -11,3 +11,6 @@ void qn_harmonics_flag(const QnObservation *observation, double duration_s, GArr
 
 /* The highest S/N that a signal may show at u / v of its frequency. */
 double qn_harmonic_most_snr(double snr, double u, double v);
+
+/* How far, in turns over the series, a multiple of a Fourier candidate's frequency may be off. */
+double qn_harmonic_error(const QnCandidate *candidate, double multiple);

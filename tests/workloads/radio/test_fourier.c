@@ -231,6 +231,34 @@ static void test_fundamental(void)
                       candidate_value(quern->json, rank, "sigma") < 4);
 }
 
+static size_t count_unflagged(const Quern *quern, double least_sigma)
+{
+    size_t count = 0;
+    for (size_t rank = 0; rank < count_rows(quern); rank++)
+        count += !has(quern, rank, "harmonic") && !has(quern, rank, "mains_hz") &&
+                 candidate_value(quern->json, rank, "sigma") > least_sigma;
+    return count;
+}
+
+/* Hundreds of harmonics are about equally bright, yet a pulsar is one row, at its own frequency. */
+static void test_narrow_pulses(void)
+{
+    static const double pulsars[][3] = {{30.2, 0.001, 100}, {22.7, 0.002, 300}, {61.3, 0.001, 900}};
+    g_autoptr(Scratch) dir = scratch_new();
+    for (guint32 i = 0; i < G_N_ELEMENTS(pulsars); i++) {
+        g_autofree float *series = noise(SAMPLES, 20 + i);
+        const double width = pulsars[i][1];
+        for (size_t k = 0; k < SAMPLES; k++) {
+            const double phase = remainder(pulsars[i][0] * (double)k / SAMPLES + 0.5, 1) / width;
+            series[k] +=
+                (float)(pulsars[i][2] / sqrt(width * SAMPLES) * exp(-G_PI / 2 * phase * phase));
+        }
+        g_autoptr(Quern) quern = search(dir, series, SAMPLES, "--zmax 0");
+        g_assert_cmpuint(rank_of(quern, pulsars[i][0]), ==, 0);
+        g_assert_cmpuint(count_unflagged(quern, 6), ==, 1);
+    }
+}
+
 /* Neither the unit nor the level matters, and a series without noise is no fault of the device. */
 static void test_odd_series(void)
 {
@@ -350,6 +378,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fourier/interference", test_interference);
     g_test_add_func("/fourier/red-noise", test_red_noise);
     g_test_add_func("/fourier/fundamental", test_fundamental);
+    g_test_add_func("/fourier/narrow-pulses", test_narrow_pulses);
     g_test_add_func("/fourier/odd-series", test_odd_series);
     g_test_add_func("/fourier/accel-files", test_accel_files);
     g_test_add_func("/fourier/refusals", test_refusals);

@@ -1,24 +1,30 @@
 /* Each candidate, from the best down, lays its harmonics down as lines. A weaker signal loses from
  * each of its own harmonics what those lines could leak into it, and stays if the rest is still
- * significant. */
+ * significant. A narrow pulse's sums at many multiples of its frequency are about equal, so a
+ * fundamental goes ahead of its better multiples, and takes them in. */
 #include "workloads/radio/fourier/sift.h"
 
 #include <math.h>
 
 #include "search/tails.h"
 #include "workloads/radio/fourier/measure.h"
+#include "workloads/radio/harmonics.h"
 
 static const double LEAK_MARGIN = 1.3; /* In amplitude. */
 static const double FAINTEST_LINE = 6;
 static const double SLIGHT_LEAK = 0.25; /* Less than this is part of the noise. */
-/* A signal is the fundamental of a better one if its other harmonics have this share of its power,
- * and this chance. */
-static const double OWN_SHARE = 0.2;
-static const double OWN_CHANCE = 1e-6;
+/* Without the multiples of any one harmonic, a fundamental keeps this share of the power of the
+ * signal that it stands for, and has at most this chance. */
+static const double OWN_SHARE = 0.1;
+static const double OWN_CHANCE = 1e-3;
 
 enum {
     BUCKET = 256, /* In bins. */
     SIDELOBES = 64,
+    MOST_MULTIPLE = 256,
+    Z_OVER_R = 8, /* In their errors. */
+    FEWEST_TO_TRIM = 4,
+    NOWHERE = G_MAXINT,
 };
 
 typedef struct {
@@ -86,51 +92,112 @@ static void lay_line(Sifter *sifter, Line line)
     g_array_append_val(g_hash_table_lookup(sifter->buckets, key), line);
 }
 
-/* A sum of high harmonics can beat the whole, if red noise hides the low ones. */
-static gboolean is_fundamental_of(const Sifter *sifter, const QnCandidate *weak, double own_power,
-                                  const QnCandidate *strong)
+/* The least power above the noise that a signal keeps without the multiples of a harmonic; or 0, if
+ * that is not significant. The brightest of the rest is left out, as it may be another's line. */
+static double surest_power(const QnMeasurement *measurement, uint32_t harmonics)
 {
-    const double r = sifter->measured[weak->target].r;
-    const double multiple = round(sifter->measured[strong->target].r / r);
-    return multiple > 1 && multiple <= weak->harmonics &&
-           fabs(sifter->measured[strong->target].r - multiple * r) < 0.5 &&
-           own_power - weak->harmonics > OWN_SHARE * (weak->power - weak->harmonics) &&
-           qn_log_power_tail(weak->harmonics, own_power) < log(OWN_CHANCE);
+    double least = harmonics > 1 ? INFINITY : 0;
+    for (uint32_t every = 2; every <= harmonics; every++) {
+        uint32_t terms = 0;
+        double sum = 0;
+        double brightest = 0;
+        for (uint32_t h = 1; h <= harmonics; h++) {
+            const double power = h % every ? measurement->powers[h - 1] : 0;
+            terms += h % every != 0;
+            sum += power;
+            brightest = fmax(brightest, power);
+        }
+        if (terms >= FEWEST_TO_TRIM) {
+            sum -= brightest;
+            terms--;
+        }
+        const gboolean is_sure = sum > terms && qn_log_power_tail(terms, sum) < log(OWN_CHANCE);
+        least = fmin(least, is_sure ? sum - terms : 0);
+    }
+    return least;
 }
 
-static void consider(Sifter *sifter, QnCandidate candidate)
+/* Whether the strong one's harmonics all lie on the weak one's. */
+static gboolean is_multiple(const Sifter *sifter, const QnCandidate *strong,
+                            const QnCandidate *weak)
+{
+    const QnMeasurement *high = &sifter->measured[strong->target];
+    const QnMeasurement *low = &sifter->measured[weak->target];
+    const double multiple = round(high->r / low->r);
+    const double error = qn_harmonic_error(strong, 1) + qn_harmonic_error(weak, multiple);
+    return multiple > 1 && multiple <= MOST_MULTIPLE && fabs(high->r - multiple * low->r) < error &&
+           fabs(high->z - multiple * low->z) < Z_OVER_R * error;
+}
+
+/* For each of `all`, the index of the slowest later one that is its fundamental; or its own. */
+static guint *fundamentals_of(const Sifter *sifter, const GArray *all)
+{
+    const QnCandidate *candidates = (const QnCandidate *)all->data;
+    guint *fundamentals = g_new(guint, all->len + 1);
+    for (guint i = 0; i < all->len; i++) {
+        const QnCandidate *weak = &candidates[i];
+        const double power = surest_power(&sifter->measured[weak->target], weak->harmonics);
+        fundamentals[i] = i;
+        for (guint k = 0; power > 0 && k < i; k++) {
+            if (power > OWN_SHARE * candidates[k].power &&
+                weak->period_s > candidates[fundamentals[k]].period_s &&
+                is_multiple(sifter, &candidates[k], weak))
+                fundamentals[k] = i;
+        }
+    }
+    return fundamentals;
+}
+
+/* Lists the candidate, or adds it to the one at `owner` if that is not NOWHERE. Returns the place
+ * in the list that has its lines; or NOWHERE, if others explain it. */
+static guint consider(Sifter *sifter, QnCandidate candidate, guint owner)
 {
     const QnMeasurement *measurement = &sifter->measured[candidate.target];
+    const uint32_t stage = qn_fourier_point(&candidate.best).stage;
+    QnCandidate *listed = (QnCandidate *)sifter->list->data;
+    const guint place = MIN(owner, sifter->list->len);
     Line lines[QN_FOURIER_MOST_HARMONICS];
-    Line chief = {.power = SLIGHT_LEAK, .owner = G_MAXUINT};
+    Line chief = {.power = SLIGHT_LEAK, .owner = NOWHERE};
     double own = 0;
     for (uint32_t i = 0; i < candidate.harmonics; i++) {
         const QnOffset at = {(i + 1) * measurement->r, (i + 1) * measurement->z};
         const double power = measurement->powers[i];
         const double rest = sqrt(power) - LEAK_MARGIN * sqrt(leak_to(sifter, at, &chief));
-        lines[i] = (Line){at, fmin(fmax(pow(fmax(rest, 0), 2), 1), power), sifter->list->len};
+        lines[i] = (Line){at, fmin(fmax(pow(fmax(rest, 0), 2), 1), power), place};
         own += lines[i].power;
     }
     own = fmin(own, candidate.power);
-    QnCandidate *parent =
-        chief.owner == G_MAXUINT ? NULL : &g_array_index(sifter->list, QnCandidate, chief.owner);
-    const uint32_t stage = qn_fourier_point(&candidate.best).stage;
-    const gboolean replaces = parent && is_fundamental_of(sifter, &candidate, own, parent);
-    if (replaces) {
-        candidate.members += parent->members;
-        *parent = candidate;
+    if (owner != NOWHERE) {
+        listed[owner].members += candidate.members;
     } else if (own > sifter->plan->stages[stage].threshold) {
         candidate.best.score = (float)qn_fourier_score(sifter->plan, stage, own);
         candidate.best.snr = (float)qn_fourier_snr(candidate.harmonics, own);
         g_array_append_val(sifter->list, candidate);
     } else {
-        if (parent)
-            parent->members += candidate.members;
-        return;
+        if (chief.owner != NOWHERE)
+            listed[chief.owner].members += candidate.members;
+        return NOWHERE;
     }
-    for (uint32_t i = 0; i < candidate.harmonics; i++) {
-        lines[i].owner = replaces ? chief.owner : lines[i].owner;
+    for (uint32_t i = 0; i < candidate.harmonics; i++)
         lay_line(sifter, lines[i]);
+    return place;
+}
+
+static void consider_all(Sifter *sifter, const GArray *all)
+{
+    const QnCandidate *candidates = (const QnCandidate *)all->data;
+    g_autofree guint *fundamentals = fundamentals_of(sifter, all);
+    g_autofree gboolean *is_done = g_new0(gboolean, all->len + 1);
+    g_autofree guint *places = g_new0(guint, all->len + 1);
+    for (guint i = 0; i < all->len; i++) {
+        guint root = i;
+        while (fundamentals[root] != root)
+            root = fundamentals[root];
+        if (!is_done[root])
+            places[root] = consider(sifter, candidates[root], NOWHERE);
+        is_done[root] = TRUE;
+        if (root != i)
+            consider(sifter, candidates[i], places[root]);
     }
 }
 
@@ -155,8 +222,7 @@ GArray *qn_fourier_sift(const QnDetections *detections, const QnTargets *targets
         g_array_append_val(all, candidate);
     }
     g_array_sort(all, qn_detection_compare); /* A candidate starts with its detection. */
-    for (guint i = 0; i < all->len; i++)
-        consider(&sifter, g_array_index(all, QnCandidate, i));
+    consider_all(&sifter, all);
     g_array_sort(sifter.list, qn_detection_compare);
     return sifter.list;
 }
