@@ -178,6 +178,18 @@ static void test_rows(void)
     g_assert_cmpfloat(qn_image_shades(&image, "").high, ==, rows[0][1]);
 }
 
+/* The few values that a masked row keeps are in the other rows' unit. */
+static void test_masked_row(void)
+{
+    double rows[3][100];
+    for (size_t i = 0; i < 100; i++) {
+        rows[0][i] = rows[1][i] = i % 2 ? 2 : -2;
+        rows[2][i] = i == 50 ? 6 : 1e-9 * rows[0][i];
+    }
+    qn_rows_standardise(*rows, 3, 100, (QnSlice){0, 8});
+    assert_close(rows[2][50], 3, 0.01);
+}
+
 /* A pulsar of 250 samples at DM 100, in the top eight channels and the first quarter of the time.
  */
 static uint8_t *write_pulsar(const char *dir)
@@ -419,6 +431,7 @@ int main(int argc, char **argv)
     g_test_add_func("/plots/cutouts", test_cutouts);
     g_test_add_func("/plots/plane-finds-the-dm", test_plane_finds_the_dm);
     g_test_add_func("/plots/rows", test_rows);
+    g_test_add_func("/plots/masked-row", test_masked_row);
     g_test_add_func("/plots/cubes-share-a-reading", test_cubes_share_a_reading);
     g_test_add_func("/plots/pulsar-pages", test_pulsar_pages);
     g_test_add_func("/plots/folder", test_folder);
