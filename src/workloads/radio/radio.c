@@ -125,7 +125,7 @@ static gboolean outputs_are_free(const QnJob *job, const QnRuntime *rt, GError *
                : qn_plots_folder_prepare(job, &params->search, &pages, params->outputs,
                                          QN_RADIO_PLOTS, error) &&
                      qn_accel_prepare(job, &params->search, params->outputs[QN_RADIO_ACCEL],
-                                      error) &&
+                                      params->outputs, QN_RADIO_PLOTS, error) &&
                      qn_outputs_check(job, rt, params->outputs, QN_RADIO_PLOTS, error);
 }
 

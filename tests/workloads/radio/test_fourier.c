@@ -321,6 +321,14 @@ static void test_accel_files(void)
                   g_str_has_prefix(lines[10], "       2 "));
     g_assert_cmpstr(lines[9 + harmonics], ==, "");
     assert_contains(list, " Number of bins in the time series      =  65536\n");
+
+    quern_fails(2, "also writes", dir, "%s --accel out -o out/beam_DM0.50_ACCEL_100", command);
+    static const char *const foreign[] = {"out/beam_DM0.50.inf", "out/beam_DM0.50_ACCEL_100.cand",
+                                          "out/beam_DM0.50_ACCEL_100"};
+    for (size_t i = 0; i < G_N_ELEMENTS(foreign); i++) {
+        write_file(dir, foreign[i], "accelsearch's", -1);
+        quern_fails(2, foreign[i], dir, "%s --accel out", command);
+    }
 }
 
 static void test_refusals(void)

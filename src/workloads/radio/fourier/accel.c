@@ -19,6 +19,18 @@ enum {
     FILES,
 };
 
+enum {
+    START_BYTES = 1 << 16,
+};
+
+static const char HEADING[] = "               Summed     Coherent    Num   Period           "
+                              "Frequency        FFT 'r'          "
+                              "Freq Deriv    FFT 'z'    Accel\n"
+                              "Cand  Sigma    Power      Power       Harm  (ms)             (Hz)   "
+                              "          (bin)            "
+                              "(Hz/s)        (bins)     (m/s^2)\n"
+                              "------\n";
+
 /* A record of a .cand file. */
 typedef struct {
     double r;
@@ -64,8 +76,44 @@ static gboolean spares_the_series(const QnObservation *observation, uint32_t tri
                inf);
 }
 
+static gboolean mentions(const char *path, const char *text)
+{
+    size_t bytes = 0;
+    g_autoptr(GBytes) start = qn_file_info(path).kind == QN_FILE_PLAIN
+                                  ? qn_file_read_start(path, START_BYTES, &bytes, NULL)
+                                  : NULL;
+    return start && g_bytes_get_size(start) > 0 &&
+           g_strstr_len(g_bytes_get_data(start, NULL), (gssize)g_bytes_get_size(start), text);
+}
+
+/* The names are accelsearch's own. A .cand file has no mark, and so goes with its list. */
+static gboolean may_be_replaced(char *const *paths, GError **error)
+{
+    for (int file = 0; file < FILES; file++) {
+        if (qn_file_info(paths[file]).kind &&
+            !(file == INF ? mentions(paths[INF], "=  quern\n") : mentions(paths[LIST], HEADING)))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--accel: %s has the name of one of its files, but quern did not write "
+                           "it; move it, or choose another folder",
+                           paths[file]);
+    }
+    return TRUE;
+}
+
+static gboolean spares_the_outputs(char *const *paths, char *const *others, size_t n_others,
+                                   GError **error)
+{
+    for (size_t i = 0; i < n_others * FILES; i++) {
+        if (others[i / FILES] && qn_output_is_same(paths[i % FILES], others[i / FILES]))
+            return qn_fail(error, QN_ERROR_INPUT,
+                           "--accel would overwrite %s, which this command also writes",
+                           others[i / FILES]);
+    }
+    return TRUE;
+}
+
 gboolean qn_accel_prepare(const QnJob *job, const QnSearch *search, const char *folder,
-                          GError **error)
+                          char *const *others, size_t n_others, GError **error)
 {
     const QnObservation *observation = search->observation;
     if (!folder || job->is_copy)
@@ -84,6 +132,8 @@ gboolean qn_accel_prepare(const QnJob *job, const QnSearch *search, const char *
         for (int file = 0; file < FILES; file++)
             paths[file] = path_of(search, folder, trial, decimals, file);
         const gboolean is_free = spares_the_series(observation, trial, paths[INF], error) &&
+                                 spares_the_outputs(paths, others, n_others, error) &&
+                                 may_be_replaced(paths, error) &&
                                  qn_outputs_check(job, observation->rt, paths, FILES, error);
         qn_outputs_clear(paths, FILES);
         if (!is_free)
@@ -174,13 +224,8 @@ static void add_files(const QnDetections *detections, const GArray *hits, char *
                      "Cand   Harm  Sigma    Loc Pow     Power       (bin)           (bin)          "
                      " (bins)     (bins)     (rad)   (0-1)     <p> = 1\n"
                      "------\n");
-    Lists lists = {search->fourier, qn_search_duration_s(search),
-                   g_string_new("               Summed     Coherent    Num   Period           "
-                                "Frequency        FFT 'r'          Freq Deriv    FFT 'z'    Accel\n"
-                                "Cand  Sigma    Power      Power       Harm  (ms)             (Hz) "
-                                "            (bin)            (Hz/s)        (bins)     (m/s^2)\n"
-                                "------\n"),
-                   harmonics, g_byte_array_new()};
+    Lists lists = {search->fourier, qn_search_duration_s(search), g_string_new(HEADING), harmonics,
+                   g_byte_array_new()};
     for (guint i = 0; i < hits->len; i++) {
         const QnCandidate *hit = &g_array_index(hits, QnCandidate, i);
         add_candidate(&lists, hit,
@@ -233,7 +278,8 @@ gboolean qn_accel_add(const QnDetections *detections, const GArray *candidates, 
             paths[file] = path_of(search, folder, trial, decimals, file);
         if (hits->len > 0)
             add_files(detections, hits, paths, outcome);
-        for (int file = LIST; ok && hits->len == 0 && file <= CAND; file++)
+        ok = may_be_replaced(paths, error);
+        for (int file = CAND; ok && hits->len == 0 && file >= LIST; file--)
             ok = qn_file_remove_unsynced(search->observation->rt, paths[file], error);
         qn_outputs_clear(paths, FILES);
     }

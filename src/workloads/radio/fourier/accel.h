@@ -6,9 +6,10 @@
 #include "workloads/radio/candidates.h"
 
 /* Makes the folder, and adds every name that the search may write to the job's outputs. Refuses to
- * replace an input. It does nothing if `folder` is NULL, or for a job that is a copy. */
+ * replace an input, one of the `others` that the job writes, or another program's file. It does
+ * nothing if `folder` is NULL, or for a job that is a copy. */
 gboolean qn_accel_prepare(const QnJob *job, const QnSearch *search, const char *folder,
-                          GError **error);
+                          char *const *others, size_t n_others, GError **error);
 
 /* Also removes an earlier run's lists at the DMs that now have no candidate. */
 gboolean qn_accel_add(const QnDetections *detections, const GArray *candidates, const char *folder,
