@@ -210,6 +210,14 @@ static void test_pfd(void)
             profile[bin] += profiles[row * bins + (bin + (size_t)round(delay)) % bins];
     }
     assert_close(profile[2], 0.9 * CHANNELS * SAMPLES / (double)bins, 0.15);
+
+    /* With one sample in a bin, the readers take 0.654 of the stated variance as the true one. */
+    const double *statistics = profiles + counts[4] * bands * bins;
+    double variance = 0;
+    for (size_t row = 0; row < counts[4] * bands; row++)
+        variance += statistics[7 * row + 5];
+    g_assert_cmpuint(bins, ==, 50);
+    assert_close(0.654 * variance, 100.0 * CHANNELS * SAMPLES / (double)bins, 0.05);
 }
 
 /* The host cleans and folds the same data in its own way. It is small enough for Oclgrind. */

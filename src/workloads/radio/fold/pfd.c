@@ -119,10 +119,19 @@ static void put_trials(GByteArray *out, const QnCube *cube, Band band, uint32_t 
                 4 * i * bin_hz / qn_cube_length_s(cube) / freq / freq);
 }
 
+/* prepfold shares each sample among bins, so its readers expect a bin to have only this share of
+ * the variance that the file gives. quern puts a sample into one bin. */
+static double expected_share(const QnCube *cube)
+{
+    const double samples =
+        1 / (cube->rotation.freq * cube->bins * cube->observation->head->sample_s);
+    return 0.96 * samples / pow(1 + pow(samples, 1.806), 1 / 1.806);
+}
+
 /* The subbands are dispersed again, by as many bins as a reader will take off. */
 static void put_profiles(GByteArray *out, const QnCube *cube, Band band)
 {
-    const double variance = qn_cube_variance(cube) / cube->bands;
+    const double variance = qn_cube_variance(cube) / cube->bands / expected_share(cube);
     g_autoptr(GByteArray) statistics = g_byte_array_new();
     for (uint32_t row = 0; row < cube->parts * cube->bands; row++) {
         const uint32_t subband = row % cube->bands;
