@@ -323,6 +323,13 @@ static gboolean parse_fourier(const QnArgs *args, QnSearch *search, GError **err
            qn_fail(error, QN_ERROR_INPUT, "--freq takes a range, such as 100:800");
 }
 
+static gboolean names_no_pfd(const QnRadioParams *params, GError **error)
+{
+    const char *output = params->outputs[QN_RADIO_OUTPUT];
+    return !(output && g_str_has_suffix(output, ".pfd")) ||
+           qn_fail(error, QN_ERROR_INPUT, "a .pfd file holds one fold; give --plots DIR --pfd");
+}
+
 static gboolean parse_periods(const QnArgs *args, const QnWorkload *workload, QnRadioParams *params,
                               GError **error)
 {
@@ -330,18 +337,18 @@ static gboolean parse_periods(const QnArgs *args, const QnWorkload *workload, Qn
                          : qn_args_has(args, "plot") ? 1
                                                      : 0;
     params->folds = (uint32_t)qn_args_or(args, "fold", usual);
-    return (workload == &qn_ffa_workload ? parse_ffa : parse_fourier)(args, &params->search,
+    return names_no_pfd(params, error) &&
+           (workload == &qn_ffa_workload ? parse_ffa : parse_fourier)(args, &params->search,
                                                                       error) &&
            parse_lists(args, "--zap", ZAP_RADIUS, &params->search.zapped, NULL, error);
 }
 
 static gboolean parse_list(const QnArgs *args, QnRadioParams *params, GError **error)
 {
-    const char *output = params->outputs[QN_RADIO_OUTPUT];
     params->folds = (uint32_t)qn_args_or(args, "top", USUAL_TOP);
     params->search.observation->cleaning.is_auto |= !qn_args_has(args, "clean");
-    if (output && g_str_has_suffix(output, ".pfd"))
-        return qn_fail(error, QN_ERROR_INPUT, "a .pfd file holds one fold; give --plots DIR --pfd");
+    if (!names_no_pfd(params, error))
+        return FALSE;
     if (params->bins > QN_FOLD_MOST_BINS)
         return qn_fail(error, QN_ERROR_INPUT, "--bins: candidates have at most %d",
                        QN_FOLD_MOST_BINS);

@@ -131,6 +131,7 @@ static void test_list(void)
         "period-00.pfd period-00.svg period-01.pfd period-01.svg period-02.pfd period-02.svg");
     g_autofree char *page = read_file(dir, "p/period-01.svg", NULL);
     assert_contains(page, ">Period plane<");
+    g_assert_null(strstr(page, ">Search<"));
 
     g_autoptr(Quern) cramped =
         quern_run(dir, "QUERN_INJECT=corrupt:1 fold a.fil --candidates list.csv --json --vram 6M");

@@ -340,6 +340,7 @@ static void test_refusals(void)
     quern_fails(2, "takes 1024 to", dir, "fourier short.dat");
     quern_fails(2, "these series hold 0.3662 to 2000 Hz", dir, "fourier a.dat --freq 3000:4000");
     quern_fails(2, "--freq takes a range", dir, "fourier a.dat --freq 30");
+    quern_fails(2, "holds one fold", dir, "fourier a.dat -o a.pfd");
     quern_fails(2, "--harmonics", dir, "fourier a.dat --harmonics 3");
     quern_fails(2, "--zmax", dir, "fourier a.dat --zmax 1202");
     quern_fails(2, "two series have DM 0", dir, "fourier a.dat a.dat --accel out");

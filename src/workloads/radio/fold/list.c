@@ -36,7 +36,7 @@ static gboolean convert(const void *user, const double *values, void *record, GE
     for (int field = 0; field < FIELDS; field++)
         row[field] = columns[field] < 0 ? 0 : *values++;
     row[FREQ] = columns[FREQ] < 0 ? 1 / row[PERIOD] : row[FREQ];
-    row[FDOT] = columns[FDOT] < 0 ? -row[PDOT] * row[FREQ] * row[FREQ] : row[FDOT];
+    row[FDOT] = columns[FDOT] < 0 ? 0 - row[PDOT] * row[FREQ] * row[FREQ] : row[FDOT];
     if (!(row[FREQ] >= 1e-7 && row[FREQ] <= 1e7))
         return qn_fail(error, QN_ERROR_INPUT,
                        "its frequency is %g Hz, and must be from 1e-7 to 1e7", row[FREQ]);

@@ -211,10 +211,11 @@ static QnPicture *start_page(const Drawing *drawing, const QnCube *best, const Q
         if (found->harmonics)
             qn_page_fact(&page, "Search", "sigma %.1f, %u harmonic%s", qn_candidate_sigma(found),
                          found->harmonics, found->harmonics > 1 ? "s" : "");
-        else
+        else if (found->members)
             qn_page_fact(&page, "Search", "S/N %.1f", found->best.snr);
         qn_page_fact(&page, "Found at", "DM %.6g", qn_trial_dm(observation, found->best.trial));
-        qn_page_fact(&page, "Detections", "%u", found->members);
+        if (found->members)
+            qn_page_fact(&page, "Detections", "%u", found->members);
     }
     return page.picture;
 }
