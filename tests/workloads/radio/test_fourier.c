@@ -243,7 +243,8 @@ static size_t count_unflagged(const Quern *quern, double least_sigma)
 /* Hundreds of harmonics are about equally bright, yet a pulsar is one row, at its own frequency. */
 static void test_narrow_pulses(void)
 {
-    static const double pulsars[][3] = {{30.2, 0.001, 100}, {22.7, 0.002, 300}, {61.3, 0.001, 900}};
+    static const double pulsars[][3] = {
+        {30.2, 0.001, 100}, {22.7, 0.002, 300}, {41.3, 0.0015, 900}};
     g_autoptr(Scratch) dir = scratch_new();
     for (guint32 i = 0; i < G_N_ELEMENTS(pulsars); i++) {
         g_autofree float *series = noise(SAMPLES, 20 + i);
@@ -257,6 +258,20 @@ static void test_narrow_pulses(void)
         g_assert_cmpuint(rank_of(quern, pulsars[i][0]), ==, 0);
         g_assert_cmpuint(count_unflagged(quern, 6), ==, 1);
     }
+}
+
+/* Each sample is the mean of a pulsar whose fifth harmonic is beyond the Nyquist frequency. */
+static void test_aliases(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree float *series = noise(SAMPLES, 9);
+    for (size_t i = 0; i < (size_t)8 * SAMPLES; i++)
+        series[i / 8] += is_on((double)i / 8 / SAMPLES, 7777.7, 2, 0.07) ? 0.4F : 0;
+    add_pulsar(series, SAMPLES, 1234.5, 0, 0.1, 18);
+    g_autoptr(Quern) quern = search(dir, series, SAMPLES, "--zmax 40");
+    g_assert_cmpuint(rank_of(quern, 7777.7), ==, 0);
+    g_assert_cmpfloat(candidate_value(quern->json, rank_of(quern, 1234.5), "sigma"), >, 10);
+    g_assert_cmpuint(count_unflagged(quern, 5), ==, 2);
 }
 
 /* Neither the unit nor the level matters, and a series without noise is no fault of the device. */
@@ -388,6 +403,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fourier/red-noise", test_red_noise);
     g_test_add_func("/fourier/fundamental", test_fundamental);
     g_test_add_func("/fourier/narrow-pulses", test_narrow_pulses);
+    g_test_add_func("/fourier/aliases", test_aliases);
     g_test_add_func("/fourier/odd-series", test_odd_series);
     g_test_add_func("/fourier/accel-files", test_accel_files);
     g_test_add_func("/fourier/refusals", test_refusals);

@@ -22,7 +22,8 @@ enum {
     BUCKET = 256, /* In bins. */
     SIDELOBES = 64,
     MOST_MULTIPLE = 256,
-    Z_OVER_R = 8, /* In their errors. */
+    MOST_ALIASED = 8, /* Times the harmonics in a sum. */
+    Z_OVER_R = 8,     /* In their errors. */
     FEWEST_TO_TRIM = 4,
     NOWHERE = G_MAXINT,
 };
@@ -38,6 +39,7 @@ typedef struct {
     const QnMeasurement *measured;
     GArray *list;
     GHashTable *buckets; /* From r / BUCKET to an array of Line. */
+    double sampling_r;   /* The telescope's rate of samples, in bins of the frame. */
 } Sifter;
 
 QnCandidate qn_fourier_candidate(const QnFourierPlan *plan, const QnDetection *detection,
@@ -148,6 +150,25 @@ static guint *fundamentals_of(const Sifter *sifter, const GArray *all)
     return fundamentals;
 }
 
+/* A sum that the Nyquist frequency has ended goes on beyond it, and sampling mirrors those
+ * harmonics back. A sample is a mean over its time, which dims them by at least their number. */
+static void lay_aliases(Sifter *sifter, const Line *lines, uint32_t harmonics)
+{
+    const QnOffset first = lines[0].at;
+    if (harmonics < 2 || 4 * harmonics * first.r < sifter->sampling_r)
+        return;
+    double power = 0;
+    for (uint32_t h = harmonics / 2 + 1; h <= harmonics; h++)
+        power = fmax(power, lines[h - 1].power * h * h);
+    for (uint32_t h = (uint32_t)ceil(sifter->sampling_r / 2 / first.r);
+         h <= MOST_ALIASED * harmonics; h++) {
+        const double r = remainder(h * first.r, sifter->sampling_r);
+        lay_line(
+            sifter,
+            (Line){{fabs(r), r < 0 ? h * -first.z : h * first.z}, power / h / h, lines[0].owner});
+    }
+}
+
 /* Lists the candidate, or adds it to the one at `owner` if that is not NOWHERE. Returns the place
  * in the list that has its lines; or NOWHERE, if others explain it. */
 static guint consider(Sifter *sifter, QnCandidate candidate, guint owner)
@@ -180,6 +201,7 @@ static guint consider(Sifter *sifter, QnCandidate candidate, guint owner)
     }
     for (uint32_t i = 0; i < candidate.harmonics; i++)
         lay_line(sifter, lines[i]);
+    lay_aliases(sifter, lines, candidate.harmonics);
     return place;
 }
 
@@ -207,7 +229,9 @@ GArray *qn_fourier_sift(const QnDetections *detections, const QnTargets *targets
     g_autoptr(GHashTable) buckets =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     Sifter sifter = {detections->search->fourier, (const QnMeasurement *)detections->measured->data,
-                     g_array_new(FALSE, FALSE, sizeof(QnCandidate)), buckets};
+                     g_array_new(FALSE, FALSE, sizeof(QnCandidate)), buckets,
+                     detections->search->fourier->length *
+                         qn_motion_doppler(detections->search->observation->motion)};
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(QnCandidate));
     for (guint i = 0; i < targets->signals->len; i++) {
         const QnSignal *signal = &g_array_index(targets->signals, QnSignal, i);
