@@ -22,6 +22,7 @@ typedef struct {
     double fdot, power;
     guint target;        /* Its measurement. */
     gboolean ignores_dm; /* It is about as bright at the lowest DM. */
+    gboolean is_whole;   /* No harmonic's multiples account for its power. */
 } QnCandidate;
 
 /* A detection as a candidate of its own. */
@@ -31,6 +32,15 @@ QnCandidate qn_candidate_of(const QnSearch *search, QnSort sort, const QnDetecti
 static inline gboolean qn_candidate_is_flagged(const QnCandidate *candidate)
 {
     return candidate->numerator > 0 || candidate->mains_hz > 0;
+}
+
+/* Whether another signal could give the candidate at a fraction of its frequency with this
+ * denominator. In a sum of powers, only the denominator's multiples would then be bright. */
+static inline gboolean qn_candidate_may_be_fraction(const QnCandidate *candidate,
+                                                    double denominator)
+{
+    return !candidate->harmonics || denominator == 1 ||
+           (denominator <= candidate->harmonics && !candidate->is_whole);
 }
 
 /* In samples of the file. */

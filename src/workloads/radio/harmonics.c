@@ -72,6 +72,8 @@ static gboolean flag(const QnObservation *observation, double duration_s, const 
         const double u = round(v * fast_turns / slow_turns);
         if (weak->best.snr > qn_harmonic_most_snr(strong->best.snr, u, v))
             break;
+        if (!qn_candidate_may_be_fraction(weak, is_faster ? v : u))
+            continue;
         /* Pulses that drift by some of their widths are still found, but weaker and wider. */
         const double drift = fabs(slow_turns * u / v - fast_turns) / duty_of(fast);
         const gboolean is_wider = qn_candidate_width_s(weak) > qn_candidate_width_s(strong);

@@ -115,7 +115,8 @@ static double tolerance_hz(const Sifter *sifter, const Comb *comb, Fraction frac
 static gboolean lies_at(const Sifter *sifter, const Comb *comb, const QnCandidate *candidate,
                         Fraction fraction)
 {
-    return fabs(line_hz(candidate, fraction) - comb->hz) <= tolerance_hz(sifter, comb, fraction);
+    return qn_candidate_may_be_fraction(candidate, fraction.v) &&
+           fabs(line_hz(candidate, fraction) - comb->hz) <= tolerance_hz(sifter, comb, fraction);
 }
 
 /* Finding a comb */

@@ -274,6 +274,26 @@ static void test_aliases(void)
     g_assert_cmpuint(count_unflagged(quern, 5), ==, 2);
 }
 
+/* Slow pulsars lie near many fractions of anything, and these lie on some. */
+static void test_chance_fractions(void)
+{
+    const double mains = 60.01 * SAMPLES * SAMPLE_S;
+    const double line = 1364.9;
+    const double pulsars[] = {mains * 2 / 41, line * 4 / 151, line * 2 / 15};
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree float *series = noise(SAMPLES, 10);
+    add_tone(series, SAMPLES, mains, 0, 1e4);
+    add_tone(series, SAMPLES, line, 0, 1e5);
+    for (size_t i = 0; i < G_N_ELEMENTS(pulsars); i++)
+        add_pulsar(series, SAMPLES, pulsars[i], 0, 0.04, 22);
+    g_autoptr(Quern) quern = search(dir, series, SAMPLES, "--zmax 0");
+    g_assert_true(has(quern, rank_of(quern, mains), "mains_hz"));
+    for (size_t i = 0; i < G_N_ELEMENTS(pulsars); i++) {
+        const size_t rank = rank_of(quern, pulsars[i]);
+        g_assert_false(has(quern, rank, "harmonic") || has(quern, rank, "mains_hz"));
+    }
+}
+
 /* Neither the unit nor the level matters, and a series without noise is no fault of the device. */
 static void test_odd_series(void)
 {
@@ -404,6 +424,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fourier/fundamental", test_fundamental);
     g_test_add_func("/fourier/narrow-pulses", test_narrow_pulses);
     g_test_add_func("/fourier/aliases", test_aliases);
+    g_test_add_func("/fourier/chance-fractions", test_chance_fractions);
     g_test_add_func("/fourier/odd-series", test_odd_series);
     g_test_add_func("/fourier/accel-files", test_accel_files);
     g_test_add_func("/fourier/refusals", test_refusals);

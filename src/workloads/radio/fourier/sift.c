@@ -17,6 +17,10 @@ static const double SLIGHT_LEAK = 0.25; /* Less than this is part of the noise. 
  * signal that it stands for, and has at most this chance. */
 static const double OWN_SHARE = 0.1;
 static const double OWN_CHANCE = 1e-3;
+/* A sum of others' lines has a rest that is likelier than this. It is considered after them, as if
+ * it had this share of its score. */
+static const double BORROWED_CHANCE = 1e-9;
+static const float BORROWED_SHARE = 0.25F;
 
 enum {
     BUCKET = 256, /* In bins. */
@@ -96,7 +100,7 @@ static void lay_line(Sifter *sifter, Line line)
 
 /* The least power above the noise that a signal keeps without the multiples of a harmonic; or 0, if
  * that is not significant. The brightest of the rest is left out, as it may be another's line. */
-static double surest_power(const QnMeasurement *measurement, uint32_t harmonics)
+static double surest_power(const float *powers, uint32_t harmonics)
 {
     double least = harmonics > 1 ? INFINITY : 0;
     for (uint32_t every = 2; every <= harmonics; every++) {
@@ -104,7 +108,7 @@ static double surest_power(const QnMeasurement *measurement, uint32_t harmonics)
         double sum = 0;
         double brightest = 0;
         for (uint32_t h = 1; h <= harmonics; h++) {
-            const double power = h % every ? measurement->powers[h - 1] : 0;
+            const double power = h % every ? powers[h - 1] : 0;
             terms += h % every != 0;
             sum += power;
             brightest = fmax(brightest, power);
@@ -117,6 +121,24 @@ static double surest_power(const QnMeasurement *measurement, uint32_t harmonics)
         least = fmin(least, is_sure ? sum - terms : 0);
     }
     return least;
+}
+
+/* Whether a sum is only of two lines that happen to lie on it, neither being its first harmonic. */
+static gboolean is_borrowed(const float *powers, uint32_t harmonics)
+{
+    if (harmonics < FEWEST_TO_TRIM)
+        return FALSE;
+    double sum = 0;
+    double brightest = 0;
+    double second = 0;
+    for (uint32_t i = 0; i < harmonics; i++) {
+        sum += powers[i];
+        second = fmax(second, fmin(brightest, powers[i]));
+        brightest = fmax(brightest, powers[i]);
+    }
+    const double rest = fmax(sum - brightest - second, harmonics - 2);
+    return powers[0] < second && rest < OWN_SHARE * sum &&
+           qn_log_power_tail(harmonics - 2, rest) > log(BORROWED_CHANCE);
 }
 
 /* Whether the strong one's harmonics all lie on the weak one's. */
@@ -138,7 +160,7 @@ static guint *fundamentals_of(const Sifter *sifter, const GArray *all)
     guint *fundamentals = g_new(guint, all->len + 1);
     for (guint i = 0; i < all->len; i++) {
         const QnCandidate *weak = &candidates[i];
-        const double power = surest_power(&sifter->measured[weak->target], weak->harmonics);
+        const double power = surest_power(sifter->measured[weak->target].powers, weak->harmonics);
         fundamentals[i] = i;
         for (guint k = 0; power > 0 && k < i; k++) {
             if (power > OWN_SHARE * candidates[k].power &&
@@ -178,6 +200,7 @@ static guint consider(Sifter *sifter, QnCandidate candidate, guint owner)
     QnCandidate *listed = (QnCandidate *)sifter->list->data;
     const guint place = MIN(owner, sifter->list->len);
     Line lines[QN_FOURIER_MOST_HARMONICS];
+    float owns[QN_FOURIER_MOST_HARMONICS];
     Line chief = {.power = SLIGHT_LEAK, .owner = NOWHERE};
     double own = 0;
     for (uint32_t i = 0; i < candidate.harmonics; i++) {
@@ -185,6 +208,7 @@ static guint consider(Sifter *sifter, QnCandidate candidate, guint owner)
         const double power = measurement->powers[i];
         const double rest = sqrt(power) - LEAK_MARGIN * sqrt(leak_to(sifter, at, &chief));
         lines[i] = (Line){at, fmin(fmax(pow(fmax(rest, 0), 2), 1), power), place};
+        owns[i] = (float)lines[i].power;
         own += lines[i].power;
     }
     own = fmin(own, candidate.power);
@@ -193,6 +217,7 @@ static guint consider(Sifter *sifter, QnCandidate candidate, guint owner)
     } else if (own > sifter->plan->stages[stage].threshold) {
         candidate.best.score = (float)qn_fourier_score(sifter->plan, stage, own);
         candidate.best.snr = (float)qn_fourier_snr(candidate.harmonics, own);
+        candidate.is_whole = surest_power(owns, candidate.harmonics) > OWN_SHARE * own;
         g_array_append_val(sifter->list, candidate);
     } else {
         if (chief.owner != NOWHERE)
@@ -243,6 +268,8 @@ GArray *qn_fourier_sift(const QnDetections *detections, const QnTargets *targets
         candidate.target = signal->best;
         candidate.ignores_dm = signal->lowest != signal->best &&
                                sifter.measured[signal->lowest].power > best->power / 2;
+        if (is_borrowed(best->powers, candidate.harmonics))
+            candidate.best.score *= BORROWED_SHARE;
         g_array_append_val(all, candidate);
     }
     g_array_sort(all, qn_detection_compare); /* A candidate starts with its detection. */
