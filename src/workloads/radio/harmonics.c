@@ -43,14 +43,22 @@ double qn_harmonic_error(const QnCandidate *candidate, double multiple)
 
 /* A sum of powers has only so many harmonics of a narrow pulse, and the later ones make sums that
  * may be nearly as bright. They are sought up to twice the `highest` that has been seen. */
-static gboolean is_summed_multiple(double duration_s, const QnCandidate *strong, uint32_t highest,
-                                   const QnCandidate *weak)
+static gboolean flag_summed(double duration_s, const QnCandidate *strong, uint32_t *highest,
+                            QnCandidate *weak)
 {
-    const double multiple = round(strong->period_s / weak->period_s);
-    const double error = qn_harmonic_error(strong, multiple) + qn_harmonic_error(weak, 1);
-    return multiple <= fmax(MOST_MULTIPLE * strong->harmonics, 2.0 * highest) &&
-           fabs(duration_s / weak->period_s - multiple * duration_s / strong->period_s) <=
-               fmin(error + duty_of(weak), 1);
+    for (uint32_t v = 1; v <= weak->harmonics && qn_candidate_may_be_fraction(weak, v); v++) {
+        const double u = round(v * strong->period_s / weak->period_s);
+        const double error = qn_harmonic_error(strong, u) + qn_harmonic_error(weak, v);
+        if (u > fmax(v > 1 ? 0 : MOST_MULTIPLE * strong->harmonics, 2.0 * *highest) ||
+            fabs(v * duration_s / weak->period_s - u * duration_s / strong->period_s) >
+                fmin(error + duty_of(weak), 1))
+            continue;
+        weak->numerator = (uint32_t)u;
+        weak->denominator = v;
+        *highest = MAX(*highest, v > 1 ? 0 : weak->numerator);
+        return TRUE;
+    }
+    return FALSE;
 }
 
 static gboolean flag(const QnObservation *observation, double duration_s, const QnCandidate *strong,
@@ -61,13 +69,9 @@ static gboolean flag(const QnObservation *observation, double duration_s, const 
     const QnCandidate *slow = is_faster ? strong : weak;
     const double fast_turns = duration_s / fast->period_s;
     const double slow_turns = duration_s / slow->period_s;
-    if (strong->harmonics && is_faster && is_summed_multiple(duration_s, strong, *highest, weak) &&
-        shares_dm(observation, strong, weak)) {
-        weak->numerator = (uint32_t)round(fast_turns / slow_turns);
-        weak->denominator = 1;
-        *highest = MAX(*highest, weak->numerator);
+    if (strong->harmonics && is_faster && shares_dm(observation, strong, weak) &&
+        flag_summed(duration_s, strong, highest, weak))
         return TRUE;
-    }
     for (uint32_t v = 1; v <= MOST_DENOMINATOR && shares_dm(observation, strong, weak); v++) {
         const double u = round(v * fast_turns / slow_turns);
         if (weak->best.snr > qn_harmonic_most_snr(strong->best.snr, u, v))
