@@ -184,7 +184,7 @@ static void test_masked_row(void)
     double rows[3][100];
     for (size_t i = 0; i < 100; i++) {
         rows[0][i] = rows[1][i] = i % 2 ? 2 : -2;
-        rows[2][i] = i == 50 ? 6 : 1e-9 * rows[0][i];
+        rows[2][i] = i == 50 ? 6 : 1e-3 * rows[0][i];
     }
     qn_rows_standardise(*rows, 3, 100, (QnSlice){0, 8});
     assert_close(rows[2][50], 3, 0.01);

@@ -11,8 +11,8 @@
 
 static const double OUTLIER = 3.5; /* In deviations. */
 
-/* A row that is mostly masked has only rounding, which is below this share of the others' noise. */
-static const double ROUNDING = 1e-5;
+/* A row with less than this share of the usual noise is mostly masked. */
+static const double QUIETEST = 0.05;
 
 enum {
     WIDTH = 1414, /* The sheet has the proportions of A4. */
@@ -276,13 +276,8 @@ void qn_rows_standardise(double *values, size_t rows, size_t columns, QnSlice pu
     g_autofree QnNoise *noises = g_new(QnNoise, rows);
     g_autofree double *deviations = g_new(double, rows);
     size_t noisy = 0;
-    double largest = 0;
     for (size_t row = 0; row < rows; row++) {
         noises[row] = qn_row_noise(values + row * columns, columns, pulse);
-        largest = fmax(largest, noises[row].deviation);
-    }
-    for (size_t row = 0; row < rows; row++) {
-        noises[row].deviation *= noises[row].deviation > ROUNDING * largest;
         if (noises[row].deviation > 0)
             deviations[noisy++] = noises[row].deviation;
     }
@@ -290,7 +285,8 @@ void qn_rows_standardise(double *values, size_t rows, size_t columns, QnSlice pu
     for (size_t row = 0; row < rows; row++) {
         double *first = values + row * columns;
         const QnNoise noise = noises[row];
-        const gboolean is_trusted = columns - pulse.count >= TRUSTED_COLUMNS && noise.deviation > 0;
+        const gboolean is_trusted =
+            columns - pulse.count >= TRUSTED_COLUMNS && noise.deviation > QUIETEST * usual;
         const double unit = is_constant(first, columns) ? NAN
                             : is_trusted                ? noise.deviation
                                                         : fmax(noise.deviation, usual);
