@@ -112,11 +112,20 @@ static double tolerance_hz(const Sifter *sifter, const Comb *comb, Fraction frac
     return comb->wander_hz + DRIFT / sifter->duration_s / fraction.u;
 }
 
+/* A harmonic of wandering mains is brightest where they drifted for a while, off their mean. */
+static double drift_hz(const Sifter *sifter, const Comb *comb, const QnCandidate *candidate,
+                       Fraction fraction)
+{
+    const double drift = fabs(candidate->fdot) * sifter->duration_s / 2 / fraction.u;
+    return fraction.v == 1 && drift <= WANDER * comb->hz ? drift : 0;
+}
+
 static gboolean lies_at(const Sifter *sifter, const Comb *comb, const QnCandidate *candidate,
                         Fraction fraction)
 {
     return qn_candidate_may_be_fraction(candidate, fraction.v) &&
-           fabs(line_hz(candidate, fraction) - comb->hz) <= tolerance_hz(sifter, comb, fraction);
+           fabs(line_hz(candidate, fraction) - comb->hz) <=
+               tolerance_hz(sifter, comb, fraction) + drift_hz(sifter, comb, candidate, fraction);
 }
 
 /* Finding a comb */

@@ -294,6 +294,18 @@ static void test_chance_fractions(void)
     }
 }
 
+/* The third harmonic drifts through three times the mean frequency, but is centred beside it. */
+static void test_wandering_mains(void)
+{
+    const double mains = 60.01 * SAMPLES * SAMPLE_S;
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree float *series = noise(SAMPLES, 11);
+    add_tone(series, SAMPLES, mains, 0, 1e4);
+    add_tone(series, SAMPLES, 3 * mains + 2.2, 6, 300);
+    g_autoptr(Quern) quern = search(dir, series, SAMPLES, "--zmax 40");
+    g_assert_true(has(quern, rank_of(quern, 3 * mains + 2.2), "mains_hz"));
+}
+
 /* Neither the unit nor the level matters, and a series without noise is no fault of the device. */
 static void test_odd_series(void)
 {
@@ -425,6 +437,7 @@ int main(int argc, char **argv)
     g_test_add_func("/fourier/narrow-pulses", test_narrow_pulses);
     g_test_add_func("/fourier/aliases", test_aliases);
     g_test_add_func("/fourier/chance-fractions", test_chance_fractions);
+    g_test_add_func("/fourier/wandering-mains", test_wandering_mains);
     g_test_add_func("/fourier/odd-series", test_odd_series);
     g_test_add_func("/fourier/accel-files", test_accel_files);
     g_test_add_func("/fourier/refusals", test_refusals);
