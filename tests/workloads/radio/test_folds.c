@@ -180,6 +180,22 @@ static void test_searches_fold(void)
     g_assert_cmpfloat_with_epsilon(get_number(folded(ffa, 0), "dm"), 200, 2);
 }
 
+/* The baseline swings by ten times the noise, far more slowly than the pulsar turns. */
+static void test_red_series(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    g_autofree float *series = g_new(float, SAMPLES);
+    for (size_t i = 0; i < SAMPLES; i++)
+        series[i] = (float)(normal_deviate(random) + 10 * sin((double)i / 9000) +
+                            0.4 * is_on((double)i / SAMPLES, 23.7e-3 * SAMPLES, 0, 0.1));
+    write_series(dir, "a", series, SAMPLES, 1e-3, 10);
+    write_file(dir, "list.csv", "freq,dm\n23.702,10\n", -1);
+    g_autoptr(Quern) quern = quern_run(dir, "fold a.dat --candidates list.csv --json");
+    assert_close(get_number(folded(quern, 0), "snr"), 0.4 * sqrt(SAMPLES * 0.09), 0.15);
+    assert_close(get_number(folded(quern, 0), "period_s"), 1 / 23.7, 4e-5);
+}
+
 /* Reads the file as prepfold's readers do, and takes the subbands' delays off. */
 static void test_pfd(void)
 {
@@ -255,6 +271,7 @@ int main(int argc, char **argv)
     g_test_add_func("/folds/list", test_list);
     g_test_add_func("/folds/bad-lists", test_bad_lists);
     g_test_add_func("/folds/searches-fold", test_searches_fold);
+    g_test_add_func("/folds/red-series", test_red_series);
     g_test_add_func("/folds/pfd", test_pfd);
     g_test_add_func("/folds/kernel", test_kernel);
     return g_test_run();

@@ -206,7 +206,12 @@ static void fit_cube(void *data, size_t index)
 {
     void **cube = &((GPtrArray *)data)->pdata[index];
     g_autoptr(QnCube) folded = *cube;
+    if (folded->bands == 1)
+        qn_cube_level_parts(folded);
     *cube = qn_cube_fit(folded);
+    /* The scatter has the pulse in it, until the parts are in line. */
+    if (folded->bands == 1)
+        qn_cube_level_parts(*cube);
 }
 
 static gboolean finish(QnPhaseContext *ctx, GBytes *saved, uint64_t done, QnOutcome *outcome,

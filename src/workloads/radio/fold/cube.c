@@ -13,6 +13,7 @@ static const double SPAN_S = 2;
 enum {
     PIECE = 1 << 17,
     VOLTAGE_PIECE = 1 << 20,
+    LEAST_FREEDOM = 100, /* A variance from fewer values is too uncertain. */
 };
 
 /* The samples in a piece. For voltages, a piece is whole blocks. */
@@ -131,6 +132,32 @@ void qn_cube_centre(QnCube *cube)
                 qn_cube_sums(cube, part, band)[bin] -= mean * qn_cube_counts(cube, part)[bin];
         }
     }
+}
+
+void qn_cube_level_parts(QnCube *cube)
+{
+    g_assert(cube->bands == 1);
+    double squares = 0;
+    double freedom = 0;
+    for (size_t part = 0; part < cube->parts; part++) {
+        double *sums = qn_cube_sums(cube, part, 0);
+        const double *counts = qn_cube_counts(cube, part);
+        double mean = 0;
+        qn_cube_means(cube, (QnCubeBox){(uint32_t)part, (uint32_t)part + 1, 0, 1}, 1, &mean);
+        for (size_t bin = 0; !isnan(mean) && bin < cube->bins; bin++)
+            sums[bin] -= mean * counts[bin];
+    }
+    g_autofree double *profile = g_new(double, cube->bins);
+    qn_cube_means(cube, (QnCubeBox){0, cube->parts, 0, 1}, cube->bins, profile);
+    for (size_t i = 0; i < (size_t)cube->parts * cube->bins; i++) {
+        const double count = qn_cube_counts(cube, 0)[i];
+        const double rest = qn_cube_sums(cube, 0, 0)[i] - count * profile[i % cube->bins];
+        squares += count > 0 ? rest * rest / count : 0;
+        freedom += count > 0;
+    }
+    freedom -= cube->parts + cube->bins - 1;
+    if (freedom >= LEAST_FREEDOM && squares > 0)
+        cube->values[0] = fmin(cube->values[0], squares / freedom * (double)cube->samples);
 }
 
 gboolean qn_cube_is_sound(const QnCube *cube)

@@ -37,6 +37,9 @@ uint64_t qn_cube_pieces(const QnCube *cube);
 gboolean qn_cubes_add_piece(QnCube *const *cubes, size_t count, uint64_t piece, GError **error);
 /* Takes off each band's mean, for a cube that was not folded in pieces. */
 void qn_cube_centre(QnCube *cube);
+/* For a cube of one band. Takes off each part's mean, and lowers the variance to the parts' scatter
+ * about their common profile, so that noise which is slower than a turn does not count. */
+void qn_cube_level_parts(QnCube *cube);
 /* Fails with QN_ERROR_CHECK unless the counts and sums are right for the first `pieces` pieces. */
 gboolean qn_cube_check(const QnCube *cube, uint64_t pieces, GError **error);
 /* Whether all values are finite, and none is negative that cannot be. */
