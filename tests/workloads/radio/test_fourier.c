@@ -294,16 +294,16 @@ static void test_chance_fractions(void)
     }
 }
 
-/* The third harmonic drifts through three times the mean frequency, but is centred beside it. */
+/* A harmonic drifts through 19 times the mean frequency, but is centred beside it. */
 static void test_wandering_mains(void)
 {
     const double mains = 60.01 * SAMPLES * SAMPLE_S;
     g_autoptr(Scratch) dir = scratch_new();
     g_autofree float *series = noise(SAMPLES, 11);
     add_tone(series, SAMPLES, mains, 0, 1e4);
-    add_tone(series, SAMPLES, 3 * mains + 2.2, 6, 300);
+    add_tone(series, SAMPLES, 19 * mains + 2.2, 6, 300);
     g_autoptr(Quern) quern = search(dir, series, SAMPLES, "--zmax 40");
-    g_assert_true(has(quern, rank_of(quern, 3 * mains + 2.2), "mains_hz"));
+    g_assert_true(has(quern, rank_of(quern, 19 * mains + 2.2), "mains_hz"));
 }
 
 /* Neither the unit nor the level matters, and a series without noise is no fault of the device. */
