@@ -35,38 +35,49 @@ static gboolean shares_dm(const QnObservation *observation, const QnCandidate *s
            3 * fmax(qn_candidate_width_s(strong), qn_candidate_width_s(weak));
 }
 
-/* A sum of powers has only so many harmonics of a narrow pulse, and the later ones make sums that
- * may be nearly as bright. A refined frequency is good to about 1 / (S/N) turns of its top
- * harmonic. */
-static gboolean is_summed_multiple(double duration_s, const QnCandidate *strong,
-                                   const QnCandidate *weak)
+/* A refined frequency is good to about 1 / (S/N) turns of its top harmonic. */
+double qn_harmonic_error(const QnCandidate *candidate, double multiple)
 {
-    const double multiple = round(strong->period_s / weak->period_s);
-    const double error =
-        multiple / strong->best.snr / strong->harmonics + 1.0 / weak->best.snr / weak->harmonics;
-    return multiple <= MOST_MULTIPLE * strong->harmonics &&
-           fabs(duration_s / weak->period_s - multiple * duration_s / strong->period_s) <=
-               fmin(SIDELOBE_TURNS * error + duty_of(weak), 1);
+    return SIDELOBE_TURNS * multiple / candidate->best.snr / candidate->harmonics;
+}
+
+/* A sum of powers has only so many harmonics of a narrow pulse, and the later ones make sums that
+ * may be nearly as bright. They are sought up to twice the `highest` that has been seen. */
+static gboolean flag_summed(double duration_s, const QnCandidate *strong, uint32_t *highest,
+                            QnCandidate *weak)
+{
+    for (uint32_t v = 1; v <= weak->harmonics && qn_candidate_may_be_fraction(weak, v); v++) {
+        const double u = round(v * strong->period_s / weak->period_s);
+        const double error = qn_harmonic_error(strong, u) + qn_harmonic_error(weak, v);
+        if (u > fmax(v > 1 ? 0 : MOST_MULTIPLE * strong->harmonics, 2.0 * *highest) ||
+            fabs(v * duration_s / weak->period_s - u * duration_s / strong->period_s) >
+                fmin(error + duty_of(weak), 1))
+            continue;
+        weak->numerator = (uint32_t)u;
+        weak->denominator = v;
+        *highest = MAX(*highest, v > 1 ? 0 : weak->numerator);
+        return TRUE;
+    }
+    return FALSE;
 }
 
 static gboolean flag(const QnObservation *observation, double duration_s, const QnCandidate *strong,
-                     QnCandidate *weak)
+                     uint32_t *highest, QnCandidate *weak)
 {
     const gboolean is_faster = weak->period_s < strong->period_s;
     const QnCandidate *fast = is_faster ? weak : strong;
     const QnCandidate *slow = is_faster ? strong : weak;
     const double fast_turns = duration_s / fast->period_s;
     const double slow_turns = duration_s / slow->period_s;
-    if (strong->harmonics && is_faster && is_summed_multiple(duration_s, strong, weak) &&
-        shares_dm(observation, strong, weak)) {
-        weak->numerator = (uint32_t)round(fast_turns / slow_turns);
-        weak->denominator = 1;
+    if (strong->harmonics && is_faster && shares_dm(observation, strong, weak) &&
+        flag_summed(duration_s, strong, highest, weak))
         return TRUE;
-    }
     for (uint32_t v = 1; v <= MOST_DENOMINATOR && shares_dm(observation, strong, weak); v++) {
         const double u = round(v * fast_turns / slow_turns);
         if (weak->best.snr > qn_harmonic_most_snr(strong->best.snr, u, v))
             break;
+        if (!qn_candidate_may_be_fraction(weak, is_faster ? v : u))
+            continue;
         /* Pulses that drift by some of their widths are still found, but weaker and wider. */
         const double drift = fabs(slow_turns * u / v - fast_turns) / duty_of(fast);
         const gboolean is_wider = qn_candidate_width_s(weak) > qn_candidate_width_s(strong);
@@ -89,9 +100,10 @@ void qn_harmonics_flag(const QnObservation *observation, double duration_s, GArr
         if (candidates[strong].numerator)
             continue;
         tried++;
+        uint32_t highest = 0;
         for (guint weak = strong + 1; weak < list->len; weak++) {
             if (!candidates[weak].numerator &&
-                flag(observation, duration_s, &candidates[strong], &candidates[weak]))
+                flag(observation, duration_s, &candidates[strong], &highest, &candidates[weak]))
                 candidates[weak].fundamental = strong;
         }
     }

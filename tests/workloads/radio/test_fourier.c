@@ -234,6 +234,81 @@ static void test_fundamental(void)
                       candidate_value(quern->json, rank, "sigma") < 4);
 }
 
+static size_t count_unflagged(const Quern *quern, double least_sigma)
+{
+    size_t count = 0;
+    for (size_t rank = 0; rank < count_rows(quern); rank++)
+        count += !has(quern, rank, "harmonic") && !has(quern, rank, "mains_hz") &&
+                 candidate_value(quern->json, rank, "sigma") > least_sigma;
+    return count;
+}
+
+/* Hundreds of harmonics are about equally bright, yet a pulsar is one row, at its own frequency. */
+static void test_narrow_pulses(void)
+{
+    static const double pulsars[][3] = {
+        {30.2, 0.001, 100}, {22.7, 0.002, 300}, {41.3, 0.0015, 900}};
+    g_autoptr(Scratch) dir = scratch_new();
+    for (guint32 i = 0; i < G_N_ELEMENTS(pulsars); i++) {
+        g_autofree float *series = noise(SAMPLES, 20 + i);
+        const double width = pulsars[i][1];
+        for (size_t k = 0; k < SAMPLES; k++) {
+            const double phase = remainder(pulsars[i][0] * (double)k / SAMPLES + 0.5, 1) / width;
+            series[k] +=
+                (float)(pulsars[i][2] / sqrt(width * SAMPLES) * exp(-G_PI / 2 * phase * phase));
+        }
+        g_autoptr(Quern) quern = search(dir, series, SAMPLES, "--zmax 0");
+        g_assert_cmpuint(rank_of(quern, pulsars[i][0]), ==, 0);
+        g_assert_cmpuint(count_unflagged(quern, 6), ==, 1);
+    }
+}
+
+/* Each sample is the mean of a pulsar whose fifth harmonic is beyond the Nyquist frequency. */
+static void test_aliases(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree float *series = noise(SAMPLES, 9);
+    for (size_t i = 0; i < (size_t)8 * SAMPLES; i++)
+        series[i / 8] += is_on((double)i / 8 / SAMPLES, 7777.7, 2, 0.07) ? 0.4F : 0;
+    add_pulsar(series, SAMPLES, 1234.5, 0, 0.1, 18);
+    g_autoptr(Quern) quern = search(dir, series, SAMPLES, "--zmax 40");
+    g_assert_cmpuint(rank_of(quern, 7777.7), ==, 0);
+    g_assert_cmpfloat(candidate_value(quern->json, rank_of(quern, 1234.5), "sigma"), >, 10);
+    g_assert_cmpuint(count_unflagged(quern, 5), ==, 2);
+}
+
+/* Slow pulsars lie near many fractions of anything, and these lie on some. */
+static void test_chance_fractions(void)
+{
+    const double mains = 60.01 * SAMPLES * SAMPLE_S;
+    const double line = 1364.9;
+    const double pulsars[] = {mains * 2 / 41, line * 4 / 151, line * 2 / 15};
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree float *series = noise(SAMPLES, 10);
+    add_tone(series, SAMPLES, mains, 0, 1e4);
+    add_tone(series, SAMPLES, line, 0, 1e5);
+    for (size_t i = 0; i < G_N_ELEMENTS(pulsars); i++)
+        add_pulsar(series, SAMPLES, pulsars[i], 0, 0.04, 22);
+    g_autoptr(Quern) quern = search(dir, series, SAMPLES, "--zmax 0");
+    g_assert_true(has(quern, rank_of(quern, mains), "mains_hz"));
+    for (size_t i = 0; i < G_N_ELEMENTS(pulsars); i++) {
+        const size_t rank = rank_of(quern, pulsars[i]);
+        g_assert_false(has(quern, rank, "harmonic") || has(quern, rank, "mains_hz"));
+    }
+}
+
+/* A harmonic drifts through 19 times the mean frequency, but is centred beside it. */
+static void test_wandering_mains(void)
+{
+    const double mains = 60.01 * SAMPLES * SAMPLE_S;
+    g_autoptr(Scratch) dir = scratch_new();
+    g_autofree float *series = noise(SAMPLES, 11);
+    add_tone(series, SAMPLES, mains, 0, 1e4);
+    add_tone(series, SAMPLES, 19 * mains + 2.2, 6, 300);
+    g_autoptr(Quern) quern = search(dir, series, SAMPLES, "--zmax 40");
+    g_assert_true(has(quern, rank_of(quern, 19 * mains + 2.2), "mains_hz"));
+}
+
 /* Neither the unit nor the level matters, and a series without noise is no fault of the device. */
 static void test_odd_series(void)
 {
@@ -296,6 +371,14 @@ static void test_accel_files(void)
                   g_str_has_prefix(lines[10], "       2 "));
     g_assert_cmpstr(lines[9 + harmonics], ==, "");
     assert_contains(list, " Number of bins in the time series      =  65536\n");
+
+    quern_fails(2, "also writes", dir, "%s --accel out -o out/beam_DM0.50_ACCEL_100", command);
+    static const char *const foreign[] = {"out/beam_DM0.50.inf", "out/beam_DM0.50_ACCEL_100.cand",
+                                          "out/beam_DM0.50_ACCEL_100"};
+    for (size_t i = 0; i < G_N_ELEMENTS(foreign); i++) {
+        write_file(dir, foreign[i], "accelsearch's", -1);
+        quern_fails(2, foreign[i], dir, "%s --accel out", command);
+    }
 }
 
 static void test_refusals(void)
@@ -307,6 +390,7 @@ static void test_refusals(void)
     quern_fails(2, "takes 1024 to", dir, "fourier short.dat");
     quern_fails(2, "these series hold 0.4883 to 2000 Hz", dir, "fourier a.dat --freq 3000:4000");
     quern_fails(2, "--freq takes a range", dir, "fourier a.dat --freq 30");
+    quern_fails(2, "holds one fold", dir, "fourier a.dat -o a.pfd");
     quern_fails(2, "--harmonics", dir, "fourier a.dat --harmonics 3");
     quern_fails(2, "--zmax", dir, "fourier a.dat --zmax 1202");
     quern_fails(2, "two series have DM 0", dir, "fourier a.dat a.dat --accel out");
@@ -353,6 +437,10 @@ int main(int argc, char **argv)
     g_test_add_func("/fourier/interference", test_interference);
     g_test_add_func("/fourier/red-noise", test_red_noise);
     g_test_add_func("/fourier/fundamental", test_fundamental);
+    g_test_add_func("/fourier/narrow-pulses", test_narrow_pulses);
+    g_test_add_func("/fourier/aliases", test_aliases);
+    g_test_add_func("/fourier/chance-fractions", test_chance_fractions);
+    g_test_add_func("/fourier/wandering-mains", test_wandering_mains);
     g_test_add_func("/fourier/odd-series", test_odd_series);
     g_test_add_func("/fourier/accel-files", test_accel_files);
     g_test_add_func("/fourier/refusals", test_refusals);

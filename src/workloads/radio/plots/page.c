@@ -11,6 +11,9 @@
 
 static const double OUTLIER = 3.5; /* In deviations. */
 
+/* A row with less than this share of the usual noise is mostly masked. */
+static const double QUIETEST = 0.05;
+
 enum {
     WIDTH = 1414, /* The sheet has the proportions of A4. */
     HEIGHT = 1000,
@@ -282,7 +285,8 @@ void qn_rows_standardise(double *values, size_t rows, size_t columns, QnSlice pu
     for (size_t row = 0; row < rows; row++) {
         double *first = values + row * columns;
         const QnNoise noise = noises[row];
-        const gboolean is_trusted = columns - pulse.count >= TRUSTED_COLUMNS && noise.deviation > 0;
+        const gboolean is_trusted =
+            columns - pulse.count >= TRUSTED_COLUMNS && noise.deviation > QUIETEST * usual;
         const double unit = is_constant(first, columns) ? NAN
                             : is_trusted                ? noise.deviation
                                                         : fmax(noise.deviation, usual);
