@@ -3,4 +3,3 @@
 #pragma once
 
 #define QN_CAP_BYTES "QUERN_CAP_BYTES" /* The variable with each card's size, in decimal. */
-#define QN_CAP_PAGE "QUERN_CAP_PAGE"   /* The variable with the path of cap/page.h's page. */

@@ -136,6 +136,8 @@ QnAnswer qn_cap_ask(QnCap *cap)
     return (QnAnswer){QN_SHARE_READY, NULL};
 }
 
+static const char *const LIBRARY_LISTS[] = {"LD_PRELOAD", "OPENCL_LAYERS"};
+
 /* The path goes last, since the last layer is the first to be called. */
 static char **add_to_list(char **environment, const char *variable, const char *path)
 {
@@ -154,8 +156,26 @@ char **qn_cap_environment(const QnCap *cap, char **environment)
     environment = g_environ_setenv(environment, QN_CAP_PAGE, page, TRUE);
     if (!cap->library)
         return environment;
-    environment = add_to_list(environment, "LD_PRELOAD", cap->library);
-    return add_to_list(environment, "OPENCL_LAYERS", cap->library);
+    for (size_t i = 0; i < G_N_ELEMENTS(LIBRARY_LISTS); i++)
+        environment = add_to_list(environment, LIBRARY_LISTS[i], cap->library);
+    return environment;
+}
+
+/* The library's path cannot be told from the others of a list, so the whole list is added. */
+char **qn_cap_environment_like(char **model, char **environment)
+{
+    const char *bytes = g_environ_getenv(model, QN_CAP_BYTES);
+    const char *page = g_environ_getenv(model, QN_CAP_PAGE);
+    environment = g_environ_unsetenv(g_environ_unsetenv(environment, QN_CAP_BYTES), QN_CAP_PAGE);
+    if (!bytes)
+        return environment;
+    environment = g_environ_setenv(environment, QN_CAP_BYTES, bytes, TRUE);
+    environment = page ? g_environ_setenv(environment, QN_CAP_PAGE, page, TRUE) : environment;
+    for (size_t i = 0; i < G_N_ELEMENTS(LIBRARY_LISTS); i++) {
+        const char *list = g_environ_getenv(model, LIBRARY_LISTS[i]);
+        environment = list ? add_to_list(environment, LIBRARY_LISTS[i], list) : environment;
+    }
+    return environment;
 }
 
 /* Telling a program its cards */

@@ -21,6 +21,8 @@ QnAnswer qn_cap_ask(QnCap *cap);
 
 /* The environment for the program. Takes `environment`. */
 char **qn_cap_environment(const QnCap *cap, char **environment);
+/* Puts `environment` under the cap that `model` is under, or under none. Takes `environment`. */
+char **qn_cap_environment_like(char **model, char **environment);
 
 /* Call it about once a second, with the QnProcess of each of the program's processes. It warns of a
  * process that escapes the library, and fails with QN_ERROR_NO_FIT once the processes have taken

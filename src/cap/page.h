@@ -12,6 +12,7 @@
 
 #include "base/capped.h"
 
+#define QN_CAP_PAGE "QUERN_CAP_PAGE" /* The variable with the page's path. */
 #define QN_CAP_LIBRARY "libquern-cap.so"
 #define QN_CAP_MAGIC UINT64_C(0x316761706e726571) /* Change it with the layout. */
 

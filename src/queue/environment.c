@@ -2,10 +2,10 @@
 
 #include <glib/gstdio.h>
 
-#include "base/capped.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/sealed.h"
+#include "cap/cap.h"
 
 #define SUFFIX "environment"
 
@@ -13,9 +13,8 @@
 static const QnSealFormat FORMAT = {"environment", 1};
 
 static const char *const OF_THE_RUN[] = {
-    "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "OCL_ICD_VENDORS",
-    "OCL_ICD_FILENAMES",    "POCL_DEVICES",         "QUERN_LEDGER_DIR",
-    "QUERN_VRAM_BUDGET",    QN_CAP_BYTES,           QN_CAP_PAGE,
+    "CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "OCL_ICD_VENDORS",   "OCL_ICD_FILENAMES",
+    "POCL_DEVICES",         "QUERN_LEDGER_DIR",     "QUERN_VRAM_BUDGET",
 };
 
 gboolean qn_job_environment_save(const QnFolder *folder, const char *token, char **environment,
@@ -64,7 +63,7 @@ char **qn_job_environment_load(const QnFolder *folder, const char *token, char *
         environment = value ? g_environ_setenv(environment, OF_THE_RUN[i], value, TRUE)
                             : g_environ_unsetenv(environment, OF_THE_RUN[i]);
     }
-    return environment;
+    return qn_cap_environment_like(of_run, environment);
 }
 
 void qn_job_environment_remove(const QnFolder *folder, const char *token)

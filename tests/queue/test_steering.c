@@ -332,6 +332,14 @@ static void test_environment(void)
     g_assert_false(file_exists(dir, "ran"));
 }
 
+static void test_environment_under_a_cap(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    add_job(dir, "--exec -- sh -c 'grep -q libquern-cap /proc/$$/maps && echo $QUERN_CAP_BYTES'");
+    quern_do(dir, ONE_DEVICE "cap 300M -- quern run");
+    assert_file(dir, "logs/1.out", "314572800\n");
+}
+
 static int status_into_closed_pipe(const char *dir, const char *command)
 {
     int ends[2];
@@ -413,6 +421,7 @@ int main(int argc, char **argv)
     g_test_add_func("/steering/clear", test_clear);
     g_test_add_func("/steering/on-finish", test_on_finish);
     g_test_add_func("/steering/environment", test_environment);
+    g_test_add_func("/steering/environment-under-a-cap", test_environment_under_a_cap);
     g_test_add_func("/steering/reader-leaves", test_reader_leaves);
     g_test_add_func("/steering/keys-of-top", test_keys_of_top);
     return g_test_run();
