@@ -205,6 +205,18 @@ static void test_prerequisite_makes_the_input(void)
     assert_states(dir, "ddd");
 }
 
+static void test_prerequisite_is_writing_the_input(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "points", "10 0\n11", -1);
+    add_job(dir, "--exec -- sh -c 'echo \" 0\" >>points'");
+    quern_fails(2, "too short", dir, "add -- pairs points --bins 0.5,1.5");
+    add_job(dir, "--after 1 -- pairs points --bins 0.5,1.5");
+    quern_do(dir, "run");
+    g_autofree char *table = read_file(dir, "logs/2.out", NULL);
+    assert_contains(table, "\n0.5 1.5 1 nan");
+}
+
 /* A job that is cleared takes its outcome with it: only a done one lets its dependants start. */
 static void test_prerequisites_that_never_come(void)
 {
@@ -416,6 +428,7 @@ int main(int argc, char **argv)
     g_test_add_func("/steering/suspended-run", test_suspended_run_is_the_reason);
     g_test_add_func("/steering/random-order", test_random_order);
     g_test_add_func("/steering/prerequisite-makes-the-input", test_prerequisite_makes_the_input);
+    g_test_add_func("/steering/half-written-input", test_prerequisite_is_writing_the_input);
     g_test_add_func("/steering/prerequisites-that-never-come", test_prerequisites_that_never_come);
     g_test_add_func("/steering/wait-and-follow", test_wait_and_follow);
     g_test_add_func("/steering/clear", test_clear);

@@ -179,7 +179,7 @@ static char *process_command(const Session *session, char **words, gboolean on_a
 }
 
 /* Reads the inputs now, so that a fault in them is not found only in the night. A file that is
- * missing may be one that a prerequisite is to write; *job is then NULL. */
+ * missing or unsound may be one that a prerequisite has yet to finish; *job is then NULL. */
 static gboolean check_job(Session *session, const CommandLine *line, QnJob **job, GError **error)
 {
     const QnWorkload *workload = line->command.workload;
@@ -187,7 +187,9 @@ static gboolean check_job(Session *session, const CommandLine *line, QnJob **job
     g_autoptr(QnJob) parsed = workload->parse(workload, &line->args, &failure);
     if (parsed && qn_job_prepare(parsed, &session->rt, &failure))
         *job = g_steal_pointer(&parsed);
-    else if (qn_args_has(session->args, "after") && qn_error_is(failure, QN_ERROR_MISSING))
+    else if (qn_args_has(session->args, "after") &&
+             (qn_error_is(failure, QN_ERROR_MISSING) ||
+              (parsed && qn_error_is(failure, QN_ERROR_INPUT))))
         qn_log(&session->rt, QN_LOG_INFO, "%s; the job's inputs are checked when it starts",
                failure->message);
     else
