@@ -35,6 +35,9 @@ gboolean qn_file_is_writable(const char *path);
 /* What the file system of `path` has left for this user; all ones if it does not say. */
 uint64_t qn_disk_free_bytes(const char *path);
 
+/* Whether the file is that of a user other than this one and root. */
+gboolean qn_file_is_another_users(const char *path);
+
 /* Makes one folder, whose owner is chosen as for QN_OPEN_CREATE. */
 gboolean qn_folder_create(const char *path);
 /* A folder that every user and every service of the host sees alike, and may create files in. The
@@ -71,9 +74,8 @@ enum {
     /* Creates the file if need be. What root creates in another user's folder becomes that user's,
      * so that one run under sudo does not shut the owner out. */
     QN_OPEN_CREATE = 1 << 4,
-    QN_OPEN_NEW = 1 << 5, /* Creates the file in the same way, or fails with EEXIST. */
-    /* Creates a new file that only its owner may open: this user, or as for QN_OPEN_NEW. */
-    QN_OPEN_PRIVATE = 1 << 6,
+    QN_OPEN_NEW = 1 << 5,     /* Creates the file in the same way, or fails with EEXIST. */
+    QN_OPEN_PRIVATE = 1 << 6, /* Creates a new file that only this user may open. */
     QN_OPEN_NO_WAIT = 1 << 7, /* A named pipe in the file's place holds up nothing. */
     QN_OPEN_FOLDER = 1 << 8,
 };

@@ -27,7 +27,7 @@ gboolean qn_job_environment_save(const QnFolder *folder, const char *token, char
     g_autoptr(json_t) header = json_object();
     g_autoptr(GBytes) file = qn_seal(&FORMAT, header, &body, 1);
     g_autofree char *path = qn_folder_job_file(folder, token, SUFFIX);
-    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_WRITE | QN_OPEN_NEW | QN_OPEN_PRIVATE);
+    g_auto(QnFd) fd = qn_file_open(path, QN_OPEN_WRITE | QN_OPEN_PRIVATE);
     if (fd < 0 || qn_file_injected(folder->rt, path) ||
         !qn_fd_write_durably(fd, g_bytes_get_data(file, NULL), g_bytes_get_size(file)))
         return qn_file_fail("write", path, error);
@@ -44,8 +44,8 @@ char **qn_job_environment_load(const QnFolder *folder, const char *token, char *
     if (!qn_unseal_file(&FORMAT, path, &file, &failure)) {
         qn_error_set(
             error, QN_ERROR_INPUT,
-            "the environment that it was added with cannot be used (%s). Only its owner's "
-            "`quern run` may read that; add the job again, with --no-env for any user's run",
+            "the environment that it was added with cannot be used (%s). Only the user who added "
+            "the job may read that; add the job again, with --no-env for any user's run",
             failure->message);
         return NULL;
     }

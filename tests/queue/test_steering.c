@@ -344,6 +344,23 @@ static void test_environment(void)
     g_assert_false(file_exists(dir, "ran"));
 }
 
+/* root's other files go to the folder's owner. */
+static void test_environment_of_root(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    if (geteuid() != 0 || chown(dir, 61001, 61001) != 0) {
+        g_test_skip("only root can give a folder away");
+        return;
+    }
+    g_autoptr(Quern) added = quern_run(dir, "add --exec -- true");
+    assert_contains(added->err, "job 1 will fail under the `quern run` of the folder's owner");
+    g_autofree char *kept = only_file_in(dir, "checkpoints");
+    struct stat info;
+    g_assert_no_errno(stat(kept, &info));
+    g_assert_cmpint(info.st_uid, ==, 0);
+    g_assert_cmpint(info.st_mode & 0777, ==, 0600);
+}
+
 static void test_environment_under_a_cap(void)
 {
     g_autoptr(Scratch) dir = scratch_new();
@@ -434,6 +451,7 @@ int main(int argc, char **argv)
     g_test_add_func("/steering/clear", test_clear);
     g_test_add_func("/steering/on-finish", test_on_finish);
     g_test_add_func("/steering/environment", test_environment);
+    g_test_add_func("/steering/environment-of-root", test_environment_of_root);
     g_test_add_func("/steering/environment-under-a-cap", test_environment_under_a_cap);
     g_test_add_func("/steering/reader-leaves", test_reader_leaves);
     g_test_add_func("/steering/keys-of-top", test_keys_of_top);

@@ -382,6 +382,12 @@ static gboolean add(Session *session, GError **error)
     entry->directory = directory_here(session);
     if (!store_job(session, store, entry, &outputs, environment, error))
         return FALSE;
+    if (entry->has_environment && qn_file_is_another_users(folder->path))
+        qn_log(&session->rt, QN_LOG_WARNING,
+               "job %" PRId64
+               " will fail under the `quern run` of the folder's owner, who may not read your "
+               "environment; for that run, add it as that user or with --no-env",
+               entry->id);
     qn_log(&session->rt, QN_LOG_DETAIL, "job %" PRId64 ": added: %s", entry->id, entry->command);
     json_object_update_new(session->output, qn_json_pack("{sI so ss}", "id", (json_int_t)entry->id,
                                                          "app", qn_json_text(entry->app), "state",

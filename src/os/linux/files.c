@@ -86,6 +86,12 @@ static void give_to_owner_of_folder(int fd, const char *path)
         (void)!fchown(fd, info.st_uid, info.st_gid);
 }
 
+gboolean qn_file_is_another_users(const char *path)
+{
+    struct stat info;
+    return stat(path, &info) == 0 && info.st_uid != 0 && info.st_uid != geteuid();
+}
+
 gboolean qn_folder_create(const char *path)
 {
     if (mkdir(path, 0777) != 0)
@@ -174,12 +180,11 @@ QnFd qn_file_open(const char *path, unsigned how)
         flags |= how & QN_OPEN_READ ? O_RDWR : O_WRONLY;
     flags |= (how & QN_OPEN_APPEND ? O_APPEND : 0) | (how & QN_OPEN_TRUNCATE ? O_TRUNC : 0) |
              (how & QN_OPEN_NO_WAIT ? O_NONBLOCK : 0) | (how & QN_OPEN_FOLDER ? O_DIRECTORY : 0);
-    if (how & QN_OPEN_PRIVATE && !(how & QN_OPEN_NEW))
+    if (how & QN_OPEN_PRIVATE)
         return open(path, flags | O_CREAT | O_EXCL, OWNER_ONLY);
     if (!(how & (QN_OPEN_CREATE | QN_OPEN_NEW)))
         return open(path, flags);
-    const int fd =
-        open(path, flags | O_CREAT | O_EXCL, how & QN_OPEN_PRIVATE ? OWNER_ONLY : EVERYONE);
+    const int fd = open(path, flags | O_CREAT | O_EXCL, EVERYONE);
     if (fd >= 0)
         give_to_owner_of_folder(fd, path);
     else if (errno == EEXIST && how & QN_OPEN_CREATE)
