@@ -15,6 +15,7 @@ typedef struct {
     uint64_t vram;    /* The fields from here on are for a program. */
     double silence_s;
     gboolean takes_cards; /* The program is to have its cards to itself. */
+    gboolean joins_cards; /* It shares them, and its memory is not known. */
     gboolean has_environment;
 } QnOrder;
 

@@ -7,7 +7,7 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "cap/cap.h"
-#include "cap/whole.h"
+#include "cap/uncapped.h"
 #include "os/os.h"
 #include "queue/environment.h"
 
@@ -21,7 +21,7 @@ typedef struct {
     GPtrArray *devices, *cards; /* The QnDeviceInfo of all devices, and of the program's. */
     QnRuntime cap_rt;           /* What the cap says goes to the job's log. */
     QnCap *cap;                 /* NULL unless the program has declared its memory. */
-    QnWholeCards *whole;        /* NULL unless the program has its cards to itself. */
+    QnUncapped *uncapped;       /* NULL unless the program claims cards without a cap. */
     char **environment;         /* From before OpenCL starts: some loaders cut up what they read. */
     QnFd out, log;
     QnPid child;
@@ -90,7 +90,7 @@ static gboolean find_cards(ExecRunner *runner, GError **error)
 static QnEndKind claim_memory(ExecRunner *runner, GError **error)
 {
     const QnOrder *order = &runner->order->order;
-    if (!(order->vram || order->takes_cards) || runner->cards->len == 0)
+    if (!(order->vram || order->takes_cards || order->joins_cards) || runner->cards->len == 0)
         return QN_END_DONE;
     g_autofree char *name = g_strdup_printf("job %" PRId64, runner->order->job);
     const QnRuntime *rt = runner->folder->rt;
@@ -102,10 +102,11 @@ static QnEndKind claim_memory(ExecRunner *runner, GError **error)
         runner->cap =
             qn_cap_new(&runner->cap_rt, runner->cards, order->vram, name, order->ticket, error);
     else
-        runner->whole = qn_whole_cards_new(&runner->cap_rt, runner->cards, name, order->ticket);
-    while (runner->cap || runner->whole) {
+        runner->uncapped = qn_uncapped_new(&runner->cap_rt, runner->cards, name, order->ticket,
+                                           order->takes_cards);
+    while (runner->cap || runner->uncapped) {
         const QnAnswer answer =
-            runner->cap ? qn_cap_ask(runner->cap) : qn_whole_cards_ask(runner->whole);
+            runner->cap ? qn_cap_ask(runner->cap) : qn_uncapped_ask(runner->uncapped);
         g_autofree char *wait = answer.reason;
         if (answer.state == QN_SHARE_READY)
             return QN_END_DONE;
@@ -173,8 +174,8 @@ static char **environment_of(const ExecRunner *runner, GError **error)
         environment = qn_environment_for_cards(environment, runner->cards, runner->devices);
     if (runner->cap)
         environment = qn_cap_environment(runner->cap, environment);
-    if (runner->whole)
-        environment = qn_whole_cards_environment(runner->whole, environment);
+    if (runner->uncapped)
+        environment = qn_uncapped_environment(runner->uncapped, environment);
     g_autofree char *id = g_strdup_printf("%" PRId64, runner->order->job);
     g_autofree char *mark = mark_of(runner->folder, token);
     g_auto(GStrv) setting = g_strsplit(mark, "=", 2);
@@ -231,8 +232,8 @@ static gboolean look(ExecRunner *runner, GError **error)
         runner->heartbeat.host_bytes += process->resident_bytes;
         runner->suspended |= process->suspended && process->pid == runner->child;
     }
-    if (runner->whole)
-        qn_whole_cards_ask(runner->whole);
+    if (runner->uncapped)
+        qn_uncapped_ask(runner->uncapped);
     return !runner->cap || qn_cap_watch(runner->cap, family, error);
 }
 
@@ -367,7 +368,7 @@ void qn_exec_runner_run(QnChannel *channel, const QnFolder *folder, double stall
     g_autoptr(GError) error = NULL;
     const QnEndKind kind = run_program(&runner, &error);
     qn_cap_free(runner.cap);
-    qn_whole_cards_free(runner.whole);
+    qn_uncapped_free(runner.uncapped);
     g_clear_pointer(&runner.devices, g_ptr_array_unref);
     qn_channel_send_end(channel, runner.order->job, kind, error);
     while (!qn_channel_flush(channel))

@@ -220,6 +220,27 @@ static void test_whole_card(Card *card, const void *unused)
     assert_answer(late, 1, 1, 0, "held by whole");
 }
 
+static QnShareState join(QnReservation *reservation)
+{
+    const QnAnswer answer = qn_reservation_ask_to_join(reservation);
+    g_free(answer.reason);
+    return answer.state;
+}
+
+/* Whichever comes first keeps the other off the card. */
+static void test_program_of_unknown_size(Card *card, const void *unused)
+{
+    (void)unused;
+    QnReservation *first = new_reservation(card, "first");
+    g_assert_cmpint(join(first), ==, QN_SHARE_READY);
+    g_autoptr(QnReservation) whole = new_reservation(card, "whole");
+    assert_card_answer(whole, FALSE);
+    qn_reservation_free(first);
+    assert_card_answer(whole, TRUE);
+    g_autoptr(QnReservation) second = new_reservation(card, "second");
+    g_assert_cmpint(join(second), ==, QN_SHARE_FULL);
+}
+
 /* Only loans leave the room: a job that needs it gets it. */
 static void test_room_for_a_desktop(Card *card, const void *unused)
 {
@@ -440,6 +461,7 @@ int main(int argc, char **argv)
     g_test_add("/ledger/damage", Card, NULL, set_up, test_damage, tear_down);
     g_test_add("/ledger/deleted", Card, NULL, set_up, test_deleted, tear_down);
     g_test_add("/ledger/whole-card", Card, NULL, set_up, test_whole_card, tear_down);
+    g_test_add("/ledger/unknown-size", Card, NULL, set_up, test_program_of_unknown_size, tear_down);
     g_test_add("/ledger/desktop", Card, NULL, set_up, test_room_for_a_desktop, tear_down);
     g_test_add("/ledger/host-memory", Card, NULL, set_up, test_room_for_the_host, tear_down);
     g_test_add("/ledger/unusable", Card, NULL, set_up, test_unusable, tear_down);

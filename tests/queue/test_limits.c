@@ -151,6 +151,27 @@ static void test_card_to_itself(void)
     assert_status(quern_wait(other), 0);
 }
 
+/* The program's own quern must not stand in line behind the job that waits for the program. */
+static void test_card_is_not_taken_from_a_program(void)
+{
+    g_autoptr(Scratch) first = scratch_new();
+    g_autoptr(Scratch) second = scratch_new();
+    add_job(first,
+            "--exec --gpus 0.5 -- sh -c 'touch begun; until test -e go; do sleep 0.02; done; "
+            "timeout 20 quern cap 1M -- touch ended'");
+    g_autoptr(Quern) guest =
+        quern_start(first, ONE_DEVICE "cap 1M -- sh -c 'touch came; sleep 999'");
+    g_autoptr(Quern) sharer = quern_start(first, ONE_DEVICE "run");
+    await_file(first, "came");
+    await_file(first, "begun");
+    add_job(second, "--exec -- test -e %s/ended", first);
+    g_autoptr(Quern) taker = quern_start(second, ONE_DEVICE "run");
+    await_reason(second, 1, "it needs a card to itself, and device 0 has 2 quern jobs from");
+    let_them_go(first, sharer);
+    stop_run(guest);
+    assert_status(quern_wait(taker), 0);
+}
+
 /* Job 1 waits for job 2's share, and so must not keep job 2's quern waiting in the ledger's line.
  */
 static void test_place_in_line_spares_own_program(void)
@@ -323,6 +344,7 @@ int main(int argc, char **argv)
     g_test_add_func("/limits/large-job-does-not-starve", test_large_job_does_not_starve);
     g_test_add_func("/limits/two-folders-share-a-card", test_two_folders_share_a_card);
     g_test_add_func("/limits/card-to-itself", test_card_to_itself);
+    g_test_add_func("/limits/card-with-a-program", test_card_is_not_taken_from_a_program);
     g_test_add_func("/limits/place-in-line", test_place_in_line_spares_own_program);
     g_test_add_func("/limits/own-program", test_own_program_is_not_elsewhere);
     g_test_add_func("/limits/no-cpus-and-no-gpus", test_no_cpus_and_no_gpus);

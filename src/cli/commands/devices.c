@@ -1,7 +1,7 @@
 /* devices.c: `quern devices` lists what --device can name. */
 #include "base/units.h"
 #include "cli/session.h"
-#include "device/sharing/ledger.h"
+#include "device/sharing/reservation.h"
 #include "device/sharing/telemetry.h"
 
 static json_t *describe(const QnDeviceInfo *info, const QnMemory *memory)
@@ -41,7 +41,10 @@ static json_t *list_claims(Session *session, const QnDeviceInfo *info)
                                                  (json_int_t)claim->pid, "granted_bytes",
                                                  (json_int_t)claim->granted, "least_bytes",
                                                  (json_int_t)claim->least));
-        if (!session->json)
+        if (!session->json && claim->granted == QN_UNKNOWN_BYTES)
+            console_print(&session->console, "        %s (pid %u) has declared no memory",
+                          claim->name, claim->pid);
+        else if (!session->json)
             console_print(&session->console, "        %s (pid %u) %s %s", claim->name, claim->pid,
                           claim->granted ? "holds" : "waits for",
                           qn_format_size(MAX(claim->granted, claim->least)).text);

@@ -314,6 +314,16 @@ QnAnswer qn_reservation_ask_for_card(QnReservation *reservation)
     return answer;
 }
 
+QnAnswer qn_reservation_ask_to_join(QnReservation *reservation)
+{
+    reservation->claim.budget = UINT64_MAX;
+    reservation->claim.least = reservation->claim.useful = QN_UNKNOWN_BYTES;
+    if (take(reservation, QN_UNKNOWN_BYTES))
+        return (QnAnswer){QN_SHARE_READY, NULL};
+    g_auto(View) view = look(reservation);
+    return (QnAnswer){view.unreadable ? QN_SHARE_LOANS : QN_SHARE_FULL, reason_for(&view)};
+}
+
 void qn_reservation_keep_place(QnReservation *reservation, uint64_t bytes, gboolean for_card)
 {
     reservation->claim.reserves = (uint32_t)for_card;

@@ -49,6 +49,12 @@ QnAnswer qn_reservation_ask(QnReservation *reservation, uint64_t least, uint64_t
  * again renews the claim. */
 QnAnswer qn_reservation_ask_for_card(QnReservation *reservation);
 
+/* One try to be on the card, for a program whose memory is not known. The claim is of
+ * QN_UNKNOWN_BYTES, which only keeps the card from being taken whole. It waits in no line. Asking
+ * again renews the claim. */
+#define QN_UNKNOWN_BYTES 1
+QnAnswer qn_reservation_ask_to_join(QnReservation *reservation);
+
 /* Waits in line without asking, for a job that is to ask later. A claim `for_card` holds back the
  * younger claims even while other programs have some of the `bytes`. */
 void qn_reservation_keep_place(QnReservation *reservation, uint64_t bytes, gboolean for_card);

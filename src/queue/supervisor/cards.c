@@ -112,12 +112,15 @@ static gboolean count_guests(Supervisor *sv, size_t card, uint64_t capacity)
     QnCard *limits = &sv->limits[card];
     const QnCard before = *limits;
     limits->claimed = limits->claimed_by_programs = limits->guests = limits->is_taken = 0;
+    sv->cards[card].has_uncapped_guest = FALSE;
     for (guint i = 0; i < claims->len; i++) {
         const QnClaim *claim = &g_array_index(claims, QnClaim, i);
         if (!claim->granted || qn_child_by_pid(sv, (QnPid)claim->pid))
             continue;
-        limits->claimed += claim->least;
-        limits->claimed_by_programs += is_within_program(sv, (QnPid)claim->pid) ? claim->least : 0;
+        const uint64_t bytes = claim->least == QN_UNKNOWN_BYTES ? 0 : claim->least;
+        sv->cards[card].has_uncapped_guest |= claim->least == QN_UNKNOWN_BYTES;
+        limits->claimed += bytes;
+        limits->claimed_by_programs += is_within_program(sv, (QnPid)claim->pid) ? bytes : 0;
         limits->guests += g_str_equal(claim->name, QN_CONTEXT_CLAIM) ? 0 : 1;
         limits->is_taken |= claim->least >= capacity;
     }
@@ -180,8 +183,8 @@ static uint64_t awaited_bytes(const Supervisor *sv, const Item *item, size_t car
         return 0;
     if (verdict->limit == QN_LIMIT_SHARE && runs_uncapped_program(sv, card))
         return 0; /* The job waits for that program, which must not wait for the job. */
-    if (takes_card(sv, item, card))
-        return sv->limits[card].capacity;
+    if (takes_card(sv, item, card)) /* The same holds for such a program from elsewhere. */
+        return sv->cards[card].has_uncapped_guest ? 0 : sv->limits[card].capacity;
     return item->entry->vram ? (uint64_t)item->entry->vram + sv->limits[card].context : 1;
 }
 

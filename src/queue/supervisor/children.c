@@ -127,14 +127,15 @@ gboolean qn_child_start(Supervisor *sv, Item *item, QnCardSet cards, GError **er
             g_string_append_printf(ids, "%s%s", ids->len ? "\n" : "", sv->cards[i].info->id);
     }
     const QnEntry *entry = item->entry;
-    const gboolean takes_cards =
-        cards &&
-        qn_takes_card(&g_array_index(sv->demands, QnDemand, item->place), qn_first_card(cards));
+    const QnDemand *demand = &g_array_index(sv->demands, QnDemand, item->place);
+    const gboolean takes_cards = cards && qn_takes_card(demand, qn_first_card(cards));
+    /* A trial of two programs starts beside one that has taken the card, and must not wait. */
+    const gboolean joins_cards = demand->is_unbounded && !takes_cards && !demand->tuned;
     const QnMessage order = {
         .type = QN_MESSAGE_START,
         .job = entry->id,
         .order = {entry->kind, item->ticket, sv->how->watch, (uint64_t)entry->vram,
-                  entry->silence_s, takes_cards, entry->has_environment},
+                  entry->silence_s, takes_cards, joins_cards, entry->has_environment},
         .texts = {entry->token, entry->command, item->profile->settings.cmdline, entry->program,
                   ids->str},
     };

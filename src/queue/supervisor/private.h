@@ -18,6 +18,7 @@ typedef struct {
     const QnDeviceInfo *info;
     QnCardMonitor *monitor;
     QnReservation *place_in_line; /* For a job that waits for quern jobs from elsewhere; or NULL. */
+    gboolean has_uncapped_guest;  /* A program from elsewhere shares it, with no cap. */
     char *set_aside;              /* Why the card is set aside; or NULL. */
     double set_aside_s;
     GHashTable *failed_jobs; /* The ids of the jobs that have failed since the last success. */
