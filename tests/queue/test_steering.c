@@ -40,7 +40,8 @@ static void test_paused_task_frees_the_card(void)
     quern_fails(2, "job 2 is done, so it cannot be resumed", dir, "resume 1 2");
     quern_do(dir, "resume");
     assert_states(dir, "pd");
-    quern_do(dir, "resume 1");
+    g_autoptr(Quern) resumed = quern_run(dir, "resume 1");
+    g_assert_cmpstr(resumed->out, ==, "job 1 is resumed\n");
     quern_await(run, "prp-216091: resuming from");
 
     quern_do(dir, "pause");

@@ -17,7 +17,7 @@ static void report_job(Session *session, QnSteeringKind kind, const QnEntry *ent
                       entry->priority);
     else
         console_print(&session->console, "job %" PRId64 " is %s", entry->id,
-                      qn_entry_state_name(entry));
+                      kind == QN_STEER_RESUME ? "resumed" : qn_entry_state_name(entry));
 }
 
 /* The queue's pause and a job's own are undone one by one, which may come as a surprise. */
