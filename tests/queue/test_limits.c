@@ -156,9 +156,9 @@ static void test_card_is_not_taken_from_a_program(void)
 {
     g_autoptr(Scratch) first = scratch_new();
     g_autoptr(Scratch) second = scratch_new();
-    add_job(first,
-            "--exec --gpus 0.5 -- sh -c 'touch begun; until test -e go; do sleep 0.02; done; "
-            "timeout 20 quern cap 1M -- touch ended'");
+    quern_do(first, ONE_DEVICE
+             "add --exec --gpus 0.5 -- sh -c 'touch begun; until test -e go; do sleep 0.02; done; "
+             "timeout 20 quern cap 1M -- touch ended'");
     g_autoptr(Quern) guest =
         quern_start(first, ONE_DEVICE "cap 1M -- sh -c 'touch came; sleep 999'");
     g_autoptr(Quern) sharer = quern_start(first, ONE_DEVICE "run");
