@@ -40,7 +40,8 @@ static void test_paused_task_frees_the_card(void)
     quern_fails(2, "job 2 is done, so it cannot be resumed", dir, "resume 1 2");
     quern_do(dir, "resume");
     assert_states(dir, "pd");
-    quern_do(dir, "resume 1");
+    g_autoptr(Quern) resumed = quern_run(dir, "resume 1");
+    g_assert_cmpstr(resumed->out, ==, "job 1 is resumed\n");
     quern_await(run, "prp-216091: resuming from");
 
     quern_do(dir, "pause");
@@ -205,6 +206,18 @@ static void test_prerequisite_makes_the_input(void)
     assert_states(dir, "ddd");
 }
 
+static void test_prerequisite_is_writing_the_input(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    write_file(dir, "points", "10 0\n11", -1);
+    add_job(dir, "--exec -- sh -c 'echo \" 0\" >>points'");
+    quern_fails(2, "too short", dir, "add -- pairs points --bins 0.5,1.5");
+    add_job(dir, "--after 1 -- pairs points --bins 0.5,1.5");
+    quern_do(dir, "run");
+    g_autofree char *table = read_file(dir, "logs/2.out", NULL);
+    assert_contains(table, "\n0.5 1.5 1 nan");
+}
+
 /* A job that is cleared takes its outcome with it: only a done one lets its dependants start. */
 static void test_prerequisites_that_never_come(void)
 {
@@ -332,6 +345,31 @@ static void test_environment(void)
     g_assert_false(file_exists(dir, "ran"));
 }
 
+/* root's other files go to the folder's owner. */
+static void test_environment_of_root(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    if (geteuid() != 0 || chown(dir, 61001, 61001) != 0) {
+        g_test_skip("only root can give a folder away");
+        return;
+    }
+    g_autoptr(Quern) added = quern_run(dir, "add --exec -- true");
+    assert_contains(added->err, "job 1 will fail under the `quern run` of the folder's owner");
+    g_autofree char *kept = only_file_in(dir, "checkpoints");
+    struct stat info;
+    g_assert_no_errno(stat(kept, &info));
+    g_assert_cmpint(info.st_uid, ==, 0);
+    g_assert_cmpint(info.st_mode & 0777, ==, 0600);
+}
+
+static void test_environment_under_a_cap(void)
+{
+    g_autoptr(Scratch) dir = scratch_new();
+    add_job(dir, "--exec -- sh -c 'grep -q libquern-cap /proc/$$/maps && echo $QUERN_CAP_BYTES'");
+    quern_do(dir, ONE_DEVICE "cap 300M -- quern run");
+    assert_file(dir, "logs/1.out", "314572800\n");
+}
+
 static int status_into_closed_pipe(const char *dir, const char *command)
 {
     int ends[2];
@@ -408,11 +446,14 @@ int main(int argc, char **argv)
     g_test_add_func("/steering/suspended-run", test_suspended_run_is_the_reason);
     g_test_add_func("/steering/random-order", test_random_order);
     g_test_add_func("/steering/prerequisite-makes-the-input", test_prerequisite_makes_the_input);
+    g_test_add_func("/steering/half-written-input", test_prerequisite_is_writing_the_input);
     g_test_add_func("/steering/prerequisites-that-never-come", test_prerequisites_that_never_come);
     g_test_add_func("/steering/wait-and-follow", test_wait_and_follow);
     g_test_add_func("/steering/clear", test_clear);
     g_test_add_func("/steering/on-finish", test_on_finish);
     g_test_add_func("/steering/environment", test_environment);
+    g_test_add_func("/steering/environment-of-root", test_environment_of_root);
+    g_test_add_func("/steering/environment-under-a-cap", test_environment_under_a_cap);
     g_test_add_func("/steering/reader-leaves", test_reader_leaves);
     g_test_add_func("/steering/keys-of-top", test_keys_of_top);
     return g_test_run();

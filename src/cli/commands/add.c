@@ -179,7 +179,7 @@ static char *process_command(const Session *session, char **words, gboolean on_a
 }
 
 /* Reads the inputs now, so that a fault in them is not found only in the night. A file that is
- * missing may be one that a prerequisite is to write; *job is then NULL. */
+ * missing or unsound may be one that a prerequisite has yet to finish; *job is then NULL. */
 static gboolean check_job(Session *session, const CommandLine *line, QnJob **job, GError **error)
 {
     const QnWorkload *workload = line->command.workload;
@@ -187,7 +187,9 @@ static gboolean check_job(Session *session, const CommandLine *line, QnJob **job
     g_autoptr(QnJob) parsed = workload->parse(workload, &line->args, &failure);
     if (parsed && qn_job_prepare(parsed, &session->rt, &failure))
         *job = g_steal_pointer(&parsed);
-    else if (qn_args_has(session->args, "after") && qn_error_is(failure, QN_ERROR_MISSING))
+    else if (qn_args_has(session->args, "after") &&
+             (qn_error_is(failure, QN_ERROR_MISSING) ||
+              (parsed && qn_error_is(failure, QN_ERROR_INPUT))))
         qn_log(&session->rt, QN_LOG_INFO, "%s; the job's inputs are checked when it starts",
                failure->message);
     else
@@ -380,6 +382,12 @@ static gboolean add(Session *session, GError **error)
     entry->directory = directory_here(session);
     if (!store_job(session, store, entry, &outputs, environment, error))
         return FALSE;
+    if (entry->has_environment && qn_file_is_another_users(folder->path))
+        qn_log(&session->rt, QN_LOG_WARNING,
+               "job %" PRId64
+               " will fail under the `quern run` of the folder's owner, who may not read your "
+               "environment; for that run, add it as that user or with --no-env",
+               entry->id);
     qn_log(&session->rt, QN_LOG_DETAIL, "job %" PRId64 ": added: %s", entry->id, entry->command);
     json_object_update_new(session->output, qn_json_pack("{sI so ss}", "id", (json_int_t)entry->id,
                                                          "app", qn_json_text(entry->app), "state",
