@@ -4,6 +4,7 @@
 enum {
     PAGE_BYTES = 2 << 20,   /* NVIDIA gives a buffer whole pages, or packs it into one. */
     SMALL_BYTES = 64 << 10, /* Buffers up to this size waste little of a page. */
+    FILL_BYTES = 1 << 30,   /* NVIDIA's driver never returns from a fill of several GiB. */
 };
 
 uint64_t qn_buffer_whole_bytes(uint64_t bytes)
@@ -175,9 +176,13 @@ gboolean qn_buffer_fill(QnBuffer *buffer, uint8_t byte, GError **error)
     QnStream *stream = buffer->stream;
     const uint8_t pattern[4] = {byte, byte, byte, byte};
     const size_t width = buffer->bytes % sizeof pattern ? 1 : sizeof pattern;
-    stream->gathered++;
-    return QN_CL(stream->device->rt, error, clEnqueueFillBuffer, stream->commands, buffer->memory,
-                 pattern, width, 0, buffer->bytes, 0, NULL, NULL);
+    for (size_t done = 0; done < buffer->bytes; done += FILL_BYTES) {
+        stream->gathered++;
+        if (!QN_CL(stream->device->rt, error, clEnqueueFillBuffer, stream->commands, buffer->memory,
+                   pattern, width, done, MIN(buffer->bytes - done, FILL_BYTES), 0, NULL, NULL))
+            return FALSE;
+    }
+    return TRUE;
 }
 
 gboolean qn_buffer_copy(QnBuffer *to, const QnBuffer *from, GError **error)

@@ -145,6 +145,23 @@ static void test_grant(void)
     g_assert_cmpuint(qn_stream_peak_bytes(stream), ==, 601);
 }
 
+/* A buffer of over a GiB is filled in pieces. */
+static void test_large_fill(void)
+{
+    const size_t seam = (size_t)1 << 30;
+    g_autoptr(Rig) rig = rig_new();
+    if (qn_device_info(rig->device)->max_buffer_bytes <= seam) {
+        g_test_skip("the device has no such buffer");
+        return;
+    }
+    g_autoptr(QnStream) stream =
+        qn_stream_new(rig->device, &(QnStreamOptions){2 * seam, 0.05, 60, FALSE, NULL}, NULL);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(stream, seam + 8, NULL);
+    uint32_t words[4] = {0};
+    g_assert_true(buffer && qn_buffer_read(buffer, seam - 8, words, sizeof words, NULL));
+    g_assert_cmphex(words[0] & words[1] & words[2] & words[3], ==, UINT32_MAX);
+}
+
 static void assert_spike_becomes_wave(QnStream *stream, uint32_t length)
 {
     const int spike = 12345;
@@ -408,6 +425,7 @@ int main(int argc, char **argv)
 {
     g_test_init(&argc, &argv, NULL);
     use_small_stacks();
+    g_test_add_func("/device/large-fill", test_large_fill);
     g_test_add_func("/device/choose", test_choose);
     g_test_add_func("/device/amd-memory", test_amd_memory);
     g_test_add_func("/device/memory-by-process", test_memory_by_process);

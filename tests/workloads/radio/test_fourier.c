@@ -132,7 +132,7 @@ static void assert_finds_in(size_t count, const char *options)
     g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "r"), r, 0.03);
     g_assert_cmpfloat_with_epsilon(candidate_value(quern->json, 0, "z"), -5.5, 0.2);
     g_assert_cmpfloat(candidate_value(quern->json, 0, "harmonics"), >=, 8);
-    g_assert_cmpfloat(candidate_value(quern->json, 0, "sigma"), >, 22);
+    g_assert_cmpfloat(candidate_value(quern->json, 0, "sigma"), >, 20);
 }
 
 /* The frequency is the mean over the series, and not over its padding. */

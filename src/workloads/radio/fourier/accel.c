@@ -255,7 +255,7 @@ gboolean qn_accel_add(const QnDetections *detections, const GArray *candidates, 
     g_autofree gboolean *is_listed = g_new0(gboolean, targets.signals->len + 1);
     for (guint i = 0; i < candidates->len; i++) {
         const QnCandidate *candidate = &g_array_index(candidates, QnCandidate, i);
-        is_listed[candidate->best.zone] = !qn_candidate_is_flagged(candidate);
+        is_listed[candidate->best.zone] = candidate->numerator == 0;
     }
     const int decimals = qn_dm_decimals(search->observation);
     gboolean ok = qn_folder_make(search->observation->rt, folder, error);

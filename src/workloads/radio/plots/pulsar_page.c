@@ -9,7 +9,7 @@ static const double SMEAR_WIDTHS = 4; /* By this smear the S/N has fallen to und
 static const double SAME_TURNS = 0.2; /* Periods whose turns in the series differ less are one. */
 
 enum {
-    SIDE_WIDTH = 60,
+    SIDE_WIDTH = 52,
     TURNS = 2,
     FEWEST_COLUMNS = 32,
     MOST_COLUMNS = 256,
