@@ -46,9 +46,11 @@ static inline QnPagesFolder qn_pages_folder_of(const QnRadioParams *params)
     return (QnPagesFolder){params->outputs[QN_RADIO_PLOTS], params->folds, params->writes_pfd};
 }
 
-/* options.c: reads no recording. */
+/* option_tables.c */
 extern const QnOption qn_dedisperse_options[], qn_bursts_options[], qn_ffa_options[],
     qn_fourier_options[], qn_fold_options[];
+
+/* options.c: reads no recording. */
 gboolean qn_radio_parse_options(const QnArgs *args, const QnWorkload *workload,
                                 QnRadioParams *params, GError **error);
 
