@@ -1,10 +1,12 @@
-#include "base/units.h"
+#include "device/launch.h"
 #include "device/opencl.h"
+
+extern const QnSource qn_cl_buffer_fill;
 
 enum {
     PAGE_BYTES = 2 << 20,   /* NVIDIA gives a buffer whole pages, or packs it into one. */
     SMALL_BYTES = 64 << 10, /* Buffers up to this size waste little of a page. */
-    FILL_BYTES = 1 << 30,   /* NVIDIA's driver never returns from a fill of several GiB. */
+    FILL_BYTES = 1 << 30,   /* In one launch. */
 };
 
 uint64_t qn_buffer_whole_bytes(uint64_t bytes)
@@ -171,18 +173,33 @@ void qn_landing_free(const QnStream *stream, void *landing)
         g_free(landing);
 }
 
+/* In a buffer of several GiB, the fill of NVIDIA's driver never returns, or fails if it is asked
+ * for in pieces. */
+static gboolean fill_by_kernel(QnBuffer *buffer, uint8_t byte, GError **error)
+{
+    const QnProgram program = {(const QnSource *const[]){&qn_cl_buffer_fill, NULL}, "", 0};
+    g_autoptr(QnKernel) kernel =
+        qn_kernel_new(buffer->stream->device, &program, "fill_bytes", QN_PORTABLE_ITEMS, error);
+    gboolean ok = kernel != NULL;
+    for (uint64_t first = 0; ok && first < buffer->bytes; first += FILL_BYTES) {
+        const uint64_t end = MIN(first + FILL_BYTES, buffer->bytes);
+        ok = QN_LAUNCH(buffer->stream, kernel, qn_groups_for((end - first + 3) / 4), error,
+                       QN_BUFFER(buffer), QN_ARG_U64(first), QN_ARG_U64(end),
+                       QN_NUMBER(byte * 0x01010101U));
+    }
+    return ok;
+}
+
 gboolean qn_buffer_fill(QnBuffer *buffer, uint8_t byte, GError **error)
 {
     QnStream *stream = buffer->stream;
     const uint8_t pattern[4] = {byte, byte, byte, byte};
     const size_t width = buffer->bytes % sizeof pattern ? 1 : sizeof pattern;
-    for (size_t done = 0; done < buffer->bytes; done += FILL_BYTES) {
-        stream->gathered++;
-        if (!QN_CL(stream->device->rt, error, clEnqueueFillBuffer, stream->commands, buffer->memory,
-                   pattern, width, done, MIN(buffer->bytes - done, FILL_BYTES), 0, NULL, NULL))
-            return FALSE;
-    }
-    return TRUE;
+    if (buffer->bytes > INT32_MAX)
+        return fill_by_kernel(buffer, byte, error);
+    stream->gathered++;
+    return QN_CL(stream->device->rt, error, clEnqueueFillBuffer, stream->commands, buffer->memory,
+                 pattern, width, 0, buffer->bytes, 0, NULL, NULL);
 }
 
 gboolean qn_buffer_copy(QnBuffer *to, const QnBuffer *from, GError **error)

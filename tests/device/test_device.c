@@ -145,21 +145,25 @@ static void test_grant(void)
     g_assert_cmpuint(qn_stream_peak_bytes(stream), ==, 601);
 }
 
-/* A buffer of over a GiB is filled in pieces. */
+/* A kernel fills a buffer of 2 GiB or more, in pieces. `-m slow` goes beyond 32 bits, for a GPU. */
 static void test_large_fill(void)
 {
-    const size_t seam = (size_t)1 << 30;
     g_autoptr(Rig) rig = rig_new();
-    if (qn_device_info(rig->device)->max_buffer_bytes <= seam) {
+    const size_t most = qn_device_info(rig->device)->max_buffer_bytes;
+    const size_t bytes = MIN(((size_t)(g_test_slow() ? 5 : 2) << 30) + 6, most);
+    if (bytes <= INT32_MAX) {
         g_test_skip("the device has no such buffer");
         return;
     }
     g_autoptr(QnStream) stream =
-        qn_stream_new(rig->device, &(QnStreamOptions){2 * seam, 0.05, 60, FALSE, NULL}, NULL);
-    g_autoptr(QnBuffer) buffer = qn_buffer_new(stream, seam + 8, NULL);
-    uint32_t words[4] = {0};
-    g_assert_true(buffer && qn_buffer_read(buffer, seam - 8, words, sizeof words, NULL));
-    g_assert_cmphex(words[0] & words[1] & words[2] & words[3], ==, UINT32_MAX);
+        qn_stream_new(rig->device, &(QnStreamOptions){bytes, 0.05, 60, FALSE, NULL}, NULL);
+    g_autoptr(QnBuffer) buffer = qn_buffer_new(stream, bytes, NULL);
+    g_assert_true(buffer && qn_buffer_fill(buffer, 0x5A, NULL));
+    for (size_t end = bytes; end > 8; end -= MIN(end, (size_t)1 << 29)) {
+        char got[8] = {0};
+        g_assert_true(qn_buffer_read(buffer, end - sizeof got, got, sizeof got, NULL));
+        g_assert_cmpmem(got, sizeof got, "ZZZZZZZZ", 8);
+    }
 }
 
 static void assert_spike_becomes_wave(QnStream *stream, uint32_t length)

@@ -16,7 +16,7 @@
 #include "workloads/pairs/program.h"
 #include "workloads/workloads.h"
 
-extern const QnSource qn_cl_doctor_fill;
+extern const QnSource qn_cl_doctor_fill, qn_cl_buffer_fill, qn_cl_radio_group, qn_cl_radio_fold;
 
 static char label[128];
 
@@ -142,6 +142,17 @@ static void write_health(Rig *rig)
     keep_written(qn_kernel_new(rig->device, &fill, "fill", 1, NULL));
 }
 
+/* The programs that no benchmark builds, and that have no options. */
+static void write_plain(Rig *rig)
+{
+    g_strlcpy(label, "plain", sizeof label);
+    const QnProgram fill = {(const QnSource *const[]){&qn_cl_buffer_fill, NULL}, "", 0};
+    const QnProgram fold = {(const QnSource *const[]){&qn_cl_radio_group, &qn_cl_radio_fold, NULL},
+                            "", 0};
+    keep_written(qn_kernel_new(rig->device, &fill, "fill_bytes", 1, NULL));
+    keep_written(qn_kernel_new(rig->device, &fold, "fold_rows", 1, NULL));
+}
+
 int main(void)
 {
     g_autoptr(Rig) rig = rig_new();
@@ -164,6 +175,7 @@ int main(void)
     write_pairs(rig, "pairs-fine", "lin:0:200:200",
                 "mode=smu mu-bins=100 signed= mean-separations= min-theta=0.05");
     write_health(rig);
+    write_plain(rig);
     card->fp64 = FALSE;
     write_pairs(rig, "pairs-soft", "log:0.01:1:20", "");
     card->vendor = QN_VENDOR_OTHER; /* As Intel's Arc, which runs only portable kernels. */
