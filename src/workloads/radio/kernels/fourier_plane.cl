@@ -77,6 +77,7 @@ INLINE uint slot(uint first, uint second, uint third)
 INLINE void fft16_and_twiddle(float2 *v, float2 step)
 {
     fft16(v);
+    SETTLE(step);
     float2 twiddle = step;
     FOR_UNROLLED (k, 1, 16) {
         v[PLACE(k)] = times(v[PLACE(k)], twiddle);
@@ -183,10 +184,13 @@ INLINE void sum_rows(const Column *column, uint first, int count, uint *best)
     FOR_UNROLLED (stage, 0, STAGES) {
         FOR_UNROLLED (odd, 0, ((1 << stage) + 1) / 2) {
             const int h = (2 * odd + 1) * HARMONICS >> stage;
-            const uint pitch = column->pitches[h - 1];
+            uint pitch = column->pitches[h - 1];
+            SETTLE(pitch);
             global const uint *from = column->tops[h - 1] + fraction(first, h) * pitch;
             FOR_UNROLLED (i, 0, count)
                 sums[i] += unpack(from[fraction(i, h) * pitch]);
+            FOR_UNROLLED (i, 0, count)
+                SETTLE(sums[i]);
         }
         FOR_UNROLLED (i, 0, count) {
             const uint2 coded =
