@@ -157,8 +157,8 @@ static void test_series_without_checksums(void)
 static void test_messages(void)
 {
     const QnMessage unsound[] = {
-        {.type = QN_MESSAGE_END + 1},
-        {.type = QN_MESSAGE_HEARTBEAT, .heartbeat.stage = QN_STAGE_RUNNING + 1},
+        {.type = QN_MESSAGE_CONTINUE + 1},
+        {.type = QN_MESSAGE_HEARTBEAT, .heartbeat.stage = QN_STAGE_SUSPENDED + 1},
         {.type = QN_MESSAGE_END, .end = {QN_END_FAULT + 1, QN_ERROR_INPUT}},
         {.type = QN_MESSAGE_END, .end = {QN_END_ERROR, QN_LAST_ERROR_CODE + 1}},
     };

@@ -70,7 +70,8 @@ static void test_shared_delays(void)
     for (uint32_t channels = 1024; channels <= 4096; channels *= 4) {
         g_autoptr(QnObservation) observation = qn_observation_new();
         observation->cleaning.is_auto = TRUE;
-        const QnDmRequest request = {TRUE, 0, 2000, 0, 1.1, .may_share = TRUE, .may_sum = TRUE};
+        const QnDmRequest request = {TRUE, .high = 2000, .tolerance = 1.1, .may_share = TRUE,
+                                     .may_sum = TRUE};
         g_assert_true(
             qn_observation_add(observation, qn_synthetic_filterbank(1 << 20, channels), NULL) &&
             qn_observation_settle(observation, &(QnRuntime){0}, &request, NULL));
