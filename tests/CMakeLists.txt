@@ -32,7 +32,7 @@ target_sources(test_api PRIVATE ${api_sources})
 target_include_directories(test_api PRIVATE ../include)
 target_link_libraries(test_leaks PRIVATE PkgConfig::OPENCL)
 
-foreach(name counting_driver strict_driver ailing_driver)
+foreach(name counting_driver strict_driver ailing_driver posing_driver)
   add_library(${name} MODULE mocks/${name}.c)
   target_link_libraries(${name} PRIVATE PkgConfig::DEPS PkgConfig::OPENCL ${CMAKE_DL_LIBS})
 endforeach()

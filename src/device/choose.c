@@ -66,6 +66,37 @@ const QnDeviceInfo *qn_devices_choose(const GPtrArray *devices, const char *want
     return NULL;
 }
 
+/* What drivers call a compute unit differs: NVIDIA's has about 128 lanes, AMD's 64, and Intel's
+ * only 8. From RDNA on, which is gfx10, ROCm counts two of AMD's as one. */
+static uint64_t rate_of(const QnDeviceInfo *info)
+{
+    const gboolean counts_pairs = info->compiler == QN_VENDOR_AMD && strstr(info->name, "gfx1");
+    const uint64_t lanes = info->vendor == QN_VENDOR_NVIDIA || counts_pairs ? 128
+                           : info->vendor == QN_VENDOR_AMD                  ? 64
+                                                                            : 8;
+    return lanes * info->compute_units * info->clock_mhz;
+}
+
+static int best_first(const void *left, const void *right)
+{
+    const QnDeviceInfo *a = *(QnDeviceInfo *const *)left;
+    const QnDeviceInfo *b = *(QnDeviceInfo *const *)right;
+    if (a->type != b->type)
+        return (int)a->type - (int)b->type;
+    if (a->shares_host_memory != b->shares_host_memory)
+        return a->shares_host_memory ? 1 : -1;
+    if (a->type == QN_DEVICE_GPU && a->has_generic_driver != b->has_generic_driver)
+        return a->has_generic_driver ? 1 : -1;
+    return (rate_of(a) < rate_of(b)) - (rate_of(a) > rate_of(b));
+}
+
+void qn_devices_rank(GPtrArray *devices)
+{
+    g_ptr_array_sort(devices, best_first);
+    for (guint i = 0; i < devices->len; i++)
+        ((QnDeviceInfo *)devices->pdata[i])->index = i;
+}
+
 static gboolean is_listed(const GPtrArray *chosen, const QnDeviceInfo *info)
 {
     for (guint i = 0; i < chosen->len; i++) {

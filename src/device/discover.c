@@ -108,11 +108,23 @@ static void read_kind(Probe *probe, QnDeviceInfo *info)
         info->vendor = QN_VENDOR_NVIDIA;
     else if (info->type == QN_DEVICE_GPU && vendor == PCI_VENDOR_AMD)
         info->vendor = QN_VENDOR_AMD;
-    if (info->vendor != QN_VENDOR_NVIDIA)
+    info->has_generic_driver = g_strv_contains(
+        (const char *const[]){"Portable Computing Language", "rusticl", "Clover", NULL},
+        info->platform);
+    info->compiler = info->has_generic_driver ? QN_VENDOR_OTHER : info->vendor;
+    if (info->compiler != QN_VENDOR_NVIDIA)
         return;
     try_ask(probe, QN_QUERY_NVIDIA_GENERATION, &info->nvidia_generation,
             sizeof info->nvidia_generation);
     try_ask(probe, QN_QUERY_NVIDIA_REVISION, &info->nvidia_revision, sizeof info->nvidia_revision);
+}
+
+/* Mesa's Clover offers cards for which it cannot compile the kernels. */
+static void require_version(Probe *probe)
+{
+    g_autofree char *version = ask_text(probe, CL_DEVICE_VERSION);
+    if (g_str_has_prefix(version, "OpenCL 1.0") || g_str_has_prefix(version, "OpenCL 1.1"))
+        qn_error_set(&probe->error, QN_ERROR_NO_DEVICE, "it has %s, and quern needs 1.2", version);
 }
 
 static void info_free(void *data)
@@ -145,11 +157,12 @@ static QnDeviceInfo *read_device(QnRuntime *rt, cl_device_id device, unsigned or
     g_autofree char *extensions = ask_text(&probe, CL_DEVICE_EXTENSIONS);
     size_t max_items = 0;
     ASK(&probe, CL_DEVICE_MAX_WORK_GROUP_SIZE, max_items);
+    info->platform = tidy(platform);
     read_kind(&probe, info);
+    require_version(&probe);
     info->handle = device;
     info->ordinal = ordinal;
     info->slice = slice_given(info);
-    info->platform = tidy(platform);
     info->name = read_name(&probe, extensions);
     info->driver = ask_text(&probe, CL_DRIVER_VERSION);
     info->uuid = read_uuid(&probe, extensions);
@@ -224,20 +237,6 @@ static void add_platform(QnRuntime *rt, cl_platform_id platform, GPtrArray *foun
     }
 }
 
-/* GPUs before other devices, cards before integrated ones, then by compute units times clock. */
-static int best_first(const void *left, const void *right)
-{
-    const QnDeviceInfo *a = *(QnDeviceInfo *const *)left;
-    const QnDeviceInfo *b = *(QnDeviceInfo *const *)right;
-    const uint64_t rate_a = (uint64_t)a->compute_units * a->clock_mhz;
-    const uint64_t rate_b = (uint64_t)b->compute_units * b->clock_mhz;
-    if (a->type != b->type)
-        return (int)a->type - (int)b->type;
-    if (a->shares_host_memory != b->shares_host_memory)
-        return a->shares_host_memory ? 1 : -1;
-    return (rate_a < rate_b) - (rate_a > rate_b);
-}
-
 static gboolean keep_visible(GPtrArray *found, GError **error)
 {
     const char *visible = g_getenv(QN_VISIBLE_DEVICES);
@@ -289,8 +288,6 @@ GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error)
                            : "");
         return NULL;
     }
-    g_ptr_array_sort(found, best_first); /* Stable, so equal cards keep the driver's order. */
-    for (guint i = 0; i < found->len; i++)
-        ((QnDeviceInfo *)found->pdata[i])->index = i;
+    qn_devices_rank(found);
     return keep_visible(found, error) ? g_steal_pointer(&found) : NULL;
 }

@@ -25,6 +25,10 @@ typedef struct {
     unsigned index; /* GPUs come first, best first. */
     QnDeviceType type;
     QnVendor vendor; /* QN_VENDOR_OTHER unless the device is a GPU. */
+    /* Whose compiler and driver the kernels get. It is QN_VENDOR_OTHER where PoCL or Mesa drives
+     * the card, as PoCL does NVIDIA's under WSL2. */
+    QnVendor compiler;
+    gboolean has_generic_driver; /* PoCL or Mesa. */
     char *name;
     char *platform;
     char *driver;
@@ -40,7 +44,7 @@ typedef struct {
     uint32_t max_items; /* In a work-group. */
     uint32_t compute_units;
     uint32_t clock_mhz;
-    uint32_t nvidia_generation; /* The major compute capability, or 0. */
+    uint32_t nvidia_generation; /* The major compute capability under NVIDIA's driver, or 0. */
     uint32_t nvidia_revision;   /* The minor compute capability. */
     gboolean fp64;
     gboolean shares_host_memory;
@@ -64,6 +68,9 @@ unsigned qn_platforms_count(QnRuntime *rt);
 /* Every device, as QnDeviceInfo. Never empty: with none, it fails with QN_ERROR_NO_DEVICE and says
  * what to install. */
 GPtrArray *qn_devices_discover(QnRuntime *rt, GError **error);
+
+/* Puts the best first, and gives each its index. Equal devices keep their order. */
+void qn_devices_rank(GPtrArray *devices);
 
 /* Picks by index, "gpu", "cpu", UUID, PCI address, id or part of a name. NULL picks the best. */
 const QnDeviceInfo *qn_devices_choose(const GPtrArray *devices, const char *wanted, GError **error);

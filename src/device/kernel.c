@@ -19,9 +19,9 @@ static char *full_options(const QnDeviceInfo *info, const QnProgram *program)
 {
     GString *options = g_string_new("-cl-std=CL1.2 -w ");
     g_string_append(options, program->options);
-    if (info->vendor == QN_VENDOR_NVIDIA)
+    if (info->compiler == QN_VENDOR_NVIDIA)
         g_string_append(options, " -DQN_NVIDIA");
-    if (info->vendor == QN_VENDOR_NVIDIA && program->max_registers)
+    if (info->compiler == QN_VENDOR_NVIDIA && program->max_registers)
         g_string_append_printf(options, " -cl-nv-maxrregcount=%u", program->max_registers);
     return g_string_free(options, FALSE);
 }

@@ -59,7 +59,7 @@ gboolean qn_shape_fits(const QnShape *shape, uint32_t max_items, uint64_t local_
 /* The local memory that a group may have: the lowest of the limits that the shape can keep to. */
 static size_t local_limit(const QnDeviceInfo *device, const QnShape *shape)
 {
-    if (device->vendor == QN_VENDOR_OTHER && fits_local(shape, QN_PORTABLE_LOCAL_BYTES))
+    if (device->compiler == QN_VENDOR_OTHER && fits_local(shape, QN_PORTABLE_LOCAL_BYTES))
         return QN_PORTABLE_LOCAL_BYTES;
     return fits_local(shape, device->local_bytes) ? device->local_bytes
                                                   : qn_hoped_local_bytes(device);
@@ -82,7 +82,7 @@ static size_t room_for_points(const QnDeviceInfo *device, QnField field, unsigne
 {
     if (field == QN_FIELD_FITTED_4 && channels == 1)
         return 0;
-    const gboolean gains = device->vendor == QN_VENDOR_NVIDIA && field != QN_FIELD_FP64;
+    const gboolean gains = device->compiler == QN_VENDOR_NVIDIA && field != QN_FIELD_FP64;
     return gains ? device->local_bytes : QN_PORTABLE_LOCAL_BYTES;
 }
 
@@ -157,7 +157,7 @@ QnFootprint qn_footprint(const QnDeviceInfo *device, const QnShape *shape, QnSid
                         MIN(registers_with(at_hand, own.items), AMPLE_REGISTERS));
     own.registers = MIN(own.registers, MOST_REGISTERS);
 
-    if (device->vendor == QN_VENDOR_NVIDIA && shape->field == QN_FIELD_FP64 &&
+    if (device->compiler == QN_VENDOR_NVIDIA && shape->field == QN_FIELD_FP64 &&
         (size_t)qn_shape_words(shape) * sizeof(double) > CACHED_BYTES)
         own.ahead = MAX(units * groups * 3 / 4, units);
     return own;

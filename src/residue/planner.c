@@ -112,7 +112,7 @@ static void add_variants(const QnDeviceInfo *device, const QnShapeRequest *reque
         g_array_append_val(shapes, shape);
         /* On NVIDIA's cards a third pass has never paid. */
         shape.tier =
-            device->vendor == QN_VENDOR_NVIDIA ? QN_TIER_RESERVE : MAX(tier, QN_TIER_LATER);
+            device->compiler == QN_VENDOR_NVIDIA ? QN_TIER_RESERVE : MAX(tier, QN_TIER_LATER);
         shape.chained = FALSE;
     }
     g_array_append_val(shapes, shape);

@@ -115,7 +115,7 @@ static double pass_cost(const QnDeviceInfo *device, const Part *part, uint32_t g
 /* Intel's cards have fewer registers than NVIDIA's and AMD's, and so may any other maker's. */
 static gboolean spills(const QnDeviceInfo *device, const QnShape *shape)
 {
-    return device->vendor == QN_VENDOR_OTHER && device->type == QN_DEVICE_GPU &&
+    return device->compiler == QN_VENDOR_OTHER && device->type == QN_DEVICE_GPU &&
            (qn_tile_held(&shape->columns) * qn_field_primes(shape->field) > 16 ||
             qn_tile_held(&shape->rows) > 8);
 }

@@ -139,7 +139,7 @@ uint32_t qn_shape_pitch(const QnShape *shape)
 
 gboolean qn_device_may_chain(const QnDeviceInfo *device)
 {
-    return device->vendor == QN_VENDOR_NVIDIA || device->vendor == QN_VENDOR_AMD;
+    return device->compiler == QN_VENDOR_NVIDIA || device->compiler == QN_VENDOR_AMD;
 }
 
 gboolean qn_device_may_fuse(const QnDeviceInfo *device)

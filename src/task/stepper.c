@@ -272,9 +272,11 @@ gboolean qn_stepper_may_retry(QnStepper *stepper, const GError *failure, GError 
     const QnPhaseContext *ctx = &stepper->ctx;
     if (stepper->failures == MAX_FAILURES)
         return qn_fail(error, (QnErrorCode)failure->code,
-                       "%s failed %d times in a row; the last time, %s. Check its temperature, "
-                       "clocks and driver",
-                       ctx->device->name, MAX_FAILURES, failure->message);
+                       "%s failed %d times in a row; the last time, %s. %s", ctx->device->name,
+                       MAX_FAILURES, failure->message,
+                       qn_error_is(failure, QN_ERROR_REFUSED)
+                           ? "Its driver refuses the work, which `quern doctor` looks into"
+                           : "Check its temperature, clocks and driver");
     qn_pace_failed(&stepper->pace);
     qn_log(ctx->rt, QN_LOG_WARNING, "%s: %s; going back to %s %" PRIu64, ctx->job->id,
            failure->message, stepper->phase->unit, stepper->done);

@@ -6,7 +6,7 @@
 #include "support/support.h"
 
 static const QnDeviceInfo BIG_CARD = {.name = "big",
-                                      .vendor = QN_VENDOR_NVIDIA,
+                                      .compiler = QN_VENDOR_NVIDIA,
                                       .fp64 = TRUE,
                                       .local_bytes = 48 << 10,
                                       .max_items = 1024,
@@ -97,7 +97,7 @@ static void test_fitted_lengths_are_tight(void)
 {
     static const QnDeviceInfo radeon = {.name = "radeon",
                                         .type = QN_DEVICE_GPU,
-                                        .vendor = QN_VENDOR_AMD,
+                                        .compiler = QN_VENDOR_AMD,
                                         .local_bytes = 64 << 10,
                                         .max_items = 256,
                                         .compute_units = 60};
@@ -138,7 +138,7 @@ static void test_first_start_builds_little(void)
     geforce.nvidia_generation = 8;
     geforce.nvidia_revision = 9;
     QnDeviceInfo radeon = LEAST_CARD;
-    radeon.vendor = QN_VENDOR_AMD;
+    radeon.compiler = QN_VENDOR_AMD;
     for (uint32_t p = 1257787; p < 400000000; p += p / 3) {
         assert_built_first(BIG_CARD, p, "doubles");
         assert_built_first(geforce, p, "primes");

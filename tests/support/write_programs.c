@@ -73,7 +73,7 @@ static void keep_written(QnKernel *kernel)
 /* A ring builds a pass only when it is first used. */
 static void write_passes(Rig *rig, const QnShape *shape, gboolean with_pm1)
 {
-    const gboolean is_arc = qn_device_info(rig->device)->vendor == QN_VENDOR_OTHER;
+    const gboolean is_arc = qn_device_info(rig->device)->compiler == QN_VENDOR_OTHER;
     g_snprintf(label, sizeof label, "%s%s", is_arc ? "arc-" : "", qn_shape_name(shape).text);
     for (QnPass pass = 0; pass < (with_pm1 ? QN_PASSES : QN_PASS_TRIPLED_OUT); pass++) {
         const gboolean is_middle = pass == QN_PASS_MIDDLE_FORWARD || pass == QN_PASS_MIDDLE_INVERSE;
@@ -159,7 +159,7 @@ int main(void)
     QnDeviceInfo *card = rig->devices->pdata[0];
     /* As ROCm has them for a Radeon VII. */
     card->type = QN_DEVICE_GPU;
-    card->vendor = QN_VENDOR_AMD;
+    card->compiler = QN_VENDOR_AMD;
     card->compute_units = 60;
     card->max_items = 256;
     card->local_bytes = 64 << 10;
@@ -178,7 +178,7 @@ int main(void)
     write_plain(rig);
     card->fp64 = FALSE;
     write_pairs(rig, "pairs-soft", "log:0.01:1:20", "");
-    card->vendor = QN_VENDOR_OTHER; /* As Intel's Arc, which runs only portable kernels. */
+    card->compiler = QN_VENDOR_OTHER; /* As Intel's Arc, which runs only portable kernels. */
     write_portable(rig, qn_mersenne(136279841), TRUE, TRUE);
     write_portable(rig, (QnModulus){0, 17, 120000000, 2}, TRUE, FALSE);
     write_portable(rig, (QnModulus){0, 22, 1053460, 2}, TRUE, FALSE);

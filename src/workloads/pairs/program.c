@@ -166,7 +166,7 @@ GArray *qn_count_shapes(const QnSurvey *survey, const QnDeviceInfo *device, gboo
     while (copies < MAX_COPIES && 2 * copies * bytes <= MIN(room, COPIES_BYTES))
         copies *= 2;
     /* NVIDIA's cards merge the increments that a warp makes to one address. */
-    const gboolean merges = device->vendor == QN_VENDOR_NVIDIA && !survey->weighted;
+    const gboolean merges = device->compiler == QN_VENDOR_NVIDIA && !survey->weighted;
     /* Small groups wait less at barriers, if each can have its own local memory. */
     if (shape.in_local && (merges ? 1 : copies) * bytes + fixed <= SMALL_GROUP_BYTES)
         shape.items = MIN(shape.items, 128);
