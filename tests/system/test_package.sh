@@ -48,7 +48,7 @@ done
 
 # shellcheck source=/dev/null
 source "$usr/share/bash-completion/completions/quern"
-[[ $(offers pa) == pairs ]]
+[[ $(offers pai) == pairs ]]
 [[ $(offers --dir run st) == 'status stress' ]]
 [[ $(offers prp 127 --it) == --iters ]]
 [[ $(offers pairs --it) == '' ]]
