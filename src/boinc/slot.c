@@ -139,7 +139,7 @@ double qn_boinc_checkpoint_s(const QnBoinc *boinc)
 
 /* The device */
 
-/* The client knows three makers by name, and any other device by its own name. */
+/* The client has words of its own for three makers, and passes on OpenCL's for any other. */
 static gboolean is_of_type(const QnDeviceInfo *info, const char *type)
 {
     if (!*type)
@@ -149,7 +149,7 @@ static gboolean is_of_type(const QnDeviceInfo *info, const char *type)
                info->vendor == (*type == 'N' ? QN_VENDOR_NVIDIA : QN_VENDOR_AMD);
     if (g_str_equal(type, "intel_gpu"))
         return info->type == QN_DEVICE_GPU && strstr(info->name, "Intel");
-    return g_str_has_prefix(info->name, type);
+    return g_strcmp0(info->maker, type) == 0;
 }
 
 const QnDeviceInfo *qn_boinc_device(const QnBoinc *boinc, const GPtrArray *devices, GError **error)

@@ -131,6 +131,7 @@ static void info_free(void *data)
 {
     QnDeviceInfo *info = data;
     g_free(info->name);
+    g_free(info->maker);
     g_free(info->platform);
     g_free(info->driver);
     g_free(info->uuid);
@@ -164,6 +165,7 @@ static QnDeviceInfo *read_device(QnRuntime *rt, cl_device_id device, unsigned or
     info->ordinal = ordinal;
     info->slice = slice_given(info);
     info->name = read_name(&probe, extensions);
+    info->maker = ask_text(&probe, CL_DEVICE_VENDOR);
     info->driver = ask_text(&probe, CL_DRIVER_VERSION);
     info->uuid = read_uuid(&probe, extensions);
     info->pci = read_pci(&probe, extensions);

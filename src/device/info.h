@@ -30,6 +30,7 @@ typedef struct {
     QnVendor compiler;
     gboolean has_generic_driver; /* PoCL or Mesa. */
     char *name;
+    char *maker; /* As the driver spells it. */
     char *platform;
     char *driver;
     char *uuid;  /* 8-4-4-4-12 hex digits, or NULL. */

@@ -88,15 +88,14 @@ static void test_numbering(void)
         {.vendor = QN_VENDOR_AMD, .name = "c", .platform = "AMD", .ordinal = 0},
         {.vendor = QN_VENDOR_NVIDIA, .name = "b", .platform = "NVIDIA", .ordinal = 1},
         {.vendor = QN_VENDOR_NVIDIA, .name = "a", .platform = "NVIDIA", .ordinal = 0},
+        {.name = "Mali-G610", .maker = "ARM", .platform = "ARM Platform", .ordinal = 0},
     };
     g_autoptr(GPtrArray) devices = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(infos); i++)
         g_ptr_array_add(devices, &infos[i]);
-    static const char *const cases[][3] = {{"NVIDIA", "0", "a"},
-                                           {"NVIDIA", "1", "b"},
-                                           {"ATI", "0", "c"},
-                                           {"ATI", "1", NULL},
-                                           {"", "0", NULL}};
+    static const char *const cases[][3] = {{"NVIDIA", "0", "a"},      {"NVIDIA", "1", "b"},
+                                           {"ATI", "0", "c"},         {"ATI", "1", NULL},
+                                           {"ARM", "0", "Mali-G610"}, {"", "0", NULL}};
     g_autofree char *before = g_get_current_dir();
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         g_autofree char *settings = g_strdup_printf(

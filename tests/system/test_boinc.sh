@@ -39,8 +39,8 @@ quern mock 25000 --quiet -o $project/points
 pairs="pairs in.txt --bins lin:0:90:30 -o out.txt"
 quern pairs $project/points --bins lin:0:90:30 -o wanted --quiet --dir alone >/dev/null
 
-# The client knows a device that is no GPU of the three makers by its name.
-device=$(quern devices --json | grep -oE '"name": "[A-Za-z]+' | head -n 1 | cut -d '"' -f 4)
+# The client names no maker for a coprocessor that is declared by hand, so quern takes the CPU.
+device=declared
 sed "s/NVIDIA/$device/; s/OCLcudaGFN20/test/; /<\/app_info>/d" "$sample" >$project/app_info.xml
 cat >>$project/app_info.xml <<END
 <file_info><name>quern</name><executable/></file_info>
